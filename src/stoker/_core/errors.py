@@ -1,0 +1,24 @@
+"""The exceptions that stoker raises."""
+
+
+class DataError(RuntimeError):
+    """A sample could not be read or processed.
+
+    Attributes:
+        source: Where the sample came from, usually a file's path. Empty when that is unknown.
+        cause: What is wrong with it.
+    """
+
+    __module__ = "stoker"
+
+    def __init__(self, source: str, cause: str) -> None:
+        super().__init__(source, cause)
+        self.source = source
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.cause}" if self.source else self.cause
+
+
+class BadSampleError(Exception):
+    """Raised by code that sees a sample's bytes but not its name. The runtime turns it into a `DataError`."""
