@@ -1,0 +1,133 @@
+// Reads a JPEG's size and orientation without setting up a decoder.
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+
+#include "codecs/jpeg.h"
+#include "codecs/jpeg_reader.h"
+#include "sample_error.h"
+
+namespace stoker::jpeg {
+namespace {
+
+using Bytes = std::span<const uint8_t>;
+
+enum Marker : uint8_t {
+  kTemporary = 0x01,
+  kBaselineFrame = 0xC0,
+  kProgressiveFrame = 0xC2,
+  kLosslessFrame = 0xC3,
+  kHuffmanTables = 0xC4,
+  kArithmeticFrame = 0xC9,
+  kArithmeticProgressiveFrame = 0xCA,
+  kArithmeticTables = 0xCC,
+  kLastFrame = 0xCF,
+  kFirstRestart = 0xD0,
+  kLastRestart = 0xD7,
+  kStartOfImage = 0xD8,
+  kEndOfImage = 0xD9,
+  kStartOfScan = 0xDA,
+  kExif = 0xE1,
+};
+
+#ifdef D_ARITH_CODING_SUPPORTED
+constexpr bool kDecodesArithmetic = true;
+#else
+constexpr bool kDecodesArithmetic = false;
+#endif
+
+[[noreturn]] void truncated() { throw SampleError("truncated JPEG: the file ends inside its header"); }
+[[noreturn]] void damaged(const std::string& how) { throw SampleError("damaged JPEG: " + how); }
+[[noreturn]] void unsupported(const std::string& kind) { throw SampleError("unsupported JPEG: " + kind); }
+
+// Zero when the number is not wholly inside `bytes`.
+uint32_t number_at(Bytes bytes, uint64_t at, int size, bool big_endian = true) {
+  if (at + size > bytes.size()) return 0;
+  uint32_t value = 0;
+  for (int i = 0; i < size; ++i) value = value << 8 | bytes[at + (big_endian ? i : size - 1 - i)];
+  return value;
+}
+
+// Zero when the segment holds no valid orientation.
+int exif_orientation(Bytes segment) {
+  constexpr uint32_t kOrientationTag = 0x0112, kShort = 3, kLong = 4, kEntrySize = 12;
+  if (segment.size() < 14 || std::memcmp(segment.data(), "Exif\0", 5) != 0) return 0;
+  const Bytes tiff = segment.subspan(6);
+  if (tiff[0] != tiff[1] || (tiff[0] != 'M' && tiff[0] != 'I')) return 0;
+  const auto read = [&](uint64_t at, int size) { return number_at(tiff, at, size, tiff[0] == 'M'); };
+
+  const uint64_t directory = read(4, 4);
+  const uint64_t end = std::min<uint64_t>(directory + 2 + read(directory, 2) * kEntrySize, tiff.size());
+  for (uint64_t entry = directory + 2; entry < end; entry += kEntrySize) {
+    if (read(entry, 2) != kOrientationTag) continue;
+    const uint32_t type = read(entry + 2, 2);
+    const uint32_t value = type == kShort ? read(entry + 8, 2) : type == kLong ? read(entry + 8, 4) : 0;
+    return value <= 8 ? static_cast<int>(value) : 0;
+  }
+  return 0;
+}
+
+bool is_frame(uint8_t marker) {
+  return marker >= kBaselineFrame && marker <= kLastFrame && marker != kHuffmanTables && marker != kArithmeticTables;
+}
+
+std::optional<Header> read_frame(uint8_t marker, Bytes segment) {
+  const bool arithmetic = marker == kArithmeticFrame || marker == kArithmeticProgressiveFrame;
+  if (segment.size() < 6 || segment.size() != 6u + 3u * segment[5]) damaged("its frame header has the wrong length");
+  if (marker > kLosslessFrame && !arithmetic) unsupported("hierarchical or lossless arithmetic coding");
+  const int bits = segment[0], components = segment[5];
+  const int height = static_cast<int>(number_at(segment, 1, 2)), width = static_cast<int>(number_at(segment, 3, 2));
+  if (bits != 8) unsupported(std::to_string(bits) + "-bit samples");
+  if (marker == kLosslessFrame || (arithmetic && !kDecodesArithmetic)) return std::nullopt;
+  if (height == 0 || width == 0) damaged("its header gives a height or width of 0");
+  if (std::max(height, width) > JPEG_MAX_DIMENSION) {
+    unsupported("a side longer than " + std::to_string(JPEG_MAX_DIMENSION) + " pixels");
+  }
+  if (components != 1 && components != 3 && components != 4) unsupported(std::to_string(components) + " channels");
+  return Header{height, width, components == 1 ? 1 : 3, 1};
+}
+
+// Moves `at` past the next marker. Stray bytes and padding before it are harmless.
+uint8_t next_marker(Bytes bytes, size_t& at) {
+  for (; at + 1 < bytes.size(); ++at) {
+    if (bytes[at] == 0xFF && bytes[at + 1] != 0xFF && bytes[at + 1] != 0) {
+      at += 2;
+      return bytes[at - 1];
+    }
+  }
+  truncated();
+}
+
+Bytes next_segment(Bytes bytes, size_t& at) {
+  const size_t length = std::max<size_t>(number_at(bytes, at, 2), 2);
+  if (length > bytes.size() - at) truncated();
+  const Bytes segment = bytes.subspan(at + 2, length - 2);
+  at += length;
+  return segment;
+}
+
+}  // namespace
+
+std::optional<Header> read_header(Bytes bytes) {
+  if (bytes.size() < 3 || bytes[0] != 0xFF || bytes[1] != kStartOfImage || bytes[2] != 0xFF) return std::nullopt;
+  std::optional<Header> header;
+  int orientation = 0;
+  size_t at = 2;
+  for (uint8_t marker; (marker = next_marker(bytes, at)) != kStartOfScan;) {
+    if (marker == kTemporary || (marker >= kFirstRestart && marker <= kLastRestart)) continue;
+    if (marker == kStartOfImage || marker == kEndOfImage) damaged("it has no image data");
+    const Bytes segment = next_segment(bytes, at);
+    if (marker == kExif && orientation == 0) orientation = exif_orientation(segment);
+    if (is_frame(marker)) {
+      if (header) damaged("it has two frame headers");
+      header = read_frame(marker, segment);
+      if (!header) return std::nullopt;
+    }
+  }
+  if (!header) damaged("it has no frame header");
+  header->orientation = std::max(orientation, 1);
+  return header;
+}
+
+}  // namespace stoker::jpeg

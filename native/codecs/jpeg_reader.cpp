@@ -1,0 +1,157 @@
+// Decides which of libjpeg's complaints mean that the picture is wrong, and puts them in plain words.
+
+#include "codecs/jpeg_reader.h"
+
+#include <algorithm>
+
+#include <jerror.h>
+
+namespace stoker::jpeg {
+namespace {
+
+// Every scan is a pass over the whole image, and can cost the file as little as a dozen bytes. Encoders write about 10.
+constexpr int kMaxScans = 500;
+// Some encoders flush a word of junk after a scan. More than that is data that the decoder should have needed.
+constexpr size_t kMaxStrayBytes = 8;
+// Longer than libjpeg reads ahead, so that a run like this before the place where it stopped was decoded as pixels.
+constexpr size_t kZeroedRun = 24;
+
+constexpr char kTruncated[] = "truncated JPEG: the file ends before the image does";
+
+template <class Info>
+Reader& reader_of(Info info) {
+  return *static_cast<Reader*>(info->client_data);
+}
+
+const char* describe(int code) {
+  switch (code) {
+    case JWRN_HIT_MARKER:
+      return "damaged JPEG: its compressed data ends before the image does";
+    case JWRN_HUFF_BAD_CODE:
+    case JERR_BAD_DCT_COEF:
+      return "damaged JPEG: its compressed data has an invalid code";
+    case JWRN_MUST_RESYNC:
+      return "damaged JPEG: a restart marker is missing or out of order";
+    case JWRN_BOGUS_PROGRESSION:
+    case JERR_BAD_PROGRESSION:
+      return "damaged JPEG: a progressive scan is missing or out of order";
+    case JERR_BAD_HUFF_TABLE:
+    case JERR_NO_HUFF_TABLE:
+    case JERR_DHT_INDEX:
+      return "damaged JPEG: a Huffman table is missing or invalid";
+    case JERR_NO_QUANT_TABLE:
+    case JERR_DQT_INDEX:
+      return "damaged JPEG: a quantization table is missing or invalid";
+    case JERR_BAD_SAMPLING:
+    case JERR_BAD_MCU_SIZE:
+    case JERR_FRACT_SAMPLE_NOTIMPL:
+      return "unsupported JPEG: unusual chroma subsampling";
+    case JERR_OUT_OF_MEMORY:
+    case JERR_NO_BACKING_STORE:
+      return "not enough memory to decode this JPEG";
+    default:
+      return "damaged JPEG: it has an invalid marker, header or code";
+  }
+}
+
+}  // namespace
+
+// jpeg_std_error is avoided on purpose: it refers to stderr in a way that keeps some builds of the static library
+// out of a shared object.
+Reader::Reader(std::span<const uint8_t> bytes) : bytes_(bytes) {
+  info_.client_data = this;
+  info_.err = &errors_;
+  errors_.error_exit = [](j_common_ptr info) { reader_of(info).fail(describe(info->err->msg_code)); };
+  errors_.emit_message = [](j_common_ptr info, int level) {
+    if (level < 0) reader_of(info).on_warning();
+  };
+  errors_.output_message = errors_.reset_error_mgr = [](j_common_ptr) {};
+  errors_.format_message = [](j_common_ptr, char* text) { *text = '\0'; };
+
+  source_.next_input_byte = bytes.data();
+  source_.bytes_in_buffer = bytes.size();
+  source_.init_source = source_.term_source = [](j_decompress_ptr) {};
+  source_.resync_to_restart = jpeg_resync_to_restart;
+  // Supplies the end marker, which is all that some files lack. If more is missing, libjpeg goes on to complain.
+  source_.fill_input_buffer = [](j_decompress_ptr info) -> boolean {
+    static constexpr JOCTET kEnd[] = {0xFF, JPEG_EOI};
+    Reader& reader = reader_of(info);
+    if (reader.ran_out_) reader.fail(kTruncated);
+    reader.ran_out_ = true;
+    info->src->next_input_byte = kEnd;
+    info->src->bytes_in_buffer = sizeof kEnd;
+    return TRUE;
+  };
+  source_.skip_input_data = [](j_decompress_ptr info, long count) {
+    if (count <= 0) return;
+    if (static_cast<size_t>(count) > info->src->bytes_in_buffer) reader_of(info).fail(kTruncated);
+    info->src->next_input_byte += count;
+    info->src->bytes_in_buffer -= count;
+  };
+
+  progress_.progress_monitor = [](j_common_ptr info) {
+    Reader& reader = reader_of(info);
+    if (reader.info_.input_scan_number > kMaxScans) reader.fail("unsupported JPEG: more than 500 scans");
+  };
+}
+
+void Reader::open() {
+  jpeg_create_decompress(&info_);
+  info_.src = &source_;
+  info_.progress = &progress_;
+  jpeg_read_header(&info_, TRUE);
+}
+
+void Reader::fail(const char* cause) {
+  cause_ = ran_out_ ? kTruncated : cause;
+  std::longjmp(on_failure_, 1);
+}
+
+void Reader::on_warning() {
+  switch (errors_.msg_code) {
+    case JWRN_ADOBE_XFORM:
+    case JWRN_JFIF_MAJOR:
+    case JWRN_NOT_SEQUENTIAL:
+      return;
+    case JWRN_EXTRANEOUS_DATA:
+      if (info_.input_scan_number > 0) check_leftover(static_cast<unsigned>(errors_.msg_parm.i[0]));
+      return;
+    default:
+      fail(describe(errors_.msg_code));
+  }
+}
+
+// Judges the `count` bytes that libjpeg has just passed over between compressed data and a marker. Huffman codes fall
+// back into step after damage, so that often its only trace is a wrong count of blocks: too many leave data over.
+void Reader::check_leftover(size_t count) {
+  const auto passed = ran_out_ ? bytes_ : bytes_.first(bytes_.size() - source_.bytes_in_buffer);
+  const auto leftover = passed.last(std::min(count, passed.size()));
+  size_t stray = 0;  // padding repeats one value
+  for (size_t i = 1; i < leftover.size(); ++i) stray += leftover[i] != leftover[i - 1];
+  if (stray > kMaxStrayBytes) fail("damaged JPEG: compressed data is left over after the image");
+
+  // An interrupted download into a preallocated file leaves zeros, which are valid codes.
+  const auto tail = passed.last(std::min(count + kZeroedRun, passed.size()));
+  if (std::ranges::all_of(tail, [](uint8_t byte) { return byte == 0; })) {
+    fail("damaged JPEG: the end of its compressed data is zeroed");
+  }
+}
+
+void Reader::check_ending() {
+  while (!jpeg_input_complete(&info_)) jpeg_consume_input(&info_);
+  for (int i = 0; i < info_.num_components; ++i) {
+    // A component gets its table when its first scan starts.
+    if (!info_.comp_info[i].quant_table) fail("damaged JPEG: a colour channel is missing");
+  }
+  // Without the end marker, nothing shows that no scan was to follow, or that arithmetic codes were complete.
+  if (ran_out_ && (info_.arith_code || lacks_refinement(info_))) fail(kTruncated);
+}
+
+bool lacks_refinement(const jpeg_decompress_struct& info) {
+  if (!info.progressive_mode) return false;
+  return std::any_of(info.coef_bits, info.coef_bits + info.num_components, [](const auto& missing_bits) {
+    return std::ranges::any_of(missing_bits, [](int bits) { return bits != 0; });
+  });
+}
+
+}  // namespace stoker::jpeg

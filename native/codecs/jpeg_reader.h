@@ -1,0 +1,54 @@
+#pragma once
+
+#include <csetjmp>
+#include <cstdint>
+#include <cstdio>  // jpeglib.h needs FILE
+#include <span>
+
+#include <jpeglib.h>
+
+#include "sample_error.h"
+
+namespace stoker::jpeg {
+
+// A libjpeg decompressor over bytes in memory. It prints nothing, and fails where libjpeg would invent pixels.
+// Each file needs a new one, because libjpeg lets a file that lacks tables use those of the one before.
+class Reader {
+ public:
+  explicit Reader(std::span<const uint8_t> bytes);
+  ~Reader() { jpeg_destroy_decompress(&info_); }
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+
+  // Reads the header, then calls `body` with the decompressor, turning libjpeg's failures into SampleError.
+  // They arrive by longjmp, so no object with a destructor may be alive in `body` while it calls libjpeg.
+  template <class Body>
+  auto run(const Body& body) {
+    if (setjmp(on_failure_)) throw SampleError(cause_);
+    open();
+    return body(info_);
+  }
+
+  // For `body` to call once every scan is decoded: checks that the file ends as a whole one does.
+  void check_ending();
+
+ private:
+  void open();
+  [[noreturn]] void fail(const char* cause);
+  void on_warning();
+  void check_leftover(size_t count);
+
+  jpeg_decompress_struct info_{};
+  jpeg_error_mgr errors_{};
+  jpeg_source_mgr source_{};
+  jpeg_progress_mgr progress_{};
+  std::span<const uint8_t> bytes_;
+  bool ran_out_ = false;
+  const char* cause_ = nullptr;
+  std::jmp_buf on_failure_;
+};
+
+// Whether the scans read so far leave some coefficients of a progressive file short of full precision.
+bool lacks_refinement(const jpeg_decompress_struct& info);
+
+}  // namespace stoker::jpeg
