@@ -1,0 +1,212 @@
+import os
+import subprocess
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stoker._io import file_index
+from stoker._io.file_index import index_file_list, index_files, index_folder
+
+
+def make(root, *names):
+    for name in names:
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(os.fsencode(name))
+
+
+def listing(index):
+    return [(index.name(i), int(index.labels[i])) for i in range(len(index))]
+
+
+def folder(root, file_filters=None, dir_filters=None, case_sensitive_filter=False):
+    return index_folder(
+        str(root), file_filters=file_filters, dir_filters=dir_filters, case_sensitive=case_sensitive_filter
+    )
+
+
+def assert_same_as_dali(index, **arguments):
+    dali = pytest.importorskip("nvidia.dali")
+    with dali.Pipeline(batch_size=len(index), num_threads=1, device_id=None) as pipe:
+        pipe.set_outputs(*dali.fn.readers.file(name="reader", **arguments))
+    contents, labels = pipe.run()
+    assert pipe.epoch_size("reader") == len(index)
+    assert listing(index) == [(contents[i].source_info(), labels.at(i)[0]) for i in range(len(index))]
+    assert all(Path(index.path(i)).read_bytes() == contents.at(i).tobytes() for i in range(len(index)))
+
+
+@pytest.fixture
+def tree(tmp_path, monkeypatch):
+    root = tmp_path / "data"
+    make(root, "a/1.png", "a/10.png", "a/2.png", "a-b/z.jpg", "B/q.jpeg", "b/Y.JPG", "b/s p.jpg", "b/deep/x.jpg")
+    make(root, "c/[a].jpg", "c/].jpg", "c/folder.jpg/x.jpg", "é/猫.jpg", "top.jpg")
+    make(root, *(f"e/f{glob[1:]}" for glob in file_index.DEFAULT_FILE_FILTERS), "e/f.gif", "e/f.txt")
+    (root / "aa").mkdir()
+    (root / "link").symlink_to("a")
+    (root / "a/link.jpg").symlink_to("../top.jpg")
+    monkeypatch.chdir(tmp_path)
+    return root
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"file_filters": ["*.jpg", "*.txt"], "case_sensitive_filter": True},
+        {"dir_filters": ["b*", "link"]},
+        {"dir_filters": ["b*"], "case_sensitive_filter": True},
+        *({"file_filters": [glob]} for glob in ["*", "[^1].png", "[!1].*", r"\[a].jpg", "[[:digit:]]*", "[]x-z].jpg"]),
+    ],
+    ids=str,
+)
+def test_folder_matches_dali(tree, options):
+    assert_same_as_dali(folder("data", **options), file_root="data", **options)
+
+
+@pytest.mark.parametrize(("where", "root"), [("data/list.txt", None), ("list.txt", "data")])
+def test_file_list_matches_dali(tree, where, root):
+    make(tree, '"q.jpg"', " lead.jpg", "comma,", "bare", "x 1", "a,b.jpg")
+    names = ["b/s p.jpg", "./a//1.png", tree / "top.jpg", '"q.jpg"', " lead.jpg", "comma,", "bare", "x 1", "a,b.jpg"]
+    Path(where).write_text("".join(f"{name} \t0{i}\r\n" for i, name in enumerate(names)))
+    assert_same_as_dali(index_file_list(where, root), file_list=where, file_root=root)
+
+
+@pytest.mark.parametrize(("root", "labels"), [(None, None), ("data", [5, -1, 2**31 - 1])])
+def test_files_match_dali(tree, root, labels):
+    files = [name if root else f"data/{name}" for name in ("b/Y.JPG", "a/1.png")] + [str(tree / "top.jpg")]
+    assert_same_as_dali(index_files(files, labels, root), files=files, labels=labels, file_root=root)
+
+
+def test_hidden_entries_and_pipes_are_left_out_and_broken_links_stay(tmp_path):
+    make(tmp_path, ".ipynb_checkpoints/x.jpg", "a/._x.jpg", "a/.DS_Store", "a/x.jpg", "b/.keep", "c/\udcff.jpg")
+    os.mkfifo(tmp_path / "a/pipe.jpg")
+    (tmp_path / "a/gone.jpg").symlink_to("nowhere")
+    (tmp_path / "a/loop.jpg").symlink_to("loop.jpg")
+    assert listing(folder(tmp_path, ["*"])) == [
+        ("a/gone.jpg", 0),
+        ("a/loop.jpg", 0),
+        ("a/x.jpg", 0),
+        ("c/\udcff.jpg", 2),
+    ]
+
+
+def test_paths_survive_a_change_of_directory(tree):
+    indexes = [folder("data"), index_files(["data/top.jpg"], None, None)]
+    os.chdir("/")
+    assert all(os.path.exists(index.path(0)) and index.root.endswith(b"/") for index in indexes)
+
+
+def test_a_large_folder_is_sorted_in_runs(tree, monkeypatch):
+    expected = listing(folder(tree))
+    monkeypatch.setattr(file_index, "_NAMES_PER_RUN", 2)
+    assert listing(folder(tree)) == expected
+
+
+def test_memory_is_little_more_than_the_names(tmp_path):
+    count = 20_000
+    (tmp_path / "list").write_text("".join(f"n01440764/n01440764_{i:08}.JPEG {i}\n" for i in range(count)))
+    tracemalloc.start()
+    index = index_file_list(str(tmp_path / "list"), None)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 60 * count
+    assert (index.names.dtype, index.offsets.dtype, index.labels.dtype) == (np.uint8, np.int64, np.int32)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "猫/it's a.jpg 3\nb.png -1",
+        "\r\n猫/it's a.jpg\t3\r\n \r\n  b.png   -1  \r\n",
+        "猫/it's a.jpg, +3\rb.png,-1.0\r",
+        'path,label\n"猫/it\'s a.jpg","3"\n,,\nb.png,-1,,\n',
+        "'猫/it''s a.jpg';3\n\ufeffb.png;-1\n",
+    ],
+)
+def test_file_list_forms(tmp_path, text, encoding):
+    (tmp_path / "list").write_bytes(text.encode(encoding))
+    assert listing(index_file_list(str(tmp_path / "list"), None)) == [("猫/it's a.jpg", 3), ("b.png", -1)]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b"b.jpg", "integer label"),
+        (b"b.jpg cat", "integer label"),
+        (b"b.jpg 1.000", "integer label"),
+        (b"b.jpg 1.5", "integer label"),
+        (b"b.jpg 2147483648", "int32"),
+        (b"b\0.jpg 1", "NUL"),
+        (b"b.jpg 1 2", "other columns"),
+        (b"b.jpg 1,000", "other columns"),
+        (b"7,b.jpg,1", "other columns"),
+        (b'"7","b.jpg","1"', "other columns"),
+        (b"Total 12", "titles"),
+        (b"# b.jpg 1", "comments"),
+        (b"cat\\b.jpg 1", "'/'"),
+        (b"caf\xe9.jpg 1", "UTF-8"),
+        (b"'a.jpg' 1", "both exist"),
+    ],
+)
+def test_a_bad_line_is_named(tmp_path, line, cause):
+    make(tmp_path, "a.jpg", "'a.jpg'")
+    (tmp_path / "list").write_bytes(b"a.jpg 0\n\n" + line + b"\n")
+    with pytest.raises(ValueError, match=f"list', line 3: .*{cause}"):
+        index_file_list(str(tmp_path / "list"), None)
+
+
+def test_a_list_is_read_the_same_in_an_ascii_locale(tmp_path):
+    (tmp_path / "list").write_bytes("é.jpg 1".encode())
+    script = "from stoker._io.file_index import *; print(index_file_list('list', None).names.tobytes().hex())"
+    env = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=env, text=True)
+    assert bytes.fromhex(output) == "é.jpg".encode()
+
+
+def test_a_missing_file_stays_in_a_list_of_bare_names(tmp_path):
+    make(tmp_path, "one")
+    (tmp_path / "list").write_text("one 1\ntwo 2\n")
+    assert listing(index_file_list(str(tmp_path / "list"), None)) == [("one", 1), ("two", 2)]
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: folder("nowhere"), FileNotFoundError, "file_root 'nowhere' does not exist.*working directory"),
+        (lambda: folder("data/top.jpg"), NotADirectoryError, "file_root 'data/top.jpg'"),
+        (lambda: folder("data/a"), ValueError, "directly in it"),
+        (lambda: folder("data/aa"), ValueError, "no class folders"),
+        (lambda: folder(".", ["*.png"]), ValueError, "should file_root be .*data"),
+        (lambda: folder("data", ["*.npy"]), ValueError, r"file_filters=\['\*.npy'\]"),
+        (lambda: folder("data", None, ["z"]), ValueError, "matches dir_filters"),
+        (lambda: folder("data", []), ValueError, "file_filters is empty"),
+        (lambda: folder("data", ["[z-a]"]), ValueError, "invalid range"),
+        (lambda: folder("da\0ta"), ValueError, "file_root .* NUL"),
+        (lambda: index_file_list("nowhere", None), FileNotFoundError, "file_list 'nowhere'"),
+        (lambda: index_file_list("data", None), ValueError, "is a folder"),
+        (lambda: index_file_list(os.devnull, None), ValueError, "no samples"),
+        (lambda: index_files([], None, None), ValueError, "files is empty"),
+        (lambda: index_files(["a"], [1, 2], None), ValueError, "labels has 2 entries, but files has 1"),
+        (lambda: index_files(["a"], [2**31], None), ValueError, r"labels\[0\].*int32"),
+        (lambda: index_files(["a"], [0.5], None), ValueError, r"labels\[0\] must be an integer"),
+        (lambda: index_files(["a", "b\0"], None, None), ValueError, r"files\[1\].*NUL"),
+        (lambda: index_files(["a"], None, "nowhere"), FileNotFoundError, "file_root 'nowhere'"),
+    ],
+)
+def test_errors_name_the_argument_and_the_cause(tree, call, error, message):
+    with pytest.raises(error, match=message):
+        call()
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can read everything")
+def test_an_unreadable_class_is_an_error(tree):
+    (tree / "b").chmod(0)
+    try:
+        with pytest.raises(PermissionError, match=r"data/b.*permission denied"):
+            folder(tree)
+    finally:
+        (tree / "b").chmod(0o700)
