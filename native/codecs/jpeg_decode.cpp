@@ -71,7 +71,7 @@ void read_cmyk_rows(Info& info, Pixels out, int count, bool gray) {
     for (size_t x = 0; x < width; ++x) {
       const auto light = [&](int channel) { return (inks[4 * x + channel] * inks[4 * x + 3] + 127u) / 255; };
       if (gray) {
-        row[x] = static_cast<uint8_t>((299 * light(0) + 587 * light(1) + 114 * light(2) + 500) / 1000);
+        row[x] = static_cast<uint8_t>((299 * light(0) + 587 * light(1) + 114 * light(2)) / 1000);
       } else {
         for (int channel = 0; channel < 3; ++channel) row[3 * x + channel] = static_cast<uint8_t>(light(channel));
       }

@@ -23,6 +23,10 @@ Reader& reader_of(Info info) {
   return *static_cast<Reader*>(info->client_data);
 }
 
+bool all_zero(std::span<const uint8_t> bytes) {
+  return std::ranges::all_of(bytes, [](uint8_t byte) { return byte == 0; });
+}
+
 const char* describe(int code) {
   switch (code) {
     case JWRN_HIT_MARKER:
@@ -100,6 +104,11 @@ void Reader::open() {
   info_.src = &source_;
   info_.progress = &progress_;
   jpeg_read_header(&info_, TRUE);
+  header_size_ = consumed().size();
+}
+
+std::span<const uint8_t> Reader::consumed() const {
+  return ran_out_ ? bytes_ : bytes_.first(bytes_.size() - source_.bytes_in_buffer);
 }
 
 void Reader::fail(const char* cause) {
@@ -124,20 +133,35 @@ void Reader::on_warning() {
 // Judges the `count` bytes that libjpeg has just passed over between compressed data and a marker. Huffman codes fall
 // back into step after damage, so that often its only trace is a wrong count of blocks: too many leave data over.
 void Reader::check_leftover(size_t count) {
-  const auto passed = ran_out_ ? bytes_ : bytes_.first(bytes_.size() - source_.bytes_in_buffer);
+  const auto passed = consumed();
   const auto leftover = passed.last(std::min(count, passed.size()));
   size_t stray = 0;  // padding repeats one value
   for (size_t i = 1; i < leftover.size(); ++i) stray += leftover[i] != leftover[i - 1];
   if (stray > kMaxStrayBytes) fail("damaged JPEG: compressed data is left over after the image");
 
   // An interrupted download into a preallocated file leaves zeros, which are valid codes.
-  const auto tail = passed.last(std::min(count + kZeroedRun, passed.size()));
-  if (std::ranges::all_of(tail, [](uint8_t byte) { return byte == 0; })) {
+  if (all_zero(passed.last(std::min(count + kZeroedRun, passed.size())))) {
     fail("damaged JPEG: the end of its compressed data is zeroed");
   }
 }
 
+// Zeros in mid-scan can happen to replace as many blocks as they spell. A sound file has long runs of them only where
+// they spell flat blocks; otherwise they mean block after block with the same value at every frequency.
+// Files with several scans are read to their end at once, and do not come here.
+void Reader::check_for_zeroed_sector() {
+  if (info_.arith_code || info_.restart_interval) return;
+  const bool zeros_are_flat = std::all_of(
+      info_.cur_comp_info, info_.cur_comp_info + info_.comps_in_scan,
+      [&](const jpeg_component_info* part) { return info_.ac_huff_tbl_ptrs[part->ac_tbl_no]->huffval[0] == 0; });
+  if (zeros_are_flat) return;
+  constexpr size_t kHalfSector = 256;
+  for (auto scan = consumed().subspan(header_size_); scan.size() >= kHalfSector; scan = scan.subspan(kHalfSector)) {
+    if (all_zero(scan.first(kHalfSector))) fail("damaged JPEG: part of its compressed data is zeroed");
+  }
+}
+
 void Reader::check_ending() {
+  if (!jpeg_input_complete(&info_)) check_for_zeroed_sector();
   while (!jpeg_input_complete(&info_)) jpeg_consume_input(&info_);
   for (int i = 0; i < info_.num_components; ++i) {
     // A component gets its table when its first scan starts.

@@ -37,12 +37,15 @@ class Reader {
   [[noreturn]] void fail(const char* cause);
   void on_warning();
   void check_leftover(size_t count);
+  void check_for_zeroed_sector();
+  std::span<const uint8_t> consumed() const;
 
   jpeg_decompress_struct info_{};
   jpeg_error_mgr errors_{};
   jpeg_source_mgr source_{};
   jpeg_progress_mgr progress_{};
   std::span<const uint8_t> bytes_;
+  size_t header_size_ = 0;
   bool ran_out_ = false;
   const char* cause_ = nullptr;
   std::jmp_buf on_failure_;
