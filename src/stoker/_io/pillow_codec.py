@@ -1,0 +1,385 @@
+"""Decodes every image format but ordinary JPEG, with Pillow.
+
+Files are opened through the format's own class, not `Image.open`: that admits formats which run other programs, and
+applies a process-wide size limit.
+"""
+
+import contextlib
+import io
+import re
+import struct
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from PIL import (
+    BmpImagePlugin,
+    ExifTags,
+    GifImagePlugin,
+    Image,
+    ImageFile,
+    Jpeg2KImagePlugin,
+    JpegImagePlugin,
+    PngImagePlugin,
+    PpmImagePlugin,
+    TiffImagePlugin,
+)
+
+from stoker._core.errors import BadSampleError
+
+_Tag = ExifTags.Base
+_CHANNELS = {"1": 1, "L": 1, "I": 1, "I;16": 1, "I;16B": 1, "F": 1, "LA": 2, "RGBA": 4}  # other modes become RGB
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+class _Picture(NamedTuple):
+    """What a header says, and a function that decodes the stored pixels to HWC."""
+
+    height: int
+    width: int
+    channels: int
+    orientation: int
+    load: Callable[[], np.ndarray]
+
+
+def peek(data: np.ndarray, *, adjust_orientation: bool) -> tuple[int, int, int]:
+    """Returns the shape of `decode(color="stored")`, without decoding."""
+    with _opened(data) as picture:
+        if adjust_orientation and picture.orientation >= 5:
+            return picture.width, picture.height, picture.channels
+        return picture.height, picture.width, picture.channels
+
+
+def decode(
+    data: np.ndarray, *, color: Literal["rgb", "gray", "stored"], adjust_orientation: bool, max_pixels: int
+) -> np.ndarray:
+    """Returns a file's first frame as HWC: uint8, full-range uint16 for deeper files, or float32 as stored."""
+    with _opened(data) as picture:
+        if picture.height * picture.width > max_pixels:
+            raise BadSampleError(
+                f"too many pixels: {picture.width} x {picture.height} is more than max_pixels={max_pixels}"
+            )
+        pixels = _to_color(picture.load(), color)
+        return np.ascontiguousarray(_upright(pixels, picture.orientation) if adjust_orientation else pixels)
+
+
+def to_dtype(pixels: np.ndarray, dtype: np.dtype[Any]) -> np.ndarray:
+    """Rescales so that white stays white: an integer type's maximum, or 1.0. Integers have at most 32 bits."""
+    if pixels.dtype == dtype:
+        return pixels
+    white, new_white = (1 if kind.kind == "f" else np.iinfo(kind).max for kind in (pixels.dtype, dtype))
+    if pixels.dtype.kind == "u" and pixels.size > white + 1:
+        return np.take(to_dtype(np.arange(white + 1, dtype=pixels.dtype), dtype), pixels)
+    precision = np.float32 if pixels.dtype.kind == "f" and dtype.itemsize <= 2 else np.float64  # ties fall as DALI's do
+    with np.errstate(over="ignore"):
+        scaled: np.ndarray = (pixels.astype(precision) * new_white).astype(np.float64) / white
+    if dtype.kind != "f":
+        scaled = np.floor(np.nan_to_num(scaled).clip(np.iinfo(dtype).min, new_white) + 0.5)
+    return scaled.astype(dtype)
+
+
+def _to_color(pixels: np.ndarray, color: str) -> np.ndarray:
+    if color == "stored":
+        return pixels
+    if pixels.shape[2] < 3:
+        return pixels[..., :1].repeat(3 if color == "rgb" else 1, axis=2)
+    if color == "rgb":
+        return pixels if pixels.shape[2] == 3 else np.stack([pixels[..., i] for i in range(3)], axis=2)
+    luma: np.ndarray = np.einsum("hwc,c->hw", pixels[..., :3], _LUMA)[..., None]  # `@` would start BLAS's threads
+    return luma if pixels.dtype.kind == "f" else np.rint(luma).astype(pixels.dtype)
+
+
+def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    pixels = pixels[:: -1 if orientation in (3, 4, 6, 7) else 1, :: -1 if orientation in (2, 3, 7, 8) else 1]
+    return pixels.swapaxes(0, 1) if orientation >= 5 else pixels
+
+
+@contextlib.contextmanager
+def _opened(data: np.ndarray) -> Iterator[_Picture]:
+    """Reads the header. Whatever fails, here or in the caller's block, becomes a `BadSampleError`."""
+    content = data.tobytes()
+    if not content:
+        raise BadSampleError("the file is empty")
+    name = next((name for name, (signature, _) in _FORMATS.items() if re.match(signature, content, re.DOTALL)), None)
+    if name is None:
+        raise BadSampleError(f"not an image in a known format ({', '.join(_FORMATS)}): it starts with {content[:12]!r}")
+    try:
+        yield _FORMATS[name][1](content)
+    except BadSampleError:
+        raise
+    except MemoryError as error:
+        raise BadSampleError(f"not enough memory to decode this {name}") from error
+    except Exception as error:  # Pillow's parsers fail with almost any type
+        if isinstance(error, EOFError) or re.search("truncated|not enough|reached eof", str(error), re.IGNORECASE):
+            raise BadSampleError(f"truncated {name}: the file ends before the image does") from error
+        raise BadSampleError(f"damaged or unsupported {name}: {error}") from error
+
+
+def _exif_orientation(block: bytes | None) -> int:
+    exif = Image.Exif()
+    with contextlib.suppress(Exception):  # broken metadata does not spoil the pixels
+        exif.load(block or b"")
+        return _valid_orientation(exif.get(_Tag.Orientation))
+    return 1
+
+
+def _valid_orientation(value: object) -> int:
+    return value if isinstance(value, int) and 1 <= value <= 8 else 1
+
+
+def _describe(image: ImageFile.ImageFile) -> _Picture:
+    orientation = _exif_orientation(image.info.get("exif"))
+    return _Picture(image.height, image.width, _CHANNELS.get(image.mode, 3), orientation, partial(_pixels, image))
+
+
+def _pixels(image: ImageFile.ImageFile) -> np.ndarray:
+    # Running out of data must fail even in a program that has set Pillow's LOAD_TRUNCATED_IMAGES.
+    def read(size: int) -> bytes:
+        assert image.fp is not None
+        if isinstance(image, PngImagePlugin.PngImageFile):
+            block = PngImagePlugin.PngImageFile.load_read(image, size)
+        else:
+            block = image.fp.read(size)
+        if not block:
+            raise EOFError
+        return block
+
+    vars(image)["load_read"] = read
+    try:
+        image.load()
+    finally:
+        del vars(image)["load_read"]  # the cycle would keep the pixels until the next collection
+    mode = "L" if image.mode == "1" else image.mode if image.mode in _CHANNELS else "RGB"
+    pixels = np.atleast_3d(np.asarray(image if mode == image.mode else image.convert(mode)))
+    return pixels.astype(np.uint16) if mode.startswith("I;16") else pixels
+
+
+def _stretch(samples: np.ndarray, white: int) -> np.ndarray:
+    """Widens samples of 0 to `white` to the full range of the smallest type that holds them."""
+    dtype = np.uint8 if white < 256 else np.uint16
+    return np.rint(np.linspace(0, np.iinfo(dtype).max, white + 1)).astype(dtype).take(samples, mode="clip")
+
+
+def _raw_mode(image: ImageFile.ImageFile) -> str:
+    arguments = image.tile[0][3]
+    return str(arguments[0] if isinstance(arguments, tuple) else arguments)
+
+
+def _with_raw_mode(image: ImageFile.ImageFile, mode: str) -> ImageFile.ImageFile:
+    image.tile = [
+        tile._replace(args=(mode, *tile.args[1:]) if isinstance(tile.args, tuple) else mode) for tile in image.tile
+    ]
+    return image
+
+
+def _deep_pixels(image: ImageFile.ImageFile, reopen: Callable[[], ImageFile.ImageFile]) -> np.ndarray:
+    """Pillow keeps only the high bytes of 16-bit colour. Given the wrong byte order, it keeps the low ones."""
+    bands, _, order = _raw_mode(image).partition(";16")
+    if not order or bands not in ("LA", "RGB", "RGBA", "RGBX"):
+        return _pixels(image)
+    if bands == "LA":
+        return _pixels(_with_raw_mode(image, "RGBA")).view(">u2").astype(np.uint16)
+    wrong_order = "L" if order == "B" or (order == "N" and not np.little_endian) else "B"
+    low = _pixels(_with_raw_mode(reopen(), f"{bands};16{wrong_order}"))
+    return np.stack([low, _pixels(image)], axis=3).view("<u2")[..., 0]
+
+
+def _check_png_length(chunks: list[memoryview]) -> None:
+    width, height, depth, color_type = struct.unpack_from(">IIBB", chunks[0], 8)
+    size = height * (1 + (width * depth * {2: 3, 4: 2, 6: 4}.get(color_type, 1) + 7) // 8)
+    stream = b"".join(chunk[8:-4] for chunk in chunks if bytes(chunk[4:8]) == b"IDAT")
+    if len(zlib.decompressobj().decompress(stream, size)) < size:
+        raise EOFError
+
+
+def _read_png(content: bytes) -> _Picture:
+    # Pillow gets only the chunks that make pixels: it refuses files over their metadata, and skips the data's checksum.
+    chunks, exif, at = [], None, 8
+    while at + 8 <= len(content):
+        length, kind = struct.unpack_from(">I4s", content, at)
+        chunk = memoryview(content)[at : at + length + 12]
+        at += length + 12
+        if kind == b"IEND":
+            break
+        if kind in (b"IHDR", b"PLTE", b"IDAT"):
+            chunks.append(chunk)
+        elif kind == b"eXIf":
+            exif = bytes(chunk[8:-4])
+    if not any(bytes(chunk[4:8]) == b"IDAT" for chunk in chunks) and at + 8 > len(content):
+        raise EOFError
+
+    def reopen() -> ImageFile.ImageFile:
+        return PngImagePlugin.PngImageFile(io.BytesIO(b"".join([content[:8], *chunks, b"\0\0\0\0IEND\xaeB`\x82"])))
+
+    def load() -> np.ndarray:
+        for chunk in chunks:
+            if len(chunk) != int.from_bytes(chunk[:4]) + 12:
+                raise EOFError
+            if zlib.crc32(chunk[4:-4]) != int.from_bytes(chunk[-4:]):
+                raise BadSampleError("damaged PNG: its image data does not match its checksum")
+        if image.mode == "P" and image.palette is None:
+            raise BadSampleError("damaged PNG: its palette is missing")
+        pixels = _deep_pixels(image, reopen)
+        if (pixels[-1] == pixels[-1, 0]).all():  # Pillow leaves rows blank when a sound stream holds too few
+            _check_png_length(chunks)
+        return pixels
+
+    image = reopen()
+    channels = 2 if _raw_mode(image) == "LA;16B" else _CHANNELS.get(image.mode, 3)
+    return _Picture(image.height, image.width, channels, _exif_orientation(exif), load)
+
+
+class _StoredTiff(TiffImagePlugin.TiffImageFile):
+    """A TIFF's samples as they are stored: not rotated, not divided by alpha, and of any size."""
+
+    def _setup(self) -> None:
+        tags = self.tag_v2
+        self.orientation = _valid_orientation(tags.pop(_Tag.Orientation, 1))
+        if tags.get(_Tag.ExtraSamples) in ((1,), (2,)):
+            # Declare premultiplied alpha as plain, and alpha beside inks as padding, which Pillow can read.
+            tags[_Tag.ExtraSamples] = (0,) if tags.get(_Tag.PhotometricInterpretation) == 5 else (2,)
+        if tags.get(_Tag.PlanarConfiguration) == 2 and tags.get(_Tag.Compression, 1) == 1:
+            # Pillow misreads 16-bit planes, but hands compressed files to libtiff, which reads the true tags.
+            tags[_Tag.Compression] = 5
+        super()._setup()
+
+    def load_prepare(self) -> None:
+        ImageFile.ImageFile.load_prepare(self)
+
+    def load_end(self) -> None:
+        pass
+
+
+def _read_tiff(content: bytes) -> _Picture:
+    def reopen() -> _StoredTiff:
+        return _StoredTiff(io.BytesIO(content))
+
+    def load() -> np.ndarray:
+        if image.use_load_libtiff:
+            starts = tags.get(_Tag.StripOffsets) or tags.get(_Tag.TileOffsets, ())
+            sizes = tags.get(_Tag.StripByteCounts) or tags.get(_Tag.TileByteCounts, ())
+            if any(start + size > len(content) for start, size in zip(starts, sizes, strict=False)):
+                raise EOFError
+        elif not any(tile.extents and tile.extents[2:] == image.size for tile in image.tile):
+            raise BadSampleError("damaged TIFF: its strips or tiles do not cover the image")
+        pixels = _deep_pixels(image, reopen)
+        if image.mode == "I":
+            return (pixels.view(np.uint32) >> 16).astype(np.uint16)
+        if tags.get(_Tag.BitsPerSample) == (12,):
+            return _stretch(pixels, 4095)
+        zero_is_white = tags.get(_Tag.PhotometricInterpretation) == 0
+        return ~pixels if zero_is_white and pixels.dtype == np.uint16 else pixels  # Pillow inverts shallower ones
+
+    image = reopen()
+    tags = image.tag_v2
+    if 2 in tags.get(_Tag.SampleFormat, ()):
+        raise BadSampleError("unsupported TIFF: signed samples")
+    return _describe(image)._replace(orientation=image.orientation, load=load)
+
+
+def _read_webp(content: bytes) -> _Picture:
+    # Pillow's class allocates the canvas on opening, under its own size limit, so only the decoder beneath is used.
+    if len(content) < max(int.from_bytes(content[4:8], "little") + 8, 25):
+        raise EOFError
+
+    def bits(at: int, skip: int, count: int) -> int:
+        return int.from_bytes(content[at : at + 4], "little") >> skip & (1 << count) - 1
+
+    if content[12:16] == b"VP8X":
+        width, height, alpha = bits(24, 0, 24) + 1, bits(27, 0, 24) + 1, bits(20, 4, 1)
+    elif content[12:16] == b"VP8L":
+        width, height, alpha = bits(21, 0, 14) + 1, bits(21, 14, 14) + 1, bits(21, 28, 1)
+    else:
+        width, height, alpha = bits(26, 0, 14), bits(28, 0, 14), 0
+    if not width or not height:
+        raise BadSampleError("damaged WebP: its header gives a height or width of 0")
+    exif, at = None, 12
+    while at + 8 <= len(content):
+        kind, length = struct.unpack_from("<4sI", content, at)
+        if kind == b"EXIF":
+            exif = content[at + 8 : at + 8 + length]
+        at += 8 + length + length % 2
+
+    def load() -> np.ndarray:
+        from PIL import _webp  # an optional part of Pillow
+
+        pixels = np.frombuffer(_webp.WebPAnimDecoder(content).get_next()[0], np.uint8).reshape(height, width, 4)
+        return pixels if alpha else _to_color(pixels, "rgb")
+
+    return _Picture(height, width, 3 + alpha, _exif_orientation(exif), load)
+
+
+def _read_pnm(content: bytes) -> _Picture:
+    image = PpmImagePlugin.PpmImageFile(io.BytesIO(content))
+    picture = _describe(image)
+    decoder, _, start, arguments = image.tile[0]
+    if image.mode in ("1", "F") or (decoder == "raw" and image.mode != "I"):
+        return picture
+
+    # Pillow would read these in a Python loop, and cut colour to 8 bits.
+    def load() -> np.ndarray:
+        white = arguments[-1] if isinstance(arguments, tuple) else 65535
+        assert isinstance(white, int)
+        count = picture.height * picture.width * picture.channels
+        if decoder == "ppm_plain":
+            samples = np.fromiter(map(int, re.sub(rb"#[^\r\n]*", b"", content[start:]).split()[:count]), np.uint16)
+        else:
+            dtype = np.dtype("u1" if white < 256 else ">u2")
+            samples = np.frombuffer(content, dtype, min(count, (len(content) - start) // dtype.itemsize), start)
+        if samples.size < count:
+            raise EOFError
+        return _stretch(samples, white).reshape(picture[:3])
+
+    return picture._replace(load=load)
+
+
+def _read_bmp(content: bytes) -> _Picture:
+    image = BmpImagePlugin.BmpImageFile(io.BytesIO(content))
+    picture = _describe(image)
+    if image.mode == "P" and image.palette is not None:
+        entries = np.frombuffer(bytes(image.palette.palette), np.uint8).reshape(-1, len(image.palette.rawmode or "RGB"))
+        if (entries[:, :3] == entries[:, :1]).all():  # the format has no other way to store grey
+            return picture._replace(channels=1, load=lambda: picture.load()[..., :1])
+    return picture
+
+
+class _StillGif(GifImagePlugin.GifImageFile):
+    """Does not prepare for a second frame, which Pillow does on opening, with an image of the full size."""
+
+    disposal_method = property(lambda self: 0, lambda self, value: None)
+
+
+def _read_avif(content: bytes) -> _Picture:
+    from PIL import AvifImagePlugin  # an optional part of Pillow
+
+    return _describe(AvifImagePlugin.AvifImageFile(io.BytesIO(content)))
+
+
+def _read_jpeg2000(content: bytes) -> _Picture:
+    def load() -> np.ndarray:
+        start_of_tile, end_of_data = b"\xff\x90\x00\x0a", b"\xff\xd9"
+        if content.rfind(end_of_data) < content.rfind(start_of_tile) or start_of_tile not in content:
+            raise EOFError
+        return picture.load()
+
+    picture = _describe(Jpeg2KImagePlugin.Jpeg2KImageFile(io.BytesIO(content)))
+    return picture._replace(load=load)
+
+
+def _read_as(kind: Callable[[io.BytesIO], ImageFile.ImageFile]) -> Callable[[bytes], _Picture]:
+    return lambda content: _describe(kind(io.BytesIO(content)))
+
+
+_FORMATS: dict[str, tuple[bytes, Callable[[bytes], _Picture]]] = {
+    "JPEG": (rb"\xff\xd8\xff", _read_as(JpegImagePlugin.JpegImageFile)),
+    "PNG": (rb"\x89PNG\r\n\x1a\n", _read_png),
+    "WebP": (rb"RIFF....WEBP", _read_webp),
+    "TIFF": (rb"II[*+]\0|MM\0[*+]", _read_tiff),
+    "BMP": (rb"BM", _read_bmp),
+    "GIF": (rb"GIF8[79]a", _read_as(_StillGif)),
+    "PNM": (rb"P[1-6f]\s", _read_pnm),
+    "JPEG 2000": (rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ", _read_jpeg2000),
+    "AVIF": (rb"....ftyp(avi[fs]|m[is]f1)", _read_avif),
+}
