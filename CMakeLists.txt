@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.20)
+project(stoker LANGUAGES C CXX)
+
+option(STOKER_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+if(STOKER_SANITIZE)
+  add_compile_definitions(STOKER_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+add_subdirectory(native)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS native/bindings/module.cpp)
+target_link_libraries(_native PRIVATE stoker_engine)
+install(TARGETS _native LIBRARY DESTINATION stoker)

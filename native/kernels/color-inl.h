@@ -1,0 +1,70 @@
+// Affine maps of a pixel's channels.
+
+void scale_and_shift(float* values, const float* scale, const float* bias, int64_t count) {
+  int64_t i = 0;
+  for (; i + 8 <= count; i += 8) store(values + i, multiply_add(load(values + i), load(scale + i), load(bias + i)));
+  for (; i < count; ++i) values[i] = multiply_add(values[i], scale[i], bias[i]);
+}
+
+template <bool kMirrored>
+void split_row(float* const* planes, const uint8_t* pixels, const float* scale, const float* bias, int64_t width) {
+  float* const rows[3] = {planes[0], planes[1], planes[2]};
+  const Floats scales[3] = {broadcast(scale[0]), broadcast(scale[1]), broadcast(scale[2])};
+  const Floats biases[3] = {broadcast(bias[0]), broadcast(bias[1]), broadcast(bias[2])};
+  int64_t x = 0;
+  for (; x + 8 <= width; x += 8) {
+    Floats channels[3];
+    load_rgb(kMirrored ? pixels - 3 * (x + 7) : pixels + 3 * x, channels);
+    for (int c = 0; c < 3; ++c)
+      store(rows[c] + x, multiply_add(kMirrored ? reversed(channels[c]) : channels[c], scales[c], biases[c]));
+  }
+  for (; x < width; ++x)
+    for (int c = 0; c < 3; ++c)
+      rows[c][x] = multiply_add(float(pixels[(kMirrored ? -3 : 3) * x + c]), scale[c], bias[c]);
+}
+
+void split_rgb(float* const* planes, const uint8_t* pixels, bool mirrored, const float* scale, const float* bias,
+               int64_t width) {
+  (mirrored ? split_row<true> : split_row<false>)(planes, pixels, scale, bias, width);
+}
+
+template <class T>
+inline void mix_pixels(T* output, const T* input, const float* matrix, int inputs, int outputs, int64_t count) {
+  for (int64_t i = 0; i < count; ++i, input += inputs) {
+    for (const float* row = matrix; row < matrix + outputs * (inputs + 1); row += inputs + 1) {
+      float sum = row[inputs];
+      for (int c = 0; c < inputs; ++c) sum = multiply_add(float(input[c]), row[c], sum);
+      *output++ = saturate<T>(sum);
+    }
+  }
+}
+
+void mix_channels(float* output, const float* input, const float* matrix, int inputs, int outputs, int64_t count) {
+  // Constant counts let the compiler unroll the common case.
+  if (inputs == 3 && outputs == 3) return mix_pixels(output, input, matrix, 3, 3, count);
+  mix_pixels(output, input, matrix, inputs, outputs, count);
+}
+
+template <int kOutputs>
+void mix_rgb_to(uint8_t* output, const uint8_t* input, const float* matrix, int64_t count) {
+  Floats weights[kOutputs][4];
+  for (int i = 0; i < 4 * kOutputs; ++i) weights[i / 4][i % 4] = broadcast(matrix[i]);
+  for (; count >= 8; count -= 8, input += 24, output += 8 * kOutputs) {
+    Floats channels[3], mixed[kOutputs];
+    load_rgb(input, channels);
+    for (int row = 0; row < kOutputs; ++row) {
+      mixed[row] = weights[row][3];
+      for (int c = 0; c < 3; ++c) mixed[row] = multiply_add(channels[c], weights[row][c], mixed[row]);
+    }
+    if constexpr (kOutputs == 3) {
+      store_rgb(output, mixed);
+    } else {
+      store(output, mixed[0]);
+    }
+  }
+  mix_pixels(output, input, matrix, 3, kOutputs, count);
+}
+
+void mix_rgb(uint8_t* output, const uint8_t* input, const float* matrix, int outputs, int64_t count) {
+  (outputs == 3 ? mix_rgb_to<3> : mix_rgb_to<1>)(output, input, matrix, count);
+}

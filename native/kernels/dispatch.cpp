@@ -1,0 +1,47 @@
+#include <atomic>
+#include <stdexcept>
+#include <string>
+
+#include "kernels/kernels.h"
+
+namespace stoker {
+
+// clang-format off
+namespace portable { extern const Kernels table; }
+namespace avx2 { extern const Kernels table; }
+namespace neon { extern const Kernels table; }
+// clang-format on
+
+namespace {
+std::atomic<const Kernels*> selected{nullptr};
+}
+
+const std::vector<const Kernels*>& supported_kernels() {
+  static const std::vector<const Kernels*> supported = [] {
+    std::vector<const Kernels*> found;
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) found.push_back(&avx2::table);
+#elif defined(__aarch64__)
+    found.push_back(&neon::table);
+#endif
+    found.push_back(&portable::table);
+    return found;
+  }();
+  return supported;
+}
+
+const Kernels& kernels() {
+  const Kernels* chosen = selected.load(std::memory_order_relaxed);
+  return chosen ? *chosen : *supported_kernels().front();
+}
+
+void select_kernels(std::string_view name) {
+  std::string names;
+  for (const Kernels* candidate : supported_kernels()) {
+    if (name == candidate->name) return selected.store(candidate);
+    names += std::string(names.empty() ? "" : ", ") + candidate->name;
+  }
+  throw std::invalid_argument("this processor runs the instruction sets " + names + ", not " + std::string(name));
+}
+
+}  // namespace stoker

@@ -1,0 +1,146 @@
+// Element-wise operations, as plain loops that the compiler vectorizes. Integer arithmetic wraps.
+
+template <class T>
+constexpr bool kIsFloat = std::is_floating_point_v<T>;
+template <class T>
+constexpr bool kIsInteger = std::is_integral_v<T> && !std::is_same_v<T, bool>;
+
+// Wide and unsigned, so that neither promotion to int nor overflow is undefined.
+template <class T>
+using Wrapping = std::conditional_t<kIsFloat<T>, T, std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>>;
+
+template <class T>
+T integer_power(T base, T exponent) {
+  if constexpr (std::is_signed_v<T>) {
+    if (exponent < 0) return base == 1 ? 1 : base == -1 ? (exponent & 1 ? -1 : 1) : 0;
+  }
+  Wrapping<T> result = 1, square = base;
+  for (; exponent; exponent >>= 1, square *= square)
+    if (exponent & 1) result *= square;
+  return T(result);
+}
+
+// Returns nothing where the operation is not defined for the type.
+template <Operation op, class T>
+inline auto apply(T a, T b) {
+  using enum Operation;
+  using W = Wrapping<T>;
+  constexpr W kBits = 8 * sizeof(T);
+  // clang-format off
+  if constexpr (op == add_) return T(W(a) + W(b));
+  else if constexpr (op == subtract_) return T(W(a) - W(b));
+  else if constexpr (op == multiply_ && std::is_same_v<T, bool>) return T(a & b);
+  else if constexpr (op == multiply_) return T(W(a) * W(b));
+  else if constexpr (op == minimum_) return b < a ? b : a;
+  else if constexpr (op == maximum_) return a < b ? b : a;
+  else if constexpr (op == equal_) return a == b;
+  else if constexpr (op == not_equal_) return a != b;
+  else if constexpr (op == less_) return a < b;
+  else if constexpr (op == less_equal_) return a <= b;
+  else if constexpr (kIsFloat<T>) {
+    if constexpr (op == divide_) return a / b;
+    else if constexpr (op == remainder_) return std::fmod(a, b);
+    else if constexpr (op == power_) return std::pow(a, b);
+    else if constexpr (op == atan2_) return std::atan2(a, b);
+    else if constexpr (op == negate_) return -a;
+    else if constexpr (op == absolute_) return std::fabs(a);
+#define STOKER_FUNCTION(name) else if constexpr (op == name##_) return std::name(a);
+    STOKER_FLOAT_FUNCTIONS(STOKER_FUNCTION)
+#undef STOKER_FUNCTION
+  }
+  else if constexpr (op == bit_and_) return T(a & b);
+  else if constexpr (op == bit_or_) return T(a | b);
+  else if constexpr (op == bit_xor_) return T(a ^ b);
+  else if constexpr (kIsInteger<T>) {
+    // The most negative value divided by -1 traps.
+    [[maybe_unused]] const bool by_minus_one = std::is_signed_v<T> && b == T(-1);
+    if constexpr (op == divide_) return T(by_minus_one ? 0 - W(a) : W(a / b));
+    else if constexpr (op == remainder_) return T(by_minus_one ? 0 : a % b);
+    else if constexpr (op == power_) return integer_power(a, b);
+    else if constexpr (op == shift_left_) return T(W(b) < kBits ? W(a) << b : 0);
+    else if constexpr (op == shift_right_) return T(W(b) < kBits ? a >> b : a >> (kBits - 1) >> 1);
+    else if constexpr (op == negate_) return T(0 - W(a));
+    else if constexpr (op == absolute_) return T(std::cmp_less(a, 0) ? 0 - W(a) : W(a));
+  }
+  // clang-format on
+}
+
+template <Operation op, class T>
+bool operation_loop(void* output, const void* left, const void* right, int64_t count) {
+  auto* __restrict result = static_cast<decltype(apply<op>(T{}, T{}))*>(output);
+  const T *a = static_cast<const T*>(left), *b = static_cast<const T*>(right);
+  if constexpr (kIsInteger<T> && (op == Operation::divide_ || op == Operation::remainder_)) {
+    for (int64_t i = 0; i < count; ++i)
+      if (b[i] == 0) return false;
+  }
+  for (int64_t i = 0; i < count; ++i) result[i] = apply<op>(a[i], b[i]);
+  return true;
+}
+
+template <class T>
+constexpr bool kHasVectorForm = std::is_same_v<T, uint8_t> || std::is_same_v<T, float> || std::is_same_v<T, Half>;
+
+template <class To, class From, bool wraps>
+bool conversion_loop(void* output, const void* input, const void*, int64_t count) {
+  To* __restrict result = static_cast<To*>(output);
+  const From* values = static_cast<const From*>(input);
+  int64_t i = 0;
+  if constexpr (kHasVectorForm<To> && kHasVectorForm<From> && !std::is_same_v<To, From>) {
+    for (; i + 8 <= count; i += 8) store(result + i, load(values + i));
+  }
+  for (; i < count; ++i) {
+    if constexpr (wraps) {
+      result[i] = To(values[i]);
+    } else {
+      result[i] = saturate<To>(values[i]);
+    }
+  }
+  return true;
+}
+
+template <class From>
+struct FindConversion {
+  bool wraps;
+
+  template <class To>
+  Elementwise operator()(To) const {
+    if constexpr (kIsInteger<To> && kIsInteger<From>) {
+      if (wraps) return conversion_loop<To, From, true>;
+    }
+    return conversion_loop<To, From, false>;
+  }
+};
+
+struct FindOperation {
+  Operation operation;
+  DType result;
+
+  template <Operation op, class T>
+  Elementwise find() const {
+    if constexpr (op == Operation::convert_ || op == Operation::saturate_) {
+      return visit_type(result, FindConversion<T>{op == Operation::convert_});
+    } else if constexpr (std::is_same_v<T, Half>) {
+      return nullptr;
+    } else if constexpr (std::is_void_v<decltype(apply<op>(T{}, T{}))>) {
+      return nullptr;
+    } else {
+      return operation_loop<op, T>;
+    }
+  }
+
+  template <class T>
+  Elementwise operator()(T) const {
+    switch (operation) {
+#define STOKER_CASE(name)  \
+  case Operation::name##_: \
+    return find<Operation::name##_, T>();
+      STOKER_OPERATIONS(STOKER_CASE)
+#undef STOKER_CASE
+    }
+    return nullptr;
+  }
+};
+
+Elementwise find_elementwise(Operation operation, DType operand, DType result) {
+  return visit_type(operand, FindOperation{operation, result});
+}

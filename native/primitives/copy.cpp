@@ -1,0 +1,147 @@
+// A strided copy that also pads, normalizes and converts.
+
+#include "kernels/kernels.h"
+#include "primitives/border.h"
+#include "primitives/step.h"
+
+namespace stoker::primitives {
+namespace {
+
+// Floats that pass through the first-level cache at a time.
+constexpr int64_t kChunk = 1536;
+
+class Copier {
+ public:
+  explicit Copier(Step& step) : step_(step), target_(step.output()) {
+    border_ = Border(step.integer());
+    channel_axis_ = int(step.integer());
+    for (int axis = 0; axis < target_.ndim; ++axis) origin_[axis] = step.integer();
+    fill_ = step.parameter();
+    normalizes_ = step.has_parameter();
+    if (normalizes_) {
+      scale_ = step.parameter();
+      bias_ = step.parameter();
+    }
+    expect(normalizes_ || target_.dtype == step.input().dtype, "a plain copy to keep its type");
+  }
+
+  void run() { split(target_, step_.input(), 0); }
+
+ private:
+  // Cuts an axis into runs over which the source advances evenly: forwards, backwards, not at all, or absent.
+  void split(const View& target, const View& source, int axis) {
+    if (axis == target.ndim) return normalizes_ ? normalize(target, source) : copy_elements(target, source);
+    const int64_t size = source.shape[axis], length = target.shape[axis];
+    const auto source_index = [&](int64_t at) { return index_within(origin_[axis] + at, size, border_); };
+    for (int64_t start = 0, count; start < length; start += count) {
+      const int64_t first = source_index(start);
+      int64_t step = 1;
+      if (first >= 0 && first == origin_[axis] + start) {
+        count = std::min(size - first, length - start);
+      } else {
+        step = first < 0 ? 0 : std::clamp<int64_t>(source_index(start + 1) - first, -1, 1);
+        for (count = 1; start + count < length && source_index(start + count) == first + count * step;) ++count;
+      }
+      if (axis == channel_axis_) first_target_channel_ = start, first_channel_ = first, channel_step_ = step;
+      if (first < 0) {
+        fill(target.sliced(axis, start, count), axis < channel_axis_ ? 0 : first_target_channel_);
+      } else {
+        split(target.sliced(axis, start, count), source.sliced(axis, first, count, step), axis + 1);
+      }
+    }
+  }
+
+  int64_t channels_of(const View& view) const { return channel_axis_ < 0 ? 1 : view.shape[channel_axis_]; }
+
+  void fill(const View& target, int64_t first_channel) {
+    const int64_t channels = channels_of(target), item = item_size(target.dtype);
+    View values = target;
+    values.data = step_.scratch<char>(channels * item);
+    values.strides = {};
+    if (channel_axis_ >= 0) values.strides[channel_axis_] = item;
+    for (int64_t c = 0; c < channels; ++c) {
+      const double value = fill_.real_or_only(first_channel + c);
+      convert_run(values.data + c * item, target.dtype, &value, DType::f64, 1);
+    }
+    copy_elements(target, values);
+  }
+
+  // Coefficients for `count` consecutive elements of a row whose channels are interleaved.
+  const float* coefficients(const Parameter& values, int64_t channels, int64_t count) {
+    float* row = step_.scratch<float>(count);
+    for (int64_t c = 0; c < channels; ++c) row[c] = float(values.real_or_only(first_channel_ + c * channel_step_));
+    for (int64_t i = channels; i < count; ++i) row[i] = row[i - channels];
+    return row;
+  }
+
+  void normalize(const View& target, const View& source) {
+    const int last = target.ndim - 1;
+    if (source.dtype == DType::u8 && channel_axis_ >= 0 && channel_axis_ < last && channels_of(source) == 3 &&
+        source.strides[channel_axis_] == 1 && std::abs(source.strides[last]) == 3) {
+      return normalize_into_planes(target, source);
+    }
+    const View result = target.is_dense() ? target : step_.scratch_like(target);
+    normalize_dense(result, step_.dense(source));
+    if (result.data != target.data) copy_elements(target, result);
+  }
+
+  // Interleaved bytes to three planes, mirrored or not: the last step of most pipelines.
+  void normalize_into_planes(const View& target, const View& source) {
+    const Kernels& kernel = kernels();
+    const int last = target.ndim - 1;
+    const int64_t width = target.shape[last], plane_stride = target.strides[channel_axis_];
+    const float *scale = coefficients(scale_, 3, 3), *bias = coefficients(bias_, 3, 3);
+    const View rows = target.sliced(channel_axis_, 0, 1), pixels = source.sliced(channel_axis_, 0, 1);
+    float* floats = target.dtype == DType::f32 ? nullptr : step_.scratch<float>(3 * width);
+    for (int64_t row = 0, count = rows.volume(0, last); row < count; ++row) {
+      char* first_plane = rows.block(row, last);
+      float* planes[3];
+      for (int c = 0; c < 3; ++c)
+        planes[c] = floats ? floats + c * width : reinterpret_cast<float*>(first_plane + c * plane_stride);
+      kernel.split_rgb(planes, reinterpret_cast<uint8_t*>(pixels.block(row, last)), source.strides[last] < 0, scale,
+                       bias, width);
+      for (int c = 0; floats && c < 3; ++c)
+        convert_run(first_plane + c * plane_stride, target.dtype, planes[c], DType::f32, width);
+    }
+  }
+
+  void normalize_dense(const View& target, const View& source) {
+    const int64_t channels = channels_of(source), total = source.volume();
+    const bool interleaved = channels == 1 || source.volume(channel_axis_ + 1) == 1;
+    // Within one stretch, the coefficients repeat from chunk to chunk.
+    const int64_t stretch = interleaved ? total : source.volume(channel_axis_ + 1);
+    const int64_t chunk = std::min(stretch, interleaved ? std::max<int64_t>(1, kChunk / channels) * channels : kChunk);
+    const float* scale = coefficients(scale_, channels, interleaved ? chunk : channels);
+    const float* bias = coefficients(bias_, channels, interleaved ? chunk : channels);
+    float* values = step_.scratch<float>(3 * chunk);
+    for (int64_t start = 0; start < total; start += stretch) {
+      if (!interleaved) {
+        std::fill_n(values + chunk, chunk, scale[start / stretch % channels]);
+        std::fill_n(values + 2 * chunk, chunk, bias[start / stretch % channels]);
+      }
+      for (int64_t at = start; at < start + stretch; at += chunk) {
+        const int64_t count = std::min(chunk, start + stretch - at);
+        convert_run(values, DType::f32, source.data + at * item_size(source.dtype), source.dtype, count);
+        kernels().scale_and_shift(values, interleaved ? scale : values + chunk, interleaved ? bias : values + 2 * chunk,
+                                  count);
+        convert_run(target.data + at * item_size(target.dtype), target.dtype, values, DType::f32, count);
+      }
+    }
+  }
+
+  Step& step_;
+  View target_;
+  Border border_;
+  int channel_axis_;
+  int64_t origin_[kMostAxes];
+  bool normalizes_;
+  Parameter fill_, scale_{}, bias_{};
+  // Of the run of channels that is being copied.
+  int64_t first_target_channel_ = 0, first_channel_ = 0, channel_step_ = 1;
+};
+
+}  // namespace
+
+void copy(Step& step) { Copier(step).run(); }
+
+}  // namespace stoker::primitives

@@ -1,0 +1,28 @@
+#include "primitives/step.h"
+
+namespace stoker {
+
+const View& Step::output() {
+  // A result that the batch keeps already points at its slot.
+  if (!result_.view.data) {
+    result_.memory = pool_.take(result_.view.bytes());
+    result_.view.data = result_.memory.get();
+  }
+  return result_.view;
+}
+
+View Step::dense(const View& view, int first) {
+  if (view.is_dense(first)) return view;
+  const View copy = scratch_like(view);
+  copy_elements(copy, view);
+  return copy;
+}
+
+View Step::dense_as(const View& view, DType dtype, int first) {
+  if (view.dtype == dtype) return dense(view, first);
+  const View source = dense(view), converted = scratch_like(view.as_type(dtype));
+  convert_run(converted.data, dtype, source.data, source.dtype, view.volume());
+  return converted;
+}
+
+}  // namespace stoker

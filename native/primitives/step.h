@@ -1,0 +1,126 @@
+// What a primitive sees while it processes one sample.
+#pragma once
+
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include "primitives/view.h"
+#include "runtime/buffers.h"
+#include "sample_error.h"
+
+namespace stoker {
+
+// The planner has checked what users can get wrong. These checks keep a mistake of its own from corrupting memory.
+inline void expect(bool condition, const char* what) {
+  if (!condition) throw SampleError(std::string("internal error, please report it: expected ") + what);
+}
+
+// One sample's entry in a column: a number or several, of any type.
+struct Parameter {
+  const char* data;
+  int64_t size;
+  DType dtype;
+
+  template <class T>
+  T as(int64_t index) const {
+    expect(index >= 0 && index < size, "a longer parameter");
+    return visit_type(dtype, [&]<class Stored>(Stored) -> T {
+      if constexpr (std::is_same_v<Stored, Half>) {
+        throw SampleError("a parameter cannot be float16");
+      } else {
+        const Stored value = reinterpret_cast<const Stored*>(data)[index];
+        if constexpr (std::is_integral_v<T> && std::is_floating_point_v<Stored>)
+          if (!(std::fabs(value) < 0x1p62)) throw SampleError("a size or position is not a finite number");
+        return T(value);
+      }
+    });
+  }
+  int64_t integer(int64_t index = 0) const { return as<int64_t>(index); }
+  double real(int64_t index = 0) const { return as<double>(index); }
+  // A single number stands for every index.
+  double real_or_only(int64_t index) const { return real(size == 1 ? 0 : index); }
+};
+
+// A parameter for each row of a batch. A stride of zero gives all rows the same one.
+struct Column {
+  Parameter first;
+  int64_t stride;
+
+  Parameter operator[](int64_t row) const { return {first.data + row * stride, first.size, first.dtype}; }
+};
+
+struct Tensor {
+  View view;
+  Buffer memory;  // empty when someone else keeps the elements alive
+};
+
+class Step {
+ public:
+  Step(std::span<const Tensor> tensors, std::span<const int> inputs, std::span<const Column> columns,
+       std::span<const int> parameters, int64_t row, Tensor& result, BufferPool& pool)
+      : tensors_(tensors),
+        inputs_(inputs),
+        columns_(columns),
+        parameters_(parameters),
+        row_(row),
+        result_(result),
+        pool_(pool) {}
+
+  int input_count() const { return int(inputs_.size()); }
+  const View& input(int index = 0) const { return tensors_[inputs_[index]].view; }
+
+  // Parameters are read in the order in which the back end lists them.
+  bool has_parameter() const { return next_parameter_ < parameters_.size(); }
+  Parameter parameter() {
+    expect(has_parameter(), "another parameter");
+    return columns_[parameters_[next_parameter_++]][row_];
+  }
+  int64_t integer() { return parameter().integer(); }
+  double real() { return parameter().real(); }
+
+  // The result's type and shape, which is never empty. A primitive either fills output(), or calls alias().
+  const View& expected() const { return result_.view; }
+  const View& output();
+  // Makes the result a view of an input, of scratch memory or of something that outlives the batch.
+  void alias(const View& view, Buffer memory = {}) { result_ = {view, std::move(memory)}; }
+  const Buffer& input_memory(int index = 0) const { return tensors_[inputs_[index]].memory; }
+
+  // Memory that lasts for this step.
+  template <class T>
+  T* scratch(int64_t count) {
+    return reinterpret_cast<T*>(scratch_.emplace_back(pool_.take(count * int64_t(sizeof(T)))).get());
+  }
+  const Buffer& latest_scratch() const { return scratch_.back(); }
+  View scratch_like(const View& view) { return view.dense_at(scratch<char>(view.bytes())); }
+  // The view itself if its axes from `first` on are dense, else a dense copy.
+  View dense(const View& view, int first = 0);
+  // A view of type `dtype` that is dense from axis `first` on, copied only if need be.
+  View dense_as(const View& view, DType dtype, int first = 0);
+
+ private:
+  std::span<const Tensor> tensors_;
+  std::span<const int> inputs_;
+  std::span<const Column> columns_;
+  std::span<const int> parameters_;
+  size_t next_parameter_ = 0;
+  int64_t row_;
+  Tensor& result_;
+  BufferPool& pool_;
+  std::vector<Buffer> scratch_;
+};
+
+// The arguments of each are described by the class of the same name in stoker._graph.primitives.
+// clang-format off
+#define STOKER_PRIMITIVES(X) \
+  X(load) X(table) X(slice) X(reshape) X(select) X(concatenate) X(copy) X(expression) X(lookup) X(color_matrix) \
+  X(resample) X(convolve) X(decode) X(random) X(random_window)
+// clang-format on
+
+namespace primitives {
+#define STOKER_DECLARE(name) void name(Step& step);
+STOKER_PRIMITIVES(STOKER_DECLARE)
+#undef STOKER_DECLARE
+}  // namespace primitives
+
+}  // namespace stoker

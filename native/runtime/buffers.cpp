@@ -1,0 +1,93 @@
+#include "runtime/buffers.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <new>
+
+namespace stoker {
+namespace {
+
+constexpr int64_t kMostIdleBytes = int64_t{512} << 20;
+// Mapped directly, so that freeing returns the memory to the system whatever malloc's thresholds have become.
+constexpr int64_t kSmallestMapping = int64_t{1} << 20;
+constexpr int64_t kSmallestHugeMapping = int64_t{4} << 20;
+
+// Eight sizes an octave.
+int64_t capacity_for(int64_t size) {
+  const int64_t unit = std::max<int64_t>(64, int64_t(std::bit_floor(uint64_t(size))) / 8);
+  return std::max(unit, (size + unit - 1) / unit * unit);
+}
+
+char* allocate(int64_t capacity) {
+  void* data = capacity < kSmallestMapping
+                   ? std::aligned_alloc(64, capacity)
+                   : mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (!data || data == MAP_FAILED) throw std::bad_alloc();
+#ifdef MADV_HUGEPAGE
+  if (capacity >= kSmallestHugeMapping) madvise(data, capacity, MADV_HUGEPAGE);
+#endif
+  return static_cast<char*>(data);
+}
+
+void release(char* data, int64_t capacity) {
+  if (capacity < kSmallestMapping) return std::free(data);
+  munmap(data, capacity);
+}
+
+}  // namespace
+
+BufferPool::~BufferPool() {
+  for (const auto& [capacity, idle] : idle_) release(idle.data, capacity);
+}
+
+Buffer BufferPool::take(int64_t size) {
+#ifdef STOKER_SANITIZE
+  // Exact sizes and no reuse, so that the sanitizer sees every overrun.
+  void* exact = nullptr;
+  if (posix_memalign(&exact, 64, size)) throw std::bad_alloc();
+  return Buffer(static_cast<char*>(exact), std::free);
+#endif
+  int64_t capacity = capacity_for(size);
+  char* data = nullptr;
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto fit = idle_.lower_bound(capacity); fit != idle_.end() && fit->first <= 2 * capacity) {
+      capacity = fit->first;
+      data = fit->second.data;
+      idle_bytes_ -= capacity;
+      idle_.erase(fit);
+    }
+  }
+  return Buffer(data ? data : allocate(capacity), [pool = weak_from_this(), capacity](char* returned) {
+    if (const auto alive = pool.lock()) return alive->give_back(returned, capacity);
+    release(returned, capacity);
+  });
+}
+
+void BufferPool::give_back(char* data, int64_t capacity) {
+  // A forked child may have inherited the lock held, and freeing is always right.
+  if (const std::unique_lock lock(mutex_, std::try_to_lock);
+      lock && idle_bytes_ + capacity <= std::max(kMostIdleBytes, 4 * capacity)) {
+    // In front of its equals: it is the likeliest to be in cache, and a surplus then ages out.
+    idle_.emplace_hint(idle_.lower_bound(capacity), capacity, Idle{data, clock_});
+    idle_bytes_ += capacity;
+    return;
+  }
+  release(data, capacity);
+}
+
+void BufferPool::tick() {
+  const std::lock_guard lock(mutex_);
+  if (++clock_ % patience_) return;
+  std::erase_if(idle_, [&](const auto& entry) {
+    if (clock_ - entry.second.since <= patience_) return false;
+    release(entry.second.data, entry.first);
+    idle_bytes_ -= entry.first;
+    return true;
+  });
+}
+
+}  // namespace stoker

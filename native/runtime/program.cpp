@@ -1,0 +1,150 @@
+#include "runtime/program.h"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+namespace stoker {
+namespace {
+
+// Far beyond any machine's memory, and far from overflow in sums and strides.
+constexpr double kMostBytes = 0x1p46;
+constexpr int64_t kScratchPatience = 256;  // samples
+
+BufferPool& this_threads_scratch() {
+  thread_local const auto pool = std::make_shared<BufferPool>(kScratchPatience);
+  return *pool;
+}
+
+}  // namespace
+
+void Program::add(const std::string& primitive, DType dtype, std::vector<int> shape, std::vector<int> inputs,
+                  std::vector<int> parameters, int guard) {
+#define STOKER_ENTRY(name) {#name, primitives::name},
+  static const std::map<std::string, void (*)(Step&)> by_name = {STOKER_PRIMITIVES(STOKER_ENTRY)};
+#undef STOKER_ENTRY
+  expect(shape.size() <= kMostAxes, "fewer axes");
+  for (const int input : inputs) expect(input >= 0 && input < std::ssize(instructions_), "inputs to come first");
+  for (const auto& columns : {shape, parameters, {guard}})
+    for (const int column : columns) columns_needed_ = std::max(columns_needed_, column + 1);
+  instructions_.push_back({by_name.at(primitive), dtype, shape, inputs, parameters, guard, -1, {}});
+}
+
+void Program::set_outputs(std::vector<int> tensors) {
+  outputs_ = std::move(tensors);
+  for (int i = 0; i < std::ssize(outputs_); ++i) instructions_.at(outputs_[i]).output = i;
+  std::vector<int> last_reader(instructions_.size());
+  for (int i = 0; i < std::ssize(instructions_); ++i) {
+    last_reader[i] = i;
+    for (const int input : instructions_[i].inputs) last_reader[input] = i;
+  }
+  for (int i = 0; i < std::ssize(instructions_); ++i) instructions_[last_reader[i]].releases.push_back(i);
+}
+
+Launch::Launch(const Program& program, int64_t rows, Column wanted, const std::vector<Column>& columns,
+               BufferPool& pool)
+    : Job(rows), program_(program), wanted_(wanted), columns_(program.constants_) {
+  columns_.insert(columns_.end(), columns.begin(), columns.end());
+  expect(std::ssize(columns_) >= program.columns_needed_, "all of the program's columns");
+  for (const int tensor : program.outputs_) {
+    const Program::Instruction& instruction = program.instructions_[tensor];
+    Output& output = outputs.emplace_back(Output{{}, {}, {0}});
+    for (int64_t row = 0; row < rows; ++row) {
+      bool computed = wanted_[row].integer() && is_active(instruction, row);
+      try {
+        if (computed) describe(instruction, row);
+      } catch (const SampleError&) {
+        computed = false;  // the row meets the same error when it runs, and reports it then
+      }
+      int64_t bytes = item_size(instruction.dtype);
+      for (const int column : instruction.shape) {
+        output.shapes.push_back(computed || column < std::ssize(program.constants_) ? columns_[column][row].integer()
+                                                                                    : 0);
+        if (output.shapes.back() < 0 || double(bytes) * double(output.shapes.back()) > kMostBytes)
+          throw std::bad_alloc();
+        bytes *= output.shapes.back();
+      }
+      output.offsets.push_back(output.offsets.back() + bytes);
+      if (double(output.offsets.back()) > kMostBytes) throw std::bad_alloc();
+    }
+    output.memory = pool.take(output.offsets.back());
+  }
+}
+
+bool Launch::is_active(const Program::Instruction& instruction, int64_t row) const {
+  return instruction.guard < 0 || columns_[instruction.guard][row].integer();
+}
+
+View Launch::describe(const Program::Instruction& instruction, int64_t row) const {
+  View view{.dtype = instruction.dtype, .ndim = int(instruction.shape.size())};
+  double bytes = double(item_size(view.dtype));
+  for (int axis = 0; axis < view.ndim; ++axis) {
+    view.shape[axis] = columns_[instruction.shape[axis]][row].integer();
+    if (view.shape[axis] < 0) throw SampleError("the result would have a negative size");
+    bytes *= double(std::max<int64_t>(view.shape[axis], 1));
+  }
+  if (bytes > kMostBytes) throw SampleError("the result would be too large for any memory");
+  return view.dense_at(nullptr);
+}
+
+void Launch::clear(int output, int64_t row) {
+  const std::vector<int64_t>& offsets = outputs[output].offsets;
+  std::memset(outputs[output].memory.get() + offsets[row], 0, offsets[row + 1] - offsets[row]);
+}
+
+void Launch::run_row(int64_t row, int& step) {
+  const auto clear_all = [&] {
+    for (int output = 0; output < std::ssize(outputs); ++output) clear(output, row);
+  };
+  if (!wanted_[row].integer()) return clear_all();
+  try {
+    run_instructions(row, step);
+  } catch (...) {
+    clear_all();
+    throw;
+  }
+}
+
+void Launch::run_instructions(int64_t row, int& step) {
+  const auto& instructions = program_.instructions_;
+  BufferPool& scratch = this_threads_scratch();
+  scratch.tick();
+
+  std::vector<char*> slots(instructions.size());
+  for (int i = int(instructions.size()) - 1; i >= 0; --i) {
+    const Program::Instruction& instruction = instructions[i];
+    if (instruction.output >= 0)
+      slots[i] = outputs[instruction.output].memory.get() + outputs[instruction.output].offsets[row];
+    // The branch that a row takes writes into the slot of the merged result.
+    if (slots[i] && instruction.primitive == primitives::select && is_active(instruction, row)) {
+      const int chosen = instruction.inputs[columns_[instruction.parameters[0]][row].integer() ? 0 : 1];
+      if (instructions[chosen].output < 0) slots[chosen] = slots[i];
+    }
+  }
+
+  std::vector<Tensor> tensors(instructions.size());
+  for (step = 0; step < std::ssize(instructions); ++step) {
+    const Program::Instruction& instruction = instructions[step];
+    Tensor& result = tensors[step];
+    if (is_active(instruction, row)) {
+      const View slot = result.view = describe(instruction, row).dense_at(slots[step]);
+      if (slot.volume() > 0) {
+        for (const int input : instruction.inputs)
+          expect(instruction.primitive == primitives::select || is_active(instructions[input], row),
+                 "inputs that exist");
+        Step context(tensors, instruction.inputs, columns_, instruction.parameters, row, result, scratch);
+        instruction.primitive(context);
+        if (slot.data && result.view.data != slot.data) {
+          expect(result.view.shape == slot.shape && result.view.dtype == slot.dtype, "a result of the planned shape");
+          copy_elements(slot, result.view);
+          result = {slot, {}};
+        }
+      }
+    } else if (instruction.output >= 0) {
+      clear(instruction.output, row);
+    }
+    for (const int tensor : instruction.releases) tensors[tensor].memory.reset();
+  }
+}
+
+}  // namespace stoker

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "primitives/step.h"
+#include "runtime/threads.h"
+
+namespace stoker {
+
+// One segment's primitives, in order. Instruction `i` makes tensor `i`; shapes and parameters are column numbers.
+class Program {
+ public:
+  struct Instruction {
+    void (*primitive)(Step&);
+    DType dtype;
+    std::vector<int> shape, inputs, parameters;
+    int guard;                  // the column that says which rows run it, or -1 for all
+    int output = -1;            // its place among the outputs, or -1
+    std::vector<int> releases;  // the tensors that nothing later reads
+  };
+
+  // `constants` are the first columns, and outlive the program. The others arrive with each batch.
+  explicit Program(std::vector<Column> constants) : constants_(std::move(constants)) {}
+  void add(const std::string& primitive, DType dtype, std::vector<int> shape, std::vector<int> inputs,
+           std::vector<int> parameters, int guard);
+  void set_outputs(std::vector<int> tensors);
+
+ private:
+  friend class Launch;
+  std::vector<Column> constants_;
+  std::vector<Instruction> instructions_;
+  std::vector<int> outputs_;
+  int columns_needed_ = 0;
+};
+
+// A program's run over one batch. Each row goes through all its primitives on one thread, straight into its slots.
+class Launch : public Job {
+ public:
+  // The samples lie back to back. Those that are not computed are zero, and so are their variable extents.
+  struct Output {
+    Buffer memory;
+    std::vector<int64_t> shapes;   // rows x ndim
+    std::vector<int64_t> offsets;  // rows + 1, in bytes
+  };
+
+  // `wanted` says which rows run at all. The program and the columns outlive the launch.
+  Launch(const Program& program, int64_t rows, Column wanted, const std::vector<Column>& columns, BufferPool& pool);
+
+  std::vector<Output> outputs;
+
+ private:
+  void run_row(int64_t row, int& step) override;
+  void run_instructions(int64_t row, int& step);
+  bool is_active(const Program::Instruction& instruction, int64_t row) const;
+  View describe(const Program::Instruction& instruction, int64_t row) const;
+  void clear(int output, int64_t row);
+
+  const Program& program_;
+  Column wanted_;
+  std::vector<Column> columns_;
+};
+
+}  // namespace stoker

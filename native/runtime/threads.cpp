@@ -1,0 +1,88 @@
+#include "runtime/threads.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+
+namespace stoker {
+
+void Job::attempt_row(int64_t row) {
+  int step = -1;
+  std::string cause;
+  try {
+    return run_row(row, step);
+  } catch (const std::bad_alloc&) {
+    cause = "there is not enough memory to process it";
+  } catch (const std::exception& error) {
+    cause = error.what();
+  }
+  const std::lock_guard lock(failures_mutex_);
+  failures_.push_back({row, step, std::move(cause)});
+}
+
+void Job::run_on_this_thread() {
+  for (int64_t row = 0; row < rows_; ++row) attempt_row(row);
+}
+
+ThreadPool::ThreadPool(int threads) {
+  try {
+    for (int i = 0; i < threads; ++i) threads_.emplace_back(&ThreadPool::work, this);
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+ThreadPool::~ThreadPool() { stop(); }
+
+void ThreadPool::stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  work_arrived_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void ThreadPool::submit(Job& job, int64_t priority) {
+  if (job.rows_ == 0) return;
+  {
+    const std::lock_guard lock(mutex_);
+    job.priority_ = priority;
+    queue_.insert(std::ranges::upper_bound(queue_, priority, {}, &Job::priority_), &job);
+  }
+  work_arrived_.notify_all();
+}
+
+bool ThreadPool::wait(Job& job, std::chrono::milliseconds timeout) {
+  std::unique_lock lock(mutex_);
+  return job.finished_.wait_for(lock, timeout, [&] { return job.started_ == job.rows_ && job.running_ == 0; });
+}
+
+void ThreadPool::withdraw(Job& job) {
+  std::unique_lock lock(mutex_);
+  std::erase(queue_, &job);
+  job.started_ = job.rows_;
+  job.finished_.wait(lock, [&] { return job.running_ == 0; });
+}
+
+void ThreadPool::work() {
+#ifdef __linux__
+  pthread_setname_np(pthread_self(), "stoker-worker");
+#endif
+  std::unique_lock lock(mutex_);
+  while (true) {
+    work_arrived_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
+    if (stopping_) return;
+    Job& job = *queue_.front();
+    const int64_t row = job.started_++;
+    if (job.started_ == job.rows_) queue_.pop_front();
+    ++job.running_;
+    lock.unlock();
+    job.attempt_row(row);
+    lock.lock();
+    if (--job.running_ == 0 && job.started_ == job.rows_) job.finished_.notify_all();
+  }
+}
+
+}  // namespace stoker
