@@ -1,0 +1,70 @@
+"""Runs one segment's primitives in the native core."""
+
+import numpy as np
+
+from stoker import _native
+from stoker._backends.cpu.instructions import encode
+from stoker._compiler.program import Segment
+from stoker._core.batch import Array, Batch, integers
+from stoker._core.enums import DALI_TYPES
+from stoker._core.frame import Failure, Frame
+from stoker._graph.columns import Column, Planned, as_rows, is_known
+from stoker._graph.primitives import Decode, Tensor
+
+# A segment whose tensors are all this small, such as one of random draws, is not worth waking the threads for.
+_LARGEST_LIGHT_TENSOR = 64
+
+
+def _is_light(tensor: Tensor) -> bool:
+    size = tensor.fixed_size
+    return size is not None and size <= _LARGEST_LIGHT_TENSOR and not isinstance(tensor.primitive, Decode)
+
+
+class Launcher:
+    """Called with a frame and the values of `columns`, it returns a batch for each tensor that the segment keeps."""
+
+    def __init__(self, segment: Segment) -> None:
+        self._tensors = segment.tensors
+        self._light = all(map(_is_light, segment.tensors))
+        self._kept = [(t.dtype, t.layout, t.ndim, None if t.fixed_size is None else t.shape) for t in segment.kept]
+
+        encoded = [encode(tensor.primitive) for tensor in segment.tensors]
+        planned = [[t.guard, *t.shape, *parameters] for t, (_, parameters) in zip(self._tensors, encoded, strict=True)]
+        values = [value for group in planned for value in group]
+        constants = [as_rows(value) for value in values if not isinstance(value, Column)]
+        self.columns = list(dict.fromkeys(value for value in values if isinstance(value, Column)))
+        constant_numbers = iter(range(len(constants)))
+        column_numbers = {column: len(constants) + number for number, column in enumerate(self.columns)}
+
+        def number_of(value: Planned) -> int:
+            return column_numbers[value] if isinstance(value, Column) else next(constant_numbers)
+
+        self._program = _native.Program(constants)
+        numbers = {tensor: number for number, tensor in enumerate(segment.tensors)}
+        for tensor, (name, _), group in zip(segment.tensors, encoded, planned, strict=True):
+            guard, *rest = map(number_of, group)
+            inputs = [numbers[segment.loads.get(source, source)] for source in tensor.primitive.inputs()]
+            shape, parameters = rest[: tensor.ndim], rest[tensor.ndim :]
+            always = is_known(tensor.guard, True)
+            self._program.add(name, DALI_TYPES[tensor.dtype], shape, inputs, parameters, -1 if always else guard)
+        self._program.set_outputs([numbers[tensor] for tensor in segment.kept])
+
+    def __call__(self, frame: Frame, *columns: Array) -> list[Batch]:
+        rows = frame.rows
+        priority = None if self._light else frame.priority
+        outputs, failures = frame.workers.run(self._program, rows, frame.wanted, list(columns), priority, frame.poll)
+        for row, step, cause in failures:
+            frame.fail(row, self._failure(self._tensors[step], cause))
+        return [
+            Batch.from_memory(dtype, layout, integers(shapes).reshape(rows, ndim), memory)
+            if shape is None
+            else Batch.from_array(np.ndarray((rows, *shape), dtype, memory), layout, private=True)
+            for (dtype, layout, ndim, shape), (memory, shapes) in zip(self._kept, outputs, strict=True)
+        ]
+
+    @staticmethod
+    def _failure(tensor: Tensor, cause: str) -> Failure:
+        # A damaged file is no fault of the call that decodes it.
+        if tensor.origin is not None and not isinstance(tensor.primitive, Decode):
+            cause = tensor.origin.describe(cause)
+        return Failure(tensor.origin, cause, tensor.from_data)

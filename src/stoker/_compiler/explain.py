@@ -1,0 +1,59 @@
+"""A compiled program as text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from stoker._compiler.program import Program
+from stoker._graph import primitives as p
+from stoker._graph.columns import Column, is_known, is_same
+
+
+def _details(tensor: p.Tensor) -> str:
+    match primitive := tensor.primitive:
+        case p.Decode(extent=extent):
+            return "the whole image" if all(map(is_same, extent, tensor.shape)) else "a window"
+        case p.Slice():
+            return "read in place"
+        case p.Copy(source, origin, border, affine=affine):
+            pads = not all(is_known(start, 0) for start in origin) or not all(map(is_same, source.shape, tensor.shape))
+            return ", ".join([f"{border.name.lower()} padding"] * pads + ["normalized"] * (affine is not None))
+        case p.Expression(root):
+            counts = Counter(part.operation for part in root.in_order() if isinstance(part, p.Term))
+            return "one pass: " + ", ".join(name if n == 1 else f"{n} x {name}" for name, n in counts.items())
+        case p.Resample(samplings=(sampling, _)) if not isinstance(sampling.filter, Column):
+            return p.Filter(sampling.filter).name.lower()
+        case p.Random():
+            return "normal" if primitive.normal else "uniform"
+    return ""
+
+
+def explain(program: Program, input_names: Sequence[str]) -> Iterator[str]:
+    """Lines that list each segment's primitives. Single numbers from planning are left out."""
+    batches = dict(zip(program.inputs, input_names, strict=True))
+    names: dict[p.Tensor, str] = {}
+    conditions: dict[Column, int] = {}
+    for segment in program.segments:
+        loads = set(segment.loads.values())
+        yield f"plan {len(segment.columns)} columns for the batch" + (
+            ", then for each sample:" if segment.tensors else ""
+        )
+        for tensor in segment.tensors:
+            primitive = tensor.primitive
+            if tensor in loads or (
+                isinstance(primitive, p.Table) and tensor.fixed_size == 1 and tensor not in segment.kept
+            ):
+                continue
+            names[tensor] = f"t{len(names)}"
+            kind = re.sub(r"(?<=.)([A-Z])", r"_\1", type(primitive).__name__).lower()
+            operands = [names[source] for source in primitive.inputs() if source in names]
+            if isinstance(primitive, p.Load):
+                operands = [batches[primitive.batch]]
+            shape = ", ".join("?" if isinstance(size, Column) else str(size) for size in tensor.shape)
+            notes = [_details(tensor), "kept" if tensor in segment.kept else ""]
+            if isinstance(tensor.guard, Column):
+                notes.append(f"only in branch {conditions.setdefault(tensor.guard, len(conditions) + 1)}")
+            if tensor.origin is not None:
+                notes.append(f"from {tensor.origin.operator.name}")
+            line = f"{names[tensor]} = {kind}({', '.join(operands)}) -> {tensor.dtype}[{shape}] {tensor.layout}"
+            yield f"  {line:<64} {'; '.join(filter(None, notes))}".rstrip()

@@ -1,0 +1,59 @@
+"""From a stage's operators to a scheduled program of columns and primitives."""
+
+from collections.abc import Container, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from stoker._compiler.program import Graph, Program
+from stoker._compiler.rewrites import REWRITES
+from stoker._compiler.schedule import schedule
+from stoker._compiler.stages import Stage
+from stoker._graph.columns import Column, Planned, cast, require
+from stoker._graph.nodes import Branch, Node, Port, RandomKey
+from stoker._graph.primitives import Tensor
+from stoker._graph.scope import Scope
+from stoker._graph.tensors import TensorType, loaded, number_in
+
+
+def lower_node(node: Node, inputs: Sequence[Any], arguments: Mapping[str, Any]) -> Any:
+    """Runs an operator's body, and points its complaints at the user's line."""
+    try:
+        return node.operator.lower(inputs, arguments)
+    except (TypeError, ValueError, NotImplementedError, OSError) as error:
+        kind = ValueError if isinstance(error, ValueError) else type(error)
+        raise kind(node.describe(error)).with_traceback(error.__traceback__) from None
+
+
+def compile_stage(
+    stage: Stage, types: Sequence[TensorType], keys: Mapping[Node, RandomKey], data: Container[Node], optimize: bool
+) -> Program:
+    """`types` are those of the stage's inputs, and `data` has the nodes whose results depend on what was read."""
+    with Scope(share_tensors=optimize).entered() as scope:
+        inputs = [Column(None, from_data=port.node in data) for port in stage.inputs]
+        tensors = {port: loaded(batch, kind) for port, batch, kind in zip(stage.inputs, inputs, types, strict=True)}
+        guards: dict[Branch | None, Planned] = {None: True}
+
+        def guard_of(branch: Branch | None) -> Planned:
+            if branch not in guards:
+                assert branch is not None
+                scope.guard = around = guard_of(branch.parent)
+                holds = cast(number_in(tensors[branch.predicate], "a condition"), bool)
+                guards[branch] = around & (holds if branch.taken else np.logical_not(holds))
+            return guards[branch]
+
+        for node in stage.nodes:
+            scope.origin, scope.random_key = node, keys.get(node)
+            scope.guard = guard_of(node.branch)
+            for branch in node.foreign_branches():
+                computed, scope.guard = guard_of(branch), guard_of(node.branch)
+                require(computed, "it reads a node that was made in a branch which this sample did not take")
+            arguments = {name: tensors[v] if isinstance(v, Port) else v for name, v in node.arguments.items()}
+            results = lower_node(node, [tensors[port] for port in node.inputs], arguments)
+            for output, tensor in enumerate([results] if isinstance(results, Tensor) else results):
+                tensors[Port(node, output)] = tensor
+
+        graph = Graph(inputs, [tensors[port] for port in stage.outputs], scope.checks)
+        for rewrite in REWRITES if optimize else ():
+            rewrite(graph)
+        return schedule(graph)

@@ -1,0 +1,58 @@
+"""What the compiler works on, and what it hands to a back end."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from stoker._graph.columns import Column
+from stoker._graph.order import in_order
+from stoker._graph.primitives import Tensor, sources_of
+from stoker._graph.tensors import TensorType
+
+
+@dataclass
+class Graph:
+    inputs: list[Column]  # batches
+    outputs: list[Tensor]
+    checks: list[Column]
+
+    def values(self) -> list[Tensor | Column]:
+        """All that is needed, each after its sources."""
+        roots: list[Tensor | Column] = [*self.checks, *self.outputs]
+        return in_order(roots, sources_of)
+
+    def tensors(self) -> list[Tensor]:
+        return [value for value in self.values() if isinstance(value, Tensor)]
+
+    def readers(self) -> dict[Tensor, set[Tensor | None]]:
+        """The tensors that read each tensor. None stands for the caller, or for planning."""
+        readers: dict[Tensor, set[Tensor | None]] = defaultdict(set)
+        for output in self.outputs:
+            readers[output].add(None)
+        for value in self.values():
+            for source in sources_of(value):
+                if isinstance(source, Tensor):
+                    readers[source].add(value if isinstance(value, Tensor) else None)
+        return readers
+
+
+@dataclass
+class Segment:
+    """Plan `columns`, then take each sample through `tensors`.
+
+    Attributes:
+        kept: The tensors that outlive the segment, each with the column that its batch becomes.
+    """
+
+    columns: list[Column] = field(default_factory=list)
+    tensors: list[Tensor] = field(default_factory=list)
+    kept: dict[Tensor, Column] = field(default_factory=dict)
+    # Tensors of earlier segments, and the loads that stand in for them here.
+    loads: dict[Tensor, Tensor] = field(default_factory=dict)
+
+
+@dataclass
+class Program:
+    inputs: list[Column]
+    segments: list[Segment]
+    outputs: list[Column]
+    output_types: list[TensorType]

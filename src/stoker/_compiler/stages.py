@@ -1,0 +1,50 @@
+"""Splits a graph at its hosted operators. What they return is known only at run time, so each part between them is
+compiled on its own, for the types that arrive."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from stoker._graph.nodes import Node, Port
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Operators that lower into one program."""
+
+    nodes: tuple[Node, ...]
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+
+
+def split_into_stages(nodes: Sequence[Node], results: Sequence[Port]) -> list[Stage | Node]:
+    """Stages and hosted nodes, in an order in which they can run. `nodes` come after their sources."""
+    depth: dict[Node, int] = {}
+    for node in nodes:
+        depth[node] = max((depth[source] + source.operator.hosted for source in node.sources()), default=0)
+
+    # As late as possible, so that an operator can fuse with those that read it.
+    last = max((depth[node] + node.operator.hosted for node in nodes), default=0)
+    place: dict[Node, int] = {}
+    for node in reversed(nodes):
+        place[node] = depth[node] if node.operator.hosted else place.get(node, last)
+        for source in node.sources():
+            place[source] = min(place.get(source, last), place[node])
+
+    readers: dict[Port, set[Node]] = defaultdict(set)
+    for node in nodes:
+        for port in node.ports_read():
+            readers[port].add(node)
+
+    steps: list[Stage | Node] = []
+    for number in range(last + 1):
+        members = [node for node in nodes if place[node] == number and not node.operator.hosted]
+        if members:
+            inside = set(members)
+            inputs = dict.fromkeys(port for node in members for port in node.ports_read() if port.node not in inside)
+            made = [Port(node, output) for node in members for output in range(node.outputs)]
+            outputs = [port for port in made if port in results or not readers[port] <= inside]
+            steps.append(Stage(tuple(members), tuple(inputs), tuple(outputs)))
+        hosted = (node for node in nodes if place[node] == number and node.operator.hosted)
+        steps.extend(sorted(hosted, key=lambda node: node.serial))
+    return steps

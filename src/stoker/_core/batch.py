@@ -1,0 +1,131 @@
+"""The engine's batch: samples of one type and layout, whose shapes may differ."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stoker import _native
+from stoker._core.enums import DType
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+
+
+def integers(data: bytes) -> NDArray[np.int64]:
+    """Reads a result of the native core."""
+    return np.frombuffer(data, np.int64)
+
+
+class Batch:
+    """Each sample is dense in memory, but the samples need not be neighbours.
+
+    Attributes:
+        array: All samples as one array, if they lie so in memory.
+        private: Whether the engine made the memory, so that nobody else's data changes when it is written.
+        source_of: Gives the name of what a row was read from.
+    """
+
+    __slots__ = ("_addresses", "_owner", "_shapes", "array", "dtype", "layout", "ndim", "private", "rows", "source_of")
+
+    def __init__(self, dtype: DType, layout: str, rows: int, ndim: int, owner: object) -> None:
+        self.dtype = dtype
+        self.layout = layout
+        self.rows = rows
+        self.ndim = ndim
+        self.array: Array | None = None
+        self.private = False
+        self.source_of: Callable[[int], str] | None = None
+        self._owner = owner
+        self._shapes: Array | None = None
+        self._addresses: Array | None = None
+
+    @classmethod
+    def from_array(cls, array: Array, layout: str = "", *, private: bool = False) -> Self:
+        """The first axis counts the samples. The array is C-contiguous."""
+        batch = cls(array.dtype, layout, len(array), array.ndim - 1, array)
+        batch.array = array
+        batch.private = private
+        return batch
+
+    @classmethod
+    def from_samples(cls, samples: Sequence[Array], layout: str = "") -> Self:
+        """Takes C-contiguous arrays of one type and number of axes, at least one, without copying them."""
+        return cls(samples[0].dtype, layout, len(samples), samples[0].ndim, list(samples))
+
+    @classmethod
+    def from_addresses(cls, dtype: DType, layout: str, shapes: Array, addresses: Array, owner: object) -> Self:
+        batch = cls(dtype, layout, *shapes.shape, owner)
+        batch._shapes, batch._addresses = shapes, addresses
+        return batch
+
+    @classmethod
+    def from_memory(cls, dtype: DType, layout: str, shapes: Array, memory: Any) -> Self:
+        """The samples lie back to back in a buffer of the engine's."""
+        if len(shapes) and (shapes == shapes[0]).all():
+            return cls.from_array(np.ndarray((len(shapes), *shapes[0].tolist()), dtype, memory), layout, private=True)
+        sizes = shapes.prod(axis=1) * dtype.itemsize
+        return cls.from_addresses(dtype, layout, shapes, _native.address_of(memory) + sizes.cumsum() - sizes, memory)
+
+    @property
+    def shapes(self) -> Array:
+        """Int64, rows by axes."""
+        if self._shapes is None:
+            self._shapes = np.empty((self.rows, self.ndim), np.int64)
+            self._shapes[:] = self.array.shape[1:] if self.array is not None else [s.shape for s in self.samples()]
+        return self._shapes
+
+    @property
+    def addresses(self) -> Array:
+        if self._addresses is None:
+            if self.array is not None:
+                start, size = _native.address_of(self.array), math.prod(self.array.shape[1:]) * self.dtype.itemsize
+                self._addresses = (
+                    np.arange(start, start + self.rows * size, size) if size else np.full(self.rows, start)
+                )
+            else:
+                self._addresses = np.array([_native.address_of(sample) for sample in self.samples()], np.int64)
+        return self._addresses
+
+    def uniform_shape(self) -> Shape | None:
+        """The shape of every sample, or None if they differ."""
+        if self.array is not None:
+            return self.array.shape[1:]
+        shapes = self.shapes
+        return tuple(shapes[0].tolist()) if self.rows and (shapes == shapes[0]).all() else None
+
+    def sample(self, row: int) -> Array:
+        """A view, which keeps its memory alive."""
+        if self.array is not None:
+            return self.array[row, ...]
+        if isinstance(self._owner, list):
+            sample: Array = self._owner[row]
+            return sample
+        shape = self.shapes[row].tolist()
+        memory: Any = _native.Memory(int(self.addresses[row]), math.prod(shape) * self.dtype.itemsize, self._owner)
+        return np.ndarray(shape, self.dtype, memory)
+
+    def samples(self) -> list[Array]:
+        return [self.sample(row) for row in range(self.rows)]
+
+    def dense(self) -> Array:
+        """All samples as one array, copied only if they are scattered. Their shapes must be equal."""
+        return self.array if self.array is not None else np.stack(self.samples())
+
+    def taken(self, rows: Sequence[int] | Array) -> "Batch":
+        """Some rows, at least one, without a copy."""
+        return Batch.from_samples([self.sample(row) for row in rows], self.layout)
+
+    def replaced(self, rows: Sequence[int], replacements: Sequence[Array]) -> "Batch":
+        """The batch with other samples in some rows. This one may be changed too."""
+        if self.private and self.array is not None and all(s.shape == self.array.shape[1:] for s in replacements):
+            for row, sample in zip(rows, replacements, strict=True):
+                self.array[row] = sample
+            return self
+        samples = self.samples()
+        for row, sample in zip(rows, replacements, strict=True):
+            samples[row] = sample
+        batch = Batch.from_samples(samples, self.layout)
+        return batch if batch.uniform_shape() is None else Batch.from_array(batch.dense(), self.layout, private=True)

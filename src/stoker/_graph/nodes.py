@@ -1,0 +1,118 @@
+"""The graph that a user's code builds: calls of operators. Nodes are inert and never change."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+MERGE = "if"  # the operator that joins two branches
+
+_serial_numbers = itertools.count()
+
+
+class Declaration(Protocol):
+    """What the compiler needs of an operator."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def hosted(self) -> bool:
+        """Whether it runs between programs, as readers do, instead of lowering to primitives."""
+
+    @property
+    def random(self) -> bool: ...
+
+    def lower(self, inputs: Sequence[Any], arguments: Mapping[str, Any]) -> Any: ...
+
+
+class Port(NamedTuple):
+    """One output of a node."""
+
+    node: "Node"
+    output: int = 0
+
+
+class Branch(NamedTuple):
+    """The samples of `parent` for which `predicate` equals `taken`."""
+
+    parent: "Branch | None"
+    predicate: Port
+    taken: bool
+
+    def lineage(self) -> Iterator["Branch"]:
+        """This branch and those around it."""
+        branch: Branch | None = self
+        while branch is not None:
+            yield branch
+            branch = branch.parent
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """One call of an operator.
+
+    Attributes:
+        arguments: Only those that the user gave: checked constants, or ports for values that vary by sample.
+        location: The user's file and line.
+        ordinal: Its place among the random nodes of the pipeline in which it was made, if it was made in one.
+    """
+
+    operator: Declaration
+    inputs: tuple[Port, ...]
+    arguments: Mapping[str, Any]
+    outputs: int = 1
+    branch: Branch | None = None
+    name: str | None = None
+    device: str = "cpu"
+    seed: int | None = None
+    ordinal: int | None = None
+    location: str = ""
+    serial: int = field(default_factory=_serial_numbers.__next__)
+
+    def operands(self) -> list[Port]:
+        return [*self.inputs, *(value for value in self.arguments.values() if isinstance(value, Port))]
+
+    def foreign_branches(self) -> list[Branch]:
+        """The branches that its operands were made in, and that it is not inside. Only a merge expects those."""
+        if self.operator.name == MERGE:
+            return []
+        own = [None, *(self.branch.lineage() if self.branch else ())]
+        return [branch for port in self.operands() if (branch := port.node.branch) and branch not in own]
+
+    def ports_read(self) -> list[Port]:
+        branches = [self.branch, *self.foreign_branches()]
+        return [*self.operands(), *(outer.predicate for branch in branches if branch for outer in branch.lineage())]
+
+    def sources(self) -> list["Node"]:
+        return [port.node for port in self.ports_read()]
+
+    def describe(self, problem: object) -> str:
+        """A message that says which call the problem is about."""
+        return describe_call(self.operator.name, self.location, problem)
+
+    def __repr__(self) -> str:
+        return f"<{self.operator.name} at {self.location}>"
+
+
+def describe_call(operator: str, location: str, problem: object) -> str:
+    return f"{operator}: {problem}" + (f" (called at {location})" if location else "")
+
+
+class RandomKey(NamedTuple):
+    """Tells a node's random numbers from the others'."""
+
+    seed: int | None  # replaces the pipeline's
+    number: int
+
+
+def random_keys(nodes: Sequence[Node]) -> dict[Node, RandomKey]:
+    """Nodes that were made outside any pipeline are numbered apart, in the order in which they were made."""
+    outside = itertools.count(1 << 32)
+    return {
+        node: RandomKey(node.seed, 0)
+        if node.seed is not None
+        else RandomKey(None, next(outside) if node.ordinal is None else node.ordinal)
+        for node in sorted(nodes, key=lambda node: node.serial)
+        if node.operator.random
+    }

@@ -1,0 +1,25 @@
+"""Walking a graph without recursion, since users' graphs can be thousands of nodes deep."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def in_order(roots: Iterable[T], sources_of: Callable[[T], Iterable[T]]) -> list[T]:
+    """Everything that the roots depend on, and the roots, each once and after its sources."""
+    ordered: list[T] = []
+    seen: set[T] = set()
+    for root in roots:
+        if root in seen:
+            continue
+        seen.add(root)
+        path = [(root, iter(sources_of(root)))]
+        while path:
+            source = next((source for source in path[-1][1] if source not in seen), None)
+            if source is None:
+                ordered.append(path.pop()[0])
+            else:
+                seen.add(source)
+                path.append((source, iter(sources_of(source))))
+    return ordered

@@ -1,0 +1,300 @@
+"""Tensors, and the primitives that make them: all that a back end has to implement.
+
+A primitive's fields are input tensors, planned values (see `columns`) and fixed options. The shape and type of its
+result are the tensor's.
+"""
+
+import dataclasses
+import enum
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from stoker._core.enums import DType
+from stoker._graph.columns import Column, Planned
+from stoker._graph.order import in_order
+from stoker._graph.scope import current_scope
+
+MOST_AXES = 8
+
+
+class Tensor:
+    """An array for each sample, computed at execution. Rewrites may change its recipe, but not what is read from it."""
+
+    def __init__(self, primitive: "Primitive", dtype: Any, shape: Sequence[Planned], layout: str = "") -> None:
+        if len(shape) > MOST_AXES:
+            raise ValueError(f"a tensor can have at most {MOST_AXES} axes, not {len(shape)}")
+        scope = current_scope()
+        self.primitive = primitive
+        self.dtype: DType = np.dtype(dtype)
+        self.shape: tuple[Planned, ...] = tuple(size if isinstance(size, Column) else int(size) for size in shape)
+        self.layout = layout
+        self.guard: Planned = scope.guard
+        self.origin = scope.origin
+        self.from_data: bool = any(source.from_data for source in self.sources())
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def fixed_size(self) -> int | None:
+        """The number of elements, if every sample has the same shape."""
+        return None if any(isinstance(size, Column) for size in self.shape) else math.prod(self.shape)
+
+    def sources(self) -> list["Tensor | Column"]:
+        return list(_values_in((self.primitive, self.shape, self.guard)))
+
+
+def make(primitive: "Primitive", dtype: Any, shape: Sequence[Planned], layout: str = "") -> Tensor:
+    """A tensor, which is shared with equal ones when rewrites are on."""
+    scope = current_scope()
+    tensor = Tensor(primitive, dtype, shape, layout)
+    if not scope.share_tensors or isinstance(primitive, Random | RandomWindow):
+        return tensor
+    return scope.shared((primitive, tensor.dtype, tensor.shape, layout, scope.guard), lambda: tensor)
+
+
+def sources_of(value: Tensor | Column) -> list[Tensor | Column]:
+    return value.sources() if isinstance(value, Tensor) else list(_values_in(value.arguments))
+
+
+def _values_in(value: object) -> Iterator[Tensor | Column]:
+    if isinstance(value, Tensor | Column):
+        yield value
+    elif isinstance(value, Term):
+        yield from value.leaves()
+    elif isinstance(value, Primitive):
+        for field in dataclasses.fields(value):
+            yield from _values_in(getattr(value, field.name))
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _values_in(item)
+
+
+@dataclass(frozen=True, eq=False)
+class Primitive:
+    is_recipe: ClassVar[bool] = True
+
+    def inputs(self) -> list[Tensor]:
+        return [value for value in _values_in(self) if isinstance(value, Tensor)]
+
+
+@dataclass(frozen=True, eq=False)
+class Load(Primitive):
+    """The samples of a batch that already exists, read in place."""
+
+    batch: Column
+    addresses: Planned
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Primitive):
+    """A planned value of the tensor's type. A row's entry may be longer than its sample."""
+
+    values: Planned
+
+
+class Stride(NamedTuple):
+    axis: int | None  # of the source; None repeats it
+    step: Planned = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Slice(Primitive):
+    """A view inside the source: a crop, a flip, a transposition, an index or all of them."""
+
+    source: Tensor
+    starts: tuple[Planned, ...]  # for each axis of the source
+    strides: tuple[Stride, ...]  # for each axis of the result
+
+
+@dataclass(frozen=True, eq=False)
+class Reshape(Primitive):
+    """The same bytes in another shape."""
+
+    source: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Select(Primitive):
+    """One of two tensors, of which only the chosen one need have been computed."""
+
+    condition: Planned
+    if_true: Tensor
+    if_false: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Concatenate(Primitive):
+    parts: tuple[Tensor, ...]
+    axis: int
+
+
+class Border(enum.IntEnum):
+    """What lies outside a tensor that holds a b c d."""
+
+    CONSTANT = 0
+    CLAMP = 1  # a a | a b c d | d d
+    REFLECT_1001 = 2  # b a | a b c d | d c
+    REFLECT_101 = 3  # c b | a b c d | c b
+    WRAP = 4  # c d | a b c d | a b
+
+
+@dataclass(frozen=True, eq=False)
+class Copy(Primitive):
+    """`result[i] = source[origin + i]`, where that may be outside the source.
+
+    With `affine`, a (scale, bias) pair, elements become `source * scale + bias` in float32 and are saturated to the
+    result's type. Without it the type stays. `fill` is stored as it is. Those three have one number, or one for each
+    index of `channel_axis`: of the result for `fill`, of the source for the others.
+    """
+
+    source: Tensor
+    origin: tuple[Planned, ...]
+    border: Border = Border.CONSTANT
+    fill: Planned = 0
+    channel_axis: int | None = None
+    affine: tuple[Planned, Planned] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """An element-wise operation. `terms` has the functions that make these."""
+
+    is_recipe: ClassVar[bool] = True
+
+    operation: str
+    dtype: DType
+    operands: tuple["Term | Tensor", ...]
+
+    def in_order(self) -> list["Term | Tensor"]:
+        roots: list[Term | Tensor] = [self]
+        return in_order(roots, lambda part: part.operands if isinstance(part, Term) else ())
+
+    def leaves(self) -> list[Tensor]:
+        return [part for part in self.in_order() if isinstance(part, Tensor)]
+
+
+@dataclass(frozen=True, eq=False)
+class Expression(Primitive):
+    """Element-wise arithmetic, in one pass. Operands broadcast as in NumPy."""
+
+    root: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup(Primitive):
+    """`table.flat[indices]`, for integer indices that are inside the table."""
+
+    indices: Tensor
+    table: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class ColorMatrix(Primitive):
+    """Mixes the last axis in float32, and saturates to the result's type.
+
+    `matrix` has a row for each channel of the result: a weight for each channel of the source, and then an offset.
+    """
+
+    source: Tensor
+    matrix: Planned
+
+
+class Filter(enum.IntEnum):
+    NEAREST = 0
+    TRIANGLE = 1
+    CUBIC = 2
+    LANCZOS3 = 3
+    GAUSSIAN = 4
+
+
+class Sampling(NamedTuple):
+    """Output `i` is centred on `origin + (first_output + i + 0.5) * scale`, where source pixel `j` spans j to j + 1.
+
+    The filter is stretched to reach `radius` source pixels to either side, and the edge pixel repeats. The source's
+    first element is pixel `first_stored`. Rewrites use the two offsets, which leave every weight exactly as it was.
+    """
+
+    filter: Planned
+    origin: Planned
+    scale: Planned
+    radius: Planned
+    first_output: Planned = 0
+    first_stored: Planned = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Resample(Primitive):
+    """Resizes `axis` and the one after it in float32, and saturates to the result's type."""
+
+    source: Tensor
+    axis: int
+    samplings: tuple[Sampling, Sampling]
+
+
+@dataclass(frozen=True, eq=False)
+class Convolve(Primitive):
+    """Correlates `axis` and the one after it with centred windows of odd length, in float32, and saturates.
+
+    Tails of next to no weight cost nothing, so the rows' windows can be padded with zeros to one length.
+    """
+
+    source: Tensor
+    axis: int
+    windows: tuple[Planned, Planned]
+    border: Border = Border.REFLECT_101
+
+
+class DecodedColor(enum.IntEnum):
+    RGB = 0
+    GRAY = 1
+    STORED = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Decode(Primitive):
+    """A window of an upright image, as HWC.
+
+    The bytes are a JPEG with an EXIF `orientation` from 1 to 8, or, where that is 0, the image's pixels already.
+    """
+
+    address: Planned
+    size: Planned
+    orientation: Planned
+    extent: tuple[Planned, Planned]  # of the whole upright image
+    start: tuple[Planned, Planned]
+    color: DecodedColor
+    fast_idct: bool
+
+
+class Stream(NamedTuple):
+    """All that one sample's random numbers depend on."""
+
+    seed: Planned
+    key: int
+    epoch: Planned
+    position: Planned
+
+
+@dataclass(frozen=True, eq=False)
+class Random(Primitive):
+    """Float32 or float64 numbers: standard normal, or uniform in [0, 1)."""
+
+    stream: Stream
+    normal: bool
+
+
+@dataclass(frozen=True, eq=False)
+class RandomWindow(Primitive):
+    """Four int64: the top, left, height and width of a random crop, by rejection sampling."""
+
+    stream: Stream
+    extent: tuple[Planned, Planned]
+    area: tuple[Planned, Planned]
+    aspect_ratio: tuple[Planned, Planned]
+    attempts: int

@@ -1,0 +1,115 @@
+"""Which sample goes where: shards, shuffling and padding, as pure functions of the epoch and the slot.
+
+The data set is put in an order that all ranks agree on, and cut into shards. A reader goes through one shard an epoch,
+slot by slot, in an order of its own.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from stoker import _native
+from stoker._core.batch import Array, integers
+
+
+def permuted(key: int, indices: Array, count: int) -> Array:
+    return integers(_native.permute(key, indices, count))
+
+
+class Picks(NamedTuple):
+    """For each row of a batch: its epoch, its position (unique in that epoch across all shards) and its sample."""
+
+    epochs: Array
+    positions: Array
+    samples: Array
+
+
+@dataclass(frozen=True)
+class Sharding:
+    """How a reader goes through `size` samples.
+
+    Attributes:
+        shared_seed: Shuffles the samples before they are cut into shards. It never follows the pipeline's seed,
+            because ranks usually pass different ones and their shards must not overlap.
+        reshuffles: Whether that happens anew for each epoch.
+    """
+
+    size: int
+    shard_id: int = 0
+    num_shards: int = 1
+    stick_to_shard: bool = False
+    pad_last_batch: bool = False
+    shared_seed: int | None = None
+    reshuffles: bool = False
+
+    @property
+    def smallest_shard(self) -> int:
+        return self.size // self.num_shards
+
+    @property
+    def largest_shard(self) -> int:
+        return -(-self.size // self.num_shards)
+
+    def _shard(self, epoch: int) -> int:
+        return (self.shard_id + (0 if self.stick_to_shard else epoch)) % self.num_shards
+
+    def _start(self, shard: int) -> int:
+        """For shard numbers past the last, the data set repeats."""
+        return self.size * shard // self.num_shards
+
+    def shard_size(self, epoch: int) -> int:
+        shard = self._shard(epoch)
+        return self._start(shard + 1) - self._start(shard)
+
+    def samples_before(self, epoch: int) -> int:
+        """The total size of this reader's shards in all earlier epochs."""
+        if self.stick_to_shard:
+            return epoch * self.shard_size(0)
+        return self._start(self.shard_id + epoch) - self._start(self.shard_id)
+
+    def pick(self, epoch: int, first_slot: int, rows: int, order_key: int) -> Picks:
+        """Consecutive slots of one epoch. Those past the shard's end are padding."""
+        shard = self._shard(epoch)
+        start, length = self._start(shard), self.shard_size(epoch)
+        slots = np.arange(first_slot, first_slot + rows)
+        padding = slots >= length
+        if length and self.pad_last_batch:
+            places = np.minimum(slots, length - 1)
+        else:
+            places = slots % length if length and self.stick_to_shard else slots.copy()
+        if self.shared_seed is not None:
+            inside = places < length
+            places[inside] = permuted(_native.derive_key(order_key, epoch), places[inside], length)
+        samples = (start + places) % self.size
+        if self.shared_seed is not None:
+            samples = permuted(_native.derive_key(self.shared_seed, epoch * self.reshuffles), samples, self.size)
+        positions = np.where(padding, self.size + slots * self.num_shards + shard, start + slots)
+        return Picks(np.full(rows, epoch), positions, samples)
+
+    def pick_from_stream(self, offset: int, rows: int, batch_size: int, order_key: int) -> Picks:
+        """Part of the endless stream in which one epoch follows another, as `Pipeline.run` delivers it."""
+        parts = []
+        while rows:
+            if self.pad_last_batch or self.stick_to_shard:
+                padded = -(-self.largest_shard // batch_size) * batch_size
+                length = padded if self.pad_last_batch else max(1, self.shard_size(0))
+                epoch, slot = divmod(offset, length)
+            else:
+                # The last shard that starts at or before the offset: earlier ones that start there are empty.
+                shard = ((self._start(self.shard_id) + offset + 1) * self.num_shards - 1) // self.size
+                epoch = shard - self.shard_id
+                slot, length = offset - self.samples_before(epoch), self.shard_size(epoch)
+            count = min(rows, length - slot)
+            parts.append(self.pick(epoch, slot, count, order_key))
+            offset, rows = offset + count, rows - count
+        return parts[0] if len(parts) == 1 else Picks(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def substitutes(self, seed: int, epochs: Array, positions: Array, attempts: Array) -> Array:
+        """Samples to take the place of bad ones. A slot tries every sample once before it tries any again."""
+        keys = (
+            _native.derive_key(_native.derive_key(seed, epoch), position)
+            for epoch, position in zip(epochs.tolist(), positions.tolist(), strict=True)
+        )
+        turns = (attempts % self.size)[:, None]
+        return np.concatenate([permuted(key, turn, self.size) for key, turn in zip(keys, turns, strict=True)])

@@ -1,0 +1,75 @@
+"""The C++ core. Results typed `bytes` are arrays of int64. A column has one entry a row, or one for all rows."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+_Column = NDArray[Any]
+_Failure = tuple[int, int, str]  # row, instruction (or -1), cause
+
+OPERATIONS: list[str]
+
+class Memory:
+    """Bytes at an address, with the buffer protocol. `owner` keeps them alive."""
+
+    def __init__(self, address: int, size: int, owner: object) -> None: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+
+class Program:
+    """Columns are numbered: first `constants`, then those that each run is given."""
+
+    def __init__(self, constants: list[_Column]) -> None: ...
+    def add(
+        self,
+        primitive: str,
+        dtype: int,
+        shape: Sequence[int],
+        inputs: Sequence[int],
+        parameters: Sequence[int],
+        guard: int,
+    ) -> None: ...
+    def set_outputs(self, tensors: Sequence[int]) -> None: ...
+
+class Workers:
+    """Threads and a buffer pool.
+
+    Work with a lower `priority` goes first, and None runs it on the calling thread. `poll` is called now and then
+    during the wait, and may raise to abandon the work.
+    """
+
+    def __init__(self, threads: int) -> None: ...
+    def tick(self) -> None:
+        """Counts a batch, so that buffers that are no longer used age out."""
+
+    def run(
+        self,
+        program: Program,
+        rows: int,
+        wanted: _Column,
+        columns: list[_Column],
+        priority: int | None,
+        poll: Callable[[], None],
+    ) -> tuple[list[tuple[Memory, bytes]], list[_Failure]]:
+        """Returns each output's samples, back to back, and their shapes."""
+
+    def read_files(
+        self,
+        root: bytes,
+        names: _Column,
+        starts: _Column,
+        ends: _Column,
+        priority: int | None,
+        poll: Callable[[], None],
+    ) -> tuple[object, bytes, bytes, list[_Failure]]:
+        """Returns the contents' owner, their addresses and their sizes."""
+
+def address_of(array: NDArray[Any]) -> int: ...
+def read_jpeg_headers(addresses: _Column, sizes: _Column) -> tuple[bytes, list[tuple[int, str]]]:
+    """Stored height, width, channels and EXIF orientation; zeros for what the JPEG decoder does not read."""
+
+def derive_key(key: int, number: int) -> int: ...
+def permute(key: int, indices: _Column, count: int) -> bytes: ...
+def instruction_sets() -> list[str]: ...
+def instruction_set() -> str: ...
+def select_instruction_set(name: str) -> None: ...

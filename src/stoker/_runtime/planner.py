@@ -1,0 +1,53 @@
+"""Runs a compiled program on a batch: plan, execute, and plan again."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from stoker._backends.cpu.launcher import Launcher
+from stoker._compiler.program import Program
+from stoker._core.batch import Batch
+from stoker._core.frame import Frame
+from stoker._graph.columns import FRAME, Column
+
+
+class Runnable:
+    """A program as a flat list of calls over numbered slots, so that planning a batch of one is cheap too."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        slots = {column: number for number, column in enumerate([FRAME, *program.inputs])}
+        self._start: list[Any] = [None] * len(slots)
+        self._calls: list[tuple[Callable[..., Any], Callable[[list[Any]], Any], int | slice]] = []
+
+        def new_slot(value: object = None) -> int:
+            self._start.append(value)
+            return len(self._start) - 1
+
+        def getter(arguments: Sequence[Any]) -> Callable[[list[Any]], Any]:
+            numbers = [slots[value] if isinstance(value, Column) else new_slot(value) for value in arguments]
+            return operator.itemgetter(*numbers if len(numbers) > 1 else [slice(numbers[0], numbers[0] + 1)])
+
+        for segment in program.segments:
+            for column in segment.columns:
+                assert column.function is not None
+                slots[column] = new_slot()
+                self._calls.append((column.function, getter(column.arguments), slots[column]))
+            if segment.tensors:
+                launcher = Launcher(segment)
+                first = len(self._start)
+                slots.update((column, new_slot()) for column in segment.kept.values())
+                results = slice(first, len(self._start))
+                self._calls.append((launcher, getter([FRAME, *launcher.columns]), results))
+        self._outputs = [slots[column] for column in program.outputs]
+
+    # Rows that have failed, or take another branch, hold arbitrary numbers.
+    @np.errstate(all="ignore")
+    def __call__(self, frame: Frame, inputs: Sequence[Batch]) -> list[Batch]:
+        values = self._start.copy()
+        values[: len(inputs) + 1] = frame, *inputs
+        for function, arguments, result in self._calls:
+            values[result] = function(*arguments(values))
+        return [values[slot] for slot in self._outputs]

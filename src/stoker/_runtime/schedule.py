@@ -1,0 +1,57 @@
+"""Which batches a pipeline makes, in order: an endless stream, or epochs that each start at their own first sample."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from stoker._io.sampling import Sharding
+
+LastBatch = Literal["fill", "drop", "partial"]
+
+
+class Ticket(NamedTuple):
+    """All that it takes to make one batch.
+
+    Attributes:
+        offset: How many samples come before it, for whatever does not follow the epochs.
+        leader: The sharding whose epochs are followed, if any. `slot` is then where in `epoch` the batch starts.
+    """
+
+    rows: int
+    offset: int
+    epoch: int = 0
+    slot: int = 0
+    leader: Sharding | None = None
+
+
+def stream(batch_size: int) -> Iterator[Ticket]:
+    return (Ticket(batch_size, offset) for offset in itertools.count(0, batch_size))
+
+
+@dataclass(frozen=True)
+class Epochs:
+    sharding: Sharding
+    batch_size: int
+    last_batch: LastBatch
+
+    def samples(self, epoch: int) -> int:
+        """Under "fill" and "drop" it is the same for all shards, so that ranks stay in step."""
+        if self.last_batch == "partial":
+            return self.sharding.shard_size(epoch)
+        if self.last_batch == "drop":
+            return self.sharding.smallest_shard // self.batch_size * self.batch_size
+        return -(-self.sharding.largest_shard // self.batch_size) * self.batch_size
+
+    def steps(self, epoch: int) -> int:
+        return -(-self.samples(epoch) // self.batch_size)
+
+    def tickets(self, first_epoch: int) -> Iterator[Ticket]:
+        """Endless, unless every epoch is empty."""
+        if not any(self.samples(epoch) for epoch in range(self.sharding.num_shards)):
+            return
+        for epoch in itertools.count(first_epoch):
+            total = self.samples(epoch)
+            before = self.sharding.samples_before(epoch) if self.last_batch == "partial" else epoch * total
+            for slot in range(0, total, self.batch_size):
+                yield Ticket(min(self.batch_size, total - slot), before + slot, epoch, slot, self.sharding)

@@ -1,0 +1,8 @@
+"""Defining and running pipelines."""
+
+from stoker._capture import do_not_convert
+from stoker.data_node import DataNode
+from stoker.pipeline._definition import pipeline_def
+from stoker.pipeline._pipeline import Pipeline
+
+__all__ = ["DataNode", "Pipeline", "do_not_convert", "pipeline_def"]

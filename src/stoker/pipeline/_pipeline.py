@@ -1,0 +1,327 @@
+"""The pipeline: a graph, its settings, and the batches that come out of it."""
+
+import functools
+import weakref
+from collections.abc import Iterable, Iterator
+from types import TracebackType
+from typing import Any, Self
+
+from stoker._building import Draft, blaming, current_draft, state, warn_user
+from stoker._core.enums import DALI_TYPES, DALIDataType
+from stoker._core.errors import DataError
+from stoker._core.frame import DEFAULT_MAX_PIXELS
+from stoker._core.tensors import TensorListCPU
+from stoker._graph.nodes import Node
+from stoker._graph.order import in_order
+from stoker._io.sampling import Sharding
+from stoker._runtime.executor import Executor, Settings
+from stoker._runtime.prefetcher import Prefetcher
+from stoker._runtime.schedule import Ticket, stream
+from stoker.data_node import DataNode, _as_node
+from stoker.pipeline import _options as options
+
+_NO_GPU = 'it asks for the GPU (device="gpu", "mixed" or .gpu()), but this version of stoker runs only on the CPU'
+
+
+@functools.cache
+def _warn_once_of_gpu() -> None:
+    warn_user(f"The pipeline runs on the CPU: {_NO_GPU}. Pipeline(require_gpu=True) makes this an error.")
+
+
+def _flattened(outputs: Iterable[Any]) -> Iterator[DataNode]:
+    for output in outputs:
+        if isinstance(output, list | tuple) and any(isinstance(item, DataNode) for item in output):
+            yield from _flattened(output)
+        else:
+            yield _as_node(output)
+
+
+class Pipeline:
+    """A graph of operators that gives batches. Define it with `pipeline_def`, with `with pipe:` and `set_outputs`,
+    or by overriding `define_graph`.
+
+    Args:
+        batch_size: Samples in a batch.
+        num_threads: Native threads. By default, one for each core that the process may use.
+        device_id: The GPU that the pipeline is meant for, or None.
+        seed: Determines every random number. By default it is random itself.
+        exec_pipelined: False turns prefetching off.
+        prefetch_queue_depth: How many batches are made ahead.
+        exec_async: False turns prefetching off.
+        output_dtype: The type that each output must have: one for all, or a list.
+        output_ndim: Likewise, the number of axes.
+        output_layout: Likewise, the layout.
+        optimize: False turns the compiler's rewrites off. The results are the same, only slower.
+        on_error: "raise" gives a `DataError` for a batch with a bad sample, and the next call goes on with the next
+            batch. "skip" fills the slot with another sample, warns, and lists the file in `skipped`.
+        max_pixels: A larger image is a bad sample, and is refused before memory is allocated for it.
+        require_gpu: Makes it an error, instead of a warning, to run operators on the CPU that ask for the GPU.
+
+    The other arguments tune DALI's executor, and have no effect here.
+    """
+
+    __module__ = "stoker.pipeline"
+
+    def __init__(
+        self,
+        batch_size: int | None = None,
+        num_threads: int | None = None,
+        device_id: int | None = None,
+        seed: int | None = None,
+        exec_pipelined: bool = True,
+        prefetch_queue_depth: int | dict[str, int] = 2,
+        exec_async: bool = True,
+        bytes_per_sample: int = 0,
+        set_affinity: bool = False,
+        max_streams: int | None = None,
+        default_cuda_stream_priority: int | None = None,
+        *,
+        enable_memory_stats: bool = False,
+        enable_checkpointing: bool = False,
+        checkpoint: Any = None,
+        py_num_workers: int = 1,
+        py_start_method: str = "fork",
+        py_callback_pickler: Any = None,
+        output_dtype: Any = None,
+        output_ndim: Any = None,
+        output_layout: Any = None,
+        exec_dynamic: bool | None = None,
+        experimental_exec_dynamic: bool | None = None,
+        stream_policy: Any = None,
+        concurrency: Any = None,
+        optimize: bool = True,
+        on_error: options.OnError = "raise",
+        max_pixels: int = DEFAULT_MAX_PIXELS,
+        require_gpu: bool = False,
+    ) -> None:
+        # Subclasses set attributes of their own, so these are name-mangled.
+        if enable_checkpointing or checkpoint is not None:
+            raise NotImplementedError("Pipeline: enable_checkpointing and checkpoint are not supported yet")
+        with blaming("Pipeline"):
+            self.__batch_size = options.checked_or_unset("batch_size", batch_size)
+            self.__threads = options.thread_count(num_threads)
+            self.__device_id: int | None = options.checked("device_id", device_id, int)
+            self.__seed = options.seed_or_random(seed)
+            self.__depth = options.queue_depth(prefetch_queue_depth)
+            self.__on_error = options.checked("on_error", on_error, options.OnError) or "raise"
+            self.__max_pixels = options.checked("max_pixels", max_pixels, options.Count) or DEFAULT_MAX_PIXELS
+        self.__asynchronous, self.__pipelined = bool(exec_async), bool(exec_pipelined)
+        self.__optimize, self.__require_gpu = bool(optimize), bool(require_gpu)
+        self.__promise = options.OutputPromise(output_dtype, output_ndim, output_layout)
+        self.__promised: list[Any] = []
+        self.__draft = Draft(weakref.ref(self))
+        self.__outputs: list[DataNode] | None = None
+        self.__prefetcher: Prefetcher | None = None
+        self.__skipped: dict[str, None] = {}
+        self.__iterated = False
+
+    @property
+    def max_batch_size(self) -> int:
+        if self.__batch_size is None:
+            raise ValueError("Pipeline: batch_size is required")
+        return self.__batch_size
+
+    batch_size = max_batch_size
+
+    @property
+    def num_threads(self) -> int:
+        return self.__threads
+
+    @property
+    def device_id(self) -> int | None:
+        return None if self.__device_id is None or self.__device_id < 0 else self.__device_id
+
+    @property
+    def seed(self) -> int:
+        """The seed in use, also when none was given."""
+        return self.__seed
+
+    @property
+    def prefetch_queue_depth(self) -> int:
+        return self.__depth
+
+    @property
+    def exec_async(self) -> bool:
+        return self.__asynchronous
+
+    @property
+    def exec_pipelined(self) -> bool:
+        return self.__pipelined
+
+    @property
+    def num_outputs(self) -> int:
+        return len(self._output_nodes())
+
+    @property
+    def skipped(self) -> list[str]:
+        """The files that `on_error="skip"` has replaced so far, each once."""
+        return list(self.__skipped)
+
+    def __enter__(self) -> Self:
+        Pipeline.push_current(self)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        Pipeline.pop_current()
+
+    @staticmethod
+    def current() -> "Pipeline | None":
+        """The pipeline whose graph this thread is defining."""
+        draft = current_draft()
+        return draft.pipeline() if draft else None
+
+    @staticmethod
+    def push_current(pipeline: "Pipeline | None") -> "Pipeline | None":
+        """Does what entering `with pipeline` does, and returns the pipeline that was current."""
+        previous = Pipeline.current()
+        state.drafts.append(None if pipeline is None else pipeline.__draft)
+        return previous
+
+    @staticmethod
+    def pop_current() -> None:
+        """Undoes `push_current`."""
+        state.drafts.pop()
+
+    def define_graph(self) -> Any:
+        """Override this to return the output nodes."""
+        raise NotImplementedError("Pipeline: there is no graph. Call set_outputs(), or override define_graph()")
+
+    def set_outputs(self, *output_data_nodes: Any) -> None:
+        """Says which nodes `run` returns. Constants are allowed too."""
+        if self.__prefetcher is not None:
+            raise RuntimeError("Pipeline: the outputs cannot change once it is built")
+        with blaming("set_outputs"):
+            outputs = list(_flattened(output_data_nodes))
+            if not outputs:
+                raise ValueError("a pipeline needs at least one output")
+            for index, output in enumerate(outputs):
+                if output._port.node.branch is not None:
+                    raise ValueError(f"output {index} is made in a branch, so only some samples have it")
+        self.__outputs = outputs
+
+    def add_sink(self, edge: DataNode) -> None:
+        """Keeps a node in the graph although no output needs it."""
+        self.__draft.sinks.append(edge._port.node)
+
+    def _output_nodes(self) -> list[DataNode]:
+        if self.__outputs is None:
+            with self:
+                self.set_outputs(self.define_graph())
+        return self.__outputs or []
+
+    def build(self) -> None:
+        """Lists the files, checks the arguments and compiles the graph. Whatever needs that calls it."""
+        self._built()
+
+    def _built(self) -> Prefetcher:
+        if self.__prefetcher is None:
+            outputs = self._output_nodes()
+            ports, sinks = [output._port for output in outputs], self.__draft.sinks
+            devices = [node.device for node in in_order([*(port.node for port in ports), *sinks], Node.sources)]
+            if any(device != "cpu" for device in (*devices, *(output.device for output in outputs))):
+                if self.__require_gpu:
+                    raise RuntimeError(f"Pipeline: require_gpu=True, and {_NO_GPU}")
+                _warn_once_of_gpu()
+            if any(value is not None for value in vars(self.__promise).values()):
+                with blaming("Pipeline"):
+                    self.__promised = self.__promise.for_outputs(len(ports))
+            settings = Settings(self.max_batch_size, self.__seed, self.__optimize, self.__on_error)
+            depth = self.__depth if self.__asynchronous and self.__pipelined else 0
+            executor, tickets = Executor(ports, sinks, settings), stream(self.max_batch_size)
+            self.__prefetcher = Prefetcher(executor, tickets, self.__threads, depth, self.__max_pixels)
+        return self.__prefetcher
+
+    def explain(self) -> str:
+        """The compiled program, as text to read. Its form may change."""
+        return self._built().executor.explain()
+
+    def output_dtype(self) -> list[DALIDataType | None]:
+        """Each output's type, or None where only running can tell."""
+        types = [self._built().executor.types.get(output._port) for output in self._output_nodes()]
+        return [kind and DALI_TYPES[kind.dtype] for kind in types]
+
+    def output_ndim(self) -> list[int | None]:
+        """Each output's number of axes, or None where only running can tell."""
+        types = [self._built().executor.types.get(output._port) for output in self._output_nodes()]
+        return [kind and len(kind.shape) for kind in types]
+
+    def _shardings(self) -> dict[str, Sharding]:
+        shardings: dict[str, Sharding] = {}
+        for node, reader in self._built().executor.readers.items():
+            name = node.name or f"__{node.operator.name}_{len(shardings)}"
+            if name in shardings:
+                raise ValueError(node.describe(f"another reader is also called {name!r}"))
+            shardings[name] = reader.sharding
+        return shardings
+
+    def _sharding(self, name: str) -> Sharding:
+        shardings = self._shardings()
+        if name not in shardings:
+            raise KeyError(f"the pipeline has no reader called {name!r}, only {list(shardings)}")
+        return shardings[name]
+
+    def reader_meta(self, name: str | None = None) -> dict[str, Any]:
+        """The size and sharding of the reader with that name, or of all readers by name."""
+        if name is None:
+            return {name: self.reader_meta(name) for name in self._shardings()}
+        sharding = self._sharding(name)
+        padded = sharding.largest_shard * sharding.num_shards if sharding.pad_last_batch else sharding.size
+        return {
+            "epoch_size": sharding.size,
+            "epoch_size_padded": padded,
+            "number_of_shards": sharding.num_shards,
+            "shard_id": sharding.shard_id,
+            "pad_last_batch": sharding.pad_last_batch,
+            "stick_to_shard": sharding.stick_to_shard,
+        }
+
+    def epoch_size(self, name: str | None = None) -> Any:
+        """The samples in all shards of a reader, padding included, or of all readers by name."""
+        if name is None:
+            return {name: self.epoch_size(name) for name in self._shardings()}
+        return self.reader_meta(name)["epoch_size_padded"]
+
+    def _follow(self, tickets: Iterator[Ticket] | None) -> None:
+        """Hands the pipeline to an iterator. With tickets, it starts over with those."""
+        self.__iterated = True
+        if tickets is not None:
+            self._built().restart(tickets)
+
+    def _next_outputs(self) -> tuple[TensorListCPU, ...]:
+        result = self._built().next()
+        for error in result.skipped:
+            self.__note_skipped(error)
+        for index, (batch, promised) in enumerate(zip(result.batches, self.__promised, strict=False)):
+            options.check_output(index, batch, promised)
+        return tuple(map(TensorListCPU._of, result.batches))
+
+    def __note_skipped(self, error: DataError) -> None:
+        if error.source not in self.__skipped:
+            self.__skipped[error.source] = None
+            warn_user(f"Skipped {error}")
+
+    def run(self, cuda_stream: Any = None, /) -> tuple[TensorListCPU, ...]:
+        """The next batch of each output. It stays valid for as long as it is referenced."""
+        if self.__iterated:
+            raise RuntimeError("Pipeline: an iterator takes this pipeline's batches, so run() would steal one from it")
+        return self._next_outputs()
+
+    def schedule_run(self) -> None:
+        """Starts making batches without waiting for one."""
+        self._built().fill()
+
+    def outputs(self, cuda_stream: Any = None) -> tuple[TensorListCPU, ...]:
+        """Waits for the next batch, as `run` does."""
+        return self.run(cuda_stream)
+
+    share_outputs = outputs
+
+    def release_outputs(self) -> None:
+        """Nothing is left to do: a batch's memory is reused when the last reference to it is dropped."""
+
+    def reset(self) -> None:
+        """Readers are endless, so they need no reset."""
+
+    def empty(self) -> bool:
+        """Whether no more batches can come."""
+        return False
