@@ -1,18 +1,94 @@
-from stoker._operators.declaration import operator
+"""Image decoders. Each is a whole decode and then a crop, which a rewrite moves into the decoder."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from stoker._core.enums import DALIDataType, DALIImageType
+from stoker._graph.columns import require, stack
+from stoker._graph.primitives import ColorMatrix, DecodedColor, Stride, Tensor, make
+from stoker._graph.tensors import cropped, sliced, tensor_of
+from stoker._operators.arguments import DataType
+from stoker._operators.declaration import default, operator
+from stoker._operators.encoded import decoded, image_shape
+from stoker._operators.random_crop import RandomCrop, Span
+
+_DEVICES = ("cpu", "mixed")
+_HINTS = {
+    "affine": True,
+    "device_memory_padding": 16777216,
+    "device_memory_padding_jpeg2k": 0,
+    "host_memory_padding": 8388608,
+    "host_memory_padding_jpeg2k": 0,
+    "hw_decoder_load": 0.65,
+    "hybrid_huffman_threshold": 1000000,
+    "jpeg_fancy_upsampling": False,  # a switch of the GPU's decoder; on the CPU it is always on, in DALI too
+    "memory_stats": False,
+    "preallocate_height_hint": 0,
+    "preallocate_width_hint": 0,
+    "split_stages": False,
+    "use_chunk_allocator": False,
+}
+_CACHE_HINTS = {"cache_batch_copy": True, "cache_debug": False, "cache_size": 0, "cache_threshold": 0, "cache_type": ""}
+
+_COLORS = {DALIImageType.GRAY: DecodedColor.GRAY, DALIImageType.ANY_DATA: DecodedColor.STORED}
+# BT.601 in studio range. The offsets are shares of the type's span.
+_TO_YCBCR = np.array(
+    [
+        [0.25678824, 0.50412941, 0.09790588, 1 / 16],
+        [-0.1482229, -0.29099279, 0.43921569, 1 / 2],
+        [0.43921569, -0.36778831, -0.07142737, 1 / 2],
+    ]
+)
 
 
-@operator("decoders.image")
-def image():
-    raise NotImplementedError
+@dataclass(frozen=True)
+class Decoding:
+    """What every image decoder takes.
+
+    Args:
+        output_type: The colour space. `ANY_DATA` keeps the file's own channels, alpha included.
+        dtype: White is the maximum of an integer type, or 1.0.
+        adjust_orientation: Turns the image upright by its EXIF tag.
+        use_fast_idct: Decodes JPEG with a slightly less accurate transform.
+    """
+
+    output_type: DALIImageType = DALIImageType.RGB
+    dtype: DataType = default(DALIDataType.UINT8)
+    adjust_orientation: bool = True
+    use_fast_idct: bool = False
+
+    def decode(self, encoded: Tensor, window: Callable[[Tensor], Mapping[int, Span]] | None = None) -> Tensor:
+        """`window` gets the whole image, and gives the spans to keep, which lie inside it."""
+        if self.dtype != np.float32 and (self.dtype.kind not in "iu" or self.dtype.itemsize > 4):
+            raise ValueError(f"dtype must be FLOAT or an integer type of up to 32 bits, not {self.dtype}")
+        color = _COLORS.get(self.output_type, DecodedColor.RGB)
+        image = decoded(encoded, color, self.dtype, self.adjust_orientation, self.use_fast_idct)
+        if window is not None:
+            image = cropped(image, window(image))
+        if self.output_type == DALIImageType.BGR:
+            return sliced(image, (0, 0, 2), (Stride(0), Stride(1), Stride(2, -1)), image.shape, "HWC")
+        if self.output_type == DALIImageType.YCbCr:
+            span = 1 if self.dtype.kind == "f" else np.iinfo(self.dtype).max + 1
+            return make(ColorMatrix(image, (_TO_YCBCR * [1, 1, 1, span])[None]), self.dtype, image.shape, "HWC")
+        return image
+
+
+@operator("decoders.image", hints=_HINTS | _CACHE_HINTS, devices=_DEVICES)
+def image(input: Tensor, /, *, decoding: Decoding) -> Tensor:
+    """Decodes images to HWC. The format is told by the content: JPEG, PNG, BMP, GIF, TIFF, WebP, PNM and others."""
+    return decoding.decode(input)
+
+
+@operator("decoders.image_random_crop", random=True, hints=_HINTS, devices=_DEVICES)
+def image_random_crop(input: Tensor, /, *, crop: RandomCrop, decoding: Decoding) -> Tensor:
+    """Decodes a random window of each image to HWC."""
+    return decoding.decode(input, lambda whole: dict(enumerate(crop.spans(*whole.shape[:2]))))
 
 
 @operator("decoders.image_crop")
 def image_crop():
-    raise NotImplementedError
-
-
-@operator("decoders.image_random_crop")
-def image_random_crop():
     raise NotImplementedError
 
 
@@ -21,6 +97,26 @@ def image_slice():
     raise NotImplementedError
 
 
-@operator("peek_image_shape")
-def peek_image_shape():
-    raise NotImplementedError
+@operator("peek_image_shape", devices=("cpu",))
+def peek_image_shape(
+    input: Tensor,
+    /,
+    *,
+    adjust_orientation: bool = True,
+    dtype: DataType = default(DALIDataType.INT64),
+    image_type: DALIImageType = DALIImageType.RGB,
+) -> Tensor:
+    """Gives the height, width and channels that decoding would, from the file's header alone.
+
+    Args:
+        adjust_orientation: Swaps height and width if the EXIF tag turns the image on its side.
+        dtype: The type of the three numbers.
+        image_type: The decoder's `output_type`, which decides the channels.
+    """
+    if dtype.kind == "b" or dtype == np.float16:
+        raise ValueError(f"dtype must be able to hold an image's size, which {dtype} cannot")
+    height, width, stored_channels = image_shape(input, adjust_orientation)
+    shape = stack(height, width, {DALIImageType.GRAY: 1, DALIImageType.ANY_DATA: stored_channels}.get(image_type, 3))
+    if dtype.kind != "f" and dtype.itemsize < 4:
+        require(np.maximum(height, width) <= np.iinfo(dtype).max, f"the shape {{}} does not fit dtype {dtype}", shape)
+    return tensor_of(shape, dtype, (3,))

@@ -1,0 +1,25 @@
+"""What an external source's callback is told."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class SampleInfo:
+    """The sample that a source is asked for. The counters start from 0 in each epoch."""
+
+    __module__ = "stoker.types"
+
+    idx_in_epoch: int
+    idx_in_batch: int
+    iteration: int
+    epoch_idx: int
+
+
+@dataclass
+class BatchInfo:
+    """The batch that a source is asked for. `iteration` starts from 0 in each epoch."""
+
+    __module__ = "stoker.types"
+
+    iteration: int
+    epoch_idx: int
