@@ -1,16 +1,128 @@
-from stoker._operators.declaration import operator
+"""Random numbers: one value for each sample, or a tensor of them."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+
+from stoker._core.enums import DType
+from stoker._graph.columns import Planned, calculate, cast, require
+from stoker._graph.primitives import Lookup, Random, Tensor, make
+from stoker._graph.tensors import random_stream, tensor_of
+from stoker._graph.terms import Operand, evaluated, saturated, term
+from stoker._operators.arguments import FINITE, DataType, SampleFloat, SampleFloats, SampleInts, Vector, at_least
+from stoker._operators.declaration import default, operator
 
 
-@operator("random.coin_flip")
-def coin_flip():
-    raise NotImplementedError
+@dataclass(frozen=True)
+class Draws:
+    """How many numbers a sample gets, and of which type.
+
+    Args:
+        shape: The shape of each sample. Without it and without an input, a sample is a single number.
+        dtype: The type of the result, to which the numbers are rounded and clamped.
+    """
+
+    shape: Annotated[SampleInts, at_least(0)] | None = None
+    dtype: DataType | None = None
+
+    def result_type(self, otherwise: Any) -> DType:
+        return np.dtype(otherwise if self.dtype is None else self.dtype)
+
+    def numbers(self, shape_like: Tensor | None, dtype: Any, *, normal: bool = False) -> Tensor:
+        draw = Random(random_stream(), normal)
+        if self.shape is None:
+            return (
+                make(draw, dtype, ()) if shape_like is None else make(draw, dtype, shape_like.shape, shape_like.layout)
+            )
+        if shape_like is not None:
+            raise ValueError("shape cannot be given together with an input, whose shape the result takes")
+        return make(draw, dtype, self.shape.entries(self.shape.fixed_length()))
 
 
-@operator("random.uniform")
-def uniform():
-    raise NotImplementedError
+def _working_type(result: DType) -> DType:
+    """Float32, unless it has too few bits to reach each value of the result's type."""
+    return np.dtype(np.float64 if result.itemsize >= 4 and result != np.float32 else np.float32)
 
 
-@operator("random.normal")
-def normal():
-    raise NotImplementedError
+def _scaled(numbers: Tensor, factor: Planned, offset: Planned) -> Operand:
+    product = term("multiply", numbers, tensor_of(factor, numbers.dtype))
+    return term("add", product, tensor_of(offset, numbers.dtype))
+
+
+@operator("random.coin_flip", random=True)
+def coin_flip(
+    shape_like: Tensor | None = None, /, *, probability: Annotated[SampleFloat, FINITE] = 0.5, draws: Draws
+) -> Tensor:
+    """Draws 1 with a given probability and 0 otherwise, as int32 by default.
+
+    The optional input only lends its shape to the result.
+
+    Args:
+        probability: The chance of a 1.
+    """
+    heads = term("less", draws.numbers(shape_like, np.float32), tensor_of(probability, np.float32))
+    return evaluated(saturated(heads, draws.result_type(np.int32)))
+
+
+def _choice(numbers: Tensor, values: Vector, dtype: DType) -> Tensor:
+    require(values.length > 0, "values must hold at least one number")
+    # Rounding is the only way from a float to an integer, and a product with a number below 1 stays below the length.
+    position = term("floor", term("multiply", numbers, tensor_of(values.length, numbers.dtype)))
+    table = evaluated(saturated(tensor_of(values.values, np.float64, (values.length,)), dtype))
+    return make(Lookup(evaluated(saturated(position, np.int64)), table), dtype, numbers.shape, numbers.layout)
+
+
+@operator("random.uniform", random=True)
+def uniform(
+    shape_like: Tensor | None = None,
+    /,
+    *,
+    range: Annotated[SampleFloats, FINITE] = default((-1.0, 1.0)),
+    values: SampleFloats | None = None,
+    draws: Draws,
+    given: frozenset[str],
+) -> Tensor:
+    """Draws evenly from a range or from a list, as float32 by default.
+
+    The optional input only lends its shape to the result.
+
+    Args:
+        range: The low end, which may be drawn, and the high end, which is not. Rounding to an integer `dtype` can
+            reach the high end too, and each end is then half as likely as the integers between them.
+        values: The numbers to choose from, instead of a range.
+    """
+    dtype = draws.result_type(np.float32)
+    if values is not None:
+        if "range" in given:
+            raise ValueError("range and values cannot both be given")
+        return _choice(draws.numbers(shape_like, np.float64), values, dtype)
+    working = _working_type(dtype)
+    low, high = (cast(end, working) for end in range.entries(2))
+    require(low < high, "range must be a low end and then a higher one, not [{}, {}]", low, high)
+    numbers = _scaled(draws.numbers(shape_like, working), high - low, low)
+    # The sum can round up to the high end.
+    last = calculate(np.nextafter, high, low)
+    return evaluated(saturated(term("minimum", numbers, tensor_of(last, working)), dtype))
+
+
+@operator("random.normal", random=True)
+def normal(
+    shape_like: Tensor | None = None,
+    /,
+    *,
+    mean: Annotated[SampleFloat, FINITE] = 0.0,
+    stddev: Annotated[SampleFloat, FINITE] = 1.0,
+    draws: Draws,
+) -> Tensor:
+    """Draws from a normal distribution, as float32 by default.
+
+    The optional input only lends its shape to the result.
+
+    Args:
+        mean: The distribution's mean.
+        stddev: Its standard deviation.
+    """
+    dtype = draws.result_type(np.float32)
+    numbers = draws.numbers(shape_like, _working_type(dtype), normal=True)
+    return evaluated(saturated(_scaled(numbers, stddev, mean), dtype))
