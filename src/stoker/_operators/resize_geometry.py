@@ -1,0 +1,202 @@
+"""The arguments that decide a resize's output size and the region that it reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+
+from stoker._core.batch import Array
+from stoker._graph.columns import Column, Planned, calculate, equal, is_known, is_same, where
+from stoker._operators.arguments import FINITE, POSITIVE, Floats, SampleFloat, SampleFloats, within
+from stoker._operators.resampling import Axis
+
+LONGEST_SIDE = 2**24  # float32 holds every whole number up to here
+_SIZE = within(-LONGEST_SIDE, LONGEST_SIDE)
+_THINNEST_REGION = 1e-3
+_MOST_WIDENING = 10.0
+
+
+class _Region(NamedTuple):
+    """What is read of one axis."""
+
+    low: Planned
+    length: Planned
+    flipped: Planned
+
+
+def _single(values: Array) -> Array:
+    return values.astype(np.float32).astype(np.float64)
+
+
+def _ratio(size: Array, length: Array) -> Array:
+    """In float32, like every size here: its rounding decides which way a size that ends in a half goes."""
+    ratio: Array = np.divide(size, length, dtype=np.float32)
+    return ratio
+
+
+def _scaled(length: Array, scale: Array) -> Array:
+    return np.asarray(length * scale, np.float32)
+
+
+def _whole(size: Array) -> Array:
+    # The upper limit keeps the conversion defined. No buffer of that size can be made.
+    whole: Array = np.fmin(np.fmax(np.add(size, 0.5, dtype=np.float64), 1.0), 2.0**40).astype(np.int64)
+    return whole
+
+
+def _subpixel_step(length: Array, exact: Array, size: Array) -> Array:
+    step: Array = length / np.maximum(exact, size / _MOST_WIDENING)
+    return step
+
+
+def _centring_margin(length: Array, step: Array, size: Array) -> Array:
+    margin: Array = (length - step * size) * 0.5
+    return margin
+
+
+def _or_else(size: Planned, fallback: Planned) -> Planned:
+    """A size of 0 stands for one that was not given."""
+    return where(equal(size, 0), fallback, size)
+
+
+def _mean_scale(sizes: Sequence[Planned], lengths: Sequence[Planned]) -> Planned:
+    """The geometric mean over the axes that have a size."""
+    scales = [calculate(_ratio, s, length) for s, length in zip(sizes, lengths, strict=True) if not is_known(s, 0)]
+    if sum(isinstance(size, Column) or size != 0 for size in sizes) == 1 and not any(map(_varies, sizes)):
+        return scales[0]
+    return calculate(_geometric_mean, *scales) if scales else 1.0
+
+
+def _varies(value: Planned) -> bool:
+    return isinstance(value, Column)
+
+
+def _geometric_mean(*scales: Array) -> Array:
+    product = reduce(np.multiply, (np.where(scale == 0, 1.0, scale.astype(np.float64)) for scale in scales))
+    mean: Array = product ** (1 / np.maximum(sum(scale != 0 for scale in scales), 1))
+    return mean
+
+
+@dataclass(frozen=True)
+class ResizeGeometry:
+    """The output's size, and the part of the input that fills it.
+
+    Args:
+        size: The output's height and width (after its depth, for volumes), or one number for all. In this and the
+            other sizes, 0 leaves the extent to `mode`, a negative number flips the axis, and fractions are allowed.
+        resize_x: The output's width.
+        resize_y: The output's height.
+        resize_z: The output's depth, for volumes.
+        resize_shorter: The length of the shorter side. The aspect ratio stays.
+        resize_longer: The length of the longer side. The aspect ratio stays.
+        mode: With "default", extents that are not given follow the mean scale of the others; with "stretch", they
+            stay. "not_larger" and "not_smaller" keep the aspect ratio, and take the size as a bound.
+        max_size: The largest extent allowed, for all axes or for each. It wins over the other sizes.
+        subpixel_scale: Whether to keep the scale of a fractional size, by moving the region's edges about its centre.
+            Otherwise the region is stretched to the rounded size.
+        roi_start: Where the region to resize starts, in the order of `size`. The filter also reads around it.
+        roi_end: Where the region ends. An end before the start flips the axis.
+        roi_relative: Whether the region is given in fractions of the input's extents, and not in pixels.
+    """
+
+    size: Annotated[SampleFloats, _SIZE] | None = None
+    resize_x: Annotated[SampleFloat, _SIZE] = 0.0
+    resize_y: Annotated[SampleFloat, _SIZE] = 0.0
+    resize_z: Annotated[SampleFloat, _SIZE] = 0.0
+    resize_shorter: Annotated[SampleFloat, _SIZE] = 0.0
+    resize_longer: Annotated[SampleFloat, _SIZE] = 0.0
+    mode: Literal["default", "stretch", "not_larger", "not_smaller"] = "default"
+    max_size: Annotated[Floats, POSITIVE] | None = None
+    subpixel_scale: bool = True
+    roi_start: Annotated[SampleFloats, FINITE] | None = None
+    roi_end: Annotated[SampleFloats, FINITE] | None = None
+    roi_relative: bool = False
+
+    def axes(self, extents: Sequence[Planned], given: frozenset[str]) -> list[Axis]:
+        """The plan for an input with these spatial extents. `given` names the arguments that the user passed."""
+        mode, requested = self._request(len(extents), given)
+        regions = self._regions(extents)
+        sizes = [calculate(_single, abs(size)) for size in requested]
+        exact_sizes = self._exact_sizes(mode, sizes, [region.length for region in regions])
+        return [
+            self._axis(region, exact, np.not_equal(region.flipped, size < 0))
+            for region, exact, size in zip(regions, exact_sizes, requested, strict=True)
+        ]
+
+    def _request(self, count: int, given: frozenset[str]) -> tuple[str, Sequence[Planned]]:
+        by_axis = sorted(given & {"resize_x", "resize_y", "resize_z"})
+        ways = sorted(given & {"size", "resize_shorter", "resize_longer"}) + by_axis[:1]
+        if not ways:
+            raise TypeError("it needs a size: give size, resize_x, resize_y, resize_shorter or resize_longer")
+        if len(ways) > 1:
+            raise TypeError(f"{' and '.join(ways)} cannot be given together")
+        if self.size is not None:
+            return self.mode, self.size.entries(count, repeat_single=True)
+        if by_axis:
+            if count == 2 and not is_known(self.resize_z, 0):
+                raise ValueError("resize_z needs a volume, but the input's layout has no D axis")
+            return self.mode, (self.resize_z, self.resize_y, self.resize_x)[-count:]
+        if "mode" in given:
+            raise TypeError(f"mode and {ways[0]} cannot be given together")
+        if "resize_shorter" in given:
+            return "not_smaller", [self.resize_shorter] * count
+        return "not_larger", [self.resize_longer] * count
+
+    def _regions(self, extents: Sequence[Planned]) -> list[_Region]:
+        if self.roi_start is None and self.roi_end is None:
+            return [_Region(0, extent, False) for extent in extents]
+        if self.roi_start is None or self.roi_end is None:
+            raise TypeError("roi_start and roi_end must be given together")
+        regions = []
+        corners = (corner.entries(len(extents), repeat_single=True) for corner in (self.roi_start, self.roi_end))
+        for extent, *ends in zip(extents, *corners, strict=True):
+            start, end = (calculate(_single, at) for at in ends)
+            if self.roi_relative:
+                start, end = (calculate(_single, at * extent) for at in (start, end))
+            low, length = np.minimum(start, end), calculate(_single, abs(end - start))
+            margin = where(length < _THINNEST_REGION, _THINNEST_REGION / 2, 0)
+            regions.append(_Region(low - margin, length + 2 * margin, end < start))
+        return regions
+
+    def _exact_sizes(self, mode: str, sizes: Sequence[Planned], lengths: Sequence[Planned]) -> list[Planned]:
+        """The output's extents before they are rounded."""
+        limits = self._limits(len(sizes))
+        if mode in ("not_larger", "not_smaller") and not all(is_known(size, 0) for size in sizes):
+            return _with_aspect_ratio(mode == "not_larger", sizes, lengths, limits)
+        if any(_varies(size) or size == 0 for size in sizes):
+            scale = _mean_scale(sizes, lengths) if mode == "default" else 1.0
+            sizes = [_or_else(s, calculate(_scaled, length, scale)) for s, length in zip(sizes, lengths, strict=True)]
+        return list(map(np.minimum, sizes, limits)) if limits else list(sizes)
+
+    def _limits(self, count: int) -> tuple[float, ...]:
+        if self.max_size is not None and len(self.max_size) not in (1, count):
+            raise ValueError(f"max_size must have 1 or {count} numbers, not {len(self.max_size)}")
+        return () if self.max_size is None else (self.max_size * count)[:count]
+
+    def _axis(self, region: _Region, exact: Planned, flipped: Planned) -> Axis:
+        size = calculate(_whole, exact)
+        origin = region.low if is_known(flipped, False) else where(flipped, region.low + region.length, region.low)
+        if not self.subpixel_scale or is_same(exact, size):
+            return Axis(size, origin, region.length / size, flipped)
+        step = calculate(_subpixel_step, region.length, exact, size)
+        margin = calculate(_centring_margin, region.length, step, size)
+        return Axis(size, origin + (margin * where(flipped, -1, 1)), step, flipped)
+
+
+def _with_aspect_ratio(
+    fit_inside: bool, sizes: Sequence[Planned], lengths: Sequence[Planned], limits: Sequence[float]
+) -> list[Planned]:
+    scales = [calculate(_ratio, size, length) for size, length in zip(sizes, lengths, strict=True)]
+    # NaN stands for an axis without a size: fmin and fmax pass it over.
+    bounds = [where(equal(size, 0), np.nan, scale) for size, scale in zip(sizes, scales, strict=True)]
+    scale = reduce(np.fmin if fit_inside else np.fmax, bounds)
+    if any(map(_varies, sizes)):
+        scale = where(np.isnan(scale), 1.0, scale)
+    for limit, length in zip(limits, lengths, strict=False):
+        scale = np.minimum(scale, limit / length)
+    return [
+        where(equal(bound, scale), size, calculate(_scaled, length, scale))
+        for size, length, bound in zip(sizes, lengths, bounds, strict=True)
+    ]
