@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from stoker._io.file_list import read_file_list
 from stoker._io.globs import compile_globs
 
-_IMAGE_TYPES = ("jpg", "jpeg", "png", "bmp", "tif", "tiff", "pnm", "ppm", "pgm", "pbm", "jp2", "webp")
-DEFAULT_FILE_FILTERS = tuple(f"*.{extension}" for extension in (*_IMAGE_TYPES, "flac", "ogg", "wav"))
+IMAGE_TYPES = ("jpg", "jpeg", "png", "bmp", "tif", "tiff", "pnm", "ppm", "pgm", "pbm", "jp2", "webp")
+DEFAULT_FILE_FILTERS = tuple(f"*.{extension}" for extension in (*IMAGE_TYPES, "flac", "ogg", "wav"))
 
 _NAMES_PER_RUN = 1 << 17
 
