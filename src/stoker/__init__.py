@@ -2,11 +2,10 @@
 
 from stoker import data_node, fn, math, ops, pipeline, tensors, types
 from stoker._core.errors import DataError
+from stoker.data_node import newaxis
 from stoker.pipeline import Pipeline, pipeline_def
 
 __version__ = "0.1.0"
-
-newaxis = None
 
 __all__ = [
     "DataError",

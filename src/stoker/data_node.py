@@ -1,18 +1,45 @@
 """The values that a pipeline's definition passes from operator to operator."""
 
-from collections.abc import Iterator
+import reprlib
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
+import numpy as np
+
 from stoker._building import add_node, blaming
-from stoker._constants import constant_port
+from stoker._constants import ScalarConstant, constant_port
 from stoker._graph.nodes import Port
+from stoker._operators import arithmetic, indexing
 from stoker._operators.declaration import Operator
 
-__all__ = ["DataNode"]
+__all__ = ["DataNode", "newaxis"]
+
+newaxis = indexing.NewAxis()
+
+_Method = Callable[["DataNode", Any], "DataNode"]
+
+
+def _is_numpy_number(value: Any) -> bool:
+    return isinstance(value, np.generic | np.ndarray) and value.ndim == 0
+
+
+def _binary(name: str) -> tuple[_Method, _Method]:
+    def forward(self: "DataNode", other: Any) -> "DataNode":
+        return _arithmetic(name, self, other)
+
+    def reflected(self: "DataNode", other: Any) -> "DataNode":
+        # In DALI, a NumPy number on the left arrives as a Python number, and so has no type of its own.
+        return _arithmetic(name, other.item() if _is_numpy_number(other) else other, self)
+
+    return forward, reflected
 
 
 class DataNode:
     """Stands for a batch that the pipeline will compute.
+
+    Python's arithmetic, bitwise and comparison operators work on each element, and broadcast as in NumPy. A Python
+    int counts as int32 and a float as float32. Integers wrap, `//` and `%` round towards zero, and on floats `//` is
+    `/`. Subscripts select from each sample as in NumPy, and may hold integer nodes.
 
     Attributes:
         device: "cpu" or "gpu".
@@ -39,6 +66,71 @@ class DataNode:
         """The same data on the CPU."""
         return DataNode(self._port, "cpu")
 
+    def shape(self, *, dtype: Any = None, device: str = "cpu") -> "DataNode":
+        """Each sample's shape. The sample itself is not computed for this.
+
+        Args:
+            dtype: A type of 32 or 64 bits. The default is INT64.
+            device: Where the result is: "cpu" or "gpu".
+        """
+        with blaming("shape"):
+            if device not in ("cpu", "gpu"):
+                raise ValueError(f"device must be 'cpu' or 'gpu', but device={device!r}")
+        return DataNode(_apply(indexing.shape_of, self, dtype=dtype)._port, device)
+
+    def __getitem__(self, key: Any) -> "DataNode":
+        nodes: list[DataNode] = []
+        with blaming(indexing.subscript.name):
+            subscripts = [_subscript(item, nodes) for item in (key if isinstance(key, tuple) else (key,))]
+            if subscripts.count(...) > 1:
+                raise ValueError("a subscript can have only one ellipsis")
+        return _apply(indexing.subscript, self, *nodes, subscripts=subscripts)
+
+    __add__, __radd__ = _binary("add")
+    __sub__, __rsub__ = _binary("subtract")
+    __mul__, __rmul__ = _binary("multiply")
+    __truediv__, __rtruediv__ = _binary("true_divide")
+    __floordiv__, __rfloordiv__ = _binary("divide")
+    __mod__, __rmod__ = _binary("remainder")
+    __pow__, __rpow__ = _binary("pow")
+    __xor__, __rxor__ = _binary("bit_xor")
+    __lshift__, __rlshift__ = _binary("shift_left")
+    __rshift__, __rrshift__ = _binary("shift_right")
+    __and__, __rand__ = _binary("bit_and")
+    __or__, __ror__ = _binary("bit_or")
+
+    def __eq__(self, other: Any) -> "DataNode":  # type: ignore[override]
+        return _arithmetic("equal", self, other)
+
+    def __ne__(self, other: Any) -> "DataNode":  # type: ignore[override]
+        return _arithmetic("not_equal", self, other)
+
+    def __lt__(self, other: Any) -> "DataNode":
+        return _arithmetic("less", self, other)
+
+    def __le__(self, other: Any) -> "DataNode":
+        return _arithmetic("less_equal", self, other)
+
+    def __gt__(self, other: Any) -> "DataNode":
+        return _arithmetic("greater", self, other)
+
+    def __ge__(self, other: Any) -> "DataNode":
+        return _arithmetic("greater_equal", self, other)
+
+    def __neg__(self) -> "DataNode":
+        return _arithmetic("negate", self)
+
+    def __abs__(self) -> "DataNode":
+        return _arithmetic("abs", self)
+
+    def __invert__(self) -> "DataNode":
+        return _arithmetic("invert", self)
+
+    def __pos__(self) -> "DataNode":
+        return self
+
+    __hash__ = object.__hash__
+
     def __repr__(self) -> str:
         return f'DataNode(name="{self.name}", device="{self.device}")'
 
@@ -64,3 +156,31 @@ def _apply(operator: Operator, *inputs: Any, **arguments: Any) -> DataNode:
         device = "gpu" if any(node.device == "gpu" for node in nodes) else "cpu"
         checked = operator.checked({k: v._port if isinstance(v, DataNode) else v for k, v in arguments.items()})
     return DataNode(Port(add_node(operator, [node._port for node in nodes], checked, device=device)), device)
+
+
+def _arithmetic(name: str, *operands: Any) -> DataNode:
+    # A single NumPy number keeps its 64 bits, as in DALI, unless it is also a Python float.
+    with blaming(name):
+        typed = [ScalarConstant(v) if _is_numpy_number(v) and not isinstance(v, float) else v for v in operands]
+    return _apply(arithmetic.OPERATORS[name], *typed)
+
+
+def _index(value: Any, nodes: list[DataNode]) -> int | indexing.Input:
+    """Adds the value to `nodes` if it is one."""
+    if isinstance(value, DataNode):
+        nodes.append(value)
+        return indexing.Input(len(nodes) - 1)
+    number = np.asarray(value).tolist() if hasattr(value, "__array__") else value
+    if not isinstance(number, int):
+        raise TypeError(f"an index must be an integer or a node, not {reprlib.repr(value)}")
+    return max(-indexing.FARTHEST, min(int(number), indexing.FARTHEST))
+
+
+def _subscript(item: Any, nodes: list[DataNode]) -> indexing.Subscript:
+    if item is None:
+        return newaxis
+    if item is ... or isinstance(item, indexing.NewAxis):
+        return item
+    if isinstance(item, slice):
+        return slice(*(None if part is None else _index(part, nodes) for part in (item.start, item.stop, item.step)))
+    return _index(item, nodes)
