@@ -6,8 +6,9 @@ constexpr float kLargestHalf = 65504.0f;
 
 inline float half_to_float(Half half) {
   const uint32_t sign = uint32_t(half.bits & 0x8000) << 16, magnitude = half.bits & 0x7fff;
+  const uint32_t quiet = magnitude > 0x7c00 ? 0x400000 : 0;  // as the processors' conversions make any not-a-number
   // Scaling by 2^112 moves the exponent's bias from 15 to 127, for subnormals too.
-  const uint32_t bits = magnitude >= 0x7c00 ? 0x7f800000 | magnitude << 13
+  const uint32_t bits = magnitude >= 0x7c00 ? 0x7f800000 | quiet | magnitude << 13
                                             : std::bit_cast<uint32_t>(std::bit_cast<float>(magnitude << 13) * 0x1p112f);
   return std::bit_cast<float>(sign | bits);
 }
