@@ -50,11 +50,13 @@ class Vector:
     Attributes:
         values: Planned: rows by numbers, int64 or float64.
         length: How many numbers there are. It is an `int` unless only the data can tell.
+        source: The node's tensor, if one was given. Unlike `values`, its length may vary within a batch.
     """
 
     name: str
     values: Planned
     length: Planned
+    source: Tensor | None = None
 
     def entries(self, count: int, *, repeat_single: bool = False) -> tuple[Planned, ...]:
         """Exactly `count` planned numbers. With `repeat_single`, one number may stand for all."""
@@ -202,7 +204,7 @@ class Kind:
         values = cast(values, self.column_type)
         for rule in self.rules:
             require(calculate(_holds_for_row, values, rule=rule), f"{name} must be {rule.text}, not {{}}", values)
-        return Vector(name, values, volume(value.shape)) if self.many else values
+        return Vector(name, values, volume(value.shape), value) if self.many else values
 
 
 _PLAIN_KINDS = {
