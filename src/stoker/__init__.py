@@ -1,6 +1,6 @@
 """Fast loading and augmentation of training data. It runs code written for NVIDIA DALI with the imports changed."""
 
-from stoker import data_node, fn, math, ops, pipeline, tensors, types
+from stoker import backend, data_node, fn, math, ops, pipeline, tensors, types
 from stoker._core.errors import DataError
 from stoker.data_node import newaxis
 from stoker.pipeline import Pipeline, pipeline_def
@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 __all__ = [
     "DataError",
     "Pipeline",
+    "backend",
     "data_node",
     "fn",
     "math",

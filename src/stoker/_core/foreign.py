@@ -8,7 +8,7 @@ from stoker._core.batch import Array
 from stoker._core.enums import DALI_TYPES
 
 _EXPECTED = "a NumPy array, a torch tensor, a TensorCPU, a DLPack object or bytes"
-_CPU = (1, 0)
+CPU_DEVICE = (1, 0)
 # DLPack's numbers for ordinary memory, and for memory that CUDA or ROCm has pinned.
 _HOST_DEVICES = (1, 3, 11)
 
@@ -23,7 +23,7 @@ class _Capsule:
         return self._capsule
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _CPU
+        return CPU_DEVICE
 
 
 def _on_gpu(value: object) -> TypeError:

@@ -1,0 +1,5 @@
+"""The tensor classes, under the other name that DALI gives their module."""
+
+from stoker._core.tensors import TensorCPU, TensorListCPU
+
+__all__ = ["TensorCPU", "TensorListCPU"]
