@@ -26,15 +26,15 @@ class Draws:
     shape: Annotated[SampleInts, at_least(0)] | None = None
     dtype: DataType | None = None
 
-    def result_type(self, otherwise: Any) -> DType:
-        return np.dtype(otherwise if self.dtype is None else self.dtype)
+    def number_type(self) -> DType:
+        if self.dtype == np.bool:
+            raise TypeError("dtype cannot be BOOL: fn.random.coin_flip draws booleans")
+        return np.dtype(np.float32) if self.dtype is None else self.dtype
 
     def numbers(self, shape_like: Tensor | None, dtype: Any, *, normal: bool = False) -> Tensor:
         draw = Random(random_stream(), normal)
         if self.shape is None:
-            return (
-                make(draw, dtype, ()) if shape_like is None else make(draw, dtype, shape_like.shape, shape_like.layout)
-            )
+            return make(draw, dtype, () if shape_like is None else shape_like.shape)
         if shape_like is not None:
             raise ValueError("shape cannot be given together with an input, whose shape the result takes")
         return make(draw, dtype, self.shape.entries(self.shape.fixed_length()))
@@ -59,18 +59,19 @@ def coin_flip(
     The optional input only lends its shape to the result.
 
     Args:
-        probability: The chance of a 1.
+        probability: The chance of a 1. Below 0 it counts as 0, and above 1 as 1.
     """
     heads = term("less", draws.numbers(shape_like, np.float32), tensor_of(probability, np.float32))
-    return evaluated(saturated(heads, draws.result_type(np.int32)))
+    return evaluated(saturated(heads, np.int32 if draws.dtype is None else draws.dtype))
 
 
 def _choice(numbers: Tensor, values: Vector, dtype: DType) -> Tensor:
     require(values.length > 0, "values must hold at least one number")
-    # Rounding is the only way from a float to an integer, and a product with a number below 1 stays below the length.
     position = term("floor", term("multiply", numbers, tensor_of(values.length, numbers.dtype)))
-    table = evaluated(saturated(tensor_of(values.values, np.float64, (values.length,)), dtype))
-    return make(Lookup(evaluated(saturated(position, np.int64)), table), dtype, numbers.shape, numbers.layout)
+    listed = tensor_of(values.values, np.float64, (values.length,)) if values.source is None else values.source
+    return make(
+        Lookup(evaluated(saturated(position, np.int64)), evaluated(saturated(listed, dtype))), dtype, numbers.shape
+    )
 
 
 @operator("random.uniform", random=True)
@@ -88,21 +89,24 @@ def uniform(
     The optional input only lends its shape to the result.
 
     Args:
-        range: The low end, which may be drawn, and the high end, which is not. Rounding to an integer `dtype` can
-            reach the high end too, and each end is then half as likely as the integers between them.
+        range: The low end, which may be drawn, and the high end, which is not. With an integer `dtype` the ends
+            lose their fractions and draws are rounded, so both ends occur, half as often as the integers between.
         values: The numbers to choose from, instead of a range.
     """
-    dtype = draws.result_type(np.float32)
+    dtype = draws.number_type()
     if values is not None:
         if "range" in given:
             raise ValueError("range and values cannot both be given")
         return _choice(draws.numbers(shape_like, np.float64), values, dtype)
     working = _working_type(dtype)
-    low, high = (cast(end, working) for end in range.entries(2))
+    low, high = (cast(end, dtype if dtype.kind == "f" else working) for end in range.entries(2))
     require(low < high, "range must be a low end and then a higher one, not [{}, {}]", low, high)
-    numbers = _scaled(draws.numbers(shape_like, working), high - low, low)
-    # The sum can round up to the high end.
-    last = calculate(np.nextafter, high, low)
+    if dtype.kind != "f":
+        low, high = np.trunc(low), np.trunc(high)
+    last = cast(calculate(np.nextafter, high, low), working)
+    require(np.isfinite(last - low) & np.isfinite(high), f"range is too wide for {dtype}: [{{}}, {{}}]", low, high)
+    numbers = _scaled(draws.numbers(shape_like, working), last - low, low)
+    # The minimum keeps rounding from reaching the high end.
     return evaluated(saturated(term("minimum", numbers, tensor_of(last, working)), dtype))
 
 
@@ -123,6 +127,6 @@ def normal(
         mean: The distribution's mean.
         stddev: Its standard deviation.
     """
-    dtype = draws.result_type(np.float32)
+    dtype = draws.number_type()
     numbers = draws.numbers(shape_like, _working_type(dtype), normal=True)
     return evaluated(saturated(_scaled(numbers, stddev, mean), dtype))
