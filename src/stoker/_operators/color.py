@@ -8,7 +8,7 @@ from stoker._core.batch import Array
 from stoker._core.enums import DALIDataType, DALIImageType, DType
 from stoker._graph.columns import Planned, calculate, equal, require
 from stoker._graph.primitives import ColorMatrix, Stride, Tensor, make
-from stoker._graph.tensors import sliced, tensor_of
+from stoker._graph.tensors import sliced, tensor_of, transposed
 from stoker._graph.terms import evaluated, saturated, term
 from stoker._operators.arguments import FINITE, DataType, SampleFloat
 from stoker._operators.declaration import default, operator
@@ -44,8 +44,20 @@ def _twist_matrices(hue: Array, saturation: Array, brightness: Array, contrast: 
     return np.asarray((weights * _TWIST_PARTS).sum(axis=1))
 
 
+def _full_range(dtype: DType) -> float:
+    return float(np.iinfo(dtype).max) if dtype.kind in "iu" else 1.0
+
+
+def _middle(dtype: DType) -> float:
+    return (_full_range(dtype) + 1) / 2 if dtype.kind in "iu" else 0.5
+
+
+def _layout(images: Tensor) -> str:
+    return images.layout or {3: "HWC", 4: "FHWC", 5: "FDHWC"}.get(images.ndim, "")
+
+
 def _require_channels(images: Tensor, count: int) -> None:
-    if images.ndim < 3 or not (images.layout or "C").endswith("C"):
+    if not _layout(images).endswith("C"):
         found = f"the layout {images.layout}" if images.layout else f"{images.ndim} axes"
         raise ValueError(f"the input must have its channels last, as in HWC or FHWC, but has {found}")
     channels = images.shape[-1]
@@ -54,14 +66,15 @@ def _require_channels(images: Tensor, count: int) -> None:
 
 def _mixed(images: Tensor, matrix: Planned, channels: int, dtype: DType | None = None) -> Tensor:
     dtype = images.dtype if dtype is None else dtype
-    return make(ColorMatrix(images, matrix), dtype, (*images.shape[:-1], channels), images.layout)
+    return make(ColorMatrix(images, matrix), dtype, (*images.shape[:-1], channels), _layout(images))
 
 
 def _twisted(
     images: Tensor, hue: Planned, saturation: Planned, brightness: Planned, contrast: Planned, dtype: DType | None
 ) -> Tensor:
     _require_channels(images, 3)
-    center = 0.5 if images.dtype.kind == "f" else 128.0
+    # DALI takes signed integers to hold 8-bit levels here, but not in brightness_contrast.
+    center = 128.0 if images.dtype in (np.int16, np.int32) else _middle(images.dtype)
     matrices = calculate(_twist_matrices, hue, saturation, brightness, contrast, center=center)
     return _mixed(images, matrices, 3, dtype)
 
@@ -85,7 +98,8 @@ def color_twist(
         hue: The angle to turn by, in degrees.
         saturation: A factor, of which 0 gives grey.
         brightness: A factor, of which 0 gives black.
-        contrast: A factor on the distance from 128, or from 0.5 if the input holds floats.
+        contrast: A factor on the distance from grey: 128 for uint8, int16 and int32 input, 0.5 for floats, and half
+            the positive range otherwise.
         dtype: The result's type, by default the input's. Values are not rescaled to it.
     """
     return _twisted(input, hue, saturation, brightness, contrast, dtype)
@@ -114,10 +128,6 @@ def hsv(
     return _twisted(input, hue, saturation, value, 1.0, dtype)
 
 
-def _full_range(dtype: DType) -> float:
-    return float(np.iinfo(dtype).max) if dtype.kind in "iu" else 1.0
-
-
 @operator("brightness_contrast")
 def brightness_contrast(
     input: Tensor,
@@ -143,12 +153,12 @@ def brightness_contrast(
         dtype: The result's type, by default the input's. Values are not rescaled to it.
     """
     dtype = input.dtype if dtype is None else dtype
-    if "contrast_center" not in given and input.dtype.kind in "iu":
-        contrast_center = (_full_range(input.dtype) + 1) / 2
+    if "contrast_center" not in given:
+        contrast_center = _middle(input.dtype)
     gain = brightness * contrast
     offset = brightness_shift * _full_range(dtype) + (brightness - gain) * contrast_center
     scaled = term("multiply", saturated(input, np.float32), tensor_of(gain, np.float32))
-    return evaluated(saturated(term("add", scaled, tensor_of(offset, np.float32)), dtype))
+    return evaluated(saturated(term("add", scaled, tensor_of(offset, np.float32)), dtype), _layout(input))
 
 
 def _affine(*rows: tuple[float, ...]) -> Array:
@@ -193,9 +203,9 @@ def color_space_conversion(input: Tensor, /, *, image_type: DALIImageType, outpu
     matrix = (_FROM_RGB[output_type] @ _to_rgb(image_type))[:-1]
     _require_channels(input, matrix.shape[1] - 1)
     if image_type == output_type:
-        return input
+        return transposed(input, range(input.ndim), _layout(input))
     if {image_type, output_type} == {DALIImageType.RGB, DALIImageType.BGR}:
         last = input.ndim - 1
         strides = [*map(Stride, range(last)), Stride(last, -1)]
-        return sliced(input, (0,) * last + (2,), strides, (*input.shape[:-1], 3), input.layout)
+        return sliced(input, (0,) * last + (2,), strides, (*input.shape[:-1], 3), _layout(input))
     return _mixed(input, matrix.reshape(1, -1), len(matrix))
