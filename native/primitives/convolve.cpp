@@ -7,9 +7,11 @@
 namespace stoker::primitives {
 namespace {
 
-// Tails that weigh less than this change a uint8 result by under a hundredth of a level, and a narrow Gaussian in a
-// wide window is mostly such tails.
-constexpr double kNegligibleWeight = 1e-5;
+// A narrow Gaussian in a wide window is mostly tails. Those that weigh less than this change a result by under a
+// hundredth of a level for bytes, and by less than float's own rounding otherwise.
+double negligible_weight(const Step& step) {
+  return step.input().dtype == DType::u8 && step.expected().dtype == DType::u8 ? 1e-5 : 1e-8;
+}
 
 struct Window {
   const float* weights;
@@ -19,10 +21,11 @@ struct Window {
 Window read_window(Step& step) {
   const Parameter taps = step.parameter();
   expect(taps.size % 2 == 1, "an odd number of taps");
+  const double negligible = negligible_weight(step);
   int64_t cut = 0;
   for (double dropped = 0; cut < taps.size / 2; ++cut) {
     dropped += std::fabs(taps.real(cut)) + std::fabs(taps.real(taps.size - 1 - cut));
-    if (!(dropped < kNegligibleWeight)) break;
+    if (!(dropped < negligible)) break;
   }
   const int64_t size = taps.size - 2 * cut;
   float* weights = step.scratch<float>(size);

@@ -8,7 +8,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DType
-from stoker._graph.columns import Planned, calculate, require, usable
+from stoker._graph.columns import Planned, calculate, is_known, require, usable
 from stoker._graph.primitives import Convolve, Stride, Tensor, make
 from stoker._graph.tensors import sliced
 from stoker._operators.arguments import DataType, Rule, SampleFloats, SampleInts, within
@@ -37,6 +37,8 @@ def _spatial_axes(tensor: Tensor) -> range:
 def _gaussian_windows(sigma: Array, size: Array) -> Array:
     # In float32, so that a constant and a node of the same value give one radius.
     radius = np.where(size > 0, size // 2, np.ceil(3 * sigma.astype(np.float32)))
+    # A wrong constant in a branch gets this far, since it is no error until a sample takes the branch.
+    radius = np.where((radius >= 0) & (radius <= _LARGEST_WINDOW // 2), radius, 0)
     sigma = np.where(sigma > 0, sigma, (radius - 1) * 0.3 + 0.8)
     distance = np.arange(int(radius.max()) + 1)
     half = np.exp(-0.5 * np.square(distance / sigma[:, None])) * (distance <= radius[:, None])
@@ -87,6 +89,7 @@ def gaussian_blur(
         dtype: The result's type, by default the input's.
     """
     axes = _spatial_axes(input)
-    sigmas, sizes = (vector.entries(len(axes), repeat_single=True) for vector in (sigma, window_size))
-    windows = [_window(*pair) for pair in zip(sigmas, sizes, strict=True)]
+    distinct = 1 if is_known(sigma.length, 1) and is_known(window_size.length, 1) else len(axes)
+    sigmas, sizes = (vector.entries(distinct, repeat_single=True) for vector in (sigma, window_size))
+    windows = [_window(*pair) for pair in zip(sigmas, sizes, strict=True)] * (len(axes) // distinct)
     return _convolved(input, axes.start, windows, input.dtype if dtype is None else dtype)
