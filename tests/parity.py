@@ -73,12 +73,13 @@ def run(graph, *inputs, lib=stoker, layouts=None, batch_size=None, conditionals=
     """
     layouts = layouts or ["HWC" if np.ndim(samples[0]) == 3 else "" for samples in inputs]
     options = {"num_threads": 2, "seed": 1, "prefetch_queue_depth": 1} | options
+    feeds = list(zip(inputs, layouts, strict=True))  # with conditionals, DALI's own zip has no `strict`
 
     @lib.pipeline_def(
         batch_size=batch_size or len(inputs[0]), device_id=None, enable_conditionals=conditionals, **options
     )
     def define():
-        outputs = graph(lib, *[_feed(lib, samples, layout) for samples, layout in zip(inputs, layouts, strict=True)])
+        outputs = graph(lib, *[_feed(lib, samples, layout) for samples, layout in feeds])
         return tuple(outputs) if isinstance(outputs, list) else outputs
 
     return [
