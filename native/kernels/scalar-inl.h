@@ -2,7 +2,6 @@
 
 // Adding the float just below one half and truncating rounds halves away from zero, and nothing below a half up.
 constexpr float kAlmostHalf = 0.49999997f;
-constexpr float kLargestHalf = 65504.0f;
 
 inline float half_to_float(Half half) {
   const uint32_t sign = uint32_t(half.bits & 0x8000) << 16, magnitude = half.bits & 0x7fff;
@@ -13,11 +12,11 @@ inline float half_to_float(Half half) {
   return std::bit_cast<float>(sign | bits);
 }
 
-// Rounds to even, and saturates at the largest finite value.
+// Rounds to even. What is too large becomes infinite.
 inline Half float_to_half(float value) {
   const auto sign = uint16_t(std::bit_cast<uint32_t>(value) >> 16 & 0x8000);
   if (value != value) return {uint16_t(sign | 0x7e00 | (std::bit_cast<uint32_t>(value) >> 13 & 0x3ff))};
-  const float magnitude = std::min(std::fabs(value), kLargestHalf);
+  const float magnitude = std::min(std::fabs(value), 0x1p16f);  // which has the exponent of a half's infinity
   // Beside 0.5 a float's last place is a subnormal half's, so the addition does the rounding.
   if (magnitude < 0x1p-14f) return {uint16_t(sign | (std::bit_cast<uint32_t>(magnitude + 0.5f) & 0x7ff))};
   const uint32_t bits = std::bit_cast<uint32_t>(magnitude) - (112u << 23);

@@ -33,7 +33,6 @@ inline void store(uint8_t* target, Floats values) {
 }
 
 inline void store(Half* target, Floats values) {
-  values = _mm256_max_ps(broadcast(-kLargestHalf), _mm256_min_ps(broadcast(kLargestHalf), values));
   _mm_storeu_si128((__m128i*)target, _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
 }
 

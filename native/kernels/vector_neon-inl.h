@@ -40,11 +40,8 @@ inline void store(float* target, Floats values) {
 }
 inline void store(uint8_t* target, Floats values) { vst1_u8(target, narrow(values)); }
 
-inline float16x4_t to_halves(float32x4_t values) {
-  return vcvt_f16_f32(vmaxq_f32(vdupq_n_f32(-kLargestHalf), vminq_f32(vdupq_n_f32(kLargestHalf), values)));
-}
 inline void store(Half* target, Floats values) {
-  vst1q_u16(&target->bits, vreinterpretq_u16_f16(vcombine_f16(to_halves(values.low), to_halves(values.high))));
+  vst1q_u16(&target->bits, vreinterpretq_u16_f16(vcombine_f16(vcvt_f16_f32(values.low), vcvt_f16_f32(values.high))));
 }
 
 inline void load_rgb(const uint8_t* source, Floats (&channels)[3]) {

@@ -44,8 +44,8 @@ def saturate_array(values: Array, dtype: DType) -> Array:
     if values.dtype == dtype or values.dtype.kind == "b" or dtype.kind == "b":
         return values.astype(dtype, copy=False)
     if dtype == np.float16:
-        largest = float(np.finfo(dtype).max)
-        return np.clip(values.astype(np.float32), -largest, largest).astype(dtype)
+        with np.errstate(over="ignore"):
+            return values.astype(np.float32).astype(dtype)
     if dtype.kind == "f":
         return values.astype(dtype)
     low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
