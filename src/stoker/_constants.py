@@ -9,6 +9,7 @@ import numpy as np
 from stoker._building import add_node
 from stoker._core.batch import Array
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, DType
+from stoker._core.foreign import as_array
 from stoker._graph.nodes import Port
 from stoker._graph.terms import saturate_array
 from stoker._operators.arguments import DataType, kind_of
@@ -22,9 +23,13 @@ def checked_dtype(dtype: Any) -> DType:
     return checked
 
 
+def _is_torch_tensor(value: Any) -> bool:
+    return hasattr(value, "detach")
+
+
 def _numbers(value: Any) -> Array:
     try:
-        array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+        array = np.asarray(value.detach().cpu() if _is_torch_tensor(value) else value)
     except ValueError:
         raise ValueError(f"the lists in a constant must have equal lengths, but got {reprlib.repr(value)}") from None
     array = array.astype(array.dtype.newbyteorder("="), order="C")  # a copy, which the user cannot change later
@@ -32,7 +37,7 @@ def _numbers(value: Any) -> Array:
         raise TypeError(
             f"expected a node, a number or an array of numbers up to 64 bits, but got {reprlib.repr(value)}"
         )
-    return array
+    return as_array(array)
 
 
 def _fitted(array: Array, dtype: DType) -> Array:
@@ -40,9 +45,7 @@ def _fitted(array: Array, dtype: DType) -> Array:
         fitted = array.astype(dtype)
     lost = np.isfinite(array) & np.isinf(fitted) if dtype.kind == "f" else fitted != array
     if lost.any():
-        raise ValueError(
-            f"the constant {array[lost][0]} does not fit in {dtype}: give it a wider type with types.Constant(dtype=...)"
-        )
+        raise ValueError(f"the constant {array[lost][0]} does not fit in {dtype}: give types.Constant a wider dtype")
     return fitted
 
 
@@ -132,12 +135,14 @@ class ScalarConstant:
 
 
 def constant_array(value: Any, dtype: Any = None) -> Array:
-    """Numbers are rounded and clamped to `dtype`. Without one, 64-bit numbers become 32-bit, as in DALI."""
+    """Numbers are rounded and clamped to `dtype`. Without one, 64-bit numbers become 32-bit where they do in DALI."""
     typed = isinstance(value, ScalarConstant)
     array = np.asarray(value) if typed else _numbers(value)
     if dtype is not None:
-        return saturate_array(array, checked_dtype(dtype))
-    return array if typed else _fitted(array, _NARROWER.get(array.dtype, array.dtype))
+        with np.errstate(all="ignore"):
+            return saturate_array(array, checked_dtype(dtype))
+    keeps_type = typed or (_is_torch_tensor(value) and array.dtype.kind != "f")
+    return array if keeps_type else _fitted(array, _NARROWER.get(array.dtype, array.dtype))
 
 
 def array_port(array: Array, layout: str = "", **options: Any) -> Port:
