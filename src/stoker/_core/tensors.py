@@ -64,6 +64,8 @@ class TensorCPU:
 
     __module__ = "stoker.tensors"
 
+    _array: Array
+    _layout: str
     _source = ""
 
     def __init__(self, data: object, /, layout: str | None = None, is_pinned: bool = False) -> None:
