@@ -1,0 +1,81 @@
+"""Reads the command line, and turns every failure into one line."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import stoker
+from stoker.cli._recipes import RECIPES
+from stoker.cli._run import FEWEST_IMAGES, run
+from stoker.cli._terminal import say
+
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        say(f"stoker: error: {message} (see {self.prog} --help)", sys.stderr)
+        sys.exit(2)
+
+
+def _whole_number(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"must be a whole number from {least} to {most}, got {text!r}")
+        return int(text)
+
+    return parse
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="stoker", description=stoker.__doc__, allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"stoker {stoker.__version__}")
+    summary = "Load and augment a folder of images, report the speed and any bad files, and draw some of the results."
+    command = parser.add_subparsers(required=True, dest="command").add_parser(
+        "run", help=summary, description=summary, allow_abbrev=False
+    )
+    add = command.add_argument
+    add("folder", nargs="?", type=Path, metavar="FOLDER", help="searched at any depth (default: generated pictures)")
+    add("--recipe", choices=RECIPES, default="two-views", help="the pipeline to run (default: %(default)s)")
+    add("--batch-size", type=_whole_number(1, 4096), default=32, metavar="N", help="default: %(default)s")
+    add(
+        "--batches",
+        type=_whole_number(1, 10**9),
+        metavar="N",
+        help=f"default: enough to read every file, and at least {FEWEST_IMAGES} images",
+    )
+    add("--threads", type=_whole_number(1, 1024), metavar="N", help="default: one for each core")
+    add("--seed", type=_whole_number(0, 2**63 - 1), default=0, metavar="N", help="default: %(default)s")
+    add(
+        "--output",
+        type=Path,
+        default=Path("contact_sheet.png"),
+        metavar="FILE.png",
+        help="where the contact sheet is written (default: %(default)s)",
+    )
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs the command, by default with the process's own arguments, and returns its exit status."""
+    options = vars(_parser().parse_args(arguments))
+    del options["command"]
+    try:
+        run(**options)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python would otherwise complain when it flushes the stream at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except MemoryError:
+        say("stoker: error: out of memory. Try a smaller --batch-size.", sys.stderr)
+        return 1
+    except (OSError, ValueError, RuntimeError) as error:
+        say(f"stoker: error: {error}", sys.stderr)
+        return 1
+    return 0

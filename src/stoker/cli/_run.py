@@ -1,0 +1,98 @@
+"""`stoker run`."""
+
+import os
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from stoker import DataError, Pipeline
+from stoker._core.batch import Array
+from stoker.cli._folder import find_images
+from stoker.cli._pictures import write_pictures
+from stoker.cli._recipes import RECIPES
+from stoker.cli._sheet import contact_sheet
+from stoker.cli._terminal import counted, progress_bar, say
+
+# A shorter run would time little but the start of the threads.
+FEWEST_IMAGES = 2000
+
+
+def run(
+    folder: Path | None, recipe: str, batch_size: int, batches: int | None, threads: int | None, seed: int, output: Path
+) -> None:
+    _check_output(output)
+    with ExitStack() as stack:
+        if folder is None:
+            files = write_pictures(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stoker-"))))
+            origin = f"{counted(len(files), 'generated picture')} (name a folder to use your own)"
+        else:
+            files, unreadable = find_images(folder)
+            files = _without_output(files, output)
+            origin = f"{counted(len(files), 'file')} in {folder}"
+            for line in unreadable:
+                say(f"Skipped {line}", sys.stderr)
+        pipe = RECIPES[recipe](files, batch_size=batch_size, num_threads=threads, seed=seed, on_error="skip")
+        pipe.build()
+        say(f"Running {recipe} on {origin}")
+        batches = batches or -(-max(len(files), FEWEST_IMAGES) // batch_size)
+        with _warnings_as_lines():
+            views, seconds = _timed(pipe, batches)
+
+    images = batches * batch_size
+    each = f", {len(views)} views of each" if len(views) > 1 else ""
+    say(f"{counted(images, 'image')} in {seconds:.2f} s on {counted(pipe.num_threads, 'thread')}{each}")
+    say(f"{images / seconds:,.0f} images a second")
+    if pipe.skipped:
+        say(f"Skipped {counted(len(pipe.skipped), 'bad file')}; other images took their places")
+    try:
+        contact_sheet([view[: len(files)] for view in views]).save(output, "PNG")
+    except OSError as error:
+        raise OSError(f"cannot write {output}: {error.strerror or error}") from None
+    say(f"Wrote {output}")
+
+
+def _check_output(output: Path) -> None:
+    """Finds the likely mistakes before the run, which may be long."""
+    if output.suffix.lower() != ".png" or output.is_dir():
+        raise ValueError(f"--output must name a .png file, got {output}")
+    if not output.parent.is_dir():
+        raise ValueError(f"cannot write {output}: there is no folder {output.parent}")
+    if not os.access(output if output.exists() else output.parent, os.W_OK):
+        raise ValueError(f"cannot write {output}: permission denied. Choose another place with --output.")
+
+
+def _without_output(files: list[str], output: Path) -> list[str]:
+    """After `stoker run .`, the last contact sheet lies among the images."""
+    others = [file for file in files if not (file.endswith(output.name) and Path(file).resolve() == output.resolve())]
+    if not others:
+        raise ValueError(f"the only image is {output}, which --output would overwrite")
+    return others
+
+
+@contextmanager
+def _warnings_as_lines() -> Iterator[None]:
+    """The pipeline warns once of each file that it skips, with the cause."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default", UserWarning)
+        yield
+    for warning in caught:
+        say(str(warning.message), sys.stderr)
+
+
+def _timed(pipe: Pipeline, batches: int) -> tuple[list[Array], float]:
+    """The first batch, and the seconds that all took. Nothing is read or prefetched before the clock starts."""
+    with progress_bar(batches * pipe.max_batch_size) as show:
+        start = time.perf_counter()
+        try:
+            first = pipe.run()
+            for done in range(1, batches):
+                show(done * pipe.max_batch_size)
+                pipe.run()
+        except DataError as error:
+            raise ValueError(f"too few files can be decoded. For example, {error}") from None
+        seconds = time.perf_counter() - start
+    return [output.as_array() for output in first], seconds
