@@ -1,8 +1,6 @@
 # The compiler may not fuse a multiplication and an addition on its own: results would then depend on what it inlined.
 add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-trapping-math)
 
-add_subdirectory(codecs)
-
 add_library(stoker_kernels STATIC kernels/dispatch.cpp)
 target_include_directories(stoker_kernels PUBLIC .)
 
@@ -20,6 +18,12 @@ foreach(name IN LISTS instruction_sets)
     STOKER_ISA=${name} STOKER_TARGET_${upper_name} STOKER_VECTOR_HEADER="kernels/vector_${name}-inl.h")
   target_sources(stoker_kernels PRIVATE $<TARGET_OBJECTS:stoker_kernels_${name}>)
 endforeach()
+
+if(STOKER_KERNELS_ONLY)
+  return()
+endif()
+
+add_subdirectory(codecs)
 
 find_package(Threads REQUIRED)
 file(GLOB engine_sources CONFIGURE_DEPENDS primitives/*.cpp runtime/*.cpp)
