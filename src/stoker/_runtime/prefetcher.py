@@ -92,7 +92,12 @@ class Prefetcher:
         """A batch that raises is used up, but one whose wait is interrupted is not."""
         self.fill()
         if self._depth == 0:
-            return self._task(next(self._tickets))()
+            ticket = next(self._tickets)
+            try:
+                return self._task(ticket)()
+            except KeyboardInterrupt:
+                self._tickets = itertools.chain([ticket], self._tickets)
+                raise
         if not self._pending:
             raise StopIteration
         self._pending[0].future.exception()
