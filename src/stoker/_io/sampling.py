@@ -76,8 +76,11 @@ class Sharding:
         padding = slots >= length
         if length and self.pad_last_batch:
             places = np.minimum(slots, length - 1)
+        elif length and (self.stick_to_shard or self.shared_seed is not None):
+            # Running on into the next shard, whose samples are fixed, would repeat the same few in every epoch.
+            places = slots % length
         else:
-            places = slots % length if length and self.stick_to_shard else slots.copy()
+            places = slots.copy()
         if self.shared_seed is not None:
             inside = places < length
             places[inside] = permuted(_native.derive_key(order_key, epoch), places[inside], length)

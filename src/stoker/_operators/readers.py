@@ -51,18 +51,17 @@ class Order:
         for name in ("random_shuffle", "stick_to_shard"):
             if self.shuffle_after_epoch and getattr(self, name):
                 raise ValueError(f"shuffle_after_epoch=True cannot be combined with {name}=True")
-        if self.shuffle_after_epoch_seed is not None and not self.shuffle_after_epoch:
-            raise ValueError(f"shuffle_after_epoch_seed={self.shuffle_after_epoch_seed} needs shuffle_after_epoch=True")
 
     def reader(self, source: Source) -> Reader:
         shuffled = self.random_shuffle or self.shuffle_after_epoch
+        dealing_seed = (self.shuffle_after_epoch_seed or 0) % 2**64 if self.shuffle_after_epoch else 0
         sharding = Sharding(
             len(source),
             self.shard_id,
             self.num_shards,
             stick_to_shard=self.stick_to_shard or self.shuffle_after_epoch,
             pad_last_batch=self.pad_last_batch,
-            shared_seed=(self.shuffle_after_epoch_seed or 0) % 2**64 if shuffled else None,
+            shared_seed=dealing_seed if shuffled else None,
             reshuffles=self.shuffle_after_epoch,
         )
         return Reader(source, sharding)

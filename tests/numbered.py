@@ -1,0 +1,42 @@
+"""Data sets whose samples are told by their labels, and pipelines that give those."""
+
+import numpy as np
+
+import stoker
+
+
+def write_files(folder, count):
+    """File i holds the one byte i."""
+    folder.mkdir(exist_ok=True)
+    paths = [folder / f"{number:03}" for number in range(count)]
+    for number, path in enumerate(paths):
+        path.write_bytes(bytes([number]))
+    return [str(path) for path in paths]
+
+
+def pipeline_of(graph, batch_size, lib=stoker, **options):
+    pipe = lib.Pipeline(batch_size, 1, None, **({"seed": 1} | options))
+    with pipe:
+        pipe.set_outputs(*graph())
+    return pipe
+
+
+def label_pipeline(files, batch_size, lib=stoker, options=None, **reader):
+    """Its reader is called "reader"."""
+    return pipeline_of(
+        lambda: lib.fn.readers.file(files=files, name="reader", **reader)[1:], batch_size, lib, **(options or {})
+    )
+
+
+def numbers(batch):
+    """Of a pipeline's output or a framework's tensor."""
+    return np.asarray(batch.as_array() if hasattr(batch, "as_array") else batch).ravel().tolist()
+
+
+def epoch(iterator, name="label"):
+    """The batches of an iterator over one pipeline."""
+    return [numbers(entry[name]) for (entry,) in iterator]
+
+
+def flat(lists):
+    return [item for items in lists for item in items]
