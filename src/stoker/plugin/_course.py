@@ -1,0 +1,47 @@
+"""Takes the pipelines of one iterator through a reader's epochs together."""
+
+import weakref
+from collections.abc import Sequence
+
+from stoker._runtime.schedule import Epochs, LastBatch, stream
+from stoker.pipeline import Pipeline
+
+_courses: "weakref.WeakKeyDictionary[Pipeline, Course]" = weakref.WeakKeyDictionary()
+
+
+class Course:
+    """It holds no pipeline, so that it does not keep one alive."""
+
+    def __init__(self, pipelines: Sequence[Pipeline], reader_name: str, last_batch: LastBatch) -> None:
+        self._epochs = [Epochs(pipe._sharding(reader_name), pipe.max_batch_size, last_batch) for pipe in pipelines]
+        self.sharding = self._epochs[0].sharding
+        for attribute, what in (("size", "number of samples"), ("num_shards", "num_shards")):
+            values = [getattr(epochs.sharding, attribute) for epochs in self._epochs]
+            if len(set(values)) > 1:
+                raise ValueError(f"the reader {reader_name!r} needs the same {what} in all pipelines, but has {values}")
+        # Code that makes a new iterator for each epoch must not get the same order and random numbers each time.
+        earlier = [_courses[pipe] for pipe in pipelines if pipe in _courses]
+        self._epoch: int = max((course._epoch + course.begun for course in earlier), default=0)
+        self.begun: bool = False
+
+    def lead(self, pipelines: Sequence[Pipeline]) -> None:
+        """Drops the batches in the making, and goes to the start of the current epoch."""
+        for pipe, epochs in zip(pipelines, self._epochs, strict=True):
+            pipe._follow(epochs.tickets(self._epoch))
+            _courses[pipe] = self
+
+    def leads(self, pipelines: Sequence[Pipeline]) -> bool:
+        return all(_courses.get(pipe) is self for pipe in pipelines)
+
+    def samples(self, epochs_ahead: int = 0) -> list[int]:
+        """For each pipeline."""
+        return [epochs.samples(self._epoch + epochs_ahead) for epochs in self._epochs]
+
+    def advance(self) -> None:
+        self._epoch += 1
+        self.begun = False
+
+
+def follow_stream(pipe: Pipeline) -> None:
+    """Hands a pipeline to an iterator that knows no reader."""
+    pipe._follow(stream(pipe.max_batch_size) if _courses.pop(pipe, None) else None)
