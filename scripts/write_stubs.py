@@ -1,0 +1,224 @@
+"""Writes a .pyi file beside each module that makes functions or classes from operators' declarations.
+
+Editors and type checkers read these. Run `python scripts/write_stubs.py` after changing a declaration.
+"""
+
+import ast
+import enum
+import importlib
+import inspect
+import math
+import subprocess
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from stoker._operators.arguments import Kind
+from stoker._operators.declaration import Operator
+
+ROOT = Path(__file__).resolve().parents[1]
+PACKAGE = ROOT / "src" / "stoker"
+NOTICE = "# Written by scripts/write_stubs.py. Do not edit."
+WIDTH = 120
+
+# Ruff removes those that a stub does not use.
+IMPORTS = """
+from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
+from typing import Any, Literal
+from numpy.typing import ArrayLike, NDArray
+from stoker._calls import OperatorObject
+from stoker.data_node import DataNode
+from stoker.types import DALIDataType, DALIImageType, DALIInterpType
+"""
+COMMON_TYPES = {"device": "str", "name": "str", "bytes_per_sample_hint": "int | Sequence[int]"}
+
+
+class Export(NamedTuple):
+    """An operator's function or class, under one of its names."""
+
+    module: str
+    name: str
+    value: Any
+
+    @property
+    def operator(self) -> Operator:
+        operator: Operator = self.value._operator
+        return operator
+
+    @property
+    def has_current_name(self) -> bool:
+        return f"{self.module}.{self.name}".replace("_", "").lower().endswith("." + self.operator.name.replace("_", ""))
+
+
+def operator_modules() -> dict[str, Path]:
+    """Found in the source, since importing every module would need every optional dependency."""
+    modules = {}
+    for path in sorted(PACKAGE.rglob("*.py")):
+        for statement in ast.parse(path.read_text()).body:
+            if _made_name(statement):
+                parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
+                modules[".".join(parts).removesuffix(".__init__")] = path
+    return modules
+
+
+def _made_name(statement: ast.stmt) -> str | None:
+    match statement:
+        case ast.Assign([ast.Name(name)], ast.Call(maker)):
+            return name if ast.unparse(maker).removeprefix("_calls.") in ("function", "operator_class") else None
+    return None
+
+
+def exports() -> list[Export]:
+    return [
+        Export(module, name, getattr(importlib.import_module(module), name))
+        for module, path in operator_modules().items()
+        for name in filter(None, map(_made_name, ast.parse(path.read_text()).body))
+    ]
+
+
+def _argument_type(kind: Kind) -> str:
+    options = [kind.shown]
+    if kind.many:
+        options += [f"Sequence[{kind.shown}]", *["NDArray[Any]"] * (kind.shown in ("int", "float"))]
+    return " | ".join(options + ["DataNode"] * (kind.column_type is not None))
+
+
+def _keyword_type(operator: Operator, parameter: inspect.Parameter) -> str:
+    name = operator.renamed.get(parameter.name, parameter.name)
+    if name in operator.arguments:
+        return _argument_type(operator.arguments[name].kind)
+    value = operator.hints.get(name, parameter.default)
+    return COMMON_TYPES.get(name, type(value).__name__ if isinstance(value, int | float | str) else "Any")
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, enum.Enum):
+        return f"{type(value).__name__}.{value.name}"
+    if isinstance(value, str):
+        return f'"{value}"'
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_literal, value))}{',' * (len(value) == 1)})"
+    return "..." if isinstance(value, float) and not math.isfinite(value) else repr(value)
+
+
+def _parameter(name: str, annotation: str, default: object) -> str:
+    if default is None and annotation != "Any":
+        annotation += " | None"
+    return f"{name}: {annotation}" + ("" if default is inspect.Parameter.empty else f" = {_literal(default)}")
+
+
+def _inputs(operator: Operator) -> list[str]:
+    single = [p for p in operator.inputs if p.kind is not p.VAR_POSITIONAL]
+    rest = [f"*{p.name}: DataNode | ArrayLike" for p in operator.inputs if p.kind is p.VAR_POSITIONAL]
+    return (
+        [_parameter(p.name, "DataNode | ArrayLike", p.default) for p in single] + ["/"] * bool(single) + (rest or ["*"])
+    )
+
+
+def _keywords(export: Export) -> list[str]:
+    parameters = inspect.signature(export.value).parameters.values()
+    return [
+        _parameter(p.name, _keyword_type(export.operator, p).replace("'", '"'), p.default)
+        for p in parameters
+        if p.kind is p.KEYWORD_ONLY
+    ]
+
+
+def _result(operator: Operator) -> str:
+    return "Any" if callable(operator.outputs) else {0: "None", 1: "DataNode"}.get(operator.outputs, "list[DataNode]")
+
+
+def _signature(name: str, parameters: Sequence[str], result: str, indent: str = "") -> str:
+    """Fills its lines, where a formatter would give each parameter one."""
+    room = WIDTH - len(f"{indent}    ,")
+    lines = [""]
+    for piece in (piece for whole in parameters for piece in (whole.split(", ") if len(whole) > room else [whole])):
+        if lines[-1] and len(f"{lines[-1]} {piece}") > room:
+            lines.append("")
+        lines[-1] = f"{lines[-1]} {piece},".lstrip()
+    return textwrap.indent("\n    ".join([f"def {name}(", *lines]) + f"\n) -> {result}:", indent)
+
+
+def _definition(export: Export) -> str:
+    text = export.value.__doc__.replace("\\", "\\\\").replace('"""', r"\"\"\"")
+    docstring = textwrap.indent(f'"""{text}\n"""', "    ")
+    inputs, keywords, result = _inputs(export.operator), _keywords(export), _result(export.operator)
+    if not isinstance(export.value, type):
+        return f"{_signature(export.name, inputs + keywords, result)}\n{docstring}"
+    return (
+        f"class {export.name}(OperatorObject):\n{docstring}\n\n"
+        f"{_signature('__init__', ['self', '*', *keywords], 'None', '    ')} ...\n"
+        f"{_signature('__call__', ['self', *inputs, *keywords], result, '    ')} ..."
+    )
+
+
+def _original(export: Export, everything: Sequence[Export]) -> Export:
+    """The export that has the definition, of which other names are aliases."""
+    alike = [e for e in everything if e.operator is export.operator and type(e.value) is type(export.value)]
+    return next((other for other in alike if other.has_current_name), alike[0])
+
+
+def _ruff(command: str, text: str, path: Path) -> str:
+    arguments = [sys.executable, "-m", "ruff", *command.split(), "--quiet", "--stdin-filename", str(path), "-"]
+    done = subprocess.run(arguments, input=text, capture_output=True, text=True, cwd=ROOT)
+    if done.returncode:
+        raise RuntimeError(f"ruff does not accept the stub for {path}:\n{done.stderr}")
+    return done.stdout
+
+
+def _stub(module: str, path: Path, everything: Sequence[Export]) -> str:
+    tree = ast.parse(path.read_text())
+    imports, definitions, others = [IMPORTS], [], []
+    for statement in tree.body[ast.get_docstring(tree) is not None :]:
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            imports.append(ast.unparse(statement))
+        elif name := _made_name(statement):
+            export = next(e for e in everything if (e.module, e.name) == (module, name))
+            original = _original(export, everything)
+            if original is export:
+                definitions.append(_definition(export))
+            elif original.module == module:
+                others.append(f"{name} = {original.name}")
+            else:
+                imports.append(f"from {original.module} import {original.name} as {name}")
+        elif isinstance(statement, ast.Assign | ast.AnnAssign):
+            others.append(ast.unparse(statement))
+        else:
+            raise ValueError(f"{path}:{statement.lineno}: a module of operators may only import and assign")
+    docstring = ast.get_docstring(tree) or module
+    parts = [
+        f'{NOTICE}\n"""{docstring}"""',
+        "\n".join(imports),
+        "# fmt: off",
+        *definitions,
+        "# fmt: on",
+        "\n".join(others),
+    ]
+    stub_path = path.with_suffix(".pyi")
+    # Lines that are too long are the formatter's to break.
+    return _ruff("format", _ruff("check --fix --ignore E501", "\n\n".join(parts) + "\n", stub_path), stub_path)
+
+
+def stubs() -> Iterator[tuple[Path, str]]:
+    everything = exports()
+    for module, path in operator_modules().items():
+        yield path.with_suffix(".pyi"), _stub(module, path, everything)
+
+
+def written_stubs() -> list[Path]:
+    return sorted(path for path in PACKAGE.rglob("*.pyi") if path.read_text().startswith(NOTICE))
+
+
+def main() -> None:
+    texts = dict(stubs())
+    for path in set(written_stubs()) - texts.keys():
+        path.unlink()
+    for path, text in texts.items():
+        path.write_text(text)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,154 @@
+# Written by scripts/write_stubs.py. Do not edit.
+"""Image decoders."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike, NDArray
+
+from stoker.data_node import DataNode
+from stoker.types import DALIDataType, DALIImageType
+
+# fmt: off
+
+def image(
+    input: DataNode | ArrayLike, /, *, output_type: DALIImageType = DALIImageType.RGB,
+    dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
+    affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
+    host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65,
+    hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
+    preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
+    use_chunk_allocator: bool = False, cache_batch_copy: bool = True, cache_debug: bool = False, cache_size: int = 0,
+    cache_threshold: int = 0, cache_type: str = "", device: str | None = None, name: str | None = None, seed: int = -1,
+    preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> DataNode:
+    """Decodes images to HWC. The format is told by the content: JPEG, PNG, BMP, GIF, TIFF, WebP, PNM and others.
+
+    Args:
+        output_type: The colour space. `ANY_DATA` keeps the file's own channels, alpha included.
+        dtype: White is the maximum of an integer type, or 1.0.
+        adjust_orientation: Turns the image upright by its EXIF tag.
+        use_fast_idct: Decodes JPEG with a slightly less accurate transform.
+        device: 'cpu' or 'mixed'.
+
+    Without effect: affine, device_memory_padding, device_memory_padding_jpeg2k, host_memory_padding,
+    host_memory_padding_jpeg2k, hw_decoder_load, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
+    preallocate_height_hint, preallocate_width_hint, split_stages, use_chunk_allocator, cache_batch_copy,
+    cache_debug, cache_size, cache_threshold, cache_type.
+    """
+
+def image_crop(
+    input: DataNode | ArrayLike, /, *, crop: float | Sequence[float] | NDArray[Any] | DataNode | None = None,
+    crop_d: float | DataNode = 0.0, crop_h: float | DataNode = 0.0, crop_w: float | DataNode = 0.0,
+    crop_pos_x: float | DataNode = 0.5, crop_pos_y: float | DataNode = 0.5, crop_pos_z: float | DataNode = 0.5,
+    rounding: Literal["round", "truncate"] = "round", output_type: DALIImageType = DALIImageType.RGB,
+    dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
+    affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
+    host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65,
+    hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
+    preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
+    use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
+    preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> DataNode:
+    """Decodes a window of given size to HWC. It must lie inside the image, and by default is in the centre.
+
+    Args:
+        crop: The window's (height, width) or (depth, height, width). Fractions are dropped, and 0 keeps a whole axis.
+        crop_d: The depth, in place of `crop`. It counts frames in a sequence of images.
+        crop_h: The height, in place of `crop`.
+        crop_w: The width, in place of `crop`.
+        crop_pos_x: Where the window lies, from 0 (at the left edge) to 1 (at the right edge).
+        crop_pos_y: The same from top to bottom.
+        crop_pos_z: The same from front to back.
+        rounding: How the window's corner becomes a whole pixel. "round" takes halves away from zero.
+        output_type: The colour space. `ANY_DATA` keeps the file's own channels, alpha included.
+        dtype: White is the maximum of an integer type, or 1.0.
+        adjust_orientation: Turns the image upright by its EXIF tag.
+        use_fast_idct: Decodes JPEG with a slightly less accurate transform.
+        device: 'cpu' or 'mixed'.
+
+    Can be nodes, with a value for each sample: crop, crop_d, crop_h, crop_w, crop_pos_x, crop_pos_y, crop_pos_z.
+
+    Without effect: affine, device_memory_padding, device_memory_padding_jpeg2k, host_memory_padding,
+    host_memory_padding_jpeg2k, hw_decoder_load, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
+    preallocate_height_hint, preallocate_width_hint, split_stages, use_chunk_allocator.
+    """
+
+def image_random_crop(
+    input: DataNode | ArrayLike, /, *, random_area: float | Sequence[float] | NDArray[Any] = (0.08, 1.0),
+    random_aspect_ratio: float | Sequence[float] | NDArray[Any] = (0.75, 1.333333), num_attempts: int = 10,
+    output_type: DALIImageType = DALIImageType.RGB, dtype: DALIDataType = DALIDataType.UINT8,
+    adjust_orientation: bool = True, use_fast_idct: bool = False, affine: bool = True,
+    device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0, host_memory_padding: int = 8388608,
+    host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65, hybrid_huffman_threshold: int = 1000000,
+    jpeg_fancy_upsampling: bool = False, memory_stats: bool = False, preallocate_height_hint: int = 0,
+    preallocate_width_hint: int = 0, split_stages: bool = False, use_chunk_allocator: bool = False,
+    device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+    bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> DataNode:
+    """Decodes a random window of each image to HWC.
+
+    Args:
+        random_area: The range of the window's share of the image's area.
+        random_aspect_ratio: The range of its width over its height, drawn evenly on a log scale.
+        num_attempts: How often to draw. If no window fits, the largest allowed one is taken.
+        output_type: The colour space. `ANY_DATA` keeps the file's own channels, alpha included.
+        dtype: White is the maximum of an integer type, or 1.0.
+        adjust_orientation: Turns the image upright by its EXIF tag.
+        use_fast_idct: Decodes JPEG with a slightly less accurate transform.
+        seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.
+        device: 'cpu' or 'mixed'.
+
+    Without effect: affine, device_memory_padding, device_memory_padding_jpeg2k, host_memory_padding,
+    host_memory_padding_jpeg2k, hw_decoder_load, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
+    preallocate_height_hint, preallocate_width_hint, split_stages, use_chunk_allocator.
+    """
+
+def image_slice(
+    data: DataNode | ArrayLike, anchor: DataNode | ArrayLike | None = None,
+    shape_input: DataNode | ArrayLike | None = None, /, *,
+    start: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
+    rel_start: float | Sequence[float] | NDArray[Any] | DataNode | None = None,
+    end: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
+    rel_end: float | Sequence[float] | NDArray[Any] | DataNode | None = None,
+    shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
+    rel_shape: float | Sequence[float] | NDArray[Any] | DataNode | None = None,
+    axes: int | Sequence[int] | NDArray[Any] | DataNode = (1, 0), axis_names: str = "WH",
+    normalized_anchor: bool = True, normalized_shape: bool = True, output_type: DALIImageType = DALIImageType.RGB,
+    dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
+    affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
+    host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65,
+    hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
+    preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
+    use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
+    preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> DataNode:
+    """Decodes a window to HWC. It is given as for `slice`, on the axes H and W, and must lie inside the image.
+
+    Args:
+        start: The first index on each of the axes, 0 by default. Note that the default axes are width, then height.
+        rel_start: The same, as a share of the input's extent.
+        end: The index after the last. By default the window reaches the end of the input.
+        rel_end: The same, as a share of the input's extent.
+        shape: The window's extent, in place of an end.
+        rel_shape: The same, as a share of the input's extent.
+        axes: The axes that the coordinates are for. Negative ones count from the last, and an empty list means all.
+        axis_names: The same, as letters of the input's layout.
+        normalized_anchor: Whether a positional anchor of floats holds shares. Integers are always indices.
+        normalized_shape: The same for a positional shape.
+        output_type: The colour space. `ANY_DATA` keeps the file's own channels, alpha included.
+        dtype: White is the maximum of an integer type, or 1.0.
+        adjust_orientation: Turns the image upright by its EXIF tag.
+        use_fast_idct: Decodes JPEG with a slightly less accurate transform.
+        device: 'cpu' or 'mixed'.
+
+    Can be nodes, with a value for each sample: start, rel_start, end, rel_end, shape, rel_shape, axes.
+
+    Without effect: affine, device_memory_padding, device_memory_padding_jpeg2k, host_memory_padding,
+    host_memory_padding_jpeg2k, hw_decoder_load, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
+    preallocate_height_hint, preallocate_width_hint, split_stages, use_chunk_allocator.
+    """
+
+# fmt: on
+
+__all__ = ["image", "image_crop", "image_random_crop", "image_slice"]

@@ -1,0 +1,81 @@
+# Written by scripts/write_stubs.py. Do not edit.
+"""Random numbers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike, NDArray
+
+from stoker.data_node import DataNode
+from stoker.types import DALIDataType
+
+# fmt: off
+
+def coin_flip(
+    shape_like: DataNode | ArrayLike | None = None, /, *, probability: float | DataNode = 0.5,
+    shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType | None = None,
+    device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+    bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> DataNode:
+    """Draws 1 with a given probability and 0 otherwise, as int32 by default.
+
+    The optional input only lends its shape to the result.
+
+    Args:
+        probability: The chance of a 1. Below 0 it counts as 0, and above 1 as 1.
+        shape: The shape of each sample. Without it and without an input, a sample is a single number.
+        dtype: The type of the result, to which the numbers are rounded and clamped.
+        seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.
+        device: 'cpu' or 'gpu'.
+
+    Can be nodes, with a value for each sample: probability, shape.
+    """
+
+def uniform(
+    shape_like: DataNode | ArrayLike | None = None, /, *,
+    range: float | Sequence[float] | NDArray[Any] | DataNode = (-1.0, 1.0),
+    values: float | Sequence[float] | NDArray[Any] | DataNode | None = None,
+    shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType | None = None,
+    device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+    bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> DataNode:
+    """Draws evenly from a range or from a list, as float32 by default.
+
+    The optional input only lends its shape to the result.
+
+    Args:
+        range: The low end, which may be drawn, and the high end, which is not. With an integer `dtype` the ends
+            lose their fractions and draws are rounded, so both ends occur, half as often as the integers between.
+        values: The numbers to choose from, instead of a range.
+        shape: The shape of each sample. Without it and without an input, a sample is a single number.
+        dtype: The type of the result, to which the numbers are rounded and clamped.
+        seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.
+        device: 'cpu' or 'gpu'.
+
+    Can be nodes, with a value for each sample: range, values, shape.
+    """
+
+def normal(
+    shape_like: DataNode | ArrayLike | None = None, /, *, mean: float | DataNode = 0.0, stddev: float | DataNode = 1.0,
+    shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType | None = None,
+    device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+    bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> DataNode:
+    """Draws from a normal distribution, as float32 by default.
+
+    The optional input only lends its shape to the result.
+
+    Args:
+        mean: The distribution's mean.
+        stddev: Its standard deviation.
+        shape: The shape of each sample. Without it and without an input, a sample is a single number.
+        dtype: The type of the result, to which the numbers are rounded and clamped.
+        seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.
+        device: 'cpu' or 'gpu'.
+
+    Can be nodes, with a value for each sample: mean, stddev, shape.
+    """
+
+# fmt: on
+
+__all__ = ["coin_flip", "normal", "uniform"]
