@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from parity import assert_matches_dali, random_images, real_dali, run
+from parity import assert_matches_dali, assert_same_bytes, random_images, real_dali, run
 from PIL import Image
 
 import stoker
@@ -157,14 +157,25 @@ def test_reshape_of_empty_and_single_elements():
     assert_matches_dali(lambda lib, x: lib.fn.reshape(x, shape=[]), [np.ones((1, 1), np.uint8)], exact=True)
 
 
-@pytest.mark.parametrize("arguments", [{"layout": "ABC"}, {"src_dims": [-1, 0, 1, 2]}, {"rel_shape": [1, 1, 1, -1]}])
-def test_a_new_layout_or_unit_axis_is_a_slice(arguments):
-    @stoker.pipeline_def(batch_size=1, num_threads=1, device_id=None)
-    def define():
-        return fn.reshape(fn.decoders.image(fn.readers.file(files=[__file__])[0]), **arguments)
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: fn.reshape(fn.reshape(x, layout="ABC"), layout="HWC"),
+        lambda x: fn.reshape(x, src_dims=[-1, 0, 1, 2], layout="FHWC"),
+        lambda x: fn.reshape(x, rel_shape=[1, 1, -1], layout="HWC"),
+        lambda x: fn.stack(x, axis_name="F"),
+        lambda x: fn.transpose(x, perm=[2, 0, 1]),
+    ],
+)
+def test_crops_move_into_the_decoder_through_layout_changes(change, tmp_path):
+    Image.fromarray(IMAGES[-1]).save(tmp_path / "a.jpg")
 
-    text = define().explain()
-    assert "= slice(" in text and "= reshape(" not in text
+    def graph(lib):
+        return fn.crop(change(fn.decoders.image(fn.readers.file(files=[tmp_path / "a.jpg"])[0])), crop=(20, 30))
+
+    pipe = stoker.pipeline_def(graph, batch_size=1, num_threads=1, device_id=None)(stoker)
+    assert "a window" in pipe.explain()
+    assert_same_bytes(run(graph, batch_size=1), run(graph, batch_size=1, optimize=False))
 
 
 @pytest.mark.parametrize(
