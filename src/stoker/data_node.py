@@ -137,7 +137,8 @@ class DataNode:
     def __bool__(self) -> NoReturn:
         raise TypeError(
             "a node has a value for each sample, so it cannot be tested here. To use it with if, and, or and not, "
-            "define the pipeline with @pipeline_def(enable_conditionals=True), in a file that Python can read back"
+            "define the pipeline with @pipeline_def(enable_conditionals=True), in a file that Python can read back. "
+            "Write `a < node < b` as `a < node and node < b`"
         )
 
     def __iter__(self) -> Iterator[NoReturn]:

@@ -166,7 +166,8 @@ def Constant(
     Args:
         value: A number, a member of an enumeration, a list, a NumPy array or a PyTorch tensor.
         dtype: The type to convert to. A node's values are rounded and clamped, and a `ScalarConstant` is truncated.
-            Without it, a node's 64-bit values become 32-bit, and it is an error if one does not fit.
+            Without it, a node's 64-bit values become 32-bit, and it is an error if one does not fit. PyTorch's
+            integers stay as they are.
         shape: The shape to arrange the values in, or to fill with a single one.
         layout: A letter for each axis.
         device: "cpu" or "gpu".

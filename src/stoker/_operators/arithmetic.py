@@ -48,6 +48,14 @@ def _arithmetic(operation: str, *operands: Tensor, floating: bool = False, bools
     return term(operation, *_common(*operands, floating=floating, bools=bools))
 
 
+def _remainder(left: Tensor, right: Tensor) -> Operand:
+    dtype = _promoted(left.dtype, right.dtype)
+    if dtype.kind == "f" and not all(np.can_cast(operand.dtype, dtype) for operand in (left, right)):
+        # Rounding a large integer first would give quite another remainder.
+        return converted(term("remainder", *(_in_type(o, np.dtype(np.float64)) for o in (left, right))), dtype)
+    return _arithmetic("remainder", left, right)
+
+
 def _bitwise(operation: str, *operands: Tensor) -> Operand:
     if any(operand.dtype.kind == "f" for operand in operands):
         raise TypeError(f"it takes integers and bools, not {' and '.join(str(o.dtype) for o in operands)}")
@@ -107,7 +115,7 @@ _EXPRESSIONS: dict[str, Callable[..., Operand]] = {
     "multiply": partial(_arithmetic, "multiply", bools=True),
     "true_divide": partial(_arithmetic, "divide", floating=True),
     "divide": partial(_arithmetic, "divide"),
-    "remainder": partial(_arithmetic, "remainder"),
+    "remainder": _remainder,
     "negate": partial(_arithmetic, "negate"),
     "abs": partial(_arithmetic, "absolute"),
     "fabs": partial(_arithmetic, "absolute", floating=True),
