@@ -25,7 +25,10 @@ class Copier {
     expect(normalizes_ || target_.dtype == step.input().dtype, "a plain copy to keep its type");
   }
 
-  void run() { split(target_, step_.input(), 0); }
+  void run() {
+    // An empty result can still have a very long axis, which is not worth walking.
+    if (target_.volume() > 0) split(target_, step_.input(), 0);
+  }
 
  private:
   // Cuts an axis into runs over which the source advances evenly: forwards, backwards, not at all, or absent.
