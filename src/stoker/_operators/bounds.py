@@ -10,8 +10,8 @@ from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._graph.columns import Planned, calculate, equal, is_known, is_same, require, where
 from stoker._graph.primitives import Border, Copy, Stride, Tensor, make
-from stoker._graph.tensors import sliced
-from stoker._graph.terms import evaluated, saturated
+from stoker._graph.tensors import sliced, tensor_of
+from stoker._graph.terms import evaluated, saturated, term
 from stoker._operators.arguments import Floats
 from stoker._operators.random_crop import Span
 
@@ -39,6 +39,23 @@ def _clamped(index: Array, size: Array) -> Array:
 def _trimmed(span: Span, size: Planned) -> Span:
     start, end = calculate(_clamped, span[0], size), calculate(_clamped, span[0] + span[1], size)
     return start, end - start
+
+
+def _converted(source: Tensor, dtype: DType) -> Tensor:
+    """Unlike its casts, DALI's crops drop fractions, and clamp to the finite range of float16."""
+    drops_fractions = source.dtype.kind == "f" and dtype.kind in "iu"
+    if not drops_fractions and (dtype != np.float16 or np.can_cast(source.dtype, dtype)):
+        return evaluated(saturated(source, dtype))
+    values = saturated(source, np.float64 if source.dtype == np.float64 else np.float32)
+    if drops_fractions:
+        values = term(
+            "maximum", term("floor", values), term("minimum", term("ceil", values), tensor_of(0, values.dtype))
+        )
+    else:
+        largest = float(np.finfo(dtype).max)
+        values = term("minimum", values, tensor_of(largest, values.dtype))
+        values = term("maximum", values, tensor_of(-largest, values.dtype))
+    return evaluated(saturated(values, dtype))
 
 
 def require_inside(source: Tensor, spans: Mapping[int, Span], advice: str = "") -> Mapping[int, Span]:
@@ -93,7 +110,7 @@ class Bounds:
         if dtype.kind not in "iu":
             return fill
         if not (np.abs(fill) < 2**63).all():
-            raise ValueError(f"fill_values must be integers for a {dtype} output, but fill_values={fill[0].tolist()}")
+            raise ValueError(f"fill_values must be finite for a {dtype} output, but fill_values={fill[0].tolist()}")
         # As in DALI, fractions are dropped and the rest wraps: -1 fills a uint8 mask with 255.
         return fill.astype(np.int64).astype(dtype).astype(np.float64)
 
@@ -142,13 +159,13 @@ class Bounds:
             shape[channel_axis] = channels
 
         pads = not (all(is_known(start, 0) for start in origin) and all(map(is_same, shape, view.shape)))
-        if affine is None and not pads:
-            return evaluated(saturated(view, dtype))
         if affine is None and dtype != view.dtype:
-            if np.can_cast(view.dtype, np.float32):
+            if pads and np.can_cast(view.dtype, dtype) and np.can_cast(view.dtype, np.float32):
                 affine = 1.0, 0.0
             else:
-                view = evaluated(saturated(view, dtype))
+                view = _converted(view, dtype)
+        if affine is None and not pads:
+            return view
         border = _BORDERS.get(self.out_of_bounds_policy, Border.CONSTANT)
         fill = self._fill(dtype, shape[channel_axis]) if pads else 0
         by_channel = "C" in layout or np.size(fill) > 1

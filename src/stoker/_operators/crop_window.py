@@ -1,5 +1,6 @@
 """The arguments of a crop of given size, which the crop operators and the decoder share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -7,7 +8,6 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._graph.columns import Planned, calculate, cast, is_known, where
-from stoker._graph.primitives import Tensor
 from stoker._operators.arguments import Rule, SampleFloat, SampleFloats, within
 from stoker._operators.random_crop import Span
 
@@ -55,15 +55,15 @@ class CropWindow:
             raise ValueError(f"crop must be (height, width) or (depth, height, width), but has {count} number(s)")
         return (0, *self.crop.entries(count))[-3:]
 
-    def spans(self, source: Tensor, layout: str) -> dict[int, Span]:
-        """The axes that are cropped, each with its span, which may reach outside the source."""
+    def spans(self, sizes: Sequence[Planned], layout: str) -> dict[int, Span]:
+        """The axes that are cropped, each with its span, which may reach outside `sizes`."""
         axes = layout.find("D" if "D" in layout else "F"), layout.find("H"), layout.find("W")
         positions = self.crop_pos_z, self.crop_pos_y, self.crop_pos_x
         spans = {}
         for axis, asked, position in zip(axes, self._lengths(), positions, strict=True):
             if axis < 0 or is_known(asked >= 1, False):
                 continue
-            size = source.shape[axis]
+            size = sizes[axis]
             length = where(asked >= 1, cast(asked), size)
             start = 0 if is_known(position, 0) else calculate(_start, size, length, position, rounding=self.rounding)
             spans[axis] = start, length

@@ -33,10 +33,10 @@ def crop(input: Tensor, /, *, window: CropWindow, bounds: Bounds, dtype: DataTyp
     """Cuts a window of given size out of images, sequences or volumes. By default it is in the centre.
 
     Args:
-        dtype: The output's type, by default the input's. Values are rounded and clamped to it, and not rescaled.
+        dtype: The output's type, by default the input's. Values are clamped, not rescaled; integers drop fractions.
     """
     layout = _image_layout(input)
-    return bounds.read(input, window.spans(input, layout), dtype, layout)
+    return bounds.read(input, window.spans(input.shape, layout), dtype, layout)
 
 
 @operator("slice", hints=_HINTS, renamed=_RENAMED)
@@ -57,9 +57,9 @@ def slice_(
     ends are rounded to the nearest index.
 
     Args:
-        dtype: The output's type, by default the input's. Values are rounded and clamped to it, and not rescaled.
+        dtype: The output's type, by default the input's. Values are clamped, not rescaled; integers drop fractions.
     """
-    return bounds.read(data, window.spans(data, anchor, shape_input, given), dtype, data.layout)
+    return bounds.read(data, window.spans(data.shape, data.layout, anchor, shape_input, given), dtype, data.layout)
 
 
 @operator("flip")
@@ -142,7 +142,7 @@ def crop_mirror_normalize(
 
     return bounds.read(
         input,
-        window.spans(input, layout),
+        window.spans(input.shape, layout),
         dtype,
         output_layout,
         order=[layout.index(name) for name in output_layout],

@@ -10,9 +10,12 @@ from stoker._graph.columns import require, stack
 from stoker._graph.primitives import ColorMatrix, DecodedColor, Stride, Tensor, make
 from stoker._graph.tensors import cropped, sliced, tensor_of
 from stoker._operators.arguments import DataType
+from stoker._operators.bounds import require_inside
+from stoker._operators.crop_window import CropWindow
 from stoker._operators.declaration import default, operator
 from stoker._operators.encoded import decoded, image_shape
 from stoker._operators.random_crop import RandomCrop, Span
+from stoker._operators.slice_window import SliceWindow
 
 _DEVICES = ("cpu", "mixed")
 _HINTS = {
@@ -87,14 +90,27 @@ def image_random_crop(input: Tensor, /, *, crop: RandomCrop, decoding: Decoding)
     return decoding.decode(input, lambda whole: dict(enumerate(crop.spans(*whole.shape[:2]))))
 
 
-@operator("decoders.image_crop")
-def image_crop():
-    raise NotImplementedError
+@operator("decoders.image_crop", hints=_HINTS, devices=_DEVICES)
+def image_crop(input: Tensor, /, *, window: CropWindow, decoding: Decoding) -> Tensor:
+    """Decodes a window of given size to HWC. It must lie inside the image, and by default is in the centre."""
+    return decoding.decode(input, lambda whole: require_inside(whole, window.spans(whole.shape, "HWC")))
 
 
-@operator("decoders.image_slice")
-def image_slice():
-    raise NotImplementedError
+@operator("decoders.image_slice", hints=_HINTS, devices=_DEVICES)
+def image_slice(
+    data: Tensor,
+    anchor: Tensor | None = None,
+    shape_input: Tensor | None = None,
+    /,
+    *,
+    window: SliceWindow,
+    decoding: Decoding,
+    given: frozenset[str],
+) -> Tensor:
+    """Decodes a window to HWC. It is given as for `slice`, on the axes H and W, and must lie inside the image."""
+    return decoding.decode(
+        data, lambda whole: require_inside(whole, window.spans(whole.shape[:2], "HW", anchor, shape_input, given))
+    )
 
 
 @operator("peek_image_shape", devices=("cpu",))

@@ -15,7 +15,7 @@ from stoker._operators.random_crop import Span
 
 _Shares = Annotated[SampleFloats, FINITE]
 # Beyond any tensor, and far enough from the end of int64 that sums of coordinates do not wrap.
-_FARTHEST = 2.0**52
+_FARTHEST = 2**51
 
 
 class _Coordinates(NamedTuple):
@@ -25,13 +25,20 @@ class _Coordinates(NamedTuple):
 
 
 def _as_float32(values: Array) -> Array:
-    # DALI's arguments are float32, which decides the cases near half a pixel.
     return values.astype(np.float32).astype(np.float64)
 
 
 def _limited(values: Array) -> Array:
     limited: Array = np.minimum(np.maximum(values, -_FARTHEST), _FARTHEST)
     return limited
+
+
+def _scaled(share: Array, size: Array, precision: type) -> Array:
+    return _limited((share.astype(precision) * size.astype(precision)).astype(np.float64))
+
+
+def _position(coordinates: _Coordinates, value: Planned, size: Planned, precision: type) -> Planned:
+    return calculate(_scaled, value, size, precision=precision) if coordinates.relative else value
 
 
 def _entries(coordinates: _Coordinates | None, count: int) -> Sequence[Planned]:
@@ -58,18 +65,18 @@ def _only_one(*candidates: Vector | None) -> _Coordinates | None:
     return _Coordinates(given[0], relative, not relative)
 
 
-def _extent(source: Tensor, axis: Planned) -> Planned:
+def _extent(sizes: Sequence[Planned], axis: Planned) -> Planned:
     size: Planned = 0
-    for index, extent in enumerate(source.shape):
+    for index, extent in enumerate(sizes):
         size = where(equal(axis, index), extent, size)
     return size
 
 
-def _by_axis(source: Tensor, axes: Sequence[Planned], spans: Sequence[Span]) -> dict[int, Span]:
+def _by_axis(sizes: Sequence[Planned], axes: Sequence[Planned], spans: Sequence[Span]) -> dict[int, Span]:
     if not any(isinstance(axis, Column) for axis in axes):
         return dict(zip(map(int, axes), spans, strict=True))
     result: dict[int, Span] = {}
-    for index, size in enumerate(source.shape):
+    for index, size in enumerate(sizes):
         result[index] = 0, size
         for axis, (start, length) in zip(axes, spans, strict=True):
             chosen = equal(axis, index)
@@ -105,18 +112,17 @@ class SliceWindow:
     normalized_anchor: bool = True
     normalized_shape: bool = True
 
-    def _axes(self, source: Tensor, given: frozenset[str]) -> Sequence[Planned]:
+    def _axes(self, ndim: int, layout: str, given: frozenset[str]) -> Sequence[Planned]:
         if {"axes", "axis_names"} <= given:
             raise ValueError("axes and axis_names cannot both be given")
-        ndim = source.ndim
-        if "axis_names" in given or ("axes" not in given and source.layout):
-            if not set(self.axis_names) <= set(source.layout):
-                raise ValueError(f"axis_names={self.axis_names!r} must be in the input's layout, {source.layout!r}")
-            axes: Sequence[Planned] = [source.layout.index(name) for name in self.axis_names]
+        if "axis_names" in given or ("axes" not in given and layout):
+            if not set(self.axis_names) <= set(layout):
+                raise ValueError(f"axis_names={self.axis_names!r} must be in the input's layout, {layout!r}")
+            axes: Sequence[Planned] = [layout.index(name) for name in self.axis_names]
         else:
             axes = self.axes.entries(self.axes.fixed_length())
         for axis in axes:
-            require((axis >= -ndim) & (axis < ndim), f"axes has {{}}, but the input has {ndim} axes", axis)
+            require((axis >= -ndim) & (axis < ndim), f"axes must be from {-ndim} to {ndim - 1}, not {{}}", axis)
         axes = [axis % max(ndim, 1) for axis in axes]
         for index, axis in enumerate(axes):
             for earlier in axes[:index]:
@@ -136,25 +142,30 @@ class SliceWindow:
         return _positional("anchor", anchor, self.normalized_anchor), _positional("shape", shape, self.normalized_shape)
 
     def spans(
-        self, source: Tensor, anchor: Tensor | None, shape: Tensor | None, given: frozenset[str]
+        self, sizes: Sequence[Planned], layout: str, anchor: Tensor | None, shape: Tensor | None, given: frozenset[str]
     ) -> dict[int, Span]:
-        """The axes that are sliced, each with its span, which may reach outside the source."""
-        axes = self._axes(source, given)
+        """The axes that are sliced, each with its span, which may reach outside `sizes`."""
+        axes = self._axes(len(sizes), layout, given)
         first, second = self._corners(anchor, shape)
         is_length = self.end is None and self.rel_end is None
+        # These precisions are DALI's, and decide the cases near half a pixel.
+        precision = np.float32 if anchor is None else np.float64
         spans = []
         for axis, low, high in zip(axes, _entries(first, len(axes)), _entries(second, len(axes)), strict=True):
-            size = _extent(source, axis)
-            start = 0 if first is None else low * size if first.relative else low
+            size = _extent(sizes, axis)
+            start = 0 if first is None else _position(first, low, size, precision)
             if second is None:
                 end = size
             elif is_length and first and first.relative and second.relative:
-                end = (low + high) * size
+                end = calculate(_scaled, low + high, size, precision=np.float64)
             else:
-                end = (high * size if second.relative else high) + (start if is_length else 0)
-            require(end >= start, "the window must not end before it starts, but runs from {} to {}", start, end)
-            start = rounded(calculate(_limited, start))
+                end = _position(second, high, size, precision) + (start if is_length else 0)
+            ordered = high >= 0 if is_length and second else end >= start
+            require(ordered, "the window must not end before it starts, but runs from {} to {}", start, end)
+            if first and not first.integral:
+                start = rounded(start)
             # An absolute shape is kept as it is, so that later operators know it when it is fixed.
-            whole = is_length and second is not None and second.integral
-            spans.append((start, rounded(high) if whole else rounded(calculate(_limited, end)) - start))
-        return _by_axis(source, axes, spans)
+            spans.append(
+                (start, high if is_length and second and second.integral else np.maximum(rounded(end) - start, 0))
+            )
+        return _by_axis(sizes, axes, spans)
