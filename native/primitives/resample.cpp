@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numbers>
+#include <optional>
 
 #include "kernels/kernels.h"
 #include "primitives/step.h"
@@ -35,6 +36,25 @@ const std::vector<float>& filter_table(Filter filter) {
   return tables[int(filter) - 1];
 }
 
+// The Gaussian is cut off at 2% of its peak, so it matters on which side of the cut a pixel falls, and at ratios such
+// as 1 and 3 every output has a pixel right on it. Rounding to float at these points settles such ties as in DALI.
+struct GaussianCut {
+  GaussianCut(double origin, double scale, double radius) : step(float(scale)) {
+    const float sigma = float(double(float(radius)) / 2 / std::numbers::sqrt2);
+    const float entries_a_pixel = 64 / (float(4 * std::numbers::sqrt2) * sigma);
+    width = 64 / entries_a_pixel;
+    first_start = float(origin) + (0.5f * step - 0.5f - width / 2);
+  }
+
+  // Where an output's filter starts. Far from 0, float is too coarse to stay within the pixels that are stored.
+  double start(int64_t output, double exact) const {
+    const double rounded = float(output) * step + first_start;
+    return std::fabs(rounded - exact) < 0.25 ? rounded : exact;
+  }
+
+  float step, width, first_start;
+};
+
 struct AxisTaps : Taps {
   int64_t first, count;  // the stored elements that are read; offsets start at the first
 };
@@ -48,7 +68,8 @@ AxisTaps make_taps(Step& step, int64_t outputs, int64_t stored, int64_t stride) 
     throw SampleError("the region to resize is not finite");
   expect(radius >= (filter == Filter::nearest ? 0 : 0.5), "a filter that is at least a pixel wide");
 
-  const int64_t support = filter == Filter::nearest ? 1 : int64_t(std::ceil(float(2 * radius)));
+  const auto cut = filter == Filter::gaussian ? std::optional(GaussianCut(origin, scale, radius)) : std::nullopt;
+  const int64_t support = filter == Filter::nearest ? 1 : int64_t(std::ceil(cut ? cut->width : float(2 * radius)));
   int64_t* offsets = step.scratch<int64_t>(outputs * support);
   float* weights = step.scratch<float>(outputs * support);
   // What is stored reaches the image's edge wherever a tap passes it, so this clamp repeats the edge pixel.
@@ -66,7 +87,8 @@ AxisTaps make_taps(Step& step, int64_t outputs, int64_t stored, int64_t stride) 
   const std::vector<float>& table = filter_table(filter);
   const float end = float(table.size() - 2), entries_a_pixel = float(double(table.size() - 4) / (2 * radius));
   for (int64_t i = 0; i < outputs; ++i) {
-    const double start = center_of(i) - 0.5 - radius;
+    double start = center_of(i) - 0.5 - radius;
+    if (cut) start = cut->start(first_output + i, start);
     const int64_t first = int64_t(start) + (double(int64_t(start)) < start);
     const float phase = float(double(first) - start);
     float *row = weights + i * support, sum = 0;
