@@ -70,8 +70,9 @@ void random_window(Step& step) {
   if (height < 1 || width < 1) throw SampleError("an empty image cannot be cropped");
 
   // The largest window of an allowed ratio. When even that is too small, no attempt can succeed.
-  double rows = std::clamp(std::floor(width / least_ratio), 1.0, height);
-  double columns = std::clamp(std::floor(height * most_ratio), 1.0, width);
+  // Rounding to float first keeps a side whole when the ratio fits exactly, but has no exact binary form.
+  double rows = std::clamp<double>(std::floor(float(width / least_ratio)), 1.0, height);
+  double columns = std::clamp<double>(std::floor(float(height * most_ratio)), 1.0, width);
   if (rows * columns >= least_area * height * width) {
     for (; attempts > 0; --attempts) {
       const double area = stream.between(least_area, most_area) * height * width;

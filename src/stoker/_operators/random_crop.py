@@ -12,6 +12,9 @@ from stoker._operators.arguments import FINITE, POSITIVE, Floats, at_least, with
 
 Span = tuple[Planned, Planned]  # start and length
 
+# DALI's signatures print 4/3 like this. Taken literally, it would rule out the whole of every 4:3 photograph.
+_DEFAULT_RATIOS = (0.75, 1.333333)
+
 
 def _range(name: str, values: tuple[float, ...]) -> tuple[float, float]:
     if len(values) not in (1, 2) or values[0] > values[-1]:
@@ -30,12 +33,14 @@ class RandomCrop:
     """
 
     random_area: Annotated[Floats, within(0, 1)] = (0.08, 1.0)
-    random_aspect_ratio: Annotated[Floats, POSITIVE, FINITE] = (0.75, 1.333333)
+    random_aspect_ratio: Annotated[Floats, POSITIVE, FINITE] = _DEFAULT_RATIOS
     num_attempts: Annotated[int, at_least(1)] = 10
 
     def spans(self, height: Planned, width: Planned) -> tuple[Span, Span]:
         """The window's rows and columns."""
         area, ratio = _range("random_area", self.random_area), _range("random_aspect_ratio", self.random_aspect_ratio)
+        if ratio == _DEFAULT_RATIOS:
+            ratio = (3 / 4, 4 / 3)
         draw = RandomWindow(random_stream(), (height, width), area, ratio, self.num_attempts)
         window = values_of(make(draw, np.int64, (4,)))
         return (entry(window, 0), entry(window, 2)), (entry(window, 1), entry(window, 3))
