@@ -36,9 +36,13 @@ class Axis(NamedTuple):
     flipped: Planned = False  # whether the outputs run backwards from the origin
 
 
+def _layout_of(image: Tensor) -> str:
+    return image.layout or _LAYOUTS_BY_RANK.get(image.ndim, "")
+
+
 def spatial_axes(image: Tensor) -> range:
     """The axes to resize: H and W, or D, H and W."""
-    layout = image.layout or _LAYOUTS_BY_RANK.get(image.ndim, "")
+    layout = _layout_of(image)
     names = "DHW" if "D" in layout else "HW"
     if names not in layout:
         found = f"the layout {layout}" if layout else f"{image.ndim} axes and no layout"
@@ -79,16 +83,16 @@ class Resampling:
             raise TypeError(f"the input's type must be one of {', '.join(_INPUT_TYPES)}, not {image.dtype}")
         if dtype not in (image.dtype, np.dtype(np.float32)):
             raise TypeError(f"dtype must be the input's type ({image.dtype}) or float32, not {dtype}")
-        first = spatial_axes(image).start
+        first, layout = spatial_axes(image).start, _layout_of(image)
         *depth, down, across = (self._sampling(axis, given) for axis in axes)
         shape = list(image.shape)
         rows = first + len(depth)
         shape[rows : rows + 2] = (axis.size for axis in axes[-2:])
-        planes = make(Resample(image, rows, (down, across)), np.float32 if depth else dtype, shape, image.layout)
+        planes = make(Resample(image, rows, (down, across)), np.float32 if depth else dtype, shape, layout)
         if not depth:
             return planes
         shape[first] = axes[0].size
-        return make(Resample(planes, first, (depth[0], _UNCHANGED)), dtype, shape, image.layout)
+        return make(Resample(planes, first, (depth[0], _UNCHANGED)), dtype, shape, layout)
 
     def _sampling(self, axis: Axis, given: frozenset[str]) -> Sampling:
         shrinking = self.min_filter if "min_filter" in given else self.interp_type

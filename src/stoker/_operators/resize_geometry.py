@@ -1,6 +1,6 @@
 """The arguments that decide a resize's output size and the region that it reads."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Annotated, Literal, NamedTuple
@@ -8,14 +8,19 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Column, Planned, calculate, equal, is_known, is_same, where
-from stoker._operators.arguments import FINITE, POSITIVE, Floats, SampleFloat, SampleFloats, within
+from stoker._graph.columns import Column, Planned, calculate, equal, is_known, is_same, require, where
+from stoker._operators.arguments import Floats, Rule, SampleFloat, SampleFloats, within
 from stoker._operators.resampling import Axis
 
 LONGEST_SIDE = 2**24  # float32 holds every whole number up to here
 _SIZE = within(-LONGEST_SIDE, LONGEST_SIDE)
+_NUMBER = Rule(lambda values: ~np.isnan(values), "a number")
+_BEYOND_ANY_BUFFER = 2.0**40
+_ASPECT_MODES = ("not_larger", "not_smaller")
 _THINNEST_REGION = 1e-3
-_MOST_WIDENING = 10.0
+_MOST_WIDENING = 10.0  # of a region whose size is rounded up to one pixel
+# The filter's work grows with the region, even outside the image.
+_MOST_OVERHANG = 1024
 
 
 class _Region(NamedTuple):
@@ -41,8 +46,9 @@ def _scaled(length: Array, scale: Array) -> Array:
 
 
 def _whole(size: Array) -> Array:
-    # The upper limit keeps the conversion defined. No buffer of that size can be made.
-    whole: Array = np.fmin(np.fmax(np.add(size, 0.5, dtype=np.float64), 1.0), 2.0**40).astype(np.int64)
+    # An empty image has an infinite scale. fmod turns that into NaN and so into 1, and the resampler reports the cause.
+    raised = np.fmod(np.add(size, 0.5, dtype=np.float64), np.inf)
+    whole: Array = np.fmin(np.fmax(raised, 1.0), _BEYOND_ANY_BUFFER).astype(np.int64)
     return whole
 
 
@@ -56,21 +62,19 @@ def _centring_margin(length: Array, step: Array, size: Array) -> Array:
     return margin
 
 
-def _or_else(size: Planned, fallback: Planned) -> Planned:
-    """A size of 0 stands for one that was not given."""
-    return where(equal(size, 0), fallback, size)
+def _may_be_zero(size: Planned) -> bool:
+    return isinstance(size, Column) or size == 0
+
+
+def _all_zero(sizes: Sequence[Planned]) -> Planned:
+    return reduce(np.logical_and, (equal(size, 0) for size in sizes)) if all(map(_may_be_zero, sizes)) else False
 
 
 def _mean_scale(sizes: Sequence[Planned], lengths: Sequence[Planned]) -> Planned:
     """The geometric mean over the axes that have a size."""
-    scales = [calculate(_ratio, s, length) for s, length in zip(sizes, lengths, strict=True) if not is_known(s, 0)]
-    if sum(isinstance(size, Column) or size != 0 for size in sizes) == 1 and not any(map(_varies, sizes)):
-        return scales[0]
-    return calculate(_geometric_mean, *scales) if scales else 1.0
-
-
-def _varies(value: Planned) -> bool:
-    return isinstance(value, Column)
+    sized = [(size, length) for size, length in zip(sizes, lengths, strict=True) if not is_known(size, 0)]
+    scales = [calculate(_ratio, size, length) for size, length in sized]
+    return scales[0] if len(sized) == 1 and not _may_be_zero(sized[0][0]) else calculate(_geometric_mean, *scales)
 
 
 def _geometric_mean(*scales: Array) -> Array:
@@ -93,11 +97,12 @@ class ResizeGeometry:
         resize_longer: The length of the longer side. The aspect ratio stays.
         mode: With "default", extents that are not given follow the mean scale of the others; with "stretch", they
             stay. "not_larger" and "not_smaller" keep the aspect ratio, and take the size as a bound.
-        max_size: The largest extent allowed, for all axes or for each. It wins over the other sizes.
+        max_size: The largest extent allowed, for all axes or for each, or 0 for none. It wins over the other sizes.
         subpixel_scale: Whether to keep the scale of a fractional size, by moving the region's edges about its centre.
             Otherwise the region is stretched to the rounded size.
         roi_start: Where the region to resize starts, in the order of `size`. The filter also reads around it.
-        roi_end: Where the region ends. An end before the start flips the axis.
+        roi_end: Where the region ends. An end before the start flips the axis, unless `mode` is "default" or
+            "stretch" and the axis is given no size.
         roi_relative: Whether the region is given in fractions of the input's extents, and not in pixels.
     """
 
@@ -108,10 +113,10 @@ class ResizeGeometry:
     resize_shorter: Annotated[SampleFloat, _SIZE] = 0.0
     resize_longer: Annotated[SampleFloat, _SIZE] = 0.0
     mode: Literal["default", "stretch", "not_larger", "not_smaller"] = "default"
-    max_size: Annotated[Floats, POSITIVE] | None = None
+    max_size: Annotated[Floats, _NUMBER] | None = None
     subpixel_scale: bool = True
-    roi_start: Annotated[SampleFloats, FINITE] | None = None
-    roi_end: Annotated[SampleFloats, FINITE] | None = None
+    roi_start: Annotated[SampleFloats, _SIZE] | None = None
+    roi_end: Annotated[SampleFloats, _SIZE] | None = None
     roi_relative: bool = False
 
     def axes(self, extents: Sequence[Planned], given: frozenset[str]) -> list[Axis]:
@@ -120,10 +125,15 @@ class ResizeGeometry:
         regions = self._regions(extents)
         sizes = [calculate(_single, abs(size)) for size in requested]
         exact_sizes = self._exact_sizes(mode, sizes, [region.length for region in regions])
-        return [
-            self._axis(region, exact, np.not_equal(region.flipped, size < 0))
-            for region, exact, size in zip(regions, exact_sizes, requested, strict=True)
-        ]
+        axes = []
+        for region, exact, size in zip(regions, exact_sizes, requested, strict=True):
+            flipped = size < 0
+            if not is_known(region.flipped, False):
+                # As in DALI, an axis that is left without a size runs forwards.
+                unsized = _all_zero(sizes if mode in _ASPECT_MODES else [size])
+                flipped = where(unsized, False, np.not_equal(region.flipped, flipped))
+            axes.append(self._axis(region, exact, flipped))
+        return axes
 
     def _request(self, count: int, given: frozenset[str]) -> tuple[str, Sequence[Planned]]:
         by_axis = sorted(given & {"resize_x", "resize_y", "resize_z"})
@@ -156,6 +166,8 @@ class ResizeGeometry:
             if self.roi_relative:
                 start, end = (calculate(_single, at * extent) for at in (start, end))
             low, length = np.minimum(start, end), calculate(_single, abs(end - start))
+            fits = length <= np.maximum(extent, _MOST_OVERHANG) * _MOST_OVERHANG
+            require(fits, "roi_start and roi_end span {} pixels, far more than the input's {}", length, extent)
             margin = where(length < _THINNEST_REGION, _THINNEST_REGION / 2, 0)
             regions.append(_Region(low - margin, length + 2 * margin, end < start))
         return regions
@@ -163,17 +175,25 @@ class ResizeGeometry:
     def _exact_sizes(self, mode: str, sizes: Sequence[Planned], lengths: Sequence[Planned]) -> list[Planned]:
         """The output's extents before they are rounded."""
         limits = self._limits(len(sizes))
-        if mode in ("not_larger", "not_smaller") and not all(is_known(size, 0) for size in sizes):
-            return _with_aspect_ratio(mode == "not_larger", sizes, lengths, limits)
-        if any(_varies(size) or size == 0 for size in sizes):
-            scale = _mean_scale(sizes, lengths) if mode == "default" else 1.0
-            sizes = [_or_else(s, calculate(_scaled, length, scale)) for s, length in zip(sizes, lengths, strict=True)]
-        return list(map(np.minimum, sizes, limits)) if limits else list(sizes)
+        unsized = _all_zero(sizes)
+        if is_known(unsized, True):
+            return list(lengths)
+        if mode in _ASPECT_MODES:
+            exact = _with_aspect_ratio(mode == "not_larger", sizes, lengths, limits)
+        else:
+            scale = _mean_scale(sizes, lengths) if mode == "default" and any(map(_may_be_zero, sizes)) else 1.0
+            exact = [where(equal(s, 0), calculate(_scaled, n, scale), s) for s, n in zip(sizes, lengths, strict=True)]
+            exact = [np.minimum(size, limits[axis]) if axis in limits else size for axis, size in enumerate(exact)]
+        return [where(unsized, length, size) for length, size in zip(lengths, exact, strict=True)]
 
-    def _limits(self, count: int) -> tuple[float, ...]:
-        if self.max_size is not None and len(self.max_size) not in (1, count):
+    def _limits(self, count: int) -> dict[int, float]:
+        """The largest size of each axis that has one."""
+        if self.max_size is None:
+            return {}
+        if len(self.max_size) not in (1, count):
             raise ValueError(f"max_size must have 1 or {count} numbers, not {len(self.max_size)}")
-        return () if self.max_size is None else (self.max_size * count)[:count]
+        limits = np.resize(np.array(self.max_size, np.float32), count).tolist()
+        return {axis: limit for axis, limit in enumerate(limits) if limit > 0}
 
     def _axis(self, region: _Region, exact: Planned, flipped: Planned) -> Axis:
         size = calculate(_whole, exact)
@@ -186,16 +206,14 @@ class ResizeGeometry:
 
 
 def _with_aspect_ratio(
-    fit_inside: bool, sizes: Sequence[Planned], lengths: Sequence[Planned], limits: Sequence[float]
+    fit_inside: bool, sizes: Sequence[Planned], lengths: Sequence[Planned], limits: Mapping[int, float]
 ) -> list[Planned]:
     scales = [calculate(_ratio, size, length) for size, length in zip(sizes, lengths, strict=True)]
     # NaN stands for an axis without a size: fmin and fmax pass it over.
     bounds = [where(equal(size, 0), np.nan, scale) for size, scale in zip(sizes, scales, strict=True)]
     scale = reduce(np.fmin if fit_inside else np.fmax, bounds)
-    if any(map(_varies, sizes)):
-        scale = where(np.isnan(scale), 1.0, scale)
-    for limit, length in zip(limits, lengths, strict=False):
-        scale = np.minimum(scale, limit / length)
+    for axis, limit in limits.items():
+        scale = np.minimum(scale, limit / lengths[axis])
     return [
         where(equal(bound, scale), size, calculate(_scaled, length, scale))
         for size, length, bound in zip(sizes, lengths, bounds, strict=True)
