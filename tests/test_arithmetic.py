@@ -283,6 +283,7 @@ def test_shapes_become_arguments_without_a_second_segment():
     assert text.count("plan ") == explained(lambda x: x + 1).count("plan ")
 
 
+@pytest.mark.slow
 def test_a_long_chain_compiles_in_linear_time():
     images = random_images(shapes=[(40, 30), (2, 3)])
 

@@ -253,6 +253,7 @@ def test_held_views_are_never_overwritten_and_outlive_the_pipeline(files):
         np.testing.assert_array_equal(view, expected)
 
 
+@pytest.mark.slow
 def test_buffers_are_aligned_and_reused_once_dropped(pipe):
     held = [pipe.run() for _ in range(20)]
     addresses = [batch.data_ptr() for outputs in held for batch in outputs]
