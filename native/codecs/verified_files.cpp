@@ -12,16 +12,17 @@ namespace {
 constexpr size_t kFirstTable = 512, kGrowth = 4, kLastTable = 512 * 1024;
 constexpr size_t kBuckets = (kLastTable * kGrowth - kFirstTable) / (kGrowth - 1);
 
+// Plain words, accessed atomically: Clang gives up on initializing so many std::atomic at compile time.
 struct alignas(64) Bucket {
-  std::atomic<uint64_t> slots[8];
+  uint64_t slots[8];
 };
-constinit Bucket buckets[kBuckets];
+Bucket buckets[kBuckets];
 
 // The slot that holds `fingerprint`, or else the first free one on its path. Null when the path is full.
-std::atomic<uint64_t>* find_slot(uint64_t fingerprint) {
+uint64_t* find_slot(uint64_t fingerprint) {
   for (size_t start = 0, size = kFirstTable; size <= kLastTable; start += size, size *= kGrowth) {
     for (auto& slot : buckets[start + (fingerprint & (size - 1))].slots) {
-      const uint64_t held = slot.load(std::memory_order_relaxed);
+      const uint64_t held = std::atomic_ref(slot).load(std::memory_order_relaxed);
       if (held == fingerprint || held == 0) return &slot;
     }
   }
@@ -62,14 +63,15 @@ uint64_t fingerprint(std::span<const uint8_t> bytes) {
 }
 
 bool contains(uint64_t fingerprint) {
-  const auto* slot = find_slot(fingerprint);
-  return slot && slot->load(std::memory_order_relaxed) == fingerprint;
+  auto* slot = find_slot(fingerprint);
+  return slot && std::atomic_ref(*slot).load(std::memory_order_relaxed) == fingerprint;
 }
 
 void insert(uint64_t fingerprint) {
   while (auto* slot = find_slot(fingerprint)) {
     uint64_t held = 0;
-    if (slot->compare_exchange_strong(held, fingerprint, std::memory_order_relaxed) || held == fingerprint) return;
+    if (std::atomic_ref(*slot).compare_exchange_strong(held, fingerprint, std::memory_order_relaxed)) return;
+    if (held == fingerprint) return;
   }
 }
 
