@@ -11,14 +11,6 @@ import numpy as np
 import pytest
 
 import stoker
-from stoker._building import add_node
-from stoker._core.batch import Batch
-from stoker._graph.nodes import Port
-from stoker._graph.tensors import TensorType
-from stoker._io.sampling import Sharding
-from stoker._io.source import Reader
-from stoker._operators.declaration import Operator
-from stoker.data_node import DataNode
 
 # One pixel, odd widths, sizes around a vector's length, and extreme ratios.
 SHAPES = [(1, 1), (1, 37), (41, 1), (2, 3), (7, 9), (16, 16), (33, 47), (5, 301), (257, 3), (120, 161)]
@@ -42,28 +34,9 @@ def random_images(dtype=np.uint8, channels=3, shapes=SHAPES, seed=0):
     return [rng.integers(limits.min, limits.max, (*shape, channels), dtype, endpoint=True) for shape in shapes]
 
 
-class _ArraySource:
-    def __init__(self, samples, layout):
-        self.batch = Batch.from_samples([np.array(sample, order="C") for sample in samples], layout)
-        self.types = (TensorType.of(self.batch),)
-
-    def __len__(self):
-        return self.batch.rows
-
-    def fetch(self, frame, samples):
-        return [self.batch.taken(samples)], {}
-
-    def name(self, sample):
-        return f"sample {sample}"
-
-    path = name
-
-
-def _feed(lib, samples, layout):
-    if lib is not stoker:
-        return lib.fn.external_source(lambda: [np.asarray(sample) for sample in samples], layout=layout or None)
-    reader = Reader(_ArraySource(samples, layout), Sharding(len(samples)))
-    return DataNode(Port(add_node(Operator("arrays", lambda: reader, hosted=True, random=True), (), {})))
+def _feed(lib, samples, layout, batch_size):
+    batch = [np.asarray(samples[row % len(samples)]) for row in range(batch_size or len(samples))]
+    return lib.fn.external_source(lambda: batch, layout=layout or None)
 
 
 def run(graph, *inputs, lib=stoker, layouts=None, batch_size=None, conditionals=False, **options):
@@ -79,7 +52,7 @@ def run(graph, *inputs, lib=stoker, layouts=None, batch_size=None, conditionals=
         batch_size=batch_size or len(inputs[0]), device_id=None, enable_conditionals=conditionals, **options
     )
     def define():
-        outputs = graph(lib, *[_feed(lib, samples, layout) for samples, layout in feeds])
+        outputs = graph(lib, *[_feed(lib, samples, layout, batch_size) for samples, layout in feeds])
         return tuple(outputs) if isinstance(outputs, list) else outputs
 
     return [

@@ -242,7 +242,8 @@ def test_skipping_keeps_batches_full_labels_aligned_and_ranks_in_step(tmp_path, 
         assert numbers(entry["image"][:, 0, 0, 0]) == numbers(entry["label"])
         for wanted, got in zip(labels, numbers(entry["label"]), strict=True):
             assert got not in bad if wanted in bad else got == wanted
-    assert sorted(damaged.skipped) == [paths[number] for number in sorted(bad & set(flat(expected)))]
+    # A substitute can be a bad file that the epoch itself leaves out.
+    assert {paths[n] for n in bad & set(flat(expected))} <= set(damaged.skipped) <= {paths[n] for n in bad}
 
 
 @pytest.mark.parametrize("options", [{}, {"exec_async": False}])

@@ -53,7 +53,11 @@ nb::list finish(Job& job, Workers& workers, nb::handle priority, nb::handle poll
     }
   }
   nb::list failures;
-  for (const auto& [row, step, cause] : job.failures()) failures.append(nb::make_tuple(row, step, cause));
+  for (const auto& [row, step, cause] : job.failures()) {
+    // A user's operator may write any bytes.
+    const nb::object text = nb::steal(PyUnicode_DecodeUTF8(cause.data(), std::ssize(cause), "backslashreplace"));
+    failures.append(nb::make_tuple(row, step, text));
+  }
   return failures;
 }
 
@@ -74,6 +78,15 @@ nb::tuple run_program(Workers& workers, const BoundProgram& bound, int64_t rows,
     outputs.append(
         nb::make_tuple(Memory{output.memory.get(), output.offsets.back(), output.memory, {}}, to_bytes(output.shapes)));
   return nb::make_tuple(outputs, failures);
+}
+
+// For arrays that Python fills. The GIL is held throughout, so a fork never inherits this pool locked by a taker.
+Memory allocate(int64_t size) {
+  constexpr int64_t kPatience = 4096;  // allocations
+  static const auto pool = std::make_shared<BufferPool>(kPatience);
+  pool->tick();
+  const Buffer buffer = pool->take(std::max<int64_t>(size, 0));
+  return {buffer.get(), size, buffer, {}};
 }
 
 struct FileContents {
@@ -161,6 +174,7 @@ NB_MODULE(_native, module) {
       .def("run", run_program, "program"_a, "rows"_a, "wanted"_a, "columns"_a, "priority"_a.none(), "poll"_a)
       .def("read_files", read_files, "root"_a, "names"_a, "starts"_a, "ends"_a, "priority"_a.none(), "poll"_a);
 
+  module.def("allocate", allocate);
   module.def("address_of", [](nb::handle array) {
     Py_buffer buffer;
     if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_STRIDED_RO)) throw nb::python_error();

@@ -7,9 +7,9 @@
 namespace stoker {
 
 // clang-format off
-namespace portable { extern const Kernels table; }
-namespace avx2 { extern const Kernels table; }
-namespace neon { extern const Kernels table; }
+namespace portable { extern const Kernels kernels_table; }
+namespace avx2 { extern const Kernels kernels_table; }
+namespace neon { extern const Kernels kernels_table; }
 // clang-format on
 
 namespace {
@@ -20,11 +20,11 @@ const std::vector<const Kernels*>& supported_kernels() {
   static const std::vector<const Kernels*> supported = [] {
     std::vector<const Kernels*> found;
 #if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) found.push_back(&avx2::table);
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) found.push_back(&avx2::kernels_table);
 #elif defined(__aarch64__)
-    found.push_back(&neon::table);
+    found.push_back(&neon::kernels_table);
 #endif
-    found.push_back(&portable::table);
+    found.push_back(&portable::kernels_table);
     return found;
   }();
   return supported;
@@ -34,6 +34,8 @@ const Kernels& kernels() {
   const Kernels* chosen = selected.load(std::memory_order_relaxed);
   return chosen ? *chosen : *supported_kernels().front();
 }
+
+bool uses_portable_kernels() { return &kernels() == &portable::kernels_table; }
 
 void select_kernels(std::string_view name) {
   std::string names;

@@ -73,5 +73,24 @@ const std::vector<const Kernels*>& supported_kernels();
 const Kernels& kernels();
 // Throws std::invalid_argument for a name that is not supported.
 void select_kernels(std::string_view name);
+bool uses_portable_kernels();
+
+#if defined(__x86_64__)
+#define STOKER_VECTOR_ISA avx2
+#elif defined(__aarch64__)
+#define STOKER_VECTOR_ISA neon
+#else
+#define STOKER_VECTOR_ISA portable
+#endif
+
+// For a family of kernels with a table of its own: `name()` gives the table of the instruction set in use.
+// clang-format off
+#define STOKER_DECLARE_KERNELS(Table, name)                                                    \
+  namespace portable { extern const Table name##_table; }                                      \
+  namespace STOKER_VECTOR_ISA { extern const Table name##_table; }                             \
+  inline const Table& name() {                                                                 \
+    return uses_portable_kernels() ? portable::name##_table : STOKER_VECTOR_ISA::name##_table; \
+  }
+// clang-format on
 
 }  // namespace stoker

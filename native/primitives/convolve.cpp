@@ -35,11 +35,11 @@ Window read_window(Step& step) {
 
 }  // namespace
 
-void convolve(Step& step) {
+STOKER_PRIMITIVE(convolve) {
   const Kernels& kernel = kernels();
   const int axis = int(step.integer());
-  const auto border = Border(step.integer());
   const Window down = read_window(step), across = read_window(step);
+  const auto border = Border(step.integer());
   const View source = step.dense_as(step.input(), step.input().dtype == DType::u8 ? DType::u8 : DType::f32, axis + 1);
   const View& output = step.output();
   expect(source.shape == output.shape && border != Border::constant, "the source's shape, and a border made of it");

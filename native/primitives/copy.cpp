@@ -145,6 +145,6 @@ class Copier {
 
 }  // namespace
 
-void copy(Step& step) { Copier(step).run(); }
+STOKER_PRIMITIVE(copy) { Copier(step).run(); }
 
 }  // namespace stoker::primitives

@@ -27,7 +27,7 @@ void widen(const View& output, const View& bytes) {
 
 }  // namespace
 
-void decode(Step& step) {
+STOKER_PRIMITIVE(decode) {
   char* bytes = reinterpret_cast<char*>(step.integer());
   const int64_t size = step.integer(), orientation = step.integer();
   int64_t height = step.integer(), width = step.integer(), y = step.integer(), x = step.integer();

@@ -4,16 +4,16 @@
 
 namespace stoker::primitives {
 
-void load(Step& step) { step.alias(step.expected().dense_at(reinterpret_cast<char*>(step.integer()))); }
+STOKER_PRIMITIVE(load) { step.alias(step.expected().dense_at(reinterpret_cast<char*>(step.integer()))); }
 
-void table(Step& step) {
+STOKER_PRIMITIVE(table) {
   const Parameter entry = step.parameter();
   expect(entry.dtype == step.expected().dtype && entry.size >= step.expected().volume(),
          "a table of the declared type");
   step.alias(step.expected().dense_at(const_cast<char*>(entry.data)));
 }
 
-void slice(Step& step) {
+STOKER_PRIMITIVE(slice) {
   const View& source = step.input();
   View view = step.expected();
   view.data = source.data;
@@ -34,20 +34,20 @@ void slice(Step& step) {
   step.alias(view, step.input_memory());
 }
 
-void reshape(Step& step) {
+STOKER_PRIMITIVE(reshape) {
   const View& source = step.input();
   expect(source.bytes() == step.expected().bytes(), "a reshape that keeps the size");
   if (source.is_dense()) return step.alias(step.expected().dense_at(source.data), step.input_memory());
   copy_elements(source.dense_at(step.output().data), source);
 }
 
-void select(Step& step) {
+STOKER_PRIMITIVE(select) {
   const int chosen = step.integer() ? 0 : 1;
   expect(step.input(chosen).data && step.input(chosen).shape == step.expected().shape, "the chosen branch to have run");
   step.alias(step.input(chosen), step.input_memory(chosen));
 }
 
-void concatenate(Step& step) {
+STOKER_PRIMITIVE(concatenate) {
   const int axis = int(step.integer());
   const View& output = step.output();
   int64_t start = 0;

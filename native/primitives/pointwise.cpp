@@ -45,7 +45,7 @@ void look_up_bytes(char* output, const char* indices, const char* entries, int64
 // Registers are numbered: the inputs, the output, the temporaries.
 // The code has six numbers an instruction: operation, operand type, result type, and the result, left and right
 // registers.
-void expression(Step& step) {
+STOKER_PRIMITIVE(expression) {
   const int64_t temporaries = step.integer();
   const Parameter code = step.parameter();
   const View& output = step.output();
@@ -90,7 +90,7 @@ void expression(Step& step) {
   }
 }
 
-void lookup(Step& step) {
+STOKER_PRIMITIVE(lookup) {
   const View table = step.dense(step.input(1));
   const View& output = step.output();
   const int64_t item = item_size(table.dtype), count = output.volume();
@@ -109,7 +109,7 @@ void lookup(Step& step) {
   }
 }
 
-void color_matrix(Step& step) {
+STOKER_PRIMITIVE(color_matrix) {
   const View& output = step.output();
   const int last = output.ndim - 1, outputs = int(output.shape[last]), inputs = int(step.input().shape[last]);
   expect(step.input().volume(0, last) == output.volume(0, last), "a result with the source's pixels");

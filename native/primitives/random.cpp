@@ -1,43 +1,11 @@
 #include <algorithm>
 #include <numbers>
 
-#include "primitives/philox.h"
 #include "primitives/step.h"
+#include "primitives/stream.h"
 
 namespace stoker::primitives {
 namespace {
-
-// The numbers of one node for one sample.
-class Stream {
- public:
-  explicit Stream(Step& step) {
-    const auto seed = step.parameter().as<uint64_t>(0);
-    key_ = derive_key(seed, step.integer());
-    const auto epoch = uint32_t(step.integer());
-    const auto position = uint64_t(step.integer());
-    counter_ = {0, epoch, uint32_t(position), uint32_t(position >> 32)};
-  }
-
-  // In [0, 1), with as many bits as the type holds.
-  template <class T>
-  T uniform() {
-    if constexpr (std::is_same_v<T, float>) return float(word() >> 8) * 0x1p-24f;
-    const uint64_t high = word();
-    return T(double((high << 32 | word()) >> 11) * 0x1p-53);
-  }
-
-  double between(double low, double high) { return low + (high - low) * uniform<double>(); }
-
- private:
-  uint32_t word() {
-    if (used_ == 4) words_ = philox(key_, counter_), ++counter_[0], used_ = 0;
-    return words_[used_++];
-  }
-
-  uint64_t key_;
-  RandomWords counter_, words_{};
-  int used_ = 4;
-};
 
 template <class T>
 void draw(Stream& stream, bool normal, T* values, int64_t count) {
@@ -53,7 +21,7 @@ void draw(Stream& stream, bool normal, T* values, int64_t count) {
 
 }  // namespace
 
-void random(Step& step) {
+STOKER_PRIMITIVE(random) {
   Stream stream(step);
   const bool normal = step.integer();
   const View& output = step.output();
@@ -62,7 +30,7 @@ void random(Step& step) {
   draw(stream, normal, reinterpret_cast<double*>(output.data), output.volume());
 }
 
-void random_window(Step& step) {
+STOKER_PRIMITIVE(random_window) {
   Stream stream(step);
   const double height = step.real(), width = step.real(), least_area = step.real(), most_area = step.real();
   const double least_ratio = step.real(), most_ratio = step.real();

@@ -105,7 +105,7 @@ AxisTaps make_taps(Step& step, int64_t outputs, int64_t stored, int64_t stride) 
 
 }  // namespace
 
-void resample(Step& step) {
+STOKER_PRIMITIVE(resample) {
   const Kernels& kernel = kernels();
   const int axis = int(step.integer());
   if (step.input().volume() == 0) throw SampleError("an empty image cannot be resized");

@@ -1,6 +1,26 @@
 #include "primitives/step.h"
 
+#include <map>
+
 namespace stoker {
+namespace {
+
+std::map<std::string, Primitive>& primitives_by_name() {
+  static std::map<std::string, Primitive> primitives;
+  return primitives;
+}
+
+}  // namespace
+
+bool register_primitive(const char* name, Primitive primitive) {
+  return primitives_by_name().emplace(name, primitive).second;
+}
+
+Primitive find_primitive(const std::string& name) {
+  const auto found = primitives_by_name().find(name);
+  if (found == primitives_by_name().end()) throw std::invalid_argument("the CPU back end has no primitive " + name);
+  return found->second;
+}
 
 const View& Step::output() {
   // A result that the batch keeps already points at its slot.

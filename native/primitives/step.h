@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "primitives/view.h"
@@ -110,17 +111,16 @@ class Step {
   std::vector<Buffer> scratch_;
 };
 
-// The arguments of each are described by the class of the same name in stoker._graph.primitives.
-// clang-format off
-#define STOKER_PRIMITIVES(X) \
-  X(load) X(table) X(slice) X(reshape) X(select) X(concatenate) X(copy) X(expression) X(lookup) X(color_matrix) \
-  X(resample) X(convolve) X(decode) X(random) X(random_window)
-// clang-format on
+using Primitive = void (*)(Step& step);
 
-namespace primitives {
-#define STOKER_DECLARE(name) void name(Step& step);
-STOKER_PRIMITIVES(STOKER_DECLARE)
-#undef STOKER_DECLARE
-}  // namespace primitives
+// Returns true, so that it can initialize a static.
+bool register_primitive(const char* name, Primitive primitive);
+Primitive find_primitive(const std::string& name);
+
+// Starts a primitive's definition. The Python class of the same name, under stoker._graph, describes its arguments.
+#define STOKER_PRIMITIVE(name)                                                     \
+  static void name##_primitive(Step& step);                                        \
+  static const bool name##_is_known = register_primitive(#name, name##_primitive); \
+  static void name##_primitive(Step& step)
 
 }  // namespace stoker

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <map>
 
 namespace stoker {
 namespace {
@@ -20,14 +19,12 @@ BufferPool& this_threads_scratch() {
 
 void Program::add(const std::string& primitive, DType dtype, std::vector<int> shape, std::vector<int> inputs,
                   std::vector<int> parameters, int guard) {
-#define STOKER_ENTRY(name) {#name, primitives::name},
-  static const std::map<std::string, void (*)(Step&)> by_name = {STOKER_PRIMITIVES(STOKER_ENTRY)};
-#undef STOKER_ENTRY
   expect(shape.size() <= kMostAxes, "fewer axes");
   for (const int input : inputs) expect(input >= 0 && input < std::ssize(instructions_), "inputs to come first");
   for (const auto& columns : {shape, parameters, {guard}})
     for (const int column : columns) columns_needed_ = std::max(columns_needed_, column + 1);
-  instructions_.push_back({by_name.at(primitive), dtype, shape, inputs, parameters, guard, -1, {}});
+  instructions_.push_back(
+      {find_primitive(primitive), primitive == "select", dtype, shape, inputs, parameters, guard, -1, {}});
 }
 
 void Program::set_outputs(std::vector<int> tensors) {
@@ -116,7 +113,7 @@ void Launch::run_instructions(int64_t row, int& step) {
     if (instruction.output >= 0)
       slots[i] = outputs[instruction.output].memory.get() + outputs[instruction.output].offsets[row];
     // The branch that a row takes writes into the slot of the merged result.
-    if (slots[i] && instruction.primitive == primitives::select && is_active(instruction, row)) {
+    if (slots[i] && instruction.selects && is_active(instruction, row)) {
       const int chosen = instruction.inputs[columns_[instruction.parameters[0]][row].integer() ? 0 : 1];
       if (instructions[chosen].output < 0) slots[chosen] = slots[i];
     }
@@ -130,8 +127,7 @@ void Launch::run_instructions(int64_t row, int& step) {
       const View slot = result.view = describe(instruction, row).dense_at(slots[step]);
       if (slot.volume() > 0) {
         for (const int input : instruction.inputs)
-          expect(instruction.primitive == primitives::select || is_active(instructions[input], row),
-                 "inputs that exist");
+          expect(instruction.selects || is_active(instructions[input], row), "inputs that exist");
         Step context(tensors, instruction.inputs, columns_, instruction.parameters, row, result, scratch);
         instruction.primitive(context);
         if (slot.data && result.view.data != slot.data) {

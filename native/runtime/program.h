@@ -12,7 +12,8 @@ namespace stoker {
 class Program {
  public:
   struct Instruction {
-    void (*primitive)(Step&);
+    Primitive primitive;
+    bool selects;  // it reads only one of its inputs
     DType dtype;
     std::vector<int> shape, inputs, parameters;
     int guard;                  // the column that says which rows run it, or -1 for all

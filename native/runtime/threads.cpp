@@ -15,6 +15,8 @@ void Job::attempt_row(int64_t row) {
     cause = "there is not enough memory to process it";
   } catch (const std::exception& error) {
     cause = error.what();
+  } catch (...) {
+    cause = "a native operator threw something that is not a std::exception";
   }
   const std::lock_guard lock(failures_mutex_);
   failures_.push_back({row, step, std::move(cause)});

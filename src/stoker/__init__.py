@@ -2,6 +2,8 @@
 
 from stoker import backend, data_node, fn, math, ops, pipeline, tensors, types
 from stoker._core.errors import DataError
+from stoker._native_operators import get_include, native_operator
+from stoker._user_code.context import sample_rng
 from stoker.data_node import newaxis
 from stoker.pipeline import Pipeline, pipeline_def
 
@@ -13,11 +15,14 @@ __all__ = [
     "backend",
     "data_node",
     "fn",
+    "get_include",
     "math",
+    "native_operator",
     "newaxis",
     "ops",
     "pipeline",
     "pipeline_def",
+    "sample_rng",
     "tensors",
     "types",
 ]

@@ -10,7 +10,7 @@ from stoker._building import add_node, blaming
 from stoker._graph.nodes import Port
 from stoker._operators.arguments import kind_of
 from stoker._operators.declaration import Operator
-from stoker.data_node import DataNode, _as_node
+from stoker.data_node import DataNode, _as_node, _is_debugged_batch
 
 # What every operator takes.
 _COMMON = {"device": None, "name": None, "seed": -1, "preserve": False, "bytes_per_sample_hint": (0,)}
@@ -34,7 +34,20 @@ def _checked(operator: Operator, given: Mapping[str, Any]) -> tuple[dict[str, An
         raise ValueError(f"device must be {' or '.join(map(repr, operator.devices))}, but device={options['device']!r}")
     if options.get("seed", 0) < 0:
         del options["seed"]
-    return operator.checked({name: _as_argument(v) for name, v in given.items() if name not in _COMMON}), options
+    arguments = {name: value for name, value in given.items() if name not in _COMMON}
+    for name, value in arguments.items():
+        if name in operator.arguments and operator.arguments[name].kind.column_type and _is_debugged_batch(value):
+            arguments[name] = _as_node(value)
+    return operator.checked({name: _as_argument(value) for name, value in arguments.items()}), options
+
+
+def _with_positional(operator: Operator, values: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+    if len(values) > len(operator.positional):
+        raise TypeError(f"it takes {len(operator.positional)} argument(s) by position, but got {len(values)}")
+    named = dict(zip(operator.positional, values, strict=False))
+    if twice := sorted(named.keys() & keywords.keys()):
+        raise TypeError(f"{twice[0]} was given both by position and by name")
+    return named | dict(keywords)
 
 
 def _input_sets(inputs: Sequence[Any]) -> list[Sequence[Any]] | None:
@@ -63,22 +76,24 @@ def _call(operator: Operator, inputs: Sequence[Any], arguments: Mapping[str, Any
     on_gpu = "gpu" in operator.devices and any(node.device == "gpu" for node in nodes)
     node = add_node(operator, [n._port for n in nodes], arguments, **{"device": "gpu" if on_gpu else "cpu", **options})
     outputs = [DataNode(Port(node, i), "cpu" if node.device == "cpu" else "gpu") for i in range(node.outputs)]
-    return outputs[0] if len(outputs) == 1 else outputs or None
+    always_a_list = operator.is_source and "num_outputs" in arguments
+    return outputs[0] if len(outputs) == 1 and not always_a_list else outputs or None
 
 
 def _input_parameters(operator: Operator) -> list[_Parameter]:
     return [parameter.replace(annotation=_Parameter.empty) for parameter in operator.inputs]
 
 
-def _keyword_parameters(operator: Operator) -> list[_Parameter]:
+def _keyword_parameters(operator: Operator, positional: Sequence[str]) -> list[_Parameter]:
     defaults = {name: argument.default for name, argument in operator.arguments.items()}
     defaults |= {**operator.hints, **dict.fromkeys(operator.renamed), **_COMMON}
-    return [_Parameter(name, _Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()]
+    first = [_Parameter(name, _Parameter.POSITIONAL_OR_KEYWORD, default=defaults.pop(name)) for name in positional]
+    return first + [_Parameter(name, _Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()]
 
 
 def _docstring(operator: Operator) -> str:
     lines = [operator.documentation]
-    if operator.random:
+    if operator.random or operator.has_effects:
         lines.append("    seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.")
     lines.append(f"    device: {' or '.join(map(repr, operator.devices))}.")
     varying = [name for name, argument in operator.arguments.items() if argument.kind.column_type]
@@ -93,12 +108,15 @@ def function(operator: Operator, name: str | None = None) -> Any:
 
     def call(*inputs: Any, **arguments: Any) -> Any:
         with blaming(operator.name):
+            if operator.is_source and operator.positional:
+                inputs, arguments = (), _with_positional(operator, inputs, arguments)
             return _call(operator, inputs, *_checked(operator, arguments))
 
     call.__name__ = call.__qualname__ = name or operator.name.rpartition(".")[2]
     call.__module__ = sys._getframe(1).f_globals["__name__"]
     call.__doc__ = _docstring(operator)
-    signature = inspect.Signature([*_input_parameters(operator), *_keyword_parameters(operator)])
+    keywords = _keyword_parameters(operator, operator.positional if operator.is_source else ())
+    signature = inspect.Signature([*_input_parameters(operator), *keywords])
     call.__dict__.update(__signature__=signature, _operator=operator)
     return call
 
@@ -108,8 +126,9 @@ class OperatorObject:
 
     _operator: ClassVar[Operator]
 
-    def __init__(self, **arguments: Any) -> None:
+    def __init__(self, *positional: Any, **arguments: Any) -> None:
         with blaming(self._operator.name):
+            arguments = _with_positional(self._operator, positional, arguments)
             self._arguments, self._options = _checked(self._operator, arguments)
 
     @property
@@ -130,7 +149,8 @@ class OperatorObject:
 
 
 def operator_class(operator: Operator, name: str) -> Any:
-    keywords = [p.replace(default=None) if p.default is p.empty else p for p in _keyword_parameters(operator)]
+    parameters = _keyword_parameters(operator, operator.positional)
+    keywords = [p.replace(default=None) if p.default is p.empty else p for p in parameters]
     members = {
         "_operator": operator,
         "__doc__": _docstring(operator),

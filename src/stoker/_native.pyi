@@ -50,8 +50,8 @@ class Workers:
         columns: list[_Column],
         priority: int | None,
         poll: Callable[[], None],
-    ) -> tuple[list[tuple[Memory, bytes]], list[_Failure]]:
-        """Returns each output's samples, back to back, and their shapes."""
+    ) -> tuple[list[tuple[Any, bytes]], list[_Failure]]:
+        """Returns the `Memory` of each output's samples, back to back, and their shapes."""
 
     def read_files(
         self,
@@ -63,6 +63,9 @@ class Workers:
         poll: Callable[[], None],
     ) -> tuple[object, bytes, bytes, list[_Failure]]:
         """Returns the contents' owner, their addresses and their sizes."""
+
+def allocate(size: int) -> Any:
+    """Recycled `Memory`, aligned to 64 bytes."""
 
 def address_of(array: NDArray[Any]) -> int: ...
 def read_jpeg_headers(addresses: _Column, sizes: _Column) -> tuple[bytes, list[tuple[int, str]]]:

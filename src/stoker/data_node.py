@@ -6,11 +6,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from stoker._building import add_node, blaming
+from stoker._building import add_node, blaming, current_draft
 from stoker._constants import ScalarConstant, constant_port
+from stoker._core.tensors import TensorListCPU
 from stoker._graph.nodes import Port
 from stoker._operators import arithmetic, indexing
 from stoker._operators.declaration import Operator
+from stoker._operators.external import given_batch
+from stoker._runtime import debug
 
 __all__ = ["DataNode", "newaxis"]
 
@@ -57,6 +60,14 @@ class DataNode:
         node = self._port.node
         name = node.name or f"__{node.operator.name}_{node.serial}"
         return name if node.outputs == 1 else f"{name}[{self._port.output}]"
+
+    def get(self) -> TensorListCPU:
+        """In debug mode, the node's data. Inside a branch, that is the samples which take the branch."""
+        batches = debug.results.get(self._port.node)
+        if batches is None:
+            raise RuntimeError("a node has data only inside a pipeline that is defined with pipeline_def(debug=True)")
+        batch = batches[self._port.output]
+        return TensorListCPU([]) if batch is None else TensorListCPU._of(batch)
 
     def gpu(self) -> "DataNode":
         """The same data on the GPU."""
@@ -145,8 +156,19 @@ class DataNode:
         raise TypeError("a node cannot be iterated or unpacked: index it instead, as in node[0]")
 
 
+def _is_debugged_batch(value: Any) -> bool:
+    """In debug mode, a tensor list or a list of arrays has an entry for each sample."""
+    draft = current_draft()
+    if draft is None or draft.observer is None:
+        return False
+    listed = isinstance(value, list) and bool(value) and all(hasattr(item, "__dlpack__") for item in value)
+    return listed or isinstance(value, TensorListCPU)
+
+
 def _as_node(value: Any) -> DataNode:
     """A node as it is, and anything else as a constant."""
+    if _is_debugged_batch(value):
+        return DataNode(Port(add_node(given_batch, (), {"data": value})))
     return value if isinstance(value, DataNode) else DataNode(constant_port(value))
 
 

@@ -1,6 +1,5 @@
 """A compiled program as text."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -25,7 +24,7 @@ def _details(tensor: p.Tensor) -> str:
             return p.Filter(sampling.filter).name.lower()
         case p.Random():
             return "normal" if primitive.normal else "uniform"
-    return ""
+    return primitive.details()
 
 
 def explain(program: Program, input_names: Sequence[str]) -> Iterator[str]:
@@ -45,7 +44,6 @@ def explain(program: Program, input_names: Sequence[str]) -> Iterator[str]:
             ):
                 continue
             names[tensor] = f"t{len(names)}"
-            kind = re.sub(r"(?<=.)([A-Z])", r"_\1", type(primitive).__name__).lower()
             operands = [names[source] for source in primitive.inputs() if source in names]
             if isinstance(primitive, p.Load):
                 operands = [batches[primitive.batch]]
@@ -55,5 +53,7 @@ def explain(program: Program, input_names: Sequence[str]) -> Iterator[str]:
                 notes.append(f"only in branch {conditions.setdefault(tensor.guard, len(conditions) + 1)}")
             if tensor.origin is not None:
                 notes.append(f"from {tensor.origin.operator.name}")
-            line = f"{names[tensor]} = {kind}({', '.join(operands)}) -> {tensor.dtype}[{shape}] {tensor.layout}"
+            line = (
+                f"{names[tensor]} = {primitive.name}({', '.join(operands)}) -> {tensor.dtype}[{shape}] {tensor.layout}"
+            )
             yield f"  {line:<64} {'; '.join(filter(None, notes))}".rstrip()

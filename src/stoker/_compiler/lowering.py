@@ -10,7 +10,7 @@ from stoker._compiler.rewrites import REWRITES
 from stoker._compiler.schedule import schedule
 from stoker._compiler.stages import Stage
 from stoker._graph.columns import Column, Planned, cast, require
-from stoker._graph.nodes import Branch, Node, Port, RandomKey
+from stoker._graph.nodes import MERGE, Branch, Node, Port, RandomKey
 from stoker._graph.primitives import Tensor
 from stoker._graph.scope import Scope
 from stoker._graph.tensors import TensorType, loaded, number_in
@@ -26,12 +26,21 @@ def lower_node(node: Node, inputs: Sequence[Any], arguments: Mapping[str, Any]) 
 
 
 def compile_stage(
-    stage: Stage, types: Sequence[TensorType], keys: Mapping[Node, RandomKey], data: Container[Node], optimize: bool
+    stage: Stage,
+    types: Sequence[TensorType | None],
+    keys: Mapping[Node, RandomKey],
+    data: Container[Node],
+    optimize: bool,
 ) -> Program:
-    """`types` are those of the stage's inputs, and `data` has the nodes whose results depend on what was read."""
+    """`types` are those of the stage's inputs, and `data` has the nodes whose results depend on what was read.
+
+    An input that no sample reached has no type. What depends on it is left out, up to the merge of its branch.
+    """
     with Scope(share_tensors=optimize).entered() as scope:
         inputs = [Column(None, from_data=port.node in data) for port in stage.inputs]
-        tensors = {port: loaded(batch, kind) for port, batch, kind in zip(stage.inputs, inputs, types, strict=True)}
+        tensors = {
+            port: loaded(batch, kind) for port, batch, kind in zip(stage.inputs, inputs, types, strict=True) if kind
+        }
         guards: dict[Branch | None, Planned] = {None: True}
 
         def guard_of(branch: Branch | None) -> Planned:
@@ -43,6 +52,11 @@ def compile_stage(
             return guards[branch]
 
         for node in stage.nodes:
+            if missing := [port for port in node.ports_read() if port not in tensors]:
+                sides = [port for port in node.inputs[1:] if port not in missing]
+                if node.operator.name == MERGE and sides and missing[0] in node.inputs[1:] and len(missing) == 1:
+                    tensors[Port(node)] = tensors[sides[0]]
+                continue
             scope.origin, scope.random_key = node, keys.get(node)
             scope.guard = guard_of(node.branch)
             for branch in node.foreign_branches():
@@ -53,7 +67,10 @@ def compile_stage(
             for output, tensor in enumerate([results] if isinstance(results, Tensor) else results):
                 tensors[Port(node, output)] = tensor
 
-        graph = Graph(inputs, [tensors[port] for port in stage.outputs], scope.checks)
+        graph = Graph(inputs, [tensors[port] for port in stage.outputs if port in tensors], scope.checks)
         for rewrite in REWRITES if optimize else ():
             rewrite(graph)
-        return schedule(graph)
+        program = schedule(graph)
+        made = iter(program.outputs)
+        program.outputs = [next(made) if port in tensors else None for port in stage.outputs]
+        return program

@@ -54,5 +54,5 @@ class Segment:
 class Program:
     inputs: list[Column]
     segments: list[Segment]
-    outputs: list[Column]
+    outputs: list[Column | None]
     output_types: list[TensorType]

@@ -57,7 +57,7 @@ def schedule(graph: Graph) -> Program:
                 load.guard, load.origin = source.guard, source.origin
                 segment.tensors.append(load)
             segment.tensors.append(value)
-    outputs = [keep(tensor) for tensor in graph.outputs]
+    outputs: list[Column | None] = [keep(tensor) for tensor in graph.outputs]
 
     # In the order in which they were made, so that each sees the outcome of the checks before it.
     for column in sorted(set(columns), key=lambda column: column.serial):

@@ -42,7 +42,7 @@ def split_into_stages(nodes: Sequence[Node], results: Sequence[Port]) -> list[St
         if members:
             inside = set(members)
             inputs = dict.fromkeys(port for node in members for port in node.ports_read() if port.node not in inside)
-            made = [Port(node, output) for node in members for output in range(node.outputs)]
+            made = [port for node in members for port in node.ports()]
             outputs = [port for port in made if port in results or not readers[port] <= inside]
             steps.append(Stage(tuple(members), tuple(inputs), tuple(outputs)))
         hosted = (node for node in nodes if place[node] == number and node.operator.hosted)

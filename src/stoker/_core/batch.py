@@ -57,7 +57,7 @@ class Batch:
 
     @classmethod
     def from_addresses(cls, dtype: DType, layout: str, shapes: Array, addresses: Array, owner: object) -> Self:
-        batch = cls(dtype, layout, *shapes.shape, owner)
+        batch = cls(dtype, layout, len(shapes), shapes.shape[1], owner)
         batch._shapes, batch._addresses = shapes, addresses
         return batch
 

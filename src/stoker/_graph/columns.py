@@ -198,9 +198,7 @@ def usable(value: Planned, fallback: float) -> Planned:
 
     For a number that decides how much a later calculation allocates.
     """
-    if not isinstance(value, Column):
-        return value
     guard = current_scope().guard
-    return Column(
-        _where_usable, FRAME, guard if isinstance(guard, Column) else as_rows(guard), value, as_rows(fallback)
-    )
+    if not isinstance(value, Column) and not isinstance(guard, Column):
+        return value
+    return Column(_where_usable, FRAME, *(v if isinstance(v, Column) else as_rows(v) for v in (guard, value, fallback)))

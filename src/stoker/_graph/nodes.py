@@ -21,7 +21,8 @@ class Declaration(Protocol):
         """Whether it runs between programs, as readers do, instead of lowering to primitives."""
 
     @property
-    def random(self) -> bool: ...
+    def is_source(self) -> bool:
+        """Whether it is hosted and brings samples in."""
 
     def lower(self, inputs: Sequence[Any], arguments: Mapping[str, Any]) -> Any: ...
 
@@ -55,7 +56,6 @@ class Node:
     Attributes:
         arguments: Only those that the user gave: checked constants, or ports for values that vary by sample.
         location: The user's file and line.
-        ordinal: Its place among the random nodes of the pipeline in which it was made, if it was made in one.
     """
 
     operator: Declaration
@@ -66,9 +66,11 @@ class Node:
     name: str | None = None
     device: str = "cpu"
     seed: int | None = None
-    ordinal: int | None = None
     location: str = ""
     serial: int = field(default_factory=_serial_numbers.__next__)
+
+    def ports(self) -> list[Port]:
+        return [Port(self, output) for output in range(self.outputs)]
 
     def operands(self) -> list[Port]:
         return [*self.inputs, *(value for value in self.arguments.values() if isinstance(value, Port))]
@@ -104,15 +106,3 @@ class RandomKey(NamedTuple):
 
     seed: int | None  # replaces the pipeline's
     number: int
-
-
-def random_keys(nodes: Sequence[Node]) -> dict[Node, RandomKey]:
-    """Nodes that were made outside any pipeline are numbered apart, in the order in which they were made."""
-    outside = itertools.count(1 << 32)
-    return {
-        node: RandomKey(node.seed, 0)
-        if node.seed is not None
-        else RandomKey(None, next(outside) if node.ordinal is None else node.ordinal)
-        for node in sorted(nodes, key=lambda node: node.serial)
-        if node.operator.random
-    }

@@ -7,6 +7,7 @@ result are the tensor's.
 import dataclasses
 import enum
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
@@ -53,7 +54,7 @@ def make(primitive: "Primitive", dtype: Any, shape: Sequence[Planned], layout: s
     """A tensor, which is shared with equal ones when rewrites are on."""
     scope = current_scope()
     tensor = Tensor(primitive, dtype, shape, layout)
-    if not scope.share_tensors or isinstance(primitive, Random | RandomWindow):
+    if not scope.share_tensors or not primitive.shareable:
         return tensor
     return scope.shared((primitive, tensor.dtype, tensor.shape, layout, scope.guard), lambda: tensor)
 
@@ -77,7 +78,19 @@ def _values_in(value: object) -> Iterator[Tensor | Column]:
 
 @dataclass(frozen=True, eq=False)
 class Primitive:
+    """The native function of the same name gets the tensors as inputs, and the other fields as parameters."""
+
     is_recipe: ClassVar[bool] = True
+    # Whether two with equal fields may be computed once.
+    shareable: ClassVar[bool] = True
+
+    @property
+    def name(self) -> str:
+        return re.sub(r"(?<=.)([A-Z])", r"_\1", type(self).__name__).lower()
+
+    def details(self) -> str:
+        """For `Pipeline.explain`."""
+        return ""
 
     def inputs(self) -> list[Tensor]:
         return [value for value in _values_in(self) if isinstance(value, Tensor)]
@@ -285,6 +298,8 @@ class Stream(NamedTuple):
 class Random(Primitive):
     """Float32 or float64 numbers: standard normal, or uniform in [0, 1)."""
 
+    shareable = False
+
     stream: Stream
     normal: bool
 
@@ -293,8 +308,23 @@ class Random(Primitive):
 class RandomWindow(Primitive):
     """Four int64: the top, left, height and width of a random crop, by rejection sampling."""
 
+    shareable = False
+
     stream: Stream
     extent: tuple[Planned, Planned]
     area: tuple[Planned, Planned]
     aspect_ratio: tuple[Planned, Planned]
     attempts: int
+
+
+@dataclass(frozen=True, eq=False)
+class Custom(Primitive):
+    """Calls a user's `stoker_function` (see include/stoker.h), which `owner` keeps alive."""
+
+    shareable = False
+
+    sources: tuple[Tensor, ...]
+    address: int
+    owner: object
+    stream: Stream
+    parameters: tuple[Planned, ...]

@@ -54,7 +54,7 @@ def current_scope() -> Scope:
     return _current.get()
 
 
-def _identity(value: object) -> Hashable:
+def _identity(value: object) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.dtype, value.shape, value.tobytes()
     if isinstance(value, tuple | list):

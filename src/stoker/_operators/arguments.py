@@ -19,6 +19,7 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, DALIInterpType, DType
 from stoker._graph.columns import Planned, calculate, cast, entry, equal, require
+from stoker._graph.nodes import Port
 from stoker._graph.primitives import Tensor
 from stoker._graph.tensors import number_in, values_of, volume
 
@@ -176,7 +177,7 @@ class Kind:
         try:
             if self.opaque:
                 return self.convert(value)
-            plain = value if isinstance(value, type) else _plain(value)
+            plain: Any = value if isinstance(value, type) else _plain(value)
             listed = isinstance(plain, Iterable) and not isinstance(plain, str | bytes | type)
             items = list(plain) if listed else [plain]
             if self.many and self.column_type and any(isinstance(item, list) for item in items):
@@ -192,9 +193,12 @@ class Kind:
             raise type(error)(f"{subject} must be {error}, but {name}={reprlib.repr(value)}") from None
         return tuple(items) if self.many else items[0]
 
+    def optional(self, name: str, value: Any) -> Any:
+        return None if value is None else self.checked(name, value)
+
     def planned(self, name: str, value: Any) -> Any:
-        """What the operator's body gets for a checked constant or a tensor."""
-        if self.column_type is None or value is None:
+        """What the operator's body gets for a checked constant or a tensor. A hosted one gets nodes as ports."""
+        if self.column_type is None or value is None or isinstance(value, Port):
             return value
         if not isinstance(value, Tensor):
             return Vector(name, np.array([value], self.column_type), len(value)) if self.many else value

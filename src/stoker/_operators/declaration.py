@@ -36,6 +36,11 @@ class Operator:
     Attributes:
         name: As under `fn`.
         outputs: A number, or a function of the checked arguments that the user gave.
+        random: Whether it draws random numbers, and so has a use for `seed`.
+        hosted: Whether its body returns something that the runtime runs between programs, instead of tensors.
+        is_source: Whether it is hosted and brings samples in, as readers do.
+        has_effects: Whether it runs even if nothing reads its outputs.
+        positional: The arguments that its `ops` class, or a source's function, takes by position.
         hints: Arguments that only tune DALI's speed or memory, with their defaults. They are accepted and not used.
         renamed: Old names of arguments.
         devices: The values that `device` may have.
@@ -46,6 +51,9 @@ class Operator:
     outputs: int | Callable[[Mapping[str, Any]], int] = 1
     random: bool = False
     hosted: bool = False
+    is_source: bool = False
+    has_effects: bool = False
+    positional: tuple[str, ...] = ()
     hints: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     renamed: Mapping[str, str] = dataclasses.field(default_factory=dict)
     devices: tuple[str, ...] = ("cpu", "gpu")

@@ -10,7 +10,7 @@ from stoker._io.source import Reader, Source
 from stoker._operators.arguments import Ints, Path, Paths, Strings, at_least
 from stoker._operators.declaration import operator
 
-_READER_HINTS = {
+READER_HINTS = {
     "dont_use_mmap": False,
     "initial_fill": 1024,
     "lazy_init": False,
@@ -67,7 +67,7 @@ class Order:
         return Reader(source, sharding)
 
 
-@operator("readers.file", outputs=2, hosted=True, random=True, hints=_READER_HINTS, devices=("cpu",))
+@operator("readers.file", outputs=2, hosted=True, is_source=True, random=True, hints=READER_HINTS, devices=("cpu",))
 def file(
     *,
     file_root: Path | None = None,

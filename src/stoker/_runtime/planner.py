@@ -41,11 +41,11 @@ class Runnable:
                 slots.update((column, new_slot()) for column in segment.kept.values())
                 results = slice(first, len(self._start))
                 self._calls.append((launcher, getter([FRAME, *launcher.columns]), results))
-        self._outputs = [slots[column] for column in program.outputs]
+        self._outputs = [slots[column] if column is not None else new_slot() for column in program.outputs]
 
     # Rows that have failed, or take another branch, hold arbitrary numbers.
     @np.errstate(all="ignore")
-    def __call__(self, frame: Frame, inputs: Sequence[Batch]) -> list[Batch]:
+    def __call__(self, frame: Frame, inputs: Sequence[Batch | None]) -> list[Batch | None]:
         values = self._start.copy()
         values[: len(inputs) + 1] = frame, *inputs
         for function, arguments, result in self._calls:

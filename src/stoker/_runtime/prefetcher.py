@@ -4,31 +4,24 @@ import itertools
 import os
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
 from functools import partial
 from typing import NamedTuple
 
-from stoker import _native
-from stoker._core.frame import Frame
-from stoker._runtime.executor import Executor, Result
+from stoker._runtime.crew import Assignment, Crew
+from stoker._runtime.evaluation import Result
+from stoker._runtime.executor import Executor
 from stoker._runtime.schedule import Ticket
-from stoker._runtime.threads import Threads, exiting
+from stoker._runtime.threads import exiting
 
-
-class _Crew:
-    """One process's threads and buffers."""
-
-    def __init__(self, threads: int, depth: int) -> None:
-        self.process = os.getpid()
-        self.workers = _native.Workers(threads)
-        self.planners = Threads(depth, "planner")
-        self.codecs = Threads(threads, "codec")
+# Called before each batch starts, to feed it. It raises StopIteration at the end of the data.
+Setup = Callable[[], None] | None
 
 
 class _Pending(NamedTuple):
     ticket: Ticket
-    future: Future[Result]
+    future: Future[Result | None]
 
 
 def _poll(abandoned: threading.Event) -> None:
@@ -36,25 +29,38 @@ def _poll(abandoned: threading.Event) -> None:
         raise CancelledError
 
 
+def _make(executor: Executor, assignment: Assignment) -> Result | None:
+    try:
+        assignment.poll()
+        return executor.make_batch(assignment)
+    finally:
+        assignment.crew.turns.close(assignment.number)
+
+
 class Prefetcher:
     """Each batch is planned on a Python thread of its own, which sleeps while the native threads execute it.
 
-    With a depth of 0, a batch is planned on the caller's thread when it is asked for.
+    The depth counts the batch that is being waited for. With 0, that is made on the caller's thread.
     """
 
-    def __init__(
-        self, executor: Executor, tickets: Iterator[Ticket], threads: int, depth: int, max_pixels: int
-    ) -> None:
+    def __init__(self, executor: Executor, tickets: Iterator[Ticket], depth: int, max_pixels: int) -> None:
+        self._abandoned = threading.Event()
         self.executor = executor
         self._tickets = tickets
-        self._threads, self._depth, self._max_pixels = threads, depth, max_pixels
-        self._crew: _Crew | None = None
+        self._depth = depth and max([depth, *(step.batches_at_once for step in executor.steps)])
+        self._max_pixels = max_pixels
+        self._crew: Crew | None = None
         self._pending: deque[_Pending] = deque()
-        self._priorities = itertools.count()
-        self._abandoned = threading.Event()
+        self._numbers = itertools.count()
+        self._round = 0
+        self._ended = False
 
     def __del__(self) -> None:
         self._abandoned.set()
+
+    @property
+    def exhausted(self) -> bool:
+        return self._ended and not self._pending
 
     def restart(self, tickets: Iterator[Ticket]) -> None:
         """Drops the batches in the making, and goes on with other tickets."""
@@ -63,45 +69,71 @@ class Prefetcher:
         self._pending.clear()
         self._tickets = tickets
 
-    def _task(self, ticket: Ticket) -> partial[Result]:
-        crew = self._crew
-        assert crew is not None
-        crew.workers.tick()
-        alone = self._depth == 0 and ticket.rows == 1
-        make_frame = partial(
-            Frame,
-            workers=crew.workers,
-            priority=None if alone else next(self._priorities),
-            poll=partial(_poll, self._abandoned),
-            map=map if alone else crew.codecs.map,
-            max_pixels=self._max_pixels,
-        )
-        return partial(self.executor.make_batch, ticket, make_frame)
+    def _rewind(self) -> None:
+        self.restart(itertools.chain([pending.ticket for pending in self._pending], self._tickets))
 
-    def fill(self) -> None:
-        """Starts batches until the queue is full."""
+    def crew(self) -> Crew:
         if self._crew is None or self._crew.process != os.getpid():
             # A forked child has none of its parent's threads, so it makes the batches in flight again.
-            self._crew = _Crew(self._threads, self._depth)
-            self._tickets = itertools.chain([pending.ticket for pending in self._pending], self._tickets)
-            self._pending.clear()
-        while len(self._pending) < self._depth and (ticket := next(self._tickets, None)) is not None:
-            self._pending.append(_Pending(ticket, self._crew.planners.submit(self._task(ticket))))
+            settings = self.executor.settings
+            self._crew = Crew(settings.threads, self._depth, settings.seed)
+            self._rewind()
+        return self._crew
 
-    def next(self) -> Result:
-        """A batch that raises is used up, but one whose wait is interrupted is not."""
-        self.fill()
-        if self._depth == 0:
-            ticket = next(self._tickets)
+    def _assign(self, setup: Setup, needed_now: bool) -> Assignment | None:
+        crew = self.crew()
+        if setup is not None and not self._ended:
             try:
-                return self._task(ticket)()
+                setup()
+            except StopIteration:
+                self._ended = True
+        if self._ended or (fed := self.executor.claim_fed(needed_now)) is None:
+            return None
+        if (ticket := next(self._tickets, None)) is None:
+            return None
+        crew.workers.tick()
+        crew.turns.open(number := next(self._numbers))
+        poll = partial(_poll, self._abandoned)
+        return Assignment(ticket, crew, number, self._round, poll, self._depth == 0, self._max_pixels, fed)
+
+    def fill(self, setup: Setup, *, needed_now: bool = False) -> None:
+        """Starts batches until the queue is full, or nothing has been fed for the next."""
+        planners = self.crew().planners
+        while len(self._pending) < self._depth and (job := self._assign(setup, needed_now and not self._pending)):
+            self._pending.append(_Pending(job.ticket, planners.submit(partial(_make, self.executor, job))))
+
+    def _end_is_next(self) -> bool:
+        """Waits for the next batch."""
+        future = self._pending[0].future
+        if future.exception() is None and future.result() is None:
+            self._ended = True
+            self._rewind()
+        return self.exhausted
+
+    def next(self, setup: Setup) -> Result:
+        """A batch that raises is used up, but one whose wait is interrupted is not."""
+        result = None
+        if self._depth:
+            self.fill(setup, needed_now=True)
+            if self._pending and not self._end_is_next():
+                result = self._pending.popleft().future.result()
+        elif job := self._assign(setup, needed_now=True):
+            try:
+                result = _make(self.executor, job)
             except KeyboardInterrupt:
-                self._tickets = itertools.chain([ticket], self._tickets)
+                self._tickets = itertools.chain([job.ticket], self._tickets)
                 raise
-        if not self._pending:
+            if result is None:
+                self._ended, self._tickets = True, itertools.chain([job.ticket], self._tickets)
+        if result is None:
             raise StopIteration
-        self._pending[0].future.exception()
-        try:
-            return self._pending.popleft().future.result()
-        finally:
-            self.fill()
+        return result
+
+    def reset(self) -> None:
+        """Starts the external sources' next epoch, if they are at the end of one."""
+        self.crew()
+        if self.executor.externals and self._pending:
+            self._end_is_next()
+        if self.exhausted:
+            self._ended = False
+            self._round += 1

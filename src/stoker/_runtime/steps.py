@@ -1,8 +1,10 @@
-"""The steps of a batch: a reader's fetch, or a compiled stage. Each takes batches and gives batches."""
+"""The steps of a batch. Each takes batches and gives batches; here are a reader's fetch and a compiled stage."""
 
 import threading
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from stoker import _native
 from stoker._compiler.explain import explain
@@ -10,35 +12,91 @@ from stoker._compiler.lowering import compile_stage
 from stoker._compiler.stages import Stage
 from stoker._core.batch import Array, Batch
 from stoker._core.frame import Failure, Frame
+from stoker._graph.hosted import BatchContext, BatchOperation
 from stoker._graph.nodes import Node, Port, RandomKey
 from stoker._graph.tensors import TensorType
 from stoker._io.sampling import Picks
 from stoker._io.source import Reader
+from stoker._runtime.crew import Assignment, Crew, Received
 from stoker._runtime.planner import Runnable
+from stoker._runtime.provenance import Provenance
 from stoker._runtime.schedule import Ticket
 
 _MOST_PROGRAMS = 64
 
+# None is a result that no sample reached, so that not even its type is known.
+Batches = Sequence[Batch | None]
 
-@dataclass
+
+@dataclass(slots=True)
 class Attempt:
-    """One pass over the steps: for a whole batch, or for the rows that failed in an earlier pass."""
+    """One pass over the steps: for a whole batch, or for the rows that failed in an earlier pass.
 
+    Attributes:
+        samples: For each source, the sample in each row: a reader's number for it, or its row in what was received.
+        received: What the external sources gave for this batch.
+    """
+
+    assignment: Assignment
     frame: Frame
-    samples: dict[Node, Array]  # what each reader fetches
-    batches: dict[Port, Batch] = field(default_factory=dict)
+    samples: dict[Node, Array]
+    received: Mapping[Node, Received]
+    provenance: Provenance
+    batches: dict[Port, Batch | None] = field(default_factory=dict)
+
+    def source_of(self, node: Node, row: int) -> str:
+        """For errors: where the sample that a node gets in a row came from."""
+        if reader := self.provenance.reader_of(node, self.samples):
+            return reader[0].path(reader[1][row])
+        if (origin := self.provenance.origins.get(node, node)) in self.received:
+            name = f" {origin.name!r}" if origin.name else ""
+            return f"sample {self.received[origin].first + self.samples[origin][row]} of external_source{name}"
+        return ""
+
+    def labelled(self, port: Port) -> Batch | None:
+        """A result so far, which knows the names of its samples."""
+        batch = self.batches[port]
+        if batch is not None and (reader := self.provenance.reader_of(port.node, self.samples)):
+            batch.source_of = lambda row: reader[0].name(reader[1][row])
+        return batch
+
+
+def rows_taking(node: Node, attempt: Attempt) -> list[int]:
+    """The rows that have not failed and take the node's branch."""
+    rows = np.flatnonzero(attempt.frame.wanted).tolist()
+    for branch in reversed(list(node.branch.lineage())) if node.branch else ():
+        predicate = attempt.batches[branch.predicate]
+        if predicate is None:
+            return []
+        if wrong := [row for row in rows if predicate.sample(row).size != 1]:
+            size = predicate.sample(wrong[0]).size
+            raise ValueError(node.describe(f"a condition must be a single number a sample, not {size}"))
+        rows = [row for row in rows if bool(predicate.sample(row).item()) == branch.taken]
+    return rows
 
 
 class Step:
+    """Part of making a batch. Several threads may run it at once, each for a batch of its own.
+
+    Attributes:
+        mixes_samples: Whether a row's result may depend on other rows, so that bad ones must be replaced before.
+        batches_at_once: How many batches must be in the making to keep it busy.
+    """
+
     inputs: Sequence[Port] = ()
     outputs: Sequence[Port] = ()
+    mixes_samples = False
+    batches_at_once = 1
 
-    def run(self, attempt: Attempt, inputs: list[Batch]) -> Sequence[Batch]:
+    def run(self, attempt: Attempt, inputs: Batches) -> Batches:
         raise NotImplementedError
 
     def prepare(self, types: Sequence[TensorType]) -> Sequence[TensorType] | None:
         """Gets ready for inputs of these types, and returns those of the outputs if it can tell."""
-        raise NotImplementedError
+        return None
+
+    def start_workers(self, crew: Crew) -> None:
+        """Starts the processes that it will need, if any."""
 
     def explain(self) -> Iterator[str]:
         raise NotImplementedError
@@ -48,7 +106,7 @@ class ReaderStep(Step):
     def __init__(self, node: Node, reader: Reader, key: RandomKey, seed: int, batch_size: int) -> None:
         self.node = node
         self.source, self.sharding = reader.source, reader.sharding
-        self.outputs = [Port(node, output) for output in range(node.outputs)]
+        self.outputs = node.ports()
         self._batch_size = batch_size
         # Readers that deal anew each epoch are used in pairs (images and masks), and must agree without a seed.
         number = 0 if self.sharding.reshuffles else key.number
@@ -62,7 +120,7 @@ class ReaderStep(Step):
             return own.pick(ticket.epoch, ticket.slot, ticket.rows, self._order_key)
         return own.pick_from_stream(ticket.offset, ticket.rows, self._batch_size, self._order_key)
 
-    def run(self, attempt: Attempt, inputs: list[Batch]) -> Sequence[Batch]:
+    def run(self, attempt: Attempt, inputs: Batches) -> Batches:
         batches, failures = self.source.fetch(attempt.frame, attempt.samples[self.node])
         for row, cause in failures.items():
             attempt.frame.fail(row, Failure(self.node, cause))
@@ -77,17 +135,39 @@ class ReaderStep(Step):
         yield f"fetch {self.node.operator.name}: {sharding.size} samples, {order}, {sharding.num_shards} shard(s)"
 
 
+class BatchStep(Step):
+    def __init__(self, node: Node, operation: BatchOperation, key: RandomKey, seed: int) -> None:
+        self.inputs, self.outputs, self.mixes_samples = node.ports_read(), node.ports(), operation.mixes_samples
+        self._node, self._operation = node, operation
+        self._seed, self._key = seed if key.seed is None else key.seed, key.number
+
+    def run(self, attempt: Attempt, inputs: Batches) -> Batches:
+        batches = {port: batch for port in self.inputs if (batch := attempt.labelled(port)) is not None}
+        if len(batches) < len(set(self.inputs)) or not (rows := rows_taking(self._node, attempt)):
+            return [None] * len(self.outputs)
+        return self._operation.compute(BatchContext(self._node, attempt.frame, rows, batches, self._seed, self._key))
+
+    def prepare(self, types: Sequence[TensorType]) -> Sequence[TensorType] | None:
+        try:
+            return self._operation.types(dict(zip(self.inputs, types, strict=True)))
+        except (TypeError, ValueError) as error:
+            raise type(error)(self._node.describe(error)) from None
+
+    def explain(self) -> Iterator[str]:
+        yield f"run {self._node.operator.name} on the whole batch"
+
+
 class StageStep(Step):
     """Compiles its stage once for each combination of input types."""
 
     def __init__(self, stage: Stage, keys: Mapping[Node, RandomKey], data: Container[Node], optimize: bool) -> None:
         self.inputs, self.outputs = stage.inputs, stage.outputs
         self._stage, self._keys, self._data, self._optimize = stage, keys, data, optimize
-        self._programs: dict[tuple[TensorType, ...], Runnable] = {}
+        self._programs: dict[tuple[TensorType | None, ...], Runnable] = {}
         self._lock = threading.Lock()
         self._declared: Runnable | None = None
 
-    def _compiled(self, types: tuple[TensorType, ...]) -> Runnable:
+    def _compiled(self, types: tuple[TensorType | None, ...]) -> Runnable:
         with self._lock:
             if (runnable := self._programs.pop(types, None)) is None:
                 runnable = Runnable(compile_stage(self._stage, types, self._keys, self._data, self._optimize))
@@ -100,8 +180,10 @@ class StageStep(Step):
         self._declared = self._compiled(tuple(types))
         return self._declared.program.output_types
 
-    def run(self, attempt: Attempt, inputs: list[Batch]) -> Sequence[Batch]:
-        runnable = self._declared or self._compiled(tuple(map(TensorType.of, inputs)))
+    def run(self, attempt: Attempt, inputs: Batches) -> Batches:
+        runnable = self._declared
+        if runnable is None or None in inputs:
+            runnable = self._compiled(tuple([None if batch is None else TensorType.of(batch) for batch in inputs]))
         return runnable(attempt.frame, inputs)
 
     def explain(self) -> Iterator[str]:

@@ -5,6 +5,8 @@ from stoker._operators import blur as _blur
 from stoker._operators import color as _color
 from stoker._operators import cropping as _cropping
 from stoker._operators import decoders as _decoders
+from stoker._operators import external as _external
+from stoker._operators import python as _python
 from stoker._operators import random as _random
 from stoker._operators import readers as _readers
 from stoker._operators import resizing as _resizing
@@ -28,6 +30,9 @@ stack = function(_shaping.stack)
 transpose = function(_shaping.transpose)
 reshape = function(_shaping.reshape)
 peek_image_shape = function(_decoders.peek_image_shape)
+external_source = function(_external.external_source)
+python_function = function(_python.python_function)
+dl_tensor_python_function = function(_python.dl_tensor_python_function)
 
 # DALI's old names.
 file_reader = function(_readers.file, "file_reader")
@@ -49,6 +54,8 @@ __all__ = [
     "crop",
     "crop_mirror_normalize",
     "decoders",
+    "dl_tensor_python_function",
+    "external_source",
     "file_reader",
     "flip",
     "gaussian_blur",
@@ -59,6 +66,7 @@ __all__ = [
     "image_decoder_slice",
     "normal_distribution",
     "peek_image_shape",
+    "python_function",
     "random",
     "random_resized_crop",
     "readers",

@@ -5,6 +5,8 @@ from stoker._operators import blur as _blur
 from stoker._operators import color as _color
 from stoker._operators import cropping as _cropping
 from stoker._operators import decoders as _decoders
+from stoker._operators import external as _external
+from stoker._operators import python as _python
 from stoker._operators import random as _random
 from stoker._operators import readers as _readers
 from stoker._operators import resizing as _resizing
@@ -28,6 +30,9 @@ Stack = operator_class(_shaping.stack, "Stack")
 Transpose = operator_class(_shaping.transpose, "Transpose")
 Reshape = operator_class(_shaping.reshape, "Reshape")
 PeekImageShape = operator_class(_decoders.peek_image_shape, "PeekImageShape")
+ExternalSource = operator_class(_external.external_source, "ExternalSource")
+PythonFunction = operator_class(_python.python_function, "PythonFunction")
+DLTensorPythonFunction = operator_class(_python.dl_tensor_python_function, "DLTensorPythonFunction")
 
 # DALI's old names.
 FileReader = operator_class(_readers.file, "FileReader")
@@ -48,6 +53,8 @@ __all__ = [
     "ColorTwist",
     "Crop",
     "CropMirrorNormalize",
+    "DLTensorPythonFunction",
+    "ExternalSource",
     "FileReader",
     "Flip",
     "GaussianBlur",
@@ -58,6 +65,7 @@ __all__ = [
     "ImageDecoderSlice",
     "NormalDistribution",
     "PeekImageShape",
+    "PythonFunction",
     "RandomResizedCrop",
     "Reshape",
     "Resize",

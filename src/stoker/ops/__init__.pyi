@@ -603,6 +603,108 @@ class PeekImageShape(OperatorObject):
         bytes_per_sample_hint: int | Sequence[int] = (0,),
     ) -> DataNode: ...
 
+class ExternalSource(OperatorObject):
+    """Brings data in from Python: NumPy arrays, torch tensors, DLPack objects, bytes or tensor lists.
+
+    A batch is a list of samples, or one array of them, and may be shorter than the pipeline's batch size.
+
+    Args:
+        source: A callable, an iterable or a generator function. It ends an epoch with StopIteration. A callable may
+            take one argument: a `SampleInfo` if it gives samples, else the batch's number in the epoch. Without a
+            source, data comes from `Pipeline.feed_input`.
+        num_outputs: With this, the source gives tuples, and the operator returns a list of nodes.
+        cycle: What an iterable does at its end. True or "quiet" starts it again. "raise" ends the epoch, and starts
+            it again after `Pipeline.reset`.
+        layout: One for all outputs, or a list.
+        dtype: The type that the data must have. One for all outputs, or a list.
+        ndim: Likewise, the number of axes.
+        batch: Whether the source gives whole batches. It does by default, unless it is parallel.
+        batch_info: Passes a `BatchInfo` instead of the batch's number.
+        no_copy: Reads the data where it is. It must then not change until its batch has been delivered.
+        parallel: Runs the source in the pipeline's `py_num_workers` processes. A callable must take its argument and
+            keep no state. An iterable must give batches, and gets one process.
+        prefetch_queue_depth: How many batches a parallel source is ahead.
+        repeat_last: Uses the last data that was fed again, when there is no new data.
+        blocking: Waits for another thread to feed data, instead of raising.
+        device: 'cpu' or 'gpu'.
+
+    Without effect: cuda_stream, use_copy_kernel.
+    """
+
+    def __init__(
+        self, *, cycle: bool | Literal["no", "quiet", "raise"] | None = None, layout: str | Sequence[str] | None = None,
+        dtype: Any = None, ndim: Any = None, batch: bool | None = None, batch_info: bool = False, no_copy: bool = False,
+        parallel: bool = False, prefetch_queue_depth: int = 1, repeat_last: bool = False, blocking: bool = False,
+        cuda_stream: Any = None, use_copy_kernel: Any = None, device: str | None = None, name: str | None = None,
+        seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> None: ...
+    def __call__(
+        self, *, cycle: bool | Literal["no", "quiet", "raise"] | None = None, layout: str | Sequence[str] | None = None,
+        dtype: Any = None, ndim: Any = None, batch: bool | None = None, batch_info: bool = False, no_copy: bool = False,
+        parallel: bool = False, prefetch_queue_depth: int = 1, repeat_last: bool = False, blocking: bool = False,
+        cuda_stream: Any = None, use_copy_kernel: Any = None, device: str | None = None, name: str | None = None,
+        seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> Any: ...
+
+class PythonFunction(OperatorObject):
+    """Calls a Python function on NumPy arrays.
+
+    Args:
+        batch_processing: Calls it once a batch, with a list of arrays for each input and output.
+        function: Gets a value for each input, and returns one for each output: a tuple if there are several. Inputs
+            are views that stay valid if it keeps them. It must not change one that another operator or the caller
+            also gets. `stoker.sample_rng()` gives it random numbers.
+        num_outputs: How many values it returns.
+        output_layouts: One layout for all outputs, or a list.
+        parallel: False calls it in order, on one thread, so it may keep state. "threads" suits code that releases
+            the GIL, as NumPy and OpenCV do. "processes" suits code that holds it; the function is then pickled.
+        seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.
+        device: 'cpu' or 'gpu'.
+    """
+
+    def __init__(
+        self, *, output_layouts: str | Sequence[str] | None = None,
+        parallel: Literal["threads", "processes", False] = False, name: str | None = None, seed: int = -1,
+        preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> None: ...
+    def __call__(
+        self, *inputs: DataNode | ArrayLike, output_layouts: str | Sequence[str] | None = None,
+        parallel: Literal["threads", "processes", False] = False, name: str | None = None, seed: int = -1,
+        preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> Any: ...
+
+class DLTensorPythonFunction(OperatorObject):
+    """Calls a Python function on DLPack capsules, whose memory is aligned to 64 bytes.
+
+    PyTorch and TensorFlow take a capsule as it is. For NumPy and JAX, wrap it in `stoker.tensors.TensorCPU`. The
+    function returns capsules, or any array.
+
+    Args:
+        batch_processing: Calls it once a batch, with a list of capsules for each input and output.
+        function: Gets a value for each input, and returns one for each output: a tuple if there are several. Inputs
+            are views that stay valid if it keeps them. It must not change one that another operator or the caller
+            also gets. `stoker.sample_rng()` gives it random numbers.
+        num_outputs: How many values it returns.
+        output_layouts: One layout for all outputs, or a list.
+        parallel: False calls it in order, on one thread, so it may keep state. "threads" suits code that releases
+            the GIL, as NumPy and OpenCV do. "processes" suits code that holds it; the function is then pickled.
+        seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.
+        device: 'cpu' or 'gpu'.
+
+    Without effect: synchronize_stream.
+    """
+
+    def __init__(
+        self, *, output_layouts: str | Sequence[str] | None = None,
+        parallel: Literal["threads", "processes", False] = False, name: str | None = None, seed: int = -1,
+        preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> None: ...
+    def __call__(
+        self, *inputs: DataNode | ArrayLike, output_layouts: str | Sequence[str] | None = None,
+        parallel: Literal["threads", "processes", False] = False, name: str | None = None, seed: int = -1,
+        preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> Any: ...
+
 # fmt: on
 
 __all__ = [
@@ -614,6 +716,8 @@ __all__ = [
     "ColorTwist",
     "Crop",
     "CropMirrorNormalize",
+    "DLTensorPythonFunction",
+    "ExternalSource",
     "FileReader",
     "Flip",
     "GaussianBlur",
@@ -624,6 +728,7 @@ __all__ = [
     "ImageDecoderSlice",
     "NormalDistribution",
     "PeekImageShape",
+    "PythonFunction",
     "RandomResizedCrop",
     "Reshape",
     "Resize",

@@ -10,11 +10,12 @@ from stoker._operators.arguments import DataType, at_least, kind_of
 from stoker._runtime.threads import usable_cores
 
 Count = Annotated[int, at_least(1)]
+Size = Annotated[int, at_least(0)]
 OnError = Literal["raise", "skip"]
 
 
 def checked(name: str, value: Any, annotation: Any) -> Any:
-    return None if value is None else kind_of(annotation).checked(name, value)
+    return kind_of(annotation).optional(name, value)
 
 
 def checked_or_unset(name: str, value: Any) -> int | None:
@@ -48,7 +49,7 @@ class OutputPromise:
 
     def for_outputs(self, count: int) -> list[tuple[DType | None, int | None, str | None]]:
         columns = []
-        for name, annotation in (("dtype", DataType), ("ndim", Annotated[int, at_least(0)]), ("layout", str)):
+        for name, annotation in (("dtype", DataType), ("ndim", Size), ("layout", str)):
             values = getattr(self, name)
             values = values if isinstance(values, list | tuple) else [values] * count
             if len(values) != count:

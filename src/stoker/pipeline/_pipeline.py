@@ -1,39 +1,26 @@
 """The pipeline: a graph, its settings, and the batches that come out of it."""
 
-import functools
+import time
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from types import TracebackType
 from typing import Any, Self
 
 from stoker._building import Draft, blaming, current_draft, state, warn_user
 from stoker._core.enums import DALI_TYPES, DALIDataType
-from stoker._core.errors import DataError
 from stoker._core.frame import DEFAULT_MAX_PIXELS
 from stoker._core.tensors import TensorListCPU
-from stoker._graph.nodes import Node
-from stoker._graph.order import in_order
 from stoker._io.sampling import Sharding
-from stoker._runtime.executor import Executor, Settings
-from stoker._runtime.prefetcher import Prefetcher
+from stoker._runtime.advice import SerialWatch
+from stoker._runtime.debug import DebugExecutor
+from stoker._runtime.evaluation import Result, Settings
+from stoker._runtime.executor import Executor
+from stoker._runtime.prefetcher import Prefetcher, Setup
 from stoker._runtime.schedule import Ticket, stream
-from stoker.data_node import DataNode, _as_node
+from stoker.data_node import DataNode
 from stoker.pipeline import _options as options
-
-_NO_GPU = 'it asks for the GPU (device="gpu", "mixed" or .gpu()), but this version of stoker runs only on the CPU'
-
-
-@functools.cache
-def _warn_once_of_gpu() -> None:
-    warn_user(f"The pipeline runs on the CPU: {_NO_GPU}. Pipeline(require_gpu=True) makes this an error.")
-
-
-def _flattened(outputs: Iterable[Any]) -> Iterator[DataNode]:
-    for output in outputs:
-        if isinstance(output, list | tuple) and any(isinstance(item, DataNode) for item in output):
-            yield from _flattened(output)
-        else:
-            yield _as_node(output)
+from stoker.pipeline._devices import check_devices
+from stoker.pipeline._outputs import RepeatedDefinition, output_nodes
 
 
 class Pipeline:
@@ -48,6 +35,8 @@ class Pipeline:
         exec_pipelined: False turns prefetching off.
         prefetch_queue_depth: How many batches are made ahead.
         exec_async: False turns prefetching off.
+        py_num_workers: Processes for parallel external sources. If it is above 1, also for Python operators, which
+            otherwise get `num_threads` of them.
         output_dtype: The type that each output must have: one for all, or a list.
         output_ndim: Likewise, the number of axes.
         output_layout: Likewise, the layout.
@@ -103,7 +92,8 @@ class Pipeline:
             self.__device_id: int | None = options.checked("device_id", device_id, int)
             self.__seed = options.seed_or_random(seed)
             self.__depth = options.queue_depth(prefetch_queue_depth)
-            self.__on_error = options.checked("on_error", on_error, options.OnError) or "raise"
+            self.__py_num_workers = max(1, options.checked("py_num_workers", py_num_workers, options.Size) or 1)
+            self.__on_error: options.OnError = options.checked("on_error", on_error, options.OnError) or "raise"
             self.__max_pixels = options.checked("max_pixels", max_pixels, options.Count) or DEFAULT_MAX_PIXELS
         self.__asynchronous, self.__pipelined = bool(exec_async), bool(exec_pipelined)
         self.__optimize, self.__require_gpu = bool(optimize), bool(require_gpu)
@@ -114,6 +104,9 @@ class Pipeline:
         self.__prefetcher: Prefetcher | None = None
         self.__skipped: dict[str, None] = {}
         self.__iterated = False
+        self.__debugged: RepeatedDefinition | None = None
+        self.__rehearsed: Result | None = None
+        self.__watch = SerialWatch(())
 
     @property
     def max_batch_size(self) -> int:
@@ -139,6 +132,10 @@ class Pipeline:
     @property
     def prefetch_queue_depth(self) -> int:
         return self.__depth
+
+    @property
+    def py_num_workers(self) -> int:
+        return self.__py_num_workers
 
     @property
     def exec_async(self) -> bool:
@@ -190,20 +187,22 @@ class Pipeline:
         """Says which nodes `run` returns. Constants are allowed too."""
         if self.__prefetcher is not None:
             raise RuntimeError("Pipeline: the outputs cannot change once it is built")
-        with blaming("set_outputs"):
-            outputs = list(_flattened(output_data_nodes))
-            if not outputs:
-                raise ValueError("a pipeline needs at least one output")
-            for index, output in enumerate(outputs):
-                if output._port.node.branch is not None:
-                    raise ValueError(f"output {index} is made in a branch, so only some samples have it")
-        self.__outputs = outputs
+        self.__outputs = output_nodes(output_data_nodes, self.__draft)
 
     def add_sink(self, edge: DataNode) -> None:
         """Keeps a node in the graph although no output needs it."""
+        self.__draft.adopt(edge._port.node)
         self.__draft.sinks.append(edge._port.node)
 
+    def _debug(self, define: Callable[[], Any]) -> None:
+        self.__debugged = RepeatedDefinition(define, weakref.ref(self))
+
     def _output_nodes(self) -> list[DataNode]:
+        if self.__debugged is not None:
+            # Only running shows what the graph is. That batch is the first to be delivered.
+            if not self.__debugged.outputs:
+                self.__rehearsed = self._built().next(self.__setup())
+            return self.__debugged.outputs
         if self.__outputs is None:
             with self:
                 self.set_outputs(self.define_graph())
@@ -215,21 +214,36 @@ class Pipeline:
 
     def _built(self) -> Prefetcher:
         if self.__prefetcher is None:
-            outputs = self._output_nodes()
-            ports, sinks = [output._port for output in outputs], self.__draft.sinks
-            devices = [node.device for node in in_order([*(port.node for port in ports), *sinks], Node.sources)]
-            if any(device != "cpu" for device in (*devices, *(output.device for output in outputs))):
-                if self.__require_gpu:
-                    raise RuntimeError(f"Pipeline: require_gpu=True, and {_NO_GPU}")
-                _warn_once_of_gpu()
-            if any(value is not None for value in vars(self.__promise).values()):
-                with blaming("Pipeline"):
-                    self.__promised = self.__promise.for_outputs(len(ports))
-            settings = Settings(self.max_batch_size, self.__seed, self.__optimize, self.__on_error)
-            depth = self.__depth if self.__asynchronous and self.__pipelined else 0
-            executor, tickets = Executor(ports, sinks, settings), stream(self.max_batch_size)
-            self.__prefetcher = Prefetcher(executor, tickets, self.__threads, depth, self.__max_pixels)
+            settings = Settings(
+                self.max_batch_size,
+                self.__seed,
+                self.__threads,
+                self.__py_num_workers,
+                self.__optimize,
+                self.__on_error,
+            )
+            if self.__debugged is not None:
+                executor: Executor = DebugExecutor(self.__debugged, settings)
+            else:
+                self.__check_outputs(outputs := self._output_nodes())
+                executor = Executor([node._port for node in outputs], self.__draft.sinks, self.__draft.keys, settings)
+            prefetches = self.__asynchronous and self.__pipelined and self.__debugged is None
+            tickets = stream(self.max_batch_size)
+            self.__prefetcher = Prefetcher(executor, tickets, self.__depth * prefetches, self.__max_pixels)
+            self.__watch = SerialWatch(executor.functions if self.__threads > 1 else ())
         return self.__prefetcher
+
+    def __check_outputs(self, outputs: list[DataNode]) -> None:
+        check_devices(outputs, self.__require_gpu)
+        if any(value is not None for value in vars(self.__promise).values()):
+            with blaming("Pipeline"):
+                self.__promised = self.__promise.for_outputs(len(outputs))
+
+    def start_py_workers(self) -> None:
+        """Starts the worker processes now, instead of at the first batch. They are never forked."""
+        prefetcher = self._built()
+        for step in prefetcher.executor.steps:
+            step.start_workers(prefetcher.crew())
 
     def explain(self) -> str:
         """The compiled program, as text to read. Its form may change."""
@@ -247,6 +261,7 @@ class Pipeline:
 
     def _shardings(self) -> dict[str, Sharding]:
         shardings: dict[str, Sharding] = {}
+        self._output_nodes()
         for node, reader in self._built().executor.readers.items():
             name = node.name or f"__{node.operator.name}_{len(shardings)}"
             if name in shardings:
@@ -285,30 +300,65 @@ class Pipeline:
         """Hands the pipeline to an iterator. With tickets, it starts over with those."""
         self.__iterated = True
         if tickets is not None:
+            self.__rehearsed = None
             self._built().restart(tickets)
 
+    def iter_setup(self) -> None:
+        """Override this to call `feed_input` for one batch. It runs on the caller's thread, ahead of `run` by the
+        prefetch depth, and ends an epoch by raising StopIteration."""
+
+    def __setup(self) -> Setup:
+        return None if getattr(self.iter_setup, "__func__", None) is Pipeline.iter_setup else self.iter_setup
+
+    def feed_input(
+        self,
+        data_node: DataNode | str,
+        data: Any,
+        layout: str | None = None,
+        cuda_stream: Any = None,
+        use_copy_kernel: bool = False,
+    ) -> None:
+        """Queues a batch for an `external_source` that has no `source`, given as its node or its name."""
+        target = data_node._port.node if isinstance(data_node, DataNode) else data_node
+        self._built().executor.feed(target, data, layout)
+
     def _next_outputs(self) -> tuple[TensorListCPU, ...]:
-        result = self._built().next()
+        prefetcher, setup, began = self._built(), self.__setup(), time.perf_counter()
+        result, self.__rehearsed = self.__rehearsed or prefetcher.next(setup), None
+        if self.__debugged is not None:
+            self.__check_outputs(self.__debugged.outputs)
+        elif self.__iterated and setup is None:
+            prefetcher.fill(None)
+        if advice := self.__watch.advice_after(began):
+            warn_user(advice)
         for error in result.skipped:
-            self.__note_skipped(error)
-        for index, (batch, promised) in enumerate(zip(result.batches, self.__promised, strict=False)):
-            options.check_output(index, batch, promised)
+            if error.source not in self.__skipped:
+                self.__skipped[error.source] = None
+                warn_user(f"Skipped {error}")
+        for index, promised in enumerate(self.__promised):
+            options.check_output(index, result.batches[index], promised)
         return tuple(map(TensorListCPU._of, result.batches))
 
-    def __note_skipped(self, error: DataError) -> None:
-        if error.source not in self.__skipped:
-            self.__skipped[error.source] = None
-            warn_user(f"Skipped {error}")
+    def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[TensorListCPU, ...]:
+        """The next batch of each output. It stays valid for as long as it is referenced.
 
-    def run(self, cuda_stream: Any = None, /) -> tuple[TensorListCPU, ...]:
-        """The next batch of each output. It stays valid for as long as it is referenced."""
+        Args:
+            cuda_stream: Has no effect on the CPU.
+            **pipeline_inputs: Batches to feed first, by the names of their external sources.
+
+        Raises:
+            StopIteration: An external source is at the end of its epoch. `reset` starts the next.
+            DataError: A sample is bad. The next call goes on with the next batch.
+        """
         if self.__iterated:
             raise RuntimeError("Pipeline: an iterator takes this pipeline's batches, so run() would steal one from it")
+        for name, data in pipeline_inputs.items():
+            self.feed_input(name, data)
         return self._next_outputs()
 
     def schedule_run(self) -> None:
         """Starts making batches without waiting for one."""
-        self._built().fill()
+        self._built().fill(self.__setup())
 
     def outputs(self, cuda_stream: Any = None) -> tuple[TensorListCPU, ...]:
         """Waits for the next batch, as `run` does."""
@@ -320,8 +370,9 @@ class Pipeline:
         """Nothing is left to do: a batch's memory is reused when the last reference to it is dropped."""
 
     def reset(self) -> None:
-        """Readers are endless, so they need no reset."""
+        """Starts the next epoch of the external sources, if they are at the end of one. Readers are endless."""
+        self._built().reset()
 
     def empty(self) -> bool:
-        """Whether no more batches can come."""
-        return False
+        """Whether the external sources have run out, and all batches have been delivered."""
+        return self._built().exhausted

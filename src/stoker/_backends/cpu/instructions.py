@@ -1,7 +1,8 @@
-"""Each primitive as the native core wants it: a name, and parameters in the order in which it reads them."""
+"""Each primitive's parameters, in the order in which the native core reads them."""
 
+import dataclasses
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -38,40 +39,23 @@ def _expression_parameters(root: p.Term) -> list[Planned]:
     return [temporaries, np.array([code])]
 
 
-def _or_minus_one(axis: int | None) -> int:
-    return -1 if axis is None else axis
+def _flattened(value: object) -> Iterator[Planned]:
+    if isinstance(value, tuple):
+        for item in value:
+            yield from _flattened(item)
+    elif not isinstance(value, p.Tensor):
+        yield -1 if value is None else value
 
 
-def encode(primitive: p.Primitive) -> tuple[str, Sequence[Planned]]:
+def parameters_of(primitive: p.Primitive) -> list[Planned]:
+    """Its fields in order, without the tensors. Tuples are flattened, and None is -1."""
     match primitive:
         case p.Load(addresses=addresses):
-            return "load", [addresses]
-        case p.Table(values):
-            return "table", [values]
-        case p.Slice(_, starts, strides):
-            return "slice", [*starts, *(value for axis, step in strides for value in (_or_minus_one(axis), step))]
-        case p.Reshape():
-            return "reshape", []
-        case p.Select(condition):
-            return "select", [condition]
-        case p.Concatenate(axis=axis):
-            return "concatenate", [axis]
+            return [addresses]
         case p.Copy(_, origin, border, fill, channel_axis, affine):
-            return "copy", [border, _or_minus_one(channel_axis), *origin, fill, *(affine or ())]
+            return list(_flattened((border, channel_axis, origin, fill, affine or ())))
         case p.Expression(root):
-            return "expression", _expression_parameters(root)
-        case p.Lookup():
-            return "lookup", []
-        case p.ColorMatrix(matrix=matrix):
-            return "color_matrix", [matrix]
-        case p.Resample(_, axis, (down, across)):
-            return "resample", [axis, *down, *across]
-        case p.Convolve(_, axis, windows, border):
-            return "convolve", [axis, border, *windows]
-        case p.Decode(address, size, orientation, extent, start, color, fast_idct):
-            return "decode", [address, size, orientation, *extent, *start, color, fast_idct]
-        case p.Random(stream, normal):
-            return "random", [*stream, normal]
-        case p.RandomWindow(stream, extent, area, aspect_ratio, attempts):
-            return "random_window", [*stream, *extent, *area, *aspect_ratio, attempts]
-    raise NotImplementedError(f"the CPU back end has no {type(primitive).__name__}")
+            return _expression_parameters(root)
+        case p.Custom(address=address, stream=stream, parameters=parameters):
+            return [address, *stream, *parameters]
+    return list(_flattened(tuple(getattr(primitive, field.name) for field in dataclasses.fields(primitive))))

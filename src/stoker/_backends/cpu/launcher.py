@@ -1,15 +1,17 @@
 """Runs one segment's primitives in the native core."""
 
+import math
+
 import numpy as np
 
 from stoker import _native
-from stoker._backends.cpu.instructions import encode
+from stoker._backends.cpu.instructions import parameters_of
 from stoker._compiler.program import Segment
 from stoker._core.batch import Array, Batch, integers
 from stoker._core.enums import DALI_TYPES
 from stoker._core.frame import Failure, Frame
 from stoker._graph.columns import Column, Planned, as_rows, is_known
-from stoker._graph.primitives import Decode, Tensor
+from stoker._graph.primitives import Custom, Decode, Tensor
 
 # A segment whose tensors are all this small, such as one of random draws, is not worth waking the threads for.
 _LARGEST_LIGHT_TENSOR = 64
@@ -17,19 +19,18 @@ _LARGEST_LIGHT_TENSOR = 64
 
 def _is_light(tensor: Tensor) -> bool:
     size = tensor.fixed_size
-    return size is not None and size <= _LARGEST_LIGHT_TENSOR and not isinstance(tensor.primitive, Decode)
+    return size is not None and size <= _LARGEST_LIGHT_TENSOR and not isinstance(tensor.primitive, Decode | Custom)
 
 
 class Launcher:
     """Called with a frame and the values of `columns`, it returns a batch for each tensor that the segment keeps."""
 
     def __init__(self, segment: Segment) -> None:
-        self._tensors = segment.tensors
+        self._tensors, self._outputs = segment.tensors, list(segment.kept)
         self._light = all(map(_is_light, segment.tensors))
         self._kept = [(t.dtype, t.layout, t.ndim, None if t.fixed_size is None else t.shape) for t in segment.kept]
 
-        encoded = [encode(tensor.primitive) for tensor in segment.tensors]
-        planned = [[t.guard, *t.shape, *parameters] for t, (_, parameters) in zip(self._tensors, encoded, strict=True)]
+        planned = [[t.guard, *t.shape, *parameters_of(t.primitive)] for t in segment.tensors]
         values = [value for group in planned for value in group]
         constants = [as_rows(value) for value in values if not isinstance(value, Column)]
         self.columns = list(dict.fromkeys(value for value in values if isinstance(value, Column)))
@@ -41,18 +42,23 @@ class Launcher:
 
         self._program = _native.Program(constants)
         numbers = {tensor: number for number, tensor in enumerate(segment.tensors)}
-        for tensor, (name, _), group in zip(segment.tensors, encoded, planned, strict=True):
+        for tensor, group in zip(segment.tensors, planned, strict=True):
             guard, *rest = map(number_of, group)
             inputs = [numbers[segment.loads.get(source, source)] for source in tensor.primitive.inputs()]
             shape, parameters = rest[: tensor.ndim], rest[tensor.ndim :]
             always = is_known(tensor.guard, True)
-            self._program.add(name, DALI_TYPES[tensor.dtype], shape, inputs, parameters, -1 if always else guard)
+            self._program.add(
+                tensor.primitive.name, DALI_TYPES[tensor.dtype], shape, inputs, parameters, -1 if always else guard
+            )
         self._program.set_outputs([numbers[tensor] for tensor in segment.kept])
 
     def __call__(self, frame: Frame, *columns: Array) -> list[Batch]:
         rows = frame.rows
         priority = None if self._light else frame.priority
-        outputs, failures = frame.workers.run(self._program, rows, frame.wanted, list(columns), priority, frame.poll)
+        try:
+            outputs, failures = frame.workers.run(self._program, rows, frame.wanted, [*columns], priority, frame.poll)
+        except MemoryError:
+            raise MemoryError(self._out_of_memory(frame)) from None
         for row, step, cause in failures:
             frame.fail(row, self._failure(self._tensors[step], cause))
         return [
@@ -61,6 +67,15 @@ class Launcher:
             else Batch.from_array(np.ndarray((rows, *shape), dtype, memory), layout, private=True)
             for (dtype, layout, ndim, shape), (memory, shapes) in zip(self._kept, outputs, strict=True)
         ]
+
+    def _out_of_memory(self, frame: Frame) -> str:
+        largest = max(self._outputs, key=lambda tensor: math.inf if tensor.fixed_size is None else tensor.fixed_size)
+        shape = ", ".join("?" if isinstance(size, Column) else str(size) for size in largest.shape)
+        problem = (
+            f"there is not enough memory for {frame.rows} results of shape ({shape}): lower their size or batch_size"
+        )
+        earlier = [failure.cause for failure in frame.failures.values()][:1]
+        return ". ".join([*earlier, largest.origin.describe(problem) if largest.origin else problem])
 
     @staticmethod
     def _failure(tensor: Tensor, cause: str) -> Failure:

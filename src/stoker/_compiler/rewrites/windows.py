@@ -26,7 +26,11 @@ def _span_read(reader: Tensor, source: Tensor, axis: int) -> Span | None:
     """The part of an axis that a tensor reads. None stands for all of it."""
     primitive = reader.primitive
     if isinstance(primitive, Resample) and 0 <= axis - primitive.axis <= 1:
-        span = calculate(_taps_span, *primitive.samplings[axis - primitive.axis][1:], reader.shape[axis])
+        sampling = primitive.samplings[axis - primitive.axis]
+        from_start = is_known(sampling.origin, 0) and is_known(sampling.first_output, 0)
+        if from_start and is_same(sampling.scale, source.shape[axis] / reader.shape[axis]):
+            return None
+        span = calculate(_taps_span, *sampling[1:], reader.shape[axis])
         return entry(span, 0), entry(span, 1)
     if not isinstance(primitive, Slice):
         return None
@@ -39,7 +43,7 @@ def _span_read(reader: Tensor, source: Tensor, axis: int) -> Span | None:
 
 
 def _union(size: Array, *spans: Array) -> Array:
-    """The start and length that cover (guard, end, end) triples. Never empty, so that a decoder still checks its file."""
+    """The start and length that cover (guard, end, end) triples. Never empty, so a decoder still checks its file."""
     last = np.maximum(size - 1, 0)
     low, high = last, np.zeros_like(last)
     for guard, first_end, second_end in zip(spans[::3], spans[1::3], spans[2::3], strict=True):

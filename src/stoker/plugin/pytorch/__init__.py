@@ -11,7 +11,9 @@ except ModuleNotFoundError as error:
     ) from None
 
 from stoker.plugin.base_iterator import LastBatchPolicy
+from stoker.plugin.pytorch import fn
 from stoker.plugin.pytorch._iterators import DALIClassificationIterator, DALIGenericIterator, DALIRaggedIterator
+from stoker.plugin.pytorch._ops import TorchPythonFunction
 from stoker.plugin.pytorch._tensors import feed_ndarray, to_torch_type
 
 __all__ = [
@@ -19,6 +21,8 @@ __all__ = [
     "DALIGenericIterator",
     "DALIRaggedIterator",
     "LastBatchPolicy",
+    "TorchPythonFunction",
     "feed_ndarray",
+    "fn",
     "to_torch_type",
 ]

@@ -1,4 +1,5 @@
-// Compiled once for each instruction set, with STOKER_ISA naming it and STOKER_VECTOR_HEADER its vector header.
+// A *.isa.cpp file is compiled once for each instruction set, with STOKER_ISA naming it. It includes everything else
+// first, then this header, then defines its kernels, and ends with STOKER_KERNEL_TABLE and isa_end.h.
 
 #include <algorithm>
 #include <bit>
@@ -24,22 +25,13 @@
 #pragma GCC target("avx2,fma,f16c")
 #endif
 
+// Closes the file's private namespace, and defines the table that STOKER_DECLARE_KERNELS declared.
+#define STOKER_KERNEL_TABLE(Table, name, ...) \
+  }                                           \
+  extern const Table name##_table = {__VA_ARGS__}
+
+// clang-format off
 namespace stoker::STOKER_ISA {
 namespace {
-// clang-format off
 #include "kernels/scalar-inl.h"
 #include STOKER_VECTOR_HEADER
-#include "kernels/elementwise-inl.h"
-#include "kernels/filter-inl.h"
-#include "kernels/color-inl.h"
-// clang-format on
-}  // namespace
-
-extern const Kernels table = {kName,           find_elementwise, sum_rows,     resample_strip,
-                              scale_and_shift, split_rgb,        mix_channels, mix_rgb};
-
-}  // namespace stoker::STOKER_ISA
-
-#if defined(STOKER_TARGET_AVX2) && defined(__clang__)
-#pragma clang attribute pop
-#endif

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "primitives/philox.h"
+#include "primitives/step.h"
+
+namespace stoker {
+
+// The numbers of one node for one sample.
+class Stream {
+ public:
+  explicit Stream(Step& step) {
+    const auto seed = step.parameter().as<uint64_t>(0);
+    key_ = derive_key(seed, step.integer());
+    const auto epoch = uint32_t(step.integer());
+    const auto position = uint64_t(step.integer());
+    counter_ = {0, epoch, uint32_t(position), uint32_t(position >> 32)};
+  }
+
+  // In [0, 1), with as many bits as the type holds.
+  template <class T>
+  T uniform() {
+    if constexpr (std::is_same_v<T, float>) return float(word() >> 8) * 0x1p-24f;
+    return T(double(bits() >> 11) * 0x1p-53);
+  }
+
+  uint64_t bits() {
+    const uint64_t high = word();
+    return high << 32 | word();
+  }
+
+  double between(double low, double high) { return low + (high - low) * uniform<double>(); }
+
+ private:
+  uint32_t word() {
+    if (used_ == 4) words_ = philox(key_, counter_), ++counter_[0], used_ = 0;
+    return words_[used_++];
+  }
+
+  uint64_t key_;
+  RandomWords counter_, words_{};
+  int used_ = 4;
+};
+
+}  // namespace stoker

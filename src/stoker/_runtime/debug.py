@@ -1,0 +1,143 @@
+"""Debug mode: the graph is defined anew for every batch, and each node is a step that runs as soon as it is made."""
+
+import weakref
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from stoker._compiler.stages import Stage
+from stoker._core.batch import Batch
+from stoker._graph.nodes import Node, Port, RandomKey
+from stoker._graph.order import in_order
+from stoker._runtime.crew import Assignment, Received
+from stoker._runtime.evaluation import Evaluation, Result, Settings
+from stoker._runtime.executor import Executor, hosted_step
+from stoker._runtime.external_step import ExternalStep
+from stoker._runtime.provenance import Provenance
+from stoker._runtime.steps import ReaderStep, StageStep, Step, rows_taking
+
+Observer = Callable[[Node, Mapping[Node, RandomKey]], None]
+# Runs the user's function, tells the observer of each node, and returns the outputs.
+Definition = Callable[[Observer], Sequence[Port]]
+
+# The samples that reached each node, for as long as the user holds the node.
+results: "weakref.WeakKeyDictionary[Node, list[Batch | None]]" = weakref.WeakKeyDictionary()
+
+
+class _EndOfData(BaseException):
+    """Not an Exception, so that it passes through the user's own handlers."""
+
+
+def _snapshot(data: Any) -> Any:
+    if isinstance(data, list | tuple):
+        return [_snapshot(item) for item in data]
+    return data.copy() if isinstance(data, np.ndarray) else data.clone() if hasattr(data, "clone") else data
+
+
+class DebugExecutor(Executor):
+    """Sources keep their state from batch to batch. They are known again by their name, or else by their line."""
+
+    def __init__(self, definition: Definition, settings: Settings) -> None:
+        super().__init__((), (), {}, settings)
+        self.definition = definition
+        self._sources: dict[tuple[str, int], ReaderStep | ExternalStep] = {}
+        self._fed_early: dict[str, list[tuple[Any, str | None]]] = defaultdict(list)
+
+    def feed(self, target: str | Node, data: object, layout: str | None) -> None:
+        if isinstance(target, str) and all(step.node.name != target for step in self._fed()):
+            self._fed_early[target].append((_snapshot(data), layout))
+        else:
+            super().feed(target, data, layout)
+
+    def claim_fed(self, needed_now: bool) -> dict[Node, Received]:
+        return {}  # each source claims its own when it is reached
+
+    def explain(self) -> str:
+        return "debug mode: each operator is compiled and run on its own, when it is called"
+
+    def source_step(self, node: Node, occurrence: int, key: RandomKey) -> Step:
+        place = node.name or node.location, occurrence
+        step = self._sources.get(place)
+        if isinstance(step, ReaderStep) and step.node.arguments != node.arguments:
+            raise ValueError(node.describe("a reader's arguments cannot change from one run to the next"))
+        if step is None or node.operator.name == "batch":
+            made = hosted_step(node, key, self.settings, inline=True)
+            assert isinstance(made, ReaderStep | ExternalStep)
+            step = self._sources[place] = made
+        step.node, step.outputs = node, node.ports()
+        self.readers = {s.node: s for s in self._sources.values() if isinstance(s, ReaderStep)}
+        self.externals = {s.node: s for s in self._sources.values() if isinstance(s, ExternalStep)}
+        for data, layout in self._fed_early.pop(node.name or "", ()):
+            self.feed(node, data, layout)
+        return step
+
+    def make_batch(self, assignment: Assignment) -> Result | None:
+        run = _Run(self, assignment)
+        try:
+            outputs = self.definition(run.observe)
+        except _EndOfData:
+            # As when compiled, the sources that were not reached meet their own ends.
+            for node, step in self.externals.items():
+                if node not in run.done and step.source.callback is not None:
+                    step.receive(assignment)
+            return None
+        if self._fed_early:
+            names, self._fed_early = list(self._fed_early), defaultdict(list)
+            raise ValueError(f"feed_input: there is no external_source called {names[0]!r}")
+        return run.evaluation.finish(outputs)
+
+
+class _Run:
+    def __init__(self, executor: DebugExecutor, assignment: Assignment) -> None:
+        self._executor, self._assignment = executor, assignment
+        self._provenance = Provenance()
+        # The first reader of earlier runs gives their positions to the random nodes that come before it.
+        self._readers = dict(list(executor.readers.items())[:1])
+        self._received: dict[Node, Received] = {}
+        self._occurrences: Counter[str] = Counter()
+        self.done: dict[Node, None] = {}
+        self.evaluation = Evaluation(assignment, executor.settings, self._provenance, self._readers, self._received)
+
+    def observe(self, node: Node, keys: Mapping[Node, RandomKey]) -> None:
+        """Nodes that were made outside the pipeline run when they are first used."""
+        for new in in_order([node], lambda later: [source for source in later.sources() if source not in self.done]):
+            if new not in self.done:
+                self._evaluate(new, keys)
+
+    def _step(self, node: Node, keys: Mapping[Node, RandomKey]) -> Step:
+        settings = self._executor.settings
+        if not node.operator.hosted:
+            stage = Stage((node,), tuple(dict.fromkeys(node.ports_read())), tuple(node.ports()))
+            return StageStep(stage, keys, self._provenance.origins, settings.optimize)
+        if not node.operator.is_source:
+            return hosted_step(node, keys[node], settings, inline=True)  # where breakpoints work
+
+        self._occurrences[node.name or node.location] += 1
+        step = self._executor.source_step(node, self._occurrences[node.name or node.location], keys[node])
+        if isinstance(step, ReaderStep):
+            self._readers[node], self._provenance.sources[node] = step, step.source
+        elif isinstance(step, ExternalStep):
+            if step.source.callback is None and step.has_data(needed_now=True):
+                self._assignment.fed[node] = step.claim()
+            if (received := step.receive(self._assignment)) is None:
+                self.done[node] = None
+                raise _EndOfData
+            self._received[node] = received
+        self.evaluation.notice_new_source()
+        return step
+
+    def _evaluate(self, node: Node, keys: Mapping[Node, RandomKey]) -> None:
+        self._provenance.note(node)
+        evaluation, before = self.evaluation, self.evaluation.first
+        evaluation.advance(self._step(node, keys))
+        changed = evaluation.first is not before or bool(before.frame.failures)
+        evaluation.settle()
+        self.done[node] = None
+        for shown in self.done if changed else [node]:
+            rows = rows_taking(shown, evaluation.first)
+            batches = [evaluation.first.labelled(port) for port in shown.ports()]
+            results[shown] = [
+                b if b is None or len(rows) == b.rows else b.taken(rows) if rows else None for b in batches
+            ]

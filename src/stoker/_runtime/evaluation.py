@@ -1,0 +1,178 @@
+"""One batch on its way through the steps, and the replacement of its bad samples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch
+from stoker._core.errors import DataError
+from stoker._graph.nodes import Node, Port
+from stoker._runtime.crew import Assignment, Received
+from stoker._runtime.provenance import Provenance
+from stoker._runtime.steps import Attempt, ReaderStep, Step
+
+# Skipping gives up on a batch after this many failures for each row, and some more so that small batches are not
+# given up by bad luck. That is when about 95% of the samples are bad.
+_FAILURES_A_ROW = 20
+_SPARE_FAILURES = 100
+
+
+@dataclass(frozen=True)
+class Settings:
+    batch_size: int
+    seed: int
+    threads: int
+    py_num_workers: int
+    optimize: bool
+    on_error: Literal["raise", "skip"]
+
+
+@dataclass
+class Result:
+    batches: list[Batch]
+    skipped: list[DataError] = field(default_factory=list)
+
+
+class Evaluation:
+    """Takes steps as they are given to it.
+
+    Attributes:
+        first: The pass over the whole batch, with the results so far.
+    """
+
+    def __init__(
+        self,
+        assignment: Assignment,
+        settings: Settings,
+        provenance: Provenance,
+        readers: Mapping[Node, ReaderStep],
+        received: Mapping[Node, Received],
+    ) -> None:
+        """The first reader's epochs are the batch's."""
+        self._settings, self._provenance, self._readers, self._received = settings, provenance, readers, received
+        self._seed = np.array([settings.seed], np.uint64)
+        self._steps: list[Step] = []
+        self._skipped: list[DataError] = []
+        self._tries: Array | None = None  # substitutes so far, for each row
+        self.first = self._begin(assignment)
+
+    def _begin(self, assignment: Assignment) -> Attempt:
+        ticket = assignment.ticket
+        if self._received:
+            ticket = ticket._replace(rows=self._rows(ticket.rows))
+        picks = {node: reader.pick(ticket) for node, reader in self._readers.items()}
+        self._picked = {node: picked.samples for node, picked in picks.items()}
+        self._picked.update((node, np.arange(ticket.rows)) for node in self._received)
+        if picks:
+            epochs, positions, _ = next(iter(picks.values()))
+        else:
+            epochs, positions = np.zeros(ticket.rows, np.int64), np.arange(ticket.offset, ticket.offset + ticket.rows)
+        frame = assignment.frame(self._seed, epochs, positions)
+        samples = {node: picked.copy() for node, picked in self._picked.items()}
+        return Attempt(assignment, frame, samples, self._received, self._provenance)
+
+    def notice_new_source(self) -> None:
+        """For debug mode, which meets the sources one by one. The steps so far run again if their rows have changed."""
+        old, new = self.first, self._begin(self.first.assignment)
+        if not all(np.array_equal(getattr(old.frame, n), getattr(new.frame, n)) for n in ("epochs", "positions")):
+            self.first, self._tries, self._steps, steps = new, None, [], self._steps
+            for step in steps:
+                self.advance(step)
+            return
+        if self._tries is not None:
+            slots = np.flatnonzero(self._tries)
+            for node, picked in self._substitutes(slots, self._tries[slots] - 1).items():
+                new.samples[node][slots] = picked
+        old.samples = new.samples | old.samples
+
+    def _rows(self, asked: int) -> int:
+        sizes = {node: received.batches[0].rows for node, received in self._received.items()}
+        if any(received.cut_short for received in self._received.values()):
+            return min(sizes.values())
+        expected = asked if self._readers else next(iter(sizes.values()))
+        for node, size in sizes.items():
+            if size != expected:
+                raise ValueError(node.describe(f"it gave {size} samples, but the batch's other sources {expected}"))
+        return expected
+
+    def advance(self, step: Step) -> None:
+        if step.mixes_samples:
+            self.settle()
+        _run(step, self.first)
+        self._steps.append(step)
+
+    def finish(self, outputs: Sequence[Port]) -> Result:
+        self.settle()
+        batches = [batch for port in outputs if (batch := self.first.labelled(port)) is not None]
+        assert len(batches) == len(outputs), "an output is in no branch, so every sample reaches it"
+        return Result(batches, self._skipped)
+
+    def _errors(self, attempt: Attempt) -> list[DataError]:
+        failures = sorted(attempt.frame.failures.items(), key=lambda item: item[0])
+        if mistakes := [failure.cause for _, failure in failures if not failure.blames_data]:
+            raise ValueError(mistakes[0])
+        errors = [DataError(attempt.source_of(f.origin, row), f.cause) for row, f in failures]
+        if errors and self._settings.on_error == "raise":
+            for other in errors[1:]:
+                errors[0].add_note(f"In the same batch: {other}")
+            raise errors[0]
+        self._skipped += errors
+        if errors and (count := len(self._skipped)) >= _FAILURES_A_ROW * self.first.frame.rows + _SPARE_FAILURES:
+            verdict = f'on_error="skip" gave up, since nearly every sample is bad ({count} tries failed in one batch)'
+            raise DataError(errors[0].source, f"{errors[0].cause}. {verdict}")
+        return errors
+
+    def _substitutes(self, slots: Array, tries: Array) -> dict[Node, Array]:
+        frame = self.first.frame
+        if self._received:
+            # Nothing more can be drawn from an external source, so all sources repeat another row of this batch.
+            return {node: samples[(slots + 1 + tries) % frame.rows] for node, samples in self._picked.items()}
+        return {
+            node: reader.sharding.substitutes(self._settings.seed, frame.epochs[slots], frame.positions[slots], tries)
+            for node, reader in self._readers.items()
+        }
+
+    def settle(self) -> None:
+        """Raises for the rows that have failed, or takes other samples through the steps so far in their place."""
+        first = attempt = self.first
+        frame = first.frame
+        if not frame.failures:
+            return
+        if self._tries is None:
+            self._tries = np.zeros(frame.rows, np.int64)
+        slots = np.arange(frame.rows)
+        filled: dict[Port, dict[int, Array]] = {port: {} for port in first.batches}
+        layouts: dict[Port, str] = {}
+        while self._errors(attempt):
+            slots = slots[sorted(attempt.frame.failures)]
+            samples = self._substitutes(slots, self._tries[slots])
+            self._tries[slots] += 1
+            small = first.assignment.frame(self._seed, frame.epochs[slots], frame.positions[slots])
+            attempt = Attempt(first.assignment, small, samples, first.received, first.provenance)
+            for step in self._steps:
+                _run(step, attempt)
+            for node, picked in samples.items():
+                first.samples[node][slots] = picked
+            rows = np.flatnonzero(small.wanted).tolist()
+            for port, replacements in filled.items():
+                if (batch := attempt.batches[port]) is not None:
+                    replacements.update((int(slots[row]), batch.sample(row)) for row in rows)
+                    layouts[port] = batch.layout
+
+        for port, replacements in filled.items():
+            if replacements:
+                arrays = list(replacements.values())
+                whole = first.batches[port] or Batch.from_samples(arrays[:1] * frame.rows, layouts[port])
+                if any((array.dtype, array.ndim) != (whole.dtype, whole.ndim) for array in arrays):
+                    raise TypeError(port.node.describe("it must give one type and number of axes throughout a batch"))
+                first.batches[port] = whole.replaced(list(replacements), arrays)
+        frame.failures.clear()
+        frame.wanted.fill(True)
+
+
+def _run(step: Step, attempt: Attempt) -> None:
+    attempt.frame.poll()
+    batches = attempt.batches
+    batches.update(zip(step.outputs, step.run(attempt, [batches[port] for port in step.inputs]), strict=True))

@@ -1,0 +1,130 @@
+"""The step that calls a Python operator's function."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch
+from stoker._graph.nodes import Node, RandomKey
+from stoker._runtime.crew import Crew
+from stoker._runtime.steps import Attempt, Batches, Step, rows_taking
+from stoker._user_code.arrays import WrongReturnError, gathered
+from stoker._user_code.calls import Call, Raised, WorkerDiedError, name_of
+from stoker._user_code.context import Identity
+from stoker._user_code.functions import UserFunction
+
+_MOST_SOURCES_NAMED = 8
+
+
+def shipped(node: Node, function: Any, name: str) -> Any:
+    """The function, ready to be sent to worker processes."""
+    from stoker._user_code.processes import Shipment  # few pipelines need it, and it imports a lot
+
+    try:
+        return Shipment(function)
+    except TypeError as error:
+        raise TypeError(node.describe(f"{name}: {error}")) from error.__cause__
+
+
+def blamed(error: BaseException, node: Node, name: str, source: str) -> BaseException:
+    """The user's exception with a note on where it happened, or ours with all that in its message."""
+    on = f", on {source}" if source else ""
+    if isinstance(error, WrongReturnError):
+        return TypeError(node.describe(f"{name} returned a wrong value{on}: {error}"))
+    if isinstance(error, WorkerDiedError):
+        near = f", on {source} or one of the next few samples" if source else ""
+        return RuntimeError(node.describe(f"{error} while it ran {name}{near}"))
+    error.add_note(node.describe(f"raised by {name}{on}"))
+    return error
+
+
+class FunctionStep(Step):
+    """Calls the function for the rows that reach it.
+
+    Attributes:
+        serial_seconds: The time spent in calls on the pipeline's one serial thread, for `serial_samples` samples.
+    """
+
+    def __init__(self, node: Node, function: UserFunction, key: RandomKey, seed: int, threads: int, processes: int):
+        self.node, self.name = node, name_of(function.function)
+        self.inputs, self.outputs = node.ports_read(), node.ports()
+        self.mixes_samples = function.batched
+        self.serial_seconds, self.serial_samples = 0.0, 0
+        self._function = function
+        self._call = function.on_batch if function.batched else function.on_sample
+        self._seed, self._key = seed if key.seed is None else key.seed, key.number
+        self._processes = processes
+        self._shipment = shipped(node, self._call, self.name) if function.parallel == "processes" else None
+        if function.batched and function.parallel:
+            self.batches_at_once = 1 + (processes if self._shipment else threads)
+
+    def start_workers(self, crew: Crew) -> None:
+        if self._shipment:
+            crew.processes("functions", self._processes)
+
+    def _outcomes(self, attempt: Attempt, calls: Sequence[Call], samples: int) -> list[Any]:
+        assignment = attempt.assignment
+        if self._shipment:
+            return assignment.call_in_processes(self._shipment, calls, "functions", self._processes)
+        if self._function.parallel:
+            return assignment.call_on_threads(self._call, calls)
+        with assignment.turn(self):
+            start = time.perf_counter()
+            outcomes = assignment.call_serially(self._call, calls)
+            self.serial_seconds += time.perf_counter() - start
+            self.serial_samples += samples
+            return outcomes
+
+    def _failed(self, attempt: Attempt, error: BaseException, rows: Sequence[int]) -> BaseException:
+        if isinstance(error, StopIteration):
+            # The caller would take it for the end of the data.
+            cause, error = error, RuntimeError("a Python operator's function raised StopIteration")
+            error.__cause__ = cause
+        sources = [attempt.source_of(self.node, row) for row in rows[:_MOST_SOURCES_NAMED]]
+        more = f" and {len(rows) - len(sources)} more" if len(rows) > len(sources) and any(sources) else ""
+        return blamed(error, self.node, self.name, ", ".join(filter(None, sources)) + more)
+
+    def run(self, attempt: Attempt, inputs: Batches) -> Batches:
+        frame, batched = attempt.frame, self._function.batched
+        operands = [batch for batch in inputs[: len(self.node.inputs)] if batch is not None]
+        rows = rows_taking(self.node, attempt)
+        if not rows or len(operands) < len(self.node.inputs):
+            return [None] * len(self.outputs)
+
+        columns = [[batch.sample(row) for row in rows] for batch in operands]
+        epochs, positions = frame.epochs.tolist(), frame.positions.tolist()
+        identities = [Identity(self._seed, self._key, epochs[row], positions[row]) for row in rows]
+        calls: list[Call] = [(identities[0], tuple(columns))]
+        if not batched:
+            calls = list(zip(identities, zip(*columns, strict=True) if columns else [()] * len(rows), strict=True))
+        outcomes = self._outcomes(attempt, calls, len(rows))
+        if isinstance(outcomes[-1], Raised):
+            raise self._failed(attempt, outcomes[-1].error, rows if batched else [rows[len(outcomes) - 1]])
+
+        try:
+            outputs = outcomes[0] if batched else list(zip(*outcomes, strict=True))
+            layouts = self._function.layouts
+            return [
+                _spread(samples, rows, frame.rows, layout) for samples, layout in zip(outputs, layouts, strict=True)
+            ]
+        except WrongReturnError as error:
+            raise self._failed(attempt, error, rows) from None
+
+    def explain(self) -> Iterator[str]:
+        where = {"threads": "on threads", "processes": "in processes", False: "in order, on one thread"}
+        unit = "batch" if self._function.batched else "sample"
+        yield f"call {self.name} for each {unit}, {where[self._function.parallel]}"
+
+
+def _spread(samples: Array | Sequence[Array], rows: Sequence[int], total: int, layout: str) -> Batch:
+    """A batch with the samples in their rows. Nothing reads the others, so they repeat the first."""
+    if len(samples) != len(rows):
+        raise WrongReturnError(f"expected {len(rows)} samples, one for each of the batch, but got {len(samples)}")
+    batch = gathered(samples, layout)
+    if len(rows) == total:
+        return batch
+    places = np.zeros(total, np.int64)
+    places[rows] = range(len(rows))
+    return batch.taken(places)

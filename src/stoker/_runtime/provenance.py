@@ -1,0 +1,32 @@
+"""Where the samples that a node gets came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from stoker._core.batch import Array
+from stoker._graph.nodes import Node
+from stoker._io.source import Source
+
+
+@dataclass
+class Provenance:
+    """For one graph.
+
+    Attributes:
+        origins: For each node whose results depend on data, the hosted node that its samples come from.
+        sources: Those of the readers.
+    """
+
+    origins: dict[Node, Node] = field(default_factory=dict)
+    sources: dict[Node, Source] = field(default_factory=dict)
+
+    def note(self, node: Node) -> None:
+        """A node's samples come from the source of its first operand that has one."""
+        upstream = [self.origins[source] for source in node.sources() if source in self.origins]
+        if upstream or node.operator.hosted:
+            self.origins[node] = upstream[0] if upstream else node
+
+    def reader_of(self, node: Node, samples: Mapping[Node, Array]) -> tuple[Source, Array] | None:
+        """The source that a node's samples were read from, and their numbers in it."""
+        origin = self.origins.get(node, node)
+        return (self.sources[origin], samples[origin]) if origin in self.sources else None

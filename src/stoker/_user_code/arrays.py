@@ -1,0 +1,82 @@
+"""Takes over the arrays that user code returns."""
+
+import reprlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stoker import _native
+from stoker._core.batch import Array, Batch
+from stoker._core.enums import DALI_TYPES
+from stoker._core.foreign import as_array
+from stoker._core.tensors import TensorCPU, TensorListCPU
+
+
+class WrongReturnError(TypeError):
+    """User code gave something that is not data. The message says what was expected."""
+
+
+def pooled_copy(array: Array) -> Array:
+    """Aligned to 64 bytes, in recycled memory: the allocator's fresh pages would cost more than the copy."""
+    copy: Array = np.ndarray(array.shape, array.dtype, _native.allocate(array.nbytes))
+    copy[...] = array
+    return copy
+
+
+def _is_view_of(array: Array, lenders: Sequence[Array]) -> bool:
+    start = _native.address_of(array)
+    return any(0 <= start - _native.address_of(lender) <= lender.nbytes - array.nbytes for lender in lenders)
+
+
+def taken_sample(value: Any, *, copy: bool = True, lenders: Sequence[Array] = ()) -> Array:
+    """It is copied, because its maker may write into it again, unless it is part of one of the `lenders`."""
+    if copy and type(value) is np.ndarray and not value.flags.c_contiguous and value.dtype in DALI_TYPES:
+        return as_array(pooled_copy(value))
+    try:
+        array = as_array(np.array(value) if isinstance(value, bool | int | float) else value)
+    except TypeError as error:
+        raise WrongReturnError(str(error)) from None
+    return pooled_copy(array) if copy and not _is_view_of(array, lenders) else array
+
+
+def taken_batch(value: Any, *, copy: bool = True, lenders: Sequence[Array] = ()) -> tuple[Array | list[Array], str]:
+    """The samples of a tensor list, of a list, or of an array's first axis, and the layout if they bring one."""
+    layout = ""
+    if isinstance(value, TensorListCPU):
+        batch = value._batch
+        value, layout = batch.samples() if batch.array is None else batch.array, batch.layout
+    if isinstance(value, list | tuple):
+        layout = value[0].layout() if value and isinstance(value[0], TensorCPU) else layout
+        own = len(lenders) % max(len(value), 1) == 0
+        return [
+            taken_sample(sample, copy=copy, lenders=lenders[row :: len(value)] if own else ())
+            for row, sample in enumerate(value)
+        ], layout
+    if isinstance(value, bytes | bytearray) or (array := taken_sample(value, copy=copy)).ndim == 0:
+        raise WrongReturnError(f"expected a batch (a list of samples, or one array of them), not {reprlib.repr(value)}")
+    return array, layout
+
+
+def split_outputs(value: Any, count: int) -> Sequence[Any]:
+    if not isinstance(value, list | tuple | np.ndarray) or (isinstance(value, np.ndarray) and value.ndim == 0):
+        raise WrongReturnError(f"expected a tuple of num_outputs={count} values, but got {type(value).__name__}")
+    if len(value) != count:
+        raise WrongReturnError(f"expected a tuple of num_outputs={count} values, but got {len(value)}")
+    return list(value)
+
+
+def gathered(samples: Array | Sequence[Array], layout: str) -> Batch:
+    """Checks that samples, at least one, make a batch."""
+    first = samples[0]
+    if layout and len(layout) != first.ndim:
+        raise WrongReturnError(f"expected {len(layout)} axes for layout {layout!r}, but got the shape {first.shape}")
+    if isinstance(samples, np.ndarray):
+        return Batch.from_array(samples, layout)
+    for sample in samples:
+        if sample.dtype != first.dtype or sample.ndim != first.ndim:
+            raise WrongReturnError(
+                "expected one type and number of axes throughout a batch, but got "
+                f"{first.dtype} of shape {first.shape} and {sample.dtype} of shape {sample.shape}"
+            )
+    return Batch.from_samples(samples, layout)

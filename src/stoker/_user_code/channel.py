@@ -1,0 +1,69 @@
+"""Messages between two processes that take turns. Arrays go through shared memory, and the rest through a socket."""
+
+import mmap
+import os
+import pickle
+import tempfile
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+
+from stoker import _native
+
+_SMALLEST_SHARED = 4096
+
+
+def anonymous_file() -> int:
+    """It has no name, so nothing is left behind however a process ends, and /dev/shm's size does not limit it."""
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("stoker")
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
+
+
+class Channel:
+    """Owns the two descriptors. What it receives is a copy, so it stays valid for as long as anyone keeps it."""
+
+    def __init__(self, socket: int, memory: int) -> None:
+        self.connection = Connection(socket)
+        self._file = os.fdopen(memory, "r+b", buffering=0)
+        self._shared = np.empty(0, np.uint8)
+
+    def _memory(self, size: int) -> Any:
+        if size > len(self._shared):
+            if size > os.fstat(self._file.fileno()).st_size:
+                self._file.truncate(2 * size)
+            self._shared = np.frombuffer(mmap.mmap(self._file.fileno(), 0), np.uint8)
+        return self._shared
+
+    def send(self, message: object) -> None:
+        large: list[memoryview] = []
+
+        def stays_inline(buffer: pickle.PickleBuffer) -> bool:
+            if buffer.raw().nbytes < _SMALLEST_SHARED:
+                return True
+            large.append(buffer.raw())
+            return False
+
+        body = pickle.dumps(message, protocol=5, buffer_callback=stays_inline)
+        sizes = [buffer.nbytes for buffer in large]
+        memory, start = self._memory(sum(sizes)), 0
+        for buffer, size in zip(large, sizes, strict=True):
+            memory[start : start + size] = np.frombuffer(buffer, np.uint8)
+            start += size
+        self.connection.send_bytes(pickle.dumps((sizes, body)))
+
+    def receive(self) -> Any:
+        sizes, body = pickle.loads(self.connection.recv_bytes())
+        memory, start = self._memory(sum(sizes)), 0
+        buffers = [_native.allocate(size) for size in sizes]
+        for buffer, size in zip(buffers, sizes, strict=True):
+            np.frombuffer(buffer, np.uint8)[:] = memory[start : start + size]
+            start += size
+        return pickle.loads(body, buffers=buffers)
+
+    def close(self) -> None:
+        self.connection.close()
+        self._file.close()
+        self._shared = np.empty(0, np.uint8)

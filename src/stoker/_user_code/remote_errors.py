@@ -1,0 +1,51 @@
+"""Carries an exception out of a worker process, with its type and its traceback."""
+
+import contextlib
+import pickle
+import traceback
+from typing import NamedTuple
+
+import cloudpickle
+
+
+class WorkerTracebackError(Exception):
+    """Shows, as the cause of an exception, where a worker process raised it."""
+
+
+def _without_constructor(kind: type[BaseException], arguments: tuple[object, ...], state: dict[str, object]) -> object:
+    error = kind.__new__(kind)
+    error.args = arguments
+    vars(error).update(state)
+    return error
+
+
+class _Rebuilt(NamedTuple):
+    """Plain pickling calls the constructor with `args`, which many exception classes do not take."""
+
+    kind: type[BaseException]
+    arguments: tuple[object, ...]
+    state: dict[str, object]
+
+    def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
+        return _without_constructor, tuple(self)
+
+
+class PackedError(NamedTuple):
+    pickled: bytes
+    traceback: str
+
+    @classmethod
+    def of(cls, error: BaseException) -> "PackedError":
+        text = "".join(traceback.format_exception(error))
+        kind = type(error)
+        for form in (error, _Rebuilt(kind, error.args, vars(error)), _Rebuilt(kind, (str(error),), {})):
+            with contextlib.suppress(Exception):
+                pickled = cloudpickle.dumps(form)
+                if str(pickle.loads(pickled)) == str(error):
+                    return cls(pickled, text)
+        return cls(pickle.dumps(RuntimeError(f"{kind.__qualname__}: {error}")), text)
+
+    def unpacked(self) -> BaseException:
+        error: BaseException = pickle.loads(self.pickled)
+        error.__cause__ = WorkerTracebackError(f"in a worker process\n\n{self.traceback.rstrip()}")
+        return error

@@ -1,0 +1,73 @@
+"""An external source's callback or iterable."""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from stoker._core.batch import Array
+from stoker._core.enums import DType
+from stoker._core.tensors import TensorCPU
+from stoker._user_code.arrays import split_outputs, taken_batch, taken_sample
+
+Cycle = Literal["no", "quiet", "raise"]
+# For each output: a sample or a batch, and the layout that it brought.
+Delivery = list[tuple[Array | list[Array], str]]
+
+
+class Iteration:
+    """An iterable or a generator function, as a callback."""
+
+    def __init__(self, source: Any, cycle: Cycle) -> None:
+        self.func = source
+        self._cycle = cycle
+        self._iterator: Iterator[Any] | None = None
+
+    def __call__(self) -> Any:
+        fresh = self._iterator is None
+        if self._iterator is None:
+            self._iterator = iter(self.func() if inspect.isgeneratorfunction(self.func) else self.func)
+        try:
+            return next(self._iterator)
+        except StopIteration:
+            if self._cycle != "no":
+                self._iterator = None
+            if self._cycle != "quiet" or fresh:
+                raise
+        return self()
+
+
+@dataclass(frozen=True)
+class UserSource:
+    """Where an `external_source` gets its data, and what that must look like.
+
+    Attributes:
+        callback: None if the data is fed.
+        takes: What the callback is told.
+        several: Whether it gives a tuple with an item for each output.
+        layouts: One for each output, as are `dtypes` and `ndims`. Empty or None leaves it open.
+        depth: How many batches a parallel source should be ahead.
+    """
+
+    callback: Callable[..., Any] | None
+    takes: Literal["nothing", "sample_info", "batch_info", "iteration"]
+    batched: bool
+    several: bool
+    layouts: tuple[str, ...]
+    dtypes: tuple[DType | None, ...]
+    ndims: tuple[int | None, ...]
+    copy: bool
+    parallel: bool
+    depth: int
+    repeat_last: bool
+    blocking: bool
+
+    def taken(self, data: Any) -> Delivery:
+        outputs: Sequence[Any] = split_outputs(data, len(self.layouts)) if self.several else (data,)
+        if self.batched:
+            return [taken_batch(output, copy=self.copy) for output in outputs]
+        return [(taken_sample(o, copy=self.copy), o.layout() if isinstance(o, TensorCPU) else "") for o in outputs]
+
+    def pull(self, *info: Any) -> Delivery:
+        assert self.callback is not None
+        return self.taken(self.callback(*info))
