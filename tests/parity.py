@@ -34,7 +34,7 @@ def random_images(dtype=np.uint8, channels=3, shapes=SHAPES, seed=0):
     return [rng.integers(limits.min, limits.max, (*shape, channels), dtype, endpoint=True) for shape in shapes]
 
 
-def _feed(lib, samples, layout, batch_size):
+def _feed(lib, samples, layout, batch_size=None):
     batch = [np.asarray(samples[row % len(samples)]) for row in range(batch_size or len(samples))]
     return lib.fn.external_source(lambda: batch, layout=layout or None)
 

@@ -92,7 +92,7 @@ def test_arguments_and_defaults_are_dalis(export):
     if export.name == "external_source":
         their_inputs.pop()  # **kwargs
         expected = {name: ours[name] if value == "None" else value for name, value in expected.items()}
-        expected["batch"] = "None"  # true unless parallel, in DALI too
+        expected |= {"batch": "None", "device": "None"}  # which stand for True, unless parallel, and "cpu"
     if export.name in ("dl_tensor_python_function", "torch_python_function"):
         # DALI shows each with the default that the other really has.
         expected["batch_processing"] = 1 - expected["batch_processing"]
