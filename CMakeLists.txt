@@ -24,6 +24,7 @@ endif()
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS native/bindings/module.cpp)
+file(GLOB binding_sources CONFIGURE_DEPENDS native/bindings/*.cpp)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS ${binding_sources})
 target_link_libraries(_native PRIVATE stoker_engine)
 install(TARGETS _native LIBRARY DESTINATION stoker)

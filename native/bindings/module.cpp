@@ -4,62 +4,17 @@
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
-#include <unistd.h>
 
 #include "bindings/arrays.h"
+#include "bindings/files.h"
+#include "bindings/workers.h"
 #include "codecs/jpeg.h"
 #include "kernels/kernels.h"
 #include "primitives/philox.h"
-#include "runtime/file_read.h"
 #include "runtime/program.h"
 
 namespace stoker::bindings {
 namespace {
-
-// How long Ctrl-C, or closing the pipeline, can go unnoticed.
-constexpr std::chrono::milliseconds kPollInterval{50};
-constexpr int64_t kBatchPatience = 8;
-
-// One pipeline's threads and memory.
-struct Workers {
-  explicit Workers(int count) : threads(count ? std::make_unique<ThreadPool>(count) : nullptr) {}
-  ~Workers() {
-    // A forked child has none of the threads to join.
-    if (getpid() != process) (void)threads.release();
-  }
-
-  std::unique_ptr<ThreadPool> threads;
-  std::shared_ptr<BufferPool> pool = std::make_shared<BufferPool>(kBatchPatience);
-  const pid_t process = getpid();
-};
-
-// Runs a job to its end without the GIL, and returns its failures. `poll` raises to abandon it.
-nb::list finish(Job& job, Workers& workers, nb::handle priority, nb::handle poll) {
-  if (priority.is_none() || !workers.threads) {
-    const nb::gil_scoped_release released;
-    job.run_on_this_thread();
-  } else {
-    ThreadPool& threads = *workers.threads;
-    const auto wait = [&] {
-      const nb::gil_scoped_release released;
-      return threads.wait(job, kPollInterval);
-    };
-    threads.submit(job, nb::cast<int64_t>(priority));
-    try {
-      while (!wait()) poll();
-    } catch (...) {
-      threads.withdraw(job);
-      throw;
-    }
-  }
-  nb::list failures;
-  for (const auto& [row, step, cause] : job.failures()) {
-    // A user's operator may write any bytes.
-    const nb::object text = nb::steal(PyUnicode_DecodeUTF8(cause.data(), std::ssize(cause), "backslashreplace"));
-    failures.append(nb::make_tuple(row, step, text));
-  }
-  return failures;
-}
 
 struct BoundProgram {
   explicit BoundProgram(const nb::list& constants) : program(arrays.columns(constants, 1)) {}
@@ -87,30 +42,6 @@ Memory allocate(int64_t size) {
   pool->tick();
   const Buffer buffer = pool->take(std::max<int64_t>(size, 0));
   return {buffer.get(), size, buffer, {}};
-}
-
-struct FileContents {
-  std::vector<Buffer> buffers;
-};
-
-nb::tuple read_files(Workers& workers, const nb::bytes& root, nb::handle names, nb::handle starts, nb::handle ends,
-                     nb::handle priority, nb::handle poll) {
-  BorrowedArrays arrays;
-  const int64_t rows = nb::len(starts), total = nb::len(names);
-  const char* text = arrays.column(names, total).first.data;
-  const Column start_of = arrays.column(starts, rows), end_of = arrays.column(ends, rows);
-  std::vector<std::string> paths;
-  for (int64_t row = 0; row < rows; ++row) {
-    const int64_t start = start_of[row].integer(), end = end_of[row].integer();
-    expect(0 <= start && start <= end && end <= total, "a name inside the index");
-    const std::string name(text + start, end - start);
-    paths.push_back(name.starts_with('/') ? name : std::string(root.c_str(), root.size()) + name);
-  }
-  FileRead job(std::move(paths), workers.pool);
-  const nb::list failures = finish(job, workers, priority, poll);
-  std::vector<int64_t> addresses;
-  for (const Buffer& buffer : job.contents) addresses.push_back(reinterpret_cast<int64_t>(buffer.get()));
-  return nb::make_tuple(FileContents{std::move(job.contents)}, to_bytes(addresses), to_bytes(job.sizes), failures);
 }
 
 nb::tuple read_jpeg_headers(nb::handle addresses, nb::handle sizes) {
@@ -158,7 +89,6 @@ NB_MODULE(_native, module) {
       .def("__init__", [](Memory* self, int64_t address, int64_t size, nb::object owner) {
         new (self) Memory{reinterpret_cast<char*>(address), size, {}, std::move(owner)};
       });
-  nb::class_<FileContents>(module, "FileContents");
 
   nb::class_<BoundProgram>(module, "Program")
       .def(nb::init<const nb::list&>())
@@ -168,11 +98,11 @@ NB_MODULE(_native, module) {
       .def("set_outputs", [](BoundProgram& self, std::vector<int> tensors) { self.program.set_outputs(tensors); });
 
   using namespace nb::literals;
-  nb::class_<Workers>(module, "Workers")
-      .def(nb::init<int>())
+  nb::class_<Workers> workers(module, "Workers");
+  workers.def(nb::init<int>())
       .def("tick", [](Workers& self) { self.pool->tick(); })
-      .def("run", run_program, "program"_a, "rows"_a, "wanted"_a, "columns"_a, "priority"_a.none(), "poll"_a)
-      .def("read_files", read_files, "root"_a, "names"_a, "starts"_a, "ends"_a, "priority"_a.none(), "poll"_a);
+      .def("run", run_program, "program"_a, "rows"_a, "wanted"_a, "columns"_a, "priority"_a.none(), "poll"_a);
+  bind_files(module, workers);
 
   module.def("allocate", allocate);
   module.def("address_of", [](nb::handle array) {

@@ -12,37 +12,79 @@
 namespace stoker {
 namespace {
 
-struct OpenFile {
-  int descriptor;
-  ~OpenFile() {
-    if (descriptor >= 0) close(descriptor);
-  }
-};
+// Beyond these, a job holds one descriptor for each thread.
+constexpr size_t kMostSharedFiles = 16;
 
-[[noreturn]] void fail_with_errno() {
-  throw SampleError("the file cannot be read: " + std::generic_category().message(errno));
+[[noreturn]] void fail_with(int error) {
+  throw SampleError("the file cannot be read: " + std::generic_category().message(error));
 }
 
 }  // namespace
 
-void FileRead::run_row(int64_t row, int&) {
+OpenFile::OpenFile(const std::string& path) {
+  if (path.find('\0') != std::string::npos) throw SampleError("its path holds a NUL character");
   // Opening a named pipe would otherwise wait for a writer.
-  const OpenFile file{open(paths_[row].c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  descriptor_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor_ < 0) fail_with(errno);
   struct stat status;
-  if (file.descriptor < 0 || fstat(file.descriptor, &status)) fail_with_errno();
-  if (!S_ISREG(status.st_mode))
+  const int error = fstat(descriptor_, &status) ? errno : 0;
+  if (error || !S_ISREG(status.st_mode)) {
+    close(descriptor_);
+    if (error) fail_with(error);
     throw SampleError(S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
-
-  Buffer buffer = pool_->take(status.st_size);
-  int64_t size = 0;
-  while (size < status.st_size) {
-    const ssize_t got = read(file.descriptor, buffer.get() + size, status.st_size - size);
-    if (got == 0) throw SampleError("the file was truncated while it was being read");
-    if (got < 0 && errno != EINTR) fail_with_errno();
-    if (got > 0) size += got;
   }
-  contents[row] = std::move(buffer);
-  sizes[row] = size;
+#ifdef __APPLE__
+  const timespec modified = status.st_mtimespec;
+#else
+  const timespec modified = status.st_mtim;
+#endif
+  size_ = status.st_size;
+  modification_time_ = int64_t(uint64_t(modified.tv_sec) * 1'000'000'000 + modified.tv_nsec);
 }
+
+OpenFile::~OpenFile() { close(descriptor_); }
+
+void OpenFile::read(int64_t offset, int64_t length, void* destination) const {
+  for (int64_t done = 0; done < length;) {
+    const ssize_t got = pread(descriptor_, static_cast<char*>(destination) + done, length - done, offset + done);
+    if (got == 0) throw SampleError("the file was truncated while it was being read");
+    if (got < 0 && errno != EINTR) fail_with(errno);
+    if (got > 0) done += got;
+  }
+}
+
+FileRead::FileRead(std::vector<FileRange> ranges, std::shared_ptr<BufferPool> pool)
+    : Job(std::ssize(ranges)),
+      contents(ranges.size()),
+      sizes(ranges.size()),
+      ranges_(std::move(ranges)),
+      pool_(std::move(pool)) {}
+
+std::shared_ptr<const OpenFile> FileRead::open(const FileRange& range) {
+  if (range.length == FileRange::kToTheEnd) return std::make_shared<OpenFile>(range.path);
+  std::unique_lock lock(mutex_);
+  if (const auto found = shared_files_.find(range.path); found != shared_files_.end()) return found->second;
+  lock.unlock();
+  const auto file = std::make_shared<OpenFile>(range.path);
+  lock.lock();
+  if (shared_files_.size() < kMostSharedFiles) shared_files_.emplace(range.path, file);
+  return file;
+}
+
+void FileRead::read(int64_t row, const OpenFile& file) {
+  const FileRange& range = ranges_[row];
+  if (range.offset < 0 || range.length < FileRange::kToTheEnd) throw SampleError("its offset or length is negative");
+  const int64_t available = file.size() - range.offset;
+  const int64_t length = range.length == FileRange::kToTheEnd ? std::max<int64_t>(available, 0) : range.length;
+  if (length > available)
+    throw SampleError("the file is truncated: it has " + std::to_string(file.size()) + " bytes, but " +
+                      std::to_string(length) + " are needed from offset " + std::to_string(range.offset));
+  Buffer buffer = pool_->take(length);
+  file.read(range.offset, length, buffer.get());
+  contents[row] = std::move(buffer);
+  sizes[row] = length;
+}
+
+void FileRead::run_row(int64_t row, int&) { read(row, *open(ranges_[row])); }
 
 }  // namespace stoker

@@ -61,8 +61,14 @@ class Workers:
         ends: _Column,
         priority: int | None,
         poll: Callable[[], None],
+        offsets: _Column | None = None,
+        lengths: _Column | None = None,
     ) -> tuple[object, bytes, bytes, list[_Failure]]:
-        """Returns the contents' owner, their addresses and their sizes."""
+        """Returns the contents' owner, their addresses (aligned to 64 bytes) and their sizes.
+
+        A row's path is `names[start:end]`, after `root` unless it is absolute. It is read from its offset (or 0), for
+        its length (or -1: to the end). A range that the file does not hold fails before anything is allocated.
+        """
 
 def allocate(size: int) -> Any:
     """Recycled `Memory`, aligned to 64 bytes."""

@@ -1,0 +1,45 @@
+// src/stoker/_native.pyi describes these functions.
+
+#include "bindings/files.h"
+
+#include "bindings/arrays.h"
+#include "runtime/file_read.h"
+
+namespace stoker::bindings {
+namespace {
+
+nb::tuple read_files(Workers& workers, const nb::bytes& root, nb::handle names, nb::handle starts, nb::handle ends,
+                     nb::handle priority, nb::handle poll, nb::handle offsets, nb::handle lengths) {
+  BorrowedArrays arrays;
+  const int64_t rows = nb::len(starts), total = nb::len(names);
+  const char* text = arrays.column(names, total).first.data;
+  const Column start_of = arrays.column(starts, rows), end_of = arrays.column(ends, rows);
+  std::vector<FileRange> ranges;
+  for (int64_t row = 0; row < rows; ++row) {
+    const int64_t start = start_of[row].integer(), end = end_of[row].integer();
+    expect(0 <= start && start <= end && end <= total, "a name inside the index");
+    const std::string name(text + start, end - start);
+    ranges.push_back({name.starts_with('/') ? name : std::string(root.c_str(), root.size()) + name});
+  }
+  for (const auto& [numbers, field] : {std::pair{offsets, &FileRange::offset}, {lengths, &FileRange::length}}) {
+    if (numbers.is_none()) continue;
+    const Column column = arrays.column(numbers, rows);
+    for (int64_t row = 0; row < rows; ++row) ranges[row].*field = column[row].integer();
+  }
+  FileRead job(std::move(ranges), workers.pool);
+  const nb::list failures = finish(job, workers, priority, poll);
+  std::vector<int64_t> addresses;
+  for (const Buffer& buffer : job.contents) addresses.push_back(reinterpret_cast<int64_t>(buffer.get()));
+  return nb::make_tuple(FileContents{std::move(job.contents)}, to_bytes(addresses), to_bytes(job.sizes), failures);
+}
+
+}  // namespace
+
+void bind_files(nb::module_& module, nb::class_<Workers>& workers) {
+  using namespace nb::literals;
+  nb::class_<FileContents>(module, "FileContents");
+  workers.def("read_files", read_files, "root"_a, "names"_a, "starts"_a, "ends"_a, "priority"_a.none(), "poll"_a,
+              "offsets"_a = nb::none(), "lengths"_a = nb::none());
+}
+
+}  // namespace stoker::bindings

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <unistd.h>
+
+#include "runtime/buffers.h"
+#include "runtime/threads.h"
+
+namespace stoker::bindings {
+
+namespace nb = nanobind;
+
+// How long Ctrl-C, or closing the pipeline, can go unnoticed.
+constexpr std::chrono::milliseconds kPollInterval{50};
+constexpr int64_t kBatchPatience = 8;
+
+// One pipeline's threads and memory.
+struct Workers {
+  explicit Workers(int count) : threads(count ? std::make_unique<ThreadPool>(count) : nullptr) {}
+  ~Workers() {
+    // A forked child has none of the threads to join.
+    if (getpid() != process) (void)threads.release();
+  }
+
+  std::unique_ptr<ThreadPool> threads;
+  std::shared_ptr<BufferPool> pool = std::make_shared<BufferPool>(kBatchPatience);
+  const pid_t process = getpid();
+};
+
+// Runs a job to its end without the GIL, and returns its failures. `poll` raises to abandon it.
+inline nb::list finish(Job& job, Workers& workers, nb::handle priority, nb::handle poll) {
+  if (priority.is_none() || !workers.threads) {
+    const nb::gil_scoped_release released;
+    job.run_on_this_thread();
+  } else {
+    ThreadPool& threads = *workers.threads;
+    const auto wait = [&] {
+      const nb::gil_scoped_release released;
+      return threads.wait(job, kPollInterval);
+    };
+    threads.submit(job, nb::cast<int64_t>(priority));
+    try {
+      while (!wait()) poll();
+    } catch (...) {
+      threads.withdraw(job);
+      throw;
+    }
+  }
+  nb::list failures;
+  for (const auto& [row, step, cause] : job.failures()) {
+    // A user's operator may write any bytes.
+    const nb::object text = nb::steal(PyUnicode_DecodeUTF8(cause.data(), std::ssize(cause), "backslashreplace"));
+    failures.append(nb::make_tuple(row, step, text));
+  }
+  return failures;
+}
+
+}  // namespace stoker::bindings
