@@ -22,7 +22,7 @@ _ODD_OR_ZERO = Rule(lambda sizes: (sizes % 2 == 1) | (sizes == 0), "odd, or 0")
 _UNCHANGED = np.ones((1, 1))
 
 
-def _spatial_axes(tensor: Tensor) -> range:
+def spatial_axes(tensor: Tensor) -> range:
     if not tensor.layout:
         axes = range(tensor.ndim)
     elif parts := re.fullmatch("[FC]*([^FC]*)C?", tensor.layout):
@@ -52,10 +52,10 @@ def _window(sigma: Planned, size: Planned) -> Planned:
     return calculate(_gaussian_windows, usable(sigma, 0), usable(size, 0))
 
 
-def _convolved(source: Tensor, axis: int, windows: Sequence[Planned], dtype: DType) -> Tensor:
+def convolved(source: Tensor, axis: int, windows: Sequence[Planned], dtype: DType) -> Tensor:
     """Filters `axis` and the ones after it, with a window each."""
     if len(windows) == 3:
-        source = _convolved(source, axis + 1, windows[1:], np.dtype(np.float32))
+        source = convolved(source, axis + 1, windows[1:], np.dtype(np.float32))
         windows = windows[:1]
     if len(windows) == 2:
         pair = windows[0], windows[1]
@@ -65,7 +65,7 @@ def _convolved(source: Tensor, axis: int, windows: Sequence[Planned], dtype: DTy
         axis, pair = axis - 1, (_UNCHANGED, windows[0])
     else:
         row = sliced(source, (0,), [Stride(None), Stride(0)], (1, *source.shape), "")
-        return sliced(_convolved(row, 1, windows, dtype), (0, 0), [Stride(1)], source.shape, source.layout)
+        return sliced(convolved(row, 1, windows, dtype), (0, 0), [Stride(1)], source.shape, source.layout)
     return make(Convolve(source, axis, pair), dtype, source.shape, source.layout)
 
 
@@ -88,8 +88,8 @@ def gaussian_blur(
         window_size: The odd number of taps. Where it is 0, the window reaches three sigmas to either side.
         dtype: The result's type, by default the input's.
     """
-    axes = _spatial_axes(input)
+    axes = spatial_axes(input)
     distinct = 1 if is_known(sigma.length, 1) and is_known(window_size.length, 1) else len(axes)
     sigmas, sizes = (vector.entries(distinct, repeat_single=True) for vector in (sigma, window_size))
     windows = [_window(*pair) for pair in zip(sigmas, sizes, strict=True)] * (len(axes) // distinct)
-    return _convolved(input, axes.start, windows, input.dtype if dtype is None else dtype)
+    return convolved(input, axes.start, windows, input.dtype if dtype is None else dtype)

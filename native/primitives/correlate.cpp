@@ -1,0 +1,80 @@
+// Correlation of two adjacent axes with any matrix of weights, in float.
+
+#include "kernels/convolution.h"
+#include "primitives/padded_rows.h"
+
+namespace stoker::primitives {
+namespace {
+
+struct Tap {
+  int64_t row, offset;
+};
+
+// The anchor's distance from the window's start.
+Reach read_reach(Step& step, int64_t size) {
+  const int64_t anchor = step.integer();
+  expect(anchor >= 0 && anchor < size, "an anchor inside the weights");
+  return {size, anchor};
+}
+
+// Puts the source's own pixels wherever the window leaves it.
+void restore_edges(const View& output, const View& source, int axis, Reach reach) {
+  const int64_t size = output.shape[axis];
+  const int64_t before = std::min(size, reach.anchor), after = std::min(size, reach.size - 1 - reach.anchor);
+  if (before) copy_elements(output.sliced(axis, 0, before), source.sliced(axis, 0, before));
+  if (after) copy_elements(output.sliced(axis, size - after, after), source.sliced(axis, size - after, after));
+}
+
+}  // namespace
+
+STOKER_PRIMITIVE(correlate) {
+  const int axis = int(step.integer());
+  const View& output = step.output();
+  expect(axis >= 0 && axis + 1 < output.ndim && step.input(1).ndim == 2, "two axes to filter, and a matrix");
+  const View source = step.dense(step.input(0), axis + 1), matrix = step.dense_as(step.input(1), DType::f32);
+  const Reach down = read_reach(step, matrix.shape[0]), across = read_reach(step, matrix.shape[1]);
+  const int64_t border = step.integer();
+  const auto fill = float(step.real());
+  const bool keeps_edges = border < 0;
+  for (int a = 0; a < output.ndim; ++a)
+    expect(output.shape[a] == source.shape[a] ||
+               (!keeps_edges && (a == axis || a == axis + 1) && output.shape[a] < source.shape[a]),
+           "a result no larger than the source");
+  expect(!keeps_edges || source.dtype == output.dtype, "the source's type");
+  const int64_t channels = output.volume(axis + 2), length = output.volume(axis + 1);
+
+  Tap* taps = step.scratch<Tap>(matrix.volume());
+  float* weights = step.scratch<float>(matrix.volume());
+  int64_t count = 0;
+  for (int64_t k = 0; k < matrix.volume(); ++k) {
+    weights[count] = reinterpret_cast<const float*>(matrix.data)[k];
+    taps[count] = {k / across.size, k % across.size * channels};
+    count += weights[count] != 0;
+  }
+
+  PaddedRows<float> padded(step, source, axis, DType::f32, down, across, keeps_edges ? Border::clamp : Border(border),
+                           fill);
+  const float** runs = step.scratch<const float*>(matrix.volume());
+  const bool is_direct = output.dtype == DType::u8 || output.dtype == DType::f32;
+  float* sums = step.scratch<float>(length);
+  const auto weigh = convolution_kernels().weigh;
+  for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
+    char* row = output.block(plane, axis);
+    for (int64_t y = 0; y < output.shape[axis]; ++y, row += output.strides[axis]) {
+      const float* const* rows = padded.at(plane, y);
+      for (int64_t k = 0; k < count; ++k) runs[k] = rows[taps[k].row] + taps[k].offset;
+      if (is_direct) {
+        weigh(row, output.dtype, runs, weights, count, length);
+      } else {
+        weigh(sums, DType::f32, runs, weights, count, length);
+        convert_run(row, output.dtype, sums, DType::f32, length);
+      }
+    }
+  }
+  if (keeps_edges) {
+    restore_edges(output, source, axis, down);
+    restore_edges(output, source, axis + 1, across);
+  }
+}
+
+}  // namespace stoker::primitives

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstring>
+
+#include "primitives/border.h"
+#include "primitives/step.h"
+
+namespace stoker {
+
+// How far a sliding window reaches along one axis. Output `i` sees `size` elements from `i - anchor` on.
+struct Reach {
+  int64_t size, anchor;
+};
+
+// Fills the pixels that lie `before` and `after` a row of `width` pixels, for a border that is made of the row.
+class Margins {
+ public:
+  Margins(Step& step, int64_t width, int64_t channels, int64_t before, int64_t after, Border border)
+      : count_((before + after) * channels), pairs_(step.scratch<Pair>(count_ + 1)) {
+    Pair* pair = pairs_;
+    for (int64_t k = -before; k < after; ++k) {
+      const int64_t x = k < 0 ? k : width + k, inside = index_within(x, width, border);
+      for (int64_t c = 0; c < channels; ++c) *pair++ = {x * channels + c, inside < 0 ? -1 : inside * channels + c};
+    }
+  }
+
+  // `row` is the first pixel inside.
+  template <class T>
+  void fill(T* row, T constant = T()) const {
+    for (const Pair& pair : std::span(pairs_, count_)) row[pair.to] = pair.from < 0 ? constant : row[pair.from];
+  }
+
+ private:
+  struct Pair {
+    int64_t to, from;
+  };
+  int64_t count_;
+  Pair* pairs_;
+};
+
+// The rows under a window that slides down `axis`, as type T and with their borders. Each is prepared once.
+template <class T>
+class PaddedRows {
+ public:
+  // The source is dense after `axis` and not empty. Kernels may read kSlack bytes past the end of a row.
+  PaddedRows(Step& step, const View& source, int axis, DType dtype, Reach down, Reach across, Border border, T constant)
+      : source_(source),
+        axis_(axis),
+        dtype_(dtype),
+        down_(down),
+        border_(border),
+        constant_(constant),
+        channels_(source.volume(axis + 2)),
+        length_(source.volume(axis + 1)),
+        before_(across.anchor * channels_),
+        margins_(step, source.shape[axis + 1], channels_, across.anchor, across.size - 1 - across.anchor, border),
+        rows_(step.scratch<T*>(down.size)) {
+    const int64_t pitch = ((length_ + (across.size - 1) * channels_) * int64_t(sizeof(T)) + kSlack + 63) / 64 * 64;
+    char* memory = step.scratch<char>(pitch * down.size);
+    std::memset(memory, 0, pitch * down.size);
+    for (int64_t k = 0; k < down.size; ++k) rows_[k] = reinterpret_cast<T*>(memory + k * pitch);
+  }
+
+  static constexpr int64_t kSlack = 64;
+
+  // The window's rows for output row `y` of a plane, each from its left border on. `y` counts up from 0.
+  const T* const* at(int64_t plane, int64_t y) {
+    if (y == 0) pixels_ = source_.block(plane, axis_);
+    for (int64_t k = y == 0 ? 0 : down_.size - 1; k < down_.size; ++k) {
+      std::rotate(rows_, rows_ + 1, rows_ + down_.size);
+      prepare(rows_[down_.size - 1] + before_, index_within(y + k - down_.anchor, source_.shape[axis_], border_));
+    }
+    return rows_;
+  }
+
+ private:
+  void prepare(T* row, int64_t y) const {
+    if (y < 0) {
+      std::fill_n(row, length_, constant_);
+    } else if (dtype_ == source_.dtype) {
+      std::memcpy(row, pixels_ + y * source_.strides[axis_], length_ * sizeof(T));
+    } else {
+      convert_run(row, dtype_, pixels_ + y * source_.strides[axis_], source_.dtype, length_);
+    }
+    margins_.fill(row, constant_);
+  }
+
+  View source_;
+  int axis_;
+  DType dtype_;
+  Reach down_;
+  Border border_;
+  T constant_;
+  int64_t channels_, length_, before_;
+  Margins margins_;
+  T** rows_;
+  const char* pixels_ = nullptr;
+};
+
+}  // namespace stoker
