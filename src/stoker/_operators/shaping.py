@@ -125,7 +125,7 @@ def stack(input_0: Tensor, /, *inputs: Tensor, axis: int = 0, axis_name: str | N
             raise ValueError(f"axis_name={axis_name!r} needs inputs with a layout: give them one with fn.reshape")
         layout = layout[:axis] + axis_name + layout[axis:]
     shape = _common_shape(parts)
-    layers = tuple(_reshaped(part, [*part.shape[:axis], 1, *part.shape[axis:]], layout) for part in parts)
+    layers = tuple(reshaped(part, [*part.shape[:axis], 1, *part.shape[axis:]], layout) for part in parts)
     if not inputs:
         return layers[0]
     return make(Concatenate(layers, axis), input_0.dtype, [*shape[:axis], len(parts), *shape[axis:]], layout)
@@ -153,7 +153,7 @@ def transpose(
     return transposed(input, order, output_layout)
 
 
-def _reshaped(source: Tensor, shape: Sequence[Planned], layout: str) -> Tensor:
+def reshaped(source: Tensor, shape: Sequence[Planned], layout: str) -> Tensor:
     """A slice if only the layout and axes of extent 1 change, since crops move through slices."""
     if len(shape) == source.ndim and all(map(is_same, shape, source.shape)):
         return transposed(source, range(source.ndim), layout)
@@ -226,6 +226,39 @@ def _completed(data: Tensor, extents: Sequence[Planned], free: Sequence[Planned]
     return [extent if isinstance(extent, Column) else int(extent) for extent in shape]
 
 
+def asked_shape(
+    data: Tensor,
+    elements: Tensor,
+    shape_input: Tensor | None,
+    shape: Vector | None,
+    rel_shape: Vector | None,
+    src_dims: Vector | None,
+) -> list[Planned]:
+    """What `reshape`'s arguments, which refer to the axes of `data`, make of `elements`."""
+    if shape_input is not None:
+        if shape is not None:
+            raise ValueError("shape and a second input cannot be used together")
+        shape = kind_of(SampleInts).planned("the shape input", shape_input)
+    if shape is not None:
+        if rel_shape is not None or src_dims is not None:
+            raise ValueError("a shape cannot be used together with rel_shape or src_dims")
+        return _completed(elements, _entries(shape), [extent < 0 for extent in _entries(shape)])
+    if rel_shape is not None:
+        free = [factor < 0 for factor in _entries(rel_shape)]
+        return _completed(elements, _relative_extents(data, rel_shape, src_dims), free)
+    if src_dims is not None:
+        return _completed(elements, _source_extents(data, src_dims), [False] * src_dims.fixed_length())
+    return list(elements.shape)
+
+
+def new_layout(data: Tensor, ndim: int, layout: str | None) -> str:
+    if layout is None:
+        return data.layout if ndim == data.ndim else ""
+    if layout and len(layout) != ndim:
+        raise ValueError(f"layout={layout!r} must have a letter for each of the result's {ndim} axes")
+    return layout
+
+
 @operator("reshape")
 def reshape(
     data: Tensor,
@@ -247,25 +280,7 @@ def reshape(
             `rel_shape` then multiplies these.
         layout: The result's layout. By default the input's is kept if the number of axes stays.
     """
-    if shape_input is not None:
-        if shape is not None:
-            raise ValueError("shape and a second input cannot be used together")
-        shape = kind_of(SampleInts).planned("the shape input", shape_input)
-    if shape is not None:
-        if rel_shape is not None or src_dims is not None:
-            raise ValueError("a shape cannot be used together with rel_shape or src_dims")
-        extents = _completed(data, _entries(shape), [extent < 0 for extent in _entries(shape)])
-    elif rel_shape is not None:
-        free = [factor < 0 for factor in _entries(rel_shape)]
-        extents = _completed(data, _relative_extents(data, rel_shape, src_dims), free)
-    elif src_dims is not None:
-        extents = _completed(data, _source_extents(data, src_dims), [False] * src_dims.fixed_length())
-    elif layout is not None:
-        extents = list(data.shape)
-    else:
+    if all(value is None for value in (shape_input, shape, rel_shape, src_dims, layout)):
         raise ValueError("give a shape, rel_shape, src_dims or layout")
-    if layout is None:
-        layout = data.layout if len(extents) == data.ndim else ""
-    if layout and len(layout) != len(extents):
-        raise ValueError(f"layout={layout!r} must have a letter for each of the result's {len(extents)} axes")
-    return _reshaped(data, extents, layout)
+    extents = asked_shape(data, data, shape_input, shape, rel_shape, src_dims)
+    return reshaped(data, extents, new_layout(data, len(extents), layout))
