@@ -115,6 +115,7 @@ def add_node(
     preserve: bool = False,
 ) -> Node:
     """`arguments` have been checked."""
+    operator = operator.variant(arguments) or operator
     # A source gives a whole batch wherever it is called, and a constant is the same in every branch.
     varies = inputs or operator.random or operator.hosted or any(isinstance(v, Port) for v in arguments.values())
     node = Node(

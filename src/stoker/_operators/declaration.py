@@ -36,19 +36,24 @@ class Operator:
     Attributes:
         name: As under `fn`.
         outputs: A number, or a function of the checked arguments that the user gave.
+        outputs_named_by: An argument that is a dict. A call then returns the outputs as a dict with the same keys.
         random: Whether it draws random numbers, and so has a use for `seed`.
         hosted: Whether its body returns something that the runtime runs between programs, instead of tensors.
         is_source: Whether it is hosted and brings samples in, as readers do.
         has_effects: Whether it runs even if nothing reads its outputs.
-        positional: The arguments that its `ops` class, or a source's function, takes by position.
+        positional: The arguments that its `ops` class, or `external_source`, takes by position.
         hints: Arguments that only tune DALI's speed or memory, with their defaults. They are accepted and not used.
         renamed: Old names of arguments.
         devices: The values that `device` may have.
+        variant: Gives the operator to run instead for some checked arguments, such as a hosted one, or None.
+        sequel: For the checked arguments, an operator that takes all of this one's outputs and gives those that users
+            get, if one is needed. So a reader can end in compiled work. It alone gets the arguments that are nodes.
     """
 
     name: str
     body: Callable[..., Any]
     outputs: int | Callable[[Mapping[str, Any]], int] = 1
+    outputs_named_by: str | None = None
     random: bool = False
     hosted: bool = False
     is_source: bool = False
@@ -57,6 +62,8 @@ class Operator:
     hints: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     renamed: Mapping[str, str] = dataclasses.field(default_factory=dict)
     devices: tuple[str, ...] = ("cpu", "gpu")
+    variant: Callable[[Mapping[str, Any]], "Operator | None"] = lambda arguments: None
+    sequel: Callable[[Mapping[str, Any]], "Operator | None"] = lambda arguments: None
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
