@@ -118,11 +118,12 @@ def add_node(
     operator = operator.variant(arguments) or operator
     # A source gives a whole batch wherever it is called, and a constant is the same in every branch.
     varies = inputs or operator.random or operator.hosted or any(isinstance(v, Port) for v in arguments.values())
+    outputs = operator.outputs if isinstance(operator.outputs, int) else operator.outputs(arguments)
     node = Node(
         operator,
         tuple(inputs),
         arguments,
-        outputs=operator.outputs if isinstance(operator.outputs, int) else operator.outputs(arguments),
+        outputs=outputs + len(inputs) * operator.output_per_input,
         branch=state.branch if varies and not operator.is_source else None,
         name=name,
         device=device,

@@ -36,6 +36,7 @@ class Operator:
     Attributes:
         name: As under `fn`.
         outputs: A number, or a function of the checked arguments that the user gave.
+        output_per_input: Whether each input adds an output to those.
         outputs_named_by: An argument that is a dict. A call then returns the outputs as a dict with the same keys.
         random: Whether it draws random numbers, and so has a use for `seed`.
         hosted: Whether its body returns something that the runtime runs between programs, instead of tensors.
@@ -53,6 +54,7 @@ class Operator:
     name: str
     body: Callable[..., Any]
     outputs: int | Callable[[Mapping[str, Any]], int] = 1
+    output_per_input: bool = False
     outputs_named_by: str | None = None
     random: bool = False
     hosted: bool = False
