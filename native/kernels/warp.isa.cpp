@@ -1,0 +1,140 @@
+// A run takes two passes: one finds offsets and weights in loops that the compiler vectorizes, and one reads pixels.
+
+// clang-format off
+#include "kernels/warp.h"
+#include "kernels/isa_begin.h"
+// clang-format on
+
+constexpr int kWeightBits = 14;
+constexpr float kWhole = 1 << kWeightBits;
+
+inline int in_groups(int count) { return (count + 7) & ~7; }
+
+// Not-a-number becomes `low`.
+inline float clamped(float value, float low, float high) {
+  value = value > low ? value : low;
+  return value < high ? value : high;
+}
+
+// A weight from 0 to kWhole, rounded: beside 2^23 a float's low bits are an integer. The high half is left over.
+inline uint32_t weight_bits(float weight) { return std::bit_cast<uint32_t>(weight + 0x1p23f); }
+inline uint32_t weight_pair(float left, float right) { return (weight_bits(left) & 0xffff) | weight_bits(right) << 16; }
+
+void project(Positions& __restrict positions, const double* m, int64_t x, int64_t y, int count) {
+  const auto first = [&](int row) {
+    return float(m[3 * row] * double(x) + m[3 * row + 1] * double(y) + m[3 * row + 2]);
+  };
+  const float x0 = first(0), y0 = first(1), w0 = first(2), dx = float(m[0]), dy = float(m[3]), dw = float(m[6]);
+  count = in_groups(count);
+  if (dw == 0 && w0 == 1) {
+    for (int i = 0; i < count; ++i) {
+      positions.x[i] = x0 + dx * float(i);
+      positions.y[i] = y0 + dy * float(i);
+    }
+    return;
+  }
+  for (int i = 0; i < count; ++i) {
+    const float w = w0 + dw * float(i);
+    positions.x[i] = (x0 + dx * float(i)) / w;
+    positions.y[i] = (y0 + dy * float(i)) / w;
+  }
+}
+
+// Each output pixel mixes the 2 x 2 pixels at its offset, which are inside the plane, and the fill.
+struct Blocks {
+  alignas(32) int32_t offset[kWarpRun];
+  alignas(32) uint32_t upper[kWarpRun], lower[kWarpRun];  // the left weight in the low half, the right in the high
+  alignas(32) uint32_t outside[kWarpRun];
+};
+
+template <int kChannels, bool kFills>
+void find_blocks(Blocks& __restrict blocks, const BytePlane plane, const Positions& __restrict positions, int count) {
+  struct Axis {
+    int32_t first;
+    float near, far;
+  };
+  const auto on_axis = [](float position, float last) {
+    const float inside = clamped(position, 0, last);
+    const int32_t first = int32_t(inside < last - 1 ? inside : last - 1);
+    const float far = inside - float(first);
+    if constexpr (!kFills) return Axis{first, 1 - far, far};
+    // Beyond an edge, the edge pixel fades out over one pixel.
+    float share = 1 - std::fabs(position - inside);
+    share = share > 0 ? share : 0;
+    return Axis{first, (1 - far) * share, far * share};
+  };
+  const float last_x = float(plane.width - 1), last_y = float(plane.height - 1);
+  for (int i = 0; i < count; ++i) {
+    const Axis x = on_axis(positions.x[i], last_x), y = on_axis(positions.y[i], last_y);
+    const float upper = y.near * kWhole, lower = y.far * kWhole;
+    blocks.offset[i] = y.first * plane.pitch + x.first * kChannels;
+    blocks.upper[i] = weight_pair(upper * x.near, upper * x.far);
+    blocks.lower[i] = weight_pair(lower * x.near, lower * x.far);
+    if constexpr (kFills) blocks.outside[i] = weight_bits(kWhole - (upper + lower) * (x.near + x.far)) & 0xffff;
+  }
+}
+
+// The offset of each nearest pixel, or -1 for the fill.
+template <int kChannels, bool kToEven>
+void find_pixels(int32_t* __restrict offsets, const BytePlane plane, const Positions& __restrict positions, int count) {
+  const int32_t margin = plane.fill ? 1 : 0;
+  const auto nearest = [margin](float position, int32_t size) {
+    position = clamped(position, float(-margin), float(size - 1 + margin));
+    return kToEven ? int32_t(__builtin_rintf(position)) : int32_t(__builtin_floorf(position + 0.5f));
+  };
+  for (int i = 0; i < count; ++i) {
+    const uint32_t x = nearest(positions.x[i], plane.width), y = nearest(positions.y[i], plane.height);
+    const bool inside = (x < uint32_t(plane.width)) & (y < uint32_t(plane.height));
+    offsets[i] = inside ? int32_t(y * uint32_t(plane.pitch) + x * kChannels) : -1;
+  }
+}
+
+#if defined(STOKER_TARGET_AVX2)
+#include "kernels/warp_avx2-inl.h"
+#endif
+
+template <int kChannels, bool kFills>
+void mix_blocks(uint8_t* __restrict output, const BytePlane plane, const Positions& positions, int count) {
+  Blocks blocks;
+  find_blocks<kChannels, kFills>(blocks, plane, positions, in_groups(count));
+  int i = 0;
+#if defined(STOKER_TARGET_AVX2)
+  i = mix_groups<kChannels, kFills>(output, plane, blocks, count);
+#endif
+  for (; i < count; ++i) {
+    const uint8_t *upper = plane.pixels + blocks.offset[i], *lower = upper + plane.pitch;
+    for (int c = 0; c < kChannels; ++c) {
+      uint32_t sum = upper[c] * (blocks.upper[i] & 0xffff) + upper[c + kChannels] * (blocks.upper[i] >> 16) +
+                     lower[c] * (blocks.lower[i] & 0xffff) + lower[c + kChannels] * (blocks.lower[i] >> 16);
+      if constexpr (kFills) sum += plane.fill[c] * blocks.outside[i];
+      output[i * kChannels + c] = uint8_t((sum + (1 << (kWeightBits - 1))) >> kWeightBits);
+    }
+  }
+}
+
+template <int kChannels>
+void copy_pixels(uint8_t* __restrict output, const BytePlane plane, const Positions& positions, bool to_even,
+                 int count) {
+  alignas(32) int32_t offsets[kWarpRun];
+  (to_even ? find_pixels<kChannels, true> : find_pixels<kChannels, false>)(offsets, plane, positions, in_groups(count));
+  int i = 0;
+#if defined(STOKER_TARGET_AVX2)
+  i = copy_groups<kChannels>(output, plane, offsets, count);
+#endif
+  for (; i < count; ++i)
+    std::memcpy(output + i * kChannels, offsets[i] < 0 ? plane.fill : plane.pixels + offsets[i], kChannels);
+}
+
+void sample_nearest(uint8_t* output, const BytePlane& plane, const Positions& positions, bool to_even, int count) {
+  (plane.channels == 3 ? copy_pixels<3> : copy_pixels<1>)(output, plane, positions, to_even, count);
+}
+
+void sample_linear(uint8_t* output, const BytePlane& plane, const Positions& positions, int count) {
+  if (plane.channels == 3)
+    return (plane.fill ? mix_blocks<3, true> : mix_blocks<3, false>)(output, plane, positions, count);
+  (plane.fill ? mix_blocks<1, true> : mix_blocks<1, false>)(output, plane, positions, count);
+}
+
+STOKER_KERNEL_TABLE(WarpKernels, warp_kernels, project, sample_nearest, sample_linear);
+
+#include "kernels/isa_end.h"

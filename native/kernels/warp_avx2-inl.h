@@ -1,0 +1,132 @@
+// The second pass of warping, on groups of eight pixels. The two entry points return how many pixels they did.
+// Broadcasts and blends stand in for the gather instructions, which are slow on many processors.
+
+inline __m256i load_group(const void* values) { return _mm256_load_si256(static_cast<const __m256i*>(values)); }
+
+template <class T>
+inline __m256i repeated(const uint8_t* at) {
+  T value;
+  std::memcpy(&value, at, sizeof value);
+  if constexpr (sizeof(T) == 8) return _mm256_set1_epi64x(value);
+  return _mm256_set1_epi32(int32_t(value));
+}
+
+// Four bytes at each of eight offsets.
+inline __m256i gather_words(const uint8_t* base, const int32_t* offsets) {
+  const auto two = [&](int i) {
+    return _mm256_blend_epi32(repeated<int32_t>(base + offsets[i]), repeated<int32_t>(base + offsets[i + 1]), 0xaa);
+  };
+  return _mm256_blend_epi32(_mm256_blend_epi32(two(0), two(2), 0xcc), _mm256_blend_epi32(two(4), two(6), 0xcc), 0xf0);
+}
+
+// For each channel, the pixels at eight offsets in the low halves, and their right neighbours in the high halves.
+// Two more bytes are read: before the pair if `kBack`, else after it.
+template <int kChannels, bool kBack>
+inline void gather_pairs(__m256i (&pairs)[kChannels], const uint8_t* base, const int32_t* offsets) {
+  base -= kBack ? 2 : 0;
+  const auto pick = [&](__m256i words, int left, int right) {
+    const __m256i order = _mm256_set1_epi32(int32_t(0x80008000u | left | right << 16));
+    const __m256i starts = _mm256_setr_epi32(0, 0x40004, 0x80008, 0xc000c, 0, 0x40004, 0x80008, 0xc000c);
+    return _mm256_shuffle_epi8(words, _mm256_add_epi32(order, starts));
+  };
+  if constexpr (kChannels == 1) {
+    pairs[0] = pick(gather_words(base, offsets), kBack ? 2 : 0, kBack ? 3 : 1);
+  } else {
+    const auto two = [&](int i) {
+      return _mm256_blend_epi32(repeated<int64_t>(base + offsets[i]), repeated<int64_t>(base + offsets[i + 1]), 0xcc);
+    };
+    // R R G G of two pixels and then their B B, in each half.
+    const __m128i order =
+        _mm_add_epi8(_mm_setr_epi8(0, 3, 1, 4, 8, 11, 9, 12, 2, 5, 2, 5, 10, 13, 10, 13), _mm_set1_epi8(kBack ? 2 : 0));
+    const auto four = [&](int i) {
+      return _mm256_shuffle_epi8(_mm256_blend_epi32(two(i), two(i + 4), 0xf0), _mm256_broadcastsi128_si256(order));
+    };
+    const __m256i first = four(0), second = four(2), red_green = _mm256_unpacklo_epi64(first, second);
+    pairs[0] = pick(red_green, 0, 1);
+    pairs[1] = pick(red_green, 2, 3);
+    pairs[2] = pick(_mm256_unpackhi_epi64(first, second), 0, 1);
+  }
+}
+
+// `order` brings each half's four pixels to its start.
+template <int kChannels>
+inline void store_group(uint8_t* output, __m256i bytes, __m128i order) {
+  bytes = _mm256_shuffle_epi8(bytes, _mm256_broadcastsi128_si256(order));
+  if constexpr (kChannels == 1) {
+    _mm_storeu_si64(output, _mm_unpacklo_epi32(_mm256_castsi256_si128(bytes), _mm256_extracti128_si256(bytes, 1)));
+  } else {
+    bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 7, 7));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(output), _mm256_castsi256_si128(bytes));
+    _mm_storeu_si64(output + 16, _mm256_extracti128_si256(bytes, 1));
+  }
+}
+
+// From a pixel in the low bytes of each 32-bit lane.
+template <int kChannels>
+inline void store_pixels(uint8_t* output, __m256i pixels) {
+  store_group<kChannels>(
+      output, pixels,
+      kChannels == 1 ? _mm_set1_epi32(0x0c080400) : _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0));
+}
+
+template <int kChannels>
+inline __m256i fill_pixels(const BytePlane& plane) {
+  int32_t pixel = 0;
+  if (plane.fill) std::memcpy(&pixel, plane.fill, kChannels);
+  return _mm256_set1_epi32(pixel);
+}
+
+template <int kChannels, bool kFills>
+inline int mix_groups(uint8_t* __restrict output, const BytePlane& plane, const Blocks& blocks, int count) {
+  const __m256i filled = fill_pixels<kChannels>(plane);
+  __m256i fill[kChannels];
+  for (int c = 0; c < kChannels; ++c) fill[c] = _mm256_set1_epi32(kFills ? plane.fill[c] : 0);
+  int i = 0;
+  for (; i + 8 <= count; i += 8, output += 8 * kChannels) {
+    const __m256i upper_weights = load_group(blocks.upper + i), lower_weights = load_group(blocks.lower + i);
+    if (const __m256i any = _mm256_or_si256(upper_weights, lower_weights); kFills && _mm256_testz_si256(any, any)) {
+      store_pixels<kChannels>(output, filled);
+      continue;
+    }
+    // A row always follows the upper one and precedes the lower one, so the extra bytes are inside the plane.
+    __m256i upper[kChannels], lower[kChannels], sums[kChannels];
+    gather_pairs<kChannels, false>(upper, plane.pixels, blocks.offset + i);
+    gather_pairs<kChannels, true>(lower, plane.pixels + plane.pitch, blocks.offset + i);
+    for (int c = 0; c < kChannels; ++c) {
+      __m256i sum =
+          _mm256_add_epi32(_mm256_madd_epi16(upper[c], upper_weights), _mm256_madd_epi16(lower[c], lower_weights));
+      if constexpr (kFills) sum = _mm256_add_epi32(sum, _mm256_madd_epi16(fill[c], load_group(blocks.outside + i)));
+      sums[c] = _mm256_srli_epi32(sum, kWeightBits - 1);
+    }
+    // Averaging with zero drops the last bit, and rounds.
+    const auto words = [&](__m256i a, __m256i b) {
+      return _mm256_avg_epu16(_mm256_packs_epi32(a, b), _mm256_setzero_si256());
+    };
+    const __m256i last = words(sums[kChannels - 1], sums[kChannels - 1]);
+    if constexpr (kChannels == 1) {
+      store_group<1>(output, last, _mm_set1_epi32(0x06040200));
+    } else {
+      store_group<3>(output, _mm256_packus_epi16(words(sums[0], sums[1]), last),
+                     _mm_setr_epi8(0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11, 0, 0, 0, 0));
+    }
+  }
+  return i;
+}
+
+template <int kChannels>
+inline int copy_groups(uint8_t* __restrict output, const BytePlane& plane, const int32_t* offsets, int count) {
+  const __m256i filled = fill_pixels<kChannels>(plane);
+  // The last pixels are read as the end of the plane's last four bytes.
+  const __m256i last = _mm256_set1_epi32((plane.height - 1) * plane.pitch + plane.width * kChannels - 4);
+  alignas(32) int32_t starts[kWarpRun];
+  for (int i = 0; i + 8 <= count; i += 8)
+    _mm256_store_si256(reinterpret_cast<__m256i*>(starts + i), _mm256_min_epu32(load_group(offsets + i), last));
+  int i = 0;
+  for (; i + 8 <= count; i += 8, output += 8 * kChannels) {
+    const __m256i wanted = load_group(offsets + i);
+    const __m256i shifts = _mm256_slli_epi32(_mm256_sub_epi32(wanted, load_group(starts + i)), 3);
+    const __m256i pixels = _mm256_srlv_epi32(gather_words(plane.pixels, starts + i), shifts);
+    store_pixels<kChannels>(output, _mm256_blendv_epi8(pixels, filled, _mm256_srai_epi32(wanted, 31)));
+  }
+  return i;
+}

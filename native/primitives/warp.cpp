@@ -1,0 +1,219 @@
+// Reads each output pixel at a position that a matrix and, optionally, two maps of offsets give.
+
+#include "kernels/warp.h"
+
+#include <cstring>
+
+#include "primitives/border.h"
+#include "primitives/step.h"
+
+namespace stoker::primitives {
+namespace {
+
+// Numbered as stoker._graph.warp.Interpolation.
+enum class Interpolation { nearest, nearest_even, linear, cubic };
+
+// Working in tiles keeps a rotated source's rows in the cache.
+constexpr int64_t kTileHeight = 32;
+
+struct Plane {
+  const char* pixels;
+  int64_t height, width, pitch, channels, pixel_bytes;
+  Border border;
+  const char* fill;
+
+  const char* at(int64_t y, int64_t x) const { return (y | x) < 0 ? fill : pixels + y * pitch + x * pixel_bytes; }
+};
+
+// Far enough out for any plane, and safe to convert to an integer. Not-a-number counts as far to the left.
+float bounded(float position) { return position > -0x1p40f ? std::min(position, 0x1p40f) : -0x1p40f; }
+
+int64_t floor_of(float position) { return int64_t(position) - (position < float(int64_t(position))); }
+
+template <int kBytes>
+void copy_nearest(char* output, const Plane plane, const Positions& positions, bool to_even, int count) {
+  const auto nearest = [&](float position, int64_t size) {
+    position = bounded(position);
+    return index_within(to_even ? std::llrint(position) : floor_of(position + 0.5f), size, plane.border);
+  };
+  const int64_t bytes = kBytes ? kBytes : plane.pixel_bytes;
+  for (int i = 0; i < count; ++i, output += bytes)
+    std::memcpy(output, plane.at(nearest(positions.y[i], plane.height), nearest(positions.x[i], plane.width)), bytes);
+}
+
+auto nearest_copier(int64_t bytes) {
+  return bytes == 4 ? copy_nearest<4> : bytes == 12 ? copy_nearest<12> : copy_nearest<0>;
+}
+
+template <int kTaps>
+struct AxisTaps {
+  int64_t index[kTaps];
+  float weight[kTaps];
+
+  AxisTaps(float position, int64_t size, Border border) {
+    position = bounded(position);
+    const int64_t whole = floor_of(position);
+    const float t = position - float(whole), u = 1 - t;
+    for (int k = 0; k < kTaps; ++k) index[k] = index_within(whole + k + 1 - kTaps / 2, size, border);
+    if constexpr (kTaps == 2) {
+      weight[0] = u, weight[1] = t;
+    } else {
+      constexpr float a = -0.75f;
+      const auto inner = [](float d) { return ((a + 2) * d - (a + 3)) * d * d + 1; };
+      weight[0] = a * t * u * u, weight[1] = inner(t), weight[2] = inner(u), weight[3] = a * u * t * t;
+    }
+  }
+};
+
+template <class T, int kTaps>
+void interpolate(float* __restrict output, const Plane plane, const Positions& positions, int count) {
+  for (int i = 0; i < count; ++i) {
+    const AxisTaps<kTaps> x(positions.x[i], plane.width, plane.border), y(positions.y[i], plane.height, plane.border);
+    const T* pixels[kTaps][kTaps];
+    for (int j = 0; j < kTaps; ++j)
+      for (int k = 0; k < kTaps; ++k) pixels[j][k] = reinterpret_cast<const T*>(plane.at(y.index[j], x.index[k]));
+    for (int64_t c = 0; c < plane.channels; ++c) {
+      float sum = 0;
+      for (int j = 0; j < kTaps; ++j) {
+        float row = x.weight[0] * float(pixels[j][0][c]);
+        for (int k = 1; k < kTaps; ++k) row += x.weight[k] * float(pixels[j][k][c]);
+        sum += y.weight[j] * row;
+      }
+      *output++ = sum;
+    }
+  }
+}
+
+// Turns runs of positions into pixels of the result's type, by the fastest way that fits.
+class Sampler {
+ public:
+  Sampler(Step& step, int axis, Interpolation interpolation, Border border, const Parameter& fill)
+      : interpolation_(interpolation), result_type_(step.expected().dtype) {
+    const View& input = step.input();
+    const int64_t channels = input.volume(axis + 2);
+    const DType type = is_nearest() || input.dtype == DType::u8 ? input.dtype : DType::f32;
+    source_ = step.dense_as(input, type, input.strides[axis] < input.volume(axis + 1) ? axis : axis + 1);
+
+    double* given = step.scratch<double>(channels);
+    for (int64_t c = 0; c < channels; ++c) given[c] = fill.real_or_only(c);
+    char *saturated = step.scratch<char>(channels * 8), *pixel = step.scratch<char>(channels * 8);
+    convert_run(saturated, input.dtype, given, DType::f64, channels);
+    convert_run(pixel, type, saturated, input.dtype, channels);
+
+    const int64_t height = source_.shape[axis], width = source_.shape[axis + 1], pitch = source_.strides[axis];
+    plane_ = {nullptr, height, width, pitch, channels, channels * item_size(type), border, pixel};
+    has_kernel_ = type == DType::u8 &&
+                  (is_nearest() || (interpolation == Interpolation::linear && result_type_ == type)) &&
+                  (channels == 1 || channels == 3) && (border == Border::constant || border == Border::clamp) &&
+                  std::min(height, width) >= 2 && std::max(height, width) < 1 << 23 && height * pitch < INT32_MAX;
+    sampled_type_ = has_kernel_ || is_nearest() ? type : DType::f32;
+    if (sampled_type_ != result_type_)
+      unconverted_ = step.scratch<char>(kWarpRun * channels * item_size(sampled_type_));
+  }
+
+  void select_plane(int64_t index, int axis) { plane_.pixels = source_.block(index, axis); }
+
+  void sample(char* output, const Positions& positions, int count) const {
+    char* target = unconverted_ ? unconverted_ : output;
+    const bool to_even = interpolation_ == Interpolation::nearest_even;
+    if (has_kernel_) {
+      const BytePlane bytes{
+          reinterpret_cast<const uint8_t*>(plane_.pixels),
+          int32_t(plane_.height),
+          int32_t(plane_.width),
+          int32_t(plane_.pitch),
+          int32_t(plane_.channels),
+          plane_.border == Border::constant ? reinterpret_cast<const uint8_t*>(plane_.fill) : nullptr};
+      if (is_nearest()) {
+        kernels_.sample_nearest(reinterpret_cast<uint8_t*>(target), bytes, positions, to_even, count);
+      } else {
+        kernels_.sample_linear(reinterpret_cast<uint8_t*>(target), bytes, positions, count);
+      }
+    } else if (is_nearest()) {
+      nearest_copier(plane_.pixel_bytes)(target, plane_, positions, to_even, count);
+    } else {
+      const bool cubic = interpolation_ == Interpolation::cubic;
+      const auto mix = source_.dtype == DType::u8 ? (cubic ? interpolate<uint8_t, 4> : interpolate<uint8_t, 2>)
+                                                  : (cubic ? interpolate<float, 4> : interpolate<float, 2>);
+      mix(reinterpret_cast<float*>(target), plane_, positions, count);
+    }
+    if (unconverted_) convert_run(output, result_type_, unconverted_, sampled_type_, count * plane_.channels);
+  }
+
+ private:
+  bool is_nearest() const { return interpolation_ <= Interpolation::nearest_even; }
+
+  const WarpKernels& kernels_ = warp_kernels();
+  Interpolation interpolation_;
+  DType result_type_, sampled_type_;
+  View source_;
+  Plane plane_;
+  bool has_kernel_;
+  char* unconverted_ = nullptr;
+};
+
+// A map with the result's axes up to its width, where those of length 1 have become repeats.
+View broadcast_map(Step& step, const View& map, int axis) {
+  expect(map.ndim == axis + 2, "offsets with the result's axes up to its width");
+  View view = step.dense_as(map, DType::f32, axis + 1);
+  for (int a = 0; a < view.ndim; ++a) {
+    expect(view.shape[a] == 1 || view.shape[a] == step.expected().shape[a], "offsets that broadcast to the result");
+    if (view.shape[a] == 1) view.strides[a] = 0;
+    view.shape[a] = step.expected().shape[a];
+  }
+  return view;
+}
+
+void add_offsets(float* __restrict positions, const char* row, bool repeats, int64_t x, int count) {
+  const float* offsets = reinterpret_cast<const float*>(row);
+  if (repeats) {
+    for (int i = 0; i < count; ++i) positions[i] += offsets[0];
+  } else {
+    for (int i = 0; i < count; ++i) positions[i] += offsets[x + i];
+  }
+}
+
+}  // namespace
+
+STOKER_PRIMITIVE(warp) {
+  const int axis = int(step.integer());
+  const Parameter given = step.parameter();
+  const auto interpolation = Interpolation(step.integer());
+  const auto border = Border(step.integer());
+  const View &input = step.input(), &output = step.output();
+  expect(axis >= 0 && axis + 2 <= input.ndim && input.ndim == output.ndim, "two axes to warp");
+  for (int a = 0; a < input.ndim; ++a)
+    expect(a == axis || a == axis + 1 || input.shape[a] == output.shape[a], "the other axes to stay as they are");
+  expect(given.size == 6 || given.size == 9, "a 2 x 3 or 3 x 3 matrix");
+  double matrix[9] = {0, 0, 0, 0, 0, 0, 0, 0, 1};
+  for (int k = 0; k < given.size; ++k) matrix[k] = given.real(k);
+
+  Sampler sampler(step, axis, interpolation, border, step.parameter());
+  const int map_count = step.input_count() == 3 ? 2 : 0;
+  View maps[2];
+  for (int m = 0; m < map_count; ++m) maps[m] = broadcast_map(step, step.input(1 + m), axis);
+
+  const auto project = warp_kernels().project;
+  const int64_t height = output.shape[axis], width = output.shape[axis + 1];
+  Positions positions;
+  for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
+    sampler.select_plane(plane, axis);
+    char* pixels = output.block(plane, axis);
+    const char* offsets[2];
+    for (int m = 0; m < map_count; ++m) offsets[m] = maps[m].block(plane, axis);
+    for (int64_t top = 0; top < height; top += kTileHeight) {
+      for (int64_t x = 0; x < width; x += kWarpRun) {
+        const int count = int(std::min<int64_t>(kWarpRun, width - x));
+        for (int64_t y = top; y < std::min(height, top + kTileHeight); ++y) {
+          project(positions, matrix, x, y, count);
+          for (int m = 0; m < map_count; ++m)
+            add_offsets(m ? positions.y : positions.x, offsets[m] + y * maps[m].strides[axis],
+                        maps[m].strides[axis + 1] == 0, x, count);
+          sampler.sample(pixels + y * output.strides[axis] + x * output.strides[axis + 1], positions, count);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace stoker::primitives

@@ -1,0 +1,40 @@
+"""The primitive that reads each output pixel at a position of its own."""
+
+import enum
+from dataclasses import dataclass
+
+from stoker._graph.columns import Planned
+from stoker._graph.primitives import Border, Primitive, Tensor
+
+
+class Interpolation(enum.IntEnum):
+    NEAREST = 0  # halves round up
+    NEAREST_EVEN = 1  # halves round to the even pixel
+    LINEAR = 2
+    CUBIC = 3  # Keys's, with a = -0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Warp(Primitive):
+    """Along `axis` (y) and the one after it (x), `result[y, x]` is the source at `matrix @ (x, y, 1) + offsets[y, x]`.
+
+    Source pixel `j` lies at position `j`, and positions are float32. One that is not a number lies outside. Pixels
+    are mixed in float32, or bytes with 14-bit weights, and saturated to the result's type.
+
+    Attributes:
+        matrix: 2 x 3, or 3 x 3, in which case the first two coordinates are divided by the third.
+        interpolation: An `Interpolation`.
+        fill: One number, or one for each element of a pixel. It is saturated to the source's type.
+        offsets: None, or a map for x and one for y. They have the result's axes up to x, of which any may be 1 long.
+    """
+
+    source: Tensor
+    axis: int
+    matrix: Planned
+    interpolation: Planned
+    border: Border = Border.CONSTANT
+    fill: Planned = 0
+    offsets: tuple[Tensor, ...] = ()
+
+    def details(self) -> str:
+        return "by maps" if self.offsets else ""
