@@ -6,7 +6,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIDataType, DALIImageType, DType
-from stoker._graph.columns import Planned, calculate, equal, require
+from stoker._graph.columns import Planned, calculate, equal, is_known, require
 from stoker._graph.primitives import ColorMatrix, Stride, Tensor, make
 from stoker._graph.tensors import sliced, tensor_of, transposed
 from stoker._graph.terms import evaluated, saturated, term
@@ -69,7 +69,7 @@ def _mixed(images: Tensor, matrix: Planned, channels: int, dtype: DType | None =
     return make(ColorMatrix(images, matrix), dtype, (*images.shape[:-1], channels), _layout(images))
 
 
-def _twisted(
+def twisted(
     images: Tensor, hue: Planned, saturation: Planned, brightness: Planned, contrast: Planned, dtype: DType | None
 ) -> Tensor:
     _require_channels(images, 3)
@@ -102,7 +102,7 @@ def color_twist(
             the positive range otherwise.
         dtype: The result's type, by default the input's. Values are not rescaled to it.
     """
-    return _twisted(input, hue, saturation, brightness, contrast, dtype)
+    return twisted(input, hue, saturation, brightness, contrast, dtype)
 
 
 @operator("hsv")
@@ -125,7 +125,19 @@ def hsv(
         value: A factor, of which 0 gives black.
         dtype: The result's type. Values are not rescaled to it.
     """
-    return _twisted(input, hue, saturation, value, 1.0, dtype)
+    return twisted(input, hue, saturation, value, 1.0, dtype)
+
+
+def scaled_levels(
+    images: Tensor, brightness: Planned, shift: Planned, contrast: Planned, center: Planned | None, dtype: DType | None
+) -> Tensor:
+    dtype = images.dtype if dtype is None else dtype
+    gain = brightness * contrast
+    offset = shift * _full_range(dtype)
+    if not is_known(contrast, 1):
+        offset = offset + (brightness - gain) * (_middle(images.dtype) if center is None else center)
+    scaled = term("multiply", saturated(images, np.float32), tensor_of(gain, np.float32))
+    return evaluated(saturated(term("add", scaled, tensor_of(offset, np.float32)), dtype), _layout(images))
 
 
 @operator("brightness_contrast")
@@ -152,13 +164,8 @@ def brightness_contrast(
             positive range for integers: 128 for uint8.
         dtype: The result's type, by default the input's. Values are not rescaled to it.
     """
-    dtype = input.dtype if dtype is None else dtype
-    if "contrast_center" not in given:
-        contrast_center = _middle(input.dtype)
-    gain = brightness * contrast
-    offset = brightness_shift * _full_range(dtype) + (brightness - gain) * contrast_center
-    scaled = term("multiply", saturated(input, np.float32), tensor_of(gain, np.float32))
-    return evaluated(saturated(term("add", scaled, tensor_of(offset, np.float32)), dtype), _layout(input))
+    center = contrast_center if "contrast_center" in given else None
+    return scaled_levels(input, brightness, brightness_shift, contrast, center, dtype)
 
 
 def _affine(*rows: tuple[float, ...]) -> Array:

@@ -1,0 +1,164 @@
+// clang-format off
+#include "kernels/tables.h"
+#include "kernels/isa_begin.h"
+// clang-format on
+
+// Each look_up_vectors does a whole number of pixels from the start, and returns how many.
+
+#if defined(STOKER_TARGET_AVX2)
+
+// With AVX-512's byte permutations, half a table is one instruction. That is worth a check of its own: it is several
+// times as fast as anything in AVX2.
+template <int kChannels>
+__attribute__((target("avx512f,avx512bw,avx512vbmi"))) int64_t
+look_up_by_permutation(uint8_t* output, const uint8_t* input, const uint8_t* tables, int64_t pixels) {
+  __m512i quarters[kChannels][4];
+  for (int i = 0; i < 4 * kChannels; ++i) quarters[i / 4][i % 4] = _mm512_loadu_si512(tables + 64 * i);
+  uint64_t first_channel = 0;
+  for (int lane = 0; lane < 64; lane += kChannels) first_channel |= uint64_t(1) << lane;
+  constexpr int kStep = 64 / kChannels;
+  int64_t x = 0;
+  for (; (pixels - x) * kChannels >= 64; x += kStep) {
+    const __m512i bytes = _mm512_loadu_si512(input + x * kChannels);
+    __m512i low = bytes, high = bytes;
+    // A lane keeps its index until its channel's turn.
+    for (int c = 0; c < kChannels; ++c) {
+      low = _mm512_mask2_permutex2var_epi8(quarters[c][0], low, first_channel << c, quarters[c][1]);
+      high = _mm512_mask2_permutex2var_epi8(quarters[c][2], high, first_channel << c, quarters[c][3]);
+    }
+    _mm512_storeu_si512(output + x * kChannels, _mm512_mask_blend_epi8(_mm512_movepi8_mask(bytes), low, high));
+  }
+  return x;
+}
+
+// A shuffle reads a sixteenth of the table, and gives zero for a negative index. So if each part holds its difference
+// from the part before, and the index falls by 16 a part, the differences add up to the entry.
+int64_t look_up_by_shuffles(uint8_t* output, const uint8_t* input, const uint8_t* table, int64_t count) {
+  __m256i parts[16];
+  for (int i = 0; i < 16; ++i) parts[i] = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i*)table + i));
+  for (int i = 15; i > 0; --i)
+    if (i != 8) parts[i] = _mm256_xor_si256(parts[i], parts[i - 1]);
+  int64_t x = 0;
+  for (; x + 32 <= count; x += 32) {
+    const __m256i bytes = _mm256_loadu_si256((const __m256i*)(input + x));
+    __m256i index = _mm256_and_si256(bytes, _mm256_set1_epi8(127)), low = _mm256_setzero_si256(), high = low;
+    for (int i = 0; i < 8; ++i, index = _mm256_sub_epi8(index, _mm256_set1_epi8(16))) {
+      low = _mm256_xor_si256(low, _mm256_shuffle_epi8(parts[i], index));
+      high = _mm256_xor_si256(high, _mm256_shuffle_epi8(parts[i + 8], index));
+    }
+    _mm256_storeu_si256((__m256i*)(output + x), _mm256_blendv_epi8(low, high, bytes));
+  }
+  return x;
+}
+
+template <int kChannels>
+int64_t look_up_vectors(uint8_t* output, const uint8_t* input, const uint8_t* tables, int64_t pixels) {
+  const bool permutes = __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512bw");
+  int64_t x = permutes ? look_up_by_permutation<kChannels>(output, input, tables, pixels) : 0;
+  if (kChannels == 1 && pixels - x >= 32) x += look_up_by_shuffles(output + x, input + x, tables, pixels - x);
+  return x;
+}
+
+inline void shuffle_16(uint8_t* output, const uint8_t* input, const uint8_t* order) {
+  _mm_storeu_si128((__m128i*)output,
+                   _mm_shuffle_epi8(_mm_loadu_si128((const __m128i*)input), _mm_loadu_si128((const __m128i*)order)));
+}
+
+#elif defined(STOKER_TARGET_NEON)
+
+template <int kChannels>
+int64_t look_up_vectors(uint8_t* output, const uint8_t* input, const uint8_t* table, int64_t pixels) {
+  if (kChannels != 1) return 0;  // one table fills half of the registers
+  uint8x16x4_t quarters[4];
+  for (int i = 0; i < 4; ++i) quarters[i] = vld1q_u8_x4(table + 64 * i);
+  int64_t x = 0;
+  for (; x + 16 <= pixels; x += 16) {
+    const uint8x16_t bytes = vld1q_u8(input + x);
+    uint8x16_t found = vqtbl4q_u8(quarters[0], bytes);
+    for (int i = 1; i < 4; ++i) found = vorrq_u8(found, vqtbl4q_u8(quarters[i], vsubq_u8(bytes, vdupq_n_u8(64 * i))));
+    vst1q_u8(output + x, found);
+  }
+  return x;
+}
+
+inline void shuffle_16(uint8_t* output, const uint8_t* input, const uint8_t* order) {
+  vst1q_u8(output, vqtbl1q_u8(vld1q_u8(input), vld1q_u8(order)));
+}
+
+#else
+
+template <int kChannels>
+int64_t look_up_vectors(uint8_t*, const uint8_t*, const uint8_t*, int64_t) {
+  return 0;
+}
+
+inline void shuffle_16(uint8_t* output, const uint8_t* input, const uint8_t* order) {
+  for (int i = 0; i < 16; ++i) output[i] = input[order[i]];
+}
+
+#endif
+
+// `Count` is an integer, or an integral constant that lets the compiler unroll the channels.
+template <class Entry, class Count>
+void look_up_pixels(Entry* output, const uint8_t* input, const Entry* tables, Count channels, int64_t pixels) {
+  int64_t x = 0;
+  if constexpr (sizeof(Entry) == 1 && !std::is_integral_v<Count>)
+    x = look_up_vectors<Count::value>(output, input, tables, pixels);
+#pragma GCC unroll 4
+  for (; x < pixels; ++x)
+    for (int64_t c = 0; c < channels; ++c) output[x * channels + c] = tables[c * kLevels + input[x * channels + c]];
+}
+
+template <class Entry>
+void look_up_entries(char* output, const uint8_t* input, const char* tables, int64_t channels, int64_t pixels) {
+  const auto run = [&](auto count) { look_up_pixels((Entry*)output, input, (const Entry*)tables, count, pixels); };
+  if (channels == 1) return run(std::integral_constant<int, 1>());
+  if (channels == 3) return run(std::integral_constant<int, 3>());
+  if (channels == 4) return run(std::integral_constant<int, 4>());
+  run(channels);
+}
+
+void look_up(char* output, const uint8_t* input, const char* tables, int64_t item, int64_t channels, int64_t pixels) {
+  (item == 1   ? look_up_entries<uint8_t>
+   : item == 2 ? look_up_entries<uint16_t>
+   : item == 4 ? look_up_entries<uint32_t>
+               : look_up_entries<uint64_t>)(output, input, tables, channels, pixels);
+}
+
+void shuffle_pixels(uint8_t* output, const uint8_t* input, const uint8_t* order, int size, int64_t pixels) {
+  const int step = 16 / size * size;
+  uint8_t lanes[16] = {};
+  for (int i = 0; i < step; ++i) lanes[i] = uint8_t(i / size * size + order[i % size]);
+  const int64_t count = pixels * size;
+  int64_t at = 0;
+#pragma GCC unroll 4
+  for (; at <= count - 16; at += step) shuffle_16(output + at, input + at, lanes);
+  for (; at < count; at += size)
+    for (int i = 0; i < size; ++i) output[at + i] = input[at + order[i]];
+}
+
+void blend_tables(uint8_t* __restrict output, const uint8_t* input, const uint16_t* pairs, TableBlend across,
+                  float down, int64_t count) {
+  constexpr int64_t kTile = 256;
+  uint16_t left[kTile], right[kTile];
+  for (int64_t start = 0; start < count; start += kTile) {
+    const int64_t size = std::min(kTile, count - start);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < size; ++i) {
+      const uint16_t* entries = pairs + input[start + i];
+      left[i] = entries[across.left[start + i]];
+      right[i] = entries[across.right[start + i]];
+    }
+    for (int64_t i = 0; i < size; ++i) {
+      const float weight = across.weight[start + i];
+      const float upper = float(left[i] & 255) * (1 - weight) + float(right[i] & 255) * weight;
+      const float lower = float(left[i] >> 8) * (1 - weight) + float(right[i] >> 8) * weight;
+      // Beside 2^23 a float's last place is 1, so the addition rounds.
+      output[start + i] = uint8_t(std::bit_cast<uint32_t>(upper * (1 - down) + lower * down + 0x1p23f));
+    }
+  }
+}
+
+STOKER_KERNEL_TABLE(TableKernels, table_kernels, look_up, shuffle_pixels, blend_tables);
+
+#include "kernels/isa_end.h"

@@ -1,0 +1,18 @@
+#include "kernels/lab.h"
+
+#include "primitives/step.h"
+
+namespace stoker::primitives {
+
+STOKER_PRIMITIVE(lab) {
+  const View& output = step.output();
+  const View source = step.dense(step.input());
+  const bool inverse = step.integer();
+  expect(source.dtype == DType::u8 && output.dtype == DType::u8 && source.volume() == output.volume() &&
+             output.volume() % 3 == 0,
+         "three bytes for each pixel");
+  (inverse ? lab_kernels().from_lab : lab_kernels().to_lab)(
+      reinterpret_cast<uint8_t*>(output.data), reinterpret_cast<uint8_t*>(source.data), output.volume() / 3);
+}
+
+}  // namespace stoker::primitives
