@@ -37,7 +37,8 @@ STOKER_PRIMITIVE(slice) {
 STOKER_PRIMITIVE(reshape) {
   const View& source = step.input();
   expect(source.bytes() == step.expected().bytes(), "a reshape that keeps the size");
-  if (source.is_dense()) return step.alias(step.expected().dense_at(source.data), step.input_memory());
+  const bool aligned = reinterpret_cast<uintptr_t>(source.data) % item_size(step.expected().dtype) == 0;
+  if (source.is_dense() && aligned) return step.alias(step.expected().dense_at(source.data), step.input_memory());
   copy_elements(source.dense_at(step.output().data), source);
 }
 

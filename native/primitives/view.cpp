@@ -1,9 +1,10 @@
 #include "primitives/view.h"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
-#include "kernels/kernels.h"
+#include "kernels/movement.h"
 
 namespace stoker {
 namespace {
@@ -11,6 +12,17 @@ namespace {
 struct Loop {
   int64_t count, target_stride, source_stride;
 };
+
+// Doubles what is written so far, until that would no longer stay in the first-level cache.
+void repeat_run(char* target, const char* source, int64_t size, int64_t bytes) {
+  if (std::equal(source + 1, source + size, source)) return void(std::memset(target, *source, bytes));
+  std::memcpy(target, source, size);
+  for (int64_t filled = size; filled < bytes;) {
+    std::memcpy(target + filled, target, std::min(size, bytes - filled));
+    filled += size;
+    if (size < 4096) size = filled;
+  }
+}
 
 // A constant size turns memcpy into a move or two. Zero stands for any size.
 template <int kSize>
@@ -21,9 +33,44 @@ void copy_runs(char* target, const char* source, const Loop* loops, int depth, i
       copy_runs<kSize>(target + i * loop.target_stride, source + i * loop.source_stride, loops, depth - 1, size);
     return;
   }
+  if (loop.source_stride == 0 && loop.target_stride == size && loop.count >= 32)
+    return repeat_run(target, source, size, loop.count * size);
 #pragma GCC unroll 4
   for (int64_t i = 0; i < loop.count; ++i)
     std::memcpy(target + i * loop.target_stride, source + i * loop.source_stride, kSize ? kSize : size);
+}
+
+// Calls `row` for every index of the loops from `first` to before `count`.
+template <class Row>
+void for_each_row(char* target, const char* source, const Loop* loops, int first, int count, Row row) {
+  if (count == first) return row(reinterpret_cast<uint8_t*>(target), reinterpret_cast<const uint8_t*>(source));
+  const Loop loop = loops[count - 1];
+  for (int64_t i = 0; i < loop.count; ++i)
+    for_each_row(target + i * loop.target_stride, source + i * loop.source_stride, loops, first, count - 1, row);
+}
+
+// Mirroring three-byte pixels, and moving them to or from planes, have vector kernels. Returns whether one applied.
+bool copy_rgb(char* target, const char* source, Loop* loops, int count, int64_t run) {
+  const MovementKernels& kernel = movement_kernels();
+  const Loop pixels = loops[0];
+  if (run == 3 && pixels.target_stride == 3 && pixels.source_stride == -3) {
+    for_each_row(target, source, loops, 1, count,
+                 [&](auto* to, auto* from) { kernel.mirror_rgb(to, from, pixels.count); });
+    return true;
+  }
+  const bool splits = pixels.target_stride == 1 && pixels.source_stride == 3;
+  const bool joins = pixels.target_stride == 3 && pixels.source_stride == 1;
+  for (int i = 1; run == 1 && (splits || joins) && i < count; ++i) {
+    const Loop channels = loops[i];
+    if (channels.count != 3 || (splits ? channels.source_stride : channels.target_stride) != 1) continue;
+    std::swap(loops[1], loops[i]);
+    for_each_row(target, source, loops, 2, count, [&](auto* to, auto* from) {
+      if (splits) return kernel.split_planes(to, channels.target_stride, from, pixels.count);
+      kernel.join_planes(to, from, channels.source_stride, pixels.count);
+    });
+    return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -48,6 +95,7 @@ void copy_elements(const View& target, const View& source) {
   }
   // A loop over three channels costs more to enter than to run.
   if (count > 1 && loops[0].count < 8 && loops[1].count > loops[0].count) std::swap(loops[0], loops[1]);
+  if (copy_rgb(target.data, source.data, loops, count, run)) return;
 
   const auto copy = run == 1    ? copy_runs<1>
                     : run == 2  ? copy_runs<2>

@@ -1,0 +1,31 @@
+// What makes element-wise expressions fast, beyond the single operations in kernels.h.
+#pragma once
+
+#include "kernels/kernels.h"
+
+namespace stoker {
+
+constexpr int kWidestVector = 32;
+
+// value = operation(value, operand), or operation(operand, value) if `reversed`.
+struct Link {
+  Operation operation;
+  bool reversed;
+  bool single;  // whether the operand is one number, repeated over kWidestVector bytes
+  const char* operand;
+};
+
+// Takes `count` elements through all links without storing what lies between. The output may be one of the operands.
+using Chain = void (*)(char* output, const char* first, const Link* links, int64_t length, int64_t count);
+
+struct ExpressionKernels {
+  // Null unless the operation can be a link. Operations for which it gives one function can share a chain.
+  Chain (*chain)(Operation operation, DType dtype);
+
+  // Writes each of `count` items of 1, 2, 4 or 8 bytes `times` times.
+  void (*repeat_each)(char* output, const char* input, int64_t item, int64_t times, int64_t count);
+};
+
+STOKER_DECLARE_KERNELS(ExpressionKernels, expression_kernels)
+
+}  // namespace stoker

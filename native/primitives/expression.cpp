@@ -1,0 +1,199 @@
+// Element-wise arithmetic. A tile of elements goes through all instructions while it is in the first-level cache.
+
+#include "kernels/expression.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "primitives/step.h"
+
+namespace stoker::primitives {
+namespace {
+
+constexpr int64_t kTileBytes = 4096;
+
+View broadcast(const View& source, const View& target) {
+  View view = target.as_type(source.dtype);
+  view.data = source.data;
+  for (int axis = target.ndim - 1, from = source.ndim - 1; axis >= 0; --axis, --from) {
+    const bool repeated = from < 0 || source.shape[from] == 1;
+    expect(repeated || source.shape[from] == target.shape[axis], "operands that broadcast");
+    view.strides[axis] = repeated ? 0 : source.strides[from];
+  }
+  return view;
+}
+
+// Where an instruction reads or writes. An operand that broadcasts is never expanded beyond a tile, or one period.
+struct Register {
+  enum Kind {
+    whole,      // as long as the result
+    temporary,  // as long as a tile
+    single,     // one number, repeated in `tile` as far as it is read
+    periodic,   // `run` elements over and over, such as one for each channel of HWC
+    stretched,  // each element `run` times, such as one for each pixel of HWC
+  };
+
+  Kind kind = temporary;
+  char* tile = nullptr;
+  char* data = nullptr;
+  int64_t item = 0, run = 0;
+
+  void move_to(int64_t start, int64_t count) {
+    if (kind == whole) tile = data + start * item;
+    if (kind == periodic) tile = data + start % run * item;
+    if (kind != stretched) return;
+    // A tile may start and end inside an element's run.
+    const int64_t head = std::min(run - start % run, count), middle = (count - head) / run, tail = (count - head) % run;
+    const char* source = data + start / run * item;
+    const auto repeat_each = expression_kernels().repeat_each;
+    repeat_each(tile, source, item, head, 1);
+    repeat_each(tile + head * item, source + item, item, run, middle);
+    if (tail) repeat_each(tile + (count - tail) * item, source + (1 + middle) * item, item, tail, 1);
+  }
+};
+
+Register operand(Step& step, View view, int64_t tile) {
+  const int64_t item = item_size(view.dtype);
+  // Only the axes from `first` to before `last` have more than one value.
+  const auto repeats = [&](int axis) { return view.shape[axis] == 1 || view.strides[axis] == 0; };
+  int first = 0, last = view.ndim;
+  while (first < last && repeats(first)) ++first;
+  while (first < last && repeats(last - 1)) --last;
+  if (first == last) return {Register::single, nullptr, view.data, item};
+  if (view.volume(0, first) > 1) {
+    const int64_t period = view.volume(first);
+    const int64_t periods = std::min(view.volume(0, first), 1 + (tile + period - 1) / period);
+    std::fill_n(view.shape.begin(), first, 1);
+    view.shape[0] = periods, view.strides[0] = 0;
+    return {Register::periodic, nullptr, step.dense(view).data, item, period};
+  }
+  const int64_t run = view.volume(last);
+  view.ndim = last;
+  return {run > 1 ? Register::stretched : Register::whole, nullptr, step.dense(view).data, item, run};
+}
+
+struct Instruction {
+  Operation operation;
+  DType operand_type, result_type;
+  size_t result, left, right;
+  bool outlives_next = false;  // whether the result is read after the next instruction
+};
+
+std::vector<Instruction> decoded(const Parameter& code, size_t registers) {
+  std::vector<Instruction> instructions;
+  instructions.reserve(code.size / 6);
+  for (int64_t at = 0; at < code.size; at += 6) {
+    const auto field = [&](int index) { return size_t(code.integer(at + index)); };
+    expect(field(1) < kDTypeCount && field(2) < kDTypeCount && std::max({field(3), field(4), field(5)}) < registers,
+           "types and registers that exist");
+    instructions.push_back({Operation(field(0)), DType(field(1)), DType(field(2)), field(3), field(4), field(5)});
+  }
+  std::vector<bool> needed(registers);
+  for (size_t i = instructions.size(); i-- > 1;) {
+    needed[instructions[i].result] = false;
+    instructions[i - 1].outlives_next = needed[instructions[i - 1].result];
+    needed[instructions[i].left] = needed[instructions[i].right] = true;
+  }
+  return instructions;
+}
+
+// One call of a kernel: a single instruction, or a chain of them from `left` through some links.
+struct Pass {
+  Elementwise loop;
+  Chain chain;
+  size_t result, left, right;
+  size_t first_link = 0, links = 0;
+};
+
+struct Passes {
+  std::vector<Pass> list;
+  std::vector<Link> links;
+  std::vector<size_t> link_registers;
+
+  Passes(const std::vector<Instruction>& instructions, const std::vector<Register>& registers) {
+    const Instruction* previous = nullptr;
+    for (const Instruction& instruction : instructions) {
+      const auto [operation, operand_type, result_type, result, left, right, outlives_next] = instruction;
+      const bool single_left = registers[left].kind == Register::single;
+      const Chain chain = expression_kernels().chain(operation, operand_type);
+      const bool continues = chain && previous && list.back().chain == chain && !previous->outlives_next &&
+                             (left == previous->result) != (right == previous->result);
+      previous = &instruction;
+      if (!chain || (single_left && registers[right].kind == Register::single)) {
+        const Elementwise loop = kernels().elementwise(operation, operand_type, result_type);
+        expect(loop, "an operation that is defined for its type");
+        list.push_back({loop, nullptr, result, left, right});
+        continue;
+      }
+      const bool reversed = continues ? right == list.back().result : single_left;
+      if (!continues) list.push_back({nullptr, chain, result, reversed ? right : left, 0, links.size()});
+      list.back().result = result, ++list.back().links;
+      link_registers.push_back(reversed ? left : right);
+      links.push_back({operation, reversed, registers[link_registers.back()].kind == Register::single, nullptr});
+    }
+  }
+};
+
+// Gives memory to the registers that hold no more than a tile.
+void allocate(Step& step, std::vector<Register>& registers, const Passes& passes, int64_t tile, int64_t widest_item) {
+  const int64_t tile_bytes = (tile * widest_item + 63) / 64 * 64;
+  std::vector<int64_t> sizes(registers.size());
+  for (size_t i = 0; i < registers.size(); ++i)
+    if (registers[i].kind == Register::single) sizes[i] = kWidestVector;
+  const auto uses = [&](size_t i) {
+    if (registers[i].kind != Register::whole && registers[i].kind != Register::periodic) sizes[i] = tile_bytes;
+  };
+  for (const Pass& pass : passes.list) uses(pass.result), uses(pass.left), uses(pass.loop ? pass.right : pass.left);
+  for (size_t i = 0; i < passes.links.size(); ++i)
+    if (!passes.links[i].single) uses(passes.link_registers[i]);
+
+  char* spare = step.scratch<char>(std::accumulate(sizes.begin(), sizes.end(), int64_t{1}));
+  for (size_t i = 0; i < registers.size(); ++i) {
+    Register& place = registers[i];
+    place.tile = std::exchange(spare, spare + sizes[i]);
+    if (place.kind == Register::single)
+      expression_kernels().repeat_each(place.tile, place.data, place.item, sizes[i] / place.item, 1);
+  }
+}
+
+}  // namespace
+
+// Registers are numbered: the inputs, the output, the temporaries.
+// The code has six numbers an instruction: operation, operand type, result type, and the result, left and right
+// registers.
+STOKER_PRIMITIVE(expression) {
+  const int64_t temporaries = step.integer();
+  const size_t register_count = step.input_count() + 1 + temporaries;
+  const std::vector<Instruction> instructions = decoded(step.parameter(), register_count);
+  const View& output = step.output();
+  int64_t widest_item = 1;
+  for (const Instruction& instruction : instructions)
+    widest_item = std::max({widest_item, item_size(instruction.operand_type), item_size(instruction.result_type)});
+  const int64_t total = output.volume(), tile = std::min(kTileBytes / widest_item, total);
+
+  std::vector<Register> registers;
+  registers.reserve(register_count);
+  for (int i = 0; i < step.input_count(); ++i)
+    registers.push_back(operand(step, broadcast(step.input(i), output), tile));
+  registers.push_back({Register::whole, nullptr, output.data, item_size(output.dtype)});
+  registers.resize(register_count);
+  Passes passes(instructions, registers);
+  allocate(step, registers, passes, tile, widest_item);
+
+  for (int64_t start = 0; start < total; start += tile) {
+    const int64_t count = std::min(tile, total - start);
+    for (Register& place : registers) place.move_to(start, count);
+    for (size_t i = 0; i < passes.links.size(); ++i) passes.links[i].operand = registers[passes.link_registers[i]].tile;
+    for (const Pass& pass : passes.list) {
+      char *result = registers[pass.result].tile, *left = registers[pass.left].tile;
+      if (pass.chain) {
+        pass.chain(result, left, &passes.links[pass.first_link], pass.links, count);
+      } else if (!pass.loop(result, left, registers[pass.right].tile, count)) {
+        throw SampleError("an integer was divided by zero");
+      }
+    }
+  }
+}
+
+}  // namespace stoker::primitives
