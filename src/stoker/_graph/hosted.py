@@ -17,6 +17,8 @@ class BatchContext:
         rows: Those that have not failed and take the node's branch. There is at least one.
         batches: Of the node's inputs and arguments. They know the names of their samples' sources.
         seed: With `key`, and the frame's epochs and positions, all that its random numbers may depend on.
+        replaced: None, unless the rows are substitutes for failed ones. Then the outputs that those rows had in the
+            whole batch, if it had any.
     """
 
     node: Node
@@ -25,6 +27,7 @@ class BatchContext:
     batches: Mapping[Port, Batch]
     seed: int
     key: int
+    replaced: Sequence[Batch] | None = None
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,12 @@ class BatchOperation:
 
     Attributes:
         compute: Gives a batch for each output, with all of the frame's rows. It reports a bad row to the frame.
+            If all rows are bad, a batch may be None.
         types: The outputs' types from the operands', so that what follows is compiled while the graph is built.
+            None if only the data can tell.
         mixes_samples: Whether a row's result depends on other rows, so that bad ones must be replaced before.
     """
 
-    compute: Callable[[BatchContext], Sequence[Batch]]
-    types: Callable[[Mapping[Port, TensorType]], Sequence[TensorType]]
+    compute: Callable[[BatchContext], Sequence[Batch | None]]
+    types: Callable[[Mapping[Port, TensorType]], Sequence[TensorType] | None]
     mixes_samples: bool = False

@@ -150,7 +150,7 @@ class Evaluation:
             samples = self._substitutes(slots, self._tries[slots])
             self._tries[slots] += 1
             small = first.assignment.frame(self._seed, frame.epochs[slots], frame.positions[slots])
-            attempt = Attempt(first.assignment, small, samples, first.received, first.provenance)
+            attempt = Attempt(first.assignment, small, samples, first.received, first.provenance, {}, (first, slots))
             for step in self._steps:
                 _run(step, attempt)
             for node, picked in samples.items():

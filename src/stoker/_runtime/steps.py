@@ -35,6 +35,7 @@ class Attempt:
     Attributes:
         samples: For each source, the sample in each row: a reader's number for it, or its row in what was received.
         received: What the external sources gave for this batch.
+        replaces: For a later pass, the first one and the rows of it that this one stands in for.
     """
 
     assignment: Assignment
@@ -43,6 +44,7 @@ class Attempt:
     received: Mapping[Node, Received]
     provenance: Provenance
     batches: dict[Port, Batch | None] = field(default_factory=dict)
+    replaces: "tuple[Attempt, Array] | None" = None
 
     def source_of(self, node: Node, row: int) -> str:
         """For errors: where the sample that a node gets in a row came from."""
@@ -145,7 +147,12 @@ class BatchStep(Step):
         batches = {port: batch for port in self.inputs if (batch := attempt.labelled(port)) is not None}
         if len(batches) < len(set(self.inputs)) or not (rows := rows_taking(self._node, attempt)):
             return [None] * len(self.outputs)
-        return self._operation.compute(BatchContext(self._node, attempt.frame, rows, batches, self._seed, self._key))
+        replaced = None
+        if attempt.replaces and self.mixes_samples:
+            first, slots = attempt.replaces
+            replaced = [batch.taken(slots) for port in self.outputs if (batch := first.batches[port]) is not None]
+        context = BatchContext(self._node, attempt.frame, rows, batches, self._seed, self._key, replaced)
+        return self._operation.compute(context)
 
     def prepare(self, types: Sequence[TensorType]) -> Sequence[TensorType] | None:
         try:
