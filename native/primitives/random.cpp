@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <numbers>
+#include <numeric>
 
 #include "primitives/step.h"
 #include "primitives/stream.h"
@@ -7,15 +7,57 @@
 namespace stoker::primitives {
 namespace {
 
-template <class T>
-void draw(Stream& stream, bool normal, T* values, int64_t count) {
-  if (!normal) return void(std::generate_n(values, count, [&] { return stream.uniform<T>(); }));
-  // Box and Muller's transform gives two at a time.
-  for (int64_t i = 0; i < count; i += 2) {
-    const T radius = std::sqrt(-2 * std::log(1 - stream.uniform<T>()));
-    const T angle = 2 * std::numbers::pi_v<T> * stream.uniform<T>();
-    values[i] = radius * std::cos(angle);
-    if (i + 1 < count) values[i + 1] = radius * std::sin(angle);
+// Numbers that are made at a time, in the first-level cache. It is a multiple of what the kernels take at once.
+constexpr int64_t kTile = 960;
+
+void draw(Stream& stream, bool normal, float* values, int64_t total) {
+  alignas(64) uint32_t words[kTile];
+  for (int64_t start = 0; start < total; start += kTile) {
+    const int64_t count = std::min(kTile, total - start);
+    stream.fill(words, count);
+    if (!normal) {
+      random_kernels().uniform(values + start, words, count);
+      continue;
+    }
+    random_kernels().normal(values + start, words, count / 2);
+    if (count % 2) {
+      float pair[2];
+      random_kernels().normal(pair, words + count - 1, 1);
+      values[total - 1] = pair[0];
+    }
+  }
+}
+
+void draw(Stream& stream, bool normal, double* values, int64_t total) {
+  alignas(64) uint32_t words[2 * kTile];
+  const auto uniform = [&](int64_t i) {
+    return double((uint64_t{words[2 * i]} << 32 | words[2 * i + 1]) >> 11) * 0x1p-53;
+  };
+  for (int64_t start = 0; start < total; start += kTile) {
+    const int64_t count = std::min(kTile, total - start);
+    stream.fill(words, 2 * count);
+    for (int64_t i = 0; i < count && !normal; ++i) values[start + i] = uniform(i);
+    for (int64_t i = 0; i < count && normal; i += 2) {
+      const double radius = std::sqrt(-2 * std::log(1 - uniform(i))), angle = 2 * std::numbers::pi * uniform(i + 1);
+      values[start + i] = radius * std::cos(angle);
+      if (i + 1 < count) values[start + i + 1] = radius * std::sin(angle);
+    }
+  }
+}
+
+// Marsaglia and Tsang's method. As a logarithm, because small shapes give numbers too small for a double.
+double log_of_gamma_draw(Stream& stream, double shape) {
+  if (shape < 1) {
+    const double shrink = std::log(1 - stream.uniform<double>()) / shape;
+    return shrink + log_of_gamma_draw(stream, shape + 1);
+  }
+  const double d = shape - 1.0 / 3, c = 1 / std::sqrt(9 * d);
+  while (true) {
+    const double x = stream.normal();
+    if (c * x <= -1) continue;
+    const double log_v = 3 * std::log1p(c * x);
+    if (std::log(1 - stream.uniform<double>()) <= x * x / 2 + d * (log_v - std::expm1(log_v)))
+      return std::log(d) + log_v;
   }
 }
 
@@ -28,6 +70,50 @@ STOKER_PRIMITIVE(random) {
   if (output.dtype == DType::f32) return draw(stream, normal, reinterpret_cast<float*>(output.data), output.volume());
   expect(output.dtype == DType::f64, "random numbers to be floats");
   draw(stream, normal, reinterpret_cast<double*>(output.data), output.volume());
+}
+
+STOKER_PRIMITIVE(random_poisson) {
+  Stream stream(step);
+  const View& output = step.output();
+  expect(output.dtype == DType::f32 && step.input().volume() == output.volume(), "a float for each rate");
+  const auto* rates = reinterpret_cast<const float*>(step.dense_as(step.input(), DType::f32).data);
+  alignas(64) float uniforms[kTile], normals[kTile];
+  for (int64_t start = 0, total = output.volume(); start < total; start += kTile) {
+    const int64_t count = std::min(kTile, total - start);
+    draw(stream, false, uniforms, count), draw(stream, true, normals, count);
+    random_kernels().poisson(reinterpret_cast<float*>(output.data) + start, rates + start, uniforms, normals, count);
+  }
+}
+
+STOKER_PRIMITIVE(random_beta) {
+  Stream stream(step);
+  const double alpha = step.real(), beta = step.real();
+  const View& output = step.output();
+  expect(alpha > 1e-50 && alpha < 1e50 && beta > 1e-50 && beta < 1e50, "positive float32 parameters");
+  expect(output.dtype == DType::f64, "a result of doubles");
+  std::generate_n(reinterpret_cast<double*>(output.data), output.volume(), [&] {
+    const double first = log_of_gamma_draw(stream, alpha);
+    return 1 / (1 + std::exp(log_of_gamma_draw(stream, beta) - first));
+  });
+}
+
+STOKER_PRIMITIVE(random_index) {
+  Stream stream(step);
+  const View& output = step.output();
+  const int64_t choices = step.input().volume(), count = output.volume();
+  expect(output.dtype == DType::i64 && choices > 0, "indices of some probabilities");
+  const auto* chances = reinterpret_cast<const double*>(step.dense_as(step.input(), DType::f64).data);
+  if (!std::all_of(chances, chances + choices, [](double chance) { return chance >= 0; }))
+    throw SampleError("each of p must be at least 0");
+  double* sums = step.scratch<double>(choices);
+  const double total = std::partial_sum(chances, chances + choices, sums)[-1];
+  if (!(std::fabs(total - 1) < 1e-4)) throw SampleError("p must add up to 1, not " + std::to_string(total));
+  double* numbers = step.scratch<double>(count);
+  draw(stream, false, numbers, count);
+  // Nothing after the last possible choice is searched, so rounding cannot reach it.
+  double* last = std::lower_bound(sums, sums + choices, total);
+  for (int64_t i = 0; i < count; ++i)
+    reinterpret_cast<int64_t*>(output.data)[i] = std::upper_bound(sums, last, numbers[i] * total) - sums;
 }
 
 STOKER_PRIMITIVE(random_window) {

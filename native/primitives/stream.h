@@ -1,6 +1,8 @@
 #pragma once
 
-#include "primitives/philox.h"
+#include <numbers>
+
+#include "kernels/random.h"
 #include "primitives/step.h"
 
 namespace stoker {
@@ -29,6 +31,18 @@ class Stream {
   }
 
   double between(double low, double high) { return low + (high - low) * uniform<double>(); }
+
+  double normal() {
+    const double radius = std::sqrt(-2 * std::log(1 - uniform<double>()));
+    return radius * std::cos(2 * std::numbers::pi * uniform<double>());
+  }
+
+  // The words of the next whole blocks of four, as many blocks as `count` words need.
+  void fill(uint32_t* words, int64_t count) {
+    const int64_t blocks = (count + 3) / 4;
+    random_kernels().words(words, key_, counter_, blocks);
+    counter_[0] += uint32_t(blocks), used_ = 4;
+  }
 
  private:
   uint32_t word() {

@@ -7,7 +7,7 @@ import numpy as np
 
 from stoker._core.enums import DType
 from stoker._graph.columns import Planned, calculate, cast, require
-from stoker._graph.primitives import Lookup, Random, Tensor, make
+from stoker._graph.primitives import Lookup, Random, Reshape, Tensor, make
 from stoker._graph.tensors import random_stream, tensor_of
 from stoker._graph.terms import Operand, evaluated, saturated, term
 from stoker._operators.arguments import FINITE, DataType, SampleFloat, SampleFloats, SampleInts, Vector, at_least
@@ -31,13 +31,15 @@ class Draws:
             raise TypeError("dtype cannot be BOOL: fn.random.coin_flip draws booleans")
         return np.dtype(np.float32) if self.dtype is None else self.dtype
 
-    def numbers(self, shape_like: Tensor | None, dtype: Any, *, normal: bool = False) -> Tensor:
-        draw = Random(random_stream(), normal)
+    def extents(self, shape_like: Tensor | None) -> tuple[Planned, ...]:
         if self.shape is None:
-            return make(draw, dtype, () if shape_like is None else shape_like.shape)
+            return () if shape_like is None else shape_like.shape
         if shape_like is not None:
             raise ValueError("shape cannot be given together with an input, whose shape the result takes")
-        return make(draw, dtype, self.shape.entries(self.shape.fixed_length()))
+        return self.shape.entries(self.shape.fixed_length())
+
+    def numbers(self, shape_like: Tensor | None, dtype: Any, *, normal: bool = False) -> Tensor:
+        return make(Random(random_stream(), normal), dtype, self.extents(shape_like))
 
 
 def _working_type(result: DType) -> DType:
@@ -69,6 +71,8 @@ def _choice(numbers: Tensor, values: Vector, dtype: DType) -> Tensor:
     require(values.length > 0, "values must hold at least one number")
     position = term("floor", term("multiply", numbers, tensor_of(values.length, numbers.dtype)))
     listed = tensor_of(values.values, np.float64, (values.length,)) if values.source is None else values.source
+    if listed.ndim != 1:
+        listed = make(Reshape(listed), listed.dtype, (values.length,))
     return make(
         Lookup(evaluated(saturated(position, np.int64)), evaluated(saturated(listed, dtype))), dtype, numbers.shape
     )
