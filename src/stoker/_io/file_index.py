@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker._io.file_list import read_file_list
+from stoker._io.file_list import read_file_list, read_names
 from stoker._io.globs import compile_globs
 
 IMAGE_TYPES = ("jpg", "jpeg", "png", "bmp", "tif", "tiff", "pnm", "ppm", "pgm", "pbm", "jp2", "webp")
@@ -83,18 +83,36 @@ def index_folder(
     raise ValueError(f"file_root {root!r} has no samples: {cause}{'' if cause.endswith('?') else '.'}")
 
 
-def index_file_list(file_list: str, root: str | None) -> FileIndex:
+def index_unlabelled_folder(root: str, file_filter: str) -> FileIndex:
+    """Indexes `root/file`, as "./file", and `root/folder/file`. Otherwise like `index_folder`, but all labels are 0."""
+    prefix = _root_prefix(root)
+    pattern = compile_globs("file_filter", [file_filter], case_sensitive=True)
+    folders = [b".", *sorted(os.fsencode(entry.name) for entry in _visible(prefix) if _is_dir(entry))]
+    names = (
+        folder + b"/" + name for folder in folders for name in _sorted_compactly(_samples_in(prefix + folder, pattern))
+    )
+    index = _pack(prefix, ((name, 0) for name in names))
+    if len(index) == 0:
+        raise ValueError(
+            f"file_root {root!r} has no samples: no file in it or in its folders matches file_filter={file_filter!r}. "
+            "Deeper folders are not read."
+        )
+    return index
+
+
+def index_file_list(file_list: str, root: str | None, *, labelled: bool = True) -> FileIndex:
     """Indexes the lines of a text file. Names are relative to `root`, or else to the folder of that file."""
     _check_path("file_list", file_list)
     prefix = _absolute_prefix(os.path.dirname(file_list)) if root is None else _root_prefix(root)
     try:
-        index = _pack(prefix, read_file_list(file_list, prefix))
+        index = _pack(prefix, (read_file_list if labelled else read_names)(file_list, prefix))
     except IsADirectoryError:
         raise ValueError(f"file_list {file_list!r} is a folder, not a text file. Pass it as file_root.") from None
     except OSError as error:
-        raise _explained(error, f"file_list {file_list!r}", file_list) from None
+        raise explained(error, f"file_list {file_list!r}", file_list) from None
     if len(index) == 0:
-        raise ValueError(f"file_list {file_list!r} has no samples. Each line holds a file name and an integer label.")
+        line = "a file name and an integer label" if labelled else "a file name"
+        raise ValueError(f"file_list {file_list!r} has no samples. Each line holds {line}.")
     return index
 
 
@@ -126,7 +144,7 @@ def _visible(folder: bytes) -> Iterator[os.DirEntry[str]]:
         with os.scandir(path) as entries:
             yield from (entry for entry in entries if not entry.name.startswith("."))
     except OSError as error:
-        raise _explained(error, f"the folder {path!r} of file_root", path) from None
+        raise explained(error, f"the folder {path!r} of file_root", path) from None
 
 
 def _is_dir(entry: os.DirEntry[str]) -> bool:
@@ -134,7 +152,7 @@ def _is_dir(entry: os.DirEntry[str]) -> bool:
         return entry.is_dir()
     except OSError as error:
         # Leaving a class out would shift the labels of all that follow.
-        raise _explained(error, f"the link {entry.path!r} in file_root", entry.path) from None
+        raise explained(error, f"the link {entry.path!r} in file_root", entry.path) from None
 
 
 def _samples_in(folder: bytes, pattern: re.Pattern[str]) -> Iterator[bytes]:
@@ -170,7 +188,7 @@ def _root_prefix(root: str) -> bytes:
     try:
         os.stat(prefix)  # the final "/" makes this fail for a file
     except OSError as error:
-        raise _explained(error, f"file_root {root!r}", root) from None
+        raise explained(error, f"file_root {root!r}", root) from None
     return prefix
 
 
@@ -179,7 +197,7 @@ def _check_path(argument: str, path: str) -> None:
         raise ValueError(f"{argument} {path!r} holds a NUL character, which no path can.")
 
 
-def _explained(error: OSError, subject: str, path: str) -> OSError:
+def explained(error: OSError, subject: str, path: str) -> OSError:
     if isinstance(error, FileNotFoundError):
         advice = "Check the path."
         if os.fspath(path).startswith("~"):

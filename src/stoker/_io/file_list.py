@@ -62,6 +62,16 @@ def read_file_list(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
         )
 
 
+def read_names(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
+    """Like `read_file_list`, for a list of bare names. All labels are 0."""
+    for number, line in _lines(path):
+        if "\0" in line or len(line) >= _LONGEST_LINE - 1:
+            raise ValueError(f"file_list {path!r}, line {number}: it is not a path. Is this a text file?")
+        literal = line.lstrip("\ufeff").rstrip("\n")
+        if name := literal.strip(_PADDING):
+            yield _encode(literal if literal != name and _exists(root, literal) else name), 0
+
+
 def _lines(path: str) -> Iterator[tuple[int, str]]:
     with open(path, "rb") as raw:
         encoding = _encoding(raw.peek(4096))
