@@ -10,7 +10,7 @@ from stoker._building import add_node, blaming, current_draft
 from stoker._constants import ScalarConstant, constant_port
 from stoker._core.tensors import TensorListCPU
 from stoker._graph.nodes import Port
-from stoker._operators import arithmetic, indexing
+from stoker._operators import arithmetic, files, indexing
 from stoker._operators.declaration import Operator
 from stoker._operators.external import given_batch
 from stoker._runtime import debug
@@ -84,10 +84,21 @@ class DataNode:
             dtype: A type of 32 or 64 bits. The default is INT64.
             device: Where the result is: "cpu" or "gpu".
         """
-        with blaming("shape"):
-            if device not in ("cpu", "gpu"):
-                raise ValueError(f"device must be 'cpu' or 'gpu', but device={device!r}")
-        return DataNode(_apply(indexing.shape_of, self, dtype=dtype)._port, device)
+        return _placed("shape", device, _apply(indexing.shape_of, self, dtype=dtype))
+
+    def source_info(self, *, device: str = "cpu") -> "DataNode":
+        """The name that each sample's reader knows it by, as uint8. `device` is where the result is."""
+        return self.property("source_info", device=device)
+
+    # No `@property` can follow this in the class.
+    def property(self, key: str, *, device: str = "cpu") -> "DataNode":
+        """A text about each sample, as uint8.
+
+        Args:
+            key: "source_info" or "layout".
+            device: Where the result is: "cpu" or "gpu".
+        """
+        return _placed("property", device, _apply(files.get_property, self, key=key))
 
     def __getitem__(self, key: Any) -> "DataNode":
         nodes: list[DataNode] = []
@@ -154,6 +165,13 @@ class DataNode:
 
     def __iter__(self) -> Iterator[NoReturn]:
         raise TypeError("a node cannot be iterated or unpacked: index it instead, as in node[0]")
+
+
+def _placed(method: str, device: str, node: DataNode) -> DataNode:
+    with blaming(method):
+        if device not in ("cpu", "gpu"):
+            raise ValueError(f"device must be 'cpu' or 'gpu', but device={device!r}")
+    return DataNode(node._port, device)
 
 
 def _is_debugged_batch(value: Any) -> bool:
