@@ -173,7 +173,7 @@ def warp_affine(
     return canvas.painted(data, matrices, _rounded_size(canvas.size))
 
 
-def _rotated_size(degrees: Array, height: Array, width: Array) -> Array:
+def rotated_size(degrees: Array, height: Array, width: Array) -> Array:
     # The angle's rounding to float32 decides which side counts as the nearer one at odd multiples of 45 degrees.
     radians = (degrees.astype(np.float32) * np.float32(np.pi / 180)).astype(np.float64)[:, None]
     cos, sin = np.abs(np.cos(radians)), np.abs(np.sin(radians))
@@ -217,7 +217,7 @@ def rotate(
     if keep_size and size:
         raise ValueError("size cannot be given together with keep_size=True")
     if not keep_size and not size:
-        grown = calculate(_rotated_size, angle, *extent)
+        grown = calculate(rotated_size, angle, *extent)
         size = entry(grown, 0), entry(grown, 1)
     return canvas.painted(input, calculate(_rotations, angle, *extent, *(size or extent)), size)
 
