@@ -27,6 +27,6 @@ endif()
 add_subdirectory(codecs)
 
 find_package(Threads REQUIRED)
-file(GLOB engine_sources CONFIGURE_DEPENDS primitives/*.cpp runtime/*.cpp)
+file(GLOB engine_sources CONFIGURE_DEPENDS primitives/*.cpp records/*.cpp runtime/*.cpp)
 add_library(stoker_engine OBJECT ${engine_sources})
 target_link_libraries(stoker_engine PUBLIC stoker_kernels stoker_codecs Threads::Threads)

@@ -89,6 +89,8 @@ def test_arguments_and_defaults_are_dalis(export):
     (our_inputs, ours), (their_inputs, expected) = signature_of(export.value), signature_of(theirs)
     if ours.get("file_filters") == "None":
         ours["file_filters"] = list(DEFAULT_FILE_FILTERS)  # which None stands for
+    if export.operator.name in ("readers.tfrecord", "readers.mxnet"):
+        expected["index_path"] = "None"  # DALI cannot do without an index
     if export.name == "external_source":
         their_inputs.pop()  # **kwargs
         expected = {name: ours[name] if value == "None" else value for name, value in expected.items()}

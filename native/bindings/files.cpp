@@ -3,13 +3,27 @@
 #include "bindings/files.h"
 
 #include "bindings/arrays.h"
-#include "runtime/file_read.h"
 
 namespace stoker::bindings {
 namespace {
 
+struct FileContents {
+  std::vector<Buffer> buffers;
+};
+
 nb::tuple read_files(Workers& workers, const nb::bytes& root, nb::handle names, nb::handle starts, nb::handle ends,
                      nb::handle priority, nb::handle poll, nb::handle offsets, nb::handle lengths) {
+  FileRead job(file_ranges(root, names, starts, ends, offsets, lengths), workers.pool);
+  const nb::list failures = finish(job, workers, priority, poll);
+  std::vector<int64_t> addresses;
+  for (const Buffer& buffer : job.contents) addresses.push_back(reinterpret_cast<int64_t>(buffer.get()));
+  return nb::make_tuple(FileContents{std::move(job.contents)}, to_bytes(addresses), to_bytes(job.sizes), failures);
+}
+
+}  // namespace
+
+std::vector<FileRange> file_ranges(const nb::bytes& root, nb::handle names, nb::handle starts, nb::handle ends,
+                                   nb::handle offsets, nb::handle lengths) {
   BorrowedArrays arrays;
   const int64_t rows = nb::len(starts), total = nb::len(names);
   const char* text = arrays.column(names, total).first.data;
@@ -26,14 +40,8 @@ nb::tuple read_files(Workers& workers, const nb::bytes& root, nb::handle names, 
     const Column column = arrays.column(numbers, rows);
     for (int64_t row = 0; row < rows; ++row) ranges[row].*field = column[row].integer();
   }
-  FileRead job(std::move(ranges), workers.pool);
-  const nb::list failures = finish(job, workers, priority, poll);
-  std::vector<int64_t> addresses;
-  for (const Buffer& buffer : job.contents) addresses.push_back(reinterpret_cast<int64_t>(buffer.get()));
-  return nb::make_tuple(FileContents{std::move(job.contents)}, to_bytes(addresses), to_bytes(job.sizes), failures);
+  return ranges;
 }
-
-}  // namespace
 
 void bind_files(nb::module_& module, nb::class_<Workers>& workers) {
   using namespace nb::literals;

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "bindings/workers.h"
+#include "runtime/file_read.h"
 
 namespace stoker::bindings {
 
-// What Python holds to keep the bytes that were read alive.
-struct FileContents {
-  std::vector<Buffer> buffers;
-};
+std::vector<FileRange> file_ranges(const nb::bytes& root, nb::handle names, nb::handle starts, nb::handle ends,
+                                   nb::handle offsets, nb::handle lengths);
 
 void bind_files(nb::module_& module, nb::class_<Workers>& workers);
+void bind_records(nb::module_& module, nb::class_<Workers>& workers);
 
 }  // namespace stoker::bindings

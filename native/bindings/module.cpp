@@ -103,6 +103,7 @@ NB_MODULE(_native, module) {
       .def("tick", [](Workers& self) { self.pool->tick(); })
       .def("run", run_program, "program"_a, "rows"_a, "wanted"_a, "columns"_a, "priority"_a.none(), "poll"_a);
   bind_files(module, workers);
+  bind_records(module, workers);
 
   module.def("allocate", allocate);
   module.def("address_of", [](nb::handle array) {

@@ -33,13 +33,7 @@ OpenFile::OpenFile(const std::string& path) {
     if (error) fail_with(error);
     throw SampleError(S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
   }
-#ifdef __APPLE__
-  const timespec modified = status.st_mtimespec;
-#else
-  const timespec modified = status.st_mtim;
-#endif
   size_ = status.st_size;
-  modification_time_ = int64_t(uint64_t(modified.tv_sec) * 1'000'000'000 + modified.tv_nsec);
 }
 
 OpenFile::~OpenFile() { close(descriptor_); }
@@ -71,20 +65,22 @@ std::shared_ptr<const OpenFile> FileRead::open(const FileRange& range) {
   return file;
 }
 
-void FileRead::read(int64_t row, const OpenFile& file) {
-  const FileRange& range = ranges_[row];
-  if (range.offset < 0 || range.length < FileRange::kToTheEnd) throw SampleError("its offset or length is negative");
-  const int64_t available = file.size() - range.offset;
-  const int64_t length = range.length == FileRange::kToTheEnd ? std::max<int64_t>(available, 0) : range.length;
+void FileRead::read(int64_t row, const OpenFile& file, int64_t offset, int64_t length) {
+  if (offset < 0 || length < FileRange::kToTheEnd) throw SampleError("its offset or length is negative");
+  const int64_t available = file.size() - offset;
+  if (length == FileRange::kToTheEnd) length = std::max<int64_t>(available, 0);
   if (length > available)
     throw SampleError("the file is truncated: it has " + std::to_string(file.size()) + " bytes, but " +
-                      std::to_string(length) + " are needed from offset " + std::to_string(range.offset));
+                      std::to_string(length) + " are needed from offset " + std::to_string(offset));
   Buffer buffer = pool_->take(length);
-  file.read(range.offset, length, buffer.get());
+  file.read(offset, length, buffer.get());
   contents[row] = std::move(buffer);
   sizes[row] = length;
 }
 
-void FileRead::run_row(int64_t row, int&) { read(row, *open(ranges_[row])); }
+void FileRead::run_row(int64_t row, int&) {
+  const FileRange& range = ranges_[row];
+  read(row, *open(range), range.offset, range.length);
+}
 
 }  // namespace stoker

@@ -17,13 +17,11 @@ class OpenFile {
   ~OpenFile();
 
   int64_t size() const { return size_; }
-  // In nanoseconds.
-  int64_t modification_time() const { return modification_time_; }
   void read(int64_t offset, int64_t length, void* destination) const;
 
  private:
   int descriptor_;
-  int64_t size_, modification_time_;
+  int64_t size_;
 };
 
 struct FileRange {
@@ -44,14 +42,14 @@ class FileRead : public Job {
  protected:
   // Rows that read parts of one file share its descriptor, for a bounded number of files.
   std::shared_ptr<const OpenFile> open(const FileRange& range);
-  void read(int64_t row, const OpenFile& file);
+  void read(int64_t row, const OpenFile& file, int64_t offset, int64_t length);
 
   const std::vector<FileRange> ranges_;
-  const std::shared_ptr<BufferPool> pool_;
 
  private:
   void run_row(int64_t row, int& step) override;
 
+  const std::shared_ptr<BufferPool> pool_;
   std::mutex mutex_;
   std::map<std::string_view, std::shared_ptr<const OpenFile>> shared_files_;
 };

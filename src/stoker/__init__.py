@@ -1,6 +1,6 @@
 """Fast loading and augmentation of training data. It runs code written for NVIDIA DALI with the imports changed."""
 
-from stoker import backend, data_node, fn, math, ops, pipeline, tensors, types
+from stoker import backend, data_node, fn, math, ops, pipeline, tensors, tfrecord, types
 from stoker._core.errors import DataError
 from stoker._native_operators import get_include, native_operator
 from stoker._user_code.context import sample_rng
@@ -24,5 +24,6 @@ __all__ = [
     "pipeline_def",
     "sample_rng",
     "tensors",
+    "tfrecord",
     "types",
 ]

@@ -31,6 +31,27 @@ class Program:
     ) -> None: ...
     def set_outputs(self, tensors: Sequence[int]) -> None: ...
 
+class RecordFormat:
+    """A kind of file that holds many records, each with the same number of fields."""
+
+    @staticmethod
+    def tfrecord(features: Sequence[tuple[str, int]]) -> RecordFormat:
+        """A field for each feature, given by its name and its type in `stoker.tfrecord`."""
+
+    @staticmethod
+    def recordio() -> RecordFormat:
+        """The fields are the image and its labels."""
+
+    @staticmethod
+    def tar() -> RecordFormat:
+        """A record is the header and contents of a regular file that is not hidden. The field is the contents."""
+
+    def list_records(self, path: bytes, start: int, most: int) -> tuple[bytes, bytes, bytes]:
+        """The offsets and lengths of up to `most` records (-1: all), and for tar their names, each ended by a NUL.
+
+        A damaged stretch is one record with a negative length. A file that cannot be read raises RuntimeError.
+        """
+
 class Workers:
     """Threads and a buffer pool.
 
@@ -69,6 +90,26 @@ class Workers:
         A row's path is `names[start:end]`, after `root` unless it is absolute. It is read from its offset (or 0), for
         its length (or -1: to the end). A range that the file does not hold fails before anything is allocated.
         """
+
+    def read_records(
+        self,
+        format: RecordFormat,
+        root: bytes,
+        names: _Column,
+        starts: _Column,
+        ends: _Column,
+        priority: int | None,
+        poll: Callable[[], None],
+        offsets: _Column,
+        lengths: _Column,
+    ) -> tuple[object, bytes, bytes, list[_Failure]]:
+        """Like `read_files`, but with an address (of any alignment) and a size for each field of each row.
+
+        The size is -1 for a field that is missing, and for all those of a row that fails or has length 0.
+        """
+
+    def concatenate(self, addresses: _Column, sizes: _Column) -> Any:
+        """`Memory` with a copy of each piece, back to back."""
 
 def allocate(size: int) -> Any:
     """Recycled `Memory`, aligned to 64 bytes."""

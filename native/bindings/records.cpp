@@ -1,0 +1,90 @@
+// src/stoker/_native.pyi describes these functions.
+
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "bindings/arrays.h"
+#include "bindings/files.h"
+#include "records/format.h"
+
+namespace stoker::bindings {
+namespace {
+
+using records::Field;
+using records::Format;
+
+struct RecordContents {
+  std::vector<Buffer> buffers;
+  std::vector<Field> fields;
+};
+
+std::unique_ptr<Format> tfrecord_format(const std::vector<std::pair<std::string, int>>& features) {
+  std::vector<records::WantedFeature> wanted;
+  for (const auto& [name, type] : features) {
+    expect(0 <= type && type <= int(records::FeatureType::float32), "a feature's type");
+    wanted.push_back({name, records::FeatureType(type)});
+  }
+  return records::tfrecord_format(std::move(wanted));
+}
+
+nb::tuple list_records(const Format& format, const nb::bytes& path, int64_t start, int64_t most) {
+  expect(start >= 0, "an offset inside the file");
+  const std::string name(path.c_str(), path.size());
+  records::Listing listing;
+  {
+    const nb::gil_scoped_release released;
+    const OpenFile file(name);
+    records::FileWindow window(file);
+    listing = format.list(window, start, most);
+  }
+  return nb::make_tuple(to_bytes(listing.offsets), to_bytes(listing.lengths),
+                        nb::bytes(listing.names.data(), listing.names.size()));
+}
+
+nb::tuple read_records(Workers& workers, const Format& format, const nb::bytes& root, nb::handle names,
+                       nb::handle starts, nb::handle ends, nb::handle priority, nb::handle poll, nb::handle offsets,
+                       nb::handle lengths) {
+  records::RecordRead job(format, file_ranges(root, names, starts, ends, offsets, lengths), workers.pool);
+  const nb::list failures = finish(job, workers, priority, poll);
+  std::vector<int64_t> addresses, sizes;
+  for (const Field& field : job.fields) {
+    addresses.push_back(reinterpret_cast<int64_t>(field.data));
+    sizes.push_back(field.size);
+  }
+  return nb::make_tuple(RecordContents{std::move(job.contents), std::move(job.fields)}, to_bytes(addresses),
+                        to_bytes(sizes), failures);
+}
+
+Memory concatenate(Workers& workers, nb::handle addresses, nb::handle sizes) {
+  BorrowedArrays arrays;
+  const int64_t rows = nb::len(addresses);
+  const Column address_of = arrays.column(addresses, rows), size_of = arrays.column(sizes, rows);
+  int64_t total = 0;
+  for (int64_t row = 0; row < rows; ++row) total += std::max<int64_t>(size_of[row].integer(), 0);
+  const Buffer buffer = workers.pool->take(total);
+  char* end = buffer.get();
+  for (int64_t row = 0; row < rows; ++row)
+    end = std::copy_n(reinterpret_cast<const char*>(address_of[row].integer()), size_of[row].integer(), end);
+  return {buffer.get(), total, buffer, {}};
+}
+
+}  // namespace
+
+void bind_records(nb::module_& module, nb::class_<Workers>& workers) {
+  using namespace nb::literals;
+  nb::class_<RecordContents>(module, "RecordContents");
+  nb::class_<Format>(module, "RecordFormat")
+      .def_static("tfrecord", tfrecord_format)
+      .def_static("recordio", records::recordio_format)
+      .def_static("tar", records::tar_format)
+      .def("list_records", list_records);
+  workers.def("concatenate", concatenate)
+      .def("read_records", read_records, "format"_a, "root"_a, "names"_a, "starts"_a, "ends"_a, "priority"_a.none(),
+           "poll"_a, "offsets"_a, "lengths"_a);
+}
+
+}  // namespace stoker::bindings

@@ -1,0 +1,83 @@
+#include "records/format.h"
+
+#include <algorithm>
+
+#include "sample_error.h"
+
+namespace stoker::records {
+namespace {
+
+constexpr int64_t kLeastWindow = 4096;
+// Beyond this, a length from an index is believed only once the record's header agrees.
+constexpr int64_t kLargestUncheckedRead = 1 << 20;
+// A file that has no record this near its start is something else.
+constexpr int64_t kFurthestFirstRecord = 16 << 20;
+
+}  // namespace
+
+std::string_view FileWindow::at(int64_t offset, int64_t length) {
+  if (offset < 0 || length > size() - offset) return {};
+  if (offset < start_ || offset + length > start_ + std::ssize(bytes_)) {
+    bytes_.resize(std::min(std::max(length, kLeastWindow), size() - offset));
+    start_ = offset;
+    file_.read(offset, std::ssize(bytes_), bytes_.data());
+  }
+  return std::string_view(bytes_).substr(offset - start_, length);
+}
+
+int64_t Format::recover(FileWindow& file, int64_t damaged) const {
+  const int64_t end = damaged == 0 ? std::min(file.size(), kFurthestFirstRecord) : file.size();
+  for (int64_t offset = damaged + alignment(); offset < end; offset += alignment()) {
+    const int64_t length = measure(file, offset);
+    if (length != kDamaged && length <= file.size() - offset) return offset;
+  }
+  return file.size();
+}
+
+Listing Format::list(FileWindow& file, int64_t offset, int64_t most) const {
+  Listing listing;
+  while (offset < file.size()) {
+    const int64_t length = measure(file, offset);
+    listing.add(offset, length);
+    if (std::ssize(listing.offsets) == most) break;
+    offset = length == kDamaged ? recover(file, offset) : offset + length;
+  }
+  return listing;
+}
+
+void fail_on_header() {
+  throw SampleError("no whole record starts here: the file is damaged or truncated, or its index is out of date");
+}
+
+void fail_on_length(int64_t in_header, int64_t in_index) {
+  throw SampleError("its header gives it " + std::to_string(in_header) + " bytes, but " + std::to_string(in_index) +
+                    " were expected: the file is damaged or truncated, or its index is out of date");
+}
+
+RecordRead::RecordRead(const Format& format, std::vector<FileRange> ranges, std::shared_ptr<BufferPool> pool)
+    : FileRead(std::move(ranges), std::move(pool)), fields(rows() * format.fields()), format_(format) {}
+
+void RecordRead::run_row(int64_t row, int&) {
+  const FileRange& range = ranges_[row];
+  if (range.length == 0) return;
+  if (range.length < 0) fail_on_header();
+  const auto file = open(range);
+  int64_t length = range.length;
+  if (length > kLargestUncheckedRead && range.offset < file->size()) {
+    FileWindow window(*file);
+    length = format_.measure(window, range.offset);
+    if (length == kDamaged) fail_on_header();
+    if (format_.has_exact_lengths() ? length != range.length : length > range.length)
+      fail_on_length(length, range.length);
+  }
+  read(row, *file, range.offset, length);
+  const auto own = std::span(fields).subspan(row * format_.fields(), format_.fields());
+  try {
+    format_.parse({contents[row].get(), size_t(length)}, own);
+  } catch (...) {
+    std::ranges::fill(own, Field{});
+    throw;
+  }
+}
+
+}  // namespace stoker::records

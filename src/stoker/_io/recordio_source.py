@@ -1,0 +1,53 @@
+"""MXNet's RecordIO files of images and labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stoker import _native
+from stoker._core.batch import Array, Batch
+from stoker._core.frame import Frame
+from stoker._graph.tensors import TensorType
+from stoker._io.record_files import Listing, RecordFiles, check_one_each, number_pairs
+from stoker._io.record_source import RecordSource
+
+_HEADER = 8
+
+
+class RecordIOSource(RecordSource):
+    types = (TensorType(np.dtype(np.uint8), (None,), ""), TensorType(np.dtype(np.float32), (None,), ""))
+
+    def __init__(self, paths: Sequence[str], index_paths: Sequence[str] | None) -> None:
+        files = RecordFiles("path", paths, "RecordIO", _native.RecordFormat.recordio())
+        if not index_paths:
+            listings = [files.walk(file) for file in range(len(paths))]
+        elif len(index_paths) == 1:
+            # Its offsets run through the files as if they were joined.
+            offsets, starts = _read_offsets(index_paths[0]), np.cumsum([0, *files.sizes[:-1]])
+            parts = enumerate(np.split(offsets, offsets.searchsorted(starts[1:])))
+            listings = [_checked(files, file, index_paths[0], part - starts[file]) for file, part in parts]
+        else:
+            check_one_each("index_path", index_paths, files)
+            listings = [_checked(files, file, path, _read_offsets(path)) for file, path in enumerate(index_paths)]
+        super().__init__(files, listings)
+
+    def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+        fields, failures = self._read(frame, samples)
+        images, labels = self.types
+        counts = np.maximum(fields.sizes[1], 0) // labels.dtype.itemsize
+        return [fields.in_place(0, images.dtype), fields.packed(1, labels.dtype, counts[:, None], frame)], failures
+
+
+def _read_offsets(path: str) -> Array:
+    pairs = number_pairs(path, "a record's key and its offset, such as '7 1234'")
+    offsets = np.sort(np.fromiter((offset for _, _, offset in pairs), np.int64))
+    if len(twice := offsets[1:][np.diff(offsets) == 0]):
+        raise ValueError(f"the index {path!r} lists offset {twice[0]} twice. Each line holds a key, then an offset")
+    return offsets
+
+
+def _checked(files: RecordFiles, file: int, index_path: str, offsets: Array) -> Listing:
+    # A record reaches at most to the next one. One that is cut off keeps a length, so that reading it fails.
+    listing = Listing(offsets, np.maximum(np.diff(offsets, append=files.sizes[file]), _HEADER))
+    files.check_index(file, index_path, listing, exact_lengths=False)
+    return listing
