@@ -10,6 +10,7 @@ from stoker._building import add_node, blaming
 from stoker._graph.nodes import Port
 from stoker._operators.arguments import kind_of
 from stoker._operators.declaration import Operator
+from stoker._operators.mixing import settle
 from stoker.data_node import DataNode, _as_node, _is_debugged_batch
 
 # What every operator takes.
@@ -74,8 +75,18 @@ def _call(operator: Operator, inputs: Sequence[Any], arguments: Mapping[str, Any
     operator.check_complete(arguments)
     nodes = [_as_node(value) for value in inputs]
     on_gpu = "gpu" in operator.devices and any(node.device == "gpu" for node in nodes)
-    node = add_node(operator, [n._port for n in nodes], arguments, **{"device": "gpu" if on_gpu else "cpu", **options})
+    sequel = operator.sequel(arguments)
+    own = {name: value for name, value in arguments.items() if not (sequel and isinstance(value, Port))}
+    ports = [node._port for node in nodes]
+    if operator.mixes_samples and operator.mixes_samples(arguments):
+        ports[0] = Port(add_node(settle, ports[:1], {}))
+    node = add_node(operator, ports, own, **{"device": "gpu" if on_gpu else "cpu", **options})
+    if sequel:
+        later = {name: value for name, value in arguments.items() if name in sequel.arguments}
+        node = add_node(sequel, node.ports(), later, device=node.device)
     outputs = [DataNode(Port(node, i), "cpu" if node.device == "cpu" else "gpu") for i in range(node.outputs)]
+    if operator.outputs_named_by:
+        return dict(zip(arguments[operator.outputs_named_by], outputs, strict=True))
     always_a_list = operator.is_source and "num_outputs" in arguments
     return outputs[0] if len(outputs) == 1 and not always_a_list else outputs or None
 
@@ -105,17 +116,18 @@ def _docstring(operator: Operator) -> str:
 
 def function(operator: Operator, name: str | None = None) -> Any:
     """The operator's function. `name` is for an old name."""
+    positional = operator.positional if operator.is_source and not operator.name.startswith("readers.") else ()
 
     def call(*inputs: Any, **arguments: Any) -> Any:
         with blaming(operator.name):
-            if operator.is_source and operator.positional:
+            if positional:
                 inputs, arguments = (), _with_positional(operator, inputs, arguments)
             return _call(operator, inputs, *_checked(operator, arguments))
 
     call.__name__ = call.__qualname__ = name or operator.name.rpartition(".")[2]
     call.__module__ = sys._getframe(1).f_globals["__name__"]
     call.__doc__ = _docstring(operator)
-    keywords = _keyword_parameters(operator, operator.positional if operator.is_source else ())
+    keywords = _keyword_parameters(operator, positional)
     signature = inspect.Signature([*_input_parameters(operator), *keywords])
     call.__dict__.update(__signature__=signature, _operator=operator)
     return call

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from stoker._graph.nodes import Node, Port
+from stoker._graph.nodes import SETTLE, Node, Port
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +25,12 @@ def split_into_stages(nodes: Sequence[Node], results: Sequence[Port]) -> list[St
 
     # As late as possible, so that an operator can fuse with those that read it.
     last = max((depth[node] + node.operator.hosted for node in nodes), default=0)
+    # But before samples are mixed, if it can be: one that fails afterwards is replaced without its neighbours.
+    mixing = [depth[node] for node in nodes if node.operator.name == SETTLE]
     place: dict[Node, int] = {}
     for node in reversed(nodes):
-        place[node] = depth[node] if node.operator.hosted else place.get(node, last)
+        latest = min([place.get(node, last), *(number for number in mixing if 0 < depth[node] <= number)])
+        place[node] = depth[node] if node.operator.hosted else latest
         for source in node.sources():
             place[source] = min(place.get(source, last), place[node])
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 MERGE = "if"  # the operator that joins two branches
+SETTLE = "settle"  # the operator before which bad samples are replaced
 
 _serial_numbers = itertools.count()
 

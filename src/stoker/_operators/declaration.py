@@ -42,6 +42,7 @@ class Operator:
         hosted: Whether its body returns something that the runtime runs between programs, instead of tensors.
         is_source: Whether it is hosted and brings samples in, as readers do.
         has_effects: Whether it runs even if nothing reads its outputs.
+        mixes_samples: Tells from the checked arguments whether it reads other samples of its first input.
         positional: The arguments that its `ops` class, or `external_source`, takes by position.
         hints: Arguments that only tune DALI's speed or memory, with their defaults. They are accepted and not used.
         renamed: Old names of arguments.
@@ -60,6 +61,7 @@ class Operator:
     hosted: bool = False
     is_source: bool = False
     has_effects: bool = False
+    mixes_samples: Callable[[Mapping[str, Any]], bool] | None = None
     positional: tuple[str, ...] = ()
     hints: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     renamed: Mapping[str, str] = dataclasses.field(default_factory=dict)

@@ -1,0 +1,67 @@
+"""For operators that lower to primitives, but whose result for one sample depends on the batch's other samples.
+
+In a branch, the batch is the samples that take it. A sample that fails after such an operator is replaced without the
+batch around it: the substitute then stands for all of the others, and remembers only their largest extents.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch
+from stoker._graph.columns import Planned, attribute, calculate, entry
+from stoker._graph.hosted import BatchContext, BatchOperation
+from stoker._graph.nodes import SETTLE, Port
+from stoker._graph.primitives import Tensor
+from stoker._graph.tensors import TensorType, stored
+from stoker._operators.declaration import operator
+
+
+class _Settled(Batch):
+    """A batch without bad samples.
+
+    Attributes:
+        largest: Rows by axes.
+        members: The rows that an index into the batch stands for: one list for all rows, or one each.
+    """
+
+    __slots__ = ("largest", "members")
+    largest: Array
+    members: Array
+
+
+@operator(SETTLE, hosted=True, outputs=2)
+def settle(input: Port, /) -> BatchOperation:
+    """The input, once its bad samples are replaced. The second output is what substitutes need to know of the batch."""
+
+    def compute(context: BatchContext) -> Sequence[Batch]:
+        batch, members = context.batches[input], np.array([context.rows])
+        largest = batch.shapes[context.rows].max(axis=0, keepdims=True).repeat(batch.rows, axis=0)
+        if context.replaced:
+            before = context.replaced[1].dense()
+            members = np.arange(batch.rows)[:, None].repeat(before[0, 0], axis=1)
+            largest = np.maximum(batch.shapes, before[:, 1:])
+        settled = _Settled.from_addresses(batch.dtype, batch.layout, batch.shapes, batch.addresses, batch)
+        settled.array, settled.largest, settled.members = batch.array, largest, members
+        return [settled, Batch.from_array(np.column_stack([np.full(batch.rows, members.shape[1]), largest]))]
+
+    def types(kind: TensorType) -> Sequence[TensorType]:
+        return [kind, TensorType(np.dtype(np.int64), (len(kind.shape) + 1,), "")]
+
+    return BatchOperation(compute, lambda known: types(known[input]), mixes_samples=True)
+
+
+def largest_in_batch(input: Tensor, axis: int) -> Planned:
+    # With up to two axes, a fixed extent may hold only for the samples that this program was compiled for.
+    if isinstance(input.shape[axis], int) and input.ndim > 2:
+        return input.shape[axis]
+    return entry(attribute(stored(input), "largest"), axis)
+
+
+def _addresses_and_shapes(batch: _Settled) -> Array:
+    return np.asarray(np.column_stack([batch.addresses, batch.shapes])[batch.members])
+
+
+def batch_members(input: Tensor) -> Planned:
+    """For each row, the samples of its batch: each one's address, then its shape."""
+    return calculate(_addresses_and_shapes, stored(input))
