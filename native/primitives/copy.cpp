@@ -1,6 +1,7 @@
 // A strided copy that also pads, normalizes and converts.
 
 #include "kernels/kernels.h"
+#include "kernels/planes.h"
 #include "primitives/border.h"
 #include "primitives/step.h"
 
@@ -66,7 +67,17 @@ class Copier {
       const double value = fill_.real_or_only(first_channel + c);
       convert_run(values.data + c * item, target.dtype, &value, DType::f64, 1);
     }
-    copy_elements(target, values);
+    // Spelling out one row lets the others be copied in long runs.
+    View row = target;
+    const int first_dense = target.ndim - 1 - (target.ndim > 1 && target.shape[target.ndim - 1] <= 4);
+    for (int axis = 0; axis < first_dense; ++axis)
+      if (axis != channel_axis_) row.shape[axis] = 1;
+    if (row.shape == target.shape) return copy_elements(target, values);
+    row = step_.scratch_like(row);
+    copy_elements(row, values);
+    for (int axis = 0; axis < first_dense; ++axis)
+      if (axis != channel_axis_) row.strides[axis] = 0;
+    copy_elements(target, row);
   }
 
   // Coefficients for `count` consecutive elements of a row whose channels are interleaved.
@@ -79,18 +90,20 @@ class Copier {
 
   void normalize(const View& target, const View& source) {
     const int last = target.ndim - 1;
-    if (source.dtype == DType::u8 && channel_axis_ >= 0 && channel_axis_ < last && channels_of(source) == 3 &&
-        source.strides[channel_axis_] == 1 && std::abs(source.strides[last]) == 3) {
-      return normalize_into_planes(target, source);
+    const int64_t item = item_size(source.dtype);
+    if (channel_axis_ >= 0 && channel_axis_ < last && channels_of(source) == 3 &&
+        source.strides[channel_axis_] == item && std::abs(source.strides[last]) == 3 * item) {
+      if (source.dtype == DType::u8) return normalize_into_planes<uint8_t>(target, source, kernels());
+      if (source.dtype == DType::f32) return normalize_into_planes<float>(target, source, plane_kernels());
     }
     const View result = target.is_dense() ? target : step_.scratch_like(target);
     normalize_dense(result, step_.dense(source));
     if (result.data != target.data) copy_elements(target, result);
   }
 
-  // Interleaved bytes to three planes, mirrored or not: the last step of most pipelines.
-  void normalize_into_planes(const View& target, const View& source) {
-    const Kernels& kernel = kernels();
+  // Interleaved pixels to three planes, mirrored or not: the last step of most pipelines.
+  template <class T, class Table>
+  void normalize_into_planes(const View& target, const View& source, const Table& kernel) {
     const int last = target.ndim - 1;
     const int64_t width = target.shape[last], plane_stride = target.strides[channel_axis_];
     const float *scale = coefficients(scale_, 3, 3), *bias = coefficients(bias_, 3, 3);
@@ -101,8 +114,8 @@ class Copier {
       float* planes[3];
       for (int c = 0; c < 3; ++c)
         planes[c] = floats ? floats + c * width : reinterpret_cast<float*>(first_plane + c * plane_stride);
-      kernel.split_rgb(planes, reinterpret_cast<uint8_t*>(pixels.block(row, last)), source.strides[last] < 0, scale,
-                       bias, width);
+      kernel.split_rgb(planes, reinterpret_cast<T*>(pixels.block(row, last)), source.strides[last] < 0, scale, bias,
+                       width);
       for (int c = 0; floats && c < 3; ++c)
         convert_run(first_plane + c * plane_stride, target.dtype, planes[c], DType::f32, width);
     }
