@@ -73,7 +73,7 @@ def test_erase_without_a_layout_takes_every_axis():
         ({"anchor": [1, 2], "shape": [1, 2, 3, 4]}, "as many numbers, not 2 and 4"),
         ({"anchor": [1, 2, 3], "shape": [1, 2, 3]}, "2 number.* for each region"),
         ({"axis_names": "D"}, "must be in the input's layout"),
-        ({"axes": [3]}, "axes must be some of"),
+        ({"axes": [3]}, "axes must be from -3 to 2"),
         ({"axes": [0, 0]}, "named twice"),
         ({"fill_value": [1, 2]}, "fill_value must have 1 number"),
         ({"fill_value": np.nan}, "fill_value must be finite"),

@@ -1,7 +1,8 @@
-"""Primitives that paint on a copy of their source."""
+"""Primitives that put figures, text and other images on a canvas."""
 
 import enum
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from stoker._graph.columns import Planned
 from stoker._graph.primitives import Primitive, Tensor
@@ -51,3 +52,57 @@ class Paint(Primitive):
 
     def details(self) -> str:
         return self.figure.name.lower()
+
+
+class Font(NamedTuple):
+    """Rasterized glyphs.
+
+    Attributes:
+        glyphs: Int32, sorted: code point, offset in `coverage`, width, height, left, top and advance. The last one
+            stands in for characters that have none.
+        coverage: Uint8, where 255 hides the image.
+    """
+
+    glyphs: Planned
+    coverage: Planned
+    line_height: int
+
+
+@dataclass(frozen=True, eq=False)
+class Letter(Primitive):
+    """The source, with texts blended in, rounding after each glyph.
+
+    `positions` has an x and a y for each text. `texts` has one row of UTF-8 or one for each position, which a zero
+    byte ends early. The other fields are as in `Paint`.
+    """
+
+    source: Tensor
+    colors: Tensor
+    positions: Tensor
+    texts: Tensor
+    font: Font
+    axes: Planned
+    channel_axis: int | None
+
+
+class Unit(enum.IntEnum):
+    ABSENT = 0
+    PIXELS = 1
+    SHARES = 2  # multiplied in float32; anchors round down and shapes up
+
+
+@dataclass(frozen=True, eq=False)
+class Collage(Primitive):
+    """Zeros, with `count` regions of images pasted on in order and saturated. Images end in the axes H, W and C.
+
+    Region i comes from source i if `batch` is empty. Otherwise `batch` has the address and shape of each sample that
+    may be read, and `sources` are one such sample and the regions' sample numbers. `coordinates` has a height and a
+    width a region for each of these whose unit is not absent: where it starts in its source (else 0), its shape (else
+    the rest of the source) and where it starts in the result (else 0). A region that does not fit fails the sample.
+    """
+
+    sources: tuple[Tensor, ...]
+    coordinates: tuple[Tensor, ...]
+    count: Planned
+    batch: Planned
+    units: tuple[Unit, ...]

@@ -12,24 +12,17 @@ from stoker._graph.tensors import tensor_of
 from stoker._graph.terms import Operand, evaluated, saturated, term
 from stoker._operators.arguments import Ints, SampleFloat, SampleFloats, SampleInt, Vector, at_least, within
 from stoker._operators.declaration import default, operator
-from stoker._operators.surfaces import stored_fill, surface_of
+from stoker._operators.surfaces import chosen_axes, stored_fill, surface_of
 
 _Single = Annotated[SampleFloat, within(-1e38, 1e38)]
 
 
 def _erased_axes(input: Tensor, axes: Sequence[int], axis_names: str, given: frozenset[str]) -> Sequence[int]:
     if "axis_names" in given and axis_names:
-        if not set(axis_names) <= set(input.layout):
-            raise ValueError(f"axis_names={axis_names!r} must be in the input's layout, {input.layout!r}")
-        axes = [input.layout.index(name) for name in axis_names]
-    elif "axes" not in given or not axes:
+        return chosen_axes(input, None, axis_names)
+    if "axes" not in given or not axes:
         axes = [axis for axis in range(input.ndim) if input.layout[axis : axis + 1] != "C"]
-    if not axes or not all(-input.ndim <= axis < input.ndim for axis in axes):
-        raise ValueError(f"axes must be some of the input's {input.ndim} axes, but axes={list(axes)}")
-    axes = [axis % input.ndim for axis in axes]
-    if len(set(axes)) < len(axes):
-        raise ValueError(f"an axis is named twice in axes or axis_names: {axes}")
-    return axes
+    return chosen_axes(input, axes, None)
 
 
 def _in_elements(coordinates: Vector, normalized: bool, input: Tensor, axes: Sequence[int]) -> Operand:

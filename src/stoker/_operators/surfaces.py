@@ -1,5 +1,6 @@
-"""What the operators that paint, pad and paste share: an image's axes, and values to fill it with."""
+"""What the operators that paint, pad and paste share: the axes they work on, and values to fill with."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._graph.columns import Planned, calculate, require, stack
 from stoker._graph.primitives import Tensor
+from stoker._graph.tensors import tensor_of
+from stoker._operators.arguments import Vector
 from stoker._operators.resampling import spatial_axes
 
 
@@ -28,6 +31,31 @@ def surface_of(image: Tensor) -> Surface:
     channel_axis = layout.index("C") if "C" in layout else None
     channels = 1 if channel_axis is None else image.shape[channel_axis]
     return Surface(stack(y, x), image.shape[y], image.shape[x], channel_axis, channels)
+
+
+def chosen_axes(input: Tensor, axes: Sequence[Planned] | None, axis_names: str | None) -> Sequence[Planned]:
+    """The axes that either argument names, checked and counted from the front. If there are none, all."""
+    if axes is not None and axis_names is not None:
+        raise ValueError("axes and axis_names cannot both be given")
+    if axis_names:
+        if not set(axis_names) <= set(input.layout):
+            raise ValueError(f"axis_names={axis_names!r} must be in the input's layout, {input.layout!r}")
+        axes = [input.layout.index(name) for name in axis_names]
+    ndim = input.ndim
+    if not ndim:
+        raise ValueError("the input must have at least one axis, but is a single number")
+    chosen: list[Planned] = []
+    for axis in axes or range(ndim):
+        require((axis >= -ndim) & (axis < ndim), f"axes must be from {-ndim} to {ndim - 1}, not {{}}", axis)
+        for earlier in chosen:
+            require(calculate(np.not_equal, axis % ndim, earlier), "axis {} is named twice", earlier)
+        chosen.append(axis % ndim)
+    return chosen
+
+
+def numbers_of(vector: Vector) -> Tensor:
+    """An argument as a tensor, so that its length may vary within a batch."""
+    return vector.source or tensor_of(vector.values, vector.values.dtype, (vector.length,))
 
 
 def _fit_int64(values: Array) -> Array:
