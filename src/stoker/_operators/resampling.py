@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._core.enums import DALIInterpType
+from stoker._core.enums import DALIInterpType, DType
 from stoker._graph.columns import Planned, calculate, is_known, is_same, where
 from stoker._graph.primitives import Filter, Resample, Sampling, Tensor, make
 from stoker._operators.arguments import DataType, SampleInterpType
@@ -76,13 +76,17 @@ class Resampling:
     antialias: bool = True
     dtype: DataType | None = None
 
-    def resized(self, image: Tensor, axes: Sequence[Axis], given: frozenset[str]) -> Tensor:
-        """`axes` has an entry for each of `spatial_axes(image)`. `given` names the arguments that the user passed."""
+    def output_type(self, image: Tensor) -> DType:
         dtype = image.dtype if self.dtype is None else self.dtype
         if image.dtype.name not in _INPUT_TYPES:
             raise TypeError(f"the input's type must be one of {', '.join(_INPUT_TYPES)}, not {image.dtype}")
         if dtype not in (image.dtype, np.dtype(np.float32)):
             raise TypeError(f"dtype must be the input's type ({image.dtype}) or float32, not {dtype}")
+        return dtype
+
+    def resized(self, image: Tensor, axes: Sequence[Axis], given: frozenset[str]) -> Tensor:
+        """`axes` has an entry for each of `spatial_axes(image)`. `given` names the arguments that the user passed."""
+        dtype = self.output_type(image)
         first, layout = spatial_axes(image).start, _layout_of(image)
         *depth, down, across = (self._sampling(axis, given) for axis in axes)
         shape = list(image.shape)

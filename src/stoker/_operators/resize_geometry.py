@@ -57,8 +57,8 @@ def _subpixel_step(length: Array, exact: Array, size: Array) -> Array:
     return step
 
 
-def _centring_margin(length: Array, step: Array, size: Array) -> Array:
-    margin: Array = (length - step * size) * 0.5
+def _margin(length: Array, step: Array, size: Array, alignment: Array) -> Array:
+    margin: Array = (length - step * size) * alignment
     return margin
 
 
@@ -119,20 +119,29 @@ class ResizeGeometry:
     roi_end: Annotated[SampleFloats, _SIZE] | None = None
     roi_relative: bool = False
 
-    def axes(self, extents: Sequence[Planned], given: frozenset[str]) -> list[Axis]:
-        """The plan for an input with these spatial extents. `given` names the arguments that the user passed."""
+    def axes(
+        self,
+        extents: Sequence[Planned],
+        given: frozenset[str],
+        rounding: str = "round",
+        alignment: Sequence[Planned] = (),
+    ) -> list[Axis]:
+        """The plan for an input with these spatial extents. `given` names the arguments that the user passed.
+
+        `rounding` and `alignment` are those of `tensor_resize`.
+        """
         mode, requested = self._request(len(extents), given)
         regions = self._regions(extents)
         sizes = [calculate(_single, abs(size)) for size in requested]
         exact_sizes = self._exact_sizes(mode, sizes, [region.length for region in regions])
-        axes = []
+        axes: list[Axis] = []
         for region, exact, size in zip(regions, exact_sizes, requested, strict=True):
             flipped = size < 0
             if not is_known(region.flipped, False):
                 # As in DALI, an axis that is left without a size runs forwards.
                 unsized = _all_zero(sizes if mode in _ASPECT_MODES else [size])
                 flipped = where(unsized, False, np.not_equal(region.flipped, flipped))
-            axes.append(self._axis(region, exact, flipped))
+            axes.append(self._axis(region, exact, flipped, rounding, alignment[len(axes)] if alignment else 0.5))
         return axes
 
     def _request(self, count: int, given: frozenset[str]) -> tuple[str, Sequence[Planned]]:
@@ -195,13 +204,13 @@ class ResizeGeometry:
         limits = np.resize(np.array(self.max_size, np.float32), count).tolist()
         return {axis: limit for axis, limit in enumerate(limits) if limit > 0}
 
-    def _axis(self, region: _Region, exact: Planned, flipped: Planned) -> Axis:
-        size = calculate(_whole, exact)
+    def _axis(self, region: _Region, exact: Planned, flipped: Planned, rounding: str, alignment: Planned) -> Axis:
+        size = calculate(_whole, exact if rounding == "round" else (np.ceil if rounding == "ceil" else np.floor)(exact))
         origin = region.low if is_known(flipped, False) else where(flipped, region.low + region.length, region.low)
         if not self.subpixel_scale or is_same(exact, size):
             return Axis(size, origin, region.length / size, flipped)
         step = calculate(_subpixel_step, region.length, exact, size)
-        margin = calculate(_centring_margin, region.length, step, size)
+        margin = calculate(_margin, region.length, step, size, alignment)
         return Axis(size, origin + (margin * where(flipped, -1, 1)), step, flipped)
 
 
