@@ -213,3 +213,13 @@ def test_copy_against_its_definition(border, source_type, instruction_set):
         fill = fill[:, : shape[channel_axis]]
         expected = plain_copy(source.transpose(order), origin, shape, border, fill, channel_axis, affine, dtype)
         np.testing.assert_array_equal(output.samples[0], expected, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["FLOAT", "FLOAT16"])
+def test_interleaved_floats_become_planes(dtype, instruction_set):
+    def graph(lib, x, mirror):
+        options = {"mean": [0.1, 0.2, 0.3], "std": [0.5, 0.7, 0.9], "dtype": getattr(lib.types, dtype)}
+        return lib.fn.crop_mirror_normalize(x, mirror=mirror, **options)
+
+    images = random_images(np.float32) * 2
+    assert_matches_dali(graph, images, [np.int32(2 * row >= len(images)) for row in range(len(images))])

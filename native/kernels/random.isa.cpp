@@ -6,8 +6,8 @@
 // clang-format on
 
 #if defined(STOKER_TARGET_AVX2)
-// Enough independent work to hide a multiplication's latency, and no more than the registers hold.
-constexpr int kGroups = 3;
+// Enough independent work to hide a multiplication's latency.
+constexpr int kGroups = 4;
 
 // Returns how many blocks it made. Each word lies in the low half of a 64-bit lane, and the high half is ignored. The
 // compiler's own vectors spend more on packing the products than on computing them.
@@ -30,7 +30,7 @@ int64_t vector_words(uint32_t* output, uint64_t key, RandomWords counter, int64_
     }
 #pragma GCC unroll 10
     for (const auto& round_key : keys) {
-#pragma GCC unroll 3
+#pragma GCC unroll 4
       for (auto& group : state) {
         const __m256i first = _mm256_mul_epu32(group[0], factors[0]), second = _mm256_mul_epu32(group[2], factors[1]);
         group[0] = _mm256_srli_epi64(second, 32) ^ (group[1] ^ round_key[0]), group[1] = second;

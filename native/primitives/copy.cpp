@@ -1,5 +1,7 @@
 // A strided copy that also pads, normalizes and converts.
 
+#include <cstring>
+
 #include "kernels/kernels.h"
 #include "kernels/planes.h"
 #include "primitives/border.h"
@@ -28,10 +30,44 @@ class Copier {
 
   void run() {
     // An empty result can still have a very long axis, which is not worth walking.
-    if (target_.volume() > 0) split(target_, step_.input(), 0);
+    if (target_.volume() > 0 && !pad_row_by_row(step_.input())) split(target_, step_.input(), 0);
   }
 
  private:
+  // Plain padding writes memory in order, where `split` would pass over the rows once for each margin.
+  bool pad_row_by_row(const View& source) {
+    constexpr int64_t kShortestRow = 64;
+    int x = target_.ndim - 1;
+    while (x > 0 && origin_[x] == 0 && source.shape[x] == target_.shape[x]) --x;
+    if (x <= 0 || normalizes_ || border_ != Border::constant || !source.is_dense(x) || source.volume() == 0 ||
+        (fill_.size > 1 && channel_axis_ < x) || target_.strides[x - 1] < kShortestRow) {
+      return false;
+    }
+    View blank = target_;
+    std::fill_n(blank.shape.begin(), x, 1);
+    blank = step_.scratch_like(blank);
+    fill(blank, 0);
+
+    const int64_t pixel = target_.strides[x], row = target_.strides[x - 1];
+    const int64_t left = std::clamp<int64_t>(-origin_[x], 0, target_.shape[x]) * pixel;
+    const int64_t right = std::clamp<int64_t>(source.shape[x] - origin_[x], 0, target_.shape[x]) * pixel;
+    char* to = target_.data;
+    const auto write = [&](const auto& self, const char* from, int axis) -> void {
+      for (int64_t at = origin_[axis]; at < origin_[axis] + target_.shape[axis]; ++at) {
+        const char* part = from && at >= 0 && at < source.shape[axis] ? from + at * source.strides[axis] : nullptr;
+        if (axis + 1 < x) {
+          self(self, part, axis + 1);
+          continue;
+        }
+        std::memcpy(to, blank.data, part ? left : row);
+        if (part) std::memcpy(to + left, part, right - left), std::memcpy(to + right, blank.data + right, row - right);
+        to += row;
+      }
+    };
+    write(write, left < right ? source.data + origin_[x] * pixel + left : nullptr, 0);
+    return true;
+  }
+
   // Cuts an axis into runs over which the source advances evenly: forwards, backwards, not at all, or absent.
   void split(const View& target, const View& source, int axis) {
     if (axis == target.ndim) return normalizes_ ? normalize(target, source) : copy_elements(target, source);

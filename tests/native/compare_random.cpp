@@ -13,7 +13,7 @@ int main() {
   int failures = 0;
   for (const Kernels* set : supported_kernels()) {
     select_kernels(set->name);
-    for (const int blocks : {1, 11, 12, 13, 37, 5000}) {
+    for (const int blocks : {1, 15, 16, 17, 37, 5000}) {
       const auto check = [&](bool holds, const char* kernel) {
         if (!holds) ++failures, std::printf("%s: %s differs for %d blocks\n", set->name, kernel, blocks);
       };
