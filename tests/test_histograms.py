@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from parity import SHAPES, assert_matches_dali, random_images, real_dali, run
+from parity import SHAPES, assert_matches_dali, assert_same_bytes, random_images, real_dali, run
 
 from stoker import fn
 
@@ -25,7 +25,9 @@ def test_equalize_treats_frames_and_planes_apart(layout):
 
 
 def test_equalize_reads_crops_and_empty_images():
-    assert_matches_dali(lambda lib, x: lib.fn.equalize(x[::-1, ::2]), skewed(), exact=True)
+    copies = [image[::-1, ::2].copy() for image in skewed()]
+    expected = assert_matches_dali(lambda lib, x: lib.fn.equalize(x), copies, exact=True)
+    assert_same_bytes(run(lambda lib, x: fn.equalize(x[::-1, ::2]), skewed()), expected)
     (output,) = run(lambda lib, x: fn.equalize(x), [np.zeros((0, 4, 3), np.uint8)])
     assert output.samples[0].shape == (0, 4, 3)
 
@@ -48,8 +50,8 @@ def test_clahe_of_the_lightness_matches_dali(instruction_set):
     for ours, theirs in zip(run(clahes, images), run(clahes, images, lib=real_dali()), strict=True):
         a, b = (np.concatenate([sample.ravel() for sample in output.samples]) for output in (ours, theirs))
         differences = np.abs(a.astype(int) - b)
-        print(np.bincount(differences))
         assert np.mean(differences <= 1) >= 0.999
+        assert differences.max() <= 4
 
 
 @pytest.mark.parametrize(

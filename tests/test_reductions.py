@@ -2,9 +2,9 @@ import itertools
 
 import numpy as np
 import pytest
-from parity import SHAPES, assert_matches_dali, random_images, run
+from parity import SHAPES, assert_matches_dali, random_images, require, run
 
-from stoker import fn, types
+from stoker import fn, pipeline_def, types
 
 AXES = [{}, {"axis_names": "HW"}, {"axes": [-1], "keep_dims": True}, {"axes": 0}, {"axes": [0, 2]}, {"axes": [1]}]
 
@@ -17,8 +17,9 @@ def test_reductions_match_dali(dtype, instruction_set):
         spreads = [f(x, r.mean(x, **along), **along) for f in (r.std_dev, r.variance) for along in AXES]
         return [*simple, *spreads, r.sum(x, axes=[]), r.sum(x, dtype=lib.types.FLOAT)]
 
-    images = random_images(dtype)
-    assert_matches_dali(graph, [image >> 12 for image in images] if dtype == np.int32 else images)
+    # DALI squares integers in 32 bits, which overflows for larger ones.
+    images, excess = random_images(dtype), {np.uint16: 1, np.int32: 17}.get(dtype)
+    assert_matches_dali(graph, [image >> excess for image in images] if excess else images)
 
 
 def test_types_and_degrees_of_freedom_match_dali():
@@ -27,7 +28,7 @@ def test_types_and_degrees_of_freedom_match_dali():
         return [
             r.sum(x, axes=[0, 1], dtype=lib.types.UINT8),
             r.mean_square(x, axes=[0, 1], dtype=lib.types.UINT64),
-            r.variance(x, 100.0, axis_names="HW", ddof=1),
+            r.variance(x, 100.0, ddof=1),
             r.std_dev(x, r.mean(x, axes=[0, 1], keep_dims=True), axes=[0, 1], ddof=1),
         ]
 
@@ -46,13 +47,24 @@ def test_every_choice_of_axes_matches_numpy(dtype):
             np.testing.assert_array_equal(got, getattr(np, name)(x[:, ::-1].astype(np.int64), axes))
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int32])
+def test_moments_of_the_whole_range_match_numpy(dtype, instruction_set):
+    images = [image for channels in range(1, 6) for image in random_images(dtype, channels)]
+    squares, around_one_number = run(
+        lambda lib, x: [fn.reductions.mean_square(x, axes=[0, 1]), fn.reductions.variance(x, 99.5, axes=[0, 1])], images
+    )
+    for output, center in (squares, 0.0), (around_one_number, 99.5):
+        for got, image in zip(output.samples, images, strict=True):
+            np.testing.assert_allclose(got, np.mean((image - center) ** 2, (0, 1)), 1e-6)
+
+
 def test_long_sums_neither_overflow_nor_drift():
     white = np.full((1000, 1100, 3), 255, np.uint8)
-    total, byte, tenth = run(
-        lambda lib, x: [fn.reductions.sum(x), fn.reductions.mean(x, dtype=types.UINT8), fn.reductions.mean(x * 0.1)],
-        [white],
+    r = fn.reductions
+    total, byte, rms, tenth = run(
+        lambda lib, x: [r.sum(x), r.mean(x, dtype=types.UINT8), r.rms(x), r.mean(x * 0.1)], [white]
     )
-    assert (total.samples[0], byte.samples[0]) == (255 * white.size, 255)
+    assert (total.samples[0], byte.samples[0], rms.samples[0]) == (255 * white.size, 255, 255)
     assert tenth.samples[0] == pytest.approx(25.5, rel=1e-6)
 
 
@@ -69,7 +81,9 @@ def test_empty_axes_scalars_and_not_a_number():
 
 def test_a_reduction_can_decide_a_branch():
     def graph(lib, x):
-        return x * 2 if lib.fn.reductions.mean(x) > 127.5 else x + 1
+        if lib.fn.reductions.mean(x) > 127.5:
+            return x * 2
+        return x + 1
 
     assert_matches_dali(graph, random_images(), conditionals=True, exact=True)
 
@@ -110,7 +124,9 @@ def test_normalize_gives_the_shift_for_a_flat_image():
 
 def test_a_batch_in_a_branch_is_the_samples_that_take_it():
     def graph(lib, x, chosen):
-        return lib.fn.normalize(x, batch=True) if chosen else x * 1.0
+        if chosen:
+            return lib.fn.normalize(x, batch=True)
+        return x * 1.0
 
     assert_matches_dali(graph, random_images(), list(np.arange(len(SHAPES)) % 3 == 0), conditionals=True)
 
@@ -135,3 +151,19 @@ def test_a_batch_in_a_branch_is_the_samples_that_take_it():
 def test_errors(graph, message):
     with pytest.raises((TypeError, ValueError, RuntimeError), match=message):
         run(lambda lib, x: graph(x), random_images())
+
+
+def test_skipped_samples_are_replaced_before_the_batch_is_measured(tmp_path):
+    pillow = require("PIL.Image")
+    for index, image in enumerate(random_images(shapes=[(8, 8)] * 6)):
+        pillow.fromarray(image // (index + 1)).save(tmp_path / f"{index}.png")
+    (tmp_path / "2.png").write_bytes(b"not an image")
+
+    @pipeline_def(batch_size=6, num_threads=2, device_id=None, seed=1, on_error="skip")
+    def define():
+        images = fn.decoders.image(fn.readers.file(files=sorted(map(str, tmp_path.iterdir())))[0])
+        return images, fn.normalize(images, batch=True)
+
+    with pytest.warns(UserWarning, match="2.png"):
+        images, normalized = (output.as_array() for output in define().run())
+    np.testing.assert_allclose(normalized, (images - images.mean()) / images.std(), atol=1e-5)

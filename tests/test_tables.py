@@ -65,13 +65,13 @@ def test_apply_table_by_sample_and_by_channel(dtype, instruction_set):
 
 def test_apply_table_to_sixteen_bits():
     images, table = random_images(np.uint16), RNG.random((3, 65536), np.float32)
-    (output,) = run(lambda lib, x, t: fn.apply_table(x, t), images, [table])
+    (output,) = run(lambda lib, x, t: fn.apply_table(x, t), images, [table] * len(images))
     assert_samples(output, [table[np.arange(3), image] for image in images])
 
 
 def test_invert_solarize_and_posterize_match_pillow():
     image_ops, pillow = require("PIL.ImageOps"), require("PIL.Image")
-    thresholds, bits = [0, 1, 127, 127.5, 128, 200, 254, 255, 256, -3], [1, 2, 3, 4, 5, 6, 7, 8, 0, 1]
+    thresholds, bits = [0, 1, 127, 127.5, 128, 200, 254, 255, 256, -3], [1, 2, 3, 4, 5, 6, 7, 8, 2, 1]
     inverted, solarized, posterized = run(
         lambda lib, x, t, b: [fn.invert(x), fn.solarize(x, threshold=t), fn.posterize(x, bits=b)],
         IMAGES,
@@ -82,6 +82,7 @@ def test_invert_solarize_and_posterize_match_pillow():
     assert_samples(inverted, map(np.asarray, map(image_ops.invert, pictures)))
     assert_samples(solarized, map(np.asarray, map(image_ops.solarize, pictures, thresholds)))
     assert_samples(posterized, map(np.asarray, map(image_ops.posterize, pictures, bits)))
+    assert_samples(run(lambda lib, x: fn.posterize(x, bits=0), IMAGES)[0], map(np.zeros_like, IMAGES))
 
 
 @pytest.mark.parametrize("dtype", [np.uint16, np.int16, np.uint32, np.float16, np.float32])
@@ -179,11 +180,12 @@ def test_statistics_that_feed_pixels_end_no_segment():
         low, high = (f(x, axis_names="HW", keep_dims=True) for f in (fn.reductions.min, fn.reductions.max))
         x = fn.cast((x - low) * (255 / (high - low + 1.0)), dtype=types.UINT8)
         center = fn.reductions.mean(x)
-        return fn.normalize(fn.equalize(fn.cast((x - center) * 1.5 + center, dtype=types.UINT8)))
+        x = fn.equalize(fn.cast((x - center) * 1.5 + center, dtype=types.UINT8))
+        return fn.normalize(x, mean=fn.reductions.mean(x, axis_names="HW", keep_dims=True))
 
     text = explained(graph)
     assert text.count("for each sample") == 1
-    assert sum("lookup(" in line and "[?, ?, " in line for line in text.splitlines()) == 4
+    assert not any("expression(" in line and "uint8[?, ?, " in line for line in text.splitlines())
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -200,7 +202,23 @@ def test_tables_change_no_byte(seed):
     assert_same_bytes(run(graph, IMAGES), run(graph, IMAGES, optimize=False))
 
 
+def test_tables_inside_branches_and_after_a_new_segment():
+    def graph(lib, x):
+        x = fn.contrast(x, contrast=1.2)
+        if fn.random.coin_flip():
+            x = fn.solarize(fn.equalize(x), threshold=100)
+        return fn.brightness(fn.posterize(x, bits=6), brightness=fn.reductions.mean(x) / 100)
+
+    assert_same_bytes(run(graph, IMAGES, conditionals=True), run(graph, IMAGES, conditionals=True, optimize=False))
+
+
 def test_a_table_for_each_channel_can_widen_a_grey_image():
     images = random_images(channels=1)
     (output,) = run(lambda lib, x: stoker.math.floor(x * GAINS), images)
     assert_samples(output, [np.floor(x * GAINS) for x in images])
+
+
+def test_an_operand_may_turn_out_to_have_one_channel():
+    gains = [GAINS[..., : 1 + 2 * (row % 2)] for row in range(len(IMAGES))]
+    (output,) = run(lambda lib, x, gain: stoker.math.floor(x * fn.reductions.max(gain, axes=[0, 1])), IMAGES, gains)
+    assert_samples(output, [np.floor(x * gain) for x, gain in zip(IMAGES, gains, strict=True)])

@@ -40,6 +40,107 @@ struct Extreme {
   static T join(T a, T b) { return (kLargest ? b > a : b < a) ? b : a; }
 };
 
+// Long runs of bytes are folded in registers, in steps that hold whole pixels of one to four channels. A step is
+// three vectors, and `lanes` has a total for each of its bytes.
+constexpr int64_t kStep = 96;
+constexpr int64_t kLongRun = 1024;
+using Bytes = uint8_t __attribute__((vector_size(32), aligned(1), may_alias));
+using Words = uint16_t __attribute__((vector_size(32), aligned(1), may_alias));
+using Doublewords = uint32_t __attribute__((vector_size(32)));
+
+// There is so little work for each byte that the processor's own prefetching falls behind.
+inline void prefetch_ahead(const uint8_t* step) {
+  for (int line = 0; line < 2; ++line) __builtin_prefetch((const void*)(uintptr_t(step) + 2048 + 64 * line));
+}
+
+template <bool kLargest>
+void extreme_bytes(uint8_t* lanes, const uint8_t* source, int64_t steps) {
+  Bytes best[3];
+  std::memcpy(best, source, kStep);
+  for (; steps > 0; --steps, source += kStep) {
+    prefetch_ahead(source);
+    for (int v = 0; v < 3; ++v) {
+      const Bytes next = ((const Bytes*)source)[v], before = best[v];
+      best[v] = kLargest ? (next > before ? next : before) : (next < before ? next : before);
+    }
+  }
+  std::memcpy(lanes, best, kStep);
+}
+
+// Adds the squares of each two neighbouring words.
+inline void add_square_pairs(Doublewords& sums, const Words& words) {
+#if defined(STOKER_TARGET_AVX2)
+  sums += Doublewords(_mm256_madd_epi16(__m256i(words), __m256i(words)));
+#else
+  sums += (Doublewords(words * words) & 65535) + (Doublewords(words * words) >> 16);
+#endif
+}
+
+// At most 256 steps, so that the words do not overflow. Returns the sum of all lanes' squares, if asked to.
+template <bool kSquares>
+uint64_t add_bytes(uint64_t* lanes, const uint8_t* source, int64_t steps) {
+  Words even_sums[3] = {}, odd_sums[3] = {};
+  Doublewords squares = {};
+  for (; steps > 0; --steps, source += kStep) {
+    prefetch_ahead(source);
+    for (int v = 0; v < 3; ++v) {
+      const Words even = ((const Words*)source)[v] & 255, odd = ((const Words*)source)[v] >> 8;
+      even_sums[v] += even, odd_sums[v] += odd;
+      if constexpr (kSquares) add_square_pairs(squares, even), add_square_pairs(squares, odd);
+    }
+  }
+  uint16_t sums[2][kStep / 2];
+  std::memcpy(sums[0], even_sums, kStep);
+  std::memcpy(sums[1], odd_sums, kStep);
+  for (int i = 0; i < kStep / 2; ++i) lanes[2 * i] += sums[0][i], lanes[2 * i + 1] += sums[1][i];
+  uint64_t total = 0;
+  for (int i = 0; i < 8; ++i) total += squares[i];
+  return total;
+}
+
+void add_squared_bytes(uint64_t* lanes, const uint8_t* source, int64_t steps) {
+  for (int v = 0; v < 3; ++v) {
+    Doublewords sums[4] = {};
+    for (int64_t step = 0; step < steps; ++step) {
+      const Words words = ((const Words*)(source + step * kStep))[v], even = words & 255, odd = words >> 8;
+      const auto even_squares = Doublewords(even * even), odd_squares = Doublewords(odd * odd);
+      sums[0] += even_squares & 65535, sums[1] += odd_squares & 65535;
+      sums[2] += even_squares >> 16, sums[3] += odd_squares >> 16;
+    }
+    for (int i = 0; i < 32; ++i) lanes[32 * v + i] += sums[i % 4][i / 4];
+  }
+}
+
+template <class Rule>
+void fold_bytes(typename Rule::Total* totals, const uint8_t* source, const double* centers, int64_t steps,
+                int64_t channels) {
+  if constexpr (std::is_same_v<typename Rule::Total, uint8_t>) {
+    uint8_t lanes[kStep];
+    extreme_bytes<Rule::kStart == 0>(lanes, source, steps);
+    for (int64_t c = 0; c < channels; ++c)
+      for (int64_t i = c; i < kStep; i += channels) totals[c] = Rule::join(totals[c], lanes[i]);
+  } else {
+    constexpr bool kSquares = std::is_same_v<Rule, Squares<uint8_t>>;
+    uint64_t sums[kStep] = {}, squares[kStep] = {};
+    for (int64_t step = 0; step < steps; step += 256) {
+      const int64_t count = std::min<int64_t>(256, steps - step);
+      const uint8_t* from = source + step * kStep;
+      squares[0] += (kSquares && channels == 1 ? add_bytes<true> : add_bytes<false>)(sums, from, count);
+      if (kSquares && channels > 1) add_squared_bytes(squares, from, count);
+    }
+    for (int64_t c = 0; c < channels; ++c) {
+      for (int64_t i = c + channels; i < kStep; i += channels) sums[c] += sums[i], squares[c] += squares[i];
+      if constexpr (kSquares) {
+        // The sums are exact, so the cancellation costs no digit that float32 would keep.
+        const double center = centers[c], pixels = double(steps * kStep / channels);
+        totals[c] += std::max(double(squares[c]) + center * (center * pixels - 2 * double(sums[c])), 0.0);
+      } else {
+        totals[c] += sums[c];
+      }
+    }
+  }
+}
+
 // Whole vectors, and whole pixels of one to four channels.
 constexpr int64_t kLanes = 384;
 // Below this many elements to a run, setting up the lanes costs more than they save.
@@ -98,6 +199,17 @@ struct Folding {
     if (length == 3 && channels == 1)
       return short_runs(totals, source, centers, blocks, std::integral_constant<int, 3>(), 1);
     if (length * channels < kShortRun) return short_runs(totals, source, centers, blocks, length, channels);
+
+    if constexpr (std::is_same_v<T, uint8_t>) {
+      if (const int64_t count = length * channels; kStep % channels == 0 && count >= kLongRun) {
+        for (int64_t block = 0; block < blocks; ++block, totals += channels, source += count) {
+          const double* own = kCentered ? centers + block * channels : nullptr;
+          fold_bytes<Rule>(totals, source, own, count / kStep, channels);
+          short_runs(totals, source + count - count % kStep, own, 1, count % kStep / channels, channels);
+        }
+        return;
+      }
+    }
 
     Partial lane_centers[kLanes] = {};
     Total lanes[kLanes];

@@ -1,0 +1,69 @@
+// Compares the table kernels of every supported instruction set with the portable ones.
+
+#include <cstdio>
+#include <random>
+
+#include "kernels/lab.h"
+#include "kernels/tables.h"
+
+using namespace stoker;
+using Bytes = std::vector<uint8_t>;
+
+namespace {
+
+std::mt19937 generator(1);
+int failures = 0;
+
+Bytes noise(int64_t count, int limit = 256) {
+  Bytes bytes(count);
+  for (uint8_t& byte : bytes) byte = uint8_t(generator() % limit);
+  return bytes;
+}
+
+template <class Run>
+void compare(const char* kernel, int64_t size, Run run) {
+  Bytes expected(size);
+  select_kernels("portable");
+  run(expected.data());
+  for (const Kernels* set : supported_kernels()) {
+    Bytes got(size);
+    select_kernels(set->name);
+    run(got.data());
+    if (got == expected) continue;
+    std::printf("%s differs in %s, for %lld bytes\n", kernel, set->name, static_cast<long long>(size));
+    ++failures;
+  }
+}
+
+}  // namespace
+
+int main() {
+  for (int64_t pixels : {1, 5, 16, 21, 22, 31, 32, 63, 64, 65, 100, 1000, 5027}) {
+    for (int channels = 1; channels <= 16; ++channels) {
+      const Bytes input = noise(pixels * channels), order = noise(channels, channels);
+      for (int item : {1, 2, 4, 8}) {
+        const Bytes tables = noise(channels * kLevels * item);
+        compare("look_up", pixels * channels * item, [&](uint8_t* output) {
+          table_kernels().look_up((char*)output, input.data(), (const char*)tables.data(), item, channels, pixels);
+        });
+      }
+      compare("shuffle_pixels", pixels * channels, [&](uint8_t* output) {
+        table_kernels().shuffle_pixels(output, input.data(), order.data(), channels, pixels);
+      });
+    }
+
+    const Bytes input = noise(3 * pixels);
+    std::vector<uint16_t> pairs(2 * kLevels);
+    for (uint16_t& pair : pairs) pair = uint16_t(generator());
+    std::vector<int32_t> left(pixels, 0), right(pixels, kLevels);
+    std::vector<float> weights(pixels);
+    for (float& weight : weights) weight = float(generator() % 100) / 100;
+    compare("blend_tables", pixels, [&](uint8_t* output) {
+      table_kernels().blend_tables(output, input.data(), pairs.data(), {left.data(), right.data(), weights.data()},
+                                   0.3f, pixels);
+    });
+    compare("to_lab", 3 * pixels, [&](uint8_t* output) { lab_kernels().to_lab(output, input.data(), pixels); });
+    compare("from_lab", 3 * pixels, [&](uint8_t* output) { lab_kernels().from_lab(output, input.data(), pixels); });
+  }
+  return failures > 0;
+}
