@@ -1,73 +1,98 @@
-// Separable convolution of two adjacent axes: down the columns first, then along the rows, in float.
+// Separable convolution of two adjacent axes with symmetric windows: down the columns first, then along the rows.
 
-#include "kernels/kernels.h"
-#include "primitives/border.h"
-#include "primitives/step.h"
+#include "kernels/convolution.h"
+#include "primitives/padded_rows.h"
 
 namespace stoker::primitives {
 namespace {
 
+// Beyond this, the rounding of 16-bit sums could add up to half a level.
+constexpr int64_t kLargestFixedRadius = 24;
+
 // A narrow Gaussian in a wide window is mostly tails. Those that weigh less than this change a result by under a
 // hundredth of a level for bytes, and by less than float's own rounding otherwise.
-double negligible_weight(const Step& step) {
-  return step.input().dtype == DType::u8 && step.expected().dtype == DType::u8 ? 1e-5 : 1e-8;
-}
+double negligible_weight(bool of_bytes) { return of_bytes ? 1e-5 : 1e-8; }
 
-struct Window {
-  const float* weights;
-  int64_t radius, size;
-};
-
-Window read_window(Step& step) {
+Symmetric<float> read_window(Step& step, double negligible) {
   const Parameter taps = step.parameter();
   expect(taps.size % 2 == 1, "an odd number of taps");
-  const double negligible = negligible_weight(step);
-  int64_t cut = 0;
-  for (double dropped = 0; cut < taps.size / 2; ++cut) {
-    dropped += std::fabs(taps.real(cut)) + std::fabs(taps.real(taps.size - 1 - cut));
+  const int64_t middle = taps.size / 2;
+  int64_t radius = middle;
+  for (double dropped = 0; radius > 0; --radius) {
+    dropped += 2 * std::fabs(taps.real(middle + radius));
     if (!(dropped < negligible)) break;
   }
-  const int64_t size = taps.size - 2 * cut;
-  float* weights = step.scratch<float>(size);
-  for (int64_t k = 0; k < size; ++k) weights[k] = float(taps.real(cut + k));
-  return {weights, size / 2, size};
+  float* weights = step.scratch<float>(radius + 1);
+  for (int64_t k = 0; k <= radius; ++k) {
+    weights[k] = float(taps.real(middle + k));
+    expect(weights[k] == float(taps.real(middle - k)), "a symmetric window");
+  }
+  return {weights, radius};
+}
+
+// Whether it is a weighted mean, of few enough taps for 16 bits.
+bool fits_fixed_point(Symmetric<float> window) {
+  double sum = 0;
+  for (int64_t k = 0; k <= window.radius; ++k) {
+    if (window.weights[k] < 0) return false;
+    sum += (k > 0 ? 2 : 1) * double(window.weights[k]);
+  }
+  return window.radius <= kLargestFixedRadius && std::fabs(sum - 1) < 2e-5 && window.weights[0] > 1e-3f;
+}
+
+// The middle weight takes up the others' rounding, so that a flat area keeps its value.
+Symmetric<int16_t> in_fixed_point(Step& step, Symmetric<float> window) {
+  int16_t* weights = step.scratch<int16_t>(window.radius + 1);
+  weights[0] = 0;
+  for (int64_t k = 1; k <= window.radius; ++k) {
+    weights[k] = int16_t(std::lround(window.weights[k] * 65536));
+    weights[0] += weights[k];
+  }
+  return {weights, window.radius};
+}
+
+template <class Pixel, class Sum>
+void convolve(Step& step, int axis, SymmetricPasses<Pixel, Sum> passes, Symmetric<Sum> down, Symmetric<Sum> across,
+              Border border) {
+  constexpr DType dtype = std::is_same_v<Pixel, float> ? DType::f32 : DType::u8;
+  const View source = step.dense(step.input(), axis + 1);
+  const View& output = step.output();
+  const int64_t height = output.shape[axis], width = output.shape[axis + 1], channels = output.volume(axis + 2);
+  const int64_t length = width * channels, run = std::max(length, kShortestRun);
+
+  SourceRows<Pixel> rows(step, source, axis, dtype, {2 * down.radius + kBandRows, down.radius}, border, kShortestRun);
+  Sum* const* band = work_rows<Sum>(step, kBandRows, run, across.radius * channels);
+  const Margins margins(step, width, channels, across.radius, across.radius, border);
+  Pixel* staged = output.dtype == dtype && run == length ? nullptr : step.scratch<Pixel>(run);
+
+  for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
+    char* row = output.block(plane, axis);
+    for (int64_t y = 0; y < height; y += kBandRows) {
+      passes.down(band, rows.at(plane, y), down, run);
+      for (int r = 0; r < kBandRows; ++r) margins.fill(band[r]);
+      for (int64_t r = 0; r < kBandRows && y + r < height; ++r, row += output.strides[axis]) {
+        passes.across(staged ? staged : reinterpret_cast<Pixel*>(row), band[r], channels, across, run);
+        if (staged) convert_run(row, output.dtype, staged, dtype, length);
+      }
+    }
+  }
 }
 
 }  // namespace
 
 STOKER_PRIMITIVE(convolve) {
-  const Kernels& kernel = kernels();
+  const ConvolutionKernels& kernel = convolution_kernels();
+  const bool of_bytes = step.input().dtype == DType::u8 && step.expected().dtype == DType::u8;
   const int axis = int(step.integer());
-  const Window down = read_window(step), across = read_window(step);
+  const auto down = read_window(step, negligible_weight(of_bytes)),
+             across = read_window(step, negligible_weight(of_bytes));
   const auto border = Border(step.integer());
-  const View source = step.dense_as(step.input(), step.input().dtype == DType::u8 ? DType::u8 : DType::f32, axis + 1);
-  const View& output = step.output();
-  expect(source.shape == output.shape && border != Border::constant, "the source's shape, and a border made of it");
-  const int64_t height = output.shape[axis], width = output.shape[axis + 1], channels = output.volume(axis + 2);
-  const int64_t length = width * channels;
-
-  int64_t* row_offsets = step.scratch<int64_t>(height + down.size);
-  for (int64_t y = 0; y < height + down.size; ++y)
-    row_offsets[y] = index_within(y - down.radius, height, border) * source.strides[axis];
-  int64_t* pixel_offsets = step.scratch<int64_t>(across.size);
-  for (int64_t k = 0; k < across.size; ++k) pixel_offsets[k] = k * channels * int64_t(sizeof(float));
-  float* padded = step.scratch<float>(length + 2 * across.radius * channels);
-  float* middle = padded + across.radius * channels;
-  float* sums = step.scratch<float>(length);
-
-  for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
-    const char* pixels = source.block(plane, axis);
-    char* row = output.block(plane, axis);
-    for (int64_t y = 0; y < height; ++y, row += output.strides[axis]) {
-      kernel.sum_rows(middle, pixels, source.dtype, {row_offsets + y, down.weights, down.size}, length);
-      for (int64_t k = 1; k <= across.radius; ++k)
-        for (const int64_t x : {-k, width - 1 + k})
-          std::copy_n(middle + index_within(x, width, border) * channels, channels, middle + x * channels);
-      kernel.sum_rows(sums, reinterpret_cast<char*>(padded), DType::f32, {pixel_offsets, across.weights, across.size},
-                      length);
-      convert_run(row, output.dtype, sums, DType::f32, length);
-    }
-  }
+  expect(axis >= 0 && axis + 1 < step.input().ndim, "two axes to filter");
+  expect(step.input().shape == step.expected().shape && border != Border::constant,
+         "the source's shape, and a border made of it");
+  if (of_bytes && fits_fixed_point(down) && fits_fixed_point(across))
+    return convolve(step, axis, kernel.bytes, in_fixed_point(step, down), in_fixed_point(step, across), border);
+  convolve(step, axis, kernel.floats, down, across, border);
 }
 
 }  // namespace stoker::primitives

@@ -38,6 +38,63 @@ class Margins {
   Pair* pairs_;
 };
 
+// The rows under a window that slides down `axis`, for a border that is made of the source. They are read in place,
+// unless they have another type than T or fewer than `shortest` elements: then each is copied once.
+template <class T>
+class SourceRows {
+ public:
+  // The source is dense after `axis` and not empty.
+  SourceRows(Step& step, const View& source, int axis, DType dtype, Reach down, Border border, int64_t shortest)
+      : source_(source),
+        axis_(axis),
+        dtype_(dtype),
+        down_(down),
+        border_(border),
+        length_(source.volume(axis + 1)),
+        rows_(step.scratch<const T*>(source.shape[axis] + down.size)) {
+    if (source.dtype == dtype && length_ >= shortest) return;
+    pitch_ = (length_ + shortest - 1) / shortest * shortest;
+    ring_ = step.scratch<T>(down.size * pitch_);
+    std::fill_n(ring_, down.size * pitch_, T());
+  }
+
+  // The window's rows for output row `y` of a plane. `y` starts at 0 and only grows.
+  const T* const* at(int64_t plane, int64_t y) {
+    if (y == 0) pixels_ = source_.block(plane, axis_), fetched_ = 0;
+    for (; fetched_ < y + down_.size; ++fetched_) {
+      const int64_t inside = index_within(fetched_ - down_.anchor, source_.shape[axis_], border_);
+      const char* row = pixels_ + inside * source_.strides[axis_];
+      T* copy = ring_ ? ring_ + fetched_ % down_.size * pitch_ : nullptr;
+      if (copy) convert_run(copy, dtype_, row, source_.dtype, length_);
+      rows_[fetched_] = copy ? copy : reinterpret_cast<const T*>(row);
+    }
+    return rows_ + y;
+  }
+
+ private:
+  View source_;
+  int axis_;
+  DType dtype_;
+  Reach down_;
+  Border border_;
+  int64_t length_, pitch_ = 0, fetched_ = 0;
+  const T** rows_;
+  T* ring_ = nullptr;
+  const char* pixels_ = nullptr;
+};
+
+// What a pass down the columns writes and a pass along the rows reads: aligned rows, with room for their margins.
+template <class T>
+T* const* work_rows(Step& step, int count, int64_t length, int64_t margin) {
+  constexpr int64_t line = 64 / sizeof(T);
+  const int64_t before = (margin + line - 1) / line * line, pitch = 2 * before + (length / line + 2) * line;
+  T* memory = step.scratch<T>(count * pitch);
+  std::fill_n(memory, count * pitch, T());
+  T** rows = step.scratch<T*>(count);
+  for (int r = 0; r < count; ++r) rows[r] = memory + r * pitch + before;
+  return rows;
+}
+
 // The rows under a window that slides down `axis`, as type T and with their borders. Each is prepared once.
 template <class T>
 class PaddedRows {

@@ -201,7 +201,10 @@ class Expression(Primitive):
 
 @dataclass(frozen=True, eq=False)
 class Lookup(Primitive):
-    """`table.flat[indices]`, for integer indices that are inside the table."""
+    """`result[i] = table[i, indices[i]]`. The indices and the table's leading axes broadcast as in NumPy.
+
+    So a table with one axis serves every element. An index outside the table takes its last entry.
+    """
 
     indices: Tensor
     table: Tensor
@@ -241,6 +244,14 @@ class Sampling(NamedTuple):
     first_stored: Planned = 0
 
 
+class Padding(NamedTuple):
+    """A `Copy` of two axes that is never made. Each axis has its length and its origin."""
+
+    border: Border
+    axes: tuple[tuple[Planned, Planned], tuple[Planned, Planned]]
+    fill: Planned
+
+
 @dataclass(frozen=True, eq=False)
 class Resample(Primitive):
     """Resizes `axis` and the one after it in float32, and saturates to the result's type."""
@@ -248,13 +259,15 @@ class Resample(Primitive):
     source: Tensor
     axis: int
     samplings: tuple[Sampling, Sampling]
+    padding: Padding | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Convolve(Primitive):
-    """Correlates `axis` and the one after it with centred windows of odd length, in float32, and saturates.
+    """Correlates `axis` and the one after it with symmetric windows of odd length, in float32, and saturates.
 
-    Tails of next to no weight cost nothing, so the rows' windows can be padded with zeros to one length.
+    Tails of next to no weight cost nothing, so the rows' windows can be padded with zeros to one length. A weighted
+    mean from uint8 to uint8 may be summed in fixed point, to within a fraction of a level.
     """
 
     source: Tensor
