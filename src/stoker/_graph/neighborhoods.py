@@ -33,8 +33,7 @@ class Order(enum.IntEnum):
 class Rank(Primitive):
     """The least, middle or greatest element of the `size` window that starts `anchor` before each pixel.
 
-    The window spans `axis` and the one after it. A constant border is never the least or the greatest. A median needs
-    odd sizes, and another border.
+    The window spans `axis` and the one after it. The border is not the constant one. A median needs odd sizes.
     """
 
     source: Tensor

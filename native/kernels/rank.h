@@ -1,0 +1,34 @@
+// Minima, maxima and medians of shifted runs. The rules at the top of kernels.h hold here too, except that every run
+// must be readable for kRankVectorBytes, however short it is.
+#pragma once
+
+#include "kernels/kernels.h"
+
+namespace stoker {
+
+constexpr int64_t kRankVectorBytes = 32;
+
+template <class T>
+struct RankKernelsOf {
+  // output[i] = the least, greatest or middle of runs[k][i] over k < taps.
+  using Select = void (*)(T* output, const T* const* runs, int64_t taps, int64_t count);
+  Select minimum, maximum;
+  // `taps` is odd, and no more than an unsigned integer of T's size holds.
+  Select median;
+
+  // The two halves of the median of a square whose `side` is 3 or 5. The first sorts each column of `side` rows, once
+  // for all the squares that hold it. The second reads the sorted rows at `side` places that are `spacing` apart.
+  void (*sort_columns)(T* const* sorted, const T* const* rows, int side, int64_t count);
+  void (*square_median)(T* output, const T* const* sorted, int side, int64_t spacing, int64_t count);
+};
+
+struct RankKernels {
+  RankKernelsOf<uint8_t> u8;
+  RankKernelsOf<uint16_t> u16;
+  RankKernelsOf<int16_t> i16;
+  RankKernelsOf<float> f32;
+};
+
+STOKER_DECLARE_KERNELS(RankKernels, rank_kernels)
+
+}  // namespace stoker

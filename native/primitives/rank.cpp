@@ -1,0 +1,129 @@
+// The least, middle or greatest element of a rectangle around each pixel.
+
+#include "kernels/rank.h"
+
+#include "primitives/padded_rows.h"
+
+namespace stoker::primitives {
+namespace {
+
+// Numbered as stoker._graph.neighborhoods.Order.
+enum class Order { minimum, median, maximum };
+
+constexpr int64_t kLargestSide = 1 << 16;
+
+struct Window {
+  int axis;
+  Order order;
+  Reach down, across;
+  Border border;
+};
+
+// For windows too large to go through for every pixel: a histogram follows the window along the row.
+void median_by_histogram(uint8_t* output, const uint8_t* const* rows, const Window& window, int64_t channels,
+                         int64_t length) {
+  const std::span column(rows, window.down.size);
+  const int64_t half = window.down.size * window.across.size / 2, span = (window.across.size - 1) * channels;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    int32_t counts[256] = {}, median = 0, below = 0;
+    const auto tally = [&](int64_t at, int change) {
+      for (const uint8_t* row : column) {
+        counts[row[at]] += change;
+        below += row[at] < median ? change : 0;
+      }
+    };
+    for (int64_t at = channel; at < span; at += channels) tally(at, 1);
+    for (int64_t at = channel; at < length; at += channels) {
+      tally(at + span, 1);
+      while (below > half) below -= counts[--median];
+      while (below + counts[median] <= half) below += counts[median++];
+      output[at] = uint8_t(median);
+      tally(at, -1);
+    }
+  }
+}
+
+// Calls `body` with each row of the result, and the rows under its window.
+template <class T, class Rows, class Body>
+void for_each_row(const View& output, int axis, Rows& rows, Body body) {
+  for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
+    char* start = output.block(plane, axis);
+    for (int64_t y = 0; y < output.shape[axis]; ++y)
+      body(reinterpret_cast<T*>(start + y * output.strides[axis]), rows.at(plane, y));
+  }
+}
+
+template <class T>
+void any_median(Step& step, const View& source, const RankKernelsOf<T>& kernel, const Window& window) {
+  static_assert(PaddedRows<T>::kSlack >= kRankVectorBytes);
+  const int64_t channels = source.volume(window.axis + 2), length = source.volume(window.axis + 1);
+  const int64_t height = window.down.size, width = window.across.size;
+  PaddedRows<T> padded(step, source, window.axis, source.dtype, window.down, window.across, window.border, 0);
+  const T** runs = step.scratch<const T*>(height * width);
+  for_each_row<T>(step.output(), window.axis, padded, [&](T* output, const T* const* rows) {
+    if constexpr (sizeof(T) == 1)
+      if (height * width > 255) return median_by_histogram(output, rows, window, channels, length);
+    for (int64_t r = 0; r < height; ++r)
+      for (int64_t c = 0; c < width; ++c) runs[r * width + c] = rows[r] + c * channels;
+    kernel.median(output, runs, height * width, length);
+  });
+}
+
+template <class T>
+void rank(Step& step, const RankKernelsOf<T>& kernel, const Window& window) {
+  const Reach down = window.down, across = window.across;
+  const int axis = window.axis;
+  const View source = step.dense(step.input(), axis + 1);
+  const bool is_median = window.order == Order::median;
+  if (is_median && !(down.size == across.size && (down.size == 3 || down.size == 5)))
+    return any_median(step, source, kernel, window);
+
+  // The rest take one pass down the columns, and then one along the rows.
+  const int64_t channels = source.volume(axis + 2), length = source.volume(axis + 1), before = across.anchor * channels;
+  SourceRows<T> source_rows(step, source, axis, source.dtype, down, window.border, kRankVectorBytes / sizeof(T));
+  const Margins margins(step, source.shape[axis + 1], channels, across.anchor, across.size - 1 - across.anchor,
+                        window.border);
+  T* const* work = work_rows<T>(step, is_median ? int(down.size) : 1, length, across.size * channels);
+  const T** runs = step.scratch<const T*>(across.size);
+  for (int64_t k = 0; k < across.size; ++k) runs[k] = (is_median ? work[k] : work[0] + k * channels) - before;
+  const auto select = window.order == Order::minimum ? kernel.minimum : kernel.maximum;
+
+  for_each_row<T>(step.output(), axis, source_rows, [&](T* output, const T* const* rows) {
+    if (is_median) {
+      kernel.sort_columns(work, rows, int(down.size), length);
+      for (int64_t r = 0; r < down.size; ++r) margins.fill(work[r]);
+      kernel.square_median(output, runs, int(down.size), channels, length);
+    } else {
+      select(work[0], rows, down.size, length);
+      margins.fill(work[0]);
+      select(output, runs, across.size, length);
+    }
+  });
+}
+
+}  // namespace
+
+STOKER_PRIMITIVE(rank) {
+  Window window{int(step.integer()), Order(step.integer()), {}, {}, {}};
+  for (Reach* reach : {&window.down, &window.across}) reach->size = step.integer();
+  for (Reach* reach : {&window.down, &window.across}) {
+    reach->anchor = step.integer();
+    expect(reach->anchor >= 0 && reach->anchor < reach->size && reach->size <= kLargestSide, "an anchor in the window");
+  }
+  window.border = Border(step.integer());
+  expect(window.border != Border::constant, "a border made of the source");
+  const View &source = step.input(), &result = step.expected();
+  expect(window.axis >= 0 && window.axis + 1 < source.ndim, "two axes to filter");
+  expect(source.shape == result.shape && source.dtype == result.dtype, "the source's shape and type");
+  const int64_t taps = window.down.size * window.across.size;
+  expect(window.order != Order::median || (taps % 2 == 1 && taps < 65536), "an odd window that can be counted");
+
+  const RankKernels& kernel = rank_kernels();
+  if (source.dtype == DType::u8) return rank(step, kernel.u8, window);
+  if (source.dtype == DType::u16) return rank(step, kernel.u16, window);
+  if (source.dtype == DType::i16) return rank(step, kernel.i16, window);
+  expect(source.dtype == DType::f32, "uint8, uint16, int16 or float32");
+  rank(step, kernel.f32, window);
+}
+
+}  // namespace stoker::primitives

@@ -1,0 +1,45 @@
+// Compares the rank kernels of every supported instruction set with the portable ones.
+
+#include "kernels/rank.h"
+#include "row_comparison.h"
+
+namespace {
+
+using namespace stoker;
+
+constexpr int64_t kCounts[] = {1, 7, 16, 31, 32, 33, 128, 301};
+
+template <class T, RankKernelsOf<T> RankKernels::* kKernels>
+Results ranked() {
+  std::mt19937 random(1);
+  Results results;
+  const auto kernel = rank_kernels().*kKernels;
+  for (const int64_t count : kCounts) {
+    const int64_t readable = std::max<int64_t>(count, kRankVectorBytes / sizeof(T));
+    std::vector<T> output(count);
+    for (const auto select : {kernel.minimum, kernel.maximum, kernel.median})
+      for (const int taps : {1, 3, 21}) {
+        select(output.data(), Rows<T>(random, taps, readable).starts.data(), taps, count);
+        keep(results, output);
+      }
+    for (const int side : {3, 5}) {
+      const int64_t padded = readable + 3 * (side - 1);
+      const Rows<T> rows(random, side, padded), sorted(random, side, padded);
+      kernel.sort_columns(sorted.starts.data(), rows.starts.data(), side, padded);
+      kernel.square_median(output.data(), sorted.starts.data(), side, 3, count);
+      keep(results, output);
+    }
+  }
+  return results;
+}
+
+constexpr Case kCases[] = {
+    {"uint8", ranked<uint8_t, &RankKernels::u8>},
+    {"uint16", ranked<uint16_t, &RankKernels::u16>},
+    {"int16", ranked<int16_t, &RankKernels::i16>},
+    {"float32", ranked<float, &RankKernels::f32>},
+};
+
+}  // namespace
+
+int main() { return compare(kCases); }
