@@ -70,10 +70,12 @@ void RecordRead::run_row(int64_t row, int&) {
     if (format_.has_exact_lengths() ? length != range.length : length > range.length)
       fail_on_length(length, range.length);
   }
-  read(row, *file, range.offset, length);
+  // The kernel copies faster when both sides start at a cache line.
+  const int64_t lead = range.offset >= 0 && length <= file->size() - range.offset ? range.offset % 64 : 0;
+  read(row, *file, range.offset - lead, lead + length);
   const auto own = std::span(fields).subspan(row * format_.fields(), format_.fields());
   try {
-    format_.parse({contents[row].get(), size_t(length)}, own);
+    format_.parse({contents[row].get() + lead, size_t(length)}, own);
   } catch (...) {
     std::ranges::fill(own, Field{});
     throw;
