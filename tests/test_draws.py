@@ -120,3 +120,9 @@ def test_crop_windows_match_dali(shape):
 def test_errors(call, message):
     with pytest.raises((ValueError, TypeError, RuntimeError), match=message):
         run(lambda lib, x: call(lib.fn, x), [np.float32([1, 2])])
+
+
+def test_uniform_chooses_among_values_of_any_shape():
+    for values in (np.float32(4), np.float32([[1, 2, 3], [4, 5, 6]])):
+        (got,) = run(lambda lib, x: lib.fn.random.uniform(values=x, shape=200), [values])
+        assert set(got.samples[0]) == set(values.ravel())

@@ -85,3 +85,15 @@ def test_one_hot_of_masks_matches_dali():
 def test_errors(call, message):
     with pytest.raises((ValueError, RuntimeError), match=message):
         run(lambda lib, x: call(lib.fn, x), [np.zeros((2, 3), np.uint8)])
+
+
+def test_a_readers_labels_count_as_scalars(tmp_path):
+    for name in "abc":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "image.jpg").write_bytes(b"unread")
+
+    def graph(lib):
+        return lib.fn.one_hot(lib.fn.readers.file(file_root=str(tmp_path))[1], num_classes=3)
+
+    (got,) = assert_matches_dali(graph, batch_size=3, exact=True)
+    np.testing.assert_array_equal(got.samples, np.eye(3))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from stoker._core.enums import DType
+from stoker._core.enums import DALIDataType, DType
 from stoker._graph.columns import Column, Planned, calculate, entry, equal, is_known, require, stack, where
 from stoker._graph.primitives import Reshape, Tensor, make
 from stoker._graph.tensors import volume
@@ -139,7 +139,7 @@ def copy(input: Tensor, /) -> Tensor:
 
 
 @operator("shapes", renamed={"type": "dtype"})
-def shapes(input: Tensor, /, *, dtype: DataType = default(np.int64)) -> Tensor:
+def shapes(input: Tensor, /, *, dtype: DataType = default(DALIDataType.INT64)) -> Tensor:
     """Gives each sample's shape, as a node's `shape()` does. The sample itself is not computed for this.
 
     Args:

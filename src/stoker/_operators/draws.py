@@ -86,7 +86,7 @@ def choice(
         offsets = tensor_of(calculate(_counting, usable(size, 0)), np.int64, (size,))
         starts = term("multiply", shaping.reshaped(indices, [volume(indices.shape), 1], ""), tensor_of(size, np.int64))
         indices = shaping.reshaped(evaluated(term("add", starts, offsets)), shape_of_result, "")
-    return make(Lookup(indices, a), a.dtype, shape_of_result, layout)
+    return make(Lookup(indices, shaping.reshaped(a, [volume(a.shape)], "")), a.dtype, shape_of_result, layout)
 
 
 @operator("random_crop_generator", outputs=2, random=True)

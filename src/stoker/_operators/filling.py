@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._core.enums import DType
+from stoker._core.enums import DALIDataType, DType
 from stoker._graph import columns
 from stoker._graph.columns import Planned, calculate, equal, is_known, is_same, require, stack, where
 from stoker._graph.primitives import Lookup, Stride, Table, Tensor, make
@@ -83,7 +83,7 @@ def constant(
         raise ValueError("give either fdata or idata")
     if idata is not None and not all(-(2**63) <= number < 2**63 for number in idata):
         raise ValueError("each of idata must fit in int64")
-    values = np.array(fdata, np.float32) if idata is None else np.array(idata, np.int64)
+    values: Array = np.array(fdata, np.float32) if idata is None else np.array(idata, np.int64)
     if dtype is None:
         dtype = np.dtype(np.float32 if idata is None else np.int32)
     values = np.abs(values) >= 0.5 if dtype.kind == "b" else saturate_array(values, dtype)
@@ -115,7 +115,9 @@ def full_like(data_like: Tensor, fill_value: Tensor, /) -> Tensor:
 
 
 @operator("zeros")
-def zeros(*, shape: Shape | None = None, dtype: DataType = default(np.int32), layout: str | None = None) -> Tensor:
+def zeros(
+    *, shape: Shape | None = None, dtype: DataType = default(DALIDataType.INT32), layout: str | None = None
+) -> Tensor:
     """Makes a tensor of zeros.
 
     Args:
@@ -137,7 +139,9 @@ def zeros_like(data_like: Tensor, /, *, dtype: DataType | None = None) -> Tensor
 
 
 @operator("ones")
-def ones(*, shape: Shape | None = None, dtype: DataType = default(np.int32), layout: str | None = None) -> Tensor:
+def ones(
+    *, shape: Shape | None = None, dtype: DataType = default(DALIDataType.INT32), layout: str | None = None
+) -> Tensor:
     """Makes a tensor of ones.
 
     Args:
@@ -180,7 +184,7 @@ def one_hot(
     num_classes: Annotated[int, at_least(0)] = 0,
     axis: int = -1,
     axis_name: str | None = None,
-    dtype: DataType = default(np.float32),
+    dtype: DataType = default(DALIDataType.FLOAT),
     on_value: float = 1.0,
     off_value: float = 0.0,
     given: frozenset[str],

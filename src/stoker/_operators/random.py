@@ -12,6 +12,7 @@ from stoker._graph.tensors import random_stream, tensor_of
 from stoker._graph.terms import Operand, evaluated, saturated, term
 from stoker._operators.arguments import FINITE, DataType, SampleFloat, SampleFloats, SampleInts, Vector, at_least
 from stoker._operators.declaration import default, operator
+from stoker._operators.shaping import reshaped
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,10 @@ def coin_flip(
 def _choice(numbers: Tensor, values: Vector, dtype: DType) -> Tensor:
     require(values.length > 0, "values must hold at least one number")
     position = term("floor", term("multiply", numbers, tensor_of(values.length, numbers.dtype)))
-    listed = tensor_of(values.values, np.float64, (values.length,)) if values.source is None else values.source
+    if values.source is None:
+        listed = tensor_of(values.values, np.float64, (values.length,))
+    else:
+        listed = reshaped(values.source, [values.length], "")
     if listed.ndim != 1:
         listed = make(Reshape(listed), listed.dtype, (values.length,))
     return make(
