@@ -7,7 +7,7 @@ import numpy as np
 
 from stoker._core.enums import DType
 from stoker._graph.columns import Planned, calculate, cast, require
-from stoker._graph.primitives import Lookup, Random, Reshape, Tensor, make
+from stoker._graph.primitives import Lookup, Random, Tensor, make
 from stoker._graph.tensors import random_stream, tensor_of
 from stoker._graph.terms import Operand, evaluated, saturated, term
 from stoker._operators.arguments import FINITE, DataType, SampleFloat, SampleFloats, SampleInts, Vector, at_least
@@ -75,8 +75,6 @@ def _choice(numbers: Tensor, values: Vector, dtype: DType) -> Tensor:
         listed = tensor_of(values.values, np.float64, (values.length,))
     else:
         listed = reshaped(values.source, [values.length], "")
-    if listed.ndim != 1:
-        listed = make(Reshape(listed), listed.dtype, (values.length,))
     return make(
         Lookup(evaluated(saturated(position, np.int64)), evaluated(saturated(listed, dtype))), dtype, numbers.shape
     )
