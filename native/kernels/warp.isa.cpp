@@ -135,6 +135,83 @@ void sample_linear(uint8_t* output, const BytePlane& plane, const Positions& pos
   (plane.fill ? mix_blocks<1, true> : mix_blocks<1, false>)(output, plane, positions, count);
 }
 
-STOKER_KERNEL_TABLE(WarpKernels, warp_kernels, project, sample_nearest, sample_linear);
+void reflect(float* positions, float low, float high, int count) {
+  const float period = 2 * (high - low), inverse = 1 / period;
+  for (int i = 0; i < in_groups(count); ++i)
+    positions[i] = low + std::fabs(positions[i] - low - period * __builtin_rintf((positions[i] - low) * inverse));
+}
+
+// Four channels of one pixel.
+using Quad = float __attribute__((vector_size(16)));
+
+inline Quad load_quad(const float* values) {
+  Quad quad;
+  std::memcpy(&quad, values, sizeof quad);
+  return quad;
+}
+
+inline Quad load_quad(const uint8_t* values) {
+#if defined(STOKER_TARGET_AVX2)
+  return _mm_cvtepi32_ps(_mm_cvtepu8_epi32(_mm_loadu_si32(values)));
+#else
+  return Quad{float(values[0]), float(values[1]), float(values[2]), float(values[3])};
+#endif
+}
+
+// With kChannels of 0, the plane has any number.
+template <class T, int kTaps, int kChannels>
+int mix_interior(float* __restrict output, const MixedPlane plane, const Positions& __restrict positions, int count,
+                 int* __restrict skipped) {
+  const int32_t channels = kChannels ? kChannels : plane.channels;
+  // Reading and writing whole quads runs over into this many further pixels.
+  const int32_t spill = ((-channels & 3) + channels - 1) / channels;
+  constexpr int kBefore = kTaps / 2 - 1;
+  const float end_x = float(plane.width - kTaps / 2 - spill), end_y = float(plane.height - kTaps / 2);
+  alignas(32) int32_t offsets[kWarpRun];
+  alignas(32) float across[kTaps * kWarpRun], down[kTaps * kWarpRun];
+  for (int i = 0; i < in_groups(count); ++i) {
+    const float x = positions.x[i], y = positions.y[i];
+    const bool inside = (x >= kBefore) & (x < end_x) & (y >= kBefore) & (y < end_y) & (i < count - spill);
+    const int32_t column = int32_t(clamped(x, 0, float(plane.width))),
+                  row = int32_t(clamped(y, 0, float(plane.height)));
+    const uint32_t offset =
+        uint32_t(row - kBefore) * plane.pitch + uint32_t(column - kBefore) * channels * uint32_t(sizeof(T));
+    offsets[i] = inside ? int32_t(offset) : -1;
+    tap_weights<kTaps>(x - float(column), across + i, kWarpRun);
+    tap_weights<kTaps>(y - float(row), down + i, kWarpRun);
+  }
+  int skips = 0;
+  for (int i = 0; i < count; ++i, output += channels) {
+    if (offsets[i] < 0) {
+      skipped[skips++] = i;
+      continue;
+    }
+    for (int32_t c = 0; c < channels; c += 4) {
+      Quad sum = {};
+      for (int j = 0; j < kTaps; ++j) {
+        const T* pixel = reinterpret_cast<const T*>(plane.pixels + offsets[i] + int64_t(j) * plane.pitch) + c;
+        Quad row = across[i] * load_quad(pixel);
+        for (int k = 1; k < kTaps; ++k) row += across[k * kWarpRun + i] * load_quad(pixel + k * channels);
+        sum += down[j * kWarpRun + i] * row;
+      }
+      std::memcpy(output + c, &sum, sizeof sum);
+    }
+  }
+  return skips;
+}
+
+template <class T, int kTaps>
+auto interior_mixer(int32_t channels) {
+  return channels == 3 ? mix_interior<T, kTaps, 3> : mix_interior<T, kTaps, 0>;
+}
+
+int sample_interior(float* output, const MixedPlane& plane, const Positions& positions, int taps, int count,
+                    int* skipped) {
+  const auto mixer = plane.dtype == DType::u8 ? (taps == 2 ? interior_mixer<uint8_t, 2> : interior_mixer<uint8_t, 4>)
+                                              : (taps == 2 ? interior_mixer<float, 2> : interior_mixer<float, 4>);
+  return mixer(plane.channels)(output, plane, positions, count, skipped);
+}
+
+STOKER_KERNEL_TABLE(WarpKernels, warp_kernels, project, sample_nearest, sample_linear, reflect, sample_interior);
 
 #include "kernels/isa_end.h"

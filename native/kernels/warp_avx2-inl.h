@@ -124,6 +124,10 @@ inline int copy_groups(uint8_t* __restrict output, const BytePlane& plane, const
   int i = 0;
   for (; i + 8 <= count; i += 8, output += 8 * kChannels) {
     const __m256i wanted = load_group(offsets + i);
+    if (_mm256_movemask_ps(_mm256_castsi256_ps(wanted)) == 0xff) {
+      store_pixels<kChannels>(output, filled);
+      continue;
+    }
     const __m256i shifts = _mm256_slli_epi32(_mm256_sub_epi32(wanted, load_group(starts + i)), 3);
     const __m256i pixels = _mm256_srlv_epi32(gather_words(plane.pixels, starts + i), shifts);
     store_pixels<kChannels>(output, _mm256_blendv_epi8(pixels, filled, _mm256_srai_epi32(wanted, 31)));

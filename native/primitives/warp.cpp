@@ -3,6 +3,7 @@
 #include "kernels/warp.h"
 
 #include <cstring>
+#include <numeric>
 
 #include "primitives/border.h"
 #include "primitives/step.h"
@@ -13,8 +14,9 @@ namespace {
 // Numbered as stoker._graph.warp.Interpolation.
 enum class Interpolation { nearest, nearest_even, linear, cubic };
 
-// Working in tiles keeps a rotated source's rows in the cache.
-constexpr int64_t kTileHeight = 32;
+// A slanted walk through the source defeats the processor's own prefetching. Asking for every 16th pixel of the row
+// that is 16 further down measured faster than working in tiles.
+constexpr int kLookAhead = 16;
 
 struct Plane {
   const char* pixels;
@@ -53,21 +55,24 @@ struct AxisTaps {
   AxisTaps(float position, int64_t size, Border border) {
     position = bounded(position);
     const int64_t whole = floor_of(position);
-    const float t = position - float(whole), u = 1 - t;
     for (int k = 0; k < kTaps; ++k) index[k] = index_within(whole + k + 1 - kTaps / 2, size, border);
-    if constexpr (kTaps == 2) {
-      weight[0] = u, weight[1] = t;
-    } else {
-      constexpr float a = -0.75f;
-      const auto inner = [](float d) { return ((a + 2) * d - (a + 3)) * d * d + 1; };
-      weight[0] = a * t * u * u, weight[1] = inner(t), weight[2] = inner(u), weight[3] = a * u * t * t;
-    }
+    tap_weights<kTaps>(position - float(whole), weight);
   }
 };
 
+// Does the listed pixels of a run as WarpKernels::sample_interior would, wherever they lie.
 template <class T, int kTaps>
-void interpolate(float* __restrict output, const Plane plane, const Positions& positions, int count) {
-  for (int i = 0; i < count; ++i) {
+void interpolate(float* __restrict run, const Plane plane, const Positions& positions, std::span<const int> listed) {
+  const auto reaches = [](float position, int64_t size) {
+    return position > -kTaps / 2 && position < float(size + kTaps / 2);
+  };
+  for (const int i : listed) {
+    float* output = run + i * plane.channels;
+    if (plane.border == Border::constant &&
+        !(reaches(positions.x[i], plane.width) && reaches(positions.y[i], plane.height))) {
+      for (int64_t c = 0; c < plane.channels; ++c) output[c] = float(reinterpret_cast<const T*>(plane.fill)[c]);
+      continue;
+    }
     const AxisTaps<kTaps> x(positions.x[i], plane.width, plane.border), y(positions.y[i], plane.height, plane.border);
     const T* pixels[kTaps][kTaps];
     for (int j = 0; j < kTaps; ++j)
@@ -79,7 +84,7 @@ void interpolate(float* __restrict output, const Plane plane, const Positions& p
         for (int k = 1; k < kTaps; ++k) row += x.weight[k] * float(pixels[j][k][c]);
         sum += y.weight[j] * row;
       }
-      *output++ = sum;
+      output[c] = sum;
     }
   }
 }
@@ -90,66 +95,93 @@ class Sampler {
   Sampler(Step& step, int axis, Interpolation interpolation, Border border, const Parameter& fill)
       : interpolation_(interpolation), result_type_(step.expected().dtype) {
     const View& input = step.input();
-    const int64_t channels = input.volume(axis + 2);
-    const DType type = is_nearest() || input.dtype == DType::u8 ? input.dtype : DType::f32;
-    source_ = step.dense_as(input, type, input.strides[axis] < input.volume(axis + 1) ? axis : axis + 1);
+    const DType type = is_nearest() ? result_type_ : input.dtype == DType::u8 ? DType::u8 : DType::f32;
+    const int64_t channels = input.volume(axis + 2), row_bytes = input.volume(axis + 1) * item_size(input.dtype);
+    source_ = step.dense_as(input, type, input.strides[axis] < row_bytes ? axis : axis + 1);
 
     double* given = step.scratch<double>(channels);
     for (int64_t c = 0; c < channels; ++c) given[c] = fill.real_or_only(c);
     char *saturated = step.scratch<char>(channels * 8), *pixel = step.scratch<char>(channels * 8);
-    convert_run(saturated, input.dtype, given, DType::f64, channels);
-    convert_run(pixel, type, saturated, input.dtype, channels);
+    const DType fill_type = is_nearest() ? result_type_ : input.dtype;
+    convert_run(saturated, fill_type, given, DType::f64, channels);
+    convert_run(pixel, type, saturated, fill_type, channels);
 
     const int64_t height = source_.shape[axis], width = source_.shape[axis + 1], pitch = source_.strides[axis];
     plane_ = {nullptr, height, width, pitch, channels, channels * item_size(type), border, pixel};
-    has_kernel_ = type == DType::u8 &&
-                  (is_nearest() || (interpolation == Interpolation::linear && result_type_ == type)) &&
-                  (channels == 1 || channels == 3) && (border == Border::constant || border == Border::clamp) &&
-                  std::min(height, width) >= 2 && std::max(height, width) < 1 << 23 && height * pitch < INT32_MAX;
-    sampled_type_ = has_kernel_ || is_nearest() ? type : DType::f32;
-    if (sampled_type_ != result_type_)
-      unconverted_ = step.scratch<char>(kWarpRun * channels * item_size(sampled_type_));
+    fits_kernels_ = std::min(height, width) >= 2 && std::max(height, width) < 1 << 23 && pitch < INT32_MAX / height;
+    // Once positions are mirrored, a linear filter sees no difference between a mirrored edge and a repeated one.
+    mirrors_ = fits_kernels_ && interpolation == Interpolation::linear &&
+               (border == Border::reflect_101 || border == Border::reflect_1001);
+    in_bytes_ = fits_kernels_ && type == DType::u8 && result_type_ == type && (channels == 1 || channels == 3) &&
+                interpolation != Interpolation::cubic &&
+                (border == Border::constant || border == Border::clamp || mirrors_);
+    if (!in_bytes_ && !is_nearest() && result_type_ != DType::f32) floats_ = step.scratch<float>(kWarpRun * channels);
   }
 
   void select_plane(int64_t index, int axis) { plane_.pixels = source_.block(index, axis); }
 
-  void sample(char* output, const Positions& positions, int count) const {
-    char* target = unconverted_ ? unconverted_ : output;
-    const bool to_even = interpolation_ == Interpolation::nearest_even;
-    if (has_kernel_) {
-      const BytePlane bytes{
-          reinterpret_cast<const uint8_t*>(plane_.pixels),
-          int32_t(plane_.height),
-          int32_t(plane_.width),
-          int32_t(plane_.pitch),
-          int32_t(plane_.channels),
-          plane_.border == Border::constant ? reinterpret_cast<const uint8_t*>(plane_.fill) : nullptr};
-      if (is_nearest()) {
-        kernels_.sample_nearest(reinterpret_cast<uint8_t*>(target), bytes, positions, to_even, count);
-      } else {
-        kernels_.sample_linear(reinterpret_cast<uint8_t*>(target), bytes, positions, count);
-      }
-    } else if (is_nearest()) {
-      nearest_copier(plane_.pixel_bytes)(target, plane_, positions, to_even, count);
-    } else {
-      const bool cubic = interpolation_ == Interpolation::cubic;
-      const auto mix = source_.dtype == DType::u8 ? (cubic ? interpolate<uint8_t, 4> : interpolate<uint8_t, 2>)
-                                                  : (cubic ? interpolate<float, 4> : interpolate<float, 2>);
-      mix(reinterpret_cast<float*>(target), plane_, positions, count);
+  void prefetch(const double* matrix, int64_t x, int64_t y, int count) const {
+    double sparse[9];
+    for (int row = 0; row < 9; row += 3) {
+      sparse[row] = matrix[row] * kLookAhead;
+      sparse[row + 1] = matrix[row + 1];
+      sparse[row + 2] = matrix[row + 2] + matrix[row] * double(x + y % kLookAhead);
     }
-    if (unconverted_) convert_run(output, result_type_, unconverted_, sampled_type_, count * plane_.channels);
+    Positions ahead;
+    kernels_.project(ahead, sparse, 0, y, count / kLookAhead);
+    const float width = float(plane_.width), height = float(plane_.height);
+    for (int i = 0; i < count / kLookAhead; ++i)
+      if (ahead.x[i] >= 0 && ahead.x[i] < width && ahead.y[i] >= 0 && ahead.y[i] < height)
+        __builtin_prefetch(plane_.at(int64_t(ahead.y[i]), int64_t(ahead.x[i])));
+  }
+
+  void sample(char* output, Positions& positions, int count) const {
+    if (mirrors_) {
+      const float margin = plane_.border == Border::reflect_1001 ? 0.5f : 0;
+      kernels_.reflect(positions.x, -margin, float(plane_.width - 1) + margin, count);
+      kernels_.reflect(positions.y, -margin, float(plane_.height - 1) + margin, count);
+    }
+    if (in_bytes_) return sample_bytes(reinterpret_cast<uint8_t*>(output), positions, count);
+    if (is_nearest()) return nearest_copier(plane_.pixel_bytes)(output, plane_, positions, to_even(), count);
+    sample_floats(floats_ ? floats_ : reinterpret_cast<float*>(output), positions, count);
+    if (floats_) convert_run(output, result_type_, floats_, DType::f32, count * plane_.channels);
   }
 
  private:
   bool is_nearest() const { return interpolation_ <= Interpolation::nearest_even; }
+  bool to_even() const { return interpolation_ == Interpolation::nearest_even; }
+
+  void sample_bytes(uint8_t* output, const Positions& positions, int count) const {
+    const auto* fill = plane_.border == Border::constant ? reinterpret_cast<const uint8_t*>(plane_.fill) : nullptr;
+    const auto* pixels = reinterpret_cast<const uint8_t*>(plane_.pixels);
+    const BytePlane bytes{
+        pixels, int32_t(plane_.height), int32_t(plane_.width), int32_t(plane_.pitch), int32_t(plane_.channels), fill};
+    if (is_nearest()) return kernels_.sample_nearest(output, bytes, positions, to_even(), count);
+    kernels_.sample_linear(output, bytes, positions, count);
+  }
+
+  void sample_floats(float* output, const Positions& positions, int count) const {
+    const bool cubic = interpolation_ == Interpolation::cubic;
+    int left[kWarpRun];
+    if (fits_kernels_) {
+      const MixedPlane mixed{plane_.pixels,         source_.dtype,         int32_t(plane_.height),
+                             int32_t(plane_.width), int32_t(plane_.pitch), int32_t(plane_.channels)};
+      count = kernels_.sample_interior(output, mixed, positions, cubic ? 4 : 2, count, left);
+    } else {
+      std::iota(left, left + count, 0);
+    }
+    const auto mix = source_.dtype == DType::u8 ? (cubic ? interpolate<uint8_t, 4> : interpolate<uint8_t, 2>)
+                                                : (cubic ? interpolate<float, 4> : interpolate<float, 2>);
+    mix(output, plane_, positions, {left, size_t(count)});
+  }
 
   const WarpKernels& kernels_ = warp_kernels();
   Interpolation interpolation_;
-  DType result_type_, sampled_type_;
+  DType result_type_;
   View source_;
   Plane plane_;
-  bool has_kernel_;
-  char* unconverted_ = nullptr;
+  bool fits_kernels_, mirrors_, in_bytes_;
+  float* floats_ = nullptr;  // for a run that is mixed in float and then converted
 };
 
 // A map with the result's axes up to its width, where those of length 1 have become repeats.
@@ -201,16 +233,15 @@ STOKER_PRIMITIVE(warp) {
     char* pixels = output.block(plane, axis);
     const char* offsets[2];
     for (int m = 0; m < map_count; ++m) offsets[m] = maps[m].block(plane, axis);
-    for (int64_t top = 0; top < height; top += kTileHeight) {
+    for (int64_t y = 0; y < height; ++y) {
       for (int64_t x = 0; x < width; x += kWarpRun) {
         const int count = int(std::min<int64_t>(kWarpRun, width - x));
-        for (int64_t y = top; y < std::min(height, top + kTileHeight); ++y) {
-          project(positions, matrix, x, y, count);
-          for (int m = 0; m < map_count; ++m)
-            add_offsets(m ? positions.y : positions.x, offsets[m] + y * maps[m].strides[axis],
-                        maps[m].strides[axis + 1] == 0, x, count);
-          sampler.sample(pixels + y * output.strides[axis] + x * output.strides[axis + 1], positions, count);
-        }
+        if (!map_count && y + kLookAhead < height) sampler.prefetch(matrix, x, y + kLookAhead, count);
+        project(positions, matrix, x, y, count);
+        for (int m = 0; m < map_count; ++m)
+          add_offsets(m ? positions.y : positions.x, offsets[m] + y * maps[m].strides[axis],
+                      maps[m].strides[axis + 1] == 0, x, count);
+        sampler.sample(pixels + y * output.strides[axis] + x * output.strides[axis + 1], positions, count);
       }
     }
   }

@@ -24,7 +24,8 @@ class Warp(Primitive):
     Attributes:
         matrix: 2 x 3, or 3 x 3, in which case the first two coordinates are divided by the third.
         interpolation: An `Interpolation`.
-        fill: One number, or one for each element of a pixel. It is saturated to the source's type.
+        fill: One number, or one for each element of a pixel. It is saturated to the source's type, or, with
+            nearest pixels, to the result's.
         offsets: None, or a map for x and one for y. They have the result's axes up to x, of which any may be 1 long.
     """
 

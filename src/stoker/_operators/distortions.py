@@ -17,6 +17,9 @@ from stoker._operators.warping import extent_of, interpolation_of, warped
 
 Finite = Annotated[float, FINITE]
 
+# Signatures show it to six places, as DALI's do.
+_EXACT_DEFAULT_FREQUENCY = 2 * np.pi / 128
+
 
 @dataclass(frozen=True)
 class Displacement:
@@ -64,6 +67,7 @@ def water(
     phase_x: Finite = 0.0,
     phase_y: Finite = 0.0,
     displacement: Displacement,
+    given: frozenset[str],
 ) -> Tensor:
     """Ripples an image.
 
@@ -73,12 +77,14 @@ def water(
     Args:
         ampl_x: How far rows move sideways, in pixels.
         ampl_y: How far columns move up and down.
-        freq_x: Of the rows' wave, in radians a pixel.
+        freq_x: Of the rows' wave, in radians a pixel. By default a wave is 128 pixels long.
         freq_y: Of the columns' wave.
         phase_x: Of the rows' wave, in radians.
         phase_y: Of the columns' wave.
     """
     height, width = extent_of(input)
+    freq_x = freq_x if "freq_x" in given else _EXACT_DEFAULT_FREQUENCY
+    freq_y = freq_y if "freq_y" in given else _EXACT_DEFAULT_FREQUENCY
     across = calculate(_waves, usable(height, 0), amplitude=ampl_x, frequency=freq_x, phase=phase_x, cosine=False)
     down = calculate(_waves, usable(width, 0), amplitude=ampl_y, frequency=freq_y, phase=phase_y, cosine=True)
     maps = tensor_of(across, np.float32, (height, 1)), tensor_of(down, np.float32, (1, width))
@@ -86,20 +92,21 @@ def water(
 
 
 def _from_middle(length: Array) -> Array:
-    return _indices(length) - (length[:, None] - 1) / 2
+    distances: Array = _indices(length) - (length[:, None] - 1) / 2
+    return distances
 
 
 @operator("sphere")
 def sphere(input: Tensor, /, *, displacement: Displacement) -> Tensor:
     """Bulges an image: a pixel at distance `r` from the middle comes from distance `r * r / R`.
 
-    `R` is the distance from the middle to the last pixel along the longer side.
+    `R` is half the longer side, rounded down.
     """
     height, width = extent_of(input)
     x = tensor_of(calculate(_from_middle, usable(width, 0)), np.float32, (1, width))
     y = tensor_of(calculate(_from_middle, usable(height, 0)), np.float32, (height, 1))
     middle_x, middle_y = (width - 1) / 2, (height - 1) / 2
-    radius = tensor_of(np.maximum(np.maximum(middle_x, middle_y), 0.5), np.float32)
+    radius = tensor_of(np.maximum(np.maximum(height, width) // 2, 1), np.float32)
     squares = term("add", evaluated(term("multiply", x, x)), evaluated(term("multiply", y, y)))
     factor = evaluated(term("divide", term("sqrt", squares), radius))
     maps = (evaluated(term("multiply", factor, along)) for along in (x, y))
@@ -111,7 +118,7 @@ def jitter(
     input: Tensor,
     /,
     *,
-    nDegree: Annotated[int, within(0, 2**24)] = 2,  # noqa: N803
+    nDegree: Annotated[int, within(0, 2**24)] = 2,
     displacement: Displacement,
 ) -> Tensor:
     """Takes each pixel from a random place near it.

@@ -151,12 +151,12 @@ def crop(
         to_end: Its opposite corner.
         absolute: Whether each start and end are put in increasing order first, so that nothing is mirrored.
     """
-    corners = {0: from_start, 1: from_end, 2: to_start, 3: to_end}
-    lengths = [corner.fixed_length() for corner in corners.values()]
+    corners = [(from_start, 0.0), (from_end, 1.0), (to_start, 0.0), (to_end, 1.0)]
+    lengths = [corner.fixed_length() for corner, _ in corners]
     ndim = max(lengths) if max(lengths) > 1 else _dimensions(input) or 1
     values = [
-        _numbers(corner, ndim, repeat_single=True) if lengths[index] else np.full((1, ndim), float(index % 2))
-        for index, corner in corners.items()
+        _numbers(corner, ndim, repeat_single=True) if corner.length else np.full((1, ndim), if_empty)
+        for corner, if_empty in corners
     ]
     matrices = calculate(_box_to_box, *values, absolute=absolute)
     problem = "from_start and from_end must differ in every dimension, but are {} and {}"
@@ -273,9 +273,9 @@ def coord_transform(
     input: Tensor,
     /,
     *,
-    M: SampleFloats | None = None,  # noqa: N803
-    T: SampleFloats | None = None,  # noqa: N803
-    MT: SampleFloats | None = None,  # noqa: N803
+    M: SampleFloats | None = None,
+    T: SampleFloats | None = None,
+    MT: SampleFloats | None = None,
     dtype: DataType = default(DALIDataType.FLOAT),
 ) -> Tensor:
     """Computes `M @ point + T`, in float32, for each point along the input's last axis.

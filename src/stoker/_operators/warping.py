@@ -8,11 +8,11 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIInterpType
-from stoker._graph.columns import Planned, calculate, entry, equal, is_known, require, rounded, stack
+from stoker._graph.columns import Planned, calculate, cast, entry, equal, is_known, require, rounded, stack
 from stoker._graph.primitives import Border, Stride, Tensor, make
 from stoker._graph.tensors import sliced, transposed
 from stoker._graph.warp import Interpolation, Warp
-from stoker._operators.affine import all_finite, inverted, matrix_in
+from stoker._operators.affine import all_finite, homogeneous, inverted, matrix_in
 from stoker._operators.arguments import FINITE, DataType, Floats, SampleFloat, SampleFloats, Vector, kind_of, within
 from stoker._operators.declaration import default, operator
 
@@ -101,7 +101,7 @@ def _from_corners(matrices: Array) -> Array:
     """The same mapping, for an origin at the first pixel's centre instead of its corner."""
     moved = matrices.copy()
     moved[:, :, 2] += 0.5 * (matrices[:, :, 0] + matrices[:, :, 1])
-    moved[:, :2] -= 0.5 * moved[:, 2:] if moved.shape[1] == 3 else (0, 0, 0.5)
+    moved[:, :2] -= 0.5 * homogeneous(moved)[:, 2:]
     return moved
 
 
@@ -132,7 +132,7 @@ class Canvas:
     """What `warp_affine` and `rotate` share.
 
     Args:
-        size: The result's height and width, which are rounded.
+        size: The result's height and width. Constants are rounded, and a node's numbers are rounded down.
         interp_type: `types.INTERP_LINEAR` or `types.INTERP_NN`.
         fill_value: What lies beyond the input's edges, within the range of its type. By default the edges repeat.
         dtype: The result's type, by default the input's.
@@ -142,6 +142,13 @@ class Canvas:
     interp_type: DALIInterpType = DALIInterpType.INTERP_LINEAR
     fill_value: float | None = None
     dtype: DataType | None = None
+
+    def whole_size(self) -> tuple[Planned, ...] | None:
+        if self.size.source is None:
+            return _rounded_size(self.size)
+        height, width = map(cast, self.size.entries(2))
+        require(np.minimum(height, width) > 0, "size must be at least 1, not {}", self.size.values)
+        return height, width
 
     def painted(self, image: Tensor, matrix: Planned, size: tuple[Planned, ...] | None) -> Tensor:
         border = Border.CLAMP if self.fill_value is None else Border.CONSTANT
@@ -170,7 +177,7 @@ def warp_affine(
     """
     image_layout(data)
     matrices = calculate(_from_corners, _source_matrix(mtx, matrix, 2, inverse_map))
-    return canvas.painted(data, matrices, _rounded_size(canvas.size))
+    return canvas.painted(data, matrices, canvas.whole_size())
 
 
 def rotated_size(degrees: Array, height: Array, width: Array) -> Array:
@@ -211,7 +218,7 @@ def rotate(
         axis: Only for volumes, which are not supported.
         keep_size: Whether the result has the input's size. It cannot be combined with `size`.
     """
-    extent, size = extent_of(input), _rounded_size(canvas.size)
+    extent, size = extent_of(input), canvas.whole_size()
     if axis is not None:
         raise ValueError("axis is only for volumes, but the input is an image")
     if keep_size and size:

@@ -1,0 +1,86 @@
+// Runs the warping kernels on each instruction set that the processor has. All must give the portable ones' bits.
+
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+#include <random>
+#include <vector>
+
+#include "kernels/warp.h"
+
+namespace stoker {
+namespace {
+
+template <class T>
+void append(std::vector<uint8_t>& bytes, const T* values, size_t count) {
+  const auto* first = reinterpret_cast<const uint8_t*>(values);
+  bytes.insert(bytes.end(), first, first + count * sizeof(T));
+}
+
+// Buffers have no slack, so that a sanitizer sees any access beyond them.
+std::vector<uint8_t> results_of(const WarpKernels& kernel, int seed) {
+  std::mt19937 generator(seed);
+  const auto between = [&](int low, int high) { return low + int(generator() % (high - low + 1)); };
+  const int height = between(2, 12), width = between(2, 40), count = between(1, kWarpRun);
+  const int channels = seed % 2 ? 3 : seed % 4 ? 1 : between(2, 6), pitch = width * channels + between(0, 2);
+  std::vector<uint8_t> pixels((height - 1) * pitch + width * channels), fill(channels), results;
+  for (auto* bytes : {&pixels, &fill})
+    for (uint8_t& byte : *bytes) byte = seed % 7 ? uint8_t(generator()) : 255;
+  const std::vector<float> floats(pixels.begin(), pixels.end());
+
+  double matrix[9];
+  for (double& entry : matrix) entry = between(-300, 300) / 1000.0;
+  matrix[6] = seed % 3 ? 0 : 0.003, matrix[7] = 0, matrix[8] = 1;
+  Positions positions;
+  kernel.project(positions, matrix, between(0, 9), between(0, 9), count);
+  append(results, positions.x, count);
+  append(results, positions.y, count);
+  kernel.reflect(positions.x, -0.5f, float(width) - 0.5f, count);
+  append(results, positions.x, count);
+
+  const float wild[] = {NAN, INFINITY, -INFINITY, 3e9f, -3e9f};
+  for (int i = count / 2; i < count; ++i) {
+    positions.x[i] = between(0, 20) ? float(between(-16, 8 * width + 8)) / 8 : wild[between(0, 4)];
+    positions.y[i] = between(0, 20) ? float(between(-16, 8 * height + 8)) / 8 : wild[between(0, 4)];
+  }
+  if (channels == 1 || channels == 3) {
+    for (const bool fills : {false, true}) {
+      const BytePlane plane{pixels.data(), height, width, pitch, channels, fills ? fill.data() : nullptr};
+      std::vector<uint8_t> output(count * channels);
+      kernel.sample_linear(output.data(), plane, positions, count);
+      append(results, output.data(), output.size());
+      kernel.sample_nearest(output.data(), plane, positions, between(0, 1), count);
+      append(results, output.data(), output.size());
+    }
+  }
+  for (const MixedPlane plane :
+       {MixedPlane{reinterpret_cast<const char*>(pixels.data()), DType::u8, height, width, pitch, channels},
+        MixedPlane{reinterpret_cast<const char*>(floats.data()), DType::f32, height, width, 4 * pitch, channels}}) {
+    for (const int taps : {2, 4}) {
+      std::vector<float> output(count * channels);
+      std::vector<int> skipped(count);
+      append(results, skipped.data(),
+             kernel.sample_interior(output.data(), plane, positions, taps, count, skipped.data()));
+      append(results, output.data(), output.size());
+    }
+  }
+  return results;
+}
+
+}  // namespace
+}  // namespace stoker
+
+int main() {
+  using namespace stoker;
+  constexpr int kCases = 3000;
+  int failed = 0;
+  for (const Kernels* supported : supported_kernels()) {
+    select_kernels(supported->name);
+    for (int seed = 0; seed < kCases; ++seed) {
+      if (results_of(warp_kernels(), seed) == results_of(portable::warp_kernels_table, seed)) continue;
+      if (failed++ < 10) std::printf("%s differs in case %d\n", supported->name, seed);
+    }
+    std::printf("%s: compared %d cases\n", supported->name, kCases);
+  }
+  return failed != 0;
+}
