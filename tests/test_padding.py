@@ -153,3 +153,16 @@ def test_a_sample_that_fails_after_pad_is_replaced_by_one_of_the_same_size():
 def test_pad_in_debug_mode():
     (output,) = run(lambda lib, x: lib.fn.pad(x), [np.ones(count, np.uint8) for count in (1, 2)], debug=True)
     assert [sample.tolist() for sample in output.samples] == [[1, 0], [1, 1]]
+
+
+@pytest.mark.parametrize("layout", ["HWC", "FHWC", "CHW"])
+def test_padding_rows_that_are_partly_or_wholly_outside(layout):
+    rng = np.random.default_rng(0)
+    images = [rng.integers(0, 256, [{"H": 9, "W": 30}.get(name, 3) for name in layout], np.uint8) for _ in range(60)]
+    starts = each(rng.integers([-14, -90], [12, 35], (len(images), 2)), np.int32)
+
+    def graph(lib, images, start):
+        window = {"start": start, "shape": [12, 80], "axis_names": "HW", "out_of_bounds_policy": "pad"}
+        return [lib.fn.slice(images, fill_values=fill, **window) for fill in (7, [1, 2, 3])]
+
+    assert_matches_dali(graph, images, starts, layouts=[layout, ""], exact=True)
