@@ -205,3 +205,21 @@ def test_every_layout_and_type_gets_the_same_picture(layout, dtype):
 def test_refuses(draw, message):
     with pytest.raises((TypeError, ValueError, stoker.DataError), match=message):
         drawn(draw, random_images())
+
+
+def test_on_decoded_images_in_a_branch(tmp_path):
+    for index, image in enumerate(random_images(shapes=[(40, 56), (33, 64)])):
+        Image.fromarray(image).save(tmp_path / f"{index}.jpg")
+
+    @stoker.pipeline_def(batch_size=2, num_threads=2, device_id=None, enable_conditionals=True)
+    def define():
+        encoded, labels = fn.readers.file(files=[str(tmp_path / "0.jpg"), str(tmp_path / "1.jpg")], labels=[0, 1])
+        images = marked = fn.decoders.image(encoded)
+        if labels:
+            marked = draw_all(images, [255, 0, 0])
+        return images, marked
+
+    images, marked = ([np.array(output.at(row)) for row in range(2)] for output in define().run())
+    np.testing.assert_array_equal(marked[0], images[0])
+    np.testing.assert_array_equal(marked[1], drawn(lambda x: draw_all(x, [255, 0, 0]), images[1:])[0])
+    assert (marked[1] != images[1]).any()
