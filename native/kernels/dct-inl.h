@@ -15,6 +15,56 @@ inline void transpose_block(Block& block) {
   for (int r = 0; r < 8; ++r) std::memcpy(&block[r], &rows[r], sizeof(Ints));
 }
 
+// Vector c of a block is column c of the pixels, less 128.
+#if defined(STOKER_TARGET_AVX2)
+// Transposes 4 x 4 bytes in each half.
+inline __m256i transpose_bytes(__m256i bytes) {
+  const __m128i order = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+  return _mm256_shuffle_epi8(bytes, _mm256_broadcastsi128_si256(order));
+}
+
+inline void load_columns(Block& block, const uint8_t* pixels, int64_t pitch) {
+  __m128i row[8];
+  for (int r = 0; r < 8; ++r) row[r] = _mm_loadu_si64(pixels + r * pitch);
+  // Lane r of `left` is the first four bytes of row r, and of `right` the last four.
+  const __m256i a = _mm256_setr_m128i(_mm_unpacklo_epi32(row[0], row[1]), _mm_unpacklo_epi32(row[4], row[5]));
+  const __m256i b = _mm256_setr_m128i(_mm_unpacklo_epi32(row[2], row[3]), _mm_unpacklo_epi32(row[6], row[7]));
+  const Ints left = Ints(_mm256_unpacklo_epi64(a, b)), right = Ints(_mm256_unpackhi_epi64(a, b));
+  for (int c = 0; c < 8; ++c) block[c] = ((c < 4 ? left : right) >> (c % 4 * 8) & 255) - 128;
+}
+
+inline void store_columns(uint8_t* pixels, int64_t pitch, Block& block) {
+  __m256i sides[2];
+  for (int s = 0; s < 2; ++s) {
+    const __m256i first = _mm256_packs_epi32(__m256i(block[4 * s]), __m256i(block[4 * s + 1]));
+    const __m256i second = _mm256_packs_epi32(__m256i(block[4 * s + 2]), __m256i(block[4 * s + 3]));
+    sides[s] = transpose_bytes(_mm256_xor_si256(_mm256_packs_epi16(first, second), _mm256_set1_epi8(-128)));
+  }
+  // Rows 0 1 4 5, and then 2 3 6 7.
+  const __m256i joined[2] = {_mm256_unpacklo_epi32(sides[0], sides[1]), _mm256_unpackhi_epi32(sides[0], sides[1])};
+  for (int r = 0; r < 8; ++r) {
+    const long long bytes = joined[r / 2 % 2][r / 4 * 2 + r % 2];
+    std::memcpy(pixels + r * pitch, &bytes, 8);
+  }
+}
+#else
+inline void load_columns(Block& block, const uint8_t* pixels, int64_t pitch) {
+  for (int r = 0; r < 8; ++r)
+    for (int c = 0; c < 8; ++c) block[r][c] = pixels[r * pitch + c] - 128;
+  transpose_block(block);
+}
+
+inline void store_columns(uint8_t* pixels, int64_t pitch, Block& block) {
+  transpose_block(block);
+  for (int r = 0; r < 8; ++r) {
+    const Reals values = __builtin_convertvector(block[r] + 128, Reals);
+    Floats stored;
+    std::memcpy(&stored, &values, sizeof stored);
+    store(pixels + r * pitch, stored);
+  }
+}
+#endif
+
 // Both rotations are their own transposes, so they serve both directions.
 inline void rotate_even(Ints& second, Ints& sixth) {
   const Ints shared = (second + sixth) * 4433;
@@ -68,13 +118,7 @@ void requantize(uint8_t* rows, int64_t pitch, const uint8_t* steps, int64_t widt
 
   for (uint8_t* at = rows; at < rows + width; at += 8) {
     Block block;
-    for (int r = 0; r < 8; ++r) {
-      const Floats loaded = load(at + r * pitch);
-      Reals pixels;
-      std::memcpy(&pixels, &loaded, sizeof pixels);
-      block[r] = __builtin_convertvector(pixels, Ints) - 128;
-    }
-    transpose_block(block);
+    load_columns(block, at, pitch);
     forward_pass(block);
     round_off<kFactorBits - kGuardBits>(block);
     transpose_block(block);
@@ -89,12 +133,6 @@ void requantize(uint8_t* rows, int64_t pitch, const uint8_t* steps, int64_t widt
     transpose_block(block);
     inverse_pass(block);
     round_off<kFactorBits + kGuardBits + 3>(block);
-    transpose_block(block);
-    for (int r = 0; r < 8; ++r) {
-      const Reals pixels = __builtin_convertvector(block[r] + 128, Reals);
-      Floats stored;
-      std::memcpy(&stored, &pixels, sizeof stored);
-      store(at + r * pitch, stored);
-    }
+    store_columns(at, pitch, block);
   }
 }
