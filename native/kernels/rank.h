@@ -7,6 +7,7 @@
 namespace stoker {
 
 constexpr int64_t kRankVectorBytes = 32;
+constexpr int kSquareSide = 5;
 
 template <class T>
 struct RankKernelsOf {
@@ -16,10 +17,10 @@ struct RankKernelsOf {
   // `taps` is odd, and no more than an unsigned integer of T's size holds.
   Select median;
 
-  // The two halves of the median of a square whose `side` is 3 or 5. The first sorts each column of `side` rows, once
-  // for all the squares that hold it. The second reads the sorted rows at `side` places that are `spacing` apart.
-  void (*sort_columns)(T* const* sorted, const T* const* rows, int side, int64_t count);
-  void (*square_median)(T* output, const T* const* sorted, int side, int64_t spacing, int64_t count);
+  // The two halves of the median of a square of kSquareSide. The first sorts each column, once for all the squares that
+  // hold it. The second reads the sorted rows at kSquareSide places that are `spacing` apart.
+  void (*sort_columns)(T* const* sorted, const T* const* rows, int64_t count);
+  void (*square_median)(T* output, const T* const* sorted, int64_t spacing, int64_t count);
 };
 
 struct RankKernels {

@@ -85,7 +85,7 @@ inline Vector<T> value_of(Vector<Key> key) {
 
 // Finds the median a bit at a time: it is the greatest value that at most half of the elements are below.
 template <class T>
-void median(T* output, const T* const* runs, int64_t taps, int64_t count) {
+void median_by_bits(T* output, const T* const* runs, int64_t taps, int64_t count) {
   using Key = std::conditional_t<sizeof(T) == 1, uint8_t, std::conditional_t<sizeof(T) == 2, uint16_t, uint32_t>>;
   for (int64_t next = 0; next < count; next += kLanes<T>) {
     const int64_t at = block_start(next, kLanes<T>, count);
@@ -132,52 +132,69 @@ constexpr bool may_be_median(int side, int row, int column) {
   return std::max((row + 1) * (column + 1), (side - row) * (side - column)) <= side * side / 2 + 1;
 }
 
-template <class T, int kSide>
-void sort_columns_of(T* const* sorted, const T* const* rows, int64_t count) {
-  // Copies, which no store can change, stay in registers.
-  const T* from[kSide];
-  T* to[kSide];
-  for (int r = 0; r < kSide; ++r) from[r] = rows[r], to[r] = sorted[r];
-  for (int64_t next = 0; next < count; next += kLanes<T>) {
-    const int64_t at = block_start(next, kLanes<T>, count);
-    Vector<T> column[kSide];
-    for (int r = 0; r < kSide; ++r) column[r] = read(from[r] + at);
-    sort(column);
-    for (int r = 0; r < kSide; ++r) write(to[r] + at, column[r], count);
-  }
-}
-
-template <class T>
-void sort_columns(T* const* sorted, const T* const* rows, int side, int64_t count) {
-  (side == 3 ? sort_columns_of<T, 3> : sort_columns_of<T, 5>)(sorted, rows, count);
-}
-
-template <class T, int kSide>
-void square_median_of(T* output, const T* const* rows, int64_t spacing, int64_t count) {
-  const T* sorted[kSide];
-  std::copy_n(rows, kSide, sorted);
+// Each `square[c]` is a sorted column.
+template <int kSide, class V>
+[[gnu::always_inline]] inline V median_of_columns(const V (&square)[kSide][kSide]) {
   constexpr int kCandidates = kSide == 3 ? 3 : 13;
+  V candidates[kCandidates];
+  int found = 0;
+#pragma GCC unroll 5
+  for (int r = 0; r < kSide; ++r) {
+    V row[kSide];
+    for (int c = 0; c < kSide; ++c) row[c] = square[c][r];
+    sort(row);
+#pragma GCC unroll 5
+    for (int c = 0; c < kSide; ++c)
+      if (may_be_median(kSide, r, c)) candidates[found++] = row[c];
+  }
+  sort(candidates);
+  return candidates[kCandidates / 2];
+}
+
+template <class T>
+void median(T* output, const T* const* runs, int64_t taps, int64_t count) {
+  if (taps != 9) return median_by_bits(output, runs, taps, count);
+  // Copies, which no store can change, stay in registers.
+  const T* from[9];
+  std::copy_n(runs, 9, from);
   for (int64_t next = 0; next < count; next += kLanes<T>) {
     const int64_t at = block_start(next, kLanes<T>, count);
-    Vector<T> candidates[kCandidates];
-    int found = 0;
-#pragma GCC unroll 5
-    for (int r = 0; r < kSide; ++r) {
-      Vector<T> row[kSide];
-      for (int c = 0; c < kSide; ++c) row[c] = read<T>(sorted[r] + at + c * spacing);
-      sort(row);
-#pragma GCC unroll 5
-      for (int c = 0; c < kSide; ++c)
-        if (may_be_median(kSide, r, c)) candidates[found++] = row[c];
+    Vector<T> square[3][3];
+#pragma GCC unroll 3
+    for (int c = 0; c < 3; ++c) {
+      for (int r = 0; r < 3; ++r) square[c][r] = read(from[3 * c + r] + at);
+      sort(square[c]);
     }
-    sort(candidates);
-    write(output + at, candidates[kCandidates / 2], count);
+    write(output + at, median_of_columns(square), count);
   }
 }
 
 template <class T>
-void square_median(T* output, const T* const* rows, int side, int64_t spacing, int64_t count) {
-  (side == 3 ? square_median_of<T, 3> : square_median_of<T, 5>)(output, rows, spacing, count);
+void sort_columns(T* const* sorted, const T* const* rows, int64_t count) {
+  const T* from[kSquareSide];
+  T* to[kSquareSide];
+  for (int r = 0; r < kSquareSide; ++r) from[r] = rows[r], to[r] = sorted[r];
+  for (int64_t next = 0; next < count; next += kLanes<T>) {
+    const int64_t at = block_start(next, kLanes<T>, count);
+    Vector<T> column[kSquareSide];
+    for (int r = 0; r < kSquareSide; ++r) column[r] = read(from[r] + at);
+    sort(column);
+    for (int r = 0; r < kSquareSide; ++r) write(to[r] + at, column[r], count);
+  }
+}
+
+template <class T>
+void square_median(T* output, const T* const* sorted, int64_t spacing, int64_t count) {
+  const T* from[kSquareSide];
+  std::copy_n(sorted, kSquareSide, from);
+  for (int64_t next = 0; next < count; next += kLanes<T>) {
+    const int64_t at = block_start(next, kLanes<T>, count);
+    Vector<T> square[kSquareSide][kSquareSide];
+#pragma GCC unroll 5
+    for (int r = 0; r < kSquareSide; ++r)
+      for (int c = 0; c < kSquareSide; ++c) square[c][r] = read(from[r] + at + c * spacing);
+    write(output + at, median_of_columns(square), count);
+  }
 }
 
 template <class T>

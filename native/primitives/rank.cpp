@@ -75,7 +75,7 @@ void rank(Step& step, const RankKernelsOf<T>& kernel, const Window& window) {
   const int axis = window.axis;
   const View source = step.dense(step.input(), axis + 1);
   const bool is_median = window.order == Order::median;
-  if (is_median && !(down.size == across.size && (down.size == 3 || down.size == 5)))
+  if (is_median && !(down.size == kSquareSide && across.size == kSquareSide))
     return any_median(step, source, kernel, window);
 
   // The rest take one pass down the columns, and then one along the rows.
@@ -83,16 +83,16 @@ void rank(Step& step, const RankKernelsOf<T>& kernel, const Window& window) {
   SourceRows<T> source_rows(step, source, axis, source.dtype, down, window.border, kRankVectorBytes / sizeof(T));
   const Margins margins(step, source.shape[axis + 1], channels, across.anchor, across.size - 1 - across.anchor,
                         window.border);
-  T* const* work = work_rows<T>(step, is_median ? int(down.size) : 1, length, across.size * channels);
+  T* const* work = work_rows<T>(step, is_median ? kSquareSide : 1, length, across.size * channels);
   const T** runs = step.scratch<const T*>(across.size);
   for (int64_t k = 0; k < across.size; ++k) runs[k] = (is_median ? work[k] : work[0] + k * channels) - before;
   const auto select = window.order == Order::minimum ? kernel.minimum : kernel.maximum;
 
   for_each_row<T>(step.output(), axis, source_rows, [&](T* output, const T* const* rows) {
     if (is_median) {
-      kernel.sort_columns(work, rows, int(down.size), length);
+      kernel.sort_columns(work, rows, length);
       for (int64_t r = 0; r < down.size; ++r) margins.fill(work[r]);
-      kernel.square_median(output, runs, int(down.size), channels, length);
+      kernel.square_median(output, runs, channels, length);
     } else {
       select(work[0], rows, down.size, length);
       margins.fill(work[0]);

@@ -18,17 +18,15 @@ Results ranked() {
     const int64_t readable = std::max<int64_t>(count, kRankVectorBytes / sizeof(T));
     std::vector<T> output(count);
     for (const auto select : {kernel.minimum, kernel.maximum, kernel.median})
-      for (const int taps : {1, 3, 21}) {
+      for (const int taps : {1, 3, 9, 21}) {
         select(output.data(), Rows<T>(random, taps, readable).starts.data(), taps, count);
         keep(results, output);
       }
-    for (const int side : {3, 5}) {
-      const int64_t padded = readable + 3 * (side - 1);
-      const Rows<T> rows(random, side, padded), sorted(random, side, padded);
-      kernel.sort_columns(sorted.starts.data(), rows.starts.data(), side, padded);
-      kernel.square_median(output.data(), sorted.starts.data(), side, 3, count);
-      keep(results, output);
-    }
+    const int64_t padded = readable + 3 * (kSquareSide - 1);
+    const Rows<T> rows(random, kSquareSide, padded), sorted(random, kSquareSide, padded);
+    kernel.sort_columns(sorted.starts.data(), rows.starts.data(), padded);
+    kernel.square_median(output.data(), sorted.starts.data(), 3, count);
+    keep(results, output);
   }
   return results;
 }
