@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from parity import SHAPES, assert_matches_dali, random_images, require, run
+from parity import SHAPES, assert_matches_dali, assert_same_bytes, random_images, require, run
 from PIL import Image, ImageEnhance
 
 BORDERS = ["reflect_101", "reflect_1001", "wrap", "clamp", "constant"]
@@ -161,3 +161,14 @@ ONES = np.ones((3, 3), np.float32)
 def test_wrong_arguments_are_named(call, message):
     with pytest.raises((ValueError, RuntimeError), match=message):
         run(lambda lib, x: call(lib.fn, x), random_images(shapes=[(2, 8)]))
+
+
+def test_views_and_empty_images_give_what_copies_do():
+    def graph(lib, images):
+        fn, x = lib.fn, lib.fn.flip(images, horizontal=0, vertical=1)[:, 2:, :]
+        windows = [fn.filter(x, ONES / 9), fn.laplacian(x), fn.box_blur(x), fn.sharpen(x), fn.experimental.erode(x)]
+        medians = [fn.experimental.median_blur(x, window_size=size) for size in (3, 5)]
+        return [*windows, *medians, fn.jpeg_compression_distortion(x)]
+
+    images = random_images(shapes=[(0, 5), (4, 2), (9, 50), (20, 3)])
+    assert_same_bytes(run(graph, images), run(graph, images, optimize=False))
