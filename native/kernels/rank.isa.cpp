@@ -87,6 +87,7 @@ inline Vector<T> value_of(Vector<Key> key) {
 template <class T>
 void median_by_bits(T* output, const T* const* runs, int64_t taps, int64_t count) {
   using Key = std::conditional_t<sizeof(T) == 1, uint8_t, std::conditional_t<sizeof(T) == 2, uint16_t, uint32_t>>;
+  const auto half = Key(taps / 2);
   for (int64_t next = 0; next < count; next += kLanes<T>) {
     const int64_t at = block_start(next, kLanes<T>, count);
     Vector<Key> found{};
@@ -95,7 +96,7 @@ void median_by_bits(T* output, const T* const* runs, int64_t taps, int64_t count
       Vector<Key> not_below{};
 #pragma GCC unroll 4
       for (int64_t k = 0; k < taps; ++k) not_below -= Vector<Key>(read(runs[k] + at) >= trial);
-      found |= Vector<Key>(not_below > Key(taps / 2)) & bit;
+      found |= Vector<Key>(not_below > half) & bit;
     }
     write(output + at, value_of<T, Key>(found), count);
   }
