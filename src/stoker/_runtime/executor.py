@@ -42,7 +42,7 @@ class Executor:
     ) -> None:
         self._outputs = outputs
         self.settings = settings
-        nodes = in_order([*(port.node for port in outputs), *sinks], Node.sources)
+        self.nodes = nodes = in_order([*(port.node for port in outputs), *sinks], Node.sources)
         self._provenance = Provenance()
         for node in nodes:
             self._provenance.note(node)

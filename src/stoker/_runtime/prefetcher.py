@@ -47,6 +47,7 @@ class Prefetcher:
         self._abandoned = threading.Event()
         self.executor = executor
         self._tickets = tickets
+        self._returned: deque[Ticket] = deque()  # they come before the others
         self._depth = depth and max([depth, *(step.batches_at_once for step in executor.steps)])
         self._max_pixels = max_pixels
         self._crew: Crew | None = None
@@ -64,13 +65,24 @@ class Prefetcher:
 
     def restart(self, tickets: Iterator[Ticket]) -> None:
         """Drops the batches in the making, and goes on with other tickets."""
-        self._abandoned.set()
-        self._abandoned = threading.Event()
-        self._pending.clear()
+        self._rewind()
+        self._returned.clear()
         self._tickets = tickets
 
+    def upcoming(self) -> Ticket:
+        """That of the next batch to be delivered."""
+        if self._pending:
+            return self._pending[0].ticket
+        if not self._returned:
+            self._returned.append(next(self._tickets))
+        return self._returned[0]
+
     def _rewind(self) -> None:
-        self.restart(itertools.chain([pending.ticket for pending in self._pending], self._tickets))
+        """Drops the batches in the making, to make them again later."""
+        self._abandoned.set()
+        self._abandoned = threading.Event()
+        self._returned.extendleft(pending.ticket for pending in reversed(self._pending))
+        self._pending.clear()
 
     def crew(self) -> Crew:
         if self._crew is None or self._crew.process != os.getpid():
@@ -89,7 +101,7 @@ class Prefetcher:
                 self._ended = True
         if self._ended or (fed := self.executor.claim_fed(needed_now)) is None:
             return None
-        if (ticket := next(self._tickets, None)) is None:
+        if (ticket := self._returned.popleft() if self._returned else next(self._tickets, None)) is None:
             return None
         crew.workers.tick()
         crew.turns.open(number := next(self._numbers))
@@ -121,10 +133,11 @@ class Prefetcher:
             try:
                 result = _make(self.executor, job)
             except KeyboardInterrupt:
-                self._tickets = itertools.chain([job.ticket], self._tickets)
+                self._returned.appendleft(job.ticket)
                 raise
             if result is None:
-                self._ended, self._tickets = True, itertools.chain([job.ticket], self._tickets)
+                self._ended = True
+                self._returned.appendleft(job.ticket)
         if result is None:
             raise StopIteration
         return result

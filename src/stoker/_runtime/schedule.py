@@ -25,8 +25,8 @@ class Ticket(NamedTuple):
     leader: Sharding | None = None
 
 
-def stream(batch_size: int) -> Iterator[Ticket]:
-    return (Ticket(batch_size, offset) for offset in itertools.count(0, batch_size))
+def stream(batch_size: int, first_offset: int = 0) -> Iterator[Ticket]:
+    return (Ticket(batch_size, offset) for offset in itertools.count(first_offset, batch_size))
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,12 @@ class Epochs:
     def steps(self, epoch: int) -> int:
         return -(-self.samples(epoch) // self.batch_size)
 
-    def tickets(self, first_epoch: int) -> Iterator[Ticket]:
+    def tickets(self, first_epoch: int, first_slot: int = 0) -> Iterator[Ticket]:
         """Endless, unless every epoch is empty."""
         if not any(self.samples(epoch) for epoch in range(self.sharding.num_shards)):
             return
         for epoch in itertools.count(first_epoch):
             total = self.samples(epoch)
             before = self.sharding.samples_before(epoch) if self.last_batch == "partial" else epoch * total
-            for slot in range(0, total, self.batch_size):
+            for slot in range(first_slot if epoch == first_epoch else 0, total, self.batch_size):
                 yield Ticket(min(self.batch_size, total - slot), before + slot, epoch, slot, self.sharding)

@@ -30,6 +30,7 @@ def _perform(future: Future[Any], task: Callable[[], Any]) -> None:
             future.set_result(task())
         except BaseException as error:
             future.set_exception(error)
+            del future  # the traceback holds this frame, and a cycle would keep the batch until a collection
 
 
 def _serve(tasks: "queue.SimpleQueue[_Task | None]") -> None:

@@ -34,4 +34,5 @@ def call_each(function: Callable[..., Any], calls: Iterable[Call]) -> list[Any]:
 
 
 def name_of(function: object) -> str:
-    return str(getattr(getattr(function, "func", function), "__qualname__", type(function).__qualname__))
+    function = getattr(function, "func", function)  # as in a partial
+    return str(getattr(function, "__name__", type(function).__name__))

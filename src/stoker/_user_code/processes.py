@@ -1,6 +1,8 @@
 """Worker processes. They are new interpreters, never forks: a fork of a process with threads can deadlock."""
 
+import io
 import itertools
+import marshal
 import os
 import queue
 import signal
@@ -9,6 +11,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -44,13 +47,27 @@ _POLL_SECONDS = 0.1
 _function_numbers = itertools.count()
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: object) -> Any:
+        # Cloudpickle drops the names of source files, which a worker's tracebacks need.
+        if isinstance(value, CodeType):
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
+
+
+def _pickled(value: object) -> bytes:
+    with io.BytesIO() as file:
+        _Pickler(file).dump(value)
+        return file.getvalue()
+
+
 class Shipment:
     """A function, pickled once for all workers."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.number = next(_function_numbers)
         try:
-            self.pickled: bytes = cloudpickle.dumps(function)
+            self.pickled: bytes = _pickled(function)
         except Exception as error:
             raise TypeError(
                 f"it cannot be sent to a worker process ({error}). Open files, locks and generators cannot be pickled: "

@@ -1,8 +1,11 @@
 """The pipeline: a graph, its settings, and the batches that come out of it."""
 
+import os
 import time
 import weakref
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
@@ -19,6 +22,7 @@ from stoker._runtime.prefetcher import Prefetcher, Setup
 from stoker._runtime.schedule import Ticket, stream
 from stoker.data_node import DataNode
 from stoker.pipeline import _options as options
+from stoker.pipeline._checkpoint import Checkpoint
 from stoker.pipeline._devices import check_devices
 from stoker.pipeline._outputs import RepeatedDefinition, output_nodes
 
@@ -35,6 +39,8 @@ class Pipeline:
         exec_pipelined: False turns prefetching off.
         prefetch_queue_depth: How many batches are made ahead.
         exec_async: False turns prefetching off.
+        checkpoint: What `checkpoint` or an iterator's `checkpoints` returned. The pipeline goes on from there, with
+            that seed. Taking one is always possible, so `enable_checkpointing` has no effect.
         py_num_workers: Processes for parallel external sources. If it is above 1, also for Python operators, which
             otherwise get `num_threads` of them.
         output_dtype: The type that each output must have: one for all, or a list.
@@ -84,13 +90,12 @@ class Pipeline:
         require_gpu: bool = False,
     ) -> None:
         # Subclasses set attributes of their own, so these are name-mangled.
-        if enable_checkpointing or checkpoint is not None:
-            raise NotImplementedError("Pipeline: enable_checkpointing and checkpoint are not supported yet")
         with blaming("Pipeline"):
             self.__batch_size = options.checked_or_unset("batch_size", batch_size)
             self.__threads = options.thread_count(num_threads)
             self.__device_id: int | None = options.checked("device_id", device_id, int)
-            self.__seed = options.seed_or_random(seed)
+            self._restored = None if checkpoint is None else Checkpoint.parsed(checkpoint)
+            self.__seed = self._restored.seed if self._restored else options.seed_or_random(seed)
             self.__depth = options.queue_depth(prefetch_queue_depth)
             self.__py_num_workers = max(1, options.checked("py_num_workers", py_num_workers, options.Size) or 1)
             self.__on_error: options.OnError = options.checked("on_error", on_error, options.OnError) or "raise"
@@ -103,7 +108,7 @@ class Pipeline:
         self.__outputs: list[DataNode] | None = None
         self.__prefetcher: Prefetcher | None = None
         self.__skipped: dict[str, None] = {}
-        self.__iterated = False
+        self._iterated = False
         self.__debugged: RepeatedDefinition | None = None
         self.__rehearsed: Result | None = None
         self.__watch = SerialWatch(())
@@ -228,7 +233,11 @@ class Pipeline:
                 self.__check_outputs(outputs := self._output_nodes())
                 executor = Executor([node._port for node in outputs], self.__draft.sinks, self.__draft.keys, settings)
             prefetches = self.__asynchronous and self.__pipelined and self.__debugged is None
-            tickets = stream(self.max_batch_size)
+            if self._restored is not None:
+                if self.__debugged is not None:
+                    raise NotImplementedError("Pipeline: debug mode cannot start from a checkpoint")
+                self._restored.check_fits(executor)
+            tickets = stream(self.max_batch_size, self._restored.offset if self._restored else 0)
             self.__prefetcher = Prefetcher(executor, tickets, self.__depth * prefetches, self.__max_pixels)
             self.__watch = SerialWatch(executor.functions if self.__threads > 1 else ())
         return self.__prefetcher
@@ -296,9 +305,29 @@ class Pipeline:
             return {name: self.epoch_size(name) for name in self._shardings()}
         return self.reader_meta(name)["epoch_size_padded"]
 
+    @property
+    def is_restored_from_checkpoint(self) -> bool:
+        return self._restored is not None
+
+    def _checkpoint(self, epoch: int | None = None, counter: int = 0, ended: bool = False) -> bytes:
+        if self.__debugged is not None:
+            raise NotImplementedError("Pipeline: debug mode cannot have a checkpoint")
+        prefetcher = self._built()
+        place = Checkpoint.of(prefetcher.executor, prefetcher.upcoming().offset if epoch is None else 0)
+        return replace(place, epoch=epoch, counter=counter, ended=ended).serialized()
+
+    def checkpoint(self, filename: str | os.PathLike[str] | None = None) -> bytes:
+        """The place after the last batch that was delivered, for `Pipeline(checkpoint=...)`. It may go to a file too."""
+        if self._iterated:
+            raise RuntimeError("Pipeline: an iterator takes this pipeline's batches, so call its checkpoints()")
+        content = self._checkpoint()
+        if filename is not None:
+            Path(filename).write_bytes(content)
+        return content
+
     def _follow(self, tickets: Iterator[Ticket] | None) -> None:
         """Hands the pipeline to an iterator. With tickets, it starts over with those."""
-        self.__iterated = True
+        self._iterated = True
         if tickets is not None:
             self.__rehearsed = None
             self._built().restart(tickets)
@@ -327,7 +356,7 @@ class Pipeline:
         result, self.__rehearsed = self.__rehearsed or prefetcher.next(setup), None
         if self.__debugged is not None:
             self.__check_outputs(self.__debugged.outputs)
-        elif self.__iterated and setup is None:
+        elif self._iterated and setup is None:
             prefetcher.fill(None)
         if advice := self.__watch.advice_after(began):
             warn_user(advice)
@@ -350,8 +379,10 @@ class Pipeline:
             StopIteration: An external source is at the end of its epoch. `reset` starts the next.
             DataError: A sample is bad. The next call goes on with the next batch.
         """
-        if self.__iterated:
+        if self._iterated:
             raise RuntimeError("Pipeline: an iterator takes this pipeline's batches, so run() would steal one from it")
+        if self._restored is not None and self._restored.epoch is not None:
+            raise RuntimeError("Pipeline: its checkpoint is from an iterator with reader_name, and needs such a one")
         for name, data in pipeline_inputs.items():
             self.feed_input(name, data)
         return self._next_outputs()

@@ -21,13 +21,13 @@ class Course:
                 raise ValueError(f"the reader {reader_name!r} needs the same {what} in all pipelines, but has {values}")
         # Code that makes a new iterator for each epoch must not get the same order and random numbers each time.
         earlier = [_courses[pipe] for pipe in pipelines if pipe in _courses]
-        self._epoch: int = max((course._epoch + course.begun for course in earlier), default=0)
+        self.epoch: int = max((course.epoch + course.begun for course in earlier), default=0)
         self.begun: bool = False
 
-    def lead(self, pipelines: Sequence[Pipeline]) -> None:
-        """Drops the batches in the making, and goes to the start of the current epoch."""
+    def lead(self, pipelines: Sequence[Pipeline], first_slot: int = 0) -> None:
+        """Drops the batches in the making, and goes to a place in the current epoch."""
         for pipe, epochs in zip(pipelines, self._epochs, strict=True):
-            pipe._follow(epochs.tickets(self._epoch))
+            pipe._follow(epochs.tickets(self.epoch, first_slot))
             _courses[pipe] = self
 
     def leads(self, pipelines: Sequence[Pipeline]) -> bool:
@@ -35,10 +35,10 @@ class Course:
 
     def samples(self, epochs_ahead: int = 0) -> list[int]:
         """For each pipeline."""
-        return [epochs.samples(self._epoch + epochs_ahead) for epochs in self._epochs]
+        return [epochs.samples(self.epoch + epochs_ahead) for epochs in self._epochs]
 
     def advance(self) -> None:
-        self._epoch += 1
+        self.epoch += 1
         self.begun = False
 
 

@@ -75,8 +75,9 @@ class _DaliBaseIterator:
         for pipe in self._pipes:
             pipe.build()
         self.__course = self.__course_of(reader_name) if reader_name else None
+        self.__resume()
         if self.__course:
-            self.__course.lead(self._pipes)
+            self.__course.lead(self._pipes, self._counter)
         else:
             for pipe in self._pipes:
                 follow_stream(pipe)
@@ -96,6 +97,30 @@ class _DaliBaseIterator:
             multiple = 1 if sharding.pad_last_batch else self.batch_size
             self._size = -(-sharding.largest_shard // multiple) * multiple
         return course
+
+    def __resume(self) -> None:
+        """Goes to where the pipelines' checkpoints were taken, if no iterator has done so before."""
+        restored = [None if pipe._iterated else pipe._restored for pipe in self._pipes]
+        places = {saved and (saved.epoch, saved.counter, saved.ended) for saved in restored}
+        if len(places) > 1:
+            raise ValueError(f"{type(self).__name__}: the pipelines must be restored from one call of checkpoints()")
+        if (place := places.pop()) is None:
+            return
+        epoch, self._counter, self.__ended = place
+        if (epoch is None) != (self.__course is None):
+            how = "without" if epoch is None else "with"
+            raise ValueError(f"{type(self).__name__}: the checkpoint was taken {how} reader_name, so restore it {how}")
+        self.__stepped = self._counter > 0
+        if self.__course and epoch is not None:
+            self.__course.epoch, self.__course.begun = epoch, self.__stepped or self.__ended
+
+    def checkpoints(self) -> list[bytes]:
+        """One for each pipeline. An iterator over pipelines made with these goes on where this one is now."""
+        self.__check_lead()
+        if self.__taken:
+            raise RuntimeError(f"{type(self).__name__}: a step was interrupted, so finish it with next() first")
+        epoch = self.__course.epoch if self.__course else None
+        return [pipe._checkpoint(epoch, self._counter, self.__ended) for pipe in self._pipes]
 
     def __warn_of_useless_drop(self) -> None:
         if self._size < 0:
