@@ -128,7 +128,11 @@ def test_an_argument_that_both_have_goes_to_both():
     ("call", "error", "message"),
     [
         (lambda x: fn.flip(x, horizontl=1), TypeError, "flip: it has no argument 'horizontl'. Did you mean horizontal"),
-        (lambda x: fn.flip(x, horizontal="yes"), TypeError, "flip: horizontal must be an integer, but horizontal='yes'"),
+        (
+            lambda x: fn.flip(x, horizontal="yes"),
+            TypeError,
+            "flip: horizontal must be an integer, but horizontal='yes'",
+        ),
         (lambda x: fn.flip(x, horizontal=0.5), ValueError, "horizontal must be an integer, but horizontal=0.5"),
         (lambda x: fn.flip(), TypeError, "flip: it takes 1 positional"),
         (lambda x: fn.flip(x, device="tpu"), ValueError, "device must be 'cpu' or 'gpu', but device='tpu'"),
@@ -253,3 +257,14 @@ def test_the_instruction_set_can_be_chosen():
     code = "import stoker; print(stoker._native.instruction_set())"
     assert python(code, env=os.environ | {"STOKER_INSTRUCTION_SET": "portable"}).stdout == "portable\n"
     assert "portable, not mmx" in python(code, env=os.environ | {"STOKER_INSTRUCTION_SET": "mmx"}).stderr
+
+
+def test_names_that_dali_code_reaches_from_the_package():
+    code = """
+import stoker as dali
+[output] = dali.pipeline.experimental.pipeline_def(lambda: dali.fn.random.uniform())(batch_size=1).run()
+assert not isinstance(output, dali.backend.TensorListGPU) and not isinstance(output[0], dali.tensors.TensorGPU)
+dali.tensors.TensorListGPU([])
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
+    assert "NotImplementedError: TensorListGPU" in result.stderr

@@ -1,5 +1,5 @@
 """The tensor classes, under the other name that DALI gives their module."""
 
-from stoker._core.tensors import TensorCPU, TensorListCPU
+from stoker._core.tensors import TensorCPU, TensorGPU, TensorListCPU, TensorListGPU
 
-__all__ = ["TensorCPU", "TensorListCPU"]
+__all__ = ["TensorCPU", "TensorGPU", "TensorListCPU", "TensorListGPU"]

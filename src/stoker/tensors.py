@@ -1,5 +1,5 @@
 """What a pipeline returns."""
 
-from stoker._core.tensors import TensorCPU, TensorListCPU
+from stoker._core.tensors import TensorCPU, TensorGPU, TensorListCPU, TensorListGPU
 
-__all__ = ["TensorCPU", "TensorListCPU"]
+__all__ = ["TensorCPU", "TensorGPU", "TensorListCPU", "TensorListGPU"]

@@ -369,3 +369,20 @@ class TensorListCPU:
 
     def __str__(self) -> str:
         return self._text(with_contents=True)
+
+
+class _OnGpu:
+    def __init__(self, *arguments: object, **keywords: object) -> None:
+        raise NotImplementedError(f"{type(self).__name__}: this version of stoker keeps all data in CPU memory")
+
+
+class TensorGPU(_OnGpu):
+    """For code that asks `isinstance`. Nothing is one, since all data is in CPU memory."""
+
+    __module__ = "stoker.tensors"
+
+
+class TensorListGPU(_OnGpu):
+    """For code that asks `isinstance`. Nothing is one, since all data is in CPU memory."""
+
+    __module__ = "stoker.tensors"
