@@ -160,3 +160,21 @@ def test_it_works_under_an_iterator(photo_folder):
         return [[step[0]["x"].tolist() for step in batches] for _ in range(2)]
 
     assert epochs(debug=True) == epochs()
+
+
+@pytest.mark.parametrize("bad", [0, 1])
+def test_an_error_uses_up_the_batch_in_sources_that_were_not_reached(bad):
+    @pipeline_def(debug=True, batch_size=1)
+    def define():
+        numbers = fn.external_source(lambda number: np.full(1, number))
+        if numbers.get().at(0) == bad:
+            raise OSError
+        return numbers, fn.external_source(np.arange(4)[:, None]), fn.external_source(name="fed")
+
+    pipe = define()
+    for number in range(4):
+        pipe.feed_input("fed", np.full(1, number))
+    contents(pipe, bad)
+    with pytest.raises(OSError):
+        pipe.run()
+    assert contents(pipe, 1) == [[bad + 1]] * 3

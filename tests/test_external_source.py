@@ -1,5 +1,8 @@
 import os
+import subprocess
+import sys
 import threading
+import time
 import traceback
 
 import numpy as np
@@ -82,7 +85,10 @@ SOURCES = {
     "samples": (lambda: list(np.arange(6)[:, None]), {"batch": False, "cycle": "raise"}),
     "two outputs": (lambda: [(b, -b) for b in BATCHES], {"num_outputs": 2, "cycle": "raise"}),
     "one of outputs": (lambda: [(b,) for b in BATCHES], {"num_outputs": 1, "cycle": "raise"}),
-    "two a sample": (lambda: lambda i: (by_sample_info(i), np.ones(i.idx_in_batch)), {"num_outputs": 2, "batch": False}),
+    "two a sample": (
+        lambda: lambda i: (by_sample_info(i), np.ones(i.idx_in_batch)),
+        {"num_outputs": 2, "batch": False},
+    ),
 }
 
 
@@ -298,3 +304,95 @@ def test_bad_bytes_are_replaced_by_another_sample_of_the_batch():
         define().run()
     images, heights = define(on_error="skip").run()
     assert [shape[0] for shape in images.shape()] == heights.as_array().tolist() == [10, 12, 12]
+
+
+def together(*sources, debug=False, **options):
+    define = pipeline_def(lambda: tuple(fn.external_source(source, **options) for source in sources))
+    return define(batch_size=2, prefetch_queue_depth=4, debug=debug)
+
+
+class Counting:
+    """Counts on after its error, and after its end."""
+
+    def __init__(self, bad=None, end=None, batch=True):
+        self.number, self.bad, self.end, self.batch = -1, bad, end, batch
+
+    def __call__(self):
+        self.number += 1
+        if self.number in (self.bad, self.end):
+            raise OSError if self.number == self.bad else StopIteration
+        return np.full(2 if self.batch else (), self.number)
+
+
+def test_sources_that_share_state_are_called_batch_by_batch():
+    first = Counting()
+    pipe = together(first, lambda: np.full(2, first.number))
+    assert story(pipe, 100) == [[[number] * 2] * 2 for number in range(100)]
+
+
+@pytest.mark.parametrize("debug", [False, True])
+@pytest.mark.parametrize("batch", [False, True])
+@pytest.mark.parametrize("bad", [0, 2])
+def test_an_error_in_one_source_leaves_the_others_aligned(debug, batch, bad):
+    pipe = together(Counting(bad, batch=batch), Counting(batch=batch), debug=debug, batch=batch)
+    story(pipe, bad if batch else bad // 2)
+    with pytest.raises(OSError):
+        pipe.run()
+    for first, second in story(pipe, 3):
+        assert first == second
+
+
+def test_no_source_is_called_once_one_has_ended():
+    def slow():
+        time.sleep(0.01)
+        return first()
+
+    first = Counting(end=2)
+    events = story(together(Counting(), slow), 4)
+    assert events[2:] == ["end", [[3, 3], [3, 3]]]
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_the_first_stop_ends_the_epoch(parallel):
+    def source(info):
+        if info.idx_in_epoch == 4:
+            raise StopIteration
+        return np.array(info.idx_in_epoch)
+
+    pipe = pipeline(stoker, source, batch=False, parallel=parallel)
+    assert story(pipe, 6) == [[[0, 1, 2]], [[3]], "end"] * 2
+
+
+def test_empty_ends_a_loop_that_schedules_by_hand():
+    def sizes(lib):
+        pipe, found = pipeline(lib, BATCHES, cycle="raise"), []
+        pipe.build()
+        for _ in range(2):
+            pipe.schedule_run()
+            while not pipe.empty():
+                found.append(len(pipe.share_outputs()[0]))
+                pipe.release_outputs()
+                pipe.schedule_run()
+            pipe.reset()
+        return found
+
+    assert sizes(stoker) == sizes(real_dali()) == [3, 3, 2] * 2
+
+
+def test_a_forked_child_does_not_silently_lose_batches():
+    code = """
+import os, numpy as np, stoker
+pipe = stoker.pipeline_def(lambda: stoker.fn.external_source(lambda i: np.full(1, i)))(batch_size=1)
+pipe.run()
+if os.fork() == 0:
+    try:
+        print(pipe.run()[0].as_array(), flush=True)
+    except RuntimeError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+print(pipe.run()[0].as_array())
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
+    child, parent = result.stdout.splitlines()
+    assert "forked while" in child and parent == "[1]"

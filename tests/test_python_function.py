@@ -279,7 +279,11 @@ def test_wrong_arguments():
 
 
 def workers():
-    return [child for child in require("psutil").Process().children() if "_user_code" in " ".join(child.cmdline())]
+    """A child that has ended has no command line, and counts until it is reaped."""
+    children = [
+        child for child in require("psutil").process_iter(["ppid", "cmdline"]) if child.info["ppid"] == os.getpid()
+    ]
+    return [child for child in children if "_user_code" in " ".join(child.info["cmdline"] or ["_user_code"])]
 
 
 def wait_until(condition):
@@ -453,3 +457,52 @@ def test_torch_functions(batched):
 
     expected = run(lambda lib, x: lib.fn.transpose(lib.fn.flip(x), perm=[2, 0, 1]), random_images())
     assert_same_bytes(run(graph, random_images()), expected * 2)
+
+
+def test_functions_that_share_state_are_called_batch_by_batch():
+    latest = []
+
+    def note(numbers):
+        latest[:] = numbers
+        return numbers
+
+    @pipeline_def(batch_size=2, prefetch_queue_depth=4)
+    def define():
+        numbers = fn.external_source(lambda number: np.full(2, number))
+        noted = fn.python_function(numbers, function=note, batch_processing=True)
+        return fn.python_function(noted + 1, function=lambda _: latest[0])
+
+    assert values(define(), 50) == np.arange(50).repeat(2).tolist()
+
+
+def bump(array):
+    array += 1
+    return array
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_writing_into_a_copy_leaves_the_original(debug):
+    @pipeline_def(batch_size=2, debug=debug)
+    def define():
+        zeros = fn.external_source(lambda: np.zeros(2))
+        return zeros, *(fn.python_function(fn.copy(zeros), function=bump) for _ in range(2))
+
+    assert [output.as_array().tolist() for output in define().run()] == [[0, 0], [1, 1], [1, 1]]
+
+
+def test_writing_into_repeated_data_does_not_add_up():
+    define = pipeline_def(lambda: fn.python_function(fn.external_source(name="x", repeat_last=True), function=bump))
+    pipe = define(batch_size=1)
+    pipe.feed_input("x", np.zeros(1))
+    assert values(pipe) == [1, 1, 1]
+
+
+@pytest.mark.filterwarnings("ignore:Skipped")
+@pytest.mark.parametrize("debug", [False, True])
+def test_a_substitute_is_not_written_into_twice(debug):
+    @pipeline_def(batch_size=2, on_error="skip", debug=debug)
+    def define():
+        images = fn.external_source(lambda: [np.zeros((size, size, 1), np.uint8) for size in (1, 2)])
+        return fn.crop(fn.python_function(images, function=bump, output_layouts="HWC"), crop=(2, 2))
+
+    assert np.unique(define().run()[0].as_array()).tolist() == [1]

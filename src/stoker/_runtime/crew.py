@@ -59,7 +59,7 @@ class _Turns:
             self._changed.notify_all()
 
     @contextmanager
-    def take(self, batch: int, step: Hashable, poll: Callable[[], None]) -> Iterator[None]:
+    def take(self, batch: int, step: Hashable, poll: Callable[[], None], keep: bool) -> Iterator[None]:
         with self._changed:
             while any(other < batch and step not in passed for other, passed in self._passed.items()):
                 self._changed.wait(_POLL_SECONDS)
@@ -68,9 +68,10 @@ class _Turns:
             poll()
             yield
         finally:
-            with self._changed:
-                self._passed.get(batch, set()).add(step)
-                self._changed.notify_all()
+            if not keep:
+                with self._changed:
+                    self._passed.get(batch, set()).add(step)
+                    self._changed.notify_all()
 
 
 class Crew:
@@ -129,9 +130,12 @@ class Assignment:
             rows, seed, epochs, positions, crew.workers, self.number, self.poll, crew.parallel.map, self.max_pixels
         )
 
-    def turn(self, step: Hashable) -> Any:
-        """A context that waits until all earlier batches have been through the step."""
-        return self.crew.turns.take(self.number, step, self.poll)
+    def turn(self, step: Hashable, *, keep: bool = False) -> Any:
+        """A context that waits until all earlier batches have been through the step.
+
+        With `keep`, later batches go on waiting until this one has taken the turn again, or is finished.
+        """
+        return self.crew.turns.take(self.number, step, self.poll, keep)
 
     def _result(self, future: Future[T]) -> T:
         while not future.done() and not wait([future], _POLL_SECONDS).done:

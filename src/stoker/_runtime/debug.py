@@ -14,7 +14,7 @@ from stoker._graph.order import in_order
 from stoker._runtime.crew import Assignment, Received
 from stoker._runtime.evaluation import Evaluation, Result, Settings
 from stoker._runtime.executor import Executor, hosted_step
-from stoker._runtime.external_step import ExternalStep
+from stoker._runtime.external_step import ExternalStep, NotFedError
 from stoker._runtime.provenance import Provenance
 from stoker._runtime.steps import ReaderStep, StageStep, Step, rows_taking
 
@@ -36,6 +36,13 @@ def _snapshot(data: Any) -> Any:
     return data.copy() if isinstance(data, np.ndarray) else data.clone() if hasattr(data, "clone") else data
 
 
+def _pass_over(step: ExternalStep, assignment: Assignment) -> None:
+    if step.source.callback is not None:
+        step.pull(assignment)
+    elif step.has_data(needed_now=False):
+        step.claim()
+
+
 class DebugExecutor(Executor):
     """Sources keep their state from batch to batch. They are known again by their name, or else by their line."""
 
@@ -44,6 +51,8 @@ class DebugExecutor(Executor):
         self.definition = definition
         self._sources: dict[tuple[str, int], ReaderStep | ExternalStep] = {}
         self._fed_early: dict[str, list[tuple[Any, str | None]]] = defaultdict(list)
+        # Runs that were cut off before any had shown the whole graph. Sources that are met later catch up on them.
+        self._missed: list[Assignment] | None = []
 
     def feed(self, target: str | Node, data: object, layout: str | None) -> None:
         if isinstance(target, str) and all(step.node.name != target for step in self._fed()):
@@ -62,6 +71,7 @@ class DebugExecutor(Executor):
         step = self._sources.get(place)
         if isinstance(step, ReaderStep) and step.node.arguments != node.arguments:
             raise ValueError(node.describe("a reader's arguments cannot change from one run to the next"))
+        missed = (self._missed or ()) if step is None else ()
         if step is None or node.operator.name == "batch":
             made = hosted_step(node, key, self.settings, inline=True)
             assert isinstance(made, ReaderStep | ExternalStep)
@@ -71,18 +81,37 @@ class DebugExecutor(Executor):
         self.externals = {s.node: s for s in self._sources.values() if isinstance(s, ExternalStep)}
         for data, layout in self._fed_early.pop(node.name or "", ()):
             self.feed(node, data, layout)
+        if isinstance(step, ExternalStep):
+            step.rereads |= self.settings.on_error == "skip"
+            for assignment in missed:
+                _pass_over(step, assignment)
         return step
 
+    def _abandon(self, run: "_Run", assignment: Assignment) -> None:
+        """As when compiled, the batch is used up in the sources that were not reached too."""
+        for step in self.externals.values():
+            if step not in run.asked:
+                _pass_over(step, assignment)
+        if self._missed is not None:
+            self._missed.append(assignment)
+
     def make_batch(self, assignment: Assignment) -> Result | None:
+        if self._ended_round == assignment.round:
+            return None
         run = _Run(self, assignment)
         try:
             outputs = self.definition(run.observe)
         except _EndOfData:
-            # As when compiled, the sources that were not reached meet their own ends.
-            for node, step in self.externals.items():
-                if node not in run.done and step.source.callback is not None:
-                    step.receive(assignment)
+            self._abandon(run, assignment)
             return None
+        except NotFedError:
+            raise
+        except Exception:
+            self._abandon(run, assignment)
+            raise
+        self._missed = None
+        if any(received.cut_short for received in run.evaluation.first.received.values()):
+            self._ended_round = assignment.round
         if self._fed_early:
             names, self._fed_early = list(self._fed_early), defaultdict(list)
             raise ValueError(f"feed_input: there is no external_source called {names[0]!r}")
@@ -98,6 +127,7 @@ class _Run:
         self._received: dict[Node, Received] = {}
         self._occurrences: Counter[str] = Counter()
         self.done: dict[Node, None] = {}
+        self.asked: set[ExternalStep] = set()
         self.evaluation = Evaluation(assignment, executor.settings, self._provenance, self._readers, self._received)
 
     def observe(self, node: Node, keys: Mapping[Node, RandomKey]) -> None:
@@ -119,9 +149,9 @@ class _Run:
         if isinstance(step, ReaderStep):
             self._readers[node], self._provenance.sources[node] = step, step.source
         elif isinstance(step, ExternalStep):
-            if step.source.callback is None and step.has_data(needed_now=True):
-                self._assignment.fed[node] = step.claim()
-            if (received := step.receive(self._assignment)) is None:
+            self.asked.add(step)
+            is_fed = step.source.callback is None and step.has_data(needed_now=True)
+            if (received := step.claim() if is_fed else step.received(step.pull(self._assignment))) is None:
                 self.done[node] = None
                 raise _EndOfData
             self._received[node] = received

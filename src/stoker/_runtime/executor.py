@@ -12,7 +12,7 @@ from stoker._graph.tensors import TensorType
 from stoker._io.source import Reader
 from stoker._runtime.crew import Assignment, Received
 from stoker._runtime.evaluation import Evaluation, Result, Settings
-from stoker._runtime.external_step import ExternalStep
+from stoker._runtime.external_step import ExternalStep, Pulled
 from stoker._runtime.function_step import FunctionStep
 from stoker._runtime.provenance import Provenance
 from stoker._runtime.steps import BatchStep, ReaderStep, StageStep, Step
@@ -57,6 +57,12 @@ class Executor:
         self._provenance.sources = {node: step.source for node, step in self.readers.items()}
         self.externals = {step.node: step for step in self.steps if isinstance(step, ExternalStep)}
         self.functions = [step for step in self.steps if isinstance(step, FunctionStep)]
+        for external in self.externals.values():
+            external.rereads |= settings.on_error == "skip" and bool(self.functions)
+        serial = [step for step in self.functions if step.is_serial]
+        for function in serial[:-1]:
+            function.keeps_turn = True
+        self._ended_round = -1
 
         # Compiling now what can be compiled reports wrong arguments while the graph is built.
         self.types: dict[Port, TensorType] = {}
@@ -89,10 +95,32 @@ class Executor:
     def explain(self) -> str:
         return "\n".join(line for step in self.steps for line in step.explain())
 
+    def _pull(self, assignment: Assignment) -> dict[Node, Pulled] | None:
+        """Every source is called once for each batch, whatever the others raise, and not after one has ended.
+
+        Those on the serial thread may share state, so all are called for one batch before any is for the next.
+        """
+        steps = [step for step in self.externals.values() if step.source.callback is not None]
+        if not steps:
+            return {}
+        pulled = {step.node: step.pull(assignment) for step in steps if step.source.parallel}
+        with assignment.turn("sources"):
+            if self._ended_round == assignment.round:
+                return None
+            pulled |= {step.node: step.pull(assignment) for step in steps if not step.source.parallel}
+            if any(one.ends_epoch for one in pulled.values()):
+                self._ended_round = assignment.round
+        return pulled
+
     def make_batch(self, assignment: Assignment) -> Result | None:
         """None when an external source has run out."""
-        # All are asked, so that those of one length reach their end together.
-        received = {node: got for node, step in self.externals.items() if (got := step.receive(assignment))}
+        if (pulled := self._pull(assignment)) is None:
+            return None
+        received = {
+            node: got
+            for node, step in self.externals.items()
+            if (got := step.received(pulled[node]) if node in pulled else assignment.fed[node])
+        }
         if len(received) < len(self.externals):
             return None
         evaluation = Evaluation(assignment, self.settings, self._provenance, self.readers, received)

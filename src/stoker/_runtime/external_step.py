@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,13 +13,36 @@ from stoker._graph.nodes import Node, RandomKey
 from stoker._runtime.crew import Assignment, Crew, Received
 from stoker._runtime.function_step import blamed, shipped
 from stoker._runtime.steps import Attempt, Batches, Step
-from stoker._user_code.arrays import WrongReturnError, gathered
+from stoker._user_code.arrays import WrongReturnError, gathered, pooled_copy
 from stoker._user_code.calls import Call, Raised, WorkerDiedError, name_of
 from stoker._user_code.context import Identity
 from stoker._user_code.sources import Delivery, Iteration, UserSource
 
 
+class NotFedError(RuntimeError):
+    """A batch was asked for before its data was fed."""
+
+
+class Pulled(NamedTuple):
+    """The outcomes of a source's calls for one batch, and the place of its first sample in the epoch."""
+
+    outcomes: list[Any]
+    first: int
+
+    @property
+    def ends_epoch(self) -> bool:
+        return not self.outcomes or (
+            isinstance(last := self.outcomes[-1], Raised) and isinstance(last.error, StopIteration)
+        )
+
+
 class ExternalStep(Step):
+    """Receives a source's data.
+
+    Attributes:
+        rereads: Whether what it received may be used again, after user code has had the chance to write into it.
+    """
+
     def __init__(self, node: Node, source: UserSource, key: RandomKey, seed: int, batch_size: int, processes: int):
         self.node, self.source = node, source
         self.outputs = node.ports()
@@ -33,6 +56,7 @@ class ExternalStep(Step):
             self.batches_at_once = 1 + max(source.depth, processes if source.batched and not self._iterates else 1)
         self._round = self._iteration = self._samples = 0
         self._exhausted = False
+        self.rereads = source.repeat_last
         self._lost: BaseException | None = None
         self._seen: list[tuple[Any, int, str] | None] = [None] * node.outputs
         self._fed: deque[Received] = deque()
@@ -58,7 +82,7 @@ class ExternalStep(Step):
             self._arrival.clear()
         if needed_now and not self._fed and not self._repeatable():
             name = f"feed_input({self.node.name or 'node'!r}, data)"
-            raise RuntimeError(self.node.describe(f"it has no data for this batch: give it a source, or call {name}"))
+            raise NotFedError(self.node.describe(f"it has no data for this batch: give it a source, or call {name}"))
         return needed_now or bool(self._fed)
 
     def _repeatable(self) -> bool:
@@ -93,32 +117,41 @@ class ExternalStep(Step):
         if self._lost is not None:
             return [Raised(self._lost)]
         if self._shipment is None or not calls:
-            return assignment.call_serially(self.source.pull, calls)
+            outcomes = assignment.call_serially(self.source.pull, calls)
+            if self.source.takes == "nothing":
+                self._use_up(assignment, calls, outcomes)
+            return outcomes
         outcomes = assignment.call_in_processes(self._shipment, calls, *self._team)
         if self._iterates and isinstance(outcomes[-1], Raised) and isinstance(outcomes[-1].error, WorkerDiedError):
             self._lost = outcomes[-1].error  # a new worker would silently start the iterator over
         return outcomes
 
-    def receive(self, assignment: Assignment) -> Received | None:
-        """The source's next batch, or None at the end of its data."""
-        if self.source.callback is None:
-            return assignment.fed[self.node]
-        stateless = self._shipment is not None and not self._iterates
+    def _use_up(self, assignment: Assignment, calls: list[Call], outcomes: list[Any]) -> None:
+        """After an error, a source that keeps its own place must not fall behind the others."""
+        while (calls := calls[len(outcomes) :]) and _is_mishap(outcomes[-1].error):
+            outcomes = assignment.call_serially(self.source.pull, calls)
+        if outcomes and Pulled(outcomes, 0).ends_epoch:
+            self._exhausted = True
+
+    def pull(self, assignment: Assignment) -> Pulled:
+        """Calls the source for a batch. What it raises is kept for `received`."""
         with assignment.turn(self):
             calls, first = self._next_calls(assignment)
-            if not stateless:
-                return self._received(self._call(assignment, calls), first, stateless)
-        return self._received(self._call(assignment, calls), first, stateless)
+            if self._shipment is None or self._iterates:
+                pulled = Pulled(self._call(assignment, calls), first)
+                self._exhausted = self._exhausted or pulled.ends_epoch
+                return pulled
+        return Pulled(self._call(assignment, calls), first)
 
-    def _received(self, outcomes: list[Any], first: int, stateless: bool) -> Received | None:
-        source = self.source
+    def received(self, pulled: Pulled) -> Received | None:
+        """The batch, or None at the end of the data."""
+        source, (outcomes, first) = self.source, pulled
         stopped = bool(outcomes) and isinstance(outcomes[-1], Raised)
         if stopped:
             error = outcomes.pop().error
             if not isinstance(error, StopIteration):
                 place = f"the batch from sample {first}" if source.batched else f"sample {first + len(outcomes)}"
                 raise blamed(error, self.node, self.name, place)
-            self._exhausted = self._exhausted or not stateless
         if not outcomes:
             return None
         delivery = outcomes[0]
@@ -151,6 +184,8 @@ class ExternalStep(Step):
 
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
         batches, rows = attempt.received[self.node].batches, attempt.samples[self.node]
+        if self.rereads:
+            return [Batch.from_samples([pooled_copy(b.sample(row)) for row in rows], b.layout) for b in batches]
         if len(rows) == batches[0].rows and (len(rows) == 1 or (rows == np.arange(len(rows))).all()):
             return batches
         return [batch.taken(rows) for batch in batches]
@@ -158,3 +193,8 @@ class ExternalStep(Step):
     def explain(self) -> Iterator[str]:
         where = "in processes" if self._shipment else "in order, on one thread"
         yield f"receive from {self.name}" + (f", {where}" if self.source.callback else "")
+
+
+def _is_mishap(error: BaseException) -> bool:
+    """Unlike the end of the data, or an interrupt."""
+    return isinstance(error, Exception) and not isinstance(error, StopIteration)

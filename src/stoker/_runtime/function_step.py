@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import Array, Batch
-from stoker._graph.nodes import Node, RandomKey
+from stoker._graph.nodes import Node, Port, RandomKey
 from stoker._runtime.crew import Crew
 from stoker._runtime.steps import Attempt, Batches, Step, rows_taking
-from stoker._user_code.arrays import WrongReturnError, gathered
+from stoker._user_code.arrays import WrongReturnError, gathered, pooled_copy
 from stoker._user_code.calls import Call, Raised, WorkerDiedError, name_of
 from stoker._user_code.context import Identity
 from stoker._user_code.functions import UserFunction
@@ -45,6 +45,7 @@ class FunctionStep(Step):
 
     Attributes:
         serial_seconds: The time spent in calls on the pipeline's one serial thread, for `serial_samples` samples.
+        keeps_turn: Whether another serial function follows. They may share state, so the next batch waits for both.
     """
 
     def __init__(self, node: Node, function: UserFunction, key: RandomKey, seed: int, threads: int, processes: int):
@@ -52,6 +53,7 @@ class FunctionStep(Step):
         self.inputs, self.outputs = node.ports_read(), node.ports()
         self.mixes_samples = function.batched
         self.serial_seconds, self.serial_samples = 0.0, 0
+        self.is_serial, self.keeps_turn = not function.parallel, False
         self._function = function
         self._call = function.on_batch if function.batched else function.on_sample
         self._seed, self._key = seed if key.seed is None else key.seed, key.number
@@ -70,7 +72,7 @@ class FunctionStep(Step):
             return assignment.call_in_processes(self._shipment, calls, "functions", self._processes)
         if self._function.parallel:
             return assignment.call_on_threads(self._call, calls)
-        with assignment.turn(self):
+        with assignment.turn("functions", keep=self.keeps_turn):
             start = time.perf_counter()
             outcomes = assignment.call_serially(self._call, calls)
             self.serial_seconds += time.perf_counter() - start
@@ -88,12 +90,11 @@ class FunctionStep(Step):
 
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
         frame, batched = attempt.frame, self._function.batched
-        operands = [batch for batch in inputs[: len(self.node.inputs)] if batch is not None]
         rows = rows_taking(self.node, attempt)
-        if not rows or len(operands) < len(self.node.inputs):
+        if not rows or None in inputs[: len(self.node.inputs)]:
             return [None] * len(self.outputs)
 
-        columns = [[batch.sample(row) for row in rows] for batch in operands]
+        columns = [_samples(attempt, port, rows) for port in self.node.inputs]
         epochs, positions = frame.epochs.tolist(), frame.positions.tolist()
         identities = [Identity(self._seed, self._key, epochs[row], positions[row]) for row in rows]
         calls: list[Call] = [(identities[0], tuple(columns))]
@@ -116,6 +117,17 @@ class FunctionStep(Step):
         where = {"threads": "on threads", "processes": "in processes", False: "in order, on one thread"}
         unit = "batch" if self._function.batched else "sample"
         yield f"call {self.name} for each {unit}, {where[self._function.parallel]}"
+
+
+def _samples(attempt: Attempt, port: Port, rows: Sequence[int]) -> list[Array]:
+    """Views, unless another node's result is the same memory (as after `fn.copy`): functions write into inputs."""
+    batch = attempt.batches[port]
+    assert batch is not None
+    samples = [batch.sample(row) for row in rows]
+    others = (other.sample(rows[0]) for at, other in attempt.batches.items() if other is not None and at != port)
+    if any(np.may_share_memory(samples[0], other) for other in others):
+        return [pooled_copy(sample) for sample in samples]
+    return samples
 
 
 def _spread(samples: Array | Sequence[Array], rows: Sequence[int], total: int, layout: str) -> Batch:

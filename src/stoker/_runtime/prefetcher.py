@@ -87,6 +87,11 @@ class Prefetcher:
     def crew(self) -> Crew:
         if self._crew is None or self._crew.process != os.getpid():
             # A forked child has none of its parent's threads, so it makes the batches in flight again.
+            if self._pending and self.executor.externals:
+                raise RuntimeError(
+                    "Pipeline: the process was forked while batches from an external source were in the making, and "
+                    "they cannot be made again. Fork before the pipeline's first run, or make one in the child"
+                )
             settings = self.executor.settings
             self._crew = Crew(settings.threads, self._depth, settings.seed)
             self._rewind()
@@ -142,11 +147,15 @@ class Prefetcher:
             raise StopIteration
         return result
 
-    def reset(self) -> None:
-        """Starts the external sources' next epoch, if they are at the end of one."""
+    def at_end(self) -> bool:
+        """Whether the external sources' epoch has no batch left, as far as the batches in the making tell."""
         self.crew()
         if self.executor.externals and self._pending:
             self._end_is_next()
-        if self.exhausted:
+        return self.exhausted
+
+    def reset(self) -> None:
+        """Starts the external sources' next epoch, if they are at the end of one."""
+        if self.at_end():
             self._ended = False
             self._round += 1

@@ -317,7 +317,7 @@ class Pipeline:
         return replace(place, epoch=epoch, counter=counter, ended=ended).serialized()
 
     def checkpoint(self, filename: str | os.PathLike[str] | None = None) -> bytes:
-        """The place after the last batch that was delivered, for `Pipeline(checkpoint=...)`. It may go to a file too."""
+        """The place after the last batch that was delivered, for `Pipeline(checkpoint=...)`. It can go to a file."""
         if self._iterated:
             raise RuntimeError("Pipeline: an iterator takes this pipeline's batches, so call its checkpoints()")
         content = self._checkpoint()
@@ -406,4 +406,4 @@ class Pipeline:
 
     def empty(self) -> bool:
         """Whether the external sources have run out, and all batches have been delivered."""
-        return self._built().exhausted
+        return self._built().at_end()
