@@ -1,6 +1,7 @@
 """Joins the values and the state that the two sides of a condition leave behind."""
 
 import copy
+import operator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,10 +31,22 @@ class Merge:
                 state[key] = place, self._contents(place, if_true, if_false, before, assigned)
         return state
 
+    def _holds_node(self, value: object) -> bool:
+        if isinstance(value, list | tuple | dict):
+            return any(map(self._holds_node, value.values() if isinstance(value, dict) else value))
+        return self.branching.is_node(value)
+
     def _contents(
         self, place: Place, if_true: Contents, if_false: Contents, before: State, assigned: frozenset[str]
     ) -> Contents:
         is_sequence = place.kind == "items" and not isinstance(place.owner, dict)
+        if is_sequence and place.key in before:
+            kept = list(before[place.key][1].values())
+            appended = [list(side.values()) for side in (if_true, if_false)]
+            if all(len(items) >= len(kept) and all(map(operator.is_, kept, items)) for items in appended):
+                added = [item for items in appended for item in items[len(kept) :]]
+                if not self._holds_node(added):  # a log: both branches have run, and both are in it
+                    return dict(enumerate([*kept, *added]))
         if place.kind in ("array", "set") or (is_sequence and len(if_true) != len(if_false)):
             raise ConditionError(
                 f"{self.where}: `{place.path}` is changed in place under a condition on a node, but one "
