@@ -30,8 +30,11 @@ struct Workers {
 // Runs a job to its end without the GIL, and returns its failures. `poll` raises to abandon it.
 inline nb::list finish(Job& job, Workers& workers, nb::handle priority, nb::handle poll) {
   if (priority.is_none() || !workers.threads) {
-    const nb::gil_scoped_release released;
-    job.run_on_this_thread();
+    const auto run = [&] {
+      const nb::gil_scoped_release released;
+      return job.run_on_this_thread(kPollInterval);
+    };
+    while (!run()) poll();
   } else {
     ThreadPool& threads = *workers.threads;
     const auto wait = [&] {

@@ -1,7 +1,7 @@
 // Weighted sums along one axis, for resampling and convolution.
 
 template <int kVectors, class T>
-inline void sum_block(float* output, const char* source, Taps taps, int64_t at) {
+[[gnu::always_inline]] inline void sum_block(float* output, const char* source, Taps taps, int64_t at) {
   Floats sums[kVectors];
   for (Floats& sum : sums) sum = broadcast(0);
   for (int64_t k = 0; k < taps.support; ++k) {
@@ -15,9 +15,11 @@ inline void sum_block(float* output, const char* source, Taps taps, int64_t at) 
 template <class T>
 void sum_rows_of(float* output, const char* source, Taps taps, int64_t count) {
   int64_t at = 0;
-  if (count >= 8) {
+  // The last block overlaps the one before it, so as not to read past the row.
+  if (count >= 32) {
     for (; at + 64 <= count; at += 64) sum_block<8, T>(output, source, taps, at);
-    // The last vector overlaps the one before it, so as not to read past the row.
+    for (; at < count; at += 32) sum_block<4, T>(output, source, taps, std::min(at, count - 32));
+  } else if (count >= 8) {
     for (; at < count; at += 8) sum_block<1, T>(output, source, taps, std::min(at, count - 8));
   }
   for (; at < count; ++at) {

@@ -1,147 +1,210 @@
 // Separable resampling of two adjacent axes: down the columns first, then along the rows, in float.
 
 #include <algorithm>
-#include <numbers>
-#include <optional>
+#include <cstring>
 
-#include "kernels/kernels.h"
-#include "primitives/step.h"
+#include "primitives/taps.h"
 
-namespace stoker::primitives {
+namespace stoker::resampling {
 namespace {
 
-// Numbered as stoker._graph.primitives.Filter.
-enum class Filter { nearest, triangle, cubic, lanczos3, gaussian };
+class Resampler {
+ public:
+  explicit Resampler(Step& step) : step_(step), output_(step.output()), axis_(int(step.integer())) {
+    const Sampling down(step), across(step);
+    source_ = step.input();
+    height_ = output_.shape[axis_], width_ = output_.shape[axis_ + 1], channels_ = output_.volume(axis_ + 2);
+    expect(source_.volume(0, axis_) == output_.volume(0, axis_) && source_.volume(axis_ + 2) == channels_,
+           "equal channels");
 
-// A filter's values at even steps across its support, with a zero on either side. Linear interpolation between them
-// is cheaper than the formulas, and these table sizes give DALI's weights.
-template <class Function>
-std::vector<float> tabulate(int intervals, double radius, Function function) {
-  std::vector<float> values{0};
-  for (int i = 0; i <= intervals; ++i) values.push_back(float(function(std::fabs(2.0 * i / intervals - 1) * radius)));
-  values.insert(values.end(), {0, 0});
-  return values;
-}
-
-const std::vector<float>& filter_table(Filter filter) {
-  static const auto sinc = [](double x) { return x ? std::sin(std::numbers::pi * x) / (std::numbers::pi * x) : 1; };
-  static const std::vector<float> tables[] = {
-      tabulate(2, 1, [](double x) { return 1 - x; }),
-      tabulate(128, 2,
-               [](double x) { return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : ((2.5 - 0.5 * x) * x - 4) * x + 2; }),
-      tabulate(192, 3, [](double x) { return sinc(x) * sinc(x / 3); }),
-      tabulate(64, 2, [](double x) { return std::exp(-x * x); }),
-  };
-  expect(filter >= Filter::triangle && filter <= Filter::gaussian, "a known filter");
-  return tables[int(filter) - 1];
-}
-
-// The Gaussian is cut off at 2% of its peak, so it matters on which side of the cut a pixel falls, and at ratios such
-// as 1 and 3 every output has a pixel right on it. Rounding to float at these points settles such ties as in DALI.
-struct GaussianCut {
-  GaussianCut(double origin, double scale, double radius) : step(float(scale)) {
-    const float sigma = float(double(float(radius)) / 2 / std::numbers::sqrt2);
-    const float entries_a_pixel = 64 / (float(4 * std::numbers::sqrt2) * sigma);
-    width = 64 / entries_a_pixel;
-    first_start = float(origin) + (0.5f * step - 0.5f - width / 2);
-  }
-
-  // Where an output's filter starts. Far from 0, float is too coarse to stay within the pixels that are stored.
-  double start(int64_t output, double exact) const {
-    const double rounded = float(output) * step + first_start;
-    return std::fabs(rounded - exact) < 0.25 ? rounded : exact;
-  }
-
-  float step, width, first_start;
-};
-
-struct AxisTaps : Taps {
-  int64_t first, count;  // the stored elements that are read; offsets start at the first
-};
-
-// Reads one axis's parameters. `stored` elements of the source are present, `stride` apart.
-AxisTaps make_taps(Step& step, int64_t outputs, int64_t stored, int64_t stride) {
-  const auto filter = Filter(step.integer());
-  const double origin = step.real(), scale = step.real(), radius = step.real();
-  const int64_t first_output = step.integer(), first_stored = step.integer();
-  if (!(std::fabs(origin) + std::fabs(scale) * double(first_output + outputs) < 0x1p40 && radius < 0x1p30))
-    throw SampleError("the region to resize is not finite");
-  expect(radius >= (filter == Filter::nearest ? 0 : 0.5), "a filter that is at least a pixel wide");
-
-  const auto cut = filter == Filter::gaussian ? std::optional(GaussianCut(origin, scale, radius)) : std::nullopt;
-  const int64_t support = filter == Filter::nearest ? 1 : int64_t(std::ceil(cut ? cut->width : float(2 * radius)));
-  int64_t* offsets = step.scratch<int64_t>(outputs * support);
-  float* weights = step.scratch<float>(outputs * support);
-  // What is stored reaches the image's edge wherever a tap passes it, so this clamp repeats the edge pixel.
-  const auto stored_at = [&](int64_t index) { return std::clamp<int64_t>(index - first_stored, 0, stored - 1); };
-  const auto center_of = [&](int64_t i) { return origin + (double(first_output + i) + 0.5) * scale; };
-  const auto [least, most] = std::minmax({center_of(0), center_of(outputs - 1)});
-  const int64_t lowest = stored_at(int64_t(least - radius) - 2), highest = stored_at(int64_t(most + radius) + 2);
-  const auto offset_of = [&](int64_t index) { return (stored_at(index) - lowest) * stride; };
-  const AxisTaps taps{{offsets, weights, support}, lowest, highest - lowest + 1};
-  if (filter == Filter::nearest) {
-    for (int64_t i = 0; i < outputs; ++i) offsets[i] = offset_of(int64_t(std::floor(center_of(i)))), weights[i] = 1;
-    return taps;
-  }
-
-  const std::vector<float>& table = filter_table(filter);
-  const float end = float(table.size() - 2), entries_a_pixel = float(double(table.size() - 4) / (2 * radius));
-  for (int64_t i = 0; i < outputs; ++i) {
-    double start = center_of(i) - 0.5 - radius;
-    if (cut) start = cut->start(first_output + i, start);
-    const int64_t first = int64_t(start) + (double(int64_t(start)) < start);
-    const float phase = float(double(first) - start);
-    float *row = weights + i * support, sum = 0;
-    for (int64_t k = 0; k < support; ++k) {
-      const float position = std::min(end, 1 + (phase + float(k)) * entries_a_pixel);
-      const int entry = int(position);
-      sum += row[k] = table[entry] + (position - float(entry)) * (table[entry + 1] - table[entry]);
-      offsets[i * support + k] = offset_of(first + k);
+    const int64_t border = step.integer();
+    Extent extents[2];
+    for (int i = 0; i < 2; ++i) {
+      const int64_t stored = source_.shape[axis_ + i];
+      extents[i] = border < 0 ? Extent{stored, stored, 0, Border::clamp}
+                              : Extent{stored, step.integer(), step.integer(), Border(border)};
+      if (extents[i].padded == 0) throw SampleError("an empty image cannot be resized");
     }
-    for (int64_t k = 0; k < support; ++k) row[k] /= sum;
+    down_ = down.taps(step, height_, extents[0]);
+    across_ = across.taps(step, width_, extents[1]);
+
+    picks_ = down_.nearest && across_.nearest && source_.dtype == output_.dtype;
+    arrange_source();
+    if (border >= 0) make_fill_row(step.parameter());
   }
-  return taps;
-}
+
+  void run() {
+    if (picks_) return pick_pixels();
+    plan_tiles();
+    for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane) {
+      const char* pixels = source_.volume() ? source_.block(plane, axis_) : fill_row_;
+      for (int64_t top = 0; top < height_; top += kStripRows)
+        filter_strip(output_.block(plane, axis_) + top * output_.strides[axis_], pixels, top);
+    }
+  }
+
+ private:
+  // Outputs of a strip whose sums stay in the first-level cache, and the source pixels that they need.
+  struct Tile {
+    int64_t start, count, first_pixel, pixels;
+  };
+
+  // Makes each row dense, and of a type that the kernels read. A mirrored row is read as it lies.
+  void arrange_source() {
+    const int64_t columns = source_.shape[axis_ + 1];
+    if (source_.strides[axis_ + 1] < 0 && columns > 0) {
+      source_ = source_.sliced(axis_ + 1, columns - 1, columns, -1);
+      for (int64_t& index : std::span(across_.offsets, width_ * across_.support))
+        if (index != kFill) index = columns - 1 - index;
+    }
+    const bool readable = picks_ || source_.dtype == DType::u8;
+    source_ = step_.dense_as(source_, readable ? source_.dtype : DType::f32, axis_ + 1);
+    pixel_bytes_ = channels_ * item_size(source_.dtype);
+  }
+
+  void make_fill_row(const Parameter& fill) {
+    const int64_t pixels = std::max<int64_t>(1, source_.shape[axis_ + 1]), item = item_size(source_.dtype);
+    fill_row_ = step_.scratch<char>(pixels * pixel_bytes_);
+    for (int64_t c = 0; c < channels_; ++c) {
+      // Through the source's own type, as a padded copy would hold it.
+      double value = fill.real_or_only(c), held;
+      convert_run(&held, step_.input().dtype, &value, DType::f64, 1);
+      convert_run(fill_row_ + c * item, source_.dtype, &held, step_.input().dtype, 1);
+    }
+    for (int64_t x = 1; x < pixels; ++x) std::memcpy(fill_row_ + x * pixel_bytes_, fill_row_, pixel_bytes_);
+  }
+
+  const char* source_row(const char* pixels, int64_t index) const {
+    return index == kFill || source_.volume() == 0 ? fill_row_ : pixels + index * source_.strides[axis_];
+  }
+
+  // Moves kBytes for each pixel. That may be more than a pixel, if the surplus is inside both rows.
+  template <int kBytes>
+  static void pick_run(char* target, const char* row, const int64_t* indices, int64_t count, int64_t pixel_bytes) {
+#pragma GCC unroll 4
+    for (int64_t x = 0; x < count; ++x) std::memcpy(target + x * pixel_bytes, row + indices[x] * pixel_bytes, kBytes);
+  }
+
+  void pick_pixels() {
+    const int64_t* indices = across_.offsets;
+    const int64_t surplus = pixel_bytes_ == 3, columns = source_.shape[axis_ + 1];
+    const auto pick = pixel_bytes_ == 1 ? pick_run<1> : pixel_bytes_ + surplus == 4 ? pick_run<4> : nullptr;
+    int64_t fast = 0;
+    while (pick && fast + surplus < width_ && indices[fast] != kFill && indices[fast] + surplus < columns) ++fast;
+
+    for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane) {
+      const char* pixels = source_.volume() ? source_.block(plane, axis_) : nullptr;
+      char* target = output_.block(plane, axis_);
+      for (int64_t y = 0; y < height_; ++y, target += width_ * pixel_bytes_) {
+        if (y > 0 && down_.offsets[y] == down_.offsets[y - 1]) {
+          std::memcpy(target, target - width_ * pixel_bytes_, width_ * pixel_bytes_);
+          continue;
+        }
+        const char* row = source_row(pixels, down_.offsets[y]);
+        if (fast) pick(target, row, indices, fast, pixel_bytes_);
+        for (int64_t x = fast; x < width_; ++x)
+          std::memcpy(target + x * pixel_bytes_, indices[x] == kFill ? fill_row_ : row + indices[x] * pixel_bytes_,
+                      pixel_bytes_);
+      }
+    }
+  }
+
+  // Also turns the indices across into offsets within each tile's rows. The fill's sum follows the last pixel's.
+  void plan_tiles() {
+    const int64_t step = std::max<int64_t>(kNarrowestTile, kTileElements / (channels_ * (1 + across_.support)));
+    int64_t most_pixels = 0;
+    for (int64_t start = 0, count; start < width_; start += count) {
+      count = width_ - start < step + kNarrowestTile ? width_ - start : step / kNarrowestTile * kNarrowestTile;
+      const std::span indices(across_.offsets + start * across_.support, count * across_.support);
+      int64_t lowest = source_.shape[axis_ + 1], highest = -1;
+      for (const int64_t index : indices)
+        if (index != kFill) lowest = std::min(lowest, index), highest = std::max(highest, index);
+      const Tile& tile = tiles_.emplace_back(Tile{start, count, lowest, std::max<int64_t>(0, highest - lowest + 1)});
+      for (int64_t& index : indices) index = (index == kFill ? tile.pixels : index - lowest) * channels_;
+      most_pixels = std::max(most_pixels, tile.pixels);
+    }
+    const int64_t most_outputs = (step + kNarrowestTile) * channels_, pitch = pitch_for(most_pixels);
+    strip_ = step_.scratch<float>(kStripRows * pitch);
+    std::fill_n(strip_, kStripRows * pitch, 0.0f);
+    work_ = step_.scratch<float>(kStripRows * (pitch + most_outputs));
+    spare_ = step_.scratch<float>(kStripRows * most_outputs);
+    row_offsets_ = step_.scratch<int64_t>(kStripRows * down_.support);
+    no_offsets_ = step_.scratch<int64_t>(down_.support);
+    std::fill_n(no_offsets_, down_.support, 0);
+  }
+
+  int64_t pitch_for(int64_t pixels) const {
+    return ((pixels + (fill_row_ != nullptr)) * channels_ + kStripRows - 1) / kStripRows * kStripRows;
+  }
+
+  // The lowest and the highest source row of the strip from `top`, which is an empty range past the last.
+  std::pair<int64_t, int64_t> rows_of_strip(int64_t top) const {
+    if (top >= height_) return {0, -1};
+    const int64_t count = std::min<int64_t>(kStripRows, height_ - top) * down_.support;
+    const auto [lowest, highest] = std::ranges::minmax(std::span(down_.from(top).offsets, count));
+    return {std::max<int64_t>(lowest, 0), highest};
+  }
+
+  void filter_strip(char* first_row, const char* pixels, int64_t top) {
+    const Kernels& kernel = kernels();
+    const int64_t count = std::min<int64_t>(kStripRows, height_ - top), support = down_.support;
+    for (int64_t i = 0; i < count * support; ++i)
+      row_offsets_[i] = intptr_t(source_row(pixels, down_.offsets[top * support + i])) - intptr_t(pixels);
+    // Rows past the image's last, and types that the kernel does not write, go to the spare rows.
+    const bool direct = output_.dtype == DType::u8 || output_.dtype == DType::f32;
+
+    const auto [lowest, highest] = rows_of_strip(top);
+    const auto [next_lowest, next_highest] = rows_of_strip(top + kStripRows);
+    const int64_t first_new = next_highest > highest ? std::max(highest + 1, next_lowest) : next_lowest;
+    const int64_t new_rows =
+        (next_highest > highest ? next_highest + 1 : std::min(lowest, next_highest + 1)) - first_new;
+    // A filter without antialiasing passes over most rows.
+    const int64_t to_prefetch = new_rows <= kStripRows * support ? new_rows : 0;
+
+    for (const Tile& tile : tiles_) {
+      const int64_t pitch = pitch_for(tile.pixels), length = tile.count * channels_;
+      char* targets[kStripRows];
+      const auto target = [&](int64_t r) {
+        return first_row + r * output_.strides[axis_] + tile.start * output_.strides[axis_ + 1];
+      };
+      for (int64_t r = 0; r < kStripRows; ++r)
+        targets[r] = direct && r < count ? target(r) : reinterpret_cast<char*>(spare_ + r * length);
+      for (int64_t r = 0; r < count; ++r) {
+        const float* weights = down_.from(top + r).weights;
+        float* sums = strip_ + r * pitch;
+        if (top + kStripRows + r < height_) prefetch(target(kStripRows + r), length * item_size(output_.dtype));
+        for (int64_t row = r; row < to_prefetch; row += kStripRows)
+          prefetch(source_row(pixels, first_new + row) + tile.first_pixel * pixel_bytes_, tile.pixels * pixel_bytes_);
+        kernel.sum_rows(sums, pixels + tile.first_pixel * pixel_bytes_, source_.dtype,
+                        {row_offsets_ + r * support, weights, support}, tile.pixels * channels_);
+        if (fill_row_)
+          kernel.sum_rows(sums + tile.pixels * channels_, fill_row_, source_.dtype, {no_offsets_, weights, support},
+                          channels_);
+      }
+      kernel.resample_strip(targets, direct ? output_.dtype : DType::f32, strip_, pitch, across_.from(tile.start),
+                            tile.count, channels_, work_);
+      for (int64_t r = 0; !direct && r < count; ++r)
+        convert_run(target(r), output_.dtype, targets[r], DType::f32, length);
+    }
+  }
+
+  // A tile's outputs times its taps. Its width is a multiple of kNarrowestTile, so that its stores are whole vectors.
+  static constexpr int64_t kTileElements = 1536, kNarrowestTile = 16;
+
+  Step& step_;
+  View output_, source_;
+  int axis_;
+  int64_t height_, width_, channels_, pixel_bytes_;
+  AxisTaps down_, across_;
+  bool picks_;
+  char* fill_row_ = nullptr;
+  std::vector<Tile> tiles_;
+  float *strip_, *work_, *spare_;
+  int64_t *row_offsets_, *no_offsets_;
+};
 
 }  // namespace
 
-STOKER_PRIMITIVE(resample) {
-  const Kernels& kernel = kernels();
-  const int axis = int(step.integer());
-  if (step.input().volume() == 0) throw SampleError("an empty image cannot be resized");
-  View source = step.dense_as(step.input(), step.input().dtype == DType::u8 ? DType::u8 : DType::f32, axis + 1);
-  const View& output = step.output();
-  const int64_t height = output.shape[axis], width = output.shape[axis + 1], channels = output.volume(axis + 2);
-  expect(source.volume(0, axis) == output.volume(0, axis) && source.volume(axis + 2) == channels, "equal channels");
-  const AxisTaps down = make_taps(step, height, source.shape[axis], source.strides[axis]);
-  const AxisTaps across = make_taps(step, width, source.shape[axis + 1], channels);
-  source = source.sliced(axis, down.first, down.count).sliced(axis + 1, across.first, across.count);
+STOKER_PRIMITIVE(resample) { Resampler(step).run(); }
 
-  const int64_t source_length = source.volume(axis + 1), length = width * channels;
-  const int64_t pitch = (source_length + kStripRows - 1) / kStripRows * kStripRows;
-  float* strip = step.scratch<float>(kStripRows * pitch);
-  std::fill_n(strip, kStripRows * pitch, 0.0f);
-  float* work = step.scratch<float>(kStripRows * (pitch + length));
-  // For the rows past the image's last, and for types that the kernel does not write.
-  float* spare = step.scratch<float>(kStripRows * length);
-  const bool direct = output.dtype == DType::u8 || output.dtype == DType::f32;
-
-  for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
-    const char* pixels = source.block(plane, axis);
-    for (int64_t top = 0; top < height; top += kStripRows) {
-      const int64_t count = std::min<int64_t>(kStripRows, height - top);
-      char* first_row = output.block(plane, axis) + top * output.strides[axis];
-      char* rows[kStripRows];
-      for (int64_t r = 0; r < kStripRows; ++r)
-        rows[r] =
-            direct && r < count ? first_row + r * output.strides[axis] : reinterpret_cast<char*>(spare + r * length);
-      for (int64_t r = 0, at = top * down.support; r < count; ++r, at += down.support)
-        kernel.sum_rows(strip + r * pitch, pixels, source.dtype, {down.offsets + at, down.weights + at, down.support},
-                        source_length);
-      kernel.resample_strip(rows, direct ? output.dtype : DType::f32, strip, pitch, across, width, channels, work);
-      if (!direct) convert_run(first_row, output.dtype, spare, DType::f32, count * length);
-    }
-  }
-}
-
-}  // namespace stoker::primitives
+}  // namespace stoker::resampling

@@ -54,8 +54,10 @@ bool copy_rgb(char* target, const char* source, Loop* loops, int count, int64_t 
   const MovementKernels& kernel = movement_kernels();
   const Loop pixels = loops[0];
   if (run == 3 && pixels.target_stride == 3 && pixels.source_stride == -3) {
+    // The processor does not foresee rows that are read backwards.
+    const int64_t ahead = loops[1].source_stride * (1 + 1024 / pixels.count) - 3 * pixels.count;
     for_each_row(target, source, loops, 1, count,
-                 [&](auto* to, auto* from) { kernel.mirror_rgb(to, from, pixels.count); });
+                 [&](auto* to, auto* from) { kernel.mirror_rgb(to, from, pixels.count, intptr_t(from) + ahead); });
     return true;
   }
   const bool splits = pixels.target_stride == 1 && pixels.source_stride == 3;

@@ -64,6 +64,11 @@ struct View {
   }
 };
 
+// For reads that the processor does not foresee, such as those of short or reversed rows.
+inline void prefetch(const void* start, int64_t bytes) {
+  for (int64_t at = 0; at < bytes; at += 64) __builtin_prefetch(reinterpret_cast<const void*>(intptr_t(start) + at));
+}
+
 // The views have one shape and type, and do not overlap.
 void copy_elements(const View& target, const View& source);
 

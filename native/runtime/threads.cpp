@@ -22,8 +22,10 @@ void Job::attempt_row(int64_t row) {
   failures_.push_back({row, step, std::move(cause)});
 }
 
-void Job::run_on_this_thread() {
-  for (int64_t row = 0; row < rows_; ++row) attempt_row(row);
+bool Job::run_on_this_thread(std::chrono::milliseconds duration) {
+  const auto deadline = std::chrono::steady_clock::now() + duration;
+  while (started_ < rows_ && std::chrono::steady_clock::now() < deadline) attempt_row(started_++);
+  return started_ == rows_;
 }
 
 ThreadPool::ThreadPool(int threads) {

@@ -24,7 +24,8 @@ class Job {
   virtual ~Job() = default;
 
   int64_t rows() const { return rows_; }
-  void run_on_this_thread();
+  // Goes on with the rows for about `duration`, and returns whether all are done.
+  bool run_on_this_thread(std::chrono::milliseconds duration);
   // Complete once the job has finished.
   const std::vector<Failure>& failures() const { return failures_; }
 
@@ -39,7 +40,7 @@ class Job {
   const int64_t rows_;
   std::mutex failures_mutex_;
   std::vector<Failure> failures_;
-  // The pool's lock guards these.
+  // If it runs on a pool, that pool's lock guards these.
   int64_t priority_ = 0, started_ = 0, running_ = 0;
   std::condition_variable finished_;
 };

@@ -22,6 +22,9 @@ class Declaration(Protocol):
         """Whether it runs between programs, as readers do, instead of lowering to primitives."""
 
     @property
+    def random(self) -> bool: ...
+
+    @property
     def is_source(self) -> bool:
         """Whether it is hosted and brings samples in."""
 

@@ -1,17 +1,42 @@
 """Operators as functions."""
 
 from stoker._calls import function
+from stoker._operators import adjustments as _adjustments
+from stoker._operators import axes as _axes
+from stoker._operators import batches as _batches
 from stoker._operators import blur as _blur
+from stoker._operators import box_crops as _box_crops
+from stoker._operators import box_encoding as _box_encoding
+from stoker._operators import boxes as _boxes
+from stoker._operators import camera as _camera
+from stoker._operators import coco as _coco
+from stoker._operators import collage as _collage
 from stoker._operators import color as _color
 from stoker._operators import cropping as _cropping
 from stoker._operators import decoders as _decoders
+from stoker._operators import distortions as _distortions
+from stoker._operators import draws as _draws
+from stoker._operators import erasing as _erasing
 from stoker._operators import external as _external
+from stoker._operators import files as _files
+from stoker._operators import filling as _filling
+from stoker._operators import filters as _filters
+from stoker._operators import histograms as _histograms
+from stoker._operators import matrices as _matrices
+from stoker._operators import normalizing as _normalizing
+from stoker._operators import numpy_files as _numpy_files
+from stoker._operators import padding as _padding
 from stoker._operators import python as _python
 from stoker._operators import random as _random
 from stoker._operators import readers as _readers
+from stoker._operators import records as _records
+from stoker._operators import resize_variants as _resize_variants
 from stoker._operators import resizing as _resizing
 from stoker._operators import shaping as _shaping
-from stoker.fn import decoders, random, readers
+from stoker._operators import tables as _tables
+from stoker._operators import warping as _warping
+from stoker._unsupported import refusing
+from stoker.fn import decoders, draw, experimental, io, noise, random, readers, reductions, segmentation, transforms
 
 resize = function(_resizing.resize)
 random_resized_crop = function(_resizing.random_resized_crop)
@@ -33,6 +58,65 @@ peek_image_shape = function(_decoders.peek_image_shape)
 external_source = function(_external.external_source)
 python_function = function(_python.python_function)
 dl_tensor_python_function = function(_python.dl_tensor_python_function)
+warp_affine = function(_warping.warp_affine)
+rotate = function(_warping.rotate)
+water = function(_distortions.water)
+sphere = function(_distortions.sphere)
+jitter = function(_distortions.jitter)
+coord_transform = function(_matrices.coord_transform)
+filter = function(_filters.filter_)
+laplacian = function(_filters.laplacian)
+box_blur = function(_filters.box_blur)
+sharpen = function(_filters.sharpen)
+jpeg_compression_distortion = function(_camera.jpeg_compression_distortion)
+debayer = function(_camera.debayer)
+brightness = function(_adjustments.brightness)
+contrast = function(_adjustments.contrast)
+hue = function(_adjustments.hue)
+saturation = function(_adjustments.saturation)
+lookup_table = function(_tables.lookup_table)
+apply_table = function(_tables.apply_table)
+invert = function(_tables.invert)
+solarize = function(_tables.solarize)
+posterize = function(_tables.posterize)
+permute_channels = function(_tables.permute_channels)
+equalize = function(_histograms.equalize)
+clahe = function(_histograms.clahe)
+normalize = function(_normalizing.normalize)
+random_crop_generator = function(_draws.random_crop_generator)
+batch_permutation = function(_batches.batch_permutation)
+permute_batch = function(_batches.permute_batch)
+constant = function(_filling.constant)
+full = function(_filling.full)
+full_like = function(_filling.full_like)
+zeros = function(_filling.zeros)
+zeros_like = function(_filling.zeros_like)
+ones = function(_filling.ones)
+ones_like = function(_filling.ones_like)
+one_hot = function(_filling.one_hot)
+squeeze = function(_axes.squeeze)
+expand_dims = function(_axes.expand_dims)
+reinterpret = function(_axes.reinterpret)
+cast_like = function(_axes.cast_like)
+copy = function(_axes.copy)
+shapes = function(_axes.shapes)
+pad = function(_padding.pad)
+paste = function(_padding.paste)
+multi_paste = function(_collage.multi_paste)
+erase = function(_erasing.erase)
+grid_mask = function(_erasing.grid_mask)
+resize_crop_mirror = function(_resize_variants.resize_crop_mirror)
+tensor_resize = function(_resize_variants.tensor_resize)
+bb_flip = function(_boxes.bb_flip)
+bbox_paste = function(_boxes.bbox_paste)
+bbox_rotate = function(_boxes.bbox_rotate)
+coord_flip = function(_boxes.coord_flip)
+box_encoder = function(_box_encoding.box_encoder)
+random_bbox_crop = function(_box_crops.random_bbox_crop)
+roi_random_crop = function(_box_crops.roi_random_crop)
+ssd_random_crop = function(_box_crops.ssd_random_crop)
+get_property = function(_files.get_property)
+dump_image = function(_files.dump_image)
 
 # DALI's old names.
 file_reader = function(_readers.file, "file_reader")
@@ -43,37 +127,117 @@ image_decoder_slice = function(_decoders.image_slice, "image_decoder_slice")
 coin_flip = function(_random.coin_flip, "coin_flip")
 uniform = function(_random.uniform, "uniform")
 normal_distribution = function(_random.normal, "normal_distribution")
+coco_reader = function(_coco.coco, "coco_reader")
+mxnet_reader = function(_records.mxnet, "mxnet_reader")
+numpy_reader = function(_numpy_files.numpy, "numpy_reader")
+tfrecord_reader = function(_records.tfrecord, "tfrecord_reader")
+transform_translation = function(_matrices.translation, "transform_translation")
+fast_resize_crop_mirror = function(_resize_variants.fast_resize_crop_mirror)
+
+__getattr__ = refusing(__name__)
 
 __all__ = [
+    "apply_table",
+    "batch_permutation",
+    "bb_flip",
+    "bbox_paste",
+    "bbox_rotate",
+    "box_blur",
+    "box_encoder",
+    "brightness",
     "brightness_contrast",
     "cast",
+    "cast_like",
     "cat",
+    "clahe",
+    "coco_reader",
     "coin_flip",
     "color_space_conversion",
     "color_twist",
+    "constant",
+    "contrast",
+    "coord_flip",
+    "coord_transform",
+    "copy",
     "crop",
     "crop_mirror_normalize",
+    "debayer",
     "decoders",
     "dl_tensor_python_function",
+    "draw",
+    "dump_image",
+    "equalize",
+    "erase",
+    "expand_dims",
+    "experimental",
     "external_source",
+    "fast_resize_crop_mirror",
     "file_reader",
+    "filter",
     "flip",
+    "full",
+    "full_like",
     "gaussian_blur",
+    "get_property",
+    "grid_mask",
     "hsv",
+    "hue",
     "image_decoder",
     "image_decoder_crop",
     "image_decoder_random_crop",
     "image_decoder_slice",
+    "invert",
+    "io",
+    "jitter",
+    "jpeg_compression_distortion",
+    "laplacian",
+    "lookup_table",
+    "multi_paste",
+    "mxnet_reader",
+    "noise",
     "normal_distribution",
+    "normalize",
+    "numpy_reader",
+    "one_hot",
+    "ones",
+    "ones_like",
+    "pad",
+    "paste",
     "peek_image_shape",
+    "permute_batch",
+    "permute_channels",
+    "posterize",
     "python_function",
     "random",
+    "random_bbox_crop",
+    "random_crop_generator",
     "random_resized_crop",
     "readers",
+    "reductions",
+    "reinterpret",
     "reshape",
     "resize",
+    "resize_crop_mirror",
+    "roi_random_crop",
+    "rotate",
+    "saturation",
+    "segmentation",
+    "shapes",
+    "sharpen",
     "slice",
+    "solarize",
+    "sphere",
+    "squeeze",
+    "ssd_random_crop",
     "stack",
+    "tensor_resize",
+    "tfrecord_reader",
+    "transform_translation",
+    "transforms",
     "transpose",
     "uniform",
+    "warp_affine",
+    "water",
+    "zeros",
+    "zeros_like",
 ]

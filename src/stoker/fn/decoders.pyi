@@ -21,7 +21,7 @@ def image(
     use_chunk_allocator: bool = False, cache_batch_copy: bool = True, cache_debug: bool = False, cache_size: int = 0,
     cache_threshold: int = 0, cache_type: str = "", device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> DataNode:
+) -> Any:
     """Decodes images to HWC. The format is told by the content: JPEG, PNG, BMP, GIF, TIFF, WebP, PNM and others.
 
     Args:
@@ -49,7 +49,7 @@ def image_crop(
     preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
     use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> DataNode:
+) -> Any:
     """Decodes a window of given size to HWC. It must lie inside the image, and by default is in the centre.
 
     Args:
@@ -85,7 +85,7 @@ def image_random_crop(
     preallocate_width_hint: int = 0, split_stages: bool = False, use_chunk_allocator: bool = False,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> DataNode:
+) -> Any:
     """Decodes a random window of each image to HWC.
 
     Args:
@@ -122,7 +122,7 @@ def image_slice(
     preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
     use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> DataNode:
+) -> Any:
     """Decodes a window to HWC. It is given as for `slice`, on the axes H and W, and must lie inside the image.
 
     Args:
@@ -149,6 +149,46 @@ def image_slice(
     preallocate_height_hint, preallocate_width_hint, split_stages, use_chunk_allocator.
     """
 
+def numpy(
+    data: DataNode | ArrayLike, /, *, dtype: DALIDataType | None = None, device: str | None = None,
+    name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """Gives the arrays of numbers that the bytes of .npy files hold.
+
+    They must have the number of axes that most in their batch have, and without `dtype` the type too.
+
+    Args:
+        dtype: The output's type, by default the arrays'. Values are rounded and clamped.
+        device: 'cpu'.
+    """
+
+def inflate(
+    input: DataNode | ArrayLike, /, *, shape: int | Sequence[int] | NDArray[Any] | DataNode,
+    dtype: DALIDataType = DALIDataType.UINT8, layout: str = "", algorithm: str = "LZ4",
+    chunk_offsets: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
+    chunk_sizes: int | Sequence[int] | NDArray[Any] | DataNode | None = None, sequence_axis_name: str = "F",
+    check_output_size: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
+    preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """Decompresses bytes: one block a sample, or several chunks that become a new first axis.
+
+    A block is bare, with no frame or stored size, and must hold exactly the bytes of `shape` and `dtype`.
+
+    Args:
+        shape: Of what one block holds.
+        dtype: Its type.
+        layout: Its layout.
+        algorithm: "LZ4" is the only one.
+        chunk_offsets: Where each chunk starts. Without `chunk_sizes`, it ends where the next starts or the sample ends.
+        chunk_sizes: How long each chunk is. Without `chunk_offsets`, they follow each other from the sample's start.
+        sequence_axis_name: The layout's letter for the axis of the chunks.
+        device: 'cpu' or 'gpu'.
+
+    Can be nodes, with a value for each sample: shape, chunk_offsets, chunk_sizes.
+
+    Without effect: check_output_size.
+    """
+
 # fmt: on
 
-__all__ = ["image", "image_crop", "image_random_crop", "image_slice"]
+__all__ = ["image", "image_crop", "image_random_crop", "image_slice", "inflate", "numpy"]

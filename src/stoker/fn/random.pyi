@@ -16,7 +16,7 @@ def coin_flip(
     shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> DataNode:
+) -> Any:
     """Draws 1 with a given probability and 0 otherwise, as int32 by default.
 
     The optional input only lends its shape to the result.
@@ -38,7 +38,7 @@ def uniform(
     shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> DataNode:
+) -> Any:
     """Draws evenly from a range or from a list, as float32 by default.
 
     The optional input only lends its shape to the result.
@@ -60,7 +60,7 @@ def normal(
     shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> DataNode:
+) -> Any:
     """Draws from a normal distribution, as float32 by default.
 
     The optional input only lends its shape to the result.
@@ -76,6 +76,47 @@ def normal(
     Can be nodes, with a value for each sample: mean, stddev, shape.
     """
 
+def beta(
+    shape_like: DataNode | ArrayLike | None = None, /, *, alpha: float | DataNode = 1.0, beta: float | DataNode = 1.0,
+    shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType | None = None,
+    device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+    bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """Draws numbers from 0 to 1 from a beta distribution, as float32 or float64.
+
+    The optional input only lends its shape to the result.
+
+    Args:
+        alpha: The first parameter, which is positive. A larger one moves the draws towards 1.
+        beta: The second parameter, which is positive. A larger one moves the draws towards 0.
+        shape: The shape of each sample. Without it and without an input, a sample is a single number.
+        dtype: The type of the result, to which the numbers are rounded and clamped.
+        seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.
+        device: 'cpu' or 'gpu'.
+
+    Can be nodes, with a value for each sample: alpha, beta, shape.
+    """
+
+def choice(
+    a: DataNode | ArrayLike, shape_like: DataNode | ArrayLike | None = None, /, *,
+    p: float | Sequence[float] | NDArray[Any] | DataNode | None = None,
+    shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, device: str | None = None,
+    name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """Draws entries of the first input, with replacement. An integer scalar `n` stands for 0 to `n - 1`.
+
+    The result has that input's type. If the input has several axes, its entries are those of the first axis. The
+    optional second input only lends its shape to the result.
+
+    Args:
+        p: The chance of each entry. They add up to 1, and are equal by default.
+        shape: The shape of the draws. Without it and without a second input, there is one draw.
+        seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.
+        device: 'cpu' or 'gpu'.
+
+    Can be nodes, with a value for each sample: p, shape.
+    """
+
 # fmt: on
 
-__all__ = ["coin_flip", "normal", "uniform"]
+__all__ = ["beta", "choice", "coin_flip", "normal", "uniform"]

@@ -51,7 +51,7 @@ class Image(OperatorObject):
         cache_size: int = 0, cache_threshold: int = 0, cache_type: str = "", device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> DataNode: ...
+    ) -> Any: ...
 
 class ImageCrop(OperatorObject):
     """Decodes a window of given size to HWC. It must lie inside the image, and by default is in the centre.
@@ -103,7 +103,7 @@ class ImageCrop(OperatorObject):
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> DataNode: ...
+    ) -> Any: ...
 
 class ImageRandomCrop(OperatorObject):
     """Decodes a random window of each image to HWC.
@@ -147,7 +147,7 @@ class ImageRandomCrop(OperatorObject):
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> DataNode: ...
+    ) -> Any: ...
 
 class ImageSlice(OperatorObject):
     """Decodes a window to HWC. It is given as for `slice`, on the axes H and W, and must lie inside the image.
@@ -211,8 +211,65 @@ class ImageSlice(OperatorObject):
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> DataNode: ...
+    ) -> Any: ...
+
+class Numpy(OperatorObject):
+    """Gives the arrays of numbers that the bytes of .npy files hold.
+
+    They must have the number of axes that most in their batch have, and without `dtype` the type too.
+
+    Args:
+        dtype: The output's type, by default the arrays'. Values are rounded and clamped.
+        device: 'cpu'.
+    """
+
+    def __init__(
+        self, *, dtype: DALIDataType | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
+        preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> None: ...
+    def __call__(
+        self, data: DataNode | ArrayLike, /, *, dtype: DALIDataType | None = None, device: str | None = None,
+        name: str | None = None, seed: int = -1, preserve: bool = False,
+        bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> Any: ...
+
+class Inflate(OperatorObject):
+    """Decompresses bytes: one block a sample, or several chunks that become a new first axis.
+
+    A block is bare, with no frame or stored size, and must hold exactly the bytes of `shape` and `dtype`.
+
+    Args:
+        shape: Of what one block holds.
+        dtype: Its type.
+        layout: Its layout.
+        algorithm: "LZ4" is the only one.
+        chunk_offsets: Where each chunk starts. Without `chunk_sizes`, it ends where the next starts or the sample ends.
+        chunk_sizes: How long each chunk is. Without `chunk_offsets`, they follow each other from the sample's start.
+        sequence_axis_name: The layout's letter for the axis of the chunks.
+        device: 'cpu' or 'gpu'.
+
+    Can be nodes, with a value for each sample: shape, chunk_offsets, chunk_sizes.
+
+    Without effect: check_output_size.
+    """
+
+    def __init__(
+        self, *, shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
+        dtype: DALIDataType = DALIDataType.UINT8, layout: str = "", algorithm: str = "LZ4",
+        chunk_offsets: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
+        chunk_sizes: int | Sequence[int] | NDArray[Any] | DataNode | None = None, sequence_axis_name: str = "F",
+        check_output_size: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
+        preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> None: ...
+    def __call__(
+        self, input: DataNode | ArrayLike, /, *, shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
+        dtype: DALIDataType = DALIDataType.UINT8, layout: str = "", algorithm: str = "LZ4",
+        chunk_offsets: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
+        chunk_sizes: int | Sequence[int] | NDArray[Any] | DataNode | None = None, sequence_axis_name: str = "F",
+        check_output_size: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
+        preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> Any: ...
 
 # fmt: on
 
-__all__ = ["Image", "ImageCrop", "ImageRandomCrop", "ImageSlice"]
+__all__ = ["Image", "ImageCrop", "ImageRandomCrop", "ImageSlice", "Inflate", "Numpy"]

@@ -1,10 +1,13 @@
 """Random numbers."""
 
 from stoker._calls import operator_class
+from stoker._operators import draws as _draws
 from stoker._operators import random
 
 CoinFlip = operator_class(random.coin_flip, "CoinFlip")
 Uniform = operator_class(random.uniform, "Uniform")
 Normal = operator_class(random.normal, "Normal")
+Beta = operator_class(_draws.beta, "Beta")
+Choice = operator_class(_draws.choice, "Choice")
 
-__all__ = ["CoinFlip", "Normal", "Uniform"]
+__all__ = ["Beta", "Choice", "CoinFlip", "Normal", "Uniform"]

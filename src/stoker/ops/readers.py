@@ -1,8 +1,19 @@
 """Readers of data sets."""
 
 from stoker._calls import operator_class
+from stoker._operators import coco as _coco
+from stoker._operators import numpy_files as _numpy_files
 from stoker._operators import readers
+from stoker._operators import records as _records
+from stoker._unsupported import refusing
 
 File = operator_class(readers.file, "File")
+COCO = operator_class(_coco.coco, "COCO")
+TFRecord = operator_class(_records.tfrecord, "TFRecord")
+Webdataset = operator_class(_records.webdataset, "Webdataset")
+MXNet = operator_class(_records.mxnet, "MXNet")
+Numpy = operator_class(_numpy_files.numpy, "Numpy")
 
-__all__ = ["File"]
+__getattr__ = refusing(__name__)
+
+__all__ = ["COCO", "File", "MXNet", "Numpy", "TFRecord", "Webdataset"]

@@ -1,13 +1,14 @@
 """The optimizations, in the order in which they run. None of them changes a byte of any result."""
 
 from stoker._compiler.rewrites.expressions import fuse_expressions, tabulate_byte_expressions
-from stoker._compiler.rewrites.views import merge_slices, read_slices_in_place
+from stoker._compiler.rewrites.views import merge_slices, pad_while_resampling, read_slices_in_place
 from stoker._compiler.rewrites.windows import compute_only_what_is_read
 
 REWRITES = (
     read_slices_in_place,
     merge_slices,
     compute_only_what_is_read,
+    pad_while_resampling,
     fuse_expressions,
     tabulate_byte_expressions,
 )

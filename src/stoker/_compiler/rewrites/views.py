@@ -1,8 +1,12 @@
 """Crops, flips and layout changes fold into the reads of whatever comes next."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from stoker._compiler.program import Graph
-from stoker._graph.columns import is_known, is_same
-from stoker._graph.primitives import Copy, Slice, Stride
+from stoker._graph.columns import Column, is_known, is_same
+from stoker._graph.primitives import Copy, Padding, Resample, Slice, Stride
 
 
 def read_slices_in_place(graph: Graph) -> None:
@@ -32,3 +36,24 @@ def merge_slices(graph: Graph) -> None:
             for axis, step in outer.strides
         ]
         tensor.primitive = Slice(inner.source, tuple(starts), tuple(strides))
+
+
+def pad_while_resampling(graph: Graph) -> None:
+    """resample(pad(x)) = resample(x, padding), if only the resampled axes are padded and nothing else reads it."""
+    readers = graph.readers()
+    for tensor in graph.tensors():
+        resample = tensor.primitive
+        if not isinstance(resample, Resample) or not isinstance(copy := resample.source.primitive, Copy):
+            continue
+        padded, axis = resample.source, resample.axis
+        others_stay = all(
+            is_known(copy.origin[other], 0) and is_same(padded.shape[other], copy.source.shape[other])
+            for other in range(padded.ndim)
+            if other not in (axis, axis + 1)
+        )
+        one_fill = not isinstance(copy.fill, Column) and np.size(copy.fill) == 1
+        fill_fits = one_fill or (copy.channel_axis in (None, padded.ndim - 1) and padded.ndim == axis + 3)
+        if others_stay and fill_fits and copy.affine is None and readers[padded] == {tensor}:
+            rows, columns = ((padded.shape[at], copy.origin[at]) for at in (axis, axis + 1))
+            padding = Padding(copy.border, (rows, columns), copy.fill)
+            tensor.primitive = replace(resample, source=copy.source, padding=padding)

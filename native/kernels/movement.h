@@ -1,0 +1,18 @@
+// Rearrangements of three-channel bytes, which a strided copy would move one at a time.
+#pragma once
+
+#include "kernels/kernels.h"
+
+namespace stoker {
+
+struct MovementKernels {
+  // `source` is pixel 0, and the row runs down from it. `upcoming` is the lowest address of a row to prefetch.
+  void (*mirror_rgb)(uint8_t* target, const uint8_t* source, int64_t width, intptr_t upcoming);
+  // The planes are `stride` bytes apart.
+  void (*split_planes)(uint8_t* planes, int64_t stride, const uint8_t* pixels, int64_t width);
+  void (*join_planes)(uint8_t* pixels, const uint8_t* planes, int64_t stride, int64_t width);
+};
+
+STOKER_DECLARE_KERNELS(MovementKernels, movement_kernels)
+
+}  // namespace stoker

@@ -1,0 +1,42 @@
+#include "kernels/movement.h"
+
+#include "kernels/isa_begin.h"
+
+void mirror_rgb(uint8_t* target, const uint8_t* source, int64_t width, [[maybe_unused]] intptr_t upcoming) {
+  int64_t x = 0;
+#if defined(STOKER_TARGET_AVX2) || defined(STOKER_TARGET_NEON)
+  // - e e e d d d c c c b b b a a a -> a a a b b b c c c d d d e e e -, and the next store overwrites the spare byte.
+  static constexpr uint8_t kOrder[16] = {13, 14, 15, 10, 11, 12, 7, 8, 9, 4, 5, 6, 1, 2, 3, 0};
+  const auto five_pixels = [&] {
+#if defined(STOKER_TARGET_AVX2)
+    const __m128i pixels = _mm_loadu_si128((const __m128i*)(source - 3 * x - 13));
+    _mm_storeu_si128((__m128i*)(target + 3 * x), _mm_shuffle_epi8(pixels, _mm_loadu_si128((const __m128i*)kOrder)));
+#else
+    vst1q_u8(target + 3 * x, vqtbl1q_u8(vld1q_u8(source - 3 * x - 13), vld1q_u8(kOrder)));
+#endif
+    x += 5;
+  };
+  while (x + 21 <= width) {
+    __builtin_prefetch(reinterpret_cast<const void*>(upcoming + 3 * x));
+    for (int i = 0; i < 4; ++i) five_pixels();
+  }
+  while (x + 6 <= width) five_pixels();
+#endif
+  for (; x < width; ++x) std::memcpy(target + 3 * x, source - 3 * x, 3);
+}
+
+// The compiler vectorizes these two.
+
+void split_planes(uint8_t* planes, int64_t stride, const uint8_t* __restrict pixels, int64_t width) {
+  uint8_t* __restrict red = planes, * __restrict green = planes + stride, * __restrict blue = planes + 2 * stride;
+  for (int64_t x = 0; x < width; ++x) red[x] = pixels[3 * x], green[x] = pixels[3 * x + 1], blue[x] = pixels[3 * x + 2];
+}
+
+void join_planes(uint8_t* __restrict pixels, const uint8_t* planes, int64_t stride, int64_t width) {
+  for (int64_t x = 0; x < width; ++x)
+    for (int c = 0; c < 3; ++c) pixels[3 * x + c] = planes[c * stride + x];
+}
+
+STOKER_KERNEL_TABLE(MovementKernels, movement_kernels, mirror_rgb, split_planes, join_planes);
+
+#include "kernels/isa_end.h"

@@ -1,0 +1,54 @@
+// Which source pixels each output of a resampling reads, and their weights.
+#pragma once
+
+#include "kernels/kernels.h"
+#include "primitives/border.h"
+#include "primitives/step.h"
+
+namespace stoker::resampling {
+
+// Numbered as stoker._graph.primitives.Filter.
+enum class Filter { nearest, triangle, cubic, lanczos3, gaussian };
+
+// Stands for a pixel of the padding's constant.
+constexpr int64_t kFill = -1;
+
+// What is resized, along one axis: the source, or a padded copy of it that is never made.
+struct Extent {
+  int64_t stored, padded, origin;
+  Border border;
+
+  // What is stored reaches the image's edge wherever a tap passes it, so the clamp repeats the edge pixel.
+  int64_t source_index(int64_t index) const {
+    return index_within(origin + std::clamp<int64_t>(index, 0, padded - 1), stored, border);
+  }
+};
+
+// As Taps, but `offsets` start out as indices into the source, or kFill.
+struct AxisTaps {
+  int64_t* offsets;
+  float* weights;
+  int64_t support;
+  bool nearest;
+
+  Taps from(int64_t output) const { return {offsets + output * support, weights + output * support, support}; }
+};
+
+// One axis's parameters.
+struct Sampling {
+  explicit Sampling(Step& step)
+      : filter(Filter(step.integer())),
+        origin(step.real()),
+        scale(step.real()),
+        radius(step.real()),
+        first_output(step.integer()),
+        first_stored(step.integer()) {}
+
+  AxisTaps taps(Step& step, int64_t outputs, const Extent& extent) const;
+
+  Filter filter;
+  double origin, scale, radius;
+  int64_t first_output, first_stored;
+};
+
+}  // namespace stoker::resampling

@@ -1,0 +1,50 @@
+"""DALI's operators that stoker does not have. Using one says so, instead of failing on a missing name."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+from stoker._building import users_line
+from stoker._graph.nodes import describe_call
+
+_BY_REASON = {
+    "audio is not supported": """
+        audio_decoder audio_resample decoders.audio experimental.audio_resample mel_filter_bank mfcc nemo_asr_reader
+        nonsilent_region power_spectrum preemphasis_filter readers.nemo_asr spectrogram to_decibels""",
+    "Caffe's LMDB files are not supported": "caffe_reader caffe2_reader readers.caffe readers.caffe2",
+    "FITS files are not supported": "experimental.readers.fits",
+    "video is not supported": """
+        decoders.video element_extract experimental.decoders.video experimental.inputs.video experimental.readers.video
+        optical_flow per_frame readers.sequence readers.video readers.video_resize sequence_reader sequence_rearrange
+        video_reader video_reader_resize""",
+}
+REASONS = {name: reason for reason, names in _BY_REASON.items() for name in names.split()}
+
+
+def _folded(name: str) -> str:
+    """The same for a function's name and its class's."""
+    return name.replace("_", "").lower()
+
+
+class _Namespace(SimpleNamespace):
+    def __getattr__(self, name: str) -> Any:
+        return _find(self._module, name)
+
+
+def _find(module: str, attribute: str) -> Any:
+    path = _folded(".".join([*module.split(".")[2:], attribute]))
+    if any(_folded(name).startswith(path + ".") for name in REASONS):
+        return _Namespace(_module=f"{module}.{attribute}")
+    name = {_folded(name): name for name in REASONS}.get(path, "")
+    if not name:
+        raise AttributeError(f"module {module!r} has no attribute {attribute!r}")
+
+    def refuse(*inputs: Any, **arguments: Any) -> NoReturn:
+        raise NotImplementedError(describe_call(name, users_line(), f"{REASONS[name]} in this version of stoker"))
+
+    return refuse
+
+
+def refusing(module: str) -> Callable[[str], Any]:
+    """The `__getattr__` of a module under `fn` or `ops`."""
+    return lambda attribute: _find(module, attribute)

@@ -1,0 +1,12 @@
+"""Drawing on images."""
+
+from stoker._calls import function
+from stoker._operators import drawing as _drawing
+
+line = function(_drawing.line)
+rectangle = function(_drawing.rectangle)
+circle = function(_drawing.circle)
+polygon = function(_drawing.polygon)
+text = function(_drawing.text)
+
+__all__ = ["circle", "line", "polygon", "rectangle", "text"]

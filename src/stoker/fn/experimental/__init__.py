@@ -1,0 +1,46 @@
+"""Operators that DALI calls experimental."""
+
+from stoker._calls import function
+from stoker._operators import camera as _camera
+from stoker._operators import decoders as _decoders
+from stoker._operators import files as _files
+from stoker._operators import filters as _filters
+from stoker._operators import histograms as _histograms
+from stoker._operators import morphology as _morphology
+from stoker._operators import resize_variants as _resize_variants
+from stoker._operators import warping as _warping
+from stoker._unsupported import refusing
+from stoker.fn.experimental import decoders
+
+warp_perspective = function(_warping.warp_perspective)
+remap = function(_warping.remap)
+median_blur = function(_morphology.median_blur)
+erode = function(_morphology.erode)
+dilate = function(_morphology.dilate)
+resize = function(_resize_variants.resize)
+
+# DALI's old names.
+debayer = function(_camera.debayer, "debayer")
+equalize = function(_histograms.equalize, "equalize")
+filter = function(_filters.filter_, "filter")
+inflate = function(_files.inflate, "inflate")
+tensor_resize = function(_resize_variants.tensor_resize, "tensor_resize")
+peek_image_shape = function(_decoders.peek_image_shape, "peek_image_shape")
+
+__getattr__ = refusing(__name__)
+
+__all__ = [
+    "debayer",
+    "decoders",
+    "dilate",
+    "equalize",
+    "erode",
+    "filter",
+    "inflate",
+    "median_blur",
+    "peek_image_shape",
+    "remap",
+    "resize",
+    "tensor_resize",
+    "warp_perspective",
+]

@@ -1,0 +1,15 @@
+"""Statistics over some axes."""
+
+from stoker._calls import function
+from stoker._operators import reductions as _reductions
+
+max = function(_reductions.max_)
+min = function(_reductions.min_)
+sum = function(_reductions.sum_)
+mean = function(_reductions.mean)
+mean_square = function(_reductions.mean_square)
+rms = function(_reductions.rms)
+std_dev = function(_reductions.std_dev)
+variance = function(_reductions.variance)
+
+__all__ = ["max", "mean", "mean_square", "min", "rms", "std_dev", "sum", "variance"]

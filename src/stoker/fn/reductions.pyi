@@ -1,0 +1,143 @@
+# Written by scripts/write_stubs.py. Do not edit.
+"""Statistics over some axes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike, NDArray
+
+from stoker.data_node import DataNode
+from stoker.types import DALIDataType
+
+# fmt: off
+
+def max(
+    input: DataNode | ArrayLike, /, *, axes: int | Sequence[int] | NDArray[Any] | None = None,
+    axis_names: str | None = None, keep_dims: bool = False, device: str | None = None, name: str | None = None,
+    seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """The largest element along some axes. Not-a-number is passed over.
+
+    Args:
+        axes: The axes to reduce, by default all. Negative numbers count from the end.
+        axis_names: The same as letters of the layout, such as "HW".
+        keep_dims: Whether the reduced axes stay, with an extent of 1.
+        device: 'cpu' or 'gpu'.
+    """
+
+def min(
+    input: DataNode | ArrayLike, /, *, axes: int | Sequence[int] | NDArray[Any] | None = None,
+    axis_names: str | None = None, keep_dims: bool = False, device: str | None = None, name: str | None = None,
+    seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """The smallest element along some axes. Not-a-number is passed over.
+
+    Args:
+        axes: The axes to reduce, by default all. Negative numbers count from the end.
+        axis_names: The same as letters of the layout, such as "HW".
+        keep_dims: Whether the reduced axes stay, with an extent of 1.
+        device: 'cpu' or 'gpu'.
+    """
+
+def sum(
+    input: DataNode | ArrayLike, /, *, axes: int | Sequence[int] | NDArray[Any] | None = None,
+    axis_names: str | None = None, keep_dims: bool = False, dtype: DALIDataType | None = None,
+    device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+    bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """The sum along some axes.
+
+    Args:
+        dtype: The result's type: by default uint64 or int64 for integers, and float32 for floats. A sum of integers
+            that does not fit wraps around.
+        axes: The axes to reduce, by default all. Negative numbers count from the end.
+        axis_names: The same as letters of the layout, such as "HW".
+        keep_dims: Whether the reduced axes stay, with an extent of 1.
+        device: 'cpu' or 'gpu'.
+    """
+
+def mean(
+    input: DataNode | ArrayLike, /, *, axes: int | Sequence[int] | NDArray[Any] | None = None,
+    axis_names: str | None = None, keep_dims: bool = False, dtype: DALIDataType | None = None,
+    device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+    bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """The mean along some axes.
+
+    Args:
+        dtype: The result's type, by default float32. Integers are rounded to the nearest.
+        axes: The axes to reduce, by default all. Negative numbers count from the end.
+        axis_names: The same as letters of the layout, such as "HW".
+        keep_dims: Whether the reduced axes stay, with an extent of 1.
+        device: 'cpu' or 'gpu'.
+    """
+
+def mean_square(
+    input: DataNode | ArrayLike, /, *, axes: int | Sequence[int] | NDArray[Any] | None = None,
+    axis_names: str | None = None, keep_dims: bool = False, dtype: DALIDataType | None = None,
+    device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+    bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """The mean of the squares along some axes.
+
+    Args:
+        dtype: The result's type, by default float32. Integers are rounded to the nearest.
+        axes: The axes to reduce, by default all. Negative numbers count from the end.
+        axis_names: The same as letters of the layout, such as "HW".
+        keep_dims: Whether the reduced axes stay, with an extent of 1.
+        device: 'cpu' or 'gpu'.
+    """
+
+def rms(
+    input: DataNode | ArrayLike, /, *, axes: int | Sequence[int] | NDArray[Any] | None = None,
+    axis_names: str | None = None, keep_dims: bool = False, dtype: DALIDataType | None = None,
+    device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+    bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """The square root of the mean of the squares along some axes.
+
+    Args:
+        dtype: The result's type, by default float32. Integers are rounded to the nearest.
+        axes: The axes to reduce, by default all. Negative numbers count from the end.
+        axis_names: The same as letters of the layout, such as "HW".
+        keep_dims: Whether the reduced axes stay, with an extent of 1.
+        device: 'cpu' or 'gpu'.
+    """
+
+def std_dev(
+    data: DataNode | ArrayLike, mean: DataNode | ArrayLike, /, *,
+    axes: int | Sequence[int] | NDArray[Any] | None = None, axis_names: str | None = None, keep_dims: bool = False,
+    ddof: int = 0, device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+    bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """The standard deviation around `mean` along some axes: the square root of `variance`.
+
+    Args:
+        ddof: The squares' sum is divided by their number less this.
+        axes: The axes to reduce, by default all. Negative numbers count from the end.
+        axis_names: The same as letters of the layout, such as "HW".
+        keep_dims: Whether the reduced axes stay, with an extent of 1.
+        device: 'cpu' or 'gpu'.
+    """
+
+def variance(
+    data: DataNode | ArrayLike, mean: DataNode | ArrayLike, /, *,
+    axes: int | Sequence[int] | NDArray[Any] | None = None, axis_names: str | None = None, keep_dims: bool = False,
+    ddof: int = 0, device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+    bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """The variance around `mean` along some axes, as float32.
+
+    The mean is one number, or one for each element of the result, with or without the reduced axes.
+
+    Args:
+        ddof: The squares' sum is divided by their number less this.
+        axes: The axes to reduce, by default all. Negative numbers count from the end.
+        axis_names: The same as letters of the layout, such as "HW".
+        keep_dims: Whether the reduced axes stay, with an extent of 1.
+        device: 'cpu' or 'gpu'.
+    """
+
+# fmt: on
+
+__all__ = ["max", "mean", "mean_square", "min", "rms", "std_dev", "sum", "variance"]

@@ -1,0 +1,14 @@
+"""Operators on masks and polygons."""
+
+from stoker._calls import function
+from stoker._operators import segmentation as _segmentation
+
+random_mask_pixel = function(_segmentation.random_mask_pixel)
+random_object_bbox = function(_segmentation.random_object_bbox)
+select_masks = function(_segmentation.select_masks)
+
+__all__ = [
+    "random_mask_pixel",
+    "random_object_bbox",
+    "select_masks",
+]

@@ -1,0 +1,20 @@
+"""Affine matrices, for `warp_affine` and `coord_transform`."""
+
+from stoker._calls import function
+from stoker._operators import matrices as _matrices
+
+combine = function(_matrices.combine)
+crop = function(_matrices.crop)
+rotation = function(_matrices.rotation)
+scale = function(_matrices.scale)
+shear = function(_matrices.shear)
+translation = function(_matrices.translation)
+
+__all__ = [
+    "combine",
+    "crop",
+    "rotation",
+    "scale",
+    "shear",
+    "translation",
+]

@@ -1,0 +1,12 @@
+"""Drawing on images."""
+
+from stoker._calls import operator_class
+from stoker._operators import drawing as _drawing
+
+Line = operator_class(_drawing.line, "Line")
+Rectangle = operator_class(_drawing.rectangle, "Rectangle")
+Circle = operator_class(_drawing.circle, "Circle")
+Polygon = operator_class(_drawing.polygon, "Polygon")
+Text = operator_class(_drawing.text, "Text")
+
+__all__ = ["Circle", "Line", "Polygon", "Rectangle", "Text"]

@@ -1,0 +1,46 @@
+"""Operators that DALI calls experimental."""
+
+from stoker._calls import operator_class
+from stoker._operators import camera as _camera
+from stoker._operators import decoders as _decoders
+from stoker._operators import files as _files
+from stoker._operators import filters as _filters
+from stoker._operators import histograms as _histograms
+from stoker._operators import morphology as _morphology
+from stoker._operators import resize_variants as _resize_variants
+from stoker._operators import warping as _warping
+from stoker._unsupported import refusing
+from stoker.ops.experimental import decoders
+
+WarpPerspective = operator_class(_warping.warp_perspective, "WarpPerspective")
+Remap = operator_class(_warping.remap, "Remap")
+MedianBlur = operator_class(_morphology.median_blur, "MedianBlur")
+Erode = operator_class(_morphology.erode, "Erode")
+Dilate = operator_class(_morphology.dilate, "Dilate")
+Resize = operator_class(_resize_variants.resize, "Resize")
+
+# DALI's old names.
+Debayer = operator_class(_camera.debayer, "Debayer")
+Equalize = operator_class(_histograms.equalize, "Equalize")
+Filter = operator_class(_filters.filter_, "Filter")
+Inflate = operator_class(_files.inflate, "Inflate")
+TensorResize = operator_class(_resize_variants.tensor_resize, "TensorResize")
+PeekImageShape = operator_class(_decoders.peek_image_shape, "PeekImageShape")
+
+__getattr__ = refusing(__name__)
+
+__all__ = [
+    "Debayer",
+    "Dilate",
+    "Equalize",
+    "Erode",
+    "Filter",
+    "Inflate",
+    "MedianBlur",
+    "PeekImageShape",
+    "Remap",
+    "Resize",
+    "TensorResize",
+    "WarpPerspective",
+    "decoders",
+]

@@ -1,0 +1,20 @@
+"""DALI's second set of image decoders. Here they are the same as `decoders`."""
+
+from stoker._calls import operator_class
+from stoker._operators import decoders as _decoders
+from stoker._unsupported import refusing
+
+# DALI's old names.
+Image = operator_class(_decoders.image, "Image")
+ImageCrop = operator_class(_decoders.image_crop, "ImageCrop")
+ImageRandomCrop = operator_class(_decoders.image_random_crop, "ImageRandomCrop")
+ImageSlice = operator_class(_decoders.image_slice, "ImageSlice")
+
+__getattr__ = refusing(__name__)
+
+__all__ = [
+    "Image",
+    "ImageCrop",
+    "ImageRandomCrop",
+    "ImageSlice",
+]

@@ -1,0 +1,7 @@
+"""Input and output."""
+
+from stoker.ops.io import file
+
+__all__ = [
+    "file",
+]

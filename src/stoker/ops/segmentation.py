@@ -1,0 +1,14 @@
+"""Operators on masks and polygons."""
+
+from stoker._calls import operator_class
+from stoker._operators import segmentation as _segmentation
+
+RandomMaskPixel = operator_class(_segmentation.random_mask_pixel, "RandomMaskPixel")
+RandomObjectBBox = operator_class(_segmentation.random_object_bbox, "RandomObjectBBox")
+SelectMasks = operator_class(_segmentation.select_masks, "SelectMasks")
+
+__all__ = [
+    "RandomMaskPixel",
+    "RandomObjectBBox",
+    "SelectMasks",
+]
