@@ -21,6 +21,7 @@ import stoker
 
 # Height, width and images in a batch.
 SIZES = [(224, 224, 64), (1080, 1920, 4)]
+SHORTEST_TURN = 0.03  # seconds
 
 
 def pictures(height, width, count, dtype):
@@ -58,7 +59,9 @@ def best_times(case, images, clock, rounds):
     best = defaultdict(lambda: float("inf"))
     for round_ in range(rounds):
         for name, run in racing:
-            for _ in range(2):
+            # Quick cases repeat, because the cache takes several passes to recover from another library's turn.
+            repeats, began = 0, clock()
+            while (repeats := repeats + 1) <= 2 or clock() - began < SHORTEST_TURN:
                 start = clock()
                 run()
                 best[name] = min(best[name], (clock() - start) / len(images))

@@ -49,6 +49,10 @@ require_package "python$python_version-dev" test -f "$("$python" -c \
 dependencies=$(realpath -m "${STOKER_TEST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/stoker}/python$python_version")
 mkdir -p "$dependencies"
 unset PYTHONPATH
+# The checks compile the same sources several times, and from fresh clones.
+require_package ccache command -v ccache
+export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache
+export CCACHE_DIR=${dependencies%/*}/ccache CCACHE_MAXSIZE=1G CCACHE_BASEDIR=$repository CCACHE_NOHASHDIR=1
 (
   flock 9
   wanted=$("$python" -c '

@@ -118,17 +118,18 @@ def _inputs(operator: Operator) -> list[str]:
     )
 
 
-def _keywords(export: Export) -> list[str]:
+def _arguments(export: Export, kind: object) -> list[str]:
     parameters = inspect.signature(export.value).parameters.values()
     return [
         _parameter(p.name, _keyword_type(export.operator, p).replace("'", '"'), p.default)
         for p in parameters
-        if p.kind is p.KEYWORD_ONLY
+        if p.kind is kind
     ]
 
 
 def _result(operator: Operator) -> str:
-    return "Any" if callable(operator.outputs) else {0: "None", 1: "DataNode"}.get(operator.outputs, "list[DataNode]")
+    varies = callable(operator.outputs) or operator.output_per_input or operator.sequel
+    return "Any" if varies else {0: "None", 1: "DataNode"}.get(operator.outputs, "list[DataNode]")
 
 
 def _signature(name: str, parameters: Sequence[str], result: str, indent: str = "") -> str:
@@ -145,13 +146,15 @@ def _signature(name: str, parameters: Sequence[str], result: str, indent: str = 
 def _definition(export: Export) -> str:
     text = export.value.__doc__.replace("\\", "\\\\").replace('"""', r"\"\"\"")
     docstring = textwrap.indent(f'"""{text}\n"""', "    ")
-    inputs, keywords, result = _inputs(export.operator), _keywords(export), _result(export.operator)
+    inputs, result = _inputs(export.operator), _result(export.operator)
+    first = _arguments(export, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    keywords = _arguments(export, inspect.Parameter.KEYWORD_ONLY)
     if not isinstance(export.value, type):
-        return f"{_signature(export.name, inputs + keywords, result)}\n{docstring}"
+        return f"{_signature(export.name, first + inputs + keywords, result)}\n{docstring}"
     return (
         f"class {export.name}(OperatorObject):\n{docstring}\n\n"
-        f"{_signature('__init__', ['self', '*', *keywords], 'None', '    ')} ...\n"
-        f"{_signature('__call__', ['self', *inputs, *keywords], result, '    ')} ..."
+        f"{_signature('__init__', ['self', *first, '*', *keywords], 'None', '    ')} ...\n"
+        f"{_signature('__call__', ['self', *inputs, *first, *keywords], result, '    ')} ..."
     )
 
 
@@ -173,6 +176,8 @@ def _stub(module: str, path: Path, everything: Sequence[Export]) -> str:
     tree = ast.parse(path.read_text())
     imports, definitions, others = [IMPORTS], [], []
     for statement in tree.body[ast.get_docstring(tree) is not None :]:
+        if "refusing" in ast.unparse(statement):
+            continue  # editors should flag the operators that only raise
         if isinstance(statement, ast.Import | ast.ImportFrom):
             imports.append(ast.unparse(statement))
         elif name := _made_name(statement):
@@ -192,9 +197,7 @@ def _stub(module: str, path: Path, everything: Sequence[Export]) -> str:
     parts = [
         f'{NOTICE}\n"""{docstring}"""',
         "\n".join(imports),
-        "# fmt: off",
-        *definitions,
-        "# fmt: on",
+        *(["# fmt: off", *definitions, "# fmt: on"] if definitions else []),
         "\n".join(others),
     ]
     stub_path = path.with_suffix(".pyi")

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import images
 import pytest
 
 from stoker import _native
@@ -21,3 +22,18 @@ def instruction_set(request):
     _native.select_instruction_set(request.param)
     yield request.param
     _native.select_instruction_set(before)
+
+
+@pytest.fixture(scope="session")
+def photo_folder(tmp_path_factory):
+    """Twelve JPEGs of several sizes and kinds, in three classes. Tests must not change it."""
+    root = tmp_path_factory.mktemp("photos")
+    for number in range(12):
+        pixels = images.picture(40 + 13 * number, 170 - 9 * number, seed=number)
+        content = images.jpeg(pixels, ["420", "444", "422"][number % 3], progressive=number == 5)
+        if number in (4, 7):
+            content = images.encode(pixels, orientation=number - 1)
+        path = root / f"class{number // 4}" / f"{number:02}.jpg"
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content)
+    return root

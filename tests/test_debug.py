@@ -178,3 +178,16 @@ def test_an_error_uses_up_the_batch_in_sources_that_were_not_reached(bad):
     with pytest.raises(OSError):
         pipe.run()
     assert contents(pipe, 1) == [[bad + 1]] * 3
+
+
+def test_an_iterator_with_a_reader_loses_no_batch_of_an_external_source(photo_folder):
+    require("torch")
+    from stoker.plugin.pytorch import DALIGenericIterator
+
+    @pipeline_def(debug=True, batch_size=4)
+    def define():
+        labels = fn.readers.file(file_root=photo_folder, name="reader")[1]
+        return labels, fn.external_source(lambda number: np.full((4, 1), number))
+
+    steps = DALIGenericIterator(define(), ["labels", "numbers"], reader_name="reader")
+    assert [(step[0]["labels"][0].item(), step[0]["numbers"][0].item()) for step in steps] == [(0, 0), (1, 1), (2, 2)]

@@ -341,3 +341,24 @@ def test_feed_ndarray(files):
         plugin.feed_ndarray(labels, torch.zeros(3, 1))
     with pytest.raises(ValueError, match=r"\[3, 1\].*\[3, 2\]"):
         plugin.feed_ndarray(labels, torch.zeros(3, 2, dtype=torch.int32))
+
+
+@pytest.mark.parametrize("asynchronous", [False, True])
+@pytest.mark.parametrize(("policy", "size", "last"), [(FILL, 7, [6, 6, 6]), (PARTIAL, 7, [6]), (PARTIAL, 9, [6])])
+def test_a_source_of_samples_may_end_within_a_counted_batch(asynchronous, policy, size, last):
+    def source(info):
+        if info.idx_in_epoch >= 7:
+            raise StopIteration
+        return np.array(info.idx_in_epoch)
+
+    pipe = stoker.pipeline_def(lambda: fn.external_source(source, batch=False))(batch_size=3, exec_async=asynchronous)
+    steps = DALIGenericIterator(pipe, ["x"], size=size, last_batch_policy=policy, auto_reset=True)
+    for _ in range(3):
+        assert [step[0]["x"].tolist() for step in steps] == [[0, 1, 2], [3, 4, 5], last]
+
+
+def test_writing_into_listed_samples_leaves_the_sources_arrays():
+    arrays = [np.zeros(1), np.zeros(2)]
+    pipe = stoker.pipeline_def(lambda: fn.external_source(lambda: arrays, no_copy=True))(batch_size=2)
+    next(DALIRaggedIterator(pipe, ["x"], output_types=[DALIRaggedIterator.SPARSE_LIST_TAG]))[0]["x"][0].add_(1)
+    assert arrays[0].tolist() == [0]

@@ -18,7 +18,8 @@ int PyGILState_Check(void);
 int add_rows(const stoker_call* call) {
   const uint8_t *a = call->inputs[0].data, *b = call->inputs[1].data;
   const int64_t* shape = call->output->shape;
-  for (int64_t i = 0; i < shape[0] * shape[1]; ++i) ((float*)call->output->data)[i] = (a[i] + b[i]) * call->parameters[1];
+  float* output = call->output->data;
+  for (int64_t i = 0; i < shape[0] * shape[1]; ++i) output[i] = (a[i] + b[i]) * call->parameters[1];
   return 0;
 }
 

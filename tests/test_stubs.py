@@ -1,4 +1,5 @@
 import enum
+import functools
 import inspect
 import re
 import runpy
@@ -11,9 +12,18 @@ import numpy as np
 import pytest
 from parity import real_dali, require
 
+import stoker
 from stoker._io.file_index import DEFAULT_FILE_FILTERS
+from stoker._unsupported import REASONS
 
-writer = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "write_stubs.py")))
+SCRIPTS = Path(__file__).parents[1] / "scripts"
+writer = SimpleNamespace(**runpy.run_path(str(SCRIPTS / "write_stubs.py")))
+table = SimpleNamespace(**runpy.run_path(str(SCRIPTS / "write_support_table.py")))
+# Operators that DALI does not have.
+ADDITIONS = (
+    *("apply_table", "box_blur", "draw.", "invert", "noise.dropout", "noise.invert"),
+    *("permute_channels", "posterize", "sharpen", "solarize"),
+)
 EXPORTS = writer.exports()
 
 USERS_SCRIPT = """\
@@ -78,6 +88,10 @@ def signature_of(value):
 
 @pytest.mark.parametrize("export", EXPORTS, ids=lambda export: f"{export.module}.{export.name}")
 def test_arguments_and_defaults_are_dalis(export):
+    if export.operator.name.startswith(ADDITIONS):
+        real_dali()
+        assert export.operator.name not in table.dali_functions()
+        return
     module = export.module.replace("stoker", "nvidia.dali", 1).removesuffix("._ops")
     theirs = getattr(require(module), export.name)
     if isinstance(theirs, type):
@@ -105,3 +119,23 @@ def test_arguments_and_defaults_are_dalis(export):
     # Deprecated arguments are left out of DALI's signatures.
     schema = real_dali().backend.GetSchema(getattr(theirs, "_schema_name", "ExternalSource"))
     assert not [name for name in ours.keys() - expected.keys() - {"seed", "parallel"} if not schema.HasArgument(name)]
+
+
+def test_the_support_table_is_current():
+    real_dali()
+    assert table.PAGE.read_text() == table.page(), "run scripts/write_support_table.py"
+
+
+@pytest.mark.parametrize("name", REASONS)
+def test_an_operator_that_is_left_out_says_so(name):
+    *path, leaf = name.split(".")
+    function = functools.reduce(getattr, [*path, leaf], stoker.fn)
+    operator_class = functools.reduce(getattr, [*path, leaf.title().replace("_", "")], stoker.ops)
+    for call in (function, operator_class):
+        with pytest.raises(NotImplementedError, match=f"{name}: .* not supported .*test_stubs.py"):
+            call()
+
+
+def test_a_misspelt_operator_is_an_attribute_error():
+    assert not hasattr(stoker.fn, "resise")
+    assert not hasattr(stoker.fn.experimental.readers, "fist")

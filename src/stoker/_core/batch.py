@@ -89,6 +89,11 @@ class Batch:
                 self._addresses = np.array([_native.address_of(sample) for sample in self.samples()], np.int64)
         return self._addresses
 
+    @property
+    def borrowed(self) -> bool:
+        """Whether the memory may be somebody else's, such as that of whoever fed the pipeline."""
+        return isinstance(self._owner, list) or (self.array is not None and not self.private)
+
     def uniform_shape(self) -> Shape | None:
         """The shape of every sample, or None if they differ."""
         if self.array is not None:

@@ -124,7 +124,8 @@ class Assignment:
 
     def frame(self, seed: Array, epochs: Array, positions: Array) -> Frame:
         crew, rows = self.crew, len(positions)
-        if self.on_caller and rows == 1:
+        # Handing the work to a single other thread would only add the wait for it to wake.
+        if self.on_caller and 1 in (rows, crew.thread_count):
             return Frame(rows, seed, epochs, positions, crew.workers, max_pixels=self.max_pixels)
         return Frame(
             rows, seed, epochs, positions, crew.workers, self.number, self.poll, crew.parallel.map, self.max_pixels

@@ -14,7 +14,7 @@ from stoker._graph.order import in_order
 from stoker._runtime.crew import Assignment, Received
 from stoker._runtime.evaluation import Evaluation, Result, Settings
 from stoker._runtime.executor import Executor, hosted_step
-from stoker._runtime.external_step import ExternalStep, NotFedError
+from stoker._runtime.external_step import ExternalStep, NotFedError, copied
 from stoker._runtime.provenance import Provenance
 from stoker._runtime.steps import ReaderStep, StageStep, Step, rows_taking
 
@@ -53,6 +53,8 @@ class DebugExecutor(Executor):
         self._fed_early: dict[str, list[tuple[Any, str | None]]] = defaultdict(list)
         # Runs that were cut off before any had shown the whole graph. Sources that are met later catch up on them.
         self._missed: list[Assignment] | None = []
+        self._first_data: dict[ExternalStep, Received] = {}
+        self._repeated: dict[ExternalStep, Received] = {}
 
     def feed(self, target: str | Node, data: object, layout: str | None) -> None:
         if isinstance(target, str) and all(step.node.name != target for step in self._fed()):
@@ -87,10 +89,26 @@ class DebugExecutor(Executor):
                 _pass_over(step, assignment)
         return step
 
+    def repeat_first_data(self) -> None:
+        """The run that showed the graph is made again, and must not cost the external sources a batch."""
+        self._repeated, self._first_data = self._first_data, {}
+
+    def receive(self, step: ExternalStep, assignment: Assignment) -> Received | None:
+        received = self._repeated.pop(step, None)
+        if received is None or (not step.source.batched and received.batches[0].rows != assignment.ticket.rows):
+            is_fed = step.source.callback is None and step.has_data(needed_now=True)
+            received = step.claim() if is_fed else step.received(step.pull(assignment))
+        if received is not None and self._missed is not None:
+            # Copied, since user code may write into it.
+            self._first_data[step] = received._replace(
+                batches=copied(received.batches, range(received.batches[0].rows))
+            )
+        return received
+
     def _abandon(self, run: "_Run", assignment: Assignment) -> None:
         """As when compiled, the batch is used up in the sources that were not reached too."""
         for step in self.externals.values():
-            if step not in run.asked:
+            if step not in run.asked and self._repeated.pop(step, None) is None:
                 _pass_over(step, assignment)
         if self._missed is not None:
             self._missed.append(assignment)
@@ -150,8 +168,7 @@ class _Run:
             self._readers[node], self._provenance.sources[node] = step, step.source
         elif isinstance(step, ExternalStep):
             self.asked.add(step)
-            is_fed = step.source.callback is None and step.has_data(needed_now=True)
-            if (received := step.claim() if is_fed else step.received(step.pull(self._assignment))) is None:
+            if (received := self._executor.receive(step, self._assignment)) is None:
                 self.done[node] = None
                 raise _EndOfData
             self._received[node] = received

@@ -31,8 +31,11 @@ class Settings:
 
 @dataclass
 class Result:
+    """`cut_short` tells that a per-sample source ran out before the batch was full."""
+
     batches: list[Batch]
     skipped: list[DataError] = field(default_factory=list)
+    cut_short: bool = False
 
 
 class Evaluation:
@@ -107,7 +110,7 @@ class Evaluation:
         self.settle()
         batches = [batch for port in outputs if (batch := self.first.labelled(port)) is not None]
         assert len(batches) == len(outputs), "an output is in no branch, so every sample reaches it"
-        return Result(batches, self._skipped)
+        return Result(batches, self._skipped, any(received.cut_short for received in self._received.values()))
 
     def _errors(self, attempt: Attempt) -> list[DataError]:
         failures = sorted(attempt.frame.failures.items(), key=lambda item: item[0])

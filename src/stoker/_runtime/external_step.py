@@ -2,12 +2,12 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Batch
+from stoker._core.batch import Array, Batch
 from stoker._core.sample_info import BatchInfo, SampleInfo
 from stoker._graph.nodes import Node, RandomKey
 from stoker._runtime.crew import Assignment, Crew, Received
@@ -185,7 +185,7 @@ class ExternalStep(Step):
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
         batches, rows = attempt.received[self.node].batches, attempt.samples[self.node]
         if self.rereads:
-            return [Batch.from_samples([pooled_copy(b.sample(row)) for row in rows], b.layout) for b in batches]
+            return copied(batches, rows)
         if len(rows) == batches[0].rows and (len(rows) == 1 or (rows == np.arange(len(rows))).all()):
             return batches
         return [batch.taken(rows) for batch in batches]
@@ -193,6 +193,10 @@ class ExternalStep(Step):
     def explain(self) -> Iterator[str]:
         where = "in processes" if self._shipment else "in order, on one thread"
         yield f"receive from {self.name}" + (f", {where}" if self.source.callback else "")
+
+
+def copied(batches: Sequence[Batch], rows: Sequence[int] | Array) -> list[Batch]:
+    return [Batch.from_samples([pooled_copy(batch.sample(row)) for row in rows], batch.layout) for batch in batches]
 
 
 def _is_mishap(error: BaseException) -> bool:

@@ -108,7 +108,7 @@ class Pipeline:
         self.__outputs: list[DataNode] | None = None
         self.__prefetcher: Prefetcher | None = None
         self.__skipped: dict[str, None] = {}
-        self._iterated = False
+        self._iterated = self._cut_short = False
         self.__debugged: RepeatedDefinition | None = None
         self.__rehearsed: Result | None = None
         self.__watch = SerialWatch(())
@@ -329,6 +329,8 @@ class Pipeline:
         """Hands the pipeline to an iterator. With tickets, it starts over with those."""
         self._iterated = True
         if tickets is not None:
+            if self.__rehearsed and isinstance(executor := self._built().executor, DebugExecutor):
+                executor.repeat_first_data()
             self.__rehearsed = None
             self._built().restart(tickets)
 
@@ -358,6 +360,7 @@ class Pipeline:
             self.__check_outputs(self.__debugged.outputs)
         elif self._iterated and setup is None:
             prefetcher.fill(None)
+        self._cut_short = result.cut_short
         if advice := self.__watch.advice_after(began):
             warn_user(advice)
         for error in result.skipped:

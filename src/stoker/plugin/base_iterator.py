@@ -101,7 +101,7 @@ class _DaliBaseIterator:
     def __resume(self) -> None:
         """Goes to where the pipelines' checkpoints were taken, if no iterator has done so before."""
         restored = [None if pipe._iterated else pipe._restored for pipe in self._pipes]
-        places = {saved and (saved.epoch, saved.counter, saved.ended) for saved in restored}
+        places = {None if saved is None else (saved.epoch, saved.counter, saved.ended) for saved in restored}
         if len(places) > 1:
             raise ValueError(f"{type(self).__name__}: the pipelines must be restored from one call of checkpoints()")
         if (place := places.pop()) is None:
@@ -208,7 +208,7 @@ class _DaliBaseIterator:
                 errors[0].add_note(f"In another pipeline: {other}")
             raise errors[0]
         step = [
-            self._to_framework(pipe, [self.__cut(batch, rows) for batch in batches])
+            self._to_framework(pipe, [self.__fitted(pipe, batch, rows) for batch in batches])
             for pipe, batches, rows in zip(self._pipes, taken, due, strict=True)
             if rows and isinstance(batches, list)
         ]
@@ -238,9 +238,14 @@ class _DaliBaseIterator:
         taken, self.__taken = self.__taken, []
         return taken
 
-    def __cut(self, batch: Batch, rows: int) -> Batch:
+    def __fitted(self, pipe: Pipeline, batch: Batch, rows: int) -> Batch:
         if self._size < 0 or batch.rows == rows:
             return batch
+        if batch.rows < rows and pipe._cut_short and not self.__course and self._last_batch_policy is not _DROP:
+            self.__exhausted = True  # a source of samples has ended, and this is the rest
+            if self._last_batch_policy is _PARTIAL:
+                return batch
+            return batch.taken([min(row, batch.rows - 1) for row in range(rows)])
         if batch.rows < rows:
             raise RuntimeError(
                 f"{type(self).__name__}: a batch has {batch.rows} samples where {rows} were due. "

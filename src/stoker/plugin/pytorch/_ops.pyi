@@ -1,7 +1,7 @@
 # Written by scripts/write_stubs.py. Do not edit.
 """PyTorch's operators as classes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
@@ -28,12 +28,14 @@ class TorchPythonFunction(OperatorObject):
     """
 
     def __init__(
-        self, *, output_layouts: str | Sequence[str] | None = None,
+        self, function: Callable[..., Any] | None = None, num_outputs: int = 1, device: str | None = None,
+        batch_processing: bool = False, *, output_layouts: str | Sequence[str] | None = None,
         parallel: Literal["threads", "processes", False] = False, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
     ) -> None: ...
     def __call__(
-        self, *inputs: DataNode | ArrayLike, output_layouts: str | Sequence[str] | None = None,
+        self, *inputs: DataNode | ArrayLike, function: Callable[..., Any] | None = None, num_outputs: int = 1,
+        device: str | None = None, batch_processing: bool = False, output_layouts: str | Sequence[str] | None = None,
         parallel: Literal["threads", "processes", False] = False, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
     ) -> Any: ...

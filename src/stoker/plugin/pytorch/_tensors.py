@@ -19,17 +19,13 @@ def _tensor(array: Array, copy: bool = False) -> torch.Tensor:
     return torch.from_numpy(array.copy() if copy or not array.flags.writeable else array)
 
 
-def _is_borrowed(batch: Batch) -> bool:
-    """Training code writes into its tensors, which must not reach the data of whoever fed the pipeline."""
-    return batch.array is not None and not batch.private
-
-
 def dense(batch: Batch, copy: bool) -> torch.Tensor:
-    return _tensor(batch.dense(), copy or _is_borrowed(batch))
+    """Training code writes into its tensors, which must not reach the data of whoever fed the pipeline."""
+    return _tensor(batch.dense(), batch.array is not None and (copy or batch.borrowed))
 
 
 def listed(batch: Batch, copy: bool) -> list[torch.Tensor]:
-    return [_tensor(sample, copy or _is_borrowed(batch)) for sample in batch.samples()]
+    return [_tensor(sample, copy or batch.borrowed) for sample in batch.samples()]
 
 
 def sparse(batch: Batch) -> torch.Tensor:

@@ -1,0 +1,27 @@
+// Compares each instruction set's movement kernels with their plain definitions.
+
+#include <cstdio>
+#include <numeric>
+#include <vector>
+
+#include "kernels/movement.h"
+
+int main() {
+  int failures = 0;
+  for (const stoker::Kernels* set : stoker::supported_kernels()) {
+    stoker::select_kernels(set->name);
+    const stoker::MovementKernels& kernels = stoker::movement_kernels();
+    for (int width = 1; width <= 80; ++width) {
+      std::vector<uint8_t> pixels(3 * width), mirrored(pixels), planes(pixels), joined(pixels);
+      std::iota(pixels.begin(), pixels.end(), 1);
+      kernels.mirror_rgb(mirrored.data(), &pixels[3 * width - 3], width, 0);
+      kernels.split_planes(planes.data(), width, pixels.data(), width);
+      kernels.join_planes(joined.data(), planes.data(), width, width);
+      for (int i = 0; i < 3 * width; ++i)
+        failures += mirrored[3 * (width - 1 - i / 3) + i % 3] != pixels[i] ||
+                    planes[i % 3 * width + i / 3] != pixels[i] || joined[i] != pixels[i];
+    }
+    std::printf("movement on %s: %d differences\n", set->name, failures);
+  }
+  return failures != 0;
+}
