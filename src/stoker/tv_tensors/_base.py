@@ -1,0 +1,174 @@
+"""The base of the typed tensors, and the rules for which operations keep the type.
+
+`__torch_function__` is switched off, as on `nn.Parameter`, so torch treats these as plain tensors at a plain tensor's
+speed, and returns plain tensors. The few methods that must answer otherwise are overridden.
+"""
+
+import copy
+import functools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, ClassVar, Self
+
+import torch
+
+Device = torch.device | str | int | None
+
+_SWITCHED_OFF: Any = torch._C._disabled_torch_function_impl
+_KEEP_THE_TYPE = ("clone", "detach", "pin_memory", "requires_grad_", "to")
+# Like the in-place methods, these return the very tensor that they were called on when there is nothing to do.
+_MAY_RETURN_SELF = """
+    bfloat16 bool byte cdouble cfloat chalf char conj conj_physical contiguous cpu cuda dequantize double flatten float
+    half int long positive resolve_conj resolve_neg short sum_to_size to_dense type type_as xpu __pos__
+    __iadd__ __iand__ __idiv__ __ifloordiv__ __ilshift__ __imod__ __imul__ __ior__ __ipow__ __irshift__ __isub__
+    __itruediv__ __ixor__
+"""
+
+
+class TVTensor(torch.Tensor):
+    """The base of the typed tensors. Subclass it for a type of your own, and override `wrap` if that has attributes.
+
+    `clone()`, `to()`, `detach()`, `requires_grad_()` and `pin_memory()` keep the type. Other operations return plain
+    tensors, unless `set_return_type` says otherwise.
+    """
+
+    __torch_function__ = _SWITCHED_OFF
+    # The attributes that go wherever the type goes.
+    _attributes: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls) -> None:
+        # A subclass's own hook passes its arguments on to the switched-off one, which cannot take None for kwargs.
+        if isinstance(own := vars(cls).get("__torch_function__"), classmethod):
+
+            def hook(cls: type, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+                return own.__func__(cls, function, types, args, kwargs or {})
+
+            cls.__torch_function__ = classmethod(hook)
+
+    @staticmethod
+    def _to_tensor(
+        data: Any, dtype: torch.dtype | None = None, device: Device = None, requires_grad: bool | None = None
+    ) -> torch.Tensor:
+        tensor = torch.as_tensor(data, dtype=dtype, device=device)
+        if type(tensor) is not torch.Tensor:
+            tensor = tensor.as_subclass(torch.Tensor)
+        return tensor if requires_grad is None else tensor.requires_grad_(requires_grad)
+
+    @classmethod
+    def wrap(cls, tensor: torch.Tensor, like: "TVTensor", **kwargs: Any) -> Self:
+        """`tensor` as this type, without a copy. Attributes that `kwargs` does not give are those of `like`."""
+        given = {name: kwargs[name] if name in kwargs else getattr(like, name) for name in cls._attributes}
+        return cls._wrap(tensor, **given)
+
+    @classmethod
+    def _wrap(cls, tensor: torch.Tensor, **attributes: Any) -> Self:
+        return cls._typed(tensor, **attributes)
+
+    @classmethod
+    def _typed(cls, tensor: torch.Tensor, **attributes: Any) -> Self:
+        typed = tensor.as_subclass(cls)
+        if attributes:
+            vars(typed).update(attributes)
+        return typed
+
+    @classmethod
+    def _wrap_output(cls, output: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None) -> Any:
+        """An operation's result as this type, with the attributes of the first such argument."""
+        if isinstance(output, torch.Tensor):
+            if isinstance(output, cls):
+                return output
+            if not cls._attributes:
+                return output.as_subclass(cls)
+            like = next(leaf for leaf in _leaves((*args, *(kwargs or {}).values())) if isinstance(leaf, cls))
+            return cls._typed(output, **{name: getattr(like, name) for name in cls._attributes})
+        if isinstance(output, tuple | list):
+            return type(output)([cls._wrap_output(part, args, kwargs) for part in output])
+        return output
+
+    def _make_repr(self, **attributes: Any) -> str:
+        listed = ", ".join(f"{name}={value}" for name, value in attributes.items())
+        return f"{super().__repr__().removesuffix(')')}{listed and ', '}{listed})"
+
+    def __repr__(self, *, tensor_contents: Any = None) -> str:
+        return self._make_repr(**{name: getattr(self, name) for name in self._attributes})
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> torch.Tensor:
+        copied = self.detach().clone().requires_grad_(self.requires_grad)
+        memo[id(self)] = copied
+        vars(copied).update(copy.deepcopy(vars(self), memo))
+        return copied
+
+
+def _leaves(values: Iterable[Any]) -> Iterator[Any]:
+    for value in values:
+        if isinstance(value, tuple | list):
+            yield from _leaves(value)
+        else:
+            yield value
+
+
+def _keeping_the_type(method: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def override(self: TVTensor, /, *args: Any, **kwargs: Any) -> Any:
+        return self._wrap_output(method(self, *args, **kwargs), (self, *args), kwargs)
+
+    return override
+
+
+def _dropping_the_type(method: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def override(self: TVTensor, /, *args: Any, **kwargs: Any) -> Any:
+        result = method(self, *args, **kwargs)
+        if result is self and TVTensor.__torch_function__ is _SWITCHED_OFF:
+            return self.as_subclass(torch.Tensor)
+        return result
+
+    return override
+
+
+def _override_methods() -> None:
+    in_place = [name for name in dir(torch.Tensor) if name.endswith("_") and not name.startswith("_")]
+    in_place.remove("set_")  # the one that returns the typed tensor in torchvision
+    for name in (*in_place, *_MAY_RETURN_SELF.split(), *_KEEP_THE_TYPE):
+        if method := getattr(torch.Tensor, name, None):
+            setattr(TVTensor, name, (_keeping_the_type if name in _KEEP_THE_TYPE else _dropping_the_type)(method))
+
+
+_override_methods()
+
+
+def _typed_call(
+    cls: type[TVTensor],
+    function: Callable[..., Any],
+    types: Sequence[type],
+    args: Sequence[Any] = (),
+    kwargs: Mapping[str, Any] | None = None,
+) -> Any:
+    if not all(issubclass(cls, other) for other in types):
+        return NotImplemented
+    with torch._C.DisableTorchFunctionSubclass():
+        return cls._wrap_output(function(*args, **(kwargs or {})), args, kwargs)
+
+
+class _ReturnType(AbstractContextManager["_ReturnType"]):
+    """Takes effect when it is made, and is undone at the end of a `with` block."""
+
+    def __init__(self, hook: Any) -> None:
+        self._previous = vars(TVTensor)["__torch_function__"]
+        TVTensor.__torch_function__ = hook
+
+    def __exit__(self, *exception: object) -> None:
+        TVTensor.__torch_function__ = self._previous
+
+
+def set_return_type(return_type: str) -> _ReturnType:
+    """Chooses what torch's operations on typed tensors return, for the whole process or for a `with` block.
+
+    Args:
+        return_type: "Tensor", the default, or "TVTensor", which makes every operation keep the type and cost a few
+            microseconds more. Case does not matter.
+    """
+    hooks = {"tensor": _SWITCHED_OFF, "tvtensor": classmethod(_typed_call)}
+    if return_type.lower() not in hooks:
+        raise ValueError(f"return_type must be 'TVTensor' or 'Tensor', not {return_type!r}")
+    return _ReturnType(hooks[return_type.lower()])

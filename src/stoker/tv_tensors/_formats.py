@@ -1,0 +1,50 @@
+"""The ways to write a box."""
+
+from enum import Enum
+
+
+class BoundingBoxFormat(Enum):
+    """What a box's numbers mean. A member equals torchvision's of the same name.
+
+    X and Y are a corner, starting at the top left; CX and CY the center; W and H the size; R an angle in degrees.
+    """
+
+    XYXY = "XYXY"
+    XYWH = "XYWH"
+    CXCYWH = "CXCYWH"
+    XYWHR = "XYWHR"
+    CXCYWHR = "CXCYWHR"
+    XYXYXYXY = "XYXYXYXY"
+
+    def __eq__(self, other: object) -> bool:
+        return self._name_ == other._name_ if isinstance(other, Enum) and _is_format(other) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._name_)
+
+
+def _is_format(member: Enum) -> bool:
+    return type(member).__name__ == "BoundingBoxFormat"
+
+
+def _name_of(format: object) -> str:
+    if isinstance(format, str):
+        return format
+    if isinstance(format, Enum) and _is_format(format):
+        return format._name_
+    raise ValueError(f"format must be a BoundingBoxFormat or its name, not {format!r}")
+
+
+def as_format(format: object) -> BoundingBoxFormat:
+    """Our member for a name in any case, or for torchvision's member."""
+    if type(format) is BoundingBoxFormat:
+        return format
+    try:
+        return BoundingBoxFormat[_name_of(format).upper()]
+    except KeyError:
+        raise KeyError(f"format must be one of {', '.join(BoundingBoxFormat.__members__)}, not {format!r}") from None
+
+
+def is_rotated_bounding_format(format: BoundingBoxFormat | str) -> bool:
+    """Whether boxes of this format can stand at an angle."""
+    return _name_of(format) in ("XYWHR", "CXCYWHR", "XYXYXYXY")
