@@ -41,7 +41,9 @@ def reading(request, tmp_path_factory):
     reader, folder = request.param, tmp_path_factory.mktemp("data")
     other = {"coco": coco_files, "numpy": numpy_files}.get(reader)
     files = other(folder) if other else record_files(reader, folder)
-    return lambda batch_size, options=None, **arguments: pipeline(reader, batch_size, options=options, **files, **arguments)
+    return lambda batch_size, options=None, **arguments: pipeline(
+        reader, batch_size, options=options, **files, **arguments
+    )
 
 
 def numbers(pipe, batches):

@@ -1,11 +1,13 @@
 import collections
+from pathlib import Path
 
+import images
 import numpy as np
 import pytest
 from parity import assert_matches_dali, random_images, real_dali, run
 
 import stoker
-from stoker import fn
+from stoker import DataError, fn, pipeline_def
 
 
 def permutations(size, batches, lib=stoker, seed=1, **arguments):
@@ -84,3 +86,28 @@ def test_a_sample_that_is_skipped_afterwards_keeps_its_label():
 def test_errors(indices, message):
     with pytest.raises((ValueError, TypeError), match=message):
         run(lambda lib, x: fn.permute_batch(x, indices=indices(x)), [np.int32([1, 1])] * 2)
+
+
+@pytest.mark.filterwarnings("ignore:Skipped")
+@pytest.mark.parametrize("debug", [False, True])
+@pytest.mark.parametrize("on_error", ["raise", "skip"])
+def test_a_moved_sample_keeps_its_name(on_error, debug, tmp_path):
+    names = [str(tmp_path / f"{number}.jpg") for number in range(4)]
+    for number, name in enumerate(names):
+        Path(name).write_bytes(images.jpeg(images.picture(9, 9 + number))[: 300 if number == 1 else None])
+
+    @pipeline_def(batch_size=4, seed=1, on_error=on_error, debug=debug)
+    def shifted_twice():
+        files, _ = fn.readers.file(files=names)
+        for _ in range(2):
+            files = fn.permute_batch(files, indices=[1, 2, 3, 0])
+        return fn.decoders.image(files)
+
+    pipe = shifted_twice()
+    if on_error == "raise":
+        with pytest.raises(DataError, match=r"1\.jpg"):
+            pipe.run()
+        return
+    (decoded,) = pipe.run()
+    assert pipe.skipped == [names[1]]
+    assert [sample.source_info() for sample in decoded] == [names[width - 9] for _, width, _ in decoded.shape()]

@@ -77,7 +77,7 @@ PADDINGS = {
     "paste on a colour": lambda x: fn.paste(x, ratio=1.7, fill_value=[1, 128, 255]),
     "crop": lambda x: fn.crop(x, crop=[45, 30], out_of_bounds_policy="pad", fill_values=9),
     "crop on a colour": lambda x: fn.crop(x, crop=[45, 30], out_of_bounds_policy="pad", fill_values=[1, 128, 255]),
-    "slice": padded_slice("pad", [3, 2, 1]),
+    "slice on a colour": padded_slice("pad", [3, 2, 1]),
     **{policy: padded_slice(policy) for policy in ("edge", "reflect", "reflect_101", "wrap")},
 }
 
@@ -98,7 +98,8 @@ def passes(graph, dtype, layout="HWC", **options):
     source = {"layout": layout, "dtype": types.to_dali_type(dtype)}
     pipe = pipeline_def(lambda: graph(fn.external_source(lambda: images, **source)))(batch_size=2, **options)
     pipe.run()
-    return [name for name in re.findall(r"= (\w+)\(", pipe.explain()) if name in ("copy", "resample", "pointwise")]
+    steps = re.findall(r"= (\w+)\(.*\] [HWC]{3}\b", pipe.explain())
+    return [name for name in steps if name not in ("load", "slice")]
 
 
 @pytest.mark.parametrize("layout", ["HWC", "CHW"])
@@ -111,8 +112,10 @@ def test_flip_crop_pad_and_resize_are_one_pass(padding, dtype, layout):
 
     images = laid_out(random_images(dtype)[3:], layout)
     assert_same_bytes(run(graph, images, layouts=[layout]), run(graph, images, layouts=[layout], optimize=False))
+    # The resampler has one fill for all planes.
+    expected = ["copy"] * (layout == "CHW" and padding.endswith("on a colour")) + ["resample"]
     for kind in FILTERS:
-        assert passes(lambda x, kind=kind: letterboxed(x, padding, interp_type=kind), dtype, layout) == ["resample"]
+        assert passes(lambda x, kind=kind: letterboxed(x, padding, interp_type=kind), dtype, layout) == expected
 
 
 def multiplied(x, factor):

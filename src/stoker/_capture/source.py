@@ -11,7 +11,6 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 _PACKAGE = __name__.partition(".")[0]
-_OWN_CONVERTED = (f"{_PACKAGE}.auto_aug",)
 # Converting these would be harmless, but slow, and they never test a node.
 _LIBRARIES = frozenset(
     {_PACKAGE, "PIL", "_pytest", "cupy", "cv2", "fsspec", "jax", "keras", "lightning", "matplotlib", "numba", "numpy"}
@@ -32,7 +31,7 @@ def is_library(module: str) -> bool:
         # A user's module may be called `code` or `random`.
         file = getattr(sys.modules.get(package), "__file__", None)
         return file is None or file.startswith(_STANDARD_LIBRARY)
-    return package in _LIBRARIES and not module.startswith(_OWN_CONVERTED)
+    return package in _LIBRARIES
 
 
 def is_installed(module: str) -> bool:

@@ -1,5 +1,6 @@
 """Common ways to make tensors, and to move values between planning and execution."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -72,7 +73,12 @@ def values_of(tensor: Tensor) -> Planned:
 
 
 def _shaped(values: Array, shape: tuple[int, ...]) -> Array:
-    return values.reshape(len(values), *shape)
+    # A table's entries may be longer than its samples, and shorter if no row takes its branch.
+    size = math.prod(shape)
+    flat = values.reshape(len(values), math.prod(values.shape[1:]))[:, :size]
+    if flat.shape[1] < size:
+        flat = np.zeros((len(values), size), values.dtype)
+    return flat.reshape(len(values), *shape)
 
 
 def _single(values: Array) -> Array:

@@ -82,11 +82,11 @@ def permute_batch(input: Port, /, *, indices: SampleInts) -> BatchOperation:
         batch = context.batches[input]
         if context.replaced is not None:  # a substitute has no batch around it, so it is its own partner
             return [batch]
-        sources = np.arange(batch.rows)
+        sources = context.sources
         sources[context.rows] = sources[context.rows][_checked_indices(context, indices)]
         if batch.array is None:
             return [batch.taken(sources)]
         # A copy, because a sample that fails later is replaced in the input's own memory.
         return [Batch.from_array(batch.array[sources], batch.layout, private=True)]
 
-    return BatchOperation(compute, lambda types: [types[input]], mixes_samples=True)
+    return BatchOperation(compute, lambda types: [types[input]], mixes_samples=True, moves_samples=True)

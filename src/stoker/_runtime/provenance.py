@@ -14,19 +14,28 @@ class Provenance:
 
     Attributes:
         origins: For each node whose results depend on data, the hosted node that its samples come from.
+        carriers: For each of those but the origins, the operand that its samples come through.
         sources: Those of the readers.
     """
 
     origins: dict[Node, Node] = field(default_factory=dict)
+    carriers: dict[Node, Node] = field(default_factory=dict)
     sources: dict[Node, Source] = field(default_factory=dict)
 
     def note(self, node: Node) -> None:
         """A node's samples come from the source of its first operand that has one."""
-        upstream = [self.origins[source] for source in node.sources() if source in self.origins]
-        if upstream or node.operator.hosted:
-            self.origins[node] = upstream[0] if upstream else node
+        if carrier := next((source for source in node.sources() if source in self.origins), None):
+            self.origins[node], self.carriers[node] = self.origins[carrier], carrier
+        elif node.operator.hosted:
+            self.origins[node] = node
+
+    def numbers_of(self, node: Node, samples: Mapping[Node, Array]) -> Array:
+        """The numbers that a node's samples have in their origin, which must be in `samples`."""
+        while node not in samples:
+            node = self.carriers[node]
+        return samples[node]
 
     def reader_of(self, node: Node, samples: Mapping[Node, Array]) -> tuple[Source, Array] | None:
         """The source that a node's samples were read from, and their numbers in it."""
         origin = self.origins.get(node, node)
-        return (self.sources[origin], samples[origin]) if origin in self.sources else None
+        return (self.sources[origin], self.numbers_of(node, samples)) if origin in self.sources else None

@@ -34,6 +34,7 @@ class Attempt:
 
     Attributes:
         samples: For each source, the sample in each row: a reader's number for it, or its row in what was received.
+            Likewise for each node that has moved samples to other rows.
         received: What the external sources gave for this batch.
         replaces: For a later pass, the first one and the rows of it that this one stands in for.
     """
@@ -52,7 +53,8 @@ class Attempt:
             return reader[0].path(reader[1][row])
         if (origin := self.provenance.origins.get(node, node)) in self.received:
             name = f" {origin.name!r}" if origin.name else ""
-            return f"sample {self.received[origin].first + self.samples[origin][row]} of external_source{name}"
+            number = self.received[origin].first + self.provenance.numbers_of(node, self.samples)[row]
+            return f"sample {number} of external_source{name}"
         return ""
 
     def labelled(self, port: Port) -> Batch | None:
@@ -144,6 +146,13 @@ class BatchStep(Step):
         self._seed, self._key = seed if key.seed is None else key.seed, key.number
 
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
+        sources, node, provenance = np.arange(attempt.frame.rows), self._node, attempt.provenance
+        outputs = self._computed(attempt, sources)
+        if self._operation.moves_samples and provenance.origins[node] in attempt.samples:
+            attempt.samples[node] = provenance.numbers_of(node, attempt.samples)[sources]
+        return outputs
+
+    def _computed(self, attempt: Attempt, sources: Array) -> Batches:
         batches = {port: batch for port in self.inputs if (batch := attempt.labelled(port)) is not None}
         if len(batches) < len(set(self.inputs)) or not (rows := rows_taking(self._node, attempt)):
             return [None] * len(self.outputs)
@@ -151,7 +160,7 @@ class BatchStep(Step):
         if attempt.replaces and self.mixes_samples:
             first, slots = attempt.replaces
             replaced = [batch.taken(slots) for port in self.outputs if (batch := first.batches[port]) is not None]
-        context = BatchContext(self._node, attempt.frame, rows, batches, self._seed, self._key, replaced)
+        context = BatchContext(self._node, attempt.frame, rows, batches, self._seed, self._key, sources, replaced)
         return self._operation.compute(context)
 
     def prepare(self, types: Sequence[TensorType]) -> Sequence[TensorType] | None:

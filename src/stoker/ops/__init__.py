@@ -37,6 +37,7 @@ from stoker._operators import tables as _tables
 from stoker._operators import warping as _warping
 from stoker._unsupported import refusing
 from stoker.ops import decoders, draw, experimental, io, noise, random, readers, reductions, segmentation, transforms
+from stoker.ops._compose import Compose
 
 Resize = operator_class(_resizing.resize, "Resize")
 RandomResizedCrop = operator_class(_resizing.random_resized_crop, "RandomResizedCrop")
@@ -154,6 +155,7 @@ __all__ = [
     "CoinFlip",
     "ColorSpaceConversion",
     "ColorTwist",
+    "Compose",
     "Constant",
     "Contrast",
     "CoordFlip",

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from stoker._calls import OperatorObject
 from stoker.data_node import DataNode
 from stoker.ops import decoders, draw, experimental, io, noise, random, readers, reductions, segmentation, transforms
+from stoker.ops._compose import Compose
 from stoker.ops.decoders import Image as ImageDecoder
 from stoker.ops.decoders import ImageCrop as ImageDecoderCrop
 from stoker.ops.decoders import ImageRandomCrop as ImageDecoderRandomCrop
@@ -2486,6 +2487,7 @@ __all__ = [
     "CoinFlip",
     "ColorSpaceConversion",
     "ColorTwist",
+    "Compose",
     "Constant",
     "Contrast",
     "CoordFlip",

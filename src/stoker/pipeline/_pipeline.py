@@ -1,9 +1,11 @@
 """The pipeline: a graph, its settings, and the batches that come out of it."""
 
 import os
+import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
@@ -112,6 +114,11 @@ class Pipeline:
         self.__debugged: RepeatedDefinition | None = None
         self.__rehearsed: Result | None = None
         self.__watch = SerialWatch(())
+        self.__locks: dict[int, threading.RLock] = {}
+
+    def __exclusively(self) -> AbstractContextManager[bool]:
+        """Each process has its own lock, since a forked child may inherit one that is held."""
+        return self.__locks.setdefault(os.getpid(), threading.RLock())
 
     @property
     def max_batch_size(self) -> int:
@@ -354,6 +361,10 @@ class Pipeline:
         self._built().executor.feed(target, data, layout)
 
     def _next_outputs(self) -> tuple[TensorListCPU, ...]:
+        with self.__exclusively():
+            return self.__take_outputs()
+
+    def __take_outputs(self) -> tuple[TensorListCPU, ...]:
         prefetcher, setup, began = self._built(), self.__setup(), time.perf_counter()
         result, self.__rehearsed = self.__rehearsed or prefetcher.next(setup), None
         if self.__debugged is not None:
@@ -372,7 +383,7 @@ class Pipeline:
         return tuple(map(TensorListCPU._of, result.batches))
 
     def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[TensorListCPU, ...]:
-        """The next batch of each output. It stays valid for as long as it is referenced.
+        """The next batch of each output. It stays valid for as long as it is referenced. Threads take turns.
 
         Args:
             cuda_stream: Has no effect on the CPU.
@@ -386,13 +397,15 @@ class Pipeline:
             raise RuntimeError("Pipeline: an iterator takes this pipeline's batches, so run() would steal one from it")
         if self._restored is not None and self._restored.epoch is not None:
             raise RuntimeError("Pipeline: its checkpoint is from an iterator with reader_name, and needs such a one")
-        for name, data in pipeline_inputs.items():
-            self.feed_input(name, data)
-        return self._next_outputs()
+        with self.__exclusively():
+            for name, data in pipeline_inputs.items():
+                self.feed_input(name, data)
+            return self._next_outputs()
 
     def schedule_run(self) -> None:
         """Starts making batches without waiting for one."""
-        self._built().fill(self.__setup())
+        with self.__exclusively():
+            self._built().fill(self.__setup())
 
     def outputs(self, cuda_stream: Any = None) -> tuple[TensorListCPU, ...]:
         """Waits for the next batch, as `run` does."""
@@ -405,8 +418,10 @@ class Pipeline:
 
     def reset(self) -> None:
         """Starts the next epoch of the external sources, if they are at the end of one. Readers are endless."""
-        self._built().reset()
+        with self.__exclusively():
+            self._built().reset()
 
     def empty(self) -> bool:
         """Whether the external sources have run out, and all batches have been delivered."""
-        return self._built().at_end()
+        with self.__exclusively():
+            return self._built().at_end()

@@ -51,8 +51,8 @@ def pad_while_resampling(graph: Graph) -> None:
             for other in range(padded.ndim)
             if other not in (axis, axis + 1)
         )
-        one_fill = not isinstance(copy.fill, Column) and np.size(copy.fill) == 1
-        fill_fits = one_fill or (copy.channel_axis in (None, padded.ndim - 1) and padded.ndim == axis + 3)
+        one_fill = copy.channel_axis is None or (not isinstance(copy.fill, Column) and np.size(copy.fill) == 1)
+        fill_fits = one_fill or copy.channel_axis == padded.ndim - 1 == axis + 2
         if others_stay and fill_fits and copy.affine is None and readers[padded] == {tensor}:
             rows, columns = ((padded.shape[at], copy.origin[at]) for at in (axis, axis + 1))
             padding = Padding(copy.border, (rows, columns), copy.fill)
