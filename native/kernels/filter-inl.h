@@ -50,6 +50,13 @@ void sum_columns(float* output, const float* columns, Taps taps, int64_t width, 
   }
 }
 
+template <int kChannels, int kSupport = 8>
+auto sum_columns_for(int64_t support) {
+  if constexpr (kSupport > 0)
+    if (support != kSupport) return sum_columns_for<kChannels, kSupport - 1>(support);
+  return &sum_columns<kChannels, kSupport>;
+}
+
 template <class T>
 void store_rows(char* const* output_rows, const float* columns, int64_t count) {
   T* rows[kStripRows];
@@ -84,11 +91,10 @@ void resample_strip(char* const* output_rows, DType dtype, const float* input, i
     for (int i = 0; i < 8; ++i) store(columns + 8 * (at + i), block[i]);
   }
   if (channels == 3) {
-    constexpr decltype(&sum_columns<3, 0>) by_support[] = {sum_columns<3, 0>, sum_columns<3, 1>, sum_columns<3, 2>,
-                                                           sum_columns<3, 3>, sum_columns<3, 4>};
-    by_support[taps.support <= 4 ? taps.support : 0](sums, columns, taps, width, 3);
+    sum_columns_for<3>(taps.support)(sums, columns, taps, width, 3);
   } else {
-    for (int64_t c = 0; c < channels; ++c) sum_columns<1, 0>(sums + 8 * c, columns + 8 * c, taps, width, channels);
+    for (int64_t c = 0; c < channels; ++c)
+      sum_columns_for<1>(taps.support)(sums + 8 * c, columns + 8 * c, taps, width, channels);
   }
   (dtype == DType::u8 ? store_rows<uint8_t> : store_rows<float>)(output_rows, sums, width * channels);
 }

@@ -1,12 +1,17 @@
 // Separable resampling of two adjacent axes: down the columns first, then along the rows, in float.
+// The other order, with bytes between the passes, is a resampling of the rows alone and then a sum of its results.
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "primitives/taps.h"
 
 namespace stoker::resampling {
 namespace {
+
+// Numbered as stoker._graph.primitives.Intermediate.
+enum class Intermediate { floats, bytes_across, bytes_down };
 
 class Resampler {
  public:
@@ -17,6 +22,9 @@ class Resampler {
     expect(source_.volume(0, axis_) == output_.volume(0, axis_) && source_.volume(axis_ + 2) == channels_,
            "equal channels");
 
+    const bool cut_at_edges = step.integer();
+    intermediate_ = Intermediate(step.integer());
+    expect(intermediate_ == Intermediate::floats || output_.dtype == DType::u8, "a result of bytes");
     const int64_t border = step.integer();
     Extent extents[2];
     for (int i = 0; i < 2; ++i) {
@@ -25,8 +33,8 @@ class Resampler {
                               : Extent{stored, step.integer(), step.integer(), Border(border)};
       if (extents[i].padded == 0) throw SampleError("an empty image cannot be resized");
     }
-    down_ = down.taps(step, height_, extents[0]);
-    across_ = across.taps(step, width_, extents[1]);
+    down_ = down.taps(step, height_, extents[0], cut_at_edges);
+    across_ = across.taps(step, width_, extents[1], cut_at_edges);
 
     picks_ = down_.nearest && across_.nearest && source_.dtype == output_.dtype;
     arrange_source();
@@ -35,12 +43,10 @@ class Resampler {
 
   void run() {
     if (picks_) return pick_pixels();
+    if (intermediate_ == Intermediate::bytes_across) return filter_across_first();
     plan_tiles();
-    for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane) {
-      const char* pixels = source_.volume() ? source_.block(plane, axis_) : fill_row_;
-      for (int64_t top = 0; top < height_; top += kStripRows)
-        filter_strip(output_.block(plane, axis_) + top * output_.strides[axis_], pixels, top);
-    }
+    for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane)
+      filter_plane(output_.block(plane, axis_), plane);
   }
 
  private:
@@ -49,7 +55,7 @@ class Resampler {
     int64_t start, count, first_pixel, pixels;
   };
 
-  // Makes each row dense, and of a type that the kernels read. A mirrored row is read as it lies.
+  // Makes each row dense, and of a type that the kernels read. Mirrored rows and RGBX are read as they lie.
   void arrange_source() {
     const int64_t columns = source_.shape[axis_ + 1];
     if (source_.strides[axis_ + 1] < 0 && columns > 0) {
@@ -58,13 +64,17 @@ class Resampler {
         if (index != kFill) index = columns - 1 - index;
     }
     const bool readable = picks_ || source_.dtype == DType::u8;
-    source_ = step_.dense_as(source_, readable ? source_.dtype : DType::f32, axis_ + 1);
-    pixel_bytes_ = channels_ * item_size(source_.dtype);
+    const bool rgbx =
+        source_.dtype == DType::u8 && channels_ == 3 && source_.strides[axis_ + 1] == 4 && source_.is_dense(axis_ + 2);
+    if (!rgbx) source_ = step_.dense_as(source_, readable ? source_.dtype : DType::f32, axis_ + 1);
+    spacing_ = rgbx ? 4 : channels_;
+    pixel_bytes_ = spacing_ * item_size(source_.dtype);
   }
 
   void make_fill_row(const Parameter& fill) {
     const int64_t pixels = std::max<int64_t>(1, source_.shape[axis_ + 1]), item = item_size(source_.dtype);
     fill_row_ = step_.scratch<char>(pixels * pixel_bytes_);
+    std::memset(fill_row_, 0, pixel_bytes_);
     for (int64_t c = 0; c < channels_; ++c) {
       // Through the source's own type, as a padded copy would hold it.
       double value = fill.real_or_only(c), held;
@@ -80,31 +90,35 @@ class Resampler {
 
   // Moves kBytes for each pixel. That may be more than a pixel, if the surplus is inside both rows.
   template <int kBytes>
-  static void pick_run(char* target, const char* row, const int64_t* indices, int64_t count, int64_t pixel_bytes) {
+  static void pick_run(char* target, const char* row, const int64_t* indices, int64_t count, int64_t size,
+                       int64_t spacing) {
 #pragma GCC unroll 4
-    for (int64_t x = 0; x < count; ++x) std::memcpy(target + x * pixel_bytes, row + indices[x] * pixel_bytes, kBytes);
+    for (int64_t x = 0; x < count; ++x) std::memcpy(target + x * size, row + indices[x] * spacing, kBytes);
   }
 
   void pick_pixels() {
     const int64_t* indices = across_.offsets;
-    const int64_t surplus = pixel_bytes_ == 3, columns = source_.shape[axis_ + 1];
-    const auto pick = pixel_bytes_ == 1 ? pick_run<1> : pixel_bytes_ + surplus == 4 ? pick_run<4> : nullptr;
+    const int64_t size = channels_ * item_size(output_.dtype), surplus = size == 3, columns = source_.shape[axis_ + 1];
+    const auto pick = size == 1             ? pick_run<1>
+                      : size == 2           ? pick_run<2>
+                      : size + surplus == 4 ? pick_run<4>
+                      : size == 8           ? pick_run<8>
+                                            : nullptr;
     int64_t fast = 0;
     while (pick && fast + surplus < width_ && indices[fast] != kFill && indices[fast] + surplus < columns) ++fast;
 
     for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane) {
       const char* pixels = source_.volume() ? source_.block(plane, axis_) : nullptr;
       char* target = output_.block(plane, axis_);
-      for (int64_t y = 0; y < height_; ++y, target += width_ * pixel_bytes_) {
+      for (int64_t y = 0; y < height_; ++y, target += width_ * size) {
         if (y > 0 && down_.offsets[y] == down_.offsets[y - 1]) {
-          std::memcpy(target, target - width_ * pixel_bytes_, width_ * pixel_bytes_);
+          std::memcpy(target, target - width_ * size, width_ * size);
           continue;
         }
         const char* row = source_row(pixels, down_.offsets[y]);
-        if (fast) pick(target, row, indices, fast, pixel_bytes_);
+        if (fast) pick(target, row, indices, fast, size, pixel_bytes_);
         for (int64_t x = fast; x < width_; ++x)
-          std::memcpy(target + x * pixel_bytes_, indices[x] == kFill ? fill_row_ : row + indices[x] * pixel_bytes_,
-                      pixel_bytes_);
+          std::memcpy(target + x * size, indices[x] == kFill ? fill_row_ : row + indices[x] * pixel_bytes_, size);
       }
     }
   }
@@ -120,7 +134,7 @@ class Resampler {
       for (const int64_t index : indices)
         if (index != kFill) lowest = std::min(lowest, index), highest = std::max(highest, index);
       const Tile& tile = tiles_.emplace_back(Tile{start, count, lowest, std::max<int64_t>(0, highest - lowest + 1)});
-      for (int64_t& index : indices) index = (index == kFill ? tile.pixels : index - lowest) * channels_;
+      for (int64_t& index : indices) index = (index == kFill ? tile.pixels : index - lowest) * spacing_;
       most_pixels = std::max(most_pixels, tile.pixels);
     }
     const int64_t most_outputs = (step + kNarrowestTile) * channels_, pitch = pitch_for(most_pixels);
@@ -134,7 +148,7 @@ class Resampler {
   }
 
   int64_t pitch_for(int64_t pixels) const {
-    return ((pixels + (fill_row_ != nullptr)) * channels_ + kStripRows - 1) / kStripRows * kStripRows;
+    return ((pixels + (fill_row_ != nullptr)) * spacing_ + kStripRows - 1) / kStripRows * kStripRows;
   }
 
   // The lowest and the highest source row of the strip from `top`, which is an empty range past the last.
@@ -143,6 +157,43 @@ class Resampler {
     const int64_t count = std::min<int64_t>(kStripRows, height_ - top) * down_.support;
     const auto [lowest, highest] = std::ranges::minmax(std::span(down_.from(top).offsets, count));
     return {std::max<int64_t>(lowest, 0), highest};
+  }
+
+  void filter_plane(char* target, int64_t plane) {
+    const char* pixels = source_.volume() ? source_.block(plane, axis_) : fill_row_;
+    for (int64_t top = 0; top < height_; top += kStripRows)
+      filter_strip(target + top * output_.strides[axis_], pixels, top);
+  }
+
+  void filter_across_first() {
+    const int64_t height = height_, length = width_ * channels_, most_rows = source_.shape[axis_] + 1;
+    const AxisTaps down =
+        std::exchange(down_, {step_.scratch<int64_t>(most_rows), step_.scratch<float>(most_rows), 1, true});
+    // The first pass takes each row that the second reads, once.
+    std::vector<int64_t> places(most_rows, -1);
+    height_ = 0;
+    for (int64_t& row : std::span(down.offsets, height * down.support)) {
+      int64_t& place = places[row - kFill];
+      if (place < 0) place = height_++, down_.offsets[place] = row, down_.weights[place] = 1;
+      row = place * length;
+    }
+    plan_tiles();
+    char* between = step_.scratch<char>(height_ * length);
+    float* sums = step_.scratch<float>(length);
+    const Kernels& kernel = kernels();
+    for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane) {
+      filter_plane(between, plane);
+      char* target = output_.block(plane, axis_);
+      for (int64_t y = 0; y < height; ++y, target += length) {
+        kernel.sum_rows(sums, between, DType::u8, down.from(y), length);
+        convert_run(target, DType::u8, sums, DType::f32, length);
+      }
+    }
+  }
+
+  void round_to_bytes(int64_t count) {
+    convert_run(work_, DType::u8, strip_, DType::f32, count);
+    convert_run(strip_, DType::f32, work_, DType::u8, count);
   }
 
   void filter_strip(char* first_row, const char* pixels, int64_t top) {
@@ -176,11 +227,13 @@ class Resampler {
         for (int64_t row = r; row < to_prefetch; row += kStripRows)
           prefetch(source_row(pixels, first_new + row) + tile.first_pixel * pixel_bytes_, tile.pixels * pixel_bytes_);
         kernel.sum_rows(sums, pixels + tile.first_pixel * pixel_bytes_, source_.dtype,
-                        {row_offsets_ + r * support, weights, support}, tile.pixels * channels_);
+                        {row_offsets_ + r * support, weights, support},
+                        tile.pixels * spacing_ - (spacing_ - channels_));
         if (fill_row_)
-          kernel.sum_rows(sums + tile.pixels * channels_, fill_row_, source_.dtype, {no_offsets_, weights, support},
+          kernel.sum_rows(sums + tile.pixels * spacing_, fill_row_, source_.dtype, {no_offsets_, weights, support},
                           channels_);
       }
+      if (intermediate_ == Intermediate::bytes_down) round_to_bytes(count * pitch);
       kernel.resample_strip(targets, direct ? output_.dtype : DType::f32, strip_, pitch, across_.from(tile.start),
                             tile.count, channels_, work_);
       for (int64_t r = 0; !direct && r < count; ++r)
@@ -194,8 +247,10 @@ class Resampler {
   Step& step_;
   View output_, source_;
   int axis_;
-  int64_t height_, width_, channels_, pixel_bytes_;
+  int64_t height_, width_, channels_;
+  int64_t spacing_, pixel_bytes_;  // from one source pixel to the next, in elements and in bytes
   AxisTaps down_, across_;
+  Intermediate intermediate_;
   bool picks_;
   char* fill_row_ = nullptr;
   std::vector<Tile> tiles_;

@@ -7,7 +7,7 @@ namespace stoker::resampling {
 namespace {
 
 // A filter's values at even steps across its support, with a zero on either side. Linear interpolation between them
-// is cheaper than the formulas, and these table sizes give DALI's weights.
+// is cheaper than the formulas, and the coarse tables' sizes give DALI's weights.
 template <class Function>
 std::vector<float> tabulate(int intervals, double radius, Function function) {
   std::vector<float> values{0};
@@ -16,16 +16,23 @@ std::vector<float> tabulate(int intervals, double radius, Function function) {
   return values;
 }
 
+double sinc(double x) { return x ? std::sin(std::numbers::pi * x) / (std::numbers::pi * x) : 1; }
+double lanczos3(double x) { return sinc(x) * sinc(x / 3); }
+double cubic(double x) { return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : ((2.5 - 0.5 * x) * x - 4) * x + 2; }
+double sharp_cubic(double x) { return x < 1 ? (1.25 * x - 2.25) * x * x + 1 : ((3.75 - 0.75 * x) * x - 6) * x + 3; }
+
 const std::vector<float>& filter_table(Filter filter) {
-  static const auto sinc = [](double x) { return x ? std::sin(std::numbers::pi * x) / (std::numbers::pi * x) : 1; };
   static const std::vector<float> tables[] = {
       tabulate(2, 1, [](double x) { return 1 - x; }),
-      tabulate(128, 2,
-               [](double x) { return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : ((2.5 - 0.5 * x) * x - 4) * x + 2; }),
-      tabulate(192, 3, [](double x) { return sinc(x) * sinc(x / 3); }),
+      tabulate(128, 2, cubic),
+      tabulate(192, 3, lanczos3),
       tabulate(64, 2, [](double x) { return std::exp(-x * x); }),
+      tabulate(2048, 2, cubic),
+      tabulate(3072, 3, lanczos3),
+      tabulate(2048, 2, sharp_cubic),
+      tabulate(1024, 1, [](double x) { return sinc(x) * (0.54 + 0.46 * std::cos(std::numbers::pi * x)); }),
   };
-  expect(filter >= Filter::triangle && filter <= Filter::gaussian, "a known filter");
+  expect(filter >= Filter::triangle && filter <= Filter::hamming, "a known filter");
   return tables[int(filter) - 1];
 }
 
@@ -48,40 +55,86 @@ struct GaussianCut {
   float step, width, first_start;
 };
 
-}  // namespace
+AxisTaps empty_taps(Step& step, int64_t outputs, int64_t support, bool nearest = false) {
+  return {step.scratch<int64_t>(outputs * support), step.scratch<float>(outputs * support), support, nearest};
+}
 
-AxisTaps Sampling::taps(Step& step, int64_t outputs, const Extent& extent) const {
-  if (!(std::fabs(origin) + std::fabs(scale) * double(first_output + outputs) < 0x1p40 && radius < 0x1p30))
-    throw SampleError("the region to resize is not finite");
-  expect(radius >= (filter == Filter::nearest ? 0 : 0.5), "a filter that is at least a pixel wide");
+// These three leave the offsets as pixels of the whole image, which may lie outside it, and the weights unscaled.
 
-  const GaussianCut gaussian(origin, scale, radius);
-  const GaussianCut* cut = filter == Filter::gaussian ? &gaussian : nullptr;
-  const int64_t support = filter == Filter::nearest ? 1 : int64_t(std::ceil(cut ? cut->width : float(2 * radius)));
-  const AxisTaps taps{step.scratch<int64_t>(outputs * support), step.scratch<float>(outputs * support), support,
-                      filter == Filter::nearest};
-  const auto center_of = [&](int64_t i) { return origin + (double(first_output + i) + 0.5) * scale; };
-  if (taps.nearest) {
-    for (int64_t i = 0; i < outputs; ++i)
-      taps.offsets[i] = extent.source_index(int64_t(std::floor(center_of(i))) - first_stored), taps.weights[i] = 1;
-    return taps;
+AxisTaps nearest_taps(Step& step, const Sampling& sampling, int64_t outputs) {
+  const AxisTaps taps = empty_taps(step, outputs, 1, true);
+  double sum = sampling.origin + 0.5 * sampling.scale;
+  if (sampling.filter == Filter::nearest_summed)
+    for (int64_t i = 0; i < sampling.first_output; ++i) sum += sampling.scale;
+  for (int64_t i = 0; i < outputs; ++i, sum += sampling.scale) {
+    double center = sampling.filter == Filter::nearest_summed ? sum : sampling.center_of(i);
+    if (sampling.filter == Filter::nearest_float) center = float(center);
+    if (sampling.filter == Filter::nearest_float_shifted) center = float(center - 0.5) + 0.5f;
+    taps.offsets[i] = int64_t(std::floor(center)), taps.weights[i] = 1;
   }
+  return taps;
+}
 
-  const std::vector<float>& table = filter_table(filter);
+// Pixels often lie right on the box's edge, so the order of these operations matters. It is Pillow's.
+AxisTaps box_taps(Step& step, const Sampling& sampling, int64_t outputs) {
+  const double radius = sampling.radius, inverse_width = 1 / (2 * radius);
+  const AxisTaps taps = empty_taps(step, outputs, int64_t(std::ceil(2 * radius)) + 1);
+  for (int64_t i = 0, at = 0; i < outputs; ++i) {
+    const double center = sampling.center_of(i), end = std::floor(center + radius + 0.5);
+    double pixel = std::floor(center - radius + 0.5);
+    for (int64_t k = 0; k < taps.support; ++k, ++at, ++pixel) {
+      const double position = (pixel - center + 0.5) * inverse_width;
+      taps.offsets[at] = int64_t(pixel), taps.weights[at] = pixel < end && position > -0.5 && position <= 0.5;
+    }
+  }
+  return taps;
+}
+
+AxisTaps tabulated_taps(Step& step, const Sampling& sampling, int64_t outputs) {
+  const double radius = sampling.radius;
+  const GaussianCut gaussian(sampling.origin, sampling.scale, radius);
+  const GaussianCut* cut = sampling.filter == Filter::gaussian ? &gaussian : nullptr;
+  const int64_t support = int64_t(std::ceil(cut ? cut->width : float(2 * radius)));
+  const AxisTaps taps = empty_taps(step, outputs, support);
+  const std::vector<float>& table = filter_table(sampling.filter);
   const float end = float(table.size() - 2), entries_a_pixel = float(double(table.size() - 4) / (2 * radius));
   for (int64_t i = 0; i < outputs; ++i) {
-    double start = center_of(i) - 0.5 - radius;
-    if (cut) start = cut->start(first_output + i, start);
+    double start = sampling.center_of(i) - 0.5 - radius;
+    if (cut) start = cut->start(sampling.first_output + i, start);
     const int64_t first = int64_t(start) + (double(int64_t(start)) < start);
     const float phase = float(double(first) - start);
-    float *row = taps.weights + i * support, sum = 0;
     for (int64_t k = 0; k < support; ++k) {
       const float position = std::min(end, 1 + (phase + float(k)) * entries_a_pixel);
       const int entry = int(position);
-      sum += row[k] = table[entry] + (position - float(entry)) * (table[entry + 1] - table[entry]);
-      taps.offsets[i * support + k] = extent.source_index(first + k - first_stored);
+      taps.weights[i * support + k] = table[entry] + (position - float(entry)) * (table[entry + 1] - table[entry]);
+      taps.offsets[i * support + k] = first + k;
     }
-    for (int64_t k = 0; k < support; ++k) row[k] /= sum;
+  }
+  return taps;
+}
+
+}  // namespace
+
+AxisTaps Sampling::taps(Step& step, int64_t outputs, const Extent& extent, bool cut_at_edges) const {
+  if (!(std::fabs(origin) + std::fabs(scale) * double(first_output + outputs) < 0x1p40 && radius < 0x1p30))
+    throw SampleError("the region to resize is not finite");
+  const bool nearest = filter == Filter::nearest || filter >= Filter::nearest_summed;
+  expect(radius >= (nearest ? 0 : 0.5), "a filter that is at least a pixel wide");
+
+  const auto find = nearest ? nearest_taps : filter == Filter::box ? box_taps : tabulated_taps;
+  const AxisTaps taps = find(step, *this, outputs);
+  const int64_t support = taps.support, stored_from = first_stored;
+  for (int64_t i = 0; i < outputs; ++i) {
+    int64_t* offsets = taps.offsets + i * support;
+    float *weights = taps.weights + i * support, sum = 0;
+    for (int64_t k = 0; k < support; ++k) {
+      const int64_t index = offsets[k] - stored_from;
+      if (cut_at_edges && !nearest && (index < 0 || index >= extent.padded)) weights[k] = 0;
+      sum += weights[k];
+      offsets[k] = extent.source_index(index);
+    }
+    if (sum == 0) continue;
+    for (int64_t k = 0; k < support; ++k) weights[k] /= sum;
   }
   return taps;
 }

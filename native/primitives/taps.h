@@ -8,7 +8,21 @@
 namespace stoker::resampling {
 
 // Numbered as stoker._graph.primitives.Filter.
-enum class Filter { nearest, triangle, cubic, lanczos3, gaussian };
+enum class Filter {
+  nearest,
+  triangle,
+  cubic,
+  lanczos3,
+  gaussian,
+  fine_cubic,
+  fine_lanczos3,
+  sharp_cubic,
+  hamming,
+  box,
+  nearest_summed,
+  nearest_float,
+  nearest_float_shifted,
+};
 
 // Stands for a pixel of the padding's constant.
 constexpr int64_t kFill = -1;
@@ -44,7 +58,8 @@ struct Sampling {
         first_output(step.integer()),
         first_stored(step.integer()) {}
 
-  AxisTaps taps(Step& step, int64_t outputs, const Extent& extent) const;
+  AxisTaps taps(Step& step, int64_t outputs, const Extent& extent, bool cut_at_edges) const;
+  double center_of(int64_t output) const { return origin + (double(first_output + output) + 0.5) * scale; }
 
   Filter filter;
   double origin, scale, radius;

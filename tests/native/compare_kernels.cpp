@@ -219,7 +219,7 @@ struct Comparison {
   void all() const {
     all_elementwise();
     for (DType dtype : {DType::u8, DType::f32}) {
-      for (int support : {1, 2, 3, 4, 5, 7}) {
+      for (int support : {1, 2, 3, 4, 5, 6, 7, 8, 9}) {
         sum_rows(dtype, support);
         for (int channels = 1; channels <= 4; ++channels) resample_strip(dtype, support, channels);
       }

@@ -222,18 +222,37 @@ class ColorMatrix(Primitive):
 
 
 class Filter(enum.IntEnum):
-    NEAREST = 0
+    """What weight a pixel has for an output centred on `c`, which is a float64 (see `Sampling`).
+
+    Below, `t` is `(j + 0.5 - c) / radius` for pixel `j`, and `keys(a, x)` is Keys' cubic. A weight is 0 beyond |t| = 1.
+    TRIANGLE is `1 - |t|`. CUBIC, LANCZOS3 and GAUSSIAN are interpolated in tables as coarse as DALI's. The nearest
+    kinds take one pixel, and copy its bits if the type stays and both axes have such a kind.
+    """
+
+    NEAREST = 0  # pixel floor(c)
     TRIANGLE = 1
     CUBIC = 2
     LANCZOS3 = 3
     GAUSSIAN = 4
+    FINE_CUBIC = 5  # keys(-0.5, 2t)
+    FINE_LANCZOS3 = 6  # sinc(3t) * sinc(t)
+    SHARP_CUBIC = 7  # keys(-0.75, 2t)
+    HAMMING = 8  # sinc(t) * (0.54 + 0.46 * cos(pi * t))
+    # 1 if floor(c - radius + 0.5) <= j < floor(c + radius + 0.5) and -0.5 < (j - c + 0.5) * (1 / (2 * radius)) <= 0.5,
+    # in float64 and in that order
+    BOX = 9
+    # Pixel floor(s), where s starts as origin + 0.5 * scale, and has scale added first_output + i times in float64
+    NEAREST_SUMMED = 10
+    NEAREST_FLOAT = 11  # pixel floor(float32(c))
+    NEAREST_FLOAT_SHIFTED = 12  # pixel floor(float32(float32(c - 0.5) + 0.5))
 
 
 class Sampling(NamedTuple):
     """Output `i` is centred on `origin + (first_output + i + 0.5) * scale`, where source pixel `j` spans j to j + 1.
 
-    The filter is stretched to reach `radius` source pixels to either side, and the edge pixel repeats. The source's
-    first element is pixel `first_stored`. Rewrites use the two offsets, which leave every weight exactly as it was.
+    The filter is stretched to reach `radius` source pixels to either side, and an output's weights are divided by their
+    sum, unless that is 0. The source's first element is pixel `first_stored`. Rewrites use the two offsets, which
+    leave every weight exactly as it was.
     """
 
     filter: Planned
@@ -242,6 +261,14 @@ class Sampling(NamedTuple):
     radius: Planned
     first_output: Planned = 0
     first_stored: Planned = 0
+
+
+class Intermediate(enum.IntEnum):
+    """What lies between a resampling's passes. Bytes are rounded half up and clamped, and need a uint8 result."""
+
+    FLOATS = 0  # the passes may run in either order
+    BYTES_ACROSS = 1  # the second axis is resized first
+    BYTES_DOWN = 2  # the first axis is resized first
 
 
 class Padding(NamedTuple):
@@ -254,11 +281,17 @@ class Padding(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Resample(Primitive):
-    """Resizes `axis` and the one after it in float32, and saturates to the result's type."""
+    """Resizes `axis` and the one after it in float32, and saturates to the result's type.
+
+    Past the ends of the source, or of its padded copy, the edge pixel repeats. With `cut_at_edges`, pixels there get
+    the weight 0 instead, before the weights are divided by their sum; the nearest kinds still take the edge pixel.
+    """
 
     source: Tensor
     axis: int
     samplings: tuple[Sampling, Sampling]
+    cut_at_edges: bool = False
+    intermediate: Planned = Intermediate.FLOATS
     padding: Padding | None = None
 
 
