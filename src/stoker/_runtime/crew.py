@@ -14,7 +14,7 @@ from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.frame import Frame
 from stoker._graph.nodes import Node
-from stoker._runtime.schedule import Ticket
+from stoker._runtime.schedule import SourcePlace, Ticket
 from stoker._runtime.threads import Threads
 from stoker._user_code.calls import Call, Raised, call_each
 
@@ -107,10 +107,11 @@ class Assignment:
 
     Attributes:
         number: Its place among all that the crew has been given.
-        round: How often the external sources have been reset.
+        round: How often the external sources have been reset or moved.
         poll: Raises if the batch is no longer wanted.
         on_caller: Whether it is made on the thread that asked for it.
         fed: What was fed for it.
+        place: None if the external sources keep their own.
     """
 
     ticket: Ticket
@@ -121,6 +122,7 @@ class Assignment:
     on_caller: bool
     max_pixels: int
     fed: dict[Node, Received]
+    place: SourcePlace | None = None
 
     def frame(self, seed: Array, epochs: Array, positions: Array) -> Frame:
         crew, rows = self.crew, len(positions)

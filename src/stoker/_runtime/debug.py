@@ -62,6 +62,9 @@ class DebugExecutor(Executor):
         else:
             super().feed(target, data, layout)
 
+    def why_not_resumable(self) -> str:
+        return "it is in debug mode"
+
     def claim_fed(self, needed_now: bool) -> dict[Node, Received]:
         return {}  # each source claims its own when it is reached
 

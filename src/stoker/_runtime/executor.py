@@ -40,7 +40,7 @@ class Executor:
     def __init__(
         self, outputs: Sequence[Port], sinks: Sequence[Node], keys: Mapping[Node, RandomKey], settings: Settings
     ) -> None:
-        self._outputs = outputs
+        self.outputs = outputs
         self.settings = settings
         self.nodes = nodes = in_order([*(port.node for port in outputs), *sinks], Node.sources)
         self._provenance = Provenance()
@@ -70,6 +70,13 @@ class Executor:
             if all(port in self.types for port in step.inputs):
                 types = step.prepare([self.types[port] for port in step.inputs])
                 self.types.update(zip(step.outputs, types or (), strict=False))
+
+    def why_not_resumable(self) -> str | None:
+        """None if every batch is a function of its ticket and of the external sources' place."""
+        for node, step in self.externals.items():
+            if step.source.takes == "nothing":
+                return node.describe("it keeps its own place, unlike a source that is a function of its argument")
+        return None
 
     def _fed(self) -> list[ExternalStep]:
         return [step for step in self.externals.values() if step.source.callback is None]
@@ -126,4 +133,4 @@ class Executor:
         evaluation = Evaluation(assignment, self.settings, self._provenance, self.readers, received)
         for step in self.steps:
             evaluation.advance(step)
-        return evaluation.finish(self._outputs)
+        return evaluation.finish(self.outputs)

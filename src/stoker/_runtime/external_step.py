@@ -100,6 +100,8 @@ class ExternalStep(Step):
         if assignment.round != self._round:
             self._round, self._iteration, self._samples, self._exhausted = assignment.round, 0, 0, False
         ticket, epoch, iteration, first = assignment.ticket, self._round, self._iteration, self._samples
+        if assignment.place is not None:
+            epoch, iteration, first = assignment.place
         self._iteration += 1
         self._samples += ticket.rows
         calls: list[Call] = []

@@ -9,10 +9,11 @@ from concurrent.futures import CancelledError, Future
 from functools import partial
 from typing import NamedTuple
 
-from stoker._runtime.crew import Assignment, Crew
+from stoker._graph.nodes import Node
+from stoker._runtime.crew import Assignment, Crew, Received
 from stoker._runtime.evaluation import Result
 from stoker._runtime.executor import Executor
-from stoker._runtime.schedule import Ticket
+from stoker._runtime.schedule import SourcePlace, Ticket
 from stoker._runtime.threads import exiting
 
 # Called before each batch starts, to feed it. It raises StopIteration at the end of the data.
@@ -21,6 +22,7 @@ Setup = Callable[[], None] | None
 
 class _Pending(NamedTuple):
     ticket: Ticket
+    place: SourcePlace | None
     future: Future[Result | None]
 
 
@@ -55,6 +57,7 @@ class Prefetcher:
         self._numbers = itertools.count()
         self._round = 0
         self._ended = False
+        self._place = None if executor.why_not_resumable() else SourcePlace()  # of the next batch to be started
 
     def __del__(self) -> None:
         self._abandoned.set()
@@ -68,6 +71,16 @@ class Prefetcher:
         self._rewind()
         self._returned.clear()
         self._tickets = tickets
+        self._round += self._place is not None  # a dropped batch may have met the sources' end
+
+    def move_sources(self, place: SourcePlace, ended: bool) -> None:
+        self.restart(self._tickets)
+        self._place, self._ended = place, ended
+
+    def source_place(self) -> SourcePlace:
+        """That of the next batch to be delivered."""
+        place = self._pending[0].place if self._pending else self._place
+        return place if place and self.executor.externals else SourcePlace()
 
     def upcoming(self) -> Ticket:
         """That of the next batch to be delivered."""
@@ -82,6 +95,8 @@ class Prefetcher:
         self._abandoned.set()
         self._abandoned = threading.Event()
         self._returned.extendleft(pending.ticket for pending in reversed(self._pending))
+        if self._pending:
+            self._place = self._pending[0].place
         self._pending.clear()
 
     def crew(self) -> Crew:
@@ -98,7 +113,7 @@ class Prefetcher:
         return self._crew
 
     def _assign(self, setup: Setup, needed_now: bool) -> Assignment | None:
-        crew = self.crew()
+        self.crew()
         if setup is not None and not self._ended:
             try:
                 setup()
@@ -108,16 +123,27 @@ class Prefetcher:
             return None
         if (ticket := self._returned.popleft() if self._returned else next(self._tickets, None)) is None:
             return None
+        place, self._place = self._place, self._place and self._place.after(ticket.rows)
+        return self._assignment(ticket, place, self._round, fed)
+
+    def _assignment(
+        self, ticket: Ticket, place: SourcePlace | None, round: int, fed: dict[Node, Received]
+    ) -> Assignment:
+        crew = self.crew()
         crew.workers.tick()
         crew.turns.open(number := next(self._numbers))
         poll = partial(_poll, self._abandoned)
-        return Assignment(ticket, crew, number, self._round, poll, self._depth == 0, self._max_pixels, fed)
+        return Assignment(ticket, crew, number, round, poll, self._depth == 0, self._max_pixels, fed, place)
+
+    def make(self, ticket: Ticket, place: SourcePlace | None) -> Result | None:
+        """Any one batch of a resumable pipeline, past the queue. Several threads may call it once there is a crew."""
+        return _make(self.executor, self._assignment(ticket, place, next(self._numbers), {}))
 
     def fill(self, setup: Setup, *, needed_now: bool = False) -> None:
         """Starts batches until the queue is full, or nothing has been fed for the next."""
         planners = self.crew().planners
         while len(self._pending) < self._depth and (job := self._assign(setup, needed_now and not self._pending)):
-            self._pending.append(_Pending(job.ticket, planners.submit(partial(_make, self.executor, job))))
+            self._pending.append(_Pending(job.ticket, job.place, planners.submit(partial(_make, self.executor, job))))
 
     def _end_is_next(self) -> bool:
         """Waits for the next batch."""
@@ -139,12 +165,16 @@ class Prefetcher:
                 result = _make(self.executor, job)
             except KeyboardInterrupt:
                 self._returned.appendleft(job.ticket)
+                self._place = job.place
                 raise
             if result is None:
                 self._ended = True
                 self._returned.appendleft(job.ticket)
         if result is None:
             raise StopIteration
+        if result.cut_short and self._place is not None:
+            self._ended = True
+            self._rewind()
         return result
 
     def at_end(self) -> bool:
@@ -159,3 +189,4 @@ class Prefetcher:
         if self.at_end():
             self._ended = False
             self._round += 1
+            self._place = self._place and SourcePlace(self._place.epoch + 1)

@@ -25,6 +25,17 @@ class Ticket(NamedTuple):
     leader: Sharding | None = None
 
 
+class SourcePlace(NamedTuple):
+    """What the external sources are asked for: an epoch, and the batches and samples that came before in it."""
+
+    epoch: int = 0
+    iteration: int = 0
+    samples: int = 0
+
+    def after(self, rows: int) -> "SourcePlace":
+        return SourcePlace(self.epoch, self.iteration + 1, self.samples + rows)
+
+
 def stream(batch_size: int, first_offset: int = 0) -> Iterator[Ticket]:
     return (Ticket(batch_size, offset) for offset in itertools.count(first_offset, batch_size))
 

@@ -23,6 +23,8 @@ from stoker._runtime.provenance import Provenance
 from stoker._runtime.schedule import Ticket
 
 _MOST_PROGRAMS = 64
+_SAMPLES_ON_THE_WAY = 256
+_MOST_BATCHES_ON_THE_WAY = 18
 
 # None is a result that no sample reached, so that not even its type is known.
 Batches = Sequence[Batch | None]
@@ -112,6 +114,9 @@ class ReaderStep(Step):
         self.source, self.sharding = reader.source, reader.sharding
         self.outputs = node.ports()
         self._batch_size = batch_size
+        if getattr(self.source, "remote", False):
+            # Some batches wait for the network while others keep the threads busy.
+            self.batches_at_once = min(2 + -(-_SAMPLES_ON_THE_WAY // batch_size), _MOST_BATCHES_ON_THE_WAY)
         # Readers that deal anew each epoch are used in pairs (images and masks), and must agree without a seed.
         number = 0 if self.sharding.reshuffles else key.number
         self._order_key = _native.derive_key(seed if key.seed is None else key.seed, number)

@@ -1,10 +1,11 @@
 """The pipeline: a graph, its settings, and the batches that come out of it."""
 
+import copy
 import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
@@ -24,8 +25,9 @@ from stoker._runtime.prefetcher import Prefetcher, Setup
 from stoker._runtime.schedule import Ticket, stream
 from stoker.data_node import DataNode
 from stoker.pipeline import _options as options
-from stoker.pipeline._checkpoint import Checkpoint
+from stoker.pipeline._checkpoint import NO_PLACE, Checkpoint
 from stoker.pipeline._devices import check_devices
+from stoker.pipeline._fingerprint import fingerprint
 from stoker.pipeline._outputs import RepeatedDefinition, output_nodes
 
 
@@ -41,8 +43,8 @@ class Pipeline:
         exec_pipelined: False turns prefetching off.
         prefetch_queue_depth: How many batches are made ahead.
         exec_async: False turns prefetching off.
-        checkpoint: What `checkpoint` or an iterator's `checkpoints` returned. The pipeline goes on from there, with
-            that seed. Taking one is always possible, so `enable_checkpointing` has no effect.
+        checkpoint: What `checkpoint`, `state_dict` or an iterator's `checkpoints` returned. The pipeline goes on from
+            there, with that seed. Taking one does not need `enable_checkpointing`.
         py_num_workers: Processes for parallel external sources. If it is above 1, also for Python operators, which
             otherwise get `num_threads` of them.
         output_dtype: The type that each output must have: one for all, or a list.
@@ -98,6 +100,7 @@ class Pipeline:
             self.__device_id: int | None = options.checked("device_id", device_id, int)
             self._restored = None if checkpoint is None else Checkpoint.parsed(checkpoint)
             self.__seed = self._restored.seed if self._restored else options.seed_or_random(seed)
+            self.__seeded = self._restored is not None or self.__seed == seed
             self.__depth = options.queue_depth(prefetch_queue_depth)
             self.__py_num_workers = max(1, options.checked("py_num_workers", py_num_workers, options.Size) or 1)
             self.__on_error: options.OnError = options.checked("on_error", on_error, options.OnError) or "raise"
@@ -109,6 +112,8 @@ class Pipeline:
         self.__draft = Draft(weakref.ref(self))
         self.__outputs: list[DataNode] | None = None
         self.__prefetcher: Prefetcher | None = None
+        self.__start: Checkpoint | None = None
+        self._make_executor: Callable[..., Executor] = Executor
         self.__skipped: dict[str, None] = {}
         self._iterated = self._cut_short = False
         self.__debugged: RepeatedDefinition | None = None
@@ -238,14 +243,15 @@ class Pipeline:
                 executor: Executor = DebugExecutor(self.__debugged, settings)
             else:
                 self.__check_outputs(outputs := self._output_nodes())
-                executor = Executor([node._port for node in outputs], self.__draft.sinks, self.__draft.keys, settings)
+                ports = [node._port for node in outputs]
+                executor = self._make_executor(ports, self.__draft.sinks, self.__draft.keys, settings)
             prefetches = self.__asynchronous and self.__pipelined and self.__debugged is None
             if self._restored is not None:
-                if self.__debugged is not None:
-                    raise NotImplementedError("Pipeline: debug mode cannot start from a checkpoint")
-                self._restored.check_fits(executor)
-            tickets = stream(self.max_batch_size, self._restored.offset if self._restored else 0)
+                self._restored.check_fits(self.__start_of(executor))
+            tickets = stream(self.max_batch_size)
             self.__prefetcher = Prefetcher(executor, tickets, self.__depth * prefetches, self.__max_pixels)
+            if self._restored is not None:
+                self._restore(self._restored)
             self.__watch = SerialWatch(executor.functions if self.__threads > 1 else ())
         return self.__prefetcher
 
@@ -316,18 +322,88 @@ class Pipeline:
     def is_restored_from_checkpoint(self) -> bool:
         return self._restored is not None
 
-    def _checkpoint(self, epoch: int | None = None, counter: int = 0, ended: bool = False) -> bytes:
-        if self.__debugged is not None:
-            raise NotImplementedError("Pipeline: debug mode cannot have a checkpoint")
+    def __start_of(self, executor: Executor) -> Checkpoint:
+        if reason := executor.why_not_resumable():
+            raise NotImplementedError(f"Pipeline: it cannot be resumed. {reason}")
+        self.__start = self.__start or Checkpoint.at_start(
+            0, self.max_batch_size, fingerprint(executor, self.__draft.keys)
+        )
+        return replace(self.__start, seed=self.__seed)
+
+    def _place(self, *, in_stream: bool = True) -> Checkpoint:
         prefetcher = self._built()
-        place = Checkpoint.of(prefetcher.executor, prefetcher.upcoming().offset if epoch is None else 0)
-        return replace(place, epoch=epoch, counter=counter, ended=ended).serialized()
+        start, ended = self.__start_of(prefetcher.executor), prefetcher.at_end()
+        epoch, iteration, samples = prefetcher.source_place()
+        if ended:
+            iteration = samples = 0
+        place = replace(start, source_epoch=epoch, source_iteration=iteration, source_samples=samples)
+        return replace(place, source_ended=ended, offset=prefetcher.upcoming().offset if in_stream else 0)
+
+    def _resumable(self) -> bool:
+        """Warns if it is not."""
+        if reason := self._built().executor.why_not_resumable():
+            warn_user(f"The state does not hold this pipeline's place in its data, so it will not resume. {reason}")
+        return not reason
+
+    def _fitted(self, state: Any) -> Checkpoint:
+        saved, own = Checkpoint.parsed(state), self.__start_of(self._built().executor)
+        if saved.is_of_other_rank(own):
+            saved = saved.moved_to(own)
+            if not self.__seeded:
+                warn_user(
+                    "The state is another rank's, and this pipeline has no seed, so the rest of the epoch comes in a "
+                    "new order. Give each rank's pipeline a seed, or save a state on each rank"
+                )
+        saved.check_fits(own)
+        return saved
+
+    def _restore(self, saved: Checkpoint) -> None:
+        self._restored, self._iterated = saved, False
+        if saved.seed != self.__seed:
+            self.__seed, self.__prefetcher = saved.seed, None  # it is compiled in
+        prefetcher = self._built()
+        prefetcher.restart(stream(self.max_batch_size, saved.offset))
+        prefetcher.move_sources(saved.source_place, saved.source_ended)
+
+    def _copy(
+        self,
+        *,
+        batch_size: int | None = None,
+        threads: int | None = None,
+        depth: int | None = None,
+        seed: int | None = None,
+    ) -> Self:
+        """The same graph, not yet built."""
+        self._output_nodes()
+        other = copy.copy(self)
+        other.__batch_size, other.__threads = batch_size or self.__batch_size, threads or self.__threads
+        other.__depth, other.__seed = depth or self.__depth, self.__seed if seed is None else seed
+        other.__prefetcher = other.__start = other.__rehearsed = None
+        other._iterated = False
+        return other
+
+    def __check_not_iterated(self, method: str) -> None:
+        if self._iterated:
+            raise RuntimeError(f"Pipeline: an iterator takes this pipeline's batches, so call its {method}()")
+
+    def state_dict(self) -> dict[str, Any]:
+        """What `checkpoint` gives, as a dict of numbers and strings."""
+        self.__check_not_iterated("state_dict")
+        return self._place().state() if self._resumable() else dict(NO_PLACE)
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Goes on from where a pipeline of the same graph and data was, with its seed. It can be called at any time.
+
+        The state of another rank gives this rank's batches from the same step on, with this pipeline's seed.
+        """
+        self.__check_not_iterated("load_state_dict")
+        if state_dict != NO_PLACE or self._resumable():
+            self._restore(self._fitted(state_dict))
 
     def checkpoint(self, filename: str | os.PathLike[str] | None = None) -> bytes:
         """The place after the last batch that was delivered, for `Pipeline(checkpoint=...)`. It can go to a file."""
-        if self._iterated:
-            raise RuntimeError("Pipeline: an iterator takes this pipeline's batches, so call its checkpoints()")
-        content = self._checkpoint()
+        self.__check_not_iterated("checkpoints")
+        content = self._place().serialized()
         if filename is not None:
             Path(filename).write_bytes(content)
         return content

@@ -42,6 +42,6 @@ class Course:
         self.begun = False
 
 
-def follow_stream(pipe: Pipeline) -> None:
+def follow_stream(pipe: Pipeline, *, restored: bool) -> None:
     """Hands a pipeline to an iterator that knows no reader."""
-    pipe._follow(stream(pipe.max_batch_size) if _courses.pop(pipe, None) else None)
+    pipe._follow(stream(pipe.max_batch_size) if _courses.pop(pipe, None) and not restored else None)

@@ -1,8 +1,9 @@
 """What the iterators of all frameworks share: counting steps and epochs over one or more pipelines."""
 
 import contextlib
+import dataclasses
 import enum
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn, Self
 
 from stoker._building import blaming, warn_user
@@ -10,6 +11,7 @@ from stoker._core.batch import Batch
 from stoker._core.errors import DataError
 from stoker._runtime.schedule import LastBatch
 from stoker.pipeline import Pipeline
+from stoker.pipeline._checkpoint import NO_PLACE, Checkpoint
 from stoker.plugin import _options as options
 from stoker.plugin._course import Course, follow_stream
 
@@ -32,6 +34,8 @@ class LastBatchPolicy(enum.Enum):
 
 _FILL, _DROP, _PARTIAL = LastBatchPolicy
 _LAST_BATCH: dict[LastBatchPolicy, LastBatch] = {_FILL: "fill", _DROP: "drop", _PARTIAL: "partial"}
+_EVENTS = ("stepped", "failed", "ended", "exhausted", "was_reset")
+_STATE_HEAD = {"format": "stoker iterator", "version": 1}
 
 
 class _DaliBaseIterator:
@@ -75,15 +79,12 @@ class _DaliBaseIterator:
         for pipe in self._pipes:
             pipe.build()
         self.__course = self.__course_of(reader_name) if reader_name else None
-        self.__resume()
-        if self.__course:
-            self.__course.lead(self._pipes, self._counter)
-        else:
-            for pipe in self._pipes:
-                follow_stream(pipe)
         if last_batch_policy is _DROP:
             self.__warn_of_useless_drop()
-        self.__prepare()
+        # Only the first iterator over a restored pipeline goes to its checkpoint.
+        restored = [None if pipe._iterated else pipe._restored for pipe in self._pipes]
+        self.__check_places(restored)
+        self.__start(restored[0])
 
     def __course_of(self, reader_name: str) -> Course:
         with blaming(type(self).__name__):
@@ -98,29 +99,73 @@ class _DaliBaseIterator:
             self._size = -(-sharding.largest_shard // multiple) * multiple
         return course
 
-    def __resume(self) -> None:
-        """Goes to where the pipelines' checkpoints were taken, if no iterator has done so before."""
-        restored = [None if pipe._iterated else pipe._restored for pipe in self._pipes]
-        places = {None if saved is None else (saved.epoch, saved.counter, saved.ended) for saved in restored}
-        if len(places) > 1:
+    @property
+    def __counting(self) -> str:
+        length = "reader_name" if self.__course else f"size={self._size}"
+        return f"{length}, {self._last_batch_policy.name} and {self._num_gpus} pipeline(s)"
+
+    def __check_places(self, places: Iterable[Checkpoint | None]) -> None:
+        found = {saved and (saved.counting, saved.epoch, saved.counter, saved.events) for saved in places}
+        if len(found) > 1:
             raise ValueError(f"{type(self).__name__}: the pipelines must be restored from one call of checkpoints()")
-        if (place := places.pop()) is None:
-            return
-        epoch, self._counter, self.__ended = place
-        if (epoch is None) != (self.__course is None):
-            how = "without" if epoch is None else "with"
-            raise ValueError(f"{type(self).__name__}: the checkpoint was taken {how} reader_name, so restore it {how}")
-        self.__stepped = self._counter > 0
-        if self.__course and epoch is not None:
-            self.__course.epoch, self.__course.begun = epoch, self.__stepped or self.__ended
+        if (place := found.pop()) and place[0] != self.__counting and (place[0] or self.__course):
+            how = f"with {place[0]}" if place[0] else "without an iterator"
+            raise ValueError(f"{type(self).__name__}: the checkpoint was taken {how}, but this has {self.__counting}")
+
+    def __start(self, saved: Checkpoint | None) -> None:
+        if saved is not None:
+            self._counter = saved.counter
+            happened = [event in saved.events.split() for event in _EVENTS]
+            self.__stepped, self.__failed, self.__ended, self.__exhausted, self.__was_reset = happened
+            if self.__course:
+                self.__course.epoch, self.__course.begun = saved.epoch or 0, self.__stepped or self.__ended
+        if self.__course:
+            self.__course.lead(self._pipes, self._counter)
+        else:
+            for pipe in self._pipes:
+                follow_stream(pipe, restored=saved is not None)
+        self.__prepare()
+
+    def __places(self) -> list[Checkpoint]:
+        self.__check_lead()
+        happened = self.__stepped, self.__failed, self.__ended, self.__exhausted, self.__was_reset
+        events = " ".join(event for event, did in zip(_EVENTS, happened, strict=True) if did)
+        epoch = self.__course.epoch if self.__course else None
+        if self.__taken:
+            raise RuntimeError(f"{type(self).__name__}: a step was interrupted, so finish it with next() first")
+        return [
+            dataclasses.replace(place, counting=self.__counting, epoch=epoch, counter=self._counter, events=events)
+            for place in (pipe._place(in_stream=epoch is None) for pipe in self._pipes)
+        ]
 
     def checkpoints(self) -> list[bytes]:
         """One for each pipeline. An iterator over pipelines made with these goes on where this one is now."""
-        self.__check_lead()
-        if self.__taken:
-            raise RuntimeError(f"{type(self).__name__}: a step was interrupted, so finish it with next() first")
-        epoch = self.__course.epoch if self.__course else None
-        return [pipe._checkpoint(epoch, self._counter, self.__ended) for pipe in self._pipes]
+        return [place.serialized() for place in self.__places()]
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last step, as a few numbers and strings."""
+        if not all(pipe._resumable() for pipe in self._pipes):
+            return dict(NO_PLACE)
+        return _STATE_HEAD | {"pipelines": [place.state() for place in self.__places()]}
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Goes on from where an iterator like this one was. It can be called at any time.
+
+        The state of another rank gives this rank's batches from the same step on, with its own pipelines' seeds.
+        """
+        if state_dict == NO_PLACE and not all(pipe._resumable() for pipe in self._pipes):
+            return
+        name = type(self).__name__
+        if not isinstance(state_dict, Mapping) or not all(state_dict.get(k) == v for k, v in _STATE_HEAD.items()):
+            raise ValueError(f"{name}: the state must be what an iterator's state_dict() returned, in version 1")
+        if not isinstance(states := state_dict.get("pipelines"), list) or len(states) != self._num_gpus:
+            raise ValueError(f"{name}: the state was not taken from an iterator with {self._num_gpus} pipeline(s)")
+        places = [pipe._fitted(state) for pipe, state in zip(self._pipes, states, strict=True)]
+        self.__check_places(places)
+        for pipe, place in zip(self._pipes, places, strict=True):
+            pipe._restore(place)
+        self.__taken.clear()
+        self.__start(places[0])
 
     def __warn_of_useless_drop(self) -> None:
         if self._size < 0:
