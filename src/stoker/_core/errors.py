@@ -20,5 +20,12 @@ class DataError(RuntimeError):
         return f"{self.source}: {self.cause}" if self.source else self.cause
 
 
+class UnreadableImageError(DataError, OSError):
+    """What a data set raises. Code written for torchvision catches Pillow's errors as `OSError`."""
+
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return type(self), (self.source, self.cause)
+
+
 class BadSampleError(Exception):
     """Raised by code that sees a sample's bytes but not its name. The runtime turns it into a `DataError`."""

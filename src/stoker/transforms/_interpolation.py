@@ -1,0 +1,30 @@
+"""The ways to interpolate."""
+
+import enum
+from typing import Any
+
+
+class InterpolationMode(enum.Enum):
+    """torchvision's members, their values and Pillow's constants are accepted wherever one of these is."""
+
+    NEAREST = "nearest"
+    NEAREST_EXACT = "nearest-exact"
+    BILINEAR = "bilinear"
+    BICUBIC = "bicubic"
+    BOX = "box"
+    HAMMING = "hamming"
+    LANCZOS = "lanczos"
+
+    __module__ = "stoker.transforms"
+
+
+_BY_PILLOW_CONSTANT = ("nearest", "lanczos", "bilinear", "bicubic", "box", "hamming")
+
+
+def interpolation_mode(given: Any) -> InterpolationMode:
+    if isinstance(given, int) and 0 <= given < len(_BY_PILLOW_CONSTANT):
+        return InterpolationMode(_BY_PILLOW_CONSTANT[given])
+    try:
+        return InterpolationMode(getattr(given, "value", given))
+    except ValueError:
+        raise ValueError(f"interpolation must be an InterpolationMode or a Pillow constant, not {given!r}") from None

@@ -1,0 +1,232 @@
+"""Runs a list of transforms: each stretch of our own as one program, and whatever lies between on real values."""
+
+import functools
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from stoker.transforms._tracing.entries import Signature, signature_of, untyped
+from stoker.transforms._tracing.exits import typed_like
+from stoker.transforms._tracing.kinds import PIXELS, ImageFile, Kind
+from stoker.transforms._tracing.programs import Cache, Compiled, is_batch, rows_for
+from stoker.transforms._tracing.snapshots import Snapshot
+from stoker.transforms._tracing.trace import Rows, current_trace
+from stoker.transforms._tracing.traced import NotFusable, kind_of
+from stoker.transforms._tracing.trees import flatten, unflatten
+
+# A subclass that defines only these behaves as its base does.
+_HARMLESS = {"__init__", "__module__", "__doc__", "__repr__", "__str__", "__dict__", "__weakref__", "extra_repr"}
+_HARMLESS |= {"__annotations__", "__firstlineno__", "__static_attributes__", "__getstate__", "__setstate__"}
+
+
+class Fusable:
+    """The base of our transforms, of either version. It needs no constructor, since subclasses often skip that."""
+
+    # Whether `_run` takes a batch whole even under per_sample=True.
+    _mixes_samples = False
+
+    def _run(self, sample: Any, several: bool) -> Any:
+        """Transforms real values or stand-ins. `several` tells that the sample is a tuple of separate arguments."""
+        raise NotImplementedError
+
+    def _parts(self) -> Sequence[Any]:
+        """The transforms inside this one."""
+        return ()
+
+    def _in_sequence(self) -> bool:
+        """Whether all that it does is to apply its parts in order."""
+        return False
+
+    def _obstacle(self) -> str | None:
+        """Why it can never be part of a program, whatever the sample."""
+        return None
+
+    def _compiled_call(self, sample: Any, several: bool = False) -> Any:
+        if current_trace() is None and overrides(type(self)) is None:
+            return chain_of(self)(sample, several)
+        return self._run(sample, several)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_chain", "_compiled_call_impl")}
+
+
+@functools.lru_cache(maxsize=1024)
+def overrides(cls: type) -> str | None:
+    """The first name by which a user's subclass may change what our transform does."""
+    ours = [base for base in cls.__mro__ if base.__module__.startswith(("stoker.", "torch.", "builtins"))]
+    for base in cls.__mro__:
+        for name, value in vars(base).items() if base not in ours else ():
+            known = name == "__getattr__" or any(name in vars(own) for own in ours)
+            if name not in _HARMLESS and (known or isinstance(value, property)):
+                return name
+    return None
+
+
+def _own_obstacle(step: Any) -> str | None:
+    if not isinstance(step, Fusable):
+        return "it is the user's code"
+    methods = (name for name, value in vars(step).items() if callable(value) and hasattr(type(step), name))
+    if name := overrides(type(step)) or next(methods, None):
+        return f"the user's code overrides {name}"
+    return step._obstacle()
+
+
+def obstacle(step: Any) -> str | None:
+    """Why a step cannot be traced from outside, not counting its parts."""
+    hooked = getattr(step, "_forward_hooks", None) or getattr(step, "_forward_pre_hooks", None)
+    return _own_obstacle(step) or ("it has hooks" if hooked else None)
+
+
+def name_of(step: Any) -> str:
+    return str(getattr(step, "__name__", type(step).__name__))
+
+
+def apply(step: Any, sample: Any, several: bool = False) -> Any:
+    """How a container calls one of its parts."""
+    if current_trace() is None:
+        return step(*sample) if several else step(sample)
+    if reason := obstacle(step):
+        raise NotFusable(f"{name_of(step)} is inside it, and {reason}")
+    return _traced(step, sample, several)
+
+
+def _traced(step: Fusable, sample: Any, several: bool) -> Any:
+    trace = current_trace()
+    assert trace is not None
+    with trace.named(type(step).__name__):
+        return step._run(sample, several)
+
+
+def steps_of(transforms: Sequence[Any]) -> Iterator[Any]:
+    """With nested sequences opened, so that a program can cross their ends."""
+    for step in transforms:
+        if obstacle(step) is None and step._in_sequence():
+            yield from steps_of(step._parts())
+        else:
+            yield step
+
+
+def _family(step: Any) -> Iterator[Any]:
+    if isinstance(step, Fusable):
+        yield step
+        for part in step._parts():
+            yield from _family(part)
+
+
+def snapshot_of(*steps: Any) -> Snapshot:
+    members = [member for step in steps for member in _family(step)]
+    for member in members:
+        vars(member).setdefault("_chain", _Holder())
+    lists = [value for member in members for value in vars(member).get("_modules", {}).values()]
+    return Snapshot([*members, *lists])
+
+
+class Stretch(NamedTuple):
+    """A program, if any, for the steps before `end`. If that is not the last, `reason` says why it is left out."""
+
+    program: Compiled | None
+    end: int
+    reason: str = ""
+
+
+class _Holder:
+    """Lets a transform keep its chain without a change to its attributes."""
+
+    chain: "Chain | None" = None
+
+
+def chain_of(owner: Fusable) -> "Chain":
+    holder = vars(owner).get("_chain")
+    chain: Chain | None = holder and holder.chain
+    if chain is None or not chain.snapshot.holds():
+        chain = vars(owner)["_chain"].chain = Chain(owner, snapshot_of(owner))
+    return chain
+
+
+def image_files_decoded(sample: Any) -> Any:
+    """For code that needs real PIL images."""
+    leaves, structure = flatten(sample)
+    if not any(type(leaf) is ImageFile for leaf in leaves):
+        return sample
+    return unflatten([_decoder()([leaf]) if type(leaf) is ImageFile else leaf for leaf in leaves], structure)
+
+
+@functools.cache
+def _decoder() -> Compiled:
+    return Compiled(lambda leaves: leaves[0], [Signature(ImageFile)], "sample")
+
+
+class Chain:
+    """What a call of `owner` does: its parts if it is a sequence of them, or else itself."""
+
+    def __init__(self, owner: Fusable, snapshot: Snapshot) -> None:
+        self.snapshot, self._owner = snapshot, owner
+        self._per_sample = bool(getattr(owner, "per_sample", False))
+        self._steps = list(steps_of(owner._parts())) if self._per_sample or owner._in_sequence() else [owner]
+        self._obstacles = [_own_obstacle(step) if step is owner else obstacle(step) for step in self._steps]
+        self._stretches: Cache[Stretch] = Cache()
+
+    def _compile(self, start: int, structure: Hashable, signatures: Any, rows: Rows, several: bool) -> Stretch:
+        end = next((at for at in range(start, len(self._steps)) if self._obstacles[at]), len(self._steps))
+        reached, reason = start, ""
+
+        def define(leaves: list[Any]) -> Any:
+            nonlocal reached
+            sample = unflatten(leaves, structure)
+            for reached in range(start, end):
+                sample = _traced(self._steps[reached], sample, several)
+            return sample
+
+        while end > start:
+            try:
+                return Stretch(Compiled(define, signatures, rows), end, reason)
+            except NotFusable as error:
+                end, reason = reached, str(error)
+        return Stretch(None, start, reason)
+
+    def _call_for_each(self, step: Any, sample: Any, several: bool) -> Any:
+        leaves, structure = flatten(sample)
+        signatures = [signature_of(leaf) for leaf in leaves]
+        if rows_for(leaves, signatures, True) != "each" or getattr(step, "_mixes_samples", False):
+            return apply(step, sample, several)
+        split = [is_batch(kind) or kind_of(leaf) is Kind.MASK for leaf, kind in zip(leaves, signatures, strict=True)]
+        results = []
+        for row in range(len(untyped(leaves[split.index(True)]))):
+            one = [
+                typed_like(untyped(leaf)[row], type(leaf), leaf) if cut else leaf
+                for leaf, cut in zip(leaves, split, strict=True)
+            ]
+            results.append(flatten(apply(step, unflatten(one, structure), several)))
+        passed_on = {id(leaf) for leaf in leaves}
+        joined = [
+            typed_like(torch.stack([*map(untyped, column)]), type(column[0]), column[0])
+            if kind_of(column[0]) in PIXELS & ~Kind.PIL and id(column[0]) not in passed_on
+            else column[0]
+            if all(item is column[0] for item in column)
+            else list(column)
+            for column in zip(*(leaves for leaves, _ in results), strict=True)
+        ]
+        return unflatten(joined, results[0][1])
+
+    def __call__(self, sample: Any, several: bool) -> Any:
+        at, steps = 0, self._steps
+        while at < len(steps):
+            if not self._obstacles[at]:
+                leaves, structure = flatten(sample)
+                signatures = tuple([signature_of(leaf) for leaf in leaves])
+                key = at, structure, signatures, rows_for(leaves, signatures, self._per_sample), several
+                program, at, _ = self._stretches.get(
+                    (key, torch.get_default_dtype()), functools.partial(self._compile, *key)
+                )
+                if program is not None:
+                    sample = program(leaves)
+                if at == len(steps):
+                    break
+            sample = image_files_decoded(sample) if at == 0 else sample
+            if steps[at] is self._owner:
+                sample = self._owner._run(sample, several)
+            else:
+                sample = (self._call_for_each if self._per_sample else apply)(steps[at], sample, several)
+            at += 1
+        return sample if steps else image_files_decoded(sample)

@@ -1,0 +1,157 @@
+"""How a sample's values enter a program: what it is compiled for, their stand-ins, and their memory."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import PIL.Image
+import torch
+
+from stoker._core.batch import Array, Batch
+from stoker._graph.columns import Column, entry
+from stoker._graph.primitives import MOST_AXES, DecodedColor, Tensor
+from stoker._graph.tensors import TensorType, cropped, loaded
+from stoker._graph.terms import evaluated, saturated
+from stoker._operators.encoded import decoded
+from stoker.transforms._tracing import pillow
+from stoker.transforms._tracing.kinds import ImageFile, Kind, kind_of_class
+from stoker.transforms._tracing.traced import WORKING_TYPES, Pixels, Points, Traced, layout_of
+
+_FROM_NUMPY = {working: dtype for dtype, working in reversed(WORKING_TYPES.items())} | {np.dtype("f2"): torch.float16}
+_BYTES = TensorType(np.dtype(np.uint8), (None,), "")
+# Rewrites add axes of their own.
+_MOST_AXES = MOST_AXES - 1
+
+_PIL, _ARRAY, _MASK, _BOXES, _KEYPOINTS = Kind.PIL, Kind.ARRAY, Kind.MASK, Kind.BOXES, Kind.KEYPOINTS
+_PASSED_ON = (Kind.OTHER, Kind.TYPED)
+
+
+class Signature(NamedTuple):
+    """All of a value that a program depends on.
+
+    Attributes:
+        channels: None if the program takes any number.
+        details: A PIL image's mode, or the format and clamping mode of boxes.
+        obstacle: Why the value cannot be transformed, if so.
+    """
+
+    type: type
+    dtype: Any = None
+    ndim: int = 0
+    channels: int | None = None
+    interleaved: bool = False
+    details: Hashable = None
+    obstacle: str | None = None
+
+
+def untyped(tensor: torch.Tensor) -> torch.Tensor:
+    """The same memory. Nothing that is done with it calls a subclass's `__torch_function__`."""
+    return tensor if type(tensor) is torch.Tensor else torch.Tensor.as_subclass(tensor, torch.Tensor)
+
+
+def _obstacle(tensor: torch.Tensor) -> str | None:
+    if tensor.requires_grad and torch.is_grad_enabled():
+        return "the tensor requires gradients, which stoker does not compute. Pass tensor.detach()"
+    if not tensor.is_cpu or tensor.layout is not torch.strided or tensor.is_nested:
+        return f"the tensor must be dense and on the CPU, but it is {tensor.layout} on {tensor.device}"
+    return None
+
+
+def signature_of(value: Any) -> Signature:
+    cls = type(value)
+    kind = kind_of_class(cls)
+    if kind in _PASSED_ON:
+        return Signature(cls)
+    if kind is _PIL:
+        return Signature(cls) if cls is ImageFile else Signature(PIL.Image.Image, details=value.mode)
+    if kind is _ARRAY:
+        dtype = _FROM_NUMPY.get(value.dtype, value.dtype)
+        return Signature(np.ndarray, dtype, value.ndim, value.shape[-1] if value.ndim == 3 else 1, True)
+    tensor = untyped(value)
+    if obstacle := _obstacle(tensor):
+        return Signature(cls, obstacle=obstacle)
+    if kind is _BOXES or kind is _KEYPOINTS:
+        return Signature(cls, tensor.dtype, details=kind is _BOXES and (value.format.name, value.clamping_mode))
+    ndim = tensor.ndim
+    if ndim < 3 or kind is _MASK:
+        return Signature(cls, tensor.dtype, ndim, 1 if ndim < 3 else None)
+    interleaved = not tensor.is_contiguous() and tensor.stride(-3) == 1
+    return Signature(cls, tensor.dtype, ndim, tensor.shape[-3], interleaved)
+
+
+def decoded_file(content: Tensor, like: int = 0) -> Pixels:
+    tensor = decoded(content, DecodedColor.RGB, np.dtype(np.uint8), upright=False, fast_idct=False)
+    return Pixels(type=PIL.Image.Image, like=like, tensor=tensor, dtype=torch.uint8, interleaved=True, mode="RGB")
+
+
+def _pil_stand_in(mode: str, batch: Column, like: int) -> Pixels:
+    dtype = pillow.element_type(mode)
+    tensor = loaded(batch, TensorType(dtype, (None, None, pillow.stored_channels(mode)), "HWC"))
+    if mode == "RGB":
+        tensor = cropped(tensor, {2: (0, 3)})
+    torch_type = _FROM_NUMPY[dtype]
+    return Pixels(
+        type=PIL.Image.Image, like=like, untouched=True, tensor=tensor, dtype=torch_type, interleaved=True, mode=mode
+    )
+
+
+def _refusal(signature: Signature, kind: Kind, ndim: int) -> Exception | None:
+    if signature.obstacle:
+        return RuntimeError(signature.obstacle)
+    if signature.dtype not in WORKING_TYPES:
+        return TypeError(f"elements of type {signature.dtype} cannot be transformed")
+    most = 3 if kind is _ARRAY else _MOST_AXES
+    if kind not in (_BOXES, _KEYPOINTS) and not 2 <= ndim <= most:
+        return (TypeError if ndim < 2 and kind is not _ARRAY else ValueError)(
+            f"an image must have from 2 to {most} axes, not {ndim}"
+        )
+    return None
+
+
+def stand_in(signature: Signature, like: int, contents: Column, extra: Column, batched: bool) -> Traced:
+    """The two columns will get what `contents_of` gives. If `batched`, the first axis of pixels counts the rows."""
+    cls, dtype, ndim, channels, interleaved, details, _ = signature
+    kind, ndim = kind_of_class(cls), ndim - batched
+    if kind in _PASSED_ON:
+        return Traced(type=cls, like=like, untouched=True)
+    if cls is ImageFile:
+        return decoded_file(loaded(contents, _BYTES), like)
+    if kind is _PIL:
+        return _pil_stand_in(str(details), contents, like)
+    if refusal := _refusal(signature, kind, ndim):
+        return Traced(type=cls, like=like, untouched=True, refusal=refusal)
+    if kind is _BOXES or kind is _KEYPOINTS:
+        format, clamping_mode = details if isinstance(details, tuple) else (None, None)
+        size = entry(extra, 0), entry(extra, 1)
+        attributes = {"size": size, "format": format, "clamping_mode": clamping_mode}
+        return Points(type=cls, like=like, untouched=True, values=contents, dtype=dtype, **attributes)
+    leading = (None,) * (ndim - 3)
+    shape = (*leading, None, None, channels) if interleaved else (*leading, channels, None, None)
+    stored_type = np.dtype(np.float16) if dtype is torch.float16 else WORKING_TYPES[dtype]
+    tensor = loaded(contents, TensorType(stored_type, shape, layout_of(len(shape), interleaved)))
+    tensor = evaluated(saturated(tensor, WORKING_TYPES[dtype]))
+    return Pixels(
+        type=cls, like=like, untouched=True, tensor=tensor, dtype=dtype, interleaved=interleaved, flat=ndim == 2
+    )
+
+
+def _numbers(tensor: torch.Tensor) -> Array:
+    return (tensor.float() if tensor.dtype is torch.bfloat16 else tensor).numpy(force=True)
+
+
+def contents_of(value: Any, signature: Signature, batched: bool) -> tuple[Any, Any]:
+    kind = kind_of_class(signature.type)
+    if kind is _PIL:
+        array = value.content if signature.type is ImageFile else pillow.array_of(value)
+    elif kind is _ARRAY:
+        array = value[..., None] if value.ndim == 2 else value
+    elif kind is _BOXES or kind is _KEYPOINTS:
+        values = _numbers(untyped(value)).astype(WORKING_TYPES[signature.dtype])
+        return values[None], np.array([value.canvas_size], np.int64)
+    else:
+        array = _numbers(untyped(value))
+        if signature.ndim - batched == 2:
+            array = array[..., None] if signature.interleaved else array[..., None, :, :]
+        elif signature.interleaved:
+            array = array.transpose(*range(array.ndim - 3), -2, -1, -3)
+    return Batch.from_array(np.ascontiguousarray(array if batched else array[None])), None

@@ -1,0 +1,159 @@
+"""Makes a public functional from its body, which is written for stand-ins."""
+
+import functools
+import inspect
+import math
+from collections.abc import Callable, Collection, Hashable
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+import torch
+
+from stoker.transforms._tracing.entries import Signature, signature_of, untyped
+from stoker.transforms._tracing.kinds import TENSORS, Kind, kind_of_class, own_kind
+from stoker.transforms._tracing.programs import NUMBER, Cache, Compiled, rows_for
+from stoker.transforms._tracing.trace import current_trace, naming
+from stoker.transforms._tracing.traced import NotFusable, Points, Traced, class_of, kind_of, usable
+from stoker.transforms._tracing.trees import flatten, unflatten
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_NAMES = {
+    Kind.PIL: "PIL images",
+    Kind.ARRAY: "NumPy arrays",
+    Kind.TENSOR: "tensors",
+    Kind.IMAGE: "Image",
+    Kind.VIDEO: "Video",
+    Kind.MASK: "Mask",
+    Kind.BOXES: "BoundingBoxes",
+    Kind.KEYPOINTS: "KeyPoints",
+}
+
+
+class Dispatch:
+    """Which inputs a functional takes: some kinds, and the classes that users have registered kernels for."""
+
+    def __init__(self, kinds: Kind) -> None:
+        self.kinds = kinds
+        self.kernels: dict[type, Callable[..., Any]] = {}
+
+    def users_kernel(self, value: object) -> Callable[..., Any] | None:
+        for cls in class_of(value).__mro__ if self.kernels else ():
+            if cls in self.kernels and current_trace():
+                raise NotFusable(f"a kernel of the user's is registered for {cls.__name__}")
+            if cls in self.kernels or own_kind(cls):
+                return self.kernels.get(cls)
+        return None
+
+    def takes(self, value: object) -> bool:
+        return self.users_kernel(value) is not None or kind_of(value) in self.kinds
+
+    def check(self, value: object) -> None:
+        if kind_of(value) not in self.kinds:
+            taken = ", ".join(name for kind, name in _NAMES.items() if kind in self.kinds)
+            raise TypeError(f"it takes {taken}, not {class_of(value).__name__}")
+
+
+def _as_numbers(value: Any) -> Any:
+    if isinstance(value, torch.Tensor | np.ndarray | np.generic) and math.prod(value.shape[1:]) == 1:
+        return value.reshape(-1).tolist() if value.ndim else value.item()
+    return value
+
+
+class _Eager:
+    """Runs a body on real values. Numbers that vary are inputs of the program, so new ones compile nothing."""
+
+    def __init__(self, body: Callable[..., Any], varying: Collection[str]) -> None:
+        self._body, self._varying = body, varying
+        self._names = list(inspect.signature(body).parameters)
+        self._programs: Cache[Compiled] = Cache()
+        assert set(varying) <= set(self._names), f"{body.__name__} lacks some of {varying}"
+
+    def __call__(self, arguments: dict[str, Any]) -> Any:
+        inputs: list[Any] = []
+        signatures: list[Signature] = []
+        key: list[Hashable] = []
+        recipes: list[tuple[str, Hashable, list[tuple[int | None, Any]]]] = []
+        for name, argument in arguments.items():
+            varies = name in self._varying
+            leaves, structure = flatten(_as_numbers(argument) if varies else argument)
+            recipe: list[tuple[int | None, Any]] = []
+            for leaf in leaves:
+                leaf = _as_numbers(leaf) if varies else leaf
+                number = varies and isinstance(leaf, int | float)
+                if number or not inputs or kind_of_class(type(leaf)) is not Kind.OTHER:
+                    recipe.append((len(inputs), type(leaf)))
+                    inputs.append(leaf)
+                    signatures.append(NUMBER if number else signature_of(leaf))
+                else:
+                    recipe.append((None, leaf))
+                    key.append(type(leaf))
+            recipes.append((name, structure, recipe))
+            key.append((name, structure, *recipe))
+        rows = rows_for(inputs, signatures, False)
+        compile_ = functools.partial(Compiled, functools.partial(self._define, recipes), signatures, rows)
+        try:
+            hash(full_key := (rows, torch.get_default_dtype(), *signatures, *key))
+        except TypeError:
+            return compile_()(inputs)
+        return self._programs.get(full_key, compile_)(inputs)
+
+    def _define(self, recipes: list[Any], inputs: list[Any]) -> Any:
+        arguments = {
+            name: unflatten([leaf if at is None else usable(inputs[at]) for at, leaf in recipe], structure)
+            for name, structure, recipe in recipes
+        }
+        trace = current_trace()
+        assert trace is not None
+        with trace.named(self._body.__name__):
+            return self._body(**arguments)
+
+
+def functional(
+    kinds: Kind, varying: Collection[str] = (), *, on_real_values: bool = False
+) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """The body gets a stand-in of one of `kinds` first.
+
+    Each number in the arguments named by `varying`, alone or in a sequence, may arrive as a column. Tensors in other
+    arguments arrive as stand-ins. The body need not heed `inplace`. With `on_real_values`, no program is made for a
+    call: the body gets what was passed, real or traced.
+    """
+
+    def decorate(body: Callable[P, T]) -> Callable[P, T]:
+        dispatch, eager = Dispatch(kinds), _Eager(body, varying)
+        signature = inspect.signature(body)
+        names = list(signature.parameters)
+
+        @functools.wraps(body)
+        def call(*positional: Any, **named: Any) -> Any:
+            arguments = dict(zip(names, positional, strict=False), **named)
+            if len(arguments) != len(positional) + len(named) or names[0] not in arguments:
+                signature.bind(*positional, **named)  # raises
+            inpt = arguments[names[0]]
+            if kernel := dispatch.users_kernel(inpt):
+                bound = signature.bind(*positional, **named)
+                bound.apply_defaults()
+                return kernel(inpt, **{name: bound.arguments[name] for name in names[1:]})
+            if isinstance(inpt, Traced):
+                dispatch.check(inpt if on_real_values else usable(inpt))
+                if isinstance(inpt, Points) and inpt.kind is Kind.TENSOR:
+                    raise NotFusable("it takes boxes or key points for an image")
+                if arguments.get("inplace") and inpt.untouched:
+                    raise NotFusable("it writes into its input")
+                return body(*positional, **named)
+            if kind_of(inpt) not in kinds:
+                with naming(body.__name__):
+                    dispatch.check(inpt)
+            if on_real_values:
+                return body(*positional, **named)
+            result = eager({names[0]: inpt, **arguments})
+            if arguments.get("inplace") and kind_of(inpt) in TENSORS:
+                untyped(inpt).copy_(untyped(result))
+                return inpt
+            return result
+
+        call.dispatch = dispatch  # type: ignore[attr-defined]
+        return call
+
+    return decorate

@@ -1,0 +1,62 @@
+"""What a value in a sample is. torchvision's typed tensors are recognized by name, so it is never imported."""
+
+import enum
+import functools
+from typing import NamedTuple
+
+import numpy as np
+import PIL.Image
+import torch
+
+from stoker._core.batch import Array
+
+
+class Kind(enum.Flag):
+    PIL = enum.auto()
+    ARRAY = enum.auto()  # NumPy's
+    TENSOR = enum.auto()  # without a type
+    IMAGE = enum.auto()
+    VIDEO = enum.auto()
+    MASK = enum.auto()
+    BOXES = enum.auto()
+    KEYPOINTS = enum.auto()
+    TYPED = enum.auto()  # any other TVTensor
+    OTHER = enum.auto()
+
+
+PICTURES = Kind.PIL | Kind.TENSOR | Kind.IMAGE | Kind.VIDEO
+PIXELS = PICTURES | Kind.MASK
+POINTS = Kind.BOXES | Kind.KEYPOINTS
+SPATIAL = PIXELS | POINTS
+TENSORS = ~(Kind.PIL | Kind.ARRAY | Kind.OTHER)
+
+_TYPED_PACKAGES = ("stoker.tv_tensors", "torchvision.tv_tensors")
+_TYPED = {
+    "Image": Kind.IMAGE,
+    "Video": Kind.VIDEO,
+    "Mask": Kind.MASK,
+    "BoundingBoxes": Kind.BOXES,
+    "KeyPoints": Kind.KEYPOINTS,
+    "TVTensor": Kind.TYPED,
+}
+
+
+class ImageFile(NamedTuple):
+    """Stands for an RGB PIL image in a sample, so that the program decodes only the window that it uses."""
+
+    path: str
+    content: Array
+
+
+def own_kind(cls: type) -> Kind | None:
+    """The kind that this very class defines, if it is one of the typed tensors."""
+    return _TYPED.get(cls.__name__) if cls.__module__.startswith(_TYPED_PACKAGES) else None
+
+
+@functools.lru_cache(maxsize=1024)
+def kind_of_class(cls: type) -> Kind:
+    if issubclass(cls, torch.Tensor):
+        return next(filter(None, map(own_kind, cls.__mro__)), Kind.TENSOR)
+    if issubclass(cls, PIL.Image.Image | ImageFile):
+        return Kind.PIL
+    return Kind.ARRAY if issubclass(cls, np.ndarray) else Kind.OTHER

@@ -1,0 +1,149 @@
+"""Compiles a function of stand-ins, and runs it on a sample on the calling thread."""
+
+import functools
+import os
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import torch
+
+from stoker import _native
+from stoker._compiler.explain import explain
+from stoker._compiler.program import Graph
+from stoker._compiler.rewrites import REWRITES
+from stoker._compiler.schedule import schedule
+from stoker._core.errors import UnreadableImageError
+from stoker._core.frame import Failure, Frame
+from stoker._graph.columns import Column
+from stoker._graph.scope import Scope
+from stoker._runtime.planner import Runnable
+from stoker.transforms._tracing.entries import Signature, contents_of, stand_in, untyped
+from stoker.transforms._tracing.exits import Exits
+from stoker.transforms._tracing.kinds import POINTS, ImageFile, Kind, kind_of_class
+from stoker.transforms._tracing.trace import Rows, Trace
+from stoker.transforms._tracing.traced import Traced
+from stoker.transforms._tracing.trees import flatten, unflatten
+
+T = TypeVar("T")
+
+_MOST_PROGRAMS = 128
+_ZERO = np.zeros(1, np.int64)
+_BATCH_AXES = {Kind.TENSOR: 4, Kind.IMAGE: 4, Kind.VIDEO: 5}
+
+NUMBER = Signature(Column)  # of a leaf that the program takes as a planned value
+
+
+class Cache(Generic[T]):
+    """Programs by what they were compiled for. The oldest make room."""
+
+    # Counts changes that outdate every program.
+    generation = 0
+
+    def __init__(self) -> None:
+        self._entries: dict[Hashable, T] = {}
+        self._generation = Cache.generation
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        if self._generation != Cache.generation:
+            self._entries, self._generation = {}, Cache.generation
+        if (found := self._entries.get(key)) is None:
+            found = make()
+            self._entries = dict([*self._entries.items(), (key, found)][-_MOST_PROGRAMS:])
+        return found
+
+
+@functools.cache
+def _workers(threads: int) -> _native.Workers:
+    return _native.Workers(threads)
+
+
+os.register_at_fork(after_in_child=_workers.cache_clear)
+_scratch = threading.local()
+
+
+def draw_key(generator: torch.Generator | None = None) -> int:
+    if not hasattr(_scratch, "key"):
+        with torch.inference_mode(False):
+            _scratch.key = torch.empty((), dtype=torch.int64, device="cpu")
+    return int(_scratch.key.random_(generator=generator).item())
+
+
+def is_batch(signature: Signature) -> bool:
+    return signature.ndim >= _BATCH_AXES.get(kind_of_class(signature.type), 99)
+
+
+def rows_for(leaves: Sequence[Any], signatures: Sequence[Signature], per_sample: bool) -> Rows:
+    """A lone batch is taken image by image even with one draw: each then stays in cache, and threads can share them."""
+    if not any(signature.ndim > 3 for signature in signatures):
+        return "sample"
+    batches = [leaf for leaf, signature in zip(leaves, signatures, strict=True) if is_batch(signature)]
+    if not batches or not len(untyped(batches[0])):
+        return "sample"
+    kinds = [kind_of_class(signature.type) for signature in signatures]
+    others = any(kind in POINTS | Kind.PIL or (kind is Kind.ARRAY and not per_sample) for kind in kinds)
+    if per_sample and others:
+        raise TypeError("Compose: with per_sample=True, a batch can come with masks, but not with boxes or key points")
+    alone = sum(signature.ndim > 1 for signature in signatures) == 1
+    return "each" if per_sample else "batch" if alone and not others else "sample"
+
+
+class Compiled:
+    """`define` gets a stand-in for each leaf, and gives a sample."""
+
+    def __init__(self, define: Callable[[list[Any]], Any], signatures: Sequence[Signature], rows: Rows) -> None:
+        self._rows, self._batched = rows, rows != "sample"
+        columns = [(Column(None, from_data=True), Column(None)) for _ in signatures]
+        with Scope(share_tensors=True).entered() as scope, Trace(rows).entered() as trace:
+            with trace.named("decoding"):
+                self._decoding = scope.origin
+                leaves: list[Traced | Column] = [
+                    pair[0] if signature is NUMBER else stand_in(signature, like, *pair, self._batched)
+                    for like, (signature, pair) in enumerate(zip(signatures, columns, strict=True))
+                ]
+            results, self._structure = flatten(define(leaves))
+            exits = Exits(leaves, self._batched)
+            self._builders = [exits.builder(result) for result in results]
+            graph = Graph([], exits.tensors, [*scope.checks, *exits.checks])
+            for rewrite in REWRITES:
+                rewrite(graph)
+            needed = set(graph.values())
+            self._used = [(at, signatures[at]) for at, pair in enumerate(columns) if needed.intersection(pair)]
+            graph.inputs = [exits.handed, *(column for at, _ in self._used for column in columns[at])]
+            self._runnable = Runnable(schedule(graph))
+        self._random = trace.random
+
+    def explain(self) -> list[str]:
+        return list(explain(self._runnable.program, ["input"] * len(self._runnable.program.inputs)))
+
+    def _frame(self, leaves: Sequence[Any]) -> Frame:
+        seed = np.array([draw_key()], np.uint64) if self._random else _ZERO
+        lengths = self._batched and {len(untyped(leaves[at])) for at, kind in self._used if kind is not NUMBER}
+        if not lengths:
+            return Frame(1, seed, _ZERO, _ZERO, _workers(0))
+        if len(lengths) > 1:
+            raise ValueError(f"Compose: with per_sample=True, all inputs need one length, not {sorted(lengths)}")
+        rows, threads = lengths.pop(), torch.get_num_threads()
+        positions = np.arange(rows) if self._rows == "each" else np.zeros(rows, np.int64)
+        parallel = threads > 1 and rows > 1
+        return Frame(rows, seed, _ZERO, positions, _workers(threads * parallel), 0 if parallel else None)
+
+    def _error(self, failure: Failure, leaves: Sequence[Any]) -> Exception:
+        if failure.origin is not self._decoding:
+            return ValueError(failure.cause)
+        path = next(leaf.path for leaf in leaves if isinstance(leaf, ImageFile))
+        return UnreadableImageError(path, failure.cause)
+
+    def __call__(self, leaves: Sequence[Any]) -> Any:
+        handed: dict[int, Any] = {}
+        inputs: list[Any] = [handed]
+        frame = self._frame(leaves)
+        for at, signature in self._used:
+            leaf = leaves[at]
+            inputs += (np.array([leaf]), None) if signature is NUMBER else contents_of(leaf, signature, self._batched)
+        frame.workers.tick()
+        batches = self._runnable(frame, inputs)
+        if frame.failures:
+            raise self._error(frame.failures[min(frame.failures)], leaves)
+        return unflatten([build(leaves, batches, handed) for build in self._builders], self._structure)

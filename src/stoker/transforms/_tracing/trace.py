@@ -1,0 +1,103 @@
+"""The state of the tracing that this thread is doing, if any."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Literal
+
+import numpy as np
+
+from stoker._core.batch import Array
+from stoker._core.frame import Frame
+from stoker._graph.columns import FRAME, Planned, attribute, calculate
+from stoker._graph.nodes import Node
+from stoker._graph.primitives import Random, Stream, Tensor
+from stoker._graph.scope import current_scope
+from stoker._graph.tensors import stored
+from stoker._operators.declaration import Operator
+
+# What a program's rows are: one sample, or the images of a batched tensor, with one draw for all or a draw for each.
+Rows = Literal["sample", "batch", "each"]
+
+_current: ContextVar["Trace | None"] = ContextVar("trace", default=None)
+current_trace = _current.get
+
+
+def _row_numbers(frame: Frame) -> Array:
+    return np.arange(frame.rows)
+
+
+class Trace:
+    """Hands out random numbers. All parameters come from one tensor, whose length is known only at the end.
+
+    Attributes:
+        random: Whether anything was drawn.
+    """
+
+    def __init__(self, rows: Rows = "sample") -> None:
+        self.rows, self.random = rows, False
+        self._keys = itertools.count(1)
+        self._pool: Tensor | None = None
+        self._origin = current_scope().origin
+
+    @contextmanager
+    def entered(self) -> Iterator["Trace"]:
+        token = _current.set(self)
+        try:
+            yield self
+        finally:
+            _current.reset(token)
+
+    def _stream(self, key: int, positions: Planned) -> Stream:
+        self.random = True
+        return Stream(attribute(FRAME, "seed"), key, attribute(FRAME, "epochs"), positions)
+
+    def parameter_stream(self) -> Stream:
+        return self._stream(next(self._keys), attribute(FRAME, "positions"))
+
+    def noise_stream(self) -> Stream:
+        """Differs between the images of a batch, also when they share their parameters."""
+        shared = self.rows == "batch"
+        return self._stream(
+            next(self._keys), calculate(_row_numbers, FRAME) if shared else attribute(FRAME, "positions")
+        )
+
+    def reserve(self, count: int) -> tuple[Planned, int]:
+        """Each row's vector of uniform numbers, and where `count` unused ones start in it."""
+        if self._pool is None:
+            self._pool = Tensor(Random(self._stream(0, attribute(FRAME, "positions")), False), np.float64, (0,))
+            self._pool.guard = True
+        (start,) = self._pool.shape
+        self._pool.shape = (start + count,)
+        return attribute(stored(self._pool), "array"), start
+
+    @contextmanager
+    def named(self, name: str) -> Iterator[None]:
+        """Errors and `explain()` blame what is traced inside on this name."""
+        scope = current_scope()
+        outer = scope.origin
+        scope.origin = Node(Operator(name, _row_numbers), self._origin.inputs if self._origin else (), {})
+        try:
+            with naming(name):
+                yield
+        finally:
+            scope.origin = outer
+
+
+def is_batched() -> bool:
+    """Whether the stand-ins lack the first axis of the user's tensors, which counts the rows."""
+    trace = current_trace()
+    return trace is not None and trace.rows != "sample"
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Puts a transform's name in front of a complaint, unless one inside it has."""
+    try:
+        yield
+    except (TypeError, ValueError, RuntimeError, AssertionError) as error:
+        if not hasattr(error, "transform") and len(error.args) == 1:
+            error.args = (f"{name}: {error}",)
+            error.transform = name  # type: ignore[union-attr]
+        raise
