@@ -1,6 +1,6 @@
 """The base of the typed tensors, and the rules for which operations keep the type.
 
-`__torch_function__` is switched off, as on `nn.Parameter`, so torch treats these as plain tensors at a plain tensor's
+`__torch_function__` is switched off, as on `nn.Parameter`, so torch treats these as plain tensors, at nearly their
 speed, and returns plain tensors. The few methods that must answer otherwise are overridden.
 """
 
@@ -29,7 +29,8 @@ class TVTensor(torch.Tensor):
     """The base of the typed tensors. Subclass it for a type of your own, and override `wrap` if that has attributes.
 
     `clone()`, `to()`, `detach()`, `requires_grad_()` and `pin_memory()` keep the type. Other operations return plain
-    tensors, unless `set_return_type` says otherwise.
+    tensors, unless `set_return_type` says otherwise. A function of `torch` that returns its very argument, as with
+    `out=`, returns it with its type.
     """
 
     __torch_function__ = _SWITCHED_OFF
@@ -87,9 +88,10 @@ class TVTensor(torch.Tensor):
 
     def _make_repr(self, **attributes: Any) -> str:
         listed = ", ".join(f"{name}={value}" for name, value in attributes.items())
-        return f"{super().__repr__().removesuffix(')')}{listed and ', '}{listed})"
+        plain: str = super().__repr__()  # type: ignore[no-untyped-call]
+        return f"{plain.removesuffix(')')}{listed and ', '}{listed})"
 
-    def __repr__(self, *, tensor_contents: Any = None) -> str:
+    def __repr__(self, *, tensor_contents: Any = None) -> str:  # type: ignore[override]
         return self._make_repr(**{name: getattr(self, name) for name in self._attributes})
 
     def __deepcopy__(self, memo: dict[int, Any]) -> torch.Tensor:
