@@ -45,8 +45,15 @@ void mix_channels(float* output, const float* input, const float* matrix, int in
   mix_pixels(output, input, matrix, inputs, outputs, count);
 }
 
+#if defined(STOKER_TARGET_AVX2)
+#include "kernels/color_avx2-inl.h"
+#endif
+
 template <int kOutputs>
 void mix_rgb_to(uint8_t* output, const uint8_t* input, const float* matrix, int64_t count) {
+#if defined(STOKER_TARGET_AVX2)
+  if (RgbMixer<kOutputs>::takes(matrix)) return RgbMixer<kOutputs>(matrix).run(output, input, count);
+#endif
   Floats weights[kOutputs][4];
   for (int i = 0; i < 4 * kOutputs; ++i) weights[i / 4][i % 4] = broadcast(matrix[i]);
   for (; count >= 8; count -= 8, input += 24, output += 8 * kOutputs) {

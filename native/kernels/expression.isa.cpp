@@ -58,8 +58,10 @@ template <class T>
 void chain(char* output, const char* first, const Link* links, int64_t length, int64_t count) {
   const int64_t bytes = count * int64_t(sizeof(T));
   int64_t at = 0;
-  for (; at + kVectors * kVectorBytes <= bytes; at += kVectors * kVectorBytes)
+  for (; at + kVectors * kVectorBytes <= bytes; at += kVectors * kVectorBytes) {
+    prefetch_ahead<kVectors * kVectorBytes>(first + at), prefetch_ahead<kVectors * kVectorBytes>(output + at);
     follow<T, kVectorBytes, kVectors>(output, first, links, length, at);
+  }
   for (; at + kVectorBytes <= bytes; at += kVectorBytes) follow<T, kVectorBytes, 1>(output, first, links, length, at);
   for (; at < bytes; at += sizeof(T)) follow<T, sizeof(T), 1>(output, first, links, length, at);
 }

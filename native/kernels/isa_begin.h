@@ -35,3 +35,9 @@ namespace stoker::STOKER_ISA {
 namespace {
 #include "kernels/scalar-inl.h"
 #include STOKER_VECTOR_HEADER
+
+// For loops with so little work for each of the `kBytes` of a step that the processor's own prefetching falls behind.
+template <int kBytes>
+inline void prefetch_ahead(const void* step, intptr_t distance = 2048) {
+  for (int at = 0; at < kBytes; at += 64) __builtin_prefetch((const void*)(uintptr_t(step) + distance + at));
+}

@@ -1,11 +1,15 @@
-// Rearrangements of three-channel bytes, which a strided copy would move one at a time.
+// What a strided copy does too slowly on its own: long rows, and rearrangements of three-channel bytes.
 #pragma once
 
 #include "kernels/kernels.h"
 
 namespace stoker {
 
+constexpr int64_t kShortestLongRun = 128;
+
 struct MovementKernels {
+  // At least kShortestLongRun bytes. It prefetches what lies the given distances ahead of them.
+  void (*copy_long_run)(char* target, const char* source, int64_t bytes, int64_t target_ahead, int64_t source_ahead);
   // `source` is pixel 0, and the row runs down from it. `upcoming` is the lowest address of a row to prefetch.
   void (*mirror_rgb)(uint8_t* target, const uint8_t* source, int64_t width, intptr_t upcoming);
   // The planes are `stride` bytes apart.

@@ -2,6 +2,17 @@
 
 #include "kernels/isa_begin.h"
 
+void copy_long_run(char* target, const char* source, int64_t bytes, int64_t target_ahead, int64_t source_ahead) {
+  using Bytes = char __attribute__((vector_size(32), aligned(1), may_alias));
+  const auto copy_line = [&](int64_t at) {
+    prefetch_ahead<64>(source + at, source_ahead), prefetch_ahead<64>(target + at, target_ahead);
+    for (int v = 0; v < 2; ++v) ((Bytes*)(target + at))[v] = ((const Bytes*)(source + at))[v];
+  };
+  copy_line(0);
+  for (int64_t at = 64 - uintptr_t(target) % 32; at + 64 < bytes; at += 64) copy_line(at);
+  copy_line(bytes - 64);
+}
+
 void mirror_rgb(uint8_t* target, const uint8_t* source, int64_t width, [[maybe_unused]] intptr_t upcoming) {
   int64_t x = 0;
 #if defined(STOKER_TARGET_AVX2) || defined(STOKER_TARGET_NEON)
@@ -37,6 +48,6 @@ void join_planes(uint8_t* __restrict pixels, const uint8_t* planes, int64_t stri
     for (int c = 0; c < 3; ++c) pixels[3 * x + c] = planes[c * stride + x];
 }
 
-STOKER_KERNEL_TABLE(MovementKernels, movement_kernels, mirror_rgb, split_planes, join_planes);
+STOKER_KERNEL_TABLE(MovementKernels, movement_kernels, copy_long_run, mirror_rgb, split_planes, join_planes);
 
 #include "kernels/isa_end.h"

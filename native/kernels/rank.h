@@ -8,6 +8,7 @@ namespace stoker {
 
 constexpr int64_t kRankVectorBytes = 32;
 constexpr int kSquareSide = 5;
+constexpr int kMedianBand = 4;
 
 template <class T>
 struct RankKernelsOf {
@@ -16,6 +17,9 @@ struct RankKernelsOf {
   Select minimum, maximum;
   // `taps` is odd, and no more than an unsigned integer of T's size holds.
   Select median;
+
+  // kMedianBand rows of the medians of 3 x 3, from two rows more. Each is read at three places, `spacing` apart.
+  void (*band_median)(T* const* output, const T* const* rows, int64_t spacing, int64_t count);
 
   // The two halves of the median of a square of kSquareSide. The first sorts each column, once for all the squares that
   // hold it. The second reads the sorted rows at kSquareSide places that are `spacing` apart.

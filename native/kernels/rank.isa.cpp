@@ -152,21 +152,25 @@ template <int kSide, class V>
   return candidates[kCandidates / 2];
 }
 
+// A square's median is that of its transposition, so each row's three are sorted once for the squares that hold them.
 template <class T>
-void median(T* output, const T* const* runs, int64_t taps, int64_t count) {
-  if (taps != 9) return median_by_bits(output, runs, taps, count);
+void band_median(T* const* output, const T* const* rows, int64_t spacing, int64_t count) {
   // Copies, which no store can change, stay in registers.
-  const T* from[9];
-  std::copy_n(runs, 9, from);
+  const T* from[kMedianBand + 2];
+  T* to[kMedianBand];
+  std::copy_n(rows, kMedianBand + 2, from), std::copy_n(output, kMedianBand, to);
+  const intptr_t next_band = kMedianBand * (intptr_t(to[1]) - intptr_t(to[0]));
   for (int64_t next = 0; next < count; next += kLanes<T>) {
     const int64_t at = block_start(next, kLanes<T>, count);
     Vector<T> square[3][3];
-#pragma GCC unroll 3
-    for (int c = 0; c < 3; ++c) {
-      for (int r = 0; r < 3; ++r) square[c][r] = read(from[3 * c + r] + at);
-      sort(square[c]);
+#pragma GCC unroll 6
+    for (int r = 0; r < kMedianBand + 2; ++r) {
+      for (int c = 0; c < 3; ++c) square[r % 3][c] = read(from[r] + at + c * spacing);
+      sort(square[r % 3]);
+      if (r < 2) continue;
+      prefetch_ahead<1>(to[r - 2] + at, next_band);
+      write(to[r - 2] + at, median_of_columns(square), count);
     }
-    write(output + at, median_of_columns(square), count);
   }
 }
 
@@ -199,8 +203,8 @@ void square_median(T* output, const T* const* sorted, int64_t spacing, int64_t c
 }
 
 template <class T>
-constexpr RankKernelsOf<T> kKernelsOf = {extreme<T, false>, extreme<T, true>, median<T>, sort_columns<T>,
-                                         square_median<T>};
+constexpr RankKernelsOf<T> kKernelsOf = {extreme<T, false>, extreme<T, true>, median_by_bits<T>,
+                                         band_median<T>,    sort_columns<T>,  square_median<T>};
 
 STOKER_KERNEL_TABLE(RankKernels, rank_kernels, kKernelsOf<uint8_t>, kKernelsOf<uint16_t>, kKernelsOf<int16_t>,
                     kKernelsOf<float>);

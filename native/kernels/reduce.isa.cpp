@@ -48,17 +48,12 @@ using Bytes = uint8_t __attribute__((vector_size(32), aligned(1), may_alias));
 using Words = uint16_t __attribute__((vector_size(32), aligned(1), may_alias));
 using Doublewords = uint32_t __attribute__((vector_size(32)));
 
-// There is so little work for each byte that the processor's own prefetching falls behind.
-inline void prefetch_ahead(const uint8_t* step) {
-  for (int line = 0; line < 2; ++line) __builtin_prefetch((const void*)(uintptr_t(step) + 2048 + 64 * line));
-}
-
 template <bool kLargest>
 void extreme_bytes(uint8_t* lanes, const uint8_t* source, int64_t steps) {
   Bytes best[3];
   std::memcpy(best, source, kStep);
   for (; steps > 0; --steps, source += kStep) {
-    prefetch_ahead(source);
+    prefetch_ahead<kStep>(source);
     for (int v = 0; v < 3; ++v) {
       const Bytes next = ((const Bytes*)source)[v], before = best[v];
       best[v] = kLargest ? (next > before ? next : before) : (next < before ? next : before);
@@ -76,25 +71,35 @@ inline void add_square_pairs(Doublewords& sums, const Words& words) {
 #endif
 }
 
-// At most 256 steps, so that the words do not overflow. Returns the sum of all lanes' squares, if asked to.
-template <bool kSquares>
-uint64_t add_bytes(uint64_t* lanes, const uint8_t* source, int64_t steps) {
-  Words even_sums[3] = {}, odd_sums[3] = {};
-  Doublewords squares = {};
+// These three take at most 256 steps, so that nothing overflows.
+
+void add_bytes(uint64_t* lanes, const uint8_t* source, int64_t steps) {
+  Words word_sums[3] = {}, odd_sums[3] = {};
   for (; steps > 0; --steps, source += kStep) {
-    prefetch_ahead(source);
-    for (int v = 0; v < 3; ++v) {
-      const Words even = ((const Words*)source)[v] & 255, odd = ((const Words*)source)[v] >> 8;
-      even_sums[v] += even, odd_sums[v] += odd;
-      if constexpr (kSquares) add_square_pairs(squares, even), add_square_pairs(squares, odd);
-    }
+    prefetch_ahead<kStep>(source);
+    for (int v = 0; v < 3; ++v)
+      word_sums[v] += ((const Words*)source)[v], odd_sums[v] += ((const Words*)source)[v] >> 8;
   }
+  for (int v = 0; v < 3; ++v) word_sums[v] -= odd_sums[v] << 8;  // which leaves the even bytes' sums
   uint16_t sums[2][kStep / 2];
-  std::memcpy(sums[0], even_sums, kStep);
+  std::memcpy(sums[0], word_sums, kStep);
   std::memcpy(sums[1], odd_sums, kStep);
   for (int i = 0; i < kStep / 2; ++i) lanes[2 * i] += sums[0][i], lanes[2 * i + 1] += sums[1][i];
+}
+
+// Of all lanes together.
+uint64_t sum_of_squares(const uint8_t* source, int64_t steps) {
+  Doublewords squares[3] = {};
+  for (; steps > 0; --steps, source += kStep) {
+    prefetch_ahead<kStep>(source);
+    for (int v = 0; v < 3; ++v) {
+      add_square_pairs(squares[v], ((const Words*)source)[v] & 255);
+      add_square_pairs(squares[v], ((const Words*)source)[v] >> 8);
+    }
+  }
+  const Doublewords all = squares[0] + squares[1] + squares[2];
   uint64_t total = 0;
-  for (int i = 0; i < 8; ++i) total += squares[i];
+  for (int i = 0; i < 8; ++i) total += all[i];
   return total;
 }
 
@@ -117,25 +122,32 @@ void fold_bytes(typename Rule::Total* totals, const uint8_t* source, const doubl
   if constexpr (std::is_same_v<typename Rule::Total, uint8_t>) {
     uint8_t lanes[kStep];
     extreme_bytes<Rule::kStart == 0>(lanes, source, steps);
+    // Halving keeps each lane with its channel.
+    int64_t width = kStep;
+    for (; width % (2 * channels) == 0; width /= 2)
+      for (int64_t i = 0; i < width / 2; ++i) lanes[i] = Rule::join(lanes[i], lanes[width / 2 + i]);
     for (int64_t c = 0; c < channels; ++c)
-      for (int64_t i = c; i < kStep; i += channels) totals[c] = Rule::join(totals[c], lanes[i]);
+      for (int64_t i = c; i < width; i += channels) totals[c] = Rule::join(totals[c], lanes[i]);
   } else {
     constexpr bool kSquares = std::is_same_v<Rule, Squares<uint8_t>>;
+    const bool needs_sums = !kSquares || std::any_of(centers, centers + channels, [](double at) { return at != 0; });
     uint64_t sums[kStep] = {}, squares[kStep] = {};
     for (int64_t step = 0; step < steps; step += 256) {
       const int64_t count = std::min<int64_t>(256, steps - step);
       const uint8_t* from = source + step * kStep;
-      squares[0] += (kSquares && channels == 1 ? add_bytes<true> : add_bytes<false>)(sums, from, count);
+      if (needs_sums) add_bytes(sums, from, count);
+      if (kSquares && channels == 1) squares[0] += sum_of_squares(from, count);
       if (kSquares && channels > 1) add_squared_bytes(squares, from, count);
     }
     for (int64_t c = 0; c < channels; ++c) {
-      for (int64_t i = c + channels; i < kStep; i += channels) sums[c] += sums[i], squares[c] += squares[i];
+      uint64_t sum = 0, square = 0;
+      for (int64_t i = c; i < kStep; i += channels) sum += sums[i], square += squares[i];
       if constexpr (kSquares) {
         // The sums are exact, so the cancellation costs no digit that float32 would keep.
         const double center = centers[c], pixels = double(steps * kStep / channels);
-        totals[c] += std::max(double(squares[c]) + center * (center * pixels - 2 * double(sums[c])), 0.0);
+        totals[c] += std::max(double(square) + center * (center * pixels - 2 * double(sum)), 0.0);
       } else {
-        totals[c] += sums[c];
+        totals[c] += sum;
       }
     }
   }

@@ -71,6 +71,7 @@ void convolve(Step& step, int axis, SymmetricPasses<Pixel, Sum> passes, Symmetri
       passes.down(band, rows.at(plane, y), down, run);
       for (int r = 0; r < kBandRows; ++r) margins.fill(band[r]);
       for (int64_t r = 0; r < kBandRows && y + r < height; ++r, row += output.strides[axis]) {
+        prefetch_short_row(output, axis, row, y + r + kRowsAhead < height ? kRowsAhead : height);
         passes.across(staged ? staged : reinterpret_cast<Pixel*>(row), band[r], channels, across, run);
         if (staged) convert_run(row, output.dtype, staged, dtype, length);
       }

@@ -38,6 +38,13 @@ class Margins {
   Pair* pairs_;
 };
 
+// Several rows that are walked side by side within a page look to the processor like no pattern at all.
+constexpr int64_t kRowsAhead = 4;
+inline void prefetch_short_row(const View& image, int axis, const char* plane, int64_t y) {
+  const int64_t bytes = image.shape[axis + 1] * image.strides[axis + 1];
+  if (bytes <= 2048 && y < image.shape[axis]) prefetch(plane + y * image.strides[axis], bytes);
+}
+
 // The rows under a window that slides down `axis`, for a border that is made of the source. They are read in place,
 // unless they have another type than T or fewer than `shortest` elements: then each is copied once.
 template <class T>
@@ -64,6 +71,7 @@ class SourceRows {
     for (; fetched_ < y + down_.size; ++fetched_) {
       const int64_t inside = index_within(fetched_ - down_.anchor, source_.shape[axis_], border_);
       const char* row = pixels_ + inside * source_.strides[axis_];
+      prefetch_short_row(source_, axis_, pixels_, inside + kRowsAhead);
       T* copy = ring_ ? ring_ + fetched_ % down_.size * pitch_ : nullptr;
       if (copy) convert_run(copy, dtype_, row, source_.dtype, length_);
       rows_[fetched_] = copy ? copy : reinterpret_cast<const T*>(row);
@@ -120,18 +128,19 @@ class PaddedRows {
 
   static constexpr int64_t kSlack = 64;
 
-  // The window's rows for output row `y` of a plane, each from its left border on. `y` counts up from 0.
+  // The window's rows for output row `y` of a plane, each from its left border on. `y` starts at 0 and only grows.
   const T* const* at(int64_t plane, int64_t y) {
-    if (y == 0) pixels_ = source_.block(plane, axis_);
-    for (int64_t k = y == 0 ? 0 : down_.size - 1; k < down_.size; ++k) {
+    if (y == 0) pixels_ = source_.block(plane, axis_), fetched_ = 0;
+    for (; fetched_ < y + down_.size; ++fetched_) {
       std::rotate(rows_, rows_ + 1, rows_ + down_.size);
-      prepare(rows_[down_.size - 1] + before_, index_within(y + k - down_.anchor, source_.shape[axis_], border_));
+      prepare(rows_[down_.size - 1] + before_, index_within(fetched_ - down_.anchor, source_.shape[axis_], border_));
     }
     return rows_;
   }
 
  private:
   void prepare(T* row, int64_t y) const {
+    prefetch_short_row(source_, axis_, pixels_, y + kRowsAhead);
     if (y < 0) {
       std::fill_n(row, length_, constant_);
     } else if (dtype_ == source_.dtype) {
@@ -148,7 +157,7 @@ class PaddedRows {
   Reach down_;
   Border border_;
   T constant_;
-  int64_t channels_, length_, before_;
+  int64_t channels_, length_, before_, fetched_ = 0;
   Margins margins_;
   T** rows_;
   const char* pixels_ = nullptr;

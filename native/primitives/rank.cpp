@@ -70,11 +70,30 @@ void any_median(Step& step, const View& source, const RankKernelsOf<T>& kernel, 
 }
 
 template <class T>
+void median_of_nine(Step& step, const View& source, const RankKernelsOf<T>& kernel, const Window& window) {
+  const View& output = step.output();
+  const int axis = window.axis;
+  const int64_t height = source.shape[axis], channels = source.volume(axis + 2), length = source.volume(axis + 1);
+  PaddedRows<T> padded(step, source, axis, source.dtype, {kMedianBand + 2, window.down.anchor}, window.across,
+                       window.border, 0);
+  T* spare = step.scratch<T>(length);
+  for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
+    T* first = reinterpret_cast<T*>(output.block(plane, axis));
+    for (int64_t y = 0; y < height; y += kMedianBand) {
+      T* band[kMedianBand];
+      for (int r = 0; r < kMedianBand; ++r) band[r] = y + r < height ? first + (y + r) * length : spare;
+      kernel.band_median(band, padded.at(plane, y), channels, length);
+    }
+  }
+}
+
+template <class T>
 void rank(Step& step, const RankKernelsOf<T>& kernel, const Window& window) {
   const Reach down = window.down, across = window.across;
   const int axis = window.axis;
   const View source = step.dense(step.input(), axis + 1);
   const bool is_median = window.order == Order::median;
+  if (is_median && down.size == 3 && across.size == 3) return median_of_nine(step, source, kernel, window);
   if (is_median && !(down.size == kSquareSide && across.size == kSquareSide))
     return any_median(step, source, kernel, window);
 

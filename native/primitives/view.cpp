@@ -75,6 +75,19 @@ bool copy_rgb(char* target, const char* source, Loop* loops, int count, int64_t 
   return false;
 }
 
+// Beats memcpy where the source is not in cache, and the processor does not foresee it: in rows, or in megabytes.
+bool copy_long_runs(char* target, const char* source, const Loop* loops, int count, int64_t run) {
+  constexpr int64_t kAhead = 2048, kShortestSingleRun = 1 << 20;
+  if (run < (count ? kShortestLongRun : kShortestSingleRun) || (count && loops[0].source_stride == 0)) return false;
+  const auto ahead = [&](int64_t stride) { return count && stride != run ? stride * (1 + kAhead / run) : kAhead; };
+  const int64_t target_ahead = ahead(loops[0].target_stride), source_ahead = ahead(loops[0].source_stride);
+  const auto copy = movement_kernels().copy_long_run;
+  for_each_row(target, source, loops, 0, count, [&](auto* to, auto* from) {
+    copy(reinterpret_cast<char*>(to), reinterpret_cast<const char*>(from), run, target_ahead, source_ahead);
+  });
+  return true;
+}
+
 }  // namespace
 
 void copy_elements(const View& target, const View& source) {
@@ -98,6 +111,7 @@ void copy_elements(const View& target, const View& source) {
   // A loop over three channels costs more to enter than to run.
   if (count > 1 && loops[0].count < 8 && loops[1].count > loops[0].count) std::swap(loops[0], loops[1]);
   if (copy_rgb(target.data, source.data, loops, count, run)) return;
+  if (copy_long_runs(target.data, source.data, loops, count, run)) return;
 
   const auto copy = run == 1    ? copy_runs<1>
                     : run == 2  ? copy_runs<2>

@@ -1,5 +1,6 @@
 // Compares each instruction set's movement kernels with their plain definitions.
 
+#include <algorithm>
 #include <cstdio>
 #include <numeric>
 #include <vector>
@@ -20,6 +21,14 @@ int main() {
       for (int i = 0; i < 3 * width; ++i)
         failures += mirrored[3 * (width - 1 - i / 3) + i % 3] != pixels[i] ||
                     planes[i % 3 * width + i / 3] != pixels[i] || joined[i] != pixels[i];
+    }
+    for (int bytes = stoker::kShortestLongRun; bytes <= 300; ++bytes) {
+      const int start = bytes % 37;
+      std::vector<char> source(bytes), target(start + bytes + 64), expected(target);
+      std::iota(source.begin(), source.end(), 1);
+      std::copy(source.begin(), source.end(), &expected[start]);
+      kernels.copy_long_run(&target[start], source.data(), bytes, 4096, -4096);
+      failures += target != expected;
     }
     std::printf("movement on %s: %d differences\n", set->name, failures);
   }

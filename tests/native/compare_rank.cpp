@@ -22,6 +22,9 @@ Results ranked() {
         select(output.data(), Rows<T>(random, taps, readable).starts.data(), taps, count);
         keep(results, output);
       }
+    const Rows<T> band(random, kMedianBand, count);
+    kernel.band_median(band.starts.data(), Rows<T>(random, kMedianBand + 2, readable + 6).starts.data(), 3, count);
+    for (const T* row : band.starts) keep(results, std::vector<T>(row, row + count));
     const int64_t padded = readable + 3 * (kSquareSide - 1);
     const Rows<T> rows(random, kSquareSide, padded), sorted(random, kSquareSide, padded);
     kernel.sort_columns(sorted.starts.data(), rows.starts.data(), padded);
