@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from parity import assert_same_bytes, run
+from parity import assert_same_bytes, random_images, run
 
 import stoker
 
@@ -67,3 +67,19 @@ def test_sixty_multiplications_are_one_pass(dtype, factor):
     pipe = define(batch_size=1, num_threads=1)
     pipe.run()
     assert sum("expression" in line for line in pipe.explain().splitlines()) == 1
+
+
+def test_results_of_many_megabytes(instruction_set):
+    """They are written past the caches. The second sample starts at an odd address."""
+    images = random_images(shapes=[(1201, 1167), (1171, 1201)])
+
+    def graph(lib, x):
+        return [lib.fn.invert(x), x * 0.5 + 1, lib.fn.erase(x, anchor=[5, 7], shape=[900, 11])]
+
+    inverted, scaled, erased = run(graph, images)
+    for i, image in enumerate(images):
+        assert np.array_equal(inverted.samples[i], ~image)
+        assert np.array_equal(scaled.samples[i], image * np.float32(0.5) + 1)
+        expected = image.copy()
+        expected[5:905, 7:18] = 0
+        assert np.array_equal(erased.samples[i], expected)

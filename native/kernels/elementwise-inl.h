@@ -86,6 +86,10 @@ bool conversion_loop(void* output, const void* input, const void*, int64_t count
   const From* values = static_cast<const From*>(input);
   int64_t i = 0;
   if constexpr (kHasVectorForm<To> && kHasVectorForm<From> && !std::is_same_v<To, From>) {
+    for (; i + 64 <= count; i += 64) {
+      prefetch_ahead<64 * sizeof(From)>(values + i), prefetch_ahead<64 * sizeof(To)>(result + i);
+      for (int v = 0; v < 64; v += 8) store(result + i + v, load(values + i + v));
+    }
     for (; i + 8 <= count; i += 8) store(result + i, load(values + i));
   }
   for (; i < count; ++i) {

@@ -10,6 +10,8 @@ constexpr int64_t kShortestLongRun = 128;
 struct MovementKernels {
   // At least kShortestLongRun bytes. It prefetches what lies the given distances ahead of them.
   void (*copy_long_run)(char* target, const char* source, int64_t bytes, int64_t target_ahead, int64_t source_ahead);
+  // Copies past the caches, which saves reading the target. Other threads see the bytes after a full fence.
+  void (*stream_run)(char* target, const char* source, int64_t bytes);
   // `source` is pixel 0, and the row runs down from it. `upcoming` is the lowest address of a row to prefetch.
   void (*mirror_rgb)(uint8_t* target, const uint8_t* source, int64_t width, intptr_t upcoming);
   // The planes are `stride` bytes apart.

@@ -13,6 +13,20 @@ void copy_long_run(char* target, const char* source, int64_t bytes, int64_t targ
   copy_line(bytes - 64);
 }
 
+void stream_run(char* target, const char* source, int64_t bytes) {
+  int64_t at = 0;
+#if defined(STOKER_TARGET_AVX2)
+  at = std::min<int64_t>(bytes, -uintptr_t(target) % 64);
+  std::memcpy(target, source, at);
+  for (; at + 64 <= bytes; at += 64) {
+    prefetch_ahead<64>(source + at);
+    for (int v = 0; v < 2; ++v)
+      _mm256_stream_si256((__m256i*)(target + at) + v, _mm256_loadu_si256((const __m256i*)(source + at) + v));
+  }
+#endif
+  std::memcpy(target + at, source + at, bytes - at);
+}
+
 void mirror_rgb(uint8_t* target, const uint8_t* source, int64_t width, [[maybe_unused]] intptr_t upcoming) {
   int64_t x = 0;
 #if defined(STOKER_TARGET_AVX2) || defined(STOKER_TARGET_NEON)
@@ -48,6 +62,7 @@ void join_planes(uint8_t* __restrict pixels, const uint8_t* planes, int64_t stri
     for (int c = 0; c < 3; ++c) pixels[3 * x + c] = planes[c * stride + x];
 }
 
-STOKER_KERNEL_TABLE(MovementKernels, movement_kernels, copy_long_run, mirror_rgb, split_planes, join_planes);
+STOKER_KERNEL_TABLE(MovementKernels, movement_kernels, copy_long_run, stream_run, mirror_rgb, split_planes,
+                    join_planes);
 
 #include "kernels/isa_end.h"

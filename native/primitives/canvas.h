@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/movement.h"
 #include "primitives/step.h"
 
 namespace stoker::primitives {
@@ -18,7 +19,11 @@ class Canvas {
     expect(source.shape == image_.shape && source.dtype == image_.dtype && colors_.dtype == image_.dtype,
            "painting to keep the shape and type");
     expect(x_axis >= 0 && x_axis < image_.ndim && channel_axis < image_.ndim, "axes of the image");
-    copy_elements(image_, source);
+    if (step.streams() && source.is_dense()) {
+      movement_kernels().stream_run(image_.data, source.data, image_.bytes());
+    } else {
+      copy_elements(image_, source);
+    }
 
     ink_ = image_;
     std::fill_n(ink_.strides.begin(), x_axis, 0);

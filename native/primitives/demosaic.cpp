@@ -22,6 +22,7 @@ void demosaic(Step& step, DemosaicRow<T> make_row) {
     const auto row = [&](int64_t y) { return reinterpret_cast<T*>(start + y * output.strides[axis]); };
     for (int64_t y = 0; y < height; ++y) {
       const bool has_red = (y & 1) != blue_row;
+      prefetch(start + (y + 1) * output.strides[axis], std::min<int64_t>(output.strides[axis], 2048));
       make_row(row(y), padded.at(plane, y), {has_red, has_red != bool(blue_column), green}, width);
       if (repeats_edges && width > 2) {
         std::copy_n(row(y) + 3, 3, row(y));

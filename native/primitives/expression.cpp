@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/movement.h"
 #include "primitives/step.h"
 
 namespace stoker::primitives {
@@ -176,7 +177,9 @@ STOKER_PRIMITIVE(expression) {
   registers.reserve(register_count);
   for (int i = 0; i < step.input_count(); ++i)
     registers.push_back(operand(step, broadcast(step.input(i), output), tile));
-  registers.push_back({Register::whole, nullptr, output.data, item_size(output.dtype)});
+  const bool streams = step.streams();
+  const int64_t item = item_size(output.dtype);
+  registers.push_back({streams ? Register::temporary : Register::whole, nullptr, output.data, item});
   registers.resize(register_count);
   Passes passes(instructions, registers);
   allocate(step, registers, passes, tile, widest_item);
@@ -193,6 +196,8 @@ STOKER_PRIMITIVE(expression) {
         throw SampleError("an integer was divided by zero");
       }
     }
+    if (streams)
+      movement_kernels().stream_run(output.data + start * item, registers[step.input_count()].tile, count * item);
   }
 }
 

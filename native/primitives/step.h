@@ -1,6 +1,7 @@
 // What a primitive sees while it processes one sample.
 #pragma once
 
+#include <atomic>
 #include <cmath>
 #include <span>
 #include <string>
@@ -68,6 +69,10 @@ class Step {
         result_(result),
         pool_(pool) {}
 
+  ~Step() {
+    if (streams()) std::atomic_thread_fence(std::memory_order_seq_cst);
+  }
+
   int input_count() const { return int(inputs_.size()); }
   const View& input(int index = 0) const { return tensors_[inputs_[index]].view; }
 
@@ -83,6 +88,8 @@ class Step {
   // The result's type and shape, which is never empty. A primitive either fills output(), or calls alias().
   const View& expected() const { return result_.view; }
   const View& output();
+  // Whether the result goes into the batch, and is too large to stay in cache: then it is best written by stream_run.
+  bool streams() const { return is_kept_ && result_.view.bytes() >= int64_t{4} << 20; }
   // Makes the result a view of an input, of scratch memory or of something that outlives the batch.
   void alias(const View& view, Buffer memory = {}) { result_ = {view, std::move(memory)}; }
   const Buffer& input_memory(int index = 0) const { return tensors_[inputs_[index]].memory; }
@@ -107,6 +114,7 @@ class Step {
   size_t next_parameter_ = 0;
   int64_t row_;
   Tensor& result_;
+  const bool is_kept_ = result_.view.data;
   BufferPool& pool_;
   std::vector<Buffer> scratch_;
 };

@@ -29,6 +29,10 @@ int main() {
       std::copy(source.begin(), source.end(), &expected[start]);
       kernels.copy_long_run(&target[start], source.data(), bytes, 4096, -4096);
       failures += target != expected;
+      std::fill(target.begin(), target.end(), 0);
+      kernels.stream_run(&target[start], source.data(), start);
+      kernels.stream_run(&target[2 * start], &source[start], bytes - start);
+      failures += target != expected;
     }
     std::printf("movement on %s: %d differences\n", set->name, failures);
   }
