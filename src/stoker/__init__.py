@@ -1,4 +1,7 @@
-"""Fast loading and augmentation of training data. It runs code written for NVIDIA DALI with the imports changed."""
+"""Fast loading and augmentation of training data. It runs code written for NVIDIA DALI or for torchvision."""
+
+import importlib as _importlib
+import typing as _typing
 
 from stoker import (
     backend,
@@ -19,6 +22,22 @@ from stoker._native_operators import get_include, native_operator
 from stoker._user_code.context import sample_rng
 from stoker.data_node import newaxis
 from stoker.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
+
+if _typing.TYPE_CHECKING:
+    from stoker import datasets as datasets
+    from stoker import transforms as transforms
+    from stoker import tv_tensors as tv_tensors
+    from stoker._loading.loader import DataLoader as DataLoader
+else:
+
+    def __getattr__(name):
+        """What needs torch is imported when it is first used."""
+        if name == "DataLoader":
+            return _importlib.import_module("stoker._loading.loader").DataLoader
+        if name in ("datasets", "transforms", "tv_tensors"):
+            return _importlib.import_module(f"stoker.{name}")
+        raise AttributeError(f"module 'stoker' has no attribute {name!r}")
+
 
 __version__ = "0.1.0"
 

@@ -27,5 +27,9 @@ class UnreadableImageError(DataError, OSError):
         return type(self), (self.source, self.cause)
 
 
+class UnfitSampleError(DataError, ValueError):
+    """What a data set raises for a sample that its transform cannot take. torchvision raises `ValueError`."""
+
+
 class BadSampleError(Exception):
     """Raised by code that sees a sample's bytes but not its name. The runtime turns it into a `DataError`."""

@@ -108,11 +108,12 @@ class Sharding:
             offset, rows = offset + count, rows - count
         return parts[0] if len(parts) == 1 else Picks(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def substitutes(self, seed: int, epochs: Array, positions: Array, attempts: Array) -> Array:
-        """Samples to take the place of bad ones. A slot tries every sample once before it tries any again."""
-        keys = (
-            _native.derive_key(_native.derive_key(seed, epoch), position)
-            for epoch, position in zip(epochs.tolist(), positions.tolist(), strict=True)
-        )
-        turns = (attempts % self.size)[:, None]
-        return np.concatenate([permuted(key, turn, self.size) for key, turn in zip(keys, turns, strict=True)])
+
+def substitutes_among(count: int, seed: int, epochs: Array, positions: Array, attempts: Array) -> Array:
+    """Samples to take the place of bad ones. A slot tries every sample once before it tries any again."""
+    keys = (
+        _native.derive_key(_native.derive_key(seed, epoch), position)
+        for epoch, position in zip(epochs.tolist(), positions.tolist(), strict=True)
+    )
+    turns = (attempts % count)[:, None]
+    return np.concatenate([permuted(key, turn, count) for key, turn in zip(keys, turns, strict=True)])

@@ -9,6 +9,7 @@ import numpy as np
 from stoker._core.batch import Array, Batch
 from stoker._core.errors import DataError
 from stoker._graph.nodes import Node, Port
+from stoker._io.sampling import Picks, substitutes_among
 from stoker._runtime.crew import Assignment, Received
 from stoker._runtime.provenance import Provenance
 from stoker._runtime.steps import Attempt, ReaderStep, Step
@@ -17,6 +18,13 @@ from stoker._runtime.steps import Attempt, ReaderStep, Step
 # given up by bad luck. That is when about 95% of the samples are bad.
 _FAILURES_A_ROW = 20
 _SPARE_FAILURES = 100
+
+
+def give_up_if_hopeless(skipped: Sequence[DataError], rows: int) -> None:
+    """`skipped` has all the failures of one batch so far."""
+    if (count := len(skipped)) >= _FAILURES_A_ROW * rows + _SPARE_FAILURES:
+        verdict = f'on_error="skip" gave up, since nearly every sample is bad ({count} tries failed in one batch)'
+        raise DataError(skipped[-1].source, f"{skipped[-1].cause}. {verdict}")
 
 
 @dataclass(frozen=True)
@@ -65,7 +73,11 @@ class Evaluation:
         ticket = assignment.ticket
         if self._received:
             ticket = ticket._replace(rows=self._rows(ticket.rows))
-        picks = {node: reader.pick(ticket) for node, reader in self._readers.items()}
+        if ticket.samples is None:
+            picks = {node: reader.pick(ticket) for node, reader in self._readers.items()}
+        else:
+            chosen = Picks(np.full(ticket.rows, ticket.epoch), ticket.offset + np.arange(ticket.rows), ticket.samples)
+            picks = dict.fromkeys(self._readers, chosen)
         self._picked = {node: picked.samples for node, picked in picks.items()}
         self._picked.update((node, np.arange(ticket.rows)) for node in self._received)
         if picks:
@@ -122,9 +134,8 @@ class Evaluation:
                 errors[0].add_note(f"In the same batch: {other}")
             raise errors[0]
         self._skipped += errors
-        if errors and (count := len(self._skipped)) >= _FAILURES_A_ROW * self.first.frame.rows + _SPARE_FAILURES:
-            verdict = f'on_error="skip" gave up, since nearly every sample is bad ({count} tries failed in one batch)'
-            raise DataError(errors[0].source, f"{errors[0].cause}. {verdict}")
+        if errors:
+            give_up_if_hopeless(self._skipped, self.first.frame.rows)
         return errors
 
     def _substitutes(self, slots: Array, tries: Array) -> dict[Node, Array]:
@@ -132,10 +143,10 @@ class Evaluation:
         if self._received:
             # Nothing more can be drawn from an external source, so all sources repeat another row of this batch.
             return {node: samples[(slots + 1 + tries) % frame.rows] for node, samples in self._picked.items()}
-        return {
-            node: reader.sharding.substitutes(self._settings.seed, frame.epochs[slots], frame.positions[slots], tries)
-            for node, reader in self._readers.items()
-        }
+        slot = self._settings.seed, frame.epochs[slots], frame.positions[slots], tries
+        if (spares := self.first.assignment.ticket.spares) is not None:
+            return dict.fromkeys(self._readers, spares[substitutes_among(len(spares), *slot)])
+        return {node: substitutes_among(reader.sharding.size, *slot) for node, reader in self._readers.items()}
 
     def settle(self) -> None:
         """Raises for the rows that have failed, or takes other samples through the steps so far in their place."""

@@ -5,7 +5,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, wait
 from functools import partial
 from typing import NamedTuple
 
@@ -144,6 +144,10 @@ class Prefetcher:
         planners = self.crew().planners
         while len(self._pending) < self._depth and (job := self._assign(setup, needed_now and not self._pending)):
             self._pending.append(_Pending(job.ticket, job.place, planners.submit(partial(_make, self.executor, job))))
+
+    def is_ready_within(self, seconds: float) -> bool:
+        """Whether the next batch, if one is in the making, is done by then."""
+        return not self._pending or bool(wait([self._pending[0].future], seconds).done)
 
     def _end_is_next(self) -> bool:
         """Waits for the next batch."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from stoker._core.batch import Array
 from stoker._io.sampling import Sharding
 
 LastBatch = Literal["fill", "drop", "partial"]
@@ -16,6 +17,7 @@ class Ticket(NamedTuple):
     Attributes:
         offset: How many samples come before it, for whatever does not follow the epochs.
         leader: The sharding whose epochs are followed, if any. `slot` is then where in `epoch` the batch starts.
+        samples: Those to read, if a sampler has chosen them. Substitutes then come from among `spares`.
     """
 
     rows: int
@@ -23,6 +25,8 @@ class Ticket(NamedTuple):
     epoch: int = 0
     slot: int = 0
     leader: Sharding | None = None
+    samples: Array | None = None
+    spares: Array | None = None
 
 
 class SourcePlace(NamedTuple):

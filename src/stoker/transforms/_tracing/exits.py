@@ -47,6 +47,22 @@ def torch_tensor(array: Array, pixels: Pixels) -> torch.Tensor:
     return tensor.bfloat16() if pixels.dtype is torch.bfloat16 else tensor
 
 
+def user_value(array: Array, pixels: Pixels, like: object) -> Any:
+    """What torchvision would give, from the outgoing tensor of one sample, or of a batched tensor's images."""
+    if pixels.kind is Kind.PIL:
+        return pillow.image_of(array, str(pixels.mode), like)
+    if pixels.kind is Kind.ARRAY:
+        return array[..., 0] if pixels.flat else array
+    return typed_like(torch_tensor(array, pixels), pixels.type, like)
+
+
+def with_own_memory(tensor: Tensor, others: Sequence[Tensor]) -> Tensor:
+    """A result shares none with an input, or with another result."""
+    if not isinstance(tensor.primitive, Load) and tensor not in others:
+        return tensor
+    return Tensor(Copy(tensor, (0,) * tensor.ndim), tensor.dtype, tensor.shape, tensor.layout)
+
+
 class Exits:
     """Collects what a program has to give.
 
@@ -91,20 +107,12 @@ class Exits:
     def _pixels(self, pixels: Any) -> Builder:
         kind, slot, batched = pixels.kind, len(self.tensors), self._batched
         pixels = pixels.arranged(kind in (Kind.PIL, Kind.ARRAY) or (pixels.strided and pixels.interleaved))
-        tensor = outgoing_tensor(pixels)
-        if isinstance(tensor.primitive, Load) or tensor in self.tensors:
-            # Each result has memory of its own.
-            tensor = Tensor(Copy(tensor, (0,) * tensor.ndim), tensor.dtype, tensor.shape, tensor.layout)
-        self.tensors.append(tensor)
+        self.tensors.append(with_own_memory(outgoing_tensor(pixels), self.tensors))
 
         def build(leaves: Sequence[Any], batches: Sequence[Batch], handed: dict[int, Any]) -> Any:
             array, like = batches[slot].array, leaves[pixels.like]
             if array is None:
                 raise ValueError("Compose: with per_sample=True, all images of a batch must end up with one size")
-            if kind is Kind.PIL:
-                return pillow.image_of(array[0], pixels.mode, like)
-            if kind is Kind.ARRAY:
-                return array[0, ..., 0] if pixels.flat else array[0]
-            return typed_like(torch_tensor(array if batched else array[0], pixels), pixels.type, like)
+            return user_value(array if batched else array[0], pixels, like)
 
         return build

@@ -1,9 +1,12 @@
 """Compiles a function of stand-ins, and runs it on a sample on the calling thread."""
 
 import functools
+import itertools
 import os
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -14,7 +17,8 @@ from stoker._compiler.explain import explain
 from stoker._compiler.program import Graph
 from stoker._compiler.rewrites import REWRITES
 from stoker._compiler.schedule import schedule
-from stoker._core.errors import UnreadableImageError
+from stoker._core.batch import Array
+from stoker._core.errors import UnfitSampleError, UnreadableImageError
 from stoker._core.frame import Failure, Frame
 from stoker._graph.columns import Column
 from stoker._graph.scope import Scope
@@ -29,6 +33,8 @@ from stoker.transforms._tracing.trees import flatten, unflatten
 T = TypeVar("T")
 
 _MOST_PROGRAMS = 128
+# Idle buffers age by ticks, and must last while a batch of results is collected.
+_CALLS_A_TICK = 256
 _ZERO = np.zeros(1, np.int64)
 _BATCH_AXES = {Kind.TENSOR: 4, Kind.IMAGE: 4, Kind.VIDEO: 5}
 
@@ -61,6 +67,26 @@ def _workers(threads: int) -> _native.Workers:
 
 os.register_at_fork(after_in_child=_workers.cache_clear)
 _scratch = threading.local()
+_frame_options: ContextVar[dict[str, Any] | None] = ContextVar("frame_options", default=None)
+_calls = itertools.count()
+
+
+@contextmanager
+def frame_options(options: dict[str, Any]) -> Iterator[None]:
+    """Gives a loader's options, such as `max_pixels`, to the programs that its data set runs."""
+    token = _frame_options.set(options)
+    try:
+        yield
+    finally:
+        _frame_options.reset(token)
+
+
+def lone_frame(seed: Array = _ZERO) -> Frame:
+    """For one sample, on the calling thread."""
+    workers = _workers(0)
+    if next(_calls) % _CALLS_A_TICK == 0:
+        workers.tick()
+    return Frame(1, seed, _ZERO, _ZERO, workers, **_frame_options.get() or {})
 
 
 def draw_key(generator: torch.Generator | None = None) -> int:
@@ -121,19 +147,20 @@ class Compiled:
         seed = np.array([draw_key()], np.uint64) if self._random else _ZERO
         lengths = self._batched and {len(untyped(leaves[at])) for at, kind in self._used if kind is not NUMBER}
         if not lengths:
-            return Frame(1, seed, _ZERO, _ZERO, _workers(0))
+            return lone_frame(seed)
         if len(lengths) > 1:
             raise ValueError(f"Compose: with per_sample=True, all inputs need one length, not {sorted(lengths)}")
         rows, threads = lengths.pop(), torch.get_num_threads()
         positions = np.arange(rows) if self._rows == "each" else np.zeros(rows, np.int64)
         parallel = threads > 1 and rows > 1
-        return Frame(rows, seed, _ZERO, positions, _workers(threads * parallel), 0 if parallel else None)
+        (workers := _workers(threads * parallel)).tick()
+        return Frame(rows, seed, _ZERO, positions, workers, 0 if parallel else None)
 
     def _error(self, failure: Failure, leaves: Sequence[Any]) -> Exception:
-        if failure.origin is not self._decoding:
+        path = next((leaf.path for leaf in leaves if isinstance(leaf, ImageFile)), None)
+        if path is None or not failure.blames_data:
             return ValueError(failure.cause)
-        path = next(leaf.path for leaf in leaves if isinstance(leaf, ImageFile))
-        return UnreadableImageError(path, failure.cause)
+        return (UnreadableImageError if failure.origin is self._decoding else UnfitSampleError)(path, failure.cause)
 
     def __call__(self, leaves: Sequence[Any]) -> Any:
         handed: dict[int, Any] = {}
@@ -142,7 +169,6 @@ class Compiled:
         for at, signature in self._used:
             leaf = leaves[at]
             inputs += (np.array([leaf]), None) if signature is NUMBER else contents_of(leaf, signature, self._batched)
-        frame.workers.tick()
         batches = self._runnable(frame, inputs)
         if frame.failures:
             raise self._error(frame.failures[min(frame.failures)], leaves)

@@ -1,0 +1,124 @@
+"""Makes whole batches with the engine: one program a sample, on native threads."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from torch.utils.data import default_collate
+
+from stoker._core.batch import Array, Batch
+from stoker._core.errors import DataError
+from stoker._core.frame import Frame
+from stoker._graph.nodes import Node, RandomKey
+from stoker._graph.primitives import Tensor
+from stoker._graph.tensors import TensorType
+from stoker._io.sampling import Sharding
+from stoker._io.source import Reader
+from stoker._loading.indices import locate
+from stoker._loading.recipe import Recipe
+from stoker._loading.requests import Request
+from stoker._operators.declaration import Operator
+from stoker._runtime.evaluation import Settings
+from stoker._runtime.executor import Executor
+from stoker._runtime.prefetcher import Prefetcher
+from stoker._runtime.schedule import Ticket
+from stoker.transforms._tracing.exits import outgoing_tensor, torch_tensor, user_value, with_own_memory
+from stoker.transforms._tracing.kinds import TENSORS
+from stoker.transforms._tracing.trees import flatten, unflatten
+
+_NUMBER = TensorType(np.dtype(np.int64), (), "")
+
+
+class _DatasetSource:
+    """Gives each row's index, the number of its transform, and what the medium fetches."""
+
+    def __init__(self, dataset: Any, recipe: Recipe) -> None:
+        self._dataset, self._recipe = dataset, recipe
+        self.types = (_NUMBER, _NUMBER, *recipe.medium.types)
+
+    def __len__(self) -> int:
+        return len(self._dataset)
+
+    def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+        places = [locate(self._dataset, index) for index in samples.tolist()]
+        choices = np.array([self._recipe.members[id(member)][0] for member, _ in places])
+        fetched, failures = self._recipe.medium.fetch(frame, places)
+        return [*(Batch.from_array(numbers, private=True) for numbers in (samples.copy(), choices)), *fetched], failures
+
+    def path(self, sample: int) -> str:
+        member, index = locate(self._dataset, sample)
+        return str(member._path(index))
+
+    name = path
+
+
+def _numbers(indices: Sequence[Any]) -> Array:
+    return np.array([operator.index(index) for index in indices], np.int64)
+
+
+def _tickets(requests: Iterator[Request]) -> Iterator[Ticket]:
+    listed, spares = None, None
+    for request in requests:
+        if not request.indices:
+            raise ValueError("DataLoader: the batch sampler gave an empty batch")
+        if request.spares is not listed:
+            listed, spares = request.spares, _numbers(request.spares or ())
+        samples = _numbers(request.indices)
+        yield Ticket(len(samples), request.position, request.epoch, samples=samples, spares=spares)
+
+
+class Engine:
+    """Serves one epoch at a time, and keeps its threads and buffers for the next."""
+
+    def __init__(self, dataset: Any, recipe: Recipe, settings: Settings, depth: int, max_pixels: int) -> None:
+        self.recipe, self.options = recipe, (settings, depth, max_pixels)
+        self._dataset = dataset
+        self._results, self._structure = recipe.rehearsed(_NUMBER)
+        source = _DatasetSource(dataset, recipe)
+
+        def transform(choice: Tensor, *fetched: Tensor) -> list[Tensor]:
+            tensors: list[Tensor] = []
+            for result in recipe.traced(choice, fetched)[0]:
+                tensors.append(with_own_memory(outgoing_tensor(result), tensors))
+            return tensors
+
+        read = Operator("data set", lambda: Reader(source, Sharding(len(source))), hosted=True, is_source=True)
+        reader = Node(read, (), {}, len(source.types))
+        indices, *inputs = reader.ports()
+        node = Node(Operator("DataLoader", transform), tuple(inputs), {}, len(self._results))
+        keys = {reader: RandomKey(None, 0), node: RandomKey(None, 1)}
+        self.executor = Executor([indices, *node.ports()], [], keys, settings)
+        self._prefetcher = Prefetcher(self.executor, iter(()), depth, max_pixels)
+
+    def start(self, requests: Iterator[Request]) -> None:
+        self._prefetcher.restart(_tickets(requests))
+        self._prefetcher.fill(None)
+
+    def stop(self) -> None:
+        self._prefetcher.restart(iter(()))
+
+    def _target(self, index: int) -> Any:
+        member, index = locate(self._dataset, index)
+        target, change = member._target(index), self.recipe.members[id(member)][1]
+        return target if change is None else change(target)
+
+    def _collated(self, batches: Sequence[Batch], targets: list[Any], collate: Callable[[Any], Any]) -> Any:
+        pairs = list(zip(self._results, batches, strict=True))
+        if collate is default_collate and all(result.kind in TENSORS and b.array is not None for result, b in pairs):
+            # Collating the results' numbers shows what becomes of the structure around them.
+            numbers, structure = flatten(default_collate([unflatten(range(len(pairs)), self._structure)]))
+            stacked = [torch_tensor(batch.dense(), result) for result, batch in pairs]
+            return [unflatten([stacked[number] for number in numbers], structure), default_collate(targets)]
+        rows = [[user_value(batch.sample(row), result, None) for result, batch in pairs] for row in range(len(targets))]
+        return collate([(unflatten(row, self._structure), target) for row, target in zip(rows, targets, strict=True)])
+
+    def next(self, collate: Callable[[Any], Any], timeout: float) -> tuple[Any, list[DataError]]:
+        """A batch, and the samples that were skipped for it."""
+        if timeout and not self._prefetcher.is_ready_within(timeout):
+            raise TimeoutError
+        result = self._prefetcher.next(None)
+        self._prefetcher.fill(None)
+        indices, *batches = result.batches
+        targets = [self._target(index) for index in indices.dense().tolist()]
+        return self._collated(batches, targets, collate), result.skipped

@@ -1,0 +1,194 @@
+"""The DataLoader: chooses how batches are made, and keeps what outlasts an epoch."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+import torch
+import torch.utils.data
+from torch.utils.data import IterableDataset, default_collate
+
+from stoker._building import blaming, warn_user
+from stoker._core.errors import DataError
+from stoker._core.frame import DEFAULT_MAX_PIXELS
+from stoker._loading.engine import Engine
+from stoker._loading.epoch import Epoch, Place
+from stoker._loading.indices import members
+from stoker._loading.recipe import describe_transform, recipe_of
+from stoker._loading.state import State, generators_of, identity_of, samplers_of, set_states, states_of
+from stoker._loading.workers import Workers
+from stoker._runtime.evaluation import Settings
+from stoker._runtime.threads import usable_cores
+from stoker.pipeline import _options as options
+from stoker.transforms._tracing.traced import NotFusable
+
+T = TypeVar("T", covariant=True)
+
+_DEPTH = 2
+
+
+class DataLoader(torch.utils.data.DataLoader[T]):
+    """torch's `DataLoader`, with its arguments and attributes.
+
+    With stoker's data sets and transforms, also under `Subset` and `ConcatDataset`, each sample is one native program,
+    on `num_workers` threads, or on all cores for 0. Other code runs where torch would run it. `explain` tells which.
+
+    Args:
+        on_error: "raise" gives a `DataError` for a batch with a bad sample, and the next call goes on with the next
+            batch. "skip" fills the slot with another of the sampler's samples, warns, and lists the file in `skipped`.
+            An `OSError` from a data set of your own counts as a bad sample too.
+        max_pixels: A larger image is a bad sample, and is refused before memory is allocated for it.
+    """
+
+    __module__ = "stoker"
+
+    def __init__(
+        self,
+        dataset: torch.utils.data.Dataset[T],
+        batch_size: int | None = 1,
+        shuffle: bool | None = None,
+        sampler: Iterable[Any] | None = None,
+        batch_sampler: Iterable[list[Any]] | None = None,
+        num_workers: int = 0,
+        collate_fn: Callable[[list[Any]], Any] | None = None,
+        pin_memory: bool = False,
+        drop_last: bool = False,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], None] | None = None,
+        multiprocessing_context: Any = None,
+        generator: torch.Generator | None = None,
+        *,
+        prefetch_factor: int | None = None,
+        persistent_workers: bool = False,
+        pin_memory_device: str = "",
+        in_order: bool = True,
+        on_error: options.OnError = "raise",
+        max_pixels: int = DEFAULT_MAX_PIXELS,
+    ) -> None:
+        super().__init__(
+            *(dataset, batch_size, shuffle, sampler, batch_sampler, num_workers, collate_fn, pin_memory, drop_last),
+            *(timeout, worker_init_fn, multiprocessing_context, generator),
+            prefetch_factor=prefetch_factor,
+            persistent_workers=persistent_workers,
+            pin_memory_device=pin_memory_device,
+            in_order=in_order,
+        )
+        with blaming("DataLoader"):
+            self.on_error: options.OnError = options.checked("on_error", on_error, options.OnError) or "raise"
+            self.max_pixels: int = options.checked("max_pixels", max_pixels, options.Count) or DEFAULT_MAX_PIXELS
+            if self.on_error == "skip" and isinstance(dataset, IterableDataset):
+                raise ValueError(
+                    'on_error="skip" needs indices to choose a substitute, and an IterableDataset has none'
+                )
+        self._skipped: dict[str, None] = {}
+        self._idle: Engine | Workers | None = None
+        self._place: Place | None = None
+        self._restored: State | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_idle": None, "_place": None, "_iterator": None}
+
+    @property
+    def skipped(self) -> list[str]:
+        """The files that `on_error="skip"` has replaced so far, each once."""
+        return list(self._skipped)
+
+    def _engine(self) -> Engine:
+        """Raises `NotFusable` if the data set has to be called for each sample."""
+        if isinstance(self.dataset, IterableDataset):
+            raise NotFusable("the data set is an IterableDataset")
+        recipe = recipe_of(self.dataset)
+        if self.batch_sampler is None:
+            raise NotFusable("batch_size is None")
+        users_code = {
+            "collate_fn": self.collate_fn is not default_collate,
+            "target_transform": any(change is not None for _, change in recipe.members.values()),
+            "worker_init_fn": self.worker_init_fn is not None,
+        }
+        for name, given in users_code.items():
+            if given and self.num_workers:
+                raise NotFusable(f"{name} is the user's code, which gets a process of its own")
+        threads = self.num_workers or usable_cores()
+        settings = Settings(self.batch_size or 1, 0, threads, 1, True, self.on_error)
+        wanted, idle = (settings, max(_DEPTH, self.prefetch_factor or 0), self.max_pixels), self._idle
+        if isinstance(idle, Engine) and idle.options == wanted and idle.recipe.still_is(recipe):
+            return idle
+        return Engine(self.dataset, recipe, *wanted)
+
+    def _from_engine(self, engine: Engine) -> tuple[Any, list[DataError]]:
+        try:
+            batch, skipped = engine.next(self.collate_fn, self.timeout)
+        except TimeoutError:
+            raise RuntimeError(f"DataLoader timed out after {self.timeout} seconds") from None
+        if self.pin_memory and torch.cuda.is_available():
+            batch = torch.utils.data._utils.pin_memory.pin_memory(batch)
+        return batch, skipped
+
+    def _delivered(self, take: Callable[[], tuple[Any, list[DataError]]]) -> Any:
+        batch, skipped = take()
+        for error in skipped:
+            if error.source not in self._skipped:
+                self._skipped[error.source] = None
+                warn_user(f"Skipped {error}")
+        return batch
+
+    def _retire(self, maker: Engine | Workers) -> None:
+        maker.stop()
+        self._idle = maker
+
+    def _ended(self, place: Place) -> None:
+        if self._place is place:
+            self._place = None
+
+    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+        if isinstance(self.dataset, IterableDataset):
+            return super().__iter__()
+        maker: Engine | Workers
+        try:
+            maker = self._engine()
+        except NotFusable:
+            stays = self.persistent_workers and isinstance(self._idle, Workers)
+            maker = self._idle if stays and self._idle else Workers(self, {"max_pixels": self.max_pixels})
+        restored, self._restored, self._idle = self._restored, None, None
+        self._place = place = Place(self, restored)
+        if isinstance(maker, Engine):
+            maker.start(place.requests())
+            take: Callable[[], Any] = partial(self._from_engine, maker)
+        else:
+            maker.start(place.requests(), place.key)
+            take = maker.next
+        return Epoch(self, place, partial(self._delivered, take), partial(self._retire, maker))
+
+    def explain(self) -> str:
+        """Which parts are compiled, which are not, and why, as text to read. Its form may change."""
+        try:
+            engine = self._engine()
+        except NotFusable as reason:
+            where = f"in {self.num_workers} worker process(es)" if self.num_workers else "on the caller's thread"
+            lines = [f"The data set is called for each sample, {where}, because {reason}."]
+            for member in {id(member): member for member in members(self.dataset)}.values():
+                lines += [f"{type(member).__name__}:", *(f"  {line}" for line in describe_transform(member))]
+            return "\n".join(lines)
+        threads = engine.executor.settings.threads
+        return f"Everything is compiled, and runs on {threads} thread(s).\n{engine.executor.explain()}"
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last batch that was delivered, as a few kilobytes of plain values."""
+        state = self._restored or State({}, states_of(generators_of(self)))
+        if self._place is not None and self._restored is None:
+            if not self.in_order and self.num_workers:
+                raise RuntimeError("DataLoader: with in_order=False, there is no state in the middle of an epoch")
+            state = replace(self._place.state, generators=state.generators)
+        return replace(state, identity=identity_of(self)).as_dict()
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """The next loop goes on from that place. This sets the generators that the loader and its sampler draw from,
+        which by default is torch's own, and the sampler's epoch."""
+        state = State.checked(state_dict, self)
+        if isinstance(self.dataset, IterableDataset):
+            warn_user("DataLoader: an IterableDataset has no indices to go on from, so it starts at its beginning")
+        set_states(generators_of(self), state.generators)
+        for sampler in samplers_of(self) if state.sampler_epoch is not None else ():
+            getattr(sampler, "set_epoch", lambda epoch: None)(state.sampler_epoch)
+        self._restored, self._place = None if isinstance(self.dataset, IterableDataset) else state, None

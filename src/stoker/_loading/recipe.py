@@ -1,0 +1,110 @@
+"""Whether, and how, the engine can make a data set's samples by itself."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from stoker._graph.columns import Column
+from stoker._graph.primitives import Tensor
+from stoker._graph.scope import Scope
+from stoker._graph.tensors import TensorType, loaded, number_in
+from stoker._loading.indices import members
+from stoker.datasets._files import Medium
+from stoker.datasets._vision import StandardTransform, VisionDataset
+from stoker.transforms._tracing.branches import one_of
+from stoker.transforms._tracing.chains import Fusable, apply, name_of, obstacle, snapshot_of, steps_of
+from stoker.transforms._tracing.kinds import Kind
+from stoker.transforms._tracing.trace import Trace
+from stoker.transforms._tracing.traced import NotFusable, Pixels
+from stoker.transforms._tracing.trees import flatten
+
+# Each is a branch of one program.
+_MOST_TRANSFORMS = 16
+
+
+def separate_transforms(dataset: Any) -> StandardTransform | str:
+    if isinstance(dataset, VisionDataset):
+        return dataset._separate_transforms()
+    return f"{type(dataset).__name__}.__getitem__ is not stoker's"
+
+
+def deep_obstacle(step: Any) -> str | None:
+    if reason := obstacle(step):
+        return reason
+    inner = ((part, deep_obstacle(part)) for part in step._parts())
+    return next((f"{name_of(part)} is inside it, and {reason}" for part, reason in inner if reason), None)
+
+
+@dataclass
+class Recipe:
+    """A data set whose members have one medium, and transforms that are all ours.
+
+    Attributes:
+        transforms: The different ones among the members.
+        members: By each member's id: the number of its transform, and its `target_transform`.
+    """
+
+    medium: Medium
+    transforms: list[Any]
+    members: dict[int, tuple[int, Any]]
+
+    def __post_init__(self) -> None:
+        self._snapshot = snapshot_of(*self.transforms)
+
+    def still_is(self, other: "Recipe") -> bool:
+        return self == other and self._snapshot.holds()
+
+    def traced(self, choice: Tensor, fetched: Sequence[Tensor]) -> tuple[list[Pixels], Any]:
+        """The results as they leave the program, and the structure around them."""
+        with Trace().entered() as trace:
+            with trace.named("decoding"):
+                sample = self.medium.stand_in(*fetched)
+                number = number_in(choice, "the transform") if len(self.transforms) > 1 else 0
+            options = [partial(apply, step, sample) if step is not None else lambda: sample for step in self.transforms]
+            leaves, structure = flatten(one_of(number, options))
+            return [leaf.arranged(leaf.kind in Kind.PIL | Kind.ARRAY) for leaf in leaves], structure
+
+    def rehearsed(self, choice: TensorType) -> tuple[list[Pixels], Any]:
+        """Tells what the results are like, before there is a graph."""
+        with Scope(share_tensors=False).entered():
+            first, *fetched = (loaded(Column(None), kind) for kind in (choice, *self.medium.types))
+            return self.traced(first, fetched)
+
+
+def recipe_of(dataset: Any) -> Recipe:
+    """Raises `NotFusable` if there is none."""
+    transforms: list[Any] = []
+    numbered, media = {}, []
+    for member in members(dataset):
+        if isinstance(separate := separate_transforms(member), str):
+            raise NotFusable(separate)
+        for step in steps_of([] if separate.transform is None else [separate.transform]):
+            if reason := deep_obstacle(step):
+                raise NotFusable(f"the transform has {name_of(step)}: {reason}")
+        if not any(separate.transform is known for known in transforms):
+            transforms.append(separate.transform)
+        numbered[id(member)] = transforms.index(separate.transform), separate.target_transform
+        media.append(member._medium)
+    if any(medium != media[0] for medium in media):
+        raise NotFusable("the data set joins parts that are read in different ways")
+    if len(transforms) > _MOST_TRANSFORMS:
+        raise NotFusable(f"the data set joins parts with more than {_MOST_TRANSFORMS} transforms")
+    return Recipe(media[0], transforms, numbered)
+
+
+def describe_transform(member: Any) -> Iterator[str]:
+    """For a data set whose `__getitem__` is called: which steps it runs as programs."""
+    transform = getattr(member, "transform", None) or getattr(member, "transforms", None)
+    separate = separate_transforms(member)
+    fused = ["decoding"] if not isinstance(separate, str) else []
+    for step in steps_of([transform] if callable(transform) else []):
+        if reason := deep_obstacle(step):
+            yield from [f"compiled: {', '.join(fused)}"] if fused else []
+            yield f"not compiled: {name_of(step)}, because {reason}"
+            if not isinstance(step, Fusable):
+                yield "  (each of stoker's transforms that it calls is compiled by itself)"
+            fused = []
+        else:
+            fused.append(name_of(step))
+    yield from [f"compiled: {', '.join(fused)}"] if fused else []

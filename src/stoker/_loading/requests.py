@@ -1,0 +1,57 @@
+"""An epoch's batches as requests: the sampler's indices, and all that their random numbers depend on."""
+
+import zlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+# Substitutes come from among at least this many of the sampler's own indices, so that none is held-out data.
+_FEWEST_SPARES = 1024
+
+
+class Request(NamedTuple):
+    """One batch.
+
+    Attributes:
+        epoch: With `position`, which counts up from there for each sample, it holds the bits of the epoch's key.
+        spares: The indices that may stand in for bad samples.
+        digest: Of all the epoch's indices so far, these included.
+    """
+
+    indices: list[Any]
+    epoch: int
+    position: int
+    spares: list[Any] | None
+    digest: int
+
+
+def _digest(indices: list[Any], so_far: int) -> int:
+    try:
+        return zlib.crc32(np.array(indices, np.int64).tobytes(), so_far)
+    except (TypeError, ValueError, OverflowError):
+        return zlib.crc32(repr([index for index in indices if isinstance(index, str | bytes)]).encode(), so_far)
+
+
+def _windows(batches: Iterator[list[Any]], least: int) -> Iterator[list[list[Any]]]:
+    window, count = [], 0
+    for batch in batches:
+        window.append(batch)
+        if (count := count + len(batch)) >= least:
+            yield window
+            window, count = [], 0
+    yield window
+
+
+def requests(sampled: Iterator[Any], batched: bool, key: int, with_spares: bool) -> Iterator[Request]:
+    """`sampled` gives lists of indices if `batched`, or else single ones."""
+    position, epoch = divmod(key, 2**32)
+    position, digest, earlier = position << 32, 0, list[Any]()
+    batches = (list(item) if batched else [item] for item in sampled)
+    for window in _windows(batches, _FEWEST_SPARES * with_spares):
+        own = [index for batch in window for index in batch] if with_spares else []
+        spares, earlier = earlier + own, own
+        for indices in window:
+            digest = _digest(indices, digest)
+            yield Request(indices, epoch, position, spares or None, digest)
+            position += len(indices)

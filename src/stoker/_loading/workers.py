@@ -1,0 +1,160 @@
+"""Makes batches by calling the data set, in torch's worker processes or on the caller's thread."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import PIL.Image
+import torch
+from torch.utils.data import get_worker_info
+
+from stoker import _native
+from stoker._core.errors import DataError
+from stoker._io.sampling import substitutes_among
+from stoker._loading.indices import members, path_of
+from stoker._loading.requests import Request
+from stoker._runtime.evaluation import give_up_if_hopeless
+from stoker._user_code.calls import Raised, call_each
+from stoker._user_code.context import Identity
+from stoker.transforms._tracing.programs import frame_options
+
+# What is a fault of the data, and not of the code that reads it.
+_BAD_DATA = (DataError, OSError, PIL.Image.DecompressionBombError)
+_SAMPLE, _COLLATION = 0, 1
+
+
+class Delivery(NamedTuple):
+    """`error` travels as a value, since torch would rebuild it from its message alone."""
+
+    batch: Any
+    skipped: list[DataError]
+    error: DataError | None = None
+
+
+@dataclass
+class Batches:
+    """A data set whose indices are requests. Each sample has random numbers of its own, whoever makes it."""
+
+    dataset: Any
+    collate: Callable[[Any], Any]
+    batched: bool
+    options: dict[str, Any]
+
+    def _call(self, request: Request, row: int, purpose: int, function: Callable[[Any], Any], argument: Any) -> Any:
+        identity = Identity(0, purpose, request.epoch, request.position + row)
+        torch.default_generator.manual_seed(_native.derive_key(2 * request.epoch + purpose, identity.position))
+        (outcome,) = call_each(function, [(identity, (argument,))])
+        if isinstance(outcome, Raised):
+            raise outcome.error
+        return outcome
+
+    def _as_data_error(self, error: Exception, index: Any) -> DataError:
+        if isinstance(error, DataError):
+            return error
+        source = getattr(error, "filename", None) or path_of(self.dataset, index) or f"sample {index!r}"
+        return DataError(str(source), f"{type(error).__name__}: {error}")
+
+    def _first_good(self, request: Request, row: int, load: Callable[[Any], Any], skipped: list[DataError]) -> Any:
+        """The index of the row's sample or of its substitute, and that sample."""
+        index, tries = request.indices[row], 0
+        while True:
+            try:
+                return index, self._call(request, row, _SAMPLE, load, index)
+            except _BAD_DATA as error:
+                if request.spares is None:
+                    raise
+                skipped.append(self._as_data_error(error, index))
+            give_up_if_hopeless(skipped, len(request.indices))
+            slot = [np.array([number]) for number in (request.epoch, request.position + row, tries)]
+            index, tries = request.spares[substitutes_among(len(request.spares), 0, *slot)[0]], tries + 1
+
+    def _samples(self, request: Request, skipped: list[DataError]) -> Any:
+        rows, dataset = range(len(request.indices)), self.dataset
+        if not self.batched or not any(getattr(member, "__getitems__", None) for member in members(dataset)):
+            return [self._first_good(request, row, dataset.__getitem__, skipped)[1] for row in rows]
+        load_all = getattr(dataset, "__getitems__", None) or partial(_each, dataset)
+        try:
+            return self._call(request, 0, _SAMPLE, load_all, request.indices)
+        except _BAD_DATA:
+            if request.spares is None:
+                raise
+        good = [self._first_good(request, row, lambda index: load_all([index]), skipped)[0] for row in rows]
+        return self._call(request, 0, _SAMPLE, load_all, good)
+
+    def __getitem__(self, request: Request) -> Delivery:
+        skipped: list[DataError] = []
+        with _generator_kept(), frame_options(self.options):
+            try:
+                samples = self._samples(request, skipped)
+            except DataError as error:
+                return Delivery(None, [], error.with_traceback(None))
+            batch = self._call(request, 0, _COLLATION, self.collate, samples if self.batched else samples[0])
+        return Delivery(batch, skipped)
+
+
+def _each(dataset: Any, indices: list[Any]) -> list[Any]:
+    return [dataset[index] for index in indices]
+
+
+@contextmanager
+def _generator_kept() -> Iterator[None]:
+    state = torch.default_generator.get_state()
+    try:
+        yield
+    finally:
+        torch.default_generator.set_state(state)
+
+
+def _as_it_is(delivery: Delivery) -> Delivery:
+    return delivery
+
+
+def _start_worker(users_function: Callable[[int], None] | None, number: int) -> None:
+    info: Any = get_worker_info()
+    object.__setattr__(info, "dataset", info.dataset.dataset)
+    if users_function is not None:
+        users_function(number)
+
+
+class _Feed:
+    """A sampler that gives the current epoch's requests."""
+
+    requests: Iterator[Request] = iter(())
+
+    def __iter__(self) -> Iterator[Request]:
+        return self.requests
+
+
+class Workers:
+    """Serves one epoch at a time. With `persistent_workers`, the processes stay for the next."""
+
+    def __init__(self, loader: Any, options: dict[str, Any]) -> None:
+        self._feed, self._generator = _Feed(), torch.Generator()
+        shared = "num_workers timeout multiprocessing_context prefetch_factor persistent_workers in_order pin_memory"
+        self._loader = torch.utils.data.DataLoader(
+            Batches(loader.dataset, loader.collate_fn, loader.batch_sampler is not None, options),  # type: ignore[arg-type]
+            batch_size=None,
+            sampler=self._feed,
+            collate_fn=_as_it_is,  # type: ignore[arg-type]
+            worker_init_fn=partial(_start_worker, loader.worker_init_fn),
+            generator=self._generator,
+            **{name: getattr(loader, name) for name in shared.split() if hasattr(loader, name)},
+        )
+        self._deliveries: Iterator[Delivery] = iter(())
+
+    def start(self, requests: Iterator[Request], key: int) -> None:
+        self._feed.requests = requests
+        self._generator.manual_seed(key)
+        self._deliveries = iter(self._loader)
+
+    def stop(self) -> None:
+        self._deliveries, self._feed.requests = iter(()), iter(())
+
+    def next(self) -> tuple[Any, list[DataError]]:
+        batch, skipped, error = next(self._deliveries)
+        if error is not None:
+            raise error
+        return batch, skipped

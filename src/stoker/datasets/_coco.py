@@ -1,0 +1,91 @@
+"""COCO's images with their annotations, as pycocotools reads them."""
+
+import operator
+import os
+from typing import Any
+
+from stoker.datasets._files import image_file, transformed
+from stoker.datasets._vision import Function, StandardTransform, VisionDataset, overridden
+from stoker.datasets.folder import pil_loader
+
+
+def with_target(transforms: Function | None, image: Any, target: Any) -> tuple[Any, Any]:
+    separate = type(transforms) is StandardTransform
+    image, target = transforms(image, target) if transforms and separate else transformed(transforms, image, target)
+    return image, target
+
+
+class CocoDetection(VisionDataset):
+    """Images, each with the list of its annotations. It needs pycocotools.
+
+    Args:
+        root: The folder of the images.
+        annFile: The JSON file.
+    """
+
+    __module__ = "stoker.datasets"
+
+    def __init__(
+        self,
+        root: str | os.PathLike[str],
+        annFile: str | os.PathLike[str],
+        transform: Function | None = None,
+        target_transform: Function | None = None,
+        transforms: Function | None = None,
+    ) -> None:
+        super().__init__(root, transforms, transform, target_transform)
+        try:
+            from pycocotools.coco import COCO
+        except ImportError as error:
+            raise ImportError(f"{type(self).__name__} needs pycocotools: pip install pycocotools") from error
+        try:
+            self.coco = COCO(annFile)
+        except (ValueError, KeyError, AssertionError, TypeError) as error:
+            raise ValueError(f"annFile {os.fspath(annFile)!r} is no COCO annotation file: {error!r}") from error
+        self.ids = sorted(self.coco.imgs)
+
+    def _file_of(self, id: int) -> str:
+        return os.path.join(self.root, self.coco.imgs[id]["file_name"])
+
+    def _load_image(self, id: int) -> Any:
+        return pil_loader(self._file_of(id))
+
+    def _load_target(self, id: int) -> list[Any]:
+        annotations: list[Any] = self.coco.loadAnns(self.coco.getAnnIds([id]))
+        return annotations
+
+    def _separate_transforms(self) -> StandardTransform | str:
+        own = CocoCaptions if isinstance(self, CocoCaptions) else CocoDetection
+        if reason := overridden(self, own, "__getitem__", "__getitems__", "_load_image", "_load_target"):
+            return reason
+        if self.transforms is None or type(self.transforms) is StandardTransform:
+            return self.transforms or StandardTransform()
+        return "the data set's transforms take each sample's annotations"
+
+    def _path(self, index: int) -> str:
+        return self._file_of(self.ids[index])
+
+    def _target(self, index: int) -> Any:
+        return self._load_target(self.ids[index])
+
+    def _image(self, index: int) -> Any:
+        replaced = overridden(self, CocoDetection, "_load_image")
+        return self._load_image(self.ids[index]) if replaced else image_file(self._path(index))
+
+    def __getitem__(self, index: int) -> tuple[Any, Any]:
+        if not hasattr(index, "__index__"):
+            raise ValueError(f"{type(self).__name__}: an index must be an integer, not {type(index).__name__}")
+        index = operator.index(index)
+        return with_target(self.transforms, self._image(index), self._target(index))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+class CocoCaptions(CocoDetection):
+    """Images, each with the list of its captions."""
+
+    __module__ = "stoker.datasets"
+
+    def _load_target(self, id: int) -> list[str]:
+        return [annotation["caption"] for annotation in super()._load_target(id)]

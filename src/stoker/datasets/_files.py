@@ -1,0 +1,67 @@
+"""Image files, for one sample in Python and for a batch in the engine."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from stoker._core.batch import Batch
+from stoker._core.errors import UnreadableImageError
+from stoker._core.frame import Frame
+from stoker._graph.primitives import Tensor
+from stoker._graph.tensors import TensorType
+from stoker._io.file_index import index_files
+from stoker._io.file_source import FileSource
+from stoker.transforms._tracing.chains import image_files_decoded, obstacle
+from stoker.transforms._tracing.entries import decoded_file
+from stoker.transforms._tracing.kinds import ImageFile
+from stoker.transforms._tracing.programs import lone_frame
+from stoker.transforms._tracing.traced import Traced
+
+
+class Medium(Protocol):
+    """How the engine reads a kind of data set. Data sets with equal media can share a batch."""
+
+    @property
+    def types(self) -> tuple[TensorType, ...]: ...
+
+    def fetch(self, frame: Frame, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
+        """As a source's, for a data set and an index in each row."""
+
+    def stand_in(self, *fetched: Tensor) -> Traced:
+        """What the data set's transform gets."""
+
+
+def _read(frame: Frame, paths: Sequence[str]) -> tuple[Batch, dict[int, str]]:
+    (contents, _), failures = FileSource(index_files(paths, None, None)).fetch(frame, np.arange(len(paths)))
+    return contents, failures
+
+
+class _ImageFiles:
+    types = FileSource.types[:1]
+
+    def fetch(self, frame: Frame, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
+        contents, failures = _read(frame, [dataset._path(index) for dataset, index in samples])
+        return [contents], failures
+
+    def stand_in(self, *fetched: Tensor) -> Traced:
+        return decoded_file(*fetched)
+
+
+IMAGE_FILES: Medium = _ImageFiles()
+
+
+def image_file(path: str | os.PathLike[str]) -> ImageFile:
+    contents, failures = _read(lone_frame(), [name := os.fspath(path)])
+    if failures:
+        raise UnreadableImageError(name, failures[0])
+    return ImageFile(name, contents.sample(0))
+
+
+def transformed(transform: Callable[..., Any] | None, *sample: Any) -> Any:
+    """Only our own transforms see an `ImageFile`. Others get the PIL image that it stands for."""
+    if transform is not None and obstacle(transform) is None:
+        return transform(*sample)
+    sample = tuple(map(image_files_decoded, sample[:1])) + sample[1:]
+    return transform(*sample) if transform is not None else sample if len(sample) > 1 else sample[0]
