@@ -47,6 +47,7 @@ require_package "python$python_version-dev" test -f "$("$python" -c \
 
 # All checkouts share the dependencies, so stoker itself is never installed among them.
 dependencies=$(realpath -m "${STOKER_TEST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/stoker}/python$python_version")
+minio=${dependencies%/*}/minio
 mkdir -p "$dependencies"
 unset PYTHONPATH
 # The checks compile the same sources several times, and from fresh clones.
@@ -67,8 +68,16 @@ print(*sum(groups, []), sep="\n")')
     "$dependencies/bin/python" -m pip install --quiet --requirement "$dependencies/wanted.txt"
     mv "$dependencies/wanted.txt" "$dependencies/installed.txt"
   fi
+  # The S3 server that the readers are tested against. Debian has none that runs without a cluster.
+  if ! command -v minio >/dev/null && [ ! -x "$minio/bin/minio" ]; then
+    installer=$(command -v micromamba mamba conda | head -n 1) || true
+    rm -rf "$minio"
+    { [ -n "$installer" ] &&
+      "$installer" create --yes --quiet --prefix "$minio" --override-channels --channel conda-forge minio-server; } ||
+      echo "warning: the S3 tests need minio on the PATH, or micromamba to install it from conda-forge" >&2
+  fi
 ) 9>"$dependencies.lock"
-export PATH=$dependencies/bin:$PATH
+export PATH=$dependencies/bin:$PATH:$minio/bin
 
 # Builds this checkout into build/NAME/venv, a small environment that borrows the dependencies, and activates that.
 # The other arguments go to pip. The compiler's output is kept, so only what has changed is compiled again.

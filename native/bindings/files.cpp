@@ -3,6 +3,7 @@
 #include "bindings/files.h"
 
 #include "bindings/arrays.h"
+#include "bindings/fetched.h"
 
 namespace stoker::bindings {
 namespace {
@@ -12,8 +13,8 @@ struct FileContents {
 };
 
 nb::tuple read_files(Workers& workers, const nb::bytes& root, nb::handle names, nb::handle starts, nb::handle ends,
-                     nb::handle priority, nb::handle poll, nb::handle offsets, nb::handle lengths) {
-  FileRead job(file_ranges(root, names, starts, ends, offsets, lengths), workers.pool);
+                     nb::handle priority, nb::handle poll, nb::handle offsets, nb::handle lengths, nb::handle fetched) {
+  FileRead job(with_fetched(file_ranges(root, names, starts, ends, offsets, lengths), fetched), workers.pool);
   const nb::list failures = finish(job, workers, priority, poll);
   std::vector<int64_t> addresses;
   for (const Buffer& buffer : job.contents) addresses.push_back(reinterpret_cast<int64_t>(buffer.get()));
@@ -47,7 +48,7 @@ void bind_files(nb::module_& module, nb::class_<Workers>& workers) {
   using namespace nb::literals;
   nb::class_<FileContents>(module, "FileContents");
   workers.def("read_files", read_files, "root"_a, "names"_a, "starts"_a, "ends"_a, "priority"_a.none(), "poll"_a,
-              "offsets"_a = nb::none(), "lengths"_a = nb::none());
+              "offsets"_a = nb::none(), "lengths"_a = nb::none(), "fetched"_a = nb::none());
 }
 
 }  // namespace stoker::bindings

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "bindings/arrays.h"
+#include "bindings/fetched.h"
 #include "bindings/files.h"
 #include "records/format.h"
 
@@ -31,14 +32,35 @@ std::unique_ptr<Format> tfrecord_format(const std::vector<std::pair<std::string,
   return records::tfrecord_format(std::move(wanted));
 }
 
-nb::tuple list_records(const Format& format, const nb::bytes& path, int64_t start, int64_t most) {
+// Asks a Python object, which has `size` and `at(offset, length)`.
+class RemoteFile : public File {
+ public:
+  explicit RemoteFile(nb::handle file) : file_(file) { size_ = nb::cast<int64_t>(file.attr("size")); }
+
+  void read(int64_t offset, int64_t length, void* destination) const override {
+    const nb::gil_scoped_acquire held;
+    const nb::bytes part(file_.attr("at")(offset, length).attr("tobytes")());
+    expect(int64_t(part.size()) == length, "as many bytes as were asked for");
+    std::copy_n(part.c_str(), length, static_cast<char*>(destination));
+  }
+
+ private:
+  nb::handle file_;
+};
+
+nb::tuple list_records(const Format& format, nb::handle location, int64_t start, int64_t most) {
   expect(start >= 0, "an offset inside the file");
-  const std::string name(path.c_str(), path.size());
+  std::unique_ptr<File> file;
+  std::string path;
+  if (nb::bytes name; nb::try_cast(location, name))
+    path.assign(name.c_str(), name.size());
+  else
+    file = std::make_unique<RemoteFile>(location);
   records::Listing listing;
   {
     const nb::gil_scoped_release released;
-    const OpenFile file(name);
-    records::FileWindow window(file);
+    if (!file) file = std::make_unique<OpenFile>(path);
+    records::FileWindow window(*file);
     listing = format.list(window, start, most);
   }
   return nb::make_tuple(to_bytes(listing.offsets), to_bytes(listing.lengths),
@@ -47,8 +69,9 @@ nb::tuple list_records(const Format& format, const nb::bytes& path, int64_t star
 
 nb::tuple read_records(Workers& workers, const Format& format, const nb::bytes& root, nb::handle names,
                        nb::handle starts, nb::handle ends, nb::handle priority, nb::handle poll, nb::handle offsets,
-                       nb::handle lengths) {
-  records::RecordRead job(format, file_ranges(root, names, starts, ends, offsets, lengths), workers.pool);
+                       nb::handle lengths, nb::handle fetched) {
+  records::RecordRead job(format, with_fetched(file_ranges(root, names, starts, ends, offsets, lengths), fetched),
+                          workers.pool);
   const nb::list failures = finish(job, workers, priority, poll);
   std::vector<int64_t> addresses, sizes;
   for (const Field& field : job.fields) {
@@ -84,7 +107,7 @@ void bind_records(nb::module_& module, nb::class_<Workers>& workers) {
       .def("list_records", list_records);
   workers.def("concatenate", concatenate)
       .def("read_records", read_records, "format"_a, "root"_a, "names"_a, "starts"_a, "ends"_a, "priority"_a.none(),
-           "poll"_a, "offsets"_a, "lengths"_a);
+           "poll"_a, "offsets"_a, "lengths"_a, "fetched"_a = nb::none());
 }
 
 }  // namespace stoker::bindings

@@ -15,14 +15,14 @@ constexpr int64_t kDamaged = -2;
 // Reads headers here and there in a file.
 class FileWindow {
  public:
-  explicit FileWindow(const OpenFile& file) : file_(file) {}
+  explicit FileWindow(const File& file) : file_(file) {}
 
   int64_t size() const { return file_.size(); }
   // Empty if the file ends sooner. Valid until the next call.
   std::string_view at(int64_t offset, int64_t length);
 
  private:
-  const OpenFile& file_;
+  const File& file_;
   int64_t start_ = 0;
   std::string bytes_;
 };

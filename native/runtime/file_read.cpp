@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -18,6 +19,18 @@ constexpr size_t kMostSharedFiles = 16;
 [[noreturn]] void fail_with(int error) {
   throw SampleError("the file cannot be read: " + std::generic_category().message(error));
 }
+
+class FetchedFile : public File {
+ public:
+  FetchedFile(const char* data, int64_t size) : data_(data) { size_ = size; }
+
+  void read(int64_t offset, int64_t length, void* destination) const override {
+    std::copy_n(data_ + offset, length, static_cast<char*>(destination));
+  }
+
+ private:
+  const char* data_;
+};
 
 }  // namespace
 
@@ -54,7 +67,8 @@ FileRead::FileRead(std::vector<FileRange> ranges, std::shared_ptr<BufferPool> po
       ranges_(std::move(ranges)),
       pool_(std::move(pool)) {}
 
-std::shared_ptr<const OpenFile> FileRead::open(const FileRange& range) {
+std::shared_ptr<const File> FileRead::open(const FileRange& range) {
+  if (range.fetched) return std::make_shared<FetchedFile>(range.fetched, range.length);
   if (range.length == FileRange::kToTheEnd) return std::make_shared<OpenFile>(range.path);
   std::unique_lock lock(mutex_);
   if (const auto found = shared_files_.find(range.path); found != shared_files_.end()) return found->second;
@@ -65,7 +79,7 @@ std::shared_ptr<const OpenFile> FileRead::open(const FileRange& range) {
   return file;
 }
 
-void FileRead::read(int64_t row, const OpenFile& file, int64_t offset, int64_t length) {
+void FileRead::read(int64_t row, const File& file, int64_t offset, int64_t length) {
   if (offset < 0 || length < FileRange::kToTheEnd) throw SampleError("its offset or length is negative");
   const int64_t available = file.size() - offset;
   if (length == FileRange::kToTheEnd) length = std::max<int64_t>(available, 0);

@@ -9,19 +9,31 @@
 
 namespace stoker {
 
-// A regular file, open for reading by several threads. Its members throw SampleError.
-class OpenFile {
+// Bytes that several threads may read. Its members throw SampleError.
+class File {
  public:
-  explicit OpenFile(const std::string& path);
-  OpenFile(const OpenFile&) = delete;
-  ~OpenFile();
+  File() = default;
+  File(const File&) = delete;
+  virtual ~File() = default;
 
   int64_t size() const { return size_; }
-  void read(int64_t offset, int64_t length, void* destination) const;
+  // The range must be inside the file.
+  virtual void read(int64_t offset, int64_t length, void* destination) const = 0;
+
+ protected:
+  int64_t size_ = 0;
+};
+
+// A regular file.
+class OpenFile : public File {
+ public:
+  explicit OpenFile(const std::string& path);
+  ~OpenFile() override;
+
+  void read(int64_t offset, int64_t length, void* destination) const override;
 
  private:
   int descriptor_;
-  int64_t size_;
 };
 
 struct FileRange {
@@ -29,6 +41,7 @@ struct FileRange {
 
   std::string path;
   int64_t offset = 0, length = kToTheEnd;
+  const char* fetched = nullptr;  // if set, `length` bytes that stand for the whole file
 };
 
 // Reads a range of a file for each row. One that cannot be read has size 0.
@@ -41,8 +54,8 @@ class FileRead : public Job {
 
  protected:
   // Rows that read parts of one file share its descriptor, for a bounded number of files.
-  std::shared_ptr<const OpenFile> open(const FileRange& range);
-  void read(int64_t row, const OpenFile& file, int64_t offset, int64_t length);
+  std::shared_ptr<const File> open(const FileRange& range);
+  void read(int64_t row, const File& file, int64_t offset, int64_t length);
 
   const std::vector<FileRange> ranges_;
 

@@ -74,6 +74,7 @@ class CocoSource:
 
     def __init__(self, index: CocoIndex) -> None:
         self._index, self._files = index, FileSource(index.files)
+        self.remote = index.files.remote
         ragged = (index.boxes, index.labels, index.polygons, index.vertices, index.encodings, index.runs)
         self._ragged = [part for part in ragged if part is not None]
         self._dense = [part.reshape(len(self), -1) for part in (index.sizes, index.ids) if part is not None]

@@ -15,6 +15,7 @@ from stoker._core.batch import Array
 from stoker._io.coco_index import CocoIndex, Masks, Ragged
 from stoker._io.coco_runs import read_runs
 from stoker._io.file_index import explained, index_files
+from stoker._io.locations import open_binary
 
 _Entry = dict[str, Any]
 # The types and widths of the index's ragged arrays.
@@ -70,7 +71,7 @@ def _load(path: str, masks: Masks) -> _Entry:
         return entry
 
     try:
-        with open(path, "rb") as file:
+        with open_binary(path) as file:
             document = json.load(file, object_hook=compact)
     except IsADirectoryError:
         raise ValueError("it is a folder, not a JSON file") from None

@@ -15,6 +15,7 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._io.coco_index import CocoIndex, Masks, Ragged
 from stoker._io.file_index import explained, index_files
+from stoker._io.locations import is_url, open_binary
 
 _COUNT = struct.Struct("<I")
 _ENCODING = struct.Struct("<3Q")  # height, width and the number of runs
@@ -56,6 +57,8 @@ def _mask_files(sizes: Array, encodings: Ragged, runs: Ragged) -> dict[str, byte
 
 
 def save_index(index: CocoIndex, folder: str) -> None:
+    if is_url(folder):
+        raise ValueError(f"save_preprocessed_annotations_dir must be a local folder, not {folder!r}. Upload it later")
     names = [index.files.name(sample) for sample in range(len(index.files))]
     faults = [*index.problems.values(), *(f"the name {name!r} has a line break" for name in names if "\n" in name)]
     if faults:
@@ -95,7 +98,8 @@ class _Folder:
 
     def _bytes(self, name: str) -> bytes:
         try:
-            return Path(self._file(name)).read_bytes()
+            with open_binary(self._file(name)) as file:
+                return file.read()
         except OSError as error:
             if isinstance(error, FileNotFoundError) and name != "filenames":
                 advice = "Save the annotations with the image_ids, polygon_masks and pixelwise_masks that read them"

@@ -1,5 +1,6 @@
 """The names and labels of a data set of loose files, from a folder, a list file or a Python list."""
 
+import functools
 import heapq
 import itertools
 import operator
@@ -8,12 +9,14 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stoker._io.file_list import read_file_list, read_names
 from stoker._io.globs import compile_globs
+from stoker._io.locations import is_url, is_web_url, joined, overlapped
 
 IMAGE_TYPES = ("jpg", "jpeg", "png", "bmp", "tif", "tiff", "pnm", "ppm", "pgm", "pbm", "jp2", "webp")
 DEFAULT_FILE_FILTERS = tuple(f"*.{extension}" for extension in (*IMAGE_TYPES, "flac", "ogg", "wav"))
@@ -25,7 +28,7 @@ _NAMES_PER_RUN = 1 << 17
 class FileIndex:
     """Holds no Python object per file, so it is small and its pages stay shared after a fork."""
 
-    root: bytes  # prefix of the names that are not absolute; itself absolute, and ends in "/"
+    root: bytes  # prefix of the names that are not absolute; itself absolute or a URL, and ends in "/"
     names: NDArray[np.uint8]  # all names, back to back, in the file system's encoding
     offsets: NDArray[np.int64]  # name i is names[offsets[i]:offsets[i + 1]]
     labels: NDArray[np.int32]
@@ -39,7 +42,27 @@ class FileIndex:
         return os.fsdecode(self.names[self.offsets[i] : self.offsets[i + 1]].tobytes())
 
     def path(self, i: int) -> str:
-        return os.path.join(os.fsdecode(self.root), self.name(i))
+        return joined(self.root, self.name(i))
+
+    @functools.cached_property
+    def remote(self) -> bool:
+        """Whether any file may be behind a URL."""
+        return is_url(self.root) or re.search(b"://", self.names.data) is not None
+
+    def urls(self, files: NDArray[np.int64]) -> dict[int, str]:
+        """Of those that have one, by their place in `files`."""
+        paths = map(self.path, files.tolist()) if self.remote else ()
+        return {row: path for row, path in enumerate(paths) if is_url(path)}
+
+
+class _Entry(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def path(self) -> str: ...
+
+    def is_dir(self) -> bool: ...
 
 
 def index_folder(
@@ -56,14 +79,7 @@ def index_folder(
     classes = sorted(
         os.fsencode(entry.name) for entry in _visible(prefix) if dir_pattern.fullmatch(entry.name) and _is_dir(entry)
     )
-    index = _pack(
-        prefix,
-        (
-            (folder + b"/" + name, label)
-            for label, folder in enumerate(classes)
-            for name in _sorted_compactly(_samples_in(prefix + folder, file_pattern))
-        ),
-    )
+    index = _pack(prefix, _samples_by_folder(prefix, classes, file_pattern))
     if len(index) > 0:
         return index
 
@@ -78,7 +94,9 @@ def index_folder(
         cause = "it has no class folders. The layout is file_root/class/file"
     else:
         cause = f"no file in its {len(classes)} class folder(s) matches file_filters={list(file_globs)!r}"
-        if nested := next((entry for name in classes for entry in _visible(prefix + name) if _is_dir(entry)), None):
+        if nested := next(
+            (entry for name in classes for entry in _visible(joined(prefix, name)) if _is_dir(entry)), None
+        ):
             cause += f". Deeper folders are not read: should file_root be {os.path.dirname(nested.path)!r}?"
     raise ValueError(f"file_root {root!r} has no samples: {cause}{'' if cause.endswith('?') else '.'}")
 
@@ -88,10 +106,7 @@ def index_unlabelled_folder(root: str, file_filter: str) -> FileIndex:
     prefix = _root_prefix(root)
     pattern = compile_globs("file_filter", [file_filter], case_sensitive=True)
     folders = [b".", *sorted(os.fsencode(entry.name) for entry in _visible(prefix) if _is_dir(entry))]
-    names = (
-        folder + b"/" + name for folder in folders for name in _sorted_compactly(_samples_in(prefix + folder, pattern))
-    )
-    index = _pack(prefix, ((name, 0) for name in names))
+    index = _pack(prefix, ((name, 0) for name, _ in _samples_by_folder(prefix, folders, pattern)))
     if len(index) == 0:
         raise ValueError(
             f"file_root {root!r} has no samples: no file in it or in its folders matches file_filter={file_filter!r}. "
@@ -103,7 +118,8 @@ def index_unlabelled_folder(root: str, file_filter: str) -> FileIndex:
 def index_file_list(file_list: str, root: str | None, *, labelled: bool = True) -> FileIndex:
     """Indexes the lines of a text file. Names are relative to `root`, or else to the folder of that file."""
     _check_path("file_list", file_list)
-    prefix = _absolute_prefix(os.path.dirname(file_list)) if root is None else _root_prefix(root)
+    folder = os.path.dirname(file_list.partition("?")[0] if is_web_url(os.fspath(file_list)) else file_list)
+    prefix = _absolute_prefix(folder) if root is None else _root_prefix(root)
     try:
         index = _pack(prefix, (read_file_list if labelled else read_names)(file_list, prefix))
     except IsADirectoryError:
@@ -138,16 +154,21 @@ def _pack(root: bytes, samples: Iterable[tuple[bytes, int]]) -> FileIndex:
     )
 
 
-def _visible(folder: bytes) -> Iterator[os.DirEntry[str]]:
+def _visible(folder: str | bytes) -> Iterator[_Entry]:
     path = os.fsdecode(folder)
     try:
+        if is_url(path):
+            from stoker._io.remote import files
+
+            yield from (entry for entry in files.entries(path) if not entry.name.startswith("."))
+            return
         with os.scandir(path) as entries:
             yield from (entry for entry in entries if not entry.name.startswith("."))
     except OSError as error:
         raise explained(error, f"the folder {path!r} of file_root", path) from None
 
 
-def _is_dir(entry: os.DirEntry[str]) -> bool:
+def _is_dir(entry: _Entry) -> bool:
     try:
         return entry.is_dir()
     except OSError as error:
@@ -155,12 +176,26 @@ def _is_dir(entry: os.DirEntry[str]) -> bool:
         raise explained(error, f"the link {entry.path!r} in file_root", entry.path) from None
 
 
-def _samples_in(folder: bytes, pattern: re.Pattern[str]) -> Iterator[bytes]:
+def _samples_by_folder(root: bytes, folders: Sequence[bytes], pattern: re.Pattern[str]) -> Iterator[tuple[bytes, int]]:
+    """With the place of each one's folder."""
+    listings = overlapped(
+        lambda name: _sorted_compactly(_samples_in(joined(root, name), pattern)), folders, is_url(root)
+    )
+    for place, (folder, names) in enumerate(zip(folders, listings, strict=True)):
+        for name in names:
+            yield folder + b"/" + name, place
+
+
+def _samples_in(folder: str | bytes, pattern: re.Pattern[str]) -> Iterator[bytes]:
     for entry in _visible(folder):
         if not pattern.fullmatch(entry.name):
             continue
-        # A broken link stays, to fail by name when it is read. Pipes and devices would block the reader.
-        if entry.is_file(follow_symlinks=False) or os.path.isfile(entry) or not os.path.exists(entry):
+        if isinstance(entry, os.DirEntry):
+            # A broken link stays, to fail by name when it is read. Pipes and devices would block the reader.
+            is_sample = entry.is_file(follow_symlinks=False) or os.path.isfile(entry) or not os.path.exists(entry)
+        else:
+            is_sample = not entry.is_dir()
+        if is_sample:
             yield os.fsencode(entry.name)
 
 
@@ -178,13 +213,15 @@ def _sorted_compactly(names: Iterator[bytes]) -> Iterable[bytes]:
 
 def _absolute_prefix(folder: str) -> bytes:
     # Not `abspath`, which would resolve "link/.." differently from the operating system.
-    start = b"" if os.path.isabs(folder) else os.getcwdb()
+    start = b"" if os.path.isabs(folder) or is_url(folder) else os.getcwdb()
     return os.path.join(start, os.fsencode(folder), b"")
 
 
 def _root_prefix(root: str) -> bytes:
     _check_path("file_root", root)
     prefix = _absolute_prefix(root)
+    if is_url(prefix):
+        return prefix  # a store has no folders to look for
     try:
         os.stat(prefix)  # the final "/" makes this fail for a file
     except OSError as error:
@@ -202,7 +239,7 @@ def explained(error: OSError, subject: str, path: str) -> OSError:
         advice = "Check the path."
         if os.fspath(path).startswith("~"):
             advice = "Expand '~' with os.path.expanduser."
-        elif not os.path.isabs(path):
+        elif not os.path.isabs(path) and not is_url(path):
             advice = f"The path is relative to the working directory, {os.getcwd()!r}."
         return FileNotFoundError(f"{subject} does not exist. {advice}")
     if isinstance(error, NotADirectoryError):

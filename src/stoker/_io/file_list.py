@@ -10,6 +10,8 @@ import os
 import re
 from collections.abc import Iterator
 
+from stoker._io.locations import exists, is_url, joined, open_binary
+
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -27,11 +29,30 @@ _LONGEST_LINE = 1 << 16
 _DOUBTS_TO_SETTLE = 100
 
 
+class _Literals:
+    """Looks for files whose names include the quotes or padding around them.
+
+    A request for every line would take hours, so a store that has none of the first hundred is not asked again.
+    """
+
+    def __init__(self, root: bytes) -> None:
+        self._root, self._requests_left = root, _DOUBTS_TO_SETTLE
+
+    def exist(self, name: str) -> bool:
+        remote = is_url(self._root) or is_url(_encode(name))
+        if remote and self._requests_left == 0:
+            return False
+        found = _exists(self._root, name)
+        self._requests_left = -1 if found else self._requests_left - remote
+        return found
+
+
 def read_file_list(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
     """Yields (name, label) for each line. `root` is the prefix of the names that are not absolute."""
     samples = doubts = 0
     first_missing: tuple[int, str] | None = None
     any_found = False
+    literals = _Literals(root)
     for number, line in _lines(path):
         if plain := _PLAIN.fullmatch(line):
             samples += 1
@@ -41,7 +62,7 @@ def read_file_list(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
         if not line or (samples == 0 and _HEADER.fullmatch(line)):
             continue
         try:
-            name, label, doubtful = _parse(line, root)
+            name, label, doubtful = _parse(line, root, literals)
         except ValueError as error:
             raise ValueError(f"file_list {path!r}, line {number}: {error}") from None
         samples += 1
@@ -64,16 +85,17 @@ def read_file_list(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
 
 def read_names(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
     """Like `read_file_list`, for a list of bare names. All labels are 0."""
+    literals = _Literals(root)
     for number, line in _lines(path):
         if "\0" in line or len(line) >= _LONGEST_LINE - 1:
             raise ValueError(f"file_list {path!r}, line {number}: it is not a path. Is this a text file?")
         literal = line.lstrip("\ufeff").rstrip("\n")
         if name := literal.strip(_PADDING):
-            yield _encode(literal if literal != name and _exists(root, literal) else name), 0
+            yield _encode(literal if literal != name and literals.exist(literal) else name), 0
 
 
 def _lines(path: str) -> Iterator[tuple[int, str]]:
-    with open(path, "rb") as raw:
+    with open_binary(path) as raw:
         encoding = _encoding(raw.peek(4096))
         # Bytes that are not UTF-8 pass through, as they may be just what the file system holds.
         errors = "surrogateescape" if encoding == "utf-8" else "strict"
@@ -95,7 +117,7 @@ def _encoding(head: bytes) -> str:
     return "utf-8"
 
 
-def _parse(line: str, root: bytes) -> tuple[str, int, bool]:
+def _parse(line: str, root: bytes, literals: _Literals) -> tuple[str, int, bool]:
     """The name, the label, and whether the name may be a misreading of the line."""
     if "\0" in line or len(line) >= _LONGEST_LINE - 1:
         raise ValueError("it holds a NUL character or is too long for a path. Is this a text file?")
@@ -118,7 +140,7 @@ def _parse(line: str, root: bytes) -> tuple[str, int, bool]:
     if fields["separator"][-1] in " \t":
         # Quotes, commas and leading spaces can be part of a file's name.
         literal = line[: fields.start("label")].rstrip(" \t")
-        if literal != name and _exists(root, literal):
+        if literal != name and literals.exist(literal):
             if _exists(root, name):
                 raise ValueError(f"it could mean {literal!r} or {name!r}, and both exist. Rename one of them.")
             return literal, label, False
@@ -131,7 +153,7 @@ def _encode(name: str) -> bytes:
 
 
 def _exists(root: bytes, name: str) -> bool:
-    return os.path.lexists(os.path.join(root, _encode(name)))
+    return exists(joined(root, _encode(name)))
 
 
 def _advice(name: str) -> str:

@@ -19,6 +19,7 @@ from stoker._graph.tensors import TensorType
 from stoker._graph.terms import saturate_array
 from stoker._io.file_index import FileIndex
 from stoker._io.file_source import FileSource
+from stoker._io.locations import is_url, open_binary
 
 _MAGIC = b"\x93NUMPY"
 _LONGEST_HEADER = 10_000
@@ -135,9 +136,14 @@ def decode_arrays(
 
 def _start_of(path: str) -> Array:
     try:
+        if is_url(path):
+            with open_binary(path) as remote:
+                return np.frombuffer(remote.read(_LONGEST_HEADER), np.uint8)
         # Opening a pipe must not block.
         with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
             return np.frombuffer(file.read(_LONGEST_HEADER) or b"", np.uint8)
+    except ConnectionError:
+        raise
     except OSError as error:
         raise BadSampleError(f"cannot read the file: {error.strerror}") from None
 
@@ -159,7 +165,7 @@ def _common_type(index: FileIndex) -> TensorType:
 
 class NpySource:
     def __init__(self, index: FileIndex) -> None:
-        self._files = FileSource(index)
+        self._files, self.remote = FileSource(index), index.remote
         self.types = (_common_type(index),)
 
     def __len__(self) -> int:

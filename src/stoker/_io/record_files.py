@@ -3,14 +3,17 @@
 import io
 import os
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array, integers
 from stoker._io.file_index import index_files
+from stoker._io.locations import is_url, open_binary, overlapped
+
+T = TypeVar("T")
 
 _COMPRESSIONS = {
     "gzip": rb"\x1f\x8b",
@@ -47,15 +50,26 @@ class RecordFiles:
             raise ValueError(f"{argument} must name at least one file, and only files, but {argument}={list(paths)!r}")
         self.argument, self.paths, self.kind, self.format = argument, paths, kind, record_format
         self.index = index_files(paths, None, None)
-        self.sizes = [_size_of(argument, path) for path in paths]
-        for file in range(len(paths)):
-            self._refuse_compression(file)
+        self.sizes = [*self.each(lambda file: _size_of(argument, paths[file]))]
+        for _ in self.each(self._refuse_compression):
+            pass
+
+    def each(self, function: Callable[[int], T]) -> Iterator[T]:
+        """Its results for the files' numbers, in order."""
+        return overlapped(function, range(len(self.paths)), self.index.remote)
 
     def list(self, file: int, start: int = 0, most: int = -1) -> Listing:
+        location: Any = os.fsencode(path := self.index.path(file))
+        if is_url(path):
+            from stoker._io.remote.files import RemoteFile
+
+            location = RemoteFile(path, self.sizes[file])
         try:
-            offsets, lengths, names = self.format.list_records(os.fsencode(self.index.path(file)), start, most)
+            offsets, lengths, names = self.format.list_records(location, start, most)
         except RuntimeError as error:
             raise OSError(f"{self.argument} {self.paths[file]!r}: {error}") from None
+        except OSError as error:
+            raise type(error)(f"{self.argument} {path!r} cannot be read: {error.strerror}") from None
         return Listing(integers(offsets), integers(lengths), names)
 
     def walk(self, file: int) -> Listing:
@@ -95,7 +109,7 @@ class RecordFiles:
     def _refuse_compression(self, file: int) -> None:
         first = self.list(file, 0, 1)
         if len(first.lengths) and first.lengths[0] < 0:
-            with open(self.paths[file], "rb") as data:
+            with open_binary(self.paths[file]) as data:
                 head = data.read(8)
             for name, magic in _COMPRESSIONS.items():
                 if re.match(magic, head):
@@ -112,9 +126,13 @@ def _may_end_with(name_in_header: bytes, ending: bytes) -> bool:
 
 def _size_of(argument: str, path: str) -> int:
     try:
+        if is_url(path):
+            from stoker._io.remote.files import RemoteFile
+
+            return RemoteFile(path).size
         size = os.path.getsize(path)
     except OSError as error:
-        advice = ". Patterns and URLs are not expanded: give a list of files" if re.search(r"[*{]|://", path) else ""
+        advice = ". Patterns are not expanded: give a list of files" if re.search(r"[*{]", path) else ""
         raise type(error)(f"{argument} {path!r} cannot be read: {error.strerror}{advice}") from None
     if not os.path.isfile(path):
         raise ValueError(f"{argument} {path!r} is {'a folder' if os.path.isdir(path) else 'not a regular file'}")
@@ -132,7 +150,7 @@ def check_one_each(argument: str, index_paths: Sequence[str], files: RecordFiles
 def index_lines(path: str) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, stripped, with their numbers."""
     _size_of("the index", path)
-    with open(path, "rb") as raw:
+    with open_binary(path) as raw:
         encoding = "utf-16" if raw.peek(2).startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
         with io.TextIOWrapper(raw, encoding, "replace" if encoding == "utf-16" else "surrogateescape") as text:
             for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1):

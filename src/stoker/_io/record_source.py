@@ -1,6 +1,7 @@
 """What the sources of all record formats share."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,8 @@ import numpy as np
 from stoker._core.batch import Array, Batch, integers
 from stoker._core.enums import DType
 from stoker._core.frame import Frame
+from stoker._io.file_source import read_rows
 from stoker._io.record_files import Listing, RecordFiles
-
-# Ahead of all decoding, so that the next batch is planned while the threads still work on this one.
-_READ_PRIORITY = -1
 
 
 class Fields(NamedTuple):
@@ -36,7 +35,8 @@ class RecordSource:
     """A sample is `width` records of one file, which follow each other in its listing."""
 
     def __init__(self, files: RecordFiles, listings: Sequence[Listing], width: int = 1) -> None:
-        self._files = files
+        self._files, self.remote = files, files.index.remote
+        self._file_sizes = np.array(files.sizes)
         self._offsets = np.concatenate([listing.offsets for listing in listings]).reshape(-1, width)
         self._lengths = np.concatenate([listing.lengths for listing in listings]).reshape(-1, width)
         self._ends = np.cumsum([len(listing.offsets) // width for listing in listings])  # of each file's samples
@@ -57,18 +57,9 @@ class RecordSource:
 
     def _read(self, frame: Frame, samples: Array) -> tuple[Fields, dict[int, str]]:
         """Also gives the causes of failure, by the record's place among all those read."""
-        index = self._files.index
         files = self._ends.searchsorted(samples, "right").repeat(self._offsets.shape[1])
-        owner, addresses, sizes, failures = frame.workers.read_records(
-            self._files.format,
-            index.root,
-            index.names,
-            index.offsets[files],
-            index.offsets[files + 1],
-            None if frame.priority is None else _READ_PRIORITY,
-            frame.poll,
-            self._offsets[samples].ravel(),
-            self._lengths[samples].ravel(),
-        )
+        ranges = self._offsets[samples].ravel(), self._lengths[samples].ravel(), self._file_sizes[files]
+        read = partial(frame.workers.read_records, self._files.format)
+        owner, addresses, sizes, failures = read_rows(read, frame, self._files.index, files, ranges)
         by_output = [integers(numbers).reshape(len(samples), -1).T.copy() for numbers in (addresses, sizes)]
-        return Fields(owner, *by_output), {record: cause for record, _, cause in sorted(failures)}
+        return Fields(owner, *by_output), failures

@@ -20,15 +20,15 @@ class RecordIOSource(RecordSource):
     def __init__(self, paths: Sequence[str], index_paths: Sequence[str] | None) -> None:
         files = RecordFiles("path", paths, "RecordIO", _native.RecordFormat.recordio())
         if not index_paths:
-            listings = [files.walk(file) for file in range(len(paths))]
+            listings = list(files.each(files.walk))
         elif len(index_paths) == 1:
             # Its offsets run through the files as if they were joined.
             offsets, starts = _read_offsets(index_paths[0]), np.cumsum([0, *files.sizes[:-1]])
-            parts = enumerate(np.split(offsets, offsets.searchsorted(starts[1:])))
-            listings = [_checked(files, file, index_paths[0], part - starts[file]) for file, part in parts]
+            parts = np.split(offsets, offsets.searchsorted(starts[1:]))
+            listings = list(files.each(lambda file: _checked(files, file, index_paths[0], parts[file] - starts[file])))
         else:
             check_one_each("index_path", index_paths, files)
-            listings = [_checked(files, file, path, _read_offsets(path)) for file, path in enumerate(index_paths)]
+            listings = list(files.each(lambda i: _checked(files, i, index_paths[i], _read_offsets(index_paths[i]))))
         super().__init__(files, listings)
 
     def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:

@@ -41,9 +41,9 @@ class TFRecordSource(RecordSource):
         files = RecordFiles("path", paths, "TFRecord", _native.RecordFormat.tfrecord(wanted))
         if index_paths:
             check_one_each("index_path", index_paths, files)
-            listings = [_read_index(files, file, path) for file, path in enumerate(index_paths)]
+            listings = list(files.each(lambda file: _read_index(files, file, index_paths[file])))
         else:
-            listings = [files.walk(file) for file in range(len(paths))]
+            listings = list(files.each(files.walk))
         super().__init__(files, listings)
         self._features = features
         self.types = tuple(TensorType(DTYPES[feature._type], feature._shape, "") for feature in features.values())

@@ -89,10 +89,12 @@ class WebdatasetSource(RecordSource):
         selection = _Selection(extensions, case_sensitive, when_missing)
         listings = []
         self._names, self._name_offsets, self._places = bytearray(), array("q", [0]), array("q")
-        for file, path in enumerate(paths):
-            samples = (
-                samples_in_index(files, file, index_paths[file]) if index_paths else samples_in_archive(files, file)
-            )
+
+        def samples_in(file: int) -> Iterator[list[Member]]:
+            found = samples_in_index(files, file, index_paths[file]) if index_paths else samples_in_archive(files, file)
+            return iter(list(found)) if files.index.remote else found
+
+        for path, samples in zip(paths, files.each(samples_in), strict=True):
             offsets, lengths = array("q"), array("q")
             for (extension, place, _, name), row in selection.rows(path, samples):
                 self._names += name

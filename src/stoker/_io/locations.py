@@ -1,0 +1,72 @@
+"""Where data lies: at a path, or at a URL. Only the first URL imports what it takes to read one."""
+
+import collections
+import io
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+from urllib.parse import quote
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+_AT_ONCE = 16
+
+
+def is_url(location: str | bytes) -> bool:
+    return _URL.match(os.fsdecode(location)) is not None
+
+
+def is_web_url(location: str) -> bool:
+    return location.startswith(("http://", "https://"))
+
+
+def joined(folder: str | bytes, name: str | bytes) -> str:
+    """A name that is absolute, or a URL, stands alone."""
+    folder, name = os.fsdecode(folder), os.fsdecode(name)
+    if is_url(name):
+        return name
+    if is_url(folder) and not name.startswith("/"):
+        while name.startswith("./"):  # a store would take it for part of the key
+            name = name[2:]
+        name = "" if name == "." else quote(os.fsencode(name)) if is_web_url(folder) else name
+    return os.path.join(folder, name)
+
+
+def open_binary(location: str) -> io.BufferedReader:
+    if not is_url(location):
+        return open(location, "rb")
+    from stoker._io.remote import files
+
+    return io.BufferedReader(files.RemoteFile(location))
+
+
+def exists(location: str) -> bool:
+    if not is_url(location):
+        return os.path.lexists(location)
+    try:
+        open_binary(location).close()
+    except (FileNotFoundError, IsADirectoryError, PermissionError):
+        return False
+    return True
+
+
+def overlapped(function: Callable[[T], R], items: Iterable[T], remote: bool) -> Iterator[R]:
+    """Like `map`, but for remote data several calls wait at once."""
+    if not remote:
+        yield from map(function, items)
+        return
+    threads = ThreadPoolExecutor(_AT_ONCE, "stoker-index")
+    started: collections.deque[Future[R]] = collections.deque()
+    try:
+        for item in items:
+            started.append(threads.submit(function, item))
+            if len(started) == _AT_ONCE:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,1 @@
+"""Data behind URLs, through fsspec."""

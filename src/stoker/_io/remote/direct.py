@@ -1,0 +1,117 @@
+"""Plain GET requests with little work for the processor.
+
+A request through botocore costs more than decoding the image that it brings. This handles only the usual answer: the
+wanted bytes, with their length. Whatever else happens, the caller asks fsspec instead.
+"""
+
+import asyncio
+import re
+import ssl
+from typing import Any, cast
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from stoker._core.batch import Array
+
+_LONGEST_HEAD = 16384
+_LENGTH = re.compile(rb"\r\ncontent-length: *([0-9]{1,15})\r\n")
+
+
+class UnusualAnswerError(Exception):
+    pass
+
+
+class _Connection(asyncio.BufferedProtocol):
+    """Carries one request at a time, and receives a body straight into its array."""
+
+    def __init__(self) -> None:
+        self._head = bytearray(_LONGEST_HEAD)
+        self._target = memoryview(self._head)
+        self._filled = 0
+        self._body: Array | None = None
+        self._answer: asyncio.Future[Array] | None = None
+        self._first_byte: int | None = None
+        self._reusable = True
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._give_up()
+
+    def send(self, request: bytes, first_byte: int | None) -> "asyncio.Future[Array]":
+        self._answer, self._first_byte = asyncio.get_running_loop().create_future(), first_byte
+        self.transport.write(request)
+        return self._answer
+
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._target[self._filled :]
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self._filled += nbytes
+        if self._answer is None or self._answer.done() or (self._body is None and not self._take_head()):
+            self._give_up()
+        elif self._body is not None and self._filled == len(self._body):
+            self._answer.set_result(self._body)
+            self._answer, self._body, self._target, self._filled = None, None, memoryview(self._head), 0
+            if not self._reusable:
+                self.transport.abort()
+
+    def _take_head(self) -> bool:
+        """Starts the body once the head is complete. False if the answer is unusual."""
+        end = self._head.find(b"\r\n\r\n", 0, self._filled) + 4
+        if end < 4:
+            return self._filled < _LONGEST_HEAD
+        head, whole = self._head[:end].lower(), self._first_byte is None
+        length = _LENGTH.search(head)
+        if not length or head[8:13] != (b" 200 " if whole else b" 206 "):
+            return False
+        if b"\r\ntransfer-encoding:" in head or b"\r\ncontent-encoding:" in head or self._filled - end > int(length[1]):
+            return False
+        if not whole and b"\r\ncontent-range: bytes %d-" % (self._first_byte or 0) not in head:
+            return False
+        self._reusable = head.startswith(b"http/1.1") and b"\r\nconnection: close" not in head
+        self._body = np.empty(int(length[1]), np.uint8)
+        early, self._target = self._target[end : self._filled], self._body.data
+        self._target[: len(early)] = early
+        self._filled = len(early)
+        return True
+
+    def _give_up(self) -> None:
+        self._filled = 0
+        self.transport.abort()
+        if self._answer is not None and not self._answer.done():
+            self._answer.set_exception(UnusualAnswerError())
+
+
+class Server:
+    """The open connections to one origin. Only the event loop's thread uses it."""
+
+    def __init__(self, url: str) -> None:
+        parts = urlsplit(url)
+        self.host = parts.netloc
+        secure = parts.scheme == "https"
+        self._address: Any = parts.hostname, parts.port or (443 if secure else 80)
+        self._tls = ssl.create_default_context() if secure else None
+        self._idle: list[_Connection] = []
+
+    async def _connection(self) -> _Connection:
+        while self._idle:
+            if not (connection := self._idle.pop()).transport.is_closing():
+                return connection
+        return (await asyncio.get_running_loop().create_connection(_Connection, *self._address, ssl=self._tls))[1]
+
+    async def get(self, target: str, headers: str, start: int | None, end: int | None) -> Array:
+        """`target` is quoted already, and each of the `headers` ends its line."""
+        if start is not None and end is not None:
+            headers += f"Range: bytes={start}-{end - 1}\r\n"
+        request = f"GET {target} HTTP/1.1\r\nHost: {self.host}\r\nAccept-Encoding: identity\r\n{headers}\r\n".encode()
+        connection = await self._connection()
+        try:
+            body = await connection.send(request, start)
+        except BaseException:
+            connection.transport.abort()
+            raise
+        self._idle.append(connection)
+        return body

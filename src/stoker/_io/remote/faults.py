@@ -1,0 +1,85 @@
+"""Tells a file's own faults from those of the network, which must never pass for a bad sample."""
+
+import errno
+import math
+import os
+from typing import NamedTuple
+
+# By name, so that no client library has to be imported.
+_NETWORK_ERRORS = {"OSError", "ClientError", "HTTPClientError", "ConnectionError", "IncompleteReadError", "HttpError"}
+_NETWORK_ERRORS |= {"ReadTimeoutError", "ResponseStreamingError"}
+_ERRNO_OF_STATUS = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
+# S3 gives 403 or 400 for these too, but they hold for every file.
+_BAD_CREDENTIALS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "RequestTimeTooSkewed", "ExpiredToken"}
+TRUNCATED = "it was truncated after it had been indexed"
+
+
+class UnreachableError(ConnectionError):
+    """The store gives no usable answer. It says nothing about the file."""
+
+    def __str__(self) -> str:
+        return str(self.strerror or self.args[0])
+
+
+class Patience(NamedTuple):
+    seconds: float
+    attempts: int
+
+    @classmethod
+    def from_environment(cls) -> "Patience":
+        return cls(_positive("STOKER_REMOTE_TIMEOUT", 60), math.ceil(_positive("STOKER_REMOTE_ATTEMPTS", 8)))
+
+
+def _positive(name: str, default: float) -> float:
+    try:
+        if 0 < (value := float(os.environ.get(name) or default)) < math.inf:
+            return value
+    except ValueError:
+        pass
+    raise ValueError(f"the environment variable {name} must be a positive number, not {os.environ[name]!r}")
+
+
+def _origin(error: BaseException) -> BaseException:
+    """fsspec's HTTP back end reports whatever fails as a missing file, and s3fs wraps botocore's errors."""
+    return error.__cause__ or error if type(error) in (FileNotFoundError, PermissionError, OSError) else error
+
+
+def _status(error: BaseException) -> int | None:
+    if isinstance(response := getattr(error, "response", None), dict):
+        status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+    else:
+        status = getattr(error, "status", None) or getattr(error, "code", None)
+    return status if isinstance(status, int) else None
+
+
+def fault_of_file(error: Exception) -> OSError | None:
+    """What a local file with that fault would raise."""
+    origin = _origin(error)
+    if isinstance(answer := getattr(origin, "response", None), dict) and (
+        answer.get("Error", {}).get("Code") in _BAD_CREDENTIALS
+    ):
+        return None
+    status = _status(origin)
+    if status == 416 or (type(error) is RuntimeError and "not satisfiable" in str(error)):
+        return OSError(errno.EINVAL, TRUNCATED)
+    number = _ERRNO_OF_STATUS.get(status or 0)
+    if type(origin) is OSError and str(origin).startswith("Forbidden"):  # gcsfs
+        number = errno.EACCES
+    kinds = {FileNotFoundError: errno.ENOENT, PermissionError: errno.EACCES, IsADirectoryError: errno.EISDIR}
+    number = number or (kinds | {NotADirectoryError: errno.ENOTDIR}).get(type(origin))
+    return OSError(number, os.strerror(number)) if number else None
+
+
+def may_pass(error: Exception) -> bool:
+    origin = _origin(error)
+    if (status := _status(origin)) and status >= 400:
+        return status in (408, 429) or status >= 500 or "RequestTimeout" in str(origin)
+    names = {kind.__name__ for kind in type(origin).__mro__}
+    return bool(names & _NETWORK_ERRORS) and "SSLCertVerificationError" not in names
+
+
+def unreachable(url: str, error: Exception, attempts: int, seconds: float) -> UnreachableError:
+    origin = _origin(error)
+    cause = str(origin) or (f"no answer within {seconds:g} s" if isinstance(origin, TimeoutError) else "")
+    tries = f" in {attempts} attempts" if attempts > 1 else ""
+    return UnreachableError(errno.EIO, f"{url} could not be fetched{tries}: {type(origin).__name__}: {cause}")

@@ -1,0 +1,67 @@
+"""Remote files and folders, for making indexes. Each call waits for its answer."""
+
+import io
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+import numpy as np
+
+from stoker._core.batch import Array
+from stoker._io.locations import is_web_url, joined
+from stoker._io.remote.store import finished, origin_of, store_of
+
+_FIRST_BLOCK, _LARGEST_BLOCK = 1 << 16, 1 << 23
+# Fetching this much takes about as long as asking for it.
+_WORTH_A_REQUEST = 1 << 20
+
+
+class Entry(NamedTuple):
+    """Stands in for `os.DirEntry`."""
+
+    name: str
+    path: str
+    folder: bool
+
+    def is_dir(self) -> bool:
+        return self.folder
+
+
+def entries(folder: str) -> list[Entry]:
+    found = finished(store_of(origin_of(folder)).entries(folder))
+    if is_web_url(folder):
+        found = [(unquote(name, errors="surrogateescape"), is_folder) for name, is_folder in found]
+    return [Entry(name, joined(folder, name), is_folder) for name, is_folder in found if not {"/", "\0"} & set(name)]
+
+
+class RemoteFile(io.RawIOBase):
+    """Reads ever larger blocks for as long as it is read forwards."""
+
+    def __init__(self, url: str, size: int | None = None) -> None:
+        self._url, self._store = url, store_of(origin_of(url))
+        self._block: Array = np.empty(0, np.uint8)
+        self._start = self._position = 0
+        if size is None and (size := finished(self._store.size(url))) is None:
+            self._block = finished(self._store.read(url))
+        self.size = len(self._block) if size is None else size
+
+    def at(self, offset: int, length: int) -> Array:
+        """Shorter if the file ends sooner."""
+        end, block_end = min(offset + length, self.size), self._start + len(self._block)
+        if offset < end and not self._start <= offset < end <= block_end:
+            goes_on = self._start <= offset <= block_end + _WORTH_A_REQUEST
+            ahead = min(max(_FIRST_BLOCK, 4 * len(self._block) * goes_on), _LARGEST_BLOCK)
+            self._block = finished(self._store.read(self._url, offset, min(max(end, offset + ahead), self.size)))
+            self._start = offset
+        return self._block[offset - self._start : max(offset, end) - self._start]
+
+    def readable(self) -> bool:
+        return True
+
+    def readall(self) -> bytes:
+        return b"".join(iter(lambda: self.read(_LARGEST_BLOCK), b""))
+
+    def readinto(self, buffer: Any) -> int:
+        part = self.at(self._position, min(len(buffer), _LARGEST_BLOCK))
+        buffer[: len(part)] = part.data
+        self._position += len(part)
+        return len(part)

@@ -1,0 +1,173 @@
+"""A bucket or a web server: its fsspec file system, with time-outs and retries around every request."""
+
+import asyncio
+import itertools
+import os
+import random
+import threading
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import wait
+from functools import partial
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import numpy as np
+
+from stoker._core.batch import Array
+from stoker._io.locations import is_web_url
+from stoker._io.remote import faults, lanes
+from stoker._io.remote.direct import UnusualAnswerError
+
+T = TypeVar("T")
+
+_MISSING = "reading URLs needs {}, which the `remote` extra installs: pip install 'stoker[remote]'"
+_PACKAGES = {"s3": "s3fs", "s3a": "s3fs", "gs": "gcsfs", "gcs": "gcsfs", "http": "aiohttp", "https": "aiohttp"}
+_REQUESTS_AT_ONCE = 96
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 20.0
+# After this many direct requests in a row have failed where fsspec did not, none is tried for a while.
+_MOST_DETOURS, _REST_SECONDS = 8, 30.0
+_POLL_SECONDS = 0.05
+_URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;="
+
+
+def _file_system(protocol: str) -> tuple[Any, dict[str, Any]]:
+    """Also gives the user's options, from fsspec's configuration."""
+    try:
+        import fsspec
+        import fsspec.config
+    except ImportError as error:
+        raise ModuleNotFoundError(_MISSING.format("fsspec"), name="fsspec") from error
+    try:
+        kind = fsspec.get_filesystem_class(protocol)
+    except ImportError as error:
+        if protocol not in _PACKAGES:
+            raise
+        raise ModuleNotFoundError(_MISSING.format(_PACKAGES[protocol]), name=_PACKAGES[protocol]) from error
+    except ValueError:
+        raise ValueError(f"fsspec knows no file system for {protocol}://") from None
+    given = fsspec.config.apply_config(kind, {})
+    own: dict[str, Any] = {"skip_instance_cache": True, "use_listings_cache": False}
+    if _PACKAGES.get(protocol) == "s3fs":
+        limits = {"max_pool_connections": _REQUESTS_AT_ONCE, "retries": {"total_max_attempts": 1}}
+        own |= {"config_kwargs": limits | given.get("config_kwargs", {}), "max_concurrency": 1}
+    elif _PACKAGES.get(protocol) == "aiohttp":
+        own |= {"encoded": True, "simple_links": False}
+    file_system = kind(**own)
+    if _PACKAGES.get(protocol) == "s3fs":
+        file_system.retries = 1
+    return file_system, given
+
+
+class Store:
+    """Its coroutines run on fsspec's event loop. They raise what a local file would, or `UnreachableError`."""
+
+    def __init__(self, origin: str) -> None:
+        self._origin, self._is_web = origin, is_web_url(origin)
+        self._patience = faults.Patience.from_environment()
+        self._file_system, options = _file_system(protocol := origin.partition("://")[0])
+        self._slots = asyncio.Semaphore(_REQUESTS_AT_ONCE)
+        self._lane = lanes.web_lane(origin, options) if self._is_web else None
+        self._detours, self._rests_until = 0, 0.0
+        self._jitter = random.Random()
+        if _PACKAGES.get(protocol) == "s3fs":
+            self._lane = finished(self._patiently(origin, partial(lanes.s3_lane, origin, options, self._file_system)))
+
+    async def _patiently(self, url: str, request: Callable[[], Awaitable[T]]) -> T:
+        seconds, attempts = self._patience
+        for attempt in itertools.count(1):
+            try:
+                async with self._slots, asyncio.timeout(seconds):
+                    return await request()
+            except Exception as error:
+                if fault := faults.fault_of_file(error):
+                    raise fault from None
+                if attempt == attempts or not faults.may_pass(error):
+                    raise faults.unreachable(url, error, attempt, seconds) from error
+            pause = min(_FIRST_PAUSE * 2 ** min(attempt - 1, 20), _LONGEST_PAUSE)
+            await asyncio.sleep(pause * self._jitter.uniform(0.5, 1))
+        raise AssertionError
+
+    def _spelled(self, url: str) -> str:
+        return quote(os.fsencode(url), _URL_PUNCTUATION) if self._is_web else url
+
+    async def _call(self, method: str, url: str, **arguments: Any) -> Any:
+        if self._file_system.async_impl:
+            return await getattr(self._file_system, f"_{method}")(url, **arguments)
+        return await asyncio.to_thread(getattr(self._file_system, method), url, **arguments)
+
+    async def _read_once(self, url: str, start: int | None, end: int | None) -> Array:
+        lane = self._lane if time.monotonic() >= self._rests_until else None
+        if lane:
+            try:
+                content = await lane(url, start, end)
+                self._detours = 0
+                return content
+            except (UnusualAnswerError, OSError):
+                pass
+        content = np.frombuffer(await self._call("cat_file", url, start=start, end=end), np.uint8)
+        self._detours += lane is not None
+        if self._detours >= _MOST_DETOURS:
+            self._detours, self._rests_until = 0, time.monotonic() + _REST_SECONDS
+        return content
+
+    async def read(self, url: str, start: int | None = None, end: int | None = None) -> Array:
+        """The whole file, or a range that it is known to hold."""
+        content = await self._patiently(url, partial(self._read_once, self._spelled(url), start, end))
+        if start is not None and end is not None and len(content) != end - start:
+            if len(content) < end - start:
+                raise OSError(0, faults.TRUNCATED)
+            raise faults.UnreachableError(0, f"{url} cannot be read in parts: its server ignores range requests")
+        return content
+
+    async def size(self, url: str) -> int | None:
+        """None if the server does not tell."""
+        about = await self._patiently(url, partial(self._call, "info", self._spelled(url)))
+        if about["type"] == "directory":
+            raise IsADirectoryError(0, "it is a folder")
+        size: int | None = about["size"]
+        return size
+
+    async def entries(self, folder: str) -> list[tuple[str, bool]]:
+        """The names in a folder, as its URLs spell them, and whether each is a folder."""
+        folder = self._spelled(folder).rstrip("/") + "/"
+        prefix = folder if self._is_web else self._file_system._strip_protocol(folder).rstrip("/") + "/"
+        found = {}
+        for entry in await self._patiently(folder, partial(self._call, "ls", folder, detail=True)):
+            if isinstance(entry, dict) and entry["name"].startswith(prefix):
+                name = entry["name"][len(prefix) :].removeprefix("./").removesuffix("/")
+                if name and "/" not in name and not (self._is_web and ("?" in name or "#" in name)):
+                    found[name, entry["type"] == "directory"] = None
+        return list(found)
+
+
+# A forked child keeps its parent's stores unused, because closing them would wait for a thread that it lacks.
+_stores: dict[tuple[object, ...], Store] = {}
+_locks: dict[int, threading.Lock] = {}
+
+
+def origin_of(url: str) -> str:
+    return "/".join(url.split("/", 3)[:3])
+
+
+def store_of(origin: str) -> Store:
+    """All readers share it, and its connections, for as long as the environment's settings stay the same."""
+    names = [name for name in os.environ if name.startswith(("AWS_", "STOKER_REMOTE_", "STORAGE_", "GOOGLE_", "SSL_"))]
+    key = os.getpid(), origin, *((name, os.environ.get(name)) for name in names)
+    with _locks.setdefault(os.getpid(), threading.Lock()):
+        if key not in _stores:
+            _stores[key] = Store(origin)
+        return _stores[key]
+
+
+def finished(work: Coroutine[Any, Any, T], poll: Callable[[], None] = lambda: None) -> T:
+    """Runs it on the event loop, and cancels it if `poll` raises."""
+    from fsspec.asyn import get_loop
+
+    future = asyncio.run_coroutine_threadsafe(work, get_loop())
+    try:
+        while not wait([future], _POLL_SECONDS).done:
+            poll()
+        return future.result()
+    finally:
+        future.cancel()
