@@ -16,6 +16,7 @@ from stoker._building import Draft, blaming, current_draft, state, warn_user
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.frame import DEFAULT_MAX_PIXELS
 from stoker._core.tensors import TensorListCPU
+from stoker._graph.nodes import Node, RandomKey
 from stoker._io.sampling import Sharding
 from stoker._runtime.advice import SerialWatch
 from stoker._runtime.debug import DebugExecutor
@@ -113,7 +114,7 @@ class Pipeline:
         self.__outputs: list[DataNode] | None = None
         self.__prefetcher: Prefetcher | None = None
         self.__start: Checkpoint | None = None
-        self._make_executor: Callable[..., Executor] = Executor
+        self.__make_executor: Callable[..., Executor] = Executor
         self.__skipped: dict[str, None] = {}
         self._iterated = self._cut_short = False
         self.__debugged: RepeatedDefinition | None = None
@@ -244,7 +245,7 @@ class Pipeline:
             else:
                 self.__check_outputs(outputs := self._output_nodes())
                 ports = [node._port for node in outputs]
-                executor = self._make_executor(ports, self.__draft.sinks, self.__draft.keys, settings)
+                executor = self.__make_executor(ports, self.__draft.sinks, self.__draft.keys, settings)
             prefetches = self.__asynchronous and self.__pipelined and self.__debugged is None
             if self._restored is not None:
                 self._restored.check_fits(self.__start_of(executor))
@@ -379,8 +380,19 @@ class Pipeline:
         other.__batch_size, other.__threads = batch_size or self.__batch_size, threads or self.__threads
         other.__depth, other.__seed = depth or self.__depth, self.__seed if seed is None else seed
         other.__prefetcher = other.__start = other.__rehearsed = None
-        other._iterated = False
+        other._iterated, other._restored = False, self._restored if seed is None else None
         return other
+
+    def _elsewhere(self, make_executor: Callable[..., Executor]) -> Self:
+        """A copy whose batches come from another kind of executor."""
+        if self.__debugged is not None:
+            raise ValueError("Pipeline: debug mode runs only in this process")
+        other = self._copy()
+        other.__make_executor = make_executor
+        return other
+
+    def _keys(self) -> Mapping[Node, RandomKey]:
+        return self.__draft.keys
 
     def __check_not_iterated(self, method: str) -> None:
         if self._iterated:

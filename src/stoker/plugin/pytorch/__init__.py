@@ -1,15 +1,10 @@
 """Gives a pipeline's batches to PyTorch."""
 
-try:
-    import torch as _torch  # noqa: F401
-except ModuleNotFoundError as error:
-    if error.name != "torch":
-        raise
-    raise ModuleNotFoundError(
-        "stoker.plugin.pytorch needs PyTorch, which the `torch` extra installs: pip install 'stoker[torch]'",
-        name="torch",
-    ) from None
+from stoker.plugin import _extras
 
+_extras.require("torch", "PyTorch", plugin=__name__, extra="torch")
+
+# ruff: noqa: E402
 from stoker.plugin.base_iterator import LastBatchPolicy
 from stoker.plugin.pytorch import fn
 from stoker.plugin.pytorch._iterators import DALIClassificationIterator, DALIGenericIterator, DALIRaggedIterator

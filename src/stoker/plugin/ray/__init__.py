@@ -1,0 +1,9 @@
+"""Runs a pipeline on Ray actors, so that other machines' processors feed this one."""
+
+from stoker.plugin import _extras
+
+_extras.require("ray", "Ray", plugin=__name__, extra="ray")
+
+from stoker.plugin.ray._driver import distribute  # noqa: E402
+
+__all__ = ["distribute"]

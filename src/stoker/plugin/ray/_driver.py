@@ -1,0 +1,86 @@
+"""A pipeline whose executor is a team of actors. Order, epochs and checkpoints stay here, as for a local one."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, cast
+
+import ray
+
+from stoker._building import blaming, warn_user
+from stoker._compiler.lowering import lower_node
+from stoker._graph.nodes import Node, Port, RandomKey
+from stoker._graph.order import in_order
+from stoker._runtime.crew import Assignment
+from stoker._runtime.evaluation import Result, Settings
+from stoker._runtime.executor import Executor
+from stoker._runtime.steps import Step
+from stoker.pipeline import Pipeline
+from stoker.pipeline import _options as options
+from stoker.pipeline._fingerprint import fingerprint
+from stoker.plugin.ray._team import Team
+
+
+class _RemoteExecutor(Executor):
+    """It opens no file: its readers and sources are stand-ins."""
+
+    def __init__(
+        self,
+        hire: Callable[[int], Team],
+        actors: int,
+        outputs: Sequence[Port],
+        sinks: Sequence[Node],
+        keys: Mapping[Node, RandomKey],
+        settings: Settings,
+    ) -> None:
+        super().__init__((), (), {}, settings)
+        self.outputs, self.nodes = outputs, in_order([*(port.node for port in outputs), *sinks], Node.sources)
+        for node in self.nodes:
+            if node.operator.name == "external_source":
+                self.externals[node] = cast(Any, SimpleNamespace(source=lower_node(node, node.inputs, node.arguments)))
+        if reason := self.why_not_resumable():
+            raise ValueError(f"distribute: any actor must be able to make any batch. {reason}")
+        self._team = hire(settings.seed)
+        self._survey = survey = self._team.survey()
+        for number, (sharding, names) in survey.readers.items():
+            reader = SimpleNamespace(sharding=sharding, source=SimpleNamespace(name=names.get))
+            self.readers[self.nodes[min(number, len(self.nodes) - 1)]] = cast(Any, reader)
+        if fingerprint(self, keys) != survey.fingerprint:
+            raise ValueError("distribute: make_pipeline must give the same graph every time that it is called")
+        self.types = {port: kind for port, kind in zip(outputs, survey.output_types, strict=True) if kind}
+        self.steps = [Step()]
+        self.steps[0].batches_at_once = actors * survey.batches_at_once + 1  # one more is on its way here
+
+    def explain(self) -> str:
+        return f"on Ray actors:\n{self._survey.explanation}"
+
+    def make_batch(self, assignment: Assignment) -> Result | None:
+        delivery = self._team.make(assignment)
+        return delivery and delivery.opened()
+
+
+def distribute(
+    make_pipeline: Callable[[], Pipeline], num_actors: int, *, actor_options: Mapping[str, Any] | None = None
+) -> Pipeline:
+    """A pipeline whose batches are made by Ray actors. They are those of a local run, in the same order.
+
+    It works with the iterators and with checkpoints. An actor that dies is replaced, and its batches are made again.
+    Only the actors read the data. Call `ray.init` first.
+
+    Args:
+        make_pipeline: Takes no argument and returns the pipeline, such as a `functools.partial` of a `pipeline_def`
+            function. It is called here and in every actor. Give it `num_threads`: each actor has that many.
+        num_actors: How many share the work.
+        actor_options: For Ray's `options()`, such as `resources`. `num_cpus` is `num_threads` by default.
+    """
+    with blaming("distribute"):
+        count = options.checked("num_actors", num_actors or 0, options.Count)
+    pipe = make_pipeline() if callable(make_pipeline) else None
+    if not isinstance(pipe, Pipeline):
+        raise TypeError("distribute: make_pipeline must be a function without arguments that returns a Pipeline")
+    if not ray.is_initialized():
+        raise RuntimeError("distribute: call ray.init() first")
+    wanted = {"num_cpus": pipe.num_threads, **(actor_options or {})}
+    if (needed := count * wanted["num_cpus"]) > (present := ray.cluster_resources().get("CPU", 0)):
+        warn_user(f"The actors need {needed} CPUs and the Ray cluster has {present:g}, so some wait until it grows")
+    return pipe._elsewhere(partial(_RemoteExecutor, lambda seed: Team(make_pipeline, seed, count, wanted), count))

@@ -1,0 +1,9 @@
+"""Gives a pipeline's batches to TensorFlow."""
+
+from stoker.plugin import _extras
+
+_extras.require("tensorflow", "TensorFlow", plugin=__name__, extra="tf")
+
+from stoker.plugin.tf._dataset import DALIDataset  # noqa: E402
+
+__all__ = ["DALIDataset"]
