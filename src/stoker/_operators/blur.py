@@ -15,8 +15,8 @@ from stoker._operators.arguments import DataType, Rule, SampleFloats, SampleInts
 from stoker._operators.declaration import default, operator
 
 # Every row of a batch gets a window as long as the longest, so these bound the memory that planning takes.
-_LARGEST_SIGMA = 2000
-_LARGEST_WINDOW = 6 * _LARGEST_SIGMA + 1
+LARGEST_SIGMA = 2000
+LARGEST_WINDOW = 6 * LARGEST_SIGMA + 1
 
 _ODD_OR_ZERO = Rule(lambda sizes: (sizes % 2 == 1) | (sizes == 0), "odd, or 0")
 _UNCHANGED = np.ones((1, 1))
@@ -34,11 +34,11 @@ def spatial_axes(tensor: Tensor) -> range:
     return axes
 
 
-def _gaussian_windows(sigma: Array, size: Array) -> Array:
+def gaussian_windows(sigma: Array, size: Array) -> Array:
     # In float32, so that a constant and a node of the same value give one radius.
     radius = np.where(size > 0, size // 2, np.ceil(3 * sigma.astype(np.float32)))
     # A wrong constant in a branch gets this far, since it is no error until a sample takes the branch.
-    radius = np.where((radius >= 0) & (radius <= _LARGEST_WINDOW // 2), radius, 0)
+    radius = np.where((radius >= 0) & (radius <= LARGEST_WINDOW // 2), radius, 0)
     sigma = np.where(sigma > 0, sigma, (radius - 1) * 0.3 + 0.8)
     distance = np.arange(int(radius.max()) + 1)
     half = np.exp(-0.5 * np.square(distance / sigma[:, None])) * (distance <= radius[:, None])
@@ -49,7 +49,7 @@ def _gaussian_windows(sigma: Array, size: Array) -> Array:
 
 def _window(sigma: Planned, size: Planned) -> Planned:
     require((sigma > 0) | (size > 0), "sigma or window_size must be positive for every axis, but both are 0")
-    return calculate(_gaussian_windows, usable(sigma, 0), usable(size, 0))
+    return calculate(gaussian_windows, usable(sigma, 0), usable(size, 0))
 
 
 def convolved(source: Tensor, axis: int, windows: Sequence[Planned], dtype: DType) -> Tensor:
@@ -74,8 +74,8 @@ def gaussian_blur(
     input: Tensor,
     /,
     *,
-    sigma: Annotated[SampleFloats, within(0, _LARGEST_SIGMA)] = default((0.0,)),
-    window_size: Annotated[SampleInts, within(0, _LARGEST_WINDOW), _ODD_OR_ZERO] = default((0,)),
+    sigma: Annotated[SampleFloats, within(0, LARGEST_SIGMA)] = default((0.0,)),
+    window_size: Annotated[SampleInts, within(0, LARGEST_WINDOW), _ODD_OR_ZERO] = default((0,)),
     dtype: DataType | None = None,
 ) -> Tensor:
     """Blurs along each axis other than F and C. There may be one to three of them.

@@ -2,6 +2,20 @@
 
 from stoker.transforms._interpolation import InterpolationMode
 from stoker.transforms.v2 import functional
+from stoker.transforms.v2._color import (
+    RGB,
+    ColorJitter,
+    Grayscale,
+    RandomAdjustSharpness,
+    RandomAutocontrast,
+    RandomChannelPermutation,
+    RandomEqualize,
+    RandomGrayscale,
+    RandomInvert,
+    RandomPhotometricDistort,
+    RandomPosterize,
+    RandomSolarize,
+)
 from stoker.transforms.v2._containers import Compose, MultiView, RandomApply, RandomChoice, RandomOrder
 from stoker.transforms.v2._conversion import (
     ConvertImageDtype,
@@ -15,6 +29,7 @@ from stoker.transforms.v2._conversion import (
     ToPureTensor,
     ToTensor,
 )
+from stoker.transforms.v2._degrading import JPEG, GaussianBlur, GaussianNoise, RandomErasing
 from stoker.transforms.v2._queries import (
     check_type,
     get_bounding_boxes,
@@ -27,17 +42,33 @@ from stoker.transforms.v2._queries import (
 from stoker.transforms.v2._transform import Transform
 
 __all__ = [
+    "JPEG",
+    "RGB",
+    "ColorJitter",
     "Compose",
     "ConvertImageDtype",
+    "GaussianBlur",
+    "GaussianNoise",
+    "Grayscale",
     "Identity",
     "InterpolationMode",
     "Lambda",
     "MultiView",
     "Normalize",
     "PILToTensor",
+    "RandomAdjustSharpness",
     "RandomApply",
+    "RandomAutocontrast",
+    "RandomChannelPermutation",
     "RandomChoice",
+    "RandomEqualize",
+    "RandomErasing",
+    "RandomGrayscale",
+    "RandomInvert",
     "RandomOrder",
+    "RandomPhotometricDistort",
+    "RandomPosterize",
+    "RandomSolarize",
     "ToDtype",
     "ToImage",
     "ToPILImage",

@@ -1,0 +1,52 @@
+// The colour adjustments of Pillow and torchvision that no matrix or expression describes.
+
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/hue.h"
+#include "kernels/tables.h"
+#include "primitives/step.h"
+
+namespace stoker::primitives {
+namespace {
+
+void fill_stepped(uint8_t* table, const uint32_t* counts) {
+  int brightest = kLevels - 1;
+  while (brightest > 0 && counts[brightest] == 0) --brightest;
+  const uint64_t step = std::accumulate(counts, counts + brightest, uint64_t(0)) / (kLevels - 1);
+  if (step == 0) return std::iota(table, table + kLevels, uint8_t(0));
+  uint64_t below = step / 2;
+  for (int level = 0; level < kLevels; below += counts[level++])
+    table[level] = uint8_t(std::min<uint64_t>(below / step, kLevels - 1));
+}
+
+}  // namespace
+
+STOKER_PRIMITIVE(shift_hue) {
+  const View& output = step.output();
+  const View source = step.dense(step.input());
+  const double turn = step.real();
+  const bool quantized = step.integer(), bytes = source.dtype == DType::u8;
+  expect(std::fabs(turn) <= 1, "at most one turn");
+  expect(source.dtype == output.dtype && source.shape == output.shape && (bytes || source.dtype == DType::f32),
+         "bytes or floats, and a result like the source");
+  expect(output.ndim >= 3 && output.shape[output.ndim - (bytes ? 1 : 3)] == 3, "three channels");
+  if (bytes)
+    return hue_kernels().shift_pixels(reinterpret_cast<uint8_t*>(output.data), reinterpret_cast<uint8_t*>(source.data),
+                                      turn, quantized, output.volume() / 3);
+  const int64_t pixels = output.volume(output.ndim - 2);
+  for (int64_t at = 0; at < output.volume(); at += 3 * pixels)
+    hue_kernels().shift_planes(reinterpret_cast<float*>(output.data) + at, reinterpret_cast<float*>(source.data) + at,
+                               turn, pixels);
+}
+
+STOKER_PRIMITIVE(stepped_table) {
+  const View& tables = step.output();
+  const View counts = step.dense(step.input());
+  expect(counts.dtype == DType::u32 && tables.dtype == DType::u8, "counts, and tables of bytes");
+  expect(counts.volume() == tables.volume() && tables.volume() % kLevels == 0, "an entry for each count");
+  for (int64_t at = 0; at < tables.volume(); at += kLevels)
+    fill_stepped(reinterpret_cast<uint8_t*>(tables.data) + at, reinterpret_cast<uint32_t*>(counts.data) + at);
+}
+
+}  // namespace stoker::primitives

@@ -1,0 +1,40 @@
+// Compares the hue kernels of every supported instruction set with the portable ones.
+
+#include "kernels/hue.h"
+#include "row_comparison.h"
+
+using namespace stoker;
+
+namespace {
+
+template <class T, class Shift>
+Results shifted(Shift shift) {
+  std::mt19937 random(1);
+  Results results;
+  for (const int64_t pixels : {1, 7, 128, 129, 5001}) {
+    for (const double turn : {-1.0, -0.5, -0.07, 0.0, 0.3, 1.0}) {
+      std::vector<T> input = noise<T>(random, 3 * pixels), output(3 * pixels);
+      if constexpr (std::is_same_v<T, float>)
+        for (float& level : input) level /= 250;
+      shift(output.data(), input.data(), turn, pixels);
+      keep(results, output);
+    }
+  }
+  return results;
+}
+
+template <bool kQuantized>
+Results bytes() {
+  return shifted<uint8_t>([](uint8_t* output, const uint8_t* input, double turn, int64_t pixels) {
+    hue_kernels().shift_pixels(output, input, turn, kQuantized, pixels);
+  });
+}
+
+Results floats() { return shifted<float>(hue_kernels().shift_planes); }
+
+}  // namespace
+
+int main() {
+  const Case cases[] = {{"quantized bytes", bytes<true>}, {"bytes", bytes<false>}, {"floats", floats}};
+  return compare(cases);
+}

@@ -1,0 +1,192 @@
+import collections
+import itertools
+
+import numpy as np
+import PIL.Image
+import pytest
+import torch
+from torchvision import tv_tensors
+from vision import (
+    OURS,
+    THEIRS,
+    assert_matches_torchvision,
+    assert_same,
+    assert_transform_matches,
+    pictures,
+    pil,
+    tensor,
+    unfused,
+)
+from vision_statistics import assert_alike, parameters
+
+CALLS = {
+    "rgb_to_grayscale": [(), (3,), (2,)],
+    "grayscale_to_rgb": [()],
+    "adjust_brightness": [(0,), (0.6,), (1.7,), (-0.5,)],
+    "adjust_contrast": [(0,), (0.6,), (1.7,), (-0.5,)],
+    "adjust_saturation": [(0,), (0.6,), (1.7,), (-0.5,)],
+    "adjust_sharpness": [(0,), (0.6,), (2.7,), (-0.5,)],
+    "adjust_hue": [(-0.5,), (-0.07,), (0.0,), (0.31,), (0.6,)],
+    "adjust_gamma": [(0.5,), (2.2, 1.4), (0,), (-1,)],
+    "posterize": [(0,), (3,), (8,), (9,)],
+    "solarize": [(0.4,), (100,), (300,)],
+    "autocontrast": [()],
+    "equalize": [()],
+    "invert": [()],
+    "permute_channels": [([2, 0, 1],), ([0],), ([-1, 1, 1],)],
+}
+# Two errors at once; and levels beyond a byte, whose conversion torch leaves undefined.
+UNCOMPARED = [("adjust_sharpness", "four channels", (-0.5,)), ("permute_channels", "F", ([0],))]
+CLASSES = [
+    ("Grayscale", (3,)),
+    ("RGB", ()),
+    ("RandomGrayscale", (1.0,)),
+    ("RandomEqualize", (1.0,)),
+    ("RandomInvert", (1.0,)),
+    ("RandomAutocontrast", (1.0,)),
+    ("RandomPosterize", (2, 1.0)),
+    ("RandomSolarize", (0.5, 1.0)),
+    ("RandomAdjustSharpness", (2, 1.0)),
+    ("ColorJitter", (None, (0.5, 0.5))),
+    ("ColorJitter", (0, 0, 0, (0.2, 0.2))),
+    ("RandomPhotometricDistort", ((1, 2), (1, 2), (1, 2), (0, 0.1), 0.0)),
+]
+
+
+def samples():
+    floats = tensor(dtype=np.float32)
+    return {
+        **pictures(),
+        **{mode: pil(mode=mode) for mode in ("RGBA", "P", "LA", "CMYK", "1", "F")},
+        "dull": tensor() // 3 + 40,
+        "dull pil": pil().point(lambda level: level // 3 + 40),
+        "one level": torch.full((3, 20, 20), 77, dtype=torch.uint8),
+        "floats with channels last": floats.permute(1, 2, 0).contiguous().permute(2, 0, 1),
+        "doubles": floats.double(),
+        "shorts": tensor().short() * 128,
+        "videos": tensor(9, 11, leading=(2, 2)),
+        "four channels": tensor(channels=4),
+        "two rows": tensor(2, 9),
+        "empty": torch.zeros((0, 3, 4, 4), dtype=torch.uint8),
+        "mask": tv_tensors.Mask(tensor()[0]),
+    }
+
+
+def call(lib, name, sample, arguments):
+    try:
+        return getattr(lib.F, name)(sample, *arguments)
+    except OSError:
+        return "Pillow refuses the mode"
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_functionals(name):
+    for (kind, sample), arguments in itertools.product(samples().items(), CALLS[name]):
+        if (name, kind, arguments) in UNCOMPARED:
+            continue
+        print(kind, arguments)
+        levels = 0 if isinstance(sample, PIL.Image.Image) or name in ("equalize", "posterize", "solarize") else 1
+        assert_matches_torchvision(
+            lambda lib, given, arguments=arguments: call(lib, name, given, arguments),
+            sample,
+            levels=1 if name == "adjust_hue" else levels,
+        )
+
+
+@pytest.mark.parametrize("turn", [-0.21, 0.0, 0.4])
+def test_hue_of_every_kind_of_color(turn):
+    # The hue depends only on the differences between the channels, and these have all of them.
+    first, second = np.mgrid[:256, :256].astype(np.uint8)
+    faces = [np.roll([first, second, np.full_like(first, end)], at, 0) for end in (0, 255) for at in range(3)]
+    image = PIL.Image.fromarray(np.concatenate(faces, axis=1).transpose(1, 2, 0))
+    for sample in (image, THEIRS.F.pil_to_tensor(image)):
+        assert_matches_torchvision(lambda lib, given: lib.F.adjust_hue(given, turn), sample)
+    assert_matches_torchvision(lambda lib, given: lib.F.adjust_hue(given, turn), image, levels=0, share=0.9999)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_forms_for_tensors(name):
+    for form in (name, f"{name}_image", f"{name}_video"):
+        assert hasattr(OURS.F, form) == hasattr(THEIRS.F, form)
+        if hasattr(THEIRS.F, form):
+            assert parameters(getattr(OURS.F, form)) == parameters(getattr(THEIRS.F, form))
+            assert_matches_torchvision(lambda lib, given, form=form: call(lib, form, given, CALLS[name][0]), tensor())
+
+
+@pytest.mark.parametrize(("name", "arguments"), CLASSES)
+def test_transforms(name, arguments):
+    def make(lib):
+        return getattr(lib.T, name)(*arguments)
+
+    assert repr(make(OURS)) == repr(make(THEIRS))
+    assert parameters(type(make(OURS))) == parameters(type(make(THEIRS)))
+    for sample in (pil(), pil(mode="L"), pil(mode="P"), pictures()["floats"], pictures()["video"]):
+        assert_transform_matches(make, {"image": sample, "mask": tv_tensors.Mask(tensor()[0]), "label": 3})
+
+
+@pytest.mark.parametrize("given", [-1, 0, 0.3, 2, (0.2, 0.1), (-0.1, 0.4), [1, 1], (1, 2, 3), "text"])
+@pytest.mark.parametrize("name", ["brightness", "hue"])
+def test_jitter_arguments(name, given):
+    assert_matches_torchvision(lambda lib, _: repr(lib.T.ColorJitter(**{name: given})), None)
+
+
+def outcomes(transform, image, count):
+    """How often each result occurs."""
+    batch = OURS.T.Compose([transform], per_sample=True)(image.expand(count, -1, -1, -1))
+    return collections.Counter(tuple(result.flatten().tolist()) for result in batch)
+
+
+@pytest.mark.parametrize("used", [(0, 1, 2, 3), (0, 2, 3)])
+def test_jitter_takes_every_order_equally_often(used):
+    torch.manual_seed(0)
+    image = torch.randint(256, (3, 6, 6), dtype=torch.uint8)
+    factors = (1.4, 0.6, 1.7, 0.2)
+    jitter = OURS.T.ColorJitter(*((factor, factor) if at in used else None for at, factor in enumerate(factors)))
+    orders = list(itertools.permutations(used))
+    params = THEIRS.T.ColorJitter(jitter.brightness, jitter.contrast, jitter.saturation, jitter.hue).make_params([])
+    expected = [jitter.transform(image, params | {"fn_idx": torch.tensor(order)}) for order in orders]
+    counts = outcomes(jitter, image, 100 * len(orders))
+    assert set(counts) == {tuple(result.flatten().tolist()) for result in expected}
+    assert len(counts) == len(orders) and min(counts.values()) > 60
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("ColorJitter", (0.4, 0.4, 0.4, 0.1)),
+        ("RandomPhotometricDistort", ()),
+        ("RandomChannelPermutation", ()),
+        ("RandomGrayscale", (0.3,)),
+        ("RandomSolarize", (128, 0.3)),
+    ],
+)
+def test_distributions(name, arguments):
+    torch.manual_seed(0)
+    image = torch.tensor([[[200, 30]], [[90, 140]], [[40, 170]]], dtype=torch.uint8)
+    mine, theirs = (getattr(lib.T, name)(*arguments) for lib in (OURS, THEIRS))
+    assert mine.make_params([image]).keys() == theirs.make_params([image]).keys()
+    fused = OURS.T.Compose([mine], per_sample=True)(image.expand(4000, -1, -1, -1))
+    expected = torch.stack([theirs(image) for _ in range(500)])
+    on_real_values = unfused(mine)
+    assert_alike(fused, expected)
+    assert_alike(torch.stack([on_real_values(image) for _ in range(200)]), expected)
+
+
+def test_one_draw_serves_a_whole_sample():
+    image = tensor()
+    for transform in (OURS.T.ColorJitter(0.4, 0.4, 0.4, 0.1), OURS.T.RandomPhotometricDistort(p=0.9)):
+        still, video = transform(OURS.tv.Image(image), OURS.tv.Video(torch.stack([image, image])))
+        assert_same(list(video.as_subclass(torch.Tensor)), [still.as_subclass(torch.Tensor)] * 2, levels=0)
+
+
+def test_jitter_get_params():
+    order, brightness, contrast, _, hue = OURS.T.ColorJitter.get_params((1, 2), None, None, (-0.1, 0))
+    assert sorted(order.tolist()) == [0, 1, 2, 3] and contrast is None
+    assert type(brightness) is float and 1 <= brightness <= 2 and -0.1 <= hue <= 0
+
+
+def test_errors_name_the_transform():
+    with pytest.raises(TypeError, match=r"ColorJitter: .*channels, not 4"):
+        OURS.T.ColorJitter(0.5)(tensor(channels=4))
+    with pytest.raises(ValueError, match=r"adjust_hue: .*not 0.7"):
+        OURS.F.adjust_hue(tensor(), 0.7)
