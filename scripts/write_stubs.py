@@ -193,6 +193,9 @@ def _stub(module: str, path: Path, everything: Sequence[Export]) -> str:
             others.append(ast.unparse(statement))
         else:
             raise ValueError(f"{path}:{statement.lineno}: a module of operators may only import and assign")
+    if "Sequence" in map(_made_name, tree.body):  # the class of that name hides the type
+        imports[0] = IMPORTS.replace(", Sequence", ", Sequence as _Sequence")
+        definitions = [definition.replace("Sequence[", "_Sequence[") for definition in definitions]
     docstring = ast.get_docstring(tree) or module
     parts = [
         f'{NOTICE}\n"""{docstring}"""',

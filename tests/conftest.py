@@ -37,3 +37,11 @@ def photo_folder(tmp_path_factory):
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(content)
     return root
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_folder(tmp_path_factory):
+    """Keeps the tests' frame indexes out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("STOKER_CACHE_DIR", str(folder := tmp_path_factory.mktemp("cache")))
+        yield folder

@@ -105,7 +105,7 @@ def test_refuses_inputs():
     with pytest.raises(TypeError, match="one type"):
         run(lambda lib, x, y: lib.fn.multi_paste(x, y), random_images(), random_images(np.int16))
     with pytest.raises(ValueError, match="must be HWC or FHWC"):
-        run(lambda lib, x: lib.fn.multi_paste(x), random_images(), layouts=["CHW"])
+        run(lambda lib, x: lib.fn.multi_paste(x), random_images(), layouts=["HCW"])
 
 
 def test_a_late_substitute_is_made_of_its_own_regions():

@@ -141,7 +141,7 @@ def test_empty_images():
     [
         (fn.color_twist, random_images(channels=4), "HWC", "must have 3 channel.*has 4"),
         (fn.hsv, random_images(channels=1), "HWC", "must have 3 channel.*has 1"),
-        (fn.color_twist, random_images(), "CHW", "channels last.*CHW"),
+        (fn.color_twist, random_images(), "HCW", "channels last.*HCW"),
         (fn.hsv, [np.zeros((4, 3), np.uint8)], "", "channels last.*2 axes"),
         (lambda x: fn.hsv(x, hue=np.nan), random_images(), "HWC", "hue must be finite"),
         (lambda x: fn.brightness_contrast(x, contrast=x), random_images(), "HWC", "contrast must be a single number"),

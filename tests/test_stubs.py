@@ -21,7 +21,7 @@ writer = SimpleNamespace(**runpy.run_path(str(SCRIPTS / "write_stubs.py")))
 table = SimpleNamespace(**runpy.run_path(str(SCRIPTS / "write_support_table.py")))
 # Operators that DALI does not have.
 ADDITIONS = (
-    *("apply_table", "box_blur", "draw.", "invert", "noise.dropout", "noise.invert"),
+    *("apply_table", "box_blur", "draw.", "frame_difference", "invert", "noise.dropout", "noise.invert"),
     *("permute_channels", "posterize", "sharpen", "solarize"),
 )
 EXPORTS = writer.exports()
@@ -105,6 +105,10 @@ def test_arguments_and_defaults_are_dalis(export):
         ours["file_filters"] = list(DEFAULT_FILE_FILTERS)  # which None stands for
     if export.operator.name in ("readers.tfrecord", "readers.mxnet"):
         expected["index_path"] = "None"  # DALI cannot do without an index
+    if export.operator.name == "experimental.readers.video":
+        expected["file_list_include_end"] = 0  # DALI leaves the end out whatever it says
+    if export.operator.name == "readers.video_resize":
+        expected["dtype"] = "None"  # which stands for UINT8
     if export.name == "external_source":
         their_inputs.pop()  # **kwargs
         expected = {name: ours[name] if value == "None" else value for name, value in expected.items()}
@@ -113,12 +117,14 @@ def test_arguments_and_defaults_are_dalis(export):
         # DALI shows each with the default that the other really has.
         expected["batch_processing"] = 1 - expected["batch_processing"]
     # Under an old name, DALI numbers the inputs.
-    start = 0 if export.has_current_name else 1
+    moved = "experimental" in module and "experimental" not in export.operator.name
+    start = 0 if export.has_current_name and not moved else 1
     assert [entry[start:] for entry in our_inputs] == [entry[start:] for entry in their_inputs]
     assert {name: ours.get(name, "missing") for name in expected} == expected
     # Deprecated arguments are left out of DALI's signatures.
     schema = real_dali().backend.GetSchema(getattr(theirs, "_schema_name", "ExternalSource"))
-    assert not [name for name in ours.keys() - expected.keys() - {"seed", "parallel"} if not schema.HasArgument(name)]
+    added = {"seed", "parallel", "shuffle_after_epoch", "shuffle_after_epoch_seed"}  # every reader has those two
+    assert not [name for name in ours.keys() - expected.keys() - added if not schema.HasArgument(name)]
 
 
 def test_the_support_table_is_current():

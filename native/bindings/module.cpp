@@ -104,6 +104,7 @@ NB_MODULE(_native, module) {
       .def("run", run_program, "program"_a, "rows"_a, "wanted"_a, "columns"_a, "priority"_a.none(), "poll"_a);
   bind_files(module, workers);
   bind_records(module, workers);
+  bind_video(module);
 
   module.def("allocate", allocate);
   module.def("address_of", [](nb::handle array) {

@@ -118,6 +118,18 @@ def address_of(array: NDArray[Any]) -> int: ...
 def read_jpeg_headers(addresses: _Column, sizes: _Column) -> tuple[bytes, list[tuple[int, str]]]:
     """Stored height, width, channels and EXIF orientation; zeros for what the JPEG decoder does not read."""
 
+def convert_frame(
+    pixels: NDArray[Any],
+    first: NDArray[Any],
+    second: NDArray[Any],
+    third: NDArray[Any],
+    matrix: NDArray[Any],
+    top: int,
+    left: int,
+    interpolate: bool,
+) -> None:
+    """Fills HWC bytes with a window of three planes, mixed by a 3 x 4 matrix. The last two may have half the size."""
+
 def derive_key(key: int, number: int) -> int: ...
 def permute(key: int, indices: _Column, count: int) -> bytes: ...
 def instruction_sets() -> list[str]: ...

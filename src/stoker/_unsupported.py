@@ -13,10 +13,8 @@ _BY_REASON = {
         nonsilent_region power_spectrum preemphasis_filter readers.nemo_asr spectrogram to_decibels""",
     "Caffe's LMDB files are not supported": "caffe_reader caffe2_reader readers.caffe readers.caffe2",
     "FITS files are not supported": "experimental.readers.fits",
-    "video is not supported": """
-        decoders.video element_extract experimental.decoders.video experimental.inputs.video experimental.readers.video
-        optical_flow per_frame readers.sequence readers.video readers.video_resize sequence_reader sequence_rearrange
-        video_reader video_reader_resize""",
+    "optical flow is not supported": "optical_flow",
+    "streaming one video in parts is not supported": "experimental.inputs.video",
 }
 REASONS = {name: reason for reason, names in _BY_REASON.items() for name in names.split()}
 

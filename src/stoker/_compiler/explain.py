@@ -46,7 +46,7 @@ def explain(program: Program, input_names: Sequence[str]) -> Iterator[str]:
             names[tensor] = f"t{len(names)}"
             operands = [names[source] for source in primitive.inputs() if source in names]
             if isinstance(primitive, p.Load):
-                operands = [batches[primitive.batch]]
+                operands = [batches.get(primitive.batch, "frames")]
             shape = ", ".join("?" if isinstance(size, Column) else str(size) for size in tensor.shape)
             notes = [_details(tensor), "kept" if tensor in segment.kept else ""]
             if isinstance(tensor.guard, Column):

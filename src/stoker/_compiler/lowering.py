@@ -1,10 +1,12 @@
 """From a stage's operators to a scheduled program of columns and primitives."""
 
 from collections.abc import Container, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from stoker._compiler.frames import lower_by_frame, runs_by_frame
 from stoker._compiler.program import Graph, Program
 from stoker._compiler.rewrites import REWRITES
 from stoker._compiler.schedule import schedule
@@ -62,8 +64,11 @@ def compile_stage(
             for branch in node.foreign_branches():
                 computed, scope.guard = guard_of(branch), guard_of(node.branch)
                 require(computed, "it reads a node that was made in a branch which this sample did not take")
-            arguments = {name: tensors[v] if isinstance(v, Port) else v for name, v in node.arguments.items()}
-            results = lower_node(node, [tensors[port] for port in node.inputs], arguments)
+            if runs_by_frame(node, tensors):
+                results = lower_by_frame(node, tensors, partial(compile_stage, optimize=optimize))
+            else:
+                arguments = {name: tensors[v] if isinstance(v, Port) else v for name, v in node.arguments.items()}
+                results = lower_node(node, [tensors[port] for port in node.inputs], arguments)
             for output, tensor in enumerate([results] if isinstance(results, Tensor) else results):
                 tensors[Port(node, output)] = tensor
 

@@ -31,6 +31,7 @@ class Frame:
         priority: Of this batch's work on the threads, where lower goes first. None keeps it on the calling thread.
         poll: Raises if the batch is no longer wanted.
         map: Like the built-in, but perhaps on several threads, for Python code that releases the GIL.
+        clips: If the rows are the frames of clips, each one's clip.
     """
 
     rows: int
@@ -42,6 +43,7 @@ class Frame:
     poll: Callable[[], None] = _carry_on
     map: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map
     max_pixels: int = DEFAULT_MAX_PIXELS
+    clips: Array | None = None
     failures: dict[int, Failure] = field(default_factory=dict)
     wanted: Array = field(init=False)
 

@@ -28,6 +28,10 @@ class Declaration(Protocol):
     def is_source(self) -> bool:
         """Whether it is hosted and brings samples in."""
 
+    @property
+    def framewise_from(self) -> int | None:
+        """An input at this position or later that has an F axis makes it run on each frame by itself."""
+
     def lower(self, inputs: Sequence[Any], arguments: Mapping[str, Any]) -> Any: ...
 
 

@@ -53,7 +53,7 @@ def read_file_list(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
     first_missing: tuple[int, str] | None = None
     any_found = False
     literals = _Literals(root)
-    for number, line in _lines(path):
+    for number, line in numbered_lines(path):
         if plain := _PLAIN.fullmatch(line):
             samples += 1
             yield _encode(plain[1]), int(plain[2])
@@ -86,7 +86,7 @@ def read_file_list(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
 def read_names(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
     """Like `read_file_list`, for a list of bare names. All labels are 0."""
     literals = _Literals(root)
-    for number, line in _lines(path):
+    for number, line in numbered_lines(path):
         if "\0" in line or len(line) >= _LONGEST_LINE - 1:
             raise ValueError(f"file_list {path!r}, line {number}: it is not a path. Is this a text file?")
         literal = line.lstrip("\ufeff").rstrip("\n")
@@ -94,7 +94,7 @@ def read_names(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
             yield _encode(literal if literal != name and literals.exist(literal) else name), 0
 
 
-def _lines(path: str) -> Iterator[tuple[int, str]]:
+def numbered_lines(path: str) -> Iterator[tuple[int, str]]:
     with open_binary(path) as raw:
         encoding = _encoding(raw.peek(4096))
         # Bytes that are not UTF-8 pass through, as they may be just what the file system holds.

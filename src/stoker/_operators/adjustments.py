@@ -42,9 +42,9 @@ def contrast(
     return scaled_levels(input, 1.0, 0.0, contrast, contrast_center if "contrast_center" in given else None, dtype)
 
 
-@operator("hue", hints={"image_type": DALIImageType.RGB})
+@operator("hue", hints={"image_type": DALIImageType.RGB}, channels_last=True)
 def hue(input: Tensor, /, *, hue: Amount = 0.0, dtype: DataType | None = None) -> Tensor:
-    """Turns the hue of RGB images, as `color_twist` does. The channels must be the last axis.
+    """Turns the hue of RGB images, as `color_twist` does.
 
     Args:
         hue: The angle to turn by, in degrees.
@@ -53,9 +53,9 @@ def hue(input: Tensor, /, *, hue: Amount = 0.0, dtype: DataType | None = None) -
     return twisted(input, hue, 1.0, 1.0, 1.0, dtype)
 
 
-@operator("saturation", hints={"image_type": DALIImageType.RGB})
+@operator("saturation", hints={"image_type": DALIImageType.RGB}, channels_last=True)
 def saturation(input: Tensor, /, *, saturation: Amount = 1.0, dtype: DataType | None = None) -> Tensor:
-    """Scales the saturation of RGB images, as `color_twist` does. The channels must be the last axis.
+    """Scales the saturation of RGB images, as `color_twist` does.
 
     Args:
         saturation: The factor, of which 0 gives grey.

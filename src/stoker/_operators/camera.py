@@ -16,7 +16,7 @@ _LUMA = np.array([[[4899, 9617, 1868, 0]]], np.float32) / 2**14
 _GREENS = {"edgeaware_ocv": Green.ALONG_GREEN, "default_npp": Green.ALONG_OWN_COLOR}
 
 
-@operator("jpeg_compression_distortion")
+@operator("jpeg_compression_distortion", channels_last=True)
 def jpeg_compression_distortion(input: Tensor, /, *, quality: SampleInt = 50) -> Tensor:
     """Gives uint8 RGB images the artifacts of JPEG: the result is what saving and loading them with libjpeg would give.
 

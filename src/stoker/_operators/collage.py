@@ -45,7 +45,7 @@ def _check_images(images: Sequence[Tensor]) -> str:
     return layout
 
 
-@operator("multi_paste", mixes_samples=lambda arguments: "in_ids" in arguments)
+@operator("multi_paste", mixes_samples=lambda arguments: "in_ids" in arguments, channels_last=True)
 def multi_paste(
     input_0: Tensor,
     /,

@@ -79,7 +79,7 @@ def twisted(
     return _mixed(images, matrices, 3, dtype)
 
 
-@operator("color_twist", hints={"image_type": DALIImageType.RGB})
+@operator("color_twist", hints={"image_type": DALIImageType.RGB}, channels_last=True)
 def color_twist(
     input: Tensor,
     /,
@@ -92,7 +92,7 @@ def color_twist(
 ) -> Tensor:
     """Changes the hue, saturation, contrast and brightness of RGB images, in that order and with one rounding.
 
-    Hue and saturation turn and scale the two chroma axes of the YIQ space. The channels must be the last axis.
+    Hue and saturation turn and scale the two chroma axes of the YIQ space.
 
     Args:
         hue: The angle to turn by, in degrees.
@@ -105,7 +105,7 @@ def color_twist(
     return twisted(input, hue, saturation, brightness, contrast, dtype)
 
 
-@operator("hsv")
+@operator("hsv", channels_last=True)
 def hsv(
     input: Tensor,
     /,
@@ -192,11 +192,11 @@ def _to_rgb(space: DALIImageType) -> Array:
     return _affine((1, 0), (1, 0), (1, 0)) if space == DALIImageType.GRAY else np.linalg.inv(_FROM_RGB[space])
 
 
-@operator("color_space_conversion")
+@operator("color_space_conversion", channels_last=True)
 def color_space_conversion(input: Tensor, /, *, image_type: DALIImageType, output_type: DALIImageType) -> Tensor:
     """Converts uint8 images between RGB, BGR, YCbCr and GRAY.
 
-    The channels must be the last axis, and GRAY has one. YCbCr is that of ITU-R BT.601, with luma from 16 to 235.
+    GRAY has one channel. YCbCr is that of ITU-R BT.601, with luma from 16 to 235.
 
     Args:
         image_type: The input's colour space.

@@ -14,14 +14,21 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from stoker._graph.nodes import Port
+from stoker._graph.primitives import Tensor
+from stoker._graph.tensors import transposed
 from stoker._operators.arguments import Kind, kind_of
 
 REQUIRED: Any = inspect.Parameter.empty
+_INTERLEAVED = {"CHW": "HWC", "FCHW": "FHWC", "CFHW": "FHWC"}
 
 
 def default(value: object) -> Any:
     """Writes a default as users would pass it, where the body gets another type (a `Vector`, a NumPy type)."""
     return value
+
+
+def _in_layout(images: Tensor, layout: str) -> Tensor:
+    return transposed(images, [images.layout.index(name) for name in layout]) if layout else images
 
 
 class Argument(NamedTuple):
@@ -43,6 +50,9 @@ class Operator:
         is_source: Whether it is hosted and brings samples in, as readers do.
         has_effects: Whether it runs even if nothing reads its outputs.
         mixes_samples: Tells from the checked arguments whether it reads other samples of its first input.
+        channels_last: Whether its body needs that of its images. Planar ones are transposed for it, and back.
+        framewise_from: An input at this position or later that has an F axis makes it run on each frame by itself, as
+            an argument with a value for each frame makes any operator.
         positional: The arguments that its `ops` class, or `external_source`, takes by position.
         hints: Arguments that only tune DALI's speed or memory, with their defaults. They are accepted and not used.
         renamed: Old names of arguments.
@@ -62,6 +72,8 @@ class Operator:
     is_source: bool = False
     has_effects: bool = False
     mixes_samples: Callable[[Mapping[str, Any]], bool] | None = None
+    channels_last: bool = False
+    framewise_from: int | None = None
     positional: tuple[str, ...] = ()
     hints: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     renamed: Mapping[str, str] = dataclasses.field(default_factory=dict)
@@ -148,6 +160,9 @@ class Operator:
             values[name] = group(**{field.name: values.pop(field.name) for field in dataclasses.fields(group)})
         if any(parameter.name == "given" for parameter in self._parameters):
             values["given"] = frozenset(arguments)
+        if self.channels_last and (layout := inputs[0].layout) in _INTERLEAVED:
+            images = (_in_layout(image, _INTERLEAVED.get(image.layout, image.layout)) for image in inputs)
+            return _in_layout(self.body(*images, **values), layout)
         return self.body(*inputs, **values)
 
 

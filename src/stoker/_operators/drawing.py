@@ -69,7 +69,7 @@ class Pen:
         return make(paint, image.dtype, image.shape, image.layout)
 
 
-@operator("draw.line")
+@operator("draw.line", framewise_from=1)
 def line(input: Tensor, lines: Tensor, /, *, pen: Pen, thickness: _Thickness = 1) -> Tensor:
     """Draws straight lines, each a row (x0, y0, x1, y1) of `lines`, on an image or every frame of a sequence.
 
@@ -81,7 +81,7 @@ def line(input: Tensor, lines: Tensor, /, *, pen: Pen, thickness: _Thickness = 1
     return pen.painted(input, Figure.LINE, thickness, pen.points(input, lines, "lines", 2))
 
 
-@operator("draw.rectangle")
+@operator("draw.rectangle", framewise_from=1)
 def rectangle(
     input: Tensor, boxes: Tensor, /, *, pen: Pen, thickness: _Thickness = 1, filled: SampleInt = False
 ) -> Tensor:
@@ -96,7 +96,7 @@ def rectangle(
     return pen.painted(input, Figure.RECTANGLE, where(filled, -1, thickness), pen.points(input, boxes, "boxes", 2))
 
 
-@operator("draw.circle")
+@operator("draw.circle", framewise_from=1)
 def circle(
     input: Tensor,
     centers: Tensor,
@@ -121,7 +121,7 @@ def circle(
     return pen.painted(input, Figure.CIRCLE, where(filled, -1, thickness), points, numbers_of(radius))
 
 
-@operator("draw.polygon")
+@operator("draw.polygon", framewise_from=1)
 def polygon(
     input: Tensor, points: Tensor, /, *, pen: Pen, thickness: _Thickness = 1, filled: SampleInt = False
 ) -> Tensor:
@@ -159,7 +159,7 @@ class _TextKind(Kind):
 _Texts = Annotated[Tensor, _TextKind(_encoded, "str", many=True, column_type=np.uint8, opaque=True)]
 
 
-@operator("draw.text")
+@operator("draw.text", framewise_from=1)
 def text(
     input: Tensor, positions: Tensor, /, *, text: _Texts, pen: Pen, size: Annotated[int, within(1, 512)] = 10
 ) -> Tensor:

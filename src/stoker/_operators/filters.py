@@ -62,7 +62,7 @@ def anchors_within(anchors: Sequence[Planned], sizes: Sequence[Planned]) -> list
     return [where(anchor < 0, size // 2, anchor) for anchor, size in zip(anchors, sizes, strict=True)]
 
 
-@operator("filter")
+@operator("filter", framewise_from=1)
 def filter_(
     data: Tensor,
     filter: Tensor,
@@ -92,8 +92,6 @@ def filter_(
         raise ValueError(f"border must be one of {', '.join(map(repr, _BORDERS))}, but border={border!r}")
     if mode.lower() not in ("same", "valid"):
         raise ValueError(f"mode must be 'same' or 'valid', but mode={mode!r}")
-    if filter.layout.startswith("F"):
-        raise NotImplementedError("a filter for each frame is not supported")
     if not data.layout and data.ndim == filter.ndim == 3:
         raise NotImplementedError("volumes are not supported, and both the input and the filter have 3 axes")
     axis = row_axis(data)

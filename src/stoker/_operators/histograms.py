@@ -14,7 +14,7 @@ from stoker._operators.arguments import FINITE, within
 from stoker._operators.declaration import operator
 from stoker._operators.shaping import reshaped
 
-_LAYOUTS = ("HW", "HWC", "CHW", "FHW", "FHWC", "FCHW")
+_LAYOUTS = ("HW", "HWC", "CHW", "FHW", "FHWC", "FCHW", "CFHW")
 
 TileCount = Annotated[int, within(1, 256)]
 
@@ -63,7 +63,7 @@ def _equalized_lightness(image: Tensor, rows: int, columns: int, clip_limit: flo
     return make(Lab(planes, inverse=True), np.uint8, image.shape, "HWC")
 
 
-@operator("clahe")
+@operator("clahe", channels_last=True, framewise_from=0)
 def clahe(
     input: Tensor,
     /,

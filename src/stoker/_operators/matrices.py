@@ -112,7 +112,7 @@ def _box_to_box(from_start: Array, from_end: Array, to_start: Array, to_end: Arr
         return affine_matrices(_diagonal(factors), to_start - factors * from_start)
 
 
-@operator("transforms.combine")
+@operator("transforms.combine", framewise_from=0)
 def combine(input_0: Tensor, input_1: Tensor, /, *inputs: Tensor, reverse_order: bool = False) -> Tensor:
     """One affine transform that takes points through each of the inputs in turn.
 
@@ -128,7 +128,7 @@ def combine(input_0: Tensor, input_1: Tensor, /, *inputs: Tensor, reverse_order:
     return _as_tensor(reduce(lambda first, second: calculate(composed, first, second), ordered), ndim)
 
 
-@operator("transforms.crop")
+@operator("transforms.crop", framewise_from=0)
 def crop(
     input: Tensor | None = None,
     /,
@@ -164,7 +164,7 @@ def crop(
     return _applied(matrices, ndim, input, order)
 
 
-@operator("transforms.rotation")
+@operator("transforms.rotation", framewise_from=0)
 def rotation(
     input: Tensor | None = None,
     /,
@@ -190,7 +190,7 @@ def rotation(
     return _applied(_centred(linear, center, ndim), ndim, input, order)
 
 
-@operator("transforms.scale")
+@operator("transforms.scale", framewise_from=0)
 def scale(
     input: Tensor | None = None,
     /,
@@ -212,7 +212,7 @@ def scale(
     return _applied(_centred(linear, center, ndim), ndim, input, order)
 
 
-@operator("transforms.shear")
+@operator("transforms.shear", framewise_from=0)
 def shear(
     input: Tensor | None = None,
     /,
@@ -240,7 +240,7 @@ def shear(
     return _applied(_centred(linear, center, ndim), ndim, input, order)
 
 
-@operator("transforms.translation")
+@operator("transforms.translation", framewise_from=0)
 def translation(input: Tensor | None = None, /, *, offset: Numbers, order: Order) -> Tensor:
     """The affine matrix of a translation, combined with the input matrix if there is one.
 

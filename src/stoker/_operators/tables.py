@@ -63,7 +63,7 @@ def lookup_table(
     return make(Lookup(input, tensor_of(table[None], dtype, table.shape)), dtype, input.shape, input.layout)
 
 
-@operator("apply_table")
+@operator("apply_table", framewise_from=1)
 def apply_table(images: Tensor, table: Tensor, /) -> Tensor:
     """Replaces each level of uint8 or uint16 images by its entry in the sample's own table.
 

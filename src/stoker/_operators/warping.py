@@ -8,7 +8,20 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIInterpType
-from stoker._graph.columns import Planned, calculate, cast, entry, equal, is_known, require, rounded, stack
+from stoker._core.frame import Frame
+from stoker._graph.columns import (
+    FRAME,
+    Column,
+    Planned,
+    calculate,
+    cast,
+    entry,
+    equal,
+    is_known,
+    require,
+    rounded,
+    stack,
+)
 from stoker._graph.primitives import Border, Stride, Tensor, make
 from stoker._graph.tensors import sliced, transposed
 from stoker._graph.warp import Interpolation, Warp
@@ -156,7 +169,7 @@ class Canvas:
         return warped(image, matrix, interpolation, size=size, border=border, fill=fill, dtype=self.dtype)
 
 
-@operator("warp_affine", renamed={"output_dtype": "dtype"})
+@operator("warp_affine", renamed={"output_dtype": "dtype"}, framewise_from=1)
 def warp_affine(
     data: Tensor,
     mtx: Tensor | None = None,
@@ -189,6 +202,16 @@ def rotated_size(degrees: Array, height: Array, width: Array) -> Array:
     # With the parity of the side that it is nearer to, a small rotation moves the middle by no half pixel.
     size += (size ^ np.where(sin <= cos, sides, sides[:, ::-1])) & 1
     return np.asarray(size)
+
+
+def _shared_by_frames(frame: Frame, sizes: Array) -> Array:
+    """Frames with angles of their own get the largest size of their clip, with the parity that most of them have."""
+    if frame.clips is None:
+        return sizes
+    largest, votes = np.zeros((2, frame.clips[-1] + 1, 2), np.int64)
+    np.maximum.at(largest, frame.clips, sizes)
+    np.add.at(votes, frame.clips, 2 * (sizes & 1) - 1)
+    return np.asarray(largest + ((largest ^ (votes > 0)) & 1))[frame.clips]
 
 
 def _rotations(degrees: Array, *sides: Array) -> Array:
@@ -225,11 +248,13 @@ def rotate(
         raise ValueError("size cannot be given together with keep_size=True")
     if not keep_size and not size:
         grown = calculate(rotated_size, angle, *extent)
+        if isinstance(angle, Column):
+            grown = calculate(_shared_by_frames, FRAME, grown)
         size = entry(grown, 0), entry(grown, 1)
     return canvas.painted(input, calculate(_rotations, angle, *extent, *(size or extent)), size)
 
 
-@operator("experimental.warp_perspective")
+@operator("experimental.warp_perspective", framewise_from=1)
 def warp_perspective(
     input: Tensor,
     matrix_input: Tensor | None = None,

@@ -2,11 +2,13 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from stoker._backends.cpu.launcher import Launcher
+from stoker._compiler.frames import ByFrame
 from stoker._compiler.program import Program
 from stoker._core.batch import Batch
 from stoker._core.frame import Frame
@@ -34,7 +36,10 @@ class Runnable:
             for column in segment.columns:
                 assert column.function is not None
                 slots[column] = new_slot()
-                self._calls.append((column.function, getter(column.arguments), slots[column]))
+                function = column.function
+                if isinstance(function, ByFrame):
+                    function = partial(function, Runnable(function.program))
+                self._calls.append((function, getter(column.arguments), slots[column]))
             if segment.tensors:
                 launcher = Launcher(segment)
                 first = len(self._start)

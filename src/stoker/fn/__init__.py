@@ -32,8 +32,10 @@ from stoker._operators import readers as _readers
 from stoker._operators import records as _records
 from stoker._operators import resize_variants as _resize_variants
 from stoker._operators import resizing as _resizing
+from stoker._operators import sequences as _sequences
 from stoker._operators import shaping as _shaping
 from stoker._operators import tables as _tables
+from stoker._operators import video_readers as _video_readers
 from stoker._operators import warping as _warping
 from stoker._unsupported import refusing
 from stoker.fn import decoders, draw, experimental, io, noise, random, readers, reductions, segmentation, transforms
@@ -117,6 +119,10 @@ roi_random_crop = function(_box_crops.roi_random_crop)
 ssd_random_crop = function(_box_crops.ssd_random_crop)
 get_property = function(_files.get_property)
 dump_image = function(_files.dump_image)
+per_frame = function(_sequences.per_frame)
+element_extract = function(_sequences.element_extract)
+sequence_rearrange = function(_sequences.sequence_rearrange)
+frame_difference = function(_sequences.frame_difference)
 
 # DALI's old names.
 file_reader = function(_readers.file, "file_reader")
@@ -133,6 +139,9 @@ numpy_reader = function(_numpy_files.numpy, "numpy_reader")
 tfrecord_reader = function(_records.tfrecord, "tfrecord_reader")
 transform_translation = function(_matrices.translation, "transform_translation")
 fast_resize_crop_mirror = function(_resize_variants.fast_resize_crop_mirror)
+video_reader = function(_video_readers.video, "video_reader")
+video_reader_resize = function(_video_readers.video_resize, "video_reader_resize")
+sequence_reader = function(_sequences.sequence, "sequence_reader")
 
 __getattr__ = refusing(__name__)
 
@@ -166,6 +175,7 @@ __all__ = [
     "dl_tensor_python_function",
     "draw",
     "dump_image",
+    "element_extract",
     "equalize",
     "erase",
     "expand_dims",
@@ -175,6 +185,7 @@ __all__ = [
     "file_reader",
     "filter",
     "flip",
+    "frame_difference",
     "full",
     "full_like",
     "gaussian_blur",
@@ -204,6 +215,7 @@ __all__ = [
     "pad",
     "paste",
     "peek_image_shape",
+    "per_frame",
     "permute_batch",
     "permute_channels",
     "posterize",
@@ -222,6 +234,8 @@ __all__ = [
     "rotate",
     "saturation",
     "segmentation",
+    "sequence_reader",
+    "sequence_rearrange",
     "shapes",
     "sharpen",
     "slice",
@@ -236,6 +250,8 @@ __all__ = [
     "transforms",
     "transpose",
     "uniform",
+    "video_reader",
+    "video_reader_resize",
     "warp_affine",
     "water",
     "zeros",

@@ -19,7 +19,10 @@ from stoker.fn.readers import coco as coco_reader
 from stoker.fn.readers import file as file_reader
 from stoker.fn.readers import mxnet as mxnet_reader
 from stoker.fn.readers import numpy as numpy_reader
+from stoker.fn.readers import sequence as sequence_reader
 from stoker.fn.readers import tfrecord as tfrecord_reader
+from stoker.fn.readers import video as video_reader
+from stoker.fn.readers import video_resize as video_reader_resize
 from stoker.fn.transforms import translation as transform_translation
 from stoker.types import DALIDataType, DALIImageType, DALIInterpType
 
@@ -251,7 +254,7 @@ def color_twist(
 ) -> Any:
     """Changes the hue, saturation, contrast and brightness of RGB images, in that order and with one rounding.
 
-    Hue and saturation turn and scale the two chroma axes of the YIQ space. The channels must be the last axis.
+    Hue and saturation turn and scale the two chroma axes of the YIQ space.
 
     Args:
         hue: The angle to turn by, in degrees.
@@ -314,7 +317,7 @@ def color_space_conversion(
 ) -> Any:
     """Converts uint8 images between RGB, BGR, YCbCr and GRAY.
 
-    The channels must be the last axis, and GRAY has one. YCbCr is that of ITU-R BT.601, with luma from 16 to 235.
+    GRAY has one channel. YCbCr is that of ITU-R BT.601, with luma from 16 to 235.
 
     Args:
         image_type: The input's colour space.
@@ -801,7 +804,7 @@ def hue(
     image_type: DALIImageType = DALIImageType.RGB, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
 ) -> Any:
-    """Turns the hue of RGB images, as `color_twist` does. The channels must be the last axis.
+    """Turns the hue of RGB images, as `color_twist` does.
 
     Args:
         hue: The angle to turn by, in degrees.
@@ -818,7 +821,7 @@ def saturation(
     image_type: DALIImageType = DALIImageType.RGB, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
 ) -> Any:
-    """Scales the saturation of RGB images, as `color_twist` does. The channels must be the last axis.
+    """Scales the saturation of RGB images, as `color_twist` does.
 
     Args:
         saturation: The factor, of which 0 gives grey.
@@ -1663,6 +1666,59 @@ def dump_image(
         device: 'cpu' or 'gpu'.
     """
 
+def per_frame(
+    input: DataNode | ArrayLike, /, *, replace: bool = False, device: str | None = None, name: str | None = None,
+    seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """Marks the first axis as frames, so that an operator that is given the result takes one entry for each frame.
+
+    Every argument that can be a node can be given so. The operator then treats each frame as an image by itself.
+
+    Args:
+        replace: Whether a layout that does not start with F has its first letter replaced. Otherwise it is an error.
+        device: 'cpu' or 'gpu'.
+    """
+
+def element_extract(
+    input: DataNode | ArrayLike, /, *, element_map: int | Sequence[int] | NDArray[Any], device: str | None = None,
+    name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """Takes single frames out of a sequence, each as an output of its own without the F axis.
+
+    Args:
+        element_map: Their numbers.
+        device: 'cpu' or 'gpu'.
+    """
+
+def sequence_rearrange(
+    input: DataNode | ArrayLike, /, *, new_order: int | Sequence[int] | NDArray[Any] | DataNode,
+    device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+    bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """Reorders, repeats or drops the frames of a sequence.
+
+    Args:
+        new_order: For each frame of the result, the number of the input's frame. It cannot be empty.
+        device: 'cpu' or 'gpu'.
+
+    Can be nodes, with a value for each sample: new_order.
+    """
+
+def frame_difference(
+    input: DataNode | ArrayLike, /, *, distance: int = 1, absolute: bool = False, device: str | None = None,
+    name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """Subtracts each frame of a sequence from a later one, which leaves fewer frames. DALI has no such operator.
+
+    Floats keep their type, and so do unsigned integers if `absolute` is set. Other integers become signed, with
+    twice their bits: uint8 gives int16.
+
+    Args:
+        distance: Frame `i` of the result is frame `i + distance` less frame `i`.
+        absolute: Whether to drop the sign.
+        device: 'cpu' or 'gpu'.
+    """
+
 def fast_resize_crop_mirror(
     input: DataNode | ArrayLike, /, *, size: float | Sequence[float] | NDArray[Any] | DataNode | None = None,
     resize_x: float | DataNode = 0.0, resize_y: float | DataNode = 0.0, resize_z: float | DataNode = 0.0,
@@ -1756,6 +1812,7 @@ __all__ = [
     "dl_tensor_python_function",
     "draw",
     "dump_image",
+    "element_extract",
     "equalize",
     "erase",
     "expand_dims",
@@ -1765,6 +1822,7 @@ __all__ = [
     "file_reader",
     "filter",
     "flip",
+    "frame_difference",
     "full",
     "full_like",
     "gaussian_blur",
@@ -1794,6 +1852,7 @@ __all__ = [
     "pad",
     "paste",
     "peek_image_shape",
+    "per_frame",
     "permute_batch",
     "permute_channels",
     "posterize",
@@ -1812,6 +1871,8 @@ __all__ = [
     "rotate",
     "saturation",
     "segmentation",
+    "sequence_reader",
+    "sequence_rearrange",
     "shapes",
     "sharpen",
     "slice",
@@ -1826,6 +1887,8 @@ __all__ = [
     "transforms",
     "transpose",
     "uniform",
+    "video_reader",
+    "video_reader_resize",
     "warp_affine",
     "water",
     "zeros",

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from stoker.data_node import DataNode
-from stoker.types import DALIDataType
+from stoker.types import DALIDataType, DALIImageType, DALIInterpType
 
 # fmt: off
 
@@ -274,6 +274,176 @@ def numpy(
     tensor_init_bytes, cache_header_information, register_buffers, use_o_direct.
     """
 
+def video(
+    *, sequence_length: int, filenames: str | PathLike[str] | Sequence[str | PathLike[str]] = (),
+    labels: int | Sequence[int] | NDArray[Any] | None = None, file_root: str | PathLike[str] = "",
+    file_list: str | PathLike[str] = "", step: int = -1, stride: int = 1, image_type: DALIImageType = DALIImageType.RGB,
+    enable_frame_num: bool | str = "none", enable_timestamps: bool = False, file_list_frame_num: bool = False,
+    file_list_include_preceding_frame: bool = False, pad_sequences: bool = False, normalized: bool = False,
+    channels: int = 3, dtype: DALIDataType = DALIDataType.UINT8, random_shuffle: bool = False,
+    shuffle_after_epoch: bool = False, shuffle_after_epoch_seed: int | None = None, num_shards: int = 1,
+    shard_id: int = 0, stick_to_shard: bool = False, pad_last_batch: bool = False, dont_use_mmap: bool = False,
+    initial_fill: int = 1024, lazy_init: bool = False, prefetch_queue_depth: int = 1, read_ahead: bool = False,
+    skip_cached_images: bool = False, tensor_init_bytes: int = 1048576, additional_decode_surfaces: int = 2,
+    skip_vfr_check: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
+    preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """Reads clips (FHWC) from video files. Labels, frame numbers and float32 timestamps may follow, in that order.
+
+    Args:
+        dtype: `types.UINT8` or `types.FLOAT`.
+        sequence_length: The frames in a clip.
+        filenames: The videos' paths.
+        labels: One for each of `filenames`, or an empty list for their positions. Without it there are no labels.
+        file_root: A folder with one sub-folder of videos a class, labelled in byte order.
+        file_list: A text file with a path, a label, and perhaps a start and an end on each line. Negative ones count
+            from the video's end. Relative paths start from its folder.
+        step: The distance between the first frames of a video's clips. By default `sequence_length * stride`.
+        stride: The distance between a clip's frames.
+        image_type: `types.RGB`, or `types.YCbCr` for the video's own luma and chroma.
+        enable_frame_num: "scalar" or True adds an output with the first frame's number, and "sequence" one with
+            each frame's. They are int32, and -1 for a frame of constant padding.
+        enable_timestamps: Adds an output with each frame's time in seconds from the video's first frame, or -1.
+        file_list_frame_num: Whether the starts and ends in `file_list` are frame numbers, and not seconds. A start
+            is rounded up to a frame, and an end down. The frame at the end is left out.
+        file_list_include_preceding_frame: Rounds a start in seconds down instead, and an end up.
+        pad_sequences: Adds the clips that run past a video's end, filled up with black frames.
+        normalized: Gives levels from 0 to 1. It needs `dtype=types.FLOAT`.
+        channels: It must be 3.
+        random_shuffle: Shuffles the whole data set, anew in each epoch. The order follows the seed, but which samples
+            a shard holds does not.
+        shuffle_after_epoch: Also deals the samples out to the shards anew for each epoch. Readers of one length in
+            one pipeline stay aligned.
+        shuffle_after_epoch_seed: Seeds that dealing. It must be the same on all ranks.
+        num_shards: How many parts the data set is cut into.
+        shard_id: The part to read in the first epoch. Each later epoch reads the next one.
+        stick_to_shard: Reads the same part in every epoch.
+        pad_last_batch: Repeats a shard's last sample, until all shards have the same whole number of batches.
+        seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.
+        device: 'cpu' or 'gpu'.
+
+    Without effect: dont_use_mmap, initial_fill, lazy_init, prefetch_queue_depth, read_ahead, skip_cached_images,
+    tensor_init_bytes, additional_decode_surfaces, skip_vfr_check.
+    """
+
+def video_resize(
+    *, sequence_length: int, filenames: str | PathLike[str] | Sequence[str | PathLike[str]] = (),
+    labels: int | Sequence[int] | NDArray[Any] | None = None, file_root: str | PathLike[str] = "",
+    file_list: str | PathLike[str] = "", step: int = -1, stride: int = 1, image_type: DALIImageType = DALIImageType.RGB,
+    enable_frame_num: bool | str = "none", enable_timestamps: bool = False, file_list_frame_num: bool = False,
+    file_list_include_preceding_frame: bool = False, pad_sequences: bool = False, normalized: bool = False,
+    channels: int = 3, size: float | Sequence[float] | NDArray[Any] | DataNode | None = None,
+    resize_x: float | DataNode = 0.0, resize_y: float | DataNode = 0.0, resize_z: float | DataNode = 0.0,
+    resize_shorter: float | DataNode = 0.0, resize_longer: float | DataNode = 0.0,
+    mode: Literal["default", "stretch", "not_larger", "not_smaller"] = "default",
+    max_size: float | Sequence[float] | NDArray[Any] | None = None, subpixel_scale: bool = True,
+    roi_start: float | Sequence[float] | NDArray[Any] | DataNode | None = None,
+    roi_end: float | Sequence[float] | NDArray[Any] | DataNode | None = None, roi_relative: bool = False,
+    interp_type: DALIInterpType | DataNode = DALIInterpType.INTERP_LINEAR,
+    min_filter: DALIInterpType | DataNode = DALIInterpType.INTERP_LINEAR,
+    mag_filter: DALIInterpType | DataNode = DALIInterpType.INTERP_LINEAR, antialias: bool = True,
+    dtype: DALIDataType | None = None, random_shuffle: bool = False, shuffle_after_epoch: bool = False,
+    shuffle_after_epoch_seed: int | None = None, num_shards: int = 1, shard_id: int = 0, stick_to_shard: bool = False,
+    pad_last_batch: bool = False, dont_use_mmap: bool = False, initial_fill: int = 1024, lazy_init: bool = False,
+    prefetch_queue_depth: int = 1, read_ahead: bool = False, skip_cached_images: bool = False,
+    tensor_init_bytes: int = 1048576, additional_decode_surfaces: int = 2, skip_vfr_check: bool = False,
+    minibatch_size: int = 32, temp_buffer_hint: int = 0, device: str | None = None, name: str | None = None,
+    seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """As `readers.video`, followed by `resize`.
+
+    Args:
+        sequence_length: The frames in a clip.
+        filenames: The videos' paths.
+        labels: One for each of `filenames`, or an empty list for their positions. Without it there are no labels.
+        file_root: A folder with one sub-folder of videos a class, labelled in byte order.
+        file_list: A text file with a path, a label, and perhaps a start and an end on each line. Negative ones count
+            from the video's end. Relative paths start from its folder.
+        step: The distance between the first frames of a video's clips. By default `sequence_length * stride`.
+        stride: The distance between a clip's frames.
+        image_type: `types.RGB`, or `types.YCbCr` for the video's own luma and chroma.
+        enable_frame_num: "scalar" or True adds an output with the first frame's number, and "sequence" one with
+            each frame's. They are int32, and -1 for a frame of constant padding.
+        enable_timestamps: Adds an output with each frame's time in seconds from the video's first frame, or -1.
+        file_list_frame_num: Whether the starts and ends in `file_list` are frame numbers, and not seconds. A start
+            is rounded up to a frame, and an end down. The frame at the end is left out.
+        file_list_include_preceding_frame: Rounds a start in seconds down instead, and an end up.
+        pad_sequences: Adds the clips that run past a video's end, filled up with black frames.
+        normalized: Gives levels from 0 to 1. It needs `dtype=types.FLOAT`.
+        channels: It must be 3.
+        size: The output's height and width (after its depth, for volumes), or one number for all. In this and the
+            other sizes, 0 leaves the extent to `mode`, a negative number flips the axis, and fractions are allowed.
+        resize_x: The output's width.
+        resize_y: The output's height.
+        resize_z: The output's depth, for volumes.
+        resize_shorter: The length of the shorter side. The aspect ratio stays.
+        resize_longer: The length of the longer side. The aspect ratio stays.
+        mode: With "default", extents that are not given follow the mean scale of the others; with "stretch", they
+            stay. "not_larger" and "not_smaller" keep the aspect ratio, and take the size as a bound.
+        max_size: The largest extent allowed, for all axes or for each, or 0 for none. It wins over the other sizes.
+        subpixel_scale: Whether to keep the scale of a fractional size, by moving the region's edges about its centre.
+            Otherwise the region is stretched to the rounded size.
+        roi_start: Where the region to resize starts, in the order of `size`. The filter also reads around it.
+        roi_end: Where the region ends. An end before the start flips the axis, unless `mode` is "default" or
+            "stretch" and the axis is given no size.
+        roi_relative: Whether the region is given in fractions of the input's extents, and not in pixels.
+        interp_type: The filter, for axes that shrink and axes that grow.
+        min_filter: The filter for axes that shrink. It overrides `interp_type`.
+        mag_filter: The filter for the other axes. It overrides `interp_type`.
+        antialias: Whether to widen the filter as much as an axis shrinks. It does nothing for `INTERP_NN`.
+        dtype: The output's type: the input's, which is the default, or `types.FLOAT`.
+        random_shuffle: Shuffles the whole data set, anew in each epoch. The order follows the seed, but which samples
+            a shard holds does not.
+        shuffle_after_epoch: Also deals the samples out to the shards anew for each epoch. Readers of one length in
+            one pipeline stay aligned.
+        shuffle_after_epoch_seed: Seeds that dealing. It must be the same on all ranks.
+        num_shards: How many parts the data set is cut into.
+        shard_id: The part to read in the first epoch. Each later epoch reads the next one.
+        stick_to_shard: Reads the same part in every epoch.
+        pad_last_batch: Repeats a shard's last sample, until all shards have the same whole number of batches.
+        seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.
+        device: 'cpu' or 'gpu'.
+
+    Can be nodes, with a value for each sample: size, resize_x, resize_y, resize_z, resize_shorter, resize_longer,
+    roi_start, roi_end, interp_type, min_filter, mag_filter.
+
+    Without effect: dont_use_mmap, initial_fill, lazy_init, prefetch_queue_depth, read_ahead, skip_cached_images,
+    tensor_init_bytes, additional_decode_surfaces, skip_vfr_check, minibatch_size, temp_buffer_hint.
+    """
+
+def sequence(
+    *, file_root: str | PathLike[str], sequence_length: int, step: int = 1, stride: int = 1,
+    image_type: DALIImageType = DALIImageType.RGB, random_shuffle: bool = False, shuffle_after_epoch: bool = False,
+    shuffle_after_epoch_seed: int | None = None, num_shards: int = 1, shard_id: int = 0, stick_to_shard: bool = False,
+    pad_last_batch: bool = False, dont_use_mmap: bool = False, initial_fill: int = 1024, lazy_init: bool = False,
+    prefetch_queue_depth: int = 1, read_ahead: bool = False, skip_cached_images: bool = False,
+    tensor_init_bytes: int = 1048576, device: str | None = None, name: str | None = None, seed: int = -1,
+    preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+) -> Any:
+    """Reads uint8 clips (FHWC) from folders that hold an image for each frame. Only whole clips are read.
+
+    Args:
+        file_root: A folder with one sub-folder a video. The frames are in the byte order of their names.
+        sequence_length: The frames in a clip.
+        step: The distance between the first frames of a video's clips.
+        stride: The distance between a clip's frames.
+        image_type: The colour space.
+        random_shuffle: Shuffles the whole data set, anew in each epoch. The order follows the seed, but which samples
+            a shard holds does not.
+        shuffle_after_epoch: Also deals the samples out to the shards anew for each epoch. Readers of one length in
+            one pipeline stay aligned.
+        shuffle_after_epoch_seed: Seeds that dealing. It must be the same on all ranks.
+        num_shards: How many parts the data set is cut into.
+        shard_id: The part to read in the first epoch. Each later epoch reads the next one.
+        stick_to_shard: Reads the same part in every epoch.
+        pad_last_batch: Repeats a shard's last sample, until all shards have the same whole number of batches.
+        seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.
+        device: 'cpu'.
+
+    Without effect: dont_use_mmap, initial_fill, lazy_init, prefetch_queue_depth, read_ahead, skip_cached_images,
+    tensor_init_bytes.
+    """
+
 # fmt: on
 
-__all__ = ["coco", "file", "mxnet", "numpy", "tfrecord", "webdataset"]
+__all__ = ["coco", "file", "mxnet", "numpy", "sequence", "tfrecord", "video", "video_resize", "webdataset"]

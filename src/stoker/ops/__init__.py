@@ -32,8 +32,10 @@ from stoker._operators import readers as _readers
 from stoker._operators import records as _records
 from stoker._operators import resize_variants as _resize_variants
 from stoker._operators import resizing as _resizing
+from stoker._operators import sequences as _sequences
 from stoker._operators import shaping as _shaping
 from stoker._operators import tables as _tables
+from stoker._operators import video_readers as _video_readers
 from stoker._operators import warping as _warping
 from stoker._unsupported import refusing
 from stoker.ops import decoders, draw, experimental, io, noise, random, readers, reductions, segmentation, transforms
@@ -118,6 +120,10 @@ ROIRandomCrop = operator_class(_box_crops.roi_random_crop, "ROIRandomCrop")
 SSDRandomCrop = operator_class(_box_crops.ssd_random_crop, "SSDRandomCrop")
 GetProperty = operator_class(_files.get_property, "GetProperty")
 DumpImage = operator_class(_files.dump_image, "DumpImage")
+PerFrame = operator_class(_sequences.per_frame, "PerFrame")
+ElementExtract = operator_class(_sequences.element_extract, "ElementExtract")
+SequenceRearrange = operator_class(_sequences.sequence_rearrange, "SequenceRearrange")
+FrameDifference = operator_class(_sequences.frame_difference, "FrameDifference")
 
 # DALI's old names.
 FileReader = operator_class(_readers.file, "FileReader")
@@ -134,6 +140,9 @@ NumpyReader = operator_class(_numpy_files.numpy, "NumpyReader")
 TFRecordReader = operator_class(_records.tfrecord, "TFRecordReader")
 TransformTranslation = operator_class(_matrices.translation, "TransformTranslation")
 FastResizeCropMirror = operator_class(_resize_variants.fast_resize_crop_mirror, "FastResizeCropMirror")
+VideoReader = operator_class(_video_readers.video, "VideoReader")
+VideoReaderResize = operator_class(_video_readers.video_resize, "VideoReaderResize")
+SequenceReader = operator_class(_sequences.sequence, "SequenceReader")
 
 __getattr__ = refusing(__name__)
 
@@ -166,6 +175,7 @@ __all__ = [
     "DLTensorPythonFunction",
     "Debayer",
     "DumpImage",
+    "ElementExtract",
     "Equalize",
     "Erase",
     "ExpandDims",
@@ -174,6 +184,7 @@ __all__ = [
     "FileReader",
     "Filter",
     "Flip",
+    "FrameDifference",
     "Full",
     "FullLike",
     "GaussianBlur",
@@ -201,6 +212,7 @@ __all__ = [
     "Pad",
     "Paste",
     "PeekImageShape",
+    "PerFrame",
     "PermuteBatch",
     "PermuteChannels",
     "Posterize",
@@ -216,6 +228,8 @@ __all__ = [
     "Rotate",
     "SSDRandomCrop",
     "Saturation",
+    "SequenceReader",
+    "SequenceRearrange",
     "Shapes",
     "Sharpen",
     "Slice",
@@ -228,6 +242,8 @@ __all__ = [
     "TransformTranslation",
     "Transpose",
     "Uniform",
+    "VideoReader",
+    "VideoReaderResize",
     "WarpAffine",
     "Water",
     "Zeros",

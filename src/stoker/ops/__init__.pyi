@@ -21,7 +21,10 @@ from stoker.ops.readers import COCO as COCOReader
 from stoker.ops.readers import File as FileReader
 from stoker.ops.readers import MXNet as MXNetReader
 from stoker.ops.readers import Numpy as NumpyReader
+from stoker.ops.readers import Sequence as SequenceReader
 from stoker.ops.readers import TFRecord as TFRecordReader
+from stoker.ops.readers import Video as VideoReader
+from stoker.ops.readers import VideoResize as VideoReaderResize
 from stoker.ops.transforms import Translation as TransformTranslation
 from stoker.types import DALIDataType, DALIImageType, DALIInterpType
 
@@ -335,7 +338,7 @@ class CropMirrorNormalize(OperatorObject):
 class ColorTwist(OperatorObject):
     """Changes the hue, saturation, contrast and brightness of RGB images, in that order and with one rounding.
 
-    Hue and saturation turn and scale the two chroma axes of the YIQ space. The channels must be the last axis.
+    Hue and saturation turn and scale the two chroma axes of the YIQ space.
 
     Args:
         hue: The angle to turn by, in degrees.
@@ -425,7 +428,7 @@ class BrightnessContrast(OperatorObject):
 class ColorSpaceConversion(OperatorObject):
     """Converts uint8 images between RGB, BGR, YCbCr and GRAY.
 
-    The channels must be the last axis, and GRAY has one. YCbCr is that of ITU-R BT.601, with luma from 16 to 235.
+    GRAY has one channel. YCbCr is that of ITU-R BT.601, with luma from 16 to 235.
 
     Args:
         image_type: The input's colour space.
@@ -1119,7 +1122,7 @@ class Contrast(OperatorObject):
     ) -> Any: ...
 
 class Hue(OperatorObject):
-    """Turns the hue of RGB images, as `color_twist` does. The channels must be the last axis.
+    """Turns the hue of RGB images, as `color_twist` does.
 
     Args:
         hue: The angle to turn by, in degrees.
@@ -1143,7 +1146,7 @@ class Hue(OperatorObject):
     ) -> Any: ...
 
 class Saturation(OperatorObject):
-    """Scales the saturation of RGB images, as `color_twist` does. The channels must be the last axis.
+    """Scales the saturation of RGB images, as `color_twist` does.
 
     Args:
         saturation: The factor, of which 0 gives grey.
@@ -2385,6 +2388,88 @@ class DumpImage(OperatorObject):
         bytes_per_sample_hint: int | Sequence[int] = (0,),
     ) -> Any: ...
 
+class PerFrame(OperatorObject):
+    """Marks the first axis as frames, so that an operator that is given the result takes one entry for each frame.
+
+    Every argument that can be a node can be given so. The operator then treats each frame as an image by itself.
+
+    Args:
+        replace: Whether a layout that does not start with F has its first letter replaced. Otherwise it is an error.
+        device: 'cpu' or 'gpu'.
+    """
+
+    def __init__(
+        self, *, replace: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
+        preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> None: ...
+    def __call__(
+        self, input: DataNode | ArrayLike, /, *, replace: bool = False, device: str | None = None,
+        name: str | None = None, seed: int = -1, preserve: bool = False,
+        bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> Any: ...
+
+class ElementExtract(OperatorObject):
+    """Takes single frames out of a sequence, each as an output of its own without the F axis.
+
+    Args:
+        element_map: Their numbers.
+        device: 'cpu' or 'gpu'.
+    """
+
+    def __init__(
+        self, *, element_map: int | Sequence[int] | NDArray[Any] | None = None, device: str | None = None,
+        name: str | None = None, seed: int = -1, preserve: bool = False,
+        bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> None: ...
+    def __call__(
+        self, input: DataNode | ArrayLike, /, *, element_map: int | Sequence[int] | NDArray[Any] | None = None,
+        device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+        bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> Any: ...
+
+class SequenceRearrange(OperatorObject):
+    """Reorders, repeats or drops the frames of a sequence.
+
+    Args:
+        new_order: For each frame of the result, the number of the input's frame. It cannot be empty.
+        device: 'cpu' or 'gpu'.
+
+    Can be nodes, with a value for each sample: new_order.
+    """
+
+    def __init__(
+        self, *, new_order: int | Sequence[int] | NDArray[Any] | DataNode | None = None, device: str | None = None,
+        name: str | None = None, seed: int = -1, preserve: bool = False,
+        bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> None: ...
+    def __call__(
+        self, input: DataNode | ArrayLike, /, *, new_order: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
+        device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+        bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> Any: ...
+
+class FrameDifference(OperatorObject):
+    """Subtracts each frame of a sequence from a later one, which leaves fewer frames. DALI has no such operator.
+
+    Floats keep their type, and so do unsigned integers if `absolute` is set. Other integers become signed, with
+    twice their bits: uint8 gives int16.
+
+    Args:
+        distance: Frame `i` of the result is frame `i + distance` less frame `i`.
+        absolute: Whether to drop the sign.
+        device: 'cpu' or 'gpu'.
+    """
+
+    def __init__(
+        self, *, distance: int = 1, absolute: bool = False, device: str | None = None, name: str | None = None,
+        seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> None: ...
+    def __call__(
+        self, input: DataNode | ArrayLike, /, *, distance: int = 1, absolute: bool = False, device: str | None = None,
+        name: str | None = None, seed: int = -1, preserve: bool = False,
+        bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> Any: ...
+
 class FastResizeCropMirror(OperatorObject):
     """An old name of `resize_crop_mirror`, under which `antialias` is off by default.
 
@@ -2498,6 +2583,7 @@ __all__ = [
     "DLTensorPythonFunction",
     "Debayer",
     "DumpImage",
+    "ElementExtract",
     "Equalize",
     "Erase",
     "ExpandDims",
@@ -2506,6 +2592,7 @@ __all__ = [
     "FileReader",
     "Filter",
     "Flip",
+    "FrameDifference",
     "Full",
     "FullLike",
     "GaussianBlur",
@@ -2533,6 +2620,7 @@ __all__ = [
     "Pad",
     "Paste",
     "PeekImageShape",
+    "PerFrame",
     "PermuteBatch",
     "PermuteChannels",
     "Posterize",
@@ -2548,6 +2636,8 @@ __all__ = [
     "Rotate",
     "SSDRandomCrop",
     "Saturation",
+    "SequenceReader",
+    "SequenceRearrange",
     "Shapes",
     "Sharpen",
     "Slice",
@@ -2560,6 +2650,8 @@ __all__ = [
     "TransformTranslation",
     "Transpose",
     "Uniform",
+    "VideoReader",
+    "VideoReaderResize",
     "WarpAffine",
     "Water",
     "Zeros",

@@ -1,9 +1,10 @@
-"""Image decoders."""
+"""Decoders."""
 
 from stoker._calls import operator_class
 from stoker._operators import decoders
 from stoker._operators import files as _files
 from stoker._operators import numpy_files as _numpy_files
+from stoker._operators import video_decoder as _video_decoder
 from stoker._unsupported import refusing
 
 Image = operator_class(decoders.image, "Image")
@@ -12,7 +13,8 @@ ImageRandomCrop = operator_class(decoders.image_random_crop, "ImageRandomCrop")
 ImageSlice = operator_class(decoders.image_slice, "ImageSlice")
 Numpy = operator_class(_numpy_files.decode_numpy, "Numpy")
 Inflate = operator_class(_files.inflate, "Inflate")
+Video = operator_class(_video_decoder.video, "Video")
 
 __getattr__ = refusing(__name__)
 
-__all__ = ["Image", "ImageCrop", "ImageRandomCrop", "ImageSlice", "Inflate", "Numpy"]
+__all__ = ["Image", "ImageCrop", "ImageRandomCrop", "ImageSlice", "Inflate", "Numpy", "Video"]

@@ -1,5 +1,5 @@
 # Written by scripts/write_stubs.py. Do not edit.
-"""Image decoders."""
+"""Decoders."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -270,6 +270,45 @@ class Inflate(OperatorObject):
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
     ) -> Any: ...
 
+class Video(OperatorObject):
+    """Decodes the bytes of video files to uint8 RGB clips (FHWC). By default it takes every frame.
+
+    Args:
+        frames: The numbers of the frames to take, in any order. It cannot be combined with the next four.
+        start_frame: The first frame to take, by default 0. It must exist.
+        end_frame: The frame to stop before.
+        sequence_length: How many frames to take, in place of `end_frame`.
+        stride: The distance between the frames, by default 1.
+        pad_mode: What follows the video's end. With "none" the clip is shorter, and each of `frames` must exist.
+            "constant" gives `fill_value`, and "edge" or "repeat" the last frame. "reflect_1001" or "symmetric" runs
+            backwards from the last frame, and "reflect_101" or "reflect" from the one before it.
+        fill_value: One level, or one for each channel.
+        device: 'cpu' or 'mixed'.
+
+    Can be nodes, with a value for each sample: frames, start_frame, end_frame, sequence_length, stride.
+
+    Without effect: affine, build_index.
+    """
+
+    def __init__(
+        self, *, frames: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
+        start_frame: int | DataNode | None = None, end_frame: int | DataNode | None = None,
+        sequence_length: int | DataNode | None = None, stride: int | DataNode | None = None, pad_mode: Literal["none",
+        "constant", "edge", "repeat", "reflect_1001", "symmetric", "reflect_101", "reflect"] = "constant",
+        fill_value: int | Sequence[int] | NDArray[Any] = (0,), affine: bool = True, build_index: bool = True,
+        device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+        bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> None: ...
+    def __call__(
+        self, encoded: DataNode | ArrayLike, /, *, frames: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
+        start_frame: int | DataNode | None = None, end_frame: int | DataNode | None = None,
+        sequence_length: int | DataNode | None = None, stride: int | DataNode | None = None, pad_mode: Literal["none",
+        "constant", "edge", "repeat", "reflect_1001", "symmetric", "reflect_101", "reflect"] = "constant",
+        fill_value: int | Sequence[int] | NDArray[Any] = (0,), affine: bool = True, build_index: bool = True,
+        device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
+        bytes_per_sample_hint: int | Sequence[int] = (0,),
+    ) -> Any: ...
+
 # fmt: on
 
-__all__ = ["Image", "ImageCrop", "ImageRandomCrop", "ImageSlice", "Inflate", "Numpy"]
+__all__ = ["Image", "ImageCrop", "ImageRandomCrop", "ImageSlice", "Inflate", "Numpy", "Video"]

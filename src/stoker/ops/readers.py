@@ -5,6 +5,8 @@ from stoker._operators import coco as _coco
 from stoker._operators import numpy_files as _numpy_files
 from stoker._operators import readers
 from stoker._operators import records as _records
+from stoker._operators import sequences as _sequences
+from stoker._operators import video_readers as _video_readers
 from stoker._unsupported import refusing
 
 File = operator_class(readers.file, "File")
@@ -13,7 +15,10 @@ TFRecord = operator_class(_records.tfrecord, "TFRecord")
 Webdataset = operator_class(_records.webdataset, "Webdataset")
 MXNet = operator_class(_records.mxnet, "MXNet")
 Numpy = operator_class(_numpy_files.numpy, "Numpy")
+Video = operator_class(_video_readers.video, "Video")
+VideoResize = operator_class(_video_readers.video_resize, "VideoResize")
+Sequence = operator_class(_sequences.sequence, "Sequence")
 
 __getattr__ = refusing(__name__)
 
-__all__ = ["COCO", "File", "MXNet", "Numpy", "TFRecord", "Webdataset"]
+__all__ = ["COCO", "File", "MXNet", "Numpy", "Sequence", "TFRecord", "Video", "VideoResize", "Webdataset"]

@@ -10,6 +10,7 @@ from stoker import _native
 from stoker._core.enums import DALI_TYPES
 from stoker._graph import primitives as p
 from stoker._graph.columns import Planned
+from stoker._graph.video import Clip
 
 
 def _expression_parameters(root: p.Term) -> list[Planned]:
@@ -52,6 +53,8 @@ def parameters_of(primitive: p.Primitive) -> list[Planned]:
     match primitive:
         case p.Load(addresses=addresses):
             return [addresses]
+        case Clip(address, strides):
+            return [address, strides]
         case p.Copy(_, origin, border, fill, channel_axis, affine):
             return list(_flattened((border, channel_axis, origin, fill, affine or ())))
         case p.Expression(root):

@@ -11,6 +11,7 @@ from stoker._core.batch import Array
 from stoker._graph.columns import Column, Planned, calculate, entry, is_known, is_same
 from stoker._graph.order import in_order
 from stoker._graph.primitives import Decode, Resample, Slice, Tensor, sources_of
+from stoker._graph.video import Clip
 
 Span = tuple[Planned, Planned]  # the indices at its two ends, in either order
 
@@ -62,6 +63,8 @@ def _shrinkable_axes(tensor: Tensor) -> Sequence[int]:
     match tensor.primitive:
         case Decode():
             return 0, 1
+        case Clip():
+            return 0, 1, 2
         case Resample(axis=axis):
             return axis, axis + 1
         case Slice(strides=strides):
@@ -71,7 +74,7 @@ def _shrinkable_axes(tensor: Tensor) -> Sequence[int]:
 
 def _skip_outputs(tensor: Tensor, axis: int, count: Planned) -> None:
     match primitive := tensor.primitive:
-        case Decode(start=start):
+        case Decode(start=start) | Clip(start=start):
             tensor.primitive = replace(primitive, start=_with_item(start, axis, start[axis] + count))
         case Resample(axis=first_axis, samplings=samplings):
             sampling = samplings[axis - first_axis]
@@ -97,7 +100,7 @@ def _skip_inputs(reader: Tensor, axis: int, count: Planned) -> None:
 def _pays(tensor: Tensor) -> bool:
     """A slice costs nothing, so shrinking one helps only to shrink its source."""
     source = tensor.primitive.source if isinstance(tensor.primitive, Slice) else tensor
-    return isinstance(source.primitive, Decode | Resample)
+    return isinstance(source.primitive, Clip | Decode | Resample)
 
 
 def compute_only_what_is_read(graph: Graph) -> None:
@@ -124,3 +127,5 @@ def compute_only_what_is_read(graph: Graph) -> None:
             tensor.shape = _with_item(tensor.shape, axis, length if isinstance(length, Column) else int(length))
             for reader in readers:
                 _skip_inputs(reader, axis, start)
+        if isinstance(clip := tensor.primitive, Clip):
+            tensor.primitive = Clip.of(clip.decoder, clip.start, tensor.shape)

@@ -10,7 +10,7 @@ from stoker._operators import morphology as _morphology
 from stoker._operators import resize_variants as _resize_variants
 from stoker._operators import warping as _warping
 from stoker._unsupported import refusing
-from stoker.fn.experimental import decoders
+from stoker.fn.experimental import decoders, readers
 
 warp_perspective = function(_warping.warp_perspective)
 remap = function(_warping.remap)
@@ -39,6 +39,7 @@ __all__ = [
     "inflate",
     "median_blur",
     "peek_image_shape",
+    "readers",
     "remap",
     "resize",
     "tensor_resize",

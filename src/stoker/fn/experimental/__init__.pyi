@@ -13,7 +13,7 @@ from stoker.fn import filter as filter
 from stoker.fn import peek_image_shape as peek_image_shape
 from stoker.fn import tensor_resize as tensor_resize
 from stoker.fn.decoders import inflate as inflate
-from stoker.fn.experimental import decoders
+from stoker.fn.experimental import decoders, readers
 from stoker.types import DALIDataType, DALIInterpType
 
 # fmt: off
@@ -178,6 +178,7 @@ __all__ = [
     "inflate",
     "median_blur",
     "peek_image_shape",
+    "readers",
     "remap",
     "resize",
     "tensor_resize",

@@ -2,6 +2,7 @@
 
 from stoker._calls import function
 from stoker._operators import decoders as _decoders
+from stoker._operators import video_decoder as _video_decoder
 from stoker._unsupported import refusing
 
 # DALI's old names.
@@ -9,6 +10,7 @@ image = function(_decoders.image, "image")
 image_crop = function(_decoders.image_crop, "image_crop")
 image_random_crop = function(_decoders.image_random_crop, "image_random_crop")
 image_slice = function(_decoders.image_slice, "image_slice")
+video = function(_video_decoder.video, "video")
 
 __getattr__ = refusing(__name__)
 
@@ -17,4 +19,5 @@ __all__ = [
     "image_crop",
     "image_random_crop",
     "image_slice",
+    "video",
 ]

@@ -10,7 +10,7 @@ from stoker._operators import morphology as _morphology
 from stoker._operators import resize_variants as _resize_variants
 from stoker._operators import warping as _warping
 from stoker._unsupported import refusing
-from stoker.ops.experimental import decoders
+from stoker.ops.experimental import decoders, readers
 
 WarpPerspective = operator_class(_warping.warp_perspective, "WarpPerspective")
 Remap = operator_class(_warping.remap, "Remap")
@@ -43,4 +43,5 @@ __all__ = [
     "TensorResize",
     "WarpPerspective",
     "decoders",
+    "readers",
 ]

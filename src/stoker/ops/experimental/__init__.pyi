@@ -14,7 +14,7 @@ from stoker.ops import Filter as Filter
 from stoker.ops import PeekImageShape as PeekImageShape
 from stoker.ops import TensorResize as TensorResize
 from stoker.ops.decoders import Inflate as Inflate
-from stoker.ops.experimental import decoders
+from stoker.ops.experimental import decoders, readers
 from stoker.types import DALIDataType, DALIInterpType
 
 # fmt: off
@@ -244,4 +244,5 @@ __all__ = [
     "TensorResize",
     "WarpPerspective",
     "decoders",
+    "readers",
 ]

@@ -2,6 +2,7 @@
 
 from stoker._calls import operator_class
 from stoker._operators import decoders as _decoders
+from stoker._operators import video_decoder as _video_decoder
 from stoker._unsupported import refusing
 
 # DALI's old names.
@@ -9,6 +10,7 @@ Image = operator_class(_decoders.image, "Image")
 ImageCrop = operator_class(_decoders.image_crop, "ImageCrop")
 ImageRandomCrop = operator_class(_decoders.image_random_crop, "ImageRandomCrop")
 ImageSlice = operator_class(_decoders.image_slice, "ImageSlice")
+Video = operator_class(_video_decoder.video, "Video")
 
 __getattr__ = refusing(__name__)
 
@@ -17,4 +19,5 @@ __all__ = [
     "ImageCrop",
     "ImageRandomCrop",
     "ImageSlice",
+    "Video",
 ]

@@ -5,5 +5,6 @@ from stoker.ops.decoders import Image as Image
 from stoker.ops.decoders import ImageCrop as ImageCrop
 from stoker.ops.decoders import ImageRandomCrop as ImageRandomCrop
 from stoker.ops.decoders import ImageSlice as ImageSlice
+from stoker.ops.decoders import Video as Video
 
-__all__ = ["Image", "ImageCrop", "ImageRandomCrop", "ImageSlice"]
+__all__ = ["Image", "ImageCrop", "ImageRandomCrop", "ImageSlice", "Video"]

@@ -1,0 +1,155 @@
+"""Arguments with a value for each frame.
+
+The operator is compiled as it would be for images, and that program runs on a batch with a row for each frame of
+each clip. So no operator knows of frames, and clips may differ in length.
+"""
+
+import operator
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stoker._compiler.program import Program
+from stoker._compiler.stages import Stage
+from stoker._core.batch import Array, Batch
+from stoker._core.frame import Failure, Frame
+from stoker._graph.columns import FRAME, Column, as_rows, equal, require
+from stoker._graph.nodes import SETTLE, Node, Port
+from stoker._graph.primitives import Tensor
+from stoker._graph.scope import current_scope
+from stoker._graph.tensors import TensorType, loaded, stored, transposed
+
+# Frames draw for themselves, at positions that no sample has.
+_FRAME_POSITIONS = 1 << 40
+
+
+def runs_by_frame(node: Node, tensors: Mapping[Port, Tensor]) -> bool:
+    layouts, count = [tensors[port].layout for port in node.operands()], len(node.inputs)
+    # An argument that is laid out as a clip, such as a mean, is one value for the whole clip.
+    if any(re.fullmatch("F[^HW]*", layout) for layout in layouts[count:]):
+        return True
+    first = node.operator.framewise_from
+    return first is not None and any("F" in layout for layout in layouts[first:count])
+
+
+def _split(batch: Batch, kind: TensorType, clips: Array, numbers: Array) -> Batch:
+    """A row for each frame, without a copy. What has no frames, or one, is the same for all of its clip's."""
+    shapes, addresses = batch.shapes[clips], batch.addresses[clips]
+    if batch.ndim > len(kind.shape):
+        counts, shapes = shapes[:, 0], np.ascontiguousarray(shapes[:, 1:])
+        addresses = addresses + numbers % counts * shapes.prod(axis=1) * batch.dtype.itemsize
+    return Batch.from_addresses(batch.dtype, kind.layout, shapes, addresses, batch)
+
+
+@dataclass(frozen=True, eq=False)
+class ByFrame:
+    """A column's function. Its first argument, which runs `program`, is bound by the runtime."""
+
+    program: Program
+    node: Node
+    inputs: Sequence[TensorType]
+    outputs: Sequence[TensorType]
+
+    def __call__(
+        self,
+        run: Callable[[Frame, Sequence[Batch]], Sequence[Batch | None]],
+        frame: Frame,
+        guard: Array,
+        counts: Array,
+        *batches: Batch,
+    ) -> list[Batch]:
+        counts = counts * (frame.wanted & guard)
+        clips, starts = np.repeat(np.arange(frame.rows), counts), counts.cumsum() - counts
+        if not len(clips):
+            return [self._joined(frame, None, kind, clips, starts, counts) for kind in self.outputs]
+        numbers = np.arange(len(clips)) - starts[clips]
+        positions = frame.positions[clips] + (numbers + 1) * _FRAME_POSITIONS
+        frames = replace(
+            frame, rows=len(clips), epochs=frame.epochs[clips], positions=positions, clips=clips, failures={}
+        )
+        results = run(frames, [_split(*pair, clips, numbers) for pair in zip(batches, self.inputs, strict=True)])
+        for row, failure in sorted(frames.failures.items(), key=operator.itemgetter(0)):
+            cause = f"{failure.cause}, in frame {numbers[row]}"
+            frame.fail(int(clips[row]), Failure(self.node, cause, failure.blames_data))
+        return [self._joined(frame, *pair, clips, starts, counts) for pair in zip(results, self.outputs, strict=True)]
+
+    def _joined(
+        self, frame: Frame, frames: Batch | None, kind: TensorType, clips: Array, starts: Array, counts: Array
+    ) -> Batch:
+        if frames is None:
+            return Batch.from_array(
+                np.zeros((frame.rows, *(size or 0 for size in kind.shape)), kind.dtype), kind.layout
+            )
+        shapes = frames.shapes
+        for row in np.flatnonzero((shapes != shapes[starts[clips]]).any(axis=1)).tolist():
+            found = f"{shapes[starts[clips[row]]].tolist()} and {shapes[row].tolist()}"
+            problem = self.node.describe(f"the frames of a clip must come out in one shape, but have {found}")
+            frame.fail(int(clips[row]), Failure(self.node, problem, blames_data=False))
+        if frames.array is not None and (counts == counts[0]).all():
+            whole = frames.array.reshape(frame.rows, counts[0], *frames.array.shape[1:])
+            return Batch.from_array(whole, kind.layout, private=frames.private)
+        empty = np.zeros([size or 0 for size in kind.shape], kind.dtype)
+        spans = zip(starts.tolist(), (starts + counts * frame.wanted).tolist(), strict=True)
+        return Batch.from_samples(
+            [_stacked(frames, *span) if span[1] > span[0] else empty for span in spans], kind.layout
+        )
+
+
+def _stacked(frames: Batch, start: int, end: int) -> Array:
+    return frames.array[start:end] if frames.array is not None else np.stack([*map(frames.sample, range(start, end))])
+
+
+def _frame_type(tensor: Tensor) -> TensorType:
+    shape = tuple(None if isinstance(size, Column) else size for size in tensor.shape)
+    if not tensor.layout.startswith("F"):
+        return TensorType(tensor.dtype, shape, tensor.layout)
+    return TensorType(tensor.dtype, shape[1:], tensor.layout[1:] if tensor.layout[1:].strip("*") else "")
+
+
+def _moved(tensor: Tensor, source: int, target: int) -> Tensor:
+    order = [axis for axis in range(tensor.ndim) if axis != source]
+    return transposed(tensor, [*order[:target], source, *order[target:]])
+
+
+def _compiled_alone(
+    node: Node, operands: Mapping[Port, Tensor], types: Sequence[TensorType], compile_stage: Callable[..., Program]
+) -> Program:
+    """Outside its branch, since only the frames of the clips that take that will be rows."""
+    stand_ins = {port: Port(replace(port.node, branch=None), port.output) for port in operands}
+    arguments = {name: stand_ins[v] if isinstance(v, Port) else v for name, v in node.arguments.items()}
+    alone = replace(node, inputs=tuple(stand_ins[port] for port in node.inputs), arguments=arguments, branch=None)
+    data = {stand_ins[port].node for port, tensor in operands.items() if tensor.from_data}
+    stage = Stage((alone,), tuple(stand_ins.values()), tuple(alone.ports()))
+    return compile_stage(stage, types, {alone: current_scope().random_key}, data)
+
+
+def lower_by_frame(node: Node, tensors: Mapping[Port, Tensor], compile_stage: Callable[..., Program]) -> list[Tensor]:
+    """The operator's outputs. `compile_stage` is the compiler's, with the options of the stage that the node is in."""
+    ports = tuple(dict.fromkeys(node.operands()))
+    layout = tensors[ports[0]].layout
+    if node.inputs and "F" not in layout and node.operator.framewise_from != 0:
+        problem = f"an argument has a value for each frame, but the input has no F axis: its layout is {layout!r}"
+        raise ValueError(node.describe(problem))
+    if ports[0].node.operator.name == SETTLE:
+        raise NotImplementedError(node.describe("values for each frame cannot be combined with mixing samples"))
+    operands = [_moved(t, t.layout.index("F"), 0) if "F" in t.layout else t for t in map(tensors.__getitem__, ports)]
+    count, *others = (tensor.shape[0] for tensor in operands if tensor.layout.startswith("F"))
+    try:
+        for other in others:
+            problem = "a value for each frame needs {} entries, or a single one, but has {}"
+            require(equal(other, count) | equal(other, 1), problem, count, other)
+    except ValueError as error:
+        raise ValueError(node.describe(error)) from None
+
+    types = [_frame_type(tensor) for tensor in operands]
+    program = _compiled_alone(node, dict(zip(ports, operands, strict=True)), types, compile_stage)
+    outputs = [
+        TensorType(dtype, (None, *shape), "F" + (names or "*" * len(shape)))
+        for dtype, shape, names in program.output_types
+    ]
+    planned = (value if isinstance(value, Column) else as_rows(value) for value in (current_scope().guard, count))
+    batches = Column(ByFrame(program, node, types, outputs), FRAME, *planned, *map(stored, operands))
+    results = [loaded(Column(operator.itemgetter(i), batches), kind) for i, kind in enumerate(outputs)]
+    return [_moved(result, 0, max(layout.find("F"), 0)) if result.ndim == len(layout) else result for result in results]

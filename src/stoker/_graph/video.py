@@ -1,0 +1,33 @@
+"""The primitive that video decoders lower to."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from stoker._graph.columns import Planned, attribute
+from stoker._graph.primitives import Primitive
+
+Decoder = Callable[[Sequence[Planned], Sequence[Planned]], Planned]
+
+
+@dataclass(frozen=True, eq=False)
+class Clip(Primitive):
+    """A window of a video's frames, as FHWC, read in place from the host's memory. The strides are in bytes.
+
+    Planning decodes it: `decoder` takes the window's start and size along F, H and W, and gives a column whose
+    `address` and `strides` are these.
+    """
+
+    shareable = False
+
+    address: Planned
+    strides: Planned
+    start: tuple[Planned, ...]
+    decoder: Decoder
+
+    @classmethod
+    def of(cls, decoder: Decoder, start: tuple[Planned, ...], shape: Sequence[Planned]) -> "Clip":
+        decoded = decoder(start, shape[:3])
+        return cls(attribute(decoded, "address"), attribute(decoded, "strides"), start, decoder)
+
+    def details(self) -> str:
+        return "whole frames" if all(isinstance(at, int) and at == 0 for at in self.start[1:]) else "a window"

@@ -1,0 +1,84 @@
+"""Opening video files, and FFmpeg's complaints as bad samples."""
+
+import io
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import av
+
+from stoker._core.errors import BadSampleError
+
+File = io.BufferedReader | io.BytesIO
+
+# Those that hold their own frames. Playlists are left out: they would make FFmpeg open other files, or addresses.
+_FORMATS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,ogg,asf,ivf,nut,mxf,h264,hevc,m4v,obu,mjpeg,gif,yuv4mpegpipe"
+_MATROSKA, _SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise BadSampleError(f"it is damaged, or is not a video that can be read ({error.strerror})") from None
+    except OSError as error:
+        raise BadSampleError(f"it cannot be read: {error.strerror or error}") from None
+
+
+def open_file(path: str) -> io.BufferedReader:
+    # Opening a pipe would block.
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        raise BadSampleError("it is not a regular file")
+    return open(path, "rb")
+
+
+@contextmanager
+def video_stream(file: File) -> Iterator[Any]:
+    """The first stream of moving pictures."""
+    if not file.seek(0, os.SEEK_END):
+        raise BadSampleError("it is empty")
+    file.seek(0)
+    options = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
+    with av.open(file, "r", options=options, metadata_errors="replace") as container:
+        streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+        if not streams:
+            raise BadSampleError("it has no video stream, or is damaged")
+        if streams[0].codec_context is None:
+            raise BadSampleError("this build of PyAV has no decoder for its codec")
+        streams[0].codec_context.thread_count = 1
+        yield streams[0]
+
+
+def packets_of(stream: Any) -> Iterator[Any]:
+    return (packet for packet in stream.container.demux(stream) if packet.size)
+
+
+def _matroska_end(head: bytes) -> int:
+    at = head.find(_SEGMENT) + len(_SEGMENT)
+    if not len(_SEGMENT) <= at < len(head) or not head[at]:
+        return 0
+    length = 9 - head[at].bit_length()
+    unknown = (1 << 7 * length) - 1  # as a live recording leaves it
+    size = int.from_bytes(head[at : at + length]) & unknown
+    return 0 if size == unknown else at + length + size
+
+
+def require_whole(file: File, stream: Any) -> None:
+    """FFmpeg reads a file that was cut short as if it were a shorter video."""
+    resume, size = file.tell(), file.seek(0, os.SEEK_END)
+    file.seek(0)
+    head = file.read(256)
+    file.seek(resume)
+    end = 0
+    if head.startswith(_MATROSKA):
+        end = _matroska_end(head)
+    elif head.startswith(b"RIFF") and head[4:8] != b"\xff" * 4:
+        end = int.from_bytes(head[4:8], "little")
+    elif "mp4" in stream.container.format.name and len(entries := stream.index_entries):
+        last = entries[len(entries) - 1]
+        end = last.pos + last.size
+    if end > size:
+        raise BadSampleError(f"it was cut short: it has {size} bytes, but its header tells of {end}")

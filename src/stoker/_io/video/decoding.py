@@ -1,0 +1,166 @@
+"""Exact frames by number. Packets are chosen from the index, so nothing relies on the container's own seeking.
+
+Each packet carries its own number in place of a time, and the decoder hands that on to the packet's frame.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from typing import Any
+
+import av
+import numpy as np
+from av.codec.hwaccel import HWAccel
+
+from stoker._core.batch import Array
+from stoker._core.errors import BadSampleError
+from stoker._io.video.containers import File, packets_of, video_stream
+from stoker._io.video.index import FrameIndex, Track
+
+
+def _hardware_decoder(codec: str, device: int) -> Any:
+    # PyTorch's context: a new one would take far longer to make than a clip takes to decode.
+    accelerator = HWAccel("cuda", device, allow_software_fallback=True, options={"primary_ctx": "1"})
+    return av.CodecContext.create(codec, "r", accelerator)
+
+
+@functools.cache
+def nvdec_takes(codec: str, device: int) -> bool:
+    try:
+        return bool(_hardware_decoder(codec, device).is_hwaccel)
+    except (av.FFmpegError, ValueError, RuntimeError):
+        return False
+
+
+def _new_decoder(track: Track, device: int | None) -> Any:
+    decoder: Any
+    if device is not None and nvdec_takes(track.codec, device):
+        decoder = _hardware_decoder(track.codec, device)
+    else:
+        decoder = av.CodecContext.create(track.decoder, "r")
+    decoder.extradata = bytes.fromhex(track.extradata) or None
+    decoder.width, decoder.height, decoder.reorder_depth = track.width, track.height, track.reorder_depth
+    if track.tag.strip("\0"):
+        decoder.codec_tag = track.tag
+    return decoder
+
+
+def _can_skip(track: Track) -> bool:
+    """Whether frames that are marked as no reference are none. In HEVC, higher temporal layers may refer to them."""
+    if track.codec == "hevc":
+        record = bytes.fromhex(track.extradata)
+        return len(record) > 21 and record[0] == 1 and (record[21] >> 3) & 7 == 1
+    return track.codec in ("h264", "mpeg2video")
+
+
+class _Packets:
+    """A decoder, and the packets for it. They must be asked for in rising order."""
+
+    def __init__(self, file: File, index: FrameIndex, device: int | None, closing: ExitStack) -> None:
+        self._file, self._index = file, index
+        self._demuxed: Iterator[Any] | None = None
+        self._next = 0
+        if index.track.direct:
+            self.decoder = _new_decoder(index.track, device)
+        else:
+            stream = closing.enter_context(video_stream(file))
+            self.decoder, self._demuxed = stream.codec_context, packets_of(stream)
+        # Clips are decoded side by side. Damage must be reported, not concealed.
+        self.decoder.thread_count = 1
+        self.decoder.options = {"err_detect": "explode"}
+
+    def between(self, first: int, last: int) -> Iterator[Any]:
+        if self._demuxed is not None:
+            skipped, self._next = first - self._next, last + 1
+            yield from itertools.islice(self._demuxed, skipped, skipped + last + 1 - first)
+            return
+        for position, size, _, key in self._index.packets[first : last + 1].tolist():
+            packet: Any = av.Packet(size)
+            self._file.seek(position)
+            if self._file.readinto(packet) != size:
+                raise BadSampleError("it was cut short while it was being read")
+            packet.is_keyframe = key
+            yield packet
+
+
+class _Run:
+    """The packets from a key frame to the last that is wanted.
+
+    Attributes:
+        entered: Whether the key frame has come out whole, which shows that decoding can start there.
+    """
+
+    def __init__(self, first: int, wanted: int) -> None:
+        self.first, self.last, self.wanted = first, wanted, {wanted}
+        self.entered = False
+
+    def decode(self, source: _Packets, frames: Array, skips: bool, poll: Callable[[], None]) -> Iterator[Any]:
+        decoder, missing = source.decoder, set(self.wanted)
+        # In an open group, the packets after the key frame may hold earlier frames, which refer to the group before.
+        leading = set(itertools.takewhile(lambda n: frames[n] < frames[self.first], range(self.first + 1, self.last)))
+        decoder.flush_buffers()
+        for number, packet in enumerate(itertools.chain(source.between(self.first, self.last), [None]), self.first):
+            poll()
+            if packet is not None:
+                packet.pts = number
+            if skips:
+                decoder.skip_frame = "DEFAULT" if number in self.wanted else "NONREF"
+            try:
+                decoded = decoder.decode(packet)
+            except av.InvalidDataError:
+                if number in leading:
+                    continue
+                raise
+            for frame in decoded:
+                if frame.is_corrupt and frame.pts not in leading:
+                    raise BadSampleError("the decoder found errors in the picture")
+                self.entered |= frame.pts == self.first
+                if frame.pts in missing:
+                    missing.remove(frame.pts)
+                    yield frame
+        if missing:
+            raise BadSampleError("the decoder gave no picture")
+
+
+def _runs(index: FrameIndex, wanted: Array, keys_back: int) -> list[_Run]:
+    frames = index.packets["frame"]
+    keys = np.flatnonzero(index.packets["key"])
+    packets = np.flatnonzero(np.isin(frames, wanted))
+    places = np.searchsorted(keys, packets, "right") - 1
+    entries = np.append(0, keys)  # so that the place before the first key frame is the file's start
+    places -= frames[entries[places + 1]] > frames[packets]
+    runs: list[_Run] = []
+    for first, packet in sorted(
+        zip(entries[np.maximum(places - keys_back + 1, 0)].tolist(), packets.tolist(), strict=True)
+    ):
+        if runs and first <= runs[-1].last + 1:
+            runs[-1].last = max(runs[-1].last, packet)
+            runs[-1].wanted.add(packet)
+        else:
+            runs.append(_Run(first, packet))
+    return runs
+
+
+def decode_frames(
+    file: File, index: FrameIndex, wanted: Array, device: int | None, poll: Callable[[], None]
+) -> Iterator[tuple[int, Any]]:
+    """The wanted frames with their numbers. Of one that comes twice, the later counts.
+
+    The first attempt takes every short cut. If it fails, plain decoding from earlier key frames decides, because
+    some files mark frames as keys that are none.
+    """
+    frames, keys_back = index.packets["frame"], 0
+    while runs := _runs(index, wanted, keys_back):
+        with ExitStack() as closing:
+            source = _Packets(file, index, None if keys_back else device, closing)
+            try:
+                for run in runs:
+                    for frame in run.decode(source, frames, not keys_back and _can_skip(index.track), poll):
+                        yield int(frames[frame.pts]), frame
+                return
+            except (av.FFmpegError, BadSampleError) as error:
+                if keys_back and (run.entered or run.first == 0):
+                    cause = error.strerror if isinstance(error, av.FFmpegError) else error
+                    raise BadSampleError(f"it is damaged at or before frame {frames[run.last]} ({cause})") from None
+        keys_back = 2 * keys_back or 1

@@ -1,0 +1,124 @@
+"""Frame indexes that are kept between runs: a file for each video, in the user's cache folder.
+
+A file has a header (`_HEADER`), the `Track` as JSON, the packets and the times. One that is of another version,
+damaged or for another state of the video is built again.
+"""
+
+import hashlib
+import json
+import os
+import struct
+import tempfile
+import time
+import warnings
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import av
+import numpy as np
+
+from stoker._core.errors import BadSampleError
+from stoker._io.video.containers import File
+from stoker._io.video.index import PACKET, FrameIndex, Track, build_index
+
+_VERSION = 1
+# The mark, the version, libavformat's major version, an `Identity`, the length of the track and the count of packets.
+# A CRC-32 of all before it ends the file.
+_HEADER = struct.Struct("<8sII qqqQ II")
+_MARK = b"stokerFI"
+# A file's times advance in steps, so a change within the step of the last one would not show.
+_CLOCK_STEP = 0.02
+
+# For where nothing can be written.
+_unsaved: dict[str, bytes] = {}
+
+
+class Identity(NamedTuple):
+    """It changes with a file's content, even if the size and the time of modification are restored."""
+
+    size: int
+    modified: int
+    changed: int
+    inode: int
+
+    @classmethod
+    def of(cls, file: File) -> "Identity":
+        status = os.fstat(file.fileno())
+        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+def _place_of(path: str) -> str:
+    shared = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    folder = os.environ.get("STOKER_CACHE_DIR") or os.path.join(shared, "stoker")
+    name = hashlib.blake2b(os.fsencode(path), digest_size=16).hexdigest()
+    return os.path.join(folder, "video", name[:2], name[2:])
+
+
+def _signature(identity: Identity) -> tuple[object, ...]:
+    return _MARK, _VERSION, av.library_versions["libavformat"][0], *identity
+
+
+def _packed(index: FrameIndex, identity: Identity) -> bytes:
+    track = json.dumps(index.track).encode()
+    header = _HEADER.pack(*_signature(identity), len(track), len(index.packets))
+    content = b"".join([header, track, index.packets.tobytes(), index.times.astype("<f8").tobytes()])
+    return content + zlib.crc32(content).to_bytes(4, "little")
+
+
+def _unpacked(content: bytes, identity: Identity) -> FrameIndex | None:
+    body = memoryview(content)[:-4]
+    if len(body) < _HEADER.size or zlib.crc32(body) != int.from_bytes(content[-4:], "little"):
+        return None
+    *signature, track_size, count = _HEADER.unpack_from(body)
+    if tuple(signature) != _signature(identity):
+        return None
+    at = _HEADER.size + track_size
+    packets = np.frombuffer(body, PACKET, count, at)
+    times = np.frombuffer(body, "<f8", offset=at + packets.nbytes)
+    return FrameIndex(Track(*json.loads(content[_HEADER.size : at])), packets, times)
+
+
+def _load(place: str) -> bytes:
+    with suppress(OSError), open(place, "rb", buffering=0) as file:
+        return _unsaved.get(place) or file.readall()
+    return _unsaved.get(place, b"")
+
+
+def _save(place: str, content: bytes) -> None:
+    """Readers never see a part of it, whichever processes write at once."""
+    draft = None
+    try:
+        os.makedirs(os.path.dirname(place), exist_ok=True)
+        descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(place))
+        with open(descriptor, "wb") as file:
+            file.write(content)
+        os.replace(draft, place)
+        _unsaved.pop(place, None)
+    except OSError as error:
+        if draft:
+            with suppress(OSError):
+                os.unlink(draft)
+        _unsaved[place] = content
+        folder = os.path.dirname(os.path.dirname(place))
+        advice = "Every start will index the videos again. Set STOKER_CACHE_DIR to a folder that can be written"
+        warnings.warn(f"frame indexes cannot be kept in {folder!r}: {error.strerror}. {advice}", stacklevel=1)
+
+
+def require_unchanged(file: File, identity: Identity) -> None:
+    if Identity.of(file) != identity:
+        raise BadSampleError("it changed while it was being read")
+
+
+def kept_index(path: str, file: File, poll: Callable[[], None], build: bool) -> tuple[FrameIndex | None, Identity]:
+    """The index of an open file. Without `build`, None if none has been kept."""
+    identity, place = Identity.of(file), _place_of(path)
+    index = _unpacked(_load(place), identity)
+    if index is None and build:
+        if 0 <= (age := time.time() - identity.changed / 1e9) < _CLOCK_STEP:
+            time.sleep(_CLOCK_STEP - age)
+        index = build_index(file, poll)
+        require_unchanged(file, identity)
+        _save(place, _packed(index, identity))
+    return index, identity

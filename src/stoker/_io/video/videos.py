@@ -1,0 +1,118 @@
+"""A video in a file or in memory, and windows of its frames."""
+
+import io
+import math
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from stoker import _native
+from stoker._core.batch import Array
+from stoker._core.errors import BadSampleError
+from stoker._io.video.containers import open_file, reading
+from stoker._io.video.decoding import decode_frames
+from stoker._io.video.index import FrameIndex, build_index
+from stoker._io.video.kept import Identity, kept_index, require_unchanged
+from stoker._io.video.pixels import Colors, convert
+
+T = TypeVar("T")
+
+Poll = Callable[[], None]
+Span = tuple[int, int]  # a start and a length
+
+# Indexing holds the GIL for part of its time, so more threads would only wait.
+_MOST_INDEXERS = 16
+
+
+def _stored_span(span: Span, extent: int, flipped: bool) -> Span:
+    return (extent - span[0] - span[1], span[1]) if flipped else span
+
+
+@dataclass(frozen=True, eq=False)
+class Video:
+    """It holds no file open. Whatever is wrong with the video is raised as a `BadSampleError`."""
+
+    index: FrameIndex
+    content: bytes | tuple[str, Identity]
+
+    @classmethod
+    def in_file(cls, path: str, poll: Poll) -> "Video":
+        with reading(), open_file(path) as file:
+            index, identity = kept_index(path, file, poll, build=True)
+        assert index is not None
+        return cls(index, (path, identity))
+
+    @classmethod
+    def in_memory(cls, content: bytes, poll: Poll) -> "Video":
+        with reading():
+            return cls(build_index(io.BytesIO(content), poll), content)
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        """The height and width of the upright frames."""
+        track = self.index.track
+        return (track.width, track.height) if track.transpose else (track.height, track.width)
+
+    def clip(
+        self,
+        numbers: Array,
+        window: Sequence[Span],
+        colors: Colors,
+        fill: Sequence[int],
+        device: int | None,
+        poll: Poll,
+    ) -> Array:
+        """A window of the upright frames as FHWC, perhaps with any strides. The number -1 gives a frame of `fill`."""
+        track = self.index.track
+        rows, columns = window[::-1] if track.transpose else window
+        top, height = _stored_span(rows, track.height, track.flip_rows)
+        left, width = _stored_span(columns, track.width, track.flip_columns)
+        shape = len(numbers), height, width, 3
+        clip: Array = np.ndarray(shape, np.uint8, _native.allocate(math.prod(shape)))
+        if (numbers < 0).any():
+            clip.reshape(len(clip), height, -1)[numbers < 0] = np.resize(np.array(fill, np.uint8), 3 * width)
+
+        content = self.content
+        with reading(), io.BytesIO(content) if isinstance(content, bytes) else open_file(content[0]) as file:
+            for number, frame in decode_frames(file, self.index, numbers[numbers >= 0], device, poll):
+                first, *repeats = np.flatnonzero(numbers == number)
+                convert(clip[first], frame, track, top, left, colors)
+                for repeat in repeats:
+                    clip[repeat] = clip[first]
+            if not isinstance(content, bytes):
+                require_unchanged(file, content[1])
+        clip = clip[:, :: -1 if track.flip_rows else 1, :: -1 if track.flip_columns else 1]
+        return clip.swapaxes(1, 2) if track.transpose else clip
+
+
+def survey(paths: Sequence[str], summary: Callable[[int, FrameIndex], T]) -> list[T | None]:
+    """`summary(position, index)` for each file, or None for one that cannot be indexed."""
+    abandoned = False
+
+    def poll() -> None:
+        if abandoned:
+            raise BadSampleError("abandoned")
+
+    def summarize(position: int, build: bool = True) -> T | None:
+        try:
+            with reading(), open_file(paths[position]) as file:
+                index, _ = kept_index(paths[position], file, poll, build)
+        except BadSampleError:
+            return None
+        return None if index is None else summary(position, index)
+
+    # Threads would only slow the loading of kept indexes down.
+    summaries = [summarize(position, build=False) for position in range(len(paths))]
+    missing = [position for position, found in enumerate(summaries) if found is None]
+    pool = ThreadPoolExecutor(min(_MOST_INDEXERS, os.cpu_count() or 1), "stoker-indexer")
+    try:
+        for position, found in zip(missing, pool.map(summarize, missing), strict=True):
+            summaries[position] = found
+    finally:
+        abandoned = True
+        pool.shutdown(cancel_futures=True)
+    return summaries
