@@ -19,6 +19,7 @@ class Scope:
 
     Attributes:
         guard: The planned value that says which rows take the current branch.
+        streams: Gives operators their random numbers where there is no `random_key`.
         checks: Columns that must be computed though nothing reads them.
     """
 
@@ -26,6 +27,7 @@ class Scope:
     origin: Node | None = None
     guard: Any = True
     random_key: RandomKey | None = None
+    streams: Callable[[], Any] | None = None
     checks: list[Any] = dataclasses.field(default_factory=list)
     _made: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
 

@@ -131,7 +131,10 @@ def transposed(source: Tensor, order: Sequence[int], layout: str | None = None) 
 
 def random_stream() -> Stream:
     """The random numbers of the operator that is being lowered."""
-    key = current_scope().random_key
-    assert key is not None, "the operator is not declared as random"
+    scope = current_scope()
+    if (key := scope.random_key) is None:
+        assert scope.streams is not None, "the operator is not declared as random"
+        stream: Stream = scope.streams()
+        return stream
     seed = attribute(FRAME, "seed") if key.seed is None else np.uint64(key.seed)
     return Stream(seed, key.number, attribute(FRAME, "epochs"), attribute(FRAME, "positions"))

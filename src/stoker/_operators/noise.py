@@ -22,7 +22,7 @@ def _check_numbers(input: Tensor) -> None:
         raise TypeError("the input must hold numbers, not bools: convert it with fn.cast")
 
 
-def _working_type(input: Tensor) -> DType:
+def working_type(input: Tensor) -> DType:
     """A float that holds each of the input's values, as far as one can."""
     _check_numbers(input)
     return np.promote_types(input.dtype, np.float32)
@@ -34,12 +34,12 @@ def _channel_axis(input: Tensor) -> int | None:
     return input.ndim - 1 if input.ndim else None
 
 
-def _draws(input: Tensor, per_channel: bool) -> Tensor:
-    """A uniform number for each element, or for each pixel."""
+def _draws(input: Tensor, per_channel: bool, *, normal: bool = False) -> Tensor:
+    """A random number for each element, or for each pixel."""
     _check_numbers(input)
     shared = None if per_channel else _channel_axis(input)
     shape = [1 if axis == shared else size for axis, size in enumerate(input.shape)]
-    return make(Random(random_stream(), False), np.float32, shape)
+    return make(Random(random_stream(), normal), np.float32, shape)
 
 
 def _below(draws: Tensor, probability: Planned) -> Tensor:
@@ -77,9 +77,12 @@ def gaussian(
         mean: The mean of the noise.
         stddev: Its standard deviation, in the input's units.
     """
-    working = _working_type(input)
-    numbers = make(Random(random_stream(), True), np.float32, input.shape)
-    noise = term("multiply", numbers, tensor_of(stddev, np.float32))
+    return with_gaussian_noise(input, mean, stddev, per_channel=True)
+
+
+def with_gaussian_noise(input: Tensor, mean: Planned, stddev: Planned, *, per_channel: bool) -> Tensor:
+    working = working_type(input)
+    noise = term("multiply", _draws(input, per_channel, normal=True), tensor_of(stddev, np.float32))
     if not is_known(mean, 0):
         noise = term("add", noise, tensor_of(mean, np.float32))
     noisy = term("add", saturated(input, working), saturated(noise, working))

@@ -188,7 +188,7 @@ class Chain:
     def _call_for_each(self, step: Any, sample: Any, several: bool) -> Any:
         leaves, structure = flatten(sample)
         signatures = [signature_of(leaf) for leaf in leaves]
-        if rows_for(leaves, signatures, True) != "each" or getattr(step, "_mixes_samples", False):
+        if rows_for(leaves, signatures, True) != "each" or any(member._mixes_samples for member in _family(step)):
             return apply(step, sample, several)
         split = [is_batch(kind) or kind_of(leaf) is Kind.MASK for leaf, kind in zip(leaves, signatures, strict=True)]
         results = []

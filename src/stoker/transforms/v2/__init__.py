@@ -30,6 +30,19 @@ from stoker.transforms.v2._conversion import (
     ToTensor,
 )
 from stoker.transforms.v2._degrading import JPEG, GaussianBlur, GaussianNoise, RandomErasing
+from stoker.transforms.v2._drawing import DrawCircles, DrawLines, DrawPolygons, DrawRectangles, DrawText
+from stoker.transforms.v2._filtering import CLAHE, BoxBlur, GridMask, MedianBlur, Sharpen
+from stoker.transforms.v2._mixing import CutMix, MixUp
+from stoker.transforms.v2._pointwise import (
+    Add,
+    AdditiveGaussianNoise,
+    ContrastNormalization,
+    Dropout,
+    InvertPixels,
+    LookupTable,
+    Multiply,
+    SaltAndPepper,
+)
 from stoker.transforms.v2._queries import (
     check_type,
     get_bounding_boxes,
@@ -40,20 +53,40 @@ from stoker.transforms.v2._queries import (
     query_size,
 )
 from stoker.transforms.v2._transform import Transform
+from stoker.transforms.v2._with_torch import LinearTransformation, UniformTemporalSubsample
 
 __all__ = [
+    "CLAHE",
     "JPEG",
     "RGB",
+    "Add",
+    "AdditiveGaussianNoise",
+    "BoxBlur",
     "ColorJitter",
     "Compose",
+    "ContrastNormalization",
     "ConvertImageDtype",
+    "CutMix",
+    "DrawCircles",
+    "DrawLines",
+    "DrawPolygons",
+    "DrawRectangles",
+    "DrawText",
+    "Dropout",
     "GaussianBlur",
     "GaussianNoise",
     "Grayscale",
+    "GridMask",
     "Identity",
     "InterpolationMode",
+    "InvertPixels",
     "Lambda",
+    "LinearTransformation",
+    "LookupTable",
+    "MedianBlur",
+    "MixUp",
     "MultiView",
+    "Multiply",
     "Normalize",
     "PILToTensor",
     "RandomAdjustSharpness",
@@ -69,12 +102,15 @@ __all__ = [
     "RandomPhotometricDistort",
     "RandomPosterize",
     "RandomSolarize",
+    "SaltAndPepper",
+    "Sharpen",
     "ToDtype",
     "ToImage",
     "ToPILImage",
     "ToPureTensor",
     "ToTensor",
     "Transform",
+    "UniformTemporalSubsample",
     "check_type",
     "functional",
     "get_bounding_boxes",

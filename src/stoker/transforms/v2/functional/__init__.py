@@ -75,6 +75,7 @@ from stoker.transforms.v2.functional._levels import (
     solarize_video,
 )
 from stoker.transforms.v2.functional._registry import register_kernel
+from stoker.transforms.v2.functional._temporal import uniform_temporal_subsample, uniform_temporal_subsample_video
 
 __all__ = [
     "InterpolationMode",
@@ -144,4 +145,6 @@ __all__ = [
     "to_image",
     "to_pil_image",
     "to_tensor",
+    "uniform_temporal_subsample",
+    "uniform_temporal_subsample_video",
 ]

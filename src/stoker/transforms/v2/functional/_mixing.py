@@ -1,0 +1,44 @@
+"""Mixes each image of a batch with the one before it, which is read in place."""
+
+from typing import Any
+
+import numpy as np
+
+from stoker._graph.columns import Planned, attribute, calculate
+from stoker._graph.primitives import Concatenate, Load, Tensor, make
+from stoker._graph.tensors import cropped, stored
+from stoker._graph.terms import evaluated, term
+from stoker.transforms._tracing.arithmetic import combined
+from stoker.transforms._tracing.functionals import functional
+from stoker.transforms._tracing.kinds import PICTURES, Kind
+from stoker.transforms._tracing.trace import is_batched
+
+
+def _previous(tensor: Tensor) -> Tensor:
+    if not is_batched():
+        return tensor  # the batch is empty
+    batch = stored(tensor)
+    addresses = calculate(np.roll, attribute(batch, "addresses"), shift=1)
+    return Tensor(Load(batch, addresses), tensor.dtype, tensor.shape, tensor.layout)
+
+
+@functional(PICTURES & ~Kind.PIL, varying=("own_share",))
+def mix_up(inpt: Any, own_share: float) -> Any:
+    if not inpt.dtype.is_floating_point:
+        raise RuntimeError(f"it takes floats, not {inpt.dtype}. Convert with ToDtype(torch.float32, scale=True) first")
+    other = combined("multiply", _previous(inpt.tensor), 1.0 - own_share)
+    return inpt.holding(evaluated(term("add", other, combined("multiply", inpt.tensor, own_share))))
+
+
+def _spliced(outer: Tensor, inner: Tensor, axis: int, start: Planned, end: Planned) -> Tensor:
+    before, after = cropped(outer, {axis: (0, start)}), cropped(outer, {axis: (end, outer.shape[axis] - end)})
+    return make(Concatenate((before, inner, after), axis), outer.dtype, outer.shape, outer.layout)
+
+
+@functional(PICTURES & ~Kind.PIL, varying=("box",))
+def cut_mix(inpt: Any, box: tuple[int, int, int, int]) -> Any:
+    left, top, right, bottom = box
+    rows = {inpt.axis: (top, bottom - top)}
+    patch = cropped(_previous(inpt.tensor), {**rows, inpt.axis + 1: (left, right - left)})
+    band = _spliced(cropped(inpt.tensor, rows), patch, inpt.axis + 1, left, right)
+    return inpt.holding(_spliced(inpt.tensor, band, inpt.axis, top, bottom))
