@@ -23,6 +23,7 @@ struct Request {
   int y, x, height, width;  // a window of the stored image, not empty
   Color color;
   bool fast_idct;
+  int reduction = 1;  // 2, 4 or 8 divide the image's sides, rounding up. The window lies in the reduced image
 };
 
 // The window's first pixel. Its channels are interleaved.
@@ -31,8 +32,13 @@ struct Pixels {
   std::ptrdiff_t row_stride;
 };
 
-// Decodes a window into memory from `allocate`, which is called at most once. Its bytes equal those of the same
-// window of a whole decode. Throws SampleError for a truncated or damaged file, wherever the window lies.
-Pixels decode(std::span<const uint8_t> bytes, const Request& request, const std::function<uint8_t*(size_t)>& allocate);
+// Gives memory, aligned to 8 bytes, that lasts until the decoder returns. That of the last call holds the pixels.
+using Allocate = std::function<uint8_t*(size_t)>;
+
+class SeekIndex;
+
+// Decodes a window, whose bytes equal those of the same window of a whole decode by libjpeg-turbo. Throws SampleError
+// for a truncated or damaged file, wherever the window lies. Without an index, libjpeg-turbo does all the work.
+Pixels decode(std::span<const uint8_t> bytes, const Request& request, SeekIndex* index, const Allocate& allocate);
 
 }  // namespace stoker::jpeg

@@ -4,19 +4,23 @@
 
 #include "codecs/jpeg.h"
 #include "codecs/jpeg_reader.h"
-#include "codecs/verified_files.h"
+#include "codecs/jpeg_window.h"
+#include "codecs/seek_index.h"
 #include "sample_error.h"
 
 namespace stoker::jpeg {
 namespace {
 
 using Info = jpeg_decompress_struct;
-using Allocate = std::function<uint8_t*(size_t)>;
 
 constexpr int kMaxRowsAtOnce = MAX_SAMP_FACTOR;
+// A smaller file is read to its end in about the time that it takes to prepare for seeking.
+constexpr size_t kSmallestIndexedFile = 4096;
+// With its entry's header, a record stays below 2% of even the smallest file.
+constexpr size_t kFileBytesPerRecordByte = 100;
 
 void check_window(const Info& info, const Request& request) {
-  const int height = static_cast<int>(info.image_height), width = static_cast<int>(info.image_width);
+  const int height = static_cast<int>(info.output_height), width = static_cast<int>(info.output_width);
   if (request.y < 0 || request.height <= 0 || request.height > height - request.y || request.x < 0 ||
       request.width <= 0 || request.width > width - request.x) {
     throw SampleError("the window to decode is not inside the image");
@@ -31,7 +35,7 @@ int crop_columns(Info& info, const Request& request) {
   constexpr int kNarrowest = 16;
   const int margin = info.max_h_samp_factor > 1 ? 1 : 0;
   const int right = std::min(std::max(request.x + request.width + margin, request.x + kNarrowest),
-                             static_cast<int>(info.image_width));
+                             static_cast<int>(info.output_width));
   JDIMENSION left = std::max(std::min(request.x - margin, right - kNarrowest), 0);
   JDIMENSION width = right - left;
   jpeg_crop_scanline(&info, &left, &width);
@@ -79,18 +83,38 @@ void read_cmyk_rows(Info& info, Pixels out, int count, bool gray) {
   }
 }
 
-Pixels read_window(Info& info, const Request& request, const Allocate& allocate) {
-  const bool cmyk = info.num_components == 4;
-  const bool gray = request.color == Color::gray || (request.color == Color::stored && info.num_components == 1);
-  info.out_color_space = cmyk ? JCS_CMYK : gray ? JCS_GRAYSCALE : JCS_RGB;
-  info.dct_method = request.fast_idct ? JDCT_IFAST : JDCT_ISLOW;
-  jpeg_start_decompress(&info);
+bool gives_gray(const Info& info, const Request& request) {
+  return request.color == Color::gray || (request.color == Color::stored && info.num_components == 1);
+}
 
+void start(Info& info, const Request& request) {
+  info.out_color_space = info.num_components == 4 ? JCS_CMYK : gives_gray(info, request) ? JCS_GRAYSCALE : JCS_RGB;
+  info.dct_method = request.fast_idct ? JDCT_IFAST : JDCT_ISLOW;
+  info.scale_num = 1, info.scale_denom = request.reduction;
+  jpeg_start_decompress(&info);
+  check_window(info, request);
+}
+
+// The units that the window's pixels depend on. Interpolating chroma reaches one pixel further.
+UnitWindow units_under(const Info& info, const Request& request) {
+  const auto span = [&](int first, int count, int sampling, uint32_t units) {
+    if (info.comps_in_scan == 1) sampling = 1;
+    const int size = DCTSIZE / request.reduction * sampling, margin = sampling > 1;
+    return std::pair<uint32_t, uint32_t>(std::max(first - margin, 0) / size,
+                                         std::min<uint32_t>((first + count - 1 + margin) / size + 1, units));
+  };
+  const auto [top, bottom] = span(request.y, request.height, info.max_v_samp_factor, info.MCU_rows_in_scan);
+  const auto [left, right] = span(request.x, request.width, info.max_h_samp_factor, info.MCUs_per_row);
+  return {top, bottom, left, right};
+}
+
+Pixels read_window(Info& info, const Request& request, const Allocate& allocate) {
+  const bool gray = gives_gray(info, request);
   const int left = crop_columns(info, request);
   const int channels = gray ? 1 : 3;
   const Pixels rows = allocate_rows(size_t{info.output_width} * channels, request.height, allocate);
   jpeg_skip_scanlines(&info, request.y);
-  if (cmyk) {
+  if (info.num_components == 4) {
     read_cmyk_rows(info, rows, request.height, gray);
   } else {
     read_rows(info, rows, request.height);
@@ -115,16 +139,30 @@ void read_rest_of_scan(Info& info) {
 
 }  // namespace
 
-Pixels decode(std::span<const uint8_t> bytes, const Request& request, const Allocate& allocate) {
-  const uint64_t fingerprint = verified_files::fingerprint(bytes);
+Pixels decode(std::span<const uint8_t> bytes, const Request& request, SeekIndex* index, const Allocate& allocate) {
   Reader reader(bytes);
   return reader.run([&](Info& info) {
-    check_window(info, request);
+    start(info, request);
+    // A file with several scans has been read to its end by now, so there is nothing to save.
+    const bool indexed = index && bytes.size() >= kSmallestIndexedFile && !jpeg_has_multiple_scans(&info);
+    const uint64_t key = indexed ? fingerprint(bytes) : 0;
+    const std::optional<Record> known = indexed ? index->find(key) : std::nullopt;
+
+    if (indexed && Scan::suits(info, bytes.size()) && !(known && known->empty())) {
+      Scan scan(info, allocate);
+      const Record record = known ? *known : scan.survey(bytes.size() / kFileBytesPerRecordByte, allocate);
+      if (scan.fits(record)) {
+        if (!known) index->insert(key, record);
+        decode_only(units_under(info, request), info, scan, record, allocate);
+        return read_window(info, request, allocate);
+      }
+    }
+
     const Pixels pixels = read_window(info, request, allocate);
-    if (!verified_files::contains(fingerprint)) {
+    if (!known) {
       read_rest_of_scan(info);
       reader.check_ending();
-      verified_files::insert(fingerprint);
+      if (indexed) index->insert(key, {});
     }
     return pixels;
   });

@@ -18,11 +18,6 @@ constexpr size_t kZeroedRun = 24;
 
 constexpr char kTruncated[] = "truncated JPEG: the file ends before the image does";
 
-template <class Info>
-Reader& reader_of(Info info) {
-  return *static_cast<Reader*>(info->client_data);
-}
-
 bool all_zero(std::span<const uint8_t> bytes) {
   return std::ranges::all_of(bytes, [](uint8_t byte) { return byte == 0; });
 }
@@ -65,9 +60,9 @@ const char* describe(int code) {
 Reader::Reader(std::span<const uint8_t> bytes) : bytes_(bytes) {
   info_.client_data = this;
   info_.err = &errors_;
-  errors_.error_exit = [](j_common_ptr info) { reader_of(info).fail(describe(info->err->msg_code)); };
+  errors_.error_exit = [](j_common_ptr info) { of(info).fail(describe(info->err->msg_code)); };
   errors_.emit_message = [](j_common_ptr info, int level) {
-    if (level < 0) reader_of(info).on_warning();
+    if (level < 0) of(info).on_warning();
   };
   errors_.output_message = errors_.reset_error_mgr = [](j_common_ptr) {};
   errors_.format_message = [](j_common_ptr, char* text) { *text = '\0'; };
@@ -79,7 +74,7 @@ Reader::Reader(std::span<const uint8_t> bytes) : bytes_(bytes) {
   // Supplies the end marker, which is all that some files lack. If more is missing, libjpeg goes on to complain.
   source_.fill_input_buffer = [](j_decompress_ptr info) -> boolean {
     static constexpr JOCTET kEnd[] = {0xFF, JPEG_EOI};
-    Reader& reader = reader_of(info);
+    Reader& reader = of(info);
     if (reader.ran_out_) reader.fail(kTruncated);
     reader.ran_out_ = true;
     info->src->next_input_byte = kEnd;
@@ -88,13 +83,13 @@ Reader::Reader(std::span<const uint8_t> bytes) : bytes_(bytes) {
   };
   source_.skip_input_data = [](j_decompress_ptr info, long count) {
     if (count <= 0) return;
-    if (static_cast<size_t>(count) > info->src->bytes_in_buffer) reader_of(info).fail(kTruncated);
+    if (static_cast<size_t>(count) > info->src->bytes_in_buffer) of(info).fail(kTruncated);
     info->src->next_input_byte += count;
     info->src->bytes_in_buffer -= count;
   };
 
   progress_.progress_monitor = [](j_common_ptr info) {
-    Reader& reader = reader_of(info);
+    Reader& reader = of(info);
     if (reader.info_.input_scan_number > kMaxScans) reader.fail("unsupported JPEG: more than 500 scans");
   };
 }
@@ -153,10 +148,8 @@ void Reader::check_for_zeroed_sector() {
   const bool zeros_are_flat = std::all_of(
       info_.cur_comp_info, info_.cur_comp_info + info_.comps_in_scan,
       [&](const jpeg_component_info* part) { return info_.ac_huff_tbl_ptrs[part->ac_tbl_no]->huffval[0] == 0; });
-  if (zeros_are_flat) return;
-  constexpr size_t kHalfSector = 256;
-  for (auto scan = consumed().subspan(header_size_); scan.size() >= kHalfSector; scan = scan.subspan(kHalfSector)) {
-    if (all_zero(scan.first(kHalfSector))) fail("damaged JPEG: part of its compressed data is zeroed");
+  if (!zeros_are_flat && has_zeroed_sector(consumed().subspan(header_size_))) {
+    fail("damaged JPEG: part of its compressed data is zeroed");
   }
 }
 
@@ -169,6 +162,14 @@ void Reader::check_ending() {
   }
   // Without the end marker, nothing shows that no scan was to follow, or that arithmetic codes were complete.
   if (ran_out_ && (info_.arith_code || lacks_refinement(info_))) fail(kTruncated);
+}
+
+bool has_zeroed_sector(std::span<const uint8_t> scan) {
+  constexpr size_t kHalfSector = 256;
+  for (; scan.size() >= kHalfSector; scan = scan.subspan(kHalfSector)) {
+    if (all_zero(scan.first(kHalfSector))) return true;
+  }
+  return false;
 }
 
 bool lacks_refinement(const jpeg_decompress_struct& info) {

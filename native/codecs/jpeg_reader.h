@@ -32,6 +32,13 @@ class Reader {
   // For `body` to call once every scan is decoded: checks that the file ends as a whole one does.
   void check_ending();
 
+  template <class Info>
+  static Reader& of(Info* info) {
+    return *static_cast<Reader*>(info->client_data);
+  }
+
+  void* entropy_decoder = nullptr;  // for a replacement of libjpeg's to find its state
+
  private:
   void open();
   [[noreturn]] void fail(const char* cause);
@@ -50,6 +57,8 @@ class Reader {
   const char* cause_ = nullptr;
   std::jmp_buf on_failure_;
 };
+
+bool has_zeroed_sector(std::span<const uint8_t> scan);
 
 // Whether the scans read so far leave some coefficients of a progressive file short of full precision.
 bool lacks_refinement(const jpeg_decompress_struct& info);

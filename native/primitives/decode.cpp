@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "codecs/jpeg.h"
+#include "codecs/seek_index.h"
 #include "primitives/step.h"
 
 namespace stoker::primitives {
@@ -55,8 +56,9 @@ STOKER_PRIMITIVE(decode) {
                               int(columns),
                               color,
                               fast_idct};
-  const jpeg::Pixels pixels = jpeg::decode({reinterpret_cast<uint8_t*>(bytes), size_t(size)}, request,
-                                           [&](size_t count) { return step.scratch<uint8_t>(int64_t(count)); });
+  const jpeg::Pixels pixels =
+      jpeg::decode({reinterpret_cast<uint8_t*>(bytes), size_t(size)}, request, jpeg::process_seek_index(),
+                   [&](size_t count) { return step.scratch<uint8_t>(int64_t(count)); });
   view.data = reinterpret_cast<char*>(pixels.data);
   view.strides = {pixels.row_stride, view.shape[2], 1};
   if (upside_down) view = view.sliced(0, rows - 1, rows, -1);

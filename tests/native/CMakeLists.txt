@@ -1,6 +1,9 @@
-# Each program compares one family of kernels across the instruction sets.
+# Each program compares one family of kernels across the instruction sets, or the JPEG decoder with libjpeg-turbo.
 add_custom_target(comparisons)
 file(GLOB sources CONFIGURE_DEPENDS compare_*.cpp)
+if(NOT STOKER_KERNELS_ONLY)
+  list(APPEND sources fuzz_jpeg.cpp)
+endif()
 foreach(source IN LISTS sources)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
@@ -9,3 +12,6 @@ foreach(source IN LISTS sources)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/comparisons")
   add_dependencies(comparisons ${name})
 endforeach()
+if(NOT STOKER_KERNELS_ONLY)
+  target_link_libraries(fuzz_jpeg PRIVATE stoker_codecs)
+endif()

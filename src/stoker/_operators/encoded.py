@@ -4,6 +4,7 @@ JPEG is decoded natively, a window at a time. Other formats are decoded here by 
 their pixels in place.
 """
 
+import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -19,6 +20,9 @@ from stoker._graph.nodes import Node
 from stoker._graph.primitives import Decode, DecodedColor, Tensor, make
 from stoker._graph.scope import current_scope
 from stoker._graph.tensors import stored
+from stoker._io.seek_index import start_seek_index
+
+start_seek_index(os.environ)  # now, so that every process that is forked later shares it
 
 _PILLOW_COLORS: dict[DecodedColor, Literal["rgb", "gray", "stored"]] = {
     DecodedColor.RGB: "rgb",

@@ -1,0 +1,49 @@
+// What is known about files, found by their content.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+
+namespace stoker {
+
+// A hash against accidents, not against forgery.
+uint64_t fingerprint(std::span<const uint8_t> bytes, uint64_t seed = 0);
+
+// A table that only grows, until its budget is spent: as epochs cycle through the files, evicting would gain nothing.
+// Processes that are forked later share it. It takes no lock, so a fork or a killed process cannot leave it stuck.
+class ContentStore {
+ public:
+  struct Counts {
+    uint64_t hits, misses, entries, bytes;
+  };
+
+  // Memory is taken as it is filled. Throws std::bad_alloc if the addresses cannot be reserved.
+  explicit ContentStore(uint64_t budget);
+  ~ContentStore();
+  ContentStore(const ContentStore&) = delete;
+  ContentStore& operator=(const ContentStore&) = delete;
+
+  // Values start at a multiple of 8, and last as long as the store.
+  std::optional<std::span<const uint8_t>> find(uint64_t key) const;
+  bool has_room(uint64_t size) const;
+  // Lets `fill` write a new value. False if there is no room, or if the key has a value already.
+  bool insert(uint64_t key, uint64_t size, const std::function<void(uint8_t*)>& fill);
+  bool insert(uint64_t key, std::span<const uint8_t> value);
+
+  // For reports. The counts include those of the processes that share the store.
+  void count_lookup(bool hit);
+  Counts counts() const;
+
+ private:
+  struct Entry;
+
+  Counts& shared_counts() const { return *reinterpret_cast<Counts*>(memory_); }
+  uint64_t& chain_of(uint64_t key) const;
+
+  const uint64_t budget_, chain_count_, size_;
+  uint8_t* memory_;  // the counts, the start of each chain, then the entries
+};
+
+}  // namespace stoker

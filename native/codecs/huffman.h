@@ -1,0 +1,79 @@
+// JPEG's Huffman codes, in tables that give a coefficient without a branch.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+namespace stoker::jpeg {
+
+// A symbol is a code and the bits of the number that follows it. No encoder of 8-bit samples needs more.
+constexpr int kLongestCode = 16, kLongestNumber = 11, kLongestSymbol = kLongestCode + kLongestNumber;
+
+// The next 64 bits, first bit highest.
+inline uint64_t load_bits(const uint8_t* bytes) {
+  uint64_t word;
+  std::memcpy(&word, bytes, sizeof word);
+  return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? __builtin_bswap64(word) : word;
+}
+
+struct Symbol {
+  static constexpr uint8_t kEndOfBlock = 63, kInvalid = 127;
+
+  uint8_t length;  // in bits
+  uint8_t run;     // zeros before the coefficient
+  uint16_t bias;   // the coefficient is the symbol's bits plus this
+
+  int16_t coefficient(uint64_t bits) const { return int16_t((bits >> (64 - length)) + bias); }
+};
+
+class HuffmanTable {
+ public:
+  static constexpr int kLookahead = 10, kLongestShortSymbol = 19;
+
+  // `counts[n]` codes have n bits. libjpeg has checked that they fit, and that there are at most 256.
+  void build(const uint8_t* counts, const uint8_t* values, bool dc);
+
+  // The symbol at the start of `bits`. It has at least one bit, even if it is invalid.
+  Symbol read(uint64_t bits) const {
+    const Symbol& symbol = read_short(bits);
+    if (symbol.length == 0) [[unlikely]]
+      return read_long(bits);
+    return symbol;
+  }
+  // The same for the common symbols. The others have a length of 0.
+  const Symbol& read_short(uint64_t bits) const { return short_[bits >> (64 - kLookahead)]; }
+
+ private:
+  friend class SkipTable;
+
+  Symbol symbol_of(uint32_t code, int length, uint8_t value, bool positive) const;
+  Symbol read_long(uint64_t bits) const;
+
+  // By code and the number's first bit, which is its sign.
+  Symbol short_[1 << kLookahead];
+  uint8_t code_lengths_[1 << kLookahead];  // 0 for a code that leaves no room for the sign
+  uint32_t end_[kLongestCode + 1];         // one past the last code of each length
+  uint32_t to_index_[kLongestCode + 1];
+  const uint8_t* values_;
+  bool dc_;
+};
+
+// Passes over several AC symbols at once, where their values are not wanted.
+class SkipTable {
+ public:
+  static constexpr int kLookahead = 11;
+
+  struct Group {
+    uint8_t length;   // in bits
+    uint8_t advance;  // in coefficients
+    uint16_t lead;    // the advance before its last symbol. If that ends the block, the group does not apply
+  };
+
+  void build(const HuffmanTable& table);
+  const Group& read(uint64_t bits) const { return groups_[bits >> (64 - kLookahead)]; }
+
+ private:
+  Group groups_[1 << kLookahead];
+};
+
+}  // namespace stoker::jpeg

@@ -1,0 +1,134 @@
+// The folder holds logs that are only ever appended to, and never mapped: a full disk, a deleted folder or a write that
+// another machine tore can then lose entries, but do no more.
+
+#include "codecs/seek_index.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <cstring>
+#include <vector>
+
+namespace stoker::jpeg {
+namespace {
+
+using Bytes = std::span<const uint8_t>;
+
+constexpr int kVersion = 1;
+// With many logs, a lookup that misses reads a small part of the folder, and writers seldom meet.
+constexpr int kLogBits = 8, kLogs = 1 << kLogBits;
+constexpr uint64_t kPositionsKey = 0;
+constexpr uint32_t kMagic = 0x4B454553;  // "SEEK" on a little-endian machine
+// Bounds what one read of a log allocates. Only a file of more than 400 MB has a longer record.
+constexpr size_t kLongestRead = 8 << 20, kLongestRecord = kLongestRead / 2;
+
+// The record follows it.
+struct LogEntry {
+  uint32_t magic, size;
+  uint64_t fingerprint, checksum;
+};
+
+class File {
+ public:
+  // Opening a named pipe would otherwise wait.
+  File(const std::string& path, int flags)
+      : descriptor(open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW, 0666)) {}
+  ~File() {
+    if (descriptor >= 0) close(descriptor);
+  }
+
+  const int descriptor;
+};
+
+// Inserts the sound entries, and returns how many bytes need not be read again. That leaves out an incomplete entry at
+// the end, which somebody may be writing.
+size_t import_entries(Bytes log, ContentStore& memory) {
+  size_t done = 0, at = 0;
+  std::optional<size_t> incomplete;
+  for (LogEntry entry; at + sizeof entry <= log.size();) {
+    std::memcpy(&entry, log.data() + at, sizeof entry);
+    const Bytes rest = log.subspan(at + sizeof entry);
+    if (entry.magic == kMagic && entry.size <= kLongestRecord) {
+      if (entry.size > rest.size()) {
+        incomplete = incomplete.value_or(at);
+      } else if (fingerprint(rest.first(entry.size), entry.fingerprint) == entry.checksum) {
+        memory.insert(entry.fingerprint, rest.first(entry.size));
+        done = at += sizeof entry + entry.size;
+        incomplete.reset();
+        continue;
+      }
+    }
+    ++at;
+  }
+  return std::max(done, incomplete.value_or(at));
+}
+
+std::atomic<SeekIndex*> process_index;
+
+}  // namespace
+
+SeekIndex* process_seek_index() { return process_index.load(); }
+
+void set_process_seek_index(uint64_t budget, std::string folder) {
+  process_index.store(budget ? new SeekIndex(budget, std::move(folder)) : nullptr);
+}
+
+SeekIndex::SeekIndex(uint64_t budget, std::string folder) : memory_(budget), folder_(std::move(folder)) {
+  if (folder_.empty()) return;
+  memory_.insert(kPositionsKey, kLogs * sizeof(uint64_t),
+                 [&](uint8_t* zeros) { read_so_far_ = reinterpret_cast<uint64_t*>(zeros); });
+}
+
+std::string SeekIndex::log_of(uint64_t fingerprint) const {
+  char name[32];
+  std::snprintf(name, sizeof name, "/seek-v%d-%02x", kVersion, unsigned(fingerprint >> (64 - kLogBits)));
+  return folder_ + name;
+}
+
+// Threads that do this at once read the same bytes twice, which is harmless.
+void SeekIndex::catch_up(uint64_t fingerprint) {
+  const File log(log_of(fingerprint), O_RDONLY);
+  struct stat status;
+  if (log.descriptor < 0 || fstat(log.descriptor, &status) || !S_ISREG(status.st_mode)) return;
+  const auto size = uint64_t(status.st_size);
+  const std::atomic_ref position(read_so_far_[fingerprint >> (64 - kLogBits)]);
+  uint64_t at = position.load();
+  if (at > size) at = 0;  // it was deleted, and begun anew
+  for (std::vector<uint8_t> bytes; at < size;) {
+    bytes.resize(std::min<uint64_t>(size - at, kLongestRead));
+    const ssize_t got = pread(log.descriptor, bytes.data(), bytes.size(), off_t(at));
+    const size_t done = got > 0 ? import_entries(Bytes(bytes).first(got), memory_) : 0;
+    if (done == 0) break;
+    at += done;
+  }
+  position.store(at);
+}
+
+std::optional<Bytes> SeekIndex::find(uint64_t fingerprint) {
+  if (fingerprint == kPositionsKey) return std::nullopt;
+  auto record = memory_.find(fingerprint);
+  if (!record && read_so_far_) {
+    catch_up(fingerprint);
+    record = memory_.find(fingerprint);
+  }
+  memory_.count_lookup(record.has_value());
+  return record;
+}
+
+void SeekIndex::insert(uint64_t fingerprint, Bytes record) {
+  if (!memory_.insert(fingerprint, record) || !read_so_far_ || record.size() > kLongestRecord) return;
+  const LogEntry entry{kMagic, uint32_t(record.size()), fingerprint, stoker::fingerprint(record, fingerprint)};
+  std::vector<uint8_t> bytes(sizeof entry + record.size());
+  std::memcpy(bytes.data(), &entry, sizeof entry);
+  std::ranges::copy(record, bytes.begin() + sizeof entry);
+  const File log(log_of(fingerprint), O_WRONLY | O_APPEND | O_CREAT);
+  // One write, so that those of other processes do not cut into it.
+  if (log.descriptor >= 0) [[maybe_unused]]
+    const ssize_t written = write(log.descriptor, bytes.data(), bytes.size());
+}
+
+}  // namespace stoker::jpeg

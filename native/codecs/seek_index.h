@@ -1,0 +1,35 @@
+// The JPEGs that were read to their end without finding damage, each with the record of its entry points.
+#pragma once
+
+#include <string>
+
+#include "codecs/content_store.h"
+
+namespace stoker::jpeg {
+
+// Safe from any thread, and shared with processes that are forked later. docs/decoding.md describes the folder.
+class SeekIndex {
+ public:
+  // An empty `folder` keeps the index in memory alone. Otherwise it must exist; any trouble with it later only costs
+  // time.
+  SeekIndex(uint64_t budget, std::string folder);
+
+  // The record is empty for a sound file that only libjpeg can decode.
+  std::optional<std::span<const uint8_t>> find(uint64_t fingerprint);
+  void insert(uint64_t fingerprint, std::span<const uint8_t> record);
+  ContentStore::Counts counts() const { return memory_.counts(); }
+
+ private:
+  std::string log_of(uint64_t fingerprint) const;
+  void catch_up(uint64_t fingerprint);
+
+  ContentStore memory_;
+  const std::string folder_;
+  uint64_t* read_so_far_ = nullptr;  // for each log, in the shared memory
+};
+
+// The one that pipelines use, or null. One that is replaced is never freed, because a thread may be using it.
+SeekIndex* process_seek_index();
+void set_process_seek_index(uint64_t budget, std::string folder);
+
+}  // namespace stoker::jpeg
