@@ -13,12 +13,16 @@ struct Positions {
   alignas(32) float x[kWarpRun], y[kWarpRun];
 };
 
+// Numbered as stoker._graph.warp.Rim.
+enum class Rim { blended, dimmed, hard };
+
 // At least 2 x 2 pixels of one or three bytes, with sides under 2^23, in under 2^31 bytes. The pitch is at least a
 // row's length, and the gaps between rows can be read.
 struct BytePlane {
   const uint8_t* pixels;
   int32_t height, width, pitch, channels;
   const uint8_t* fill;  // the pixel beyond the edges; null repeats the edges
+  Rim rim = Rim::blended;
 };
 
 // Pixels of u8 or f32, with the same limits on sides and bytes as a BytePlane's, but any number of channels.
@@ -26,17 +30,17 @@ struct MixedPlane {
   const char* pixels;
   DType dtype;
   int32_t height, width, pitch, channels;
+  float keys = -0.75f;  // the parameter of the cubic
 };
 
 // The weights of the 2 (linear) or 4 (cubic) pixels around a position that is `t` past a pixel.
 template <int kTaps>
-inline void tap_weights(float t, float* weights, int stride = 1) {
+inline void tap_weights(float t, float a, float* weights, int stride = 1) {
   const float u = 1 - t;
   if constexpr (kTaps == 2) {
     weights[0] = u;
     weights[stride] = t;
   } else {
-    constexpr float a = -0.75f;
     weights[0] = a * t * u * u;
     weights[stride] = ((a + 2) * t - (a + 3)) * t * t + 1;
     weights[2 * stride] = ((a + 2) * u - (a + 3)) * u * u + 1;

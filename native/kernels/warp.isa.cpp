@@ -47,21 +47,24 @@ struct Blocks {
   alignas(32) uint32_t outside[kWarpRun];
 };
 
-template <int kChannels, bool kFills>
+template <int kChannels, bool kFills, Rim kRim>
 void find_blocks(Blocks& __restrict blocks, const BytePlane plane, const Positions& __restrict positions, int count) {
   struct Axis {
     int32_t first;
-    float near, far;
+    float near, far, covered;
   };
   const auto on_axis = [](float position, float last) {
     const float inside = clamped(position, 0, last);
     const int32_t first = int32_t(inside < last - 1 ? inside : last - 1);
     const float far = inside - float(first);
-    if constexpr (!kFills) return Axis{first, 1 - far, far};
+    if constexpr (!kFills) return Axis{first, 1 - far, far, 1};
     // Beyond an edge, the edge pixel fades out over one pixel.
     float share = 1 - std::fabs(position - inside);
     share = share > 0 ? share : 0;
-    return Axis{first, (1 - far) * share, far * share};
+    if constexpr (kRim == Rim::hard) share = (position >= -0.5f) & (position < last + 0.5f) ? 1.0f : 0.0f;
+    const float weight = kRim == Rim::dimmed ? share * share : share;
+    const float near = (1 - far) * weight;
+    return Axis{first, near, far * weight, kRim == Rim::dimmed ? share : near + far * weight};
   };
   const float last_x = float(plane.width - 1), last_y = float(plane.height - 1);
   for (int i = 0; i < count; ++i) {
@@ -70,7 +73,7 @@ void find_blocks(Blocks& __restrict blocks, const BytePlane plane, const Positio
     blocks.offset[i] = y.first * plane.pitch + x.first * kChannels;
     blocks.upper[i] = weight_pair(upper * x.near, upper * x.far);
     blocks.lower[i] = weight_pair(lower * x.near, lower * x.far);
-    if constexpr (kFills) blocks.outside[i] = weight_bits(kWhole - (upper + lower) * (x.near + x.far)) & 0xffff;
+    if constexpr (kFills) blocks.outside[i] = weight_bits(kWhole - y.covered * kWhole * x.covered) & 0xffff;
   }
 }
 
@@ -96,7 +99,10 @@ void find_pixels(int32_t* __restrict offsets, const BytePlane plane, const Posit
 template <int kChannels, bool kFills>
 void mix_blocks(uint8_t* __restrict output, const BytePlane plane, const Positions& positions, int count) {
   Blocks blocks;
-  find_blocks<kChannels, kFills>(blocks, plane, positions, in_groups(count));
+  const auto find = !kFills || plane.rim == Rim::blended ? find_blocks<kChannels, kFills, Rim::blended>
+                    : plane.rim == Rim::hard             ? find_blocks<kChannels, true, Rim::hard>
+                                                         : find_blocks<kChannels, true, Rim::dimmed>;
+  find(blocks, plane, positions, in_groups(count));
   int i = 0;
 #if defined(STOKER_TARGET_AVX2)
   i = mix_groups<kChannels, kFills>(output, plane, blocks, count);
@@ -177,8 +183,8 @@ int mix_interior(float* __restrict output, const MixedPlane plane, const Positio
     const uint32_t offset =
         uint32_t(row - kBefore) * plane.pitch + uint32_t(column - kBefore) * channels * uint32_t(sizeof(T));
     offsets[i] = inside ? int32_t(offset) : -1;
-    tap_weights<kTaps>(x - float(column), across + i, kWarpRun);
-    tap_weights<kTaps>(y - float(row), down + i, kWarpRun);
+    tap_weights<kTaps>(x - float(column), plane.keys, across + i, kWarpRun);
+    tap_weights<kTaps>(y - float(row), plane.keys, down + i, kWarpRun);
   }
   int skips = 0;
   for (int i = 0; i < count; ++i, output += channels) {

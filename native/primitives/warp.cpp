@@ -12,7 +12,7 @@ namespace stoker::primitives {
 namespace {
 
 // Numbered as stoker._graph.warp.Interpolation.
-enum class Interpolation { nearest, nearest_even, linear, cubic };
+enum class Interpolation { nearest, nearest_even, linear, cubic, sharper_cubic };
 
 // A slanted walk through the source defeats the processor's own prefetching. Asking for every 16th pixel of the row
 // that is 16 further down measured faster than working in tiles.
@@ -23,6 +23,8 @@ struct Plane {
   int64_t height, width, pitch, channels, pixel_bytes;
   Border border;
   const char* fill;
+  Rim rim;
+  float keys;
 
   const char* at(int64_t y, int64_t x) const { return (y | x) < 0 ? fill : pixels + y * pitch + x * pixel_bytes; }
 };
@@ -52,18 +54,26 @@ struct AxisTaps {
   int64_t index[kTaps];
   float weight[kTaps];
 
-  AxisTaps(float position, int64_t size, Border border) {
+  AxisTaps(float position, int64_t size, Border border, float keys) {
     position = bounded(position);
     const int64_t whole = floor_of(position);
     for (int k = 0; k < kTaps; ++k) index[k] = index_within(whole + k + 1 - kTaps / 2, size, border);
-    tap_weights<kTaps>(position - float(whole), weight);
+    tap_weights<kTaps>(position - float(whole), keys, weight);
+  }
+
+  float covered() const {
+    float sum = 0;
+    for (int k = 0; k < kTaps; ++k) sum += index[k] < 0 ? 0 : weight[k];
+    return sum;
   }
 };
 
 // Does the listed pixels of a run as WarpKernels::sample_interior would, wherever they lie.
 template <class T, int kTaps>
 void interpolate(float* __restrict run, const Plane plane, const Positions& positions, std::span<const int> listed) {
-  const auto reaches = [](float position, int64_t size) {
+  const Border border = plane.rim == Rim::hard ? Border::clamp : plane.border;
+  const auto reaches = [&](float position, int64_t size) {
+    if (plane.rim == Rim::hard) return position >= -0.5f && position < float(size) - 0.5f;
     return position > -kTaps / 2 && position < float(size + kTaps / 2);
   };
   for (const int i : listed) {
@@ -73,7 +83,8 @@ void interpolate(float* __restrict run, const Plane plane, const Positions& posi
       for (int64_t c = 0; c < plane.channels; ++c) output[c] = float(reinterpret_cast<const T*>(plane.fill)[c]);
       continue;
     }
-    const AxisTaps<kTaps> x(positions.x[i], plane.width, plane.border), y(positions.y[i], plane.height, plane.border);
+    const AxisTaps<kTaps> x(positions.x[i], plane.width, border, plane.keys),
+        y(positions.y[i], plane.height, border, plane.keys);
     const T* pixels[kTaps][kTaps];
     for (int j = 0; j < kTaps; ++j)
       for (int k = 0; k < kTaps; ++k) pixels[j][k] = reinterpret_cast<const T*>(plane.at(y.index[j], x.index[k]));
@@ -86,13 +97,19 @@ void interpolate(float* __restrict run, const Plane plane, const Positions& posi
       }
       output[c] = sum;
     }
+    if (plane.rim != Rim::dimmed) continue;
+    const float covered = x.covered() * y.covered();
+    for (int64_t c = 0; c < plane.channels; ++c) {
+      const float filled = (1 - covered) * float(reinterpret_cast<const T*>(plane.fill)[c]);
+      output[c] = (output[c] - filled) * covered + filled;
+    }
   }
 }
 
 // Turns runs of positions into pixels of the result's type, by the fastest way that fits.
 class Sampler {
  public:
-  Sampler(Step& step, int axis, Interpolation interpolation, Border border, const Parameter& fill)
+  Sampler(Step& step, int axis, Interpolation interpolation, Border border, const Parameter& fill, Rim rim)
       : interpolation_(interpolation), result_type_(step.expected().dtype) {
     const View& input = step.input();
     const DType type = is_nearest() ? result_type_ : input.dtype == DType::u8 ? DType::u8 : DType::f32;
@@ -107,13 +124,22 @@ class Sampler {
     convert_run(pixel, type, saturated, fill_type, channels);
 
     const int64_t height = source_.shape[axis], width = source_.shape[axis + 1], pitch = source_.strides[axis];
-    plane_ = {nullptr, height, width, pitch, channels, channels * item_size(type), border, pixel};
+    plane_ = {nullptr,
+              height,
+              width,
+              pitch,
+              channels,
+              channels * item_size(type),
+              border,
+              pixel,
+              border == Border::constant ? rim : Rim::blended,
+              interpolation == Interpolation::sharper_cubic ? -1 : -0.75f};
     fits_kernels_ = std::min(height, width) >= 2 && std::max(height, width) < 1 << 23 && pitch < INT32_MAX / height;
     // Once positions are mirrored, a linear filter sees no difference between a mirrored edge and a repeated one.
     mirrors_ = fits_kernels_ && interpolation == Interpolation::linear &&
                (border == Border::reflect_101 || border == Border::reflect_1001);
     in_bytes_ = fits_kernels_ && type == DType::u8 && result_type_ == type && (channels == 1 || channels == 3) &&
-                interpolation != Interpolation::cubic &&
+                interpolation < Interpolation::cubic &&
                 (border == Border::constant || border == Border::clamp || mirrors_);
     if (!in_bytes_ && !is_nearest() && result_type_ != DType::f32) floats_ = step.scratch<float>(kWarpRun * channels);
   }
@@ -155,17 +181,23 @@ class Sampler {
     const auto* fill = plane_.border == Border::constant ? reinterpret_cast<const uint8_t*>(plane_.fill) : nullptr;
     const auto* pixels = reinterpret_cast<const uint8_t*>(plane_.pixels);
     const BytePlane bytes{
-        pixels, int32_t(plane_.height), int32_t(plane_.width), int32_t(plane_.pitch), int32_t(plane_.channels), fill};
+        pixels,    int32_t(plane_.height), int32_t(plane_.width), int32_t(plane_.pitch), int32_t(plane_.channels), fill,
+        plane_.rim};
     if (is_nearest()) return kernels_.sample_nearest(output, bytes, positions, to_even(), count);
     kernels_.sample_linear(output, bytes, positions, count);
   }
 
   void sample_floats(float* output, const Positions& positions, int count) const {
-    const bool cubic = interpolation_ == Interpolation::cubic;
+    const bool cubic = interpolation_ >= Interpolation::cubic;
     int left[kWarpRun];
     if (fits_kernels_) {
-      const MixedPlane mixed{plane_.pixels,         source_.dtype,         int32_t(plane_.height),
-                             int32_t(plane_.width), int32_t(plane_.pitch), int32_t(plane_.channels)};
+      const MixedPlane mixed{plane_.pixels,
+                             source_.dtype,
+                             int32_t(plane_.height),
+                             int32_t(plane_.width),
+                             int32_t(plane_.pitch),
+                             int32_t(plane_.channels),
+                             plane_.keys};
       count = kernels_.sample_interior(output, mixed, positions, cubic ? 4 : 2, count, left);
     } else {
       std::iota(left, left + count, 0);
@@ -220,7 +252,8 @@ STOKER_PRIMITIVE(warp) {
   double matrix[9] = {0, 0, 0, 0, 0, 0, 0, 0, 1};
   for (int k = 0; k < given.size; ++k) matrix[k] = given.real(k);
 
-  Sampler sampler(step, axis, interpolation, border, step.parameter());
+  const Parameter fill = step.parameter();
+  Sampler sampler(step, axis, interpolation, border, fill, Rim(step.integer()));
   const int map_count = step.input_count() == 3 ? 2 : 0;
   View maps[2];
   for (int m = 0; m < map_count; ++m) maps[m] = broadcast_map(step, step.input(1 + m), axis);

@@ -12,6 +12,19 @@ class Interpolation(enum.IntEnum):
     NEAREST_EVEN = 1  # halves round to the even pixel
     LINEAR = 2
     CUBIC = 3  # Keys's, with a = -0.75
+    SHARPER_CUBIC = 4  # Keys's, with a = -1
+
+
+class Rim(enum.IntEnum):
+    """How a constant border meets pixels that are mixed.
+
+    Below, `s` is the weighted sum of the taps that lie inside the source, and `m` is the sum of their weights.
+    """
+
+    BLENDED = 0  # s + (1 - m) * fill
+    DIMMED = 1  # m * s + (1 - m) * fill, as in torchvision
+    # As in Pillow: if -0.5 <= position < length - 0.5 on both axes, what Border.CLAMP gives, and else the fill
+    HARD = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +40,7 @@ class Warp(Primitive):
         fill: One number, or one for each element of a pixel. It is saturated to the source's type, or, with
             nearest pixels, to the result's.
         offsets: None, or a map for x and one for y. They have the result's axes up to x, of which any may be 1 long.
+        rim: It has no effect on nearest pixels, or with another border than the constant one.
     """
 
     source: Tensor
@@ -36,6 +50,7 @@ class Warp(Primitive):
     border: Border = Border.CONSTANT
     fill: Planned = 0
     offsets: tuple[Tensor, ...] = ()
+    rim: Rim = Rim.BLENDED
 
     def details(self) -> str:
         return "by maps" if self.offsets else ""

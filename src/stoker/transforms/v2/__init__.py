@@ -29,6 +29,7 @@ from stoker.transforms.v2._conversion import (
     ToPureTensor,
     ToTensor,
 )
+from stoker.transforms.v2._cropping import CenterCrop, FiveCrop, Pad, RandomCrop, RandomIoUCrop, RandomZoomOut, TenCrop
 from stoker.transforms.v2._degrading import JPEG, GaussianBlur, GaussianNoise, RandomErasing
 from stoker.transforms.v2._drawing import DrawCircles, DrawLines, DrawPolygons, DrawRectangles, DrawText
 from stoker.transforms.v2._filtering import CLAHE, BoxBlur, GridMask, MedianBlur, Sharpen
@@ -52,7 +53,17 @@ from stoker.transforms.v2._queries import (
     query_chw,
     query_size,
 )
+from stoker.transforms.v2._resizing import (
+    RandomHorizontalFlip,
+    RandomResize,
+    RandomResizedCrop,
+    RandomShortestSize,
+    RandomVerticalFlip,
+    Resize,
+    ScaleJitter,
+)
 from stoker.transforms.v2._transform import Transform
+from stoker.transforms.v2._warping import ElasticTransform, RandomAffine, RandomPerspective, RandomRotation
 from stoker.transforms.v2._with_torch import LinearTransformation, UniformTemporalSubsample
 
 __all__ = [
@@ -62,6 +73,7 @@ __all__ = [
     "Add",
     "AdditiveGaussianNoise",
     "BoxBlur",
+    "CenterCrop",
     "ColorJitter",
     "Compose",
     "ContrastNormalization",
@@ -73,6 +85,8 @@ __all__ = [
     "DrawRectangles",
     "DrawText",
     "Dropout",
+    "ElasticTransform",
+    "FiveCrop",
     "GaussianBlur",
     "GaussianNoise",
     "Grayscale",
@@ -89,21 +103,36 @@ __all__ = [
     "Multiply",
     "Normalize",
     "PILToTensor",
+    "Pad",
     "RandomAdjustSharpness",
+    "RandomAffine",
     "RandomApply",
     "RandomAutocontrast",
     "RandomChannelPermutation",
     "RandomChoice",
+    "RandomCrop",
     "RandomEqualize",
     "RandomErasing",
     "RandomGrayscale",
+    "RandomHorizontalFlip",
     "RandomInvert",
+    "RandomIoUCrop",
     "RandomOrder",
+    "RandomPerspective",
     "RandomPhotometricDistort",
     "RandomPosterize",
+    "RandomResize",
+    "RandomResizedCrop",
+    "RandomRotation",
+    "RandomShortestSize",
     "RandomSolarize",
+    "RandomVerticalFlip",
+    "RandomZoomOut",
+    "Resize",
     "SaltAndPepper",
+    "ScaleJitter",
     "Sharpen",
+    "TenCrop",
     "ToDtype",
     "ToImage",
     "ToPILImage",

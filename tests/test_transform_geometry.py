@@ -1,0 +1,139 @@
+import numpy as np
+import pytest
+import torch
+from torchvision import tv_tensors
+from vision import OURS, assert_matches_torchvision, assert_same, assert_transform_matches, ours, pictures, pil, tensor
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(alias|key points|passing through)")
+
+EXACT = {"levels": 0, "tolerance": 0}
+# A position that falls on the line between two pixels goes to either, by the last bit of a float32.
+NEARLY_ALL = {"share": 0.999}
+CORNERS = [[0, 0], [52, 0], [52, 36], [0, 36]], [[5, 3], [47, 6], [50, 31], [2, 34]]
+
+
+def inputs():
+    labels = tensor()[0] // 40
+    return {
+        **pictures(),
+        **{mode: pil(mode=mode) for mode in ("P", "1", "I", "F", "CMYK")},
+        "shorts": tensor().short() - 100,
+        "doubles": tensor(dtype=np.float32).double(),
+        "mask": tv_tensors.Mask(labels),
+        "masks": tv_tensors.Mask(tensor(channels=4).long() // 40),
+        "flags": tv_tensors.Mask(tensor(channels=2) > 99),
+        "no masks": tv_tensors.Mask(torch.zeros(0, 37, 53, dtype=torch.uint8)),
+    }
+
+
+def each_input(*left_out):
+    return pytest.mark.parametrize("sample", [pytest.param(v, id=k) for k, v in inputs().items() if k not in left_out])
+
+
+def call(name, sample, *arguments, within=EXACT, **options):
+    assert_matches_torchvision(lambda lib, given: getattr(lib.F, name)(given, *arguments, **options), sample, **within)
+
+
+@each_input()
+def test_windows_and_flips_are_exact(sample):
+    for window in [(3, 5, 20, 30), (-4, -2, 20, 70), (30, 40, 20, 30), (50, 60, 4, 5)]:
+        call("crop", sample, *window)
+    for size in [10, [12], (34, 50), (40, 20), (42, 60)]:
+        call("center_crop", sample, size)
+    call("hflip", sample)
+    call("vflip", sample)
+    call("ten_crop", sample, (20, 31), True)
+    call("five_crop", sample, 38)
+
+
+@each_input("no masks")
+def test_padding_is_exact(sample):
+    for mode in ("constant", "edge", "reflect", "symmetric"):
+        # torchvision makes these RGBA on their way through NumPy.
+        if mode == "constant" or getattr(sample, "mode", None) != "CMYK":
+            call("pad", sample, [1, 2, 3, 4], 1, mode)
+            call("pad", sample, [-1, 2, 3, -4], 1, mode)
+    call("pad", sample, [3, 5], [10, 20.75, 30])
+
+
+@each_input()
+def test_resizing(sample):
+    for size, longest in [(20, None), ([50], 60), (None, 31), ((37, 53), None), ((80, 21), None), (30, 30)]:
+        call("resize", sample, size, max_size=longest, within={})
+    call("resized_crop", sample, -2, 4, 30, 35, (16, 17), within={})
+    for method in ("nearest", "nearest-exact"):
+        call("resize", sample, (23, 70), method)
+
+
+@pytest.mark.parametrize("method", ["bilinear", "bicubic", "lanczos", "box", "hamming", 3, "cubic"])
+@pytest.mark.parametrize("antialias", [True, False])
+def test_resizing_methods(method, antialias):
+    for sample in (pil(), tensor(), tensor(dtype=np.float32)):
+        call("resize", sample, (20, 70), method, antialias=antialias, within=NEARLY_ALL)
+
+
+@each_input("flags")
+@pytest.mark.parametrize("method", ["nearest", "bilinear"])
+def test_warps(sample, method):
+    options = {"interpolation": method, "within": NEARLY_ALL}
+    call("affine", sample, 17, (3, -2), 0.83, (11, -6), fill=1, **options)
+    call("rotate", sample, 33.3, expand=True, **options)
+    call("rotate", sample, 90, expand=True, **options)
+    call("perspective", sample, *CORNERS, fill=1, **options)
+
+
+@pytest.mark.parametrize("sample", [pil(), tensor(), tensor(dtype=np.float32)], ids=["pil", "bytes", "floats"])
+@pytest.mark.parametrize("method", ["nearest", "bilinear", "bicubic", "lanczos"])
+def test_warps_with_a_color_and_a_center(sample, method):
+    options = {"interpolation": method, "fill": [200, 0, 30], "within": NEARLY_ALL}
+    call("affine", sample, -40.0, [0, 0], 1.3, 9, center=[4, 30], **options)
+    call("rotate", sample, 200.5, expand=True, center=[20, 11], **options)
+    call("rotate", sample, 5, interpolation=method, fill=[1, 2])
+
+
+@each_input("P", "1", "F", "I", "flags")
+def test_elastic(sample):
+    displacement = torch.randn(1, 37, 53, 2, generator=torch.Generator().manual_seed(0)) / 20
+    call("elastic", sample, displacement, within=NEARLY_ALL)
+    call("elastic", sample, displacement, fill=1, within=NEARLY_ALL)
+    call("elastic", sample, displacement[:, 1:])
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA"])
+def test_colors_are_weighted_by_alpha(mode):
+    image = pil(mode=mode)
+    call("resize", image, (37, 53))
+    call("rotate", image, 180, "bilinear")
+    for code in (lambda lib, given: lib.F.resize(given, 20), lambda lib, given: lib.F.rotate(given, 20, "bilinear")):
+        # Dividing by alpha magnifies a level, so the colors are compared as they are seen.
+        assert_matches_torchvision(lambda lib, x, code=code: code(lib, x).convert(mode[:-1] + "a"), image, levels=2)
+
+
+FIXED = {
+    "Resize": lambda lib: lib.T.Resize(24, max_size=30),
+    "CenterCrop": lambda lib: lib.T.Compose([lib.T.Resize(24), lib.T.CenterCrop((20, 40))]),
+    "Pad": lambda lib: lib.T.Pad((2, 3), {lib.tv.Mask: 9, "others": 1}),
+    "flips": lambda lib: lib.T.Compose([lib.T.RandomVerticalFlip(1), lib.T.RandomHorizontalFlip(0)]),
+    "RandomCrop": lambda lib: lib.T.RandomCrop((41, 55), (1, 2), fill=1),
+    "RandomResizedCrop": lambda lib: lib.T.RandomResizedCrop(16, (3, 4), (0.5, 0.8)),
+    "RandomRotation": lambda lib: lib.T.RandomRotation((21, 21), "bilinear", expand=True),
+    "RandomAffine": lambda lib: lib.T.RandomAffine((9, 9), (0, 0), (1.2, 1.2), (4, 4, 7, 7)),
+    "ScaleJitter": lambda lib: lib.T.ScaleJitter((40, 50), (1, 1)),
+    "RandomShortestSize": lambda lib: lib.T.RandomShortestSize(30, 40),
+    "RandomResize": lambda lib: lib.T.RandomResize(20, 21),
+    "TenCrop": lambda lib: lib.T.TenCrop(9),
+}
+
+
+@pytest.mark.parametrize("name", FIXED)
+def test_classes_without_a_choice(name):
+    given = inputs()
+    for kind in ("pil", "batch", "video", "mask"):
+        assert_transform_matches(FIXED[name], (given[kind], "text"), **NEARLY_ALL)
+
+
+def test_the_input_is_never_the_result():
+    image = ours(tensor())
+    for result in (OURS.F.crop(image, 0, 0, 37, 53), OURS.T.RandomHorizontalFlip(1e-9)(image)):
+        assert_same(result, image, **EXACT)
+        assert result.data_ptr() != image.data_ptr()
