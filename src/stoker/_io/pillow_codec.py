@@ -44,6 +44,16 @@ class _Picture(NamedTuple):
     load: Callable[[], np.ndarray]
 
 
+def format_of(content: bytes) -> str | None:
+    """By the first 12 bytes."""
+    return next((name for name, (signature, _) in _FORMATS.items() if re.match(signature, content, re.DOTALL)), None)
+
+
+def orientation_of(data: np.ndarray) -> int:
+    with _opened(data) as picture:
+        return picture.orientation
+
+
 def peek(data: np.ndarray, *, adjust_orientation: bool) -> tuple[int, int, int]:
     """Returns the shape of `decode(color="stored")`, without decoding."""
     with _opened(data) as picture:
@@ -102,8 +112,7 @@ def _opened(data: np.ndarray) -> Iterator[_Picture]:
     content = data.tobytes()
     if not content:
         raise BadSampleError("the file is empty")
-    name = next((name for name, (signature, _) in _FORMATS.items() if re.match(signature, content, re.DOTALL)), None)
-    if name is None:
+    if (name := format_of(content)) is None:
         raise BadSampleError(f"not an image in a known format ({', '.join(_FORMATS)}): it starts with {content[:12]!r}")
     try:
         yield _FORMATS[name][1](content)

@@ -1,33 +1,50 @@
 """Finds the images in a folder of any layout."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from stoker._io.file_index import IMAGE_TYPES
 
-_SUFFIXES = tuple(f".{extension}" for extension in IMAGE_TYPES)
+SUFFIXES = tuple(f".{extension}" for extension in IMAGE_TYPES)
 
 
-def find_images(folder: Path) -> tuple[list[str], list[str]]:
-    """The images at any depth, in a fixed order, and a line about each sub-folder that cannot be read.
+def walk(folder: Path, unreadable: list[OSError]) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Each folder at any depth, in a fixed order, with the names of its visible files and of all that is hidden in it.
 
-    Hidden files and folders are left out. Links are followed, but no folder is searched twice.
+    Hidden folders are not entered. Links are followed, but no folder is searched twice.
     """
     if not folder.is_dir():
         raise ValueError(f"{folder} {'is not a folder' if folder.exists() else 'does not exist'}")
-    images: list[str] = []
-    errors: list[OSError] = []
     searched = set()
-    for parent, folders, files in os.walk(folder, onerror=errors.append, followlinks=True):
+    for parent, folders, files in os.walk(folder, onerror=unreadable.append, followlinks=True):
         if (real_path := os.path.realpath(parent)) in searched:
             folders.clear()
             continue
         searched.add(real_path)
+        hidden = sorted(name for name in (*folders, *files) if name.startswith("."))
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        names = sorted(name for name in files if not name.startswith(".") and name.lower().endswith(_SUFFIXES))
-        images += (os.path.join(parent, name) for name in names)
-    unreadable = [f"{error.filename}: {error.strerror}" for error in errors]
+        yield parent, sorted(name for name in files if not name.startswith(".")), hidden
+
+
+def has_image_name(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES)
+
+
+def no_images(folder: Path, unreadable: list[OSError]) -> ValueError:
+    cause = described(unreadable[0]) if unreadable else f"no file's name ends in {', '.join(SUFFIXES)}"
+    return ValueError(f"found no images in {folder}: {cause}")
+
+
+def described(error: OSError) -> str:
+    return f"{error.filename}: {error.strerror}"
+
+
+def find_images(folder: Path) -> tuple[list[str], list[str]]:
+    """The visible images, and a line about each sub-folder that cannot be read."""
+    errors: list[OSError] = []
+    listings = walk(folder, errors)
+    images = [os.path.join(parent, name) for parent, names, _ in listings for name in filter(has_image_name, names)]
     if not images:
-        cause = unreadable[0] if unreadable else f"no file's name ends in {', '.join(_SUFFIXES)}"
-        raise ValueError(f"found no images in {folder}: {cause}")
-    return images, unreadable
+        raise no_images(folder, errors)
+    return images, list(map(described, errors))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import stoker
+from stoker.cli._check import SHOWN, check
 from stoker.cli._recipes import RECIPES
 from stoker.cli._run import FEWEST_IMAGES, run
 from stoker.cli._terminal import say
@@ -34,11 +35,17 @@ def _whole_number(least: int, most: int) -> Callable[[str], int]:
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="stoker", description=stoker.__doc__, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"stoker {stoker.__version__}")
-    summary = "Load and augment a folder of images, report the speed and any bad files, and draw some of the results."
-    command = parser.add_subparsers(required=True, dest="command").add_parser(
-        "run", help=summary, description=summary, allow_abbrev=False
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(function: Callable[..., int | None], summary: str) -> Callable[..., argparse.Action]:
+        """Gives what adds its arguments. The function gets them by name, and may return an exit status."""
+        options = commands.add_parser(function.__name__, help=summary, description=summary, allow_abbrev=False)
+        options.set_defaults(command=function)
+        return options.add_argument
+
+    add = command(
+        run, "Load and augment a folder of images, report the speed and any bad files, and draw some of the results."
     )
-    add = command.add_argument
     add("folder", nargs="?", type=Path, metavar="FOLDER", help="searched at any depth (default: generated pictures)")
     add("--recipe", choices=RECIPES, default="two-views", help="the pipeline to run (default: %(default)s)")
     add("--batch-size", type=_whole_number(1, 4096), default=32, metavar="N", help="default: %(default)s")
@@ -57,15 +64,19 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE.png",
         help="where the contact sheet is written (default: %(default)s)",
     )
+
+    add = command(check, "Decode every image in a folder, and list the bad and the odd. Exit with 1 if any is bad.")
+    add("folder", type=Path, metavar="FOLDER", help="searched at any depth")
+    add("--all", action="store_true", dest="in_full", help=f"list more than {SHOWN} of each kind of oddity")
+    add("--threads", type=_whole_number(1, 1024), metavar="N", help="default: one for each core")
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs the command, by default with the process's own arguments, and returns its exit status."""
     options = vars(_parser().parse_args(arguments))
-    del options["command"]
     try:
-        run(**options)
+        return options.pop("command")(**options) or 0
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
@@ -78,4 +89,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (OSError, ValueError, RuntimeError) as error:
         say(f"stoker: error: {error}", sys.stderr)
         return 1
-    return 0

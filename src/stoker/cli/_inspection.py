@@ -1,0 +1,145 @@
+"""Tells what is wrong or unusual about one file."""
+
+import contextlib
+import io
+import os
+from collections.abc import Iterator
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from stoker import _native
+from stoker._compiler.program import Graph
+from stoker._compiler.rewrites import REWRITES
+from stoker._compiler.schedule import schedule
+from stoker._core.batch import Array, Batch, integers
+from stoker._core.errors import BadSampleError
+from stoker._core.frame import DEFAULT_MAX_PIXELS, Frame
+from stoker._graph.columns import Column
+from stoker._graph.primitives import DecodedColor
+from stoker._graph.scope import Scope
+from stoker._graph.tensors import cropped, loaded
+from stoker._io import pillow_codec
+from stoker._io.file_index import index_files
+from stoker._io.file_source import FileSource
+from stoker._operators.encoded import decoded
+from stoker._runtime.planner import Runnable
+from stoker.cli._folder import has_image_name
+
+_MANY_PIXELS = 50_000_000
+_SHORT_SIDE = 8
+_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
+_ZERO = np.zeros(1, np.int64)
+_EXTENSIONS = {
+    "JPEG": (".jpg", ".jpeg"),
+    "TIFF": (".tif", ".tiff"),
+    "PNM": (".pnm", ".ppm", ".pgm", ".pbm"),
+    "JPEG 2000": (".jp2",),
+}
+
+
+class Kind(Enum):
+    """Each value says what it means for training."""
+
+    BAD = "Bad, and cannot be loaded"
+    UNLISTED = "Images that are left out by default, because of their extensions"
+    EMPTY = "Folders without images, which as classes still take a label"
+    HIDDEN = "Hidden, and left out"
+    MISNAMED = "Wrong extension; decoded by content"
+    ROTATED = "Rotated or mirrored by EXIF; fn.decoders turn them upright, and stoker.datasets do not"
+    CMYK = "CMYK; converted to RGB without a colour profile"
+    DEEP = "More than 8 bits; scaled to the output's type"
+    ALPHA = "With an alpha channel, which is dropped"
+    ANIMATED = "Several frames; only the first is read"
+    UNENDED = "JPEG without its end marker; complete otherwise"
+    HUGE = "Huge, and slow to decode"
+    TINY = "Tiny"
+
+
+class Finding(NamedTuple):
+    kind: Kind
+    path: str
+    detail: str = ""
+
+
+class Inspector:
+    """Reads and decodes as a pipeline does. Several threads can use it at once."""
+
+    def __init__(self) -> None:
+        self._workers = _native.Workers(0)
+        content = Column(None, from_data=True)
+        with Scope(share_tensors=True).entered() as scope:
+            image = decoded(loaded(content, FileSource.types[0]), DecodedColor.RGB, np.dtype(np.uint8), False, False)
+            # Damage is reported wherever the window lies.
+            graph = Graph([content], [cropped(image, {0: (0, 1), 1: (0, 1)})], scope.checks)
+            for rewrite in REWRITES:
+                rewrite(graph)
+            self._decode_jpeg = Runnable(schedule(graph))
+
+    def __call__(self, path: str) -> list[Finding]:
+        if not has_image_name(path):
+            return [Finding(Kind.UNLISTED, path, name)] if (name := _sniffed(path)) else []
+        try:
+            return [Finding(kind, path, detail) for kind, detail in self._oddities(path)]
+        except BadSampleError as error:
+            return [Finding(Kind.BAD, path, str(error))]
+
+    def _oddities(self, path: str) -> Iterator[tuple[Kind, str]]:
+        self._workers.tick()
+        frame = Frame(1, _ZERO, _ZERO, _ZERO, self._workers)
+        (file, _), failures = FileSource(index_files([path], None, None)).fetch(frame, _ZERO)
+        if failures:
+            raise BadSampleError(failures[0])
+        height, width, channels, orientation, dtype = self._decoded(frame, file)
+        content = file.sample(0).tobytes()
+        name = pillow_codec.format_of(content) or ""
+        if not path.lower().endswith(_EXTENSIONS.get(name, f".{name.lower()}")):
+            yield Kind.MISNAMED, name
+        if orientation > 1:
+            yield Kind.ROTATED, f"orientation {orientation}"
+        if dtype != np.uint8:
+            yield Kind.DEEP, str(dtype)
+        if channels in (2, 4):
+            yield Kind.ALPHA, ""
+        if name == "JPEG" and content.rfind(_END_OF_IMAGE) < content.rfind(_START_OF_SCAN):
+            yield Kind.UNENDED, ""
+        if height * width > _MANY_PIXELS or min(height, width) < _SHORT_SIDE:
+            yield Kind.HUGE if height * width > _MANY_PIXELS else Kind.TINY, f"{width} x {height}"
+        yield from ((kind, "") for kind in _noted_by_pillow(content, name))
+
+    def _decoded(self, frame: Frame, file: Batch) -> tuple[int, int, int, int, np.dtype[np.generic]]:
+        header, failures = _native.read_jpeg_headers(file.addresses, file.shapes[:, 0])
+        height, width, channels, orientation = integers(header).tolist()
+        if orientation or failures:
+            self._decode_jpeg(frame, [file])
+            if frame.failures:
+                raise BadSampleError(frame.failures[0].cause)
+            return height, width, channels, orientation, np.dtype(np.uint8)
+        data: Array = file.sample(0)
+        pixels = pillow_codec.decode(data, color="stored", adjust_orientation=False, max_pixels=DEFAULT_MAX_PIXELS)
+        height, width, channels = pixels.shape
+        return height, width, channels, pillow_codec.orientation_of(data), pixels.dtype
+
+
+def _sniffed(path: str) -> str | None:
+    """A pipe or a device would block. The two letters that start a BMP also start many texts."""
+    with contextlib.suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                start = file.read(12)
+            name = pillow_codec.format_of(start)
+            return name if name != "BMP" or b"\0" in start else None
+    return None
+
+
+def _noted_by_pillow(content: bytes, name: str) -> list[Kind]:
+    """What the decoders leave no trace of. Pillow refuses some files that they read."""
+    kinds = []
+    with contextlib.suppress(Exception), Image.open(io.BytesIO(content), formats=[name.replace(" ", "")]) as image:
+        if image.mode == "CMYK":
+            kinds.append(Kind.CMYK)
+        if name != "JPEG" and getattr(image, "is_animated", False):  # cameras store previews as further frames
+            kinds.append(Kind.ANIMATED)
+    return kinds
