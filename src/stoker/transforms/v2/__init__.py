@@ -34,6 +34,14 @@ from stoker.transforms.v2._degrading import JPEG, GaussianBlur, GaussianNoise, R
 from stoker.transforms.v2._drawing import DrawCircles, DrawLines, DrawPolygons, DrawRectangles, DrawText
 from stoker.transforms.v2._filtering import CLAHE, BoxBlur, GridMask, MedianBlur, Sharpen
 from stoker.transforms.v2._mixing import CutMix, MixUp
+from stoker.transforms.v2._points import (
+    ClampBoundingBoxes,
+    ClampKeyPoints,
+    ConvertBoundingBoxFormat,
+    SanitizeBoundingBoxes,
+    SanitizeKeyPoints,
+    SetClampingMode,
+)
 from stoker.transforms.v2._pointwise import (
     Add,
     AdditiveGaussianNoise,
@@ -74,9 +82,12 @@ __all__ = [
     "AdditiveGaussianNoise",
     "BoxBlur",
     "CenterCrop",
+    "ClampBoundingBoxes",
+    "ClampKeyPoints",
     "ColorJitter",
     "Compose",
     "ContrastNormalization",
+    "ConvertBoundingBoxFormat",
     "ConvertImageDtype",
     "CutMix",
     "DrawCircles",
@@ -130,7 +141,10 @@ __all__ = [
     "RandomZoomOut",
     "Resize",
     "SaltAndPepper",
+    "SanitizeBoundingBoxes",
+    "SanitizeKeyPoints",
     "ScaleJitter",
+    "SetClampingMode",
     "Sharpen",
     "TenCrop",
     "ToDtype",
