@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from parity import random_images, require, run
+from videos import write_video
 
 from stoker._calls import function
 
@@ -26,6 +27,9 @@ def test_examples_run(name, photo_folder, tmp_path, monkeypatch):
         if word in EXAMPLES[name]:
             require(module)
     shutil.copytree(photo_folder, tmp_path / "photos")
+    if '"videos"' in EXAMPLES[name]:
+        for label in ("run", "walk"):
+            write_video(tmp_path / "videos" / label / "0.mp4", 20)
     (tmp_path / "example.py").write_text(EXAMPLES[name])
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(tmp_path / "example.py"), run_name="__main__")

@@ -18,7 +18,11 @@ VIDEO_TYPES = (
 _BYTES = TensorType(np.dtype(np.uint8), (None,), "")
 
 
-class _Clips:
+def path_batch(paths: Sequence[str]) -> Batch:
+    return Batch.from_samples([np.frombuffer(os.fsencode(path), np.uint8) for path in paths])
+
+
+class Clips:
     """Numbers the clips of all videos through. Those of one video start `step` frames apart."""
 
     def __init__(self, firsts: Array, counts: Array, step: int) -> None:
@@ -28,13 +32,13 @@ class _Clips:
     def __len__(self) -> int:
         return int(self._offsets[-1])
 
-    def _locate(self, samples: Array | int) -> tuple[Array, Array]:
+    def locate(self, samples: Array | int) -> tuple[Array, Array]:
         """Each sample's video and first frame."""
         videos = np.asarray(self._offsets.searchsorted(samples, "right") - 1)
         return videos, self._firsts[videos] + (samples - self._offsets[videos]) * self._step
 
 
-class VideoClips(_Clips):
+class VideoClips(Clips):
     """It reads nothing. A sample is a video's path, the clip's start and the range that it lies in, and a label."""
 
     types = (_BYTES, TensorType(np.dtype(np.int64), (3,), ""), TensorType(np.dtype(np.int32), (1,), ""))
@@ -44,19 +48,19 @@ class VideoClips(_Clips):
         self._files, self._ranges = files, ranges
 
     def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
-        videos, starts = self._locate(samples)
-        paths = [np.frombuffer(os.fsencode(self._files.path(video)), np.uint8) for video in videos.tolist()]
+        videos, starts = self.locate(samples)
+        paths = path_batch([self._files.path(video) for video in videos.tolist()])
         numbers = np.column_stack([starts, self._ranges[videos]]), self._files.labels[videos, None]
-        return [Batch.from_samples(paths), *(Batch.from_array(array, private=True) for array in numbers)], {}
+        return [paths, *(Batch.from_array(array, private=True) for array in numbers)], {}
 
     def name(self, sample: int) -> str:
-        return self._files.name(int(self._locate(sample)[0]))
+        return self._files.name(int(self.locate(sample)[0]))
 
     def path(self, sample: int) -> str:
-        return self._files.path(int(self._locate(sample)[0]))
+        return self._files.path(int(self.locate(sample)[0]))
 
 
-class FrameFiles(_Clips):
+class FrameFiles(Clips):
     """An output for each frame of a clip, with its file's bytes. Files with one label are one video."""
 
     def __init__(self, files: FileIndex, length: int, stride: int, step: int) -> None:
@@ -64,11 +68,11 @@ class FrameFiles(_Clips):
         self.counts = whole_clips(sizes, (length - 1) * stride + 1, step)
         self.folders = [os.path.dirname(files.path(first)) for first in firsts.tolist()]
         super().__init__(firsts, self.counts, step)
-        self.types = (_BYTES,) * length
+        self.types, self.remote = (_BYTES,) * length, files.remote
         self._files, self._distances = files, range(0, length * stride, stride)
 
     def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
-        starts = self._locate(samples)[1]
+        starts = self.locate(samples)[1]
         batches: list[Batch] = []
         failures: dict[int, str] = {}
         for distance in self._distances:
@@ -78,10 +82,10 @@ class FrameFiles(_Clips):
         return batches, failures
 
     def name(self, sample: int) -> str:
-        return self._files.name(int(self._locate(sample)[1]))
+        return self._files.name(int(self.locate(sample)[1]))
 
     def path(self, sample: int) -> str:
-        start = int(self._locate(sample)[1])
+        start = int(self.locate(sample)[1])
         return f"{self._files.path(start)} to {os.path.basename(self._files.name(start + self._distances[-1]))}"
 
 

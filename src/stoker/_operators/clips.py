@@ -69,6 +69,13 @@ class _Videos:
     width: Array
 
 
+def allowed_extent(video: "Video", frame: Frame) -> tuple[int, int]:
+    height, width = video.extent
+    if height * width > frame.max_pixels:
+        raise BadSampleError(f"too many pixels: {width} x {height} is more than max_pixels={frame.max_pixels}")
+    return height, width
+
+
 def _open(frame: Frame, contents: Batch, guard: Array, *, are_paths: bool, origin: Node) -> _Videos:
     opened = _Videos({}, *np.ones((3, frame.rows), np.int64))
     kind = video_files().Video
@@ -76,9 +83,7 @@ def _open(frame: Frame, contents: Batch, guard: Array, *, are_paths: bool, origi
     def open_one(row: int) -> None:
         content = contents.sample(row).tobytes()
         video = kind.in_file(os.fsdecode(content), frame.poll) if are_paths else kind.in_memory(content, frame.poll)
-        height, width = video.extent
-        if height * width > frame.max_pixels:
-            raise BadSampleError(f"too many pixels: {width} x {height} is more than max_pixels={frame.max_pixels}")
+        height, width = allowed_extent(video, frame)
         opened.videos[row] = video
         opened.frames[row], opened.height[row], opened.width[row] = len(video.index), height, width
 

@@ -94,6 +94,8 @@ class Videos:
         """
         survey = clips.video_files().survey
         files, positions = self._files()
+        if files.remote:
+            raise ValueError("the videos must be local files. Read those at URLs with readers.file and decoders.video")
         paths, listed = [files.path(i) for i in range(len(files))], positions.tolist()
         found = survey(paths, lambda i, index: frame_range(index.times, *listed[i], **range_options))
         ranges = np.array([frames or (0, 0) for frames in found], np.int64)
@@ -133,12 +135,8 @@ class Videos:
 
 def _output_count(arguments: Mapping[str, Any]) -> int:
     labelled = "labels" in arguments or not arguments.get("filenames")
-    return (
-        1
-        + labelled
-        + (bool(arguments.get("enable_frame_num", "none") != "none"))
-        + bool(arguments.get("enable_timestamps"))
-    )
+    numbered = arguments.get("enable_frame_num", "none") != "none"
+    return 1 + sum(map(bool, (labelled, numbered, arguments.get("enable_timestamps"))))
 
 
 def _reader(sequel: Operator, hints: Mapping[str, Any]) -> Callable[[Callable[..., Any]], Operator]:

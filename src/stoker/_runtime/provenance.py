@@ -38,5 +38,6 @@ class Provenance:
     def reader_of(self, node: Node, samples: Mapping[Node, Array]) -> tuple[Source, Array] | None:
         """The source that a node's samples were read from, and their numbers in it."""
         # A transform is named by a node outside the graph, which has the inputs of the one that it is part of.
-        origin = next((self.origins[known] for known in (node, *node.sources()) if known in self.origins), node)
+        node = next((known for known in (node, *node.sources()) if known in self.origins), node)
+        origin = self.origins.get(node, node)
         return (self.sources[origin], self.numbers_of(node, samples)) if origin in self.sources else None

@@ -2,6 +2,7 @@
 
 from stoker.datasets import folder
 from stoker.datasets._coco import CocoCaptions, CocoDetection
+from stoker.datasets._video import VideoFolder
 from stoker.datasets._vision import VisionDataset
 from stoker.datasets._wrapping import wrap_dataset_for_transforms_v2
 from stoker.datasets.folder import DatasetFolder, ImageFolder
@@ -11,6 +12,7 @@ __all__ = [
     "CocoDetection",
     "DatasetFolder",
     "ImageFolder",
+    "VideoFolder",
     "VisionDataset",
     "folder",
     "wrap_dataset_for_transforms_v2",
