@@ -7,6 +7,7 @@
 
 #include "bindings/arrays.h"
 #include "bindings/files.h"
+#include "bindings/torch_hook.h"
 #include "bindings/workers.h"
 #include "codecs/jpeg.h"
 #include "kernels/kernels.h"
@@ -117,6 +118,7 @@ NB_MODULE(_native, module) {
   module.def("read_jpeg_headers", read_jpeg_headers);
   module.def("derive_key", derive_key);
   module.def("permute", permute);
+  module.def("shorten_torch_hook_lookup", shorten_torch_hook_lookup);
   module.def("instruction_sets", [] {
     std::vector<std::string> names;
     for (const Kernels* supported : supported_kernels()) names.emplace_back(supported->name);

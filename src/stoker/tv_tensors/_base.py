@@ -12,6 +12,8 @@ from typing import Any, ClassVar, Self
 
 import torch
 
+from stoker import _native
+
 Device = torch.device | str | int | None
 
 _SWITCHED_OFF: Any = torch._C._disabled_torch_function_impl
@@ -38,6 +40,7 @@ class TVTensor(torch.Tensor):
     _attributes: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
+        _native.shorten_torch_hook_lookup(cls)
         # A subclass's own hook passes its arguments on to the switched-off one, which cannot take None for kwargs.
         if isinstance(own := vars(cls).get("__torch_function__"), classmethod):
 
