@@ -2,6 +2,7 @@
 
 from stoker.transforms._interpolation import InterpolationMode
 from stoker.transforms.v2 import functional
+from stoker.transforms.v2._auto_augment import AugMix, AutoAugment, AutoAugmentPolicy, RandAugment, TrivialAugmentWide
 from stoker.transforms.v2._color import (
     RGB,
     ColorJitter,
@@ -80,6 +81,9 @@ __all__ = [
     "RGB",
     "Add",
     "AdditiveGaussianNoise",
+    "AugMix",
+    "AutoAugment",
+    "AutoAugmentPolicy",
     "BoxBlur",
     "CenterCrop",
     "ClampBoundingBoxes",
@@ -115,6 +119,7 @@ __all__ = [
     "Normalize",
     "PILToTensor",
     "Pad",
+    "RandAugment",
     "RandomAdjustSharpness",
     "RandomAffine",
     "RandomApply",
@@ -153,6 +158,7 @@ __all__ = [
     "ToPureTensor",
     "ToTensor",
     "Transform",
+    "TrivialAugmentWide",
     "UniformTemporalSubsample",
     "check_type",
     "functional",
