@@ -122,7 +122,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         except TimeoutError:
             raise RuntimeError(f"DataLoader timed out after {self.timeout} seconds") from None
         if self.pin_memory and torch.cuda.is_available():
-            batch = torch.utils.data._utils.pin_memory.pin_memory(batch)
+            batch = torch.utils.data._utils.pin_memory.pin_memory(batch)  # type: ignore[no-untyped-call]
         return batch, skipped
 
     def _delivered(self, take: Callable[[], tuple[Any, list[DataError]]]) -> Any:

@@ -134,7 +134,7 @@ class Workers:
     def __init__(self, loader: Any, options: dict[str, Any]) -> None:
         self._feed, self._generator = _Feed(), torch.Generator()
         shared = "num_workers timeout multiprocessing_context prefetch_factor persistent_workers in_order pin_memory"
-        self._loader = torch.utils.data.DataLoader(
+        self._loader: Any = torch.utils.data.DataLoader(
             Batches(loader.dataset, loader.collate_fn, loader.batch_sampler is not None, options),  # type: ignore[arg-type]
             batch_size=None,
             sampler=self._feed,

@@ -46,7 +46,7 @@ class _ImageFiles:
         return [contents], failures
 
     def stand_in(self, *fetched: Tensor) -> Traced:
-        return decoded_file(*fetched)
+        return decoded_file(fetched[0])
 
 
 IMAGE_FILES: Medium = _ImageFiles()

@@ -74,7 +74,7 @@ def maybe(condition: Planned, change: Callable[[T], T], sample: T) -> T:
 def one_of(index: Planned, options: Sequence[Callable[[], T]], first: int = 0) -> T:
     """The result of `options[index - first]`."""
     if not isinstance(index, Column):
-        return options[index - first]()
+        return options[int(index) - first]()
     if len(options) <= 2:
         return either(equal(index, first) if options[1:] else True, options[0], options[-1])
     half = len(options) // 2

@@ -8,7 +8,7 @@ import torch
 
 from stoker.transforms._tracing.entries import Signature, signature_of, untyped
 from stoker.transforms._tracing.exits import typed_like
-from stoker.transforms._tracing.kinds import PIXELS, ImageFile, Kind
+from stoker.transforms._tracing.kinds import PIXELS, ImageFile, Kind, by_class
 from stoker.transforms._tracing.programs import Cache, Compiled, is_batch, rows_for
 from stoker.transforms._tracing.snapshots import Snapshot
 from stoker.transforms._tracing.trace import Rows, current_trace
@@ -51,7 +51,7 @@ class Fusable:
         return {name: value for name, value in vars(self).items() if name not in ("_chain", "_compiled_call_impl")}
 
 
-@functools.lru_cache(maxsize=1024)
+@by_class
 def overrides(cls: type) -> str | None:
     """The first name by which a user's subclass may change what our transform does."""
     ours = [base for base in cls.__mro__ if base.__module__.startswith(("stoker.", "torch.", "builtins"))]

@@ -27,7 +27,7 @@ def typed_like(tensor: torch.Tensor, cls: type, like: object) -> torch.Tensor:
     """As `cls`, if that is a typed tensor, with the attributes of `like`, if that has the same class."""
     if kind_of_class(cls) is Kind.TENSOR:
         return tensor
-    result = tensor.as_subclass(cls)
+    result: torch.Tensor = tensor.as_subclass(cls)
     if type(like) is cls:
         vars(result).update(vars(like))
     return result

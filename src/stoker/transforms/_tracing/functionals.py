@@ -73,7 +73,7 @@ class _Eager:
     def __call__(self, arguments: dict[str, Any]) -> Any:
         inputs: list[Any] = []
         signatures: list[Signature] = []
-        key: list[Hashable] = []
+        key: list[Any] = []
         recipes: list[tuple[str, Hashable, list[tuple[int | None, Any]]]] = []
         for name, argument in arguments.items():
             varies = name in self._varying

@@ -2,13 +2,16 @@
 
 import enum
 import functools
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import PIL.Image
 import torch
 
 from stoker._core.batch import Array
+
+T = TypeVar("T")
 
 
 class Kind(enum.Flag):
@@ -48,12 +51,17 @@ class ImageFile(NamedTuple):
     content: Array
 
 
+def by_class(function: Callable[[type], T]) -> Callable[[type], T]:
+    """Remembers the answers, which every call of a transform needs."""
+    return functools.lru_cache(maxsize=1024)(function)
+
+
 def own_kind(cls: type) -> Kind | None:
     """The kind that this very class defines, if it is one of the typed tensors."""
     return _TYPED.get(cls.__name__) if cls.__module__.startswith(_TYPED_PACKAGES) else None
 
 
-@functools.lru_cache(maxsize=1024)
+@by_class
 def kind_of_class(cls: type) -> Kind:
     if issubclass(cls, torch.Tensor):
         return next(filter(None, map(own_kind, cls.__mro__)), Kind.TENSOR)

@@ -63,7 +63,8 @@ def chance(probability: float) -> Planned:
 
 
 def _weighted(numbers: Array, sums: Array) -> Array:
-    return np.searchsorted(sums[0], numbers[:, 0] * sums[0, -1], side="right")
+    indices: Array = np.searchsorted(sums[0], numbers[:, 0] * sums[0, -1], side="right")
+    return indices
 
 
 def weighted_index(weights: Sequence[float]) -> Planned:

@@ -19,7 +19,8 @@ class _Contents:
         self._numbers = array.tolist() if np.prod(array.shape) <= _LARGEST_COMPARED else None
 
     def __eq__(self, other: object) -> bool:
-        return other is self._array and (self._numbers is None or self._array.tolist() == self._numbers)
+        unchanged = self._numbers is None or self._array.tolist() == self._numbers
+        return unchanged and other is self._array
 
 
 def _frozen(value: Any) -> Any:

@@ -10,7 +10,7 @@ _MAPPINGS = (dict, OrderedDict, defaultdict)
 _SEQUENCES = (tuple, list, deque)
 
 
-def _walk(value: Any, leaves: list[Any]) -> Hashable:
+def _walk(value: Any, leaves: list[Any]) -> Any:
     cls = type(value)
     if cls in _MAPPINGS:
         factory = (value.default_factory,) if cls is defaultdict else ()

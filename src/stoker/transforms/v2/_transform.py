@@ -58,7 +58,7 @@ class Transform(Fusable, torch.nn.Module):
         """Transforms one value of the sample."""
         raise NotImplementedError("a subclass of Transform must define transform() or forward()")
 
-    def _call_kernel(self, functional: Callable[..., Any], inpt: Any, *args: Any, **kwargs: Any) -> Any:
+    def _call_kernel(self, functional: Callable[..., Any], inpt: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Applies a functional, but passes on the values that it does not take."""
         dispatch = getattr(functional, "dispatch", None)
         return functional(inpt, *args, **kwargs) if dispatch is None or dispatch.takes(inpt) else inpt
@@ -90,7 +90,7 @@ class Transform(Fusable, torch.nn.Module):
         return self._compiled_call(inputs, True) if len(inputs) > 1 else self._compiled_call(inputs[0])
 
     def extra_repr(self) -> str:
-        shown = bool | int | float | str | tuple | list | enum.Enum
+        shown = (int, float, str, tuple, list, enum.Enum)
         settings = {name: value for name, value in vars(self).items() if name[0] != "_" and name != "training"}
         return ", ".join(f"{name}={value}" for name, value in settings.items() if isinstance(value, shown))
 
