@@ -46,9 +46,10 @@ class RecordFormat:
     def tar() -> RecordFormat:
         """A record is the header and contents of a regular file that is not hidden. The field is the contents."""
 
-    def list_records(self, path: bytes, start: int, most: int) -> tuple[bytes, bytes, bytes]:
+    def list_records(self, location: object, start: int, most: int) -> tuple[bytes, bytes, bytes]:
         """The offsets and lengths of up to `most` records (-1: all), and for tar their names, each ended by a NUL.
 
+        `location` is a path as bytes, or a `RemoteFile`.
         A damaged stretch is one record with a negative length. A file that cannot be read raises RuntimeError.
         """
 
@@ -84,11 +85,13 @@ class Workers:
         poll: Callable[[], None],
         offsets: _Column | None = None,
         lengths: _Column | None = None,
+        fetched: _Column | None = None,
     ) -> tuple[object, bytes, bytes, list[_Failure]]:
         """Returns the contents' owner, their addresses (aligned to 64 bytes) and their sizes.
 
         A row's path is `names[start:end]`, after `root` unless it is absolute. It is read from its offset (or 0), for
         its length (or -1: to the end). A range that the file does not hold fails before anything is allocated.
+        Where `fetched` is not 0, the row's length of bytes at that address stand for its file.
         """
 
     def read_records(
@@ -102,6 +105,7 @@ class Workers:
         poll: Callable[[], None],
         offsets: _Column,
         lengths: _Column,
+        fetched: _Column | None = None,
     ) -> tuple[object, bytes, bytes, list[_Failure]]:
         """Like `read_files`, but with an address (of any alignment) and a size for each field of each row.
 
