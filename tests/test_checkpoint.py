@@ -225,6 +225,20 @@ def test_iterators_resume_from_their_state(photo_folder, source, options):
     assert sum(step is not None for step in assert_resumes_everywhere(make, event, 9)) >= 7
 
 
+def test_set_epoch_goes_to_the_start_of_any_epoch(photo_folder):
+    plugin = require("stoker.plugin.pytorch")
+    steps = plugin.DALIClassificationIterator(reading(photo_folder), reader_name="Reader")
+    epochs = [[entry["data"].tolist() for (entry,) in steps] for _ in range(3)]
+    for epoch in (1, 1, 2, 0):
+        steps.sampler.set_epoch(epoch)
+        assert next(steps)[0]["data"].tolist() == epochs[epoch][0]
+    steps.load_state_dict(steps.state_dict())
+    steps.sampler.set_epoch(0)
+    assert [entry["data"].tolist() for (entry,) in steps] == epochs[0][1:]
+    steps.sampler = "a subclass's own"
+    assert steps.sampler == "a subclass's own"
+
+
 def test_a_state_that_does_not_fit_leaves_the_iterator_as_it_was(photo_folder):
     plugin = require("stoker.plugin.pytorch")
     steps, counted = (

@@ -3,7 +3,9 @@
 import contextlib
 import dataclasses
 import enum
+import numbers
 from collections.abc import Iterable, Mapping
+from types import SimpleNamespace
 from typing import Any, NoReturn, Self
 
 from stoker._building import blaming, warn_user
@@ -45,6 +47,7 @@ class _DaliBaseIterator:
     """
 
     _first_batch = None  # Subclasses that override __next__ look here for a batch that was taken early.
+    batch_sampler = None  # Lightning expects it beside `sampler`.
 
     def __init__(
         self,
@@ -113,6 +116,7 @@ class _DaliBaseIterator:
             raise ValueError(f"{type(self).__name__}: the checkpoint was taken {how}, but this has {self.__counting}")
 
     def __start(self, saved: Checkpoint | None) -> None:
+        self.__just_restored = saved is not None
         if saved is not None:
             self._counter = saved.counter
             happened = [event in saved.events.split() for event in _EVENTS]
@@ -195,6 +199,35 @@ class _DaliBaseIterator:
         """The files that `on_error="skip"` has replaced so far in any of the pipelines, each once."""
         return list(dict.fromkeys(path for pipe in self._pipes for path in pipe.skipped))
 
+    @property
+    def sampler(self) -> Any:
+        """With `reader_name`, `sampler.set_epoch(number)` goes to the start of that epoch. Lightning calls it.
+
+        A place that was restored is kept, until a step has been taken from it.
+        """
+        if "sampler" in vars(self):
+            return vars(self)["sampler"]
+        return self.__course and SimpleNamespace(set_epoch=self.__set_epoch)
+
+    @sampler.setter
+    def sampler(self, own: Any) -> None:
+        vars(self)["sampler"] = own
+
+    def __set_epoch(self, epoch: int) -> None:
+        course = self.__course
+        assert course is not None
+        if not isinstance(epoch, numbers.Integral) or epoch < 0:
+            raise ValueError(f"{type(self).__name__}: set_epoch takes an integer from 0, not {epoch!r}")
+        self.__check_lead()
+        if self.__just_restored or (epoch == course.epoch and not course.begun):
+            return
+        if epoch == course.epoch + 1 and course.begun:
+            return self.reset()  # which keeps the batches in the making
+        course.epoch, course.begun, self._counter = int(epoch), False, 0
+        self.__stepped = self.__failed = self.__ended = False
+        self.__rewind()
+        self.__prepare()
+
     def __len__(self) -> int:
         """The steps of this epoch or, once it has ended, of the next."""
         if self.__course:
@@ -245,6 +278,7 @@ class _DaliBaseIterator:
                 self.__end_epoch()
 
         self._counter += self.__stride
+        self.__just_restored = False
         self.__stepped, self.__ended, self.__failed = True, False, True
         if self.__course:
             self.__course.begun = True
