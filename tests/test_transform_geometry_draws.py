@@ -25,6 +25,15 @@ RANDOM = {
 each_transform = pytest.mark.parametrize("make", RANDOM.values(), ids=RANDOM)
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    """On a busy machine, torch's threads wait far longer for each other than these small calls take."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 def scene():
     return (
         tensor(channels=1),
