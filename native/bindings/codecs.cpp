@@ -1,9 +1,31 @@
 #include "bindings/codecs.h"
 
+#include <algorithm>
+
+#include "codecs/jpeg.h"
 #include "codecs/seek_index.h"
 
 namespace stoker::bindings {
 namespace {
+
+nb::tuple read_jpeg_headers(nb::handle addresses, nb::handle sizes) {
+  BorrowedArrays arrays;
+  const int64_t rows = nb::len(addresses);
+  const Column address_of = arrays.column(addresses, rows), size_of = arrays.column(sizes, rows);
+  std::vector<int64_t> headers;
+  nb::list failures;
+  for (int64_t row = 0; row < rows; ++row) {
+    jpeg::Header header{};
+    try {
+      const auto* bytes = reinterpret_cast<const uint8_t*>(address_of[row].integer());
+      header = jpeg::read_header({bytes, size_t(size_of[row].integer())}).value_or(header);
+    } catch (const SampleError& error) {
+      failures.append(nb::make_tuple(row, error.what()));
+    }
+    headers.insert(headers.end(), {header.height, header.width, header.channels, header.orientation});
+  }
+  return nb::make_tuple(to_bytes(headers), failures);
+}
 
 nb::dict to_dict(const ContentStore::Counts& counts) {
   nb::dict result;
@@ -12,9 +34,37 @@ nb::dict to_dict(const ContentStore::Counts& counts) {
   return result;
 }
 
+std::span<const uint8_t> bytes_at(int64_t address, size_t size) {
+  return {reinterpret_cast<const uint8_t*>(address), size};
+}
+
 }  // namespace
 
 void bind_codecs(nb::module_& module) {
+  using Released = nb::call_guard<nb::gil_scoped_release>;
+  module.def(
+      "fingerprint",
+      [](int64_t address, size_t size, uint64_t seed) { return fingerprint(bytes_at(address, size), seed); },
+      Released());
+  nb::class_<ContentStore>(module, "ContentStore")
+      .def(nb::init<uint64_t>())
+      .def_prop_ro("address", [](const ContentStore& self) { return reinterpret_cast<int64_t>(&self); })
+      .def("counts", [](const ContentStore& self) { return to_dict(self.counts()); })
+      .def("find",
+           [](ContentStore& self, uint64_t key) {
+             const auto found = self.find(key);
+             self.count_lookup(found.has_value());
+             return found ? reinterpret_cast<int64_t>(found->data()) : 0;
+           })
+      .def("insert", [](ContentStore& self, uint64_t key, const nb::bytes& prefix, int64_t address, size_t size) {
+        const std::span head(prefix.c_str(), prefix.size());
+        const nb::gil_scoped_release released;
+        self.insert(key, head.size() + size, [&](uint8_t* target) {
+          std::ranges::copy(bytes_at(address, size), std::ranges::copy(head, target).out);
+        });
+      });
+
+  module.def("read_jpeg_headers", read_jpeg_headers);
   module.def("start_seek_index", [](uint64_t budget, const nb::bytes& folder) {
     jpeg::set_process_seek_index(budget, std::string(folder.c_str(), folder.size()));
   });

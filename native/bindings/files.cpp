@@ -2,8 +2,6 @@
 
 #include "bindings/files.h"
 
-#include "bindings/codecs.h"
-
 #include "bindings/arrays.h"
 #include "bindings/fetched.h"
 
@@ -47,7 +45,6 @@ std::vector<FileRange> file_ranges(const nb::bytes& root, nb::handle names, nb::
 }
 
 void bind_files(nb::module_& module, nb::class_<Workers>& workers) {
-  bind_codecs(module);
   using namespace nb::literals;
   nb::class_<FileContents>(module, "FileContents");
   workers.def("read_files", read_files, "root"_a, "names"_a, "starts"_a, "ends"_a, "priority"_a.none(), "poll"_a,

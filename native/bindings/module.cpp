@@ -6,10 +6,10 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arrays.h"
+#include "bindings/codecs.h"
 #include "bindings/files.h"
 #include "bindings/torch_hook.h"
 #include "bindings/workers.h"
-#include "codecs/jpeg.h"
 #include "kernels/kernels.h"
 #include "primitives/philox.h"
 #include "runtime/program.h"
@@ -43,25 +43,6 @@ Memory allocate(int64_t size) {
   pool->tick();
   const Buffer buffer = pool->take(std::max<int64_t>(size, 0));
   return {buffer.get(), size, buffer, {}};
-}
-
-nb::tuple read_jpeg_headers(nb::handle addresses, nb::handle sizes) {
-  BorrowedArrays arrays;
-  const int64_t rows = nb::len(addresses);
-  const Column address_of = arrays.column(addresses, rows), size_of = arrays.column(sizes, rows);
-  std::vector<int64_t> headers;
-  nb::list failures;
-  for (int64_t row = 0; row < rows; ++row) {
-    jpeg::Header header{};
-    try {
-      const auto* bytes = reinterpret_cast<const uint8_t*>(address_of[row].integer());
-      header = jpeg::read_header({bytes, size_t(size_of[row].integer())}).value_or(header);
-    } catch (const SampleError& error) {
-      failures.append(nb::make_tuple(row, error.what()));
-    }
-    headers.insert(headers.end(), {header.height, header.width, header.channels, header.orientation});
-  }
-  return nb::make_tuple(to_bytes(headers), failures);
 }
 
 nb::bytes permute(uint64_t key, nb::handle indices, int64_t count) {
@@ -103,6 +84,7 @@ NB_MODULE(_native, module) {
   workers.def(nb::init<int>())
       .def("tick", [](Workers& self) { self.pool->tick(); })
       .def("run", run_program, "program"_a, "rows"_a, "wanted"_a, "columns"_a, "priority"_a.none(), "poll"_a);
+  bind_codecs(module);
   bind_files(module, workers);
   bind_records(module, workers);
   bind_video(module);
@@ -115,7 +97,6 @@ NB_MODULE(_native, module) {
     PyBuffer_Release(&buffer);
     return address;
   });
-  module.def("read_jpeg_headers", read_jpeg_headers);
   module.def("derive_key", derive_key);
   module.def("permute", permute);
   module.def("shorten_torch_hook_lookup", shorten_torch_hook_lookup);

@@ -26,6 +26,31 @@ void widen(const View& output, const View& bytes) {
   });
 }
 
+// A window of the image in the cache, which first gets the image if it has room. Empty if it has none.
+std::optional<jpeg::Pixels> cached_window(ContentStore& cache, std::span<const uint8_t> file,
+                                          const jpeg::Request& window, int64_t height, int64_t width, int64_t channels,
+                                          const jpeg::Allocate& allocate) {
+  const int64_t row_bytes = width * channels;
+  const uint64_t key = fingerprint(file, window.reduction * 8 + int(window.color) * 2 + window.fast_idct);
+  const auto inside = [&](const uint8_t* image, int64_t stride) {
+    return jpeg::Pixels{const_cast<uint8_t*>(image) + window.y * stride + window.x * channels, stride};
+  };
+  const auto found = cache.find(key);
+  const bool hit = found && std::ssize(*found) == height * row_bytes;
+  cache.count_lookup(hit);
+  if (hit) return inside(found->data(), row_bytes);
+  if (!cache.has_room(height * row_bytes)) return std::nullopt;
+
+  jpeg::Request whole = window;
+  whole.y = whole.x = 0, whole.height = int(height), whole.width = int(width);
+  const jpeg::Pixels image = jpeg::decode(file, whole, jpeg::process_seek_index(), allocate);
+  cache.insert(key, height * row_bytes, [&](uint8_t* target) {
+    for (int64_t y = 0; y < height; ++y)
+      std::copy_n(image.data + y * image.row_stride, row_bytes, target + y * row_bytes);
+  });
+  return inside(image.data, image.row_stride);
+}
+
 }  // namespace
 
 STOKER_PRIMITIVE(decode) {
@@ -34,6 +59,8 @@ STOKER_PRIMITIVE(decode) {
   int64_t height = step.integer(), width = step.integer(), y = step.integer(), x = step.integer();
   const auto color = jpeg::Color(step.integer());
   const bool fast_idct = step.integer();
+  auto* cache = reinterpret_cast<ContentStore*>(step.integer());
+  const int reduction = int(step.integer());
 
   View view = step.expected();
   expect(y >= 0 && x >= 0 && y + view.shape[0] <= height && x + view.shape[1] <= width, "a window inside the image");
@@ -55,16 +82,24 @@ STOKER_PRIMITIVE(decode) {
                               int(rows),
                               int(columns),
                               color,
-                              fast_idct};
-  const jpeg::Pixels pixels =
-      jpeg::decode({reinterpret_cast<uint8_t*>(bytes), size_t(size)}, request, jpeg::process_seek_index(),
-                   [&](size_t count) { return step.scratch<uint8_t>(int64_t(count)); });
+                              fast_idct,
+                              reduction};
+  const std::span file(reinterpret_cast<const uint8_t*>(bytes), size_t(size));
+  Buffer memory;
+  const jpeg::Allocate allocate = [&](size_t count) {
+    uint8_t* data = step.scratch<uint8_t>(int64_t(count));
+    memory = step.latest_scratch();
+    return data;
+  };
+  const auto cached =
+      cache ? cached_window(*cache, file, request, height, width, view.shape[2], allocate) : std::nullopt;
+  const jpeg::Pixels pixels = cached ? *cached : jpeg::decode(file, request, jpeg::process_seek_index(), allocate);
   view.data = reinterpret_cast<char*>(pixels.data);
   view.strides = {pixels.row_stride, view.shape[2], 1};
   if (upside_down) view = view.sliced(0, rows - 1, rows, -1);
   if (mirrored) view = view.sliced(1, columns - 1, columns, -1);
   if (transposed) std::swap(view.shape[0], view.shape[1]), std::swap(view.strides[0], view.strides[1]);
-  if (view.dtype == DType::u8) return step.alias(view, step.latest_scratch());
+  if (view.dtype == DType::u8) return step.alias(view, memory);
   widen(step.output(), step.dense(view.as_type(DType::u8)));
 }
 

@@ -16,6 +16,21 @@ class Memory:
     def __init__(self, address: int, size: int, owner: object) -> None: ...
     def __buffer__(self, flags: int, /) -> memoryview: ...
 
+class ContentStore:
+    """Bytes by key, up to a budget, shared with the processes that are forked later. Nothing is evicted."""
+
+    def __init__(self, budget: int) -> None: ...
+    @property
+    def address(self) -> int: ...
+    def find(self, key: int) -> int:
+        """The value's address, or 0."""
+
+    def insert(self, key: int, prefix: bytes, address: int, size: int) -> None:
+        """Keeps `prefix` and then the bytes at the address, if there is room."""
+
+    def counts(self) -> dict[str, int]:
+        """`hits`, `misses`, `entries` and `bytes`, over all processes that share it."""
+
 class Program:
     """Columns are numbered: first `constants`, then those that each run is given."""
 
@@ -134,6 +149,13 @@ def convert_frame(
 ) -> None:
     """Fills HWC bytes with a window of three planes, mixed by a 3 x 4 matrix. The last two may have half the size."""
 
+def start_seek_index(budget: int, folder: bytes) -> None:
+    """Replaces the process's index. A budget of 0 bytes means none, and an empty path no folder."""
+
+def seek_index_counts() -> dict[str, int]:
+    """As `ContentStore.counts`."""
+
+def fingerprint(address: int, size: int, seed: int) -> int: ...
 def derive_key(key: int, number: int) -> int: ...
 def permute(key: int, indices: _Column, count: int) -> bytes: ...
 def shorten_torch_hook_lookup(subclass: type) -> None: ...

@@ -8,6 +8,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array
+from stoker._core.trades import NO_TRADES, Trades
 
 DEFAULT_MAX_PIXELS = 2**28
 
@@ -43,6 +44,7 @@ class Frame:
     poll: Callable[[], None] = _carry_on
     map: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map
     max_pixels: int = DEFAULT_MAX_PIXELS
+    trades: Trades = NO_TRADES
     clips: Array | None = None
     failures: dict[int, Failure] = field(default_factory=dict)
     wanted: Array = field(init=False)

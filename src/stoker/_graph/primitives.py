@@ -329,6 +329,8 @@ class Decode(Primitive):
     start: tuple[Planned, Planned]
     color: DecodedColor
     fast_idct: bool
+    cache: Planned = 0  # the address of a `ContentStore` for whole decoded JPEGs
+    reduction: Planned = 1  # 2, 4 or 8 divide a JPEG's sides, rounding up; `extent` and `start` count what remains
 
 
 class Stream(NamedTuple):

@@ -5,6 +5,7 @@ import resource
 from collections.abc import Mapping
 
 from stoker import _native
+from stoker._core.trades import physical_memory
 
 _BUDGET, _FOLDER = "STOKER_SEEK_INDEX_MIB", "STOKER_SEEK_INDEX_DIR"
 _MOST_BY_DEFAULT = 2 * 2**30
@@ -12,7 +13,7 @@ _SHARE_OF_MEMORY = 32  # so that eight ranks together take a quarter at most
 
 
 def _default_budget() -> int:
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    memory = physical_memory()
     addresses = resource.getrlimit(resource.RLIMIT_AS)[0]
     if addresses != resource.RLIM_INFINITY:
         memory = min(memory, addresses)
@@ -32,6 +33,6 @@ def start_seek_index(settings: Mapping[str, str]) -> None:
         except OSError as error:
             raise ValueError(f"{_FOLDER}: the folder {folder!r} cannot be made: {error.strerror}") from None
     try:
-        _native.start_seek_index(budget, os.fsencode(folder))  # type: ignore[attr-defined]
+        _native.start_seek_index(budget, os.fsencode(folder))
     except MemoryError:
         raise MemoryError(f"{budget // 2**20} MiB cannot be reserved for the seek index: lower {_BUDGET}") from None

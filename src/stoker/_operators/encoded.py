@@ -4,7 +4,10 @@ JPEG is decoded natively, a window at a time. Other formats are decoded here by 
 their pixels in place.
 """
 
+import math
 import os
+import struct
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,7 +15,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array, Batch, integers
-from stoker._core.enums import DType
+from stoker._core.enums import DALI_TYPES, DType
 from stoker._core.errors import BadSampleError
 from stoker._core.frame import Failure, Frame
 from stoker._graph.columns import FRAME, Planned, attribute, calculate
@@ -29,6 +32,8 @@ _PILLOW_COLORS: dict[DecodedColor, Literal["rgb", "gray", "stored"]] = {
     DecodedColor.GRAY: "gray",
     DecodedColor.STORED: "stored",
 }
+_Variant = tuple[bool, DecodedColor, DType]  # the first says whether it is turned upright
+_SHAPE = struct.Struct("3q")
 
 
 @dataclass
@@ -41,6 +46,7 @@ class _Images:
     orientation: Array  # 0 for all but JPEG
     address: Array
     size: Array
+    cache: Array
     owners: list[Any]
 
 
@@ -58,7 +64,9 @@ def _open(
         height, width = np.where(turned, width, height), np.where(turned, height, width)
     else:
         orientation = np.minimum(orientation, 1)
-    images = _Images(height, width, channels, orientation, files.addresses.copy(), sizes, [files])
+    cache = frame.trades.image_cache
+    cache_address = np.array([0 if cache is None else cache.address])
+    images = _Images(height, width, channels, orientation, files.addresses.copy(), sizes, cache_address, [files, cache])
 
     if pixels is not None:
         for row in np.flatnonzero(height * width > frame.max_pixels).tolist():
@@ -71,6 +79,21 @@ def _open(
         channels[others] = 3
         _open_with_pillow(frame, files, np.flatnonzero(others & frame.wanted & guard), images, upright, pixels, origin)
     return images
+
+
+def _through_cache(frame: Frame, file: Array, variant: _Variant, decode: Callable[..., Array]) -> Array:
+    """`decode(file, *variant)`, unless the frame's cache has that. An entry is the shape and then the pixels."""
+    if (cache := frame.trades.image_cache) is None:
+        return decode(file, *variant)
+    upright, color, dtype = variant
+    key = _native.fingerprint(_native.address_of(file), file.nbytes, DALI_TYPES[dtype] * 8 + color * 2 + upright)
+    if address := cache.find(key):
+        shape = _SHAPE.unpack(_native.Memory(address, _SHAPE.size, cache))
+        pixels = _native.Memory(address + _SHAPE.size, math.prod(shape) * dtype.itemsize, cache)
+        return np.ndarray(shape, dtype, pixels)
+    image = decode(file, *variant)
+    cache.insert(key, _SHAPE.pack(*image.shape), _native.address_of(image), image.nbytes)
+    return image
 
 
 def _open_with_pillow(
@@ -86,6 +109,11 @@ def _open_with_pillow(
         return
     from stoker._io import pillow_codec  # most data sets never need it, and importing it takes a while
 
+    def decode(data: Array, upright: bool, color: DecodedColor, dtype: DType) -> Array:
+        name = _PILLOW_COLORS[color]
+        image = pillow_codec.decode(data, color=name, adjust_orientation=upright, max_pixels=frame.max_pixels)
+        return pillow_codec.to_dtype(image, dtype)
+
     def open_one(row: int) -> None:
         frame.poll()
         data = files.sample(row).reshape(-1)
@@ -93,9 +121,7 @@ def _open_with_pillow(
             if pixels is None:
                 shape: tuple[int, ...] = pillow_codec.peek(data, adjust_orientation=upright)
             else:
-                color = _PILLOW_COLORS[pixels[0]]
-                image = pillow_codec.decode(data, color=color, adjust_orientation=upright, max_pixels=frame.max_pixels)
-                image = pillow_codec.to_dtype(image, pixels[1])
+                image = _through_cache(frame, data, (upright, *pixels), decode)
                 images.owners.append(image)
                 images.address[row], images.size[row], shape = _native.address_of(image), image.nbytes, image.shape
             images.height[row], images.width[row], images.channels[row] = shape
@@ -130,4 +156,5 @@ def decoded(encoded: Tensor, color: DecodedColor, dtype: DType, upright: bool, f
         attribute(images, name) for name in ("address", "size", "orientation", "height", "width", "channels")
     )
     shape = height, width, {DecodedColor.RGB: 3, DecodedColor.GRAY: 1}.get(color, channels)
-    return make(Decode(address, size, orientation, (height, width), (0, 0), color, fast_idct), dtype, shape, "HWC")
+    decode = Decode(address, size, orientation, (height, width), (0, 0), color, fast_idct, attribute(images, "cache"))
+    return make(decode, dtype, shape, "HWC")

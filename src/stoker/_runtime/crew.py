@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.frame import Frame
+from stoker._core.trades import Trades
 from stoker._graph.nodes import Node
 from stoker._runtime.schedule import SourcePlace, Ticket
 from stoker._runtime.threads import Threads
@@ -121,17 +122,17 @@ class Assignment:
     poll: Callable[[], None]
     on_caller: bool
     max_pixels: int
+    trades: Trades
     fed: dict[Node, Received]
     place: SourcePlace | None = None
 
     def frame(self, seed: Array, epochs: Array, positions: Array) -> Frame:
         crew, rows = self.crew, len(positions)
+        frame = Frame(rows, seed, epochs, positions, crew.workers, max_pixels=self.max_pixels, trades=self.trades)
         # Handing the work to a single other thread would only add the wait for it to wake.
-        if self.on_caller and 1 in (rows, crew.thread_count):
-            return Frame(rows, seed, epochs, positions, crew.workers, max_pixels=self.max_pixels)
-        return Frame(
-            rows, seed, epochs, positions, crew.workers, self.number, self.poll, crew.parallel.map, self.max_pixels
-        )
+        if not (self.on_caller and 1 in (rows, crew.thread_count)):
+            frame.priority, frame.poll, frame.map = self.number, self.poll, crew.parallel.map
+        return frame
 
     def turn(self, step: Hashable, *, keep: bool = False) -> Any:
         """A context that waits until all earlier batches have been through the step.

@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError, Future, wait
 from functools import partial
 from typing import NamedTuple
 
+from stoker._core.trades import NO_TRADES, Trades
 from stoker._graph.nodes import Node
 from stoker._runtime.crew import Assignment, Crew, Received
 from stoker._runtime.evaluation import Result
@@ -45,13 +46,15 @@ class Prefetcher:
     The depth counts the batch that is being waited for. With 0, that is made on the caller's thread.
     """
 
-    def __init__(self, executor: Executor, tickets: Iterator[Ticket], depth: int, max_pixels: int) -> None:
+    def __init__(
+        self, executor: Executor, tickets: Iterator[Ticket], depth: int, max_pixels: int, trades: Trades = NO_TRADES
+    ) -> None:
         self._abandoned = threading.Event()
         self.executor = executor
         self._tickets = tickets
         self._returned: deque[Ticket] = deque()  # they come before the others
         self._depth = depth and max([depth, *(step.batches_at_once for step in executor.steps)])
-        self._max_pixels = max_pixels
+        self._max_pixels, self._trades = max_pixels, trades
         self._crew: Crew | None = None
         self._pending: deque[_Pending] = deque()
         self._numbers = itertools.count()
@@ -133,7 +136,9 @@ class Prefetcher:
         crew.workers.tick()
         crew.turns.open(number := next(self._numbers))
         poll = partial(_poll, self._abandoned)
-        return Assignment(ticket, crew, number, round, poll, self._depth == 0, self._max_pixels, fed, place)
+        return Assignment(
+            ticket, crew, number, round, poll, self._depth == 0, self._max_pixels, self._trades, fed, place
+        )
 
     def make(self, ticket: Ticket, place: SourcePlace | None) -> Result | None:
         """Any one batch of a resumable pipeline, past the queue. Several threads may call it once there is a crew."""

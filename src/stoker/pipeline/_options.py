@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from stoker._core.batch import Batch
 from stoker._core.enums import DType
+from stoker._core.trades import Trades
 from stoker._operators.arguments import DataType, at_least, kind_of
 from stoker._runtime.threads import usable_cores
 
@@ -37,6 +38,13 @@ def queue_depth(value: Any) -> int:
     """DALI also takes a size for each device."""
     sizes = value.values() if isinstance(value, dict) else [2 if value is None else value]
     return max(int(checked("prefetch_queue_depth", size, Count)) for size in sizes)
+
+
+def trades(image_cache_bytes: Any, scaled_decoding: Any, optimize: bool = True) -> Trades:
+    scaled = bool(checked("scaled_decoding", scaled_decoding, bool))
+    if scaled and not optimize:
+        raise ValueError("scaled_decoding needs optimize=True")
+    return Trades.chosen(checked("image_cache_bytes", image_cache_bytes, Size) or 0, scaled)
 
 
 @dataclass(frozen=True)

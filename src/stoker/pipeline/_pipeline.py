@@ -55,6 +55,9 @@ class Pipeline:
         on_error: "raise" gives a `DataError` for a batch with a bad sample, and the next call goes on with the next
             batch. "skip" fills the slot with another sample, warns, and lists the file in `skipped`.
         max_pixels: A larger image is a bad sample, and is refused before memory is allocated for it.
+        image_cache_bytes: Memory in which to keep decoded images for later epochs. It changes no result.
+        scaled_decoding: Lets a JPEG that is resized to a quarter or less be decoded at a reduced size, which is faster
+            and changes its pixels slightly.
         require_gpu: Makes it an error, instead of a warning, to run operators on the CPU that ask for the GPU.
 
     The other arguments tune DALI's executor, and have no effect here.
@@ -92,6 +95,8 @@ class Pipeline:
         optimize: bool = True,
         on_error: options.OnError = "raise",
         max_pixels: int = DEFAULT_MAX_PIXELS,
+        image_cache_bytes: int = 0,
+        scaled_decoding: bool = False,
         require_gpu: bool = False,
     ) -> None:
         # Subclasses set attributes of their own, so these are name-mangled.
@@ -106,6 +111,7 @@ class Pipeline:
             self.__py_num_workers = max(1, options.checked("py_num_workers", py_num_workers, options.Size) or 1)
             self.__on_error: options.OnError = options.checked("on_error", on_error, options.OnError) or "raise"
             self.__max_pixels = options.checked("max_pixels", max_pixels, options.Count) or DEFAULT_MAX_PIXELS
+            self.__trades = options.trades(image_cache_bytes, scaled_decoding, optimize)
         self.__asynchronous, self.__pipelined = bool(exec_async), bool(exec_pipelined)
         self.__optimize, self.__require_gpu = bool(optimize), bool(require_gpu)
         self.__promise = options.OutputPromise(output_dtype, output_ndim, output_layout)
@@ -250,7 +256,9 @@ class Pipeline:
             if self._restored is not None:
                 self._restored.check_fits(self.__start_of(executor))
             tickets = stream(self.max_batch_size)
-            self.__prefetcher = Prefetcher(executor, tickets, self.__depth * prefetches, self.__max_pixels)
+            self.__prefetcher = Prefetcher(
+                executor, tickets, self.__depth * prefetches, self.__max_pixels, self.__trades
+            )
             if self._restored is not None:
                 self._restore(self._restored)
             self.__watch = SerialWatch(executor.functions if self.__threads > 1 else ())

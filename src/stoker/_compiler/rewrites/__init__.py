@@ -1,6 +1,7 @@
-"""The optimizations, in the order in which they run. None of them changes a byte of any result."""
+"""The optimizations, in the order in which they run. None of them changes a byte of any result, unasked."""
 
 from stoker._compiler.rewrites.expressions import fuse_expressions, tabulate_byte_expressions
+from stoker._compiler.rewrites.reduced_decoding import decode_no_finer_than_needed
 from stoker._compiler.rewrites.views import merge_slices, pad_while_resampling, read_slices_in_place
 from stoker._compiler.rewrites.windows import compute_only_what_is_read
 
@@ -9,6 +10,7 @@ REWRITES = (
     merge_slices,
     compute_only_what_is_read,
     pad_while_resampling,
+    decode_no_finer_than_needed,
     fuse_expressions,
     tabulate_byte_expressions,
 )
