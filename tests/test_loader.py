@@ -2,6 +2,7 @@ import copy
 import os
 import pickle
 import time
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -300,3 +301,24 @@ def test_pinning_is_asked_of_torch(root, monkeypatch):
     monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor, *device: pinned.append(tensor.shape) or tensor)
     next(iter(DataLoader(numbered_set(root, "engine"), 2, pin_memory=True)))
     assert pinned == [(2, 3, 8, 8), (2,)]
+
+
+@pytest.mark.slow
+def test_workers_reuse_memory_but_never_that_of_a_held_batch():
+    class Large(data.Dataset):
+        def __len__(self):
+            return 60
+
+        def __getitem__(self, index):
+            image = torch.full((3, 256, 256), index, dtype=torch.bfloat16 if index < 50 else torch.int64)
+            return {"image": stoker.tv_tensors.Image(image), "file": str(index)}
+
+    def inode(tensor):
+        spans = (line.split() for line in Path("/proc/self/maps").read_text().splitlines())
+        return next(span[4] for span in spans if tensor.data_ptr() in range(*(int(n, 16) for n in span[0].split("-"))))
+
+    loader = DataLoader(Large(), 5, num_workers=1)
+    assert len({inode(batch["image"]) for batch in loader}) < 9
+    held = [batch["image"][1:, 0] for _ in range(2) for batch in loader]
+    assert [view.unique().tolist() for view in held] == [[*range(n + 1, n + 5)] for n in range(0, 60, 5)] * 2
+    assert type(held[0]) is torch.Tensor

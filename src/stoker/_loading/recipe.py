@@ -13,7 +13,7 @@ from stoker._loading.indices import members
 from stoker.datasets._files import Medium
 from stoker.datasets._vision import StandardTransform, VisionDataset
 from stoker.transforms._tracing.branches import one_of
-from stoker.transforms._tracing.chains import Fusable, apply, name_of, obstacle, snapshot_of, steps_of
+from stoker.transforms._tracing.chains import Fusable, apply, deep_obstacle, name_of, snapshot_of, steps_of
 from stoker.transforms._tracing.kinds import Kind
 from stoker.transforms._tracing.trace import Trace
 from stoker.transforms._tracing.traced import NotFusable, Pixels
@@ -27,13 +27,6 @@ def separate_transforms(dataset: Any) -> StandardTransform | str:
     if isinstance(dataset, VisionDataset):
         return dataset._separate_transforms()
     return f"{type(dataset).__name__}.__getitem__ is not stoker's"
-
-
-def deep_obstacle(step: Any) -> str | None:
-    if reason := obstacle(step):
-        return reason
-    inner = ((part, deep_obstacle(part)) for part in step._parts())
-    return next((f"{name_of(part)} is inside it, and {reason}" for part, reason in inner if reason), None)
 
 
 @dataclass

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import PIL.Image
 import torch
-from torch.utils.data import get_worker_info
+from torch.utils.data import default_collate, get_worker_info
 
 from stoker import _native
 from stoker._core.errors import DataError
 from stoker._io.sampling import substitutes_among
 from stoker._loading.indices import members, path_of
 from stoker._loading.requests import Request
+from stoker._loading.slabs import Slabs
 from stoker._runtime.evaluation import give_up_if_hopeless
 from stoker._user_code.calls import Raised, call_each
 from stoker._user_code.context import Identity
@@ -114,7 +115,10 @@ def _as_it_is(delivery: Delivery) -> Delivery:
 
 def _start_worker(users_function: Callable[[int], None] | None, number: int) -> None:
     info: Any = get_worker_info()
-    object.__setattr__(info, "dataset", info.dataset.dataset)
+    batches: Batches = info.dataset
+    object.__setattr__(info, "dataset", batches.dataset)
+    if batches.collate is default_collate:
+        batches.collate = Slabs().collate
     if users_function is not None:
         users_function(number)
 

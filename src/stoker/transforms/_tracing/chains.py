@@ -82,6 +82,15 @@ def name_of(step: Any) -> str:
     return str(getattr(step, "__name__", type(step).__name__))
 
 
+def _inner_obstacle(step: Fusable) -> str | None:
+    found = ((part, deep_obstacle(part)) for part in step._parts())
+    return next((f"{name_of(part)} is inside it, and {reason}" for part, reason in found if reason), None)
+
+
+def deep_obstacle(step: Any) -> str | None:
+    return obstacle(step) or _inner_obstacle(step)
+
+
 def apply(step: Any, sample: Any, several: bool = False) -> Any:
     """How a container calls one of its parts."""
     if current_trace() is None:
@@ -164,7 +173,10 @@ class Chain:
         self.snapshot, self._owner = snapshot, owner
         self._per_sample = bool(getattr(owner, "per_sample", False))
         self._steps = list(steps_of(owner._parts())) if self._per_sample or owner._in_sequence() else [owner]
-        self._obstacles = [_own_obstacle(step) if step is owner else obstacle(step) for step in self._steps]
+        self._obstacles = [
+            (_own_obstacle(step) or _inner_obstacle(step)) if step is owner else deep_obstacle(step)
+            for step in self._steps
+        ]
         self._stretches: Cache[Stretch] = Cache()
 
     def _compile(self, start: int, structure: Hashable, signatures: Any, rows: Rows, several: bool) -> Stretch:

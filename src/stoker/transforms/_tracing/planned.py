@@ -58,7 +58,11 @@ def _is_below(numbers: Array, probability: Array) -> Array:
 
 def chance(probability: float) -> Planned:
     """True or False. What is certain is a constant, but takes a draw too, so that later draws do not depend on it."""
-    holds = drawn(_is_below, 1, probability)
+    holds = (
+        drawn(_is_below, 1, probability)
+        if current_trace()
+        else torch.rand((), dtype=torch.float64).item() < probability
+    )
     return holds if 0 < probability < 1 else probability >= 1
 
 
