@@ -1,7 +1,7 @@
 """Clips of 16 frames with stride 2 from 720p H.264, with a random resized crop to 224, a flip and normalizing.
 
 Every contender reads the same clips in a random order, with as many threads or processes. The peers are run by a torch
-DataLoader with torchvision's transforms. TorchCodec needs FFmpeg's shared libraries, and is left out without them.
+DataLoader with torchvision's transforms. TorchCodec must be installed, with FFmpeg's shared libraries.
 With --starts, it instead times the start of a reader of that many files, before and after their indexes are kept.
 """
 
@@ -10,6 +10,7 @@ import os
 import random
 import shutil
 import statistics
+import sys
 import tempfile
 import threading
 import time
@@ -52,9 +53,14 @@ def write_video(path, size, gop):
         container.mux(stream.encode())
 
 
+def opened(path):
+    container = av.open(path)
+    container.streams.video[0].thread_count = 1
+    return container
+
+
 def clip_frames(container, start):
     stream = container.streams.video[0]
-    stream.thread_count = 1
     ticks = round(1 / (RATE * stream.time_base))
     container.seek(start * ticks, stream=stream)
     wanted = range(start, start + SPAN, STRIDE)
@@ -66,7 +72,7 @@ def clip_frames(container, start):
 
 
 def with_pyav(path, start):
-    with av.open(path) as container:
+    with opened(path) as container:
         frames = [frame.to_ndarray(format="rgb24", threads=1) for frame in clip_frames(container, start)]
     return np.stack(frames).transpose(0, 3, 1, 2)
 
@@ -111,8 +117,8 @@ class PeerClips:
 
 
 def loaded(loader_class, dataset, threads):
-    """Each contender is a function that gets ready, and returns one that goes through the clips."""
-    order = list(range(threads * 2))
+    """Each contender is a function that warms up with a batch a thread, and returns one that goes through the clips."""
+    order = random.choices(range(len(dataset)), k=threads * BATCH_SIZE)
     loader = loader_class(dataset, BATCH_SIZE, sampler=order, num_workers=threads, persistent_workers=True)
     list(loader)
     order[:] = random.sample(range(len(dataset)), len(dataset))
@@ -141,7 +147,8 @@ def stoker_pipeline(root, clips, threads):
         video = fn.random_resized_crop(video, size=SIDE)
         normal = {"mean": 255 * MEAN, "std": 255 * STD, "output_layout": "FCHW"}
         pipe.set_outputs(fn.crop_mirror_normalize(video, mirror=fn.random.coin_flip(), **normal))
-    pipe.build()
+    for _ in range(threads):
+        pipe.run()
     return lambda: sum(len(pipe.run()[0]) for _ in range(len(clips) // BATCH_SIZE))
 
 
@@ -150,26 +157,23 @@ def decoding_alone(root, clips, threads):
     own = threading.local()
 
     def decode(clip):
-        own.container = getattr(own, "container", None) or av.open(clip[0])
+        own.container = getattr(own, "container", None) or opened(clip[0])
         return sum(1 for _ in clip_frames(own.container, clip[1])) == LENGTH
 
     return lambda: sum(ThreadPoolExecutor(threads).map(decode, random.sample(clips, len(clips))))
 
 
-def contenders():
+PEERS = {"PyAV": with_pyav, "OpenCV": with_opencv, "TorchCodec": with_torchcodec}
+
+
+def contenders(peers):
     found = {"stoker fn": stoker_pipeline, "stoker DataLoader": stoker_loader, "decoding alone": decoding_alone}
-    found |= {"PyAV": partial(peer, with_pyav), "OpenCV": partial(peer, with_opencv)}
-    try:
-        import torchcodec.decoders  # noqa: F401
-    except (ImportError, RuntimeError, OSError):
-        print("TorchCodec cannot be imported, and is left out")
-        return found
-    return found | {"TorchCodec": partial(peer, with_torchcodec)}
+    return found | {name: partial(peer, PEERS[name]) for name in peers}
 
 
 def compare(root, paths, options):
     clips = [(str(path), start) for path in paths for start in range(0, FRAMES - SPAN + 1, STEP)]
-    cases = contenders()
+    cases = contenders(options.peers)
     rates = {name: [] for name in cases}
     for _ in range(options.rounds):
         for name, prepare in cases.items():
@@ -179,6 +183,7 @@ def compare(root, paths, options):
             rates[name].append(count / (time.perf_counter() - start))
             assert count == len(clips), f"{name} gave {count} clips of {len(clips)}"
             del run
+            print(f"  {name}: {rates[name][-1]:.1f} clips/s", file=sys.stderr)
     rate = {name: statistics.median(values) for name, values in rates.items()}
     fastest = max(list(rate)[3:], key=rate.get)
     for name, value in rate.items():
@@ -203,6 +208,7 @@ def main():
     parser.add_argument("--files", type=int, default=4, help="each gives 16 clips")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--starts", type=int, metavar="FILES")
     parser.add_argument("--keep", type=Path, help="a folder in which the made-up video stays for later runs")
     options = parser.parse_args()
