@@ -18,7 +18,13 @@ from stoker._io.video import kept
 from stoker._io.video.pixels import Colors, convert
 from stoker._io.video.videos import Video
 
-GROUPS = {"x264-params": "keyint=6:scenecut=0"}
+GROUPS = {
+    "libx264": {"options": {"x264-params": "keyint=6:scenecut=0"}},
+    "libx265": {"options": {"x265-params": "log-level=none:pools=none:keyint=6:scenecut=0:open-gop=0"}},
+    "libvpx-vp9": {"gop_size": 6},
+    "mpeg4": {"gop_size": 6, "options": {"sc_threshold": "1000000000"}},
+    "mjpeg": {"pix_fmt": "yuvj420p"},
+}
 RGB = Colors(ycbcr=False, interpolate=True)
 
 
@@ -69,13 +75,15 @@ def test_a_bad_file_is_named_or_skipped(name, tmp_path):
 
 
 @pytest.mark.parametrize("frame", [6, 7])
-def test_damage_inside_fails_only_the_clips_that_need_it(frame, tmp_path):
-    path = write_video(tmp_path / "a.mp4", 18, options=GROUPS)
+@pytest.mark.parametrize("codec", GROUPS)
+def test_damage_inside_fails_only_the_clips_that_need_it(codec, frame, tmp_path):
+    path = write_video(tmp_path / "a.mp4", 18, codec, **GROUPS[codec])
     expected = decode_whole(path)
     position, size, _, _ = Video.in_file(path, lambda: None).index.packets[frame].tolist()
     with open(path, "r+b") as file:
-        file.seek(position + size // 2)
-        file.write(bytes(size - size // 2))
+        intact = 0 if codec in ("libx265", "libvpx-vp9") else size // 2  # to those, a tail of zeros is a valid picture
+        file.seek(position + intact)
+        file.write(bytes(size - intact))
     pipe = video_pipeline(lambda fn: fn.readers.video(filenames=path, sequence_length=6))
     np.testing.assert_array_equal(samples_of(pipe)[0][0], expected[:6])
     with pytest.raises(stoker.DataError, match=r"a\.mp4: it is damaged at or before frame"):

@@ -137,6 +137,18 @@ def test_shards_and_shuffling_give_every_clip_once(root):
     assert clips != sorted(clips) == [[0, start] for start in range(9)] + [[1, start] for start in range(6)]
 
 
+def test_debug_mode_and_checkpoints_give_the_same_clips(root):
+    def graph(fn):
+        clips, _ = fn.readers.video(file_root=root, sequence_length=2, step=1, random_shuffle=True)
+        return fn.hue(fn.random_resized_crop(clips, size=8), hue=fn.per_frame(fn.random.normal(stddev=90, shape=2)))
+
+    pipe = video_pipeline(graph, 3, enable_checkpointing=True)
+    first, checkpoint, second = samples_of(pipe), pipe.checkpoint(), samples_of(pipe)
+    np.testing.assert_equal(samples_of(video_pipeline(graph, 3, checkpoint=checkpoint)), second)
+    debugged = stoker.pipeline.experimental.pipeline_def(lambda: graph(stoker.fn))(batch_size=3, seed=1, debug=True)
+    np.testing.assert_equal(samples_of(debugged), first)
+
+
 def test_videos_that_are_too_short_are_named(root):
     with pytest.warns(UserWarning, match=r"1 of 2 videos give no clip, because one needs 9 frame.*y\.mp4"):
         assert len(read_epoch(classic, file_root=root, sequence_length=5, stride=2)[0]) == 1

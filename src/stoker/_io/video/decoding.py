@@ -18,6 +18,10 @@ from stoker._core.errors import BadSampleError
 from stoker._io.video.containers import File, packets_of, video_stream
 from stoker._io.video.index import FrameIndex, Track
 
+# Their decoders mark the frames that they had to patch. Others must be told to stop at any error, which would also
+# refuse these for harmless faults that cut videos often have.
+_MARK_DAMAGE = ("h264", "mpeg4", "mpeg2video")
+
 
 def _hardware_decoder(codec: str, device: int) -> Any:
     # PyTorch's context: a new one would take far longer to make than a clip takes to decode.
@@ -66,9 +70,9 @@ class _Packets:
         else:
             stream = closing.enter_context(video_stream(file))
             self.decoder, self._demuxed = stream.codec_context, packets_of(stream)
-        # Clips are decoded side by side. Damage must be reported, not concealed.
-        self.decoder.thread_count = 1
-        self.decoder.options = {"err_detect": "explode"}
+        self.decoder.thread_count = 1  # clips are decoded side by side
+        if index.track.codec not in _MARK_DAMAGE:
+            self.decoder.options = {"err_detect": "explode"}
 
     def between(self, first: int, last: int) -> Iterator[Any]:
         if self._demuxed is not None:
