@@ -1,5 +1,6 @@
 """The DataLoader: chooses how batches are made, and keeps what outlasts an epoch."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -26,6 +27,7 @@ from stoker.transforms._tracing.traced import NotFusable
 T = TypeVar("T", covariant=True)
 
 _DEPTH = 2
+_LIGHTNING = ("lightning.pytorch.utilities.combined_loader", "pytorch_lightning.utilities.combined_loader")
 
 
 class DataLoader(torch.utils.data.DataLoader[T]):
@@ -144,6 +146,23 @@ class DataLoader(torch.utils.data.DataLoader[T]):
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
         if isinstance(self.dataset, IterableDataset):
             return super().__iter__()
+        if sys._getframe(1).f_globals.get("__name__") in _LIGHTNING:
+            return self._epoch_for_lightning()
+        return self._epoch()
+
+    def _epoch_for_lightning(self) -> Iterator[Any]:
+        """When it resumes, Lightning calls `iter` before `set_epoch`, and counts an epoch as over at its last batch.
+
+        So this starts at the first `next`, and a restored epoch that has nothing left is followed by a new one.
+        """
+        restored, batches = self._restored is not None, 0
+        for batch in self._epoch():
+            batches += 1
+            yield batch
+        if restored and not batches:
+            yield from self._epoch()
+
+    def _epoch(self) -> Epoch:
         maker: Engine | Workers
         try:
             maker = self._engine()

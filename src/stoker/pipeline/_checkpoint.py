@@ -53,7 +53,7 @@ class Checkpoint:
     @classmethod
     def at_start(cls, seed: int, batch_size: int, fingerprint: Fingerprint) -> Self:
         rank = "/".join(os.environ[name] for name in ("RANK", "NODE_RANK", "LOCAL_RANK") if name in os.environ)
-        return cls(seed=seed, batch_size=batch_size, rank=rank.strip("0/") and rank, **fingerprint._asdict())  # type: ignore[arg-type]
+        return cls(seed=seed, batch_size=batch_size, rank=rank.strip("0/") and rank, **fingerprint._asdict())
 
     @property
     def source_place(self) -> SourcePlace:

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
+from stoker import _native
 from stoker._core.batch import Array
 
 _LONGEST_HEAD = 16384
@@ -63,7 +64,7 @@ class _Connection(asyncio.BufferedProtocol):
         end = self._head.find(b"\r\n\r\n", 0, self._filled) + 4
         if end < 4:
             return self._filled < _LONGEST_HEAD
-        head, whole = self._head[:end].lower(), self._first_byte is None
+        head, whole = bytes(self._head[:end]).lower(), self._first_byte is None
         length = _LENGTH.search(head)
         if not length or head[8:13] != (b" 200 " if whole else b" 206 "):
             return False
@@ -72,7 +73,7 @@ class _Connection(asyncio.BufferedProtocol):
         if not whole and b"\r\ncontent-range: bytes %d-" % (self._first_byte or 0) not in head:
             return False
         self._reusable = head.startswith(b"http/1.1") and b"\r\nconnection: close" not in head
-        self._body = np.empty(int(length[1]), np.uint8)
+        self._body = np.ndarray(size := int(length[1]), np.uint8, _native.allocate(size))
         early, self._target = self._target[end : self._filled], self._body.data
         self._target[: len(early)] = early
         self._filled = len(early)

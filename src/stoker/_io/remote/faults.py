@@ -9,6 +9,12 @@ from typing import NamedTuple
 _NETWORK_ERRORS = {"OSError", "ClientError", "HTTPClientError", "ConnectionError", "IncompleteReadError", "HttpError"}
 _NETWORK_ERRORS |= {"ReadTimeoutError", "ResponseStreamingError"}
 _ERRNO_OF_STATUS = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
+_ERRNO_OF_KIND: dict[type, int] = {
+    FileNotFoundError: errno.ENOENT,
+    PermissionError: errno.EACCES,
+    IsADirectoryError: errno.EISDIR,
+    NotADirectoryError: errno.ENOTDIR,
+}
 # S3 gives 403 or 400 for these too, but they hold for every file.
 _BAD_CREDENTIALS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "RequestTimeTooSkewed", "ExpiredToken"}
 TRUNCATED = "it was truncated after it had been indexed"
@@ -65,8 +71,7 @@ def fault_of_file(error: Exception) -> OSError | None:
     number = _ERRNO_OF_STATUS.get(status or 0)
     if type(origin) is OSError and str(origin).startswith("Forbidden"):  # gcsfs
         number = errno.EACCES
-    kinds = {FileNotFoundError: errno.ENOENT, PermissionError: errno.EACCES, IsADirectoryError: errno.EISDIR}
-    number = number or (kinds | {NotADirectoryError: errno.ENOTDIR}).get(type(origin))
+    number = number or _ERRNO_OF_KIND.get(type(origin))
     return OSError(number, os.strerror(number)) if number else None
 
 

@@ -132,7 +132,7 @@ class Store:
         """The names in a folder, as its URLs spell them, and whether each is a folder."""
         folder = self._spelled(folder).rstrip("/") + "/"
         prefix = folder if self._is_web else self._file_system._strip_protocol(folder).rstrip("/") + "/"
-        found = {}
+        found: dict[tuple[str, bool], None] = {}
         for entry in await self._patiently(folder, partial(self._call, "ls", folder, detail=True)):
             if isinstance(entry, dict) and entry["name"].startswith(prefix):
                 name = entry["name"][len(prefix) :].removeprefix("./").removesuffix("/")

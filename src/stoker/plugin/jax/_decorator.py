@@ -69,7 +69,7 @@ def data_iterator(
 
     def decorate(define: Callable[..., Any]) -> Callable[..., DALIGenericIterator]:
         @functools.wraps(define)
-        def create(*args: Any, checkpoints: Sequence[bytes] | None = None, **kwargs: Any) -> DALIGenericIterator:
+        def create(*args: Any, checkpoints: Sequence[Any] | None = None, **kwargs: Any) -> DALIGenericIterator:
             with blaming("data_iterator"):
                 each = _options_by_shard(shards, define, kwargs) if shards else [kwargs]
                 if "checkpoint" in kwargs or (checkpoints is not None and len(checkpoints) != len(each)):

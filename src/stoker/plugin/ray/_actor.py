@@ -82,4 +82,6 @@ class Maker:
             result = self._prefetcher.make(ticket, place)
         except Exception as error:
             return error
-        return result and Delivery([*map(_Parcel.of, result.batches)], result.skipped, result.cut_short)
+        if result is None:
+            return None
+        return Delivery([*map(_Parcel.of, result.batches)], result.skipped, result.cut_short)

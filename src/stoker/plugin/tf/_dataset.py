@@ -39,7 +39,7 @@ def _specs(pipe: Pipeline, dtypes: Any, shapes: Any) -> list[Any]:
         if not isinstance(dtype, tf.DType):
             raise TypeError(f"output_dtypes must hold TensorFlow's types, not {dtype!r}")
         if found not in (None, dtype):
-            raise TypeError(f"output {index} is {found.name}, but output_dtypes says {dtype.name}")  # type: ignore[union-attr]
+            raise TypeError(f"output {index} is {found.name}, but output_dtypes says {dtype.name}")
         if shape is None and (ndim := pipe.output_ndim()[index]) is not None:
             shape = [None] * (1 + ndim)  # Keras needs the number of axes
         specs.append(tf.TensorSpec([shape] if isinstance(shape, int) else shape, dtype))
