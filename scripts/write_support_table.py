@@ -1,5 +1,6 @@
-"""Compares stoker's operators and arguments with the installed DALI's, and writes docs/operators.md."""
+"""Compares stoker with the installed DALI and torchvision, and writes docs/operators.md and docs/transform-list.md."""
 
+import enum
 import functools
 import importlib
 import inspect
@@ -20,6 +21,15 @@ INTRODUCTION = """\
 This page compares stoker with DALI {version}. Each function under `fn` has a class under `ops`, and `help()` on either
 describes its arguments. [Migrating](migrating.md) lists the differences in behaviour.
 """
+TRANSFORMS_PAGE = PAGE.with_name("transform-list.md")
+TRANSFORMS_INTRODUCTION = """\
+# List of transforms
+
+<!-- Written by scripts/write_support_table.py. Do not edit. -->
+
+This page compares names, arguments and defaults with those of torchvision {version}. `help()` describes each.
+"""
+VISION_MODULES = ("transforms.v2", "transforms.v2.functional", "transforms", "transforms.functional")
 
 
 def _functions(module: ModuleType, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -39,6 +49,10 @@ def dali_functions() -> dict[str, Any]:
 
 def _names(names: Any) -> str:
     return ", ".join(f"`{name}`" for name in names)
+
+
+def _summary(documented: Any) -> str:
+    return " ".join(documented.__doc__.partition("\n\n")[0].split())
 
 
 def _gaps(ours: Any, theirs: Any) -> str:
@@ -68,8 +82,7 @@ def page() -> str:
 
     lines += ["\n## Only in stoker\n", "| operator | what it does |", "| --- | --- |"]
     for name in sorted(ours.keys() - theirs.keys()):
-        summary = " ".join(ours[name].__doc__.partition("\n\n")[0].split())
-        lines.append(f"| `{name}` | {summary} |")
+        lines.append(f"| `{name}` | {_summary(ours[name])} |")
 
     lines += [
         "\n## Not supported\n",
@@ -88,5 +101,54 @@ def page() -> str:
     return "\n".join(lines) + "\n"
 
 
+def members(package: str, module: str) -> dict[str, Any]:
+    """The public classes and functions."""
+    found = importlib.import_module(f"{package}.{module}")
+    values = {name: getattr(found, name) for name in sorted(getattr(found, "__all__", dir(found))) if name[0] != "_"}
+    return {name: v for name, v in values.items() if callable(v) and v.__module__.startswith(f"{package}.transforms")}
+
+
+def _parameters(value: Any) -> dict[str, str]:
+    if isinstance(value, enum.EnumType):
+        return {member.name: f"{member.name}={member.value!r}" for member in value}
+    plain = {name: p.replace(annotation=p.empty) for name, p in inspect.signature(value).parameters.items()}
+    # 1 and 1.0 are the same default.
+    return {
+        name: "*, " * (p.kind is p.KEYWORD_ONLY)
+        + (f"{name}={p.default.name}" if isinstance(p.default, enum.Enum) else str(p).removesuffix(".0"))
+        for name, p in plain.items()
+    }
+
+
+def differences(ours: Any, theirs: Any) -> str:
+    mine, expected = _parameters(ours), _parameters(theirs)
+    found = [f"no `{name}`" for name in expected if name not in mine]
+    for name, text in mine.items():
+        if text != expected.get(name):
+            found.append(f"`{text}`, not `{expected[name]}`" if name in expected else f"also `{text}`")
+    if not found and list(mine) != list(expected):
+        found.append("another order")
+    return "; ".join(found)
+
+
+def transforms_page() -> str:
+    version = importlib.import_module("torchvision").__version__.partition("+")[0]
+    lines = [TRANSFORMS_INTRODUCTION.format(version=version)]
+    for module in VISION_MODULES:
+        ours, theirs = members("stoker", module), members("torchvision", module)
+        shared = {name: differences(ours[name], theirs[name]) for name in theirs if name in ours}
+        lines += [f"## `stoker.{module}`\n", f"As in torchvision: {_names(n for n in shared if not shared[n])}.\n"]
+        if missing := [name for name in theirs if name not in ours]:
+            lines.append(f"Missing: {_names(missing)}.\n")
+        # torchvision defines a base class there without exporting it.
+        hidden = importlib.import_module("torchvision.transforms.transforms") if module == "transforms" else None
+        own = {name: _summary(ours[name]) for name in ours if name not in theirs and not hasattr(hidden, name)}
+        for heading, rows in (("with other arguments | difference", shared), ("only in stoker | what it does", own)):
+            if listed := [f"| `{name}` | {text} |" for name, text in rows.items() if text]:
+                lines += [f"| {heading} |", "| --- | --- |", *listed, ""]
+    return "\n".join(lines)
+
+
 if __name__ == "__main__":
     PAGE.write_text(page())
+    TRANSFORMS_PAGE.write_text(transforms_page())

@@ -1,5 +1,9 @@
 """Transforms for code written for `torchvision.transforms`. New code should use `stoker.transforms.v2`."""
 
-from stoker.transforms._interpolation import InterpolationMode
+from stoker.transforms import autoaugment, functional, transforms
+from stoker.transforms.autoaugment import *  # noqa: F403
+from stoker.transforms.transforms import *  # noqa: F403
 
-__all__ = ["InterpolationMode"]
+__all__ = ["functional"]
+__all__ += autoaugment.__all__
+__all__ += transforms.__all__

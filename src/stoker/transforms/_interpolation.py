@@ -18,12 +18,12 @@ class InterpolationMode(enum.Enum):
     __module__ = "stoker.transforms"
 
 
-_BY_PILLOW_CONSTANT = ("nearest", "lanczos", "bilinear", "bicubic", "box", "hamming")
+BY_PILLOW_CONSTANT = ("nearest", "lanczos", "bilinear", "bicubic", "box", "hamming")
 
 
 def interpolation_mode(given: Any) -> InterpolationMode:
-    if isinstance(given, int) and 0 <= given < len(_BY_PILLOW_CONSTANT):
-        return InterpolationMode(_BY_PILLOW_CONSTANT[given])
+    if isinstance(given, int) and 0 <= given < len(BY_PILLOW_CONSTANT):
+        return InterpolationMode(BY_PILLOW_CONSTANT[given])
     try:
         return InterpolationMode(getattr(given, "value", given))
     except ValueError:

@@ -1,0 +1,93 @@
+"""AutoAugment and its successors, for one image. `stoker.transforms.v2` describes their arguments."""
+
+import inspect
+from typing import Any, ClassVar
+
+from stoker.transforms import v2
+from stoker.transforms._geometry.arguments import Fill
+from stoker.transforms._interpolation import InterpolationMode
+from stoker.transforms._v1.base import Module
+from stoker.transforms._v1.inputs import picture
+from stoker.transforms.v2 import AutoAugmentPolicy
+from stoker.transforms.v2.functional._framing import Interpolation
+
+__all__ = ["AugMix", "AutoAugment", "AutoAugmentPolicy", "RandAugment", "TrivialAugmentWide"]
+
+# What a subclass of torchvision's can replace to change the choices. Ours never read these.
+_NOT_CONSULTED = ("_augmentation_space", "_get_policies", "_sample_dirichlet", "get_params", "policies")
+
+
+class _Automatic(Module):
+    _TWIN: ClassVar[type[v2.Transform]]
+
+    def _settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(self._TWIN).parameters}
+
+    def _apply_to(self, img: Any) -> Any:
+        for name in _NOT_CONSULTED:
+            if getattr(self, name, None) not in (None, v2.AutoAugment.get_params):
+                raise NotImplementedError(f"{type(self).__name__}: its choices cannot be changed through {name}")
+        return self._TWIN(**_Automatic._settings(self))._run(picture(img), False)
+
+
+class AutoAugment(_Automatic):
+    """Applies one of a policy's 25 pairs of augmentations (arXiv:1805.09501)."""
+
+    _TWIN = v2.AutoAugment
+    get_params = staticmethod(v2.AutoAugment.get_params)
+
+    def __init__(
+        self,
+        policy: AutoAugmentPolicy = AutoAugmentPolicy.IMAGENET,
+        interpolation: Interpolation = InterpolationMode.NEAREST,
+        fill: Fill = None,
+    ) -> None:
+        super().__init__(v2.AutoAugment(policy, interpolation, fill))
+
+    def _settings(self) -> dict[str, Any]:
+        return {"policy": self.policy, "fill": self.fill}
+
+
+class RandAugment(_Automatic):
+    """Applies `num_ops` of 14 augmentations at one magnitude (arXiv:1909.13719)."""
+
+    _TWIN = v2.RandAugment
+
+    def __init__(
+        self,
+        num_ops: int = 2,
+        magnitude: int = 9,
+        num_magnitude_bins: int = 31,
+        interpolation: Interpolation = InterpolationMode.NEAREST,
+        fill: Fill = None,
+    ) -> None:
+        super().__init__(v2.RandAugment(num_ops, magnitude, num_magnitude_bins, interpolation, fill))
+
+
+class TrivialAugmentWide(_Automatic):
+    """Applies one of 14 augmentations at a random magnitude (arXiv:2103.10158)."""
+
+    _TWIN = v2.TrivialAugmentWide
+
+    def __init__(
+        self, num_magnitude_bins: int = 31, interpolation: Interpolation = InterpolationMode.NEAREST, fill: Fill = None
+    ) -> None:
+        super().__init__(v2.TrivialAugmentWide(num_magnitude_bins, interpolation, fill))
+
+
+class AugMix(_Automatic):
+    """Mixes an image with augmented copies of itself (arXiv:1912.02781)."""
+
+    _TWIN = v2.AugMix
+
+    def __init__(
+        self,
+        severity: int = 3,
+        mixture_width: int = 3,
+        chain_depth: int = -1,
+        alpha: float = 1.0,
+        all_ops: bool = True,
+        interpolation: Interpolation = InterpolationMode.BILINEAR,
+        fill: Fill = None,
+    ) -> None:
+        super().__init__(v2.AugMix(severity, mixture_width, chain_depth, alpha, all_ops, interpolation, fill))
