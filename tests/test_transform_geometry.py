@@ -1,8 +1,16 @@
+import io
+import re
+
 import numpy as np
+import PIL.Image
 import pytest
 import torch
 from torchvision import tv_tensors
 from vision import OURS, assert_matches_torchvision, assert_same, assert_transform_matches, ours, pictures, pil, tensor
+
+from stoker.transforms._tracing.entries import Signature
+from stoker.transforms._tracing.kinds import ImageFile
+from stoker.transforms._tracing.programs import Compiled
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(alias|key points|passing through)")
 
@@ -137,3 +145,24 @@ def test_the_input_is_never_the_result():
     for result in (OURS.F.crop(image, 0, 0, 37, 53), OURS.T.RandomHorizontalFlip(1e-9)(image)):
         assert_same(result, image, **EXACT)
         assert result.data_ptr() != image.data_ptr()
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        lambda T: [T.RandomResizedCrop(16), T.RandomHorizontalFlip()],
+        lambda T: [T.Resize(20), T.CenterCrop(16)],
+        lambda T: [T.Resize(20), T.RandomCrop(24, pad_if_needed=True), T.RandomVerticalFlip()],
+    ],
+)
+def test_crops_move_into_the_decoder_and_flips_do_not_branch(steps):
+    content = io.BytesIO()
+    pil().save(content, "JPEG")
+    transform = OURS.T.Compose(steps(OURS.T))
+    plan = "\n".join(Compiled(lambda leaves: transform(leaves[0]), [Signature(ImageFile)], "sample").explain())
+    assert re.search(r"decode\(\).*a window", plan) and "select" not in plan
+    results = []
+    for sample in (ImageFile("file", np.frombuffer(content.getvalue(), np.uint8)), PIL.Image.open(content)):
+        torch.manual_seed(0)
+        results.append(transform(sample))
+    assert_same(*results, **EXACT)

@@ -14,6 +14,9 @@ struct MovementKernels {
   void (*stream_run)(char* target, const char* source, int64_t bytes);
   // `source` is pixel 0, and the row runs down from it. `upcoming` is the lowest address of a row to prefetch.
   void (*mirror_rgb)(uint8_t* target, const uint8_t* source, int64_t width, intptr_t upcoming);
+  void (*mirror_bytes)(uint8_t* target, const uint8_t* source, int64_t width);
+  // From three-byte pixels that lie `step` bytes apart, which is 4 or -4.
+  void (*pack_rgb)(uint8_t* target, const uint8_t* source, int64_t step, int64_t width);
   // The planes are `stride` bytes apart.
   void (*split_planes)(uint8_t* planes, int64_t stride, const uint8_t* pixels, int64_t width);
   void (*join_planes)(uint8_t* pixels, const uint8_t* planes, int64_t stride, int64_t width);

@@ -27,18 +27,24 @@ void stream_run(char* target, const char* source, int64_t bytes) {
   std::memcpy(target + at, source + at, bytes - at);
 }
 
+#if defined(STOKER_TARGET_AVX2) || defined(STOKER_TARGET_NEON)
+inline void copy_reordered(uint8_t* target, const uint8_t* source, const uint8_t (&order)[16]) {
+#if defined(STOKER_TARGET_AVX2)
+  const __m128i bytes = _mm_loadu_si128((const __m128i*)source);
+  _mm_storeu_si128((__m128i*)target, _mm_shuffle_epi8(bytes, _mm_loadu_si128((const __m128i*)order)));
+#else
+  vst1q_u8(target, vqtbl1q_u8(vld1q_u8(source), vld1q_u8(order)));
+#endif
+}
+#endif
+
 void mirror_rgb(uint8_t* target, const uint8_t* source, int64_t width, [[maybe_unused]] intptr_t upcoming) {
   int64_t x = 0;
 #if defined(STOKER_TARGET_AVX2) || defined(STOKER_TARGET_NEON)
   // - e e e d d d c c c b b b a a a -> a a a b b b c c c d d d e e e -, and the next store overwrites the spare byte.
   static constexpr uint8_t kOrder[16] = {13, 14, 15, 10, 11, 12, 7, 8, 9, 4, 5, 6, 1, 2, 3, 0};
   const auto five_pixels = [&] {
-#if defined(STOKER_TARGET_AVX2)
-    const __m128i pixels = _mm_loadu_si128((const __m128i*)(source - 3 * x - 13));
-    _mm_storeu_si128((__m128i*)(target + 3 * x), _mm_shuffle_epi8(pixels, _mm_loadu_si128((const __m128i*)kOrder)));
-#else
-    vst1q_u8(target + 3 * x, vqtbl1q_u8(vld1q_u8(source - 3 * x - 13), vld1q_u8(kOrder)));
-#endif
+    copy_reordered(target + 3 * x, source - 3 * x - 13, kOrder);
     x += 5;
   };
   while (x + 21 <= width) {
@@ -50,7 +56,24 @@ void mirror_rgb(uint8_t* target, const uint8_t* source, int64_t width, [[maybe_u
   for (; x < width; ++x) std::memcpy(target + 3 * x, source - 3 * x, 3);
 }
 
-// The compiler vectorizes these two.
+void pack_rgb(uint8_t* target, const uint8_t* source, int64_t step, int64_t width) {
+  int64_t x = 0;
+#if defined(STOKER_TARGET_AVX2) || defined(STOKER_TARGET_NEON)
+  // Four pixels at a time. The spare bytes that are read and written belong to the two that follow.
+  static constexpr uint8_t kUp[16] = {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14};
+  static constexpr uint8_t kDown[16] = {13, 14, 15, 9, 10, 11, 5, 6, 7, 1, 2, 3};
+  const auto& order = step > 0 ? kUp : kDown;
+  for (const int lowest = step > 0 ? 0 : -13; x + 6 <= width; x += 4)
+    copy_reordered(target + 3 * x, source + step * x + lowest, order);
+#endif
+  for (; x < width; ++x) std::memcpy(target + 3 * x, source + step * x, 3);
+}
+
+// The compiler vectorizes these three.
+
+void mirror_bytes(uint8_t* __restrict target, const uint8_t* __restrict source, int64_t width) {
+  for (int64_t x = 0; x < width; ++x) target[x] = source[-x];
+}
 
 void split_planes(uint8_t* planes, int64_t stride, const uint8_t* __restrict pixels, int64_t width) {
   uint8_t* __restrict red = planes, * __restrict green = planes + stride, * __restrict blue = planes + 2 * stride;
@@ -62,7 +85,7 @@ void join_planes(uint8_t* __restrict pixels, const uint8_t* planes, int64_t stri
     for (int c = 0; c < 3; ++c) pixels[3 * x + c] = planes[c * stride + x];
 }
 
-STOKER_KERNEL_TABLE(MovementKernels, movement_kernels, copy_long_run, stream_run, mirror_rgb, split_planes,
-                    join_planes);
+STOKER_KERNEL_TABLE(MovementKernels, movement_kernels, copy_long_run, stream_run, mirror_rgb, mirror_bytes, pack_rgb,
+                    split_planes, join_planes);
 
 #include "kernels/isa_end.h"

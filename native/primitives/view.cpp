@@ -1,6 +1,7 @@
 #include "primitives/view.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -49,7 +50,8 @@ void for_each_row(char* target, const char* source, const Loop* loops, int first
     for_each_row(target + i * loop.target_stride, source + i * loop.source_stride, loops, first, count - 1, row);
 }
 
-// Mirroring three-byte pixels, and moving them to or from planes, have vector kernels. Returns whether one applied.
+// Mirroring pixels of one or three bytes, packing them, and moving them to or from planes, have vector kernels.
+// Returns whether one applied.
 bool copy_rgb(char* target, const char* source, Loop* loops, int count, int64_t run) {
   const MovementKernels& kernel = movement_kernels();
   const Loop pixels = loops[0];
@@ -58,6 +60,16 @@ bool copy_rgb(char* target, const char* source, Loop* loops, int count, int64_t 
     const int64_t ahead = loops[1].source_stride * (1 + 1024 / pixels.count) - 3 * pixels.count;
     for_each_row(target, source, loops, 1, count,
                  [&](auto* to, auto* from) { kernel.mirror_rgb(to, from, pixels.count, intptr_t(from) + ahead); });
+    return true;
+  }
+  if (run == 3 && pixels.target_stride == 3 && std::abs(pixels.source_stride) == 4) {
+    for_each_row(target, source, loops, 1, count,
+                 [&](auto* to, auto* from) { kernel.pack_rgb(to, from, pixels.source_stride, pixels.count); });
+    return true;
+  }
+  if (run == 1 && pixels.target_stride == 1 && pixels.source_stride == -1) {
+    for_each_row(target, source, loops, 1, count,
+                 [&](auto* to, auto* from) { kernel.mirror_bytes(to, from, pixels.count); });
     return true;
   }
   const bool splits = pixels.target_stride == 1 && pixels.source_stride == 3;

@@ -21,6 +21,14 @@ int main() {
       for (int i = 0; i < 3 * width; ++i)
         failures += mirrored[3 * (width - 1 - i / 3) + i % 3] != pixels[i] ||
                     planes[i % 3 * width + i / 3] != pixels[i] || joined[i] != pixels[i];
+      kernels.mirror_bytes(mirrored.data(), &pixels.back(), 3 * width);
+      failures += !std::equal(mirrored.begin(), mirrored.end(), pixels.rbegin());
+      std::vector<uint8_t> spaced(4 * width - 1);
+      for (int i = 0; i < 3 * width; ++i) spaced[i / 3 * 4 + i % 3] = pixels[i];
+      kernels.pack_rgb(joined.data(), spaced.data(), 4, width);
+      kernels.pack_rgb(mirrored.data(), &spaced[4 * width - 4], -4, width);
+      for (int i = 0; i < 3 * width; ++i)
+        failures += joined[i] != pixels[i] || mirrored[3 * (width - 1 - i / 3) + i % 3] != pixels[i];
     }
     for (int bytes = stoker::kShortestLongRun; bytes <= 300; ++bytes) {
       const int start = bytes % 37;

@@ -47,7 +47,7 @@ def expanded_size(matrices: Array, height: Array, width: Array, centered: bool) 
     corners = _canvas_corners(matrices, height, width).round(4)
     low, high = corners.min(2), corners.max(2)
     exact = centered & (matrices[:, 0, :1] * matrices[:, 0, 1:2] == 0)
-    return np.where(exact, np.rint(high - low), np.ceil(high) - np.floor(low)).astype(np.int64)
+    return np.asarray(np.where(exact, np.rint(high - low), np.ceil(high) - np.floor(low)), np.int64)
 
 
 def grown(matrices: Array, across: Array, down: Array) -> Array:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import torch
 
 from stoker._core.batch import Array
 from stoker._graph.columns import Column, Planned, calculate, equal, is_known, is_same, where
@@ -148,9 +149,15 @@ def scaled(inpt: Any, size: Size, method: str, antialias: bool) -> Any:
     return _interpolated(inpt, apply, method, lambda: equal(inpt.size[0], size[0]) & equal(inpt.size[1], size[1]))
 
 
+def _for_warping(pixels: Pixels, fill: Fill) -> Pixels:
+    """Planes would share one fill, and each would find its positions anew."""
+    three_bytes = is_known(pixels.channels, 3) and pixels.dtype is torch.uint8
+    return pixels.arranged(True) if three_bytes or _fill_values(pixels, fill, np.rint).size > 1 else pixels
+
+
 def _warp(pixels: Pixels, size: Size, fill: Fill, pillow: bool, **fields: Any) -> Pixels:
     values = _fill_values(pixels, fill, np.rint).astype(np.float64)
-    pixels = pixels.arranged(True) if values.size > 1 else pixels
+    pixels = _for_warping(pixels, fill)
     source, rim = pixels.tensor, Rim.HARD if pillow else Rim.BLENDED if fill is None else Rim.DIMMED
     warp = Warp(source, pixels.axis, fill=values, rim=rim, **fields)
     return pixels.holding(make(warp, source.dtype, _with_size(pixels, size), source.layout))
@@ -188,7 +195,7 @@ def displaced(inpt: Any, field: Tensor, method: str, fill: Fill) -> Any:
         return moved(inpt, coordinates.displaced, values_of(field), size=inpt.size)
     known = {**_TORCH_WARPS, "bicubic": Interpolation.CUBIC}
     interpolation = _chosen("nearest" if holds_labels(inpt) else method, known)
-    inpt = inpt.arranged(True) if _fill_values(inpt, fill, np.rint).size > 1 else inpt
+    inpt = _for_warping(inpt, fill)
     strides, shape = [*[Stride(None)] * inpt.axis, Stride(1), Stride(2)], (*(1,) * inpt.axis, *field.shape[1:])
     offsets = tuple(sliced(field, (axis, 0, 0), strides, shape, "") for axis in (0, 1))
     return _warp(inpt, inpt.size, fill, False, matrix=np.eye(3)[None], interpolation=interpolation, offsets=offsets)
