@@ -92,10 +92,10 @@ def test_real_files_decode_as_without_an_index(shared):
 
 
 @pytest.mark.parametrize("name", sorted(FILES.keys() - {"progressive.jpg"}))
-def test_an_entry_takes_at_most_a_fiftieth_of_its_file(decode, name):
+def test_an_entry_takes_a_small_share_of_its_file(decode, name):
     before = _native.seek_index_counts()["bytes"]
     decode(FILES[name])
-    assert 40 < _native.seek_index_counts()["bytes"] - before <= len(FILES[name]) / 50
+    assert 40 < _native.seek_index_counts()["bytes"] - before <= len(FILES[name]) * 0.015
 
 
 def test_changed_bytes_are_a_new_file(decode):

@@ -16,8 +16,10 @@ using Info = jpeg_decompress_struct;
 constexpr int kMaxRowsAtOnce = MAX_SAMP_FACTOR;
 // A smaller file is read to its end in about the time that it takes to prepare for seeking.
 constexpr size_t kSmallestIndexedFile = 4096;
-// With its entry's header, a record stays below 2% of even the smallest file.
-constexpr size_t kFileBytesPerRecordByte = 100;
+
+// More entry points mean less decoding beside the window. With its header in the index, a record takes 1.4% of its
+// file.
+size_t room_for_record(size_t file_size) { return file_size / 70 - 32; }
 
 void check_window(const Info& info, const Request& request) {
   const int height = static_cast<int>(info.output_height), width = static_cast<int>(info.output_width);
@@ -150,7 +152,7 @@ Pixels decode(std::span<const uint8_t> bytes, const Request& request, SeekIndex*
 
     if (indexed && Scan::suits(info, bytes.size()) && !(known && known->empty())) {
       Scan scan(info, allocate);
-      const Record record = known ? *known : scan.survey(bytes.size() / kFileBytesPerRecordByte, allocate);
+      const Record record = known ? *known : scan.survey(room_for_record(bytes.size()), allocate);
       if (scan.fits(record)) {
         if (!known) index->insert(key, record);
         decode_only(units_under(info, request), info, scan, record, allocate);

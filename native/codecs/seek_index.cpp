@@ -23,7 +23,7 @@ constexpr int kVersion = 1;
 constexpr int kLogBits = 8, kLogs = 1 << kLogBits;
 constexpr uint64_t kPositionsKey = 0;
 constexpr uint32_t kMagic = 0x4B454553;  // "SEEK" on a little-endian machine
-// Bounds what one read of a log allocates. Only a file of more than 400 MB has a longer record.
+// Bounds what one read of a log allocates. Only a file of more than 290 MB has a longer record.
 constexpr size_t kLongestRead = 8 << 20, kLongestRecord = kLongestRead / 2;
 
 // The record follows it.

@@ -89,7 +89,7 @@ def _through_cache(frame: Frame, file: Array, variant: _Variant, decode: Callabl
     key = _native.fingerprint(_native.address_of(file), file.nbytes, DALI_TYPES[dtype] * 8 + color * 2 + upright)
     if address := cache.find(key):
         shape = _SHAPE.unpack(_native.Memory(address, _SHAPE.size, cache))
-        pixels = _native.Memory(address + _SHAPE.size, math.prod(shape) * dtype.itemsize, cache)
+        pixels: Any = _native.Memory(address + _SHAPE.size, math.prod(shape) * dtype.itemsize, cache)
         return np.ndarray(shape, dtype, pixels)
     image = decode(file, *variant)
     cache.insert(key, _SHAPE.pack(*image.shape), _native.address_of(image), image.nbytes)
