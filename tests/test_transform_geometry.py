@@ -166,3 +166,15 @@ def test_crops_move_into_the_decoder_and_flips_do_not_branch(steps):
         torch.manual_seed(0)
         results.append(transform(sample))
     assert_same(*results, **EXACT)
+
+
+def test_an_empty_image_has_no_proportions():
+    with pytest.raises(ValueError, match="Resize: an empty image"):
+        OURS.T.Resize(4)(torch.ones(3, 0, 5))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_halves_are_warped_as_float32(dtype):
+    image = tensor().to(dtype)
+    assert_same(OURS.F.rotate(image, 17.0), OURS.F.rotate(image.float(), 17.0).to(dtype), **EXACT)
+    call("resize", image, torch.Size([9, 9]), "nearest")

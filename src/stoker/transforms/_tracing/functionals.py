@@ -58,7 +58,7 @@ class Dispatch:
 def _as_numbers(value: Any) -> Any:
     if isinstance(value, torch.Tensor | np.ndarray | np.generic) and math.prod(value.shape[1:]) == 1:
         return value.reshape(-1).tolist() if value.ndim else value.item()
-    return value
+    return tuple(value) if isinstance(value, torch.Size) else value
 
 
 class _Eager:

@@ -141,6 +141,7 @@ def _new_size(old: moves.Size, size: Any, max_size: Planned) -> moves.Size:
         raise ValueError(f"size must be one number, or two if there is no max_size, not {len(lengths)}")
     shorter = whole(lengths[0], "size")
     check(shorter > 0, "size must be positive, not {}", shorter)
+    check(np.minimum(*old) > 0, "an empty image cannot be resized")
     new = _in_proportion(old, shorter, np.minimum(*old))
     if max_size is None:
         return new
