@@ -48,6 +48,24 @@ class RemoteFile : public File {
   nb::handle file_;
 };
 
+// Lets Ctrl-C end the walk through a file, which may have hundreds of gigabytes.
+class InterruptibleFile : public OpenFile {
+ public:
+  using OpenFile::OpenFile;
+
+  void read(int64_t offset, int64_t length, void* destination) const override {
+    if (const auto now = std::chrono::steady_clock::now(); now > checked_ + kPollInterval) {
+      const nb::gil_scoped_acquire held;
+      if (PyErr_CheckSignals()) throw nb::python_error();
+      checked_ = now;
+    }
+    OpenFile::read(offset, length, destination);
+  }
+
+ private:
+  mutable std::chrono::steady_clock::time_point checked_ = std::chrono::steady_clock::now();
+};
+
 nb::tuple list_records(const Format& format, nb::handle location, int64_t start, int64_t most) {
   expect(start >= 0, "an offset inside the file");
   std::unique_ptr<File> file;
@@ -59,7 +77,7 @@ nb::tuple list_records(const Format& format, nb::handle location, int64_t start,
   records::Listing listing;
   {
     const nb::gil_scoped_release released;
-    if (!file) file = std::make_unique<OpenFile>(path);
+    if (!file) file = std::make_unique<InterruptibleFile>(path);
     records::FileWindow window(*file);
     listing = format.list(window, start, most);
   }

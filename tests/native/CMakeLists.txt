@@ -1,8 +1,8 @@
-# Each program compares one family of kernels across the instruction sets, or the JPEG decoder with libjpeg-turbo.
+# Each program compares one family of kernels across the instruction sets, or fuzzes some parsers.
 add_custom_target(comparisons)
 file(GLOB sources CONFIGURE_DEPENDS compare_*.cpp)
 if(NOT STOKER_KERNELS_ONLY)
-  list(APPEND sources fuzz_jpeg.cpp)
+  list(APPEND sources fuzz_jpeg.cpp fuzz_contents.cpp fuzz_records.cpp)
 endif()
 foreach(source IN LISTS sources)
   get_filename_component(name ${source} NAME_WE)
@@ -14,4 +14,6 @@ foreach(source IN LISTS sources)
 endforeach()
 if(NOT STOKER_KERNELS_ONLY)
   target_link_libraries(fuzz_jpeg PRIVATE stoker_codecs)
+  target_link_libraries(fuzz_contents PRIVATE stoker_engine)
+  target_link_libraries(fuzz_records PRIVATE stoker_engine)
 endif()

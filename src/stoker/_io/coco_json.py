@@ -5,7 +5,7 @@ import json
 import reprlib
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,6 +61,21 @@ def _floats(values: Any) -> "array[float] | None":
     return None
 
 
+def read_json(argument: str, path: str, convert: Callable[[_Entry], _Entry]) -> Any:
+    """Each object passes through `convert`. Being Python code, that also lets Ctrl-C through."""
+    try:
+        with open_binary(path) as file:
+            return json.load(file, object_hook=convert)
+    except IsADirectoryError:
+        raise ValueError("it is a folder, not a JSON file") from None
+    except OSError as error:
+        raise explained(error, f"{argument} {path!r}", path) from None
+    except UnicodeError as error:
+        raise ValueError(f"it is damaged or is not UTF-8 text ({error})") from None
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"it is not valid JSON: {error}") from None
+
+
 def _load(path: str, masks: Masks) -> _Entry:
     def compact(entry: _Entry) -> _Entry:
         # Outlines are most of the file, and as Python's numbers would take many times its size.
@@ -70,17 +85,7 @@ def _load(path: str, masks: Masks) -> _Entry:
             entry["segmentation"] = [_floats(outline) or outline for outline in outlines]
         return entry
 
-    try:
-        with open_binary(path) as file:
-            document = json.load(file, object_hook=compact)
-    except IsADirectoryError:
-        raise ValueError("it is a folder, not a JSON file") from None
-    except OSError as error:
-        raise explained(error, f"annotations_file {path!r}", path) from None
-    except UnicodeError as error:
-        raise ValueError(f"it is damaged or is not UTF-8 text ({error})") from None
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"it is not valid JSON: {error}") from None
+    document = read_json("annotations_file", path, compact)
     if not isinstance(document, dict) or not document.get("images"):
         raise ValueError('it lists no "images". It must be a JSON object with "images", "annotations" and "categories"')
     return document

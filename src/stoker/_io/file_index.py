@@ -1,6 +1,5 @@
 """The names and labels of a data set of loose files, from a folder, a list file or a Python list."""
 
-import functools
 import heapq
 import itertools
 import operator
@@ -8,7 +7,7 @@ import os
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -32,6 +31,11 @@ class FileIndex:
     names: NDArray[np.uint8]  # all names, back to back, in the file system's encoding
     offsets: NDArray[np.int64]  # name i is names[offsets[i]:offsets[i + 1]]
     labels: NDArray[np.int32]
+    remote: bool = field(init=False)  # whether any file may be behind a URL
+
+    def __post_init__(self) -> None:
+        # Not a cached property: in Python 3.11 those share a lock, which a forked child may inherit held.
+        object.__setattr__(self, "remote", is_url(self.root) or re.search(b"://", self.names.data) is not None)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -43,11 +47,6 @@ class FileIndex:
 
     def path(self, i: int) -> str:
         return joined(self.root, self.name(i))
-
-    @functools.cached_property
-    def remote(self) -> bool:
-        """Whether any file may be behind a URL."""
-        return is_url(self.root) or re.search(b"://", self.names.data) is not None
 
     def urls(self, files: NDArray[np.int64]) -> dict[int, str]:
         """Of those that have one, by their place in `files`."""

@@ -115,6 +115,7 @@ class Engine:
 
     def next(self, collate: Callable[[Any], Any], timeout: float) -> tuple[Any, list[DataError]]:
         """A batch, and the samples that were skipped for it."""
+        self._prefetcher.fill(None)  # in a forked child, this starts the batches again
         if timeout and not self._prefetcher.is_ready_within(timeout):
             raise TimeoutError
         result = self._prefetcher.next(None)

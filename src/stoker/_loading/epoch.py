@@ -12,6 +12,7 @@ import torch.distributed
 from stoker import _native
 from stoker._loading.requests import Request, requests
 from stoker._loading.state import State, generators_of, is_distributed, sampler_epoch, set_states, states_of
+from stoker._runtime.tracebacks import releasing_frames
 from stoker.transforms._tracing.programs import draw_key
 
 
@@ -89,6 +90,7 @@ class Epoch:
             self._take = None
             self._finish()
 
+    @releasing_frames
     def __next__(self) -> Any:
         if self._take is None:
             raise StopIteration
@@ -99,7 +101,7 @@ class Epoch:
             self.close()
             raise
         except Exception as error:
-            if "timed out" not in str(error):
+            if type(error) is not RuntimeError or not str(error).startswith("DataLoader timed out"):
                 self._place.count_delivery()
             raise
         self._place.count_delivery()

@@ -1,36 +1,42 @@
-"""Python threads that never keep a process from exiting."""
+"""Python threads that never keep a process from exiting, and are idle when it forks."""
 
 import atexit
-import math
 import os
 import queue
 import threading
 import time
 import weakref
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
-from pathlib import Path
+from concurrent.futures import Future, wait
 from typing import Any, TypeVar
+
+from stoker._runtime.control_groups import core_quotas
+from stoker._runtime.tracebacks import clear_our_frames
 
 T = TypeVar("T")
 
 # Longer than one sample takes, but a user's function that never returns must not hang the exit.
 _EXIT_PATIENCE = 2.0
+_FORK_PATIENCE = 2.0
 
 exiting = threading.Event()
 _pools: "weakref.WeakSet[Threads]" = weakref.WeakSet()
 _threads: "weakref.WeakSet[threading.Thread]" = weakref.WeakSet()
+_unfinished: set[Future[Any]] = set()
 
 _Task = tuple[Future[Any], Callable[[], Any]]
 
 
 def _perform(future: Future[Any], task: Callable[[], Any]) -> None:
-    if future.set_running_or_notify_cancel():
-        try:
+    try:
+        if future.set_running_or_notify_cancel():
             future.set_result(task())
-        except BaseException as error:
-            future.set_exception(error)
-            del future  # the traceback holds this frame, and a cycle would keep the batch until a collection
+    except BaseException as error:
+        clear_our_frames(error)  # nobody may ever ask for it
+        future.set_exception(error)
+    finally:
+        _unfinished.discard(future)
+        del future, task  # a traceback may hold this frame, and a cycle would keep the batch until a collection
 
 
 def _serve(tasks: "queue.SimpleQueue[_Task | None]") -> None:
@@ -67,6 +73,7 @@ class Threads:
             thread = threading.Thread(target=_serve, args=(self._tasks,), name=name, daemon=True)
             thread.start()
             _threads.add(thread)
+        _unfinished.add(future)
         self._tasks.put((future, task))
         return future
 
@@ -90,11 +97,18 @@ def _stop_all() -> None:
         thread.join(max(0.0, deadline - time.monotonic()))
 
 
+def _finish_before_fork() -> None:
+    """A child would wait for ever for a lock that a task held, such as that of a module that it was importing."""
+    if threading.current_thread() not in _threads:
+        futures = _unfinished.copy()
+        _unfinished.difference_update(futures)  # one that is stuck delays only one fork
+        wait(futures, _FORK_PATIENCE)
+
+
+os.register_at_fork(before=_finish_before_fork, after_in_child=_unfinished.clear)
+
+
 def usable_cores() -> int:
-    """The cores that this process may use, by its affinity and its control group's quota."""
+    """The cores that this process may use, by its affinity and its control groups' quotas."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    try:
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return min(cores, math.ceil(int(quota) / int(period)))
-    except (OSError, ValueError):
-        return cores
+    return min([cores, *core_quotas()])

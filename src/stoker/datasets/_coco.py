@@ -4,6 +4,7 @@ import operator
 import os
 from typing import Any
 
+from stoker._io.coco_json import read_json
 from stoker.datasets._files import image_file, transformed
 from stoker.datasets._vision import Function, StandardTransform, VisionDataset, overridden
 from stoker.datasets.folder import pil_loader
@@ -13,6 +14,25 @@ def with_target(transforms: Function | None, image: Any, target: Any) -> tuple[A
     separate = type(transforms) is StandardTransform
     image, target = transforms(image, target) if transforms and separate else transformed(transforms, image, target)
     return image, target
+
+
+def _indexed(coco: Any) -> list[Any]:
+    """Gives the images' ids. It refuses what would silently lose an image or all annotations."""
+    if not isinstance(coco.dataset, dict) or "images" not in coco.dataset:
+        raise ValueError('it must be a JSON object with "images" and "annotations"')
+    try:
+        coco.createIndex()
+        ids = sorted(coco.imgs)
+    except KeyError as error:
+        raise ValueError(f"an image, an annotation or a category has no {error}") from None
+    except TypeError as error:
+        raise ValueError(f"its sections must be lists of objects, with ids of one type ({error})") from None
+    for position, image in enumerate(coco.dataset["images"]):
+        if coco.imgs[image["id"]] != image:
+            raise ValueError(f"images[{position}] and a later one differ, but both have the id {image['id']!r}")
+    if coco.imgToAnns and coco.imgToAnns.keys().isdisjoint(ids):
+        raise ValueError('no "image_id" of its annotations is the "id" of one of its images')
+    return ids
 
 
 class CocoDetection(VisionDataset):
@@ -38,21 +58,26 @@ class CocoDetection(VisionDataset):
             from pycocotools.coco import COCO
         except ImportError as error:
             raise ImportError(f"{type(self).__name__} needs pycocotools: pip install pycocotools") from error
+        # Its own reader depends on the locale, and takes no byte-order mark.
+        self.coco = COCO()
         try:
-            self.coco = COCO(annFile)
-        except (ValueError, KeyError, AssertionError, TypeError) as error:
-            raise ValueError(f"annFile {os.fspath(annFile)!r} is no COCO annotation file: {error!r}") from error
-        self.ids = sorted(self.coco.imgs)
+            self.coco.dataset = read_json("annFile", os.fspath(annFile), lambda entry: entry)
+            self.ids = _indexed(self.coco)
+        except ValueError as error:
+            raise ValueError(f"annFile {os.fspath(annFile)!r}: {error}") from None
 
     def _file_of(self, id: int) -> str:
-        return os.path.join(self.root, self.coco.imgs[id]["file_name"])
+        name = self.coco.imgs[id].get("file_name")
+        if not isinstance(name, str) or not name or "\0" in name:
+            raise ValueError(f'the "file_name" of the image with the id {id!r} must be a path, but is {name!r}')
+        return os.path.join(self.root, name)
 
     def _load_image(self, id: int) -> Any:
         return pil_loader(self._file_of(id))
 
     def _load_target(self, id: int) -> list[Any]:
-        annotations: list[Any] = self.coco.loadAnns(self.coco.getAnnIds([id]))
-        return annotations
+        # Looking annotations up by their own ids would give another image's where merged files repeat those.
+        return list(self.coco.imgToAnns.get(id, ()))
 
     def _separate_transforms(self) -> StandardTransform | str:
         own = CocoCaptions if isinstance(self, CocoCaptions) else CocoDetection

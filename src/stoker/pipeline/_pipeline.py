@@ -24,6 +24,7 @@ from stoker._runtime.evaluation import Result, Settings
 from stoker._runtime.executor import Executor
 from stoker._runtime.prefetcher import Prefetcher, Setup
 from stoker._runtime.schedule import Ticket, stream
+from stoker._runtime.tracebacks import releasing_frames
 from stoker.data_node import DataNode
 from stoker.pipeline import _options as options
 from stoker.pipeline._checkpoint import NO_PLACE, Checkpoint
@@ -456,6 +457,7 @@ class Pipeline:
         target = data_node._port.node if isinstance(data_node, DataNode) else data_node
         self._built().executor.feed(target, data, layout)
 
+    @releasing_frames
     def _next_outputs(self) -> tuple[TensorListCPU, ...]:
         with self.__exclusively():
             return self.__take_outputs()

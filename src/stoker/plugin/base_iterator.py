@@ -12,6 +12,7 @@ from stoker._building import blaming, warn_user
 from stoker._core.batch import Batch
 from stoker._core.errors import DataError
 from stoker._runtime.schedule import LastBatch
+from stoker._runtime.tracebacks import releasing_frames
 from stoker.pipeline import Pipeline
 from stoker.pipeline._checkpoint import NO_PLACE, Checkpoint
 from stoker.plugin import _options as options
@@ -259,6 +260,7 @@ class _DaliBaseIterator:
             self.reset()
         return self
 
+    @releasing_frames
     def __next__(self) -> Any:
         self.__check_lead()
         due = self.__rows_due()

@@ -1,0 +1,47 @@
+"""Keeps an exception from holding a pipeline's threads and memory until the next collection."""
+
+import contextlib
+import functools
+import inspect
+import traceback
+from collections.abc import Callable
+from types import FrameType
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_OURS = ("stoker.", "concurrent.futures.")
+# Clearing such a frame would end its generator.
+_RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+
+
+def clear_our_frames(error: BaseException) -> None:
+    """Errors travel as values here, so their tracebacks lead to variables that lead back to them.
+
+    This empties those variables. The lines of a traceback stay, and so do the variables of the user's own code.
+    """
+    seen: set[FrameType] = set()
+    for start, _ in traceback.walk_tb(error.__traceback__):
+        frame: FrameType | None = start
+        while frame is not None and frame not in seen:  # a frame also holds its callers, in the traceback or not
+            seen.add(frame)
+            frame = frame.f_back
+    for frame in seen:
+        if frame.f_globals.get("__name__", "").startswith(_OURS) and not frame.f_code.co_flags & _RESUMABLE:
+            with contextlib.suppress(RuntimeError):  # it is still running
+                frame.clear()
+
+
+def releasing_frames(function: Callable[P, T]) -> Callable[P, T]:
+    """Calls `clear_our_frames` for what it raises."""
+
+    @functools.wraps(function)
+    def call(*arguments: P.args, **named: P.kwargs) -> T:
+        try:
+            return function(*arguments, **named)
+        except Exception as error:
+            clear_our_frames(error)
+            raise
+
+    return call
