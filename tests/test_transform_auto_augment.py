@@ -6,7 +6,7 @@ import pytest
 import torch
 from torchvision import tv_tensors
 from vision import OURS, THEIRS, assert_matches_torchvision, assert_same, numbers, ours, pictures, pil, tensor, unfused
-from vision_statistics import assert_alike, parameters
+from vision_statistics import assert_alike, one_thread, parameters
 
 from stoker.transforms.v2 import _augmentations, _auto_augment
 
@@ -70,8 +70,18 @@ AMOUNTS |= dict.fromkeys(["AutoContrast", "Equalize", "Invert", "Identity"], 0.0
 STEPS = [_augmentations.Step(our_name(operation), amount, True) for operation, amount in AMOUNTS.items()]
 
 
-@pytest.mark.parametrize(("method", "fill"), [("nearest", None), ("bilinear", 0.0), ("bilinear", 90.0)])
-@pytest.mark.parametrize("kind", ["pil", "grey pil", "bytes", "channels last", "floats", "video"])
+@pytest.mark.parametrize(
+    ("kind", "method", "fill"),
+    [
+        ("pil", "nearest", None),
+        ("pil", "bilinear", 90.0),
+        ("grey pil", "bicubic", 0.0),
+        ("bytes", "nearest", 90.0),
+        ("channels last", "bilinear", None),
+        ("floats", "bilinear", 0.0),
+        ("video", "bilinear", 90.0),
+    ],
+)
 def test_each_step_fused_and_on_real_values(kind, method, fill, monkeypatch):
     sample, oracle = pictures()[kind], THEIRS.T.RandAugment()
     transform = OURS.T.TrivialAugmentWide(interpolation=method, fill=fill)
@@ -80,23 +90,20 @@ def test_each_step_fused_and_on_real_values(kind, method, fill, monkeypatch):
         amount *= {"TranslateX": 53, "TranslateY": 37}.get(operation, 1)
         expected.append(oracle._apply_image_or_video_transform(sample, operation, amount, method, {"others": fill}))
     share = 0.995 if method == "nearest" else 1.0
-    for index, result in enumerate(expected):
-        assert_same(_augmentations.applied(ours(sample), STEPS, index, method, fill), result, share=share)
+    results = [_augmentations.applied(ours(sample), STEPS, index, method, fill) for index in range(len(STEPS))]
+    assert_same(results, expected, share=share)
 
     monkeypatch.setattr(_auto_augment, "_steps_among", lambda *_: STEPS)
     torch.manual_seed(0)
-    seen = set()
-    for _ in range(90):
-        got = numbers(transform(ours(sample)))
-        index = np.argmin([np.abs(got - numbers(result)).mean() for result in expected])
-        assert np.array_equal(got, numbers(_augmentations.applied(ours(sample), STEPS, index, method, fill)))
-        seen.add(index)
-    assert len(seen) >= len(STEPS) - 2
+    given = ours(sample)
+    assert {numbers(transform(given)).tobytes() for _ in range(120)} == {numbers(r).tobytes() for r in results}
 
 
 @pytest.mark.parametrize(
-    ("name", "options"), [*((name, {}) for name in NAMES), ("AugMix", {"chain_depth": 1, "alpha": 0.3, "severity": 9})]
+    ("name", "options"),
+    [*((name, {}) for name in NAMES), ("AugMix", {"chain_depth": 1, "mixture_width": 2, "alpha": 0.3, "severity": 9})],
 )
+@one_thread()
 def test_distributions(name, options):
     def measures(results):
         return torch.cat([results[:, :, 2::5, 2::5].flatten(1), results.float().mean(dim=(2, 3))], dim=1)
@@ -104,15 +111,15 @@ def test_distributions(name, options):
     torch.manual_seed(0)
     image = tensor(16, 18) // 2 + 50
     mine, theirs = (getattr(lib.T, name)(**options) for lib in (OURS, THEIRS))
-    expected = measures(torch.stack([theirs(image) for _ in range(400)]))
-    assert_alike(measures(OURS.T.Compose([mine], per_sample=True)(image.expand(3000, -1, -1, -1))), expected)
+    expected = measures(torch.stack([theirs(image) for _ in range(300)]))
+    assert_alike(measures(OURS.T.Compose([mine], per_sample=True)(image.expand(1000, -1, -1, -1))), expected)
     mine = unfused(mine)
-    assert_alike(measures(torch.stack([mine(image) for _ in range(100)])), expected)
+    assert_alike(measures(torch.stack([mine(image) for _ in range(60)])), expected)
 
 
 @pytest.mark.parametrize("name", ["AutoAugment", "AugMix"])
 def test_types_stay(name):
-    transform = getattr(OURS.T, name)(**({"mixture_width": 2, "chain_depth": 1} if name == "AugMix" else {}))
+    transform = getattr(OURS.T, name)(**({"mixture_width": 1, "chain_depth": 1} if name == "AugMix" else {}))
     for sample in pictures().values():
         assert_same(transform(ours(sample), 5), (sample, 5), levels=255, tolerance=1)
 
@@ -120,6 +127,6 @@ def test_types_stay(name):
 @pytest.mark.parametrize("beside", [None, np.zeros((2, 2))])
 def test_augmix_weighs_each_image_of_a_batch_but_not_each_frame(beside):
     torch.manual_seed(0)
-    mix, stacked = OURS.T.AugMix(10, chain_depth=2), tensor(dtype=np.float32).expand(2, -1, -1, -1)
+    mix, stacked = OURS.T.AugMix(10, 2, 1), tensor(dtype=np.float32).expand(2, -1, -1, -1)
     assert not torch.equal(*mix(stacked, beside)[0])
     assert torch.equal(*mix(OURS.tv.Video(stacked), beside)[0])

@@ -17,7 +17,7 @@ from vision import (
     tensor,
     unfused,
 )
-from vision_statistics import assert_alike, parameters
+from vision_statistics import assert_alike, one_thread, parameters
 
 CALLS = {
     "rgb_to_grayscale": [(), (3,), (2,)],
@@ -80,6 +80,7 @@ def call(lib, name, sample, arguments):
 
 
 @pytest.mark.parametrize("name", CALLS)
+@one_thread()
 def test_functionals(name):
     for (kind, sample), arguments in itertools.product(samples().items(), CALLS[name]):
         if (name, kind, arguments) in UNCOMPARED:
@@ -160,6 +161,7 @@ def test_jitter_takes_every_order_equally_often(used):
         ("RandomSolarize", (128, 0.3)),
     ],
 )
+@one_thread()
 def test_distributions(name, arguments):
     torch.manual_seed(0)
     image = torch.tensor([[[200, 30]], [[90, 140]], [[40, 170]]], dtype=torch.uint8)
@@ -190,3 +192,18 @@ def test_errors_name_the_transform():
         OURS.T.ColorJitter(0.5)(tensor(channels=4))
     with pytest.raises(ValueError, match=r"adjust_hue: .*not 0.7"):
         OURS.F.adjust_hue(tensor(), 0.7)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.int8, torch.int32])
+def test_other_element_types(dtype):
+    image = THEIRS.F.to_dtype(tensor(9, 11) // 4 * 3, dtype, scale=True)
+    # Halves are computed in float32 here, and wide integers in float32 on both sides.
+    tolerance = {"tolerance": 4 * torch.finfo(dtype).eps} if dtype.is_floating_point else {"levels": 1}
+    tolerance = {"levels": 2**10} if dtype is torch.int32 else tolerance
+    for name in ("adjust_brightness", "adjust_contrast", "adjust_saturation", "adjust_sharpness"):
+        assert_matches_torchvision(lambda lib, given, name=name: call(lib, name, given, (0.7,)), image, **tolerance)
+    for name in ("invert", "autocontrast", "rgb_to_grayscale"):
+        if (name, dtype) != ("autocontrast", torch.int32):  # torch's white overflows
+            assert_matches_torchvision(lambda lib, given, name=name: call(lib, name, given, ()), image, **tolerance)
+    assert_matches_torchvision(lambda lib, given: lib.F.adjust_hue(given, 0.2), image, **tolerance)
+    assert_matches_torchvision(lambda lib, given: lib.F.posterize(given, 3), image, levels=0)

@@ -1,8 +1,10 @@
 """Compares what cannot be compared pixel by pixel: random results, and signatures."""
 
+import contextlib
 import inspect
 
 import numpy as np
+import torch
 from vision import numbers
 
 
@@ -15,3 +17,14 @@ def assert_alike(got, expected):
 
 def parameters(function):
     return [(name, given.default) for name, given in inspect.signature(function).parameters.items()]
+
+
+@contextlib.contextmanager
+def one_thread():
+    """torch's threads spend far longer waiting for each other than tiny images take."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -111,12 +111,18 @@ def _warped(inpt: Any, matrix: Any, method: str, fill: Fill) -> Any:
 def _matrix(image: Any, steps: Sequence[Step], index: Planned) -> Any:
     translates = np.array([[[step.name.startswith("translate")] for step in steps]])
     size = stack(*dimensions_of(image)[1:], 1)
-    matrix = calculate(_warp_matrices, index, size, _warp_table(steps)[None], translates)
-    return matrix if isinstance(matrix, Column) else matrix.reshape(-1).tolist()
+    table = _warp_table(steps)[None]
+    if isinstance(size, Column):
+        return calculate(_warp_matrices, index, size, table, translates)
+    finished = _warp_matrices(np.arange(len(steps)), size, table, translates)
+    return (
+        calculate(_looked_up, index, finished[None]) if isinstance(index, Column) else finished[index].ravel().tolist()
+    )
 
 
 def _looked_up(index: Array, table: Array) -> Array:
-    return table[0].take(index, axis=0)
+    rows: Array = table[0].take(index, axis=0)
+    return rows
 
 
 def _changed(image: Any, name: str, amount: Callable[[Callable[[float], float]], Planned]) -> Any:

@@ -127,8 +127,9 @@ class ColorJitter(Transform):
         return {"fn_idx": order} | {f"{name}_factor": drawn for name, drawn in zip(_ADJUSTMENTS, factors, strict=True)}
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        call: Callable[..., Any] = self._call_kernel
         steps = {
-            number: partial(self._call_kernel, adjust, **{key: params[key]})
+            number: partial(call, adjust, **{key: params[key]})
             for number, (name, adjust) in enumerate(_ADJUSTMENTS.items())
             if params[key := f"{name}_factor"] is not None
         }

@@ -66,7 +66,8 @@ def _check_bits(inpt: Any, bits: int) -> None:
 
 
 def _entries(index: Array, table: Array) -> Array:
-    return table[0].take(index, mode="clip")
+    rows: Array = table[0].take(index, mode="clip")
+    return rows
 
 
 @adjustment(varying=("bits",), check=_check_bits, in_pillow=ImageOps.posterize)
