@@ -69,6 +69,11 @@ def test_wrong_input_to_a_mixer(name, options, sample):
         seeded(name, 0, **options)(OURS, sample)
 
 
+def test_bytes_cannot_be_blended():
+    with pytest.raises(RuntimeError, match=r"^MixUp: .*ToDtype"):
+        OURS.T.MixUp(num_classes=3)(batch(np.uint8), LABELS)
+
+
 @pytest.mark.parametrize("name", MIXERS)
 def test_a_label_is_found_anywhere_and_knows_its_classes(name):
     expected = seeded(name, 1, num_classes=4)(OURS, (batch(), LABELS))

@@ -10,6 +10,8 @@ from images import picture
 from torchvision import tv_tensors
 from vision import OURS, THEIRS, assert_matches_torchvision, assert_same, ours, pictures, pil, tensor
 
+from stoker import DataLoader
+from stoker.datasets import ImageFolder
 from stoker.transforms._tracing.chains import chain_of
 
 v1, v2, F = OURS.v1, OURS.T, OURS.v1.functional
@@ -139,6 +141,17 @@ def test_both_versions_fuse_with_each_other():
         expected = T.Compose([T.Resize(20), T.CenterCrop(16), T.ToTensor(), T.Normalize(0.25, [0.5, 1, 1.5])])(pil())
         assert_same(chain(pil()), expected, tolerance=2.1 / 255)
         assert programs(chain) == [(True, 5)]
+
+
+def test_a_loader_compiles_them(tmp_path):
+    (tmp_path / "class").mkdir()
+    pil().save(tmp_path / "class" / "image.jpg")
+    chain = v1.Compose([v1.Resize(20), v1.RandomHorizontalFlip(1), v1.ToTensor()])
+    loader = DataLoader(ImageFolder(tmp_path, chain))
+    ((images, _),) = loader
+    with PIL.Image.open(tmp_path / "class" / "image.jpg") as image:
+        assert torch.equal(images[0], chain(image))
+    assert str(loader.explain()).startswith("Everything is compiled")
 
 
 def test_compose_is_a_plain_list_of_callables():

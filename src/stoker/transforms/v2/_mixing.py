@@ -105,7 +105,11 @@ class MixUp(_Mixing):
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         if inpt is params["labels"]:
             return self._mixed_labels(inpt, params["lam"])
-        return mix_up(inpt, params["lam"]) if self._is_batch(inpt, params) else inpt
+        if not self._is_batch(inpt, params):
+            return inpt
+        if not (dtype := untyped(inpt).dtype).is_floating_point:
+            raise RuntimeError(f"it takes floats, not {dtype}. Convert with ToDtype(torch.float32, scale=True) first")
+        return mix_up(inpt, params["lam"])
 
 
 def _span(length: int, share: float) -> tuple[int, int]:

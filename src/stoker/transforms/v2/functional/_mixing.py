@@ -24,8 +24,6 @@ def _previous(tensor: Tensor) -> Tensor:
 
 @functional(PICTURES & ~Kind.PIL, varying=("own_share",))
 def mix_up(inpt: Any, own_share: float) -> Any:
-    if not inpt.dtype.is_floating_point:
-        raise RuntimeError(f"it takes floats, not {inpt.dtype}. Convert with ToDtype(torch.float32, scale=True) first")
     other = combined("multiply", _previous(inpt.tensor), 1.0 - own_share)
     return inpt.holding(evaluated(term("add", other, combined("multiply", inpt.tensor, own_share))))
 
