@@ -53,6 +53,7 @@ unset PYTHONPATH
 # The checks compile the same sources several times, and from fresh clones.
 require_package ccache command -v ccache
 export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache
+export TRITON_CACHE_DIR=${dependencies%/*}/triton
 export CCACHE_DIR=${dependencies%/*}/ccache CCACHE_MAXSIZE=1G CCACHE_BASEDIR=$repository CCACHE_NOHASHDIR=1
 (
   flock 9

@@ -267,4 +267,4 @@ assert not isinstance(output, dali.backend.TensorListGPU) and not isinstance(out
 dali.tensors.TensorListGPU([])
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
-    assert "NotImplementedError: TensorListGPU" in result.stderr
+    assert "ValueError: a TensorListGPU needs at least one tensor" in result.stderr

@@ -1,6 +1,7 @@
 // src/stoker/_native.pyi describes these functions.
 
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -25,14 +26,24 @@ struct BoundProgram {
 };
 
 nb::tuple run_program(Workers& workers, const BoundProgram& bound, int64_t rows, nb::handle wanted,
-                      const nb::list& columns, nb::handle priority, nb::handle poll) {
+                      const nb::list& columns, nb::handle priority, nb::handle poll, nb::handle allocate) {
   BorrowedArrays arrays;
-  Launch launch(bound.program, rows, arrays.column(wanted, rows), arrays.columns(columns, rows), *workers.pool);
+  std::vector<nb::object> owners;
+  const auto take = [&](int64_t size) {
+    const nb::object& given = owners.emplace_back(allocate.is_none() ? nb::none() : allocate(owners.size(), size));
+    if (given.is_none()) return workers.pool->take(size);
+    const auto bytes = nb::cast<nb::ndarray<uint8_t, nb::ndim<1>, nb::c_contig>>(given, false);
+    expect(int64_t(bytes.size()) >= size, "room for an output");
+    return Buffer(Buffer(), reinterpret_cast<char*>(bytes.data()));
+  };
+  Launch launch(bound.program, rows, arrays.column(wanted, rows), arrays.columns(columns, rows), take);
   const nb::list failures = finish(launch, workers, priority, poll);
   nb::list outputs;
-  for (const Launch::Output& output : launch.outputs)
-    outputs.append(
-        nb::make_tuple(Memory{output.memory.get(), output.offsets.back(), output.memory, {}}, to_bytes(output.shapes)));
+  auto owner = owners.begin();
+  for (const Launch::Output& output : launch.outputs) {
+    Memory memory{output.memory.get(), output.offsets.back(), output.memory, std::move(*owner++)};
+    outputs.append(nb::make_tuple(std::move(memory), to_bytes(output.shapes)));
+  }
   return nb::make_tuple(outputs, failures);
 }
 
@@ -83,7 +94,8 @@ NB_MODULE(_native, module) {
   nb::class_<Workers> workers(module, "Workers");
   workers.def(nb::init<int>())
       .def("tick", [](Workers& self) { self.pool->tick(); })
-      .def("run", run_program, "program"_a, "rows"_a, "wanted"_a, "columns"_a, "priority"_a.none(), "poll"_a);
+      .def("run", run_program, "program"_a, "rows"_a, "wanted"_a, "columns"_a, "priority"_a.none(), "poll"_a,
+           "allocate"_a.none() = nb::none());
   bind_codecs(module);
   bind_files(module, workers);
   bind_records(module, workers);

@@ -39,7 +39,7 @@ void Program::set_outputs(std::vector<int> tensors) {
 }
 
 Launch::Launch(const Program& program, int64_t rows, Column wanted, const std::vector<Column>& columns,
-               BufferPool& pool)
+               const std::function<Buffer(int64_t)>& take)
     : Job(rows), program_(program), wanted_(wanted), columns_(program.constants_) {
   columns_.insert(columns_.end(), columns.begin(), columns.end());
   expect(std::ssize(columns_) >= program.columns_needed_, "all of the program's columns");
@@ -64,7 +64,7 @@ Launch::Launch(const Program& program, int64_t rows, Column wanted, const std::v
       output.offsets.push_back(output.offsets.back() + bytes);
       if (double(output.offsets.back()) > kMostBytes) throw std::bad_alloc();
     }
-    output.memory = pool.take(output.offsets.back());
+    output.memory = take(output.offsets.back());
   }
 }
 

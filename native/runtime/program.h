@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -45,8 +46,10 @@ class Launch : public Job {
     std::vector<int64_t> offsets;  // rows + 1, in bytes
   };
 
-  // `wanted` says which rows run at all. The program and the columns outlive the launch.
-  Launch(const Program& program, int64_t rows, Column wanted, const std::vector<Column>& columns, BufferPool& pool);
+  // `wanted` says which rows run at all. The program and the columns outlive the launch. `take` gives the memory
+  // for each output in turn.
+  Launch(const Program& program, int64_t rows, Column wanted, const std::vector<Column>& columns,
+         const std::function<Buffer(int64_t)>& take);
 
   std::vector<Output> outputs;
 

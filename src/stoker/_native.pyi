@@ -87,6 +87,7 @@ class Workers:
         columns: list[_Column],
         priority: int | None,
         poll: Callable[[], None],
+        allocate: Callable[[int, int], Any] | None = None,
     ) -> tuple[list[tuple[Any, bytes]], list[_Failure]]:
         """Returns the `Memory` of each output's samples, back to back, and their shapes."""
 

@@ -6,6 +6,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from stoker._backends.gpu.batch import delivered
+from stoker._backends.gpu.choice import obstacle, shared_device
+from stoker._backends.gpu.tensors import TensorListGPU, is_on_gpu, tensor_list
 from stoker._building import add_node, blaming, current_draft
 from stoker._constants import ScalarConstant, constant_port
 from stoker._core.tensors import TensorListCPU
@@ -61,13 +64,19 @@ class DataNode:
         name = node.name or f"__{node.operator.name}_{node.serial}"
         return name if node.outputs == 1 else f"{name}[{self._port.output}]"
 
-    def get(self) -> TensorListCPU:
+    def get(self) -> Any:
         """In debug mode, the node's data. Inside a branch, that is the samples which take the branch."""
         batches = debug.results.get(self._port.node)
         if batches is None:
             raise RuntimeError("a node has data only inside a pipeline that is defined with pipeline_def(debug=True)")
         batch = batches[self._port.output]
-        return TensorListCPU([]) if batch is None else TensorListCPU._of(batch)
+        if batch is None:
+            return TensorListCPU([])
+        if self.device == "cpu" or obstacle():
+            return tensor_list(delivered(batch, None))
+        draft = current_draft()
+        pipeline = draft.pipeline() if draft else None
+        return tensor_list(batch if batch.on_gpu else delivered(batch, shared_device(pipeline and pipeline.device_id)))
 
     def gpu(self) -> "DataNode":
         """The same data on the GPU."""
@@ -180,13 +189,14 @@ def _is_debugged_batch(value: Any) -> bool:
     if draft is None or draft.observer is None:
         return False
     listed = isinstance(value, list) and bool(value) and all(hasattr(item, "__dlpack__") for item in value)
-    return listed or isinstance(value, TensorListCPU)
+    return listed or isinstance(value, TensorListCPU | TensorListGPU)
 
 
 def _as_node(value: Any) -> DataNode:
     """A node as it is, and anything else as a constant."""
     if _is_debugged_batch(value):
-        return DataNode(Port(add_node(given_batch, (), {"data": value})))
+        device = "gpu" if is_on_gpu(value[0] if isinstance(value, list) else value) else "cpu"
+        return DataNode(Port(add_node(given_batch, (), {"data": value}, device=device)), device)
     return value if isinstance(value, DataNode) else DataNode(constant_port(value))
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from stoker._compiler.program import Program
+from stoker._compiler.program import Program, Segment
 from stoker._graph import primitives as p
 from stoker._graph.columns import Column, is_known, is_same
 
@@ -27,16 +27,36 @@ def _details(tensor: p.Tensor) -> str:
     return primitive.details()
 
 
+def _heading(segment: Segment) -> str:
+    planning = f"plan {len(segment.columns)} columns for the batch"
+    if segment.on_gpu and segment.tensors:
+        return f"{planning}, then on the GPU, in {len(segment.launches)} launch{'es' * (len(segment.launches) != 1)}:"
+    return planning + (", then for each sample:" if segment.tensors else "")
+
+
+def _transfer(tensor: p.Tensor, segment: Segment, planned: set[object]) -> str:
+    if isinstance(tensor.primitive, p.Load) and tensor.on_gpu != segment.on_gpu:
+        return "downloaded" if tensor.on_gpu else "uploaded"
+    if tensor in segment.uploaded:
+        return "into pinned memory, uploaded"
+    return "downloaded for planning" if segment.on_gpu and segment.kept.get(tensor) in planned else ""
+
+
 def explain(program: Program, input_names: Sequence[str]) -> Iterator[str]:
     """Lines that list each segment's primitives. Single numbers from planning are left out."""
     batches = dict(zip(program.inputs, input_names, strict=True))
     names: dict[p.Tensor, str] = {}
     conditions: dict[Column, int] = {}
+    columns = [column for segment in program.segments for column in segment.columns]
+    addresses = {t.primitive.addresses for s in program.segments for t in s.tensors if isinstance(t.primitive, p.Load)}
+    planned: set[object] = {v for c in columns if c not in addresses for v in c.arguments if isinstance(v, Column)}
     for segment in program.segments:
         loads = set(segment.loads.values())
-        yield f"plan {len(segment.columns)} columns for the batch" + (
-            ", then for each sample:" if segment.tensors else ""
-        )
+        yield _heading(segment)
+        for source, load in segment.loads.items():
+            is_due = source in names and not any(source in earlier.uploaded for earlier in program.segments)
+            if is_due and (transfer := _transfer(load, segment, set())):
+                yield f"  {names[source]} is {transfer}"
         for tensor in segment.tensors:
             primitive = tensor.primitive
             if tensor in loads or (
@@ -48,7 +68,7 @@ def explain(program: Program, input_names: Sequence[str]) -> Iterator[str]:
             if isinstance(primitive, p.Load):
                 operands = [batches.get(primitive.batch, "frames")]
             shape = ", ".join("?" if isinstance(size, Column) else str(size) for size in tensor.shape)
-            notes = [_details(tensor), "kept" if tensor in segment.kept else ""]
+            notes = [_details(tensor), "kept" if tensor in segment.kept else "", _transfer(tensor, segment, planned)]
             if isinstance(tensor.guard, Column):
                 notes.append(f"only in branch {conditions.setdefault(tensor.guard, len(conditions) + 1)}")
             if tensor.origin is not None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from stoker._compiler.frames import lower_by_frame, runs_by_frame
+from stoker._compiler.placement import HasKernel
 from stoker._compiler.program import Graph, Program
 from stoker._compiler.rewrites import REWRITES
 from stoker._compiler.schedule import schedule
@@ -33,16 +34,20 @@ def compile_stage(
     keys: Mapping[Node, RandomKey],
     data: Container[Node],
     optimize: bool,
+    has_kernel: HasKernel | None = None,
 ) -> Program:
     """`types` are those of the stage's inputs, and `data` has the nodes whose results depend on what was read.
 
-    An input that no sample reached has no type. What depends on it is left out, up to the merge of its branch.
+    An input that no sample reached has no type. What depends on it is left out, up to the merge of its branch. Without
+    `has_kernel` there is no GPU.
     """
     with Scope(share_tensors=optimize).entered() as scope:
         inputs = [Column(None, from_data=port.node in data) for port in stage.inputs]
         tensors = {
             port: loaded(batch, kind) for port, batch, kind in zip(stage.inputs, inputs, types, strict=True) if kind
         }
+        for port, tensor in tensors.items():
+            tensor.on_gpu = has_kernel is not None and port.node.device != "cpu"
         guards: dict[Branch | None, Planned] = {None: True}
 
         def guard_of(branch: Branch | None) -> Planned:
@@ -60,6 +65,7 @@ def compile_stage(
                     tensors[Port(node)] = tensors[sides[0]]
                 continue
             scope.origin, scope.random_key = node, keys.get(node)
+            scope.on_gpu = has_kernel is not None and node.device != "cpu"
             scope.guard = guard_of(node.branch)
             for branch in node.foreign_branches():
                 computed, scope.guard = guard_of(branch), guard_of(node.branch)
@@ -75,7 +81,7 @@ def compile_stage(
         graph = Graph(inputs, [tensors[port] for port in stage.outputs if port in tensors], scope.checks)
         for rewrite in REWRITES if optimize else ():
             rewrite(graph)
-        program = schedule(graph)
+        program = schedule(graph) if has_kernel is None else schedule(graph, has_kernel)
         made = iter(program.outputs)
         program.outputs = [next(made) if port in tensors else None for port in stage.outputs]
         return program

@@ -41,6 +41,8 @@ class Segment:
 
     Attributes:
         kept: The tensors that outlive the segment, each with the column that its batch becomes.
+        uploaded: Those that a segment on the host makes for the GPU.
+        launches: On the GPU, the result of each kernel. The back end fills this in.
     """
 
     columns: list[Column] = field(default_factory=list)
@@ -48,6 +50,9 @@ class Segment:
     kept: dict[Tensor, Column] = field(default_factory=dict)
     # Tensors of earlier segments, and the loads that stand in for them here.
     loads: dict[Tensor, Tensor] = field(default_factory=dict)
+    on_gpu: bool = False
+    uploaded: set[Tensor] = field(default_factory=set)
+    launches: list[Tensor] = field(default_factory=list)
 
 
 @dataclass

@@ -1,5 +1,7 @@
-"""Cuts a graph into segments wherever planning reads what only execution knows."""
+"""Cuts a graph into segments wherever planning reads what only execution knows, and wherever the device changes."""
 
+from stoker._compiler.placement import HasKernel, is_small
+from stoker._compiler.placement import place as place_on_devices
 from stoker._compiler.program import Graph, Program, Segment
 from stoker._graph.columns import Column, attribute
 from stoker._graph.primitives import Load, Table, Tensor, sources_of
@@ -10,28 +12,54 @@ def _stored_tensor(value: Tensor | Column) -> Tensor | None:
     return value.arguments[0] if isinstance(value, Column) and value.function is None and value.arguments else None
 
 
-def _earliest_segments(values: list[Tensor | Column]) -> dict[Tensor | Column, int]:
+def _is_named(tensor: Tensor) -> bool:
+    """Whether it only names memory that exists, which any segment on any device can do again for free."""
+    return isinstance(tensor.primitive, Load | Table)
+
+
+def _misses(value: Tensor | Column, segment: int, devices: int) -> bool:
+    """Whether the segment is on the wrong device for it. With two devices, they take turns, and the host starts."""
+    return isinstance(value, Tensor) and not isinstance(value.primitive, Load) and segment % devices != value.on_gpu
+
+
+def _earliest_segments(values: list[Tensor | Column], devices: int) -> dict[Tensor | Column, int]:
     earliest: dict[Tensor | Column, int] = {}
     for value in values:
         sources = max((earliest[source] for source in sources_of(value)), default=0)
-        earliest[value] = sources + (_stored_tensor(value) is not None)
+        earliest[value] = sources + (_stored_tensor(value) is not None) + _misses(value, sources, devices)
     return earliest
 
 
-def schedule(graph: Graph) -> Program:
+def _without_idle(segments: list[Segment]) -> list[Segment]:
+    """Drops what a segment names for the sake of others, and joins one that then only plans to the next."""
+    busy: list[Segment] = []
+    for segment in segments:
+        read = {segment.loads.get(source, source) for tensor in segment.tensors for source in tensor.primitive.inputs()}
+        segment.tensors = [t for t in segment.tensors if not _is_named(t) or t in read or t in segment.kept]
+        if busy and not busy[-1].tensors:
+            segment.columns = sorted([*busy.pop().columns, *segment.columns], key=lambda column: column.serial)
+        busy.append(segment)
+    return busy[:-1] if len(busy) > 1 and not busy[-1].columns and not busy[-1].tensors else busy
+
+
+def schedule(graph: Graph, has_kernel: HasKernel = lambda tensor: False) -> Program:
     """Columns are planned as early as they can be, and tensors are computed as late."""
+    for_gpu = place_on_devices(graph, has_kernel)
     values = graph.values()
-    earliest = _earliest_segments(values)
+    devices = 1 + any(isinstance(value, Tensor) and value.on_gpu and not _is_named(value) for value in values)
+    earliest = _earliest_segments(values, devices)
     last = max(earliest.values(), default=0)
-    segments = [Segment() for _ in range(last + 1)]
+    segments = [Segment(on_gpu=bool(number % devices)) for number in range(last + 1)]
 
     place: dict[Tensor, int] = {}
     for value in reversed(values):
         if (tensor := _stored_tensor(value)) is not None:
             place[tensor] = earliest[tensor]
         elif isinstance(value, Tensor):
+            latest = place.get(value, last)
+            place[value] = latest - _misses(value, latest, devices)
             for source in value.primitive.inputs():
-                place[source] = min(place.get(source, last), place.setdefault(value, last))
+                place[source] = min(place.get(source, last), place[value])
 
     def keep(tensor: Tensor) -> Column:
         if not isinstance(tensor.primitive, Load):
@@ -47,14 +75,14 @@ def schedule(graph: Graph) -> Program:
             for source in value.primitive.inputs():
                 if segments[place[source]] is segment or source in segment.loads:
                     continue
-                # Naming existing memory again is free.
                 primitive = source.primitive
-                if not isinstance(primitive, Load | Table):
+                if not _is_named(source):
+                    for_gpu.update([source] if segment.on_gpu else [])
                     primitive = Load(keep(source), attribute(keep(source), "addresses"))
                     earliest.setdefault(primitive.addresses, place[source] + 1)
                     columns.append(primitive.addresses)
                 load = segment.loads[source] = Tensor(primitive, source.dtype, source.shape, source.layout)
-                load.guard, load.origin = source.guard, source.origin
+                load.guard, load.origin, load.on_gpu = source.guard, source.origin, source.on_gpu
                 segment.tensors.append(load)
             segment.tensors.append(value)
     outputs: list[Column | None] = [keep(tensor) for tensor in graph.outputs]
@@ -63,8 +91,11 @@ def schedule(graph: Graph) -> Program:
     for column in sorted(set(columns), key=lambda column: column.serial):
         if column.function is not None:
             segments[earliest[column]].columns.append(column)
+    for segment in segments:
+        # Small ones travel with the kernels' parameters.
+        segment.uploaded = {t for t in segment.kept if t in for_gpu and not t.on_gpu and not is_small(t)}
     types = [
         TensorType(t.dtype, tuple(None if isinstance(size, Column) else size for size in t.shape), t.layout)
         for t in graph.outputs
     ]
-    return Program(graph.inputs, segments, outputs, types)
+    return Program(graph.inputs, _without_idle(segments) if devices > 1 else segments, outputs, types)

@@ -19,6 +19,12 @@ def integers(data: bytes) -> NDArray[np.int64]:
     return np.frombuffer(data, np.int64)
 
 
+def bytes_at(address: int, size: int, owner: object) -> Array:
+    """A view, which keeps the owner alive."""
+    memory: Any = _native.Memory(address, size, owner)
+    return np.frombuffer(memory, np.uint8)
+
+
 class Batch:
     """Each sample is dense in memory, but the samples need not be neighbours.
 
@@ -26,9 +32,27 @@ class Batch:
         array: All samples as one array, if they lie so in memory.
         private: Whether the engine made the memory, so that nobody else's data changes when it is written.
         source_of: Gives the name of what a row was read from.
+        largest: Only once its bad samples are replaced: the batch's largest extents, rows by axes.
+        members: Likewise, the rows that an index into the batch stands for: one list for all rows, or one each.
     """
 
-    __slots__ = ("_addresses", "_owner", "_shapes", "array", "dtype", "layout", "ndim", "private", "rows", "source_of")
+    __slots__ = (
+        "_addresses",
+        "_owner",
+        "_shapes",
+        "array",
+        "dtype",
+        "largest",
+        "layout",
+        "members",
+        "ndim",
+        "private",
+        "rows",
+        "source_of",
+    )
+    largest: Array
+    members: Array
+    on_gpu = False
 
     def __init__(self, dtype: DType, layout: str, rows: int, ndim: int, owner: object) -> None:
         self.dtype = dtype

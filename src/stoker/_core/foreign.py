@@ -26,9 +26,16 @@ class _Capsule:
         return CPU_DEVICE
 
 
+def is_gpu_array(value: Any) -> bool:
+    if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] not in _HOST_DEVICES:
+        return True
+    return hasattr(value, "__cuda_array_interface__")
+
+
 def _on_gpu(value: object) -> TypeError:
     return TypeError(
-        f"the data must be in CPU memory, but this {type(value).__name__} is on a GPU: copy it with .cpu()"
+        f"the data must be in CPU memory, but this {type(value).__name__} is on a GPU: copy it with .cpu(), or use "
+        'device="gpu"'
     )
 
 
@@ -59,9 +66,7 @@ def _viewed(value: Any) -> Array:
         return np.asarray(memoryview(value))
     if hasattr(value, "requires_grad") and hasattr(value, "resolve_neg"):
         return _from_torch(value)
-    if hasattr(value, "__cuda_array_interface__"):
-        raise _on_gpu(value)
-    if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] not in _HOST_DEVICES:
+    if is_gpu_array(value):
         raise _on_gpu(value)
     if hasattr(value, "__array_interface__"):
         return np.asarray(value)

@@ -19,7 +19,7 @@ _UNTYPED = Batch.from_array(np.empty(0, np.uint8))
 _MOST_SHOWN = 16  # samples
 
 
-def _checked_layout(layout: str | None, ndim: int) -> str:
+def checked_layout(layout: str | None, ndim: int) -> str:
     if not isinstance(layout, str | None):
         raise TypeError(f"layout must be a string such as 'HWC', but layout={layout!r}")
     if layout and len(layout) != ndim:
@@ -27,7 +27,7 @@ def _checked_layout(layout: str | None, ndim: int) -> str:
     return layout or ""
 
 
-def _type_of_same_size(old: DType, new: DALIDataType) -> DType:
+def type_of_same_size(old: DType, new: DALIDataType) -> DType:
     if not isinstance(new, int) or not 0 <= new < len(NUMPY_TYPES):
         raise TypeError(f"new_type must be a numeric type such as types.FLOAT, but new_type={new!r}")
     dtype = NUMPY_TYPES[new]
@@ -47,9 +47,11 @@ def _copy_to_address(arrays: Sequence[Array], pointer: ctypes.c_void_p | int) ->
         address += array.nbytes
 
 
-def _described(tensor: "TensorCPU | TensorListCPU", contents: str | None, *last: str) -> str:
+def described(tensor: Any, contents: str | None, *last: str) -> str:
     layout = tensor.layout() and f'layout="{tensor.layout()}"'
-    fields = filter(None, [contents, f"dtype={tensor.dtype!s}", layout, 'device="cpu"', *last])
+    fields = filter(
+        None, [contents, f"dtype={tensor.dtype!s}", layout, f'device="{type(tensor).__name__[-3:].lower()}"', *last]
+    )
     return f"{type(tensor).__name__}(\n" + textwrap.indent(",\n".join(fields), "    ") + ")"
 
 
@@ -72,7 +74,7 @@ class TensorCPU:
         self._array = as_array(data)
         if isinstance(data, TensorCPU):
             layout, self._source = data._layout if layout is None else layout, data._source
-        self._layout = _checked_layout(layout, self._array.ndim)
+        self._layout = checked_layout(layout, self._array.ndim)
 
     @classmethod
     def _of(cls, array: Array, layout: str, source: str = "") -> Self:
@@ -94,7 +96,7 @@ class TensorCPU:
         return self._layout
 
     def set_layout(self, layout: str | None, /) -> None:
-        self._layout = _checked_layout(layout, self.ndim())
+        self._layout = checked_layout(layout, self.ndim())
 
     def source_info(self) -> str:
         """The name of what the sample was read from, or an empty string."""
@@ -116,7 +118,7 @@ class TensorCPU:
 
     def reinterpret(self, new_type: DALIDataType) -> None:
         """Reads the same bytes as another type of the same size from now on."""
-        self._array = self._array.view(_type_of_same_size(self._array.dtype, new_type))
+        self._array = self._array.view(type_of_same_size(self._array.dtype, new_type))
 
     def as_cpu(self) -> Self:
         return self
@@ -145,10 +147,10 @@ class TensorCPU:
         return CPU_DEVICE
 
     def __repr__(self) -> str:
-        return _described(self, None, f"shape={self._array.shape}")
+        return described(self, None, f"shape={self._array.shape}")
 
     def __str__(self) -> str:
-        return _described(self, np.array2string(self._array, edgeitems=2), f"shape={self._array.shape}")
+        return described(self, np.array2string(self._array, edgeitems=2), f"shape={self._array.shape}")
 
 
 def _batch_of(items: Sequence[object], layout: str | None) -> Batch:
@@ -170,7 +172,7 @@ def _batch_of(items: Sequence[object], layout: str | None) -> Batch:
     layouts = sorted({tensor._layout for tensor in tensors} - {""})
     if layout is None and len(layouts) > 1:
         raise ValueError(f"the tensors must have one layout, but have {' and '.join(layouts)}")
-    batch = Batch.from_samples(arrays, _checked_layout("".join(layouts) if layout is None else layout, arrays[0].ndim))
+    batch = Batch.from_samples(arrays, checked_layout("".join(layouts) if layout is None else layout, arrays[0].ndim))
     batch.source_of = [tensor._source for tensor in tensors].__getitem__
     return batch
 
@@ -183,59 +185,17 @@ def _gathered(batch: Batch) -> Batch:
     return gathered
 
 
-class TensorListCPU:
-    """A batch: samples of one type and layout, whose shapes may differ.
-
-    What its methods return are views, which keep their memory alive. A pipeline never writes to a batch again that is
-    still referenced. Samples that are scattered in memory are gathered once, when a single array is asked for.
-
-    Args:
-        data: A list of tensors, another `TensorListCPU`, or one array whose first axis counts the samples. Tensors and
-            arrays are whatever `TensorCPU` takes.
-        layout: A letter for each axis of a sample, such as "HWC".
-        contiguous: Whether a list's tensors are copied into one buffer.
-        is_pinned: Without effect.
-    """
-
-    __module__ = "stoker.tensors"
+class TensorList:
+    """What the lists on the host and on a GPU share."""
 
     # Other lists may share it, so it is replaced and never changed.
     _batch: Batch
-
-    def __init__(
-        self, data: object, /, layout: str | None = None, contiguous: bool = True, *, is_pinned: bool = False
-    ) -> None:
-        if isinstance(data, list | tuple):
-            batch = _batch_of(data, layout)
-            self._batch = _gathered(batch) if contiguous and data else batch
-        elif isinstance(data, TensorListCPU):
-            self._batch = data._batch
-            if layout is not None:
-                self.set_layout(layout)
-        elif (array := as_array(data)).ndim:
-            self._batch = Batch.from_array(array, _checked_layout(layout, array.ndim - 1))
-        else:
-            raise RuntimeError("a batch cannot be made from a scalar: the array's first axis counts the samples")
 
     @classmethod
     def _of(cls, batch: Batch) -> Self:
         tensors = cls.__new__(cls)
         tensors._batch = batch
         return tensors
-
-    @classmethod
-    def from_dlpack_list(
-        cls, list_of_objects: Sequence[object], layout: str | None = None, contiguous: bool = False
-    ) -> Self:
-        """A batch with a DLPack object for each sample. They are copied only with `contiguous`."""
-        return cls(list(list_of_objects), layout, contiguous)
-
-    @classmethod
-    def broadcast(cls, tensor: TensorCPU, count: SupportsIndex, /) -> Self:
-        """A batch whose `count` samples all are the tensor, without a copy."""
-        if operator.index(count) < 0:
-            raise ValueError(f"the number of samples cannot be negative, but is {count}")
-        return cls([TensorCPU(tensor)] * operator.index(count), contiguous=False)
 
     @property
     def dtype(self) -> DALIDataType:
@@ -255,7 +215,7 @@ class TensorListCPU:
     def set_layout(self, layout: str | None, /) -> None:
         if self._batch is not _UNTYPED:
             self._batch = copy.copy(self._batch)
-            self._batch.layout = _checked_layout(layout, self.ndim())
+            self._batch.layout = checked_layout(layout, self.ndim())
 
     def __len__(self) -> int:
         return self._batch.rows
@@ -265,6 +225,77 @@ class TensorListCPU:
         if not -len(self) <= row < len(self):
             raise IndexError(f"there is no sample {row} in a batch of {len(self)}")
         return row % len(self)
+
+    def is_dense_tensor(self) -> bool:
+        """Whether all samples have one shape, so that `as_array` and `as_tensor` work."""
+        return self._batch.uniform_shape() is not None
+
+    def _one_shape(self) -> Shape:
+        shapes = self.shape()
+        for row, shape in enumerate(shapes):
+            if shape != shapes[0]:
+                raise RuntimeError(
+                    f"the batch is not one array, since sample 0 has the shape {shapes[0]} and sample {row} has "
+                    f"{shape}: resize or crop them to one shape, or take each with at()"
+                )
+        return shapes[0]
+
+    def _text(self, host: "TensorListCPU | None") -> str:
+        rows: list[int | None] = [*range(len(self))] if len(self) <= _MOST_SHOWN else [0, 1, None, -2, -1]
+        shapes = ", ".join("..." if row is None else str(tuple(self._batch.shapes[row].tolist())) for row in rows)
+        contents = None
+        if host is not None:
+            samples = ("..." if row is None else np.array2string(host.at(row), edgeitems=2) for row in rows)
+            contents = "[" + ("," + ("\n" * self.ndim() or " ")).join(samples) + "]"
+        return described(self, contents, f"num_samples={len(self)}", f"shape=[{shapes}]")
+
+
+class TensorListCPU(TensorList):
+    """A batch: samples of one type and layout, whose shapes may differ.
+
+    What its methods return are views, which keep their memory alive. A pipeline never writes to a batch again that is
+    still referenced. Samples that are scattered in memory are gathered once, when a single array is asked for.
+
+    Args:
+        data: A list of tensors, another `TensorListCPU`, or one array whose first axis counts the samples. Tensors and
+            arrays are whatever `TensorCPU` takes.
+        layout: A letter for each axis of a sample, such as "HWC".
+        contiguous: Whether a list's tensors are copied into one buffer.
+        is_pinned: Without effect.
+    """
+
+    __module__ = "stoker.tensors"
+
+    _batch: Batch
+
+    def __init__(
+        self, data: object, /, layout: str | None = None, contiguous: bool = True, *, is_pinned: bool = False
+    ) -> None:
+        if isinstance(data, list | tuple):
+            batch = _batch_of(data, layout)
+            self._batch = _gathered(batch) if contiguous and data else batch
+        elif isinstance(data, TensorListCPU):
+            self._batch = data._batch
+            if layout is not None:
+                self.set_layout(layout)
+        elif (array := as_array(data)).ndim:
+            self._batch = Batch.from_array(array, checked_layout(layout, array.ndim - 1))
+        else:
+            raise RuntimeError("a batch cannot be made from a scalar: the array's first axis counts the samples")
+
+    @classmethod
+    def from_dlpack_list(
+        cls, list_of_objects: Sequence[object], layout: str | None = None, contiguous: bool = False
+    ) -> Self:
+        """A batch with a DLPack object for each sample. They are copied only with `contiguous`."""
+        return cls(list(list_of_objects), layout, contiguous)
+
+    @classmethod
+    def broadcast(cls, tensor: TensorCPU, count: SupportsIndex, /) -> Self:
+        """A batch whose `count` samples all are the tensor, without a copy."""
+        if operator.index(count) < 0:
+            raise ValueError(f"the number of samples cannot be negative, but is {count}")
+        return cls([TensorCPU(tensor)] * operator.index(count), contiguous=False)
 
     def at(self, index: SupportsIndex, /) -> Array:
         """One sample, as a NumPy view."""
@@ -277,22 +308,12 @@ class TensorListCPU:
     def __iter__(self) -> Iterator[TensorCPU]:
         return map(self.__getitem__, range(len(self)))
 
-    def is_dense_tensor(self) -> bool:
-        """Whether all samples have one shape, so that `as_array` and `as_tensor` work."""
-        return self._batch.uniform_shape() is not None
-
     def as_array(self) -> Array:
         """All samples, which must have one shape, as a NumPy view whose first axis counts them."""
         if self._batch.array is not None:
             return self._batch.array[...]
-        shapes = self.shape()
-        for row, shape in enumerate(shapes):
-            if shape != shapes[0]:
-                raise RuntimeError(
-                    f"the batch is not one array, since sample 0 has the shape {shapes[0]} and sample {row} has "
-                    f"{shape}: resize or crop them to one shape, or take each with at()"
-                )
-        return self._elements().reshape(len(self), *shapes[0])
+        shape = self._one_shape()
+        return self._elements().reshape(len(self), *shape)
 
     def _elements(self) -> Array:
         """All of them, along one axis."""
@@ -335,7 +356,7 @@ class TensorListCPU:
 
     def reinterpret(self, new_type: DALIDataType) -> None:
         """Reads the same bytes as another type of the same size from now on."""
-        old, dtype = self._batch, _type_of_same_size(self._batch.dtype, new_type)
+        old, dtype = self._batch, type_of_same_size(self._batch.dtype, new_type)
         if old.array is not None:
             self._batch = Batch.from_array(old.array.view(dtype), old.layout)
         else:
@@ -355,34 +376,8 @@ class TensorListCPU:
     def __dlpack_device__(self) -> tuple[int, int]:
         return CPU_DEVICE
 
-    def _text(self, *, with_contents: bool) -> str:
-        rows: list[int | None] = [*range(len(self))] if len(self) <= _MOST_SHOWN else [0, 1, None, -2, -1]
-        shapes = ", ".join("..." if row is None else str(self.at(row).shape) for row in rows)
-        contents = None
-        if with_contents:
-            samples = ("..." if row is None else np.array2string(self.at(row), edgeitems=2) for row in rows)
-            contents = "[" + ("," + ("\n" * self.ndim() or " ")).join(samples) + "]"
-        return _described(self, contents, f"num_samples={len(self)}", f"shape=[{shapes}]")
-
     def __repr__(self) -> str:
-        return self._text(with_contents=False)
+        return self._text(None)
 
     def __str__(self) -> str:
-        return self._text(with_contents=True)
-
-
-class _OnGpu:
-    def __init__(self, *arguments: object, **keywords: object) -> None:
-        raise NotImplementedError(f"{type(self).__name__}: this version of stoker keeps all data in CPU memory")
-
-
-class TensorGPU(_OnGpu):
-    """For code that asks `isinstance`. Nothing is one, since all data is in CPU memory."""
-
-    __module__ = "stoker.tensors"
-
-
-class TensorListGPU(_OnGpu):
-    """For code that asks `isinstance`. Nothing is one, since all data is in CPU memory."""
-
-    __module__ = "stoker.tensors"
+        return self._text(self)

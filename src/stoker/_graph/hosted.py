@@ -43,9 +43,11 @@ class BatchOperation:
             None if only the data can tell.
         mixes_samples: Whether a row's result depends on other rows, so that bad ones must be replaced before.
         moves_samples: Whether it gives the samples of its first input in other rows, so that their names go along.
+        reads_samples: Whether it looks into its inputs' samples, so that those on a GPU are downloaded.
     """
 
     compute: Callable[[BatchContext], Sequence[Batch | None]]
     types: Callable[[Mapping[Port, TensorType]], Sequence[TensorType] | None]
     mixes_samples: bool = False
     moves_samples: bool = False
+    reads_samples: bool = True

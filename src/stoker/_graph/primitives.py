@@ -35,6 +35,8 @@ class Tensor:
         self.layout = layout
         self.guard: Planned = scope.guard
         self.origin = scope.origin
+        # A wish, until the compiler has placed it. For a `Load`, where the batch is expected to be.
+        self.on_gpu = scope.on_gpu and not isinstance(primitive, Load)
         self.from_data: bool = any(source.from_data for source in self.sources())
 
     @property
@@ -56,7 +58,7 @@ def make(primitive: "Primitive", dtype: Any, shape: Sequence[Planned], layout: s
     tensor = Tensor(primitive, dtype, shape, layout)
     if not scope.share_tensors or not primitive.shareable:
         return tensor
-    return scope.shared((primitive, tensor.dtype, tensor.shape, layout, scope.guard), lambda: tensor)
+    return scope.shared((primitive, tensor.dtype, tensor.shape, layout, scope.guard, scope.on_gpu), lambda: tensor)
 
 
 def sources_of(value: Tensor | Column) -> list[Tensor | Column]:

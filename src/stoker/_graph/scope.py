@@ -20,12 +20,14 @@ class Scope:
     Attributes:
         guard: The planned value that says which rows take the current branch.
         streams: Gives operators their random numbers where there is no `random_key`.
+        on_gpu: Whether what is made asks for the GPU.
         checks: Columns that must be computed though nothing reads them.
     """
 
     share_tensors: bool
     origin: Node | None = None
     guard: Any = True
+    on_gpu: bool = False
     random_key: RandomKey | None = None
     streams: Callable[[], Any] | None = None
     checks: list[Any] = dataclasses.field(default_factory=list)

@@ -31,6 +31,15 @@ class TensorType(NamedTuple):
         small = shape is not None and len(shape) <= 2 and max(shape, default=0) <= _LARGEST_ARGUMENT
         return cls(batch.dtype, shape if small and shape is not None else (None,) * batch.ndim, batch.layout)
 
+    @classmethod
+    def with_channels(cls, batch: Batch) -> "TensorType":
+        """For kernels, which keep a pixel's channels together if they know how many there are."""
+        kind, axis = cls.of(batch), batch.layout.find("C")
+        counts = set(batch.shapes[:, axis].tolist()) if axis >= 0 else set()
+        if len(counts) != 1 or max(counts) > _LARGEST_ARGUMENT:
+            return kind
+        return kind._replace(shape=(*kind.shape[:axis], counts.pop(), *kind.shape[axis + 1 :]))
+
 
 def loaded(batch: Column, kind: TensorType) -> Tensor:
     """The tensor that a `Batch` holds."""
@@ -110,6 +119,14 @@ def sliced(
     """A copy of a `Slice`. A rewrite drops the copy, so that the next primitive reads the source in place."""
     view = make(Slice(source, tuple(starts), tuple(strides)), source.dtype, shape, layout)
     return make(Copy(view, (0,) * view.ndim), source.dtype, shape, layout)
+
+
+def moved(source: Tensor, *, on_gpu: bool) -> Tensor:
+    """The same elements on the GPU, or on the host."""
+    view = Slice(source, (0,) * source.ndim, tuple(map(Stride, range(source.ndim))))
+    tensor = Tensor(view, source.dtype, source.shape, source.layout)
+    tensor.on_gpu = on_gpu
+    return tensor
 
 
 def cropped(source: Tensor, window: Mapping[int, tuple[Planned, Planned]]) -> Tensor:

@@ -89,4 +89,6 @@ def permute_batch(input: Port, /, *, indices: SampleInts) -> BatchOperation:
         # A copy, because a sample that fails later is replaced in the input's own memory.
         return [Batch.from_array(batch.array[sources], batch.layout, private=True)]
 
-    return BatchOperation(compute, lambda types: [types[input]], mixes_samples=True, moves_samples=True)
+    return BatchOperation(
+        compute, lambda types: [types[input]], mixes_samples=True, moves_samples=True, reads_samples=False
+    )

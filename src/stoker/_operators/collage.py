@@ -12,13 +12,13 @@ from stoker._graph.primitives import Copy, Reshape, Tensor, make
 from stoker._graph.tensors import values_of
 from stoker._operators.arguments import DataType, SampleFloats, SampleInts, Vector, at_least
 from stoker._operators.declaration import operator
-from stoker._operators.mixing import batch_members
+from stoker._operators.mixing import batch_members, member_shapes
 from stoker._operators.surfaces import numbers_of
 
 
 def _shapes_of(members: Array, ids: Array) -> Array:
     """An id that is out of range fails its row later, and only must not raise here."""
-    return members[np.arange(len(members)), np.clip(ids, 0, members.shape[1] - 1), 1:]
+    return np.asarray(members[np.arange(len(members)), np.clip(ids, 0, members.shape[1] - 1)])
 
 
 def _shape_of_first(images: Tensor, ids: Vector) -> list[Planned]:
@@ -27,7 +27,7 @@ def _shape_of_first(images: Tensor, ids: Vector) -> list[Planned]:
     else:
         flat = make(Reshape(ids.source), ids.source.dtype, (ids.length,))
         first = entry(values_of(make(Copy(flat, (0,)), flat.dtype, (1,))), 0)
-    shapes = calculate(_shapes_of, batch_members(images), first)
+    shapes = calculate(_shapes_of, member_shapes(images), first)
     return [size if isinstance(size, int) else entry(shapes, axis) for axis, size in enumerate(images.shape)]
 
 

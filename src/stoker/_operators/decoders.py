@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from stoker._core.enums import DALIDataType, DALIImageType
 from stoker._graph.columns import require, stack
 from stoker._graph.primitives import ColorMatrix, DecodedColor, Stride, Tensor, make
 from stoker._graph.tensors import cropped, sliced, tensor_of
-from stoker._operators.arguments import DataType
+from stoker._operators.arguments import DataType, within
 from stoker._operators.bounds import require_inside
 from stoker._operators.crop_window import CropWindow
 from stoker._operators.declaration import default, operator
@@ -24,7 +25,6 @@ _HINTS = {
     "device_memory_padding_jpeg2k": 0,
     "host_memory_padding": 8388608,
     "host_memory_padding_jpeg2k": 0,
-    "hw_decoder_load": 0.65,
     "hybrid_huffman_threshold": 1000000,
     "jpeg_fancy_upsampling": False,  # a switch of the GPU's decoder; on the CPU it is always on, in DALI too
     "memory_stats": False,
@@ -55,12 +55,14 @@ class Decoding:
         dtype: White is the maximum of an integer type, or 1.0.
         adjust_orientation: Turns the image upright by its EXIF tag.
         use_fast_idct: Decodes JPEG with a slightly less accurate transform.
+        hw_decoder_load: With `device="mixed"` and nvImageCodec installed, the share of a batch that the GPU decodes.
     """
 
     output_type: DALIImageType = DALIImageType.RGB
     dtype: DataType = default(DALIDataType.UINT8)
     adjust_orientation: bool = True
     use_fast_idct: bool = False
+    hw_decoder_load: Annotated[float, within(0, 1)] = 0.65
 
     def decode(self, encoded: Tensor, window: Callable[[Tensor], Mapping[int, Span]] | None = None) -> Tensor:
         """`window` gets the whole image, and gives the spans to keep, which lie inside it."""

@@ -60,7 +60,7 @@ def _callback(source: Any, cycle: Cycle) -> Callable[..., Any] | None:
     hosted=True,
     is_source=True,
     positional=("source", "num_outputs"),
-    hints=dict.fromkeys(("cuda_stream", "use_copy_kernel")),
+    hints={"use_copy_kernel": None},
 )
 def external_source(
     *,
@@ -77,6 +77,7 @@ def external_source(
     prefetch_queue_depth: Annotated[int, at_least(1)] = 1,
     repeat_last: bool = False,
     blocking: bool = False,
+    cuda_stream: Unchecked | None = None,
 ) -> UserSource:
     """Brings data in from Python: NumPy arrays, torch tensors, DLPack objects, bytes or tensor lists.
 
@@ -100,6 +101,7 @@ def external_source(
         prefetch_queue_depth: How many batches a parallel source is ahead.
         repeat_last: Uses the last data that was fed again, when there is no new data.
         blocking: Waits for another thread to feed data, instead of raising.
+        cuda_stream: With `device="gpu"`, the stream on which the source makes its data. By default, torch's current.
     """
     callback, count = _callback(source, cycle or "no"), num_outputs or 1
     batched = not parallel if batch is None else batch
@@ -133,6 +135,7 @@ def external_source(
         prefetch_queue_depth,
         repeat_last,
         blocking,
+        cuda_stream,
     )
 
 

@@ -4,6 +4,7 @@ In a branch, the batch is the samples that take it. A sample that fails after su
 batch around it: the substitute then stands for all of the others, and remembers only their largest extents.
 """
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,19 +18,6 @@ from stoker._graph.tensors import TensorType, stored
 from stoker._operators.declaration import operator
 
 
-class _Settled(Batch):
-    """A batch without bad samples.
-
-    Attributes:
-        largest: Rows by axes.
-        members: The rows that an index into the batch stands for: one list for all rows, or one each.
-    """
-
-    __slots__ = ("largest", "members")
-    largest: Array
-    members: Array
-
-
 @operator(SETTLE, hosted=True, outputs=2)
 def settle(input: Port, /) -> BatchOperation:
     """The input, once its bad samples are replaced. The second output is what substitutes need to know of the batch."""
@@ -41,14 +29,14 @@ def settle(input: Port, /) -> BatchOperation:
             before = context.replaced[1].dense()
             members = np.arange(batch.rows)[:, None].repeat(before[0, 0], axis=1)
             largest = np.maximum(batch.shapes, before[:, 1:])
-        settled = _Settled.from_addresses(batch.dtype, batch.layout, batch.shapes, batch.addresses, batch)
-        settled.array, settled.largest, settled.members = batch.array, largest, members
+        settled = copy.copy(batch)
+        settled.private, settled.largest, settled.members = False, largest, members
         return [settled, Batch.from_array(np.column_stack([np.full(batch.rows, members.shape[1]), largest]))]
 
     def types(kind: TensorType) -> Sequence[TensorType]:
         return [kind, TensorType(np.dtype(np.int64), (len(kind.shape) + 1,), "")]
 
-    return BatchOperation(compute, lambda known: types(known[input]), mixes_samples=True)
+    return BatchOperation(compute, lambda known: types(known[input]), mixes_samples=True, reads_samples=False)
 
 
 def largest_in_batch(input: Tensor, axis: int) -> Planned:
@@ -58,8 +46,16 @@ def largest_in_batch(input: Tensor, axis: int) -> Planned:
     return entry(attribute(stored(input), "largest"), axis)
 
 
-def _addresses_and_shapes(batch: _Settled) -> Array:
+def _addresses_and_shapes(batch: Batch) -> Array:
     return np.asarray(np.column_stack([batch.addresses, batch.shapes])[batch.members])
+
+
+def _shapes(batch: Batch) -> Array:
+    return np.asarray(batch.shapes[batch.members])
+
+
+def member_shapes(input: Tensor) -> Planned:
+    return calculate(_shapes, stored(input))
 
 
 def batch_members(input: Tensor) -> Planned:

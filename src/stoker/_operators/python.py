@@ -8,7 +8,7 @@ from stoker._core.batch import Array
 from stoker._graph.nodes import Port
 from stoker._operators.arguments import Kind, at_least
 from stoker._operators.declaration import Operator, operator
-from stoker._user_code.functions import Parallel, UserFunction, as_capsule, as_is
+from stoker._user_code.functions import GpuForm, Parallel, UserFunction, as_capsule, as_is
 
 
 def _to_function(value: Any) -> Any:
@@ -62,9 +62,9 @@ class Calling:
     output_layouts: Layouts | None = None
     parallel: Annotated[Parallel, Kind(_to_parallel, "Literal['threads', 'processes', False]", opaque=True)] = False
 
-    def hosted(self, present: Callable[[Array], Any], batched: bool) -> UserFunction:
+    def hosted(self, present: Callable[[Array], Any], batched: bool, gpu_form: GpuForm = None) -> UserFunction:
         layouts = layouts_for(self.num_outputs, self.output_layouts, "output_layouts")
-        return UserFunction(self.function, present, layouts, batched, self.parallel)
+        return UserFunction(self.function, present, layouts, batched, self.parallel, gpu_form)
 
 
 def python_operator(name: str, **options: Any) -> Callable[[Callable[..., Any]], Operator]:
@@ -80,7 +80,7 @@ def python_function(*inputs: Port, calling: Calling, batch_processing: bool = Fa
     Args:
         batch_processing: Calls it once a batch, with a list of arrays for each input and output.
     """
-    return calling.hosted(as_is, batch_processing)
+    return calling.hosted(as_is, batch_processing, "array")
 
 
 @python_operator("dl_tensor_python_function", hints={"synchronize_stream": True})
@@ -93,4 +93,4 @@ def dl_tensor_python_function(*inputs: Port, calling: Calling, batch_processing:
     Args:
         batch_processing: Calls it once a batch, with a list of capsules for each input and output.
     """
-    return calling.hosted(as_capsule, batch_processing)
+    return calling.hosted(as_capsule, batch_processing, "dlpack")

@@ -50,17 +50,17 @@ class DebugExecutor(Executor):
         super().__init__((), (), {}, settings)
         self.definition = definition
         self._sources: dict[tuple[str, int], ReaderStep | ExternalStep] = {}
-        self._fed_early: dict[str, list[tuple[Any, str | None]]] = defaultdict(list)
+        self._fed_early: dict[str, list[tuple[Any, str | None, Any]]] = defaultdict(list)
         # Runs that were cut off before any had shown the whole graph. Sources that are met later catch up on them.
         self._missed: list[Assignment] | None = []
         self._first_data: dict[ExternalStep, Received] = {}
         self._repeated: dict[ExternalStep, Received] = {}
 
-    def feed(self, target: str | Node, data: object, layout: str | None) -> None:
+    def feed(self, target: str | Node, data: object, layout: str | None, stream: Any = None) -> None:
         if isinstance(target, str) and all(step.node.name != target for step in self._fed()):
-            self._fed_early[target].append((_snapshot(data), layout))
+            self._fed_early[target].append((_snapshot(data), layout, stream))
         else:
-            super().feed(target, data, layout)
+            super().feed(target, data, layout, stream)
 
     def why_not_resumable(self) -> str:
         return "it is in debug mode"
@@ -84,8 +84,8 @@ class DebugExecutor(Executor):
         step.node, step.outputs = node, node.ports()
         self.readers = {s.node: s for s in self._sources.values() if isinstance(s, ReaderStep)}
         self.externals = {s.node: s for s in self._sources.values() if isinstance(s, ExternalStep)}
-        for data, layout in self._fed_early.pop(node.name or "", ()):
-            self.feed(node, data, layout)
+        for fed in self._fed_early.pop(node.name or "", ()):
+            self.feed(node, *fed)
         if isinstance(step, ExternalStep):
             step.rereads |= self.settings.on_error == "skip"
             for assignment in missed:
@@ -161,7 +161,7 @@ class _Run:
         settings = self._executor.settings
         if not node.operator.hosted:
             stage = Stage((node,), tuple(dict.fromkeys(node.ports_read())), tuple(node.ports()))
-            return StageStep(stage, keys, self._provenance.origins, settings.optimize)
+            return StageStep(stage, keys, self._provenance.origins, settings.optimize, settings.gpu)
         if not node.operator.is_source:
             return hosted_step(node, keys[node], settings, inline=True)  # where breakpoints work
 

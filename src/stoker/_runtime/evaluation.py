@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from stoker._backends.gpu.choice import DeviceChoice
 from stoker._core.batch import Array, Batch
 from stoker._core.errors import DataError
 from stoker._graph.nodes import Node, Port
@@ -35,6 +36,7 @@ class Settings:
     py_num_workers: int
     optimize: bool
     on_error: Literal["raise", "skip"]
+    gpu: DeviceChoice = field(default_factory=DeviceChoice)
 
 
 @dataclass

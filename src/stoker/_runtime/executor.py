@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
+from stoker._backends.gpu.batch import delivered
+from stoker._backends.gpu.user_code import on_device
 from stoker._compiler.lowering import lower_node
 from stoker._compiler.stages import Stage, split_into_stages
 from stoker._graph.hosted import BatchOperation
@@ -28,6 +31,8 @@ def hosted_step(node: Node, key: RandomKey, settings: Settings, *, inline: bool 
         return ReaderStep(node, hosted, key, settings.seed, settings.batch_size)
     if inline:
         hosted = replace(hosted, parallel=False)
+    if (device := settings.gpu.asked_by(node.device)) is not None:
+        hosted = on_device(hosted, node, device)
     if isinstance(hosted, UserSource):
         return ExternalStep(node, hosted, key, settings.seed, settings.batch_size, settings.py_num_workers)
     processes = settings.py_num_workers if settings.py_num_workers > 1 else settings.threads
@@ -35,12 +40,17 @@ def hosted_step(node: Node, key: RandomKey, settings: Settings, *, inline: bool 
 
 
 class Executor:
-    """Several threads can each make a batch with it at once."""
+    """Several threads can each make a batch with it at once.
+
+    Attributes:
+        output_devices: Where each output is wanted, if any is not on the host.
+    """
 
     def __init__(
         self, outputs: Sequence[Port], sinks: Sequence[Node], keys: Mapping[Node, RandomKey], settings: Settings
     ) -> None:
         self.outputs = outputs
+        self.output_devices: Sequence[str] = ()
         self.settings = settings
         self.nodes = nodes = in_order([*(port.node for port in outputs), *sinks], Node.sources)
         self._provenance = Provenance()
@@ -48,7 +58,7 @@ class Executor:
             self._provenance.note(node)
 
         self.steps = [
-            StageStep(part, keys, self._provenance.origins, settings.optimize)
+            StageStep(part, keys, self._provenance.origins, settings.optimize, settings.gpu)
             if isinstance(part, Stage)
             else hosted_step(part, keys[part], settings)
             for part in split_into_stages(nodes, outputs)
@@ -81,7 +91,7 @@ class Executor:
     def _fed(self) -> list[ExternalStep]:
         return [step for step in self.externals.values() if step.source.callback is None]
 
-    def feed(self, target: str | Node, data: object, layout: str | None) -> None:
+    def feed(self, target: str | Node, data: object, layout: str | None, stream: Any = None) -> None:
         steps = [step for step in self._fed() if target in (step.node, step.node.name)]
         if len(steps) != 1:
             names = [step.node.name for step in self._fed()]
@@ -89,7 +99,7 @@ class Executor:
                 f"feed_input: {target!r} must be one external_source that has no `source` and that an output depends "
                 f"on. Those are called {names}"
             )
-        steps[0].feed(data, layout)
+        steps[0].feed(data, layout, stream)
 
     def claim_fed(self, needed_now: bool) -> dict[Node, Received] | None:
         """What has been fed for the next batch. If some is missing and the batch is not needed yet, None."""
@@ -100,7 +110,25 @@ class Executor:
         return {step.node: step.claim() for step in steps}
 
     def explain(self) -> str:
-        return "\n".join(line for step in self.steps for line in step.explain())
+        lines: list[str] = []
+        for step in self.steps:
+            lines += step.explain()
+            if isinstance(step, BatchStep | FunctionStep) and self.output_devices:
+                lines += step.transfers()
+        for number, (port, device) in enumerate(zip(self.outputs, self.output_devices, strict=False)):
+            if (device == "cpu") != (port.node.device == "cpu"):
+                lines.append(f"{'download' if device == 'cpu' else 'upload'} output {number}")
+        return "\n".join(lines)
+
+    def deliver_on(self, devices: Sequence[str]) -> None:
+        """Says where each output is wanted."""
+        if self.settings.gpu.asked_by(*devices, *(node.device for node in self.nodes)) is not None:
+            self.output_devices = devices
+
+    def moved(self, result: Result, devices: Sequence[str]) -> Result:
+        for number, device in enumerate(devices):
+            result.batches[number] = delivered(result.batches[number], self.settings.gpu.asked_by(device))
+        return result
 
     def _pull(self, assignment: Assignment) -> dict[Node, Pulled] | None:
         """Every source is called once for each batch, whatever the others raise, and not after one has ended.
@@ -133,4 +161,4 @@ class Executor:
         evaluation = Evaluation(assignment, self.settings, self._provenance, self.readers, received)
         for step in self.steps:
             evaluation.advance(step)
-        return evaluation.finish(self.outputs)
+        return self.moved(evaluation.finish(self.outputs), self.output_devices)

@@ -3,17 +3,20 @@
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from stoker._backends.gpu.batch import DeviceBatch
+from stoker._backends.gpu.user_code import gathered_anywhere
 from stoker._core.batch import Array, Batch
 from stoker._core.sample_info import BatchInfo, SampleInfo
 from stoker._graph.nodes import Node, RandomKey
 from stoker._runtime.crew import Assignment, Crew, Received
 from stoker._runtime.function_step import blamed, shipped
 from stoker._runtime.steps import Attempt, Batches, Step
-from stoker._user_code.arrays import WrongReturnError, gathered, pooled_copy
+from stoker._user_code.arrays import WrongReturnError, pooled_copy
 from stoker._user_code.calls import Call, Raised, WorkerDiedError, name_of
 from stoker._user_code.context import Identity
 from stoker._user_code.sources import Delivery, Iteration, UserSource
@@ -67,9 +70,10 @@ class ExternalStep(Step):
         if self._shipment:
             crew.processes(*self._team)
 
-    def feed(self, data: Any, layout: str | None = None) -> None:
+    def feed(self, data: Any, layout: str | None = None, stream: Any = None) -> None:
+        source = self.source if stream is None else replace(self.source, stream=stream)
         try:
-            delivery = [(samples, layout or own) for samples, own in self.source.taken(data)]
+            delivery = [(samples, layout or own) for samples, own in source.taken(data)]
             self._fed.append(Received(self._checked(delivery)))
         except WrongReturnError as error:
             raise TypeError(self.node.describe(f"wrong data was fed: {error}")) from None
@@ -171,7 +175,7 @@ class ExternalStep(Step):
         if not 1 <= (size := sizes.pop()) <= self._batch_size:
             raise WrongReturnError(f"expected from 1 to batch_size={self._batch_size} samples, but got {size}")
         for output, (samples, layout) in enumerate(delivery):
-            batch = gathered(samples, source.layouts[output] or layout)
+            batch = gathered_anywhere(samples, source.layouts[output] or layout)
             found = batch.dtype, batch.ndim, batch.layout
             declared = source.dtypes[output], source.ndims[output], layout or None
             earlier = self._seen[output] or found
@@ -197,8 +201,15 @@ class ExternalStep(Step):
         yield f"receive from {self.name}" + (f", {where}" if self.source.callback else "")
 
 
+def _copy_of(batch: Batch, rows: Sequence[int] | Array) -> Batch:
+    if not isinstance(batch, DeviceBatch):
+        return Batch.from_samples([pooled_copy(batch.sample(row)) for row in rows], batch.layout)
+    with batch.device.working():
+        return batch.taken(rows).copied()
+
+
 def copied(batches: Sequence[Batch], rows: Sequence[int] | Array) -> list[Batch]:
-    return [Batch.from_samples([pooled_copy(batch.sample(row)) for row in rows], batch.layout) for batch in batches]
+    return [_copy_of(batch, rows) for batch in batches]
 
 
 def _is_mishap(error: BaseException) -> bool:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from stoker._backends.gpu.user_code import GpuFunction, gathered_anywhere
 from stoker._core.batch import Array, Batch
 from stoker._graph.nodes import Node, Port, RandomKey
 from stoker._runtime.crew import Crew
-from stoker._runtime.steps import Attempt, Batches, Step, rows_taking
-from stoker._user_code.arrays import WrongReturnError, gathered, pooled_copy
+from stoker._runtime.steps import Attempt, Batches, Step, rows_taking, transfers_to
+from stoker._user_code.arrays import WrongReturnError, pooled_copy
 from stoker._user_code.calls import Call, Raised, WorkerDiedError, name_of
 from stoker._user_code.context import Identity
 from stoker._user_code.functions import UserFunction
@@ -94,7 +95,7 @@ class FunctionStep(Step):
         if not rows or None in inputs[: len(self.node.inputs)]:
             return [None] * len(self.outputs)
 
-        columns = [_samples(attempt, port, rows) for port in self.node.inputs]
+        columns = [_samples(attempt, port, rows, self._function) for port in self.node.inputs]
         epochs, positions = frame.epochs.tolist(), frame.positions.tolist()
         identities = [Identity(self._seed, self._key, epochs[row], positions[row]) for row in rows]
         calls: list[Call] = [(identities[0], tuple(columns))]
@@ -118,14 +119,19 @@ class FunctionStep(Step):
         unit = "batch" if self._function.batched else "sample"
         yield f"call {self.name} for each {unit}, {where[self._function.parallel]}"
 
+    def transfers(self) -> Iterator[str]:
+        return transfers_to(self.node, on_gpu=isinstance(self._function, GpuFunction))
 
-def _samples(attempt: Attempt, port: Port, rows: Sequence[int]) -> list[Array]:
+
+def _samples(attempt: Attempt, port: Port, rows: Sequence[int], function: UserFunction) -> list[Array]:
     """Views, unless another node's result is the same memory (as after `fn.copy`): functions write into inputs."""
     batch = attempt.batches[port]
     assert batch is not None
+    others = [other for at, other in attempt.batches.items() if other is not None and at != port]
+    if isinstance(function, GpuFunction):
+        return function.samples_of(batch, rows, others)
     samples = [batch.sample(row) for row in rows]
-    others = (other.sample(rows[0]) for at, other in attempt.batches.items() if other is not None and at != port)
-    if any(np.may_share_memory(samples[0], other) for other in others):
+    if batch.on_gpu or any(np.may_share_memory(samples[0], o.sample(rows[0])) for o in others if not o.on_gpu):
         return [pooled_copy(sample) for sample in samples]
     return samples
 
@@ -134,7 +140,7 @@ def _spread(samples: Array | Sequence[Array], rows: Sequence[int], total: int, l
     """A batch with the samples in their rows. Nothing reads the others, so they repeat the first."""
     if len(samples) != len(rows):
         raise WrongReturnError(f"expected {len(rows)} samples, one for each of the batch, but got {len(samples)}")
-    batch = gathered(samples, layout)
+    batch = gathered_anywhere(samples, layout)
     if len(rows) == total:
         return batch
     places = np.zeros(total, np.int64)

@@ -3,23 +3,46 @@
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from stoker._backends.cpu.launcher import Launcher
 from stoker._compiler.frames import ByFrame
-from stoker._compiler.program import Program
+from stoker._compiler.program import Program, Segment
 from stoker._core.batch import Batch
 from stoker._core.frame import Frame
 from stoker._graph.columns import FRAME, Column
+from stoker._graph.primitives import sources_of
+
+if TYPE_CHECKING:
+    from stoker._backends.gpu.device import Device
+
+
+def _launcher(segment: Segment, device: "Device | None") -> Any:
+    if device is None or not (segment.on_gpu or segment.uploaded):
+        return Launcher(segment)
+    from stoker._backends.gpu import launcher, uploads  # most programs never need them
+
+    return (launcher.GpuLauncher if segment.on_gpu else uploads.UploadingLauncher)(segment, device)
+
+
+def _unread(program: Program, launchers: Sequence[Any]) -> set[Any]:
+    """The columns that kernels do without, such as addresses on the host, which would download a batch."""
+    spare = {
+        source for segment in program.segments if segment.on_gpu for t in segment.tensors for source in t.sources()
+    }
+    spare -= {column for launcher in launchers if launcher for column in launcher.columns}
+    return spare.difference(*(sources_of(column) for segment in program.segments for column in segment.columns))
 
 
 class Runnable:
     """A program as a flat list of calls over numbered slots, so that planning a batch of one is cheap too."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, device: "Device | None" = None) -> None:
         self.program = program
+        launchers = [_launcher(segment, device) if segment.tensors else None for segment in program.segments]
+        unread = _unread(program, launchers) if device else ()
         slots = {column: number for number, column in enumerate([FRAME, *program.inputs])}
         self._start: list[Any] = [None] * len(slots)
         self._calls: list[tuple[Callable[..., Any], Callable[[list[Any]], Any], int | slice]] = []
@@ -32,16 +55,15 @@ class Runnable:
             numbers = [slots[value] if isinstance(value, Column) else new_slot(value) for value in arguments]
             return operator.itemgetter(*numbers if len(numbers) > 1 else [slice(numbers[0], numbers[0] + 1)])
 
-        for segment in program.segments:
-            for column in segment.columns:
+        for segment, launcher in zip(program.segments, launchers, strict=True):
+            for column in (column for column in segment.columns if column not in unread):
                 assert column.function is not None
                 slots[column] = new_slot()
                 function = column.function
                 if isinstance(function, ByFrame):
                     function = partial(function, Runnable(function.program))
                 self._calls.append((function, getter(column.arguments), slots[column]))
-            if segment.tensors:
-                launcher = Launcher(segment)
+            if launcher is not None:
                 first = len(self._start)
                 slots.update((column, new_slot()) for column in segment.kept.values())
                 results = slice(first, len(self._start))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from stoker import _native
+from stoker._backends.gpu.choice import DeviceChoice, has_kernel
 from stoker._compiler.explain import explain
 from stoker._compiler.lowering import compile_stage
 from stoker._compiler.stages import Stage
@@ -79,6 +80,13 @@ def rows_taking(node: Node, attempt: Attempt) -> list[int]:
             raise ValueError(node.describe(f"a condition must be a single number a sample, not {size}"))
         rows = [row for row in rows if bool(predicate.sample(row).item()) == branch.taken]
     return rows
+
+
+def transfers_to(node: Node, *, on_gpu: bool) -> Iterator[str]:
+    """For `explain`: the copies that a hosted operator's inputs need."""
+    for number, port in enumerate(node.inputs):
+        if (port.node.device != "cpu") != on_gpu:
+            yield f"  input {number} is {'uploaded' if on_gpu else 'downloaded'}"
 
 
 class Step:
@@ -177,11 +185,18 @@ class BatchStep(Step):
     def explain(self) -> Iterator[str]:
         yield f"run {self._node.operator.name} on the whole batch"
 
+    def transfers(self) -> Iterator[str]:
+        if self._operation.reads_samples:
+            yield from transfers_to(self._node, on_gpu=False)
+
 
 class StageStep(Step):
     """Compiles its stage once for each combination of input types."""
 
-    def __init__(self, stage: Stage, keys: Mapping[Node, RandomKey], data: Container[Node], optimize: bool) -> None:
+    def __init__(
+        self, stage: Stage, keys: Mapping[Node, RandomKey], data: Container[Node], optimize: bool, gpu: DeviceChoice
+    ) -> None:
+        self._device = gpu.asked_by(*(node.device for node in (*stage.nodes, *(port.node for port in stage.inputs))))
         self.inputs, self.outputs = stage.inputs, stage.outputs
         self._stage, self._keys, self._data, self._optimize = stage, keys, data, optimize
         self._programs: dict[tuple[TensorType | None, ...], Runnable] = {}
@@ -191,7 +206,9 @@ class StageStep(Step):
     def _compiled(self, types: tuple[TensorType | None, ...]) -> Runnable:
         with self._lock:
             if (runnable := self._programs.pop(types, None)) is None:
-                runnable = Runnable(compile_stage(self._stage, types, self._keys, self._data, self._optimize))
+                kernels = None if self._device is None else has_kernel
+                program = compile_stage(self._stage, types, self._keys, self._data, self._optimize, kernels)
+                runnable = Runnable(program, self._device)
             self._programs[types] = runnable  # the most recently used comes last
             if len(self._programs) > _MOST_PROGRAMS:
                 del self._programs[next(iter(self._programs))]
@@ -204,7 +221,8 @@ class StageStep(Step):
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
         runnable = self._declared
         if runnable is None or None in inputs:
-            runnable = self._compiled(tuple([None if batch is None else TensorType.of(batch) for batch in inputs]))
+            type_of = TensorType.of if self._device is None else TensorType.with_channels
+            runnable = self._compiled(tuple([None if batch is None else type_of(batch) for batch in inputs]))
         return runnable(attempt.frame, inputs)
 
     def explain(self) -> Iterator[str]:

@@ -9,6 +9,7 @@ from stoker._core.batch import Array
 from stoker._user_code.arrays import WrongReturnError, pooled_copy, split_outputs, taken_batch, taken_sample
 
 Parallel = Literal["threads", "processes", False]
+GpuForm = Literal["array", "dlpack", "torch", None]
 
 _DLPACK_ALIGNMENT = 64
 
@@ -30,6 +31,7 @@ class UserFunction:
     Attributes:
         present: Turns an array into what the function takes.
         layouts: One for each output.
+        gpu_form: What it takes on a GPU. With None, it runs on the host.
     """
 
     function: Callable[..., Any]
@@ -37,6 +39,7 @@ class UserFunction:
     layouts: tuple[str, ...]
     batched: bool
     parallel: Parallel
+    gpu_form: GpuForm = None
 
     def _outputs(self, returned: Any) -> Sequence[Any]:
         count = len(self.layouts)

@@ -47,6 +47,7 @@ class UserSource:
         several: Whether it gives a tuple with an item for each output.
         layouts: One for each output, as are `dtypes` and `ndims`. Empty or None leaves it open.
         depth: How many batches a parallel source should be ahead.
+        stream: The one on which data on a GPU is made. None is torch's current one.
     """
 
     callback: Callable[..., Any] | None
@@ -61,12 +62,16 @@ class UserSource:
     depth: int
     repeat_last: bool
     blocking: bool
+    stream: Any = None
 
     def taken(self, data: Any) -> Delivery:
         outputs: Sequence[Any] = split_outputs(data, len(self.layouts)) if self.several else (data,)
+        return [self._taken_output(output) for output in outputs]
+
+    def _taken_output(self, value: Any) -> tuple[Any, str]:
         if self.batched:
-            return [taken_batch(output, copy=self.copy) for output in outputs]
-        return [(taken_sample(o, copy=self.copy), o.layout() if isinstance(o, TensorCPU) else "") for o in outputs]
+            return taken_batch(value, copy=self.copy)
+        return taken_sample(value, copy=self.copy), value.layout() if isinstance(value, TensorCPU) else ""
 
     def pull(self, *info: Any) -> Delivery:
         assert self.callback is not None

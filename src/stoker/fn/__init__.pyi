@@ -468,9 +468,10 @@ def external_source(
         prefetch_queue_depth: How many batches a parallel source is ahead.
         repeat_last: Uses the last data that was fed again, when there is no new data.
         blocking: Waits for another thread to feed data, instead of raising.
+        cuda_stream: With `device="gpu"`, the stream on which the source makes its data. By default, torch's current.
         device: 'cpu' or 'gpu'.
 
-    Without effect: cuda_stream, use_copy_kernel.
+    Without effect: use_copy_kernel.
     """
 
 def python_function(

@@ -14,8 +14,8 @@ from stoker.types import DALIDataType, DALIImageType
 def image(
     input: DataNode | ArrayLike, /, *, output_type: DALIImageType = DALIImageType.RGB,
     dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
-    affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
-    host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65,
+    hw_decoder_load: float = 0.65, affine: bool = True, device_memory_padding: int = 16777216,
+    device_memory_padding_jpeg2k: int = 0, host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
     hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
     preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
     use_chunk_allocator: bool = False, cache_batch_copy: bool = True, cache_debug: bool = False, cache_size: int = 0,
@@ -29,10 +29,11 @@ def image(
         dtype: White is the maximum of an integer type, or 1.0.
         adjust_orientation: Turns the image upright by its EXIF tag.
         use_fast_idct: Decodes JPEG with a slightly less accurate transform.
+        hw_decoder_load: With `device="mixed"` and nvImageCodec installed, the share of a batch that the GPU decodes.
         device: 'cpu' or 'mixed'.
 
     Without effect: affine, device_memory_padding, device_memory_padding_jpeg2k, host_memory_padding,
-    host_memory_padding_jpeg2k, hw_decoder_load, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
+    host_memory_padding_jpeg2k, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
     preallocate_height_hint, preallocate_width_hint, split_stages, use_chunk_allocator, cache_batch_copy,
     cache_debug, cache_size, cache_threshold, cache_type.
     """
@@ -43,8 +44,8 @@ def image_crop(
     crop_pos_x: float | DataNode = 0.5, crop_pos_y: float | DataNode = 0.5, crop_pos_z: float | DataNode = 0.5,
     rounding: Literal["round", "truncate"] = "round", output_type: DALIImageType = DALIImageType.RGB,
     dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
-    affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
-    host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65,
+    hw_decoder_load: float = 0.65, affine: bool = True, device_memory_padding: int = 16777216,
+    device_memory_padding_jpeg2k: int = 0, host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
     hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
     preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
     use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
@@ -65,12 +66,13 @@ def image_crop(
         dtype: White is the maximum of an integer type, or 1.0.
         adjust_orientation: Turns the image upright by its EXIF tag.
         use_fast_idct: Decodes JPEG with a slightly less accurate transform.
+        hw_decoder_load: With `device="mixed"` and nvImageCodec installed, the share of a batch that the GPU decodes.
         device: 'cpu' or 'mixed'.
 
     Can be nodes, with a value for each sample: crop, crop_d, crop_h, crop_w, crop_pos_x, crop_pos_y, crop_pos_z.
 
     Without effect: affine, device_memory_padding, device_memory_padding_jpeg2k, host_memory_padding,
-    host_memory_padding_jpeg2k, hw_decoder_load, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
+    host_memory_padding_jpeg2k, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
     preallocate_height_hint, preallocate_width_hint, split_stages, use_chunk_allocator.
     """
 
@@ -78,13 +80,12 @@ def image_random_crop(
     input: DataNode | ArrayLike, /, *, random_area: float | Sequence[float] | NDArray[Any] = (0.08, 1.0),
     random_aspect_ratio: float | Sequence[float] | NDArray[Any] = (0.75, 1.333333), num_attempts: int = 10,
     output_type: DALIImageType = DALIImageType.RGB, dtype: DALIDataType = DALIDataType.UINT8,
-    adjust_orientation: bool = True, use_fast_idct: bool = False, affine: bool = True,
+    adjust_orientation: bool = True, use_fast_idct: bool = False, hw_decoder_load: float = 0.65, affine: bool = True,
     device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0, host_memory_padding: int = 8388608,
-    host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65, hybrid_huffman_threshold: int = 1000000,
-    jpeg_fancy_upsampling: bool = False, memory_stats: bool = False, preallocate_height_hint: int = 0,
-    preallocate_width_hint: int = 0, split_stages: bool = False, use_chunk_allocator: bool = False,
-    device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
-    bytes_per_sample_hint: int | Sequence[int] = (0,),
+    host_memory_padding_jpeg2k: int = 0, hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False,
+    memory_stats: bool = False, preallocate_height_hint: int = 0, preallocate_width_hint: int = 0,
+    split_stages: bool = False, use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None,
+    seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
 ) -> Any:
     """Decodes a random window of each image to HWC.
 
@@ -96,11 +97,12 @@ def image_random_crop(
         dtype: White is the maximum of an integer type, or 1.0.
         adjust_orientation: Turns the image upright by its EXIF tag.
         use_fast_idct: Decodes JPEG with a slightly less accurate transform.
+        hw_decoder_load: With `device="mixed"` and nvImageCodec installed, the share of a batch that the GPU decodes.
         seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.
         device: 'cpu' or 'mixed'.
 
     Without effect: affine, device_memory_padding, device_memory_padding_jpeg2k, host_memory_padding,
-    host_memory_padding_jpeg2k, hw_decoder_load, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
+    host_memory_padding_jpeg2k, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
     preallocate_height_hint, preallocate_width_hint, split_stages, use_chunk_allocator.
     """
 
@@ -116,8 +118,8 @@ def image_slice(
     axes: int | Sequence[int] | NDArray[Any] | DataNode = (1, 0), axis_names: str = "WH",
     normalized_anchor: bool = True, normalized_shape: bool = True, output_type: DALIImageType = DALIImageType.RGB,
     dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
-    affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
-    host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65,
+    hw_decoder_load: float = 0.65, affine: bool = True, device_memory_padding: int = 16777216,
+    device_memory_padding_jpeg2k: int = 0, host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
     hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
     preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
     use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
@@ -140,12 +142,13 @@ def image_slice(
         dtype: White is the maximum of an integer type, or 1.0.
         adjust_orientation: Turns the image upright by its EXIF tag.
         use_fast_idct: Decodes JPEG with a slightly less accurate transform.
+        hw_decoder_load: With `device="mixed"` and nvImageCodec installed, the share of a batch that the GPU decodes.
         device: 'cpu' or 'mixed'.
 
     Can be nodes, with a value for each sample: start, rel_start, end, rel_end, shape, rel_shape, axes.
 
     Without effect: affine, device_memory_padding, device_memory_padding_jpeg2k, host_memory_padding,
-    host_memory_padding_jpeg2k, hw_decoder_load, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
+    host_memory_padding_jpeg2k, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
     preallocate_height_hint, preallocate_width_hint, split_stages, use_chunk_allocator.
     """
 

@@ -20,19 +20,20 @@ class Image(OperatorObject):
         dtype: White is the maximum of an integer type, or 1.0.
         adjust_orientation: Turns the image upright by its EXIF tag.
         use_fast_idct: Decodes JPEG with a slightly less accurate transform.
+        hw_decoder_load: With `device="mixed"` and nvImageCodec installed, the share of a batch that the GPU decodes.
         device: 'cpu' or 'mixed'.
 
     Without effect: affine, device_memory_padding, device_memory_padding_jpeg2k, host_memory_padding,
-    host_memory_padding_jpeg2k, hw_decoder_load, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
+    host_memory_padding_jpeg2k, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
     preallocate_height_hint, preallocate_width_hint, split_stages, use_chunk_allocator, cache_batch_copy,
     cache_debug, cache_size, cache_threshold, cache_type.
     """
 
     def __init__(
         self, *, output_type: DALIImageType = DALIImageType.RGB, dtype: DALIDataType = DALIDataType.UINT8,
-        adjust_orientation: bool = True, use_fast_idct: bool = False, affine: bool = True,
-        device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
-        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65,
+        adjust_orientation: bool = True, use_fast_idct: bool = False, hw_decoder_load: float = 0.65,
+        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
+        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, cache_batch_copy: bool = True, cache_debug: bool = False,
@@ -43,8 +44,8 @@ class Image(OperatorObject):
     def __call__(
         self, input: DataNode | ArrayLike, /, *, output_type: DALIImageType = DALIImageType.RGB,
         dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
-        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
-        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65,
+        hw_decoder_load: float = 0.65, affine: bool = True, device_memory_padding: int = 16777216,
+        device_memory_padding_jpeg2k: int = 0, host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, cache_batch_copy: bool = True, cache_debug: bool = False,
@@ -69,12 +70,13 @@ class ImageCrop(OperatorObject):
         dtype: White is the maximum of an integer type, or 1.0.
         adjust_orientation: Turns the image upright by its EXIF tag.
         use_fast_idct: Decodes JPEG with a slightly less accurate transform.
+        hw_decoder_load: With `device="mixed"` and nvImageCodec installed, the share of a batch that the GPU decodes.
         device: 'cpu' or 'mixed'.
 
     Can be nodes, with a value for each sample: crop, crop_d, crop_h, crop_w, crop_pos_x, crop_pos_y, crop_pos_z.
 
     Without effect: affine, device_memory_padding, device_memory_padding_jpeg2k, host_memory_padding,
-    host_memory_padding_jpeg2k, hw_decoder_load, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
+    host_memory_padding_jpeg2k, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
     preallocate_height_hint, preallocate_width_hint, split_stages, use_chunk_allocator.
     """
 
@@ -84,8 +86,8 @@ class ImageCrop(OperatorObject):
         crop_pos_y: float | DataNode = 0.5, crop_pos_z: float | DataNode = 0.5,
         rounding: Literal["round", "truncate"] = "round", output_type: DALIImageType = DALIImageType.RGB,
         dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
-        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
-        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65,
+        hw_decoder_load: float = 0.65, affine: bool = True, device_memory_padding: int = 16777216,
+        device_memory_padding_jpeg2k: int = 0, host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
@@ -97,8 +99,8 @@ class ImageCrop(OperatorObject):
         crop_pos_x: float | DataNode = 0.5, crop_pos_y: float | DataNode = 0.5, crop_pos_z: float | DataNode = 0.5,
         rounding: Literal["round", "truncate"] = "round", output_type: DALIImageType = DALIImageType.RGB,
         dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
-        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
-        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65,
+        hw_decoder_load: float = 0.65, affine: bool = True, device_memory_padding: int = 16777216,
+        device_memory_padding_jpeg2k: int = 0, host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
@@ -116,11 +118,12 @@ class ImageRandomCrop(OperatorObject):
         dtype: White is the maximum of an integer type, or 1.0.
         adjust_orientation: Turns the image upright by its EXIF tag.
         use_fast_idct: Decodes JPEG with a slightly less accurate transform.
+        hw_decoder_load: With `device="mixed"` and nvImageCodec installed, the share of a batch that the GPU decodes.
         seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.
         device: 'cpu' or 'mixed'.
 
     Without effect: affine, device_memory_padding, device_memory_padding_jpeg2k, host_memory_padding,
-    host_memory_padding_jpeg2k, hw_decoder_load, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
+    host_memory_padding_jpeg2k, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
     preallocate_height_hint, preallocate_width_hint, split_stages, use_chunk_allocator.
     """
 
@@ -128,9 +131,9 @@ class ImageRandomCrop(OperatorObject):
         self, *, random_area: float | Sequence[float] | NDArray[Any] = (0.08, 1.0),
         random_aspect_ratio: float | Sequence[float] | NDArray[Any] = (0.75, 1.333333), num_attempts: int = 10,
         output_type: DALIImageType = DALIImageType.RGB, dtype: DALIDataType = DALIDataType.UINT8,
-        adjust_orientation: bool = True, use_fast_idct: bool = False, affine: bool = True,
-        device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
-        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65,
+        adjust_orientation: bool = True, use_fast_idct: bool = False, hw_decoder_load: float = 0.65,
+        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
+        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
@@ -140,9 +143,9 @@ class ImageRandomCrop(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, random_area: float | Sequence[float] | NDArray[Any] = (0.08, 1.0),
         random_aspect_ratio: float | Sequence[float] | NDArray[Any] = (0.75, 1.333333), num_attempts: int = 10,
         output_type: DALIImageType = DALIImageType.RGB, dtype: DALIDataType = DALIDataType.UINT8,
-        adjust_orientation: bool = True, use_fast_idct: bool = False, affine: bool = True,
-        device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
-        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65,
+        adjust_orientation: bool = True, use_fast_idct: bool = False, hw_decoder_load: float = 0.65,
+        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
+        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
@@ -167,12 +170,13 @@ class ImageSlice(OperatorObject):
         dtype: White is the maximum of an integer type, or 1.0.
         adjust_orientation: Turns the image upright by its EXIF tag.
         use_fast_idct: Decodes JPEG with a slightly less accurate transform.
+        hw_decoder_load: With `device="mixed"` and nvImageCodec installed, the share of a batch that the GPU decodes.
         device: 'cpu' or 'mixed'.
 
     Can be nodes, with a value for each sample: start, rel_start, end, rel_end, shape, rel_shape, axes.
 
     Without effect: affine, device_memory_padding, device_memory_padding_jpeg2k, host_memory_padding,
-    host_memory_padding_jpeg2k, hw_decoder_load, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
+    host_memory_padding_jpeg2k, hybrid_huffman_threshold, jpeg_fancy_upsampling, memory_stats,
     preallocate_height_hint, preallocate_width_hint, split_stages, use_chunk_allocator.
     """
 
@@ -186,8 +190,8 @@ class ImageSlice(OperatorObject):
         axes: int | Sequence[int] | NDArray[Any] | DataNode = (1, 0), axis_names: str = "WH",
         normalized_anchor: bool = True, normalized_shape: bool = True, output_type: DALIImageType = DALIImageType.RGB,
         dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
-        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
-        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65,
+        hw_decoder_load: float = 0.65, affine: bool = True, device_memory_padding: int = 16777216,
+        device_memory_padding_jpeg2k: int = 0, host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
@@ -205,8 +209,8 @@ class ImageSlice(OperatorObject):
         axes: int | Sequence[int] | NDArray[Any] | DataNode = (1, 0), axis_names: str = "WH",
         normalized_anchor: bool = True, normalized_shape: bool = True, output_type: DALIImageType = DALIImageType.RGB,
         dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
-        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
-        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0, hw_decoder_load: float = 0.65,
+        hw_decoder_load: float = 0.65, affine: bool = True, device_memory_padding: int = 16777216,
+        device_memory_padding_jpeg2k: int = 0, host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,

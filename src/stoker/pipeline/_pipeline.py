@@ -12,10 +12,11 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
+from stoker._backends.gpu.choice import DeviceChoice
+from stoker._backends.gpu.tensors import order_with, tensor_list
 from stoker._building import Draft, blaming, current_draft, state, warn_user
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.frame import DEFAULT_MAX_PIXELS
-from stoker._core.tensors import TensorListCPU
 from stoker._graph.nodes import Node, RandomKey
 from stoker._io.sampling import Sharding
 from stoker._runtime.advice import SerialWatch
@@ -40,7 +41,7 @@ class Pipeline:
     Args:
         batch_size: Samples in a batch.
         num_threads: Native threads. By default, one for each core that the process may use.
-        device_id: The GPU that the pipeline is meant for, or None.
+        device_id: The GPU for operators that ask for one. By default, torch's current one.
         seed: Determines every random number. By default it is random itself.
         exec_pipelined: False turns prefetching off.
         prefetch_queue_depth: How many batches are made ahead.
@@ -59,7 +60,7 @@ class Pipeline:
         image_cache_bytes: Memory in which to keep decoded images for later epochs. It changes no result.
         scaled_decoding: Lets a JPEG that is resized to a quarter or less be decoded at a reduced size, which is faster
             and changes its pixels slightly.
-        require_gpu: Makes it an error, instead of a warning, to run operators on the CPU that ask for the GPU.
+        require_gpu: Makes it an error, instead of a warning, if operators ask for a GPU and there is none.
 
     The other arguments tune DALI's executor, and have no effect here.
     """
@@ -246,6 +247,7 @@ class Pipeline:
                 self.__py_num_workers,
                 self.__optimize,
                 self.__on_error,
+                DeviceChoice(self.device_id),
             )
             if self.__debugged is not None:
                 executor: Executor = DebugExecutor(self.__debugged, settings)
@@ -253,6 +255,7 @@ class Pipeline:
                 self.__check_outputs(outputs := self._output_nodes())
                 ports = [node._port for node in outputs]
                 executor = self.__make_executor(ports, self.__draft.sinks, self.__draft.keys, settings)
+                executor.deliver_on([node.device for node in outputs])
             prefetches = self.__asynchronous and self.__pipelined and self.__debugged is None
             if self._restored is not None:
                 self._restored.check_fits(self.__start_of(executor))
@@ -455,20 +458,23 @@ class Pipeline:
     ) -> None:
         """Queues a batch for an `external_source` that has no `source`, given as its node or its name."""
         target = data_node._port.node if isinstance(data_node, DataNode) else data_node
-        self._built().executor.feed(target, data, layout)
+        self._built().executor.feed(target, data, layout, cuda_stream)
 
     @releasing_frames
-    def _next_outputs(self) -> tuple[TensorListCPU, ...]:
+    def _next_outputs(self) -> tuple[Any, ...]:
         with self.__exclusively():
             return self.__take_outputs()
 
-    def __take_outputs(self) -> tuple[TensorListCPU, ...]:
+    def __take_outputs(self) -> tuple[Any, ...]:
         prefetcher, setup, began = self._built(), self.__setup(), time.perf_counter()
         result, self.__rehearsed = self.__rehearsed or prefetcher.next(setup), None
         if self.__debugged is not None:
             self.__check_outputs(self.__debugged.outputs)
+            prefetcher.executor.moved(result, [node.device for node in self.__debugged.outputs])
         elif self._iterated and setup is None:
             prefetcher.fill(None)
+        # Batches that were made elsewhere are still on the host.
+        prefetcher.executor.moved(result, prefetcher.executor.output_devices)
         self._cut_short = result.cut_short
         if advice := self.__watch.advice_after(began):
             warn_user(advice)
@@ -478,13 +484,13 @@ class Pipeline:
                 warn_user(f"Skipped {error}")
         for index, promised in enumerate(self.__promised):
             options.check_output(index, result.batches[index], promised)
-        return tuple(map(TensorListCPU._of, result.batches))
+        return tuple(map(tensor_list, result.batches))
 
-    def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[TensorListCPU, ...]:
+    def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[Any, ...]:
         """The next batch of each output. It stays valid for as long as it is referenced. Threads take turns.
 
         Args:
-            cuda_stream: Has no effect on the CPU.
+            cuda_stream: A stream to order the outputs with. DLPack and the iterators do that by themselves.
             **pipeline_inputs: Batches to feed first, by the names of their external sources.
 
         Raises:
@@ -498,14 +504,17 @@ class Pipeline:
         with self.__exclusively():
             for name, data in pipeline_inputs.items():
                 self.feed_input(name, data)
-            return self._next_outputs()
+            outputs = self._next_outputs()
+        if cuda_stream is not None:
+            order_with(outputs, cuda_stream)
+        return outputs
 
     def schedule_run(self) -> None:
         """Starts making batches without waiting for one."""
         with self.__exclusively():
             self._built().fill(self.__setup())
 
-    def outputs(self, cuda_stream: Any = None) -> tuple[TensorListCPU, ...]:
+    def outputs(self, cuda_stream: Any = None) -> tuple[Any, ...]:
         """Waits for the next batch, as `run` does."""
         return self.run(cuda_stream)
 

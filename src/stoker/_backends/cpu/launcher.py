@@ -1,6 +1,7 @@
 """Runs one segment's primitives in the native core."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -52,11 +53,16 @@ class Launcher:
             )
         self._program.set_outputs([numbers[tensor] for tensor in segment.kept])
 
-    def __call__(self, frame: Frame, *columns: Array) -> list[Batch]:
+    def __call__(
+        self, frame: Frame, *columns: Array, allocate: Callable[[int, int], Array | None] | None = None
+    ) -> list[Batch]:
+        """`allocate` gets an output's number and its size in bytes, and may give the memory for it."""
         rows = frame.rows
         priority = None if self._light else frame.priority
         try:
-            outputs, failures = frame.workers.run(self._program, rows, frame.wanted, [*columns], priority, frame.poll)
+            outputs, failures = frame.workers.run(
+                self._program, rows, frame.wanted, [*columns], priority, frame.poll, allocate
+            )
         except MemoryError:
             raise MemoryError(self._out_of_memory(frame)) from None
         for row, step, cause in failures:

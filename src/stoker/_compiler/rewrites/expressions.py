@@ -66,6 +66,7 @@ def fuse_expressions(graph: Graph) -> None:
         hosts = {fused_into.get(reader) for reader in readers[tensor]}
         host = hosts.pop() if len(hosts) == 1 else None
         fits = host is not None and _same_shape(tensor, host) and is_same(tensor.guard, host.guard)
+        fits = fits and host is not None and host.on_gpu == tensor.on_gpu
         fused_into[tensor] = host if fits else tensor
 
     inlined: dict[Tensor, Operand] = {}
@@ -144,9 +145,10 @@ def tabulate_byte_expressions(graph: Graph) -> None:
         return _Tabulated(operand, Tensor(Table(np.arange(LEVELS, dtype=np.uint8)[None]), np.uint8, (LEVELS,)), 0)
 
     for tensor in graph.tensors():
-        if (tensor.fixed_size or _FEWEST_LOOKUPS) < _FEWEST_LOOKUPS or tensor.ndim > MOST_AXES - 2:
+        # A GPU computes faster than it looks up.
+        if tensor.on_gpu or (tensor.fixed_size or _FEWEST_LOOKUPS) < _FEWEST_LOOKUPS or tensor.ndim > MOST_AXES - 2:
             continue
-        scope.guard, scope.origin = tensor.guard, tensor.origin
+        scope.guard, scope.origin, scope.on_gpu = tensor.guard, tensor.origin, False
         found, pays = None, False
         match tensor.primitive:
             case Expression(root):

@@ -21,4 +21,4 @@ def torch_python_function(*inputs: Port, calling: Calling, batch_processing: boo
     Args:
         batch_processing: Calls it once a batch, with a list of tensors for each input and output.
     """
-    return calling.hosted(_as_tensor, batch_processing)
+    return calling.hosted(_as_tensor, batch_processing, "torch")

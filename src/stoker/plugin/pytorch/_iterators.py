@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import torch
 
+from stoker._backends.gpu.batch import DeviceBatch
 from stoker._building import blaming
 from stoker._core.batch import Batch
 from stoker.pipeline import Pipeline
@@ -16,7 +17,8 @@ _DENSE, _LIST, _COO = _FORMS = ("dense", "sparse_list", "sparse_coo")
 
 
 def _on_device(tensor: torch.Tensor, pipe: Pipeline, device: str) -> torch.Tensor:
-    if device == "gpu" and torch.cuda.is_available():
+    """For a pipeline that ran on the CPU only because Triton is missing."""
+    if device == "gpu" and not tensor.is_cuda and torch.cuda.is_available():
         return tensor.to("cuda" if pipe.device_id is None else f"cuda:{pipe.device_id}")
     return tensor
 
@@ -39,7 +41,7 @@ class _TorchIterator(_DaliBaseIterator):
         seen: set[int] = set()
         for name, form, node, batch in zip(self.output_map, self.__forms, pipe._output_nodes(), batches, strict=True):
             # An output that is returned twice gets memory of its own, since either tensor may be written to.
-            address = int(batch.addresses[0])
+            address = int((batch.device_addresses if isinstance(batch, DeviceBatch) else batch.addresses)[0])
             copy = address in seen
             seen.add(address)
             if form == _LIST:

@@ -1,10 +1,13 @@
 """From the engine's batches to PyTorch's tensors."""
 
+import math
 from typing import Any
 
 import numpy as np
 import torch
 
+from stoker._backends.gpu.batch import DeviceBatch
+from stoker._backends.gpu.tensors import TensorGPU, TensorListGPU
 from stoker._core.batch import Array, Batch
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.tensors import TensorCPU, TensorListCPU
@@ -21,36 +24,48 @@ def _tensor(array: Array, copy: bool = False) -> torch.Tensor:
 
 def dense(batch: Batch, copy: bool) -> torch.Tensor:
     """Training code writes into its tensors, which must not reach the data of whoever fed the pipeline."""
+    if isinstance(batch, DeviceBatch):
+        return (batch.copied() if copy or batch.borrowed else batch).tensor()
     return _tensor(batch.dense(), batch.array is not None and (copy or batch.borrowed))
 
 
 def listed(batch: Batch, copy: bool) -> list[torch.Tensor]:
+    if isinstance(batch, DeviceBatch):
+        return (batch.copied() if copy or batch.borrowed else batch).tensors()
     return [_tensor(sample, copy or batch.borrowed) for sample in batch.samples()]
 
 
 def sparse(batch: Batch) -> torch.Tensor:
     """As large as the largest sample on each axis, with every element of every sample stored."""
-    samples = batch.samples()
-    indices = [np.indices((1, *sample.shape)).reshape(batch.ndim + 1, sample.size) for sample in samples]
+    values = torch.cat([sample.reshape(-1) for sample in listed(batch, False)])
+    indices = [np.indices((1, *shape)).reshape(batch.ndim + 1, math.prod(shape)) for shape in batch.shapes.tolist()]
     for row, block in enumerate(indices):
         block[0] = row
     return torch.sparse_coo_tensor(
-        torch.from_numpy(np.concatenate(indices, axis=1)),
-        torch.from_numpy(np.concatenate([sample.ravel() for sample in samples])),
+        torch.from_numpy(np.concatenate(indices, axis=1)).to(values.device),
+        values,
         (batch.rows, *batch.shapes.max(axis=0).tolist()),
         check_invariants=False,
     )
 
 
-def feed_ndarray(dali_tensor: TensorCPU | TensorListCPU, arr: torch.Tensor, cuda_stream: Any = None) -> torch.Tensor:
+def feed_ndarray(
+    dali_tensor: TensorCPU | TensorListCPU | TensorGPU | TensorListGPU, arr: torch.Tensor, cuda_stream: Any = None
+) -> torch.Tensor:
     """Copies a tensor, or a batch of equal shapes, into a PyTorch tensor, and returns that.
 
     Args:
         dali_tensor: What to copy.
         arr: Where to. It must have the same shape and type.
-        cuda_stream: Not needed, because the copy is complete when the call returns.
+        cuda_stream: The stream on which data that is on a GPU is copied. By default, torch's current one.
     """
-    source = _tensor(dali_tensor.as_array() if isinstance(dali_tensor, TensorListCPU) else np.asarray(dali_tensor))
+    if isinstance(dali_tensor, TensorGPU | TensorListGPU):
+        with dali_tensor._batch.device.on_stream(cuda_stream):
+            return _copied_into(arr, dali_tensor._whole())
+    return _copied_into(arr, _tensor(np.asarray(dali_tensor)))
+
+
+def _copied_into(arr: torch.Tensor, source: torch.Tensor) -> torch.Tensor:
     if source.dtype != arr.dtype:
         raise TypeError(f"feed_ndarray: dali_tensor has type {source.dtype}, but arr has {arr.dtype}")
     if source.shape != arr.shape:

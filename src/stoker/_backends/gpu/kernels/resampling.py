@@ -1,0 +1,60 @@
+"""Resizing, with both passes in one kernel."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stoker._backends.gpu.kernels.code import F32, I32, Number, Value, both, clamp, equal, saturated, where
+from stoker._backends.gpu.kernels.emitters import Access, Cost, emits, two_axes
+from stoker._backends.gpu.kernels.kernel import Index, Kernel, with_pair
+from stoker._backends.gpu.kernels.movement import fill_at
+from stoker._backends.gpu.kernels.taps import NEAREST_KINDS, Taps, support
+from stoker._core.batch import Array
+from stoker._graph.columns import Column, is_known
+from stoker._graph.primitives import Intermediate, Resample, Tensor
+
+# One thread sums an output's taps, and must not keep the GPU for minutes.
+_MOST_TAPS = 2**28
+
+
+def _has_few_taps(kind_y: Array, radius_y: Array, kind_x: Array, radius_x: Array) -> Array:
+    return np.asarray(support(kind_y, radius_y) * support(kind_x, radius_x) <= _MOST_TAPS)
+
+
+@emits(Resample, Cost.HIGH, Access.MANY, axes=two_axes)
+def _resample(kernel: Kernel, tensor: Tensor, resample: Resample, pixel: Sequence[Index]) -> list[Value]:
+    axis, source, between = resample.axis, resample.source, resample.intermediate
+    down, across = (Taps(kernel, tensor, resample, side, pixel[0][axis + side]) for side in (0, 1))
+    supports = [value for sampling in resample.samplings for value in (sampling.filter, sampling.radius)]
+    kernel.require(tensor, "the image shrinks too much for the GPU: resize it in two steps", _has_few_taps, *supports)
+
+    def read(index: Index, taps: dict[Taps, Number]) -> Value:
+        (y, has_row), (x, has_column) = down.place(taps[down]), across.place(taps[across])
+        value = kernel.element(source, with_pair(index, axis, y, x))
+        if resample.padding is not None:
+            fill = fill_at(kernel, tensor, resample.padding.fill, source.dtype, axis, index)
+            value = where(both(has_row, has_column), value, fill)
+        return value
+
+    if all(any(is_known(sampling.filter, kind) for kind in NEAREST_KINDS) for sampling in resample.samplings):
+        return [saturated(read(index, {down: 0, across: 0}), tensor.dtype) for index in pixel]
+
+    between = kernel.scalar(I32, between) if isinstance(between, Column) else int(between)
+    starts_down, is_float = equal(between, Intermediate.BYTES_DOWN.value), equal(between, Intermediate.FLOATS.value)
+    shares, sums = {taps: taps.share() for taps in (down, across)}, [kernel.variable(0, F32) for _ in pixel]
+    for first, second, chosen in ((across, down, where(starts_down, 0, 1)), (down, across, where(starts_down, 1, 0))):
+        if not isinstance(chosen, Value) and not chosen:
+            continue
+        with kernel.loop(second.count * chosen) as outer:
+            lines = [kernel.variable(0, F32) for _ in pixel]
+            with kernel.loop(first.count) as inner:
+                weight = first.weight(inner)
+                for line, index in zip(lines, pixel, strict=True):
+                    line.value = read(index, {first: inner, second: outer}).to(F32).times_plus(weight, line.value)
+            weight = second.weight(outer) * shares[second]
+            for total, line in zip(sums, lines, strict=True):
+                level = line.value * shares[first]
+                if is_float is not True:
+                    level = where(is_float, level, clamp((level + 0.5).floor(), 0, 255))
+                total.value = level.times_plus(weight, total.value)
+    return [saturated(total.value, tensor.dtype) for total in sums]

@@ -1,0 +1,248 @@
+"""The code for real hardware, over stand-ins for CUDA's streams that follow what is ordered after what.
+
+Kernels still run on the interpreter. nvImageCodec is the real library, with its CPU decoder in place of the GPU's.
+"""
+
+import contextlib
+import itertools
+import sys
+import threading
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from nvidia import nvimgcodec
+from on_gpu import HAS_GPU, assert_close, pictures, pipeline, samples_of
+from test_gpu_pipelines import reading
+
+from stoker import fn
+from stoker._backends.gpu import choice, cuda, jit
+from stoker.tensors import TensorListGPU
+
+pytestmark = pytest.mark.skipif(HAS_GPU, reason="with a GPU, the other tests run this code")
+
+CPU_ONLY_DEVICE = -99999  # nvImageCodec's
+
+
+class Stream:
+    """`behind` has all the work that is known to end before its next starts."""
+
+    handles = itertools.count(100)
+
+    def __init__(self, index=0):
+        self.behind, self.cuda_stream = set(), next(self.handles)
+        FakeCuda.streams[self.cuda_stream] = self
+
+    def wait_event(self, event):
+        self.behind |= event.behind
+
+    wait_stream = wait_event
+
+
+class Event:
+    def __init__(self, blocking):
+        self.behind = set()
+
+    def record(self, stream):
+        self.behind = set(stream.behind)
+
+    def synchronize(self):
+        FakeCuda.awaited |= self.behind
+
+
+class FakeCuda(threading.local):
+    """It has no device-wide `synchronize`, so that a call of one fails."""
+
+    Stream, Event = Stream, Event
+    streams = awaited = default = None
+
+    def __init__(self):
+        self.current = self.default
+
+    @contextlib.contextmanager
+    def stream(self, stream):
+        before, self.current = self.current, stream
+        try:
+            yield
+        finally:
+            self.current = before
+
+    def current_stream(self, index):
+        return self.current
+
+    def default_stream(self, index):
+        return self.default
+
+    def ExternalStream(self, handle, index):
+        return self.streams[handle]
+
+    device = staticmethod(contextlib.nullcontext)
+    device_count = staticmethod(lambda: 1)
+    current_device = staticmethod(lambda: 0)
+    is_current_stream_capturing = staticmethod(lambda: False)
+
+    def empty_cache(self):
+        self.awaited.add("emptied")
+
+
+@pytest.fixture
+def hardware(monkeypatch, launches):
+    FakeCuda.streams, FakeCuda.awaited = {}, set()
+    FakeCuda.default = Stream()
+    fake = FakeCuda()
+    seen = SimpleNamespace(cuda=fake, pinned=set(), pools={}, users={}, copies=[], kernels=[])
+
+    def block(tensor):
+        return tensor.untyped_storage().data_ptr()
+
+    def pinned(size, dtype, pin_memory):
+        seen.pinned.add(block(memory := torch.empty(size, dtype=dtype)))
+        return memory
+
+    def empty(self, size, original=cuda.Cuda.empty):
+        seen.pools[block(memory := original(self, size))] = fake.current
+        seen.users[block(memory)] = set()
+        return memory
+
+    def copy(self, source, non_blocking=False, original=torch.Tensor.copy_):
+        if non_blocking:
+            seen.copies.append((fake.current, block(source) in seen.pinned, seen.pools.get(block(self))))
+            fake.current.behind.add(f"copy {len(seen.copies)}")
+        return original(self, source)
+
+    def launch(*arguments, original=jit.launch):
+        seen.kernels.append((fake.current, set(fake.current.behind)))
+        fake.current.behind.add("kernel")
+        original(*arguments)
+
+    replaced = {"cuda": fake, "empty": pinned, "device": lambda *names: torch.device("cpu")}
+    monkeypatch.setattr(cuda, "torch", SimpleNamespace(**vars(torch) | replaced))
+    monkeypatch.setattr(cuda.Cuda, "empty", empty)
+    monkeypatch.setattr(torch.Tensor, "copy_", copy)
+    monkeypatch.setattr(
+        torch.Tensor, "record_stream", lambda self, by: seen.users.setdefault(block(self), set()).add(by)
+    )
+    monkeypatch.setattr(jit, "launch", launch)
+    monkeypatch.setattr(choice, "open_device", cuda.Cuda)
+    monkeypatch.setitem(sys.modules, "nvidia.nvimgcodec", None)
+    seen.users_of = lambda output: seen.users[block(output._batch.parts[0])]
+    choice._shared_device.cache_clear()
+    yield seen
+    choice._shared_device.cache_clear()
+
+
+def windows(files, device, **options):
+    return fn.flip(fn.decoders.image_crop(files, crop=[24, 20], device=device, **options))
+
+
+def test_uploads_kernels_and_the_consumer_are_ordered_by_events_alone(hardware, photo_folder):
+    images, _ = reading(photo_folder, windows, exec_async=False).run()
+    ((kernels, before_the_kernel),) = hardware.kernels
+    uploads = hardware.copies[0][0]
+    assert len({kernels, uploads, FakeCuda.default}) == 3 and before_the_kernel == {"copy 1", "copy 2"}
+    # Each copy reads pinned memory, and writes memory from its own stream's pool, which the kernels then hold.
+    assert hardware.copies == [(uploads, True, uploads)] * 2
+    assert all(kernels in hardware.users[block] for block, pool in hardware.pools.items() if pool is uploads)
+    assert "kernel" not in uploads.behind
+
+    consumer = Stream()
+    assert images.__dlpack_device__() == (2, 0)
+    images.__dlpack__(stream=-1)
+    images.__dlpack__(stream=consumer.cuda_stream)
+    assert "kernel" in consumer.behind and consumer in hardware.users_of(images) and not FakeCuda.awaited
+    images.as_cpu()
+    assert {"kernel", "copy 3"} <= FakeCuda.awaited
+
+
+@pytest.mark.parametrize("stream", [None, 1, 2])
+def test_dlpack_names_the_default_stream_in_three_ways(hardware, stream):
+    (images,) = pipeline(fn.flip, pictures(), exec_async=False).run()
+    with hardware.cuda.stream(Stream()):
+        images[0].__dlpack__(stream=stream)
+    assert "kernel" in FakeCuda.default.behind
+
+
+def test_run_orders_a_given_stream_and_closing_gives_memory_back(hardware):
+    consumer, pipe = Stream(), pipeline(fn.flip, pictures(), exec_async=False)
+    outputs = pipe.run(SimpleNamespace(ptr=consumer.cuda_stream))
+    assert "kernel" in consumer.behind
+    del pipe
+    assert "emptied" not in FakeCuda.awaited
+    del outputs
+    assert "emptied" in FakeCuda.awaited
+
+
+def test_the_array_interface_waits_for_its_batch(hardware, monkeypatch):
+    described = property(lambda self: {"shape": tuple(self.shape), "version": 2})
+    monkeypatch.setattr(torch.Tensor, "__cuda_array_interface__", described)
+    (images,) = pipeline(fn.flip, pictures(), exec_async=False).run()
+    assert images[1].__cuda_array_interface__ == {"shape": (19, 37, 3), "version": 3, "stream": None}
+    assert "kernel" in FakeCuda.awaited and FakeCuda.default in hardware.users_of(images)
+
+
+def test_a_list_from_a_side_stream_is_read_after_it(hardware):
+    side = Stream()
+    side.behind.add("made")
+    with hardware.cuda.stream(side):
+        given = TensorListGPU([torch.tensor(image) for image in pictures()], "HWC", contiguous=False)
+    pipeline(lambda: fn.flip(fn.external_source([given], device="gpu", no_copy=True)), exec_async=False).run()
+    ((kernels, before_the_kernel),) = hardware.kernels
+    assert "made" in before_the_kernel and kernels in hardware.users_of(given)
+    # Once its batch is delivered, the data may change.
+    assert "kernel" in FakeCuda.awaited
+
+
+def test_the_stream_of_an_array_interface_is_waited_for(hardware, monkeypatch):
+    producer, image = Stream(), torch.tensor(pictures()[1])
+    producer.behind.add("made")
+    interface = {"data": (image.data_ptr(), True), "stream": producer.cuda_stream}
+    monkeypatch.setattr(cuda.torch, "as_tensor", lambda holder, device: image)
+    given = [SimpleNamespace(__cuda_array_interface__=interface)]
+    (output,) = pipeline(lambda: fn.external_source([given], device="gpu"), exec_async=False).run()
+    assert "made" in FakeCuda.awaited
+    np.testing.assert_array_equal(samples_of(output)[0], image)
+
+
+@pytest.mark.parametrize("version", [13, 14])
+def test_cupy_works_on_the_kernels_stream(hardware, monkeypatch, version):
+    entered = []
+
+    def external(handle, index=0):
+        entered.append(FakeCuda.streams[handle])
+        return contextlib.nullcontext()
+
+    newer = {"from_external": lambda stream: external(stream.__cuda_stream__()[1])} if version == 14 else {}
+    parts = SimpleNamespace(Device=contextlib.nullcontext, Stream=SimpleNamespace(**newer), ExternalStream=external)
+    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(cuda=parts, from_dlpack=np.from_dlpack))
+    pipe = pipeline(lambda x: fn.python_function(fn.flip(x), function=np.invert), pictures(), exec_async=False)
+    np.testing.assert_array_equal(samples_of(pipe.run()[0])[1], ~pictures()[1][:, ::-1])
+    assert entered == [hardware.kernels[0][0]] * 3
+
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    with pytest.raises(ImportError, match="install CuPy"):
+        pipe.run()
+
+
+@pytest.mark.parametrize(("share", "offered"), [(0.5, 6), (0.0, 0)])
+def test_a_share_goes_to_nvimagecodec_and_what_it_refuses_to_the_host(
+    hardware, monkeypatch, photo_folder, share, offered
+):
+    library, counts = nvimgcodec, []
+    monkeypatch.setitem(sys.modules, "nvidia.nvimgcodec", library)
+    real = library.Decoder(CPU_ONLY_DEVICE, 1, [library.Backend(library.BackendKind.CPU_ONLY)], ":fancy_upsampling=1")
+
+    def decode(streams, params, cuda_stream):
+        counts.append(len(streams))
+        images = [np.array(image) for image in real.decode(streams, params=params)]
+        lent = [SimpleNamespace(shape=a.shape, to_dlpack=lambda stream, a=a: a.__dlpack__()) for a in images]
+        return [lent[0], None, *lent[2:]]
+
+    monkeypatch.setattr(library, "Decoder", lambda *arguments: SimpleNamespace(decode=decode))
+
+    def graph(files, device):
+        return windows(files, device, hw_decoder_load=share)
+
+    got, expected = (reading(photo_folder, graph, d, batch_size=12, exec_async=False).run()[0] for d in ("gpu", "cpu"))
+    assert_close(got, expected, exact=True)
+    assert sum(counts) == offered
