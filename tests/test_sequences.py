@@ -42,6 +42,7 @@ OPERATORS = {
     "brightness_contrast": lambda x: fn.brightness_contrast(x, brightness=0.7, contrast=1.4),
     "gray": lambda x: fn.color_space_conversion(x, image_type=types.RGB, output_type=types.GRAY),
     "clahe": lambda x: fn.clahe(x, tiles_x=2, tiles_y=2, clip_limit=2.0),
+    "clahe by channel": lambda x: fn.clahe(x, tiles_x=3, tiles_y=2, clip_limit=2.0, luma_only=False),
     "tables": lambda x: fn.apply_table(fn.solarize(fn.posterize(x, bits=5), threshold=99), np.uint8(range(256))[::-1]),
     "rotate": lambda x: fn.rotate(x, angle=20.0),
     "warp_affine": lambda x: fn.warp_affine(x, matrix=[1, 0.2, 0, 0.1, 1, 1]),

@@ -92,7 +92,7 @@ def test_a_clip_has_one_draw(tmp_path):
     write_video(
         tmp_path / "a" / "still.avi", np.repeat(np.uint8(np.indices((3, 24, 32)).sum(0).T[None] * 4), 3, 0), "ffv1"
     )
-    steps = [v2.RandomResizedCrop(8), v2.RandomHorizontalFlip(), v2.ColorJitter(0.4, 0.4, 0.4, 0.1)]
+    steps = [v2.RandomResizedCrop(8), v2.RandomHorizontalFlip(), v2.ColorJitter(0.4, 0.4, 0.4, 0.1), v2.CLAHE()]
     clips = [
         clip for clip, _ in by_the_engine(VideoFolder(tmp_path, v2.Compose(steps), sequence_length=3), sampler=[0] * 3)
     ]

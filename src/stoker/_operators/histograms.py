@@ -9,7 +9,7 @@ from stoker._graph.columns import Planned, equal, is_known, require, where
 from stoker._graph.primitives import Border, Concatenate, Copy, Lookup, Reshape, Select, Tensor, make
 from stoker._graph.scope import current_scope
 from stoker._graph.statistics import LEVELS, BlendedLookup, EqualizingTable, Histogram
-from stoker._graph.tensors import cropped
+from stoker._graph.tensors import cropped, transposed, volume
 from stoker._operators.arguments import FINITE, within
 from stoker._operators.declaration import operator
 from stoker._operators.shaping import reshaped
@@ -42,6 +42,12 @@ def equalize(input: Tensor, /) -> Tensor:
 
 
 def _equalized_tiles(image: Tensor, rows: int, columns: int, clip_limit: float) -> Tensor:
+    if image.ndim == 4:
+        # Channels are treated by themselves, so the frames can stand side by side as more of them.
+        mixed = transposed(image, (1, 2, 0, 3))
+        flat = reshaped(mixed, (*mixed.shape[:2], image.shape[0] * image.shape[3]), "HWC")
+        mixed = reshaped(_equalized_tiles(flat, rows, columns, clip_limit), mixed.shape, "HWFC")
+        return transposed(mixed, (2, 0, 1, 3))
     height, width, channels = image.shape
     # As in OpenCV: if either extent does not divide, both grow, even one that does.
     grows = where(equal(height % rows + width % columns, 0), 0, 1)
@@ -55,15 +61,17 @@ def _equalized_tiles(image: Tensor, rows: int, columns: int, clip_limit: float) 
 
 
 def _equalized_lightness(image: Tensor, rows: int, columns: int, clip_limit: float) -> Tensor:
-    height, width, _ = image.shape
-    planes = make(Lab(image), np.uint8, (3, height, width))
-    lightness = reshaped(cropped(planes, {0: (0, 1)}), (height, width, 1), "HWC")
+    height, width = volume(image.shape[:-2]), image.shape[-2]  # frames lie below each other
+    tall = reshaped(image, (height, width, 3), "HWC") if image.ndim == 4 else image
+    planes = make(Lab(tall), np.uint8, (3, height, width))
+    lightness = reshaped(cropped(planes, {0: (0, 1)}), (*image.shape[:-1], 1), image.layout)
     lightness = reshaped(_equalized_tiles(lightness, rows, columns, clip_limit), (1, height, width), "")
     planes = make(Concatenate((lightness, cropped(planes, {0: (1, 2)})), 0), np.uint8, planes.shape)
-    return make(Lab(planes, inverse=True), np.uint8, image.shape, "HWC")
+    tall = make(Lab(planes, inverse=True), np.uint8, tall.shape, "HWC")
+    return reshaped(tall, image.shape, "FHWC") if image.ndim == 4 else tall
 
 
-@operator("clahe", channels_last=True, framewise_from=0)
+@operator("clahe", channels_last=True)
 def clahe(
     input: Tensor,
     /,
@@ -74,7 +82,7 @@ def clahe(
     bins: int = 256,
     luma_only: bool = True,
 ) -> Tensor:
-    """Equalizes each tile of a uint8 HWC image with a limit on the contrast, and blends between neighbouring tiles.
+    """Equalizes each tile of a uint8 image or frame with a limit on the contrast, and blends between the tiles.
 
     Args:
         tiles_x: The number of tiles across the image, at most 256.
@@ -85,10 +93,10 @@ def clahe(
         luma_only: Whether to change only the lightness (L* of CIE L*a*b*) of RGB images. The input must then have one
             channel or three. Otherwise each channel is treated by itself.
     """
-    _layout(input, ("HWC",))
+    layout = _layout(input, ("HWC", "FHWC"))
     if bins != LEVELS:
         raise ValueError(f"bins must be {LEVELS}, one for each level, but bins={bins}")
-    height, width, channels = input.shape
+    height, width, channels = input.shape[-3:]
     require(height * width > 0, "the image is empty: {} x {}", height, width)
     options = tiles_y, tiles_x, float(np.float32(clip_limit))
     if not luma_only or is_known(channels, 1):
@@ -104,4 +112,4 @@ def clahe(
     scope.guard = around & np.logical_not(is_rgb)
     grey = _equalized_tiles(input, *options)
     scope.guard = around
-    return make(Select(is_rgb, colored, grey), np.uint8, input.shape, "HWC")
+    return make(Select(is_rgb, colored, grey), np.uint8, input.shape, layout)

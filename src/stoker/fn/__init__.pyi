@@ -932,7 +932,7 @@ def clahe(
     luma_only: bool = True, device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
 ) -> Any:
-    """Equalizes each tile of a uint8 HWC image with a limit on the contrast, and blends between neighbouring tiles.
+    """Equalizes each tile of a uint8 image or frame with a limit on the contrast, and blends between the tiles.
 
     Args:
         tiles_x: The number of tiles across the image, at most 256.

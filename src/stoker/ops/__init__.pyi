@@ -1313,7 +1313,7 @@ class Equalize(OperatorObject):
     ) -> Any: ...
 
 class Clahe(OperatorObject):
-    """Equalizes each tile of a uint8 HWC image with a limit on the contrast, and blends between neighbouring tiles.
+    """Equalizes each tile of a uint8 image or frame with a limit on the contrast, and blends between the tiles.
 
     Args:
         tiles_x: The number of tiles across the image, at most 256.

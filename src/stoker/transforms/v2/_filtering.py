@@ -57,8 +57,6 @@ class Sharpen(Operating):
 class CLAHE(Operating):
     """Equalizes the lightness in each tile of a grey or RGB image of bytes, with a limit on the contrast.
 
-    It takes no videos, and a batch only alone or with `per_sample=True`.
-
     Args:
         clip_limit: The most that a level counts, as a multiple of the mean count. 0 sets no limit.
         tiles: How many there are down and across.
