@@ -33,6 +33,8 @@ void check_window(const Info& info, const Request& request) {
 int crop_columns(Info& info, const Request& request) {
   // libjpeg makes up for missing refinement from neighbouring blocks, and does it differently at a crop's edge.
   if (lacks_refinement(info)) return 0;
+  // libjpeg-turbo 2.1 miscounts a crop's chroma columns where chroma is both scaled and interpolated, as at 4 x 2.
+  if (request.reduction > 1 && std::max(info.max_h_samp_factor, info.max_v_samp_factor) > 2) return 0;
   // Chroma is interpolated, so a crop's outermost columns are wrong, and a very narrow crop is not interpolated at all.
   constexpr int kNarrowest = 16;
   const int margin = info.max_h_samp_factor > 1 ? 1 : 0;

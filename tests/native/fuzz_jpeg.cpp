@@ -31,7 +31,9 @@ bool one_in(int count) { return between(1, count) == 1; }
 
 void choose_sampling(jpeg_compress_struct& info) {
   for (int blocks = INT32_MAX; blocks > C_MAX_BLOCKS_IN_MCU;) {
-    const int across = between(1, one_in(4) ? 4 : 2), down = between(1, one_in(4) ? 4 : 2);
+    const bool rare = one_in(3), upright = one_in(2);  // 4 x 2 and 2 x 4, which libjpeg-turbo has got wrong
+    const int across = rare ? 4 - 2 * upright : between(1, one_in(4) ? 4 : 2);
+    const int down = rare ? 2 + 2 * upright : between(1, one_in(4) ? 4 : 2);
     const auto divisor = [](int factor) { return one_in(8) ? factor : factor == 4 && one_in(2) ? 2 : 1; };
     const int finest = one_in(8) ? between(0, info.num_components - 1) : 0;
     blocks = 0;
@@ -111,7 +113,7 @@ Bytes damaged(Bytes bytes, size_t from) {
 }
 
 Request random_request(const Header& header) {
-  const int reduction = one_in(4) ? 1 << between(1, 3) : 1;
+  const int reduction = one_in(3) ? 1 << between(1, 3) : 1;
   const auto span = [&](int side) {
     side = (side + reduction - 1) / reduction;
     const int length = one_in(5) ? side : between(1, one_in(4) ? std::min(side, 3) : side);
@@ -199,7 +201,7 @@ int main() {
     const size_t adobe = find_marker(file, kAdobe), tables = find_marker(file, kQuantizationTables);
     const bool has_inks = adobe < tables && file[adobe + 15] != 1;
     SeekIndex index(kBudget, "");
-    for (int turn = 0; turn < 4; ++turn) {
+    for (int turn = 0; turn < 10; ++turn) {
       const Request request = random_request(header);
       const Outcome expected = has_inks ? outcome(file, request, nullptr) : window_of_whole_decode(file, request);
       check(expected.error.empty() && outcome(file, request, &index) == expected, "a sound file differs");
