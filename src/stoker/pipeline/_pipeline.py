@@ -28,10 +28,12 @@ from stoker._runtime.schedule import Ticket, stream
 from stoker._runtime.tracebacks import releasing_frames
 from stoker.data_node import DataNode
 from stoker.pipeline import _options as options
+from stoker.pipeline import _resuming as resuming
 from stoker.pipeline._checkpoint import NO_PLACE, Checkpoint
 from stoker.pipeline._devices import check_devices
 from stoker.pipeline._fingerprint import fingerprint
 from stoker.pipeline._outputs import RepeatedDefinition, output_nodes
+from stoker.pipeline._readers import meta_of, shardings_by_name
 
 
 class Pipeline:
@@ -295,14 +297,8 @@ class Pipeline:
         return [kind and len(kind.shape) for kind in types]
 
     def _shardings(self) -> dict[str, Sharding]:
-        shardings: dict[str, Sharding] = {}
         self._output_nodes()
-        for node, reader in self._built().executor.readers.items():
-            name = node.name or f"__{node.operator.name}_{len(shardings)}"
-            if name in shardings:
-                raise ValueError(node.describe(f"another reader is also called {name!r}"))
-            shardings[name] = reader.sharding
-        return shardings
+        return shardings_by_name(self._built().executor)
 
     def _sharding(self, name: str) -> Sharding:
         shardings = self._shardings()
@@ -314,16 +310,7 @@ class Pipeline:
         """The size and sharding of the reader with that name, or of all readers by name."""
         if name is None:
             return {name: self.reader_meta(name) for name in self._shardings()}
-        sharding = self._sharding(name)
-        padded = sharding.largest_shard * sharding.num_shards if sharding.pad_last_batch else sharding.size
-        return {
-            "epoch_size": sharding.size,
-            "epoch_size_padded": padded,
-            "number_of_shards": sharding.num_shards,
-            "shard_id": sharding.shard_id,
-            "pad_last_batch": sharding.pad_last_batch,
-            "stick_to_shard": sharding.stick_to_shard,
-        }
+        return meta_of(self._sharding(name))
 
     def epoch_size(self, name: str | None = None) -> Any:
         """The samples in all shards of a reader, padding included, or of all readers by name."""
@@ -338,45 +325,24 @@ class Pipeline:
     def __start_of(self, executor: Executor) -> Checkpoint:
         if reason := executor.why_not_resumable():
             raise NotImplementedError(f"Pipeline: it cannot be resumed. {reason}")
-        self.__start = self.__start or Checkpoint.at_start(
-            0, self.max_batch_size, fingerprint(executor, self.__draft.keys)
-        )
+        if self.__start is None:
+            self.__start = Checkpoint.at_start(0, self.max_batch_size, fingerprint(executor, self.__draft.keys))
         return replace(self.__start, seed=self.__seed)
 
     def _place(self, *, in_stream: bool = True) -> Checkpoint:
-        prefetcher = self._built()
-        start, ended = self.__start_of(prefetcher.executor), prefetcher.at_end()
-        epoch, iteration, samples = prefetcher.source_place()
-        if ended:
-            iteration = samples = 0
-        place = replace(start, source_epoch=epoch, source_iteration=iteration, source_samples=samples)
-        return replace(place, source_ended=ended, offset=prefetcher.upcoming().offset if in_stream else 0)
+        return resuming.place_of(self._built(), self.__start_of(self._built().executor), in_stream)
 
     def _resumable(self) -> bool:
-        """Warns if it is not."""
-        if reason := self._built().executor.why_not_resumable():
-            warn_user(f"The state does not hold this pipeline's place in its data, so it will not resume. {reason}")
-        return not reason
+        return resuming.resumable_or_warned(self._built().executor)
 
     def _fitted(self, state: Any) -> Checkpoint:
-        saved, own = Checkpoint.parsed(state), self.__start_of(self._built().executor)
-        if saved.is_of_other_rank(own):
-            saved = saved.moved_to(own)
-            if not self.__seeded:
-                warn_user(
-                    "The state is another rank's, and this pipeline has no seed, so the rest of the epoch comes in a "
-                    "new order. Give each rank's pipeline a seed, or save a state on each rank"
-                )
-        saved.check_fits(own)
-        return saved
+        return resuming.fitted(Checkpoint.parsed(state), self.__start_of(self._built().executor), self.__seeded)
 
     def _restore(self, saved: Checkpoint) -> None:
         self._restored, self._iterated = saved, False
         if saved.seed != self.__seed:
             self.__seed, self.__prefetcher = saved.seed, None  # it is compiled in
-        prefetcher = self._built()
-        prefetcher.restart(stream(self.max_batch_size, saved.offset))
-        prefetcher.move_sources(saved.source_place, saved.source_ended)
+        resuming.go_to(self._built(), saved)
 
     def _copy(
         self,

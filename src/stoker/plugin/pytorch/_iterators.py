@@ -10,10 +10,12 @@ from stoker._building import blaming
 from stoker._core.batch import Batch
 from stoker.pipeline import Pipeline
 from stoker.plugin import _options as options
+from stoker.plugin._arrays import require_one_shape
 from stoker.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
 from stoker.plugin.pytorch import _tensors as tensors
 
 _DENSE, _LIST, _COO = _FORMS = ("dense", "sparse_list", "sparse_coo")
+_RAGGED_ADVICE = ", or use DALIRaggedIterator with SPARSE_LIST_TAG"
 
 
 def _on_device(tensor: torch.Tensor, pipe: Pipeline, device: str) -> torch.Tensor:
@@ -49,17 +51,9 @@ class _TorchIterator(_DaliBaseIterator):
             elif form == _COO:
                 entry[name] = _on_device(tensors.sparse(batch), pipe, node.device)
             else:
-                self.__require_one_shape(name, batch)
+                require_one_shape(batch, f"{type(self).__name__}: output {name!r}", _RAGGED_ADVICE)
                 entry[name] = _on_device(tensors.dense(batch, copy), pipe, node.device)
         return entry
-
-    def __require_one_shape(self, name: str, batch: Batch) -> None:
-        if batch.uniform_shape() is None:
-            first, other, *_ = dict.fromkeys(map(tuple, batch.shapes.tolist()))
-            raise RuntimeError(
-                f"{type(self).__name__}: output {name!r} cannot be one tensor, because its samples differ in shape: "
-                f"{first} and {other}. Resize or crop them, or use DALIRaggedIterator with SPARSE_LIST_TAG"
-            )
 
 
 class DALIGenericIterator(_TorchIterator):

@@ -56,7 +56,7 @@ class _RemoteExecutor(Executor):
 
     def make_batch(self, assignment: Assignment) -> Result | None:
         delivery = self._team.make(assignment)
-        return delivery and delivery.opened()
+        return None if delivery is None else self.moved(delivery.opened(), self.output_devices)
 
 
 def distribute(

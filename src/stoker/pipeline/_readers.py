@@ -1,0 +1,28 @@
+"""What a pipeline tells about its readers."""
+
+from typing import Any
+
+from stoker._io.sampling import Sharding
+from stoker._runtime.executor import Executor
+
+
+def shardings_by_name(executor: Executor) -> dict[str, Sharding]:
+    shardings: dict[str, Sharding] = {}
+    for node, reader in executor.readers.items():
+        name = node.name or f"__{node.operator.name}_{len(shardings)}"
+        if name in shardings:
+            raise ValueError(node.describe(f"another reader is also called {name!r}"))
+        shardings[name] = reader.sharding
+    return shardings
+
+
+def meta_of(sharding: Sharding) -> dict[str, Any]:
+    padded = sharding.largest_shard * sharding.num_shards if sharding.pad_last_batch else sharding.size
+    return {
+        "epoch_size": sharding.size,
+        "epoch_size_padded": padded,
+        "number_of_shards": sharding.num_shards,
+        "shard_id": sharding.shard_id,
+        "pad_last_batch": sharding.pad_last_batch,
+        "stick_to_shard": sharding.stick_to_shard,
+    }
