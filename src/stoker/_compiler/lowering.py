@@ -35,13 +35,14 @@ def compile_stage(
     data: Container[Node],
     optimize: bool,
     has_kernel: HasKernel | None = None,
+    gpu_index: int = 0,
 ) -> Program:
     """`types` are those of the stage's inputs, and `data` has the nodes whose results depend on what was read.
 
     An input that no sample reached has no type. What depends on it is left out, up to the merge of its branch. Without
     `has_kernel` there is no GPU.
     """
-    with Scope(share_tensors=optimize).entered() as scope:
+    with Scope(share_tensors=optimize, gpu_index=gpu_index).entered() as scope:
         inputs = [Column(None, from_data=port.node in data) for port in stage.inputs]
         tensors = {
             port: loaded(batch, kind) for port, batch, kind in zip(stage.inputs, inputs, types, strict=True) if kind

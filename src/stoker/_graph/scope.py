@@ -21,6 +21,7 @@ class Scope:
         guard: The planned value that says which rows take the current branch.
         streams: Gives operators their random numbers where there is no `random_key`.
         on_gpu: Whether what is made asks for the GPU.
+        gpu_index: That GPU's number.
         checks: Columns that must be computed though nothing reads them.
     """
 
@@ -28,6 +29,7 @@ class Scope:
     origin: Node | None = None
     guard: Any = True
     on_gpu: bool = False
+    gpu_index: int = 0
     random_key: RandomKey | None = None
     streams: Callable[[], Any] | None = None
     checks: list[Any] = dataclasses.field(default_factory=list)

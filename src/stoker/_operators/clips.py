@@ -193,23 +193,18 @@ def _decode(
 ) -> _Clips:
     clips = _Clips(np.zeros(frame.rows, np.int64), np.zeros((frame.rows, 4), np.int64), [])
     windows = np.stack([np.broadcast_to(column, frame.rows) for column in window], axis=1).tolist()
-    device = _nvdec_device(origin)
 
     def decode_one(row: int) -> None:
         first, top, left, count, height, width = windows[row]
         if count and height and width:
             wanted = numbers[row % len(numbers), first : first + count]
             spans = (top, height), (left, width)
-            clip = opened.videos[row].clip(wanted, spans, device=device, poll=frame.poll, **options)
+            clip = opened.videos[row].clip(wanted, spans, poll=frame.poll, **options)
             clips.owners.append(clip)
             clips.address[row], clips.strides[row] = _native.address_of(clip), clip.strides
 
     _for_each_row(frame, guard, origin, decode_one)
     return clips
-
-
-def _nvdec_device(node: Node) -> int | None:
-    return None if node.device == "cpu" or os.environ.get("STOKER_NVDEC") == "0" else 0
 
 
 def decoded_clip(
@@ -227,8 +222,10 @@ def decoded_clip(
     """
     if len(fill) not in (1, 3):
         raise ValueError(f"fill_value must have one number, or one for each of the 3 channels, not {list(fill)}")
-    guard, origin = current_scope().guard, current_scope().origin
-    options = {"origin": origin, "fill": tuple(fill), "colors": video_files().Colors(ycbcr, interpolate_chroma)}
+    scope = current_scope()
+    guard, colors = scope.guard, video_files().Colors(ycbcr, interpolate_chroma)
+    device = scope.gpu_index if scope.on_gpu and os.environ.get("STOKER_NVDEC") != "0" else None
+    options = {"origin": scope.origin, "fill": tuple(fill), "colors": colors, "device": device}
 
     def decoder(start: Sequence[Planned], size: Sequence[Planned]) -> Planned:
         return calculate(_decode, FRAME, videos, guard, numbers, *start, *size, **options)

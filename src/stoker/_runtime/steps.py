@@ -206,8 +206,8 @@ class StageStep(Step):
     def _compiled(self, types: tuple[TensorType | None, ...]) -> Runnable:
         with self._lock:
             if (runnable := self._programs.pop(types, None)) is None:
-                kernels = None if self._device is None else has_kernel
-                program = compile_stage(self._stage, types, self._keys, self._data, self._optimize, kernels)
+                gpu = (None, 0) if self._device is None else (has_kernel, self._device.index)
+                program = compile_stage(self._stage, types, self._keys, self._data, self._optimize, *gpu)
                 runnable = Runnable(program, self._device)
             self._programs[types] = runnable  # the most recently used comes last
             if len(self._programs) > _MOST_PROGRAMS:
