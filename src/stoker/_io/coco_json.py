@@ -5,7 +5,7 @@ import json
 import reprlib
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,7 +43,7 @@ class Selection:
     ratio: bool
 
 
-def _integer(entry: _Entry, key: str, low: int = -(2**63), high: int = 2**63) -> int:
+def integer_of(entry: _Entry, key: str, low: int = -(2**63), high: int = 2**63) -> int:
     value: Any = entry.get(key)
     if type(value) not in (int, float) or not low <= value < high or value != int(value):
         found = f"is {reprlib.repr(value)}" if key in entry else "is missing"
@@ -59,6 +59,20 @@ def _floats(values: Any) -> "array[float] | None":
         if isinstance(floats, array) and abs(sum(floats)) < float("inf"):
             return floats
     return None
+
+
+def box_of(entry: _Entry) -> "array[float]":
+    box = _floats(entry.get("bbox"))
+    if box is None or len(box) != 4:
+        raise ValueError(f'"bbox" must be four finite numbers, but is {reprlib.repr(entry.get("bbox"))}')
+    return box
+
+
+def outlines_of(segmentation: Any) -> Iterator["array[float]"]:
+    for outline in map(_floats, segmentation if isinstance(segmentation, list) else [None]):
+        if outline is None or len(outline) % 2:
+            raise ValueError('"segmentation" must be run lengths, or a list of lists of finite x, y pairs')
+        yield outline
 
 
 def read_json(argument: str, path: str, convert: Callable[[_Entry], _Entry]) -> Any:
@@ -101,7 +115,7 @@ def _grouped(document: _Entry, section: str, key: str) -> dict[int, list[int]]:
         try:
             if not isinstance(entry, dict):
                 raise ValueError(f"it must be an object, but is {reprlib.repr(entry)}")
-            groups[_integer(entry, key)].append(position)
+            groups[integer_of(entry, key)].append(position)
         except ValueError as error:
             raise ValueError(f"{section}[{position}]: {error}") from None
     return groups
@@ -151,14 +165,12 @@ class _Builder:
             raise ValueError(f'"iscrowd" must be 0 or 1, but is {reprlib.repr(crowd)}')
         if crowd and not self._selection.include_iscrowd:
             return
-        box = _floats(entry.get("bbox"))
-        if box is None or len(box) != 4:
-            raise ValueError(f'"bbox" must be four finite numbers, but is {reprlib.repr(entry.get("bbox"))}')
+        box = box_of(entry)
         if min(box[2], box[3]) < self._least_size:
             return
         if self._selection.avoid_class_remapping:
-            label = _integer(entry, "category_id", -(2**31), 2**31)
-        elif not (label := self._labels.get(_integer(entry, "category_id"), 0)):
+            label = integer_of(entry, "category_id", -(2**31), 2**31)
+        elif not (label := self._labels.get(integer_of(entry, "category_id"), 0)):
             raise ValueError(f'its "category_id", {entry["category_id"]}, is not among the "categories"')
         if segmentation := entry.get("segmentation"):
             self._add_mask(segmentation, height, width)
@@ -168,9 +180,7 @@ class _Builder:
     def _add_mask(self, segmentation: Any, height: int, width: int) -> None:
         number, values = self.pending("labels"), self._values
         if not isinstance(segmentation, dict):
-            for outline in segmentation if isinstance(segmentation, list) else [None]:
-                if outline != [] and (not isinstance(outline, array) or len(outline) % 2):
-                    raise ValueError('"segmentation" must be run lengths, or a list of lists of finite x, y pairs')
+            for outline in outlines_of(segmentation):
                 start = self.pending("vertices") // 2
                 values["polygons"].extend((number, start, start + len(outline) // 2))
                 values["vertices"].extend(outline)
@@ -208,12 +218,12 @@ def _index(path: str, root: str, selection: Selection, masks: Masks, with_ids: b
     for image in images:
         size, place, problem = (1, 1), f"the image {image['file_name']!r}", None
         try:
-            number = _integer(image, "id", -(2**31), 2**31) if with_ids else 0
+            number = integer_of(image, "id", -(2**31), 2**31) if with_ids else 0
         except ValueError as error:
             raise ValueError(f"{place}: for image_ids=True, {error}") from None
         try:
             if selection.ratio or masks == "pixels":
-                size = _integer(image, "height", 1, 2**31), _integer(image, "width", 1, 2**31)
+                size = integer_of(image, "height", 1, 2**31), integer_of(image, "width", 1, 2**31)
             for position in objects.get(image["id"], ()):
                 place = f"annotations[{position}]"
                 builder.add_object(document["annotations"][position], *size)

@@ -117,10 +117,13 @@ class State:
         try:
             state = cls(**{field.name: stored[field.name] for field in dataclasses.fields(cls)})
             different = [name for name, digest in identity_of(loader).items() if state.identity[name] != digest]
-            for states in () if different else (state.generators, state.epoch_generators or state.generators):
+            begun = state.generators if state.epoch_generators is None else state.epoch_generators
+            for states in () if different else (state.generators, begun):
                 set_states([torch.Generator(own.device) for own in generators_of(loader)], states)
-            if not isinstance(state.batches, int) or state.batches < 0:
+            if not isinstance(state.batches, int) or not 0 <= state.batches < 2**62:
                 raise ValueError("batches")
+            if not isinstance(state.sampler_epoch, int | None):
+                raise ValueError("sampler_epoch")
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise ValueError(f"DataLoader: the state is damaged: {error!r}") from None
         if different:

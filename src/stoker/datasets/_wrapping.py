@@ -8,8 +8,10 @@ import numpy as np
 import torch
 
 from stoker import tv_tensors
-from stoker._core.errors import BadSampleError, UnreadableImageError
+from stoker._core.errors import BadSampleError, UnfitSampleError, UnreadableImageError
 from stoker._io import pillow_codec
+from stoker._io.coco_json import box_of, integer_of, outlines_of
+from stoker._io.coco_runs import read_runs
 from stoker.datasets._coco import CocoCaptions, CocoDetection, with_target
 from stoker.datasets._vision import VisionDataset, overridden
 from stoker.datasets.folder import DatasetFolder
@@ -18,6 +20,7 @@ from stoker.transforms.v2._queries import query_size
 
 _DEFAULT_KEYS = ("image_id", "boxes", "labels")
 _KEYS = (*_DEFAULT_KEYS, "masks", "segmentation", "area", "iscrowd", "bbox", "category_id")
+_FARTHEST_VERTEX = 2**20
 
 
 def _size_of(image: Any) -> tuple[int, int]:
@@ -31,17 +34,22 @@ def _size_of(image: Any) -> tuple[int, int]:
 
 
 def _mask(segmentation: Any, size: tuple[int, int]) -> Any:
+    """pycocotools trusts what it is given: it takes four numbers for a box, and traces a far vertex step by step."""
     from pycocotools import mask
 
-    if isinstance(segmentation, list):
-        return mask.decode(mask.merge(mask.frPyObjects(segmentation, *size))) if segmentation else np.zeros(size, "u1")
-    return mask.decode(
-        mask.frPyObjects(segmentation, *size) if isinstance(segmentation["counts"], list) else segmentation
-    )
+    if isinstance(segmentation, dict):
+        runs = read_runs(segmentation, *size)
+        return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(size, order="F")
+    if any(max(map(abs, outline), default=0) > _FARTHEST_VERTEX for outline in outlines_of(segmentation)):
+        raise ValueError("its segmentation has a vertex that is far outside the image")
+    outlines = [outline for outline in segmentation if len(outline) >= 6]  # the others enclose nothing
+    return mask.decode(mask.merge(mask.frPyObjects(outlines, *size))) if outlines else np.zeros(size, "u1")
 
 
 def _field(key: str, annotations: list[dict[str, Any]], size: tuple[int, int]) -> Any:
     if key == "boxes":
+        for item in annotations:
+            box_of(item)
         boxes = torch.tensor([item["bbox"] for item in annotations]).reshape(-1, 4)
         corners = torch.cat([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]], dim=1)
         return tv_tensors.BoundingBoxes(corners, format="XYXY", canvas_size=size)
@@ -50,7 +58,7 @@ def _field(key: str, annotations: list[dict[str, Any]], size: tuple[int, int]) -
             np.array([_mask(item["segmentation"], size) for item in annotations], "u1").reshape(-1, *size)
         )
     if key == "labels":
-        return torch.tensor([item["category_id"] for item in annotations], dtype=torch.int64)
+        return torch.tensor([integer_of(item, "category_id") for item in annotations], dtype=torch.int64)
     return [item[key] for item in annotations]
 
 
@@ -69,7 +77,13 @@ class _TypedCoco(CocoDetection):
         replaced = overridden(plain, CocoDetection, "__getitem__")
         image, annotations = plain[index] if replaced else (plain._image(index), plain._target(index))
         size = _size_of(image)
-        target = {key: self.ids[index] if key == "image_id" else _field(key, annotations, size) for key in self._keys}
+        try:
+            target = {
+                key: self.ids[index] if key == "image_id" else _field(key, annotations, size) for key in self._keys
+            }
+        except (ValueError, KeyError) as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise UnfitSampleError(plain._path(index), f"one of its annotations is unusable: {cause}") from None
         return with_target(self.transforms, image, target)
 
 

@@ -71,7 +71,7 @@ class Checkpoint:
         try:
             fields = dict(content) if isinstance(content, Mapping) else json.loads(content)
             kind, version = fields.pop("format"), fields.pop("version")
-        except (TypeError, ValueError, KeyError, AttributeError):
+        except (TypeError, ValueError, KeyError, AttributeError, RecursionError):
             kind = version = None
         if kind != _FORMAT:
             raise ValueError(
