@@ -1,9 +1,13 @@
+import os
 from pathlib import Path
 
 import images
 import pytest
 
 from stoker import _native
+
+# JAX reads it once, in whichever test comes first.
+os.environ["JAX_NUM_CPU_DEVICES"] = "4"
 
 
 @pytest.fixture(scope="session")

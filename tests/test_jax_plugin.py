@@ -15,10 +15,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def jax():
-    jax = require("jax")
-    if jax.config.jax_num_cpu_devices != 4:
-        jax.config.update("jax_num_cpu_devices", 4)
-    return jax
+    return require("jax")
 
 
 @pytest.fixture
