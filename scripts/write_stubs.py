@@ -128,7 +128,7 @@ def _arguments(export: Export, kind: object) -> list[str]:
 
 
 def _result(operator: Operator) -> str:
-    varies = callable(operator.outputs) or operator.output_per_input or operator.sequel
+    varies = callable(operator.outputs) or operator.output_per_input or operator.sequel is not Operator.sequel
     return "Any" if varies else {0: "None", 1: "DataNode"}.get(operator.outputs, "list[DataNode]")
 
 

@@ -1,11 +1,11 @@
 """Writes record files byte by byte, so that tests can make odd ones, and reads them through pipelines."""
 
+import importlib.metadata
 import io
 import struct
 import subprocess
 import sys
 import tarfile
-from pathlib import Path
 
 import numpy as np
 
@@ -79,8 +79,14 @@ def tar(members, kind=tarfile.USTAR_FORMAT):
     return content.getvalue()
 
 
+def dali_tool(name):
+    """It lies in the environment that DALI was installed in, which the tests' own may only borrow from."""
+    package = importlib.metadata.distribution("nvidia-dali-cuda130")
+    return next(str(file.locate().resolve()) for file in package.files if file.name == name)
+
+
 def run_dali_tool(name, *paths):
-    subprocess.run([sys.executable, Path(sys.executable).with_name(name), *paths], check=True, capture_output=True)
+    subprocess.run([sys.executable, dali_tool(name), *paths], check=True, capture_output=True)
 
 
 def pipeline(reader, batch_size=1, lib=stoker, options=None, **arguments):

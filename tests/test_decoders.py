@@ -72,8 +72,8 @@ def test_colour_spaces_and_types_match_dali(output_type, dtype):
     files = [*common_files(), encode(picture(), "PNG"), encode(picture(channels=1), "PNG"), encode(picture(), "BMP")]
     if output_type == "ANY_DATA":  # DALI garbles grey files then, or crashes
         files = [content for content in files if Image.open(io.BytesIO(content)).mode == "RGB"]
-    if output_type == "GRAY" and dtype != "UINT8":  # DALI truncates a colour PNG's grey to 8 bits, where we round
-        del files[-3]
+    if output_type == "GRAY" and dtype != "UINT8":  # DALI widens the 8-bit grey of these, which the UINT8 case checks
+        del files[-3], files[-1]
     exact = dtype == "UINT8" and output_type in ("RGB", "BGR", "ANY_DATA")
     assert_matches_dali(graph, [as_array(content) for content in files], exact=exact)
 
@@ -87,7 +87,7 @@ def test_any_data_keeps_each_files_channels():
 
 
 def test_fast_idct_matches_dali():
-    files = [as_array(content) for content in common_files()]
+    files = [as_array(content) for content in common_files()[:-7]]  # DALI ignores it for files that it has to turn
     (fast,) = assert_matches_dali(lambda lib, x: lib.fn.decoders.image(x, use_fast_idct=True), files, exact=True)
     assert any((a != b).any() for a, b in zip(fast.samples, run(decode, files)[0].samples, strict=True))
 

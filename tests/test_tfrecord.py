@@ -5,13 +5,13 @@ import sys
 import numpy as np
 import pytest
 from parity import real_dali, require
-from records import described, example, field, int64s, pipeline, read_all, strings, tfrecord, varint
+from records import dali_tool, described, example, field, int64s, pipeline, read_all, strings, tfrecord, varint
 
 import stoker
 from stoker import tfrecord as tfrec
 
 WRITER = """
-import os, runpy, sys
+import runpy, sys
 import numpy as np, tensorflow as tf
 from tensorflow.core.example.example_pb2 import Example
 from tensorflow.core.example.feature_pb2 import BytesList, Feature, Features, FloatList, Int64List
@@ -28,9 +28,10 @@ for name, options in [("0", ""), ("1", ""), ("gzip", "GZIP"), ("zlib", "ZLIB")]:
                 "unused": Feature(bytes_list=BytesList(value=[b"a", b"b"])),
             }
             writer.write(Example(features=Features(feature=features)).SerializeToString())
+tool = sys.argv[1]
 for name in "01":
     sys.argv = ["tfrecord2idx", name, name + ".idx"]
-    runpy.run_path(os.path.join(os.path.dirname(sys.executable), "tfrecord2idx"))
+    runpy.run_path(tool)
 """
 
 
@@ -48,7 +49,8 @@ def written(tmp_path_factory):
     """A folder of files from TensorFlow, and of their indexes from DALI's tool."""
     real_dali()
     folder = tmp_path_factory.mktemp("tfrecord")
-    done = subprocess.run([sys.executable, "-c", WRITER], cwd=folder, capture_output=True, text=True)
+    command = [sys.executable, "-c", WRITER, dali_tool("tfrecord2idx")]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if "No module named 'tensorflow'" in done.stderr:
         require("tensorflow")
     assert done.returncode == 0, done.stderr

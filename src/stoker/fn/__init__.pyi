@@ -85,7 +85,7 @@ def random_resized_crop(
     mag_filter: DALIInterpType | DataNode = DALIInterpType.INTERP_LINEAR, antialias: bool = True,
     dtype: DALIDataType | None = None, minibatch_size: int = 32, temp_buffer_hint: int = 0, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Resizes a random window of each image. The frames of a sequence share one window.
 
     Args:
@@ -115,7 +115,7 @@ def crop(
     fill_values: float | Sequence[float] | NDArray[Any] = (0.0,), dtype: DALIDataType | None = None,
     image_type: Any = None, output_dtype: DALIDataType | None = None, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Cuts a window of given size out of images, sequences or volumes. By default it is in the centre.
 
     Args:
@@ -155,7 +155,7 @@ def slice(
     fill_values: float | Sequence[float] | NDArray[Any] = (0.0,), dtype: DALIDataType | None = None,
     image_type: Any = None, output_dtype: DALIDataType | None = None, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Cuts a window out of a tensor with any number of axes.
 
     The window is given either by named arguments, or by two more inputs: its first corner and its shape. Both its
@@ -189,7 +189,7 @@ def flip(
     input: DataNode | ArrayLike, /, *, horizontal: int | DataNode = 1, vertical: int | DataNode = 0,
     depthwise: int | DataNode = 0, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Mirrors images, sequences or volumes.
 
     Args:
@@ -213,7 +213,7 @@ def crop_mirror_normalize(
     dtype: DALIDataType = DALIDataType.FLOAT, output_layout: str = "CHW", pad_output: bool = False,
     image_type: Any = None, output_dtype: DALIDataType | None = None, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Crops, mirrors, computes `scale * (input - mean) / std + shift` and reorders the axes, all in one pass.
 
     Args:
@@ -251,7 +251,7 @@ def color_twist(
     brightness: float | DataNode = 1.0, contrast: float | DataNode = 1.0, dtype: DALIDataType | None = None,
     image_type: DALIImageType = DALIImageType.RGB, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Changes the hue, saturation, contrast and brightness of RGB images, in that order and with one rounding.
 
     Hue and saturation turn and scale the two chroma axes of the YIQ space.
@@ -274,7 +274,7 @@ def hsv(
     input: DataNode | ArrayLike, /, *, hue: float | DataNode = 0.0, saturation: float | DataNode = 1.0,
     value: float | DataNode = 1.0, dtype: DALIDataType = DALIDataType.UINT8, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Changes the hue, saturation and value of RGB images.
 
     This is `color_twist` without contrast: a linear map, which only approximates a change in the HSV space.
@@ -294,7 +294,7 @@ def brightness_contrast(
     contrast: float | DataNode = 1.0, contrast_center: float | DataNode = 0.5, dtype: DALIDataType | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Changes the contrast and then the brightness of every element, with one rounding.
 
     The result is `brightness * (contrast_center + contrast * (input - contrast_center))` plus the shift.
@@ -314,7 +314,7 @@ def brightness_contrast(
 def color_space_conversion(
     input: DataNode | ArrayLike, /, *, image_type: DALIImageType, output_type: DALIImageType, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Converts uint8 images between RGB, BGR, YCbCr and GRAY.
 
     GRAY has one channel. YCbCr is that of ITU-R BT.601, with luma from 16 to 235.
@@ -330,7 +330,7 @@ def gaussian_blur(
     window_size: int | Sequence[int] | NDArray[Any] | DataNode = (0,), dtype: DALIDataType | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Blurs along each axis other than F and C. There may be one to three of them.
 
     Without a layout every axis is blurred. Beyond an edge the input is mirrored, without repeating the edge itself.
@@ -348,7 +348,7 @@ def gaussian_blur(
 def cast(
     input: DataNode | ArrayLike, /, *, dtype: DALIDataType, device: str | None = None, name: str | None = None,
     seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Converts the elements to another type.
 
     For an integer type, numbers are rounded, with halves away from zero, and clamped to its range, and not-a-number
@@ -363,7 +363,7 @@ def cat(
     input_0: DataNode | ArrayLike, /, *inputs: DataNode | ArrayLike, axis: int = 0, axis_name: str | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Joins tensors of one type along an axis that they have. Their other extents must be equal.
 
     The result has the first input's layout.
@@ -378,7 +378,7 @@ def stack(
     input_0: DataNode | ArrayLike, /, *inputs: DataNode | ArrayLike, axis: int = 0, axis_name: str | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Joins tensors of one type and shape along a new axis.
 
     Args:
@@ -391,7 +391,7 @@ def transpose(
     input: DataNode | ArrayLike, /, *, perm: int | Sequence[int] | NDArray[Any] | None = None,
     output_layout: str | None = None, transpose_layout: bool = True, device: str | None = None, name: str | None = None,
     seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Puts the axes in another order.
 
     Args:
@@ -409,7 +409,7 @@ def reshape(
     src_dims: int | Sequence[int] | NDArray[Any] | DataNode | None = None, layout: str | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Gives the same elements, in the same order, another shape or layout. A second input can stand for `shape`.
 
     Args:
@@ -428,7 +428,7 @@ def peek_image_shape(
     input: DataNode | ArrayLike, /, *, adjust_orientation: bool = True, dtype: DALIDataType = DALIDataType.INT64,
     image_type: DALIImageType = DALIImageType.RGB, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Gives the height, width and channels that decoding would, from the file's header alone.
 
     Args:
@@ -528,7 +528,7 @@ def warp_affine(
     interp_type: DALIInterpType = DALIInterpType.INTERP_LINEAR, fill_value: float | None = None,
     dtype: DALIDataType | None = None, output_dtype: DALIDataType | None = None, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Applies an affine transform to an image, or to each frame of a sequence.
 
     The result at (x, y) is the input at `matrix @ (x, y, 1)`, where (0, 0) is the first pixel's outer corner. It has
@@ -553,7 +553,7 @@ def rotate(
     interp_type: DALIInterpType = DALIInterpType.INTERP_LINEAR, fill_value: float | None = None,
     dtype: DALIDataType | None = None, output_dtype: DALIDataType | None = None, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Rotates an image, or each frame of a sequence, around its middle. By default the result grows to hold it all.
 
     Args:
@@ -574,7 +574,7 @@ def water(
     freq_y: float = 0.049087, phase_x: float = 0.0, phase_y: float = 0.0, mask: int | DataNode = 1,
     interp_type: DALIInterpType = DALIInterpType.INTERP_NN, fill_value: float = 0.0, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Ripples an image.
 
     The result at (x, y) is the input at `x + ampl_x * sin(freq_x * y + phase_x)` and
@@ -599,7 +599,7 @@ def sphere(
     input: DataNode | ArrayLike, /, *, mask: int | DataNode = 1, interp_type: DALIInterpType = DALIInterpType.INTERP_NN,
     fill_value: float = 0.0, device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Bulges an image: a pixel at distance `r` from the middle comes from distance `r * r / R`.
 
     `R` is half the longer side, rounded down.
@@ -617,7 +617,7 @@ def jitter(
     input: DataNode | ArrayLike, /, *, nDegree: int = 2, mask: int | DataNode = 1,
     interp_type: DALIInterpType = DALIInterpType.INTERP_NN, fill_value: float = 0.0, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Takes each pixel from a random place near it.
 
     Args:
@@ -637,7 +637,7 @@ def coord_transform(
     MT: float | Sequence[float] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType = DALIDataType.FLOAT,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Computes `M @ point + T`, in float32, for each point along the input's last axis.
 
     Args:
@@ -656,7 +656,7 @@ def filter(
     anchor: int | Sequence[int] | NDArray[Any] | DataNode = (-1,), border: str = "reflect_101",
     dtype: DALIDataType | None = None, mode: str = "same", device: str | None = None, name: str | None = None,
     seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Slides a matrix of weights over each channel, without flipping it, and sums the products in float32.
 
     `filter` is that matrix, and may have another shape in each sample. `fill_value` is the number that a constant
@@ -680,7 +680,7 @@ def laplacian(
     scale: float | Sequence[float] | NDArray[Any] | DataNode = (1.0,), normalized_kernel: bool = False,
     dtype: DALIDataType | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Adds up the second derivatives along each axis other than F and C. There may be one to three of them.
 
     Each derivative is a Sobel filter: it differentiates along its own axis and smooths along the others. Beyond an edge
@@ -703,7 +703,7 @@ def box_blur(
     input: DataNode | ArrayLike, /, *, window_size: int | Sequence[int] | NDArray[Any] | DataNode = (3,),
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Replaces each element with the mean of a box around it, along each axis other than F and C.
 
     There may be one to three such axes; without a layout, every axis is blurred. Beyond an edge the input is mirrored,
@@ -719,7 +719,7 @@ def box_blur(
 def sharpen(
     input: DataNode | ArrayLike, /, *, factor: float | DataNode = 2.0, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Moves each channel away from a slightly smoothed copy of itself, as Pillow's `ImageEnhance.Sharpness` does.
 
     The outermost rows and columns stay as they are. DALI has no such operator.
@@ -734,7 +734,7 @@ def sharpen(
 def jpeg_compression_distortion(
     input: DataNode | ArrayLike, /, *, quality: int | DataNode = 50, device: str | None = None, name: str | None = None,
     seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Gives uint8 RGB images the artifacts of JPEG: the result is what saving and loading them with libjpeg would give.
 
     The layout is HWC or FHWC. Colour is stored at half the resolution in both directions.
@@ -751,7 +751,7 @@ def debayer(
     algorithm: Literal["bilinear_ocv", "edgeaware_ocv", "gray_ocv", "vng_ocv", "default_npp"] | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Makes RGB from a sensor's Bayer mosaic, which is uint8 or uint16 and has an even height and width.
 
     The input is HW or FHW, with or without an axis for its one channel. The result is HWC or FHWC.
@@ -771,7 +771,7 @@ def brightness(
     input: DataNode | ArrayLike, /, *, brightness: float | DataNode = 1.0, brightness_shift: float | DataNode = 0.0,
     dtype: DALIDataType | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Multiplies every element by a factor and adds a shift.
 
     Args:
@@ -787,7 +787,7 @@ def contrast(
     input: DataNode | ArrayLike, /, *, contrast: float | DataNode = 1.0, contrast_center: float | DataNode = 0.5,
     dtype: DALIDataType | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Scales every element's distance from a level of grey.
 
     Args:
@@ -804,7 +804,7 @@ def hue(
     input: DataNode | ArrayLike, /, *, hue: float | DataNode = 0.0, dtype: DALIDataType | None = None,
     image_type: DALIImageType = DALIImageType.RGB, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Turns the hue of RGB images, as `color_twist` does.
 
     Args:
@@ -821,7 +821,7 @@ def saturation(
     input: DataNode | ArrayLike, /, *, saturation: float | DataNode = 1.0, dtype: DALIDataType | None = None,
     image_type: DALIImageType = DALIImageType.RGB, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Scales the saturation of RGB images, as `color_twist` does.
 
     Args:
@@ -839,7 +839,7 @@ def lookup_table(
     values: float | Sequence[float] | NDArray[Any] = [], default_value: float = 0.0,
     dtype: DALIDataType = DALIDataType.FLOAT, output_dtype: DALIDataType | None = None, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Replaces each integer by the value that is listed for it. For a table that varies, see `apply_table`.
 
     Args:
@@ -853,7 +853,7 @@ def lookup_table(
 def apply_table(
     images: DataNode | ArrayLike, table: DataNode | ArrayLike, /, *, device: str | None = None, name: str | None = None,
     seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Replaces each level of uint8 or uint16 images by its entry in the sample's own table.
 
     The table has an entry for every level: its shape is (256,) or (65536,), or (C, 256) or (C, 65536) to give each
@@ -866,7 +866,7 @@ def apply_table(
 def invert(
     images: DataNode | ArrayLike, /, *, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Gives the negative: each level is subtracted from its type's largest value, or from 1 for floats.
 
     Args:
@@ -876,7 +876,7 @@ def invert(
 def solarize(
     images: DataNode | ArrayLike, /, *, threshold: float | DataNode, device: str | None = None, name: str | None = None,
     seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Inverts the levels from a threshold upwards, as `invert` does.
 
     Args:
@@ -889,7 +889,7 @@ def solarize(
 def posterize(
     images: DataNode | ArrayLike, /, *, bits: int | DataNode, device: str | None = None, name: str | None = None,
     seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Leaves `2 ** bits` evenly spaced levels, by rounding down. Floats are taken to run from 0 to 1.
 
     Args:
@@ -903,7 +903,7 @@ def permute_channels(
     images: DataNode | ArrayLike, /, *, order: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Reorders the channels: the axis C of the layout, or the last axis if there is no layout.
 
     Args:
@@ -918,7 +918,7 @@ def permute_channels(
 def equalize(
     input: DataNode | ArrayLike, /, *, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Spreads the levels of uint8 images from 0 to 255, so that they become about equally frequent.
 
     Each channel and each frame is treated by itself. One that holds a single level stays as it is.
@@ -931,7 +931,7 @@ def clahe(
     input: DataNode | ArrayLike, /, *, tiles_x: int, tiles_y: int, clip_limit: float, bins: int = 256,
     luma_only: bool = True, device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Equalizes each tile of a uint8 image or frame with a limit on the contrast, and blends between the tiles.
 
     Args:
@@ -952,7 +952,7 @@ def normalize(
     stddev: float | Sequence[float] | NDArray[Any] | DataNode | None = None, ddof: int = 0, epsilon: float = 0.0,
     scale: float = 1.0, shift: float = 0.0, dtype: DALIDataType = DALIDataType.FLOAT, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Computes `scale * (input - mean) / stddev + shift`, and measures the mean or the deviation unless it is given.
 
     Where the deviation is 0, the result is `shift`.
@@ -980,7 +980,7 @@ def random_crop_generator(
     random_aspect_ratio: float | Sequence[float] | NDArray[Any] = (0.75, 1.333333), num_attempts: int = 10,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> list[DataNode]:
     """Draws a window for an image whose shape, HW or HWC, is the input.
 
     The outputs are the window's top and left, and its height and width, as int32. `slice` and `decoders.image_slice`
@@ -997,7 +997,7 @@ def random_crop_generator(
 def batch_permutation(
     *, allow_repetitions: bool = False, no_fixed_points: bool = False, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Gives each sample the int32 index of a random sample of the batch, for `permute_batch`.
 
     Args:
@@ -1011,7 +1011,7 @@ def permute_batch(
     input: DataNode | ArrayLike, /, *, indices: int | Sequence[int] | NDArray[Any] | DataNode,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Gives each sample the input of another: `result[i] = input[indices[i]]`.
 
     Args:
@@ -1026,7 +1026,7 @@ def constant(
     idata: int | Sequence[int] | NDArray[Any] | None = None, shape: int | Sequence[int] | NDArray[Any] | None = None,
     dtype: DALIDataType | None = None, layout: str = "", device: str | None = None, name: str | None = None,
     seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Gives every sample the same tensor. `types.Constant` does so for an array.
 
     Args:
@@ -1043,7 +1043,7 @@ def full(
     fill_value: DataNode | ArrayLike, /, *, shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
     layout: str | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Fills a tensor with the input, which broadcasts as in NumPy and gives the result its type.
 
     Args:
@@ -1057,7 +1057,7 @@ def full(
 def full_like(
     data_like: DataNode | ArrayLike, fill_value: DataNode | ArrayLike, /, *, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Fills a tensor of the first input's shape, type and layout with the second, which broadcasts as in NumPy.
 
     Args:
@@ -1068,7 +1068,7 @@ def zeros(
     *, shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType = DALIDataType.INT32,
     layout: str | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Makes a tensor of zeros.
 
     Args:
@@ -1083,7 +1083,7 @@ def zeros(
 def zeros_like(
     data_like: DataNode | ArrayLike, /, *, dtype: DALIDataType | None = None, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Makes zeros in the input's shape and layout.
 
     Args:
@@ -1095,7 +1095,7 @@ def ones(
     *, shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType = DALIDataType.INT32,
     layout: str | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Makes a tensor of ones.
 
     Args:
@@ -1110,7 +1110,7 @@ def ones(
 def ones_like(
     data_like: DataNode | ArrayLike, /, *, dtype: DALIDataType | None = None, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Makes ones in the input's shape and layout.
 
     Args:
@@ -1122,7 +1122,7 @@ def one_hot(
     input: DataNode | ArrayLike, /, *, num_classes: int = 0, axis: int = -1, axis_name: str | None = None,
     dtype: DALIDataType = DALIDataType.FLOAT, on_value: float = 1.0, off_value: float = 0.0, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Turns class numbers into a new axis, with `on_value` at the class's index and `off_value` elsewhere.
 
     A fraction is dropped, and a number that is no class gives `off_value` throughout. Unless `axis` is given, an
@@ -1142,7 +1142,7 @@ def squeeze(
     data: DataNode | ArrayLike, /, *, axes: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
     axis_names: str | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Drops axes of extent 1. An empty sample may lose any axes, as long as it stays empty.
 
     Args:
@@ -1157,7 +1157,7 @@ def expand_dims(
     data: DataNode | ArrayLike, /, *, axes: int | Sequence[int] | NDArray[Any], new_axis_names: str = "",
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Adds axes of extent 1.
 
     Args:
@@ -1173,7 +1173,7 @@ def reinterpret(
     src_dims: int | Sequence[int] | NDArray[Any] | DataNode | None = None, layout: str | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Reads the same bytes as another type, shape or layout. A second input can stand for `shape`.
 
     Args:
@@ -1190,7 +1190,7 @@ def reinterpret(
 def cast_like(
     input_0: DataNode | ArrayLike, input_1: DataNode | ArrayLike, /, *, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Converts the first input to the type of the second, as `cast` does.
 
     Args:
@@ -1200,7 +1200,7 @@ def cast_like(
 def copy(
     input: DataNode | ArrayLike, /, *, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Gives the input again. No operator changes its inputs, so this costs nothing.
 
     Args:
@@ -1211,7 +1211,7 @@ def shapes(
     input: DataNode | ArrayLike, /, *, dtype: DALIDataType = DALIDataType.INT64, type: DALIDataType | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Gives each sample's shape, as a node's `shape()` does. The sample itself is not computed for this.
 
     Args:
@@ -1225,7 +1225,7 @@ def pad(
     align: int | Sequence[int] | NDArray[Any] | DataNode | None = None, fill_value: float | DataNode = 0.0,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Extends axes at their ends, by default to the largest extent in the batch. It never cuts anything off.
 
     Args:
@@ -1244,7 +1244,7 @@ def paste(
     paste_x: float | DataNode = 0.5, paste_y: float | DataNode = 0.5, min_canvas_size: float | DataNode = 0.0,
     n_channels: int = 3, device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Puts each image on a larger canvas of one colour. `bbox_paste` moves its boxes along.
 
     Args:
@@ -1271,7 +1271,7 @@ def multi_paste(
     output_size: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Pastes regions of HWC images or FHWC sequences on a black canvas. Later regions cover earlier ones.
 
     There is one region from each input, or, with `in_ids`, any number from the samples of a single input. Anchors and
@@ -1300,7 +1300,7 @@ def erase(
     centered_anchor: bool = False, normalized: bool = False, normalized_anchor: bool = False,
     normalized_shape: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Overwrites boxes in a tensor with any number of axes. What lies outside the tensor is ignored.
 
     Args:
@@ -1325,7 +1325,7 @@ def grid_mask(
     angle: float | DataNode = 0.0, shift_x: float | DataNode = 0.0, shift_y: float | DataNode = 0.0,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Blacks out a regular grid of squares: GridMask (arXiv:2001.04086). The frames of a sequence share one grid.
 
     Args:
@@ -1357,7 +1357,7 @@ def resize_crop_mirror(
     dtype: DALIDataType | None = None, mirror: int | DataNode = 0, minibatch_size: int = 32, temp_buffer_hint: int = 0,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Resizes, crops and flips, and computes only the window. Beyond the input's edge, the edge pixel repeats.
 
     Args:
@@ -1415,7 +1415,7 @@ def tensor_resize(
     mag_filter: DALIInterpType | DataNode = DALIInterpType.INTERP_LINEAR, antialias: bool = True,
     dtype: DALIDataType | None = None, minibatch_size: int = 32, temp_buffer_hint: int = 0, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Resizes a tensor with any number of axes. Those that change must lie within a run of three.
 
     Args:
@@ -1451,7 +1451,7 @@ def bb_flip(
     input: DataNode | ArrayLike, /, *, horizontal: int | DataNode = 1, vertical: int | DataNode = 0, ltrb: bool = False,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Mirrors boxes whose coordinates run from 0 to 1, as `flip` mirrors their image.
 
     Args:
@@ -1467,7 +1467,7 @@ def bbox_paste(
     input: DataNode | ArrayLike, /, *, ratio: float | DataNode, paste_x: float | DataNode = 0.5,
     paste_y: float | DataNode = 0.5, ltrb: bool = False, device: str | None = None, name: str | None = None,
     seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Moves boxes whose coordinates run from 0 to 1, as `paste` moves their image onto a larger canvas.
 
     Args:
@@ -1513,7 +1513,7 @@ def coord_flip(
     flip_z: int | DataNode = 0, center_x: float | DataNode = 0.5, center_y: float | DataNode = 0.5,
     center_z: float | DataNode = 0.5, layout: str = "", device: str | None = None, name: str | None = None,
     seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Mirrors points, given as rows of one to three coordinates.
 
     Args:
@@ -1535,7 +1535,7 @@ def box_encoder(
     means: float | Sequence[float] | NDArray[Any] = (0.0, 0.0, 0.0, 0.0),
     stds: float | Sequence[float] | NDArray[Any] = (1.0, 1.0, 1.0, 1.0), device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> list[DataNode]:
     """Gives each anchor a box and a label, as SSD is trained.
 
     The inputs are boxes (left, top, right, bottom) and their labels. Each box takes the anchor that fits it best, and
@@ -1607,7 +1607,7 @@ def roi_random_crop(
     roi_shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
     in_shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Draws the start of a window that holds as much of a region as it can, as int64.
 
     On each axis the window encloses the region, or lies within it if the region is larger. Given an input or
@@ -1629,7 +1629,7 @@ def ssd_random_crop(
     input_0: DataNode | ArrayLike, input_1: DataNode | ArrayLike, input_2: DataNode | ArrayLike, /, *,
     num_attempts: int = 1, device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> list[DataNode]:
     """Crops an HWC image, its relative boxes (left, top, right, bottom) and their labels as SSD was first trained.
 
     It is `random_bbox_crop` and `slice` with these settings: sides from 0.3 to 1, a ratio from 1/2 to 2, and the
@@ -1644,7 +1644,7 @@ def ssd_random_crop(
 def get_property(
     input: DataNode | ArrayLike, /, *, key: Literal["source_info", "layout"], device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Gives a text about each sample, as uint8.
 
     Args:
@@ -1656,7 +1656,7 @@ def dump_image(
     input: DataNode | ArrayLike, /, *, suffix: str = "", input_layout: Literal["HWC"] = "HWC",
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Saves uint8 images with 1 or 3 channels in the working directory, for debugging, and passes them on.
 
     A file is called `ROW-SUFFIX-0.ppm`, after the sample's place in its batch, so each batch replaces the one before.
@@ -1670,7 +1670,7 @@ def dump_image(
 def per_frame(
     input: DataNode | ArrayLike, /, *, replace: bool = False, device: str | None = None, name: str | None = None,
     seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Marks the first axis as frames, so that an operator that is given the result takes one entry for each frame.
 
     Every argument that can be a node can be given so. The operator then treats each frame as an image by itself.
@@ -1695,7 +1695,7 @@ def sequence_rearrange(
     input: DataNode | ArrayLike, /, *, new_order: int | Sequence[int] | NDArray[Any] | DataNode,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Reorders, repeats or drops the frames of a sequence.
 
     Args:
@@ -1708,7 +1708,7 @@ def sequence_rearrange(
 def frame_difference(
     input: DataNode | ArrayLike, /, *, distance: int = 1, absolute: bool = False, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Subtracts each frame of a sequence from a later one, which leaves fewer frames. DALI has no such operator.
 
     Floats keep their type, and so do unsigned integers if `absolute` is set. Other integers become signed, with
@@ -1738,7 +1738,7 @@ def fast_resize_crop_mirror(
     dtype: DALIDataType | None = None, mirror: int | DataNode = 0, minibatch_size: int = 32, temp_buffer_hint: int = 0,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """An old name of `resize_crop_mirror`, under which `antialias` is off by default.
 
     Args:

@@ -21,7 +21,7 @@ def image(
     use_chunk_allocator: bool = False, cache_batch_copy: bool = True, cache_debug: bool = False, cache_size: int = 0,
     cache_threshold: int = 0, cache_type: str = "", device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Decodes images to HWC. The format is told by the content: JPEG, PNG, BMP, GIF, TIFF, WebP, PNM and others.
 
     Args:
@@ -50,7 +50,7 @@ def image_crop(
     preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
     use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Decodes a window of given size to HWC. It must lie inside the image, and by default is in the centre.
 
     Args:
@@ -86,7 +86,7 @@ def image_random_crop(
     memory_stats: bool = False, preallocate_height_hint: int = 0, preallocate_width_hint: int = 0,
     split_stages: bool = False, use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None,
     seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Decodes a random window of each image to HWC.
 
     Args:
@@ -124,7 +124,7 @@ def image_slice(
     preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
     use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Decodes a window to HWC. It is given as for `slice`, on the axes H and W, and must lie inside the image.
 
     Args:
@@ -155,7 +155,7 @@ def image_slice(
 def numpy(
     data: DataNode | ArrayLike, /, *, dtype: DALIDataType | None = None, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Gives the arrays of numbers that the bytes of .npy files hold.
 
     They must have the number of axes that most in their batch have, and without `dtype` the type too.
@@ -172,7 +172,7 @@ def inflate(
     chunk_sizes: int | Sequence[int] | NDArray[Any] | DataNode | None = None, sequence_axis_name: str = "F",
     check_output_size: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Decompresses bytes: one block a sample, or several chunks that become a new first axis.
 
     A block is bare, with no frame or stored size, and must hold exactly the bytes of `shape` and `dtype`.
@@ -200,7 +200,7 @@ def video(
     fill_value: int | Sequence[int] | NDArray[Any] = (0,), affine: bool = True, build_index: bool = True,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Decodes the bytes of video files to uint8 RGB clips (FHWC). By default it takes every frame.
 
     Args:

@@ -15,7 +15,7 @@ def line(
     color: float | Sequence[float] | NDArray[Any] | DataNode, normalized: bool = False, thickness: int | DataNode = 1,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Draws straight lines, each a row (x0, y0, x1, y1) of `lines`, on an image or every frame of a sequence.
 
     Both ends are drawn, and those of a thick line are round. Edges are not smoothed, so it suits masks too.
@@ -36,7 +36,7 @@ def rectangle(
     color: float | Sequence[float] | NDArray[Any] | DataNode, normalized: bool = False, thickness: int | DataNode = 1,
     filled: int | DataNode = False, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Draws boxes, each a row (left, top, right, bottom) of `boxes`, on an image or every frame of a sequence.
 
     A box covers `image[top:bottom, left:right]`. For boxes from 0 to 1, give `normalized=True`.
@@ -58,7 +58,7 @@ def circle(
     radius: float | Sequence[float] | NDArray[Any] | DataNode, color: float | Sequence[float] | NDArray[Any] | DataNode,
     normalized: bool = False, thickness: int | DataNode = 1, filled: int | DataNode = False, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Draws circles, each around a row (x, y) of `centers`, on an image or every frame of a sequence.
 
     Args:
@@ -80,7 +80,7 @@ def polygon(
     color: float | Sequence[float] | NDArray[Any] | DataNode, normalized: bool = False, thickness: int | DataNode = 1,
     filled: int | DataNode = False, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Draws closed polygons on an image or every frame of a sequence.
 
     `points` has a row (x, y) for each corner of one polygon, or the shape (polygons, corners, 2). One with fewer
@@ -103,7 +103,7 @@ def text(
     color: float | Sequence[float] | NDArray[Any] | DataNode, normalized: bool = False, size: int = 10,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Writes text, its top left corner at each row (x, y) of `positions`, on an image or every frame of a sequence.
 
     The font is Pillow's built-in one, with smooth edges. It has ASCII and a few signs; other characters show as boxes.

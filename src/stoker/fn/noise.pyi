@@ -14,7 +14,7 @@ def gaussian(
     input: DataNode | ArrayLike, /, *, mean: float | DataNode = 0.0, stddev: float | DataNode = 1.0,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Adds a normally distributed number to each element. Integers are then rounded and clamped.
 
     Args:
@@ -31,7 +31,7 @@ def salt_and_pepper(
     salt_val: float | DataNode | None = None, pepper_val: float | DataNode | None = None, per_channel: bool = False,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Sets random pixels to a bright value (salt) or a dark one (pepper).
 
     Args:
@@ -49,7 +49,7 @@ def salt_and_pepper(
 def shot(
     input: DataNode | ArrayLike, /, *, factor: float | DataNode = 20.0, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Imitates a sensor that counts photons: each element becomes `poisson(max(0, input / factor)) * factor`.
 
     Args:
@@ -65,7 +65,7 @@ def dropout(
     fill_value: float | Sequence[float] | NDArray[Any] | DataNode = 0.0, per_channel: bool = False,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Sets random pixels to a fill value. DALI has no such operator.
 
     Args:
@@ -82,7 +82,7 @@ def invert(
     input: DataNode | ArrayLike, /, *, prob: float | DataNode = 0.05, per_channel: bool = False,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Inverts random pixels, as `fn.invert` inverts all of them. DALI has no such operator.
 
     Args:

@@ -16,7 +16,7 @@ def coin_flip(
     shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Draws 1 with a given probability and 0 otherwise, as int32 by default.
 
     The optional input only lends its shape to the result.
@@ -38,7 +38,7 @@ def uniform(
     shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Draws evenly from a range or from a list, as float32 by default.
 
     The optional input only lends its shape to the result.
@@ -60,7 +60,7 @@ def normal(
     shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Draws from a normal distribution, as float32 by default.
 
     The optional input only lends its shape to the result.
@@ -81,7 +81,7 @@ def beta(
     shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Draws numbers from 0 to 1 from a beta distribution, as float32 or float64.
 
     The optional input only lends its shape to the result.
@@ -102,7 +102,7 @@ def choice(
     p: float | Sequence[float] | NDArray[Any] | DataNode | None = None,
     shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Draws entries of the first input, with replacement. An integer scalar `n` stands for 0 to `n - 1`.
 
     The result has that input's type. If the input has several axes, its entries are those of the first axis. The

@@ -22,7 +22,7 @@ def file(
     initial_fill: int = 1024, lazy_init: bool = False, prefetch_queue_depth: int = 1, read_ahead: bool = False,
     skip_cached_images: bool = False, tensor_init_bytes: int = 1048576, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> list[DataNode]:
     """Reads files, and gives their bytes and their labels (int32, of shape (1,)).
 
     Args:
@@ -192,7 +192,7 @@ def mxnet(
     initial_fill: int = 1024, lazy_init: bool = False, prefetch_queue_depth: int = 1, read_ahead: bool = False,
     skip_cached_images: bool = False, tensor_init_bytes: int = 1048576, device: str | None = None,
     name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> list[DataNode]:
     """Reads MXNet's RecordIO files, and gives each record's encoded image and its labels (float32, with one axis).
 
     Args:

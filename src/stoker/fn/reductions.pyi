@@ -15,7 +15,7 @@ def max(
     input: DataNode | ArrayLike, /, *, axes: int | Sequence[int] | NDArray[Any] | None = None,
     axis_names: str | None = None, keep_dims: bool = False, device: str | None = None, name: str | None = None,
     seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """The largest element along some axes. Not-a-number is passed over.
 
     Args:
@@ -29,7 +29,7 @@ def min(
     input: DataNode | ArrayLike, /, *, axes: int | Sequence[int] | NDArray[Any] | None = None,
     axis_names: str | None = None, keep_dims: bool = False, device: str | None = None, name: str | None = None,
     seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """The smallest element along some axes. Not-a-number is passed over.
 
     Args:
@@ -44,7 +44,7 @@ def sum(
     axis_names: str | None = None, keep_dims: bool = False, dtype: DALIDataType | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """The sum along some axes.
 
     Args:
@@ -61,7 +61,7 @@ def mean(
     axis_names: str | None = None, keep_dims: bool = False, dtype: DALIDataType | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """The mean along some axes.
 
     Args:
@@ -77,7 +77,7 @@ def mean_square(
     axis_names: str | None = None, keep_dims: bool = False, dtype: DALIDataType | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """The mean of the squares along some axes.
 
     Args:
@@ -93,7 +93,7 @@ def rms(
     axis_names: str | None = None, keep_dims: bool = False, dtype: DALIDataType | None = None,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """The square root of the mean of the squares along some axes.
 
     Args:
@@ -109,7 +109,7 @@ def std_dev(
     axes: int | Sequence[int] | NDArray[Any] | None = None, axis_names: str | None = None, keep_dims: bool = False,
     ddof: int = 0, device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """The standard deviation around `mean` along some axes: the square root of `variance`.
 
     Args:
@@ -125,7 +125,7 @@ def variance(
     axes: int | Sequence[int] | NDArray[Any] | None = None, axis_names: str | None = None, keep_dims: bool = False,
     ddof: int = 0, device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """The variance around `mean` along some axes, as float32.
 
     The mean is one number, or one for each element of the result, with or without the reduced axes.

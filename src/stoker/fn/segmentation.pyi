@@ -14,7 +14,7 @@ def random_mask_pixel(
     input: DataNode | ArrayLike, /, *, foreground: int | DataNode = 0, threshold: float | DataNode = 0.0,
     value: int | DataNode | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Draws the position of one of a mask's elements, as an int64 for each axis.
 
     Args:
@@ -64,7 +64,7 @@ def select_masks(
     mask_ids: DataNode | ArrayLike, polygons: DataNode | ArrayLike, vertices: DataNode | ArrayLike, /, *,
     reindex_masks: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> list[DataNode]:
     """Keeps the polygons of some masks, in the order of `mask_ids`, and returns them and their vertices.
 
     As from `readers.coco`, a polygon is a row of three integers: its mask, its first row in `vertices`, and the row

@@ -14,7 +14,7 @@ def combine(
     input_0: DataNode | ArrayLike, input_1: DataNode | ArrayLike, /, *inputs: DataNode | ArrayLike,
     reverse_order: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """One affine transform that takes points through each of the inputs in turn.
 
     Args:
@@ -30,7 +30,7 @@ def crop(
     to_end: float | Sequence[float] | NDArray[Any] | DataNode = (1.0,), absolute: bool = False,
     reverse_order: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """The affine matrix that maps one box onto another, combined with the input matrix if there is one.
 
     Each corner has a number for each dimension, or one number for all.
@@ -53,7 +53,7 @@ def rotation(
     center: float | Sequence[float] | NDArray[Any] | DataNode | None = None, reverse_order: bool = False,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """The affine matrix of a rotation, combined with the input matrix if there is one.
 
     Args:
@@ -71,7 +71,7 @@ def scale(
     center: float | Sequence[float] | NDArray[Any] | DataNode | None = None, ndim: int | None = None,
     reverse_order: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """The affine matrix of a scaling, combined with the input matrix if there is one.
 
     Args:
@@ -91,7 +91,7 @@ def shear(
     center: float | Sequence[float] | NDArray[Any] | DataNode | None = None, reverse_order: bool = False,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """The affine matrix of a shear, combined with the input matrix if there is one.
 
     Args:
@@ -109,7 +109,7 @@ def translation(
     input: DataNode | ArrayLike | None = None, /, *, offset: float | Sequence[float] | NDArray[Any] | DataNode,
     reverse_order: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
     preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """The affine matrix of a translation, combined with the input matrix if there is one.
 
     Args:

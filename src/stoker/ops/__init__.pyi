@@ -137,7 +137,7 @@ class RandomResizedCrop(OperatorObject):
         dtype: DALIDataType | None = None, minibatch_size: int = 32, temp_buffer_hint: int = 0,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Crop(OperatorObject):
     """Cuts a window of given size out of images, sequences or volumes. By default it is in the centre.
@@ -185,7 +185,7 @@ class Crop(OperatorObject):
         image_type: Any = None, output_dtype: DALIDataType | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Slice(OperatorObject):
     """Cuts a window out of a tensor with any number of axes.
@@ -248,7 +248,7 @@ class Slice(OperatorObject):
         dtype: DALIDataType | None = None, image_type: Any = None, output_dtype: DALIDataType | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Flip(OperatorObject):
     """Mirrors images, sequences or volumes.
@@ -271,7 +271,7 @@ class Flip(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, horizontal: int | DataNode = 1, vertical: int | DataNode = 0,
         depthwise: int | DataNode = 0, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class CropMirrorNormalize(OperatorObject):
     """Crops, mirrors, computes `scale * (input - mean) / std + shift` and reorders the axes, all in one pass.
@@ -333,7 +333,7 @@ class CropMirrorNormalize(OperatorObject):
         image_type: Any = None, output_dtype: DALIDataType | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class ColorTwist(OperatorObject):
     """Changes the hue, saturation, contrast and brightness of RGB images, in that order and with one rounding.
@@ -365,7 +365,7 @@ class ColorTwist(OperatorObject):
         brightness: float | DataNode = 1.0, contrast: float | DataNode = 1.0, dtype: DALIDataType | None = None,
         image_type: DALIImageType = DALIImageType.RGB, device: str | None = None, name: str | None = None,
         seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Hsv(OperatorObject):
     """Changes the hue, saturation and value of RGB images.
@@ -392,7 +392,7 @@ class Hsv(OperatorObject):
         value: float | DataNode = 1.0, dtype: DALIDataType = DALIDataType.UINT8, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class BrightnessContrast(OperatorObject):
     """Changes the contrast and then the brightness of every element, with one rounding.
@@ -423,7 +423,7 @@ class BrightnessContrast(OperatorObject):
         contrast_center: float | DataNode = 0.5, dtype: DALIDataType | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class ColorSpaceConversion(OperatorObject):
     """Converts uint8 images between RGB, BGR, YCbCr and GRAY.
@@ -445,7 +445,7 @@ class ColorSpaceConversion(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, image_type: DALIImageType | None = None,
         output_type: DALIImageType | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class GaussianBlur(OperatorObject):
     """Blurs along each axis other than F and C. There may be one to three of them.
@@ -473,7 +473,7 @@ class GaussianBlur(OperatorObject):
         window_size: int | Sequence[int] | NDArray[Any] | DataNode = (0,), dtype: DALIDataType | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Cast(OperatorObject):
     """Converts the elements to another type.
@@ -494,7 +494,7 @@ class Cast(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, dtype: DALIDataType | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Cat(OperatorObject):
     """Joins tensors of one type along an axis that they have. Their other extents must be equal.
@@ -515,7 +515,7 @@ class Cat(OperatorObject):
         self, input_0: DataNode | ArrayLike, /, *inputs: DataNode | ArrayLike, axis: int = 0,
         axis_name: str | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Stack(OperatorObject):
     """Joins tensors of one type and shape along a new axis.
@@ -534,7 +534,7 @@ class Stack(OperatorObject):
         self, input_0: DataNode | ArrayLike, /, *inputs: DataNode | ArrayLike, axis: int = 0,
         axis_name: str | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Transpose(OperatorObject):
     """Puts the axes in another order.
@@ -557,7 +557,7 @@ class Transpose(OperatorObject):
         output_layout: str | None = None, transpose_layout: bool = True, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Reshape(OperatorObject):
     """Gives the same elements, in the same order, another shape or layout. A second input can stand for `shape`.
@@ -588,7 +588,7 @@ class Reshape(OperatorObject):
         src_dims: int | Sequence[int] | NDArray[Any] | DataNode | None = None, layout: str | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class PeekImageShape(OperatorObject):
     """Gives the height, width and channels that decoding would, from the file's header alone.
@@ -610,7 +610,7 @@ class PeekImageShape(OperatorObject):
         dtype: DALIDataType = DALIDataType.INT64, image_type: DALIImageType = DALIImageType.RGB,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class ExternalSource(OperatorObject):
     """Brings data in from Python: NumPy arrays, torch tensors, DLPack objects, bytes or tensor lists.
@@ -757,7 +757,7 @@ class WarpAffine(OperatorObject):
         dtype: DALIDataType | None = None, output_dtype: DALIDataType | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Rotate(OperatorObject):
     """Rotates an image, or each frame of a sequence, around its middle. By default the result grows to hold it all.
@@ -792,7 +792,7 @@ class Rotate(OperatorObject):
         dtype: DALIDataType | None = None, output_dtype: DALIDataType | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Water(OperatorObject):
     """Ripples an image.
@@ -828,7 +828,7 @@ class Water(OperatorObject):
         interp_type: DALIInterpType = DALIInterpType.INTERP_NN, fill_value: float = 0.0, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Sphere(OperatorObject):
     """Bulges an image: a pixel at distance `r` from the middle comes from distance `r * r / R`.
@@ -854,7 +854,7 @@ class Sphere(OperatorObject):
         interp_type: DALIInterpType = DALIInterpType.INTERP_NN, fill_value: float = 0.0, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Jitter(OperatorObject):
     """Takes each pixel from a random place near it.
@@ -880,7 +880,7 @@ class Jitter(OperatorObject):
         interp_type: DALIInterpType = DALIInterpType.INTERP_NN, fill_value: float = 0.0, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class CoordTransform(OperatorObject):
     """Computes `M @ point + T`, in float32, for each point along the input's last axis.
@@ -909,7 +909,7 @@ class CoordTransform(OperatorObject):
         MT: float | Sequence[float] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType = DALIDataType.FLOAT,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Filter(OperatorObject):
     """Slides a matrix of weights over each channel, without flipping it, and sums the products in float32.
@@ -939,7 +939,7 @@ class Filter(OperatorObject):
         /, *, anchor: int | Sequence[int] | NDArray[Any] | DataNode = (-1,), border: str = "reflect_101",
         dtype: DALIDataType | None = None, mode: str = "same", device: str | None = None, name: str | None = None,
         seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Laplacian(OperatorObject):
     """Adds up the second derivatives along each axis other than F and C. There may be one to three of them.
@@ -973,7 +973,7 @@ class Laplacian(OperatorObject):
         scale: float | Sequence[float] | NDArray[Any] | DataNode = (1.0,), normalized_kernel: bool = False,
         dtype: DALIDataType | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class BoxBlur(OperatorObject):
     """Replaces each element with the mean of a box around it, along each axis other than F and C.
@@ -997,7 +997,7 @@ class BoxBlur(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, window_size: int | Sequence[int] | NDArray[Any] | DataNode = (3,),
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Sharpen(OperatorObject):
     """Moves each channel away from a slightly smoothed copy of itself, as Pillow's `ImageEnhance.Sharpness` does.
@@ -1019,7 +1019,7 @@ class Sharpen(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, factor: float | DataNode = 2.0, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class JpegCompressionDistortion(OperatorObject):
     """Gives uint8 RGB images the artifacts of JPEG: the result is what saving and loading them with libjpeg would give.
@@ -1041,7 +1041,7 @@ class JpegCompressionDistortion(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, quality: int | DataNode = 50, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Debayer(OperatorObject):
     """Makes RGB from a sensor's Bayer mosaic, which is uint8 or uint16 and has an even height and width.
@@ -1071,7 +1071,7 @@ class Debayer(OperatorObject):
         algorithm: Literal["bilinear_ocv", "edgeaware_ocv", "gray_ocv", "vng_ocv", "default_npp"] | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Brightness(OperatorObject):
     """Multiplies every element by a factor and adds a shift.
@@ -1095,7 +1095,7 @@ class Brightness(OperatorObject):
         brightness_shift: float | DataNode = 0.0, dtype: DALIDataType | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Contrast(OperatorObject):
     """Scales every element's distance from a level of grey.
@@ -1120,7 +1120,7 @@ class Contrast(OperatorObject):
         contrast_center: float | DataNode = 0.5, dtype: DALIDataType | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Hue(OperatorObject):
     """Turns the hue of RGB images, as `color_twist` does.
@@ -1144,7 +1144,7 @@ class Hue(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, hue: float | DataNode = 0.0, dtype: DALIDataType | None = None,
         image_type: DALIImageType = DALIImageType.RGB, device: str | None = None, name: str | None = None,
         seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Saturation(OperatorObject):
     """Scales the saturation of RGB images, as `color_twist` does.
@@ -1168,7 +1168,7 @@ class Saturation(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, saturation: float | DataNode = 1.0, dtype: DALIDataType | None = None,
         image_type: DALIImageType = DALIImageType.RGB, device: str | None = None, name: str | None = None,
         seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class LookupTable(OperatorObject):
     """Replaces each integer by the value that is listed for it. For a table that varies, see `apply_table`.
@@ -1193,7 +1193,7 @@ class LookupTable(OperatorObject):
         dtype: DALIDataType = DALIDataType.FLOAT, output_dtype: DALIDataType | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class ApplyTable(OperatorObject):
     """Replaces each level of uint8 or uint16 images by its entry in the sample's own table.
@@ -1213,7 +1213,7 @@ class ApplyTable(OperatorObject):
         self, images: DataNode | ArrayLike, table: DataNode | ArrayLike, /, *, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Invert(OperatorObject):
     """Gives the negative: each level is subtracted from its type's largest value, or from 1 for floats.
@@ -1229,7 +1229,7 @@ class Invert(OperatorObject):
     def __call__(
         self, images: DataNode | ArrayLike, /, *, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Solarize(OperatorObject):
     """Inverts the levels from a threshold upwards, as `invert` does.
@@ -1249,7 +1249,7 @@ class Solarize(OperatorObject):
         self, images: DataNode | ArrayLike, /, *, threshold: float | DataNode | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Posterize(OperatorObject):
     """Leaves `2 ** bits` evenly spaced levels, by rounding down. Floats are taken to run from 0 to 1.
@@ -1269,7 +1269,7 @@ class Posterize(OperatorObject):
         self, images: DataNode | ArrayLike, /, *, bits: int | DataNode | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class PermuteChannels(OperatorObject):
     """Reorders the channels: the axis C of the layout, or the last axis if there is no layout.
@@ -1292,7 +1292,7 @@ class PermuteChannels(OperatorObject):
         self, images: DataNode | ArrayLike, /, *, order: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Equalize(OperatorObject):
     """Spreads the levels of uint8 images from 0 to 255, so that they become about equally frequent.
@@ -1310,7 +1310,7 @@ class Equalize(OperatorObject):
     def __call__(
         self, input: DataNode | ArrayLike, /, *, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Clahe(OperatorObject):
     """Equalizes each tile of a uint8 image or frame with a limit on the contrast, and blends between the tiles.
@@ -1336,7 +1336,7 @@ class Clahe(OperatorObject):
         clip_limit: float | None = None, bins: int = 256, luma_only: bool = True, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Normalize(OperatorObject):
     """Computes `scale * (input - mean) / stddev + shift`, and measures the mean or the deviation unless it is given.
@@ -1377,7 +1377,7 @@ class Normalize(OperatorObject):
         scale: float = 1.0, shift: float = 0.0, dtype: DALIDataType = DALIDataType.FLOAT, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class RandomCropGenerator(OperatorObject):
     """Draws a window for an image whose shape, HW or HWC, is the input.
@@ -1404,7 +1404,7 @@ class RandomCropGenerator(OperatorObject):
         random_aspect_ratio: float | Sequence[float] | NDArray[Any] = (0.75, 1.333333), num_attempts: int = 10,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> list[DataNode]: ...
 
 class BatchPermutation(OperatorObject):
     """Gives each sample the int32 index of a random sample of the batch, for `permute_batch`.
@@ -1425,7 +1425,7 @@ class BatchPermutation(OperatorObject):
         self, *, allow_repetitions: bool = False, no_fixed_points: bool = False, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class PermuteBatch(OperatorObject):
     """Gives each sample the input of another: `result[i] = input[indices[i]]`.
@@ -1446,7 +1446,7 @@ class PermuteBatch(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, indices: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Constant(OperatorObject):
     """Gives every sample the same tensor. `types.Constant` does so for an array.
@@ -1474,7 +1474,7 @@ class Constant(OperatorObject):
         shape: int | Sequence[int] | NDArray[Any] | None = None, dtype: DALIDataType | None = None, layout: str = "",
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Full(OperatorObject):
     """Fills a tensor with the input, which broadcasts as in NumPy and gives the result its type.
@@ -1497,7 +1497,7 @@ class Full(OperatorObject):
         shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, layout: str | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class FullLike(OperatorObject):
     """Fills a tensor of the first input's shape, type and layout with the second, which broadcasts as in NumPy.
@@ -1514,7 +1514,7 @@ class FullLike(OperatorObject):
         self, data_like: DataNode | ArrayLike, fill_value: DataNode | ArrayLike, /, *, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Zeros(OperatorObject):
     """Makes a tensor of zeros.
@@ -1539,7 +1539,7 @@ class Zeros(OperatorObject):
         dtype: DALIDataType = DALIDataType.INT32, layout: str | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class ZerosLike(OperatorObject):
     """Makes zeros in the input's shape and layout.
@@ -1557,7 +1557,7 @@ class ZerosLike(OperatorObject):
         self, data_like: DataNode | ArrayLike, /, *, dtype: DALIDataType | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Ones(OperatorObject):
     """Makes a tensor of ones.
@@ -1582,7 +1582,7 @@ class Ones(OperatorObject):
         dtype: DALIDataType = DALIDataType.INT32, layout: str | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class OnesLike(OperatorObject):
     """Makes ones in the input's shape and layout.
@@ -1600,7 +1600,7 @@ class OnesLike(OperatorObject):
         self, data_like: DataNode | ArrayLike, /, *, dtype: DALIDataType | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class OneHot(OperatorObject):
     """Turns class numbers into a new axis, with `on_value` at the class's index and `off_value` elsewhere.
@@ -1629,7 +1629,7 @@ class OneHot(OperatorObject):
         dtype: DALIDataType = DALIDataType.FLOAT, on_value: float = 1.0, off_value: float = 0.0,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Squeeze(OperatorObject):
     """Drops axes of extent 1. An empty sample may lose any axes, as long as it stays empty.
@@ -1651,7 +1651,7 @@ class Squeeze(OperatorObject):
         self, data: DataNode | ArrayLike, /, *, axes: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
         axis_names: str | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class ExpandDims(OperatorObject):
     """Adds axes of extent 1.
@@ -1671,7 +1671,7 @@ class ExpandDims(OperatorObject):
         self, data: DataNode | ArrayLike, /, *, axes: int | Sequence[int] | NDArray[Any] | None = None,
         new_axis_names: str = "", device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Reinterpret(OperatorObject):
     """Reads the same bytes as another type, shape or layout. A second input can stand for `shape`.
@@ -1701,7 +1701,7 @@ class Reinterpret(OperatorObject):
         src_dims: int | Sequence[int] | NDArray[Any] | DataNode | None = None, layout: str | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class CastLike(OperatorObject):
     """Converts the first input to the type of the second, as `cast` does.
@@ -1718,7 +1718,7 @@ class CastLike(OperatorObject):
         self, input_0: DataNode | ArrayLike, input_1: DataNode | ArrayLike, /, *, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Copy(OperatorObject):
     """Gives the input again. No operator changes its inputs, so this costs nothing.
@@ -1734,7 +1734,7 @@ class Copy(OperatorObject):
     def __call__(
         self, input: DataNode | ArrayLike, /, *, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Shapes(OperatorObject):
     """Gives each sample's shape, as a node's `shape()` does. The sample itself is not computed for this.
@@ -1753,7 +1753,7 @@ class Shapes(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, dtype: DALIDataType = DALIDataType.INT64,
         type: DALIDataType | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Pad(OperatorObject):
     """Extends axes at their ends, by default to the largest extent in the batch. It never cuts anything off.
@@ -1782,7 +1782,7 @@ class Pad(OperatorObject):
         align: int | Sequence[int] | NDArray[Any] | DataNode | None = None, fill_value: float | DataNode = 0.0,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Paste(OperatorObject):
     """Puts each image on a larger canvas of one colour. `bbox_paste` moves its boxes along.
@@ -1811,7 +1811,7 @@ class Paste(OperatorObject):
         paste_y: float | DataNode = 0.5, min_canvas_size: float | DataNode = 0.0, n_channels: int = 3,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class MultiPaste(OperatorObject):
     """Pastes regions of HWC images or FHWC sequences on a black canvas. Later regions cover earlier ones.
@@ -1859,7 +1859,7 @@ class MultiPaste(OperatorObject):
         output_size: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Erase(OperatorObject):
     """Overwrites boxes in a tensor with any number of axes. What lies outside the tensor is ignored.
@@ -1898,7 +1898,7 @@ class Erase(OperatorObject):
         normalized: bool = False, normalized_anchor: bool = False, normalized_shape: bool = False,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class GridMask(OperatorObject):
     """Blacks out a regular grid of squares: GridMask (arXiv:2001.04086). The frames of a sequence share one grid.
@@ -1925,7 +1925,7 @@ class GridMask(OperatorObject):
         angle: float | DataNode = 0.0, shift_x: float | DataNode = 0.0, shift_y: float | DataNode = 0.0,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class ResizeCropMirror(OperatorObject):
     """Resizes, crops and flips, and computes only the window. Beyond the input's edge, the edge pixel repeats.
@@ -2007,7 +2007,7 @@ class ResizeCropMirror(OperatorObject):
         dtype: DALIDataType | None = None, mirror: int | DataNode = 0, minibatch_size: int = 32,
         temp_buffer_hint: int = 0, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class TensorResize(OperatorObject):
     """Resizes a tensor with any number of axes. Those that change must lie within a run of three.
@@ -2074,7 +2074,7 @@ class TensorResize(OperatorObject):
         dtype: DALIDataType | None = None, minibatch_size: int = 32, temp_buffer_hint: int = 0,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class BbFlip(OperatorObject):
     """Mirrors boxes whose coordinates run from 0 to 1, as `flip` mirrors their image.
@@ -2097,7 +2097,7 @@ class BbFlip(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, horizontal: int | DataNode = 1, vertical: int | DataNode = 0,
         ltrb: bool = False, device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class BBoxPaste(OperatorObject):
     """Moves boxes whose coordinates run from 0 to 1, as `paste` moves their image onto a larger canvas.
@@ -2121,7 +2121,7 @@ class BBoxPaste(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, ratio: float | DataNode | None = None, paste_x: float | DataNode = 0.5,
         paste_y: float | DataNode = 0.5, ltrb: bool = False, device: str | None = None, name: str | None = None,
         seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class BBoxRotate(OperatorObject):
     """Moves boxes as `rotate` moves their image, and cuts them off at the canvas's edges.
@@ -2190,7 +2190,7 @@ class CoordFlip(OperatorObject):
         flip_z: int | DataNode = 0, center_x: float | DataNode = 0.5, center_y: float | DataNode = 0.5,
         center_z: float | DataNode = 0.5, layout: str = "", device: str | None = None, name: str | None = None,
         seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class BoxEncoder(OperatorObject):
     """Gives each anchor a box and a label, as SSD is trained.
@@ -2224,7 +2224,7 @@ class BoxEncoder(OperatorObject):
         stds: float | Sequence[float] | NDArray[Any] = (1.0, 1.0, 1.0, 1.0), device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> list[DataNode]: ...
 
 class RandomBBoxCrop(OperatorObject):
     """Draws a window that overlaps the boxes enough, and moves the boxes into it. Their coordinates run from 0 to 1.
@@ -2324,7 +2324,7 @@ class ROIRandomCrop(OperatorObject):
         in_shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class SSDRandomCrop(OperatorObject):
     """Crops an HWC image, its relative boxes (left, top, right, bottom) and their labels as SSD was first trained.
@@ -2346,7 +2346,7 @@ class SSDRandomCrop(OperatorObject):
         self, input_0: DataNode | ArrayLike, input_1: DataNode | ArrayLike, input_2: DataNode | ArrayLike, /, *,
         num_attempts: int = 1, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> list[DataNode]: ...
 
 class GetProperty(OperatorObject):
     """Gives a text about each sample, as uint8.
@@ -2365,7 +2365,7 @@ class GetProperty(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, key: Literal["source_info", "layout"] | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class DumpImage(OperatorObject):
     """Saves uint8 images with 1 or 3 channels in the working directory, for debugging, and passes them on.
@@ -2387,7 +2387,7 @@ class DumpImage(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, suffix: str = "", input_layout: Literal["HWC"] = "HWC",
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class PerFrame(OperatorObject):
     """Marks the first axis as frames, so that an operator that is given the result takes one entry for each frame.
@@ -2407,7 +2407,7 @@ class PerFrame(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, replace: bool = False, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class ElementExtract(OperatorObject):
     """Takes single frames out of a sequence, each as an output of its own without the F axis.
@@ -2447,7 +2447,7 @@ class SequenceRearrange(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, new_order: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class FrameDifference(OperatorObject):
     """Subtracts each frame of a sequence from a later one, which leaves fewer frames. DALI has no such operator.
@@ -2469,7 +2469,7 @@ class FrameDifference(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, distance: int = 1, absolute: bool = False, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class FastResizeCropMirror(OperatorObject):
     """An old name of `resize_crop_mirror`, under which `antialias` is off by default.
@@ -2551,7 +2551,7 @@ class FastResizeCropMirror(OperatorObject):
         dtype: DALIDataType | None = None, mirror: int | DataNode = 0, minibatch_size: int = 32,
         temp_buffer_hint: int = 0, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 # fmt: on
 

@@ -52,7 +52,7 @@ class Image(OperatorObject):
         cache_size: int = 0, cache_threshold: int = 0, cache_type: str = "", device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class ImageCrop(OperatorObject):
     """Decodes a window of given size to HWC. It must lie inside the image, and by default is in the centre.
@@ -105,7 +105,7 @@ class ImageCrop(OperatorObject):
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class ImageRandomCrop(OperatorObject):
     """Decodes a random window of each image to HWC.
@@ -150,7 +150,7 @@ class ImageRandomCrop(OperatorObject):
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class ImageSlice(OperatorObject):
     """Decodes a window to HWC. It is given as for `slice`, on the axes H and W, and must lie inside the image.
@@ -215,7 +215,7 @@ class ImageSlice(OperatorObject):
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Numpy(OperatorObject):
     """Gives the arrays of numbers that the bytes of .npy files hold.
@@ -235,7 +235,7 @@ class Numpy(OperatorObject):
         self, data: DataNode | ArrayLike, /, *, dtype: DALIDataType | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Inflate(OperatorObject):
     """Decompresses bytes: one block a sample, or several chunks that become a new first axis.
@@ -272,7 +272,7 @@ class Inflate(OperatorObject):
         chunk_sizes: int | Sequence[int] | NDArray[Any] | DataNode | None = None, sequence_axis_name: str = "F",
         check_output_size: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Video(OperatorObject):
     """Decodes the bytes of video files to uint8 RGB clips (FHWC). By default it takes every frame.
@@ -311,7 +311,7 @@ class Video(OperatorObject):
         fill_value: int | Sequence[int] | NDArray[Any] = (0,), affine: bool = True, build_index: bool = True,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 # fmt: on
 

@@ -37,7 +37,7 @@ class Line(OperatorObject):
         color: float | Sequence[float] | NDArray[Any] | DataNode | None = None, normalized: bool = False,
         thickness: int | DataNode = 1, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Rectangle(OperatorObject):
     """Draws boxes, each a row (left, top, right, bottom) of `boxes`, on an image or every frame of a sequence.
@@ -68,7 +68,7 @@ class Rectangle(OperatorObject):
         thickness: int | DataNode = 1, filled: int | DataNode = False, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Circle(OperatorObject):
     """Draws circles, each around a row (x, y) of `centers`, on an image or every frame of a sequence.
@@ -101,7 +101,7 @@ class Circle(OperatorObject):
         thickness: int | DataNode = 1, filled: int | DataNode = False, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Polygon(OperatorObject):
     """Draws closed polygons on an image or every frame of a sequence.
@@ -133,7 +133,7 @@ class Polygon(OperatorObject):
         thickness: int | DataNode = 1, filled: int | DataNode = False, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Text(OperatorObject):
     """Writes text, its top left corner at each row (x, y) of `positions`, on an image or every frame of a sequence.
@@ -165,7 +165,7 @@ class Text(OperatorObject):
         color: float | Sequence[float] | NDArray[Any] | DataNode | None = None, normalized: bool = False,
         size: int = 10, device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 # fmt: on
 

@@ -32,7 +32,7 @@ class Gaussian(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, mean: float | DataNode = 0.0, stddev: float | DataNode = 1.0,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class SaltAndPepper(OperatorObject):
     """Sets random pixels to a bright value (salt) or a dark one (pepper).
@@ -60,7 +60,7 @@ class SaltAndPepper(OperatorObject):
         salt_val: float | DataNode | None = None, pepper_val: float | DataNode | None = None, per_channel: bool = False,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Shot(OperatorObject):
     """Imitates a sensor that counts photons: each element becomes `poisson(max(0, input / factor)) * factor`.
@@ -81,7 +81,7 @@ class Shot(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, factor: float | DataNode = 20.0, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Dropout(OperatorObject):
     """Sets random pixels to a fill value. DALI has no such operator.
@@ -106,7 +106,7 @@ class Dropout(OperatorObject):
         fill_value: float | Sequence[float] | NDArray[Any] | DataNode = 0.0, per_channel: bool = False,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Invert(OperatorObject):
     """Inverts random pixels, as `fn.invert` inverts all of them. DALI has no such operator.
@@ -129,7 +129,7 @@ class Invert(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, prob: float | DataNode = 0.05, per_channel: bool = False,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 # fmt: on
 

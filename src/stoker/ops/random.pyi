@@ -38,7 +38,7 @@ class CoinFlip(OperatorObject):
         shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Uniform(OperatorObject):
     """Draws evenly from a range or from a list, as float32 by default.
@@ -71,7 +71,7 @@ class Uniform(OperatorObject):
         shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, dtype: DALIDataType | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Normal(OperatorObject):
     """Draws from a normal distribution, as float32 by default.
@@ -100,7 +100,7 @@ class Normal(OperatorObject):
         stddev: float | DataNode = 1.0, shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
         dtype: DALIDataType | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Beta(OperatorObject):
     """Draws numbers from 0 to 1 from a beta distribution, as float32 or float64.
@@ -129,7 +129,7 @@ class Beta(OperatorObject):
         beta: float | DataNode = 1.0, shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None,
         dtype: DALIDataType | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Choice(OperatorObject):
     """Draws entries of the first input, with replacement. An integer scalar `n` stands for 0 to `n - 1`.
@@ -158,7 +158,7 @@ class Choice(OperatorObject):
         shape: int | Sequence[int] | NDArray[Any] | DataNode | None = None, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 # fmt: on
 

@@ -65,7 +65,7 @@ class File(OperatorObject):
         read_ahead: bool = False, skip_cached_images: bool = False, tensor_init_bytes: int = 1048576,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | _Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> list[DataNode]: ...
 
 class COCO(OperatorObject):
     """Reads a data set in the COCO format, in the order of the images' ids.
@@ -292,7 +292,7 @@ class MXNet(OperatorObject):
         skip_cached_images: bool = False, tensor_init_bytes: int = 1048576, device: str | None = None,
         name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | _Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> list[DataNode]: ...
 
 class Numpy(OperatorObject):
     """Reads arrays of numbers from .npy files, or a region of each.

@@ -31,7 +31,7 @@ class Max(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, axes: int | Sequence[int] | NDArray[Any] | None = None,
         axis_names: str | None = None, keep_dims: bool = False, device: str | None = None, name: str | None = None,
         seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Min(OperatorObject):
     """The smallest element along some axes. Not-a-number is passed over.
@@ -52,7 +52,7 @@ class Min(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, axes: int | Sequence[int] | NDArray[Any] | None = None,
         axis_names: str | None = None, keep_dims: bool = False, device: str | None = None, name: str | None = None,
         seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Sum(OperatorObject):
     """The sum along some axes.
@@ -76,7 +76,7 @@ class Sum(OperatorObject):
         axis_names: str | None = None, keep_dims: bool = False, dtype: DALIDataType | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Mean(OperatorObject):
     """The mean along some axes.
@@ -99,7 +99,7 @@ class Mean(OperatorObject):
         axis_names: str | None = None, keep_dims: bool = False, dtype: DALIDataType | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class MeanSquare(OperatorObject):
     """The mean of the squares along some axes.
@@ -122,7 +122,7 @@ class MeanSquare(OperatorObject):
         axis_names: str | None = None, keep_dims: bool = False, dtype: DALIDataType | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class RMS(OperatorObject):
     """The square root of the mean of the squares along some axes.
@@ -145,7 +145,7 @@ class RMS(OperatorObject):
         axis_names: str | None = None, keep_dims: bool = False, dtype: DALIDataType | None = None,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class StdDev(OperatorObject):
     """The standard deviation around `mean` along some axes: the square root of `variance`.
@@ -168,7 +168,7 @@ class StdDev(OperatorObject):
         axes: int | Sequence[int] | NDArray[Any] | None = None, axis_names: str | None = None, keep_dims: bool = False,
         ddof: int = 0, device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Variance(OperatorObject):
     """The variance around `mean` along some axes, as float32.
@@ -193,7 +193,7 @@ class Variance(OperatorObject):
         axes: int | Sequence[int] | NDArray[Any] | None = None, axis_names: str | None = None, keep_dims: bool = False,
         ddof: int = 0, device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 # fmt: on
 

@@ -33,7 +33,7 @@ class RandomMaskPixel(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, foreground: int | DataNode = 0, threshold: float | DataNode = 0.0,
         value: int | DataNode | None = None, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class RandomObjectBBox(OperatorObject):
     """Draws an object from a mask of integer labels, and gives its bounding box as int32, in the order of the axes.
@@ -98,7 +98,7 @@ class SelectMasks(OperatorObject):
         self, mask_ids: DataNode | ArrayLike, polygons: DataNode | ArrayLike, vertices: DataNode | ArrayLike, /, *,
         reindex_masks: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> list[DataNode]: ...
 
 # fmt: on
 

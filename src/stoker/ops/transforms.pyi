@@ -27,7 +27,7 @@ class Combine(OperatorObject):
         self, input_0: DataNode | ArrayLike, input_1: DataNode | ArrayLike, /, *inputs: DataNode | ArrayLike,
         reverse_order: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Crop(OperatorObject):
     """The affine matrix that maps one box onto another, combined with the input matrix if there is one.
@@ -62,7 +62,7 @@ class Crop(OperatorObject):
         to_end: float | Sequence[float] | NDArray[Any] | DataNode = (1.0,), absolute: bool = False,
         reverse_order: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Rotation(OperatorObject):
     """The affine matrix of a rotation, combined with the input matrix if there is one.
@@ -90,7 +90,7 @@ class Rotation(OperatorObject):
         center: float | Sequence[float] | NDArray[Any] | DataNode | None = None, reverse_order: bool = False,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Scale(OperatorObject):
     """The affine matrix of a scaling, combined with the input matrix if there is one.
@@ -117,7 +117,7 @@ class Scale(OperatorObject):
         center: float | Sequence[float] | NDArray[Any] | DataNode | None = None, ndim: int | None = None,
         reverse_order: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
         preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Shear(OperatorObject):
     """The affine matrix of a shear, combined with the input matrix if there is one.
@@ -147,7 +147,7 @@ class Shear(OperatorObject):
         center: float | Sequence[float] | NDArray[Any] | DataNode | None = None, reverse_order: bool = False,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Translation(OperatorObject):
     """The affine matrix of a translation, combined with the input matrix if there is one.
@@ -170,7 +170,7 @@ class Translation(OperatorObject):
         offset: float | Sequence[float] | NDArray[Any] | DataNode | None = None, reverse_order: bool = False,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 # fmt: on
 

@@ -26,7 +26,7 @@ def warp_perspective(
     border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] = "constant",
     fill_value: float | Sequence[float] | NDArray[Any] = (), device: str | None = None, name: str | None = None,
     seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Applies a projective transform to an image, or to each frame of a sequence.
 
     The result at (x, y) is the input at (u / w, v / w), where (u, v, w) is `matrix @ (x, y, 1)`.
@@ -49,7 +49,7 @@ def remap(
     interp: DALIInterpType = DALIInterpType.INTERP_LINEAR, pixel_origin: Literal["corner", "center"] = "corner",
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """The result at (x, y) is the input at `(mapx[y, x], mapy[y, x])`, and 0 where that is outside.
 
     The result has the maps' height and width. A sequence takes maps for each frame, or one pair for all frames.
@@ -64,7 +64,7 @@ def median_blur(
     input: DataNode | ArrayLike, /, *, window_size: int | Sequence[int] | NDArray[Any] | DataNode = (3, 3),
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Replaces each element with the median of a rectangle around it, in its own channel.
 
     Beyond an edge, the edge's pixels repeat.
@@ -82,7 +82,7 @@ def erode(
     border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] = "constant",
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Replaces each element with the least of a rectangle around it, in its own channel. Bright areas shrink.
 
     Args:
@@ -103,7 +103,7 @@ def dilate(
     border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] = "constant",
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Replaces each element with the greatest of a rectangle around it, in its own channel. Bright areas grow.
 
     Args:

@@ -2,7 +2,6 @@
 """Files."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -14,7 +13,7 @@ def read(
     filepaths: DataNode | ArrayLike, /, *, dont_use_mmap: bool = False, use_o_direct: bool = False,
     device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
     bytes_per_sample_hint: int | Sequence[int] = (0,),
-) -> Any:
+) -> DataNode:
     """Gives the bytes of the files that the samples name.
 
     A sample is a path as uint8, such as `np.frombuffer(os.fsencode(path), np.uint8)`. It may be padded with zeros.

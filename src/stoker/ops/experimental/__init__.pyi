@@ -55,7 +55,7 @@ class WarpPerspective(OperatorObject):
         border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] = "constant",
         fill_value: float | Sequence[float] | NDArray[Any] = (), device: str | None = None, name: str | None = None,
         seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Remap(OperatorObject):
     """The result at (x, y) is the input at `(mapx[y, x], mapy[y, x])`, and 0 where that is outside.
@@ -78,7 +78,7 @@ class Remap(OperatorObject):
         interp: DALIInterpType = DALIInterpType.INTERP_LINEAR, pixel_origin: Literal["corner", "center"] = "corner",
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class MedianBlur(OperatorObject):
     """Replaces each element with the median of a rectangle around it, in its own channel.
@@ -101,7 +101,7 @@ class MedianBlur(OperatorObject):
         self, input: DataNode | ArrayLike, /, *, window_size: int | Sequence[int] | NDArray[Any] | DataNode = (3, 3),
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Erode(OperatorObject):
     """Replaces each element with the least of a rectangle around it, in its own channel. Bright areas shrink.
@@ -131,7 +131,7 @@ class Erode(OperatorObject):
         border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] = "constant",
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Dilate(OperatorObject):
     """Replaces each element with the greatest of a rectangle around it, in its own channel. Bright areas grow.
@@ -161,7 +161,7 @@ class Dilate(OperatorObject):
         border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] = "constant",
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 class Resize(OperatorObject):
     """Resizes images, sequences or volumes, or a region of them. Beyond the input's edge, the edge pixel repeats.

@@ -2,7 +2,6 @@
 """Files."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -31,7 +30,7 @@ class Read(OperatorObject):
         self, filepaths: DataNode | ArrayLike, /, *, dont_use_mmap: bool = False, use_o_direct: bool = False,
         device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
         bytes_per_sample_hint: int | Sequence[int] = (0,),
-    ) -> Any: ...
+    ) -> DataNode: ...
 
 # fmt: on
 
