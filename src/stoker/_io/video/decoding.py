@@ -12,14 +12,15 @@ from typing import Any
 import av
 import numpy as np
 from av.codec.hwaccel import HWAccel
+from av.video.frame import PictureType
 
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
 from stoker._io.video.containers import File, packets_of, video_stream
 from stoker._io.video.index import FrameIndex, Track
 
-# Their decoders mark the frames that they had to patch. Others must be told to stop at any error, which would also
-# refuse these for harmless faults that cut videos often have.
+# Their decoders mark the frames that they had to patch, so a second attempt need not stop at every complaint. Videos
+# that were cut often cause harmless ones.
 _MARK_DAMAGE = ("h264", "mpeg4", "mpeg2video")
 
 
@@ -71,8 +72,6 @@ class _Packets:
             stream = closing.enter_context(video_stream(file))
             self.decoder, self._demuxed = stream.codec_context, packets_of(stream)
         self.decoder.thread_count = 1  # clips are decoded side by side
-        if index.track.codec not in _MARK_DAMAGE:
-            self.decoder.options = {"err_detect": "explode"}
 
     def between(self, first: int, last: int) -> Iterator[Any]:
         if self._demuxed is not None:
@@ -92,7 +91,7 @@ class _Run:
     """The packets from a key frame to the last that is wanted.
 
     Attributes:
-        entered: Whether the key frame has come out whole, which shows that decoding can start there.
+        entered: Whether the key frame has come out whole and refers to no other, which shows that decoding can start there.
     """
 
     def __init__(self, first: int, wanted: int) -> None:
@@ -119,11 +118,11 @@ class _Run:
             for frame in decoded:
                 if frame.is_corrupt and frame.pts not in leading:
                     raise BadSampleError("the decoder found errors in the picture")
-                self.entered |= frame.pts == self.first
+                self.entered |= frame.pts == self.first and frame.pict_type not in (PictureType.P, PictureType.B)
                 if frame.pts in missing:
                     missing.remove(frame.pts)
                     yield frame
-        if missing:
+        if missing or (self.first and not self.entered):
             raise BadSampleError("the decoder gave no picture")
 
 
@@ -158,6 +157,8 @@ def decode_frames(
     while runs := _runs(index, wanted, keys_back):
         with ExitStack() as closing:
             source = _Packets(file, index, None if keys_back else device, closing)
+            if not keys_back or index.track.codec not in _MARK_DAMAGE:
+                source.decoder.options = {"err_detect": "explode"}
             try:
                 for run in runs:
                     for frame in run.decode(source, frames, not keys_back and _can_skip(index.track), poll):
