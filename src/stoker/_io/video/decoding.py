@@ -91,7 +91,7 @@ class _Run:
     """The packets from a key frame to the last that is wanted.
 
     Attributes:
-        entered: Whether the key frame has come out whole and refers to no other, which shows that decoding can start there.
+        entered: Whether the key frame has come out whole and refers to no other, so that decoding can start there.
     """
 
     def __init__(self, first: int, wanted: int) -> None:
