@@ -1,4 +1,6 @@
+import collections
 import os
+import zlib
 from pathlib import Path
 
 import images
@@ -8,6 +10,20 @@ from stoker import _native
 
 # JAX reads it once, in whichever test comes first.
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cases", type=int, help="run at most this many of each test's parameter sets, always the same")
+
+
+def pytest_collection_modifyitems(config, items):
+    if most := config.getoption("cases"):
+        cases = collections.defaultdict(list)
+        for item in sorted(items, key=lambda item: zlib.crc32(item.nodeid.encode())):
+            cases[item.nodeid.partition("[")[0]].append(item)
+        left_out = {item for group in cases.values() for item in group[most:]}
+        config.hook.pytest_deselected(items=list(left_out))
+        items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture(scope="session")
