@@ -1,5 +1,6 @@
 """Makes whole batches with the engine: one program a sample, on native threads."""
 
+import itertools
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -31,20 +32,31 @@ _NUMBER = TensorType(np.dtype(np.int64), (), "")
 
 
 class _DatasetSource:
-    """Gives each row's index, the number of its transform, and what the medium fetches."""
+    """Gives each row's receipt, the number of its transform, and what the medium fetches.
+
+    Attributes:
+        targets: By receipt, each with its `target_transform`. They are looked up together with the files, so that they
+            still belong to those if the data set is changed during a loop.
+    """
 
     def __init__(self, dataset: Any, recipe: Recipe) -> None:
         self._dataset, self._recipe = dataset, recipe
         self.types = (_NUMBER, _NUMBER, *recipe.medium.types)
+        self.targets: dict[int, tuple[Any, Any]] = {}
+        self._receipts = itertools.count()
 
     def __len__(self) -> int:
         return len(self._dataset)
 
     def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         places = [locate(self._dataset, index) for index in samples.tolist()]
-        choices = np.array([self._recipe.members[id(member)][0] for member, _ in places])
+        receipts, choices = np.empty((2, len(places)), np.int64)
+        for row, (member, index) in enumerate(places):
+            choices[row], change = self._recipe.members[id(member)]
+            receipts[row] = receipt = next(self._receipts)
+            self.targets[receipt] = member._target(index), change
         fetched, failures = self._recipe.medium.fetch(frame, places)
-        return [*(Batch.from_array(numbers, private=True) for numbers in (samples.copy(), choices)), *fetched], failures
+        return [*(Batch.from_array(numbers, private=True) for numbers in (receipts, choices)), *fetched], failures
 
     def path(self, sample: int) -> str:
         member, index = locate(self._dataset, sample)
@@ -73,9 +85,9 @@ class Engine:
 
     def __init__(self, dataset: Any, recipe: Recipe, settings: Settings, depth: int, max_pixels: int) -> None:
         self.recipe, self.options = recipe, (settings, depth, max_pixels)
-        self._dataset = dataset
         self._results, self._structure = recipe.rehearsed(_NUMBER)
         source = _DatasetSource(dataset, recipe)
+        self._targets = source.targets
 
         def transform(choice: Tensor, *fetched: Tensor) -> list[Tensor]:
             tensors: list[Tensor] = []
@@ -85,10 +97,10 @@ class Engine:
 
         read = Operator("data set", lambda: Reader(source, Sharding(len(source))), hosted=True, is_source=True)
         reader = Node(read, (), {}, len(source.types))
-        indices, *inputs = reader.ports()
+        receipts, *inputs = reader.ports()
         node = Node(Operator("DataLoader", transform), tuple(inputs), {}, len(self._results))
         keys = {reader: RandomKey(None, 0), node: RandomKey(None, 1)}
-        self.executor = Executor([indices, *node.ports()], [], keys, settings)
+        self.executor = Executor([receipts, *node.ports()], [], keys, settings)
         self._prefetcher = Prefetcher(self.executor, iter(()), depth, max_pixels)
 
     def start(self, requests: Iterator[Request]) -> None:
@@ -97,10 +109,10 @@ class Engine:
 
     def stop(self) -> None:
         self._prefetcher.restart(iter(()))
+        self._targets.clear()
 
-    def _target(self, index: int) -> Any:
-        member, index = locate(self._dataset, index)
-        target, change = member._target(index), self.recipe.members[id(member)][1]
+    def _target(self, receipt: int) -> Any:
+        target, change = self._targets.pop(receipt)
         return target if change is None else change(target)
 
     def _collated(self, batches: Sequence[Batch], targets: list[Any], collate: Callable[[Any], Any]) -> Any:
@@ -120,6 +132,6 @@ class Engine:
             raise TimeoutError
         result = self._prefetcher.next(None)
         self._prefetcher.fill(None)
-        indices, *batches = result.batches
-        targets = [self._target(index) for index in indices.dense().tolist()]
+        receipts, *batches = result.batches
+        targets = [self._target(receipt) for receipt in receipts.dense().tolist()]
         return self._collated(batches, targets, collate), result.skipped

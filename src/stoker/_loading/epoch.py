@@ -13,7 +13,6 @@ from stoker import _native
 from stoker._loading.requests import Request, requests
 from stoker._loading.state import State, generators_of, is_distributed, sampler_epoch, set_states, states_of
 from stoker._runtime.tracebacks import releasing_frames
-from stoker.transforms._tracing.programs import draw_key
 
 
 class Place:
@@ -41,7 +40,7 @@ class Place:
         """Draws in torch's order, so that a seed gives the same shuffle as there."""
         batched = loader.batch_sampler is not None
         sampled = iter(loader.batch_sampler if batched else loader.sampler)
-        self.key = draw_key(loader.generator)
+        self.key = int(torch.empty((), dtype=torch.int64, device="cpu").random_(generator=loader.generator))
         if torch.distributed.is_available() and torch.distributed.is_initialized():
             self.key = _native.derive_key(self.key, torch.distributed.get_rank()) >> 1
         upcoming = requests(sampled, batched, self.key, loader.on_error == "skip")

@@ -15,6 +15,7 @@ from stoker._io.file_index import index_files
 from stoker._io.file_source import FileSource
 from stoker.transforms._tracing.chains import image_files_decoded, obstacle
 from stoker.transforms._tracing.entries import decoded_file
+from stoker.transforms._tracing.foreign import called
 from stoker.transforms._tracing.kinds import ImageFile
 from stoker.transforms._tracing.programs import lone_frame
 from stoker.transforms._tracing.traced import Traced
@@ -64,4 +65,5 @@ def transformed(transform: Callable[..., Any] | None, *sample: Any) -> Any:
     if transform is not None and obstacle(transform) is None:
         return transform(*sample)
     sample = tuple(map(image_files_decoded, sample[:1])) + sample[1:]
-    return transform(*sample) if transform is not None else sample if len(sample) > 1 else sample[0]
+    given = sample if len(sample) > 1 else sample[0]
+    return given if transform is None else called(transform, given, len(sample) > 1)

@@ -9,12 +9,10 @@ from stoker.transforms._interpolation import InterpolationMode
 from stoker.transforms._v1.base import Module
 from stoker.transforms._v1.inputs import picture
 from stoker.transforms.v2 import AutoAugmentPolicy
+from stoker.transforms.v2._auto_augment import refuse_other_choices
 from stoker.transforms.v2.functional._framing import Interpolation
 
 __all__ = ["AugMix", "AutoAugment", "AutoAugmentPolicy", "RandAugment", "TrivialAugmentWide"]
-
-# What a subclass of torchvision's can replace to change the choices. Ours never read these.
-_NOT_CONSULTED = ("_augmentation_space", "_get_policies", "_sample_dirichlet", "get_params", "policies")
 
 
 class _Automatic(Module):
@@ -24,9 +22,7 @@ class _Automatic(Module):
         return {name: getattr(self, name) for name in inspect.signature(self._TWIN).parameters}
 
     def _apply_to(self, img: Any) -> Any:
-        for name in _NOT_CONSULTED:
-            if getattr(self, name, None) not in (None, v2.AutoAugment.get_params):
-                raise NotImplementedError(f"{type(self).__name__}: its choices cannot be changed through {name}")
+        refuse_other_choices(self)
         return self._TWIN(**_Automatic._settings(self))._run(picture(img), False)
 
 

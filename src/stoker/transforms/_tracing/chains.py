@@ -8,6 +8,7 @@ import torch
 
 from stoker.transforms._tracing.entries import Signature, signature_of, untyped
 from stoker.transforms._tracing.exits import typed_like
+from stoker.transforms._tracing.foreign import called
 from stoker.transforms._tracing.kinds import PIXELS, ImageFile, Kind, by_class
 from stoker.transforms._tracing.programs import Cache, Compiled, is_batch, rows_for
 from stoker.transforms._tracing.snapshots import Snapshot
@@ -94,7 +95,7 @@ def deep_obstacle(step: Any) -> str | None:
 def apply(step: Any, sample: Any, several: bool = False) -> Any:
     """How a container calls one of its parts."""
     if current_trace() is None:
-        return step(*sample) if several else step(sample)
+        return called(step, sample, several)
     if reason := obstacle(step):
         raise NotFusable(f"{name_of(step)} is inside it, and {reason}")
     return _traced(step, sample, several)
@@ -225,7 +226,7 @@ class Chain:
         at, steps = 0, self._steps
         while at < len(steps):
             if not self._obstacles[at]:
-                leaves, structure = flatten(sample)
+                leaves, structure = flatten(sample, packing=True)
                 signatures = tuple([signature_of(leaf) for leaf in leaves])
                 key = at, structure, signatures, rows_for(leaves, signatures, self._per_sample), several
                 program, at, _ = self._stretches.get(

@@ -23,6 +23,11 @@ def plain(**params: Planned) -> dict[str, Any]:
     }
 
 
+def from_torch(rows: int, count: int) -> Array:
+    """Programs take the numbers that their transforms would take one by one, so how a chain is cut changes no draw."""
+    return torch.rand(rows, count, dtype=torch.float64, device="cpu").numpy()
+
+
 def _apply(pool: Array, *arguments: Array, draw: Callable[..., Array], start: int, count: int, **options: Any) -> Array:
     return draw(pool[:, start : start + count], *arguments, **options)
 
@@ -30,7 +35,7 @@ def _apply(pool: Array, *arguments: Array, draw: Callable[..., Array], start: in
 def drawn(draw: Callable[..., Array], count: int, *arguments: Planned, **options: Any) -> Planned:
     """Plans `draw(numbers, *arguments, **options)`, where each row has `count` fresh uniform numbers in [0, 1)."""
     trace = current_trace()
-    pool, start = trace.reserve(count) if trace else (torch.rand(1, count, dtype=torch.float64).numpy(), 0)
+    pool, start = trace.reserve(count) if trace else (from_torch(1, count), 0)
     return _plain(calculate(_apply, pool, *arguments, draw=draw, start=start, count=count, **options))
 
 
@@ -58,11 +63,7 @@ def _is_below(numbers: Array, probability: Array) -> Array:
 
 def chance(probability: float) -> Planned:
     """True or False. What is certain is a constant, but takes a draw too, so that later draws do not depend on it."""
-    holds = (
-        drawn(_is_below, 1, probability)
-        if current_trace()
-        else torch.rand((), dtype=torch.float64).item() < probability
-    )
+    holds = drawn(_is_below, 1, probability) if current_trace() else from_torch(1, 1).item() < probability
     return holds if 0 < probability < 1 else probability >= 1
 
 

@@ -3,7 +3,6 @@
 import functools
 import itertools
 import os
-import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -26,6 +25,7 @@ from stoker._runtime.planner import Runnable
 from stoker.transforms._tracing.entries import Signature, contents_of, stand_in, untyped
 from stoker.transforms._tracing.exits import Exits
 from stoker.transforms._tracing.kinds import POINTS, ImageFile, Kind, kind_of_class
+from stoker.transforms._tracing.planned import from_torch
 from stoker.transforms._tracing.trace import Rows, Trace
 from stoker.transforms._tracing.traced import Traced
 from stoker.transforms._tracing.trees import flatten, unflatten
@@ -66,7 +66,6 @@ def _workers(threads: int) -> _native.Workers:
 
 
 os.register_at_fork(after_in_child=_workers.cache_clear)
-_scratch = threading.local()
 _frame_options: ContextVar[dict[str, Any] | None] = ContextVar("frame_options", default=None)
 _calls = itertools.count()
 
@@ -81,19 +80,12 @@ def frame_options(options: dict[str, Any]) -> Iterator[None]:
         _frame_options.reset(token)
 
 
-def lone_frame(seed: Array = _ZERO) -> Frame:
+def lone_frame() -> Frame:
     """For one sample, on the calling thread."""
     workers = _workers(0)
     if next(_calls) % _CALLS_A_TICK == 0:
         workers.tick()
-    return Frame(1, seed, _ZERO, _ZERO, workers, **_frame_options.get() or {})
-
-
-def draw_key(generator: torch.Generator | None = None) -> int:
-    if not hasattr(_scratch, "key"):
-        with torch.inference_mode(False):
-            _scratch.key = torch.empty((), dtype=torch.int64, device="cpu")
-    return int(_scratch.key.random_(generator=generator).item())
+    return Frame(1, _ZERO, _ZERO, _ZERO, workers, **_frame_options.get() or {})
 
 
 def is_batch(signature: Signature) -> bool:
@@ -121,7 +113,8 @@ class Compiled:
     def __init__(self, define: Callable[[list[Any]], Any], signatures: Sequence[Signature], rows: Rows) -> None:
         self._rows, self._batched = rows, rows != "sample"
         columns = [(Column(None, from_data=True), Column(None)) for _ in signatures]
-        with Scope(share_tensors=True).entered() as scope, Trace(rows).entered() as trace:
+        numbers = Column(None)
+        with Scope(share_tensors=True).entered() as scope, Trace(rows, numbers).entered() as trace:
             with trace.named("decoding"):
                 self._decoding = scope.origin
                 leaves: list[Traced | Column] = [
@@ -136,25 +129,29 @@ class Compiled:
                 rewrite(graph)
             needed = set(graph.values())
             self._used = [(at, signatures[at]) for at, pair in enumerate(columns) if needed.intersection(pair)]
-            graph.inputs = [exits.handed, *(column for at, _ in self._used for column in columns[at])]
+            graph.inputs = [exits.handed, numbers, *(column for at, _ in self._used for column in columns[at])]
             self._runnable = Runnable(schedule(graph))
-        self._random = trace.random
+        self._draws = trace.count
 
     def explain(self) -> list[str]:
         return list(explain(self._runnable.program, ["input"] * len(self._runnable.program.inputs)))
 
     def _frame(self, leaves: Sequence[Any]) -> Frame:
-        seed = np.array([draw_key()], np.uint64) if self._random else _ZERO
         lengths = self._batched and {len(untyped(leaves[at])) for at, kind in self._used if kind is not NUMBER}
         if not lengths:
-            return lone_frame(seed)
+            return lone_frame()
         if len(lengths) > 1:
             raise ValueError(f"Compose: with per_sample=True, all inputs need one length, not {sorted(lengths)}")
         rows, threads = lengths.pop(), torch.get_num_threads()
         positions = np.arange(rows) if self._rows == "each" else np.zeros(rows, np.int64)
         parallel = threads > 1 and rows > 1
         (workers := _workers(threads * parallel)).tick()
-        return Frame(rows, seed, _ZERO, positions, workers, 0 if parallel else None)
+        return Frame(rows, _ZERO, _ZERO, positions, workers, 0 if parallel else None)
+
+    def _numbers(self, rows: int) -> Array:
+        if self._rows == "batch":
+            return from_torch(1, self._draws).repeat(rows, axis=0)
+        return from_torch(rows, self._draws)
 
     def _error(self, failure: Failure, leaves: Sequence[Any]) -> Exception:
         path = next((leaf.path for leaf in leaves if isinstance(leaf, ImageFile)), None)
@@ -164,8 +161,8 @@ class Compiled:
 
     def __call__(self, leaves: Sequence[Any]) -> Any:
         handed: dict[int, Any] = {}
-        inputs: list[Any] = [handed]
         frame = self._frame(leaves)
+        inputs: list[Any] = [handed, self._numbers(frame.rows) if self._draws else None]
         for at, signature in self._used:
             leaf = leaves[at]
             inputs += (np.array([leaf]), None) if signature is NUMBER else contents_of(leaf, signature, self._batched)

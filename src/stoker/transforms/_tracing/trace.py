@@ -10,7 +10,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.frame import Frame
-from stoker._graph.columns import FRAME, Planned, attribute, calculate
+from stoker._graph.columns import FRAME, Column, Planned, attribute, calculate
 from stoker._graph.nodes import Node
 from stoker._graph.primitives import Random, Stream, Tensor
 from stoker._graph.scope import current_scope
@@ -28,15 +28,22 @@ def _row_numbers(frame: Frame) -> Array:
     return np.arange(frame.rows)
 
 
+def _seed(numbers: Array, at: int) -> Array:
+    return (numbers[:1, at] * 2**53).astype(np.uint64)
+
+
 class Trace:
-    """Hands out random numbers. All parameters come from one tensor, whose length is known only at the end.
+    """Hands out random numbers. All parameters come from one vector a row, whose length is known only at the end.
+
+    Args:
+        numbers: The input that will hold those vectors. Without it, the program draws them from its frame's seed.
 
     Attributes:
-        random: Whether anything was drawn.
+        count: Their length so far.
     """
 
-    def __init__(self, rows: Rows = "sample") -> None:
-        self.rows, self.random = rows, False
+    def __init__(self, rows: Rows = "sample", numbers: Column | None = None) -> None:
+        self.rows, self.count, self._numbers = rows, 0, numbers
         self._keys = itertools.count(1)
         self._pool: Tensor | None = None
         self._origin = current_scope().origin
@@ -50,7 +57,10 @@ class Trace:
             _current.reset(token)
 
     def _stream(self, key: int, positions: Planned) -> Stream:
-        self.random = True
+        if self._numbers is not None:
+            return Stream(
+                calculate(_seed, self._numbers, at=self.reserve(1)[1]), 0, attribute(FRAME, "epochs"), positions
+            )
         return Stream(attribute(FRAME, "seed"), key, attribute(FRAME, "epochs"), positions)
 
     def parameter_stream(self) -> Stream:
@@ -65,11 +75,13 @@ class Trace:
 
     def reserve(self, count: int) -> tuple[Planned, int]:
         """Each row's vector of uniform numbers, and where `count` unused ones start in it."""
+        start, self.count = self.count, self.count + count
+        if self._numbers is not None:
+            return self._numbers, start
         if self._pool is None:
             self._pool = Tensor(Random(self._stream(0, attribute(FRAME, "positions")), False), np.float64, (0,))
             self._pool.guard = True
-        (start,) = self._pool.shape
-        self._pool.shape = (start + count,)
+        self._pool.shape = (self.count,)
         return attribute(stored(self._pool), "array"), start
 
     @contextmanager

@@ -1,7 +1,9 @@
 """What the classes share."""
 
+import functools
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 import torch
 
 from stoker.transforms._interpolation import InterpolationMode, interpolation_mode
@@ -32,7 +34,26 @@ class Base(Fusable):
         return f"{type(self).__name__}({listed})"
 
 
+def _plain(value: Any) -> Any:
+    if type(value) in (list, tuple) and any(isinstance(item, np.number) for item in value):
+        return type(value)(map(_plain, value))
+    return value.item() if isinstance(value, np.number) else value
+
+
 class Module(Base, torch.nn.Module):
+    def __init_subclass__(cls, **options: Any) -> None:
+        """The first version takes NumPy's numbers where the second, which checks its arguments, wants Python's."""
+        super().__init_subclass__(**options)
+        constructor = vars(cls).get("__init__")
+        if constructor is None or not cls.__module__.startswith("stoker."):
+            return
+
+        @functools.wraps(constructor)
+        def construct(self: object, *arguments: Any, **named: Any) -> None:
+            constructor(self, *map(_plain, arguments), **{name: _plain(value) for name, value in named.items()})
+
+        cls.__init__ = construct  # type: ignore[method-assign]
+
     def __init__(self, checked: torch.nn.Module | None = None, /, **attributes: Any) -> None:
         """Takes the settings of a transform of the second version, which has checked them, and then `attributes`."""
         super().__init__()

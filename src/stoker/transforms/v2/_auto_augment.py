@@ -46,6 +46,11 @@ _BINS = 10
 # A policy's probabilities are tenths, and a step has two directions. So this many equally likely outcomes cover it.
 _OUTCOMES = 20
 _DEEPEST_CHAIN = 3
+# What a subclass of torchvision's, of either version, can replace to change the choices. Ours never read these.
+_NOT_CONSULTED = (
+    *("_AUGMENTATION_SPACE", "_PARTIAL_AUGMENTATION_SPACE", "_augmentation_space", "_get_policies", "_policies"),
+    *("policies", "_apply_image_or_video_transform", "_get_random_item", "_sample_dirichlet", "get_params"),
+)
 
 
 class AutoAugmentPolicy(enum.Enum):
@@ -77,6 +82,12 @@ def _steps_among(names: tuple[str, ...], bins: int, limits: Limits, magnitudes: 
     return [step for name in names for magnitude in magnitudes for step in graded(name, bins, limits)[magnitude]]
 
 
+def refuse_other_choices(transform: object) -> None:
+    for name in _NOT_CONSULTED:
+        if getattr(transform, name, None) not in (None, AutoAugment.get_params):
+            raise NotImplementedError(f"{type(transform).__name__}: its choices cannot be changed through {name}")
+
+
 class _Automatic(Transform):
     def __init__(self, interpolation: Interpolation, fill: Fills) -> None:
         super().__init__()
@@ -91,6 +102,7 @@ class _Automatic(Transform):
         return applied(image, steps, index, interpolation_mode(self.interpolation).value, fill)
 
     def _transformed(self, leaves: list[Any], **more_params: Any) -> list[Any]:
+        refuse_other_choices(self)
         for leaf in leaves:
             if kind_of(leaf) in POINTS | Kind.MASK:
                 raise TypeError(f"it takes no {class_of(leaf).__name__}, which it would not move with the image")
