@@ -18,8 +18,7 @@ _FILES_A_THREAD = 64
 def check(folder: Path, in_full: bool, threads: int | None) -> int:
     files, findings = _survey(folder)
     images = sum(map(has_image_name, files))
-    with warnings.catch_warnings(action="ignore"):  # Pillow's, which name no file
-        findings += _inspect(files, threads or usable_cores())
+    findings += inspected(files, threads or usable_cores())
     if not images and not any(finding.kind in (Kind.UNLISTED, Kind.BAD) for finding in findings):
         raise no_images(folder, [])
 
@@ -51,9 +50,10 @@ def _survey(folder: Path) -> tuple[list[str], list[Finding]]:
     return files, findings
 
 
-def _inspect(files: list[str], threads: int) -> Iterator[Finding]:
+def inspected(files: list[str], threads: int) -> Iterator[Finding]:
     inspector, pool, step = Inspector(), Threads(threads, "check"), threads * _FILES_A_THREAD
-    with progress_bar(max(len(files), 1)) as show:
+    # Pillow's warnings name no file.
+    with warnings.catch_warnings(action="ignore"), progress_bar(max(len(files), 1)) as show:
         for start in range(0, len(files), step):
             for findings in pool.map(inspector, files[start : start + step]):
                 yield from findings

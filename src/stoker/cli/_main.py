@@ -1,20 +1,24 @@
 """Reads the command line, and turns every failure into one line."""
 
 import argparse
+import contextlib
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import NoReturn
 
 import stoker
+from stoker.cli._bench.command import bench
+from stoker.cli._bench.plan import RUNNERS
 from stoker.cli._check import SHOWN, check
-from stoker.cli._recipes import RECIPES
+from stoker.cli._recipes import COMMON, RECIPES
 from stoker.cli._run import FEWEST_IMAGES, run
 from stoker.cli._terminal import say
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+_MOST_SECONDS = 3600
 
 
 class _Parser(argparse.ArgumentParser):
@@ -28,6 +32,22 @@ def _whole_number(least: int, most: int) -> Callable[[str], int]:
         if not text.isdecimal() or not least <= int(text) <= most:
             raise argparse.ArgumentTypeError(f"must be a whole number from {least} to {most}, got {text!r}")
         return int(text)
+
+    return parse
+
+
+def _seconds(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) <= _MOST_SECONDS:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"must be a number above 0 and at most {_MOST_SECONDS}, got {text!r}")
+
+
+def _names(known: Collection[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        if unknown := [name for name in text.split(",") if name not in known]:
+            raise argparse.ArgumentTypeError(f"there is no {unknown[0]!r}: choose among {','.join(known)}")
+        return text.split(",")
 
     return parse
 
@@ -47,7 +67,7 @@ def _parser() -> argparse.ArgumentParser:
         run, "Load and augment a folder of images, report the speed and any bad files, and draw some of the results."
     )
     add("folder", nargs="?", type=Path, metavar="FOLDER", help="searched at any depth (default: generated pictures)")
-    add("--recipe", choices=RECIPES, default="two-views", help="the pipeline to run (default: %(default)s)")
+    add("--recipe", choices=COMMON, default="two-views", help="the pipeline to run (default: %(default)s)")
     add("--batch-size", type=_whole_number(1, 4096), default=32, metavar="N", help="default: %(default)s")
     add(
         "--batches",
@@ -69,6 +89,21 @@ def _parser() -> argparse.ArgumentParser:
     add("folder", type=Path, metavar="FOLDER", help="searched at any depth")
     add("--all", action="store_true", dest="in_full", help=f"list more than {SHOWN} of each kind of oddity")
     add("--threads", type=_whole_number(1, 1024), metavar="N", help="default: one for each core")
+
+    add = command(bench, "Measure stoker beside whichever of DALI, torchvision and Albumentations are installed.")
+    add("folder", nargs="?", type=Path, metavar="FOLDER", help="searched at any depth (default: generated pictures)")
+    for flag, kind, default, metavar, meaning in (
+        ("--workloads", _names(RECIPES), ",".join(COMMON), "A,B", f"among {', '.join(RECIPES)}"),
+        ("--libraries", _names(RUNNERS), ",".join(RUNNERS), "A,B", "which ones to measure"),
+        ("--batch-size", _whole_number(1, 4096), "32", "N", "images in a batch"),
+        ("--seconds", _seconds, "1.5", "S", "how long a turn goes on after its first epoch"),
+        ("--rounds", _whole_number(1, 1000), "2", "N", "turns for each library and workload"),
+        ("--most-files", _whole_number(1, 10**9), "2048", "N", "a larger folder is sampled"),
+    ):
+        add(flag, type=kind, default=default, metavar=metavar, help=f"{meaning} (default: %(default)s)")
+    add("--threads", type=_whole_number(1, 1024), metavar="N", help="or worker processes (default: one for each core)")
+    add("--chart", type=Path, default="bench.png", dest="chart_file", metavar="FILE.png", help="default: %(default)s")
+    add("--json", type=Path, default="bench.json", dest="json_file", metavar="FILE.json", help="default: %(default)s")
     return parser
 
 

@@ -1,70 +1,129 @@
-"""The pipelines that the command runs. Each gives normalized CHW views of every image."""
+"""The pipelines that the command runs. Each gives normalized CHW views of every image.
 
+A recipe takes the library, which is stoker or one with the same interface, and a function that makes the node of the
+files' bytes.
+"""
+
+import importlib
+from collections.abc import Callable
 from typing import Any
 
-from stoker import fn, pipeline_def, types
+import numpy as np
+
+from stoker._core.batch import Array
 
 SIZE = 224
 MEAN = [255 * value for value in (0.485, 0.456, 0.406)]
 STD = [255 * value for value in (0.229, 0.224, 0.225)]
 
-
-def _read(files: list[str]) -> Any:
-    encoded, _ = fn.readers.file(files=files, random_shuffle=True)
-    return encoded
+Read = Callable[[], Any]
 
 
-def _chance(probability: float) -> Any:
-    return fn.random.coin_flip(probability=probability, dtype=types.BOOL)
+def _chance(lib: Any, probability: float) -> Any:
+    return lib.fn.random.coin_flip(probability=probability, dtype=lib.types.BOOL)
 
 
-def _between(low: float, high: float) -> Any:
-    return fn.random.uniform(range=[low, high])
+def _between(lib: Any, low: float, high: float, **options: Any) -> Any:
+    return lib.fn.random.uniform(range=[low, high], **options)
 
 
-def _normalized(images: Any, **options: Any) -> Any:
-    return fn.crop_mirror_normalize(images, dtype=types.FLOAT, output_layout="CHW", mean=MEAN, std=STD, **options)
+def _random_crop(lib: Any, read: Read) -> Any:
+    return lib.fn.resize(lib.fn.decoders.image_random_crop(read()), size=[SIZE, SIZE])
 
 
-@pipeline_def(enable_conditionals=True)
-def two_views(files: list[str]) -> Any:
+def _finished(lib: Any, images: Any) -> Any:
+    return lib.fn.crop_mirror_normalize(images, mean=MEAN, std=STD, mirror=lib.fn.random.coin_flip())
+
+
+def two_views(lib: Any, read: Read) -> Any:
     """Two independent augmentations of each image, for self-supervised training."""
-    images = fn.decoders.image(_read(files))
+    fn, types = lib.fn, lib.types
+    images = fn.decoders.image(read())
     views = []
     for _ in range(2):
         view = fn.random_resized_crop(images, size=SIZE, random_area=[0.2, 1.0], interp_type=types.INTERP_CUBIC)
-        if _chance(0.8):
+        if _chance(lib, 0.8):
             view = fn.color_twist(
                 view,
-                brightness=_between(0.6, 1.4),
-                contrast=_between(0.6, 1.4),
-                saturation=_between(0.8, 1.2),
-                hue=_between(-36.0, 36.0),
+                brightness=_between(lib, 0.6, 1.4),
+                contrast=_between(lib, 0.6, 1.4),
+                saturation=_between(lib, 0.8, 1.2),
+                hue=_between(lib, -36.0, 36.0),
             )
-        if _chance(0.2):
+        if _chance(lib, 0.2):
             grey = fn.color_space_conversion(view, image_type=types.RGB, output_type=types.GRAY)
             view = fn.cat(grey, grey, grey, axis=2)
-        if _chance(0.5):
-            view = fn.gaussian_blur(view, window_size=23, sigma=_between(0.1, 2.0))
-        if _chance(0.1):
-            bright = view >= 128
-            view = bright * (types.Constant(255, dtype=types.UINT8) - view) + (True ^ bright) * view
-        views.append(_normalized(view, mirror=fn.random.coin_flip()))
+        if _chance(lib, 0.5):
+            view = fn.gaussian_blur(view, window_size=23, sigma=_between(lib, 0.1, 2.0))
+        if _chance(lib, 0.1):
+            view = lib.math.min(view, types.Constant(255, dtype=types.UINT8) - view)
+        views.append(_finished(lib, view))
     return tuple(views)
 
 
-@pipeline_def
-def train(files: list[str]) -> Any:
+def train(lib: Any, read: Read) -> Any:
     """A random resized crop and a flip, for supervised training."""
-    images = fn.decoders.image_random_crop(_read(files), random_area=[0.08, 1.0])
-    return _normalized(fn.resize(images, size=[SIZE, SIZE]), mirror=fn.random.coin_flip())
+    return _finished(lib, _random_crop(lib, read))
 
 
-@pipeline_def
-def validate(files: list[str]) -> Any:
+def validate(lib: Any, read: Read) -> Any:
     """The centre of each image, once its shorter side is 256 pixels."""
-    images = fn.resize(fn.decoders.image(_read(files)), resize_shorter=256)
-    return _normalized(images, crop=[SIZE, SIZE])
+    images = lib.fn.resize(lib.fn.decoders.image(read()), resize_shorter=256)
+    return lib.fn.crop_mirror_normalize(images, crop=[SIZE, SIZE], mean=MEAN, std=STD)
 
 
-RECIPES = {"two-views": two_views, "train": train, "validate": validate}
+def auto_augment(lib: Any, read: Read) -> Any:
+    """`train` with AutoAugment's ImageNet policy and an erased box."""
+    policies = importlib.import_module(f"{lib.__name__}.auto_aug.auto_augment")
+    images = policies.auto_augment_image_net(_random_crop(lib, read), shape=[SIZE, SIZE])
+    box = {"anchor": _between(lib, 0, 0.5, shape=[2]), "shape": _between(lib, 0.15, 0.5, shape=[2])}
+    return _finished(lib, lib.fn.erase(images, normalized=True, axis_names="HW", **box))
+
+
+def pixel_chain(lib: Any, read: Read) -> Any:
+    """`train` with a long run of arithmetic, noise and blur."""
+    fn = lib.fn
+    images = (_random_crop(lib, read) + _between(lib, -5, 5)) * _between(lib, 0.9, 1.1)
+    images *= fn.random.coin_flip(probability=0.8, shape=[SIZE, SIZE, 1], dtype=lib.types.UINT8)
+    images = fn.gaussian_blur(fn.noise.gaussian(images, stddev=25.0), sigma=_between(lib, 0.1, 3.0))
+    return _finished(lib, fn.contrast(images, contrast=_between(lib, 0.5, 1.5), contrast_center=128.0))
+
+
+def _with_function(lib: Any, read: Read, function: Callable[[Array], Array], parallel: str) -> Any:
+    options = {"parallel": parallel} if lib.__name__ == "stoker" else {}
+    images = lib.fn.python_function(_random_crop(lib, read), function=function, output_layouts="HWC", **options)
+    return _finished(lib, images)
+
+
+def python_native(lib: Any, read: Read) -> Any:
+    """`train` with a function that spends its time in OpenCV, without the GIL."""
+    cv2 = importlib.import_module("cv2")
+    cv2.setNumThreads(1)
+    return _with_function(lib, read, lambda image: cv2.medianBlur(image, 5), "threads")
+
+
+def _shift_by_checksum(image: Array) -> Array:
+    checksum = 0
+    for level in image[:, ::2, 1].ravel().tolist():
+        checksum = (checksum * 33 + level) % 223
+    return np.roll(image, checksum, axis=0)
+
+
+def python_bound(lib: Any, read: Read) -> Any:
+    """`train` with a function that spends its time in the interpreter."""
+    return _with_function(lib, read, _shift_by_checksum, "processes")
+
+
+RECIPES = {
+    recipe.__name__.replace("_", "-"): recipe
+    for recipe in (two_views, train, validate, auto_augment, pixel_chain, python_native, python_bound)
+}
+# These need nothing else installed, and show on a contact sheet what training would see.
+COMMON = ("train", "validate", "two-views")
+
+
+def pipeline(lib: Any, recipe: str, files: list[str], **options: Any) -> Any:
+    def read() -> Any:
+        return lib.fn.readers.file(files=files, random_shuffle=True)[0]
+
+    return lib.pipeline_def(enable_conditionals=True, **options)(RECIPES[recipe])(lib, read)

@@ -6,14 +6,15 @@ import tempfile
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
+import stoker
 from stoker import DataError, Pipeline
 from stoker._core.batch import Array
 from stoker.cli._folder import find_images
 from stoker.cli._pictures import write_pictures
-from stoker.cli._recipes import RECIPES
+from stoker.cli._recipes import pipeline
 from stoker.cli._sheet import contact_sheet
 from stoker.cli._terminal import counted, progress_bar, say
 
@@ -24,18 +25,10 @@ FEWEST_IMAGES = 2000
 def run(
     folder: Path | None, recipe: str, batch_size: int, batches: int | None, threads: int | None, seed: int, output: Path
 ) -> None:
-    _check_output(output)
-    with ExitStack() as stack:
-        if folder is None:
-            files = write_pictures(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stoker-"))))
-            origin = f"{counted(len(files), 'generated picture')} (name a folder to use your own)"
-        else:
-            files, unreadable = find_images(folder)
-            files = _without_output(files, output)
-            origin = f"{counted(len(files), 'file')} in {folder}"
-            for line in unreadable:
-                say(f"Skipped {line}", sys.stderr)
-        pipe = RECIPES[recipe](files, batch_size=batch_size, num_threads=threads, seed=seed, on_error="skip")
+    check_output(output, "--output", ".png")
+    with tempfile.TemporaryDirectory(prefix="stoker-") as scratch:
+        files, origin = chosen_files(folder, Path(scratch), output, "--output")
+        pipe = pipeline(stoker, recipe, files, batch_size=batch_size, num_threads=threads, seed=seed, on_error="skip")
         pipe.build()
         say(f"Running {recipe} on {origin}")
         batches = batches or -(-max(len(files), FEWEST_IMAGES) // batch_size)
@@ -48,29 +41,42 @@ def run(
     say(f"{images / seconds:,.0f} images a second")
     if pipe.skipped:
         say(f"Skipped {counted(len(pipe.skipped), 'bad file')}; other images took their places")
-    try:
+    with writing(output):
         contact_sheet([view[: len(files)] for view in views]).save(output, "PNG")
-    except OSError as error:
-        raise OSError(f"cannot write {output}: {error.strerror or error}") from None
     say(f"Wrote {output}")
 
 
-def _check_output(output: Path) -> None:
+def check_output(output: Path, flag: str, suffix: str) -> None:
     """Finds the likely mistakes before the run, which may be long."""
-    if output.suffix.lower() != ".png" or output.is_dir():
-        raise ValueError(f"--output must name a .png file, got {output}")
+    if output.suffix.lower() != suffix or output.is_dir():
+        raise ValueError(f"{flag} must name a {suffix} file, got {output}")
     if not output.parent.is_dir():
         raise ValueError(f"cannot write {output}: there is no folder {output.parent}")
     if not os.access(output if output.exists() else output.parent, os.W_OK):
-        raise ValueError(f"cannot write {output}: permission denied. Choose another place with --output.")
+        raise ValueError(f"cannot write {output}: permission denied. Choose another place with {flag}.")
 
 
-def _without_output(files: list[str], output: Path) -> list[str]:
-    """After `stoker run .`, the last contact sheet lies among the images."""
-    others = [file for file in files if not (file.endswith(output.name) and Path(file).resolve() == output.resolve())]
-    if not others:
-        raise ValueError(f"the only image is {output}, which --output would overwrite")
-    return others
+@contextmanager
+def writing(output: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(f"cannot write {output}: {error.strerror or error}") from None
+
+
+def chosen_files(folder: Path | None, scratch: Path, output: Path, flag: str) -> tuple[list[str], str]:
+    """The folder's images, or without one, pictures made in `scratch`; and words for them."""
+    if folder is None:
+        files = write_pictures(scratch)
+        return files, f"{counted(len(files), 'generated picture')} (name a folder to use your own)"
+    found, unreadable = find_images(folder)
+    # After `stoker run .`, the last contact sheet lies among the images.
+    files = [file for file in found if not (file.endswith(output.name) and Path(file).resolve() == output.resolve())]
+    if not files:
+        raise ValueError(f"the only image is {output}, which {flag} would overwrite")
+    for line in unreadable:
+        say(f"Skipped {line}", sys.stderr)
+    return files, f"{counted(len(files), 'file')} in {folder}"
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""`stoker bench`: stoker beside its peers, on the same files."""

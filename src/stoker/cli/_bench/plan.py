@@ -1,0 +1,74 @@
+"""What the command and the processes that it starts agree on."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from stoker.cli._recipes import COMMON, RECIPES
+
+
+class Runner(NamedTuple):
+    """A library and a way to use it.
+
+    Attributes:
+        modules: Imported before the clock starts. The first has the version.
+    """
+
+    title: str
+    modules: tuple[str, ...]
+    workloads: tuple[str, ...]
+
+    @property
+    def is_peer(self) -> bool:
+        return self.modules[0] != "stoker"
+
+
+_IN_TRANSFORMS = (*COMMON, "auto-augment")
+
+RUNNERS = {
+    "stoker": Runner("stoker Pipeline", ("stoker",), tuple(RECIPES)),
+    "stoker-loader": Runner(
+        "stoker DataLoader",
+        ("stoker", "torch", "stoker.transforms.v2", "stoker.datasets", "stoker._loading.loader"),
+        _IN_TRANSFORMS,
+    ),
+    "dali": Runner("DALI", ("nvidia.dali", "nvidia.dali.fn", "nvidia.dali.math"), tuple(RECIPES)),
+    "torchvision": Runner("torchvision", ("torchvision", "torch", "torchvision.transforms.v2"), _IN_TRANSFORMS),
+    "albumentations": Runner("Albumentations", ("albumentations", "torch", "cv2", "albumentations.pytorch"), COMMON),
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One process's work. `root` has one class folder, which holds the files."""
+
+    runner: str
+    workload: str
+    root: str
+    batch_size: int
+    threads: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Timings:
+    """In seconds and bytes. The first two count from the start of building, and the next two come after them.
+
+    Attributes:
+        cpu: Like `memory`, it includes child processes, and is None where the system does not tell.
+    """
+
+    version: str
+    first_batch: float
+    first_epoch: float
+    first_epoch_images: int
+    batches: list[float]
+    cpu: float | None
+    memory: int | None
+
+
+class NotMeasuredError(Exception):
+    """Says why a trial has no timings."""
+
+
+class NotInstalledError(NotMeasuredError):
+    pass

@@ -1,0 +1,104 @@
+"""Each library's way to do the workloads. Only a trial's process imports this, and peers only by their names."""
+
+import random
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from stoker.cli._bench.plan import RUNNERS, Trial
+from stoker.cli._recipes import MEAN, SIZE, STD, pipeline
+
+_UNIT_MEAN, _UNIT_STD = ([value / 255 for value in values] for values in (MEAN, STD))
+
+
+class _TwoViews:
+    def __init__(self, view: Callable[[Any], Any]) -> None:
+        self.view = view
+
+    def __call__(self, image: Any) -> list[Any]:
+        return [self.view(image), self.view(image)]
+
+
+class _Epochs:
+    """An endless sampler, so that no loader pays for restarting its workers."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+
+    def __iter__(self) -> Iterator[int]:
+        generator = random.Random(0)
+        while True:
+            yield from generator.sample(range(self._size), self._size)
+
+
+def _transform(v2: Any, workload: str) -> Any:
+    crop, flip = v2.RandomResizedCrop(SIZE), v2.RandomHorizontalFlip()
+    finish = [v2.ToImage(), v2.ToDtype(import_module("torch").float32, scale=True), v2.Normalize(_UNIT_MEAN, _UNIT_STD)]
+    steps = {
+        "train": [crop, flip, *finish],
+        "validate": [v2.Resize(256), v2.CenterCrop(SIZE), *finish],
+        "auto-augment": [crop, v2.AutoAugment(), flip, *finish, v2.RandomErasing(1.0)],
+        "two-views": [
+            v2.RandomResizedCrop(SIZE, (0.2, 1.0), interpolation=v2.InterpolationMode.BICUBIC),
+            v2.RandomApply([v2.ColorJitter(0.4, 0.4, 0.2, 0.1)], 0.8),
+            v2.RandomGrayscale(0.2),
+            v2.RandomApply([v2.GaussianBlur(23, (0.1, 2.0))], 0.5),
+            v2.RandomSolarize(128, 0.1),
+            flip,
+            *finish,
+        ],
+    }
+    transform = v2.Compose(steps[workload])
+    return _TwoViews(transform) if workload == "two-views" else transform
+
+
+class _Albumented:
+    """A data set that decodes with OpenCV."""
+
+    def __init__(self, files: list[str], workload: str) -> None:
+        lib, cv2 = import_module("albumentations"), import_module("cv2")
+        cv2.setNumThreads(0)
+        steps = {
+            "train": [lib.RandomResizedCrop((SIZE, SIZE)), lib.HorizontalFlip()],
+            "validate": [lib.SmallestMaxSize(256), lib.CenterCrop(SIZE, SIZE)],
+            "two-views": [
+                lib.RandomResizedCrop((SIZE, SIZE), (0.2, 1.0), interpolation=cv2.INTER_CUBIC),
+                lib.ColorJitter(0.4, 0.4, 0.2, 0.1, p=0.8),
+                lib.ToGray(p=0.2),
+                lib.GaussianBlur((23, 23), (0.1, 2.0), p=0.5),
+                lib.Solarize(p=0.1),
+                lib.HorizontalFlip(),
+            ],
+        }
+        finish = lib.Normalize(_UNIT_MEAN, _UNIT_STD), lib.pytorch.ToTensorV2()
+        self._files, self._transform = files, lib.Compose([*steps[workload], *finish])
+        self._views = 2 if workload == "two-views" else 1
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def __getitem__(self, index: int) -> tuple[list[Any], int]:
+        cv2 = import_module("cv2")
+        image = cv2.imread(self._files[index], cv2.IMREAD_COLOR_RGB)
+        return [self._transform(image=image)["image"] for _ in range(self._views)], 0
+
+
+def batches(trial: Trial, files: list[str]) -> Iterator[list[Any]]:
+    """The views of each batch, without end."""
+    library = RUNNERS[trial.runner].modules[0]
+    if trial.runner in ("stoker", "dali"):
+        options = {"batch_size": trial.batch_size, "num_threads": trial.threads, "device_id": None, "seed": 1}
+        pipe = pipeline(import_module(library), trial.workload, files, **options)
+        pipe.build()
+        while True:
+            yield list(pipe.run())
+    if library == "albumentations":
+        dataset: Any = _Albumented(files, trial.workload)
+    else:
+        transform = _transform(import_module(f"{library}.transforms.v2"), trial.workload)
+        folder = import_module(f"{library}.datasets").ImageFolder
+        dataset = folder(Path(trial.root), transform, is_valid_file=bool)
+    loader = import_module("stoker" if library == "stoker" else "torch.utils.data").DataLoader
+    for views, _ in loader(dataset, trial.batch_size, sampler=_Epochs(len(files)), num_workers=trial.threads):
+        yield views if isinstance(views, list) else [views]
