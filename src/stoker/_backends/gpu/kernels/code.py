@@ -92,6 +92,10 @@ class Value:
 
     def to(self, dtype: DType) -> "Value":
         """C's conversion."""
+        if (self.dtype, dtype) == (U8, F32):
+            # Beside 2^23 a float's last place is 1. A GPU converts at a fraction of the rate at which it adds.
+            level: Value = (self.to(I32) | 0x4B000000).bits_as(F32) - 2.0**23
+            return level
         return self if dtype == self.dtype else self.code.line(f"{{}}.to({triton_type(dtype)})", dtype, self)
 
     def bits_as(self, dtype: DType) -> "Value":
@@ -133,6 +137,7 @@ class Code:
         self._blocks: list[list[str]] = [[]]
         self._written: dict[str, Value] = {}
         self._count = 0
+        self.block_shape = "(BY, BX)"
 
     @property
     def lines(self) -> list[str]:
@@ -168,7 +173,7 @@ class Code:
 
     def variable(self, initial: Number, dtype: DType) -> Variable:
         """With an element for each of the tile's."""
-        return Variable(self.line("tl.broadcast_to({}, (BY, BX))", dtype, self.constant(initial, dtype)))
+        return Variable(self.line(f"tl.broadcast_to({{}}, {self.block_shape})", dtype, self.constant(initial, dtype)))
 
     @contextmanager
     def loop(self, count: Number) -> Iterator[Value]:

@@ -199,7 +199,7 @@ class Kernel(Code):
         return memory
 
     def load(self, address: Value, volume: Value, dtype: DType, shape: Index, index: Index) -> Value:
-        """An element of a dense sample, or zero outside it."""
+        """An element of a dense sample, or any value outside it."""
         # The channels of a pixel share its pointer and its mask.
         within, pixel, axes = 0, 1, len(shape)
         while axes and isinstance(index[axes - 1], int) and isinstance(shape[axes - 1], int):
@@ -211,7 +211,7 @@ class Kernel(Code):
         mask = start.to(U32) < (maximum(volume - (pixel - 1), 0)).to(U32)
         pointer = self.line("{} + {}", I64, self.pointer(address, dtype), start)
         held = U8 if dtype == BOOL else dtype
-        return self.line(f"tl.load({{}} + {within}, mask={{}}, other=0)", held, pointer, mask).to(dtype)
+        return self.line(f"tl.load({{}} + {within}, mask={{}})", held, pointer, mask).to(dtype)
 
     def store(self, pointer: Value, offset: Number, value: Value, mask: Value) -> None:
         value = value.to(U8) if value.dtype == BOOL else value
@@ -284,7 +284,9 @@ class Kernel(Code):
         self.tiles = tiles
         width, height = (self.constant(product([shape[axis] for axis in group]), I32) for group in (across, down))
         columns, rows = self.line("({} + BX - 1) // BX", I32, width), self.line("({} + BY - 1) // BY", I32, height)
-        y, x = self.lanes()
+        # In a block with two axes, Triton may let neighbouring threads go down a column when they gather.
+        self.block_shape, lane = "(BY * BX,)", self.line("tl.arange(0, BY * BX)", I32)
+        y, x = self.line("{} // BX", I32, lane), self.line("{} % BX", I32, lane)
         x = self.line("{} * BX", I32, self.tile % columns) + x
         y = self.line("{} * BY", I32, self.tile // columns % rows if outer else self.tile // columns) + y
         self.inside = (x < width) & (y < height)
@@ -295,7 +297,7 @@ class Kernel(Code):
         pixel = [index] if channel is None else [with_item(index, channel, c) for c in range(result.shape[channel])]
         values = [self.element(result, at) for at in pixel]
         for at, value in zip(pixel, values, strict=True):
-            offset = offset_of(shape, at) + (0 if down else y) + (0 if across else x)
+            offset = offset_of(shape, at) + (0 if across else x)
             self.store(self.pointer(self.address(result), result.dtype), offset, value, self.inside)
 
     @property
