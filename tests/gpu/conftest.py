@@ -35,10 +35,12 @@ def compile_kernel():
 @pytest.fixture(autouse=True)
 def launches(monkeypatch, request):
     """The source of each kernel that the test has launched."""
-    from stoker._backends.gpu import device, jit
+    from stoker._backends.gpu import cuda, device, jit
 
     if not HAS_GPU:
         monkeypatch.setenv("TRITON_INTERPRET", "1")
+    elif "nvimagecodec" not in request.node.name:
+        monkeypatch.setattr(cuda.Cuda, "decodes", False)  # its pixels are not the host's
     sources, shapes, launch = [], {}, jit.launch
     on_hardware = {interpreted: wanted for wanted, interpreted in device._INTERPRETED_TILES.items()}
 

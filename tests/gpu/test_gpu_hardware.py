@@ -4,6 +4,7 @@ Kernels still run on the interpreter. nvImageCodec is the real library, with its
 """
 
 import contextlib
+import gc
 import itertools
 import sys
 import threading
@@ -130,6 +131,7 @@ def hardware(monkeypatch, launches):
     choice._shared_device.cache_clear()
     yield seen
     choice._shared_device.cache_clear()
+    gc.collect()  # a device calls CUDA when it goes
 
 
 def windows(files, device, **options):

@@ -7,7 +7,7 @@ import weakref
 import numpy as np
 import pytest
 import torch
-from on_gpu import DEVICE, assert_close, assert_matches_cpu, pictures, pipeline, samples_of
+from on_gpu import DEVICE, HAS_GPU, assert_close, assert_matches_cpu, pictures, pipeline, samples_of
 from random_graphs import between
 
 from stoker import fn, math, types
@@ -155,6 +155,17 @@ def test_a_bad_file_is_replaced_as_on_the_cpu(photo_folder, tmp_path):
         got, expected = (reading(tmp_path / "photos", graph, d, on_error="skip").run()[0] for d in ("gpu", "cpu"))
     assert_close(got, expected, exact=True)
     assert torch.equal(torch.from_dlpack(got).cpu(), torch.from_dlpack(expected))
+
+
+@pytest.mark.skipif(not HAS_GPU, reason="test_gpu_hardware has a stand-in")
+def test_nvimagecodec_decodes_nearly_the_same_pixels(photo_folder):
+    def graph(files, device):
+        return fn.decoders.image_random_crop(files, device=device, hw_decoder_load=1.0)
+
+    got, expected = (reading(photo_folder, graph, d, batch_size=12).run()[0] for d in ("gpu", "cpu"))
+    assert len(got._batch.parts) == 2, "nvImageCodec has decoded nothing"
+    for ours, theirs in zip(samples_of(got), samples_of(expected), strict=True):
+        assert np.abs(ours.astype(int) - theirs).mean() < 1
 
 
 def test_iterators_give_tensors_on_the_device(photo_folder):

@@ -11,7 +11,7 @@ from stoker._backends.gpu.batch import DeviceBatch
 from stoker._compiler.program import Segment
 from stoker._core.batch import Array, Batch, bytes_at
 from stoker._core.frame import Frame
-from stoker._graph.columns import Column, Planned, as_rows, is_known
+from stoker._graph.columns import Column, Planned, as_rows
 from stoker._graph.primitives import Decode, DecodedColor, Tensor
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def _share_for_the_gpu(tensor: Tensor, segment: Segment) -> float:
     decode, origin = tensor.primitive, tensor.origin
     if not isinstance(decode, Decode) or origin is None or origin.device != "mixed":
         return 0
-    if decode.color != DecodedColor.RGB or tensor.dtype != np.uint8 or not is_known(decode.cache, 0):
+    if decode.color != DecodedColor.RGB or tensor.dtype != np.uint8:
         return 0
     is_read_here = any(tensor in other.primitive.inputs() for other in segment.tensors)
     return 0 if is_read_here else float(origin.arguments.get("hw_decoder_load", _DEFAULT_SHARE))
@@ -42,17 +42,17 @@ class _SharedDecoder:
         decode = tensor.primitive
         assert isinstance(decode, Decode)
         self._share, self._device = share, device
-        window = *decode.start, *tensor.shape[:2]
-        self.planned = [tensor.guard, decode.orientation, decode.reduction, decode.address, decode.size, *window]
+        self.planned = [tensor.guard, decode.orientation, decode.reduction, decode.cache]
+        self.planned += [decode.address, decode.size, *decode.start, *tensor.shape[:2]]
         self.on_host = copy.copy(tensor)
         self.on_host.guard = Column(None)
 
     def decode(self, frame: Frame, *values: Array) -> tuple[Array, Array, DeviceBatch | None]:
         """The guard for the host, the rows that the GPU has decoded, and their pixels."""
-        guard, orientation, reduction, address, size, *window = (np.broadcast_to(v, frame.rows) for v in values)
+        guard, orientation, reduction, cache, address, size, *window = (np.broadcast_to(v, frame.rows) for v in values)
         windows = np.column_stack(window).astype(np.int64)
-        # The host takes turned and reduced images, other formats, and files that are cut short, which it reports.
-        is_plain = (orientation == 1) & (reduction == 1) & windows[:, 2:].all(axis=1)
+        # The host takes turned, reduced and cached images, other formats, and files that are cut short.
+        is_plain = (orientation == 1) & (reduction == 1) & (cache == 0) & windows[:, 2:].all(axis=1)
         fitting = np.flatnonzero(frame.wanted & guard & is_plain).tolist()
         files = {
             row: bytes_at(int(address[row]), int(size[row]), frame) for row in fitting[: int(self._share * frame.rows)]
