@@ -112,3 +112,11 @@ def test_images_keep_their_labels_if_the_data_set_changes_during_a_loop(tmp_path
     time.sleep(0.2)  # for the next batches to be read ahead
     dataset.samples.reverse()
     assert len(labels_of(batches)) == 4
+
+
+@pytest.mark.parametrize("noise", [T.Dropout(0.3), T.AdditiveGaussianNoise(scale=20), T.SaltAndPepper(0.3)], ids=repr)
+def test_views_have_noise_of_their_own_in_a_compiled_loader(tmp_path, noise):
+    view = T.Compose([noise, T.ToImage()])
+    loader = DataLoader(datasets.ImageFolder(write_numbered(tmp_path / "numbered", 1), T.MultiView([view, view])))
+    assert loader.explain().startswith("Everything is compiled")
+    assert len({images.numpy().tobytes() for _ in range(2) for views, _ in loader for images in views}) == 4

@@ -26,7 +26,7 @@ def _as_twin(value: Any, package: str) -> Any:
     twin = torch.Tensor.as_subclass(value, getattr(module, type(value).__name__))
     vars(twin).update(vars(value))
     if type(value).__name__ == "BoundingBoxes":
-        twin.format = module.BoundingBoxFormat[value.format.name]  # type: ignore[attr-defined]
+        twin.format = module.BoundingBoxFormat[value.format.name]
     return twin
 
 

@@ -51,7 +51,8 @@ def operate(
         raise TypeError(f'the mode "{inpt.mode}" has no levels to change. Convert with image.convert("RGB") first')
     trace = current_trace()
     assert trace is not None
-    current_scope().streams = trace.noise_stream
+    # A loader's program is a single node, whose key would give all operators the same numbers.
+    current_scope().random_key, current_scope().streams = None, trace.noise_stream
     pixels = inpt.arranged(inpt.interleaved or interleave)
     others = [tensor_of(other.numbers[None], np.float64, other.numbers.shape) for other in operands]
     arguments = operator.checked(fixed) | {name: _argument(operator, name, value) for name, value in drawn.items()}

@@ -19,7 +19,7 @@ class _Cargo:
 
 def _walk(value: Any, leaves: list[Any], packing: bool, inner: bool = True) -> Any:
     cls, start = type(value), len(leaves)
-    structure: Hashable
+    structure: Any
     if cls in _MAPPINGS:
         factory = (value.default_factory,) if cls is defaultdict else ()
         structure = cls, tuple([_walk(item, leaves, packing) for item in value.values()]), tuple(value), factory

@@ -52,7 +52,7 @@ class Module(Base, torch.nn.Module):
         def construct(self: object, *arguments: Any, **named: Any) -> None:
             constructor(self, *map(_plain, arguments), **{name: _plain(value) for name, value in named.items()})
 
-        cls.__init__ = construct  # type: ignore[method-assign]
+        cls.__init__ = construct  # type: ignore[method-assign, assignment]
 
     def __init__(self, checked: torch.nn.Module | None = None, /, **attributes: Any) -> None:
         """Takes the settings of a transform of the second version, which has checked them, and then `attributes`."""
