@@ -44,8 +44,8 @@ def _without_idle(segments: list[Segment]) -> list[Segment]:
 
 def schedule(graph: Graph, has_kernel: HasKernel = lambda tensor: False) -> Program:
     """Columns are planned as early as they can be, and tensors are computed as late."""
-    for_gpu = place_on_devices(graph, has_kernel)
     values = graph.values()
+    for_gpu = place_on_devices([value for value in values if isinstance(value, Tensor)], graph.outputs, has_kernel)
     devices = 1 + any(isinstance(value, Tensor) and value.on_gpu and not _is_named(value) for value in values)
     earliest = _earliest_segments(values, devices)
     last = max(earliest.values(), default=0)

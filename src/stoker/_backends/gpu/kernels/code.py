@@ -276,7 +276,8 @@ def saturated(value: Value, dtype: DType) -> Value:
         value = maximum(where(value.equals(value), value, 0), low)
         value = value + where(value < 0, value.like(-half), half)
     if narrow:
-        return value.like(minimum(value, high)).to(I32).to(dtype)
+        limited: Value = minimum(value, high)
+        return limited.to(I32).to(dtype)
     # As a float, the largest 64-bit integer is out of range.
     whole: Value = where(value >= high, high, where(value < high, value, 0).to(dtype))
     return whole

@@ -125,7 +125,7 @@ def _on_polygon(
     return covered
 
 
-def _covers(kernel: Kernel, tensor: Tensor, paint: Paint, index: Index, figure: Value) -> Value:
+def _covers(kernel: Kernel, tensor: Tensor, paint: Paint, index: Index, figure: Value) -> Number:
     if paint.figure == Figure.BOX:
         return _in_box(kernel, tensor, paint, index, figure)
     y, x = (_on_axis(kernel, tensor, paint, index, number).to(I64) for number in (0, 1))
