@@ -26,7 +26,8 @@ struct BoundProgram {
 };
 
 nb::tuple run_program(Workers& workers, const BoundProgram& bound, int64_t rows, nb::handle wanted,
-                      const nb::list& columns, nb::handle priority, nb::handle poll, nb::handle allocate) {
+                      const nb::list& columns, nb::handle priority, nb::handle poll, nb::handle allocate,
+                      nb::handle counters) {
   BorrowedArrays arrays;
   std::vector<nb::object> owners;
   const auto take = [&](int64_t size) {
@@ -37,6 +38,10 @@ nb::tuple run_program(Workers& workers, const BoundProgram& bound, int64_t rows,
     return Buffer(Buffer(), reinterpret_cast<char*>(bytes.data()));
   };
   Launch launch(bound.program, rows, arrays.column(wanted, rows), arrays.columns(columns, rows), take);
+  if (!counters.is_none()) {
+    const auto array = nb::cast<nb::ndarray<int64_t, nb::ndim<1>, nb::c_contig>>(counters, false);
+    launch.time_into(array.data(), int64_t(array.size()));
+  }
   const nb::list failures = finish(launch, workers, priority, poll);
   nb::list outputs;
   auto owner = owners.begin();
@@ -95,7 +100,7 @@ NB_MODULE(_native, module) {
   workers.def(nb::init<int>())
       .def("tick", [](Workers& self) { self.pool->tick(); })
       .def("run", run_program, "program"_a, "rows"_a, "wanted"_a, "columns"_a, "priority"_a.none(), "poll"_a,
-           "allocate"_a.none() = nb::none());
+           "allocate"_a.none() = nb::none(), "counters"_a.none() = nb::none());
   bind_codecs(module);
   bind_files(module, workers);
   bind_records(module, workers);
@@ -109,6 +114,7 @@ NB_MODULE(_native, module) {
     PyBuffer_Release(&buffer);
     return address;
   });
+  module.def("work_clock", work_clock);
   module.def("derive_key", derive_key);
   module.def("permute", permute);
   module.def("shorten_torch_hook_lookup", shorten_torch_hook_lookup);

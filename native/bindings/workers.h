@@ -27,8 +27,16 @@ struct Workers {
   const pid_t process = getpid();
 };
 
+// Added to the clock, it counts the time that jobs took on any thread, instead of this thread's wait for them.
+inline thread_local std::chrono::nanoseconds work_offset{0};
+
+inline double work_clock() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch() + work_offset).count();
+}
+
 // Runs a job to its end without the GIL, and returns its failures. `poll` raises to abandon it.
 inline nb::list finish(Job& job, Workers& workers, nb::handle priority, nb::handle poll) {
+  const auto start = std::chrono::steady_clock::now();
   if (priority.is_none() || !workers.threads) {
     const auto run = [&] {
       const nb::gil_scoped_release released;
@@ -49,6 +57,7 @@ inline nb::list finish(Job& job, Workers& workers, nb::handle priority, nb::hand
       throw;
     }
   }
+  work_offset += job.busy() - (std::chrono::steady_clock::now() - start);
   nb::list failures;
   for (const auto& [row, step, cause] : job.failures()) {
     // A user's operator may write any bytes.

@@ -9,6 +9,8 @@ namespace {
 // Far beyond any machine's memory, and far from overflow in sums and strides.
 constexpr double kMostBytes = 0x1p46;
 constexpr int64_t kScratchPatience = 256;  // samples
+// Reading the clock for every instruction of every row would slow tiny samples down.
+constexpr int64_t kTimedRows = 32;
 
 BufferPool& this_threads_scratch() {
   thread_local const auto pool = std::make_shared<BufferPool>(kScratchPatience);
@@ -68,6 +70,11 @@ Launch::Launch(const Program& program, int64_t rows, Column wanted, const std::v
   }
 }
 
+void Launch::time_into(int64_t* counters, int64_t count) {
+  expect(count == std::ssize(program_.instructions_), "a counter for each instruction");
+  counters_ = counters;
+}
+
 bool Launch::is_active(const Program::Instruction& instruction, int64_t row) const {
   return instruction.guard < 0 || columns_[instruction.guard][row].integer();
 }
@@ -119,6 +126,9 @@ void Launch::run_instructions(int64_t row, int& step) {
     }
   }
 
+  using Clock = std::chrono::steady_clock;
+  const bool timed = counters_ && row % ((rows() + kTimedRows - 1) / kTimedRows) == 0;
+  Clock::time_point last = timed ? Clock::now() : Clock::time_point();
   std::vector<Tensor> tensors(instructions.size());
   for (step = 0; step < std::ssize(instructions); ++step) {
     const Program::Instruction& instruction = instructions[step];
@@ -134,6 +144,11 @@ void Launch::run_instructions(int64_t row, int& step) {
           expect(result.view.shape == slot.shape && result.view.dtype == slot.dtype, "a result of the planned shape");
           copy_elements(slot, result.view);
           result = {slot, {}};
+        }
+        if (timed) {
+          const Clock::time_point now = Clock::now();
+          __atomic_fetch_add(counters_ + step, std::chrono::nanoseconds(now - last).count(), __ATOMIC_RELAXED);
+          last = now;
         }
       }
     } else if (instruction.output >= 0) {

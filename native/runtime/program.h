@@ -51,6 +51,9 @@ class Launch : public Job {
   Launch(const Program& program, int64_t rows, Column wanted, const std::vector<Column>& columns,
          const std::function<Buffer(int64_t)>& take);
 
+  // Adds the nanoseconds that each instruction takes, in some of the rows, to counters that outlive the launch.
+  void time_into(int64_t* counters, int64_t count);
+
   std::vector<Output> outputs;
 
  private:
@@ -63,6 +66,7 @@ class Launch : public Job {
   const Program& program_;
   Column wanted_;
   std::vector<Column> columns_;
+  int64_t* counters_ = nullptr;
 };
 
 }  // namespace stoker

@@ -23,8 +23,10 @@ void Job::attempt_row(int64_t row) {
 }
 
 bool Job::run_on_this_thread(std::chrono::milliseconds duration) {
-  const auto deadline = std::chrono::steady_clock::now() + duration;
-  while (started_ < rows_ && std::chrono::steady_clock::now() < deadline) attempt_row(started_++);
+  const auto start = std::chrono::steady_clock::now();
+  auto now = start;
+  for (; started_ < rows_ && now < start + duration; now = std::chrono::steady_clock::now()) attempt_row(started_++);
+  busy_ += now - start;
   return started_ == rows_;
 }
 
@@ -83,8 +85,11 @@ void ThreadPool::work() {
     if (job.started_ == job.rows_) queue_.pop_front();
     ++job.running_;
     lock.unlock();
+    const auto start = std::chrono::steady_clock::now();
     job.attempt_row(row);
+    const auto taken = std::chrono::steady_clock::now() - start;
     lock.lock();
+    job.busy_ += taken;
     if (--job.running_ == 0 && job.started_ == job.rows_) job.finished_.notify_all();
   }
 }

@@ -28,6 +28,8 @@ class Job {
   bool run_on_this_thread(std::chrono::milliseconds duration);
   // Complete once the job has finished.
   const std::vector<Failure>& failures() const { return failures_; }
+  // The time that its rows took, over all threads.
+  std::chrono::nanoseconds busy() const { return busy_; }
 
  protected:
   // May throw. It keeps `step` up to date, to say where.
@@ -42,6 +44,7 @@ class Job {
   std::vector<Failure> failures_;
   // If it runs on a pool, that pool's lock guards these.
   int64_t priority_ = 0, started_ = 0, running_ = 0;
+  std::chrono::nanoseconds busy_{0};
   std::condition_variable finished_;
 };
 

@@ -88,8 +88,12 @@ class Workers:
         priority: int | None,
         poll: Callable[[], None],
         allocate: Callable[[int, int], Any] | None = None,
+        counters: _Column | None = None,
     ) -> tuple[list[tuple[Any, bytes]], list[_Failure]]:
-        """Returns the `Memory` of each output's samples, back to back, and their shapes."""
+        """Returns the `Memory` of each output's samples, back to back, and their shapes.
+
+        The nanoseconds that each instruction takes in some of the rows are added to `counters`.
+        """
 
     def read_files(
         self,
@@ -157,6 +161,9 @@ def seek_index_counts() -> dict[str, int]:
     """As `ContentStore.counts`."""
 
 def fingerprint(address: int, size: int, seed: int) -> int: ...
+def work_clock() -> float:
+    """Seconds, which count the time that this thread's jobs took on all threads instead of its wait for them."""
+
 def derive_key(key: int, number: int) -> int: ...
 def permute(key: int, indices: _Column, count: int) -> bytes: ...
 def shorten_torch_hook_lookup(subclass: type) -> None: ...

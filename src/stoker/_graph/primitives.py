@@ -35,6 +35,7 @@ class Tensor:
         self.layout = layout
         self.guard: Planned = scope.guard
         self.origin = scope.origin
+        self.absorbed: list[Any] = []  # the origins of the tensors that were fused into it
         # A wish, until the compiler has placed it. For a `Load`, where the batch is expected to be.
         self.on_gpu = scope.on_gpu and not isinstance(primitive, Load)
         self.from_data: bool = any(source.from_data for source in self.sources())

@@ -7,6 +7,7 @@ import numpy as np
 
 from stoker._core.batch import Array, Batch, integers
 from stoker._core.frame import Frame
+from stoker._core.ledger import READING, spend
 from stoker._graph.tensors import TensorType
 from stoker._io.file_index import FileIndex
 
@@ -31,7 +32,9 @@ def read_rows(
         where, unfetched = (got.offsets, got.lengths, got.fetched), got.failures
     priority = None if frame.priority is None else _READ_PRIORITY
     starts, ends = index.offsets[files], index.offsets[files + 1]
-    owner, addresses, sizes, failures = read(index.root, index.names, starts, ends, priority, frame.poll, *where)
+    owner, addresses, sizes, failures = spend(
+        READING, read, index.root, index.names, starts, ends, priority, frame.poll, *where
+    )
     return owner, addresses, sizes, dict(sorted(({row: cause for row, _, cause in failures} | unfetched).items()))
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import operator
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -9,8 +10,8 @@ import numpy as np
 from torch.utils.data import default_collate
 
 from stoker._core.batch import Array, Batch
-from stoker._core.errors import DataError
 from stoker._core.frame import Frame
+from stoker._core.ledger import PLANNING, Part, add
 from stoker._graph.nodes import Node, RandomKey
 from stoker._graph.primitives import Tensor
 from stoker._graph.tensors import TensorType
@@ -18,8 +19,9 @@ from stoker._io.sampling import Sharding
 from stoker._io.source import Reader
 from stoker._loading.indices import locate
 from stoker._loading.recipe import Recipe
-from stoker._loading.requests import Request
+from stoker._loading.requests import Delivery, Request
 from stoker._operators.declaration import Operator
+from stoker._runtime.advice import Capacity
 from stoker._runtime.evaluation import Settings
 from stoker._runtime.executor import Executor
 from stoker._runtime.prefetcher import Prefetcher
@@ -29,6 +31,7 @@ from stoker.transforms._tracing.kinds import TENSORS
 from stoker.transforms._tracing.trees import flatten, unflatten
 
 _NUMBER = TensorType(np.dtype(np.int64), (), "")
+_USERS_FINISH = Part("user code", "collate_fn and target_transform", way="caller")
 
 
 class _DatasetSource:
@@ -103,6 +106,9 @@ class Engine:
         self.executor = Executor([receipts, *node.ports()], [], keys, settings)
         self._prefetcher = Prefetcher(self.executor, iter(()), depth, max_pixels)
 
+    def capacity(self) -> Capacity:
+        return self._prefetcher.capacity()._replace(option="num_workers")
+
     def start(self, requests: Iterator[Request]) -> None:
         self._prefetcher.restart(_tickets(requests))
         self._prefetcher.fill(None)
@@ -125,13 +131,16 @@ class Engine:
         rows = [[user_value(batch.sample(row), result, None) for result, batch in pairs] for row in range(len(targets))]
         return collate([(unflatten(row, self._structure), target) for row, target in zip(rows, targets, strict=True)])
 
-    def next(self, collate: Callable[[Any], Any], timeout: float) -> tuple[Any, list[DataError]]:
-        """A batch, and the samples that were skipped for it."""
+    def next(self, collate: Callable[[Any], Any], timeout: float) -> Delivery:
         self._prefetcher.fill(None)  # in a forked child, this starts the batches again
         if timeout and not self._prefetcher.is_ready_within(timeout):
             raise TimeoutError
         result = self._prefetcher.next(None)
         self._prefetcher.fill(None)
         receipts, *batches = result.batches
+        start = time.perf_counter()
         targets = [self._target(receipt) for receipt in receipts.dense().tolist()]
-        return self._collated(batches, targets, collate), result.skipped
+        batch = self._collated(batches, targets, collate)
+        is_ours = collate is default_collate and all(change is None for _, change in self.recipe.members.values())
+        add(result.times, PLANNING if is_ours else _USERS_FINISH, time.perf_counter() - start, 0.0)
+        return Delivery(batch, result.skipped, len(targets), result.times)

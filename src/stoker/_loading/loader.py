@@ -1,6 +1,7 @@
 """The DataLoader: chooses how batches are made, and keeps what outlasts an epoch."""
 
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,15 +12,17 @@ import torch.utils.data
 from torch.utils.data import IterableDataset, default_collate
 
 from stoker._building import blaming, warn_user
-from stoker._core.errors import DataError
 from stoker._core.frame import DEFAULT_MAX_PIXELS
 from stoker._loading.engine import Engine
 from stoker._loading.epoch import Epoch, Place
 from stoker._loading.indices import members
 from stoker._loading.recipe import describe_transform, recipe_of
+from stoker._loading.requests import Delivery
 from stoker._loading.state import State, generators_of, identity_of, samplers_of, set_states, states_of
 from stoker._loading.workers import Workers
+from stoker._runtime.advice import Capacity
 from stoker._runtime.evaluation import Settings
+from stoker._runtime.stats import Stats, Watch
 from stoker._runtime.threads import usable_cores
 from stoker.pipeline import _options as options
 from stoker.transforms._tracing.traced import NotFusable
@@ -84,6 +87,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
                     'on_error="skip" needs indices to choose a substitute, and an IterableDataset has none'
                 )
         self._skipped: dict[str, None] = {}
+        self._watch = Watch()
         self._idle: Engine | Workers | None = None
         self._place: Place | None = None
         self._restored: State | None = None
@@ -118,17 +122,20 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             return idle
         return Engine(self.dataset, recipe, *wanted)
 
-    def _from_engine(self, engine: Engine) -> tuple[Any, list[DataError]]:
+    def _from_engine(self, engine: Engine) -> Delivery:
         try:
-            batch, skipped = engine.next(self.collate_fn, self.timeout)
+            delivery = engine.next(self.collate_fn, self.timeout)
         except TimeoutError:
             raise RuntimeError(f"DataLoader timed out after {self.timeout} seconds") from None
         if self.pin_memory and torch.cuda.is_available():
-            batch = torch.utils.data._utils.pin_memory.pin_memory(batch)  # type: ignore[no-untyped-call]
-        return batch, skipped
+            batch = torch.utils.data._utils.pin_memory.pin_memory(delivery.batch)  # type: ignore[no-untyped-call]
+            return delivery._replace(batch=batch)
+        return delivery
 
-    def _delivered(self, take: Callable[[], tuple[Any, list[DataError]]]) -> Any:
-        batch, skipped = take()
+    def _delivered(self, take: Callable[[], Delivery]) -> Any:
+        asked = time.perf_counter()
+        batch, skipped, samples, times, _ = take()
+        self._watch.note(asked, samples, times)
         for error in skipped:
             if error.source not in self._skipped:
                 self._skipped[error.source] = None
@@ -171,12 +178,15 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             maker = self._idle if stays and self._idle else Workers(self, {"max_pixels": self.max_pixels})
         restored, self._restored, self._idle = self._restored, None, None
         self._place = place = Place(self, restored)
+        self._watch.pause()
         if isinstance(maker, Engine):
+            self._watch.capacity = maker.capacity()
             maker.start(place.requests())
             take: Callable[[], Any] = partial(self._from_engine, maker)
         else:
             maker.start(place.requests(), place.key)
             take = maker.next
+            self._watch.capacity = Capacity(self.num_workers or 1, "num_workers", calls_dataset=True)
         return Epoch(self, place, partial(self._delivered, take), partial(self._retire, maker))
 
     def explain(self) -> str:
@@ -191,6 +201,12 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             return "\n".join(lines)
         threads = engine.executor.settings.threads
         return f"Everything is compiled, and runs on {threads} thread(s).\n{engine.executor.explain()}"
+
+    def stats(self, *, reset: bool = False) -> Stats:
+        """Where the time of the batches so far went, and what holds the loop back. `reset` starts the count again."""
+        if isinstance(self.dataset, IterableDataset):
+            raise TypeError("DataLoader: torch's own loop serves an IterableDataset, so there are no statistics")
+        return self._watch.stats(reset)
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was delivered, as a few kilobytes of plain values."""

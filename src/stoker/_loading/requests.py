@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stoker._core.errors import DataError
+from stoker._core.ledger import Totals
+
 # Substitutes come from among at least this many of the sampler's own indices, so that none is held-out data.
 _FEWEST_SPARES = 1024
 
@@ -24,6 +27,16 @@ class Request(NamedTuple):
     position: int
     spares: list[Any] | None
     digest: int
+
+
+class Delivery(NamedTuple):
+    """The answer to a request. `error` travels as a value, since torch would rebuild it from its message alone."""
+
+    batch: Any
+    skipped: list[DataError]
+    samples: int
+    times: Totals
+    error: DataError | None = None
 
 
 def _digest(indices: list[Any], so_far: int) -> int:

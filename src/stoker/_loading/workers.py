@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -13,9 +13,10 @@ from torch.utils.data import default_collate, get_worker_info
 
 from stoker import _native
 from stoker._core.errors import DataError
+from stoker._core.ledger import Ledger, Part, booking_to, spend
 from stoker._io.sampling import substitutes_among
 from stoker._loading.indices import members, path_of
-from stoker._loading.requests import Request
+from stoker._loading.requests import Delivery, Request
 from stoker._loading.slabs import Slabs
 from stoker._runtime.evaluation import give_up_if_hopeless
 from stoker._user_code.calls import Raised, call_each
@@ -25,14 +26,9 @@ from stoker.transforms._tracing.programs import frame_options
 # What is a fault of the data, and not of the code that reads it.
 _BAD_DATA = (DataError, OSError, PIL.Image.DecompressionBombError)
 _SAMPLE, _COLLATION = 0, 1
-
-
-class Delivery(NamedTuple):
-    """`error` travels as a value, since torch would rebuild it from its message alone."""
-
-    batch: Any
-    skipped: list[DataError]
-    error: DataError | None = None
+_DATA_SET = Part("user code", "the data set's own code", way="data set")
+_COLLATE_FN = Part("user code", "collate_fn", way="data set")
+_STACKING = Part("planning", "default_collate")
 
 
 @dataclass
@@ -43,6 +39,9 @@ class Batches:
     collate: Callable[[Any], Any]
     batched: bool
     options: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        self._collating = _STACKING if self.collate is default_collate else _COLLATE_FN
 
     def _call(self, request: Request, row: int, purpose: int, function: Callable[[Any], Any], argument: Any) -> Any:
         identity = Identity(0, purpose, request.epoch, request.position + row)
@@ -87,13 +86,21 @@ class Batches:
 
     def __getitem__(self, request: Request) -> Delivery:
         skipped: list[DataError] = []
-        with _generator_kept(), frame_options(self.options):
+        with _generator_kept(), frame_options(self.options), booking_to(Ledger(shares_gil=False)) as ledger:
             try:
-                samples = self._samples(request, skipped)
+                samples = spend(_DATA_SET, self._samples, request, skipped)
             except DataError as error:
-                return Delivery(None, [], error.with_traceback(None))
-            batch = self._call(request, 0, _COLLATION, self.collate, samples if self.batched else samples[0])
-        return Delivery(batch, skipped)
+                return Delivery(None, [], 0, {}, error.with_traceback(None))
+            batch = spend(
+                self._collating,
+                self._call,
+                request,
+                0,
+                _COLLATION,
+                self.collate,
+                samples if self.batched else samples[0],
+            )
+        return Delivery(batch, skipped, len(request.indices), ledger.totals())
 
 
 def _each(dataset: Any, indices: list[Any]) -> list[Any]:
@@ -157,8 +164,8 @@ class Workers:
     def stop(self) -> None:
         self._deliveries, self._feed.requests = iter(()), iter(())
 
-    def next(self) -> tuple[Any, list[DataError]]:
-        batch, skipped, error = next(self._deliveries)
-        if error is not None:
-            raise error
-        return batch, skipped
+    def next(self) -> Delivery:
+        delivery = next(self._deliveries)
+        if delivery.error is not None:
+            raise delivery.error
+        return delivery

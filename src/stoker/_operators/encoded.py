@@ -18,6 +18,7 @@ from stoker._core.batch import Array, Batch, integers
 from stoker._core.enums import DALI_TYPES, DType
 from stoker._core.errors import BadSampleError
 from stoker._core.frame import Failure, Frame
+from stoker._core.ledger import PYTHON_DECODING, booked
 from stoker._graph.columns import FRAME, Planned, attribute, calculate
 from stoker._graph.nodes import Node
 from stoker._graph.primitives import Decode, DecodedColor, Tensor, make
@@ -128,7 +129,7 @@ def _open_with_pillow(
         except BadSampleError as error:
             frame.fail(row, Failure(origin, str(error)))
 
-    list(frame.map(open_one, rows.tolist()))
+    list(frame.map(booked(PYTHON_DECODING, open_one), rows.tolist()))
 
 
 def _opened(encoded: Tensor, upright: bool, pixels: tuple[DecodedColor, DType] | None) -> Planned:

@@ -1,40 +1,117 @@
-"""Notices when a function that runs on one thread holds a pipeline back."""
+"""Tells from the parts' times what holds a loop back, and what to do about it."""
 
-import time
-from collections.abc import Sequence
+from typing import NamedTuple
 
-from stoker._runtime.function_step import FunctionStep
+from stoker._core.ledger import Part, Totals
+from stoker._graph.nodes import describe_call
 
-_FEWEST_BATCHES = 3
+_NEGLIGIBLE_WAIT = 0.1  # of the elapsed time
+_LEAST_EXPLANATION = 0.4  # of the wait
+# A function on several threads that computes for less of its time than this is held up by something.
+_COMPUTING_SHARE = 0.65
+_ONE_CORE = 0.3, 1.3
+
 _SHORTEST_WAIT = 0.2  # seconds in all: less is not worth a warning
 _CHEAPEST_CALL = 1e-4  # seconds a sample: less gains nothing from more threads
 _BUSY_SHARE = 0.7
 _WAITING_SHARE = 0.3
 
+_GO_PARALLEL = 'If it keeps no state, pass parallel="threads", or parallel="processes" if it holds the GIL'
 
-class SerialWatch:
-    def __init__(self, functions: Sequence[FunctionStep]) -> None:
-        self._functions = functions
-        self._started: float | None = None
-        self._waited = 0.0
-        self._batches = 0
 
-    def advice_after(self, wait_began: float) -> str | None:
-        """Notes the caller's wait for a batch. It gives advice at most once."""
-        now = time.perf_counter()
-        self._started = self._started or wait_began
-        self._waited += now - wait_began
-        self._batches += 1
-        elapsed = now - self._started
-        if self._batches < _FEWEST_BATCHES or self._waited < max(_SHORTEST_WAIT, _WAITING_SHARE * elapsed):
-            return None
-        if sum(step.serial_seconds for step in self._functions) < _BUSY_SHARE * elapsed:
-            return None
-        slowest = max(self._functions, key=lambda step: step.serial_seconds)
-        if (cost := slowest.serial_seconds / slowest.serial_samples) < _CHEAPEST_CALL:
-            return None
-        self._functions = ()
-        return slowest.node.describe(
-            f"{slowest.name} takes {1000 * cost:.2g} ms a sample on one thread, and the pipeline waits for it. If it "
-            'keeps no state, pass parallel="threads", or parallel="processes" if it holds the GIL'
+class Capacity(NamedTuple):
+    """What makes the batches.
+
+    Attributes:
+        option: The argument that sets `threads`, which may also be processes.
+        reads: How many batches can be read at once, if that is more.
+        calls_dataset: Whether each thread takes a sample through all parts, user code included.
+    """
+
+    threads: int = 1
+    option: str = "num_threads"
+    reads: int = 1
+    calls_dataset: bool = False
+    uses_gpu: bool = False
+
+
+def _loads(totals: Totals, capacity: Capacity) -> dict[str | Part, dict[Part, float]]:
+    """For each thing that can be saturated, how long each part kept it fully busy."""
+    loads: dict[str | Part, dict[Part, float]] = {}
+    for part, (seconds, _) in totals.items():
+        resource: str | Part = "threads"
+        lanes = capacity.threads
+        if capacity.calls_dataset:
+            pass
+        elif part.way in ("threads", "processes"):
+            resource, lanes = part, part.lanes
+        elif part.way or part.kind == "planning":
+            resource, lanes = "serial" if part.way else "interpreter", 1
+        elif part.kind == "reading" and capacity.reads > 1:
+            resource, lanes = "network", capacity.reads
+        loads.setdefault(resource, {})[part] = seconds / lanes
+    return loads
+
+
+def _about_function(part: Part, seconds: float, cpu: float, more: str) -> str:
+    cores = part.lanes * cpu / seconds
+    match part.way:
+        case "serial":
+            return f"{part.name} runs on one thread. {_GO_PARALLEL}."
+        case "source":
+            return f"{part.name} runs on one thread. Make it a function of its argument, and pass parallel=True."
+        case "threads" if cores < _ONE_CORE[0]:
+            return f"{part.name} mostly waits, for input or for a lock. More calls at once may help: raise num_threads."
+        case "threads" if cpu < _COMPUTING_SHARE * seconds and cores < _ONE_CORE[1]:
+            return (
+                f"{part.name} keeps {cores:.1f} cores busy on {part.lanes} threads, so it holds the GIL, unless other "
+                'programs take the cores. Pass parallel="processes".'
+            )
+        case "processes":
+            return f"{part.name} keeps {part.lanes} process(es) busy. Make it cheaper, or raise py_num_workers."
+        case "caller":
+            return f"The time goes to {part.name}, on the caller's thread. Raise num_workers to move that elsewhere."
+    return f"The time goes to {part.name}. Make that cheaper, or replace it with stoker's operations. {more}"
+
+
+def diagnosis(totals: Totals, capacity: Capacity, elapsed: float, waiting: float) -> tuple[str, str]:
+    """The bottleneck, and advice."""
+    if not elapsed:
+        return "unknown", "Take at least two batches first."
+    on_gpu = " Work on the GPU is asynchronous and is not in these figures." * capacity.uses_gpu
+    if waiting < _NEGLIGIBLE_WAIT * elapsed:
+        return "model", f"Batches are ready when the loop asks for them, so faster loading would gain little.{on_gpu}"
+    load = max(_loads(totals, capacity).values(), key=lambda load: sum(load.values()), default={})
+    if sum(load.values()) < _LEAST_EXPLANATION * waiting:
+        return "unknown", (
+            "The measured work does not explain the wait. Other programs may take the cores, or the time goes to "
+            f"starting workers, passing batches between processes, a sampler or iter_setup.{on_gpu}"
         )
+    kind = max((part.kind for part in load), key=lambda kind: sum(load[part] for part in load if part.kind == kind))
+    part = max((part for part in load if part.kind == kind), key=load.__getitem__)
+    more = f"If cores are idle, raise {capacity.option}."
+    if kind == "user code":
+        return kind, _about_function(part, *totals[part], more) + on_gpu
+    trades = " image_cache_bytes keeps decoded images, and scaled_decoding helps with large photos."
+    advice = {
+        "reading": "The disk or the network is too slow. Copy the data to a local SSD, pack small files into record "
+        f"files, or raise {capacity.option} to have more reads under way.",
+        "decoding": f"{more} Store the images as baseline JPEG, no larger than needed."
+        + trades * (capacity.option == "num_threads"),
+        "operators": f"The costliest is {part.name}. Crop or shrink the images before it if you can. {more}",
+        "planning": more if capacity.calls_dataset else "Its cost is mostly for each batch, so raise batch_size.",
+    }
+    return kind, advice[kind] + on_gpu
+
+
+def serial_warning(totals: Totals, samples: int, elapsed: float, waiting: float) -> str | None:
+    if waiting < max(_SHORTEST_WAIT, _WAITING_SHARE * elapsed):
+        return None
+    serial = {part: seconds for part, (seconds, _) in totals.items() if part.way == "serial"}
+    if sum(serial.values()) < _BUSY_SHARE * elapsed:
+        return None
+    slowest = max(serial, key=serial.__getitem__)
+    if (cost := serial[slowest] / samples) < _CHEAPEST_CALL:
+        return None
+    problem = f"{slowest.name} takes {1000 * cost:.2g} ms a sample on one thread, and the pipeline waits for it"
+    return describe_call(slowest.operator, slowest.location, f"{problem}. {_GO_PARALLEL}")

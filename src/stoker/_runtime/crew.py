@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.frame import Frame
+from stoker._core.ledger import Part, booked
 from stoker._core.trades import Trades
 from stoker._graph.nodes import Node
 from stoker._runtime.schedule import SourcePlace, Ticket
@@ -146,17 +147,20 @@ class Assignment:
             self.poll()
         return future.result()
 
-    def call_serially(self, function: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
+    def call_serially(self, part: Part, function: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
         """As `call_each`. All such calls of a pipeline share one thread, because they may share state."""
-        task = partial(call_each, function, _polling(calls, self.poll))
+        task = partial(booked(part, call_each), function, _polling(calls, self.poll))
         return task() if self.on_caller else self._result(self.crew.serial.submit(task))
 
-    def call_on_threads(self, function: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
-        return self._spread(self.crew.parallel, self.crew.thread_count, partial(call_each, function), calls)
+    def call_on_threads(self, part: Part, function: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
+        run = partial(booked(part, call_each), function)
+        return self._spread(self.crew.parallel, self.crew.thread_count, run, calls)
 
-    def call_in_processes(self, shipment: "Shipment", calls: Sequence[Call], team: Hashable, count: int) -> list[Any]:
+    def call_in_processes(
+        self, part: Part, shipment: "Shipment", calls: Sequence[Call], team: Hashable, count: int
+    ) -> list[Any]:
         processes, messengers = self.crew.processes(team, count)
-        return self._spread(messengers, count, partial(processes.call_each, shipment), calls)
+        return self._spread(messengers, count, partial(booked(part, processes.call_each), shipment), calls)
 
     def _spread(
         self, threads: Threads, count: int, run: Callable[[Sequence[Call]], list[Any]], calls: Sequence[Call]

@@ -9,6 +9,7 @@ import numpy as np
 from stoker._backends.gpu.choice import DeviceChoice
 from stoker._core.batch import Array, Batch
 from stoker._core.errors import DataError
+from stoker._core.ledger import Totals
 from stoker._graph.nodes import Node, Port
 from stoker._io.sampling import Picks, substitutes_among
 from stoker._runtime.crew import Assignment, Received
@@ -46,6 +47,7 @@ class Result:
     batches: list[Batch]
     skipped: list[DataError] = field(default_factory=list)
     cut_short: bool = False
+    times: Totals = field(default_factory=dict)
 
 
 class Evaluation:

@@ -11,6 +11,7 @@ import numpy as np
 from stoker._backends.gpu.batch import DeviceBatch
 from stoker._backends.gpu.user_code import gathered_anywhere
 from stoker._core.batch import Array, Batch
+from stoker._core.ledger import Part, Way
 from stoker._core.sample_info import BatchInfo, SampleInfo
 from stoker._graph.nodes import Node, RandomKey
 from stoker._runtime.crew import Assignment, Crew, Received
@@ -55,6 +56,8 @@ class ExternalStep(Step):
         self._shipment = shipped(node, source.pull, self.name) if source.parallel else None
         # An iterator's place is its state, so it gets a worker to itself.
         self._team: tuple[Any, int] = (node.serial, 1) if self._iterates else ("sources", processes)
+        way: Way = "processes" if source.parallel else "source"
+        self._part = Part("user code", self.name, node.location, node.operator.name, way, self._team[1])
         if source.parallel:
             self.batches_at_once = 1 + max(source.depth, processes if source.batched and not self._iterates else 1)
         self._round = self._iteration = self._samples = 0
@@ -123,11 +126,11 @@ class ExternalStep(Step):
         if self._lost is not None:
             return [Raised(self._lost)]
         if self._shipment is None or not calls:
-            outcomes = assignment.call_serially(self.source.pull, calls)
+            outcomes = assignment.call_serially(self._part, self.source.pull, calls)
             if self.source.takes == "nothing":
                 self._use_up(assignment, calls, outcomes)
             return outcomes
-        outcomes = assignment.call_in_processes(self._shipment, calls, *self._team)
+        outcomes = assignment.call_in_processes(self._part, self._shipment, calls, *self._team)
         if self._iterates and isinstance(outcomes[-1], Raised) and isinstance(outcomes[-1].error, WorkerDiedError):
             self._lost = outcomes[-1].error  # a new worker would silently start the iterator over
         return outcomes
@@ -135,7 +138,7 @@ class ExternalStep(Step):
     def _use_up(self, assignment: Assignment, calls: list[Call], outcomes: list[Any]) -> None:
         """After an error, a source that keeps its own place must not fall behind the others."""
         while (calls := calls[len(outcomes) :]) and _is_mishap(outcomes[-1].error):
-            outcomes = assignment.call_serially(self.source.pull, calls)
+            outcomes = assignment.call_serially(self._part, self.source.pull, calls)
         if outcomes and Pulled(outcomes, 0).ends_epoch:
             self._exhausted = True
 

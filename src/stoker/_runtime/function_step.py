@@ -1,6 +1,5 @@
 """The step that calls a Python operator's function."""
 
-import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from stoker._backends.gpu.user_code import GpuFunction, gathered_anywhere
 from stoker._core.batch import Array, Batch
+from stoker._core.ledger import Part, Way
 from stoker._graph.nodes import Node, Port, RandomKey
 from stoker._runtime.crew import Crew
 from stoker._runtime.steps import Attempt, Batches, Step, rows_taking, transfers_to
@@ -45,7 +45,6 @@ class FunctionStep(Step):
     """Calls the function for the rows that reach it.
 
     Attributes:
-        serial_seconds: The time spent in calls on the pipeline's one serial thread, for `serial_samples` samples.
         keeps_turn: Whether another serial function follows. They may share state, so the next batch waits for both.
     """
 
@@ -53,32 +52,30 @@ class FunctionStep(Step):
         self.node, self.name = node, name_of(function.function)
         self.inputs, self.outputs = node.ports_read(), node.ports()
         self.mixes_samples = function.batched
-        self.serial_seconds, self.serial_samples = 0.0, 0
         self.is_serial, self.keeps_turn = not function.parallel, False
         self._function = function
         self._call = function.on_batch if function.batched else function.on_sample
         self._seed, self._key = seed if key.seed is None else key.seed, key.number
         self._processes = processes
         self._shipment = shipped(node, self._call, self.name) if function.parallel == "processes" else None
+        way: Way = "processes" if self._shipment else "threads" if function.parallel else "serial"
+        lanes = processes if self._shipment else threads
+        self._part = Part("user code", self.name, node.location, node.operator.name, way, lanes)
         if function.batched and function.parallel:
-            self.batches_at_once = 1 + (processes if self._shipment else threads)
+            self.batches_at_once = 1 + lanes
 
     def start_workers(self, crew: Crew) -> None:
         if self._shipment:
             crew.processes("functions", self._processes)
 
-    def _outcomes(self, attempt: Attempt, calls: Sequence[Call], samples: int) -> list[Any]:
+    def _outcomes(self, attempt: Attempt, calls: Sequence[Call]) -> list[Any]:
         assignment = attempt.assignment
         if self._shipment:
-            return assignment.call_in_processes(self._shipment, calls, "functions", self._processes)
+            return assignment.call_in_processes(self._part, self._shipment, calls, "functions", self._processes)
         if self._function.parallel:
-            return assignment.call_on_threads(self._call, calls)
+            return assignment.call_on_threads(self._part, self._call, calls)
         with assignment.turn("functions", keep=self.keeps_turn):
-            start = time.perf_counter()
-            outcomes = assignment.call_serially(self._call, calls)
-            self.serial_seconds += time.perf_counter() - start
-            self.serial_samples += samples
-            return outcomes
+            return assignment.call_serially(self._part, self._call, calls)
 
     def _failed(self, attempt: Attempt, error: BaseException, rows: Sequence[int]) -> BaseException:
         if isinstance(error, StopIteration):
@@ -101,7 +98,7 @@ class FunctionStep(Step):
         calls: list[Call] = [(identities[0], tuple(columns))]
         if not batched:
             calls = list(zip(identities, zip(*columns, strict=True) if columns else [()] * len(rows), strict=True))
-        outcomes = self._outcomes(attempt, calls, len(rows))
+        outcomes = self._outcomes(attempt, calls)
         if isinstance(outcomes[-1], Raised):
             raise self._failed(attempt, outcomes[-1].error, rows if batched else [rows[len(outcomes) - 1]])
 

@@ -12,6 +12,7 @@ from stoker._compiler.frames import ByFrame
 from stoker._compiler.program import Program, Segment
 from stoker._core.batch import Batch
 from stoker._core.frame import Frame
+from stoker._core.ledger import PLANNING, spend
 from stoker._graph.columns import FRAME, Column
 from stoker._graph.primitives import sources_of
 
@@ -70,9 +71,12 @@ class Runnable:
                 self._calls.append((launcher, getter([FRAME, *launcher.columns]), results))
         self._outputs = [slots[column] if column is not None else new_slot() for column in program.outputs]
 
+    def __call__(self, frame: Frame, inputs: Sequence[Batch | None]) -> list[Batch | None]:
+        return spend(PLANNING, self._run, frame, inputs)
+
     # Rows that have failed, or take another branch, hold arbitrary numbers.
     @np.errstate(all="ignore")
-    def __call__(self, frame: Frame, inputs: Sequence[Batch | None]) -> list[Batch | None]:
+    def _run(self, frame: Frame, inputs: Sequence[Batch | None]) -> list[Batch | None]:
         values = self._start.copy()
         values[: len(inputs) + 1] = frame, *inputs
         for function, arguments, result in self._calls:

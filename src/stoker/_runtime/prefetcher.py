@@ -9,12 +9,15 @@ from concurrent.futures import CancelledError, Future, wait
 from functools import partial
 from typing import NamedTuple
 
+from stoker._core.ledger import PLANNING, Ledger, booking_to, spend
 from stoker._core.trades import NO_TRADES, Trades
 from stoker._graph.nodes import Node
+from stoker._runtime.advice import Capacity
 from stoker._runtime.crew import Assignment, Crew, Received
 from stoker._runtime.evaluation import Result
 from stoker._runtime.executor import Executor
 from stoker._runtime.schedule import SourcePlace, Ticket
+from stoker._runtime.steps import ReaderStep
 from stoker._runtime.threads import exiting
 
 # Called before each batch starts, to feed it. It raises StopIteration at the end of the data.
@@ -35,7 +38,11 @@ def _poll(abandoned: threading.Event) -> None:
 def _make(executor: Executor, assignment: Assignment) -> Result | None:
     try:
         assignment.poll()
-        return executor.make_batch(assignment)
+        with booking_to(Ledger(shares_gil=True)) as ledger:
+            result = spend(PLANNING, executor.make_batch, assignment)
+        if result is not None:
+            result.times = ledger.totals()
+        return result
     finally:
         assignment.crew.turns.close(assignment.number)
 
@@ -68,6 +75,11 @@ class Prefetcher:
     @property
     def exhausted(self) -> bool:
         return self._ended and not self._pending
+
+    def capacity(self) -> Capacity:
+        executor = self.executor
+        reads = max((step.batches_at_once for step in executor.steps if isinstance(step, ReaderStep)), default=1)
+        return Capacity(executor.settings.threads, reads=reads, uses_gpu=bool(executor.output_devices))
 
     def restart(self, tickets: Iterator[Ticket]) -> None:
         """Drops the batches in the making, and goes on with other tickets."""

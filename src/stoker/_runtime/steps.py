@@ -13,6 +13,7 @@ from stoker._compiler.lowering import compile_stage
 from stoker._compiler.stages import Stage
 from stoker._core.batch import Array, Batch
 from stoker._core.frame import Failure, Frame
+from stoker._core.ledger import READING, spend
 from stoker._graph.hosted import BatchContext, BatchOperation
 from stoker._graph.nodes import Node, Port, RandomKey
 from stoker._graph.tensors import TensorType
@@ -138,7 +139,7 @@ class ReaderStep(Step):
         return own.pick_from_stream(ticket.offset, ticket.rows, self._batch_size, self._order_key)
 
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
-        batches, failures = self.source.fetch(attempt.frame, attempt.samples[self.node])
+        batches, failures = spend(READING, self.source.fetch, attempt.frame, attempt.samples[self.node])
         for row, cause in failures.items():
             attempt.frame.fail(row, Failure(self.node, cause))
         return batches

@@ -19,12 +19,12 @@ from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.frame import DEFAULT_MAX_PIXELS
 from stoker._graph.nodes import Node, RandomKey
 from stoker._io.sampling import Sharding
-from stoker._runtime.advice import SerialWatch
 from stoker._runtime.debug import DebugExecutor
 from stoker._runtime.evaluation import Result, Settings
 from stoker._runtime.executor import Executor
 from stoker._runtime.prefetcher import Prefetcher, Setup
 from stoker._runtime.schedule import Ticket, stream
+from stoker._runtime.stats import Stats, Watch
 from stoker._runtime.tracebacks import releasing_frames
 from stoker.data_node import DataNode
 from stoker.pipeline import _options as options
@@ -33,7 +33,7 @@ from stoker.pipeline._checkpoint import NO_PLACE, Checkpoint
 from stoker.pipeline._devices import check_devices
 from stoker.pipeline._fingerprint import fingerprint
 from stoker.pipeline._outputs import RepeatedDefinition, output_nodes
-from stoker.pipeline._readers import meta_of, shardings_by_name
+from stoker.pipeline._readers import meta_of, sharding_named, shardings_by_name
 
 
 class Pipeline:
@@ -129,7 +129,7 @@ class Pipeline:
         self._iterated = self._cut_short = False
         self.__debugged: RepeatedDefinition | None = None
         self.__rehearsed: Result | None = None
-        self.__watch = SerialWatch(())
+        self.__watch = Watch()
         self.__locks: dict[int, threading.RLock] = {}
 
     def __exclusively(self) -> AbstractContextManager[bool]:
@@ -261,13 +261,11 @@ class Pipeline:
             prefetches = self.__asynchronous and self.__pipelined and self.__debugged is None
             if self._restored is not None:
                 self._restored.check_fits(self.__start_of(executor))
-            tickets = stream(self.max_batch_size)
-            self.__prefetcher = Prefetcher(
-                executor, tickets, self.__depth * prefetches, self.__max_pixels, self.__trades
-            )
+            tickets, depth = stream(self.max_batch_size), self.__depth * prefetches
+            self.__prefetcher = Prefetcher(executor, tickets, depth, self.__max_pixels, self.__trades)
             if self._restored is not None:
                 self._restore(self._restored)
-            self.__watch = SerialWatch(executor.functions if self.__threads > 1 else ())
+            self.__watch = Watch(self.__prefetcher.capacity())
         return self.__prefetcher
 
     def __check_outputs(self, outputs: list[DataNode]) -> None:
@@ -286,6 +284,10 @@ class Pipeline:
         """The compiled program, as text to read. Its form may change."""
         return self._built().executor.explain()
 
+    def stats(self, *, reset: bool = False) -> Stats:
+        """Where the time of the batches so far went, and what holds the loop back. `reset` starts the count again."""
+        return self.__watch.stats(reset)
+
     def output_dtype(self) -> list[DALIDataType | None]:
         """Each output's type, or None where only running can tell."""
         types = [self._built().executor.types.get(output._port) for output in self._output_nodes()]
@@ -301,10 +303,7 @@ class Pipeline:
         return shardings_by_name(self._built().executor)
 
     def _sharding(self, name: str) -> Sharding:
-        shardings = self._shardings()
-        if name not in shardings:
-            raise KeyError(f"the pipeline has no reader called {name!r}, only {list(shardings)}")
-        return shardings[name]
+        return sharding_named(name, self._shardings())
 
     def reader_meta(self, name: str | None = None) -> dict[str, Any]:
         """The size and sharding of the reader with that name, or of all readers by name."""
@@ -442,7 +441,8 @@ class Pipeline:
         # Batches that were made elsewhere are still on the host.
         prefetcher.executor.moved(result, prefetcher.executor.output_devices)
         self._cut_short = result.cut_short
-        if advice := self.__watch.advice_after(began):
+        self.__watch.note(began, result.batches[0].rows if result.batches else 0, result.times)
+        if advice := self.__watch.warning():
             warn_user(advice)
         for error in result.skipped:
             if error.source not in self.__skipped:

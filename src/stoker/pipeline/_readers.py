@@ -16,6 +16,12 @@ def shardings_by_name(executor: Executor) -> dict[str, Sharding]:
     return shardings
 
 
+def sharding_named(name: str, shardings: dict[str, Sharding]) -> Sharding:
+    if name not in shardings:
+        raise KeyError(f"the pipeline has no reader called {name!r}, only {list(shardings)}")
+    return shardings[name]
+
+
 def meta_of(sharding: Sharding) -> dict[str, Any]:
     padded = sharding.largest_shard * sharding.num_shards if sharding.pad_last_batch else sharding.size
     return {

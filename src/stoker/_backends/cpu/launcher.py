@@ -11,6 +11,7 @@ from stoker._compiler.program import Segment
 from stoker._core.batch import Array, Batch, integers
 from stoker._core.enums import DALI_TYPES
 from stoker._core.frame import Failure, Frame
+from stoker._core.ledger import Part, Program, spend, this_thread
 from stoker._graph.columns import Column, Planned, as_rows, is_known
 from stoker._graph.primitives import Custom, Decode, Tensor
 
@@ -23,11 +24,20 @@ def _is_light(tensor: Tensor) -> bool:
     return size is not None and size <= _LARGEST_LIGHT_TENSOR and not isinstance(tensor.primitive, Decode | Custom)
 
 
+def _part_of(tensor: Tensor) -> Part:
+    nodes = [node for node in (*tensor.absorbed, tensor.origin) if node is not None]
+    name = " + ".join(dict.fromkeys(node.operator.name for node in nodes))
+    if isinstance(tensor.primitive, Decode) or name == "decoding":
+        return Part("decoding", "decoding")
+    return Part("operators", name, nodes[-1].location) if nodes else Part("operators", "copies")
+
+
 class Launcher:
     """Called with a frame and the values of `columns`, it returns a batch for each tensor that the segment keeps."""
 
     def __init__(self, segment: Segment) -> None:
         self._tensors, self._outputs = segment.tensors, list(segment.kept)
+        self._parts = Program([_part_of(tensor) for tensor in segment.tensors])
         self._light = all(map(_is_light, segment.tensors))
         self._kept = [(t.dtype, t.layout, t.ndim, None if t.fixed_size is None else t.shape) for t in segment.kept]
 
@@ -59,10 +69,11 @@ class Launcher:
         """`allocate` gets an output's number and its size in bytes, and may give the memory for it."""
         rows = frame.rows
         priority = None if self._light else frame.priority
+        ledger = this_thread.ledger
+        counters = ledger and ledger.counters(self._parts)
+        arguments = self._program, rows, frame.wanted, [*columns], priority, frame.poll, allocate, counters
         try:
-            outputs, failures = frame.workers.run(
-                self._program, rows, frame.wanted, [*columns], priority, frame.poll, allocate
-            )
+            outputs, failures = spend(self._parts, frame.workers.run, *arguments)
         except MemoryError:
             raise MemoryError(self._out_of_memory(frame)) from None
         for row, step, cause in failures:

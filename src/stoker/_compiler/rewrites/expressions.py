@@ -72,7 +72,8 @@ def fuse_expressions(graph: Graph) -> None:
     inlined: dict[Tensor, Operand] = {}
     for tensor, root in expressions.items():
         tensor.primitive = Expression(_substituted(root, inlined))
-        if fused_into[tensor] is not tensor:
+        if (host := fused_into[tensor]) is not None and host is not tensor:
+            host.absorbed.append(tensor.origin)
             inlined[tensor] = tensor.primitive.root
 
 
@@ -134,6 +135,7 @@ def tabulate_byte_expressions(graph: Graph) -> None:
     """
     scope, readers = current_scope(), graph.readers()
     known: dict[Tensor, _Tabulated] = {}
+    origins: dict[Tensor, list[object]] = {}
 
     def as_table(operand: Tensor, reader: Tensor) -> _Tabulated | None:
         if _table_shape(reader, [operand.shape]) is not None:
@@ -159,5 +161,12 @@ def tabulate_byte_expressions(graph: Graph) -> None:
                 found, pays = _tabulated_lookup(tensor, table, inner), inner.image is not indices
         if found:
             known[tensor] = found
+            run = [source for source in tensor.primitive.inputs() if source in known and source is not found.image]
+            origins[tensor] = [
+                *(origin for source in run for origin in origins[source]),
+                *tensor.absorbed,
+                tensor.origin,
+            ]
             if pays:
+                tensor.absorbed = origins[tensor]
                 tensor.primitive = Lookup(found.image, found.table)

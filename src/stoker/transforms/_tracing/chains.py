@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from stoker._core.ledger import Part, spend
 from stoker.transforms._tracing.entries import Signature, signature_of, untyped
 from stoker.transforms._tracing.exits import typed_like
 from stoker.transforms._tracing.foreign import called
@@ -178,6 +179,7 @@ class Chain:
             (_own_obstacle(step) or _inner_obstacle(step)) if step is owner else deep_obstacle(step)
             for step in self._steps
         ]
+        self._booked_as = [Part("user code", name_of(step), way="data set") for step in self._steps]
         self._stretches: Cache[Stretch] = Cache()
 
     def _compile(self, start: int, structure: Hashable, signatures: Any, rows: Rows, several: bool) -> Stretch:
@@ -240,6 +242,7 @@ class Chain:
             if steps[at] is self._owner:
                 sample = self._owner._run(sample, several)
             else:
-                sample = (self._call_for_each if self._per_sample else apply)(steps[at], sample, several)
+                call = self._call_for_each if self._per_sample else apply
+                sample = spend(self._booked_as[at], call, steps[at], sample, several)
             at += 1
         return sample if steps else image_files_decoded(sample)
