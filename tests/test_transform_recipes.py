@@ -10,13 +10,13 @@ from vision import OURS, THEIRS, assert_same, pil, tensor
 
 from stoker import DataLoader, datasets
 from stoker.transforms import v2 as T
-from stoker.transforms._tracing import programs
+from stoker.transforms._tracing import chains, programs
 
 
 @pytest.mark.parametrize("version", [OURS.v1, OURS.T], ids=["v1", "v2"])
 def test_one_seed_moves_image_and_mask_alike_however_their_chains_are_cut(version):
     steps = [version.RandomResizedCrop(16), version.RandomHorizontalFlip(), version.RandomRotation(30)]
-    chains = [
+    variants = [
         version.Compose(steps),
         version.Compose([steps[0], lambda image: image, *steps[1:]]),
         torch.nn.Sequential(*steps),
@@ -24,7 +24,7 @@ def test_one_seed_moves_image_and_mask_alike_however_their_chains_are_cut(versio
     ]
     for seed in range(4):
         results = []
-        for chain in chains:
+        for chain in variants:
             torch.manual_seed(seed)
             results.append(chain(tensor()))
         assert all(torch.equal(result, results[0]) for result in results)
@@ -120,3 +120,35 @@ def test_views_have_noise_of_their_own_in_a_compiled_loader(tmp_path, noise):
     loader = DataLoader(datasets.ImageFolder(write_numbered(tmp_path / "numbered", 1), T.MultiView([view, view])))
     assert loader.explain().startswith("Everything is compiled")
     assert len({images.numpy().tobytes() for _ in range(2) for views, _ in loader for images in views}) == 4
+
+
+def test_a_patch_of_a_class_runs_on_every_call(monkeypatch):
+    tops = iter(range(3))
+    monkeypatch.setattr(OURS.v1.RandomCrop, "get_params", staticmethod(lambda image, size: (next(tops), 0, *size)))
+    chains.overrides.cache_clear()  # as if no crop had been called yet
+    transform = OURS.v1.Compose([OURS.v1.RandomCrop(4)])
+    try:
+        assert all(torch.equal(transform(tensor()), tensor()[:, top : top + 4, :4]) for top in range(3))
+    finally:
+        chains.overrides.cache_clear()
+
+
+def test_no_class_of_ours_counts_as_patched():
+    classes = [cls for version in (OURS.v1, T) for cls in vars(version).values() if isinstance(cls, type)]
+    assert len(classes) > 100
+    assert not [cls for cls in classes if issubclass(cls, chains.Fusable) and chains.overrides(cls)]
+
+
+@pytest.mark.slow
+def test_transforms_can_be_part_of_a_compiled_model():
+    layers = torch.nn.Sequential(T.RandomCrop(9), OURS.v1.Normalize([0.5], [0.25]), torch.nn.Conv2d(3, 1, 1))
+
+    def model(images):
+        return layers(T.functional.resize(images * 2, [12]))
+
+    for size in (20, 21):
+        results = []
+        for run in (model, torch.compile(model, backend="eager")):
+            torch.manual_seed(size)
+            results.append(run(tensor(size, dtype=np.float32, leading=(2,))))
+        assert torch.equal(*results)

@@ -9,7 +9,7 @@ import torch
 from stoker._core.ledger import Part, spend
 from stoker.transforms._tracing.entries import Signature, signature_of, untyped
 from stoker.transforms._tracing.exits import typed_like
-from stoker.transforms._tracing.foreign import called
+from stoker.transforms._tracing.foreign import called, outside_torch_compile
 from stoker.transforms._tracing.kinds import PIXELS, ImageFile, Kind, by_class
 from stoker.transforms._tracing.programs import Cache, Compiled, is_batch, rows_for
 from stoker.transforms._tracing.snapshots import Snapshot
@@ -45,6 +45,8 @@ class Fusable:
         return None
 
     def _compiled_call(self, sample: Any, several: bool = False) -> Any:
+        if torch.compiler.is_dynamo_compiling():
+            return outside_torch_compile(self._compiled_call, sample, several)
         if current_trace() is None and overrides(type(self)) is None:
             return chain_of(self)(sample, several)
         return self._run(sample, several)
@@ -55,9 +57,13 @@ class Fusable:
 
 @by_class
 def overrides(cls: type) -> str | None:
-    """The first name by which a user's subclass may change what our transform does."""
+    """The first name by which a user's subclass, or a patch of our class, may change what our transform does."""
     ours = [base for base in cls.__mro__ if base.__module__.startswith(("stoker.", "torch.", "builtins"))]
     for base in cls.__mro__:
+        for name, value in vars(base).items() if base.__module__.startswith("stoker.") else ():
+            home = getattr(getattr(value, "__func__", value), "__globals__", {}).get("__name__", "stoker.")
+            if name not in _HARMLESS and not home.startswith("stoker."):
+                return name
         for name, value in vars(base).items() if base not in ours else ():
             known = name == "__getattr__" or any(name in vars(own) for own in ours)
             if name not in _HARMLESS and (known or isinstance(value, property)):

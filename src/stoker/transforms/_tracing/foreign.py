@@ -1,6 +1,7 @@
-"""Calls code that is not ours. torchvision would take our masks and boxes for labels, and not move them."""
+"""Where our transforms meet torchvision's, and `torch.compile`."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -35,7 +36,7 @@ def _is_from(value: Any, package: str) -> bool:
 
 
 def called(step: Any, sample: Any, several: bool) -> Any:
-    """A transform of torchvision's gets its own typed tensors in place of ours, and those come back as ours."""
+    """A transform of torchvision's would take our masks and boxes for labels, so it gets them as its own types."""
     if not _holds_torchvisions(step):
         return step(*sample) if several else step(sample)
     leaves, structure = flatten(sample)
@@ -46,3 +47,9 @@ def called(step: Any, sample: Any, several: bool) -> Any:
     return unflatten(
         [_as_twin(leaf, _OURS) if ours else leaf for leaf, ours in zip(leaves, returned, strict=True)], structure
     )
+
+
+def outside_torch_compile(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    """For a transform inside a compiled model. The compiler would follow it into NumPy, and fail there."""
+    disable: Any = torch.compiler.disable
+    return disable(function)(*arguments, **options)

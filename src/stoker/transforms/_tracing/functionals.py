@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from stoker.transforms._tracing.entries import Signature, signature_of, untyped
+from stoker.transforms._tracing.foreign import outside_torch_compile
 from stoker.transforms._tracing.kinds import TENSORS, Kind, kind_of_class, own_kind
 from stoker.transforms._tracing.programs import NUMBER, Cache, Compiled, rows_for
 from stoker.transforms._tracing.trace import current_trace, naming
@@ -127,6 +128,8 @@ def functional(
 
         @functools.wraps(body)
         def call(*positional: Any, **named: Any) -> Any:
+            if torch.compiler.is_dynamo_compiling():
+                return outside_torch_compile(call, *positional, **named)
             arguments = dict(zip(names, positional, strict=False), **named)
             if len(arguments) != len(positional) + len(named) or names[0] not in arguments:
                 signature.bind(*positional, **named)  # raises
