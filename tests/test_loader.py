@@ -9,7 +9,8 @@ import PIL.Image
 import pytest
 import torch
 import torchvision
-from loading import WAYS, bytes_of, labels_of, numbered_set, options_for, write_numbered
+from images import jpeg, picture
+from loading import WAYS, bytes_of, labels_of, numbered_set, options_for, unchanged, write_numbered
 from torch.utils import data
 from vision import OURS, THEIRS, assert_same
 
@@ -322,3 +323,17 @@ def test_workers_reuse_memory_but_never_that_of_a_held_batch():
     held = [batch["image"][1:, 0] for _ in range(2) for batch in loader]
     assert [view.unique().tolist() for view in held] == [[*range(n + 1, n + 5)] for n in range(0, 60, 5)] * 2
     assert type(held[0]) is torch.Tensor
+
+
+@every_way
+def test_the_cache_and_scaled_decoding(tmp_path, way):
+    (tmp_path / "class").mkdir()
+    (tmp_path / "class/large.jpg").write_bytes(jpeg(picture(320, 400)))
+    dataset = datasets.ImageFolder(tmp_path, T.Compose([T.Resize(16), T.ToImage(), *[unchanged] * (way != "engine")]))
+    exact, cached, scaled = (
+        DataLoader(dataset, **options, **options_for(way))
+        for options in ({}, {"image_cache_bytes": 2**22}, {"scaled_decoding": True})
+    )
+    assert bytes_of(exact) == bytes_of(cached) == bytes_of(cached) != bytes_of(scaled)
+    assert cached._trades.image_cache.counts() != pickle.loads(pickle.dumps(cached))._trades.image_cache.counts()
+    assert_same(list(scaled), list(exact), levels=10)

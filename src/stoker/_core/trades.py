@@ -1,7 +1,8 @@
 """What a user may give up for faster decoding. docs/decoding.md describes both."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from stoker import _native
 
@@ -12,17 +13,26 @@ def physical_memory() -> int:
 
 @dataclass(frozen=True)
 class Trades:
-    """Processes that are forked later share the cache."""
+    """Processes that are forked later share the cache. A pickled copy starts with an empty one of `copy_bytes`."""
 
     image_cache: _native.ContentStore | None = None
     scaled_decoding: bool = False
+    copy_bytes: int = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Trades.chosen, (self.copy_bytes, self.scaled_decoding)
+
+    def among(self, processes: int) -> "Trades":
+        """For processes that together keep to the budget, even if they are not forked."""
+        return replace(self, copy_bytes=self.copy_bytes // max(1, processes))
 
     @classmethod
     def chosen(cls, image_cache_bytes: int, scaled_decoding: bool) -> "Trades":
         if image_cache_bytes > physical_memory():
             raise ValueError(f"image_cache_bytes is {image_cache_bytes}, more than this machine's {physical_memory()}")
         try:
-            return cls(_native.ContentStore(image_cache_bytes) if image_cache_bytes else None, scaled_decoding)
+            cache = _native.ContentStore(image_cache_bytes) if image_cache_bytes else None
+            return cls(cache, scaled_decoding, image_cache_bytes)
         except MemoryError:
             raise MemoryError(f"{image_cache_bytes} bytes cannot be reserved: lower image_cache_bytes") from None
 

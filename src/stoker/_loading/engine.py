@@ -4,14 +4,18 @@ import itertools
 import operator
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch.utils.data import default_collate
 
+from stoker._backends.gpu.batch import DeviceBatch
+from stoker._backends.gpu.choice import DeviceChoice
 from stoker._core.batch import Array, Batch
 from stoker._core.frame import Frame
 from stoker._core.ledger import PLANNING, Part, add
+from stoker._core.trades import Trades
 from stoker._graph.nodes import Node, RandomKey
 from stoker._graph.primitives import Tensor
 from stoker._graph.tensors import TensorType
@@ -26,7 +30,7 @@ from stoker._runtime.evaluation import Settings
 from stoker._runtime.executor import Executor
 from stoker._runtime.prefetcher import Prefetcher
 from stoker._runtime.schedule import Ticket
-from stoker.transforms._tracing.exits import outgoing_tensor, torch_tensor, user_value, with_own_memory
+from stoker.transforms._tracing.exits import stacked, torch_tensor, user_value
 from stoker.transforms._tracing.kinds import TENSORS
 from stoker.transforms._tracing.trees import flatten, unflatten
 
@@ -68,6 +72,10 @@ class _DatasetSource:
     name = path
 
 
+def _device(gpu: int | None) -> str:
+    return "cpu" if gpu is None else "gpu"
+
+
 def _numbers(indices: Sequence[Any]) -> Array:
     return np.array([operator.index(index) for index in indices], np.int64)
 
@@ -83,28 +91,34 @@ def _tickets(requests: Iterator[Request]) -> Iterator[Ticket]:
         yield Ticket(len(samples), request.position, request.epoch, samples=samples, spares=spares)
 
 
+class Options(NamedTuple):
+    settings: Settings
+    depth: int
+    max_pixels: int
+    trades: Trades
+    gpu: int | None
+
+
 class Engine:
     """Serves one epoch at a time, and keeps its threads and buffers for the next."""
 
-    def __init__(self, dataset: Any, recipe: Recipe, settings: Settings, depth: int, max_pixels: int) -> None:
-        self.recipe, self.options = recipe, (settings, depth, max_pixels)
-        self._results, self._structure = recipe.rehearsed(_NUMBER)
+    def __init__(self, dataset: Any, recipe: Recipe, options: Options) -> None:
+        self.recipe, self.options = recipe, options
+        self._results, self._structure, gpu = recipe.rehearsed(_NUMBER, options.gpu)
         source = _DatasetSource(dataset, recipe)
         self._targets = source.targets
 
         def transform(choice: Tensor, *fetched: Tensor) -> list[Tensor]:
-            tensors: list[Tensor] = []
-            for result in recipe.traced(choice, fetched)[0]:
-                tensors.append(with_own_memory(outgoing_tensor(result), tensors))
-            return tensors
+            return [result.tensor for result in recipe.traced(choice, fetched, options.gpu).values]
 
         read = Operator("data set", lambda: Reader(source, Sharding(len(source))), hosted=True, is_source=True)
         reader = Node(read, (), {}, len(source.types))
         receipts, *inputs = reader.ports()
-        node = Node(Operator("DataLoader", transform), tuple(inputs), {}, len(self._results))
+        node = Node(Operator("DataLoader", transform), tuple(inputs), {}, len(self._results), device=_device(gpu))
         keys = {reader: RandomKey(None, 0), node: RandomKey(None, 1)}
-        self.executor = Executor([receipts, *node.ports()], [], keys, settings)
-        self._prefetcher = Prefetcher(self.executor, iter(()), depth, max_pixels)
+        self.executor = Executor([receipts, *node.ports()], [], keys, replace(options.settings, gpu=DeviceChoice(gpu)))
+        self.executor.deliver_on(["cpu", *(_device(result.gpu) for result in self._results)])
+        self._prefetcher = Prefetcher(self.executor, iter(()), options.depth, options.max_pixels, options.trades)
 
     def capacity(self) -> Capacity:
         return self._prefetcher.capacity()._replace(option="num_workers")
@@ -122,13 +136,20 @@ class Engine:
         return target if change is None else change(target)
 
     def _collated(self, batches: Sequence[Batch], targets: list[Any], collate: Callable[[Any], Any]) -> Any:
-        pairs = list(zip(self._results, batches, strict=True))
-        if collate is default_collate and all(result.kind in TENSORS and b.array is not None for result, b in pairs):
+        wholes = [
+            stacked(batch) if result.kind in TENSORS else None
+            for result, batch in zip(self._results, batches, strict=True)
+        ]
+        if collate is default_collate and all(whole is not None for whole in wholes):
             # Collating the results' numbers shows what becomes of the structure around them.
-            numbers, structure = flatten(default_collate([unflatten(range(len(pairs)), self._structure)]))
-            stacked = [torch_tensor(batch.dense(), result) for result, batch in pairs]
-            return [unflatten([stacked[number] for number in numbers], structure), default_collate(targets)]
-        rows = [[user_value(batch.sample(row), result, None) for result, batch in pairs] for row in range(len(targets))]
+            numbers, structure = flatten(default_collate([unflatten(range(len(wholes)), self._structure)]))
+            tensors = [*map(torch_tensor, wholes, self._results)]
+            return [unflatten([tensors[number] for number in numbers], structure), default_collate(targets)]
+        columns = [batch.tensors() if isinstance(batch, DeviceBatch) else batch.samples() for batch in batches]
+        rows = [
+            [user_value(*pair, None) for pair in zip(row, self._results, strict=True)]
+            for row in zip(*columns, strict=True)
+        ]
         return collate([(unflatten(row, self._structure), target) for row, target in zip(rows, targets, strict=True)])
 
     def next(self, collate: Callable[[Any], Any], timeout: float) -> Delivery:

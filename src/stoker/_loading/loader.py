@@ -13,7 +13,7 @@ from torch.utils.data import IterableDataset, default_collate
 
 from stoker._building import blaming, warn_user
 from stoker._core.frame import DEFAULT_MAX_PIXELS
-from stoker._loading.engine import Engine
+from stoker._loading.engine import Engine, Options
 from stoker._loading.epoch import Epoch, Place
 from stoker._loading.indices import members
 from stoker._loading.recipe import describe_transform, recipe_of
@@ -25,7 +25,11 @@ from stoker._runtime.evaluation import Settings
 from stoker._runtime.stats import Stats, Watch
 from stoker._runtime.threads import usable_cores
 from stoker.pipeline import _options as options
+from stoker.transforms._tracing.devices import checked_device, gpu_for, on_gpu
+from stoker.transforms._tracing.entries import untyped
+from stoker.transforms._tracing.exits import typed_like
 from stoker.transforms._tracing.traced import NotFusable
+from stoker.transforms._tracing.trees import flatten, unflatten
 
 T = TypeVar("T", covariant=True)
 
@@ -44,6 +48,11 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             batch. "skip" fills the slot with another of the sampler's samples, warns, and lists the file in `skipped`.
             An `OSError` from a data set of your own counts as a bad sample too.
         max_pixels: A larger image is a bad sample, and is refused before memory is allocated for it.
+        device: Where the batches' tensors are delivered. With a GPU, compiled transforms also run there.
+        require_gpu: Makes it an error, instead of a warning, to stay on the CPU for want of a GPU.
+        image_cache_bytes: Memory in which to keep decoded images for later epochs. It changes no result.
+        scaled_decoding: Lets a JPEG that is resized to a quarter or less be decoded at a reduced size, which is faster
+            and changes its pixels slightly.
     """
 
     __module__ = "stoker"
@@ -70,6 +79,10 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         in_order: bool = True,
         on_error: options.OnError = "raise",
         max_pixels: int = DEFAULT_MAX_PIXELS,
+        device: str | int | torch.device = "cpu",
+        require_gpu: bool = False,
+        image_cache_bytes: int = 0,
+        scaled_decoding: bool = False,
     ) -> None:
         super().__init__(
             *(dataset, batch_size, shuffle, sampler, batch_sampler, num_workers, collate_fn, pin_memory, drop_last),
@@ -82,10 +95,16 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         with blaming("DataLoader"):
             self.on_error: options.OnError = options.checked("on_error", on_error, options.OnError) or "raise"
             self.max_pixels: int = options.checked("max_pixels", max_pixels, options.Count) or DEFAULT_MAX_PIXELS
-            if self.on_error == "skip" and isinstance(dataset, IterableDataset):
+            self.device, self.require_gpu = checked_device(device), require_gpu
+            self.image_cache_bytes, self.scaled_decoding = image_cache_bytes, scaled_decoding
+            self._trades = options.trades(image_cache_bytes, scaled_decoding)
+            own = {"on_error": on_error == "skip", "max_pixels": self.max_pixels != DEFAULT_MAX_PIXELS}
+            own |= {"image_cache_bytes": image_cache_bytes > 0, "scaled_decoding": scaled_decoding}
+            if isinstance(dataset, IterableDataset) and any(own.values()):
                 raise ValueError(
-                    'on_error="skip" needs indices to choose a substitute, and an IterableDataset has none'
+                    f"{max(own, key=own.__getitem__)} needs a data set with indices, not an IterableDataset"
                 )
+        self._gpu = gpu_for(self.device, require_gpu)
         self._skipped: dict[str, None] = {}
         self._watch = Watch()
         self._idle: Engine | Workers | None = None
@@ -117,17 +136,18 @@ class DataLoader(torch.utils.data.DataLoader[T]):
                 raise NotFusable(f"{name} is the user's code, which gets a process of its own")
         threads = self.num_workers or usable_cores()
         settings = Settings(self.batch_size or 1, 0, threads, 1, True, self.on_error)
-        wanted, idle = (settings, max(_DEPTH, self.prefetch_factor or 0), self.max_pixels), self._idle
+        wanted = Options(settings, max(_DEPTH, self.prefetch_factor or 0), self.max_pixels, self._trades, self._gpu)
+        idle = self._idle
         if isinstance(idle, Engine) and idle.options == wanted and idle.recipe.still_is(recipe):
             return idle
-        return Engine(self.dataset, recipe, *wanted)
+        return Engine(self.dataset, recipe, wanted)
 
     def _from_engine(self, engine: Engine) -> Delivery:
         try:
             delivery = engine.next(self.collate_fn, self.timeout)
         except TimeoutError:
             raise RuntimeError(f"DataLoader timed out after {self.timeout} seconds") from None
-        if self.pin_memory and torch.cuda.is_available():
+        if self.pin_memory and torch.cuda.is_available() and not engine.executor.output_devices:
             batch = torch.utils.data._utils.pin_memory.pin_memory(delivery.batch)  # type: ignore[no-untyped-call]
             return delivery._replace(batch=batch)
         return delivery
@@ -140,7 +160,17 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             if error.source not in self._skipped:
                 self._skipped[error.source] = None
                 warn_user(f"Skipped {error}")
-        return batch
+        return self._moved(batch)
+
+    def _moved(self, batch: Any) -> Any:
+        if self._gpu is None:
+            return batch
+        leaves, structure = flatten(batch)
+        moved = [
+            typed_like(on_gpu(untyped(leaf), self._gpu), type(leaf), leaf) if isinstance(leaf, torch.Tensor) else leaf
+            for leaf in leaves
+        ]
+        return unflatten(moved, structure)
 
     def _retire(self, maker: Engine | Workers) -> None:
         maker.stop()
@@ -152,7 +182,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
         if isinstance(self.dataset, IterableDataset):
-            return super().__iter__()
+            return super().__iter__() if self._gpu is None else map(self._moved, super().__iter__())
         if sys._getframe(1).f_globals.get("__name__") in _LIGHTNING:
             return self._epoch_for_lightning()
         return self._epoch()
@@ -175,7 +205,11 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             maker = self._engine()
         except NotFusable:
             stays = self.persistent_workers and isinstance(self._idle, Workers)
-            maker = self._idle if stays and self._idle else Workers(self, {"max_pixels": self.max_pixels})
+            maker = (
+                self._idle
+                if stays and self._idle
+                else Workers(self, {"max_pixels": self.max_pixels, "trades": self._trades.among(self.num_workers)})
+            )
         restored, self._restored, self._idle = self._restored, None, None
         self._place = place = Place(self, restored)
         self._watch.pause()

@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from stoker._graph.columns import Column
 from stoker._graph.primitives import Tensor
-from stoker._graph.scope import Scope
+from stoker._graph.scope import Scope, current_scope
 from stoker._graph.tensors import TensorType, loaded, number_in
 from stoker._loading.indices import members
 from stoker.datasets._files import Medium
 from stoker.datasets._vision import StandardTransform, VisionDataset
 from stoker.transforms._tracing.branches import one_of
 from stoker.transforms._tracing.chains import Fusable, apply, deep_obstacle, name_of, snapshot_of, steps_of
-from stoker.transforms._tracing.kinds import Kind
+from stoker.transforms._tracing.exits import outgoing
+from stoker.transforms._tracing.kinds import TENSORS
 from stoker.transforms._tracing.trace import Trace
 from stoker.transforms._tracing.traced import NotFusable, Pixels
 from stoker.transforms._tracing.trees import flatten
@@ -27,6 +28,14 @@ def separate_transforms(dataset: Any) -> StandardTransform | str:
     if isinstance(dataset, VisionDataset):
         return dataset._separate_transforms()
     return f"{type(dataset).__name__}.__getitem__ is not stoker's"
+
+
+class Results(NamedTuple):
+    """A sample's values as they leave the program, the structure around them, and the GPU that it uses, if any."""
+
+    values: list[Pixels]
+    structure: Any
+    gpu: int | None
 
 
 @dataclass
@@ -48,21 +57,29 @@ class Recipe:
     def still_is(self, other: "Recipe") -> bool:
         return self == other and self._snapshot.holds()
 
-    def traced(self, choice: Tensor, fetched: Sequence[Tensor]) -> tuple[list[Pixels], Any]:
-        """The results as they leave the program, and the structure around them."""
+    def traced(self, choice: Tensor, fetched: Sequence[Tensor], gpu: int | None) -> Results:
+        """With `gpu`, every transform runs there."""
         with Trace().entered() as trace:
+            current_scope().on_gpu = False
             with trace.named("decoding"):
                 sample = self.medium.stand_in(*fetched)
                 number = number_in(choice, "the transform") if len(self.transforms) > 1 else 0
+            if gpu is not None:
+                trace.use_gpu(gpu)
+                sample = sample.changed(gpu=gpu)
             options = [partial(apply, step, sample) if step is not None else lambda: sample for step in self.transforms]
             leaves, structure = flatten(one_of(number, options))
-            return [leaf.arranged(leaf.kind in Kind.PIL | Kind.ARRAY) for leaf in leaves], structure
+            results: list[Pixels] = []
+            for leaf in leaves:
+                leaf = leaf if leaf.kind in TENSORS else leaf.changed(gpu=None)
+                results.append(outgoing(leaf, leaf.kind not in TENSORS, [result.tensor for result in results]))
+            return Results(results, structure, trace.gpu)
 
-    def rehearsed(self, choice: TensorType) -> tuple[list[Pixels], Any]:
+    def rehearsed(self, choice: TensorType, gpu: int | None) -> Results:
         """Tells what the results are like, before there is a graph."""
         with Scope(share_tensors=False).entered():
             first, *fetched = (loaded(Column(None), kind) for kind in (choice, *self.medium.types))
-            return self.traced(first, fetched)
+            return self.traced(first, fetched, gpu)
 
 
 def recipe_of(dataset: Any) -> Recipe:

@@ -10,6 +10,7 @@ from stoker._core.batch import Array
 from stoker._graph.columns import Column, Planned, calculate, equal, is_same, where
 from stoker._graph.primitives import Select, make
 from stoker._graph.scope import current_scope
+from stoker.transforms._tracing.devices import placement_kept
 from stoker.transforms._tracing.traced import NotFusable, Pixels, Points
 from stoker.transforms._tracing.trees import flatten, unflatten
 
@@ -24,7 +25,8 @@ def _guarded(condition: Planned) -> Iterator[None]:
     outer = scope.guard
     scope.guard = outer & condition
     try:
-        yield
+        with placement_kept():
+            yield
     finally:
         scope.guard = outer
 
@@ -34,7 +36,7 @@ def _pick(condition: Array, if_true: Array, if_false: Array) -> Array:
 
 
 def _agree(first: Any, second: Any, *names: str) -> bool:
-    return all(getattr(first, name) == getattr(second, name) for name in ("type", "like", "dtype", *names))
+    return all(getattr(first, name) == getattr(second, name) for name in ("type", "like", "dtype", "gpu", *names))
 
 
 def _merged(condition: Column, yes: Any, no: Any) -> Any:
@@ -47,6 +49,7 @@ def _merged(condition: Column, yes: Any, no: Any) -> Any:
         raise NotFusable(_UNLIKE)
     if yes.tensor.ndim != no.tensor.ndim or not is_same(yes.channels, no.channels):
         raise NotFusable(_UNLIKE)
+    current_scope().on_gpu |= no.gpu is not None
     with _guarded(condition):
         yes = yes.arranged(no.interleaved)
     shape = [where(condition, *sizes) for sizes in zip(yes.tensor.shape, no.tensor.shape, strict=True)]

@@ -7,13 +7,17 @@ import numpy as np
 import PIL.Image
 import torch
 
-from stoker._core.batch import Array, Batch
+from stoker._backends.gpu.batch import DeviceBatch
+from stoker._backends.gpu.choice import shared_device
+from stoker._core.batch import Batch
 from stoker._graph.columns import Column, entry
 from stoker._graph.primitives import MOST_AXES, DecodedColor, Tensor
+from stoker._graph.scope import current_scope
 from stoker._graph.tensors import TensorType, cropped, loaded
 from stoker._graph.terms import evaluated, saturated
 from stoker._operators.encoded import decoded
 from stoker.transforms._tracing import pillow
+from stoker.transforms._tracing.devices import gpu_of
 from stoker.transforms._tracing.kinds import ImageFile, Kind, kind_of_class
 from stoker.transforms._tracing.traced import WORKING_TYPES, Pixels, Points, Traced, layout_of
 
@@ -42,6 +46,7 @@ class Signature(NamedTuple):
     interleaved: bool = False
     details: Hashable = None
     obstacle: str | None = None
+    gpu: int | None = None
 
 
 def untyped(tensor: torch.Tensor) -> torch.Tensor:
@@ -52,8 +57,10 @@ def untyped(tensor: torch.Tensor) -> torch.Tensor:
 def _obstacle(tensor: torch.Tensor) -> str | None:
     if tensor.requires_grad and torch.is_grad_enabled():
         return "the tensor requires gradients, which stoker does not compute. Pass tensor.detach()"
-    if not tensor.is_cpu or tensor.layout is not torch.strided or tensor.is_nested:
-        return f"the tensor must be dense and on the CPU, but it is {tensor.layout} on {tensor.device}"
+    if not (tensor.is_cpu or tensor.is_cuda) or tensor.layout is not torch.strided or tensor.is_nested:
+        return (
+            f"the tensor must be dense, and on the CPU or a CUDA device, but it is {tensor.layout} on {tensor.device}"
+        )
     return None
 
 
@@ -70,13 +77,15 @@ def signature_of(value: Any) -> Signature:
     tensor = untyped(value)
     if obstacle := _obstacle(tensor):
         return Signature(cls, obstacle=obstacle)
+    gpu = gpu_of(tensor)
     if kind is _BOXES or kind is _KEYPOINTS:
-        return Signature(cls, tensor.dtype, details=kind is _BOXES and (value.format.name, value.clamping_mode))
+        details = kind is _BOXES and (value.format.name, value.clamping_mode)
+        return Signature(cls, tensor.dtype, details=details, gpu=gpu)
     ndim = tensor.ndim
     if ndim < 3 or kind is _MASK:
-        return Signature(cls, tensor.dtype, ndim, 1 if ndim < 3 else None)
+        return Signature(cls, tensor.dtype, ndim, 1 if ndim < 3 else None, gpu=gpu)
     interleaved = not tensor.is_contiguous() and tensor.stride(-3) == 1
-    return Signature(cls, tensor.dtype, ndim, tensor.shape[-3], interleaved)
+    return Signature(cls, tensor.dtype, ndim, tensor.shape[-3], interleaved, gpu=gpu)
 
 
 def decoded_file(content: Tensor, like: int = 0) -> Pixels:
@@ -110,7 +119,7 @@ def _refusal(signature: Signature, kind: Kind, ndim: int) -> Exception | None:
 
 def stand_in(signature: Signature, like: int, contents: Column, extra: Column, batched: bool) -> Traced:
     """The two columns will get what `contents_of` gives. If `batched`, the first axis of pixels counts the rows."""
-    cls, dtype, ndim, channels, interleaved, details, _ = signature
+    cls, dtype, ndim, channels, interleaved, details, _, gpu = signature
     kind, ndim = kind_of_class(cls), ndim - batched
     if kind in _PASSED_ON:
         return Traced(type=cls, like=like, untouched=True)
@@ -123,20 +132,35 @@ def stand_in(signature: Signature, like: int, contents: Column, extra: Column, b
     if kind is _BOXES or kind is _KEYPOINTS:
         format, clamping_mode = details if isinstance(details, tuple) else (None, None)
         size = entry(extra, 0), entry(extra, 1)
-        attributes = {"size": size, "format": format, "clamping_mode": clamping_mode}
+        attributes = {"size": size, "format": format, "clamping_mode": clamping_mode, "gpu": gpu}
         return Points(type=cls, like=like, untouched=True, values=contents, dtype=dtype, **attributes)
     leading = (None,) * (ndim - 3)
     shape = (*leading, None, None, channels) if interleaved else (*leading, channels, None, None)
     stored_type = np.dtype(np.float16) if dtype is torch.float16 else WORKING_TYPES[dtype]
     tensor = loaded(contents, TensorType(stored_type, shape, layout_of(len(shape), interleaved)))
+    tensor.on_gpu = current_scope().on_gpu = gpu is not None
     tensor = evaluated(saturated(tensor, WORKING_TYPES[dtype]))
     return Pixels(
-        type=cls, like=like, untouched=True, tensor=tensor, dtype=dtype, interleaved=interleaved, flat=ndim == 2
+        type=cls,
+        like=like,
+        untouched=True,
+        tensor=tensor,
+        dtype=dtype,
+        interleaved=interleaved,
+        flat=ndim == 2,
+        gpu=gpu,
     )
 
 
-def _numbers(tensor: torch.Tensor) -> Array:
-    return (tensor.float() if tensor.dtype is torch.bfloat16 else tensor).numpy(force=True)
+def _widened(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.float() if tensor.dtype is torch.bfloat16 else tensor
+
+
+def _arranged(pixels: Any, signature: Signature, batched: bool) -> Any:
+    """An array or a tensor, with the axes of its stand-in."""
+    if signature.ndim - batched == 2:
+        return pixels[..., None] if signature.interleaved else pixels[..., None, :, :]
+    return pixels.swapaxes(-3, -2).swapaxes(-2, -1) if signature.interleaved else pixels
 
 
 def contents_of(value: Any, signature: Signature, batched: bool) -> tuple[Any, Any]:
@@ -146,12 +170,11 @@ def contents_of(value: Any, signature: Signature, batched: bool) -> tuple[Any, A
     elif kind is _ARRAY:
         array = value[..., None] if value.ndim == 2 else value
     elif kind is _BOXES or kind is _KEYPOINTS:
-        values = _numbers(untyped(value)).astype(WORKING_TYPES[signature.dtype])
+        values = _widened(untyped(value)).numpy(force=True).astype(WORKING_TYPES[signature.dtype])
         return values[None], np.array([value.canvas_size], np.int64)
+    elif signature.gpu is None:
+        array = _arranged(_widened(untyped(value)).numpy(force=True), signature, batched)
     else:
-        array = _numbers(untyped(value))
-        if signature.ndim - batched == 2:
-            array = array[..., None] if signature.interleaved else array[..., None, :, :]
-        elif signature.interleaved:
-            array = array.transpose(*range(array.ndim - 3), -2, -1, -3)
+        tensor = _arranged(_widened(untyped(value)).detach(), signature, batched)
+        return DeviceBatch.of_tensor(shared_device(signature.gpu), tensor if batched else tensor[None]), None
     return Batch.from_array(np.ascontiguousarray(array if batched else array[None])), None

@@ -6,14 +6,19 @@ from typing import Any
 import numpy as np
 import torch
 
+from stoker._backends.gpu.batch import DeviceBatch
 from stoker._core.batch import Array, Batch
 from stoker._graph.columns import Column, as_rows
 from stoker._graph.primitives import Copy, Load, Tensor
+from stoker._graph.scope import current_scope
 from stoker._graph.terms import evaluated, saturated
 from stoker.transforms._tracing import pillow
+from stoker.transforms._tracing.devices import on_gpu
 from stoker.transforms._tracing.entries import untyped
 from stoker.transforms._tracing.kinds import TENSORS, Kind, kind_of_class
 from stoker.transforms._tracing.traced import Pixels, Points, Traced
+
+NO_PIL_ON_GPU = "ToGPU: a PIL image cannot be on a GPU. Make it a tensor before your own code, or the caller, gets it"
 
 # Makes a result from the sample's leaves, the program's batches, and what planning has handed over.
 Builder = Callable[[Sequence[Any], Sequence[Any], dict[int, Any]], Any]
@@ -33,34 +38,39 @@ def typed_like(tensor: torch.Tensor, cls: type, like: object) -> torch.Tensor:
     return result
 
 
-def outgoing_tensor(pixels: Pixels) -> Tensor:
-    """In the type that the user gets, if NumPy has that."""
-    tensor = pixels.tensor
-    return evaluated(saturated(tensor, np.float16)) if pixels.dtype is torch.float16 else tensor
+def outgoing(pixels: Pixels, interleaved: bool, others: Sequence[Tensor]) -> Pixels:
+    """In the type that the user gets, if NumPy has that. It shares no memory with an input or with the others."""
+    current_scope().on_gpu = pixels.gpu is not None or pixels.tensor.on_gpu
+    pixels = pixels.arranged(interleaved)
+    tensor = evaluated(saturated(pixels.tensor, np.float16)) if pixels.dtype is torch.float16 else pixels.tensor
+    if isinstance(tensor.primitive, Load) or tensor in others:
+        tensor = Tensor(Copy(tensor, (0,) * tensor.ndim), tensor.dtype, tensor.shape, tensor.layout)
+    return pixels.changed(tensor=tensor)
 
 
-def torch_tensor(array: Array, pixels: Pixels) -> torch.Tensor:
-    """From the outgoing tensor of one sample or of several."""
+def stacked(batch: Batch) -> Array | torch.Tensor | None:
+    """All rows, if they have one shape. On a GPU, torch's current stream waits for them."""
+    if isinstance(batch, DeviceBatch):
+        return None if batch.uniform_shape() is None else batch.tensor()
+    return batch.array
+
+
+def torch_tensor(array: Any, pixels: Pixels) -> torch.Tensor:
+    """From the outgoing tensor of one sample or of several, as an array or on a GPU."""
     if pixels.interleaved:
-        array = array.transpose(*range(array.ndim - 3), -1, -3, -2)
-    tensor = torch.from_numpy(array[..., 0, :, :] if pixels.flat else array)
+        array = array.swapaxes(-1, -2).swapaxes(-2, -3)
+    array = array[..., 0, :, :] if pixels.flat else array
+    tensor: torch.Tensor = torch.from_numpy(array) if isinstance(array, np.ndarray) else array
     return tensor.bfloat16() if pixels.dtype is torch.bfloat16 else tensor
 
 
-def user_value(array: Array, pixels: Pixels, like: object) -> Any:
+def user_value(array: Any, pixels: Pixels, like: object) -> Any:
     """What torchvision would give, from the outgoing tensor of one sample, or of a batched tensor's images."""
     if pixels.kind is Kind.PIL:
         return pillow.image_of(array, str(pixels.mode), like)
     if pixels.kind is Kind.ARRAY:
         return array[..., 0] if pixels.flat else array
     return typed_like(torch_tensor(array, pixels), pixels.type, like)
-
-
-def with_own_memory(tensor: Tensor, others: Sequence[Tensor]) -> Tensor:
-    """A result shares none with an input, or with another result."""
-    if not isinstance(tensor.primitive, Load) and tensor not in others:
-        return tensor
-    return Tensor(Copy(tensor, (0,) * tensor.ndim), tensor.dtype, tensor.shape, tensor.layout)
 
 
 class Exits:
@@ -72,6 +82,7 @@ class Exits:
 
     def __init__(self, inputs: Sequence[Traced | Any], batched: bool) -> None:
         self.tensors: list[Tensor] = []
+        self.gpus: list[int | None] = []  # where each of the tensors is wanted
         self.checks: list[Column] = []
         self.handed = Column(None)
         self._inputs, self._batched = inputs, batched
@@ -83,7 +94,8 @@ class Exits:
         if result is self._inputs[like] and result.untouched:
             return lambda leaves, batches, handed: leaves[like]
         if result.untouched and (result.kind | self._inputs[like].kind) in TENSORS:
-            return lambda leaves, batches, handed: typed_like(untyped(leaves[like]), cls, leaves[like])
+            gpu = result.gpu
+            return lambda leaves, batches, handed: typed_like(on_gpu(untyped(leaves[like]), gpu), cls, leaves[like])
         return self._points(result) if isinstance(result, Points) else self._pixels(result)
 
     def _points(self, points: Points) -> Builder:
@@ -95,7 +107,8 @@ class Exits:
 
         def build(leaves: Sequence[Any], batches: Sequence[Any], handed: dict[int, Any]) -> Any:
             (values, height, width), like = handed[slot], leaves[points.like]
-            result: Any = typed_like(torch.from_numpy(values[0].copy()).to(points.dtype), points.type, like)
+            tensor = on_gpu(torch.from_numpy(values[0].copy()).to(points.dtype), points.gpu)
+            result: Any = typed_like(tensor, points.type, like)
             if points.kind is not Kind.TENSOR:
                 result.canvas_size = int(height[0]), int(width[0])
             if points.kind is Kind.BOXES:
@@ -106,11 +119,14 @@ class Exits:
 
     def _pixels(self, pixels: Any) -> Builder:
         kind, slot, batched = pixels.kind, len(self.tensors), self._batched
-        pixels = pixels.arranged(kind in (Kind.PIL, Kind.ARRAY) or (pixels.strided and pixels.interleaved))
-        self.tensors.append(with_own_memory(outgoing_tensor(pixels), self.tensors))
+        if kind is Kind.PIL and pixels.gpu is not None:
+            raise TypeError(NO_PIL_ON_GPU)
+        pixels = outgoing(pixels, kind not in TENSORS or (pixels.strided and pixels.interleaved), self.tensors)
+        self.tensors.append(pixels.tensor)
+        self.gpus.append(pixels.gpu)
 
         def build(leaves: Sequence[Any], batches: Sequence[Batch], handed: dict[int, Any]) -> Any:
-            array, like = batches[slot].array, leaves[pixels.like]
+            array, like = stacked(batches[slot]), leaves[pixels.like]
             if array is None:
                 raise ValueError("Compose: with per_sample=True, all images of a batch must end up with one size")
             return user_value(array if batched else array[0], pixels, like)

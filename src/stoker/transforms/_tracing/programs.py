@@ -12,6 +12,8 @@ import numpy as np
 import torch
 
 from stoker import _native
+from stoker._backends.gpu.batch import delivered
+from stoker._backends.gpu.choice import has_kernel, shared_device
 from stoker._compiler.explain import explain
 from stoker._compiler.program import Graph
 from stoker._compiler.rewrites import REWRITES
@@ -27,7 +29,7 @@ from stoker.transforms._tracing.exits import Exits
 from stoker.transforms._tracing.kinds import POINTS, ImageFile, Kind, kind_of_class
 from stoker.transforms._tracing.planned import from_torch
 from stoker.transforms._tracing.trace import Rows, Trace
-from stoker.transforms._tracing.traced import Traced
+from stoker.transforms._tracing.traced import Pixels, Traced
 from stoker.transforms._tracing.trees import flatten, unflatten
 
 T = TypeVar("T")
@@ -121,6 +123,9 @@ class Compiled:
                     pair[0] if signature is NUMBER else stand_in(signature, like, *pair, self._batched)
                     for like, (signature, pair) in enumerate(zip(signatures, columns, strict=True))
                 ]
+            for leaf in leaves:
+                if isinstance(leaf, Pixels) and leaf.gpu is not None:
+                    trace.use_gpu(leaf.gpu)
             results, self._structure = flatten(define(leaves))
             exits = Exits(leaves, self._batched)
             self._builders = [exits.builder(result) for result in results]
@@ -130,7 +135,9 @@ class Compiled:
             needed = set(graph.values())
             self._used = [(at, signatures[at]) for at, pair in enumerate(columns) if needed.intersection(pair)]
             graph.inputs = [exits.handed, numbers, *(column for at, _ in self._used for column in columns[at])]
-            self._runnable = Runnable(schedule(graph))
+            device = None if trace.gpu is None else shared_device(trace.gpu)
+            self._runnable = Runnable(schedule(graph, has_kernel) if device else schedule(graph), device)
+        self._destinations = [None if gpu is None else device for gpu in exits.gpus] if device else []
         self._draws = trace.count
 
     def explain(self) -> list[str]:
@@ -166,7 +173,9 @@ class Compiled:
         for at, signature in self._used:
             leaf = leaves[at]
             inputs += (np.array([leaf]), None) if signature is NUMBER else contents_of(leaf, signature, self._batched)
-        batches = self._runnable(frame, inputs)
+        batches: list[Any] = self._runnable(frame, inputs)
         if frame.failures:
             raise self._error(frame.failures[min(frame.failures)], leaves)
+        for at, device in enumerate(self._destinations):
+            batches[at] = delivered(batches[at], device)
         return unflatten([build(leaves, batches, handed) for build in self._builders], self._structure)

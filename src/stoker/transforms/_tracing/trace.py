@@ -40,6 +40,7 @@ class Trace:
 
     Attributes:
         count: Their length so far.
+        gpu: The number of the one that the program uses, if any.
     """
 
     def __init__(self, rows: Rows = "sample", numbers: Column | None = None) -> None:
@@ -47,6 +48,14 @@ class Trace:
         self._keys = itertools.count(1)
         self._pool: Tensor | None = None
         self._origin = current_scope().origin
+        self.gpu: int | None = None
+
+    def use_gpu(self, gpu: int) -> None:
+        """For all that is traced from here on."""
+        if self.gpu not in (None, gpu):
+            raise RuntimeError(f"a sample must stay on one GPU, but this one is on {self.gpu} and {gpu}")
+        scope = current_scope()
+        self.gpu, scope.gpu_index, scope.on_gpu = gpu, gpu, True
 
     @contextmanager
     def entered(self) -> Iterator["Trace"]:

@@ -43,12 +43,14 @@ class Traced:
         like: The input that lends it other attributes, such as a palette.
         untouched: Whether it is still that input's memory.
         refusal: What to raise if a transform wants to change it.
+        gpu: The number of the GPU that it comes back on, if any.
     """
 
     type: type
     like: int
     untouched: bool = False
     refusal: Exception | None = None
+    gpu: int | None = None
 
     @property
     def kind(self) -> Kind:

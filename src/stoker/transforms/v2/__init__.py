@@ -35,6 +35,7 @@ from stoker.transforms.v2._degrading import JPEG, GaussianBlur, GaussianNoise, R
 from stoker.transforms.v2._drawing import DrawCircles, DrawLines, DrawPolygons, DrawRectangles, DrawText
 from stoker.transforms.v2._filtering import CLAHE, BoxBlur, GridMask, MedianBlur, Sharpen
 from stoker.transforms.v2._mixing import CutMix, MixUp
+from stoker.transforms.v2._moving import ToGPU
 from stoker.transforms.v2._points import (
     ClampBoundingBoxes,
     ClampKeyPoints,
@@ -153,6 +154,7 @@ __all__ = [
     "Sharpen",
     "TenCrop",
     "ToDtype",
+    "ToGPU",
     "ToImage",
     "ToPILImage",
     "ToPureTensor",

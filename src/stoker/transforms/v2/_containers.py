@@ -1,6 +1,7 @@
 """Transforms that are made of others."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch
 from stoker._graph.columns import entry
 from stoker.transforms._tracing.branches import maybe, one_of
 from stoker.transforms._tracing.chains import apply, chain_of
+from stoker.transforms._tracing.devices import placement_kept
 from stoker.transforms._tracing.planned import chance, permutation, weighted_index
 from stoker.transforms._tracing.trace import current_trace
 from stoker.transforms._tracing.traced import NotFusable, Pixels
@@ -114,4 +116,8 @@ class MultiView(_Listing):
     """Gives a list with a view of the sample from each transform. A data set decodes each file once for all of them."""
 
     def _run(self, sample: Any, several: bool) -> Any:
-        return [apply(step, sample, several) for step in self.transforms]
+        views = []
+        for step in self.transforms:
+            with placement_kept() if current_trace() else nullcontext():
+                views.append(apply(step, sample, several))
+        return views

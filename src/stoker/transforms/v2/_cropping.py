@@ -234,7 +234,9 @@ class RandomIoUCrop(Transform):
         given, (height, width) = get_bounding_boxes(flat_inputs), query_size(flat_inputs)
         traced = isinstance(given, Points)
         values, format = (
-            (given.values, given.format) if traced else (untyped(given).double().numpy()[None], given.format.name)
+            (given.values, given.format)
+            if traced
+            else (untyped(given).double().numpy(force=True)[None], given.format.name)
         )
         if format not in coordinates.UPRIGHT:
             raise ValueError(f"it takes no rotated boxes, but their format is {format}")

@@ -86,7 +86,7 @@ def to_pil_image(pic: Any, mode: str | None = None) -> Any:
         raise TypeError(f"no PIL mode has {pic.channels} channel(s) of {pic.dtype}")
     if pic.dtype is torch.int16:
         pic = pic.holding(evaluated(converted(pic.tensor, np.uint16)))
-    return pic.changed(type=PIL.Image.Image, mode=mode or modes[0], flat=False)
+    return pic.changed(type=PIL.Image.Image, mode=mode or modes[0], flat=False, gpu=None)
 
 
 @functional(PIXELS & ~Kind.PIL)

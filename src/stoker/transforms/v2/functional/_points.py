@@ -128,7 +128,7 @@ def sanitize_bounding_boxes(
         corners = rotated.corners_of(values.astype(np.float64), name).round(3)
         sides = rotated.boxes_of(corners, "XYWHR")[:, 2:4]
     on_canvas = ((corners >= 0) & (corners <= boxes.canvas_size[::-1])).all((1, 2))
-    valid = torch.from_numpy(on_canvas & (sides.min(1) >= min_size) & (sides.prod(1) >= min_area))
+    valid = torch.from_numpy(on_canvas & (sides.min(1) >= min_size) & (sides.prod(1) >= min_area)).to(tensor.device)
     return selected(bounding_boxes, valid), valid
 
 
