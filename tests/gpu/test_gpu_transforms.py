@@ -83,7 +83,8 @@ def test_batches(on_both, launches):
     assert_same(*on_both(T.Compose([T.Multiply(1.01)] * 60), batch))
     assert len(launches) == 1
     assert_same(*on_both(T.Compose([T.RandomCrop(8), T.RandomHorizontalFlip()], per_sample=True), batch))
-    assert_same(*on_both(lambda pair: T.MixUp(num_classes=4)(*pair), (batch, torch.arange(4))))
+    for mixer in (T.MixUp(num_classes=4), T.CutMix(num_classes=4)):
+        assert_same(*on_both(mixer, (batch, torch.arange(4))))
 
 
 def test_to_gpu_inside_a_compose(launches):

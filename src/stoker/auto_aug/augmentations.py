@@ -5,7 +5,7 @@ copy with other magnitudes. Those that move pixels also take `fill_value`, where
 `interp_type`.
 """
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -110,10 +110,7 @@ def rotate(
 ) -> DataNode:
     """Turns the image counter-clockwise, by degrees. Without `rotate_keep_size`, the result grows to hold it all."""
     interp_type = _or_linear(interp_type)
-    return cast(
-        DataNode,
-        fn.rotate(data, angle=angle, fill_value=fill_value, interp_type=interp_type, keep_size=rotate_keep_size),
-    )
+    return fn.rotate(data, angle=angle, fill_value=fill_value, interp_type=interp_type, keep_size=rotate_keep_size)
 
 
 def shift_enhance_range(magnitude: float) -> float:
@@ -124,7 +121,7 @@ def shift_enhance_range(magnitude: float) -> float:
 @augmentation(mag_range=(0, 0.9), randomly_negate=True, mag_to_param=shift_enhance_range)
 def brightness(data: DataNode, parameter: DataNode) -> DataNode:
     """Scales the distance from black."""
-    return cast(DataNode, fn.brightness(data, brightness=parameter))
+    return fn.brightness(data, brightness=parameter)
 
 
 @augmentation(mag_range=(0, 0.9), randomly_negate=True, mag_to_param=shift_enhance_range)
@@ -132,13 +129,13 @@ def contrast(data: DataNode, parameter: DataNode) -> DataNode:
     """Scales the distance from the mean luma of the image, or of each frame."""
     means = fn.reductions.mean(data, axes=_PIXEL_AXES, keep_dims=True)
     grey = fn.reductions.sum(means * _LUMA, axes=[-1], keep_dims=True)
-    return cast(DataNode, fn.cast_like(grey + (data - grey) * parameter, data))
+    return fn.cast_like(grey + (data - grey) * parameter, data)
 
 
 @augmentation(mag_range=(0, 0.9), randomly_negate=True, mag_to_param=shift_enhance_range)
 def color(data: DataNode, parameter: DataNode) -> DataNode:
     """Scales the saturation of RGB images."""
-    return cast(DataNode, fn.saturation(data, saturation=parameter))
+    return fn.saturation(data, saturation=parameter)
 
 
 def sharpness_kernel(magnitude: float) -> Array:
@@ -154,7 +151,7 @@ def sharpness_kernel_shifted(magnitude: float) -> Array:
 @augmentation(mag_range=(0, 0.9), randomly_negate=True, mag_to_param=sharpness_kernel, param_device="auto")
 def sharpness(data: DataNode, kernel: DataNode) -> DataNode:
     """Scales the distance from a smoothed copy. Unlike in Pillow, the outermost pixels change too."""
-    return cast(DataNode, fn.filter(data, kernel))
+    return fn.filter(data, kernel)
 
 
 def poster_mask_uint8(magnitude: float) -> Array:
@@ -197,7 +194,7 @@ def invert(data: DataNode, _: Any) -> DataNode:
 @augmentation
 def equalize(data: DataNode, _: Any) -> DataNode:
     """Equalizes each channel's histogram, by OpenCV's formula and not Pillow's."""
-    return cast(DataNode, fn.equalize(data))
+    return fn.equalize(data)
 
 
 @augmentation
@@ -207,7 +204,7 @@ def auto_contrast(data: DataNode, _: Any) -> DataNode:
     spread = fn.reductions.max(data, axes=_PIXEL_AXES, keep_dims=True) - darkest
     varies = spread > 0
     scale = 255.0 / (spread + (spread == 0) * _WHITE)
-    return cast(DataNode, fn.cast_like((data - varies * darkest) * scale, data))
+    return fn.cast_like((data - varies * darkest) * scale, data)
 
 
 @augmentation

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from stoker._core.batch import Batch
 from stoker._graph.columns import Planned, attribute, calculate
 from stoker._graph.primitives import Concatenate, Load, Tensor, make
 from stoker._graph.tensors import cropped, stored
@@ -14,12 +15,17 @@ from stoker.transforms._tracing.kinds import PICTURES, Kind
 from stoker.transforms._tracing.trace import is_batched
 
 
+def _rolled(batch: Batch) -> Batch:
+    return batch.taken(np.roll(np.arange(batch.rows), 1))
+
+
 def _previous(tensor: Tensor) -> Tensor:
     if not is_batched():
         return tensor  # the batch is empty
-    batch = stored(tensor)
-    addresses = calculate(np.roll, attribute(batch, "addresses"), shift=1)
-    return Tensor(Load(batch, addresses), tensor.dtype, tensor.shape, tensor.layout)
+    batch = calculate(_rolled, stored(tensor))
+    previous = Tensor(Load(batch, attribute(batch, "addresses")), tensor.dtype, tensor.shape, tensor.layout)
+    previous.on_gpu = tensor.on_gpu
+    return previous
 
 
 @functional(PICTURES & ~Kind.PIL, varying=("own_share",))
