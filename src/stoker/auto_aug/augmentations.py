@@ -39,9 +39,7 @@ def _or_linear(interp_type: DALIInterpType | None) -> DALIInterpType:
 
 def _moved(data: DataNode, matrix: DataNode, fill_value: int | None, interp_type: DALIInterpType | None) -> DataNode:
     interp_type = _or_linear(interp_type)
-    return cast(
-        DataNode, fn.warp_affine(data, matrix=matrix, inverse_map=False, fill_value=fill_value, interp_type=interp_type)
-    )
+    return fn.warp_affine(data, matrix=matrix, inverse_map=False, fill_value=fill_value, interp_type=interp_type)
 
 
 @augmentation(mag_range=(0, 0.3), randomly_negate=True, mag_to_param=warp_x_param)
