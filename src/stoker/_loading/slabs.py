@@ -55,7 +55,9 @@ class Slabs:
         if slab is None:
             # Free ones that are a little too small would pile up if sizes vary.
             self._slabs = [slab for slab in self._slabs if slab[0] or len(slab) > 2 * size or 2 * len(slab) < size]
-            self._slabs.append(slab := torch.empty(_HEADER + size, dtype=torch.uint8).share_memory_())
+            slab = torch.empty(_HEADER + size, dtype=torch.uint8)
+            slab.share_memory_()  # type: ignore[no-untyped-call]
+            self._slabs.append(slab)
         slab[0] = 1
         return slab
 

@@ -99,7 +99,8 @@ def _warp_table(steps: Sequence[Step]) -> Array:
 def _warp_matrices(index: Array, size: Array, table: Array, translates: Array) -> Array:
     entries = (table[0, index] * size[:, :, None]).sum(axis=1)
     # A translation is by whole pixels. The factor lifts what rounding has left just short of one.
-    return np.where(translates[0, index], np.trunc(entries * (1 + 1e-12)), entries).reshape(-1, 3, 3)
+    matrices: Array = np.where(translates[0, index], np.trunc(entries * (1 + 1e-12)), entries)
+    return matrices.reshape(-1, 3, 3)
 
 
 @functional(PICTURES, varying=("matrix",))
