@@ -1,7 +1,7 @@
 # Sourced by the other scripts. Installs what is missing, enters the repository, and puts the tools on the PATH.
 #
 #   PYTHON             the interpreter to use (default: python3)
-#   STOKER_TEST_CACHE  where the test dependencies are kept, about 9 GB (default: ~/.cache/stoker)
+#   STOKER_TEST_CACHE  where the test dependencies are kept, about 10 GB (default: ~/.cache/stoker)
 
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."

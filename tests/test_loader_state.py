@@ -1,9 +1,10 @@
 import json
 import random
+from pathlib import Path
 
 import pytest
 import torch
-from loading import WAYS, bytes_of, numbered_set, options_for, write_numbered
+from loading import WAYS, bytes_of, labels_of, numbered_set, options_for, write_numbered
 from torch.utils import data
 
 import stoker
@@ -116,3 +117,9 @@ def test_one_ranks_state_serves_the_others():
     next(epoch)
     second.load_state_dict(first.state_dict())
     assert [batch.tolist() for batch in second] == expected[1:]
+
+
+def test_a_stored_state_of_version_1(tmp_path):
+    loader = DataLoader(numbered_set(write_numbered(tmp_path), "engine"), 3, shuffle=True)
+    loader.load_state_dict(json.loads(Path(__file__).with_name("loader_state_v1.json").read_text()))
+    assert [labels_of(loader) for _ in range(2)] == [[[9, 8, 3], [5]], [[2, 4, 7], [0, 8, 9], [5, 3, 6], [1]]]
