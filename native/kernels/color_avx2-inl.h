@@ -13,6 +13,7 @@ class RgbMixer {
   }
 
   void run(uint8_t* output, const uint8_t* input, int64_t count) const {
+    if (count == 0) return;
     if (count < 8) {
       uint8_t pixels[24] = {}, results[24];
       std::memcpy(pixels, input, 3 * count);
