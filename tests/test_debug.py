@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from parity import random_images, require
 
-from stoker import fn, ops, pipeline_def, types
+from stoker import DataError, fn, ops, pipeline_def, types
 from stoker.pipeline import experimental
 from stoker.tensors import TensorCPU, TensorListCPU
 
@@ -191,3 +191,23 @@ def test_an_iterator_with_a_reader_loses_no_batch_of_an_external_source(photo_fo
 
     steps = DALIGenericIterator(define(), ["labels", "numbers"], reader_name="reader")
     assert [(step[0]["labels"][0].item(), step[0]["numbers"][0].item()) for step in steps] == [(0, 0), (1, 1), (2, 2)]
+
+
+@pytest.mark.parametrize("counting", [{"reader_name": "reader"}, {"size": 6}])
+def test_a_bad_first_batch_raises_from_its_own_step(photo_folder, counting):
+    require("torch")
+    from stoker.plugin.pytorch import DALIGenericIterator
+
+    @pipeline_def(debug=True, batch_size=2)
+    def define():
+        before = fn.external_source(lambda number: np.full((2, 1), number))
+        names = ["missing.jpg", *["class0/00.jpg"] * 5]
+        files, labels = fn.readers.file(file_root=photo_folder, files=names, name="reader")
+        after = fn.external_source(lambda number: np.full((2, 1), number))
+        return before, labels, after, fn.peek_image_shape(files)
+
+    steps = DALIGenericIterator(define(), list("abcd"), **counting)
+    with pytest.raises(DataError, match=r"missing\.jpg"):
+        next(steps)
+    assert [[entry[name][0].item() for name in "abc"] for (entry,) in steps] == [[1, 2, 1], [2, 4, 2]]
+    assert steps.skipped == []

@@ -2,13 +2,16 @@
 
 import weakref
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from stoker._compiler.stages import Stage
 from stoker._core.batch import Batch
+from stoker._core.errors import DataError
 from stoker._graph.nodes import Node, Port, RandomKey
 from stoker._graph.order import in_order
 from stoker._runtime.crew import Assignment, Received
@@ -41,6 +44,19 @@ def _pass_over(step: ExternalStep, assignment: Assignment) -> None:
         step.pull(assignment)
     elif step.has_data(needed_now=False):
         step.claim()
+
+
+@contextmanager
+def skipping_for_once(executor: Executor) -> Iterator[None]:
+    """For the run that shows the graph, which a bad sample would otherwise cut off."""
+    settings, executor.settings = executor.settings, replace(executor.settings, on_error="skip")
+    try:
+        yield
+    except DataError as error:
+        error.add_note("Debug mode skips bad samples while it looks for the outputs and readers")
+        raise
+    finally:
+        executor.settings = settings
 
 
 class DebugExecutor(Executor):

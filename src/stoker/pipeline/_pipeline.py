@@ -19,7 +19,7 @@ from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.frame import DEFAULT_MAX_PIXELS
 from stoker._graph.nodes import Node, RandomKey
 from stoker._io.sampling import Sharding
-from stoker._runtime.debug import DebugExecutor
+from stoker._runtime.debug import DebugExecutor, skipping_for_once
 from stoker._runtime.evaluation import Result, Settings
 from stoker._runtime.executor import Executor
 from stoker._runtime.prefetcher import Prefetcher, Setup
@@ -229,7 +229,8 @@ class Pipeline:
         if self.__debugged is not None:
             # Only running shows what the graph is. That batch is the first to be delivered.
             if not self.__debugged.outputs:
-                self.__rehearsed = self._built().next(self.__setup())
+                with skipping_for_once(self._built().executor):
+                    self.__rehearsed = self._built().next(self.__setup())
             return self.__debugged.outputs
         if self.__outputs is None:
             with self:
@@ -242,15 +243,8 @@ class Pipeline:
 
     def _built(self) -> Prefetcher:
         if self.__prefetcher is None:
-            settings = Settings(
-                self.max_batch_size,
-                self.__seed,
-                self.__threads,
-                self.__py_num_workers,
-                self.__optimize,
-                self.__on_error,
-                DeviceChoice(self.device_id),
-            )
+            numbers = self.max_batch_size, self.__seed, self.__threads, self.__py_num_workers
+            settings = Settings(*numbers, self.__optimize, self.__on_error, DeviceChoice(self.device_id))
             if self.__debugged is not None:
                 executor: Executor = DebugExecutor(self.__debugged, settings)
             else:
@@ -434,6 +428,8 @@ class Pipeline:
         prefetcher, setup, began = self._built(), self.__setup(), time.perf_counter()
         result, self.__rehearsed = self.__rehearsed or prefetcher.next(setup), None
         if self.__debugged is not None:
+            if result.skipped and self.__on_error == "raise":
+                raise result.skipped[0]  # which was held back to see the whole graph
             self.__check_outputs(self.__debugged.outputs)
             prefetcher.executor.moved(result, [node.device for node in self.__debugged.outputs])
         elif self._iterated and setup is None:
