@@ -10,6 +10,8 @@ from stoker import _native
 
 # JAX reads it once, in whichever test comes first.
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"
+# torch and Ray look up names, such as their peers'. Only the hosts file may answer, never a name server.
+os.environ["RES_OPTIONS"] = "attempts:0"
 
 
 def pytest_addoption(parser):

@@ -16,8 +16,7 @@ from stores import free_port
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("kind", ["pipeline", "loader"])]
 GUESSING = math.log(10)
-# torch looks up the name of every peer, which must not reach a name server.
-LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo", "RES_OPTIONS": "attempts:0"}
+LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
 
 
 @pytest.fixture(scope="module")
