@@ -1,6 +1,7 @@
 """`VideoFolder`, in the engine and through `__getitem__`."""
 
 import pickle
+import time
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from videos import plain_frames, write_video
 
 import stoker
 from stoker import _native, tv_tensors
+from stoker._core.ledger import VIDEO_DECODING
+from stoker._runtime.advice import Capacity, diagnosis
 from stoker.datasets import VideoFolder
 from stoker.transforms import v2
 
@@ -133,3 +136,35 @@ def test_it_can_be_pickled_and_indexed_from_the_end(root):
 def test_wrong_arguments(root, options, message):
     with pytest.raises(ValueError, match=message):
         VideoFolder(root, **options)
+
+
+BOTH_LOADERS = pytest.mark.parametrize("more", [[], [lambda clip: clip]], ids=["compiled", "python"])
+
+
+@BOTH_LOADERS
+def test_random_clips_resume_and_other_clips_are_refused(root, more):
+    def loader(seed, **options):
+        torch.manual_seed(seed)
+        dataset = VideoFolder(root, v2.Compose([v2.RandomCrop(8), *more]), **{"sequence_length": 2} | options)
+        return stoker.DataLoader(dataset, 2, sampler=[0] * 6)
+
+    next(batches := iter(unbroken := loader(0)))
+    state = unbroken.state_dict()
+    expected = [clips.tolist() for clips, _ in [*batches, *unbroken]]
+    (restored := loader(1)).load_state_dict(state)
+    assert [clips.tolist() for _ in range(2) for clips, _ in restored] == expected
+    for options in ({"sequence_length": 3}, {"stride": 2}, {"sampling": "center"}):
+        with pytest.raises(ValueError, match="another data set"):
+            loader(0, **options).load_state_dict(state)
+
+
+@pytest.mark.slow
+@BOTH_LOADERS
+def test_stats_blame_the_video_decoder(root, more, monkeypatch):
+    convert = _native.convert_frame
+    monkeypatch.setattr(_native, "convert_frame", lambda *all: time.sleep(0.2) or convert(*all))
+    dataset = VideoFolder(root, v2.Compose([v2.CenterCrop(8), *more]), sequence_length=1)
+    list(loader := stoker.DataLoader(dataset, sampler=[0] * 6))
+    stats = loader.stats()
+    assert stats.seconds["decoding"] >= 1.2 > stats.seconds["user code"]
+    assert "key frames" in diagnosis({VIDEO_DECODING: (stats.parts["decoding: video"], 0.0)}, Capacity(), 1.0, 1.0)[1]

@@ -36,7 +36,8 @@ class Part(NamedTuple):
 
 
 READING = Part("reading", "reading")
-PYTHON_DECODING = Part("decoding", "Pillow and PyAV")
+PYTHON_DECODING = Part("decoding", "Pillow")
+VIDEO_DECODING = Part("decoding", "video")
 PLANNING = Part("planning", "planning and batching")
 
 # For each part, its seconds on the clock and on a processor.

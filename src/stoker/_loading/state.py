@@ -12,6 +12,7 @@ import torch
 from torch.utils.data import DistributedSampler, IterableDataset
 
 from stoker._loading.indices import members, path_of
+from stoker.datasets._video import VideoFolder
 
 _FORMAT = "stoker loader state"
 _VERSION = 1
@@ -62,7 +63,8 @@ def _names(dataset: Any) -> list[Any]:
         return []
     size = len(dataset)
     paths = (path_of(dataset, index) for index in range(0, size, max(1, size // _SAMPLES_NAMED)))
-    return [size, *(path and path.rpartition("/")[2] for path in paths)]  # the folder may move
+    cuts = [member._cut() for member in members(dataset) if isinstance(member, VideoFolder)]
+    return [size, *cuts, *(path and path.rpartition("/")[2] for path in paths)]  # the folder may move
 
 
 def _transforms(dataset: Any) -> list[str]:

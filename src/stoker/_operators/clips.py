@@ -15,7 +15,7 @@ from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.errors import BadSampleError
 from stoker._core.frame import Failure, Frame
-from stoker._core.ledger import PYTHON_DECODING, booked
+from stoker._core.ledger import VIDEO_DECODING, booked
 from stoker._graph.columns import FRAME, Planned, attribute, calculate, require, usable
 from stoker._graph.nodes import Node
 from stoker._graph.primitives import Border, Tensor, make
@@ -57,7 +57,7 @@ def _for_each_row(frame: Frame, guard: Array, origin: Node, work: Callable[[int]
         except MemoryError:
             frame.fail(row, Failure(origin, "there is not enough memory to decode it"))
 
-    list(frame.map(booked(PYTHON_DECODING, attempt), np.flatnonzero(frame.wanted & guard).tolist()))
+    list(frame.map(booked(VIDEO_DECODING, attempt), np.flatnonzero(frame.wanted & guard).tolist()))
 
 
 @dataclass

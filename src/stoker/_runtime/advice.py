@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from stoker._core.ledger import Part, Totals
+from stoker._core.ledger import VIDEO_DECODING, Part, Totals
 from stoker._graph.nodes import describe_call
 
 _NEGLIGIBLE_WAIT = 0.1  # of the elapsed time
@@ -92,12 +92,13 @@ def diagnosis(totals: Totals, capacity: Capacity, elapsed: float, waiting: float
     more = f"If cores are idle, raise {capacity.option}."
     if kind == "user code":
         return kind, _about_function(part, *totals[part], more) + on_gpu
-    trades = " image_cache_bytes keeps decoded images, and scaled_decoding helps with large photos."
+    if part == VIDEO_DECODING:
+        return kind, f"{more} Store the videos no larger than needed, and with frequent key frames.{on_gpu}"
     advice = {
         "reading": "The disk or the network is too slow. Copy the data to a local SSD, pack small files into record "
         f"files, or raise {capacity.option} to have more reads under way.",
-        "decoding": f"{more} Store the images as baseline JPEG, no larger than needed."
-        + trades * (capacity.option == "num_threads"),
+        "decoding": f"{more} Store the images as baseline JPEG, no larger than needed. image_cache_bytes keeps "
+        "decoded images, and scaled_decoding helps with large photos.",
         "operators": f"The costliest is {part.name}. Crop or shrink the images before it if you can. {more}",
         "planning": more if capacity.calls_dataset else "Its cost is mostly for each batch, so raise batch_size.",
     }

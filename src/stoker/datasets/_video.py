@@ -13,6 +13,7 @@ import torch
 from stoker._core.batch import Array, Batch
 from stoker._core.errors import BadSampleError, UnreadableImageError
 from stoker._core.frame import Frame
+from stoker._core.ledger import VIDEO_DECODING, spend
 from stoker._graph.columns import Planned, as_rows, attribute, calculate
 from stoker._graph.primitives import Tensor
 from stoker._graph.tensors import TensorType, values_of
@@ -133,7 +134,7 @@ class VideoFolder(DatasetFolder):
         self._medium = medium = _VideoFiles(
             _count("sequence_length", sequence_length), _count("stride", stride), sampling
         )
-        step = medium.length * medium.stride if step is None else _count("step", step)
+        self._step = step = medium.length * medium.stride if step is None else _count("step", step)
         survey = clips.video_files().survey
         extensions = tuple(f".{extension}" for extension in VIDEO_TYPES) if is_valid_file is None else None
         super().__init__(root, _no_loader, extensions, transform, target_transform, is_valid_file, allow_empty)
@@ -151,6 +152,10 @@ class VideoFolder(DatasetFolder):
         video, start = self._clips.locate(range(len(self))[index])
         return int(video), int(start)
 
+    def _cut(self) -> tuple[object, ...]:
+        """How clips are cut from the videos, which a loader's state must agree on."""
+        return self._medium.length, self._medium.stride, self._medium.sampling, self._step
+
     def _separate_transforms(self) -> StandardTransform | str:
         reason = overridden(self, VideoFolder, "__getitem__", "__getitems__")
         return reason or StandardTransform(self.transform, self.target_transform)
@@ -162,7 +167,7 @@ class VideoFolder(DatasetFolder):
         return super()._target(self._locate(index)[0])
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
-        clip = self._medium.read(self._path(index), self._locate(index)[1])
+        clip = spend(VIDEO_DECODING, self._medium.read, self._path(index), self._locate(index)[1])
         return StandardTransform(self.transform, self.target_transform)(clip, self._target(index))
 
     def __len__(self) -> int:
