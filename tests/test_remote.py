@@ -16,6 +16,7 @@ from parity import require
 from records import described, example, pipeline, read_all, strings, tar, tfrecord
 from test_all_readers import coco_files, numpy_files
 from test_records import write
+from videos import write_video
 
 import stoker
 from stoker import fn
@@ -51,7 +52,12 @@ def cases(folder):
     coco, arrays = coco_files(folder / "coco"), numpy_files(folder / "arrays")
     pipeline("coco", **coco, save_preprocessed_annotations=True, save_preprocessed_annotations_dir=folder / "saved")
     (folder / "large.tar").write_bytes(tar([(f"{i}.bin", bytes([i]) * 2**i) for i in range(22)]))
+    for name in ("a/1.mp4", "a/2 é.mkv", "b/3.ts"):
+        write_video(folder / "videos" / name, 6)
+    (folder / "videos/list.txt").write_text("a/1.mp4 4 0.1 0.5\nb/3.ts 5\n")
     found = {
+        "video folder": ("video", {"file_root": folder / "videos", "sequence_length": 2}),
+        "video list": ("video", {"file_list": folder / "videos/list.txt", "sequence_length": 2}),
         "folder": ("file", {"file_root": folder / "loose"}),
         "list": ("file", {"file_list": folder / "loose/list.txt"}),
         "files": ("file", {"file_root": folder / "loose", "files": ["a/2.jpg", ODD_NAME]}),
@@ -301,6 +307,45 @@ def test_ranges_that_a_server_does_not_give(web, folder):
     web.interfere = lambda handler: not handler.answer(200, record * 4)
     with pytest.raises(ConnectionError, match="ignores range requests"):
         pipeline("tfrecord", **arguments)
+
+
+@pytest.fixture
+def long_video(web, folder):
+    """The reader's arguments. It takes several requests, and each frame is a key frame."""
+    noise = np.random.default_rng(0).integers(0, 256, (20, 128, 128, 3), np.uint8)
+    write_video(folder / "long.avi", noise, "mjpeg", pix_fmt="yuvj444p", qmax=2)
+    return {"filenames": f"{web.url}/long.avi", "sequence_length": 1}
+
+
+def test_a_network_fault_neither_shortens_a_video_nor_passes_for_damage(web, long_video, monkeypatch, capfd):
+    def refuse_the_rest(handler):
+        return not handler.headers.get("Range", "bytes=0-").startswith("bytes=0-") and not handler.answer(503)
+
+    monkeypatch.setenv("STOKER_REMOTE_ATTEMPTS", "1")
+    options = {"on_error": "skip", "exec_async": False}
+    web.interfere = refuse_the_rest
+    with pytest.raises(ConnectionError, match=r"long\.avi could not be fetched"):
+        pipeline("video", **long_video)
+    web.interfere = lambda handler: False
+    pipe = pipeline("video", options=options, **long_video)
+    assert pipe.epoch_size("reader") == 20
+    web.interfere = refuse_the_rest
+    with pytest.raises(ConnectionError, match=r"long\.avi could not be fetched"):
+        pipe.run()
+    assert (pipe.skipped, capfd.readouterr().err) == ([], "")
+    with pytest.raises(stoker.DataError, match=r"none\.mp4: it cannot be read: No such file"):
+        pipeline("video", filenames=f"{web.url}/none.mp4", sequence_length=1).run()
+
+
+def test_a_remote_videos_index_is_kept_for_as_long_as_its_version(web, folder, long_video):
+    def downloads(version):
+        about = {"Content_Length": (folder / "long.avi").stat().st_size, "ETag": version}
+        web.interfere = lambda handler: handler.command == "HEAD" and not handler.answer(200, **about)
+        web.requests.clear()
+        pipeline("video", **long_video)
+        return len(web.requests) > 1
+
+    assert [downloads(version) for version in "aab"] == [True, False, True]
 
 
 def test_other_file_systems_and_paths_that_are_data():

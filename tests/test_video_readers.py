@@ -174,11 +174,6 @@ def test_wrong_arguments(path, arguments, message):
         read_epoch(classic, filenames=[path], sequence_length=2, **arguments)
 
 
-def test_a_url_is_refused_with_advice():
-    with pytest.raises(ValueError, match=r"local files.*decoders\.video"):
-        read_epoch(classic, filenames=["memory://bucket/a.mp4"], sequence_length=2)
-
-
 def test_a_wrong_list_names_its_line(tmp_path):
     (tmp_path / "list.txt").write_text("a.mp4 0\nb.mp4 cat\n")
     with pytest.raises(ValueError, match="line 2: expected a file name, an integer label"):

@@ -45,7 +45,7 @@ class VideoClips(Clips):
 
     def __init__(self, files: FileIndex, ranges: Array, counts: Array, step: int) -> None:
         super().__init__(ranges[:, 0], counts, step)
-        self._files, self._ranges = files, ranges
+        self._files, self._ranges, self.remote = files, ranges, files.remote
 
     def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         videos, starts = self.locate(samples)

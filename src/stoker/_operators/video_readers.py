@@ -94,8 +94,6 @@ class Videos:
         """
         survey = clips.video_files().survey
         files, positions = self._files()
-        if files.remote:
-            raise ValueError("the videos must be local files. Read those at URLs with readers.file and decoders.video")
         paths, listed = [files.path(i) for i in range(len(files))], positions.tolist()
         found = survey(paths, lambda i, index: frame_range(index.times, *listed[i], **range_options))
         ranges = np.array([frames or (0, 0) for frames in found], np.int64)

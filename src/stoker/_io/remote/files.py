@@ -1,6 +1,7 @@
 """Remote files and folders, for making indexes. Each call waits for its answer."""
 
 import io
+from collections.abc import Callable
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -36,12 +37,13 @@ def entries(folder: str) -> list[Entry]:
 class RemoteFile(io.RawIOBase):
     """Reads ever larger blocks for as long as it is read forwards."""
 
-    def __init__(self, url: str, size: int | None = None) -> None:
-        self._url, self._store = url, store_of(origin_of(url))
+    def __init__(self, url: str, size: int | None = None, poll: Callable[[], None] = lambda: None) -> None:
+        self._url, self._store, self._poll = url, store_of(origin_of(url)), poll
         self._block: Array = np.empty(0, np.uint8)
         self._start = self._position = 0
-        if size is None and (size := finished(self._store.size(url))) is None:
-            self._block = finished(self._store.read(url))
+        size, self.version = finished(self._store.size_and_version(url), poll) if size is None else (size, "")
+        if size is None:
+            self._block = finished(self._store.read(url), poll)
         self.size = len(self._block) if size is None else size
 
     def at(self, offset: int, length: int) -> Array:
@@ -50,7 +52,8 @@ class RemoteFile(io.RawIOBase):
         if offset < end and not self._start <= offset < end <= block_end:
             goes_on = self._start <= offset <= block_end + _WORTH_A_REQUEST
             ahead = min(max(_FIRST_BLOCK, 4 * len(self._block) * goes_on), _LARGEST_BLOCK)
-            self._block = finished(self._store.read(self._url, offset, min(max(end, offset + ahead), self.size)))
+            stop = min(max(end, offset + ahead), self.size)
+            self._block = finished(self._store.read(self._url, offset, stop), self._poll)
             self._start = offset
         return self._block[offset - self._start : max(offset, end) - self._start]
 

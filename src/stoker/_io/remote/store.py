@@ -28,6 +28,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 20.0
 # After this many direct requests in a row have failed where fsspec did not, none is tried for a while.
 _MOST_DETOURS, _REST_SECONDS = 8, 30.0
 _POLL_SECONDS = 0.05
+_VERSION_FIELDS = ("ETag", "etag", "Last-Modified", "generation", "mtime")
 _URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;="
 
 
@@ -120,13 +121,12 @@ class Store:
             raise faults.UnreachableError(0, f"{url} cannot be read in parts: its server ignores range requests")
         return content
 
-    async def size(self, url: str) -> int | None:
-        """None if the server does not tell."""
+    async def size_and_version(self, url: str) -> tuple[int | None, str]:
+        """The version changes with the content. They are None and "" if the server does not tell."""
         about = await self._patiently(url, partial(self._call, "info", self._spelled(url)))
         if about["type"] == "directory":
             raise IsADirectoryError(0, "it is a folder")
-        size: int | None = about["size"]
-        return size
+        return about["size"], " ".join(str(about[name]) for name in _VERSION_FIELDS if about.get(name))
 
     async def entries(self, folder: str) -> list[tuple[str, bool]]:
         """The names in a folder, as its URLs spell them, and whether each is a folder."""

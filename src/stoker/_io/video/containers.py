@@ -3,15 +3,17 @@
 import io
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import av
 
 from stoker._core.errors import BadSampleError
+from stoker._io.locations import is_url
+from stoker._io.video.remote import RemoteVideo
 
-File = io.BufferedReader | io.BytesIO
+File = io.BufferedReader | io.BytesIO | RemoteVideo
 
 # Those that hold their own frames. Playlists are left out: they would make FFmpeg open other files, or addresses.
 _FORMATS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,ogg,asf,ivf,nut,mxf,h264,hevc,m4v,obu,mjpeg,gif,yuv4mpegpipe"
@@ -24,11 +26,15 @@ def reading() -> Iterator[None]:
         yield
     except av.FFmpegError as error:
         raise BadSampleError(f"it is damaged, or is not a video that can be read ({error.strerror})") from None
+    except ConnectionError:
+        raise  # it says nothing about the video
     except OSError as error:
         raise BadSampleError(f"it cannot be read: {error.strerror or error}") from None
 
 
-def open_file(path: str) -> io.BufferedReader:
+def open_file(path: str, poll: Callable[[], None]) -> File:
+    if is_url(path):
+        return RemoteVideo(path, poll)
     # Opening a pipe would block.
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise BadSampleError("it is not a regular file")

@@ -22,6 +22,7 @@ import numpy as np
 from stoker._core.errors import BadSampleError
 from stoker._io.video.containers import File
 from stoker._io.video.index import PACKET, FrameIndex, Track, build_index
+from stoker._io.video.remote import RemoteVideo
 
 _VERSION = 1
 # The mark, the version, libavformat's major version, an `Identity`, the length of the track and the count of packets.
@@ -31,12 +32,15 @@ _MARK = b"stokerFI"
 # A file's times advance in steps, so a change within the step of the last one would not show.
 _CLOCK_STEP = 0.02
 
-# For where nothing can be written.
+# For where nothing can be written, and for files whose server would not show a change.
 _unsaved: dict[str, bytes] = {}
 
 
 class Identity(NamedTuple):
-    """It changes with a file's content, even if the size and the time of modification are restored."""
+    """It changes with a file's content, even if the size and the time of modification are restored.
+
+    At a URL, a digest of the server's version stands for the inode.
+    """
 
     size: int
     modified: int
@@ -45,6 +49,9 @@ class Identity(NamedTuple):
 
     @classmethod
     def of(cls, file: File) -> "Identity":
+        if isinstance(file, RemoteVideo):
+            file.check()
+            return cls(file.size, 0, 0, int.from_bytes(hashlib.blake2b(file.version.encode(), digest_size=8).digest()))
         status = os.fstat(file.fileno())
         return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
@@ -120,5 +127,8 @@ def kept_index(path: str, file: File, poll: Callable[[], None], build: bool) -> 
             time.sleep(_CLOCK_STEP - age)
         index = build_index(file, poll)
         require_unchanged(file, identity)
-        _save(place, _packed(index, identity))
+        if isinstance(file, RemoteVideo) and not file.version:
+            _unsaved[place] = _packed(index, identity)
+        else:
+            _save(place, _packed(index, identity))
     return index, identity

@@ -13,6 +13,7 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
+from stoker._io.locations import is_url
 from stoker._io.video.containers import open_file, reading
 from stoker._io.video.decoding import decode_frames
 from stoker._io.video.index import FrameIndex, build_index
@@ -41,7 +42,7 @@ class Video:
 
     @classmethod
     def in_file(cls, path: str, poll: Poll) -> "Video":
-        with reading(), open_file(path) as file:
+        with reading(), open_file(path, poll) as file:
             index, identity = kept_index(path, file, poll, build=True)
         assert index is not None
         return cls(index, (path, identity))
@@ -77,7 +78,7 @@ class Video:
             clip.reshape(len(clip), height, -1)[numbers < 0] = np.resize(np.array(fill, np.uint8), 3 * width)
 
         content = self.content
-        with reading(), io.BytesIO(content) if isinstance(content, bytes) else open_file(content[0]) as file:
+        with reading(), io.BytesIO(content) if isinstance(content, bytes) else open_file(content[0], poll) as file:
             for number, frame in decode_frames(file, self.index, numbers[numbers >= 0], device, poll):
                 first, *repeats = np.flatnonzero(numbers == number)
                 convert(clip[first], frame, track, top, left, colors)
@@ -99,16 +100,19 @@ def survey(paths: Sequence[str], summary: Callable[[int, FrameIndex], T]) -> lis
 
     def summarize(position: int, build: bool = True) -> T | None:
         try:
-            with reading(), open_file(paths[position]) as file:
+            with reading(), open_file(paths[position], poll) as file:
                 index, _ = kept_index(paths[position], file, poll, build)
         except BadSampleError:
             return None
         return None if index is None else summary(position, index)
 
-    # Threads would only slow the loading of kept indexes down.
-    summaries = [summarize(position, build=False) for position in range(len(paths))]
+    # Threads would only slow the loading of kept indexes down, unless it waits for a server.
+    remote = [*map(is_url, paths)]
+    summaries = [None if remote[position] else summarize(position, build=False) for position in range(len(paths))]
     missing = [position for position, found in enumerate(summaries) if found is None]
-    pool = ThreadPoolExecutor(min(_MOST_INDEXERS, os.cpu_count() or 1), "stoker-indexer")
+    pool = ThreadPoolExecutor(
+        _MOST_INDEXERS if any(remote) else min(_MOST_INDEXERS, os.cpu_count() or 1), "stoker-indexer"
+    )
     try:
         for position, found in zip(missing, pool.map(summarize, missing), strict=True):
             summaries[position] = found
