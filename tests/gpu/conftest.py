@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from on_gpu import HAS_GPU
 
@@ -32,6 +33,22 @@ def compile_kernel():
         yield compile_one
 
 
+def as_strict_as_hardware(monkeypatch):
+    """The interpreter reads from any address, and gives zeros where a GPU promises nothing."""
+    from triton.runtime.interpreter import InterpreterBuilder
+
+    load = InterpreterBuilder.create_masked_load
+
+    def strict_load(self, pointers, mask, other, *options):
+        loaded = load(self, pointers, mask, other, *options)
+        assert not (pointers.data % np.uint64(loaded.data.itemsize))[mask.data].any(), "a misaligned load"
+        if other is None:
+            loaded.data = np.where(mask.data, loaded.data, loaded.data.dtype.type(93))
+        return loaded
+
+    monkeypatch.setattr(InterpreterBuilder, "create_masked_load", strict_load)
+
+
 @pytest.fixture(autouse=True)
 def launches(monkeypatch, request):
     """The source of each kernel that the test has launched."""
@@ -39,6 +56,7 @@ def launches(monkeypatch, request):
 
     if not HAS_GPU:
         monkeypatch.setenv("TRITON_INTERPRET", "1")
+        as_strict_as_hardware(monkeypatch)
     elif "nvimagecodec" not in request.node.name:
         monkeypatch.setattr(cuda.Cuda, "decodes", False)  # its pixels are not the host's
     sources, shapes, launch = [], {}, jit.launch

@@ -6,6 +6,7 @@ Kernels still run on the interpreter. nvImageCodec is the real library, with its
 import contextlib
 import gc
 import itertools
+import shutil
 import sys
 import threading
 from types import SimpleNamespace
@@ -13,12 +14,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from images import encode, picture
 from nvidia import nvimgcodec
 from on_gpu import HAS_GPU, assert_close, pictures, pipeline, samples_of
 from test_gpu_pipelines import reading
 
 from stoker import fn
 from stoker._backends.gpu import choice, cuda, jit
+from stoker.plugin.pytorch.fn import torch_python_function
 from stoker.tensors import TensorListGPU
 
 pytestmark = pytest.mark.skipif(HAS_GPU, reason="with a GPU, the other tests run this code")
@@ -114,7 +117,7 @@ def hardware(monkeypatch, launches):
 
     def launch(*arguments, original=jit.launch):
         seen.kernels.append((fake.current, set(fake.current.behind)))
-        fake.current.behind.add("kernel")
+        fake.current.behind |= {"kernel", f"kernel {len(seen.kernels)}"}
         original(*arguments)
 
     replaced = {"cuda": fake, "empty": pinned, "device": lambda *names: torch.device("cpu")}
@@ -195,6 +198,46 @@ def test_a_list_from_a_side_stream_is_read_after_it(hardware):
     assert "kernel" in FakeCuda.awaited
 
 
+def test_planning_stays_two_batches_ahead_of_the_gpu(hardware):
+    pipe = pipeline(fn.flip, pictures(shapes=[(2, 2)]), exec_async=False)
+    for _ in range(4):
+        pipe.run()
+    assert "kernel 2" in FakeCuda.awaited and "kernel 3" not in FakeCuda.awaited
+
+
+def test_pinned_memory_is_delivered_after_its_upload(hardware, photo_folder):
+    def graph():
+        images = fn.decoders.image(fn.readers.file(file_root=str(photo_folder))[0])
+        return images, fn.flip(images.gpu()[:2, :2])
+
+    images, _ = pipeline(graph, exec_async=False).run()
+    assert not images._batch.on_gpu and "copy 1" in FakeCuda.awaited
+
+
+def lent(tensors, **options):
+    return fn.external_source(tensors, device="gpu", no_copy=True, **options)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda given: TensorListGPU(given, contiguous=False).as_tensor(),
+        lambda given: pipeline(lambda: lent(given, batch=False), exec_async=False).run(),
+        lambda given: pipeline(lambda: torch_python_function(lent([given]), function=abs), exec_async=False).run(),
+    ],
+    ids=["gathered", "samples", "function"],
+)
+def test_lent_memory_has_been_read_when_the_user_may_free_it(hardware, monkeypatch, use):
+    def joined(parts):
+        hardware.cuda.current.behind.add("read")
+        return torch.cat(list(parts))
+
+    monkeypatch.setattr(cuda.Cuda, "joined", staticmethod(joined))
+    monkeypatch.setattr(cuda.Cuda, "holds", cuda.Device.holds)
+    use([torch.tensor(image) for image in pictures(shapes=[(2, 2)] * 3)])
+    assert "read" in FakeCuda.awaited
+
+
 def test_the_stream_of_an_array_interface_is_waited_for(hardware, monkeypatch):
     producer, image = Stream(), torch.tensor(pictures()[1])
     producer.behind.add("made")
@@ -226,10 +269,12 @@ def test_cupy_works_on_the_kernels_stream(hardware, monkeypatch, version):
         pipe.run()
 
 
-@pytest.mark.parametrize(("share", "offered"), [(0.5, 6), (0.0, 0)])
+@pytest.mark.parametrize(("share", "offered", "refused"), [(0.5, 5, [None]), (0.5, 5, []), (0.0, 0, [])])
 def test_a_share_goes_to_nvimagecodec_and_what_it_refuses_to_the_host(
-    hardware, monkeypatch, photo_folder, share, offered
+    hardware, monkeypatch, photo_folder, tmp_path, share, offered, refused
 ):
+    folder = shutil.copytree(photo_folder, tmp_path / "photos")
+    (folder / "class0/02.jpg").write_bytes(encode(picture(), mode="CMYK"))
     library, counts = nvimgcodec, []
     monkeypatch.setitem(sys.modules, "nvidia.nvimgcodec", library)
     real = library.Decoder(CPU_ONLY_DEVICE, 1, [library.Backend(library.BackendKind.CPU_ONLY)], ":fancy_upsampling=1")
@@ -237,14 +282,14 @@ def test_a_share_goes_to_nvimagecodec_and_what_it_refuses_to_the_host(
     def decode(streams, params, cuda_stream):
         counts.append(len(streams))
         images = [np.array(image) for image in real.decode(streams, params=params)]
-        lent = [SimpleNamespace(shape=a.shape, to_dlpack=lambda stream, a=a: a.__dlpack__()) for a in images]
-        return [lent[0], None, *lent[2:]]
+        given = [SimpleNamespace(shape=a.shape, to_dlpack=lambda stream, a=a: a.__dlpack__()) for a in images]
+        return [given[0], *refused, *given[2:]]
 
     monkeypatch.setattr(library, "Decoder", lambda *arguments: SimpleNamespace(decode=decode))
 
     def graph(files, device):
         return windows(files, device, hw_decoder_load=share)
 
-    got, expected = (reading(photo_folder, graph, d, batch_size=12, exec_async=False).run()[0] for d in ("gpu", "cpu"))
+    got, expected = (reading(folder, graph, d, batch_size=12, exec_async=False).run()[0] for d in ("gpu", "cpu"))
     assert_close(got, expected, exact=True)
     assert sum(counts) == offered

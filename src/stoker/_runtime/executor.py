@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from stoker._backends.gpu.batch import delivered
+from stoker._backends.gpu.batch import Backlog, delivered
 from stoker._backends.gpu.user_code import on_device
 from stoker._compiler.lowering import lower_node
 from stoker._compiler.stages import Stage, split_into_stages
@@ -73,6 +73,7 @@ class Executor:
         for function in serial[:-1]:
             function.keeps_turn = True
         self._ended_round = -1
+        self._backlog = Backlog()
 
         # Compiling now what can be compiled reports wrong arguments while the graph is built.
         self.types: dict[Port, TensorType] = {}
@@ -161,4 +162,6 @@ class Executor:
         evaluation = Evaluation(assignment, self.settings, self._provenance, self.readers, received)
         for step in self.steps:
             evaluation.advance(step)
-        return self.moved(evaluation.finish(self.outputs), self.output_devices)
+        result = self.moved(evaluation.finish(self.outputs), self.output_devices)
+        self._backlog.add(result.batches)
+        return result

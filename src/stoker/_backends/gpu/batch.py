@@ -2,6 +2,8 @@
 
 import copy
 import ctypes
+import threading
+from collections import deque
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     import torch
 
     from stoker._backends.gpu.device import Device
+
+_MOST_UNFINISHED = 2
 
 
 def sizes_of(batch: Batch) -> Array:
@@ -43,7 +47,7 @@ class DeviceBatch(Batch):
         parts: The memory. Row `i` starts `offsets[i]` bytes into `parts[homes[i]]`.
         events: After these, the samples are complete.
         lent: Whether the memory is the user's.
-        must_finish: Whether a reader has to wait for its kernels, since the user may write to the memory again.
+        must_finish: Whether a reader has to wait for its work, since the user may write to the memory, or free it.
     """
 
     __slots__ = ("device", "events", "homes", "host", "lent", "must_finish", "offsets", "parts")
@@ -146,6 +150,8 @@ class DeviceBatch(Batch):
         """Into memory of its own, on the current stream."""
         memory = self.memory().clone() if self.is_contiguous else self.memory()
         batch = DeviceBatch(self.device, self.dtype, self.layout, self.shapes, memory, self.device.mark())
+        if self.must_finish:
+            self.device.wait(batch.events)
         batch.source_of = self.source_of
         return batch
 
@@ -202,12 +208,29 @@ class DeviceBatch(Batch):
         return self.with_rows(rows, DeviceBatch.of(self.device, Batch.from_samples(replacements)))
 
 
+class Backlog:
+    """Holds planning back when the GPU is the slower one. Work that is only queued has its memory already."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._unfinished: deque[list[Any]] = deque()
+
+    def add(self, outputs: Sequence[Batch]) -> None:
+        """Waits for an earlier batch."""
+        if on_gpu := [batch for batch in outputs if isinstance(batch, DeviceBatch)]:
+            with self._lock:
+                self._unfinished.append([event for batch in on_gpu for event in batch.events])
+                oldest = self._unfinished.popleft() if len(self._unfinished) > _MOST_UNFINISHED else []
+            on_gpu[0].device.wait(oldest)
+
+
 def delivered(batch: Batch, device: "Device | None") -> Batch:
     """An output, where it was asked for. None is the host."""
     if device is not None:
         return DeviceBatch.of(device, batch).changed()
     if not isinstance(batch, DeviceBatch):
         return batch
+    batch.device.wait(batch.events)  # an upload may still be reading the memory that the user gets to write to
     host = copy.copy(batch.on_host())
     host.source_of, host.layout = batch.source_of, batch.layout
     return host

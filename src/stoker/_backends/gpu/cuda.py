@@ -148,7 +148,6 @@ class Cuda(Device):
     @contextmanager
     def lending(self, arrays: bool) -> Iterator[None]:
         with ExitStack() as stack:
-            stack.enter_context(self._own_stream())
             if cupy := _cupy() if arrays else sys.modules.get("cupy"):
                 stack.enter_context(cupy.cuda.Device(self.index))
                 handle = self._kernels.cuda_stream
@@ -194,8 +193,10 @@ class Cuda(Device):
         for number, (file, (top, left, height, width)) in enumerate(zip(files, windows, strict=True)):
             try:
                 region = library.Region(top, left, top + height, left + width)
-                streams[number] = library.CodeStream(file).get_sub_code_stream(region=region)
-            except (RuntimeError, ValueError):
+                # CMYK and deep files are the host's, which has its own rules for them.
+                if (whole := library.CodeStream(file)).num_channels in (1, 3) and whole.precision == 8:
+                    streams[number] = whole.get_sub_code_stream(region=region)
+            except (AttributeError, RuntimeError, TypeError, ValueError):  # also of a version with another interface
                 continue
         options, handle = library.DecodeParams(apply_exif_orientation=False), self._decoding.cuda_stream
         with self._decoder_lock, self._using(self._decoding):
@@ -203,9 +204,11 @@ class Cuda(Device):
                 images = decoder.decode(list(streams.values()), params=options, cuda_stream=handle) if streams else []
             except RuntimeError:
                 images = []
+            if len(images) != len(streams):  # old versions leave out what they refuse, without saying which
+                streams, images = {}, []
             pixels = {
                 number: from_dlpack(image.to_dlpack(handle)).reshape(-1)
-                for number, image in zip(streams, images, strict=False)
+                for number, image in zip(streams, images, strict=True)
                 if image is not None and tuple(image.shape) == (*windows[number][2:], 3)
             }
             # The library frees its images in the order of this stream alone, so they are copied on it.

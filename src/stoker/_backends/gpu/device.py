@@ -147,7 +147,7 @@ class Device:
         return torch.from_numpy(bytes_at(address, size, self))
 
     def lending(self, arrays: bool) -> AbstractContextManager[Any]:
-        """Like `working`, for user code: the stream is CuPy's current one too. `arrays` says that CuPy is needed."""
+        """Inside `working`, for user code: the stream is CuPy's current one too. `arrays` says that CuPy is needed."""
         return jit.lock  # the code may have kernels of its own for the interpreter
 
     def as_array(self, tensor: torch.Tensor) -> Any:

@@ -123,7 +123,7 @@ class TensorGPU(_OnGpu):
     def __init__(self, data: object, /, layout: str | None = None, device_id: int = -1, *, stream: Any = None) -> None:
         device = _device_of(data, device_id)
         with device.on_stream(stream):
-            self._batch = DeviceBatch.of_tensors(device, [tensor_of(device, data)])
+            self._batch = DeviceBatch.of_tensors(device, [tensor_of(device, data)]).changed(must_finish=True)
         if isinstance(data, TensorGPU):
             layout, self._batch.source_of = data.layout() if layout is None else layout, data._batch.source_of
         self.set_layout(layout)
@@ -222,12 +222,12 @@ class TensorListGPU(_OnGpu, TensorList):
             if listed:
                 batch = DeviceBatch.of_tensors(device, [tensor_of(device, item) for item in data])
                 batch.layout = next((item.layout() for item in data if isinstance(item, TensorGPU)), "")
-                self._batch = batch.copied() if contiguous else batch
-                device.wait(self._batch.events if contiguous and device.is_foreign(data[0]) else [])
+                self._batch = batch.copied() if contiguous else batch.changed(must_finish=True)
+                device.wait(self._batch.events if contiguous and any(map(device.is_foreign, data)) else [])
             elif isinstance(data, TensorList):
                 self._batch = DeviceBatch.of(device, data._batch)
             elif (tensor := tensor_of(device, data)).ndim:
-                self._batch = DeviceBatch.of_tensor(device, tensor)
+                self._batch = DeviceBatch.of_tensor(device, tensor).changed(must_finish=True)
             else:
                 raise RuntimeError("a batch cannot be made from a scalar: the array's first axis counts the samples")
         if layout is not None:

@@ -48,6 +48,8 @@ def gathered_anywhere(samples: Any, layout: str) -> Batch:
     if len(parts) > 1:
         with batch.device.working():
             batch = _batch_of(batch.device, [part.tensors()[0] for part in parts], copy=True)
+        if any(part.must_finish for part in parts):
+            batch.device.wait(batch.events)
     if layout and len(layout) != batch.ndim:
         shape = tuple(batch.shapes[0].tolist())
         raise WrongReturnError(f"expected {len(layout)} axes for layout {layout!r}, but got the shape {shape}")
@@ -88,17 +90,17 @@ class GpuFunction(UserFunction):
         return self.device.as_array(tensor) if self.gpu_form == "array" else self.device.as_capsule(tensor)
 
     def on_sample(self, *inputs: Any) -> list[Any]:
-        with self.device.lending(self.gpu_form == "array"):
+        with self.device.working(), self.device.lending(self.gpu_form == "array"):
             returned = self.function(*map(self._presented, inputs))
             return [_batch_of(self.device, [output], copy=True) for output in self._outputs(returned)]
 
     def on_batch(self, *inputs: Sequence[Any]) -> list[Any]:
-        with self.device.lending(self.gpu_form == "array"):
+        with self.device.working(), self.device.lending(self.gpu_form == "array"):
             returned = self.function(*([self._presented(sample) for sample in samples] for samples in inputs))
             return [_batch_of(self.device, output, copy=True) for output in self._outputs(returned)]
 
     def samples_of(self, batch: Batch, rows: Sequence[int], others: Sequence[Batch]) -> list[Any]:
-        """Views, unless another node's result is the same memory: functions write into inputs."""
+        """Views, unless the memory is also another node's result, or the user's: functions write into inputs."""
         uploaded = DeviceBatch.of(self.device, batch)
         own = {part.data_ptr() for part in uploaded.parts}
         shared = any(
@@ -106,7 +108,7 @@ class GpuFunction(UserFunction):
         )
         with self.device.working():
             taken = uploaded.taken(np.array(rows))
-            tensors = (taken.copied() if shared else taken).tensors()
+            tensors = (taken.copied() if shared or taken.must_finish else taken).tensors()
             if self.gpu_form == "dlpack":
                 # A capsule cannot tell its consumer about a stream.
                 self.device.wait([self.device.mark()])
