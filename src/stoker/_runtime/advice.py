@@ -93,7 +93,7 @@ def diagnosis(totals: Totals, capacity: Capacity, elapsed: float, waiting: float
     if kind == "user code":
         return kind, _about_function(part, *totals[part], more) + on_gpu
     if part == VIDEO_DECODING:
-        return kind, f"{more} Store the videos no larger than needed, and with frequent key frames.{on_gpu}"
+        return kind, f"{more} Keep the videos on a fast disk, no larger than needed, with many key frames.{on_gpu}"
     advice = {
         "reading": "The disk or the network is too slow. Copy the data to a local SSD, pack small files into record "
         f"files, or raise {capacity.option} to have more reads under way.",
