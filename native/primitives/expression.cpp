@@ -7,23 +7,13 @@
 #include <utility>
 
 #include "kernels/movement.h"
+#include "primitives/broadcast_runs.h"
 #include "primitives/step.h"
 
 namespace stoker::primitives {
 namespace {
 
 constexpr int64_t kTileBytes = 4096;
-
-View broadcast(const View& source, const View& target) {
-  View view = target.as_type(source.dtype);
-  view.data = source.data;
-  for (int axis = target.ndim - 1, from = source.ndim - 1; axis >= 0; --axis, --from) {
-    const bool repeated = from < 0 || source.shape[from] == 1;
-    expect(repeated || source.shape[from] == target.shape[axis], "operands that broadcast");
-    view.strides[axis] = repeated ? 0 : source.strides[from];
-  }
-  return view;
-}
 
 // Where an instruction reads or writes. An operand that broadcasts is never expanded beyond a tile, or one period.
 struct Register {
@@ -176,7 +166,7 @@ STOKER_PRIMITIVE(expression) {
   std::vector<Register> registers;
   registers.reserve(register_count);
   for (int i = 0; i < step.input_count(); ++i)
-    registers.push_back(operand(step, broadcast(step.input(i), output), tile));
+    registers.push_back(operand(step, repeated_to(step.input(i), output), tile));
   const bool streams = step.streams();
   const int64_t item = item_size(output.dtype);
   registers.push_back({streams ? Register::temporary : Register::whole, nullptr, output.data, item});
