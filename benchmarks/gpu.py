@@ -4,7 +4,9 @@ import argparse
 import importlib.util
 import itertools
 import os
+import sys
 import time
+import traceback
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,7 +19,8 @@ from PIL import Image
 from workloads import WORKLOADS
 
 import stoker
-from stoker import fn
+from stoker import datasets, fn
+from stoker.transforms import v2
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 # The peers' batches need images of one size.
@@ -43,18 +46,16 @@ def _library(whole, cropped):
     return _like(stoker, fn=_like(fn, decoders=decoders, random=_like(fn.random, coin_flip=_coin_flip)))
 
 
-def from_files(workload, args, device="mixed", **options):
-    decoders = (
-        partial(decode, device=device, **options) for decode in (fn.decoders.image, fn.decoders.image_random_crop)
-    )
-    lib = stoker if device == "cpu" else _library(*decoders)
+def from_files(workload, args, **options):
+    decoders = fn.decoders.image, fn.decoders.image_random_crop
+    lib = _library(*(partial(decode, device="mixed", **options) for decode in decoders))
 
     @stoker.pipeline_def(
         batch_size=args.batch_size, seed=1, enable_conditionals=True, require_gpu=True, prefetch_queue_depth=3
     )
     def define():
         files, labels = fn.readers.file(file_root=args.folder, random_shuffle=True)
-        return *WORKLOADS[workload](lib, files), labels if device == "cpu" else labels.gpu()
+        return *WORKLOADS[workload](lib, files), labels.gpu()
 
     return define()
 
@@ -114,17 +115,16 @@ def kernels_of_train(images, args):
     )
 
 
-def against_peers(images, args):
+def against_peers(workload, images, args):
     planes = images.permute(0, 3, 1, 2).contiguous()
-    for workload in ("two_views", "pixel_chain"):
-        ours = seconds_a_call(from_memory(workload, images).run, args.seconds)
-        for peer, target in (("torchvision", 10), ("kornia", 5)):
-            if importlib.util.find_spec(peer) is None:
-                print(f"| `{workload}` against {peer} | not installed | {target}x | |")
-                continue
-            theirs = seconds_a_call(partial(gpu_peers.PEERS[peer](workload), planes), args.seconds, warm_up=1)
-            figure = f"{1e3 * ours:.2f} ms against {1e3 * theirs:.1f}: {theirs / ours:.1f}x"
-            report(f"`{workload}` against {peer}", figure, f"{target}x", theirs >= target * ours)
+    ours = seconds_a_call(from_memory(workload, images).run, args.seconds)
+    for peer, target in (("torchvision", 10), ("kornia", 5)):
+        if importlib.util.find_spec(peer) is None:
+            print(f"| `{workload}` against {peer} | not installed | {target}x | |")
+            continue
+        theirs = seconds_a_call(partial(gpu_peers.PEERS[peer](workload), planes), args.seconds, warm_up=1)
+        figure = f"{1e3 * ours:.2f} ms against {1e3 * theirs:.1f}: {theirs / ours:.1f}x"
+        report(f"`{workload}` against {peer}", figure, f"{target}x", theirs >= target * ours)
 
 
 def from_jpeg(args):
@@ -135,16 +135,13 @@ def from_jpeg(args):
         report(f"`train` from JPEG files, decoded by {decodes}", f"{rate:.0f} images/s", "20,000", rate >= 20000)
 
 
-def _from_pipeline(pipe):
-    while True:
-        yield [torch.from_dlpack(output).to(DEVICE, non_blocking=True) for output in pipe.run()]
-
-
-def _from_torch(args):
-    dataset = torchvision.datasets.ImageFolder(args.folder, gpu_peers.TRAIN)
-    sampler = torch.utils.data.RandomSampler(dataset, num_samples=args.batch_size * 2 * (args.steps + 1))
-    options = {"num_workers": len(os.sched_getaffinity(0)), "pin_memory": DEVICE == "cuda"}
-    for batch in torch.utils.data.DataLoader(dataset, args.batch_size, sampler=sampler, **options):
+def _loaded(args, loader, folders, transforms, **options):
+    dataset = folders.ImageFolder(args.folder, gpu_peers.train(transforms))
+    # Longer than the run by what the workers make ahead, so that they are busy until the last step.
+    workers = len(os.sched_getaffinity(0))
+    sampler = torch.utils.data.RandomSampler(dataset, num_samples=args.batch_size * 2 * (args.steps + workers))
+    options |= {"num_workers": workers, "pin_memory": DEVICE == "cuda"}
+    for batch in loader(dataset, args.batch_size, sampler=sampler, **options):
         yield [tensor.to(DEVICE, non_blocking=True) for tensor in batch]
 
 
@@ -152,24 +149,25 @@ def training(args):
     model = torchvision.models.resnet18().to(DEVICE, memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
     print("\n| ResNet-18 fed by | ms a step | of which waiting |\n| --- | ---: | ---: |")
-    for name, make in (
-        ("torch's DataLoader", lambda: _from_torch(args)),
-        ("stoker on the CPU", lambda: _from_pipeline(from_files("train", args, "cpu"))),
-        ("stoker on the GPU", lambda: _from_pipeline(from_files("train", args))),
+    for name, batches in (
+        ("torch's DataLoader", _loaded(args, torch.utils.data.DataLoader, torchvision.datasets, gpu_peers.v2)),
+        ("stoker's on the CPU", _loaded(args, stoker.DataLoader, datasets, v2)),
+        ("stoker's on the GPU", _loaded(args, stoker.DataLoader, datasets, v2, device="cuda", require_gpu=True)),
     ):
-        batches, times = make(), []
+        times = []
         for _ in range(2 * args.steps):
             start = time.perf_counter()
             images, labels = next(batches)
             synchronize_this_stream()
             arrived = time.perf_counter()
             with torch.autocast(DEVICE, torch.bfloat16, enabled=DEVICE == "cuda"):
-                loss = torch.nn.functional.cross_entropy(model(images), labels.flatten().long() % 1000)
+                loss = torch.nn.functional.cross_entropy(model(images), labels % 1000)
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
             synchronize_this_stream()
             times.append((time.perf_counter() - start, arrived - start))
+        batches.close()
         # The first half warms up, and uses up what the workers made meanwhile.
         step, waiting = 1e3 * np.mean(times[args.steps :], axis=0)
         print(f"| {name} | {step:.1f} | {waiting:.1f} |", flush=True)
@@ -193,12 +191,17 @@ def main():
     images = torch.tensor(np.stack([Image.open(path).convert("RGB").resize(SHAPE[::-1]) for path in chosen])).to(DEVICE)
     print(torch.cuda.get_device_name() if DEVICE == "cuda" else "No GPU: these figures mean nothing.")
     print("\n| measure | figure | target | |\n| --- | --- | ---: | --- |")
-    if DEVICE == "cuda":
-        kernels_of_train(images, args)
-    against_peers(images, args)
-    from_jpeg(args)
-    training(args)
+    parts = [partial(kernels_of_train, images)] if DEVICE == "cuda" else []
+    parts += [partial(against_peers, workload, images) for workload in ("two_views", "pixel_chain")]
+    status = 0
+    for part in (*parts, from_jpeg, training):
+        try:
+            part(args)
+        except Exception:  # time on a GPU is scarce, and the other figures may still be had
+            traceback.print_exc()
+            status = 1
+    return status
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

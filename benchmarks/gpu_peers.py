@@ -4,8 +4,15 @@ import torch
 from torchvision.transforms import v2
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
-_NORMALIZED = [v2.RandomHorizontalFlip(), v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD)]
-TRAIN = v2.Compose([v2.RandomResizedCrop(224), v2.ToImage(), *_NORMALIZED])
+
+
+def _normalized(transforms):
+    return [transforms.RandomHorizontalFlip(), transforms.ToDtype(torch.float32, True), transforms.Normalize(MEAN, STD)]
+
+
+def train(transforms):
+    """For PIL images, from torchvision's `v2` or stoker's."""
+    return transforms.Compose([transforms.RandomResizedCrop(224), transforms.ToImage(), *_normalized(transforms)])
 
 
 def _between(low, high, like):
@@ -35,7 +42,7 @@ def with_torchvision(workload):
                 v2.RandomGrayscale(0.2),
                 v2.RandomApply([v2.GaussianBlur(23, (0.1, 2.0))], 0.5),
                 v2.RandomSolarize(128, 0.1),
-                *_NORMALIZED,
+                *_normalized(v2),
             ]
         )
         return lambda images: [each(view, images) for _ in range(2)]
