@@ -100,8 +100,8 @@ def hardware(monkeypatch, launches):
     def block(tensor):
         return tensor.untyped_storage().data_ptr()
 
-    def pinned(size, dtype, pin_memory):
-        seen.pinned.add(block(memory := torch.empty(size, dtype=dtype)))
+    def pinned(size, pin_memory, **options):
+        seen.pinned.add(block(memory := torch.empty(size, **options)))
         return memory
 
     def empty(self, size, original=cuda.Cuda.empty):
@@ -196,6 +196,12 @@ def test_a_list_from_a_side_stream_is_read_after_it(hardware):
     assert "made" in before_the_kernel and kernels in hardware.users_of(given)
     # Once its batch is delivered, the data may change.
     assert "kernel" in FakeCuda.awaited
+
+
+def test_pinned_memory_ignores_torchs_default_device(hardware):
+    opened = cuda.Cuda(0)
+    with torch.device("meta"):
+        assert opened.pinned(4).is_cpu
 
 
 def test_planning_stays_two_batches_ahead_of_the_gpu(hardware):

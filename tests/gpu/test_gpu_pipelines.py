@@ -122,6 +122,11 @@ def test_transfers_are_where_the_graph_says_and_are_explained():
     assert lines[-2:] == ["upload output 2", "download output 3"]
 
 
+def test_an_operator_on_the_whole_batch_shows_both_transfers():
+    pipe = assert_matches_cpu(lambda x: fn.flip(fn.normalize(fn.flip(x), batch=True)), pictures())
+    assert "whole batch\n  input 0 is downloaded\n  its result is uploaded" in pipe.explain()
+
+
 def test_draws_are_the_cpus(launches):
     def graph(x):
         device = x.device

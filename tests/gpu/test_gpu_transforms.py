@@ -44,6 +44,8 @@ STEPS = {
     "resize": T.Resize((11, 30), T.InterpolationMode.BICUBIC),
     "crops": T.Compose([T.RandomCrop(12, padding=3, padding_mode="reflect"), T.RandomHorizontalFlip(1), T.FiveCrop(9)]),
     "affine": T.RandomAffine(30, shear=10, interpolation=T.InterpolationMode.BILINEAR, fill=9),
+    "perspective": T.RandomPerspective(p=1),
+    "policies": T.Compose([T.AutoAugment(), T.RandAugment(), T.TrivialAugmentWide()]),
     "elastic": T.ElasticTransform(5.0, 1.0),
     "hue": T.ColorJitter(hue=0.3),
     "contrast": T.ColorJitter(contrast=0.5),

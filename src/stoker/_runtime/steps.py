@@ -189,6 +189,8 @@ class BatchStep(Step):
     def transfers(self) -> Iterator[str]:
         if self._operation.reads_samples:
             yield from transfers_to(self._node, on_gpu=False)
+            if self._node.device != "cpu":
+                yield "  its result is uploaded where the GPU needs it"
 
 
 class StageStep(Step):

@@ -94,7 +94,7 @@ class Cuda(Device):
         return self._using(self._kernels)
 
     def pinned(self, size: int) -> torch.Tensor:
-        return torch.empty(size, dtype=torch.uint8, pin_memory=True)
+        return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
 
     def landing(self, size: int) -> torch.Tensor:
         # Memory from the kernels' pool may still be in use by kernels that the copy does not wait for.

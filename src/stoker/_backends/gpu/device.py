@@ -60,7 +60,7 @@ class Device:
 
     def pinned(self, size: int) -> torch.Tensor:
         """Host memory that a copy can read while the host goes on."""
-        return torch.empty(size, dtype=torch.uint8)
+        return torch.empty(size, dtype=torch.uint8, device="cpu")
 
     def landing(self, size: int) -> torch.Tensor:
         """For `send` to write."""
