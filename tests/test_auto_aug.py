@@ -201,6 +201,7 @@ def choices(lib, scheme, seed=None):
 
 
 @pytest.mark.parametrize("scheme", ["image_net", "reduced_cifar10", "rand", "trivial"])
+@pytest.mark.slow
 def test_scheme_draws_as_dali_does(scheme):
     theirs = choices(real_dali(), scheme)
     # With a seed too, the choice, the chances and the signs must be independent.

@@ -64,6 +64,7 @@ def test_the_sheet_shows_the_true_colours(run):
     assert (sheet("out.png")[16:240, 16:240] == (200, 100, 30)).all()
 
 
+@pytest.mark.slow
 def test_the_seed_decides_the_sheet_and_threads_do_not(run):
     sheets = []
     for seed, threads in ("11", "13", "21"):

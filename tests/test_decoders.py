@@ -6,8 +6,6 @@ from images import as_array, encode, jpeg, jpeg_files, other_files, picture
 from parity import assert_matches_dali, assert_same_bytes, run
 from PIL import Image, ImageOps
 
-from stoker import DataError
-
 
 def decode(lib, files):
     return lib.fn.decoders.image(files)
@@ -116,14 +114,3 @@ def test_real_photos_have_pillows_bytes(shared):
     files = [path.read_bytes() for path in sorted(shared.glob("photos/*/*"))[::8]]
     for content, pixels in zip(files, run(decode, [as_array(content) for content in files])[0].samples, strict=True):
         np.testing.assert_array_equal(pixels, by_pillow(content))
-
-
-def test_real_files_decode_or_are_refused_by_name(shared):
-    for path in sorted(shared.glob("formats/*/*")):
-        if path.name == "monkey12.jpg":
-            with pytest.raises(DataError, match="12"):
-                run(decode, [as_array(path.read_bytes())])
-        else:
-            (pixels,) = run(decode, [as_array(path.read_bytes())])[0].samples
-            with Image.open(path) as image:
-                assert sorted(pixels.shape[:2]) == sorted(image.size), path

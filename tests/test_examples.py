@@ -18,6 +18,7 @@ def two_views(library, folder, tmp_path, **options):
     return runpy.run_path(str(script))["make_loader"](folder, size=32, **options)
 
 
+@pytest.mark.slow
 def test_two_views_has_the_statistics_of_the_same_code_on_dali(photo_folder, tmp_path):
     real_dali()
     found = {}

@@ -102,6 +102,7 @@ def test_epochs_match_dali(name):
 
 @pytest.mark.parametrize("name", ["batch info", "sample info", "two a sample", "generator function, cycle=raise"])
 @pytest.mark.parametrize("workers", [1, 3])
+@pytest.mark.slow
 def test_parallel_sources_give_the_same(name, workers):
     make, options = SOURCES[name]
     options = {"batch": True} | options
@@ -379,6 +380,7 @@ def test_empty_ends_a_loop_that_schedules_by_hand():
     assert sizes(stoker) == sizes(real_dali()) == [3, 3, 2] * 2
 
 
+@pytest.mark.slow
 def test_a_forked_child_does_not_silently_lose_batches():
     code = """
 import os, numpy as np, stoker

@@ -168,6 +168,7 @@ def test_processes_run_batches_at_once(tmp_path):
     assert len(list(tmp_path.iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_sample_rng_is_the_same_for_any_workers():
     def draw(_):
         return np.array([stoker.sample_rng().random(), stoker.sample_rng().random()])

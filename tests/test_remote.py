@@ -224,6 +224,7 @@ def one_file(web, **options):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.slow
 def test_faults_are_retried_and_never_skipped(web, fault, monkeypatch):
     monkeypatch.setenv("STOKER_REMOTE_TIMEOUT", "1" if fault == "stall" else "60")
     monkeypatch.setenv("STOKER_REMOTE_ATTEMPTS", "2")

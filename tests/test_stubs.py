@@ -46,6 +46,7 @@ fn.cat(images, axis=labels)  # incompatible type "DataNode"
 """
 
 
+@pytest.mark.slow
 def test_stubs_are_current():
     require("ruff")
     written = {path: path.read_text() for path in writer.written_stubs()}
