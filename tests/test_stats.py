@@ -6,6 +6,7 @@ import torch
 
 import stoker
 from stoker import fn, pipeline_def
+from stoker._core import ledger
 from stoker._core.ledger import PLANNING, READING, Ledger, Part, booking_to, spend
 from stoker._io.file_source import FileSource
 from stoker._runtime.advice import Capacity, diagnosis
@@ -146,3 +147,17 @@ def test_a_slow_collate_fn(photo_folder):
 def test_an_iterable_data_set_has_no_figures():
     with pytest.raises(TypeError, match="IterableDataset"):
         stoker.DataLoader(torch.utils.data.ChainDataset([])).stats()
+
+
+def test_quick_batches_share_a_ledger(monkeypatch):
+    clock, audited = [0.0], []
+    monkeypatch.setattr(ledger.time, "perf_counter", lambda: clock[0])
+
+    def make(seconds):
+        clock[0] += seconds
+        audited.append(ledger.this_thread.ledger is not None)
+
+    auditor = ledger.Auditor()
+    totals = [auditor.audit(make, seconds)[1] for seconds in (0.004, 0.004, 0.004, 1, 1, 0.004, 0.004)]
+    assert audited == [True, False, False, True, True, True, False]
+    assert totals[2] is totals[0] and ledger.PLANNING in totals[0]

@@ -13,6 +13,8 @@ from stoker._native import work_clock
 
 T = TypeVar("T")
 
+_SECONDS_A_LEDGER = 0.01
+
 Kind = Literal["reading", "decoding", "operators", "user code", "planning"]
 # Where user code runs: on a pipeline's serial thread as a function or a source, in parallel, in a data set's
 # `__getitem__`, or on the thread that takes the batches.
@@ -121,6 +123,27 @@ def spend(part: Part | Program, function: Callable[..., T], *arguments: Any) -> 
         cpu, seconds, inner = ledger.cpu_clock() - cpu_start, work_clock() - start, thread.inner
         ledger.entries.append((part, seconds - inner[0], cpu - inner[1]))
         thread.inner = before[0] + seconds, before[1] + cpu
+
+
+class Auditor:
+    """Gives batches ledgers. One costs some 60 µs, so most very quick batches repeat the last one's figures instead."""
+
+    def __init__(self) -> None:
+        self._totals: Totals | None = None
+        self._unaudited = 0.0  # seconds of batches since the last ledger was opened
+
+    def audit(self, make: Callable[..., T], *arguments: Any) -> tuple[T, Totals]:
+        start = time.perf_counter()
+        try:
+            if self._totals is not None and self._unaudited < _SECONDS_A_LEDGER:
+                return make(*arguments), self._totals
+            self._unaudited = 0.0
+            with booking_to(Ledger(shares_gil=True)) as ledger:
+                made = spend(PLANNING, make, *arguments)
+            self._totals = totals = ledger.totals()
+            return made, totals
+        finally:
+            self._unaudited += time.perf_counter() - start
 
 
 def booked(part: Part, function: Callable[..., T]) -> Callable[..., T]:

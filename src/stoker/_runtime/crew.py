@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.frame import Frame
-from stoker._core.ledger import Part, booked
+from stoker._core.ledger import Auditor, Part, booked
 from stoker._core.trades import Trades
 from stoker._graph.nodes import Node
 from stoker._runtime.schedule import SourcePlace, Ticket
@@ -87,6 +87,7 @@ class Crew:
         self.parallel = Threads(threads, "python")
         self.serial = Threads(1, "serial")
         self.turns = _Turns()
+        self.auditor = Auditor()
         self._seed = seed
         self._lock = threading.Lock()
         self._processes: dict[Hashable, tuple[Any, Threads]] = {}

@@ -9,7 +9,6 @@ from concurrent.futures import CancelledError, Future, wait
 from functools import partial
 from typing import NamedTuple
 
-from stoker._core.ledger import PLANNING, Ledger, booking_to, spend
 from stoker._core.trades import NO_TRADES, Trades
 from stoker._graph.nodes import Node
 from stoker._runtime.advice import Capacity
@@ -38,10 +37,9 @@ def _poll(abandoned: threading.Event) -> None:
 def _make(executor: Executor, assignment: Assignment) -> Result | None:
     try:
         assignment.poll()
-        with booking_to(Ledger(shares_gil=True)) as ledger:
-            result = spend(PLANNING, executor.make_batch, assignment)
+        result, totals = assignment.crew.auditor.audit(executor.make_batch, assignment)
         if result is not None:
-            result.times = ledger.totals()
+            result.times = dict(totals)
         return result
     finally:
         assignment.crew.turns.close(assignment.number)
