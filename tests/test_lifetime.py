@@ -87,9 +87,10 @@ def test_nothing_waits_for_a_collection_after_an_error(photo_folder, tmp_path, w
     gc.disable()
     try:
         assert fail()() is None
-        for thread in set(threading.enumerate()) - before:
-            thread.join(3)
-            assert not thread.is_alive()
+        deadline = time.monotonic() + 10  # a batch in the making may still be starting threads
+        while set(threading.enumerate()) - before and time.monotonic() < deadline:
+            time.sleep(0.01)
+        assert not set(threading.enumerate()) - before
     finally:
         gc.enable()
 
