@@ -12,6 +12,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from stoker._core.errors import DataError
 from stoker._graph.nodes import Branch, Node, Port, RandomKey, describe_call
 from stoker._graph.order import in_order
 from stoker._operators.declaration import Operator
@@ -85,6 +86,14 @@ def users_line() -> str:
 
 def warn_user(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=_users_frame()[1])
+
+
+def report_skipped(errors: Sequence[DataError], reported: dict[str, None]) -> None:
+    """Warns of each source that is not in `reported` yet, and adds it."""
+    for error in errors:
+        if error.source not in reported:
+            reported[error.source] = None
+            warn_user(f"Skipped {error}")
 
 
 @contextmanager

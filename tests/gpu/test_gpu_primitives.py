@@ -14,15 +14,23 @@ from stoker._compiler.schedule import schedule
 from stoker._core.batch import Batch
 from stoker._core.frame import Frame
 from stoker._graph.columns import Column, where
-from stoker._graph.primitives import Filter, Resample, Sampling, make
+from stoker._graph.primitives import Filter, Resample, Sampling, Slice, Stride, Tensor, make
 from stoker._graph.scope import Scope
 from stoker._graph.statistics import Histogram
-from stoker._graph.tensors import TensorType, loaded, moved, transposed
+from stoker._graph.tensors import TensorType, loaded, transposed
 from stoker._graph.tones import ShiftHue, SteppedTable
 from stoker._graph.warp import Interpolation, Rim, Warp
 from stoker._runtime.planner import Runnable
 
 MATRIX = np.array([[0.9, 0.3, -2.2, -0.3, 0.9, 1.4]])
+
+
+def moved(source, *, on_gpu):
+    """The same elements on the GPU, or on the host."""
+    view = Slice(source, (0,) * source.ndim, tuple(map(Stride, range(source.ndim))))
+    tensor = Tensor(view, source.dtype, source.shape, source.layout)
+    tensor.on_gpu = on_gpu
+    return tensor
 
 
 def run(lower, batch, on_gpu):

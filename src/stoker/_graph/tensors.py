@@ -121,14 +121,6 @@ def sliced(
     return make(Copy(view, (0,) * view.ndim), source.dtype, shape, layout)
 
 
-def moved(source: Tensor, *, on_gpu: bool) -> Tensor:
-    """The same elements on the GPU, or on the host."""
-    view = Slice(source, (0,) * source.ndim, tuple(map(Stride, range(source.ndim))))
-    tensor = Tensor(view, source.dtype, source.shape, source.layout)
-    tensor.on_gpu = on_gpu
-    return tensor
-
-
 def cropped(source: Tensor, window: Mapping[int, tuple[Planned, Planned]]) -> Tensor:
     """`window` has a start and a length, inside the source, for some of the axes."""
     parts = [window.get(axis, (0, size)) for axis, size in enumerate(source.shape)]

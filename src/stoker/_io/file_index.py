@@ -78,7 +78,7 @@ def index_folder(
     classes = sorted(
         os.fsencode(entry.name) for entry in _visible(prefix) if dir_pattern.fullmatch(entry.name) and _is_dir(entry)
     )
-    index = _pack(prefix, _samples_by_folder(prefix, classes, file_pattern))
+    index = packed_index(prefix, _samples_by_folder(prefix, classes, file_pattern))
     if len(index) > 0:
         return index
 
@@ -105,7 +105,7 @@ def index_unlabelled_folder(root: str, file_filter: str) -> FileIndex:
     prefix = _root_prefix(root)
     pattern = compile_globs("file_filter", [file_filter], case_sensitive=True)
     folders = [b".", *sorted(os.fsencode(entry.name) for entry in _visible(prefix) if _is_dir(entry))]
-    index = _pack(prefix, ((name, 0) for name, _ in _samples_by_folder(prefix, folders, pattern)))
+    index = packed_index(prefix, ((name, 0) for name, _ in _samples_by_folder(prefix, folders, pattern)))
     if len(index) == 0:
         raise ValueError(
             f"file_root {root!r} has no samples: no file in it or in its folders matches file_filter={file_filter!r}. "
@@ -120,7 +120,7 @@ def index_file_list(file_list: str, root: str | None, *, labelled: bool = True) 
     folder = os.path.dirname(file_list.partition("?")[0] if is_web_url(os.fspath(file_list)) else file_list)
     prefix = _absolute_prefix(folder) if root is None else _root_prefix(root)
     try:
-        index = _pack(prefix, (read_file_list if labelled else read_names)(file_list, prefix))
+        index = packed_index(prefix, (read_file_list if labelled else read_names)(file_list, prefix))
     except IsADirectoryError:
         raise ValueError(f"file_list {file_list!r} is a folder, not a text file. Pass it as file_root.") from None
     except OSError as error:
@@ -139,10 +139,10 @@ def index_files(files: Sequence[str], labels: Sequence[int] | None, root: str | 
         raise ValueError(f"labels has {len(labels)} entries, but files has {len(files)}. Give one label for each file.")
     prefix = _absolute_prefix("") if root is None else _root_prefix(root)
     pairs = enumerate(zip(files, range(len(files)) if labels is None else labels, strict=True))
-    return _pack(prefix, ((_checked_name(i, name), _checked_label(i, label)) for i, (name, label) in pairs))
+    return packed_index(prefix, ((_checked_name(i, name), _checked_label(i, label)) for i, (name, label) in pairs))
 
 
-def _pack(root: bytes, samples: Iterable[tuple[bytes, int]]) -> FileIndex:
+def packed_index(root: bytes, samples: Iterable[tuple[bytes, int]]) -> FileIndex:
     names, offsets, labels = bytearray(), array("q", [0]), array("i")
     for name, label in samples:
         names += name
@@ -178,7 +178,7 @@ def _is_dir(entry: _Entry) -> bool:
 def _samples_by_folder(root: bytes, folders: Sequence[bytes], pattern: re.Pattern[str]) -> Iterator[tuple[bytes, int]]:
     """With the place of each one's folder."""
     listings = overlapped(
-        lambda name: _sorted_compactly(_samples_in(joined(root, name), pattern)), folders, is_url(root)
+        lambda name: sorted_compactly(_samples_in(joined(root, name), pattern)), folders, is_url(root)
     )
     for place, (folder, names) in enumerate(zip(folders, listings, strict=True)):
         for name in names:
@@ -198,7 +198,7 @@ def _samples_in(folder: str | bytes, pattern: re.Pattern[str]) -> Iterator[bytes
             yield os.fsencode(entry.name)
 
 
-def _sorted_compactly(names: Iterator[bytes]) -> Iterable[bytes]:
+def sorted_compactly(names: Iterator[bytes]) -> Iterable[bytes]:
     """Sorts without holding an object for every name, since one folder may have millions."""
     run = sorted(itertools.islice(names, _NAMES_PER_RUN))
     if len(run) < _NAMES_PER_RUN:

@@ -11,7 +11,15 @@ import torch.distributed
 
 from stoker import _native
 from stoker._loading.requests import Request, requests
-from stoker._loading.state import State, generators_of, is_distributed, sampler_epoch, set_states, states_of
+from stoker._loading.state import (
+    State,
+    default_generator_kept,
+    generators_of,
+    is_distributed,
+    sampler_epoch,
+    set_states,
+    states_of,
+)
 from stoker._runtime.tracebacks import releasing_frames
 
 
@@ -29,12 +37,10 @@ class Place:
             self.state = State({}, [], states_of(generators), sampler_epoch(loader))
             self._begin(loader)
             return
-        self.state, outside = restored, torch.default_generator.get_state()
-        set_states(generators, restored.epoch_generators)
-        try:
+        self.state = restored
+        with default_generator_kept():
+            set_states(generators, restored.epoch_generators)
             self._begin(loader)
-        finally:
-            torch.default_generator.set_state(outside)
 
     def _begin(self, loader: Any) -> None:
         """Draws in torch's order, so that a seed gives the same shuffle as there."""

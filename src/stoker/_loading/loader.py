@@ -11,7 +11,7 @@ import torch
 import torch.utils.data
 from torch.utils.data import IterableDataset, default_collate
 
-from stoker._building import blaming, warn_user
+from stoker._building import blaming, report_skipped, warn_user
 from stoker._core.frame import DEFAULT_MAX_PIXELS
 from stoker._loading.engine import Engine, Options
 from stoker._loading.epoch import Epoch, Place
@@ -156,10 +156,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         asked = time.perf_counter()
         batch, skipped, samples, times, _ = take()
         self._watch.note(asked, samples, times)
-        for error in skipped:
-            if error.source not in self._skipped:
-                self._skipped[error.source] = None
-                warn_user(f"Skipped {error}")
+        report_skipped(skipped, self._skipped)
         return self._moved(batch)
 
     def _moved(self, batch: Any) -> Any:

@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -43,6 +44,15 @@ def states_of(generators: list[torch.Generator]) -> list[str]:
 def set_states(generators: list[torch.Generator], states: list[str]) -> None:
     for generator, state in zip(generators, states, strict=True):
         generator.set_state(torch.frombuffer(bytearray(base64.b64decode(state)), dtype=torch.uint8))
+
+
+@contextmanager
+def default_generator_kept() -> Iterator[None]:
+    state = torch.default_generator.get_state()
+    try:
+        yield
+    finally:
+        torch.default_generator.set_state(state)
 
 
 def sampler_epoch(loader: Any) -> int | None:

@@ -1,7 +1,6 @@
 """Makes batches by calling the data set, in torch's worker processes or on the caller's thread."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -18,6 +17,7 @@ from stoker._io.sampling import substitutes_among
 from stoker._loading.indices import members, path_of
 from stoker._loading.requests import Delivery, Request
 from stoker._loading.slabs import Slabs
+from stoker._loading.state import default_generator_kept
 from stoker._runtime.evaluation import give_up_if_hopeless
 from stoker._user_code.calls import Raised, call_each
 from stoker._user_code.context import Identity
@@ -86,7 +86,7 @@ class Batches:
 
     def __getitem__(self, request: Request) -> Delivery:
         skipped: list[DataError] = []
-        with _generator_kept(), frame_options(self.options), booking_to(Ledger(shares_gil=False)) as ledger:
+        with default_generator_kept(), frame_options(self.options), booking_to(Ledger(shares_gil=False)) as ledger:
             try:
                 samples = spend(_DATA_SET, self._samples, request, skipped)
             except DataError as error:
@@ -105,15 +105,6 @@ class Batches:
 
 def _each(dataset: Any, indices: list[Any]) -> list[Any]:
     return [dataset[index] for index in indices]
-
-
-@contextmanager
-def _generator_kept() -> Iterator[None]:
-    state = torch.default_generator.get_state()
-    try:
-        yield
-    finally:
-        torch.default_generator.set_state(state)
 
 
 def _as_it_is(delivery: Delivery) -> Delivery:

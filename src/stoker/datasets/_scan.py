@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from stoker._io.file_index import FileIndex, _pack, _sorted_compactly
+from stoker._io.file_index import FileIndex, packed_index, sorted_compactly
 
 
 def visible(folder: str) -> Iterator[os.DirEntry[str]]:
@@ -37,9 +37,9 @@ def scan(root: str, labels: Mapping[str, int], accepts: Callable[[str], bool]) -
             path = os.path.join(root, name)
             for folder in sorted(_folders(path, name, (os.path.realpath(root),))) if os.path.isdir(path) else ():
                 prefix = os.fsencode(os.path.join(folder, ""))
-                for file in _sorted_compactly(_files(os.path.join(root, folder), accepts)):
+                for file in sorted_compactly(_files(os.path.join(root, folder), accepts)):
                     yield prefix + file, place
 
-    index = _pack(os.fsencode(os.path.join(os.path.abspath(root), "")), samples())
+    index = packed_index(os.fsencode(os.path.join(os.path.abspath(root), "")), samples())
     counts = np.bincount(index.labels, minlength=len(classes))
     return index, [name for name, count in zip(classes, counts, strict=True) if not count]

@@ -14,7 +14,7 @@ from typing import Any, Self
 
 from stoker._backends.gpu.choice import DeviceChoice
 from stoker._backends.gpu.tensors import order_with, tensor_list
-from stoker._building import Draft, blaming, current_draft, state, warn_user
+from stoker._building import Draft, blaming, current_draft, report_skipped, state, warn_user
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.frame import DEFAULT_MAX_PIXELS
 from stoker._graph.nodes import Node, RandomKey
@@ -440,10 +440,7 @@ class Pipeline:
         self.__watch.note(began, result.batches[0].rows if result.batches else 0, result.times)
         if advice := self.__watch.warning():
             warn_user(advice)
-        for error in result.skipped:
-            if error.source not in self.__skipped:
-                self.__skipped[error.source] = None
-                warn_user(f"Skipped {error}")
+        report_skipped(result.skipped, self.__skipped)
         for index, promised in enumerate(self.__promised):
             options.check_output(index, result.batches[index], promised)
         return tuple(map(tensor_list, result.batches))

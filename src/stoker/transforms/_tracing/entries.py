@@ -19,9 +19,9 @@ from stoker._operators.encoded import decoded
 from stoker.transforms._tracing import pillow
 from stoker.transforms._tracing.devices import gpu_of
 from stoker.transforms._tracing.kinds import ImageFile, Kind, kind_of_class
-from stoker.transforms._tracing.traced import WORKING_TYPES, Pixels, Points, Traced, layout_of
+from stoker.transforms._tracing.traced import TORCH_TYPES, WORKING_TYPES, Pixels, Points, Traced, layout_of
 
-_FROM_NUMPY = {working: dtype for dtype, working in reversed(WORKING_TYPES.items())} | {np.dtype("f2"): torch.float16}
+_FROM_NUMPY = TORCH_TYPES | {np.dtype("f2"): torch.float16}
 _BYTES = TensorType(np.dtype(np.uint8), (None,), "")
 # Rewrites add axes of their own.
 _MOST_AXES = MOST_AXES - 1

@@ -27,7 +27,7 @@ WORKING_TYPES: dict[torch.dtype, DType] = {
     torch.float16: np.dtype(np.float32),
     torch.bfloat16: np.dtype(np.float32),
 }
-_TORCH_TYPES = {working: dtype for dtype, working in reversed(WORKING_TYPES.items())}
+TORCH_TYPES = {working: dtype for dtype, working in reversed(WORKING_TYPES.items())}
 
 
 class NotFusable(Exception):
@@ -105,7 +105,7 @@ class Pixels(Traced):
 
     def holding(self, tensor: Tensor, **fields: Any) -> Self:
         """With other pixels in the same arrangement. `dtype` follows the tensor's, if that has changed."""
-        dtype = self.dtype if tensor.dtype == self.tensor.dtype else _TORCH_TYPES[tensor.dtype]
+        dtype = self.dtype if tensor.dtype == self.tensor.dtype else TORCH_TYPES[tensor.dtype]
         return self.changed(**{"tensor": tensor, "dtype": dtype, "strided": False, "scaled_bytes": None, **fields})
 
     def arranged(self, interleaved: bool) -> Self:
