@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from on_gpu import assert_close, assert_matches_cpu
+from on_gpu import HAS_GPU, assert_close, assert_matches_cpu
 from test_sequences import CLIPS, chain, painted
 from videos import video_pipeline, write_video
 
 from stoker import fn
-from stoker._io.video import decoding
+from stoker._io.video import nvdec
 
 
 def test_the_chain_on_clips(launches):
@@ -33,8 +33,10 @@ def test_operators_along_the_frames():
 @pytest.mark.parametrize("switch", ["1", "0"])
 def test_decoded_clips_reach_the_gpu(switch, tmp_path, monkeypatch, launches):
     path = write_video(tmp_path / "a.mp4", 6, display=(90,))
-    asked, takes = set(), decoding.nvdec_takes
-    monkeypatch.setattr(decoding, "nvdec_takes", lambda *all: asked.add(all) or takes(*all))
+    asked, fallbacks, new_decoder = set(), [], nvdec.new_decoder
+    nvdec.unavailable_reason.cache_clear()
+    monkeypatch.setattr(nvdec, "new_decoder", lambda *all: asked.add(all) or new_decoder(*all))
+    monkeypatch.setattr(nvdec, "warn_of_fallback", fallbacks.append)
     monkeypatch.setenv("STOKER_NVDEC", switch)
 
     def outputs(reader, decoder):
@@ -49,3 +51,4 @@ def test_decoded_clips_reach_the_gpu(switch, tmp_path, monkeypatch, launches):
         assert type(got).__name__ == "TensorListGPU"
         assert_close(got, expected)
     assert launches and asked == ({("h264", 0)} if switch == "1" else set())
+    assert bool(fallbacks) == (switch == "1" and not HAS_GPU), fallbacks

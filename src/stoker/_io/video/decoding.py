@@ -3,7 +3,6 @@
 Each packet carries its own number in place of a time, and the decoder hands that on to the packet's frame.
 """
 
-import functools
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -11,11 +10,11 @@ from typing import Any
 
 import av
 import numpy as np
-from av.codec.hwaccel import HWAccel
 from av.video.frame import PictureType
 
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
+from stoker._io.video import nvdec
 from stoker._io.video.containers import File, packets_of, video_stream
 from stoker._io.video.index import FrameIndex, Track
 
@@ -24,26 +23,8 @@ from stoker._io.video.index import FrameIndex, Track
 _MARK_DAMAGE = ("h264", "mpeg4", "mpeg2video")
 
 
-def _hardware_decoder(codec: str, device: int) -> Any:
-    # PyTorch's context: a new one would take far longer to make than a clip takes to decode.
-    accelerator = HWAccel("cuda", device, allow_software_fallback=True, options={"primary_ctx": "1"})
-    return av.CodecContext.create(codec, "r", accelerator)
-
-
-@functools.cache
-def nvdec_takes(codec: str, device: int) -> bool:
-    try:
-        return bool(_hardware_decoder(codec, device).is_hwaccel)
-    except (av.FFmpegError, ValueError, RuntimeError):
-        return False
-
-
 def _new_decoder(track: Track, device: int | None) -> Any:
-    decoder: Any
-    if device is not None and nvdec_takes(track.codec, device):
-        decoder = _hardware_decoder(track.codec, device)
-    else:
-        decoder = av.CodecContext.create(track.decoder, "r")
+    decoder: Any = av.CodecContext.create(track.decoder, "r") if device is None else nvdec.new_decoder(track.codec, device)
     decoder.extradata = bytes.fromhex(track.extradata) or None
     decoder.width, decoder.height, decoder.reorder_depth = track.width, track.height, track.reorder_depth
     if track.tag.strip("\0"):
@@ -153,18 +134,27 @@ def decode_frames(
     The first attempt takes every short cut. If it fails, plain decoding from earlier key frames decides, because
     some files mark frames as keys that are none.
     """
-    frames, keys_back = index.packets["frame"], 0
+    frames, keys_back, refusal = index.packets["frame"], 0, None
+    if device is not None:
+        codec = index.track.codec
+        refusal = nvdec.unavailable_reason(codec, device) if index.track.direct else "it does not read this container"
+        device = None if refusal else device
     while runs := _runs(index, wanted, keys_back):
         with ExitStack() as closing:
-            source = _Packets(file, index, None if keys_back else device, closing)
+            source = _Packets(file, index, device, closing)
             if not keys_back or index.track.codec not in _MARK_DAMAGE:
                 source.decoder.options = {"err_detect": "explode"}
             try:
                 for run in runs:
                     for frame in run.decode(source, frames, not keys_back and _can_skip(index.track), poll):
                         yield int(frames[frame.pts]), frame
+                if refusal:
+                    nvdec.warn_of_fallback(refusal)
                 return
             except (av.FFmpegError, BadSampleError) as error:
+                if device is not None:
+                    device, refusal = None, f"it failed on a video in {index.track.codec}"
+                    continue
                 if keys_back and (run.entered or run.first == 0):
                     cause = error.strerror if isinstance(error, av.FFmpegError) else error
                     raise BadSampleError(f"it is damaged at or before frame {frames[run.last]} ({cause})") from None
