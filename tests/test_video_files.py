@@ -14,7 +14,7 @@ from videos import classic, decode_whole, moving_picture, read_epoch, samples_of
 
 import stoker
 from stoker._core.errors import BadSampleError
-from stoker._io.video import kept
+from stoker._io.video import kept, nvdec
 from stoker._io.video.pixels import Colors, convert
 from stoker._io.video.videos import Video
 
@@ -181,10 +181,22 @@ def test_no_file_stays_open(tmp_path):
     assert not [file for file in psutil.Process().open_files() if file.path.startswith(str(tmp_path))]
 
 
+@pytest.mark.filterwarnings("ignore:video is decoded in software")
 @pytest.mark.parametrize("codec", ["libx264", "libvpx-vp9"])
 def test_asking_for_nvdec_gives_the_same_frames_with_or_without_it(codec, tmp_path):
     video = Video.in_file(write_video(tmp_path / "a.mp4", 4, codec), lambda: None)
     np.testing.assert_array_equal(whole_clip(video, device=0), whole_clip(video))
+
+
+def test_a_video_that_nvdec_fails_on_is_decoded_in_software_after_one_warning(tmp_path, monkeypatch):
+    video = Video.in_file(write_video(tmp_path / "a.mp4", 4), lambda: None)
+    monkeypatch.setattr(nvdec, "unavailable_reason", lambda codec, device: None)
+    monkeypatch.setattr(nvdec, "new_decoder", lambda codec, device: av.CodecContext.create("vp9", "r"))
+    nvdec.warn_of_fallback.cache_clear()
+    with pytest.warns(UserWarning, match="failed on a video in h264") as warned:
+        for _ in range(2):
+            np.testing.assert_array_equal(whole_clip(video, device=0), whole_clip(video))
+    assert len(warned) == 1
 
 
 @pytest.mark.parametrize(("planar", "interleaved"), [("yuv420p", "nv12"), ("yuv420p10le", "p010le")])

@@ -24,7 +24,9 @@ _MARK_DAMAGE = ("h264", "mpeg4", "mpeg2video")
 
 
 def _new_decoder(track: Track, device: int | None) -> Any:
-    decoder: Any = av.CodecContext.create(track.decoder, "r") if device is None else nvdec.new_decoder(track.codec, device)
+    decoder: Any = (
+        av.CodecContext.create(track.decoder, "r") if device is None else nvdec.new_decoder(track.codec, device)
+    )
     decoder.extradata = bytes.fromhex(track.extradata) or None
     decoder.width, decoder.height, decoder.reorder_depth = track.width, track.height, track.reorder_depth
     if track.tag.strip("\0"):
