@@ -41,12 +41,12 @@ def sparse(batch: Batch) -> torch.Tensor:
     indices = [np.indices((1, *shape)).reshape(batch.ndim + 1, math.prod(shape)) for shape in batch.shapes.tolist()]
     for row, block in enumerate(indices):
         block[0] = row
-    return torch.sparse_coo_tensor(
-        torch.from_numpy(np.concatenate(indices, axis=1)).to(values.device),
-        values,
-        (batch.rows, *batch.shapes.max(axis=0).tolist()),
-        check_invariants=False,
-    )
+    positions = torch.from_numpy(np.concatenate(indices, axis=1)).to(values.device)
+    shape = batch.rows, *batch.shapes.max(axis=0).tolist()
+    # Whatever the argument says, torch 2.11 warns unless the global setting has been chosen. So it is set to itself.
+    checks: Any = torch.sparse.check_sparse_tensor_invariants
+    with checks(checks.is_enabled()):
+        return torch.sparse_coo_tensor(positions, values, shape, check_invariants=False)
 
 
 def feed_ndarray(
