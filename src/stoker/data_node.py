@@ -6,8 +6,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from stoker._backends.gpu.availability import unavailable_reason
 from stoker._backends.gpu.batch import delivered
-from stoker._backends.gpu.choice import obstacle, shared_device
+from stoker._backends.gpu.choice import shared_device
 from stoker._backends.gpu.tensors import TensorListGPU, is_on_gpu, tensor_list
 from stoker._building import add_node, blaming, current_draft
 from stoker._constants import ScalarConstant, constant_port
@@ -72,7 +73,7 @@ class DataNode:
         batch = batches[self._port.output]
         if batch is None:
             return TensorListCPU([])
-        if self.device == "cpu" or obstacle():
+        if self.device == "cpu" or unavailable_reason():
             return tensor_list(delivered(batch, None))
         draft = current_draft()
         pipeline = draft.pipeline() if draft else None

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 
-from stoker._backends.gpu.choice import obstacle
+from stoker._backends.gpu.availability import unavailable_reason
 from stoker._building import warn_user
 from stoker._graph.nodes import Node
 from stoker._graph.order import in_order
@@ -20,7 +20,7 @@ def _warn_once(reason: str) -> None:
 def check_devices(outputs: Sequence[DataNode], require_gpu: bool) -> None:
     nodes = in_order([output._port.node for output in outputs], Node.sources)
     asks = any(output.device != "cpu" for output in outputs) or any(node.device != "cpu" for node in nodes)
-    if asks and (reason := obstacle()):
+    if asks and (reason := unavailable_reason()):
         if require_gpu:
             raise RuntimeError(f"Pipeline: require_gpu=True, and {_ASKS}, but {reason}")
         _warn_once(reason)

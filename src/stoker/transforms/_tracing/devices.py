@@ -7,7 +7,8 @@ from typing import Any
 
 import torch
 
-from stoker._backends.gpu.choice import obstacle, shared_device
+from stoker._backends.gpu.availability import unavailable_reason
+from stoker._backends.gpu.choice import shared_device
 from stoker._building import warn_user
 from stoker._graph.scope import current_scope
 
@@ -37,7 +38,7 @@ def gpu_for(device: torch.device, required: bool) -> int | None:
     """Without a GPU it is the host, after one warning."""
     if device.type == "cpu":
         return None
-    if (reason := obstacle()) is None:
+    if (reason := unavailable_reason()) is None:
         return shared_device(device.index).index
     if required:
         raise RuntimeError(f"require_gpu=True, but {reason}")
