@@ -9,6 +9,7 @@ import itertools
 import shutil
 import sys
 import threading
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -299,3 +300,15 @@ def test_a_share_goes_to_nvimagecodec_and_what_it_refuses_to_the_host(
     got, expected = (reading(folder, graph, d, batch_size=12, exec_async=False).run()[0] for d in ("gpu", "cpu"))
     assert_close(got, expected, exact=True)
     assert sum(counts) == offered
+
+
+def test_nvimagecodec_is_given_up_after_one_warning_if_it_refuses_everything(hardware, monkeypatch, photo_folder):
+    offers = []
+    refusing = SimpleNamespace(decode=lambda streams, **options: offers.append(streams) or [None] * len(streams))
+    monkeypatch.setitem(sys.modules, "nvidia.nvimgcodec", nvimgcodec)
+    monkeypatch.setattr(nvimgcodec, "Decoder", lambda *arguments: refusing)
+    pipes = [reading(photo_folder, partial(windows, hw_decoder_load=1.0), d, exec_async=False) for d in ("gpu", "cpu")]
+    with pytest.warns(UserWarning, match="decoded on the host.*refused every file") as warned:
+        for _ in range(2):
+            assert_close(*(pipe.run()[0] for pipe in pipes), exact=True)
+    assert len(offers) == len(warned) == 1

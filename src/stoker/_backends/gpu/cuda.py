@@ -1,4 +1,4 @@
-"""All that only real hardware can run: streams, events, pinned memory, CuPy and nvImageCodec.
+"""All that only real hardware can run: streams, events, pinned memory, CuPy and JPEG decoding.
 
 PyTorch's allocators do the book-keeping. Device memory returns to the pool of the stream that allocated it, after each
 stream named to `record_stream` has passed the point where the last reference went. Pinned memory is not reused before
@@ -21,16 +21,13 @@ import torch
 from torch.utils.dlpack import from_dlpack
 
 from stoker._backends.gpu.device import Device
+from stoker._backends.gpu.nvimagecodec import JpegDecoder, open_decoder
 from stoker._core.batch import Array
 from stoker._core.foreign import is_gpu_array
 
 _DLPACK_CUDA = 2
 # The handles of the default streams: none, the legacy one, and a thread's own, with which the legacy one is ordered.
 _DEFAULT_STREAMS = (0, 1, 2)
-
-
-def obstacle() -> str | None:
-    return None if torch.version.cuda and torch.cuda.is_available() else "PyTorch finds no CUDA device"
 
 
 def current_index() -> int:
@@ -172,44 +169,16 @@ class Cuda(Device):
         return {**tensor.__cuda_array_interface__, "version": 3, "stream": None}
 
     @functools.cached_property
-    def _codec(self) -> tuple[Any, Any] | None:
-        """The library and a decoder. Any trouble with it leaves all files to the host."""
-        try:
-            library = importlib.import_module("nvidia.nvimgcodec")
-            kinds = library.BackendKind.HW_GPU_ONLY, library.BackendKind.GPU_ONLY, library.BackendKind.HYBRID_CPU_GPU
-            backends = [library.Backend(kind) for kind in kinds]
-            return library, library.Decoder(self.index, 4, backends, ":fancy_upsampling=1")
-        except (ImportError, AttributeError, RuntimeError):
-            return None
+    def _decoder(self) -> JpegDecoder | None:
+        return open_decoder(self.index)
 
     @property
     def decodes(self) -> bool:  # type: ignore[override]
-        return self._codec is not None
+        return self._decoder is not None and self._decoder.is_working
 
     def decode(self, files: Sequence[Array], windows: Sequence[Sequence[int]]) -> tuple[list[int], torch.Tensor, Any]:
-        assert self._codec is not None
-        library, decoder = self._codec
-        streams = {}
-        for number, (file, (top, left, height, width)) in enumerate(zip(files, windows, strict=True)):
-            try:
-                region = library.Region(top, left, top + height, left + width)
-                # CMYK and deep files are the host's, which has its own rules for them.
-                if (whole := library.CodeStream(file)).num_channels in (1, 3) and whole.precision == 8:
-                    streams[number] = whole.get_sub_code_stream(region=region)
-            except (AttributeError, RuntimeError, TypeError, ValueError):  # also of a version with another interface
-                continue
-        options, handle = library.DecodeParams(apply_exif_orientation=False), self._decoding.cuda_stream
+        assert self._decoder is not None
         with self._decoder_lock, self._using(self._decoding):
-            try:
-                images = decoder.decode(list(streams.values()), params=options, cuda_stream=handle) if streams else []
-            except RuntimeError:
-                images = []
-            if len(images) != len(streams):  # old versions leave out what they refuse, without saying which
-                streams, images = {}, []
-            pixels = {
-                number: from_dlpack(image.to_dlpack(handle)).reshape(-1)
-                for number, image in zip(streams, images, strict=True)
-                if image is not None and tuple(image.shape) == (*windows[number][2:], 3)
-            }
+            pixels = self._decoder.decode(files, windows, self._decoding.cuda_stream)
             # The library frees its images in the order of this stream alone, so they are copied on it.
             return list(pixels), self.joined([self.empty(0), *pixels.values()]), self.mark()

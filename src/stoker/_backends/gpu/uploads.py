@@ -1,8 +1,10 @@
 """Runs a host segment whose results go to the GPU. They are written straight into pinned memory."""
 
 import copy
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -31,14 +33,22 @@ def _share_for_the_gpu(tensor: Tensor, segment: Segment) -> float:
     return 0 if is_read_here else float(origin.arguments.get("hw_decoder_load", _DEFAULT_SHARE))
 
 
+class _Offer(NamedTuple):
+    """The rows that the GPU was given, their shapes, and the result of `Device.decode` if there are any."""
+
+    rows: Array
+    shapes: Array
+    decoding: Future[Any] | None
+
+
 class _SharedDecoder:
-    """Gives a share of a decoder's files to the GPU.
+    """Gives a share of a decoder's files to the GPU, while the host decodes the others.
 
     Attributes:
-        on_host: The decoder for the others, whose guard is a column that `decode` gives.
+        on_host: The decoder for the others, whose guard is a column that `start` gives.
     """
 
-    def __init__(self, tensor: Tensor, share: float, device: "Device") -> None:
+    def __init__(self, tensor: Tensor, segment: Segment, share: float, device: "Device") -> None:
         decode = tensor.primitive
         assert isinstance(decode, Decode)
         self._share, self._device = share, device
@@ -46,25 +56,38 @@ class _SharedDecoder:
         self.planned += [decode.address, decode.size, *decode.start, *tensor.shape[:2]]
         self.on_host = copy.copy(tensor)
         self.on_host.guard = Column(None)
+        self._retry = Launcher(replace(segment, tensors=[self.on_host], kept={self.on_host: segment.kept[tensor]}))
 
-    def decode(self, frame: Frame, *values: Array) -> tuple[Array, Array, DeviceBatch | None]:
-        """The guard for the host, the rows that the GPU has decoded, and their pixels."""
-        guard, orientation, reduction, cache, address, size, *window = (np.broadcast_to(v, frame.rows) for v in values)
+    def start(self, frame: Frame, of: Callable[[Planned], Array], thread: Executor) -> tuple[Array, _Offer]:
+        """Returns the guard for the host, too."""
+        values = (np.broadcast_to(of(value), frame.rows) for value in self.planned)
+        guard, orientation, reduction, cache, address, size, *window = values
         windows = np.column_stack(window).astype(np.int64)
         # The host takes turned, reduced and cached images, other formats, and files that are cut short.
         is_plain = (orientation == 1) & (reduction == 1) & (cache == 0) & windows[:, 2:].all(axis=1)
-        fitting = np.flatnonzero(frame.wanted & guard & is_plain).tolist()
-        files = {
-            row: bytes_at(int(address[row]), int(size[row]), frame) for row in fitting[: int(self._share * frame.rows)]
-        }
-        rows = np.array([row for row, file in files.items() if file[-2:].tobytes() == _END_OF_IMAGE], np.int64)
-        if not len(rows):
-            return guard.copy(), rows, None
-        done, memory, event = self._device.decode([files[row] for row in rows.tolist()], windows[rows].tolist())
-        rows, left = rows[np.array(done, np.int64)], guard.copy()
+        count = int(self._share * frame.rows) if self._device.decodes else 0
+        fitting = np.flatnonzero(frame.wanted & guard & is_plain)[:count].tolist()
+        files = {row: bytes_at(int(address[row]), int(size[row]), frame) for row in fitting}
+        files = {row: file for row, file in files.items() if file[-2:].tobytes() == _END_OF_IMAGE}
+        rows, left = np.array(list(files), np.int64), guard.copy()
         left[rows] = False
-        shapes = np.column_stack([windows[rows, 2:], np.full(len(rows), 3)])
-        return left, rows, DeviceBatch(self._device, np.dtype(np.uint8), "HWC", shapes, memory, event) if done else None
+        decoding = thread.submit(self._device.decode, list(files.values()), windows[rows].tolist()) if files else None
+        return left, _Offer(rows, np.column_stack([windows[rows, 2:], np.full(len(rows), 3)]), decoding)
+
+    def finish(self, frame: Frame, of: Callable[[Planned], Array], offer: _Offer, batch: DeviceBatch) -> DeviceBatch:
+        """Puts the GPU's share into the host's batch. The host decodes what the GPU has refused."""
+        if offer.decoding is None:
+            return batch
+        done, memory, event = offer.decoding.result()
+        if done:
+            pixels = DeviceBatch(self._device, batch.dtype, batch.layout, offer.shapes[done], memory, event)
+            batch = batch.with_rows(offer.rows[done], pixels)
+        if len(refused := np.delete(offer.rows, done)):
+            guard = np.isin(np.arange(frame.rows), refused)
+            columns = (guard if column is self.on_host.guard else of(column) for column in self._retry.columns)
+            (retried,) = self._retry(frame, *columns)
+            batch = batch.with_rows(refused, DeviceBatch.of(self._device, retried).taken(refused))
+        return batch
 
 
 class UploadingLauncher:
@@ -75,7 +98,7 @@ class UploadingLauncher:
         self._uploaded = [number for number, tensor in enumerate(self._kept) if tensor in segment.uploaded]
         shares = {tensor: _share_for_the_gpu(tensor, segment) for tensor in self._kept if tensor in segment.uploaded}
         self._decoders = {
-            t: _SharedDecoder(t, share, device) for t, share in shares.items() if share and device.decodes
+            t: _SharedDecoder(t, segment, share, device) for t, share in shares.items() if share and device.decodes
         }
         own = {tensor: decoder.on_host for tensor, decoder in self._decoders.items()}
         tensors, kept = [own.get(t, t) for t in segment.tensors], {own.get(t, t): c for t, c in segment.kept.items()}
@@ -97,16 +120,18 @@ class UploadingLauncher:
         def allocate(output: int, size: int) -> Array | None:
             return pinned.setdefault(output, device.pinned(size)).numpy() if output in self._uploaded else None
 
-        with device.working():
-            decoded: dict[Tensor, Any] = {}
+        # Leaving waits for the thread, which reads the files' bytes.
+        with device.working(), ThreadPoolExecutor(1, "stoker-nvimagecodec") as thread:
+            offers: dict[Tensor, _Offer] = {}
             for tensor, decoder in self._decoders.items():
-                values[decoder.on_host.guard], *decoded[tensor] = decoder.decode(frame, *map(of, decoder.planned))
+                values[decoder.on_host.guard], offers[tensor] = decoder.start(frame, of, thread)
             batches = self._launcher(frame, *map(of, self._launcher.columns), allocate=allocate)
             for number in self._uploaded:
                 host, landing = batches[number], device.landing(len(pinned[number]))
                 event = device.send(pinned[number], landing)
                 batch = DeviceBatch(device, host.dtype, host.layout, host.shapes, landing, event)
-                batch.host = host
-                rows, pixels = decoded.get(self._kept[number], (None, None))
-                batches[number] = batch if pixels is None else batch.with_rows(rows, pixels)
+                batch.host, tensor = host, self._kept[number]
+                if tensor in offers:
+                    batch = self._decoders[tensor].finish(frame, of, offers[tensor], batch)
+                batches[number] = batch
         return batches
