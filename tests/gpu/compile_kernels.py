@@ -9,7 +9,7 @@ from triton.compiler import ASTSource
 
 from stoker._backends.gpu import jit
 
-SIGNATURE = {"table": "*i64", "tiles": "i32", "BY": "constexpr", "BX": "constexpr"}
+SIGNATURE = {"table": "*i64", "BY": "constexpr", "BX": "constexpr"}
 
 
 def compiled(source, tile_shape, architecture):

@@ -6,6 +6,7 @@ from on_gpu import assert_matches_cpu, pictures, pipeline
 from random_graphs import between
 
 from stoker import DataError, fn, math, types
+from stoker._backends.gpu import jit
 
 WHITE = {"color": [250, 9, 99], "normalized": True}
 
@@ -117,6 +118,23 @@ def test_kernels_with_thresholds_match_nearly_everywhere(graph):
 @pytest.mark.parametrize("name", ["linear", "rotate", "blur", "median"])
 def test_filters_take_floats_with_many_channels(name):
     assert_matches_cpu((EXACT | CLOSE)[name], [image - 0.5 for image in pictures(np.float32, 5, [(7, 9), (3, 4)])])
+
+
+def test_a_large_sample_is_summed_up_in_parts(monkeypatch):
+    tiles, launch = [], jit.launch
+    monkeypatch.setattr(jit, "launch", lambda *given: tiles.append(given[3]) or launch(*given))
+    images = pictures(shapes=[(170, 301), (3, 5)])
+
+    def graph(x):
+        return fn.reductions.sum(x), fn.reductions.max(x * -0.5, axes=[0, 1]), fn.equalize(x)
+
+    assert_matches_cpu(graph, images, exact=True, exec_async=False)
+    assert tiles.count(9) == 3
+    assert_matches_cpu(lambda x: fn.reductions.std_dev(x, fn.reductions.mean(x)), images)
+
+
+def test_a_blur_that_is_wider_than_the_image():
+    assert_matches_cpu(lambda x: fn.gaussian_blur(x, sigma=4.0), pictures(shapes=[(1, 2), (3, 5)]))
 
 
 def test_sequences_and_volumes():

@@ -15,12 +15,14 @@ import triton
 import triton.language as tl
 from triton.language.extra import libdevice
 
-from stoker._backends.gpu.choice import is_interpreted
+from stoker._backends.gpu.availability import is_interpreted
 
 # Every intermediate keeps its rounding, as on the CPU.
 OPTIONS = {"num_warps": 4, "num_stages": 1, "enable_fp_fusion": False}
 
-_HEAD = "def kernel(table, tiles, BY: tl.constexpr, BX: tl.constexpr):\n"
+# A grid's second axis is limited. The number is even, so that each part of a table is aligned like the first.
+_MOST_ROWS = 65534
+_HEAD = "def kernel(table, BY: tl.constexpr, BX: tl.constexpr):\n"
 # The interpreter patches Triton's modules while it runs, and two threads should not compile one kernel.
 lock = threading.RLock()
 
@@ -65,10 +67,12 @@ def function_of(source: str, interpreted: bool) -> Any:
         builder.options = dataclasses.replace(builder.options, sanitize_overflow=False)
         scope |= {"library": _NumpyLibrary(), "folds": _InterpretedFolds()}
     exec(compile(text, name, "exec"), scope)
-    return triton.jit(scope["kernel"], do_not_specialize=["tiles"])
+    return triton.jit(scope["kernel"])
 
 
 def launch(source: str, table: torch.Tensor, rows: int, tiles: int, tile_shape: tuple[int, int]) -> None:
     """On torch's current stream."""
     with lock:
-        function_of(source, is_interpreted())[(rows * tiles,)](table, tiles, *tile_shape, **OPTIONS)
+        for first in range(0, rows, _MOST_ROWS):
+            part = table[first * (len(table) // rows) :] if first else table
+            function_of(source, is_interpreted())[tiles, min(rows - first, _MOST_ROWS)](part, *tile_shape, **OPTIONS)

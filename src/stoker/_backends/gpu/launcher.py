@@ -1,13 +1,13 @@
 """Runs one segment's primitives as kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from stoker._backends.gpu.batch import DeviceBatch, pack, sizes_of, starts_of
 from stoker._backends.gpu.kernels.fusion import kernels_of
-from stoker._backends.gpu.kernels.kernel import LARGEST, Kernel, Vector
+from stoker._backends.gpu.kernels.kernel import LARGEST, Kernel, Vector, write_word
 from stoker._compiler.program import Segment
 from stoker._core.batch import Array, Batch
 from stoker._core.frame import Failure, Frame
@@ -45,14 +45,25 @@ class _Plan:
         self.size = self.base = self.fault_offset = 0
         self.held: dict[Tensor, Batch] = {}
         self._shapes: dict[Tensor, Array] = {}
+        self._active: dict[Tensor, Array] = {}
+        self._computed: dict[Hashable, Array] = {}
 
     def of(self, value: Planned) -> Any:
         return self._values[value] if isinstance(value, Column) else as_rows(value)
+
+    def computed(self, function: Callable[..., Array], *values: Planned) -> Array:
+        key = function, *map(id, values)
+        if key not in self._computed:
+            self._computed[key] = function(*map(self.of, values))
+        return self._computed[key]
 
     def shapes(self, tensor: Tensor) -> Array:
         """The varying extents of a row that is not computed are 0, as on the CPU."""
         if tensor not in self._shapes:
             shapes = self._shapes[tensor] = np.empty((self.frame.rows, tensor.ndim), np.int64)
+            if (volume := tensor.fixed_size) and volume <= LARGEST and min(tensor.shape, default=0) >= 0:
+                shapes[:] = tensor.shape
+                return shapes
             taken = self.frame.wanted & self.of(tensor.guard)
             for axis, size in enumerate(tensor.shape):
                 shapes[:, axis] = self.of(size) * taken if isinstance(size, Column) else size
@@ -67,10 +78,13 @@ class _Plan:
         return self._shapes[tensor]
 
     def active(self, tensor: Tensor) -> Array:
-        filled = self.shapes(tensor).all(axis=1)
-        return np.asarray(filled & self.frame.wanted & self.of(tensor.guard))
+        if tensor not in self._active:
+            filled = self.shapes(tensor).all(axis=1)
+            self._active[tensor] = filled & self.frame.wanted & self.of(tensor.guard)
+        return self._active[tensor]
 
     def fail(self, tensor: Tensor, rows: Array, cause: str) -> None:
+        self._active.clear()
         for row in np.flatnonzero(rows).tolist():
             self.frame.fail(row, _failure(tensor, cause))
 
@@ -195,7 +209,7 @@ class GpuLauncher:
 
     def _launch(self, plan: _Plan) -> None:
         device, rows = self._device, plan.frame.rows
-        sizes = [8 * rows * (1 + len(kernel.parameters)) for kernel in self.kernels]
+        sizes = [8 * rows * kernel.constant_row.size for kernel in self.kernels]
         spans = [slice(start := plan.reserve(size), start + size) for size in sizes]
         pinned, landing = device.pinned(plan.size), device.landing(plan.size)
         plan.base, host = landing.data_ptr(), pinned.numpy()
@@ -218,7 +232,8 @@ class GpuLauncher:
     def _fill(self, plan: _Plan, kernel: Kernel, memory: Array) -> int:
         """Writes a kernel's table, with a word for each parameter, and returns the most tiles that a row has."""
         table = memory.view(np.int64).reshape(plan.frame.rows, -1)
+        table[:] = kernel.constant_row
         table[:, 0] = kernel.tiles(plan, *self._device.tile_shape(kernel.tile_shape)) * plan.active(kernel.result)
-        for number, (dtype, compute) in enumerate(kernel.parameters, 1):
-            table.view(dtype)[:, number * 8 // dtype.itemsize] = compute(plan)
+        for number, (dtype, compute) in kernel.varying_parameters.items():
+            write_word(table, number, dtype, compute(plan))
         return int(table[:, 0].max())

@@ -92,6 +92,8 @@ class Value:
 
     def to(self, dtype: DType) -> "Value":
         """C's conversion."""
+        if dtype == F32 and self in self.code.truncated_from:
+            return self.code.truncated_from[self].floor()
         if (self.dtype, dtype) == (U8, F32):
             # Beside 2^23 a float's last place is 1. A GPU converts at a fraction of the rate at which it adds.
             level: Value = (self.to(I32) | 0x4B000000).bits_as(F32) - 2.0**23
@@ -108,6 +110,10 @@ class Value:
 
     def sqrt(self) -> "Value":
         return self.call("tl.sqrt_rn" if self.dtype == F32 else "tl.sqrt")
+
+    def reciprocal(self) -> "Value":
+        """Within two last places, in a quarter of the instructions of `1 / self`."""
+        return self.code.line("{} / {}", self.dtype, self.like(1), self)
 
     def times_plus(self, factor: Number, addend: Number) -> "Value":
         return self.call("tl.fma", factor, addend)
@@ -130,13 +136,42 @@ class Variable:
         self._code.statement(f"{self._name} = {value.name}")
 
 
+class WeightedSum:
+    """Adds up elements of one type times float32 weights of ordinary size, in a loop.
+
+    A byte is not converted: its bits are the subnormal float that is 2^149 times smaller, and the weight and `unit`
+    make up for that. Scaling by a power of two changes no rounding.
+
+    Attributes:
+        unit: What `scaled` must be multiplied by.
+    """
+
+    def __init__(self, code: "Code", dtype: DType) -> None:
+        self._total, self._of_bytes = code.variable(0, F32), dtype == U8
+        self.unit = 2.0**69 if self._of_bytes else 1.0
+
+    def add(self, element: Value, weight: Value) -> None:
+        if self._of_bytes:
+            element, weight = element.to(I32).bits_as(F32), weight * 2.0**80
+        self._total.value = element.to(F32).times_plus(weight, self._total.value)
+
+    @property
+    def scaled(self) -> Value:
+        return self._total.value
+
+
 class Code:
-    """Equal lines are written once, and outside the loops that they do not depend on."""
+    """Equal lines are written once, and outside the loops that they do not depend on.
+
+    Attributes:
+        truncated_from: For unsigned integers that were made from a float32 in their range, that float.
+    """
 
     def __init__(self) -> None:
         self._blocks: list[list[str]] = [[]]
         self._written: dict[str, Value] = {}
         self._count = 0
+        self.truncated_from: dict[Value, Value] = {}
         self.block_shape = "(BY, BX)"
 
     @property
@@ -277,7 +312,10 @@ def saturated(value: Value, dtype: DType) -> Value:
         value = value + where(value < 0, value.like(-half), half)
     if narrow:
         limited: Value = minimum(value, high)
-        return limited.to(I32).to(dtype)
+        level = limited.to(I32).to(dtype)
+        if low == 0:
+            value.code.truncated_from[level] = limited
+        return level
     # As a float, the largest 64-bit integer is out of range.
     whole: Value = where(value >= high, high, where(value < high, value, 0).to(dtype))
     return whole

@@ -5,10 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stoker._backends.gpu.kernels.code import F32, I32, Number, Value, both, maximum, minimum, saturated, where
+from stoker._backends.gpu.kernels.code import (
+    F32,
+    I32,
+    Number,
+    Value,
+    WeightedSum,
+    both,
+    maximum,
+    minimum,
+    saturated,
+    where,
+)
 from stoker._backends.gpu.kernels.emitters import Access, Cost, emits, two_axes
 from stoker._backends.gpu.kernels.kernel import Index, Kernel, with_item, with_pair
-from stoker._backends.gpu.kernels.movement import within
+from stoker._backends.gpu.kernels.movement import Cursor, within
 from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._graph.columns import Planned
@@ -38,15 +49,14 @@ def _radius(window: Array, negligible: Array) -> Array:
 def _convolve_axis(kernel: Kernel, tensor: Tensor, half: ConvolveAxis, pixel: Sequence[Index]) -> list[Value]:
     window = kernel.vector(tensor, half.window, F32)
     radius = kernel.scalar(I32, half.window, half.negligible, function=_radius)
-    sums = [kernel.variable(0, F32) for _ in pixel]
+    sums = [WeightedSum(kernel, half.source.dtype) for _ in pixel]
+    cursor = Cursor(kernel, pixel[0][half.axis] - radius, kernel.shape(tensor)[half.axis], half.border)
     with kernel.loop(kernel.steps(tensor, 2 * radius + 1)) as tap:
         weight = kernel.entry(window, kernel.volume(window) // 2 - radius + tap)
-        at, _ = within(kernel, pixel[0][half.axis] - radius + tap, kernel.shape(tensor)[half.axis], half.border)
+        at = cursor.advance()
         for total, index in zip(sums, pixel, strict=True):
-            total.value = (
-                kernel.element(half.source, with_item(index, half.axis, at)).to(F32).times_plus(weight, total.value)
-            )
-    return [saturated(total.value, tensor.dtype) for total in sums]
+            total.add(kernel.element(half.source, with_item(index, half.axis, at)), weight)
+    return [saturated(total.scaled * total.unit, tensor.dtype) for total in sums]
 
 
 def _neighbours(

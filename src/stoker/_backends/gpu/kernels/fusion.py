@@ -8,6 +8,7 @@ from stoker._backends.gpu.kernels.code import F32, U8
 from stoker._backends.gpu.kernels.emitters import EMITTERS, Access, Cost, is_in_memory
 from stoker._backends.gpu.kernels.filters import ConvolveAxis
 from stoker._backends.gpu.kernels.kernel import Kernel
+from stoker._backends.gpu.kernels.statistics import MergeSummaries, PartialSummaries, most_parts
 from stoker._compiler.program import Segment
 from stoker._graph.columns import is_same
 from stoker._graph.primitives import Convolve, Tensor
@@ -17,19 +18,34 @@ _MOST_REPEATS = 4
 _LONGEST_CHAIN = 64
 
 
+def _convolution_passes(tensor: Tensor, whole: Convolve) -> list[Tensor]:
+    negligible = 1e-5 if whole.source.dtype == tensor.dtype == U8 else 1e-8
+    down, across = copy.copy(tensor), copy.copy(tensor)
+    down.primitive = ConvolveAxis(whole.source, whole.axis, whole.windows[0], whole.border, negligible)
+    down.dtype = F32
+    across.primitive = ConvolveAxis(down, whole.axis + 1, whole.windows[1], whole.border, negligible)
+    return [down, across]
+
+
+def _summary_passes(tensor: Tensor) -> list[Tensor]:
+    parts, merged = copy.copy(tensor), copy.copy(tensor)
+    parts.primitive, parts.shape, parts.layout = PartialSummaries(tensor), (most_parts(tensor), *tensor.shape), ""
+    merged.primitive = MergeSummaries(parts)
+    return [parts, merged]
+
+
 def _split(tensors: list[Tensor], stand_ins: dict[Tensor, Tensor]) -> Iterator[Tensor]:
-    """A separable filter becomes two passes."""
+    """A separable filter becomes two passes, and so does a summary that would keep only a few programs busy."""
     for tensor in tensors:
-        if not isinstance(whole := tensor.primitive, Convolve):
+        if isinstance(tensor.primitive, Convolve):
+            passes = _convolution_passes(tensor, tensor.primitive)
+        elif most_parts(tensor) > 1:
+            passes = _summary_passes(tensor)
+        else:
             yield tensor
             continue
-        negligible = 1e-5 if whole.source.dtype == tensor.dtype == U8 else 1e-8
-        down, across = copy.copy(tensor), copy.copy(tensor)
-        down.primitive = ConvolveAxis(whole.source, whole.axis, whole.windows[0], whole.border, negligible)
-        down.dtype = F32
-        across.primitive = ConvolveAxis(down, whole.axis + 1, whole.windows[1], whole.border, negligible)
-        stand_ins[tensor] = across
-        yield from (down, across)
+        stand_ins[tensor] = passes[-1]
+        yield from passes
 
 
 def _views_of_memory(tensors: list[Tensor], stand_ins: dict[Tensor, Tensor]) -> set[Tensor]:

@@ -1,6 +1,6 @@
 """One kernel: its source, and the table of per-sample parameters that it reads.
 
-Sizes and parameter values are never in the source, so new ones need no new kernel. Every load is checked against the
+Sizes and parameter values are never in the source, so new ones need no new kernel. Every load is clamped to the
 size of its sample, so rows and lanes whose results are thrown away may compute with any numbers.
 """
 
@@ -20,6 +20,7 @@ from stoker._backends.gpu.kernels.code import (
     Number,
     Value,
     maximum,
+    minimum,
     picked,
     times,
     triton_type,
@@ -28,13 +29,15 @@ from stoker._backends.gpu.kernels.code import (
 from stoker._backends.gpu.kernels.emitters import EMITTERS, Cost, channel_axis, is_in_memory, is_short
 from stoker._core.batch import Array
 from stoker._core.enums import DType
-from stoker._graph.columns import Column, Planned, is_known
+from stoker._graph.columns import Column, Planned, as_rows, is_known
 from stoker._graph.primitives import Table, Tensor
 
 Index = tuple[Number, ...]
 
 # Offsets are int32, and the sum of two must fit too.
 LARGEST = 2**30 - 1
+# In bytes: the number of tiles, the result's address, and the address and volume of what is loaded.
+_SMALLEST_TABLE = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +56,7 @@ class Plan(Protocol):
     """One batch, as a kernel's parameters see it. Arrays have an entry a row, or one for all."""
 
     def of(self, value: Planned) -> Array: ...
+    def computed(self, function: Callable[..., Array], *values: Planned) -> Array: ...
     def active(self, tensor: Tensor) -> Array: ...
     def addresses(self, memory: Tensor | Vector) -> Array: ...
     def volumes(self, memory: Tensor | Vector) -> Array: ...
@@ -81,10 +85,16 @@ def _first(values: Array) -> Array:
     return values.reshape(len(values), -1)[:, 0] if values.size else np.zeros(1, values.dtype)
 
 
+def write_word(table: Array, number: int, dtype: DType, values: Array) -> None:
+    table.view(dtype)[:, number * 8 // dtype.itemsize] = values
+
+
 class Kernel(Code):
     """Computes `result`. A program works on one tile, of BY by BX lanes, of one sample.
 
     Attributes:
+        constant_row: A row of its table, with the parameters that never change.
+        varying_parameters: The others, by their places in a row.
         tiles: Gives the number of each sample's tiles, from the plan and the tile's shape.
         tile_shape: The one that suits a GPU.
         memory: What it reads and writes.
@@ -96,7 +106,9 @@ class Kernel(Code):
     def __init__(self, result: Tensor, stored: Container[Tensor], stand_ins: Mapping[Tensor, Tensor]) -> None:
         super().__init__()
         self.result, self._stored, self._stand_ins = result, stored, stand_ins
-        self.parameters: list[Parameter] = []
+        # The first word of a row is the number of its tiles.
+        self.constant_row = np.zeros((1, 1), np.int64)
+        self.varying_parameters: dict[int, Parameter] = {}
         self.columns: dict[Column, None] = {}
         self.memory: dict[Tensor | Vector, None] = {}
         self.checks: list[Check] = []
@@ -117,19 +129,26 @@ class Kernel(Code):
         """Says that its parameters are computed from these."""
         self.columns.update(dict.fromkeys(value for value in values if isinstance(value, Column)))
 
-    def _parameter(self, dtype: DType, compute: Callable[[Plan], Array]) -> Value:
-        self.parameters.append(Parameter(dtype, compute))
+    def _parameter(self, dtype: DType, compute: Callable[[Plan], Array] | Array) -> Value:
+        number, self.constant_row = self.constant_row.size, np.pad(self.constant_row, ((0, 0), (0, 1)))
+        if callable(compute):
+            self.varying_parameters[number] = Parameter(dtype, compute)
+        else:
+            write_word(self.constant_row, number, dtype, compute)
         held = U8 if dtype == BOOL else dtype
-        # The first word of a row is the number of its tiles.
-        pointer = f"(row + {len(self.parameters)}).to(tl.pointer_type({triton_type(held)}))"
+        pointer = f"(row + {number}).to(tl.pointer_type({triton_type(held)}))"
         return self.line(f"tl.load({pointer})", held).to(dtype)
 
     def scalar(self, dtype: DType, *values: Planned, function: Callable[..., Array] = _same) -> Value:
         """`function(*values)`, which NumPy computes for the batch."""
         self.planned(*values)
 
+        if not any(isinstance(value, Column) for value in values):
+            with np.errstate(all="ignore"):
+                return self._parameter(dtype, np.asarray(function(*map(as_rows, values))))
+
         def make() -> Value:
-            return self._parameter(dtype, lambda plan: function(*map(plan.of, values)))
+            return self._parameter(dtype, lambda plan: plan.computed(function, *values))
 
         # Sharing constants would make the source depend on which of them happen to be equal.
         shared = all(isinstance(value, Column) for value in values)
@@ -203,15 +222,18 @@ class Kernel(Code):
         # The channels of a pixel share its pointer and its mask.
         within, pixel, axes = 0, 1, len(shape)
         while axes and isinstance(index[axes - 1], int) and isinstance(shape[axes - 1], int):
+            if pixel * shape[axes - 1] * dtype.itemsize > _SMALLEST_TABLE:
+                break
             axes -= 1
             if not 0 <= index[axes] < shape[axes]:
                 return self.constant(0, dtype)
             within, pixel = within + index[axes] * pixel, pixel * shape[axes]
         start = self.constant(offset_of(shape[:axes], index[:axes], pixel), I32)
-        mask = start.to(U32) < (maximum(volume - (pixel - 1), 0)).to(U32)
-        pointer = self.line("{} + {}", I64, self.pointer(address, dtype), start)
-        held = U8 if dtype == BOOL else dtype
-        return self.line(f"tl.load({{}} + {within}, mask={{}})", held, pointer, mask).to(dtype)
+        # Clamping costs less than a mask. A sample without a whole pixel is replaced by the table, which has room.
+        address = where(volume >= pixel, address, self.line("table.to(tl.int64)", I64))
+        start = minimum(start.to(U32), maximum(volume - pixel, 0).to(U32))
+        pointer = self.line("{} + {}", I64, self.pointer(address, dtype), start.to(I64))
+        return self.line(f"tl.load({{}} + {within})", U8 if dtype == BOOL else dtype, pointer).to(dtype)
 
     def store(self, pointer: Value, offset: Number, value: Value, mask: Value) -> None:
         value = value.to(U8) if value.dtype == BOOL else value
@@ -304,8 +326,8 @@ class Kernel(Code):
     def source(self) -> str:
         """The body of the kernel's function."""
         head = [
-            f"row = table + tl.program_id(0).to(tl.int64) // tiles * {len(self.parameters) + 1}",
-            "tile = tl.program_id(0) % tiles",
+            f"row = table + tl.program_id(1).to(tl.int64) * {self.constant_row.size}",
+            "tile = tl.program_id(0)",
             "if tile < tl.load(row):",
         ]
         return "\n".join([*head, *(f"    {line}" for line in self.lines)])

@@ -10,9 +10,11 @@ from stoker._backends.gpu.kernels.code import (
     I32,
     Number,
     Value,
+    Variable,
     both,
     clamp,
     maximum,
+    minimum,
     saturated,
     times,
     where,
@@ -26,16 +28,44 @@ from stoker._graph.columns import Planned, is_known, is_same
 from stoker._graph.primitives import Border, Concatenate, Copy, Reshape, Select, Slice, Tensor
 
 
+def _period(size: Number, border: Border) -> Number:
+    return maximum({Border.WRAP: size, Border.REFLECT_101: 2 * size - 2}.get(border, 2 * size), 1)
+
+
+def _phase(index: Value, size: Number, border: Border) -> Number:
+    rest = index % _period(size, border)
+    return where(rest < 0, rest + _period(size, border), rest)
+
+
+def _folded(phase: Value, size: Number, border: Border) -> Number:
+    if border == Border.WRAP:
+        return phase
+    return minimum(phase, _period(size, border) - int(border == Border.REFLECT_1001) - phase)
+
+
 def within(kernel: Kernel, index: Number, size: Number, border: Border) -> tuple[Number, Number]:
     """The element that stands in for an index, and whether there is one, as opposed to the constant."""
     if border == Border.CONSTANT:
         return index, both(index >= 0, index < size)
     if border == Border.CLAMP:
         return clamp(index, 0, size - 1), size > 0
-    period = maximum({Border.WRAP: size, Border.REFLECT_101: 2 * size - 2}.get(border, 2 * size), 1)
-    phase = kernel.constant(index, I32) % period
-    phase = where(phase < 0, phase + period, phase)
-    return where(phase < size, phase, period - phase - int(border == Border.REFLECT_1001)), size > 0
+    return _folded(_phase(kernel.constant(index, I32), size, border), size, border), size > 0
+
+
+class Cursor:
+    """Gives what `within` does for one index after another, without a division for each."""
+
+    def __init__(self, kernel: Kernel, start: Value, size: Number, border: Border) -> None:
+        self._kernel, self._size, self._border = kernel, size, border
+        self._next = Variable(_phase(start, size, border) if border > Border.CLAMP else start)
+
+    def advance(self) -> Number:
+        index, size, border = self._next.value, self._size, self._border
+        if border <= Border.CLAMP:
+            self._next.value = index + 1
+            return within(self._kernel, index, size, border)[0]
+        self._next.value = where(index.equals(_period(size, border) - 1), 0, index + 1)
+        return _folded(index, size, border)
 
 
 def fill_at(kernel: Kernel, tensor: Tensor, fill: Planned, dtype: DType, axis: int, index: Index) -> Value:

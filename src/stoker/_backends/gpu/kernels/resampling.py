@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stoker._backends.gpu.kernels.code import F32, I32, Number, Value, both, clamp, equal, saturated, where
+from stoker._backends.gpu.kernels.code import F32, I32, Number, Value, WeightedSum, both, clamp, equal, saturated, where
 from stoker._backends.gpu.kernels.emitters import Access, Cost, emits, two_axes
 from stoker._backends.gpu.kernels.kernel import Index, Kernel, with_pair
 from stoker._backends.gpu.kernels.movement import fill_at
@@ -19,6 +19,11 @@ _MOST_TAPS = 2**28
 
 def _has_few_taps(kind_y: Array, radius_y: Array, kind_x: Array, radius_x: Array) -> Array:
     return np.asarray(support(kind_y, radius_y) * support(kind_x, radius_x) <= _MOST_TAPS)
+
+
+def _normalizer(total_weight: Value) -> Value:
+    total: Value = where(total_weight.equals(0), 1, total_weight)
+    return total.reciprocal()
 
 
 @emits(Resample, Cost.HIGH, Access.MANY, axes=two_axes)
@@ -41,20 +46,25 @@ def _resample(kernel: Kernel, tensor: Tensor, resample: Resample, pixel: Sequenc
 
     between = kernel.scalar(I32, between) if isinstance(between, Column) else int(between)
     starts_down, is_float = equal(between, Intermediate.BYTES_DOWN.value), equal(between, Intermediate.FLOATS.value)
-    shares, sums = {taps: taps.share() for taps in (down, across)}, [kernel.variable(0, F32) for _ in pixel]
+    sums, divisor = [kernel.variable(0, F32) for _ in pixel], kernel.variable(0, F32)
     for first, second, chosen in ((across, down, where(starts_down, 0, 1)), (down, across, where(starts_down, 1, 0))):
         if not isinstance(chosen, Value) and not chosen:
             continue
+        normalizer = _normalizer(first.total_weight())
         with kernel.loop(second.count * chosen) as outer:
-            lines = [kernel.variable(0, F32) for _ in pixel]
+            lines = [WeightedSum(kernel, source.dtype) for _ in pixel]
             with kernel.loop(first.count) as inner:
                 weight = first.weight(inner)
                 for line, index in zip(lines, pixel, strict=True):
-                    line.value = read(index, {first: inner, second: outer}).to(F32).times_plus(weight, line.value)
-            weight = second.weight(outer) * shares[second]
+                    line.add(read(index, {first: inner, second: outer}), weight)
+            weight = second.weight(outer)
+            divisor.value = divisor.value + weight
             for total, line in zip(sums, lines, strict=True):
-                level = line.value * shares[first]
-                if is_float is not True:
-                    level = where(is_float, level, clamp((level + 0.5).floor(), 0, 255))
-                total.value = level.times_plus(weight, total.value)
-    return [saturated(total.value, tensor.dtype) for total in sums]
+                level, factor = line.scaled, normalizer * line.unit
+                if is_float is True:
+                    total.value = level.times_plus(weight * factor, total.value)
+                else:
+                    level = where(is_float, level * factor, clamp((level * factor + 0.5).floor(), 0, 255))
+                    total.value = level.times_plus(weight, total.value)
+    normalizer = _normalizer(divisor.value)
+    return [saturated(total.value * normalizer, tensor.dtype) for total in sums]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,20 +22,67 @@ from stoker._backends.gpu.kernels.code import (
     rounded_to_even,
     where,
 )
-from stoker._backends.gpu.kernels.emitters import Access, Cost, emits
+from stoker._backends.gpu.kernels.emitters import EMITTERS, Access, Cost, emits
 from stoker._backends.gpu.kernels.kernel import Index, Kernel, Plan, product, unravelled
 from stoker._backends.gpu.kernels.pointwise import broadcast_index
 from stoker._core.batch import Array
+from stoker._core.enums import DType
 from stoker._graph.columns import Column, Planned, is_known, is_same
-from stoker._graph.primitives import Tensor
+from stoker._graph.primitives import Primitive, Tensor
 from stoker._graph.statistics import LEVELS, BlendedLookup, EqualizingTable, Histogram, Reduce, Reduction
+
+# A program sums up at least this many elements of a large sample, which gets about a program for each multiprocessor.
+_SMALLEST_PART = 2**14
+_PROGRAMS_A_SAMPLE = 128
+# Below this many elements, or with more entries than this, sharing the work is not worth a second launch.
+_LARGE_SAMPLE = 2**18
+_FEW_ENTRIES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class PartialSummaries(Primitive):
+    """The `Reduce` or `Histogram` of each part of a source, along a new first axis. Small samples fill only some."""
+
+    whole: Tensor
+
+    def inputs(self) -> list[Tensor]:
+        return self.whole.primitive.inputs()
+
+
+@dataclass(frozen=True, eq=False)
+class MergeSummaries(Primitive):
+    parts: Tensor
+
+
+def _entries_of(summary: Tensor) -> tuple[Planned, ...]:
+    """The extents of the results that are folded apart from each other."""
+    return summary.shape[:-1] if isinstance(summary.primitive, Histogram) else summary.shape
+
+
+def most_parts(tensor: Tensor) -> int:
+    """Into how many parts a summary's source may be split."""
+    if not isinstance(tensor.primitive, Reduce | Histogram) or not tensor.fixed_size:
+        return 1
+    entries, size = math.prod(_entries_of(tensor)), tensor.primitive.source.fixed_size
+    return _PROGRAMS_A_SAMPLE // entries if entries <= _FEW_ENTRIES and (size is None or size >= _LARGE_SAMPLE) else 1
+
+
+def _count_parts(most: Array, *shape: Array) -> Array:
+    return np.asarray(np.clip(product(shape) * most // (_PROGRAMS_A_SAMPLE * _SMALLEST_PART), 1, most))
+
+
+def _part_arguments(whole: Tensor) -> tuple[Planned, ...]:
+    return most_parts(whole), *whole.primitive.inputs()[0].shape
 
 
 def _share_out(kernel: Kernel, groups: Sequence[Planned], tile_shape: tuple[int, int]) -> Value:
-    """Gives each row of lanes one entry of a result, and returns its number."""
+    """Gives each row of lanes one entry of a result, or of one of its parts, and returns its number."""
+    made = kernel.result.primitive
+    arguments = _part_arguments(made.whole) if isinstance(made, PartialSummaries) else None
 
     def tiles(plan: Plan, height: int, width: int) -> Array:
-        return np.asarray(-(-product([plan.of(size) for size in groups]) // height))
+        parts = 1 if arguments is None else _count_parts(*map(plan.of, arguments))
+        return np.asarray(-(-product([plan.of(size) for size in groups]) // height) * parts)
 
     kernel.tiles, kernel.tile_shape = tiles, tile_shape
     number: Value = kernel.line("{} * BY", I32, kernel.tile) + kernel.lanes()[0]
@@ -50,11 +98,51 @@ def _folding(kernel: Kernel, tensor: Tensor, source: Tensor, index: Sequence[Num
         folded = is_known(tensor.shape[axis], 1) or equal(kernel.shape(tensor)[axis], 1)
         extents.append(1 if kept else where(folded, size, 1))
     count = kernel.constant(product(extents), I32)
-    with kernel.loop(kernel.line("({} + BX - 1) // BX", I32, count)) as step:
-        position = kernel.line("{} * BX", I32, step) + kernel.lanes()[1]
-        parts = zip(index, unravelled(position, extents), strict=True)
-        value = kernel.element(source, [first + further for first, further in parts])
+    part: Number = 0
+    parts: Number = 1
+    if tensor is not kernel.result:
+        part = kernel.tile // math.prod(_entries_of(tensor))
+        parts = kernel.scalar(I32, *_part_arguments(tensor), function=_count_parts)
+    with kernel.loop((kernel.line("({} + BX - 1) // BX", I32, count) - part + (parts - 1)) // parts) as step:
+        position = kernel.line("{} * BX", I32, step * parts + part) + kernel.lanes()[1]
+        pairs = zip(index, unravelled(position, extents), strict=True)
+        value = kernel.element(source, [first + further for first, further in pairs])
         yield kernel.line("tl.broadcast_to({}, (BY, BX))", value.dtype, value), position < count
+
+
+def _entry_index(kernel: Kernel, summary: Tensor, number: Value) -> Index:
+    extents = kernel.shape(summary)[: len(_entries_of(summary))]
+    return tuple(unravelled(number if summary is kernel.result else number % product(extents), extents))
+
+
+def _neutral(reduction: Reduction, dtype: DType) -> Number:
+    if reduction not in (Reduction.MINIMUM, Reduction.MAXIMUM):
+        return 0
+    lowest, highest = (-math.inf, math.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return highest if reduction == Reduction.MINIMUM else lowest
+
+
+def _combined(reduction: Reduction, total: Value, value: Value) -> Number:
+    if reduction not in (Reduction.MINIMUM, Reduction.MAXIMUM):
+        return total + value
+    return where(value < total if reduction == Reduction.MINIMUM else value > total, value, total)
+
+
+@emits(PartialSummaries, Cost.WHOLE, Access.MANY)
+def _partial_summaries(kernel: Kernel, tensor: Tensor, partial: PartialSummaries) -> None:
+    whole = partial.whole
+    EMITTERS[type(whole.primitive)].write(kernel, whole, whole.primitive)
+
+
+@emits(MergeSummaries, Cost.HIGH, Access.MEMORY, stands_alone=lambda tensor: True)
+def _merge_summaries(kernel: Kernel, tensor: Tensor, merge: MergeSummaries, index: Index) -> Number:
+    assert isinstance(merge.parts.primitive, PartialSummaries)
+    whole = merge.parts.primitive.whole
+    reduction = whole.primitive.reduction if isinstance(whole.primitive, Reduce) else Reduction.SUM
+    total = kernel.variable(_neutral(reduction, tensor.dtype), tensor.dtype)
+    with kernel.loop(kernel.scalar(I32, *_part_arguments(whole), function=_count_parts)) as part:
+        total.value = _combined(reduction, total.value, kernel.element(merge.parts, (part, *index)))
+    return total.value
 
 
 @emits(Reduce, Cost.WHOLE, Access.MANY)
@@ -63,24 +151,19 @@ def _reduce(kernel: Kernel, tensor: Tensor, reduce: Reduce) -> None:
     varying = sum(isinstance(size, Column) for size in tensor.shape)
     many = varying > 1 or (not varying and math.prod(tensor.shape) > 1024)
     number = _share_out(kernel, tensor.shape, (128, 4) if many else (1, 1024))
-    shape, dtype, reduction = kernel.shape(tensor), tensor.dtype, reduce.reduction
-    index = tuple(unravelled(number, shape))
-    neutral: Number = 0
-    if is_extreme := reduction in (Reduction.MINIMUM, Reduction.MAXIMUM):
-        lowest, highest = (-math.inf, math.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-        neutral = highest if reduction == Reduction.MINIMUM else lowest
-    total = kernel.variable(neutral, dtype)
+    dtype, reduction = tensor.dtype, reduce.reduction
+    index = _entry_index(kernel, tensor, number)
+    total = kernel.variable(_neutral(reduction, dtype), dtype)
     with _folding(kernel, tensor, reduce.source, index) as (value, exists):
-        value, before = value.to(dtype), total.value
+        value = value.to(dtype)
         if reduce.center is not None:
             value = value - kernel.element(reduce.center, broadcast_index(kernel, reduce.center, tensor, index)).to(F64)
             value = value * value
-        if is_extreme:
-            exists = exists & (value < before if reduction == Reduction.MINIMUM else value > before)
-        total.value = where(exists, value if is_extreme else before + value, before)
+        total.value = where(exists, _combined(reduction, total.value, value), total.value)
     fold = {Reduction.MINIMUM: "min", Reduction.MAXIMUM: "max"}.get(reduction, "sum")
     result = kernel.line(f"folds.{fold}({{}}, 1)[:, None].to(tl.{dtype.name})", dtype, total.value)
-    kernel.store(kernel.pointer(kernel.address(tensor), dtype), number, result, number < product(shape))
+    pointer = kernel.pointer(kernel.address(kernel.result), dtype)
+    kernel.store(pointer, number, result, number < product(kernel.shape(kernel.result)))
 
 
 def store_levels(kernel: Kernel, tensor: Tensor, values: Value) -> None:
@@ -91,12 +174,12 @@ def store_levels(kernel: Kernel, tensor: Tensor, values: Value) -> None:
 
 @emits(Histogram, Cost.WHOLE, Access.MANY)
 def _histogram(kernel: Kernel, tensor: Tensor, histogram: Histogram) -> None:
-    index = unravelled(_share_out(kernel, tensor.shape[:-1], (1, 1024)), kernel.shape(tensor)[:-1])
+    index = _entry_index(kernel, tensor, _share_out(kernel, tensor.shape[:-1], (1, 1024)))
     counts = Variable(kernel.line(f"tl.full(({LEVELS},), 0, tl.int32)", I32))
     with _folding(kernel, tensor, histogram.source, index) as (value, exists):
         template = f"tl.histogram(tl.reshape({{}}, (BX,)), {LEVELS}, mask=tl.reshape({{}}, (BX,)))"
         counts.value = counts.value + kernel.line(template, I32, value.to(I32), exists)
-    store_levels(kernel, tensor, counts.value)
+    store_levels(kernel, kernel.result, counts.value)
 
 
 def counts_of_tile(kernel: Kernel, tables: Tensor, histograms: Tensor) -> tuple[Value, Value]:

@@ -46,8 +46,10 @@ _FILTERS: dict[Filter, tuple[int, int, Callable[[Array], Array]]] = {
     Filter.SHARP_CUBIC: (2048, 2, functools.partial(_keys, -0.75)),
     Filter.HAMMING: (1024, 1, lambda x: np.sinc(x) * (0.54 + 0.46 * np.cos(np.pi * x))),
 }
-_TABLES = np.concatenate([np.pad(f(np.abs(np.linspace(-r, r, n + 1))), (1, 2)) for n, r, f in _FILTERS.values()])
-_TABLES = _TABLES[None].astype(np.float32)
+_WEIGHTS = np.concatenate([np.pad(f(np.abs(np.linspace(-r, r, n + 1))), (1, 2)) for n, r, f in _FILTERS.values()])
+_WEIGHTS = _WEIGHTS.astype(np.float32)
+# Each entry is a weight and the step to the next.
+_TABLES = np.column_stack([_WEIGHTS, np.diff(_WEIGHTS, append=_WEIGHTS[-1])]).reshape(1, -1)
 _LENGTHS = np.array([_FILTERS[kind][0] + 4 if kind in _FILTERS else 0 for kind in Filter])
 _IS_NEAREST = np.array([kind in NEAREST_KINDS for kind in Filter])
 
@@ -112,7 +114,8 @@ class Taps:
         first = self._for(start.call("tl.ceil"), lambda _: (self._center - self._radius + 0.5).floor(), Filter.BOX)
         self._pixel = self._for(first, lambda _: self._nearest().floor(), *NEAREST_KINDS)
         self._phase: Value = (self._pixel - start).to(F32)
-        self._first = clamp(self._pixel, -LARGEST, LARGEST).to(I32) - kernel.integer(sampling.first_stored)
+        # `_is_finite` keeps it in range for every output that exists.
+        self._first = self._pixel.to(I32) - kernel.integer(sampling.first_stored)
         self._rate = kernel.scalar(F32, sampling.filter, sampling.radius, function=_entries_a_pixel)
 
     def _for(self, usual: Value, special: Callable[[Value], Number], *kinds: Filter) -> Value:
@@ -151,14 +154,16 @@ class Taps:
         return within(self._kernel, index + self._padding[0], self._stored, self._padding[1])
 
     def _tabulated(self, tap: Value) -> Number:
-        kernel, kind, position = self._kernel, self._sampling.filter, (self._phase + tap.to(F32)) * self._rate
+        kernel, kind = self._kernel, self._sampling.filter
         if is_known(kind, Filter.TRIANGLE):
-            return maximum(1 - abs(position - 1), 0)
+            return maximum(1 - abs(tap.to(F32).times_plus(self._rate, self._phase.times_plus(self._rate, -1))), 0)
+        position = (self._phase + tap.to(F32)) * self._rate
         tables = kernel.vector(None, _TABLES, F32)
         position = minimum(1 + position, kernel.scalar(F32, kind, function=_table_end))
         entry = kernel.scalar(I32, kind, function=_table_start) + position.to(I32)
-        low, high = kernel.entry(tables, entry), kernel.entry(tables, entry + 1)
-        return low + (position - position.to(I32).to(F32)) * (high - low)
+        address, volume = kernel.address(tables), kernel.volume(tables)
+        level, slope = (kernel.load(address, volume, F32, (None, 2), (entry, part)) for part in (0, 1))
+        return (position - position.to(I32).to(F32)).times_plus(slope, level)
 
     def _boxed(self, tap: Value) -> Value:
         pixel = self._pixel + tap.to(F64)
@@ -174,10 +179,9 @@ class Taps:
             weight = where(both(self._first + tap >= 0, self._first + tap < self._length), weight, 0)
         return self._for(weight, lambda _: 1, *NEAREST_KINDS)
 
-    def share(self) -> Value:
-        """What makes the weights add up to 1."""
+    def total_weight(self) -> Value:
         total = Variable(self._phase.to(I32).to(F32) * 0.0)
         with self._kernel.loop(self.count) as tap:
             total.value = total.value + self.weight(tap)
-        share: Value = where(total.value.equals(0), 1, 1 / total.value)
-        return share
+        weight: Value = total.value
+        return weight
