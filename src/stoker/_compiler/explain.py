@@ -21,7 +21,8 @@ def _details(tensor: p.Tensor) -> str:
             counts = Counter(part.operation for part in root.in_order() if isinstance(part, p.Term))
             return "one pass: " + ", ".join(name if n == 1 else f"{n} x {name}" for name, n in counts.items())
         case p.Resample(samplings=(sampling, _)) if not isinstance(sampling.filter, Column):
-            return p.Filter(sampling.filter).name.lower() + ", padded as it reads" * (primitive.padding is not None)
+            name = p.Filter(int(sampling.filter)).name.lower()
+            return name + ", padded as it reads" * (primitive.padding is not None)
         case p.Random():
             return "normal" if primitive.normal else "uniform"
     return primitive.details()

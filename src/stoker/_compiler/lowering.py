@@ -12,7 +12,7 @@ from stoker._compiler.program import Graph, Program
 from stoker._compiler.rewrites import REWRITES
 from stoker._compiler.schedule import schedule
 from stoker._compiler.stages import Stage
-from stoker._graph.columns import Column, Planned, cast, require
+from stoker._graph.columns import Column, Condition, cast, require
 from stoker._graph.nodes import MERGE, Branch, Node, Port, RandomKey
 from stoker._graph.primitives import Tensor
 from stoker._graph.scope import Scope
@@ -49,9 +49,9 @@ def compile_stage(
         }
         for port, tensor in tensors.items():
             tensor.on_gpu = has_kernel is not None and port.node.device != "cpu"
-        guards: dict[Branch | None, Planned] = {None: True}
+        guards: dict[Branch | None, Condition] = {None: True}
 
-        def guard_of(branch: Branch | None) -> Planned:
+        def guard_of(branch: Branch | None) -> Condition:
             if branch not in guards:
                 assert branch is not None
                 scope.guard = around = guard_of(branch.parent)

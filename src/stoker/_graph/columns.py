@@ -11,28 +11,70 @@ import itertools
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, overload
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from stoker._core.batch import Array
+from stoker._core.enums import DType
 from stoker._core.frame import Failure, Frame
 from stoker._graph.nodes import Node
 from stoker._graph.scope import current_scope
 
-Planned: TypeAlias = Any
-
 _serial_numbers = itertools.count()
 
 
-def _binary(ufunc: np.ufunc, identity: object = None, *, commutes: bool = False) -> tuple[Any, Any]:
-    def is_identity(value: Planned) -> bool:
+class NumPyValue(Protocol):
+    """A NumPy scalar or array, for mypy. A union of NumPy's own types has so many overloads that it checks slowly.
+
+    Operands and results can be `Any` here, because this type is used in unions with `Column`, whose methods are strict.
+    """
+
+    @property
+    def dtype(self) -> DType: ...
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def flags(self) -> object: ...  # which a torch tensor lacks
+    def __array__(self) -> Array: ...
+    def __int__(self) -> int: ...
+    def __float__(self) -> float: ...
+    def __neg__(self) -> Any: ...
+    def __abs__(self) -> Any: ...
+    def __add__(self, other: Any, /) -> Any: ...
+    def __radd__(self, other: Any, /) -> Any: ...
+    def __sub__(self, other: Any, /) -> Any: ...
+    def __rsub__(self, other: Any, /) -> Any: ...
+    def __mul__(self, other: Any, /) -> Any: ...
+    def __rmul__(self, other: Any, /) -> Any: ...
+    def __truediv__(self, other: Any, /) -> Any: ...
+    def __rtruediv__(self, other: Any, /) -> Any: ...
+    def __floordiv__(self, other: Any, /) -> Any: ...
+    def __rfloordiv__(self, other: Any, /) -> Any: ...
+    def __mod__(self, other: Any, /) -> Any: ...
+    def __rmod__(self, other: Any, /) -> Any: ...
+    def __and__(self, other: Any, /) -> Any: ...
+    def __rand__(self, other: Any, /) -> Any: ...
+    def __or__(self, other: Any, /) -> Any: ...
+    def __ror__(self, other: Any, /) -> Any: ...
+    def __lt__(self, other: Any, /) -> Any: ...
+    def __le__(self, other: Any, /) -> Any: ...
+    def __gt__(self, other: Any, /) -> Any: ...
+    def __ge__(self, other: Any, /) -> Any: ...
+
+
+_Method: TypeAlias = Callable[["Column", "Planned"], "Column"]
+
+
+def _binary(ufunc: np.ufunc, identity: object = None, *, commutes: bool = False) -> tuple[_Method, _Method]:
+    def is_identity(value: "Planned") -> bool:
         return isinstance(value, int | np.integer | np.bool) and value == identity
 
-    def forward(self: "Column", other: Planned) -> Planned:
+    def forward(self: "Column", other: "Planned") -> "Column":
         return self if is_identity(other) else calculate(ufunc, self, other)
 
-    def reflected(self: "Column", other: Planned) -> Planned:
+    def reflected(self: "Column", other: "Planned") -> "Column":
         return self if commutes and is_identity(other) else calculate(ufunc, other, self)
 
     return forward, reflected
@@ -62,34 +104,73 @@ class Column:
     __lt__, __gt__ = _binary(np.less)
     __le__, __ge__ = _binary(np.less_equal)
 
-    def __neg__(self) -> Planned:
+    def __neg__(self) -> "Column":
         return calculate(np.negative, self)
 
-    def __abs__(self) -> Planned:
+    def __abs__(self) -> "Column":
         return calculate(np.absolute, self)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Planned, **options: Any) -> Planned:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: "Planned", **options: Any) -> "Computed":
         return calculate(ufunc, *inputs, **options) if method == "__call__" else NotImplemented
 
     def __bool__(self) -> bool:
         raise AssertionError("a column has no value until a batch is planned: use where() or require()")
 
 
+# The result of `calculate`. Vectors and matrices have this type, since they are never Python numbers.
+Computed: TypeAlias = Column | NumPyValue
+Planned: TypeAlias = Computed | int | float
+# These rule out Python's floats. The dtype of a column or an array is not part of its type.
+PlannedInt: TypeAlias = Computed | int
+Condition: TypeAlias = Computed | bool
+Extent: TypeAlias = Column | int  # the length of a tensor's axis
+
 FRAME = Column(None)
 
 
-def as_rows(constant: Planned) -> Array:
+def _for_planned(ufunc: Callable[..., Any]) -> Callable[[Planned, Planned], Computed]:
+    """Returns the ufunc, retyped: NumPy's stubs reject columns as operands of binary ufuncs."""
+    return ufunc
+
+
+minimum, maximum = _for_planned(np.minimum), _for_planned(np.maximum)
+fmin, fmax = _for_planned(np.fmin), _for_planned(np.fmax)
+logical_and, logical_or = _for_planned(np.logical_and), _for_planned(np.logical_or)
+not_equal = _for_planned(np.not_equal)
+
+
+def as_rows(constant: NumPyValue | float) -> Array:
     return constant if isinstance(constant, np.ndarray) else np.array([constant])
 
 
-def calculate(function: Callable[..., Any], *arguments: Planned, **options: Any) -> Planned:
+def expect_rows(value: Planned) -> Array:
+    """`as_rows`, for a value that the caller knows to be a constant."""
+    if isinstance(value, Column):
+        raise TypeError("expected a constant, but the value varies by sample")
+    return as_rows(value)
+
+
+def expect_int(value: Planned) -> int:
+    """`int`, for a value that the caller knows to be a constant."""
+    if isinstance(value, Column):
+        raise TypeError("expected a constant, but the value varies by sample")
+    return int(value)
+
+
+@overload
+def calculate(function: Callable[..., Any], first: Column, /, *others: Planned, **options: Any) -> Column: ...
+@overload
+def calculate(function: Callable[..., Any], first: Planned, second: Column, /, **options: Any) -> Column: ...
+@overload
+def calculate(function: Callable[..., Any], /, *arguments: Planned, **options: Any) -> Computed: ...
+def calculate(function: Callable[..., Any], /, *arguments: Planned, **options: Any) -> Computed:
     """Plans `function(*arguments, **options)`. It gets arrays with one entry a row, or a single entry for all rows.
 
     The function must not change its arguments. Equal calls are computed once.
     """
     values = [argument if isinstance(argument, Column) else as_rows(argument) for argument in arguments]
     if not any(isinstance(value, Column) for value in values):
-        result = function(*values, **options)
+        result: NumPyValue = function(*values, **options)
         return result[0] if isinstance(result, np.ndarray) and result.shape == (1,) else result
     return current_scope().shared(
         (function, values, sorted(options.items())),
@@ -97,7 +178,7 @@ def calculate(function: Callable[..., Any], *arguments: Planned, **options: Any)
     )
 
 
-def is_known(value: Planned, expected: object) -> bool:
+def is_known(value: Planned, expected: NumPyValue | float) -> bool:
     """Whether the value is the constant `expected`."""
     return not isinstance(value, Column) and bool(np.all(value == expected))
 
@@ -107,10 +188,14 @@ def is_same(first: Planned, second: Planned) -> bool:
     return first is second or (not isinstance(second, Column) and is_known(first, second))
 
 
-def equal(first: Planned, second: Planned) -> Planned:
+def equal(first: Planned, second: Planned) -> Condition:
     return True if first is second else calculate(np.equal, first, second)
 
 
+@overload
+def where(condition: Planned, if_true: PlannedInt, if_false: PlannedInt) -> PlannedInt: ...
+@overload
+def where(condition: Planned, if_true: Planned, if_false: Planned) -> Planned: ...
 def where(condition: Planned, if_true: Planned, if_false: Planned) -> Planned:
     """For values with one number a row."""
     if not isinstance(condition, Column):
@@ -118,11 +203,11 @@ def where(condition: Planned, if_true: Planned, if_false: Planned) -> Planned:
     return if_true if is_same(if_true, if_false) else calculate(np.where, condition, if_true, if_false)
 
 
-def _cast(values: Array, dtype: Any) -> Array:
+def _cast(values: Array, dtype: DType) -> Array:
     return values.astype(dtype, order="C", copy=False)
 
 
-def cast(value: Planned, dtype: Any = np.int64) -> Planned:
+def cast(value: Planned, dtype: DTypeLike = np.int64) -> Computed:
     """Truncates, if the type is an integer."""
     return calculate(_cast, value, dtype=np.dtype(dtype))
 
@@ -132,7 +217,7 @@ def _round_half_away(values: Array) -> Array:
     return rounded.astype(np.int64)
 
 
-def rounded(value: Planned) -> Planned:
+def rounded(value: Planned) -> Computed:
     """The nearest integer, with halves away from zero."""
     return calculate(_round_half_away, value)
 
@@ -141,7 +226,7 @@ def _entry(values: Array, index: int) -> Array:
     return values[:, index]
 
 
-def entry(vector: Planned, index: int) -> Planned:
+def entry(vector: Computed, index: int) -> Computed:
     """One of the several numbers that each row has."""
     return calculate(_entry, vector, index=index)
 
@@ -153,12 +238,12 @@ def _stack(*values: Array) -> Array:
     return stacked
 
 
-def stack(*values: Planned) -> Planned:
+def stack(*values: Planned) -> Computed:
     """Joins single numbers into a vector for each row."""
     return calculate(_stack, *values) if values else np.empty((1, 0), np.int64)
 
 
-def attribute(holder: Column, name: str) -> Planned:
+def attribute(holder: Column, name: str) -> Column:
     return current_scope().shared((holder, name), lambda: Column(operator.attrgetter(name), holder))
 
 
@@ -172,7 +257,7 @@ def _check(frame: Frame, holds: Array, guard: Array, *values: Array, message: st
             frame.fail(row, Failure(origin, origin.describe(_fill_in(message, row, values)), data))
 
 
-def require(condition: Planned, message: str, *values: Planned) -> None:
+def require(condition: Condition, message: str, *values: Planned) -> None:
     """Fails the rows of the current branch for which the condition is false.
 
     `message` has a `{}` for each of `values`, and holds no text of the user's. If the condition is a constant and
@@ -183,7 +268,7 @@ def require(condition: Planned, message: str, *values: Planned) -> None:
         return
     details = tuple(value if isinstance(value, Column) else as_rows(value) for value in values)
     if not isinstance(condition, Column) and is_known(scope.guard, True):
-        raise ValueError(_fill_in(message, 0, tuple(as_rows("?") if isinstance(v, Column) else v for v in details)))
+        raise ValueError(_fill_in(message, 0, tuple(np.array(["?"]) if isinstance(v, Column) else v for v in details)))
     holds, guard = (value if isinstance(value, Column) else as_rows(value) for value in (condition, scope.guard))
     check = partial(_check, message=message, origin=scope.origin, data=getattr(condition, "from_data", False))  # type: ignore[arg-type]
     scope.checks.append(Column(check, FRAME, holds, guard, *details))

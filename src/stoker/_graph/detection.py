@@ -7,7 +7,7 @@ a row that starts with its first index and its length, and zeros fill the rest.
 
 from dataclasses import dataclass
 
-from stoker._graph.columns import Planned
+from stoker._graph.columns import Computed, Planned
 from stoker._graph.primitives import Primitive, Stream, Tensor
 
 # In place of the least share of a box that a window must hold: it must hold the box's centre.
@@ -54,7 +54,7 @@ class RandomBoxWindow(Primitive):
 
     boxes: Tensor
     stream: Stream
-    thresholds: Planned
+    thresholds: Computed
     allow_whole: bool
     by_union: bool
     every_box: bool
@@ -63,7 +63,7 @@ class RandomBoxWindow(Primitive):
     attempts: int
     total_attempts: int
     scaling: tuple[float, ...]
-    ratios: Planned
+    ratios: Computed
     image_shape: tuple[Planned, ...]
     fixed_shape: tuple[Planned, ...]
 

@@ -4,7 +4,7 @@ import enum
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from stoker._graph.columns import Planned
+from stoker._graph.columns import Computed, Planned
 from stoker._graph.primitives import Primitive, Tensor
 
 
@@ -46,7 +46,7 @@ class Paint(Primitive):
     colors: Tensor
     geometry: tuple[Tensor, ...]
     figure: Figure
-    axes: Planned
+    axes: Computed
     channel_axis: int | None
     thickness: Planned = -1
 
@@ -63,8 +63,8 @@ class Font(NamedTuple):
         coverage: Uint8, where 255 hides the image.
     """
 
-    glyphs: Planned
-    coverage: Planned
+    glyphs: Computed
+    coverage: Computed
     line_height: int
 
 
@@ -81,7 +81,7 @@ class Letter(Primitive):
     positions: Tensor
     texts: Tensor
     font: Font
-    axes: Planned
+    axes: Computed
     channel_axis: int | None
 
 
@@ -104,5 +104,5 @@ class Collage(Primitive):
     sources: tuple[Tensor, ...]
     coordinates: tuple[Tensor, ...]
     count: Planned
-    batch: Planned
+    batch: Computed
     units: tuple[Unit, ...]

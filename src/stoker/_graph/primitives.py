@@ -15,7 +15,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from stoker._core.enums import DType
-from stoker._graph.columns import Column, Planned
+from stoker._graph.columns import Column, Computed, Condition, Extent, Planned
 from stoker._graph.order import in_order
 from stoker._graph.scope import current_scope
 
@@ -31,9 +31,9 @@ class Tensor:
         scope = current_scope()
         self.primitive = primitive
         self.dtype: DType = np.dtype(dtype)
-        self.shape: tuple[Planned, ...] = tuple(size if isinstance(size, Column) else int(size) for size in shape)
+        self.shape: tuple[Extent, ...] = tuple(size if isinstance(size, Column) else int(size) for size in shape)
         self.layout = layout
-        self.guard: Planned = scope.guard
+        self.guard: Condition = scope.guard
         self.origin = scope.origin
         self.absorbed: list[Any] = []  # the origins of the tensors that were fused into it
         # A wish, until the compiler has placed it. For a `Load`, where the batch is expected to be.
@@ -47,7 +47,8 @@ class Tensor:
     @property
     def fixed_size(self) -> int | None:
         """The number of elements, if every sample has the same shape."""
-        return None if any(isinstance(size, Column) for size in self.shape) else math.prod(self.shape)
+        sizes = [size for size in self.shape if not isinstance(size, Column)]
+        return math.prod(sizes) if len(sizes) == self.ndim else None
 
     def sources(self) -> list["Tensor | Column"]:
         return list(_values_in((self.primitive, self.shape, self.guard)))
@@ -104,7 +105,7 @@ class Load(Primitive):
     """The samples of a batch that already exists, read in place."""
 
     batch: Column
-    addresses: Planned
+    addresses: Column
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +140,7 @@ class Reshape(Primitive):
 class Select(Primitive):
     """One of two tensors, of which only the chosen one need have been computed."""
 
-    condition: Planned
+    condition: Condition
     if_true: Tensor
     if_false: Tensor
 
@@ -221,7 +222,7 @@ class ColorMatrix(Primitive):
     """
 
     source: Tensor
-    matrix: Planned
+    matrix: Computed
 
 
 class Filter(enum.IntEnum):
@@ -308,7 +309,7 @@ class Convolve(Primitive):
 
     source: Tensor
     axis: int
-    windows: tuple[Planned, Planned]
+    windows: tuple[Computed, Computed]
     border: Border = Border.REFLECT_101
 
 

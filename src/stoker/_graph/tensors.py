@@ -2,14 +2,26 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
 from stoker._core.batch import Array, Batch
 from stoker._core.enums import DType
 from stoker._core.frame import Failure, Frame
-from stoker._graph.columns import FRAME, Column, Planned, attribute, calculate, cast, entry, equal, require
+from stoker._graph.columns import (
+    FRAME,
+    Column,
+    Computed,
+    Extent,
+    Planned,
+    attribute,
+    calculate,
+    cast,
+    entry,
+    equal,
+    require,
+)
 from stoker._graph.nodes import Node
 from stoker._graph.primitives import Copy, Load, Slice, Stream, Stride, Table, Tensor, make
 from stoker._graph.scope import current_scope
@@ -71,7 +83,7 @@ def _dense_rows(frame: Frame, batch: Batch, guard: Array, origin: Node) -> Array
     return values
 
 
-def values_of(tensor: Tensor) -> Planned:
+def values_of(tensor: Tensor) -> Computed:
     """The tensor's elements as a planned value, whose shape is the rows and then the tensor's."""
     if tensor.fixed_size is None:
         scope = current_scope()
@@ -94,6 +106,10 @@ def _single(values: Array) -> Array:
     return values.reshape(len(values), -1)[:, 0] if values.size else np.zeros(len(values), values.dtype)
 
 
+@overload
+def volume(shape: Sequence[Extent]) -> Extent: ...
+@overload
+def volume(shape: Sequence[Planned]) -> Planned: ...
 def volume(shape: Sequence[Planned]) -> Planned:
     size: Planned = 1
     for extent in shape:
@@ -101,7 +117,7 @@ def volume(shape: Sequence[Planned]) -> Planned:
     return size
 
 
-def number_in(tensor: Tensor, what: str) -> Planned:
+def number_in(tensor: Tensor, what: str) -> Computed:
     """The single element that each sample of the tensor must have."""
     size = volume(tensor.shape)
     require(equal(size, 1), what + " must be a single number for each sample, not {} numbers", size)

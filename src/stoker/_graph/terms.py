@@ -9,7 +9,18 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.enums import DType
-from stoker._graph.columns import Planned, calculate, equal, is_known, is_same, require, stack, where
+from stoker._graph.columns import (
+    Computed,
+    Condition,
+    Planned,
+    calculate,
+    equal,
+    is_known,
+    is_same,
+    require,
+    stack,
+    where,
+)
 from stoker._graph.primitives import Expression, Table, Tensor, Term, make
 from stoker._graph.tensors import tensor_of, values_of
 
@@ -104,9 +115,9 @@ def _holds_no_zero(values: Array) -> Array:
     return np.asarray(values.reshape(len(values), -1).all(axis=1))
 
 
-def _planned(root: Term, ndim: int) -> Planned:
+def _planned(root: Term, ndim: int) -> Computed:
     """The expression as a planned value, which can feed an argument or a condition without ending a segment."""
-    values: dict[Operand, Planned] = {}
+    values: dict[Operand, Computed] = {}
     for part in root.in_order():
         if isinstance(part, Tensor):
             values[part] = values_of(part) if part.ndim == ndim else calculate(_with_axes, values_of(part), ndim=ndim)
@@ -122,7 +133,7 @@ def _planned(root: Term, ndim: int) -> Planned:
 def _broadcast(first: Sequence[Planned], second: Sequence[Planned]) -> list[Planned]:
     ndim = max(len(first), len(second))
     shape: list[Planned] = []
-    fits: Planned = True
+    fits: Condition = True
     for a, b in zip(*([1] * (ndim - len(side)) + list(side) for side in (first, second)), strict=True):
         if is_same(a, b) or is_known(b, 1):
             shape.append(a)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from stoker._graph.columns import Planned, attribute
+from stoker._graph.columns import Column, Planned, attribute
 from stoker._graph.primitives import Primitive
 
-Decoder = Callable[[Sequence[Planned], Sequence[Planned]], Planned]
+Decoder = Callable[[Sequence[Planned], Sequence[Planned]], Column]
 
 
 @dataclass(frozen=True, eq=False)

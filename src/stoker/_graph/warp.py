@@ -3,7 +3,7 @@
 import enum
 from dataclasses import dataclass
 
-from stoker._graph.columns import Planned
+from stoker._graph.columns import Computed, Planned
 from stoker._graph.primitives import Border, Primitive, Tensor
 
 
@@ -45,7 +45,7 @@ class Warp(Primitive):
 
     source: Tensor
     axis: int
-    matrix: Planned
+    matrix: Computed
     interpolation: Planned
     border: Border = Border.CONSTANT
     fill: Planned = 0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Planned, calculate, cast, equal, require, stack
+from stoker._graph.columns import Computed, calculate, cast, equal, require, stack
 from stoker._graph.primitives import Tensor
 from stoker._graph.tensors import values_of
 
@@ -12,7 +12,7 @@ def _fitted(values: Array, shape: tuple[int, int]) -> Array:
     return values if values.shape[1:] == shape else np.zeros((1, *shape))
 
 
-def matrix_in(tensor: Tensor, shape: tuple[int, int], what: str) -> Planned:
+def matrix_in(tensor: Tensor, shape: tuple[int, int], what: str) -> Computed:
     """The matrix of the given shape that each sample of the tensor must be, in float64."""
     fits = tensor.ndim == 2 and equal(tensor.shape[0], shape[0]) & equal(tensor.shape[1], shape[1])
     require(fits, f"{what} must be a {shape[0]} x {shape[1]} matrix, but its shape is {{}}", stack(*tensor.shape))

@@ -18,7 +18,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, DALIInterpType, DType
-from stoker._graph.columns import Planned, calculate, cast, entry, equal, require
+from stoker._graph.columns import Computed, Extent, Planned, PlannedInt, calculate, cast, entry, equal, require
 from stoker._graph.nodes import Port
 from stoker._graph.primitives import Tensor
 from stoker._graph.tensors import number_in, values_of, volume
@@ -49,24 +49,24 @@ class Vector:
     """Several numbers for each sample.
 
     Attributes:
-        values: Planned: rows by numbers, int64 or float64.
+        values: A matrix of int64 or float64, with a row for each sample, or one row if it is a constant.
         length: How many numbers there are. It is an `int` unless only the data can tell.
         source: The node's tensor, if one was given. Unlike `values`, its length may vary within a batch.
     """
 
     name: str
-    values: Planned
-    length: Planned
+    values: Computed
+    length: Extent
     source: Tensor | None = None
 
-    def entries(self, count: int, *, repeat_single: bool = False) -> tuple[Planned, ...]:
+    def entries(self, count: int, *, repeat_single: bool = False) -> tuple[Computed, ...]:
         """Exactly `count` planned numbers. With `repeat_single`, one number may stand for all."""
         fits = equal(self.length, count) | (equal(self.length, 1) if repeat_single else False)
         require(fits, f"{self.name} must have {'1 or ' * repeat_single}{count} numbers, not {{}}", self.length)
         values = self.values if isinstance(self.length, int) and self.length == count else self._resized(count)
         return tuple(entry(values, index) for index in range(count))
 
-    def _resized(self, count: int) -> Planned:
+    def _resized(self, count: int) -> Computed:
         return calculate(_repeat_columns, self.values, count=count)
 
     def fixed_length(self) -> int:
@@ -227,12 +227,12 @@ Strings = Annotated[tuple[str, ...], Kind(_to_str, "str", many=True)]
 Ints = Annotated[tuple[int, ...], Kind(_to_int, "int", many=True)]
 Floats = Annotated[tuple[float, ...], Kind(_to_float, "float", many=True)]
 DataType = Annotated[DType, Kind(_to_dtype, "DALIDataType")]
-SampleInt = Annotated[Planned, Kind(_to_int, "int", column_type=np.int64)]
+SampleInt = Annotated[PlannedInt, Kind(_to_int, "int", column_type=np.int64)]
 SampleFloat = Annotated[Planned, Kind(_to_float, "float", column_type=np.float64)]
 SampleInts = Annotated[Vector, Kind(_to_int, "int", many=True, column_type=np.int64)]
 SampleFloats = Annotated[Vector, Kind(_to_float, "float", many=True, column_type=np.float64)]
 SampleInterpType = Annotated[
-    Planned, Kind(_to_member(DALIInterpType), "DALIInterpType", column_type=np.int64, rules=(_KNOWN_FILTER,))
+    PlannedInt, Kind(_to_member(DALIInterpType), "DALIInterpType", column_type=np.int64, rules=(_KNOWN_FILTER,))
 ]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from stoker._core.enums import DALIDataType, DType
-from stoker._graph.columns import Column, Planned, calculate, entry, equal, is_known, require, stack, where
+from stoker._graph.columns import Column, Planned, calculate, entry, equal, expect_int, is_known, require, stack, where
 from stoker._graph.primitives import Reshape, Tensor, make
 from stoker._graph.tensors import volume
 from stoker._graph.terms import evaluated, saturated
@@ -51,7 +51,8 @@ def squeeze(data: Tensor, /, *, axes: SampleInts | None = None, axis_names: str 
     shape = [_extent(data, axis) for axis in kept]
     fits = is_known(volume([_extent(data, axis) for axis in dropped]), 1) or equal(volume(shape), volume(data.shape))
     require(fits, "the axes {} must have extent 1, but the shape is {}", in_order, stack(*data.shape))
-    layout = "".join(data.layout[axis] for axis in kept) if data.layout and not isinstance(in_order, Column) else ""
+    has_layout = data.layout and not isinstance(in_order, Column)
+    layout = "".join(data.layout[expect_int(axis)] for axis in kept) if has_layout else ""
     return shaping.reshaped(data, shape, layout)
 
 

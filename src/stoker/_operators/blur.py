@@ -8,7 +8,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DType
-from stoker._graph.columns import Planned, calculate, is_known, require, usable
+from stoker._graph.columns import Computed, Planned, calculate, is_known, require, usable
 from stoker._graph.primitives import Convolve, Stride, Tensor, make
 from stoker._graph.tensors import sliced
 from stoker._operators.arguments import DataType, Rule, SampleFloats, SampleInts, within
@@ -47,12 +47,12 @@ def gaussian_windows(sigma: Array, size: Array) -> Array:
     return np.concatenate([half[:, :0:-1], half], axis=1)
 
 
-def _window(sigma: Planned, size: Planned) -> Planned:
+def _window(sigma: Planned, size: Planned) -> Computed:
     require((sigma > 0) | (size > 0), "sigma or window_size must be positive for every axis, but both are 0")
     return calculate(gaussian_windows, usable(sigma, 0), usable(size, 0))
 
 
-def convolved(source: Tensor, axis: int, windows: Sequence[Planned], dtype: DType) -> Tensor:
+def convolved(source: Tensor, axis: int, windows: Sequence[Computed], dtype: DType) -> Tensor:
     """Filters `axis` and the ones after it, with a window each."""
     if len(windows) == 3:
         source = convolved(source, axis + 1, windows[1:], np.dtype(np.float32))

@@ -100,7 +100,7 @@ class Bounds:
     ] = "error"
     fill_values: Floats = (0.0,)
 
-    def _fill(self, dtype: DType, channels: Planned) -> Planned:
+    def _fill(self, dtype: DType, channels: Planned) -> Array | int:
         if _BORDERS.get(self.out_of_bounds_policy) is not Border.CONSTANT:
             return 0
         count = len(self.fill_values)
@@ -135,7 +135,7 @@ class Bounds:
         *,
         order: Sequence[int] | None = None,
         flips: Mapping[int, Planned] | None = None,
-        channels: Planned = None,
+        channels: Planned | None = None,
         affine: tuple[Planned, Planned] | None = None,
     ) -> Tensor:
         """A window of the source in another type: a view of what is inside, and at most one pass over it.
@@ -148,7 +148,7 @@ class Bounds:
         view = window_of(source, inside, flips, order, layout)
 
         origin: list[Planned] = [0] * view.ndim
-        shape = list(view.shape)
+        shape: list[Planned] = list(view.shape)
         for at, axis in enumerate(order):
             if spans is not inside and axis in spans:
                 (start, length), (first, count) = spans[axis], inside.get(axis, (0, source.shape[axis]))

@@ -9,7 +9,20 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.frame import Frame
-from stoker._graph.columns import FRAME, Column, Planned, as_rows, calculate, cast, entry, require, rounded, stack
+from stoker._graph.columns import (
+    FRAME,
+    Column,
+    Planned,
+    as_rows,
+    calculate,
+    cast,
+    entry,
+    maximum,
+    minimum,
+    require,
+    rounded,
+    stack,
+)
 from stoker._graph.detection import BY_CENTRE, RandomBoxWindow
 from stoker._graph.primitives import Random, Tensor, make
 from stoker._graph.scope import current_scope
@@ -233,8 +246,8 @@ def ssd_random_crop(
     window = {}
     for axis, size in enumerate(input_0.shape[:2]):
         low, high = (rounded(edge * size) for edge in crop.edges(1 - axis))
-        length = np.minimum(np.maximum(high - low, 1), size)
-        window[axis] = np.minimum(low, size - length), length
+        length = minimum(maximum(high - low, 1), size)
+        window[axis] = minimum(low, size - length), length
     return [cropped(input_0, window), crop.corners(), crop.kept.of(input_2)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Planned, entry, equal, require, stack
+from stoker._graph.columns import Computed, Planned, entry, equal, require, stack
 from stoker._graph.detection import BoxesInWindow, GatherRuns
 from stoker._graph.primitives import ColorMatrix, Reshape, Stride, Tensor, make
 from stoker._graph.tensors import cropped, sliced, tensor_of, values_of
@@ -38,7 +38,7 @@ def require_labels(labels: Tensor, boxes: Tensor) -> None:
     require(equal(labels.shape[0], count), "there are {} boxes, but {} labels", count, labels.shape[0])
 
 
-def mapped(rows: Tensor, matrix: Planned) -> Tensor:
+def mapped(rows: Tensor, matrix: Computed) -> Tensor:
     """Each row times a square matrix, to which a column of offsets is joined."""
     return make(ColorMatrix(rows, matrix), np.float32, rows.shape)
 

@@ -1,11 +1,12 @@
 """Moves boxes and points as the image's operators move pixels."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Planned, calculate, entry, equal, is_known, require, stack, where
+from stoker._graph.columns import Computed, Planned, calculate, entry, equal, is_known, require, stack, where
 from stoker._graph.primitives import Reshape, Tensor, make
 from stoker._graph.tensors import tensor_of, volume
 from stoker._graph.terms import evaluated, term
@@ -39,7 +40,7 @@ _CORNERS_TO_CENTRE_AND_SIZE = np.kron([[0.5, 0.5], [-1, 1]], np.eye(2))
 _GROWTH = {"expand": 1.0, "halfway": 0.5, "fixed": 0.0}
 
 
-def _mapped_in_groups(input: Tensor, width: int, matrix: Planned) -> Tensor:
+def _mapped_in_groups(input: Tensor, width: int, matrix: Computed) -> Tensor:
     size = volume(input.shape)
     require(equal(size % width, 0), f"the input must hold groups of {width} numbers, but has {{}} numbers", size)
     rows = make(Reshape(as_float32(input, "the coordinates")), np.float32, (size // width, width))
@@ -135,7 +136,7 @@ def coord_flip(
     offsets = [(1 - factor) * mirrors[letter][1] for factor, letter in zip(factors, letters, strict=True)]
 
     # How many coordinates there are may be known only when a batch arrives.
-    def for_each_coordinate(numbers: list[Planned]) -> Tensor:
+    def for_each_coordinate(numbers: Sequence[Planned]) -> Tensor:
         return tensor_of(stack(*numbers), np.float32, (width,))
 
     scaled = term("multiply", as_float32(input, "the points"), for_each_coordinate(factors))

@@ -16,7 +16,7 @@ from stoker._core.batch import Array, Batch
 from stoker._core.errors import BadSampleError
 from stoker._core.frame import Failure, Frame
 from stoker._core.ledger import VIDEO_DECODING, booked
-from stoker._graph.columns import FRAME, Planned, attribute, calculate, require, usable
+from stoker._graph.columns import FRAME, Column, Computed, Condition, Planned, attribute, calculate, require, usable
 from stoker._graph.nodes import Node
 from stoker._graph.primitives import Border, Tensor, make
 from stoker._graph.scope import current_scope
@@ -92,7 +92,7 @@ def _open(frame: Frame, contents: Batch, guard: Array, *, are_paths: bool, origi
     return opened
 
 
-def opened_videos(contents: Tensor, *, are_paths: bool) -> Planned:
+def opened_videos(contents: Tensor, *, are_paths: bool) -> Column:
     """A column with the attributes `frames`, `height` and `width`, for files' bytes or their absolute paths."""
     if contents.dtype != np.uint8 or contents.ndim != 1:
         raise TypeError(
@@ -100,7 +100,7 @@ def opened_videos(contents: Tensor, *, are_paths: bool) -> Planned:
         )
     video_files()
     scope = current_scope()
-    arguments = FRAME, stored(contents), scope.guard
+    arguments: tuple[Column, Column, Condition] = FRAME, stored(contents), scope.guard
     # Shared whichever node asks, so that several clips of the same bytes need one index.
     return scope.shared(
         (_open, *arguments, are_paths), lambda: calculate(_open, *arguments, are_paths=are_paths, origin=scope.origin)
@@ -124,7 +124,7 @@ def _padded_rows(batch: Batch) -> Array:
     return rows
 
 
-def listed_frames(frames: Vector) -> Planned:
+def listed_frames(frames: Vector) -> Computed:
     """The numbers in an argument whose length may vary within a batch, padded with zeros."""
     if frames.source is None or frames.source.fixed_size is not None:
         return frames.values
@@ -177,7 +177,7 @@ def _times(frame: Frame, opened: _Videos, numbers: Array) -> Array:
     return times
 
 
-def frame_times(videos: Planned, numbers: Planned) -> Planned:
+def frame_times(videos: Column, numbers: Planned) -> Planned:
     """Seconds from each video's first frame, or -1 for the number -1."""
     return calculate(_times, FRAME, videos, numbers)
 
@@ -209,7 +209,7 @@ def _decode(
 
 
 def decoded_clip(
-    videos: Planned,
+    videos: Column,
     numbers: Planned,
     count: Planned,
     *,
@@ -228,7 +228,7 @@ def decoded_clip(
     device = scope.gpu_index if scope.on_gpu and os.environ.get("STOKER_NVDEC") != "0" else None
     options = {"origin": scope.origin, "fill": tuple(fill), "colors": colors, "device": device}
 
-    def decoder(start: Sequence[Planned], size: Sequence[Planned]) -> Planned:
+    def decoder(start: Sequence[Planned], size: Sequence[Planned]) -> Column:
         return calculate(_decode, FRAME, videos, guard, numbers, *start, *size, **options)
 
     shape = count, attribute(videos, "height"), attribute(videos, "width"), 3

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Planned, calculate, entry, equal, require
+from stoker._graph.columns import Computed, Extent, Planned, calculate, entry, equal, require
 from stoker._graph.painting import Collage, Unit
 from stoker._graph.primitives import Copy, Reshape, Tensor, make
 from stoker._graph.tensors import values_of
@@ -78,7 +78,9 @@ def multi_paste(
     """
     sources = (input_0, *inputs)
     layout = _check_images(sources)
-    count, shape, batch = len(sources), list(input_0.shape), np.empty((1, 0), np.int64)
+    count: Extent = len(sources)
+    shape: list[Planned] = list(input_0.shape)
+    batch: Computed = np.empty((1, 0), np.int64)
     if in_ids is not None:
         if inputs:
             raise TypeError(f"with in_ids it takes one input, but got {count}")

@@ -6,7 +6,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIDataType, DALIImageType, DType
-from stoker._graph.columns import Planned, calculate, equal, is_known, require
+from stoker._graph.columns import Computed, Planned, calculate, equal, is_known, require
 from stoker._graph.primitives import ColorMatrix, Stride, Tensor, make
 from stoker._graph.tensors import sliced, tensor_of, transposed
 from stoker._graph.terms import evaluated, saturated, term
@@ -64,7 +64,7 @@ def _require_channels(images: Tensor, count: int) -> None:
     require(equal(channels, count), f"the input must have {count} channel(s), but has {{}}", channels)
 
 
-def _mixed(images: Tensor, matrix: Planned, channels: int, dtype: DType | None = None) -> Tensor:
+def _mixed(images: Tensor, matrix: Computed, channels: int, dtype: DType | None = None) -> Tensor:
     dtype = images.dtype if dtype is None else dtype
     return make(ColorMatrix(images, matrix), dtype, (*images.shape[:-1], channels), _layout(images))
 

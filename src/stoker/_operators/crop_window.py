@@ -59,7 +59,7 @@ class CropWindow:
         """The axes that are cropped, each with its span, which may reach outside `sizes`."""
         axes = layout.find("D" if "D" in layout else "F"), layout.find("H"), layout.find("W")
         positions = self.crop_pos_z, self.crop_pos_y, self.crop_pos_x
-        spans = {}
+        spans: dict[int, Span] = {}
         for axis, asked, position in zip(axes, self._lengths(), positions, strict=True):
             if axis < 0 or is_known(asked >= 1, False):
                 continue

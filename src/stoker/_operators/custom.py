@@ -74,7 +74,7 @@ class NativeFunction:
     def lower(self, *inputs: Tensor, **parameters: Planned) -> Tensor:
         first, scope = inputs[0], current_scope()
         ndim = first.ndim if self.ndim is None else self.ndim
-        shape = first.shape
+        shape: tuple[Planned, ...] = first.shape
         if self.shape_rule is not None:
             ranks = tuple(tensor.ndim for tensor in inputs)
             numbers = (*(size for tensor in inputs for size in tensor.shape), *parameters.values())

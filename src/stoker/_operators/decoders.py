@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from stoker._core.enums import DALIDataType, DALIImageType
-from stoker._graph.columns import require, stack
+from stoker._graph.columns import Extent, maximum, require, stack
 from stoker._graph.primitives import ColorMatrix, DecodedColor, Stride, Tensor, make
 from stoker._graph.tensors import cropped, sliced, tensor_of
 from stoker._operators.arguments import DataType, within
@@ -134,7 +134,8 @@ def peek_image_shape(
     if dtype.kind == "b" or dtype == np.float16:
         raise ValueError(f"dtype must be able to hold an image's size, which {dtype} cannot")
     height, width, stored_channels = image_shape(input, adjust_orientation)
-    shape = stack(height, width, {DALIImageType.GRAY: 1, DALIImageType.ANY_DATA: stored_channels}.get(image_type, 3))
+    channels: dict[DALIImageType, Extent] = {DALIImageType.GRAY: 1, DALIImageType.ANY_DATA: stored_channels}
+    shape = stack(height, width, channels.get(image_type, 3))
     if dtype.kind != "f" and dtype.itemsize < 4:
-        require(np.maximum(height, width) <= np.iinfo(dtype).max, f"the shape {{}} does not fit dtype {dtype}", shape)
+        require(maximum(height, width) <= np.iinfo(dtype).max, f"the shape {{}} does not fit dtype {dtype}", shape)
     return tensor_of(shape, dtype, (3,))

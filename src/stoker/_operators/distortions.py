@@ -7,7 +7,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIInterpType
-from stoker._graph.columns import Planned, calculate, cast, is_known, stack, usable
+from stoker._graph.columns import Computed, calculate, cast, is_known, maximum, stack, usable
 from stoker._graph.primitives import Random, Select, Stride, Tensor, make
 from stoker._graph.tensors import random_stream, sliced, tensor_of
 from stoker._graph.terms import evaluated, term
@@ -35,7 +35,7 @@ class Displacement:
     interp_type: DALIInterpType = DALIInterpType.INTERP_NN
     fill_value: float = 0.0
 
-    def applied(self, image: Tensor, matrix: Planned, across: Tensor, down: Tensor) -> Tensor:
+    def applied(self, image: Tensor, matrix: Computed, across: Tensor, down: Tensor) -> Tensor:
         result = warped(image, matrix, interpolation_of(self.interp_type), fill=self.fill_value, offsets=(across, down))
         if is_known(self.mask, 1):
             return result
@@ -106,7 +106,7 @@ def sphere(input: Tensor, /, *, displacement: Displacement) -> Tensor:
     x = tensor_of(calculate(_from_middle, usable(width, 0)), np.float32, (1, width))
     y = tensor_of(calculate(_from_middle, usable(height, 0)), np.float32, (height, 1))
     middle_x, middle_y = (width - 1) / 2, (height - 1) / 2
-    radius = tensor_of(np.maximum(np.maximum(height, width) // 2, 1), np.float32)
+    radius = tensor_of(maximum(maximum(height, width) // 2, 1), np.float32)
     squares = term("add", evaluated(term("multiply", x, x)), evaluated(term("multiply", y, y)))
     factor = evaluated(term("divide", term("sqrt", squares), radius))
     maps = (evaluated(term("multiply", factor, along)) for along in (x, y))

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from stoker._graph.columns import Planned, equal, require, stack, where
+from stoker._graph.columns import Planned, equal, expect_rows, require, stack, where
 from stoker._graph.painting import Figure, Letter, Paint
 from stoker._graph.primitives import Reshape, Tensor, make
 from stoker._graph.tensors import tensor_of, volume
@@ -38,7 +38,7 @@ class Pen:
         fits = equal(length, 1) | equal(length, channels) | equal(length, channels * count)
         require(fits, message, channels, count, length)
         if self.color.source is None and np.isnan(self.color.values).any():
-            raise ValueError(f"color must hold numbers, but color={self.color.values[0].tolist()}")
+            raise ValueError(f"color must hold numbers, but color={expect_rows(self.color.values)[0].tolist()}")
         return evaluated(saturated(numbers_of(self.color), image.dtype))
 
     def _in_pixels(self, image: Tensor, points: Tensor, figures: Planned, corners: Planned) -> Tensor:

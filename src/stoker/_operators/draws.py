@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Planned, calculate, equal, require, stack, usable
+from stoker._graph.columns import Planned, calculate, equal, expect_rows, require, stack, usable
 from stoker._graph.distributions import RandomBeta, RandomIndex
 from stoker._graph.primitives import Lookup, Tensor, make
 from stoker._graph.tensors import random_stream, tensor_of, values_of, volume
@@ -46,7 +46,7 @@ def _indices(count: Planned, p: Vector | None, draws: Draws, shape_like: Tensor 
         return saturated(term("floor", position), np.int64)
     require(equal(p.length, count), "p must have a number for each of the {} choices, not {}", count, p.length)
     if p.source is None:
-        total = p.values.sum()
+        total = expect_rows(p.values).sum()
         require(abs(total - 1) < 1e-4, "p must add up to 1, not {}", total)
     chances = tensor_of(p.values, np.float64, (p.length,)) if p.source is None else p.source
     return make(RandomIndex(chances, random_stream()), np.int64, draws.extents(shape_like))

@@ -19,7 +19,7 @@ from stoker._core.enums import DALI_TYPES, DType
 from stoker._core.errors import BadSampleError
 from stoker._core.frame import Failure, Frame
 from stoker._core.ledger import PYTHON_DECODING, booked
-from stoker._graph.columns import FRAME, Planned, attribute, calculate
+from stoker._graph.columns import FRAME, Column, attribute, calculate
 from stoker._graph.nodes import Node
 from stoker._graph.primitives import Decode, DecodedColor, Tensor, make
 from stoker._graph.scope import current_scope
@@ -132,7 +132,7 @@ def _open_with_pillow(
     list(frame.map(booked(PYTHON_DECODING, open_one), rows.tolist()))
 
 
-def _opened(encoded: Tensor, upright: bool, pixels: tuple[DecodedColor, DType] | None) -> Planned:
+def _opened(encoded: Tensor, upright: bool, pixels: tuple[DecodedColor, DType] | None) -> Column:
     if encoded.dtype != np.uint8 or encoded.ndim != 1:
         raise TypeError(f"the input must be a file's bytes (uint8, one axis), not {encoded.dtype} with {encoded.ndim}")
     scope = current_scope()
@@ -144,7 +144,7 @@ def _opened(encoded: Tensor, upright: bool, pixels: tuple[DecodedColor, DType] |
     )
 
 
-def image_shape(encoded: Tensor, upright: bool) -> tuple[Planned, Planned, Planned]:
+def image_shape(encoded: Tensor, upright: bool) -> tuple[Column, Column, Column]:
     """Height, width and stored channels, from the header alone."""
     images = _opened(encoded, upright, None)
     return attribute(images, "height"), attribute(images, "width"), attribute(images, "channels")

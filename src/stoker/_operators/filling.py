@@ -9,7 +9,18 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._core.enums import DALIDataType, DType
 from stoker._graph import columns
-from stoker._graph.columns import Planned, calculate, equal, is_known, is_same, require, stack, where
+from stoker._graph.columns import (
+    Condition,
+    Planned,
+    calculate,
+    equal,
+    expect_int,
+    is_known,
+    is_same,
+    require,
+    stack,
+    where,
+)
 from stoker._graph.primitives import Lookup, Stride, Table, Tensor, make
 from stoker._graph.tensors import sliced, tensor_of, values_of, volume
 from stoker._graph.terms import Operand, evaluated, saturate_array, saturated, term
@@ -32,7 +43,7 @@ def filled(value: Tensor, shape: Sequence[Planned], layout: str | None = None) -
     """`value`, broadcast to the shape. It may have more axes, if they come first and have extent 1."""
     if layout and len(layout) != len(shape):
         raise ValueError(f"layout={layout!r} must have a letter for each of the result's {len(shape)} axes")
-    fits: Planned = True
+    fits: Condition = True
     strides = [Stride(None)] * len(shape)
     for axis, size in enumerate(value.shape):
         place = axis + len(shape) - value.ndim
@@ -44,7 +55,7 @@ def filled(value: Tensor, shape: Sequence[Planned], layout: str | None = None) -
     require(fits, "a fill value of shape {} cannot be broadcast to the shape {}", stack(*value.shape), stack(*shape))
     is_planned = isinstance(value.primitive, Table) and value.fixed_size is not None and value.ndim <= len(shape)
     if is_planned and is_known(fits, True) and not any(isinstance(size, columns.Column) for size in shape):
-        extents = tuple(map(int, shape))
+        extents = tuple(map(expect_int, shape))
         if math.prod(extents) <= _MOST_PLANNED:
             values = calculate(_broadcast_rows, values_of(value), shape=extents)
             return tensor_of(values, value.dtype, extents, layout or "")
@@ -86,7 +97,7 @@ def constant(
     values: Array = np.array(fdata, np.float32) if idata is None else np.array(idata, np.int64)
     if dtype is None:
         dtype = np.dtype(np.float32 if idata is None else np.int32)
-    values = np.abs(values) >= 0.5 if dtype.kind == "b" else saturate_array(values, dtype)
+    values = np.asarray(np.abs(values) >= 0.5) if dtype.kind == "b" else saturate_array(values, dtype)
     shape = values.shape if shape is None else shape
     if len(values) == 1:
         return filled(tensor_of(values, dtype), shape, layout)

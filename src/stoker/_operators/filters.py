@@ -9,7 +9,20 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DType
-from stoker._graph.columns import Column, Planned, calculate, is_known, require, stack, usable, where
+from stoker._graph.columns import (
+    Column,
+    Computed,
+    Condition,
+    Planned,
+    calculate,
+    expect_int,
+    expect_rows,
+    is_known,
+    require,
+    stack,
+    usable,
+    where,
+)
 from stoker._graph.neighborhoods import Correlate
 from stoker._graph.primitives import Border, Tensor, make
 from stoker._graph.tensors import number_in, tensor_of
@@ -54,7 +67,7 @@ def row_axis(image: Tensor) -> int:
 
 def anchors_within(anchors: Sequence[Planned], sizes: Sequence[Planned]) -> list[Planned]:
     """Checks the anchors of a window, where -1 stands for its middle."""
-    inside: Planned = True
+    inside: Condition = True
     for anchor, size in zip(anchors, sizes, strict=True):
         if not is_known(anchor, -1):
             inside = inside & (anchor >= -1) & (anchor < size)
@@ -105,11 +118,11 @@ def filter_(
         problem = "in the mode 'valid' the filter must fit in the input, but it is {} by {} and the input {} by {}"
         require((rows <= height) & (columns <= width), problem, rows, columns, height, width)
         shape[axis : axis + 2] = height - rows + 1, width - columns + 1
-        top, left = 0, 0
+        anchors: Sequence[Planned] = 0, 0
     else:
-        top, left = anchors_within(anchor.entries(2, repeat_single=True), filter.shape)
+        anchors = anchors_within(anchor.entries(2, repeat_single=True), filter.shape)
     fill = 0 if fill_value is None else number_in(evaluated(saturated(fill_value, _FLOAT)), "fill_value")
-    primitive = Correlate(data, filter, axis, (top, left), outside, fill)
+    primitive = Correlate(data, filter, axis, (anchors[0], anchors[1]), outside, fill)
     return make(primitive, data.dtype if dtype is None else dtype, shape, data.layout)
 
 
@@ -130,8 +143,11 @@ def _sobel_windows(size: Array, derivative: bool) -> Array:
     return _binomial_windows(derivative)[radius, middle - radius.max() : middle + radius.max() + 1]
 
 
-def _summed_matrix(windows: Sequence[Sequence[Array]], scales: Sequence[float]) -> Array:
-    parts = [np.outer(*pair) * scale for pair, scale in zip(windows, scales, strict=True)]
+def _summed_matrix(windows: Sequence[Sequence[Computed]], scales: Sequence[Computed]) -> Array:
+    """The windows and the scales are constants."""
+    parts = [
+        np.outer(*map(expect_rows, pair)) * expect_rows(scale) for pair, scale in zip(windows, scales, strict=True)
+    ]
     shape = np.maximum(parts[0].shape, parts[1].shape)
     first, second = (np.pad(part, [(margin, margin) for margin in (shape - part.shape) // 2]) for part in parts)
     return np.asarray(first + second)
@@ -186,7 +202,8 @@ def laplacian(
         scales = tuple(np.exp2(count + 2 - sum(row)) for row in sizes)
 
     numbers = [*scales, *(size for row in sizes for size in row)]
-    if count == 2 and not any(isinstance(n, Column) for n in numbers) and np.max(sizes) <= _LARGEST_MATRIX:
+    is_fixed = not any(isinstance(number, Column) for number in numbers)
+    if count == 2 and is_fixed and max(expect_int(size) for row in sizes for size in row) <= _LARGEST_MATRIX:
         return _correlated(input, axes.start, _summed_matrix(windows, scales), Border.REFLECT_101, dtype)
     derivatives: list[Operand] = [
         term("multiply", convolved(input, axes.start, row, _FLOAT), tensor_of(factor, _FLOAT))

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from stoker._graph.channels import Lab
-from stoker._graph.columns import Planned, equal, is_known, require, where
+from stoker._graph.columns import Condition, equal, is_known, require, where
 from stoker._graph.primitives import Border, Concatenate, Copy, Lookup, Reshape, Select, Tensor, make
 from stoker._graph.scope import current_scope
 from stoker._graph.statistics import LEVELS, BlendedLookup, EqualizingTable, Histogram
@@ -101,7 +101,7 @@ def clahe(
     options = tiles_y, tiles_x, float(np.float32(clip_limit))
     if not luma_only or is_known(channels, 1):
         return _equalized_tiles(input, *options)
-    is_rgb: Planned = equal(channels, 3)
+    is_rgb: Condition = equal(channels, 3)
     require(is_rgb | equal(channels, 1), "with luma_only, the input must have 1 or 3 channels, but has {}", channels)
     if isinstance(channels, int):
         return _equalized_lightness(input, *options)

@@ -8,7 +8,19 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Planned, calculate, cast, equal, is_known, require, stack, where
+from stoker._graph.columns import (
+    Planned,
+    calculate,
+    cast,
+    equal,
+    is_known,
+    maximum,
+    minimum,
+    not_equal,
+    require,
+    stack,
+    where,
+)
 from stoker._graph.primitives import Stride, Table, Tensor
 from stoker._graph.tensors import number_in, sliced, tensor_of, values_of
 from stoker._operators.arguments import DataType, Unchecked
@@ -59,24 +71,26 @@ def _from_start(index: Planned, extent: Planned) -> Planned:
     return where(index < 0, index + extent, index)
 
 
-def _range(start: Planned, stop: Planned, step: Planned, extent: Planned) -> tuple[Planned, Planned, Planned]:
+def _range(
+    start: Planned | None, stop: Planned | None, step: Planned, extent: Planned
+) -> tuple[Planned, Planned, Planned]:
     """The first index, the step and the length, by Python's rules."""
     if start is None and stop is None and is_known(step, 1):
         return 0, 1, extent
-    require(np.not_equal(step, 0), "the step of a slice cannot be zero")
+    require(not_equal(step, 0), "the step of a slice cannot be zero")
     backward = step < 0
     lowest = where(backward, -1, 0)
     highest = extent + lowest
 
-    def bound(index: Planned, missing: Planned) -> Planned:
-        return missing if index is None else np.minimum(np.maximum(_from_start(index, extent), lowest), highest)
+    def bound(index: Planned | None, missing: Planned) -> Planned:
+        return missing if index is None else minimum(maximum(_from_start(index, extent), lowest), highest)
 
     first, end = bound(start, where(backward, highest, lowest)), bound(stop, where(backward, lowest, highest))
     if is_known(step, 1):
-        return first, 1, np.maximum(end - first, 0)
-    length = np.maximum(-((first - end) // where(equal(step, 0), 1, step)), 0)
+        return first, 1, maximum(end - first, 0)
+    length = maximum(-((first - end) // where(equal(step, 0), 1, step)), 0)
     # A step that is never taken may be too long to become a stride in bytes.
-    return np.maximum(first, 0), step if is_known(step, -1) else where(length > 1, step, 1), length
+    return maximum(first, 0), step if is_known(step, -1) else where(length > 1, step, 1), length
 
 
 def _for_every_axis(subscripts: Sequence[Subscript], ndim: int) -> list[Subscript]:
@@ -135,7 +149,7 @@ def subscript(source: Tensor, /, *indices: Tensor, subscripts: Unchecked) -> Ten
 
 def _are_inside(subscripts: Sequence[Subscript], source: Tensor) -> bool:
     """In a branch, a subscript that is always wrong fails only the samples that reach it."""
-    indexing = [item for item in subscripts if not isinstance(item, NewAxis)]
+    indexing = [item for item in subscripts if not isinstance(item, NewAxis | Input | EllipsisType)]
     return all(
         item.step != 0 if isinstance(item, slice) else -extent <= item < extent
         for item, extent in zip(indexing, source.shape, strict=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIDataType
-from stoker._graph.columns import Planned, calculate, equal, require, stack, usable, where
+from stoker._graph.columns import Computed, Planned, calculate, equal, maximum, require, stack, usable, where
 from stoker._graph.primitives import ColorMatrix, Tensor, make
 from stoker._graph.tensors import tensor_of
 from stoker._operators.affine import affine_matrices, all_finite, composed, matrix_in, product
@@ -42,20 +42,20 @@ def _dimensions(input: Tensor | None) -> int | None:
     return input.shape[0] if isinstance(input.shape[0], int) else None
 
 
-def _as_tensor(matrices: Planned, ndim: int) -> Tensor:
+def _as_tensor(matrices: Computed, ndim: int) -> Tensor:
     if not 1 <= ndim <= _MOST_DIMENSIONS:
         raise ValueError(f"a transform must have 1 to {_MOST_DIMENSIONS} dimensions, not {ndim}")
     return tensor_of(matrices, np.float32, (ndim, ndim + 1), "**")
 
 
-def _applied(matrices: Planned, ndim: int, input: Tensor | None, order: Order) -> Tensor:
+def _applied(matrices: Computed, ndim: int, input: Tensor | None, order: Order) -> Tensor:
     if input is not None:
         pair = matrix_in(input, (ndim, ndim + 1), "the input"), matrices
         matrices = calculate(composed, *(pair[::-1] if order.reverse_order else pair))
     return _as_tensor(matrices, ndim)
 
 
-def _numbers(vector: Vector, count: int, *, repeat_single: bool = False) -> Planned:
+def _numbers(vector: Vector, count: int, *, repeat_single: bool = False) -> Computed:
     """Rows by `count` numbers."""
     entries = vector.entries(count, repeat_single=repeat_single)
     return vector.values if isinstance(vector.length, int) and vector.length == count else stack(*entries)
@@ -65,7 +65,7 @@ def _around(linear: Array, center: Array) -> Array:
     return affine_matrices(linear, center - product(linear, center[:, :, None])[:, :, 0])
 
 
-def _centred(linear: Planned, center: Vector | None, ndim: int) -> Planned:
+def _centred(linear: Computed, center: Vector | None, ndim: int) -> Computed:
     if center is None:
         return calculate(affine_matrices, linear, np.zeros((1, ndim)))
     return calculate(_around, linear, _numbers(center, ndim))
@@ -235,7 +235,7 @@ def shear(
         raise TypeError("exactly one of shear and angles must be given")
     if given.fixed_length() not in _SHEAR_DIMENSIONS:
         raise ValueError(f"{given.name} must have 2 numbers, or 6 in space, not {given.length}")
-    ndim = _SHEAR_DIMENSIONS[given.length]
+    ndim = _SHEAR_DIMENSIONS[given.fixed_length()]
     linear = calculate(_shears, given.values if shear else np.tan(np.radians(given.values)), ndim=ndim)
     return _applied(_centred(linear, center, ndim), ndim, input, order)
 
@@ -294,10 +294,10 @@ def coord_transform(
     inputs = input.shape[-1]
     require(inputs > 0, "the input's last axis must hold the coordinates, but is empty")
     matrix = MT or M or Vector("M", np.ones((1, 1)), 1)
-    columns = np.maximum(inputs + (MT is not None), 1)
+    columns = maximum(inputs + (MT is not None), 1)
     single = equal(matrix.length, 1)
     fits = (matrix.length > 0) & equal(matrix.length % columns, 0)
-    found = matrix.length
+    found: Planned = matrix.length
     if matrix.source is not None and matrix.source.ndim >= 2:
         if matrix.source.ndim > 2:
             raise ValueError(f"{matrix.name} must be a matrix, but has {matrix.source.ndim} axes")

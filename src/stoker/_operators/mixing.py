@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stoker._core.batch import Array, Batch
-from stoker._graph.columns import Planned, attribute, calculate, entry
+from stoker._graph.columns import Computed, Planned, attribute, calculate, entry
 from stoker._graph.hosted import BatchContext, BatchOperation
 from stoker._graph.nodes import SETTLE, Port
 from stoker._graph.primitives import Tensor
@@ -54,10 +54,10 @@ def _shapes(batch: Batch) -> Array:
     return np.asarray(batch.shapes[batch.members])
 
 
-def member_shapes(input: Tensor) -> Planned:
+def member_shapes(input: Tensor) -> Computed:
     return calculate(_shapes, stored(input))
 
 
-def batch_members(input: Tensor) -> Planned:
+def batch_members(input: Tensor) -> Computed:
     """For each row, the samples of its batch: each one's address, then its shape."""
     return calculate(_addresses_and_shapes, stored(input))

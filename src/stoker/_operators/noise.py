@@ -109,7 +109,7 @@ def shot(input: Tensor, /, *, factor: Annotated[SampleFloat, FINITE] = 20.0) -> 
     return make(Select(is_off, input, noisy), input.dtype, input.shape, input.layout)
 
 
-def _level(value: Planned, fallback: float, dtype: DType) -> Tensor:
+def _level(value: Planned | None, fallback: float, dtype: DType) -> Tensor:
     if value is None:
         return tensor_of(np.array([fallback], dtype), dtype)
     return tensor_of(calculate(saturate_array, value if dtype.kind == "f" else np.trunc(value), dtype=dtype), dtype)

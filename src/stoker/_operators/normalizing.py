@@ -10,7 +10,7 @@ import numpy as np
 from stoker._core.batch import Array, Batch
 from stoker._core.enums import DALIDataType
 from stoker._core.frame import Failure
-from stoker._graph.columns import Planned, equal, where
+from stoker._graph.columns import Planned, equal, expect_rows, where
 from stoker._graph.hosted import BatchContext, BatchOperation
 from stoker._graph.nodes import Port
 from stoker._graph.primitives import Tensor
@@ -72,8 +72,9 @@ class Scaling:
 def _as_tensor(given: Vector) -> Tensor:
     if given.source is not None:
         return given.source
-    shape = given.values.shape[1:]
-    return tensor_of(given.values.reshape(1, -1), np.float32, () if shape == (1,) else shape)
+    values = expect_rows(given.values)
+    shape = values.shape[1:]
+    return tensor_of(values.reshape(1, -1), np.float32, () if shape == (1,) else shape)
 
 
 def _statistics_shape(source: Tensor, given: Mapping[str, Tensor], scaling: Scaling) -> Sequence[Planned]:
@@ -105,9 +106,9 @@ def _gain(stddev: Operand, scale: float) -> Tensor:
 def _single_constant(name: str, given: Vector | Port | None) -> float | None:
     if given is None:
         return None
-    if isinstance(given, Port) or given.values.size != 1:
+    if isinstance(given, Port) or expect_rows(given.values).size != 1:
         raise ValueError(f"with batch=True, {name} must be a single constant")
-    return float(given.values.item())
+    return float(expect_rows(given.values).item())
 
 
 @operator("normalize", hosted=True)

@@ -6,7 +6,18 @@ from typing import Annotated, Any
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Planned, calculate, cast, equal, is_known, is_same, require, where
+from stoker._graph.columns import (
+    Planned,
+    calculate,
+    cast,
+    equal,
+    expect_rows,
+    is_known,
+    is_same,
+    maximum,
+    require,
+    where,
+)
 from stoker._graph.primitives import Copy, Tensor, make
 from stoker._operators.arguments import Ints, SampleFloat, SampleInts, Vector, within
 from stoker._operators.declaration import operator
@@ -29,7 +40,7 @@ def _for_each(vector: Vector | None, count: int, otherwise: int) -> Sequence[Pla
 
 
 def _padded_size(input: Tensor, axis: int, least: Planned, multiple: Planned) -> Planned:
-    size = np.maximum(input.shape[axis], least)
+    size: Planned = maximum(input.shape[axis], least)
     # The batch is at hand only where `_may_need_the_largest` said so.
     if not is_known(least > 0, True):
         size = where(least > 0, size, largest_in_batch(input, axis))
@@ -66,7 +77,7 @@ def pad(
     """
     chosen = chosen_axes(input, axes.entries(axes.fixed_length()) if axes else None, axis_names)
     rules = list(zip(chosen, _for_each(shape, len(chosen), -1), _for_each(align, len(chosen), 1), strict=True))
-    sizes = list(input.shape)
+    sizes: list[Planned] = list(input.shape)
     for index in range(input.ndim):
         for axis, least, multiple in rules:
             if not is_known(applies := equal(axis, index), False):
@@ -108,10 +119,11 @@ def paste(
     if len(fill_value) != 1:
         message = f"fill_value must have 1 number or one for each of the input's {{}} channels, not {len(fill_value)}"
         require(equal(surface.channels, len(fill_value)), message, surface.channels)
-    origin, shape = [0] * input.ndim, list(input.shape)
-    for axis, position in zip(surface.axes[0].tolist(), (paste_y, paste_x), strict=True):
+    origin: list[Planned] = [0] * input.ndim
+    shape: list[Planned] = list(input.shape)
+    for axis, position in zip(expect_rows(surface.axes)[0].tolist(), (paste_y, paste_x), strict=True):
         size = input.shape[axis]
-        shape[axis] = np.maximum(calculate(_share_of, ratio, size), np.maximum(size, cast(min_canvas_size)))
+        shape[axis] = maximum(calculate(_share_of, ratio, size), maximum(size, cast(min_canvas_size)))
         origin[axis] = -calculate(_share_of, position, shape[axis] - size)
     fill = cast(stored_fill(np.array([fill_value], np.float64), input.dtype), np.float64)
     return _on_canvas(input, origin, shape, fill, surface.channel_axis if len(fill_value) > 1 else None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stoker._core.enums import DType
-from stoker._graph.columns import Planned, equal, require, stack
+from stoker._graph.columns import Condition, Planned, equal, maximum, require, stack
 from stoker._graph.primitives import Tensor, make
 from stoker._graph.statistics import Reduce, Reduction
 from stoker._graph.tensors import tensor_of, volume
@@ -52,7 +52,7 @@ def divided(total: Tensor, count: Planned) -> Operand:
 
 def require_fit(name: str, statistic: Sequence[Planned], shape: Sequence[Planned]) -> None:
     """Checks that a statistic's shape broadcasts to `shape`."""
-    fits: Planned = len(statistic) <= len(shape)
+    fits: Condition = len(statistic) <= len(shape)
     for own, wanted in zip(reversed(statistic), reversed(shape), strict=False):
         fits = fits & (equal(own, wanted) | equal(own, 1))
     require(fits, name + " must broadcast to the shape {}, but has the shape {}", stack(*shape), stack(*statistic))
@@ -156,7 +156,7 @@ def _variance(data: Tensor, mean: Tensor, along: Along, ddof: int) -> Operand:
         sizes = iter(mean.shape)
         mean = reshaped(mean, [1 if axis in axes else next(sizes) for axis in range(data.ndim)], "")
     require_fit("the mean", mean.shape, shape)
-    return divided(along.total(data, Reduction.SQUARES, mean), np.maximum(along.count(data) - ddof, 0))
+    return divided(along.total(data, Reduction.SQUARES, mean), maximum(along.count(data) - ddof, 0))
 
 
 @operator("reductions.std_dev")

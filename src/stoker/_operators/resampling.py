@@ -8,7 +8,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIInterpType, DType
-from stoker._graph.columns import Planned, calculate, is_known, is_same, where
+from stoker._graph.columns import Condition, Planned, calculate, is_known, is_same, maximum, where
 from stoker._graph.primitives import Filter, Resample, Sampling, Tensor, make
 from stoker._operators.arguments import DataType, SampleInterpType
 
@@ -33,7 +33,7 @@ class Axis(NamedTuple):
     size: Planned
     origin: Planned
     step: Planned
-    flipped: Planned = False  # whether the outputs run backwards from the origin
+    flipped: Condition = False  # whether the outputs run backwards from the origin
 
 
 def _layout_of(image: Tensor) -> str:
@@ -89,7 +89,7 @@ class Resampling:
         dtype = self.output_type(image)
         first, layout = spatial_axes(image).start, _layout_of(image)
         *depth, down, across = (self._sampling(axis, given) for axis in axes)
-        shape = list(image.shape)
+        shape: list[Planned] = list(image.shape)
         rows = first + len(depth)
         shape[rows : rows + 2] = (axis.size for axis in axes[-2:])
         planes = make(Resample(image, rows, (down, across)), np.float32 if depth else dtype, shape, layout)
@@ -104,7 +104,7 @@ class Resampling:
         chosen = shrinking if is_same(shrinking, growing) else where(axis.step > 1, shrinking, growing)
         kind, radius = calculate(_kind_of, chosen), calculate(_radius_of, chosen)
         if self.antialias and not is_known(radius, 0):
-            stretch = np.maximum(axis.step, 1.0)
+            stretch = maximum(axis.step, 1.0)
             radius = stretch if is_known(radius, 1) else stretch * radius
         step = axis.step if is_known(axis.flipped, False) else where(axis.flipped, -axis.step, axis.step)
         return Sampling(kind, axis.origin, step, radius)

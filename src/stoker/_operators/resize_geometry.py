@@ -8,7 +8,22 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Column, Planned, calculate, equal, is_known, is_same, require, where
+from stoker._graph.columns import (
+    Column,
+    Condition,
+    Planned,
+    calculate,
+    equal,
+    fmax,
+    fmin,
+    is_known,
+    is_same,
+    logical_and,
+    minimum,
+    not_equal,
+    require,
+    where,
+)
 from stoker._operators.arguments import Floats, Rule, SampleFloat, SampleFloats, within
 from stoker._operators.resampling import Axis
 
@@ -28,7 +43,7 @@ class _Region(NamedTuple):
 
     low: Planned
     length: Planned
-    flipped: Planned
+    flipped: Condition
 
 
 def _single(values: Array) -> Array:
@@ -66,8 +81,8 @@ def _may_be_zero(size: Planned) -> bool:
     return isinstance(size, Column) or size == 0
 
 
-def _all_zero(sizes: Sequence[Planned]) -> Planned:
-    return reduce(np.logical_and, (equal(size, 0) for size in sizes)) if all(map(_may_be_zero, sizes)) else False
+def _all_zero(sizes: Sequence[Planned]) -> Condition:
+    return reduce(logical_and, (equal(size, 0) for size in sizes)) if all(map(_may_be_zero, sizes)) else False
 
 
 def _mean_scale(sizes: Sequence[Planned], lengths: Sequence[Planned]) -> Planned:
@@ -140,7 +155,7 @@ class ResizeGeometry:
             if not is_known(region.flipped, False):
                 # As in DALI, an axis that is left without a size runs forwards.
                 unsized = _all_zero(sizes if mode in _ASPECT_MODES else [size])
-                flipped = where(unsized, False, np.not_equal(region.flipped, flipped))
+                flipped = where(unsized, False, not_equal(region.flipped, flipped))
             axes.append(self._axis(region, exact, flipped, rounding, alignment[len(axes)] if alignment else 0.5))
         return axes
 
@@ -174,7 +189,7 @@ class ResizeGeometry:
             start, end = (calculate(_single, at) for at in ends)
             if self.roi_relative:
                 start, end = (calculate(_single, at * extent) for at in (start, end))
-            low, length = np.minimum(start, end), calculate(_single, abs(end - start))
+            low, length = minimum(start, end), calculate(_single, abs(end - start))
             fits = length <= np.maximum(extent, _MOST_OVERHANG) * _MOST_OVERHANG
             require(fits, "roi_start and roi_end span {} pixels, far more than the input's {}", length, extent)
             margin = where(length < _THINNEST_REGION, _THINNEST_REGION / 2, 0)
@@ -192,7 +207,7 @@ class ResizeGeometry:
         else:
             scale = _mean_scale(sizes, lengths) if mode == "default" and any(map(_may_be_zero, sizes)) else 1.0
             exact = [where(equal(s, 0), calculate(_scaled, n, scale), s) for s, n in zip(sizes, lengths, strict=True)]
-            exact = [np.minimum(size, limits[axis]) if axis in limits else size for axis, size in enumerate(exact)]
+            exact = [minimum(size, limits[axis]) if axis in limits else size for axis, size in enumerate(exact)]
         return [where(unsized, length, size) for length, size in zip(lengths, exact, strict=True)]
 
     def _limits(self, count: int) -> dict[int, float]:
@@ -204,7 +219,7 @@ class ResizeGeometry:
         limits = np.resize(np.array(self.max_size, np.float32), count).tolist()
         return {axis: limit for axis, limit in enumerate(limits) if limit > 0}
 
-    def _axis(self, region: _Region, exact: Planned, flipped: Planned, rounding: str, alignment: Planned) -> Axis:
+    def _axis(self, region: _Region, exact: Planned, flipped: Condition, rounding: str, alignment: Planned) -> Axis:
         size = calculate(_whole, exact if rounding == "round" else (np.ceil if rounding == "ceil" else np.floor)(exact))
         origin = region.low if is_known(flipped, False) else where(flipped, region.low + region.length, region.low)
         if not self.subpixel_scale or is_same(exact, size):
@@ -220,9 +235,9 @@ def _with_aspect_ratio(
     scales = [calculate(_ratio, size, length) for size, length in zip(sizes, lengths, strict=True)]
     # NaN stands for an axis without a size: fmin and fmax pass it over.
     bounds = [where(equal(size, 0), np.nan, scale) for size, scale in zip(sizes, scales, strict=True)]
-    scale = reduce(np.fmin if fit_inside else np.fmax, bounds)
+    scale = reduce(fmin if fit_inside else fmax, bounds)
     for axis, limit in limits.items():
-        scale = np.minimum(scale, limit / lengths[axis])
+        scale = minimum(scale, limit / lengths[axis])
     return [
         where(equal(bound, scale), size, calculate(_scaled, length, scale))
         for size, length, bound in zip(sizes, lengths, bounds, strict=True)

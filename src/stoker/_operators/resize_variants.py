@@ -8,7 +8,19 @@ from typing import Annotated, Literal
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Planned, calculate, equal, is_known, require, stack, where
+from stoker._graph.columns import (
+    Computed,
+    Condition,
+    Planned,
+    calculate,
+    equal,
+    is_known,
+    logical_and,
+    logical_or,
+    require,
+    stack,
+    where,
+)
 from stoker._graph.primitives import Reshape, Select, Tensor, make
 from stoker._graph.scope import current_scope
 from stoker._graph.tensors import volume
@@ -108,15 +120,16 @@ def _resized_run(
 
 
 def _resized(
-    input: Tensor, axes: Sequence[Axis], kept: Mapping[int, Planned], resampling: Resampling, given: frozenset[str]
+    input: Tensor, axes: Sequence[Axis], kept: Mapping[int, Condition], resampling: Resampling, given: frozenset[str]
 ) -> Tensor:
     """`kept` says whether an axis that may change does not. A sample takes the first run with all its changes."""
     first, end = min(kept), max(kept) + 1
     lengths = sorted({min(2, end - first), min(3, end - first)})
     runs = [range(start, start + length) for length in lengths for start in range(first, end - length + 1)]
-    fits = [reduce(np.logical_and, [kept[axis] for axis in kept if axis not in run], True) for run in runs]
+    always: Condition = True
+    fits = [reduce(logical_and, [kept[axis] for axis in kept if axis not in run], always) for run in runs]
     message = "only axes within a run of three can be resized, but the shape would go from {} to {}"
-    require(reduce(np.logical_or, fits), message, stack(*input.shape), stack(*(axis.size for axis in axes)))
+    require(reduce(logical_or, fits), message, stack(*input.shape), stack(*(axis.size for axis in axes)))
 
     scope = current_scope()
     options = [(run, fit) for run, fit in zip(runs, fits, strict=True) if not is_known(fit, False)] or [(runs[0], True)]
@@ -180,7 +193,7 @@ def tensor_resize(
         raise TypeError("it needs either sizes or scales, and not both")
     if max_size and np.isnan(max_size).any():
         raise ValueError(f"each of max_size must be a number, but max_size={list(max_size)}")
-    factors: Sequence[Planned] = [None] * len(named)
+    factors: Sequence[Computed | None] = [None] * len(named)
     if scales is not None:
         if mode in ("not_larger", "not_smaller"):
             raise TypeError(f"scales and mode={mode!r} cannot be given together")
@@ -201,10 +214,11 @@ def tensor_resize(
     )
 
     plans = [Axis(extent, 0, 1.0) for extent in input.shape]
-    kept: dict[int, Planned] = {}
+    kept: dict[int, Condition] = {}
     for axis, plan, factor in zip(named, planned, factors, strict=True):
         same = equal(plan.size, input.shape[axis]) & equal(plan.origin, 0) & equal(plan.step, 1)
-        if not (is_known(same, True) or (is_known(factor, 1) and not given & {"roi_start", "max_size"})):
+        unscaled = factor is not None and is_known(factor, 1)
+        if not (is_known(same, True) or (unscaled and not given & {"roi_start", "max_size"})):
             plans[axis], kept[axis] = plan, same
     if not kept:
         return evaluated(saturated(input, resampling.output_type(input)))

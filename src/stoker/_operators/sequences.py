@@ -2,12 +2,12 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import numpy as np
 
 from stoker._core.enums import DALIImageType
-from stoker._graph.columns import Planned, entry, equal, require, stack
+from stoker._graph.columns import entry, equal, require, stack
 from stoker._graph.primitives import Concatenate, Lookup, Stride, Tensor, make
 from stoker._graph.tensors import cropped, sliced, tensor_of, transposed
 from stoker._graph.terms import evaluated, saturated, term
@@ -20,6 +20,8 @@ from stoker._operators.declaration import operator
 from stoker._operators.decoders import Decoding
 from stoker._operators.readers import READER_HINTS, Order
 from stoker._operators.video_readers import Length
+
+T = TypeVar("T")
 
 
 def _frame_axis(sequence: Tensor) -> int:
@@ -80,7 +82,7 @@ def sequence_rearrange(input: Tensor, /, *, new_order: SampleInts) -> Tensor:
         return _joined([cropped(input, {axis: (entry(order, place), 1)}) for place in range(count)], axis)
 
     # Only the data tells the length, so each element looks its value up among those of all frames.
-    def along_frames(length: Planned, others: Sequence[Planned]) -> list[Planned]:
+    def along_frames(length: T, others: Sequence[T]) -> list[T]:
         return [*others[:axis], length, *others[axis + 1 :]]
 
     strides = [*along_frames(Stride(None), [Stride(other) for other in range(input.ndim)]), Stride(axis)]

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from stoker._graph import columns
-from stoker._graph.columns import Column, Planned, equal, is_known, is_same, require, rounded, where
+from stoker._graph.columns import Column, Condition, Planned, equal, is_known, is_same, maximum, require, rounded, where
 from stoker._graph.primitives import Concatenate, Reshape, Stride, Tensor, make
 from stoker._graph.tensors import sliced, tensor_of, transposed, volume
 from stoker._graph.terms import evaluated, saturated, term
@@ -49,7 +49,7 @@ def _common_shape(parts: Sequence[Tensor], but_axis: int | None = None) -> list[
     first = parts[0]
     rule = "one shape" if but_axis is None else f"one shape apart from axis {but_axis}"
     for index, part in enumerate(parts[1:], 1):
-        fits: Planned = True
+        fits: Condition = True
         for axis, extents in enumerate(zip(first.shape, part.shape, strict=True)):
             if axis != but_axis:
                 fits = fits & equal(*extents)
@@ -218,7 +218,7 @@ def _completed(data: Tensor, extents: Sequence[Planned], free: Sequence[Planned]
         else:
             del left[match]
     divisor = volume(divisors)
-    rest = volume(left) if is_known(divisor, 1) else volume(left) // np.maximum(divisor, 1)
+    rest = volume(left) if is_known(divisor, 1) else volume(left) // maximum(divisor, 1)
     shape = [where(is_free, rest, extent) for extent, is_free in zip(extents, free, strict=True)]
     if not (is_known(divisor, 1) and (is_known(rest, 1) or any(is_known(flag, True) for flag in free))):
         fits = equal(volume(shape), volume(data.shape))

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Column, Planned, calculate, equal, require, rounded, where
+from stoker._graph.columns import Column, Planned, calculate, equal, expect_int, maximum, require, rounded, where
 from stoker._graph.primitives import Tensor
 from stoker._operators.arguments import FINITE, SampleFloats, SampleInts, Vector, kind_of
 from stoker._operators.declaration import default
@@ -43,7 +43,7 @@ def _position(coordinates: _Coordinates, value: Planned, size: Planned, precisio
 
 def _entries(coordinates: _Coordinates | None, count: int) -> Sequence[Planned]:
     if coordinates is None:
-        return [None] * count
+        return [0] * count  # never read
     entries = coordinates.numbers.entries(count, repeat_single=True)
     limited = [calculate(_limited, value) for value in entries]
     return limited if coordinates.integral else [calculate(_as_float32, value) for value in limited]
@@ -74,7 +74,7 @@ def _extent(sizes: Sequence[Planned], axis: Planned) -> Planned:
 
 def _by_axis(sizes: Sequence[Planned], axes: Sequence[Planned], spans: Sequence[Span]) -> dict[int, Span]:
     if not any(isinstance(axis, Column) for axis in axes):
-        return dict(zip(map(int, axes), spans, strict=True))
+        return dict(zip(map(expect_int, axes), spans, strict=True))
     result: dict[int, Span] = {}
     for index, size in enumerate(sizes):
         result[index] = 0, size
@@ -166,6 +166,6 @@ class SliceWindow:
                 start = rounded(start)
             # An absolute shape is kept as it is, so that later operators know it when it is fixed.
             spans.append(
-                (start, high if is_length and second and second.integral else np.maximum(rounded(end) - start, 0))
+                (start, high if is_length and second and second.integral else maximum(rounded(end) - start, 0))
             )
         return _by_axis(sizes, axes, spans)

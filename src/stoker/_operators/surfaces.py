@@ -1,13 +1,13 @@
 """What the operators that paint, pad and paste share: the axes they work on, and values to fill with."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, overload
 
 import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DType
-from stoker._graph.columns import Planned, calculate, require, stack
+from stoker._graph.columns import Computed, Extent, Planned, calculate, expect_rows, require, stack
 from stoker._graph.primitives import Tensor
 from stoker._graph.tensors import tensor_of
 from stoker._operators.arguments import Vector
@@ -17,11 +17,11 @@ from stoker._operators.resampling import spatial_axes
 class Surface(NamedTuple):
     """`axes` is a vector of the H and W axes."""
 
-    axes: Planned
-    height: Planned
-    width: Planned
+    axes: Computed
+    height: Extent
+    width: Extent
     channel_axis: int | None
-    channels: Planned
+    channels: Extent
 
 
 def surface_of(image: Tensor) -> Surface:
@@ -33,6 +33,10 @@ def surface_of(image: Tensor) -> Surface:
     return Surface(stack(y, x), image.shape[y], image.shape[x], channel_axis, channels)
 
 
+@overload
+def chosen_axes(input: Tensor, axes: Sequence[int] | None, axis_names: str | None) -> Sequence[int]: ...
+@overload
+def chosen_axes(input: Tensor, axes: Sequence[Planned] | None, axis_names: str | None) -> Sequence[Planned]: ...
 def chosen_axes(input: Tensor, axes: Sequence[Planned] | None, axis_names: str | None) -> Sequence[Planned]:
     """The axes that either argument names, checked and counted from the front. If there are none, all."""
     if axes is not None and axis_names is not None:
@@ -55,7 +59,7 @@ def chosen_axes(input: Tensor, axes: Sequence[Planned] | None, axis_names: str |
 
 def numbers_of(vector: Vector) -> Tensor:
     """An argument as a tensor, so that its length may vary within a batch."""
-    return vector.source or tensor_of(vector.values, vector.values.dtype, (vector.length,))
+    return vector.source or tensor_of(vector.values, expect_rows(vector.values).dtype, (vector.length,))
 
 
 def _fit_int64(values: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._core.enums import DALIDataType, DType
 from stoker._graph.channels import Take
-from stoker._graph.columns import Planned, calculate, equal, require
+from stoker._graph.columns import Computed, Planned, calculate, equal, require
 from stoker._graph.primitives import Lookup, Random, Tensor, make
 from stoker._graph.statistics import LEVELS
 from stoker._graph.tensors import random_stream, tensor_of, values_of
@@ -146,7 +146,7 @@ def _ranks(keys: Array, channels: Array) -> Array:
     return np.where(np.arange(keys.shape[1]) < channels[:, None], keys, np.inf).argsort(axis=1, kind="stable")
 
 
-def _random_order(channels: Planned) -> Planned:
+def _random_order(channels: Planned) -> Computed:
     count = channels if isinstance(channels, int) else _MOST_SHUFFLED
     require(channels <= count, f"without an order, there can be at most {count} channels, not {{}}", channels)
     return calculate(_ranks, values_of(make(Random(random_stream(), False), np.float64, (count,))), channels)

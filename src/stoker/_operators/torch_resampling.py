@@ -85,7 +85,7 @@ def resized(
     else:
         down, across = (_torch_nearest(*pair, size, source.dtype, method == "nearest-exact") for pair in axes)
     # Without overshoot there is nothing to clamp between the passes, and the faster order is within a level.
-    between = Intermediate.FLOATS
+    between: Planned = Intermediate.FLOATS
     if overshoots and source.dtype == np.uint8:
         chooses = pillow and _PILLOW_CHOOSES_THE_ORDER
         between = calculate(_pillow_order, *lengths, *size) if chooses else Intermediate.BYTES_ACROSS

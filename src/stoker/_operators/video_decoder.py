@@ -2,9 +2,7 @@
 
 from typing import Annotated
 
-import numpy as np
-
-from stoker._graph.columns import Planned, attribute, require
+from stoker._graph.columns import Planned, attribute, minimum, require
 from stoker._graph.primitives import Tensor
 from stoker._operators import clips
 from stoker._operators.arguments import SampleInt, SampleInts, within
@@ -14,7 +12,7 @@ _LARGEST = 2**31 - 1
 
 
 def _run_of_frames(
-    total: Planned, start: Planned, end: Planned, stride: Planned, length: Planned, pads: bool
+    total: Planned, start: Planned, end: Planned | None, stride: Planned, length: Planned | None, pads: bool
 ) -> tuple[Planned, Planned]:
     """The numbers, and how many they are."""
     require(start < total, "start_frame is {}, but the video has only {} frames", start, total)
@@ -24,7 +22,7 @@ def _run_of_frames(
         count = length
     else:
         end = start + length * stride if length is not None else total if end is None else end
-        count = ((end if pads else np.minimum(end, total)) - start + stride - 1) // stride
+        count = ((end if pads else minimum(end, total)) - start + stride - 1) // stride
         require(count <= clips.MOST_FRAMES, f"a clip can have at most {clips.MOST_FRAMES} frames, not {{}}", count)
     return clips.strided_frames(start, stride, count), count
 

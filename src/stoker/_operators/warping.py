@@ -12,12 +12,14 @@ from stoker._core.frame import Frame
 from stoker._graph.columns import (
     FRAME,
     Column,
+    Computed,
     Planned,
     calculate,
     cast,
     entry,
     equal,
     is_known,
+    minimum,
     require,
     rounded,
     stack,
@@ -79,7 +81,7 @@ def extent_of(image: Tensor) -> tuple[Planned, ...]:
 
 def warped(
     image: Tensor,
-    matrix: Planned,
+    matrix: Computed,
     interpolation: Interpolation,
     *,
     size: tuple[Planned, ...] | None = None,
@@ -123,7 +125,7 @@ def _shaped(values: Array, rows: int) -> Array:
     return values.astype(np.float32).astype(np.float64).reshape(-1, rows, 3)
 
 
-def _source_matrix(node: Tensor | None, argument: Vector, rows: int, inverse_map: bool) -> Planned:
+def _source_matrix(node: Tensor | None, argument: Vector, rows: int, inverse_map: bool) -> Computed:
     """From the result's coordinates to the source's."""
     if (node is None) == is_known(argument.length, 0):
         raise TypeError("the matrix must be given exactly once: as the second input, or as the argument matrix")
@@ -160,10 +162,10 @@ class Canvas:
         if self.size.source is None:
             return _rounded_size(self.size)
         height, width = map(cast, self.size.entries(2))
-        require(np.minimum(height, width) > 0, "size must be at least 1, not {}", self.size.values)
+        require(minimum(height, width) > 0, "size must be at least 1, not {}", self.size.values)
         return height, width
 
-    def painted(self, image: Tensor, matrix: Planned, size: tuple[Planned, ...] | None) -> Tensor:
+    def painted(self, image: Tensor, matrix: Computed, size: tuple[Planned, ...] | None) -> Tensor:
         border = Border.CLAMP if self.fill_value is None else Border.CONSTANT
         interpolation, fill = interpolation_of(self.interp_type), self.fill_value or 0
         return warped(image, matrix, interpolation, size=size, border=border, fill=fill, dtype=self.dtype)

@@ -14,7 +14,7 @@ from stoker._core.batch import Array, Batch
 from stoker._core.errors import BadSampleError, UnreadableImageError
 from stoker._core.frame import Frame
 from stoker._core.ledger import VIDEO_DECODING, spend
-from stoker._graph.columns import Planned, as_rows, attribute, calculate
+from stoker._graph.columns import Planned, attribute, calculate, expect_rows, maximum
 from stoker._graph.primitives import Tensor
 from stoker._graph.tensors import TensorType, values_of
 from stoker._io.clip_sources import VIDEO_TYPES, Clips, path_batch, whole_clips
@@ -51,7 +51,7 @@ class _VideoFiles:
         if self.sampling == "uniform":
             return clips.spread_frames(0, total, self.length)
         if self.sampling != "all":
-            spare = np.maximum(total - self.span, 0)
+            spare = maximum(total - self.span, 0)
             start = index_below(spare + 1) if self.sampling == "random" else spare // 2
         return calculate(_held_at_end, start, total, length=self.length, stride=self.stride)
 
@@ -73,7 +73,7 @@ class _VideoFiles:
         try:
             video = files.Video.in_file(os.path.abspath(path), frame.poll)
             window = [(0, size) for size in clips.allowed_extent(video, frame)]
-            numbers = as_rows(self._numbers(len(video.index), start))[0]
+            numbers = expect_rows(self._numbers(len(video.index), start))[0]
             clip = video.clip(numbers, window, files.Colors(ycbcr=False, interpolate=False), (0,), None, frame.poll)
         except BadSampleError as error:
             raise UnreadableImageError(path, str(error)) from None

@@ -15,6 +15,7 @@ from stoker.transforms._geometry.arguments import Fill
 from stoker.transforms._interpolation import BY_PILLOW_CONSTANT, InterpolationMode, interpolation_mode
 from stoker.transforms._tracing.functionals import functional
 from stoker.transforms._tracing.kinds import Kind
+from stoker.transforms._tracing.planned import as_public
 from stoker.transforms._tracing.traced import NotFusable, Traced, class_of, kind_of, usable
 from stoker.transforms._v1.inputs import picture, plain_tensor
 from stoker.transforms.v2 import functional as _v2
@@ -69,7 +70,7 @@ pil_modes_mapping[InterpolationMode.NEAREST_EXACT] = pil_modes_mapping[Interpola
 
 def get_dimensions(img: Any) -> list[int]:
     """Channels, height and width."""
-    return list(dimensions_of(picture(img)))
+    return list(as_public(dimensions_of(picture(img))))
 
 
 def get_image_size(img: Any) -> list[int]:

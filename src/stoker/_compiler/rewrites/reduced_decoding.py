@@ -4,16 +4,18 @@ That changes pixels, so each batch's frame must ask for it. Otherwise every valu
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from stoker._compiler.program import Graph
 from stoker._core.batch import Array
 from stoker._core.frame import Frame
-from stoker._graph.columns import FRAME, Column, Planned, calculate, is_known
+from stoker._graph.columns import FRAME, Column, calculate, is_known
 from stoker._graph.order import in_order
 from stoker._graph.primitives import Decode, Resample, Slice, Tensor, sources_of
+
+T = TypeVar("T")
 
 # Source pixels for each output that are left for the resampling, whose filter is better than the decoder's.
 _SMALLEST_SCALE_LEFT = 2
@@ -79,7 +81,7 @@ def _distance(grid: _Grid | None, distance: Array) -> Array:
     return distance if grid is None else distance / grid.reduction
 
 
-def _with_pair(items: tuple[Planned, ...], first: int, pair: list[Planned]) -> tuple[Planned, ...]:
+def _with_pair(items: tuple[T, ...], first: int, pair: list[Column]) -> tuple[T | Column, ...]:
     return (*items[:first], *pair, *items[first + 2 :])
 
 

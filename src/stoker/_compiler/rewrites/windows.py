@@ -83,8 +83,8 @@ def _skip_outputs(tensor: Tensor, axis: int, count: Planned) -> None:
         case Slice(starts=starts, strides=strides):
             source_axis, step = strides[axis]
             assert source_axis is not None
-            start = starts[source_axis] + count * step
-            tensor.primitive = replace(primitive, starts=_with_item(starts, source_axis, start))
+            moved = starts[source_axis] + count * step
+            tensor.primitive = replace(primitive, starts=_with_item(starts, source_axis, moved))
 
 
 def _skip_inputs(reader: Tensor, axis: int, count: Planned) -> None:

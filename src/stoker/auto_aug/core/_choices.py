@@ -4,7 +4,7 @@ import numpy as np
 
 from stoker._calls import function
 from stoker._core.batch import Array
-from stoker._graph.columns import Planned, calculate, entry, require
+from stoker._graph.columns import Computed, Planned, calculate, entry, require
 from stoker._graph.primitives import Random, Tensor, make
 from stoker._graph.tensors import number_in, random_stream, tensor_of, values_of
 from stoker._operators.arguments import Ints, Unchecked
@@ -46,12 +46,12 @@ def parameter_at(magnitude_bin: Tensor, sign: Tensor | None = None, /, *, table:
     return tensor_of(calculate(_looked_up, bins, signs, table=table), table.dtype, table.shape[2:])
 
 
-def _uniform(count: int) -> Planned:
+def _uniform(count: int) -> Computed:
     """A scheme makes one draw, since separate ones with the user's seed would all give the same numbers."""
     return values_of(make(Random(random_stream(), False), np.float64, (count,)))
 
 
-def _scalars(values: Planned, count: int) -> list[Tensor]:
+def _scalars(values: Computed, count: int) -> list[Tensor]:
     return [tensor_of(entry(values, index), np.int32) for index in range(count)]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Column, Planned, entry
+from stoker._graph.columns import Column, Computed, Planned, as_rows, entry
 from stoker.transforms._tracing.planned import drawn
 
 _ATTEMPTS = 10
@@ -19,8 +19,8 @@ class InnerStart(Column):
     """The top of a window that was drawn inside its canvas. A crop there needs no border, and so is only a view."""
 
 
-def numbers_of(vector: Planned, count: int) -> list[Planned]:
-    return [entry(vector, at) for at in range(count)] if isinstance(vector, Column) else vector[0].tolist()
+def numbers_of(vector: Computed, count: int) -> list[Planned]:
+    return [entry(vector, at) for at in range(count)] if isinstance(vector, Column) else as_rows(vector)[0].tolist()
 
 
 def inside(top: Planned) -> Planned:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Column, Planned, calculate, equal, is_known, is_same, where
+from stoker._graph.columns import Column, Condition, Planned, calculate, equal, expect_int, is_known, is_same, where
 from stoker._graph.primitives import Border, Copy, Stride, Tensor, make
 from stoker._graph.tensors import cropped, sliced, values_of
 from stoker._graph.terms import evaluated, saturated, term
@@ -90,7 +90,7 @@ def window(inpt: Any, top: Planned, left: Planned, size: Size, fill: Fill = 0, b
     return inpt.holding(make(copy, source.dtype, _with_size(inpt, size), source.layout))
 
 
-def mirrored(inpt: Any, vertically: bool, wanted: Planned = True) -> Any:
+def mirrored(inpt: Any, vertically: bool, wanted: Condition = True) -> Any:
     """Pixels that are not `wanted` mirrored take the same way, with another stride."""
     if is_known(wanted, False):
         return inpt
@@ -107,7 +107,7 @@ def mirrored(inpt: Any, vertically: bool, wanted: Planned = True) -> Any:
 def _opacity(pixels: Pixels) -> Any:
     """For each color its alpha, and for alpha 255."""
     alpha = cropped(pixels.tensor, {pixels.channel_axis: (pixels.channels - 1, 1)})
-    least = for_each_channel([0] * (pixels.channels - 1) + [255], pixels, np.float32)
+    least = for_each_channel([0] * (expect_int(pixels.channels) - 1) + [255], pixels, np.float32)
     return term("maximum", saturated(alpha, np.float32), least)
 
 
@@ -122,7 +122,7 @@ def _weighted_by_alpha(pixels: Pixels, mix: Callable[[Pixels], Pixels]) -> Pixel
 
 
 def _interpolated(
-    pixels: Pixels, apply: Callable[[Pixels, str], Pixels], method: str, only_moves: Callable[[], Planned]
+    pixels: Pixels, apply: Callable[[Pixels, str], Pixels], method: str, only_moves: Callable[[], Condition]
 ) -> Pixels:
     """Where pixels only move, nothing may be lost to alpha or to the digits of a float32."""
     has_alpha = pixels.mode in ("LA", "RGBA")

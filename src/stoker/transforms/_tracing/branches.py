@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Column, Planned, calculate, equal, is_same, where
+from stoker._graph.columns import Column, Condition, PlannedInt, calculate, equal, is_same, where
 from stoker._graph.primitives import Select, make
 from stoker._graph.scope import current_scope
 from stoker.transforms._tracing.devices import placement_kept
@@ -20,7 +20,7 @@ _UNLIKE = "its branches give results of different types, channels or structure"
 
 
 @contextmanager
-def _guarded(condition: Planned) -> Iterator[None]:
+def _guarded(condition: Condition) -> Iterator[None]:
     scope = current_scope()
     outer = scope.guard
     scope.guard = outer & condition
@@ -56,7 +56,7 @@ def _merged(condition: Column, yes: Any, no: Any) -> Any:
     return no.holding(make(Select(condition, yes.tensor, no.tensor), no.tensor.dtype, shape, no.tensor.layout))
 
 
-def either(condition: Planned, if_true: Callable[[], T], if_false: Callable[[], T]) -> T:
+def either(condition: Condition, if_true: Callable[[], T], if_false: Callable[[], T]) -> T:
     """The result of one of two functions, which give samples. Only its own rows pay for a branch, or can fail in it."""
     if not isinstance(condition, Column):
         return if_true() if condition else if_false()
@@ -70,11 +70,11 @@ def either(condition: Planned, if_true: Callable[[], T], if_false: Callable[[], 
     return merged
 
 
-def maybe(condition: Planned, change: Callable[[T], T], sample: T) -> T:
+def maybe(condition: Condition, change: Callable[[T], T], sample: T) -> T:
     return either(condition, lambda: change(sample), lambda: sample)
 
 
-def one_of(index: Planned, options: Sequence[Callable[[], T]], first: int = 0) -> T:
+def one_of(index: PlannedInt, options: Sequence[Callable[[], T]], first: int = 0) -> T:
     """The result of `options[index - first]`."""
     if not isinstance(index, Column):
         return options[int(index) - first]()

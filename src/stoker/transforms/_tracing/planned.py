@@ -1,26 +1,42 @@
 """Draws and checks that give columns while tracing, and plain numbers otherwise."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 import torch
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Column, Planned, as_rows, calculate, require
+from stoker._graph.columns import (
+    Column,
+    Computed,
+    Condition,
+    Planned,
+    PlannedInt,
+    calculate,
+    expect_rows,
+    require,
+)
 from stoker.transforms._tracing.trace import current_trace
 
+_T = TypeVar("_T")
 
-def _plain(value: Planned) -> Planned:
+
+def _plain(value: _T) -> _T | Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def plain(**params: Planned) -> dict[str, Any]:
+def plain(**params: Planned | Sequence[Planned]) -> dict[str, Any]:
     """For `make_params`: constants become Python's numbers, also inside lists and tuples."""
     return {
         name: type(value)(map(_plain, value)) if isinstance(value, list | tuple) else _plain(value)
         for name, value in params.items()
     }
+
+
+def as_public(value: Planned | Sequence[Planned]) -> Any:
+    """The value, for one of torchvision's signatures. They name Python's numbers, but carry columns while tracing."""
+    return value
 
 
 def from_torch(rows: int, count: int) -> Array:
@@ -32,7 +48,7 @@ def _apply(pool: Array, *arguments: Array, draw: Callable[..., Array], start: in
     return draw(pool[:, start : start + count], *arguments, **options)
 
 
-def drawn(draw: Callable[..., Array], count: int, *arguments: Planned, **options: Any) -> Planned:
+def drawn(draw: Callable[..., Array], count: int, *arguments: Planned, **options: Any) -> Computed | Any:
     """Plans `draw(numbers, *arguments, **options)`, where each row has `count` fresh uniform numbers in [0, 1)."""
     trace = current_trace()
     pool, start = trace.reserve(count) if trace else (from_torch(1, count), 0)
@@ -52,7 +68,7 @@ def _index(numbers: Array, count: Array) -> Array:
     return np.asarray(numbers[:, 0] * count, np.int64)
 
 
-def index_below(count: Planned) -> Planned:
+def index_below(count: Planned) -> PlannedInt:
     """An integer from 0 to `count` - 1."""
     return drawn(_index, 1, count)
 
@@ -61,7 +77,7 @@ def _is_below(numbers: Array, probability: Array) -> Array:
     return numbers[:, 0] < probability
 
 
-def chance(probability: float) -> Planned:
+def chance(probability: float) -> Condition:
     """True or False. What is certain is a constant, but takes a draw too, so that later draws do not depend on it."""
     holds = drawn(_is_below, 1, probability) if current_trace() else from_torch(1, 1).item() < probability
     return holds if 0 < probability < 1 else probability >= 1
@@ -72,7 +88,7 @@ def _weighted(numbers: Array, sums: Array) -> Array:
     return indices
 
 
-def weighted_index(weights: Sequence[float]) -> Planned:
+def weighted_index(weights: Sequence[float]) -> PlannedInt:
     return drawn(_weighted, 1, np.cumsum(weights)[None])
 
 
@@ -80,25 +96,25 @@ def _order(numbers: Array) -> Array:
     return numbers.argsort(axis=1)
 
 
-def permutation(count: int) -> Planned:
+def permutation(count: int) -> Computed:
     """A vector for each row. `columns.entry` reads it."""
     return drawn(_order, count) if count > 1 else np.zeros((1, count), np.int64)
 
 
-def check(condition: Planned, message: str, *values: Planned) -> None:
+def check(condition: Condition, message: str, *values: Planned) -> None:
     """Raises ValueError for the samples that reach this point and fail the condition. `message` has a {} a value."""
     if current_trace():
         require(condition, message, *values)
     elif not condition:
-        raise ValueError(message.format(*(as_rows(value)[0].tolist() for value in values)))
+        raise ValueError(message.format(*(expect_rows(value)[0].tolist() for value in values)))
 
 
-def is_number(value: object) -> bool:
+def is_number(value: object) -> TypeGuard[Planned]:
     """For checks of an argument's type: a draw counts as a number."""
     return isinstance(value, Column | int | float | np.integer | np.floating)
 
 
-def for_sample(function: Callable[..., Any], /, *arguments: Planned, **options: Any) -> Planned:
+def for_sample(function: Callable[..., Any], /, *arguments: Planned, **options: Any) -> Computed:
     """As `calculate`, without the axis of rows. A program that has boxes or key points has one row.
 
     The function also runs for a branch that is not taken, so it must not raise for any numbers.

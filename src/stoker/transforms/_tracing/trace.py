@@ -82,7 +82,7 @@ class Trace:
             next(self._keys), calculate(_row_numbers, FRAME) if shared else attribute(FRAME, "positions")
         )
 
-    def reserve(self, count: int) -> tuple[Planned, int]:
+    def reserve(self, count: int) -> tuple[Column, int]:
         """Each row's vector of uniform numbers, and where `count` unused ones start in it."""
         start, self.count = self.count, self.count + count
         if self._numbers is not None:

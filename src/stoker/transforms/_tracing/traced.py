@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from stoker._core.enums import DType
-from stoker._graph.columns import Planned
+from stoker._graph.columns import Computed, Extent, Planned
 from stoker._graph.primitives import Tensor
 from stoker._graph.tensors import transposed
 from stoker.transforms._tracing.kinds import Kind, kind_of_class, own_kind
@@ -91,7 +91,7 @@ class Pixels(Traced):
         return self.tensor.ndim - (1 if self.interleaved else 3)
 
     @property
-    def channels(self) -> Planned:
+    def channels(self) -> Extent:
         """An int, except for masks."""
         return self.tensor.shape[self.channel_axis]
 
@@ -100,7 +100,7 @@ class Pixels(Traced):
         return self.tensor.shape[self.axis], self.tensor.shape[self.axis + 1]
 
     @property
-    def leading(self) -> tuple[Planned, ...]:
+    def leading(self) -> tuple[Extent, ...]:
         return self.tensor.shape[:-3]
 
     def holding(self, tensor: Tensor, **fields: Any) -> Self:
@@ -129,7 +129,7 @@ class Points(Traced):
         format: The name of the boxes' format.
     """
 
-    values: Planned
+    values: Computed
     dtype: torch.dtype
     size: tuple[Planned, Planned]
     format: str | None = None

@@ -12,12 +12,13 @@ import numpy as np
 import torch
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Column, Planned, calculate, entry, stack
+from stoker._graph.columns import Column, Planned, PlannedInt, as_rows, calculate, entry, stack
 from stoker.transforms._geometry import matrices, moves
 from stoker.transforms._geometry.arguments import Fill
 from stoker.transforms._tracing.branches import maybe
 from stoker.transforms._tracing.functionals import functional
 from stoker.transforms._tracing.kinds import PICTURES
+from stoker.transforms._tracing.planned import as_public
 from stoker.transforms.v2._queries import dimensions_of
 from stoker.transforms.v2.functional import _color, _levels
 
@@ -109,13 +110,13 @@ def _warped(inpt: Any, matrix: Any, method: str, fill: Fill) -> Any:
     return moves.warped(inpt, planned, inpt.size, method, fill)
 
 
-def _matrix(image: Any, steps: Sequence[Step], index: Planned) -> Any:
+def _matrix(image: Any, steps: Sequence[Step], index: PlannedInt) -> Any:
     translates = np.array([[[step.name.startswith("translate")] for step in steps]])
     size = stack(*dimensions_of(image)[1:], 1)
     table = _warp_table(steps)[None]
     if isinstance(size, Column):
         return calculate(_warp_matrices, index, size, table, translates)
-    finished = _warp_matrices(np.arange(len(steps)), size, table, translates)
+    finished = _warp_matrices(np.arange(len(steps)), as_rows(size), table, translates)
     return (
         calculate(_looked_up, index, finished[None]) if isinstance(index, Column) else finished[index].ravel().tolist()
     )
@@ -131,16 +132,16 @@ def _changed(image: Any, name: str, amount: Callable[[Callable[[float], float]],
     if name in _WITHOUT_AMOUNT:
         return _WITHOUT_AMOUNT[name](image)
     if name == "posterize":
-        return _levels.posterize(image, amount(math.trunc))
+        return _levels.posterize(image, as_public(amount(math.trunc)))
     if name == "solarize":
-        return _levels.solarize(image, amount(lambda share: share * _levels.white_of(image)))
+        return _levels.solarize(image, as_public(amount(lambda share: share * _levels.white_of(image))))
     return _ENHANCERS[name](image, amount(lambda change: 1 + change))
 
 
-def applied(image: Any, steps: Sequence[Step], index: Planned, method: str, fill: Fill) -> Any:
+def applied(image: Any, steps: Sequence[Step], index: PlannedInt, method: str, fill: Fill) -> Any:
     """The image after `steps[index]`."""
     if not isinstance(index, Column):
-        step = steps[index]
+        step = steps[int(index)]
         if step.name in WARPS:
             return _warped(image, _matrix(image, [step], 0), method, fill)
         return image if step.name == IDENTITY.name else _changed(image, step.name, lambda convert: convert(step.amount))

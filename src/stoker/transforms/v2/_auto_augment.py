@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from stoker._graph.columns import Planned, where
+from stoker._graph.columns import PlannedInt, where
 from stoker._graph.distributions import RandomBeta
 from stoker._graph.primitives import make
 from stoker._graph.tensors import tensor_of
@@ -19,7 +19,7 @@ from stoker.transforms._interpolation import InterpolationMode, interpolation_mo
 from stoker.transforms._tracing.arithmetic import truncated
 from stoker.transforms._tracing.functionals import functional
 from stoker.transforms._tracing.kinds import PICTURES, POINTS, Kind
-from stoker.transforms._tracing.planned import index_below
+from stoker.transforms._tracing.planned import as_public, index_below
 from stoker.transforms._tracing.trace import is_batched
 from stoker.transforms._tracing.traced import Pixels, class_of, entry_for, kind_of, usable
 from stoker.transforms.v2._augmentations import (
@@ -97,7 +97,7 @@ class _Automatic(Transform):
     def _augmented(self, image: Any) -> Any:
         raise NotImplementedError
 
-    def _after(self, image: Any, steps: Sequence[Step], index: Planned) -> Any:
+    def _after(self, image: Any, steps: Sequence[Step], index: PlannedInt) -> Any:
         fill = entry_for(image, fills_by_class(self.fill), None)
         return applied(image, steps, index, interpolation_mode(self.interpolation).value, fill)
 
@@ -136,7 +136,7 @@ class AutoAugment(_Automatic):
     @staticmethod
     def get_params(transform_num: int) -> tuple[int, torch.Tensor, torch.Tensor]:
         """Draws one of `transform_num` sub-policies, and a uniform number and a sign bit for each of its two steps."""
-        return index_below(transform_num), torch.rand(2), torch.randint(2, (2,))
+        return as_public(index_below(transform_num)), torch.rand(2), torch.randint(2, (2,))
 
     def _augmented(self, image: Any) -> Any:
         first = index_below(len(_POLICIES[self.policy.value])) * _OUTCOMES

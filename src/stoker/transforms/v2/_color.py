@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Column, Planned, calculate, entry, equal
+from stoker._graph.columns import Column, Condition, Planned, calculate, entry, equal, expect_rows
 from stoker.transforms._tracing.branches import maybe
 from stoker.transforms._tracing.planned import chance, permutation, uniform
 from stoker.transforms._tracing.trace import current_trace
@@ -82,14 +82,14 @@ def _jitter_range(name: str, given: Any) -> Range | None:
     return None if ends == (neutral, neutral) else ends
 
 
-def _factor(name: str, ends: Sequence[float] | None) -> Planned:
+def _factor(name: str, ends: Sequence[float] | None) -> Planned | None:
     return None if ends is None else uniform(*_checked_range(name, sorted(ends)))
 
 
 def _order(count: int) -> Any:
     """A random permutation, which is a tensor unless it is traced."""
     order = permutation(count)
-    return order if current_trace() and count > 1 else torch.from_numpy(order[0])
+    return order if current_trace() and count > 1 else torch.from_numpy(expect_rows(order)[0])
 
 
 class ColorJitter(Transform):
@@ -165,7 +165,7 @@ class RandomChannelPermutation(Transform):
 class _Sometimes(NamedTuple):
     """A parameter that is None for the samples in which `applies` is false."""
 
-    applies: Planned
+    applies: Condition
     value: Any
 
 

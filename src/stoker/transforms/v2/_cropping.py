@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Planned, cast, equal, is_known, where
+from stoker._graph.columns import Planned, cast, equal, expect_rows, is_known, minimum, where
 from stoker.transforms._geometry import coordinates, draws, moves
 from stoker.transforms._geometry.arguments import (
     Fill,
@@ -24,7 +24,7 @@ from stoker.transforms._tracing.branches import maybe
 from stoker.transforms._tracing.entries import untyped
 from stoker.transforms._tracing.exits import typed_like
 from stoker.transforms._tracing.kinds import Kind
-from stoker.transforms._tracing.planned import check, for_sample, index_below, plain, uniform
+from stoker.transforms._tracing.planned import as_public, check, for_sample, index_below, plain, uniform
 from stoker.transforms._tracing.traced import Pixels, Points, entry_for, kind_of
 from stoker.transforms.v2._queries import dimensions_of, get_bounding_boxes, has_any, query_size
 from stoker.transforms.v2._transform import Transform, _RandomApplyTransform
@@ -120,7 +120,7 @@ class RandomZoomOut(_RandomApplyTransform, Filling):
 
 def _corner(height: Planned, width: Planned, size: Sequence[int]) -> tuple[Planned, Planned]:
     tops, lefts = height - (size[0] - 1), width - (size[1] - 1)
-    check(np.minimum(tops, lefts) > 0, "a crop of {} x {} does not fit into {} x {}", *size, height, width)
+    check(minimum(tops, lefts) > 0, "a crop of {} x {} does not fit into {} x {}", *size, height, width)
     return draws.inside(index_below(tops)), index_below(lefts)
 
 
@@ -151,7 +151,7 @@ class RandomCrop(Filling):
     @staticmethod
     def get_params(img: Any, output_size: Sequence[int]) -> tuple[int, ...]:
         """Draws the top, left, height and width of a window."""
-        return *_corner(*dimensions_of(img)[1:], output_size), *output_size
+        return *as_public(_corner(*dimensions_of(img)[1:], output_size)), *output_size
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         height, width = query_size(flat_inputs)
@@ -250,7 +250,7 @@ class RandomIoUCrop(Transform):
         params = {"top": draws.inside(top) if self.max_scale <= 1 else top, "left": left, **size}
         if traced:
             return {**params, "is_within_crop_area": kept, "found": found}
-        return {**params, "is_within_crop_area": torch.from_numpy(np.reshape(kept, -1))} if found else {}
+        return {**params, "is_within_crop_area": torch.from_numpy(expect_rows(kept).reshape(-1))} if found else {}
 
     def _cropped(self, inpt: Any, params: dict[str, Any]) -> Any:
         result = self._call_kernel(F.crop, inpt, **{name: params[name] for name in ("top", "left", "height", "width")})

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Planned, entry, stack
+from stoker._graph.columns import Planned, entry, expect_int, expect_rows, stack
 from stoker._graph.primitives import Random, make
 from stoker._operators.blur import LARGEST_SIGMA
 from stoker.transforms._tracing.kinds import POINTS, Kind
@@ -60,7 +60,7 @@ class GaussianBlur(Transform):
             raise ValueError("sigma can be 0 only without a kernel_size")
 
     @staticmethod
-    def get_params(sigma_min: float, sigma_max: float) -> Planned:
+    def get_params(sigma_min: float, sigma_max: float) -> Any:
         """Draws a sigma."""
         return uniform(sigma_min, sigma_max)
 
@@ -123,12 +123,14 @@ def _patches(draws: Array, size: Array, scale: tuple[float, float], log_ratio: t
 def _patch(height: Planned, width: Planned, scale: Sequence[float], ratio: Sequence[float]) -> list[Planned]:
     log_ratio = tuple(np.log(ratio[:2]).tolist())
     patch = drawn(_patches, 2 * _ATTEMPTS + 2, stack(height, width), scale=tuple(scale[:2]), log_ratio=log_ratio)
-    return [entry(patch, index) for index in range(4)] if current_trace() else list(patch[0].tolist())
+    return [entry(patch, index) for index in range(4)] if current_trace() else list(expect_rows(patch)[0].tolist())
 
 
 def _filling(value: Sequence[float] | None, shape: tuple[Planned, ...]) -> Any:
     if (trace := current_trace()) is None:
-        return torch.randn(shape, dtype=torch.float32) if value is None else torch.tensor(value).reshape(-1, 1, 1)
+        if value is None:
+            return torch.randn([*map(expect_int, shape)], dtype=torch.float32)
+        return torch.tensor(value).reshape(-1, 1, 1)
     if value is None:
         return F.Filling(noise=make(Random(trace.parameter_stream(), True), np.float32, shape))
     return F.Filling(value)

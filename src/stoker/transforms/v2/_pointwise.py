@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._graph.columns import Planned, is_known, where
+from stoker._graph.columns import Condition, Planned, expect_int, is_known, where
 from stoker._graph.primitives import Tensor
 from stoker._graph.tensors import tensor_of
 from stoker._graph.terms import Operand, evaluated, saturated, term
@@ -67,7 +67,7 @@ class _ByChannel(Operating):
             raise TypeError(f"per_channel must be True, False or a probability, not {per_channel!r}")
         self.per_channel = per_channel
 
-    def _separately(self) -> Planned:
+    def _separately(self) -> Condition:
         return chance(self.per_channel) if 0 < self.per_channel < 1 else bool(self.per_channel)
 
 
@@ -77,7 +77,7 @@ class _Arithmetic(_ByChannel):
     def _amounts(self, given: Amount, flat_inputs: list[Any]) -> list[Planned]:
         first, separately = amount_from(given), self._separately()
         channels = 1 if is_known(separately, False) else max([1, *(dimensions_of(value)[0] for value in flat_inputs)])
-        return [first, *(where(separately, amount_from(given), first) for _ in range(channels - 1))]
+        return [first, *(where(separately, amount_from(given), first) for _ in range(expect_int(channels) - 1))]
 
     def _operated(self, inpt: Any, drawn: dict[str, Any], **fixed: Any) -> Any:
         channels = dimensions_of(inpt)[0]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from stoker._graph.columns import Planned, equal, is_same, stack
+from stoker._graph.columns import Condition, Planned, equal, is_same, stack
 from stoker.transforms._tracing.entries import untyped
 from stoker.transforms._tracing.kinds import PICTURES, POINTS, SPATIAL, TENSORS, Kind, own_kind
 from stoker.transforms._tracing.planned import check
@@ -79,21 +79,21 @@ def _common(measures: list[tuple[Planned, ...]], what: str, sought: str) -> Any:
     if not measures:
         raise TypeError(f"the sample has no {sought}")
     for other in measures[1:]:
-        same: Planned = True
+        same: Condition = True
         for mine, theirs in zip(measures[0], other, strict=True):
             same = same & (is_same(mine, theirs) or equal(mine, theirs))
         check(same, f"the sample's values must have one {what}, not {{}} and {{}}", stack(*measures[0]), stack(*other))
     return measures[0]
 
 
-def query_chw(flat_inputs: list[Any]) -> tuple[Planned, Planned, Planned]:
+def query_chw(flat_inputs: list[Any]) -> tuple[Any, Any, Any]:
     """The channels, height and width that all images and videos of the inputs share."""
     measures = [dimensions_of(value) for value in flat_inputs if kind_of(value) in PICTURES]
     channels, height, width = _common([*measures], "number of channels and one size", "image or video")
     return channels, height, width
 
 
-def query_size(flat_inputs: list[Any]) -> tuple[Planned, Planned]:
+def query_size(flat_inputs: list[Any]) -> tuple[Any, Any]:
     """The height and width that all images, videos, masks, boxes and key points of the inputs share."""
     measures = [dimensions_of(value)[1:] for value in flat_inputs if kind_of(value) in SPATIAL]
     height, width = _common([*measures], "size", "image, video, mask, boxes or key points")

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Planned, calculate, cast
+from stoker._graph.columns import Planned, calculate, cast, maximum, minimum
 from stoker.transforms._geometry import draws, moves
 from stoker.transforms._geometry.arguments import height_and_width
-from stoker.transforms._tracing.planned import chance, index_below, plain, uniform
+from stoker.transforms._tracing.planned import as_public, chance, index_below, plain, uniform
 from stoker.transforms._tracing.trace import current_trace
 from stoker.transforms._tracing.traced import usable
 from stoker.transforms._tracing.trees import flatten, unflatten
@@ -117,7 +117,7 @@ class RandomResizedCrop(_Resizing):
     @staticmethod
     def get_params(img: Any, scale: Sequence[float], ratio: Sequence[float]) -> tuple[int, ...]:
         """Draws the top, left, height and width of a window."""
-        return tuple(draws.window_of_area(*dimensions_of(img)[1:], scale, ratio))
+        return tuple(as_public(draws.window_of_area(*dimensions_of(img)[1:], scale, ratio)))
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         top, left, height, width = draws.window_of_area(*query_size(flat_inputs), self.scale, self.ratio)
@@ -148,7 +148,7 @@ class ScaleJitter(_Resizing):
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         height, width = query_size(flat_inputs)
-        fitting = np.minimum(self.target_size[1] / height, self.target_size[0] / width)
+        fitting = minimum(self.target_size[1] / height, self.target_size[0] / width)
         # torchvision's products are float32, in which a side that fits exactly does not fall short.
         return _scaled_size(height, width, fitting * uniform(*self.scale_range) * (1 + 1e-9))
 
@@ -177,9 +177,9 @@ class RandomShortestSize(_Resizing):
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         height, width = query_size(flat_inputs)
         shorter = calculate(_option, index_below(len(self.min_size)), options=tuple(self.min_size))
-        factor = shorter / np.minimum(height, width)
+        factor = shorter / minimum(height, width)
         if self.max_size is not None:
-            factor = np.minimum(factor, self.max_size / np.maximum(height, width))
+            factor = minimum(factor, self.max_size / maximum(height, width))
         return _scaled_size(height, width, factor)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from stoker._graph.columns import Planned, calculate
+from stoker._graph.columns import Computed, Planned, calculate, expect_int, expect_rows
 from stoker._graph.primitives import Concatenate, Convolve, Random, Tensor, make
 from stoker._graph.tensors import cropped
 from stoker._graph.terms import evaluated, term
@@ -105,7 +105,8 @@ class RandomAffine(Filling):
         img_size: Sequence[Any],
     ) -> tuple[Any, ...]:
         """Draws the angle, translation, scale and shear for an image of (width, height)."""
-        angle, shift, ranges = uniform(*degrees), (0, 0), shears or ()
+        angle, ranges = uniform(*degrees), shears or ()
+        shift: tuple[Planned, Planned] = 0, 0
         if translate is not None:
             x, y = (uniform(-share, share) * length for share, length in zip(translate, img_size, strict=True))
             shift = whole(x, "translate"), whole(y, "translate")
@@ -122,7 +123,7 @@ class RandomAffine(Filling):
         return self._call_kernel(F.affine, inpt, **params, **settings, fill=self._fill_for(inpt))
 
 
-def _corners(height: Planned, width: Planned, distortion: float) -> tuple[Planned, Planned]:
+def _corners(height: Planned, width: Planned, distortion: float) -> tuple[Computed, Computed]:
     starts = calculate(draws.canvas_corners, height, width)
     return starts, drawn(draws.pulled_corners, 8, height, width, distortion=distortion)
 
@@ -144,7 +145,7 @@ class RandomPerspective(_RandomApplyTransform, Filling):
     def get_params(width: int, height: int, distortion_scale: float) -> tuple[list[list[int]], list[list[int]]]:
         """Gives the four corners, and draws where they go."""
         starts, ends = _corners(height, width, distortion_scale)
-        return starts[0].tolist(), ends[0].tolist()
+        return expect_rows(starts)[0].tolist(), expect_rows(ends)[0].tolist()
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         corners = _corners(*query_size(flat_inputs), self.distortion_scale)
@@ -184,7 +185,8 @@ def _displacement(noise: Any, alpha: Sequence[float], sigma: Sequence[float]) ->
 
 def _drawn_displacement(alpha: Sequence[float], sigma: Sequence[float], height: Planned, width: Planned) -> Any:
     if (trace := current_trace()) is None:
-        return _displacement(torch.rand(2, height, width, dtype=torch.float32), alpha, sigma).permute(1, 2, 0)[None]
+        numbers = torch.rand(2, expect_int(height), expect_int(width), dtype=torch.float32)
+        return _displacement(numbers, alpha, sigma).permute(1, 2, 0)[None]
     noise = Tensor(Random(trace.parameter_stream(), False), np.float32, (2, height, width), "CHW")
     pixels = Pixels(type=torch.Tensor, like=0, tensor=noise, dtype=torch.float32, interleaved=False)
     return _displacement(pixels, alpha, sigma)

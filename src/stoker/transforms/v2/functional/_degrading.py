@@ -45,7 +45,7 @@ def kernel_sizes(given: Any) -> tuple[int, int]:
 def _sigmas(given: Any) -> Sequence[Planned]:
     if not is_number(given) and not isinstance(given, list | tuple):
         raise TypeError(f"sigma must be a number or a sequence of them, not {type(given).__name__}")
-    values = [given] if is_number(given) else given
+    values = given if isinstance(given, list | tuple) else [given]
     if len(values) not in (1, 2):
         raise ValueError(f"sigma must have 1 or 2 numbers, not {len(values)}")
     return values[0], values[-1]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._graph.columns import Planned, calculate
+from stoker._graph.columns import Planned, calculate, maximum, minimum
 from stoker._graph.primitives import Border
 from stoker.transforms._geometry import moves
 from stoker.transforms._geometry.arguments import Fill, border_of, height_and_width, margins, whole
@@ -36,7 +36,7 @@ def vertical_flip(inpt: Any) -> Any:
 
 def _checked_size(size: Sequence[Planned], least: int) -> moves.Size:
     height, width = (whole(length, "size") for length in size)
-    check(np.minimum(height, width) >= least, "the result cannot be {} high and {} wide", height, width)
+    check(minimum(height, width) >= least, "the result cannot be {} high and {} wide", height, width)
     return height, width
 
 
@@ -129,11 +129,11 @@ def _in_proportion(size: moves.Size, new: Planned, old: Planned) -> moves.Size:
     return size[0] * new // old, size[1] * new // old
 
 
-def _new_size(old: moves.Size, size: Any, max_size: Planned) -> moves.Size:
+def _new_size(old: moves.Size, size: Any, max_size: Planned | None) -> moves.Size:
     if size is None:
         if not is_number(max_size):
             raise ValueError(f"without a size, max_size must be an int, not {max_size!r}")
-        return _checked_size(_in_proportion(old, max_size, np.maximum(*old)), 1)
+        return _checked_size(_in_proportion(old, max_size, maximum(*old)), 1)
     lengths = [size] if is_number(size) else list(size)
     if len(lengths) == 2 and max_size is None:
         return _checked_size(lengths, 1)
@@ -141,12 +141,12 @@ def _new_size(old: moves.Size, size: Any, max_size: Planned) -> moves.Size:
         raise ValueError(f"size must be one number, or two if there is no max_size, not {len(lengths)}")
     shorter = whole(lengths[0], "size")
     check(shorter > 0, "size must be positive, not {}", shorter)
-    check(np.minimum(*old) > 0, "an empty image cannot be resized")
-    new = _in_proportion(old, shorter, np.minimum(*old))
+    check(minimum(*old) > 0, "an empty image cannot be resized")
+    new = _in_proportion(old, shorter, minimum(*old))
     if max_size is None:
         return new
     check(max_size > shorter, "max_size is {}, but must be more than size, which is {}", max_size, shorter)
-    return _checked_size(_in_proportion(new, np.minimum(np.maximum(*new), max_size), np.maximum(*new)), 1)
+    return _checked_size(_in_proportion(new, minimum(maximum(*new), max_size), maximum(*new)), 1)
 
 
 def _resize_method(inpt: Any, interpolation: Interpolation, antialias: bool | None) -> str:

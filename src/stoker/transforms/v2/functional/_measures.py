@@ -5,28 +5,30 @@ from typing import Any
 
 import torch
 
+from stoker._graph.columns import expect_int
 from stoker.transforms._tracing.entries import untyped
 from stoker.transforms._tracing.functionals import functional
 from stoker.transforms._tracing.kinds import PICTURES, SPATIAL, Kind
+from stoker.transforms._tracing.planned import as_public
 from stoker.transforms.v2._queries import dimensions_of
 
 
 @functional(PICTURES, on_real_values=True)
 def get_dimensions(inpt: Any) -> list[int]:
     """The channels, height and width of an image or a video."""
-    return list(dimensions_of(inpt))
+    return list(as_public(dimensions_of(inpt)))
 
 
 @functional(PICTURES, on_real_values=True)
 def get_num_channels(inpt: Any) -> int:
     """The number of channels of an image or a video."""
-    return int(dimensions_of(inpt)[0])
+    return expect_int(dimensions_of(inpt)[0])
 
 
 @functional(SPATIAL, on_real_values=True)
 def get_size(inpt: Any) -> list[int]:
     """The height and width. Boxes and key points have those of their canvas."""
-    return list(dimensions_of(inpt)[1:])
+    return list(as_public(dimensions_of(inpt)[1:]))
 
 
 @functional(Kind.TENSOR | Kind.VIDEO, on_real_values=True)
