@@ -44,7 +44,7 @@ def _transfer(tensor: p.Tensor, segment: Segment, planned: set[object]) -> str:
 
 
 def explain(program: Program, input_names: Sequence[str]) -> Iterator[str]:
-    """Lines that list each segment's primitives. Single numbers from planning are left out."""
+    """Lines that list each segment's primitives. Scalars that come from planning are left out."""
     batches = dict(zip(program.inputs, input_names, strict=True))
     names: dict[p.Tensor, str] = {}
     conditions: dict[Column, int] = {}

@@ -1,7 +1,7 @@
-"""Arguments with a value for each frame.
+"""Runs an operator once for each video frame, when an argument has a value for each frame.
 
 The operator is compiled as it would be for images, and that program runs on a batch with a row for each frame of
-each clip. So no operator knows of frames, and clips may differ in length.
+each clip. So operators need no code for frames, and clips may differ in length.
 """
 
 import operator
@@ -21,7 +21,7 @@ from stoker._graph.primitives import Tensor
 from stoker._graph.scope import current_scope
 from stoker._graph.tensors import TensorType, loaded, stored, transposed
 
-# Frames draw for themselves, at positions that no sample has.
+# Each frame gets its own random numbers: its position is offset by a multiple of this, beyond any sample's.
 _FRAME_POSITIONS = 1 << 40
 
 
@@ -35,7 +35,7 @@ def runs_by_frame(node: Node, tensors: Mapping[Port, Tensor]) -> bool:
 
 
 def _split(batch: Batch, kind: TensorType, clips: Array, numbers: Array) -> Batch:
-    """A row for each frame, without a copy. What has no frames, or one, is the same for all of its clip's."""
+    """A view with a row for each frame. A sample with one frame or no F axis is broadcast over its clip's frames."""
     shapes, addresses = batch.shapes[clips], batch.addresses[clips]
     if batch.ndim > len(kind.shape):
         counts, shapes = shapes[:, 0], np.ascontiguousarray(shapes[:, 1:])
@@ -45,7 +45,7 @@ def _split(batch: Batch, kind: TensorType, clips: Array, numbers: Array) -> Batc
 
 @dataclass(frozen=True, eq=False)
 class ByFrame:
-    """A column's function. Its first argument, which runs `program`, is bound by the runtime."""
+    """The function of a column that runs `program` on every frame. The runtime binds its first argument, `run`."""
 
     program: Program
     node: Node
@@ -116,7 +116,7 @@ def _moved(tensor: Tensor, source: int, target: int) -> Tensor:
 def _compiled_alone(
     node: Node, operands: Mapping[Port, Tensor], types: Sequence[TensorType], compile_stage: Callable[..., Program]
 ) -> Program:
-    """Outside its branch, since only the frames of the clips that take that will be rows."""
+    """Compiles the node as a stage of its own. It needs no branch, since only clips that take the branch get rows."""
     stand_ins = {port: Port(replace(port.node, branch=None), port.output) for port in operands}
     arguments = {name: stand_ins[v] if isinstance(v, Port) else v for name, v in node.arguments.items()}
     alone = replace(node, inputs=tuple(stand_ins[port] for port in node.inputs), arguments=arguments, branch=None)
@@ -126,7 +126,7 @@ def _compiled_alone(
 
 
 def lower_by_frame(node: Node, tensors: Mapping[Port, Tensor], compile_stage: Callable[..., Program]) -> list[Tensor]:
-    """The operator's outputs. `compile_stage` is the compiler's, with the options of the stage that the node is in."""
+    """Lowers the node to a program that runs on each frame. `compile_stage` has the enclosing stage's options."""
     ports = tuple(dict.fromkeys(node.operands()))
     layout = tensors[ports[0]].layout
     if node.inputs and "F" not in layout and node.operator.framewise_from != 0:

@@ -20,7 +20,7 @@ from stoker._graph.tensors import TensorType, loaded, number_in
 
 
 def lower_node(node: Node, inputs: Sequence[Any], arguments: Mapping[str, Any]) -> Any:
-    """Runs an operator's body, and points its complaints at the user's line."""
+    """Runs an operator's body, and adds the user's file and line to its errors."""
     try:
         return node.operator.lower(inputs, arguments)
     except (TypeError, ValueError, NotImplementedError, OSError) as error:
@@ -37,10 +37,13 @@ def compile_stage(
     has_kernel: HasKernel | None = None,
     gpu_index: int = 0,
 ) -> Program:
-    """`types` are those of the stage's inputs, and `data` has the nodes whose results depend on what was read.
+    """Lowers, rewrites and schedules a stage.
 
-    An input that no sample reached has no type. What depends on it is left out, up to the merge of its branch. Without
-    `has_kernel` there is no GPU.
+    Args:
+        types: The types of the stage's inputs. None marks an input from a branch that no sample took. The nodes that
+            depend on such an input are left out, up to the merge of that branch.
+        data: The nodes whose results depend on the samples' contents.
+        has_kernel: Tells whether the GPU can compute a tensor. None compiles for the CPU only.
     """
     with Scope(share_tensors=optimize, gpu_index=gpu_index).entered() as scope:
         inputs = [Column(None, from_data=port.node in data) for port in stage.inputs]

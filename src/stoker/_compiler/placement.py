@@ -1,4 +1,4 @@
-"""Decides which of the tensors that ask for the GPU are computed there."""
+"""Decides which of the tensors that request the GPU are computed there."""
 
 from collections.abc import Callable, Sequence
 
@@ -14,9 +14,9 @@ def is_small(tensor: Tensor) -> bool:
 
 
 def place(tensors: Sequence[Tensor], outputs: Sequence[Tensor], has_kernel: HasKernel) -> set[Tensor]:
-    """The tensors come after their inputs. Returns the outputs that asked for the GPU and stay on the host.
+    """Sets `on_gpu` on topologically sorted tensors. Returns the outputs that requested the GPU but stay on the host.
 
-    A few numbers that come from the host stay there, such as the draws, since planning usually reads them.
+    A small tensor whose inputs are small and on the host, such as a random draw, stays there: planning often reads it.
     """
     asking = {tensor for tensor in outputs if tensor.on_gpu}
     for tensor in tensors:

@@ -1,4 +1,4 @@
-"""What the compiler works on, and what it hands to a back end."""
+"""The graph that rewrites work on, and the scheduled program that a back end runs."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ class Graph:
     checks: list[Column]
 
     def values(self) -> list[Tensor | Column]:
-        """All that is needed, each after its sources."""
+        """The tensors and columns that the outputs and checks depend on, in topological order."""
         roots: list[Tensor | Column] = [*self.checks, *self.outputs]
         return in_order(roots, sources_of)
 
@@ -37,11 +37,11 @@ class Graph:
 
 @dataclass
 class Segment:
-    """Plan `columns`, then take each sample through `tensors`.
+    """A part of a program: NumPy computes `columns` for the batch, then a back end computes `tensors` for each sample.
 
     Attributes:
-        kept: The tensors that outlive the segment, each with the column that its batch becomes.
-        uploaded: Those that a segment on the host makes for the GPU.
+        kept: The tensors that outlive the segment, each with the column that will hold its batch.
+        uploaded: The kept tensors that a segment on the host computes for use on the GPU.
         launches: On the GPU, the result of each kernel. The back end fills this in.
     """
 

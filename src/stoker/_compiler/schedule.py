@@ -1,4 +1,4 @@
-"""Cuts a graph into segments wherever planning reads what only execution knows, and wherever the device changes."""
+"""Cuts a graph into segments wherever a column depends on a tensor's values, and wherever the device changes."""
 
 from stoker._compiler.placement import HasKernel, is_small
 from stoker._compiler.placement import place as place_on_devices
@@ -13,12 +13,12 @@ def _stored_tensor(value: Tensor | Column) -> Tensor | None:
 
 
 def _is_named(tensor: Tensor) -> bool:
-    """Whether it only names memory that exists, which any segment on any device can do again for free."""
+    """Whether it only refers to existing memory, so that any segment on any device can repeat it at no cost."""
     return isinstance(tensor.primitive, Load | Table)
 
 
 def _misses(value: Tensor | Column, segment: int, devices: int) -> bool:
-    """Whether the segment is on the wrong device for it. With two devices, they take turns, and the host starts."""
+    """Whether the segment is on the wrong device for the value. With a GPU, even segments are the host's."""
     return isinstance(value, Tensor) and not isinstance(value.primitive, Load) and segment % devices != value.on_gpu
 
 
@@ -31,7 +31,7 @@ def _earliest_segments(values: list[Tensor | Column], devices: int) -> dict[Tens
 
 
 def _without_idle(segments: list[Segment]) -> list[Segment]:
-    """Drops what a segment names for the sake of others, and joins one that then only plans to the next."""
+    """Drops each segment's unused loads and tables, and merges a segment that is left without tensors into the next."""
     busy: list[Segment] = []
     for segment in segments:
         read = {segment.loads.get(source, source) for tensor in segment.tensors for source in tensor.primitive.inputs()}
@@ -43,7 +43,7 @@ def _without_idle(segments: list[Segment]) -> list[Segment]:
 
 
 def schedule(graph: Graph, has_kernel: HasKernel = lambda tensor: False) -> Program:
-    """Columns are planned as early as they can be, and tensors are computed as late."""
+    """Puts each column in the earliest segment possible, and each tensor in the latest."""
     values = graph.values()
     for_gpu = place_on_devices([value for value in values if isinstance(value, Tensor)], graph.outputs, has_kernel)
     devices = 1 + any(isinstance(value, Tensor) and value.on_gpu and not _is_named(value) for value in values)
@@ -87,12 +87,12 @@ def schedule(graph: Graph, has_kernel: HasKernel = lambda tensor: False) -> Prog
             segment.tensors.append(value)
     outputs: list[Column | None] = [keep(tensor) for tensor in graph.outputs]
 
-    # In the order in which they were made, so that each sees the outcome of the checks before it.
+    # Creation order lets each column see which rows the earlier checks have failed.
     for column in sorted(set(columns), key=lambda column: column.serial):
         if column.function is not None:
             segments[earliest[column]].columns.append(column)
     for segment in segments:
-        # Small ones travel with the kernels' parameters.
+        # Small tensors need no upload of their own: they are sent with the kernels' parameters.
         segment.uploaded = {t for t in segment.kept if t in for_gpu and not t.on_gpu and not is_small(t)}
     types = [
         TensorType(t.dtype, tuple(None if isinstance(size, Column) else size for size in t.shape), t.layout)

@@ -23,9 +23,9 @@ def split_into_stages(nodes: Sequence[Node], results: Sequence[Port]) -> list[St
     for node in nodes:
         depth[node] = max((depth[source] + source.operator.hosted for source in node.sources()), default=0)
 
-    # As late as possible, so that an operator can fuse with those that read it.
+    # An operator goes in the latest stage possible, so that it can fuse with its readers.
     last = max((depth[node] + node.operator.hosted for node in nodes), default=0)
-    # But before samples are mixed, if it can be: one that fails afterwards is replaced without its neighbours.
+    # But it stays before a mixing operator if it can: a sample that fails later is replaced outside its batch.
     mixing = [depth[node] for node in nodes if node.operator.name == SETTLE]
     place: dict[Node, int] = {}
     for node in reversed(nodes):

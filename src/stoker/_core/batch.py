@@ -15,25 +15,25 @@ Shape = tuple[int, ...]
 
 
 def integers(data: bytes) -> NDArray[np.int64]:
-    """Reads a result of the native core."""
+    """Views bytes that the native core returned as int64."""
     return np.frombuffer(data, np.int64)
 
 
 def bytes_at(address: int, size: int, owner: object) -> Array:
-    """A view, which keeps the owner alive."""
+    """A uint8 view of the memory at an address, which keeps `owner` alive."""
     memory: Any = _native.Memory(address, size, owner)
     return np.frombuffer(memory, np.uint8)
 
 
 class Batch:
-    """Each sample is dense in memory, but the samples need not be neighbours.
+    """A batch of samples, called rows. Each is contiguous in memory, but they need not be adjacent to each other.
 
     Attributes:
-        array: All samples as one array, if they lie so in memory.
-        private: Whether the engine made the memory, so that nobody else's data changes when it is written.
-        source_of: Gives the name of what a row was read from.
-        largest: Only once its bad samples are replaced: the batch's largest extents, rows by axes.
-        members: Likewise, the rows that an index into the batch stands for: one list for all rows, or one each.
+        array: All samples as one array, if they have one shape and are adjacent in memory. Otherwise None.
+        private: Whether the engine allocated the memory, so that it is safe to write in place.
+        source_of: Maps a row to the name of its source, such as a file's path.
+        largest: The batch's largest extent on each axis, repeated for each row. Only the `settle` operator sets it.
+        members: Maps a user's sample index to a row, as one list for all rows or one each. Also set by `settle`.
     """
 
     __slots__ = (
@@ -95,7 +95,7 @@ class Batch:
 
     @property
     def shapes(self) -> Array:
-        """Int64, rows by axes."""
+        """The samples' shapes, as int64 of shape (rows, ndim)."""
         if self._shapes is None:
             self._shapes = np.empty((self.rows, self.ndim), np.int64)
             self._shapes[:] = self.array.shape[1:] if self.array is not None else [s.shape for s in self.samples()]
@@ -115,7 +115,7 @@ class Batch:
 
     @property
     def borrowed(self) -> bool:
-        """Whether the memory may be somebody else's, such as that of whoever fed the pipeline."""
+        """Whether the memory may belong to the user, such as an array that was fed to the pipeline."""
         return isinstance(self._owner, list) or (self.array is not None and not self.private)
 
     def uniform_shape(self) -> Shape | None:
@@ -144,11 +144,11 @@ class Batch:
         return self.array if self.array is not None else np.stack(self.samples())
 
     def taken(self, rows: Sequence[int] | Array) -> "Batch":
-        """Some rows, at least one, without a copy."""
+        """A batch of the given rows, without a copy. There must be at least one."""
         return Batch.from_samples([self.sample(row) for row in rows], self.layout)
 
     def replaced(self, rows: Sequence[int], replacements: Sequence[Array]) -> "Batch":
-        """The batch with other samples in some rows. This one may be changed too."""
+        """A batch with other samples in the given rows. It may be this batch, changed in place."""
         if self.private and self.array is not None and all(s.shape == self.array.shape[1:] for s in replacements):
             for row, sample in zip(rows, replacements, strict=True):
                 self.array[row] = sample

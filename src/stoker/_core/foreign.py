@@ -55,7 +55,7 @@ def _from_torch(tensor: Any) -> Array:
         raise TypeError("the tensor requires gradients, which a pipeline does not compute: pass tensor.detach()")
     if tensor.device.type != "cpu":
         raise TypeError(f"the data must be in CPU memory, but the tensor is on {tensor.device}: pass tensor.cpu()")
-    # DLPack knows nothing of a negation that torch has only noted.
+    # DLPack would drop the negative bit, with which torch negates lazily.
     return _from_dlpack(tensor.resolve_neg())
 
 
@@ -83,7 +83,7 @@ def _viewed(value: Any) -> Array:
 
 
 def as_array(value: object) -> Array:
-    """The value as the engine reads it: C-contiguous, aligned, in native byte order. It is copied only for that."""
+    """The value as the engine reads it: C-contiguous, aligned, in native byte order. It is copied only if needed."""
     array = _viewed(value)
     dtype = array.dtype
     if not dtype.isnative:

@@ -1,4 +1,4 @@
-"""What every step of one batch shares."""
+"""The state that all steps share while they process one batch."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ DEFAULT_MAX_PIXELS = 2**28
 class Failure(NamedTuple):
     origin: Any  # the graph's node
     cause: str
-    blames_data: bool = True  # if not, another sample would fail too
+    blames_data: bool = True  # False if the fault is not the sample's, so that a substitute would fail too
 
 
 def _carry_on() -> None:
@@ -25,14 +25,15 @@ def _carry_on() -> None:
 
 @dataclass(slots=True)
 class Frame:
-    """A row that fails is noted here, and no later step runs it.
+    """One batch's execution context. It records the rows that have failed, which later steps skip.
 
     Attributes:
-        seed: One uint64. With `epochs` and `positions`, which have an entry a row, it determines all random numbers.
-        priority: Of this batch's work on the threads, where lower goes first. None keeps it on the calling thread.
-        poll: Raises if the batch is no longer wanted.
+        seed: One uint64. With `epochs` and `positions`, which have an entry for each row, it fixes all draws.
+        priority: The batch's priority in the thread pool, where lower goes first. None runs it on the calling thread.
+        poll: Raises if the batch has been cancelled.
         map: Like the built-in, but perhaps on several threads, for Python code that releases the GIL.
-        clips: If the rows are the frames of clips, each one's clip.
+        clips: If the rows are video frames, the index of each row's clip.
+        wanted: A mask of the rows that have not failed.
     """
 
     rows: int

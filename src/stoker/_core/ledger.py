@@ -1,4 +1,4 @@
-"""Books the time that a batch costs to the parts that spent it. A span's time excludes that of the spans inside it."""
+"""A profiler that attributes each batch's time to the parts of a pipeline. A span's time excludes nested spans."""
 
 import threading
 import time
@@ -22,11 +22,11 @@ Way = Literal["", "serial", "source", "threads", "processes", "data set", "calle
 
 
 class Part(NamedTuple):
-    """Something that takes time.
+    """An entry of the profile, such as reading, an operator or a user's function.
 
     Attributes:
-        operator: With `location`, the call that runs a user's function.
-        lanes: How many can run at once, if that is not the number of threads.
+        operator: The operator that calls a user's function. `location` is where the user called that operator.
+        lanes: How many calls can run in parallel. 0 means the number of threads.
     """
 
     kind: Kind
@@ -42,12 +42,12 @@ PYTHON_DECODING = Part("decoding", "Pillow")
 VIDEO_DECODING = Part("decoding", "video")
 PLANNING = Part("planning", "planning and batching")
 
-# For each part, its seconds on the clock and on a processor.
+# For each part, its wall-clock seconds and its CPU seconds.
 Totals = dict[Part, tuple[float, float]]
 
 
 class Program:
-    """The part that each instruction of a native program belongs to."""
+    """Maps each instruction of a native program to its entry in the profile."""
 
     def __init__(self, parts: Sequence[Part]) -> None:
         self.parts = list(dict.fromkeys(parts))
@@ -55,11 +55,11 @@ class Program:
 
 
 class Ledger:
-    """One batch's. Several threads may book to it.
+    """One batch's profile. Several threads may record into it.
 
     Args:
-        shares_gil: Whether other threads run Python meanwhile. Planning then counts by CPU time, since it waits for
-            them. That clock costs a system call, so it is not read otherwise.
+        shares_gil: Whether other threads run Python meanwhile. Planning is then measured in CPU time, to leave out
+            waits for the GIL. That clock costs a system call, so it is not read otherwise.
     """
 
     def __init__(self, *, shares_gil: bool) -> None:
@@ -69,7 +69,7 @@ class Ledger:
         self._nanoseconds: dict[Program, Array] = {}
 
     def counters(self, program: Program) -> Array:
-        """Where native code adds up the instructions' times. They divide the time that is booked to the program."""
+        """The array in which native code sums each instruction's time. The program's time is split in that ratio."""
         if (counters := self._nanoseconds.get(program)) is None:
             counters = self._nanoseconds[program] = np.zeros(len(program.numbers), np.int64)
         return counters
@@ -111,7 +111,7 @@ def booking_to(ledger: Ledger) -> Iterator[Ledger]:
 
 
 def spend(part: Part | Program, function: Callable[..., T], *arguments: Any) -> T:
-    """Calls the function, and books its time if this thread has a ledger."""
+    """Calls the function, and records its time if this thread is being profiled."""
     thread = this_thread
     if (ledger := thread.ledger) is None:
         return function(*arguments)
@@ -126,11 +126,11 @@ def spend(part: Part | Program, function: Callable[..., T], *arguments: Any) -> 
 
 
 class Auditor:
-    """Gives batches ledgers. One costs some 60 µs, so most very quick batches repeat the last one's figures instead."""
+    """Decides which batches to profile. That costs about 60 µs, so most very quick batches reuse the last profile."""
 
     def __init__(self) -> None:
         self._totals: Totals | None = None
-        self._unaudited = 0.0  # seconds of batches since the last ledger was opened
+        self._unaudited = 0.0  # seconds of batches since the last profiled one began
 
     def audit(self, make: Callable[..., T], *arguments: Any) -> tuple[T, Totals]:
         start = time.perf_counter()
@@ -147,7 +147,7 @@ class Auditor:
 
 
 def booked(part: Part, function: Callable[..., T]) -> Callable[..., T]:
-    """The function, which books all its time as that part's, to this thread's ledger, whichever thread calls it."""
+    """Wraps a function so that, on any thread, its whole time is recorded under `part` in this thread's profile."""
     if (ledger := this_thread.ledger) is None:
         return function
 

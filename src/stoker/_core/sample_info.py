@@ -1,4 +1,4 @@
-"""What an external source's callback is told."""
+"""The arguments of an external source's callback."""
 
 from dataclasses import dataclass
 

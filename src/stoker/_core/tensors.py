@@ -186,7 +186,7 @@ def _gathered(batch: Batch) -> Batch:
 
 
 class TensorList:
-    """What the lists on the host and on a GPU share."""
+    """The base class of `TensorListCPU` and `TensorListGPU`."""
 
     # Other lists may share it, so it is replaced and never changed.
     _batch: Batch
@@ -316,7 +316,7 @@ class TensorListCPU(TensorList):
         return self._elements().reshape(len(self), *shape)
 
     def _elements(self) -> Array:
-        """All of them, along one axis."""
+        """The elements of all samples, as a flat array."""
         batch = self._batch
         if batch.array is not None:
             return batch.array.reshape(-1)

@@ -1,4 +1,4 @@
-"""What a user may give up for faster decoding. docs/decoding.md describes both."""
+"""Options that trade memory or exactness for faster decoding. docs/decoding.md describes both."""
 
 import os
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ class Trades:
         return Trades.chosen, (self.copy_bytes, self.scaled_decoding)
 
     def among(self, processes: int) -> "Trades":
-        """For processes that together keep to the budget, even if they are not forked."""
+        """Divides the cache's budget among worker processes, for the case that each gets a pickled copy."""
         return replace(self, copy_bytes=self.copy_bytes // max(1, processes))
 
     @classmethod

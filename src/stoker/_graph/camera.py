@@ -1,4 +1,4 @@
-"""Primitives for what happens to an image inside a camera."""
+"""Primitives for a camera's processing: demosaicing and JPEG compression."""
 
 import enum
 from dataclasses import dataclass

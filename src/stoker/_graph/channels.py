@@ -1,4 +1,4 @@
-"""Primitives on a pixel's channels that no matrix describes."""
+"""Primitives on a pixel's channels that `ColorMatrix` cannot express."""
 
 from dataclasses import dataclass
 

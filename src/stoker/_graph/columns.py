@@ -1,10 +1,13 @@
 """Values that planning computes with NumPy, for a whole batch at once.
 
-A *planned* value is a `Column` or a constant. A column will be an array with one entry a row. A constant is a number,
-or an array whose first axis has length 1. Python's operators and NumPy's ufuncs work on both, and constants are folded
-at once, so one piece of code serves arguments that are fixed and arguments that vary by sample. Use `equal` for `==`.
+Planning is the step that computes shapes, windows and other parameters before the native code runs. A *row* is one
+sample of the batch. A *planned* value is a `Column` or a constant. A column is symbolic: for each batch it evaluates to
+an array with one entry for each row. A constant is a number, or an array whose first axis has length 1.
 
-Columns are computed for every row, also those that have failed or take another branch, whose entries are arbitrary.
+Python's operators and NumPy's ufuncs work on both, and constants are folded at once. So in `height - rows`, the same
+code gives a number if both are fixed, and a column if either varies by sample. Use `equal` for `==`.
+
+Columns are also computed for rows that have failed or take another branch. Those entries are arbitrary.
 """
 
 import itertools
@@ -81,10 +84,10 @@ def _binary(ufunc: np.ufunc, identity: object = None, *, commutes: bool = False)
 
 
 class Column:
-    """`function(*arguments)`, to be called for each batch. Without a function, the runtime supplies the value.
+    """A deferred call of `function(*arguments)`, made once for each batch. Without a function, it is an input.
 
     Attributes:
-        from_data: Whether it depends on what a sample holds, and not only on arguments and random numbers.
+        from_data: Whether it depends on a sample's contents, and not only on arguments and random numbers.
     """
 
     def __init__(self, function: Callable[..., Any] | None, *arguments: Any, from_data: bool = False) -> None:
@@ -140,6 +143,7 @@ not_equal = _for_planned(np.not_equal)
 
 
 def as_rows(constant: NumPyValue | float) -> Array:
+    """The constant as an array whose first axis has length 1, so that it broadcasts over the rows."""
     return constant if isinstance(constant, np.ndarray) else np.array([constant])
 
 
@@ -164,9 +168,10 @@ def calculate(function: Callable[..., Any], first: Planned, second: Column, /, *
 @overload
 def calculate(function: Callable[..., Any], /, *arguments: Planned, **options: Any) -> Computed: ...
 def calculate(function: Callable[..., Any], /, *arguments: Planned, **options: Any) -> Computed:
-    """Plans `function(*arguments, **options)`. It gets arrays with one entry a row, or a single entry for all rows.
+    """A column for `function(*arguments, **options)`, or the result itself if all arguments are constants.
 
-    The function must not change its arguments. Equal calls are computed once.
+    Each argument arrives as an array with an entry for each row, or with one entry for all rows. The function must not
+    change its arguments, because equal calls share one column.
     """
     values = [argument if isinstance(argument, Column) else as_rows(argument) for argument in arguments]
     if not any(isinstance(value, Column) for value in values):
@@ -184,7 +189,7 @@ def is_known(value: Planned, expected: NumPyValue | float) -> bool:
 
 
 def is_same(first: Planned, second: Planned) -> bool:
-    """Whether two planned values are equal whatever the batch."""
+    """Whether two planned values are known at compile time to be equal."""
     return first is second or (not isinstance(second, Column) and is_known(first, second))
 
 
@@ -197,7 +202,7 @@ def where(condition: Planned, if_true: PlannedInt, if_false: PlannedInt) -> Plan
 @overload
 def where(condition: Planned, if_true: Planned, if_false: Planned) -> Planned: ...
 def where(condition: Planned, if_true: Planned, if_false: Planned) -> Planned:
-    """For values with one number a row."""
+    """`np.where`, for values with one number for each row."""
     if not isinstance(condition, Column):
         return if_true if condition else if_false
     return if_true if is_same(if_true, if_false) else calculate(np.where, condition, if_true, if_false)
@@ -208,7 +213,7 @@ def _cast(values: Array, dtype: DType) -> Array:
 
 
 def cast(value: Planned, dtype: DTypeLike = np.int64) -> Computed:
-    """Truncates, if the type is an integer."""
+    """Converts to `dtype`. An integer type truncates."""
     return calculate(_cast, value, dtype=np.dtype(dtype))
 
 
@@ -227,7 +232,7 @@ def _entry(values: Array, index: int) -> Array:
 
 
 def entry(vector: Computed, index: int) -> Computed:
-    """One of the several numbers that each row has."""
+    """Element `index` of each row's vector."""
     return calculate(_entry, vector, index=index)
 
 
@@ -260,8 +265,8 @@ def _check(frame: Frame, holds: Array, guard: Array, *values: Array, message: st
 def require(condition: Condition, message: str, *values: Planned) -> None:
     """Fails the rows of the current branch for which the condition is false.
 
-    `message` has a `{}` for each of `values`, and holds no text of the user's. If the condition is a constant and
-    there is no branch, the error is raised at once, while the graph is built.
+    `message` is a format string with a `{}` for each of `values`, so it must not contain text from the user. If the
+    condition is a constant and there is no branch, the error is raised at once, while the graph is built.
     """
     scope = current_scope()
     if is_known(condition, True):
@@ -279,9 +284,9 @@ def _where_usable(frame: Frame, guard: Array, values: Array, fallback: Array) ->
 
 
 def usable(value: Planned, fallback: float) -> Planned:
-    """Replaces the entries of rows that have failed so far, or take another branch.
+    """The value, with `fallback` in the rows that have failed so far or take another branch.
 
-    For a number that decides how much a later calculation allocates.
+    Their entries are arbitrary otherwise, which is unsafe for a number that decides the size of an allocation.
     """
     guard = current_scope().guard
     if not isinstance(value, Column) and not isinstance(guard, Column):

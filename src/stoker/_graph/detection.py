@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from stoker._graph.columns import Computed, Planned
 from stoker._graph.primitives import Primitive, Stream, Tensor
 
-# In place of the least share of a box that a window must hold: it must hold the box's centre.
+# A special value for the least share of a box that a window must hold. It means that it must hold the box's centre.
 BY_CENTRE = -1.0
 
 
@@ -44,10 +44,10 @@ class RandomBoxWindow(Primitive):
     Attributes:
         thresholds: One is drawn for each round of `attempts`, or with `allow_whole` perhaps the whole image.
         by_union: Whether overlap is intersection over union, or the share of a box that is inside.
-        needs_box: Whether, if there are no boxes, no window will do, as opposed to any.
+        needs_box: For a sample without boxes, whether every window is rejected. Otherwise any is accepted.
         scaling: The range of each side's share of the image.
         ratios: Six numbers: the ranges of x over y, x over z and y over z, in pixels.
-        fixed_shape: In pixels, as the anchor and the shape then are. Zeros leave the shape to chance.
+        fixed_shape: In pixels, as the anchor and the shape then are. Zeros mean a random shape.
     """
 
     shareable = False
@@ -73,7 +73,7 @@ class MatchAnchors(Primitive):
     """For each anchor, as int32, the number of its box counted from 1, or 0. `anchors` has a row for each edge.
 
     Each box takes the anchor with which it has the highest intersection over union. Any other anchor takes its best
-    box, if that is above the threshold. Of equals, the last wins.
+    box, if that is above the threshold. In a tie, the last wins.
     """
 
     boxes: Tensor

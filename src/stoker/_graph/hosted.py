@@ -1,4 +1,4 @@
-"""Operators of our own that work on whole batches between programs: they mix samples, or touch files."""
+"""Built-in operators that run in Python on whole batches, between programs, because they mix samples or use files."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,12 +14,12 @@ class BatchContext:
     """What a `BatchOperation` works on.
 
     Attributes:
-        rows: Those that have not failed and take the node's branch. There is at least one.
-        batches: Of the node's inputs and arguments. They know the names of their samples' sources.
-        seed: With `key`, and the frame's epochs and positions, all that its random numbers may depend on.
-        sources: For each row, the one whose sample it gives. An operator that moves samples writes into this.
-        replaced: None, unless the rows are substitutes for failed ones. Then the outputs that those rows had in the
-            whole batch, if it had any.
+        rows: The rows that have not failed and take the node's branch. There is at least one.
+        batches: The values of the node's inputs and arguments, with the names of their samples' sources.
+        seed: Its random numbers may depend only on this, `key`, and the rows' epochs and positions.
+        sources: For each output row, the input row that its sample comes from. An operator that moves samples sets it.
+        replaced: None for an ordinary batch. When failed rows are run again with substitute samples, the outputs that
+            those rows had in the original batch, if there were any.
     """
 
     node: Node
@@ -34,16 +34,16 @@ class BatchContext:
 
 @dataclass(frozen=True)
 class BatchOperation:
-    """What such an operator's body returns. The body gets ports in place of tensors.
+    """What the body of such an operator returns. The body gets ports in place of tensors.
 
     Attributes:
         compute: Gives a batch for each output, with all of the frame's rows. It reports a bad row to the frame.
             If all rows are bad, a batch may be None.
-        types: The outputs' types from the operands', so that what follows is compiled while the graph is built.
-            None if only the data can tell.
-        mixes_samples: Whether a row's result depends on other rows, so that bad ones must be replaced before.
-        moves_samples: Whether it gives the samples of its first input in other rows, so that their names go along.
-        reads_samples: Whether it looks into its inputs' samples, so that those on a GPU are downloaded.
+        types: Infers the output types from the operand types, so that later stages compile while the graph is built.
+            It returns None if they depend on the data.
+        mixes_samples: Whether a row's result depends on other rows, so that bad rows must be replaced first.
+        moves_samples: Whether it reorders the samples of its first input, so that their source names must follow.
+        reads_samples: Whether it reads its inputs' elements, so that inputs on a GPU must be downloaded.
     """
 
     compute: Callable[[BatchContext], Sequence[Batch | None]]

@@ -1,4 +1,4 @@
-"""The graph that a user's code builds: calls of operators. Nodes are inert and never change."""
+"""The graph that a user's code builds: calls of operators. Nodes are immutable and compute nothing."""
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 MERGE = "if"  # the operator that joins two branches
-SETTLE = "settle"  # the operator before which bad samples are replaced
+SETTLE = "settle"  # a barrier: bad samples are replaced here, before an operator mixes samples
 
 _serial_numbers = itertools.count()
 
@@ -26,11 +26,11 @@ class Declaration(Protocol):
 
     @property
     def is_source(self) -> bool:
-        """Whether it is hosted and brings samples in."""
+        """Whether it is a hosted operator that produces samples, such as a reader."""
 
     @property
     def framewise_from(self) -> int | None:
-        """An input at this position or later that has an F axis makes it run on each frame by itself."""
+        """The operator runs once for each video frame if an input at this position or later has an F axis."""
 
     def lower(self, inputs: Sequence[Any], arguments: Mapping[str, Any]) -> Any: ...
 
@@ -50,7 +50,7 @@ class Branch(NamedTuple):
     taken: bool
 
     def lineage(self) -> Iterator["Branch"]:
-        """This branch and those around it."""
+        """This branch and the branches that enclose it, innermost first."""
         branch: Branch | None = self
         while branch is not None:
             yield branch
@@ -84,7 +84,7 @@ class Node:
         return [*self.inputs, *(value for value in self.arguments.values() if isinstance(value, Port))]
 
     def foreign_branches(self) -> list[Branch]:
-        """The branches that its operands were made in, and that it is not inside. Only a merge expects those."""
+        """The branches that define one of its operands but do not enclose it. A merge reports none."""
         if self.operator.name == MERGE:
             return []
         own = [None, *(self.branch.lineage() if self.branch else ())]
@@ -110,7 +110,7 @@ def describe_call(operator: str, location: str, problem: object) -> str:
 
 
 class RandomKey(NamedTuple):
-    """Tells a node's random numbers from the others'."""
+    """Identifies a node's stream of random numbers."""
 
-    seed: int | None  # replaces the pipeline's
+    seed: int | None  # overrides the pipeline's seed
     number: int

@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 def in_order(roots: Iterable[T], sources_of: Callable[[T], Iterable[T]]) -> list[T]:
-    """Everything that the roots depend on, and the roots, each once and after its sources."""
+    """The roots and all that they depend on, in topological order: each comes once, after its sources."""
     ordered: list[T] = []
     seen: set[T] = set()
     for root in roots:

@@ -23,7 +23,7 @@ MOST_AXES = 8
 
 
 class Tensor:
-    """An array for each sample, computed at execution. Rewrites may change its recipe, but not what is read from it."""
+    """A symbolic array for each sample. Rewrites may replace its primitive, but not the values that its readers see."""
 
     def __init__(self, primitive: "Primitive", dtype: Any, shape: Sequence[Planned], layout: str = "") -> None:
         if len(shape) > MOST_AXES:
@@ -36,7 +36,7 @@ class Tensor:
         self.guard: Condition = scope.guard
         self.origin = scope.origin
         self.absorbed: list[Any] = []  # the origins of the tensors that were fused into it
-        # A wish, until the compiler has placed it. For a `Load`, where the batch is expected to be.
+        # Only a request until the compiler places the tensor. For a `Load`, where the batch is expected to be.
         self.on_gpu = scope.on_gpu and not isinstance(primitive, Load)
         self.from_data: bool = any(source.from_data for source in self.sources())
 
@@ -55,7 +55,7 @@ class Tensor:
 
 
 def make(primitive: "Primitive", dtype: Any, shape: Sequence[Planned], layout: str = "") -> Tensor:
-    """A tensor, which is shared with equal ones when rewrites are on."""
+    """Makes a tensor. When rewrites are on, an equal tensor that already exists is returned instead."""
     scope = current_scope()
     tensor = Tensor(primitive, dtype, shape, layout)
     if not scope.share_tensors or not primitive.shareable:
@@ -82,7 +82,7 @@ def _values_in(value: object) -> Iterator[Tensor | Column]:
 
 @dataclass(frozen=True, eq=False)
 class Primitive:
-    """The native function of the same name gets the tensors as inputs, and the other fields as parameters."""
+    """An operation of the IR. The native function of the same name gets its fields as inputs and parameters."""
 
     is_recipe: ClassVar[bool] = True
     # Whether two with equal fields may be computed once.
@@ -110,13 +110,13 @@ class Load(Primitive):
 
 @dataclass(frozen=True, eq=False)
 class Table(Primitive):
-    """A planned value of the tensor's type. A row's entry may be longer than its sample."""
+    """A tensor whose elements come from planning, in the tensor's type. A row of `values` may have unused entries."""
 
     values: Planned
 
 
 class Stride(NamedTuple):
-    axis: int | None  # of the source; None repeats it
+    axis: int | None  # the source's axis, or None to broadcast along a new one
     step: Planned = 1
 
 
@@ -152,7 +152,7 @@ class Concatenate(Primitive):
 
 
 class Border(enum.IntEnum):
-    """What lies outside a tensor that holds a b c d."""
+    """A padding mode, shown for a tensor that holds a b c d."""
 
     CONSTANT = 0
     CLAMP = 1  # a a | a b c d | d d
@@ -268,7 +268,7 @@ class Sampling(NamedTuple):
 
 
 class Intermediate(enum.IntEnum):
-    """What lies between a resampling's passes. Bytes are rounded half up and clamped, and need a uint8 result."""
+    """The type between a resampling's two passes. Bytes are rounded half up and clamped, and need a uint8 result."""
 
     FLOATS = 0  # the passes may run in either order
     BYTES_ACROSS = 1  # the second axis is resized first
@@ -276,7 +276,7 @@ class Intermediate(enum.IntEnum):
 
 
 class Padding(NamedTuple):
-    """A `Copy` of two axes that is never made. Each axis has its length and its origin."""
+    """Padding that `Resample` applies as it reads, in place of a `Copy`. `axes` has each axis's length and origin."""
 
     border: Border
     axes: tuple[tuple[Planned, Planned], tuple[Planned, Planned]]
@@ -303,7 +303,7 @@ class Resample(Primitive):
 class Convolve(Primitive):
     """Correlates `axis` and the one after it with symmetric windows of odd length, in float32, and saturates.
 
-    Tails of next to no weight cost nothing, so the rows' windows can be padded with zeros to one length. A weighted
+    Tails with negligible weights are skipped, so the rows' windows can be padded with zeros to one length. A weighted
     mean from uint8 to uint8 may be summed in fixed point, to within a fraction of a level.
     """
 
@@ -338,7 +338,7 @@ class Decode(Primitive):
 
 
 class Stream(NamedTuple):
-    """All that one sample's random numbers depend on."""
+    """The inputs of the counter-based generator, which determine one sample's random numbers."""
 
     seed: Planned
     key: int

@@ -1,4 +1,4 @@
-"""The state that operators lower in. Whatever they make takes its branch and its origin from here."""
+"""The compiler's state during lowering. New tensors and checks take their branch and their source node from it."""
 
 import dataclasses
 from collections.abc import Callable, Hashable, Iterator
@@ -15,12 +15,14 @@ T = TypeVar("T")
 
 @dataclasses.dataclass
 class Scope:
-    """One stage's lowering.
+    """The state for lowering one stage.
 
     Attributes:
-        guard: The planned value that says which rows take the current branch.
-        streams: Gives operators their random numbers where there is no `random_key`.
-        on_gpu: Whether what is made asks for the GPU.
+        share_tensors: Whether equal tensors are computed once (common subexpression elimination).
+        origin: The node that is being lowered, for error messages.
+        guard: A `columns.Condition` that is true for the rows of the current branch. That module imports this one.
+        streams: Makes random streams for operators where there is no `random_key`.
+        on_gpu: Whether new tensors request the GPU.
         gpu_index: That GPU's number.
         checks: Columns that must be computed though nothing reads them.
     """
@@ -36,7 +38,7 @@ class Scope:
     _made: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
 
     def shared(self, recipe: object, make: Callable[[], T]) -> T:
-        """What was made from an equal recipe before, or else a new one."""
+        """Memoizes `make()`, with `recipe` as the key. Recipes are compared by value."""
         key = _identity(recipe)
         if key not in self._made:
             self._made[key] = make()

@@ -1,4 +1,4 @@
-"""Primitives that summarize a tensor, and those that turn a summary back into pixels."""
+"""Primitives for reductions, histograms and histogram equalization."""
 
 import enum
 from dataclasses import dataclass
@@ -18,9 +18,9 @@ class Reduction(enum.IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Reduce(Primitive):
-    """Folds the axes along which the result has extent 1. The source is neither float16 nor bool.
+    """Reduces the axes along which the result has extent 1. The source is neither float16 nor bool.
 
-    `center` belongs to SQUARES, and broadcasts to the result. The extremes pass over not-a-number.
+    `center` belongs to SQUARES, and broadcasts to the result. MINIMUM and MAXIMUM ignore NaN.
     """
 
     source: Tensor

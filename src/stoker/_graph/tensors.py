@@ -26,12 +26,12 @@ from stoker._graph.nodes import Node
 from stoker._graph.primitives import Copy, Load, Slice, Stream, Stride, Table, Tensor, make
 from stoker._graph.scope import current_scope
 
-# Inputs up to this size are compiled for their shape, since they may be arguments whose length matters.
+# Inputs up to this size get a static shape, since they may be arguments whose length matters.
 _LARGEST_ARGUMENT = 16
 
 
 class TensorType(NamedTuple):
-    """What a program is compiled for. An extent of None may vary."""
+    """The input type that a program is specialized for. An extent of None is dynamic."""
 
     dtype: DType
     shape: tuple[int | None, ...]
@@ -45,7 +45,7 @@ class TensorType(NamedTuple):
 
     @classmethod
     def with_channels(cls, batch: Batch) -> "TensorType":
-        """For kernels, which keep a pixel's channels together if they know how many there are."""
+        """Like `of`, but with a static channel count, so that GPU kernels can process a pixel's channels together."""
         kind, axis = cls.of(batch), batch.layout.find("C")
         counts = set(batch.shapes[:, axis].tolist()) if axis >= 0 else set()
         if len(counts) != 1 or max(counts) > _LARGEST_ARGUMENT:
@@ -54,7 +54,7 @@ class TensorType(NamedTuple):
 
 
 def loaded(batch: Column, kind: TensorType) -> Tensor:
-    """The tensor that a `Batch` holds."""
+    """A tensor that reads a `Batch` in place."""
     shapes = attribute(batch, "shapes")
     shape = [entry(shapes, axis) if size is None else size for axis, size in enumerate(kind.shape)]
     return Tensor(Load(batch, attribute(batch, "addresses")), kind.dtype, shape, kind.layout)
@@ -125,7 +125,7 @@ def number_in(tensor: Tensor, what: str) -> Computed:
 
 
 def tensor_of(value: Planned, dtype: Any, shape: Sequence[Planned] = (), layout: str = "") -> Tensor:
-    """A planned value as a tensor. A constant array's first axis stands for the rows."""
+    """A planned value as a tensor. The first axis of a constant array is the batch axis, and is not in `shape`."""
     return make(Table(cast(value, dtype)), dtype, shape, layout)
 
 

@@ -1,4 +1,4 @@
-"""Element-wise expressions. Types are explicit: promotion is the front ends' business."""
+"""Element-wise expressions. Types are explicit: the front ends do any type promotion."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ from stoker._graph.tensors import tensor_of, values_of
 Operand = Term | Tensor
 
 _COMPARISONS = ("equal", "not_equal", "less", "less_equal")
-# Expressions of up to this many numbers a sample are left to planning, if it knows their operands.
+# Expressions with at most this many elements for each sample are computed by planning, if their operands are too.
 _MOST_PLANNED = 16
 
 
@@ -147,7 +147,7 @@ def _broadcast(first: Sequence[Planned], second: Sequence[Planned]) -> list[Plan
 
 
 def evaluated(root: Operand, layout: str | None = None) -> Tensor:
-    """The tensor that an expression gives. Without a layout, it takes that of an operand with as many axes."""
+    """Turns an expression into a tensor. The default layout is that of the first operand with the result's rank."""
     if isinstance(root, Tensor):
         return root
     leaves = root.leaves()

@@ -13,8 +13,8 @@ Decoder = Callable[[Sequence[Planned], Sequence[Planned]], Column]
 class Clip(Primitive):
     """A window of a video's frames, as FHWC, read in place from the host's memory. The strides are in bytes.
 
-    Planning decodes it: `decoder` takes the window's start and size along F, H and W, and gives a column whose
-    `address` and `strides` are these.
+    The frames are decoded during planning. `decoder` takes the window's start and size along F, H and W, and returns
+    a column of the decoded clips, from which `address` and `strides` are read.
     """
 
     shareable = False

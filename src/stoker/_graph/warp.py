@@ -1,4 +1,4 @@
-"""The primitive that reads each output pixel at a position of its own."""
+"""The primitive for affine, perspective and map-based warps."""
 
 import enum
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Interpolation(enum.IntEnum):
 
 
 class Rim(enum.IntEnum):
-    """How a constant border meets pixels that are mixed.
+    """How interpolation blends a constant border with the image's edge.
 
     Below, `s` is the weighted sum of the taps that lie inside the source, and `m` is the sum of their weights.
     """

@@ -1,4 +1,4 @@
-"""The optimizations, in the order in which they run. None of them changes a byte of any result, unasked."""
+"""The optimizations, in the order in which they run. None changes a result, unless `scaled_decoding` is on."""
 
 from stoker._compiler.rewrites.expressions import fuse_expressions, tabulate_byte_expressions
 from stoker._compiler.rewrites.reduced_decoding import decode_no_finer_than_needed

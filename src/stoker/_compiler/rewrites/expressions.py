@@ -1,4 +1,4 @@
-"""Runs of element-wise operations become one pass. Every intermediate keeps its type, and so its rounding."""
+"""Fuses chains of element-wise operations into one pass. Intermediates keep their types, and so their rounding."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -111,7 +111,7 @@ def _tabulated_expression(tensor: Tensor, root: Term, leaf: Tensor, inner: _Tabu
     others = [other for other in root.leaves() if other is not leaf]
     shape = _table_shape(tensor, [inner.table.shape[:-1], *(other.shape for other in others)])
     terms = [part for part in root.in_order() if isinstance(part, Term)]
-    # The table would also divide by the values that the image does not hold.
+    # A table covers all 256 values, so it could divide by zero where the image itself does not.
     if shape is None or any(term.operation in ("divide", "remainder") and term.dtype.kind != "f" for term in terms):
         return None
     cost = sum(term.dtype.itemsize if term.operation in _VECTOR_OPERATIONS else _LOOKUP_COST for term in terms)

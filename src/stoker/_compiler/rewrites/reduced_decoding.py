@@ -1,6 +1,7 @@
 """Lets a JPEG that is only ever shrunk be decoded at 1/2, 1/4 or 1/8 of its size.
 
-That changes pixels, so each batch's frame must ask for it. Otherwise every value here stays what it was.
+That changes pixels, so it applies only to batches that have `scaled_decoding` on. For other batches, the columns that
+this rewrite adds return their inputs unchanged.
 """
 
 from dataclasses import replace
@@ -17,7 +18,7 @@ from stoker._graph.primitives import Decode, Resample, Slice, Tensor, sources_of
 
 T = TypeVar("T")
 
-# Source pixels for each output that are left for the resampling, whose filter is better than the decoder's.
+# The resampling still shrinks by at least this factor, because its filter is better than the decoder's.
 _SMALLEST_SCALE_LEFT = 2
 # The EXIF orientations under which an upright axis runs against the stored one.
 _REVERSING = (3, 4, 7, 8), (2, 3, 6, 7)
@@ -31,7 +32,7 @@ class _Grid(NamedTuple):
 
 
 def _reduction(frame: Frame, orientation: Array, *needs: Array) -> Array | None:
-    """`needs` has a guard, a scale and a radius for each axis of each resampling. None leaves the batch alone."""
+    """`needs` has a guard, a scale and a radius for each axis of each resampling. None means no reduction."""
     if not frame.trades.scaled_decoding:
         return None
     most = np.where(orientation > 0, np.inf, 1)
@@ -45,14 +46,14 @@ def _or_one(reduction: Array | None) -> Array:
 
 
 def _grid(reduction: Array | None, orientation: Array, extent: Array, axis: int) -> _Grid | None:
-    """The stored image's last pixels make a partial one, which comes first if the axis is reversed."""
+    """The stored image ends in a partial reduced pixel, which comes first if the orientation reverses the axis."""
     if reduction is None:
         return None
     return _Grid(reduction, -extent % reduction * np.isin(orientation, _REVERSING[axis]))
 
 
 def _length(grid: _Grid | None, start: Array, length: Array) -> Array:
-    """Of the reduced pixels that cover a span."""
+    """The number of reduced pixels that cover a span."""
     if grid is None:
         return length
     return np.where(length > 0, ((start + grid.shift) % grid.reduction + length - 1) // grid.reduction + 1, length)

@@ -1,4 +1,4 @@
-"""Crops, flips and layout changes fold into the reads of whatever comes next."""
+"""Folds crops, flips, layout changes and padding into the primitives that read them."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Crops move towards the source: a decoder or a resampler makes only the window that its readers use."""
+"""Pushes crops towards the source, so that a decoder or a resampler computes only the window that its readers use."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -98,7 +98,7 @@ def _skip_inputs(reader: Tensor, axis: int, count: Planned) -> None:
 
 
 def _pays(tensor: Tensor) -> bool:
-    """A slice costs nothing, so shrinking one helps only to shrink its source."""
+    """Whether shrinking the tensor saves work. A slice is free, so shrinking it helps only if its source shrinks."""
     source = tensor.primitive.source if isinstance(tensor.primitive, Slice) else tensor
     return isinstance(source.primitive, Clip | Decode | Resample)
 
