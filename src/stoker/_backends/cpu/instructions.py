@@ -3,6 +3,7 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def _expression_parameters(root: p.Term) -> list[Planned]:
     return [temporaries, np.array([code])]
 
 
-def _flattened(value: object) -> Iterator[Planned]:
+def _flattened(value: Any) -> Iterator[Planned]:
     if isinstance(value, tuple):
         for item in value:
             yield from _flattened(item)

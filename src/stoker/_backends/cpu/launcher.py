@@ -12,7 +12,7 @@ from stoker._core.batch import Array, Batch, integers
 from stoker._core.enums import DALI_TYPES
 from stoker._core.frame import Failure, Frame
 from stoker._core.ledger import Part, Program, spend, this_thread
-from stoker._graph.columns import Column, Planned, as_rows, is_known
+from stoker._graph.columns import Column, Planned, as_rows, expect_int, is_known
 from stoker._graph.primitives import Custom, Decode, Tensor
 
 # A segment whose tensors are all this small, such as one of random draws, is not worth waking the threads for.
@@ -39,7 +39,10 @@ class Launcher:
         self._tensors, self._outputs = segment.tensors, list(segment.kept)
         self._parts = Program([_part_of(tensor) for tensor in segment.tensors])
         self._light = all(map(_is_light, segment.tensors))
-        self._kept = [(t.dtype, t.layout, t.ndim, None if t.fixed_size is None else t.shape) for t in segment.kept]
+        self._kept = [
+            (t.dtype, t.layout, t.ndim, None if t.fixed_size is None else [*map(expect_int, t.shape)])
+            for t in segment.kept
+        ]
 
         planned = [[t.guard, *t.shape, *parameters_of(t.primitive)] for t in segment.tensors]
         values = [value for group in planned for value in group]

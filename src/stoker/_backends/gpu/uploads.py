@@ -88,7 +88,8 @@ class UploadingLauncher:
         self.columns = list({value: None for value in planned if isinstance(value, Column) and value not in guards})
 
     def __call__(self, frame: Frame, *columns: Any) -> list[Batch]:
-        device, values = self._device, dict(zip(self.columns, columns, strict=True))
+        device = self._device
+        values: dict[Planned, Any] = dict(zip(self.columns, columns, strict=True))
         pinned: dict[int, Any] = {}
 
         def of(value: Planned) -> Any:

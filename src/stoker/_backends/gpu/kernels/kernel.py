@@ -28,7 +28,7 @@ from stoker._backends.gpu.kernels.code import (
 from stoker._backends.gpu.kernels.emitters import EMITTERS, Cost, channel_axis, is_in_memory, is_short
 from stoker._core.batch import Array
 from stoker._core.enums import DType
-from stoker._graph.columns import Column, Planned, is_known
+from stoker._graph.columns import Column, Planned, expect_int, is_known
 from stoker._graph.primitives import Table, Tensor
 
 Index = tuple[Number, ...]
@@ -108,7 +108,7 @@ class Kernel(Code):
         self.inside: Number = True
         self._known: dict[Hashable, Any] = {}
 
-    def once(self, key: Hashable, make: Callable[[], Any]) -> Any:
+    def once(self, key: object, make: Callable[[], Any]) -> Any:
         if key not in self._known:
             self._known[key] = make()
         return self._known[key]
@@ -250,7 +250,11 @@ class Kernel(Code):
         else:
             # All channels of a pixel go through a filter's loops together.
             axis = channel_axis(tensor, emitter.axes(primitive))
-            pixel = (index,) if axis is None else tuple(with_item(index, axis, c) for c in range(tensor.shape[axis]))
+            pixel = (
+                (index,)
+                if axis is None
+                else tuple(with_item(index, axis, c) for c in range(expect_int(tensor.shape[axis])))
+            )
             channels = self.once(("pixel", tensor, pixel), lambda: emitter.write(self, tensor, primitive, pixel))
             value = picked(channels, 0 if axis is None else index[axis])
         assert value.dtype == tensor.dtype, primitive.name
@@ -294,7 +298,11 @@ class Kernel(Code):
         for group, position in ((across, x), (down, y), (outer, self.tile // columns // rows if outer else 0)):
             for axis, part in zip(group, unravelled(position, [shape[axis] for axis in group]), strict=True):
                 index[axis] = part
-        pixel = [index] if channel is None else [with_item(index, channel, c) for c in range(result.shape[channel])]
+        pixel = (
+            [index]
+            if channel is None
+            else [with_item(index, channel, c) for c in range(expect_int(result.shape[channel]))]
+        )
         values = [self.element(result, at) for at in pixel]
         for at, value in zip(pixel, values, strict=True):
             offset = offset_of(shape, at) + (0 if across else x)

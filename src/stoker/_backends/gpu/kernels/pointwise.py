@@ -8,7 +8,7 @@ import numpy as np
 from stoker._backends.gpu.kernels.code import BOOL, F32, I32, U64, Number, Value, Variable, minimum, saturated, where
 from stoker._backends.gpu.kernels.emitters import Access, Cost, emits
 from stoker._backends.gpu.kernels.kernel import Index, Kernel
-from stoker._graph.columns import Column, is_known, is_same
+from stoker._graph.columns import Column, expect_int, is_known, is_same
 from stoker._graph.primitives import ColorMatrix, Expression, Lookup, Table, Tensor, Term
 
 _MOST_UNROLLED = 16
@@ -156,7 +156,7 @@ def _color_matrix(kernel: Kernel, tensor: Tensor, mix: ColorMatrix, index: Index
 
     total = kernel.entry(matrix, start + inputs)
     if _is_unrolled(tensor):
-        for channel in range(inputs):
+        for channel in range(expect_int(mix.source.shape[-1])):
             total = added(total, channel)
         return saturated(total, tensor.dtype)
     running: Variable = kernel.variable(total, F32)

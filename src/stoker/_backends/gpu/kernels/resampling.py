@@ -23,7 +23,7 @@ def _has_few_taps(kind_y: Array, radius_y: Array, kind_x: Array, radius_x: Array
 
 @emits(Resample, Cost.HIGH, Access.MANY, axes=two_axes)
 def _resample(kernel: Kernel, tensor: Tensor, resample: Resample, pixel: Sequence[Index]) -> list[Value]:
-    axis, source, between = resample.axis, resample.source, resample.intermediate
+    axis, source, kind_between = resample.axis, resample.source, resample.intermediate
     down, across = (Taps(kernel, tensor, resample, side, pixel[0][axis + side]) for side in (0, 1))
     supports = [value for sampling in resample.samplings for value in (sampling.filter, sampling.radius)]
     kernel.require(tensor, "the image shrinks too much for the GPU: resize it in two steps", _has_few_taps, *supports)
@@ -39,7 +39,7 @@ def _resample(kernel: Kernel, tensor: Tensor, resample: Resample, pixel: Sequenc
     if all(any(is_known(sampling.filter, kind) for kind in NEAREST_KINDS) for sampling in resample.samplings):
         return [saturated(read(index, {down: 0, across: 0}), tensor.dtype) for index in pixel]
 
-    between = kernel.scalar(I32, between) if isinstance(between, Column) else int(between)
+    between = kernel.scalar(I32, kind_between) if isinstance(kind_between, Column) else int(kind_between)
     starts_down, is_float = equal(between, Intermediate.BYTES_DOWN.value), equal(between, Intermediate.FLOATS.value)
     shares, sums = {taps: taps.share() for taps in (down, across)}, [kernel.variable(0, F32) for _ in pixel]
     for first, second, chosen in ((across, down, where(starts_down, 0, 1)), (down, across, where(starts_down, 1, 0))):

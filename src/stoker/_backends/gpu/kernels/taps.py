@@ -21,7 +21,7 @@ from stoker._backends.gpu.kernels.code import (
 from stoker._backends.gpu.kernels.kernel import LARGEST, Kernel
 from stoker._backends.gpu.kernels.movement import TOO_FAR, is_near, within
 from stoker._core.batch import Array
-from stoker._graph.columns import Column, is_known
+from stoker._graph.columns import Column, Planned, is_known
 from stoker._graph.primitives import Border, Filter, Resample, Tensor
 
 NEAREST_KINDS = (Filter.NEAREST, Filter.NEAREST_SUMMED, Filter.NEAREST_FLOAT, Filter.NEAREST_FLOAT_SHIFTED)
@@ -94,7 +94,7 @@ class Taps:
         axis, padding = resample.axis + side, resample.padding
         self._stored = self._length = kernel.shape(resample.source)[axis]
         self._outputs, self._padding = kernel.shape(tensor)[axis], None
-        length = resample.source.shape[axis]
+        length: Planned = resample.source.shape[axis]
         if padding is not None:
             length, origin = padding.axes[side]
             self._length, self._padding = kernel.integer(length), (kernel.integer(origin), padding.border)

@@ -101,7 +101,7 @@ def _warped(kernel: Kernel, tensor: Tensor, warp: Warp, index: Index, interpolat
 @emits(Warp, Cost.HIGH, first_then(Access.MANY, Access.MOVED), axes=two_axes)
 def _warp(kernel: Kernel, tensor: Tensor, warp: Warp, pixel: Sequence[Index]) -> list[Value]:
     if not isinstance(warp.interpolation, Column):
-        return [_warped(kernel, tensor, warp, index, Interpolation(warp.interpolation)) for index in pixel]
+        return [_warped(kernel, tensor, warp, index, Interpolation(int(warp.interpolation))) for index in pixel]
     chosen, values = kernel.scalar(I32, warp.interpolation), [kernel.variable(0, tensor.dtype) for _ in pixel]
     for interpolation in Interpolation:
         is_chosen = chosen.equals(interpolation.value)
