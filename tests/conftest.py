@@ -1,10 +1,10 @@
 import collections
 import os
 import zlib
-from pathlib import Path
 
 import images
 import pytest
+from paths import SHARED
 
 from stoker import _native
 
@@ -31,10 +31,9 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(scope="session")
 def shared():
     """An optional folder of real files beside the repository."""
-    folder = Path(__file__).resolve().parents[2] / "shared"
-    if not folder.is_dir():
-        pytest.skip(f"no real sample files at {folder}")
-    return folder
+    if not SHARED.is_dir():
+        pytest.skip(f"no real sample files at {SHARED}")
+    return SHARED
 
 
 @pytest.fixture(params=_native.instruction_sets())

@@ -40,3 +40,14 @@ def epoch(iterator, name="label"):
 
 def flat(lists):
     return [item for items in lists for item in items]
+
+
+@stoker.pipeline_def(batch_size=4, num_threads=2, seed=1)
+def counting(function, **options):
+    """Hands the function the numbers from 0 on."""
+    numbers = stoker.fn.external_source(lambda info: np.int64(info.idx_in_epoch), batch=False)
+    return stoker.fn.python_function(numbers, function=function, **options)
+
+
+def values(pipe, batches=3):
+    return [value for _ in range(batches) for value in pipe.run()[0].as_array().tolist()]

@@ -1,38 +1,18 @@
 """Every reader shuffles the whole data set, shards it exactly and resumes exactly."""
 
-import json
-
 import numpy as np
 import pytest
+from reader_files import FILE_COUNT, coco_files, numpy_files, write
 from records import pipeline
-from test_numpy_files import saved
-from test_records import write
 
-COUNT, PER_FILE = 60, 20
+PER_FILE = 20
 
 
 def record_files(reader, folder):
-    starts = range(0, COUNT, PER_FILE)
+    starts = range(0, FILE_COUNT, PER_FILE)
     parts = [write(reader, folder / str(start), range(start, start + PER_FILE)).arguments[False] for start in starts]
     name = "paths" if reader == "webdataset" else "path"
     return parts[0] | {name: [part[name] for part in parts]}
-
-
-def numpy_files(folder):
-    root = saved(folder, [np.uint8([i]) for i in range(COUNT)])
-    return {"file_root": root, "files": [f"{i}.npy" for i in range(COUNT)]}
-
-
-def coco_files(folder):
-    for i in range(COUNT):
-        (folder / f"{i}.jpg").write_bytes(bytes([i]))
-    document = {
-        "images": [{"id": i, "file_name": f"{i}.jpg", "width": 99, "height": 99} for i in range(COUNT)],
-        "annotations": [{"id": i, "image_id": i, "category_id": 1, "bbox": [i, 0, 5, 5]} for i in range(COUNT)],
-        "categories": [{"id": 1}],
-    }
-    (folder / "all.json").write_text(json.dumps(document))
-    return {"file_root": folder, "annotations_file": folder / "all.json"}
 
 
 @pytest.fixture(scope="module", params=["tfrecord", "webdataset", "mxnet", "coco", "numpy"])
@@ -57,23 +37,23 @@ def numbers(pipe, batches):
 
 @pytest.mark.parametrize("shuffle", ["random_shuffle", "shuffle_after_epoch"])
 def test_the_shuffle_is_global(reading, shuffle):
-    pipe = reading(COUNT, initial_fill=2, **{shuffle: True})
+    pipe = reading(FILE_COUNT, initial_fill=2, **{shuffle: True})
     epochs = [numbers(pipe, 1) for _ in range(4)]
     assert len(set(map(tuple, epochs))) == 4
     for epoch in epochs:
-        assert sorted(epoch) == list(range(COUNT))
+        assert sorted(epoch) == list(range(FILE_COUNT))
         assert {number // PER_FILE for number in epoch[:PER_FILE]} == {0, 1, 2}
 
 
 @pytest.mark.parametrize("shuffle", [{}, {"random_shuffle": True}, {"shuffle_after_epoch": True}])
 @pytest.mark.parametrize("shards", [4, 7])
 def test_shards_hold_each_sample_once(reading, shuffle, shards):
-    sizes = np.diff(np.arange(shards + 1) * COUNT // shards)
+    sizes = np.diff(np.arange(shards + 1) * FILE_COUNT // shards)
     stay = {} if "shuffle_after_epoch" in shuffle else {"stick_to_shard": True}
     pipes = [reading(1, num_shards=shards, shard_id=i, **shuffle, **stay) for i in range(shards)]
     for _ in range(3):
         epoch = [number for pipe, size in zip(pipes, sizes, strict=True) for number in numbers(pipe, size)]
-        assert sorted(epoch) == list(range(COUNT))
+        assert sorted(epoch) == list(range(FILE_COUNT))
         assert (epoch == sorted(epoch)) == (not shuffle)
 
 

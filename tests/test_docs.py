@@ -2,15 +2,14 @@ import re
 import runpy
 import shutil
 import textwrap
-from pathlib import Path
 
 import pytest
 from parity import random_images, require, run
+from paths import ROOT
 from videos import write_video
 
 from stoker._calls import function
 
-ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = {
     f"{page.stem}-{number}": textwrap.dedent(code)

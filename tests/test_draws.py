@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from distributions import COUNT, assert_same_distribution, draws
 from parity import random_images, real_dali, require, run
-from test_random import COUNT, assert_same_distribution, draws
 
 import stoker
 

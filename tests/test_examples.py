@@ -2,13 +2,11 @@ import itertools
 import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from parity import random_images, real_dali, require, run
-
-EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+from paths import EXAMPLES
 
 
 def two_views(library, folder, tmp_path, **options):

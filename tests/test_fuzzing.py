@@ -13,8 +13,8 @@ import random
 import numpy as np
 import pytest
 from images import encode, picture
+from reader_files import content, write
 from records import pipeline, read_all
-from test_records import content, write
 
 import stoker
 from stoker import datasets

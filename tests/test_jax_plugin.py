@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numbered import label_pipeline, pipeline_of, write_files
 from parity import real_dali, require
-from test_examples import EXAMPLES
+from paths import EXAMPLES
 
 import stoker
 

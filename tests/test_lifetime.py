@@ -10,11 +10,11 @@ import threading
 import time
 import traceback
 import weakref
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from paths import ROOT
 from records import pipeline as reader_pipeline
 
 import stoker
@@ -97,7 +97,7 @@ def test_nothing_waits_for_a_collection_after_an_error(photo_folder, tmp_path, w
 
 @pytest.mark.slow
 def test_memory_threads_and_descriptors_level_off():
-    script = Path(__file__).parents[1] / "benchmarks/lifetime.py"
+    script = ROOT / "benchmarks/lifetime.py"
     command = [sys.executable, script, "--samples", "15000", "--builds", "20", "--names", "0"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stdout.count("ok "), done.stderr) == (0, 8, ""), done.stdout

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from distributions import assert_same_distribution
 from parity import assert_matches_dali, assert_same_bytes, random_images, real_dali, require, run
-from test_random import assert_same_distribution
 
 import stoker
 

@@ -1,10 +1,10 @@
-import io
 import os
 import pickle
 
 import numpy as np
 import pytest
 from parity import assert_matches_dali, run
+from reader_files import encoded, saved
 from reading import assert_reads_like_dali, batch_of, pipeline, read
 
 import stoker
@@ -20,18 +20,6 @@ def arrays(dtype="i2", shapes=SHAPES):
     """Every other one is in Fortran order."""
     rng = np.random.default_rng(0)
     return [np.array(rng.integers(0, 99, shape), order="CF"[i % 2]).astype(dtype) for i, shape in enumerate(shapes)]
-
-
-def encoded(array, **options):
-    file = io.BytesIO()
-    np.lib.format.write_array(file, np.asanyarray(array), **options)
-    return file.getvalue()
-
-
-def saved(folder, contents):
-    for number, content in enumerate(contents):
-        (folder / f"{number}.npy").write_bytes(content if isinstance(content, bytes) else encoded(content))
-    return str(folder)
 
 
 def as_bytes(data):

@@ -6,10 +6,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from paths import ROOT
 
 import stoker
 
-SOURCE = Path(__file__).resolve().parents[1] / "src"
+SOURCE = ROOT / "src"
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ import zlib
 import images
 import numpy as np
 import pytest
+from decoding import dali_decode, decode, distance
 from PIL import Image, ImageFile, ImageOps
 
 from stoker._core.errors import BadSampleError
@@ -15,33 +16,12 @@ FILES = images.other_files()
 UINT8 = np.dtype(np.uint8)
 
 
-def decode(content, color="rgb", *, adjust_orientation=True, max_pixels=2**28):
-    return pillow_codec.decode(
-        images.as_array(content), color=color, adjust_orientation=adjust_orientation, max_pixels=max_pixels
-    )
-
-
 def peek(content, *, adjust_orientation=True):
     return pillow_codec.peek(images.as_array(content), adjust_orientation=adjust_orientation)
 
 
-def dali_decode(content, output_type="RGB", dtype="UINT8"):
-    dali = pytest.importorskip("nvidia.dali")
-    pipe = dali.Pipeline(1, 1, None, prefetch_queue_depth=1)
-    with pipe:
-        data = dali.fn.external_source(lambda: [images.as_array(content)])
-        options = {"output_type": getattr(dali.types, output_type), "dtype": getattr(dali.types, dtype)}
-        pipe.set_outputs(dali.fn.decoders.image(data, **options))
-    return np.array(pipe.run()[0][0])
-
-
 def pillow_decode(content):
     return np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(content))).convert("RGB"))
-
-
-def distance(a, b):
-    assert a.shape == b.shape
-    return np.abs(a.astype(float) - b).max()
 
 
 @pytest.mark.parametrize("name", [name for name in FILES if not name.endswith(("gif", "avif"))])

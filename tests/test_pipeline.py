@@ -3,7 +3,6 @@ import inspect
 import os
 import subprocess
 import sys
-import textwrap
 import threading
 import time
 import warnings
@@ -11,6 +10,7 @@ import warnings
 import numpy as np
 import pytest
 from parity import real_dali, require
+from processes import python
 
 import stoker
 from stoker import Pipeline, fn, ops, pipeline_def, types
@@ -19,11 +19,6 @@ from stoker.pipeline import _devices
 
 def draws(pipe, batches=3):
     return [output.as_array().tolist() for _ in range(batches) for output in pipe.run()]
-
-
-def python(code, *arguments, **options):
-    command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
 
 
 def subclassed(lib, folder):

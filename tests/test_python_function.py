@@ -7,6 +7,7 @@ import warnings
 
 import numpy as np
 import pytest
+from numbered import counting, values
 from parity import assert_matches_dali, assert_same_bytes, random_images, require, run
 
 import stoker
@@ -18,20 +19,9 @@ each_mode = pytest.mark.parametrize("parallel", MODES)
 
 
 @pipeline_def(batch_size=4, num_threads=2, seed=1)
-def counting(function, **options):
-    """Hands the function the numbers from 0 on."""
-    numbers = fn.external_source(lambda info: np.int64(info.idx_in_epoch), batch=False)
-    return fn.python_function(numbers, function=function, **options)
-
-
-@pipeline_def(batch_size=4, num_threads=2, seed=1)
 def reading(folder, function, **options):
     files, labels = fn.readers.file(file_root=folder)
     return fn.python_function(fn.decoders.image(files), labels, function=function, **options)
-
-
-def values(pipe, batches=3):
-    return [value for _ in range(batches) for value in pipe.run()[0].as_array().tolist()]
 
 
 def split(image, factor):

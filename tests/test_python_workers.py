@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from numbered import counting, values
 from parity import require
-from test_pipeline import python
-from test_python_function import counting, values
+from processes import python
 
 
 def workers():

@@ -2,32 +2,13 @@
 
 import numpy as np
 import pytest
+from distributions import COUNT, assert_same_distribution, drawing, draws
 from parity import assert_same_bytes, random_images, real_dali, run
 
 import stoker
 from stoker import _native, fn, ops
 
 OPERATORS = ["coin_flip", "uniform", "normal"]
-COUNT = 20_000
-
-
-def drawing(name, dtype=None, **arguments):
-    def graph(lib, *inputs):
-        return getattr(lib.fn.random, name)(*inputs, dtype=dtype and getattr(lib.types, dtype), **arguments)
-
-    return graph
-
-
-def draws(name, lib=stoker, **arguments):
-    return run(drawing(name, shape=[COUNT], **arguments), lib=lib, batch_size=1)[0].samples[0]
-
-
-def assert_same_distribution(ours, theirs):
-    """Kolmogorov and Smirnov's test, which two samples of one distribution fail once in a million times."""
-    assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
-    points = np.concatenate([ours, theirs])
-    first, second = (np.searchsorted(np.sort(values), points, "right") for values in (ours, theirs))
-    assert np.abs(first - second).max() / len(ours) < 2.7 * np.sqrt(2 / len(ours))
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from parity import require
-from test_examples import EXAMPLES
+from paths import EXAMPLES
 
 import stoker
 from stoker import fn, pipeline_def

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
+from reader_files import FILE_COUNT, coco_files, numpy_files, overwrite, write
 from records import pipeline
-from test_all_readers import COUNT, coco_files, numpy_files
-from test_records import overwrite, write
 
 import stoker
 from stoker.plugin.pytorch import DALIRaggedIterator, LastBatchPolicy
@@ -18,10 +17,10 @@ def iterators(request, tmp_path_factory):
     reader, folder = request.param, tmp_path_factory.mktemp("data")
     if reader in ("file", "coco", "numpy"):
         files = numpy_files(folder) if reader == "numpy" else coco_files(folder)
-        files = {"file_root": folder, "files": [f"{i}.jpg" for i in range(COUNT)]} if reader == "file" else files
+        files = {"file_root": folder, "files": [f"{i}.jpg" for i in range(FILE_COUNT)]} if reader == "file" else files
         next(folder.rglob(f"{BAD}.*")).unlink()
     else:
-        data = write(reader, folder, range(COUNT))
+        data = write(reader, folder, range(FILE_COUNT))
         files = data.arguments[True]
         overwrite(data.path, data.starts[BAD] + 4, b"\xff\xff\xff\x1f")
 
@@ -58,7 +57,7 @@ def test_a_bad_sample_costs_its_slot_or_its_batch_and_nothing_else(iterators):
     for _ in range(2):
         skipped, raised = ([step for rank in ranks for step in epoch_of(rank)] for ranks in (skipping, raising))
         numbers = [number for step in skipped for number in step]
-        assert len(numbers) == COUNT
-        assert set(numbers) == set(range(COUNT)) - {BAD}
+        assert len(numbers) == FILE_COUNT
+        assert set(numbers) == set(range(FILE_COUNT)) - {BAD}
         assert [other for step, other in zip(skipped, raised, strict=True) if step != other] == [None]
     assert len({name for rank in skipping for name in rank.skipped}) == 1

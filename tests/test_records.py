@@ -3,56 +3,18 @@
 import gzip
 import os
 import resource
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from parity import real_dali
+from reader_files import RECORD_COUNT, content, overwrite, write
 from records import (
     MAGIC,
     described,
-    example,
-    int64s,
     pipeline,
     read_all,
     recordio,
-    strings,
-    tar,
-    tfrecord,
 )
-
-from stoker import tfrecord as tfrec
-
-COUNT = 8
-FEATURES = {"x": tfrec.FixedLenFeature((), tfrec.string), "y": tfrec.FixedLenFeature([1], tfrec.int64)}
-
-
-def content(i, extra=0):
-    return bytes([i]) * (100 + 4 * i + extra)
-
-
-def write(reader, folder, numbers=range(COUNT), extra=0):
-    """A file in which every byte of a sample, and its label, are its number."""
-    folder.mkdir(exist_ok=True)
-    path, index, contents = folder / "data", folder / "index", [content(i, extra) for i in numbers]
-    encode = {
-        "tfrecord": lambda i, data: tfrecord(example(x=strings(data), y=int64s(i))),
-        "mxnet": lambda i, data: recordio(data, i),
-        "webdataset": lambda i, data: tar([(f"{i}.x", data), (f"{i}.y", bytes([i]))])[: 1536 - len(data) // -512 * 512],
-    }[reader]
-    records = list(map(encode, numbers, contents))
-    starts = np.cumsum([0, *map(len, records)]).tolist()
-    path.write_bytes(b"".join(records) + bytes(1024 * (reader == "webdataset")))
-    spans = list(zip(numbers, starts, starts[1:], map(len, contents), strict=False))
-    if reader == "webdataset":
-        lines = [f"v1.2 {len(spans)}", *(f"x {a + 512} {n} {i}.x y {b - 512} 1 {i}.y" for i, a, b, n in spans)]
-        plain, index_argument = {"paths": path, "ext": ["x", "y"]}, "index_paths"
-    else:
-        lines = [f"{i}\t{a}" if reader == "mxnet" else f"{a} {b - a}" for i, a, b, _ in spans]
-        plain, index_argument = {"path": path} | ({"features": FEATURES} if reader == "tfrecord" else {}), "index_path"
-    index.write_text("\n".join(lines) + "\n")
-    arguments = {False: plain, True: plain | {index_argument: index}}
-    return SimpleNamespace(reader=reader, path=path, index=index, starts=starts, arguments=arguments)
 
 
 @pytest.fixture(params=["tfrecord", "webdataset", "mxnet"])
@@ -70,17 +32,11 @@ def numbers_in(samples):
     return numbers
 
 
-def overwrite(path, offset, new):
-    with open(path, "r+b") as file:
-        file.seek(offset)
-        file.write(new)
-
-
 @either_way
 def test_shuffled_shards_cover_the_data(data, indexed):
     options = data.arguments[indexed] | {"random_shuffle": True, "shuffle_after_epoch": True, "num_shards": 2}
     labels = [pipeline(data.reader, 4, shard_id=i, **options).run()[1].as_array().ravel().tolist() for i in range(2)]
-    assert labels[0] + labels[1] != sorted(labels[0] + labels[1]) == list(range(COUNT))
+    assert labels[0] + labels[1] != sorted(labels[0] + labels[1]) == list(range(RECORD_COUNT))
     assert sorted(os.listdir(data.path.parent)) == ["data", "index"]
 
 
@@ -92,10 +48,12 @@ def test_a_damaged_header_is_one_bad_sample(data, indexed):
     assert str(data.path) in str(samples[3])
     assert f"at offset {data.starts[3]}" in str(samples[3])
 
-    pipe = pipeline(data.reader, COUNT, options={"on_error": "skip"}, **data.arguments[indexed])
+    pipe = pipeline(data.reader, RECORD_COUNT, options={"on_error": "skip"}, **data.arguments[indexed])
     with pytest.warns(Warning, match="at offset"):
         images, labels = pipe.run()
-    assert set(numbers_in([[images.at(i), labels.at(i)] for i in range(COUNT)])) == set(range(COUNT)) - {3}
+    assert set(numbers_in([[images.at(i), labels.at(i)] for i in range(RECORD_COUNT)])) == set(range(RECORD_COUNT)) - {
+        3
+    }
     assert pipe.skipped == [samples[3].source]
 
 
@@ -122,7 +80,7 @@ def test_a_wrong_length_in_an_index_is_not_allocated(tmp_path):
     assert f"but {2**23} were expected" in read_all("tfrecord", **data.arguments[True])[3].cause
 
 
-@pytest.mark.parametrize("other", [{"extra": 600}, {"numbers": range(COUNT + 1)}])
+@pytest.mark.parametrize("other", [{"extra": 600}, {"numbers": range(RECORD_COUNT + 1)}])
 def test_a_stale_index_is_refused(data, other):
     data.path.write_bytes(write(data.reader, data.path.parent / "other", **other).path.read_bytes())
     with pytest.raises(ValueError, match=r"index.* is out of date"):
@@ -132,7 +90,7 @@ def test_a_stale_index_is_refused(data, other):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_an_index_saved_on_windows(data, encoding):
     data.index.write_bytes(data.index.read_text().replace("\n", " \r\n\r\n").encode(encoding))
-    assert numbers_in(read_all(data.reader, **data.arguments[True])) == list(range(COUNT))
+    assert numbers_in(read_all(data.reader, **data.arguments[True])) == list(range(RECORD_COUNT))
 
 
 def test_wrong_files_are_named(data):
@@ -164,8 +122,8 @@ def test_mutations_never_crash_or_go_unnoticed(data, indexed):
             assert indexed and str(target) in str(error)
             continue
         good = [sample for sample in samples if not isinstance(sample, Exception)]
-        assert len(good) >= COUNT - 2
-        assert len(good) == COUNT or len(good) < len(samples)
+        assert len(good) >= RECORD_COUNT - 2
+        assert len(good) == RECORD_COUNT or len(good) < len(samples)
         if data.reader == "tfrecord" or (indexed and data.reader == "mxnet"):
             numbers_in(samples)
 
@@ -178,10 +136,10 @@ def test_many_files_need_few_descriptors(data):
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/dev/fd")) + 64, limits[1]))
     try:
-        labels = pipeline(data.reader, 200 * COUNT, **data.arguments[False] | {name: links}).run()[1]
+        labels = pipeline(data.reader, 200 * RECORD_COUNT, **data.arguments[False] | {name: links}).run()[1]
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
-    assert labels.as_array().ravel().tolist() == list(range(COUNT)) * 200
+    assert labels.as_array().ravel().tolist() == list(range(RECORD_COUNT)) * 200
 
 
 @either_way
@@ -202,4 +160,7 @@ def test_recordio_reads_as_in_dali(tmp_path, indexed):
 
 def test_recordio_takes_an_index_for_each_file(tmp_path):
     data = write("mxnet", tmp_path)
-    assert numbers_in(read_all("mxnet", path=[data.path] * 2, index_path=[data.index] * 2)) == list(range(COUNT)) * 2
+    assert (
+        numbers_in(read_all("mxnet", path=[data.path] * 2, index_path=[data.index] * 2))
+        == list(range(RECORD_COUNT)) * 2
+    )

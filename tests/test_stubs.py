@@ -5,18 +5,17 @@ import re
 import runpy
 import subprocess
 import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from parity import real_dali, require
+from paths import SCRIPTS
 
 import stoker
 from stoker._io.file_index import DEFAULT_FILE_FILTERS
 from stoker._unsupported import REASONS
 
-SCRIPTS = Path(__file__).parents[1] / "scripts"
 writer = SimpleNamespace(**runpy.run_path(str(SCRIPTS / "write_stubs.py")))
 table = SimpleNamespace(**runpy.run_path(str(SCRIPTS / "write_support_table.py")))
 # Operators that DALI does not have.

@@ -4,16 +4,16 @@ import copy
 import inspect
 import pickle
 import runpy
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import torch
+from paths import SCRIPTS
 from vision import OURS, THEIRS
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated")
 
-table = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "write_support_table.py")))
+table = SimpleNamespace(**runpy.run_path(str(SCRIPTS / "write_support_table.py")))
 
 ADDED = {
     ("transforms.v2", "Compose"): "also `*, per_sample=False`",

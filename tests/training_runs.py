@@ -9,8 +9,8 @@ from pathlib import Path
 import lightning
 import torch
 import torch.distributed as dist
+from paths import EXAMPLES
 
-EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 KINDS = ("pipeline", "loader")
 Classifier = runpy.run_path(str(EXAMPLES / "train_lightning.py"))["Classifier"]
 
