@@ -138,7 +138,8 @@ def test_scaled_decoding_keeps_the_geometry(large, name):
     for ours, theirs in zip(got, expected, strict=True):
         assert ours.shape == theirs.shape
         # Most for 4:2:2 at an eighth, whose chroma libjpeg does not interpolate.
-        assert 0 < np.abs(ours.astype(int) - theirs).mean() < 1.5
+        errors = np.abs(ours.astype(int) - theirs)
+        assert 0 < errors.mean() < 1.5 and errors.max() <= 5
         assert displacement(ours, theirs) < 0.02
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from parity import SHAPES, assert_matches_dali, assert_same_bytes, random_images, real_dali, run
+from tolerances import NEARLY_ALL, assert_within
 
 from stoker import fn
 
@@ -49,9 +50,7 @@ def test_clahe_of_the_lightness_matches_dali(instruction_set):
     images = [*skewed(), *random_images(), *skewed(1)]
     for ours, theirs in zip(run(clahes, images), run(clahes, images, lib=real_dali()), strict=True):
         a, b = (np.concatenate([sample.ravel() for sample in output.samples]) for output in (ours, theirs))
-        differences = np.abs(a.astype(int) - b)
-        assert np.mean(differences <= 1) >= 0.999
-        assert differences.max() <= 4
+        assert_within(a, b, 1, share=NEARLY_ALL, maximum=4)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import PIL.Image
 import pytest
 import torch
 from parity import assert_same_bytes, random_images, run
+from tolerances import NEARLY_ALL, assert_within
 from torchvision.transforms.v2 import InterpolationMode
 from torchvision.transforms.v2 import functional as F
 
@@ -91,6 +92,8 @@ def test_nearest_loses_no_bit(way, dtype):
 
 @pytest.mark.parametrize("way", PILLOW + TORCH)
 def test_bytes_are_within_a_level(way, instruction_set):
+    # Negative weights can magnify a level by which the first of the two passes differs.
+    outliers = {"share": NEARLY_ALL, "maximum": 2} if way[0] in ("bicubic", "lanczos") else {}
     noise = random_images(shapes=random_sizes(24, 1))
     images = [*noise, *(np.where(image > 127, 255, 0).astype(np.uint8) for image in noise)]
     images += [np.kron(image[:9, :9], np.ones((7, 5, 1), np.uint8)) for image in images[24:36]]
@@ -98,7 +101,7 @@ def test_bytes_are_within_a_level(way, instruction_set):
     sizes[0][0], sizes[1][1] = images[0].shape[0], images[1].shape[1]
     planar = ours([image.transpose(2, 0, 1).copy() for image in images], sizes, way, axis=1)
     for image, size, got, planes in zip(images, sizes, ours(images, sizes, way), planar, strict=True):
-        assert np.mean(np.abs(got.astype(int) - theirs(image, size, way)) <= 1) >= 0.999, (image.shape, size)
+        assert_within(got, theirs(image, size, way), 1, **outliers)
         np.testing.assert_array_equal(planes.transpose(1, 2, 0), got)
 
 

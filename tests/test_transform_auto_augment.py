@@ -33,7 +33,7 @@ def test_interface(name):
     ("name", "arguments"), [("AutoAugment", ("imagenet",)), ("RandAugment", (-1,)), ("AugMix", (11,))]
 )
 def test_wrong_arguments(name, arguments):
-    assert_matches_torchvision(lambda lib, _: getattr(lib.T, name)(*arguments), None)
+    assert_matches_torchvision(lambda lib, _: getattr(lib.T, name)(*arguments), None, raises=ValueError)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -89,9 +89,10 @@ def test_each_step_fused_and_on_real_values(kind, method, fill, monkeypatch):
     for operation, amount in AMOUNTS.items():
         amount *= {"TranslateX": 53, "TranslateY": 37}.get(operation, 1)
         expected.append(oracle._apply_image_or_video_transform(sample, operation, amount, method, {"others": fill}))
-    share = 0.995 if method == "nearest" else 1.0
     results = [_augmentations.applied(ours(sample), STEPS, index, method, fill) for index in range(len(STEPS))]
-    assert_same(results, expected, share=share)
+    for operation, result, wanted in zip(AMOUNTS, results, expected, strict=True):
+        nearest = method == "nearest" and operation.startswith(("Shear", "Translate", "Rotate"))
+        assert_same(result, wanted, ties=(sample, fill or 0) if nearest else None)
 
     monkeypatch.setattr(_auto_augment, "_steps_among", lambda *_: STEPS)
     torch.manual_seed(0)

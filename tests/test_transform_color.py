@@ -33,7 +33,19 @@ CALLS = {
     "autocontrast": [()],
     "equalize": [()],
     "invert": [()],
-    "permute_channels": [([2, 0, 1],), ([0],), ([-1, 1, 1],)],
+    "permute_channels": [([2, 0, 1],), ([0],), ([-1, 1, 1],), ([3, 0, 2, 1],)],
+}
+BLENDS = ("adjust_brightness", "adjust_contrast", "adjust_saturation", "adjust_sharpness")
+NO_TABLES = dict.fromkeys(("RGBA", "LA", "CMYK", "1", "F"), OSError)
+# The kinds of sample that each function refuses, whatever its arguments.
+REFUSED = {
+    "rgb_to_grayscale": {"four channels": ValueError},
+    **{name: dict.fromkeys(("P", "1", "F"), ValueError) | {"four channels": TypeError} for name in BLENDS},
+    "adjust_hue": {"four channels": TypeError},
+    **dict.fromkeys(("posterize", "solarize", "equalize"), NO_TABLES),
+    "autocontrast": NO_TABLES | {"P": NotImplementedError, "four channels": TypeError},
+    "invert": NO_TABLES | {"1": None},
+    "permute_channels": {"1": TypeError},
 }
 # Two errors at once; and levels beyond a byte, whose conversion torch leaves undefined.
 UNCOMPARED = [("adjust_sharpness", "four channels", (-0.5,)), ("permute_channels", "F", ([0],))]
@@ -73,10 +85,29 @@ def samples():
 
 
 def call(lib, name, sample, arguments):
-    try:
-        return getattr(lib.F, name)(sample, *arguments)
-    except OSError:
-        return "Pillow refuses the mode"
+    return getattr(lib.F, name)(sample, *arguments)
+
+
+def refusal(name, kind, sample, arguments):
+    """The class of the error that a call gives, if any."""
+    if kind == "mask" or (kind == "video" and "grayscale" in name):
+        return TypeError
+    is_tensor = isinstance(sample, torch.Tensor)
+    match name, *arguments:
+        case ("rgb_to_grayscale", 2) | ("adjust_hue", 0.6) | ("adjust_gamma", -1):
+            return ValueError
+        case _, -0.5 if name in BLENDS and is_tensor:
+            return ValueError
+        case "posterize", 0 | 9 if not is_tensor:
+            return ValueError
+        case "posterize", 9:
+            return TypeError
+        case "solarize", threshold if is_tensor:
+            white = 1 if sample.is_floating_point() else torch.iinfo(sample.dtype).max
+            return TypeError if threshold > white else None
+        case "permute_channels", order if len(order) != THEIRS.F.get_num_channels(sample):
+            return ValueError
+    return REFUSED.get(name, {}).get(kind)
 
 
 @pytest.mark.parametrize("name", CALLS)
@@ -91,6 +122,7 @@ def test_functionals(name):
             lambda lib, given, arguments=arguments: call(lib, name, given, arguments),
             sample,
             levels=1 if name == "adjust_hue" else levels,
+            raises=refusal(name, kind, sample, arguments),
         )
 
 
@@ -102,7 +134,8 @@ def test_hue_of_every_kind_of_color(turn):
     image = PIL.Image.fromarray(np.concatenate(faces, axis=1).transpose(1, 2, 0))
     for sample in (image, THEIRS.F.pil_to_tensor(image)):
         assert_matches_torchvision(lambda lib, given: lib.F.adjust_hue(given, turn), sample)
-    assert_matches_torchvision(lambda lib, given: lib.F.adjust_hue(given, turn), image, levels=0, share=0.9999)
+    nearly_exact = {"levels": 0, "share": 0.9999, "maximum": 1}
+    assert_matches_torchvision(lambda lib, given: lib.F.adjust_hue(given, turn), image, **nearly_exact)
 
 
 @pytest.mark.parametrize("name", CALLS)
@@ -121,14 +154,26 @@ def test_transforms(name, arguments):
 
     assert repr(make(OURS)) == repr(make(THEIRS))
     assert parameters(type(make(OURS))) == parameters(type(make(THEIRS)))
-    for sample in (pil(), pil(mode="L"), pil(mode="P"), pictures()["floats"], pictures()["video"]):
-        assert_transform_matches(make, {"image": sample, "mask": tv_tensors.Mask(tensor()[0]), "label": 3})
+    palette_errors = {"RandomAutocontrast": NotImplementedError, "RandomAdjustSharpness": ValueError}
+    palette_errors["ColorJitter"] = ValueError if arguments == (None, (0.5, 0.5)) else None
+    for kind in ("pil", "grey pil", "P", "floats", "video"):
+        sample = {"image": samples()[kind], "mask": tv_tensors.Mask(tensor()[0]), "label": 3}
+        assert_transform_matches(make, sample, raises=palette_errors.get(name) if kind == "P" else None)
 
 
-@pytest.mark.parametrize("given", [-1, 0, 0.3, 2, (0.2, 0.1), (-0.1, 0.4), [1, 1], (1, 2, 3), "text"])
-@pytest.mark.parametrize("name", ["brightness", "hue"])
-def test_jitter_arguments(name, given):
-    assert_matches_torchvision(lambda lib, _: repr(lib.T.ColorJitter(**{name: given})), None)
+@pytest.mark.parametrize(
+    ("given", "brightness_error", "hue_error"),
+    [
+        *((given, None, None) for given in (0, 0.3)),
+        *((given, None, ValueError) for given in (2, [1, 1])),
+        ((-0.1, 0.4), ValueError, None),
+        *((given, ValueError, ValueError) for given in (-1, (0.2, 0.1))),
+        *((given, TypeError, TypeError) for given in ((1, 2, 3), "text")),
+    ],
+)
+def test_jitter_arguments(given, brightness_error, hue_error):
+    assert_matches_torchvision(lambda lib, _: repr(lib.T.ColorJitter(brightness=given)), None, raises=brightness_error)
+    assert_matches_torchvision(lambda lib, _: repr(lib.T.ColorJitter(hue=given)), None, raises=hue_error)
 
 
 def outcomes(transform, image, count):
@@ -200,10 +245,11 @@ def test_other_element_types(dtype):
     # Halves are computed in float32 here, and wide integers in float32 on both sides.
     tolerance = {"tolerance": 4 * torch.finfo(dtype).eps} if dtype.is_floating_point else {"levels": 1}
     tolerance = {"levels": 2**10} if dtype is torch.int32 else tolerance
-    for name in ("adjust_brightness", "adjust_contrast", "adjust_saturation", "adjust_sharpness"):
+    for name in BLENDS:
         assert_matches_torchvision(lambda lib, given, name=name: call(lib, name, given, (0.7,)), image, **tolerance)
     for name in ("invert", "autocontrast", "rgb_to_grayscale"):
         if (name, dtype) != ("autocontrast", torch.int32):  # torch's white overflows
             assert_matches_torchvision(lambda lib, given, name=name: call(lib, name, given, ()), image, **tolerance)
-    assert_matches_torchvision(lambda lib, given: lib.F.adjust_hue(given, 0.2), image, **tolerance)
+    options = {"raises": RuntimeError} if dtype is torch.int32 else tolerance  # float32 cannot be scaled back to it
+    assert_matches_torchvision(lambda lib, given: lib.F.adjust_hue(given, 0.2), image, **options)
     assert_matches_torchvision(lambda lib, given: lib.F.posterize(given, 3), image, levels=0)

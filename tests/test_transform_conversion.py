@@ -18,6 +18,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated")
 
 MEAN, STD = (0.5, 0.4, 0.3), (0.2, 0.3, 0.25)
 TYPES = [torch.uint8, torch.int8, torch.int16, torch.uint16, torch.int32, torch.int64, torch.float32, torch.float64]
+# These floats have too few bits to be scaled to these integers.
+UNSAFE = [(torch.float32, torch.int32), (torch.float32, torch.int64), (torch.float64, torch.int64)]
 EXACT = {"levels": 0, "tolerance": 0}
 
 
@@ -42,14 +44,16 @@ def everything():
 
 @pytest.mark.parametrize("name", ["ToImage", "ToTensor", "PILToTensor", "ToPILImage", "ToPureTensor", "Identity"])
 def test_conversions_are_exact(name):
-    for sample in everything().values():
-        assert_transform_matches(lambda lib: getattr(lib.T, name)(), sample, **EXACT)
+    for kind, sample in everything().items():
+        raises = ValueError if name == "ToPILImage" and kind in ("batch", "five channels") else None
+        assert_transform_matches(lambda lib: getattr(lib.T, name)(), sample, raises=raises, **EXACT)
 
 
-@pytest.mark.parametrize("mode", ["RGB", "HSV", "L", "F", "CMYK"])
-def test_pil_modes(mode):
+@pytest.mark.parametrize(("mode", "channels"), [("RGB", 3), ("HSV", 3), ("L", 1), ("F", 1), ("CMYK", 4)])
+def test_pil_modes(mode, channels):
     for sample in (tensor(), tensor(channels=1, dtype=np.float32), tensor(channels=4)):
-        assert_matches_torchvision(lambda lib, given: lib.F.to_pil_image(given, mode), sample, **EXACT)
+        raises = None if len(sample) == channels else ValueError
+        assert_matches_torchvision(lambda lib, given: lib.F.to_pil_image(given, mode), sample, raises=raises, **EXACT)
 
 
 @pytest.mark.parametrize("scale", [False, True])
@@ -58,7 +62,8 @@ def test_element_types(source, scale):
     image = THEIRS.F.to_dtype(tensor(9, 11), source, scale=True) if scale else (tensor(9, 11) / 2.5).to(source)
     for target in TYPES:
         if torch.uint16 not in (source, target) or source.itemsize + target.itemsize < 6:
-            assert_transform_matches(lambda lib, target=target: lib.T.ToDtype(target, scale), image, levels=0)
+            options = {"raises": RuntimeError} if scale and (source, target) in UNSAFE else {"levels": 0}
+            assert_transform_matches(lambda lib, target=target: lib.T.ToDtype(target, scale), image, **options)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
@@ -77,22 +82,31 @@ def test_a_type_for_each_class():
         def code(lib, given, others=others):
             return lib.T.ToDtype({lib.tv.Image: torch.float32, lib.tv.Mask: torch.int64, **others}, scale=True)(given)
 
-        assert_matches_torchvision(code, sample)
+        assert_matches_torchvision(code, sample, raises=None if others else ValueError)
     assert_transform_matches(lambda lib: lib.T.ConvertImageDtype(), sample)
     assert_transform_matches(lambda lib: lib.T.ToDtype(torch.float32, scale=True), torch.arange(5, dtype=torch.uint8))
 
 
-@pytest.mark.parametrize("statistics", [(MEAN, STD), ([0.5], [2]), (MEAN, [0.2, 0, 1]), ([1, 2], [1, 2])])
-def test_normalize(statistics):
-    for name, sample in everything().items():
-        if name not in ("1", "16 bits"):
-            assert_transform_matches(lambda lib: lib.T.Normalize(*statistics), sample)
+@pytest.mark.parametrize(
+    ("statistics", "error"),
+    [((MEAN, STD), None), (([0.5], [2]), None), ((MEAN, [0.2, 0, 1]), ValueError), (([1, 2], [1, 2]), RuntimeError)],
+)
+def test_normalize(statistics, error):
+    floats = tensor(dtype=np.float32, leading=(2,))
+    for sample in (pictures()["floats"], floats, floats.double(), tv_tensors.Video(floats)):
+        assert_transform_matches(lambda lib: lib.T.Normalize(*statistics), sample, raises=error)
+    passed_on = ("array", "float array", "flat array", "mask", "boxes", "text")
+    for kind, sample in everything().items():
+        if kind not in ("floats", "1", "16 bits"):
+            raises = None if kind in passed_on else TypeError
+            assert_transform_matches(lambda lib: lib.T.Normalize(*statistics), sample, raises=raises)
 
     def make(lib):
         return lib.T.Compose([lib.T.ToImage(), lib.T.ToDtype(torch.float32, True), lib.T.Normalize(*statistics)])
 
-    for sample in pictures().values():
-        assert_transform_matches(make, sample)
+    for kind, sample in pictures().items():
+        # One channel is spread over any number of means.
+        assert_transform_matches(make, sample, raises=None if "grey" in kind and error is RuntimeError else error)
 
 
 def test_normalize_takes_tensors_and_works_in_place():

@@ -34,25 +34,37 @@ def test_signatures(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "arguments"),
+    ("name", "arguments", "error"),
     [
-        *(("GaussianBlur", given) for given in [(3,), ([3, 5], 1), ([3],), (4,), (3, (2, 1)), (3, 0), (3, None)]),
-        *(("JPEG", (given,)) for given in [5, (5, 9), True, 0, (9, 5), 5.0, (1, 2, 3)]),
-        *(("RandomErasing", (0.5, (0.1, 0.2), (1, 2), given)) for given in [1, (1, 2, 3), "random", "other", None]),
-        ("RandomErasing", (0.5, (0.1, 2))),
-        ("RandomErasing", (0.5, 0.1)),
-        ("GaussianNoise", ()),
+        *(("GaussianBlur", given, None) for given in [(3,), ([3, 5], 1), ([3],)]),
+        *(("GaussianBlur", given, ValueError) for given in [(4,), (3, (2, 1)), (3, 0)]),
+        ("GaussianBlur", (3, None), TypeError),
+        *(("JPEG", (given,), None) for given in [5, (5, 9)]),
+        *(("JPEG", (given,), ValueError) for given in [0, (9, 5), (1, 2, 3)]),
+        *(("JPEG", (given,), TypeError) for given in [True, 5.0]),
+        *(("RandomErasing", (0.5, (0.1, 0.2), (1, 2), given), None) for given in [1, (1, 2, 3), "random"]),
+        ("RandomErasing", (0.5, (0.1, 0.2), (1, 2), "other"), ValueError),
+        ("RandomErasing", (0.5, (0.1, 0.2), (1, 2), None), TypeError),
+        ("RandomErasing", (0.5, (0.1, 2)), ValueError),
+        ("RandomErasing", (0.5, 0.1), TypeError),
+        ("GaussianNoise", (), None),
     ],
 )
-def test_constructors(name, arguments):
-    assert_matches_torchvision(lambda lib, _: repr(getattr(lib.T, name)(*arguments)), None)
+def test_constructors(name, arguments, error):
+    assert_matches_torchvision(lambda lib, _: repr(getattr(lib.T, name)(*arguments)), None, raises=error)
 
 
-@pytest.mark.parametrize("arguments", [(5,), ([3, 9], [0.7, 2.0]), ([23, 23], 1.5), (4,), (3, 0), (3, [1, 1, 1])])
+@pytest.mark.parametrize("arguments", [(5,), ([3, 9], [0.7, 2.0]), ([23, 23], 1.5), (3, [1])])
 def test_blur(arguments):
     for sample in samples():
         assert_matches_torchvision(lambda lib, given: lib.F.gaussian_blur(given, *arguments), sample)
     assert_transform_matches(lambda lib: lib.T.GaussianBlur(*arguments[:1], sigma=1.3), pil())
+
+
+@pytest.mark.parametrize("arguments", [(4,), (3, 0), (3, [1, 1, 1])])
+def test_wrong_arguments_of_a_blur(arguments):
+    for sample in samples():
+        assert_matches_torchvision(lambda lib, x: lib.F.gaussian_blur(x, *arguments), sample, raises=ValueError)
 
 
 def test_blur_without_a_kernel_size():
@@ -68,7 +80,10 @@ def test_blur_without_a_kernel_size():
 
 @pytest.mark.parametrize("quality", [1, 40, 100])
 def test_jpeg_is_exact(quality):
-    for sample in [*pictures().values(), pil(mode="CMYK"), tensor(channels=4), tensor(3, 2)]:
+    named = pictures()
+    for sample in (named.pop("floats"), tensor(channels=4)):
+        assert_transform_matches(lambda lib: lib.T.JPEG(quality), sample, raises=RuntimeError)
+    for sample in [*named.values(), pil(mode="CMYK"), tensor(3, 2)]:
         assert_transform_matches(lambda lib: lib.T.JPEG(quality), sample, levels=0)
 
 
@@ -93,14 +108,17 @@ def test_noise(dtype, clip):
 
 def test_noise_without_spread():
     for sample in [*samples(), tensor().short()]:
-        assert_transform_matches(lambda lib: lib.T.GaussianNoise(-0.11, 0), sample, levels=0)
-    assert_matches_torchvision(lambda lib, given: lib.F.gaussian_noise(given, sigma=-1), tensor())
+        raises = None if isinstance(sample, torch.Tensor) and sample.dtype is not torch.int16 else ValueError
+        assert_transform_matches(lambda lib: lib.T.GaussianNoise(-0.11, 0), sample, levels=0, raises=raises)
+    assert_matches_torchvision(lambda lib, given: lib.F.gaussian_noise(given, sigma=-1), tensor(), raises=ValueError)
 
 
 def test_erase():
     for sample in samples():
-        for v in (torch.tensor(7), torch.arange(20.0).reshape(4, 5), torch.zeros(2, 2)):
+        for v in (torch.tensor(7), torch.arange(20.0).reshape(4, 5)):
             assert_matches_torchvision(lambda lib, given, v=v: lib.F.erase(given, 3, 6, 4, 5, v), sample, levels=0)
+        misfit = torch.zeros(2, 2)
+        assert_matches_torchvision(lambda lib, x, v=misfit: lib.F.erase(x, 3, 6, 4, 5, v), sample, raises=RuntimeError)
 
 
 @pytest.mark.parametrize("value", [0.0, (1.5, 2, 3), "random"])
@@ -146,7 +164,7 @@ def test_erasing_in_place_and_what_it_passes_on():
     for mode in ("RGB", "RGBA"):
         erased = OURS.T.RandomErasing(1.0, value=7)(pil(mode=mode))
         assert erased.mode == mode and (np.asarray(erased) == 7).all(axis=2).sum() > 30
-    assert_transform_matches(lambda lib: lib.T.RandomErasing(1.0, value=(1, 2)), tensor())
+    assert_transform_matches(lambda lib: lib.T.RandomErasing(1.0, value=(1, 2)), tensor(), raises=ValueError)
 
 
 def test_get_params():

@@ -5,8 +5,19 @@ import numpy as np
 import PIL.Image
 import pytest
 import torch
+from tolerances import NEARLY_ALL
 from torchvision import tv_tensors
-from vision import OURS, assert_matches_torchvision, assert_same, assert_transform_matches, ours, pictures, pil, tensor
+from vision import (
+    OURS,
+    THEIRS,
+    assert_matches_torchvision,
+    assert_same,
+    assert_transform_matches,
+    ours,
+    pictures,
+    pil,
+    tensor,
+)
 
 from stoker.transforms._tracing.entries import Signature
 from stoker.transforms._tracing.kinds import ImageFile
@@ -15,8 +26,6 @@ from stoker.transforms._tracing.programs import Compiled
 pytestmark = pytest.mark.filterwarnings("ignore:.*(alias|key points|passing through)")
 
 EXACT = {"levels": 0, "tolerance": 0}
-# A position that falls on the line between two pixels goes to either, by the last bit of a float32.
-NEARLY_ALL = {"share": 0.999}
 CORNERS = [[0, 0], [52, 0], [52, 36], [0, 36]], [[5, 3], [47, 6], [50, 31], [2, 34]]
 
 
@@ -38,8 +47,20 @@ def each_input(*left_out):
     return pytest.mark.parametrize("sample", [pytest.param(v, id=k) for k, v in inputs().items() if k not in left_out])
 
 
-def call(name, sample, *arguments, within=EXACT, **options):
-    assert_matches_torchvision(lambda lib, given: getattr(lib.F, name)(given, *arguments, **options), sample, **within)
+def call(name, sample, *arguments, within=EXACT, raises=None, **options):
+    def code(lib, given):
+        return getattr(lib.F, name)(given, *arguments, **options)
+
+    assert_matches_torchvision(code, sample, raises=raises, **within)
+
+
+def is_mask(sample):
+    return isinstance(sample, tv_tensors.Mask)
+
+
+def warped(sample, method, fill=0):
+    """The tolerance of a warp."""
+    return {"ties": (sample, fill)} if method == "nearest" or is_mask(sample) else {}
 
 
 @each_input()
@@ -50,8 +71,9 @@ def test_windows_and_flips_are_exact(sample):
         call("center_crop", sample, size)
     call("hflip", sample)
     call("vflip", sample)
-    call("ten_crop", sample, (20, 31), True)
-    call("five_crop", sample, 38)
+    call("ten_crop", sample, (20, 31), True, raises=TypeError if is_mask(sample) else None)
+    call("five_crop", sample, 37, raises=TypeError if is_mask(sample) else None)
+    call("five_crop", sample, 38, raises=TypeError if is_mask(sample) else ValueError)
 
 
 @each_input("no masks")
@@ -61,50 +83,71 @@ def test_padding_is_exact(sample):
         if mode == "constant" or getattr(sample, "mode", None) != "CMYK":
             call("pad", sample, [1, 2, 3, 4], 1, mode)
             call("pad", sample, [-1, 2, 3, -4], 1, mode)
-    call("pad", sample, [3, 5], [10, 20.75, 30])
+    color = [10, 20.75, 30, 40]
+    if is_mask(sample):
+        call("pad", sample, [3, 5], color[:3], raises=ValueError)
+        return
+    channels = THEIRS.F.get_num_channels(sample)
+    call("pad", sample, [3, 5], color[:channels])
+    call("pad", sample, [3, 5], color[:2], raises=ValueError if isinstance(sample, PIL.Image.Image) else RuntimeError)
 
 
 @each_input()
 def test_resizing(sample):
-    for size, longest in [(20, None), ([50], 60), (None, 31), ((37, 53), None), ((80, 21), None), (30, 30)]:
+    for size, longest in [(20, None), ([50], 60), (None, 31), ((37, 53), None), ((80, 21), None), (30, 31)]:
         call("resize", sample, size, max_size=longest, within={})
+    call("resize", sample, 30, max_size=30, raises=ValueError)
     call("resized_crop", sample, -2, 4, 30, 35, (16, 17), within={})
     for method in ("nearest", "nearest-exact"):
         call("resize", sample, (23, 70), method)
 
 
-@pytest.mark.parametrize("method", ["bilinear", "bicubic", "lanczos", "box", "hamming", 3, "cubic"])
+@pytest.mark.parametrize("method", ["bilinear", "bicubic", "lanczos", "box", "hamming", 3])
 @pytest.mark.parametrize("antialias", [True, False])
 def test_resizing_methods(method, antialias):
-    for sample in (pil(), tensor(), tensor(dtype=np.float32)):
-        call("resize", sample, (20, 70), method, antialias=antialias, within=NEARLY_ALL)
+    # Negative weights can magnify a level by which the first of the two passes differs.
+    within = {"share": NEARLY_ALL, "maximum": 2} if method in ("bicubic", "lanczos", 3) else {}
+    raises = {"box": NotImplementedError, "hamming": NotImplementedError, "lanczos": None if antialias else ValueError}
+    call("resize", pil(), (20, 70), method, antialias=antialias, within=within)
+    call("resize", tensor(), (20, 70), method, antialias=antialias, within=within, raises=raises.get(method))
+    call(
+        "resize", tensor(dtype=np.float32), (20, 70), method, antialias=antialias, within={}, raises=raises.get(method)
+    )
+
+
+def test_an_unknown_resizing_method():
+    for sample in (pil(), tensor()):
+        call("resize", sample, (20, 70), "cubic", raises=ValueError)
 
 
 @each_input("flags")
 @pytest.mark.parametrize("method", ["nearest", "bilinear"])
 def test_warps(sample, method):
-    options = {"interpolation": method, "within": NEARLY_ALL}
-    call("affine", sample, 17, (3, -2), 0.83, (11, -6), fill=1, **options)
-    call("rotate", sample, 33.3, expand=True, **options)
-    call("rotate", sample, 90, expand=True, **options)
-    call("perspective", sample, *CORNERS, fill=1, **options)
+    plain = {"interpolation": method, "within": warped(sample, method)}
+    filled = {"interpolation": method, "within": warped(sample, method, 1), "fill": 1}
+    call("affine", sample, 17, (3, -2), 0.83, (11, -6), **filled)
+    call("rotate", sample, 33.3, expand=True, **plain)
+    call("rotate", sample, 90, expand=True, **plain)
+    call("perspective", sample, *CORNERS, **filled)
 
 
 @pytest.mark.parametrize("sample", [pil(), tensor(), tensor(dtype=np.float32)], ids=["pil", "bytes", "floats"])
 @pytest.mark.parametrize("method", ["nearest", "bilinear", "bicubic", "lanczos"])
 def test_warps_with_a_color_and_a_center(sample, method):
-    options = {"interpolation": method, "fill": [200, 0, 30], "within": NEARLY_ALL}
+    refused = method == "lanczos" or (method == "bicubic" and isinstance(sample, torch.Tensor))
+    options = {"interpolation": method, "fill": [200, 0, 30], "raises": ValueError if refused else None}
+    options["within"] = warped(sample, method, options["fill"])
     call("affine", sample, -40.0, [0, 0], 1.3, 9, center=[4, 30], **options)
     call("rotate", sample, 200.5, expand=True, center=[20, 11], **options)
-    call("rotate", sample, 5, interpolation=method, fill=[1, 2])
+    call("rotate", sample, 5, interpolation=method, fill=[1, 2], raises=ValueError)
 
 
 @each_input("P", "1", "F", "I", "flags")
 def test_elastic(sample):
     displacement = torch.randn(1, 37, 53, 2, generator=torch.Generator().manual_seed(0)) / 20
-    call("elastic", sample, displacement, within=NEARLY_ALL)
-    call("elastic", sample, displacement, fill=1, within=NEARLY_ALL)
-    call("elastic", sample, displacement[:, 1:])
+    call("elastic", sample, displacement, within=warped(sample, "bilinear"))
+    call("elastic", sample, displacement, fill=1, within=warped(sample, "bilinear", 1))
+    call("elastic", sample, displacement[:, 1:], raises=ValueError)
 
 
 @pytest.mark.parametrize("mode", ["RGBA", "LA"])
@@ -137,7 +180,10 @@ FIXED = {
 def test_classes_without_a_choice(name):
     given = inputs()
     for kind in ("pil", "batch", "video", "mask"):
-        assert_transform_matches(FIXED[name], (given[kind], "text"), **NEARLY_ALL)
+        nearest = name == "RandomAffine" or (name, kind) == ("RandomRotation", "mask")
+        ties = (given[kind], 0) if nearest else None
+        raises = TypeError if (name, kind) == ("TenCrop", "mask") else None
+        assert_transform_matches(FIXED[name], (given[kind], "text"), ties=ties, raises=raises)
 
 
 def test_the_input_is_never_the_result():

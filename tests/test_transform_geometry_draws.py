@@ -71,7 +71,9 @@ def test_parameters_mean_what_they_do_in_torchvision(make):
         params = mine.make_params(list(ours(sample)))
         keys |= params.keys()
         for value in sample:
-            assert_same(mine.transform(ours(value), params), theirs.transform(value, params), share=0.99)
+            nearest = value is sample[0] and isinstance(mine, OURS.T.RandomRotation | OURS.T.RandomAffine)
+            ties = (value, 0) if nearest else None
+            assert_same(mine.transform(ours(value), params), theirs.transform(value, params), ties=ties)
     assert keys == {key for _ in range(6) for key in theirs.make_params(list(sample))}
 
 
@@ -92,7 +94,7 @@ def test_one_seed_moves_everything_alike(make, prepare):
             if "IoU" in repr(transform)
             else transform(OURS.tv.Mask(image))
         )
-        assert (numbers(alone) == numbers(moved)).mean() > 0.999
+        np.testing.assert_array_equal(numbers(alone), numbers(moved))
 
 
 @pytest.mark.parametrize(
@@ -139,6 +141,8 @@ def test_tiny_and_empty_images_give_a_result_or_an_error_with_a_name(make):
             image, moved = transform(torch.ones(3, *size), boxes)
         except ValueError as error:
             assert type(transform).__name__ in str(error)
+            # The crop is larger than these images, and one row can be scaled to none.
+            assert not size[0] or make is RANDOM["RandomCrop"] or (make is RANDOM["ScaleJitter"] and size == (1, 40))
         else:
             assert moved.canvas_size == image.shape[1:] and image.isfinite().all()
             assert not size[0] or moved.isfinite().all()

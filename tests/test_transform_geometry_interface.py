@@ -55,60 +55,66 @@ def test_variants_for_tensors_without_a_type(suffix):
             function = getattr(lib.F, name)
             return function(**{key: given[key] for key, _ in parameters(function) if key in given})
 
-        assert_matches_torchvision(code, None, share=0.999)
+        warp = name in ("affine_mask", "rotate_mask", "perspective_mask", "elastic_mask")
+        assert_matches_torchvision(code, None, ties=(ARGUMENTS["mask"], 0) if warp else None)
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated")
 def test_measures():
     typed = tv_tensors.Mask(tensor()[0]), tv_tensors.KeyPoints([[1, 2]], canvas_size=(5, 6))
-    for sample in (*pictures().values(), *typed, torch.ones(3), "text"):
-        for name in ("get_size", "get_dimensions", "get_num_channels"):
-            assert_matches_torchvision(lambda lib, x, name=name: getattr(lib.F, name)(x), sample)
+    for name in ("get_size", "get_dimensions", "get_num_channels"):
+        for samples, raises in (
+            (pictures().values(), None),
+            (typed, None if name == "get_size" else TypeError),
+            ((torch.ones(3), "text"), TypeError),
+        ):
+            for sample in samples:
+                assert_matches_torchvision(lambda lib, x, name=name: getattr(lib.F, name)(x), sample, raises=raises)
     assert_matches_torchvision(lambda lib, x: lib.F.get_image_size(x), tensor())
     assert_matches_torchvision(lambda lib, x: lib.F.get_num_frames(x), pictures()["video"])
 
 
 @pytest.mark.parametrize(
-    "code",
+    ("code", "error"),
     [
-        "Resize((1, 2, 3))",
-        "Resize(None)",
-        "Resize(2.5)",
-        "Resize((4, 4), max_size=9)(image)",
-        "Resize(4, 'x')(image)",
-        "CenterCrop((1, 2, 3))",
-        "RandomResizedCrop(4, scale=1)",
-        "Pad((1, 2, 3))",
-        "Pad(1, 'red')",
-        "Pad(1, padding_mode='wrap')",
-        "Pad(1, 300)(image)",
-        "Pad(1, (1, 2, 3), 'edge')(image)",
-        "RandomCrop(40)(image)",
-        "RandomCrop(4, 1.5)",
-        "RandomZoomOut(side_range=(0.5, 2))",
-        "RandomZoomOut(side_range=2)",
-        "RandomRotation(-1)",
-        "RandomRotation(9, center=(1,))",
-        "RandomRotation(9, 'bicubic')(image)",
-        "RandomAffine(0, (0, 2))",
-        "RandomAffine(0, scale=(0, 1))",
-        "RandomAffine(0, shear=(1, 2, 3))",
-        "RandomPerspective(2)",
-        "RandomHorizontalFlip(2)",
-        "ElasticTransform(None)",
-        "ElasticTransform((1, 2, 3))",
-        "RandomIoUCrop()(image)",
-        "RandomResize(5, 5)(image)",
-        "FiveCrop(40)(image)",
-        "SetClampingMode('auto')",
-        "SanitizeBoundingBoxes(0)",
-        "RandomCrop(4)('text')",
+        ("Resize((1, 2, 3))", ValueError),
+        ("Resize(None)", ValueError),
+        ("Resize(2.5)", ValueError),
+        ("Resize((4, 4), max_size=9)(image)", ValueError),
+        ("Resize(4, 'x')(image)", ValueError),
+        ("CenterCrop((1, 2, 3))", ValueError),
+        ("RandomResizedCrop(4, scale=1)", TypeError),
+        ("Pad((1, 2, 3))", ValueError),
+        ("Pad(1, 'red')", TypeError),
+        ("Pad(1, padding_mode='wrap')", ValueError),
+        ("Pad(1, 300)(image)", RuntimeError),
+        ("Pad(1, (1, 2, 3), 'edge')(image)", ValueError),
+        ("RandomCrop(40)(image)", ValueError),
+        ("RandomCrop(4, 1.5)", ValueError),
+        ("RandomZoomOut(side_range=(0.5, 2))", ValueError),
+        ("RandomZoomOut(side_range=2)", TypeError),
+        ("RandomRotation(-1)", ValueError),
+        ("RandomRotation(9, center=(1,))", ValueError),
+        ("RandomRotation(9, 'bicubic')(image)", ValueError),
+        ("RandomAffine(0, (0, 2))", ValueError),
+        ("RandomAffine(0, scale=(0, 1))", ValueError),
+        ("RandomAffine(0, shear=(1, 2, 3))", ValueError),
+        ("RandomPerspective(2)", ValueError),
+        ("RandomHorizontalFlip(2)", ValueError),
+        ("ElasticTransform(None)", TypeError),
+        ("ElasticTransform((1, 2, 3))", ValueError),
+        ("RandomIoUCrop()(image)", TypeError),
+        ("RandomResize(5, 5)(image)", RuntimeError),
+        ("FiveCrop(40)(image)", ValueError),
+        ("SetClampingMode('auto')", ValueError),
+        ("SanitizeBoundingBoxes(0)", ValueError),
+        ("RandomCrop(4)('text')", TypeError),
     ],
 )
-def test_errors_have_torchvisions_type_and_name_the_transform(code):
-    with pytest.raises((TypeError, ValueError, RuntimeError)) as expected:
+def test_errors_have_torchvisions_type_and_name_the_transform(code, error):
+    with pytest.raises(error):
         eval(code, {**vars(THEIRS.T), "image": tensor()})
-    with pytest.raises(expected.type, match=code.partition("(")[0]):
+    with pytest.raises(error, match=code.partition("(")[0]):
         eval(code, {**vars(OURS.T), "image": tensor()})
 
 

@@ -32,7 +32,7 @@ def test_mixing(name):
         (batch(), LABELS),
         [tv_tensors.Image(batch().double()), LABELS, "text", LABELS.clone()],
         (batch().contiguous(memory_format=torch.channels_last), torch.eye(4)[:3].double()),
-        (batch(np.uint8), {"label_names": "", "LABELS": torch.eye(4)[:3].long()}),
+        (batch(np.uint8 if name == "CutMix" else np.float32), {"label_names": "", "LABELS": torch.eye(4)[:3].long()}),
         {"video": tv_tensors.Video(batch(leading=(3, 2))), "image": tv_tensors.Image(batch()), "a label": LABELS},
         (batch()[:1], LABELS[:1]),
     ]
@@ -46,30 +46,31 @@ def test_mixing(name):
 
 @pytest.mark.parametrize("name", MIXERS)
 @pytest.mark.parametrize(
-    ("options", "sample"),
+    ("options", "sample", "error"),
     [
-        ({}, (batch(), LABELS)),
-        ({"num_classes": 2}, (batch(), torch.eye(3))),
-        ({"num_classes": 2}, (batch(), LABELS)),
-        ({"num_classes": 3}, (batch(), LABELS[:2])),
-        ({"num_classes": 3}, (batch()[0], LABELS)),
-        ({"num_classes": 3}, (batch(), LABELS[:, None, None])),
-        ({"num_classes": 3}, (batch(), [2, 0, 1])),
-        ({"num_classes": 3}, (pil(), LABELS)),
-        ({"num_classes": 3}, (batch(), LABELS, tv_tensors.Mask(batch()))),
-        ({"num_classes": 3}, {"x": batch(), "y": LABELS}),
-        ({"labels_getter": None}, (batch(), torch.eye(3))),
-        ({"labels_getter": "labels"}, (batch(), torch.eye(3))),
-        ({"alpha": 0}, (batch(), torch.eye(3))),
+        ({}, (batch(), LABELS), ValueError),
+        ({"num_classes": 2}, (batch(), torch.eye(3)), ValueError),
+        ({"num_classes": 2}, (batch(), LABELS), RuntimeError),
+        ({"num_classes": 3}, (batch(), LABELS[:2]), ValueError),
+        ({"num_classes": 3}, (batch()[0], LABELS), ValueError),
+        ({"num_classes": 3}, (batch(), LABELS[:, None, None]), ValueError),
+        ({"num_classes": 3}, (batch(), [2, 0, 1]), ValueError),
+        ({"num_classes": 3}, (pil(), LABELS), ValueError),
+        ({"num_classes": 3}, (batch(), LABELS, tv_tensors.Mask(batch())), ValueError),
+        ({"num_classes": 3}, {"x": batch(), "y": LABELS}, ValueError),
+        ({"labels_getter": None}, (batch(), torch.eye(3)), ValueError),
+        ({"labels_getter": "labels"}, (batch(), torch.eye(3)), ValueError),
+        ({"alpha": 0}, (batch(), torch.eye(3)), ValueError),
     ],
 )
-def test_wrong_input_to_a_mixer(name, options, sample):
-    assert_matches_torchvision(seeded(name, 0, **options), sample)
-    with pytest.raises((ValueError, RuntimeError), match=name):
+def test_wrong_input_to_a_mixer(name, options, sample, error):
+    assert_matches_torchvision(seeded(name, 0, **options), sample, raises=error)
+    with pytest.raises(error, match=name):
         seeded(name, 0, **options)(OURS, sample)
 
 
 def test_bytes_cannot_be_blended():
+    assert_matches_torchvision(seeded("MixUp", 0, num_classes=3), (batch(np.uint8), LABELS), raises=RuntimeError)
     with pytest.raises(RuntimeError, match=r"^MixUp: .*ToDtype"):
         OURS.T.MixUp(num_classes=3)(batch(np.uint8), LABELS)
 
@@ -95,11 +96,11 @@ def test_a_mixer_takes_the_whole_batch_beside_draws_for_each_image():
 def test_linear_transformation():
     generator = torch.Generator().manual_seed(0)
     matrix, mean = torch.randn(36, 36, generator=generator), torch.rand(36, generator=generator)
-    mask = tv_tensors.Mask(tensor(3, 4))
-    for sample in (*pictures(3, 4).values(), mask):
-        assert_transform_matches(lambda lib: lib.T.LinearTransformation(matrix, mean), sample)
+    errors = {"pil": TypeError, "grey pil": TypeError, "grey": ValueError}
+    for kind, sample in (pictures(3, 4) | {"mask": tv_tensors.Mask(tensor(3, 4))}).items():
+        assert_transform_matches(lambda lib: lib.T.LinearTransformation(matrix, mean), sample, raises=errors.get(kind))
     for wrong in ((matrix[1:], mean[1:]), (matrix, mean[1:]), (matrix.double(), mean)):
-        assert_matches_torchvision(lambda lib, given: lib.T.LinearTransformation(*given), wrong)
+        assert_matches_torchvision(lambda lib, given: lib.T.LinearTransformation(*given), wrong, raises=ValueError)
 
 
 @pytest.mark.parametrize("count", [0, 1, 3, 7, 20])
@@ -107,7 +108,8 @@ def test_temporal_subsampling(count):
     frames = tensor(3, 4, leading=(2, 7))
     for sample in (frames, frames[0], tv_tensors.Video(frames), tv_tensors.Image(frames), pil()):
         assert_transform_matches(lambda lib: lib.T.Compose([lib.T.UniformTemporalSubsample(count)]), sample, levels=0)
-        assert_matches_torchvision(lambda lib, given: lib.F.uniform_temporal_subsample(given, count), sample, levels=0)
+        options = {"levels": 0} if type(sample) in (torch.Tensor, tv_tensors.Video) else {"raises": TypeError}
+        assert_matches_torchvision(lambda lib, x: lib.F.uniform_temporal_subsample(x, count), sample, **options)
     assert_matches_torchvision(
         lambda lib, given: lib.F.uniform_temporal_subsample_video(given, count), frames, levels=0
     )

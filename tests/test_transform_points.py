@@ -15,7 +15,6 @@ CALLS = [
     ("crop", 3, -5, 20, 30),
     ("center_crop", (40, 20)),
     ("pad", [1, -2, 3, 4]),
-    ("pad", 1, None, "edge"),
     ("resize", (50, 30)),
     ("resize", 37),
     ("resized_crop", 3, 5, 30, 40, [24, 28]),
@@ -45,6 +44,7 @@ def assert_calls_match(sample, calls=CALLS):
             assert_matches_torchvision(lambda lib, x, n=name, a=arguments: getattr(lib.F, n)(x, *a), sample)
         except AssertionError as error:
             raise AssertionError(name) from error
+    assert_matches_torchvision(lambda lib, x: lib.F.pad(x, 1, None, "edge"), sample, raises=ValueError)
 
 
 @pytest.mark.parametrize("format", UPRIGHT + ROTATED)
@@ -96,26 +96,32 @@ def test_formats(old):
     for new in UPRIGHT + ROTATED:
         for dtype in (torch.float32, torch.int64)[: 1 + (old in UPRIGHT)]:
             sample = boxes(old, dtype=dtype)
-            assert_transform_matches(lambda lib, new=new: lib.T.ConvertBoundingBoxFormat(new), sample, levels=0)
+            options = {"levels": 0} if (old in UPRIGHT) == (new in UPRIGHT) else {"raises": ValueError}
+            assert_transform_matches(lambda lib, new=new: lib.T.ConvertBoundingBoxFormat(new), sample, **options)
 
 
 def test_tensors_without_a_type_need_their_attributes():
     typed = boxes("XYWH")
-    for sample in (typed, typed.as_subclass(torch.Tensor), keypoints(3), keypoints(3).as_subclass(torch.Tensor)):
-        for code in (
-            lambda lib, x: lib.F.clamp_bounding_boxes(x),
-            lambda lib, x: lib.F.clamp_keypoints(x),
-            lambda lib, x: lib.F.sanitize_bounding_boxes(x),
-            lambda lib, x: lib.F.convert_bounding_box_format(x, new_format="xyxy"),
-        ):
-            assert_matches_torchvision(code, sample)
-    for sample in (typed, typed.as_subclass(torch.Tensor)):
-        for code in (
-            lambda lib, x: lib.F.clamp_bounding_boxes(x, lib.tv.BoundingBoxFormat.XYWH, (20, 30), "hard"),
-            lambda lib, x: lib.F.sanitize_bounding_boxes(x, "xywh", (30, 40), min_size=6),
-            lambda lib, x: lib.F.convert_bounding_box_format(x.view(3, 4, 4), "XYWH", "CXCYWH"),
-        ):
-            assert_matches_torchvision(code, sample)
+    plain, points = typed.as_subclass(torch.Tensor), keypoints(3)
+    for code, boxes_error, points_error in (
+        (lambda lib, x: lib.F.clamp_bounding_boxes(x), None, TypeError),
+        (lambda lib, x: lib.F.clamp_keypoints(x), TypeError, None),
+        (lambda lib, x: lib.F.sanitize_bounding_boxes(x), None, ValueError),
+        (lambda lib, x: lib.F.convert_bounding_box_format(x, new_format="xyxy"), None, TypeError),
+    ):
+        assert_matches_torchvision(code, typed, raises=boxes_error)
+        assert_matches_torchvision(code, points, raises=points_error)
+        for sample in (plain, points.as_subclass(torch.Tensor)):
+            assert_matches_torchvision(code, sample, raises=ValueError)
+    for code in (
+        lambda lib, x: lib.F.clamp_bounding_boxes(x, lib.tv.BoundingBoxFormat.XYWH, (20, 30), "hard"),
+        lambda lib, x: lib.F.sanitize_bounding_boxes(x, "xywh", (30, 40), min_size=6),
+        lambda lib, x: lib.F.convert_bounding_box_format(x, "XYWH", "CXCYWH"),
+    ):
+        assert_matches_torchvision(code, plain)
+        assert_matches_torchvision(code, typed, raises=ValueError)
+    stacked = plain.view(3, 4, 4)
+    assert_matches_torchvision(lambda lib, x: lib.F.convert_bounding_box_format(x, "XYWH", "CXCYWH"), stacked)
     given = typed.as_subclass(torch.Tensor).clone()
     OURS.F.convert_bounding_box_format(given, "XYWH", "XYXY", inplace=True)
     np.testing.assert_allclose(given, numbers(theirs.convert_bounding_box_format(typed, new_format="XYXY")))
@@ -138,9 +144,12 @@ def test_sanitizing_boxes(format, count):
         "crowd": torch.arange(count),
     }
     assert_transform_matches(lambda lib: lib.T.SanitizeBoundingBoxes(), (pil(), target))
-    assert_transform_matches(lambda lib: lib.T.SanitizeBoundingBoxes(labels_getter="default"), {**target, "Labels": 3})
-    assert_transform_matches(lambda lib: lib.T.SanitizeBoundingBoxes(), {**target, "Labels": torch.ones(5)})
-    for getter in (None, lambda sample: (sample["Labels"], sample["crowd"]), "labels"):
+    assert_transform_matches(lambda lib: lib.T.SanitizeBoundingBoxes(labels_getter="default"), target)
+    for wrong in (3, torch.ones(5)):
+        sample = {**target, "Labels": wrong}
+        assert_transform_matches(lambda lib: lib.T.SanitizeBoundingBoxes(), sample, raises=ValueError)
+    assert_matches_torchvision(lambda lib, _: lib.T.SanitizeBoundingBoxes(1, 1, "labels"), None, raises=ValueError)
+    for getter in (None, lambda sample: (sample["Labels"], sample["crowd"])):
         assert_matches_torchvision(lambda lib, x, g=getter: lib.T.SanitizeBoundingBoxes(1, 1, g)(x), target)
     if format in UPRIGHT:
         assert_transform_matches(lambda lib: lib.T.SanitizeBoundingBoxes(8, 150), target)

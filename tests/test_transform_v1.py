@@ -20,8 +20,21 @@ BILINEAR, BICUBIC = PIL.Image.BILINEAR, PIL.Image.BICUBIC
 
 
 def inputs():
-    named = pictures()
-    return [named["pil"], named["grey pil"], named["bytes"], tensor(dtype=np.float32, leading=(2,)), "text"]
+    named = {kind: pictures()[kind] for kind in ("pil", "grey pil", "bytes")}
+    return named | {"floats": tensor(dtype=np.float32, leading=(2,)), "text": "text"}
+
+
+def refusal(name, kind):
+    """The class of the error that a function or a class gives for this kind of input, if any."""
+    if name in ("to_tensor", "to_grayscale", "ToTensor", "PILToTensor"):
+        accepted = ("pil", "grey pil")
+    elif name in ("convert_image_dtype", "erase", "ConvertImageDtype", "ToPILImage"):
+        accepted = ("bytes", "floats")
+    else:
+        accepted = ("floats",) if name == "normalize" else ("pil", "grey pil", "bytes", "floats")
+    if (name, kind) == ("ToPILImage", "floats"):  # it is a batch
+        return ValueError
+    return None if kind in accepted else TypeError
 
 
 def programs(transform):
@@ -59,9 +72,9 @@ def subclassed(transform):
 )
 @pytest.mark.filterwarnings("ignore:Argument interpolation")
 def test_functions(name, arguments):
-    for sample in inputs():
+    for kind, sample in inputs().items():
         code = lambda lib, given: getattr(lib.v1.functional, name)(given, *arguments)  # noqa: E731
-        assert_matches_torchvision(code, sample, share=0.999)
+        assert_matches_torchvision(code, sample, raises=refusal(name, kind))
 
 
 @pytest.mark.parametrize(
@@ -92,10 +105,10 @@ def test_functions(name, arguments):
     ],
 )
 def test_classes_without_chance(name, arguments):
-    for sample in inputs():
+    for kind, sample in inputs().items():
         for wrap in (lambda transform: transform, subclassed):
             code = lambda lib, given: wrap(getattr(lib.v1, name)(*arguments))(given)  # noqa: E731, B023
-            assert_matches_torchvision(code, sample, share=0.999)
+            assert_matches_torchvision(code, sample, raises=refusal(name, kind))
 
 
 @pytest.mark.parametrize(
@@ -227,7 +240,7 @@ def test_a_subclass_can_replace_get_params(name, arguments, drawn):
         own = type("Own", (getattr(lib.v1, name),), {"get_params": staticmethod(lambda *args, **named: drawn)})
         return lib.v1.Compose([own(*arguments)])(given)
 
-    assert_matches_torchvision(code, tensor(), share=0.999)
+    assert_matches_torchvision(code, tensor())
 
 
 def test_choices_that_would_be_ignored_are_refused():

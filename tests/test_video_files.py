@@ -104,7 +104,7 @@ def test_random_damage_gives_frames_or_a_bad_sample(name, codec, tmp_path):
             assert whole_clip(Video.in_memory(damaged.tobytes(), lambda: None)).size
         except BadSampleError:
             refused += 1
-    assert refused
+    assert 0 < refused < 60
 
 
 def test_too_many_pixels(tmp_path):

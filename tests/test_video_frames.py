@@ -4,6 +4,7 @@ import av
 import numpy as np
 import pytest
 from parity import real_dali
+from tolerances import assert_within
 from videos import (
     classic,
     decode_whole,
@@ -177,7 +178,7 @@ def test_frames_of_another_size_are_scaled_to_the_firsts(tmp_path):
     (tmp_path / "both.h264").write_bytes(b"".join((tmp_path / part).read_bytes() for part in parts))
     clip = decode_whole(tmp_path / "both.h264")
     assert clip.shape == (6, 32, 32, 3)
-    np.testing.assert_allclose(clip.mean(axis=(1, 2, 3)), [160] * 3 + [240] * 3, atol=3)
+    assert_within(clip, np.broadcast_to(np.repeat([160, 240], 3)[:, None, None, None], clip.shape), 3)
 
 
 @pytest.mark.parametrize("mirrored", [False, True])

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from parity import SHAPES, assert_matches_dali, assert_same_bytes, random_images, real_dali, require, run
+from tolerances import assert_equal_but_for_ties
 
 from stoker import fn, types
 
@@ -24,12 +25,11 @@ def smooth_images(dtype=np.uint8, shapes=SHAPES):
     return [(127 + 120 * np.sin(x / 9 + c) * np.cos(y / 7)).astype(dtype) for y, x, c in grids]
 
 
-def assert_nearly_all_equal(graph, *inputs, share=0.999):
-    """For nearest pixels at positions that each library rounds in its own way."""
-    for ours, theirs in zip(run(graph, *inputs), run(graph, *inputs, lib=real_dali()), strict=True):
-        assert [a.shape for a in ours.samples] == [b.shape for b in theirs.samples]
-        same = np.concatenate([(a == b).ravel() for a, b in zip(ours.samples, theirs.samples, strict=True)])
-        assert same.mean() >= share
+def assert_nearest_matches_dali(graph, images, *inputs, fills):
+    """For nearest pixels at positions that each library rounds in its own way. `fills` has one entry an output."""
+    got, expected = run(graph, images, *inputs), run(graph, images, *inputs, lib=real_dali())
+    for ours, theirs, fill in zip(got, expected, fills, strict=True):
+        assert_equal_but_for_ties(ours.samples, theirs.samples, images, fill)
 
 
 @pytest.mark.parametrize("interp", FILTERS)
@@ -83,9 +83,8 @@ def test_rotate(instruction_set):
 
     angles = list(np.random.default_rng(0).uniform(-400, 400, len(SHAPES)).astype(np.float32))
     assert_matches_dali(graph, random_images(), angles)
-    assert_nearly_all_equal(
-        lambda lib, x, angle: lib.fn.rotate(x, angle=angle, interp_type=lib.types.INTERP_NN), random_images(), angles
-    )
+    nearest = lambda lib, x, angle: lib.fn.rotate(x, angle=angle, interp_type=lib.types.INTERP_NN)  # noqa: E731
+    assert_nearest_matches_dali(nearest, random_images(), angles, fills=[0])
 
 
 def test_rotated_sizes():
@@ -139,7 +138,7 @@ def test_warp_perspective_nearest(instruction_set):
             warp(x, matrix=[1, 0, 0.5, 0, 1, -0.5, 0, 0, 1], **options),
         ]
 
-    assert_nearly_all_equal(graph, random_images(), matrices(3))
+    assert_matches_dali(graph, random_images(), matrices(3), exact=True)
 
 
 @pytest.mark.parametrize(("layout", "arrange"), [("CHW", lambda x: x.transpose(2, 0, 1)), ("HW", lambda x: x[..., 0])])
@@ -248,7 +247,7 @@ def distortions(lib, x, mask, interp):
 def test_water_and_sphere(instruction_set, dtype, channels):
     inputs = random_images(dtype, channels, DISTORTED_SHAPES), list(np.int32([1, 0, 1, 1, 1, 0, 1, 2, 1]))
     assert_matches_dali(lambda *arguments: distortions(*arguments, "INTERP_LINEAR"), *inputs)
-    assert_nearly_all_equal(lambda *arguments: distortions(*arguments, "INTERP_NN"), *inputs)
+    assert_nearest_matches_dali(lambda *arguments: distortions(*arguments, "INTERP_NN"), *inputs, fills=[0, 1, 0, 1])
 
 
 def test_a_sphere_of_one_pixel_is_that_pixel():

@@ -13,6 +13,7 @@ import torch
 import torchvision.transforms
 import torchvision.transforms.v2
 from images import picture
+from tolerances import assert_equal_but_for_ties, assert_within
 from torch.utils._pytree import tree_flatten, tree_map
 from torchvision import tv_tensors
 
@@ -72,45 +73,66 @@ def numbers(value):
     )
 
 
-def assert_same(got, expected, *, levels=1, share=1.0, tolerance=1e-4):
-    """Equal structure, types and attributes. `share` of the integers are within `levels`, and of floats `tolerance`."""
+def _pixels(image):
+    """As HWC, with all the leading axes of a tensor as channels."""
+    if isinstance(image, PIL.Image.Image):
+        return np.atleast_3d(numbers(image))
+    return numbers(image).reshape(-1, *image.shape[-2:]).transpose(1, 2, 0)
+
+
+def assert_same(got, expected, *, levels=1, tolerance=1e-4, share=1.0, maximum=None, ties=None):
+    """Equal structure, types and attributes, integers within `levels`, and floats within `tolerance` of their range.
+
+    Masks, flags and indices into a palette must be equal, since a level would make them mean something else.
+    `share` and `maximum` allow a few larger differences. For a warp with the nearest pixel, `ties` is its source image
+    and its fill: integers must then be equal, but for a few pixels that are the source's next one.
+    """
+    assert not ties or (share, maximum) == (1, None)
     (got_leaves, got_structure), (leaves, structure) = tree_flatten(got), tree_flatten(expected)
     assert got_structure == structure
     for mine, theirs in zip(got_leaves, leaves, strict=True):
         if isinstance(theirs, PIL.Image.Image):
             assert isinstance(mine, PIL.Image.Image)
             assert (mine.mode, mine.size, mine.getpalette()) == (theirs.mode, theirs.size, theirs.getpalette())
-            floats = theirs.mode == "F"
+            floats, exact = theirs.mode == "F", theirs.mode in ("1", "P")
         elif isinstance(theirs, torch.Tensor):
             assert (type(mine).__name__, mine.dtype, mine.shape) == (type(theirs).__name__, theirs.dtype, theirs.shape)
             assert vars(mine) == vars(theirs)
-            floats = theirs.is_floating_point()
+            floats, exact = theirs.is_floating_point(), type(theirs).__name__ == "Mask" or theirs.dtype is torch.bool
         else:
             assert np.array_equal(mine, theirs)
             continue
-        errors = np.abs(numbers(mine) - numbers(theirs))
-        allowed = tolerance * max(1, np.abs(numbers(theirs)).max(initial=0)) if floats else levels
-        assert not errors.size or (errors <= allowed).mean() >= share, f"off by up to {errors.max()}"
+        if floats:
+            allowed = tolerance * max(1, np.abs(numbers(theirs)).max(initial=0))
+        else:
+            allowed = 0 if exact or ties else levels
+        if ties:
+            source, fill = ties
+            assert_equal_but_for_ties([_pixels(mine)], [_pixels(theirs)], [_pixels(source)], fill, allowed)
+        else:
+            assert_within(numbers(mine), numbers(theirs), allowed, share=share, maximum=maximum)
 
 
-def assert_matches_torchvision(code, sample, **tolerances):
-    """`code(lib, sample)` has no randomness. If torchvision raises, stoker must raise the same type."""
-    try:
-        expected = code(THEIRS, tree_map(lambda v: v.clone() if isinstance(v, torch.Tensor) else v, sample))
-    except (TypeError, ValueError, RuntimeError) as error:
-        with pytest.raises(type(error)):
-            code(OURS, ours(sample))
-        return
-    given = ours(sample)
-    assert_same(code(OURS, given), expected, **tolerances)
+def assert_matches_torchvision(code, sample, *, raises=None, **tolerances):
+    """`code(lib, sample)` has no randomness. It may fail only if `raises` is the class of torchvision's error."""
+    copy, given = tree_map(lambda v: v.clone() if isinstance(v, torch.Tensor) else v, sample), ours(sample)
+    if raises:
+        with pytest.raises(raises) as caught:
+            code(THEIRS, copy)
+        assert caught.type is raises
+        with pytest.raises(raises):
+            code(OURS, given)
+    else:
+        expected = code(THEIRS, copy)
+        assert_same(code(OURS, given), expected, **tolerances)
     assert_same(given, sample, levels=0, tolerance=0)
 
 
-def assert_transform_matches(make, sample, **tolerances):
+def assert_transform_matches(make, sample, **options):
     """`make(lib)` gives a transform without randomness. It is tried fused, on real values, and after pickling."""
-    assert_matches_torchvision(lambda lib, given: make(lib)(given), sample, **tolerances)
+    assert_matches_torchvision(lambda lib, given: make(lib)(given), sample, **options)
     assert_matches_torchvision(
-        lambda lib, given: unfused(pickle.loads(pickle.dumps(make(lib))))(given), sample, **tolerances
+        lambda lib, given: unfused(pickle.loads(pickle.dumps(make(lib))))(given), sample, **options
     )
 
 
