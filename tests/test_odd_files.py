@@ -4,9 +4,9 @@ import io
 
 import numpy as np
 import pytest
-from decoding import dali_decode, decode, distance
 from images import jpeg_files, other_files
 from PIL import Image, ImageOps
+from single_files import dali_decode, decode, distance
 
 import stoker
 from stoker import datasets, fn

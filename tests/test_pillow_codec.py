@@ -6,8 +6,8 @@ import zlib
 import images
 import numpy as np
 import pytest
-from decoding import dali_decode, decode, distance
 from PIL import Image, ImageFile, ImageOps
+from single_files import dali_decode, decode, distance
 
 from stoker._core.errors import BadSampleError
 from stoker._io import pillow_codec
