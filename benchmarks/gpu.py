@@ -131,7 +131,9 @@ def from_jpeg(args):
     for share in (0.0, 0.65):
         pipe = from_files("train", args, hw_decoder_load=share)
         rate = args.batch_size / seconds_a_call(pipe.run, args.seconds, warm_up=20)
-        decodes = "nvImageCodec" if share and pipe._built().executor.settings.gpu.device.decodes else "the host alone"
+        decodes = (
+            "nvImageCodec" if share and pipe._get_runner().executor.settings.gpu.device.decodes else "the host alone"
+        )
         report(f"`train` from JPEG files, decoded by {decodes}", f"{rate:.0f} images/s", "20,000", rate >= 20000)
 
 

@@ -14,7 +14,7 @@ from parity import real_dali, require
 
 import stoker
 from stoker import Pipeline, fn, ops, pipeline_def, types
-from stoker.pipeline import _devices
+from stoker._building import report_no_gpu
 
 
 def draws(pipe, batches=3):
@@ -182,7 +182,7 @@ def test_code_for_a_gpu_runs_after_one_warning_unless_it_is_required(photo_folde
         assert (images.device, labels.device) == ("gpu", "cpu")
         return images, labels.gpu()
 
-    _devices._warn_once.cache_clear()
+    report_no_gpu.cache_clear()
     with warnings.catch_warnings(record=True, action="always") as caught:
         for _ in range(2):
             assert define().run()[0].as_cpu().as_array().shape == (2, 8, 8, 3)

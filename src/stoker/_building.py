@@ -1,5 +1,6 @@
 """What is going on while a user's code builds a graph: the pipeline, the branch, and the line of that code."""
 
+import functools
 import sys
 import threading
 import warnings
@@ -86,6 +87,14 @@ def users_line() -> str:
 
 def warn_user(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=_users_frame()[1])
+
+
+@functools.cache
+def report_no_gpu(what_runs: str, reason: str, required: bool) -> None:
+    """For code that asks for a GPU where none can be used: raises if one is `required`, and otherwise warns once."""
+    if required:
+        raise RuntimeError(f"require_gpu=True, and a GPU is asked for, but {reason}")
+    warn_user(f"{what_runs} on the CPU: a GPU is asked for, but {reason}. require_gpu=True makes this an error.")
 
 
 def report_skipped(errors: Sequence[DataError], reported: dict[str, None]) -> None:

@@ -15,7 +15,7 @@ from stoker._core.batch import Array
 from stoker._io.coco_index import CocoIndex, Masks, Ragged
 from stoker._io.coco_runs import read_runs
 from stoker._io.file_index import explained, index_files
-from stoker._io.locations import open_binary
+from stoker._io.opening import open_binary
 
 _Entry = dict[str, Any]
 # The types and widths of the index's ragged arrays.

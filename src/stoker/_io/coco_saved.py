@@ -15,7 +15,8 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._io.coco_index import CocoIndex, Masks, Ragged
 from stoker._io.file_index import explained, index_files
-from stoker._io.locations import is_url, open_binary
+from stoker._io.locations import is_url
+from stoker._io.opening import open_binary
 
 _COUNT = struct.Struct("<I")
 _ENCODING = struct.Struct("<3Q")  # height, width and the number of runs

@@ -10,7 +10,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from stoker._io.locations import exists, is_url, joined, open_binary
+from stoker._io.locations import is_url, joined
+from stoker._io.opening import exists, open_binary
 
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with

@@ -1,7 +1,6 @@
-"""Where data lies: at a path, or at a URL. Only the first URL imports what it takes to read one."""
+"""Tells paths from URLs, and joins them."""
 
 import collections
-import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -34,24 +33,6 @@ def joined(folder: str | bytes, name: str | bytes) -> str:
             name = name[2:]
         name = "" if name == "." else quote(os.fsencode(name)) if is_web_url(folder) else name
     return os.path.join(folder, name)
-
-
-def open_binary(location: str) -> io.BufferedReader:
-    if not is_url(location):
-        return open(location, "rb")
-    from stoker._io.remote import files
-
-    return io.BufferedReader(files.RemoteFile(location))
-
-
-def exists(location: str) -> bool:
-    if not is_url(location):
-        return os.path.lexists(location)
-    try:
-        open_binary(location).close()
-    except (FileNotFoundError, IsADirectoryError, PermissionError):
-        return False
-    return True
 
 
 def overlapped(function: Callable[[T], R], items: Iterable[T], remote: bool) -> Iterator[R]:

@@ -19,7 +19,8 @@ from stoker._graph.tensors import TensorType
 from stoker._graph.terms import saturate_array
 from stoker._io.file_index import FileIndex
 from stoker._io.file_source import FileSource
-from stoker._io.locations import is_url, open_binary
+from stoker._io.locations import is_url
+from stoker._io.opening import open_binary
 
 _MAGIC = b"\x93NUMPY"
 _LONGEST_HEADER = 10_000

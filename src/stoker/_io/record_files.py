@@ -11,7 +11,8 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array, integers
 from stoker._io.file_index import index_files
-from stoker._io.locations import is_url, open_binary, overlapped
+from stoker._io.locations import is_url, overlapped
+from stoker._io.opening import open_binary
 
 T = TypeVar("T")
 

@@ -1,4 +1,4 @@
-"""A pipeline's place in its data. Every batch is a function of a few numbers, so restoring replays nothing."""
+"""A pipeline's position in its data. Every batch is a function of a few numbers, so restoring replays nothing."""
 
 import dataclasses
 import json
@@ -7,14 +7,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from stoker._runtime.checkpoints import Envelope
 from stoker._runtime.schedule import SourcePlace
 from stoker.pipeline._fingerprint import Fingerprint
 
-_FORMAT = "stoker checkpoint"
-_VERSION = 1
-_HEAD = {"format": _FORMAT, "version": _VERSION}
+_ENVELOPE = Envelope(
+    "stoker checkpoint",
+    version=1,
+    subject="the checkpoint",
+    owner="a pipeline",
+    expected="what a stoker pipeline's checkpoint() or state_dict() returned. DALI's cannot be read",
+)
 # The state of a pipeline that cannot be resumed. Frameworks ask every loader for its state, so that must not fail.
-NO_PLACE = _HEAD | {"resumable": False}
+NOT_RESUMABLE = _ENVELOPE.wrap({"resumable": False})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,47 +64,41 @@ class Checkpoint:
     def source_place(self) -> SourcePlace:
         return SourcePlace(self.source_epoch, self.source_iteration, self.source_samples)
 
-    def state(self) -> dict[str, Any]:
-        return _HEAD | dataclasses.asdict(self)
+    def to_dict(self) -> dict[str, Any]:
+        return _ENVELOPE.wrap(dataclasses.asdict(self))
 
-    def serialized(self) -> bytes:
-        return json.dumps(self.state()).encode()
+    def serialize(self) -> bytes:
+        return json.dumps(self.to_dict()).encode()
 
     @classmethod
-    def parsed(cls, content: Any) -> Self:
-        """Takes either form."""
-        try:
-            fields = dict(content) if isinstance(content, Mapping) else json.loads(content)
-            kind, version = fields.pop("format"), fields.pop("version")
-        except (TypeError, ValueError, KeyError, AttributeError, RecursionError):
-            kind = version = None
-        if kind != _FORMAT:
-            raise ValueError(
-                "checkpoint must be what a stoker pipeline's checkpoint() or state_dict() returned. "
-                "DALI's cannot be read"
-            )
-        if version != _VERSION:
-            raise ValueError(f"checkpoint has format version {version!r}, and this stoker reads version {_VERSION}")
+    def parse(cls, content: Any) -> Self:
+        """Takes a dict or JSON."""
+        if not isinstance(content, Mapping):
+            try:
+                content = json.loads(content)
+            except (TypeError, ValueError, RecursionError):
+                content = None
+        fields = _ENVELOPE.unwrap(content)
         for field in dataclasses.fields(cls):
             value = fields.get(field.name, ...)
-            if not isinstance(value, field.type) or (isinstance(value, int) and not 0 <= value < 2**64):  # type: ignore[arg-type]
-                raise ValueError(f"checkpoint is damaged: its {field.name} is missing or wrong")
+            in_range = not isinstance(value, int) or 0 <= value < 2**64
+            _ENVELOPE.check_field(field.name, in_range and isinstance(value, field.type))  # type: ignore[arg-type]
         return cls(**{field.name: fields[field.name] for field in dataclasses.fields(cls)})
 
-    def check_fits(self, own: Self) -> None:
-        for name, what in (
-            ("batch_size", f"batch_size={self.batch_size}"),
-            ("graph", "other operators or arguments"),
-            ("data", "another data set"),
-            ("shard", "another shard_id"),
-            ("draws", "other seeds for its operators, or other calls of random operators"),
-        ):
-            if getattr(self, name) != getattr(own, name):
-                raise ValueError(f"Pipeline: the checkpoint was taken from a pipeline with {what}")
+    def check_matches(self, own: Self) -> None:
+        _ENVELOPE.check_fingerprint(
+            [
+                (self.batch_size, own.batch_size, f"batch_size={self.batch_size}"),
+                (self.graph, own.graph, "other operators or arguments"),
+                (self.data, own.data, "another data set"),
+                (self.shard, own.shard, "another shard_id"),
+                (self.draws, own.draws, "other seeds for its operators, or other calls of random operators"),
+            ]
+        )
 
     def is_of_other_rank(self, own: Self) -> bool:
         return (self.shard, self.rank) != (own.shard, own.rank)
 
-    def moved_to(self, own: Self) -> Self:
+    def with_rank_of(self, own: Self) -> Self:
         """The same step on another rank. Jobs often save the state of rank 0 alone, and load it on all."""
         return dataclasses.replace(self, seed=own.seed, shard=own.shard, draws=own.draws, rank=own.rank)

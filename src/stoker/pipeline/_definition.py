@@ -7,7 +7,7 @@ from typing import Any, overload
 
 from stoker._capture import convert
 from stoker._conditionals import GraphBranching
-from stoker.pipeline._outputs import as_tuple
+from stoker.pipeline._graph import as_tuple
 from stoker.pipeline._pipeline import Pipeline
 
 _PIPELINE_ARGUMENTS = frozenset(inspect.signature(Pipeline).parameters) | {"enable_conditionals", "debug"}
@@ -52,7 +52,7 @@ def pipeline_def(
         debugging = options.pop("debug")
         pipeline = Pipeline(**options)
         if debugging:
-            pipeline._debug(functools.partial(define, *args, **kwargs))
+            pipeline._enable_debug(functools.partial(define, *args, **kwargs))
         else:
             with pipeline:
                 pipeline.set_outputs(*as_tuple(define(*args, **kwargs)))

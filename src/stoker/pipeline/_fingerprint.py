@@ -10,6 +10,7 @@ import numpy as np
 
 from stoker._graph.nodes import Node, Port, RandomKey
 from stoker._operators.declaration import REQUIRED, Operator
+from stoker._runtime.checkpoints import compute_digest
 from stoker._runtime.executor import Executor
 from stoker._runtime.steps import ReaderStep
 
@@ -94,4 +95,4 @@ def _plain(value: Any, numbers: Mapping[Node, int]) -> Any:
 
 
 def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+    return compute_digest(ascii(value))

@@ -4,10 +4,12 @@ import secrets
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
+from stoker._backends.gpu.choice import DeviceChoice
 from stoker._core.batch import Batch
 from stoker._core.enums import DType
 from stoker._core.trades import Trades
 from stoker._operators.arguments import DataType, at_least, kind_of
+from stoker._runtime.evaluation import Settings
 from stoker._runtime.threads import usable_cores
 
 Count = Annotated[int, at_least(1)]
@@ -29,6 +31,12 @@ def thread_count(value: Any) -> int:
     return checked_or_unset("num_threads", value) or usable_cores()
 
 
+def check_device_id(value: Any) -> int | None:
+    """DALI writes a negative number for no GPU."""
+    index: int | None = checked("device_id", value, int)
+    return None if index is None or index < 0 else index
+
+
 def seed_or_random(value: Any) -> int:
     seed = checked("seed", value, int)
     return secrets.randbits(63) if seed is None or seed < 0 else int(seed)
@@ -48,14 +56,14 @@ def trades(image_cache_bytes: Any, scaled_decoding: Any, optimize: bool = True) 
 
 
 @dataclass(frozen=True)
-class OutputPromise:
-    """What the user says that the outputs will be. Each is one value for all, or a list; None promises nothing."""
+class OutputSpec:
+    """What the user says that the outputs will be. Each is one value for all, or a list; None allows anything."""
 
     dtype: Any
     ndim: Any
     layout: Any
 
-    def for_outputs(self, count: int) -> list[tuple[DType | None, int | None, str | None]]:
+    def expand(self, count: int) -> list[tuple[DType | None, int | None, str | None]]:
         columns = []
         for name, annotation in (("dtype", DataType), ("ndim", Size), ("layout", str)):
             values = getattr(self, name)
@@ -66,7 +74,41 @@ class OutputPromise:
         return list(zip(*columns, strict=True))
 
 
-def check_output(index: int, batch: Batch, promised: tuple[DType | None, int | None, str | None]) -> None:
-    for name, expected in zip(("dtype", "ndim", "layout"), promised, strict=True):
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """A pipeline's checked arguments.
+
+    Attributes:
+        has_seed: Whether `seed` comes from the user or a checkpoint, and was not drawn.
+    """
+
+    batch_size: int | None
+    threads: int
+    device_id: int | None
+    seed: int
+    has_seed: bool
+    depth: int
+    asynchronous: bool
+    pipelined: bool
+    py_num_workers: int
+    on_error: OnError
+    max_pixels: int
+    trades: Trades
+    optimize: bool
+    require_gpu: bool
+    output_spec: OutputSpec
+
+    def require_batch_size(self) -> int:
+        if self.batch_size is None:
+            raise ValueError("Pipeline: batch_size is required")
+        return self.batch_size
+
+    def make_settings(self) -> Settings:
+        numbers = self.require_batch_size(), self.seed, self.threads, self.py_num_workers
+        return Settings(*numbers, self.optimize, self.on_error, DeviceChoice(self.device_id))
+
+
+def check_output(index: int, batch: Batch, spec: tuple[DType | None, int | None, str | None]) -> None:
+    for name, expected in zip(("dtype", "ndim", "layout"), spec, strict=True):
         if expected is not None and getattr(batch, name) != expected:
             raise ValueError(f"output {index} has {name} {getattr(batch, name)!s}, but output_{name} says {expected!s}")

@@ -1,39 +1,27 @@
-"""The pipeline: a graph, its settings, and the batches that come out of it."""
+"""The public `Pipeline`: DALI's interface over a `Graph`, which holds nodes, and a `Runner`, which makes batches."""
 
 import copy
 import os
-import threading
-import time
 import weakref
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from stoker._backends.gpu.choice import DeviceChoice
-from stoker._backends.gpu.tensors import order_with, tensor_list
-from stoker._building import Draft, blaming, current_draft, report_skipped, state, warn_user
+from stoker._backends.gpu.tensors import order_with
+from stoker._building import blaming, current_draft, state
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.frame import DEFAULT_MAX_PIXELS
-from stoker._graph.nodes import Node, RandomKey
-from stoker._io.sampling import Sharding
-from stoker._runtime.debug import DebugExecutor, skipping_for_once
-from stoker._runtime.evaluation import Result, Settings
-from stoker._runtime.executor import Executor
-from stoker._runtime.prefetcher import Prefetcher, Setup
-from stoker._runtime.schedule import Ticket, stream
-from stoker._runtime.stats import Stats, Watch
+from stoker._runtime.prefetcher import Setup
+from stoker._runtime.stats import Stats
 from stoker._runtime.tracebacks import releasing_frames
 from stoker.data_node import DataNode
 from stoker.pipeline import _options as options
-from stoker.pipeline import _resuming as resuming
-from stoker.pipeline._checkpoint import NO_PLACE, Checkpoint
-from stoker.pipeline._devices import check_devices
-from stoker.pipeline._fingerprint import fingerprint
-from stoker.pipeline._outputs import RepeatedDefinition, output_nodes
-from stoker.pipeline._readers import meta_of, sharding_named, shardings_by_name
+from stoker.pipeline._checkpoint import NOT_RESUMABLE, Checkpoint
+from stoker.pipeline._graph import Graph
+from stoker.pipeline._readers import describe_sharding, find_sharding, list_shardings
+from stoker.pipeline._resuming import check_resumable
+from stoker.pipeline._runner import Runner
 
 
 class Pipeline:
@@ -103,75 +91,90 @@ class Pipeline:
         scaled_decoding: bool = False,
         require_gpu: bool = False,
     ) -> None:
-        # Subclasses set attributes of their own, so these are name-mangled.
         with blaming("Pipeline"):
-            self.__batch_size = options.checked_or_unset("batch_size", batch_size)
-            self.__threads = options.thread_count(num_threads)
-            self.__device_id: int | None = options.checked("device_id", device_id, int)
-            self._restored = None if checkpoint is None else Checkpoint.parsed(checkpoint)
-            self.__seed = self._restored.seed if self._restored else options.seed_or_random(seed)
-            self.__seeded = self._restored is not None or self.__seed == seed
-            self.__depth = options.queue_depth(prefetch_queue_depth)
-            self.__py_num_workers = max(1, options.checked("py_num_workers", py_num_workers, options.Size) or 1)
-            self.__on_error: options.OnError = options.checked("on_error", on_error, options.OnError) or "raise"
-            self.__max_pixels = options.checked("max_pixels", max_pixels, options.Count) or DEFAULT_MAX_PIXELS
-            self.__trades = options.trades(image_cache_bytes, scaled_decoding, optimize)
-        self.__asynchronous, self.__pipelined = bool(exec_async), bool(exec_pipelined)
-        self.__optimize, self.__require_gpu = bool(optimize), bool(require_gpu)
-        self.__promise = options.OutputPromise(output_dtype, output_ndim, output_layout)
-        self.__promised: list[Any] = []
-        self.__draft = Draft(weakref.ref(self))
-        self.__outputs: list[DataNode] | None = None
-        self.__prefetcher: Prefetcher | None = None
-        self.__start: Checkpoint | None = None
-        self.__make_executor: Callable[..., Executor] = Executor
-        self.__skipped: dict[str, None] = {}
-        self._iterated = self._cut_short = False
-        self.__debugged: RepeatedDefinition | None = None
-        self.__rehearsed: Result | None = None
-        self.__watch = Watch()
-        self.__locks: dict[int, threading.RLock] = {}
+            restored = None if checkpoint is None else Checkpoint.parse(checkpoint)
+            chosen_seed = restored.seed if restored else options.seed_or_random(seed)
+            config = options.Config(
+                batch_size=options.checked_or_unset("batch_size", batch_size),
+                threads=options.thread_count(num_threads),
+                device_id=options.check_device_id(device_id),
+                seed=chosen_seed,
+                has_seed=restored is not None or chosen_seed == seed,
+                depth=options.queue_depth(prefetch_queue_depth),
+                asynchronous=bool(exec_async),
+                pipelined=bool(exec_pipelined),
+                py_num_workers=options.checked("py_num_workers", py_num_workers, options.Size) or 1,
+                on_error=options.checked("on_error", on_error, options.OnError) or "raise",
+                max_pixels=options.checked("max_pixels", max_pixels, options.Count) or DEFAULT_MAX_PIXELS,
+                trades=options.trades(image_cache_bytes, scaled_decoding, optimize),
+                optimize=bool(optimize),
+                require_gpu=bool(require_gpu),
+                output_spec=options.OutputSpec(output_dtype, output_ndim, output_layout),
+            )
+        # Subclasses set attributes of their own, so this one is name-mangled.
+        self.__runner = Runner(config, Graph(weakref.ref(self)), restored)
 
-    def __exclusively(self) -> AbstractContextManager[bool]:
-        """Each process has its own lock, since a forked child may inherit one that is held."""
-        return self.__locks.setdefault(os.getpid(), threading.RLock())
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        other.__runner = copy.copy(self.__runner)
+        other.__runner.graph = copy.copy(self.__runner.graph)
+        return other
+
+    def _clone(self, **changes: Any) -> Self:
+        """A pipeline of the same graph that is not yet built, with changes to its `Config`."""
+        self._output_nodes()
+        other = copy.copy(self)
+        other.__runner = other.__runner.clone(**changes)
+        return other
+
+    def _get_runner(self) -> Runner:
+        """Calls `define_graph` first, if there is no graph yet."""
+        if not self.__runner.graph.is_defined:
+            with self:
+                self.set_outputs(self.define_graph())
+        return self.__runner
+
+    def _output_nodes(self) -> list[DataNode]:
+        return self._get_runner().find_outputs(self.__get_setup())
+
+    def _enable_debug(self, define: Callable[[], Any]) -> None:
+        self.__runner.graph.enable_debug(define)
 
     @property
     def max_batch_size(self) -> int:
-        if self.__batch_size is None:
-            raise ValueError("Pipeline: batch_size is required")
-        return self.__batch_size
+        return self.__runner.config.require_batch_size()
 
     batch_size = max_batch_size
 
     @property
     def num_threads(self) -> int:
-        return self.__threads
+        return self.__runner.config.threads
 
     @property
     def device_id(self) -> int | None:
-        return None if self.__device_id is None or self.__device_id < 0 else self.__device_id
+        return self.__runner.config.device_id
 
     @property
     def seed(self) -> int:
         """The seed in use, also when none was given."""
-        return self.__seed
+        return self.__runner.config.seed
 
     @property
     def prefetch_queue_depth(self) -> int:
-        return self.__depth
+        return self.__runner.config.depth
 
     @property
     def py_num_workers(self) -> int:
-        return self.__py_num_workers
+        return self.__runner.config.py_num_workers
 
     @property
     def exec_async(self) -> bool:
-        return self.__asynchronous
+        return self.__runner.config.asynchronous
 
     @property
     def exec_pipelined(self) -> bool:
-        return self.__pipelined
+        return self.__runner.config.pipelined
 
     @property
     def num_outputs(self) -> int:
@@ -180,7 +183,7 @@ class Pipeline:
     @property
     def skipped(self) -> list[str]:
         """The files that `on_error="skip"` has replaced so far, each once."""
-        return list(self.__skipped)
+        return list(self.__runner.skipped)
 
     def __enter__(self) -> Self:
         Pipeline.push_current(self)
@@ -199,7 +202,7 @@ class Pipeline:
     def push_current(pipeline: "Pipeline | None") -> "Pipeline | None":
         """Does what entering `with pipeline` does, and returns the pipeline that was current."""
         previous = Pipeline.current()
-        state.drafts.append(None if pipeline is None else pipeline.__draft)
+        state.drafts.append(None if pipeline is None else pipeline.__runner.graph.draft)
         return previous
 
     @staticmethod
@@ -213,166 +216,70 @@ class Pipeline:
 
     def set_outputs(self, *output_data_nodes: Any) -> None:
         """Says which nodes `run` returns. Constants are allowed too."""
-        if self.__prefetcher is not None:
+        if self.__runner.is_built:
             raise RuntimeError("Pipeline: the outputs cannot change once it is built")
-        self.__outputs = output_nodes(output_data_nodes, self.__draft)
+        self.__runner.graph.set_outputs(output_data_nodes)
 
     def add_sink(self, edge: DataNode) -> None:
         """Keeps a node in the graph although no output needs it."""
-        self.__draft.adopt(edge._port.node)
-        self.__draft.sinks.append(edge._port.node)
-
-    def _debug(self, define: Callable[[], Any]) -> None:
-        self.__debugged = RepeatedDefinition(define, weakref.ref(self))
-
-    def _output_nodes(self) -> list[DataNode]:
-        if self.__debugged is not None:
-            # Only running shows what the graph is. That batch is the first to be delivered.
-            if not self.__debugged.outputs:
-                with skipping_for_once(self._built().executor):
-                    self.__rehearsed = self._built().next(self.__setup())
-            return self.__debugged.outputs
-        if self.__outputs is None:
-            with self:
-                self.set_outputs(self.define_graph())
-        return self.__outputs or []
+        self.__runner.graph.add_sink(edge)
 
     def build(self) -> None:
         """Lists the files, checks the arguments and compiles the graph. Whatever needs that calls it."""
-        self._built()
-
-    def _built(self) -> Prefetcher:
-        if self.__prefetcher is None:
-            numbers = self.max_batch_size, self.__seed, self.__threads, self.__py_num_workers
-            settings = Settings(*numbers, self.__optimize, self.__on_error, DeviceChoice(self.device_id))
-            if self.__debugged is not None:
-                executor: Executor = DebugExecutor(self.__debugged, settings)
-            else:
-                self.__check_outputs(outputs := self._output_nodes())
-                ports = [node._port for node in outputs]
-                executor = self.__make_executor(ports, self.__draft.sinks, self.__draft.keys, settings)
-                executor.deliver_on([node.device for node in outputs])
-            prefetches = self.__asynchronous and self.__pipelined and self.__debugged is None
-            if self._restored is not None:
-                self._restored.check_fits(self.__start_of(executor))
-            tickets, depth = stream(self.max_batch_size), self.__depth * prefetches
-            self.__prefetcher = Prefetcher(executor, tickets, depth, self.__max_pixels, self.__trades)
-            if self._restored is not None:
-                self._restore(self._restored)
-            self.__watch = Watch(self.__prefetcher.capacity())
-        return self.__prefetcher
-
-    def __check_outputs(self, outputs: list[DataNode]) -> None:
-        check_devices(outputs, self.__require_gpu)
-        if any(value is not None for value in vars(self.__promise).values()):
-            with blaming("Pipeline"):
-                self.__promised = self.__promise.for_outputs(len(outputs))
+        self.__runner.config.require_batch_size()
+        self._get_runner().build()
 
     def start_py_workers(self) -> None:
         """Starts the worker processes now, instead of at the first batch. They are never forked."""
-        prefetcher = self._built()
+        prefetcher = self._get_runner().build()
         for step in prefetcher.executor.steps:
             step.start_workers(prefetcher.crew())
 
     def explain(self) -> str:
         """The compiled program, as text to read. Its form may change."""
-        return self._built().executor.explain()
+        return self._get_runner().executor.explain()
 
     def stats(self, *, reset: bool = False) -> Stats:
         """Where the time of the batches so far went, and what holds the loop back. `reset` starts the count again."""
-        return self.__watch.stats(reset)
+        return self.__runner.watch.stats(reset)
 
     def output_dtype(self) -> list[DALIDataType | None]:
         """Each output's type, or None where only running can tell."""
-        types = [self._built().executor.types.get(output._port) for output in self._output_nodes()]
+        types = [self._get_runner().executor.types.get(output._port) for output in self._output_nodes()]
         return [kind and DALI_TYPES[kind.dtype] for kind in types]
 
     def output_ndim(self) -> list[int | None]:
         """Each output's number of axes, or None where only running can tell."""
-        types = [self._built().executor.types.get(output._port) for output in self._output_nodes()]
+        types = [self._get_runner().executor.types.get(output._port) for output in self._output_nodes()]
         return [kind and len(kind.shape) for kind in types]
-
-    def _shardings(self) -> dict[str, Sharding]:
-        self._output_nodes()
-        return shardings_by_name(self._built().executor)
-
-    def _sharding(self, name: str) -> Sharding:
-        return sharding_named(name, self._shardings())
 
     def reader_meta(self, name: str | None = None) -> dict[str, Any]:
         """The size and sharding of the reader with that name, or of all readers by name."""
+        self._output_nodes()
+        executor = self.__runner.executor
         if name is None:
-            return {name: self.reader_meta(name) for name in self._shardings()}
-        return meta_of(self._sharding(name))
+            return {name: self.reader_meta(name) for name in list_shardings(executor)}
+        return describe_sharding(find_sharding(executor, name))
 
     def epoch_size(self, name: str | None = None) -> Any:
         """The samples in all shards of a reader, padding included, or of all readers by name."""
         if name is None:
-            return {name: self.epoch_size(name) for name in self._shardings()}
+            return {name: self.epoch_size(name) for name in self.reader_meta()}
         return self.reader_meta(name)["epoch_size_padded"]
 
     @property
     def is_restored_from_checkpoint(self) -> bool:
-        return self._restored is not None
-
-    def __start_of(self, executor: Executor) -> Checkpoint:
-        if reason := executor.why_not_resumable():
-            raise NotImplementedError(f"Pipeline: it cannot be resumed. {reason}")
-        if self.__start is None:
-            self.__start = Checkpoint.at_start(0, self.max_batch_size, fingerprint(executor, self.__draft.keys))
-        return replace(self.__start, seed=self.__seed)
-
-    def _place(self, *, in_stream: bool = True) -> Checkpoint:
-        return resuming.place_of(self._built(), self.__start_of(self._built().executor), in_stream)
-
-    def _resumable(self) -> bool:
-        return resuming.resumable_or_warned(self._built().executor)
-
-    def _fitted(self, state: Any) -> Checkpoint:
-        return resuming.fitted(Checkpoint.parsed(state), self.__start_of(self._built().executor), self.__seeded)
-
-    def _restore(self, saved: Checkpoint) -> None:
-        self._restored, self._iterated = saved, False
-        if saved.seed != self.__seed:
-            self.__seed, self.__prefetcher = saved.seed, None  # it is compiled in
-        resuming.go_to(self._built(), saved)
-
-    def _copy(
-        self,
-        *,
-        batch_size: int | None = None,
-        threads: int | None = None,
-        depth: int | None = None,
-        seed: int | None = None,
-    ) -> Self:
-        """The same graph, not yet built."""
-        self._output_nodes()
-        other = copy.copy(self)
-        other.__batch_size, other.__threads = batch_size or self.__batch_size, threads or self.__threads
-        other.__depth, other.__seed = depth or self.__depth, self.__seed if seed is None else seed
-        other.__prefetcher = other.__start = other.__rehearsed = None
-        other._iterated, other._restored = False, self._restored if seed is None else None
-        return other
-
-    def _elsewhere(self, make_executor: Callable[..., Executor]) -> Self:
-        """A copy whose batches come from another kind of executor."""
-        if self.__debugged is not None:
-            raise ValueError("Pipeline: debug mode runs only in this process")
-        other = self._copy()
-        other.__make_executor = make_executor
-        return other
-
-    def _keys(self) -> Mapping[Node, RandomKey]:
-        return self.__draft.keys
+        return self.__runner.restored is not None
 
     def __check_not_iterated(self, method: str) -> None:
-        if self._iterated:
+        if self.__runner.has_iterator:
             raise RuntimeError(f"Pipeline: an iterator takes this pipeline's batches, so call its {method}()")
 
     def state_dict(self) -> dict[str, Any]:
         """What `checkpoint` gives, as a dict of numbers and strings."""
         self.__check_not_iterated("state_dict")
-        return self._place().state() if self._resumable() else dict(NO_PLACE)
+        runner = self._get_runner()
+        return runner.take_checkpoint().to_dict() if check_resumable(runner.executor) else dict(NOT_RESUMABLE)
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Goes on from where a pipeline of the same graph and data was, with its seed. It can be called at any time.
@@ -380,31 +287,23 @@ class Pipeline:
         The state of another rank gives this rank's batches from the same step on, with this pipeline's seed.
         """
         self.__check_not_iterated("load_state_dict")
-        if state_dict != NO_PLACE or self._resumable():
-            self._restore(self._fitted(state_dict))
+        runner = self._get_runner()
+        if state_dict != NOT_RESUMABLE or check_resumable(runner.executor):
+            runner.restore(runner.read_checkpoint(state_dict))
 
     def checkpoint(self, filename: str | os.PathLike[str] | None = None) -> bytes:
         """The place after the last batch that was delivered, for `Pipeline(checkpoint=...)`. It can go to a file."""
         self.__check_not_iterated("checkpoints")
-        content = self._place().serialized()
+        content = self._get_runner().take_checkpoint().serialize()
         if filename is not None:
             Path(filename).write_bytes(content)
         return content
-
-    def _follow(self, tickets: Iterator[Ticket] | None) -> None:
-        """Hands the pipeline to an iterator. With tickets, it starts over with those."""
-        self._iterated = True
-        if tickets is not None:
-            if self.__rehearsed and isinstance(executor := self._built().executor, DebugExecutor):
-                executor.repeat_first_data()
-            self.__rehearsed = None
-            self._built().restart(tickets)
 
     def iter_setup(self) -> None:
         """Override this to call `feed_input` for one batch. It runs on the caller's thread, ahead of `run` by the
         prefetch depth, and ends an epoch by raising StopIteration."""
 
-    def __setup(self) -> Setup:
+    def __get_setup(self) -> Setup:
         return None if getattr(self.iter_setup, "__func__", None) is Pipeline.iter_setup else self.iter_setup
 
     def feed_input(
@@ -417,33 +316,12 @@ class Pipeline:
     ) -> None:
         """Queues a batch for an `external_source` that has no `source`, given as its node or its name."""
         target = data_node._port.node if isinstance(data_node, DataNode) else data_node
-        self._built().executor.feed(target, data, layout, cuda_stream)
+        self._get_runner().executor.feed(target, data, layout, cuda_stream)
 
     @releasing_frames
     def _next_outputs(self) -> tuple[Any, ...]:
-        with self.__exclusively():
-            return self.__take_outputs()
-
-    def __take_outputs(self) -> tuple[Any, ...]:
-        prefetcher, setup, began = self._built(), self.__setup(), time.perf_counter()
-        result, self.__rehearsed = self.__rehearsed or prefetcher.next(setup), None
-        if self.__debugged is not None:
-            if result.skipped and self.__on_error == "raise":
-                raise result.skipped[0]  # which was held back to see the whole graph
-            self.__check_outputs(self.__debugged.outputs)
-            prefetcher.executor.moved(result, [node.device for node in self.__debugged.outputs])
-        elif self._iterated and setup is None:
-            prefetcher.fill(None)
-        # Batches that were made elsewhere are still on the host.
-        prefetcher.executor.moved(result, prefetcher.executor.output_devices)
-        self._cut_short = result.cut_short
-        self.__watch.note(began, result.batches[0].rows if result.batches else 0, result.times)
-        if advice := self.__watch.warning():
-            warn_user(advice)
-        report_skipped(result.skipped, self.__skipped)
-        for index, promised in enumerate(self.__promised):
-            options.check_output(index, result.batches[index], promised)
-        return tuple(map(tensor_list, result.batches))
+        with self.__runner.lock():
+            return self._get_runner().take_outputs(self.__get_setup())
 
     def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[Any, ...]:
         """The next batch of each output. It stays valid for as long as it is referenced. Threads take turns.
@@ -456,11 +334,11 @@ class Pipeline:
             StopIteration: An external source is at the end of its epoch. `reset` starts the next.
             DataError: A sample is bad. The next call goes on with the next batch.
         """
-        if self._iterated:
+        if self.__runner.has_iterator:
             raise RuntimeError("Pipeline: an iterator takes this pipeline's batches, so run() would steal one from it")
-        if self._restored is not None and self._restored.epoch is not None:
+        if self.__runner.restored is not None and self.__runner.restored.epoch is not None:
             raise RuntimeError("Pipeline: its checkpoint is from an iterator with reader_name, and needs such a one")
-        with self.__exclusively():
+        with self.__runner.lock():
             for name, data in pipeline_inputs.items():
                 self.feed_input(name, data)
             outputs = self._next_outputs()
@@ -470,8 +348,8 @@ class Pipeline:
 
     def schedule_run(self) -> None:
         """Starts making batches without waiting for one."""
-        with self.__exclusively():
-            self._built().fill(self.__setup())
+        with self.__runner.lock():
+            self._get_runner().build().fill(self.__get_setup())
 
     def outputs(self, cuda_stream: Any = None) -> tuple[Any, ...]:
         """Waits for the next batch, as `run` does."""
@@ -484,10 +362,10 @@ class Pipeline:
 
     def reset(self) -> None:
         """Starts the next epoch of the external sources, if they are at the end of one. Readers are endless."""
-        with self.__exclusively():
-            self._built().reset()
+        with self.__runner.lock():
+            self._get_runner().build().reset()
 
     def empty(self) -> bool:
         """Whether the external sources have run out, and all batches have been delivered."""
-        with self.__exclusively():
-            return self._built().at_end()
+        with self.__runner.lock():
+            return self._get_runner().build().at_end()

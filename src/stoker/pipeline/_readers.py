@@ -6,7 +6,7 @@ from stoker._io.sampling import Sharding
 from stoker._runtime.executor import Executor
 
 
-def shardings_by_name(executor: Executor) -> dict[str, Sharding]:
+def list_shardings(executor: Executor) -> dict[str, Sharding]:
     shardings: dict[str, Sharding] = {}
     for node, reader in executor.readers.items():
         name = node.name or f"__{node.operator.name}_{len(shardings)}"
@@ -16,13 +16,14 @@ def shardings_by_name(executor: Executor) -> dict[str, Sharding]:
     return shardings
 
 
-def sharding_named(name: str, shardings: dict[str, Sharding]) -> Sharding:
+def find_sharding(executor: Executor, name: str) -> Sharding:
+    shardings = list_shardings(executor)
     if name not in shardings:
         raise KeyError(f"the pipeline has no reader called {name!r}, only {list(shardings)}")
     return shardings[name]
 
 
-def meta_of(sharding: Sharding) -> dict[str, Any]:
+def describe_sharding(sharding: Sharding) -> dict[str, Any]:
     padded = sharding.largest_shard * sharding.num_shards if sharding.pad_last_batch else sharding.size
     return {
         "epoch_size": sharding.size,

@@ -3,17 +3,26 @@
 import weakref
 from collections.abc import Sequence
 
+from stoker._io.sampling import Sharding
 from stoker._runtime.schedule import Epochs, LastBatch, stream
 from stoker.pipeline import Pipeline
+from stoker.pipeline._readers import find_sharding
 
 _courses: "weakref.WeakKeyDictionary[Pipeline, Course]" = weakref.WeakKeyDictionary()
+
+
+def _find_sharding(pipe: Pipeline, reader_name: str) -> Sharding:
+    pipe._output_nodes()  # in debug mode, there are readers only after the first batch
+    return find_sharding(pipe._get_runner().executor, reader_name)
 
 
 class Course:
     """It holds no pipeline, so that it does not keep one alive."""
 
     def __init__(self, pipelines: Sequence[Pipeline], reader_name: str, last_batch: LastBatch) -> None:
-        self._epochs = [Epochs(pipe._sharding(reader_name), pipe.max_batch_size, last_batch) for pipe in pipelines]
+        self._epochs = [
+            Epochs(_find_sharding(pipe, reader_name), pipe.max_batch_size, last_batch) for pipe in pipelines
+        ]
         self.sharding = self._epochs[0].sharding
         for attribute, what in (("size", "number of samples"), ("num_shards", "num_shards")):
             values = [getattr(epochs.sharding, attribute) for epochs in self._epochs]
@@ -27,7 +36,7 @@ class Course:
     def lead(self, pipelines: Sequence[Pipeline], first_slot: int = 0) -> None:
         """Drops the batches in the making, and goes to a place in the current epoch."""
         for pipe, epochs in zip(pipelines, self._epochs, strict=True):
-            pipe._follow(epochs.tickets(self.epoch, first_slot))
+            pipe._get_runner().attach_iterator(epochs.tickets(self.epoch, first_slot))
             _courses[pipe] = self
 
     def leads(self, pipelines: Sequence[Pipeline]) -> bool:
@@ -44,4 +53,6 @@ class Course:
 
 def follow_stream(pipe: Pipeline, *, restored: bool) -> None:
     """Hands a pipeline to an iterator that knows no reader."""
-    pipe._follow(stream(pipe.max_batch_size) if _courses.pop(pipe, None) and not restored else None)
+    pipe._get_runner().attach_iterator(
+        stream(pipe.max_batch_size) if _courses.pop(pipe, None) and not restored else None
+    )

@@ -11,10 +11,13 @@ from typing import Any, NoReturn, Self
 from stoker._building import blaming, warn_user
 from stoker._core.batch import Batch
 from stoker._core.errors import DataError
+from stoker._runtime.checkpoints import Envelope
 from stoker._runtime.schedule import LastBatch
 from stoker._runtime.tracebacks import releasing_frames
 from stoker.pipeline import Pipeline
-from stoker.pipeline._checkpoint import NO_PLACE, Checkpoint
+from stoker.pipeline._checkpoint import NOT_RESUMABLE, Checkpoint
+from stoker.pipeline._resuming import check_resumable
+from stoker.pipeline._runner import Runner
 from stoker.plugin import _options as options
 from stoker.plugin._course import Course, follow_stream
 
@@ -38,7 +41,13 @@ class LastBatchPolicy(enum.Enum):
 _FILL, _DROP, _PARTIAL = LastBatchPolicy
 _LAST_BATCH: dict[LastBatchPolicy, LastBatch] = {_FILL: "fill", _DROP: "drop", _PARTIAL: "partial"}
 _EVENTS = ("stepped", "failed", "ended", "exhausted", "was_reset")
-_STATE_HEAD = {"format": "stoker iterator", "version": 1}
+_ENVELOPE = Envelope(
+    "stoker iterator",
+    version=1,
+    subject="the state",
+    owner="an iterator",
+    expected="what an iterator's state_dict() returned",
+)
 
 
 class _DaliBaseIterator:
@@ -86,7 +95,7 @@ class _DaliBaseIterator:
         if last_batch_policy is _DROP:
             self.__warn_of_useless_drop()
         # Only the first iterator over a restored pipeline goes to its checkpoint.
-        restored = [None if pipe._iterated else pipe._restored for pipe in self._pipes]
+        restored = [None if runner.has_iterator else runner.restored for runner in self.__runners]
         self.__check_places(restored)
         self.__start(restored[0])
 
@@ -102,6 +111,10 @@ class _DaliBaseIterator:
             multiple = 1 if sharding.pad_last_batch else self.batch_size
             self._size = -(-sharding.largest_shard // multiple) * multiple
         return course
+
+    @property
+    def __runners(self) -> list[Runner]:
+        return [pipe._get_runner() for pipe in self._pipes]
 
     @property
     def __counting(self) -> str:
@@ -140,35 +153,35 @@ class _DaliBaseIterator:
             raise RuntimeError(f"{type(self).__name__}: a step was interrupted, so finish it with next() first")
         return [
             dataclasses.replace(place, counting=self.__counting, epoch=epoch, counter=self._counter, events=events)
-            for place in (pipe._place(in_stream=epoch is None) for pipe in self._pipes)
+            for place in (runner.take_checkpoint(in_stream=epoch is None) for runner in self.__runners)
         ]
 
     def checkpoints(self) -> list[bytes]:
         """One for each pipeline. An iterator over pipelines made with these goes on where this one is now."""
-        return [place.serialized() for place in self.__places()]
+        return [place.serialize() for place in self.__places()]
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last step, as a few numbers and strings."""
-        if not all(pipe._resumable() for pipe in self._pipes):
-            return dict(NO_PLACE)
-        return _STATE_HEAD | {"pipelines": [place.state() for place in self.__places()]}
+        if not all(check_resumable(runner.executor) for runner in self.__runners):
+            return dict(NOT_RESUMABLE)
+        return _ENVELOPE.wrap({"pipelines": [place.to_dict() for place in self.__places()]})
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Goes on from where an iterator like this one was. It can be called at any time.
 
         The state of another rank gives this rank's batches from the same step on, with its own pipelines' seeds.
         """
-        if state_dict == NO_PLACE and not all(pipe._resumable() for pipe in self._pipes):
+        if state_dict == NOT_RESUMABLE and not all(check_resumable(runner.executor) for runner in self.__runners):
             return
-        name = type(self).__name__
-        if not isinstance(state_dict, Mapping) or not all(state_dict.get(k) == v for k, v in _STATE_HEAD.items()):
-            raise ValueError(f"{name}: the state must be what an iterator's state_dict() returned, in version 1")
-        if not isinstance(states := state_dict.get("pipelines"), list) or len(states) != self._num_gpus:
-            raise ValueError(f"{name}: the state was not taken from an iterator with {self._num_gpus} pipeline(s)")
-        places = [pipe._fitted(state) for pipe, state in zip(self._pipes, states, strict=True)]
+        envelope = dataclasses.replace(_ENVELOPE, subject=f"{type(self).__name__}: the state")
+        states: Any = envelope.unwrap(state_dict).get("pipelines")
+        envelope.check_field("list of pipelines", isinstance(states, list))
+        counts = f"{len(states)} pipeline(s), but this has {self._num_gpus} pipeline(s)"
+        envelope.check_fingerprint([(len(states), self._num_gpus, counts)])
+        places = [runner.read_checkpoint(state) for runner, state in zip(self.__runners, states, strict=True)]
         self.__check_places(places)
-        for pipe, place in zip(self._pipes, places, strict=True):
-            pipe._restore(place)
+        for runner, place in zip(self.__runners, places, strict=True):
+            runner.restore(place)
         self.__taken.clear()
         self.__start(places[0])
 
@@ -322,7 +335,12 @@ class _DaliBaseIterator:
     def __fitted(self, pipe: Pipeline, batch: Batch, rows: int) -> Batch:
         if self._size < 0 or batch.rows == rows:
             return batch
-        if batch.rows < rows and pipe._cut_short and not self.__course and self._last_batch_policy is not _DROP:
+        if (
+            batch.rows < rows
+            and pipe._get_runner().cut_short
+            and not self.__course
+            and self._last_batch_policy is not _DROP
+        ):
             self.__exhausted = True  # a source of samples has ended, and this is the rest
             if self._last_batch_policy is _PARTIAL:
                 return batch

@@ -59,13 +59,14 @@ class Maker:
     def __init__(self, make_pipeline: Callable[[], Pipeline], seed: int) -> None:
         self._survey: Survey | Exception
         try:
-            self._pipe = make_pipeline()._copy(seed=seed)
-            self._prefetcher = self._pipe._built()
+            self._pipe = make_pipeline()._clone(seed=seed)
+            runner = self._pipe._get_runner()
+            self._prefetcher = runner.build()
             self._prefetcher.crew()
             executor = self._prefetcher.executor
             readers = executor.readers.items()
             self._survey = Survey(
-                fingerprint(executor, self._pipe._keys()),
+                fingerprint(executor, runner.graph.draft.keys),
                 {executor.nodes.index(node): (step.sharding, some_names(step)) for node, step in readers},
                 [executor.types.get(port) for port in executor.outputs],
                 executor.explain(),

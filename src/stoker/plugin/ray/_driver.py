@@ -83,4 +83,10 @@ def distribute(
     wanted = {"num_cpus": pipe.num_threads, **(actor_options or {})}
     if (needed := count * wanted["num_cpus"]) > (present := ray.cluster_resources().get("CPU", 0)):
         warn_user(f"The actors need {needed} CPUs and the Ray cluster has {present:g}, so some wait until it grows")
-    return pipe._elsewhere(partial(_RemoteExecutor, lambda seed: Team(make_pipeline, seed, count, wanted), count))
+    if pipe._get_runner().graph.debug is not None:
+        raise ValueError("Pipeline: debug mode runs only in this process")
+    remote = pipe._clone()
+    remote._get_runner().make_executor = partial(
+        _RemoteExecutor, lambda seed: Team(make_pipeline, seed, count, wanted), count
+    )
+    return remote

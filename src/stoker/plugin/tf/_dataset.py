@@ -65,15 +65,16 @@ class _Batches:
     """Each iteration has a pipeline to itself. One that is free again is rewound, to save listing the files anew."""
 
     def __init__(self, pipe: Pipeline, specs: Sequence[Any], bare: bool) -> None:
-        self._model, self._specs, self._bare = pipe._copy(), specs, bare
-        self._start = None if pipe._built().executor.why_not_resumable() else pipe._place()
+        self._model, self._specs, self._bare = pipe._clone(), specs, bare
+        runner = pipe._get_runner()
+        self._start = None if runner.executor.why_not_resumable() else runner.take_checkpoint()
         self._idle = [pipe]
 
     def __call__(self) -> Iterator[Any]:
         try:
             pipe = self._idle.pop()
         except IndexError:
-            pipe = self._model._copy()
+            pipe = self._model._clone()
         try:
             while True:
                 try:
@@ -85,7 +86,7 @@ class _Batches:
                 yield fitted[0] if self._bare else fitted
         finally:
             if self._start is not None:
-                pipe._restore(self._start)
+                pipe._get_runner().restore(self._start)
                 self._idle.append(pipe)
 
 
@@ -136,7 +137,7 @@ class DALIDataset(tf.data.Dataset):  # type: ignore[misc]
             separate = {"cpu": cpu_prefetch_queue_depth, "gpu": gpu_prefetch_queue_depth}
             depth = options.queue_depth(separate if exec_separated else prefetch_queue_depth)
             rows, threads = options.checked("batch_size", batch_size, options.Count), options.thread_count(num_threads)
-        pipe = pipeline._copy(batch_size=rows, threads=threads, depth=depth)
+        pipe = pipeline._clone(batch_size=rows or pipeline.max_batch_size, threads=threads, depth=depth)
         pipe.build()
         with blaming("DALIDataset"):
             specs, bare = _specs(pipe, output_dtypes, output_shapes), isinstance(output_dtypes, tf.DType)

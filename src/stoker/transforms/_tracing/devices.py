@@ -1,6 +1,5 @@
 """Which GPU a value is on, or is to go to. None is the host."""
 
-import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import torch
 
 from stoker._backends.gpu.choice import obstacle, shared_device
-from stoker._building import warn_user
+from stoker._building import report_no_gpu
 from stoker._graph.scope import current_scope
 
 
@@ -26,22 +25,13 @@ def checked_device(device: Any) -> torch.device:
     return checked
 
 
-@functools.cache
-def _warn_once(reason: str) -> None:
-    warn_user(
-        f"The transforms run on the CPU: they ask for the GPU, but {reason}. require_gpu=True makes this an error."
-    )
-
-
 def gpu_for(device: torch.device, required: bool) -> int | None:
     """Without a GPU it is the host, after one warning."""
     if device.type == "cpu":
         return None
     if (reason := obstacle()) is None:
         return shared_device(device.index).index
-    if required:
-        raise RuntimeError(f"require_gpu=True, but {reason}")
-    _warn_once(reason)
+    report_no_gpu("The transforms run", reason, required)
     return None
 
 

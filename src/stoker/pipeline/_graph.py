@@ -1,4 +1,4 @@
-"""From what a user's definition returns to the graph's outputs."""
+"""A pipeline's graph: the nodes that the user's definition makes, and its outputs."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -13,17 +13,17 @@ def as_tuple(returned: Any) -> tuple[Any, ...]:
     return returned if isinstance(returned, tuple) else () if returned is None else (returned,)
 
 
-def _flattened(outputs: Iterable[Any]) -> Iterator[DataNode]:
+def _flatten(outputs: Iterable[Any]) -> Iterator[DataNode]:
     for output in outputs:
         if isinstance(output, list | tuple) and any(isinstance(item, DataNode) for item in output):
-            yield from _flattened(output)
+            yield from _flatten(output)
         else:
             yield _as_node(output)
 
 
-def output_nodes(values: Iterable[Any], draft: Draft) -> list[DataNode]:
+def _to_output_nodes(values: Iterable[Any], draft: Draft) -> list[DataNode]:
     with blaming("set_outputs"):
-        outputs = list(_flattened(values))
+        outputs = list(_flatten(values))
         if not outputs:
             raise ValueError("a pipeline needs at least one output")
         for index, output in enumerate(outputs):
@@ -33,8 +33,8 @@ def output_nodes(values: Iterable[Any], draft: Draft) -> list[DataNode]:
     return outputs
 
 
-class RepeatedDefinition:
-    """Debug mode's definition of a graph.
+class DebugDefinition:
+    """The user's function, which debug mode calls again for every batch.
 
     Attributes:
         outputs: Those of the latest run.
@@ -49,8 +49,39 @@ class RepeatedDefinition:
         outer, state.branch = state.branch, None
         state.drafts.append(draft)
         try:
-            self.outputs = output_nodes(as_tuple(self._define()), draft)
+            self.outputs = _to_output_nodes(as_tuple(self._define()), draft)
         finally:
             state.drafts.pop()
             state.branch = outer
         return [output._port for output in self.outputs]
+
+
+class Graph:
+    """The nodes and outputs of `pipeline`, which is a weak reference.
+
+    Attributes:
+        debug: In debug mode, what makes the nodes for each batch.
+    """
+
+    def __init__(self, pipeline: Callable[[], Any]) -> None:
+        self.draft = Draft(pipeline)
+        self.debug: DebugDefinition | None = None
+        self._outputs: list[DataNode] = []
+
+    @property
+    def is_defined(self) -> bool:
+        return bool(self._outputs) or self.debug is not None
+
+    @property
+    def outputs(self) -> list[DataNode]:
+        return self._outputs if self.debug is None else self.debug.outputs
+
+    def set_outputs(self, values: Iterable[Any]) -> None:
+        self._outputs = _to_output_nodes(values, self.draft)
+
+    def add_sink(self, edge: DataNode) -> None:
+        self.draft.adopt(edge._port.node)
+        self.draft.sinks.append(edge._port.node)
+
+    def enable_debug(self, define: Callable[[], Any]) -> None:
+        self.debug = DebugDefinition(define, self.draft.pipeline)

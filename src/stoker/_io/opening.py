@@ -1,0 +1,24 @@
+"""Opens a file at a path or a URL. Only the first URL imports what it takes to read one."""
+
+import io
+import os
+
+from stoker._io.locations import is_url
+
+
+def open_binary(location: str) -> io.BufferedReader:
+    if not is_url(location):
+        return open(location, "rb")
+    from stoker._io.remote import files
+
+    return io.BufferedReader(files.RemoteFile(location))
+
+
+def exists(location: str) -> bool:
+    if not is_url(location):
+        return os.path.lexists(location)
+    try:
+        open_binary(location).close()
+    except (FileNotFoundError, IsADirectoryError, PermissionError):
+        return False
+    return True
