@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from parity import require
+from records import example, tfrecord
 
 import stoker
 from stoker import fn, pipeline_def
@@ -134,6 +135,35 @@ def test_graphs_that_differ_only_a_little_are_told_apart():
     digests = [[pipeline_def(graph)(batch_size=1).state_dict()["graph"] for graph in graphs] for _ in range(2)]
     assert digests[0] == digests[1]
     assert len(set(digests[0])) == len(graphs)
+
+
+def internal_operators(folder):
+    """Uses each operator that has no public name, and each of stoker's own classes that an argument can be."""
+    from stoker.auto_aug import auto_augment, rand_augment, trivial_augment
+
+    features = {
+        "x": stoker.tfrecord.FixedLenFeature([1], stoker.tfrecord.int64, 3),
+        "y": stoker.tfrecord.VarLenFeature(stoker.tfrecord.float32, 0.0),
+    }
+    x = fn.readers.tfrecord(path=folder / "one.tfrecord", features=features)["x"]
+    image = fn.cast(fn.random.uniform(shape=[4, 4, 3]), dtype=stoker.types.UINT8)
+    image = fn.reshape(image, layout="HWC")
+    if not fn.random.coin_flip() or (x[0] > 1 and x[0] != 2):
+        image = image[::-1]
+    return (
+        image[x[0] - 3, ..., stoker.newaxis("N"), : x[0]] * np.float32(2),
+        stoker.math.clamp(-x // 2, 0, 1) ** 2 / 3 + (x & 1 | 2 ^ x),
+        fn.permute_batch(image, indices=fn.batch_permutation()),
+        auto_augment.auto_augment(image),
+        rand_augment.rand_augment(image, n=1, m=3),
+        trivial_augment.trivial_augment_wide(image),
+    )
+
+
+def test_internal_names_in_fingerprints_and_random_keys_are_the_released_ones(tmp_path):
+    (tmp_path / "one.tfrecord").write_bytes(tfrecord(example()))
+    state = pipeline_def(internal_operators, enable_conditionals=True)(tmp_path, batch_size=1).state_dict()
+    assert [state["graph"], state["draws"]] == ["ef98c708ef2c6893", "07083625e718d480"]
 
 
 def by_sample(info):

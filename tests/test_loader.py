@@ -295,6 +295,39 @@ def test_a_timeout_loses_no_batch(root, monkeypatch):
     assert loader.state_dict()["batches"] == 0 and labels_of(epoch) == [[*range(10)]]
 
 
+@pytest.mark.slow
+def test_a_timeout_of_the_workers_loses_no_batch(tmp_path):
+    class Waiting(data.Dataset):
+        def __len__(self):
+            return 1
+
+        def __getitem__(self, index):
+            while not (tmp_path / "go").exists():
+                time.sleep(0.01)
+            return 7
+
+    loader = DataLoader(Waiting(), num_workers=1, timeout=2)
+    epoch = iter(loader)
+    with pytest.raises(RuntimeError, match="timed out"):
+        next(epoch)
+    assert loader.state_dict()["batches"] == 0
+    (tmp_path / "go").touch()
+    assert next(epoch).tolist() == [7] and loader.state_dict()["batches"] == 1
+
+
+@pytest.mark.parametrize("workers", [0, pytest.param(1, marks=pytest.mark.slow)])
+def test_an_error_uses_up_its_batch_whatever_it_says(workers):
+    def collate(samples):
+        raise RuntimeError("DataLoader timed out, says the user's own code")
+
+    loader = DataLoader(range(3), num_workers=workers, collate_fn=collate)
+    epoch = iter(loader)
+    for batches in (1, 2, 3):
+        with pytest.raises(RuntimeError, match="user's own code"):
+            next(epoch)
+        assert loader.state_dict()["batches"] == batches
+
+
 @pytest.mark.filterwarnings("ignore:.*pin_memory")
 def test_pinning_is_asked_of_torch(root, monkeypatch):
     pinned = []

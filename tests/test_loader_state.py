@@ -1,3 +1,4 @@
+import itertools
 import json
 import random
 from pathlib import Path
@@ -123,3 +124,48 @@ def test_a_stored_state_of_version_1(tmp_path):
     loader = DataLoader(numbered_set(write_numbered(tmp_path), "engine"), 3, shuffle=True)
     loader.load_state_dict(json.loads(Path(__file__).with_name("loader_state_v1.json").read_text()))
     assert [labels_of(loader) for _ in range(2)] == [[[9, 8, 3], [5]], [[2, 4, 7], [0, 8, 9], [5, 3, 6], [1]]]
+
+
+class HiddenEpoch:
+    """A sampler that does not tell its epoch."""
+
+    def __init__(self):
+        self._shift = 0
+
+    def set_epoch(self, epoch):
+        self._shift = epoch
+
+    def __len__(self):
+        return 10
+
+    def __iter__(self):
+        return ((index + self._shift) % 10 for index in range(10))
+
+
+@pytest.mark.parametrize("way", WAYS[:2])
+@pytest.mark.parametrize(("sampling", "steps"), [*itertools.product(SAMPLING, [1, 3]), ("hidden epoch", 1)])
+def test_set_epoch_may_come_between_iter_and_next(root, monkeypatch, way, sampling, steps):
+    """That is Lightning's order, which also goes from an epoch's last batch straight to the next epoch."""
+    monkeypatch.setitem(SAMPLING, "hidden epoch", lambda dataset: {"sampler": HiddenEpoch()})
+    unbroken, stops = run(loader_for(root, way, sampling))
+    state, _, done = stops[steps - 1]
+    loader = loader_for(root, way, sampling)
+    own_sampler = loader.sampler
+    loader.load_state_dict(json.loads(state))
+    epoch = iter(loader)
+    assert json.dumps(loader.state_dict()) == state
+    getattr(loader.sampler, "set_epoch", int)(steps // 3)
+    assert bytes_of(epoch) == unbroken[done : 3 + steps // 3 * 3]
+    assert loader.sampler is own_sampler
+
+
+@pytest.mark.parametrize("way", WAYS[:2])
+def test_a_late_set_epoch_draws_no_further_random_numbers(root, way):
+    early, late = (loader_for(root, way, "distributed") for _ in range(2))
+    torch.manual_seed(0)
+    early.sampler.set_epoch(2)
+    expected = bytes_of(early), torch.rand(1)
+    torch.manual_seed(0)
+    epoch = iter(late)
+    late.sampler.set_epoch(2)
+    assert (bytes_of(epoch), torch.rand(1)) == expected

@@ -157,7 +157,7 @@ def test_causes(content, cause):
 def test_truncated_files_fail(name, pillow_is_lenient, monkeypatch):
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", pillow_is_lenient)
     for fraction in (0.01, 0.3, 0.6, 0.9):
-        with pytest.raises(BadSampleError):
+        with pytest.raises(BadSampleError, match="truncated" if fraction == 0.9 else None):
             decode(FILES[name][: int(len(FILES[name]) * fraction)])
 
 

@@ -240,6 +240,34 @@ def test_faults_are_retried_and_never_skipped(web, fault, monkeypatch):
         pipeline("numpy", files=[f"{web.url}/a.npy"]) if fault == "503" else pipe.run()
 
 
+@pytest.mark.slow
+def test_a_file_that_google_forbids_is_a_bad_sample(gs, folder, cases, monkeypatch):
+    with stores.WebServer(folder) as server:
+        monkeypatch.setenv("STORAGE_EMULATOR_HOST", server.url)
+        pipe = pipeline("file", options={"exec_async": False}, files=[f"{gs}/loose/a/2.jpg"])
+        server.interfere = lambda handler: not handler.answer(403)
+        with pytest.raises(stoker.DataError, match="Permission denied"):
+            pipe.run()
+
+
+def test_a_client_that_refuses_a_range_in_its_own_words(monkeypatch):
+    from stoker._io.remote import files
+
+    def refuse(self, path, **bounds):
+        raise RuntimeError("no")
+
+    memory = require("fsspec").filesystem("memory")
+    memory.pipe("/stoker-test/short", b"1234")
+    monkeypatch.setattr(type(memory), "cat_file", refuse)
+    try:
+        with pytest.raises(OSError, match="truncated"):
+            files.RemoteFile("memory://stoker-test/short", size=8).at(0, 8)
+        with pytest.raises(ConnectionError, match="could not be fetched"):
+            files.RemoteFile("memory://stoker-test/short").at(0, 4)
+    finally:
+        memory.rm("/stoker-test/short")
+
+
 def test_a_store_that_is_down_is_not_a_missing_file(monkeypatch):
     monkeypatch.setenv("STOKER_REMOTE_ATTEMPTS", "1")
     with stores.WebServer(Path()) as server:

@@ -11,7 +11,7 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from PIL import (
@@ -29,6 +29,7 @@ from PIL import (
 
 from stoker._core.errors import BadSampleError
 
+_File = TypeVar("_File", bound=ImageFile.ImageFile)
 _Tag = ExifTags.Base
 _CHANNELS = {"1": 1, "L": 1, "I": 1, "I;16": 1, "I;16B": 1, "F": 1, "LA": 2, "RGBA": 4}  # other modes become RGB
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -120,10 +121,21 @@ def _opened(data: np.ndarray) -> Iterator[_Picture]:
         raise
     except MemoryError as error:
         raise BadSampleError(f"not enough memory to decode this {name}") from error
+    except EOFError as error:
+        raise BadSampleError(f"truncated {name}: the file ends before the image does") from error
     except Exception as error:  # Pillow's parsers fail with almost any type
-        if isinstance(error, EOFError) or re.search("truncated|not enough|reached eof", str(error), re.IGNORECASE):
-            raise BadSampleError(f"truncated {name}: the file ends before the image does") from error
         raise BadSampleError(f"damaged or unsupported {name}: {error}") from error
+
+
+def _parse_header(kind: Callable[[io.BytesIO], _File], content: bytes) -> _File:
+    """A parser that fails once it has read to the end of the file has run out of data."""
+    stream = io.BytesIO(content)
+    try:
+        return kind(stream)
+    except Exception as error:
+        if not stream.closed and stream.tell() >= len(content):
+            raise EOFError from error
+        raise
 
 
 def _exif_orientation(block: bytes | None) -> int:
@@ -156,8 +168,13 @@ def _pixels(image: ImageFile.ImageFile) -> np.ndarray:
         return block
 
     vars(image)["load_read"] = read
+    stream = image.fp
     try:
         image.load()
+    except ValueError as error:  # from the decoders in Python, which read the stream by themselves
+        if stream is not None and not stream.closed and not stream.read(1):
+            raise EOFError from error
+        raise
     finally:
         del vars(image)["load_read"]  # the cycle would keep the pixels until the next collection
     mode = "L" if image.mode == "1" else image.mode if image.mode in _CHANNELS else "RGB"
@@ -263,7 +280,7 @@ class _StoredTiff(TiffImagePlugin.TiffImageFile):
 
 def _read_tiff(content: bytes) -> _Picture:
     def reopen() -> _StoredTiff:
-        return _StoredTiff(io.BytesIO(content))
+        return _parse_header(_StoredTiff, content)
 
     def load() -> np.ndarray:
         if image.use_load_libtiff:
@@ -321,7 +338,7 @@ def _read_webp(content: bytes) -> _Picture:
 
 
 def _read_pnm(content: bytes) -> _Picture:
-    image = PpmImagePlugin.PpmImageFile(io.BytesIO(content))
+    image = _parse_header(PpmImagePlugin.PpmImageFile, content)
     picture = _describe(image)
     decoder, _, start, arguments = image.tile[0]
     if image.mode in ("1", "F") or (decoder == "raw" and image.mode != "I"):
@@ -345,7 +362,7 @@ def _read_pnm(content: bytes) -> _Picture:
 
 
 def _read_bmp(content: bytes) -> _Picture:
-    image = BmpImagePlugin.BmpImageFile(io.BytesIO(content))
+    image = _parse_header(BmpImagePlugin.BmpImageFile, content)
     picture = _describe(image)
     if image.mode == "P" and image.palette is not None:
         entries = np.frombuffer(bytes(image.palette.palette), np.uint8).reshape(-1, len(image.palette.rawmode or "RGB"))
@@ -360,10 +377,33 @@ class _StillGif(GifImagePlugin.GifImageFile):
     disposal_method = property(lambda self: 0, lambda self, value: None)
 
 
+def _ends_inside_box(content: bytes) -> bool:
+    """Whether the last top-level box of an ISO media file is longer than what is left of the file."""
+    at = 0
+    while at + 8 <= len(content):
+        size = int.from_bytes(content[at : at + 4])
+        size = int.from_bytes(content[at + 8 : at + 16]) if size == 1 else size
+        if size < 8:  # 0 means up to the file's end
+            return False
+        at += size
+    return at != len(content)
+
+
 def _read_avif(content: bytes) -> _Picture:
     from PIL import AvifImagePlugin  # an optional part of Pillow
 
-    return _describe(AvifImagePlugin.AvifImageFile(io.BytesIO(content)))
+    @contextlib.contextmanager
+    def check_length_on_failure() -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if _ends_inside_box(content):
+                raise EOFError from error
+            raise
+
+    with check_length_on_failure():
+        picture = _describe(AvifImagePlugin.AvifImageFile(io.BytesIO(content)))
+    return picture._replace(load=check_length_on_failure()(picture.load))
 
 
 def _read_jpeg2000(content: bytes) -> _Picture:
@@ -373,12 +413,12 @@ def _read_jpeg2000(content: bytes) -> _Picture:
             raise EOFError
         return picture.load()
 
-    picture = _describe(Jpeg2KImagePlugin.Jpeg2KImageFile(io.BytesIO(content)))
+    picture = _describe(_parse_header(Jpeg2KImagePlugin.Jpeg2KImageFile, content))
     return picture._replace(load=load)
 
 
 def _read_as(kind: Callable[[io.BytesIO], ImageFile.ImageFile]) -> Callable[[bytes], _Picture]:
-    return lambda content: _describe(kind(io.BytesIO(content)))
+    return lambda content: _describe(_parse_header(kind, content))
 
 
 _FORMATS: dict[str, tuple[bytes, Callable[[bytes], _Picture]]] = {

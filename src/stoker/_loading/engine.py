@@ -104,6 +104,7 @@ class Engine:
 
     def __init__(self, dataset: Any, recipe: Recipe, options: Options) -> None:
         self.recipe, self.options = recipe, options
+        self.is_batch_pending = False
         self._results, self._structure, gpu = recipe.rehearsed(_NUMBER, options.gpu)
         source = _DatasetSource(dataset, recipe)
         self._targets = source.targets
@@ -153,9 +154,11 @@ class Engine:
         return collate([(unflatten(row, self._structure), target) for row, target in zip(rows, targets, strict=True)])
 
     def next(self, collate: Callable[[Any], Any], timeout: float) -> Delivery:
+        self.is_batch_pending = False
         self._prefetcher.fill(None)  # in a forked child, this starts the batches again
         if timeout and not self._prefetcher.is_ready_within(timeout):
-            raise TimeoutError
+            self.is_batch_pending = True
+            raise RuntimeError(f"DataLoader timed out after {timeout} seconds")
         result = self._prefetcher.next(None)
         self._prefetcher.fill(None)
         receipts, *batches = result.batches

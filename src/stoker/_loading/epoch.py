@@ -4,7 +4,7 @@ import itertools
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Protocol
 
 import torch
 import torch.distributed
@@ -20,14 +20,15 @@ from stoker._loading.state import (
     set_states,
     states_of,
 )
-from stoker._runtime.tracebacks import releasing_frames
 
 
-class Place:
+class Cursor:
     """Draws an epoch's key, starts its sampler, and counts the batches that are delivered.
 
     Attributes:
-        state: Without the fields that do not belong to an epoch.
+        state: The epoch's part of the loader's state.
+        key: What the epoch's random numbers are derived from.
+        is_empty: Whether it started with no batch left.
     """
 
     def __init__(self, loader: Any, restored: State | None) -> None:
@@ -45,7 +46,7 @@ class Place:
     def _begin(self, loader: Any) -> None:
         """Draws in torch's order, so that a seed gives the same shuffle as there."""
         batched = loader.batch_sampler is not None
-        sampled = iter(loader.batch_sampler if batched else loader.sampler)
+        sampled = iter(loader.batch_sampler if batched else vars(loader)["sampler"])
         self.key = int(torch.empty((), dtype=torch.int64, device="cpu").random_(generator=loader.generator))
         if torch.distributed.is_available() and torch.distributed.is_initialized():
             self.key = _native.derive_key(self.key, torch.distributed.get_rank()) >> 1
@@ -56,58 +57,62 @@ class Place:
                 "DataLoader: the sampler gives another order than when the state was taken. It must depend only on "
                 "torch's generators and set_epoch, or be restored before the loop begins"
             )
-        self._upcoming = itertools.chain(list(itertools.islice(upcoming, 1)), upcoming)
+        first = list(itertools.islice(upcoming, 1))
+        self._upcoming, self.is_empty = itertools.chain(first, upcoming), not first
 
     def requests(self) -> Iterator[Request]:
-        return _noted(self._upcoming, self._issued)
+        return _record_digests(self._upcoming, self._issued)
 
     def count_delivery(self) -> None:
         if self._issued:
             self.state = replace(self.state, batches=self.state.batches + 1, digest=self._issued.popleft())
 
 
-def _noted(upcoming: Iterator[Request], digests: deque[int]) -> Iterator[Request]:
+def _record_digests(upcoming: Iterator[Request], digests: deque[int]) -> Iterator[Request]:
     for request in upcoming:
         digests.append(request.digest)
         yield request
 
 
+class Producer(Protocol):
+    """Makes an epoch's batches: the engine, or torch's workers.
+
+    Attributes:
+        is_batch_pending: After an error, whether the batch that was asked for is still to come, as after a timeout.
+    """
+
+    is_batch_pending: bool
+
+    def stop(self) -> None: ...
+
+
 class Epoch:
-    """What `iter(loader)` gives. After an error, the next call goes on with the next batch."""
+    """A cursor, and the producer that works on its requests. `take` gives the producer's next batch."""
 
-    def __init__(self, loader: Any, place: Place, take: Callable[[], Any], finish: Callable[[], None]) -> None:
-        self._loader, self._place = loader, place
-        self._take: Callable[[], Any] | None = take
-        self._finish = finish
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __len__(self) -> int:
-        return len(self._loader)
-
-    def __del__(self) -> None:
-        self.close()
+    def __init__(self, loader: Any, cursor: Cursor, producer: Producer, take: Callable[[], Any]) -> None:
+        self._loader, self.cursor = loader, cursor
+        self._running: tuple[Producer, Callable[[], Any]] | None = producer, take
 
     def close(self) -> None:
-        """Drops the batches in the making."""
-        if self._take is not None:
-            self._take = None
-            self._finish()
+        """Drops the batches that are being prefetched, and hands the producer back for the next epoch."""
+        if self._running is not None:
+            (producer, _), self._running = self._running, None
+            producer.stop()
+            self._loader._idle = producer
 
-    @releasing_frames
-    def __next__(self) -> Any:
-        if self._take is None:
+    def take_batch(self) -> Any:
+        if self._running is None:
             raise StopIteration
+        producer, take = self._running
         try:
-            batch = self._take()
+            batch = take()
         except StopIteration:
-            self._loader._ended(self._place)
+            self._loader._end_epoch(self.cursor)
             self.close()
             raise
-        except Exception as error:
-            if type(error) is not RuntimeError or not str(error).startswith("DataLoader timed out"):
-                self._place.count_delivery()
+        except Exception:
+            if not producer.is_batch_pending:
+                self.cursor.count_delivery()
             raise
-        self._place.count_delivery()
+        self.cursor.count_delivery()
         return batch

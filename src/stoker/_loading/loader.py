@@ -1,6 +1,5 @@
 """The DataLoader: chooses how batches are made, and keeps what outlasts an epoch."""
 
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -14,8 +13,9 @@ from torch.utils.data import IterableDataset, default_collate
 from stoker._building import blaming, report_skipped, warn_user
 from stoker._core.frame import DEFAULT_MAX_PIXELS
 from stoker._loading.engine import Engine, Options
-from stoker._loading.epoch import Epoch, Place
+from stoker._loading.epoch import Cursor, Epoch
 from stoker._loading.indices import members
+from stoker._loading.iterator import LoaderIterator, SetEpochListener
 from stoker._loading.recipe import describe_transform, recipe_of
 from stoker._loading.requests import Delivery
 from stoker._loading.state import State, generators_of, identity_of, samplers_of, set_states, states_of
@@ -34,7 +34,6 @@ from stoker.transforms._tracing.trees import flatten, unflatten
 T = TypeVar("T", covariant=True)
 
 _DEPTH = 2
-_LIGHTNING = ("lightning.pytorch.utilities.combined_loader", "pytorch_lightning.utilities.combined_loader")
 
 
 class DataLoader(torch.utils.data.DataLoader[T]):
@@ -56,6 +55,10 @@ class DataLoader(torch.utils.data.DataLoader[T]):
     """
 
     __module__ = "stoker"
+
+    # They are never pickled, and a loader from a pickle may lack them.
+    _cursor: Cursor | None = None
+    _listener: SetEpochListener | None = None
 
     def __init__(
         self,
@@ -108,11 +111,19 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         self._skipped: dict[str, None] = {}
         self._watch = Watch()
         self._idle: Engine | Workers | None = None
-        self._place: Place | None = None
         self._restored: State | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_idle": None, "_place": None, "_iterator": None}
+        return vars(self) | {"_idle": None, "_cursor": None, "_listener": None, "_iterator": None}
+
+    @property
+    def sampler(self) -> Any:
+        """As torch's attribute."""
+        return vars(self)["sampler"] if self._listener is None else self._listener
+
+    @sampler.setter
+    def sampler(self, sampler: Any) -> None:
+        vars(self)["sampler"] = sampler
 
     @property
     def skipped(self) -> list[str]:
@@ -143,10 +154,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         return Engine(self.dataset, recipe, wanted)
 
     def _from_engine(self, engine: Engine) -> Delivery:
-        try:
-            delivery = engine.next(self.collate_fn, self.timeout)
-        except TimeoutError:
-            raise RuntimeError(f"DataLoader timed out after {self.timeout} seconds") from None
+        delivery = engine.next(self.collate_fn, self.timeout)
         if self.pin_memory and torch.cuda.is_available() and not engine.executor.output_devices:
             batch = torch.utils.data._utils.pin_memory.pin_memory(delivery.batch)  # type: ignore[no-untyped-call]
             return delivery._replace(batch=batch)
@@ -169,56 +177,38 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         ]
         return unflatten(moved, structure)
 
-    def _retire(self, maker: Engine | Workers) -> None:
-        maker.stop()
-        self._idle = maker
-
-    def _ended(self, place: Place) -> None:
-        if self._place is place:
-            self._place = None
+    def _end_epoch(self, cursor: Cursor) -> None:
+        if self._cursor is cursor:
+            self._cursor = None
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
         if isinstance(self.dataset, IterableDataset):
             return super().__iter__() if self._gpu is None else map(self._moved, super().__iter__())
-        if sys._getframe(1).f_globals.get("__name__") in _LIGHTNING:
-            return self._epoch_for_lightning()
-        return self._epoch()
+        return LoaderIterator(self)
 
-    def _epoch_for_lightning(self) -> Iterator[Any]:
-        """When it resumes, Lightning calls `iter` before `set_epoch`, and counts an epoch as over at its last batch.
-
-        So this starts at the first `next`, and a restored epoch that has nothing left is followed by a new one.
-        """
-        restored, batches = self._restored is not None, 0
-        for batch in self._epoch():
-            batches += 1
-            yield batch
-        if restored and not batches:
-            yield from self._epoch()
-
-    def _epoch(self) -> Epoch:
-        maker: Engine | Workers
+    def _start_epoch(self) -> Epoch:
+        producer: Engine | Workers
         try:
-            maker = self._engine()
+            producer = self._engine()
         except NotFusable:
             stays = self.persistent_workers and isinstance(self._idle, Workers)
-            maker = (
+            producer = (
                 self._idle
                 if stays and self._idle
                 else Workers(self, {"max_pixels": self.max_pixels, "trades": self._trades.among(self.num_workers)})
             )
         restored, self._restored, self._idle = self._restored, None, None
-        self._place = place = Place(self, restored)
+        self._cursor = cursor = Cursor(self, restored)
         self._watch.pause()
-        if isinstance(maker, Engine):
-            self._watch.capacity = maker.capacity()
-            maker.start(place.requests())
-            take: Callable[[], Any] = partial(self._from_engine, maker)
+        if isinstance(producer, Engine):
+            self._watch.capacity = producer.capacity()
+            producer.start(cursor.requests())
+            take: Callable[[], Any] = partial(self._from_engine, producer)
         else:
-            maker.start(place.requests(), place.key)
-            take = maker.next
+            producer.start(cursor.requests(), cursor.key)
+            take = producer.next
             self._watch.capacity = Capacity(self.num_workers or 1, "num_workers", calls_dataset=True)
-        return Epoch(self, place, partial(self._delivered, take), partial(self._retire, maker))
+        return Epoch(self, cursor, producer, partial(self._delivered, take))
 
     def explain(self) -> str:
         """Which parts are compiled, which are not, and why, as text to read. Its form may change."""
@@ -242,19 +232,19 @@ class DataLoader(torch.utils.data.DataLoader[T]):
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was delivered, as a few kilobytes of plain values."""
         state = self._restored or State({}, states_of(generators_of(self)))
-        if self._place is not None and self._restored is None:
+        if self._cursor is not None and self._restored is None:
             if not self.in_order and self.num_workers:
                 raise RuntimeError("DataLoader: with in_order=False, there is no state in the middle of an epoch")
-            state = replace(self._place.state, generators=state.generators)
+            state = replace(self._cursor.state, generators=state.generators)
         return replace(state, identity=identity_of(self)).as_dict()
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """The next loop goes on from that place. This sets the generators that the loader and its sampler draw from,
         which by default is torch's own, and the sampler's epoch."""
-        state = State.checked(state_dict, self)
+        state = State.parse(state_dict, self)
         if isinstance(self.dataset, IterableDataset):
             warn_user("DataLoader: an IterableDataset has no indices to go on from, so it starts at its beginning")
         set_states(generators_of(self), state.generators)
         for sampler in samplers_of(self) if state.sampler_epoch is not None else ():
             getattr(sampler, "set_epoch", lambda epoch: None)(state.sampler_epoch)
-        self._restored, self._place = None if isinstance(self.dataset, IterableDataset) else state, None
+        self._restored, self._cursor = None if isinstance(self.dataset, IterableDataset) else state, None

@@ -1,10 +1,9 @@
-"""A loader's place in its data, as plain values."""
+"""A loader's position in its data, as plain values."""
 
 import base64
 import dataclasses
-import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,16 +12,22 @@ import torch
 from torch.utils.data import DistributedSampler, IterableDataset
 
 from stoker._loading.indices import members, path_of
+from stoker._runtime.checkpoints import Envelope, compute_digest
 from stoker.datasets._video import VideoFolder
 
-_FORMAT = "stoker loader state"
-_VERSION = 1
+_ENVELOPE = Envelope(
+    "stoker loader state",
+    version=1,
+    subject="DataLoader: the state",
+    owner="a loader",
+    expected="what a stoker DataLoader's state_dict() returned",
+)
 _SAMPLES_NAMED = 16
 
 
 def samplers_of(loader: Any) -> Iterator[Any]:
     """The one that gives the indices, and those that it wraps."""
-    sampler = loader.sampler if loader.batch_sampler is None else loader.batch_sampler
+    sampler = vars(loader)["sampler"] if loader.batch_sampler is None else loader.batch_sampler
     seen: list[int] = []
     while sampler is not None and id(sampler) not in seen:
         yield sampler
@@ -65,7 +70,7 @@ def is_distributed(loader: Any) -> bool:
 
 
 def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+    return compute_digest(repr(value))
 
 
 def _names(dataset: Any) -> list[Any]:
@@ -116,28 +121,28 @@ class State:
     digest: int = 0
 
     def as_dict(self) -> dict[str, Any]:
-        return {"format": _FORMAT, "version": _VERSION, **dataclasses.asdict(self)}
+        return _ENVELOPE.wrap(dataclasses.asdict(self))
 
     @classmethod
-    def checked(cls, stored: Any, loader: Any) -> Self:
-        if not isinstance(stored, dict) or stored.get("format") != _FORMAT:
-            raise ValueError("DataLoader: state_dict must be what a stoker DataLoader's state_dict() returned")
-        if stored.get("version") != _VERSION:
-            raise ValueError(
-                f"DataLoader: the state has version {stored.get('version')!r}, and this stoker reads {_VERSION}"
-            )
-        try:
-            state = cls(**{field.name: stored[field.name] for field in dataclasses.fields(cls)})
-            different = [name for name, digest in identity_of(loader).items() if state.identity[name] != digest]
-            begun = state.generators if state.epoch_generators is None else state.epoch_generators
-            for states in () if different else (state.generators, begun):
-                set_states([torch.Generator(own.device) for own in generators_of(loader)], states)
-            if not isinstance(state.batches, int) or not 0 <= state.batches < 2**62:
-                raise ValueError("batches")
-            if not isinstance(state.sampler_epoch, int | None):
-                raise ValueError("sampler_epoch")
-        except (KeyError, TypeError, ValueError, RuntimeError) as error:
-            raise ValueError(f"DataLoader: the state is damaged: {error!r}") from None
-        if different:
-            raise ValueError(f"DataLoader: the state was taken from a loader with another {different[0]}")
+    def parse(cls, stored: Any, loader: Any) -> Self:
+        """Raises `ValueError` if it is damaged, or was taken from another loader."""
+        fields, names = _ENVELOPE.unwrap(stored), [field.name for field in dataclasses.fields(cls)]
+        for name in names:
+            _ENVELOPE.check_field(name, name in fields)
+        state, own = cls(**{name: fields[name] for name in names}), identity_of(loader)
+        _ENVELOPE.check_field("identity", isinstance(state.identity, Mapping) and own.keys() <= state.identity.keys())
+        _ENVELOPE.check_fingerprint((state.identity[name], digest, f"another {name}") for name, digest in own.items())
+        _ENVELOPE.check_field("batches", isinstance(state.batches, int) and 0 <= state.batches < 2**62)
+        _ENVELOPE.check_field("sampler_epoch", isinstance(state.sampler_epoch, int | None))
+        _ENVELOPE.check_field("generators", _can_set_states(loader, state.generators))
+        if state.epoch_generators is not None:
+            _ENVELOPE.check_field("epoch_generators", _can_set_states(loader, state.epoch_generators))
         return state
+
+
+def _can_set_states(loader: Any, states: list[str]) -> bool:
+    try:
+        set_states([torch.Generator(own.device) for own in generators_of(loader)], states)
+    except (TypeError, ValueError, RuntimeError):
+        return False
+    return True

@@ -122,12 +122,17 @@ def _start_worker(users_function: Callable[[int], None] | None, number: int) -> 
 
 
 class _Feed:
-    """A sampler that gives the current epoch's requests."""
+    """A sampler that gives the current epoch's requests, and counts how often it is asked for one."""
 
     requests: Iterator[Request] = iter(())
+    times_asked = 0
 
     def __iter__(self) -> Iterator[Request]:
-        return self.requests
+        return self
+
+    def __next__(self) -> Request:
+        self.times_asked += 1
+        return next(self.requests)
 
 
 class Workers:
@@ -135,6 +140,7 @@ class Workers:
 
     def __init__(self, loader: Any, options: dict[str, Any]) -> None:
         self._feed, self._generator = _Feed(), torch.Generator()
+        self.is_batch_pending = False
         shared = "num_workers timeout multiprocessing_context prefetch_factor persistent_workers in_order pin_memory"
         self._loader: Any = torch.utils.data.DataLoader(
             Batches(loader.dataset, loader.collate_fn, loader.batch_sampler is not None, options),  # type: ignore[arg-type]
@@ -156,7 +162,12 @@ class Workers:
         self._deliveries, self._feed.requests = iter(()), iter(())
 
     def next(self) -> Delivery:
-        delivery = next(self._deliveries)
+        times_asked = self._feed.times_asked
+        try:
+            delivery = next(self._deliveries)
+        finally:
+            # torch asks its sampler for more whenever it hands over a batch or a batch's error, but not at a timeout.
+            self.is_batch_pending = self._feed.times_asked == times_asked
         if delivery.error is not None:
             raise delivery.error
         return delivery

@@ -1,4 +1,7 @@
-"""Digests that tell whether two pipelines give the same batches, wherever and with however many threads they run."""
+"""Digests that tell whether two pipelines give the same batches, wherever and with however many threads they run.
+
+They cover the names of operators and of their arguments, also those of internal operators, so these cannot change.
+"""
 
 import functools
 import hashlib
@@ -9,13 +12,21 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from stoker._graph.nodes import Node, Port, RandomKey
+from stoker._io.tfrecord_source import Feature
 from stoker._operators.declaration import REQUIRED, Operator
+from stoker._operators.indexing import Input, NewAxis
 from stoker._runtime.checkpoints import compute_digest
 from stoker._runtime.executor import Executor
 from stoker._runtime.steps import ReaderStep
 
 _SAMPLES_NAMED = 2048
 _CHANGE_NO_BATCH = {"blocking", "no_copy", "parallel", "prefetch_queue_depth", "save_preprocessed_annotations"}
+# Stored checkpoints depend on these names, whatever the classes now call their fields.
+_STORED_FIELDS: dict[type, tuple[str, ...]] = {
+    Feature: ("_type", "_shape", "_default"),
+    Input: ("position",),
+    NewAxis: ("name",),
+}
 
 
 class Fingerprint(NamedTuple):
@@ -89,6 +100,8 @@ def _plain(value: Any, numbers: Mapping[Node, int]) -> Any:
         return _plain(list(value.items()), numbers)
     if isinstance(value, functools.partial):
         return _plain(value.func, numbers)
+    if type(value) in _STORED_FIELDS:
+        return _plain(list(zip(_STORED_FIELDS[type(value)], vars(value).values(), strict=True)), numbers)
     if hasattr(value, "__dataclass_fields__") and type(value).__module__.startswith("stoker."):
         return _plain(vars(value), numbers)
     return str(getattr(value, "__name__", type(value).__name__))

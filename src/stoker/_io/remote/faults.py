@@ -58,19 +58,22 @@ def _status(error: BaseException) -> int | None:
     return status if isinstance(status, int) else None
 
 
-def fault_of_file(error: Exception) -> OSError | None:
-    """What a local file with that fault would raise."""
+def _s3_code(error: BaseException) -> str | None:
+    response = getattr(error, "response", None)
+    return response.get("Error", {}).get("Code") if isinstance(response, dict) else None
+
+
+def fault_of_file(error: Exception, package: str | None) -> OSError | None:
+    """What a local file with that fault would raise. `package` is the client library that raised `error`."""
     origin = _origin(error)
-    if isinstance(answer := getattr(origin, "response", None), dict) and (
-        answer.get("Error", {}).get("Code") in _BAD_CREDENTIALS
-    ):
+    if _s3_code(origin) in _BAD_CREDENTIALS:
         return None
     status = _status(origin)
-    if status == 416 or (type(error) is RuntimeError and "not satisfiable" in str(error)):
+    if status == 416:
         return OSError(errno.EINVAL, TRUNCATED)
     number = _ERRNO_OF_STATUS.get(status or 0)
-    if type(origin) is OSError and str(origin).startswith("Forbidden"):  # gcsfs
-        number = errno.EACCES
+    if package == "gcsfs" and type(origin) is OSError and origin.errno is None and origin.__context__ is None:
+        number = errno.EACCES  # it gives 403 as a bare OSError, while one from the network has a number or a context
     number = number or _ERRNO_OF_KIND.get(type(origin))
     return OSError(number, os.strerror(number)) if number else None
 
@@ -78,7 +81,7 @@ def fault_of_file(error: Exception) -> OSError | None:
 def may_pass(error: Exception) -> bool:
     origin = _origin(error)
     if (status := _status(origin)) and status >= 400:
-        return status in (408, 429) or status >= 500 or "RequestTimeout" in str(origin)
+        return status in (408, 429) or status >= 500 or _s3_code(origin) == "RequestTimeout"
     names = {kind.__name__ for kind in type(origin).__mro__}
     return bool(names & _NETWORK_ERRORS) and "SSLCertVerificationError" not in names
 

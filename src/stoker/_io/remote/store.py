@@ -1,6 +1,7 @@
 """A bucket or a web server: its fsspec file system, with time-outs and retries around every request."""
 
 import asyncio
+import errno
 import itertools
 import os
 import random
@@ -67,11 +68,12 @@ class Store:
         self._origin, self._is_web = origin, is_web_url(origin)
         self._patience = faults.Patience.from_environment()
         self._file_system, options = _file_system(protocol := origin.partition("://")[0])
+        self._package = _PACKAGES.get(protocol)
         self._slots = asyncio.Semaphore(_REQUESTS_AT_ONCE)
         self._lane = lanes.web_lane(origin, options) if self._is_web else None
         self._detours, self._rests_until = 0, 0.0
         self._jitter = random.Random()
-        if _PACKAGES.get(protocol) == "s3fs":
+        if self._package == "s3fs":
             self._lane = finished(self._patiently(origin, partial(lanes.s3_lane, origin, options, self._file_system)))
 
     async def _patiently(self, url: str, request: Callable[[], Awaitable[T]]) -> T:
@@ -81,7 +83,7 @@ class Store:
                 async with self._slots, asyncio.timeout(seconds):
                     return await request()
             except Exception as error:
-                if fault := faults.fault_of_file(error):
+                if fault := faults.fault_of_file(error, self._package):
                     raise fault from None
                 if attempt == attempts or not faults.may_pass(error):
                     raise faults.unreachable(url, error, attempt, seconds) from error
@@ -114,7 +116,15 @@ class Store:
 
     async def read(self, url: str, start: int | None = None, end: int | None = None) -> Array:
         """The whole file, or a range that it is known to hold."""
-        content = await self._patiently(url, partial(self._read_once, self._spelled(url), start, end))
+        try:
+            content = await self._patiently(url, partial(self._read_once, self._spelled(url), start, end))
+        except faults.UnreachableError as error:
+            # gcsfs can refuse a range past the file's end with a plain RuntimeError. The size tells if it was that.
+            if end is not None and type(error.__cause__) is RuntimeError:
+                size, _ = await self.size_and_version(url)
+                if size is not None and size < end:
+                    raise OSError(errno.EINVAL, faults.TRUNCATED) from None
+            raise
         if start is not None and end is not None and len(content) != end - start:
             if len(content) < end - start:
                 raise OSError(0, faults.TRUNCATED)
