@@ -168,10 +168,10 @@ def test_s3_takes_the_direct_requests_and_wrong_credentials_are_no_bad_sample(s3
 
 @pytest.mark.parametrize("token", [None, "a-session"])
 def test_signatures_are_botocores(token):
-    from stoker._io.remote.lanes import signed_headers
+    from stoker._io.remote.fast_paths import sign_headers
 
     credentials = require("botocore.credentials").Credentials("user", "password", token)
-    ours = dict(line.split(":", 1) for line in signed_headers("h:1", "/a%20b", "eu-west-1", credentials).splitlines())
+    ours = dict(line.split(":", 1) for line in sign_headers("h:1", "/a%20b", "eu-west-1", credentials).splitlines())
     proof = ours.pop("Authorization")
     request = require("botocore.awsrequest").AWSRequest("GET", "https://h:1/a%20b", ours)
     request.context["timestamp"] = ours["x-amz-date"]

@@ -9,7 +9,7 @@ from stoker import fn, pipeline_def
 from stoker._core import ledger
 from stoker._core.ledger import PLANNING, READING, Ledger, Part, booking_to, spend
 from stoker._io.file_source import FileSource
-from stoker._runtime.advice import Capacity, diagnosis
+from stoker._runtime.advice import Capacity, diagnose
 from stoker.datasets import ImageFolder
 from stoker.transforms import v2
 
@@ -95,13 +95,13 @@ def test_a_slow_source_and_reset():
 @pytest.mark.parametrize(("cpu", "advice"), [(10, "holds the GIL"), (78, "Make that cheaper"), (0.5, "mostly waits")])
 def test_cpu_time_tells_what_a_function_on_threads_does(cpu, advice):
     totals = {Part("user code", "f", way="threads", lanes=8): (80.0, cpu), READING: (1.0, 0.0)}
-    assert advice in diagnosis(totals, Capacity(8), 10.0, 9.0)[1]
+    assert advice in diagnose(totals, Capacity(8), 10.0, 9.0)[1]
 
 
 def test_hidden_latency_is_not_blamed_and_an_unexplained_wait_is_admitted():
     totals = {READING: (60.0, 0.0), Part("decoding", "decoding"): (19.0, 0.0)}
-    assert diagnosis(totals, Capacity(2, reads=18), 10.0, 9.0)[0] == "decoding"
-    bottleneck, advice = diagnosis(totals, Capacity(2, reads=18, uses_gpu=True), 100.0, 90.0)
+    assert diagnose(totals, Capacity(2, reads=18), 10.0, 9.0)[0] == "decoding"
+    bottleneck, advice = diagnose(totals, Capacity(2, reads=18, uses_gpu=True), 100.0, 90.0)
     assert (bottleneck, "GPU" in advice) == ("unknown", True)
 
 

@@ -14,7 +14,7 @@ from videos import classic, decode_whole, moving_picture, read_epoch, samples_of
 
 import stoker
 from stoker._core.errors import BadSampleError
-from stoker._io.video import kept
+from stoker._io.video import index_cache
 from stoker._io.video.pixels import Colors, convert
 from stoker._io.video.videos import Video
 
@@ -116,9 +116,9 @@ def test_too_many_pixels(tmp_path):
 @pytest.fixture
 def built(tmp_path, monkeypatch):
     """The files that have been indexed, with an empty cache in `tmp_path / "cache"`."""
-    names, build = [], kept.build_index
+    names, build = [], index_cache.build_index
     monkeypatch.setenv("STOKER_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(kept, "build_index", lambda file, poll: names.append(file.name) or build(file, poll))
+    monkeypatch.setattr(index_cache, "build_index", lambda file, poll: names.append(file.name) or build(file, poll))
     return names
 
 
@@ -158,7 +158,7 @@ def test_an_index_that_cannot_be_trusted_is_built_again(fault, tmp_path, built, 
     (place,) = (tmp_path / "cache").glob("video/*/*")
     content = place.read_bytes()
     if fault == "version":
-        monkeypatch.setattr(kept, "_VERSION", kept._VERSION + 1)
+        monkeypatch.setattr(index_cache, "_VERSION", index_cache._VERSION + 1)
     else:
         place.write_bytes(content[:9] if fault == "short" else content[:-20] + b"\7" + content[-19:])
     assert (frame_count(path), built) == (5, [path, path])

@@ -11,7 +11,7 @@ from videos import plain_frames, write_video
 import stoker
 from stoker import _native, tv_tensors
 from stoker._core.ledger import VIDEO_DECODING
-from stoker._runtime.advice import Capacity, diagnosis
+from stoker._runtime.advice import Capacity, diagnose
 from stoker.datasets import VideoFolder
 from stoker.transforms import v2
 
@@ -167,4 +167,4 @@ def test_stats_blame_the_video_decoder(root, more, monkeypatch):
     list(loader := stoker.DataLoader(dataset, sampler=[0] * 6))
     stats = loader.stats()
     assert stats.seconds["decoding"] >= 1.2 > stats.seconds["user code"]
-    assert "key frames" in diagnosis({VIDEO_DECODING: (stats.parts["decoding: video"], 0.0)}, Capacity(), 1.0, 1.0)[1]
+    assert "key frames" in diagnose({VIDEO_DECODING: (stats.parts["decoding: video"], 0.0)}, Capacity(), 1.0, 1.0)[1]

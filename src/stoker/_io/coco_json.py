@@ -105,7 +105,7 @@ def _load(path: str, masks: Masks) -> _Entry:
     return document
 
 
-def _grouped(document: _Entry, section: str, key: str) -> dict[int, list[int]]:
+def _group(document: _Entry, section: str, key: str) -> dict[int, list[int]]:
     """The positions of a section's entries, by one of their numbers."""
     entries = document.get(section, [])
     if not isinstance(entries, list):
@@ -121,9 +121,9 @@ def _grouped(document: _Entry, section: str, key: str) -> dict[int, list[int]]:
     return groups
 
 
-def _chosen_images(document: _Entry, names: Sequence[str]) -> list[_Entry]:
+def _choose_images(document: _Entry, names: Sequence[str]) -> list[_Entry]:
     images = []
-    for number, positions in sorted(_grouped(document, "images", "id").items()):
+    for number, positions in sorted(_group(document, "images", "id").items()):
         images.append(image := document["images"][positions[0]])
         if any(document["images"][other] != image for other in positions[1:]):
             raise ValueError(f"images{positions} differ, but all have the id {number}")
@@ -146,7 +146,7 @@ def _chosen_images(document: _Entry, names: Sequence[str]) -> list[_Entry]:
 class _Builder:
     def __init__(self, document: _Entry, selection: Selection, masks: Masks) -> None:
         self._selection, self._masks = selection, masks
-        self._labels = {number: label for label, number in enumerate(_grouped(document, "categories", "id"), 1)}
+        self._labels = {number: label for label, number in enumerate(_group(document, "categories", "id"), 1)}
         self._least_size = float(np.float32(selection.size_threshold))
         names = list(_COLUMNS)[: _COLUMNS_NEEDED[masks]]
         self._values: dict[str, array[Any]] = {name: array(_COLUMNS[name][0]) for name in names}
@@ -208,27 +208,27 @@ class _Builder:
 
 def _index(path: str, root: str, selection: Selection, masks: Masks, with_ids: bool) -> CocoIndex:
     document = _load(path, masks)
-    images = _chosen_images(document, selection.images)
-    objects = _grouped(document, "annotations", "image_id")
+    images = _choose_images(document, selection.images)
+    objects = _group(document, "annotations", "image_id")
     if objects and objects.keys().isdisjoint(image["id"] for image in document["images"]):
         raise ValueError('no "image_id" of its annotations is the "id" of one of its images')
     builder = _Builder(document, selection, masks)
     names: list[str] = []
     ids, sizes, problems = [], [], {}
     for image in images:
-        size, place, problem = (1, 1), f"the image {image['file_name']!r}", None
+        size, location, problem = (1, 1), f"the image {image['file_name']!r}", None
         try:
             number = integer_of(image, "id", -(2**31), 2**31) if with_ids else 0
         except ValueError as error:
-            raise ValueError(f"{place}: for image_ids=True, {error}") from None
+            raise ValueError(f"{location}: for image_ids=True, {error}") from None
         try:
             if selection.ratio or masks == "pixels":
                 size = integer_of(image, "height", 1, 2**31), integer_of(image, "width", 1, 2**31)
             for position in objects.get(image["id"], ()):
-                place = f"annotations[{position}]"
+                location = f"annotations[{position}]"
                 builder.add_object(document["annotations"][position], *size)
         except ValueError as error:
-            problem = problems[len(names)] = f"{place} in {path!r}: {error}"
+            problem = problems[len(names)] = f"{location} in {path!r}: {error}"
         if problem or builder.pending("labels") or not selection.skip_empty:
             builder.end_image()
             names.append(image["file_name"])

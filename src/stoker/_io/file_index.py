@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from stoker._io.file_list import read_file_list, read_names
 from stoker._io.globs import compile_globs
-from stoker._io.locations import is_url, is_web_url, joined, overlapped
+from stoker._io.locations import is_url, is_web_url, join_location, map_concurrently
 
 IMAGE_TYPES = ("jpg", "jpeg", "png", "bmp", "tif", "tiff", "pnm", "ppm", "pgm", "pbm", "jp2", "webp")
 DEFAULT_FILE_FILTERS = tuple(f"*.{extension}" for extension in (*IMAGE_TYPES, "flac", "ogg", "wav"))
@@ -46,10 +46,10 @@ class FileIndex:
         return os.fsdecode(self.names[self.offsets[i] : self.offsets[i + 1]].tobytes())
 
     def path(self, i: int) -> str:
-        return joined(self.root, self.name(i))
+        return join_location(self.root, self.name(i))
 
     def urls(self, files: NDArray[np.int64]) -> dict[int, str]:
-        """Of those that have one, by their place in `files`."""
+        """The URLs of the remote files, by their index in `files`."""
         paths = map(self.path, files.tolist()) if self.remote else ()
         return {row: path for row, path in enumerate(paths) if is_url(path)}
 
@@ -94,7 +94,7 @@ def index_folder(
     else:
         cause = f"no file in its {len(classes)} class folder(s) matches file_filters={list(file_globs)!r}"
         if nested := next(
-            (entry for name in classes for entry in _visible(joined(prefix, name)) if _is_dir(entry)), None
+            (entry for name in classes for entry in _visible(join_location(prefix, name)) if _is_dir(entry)), None
         ):
             cause += f". Deeper folders are not read: should file_root be {os.path.dirname(nested.path)!r}?"
     raise ValueError(f"file_root {root!r} has no samples: {cause}{'' if cause.endswith('?') else '.'}")
@@ -139,7 +139,7 @@ def index_files(files: Sequence[str], labels: Sequence[int] | None, root: str | 
         raise ValueError(f"labels has {len(labels)} entries, but files has {len(files)}. Give one label for each file.")
     prefix = _absolute_prefix("") if root is None else _root_prefix(root)
     pairs = enumerate(zip(files, range(len(files)) if labels is None else labels, strict=True))
-    return packed_index(prefix, ((_checked_name(i, name), _checked_label(i, label)) for i, (name, label) in pairs))
+    return packed_index(prefix, ((_check_name(i, name), _check_label(i, label)) for i, (name, label) in pairs))
 
 
 def packed_index(root: bytes, samples: Iterable[tuple[bytes, int]]) -> FileIndex:
@@ -159,7 +159,7 @@ def _visible(folder: str | bytes) -> Iterator[_Entry]:
         if is_url(path):
             from stoker._io.remote import files
 
-            yield from (entry for entry in files.entries(path) if not entry.name.startswith("."))
+            yield from (entry for entry in files.list_entries(path) if not entry.name.startswith("."))
             return
         with os.scandir(path) as entries:
             yield from (entry for entry in entries if not entry.name.startswith("."))
@@ -176,13 +176,13 @@ def _is_dir(entry: _Entry) -> bool:
 
 
 def _samples_by_folder(root: bytes, folders: Sequence[bytes], pattern: re.Pattern[str]) -> Iterator[tuple[bytes, int]]:
-    """With the place of each one's folder."""
-    listings = overlapped(
-        lambda name: sorted_compactly(_samples_in(joined(root, name), pattern)), folders, is_url(root)
+    """Yields each file with the index of its folder."""
+    listings = map_concurrently(
+        lambda name: sorted_compactly(_samples_in(join_location(root, name), pattern)), folders, is_url(root)
     )
-    for place, (folder, names) in enumerate(zip(folders, listings, strict=True)):
+    for number, (folder, names) in enumerate(zip(folders, listings, strict=True)):
         for name in names:
-            yield folder + b"/" + name, place
+            yield folder + b"/" + name, number
 
 
 def _samples_in(folder: str | bytes, pattern: re.Pattern[str]) -> Iterator[bytes]:
@@ -248,7 +248,7 @@ def explained(error: OSError, subject: str, path: str) -> OSError:
     return type(error)(f"{subject} cannot be read: {error.strerror}.")
 
 
-def _checked_name(position: int, name: str) -> bytes:
+def _check_name(position: int, name: str) -> bytes:
     try:
         encoded = os.fsencode(name)
     except (TypeError, UnicodeError):
@@ -258,7 +258,7 @@ def _checked_name(position: int, name: str) -> bytes:
     return encoded
 
 
-def _checked_label(position: int, label: int) -> int:
+def _check_label(position: int, label: int) -> int:
     try:
         value = operator.index(label)
     except TypeError:

@@ -10,7 +10,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from stoker._io.locations import is_url, joined
+from stoker._io.locations import is_url, join_location
 from stoker._io.opening import exists, open_binary
 
 _BOMS = (
@@ -154,7 +154,7 @@ def _encode(name: str) -> bytes:
 
 
 def _exists(root: bytes, name: str) -> bool:
-    return exists(joined(root, _encode(name)))
+    return exists(join_location(root, _encode(name)))
 
 
 def _advice(name: str) -> str:

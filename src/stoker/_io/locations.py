@@ -23,7 +23,7 @@ def is_web_url(location: str) -> bool:
     return location.startswith(("http://", "https://"))
 
 
-def joined(folder: str | bytes, name: str | bytes) -> str:
+def join_location(folder: str | bytes, name: str | bytes) -> str:
     """A name that is absolute, or a URL, stands alone."""
     folder, name = os.fsdecode(folder), os.fsdecode(name)
     if is_url(name):
@@ -35,7 +35,7 @@ def joined(folder: str | bytes, name: str | bytes) -> str:
     return os.path.join(folder, name)
 
 
-def overlapped(function: Callable[[T], R], items: Iterable[T], remote: bool) -> Iterator[R]:
+def map_concurrently(function: Callable[[T], R], items: Iterable[T], remote: bool) -> Iterator[R]:
     """Like `map`, but for remote data several calls wait at once."""
     if not remote:
         yield from map(function, items)

@@ -45,7 +45,7 @@ class Header(NamedTuple):
 
 
 @functools.lru_cache(maxsize=1024)
-def _parsed(text: bytes) -> Header:
+def _parse_header(text: bytes) -> Header:
     kind, order, extents = _TYPE.search(text), _ORDER.search(text), _SHAPE.search(text)
     if not (kind and order and extents and text.rstrip().endswith(b"}")):
         raise BadSampleError(f"the header of the .npy file is damaged: {text[8:200].rstrip()!r}")
@@ -73,7 +73,7 @@ def read_header(data: Array) -> Header:
         raise BadSampleError(f"the .npy file is damaged at offset 8: its header cannot be {length} bytes long")
     if length > len(data):
         raise BadSampleError(f"the .npy file is truncated: it ends at offset {len(data)}, inside its header")
-    return _parsed(data[:length].tobytes())
+    return _parse_header(data[:length].tobytes())
 
 
 def _stored_array(data: Array) -> Array:

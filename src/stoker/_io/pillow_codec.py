@@ -35,7 +35,7 @@ _CHANNELS = {"1": 1, "L": 1, "I": 1, "I;16": 1, "I;16B": 1, "F": 1, "LA": 2, "RG
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
-class _Picture(NamedTuple):
+class _Header(NamedTuple):
     """What a header says, and a function that decodes the stored pixels to HWC."""
 
     height: int
@@ -51,29 +51,29 @@ def format_of(content: bytes) -> str | None:
 
 
 def orientation_of(data: np.ndarray) -> int:
-    with _opened(data) as picture:
-        return picture.orientation
+    with _open(data) as header:
+        return header.orientation
 
 
 def peek(data: np.ndarray, *, adjust_orientation: bool) -> tuple[int, int, int]:
     """Returns the shape of `decode(color="stored")`, without decoding."""
-    with _opened(data) as picture:
-        if adjust_orientation and picture.orientation >= 5:
-            return picture.width, picture.height, picture.channels
-        return picture.height, picture.width, picture.channels
+    with _open(data) as header:
+        if adjust_orientation and header.orientation >= 5:
+            return header.width, header.height, header.channels
+        return header.height, header.width, header.channels
 
 
 def decode(
     data: np.ndarray, *, color: Literal["rgb", "gray", "stored"], adjust_orientation: bool, max_pixels: int
 ) -> np.ndarray:
     """Returns a file's first frame as HWC: uint8, full-range uint16 for deeper files, or float32 as stored."""
-    with _opened(data) as picture:
-        if picture.height * picture.width > max_pixels:
+    with _open(data) as header:
+        if header.height * header.width > max_pixels:
             raise BadSampleError(
-                f"too many pixels: {picture.width} x {picture.height} is more than max_pixels={max_pixels}"
+                f"too many pixels: {header.width} x {header.height} is more than max_pixels={max_pixels}"
             )
-        pixels = _to_color(picture.load(), color)
-        return np.ascontiguousarray(_upright(pixels, picture.orientation) if adjust_orientation else pixels)
+        pixels = _to_color(header.load(), color)
+        return np.ascontiguousarray(_apply_orientation(pixels, header.orientation) if adjust_orientation else pixels)
 
 
 def to_dtype(pixels: np.ndarray, dtype: np.dtype[Any]) -> np.ndarray:
@@ -102,13 +102,13 @@ def _to_color(pixels: np.ndarray, color: str) -> np.ndarray:
     return luma if pixels.dtype.kind == "f" else np.rint(luma).astype(pixels.dtype)
 
 
-def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+def _apply_orientation(pixels: np.ndarray, orientation: int) -> np.ndarray:
     pixels = pixels[:: -1 if orientation in (3, 4, 6, 7) else 1, :: -1 if orientation in (2, 3, 7, 8) else 1]
     return pixels.swapaxes(0, 1) if orientation >= 5 else pixels
 
 
 @contextlib.contextmanager
-def _opened(data: np.ndarray) -> Iterator[_Picture]:
+def _open(data: np.ndarray) -> Iterator[_Header]:
     """Reads the header. Whatever fails, here or in the caller's block, becomes a `BadSampleError`."""
     content = data.tobytes()
     if not content:
@@ -150,12 +150,12 @@ def _valid_orientation(value: object) -> int:
     return value if isinstance(value, int) and 1 <= value <= 8 else 1
 
 
-def _describe(image: ImageFile.ImageFile) -> _Picture:
+def _describe(image: ImageFile.ImageFile) -> _Header:
     orientation = _exif_orientation(image.info.get("exif"))
-    return _Picture(image.height, image.width, _CHANNELS.get(image.mode, 3), orientation, partial(_pixels, image))
+    return _Header(image.height, image.width, _CHANNELS.get(image.mode, 3), orientation, partial(_load_pixels, image))
 
 
-def _pixels(image: ImageFile.ImageFile) -> np.ndarray:
+def _load_pixels(image: ImageFile.ImageFile) -> np.ndarray:
     # Running out of data must fail even in a program that has set Pillow's LOAD_TRUNCATED_IMAGES.
     def read(size: int) -> bytes:
         assert image.fp is not None
@@ -182,7 +182,7 @@ def _pixels(image: ImageFile.ImageFile) -> np.ndarray:
     return pixels.astype(np.uint16) if mode.startswith("I;16") else pixels
 
 
-def _stretch(samples: np.ndarray, white: int) -> np.ndarray:
+def _rescale(samples: np.ndarray, white: int) -> np.ndarray:
     """Widens samples of 0 to `white` to the full range of the smallest type that holds them."""
     dtype = np.uint8 if white < 256 else np.uint16
     return np.rint(np.linspace(0, np.iinfo(dtype).max, white + 1)).astype(dtype).take(samples, mode="clip")
@@ -200,16 +200,16 @@ def _with_raw_mode(image: ImageFile.ImageFile, mode: str) -> ImageFile.ImageFile
     return image
 
 
-def _deep_pixels(image: ImageFile.ImageFile, reopen: Callable[[], ImageFile.ImageFile]) -> np.ndarray:
+def _load_deep_pixels(image: ImageFile.ImageFile, reopen: Callable[[], ImageFile.ImageFile]) -> np.ndarray:
     """Pillow keeps only the high bytes of 16-bit colour. Given the wrong byte order, it keeps the low ones."""
     bands, _, order = _raw_mode(image).partition(";16")
     if not order or bands not in ("LA", "RGB", "RGBA", "RGBX"):
-        return _pixels(image)
+        return _load_pixels(image)
     if bands == "LA":
-        return _pixels(_with_raw_mode(image, "RGBA")).view(">u2").astype(np.uint16)
+        return _load_pixels(_with_raw_mode(image, "RGBA")).view(">u2").astype(np.uint16)
     wrong_order = "L" if order == "B" or (order == "N" and not np.little_endian) else "B"
-    low = _pixels(_with_raw_mode(reopen(), f"{bands};16{wrong_order}"))
-    return np.stack([low, _pixels(image)], axis=3).view("<u2")[..., 0]
+    low = _load_pixels(_with_raw_mode(reopen(), f"{bands};16{wrong_order}"))
+    return np.stack([low, _load_pixels(image)], axis=3).view("<u2")[..., 0]
 
 
 def _check_png_length(chunks: list[memoryview]) -> None:
@@ -220,7 +220,7 @@ def _check_png_length(chunks: list[memoryview]) -> None:
         raise EOFError
 
 
-def _read_png(content: bytes) -> _Picture:
+def _read_png(content: bytes) -> _Header:
     # Pillow gets only the chunks that make pixels: it refuses files over their metadata, and skips the data's checksum.
     chunks, exif, at = [], None, 8
     while at + 8 <= len(content):
@@ -247,14 +247,14 @@ def _read_png(content: bytes) -> _Picture:
                 raise BadSampleError("damaged PNG: its image data does not match its checksum")
         if image.mode == "P" and image.palette is None:
             raise BadSampleError("damaged PNG: its palette is missing")
-        pixels = _deep_pixels(image, reopen)
+        pixels = _load_deep_pixels(image, reopen)
         if (pixels[-1] == pixels[-1, 0]).all():  # Pillow leaves rows blank when a sound stream holds too few
             _check_png_length(chunks)
         return pixels
 
     image = reopen()
     channels = 2 if _raw_mode(image) == "LA;16B" else _CHANNELS.get(image.mode, 3)
-    return _Picture(image.height, image.width, channels, _exif_orientation(exif), load)
+    return _Header(image.height, image.width, channels, _exif_orientation(exif), load)
 
 
 class _StoredTiff(TiffImagePlugin.TiffImageFile):
@@ -278,7 +278,7 @@ class _StoredTiff(TiffImagePlugin.TiffImageFile):
         pass
 
 
-def _read_tiff(content: bytes) -> _Picture:
+def _read_tiff(content: bytes) -> _Header:
     def reopen() -> _StoredTiff:
         return _parse_header(_StoredTiff, content)
 
@@ -290,11 +290,11 @@ def _read_tiff(content: bytes) -> _Picture:
                 raise EOFError
         elif not any(tile.extents and tile.extents[2:] == image.size for tile in image.tile):
             raise BadSampleError("damaged TIFF: its strips or tiles do not cover the image")
-        pixels = _deep_pixels(image, reopen)
+        pixels = _load_deep_pixels(image, reopen)
         if image.mode == "I":
             return (pixels.view(np.uint32) >> 16).astype(np.uint16)
         if tags.get(_Tag.BitsPerSample) == (12,):
-            return _stretch(pixels, 4095)
+            return _rescale(pixels, 4095)
         zero_is_white = tags.get(_Tag.PhotometricInterpretation) == 0
         return ~pixels if zero_is_white and pixels.dtype == np.uint16 else pixels  # Pillow inverts shallower ones
 
@@ -305,7 +305,7 @@ def _read_tiff(content: bytes) -> _Picture:
     return _describe(image)._replace(orientation=image.orientation, load=load)
 
 
-def _read_webp(content: bytes) -> _Picture:
+def _read_webp(content: bytes) -> _Header:
     # Pillow's class allocates the canvas on opening, under its own size limit, so only the decoder beneath is used.
     if len(content) < max(int.from_bytes(content[4:8], "little") + 8, 25):
         raise EOFError
@@ -334,21 +334,21 @@ def _read_webp(content: bytes) -> _Picture:
         pixels = np.frombuffer(_webp.WebPAnimDecoder(content).get_next()[0], np.uint8).reshape(height, width, 4)
         return pixels if alpha else _to_color(pixels, "rgb")
 
-    return _Picture(height, width, 3 + alpha, _exif_orientation(exif), load)
+    return _Header(height, width, 3 + alpha, _exif_orientation(exif), load)
 
 
-def _read_pnm(content: bytes) -> _Picture:
+def _read_pnm(content: bytes) -> _Header:
     image = _parse_header(PpmImagePlugin.PpmImageFile, content)
-    picture = _describe(image)
+    header = _describe(image)
     decoder, _, start, arguments = image.tile[0]
     if image.mode in ("1", "F") or (decoder == "raw" and image.mode != "I"):
-        return picture
+        return header
 
     # Pillow would read these in a Python loop, and cut colour to 8 bits.
     def load() -> np.ndarray:
         white = arguments[-1] if isinstance(arguments, tuple) else 65535
         assert isinstance(white, int)
-        count = picture.height * picture.width * picture.channels
+        count = header.height * header.width * header.channels
         if decoder == "ppm_plain":
             samples = np.fromiter(map(int, re.sub(rb"#[^\r\n]*", b"", content[start:]).split()[:count]), np.uint16)
         else:
@@ -356,19 +356,19 @@ def _read_pnm(content: bytes) -> _Picture:
             samples = np.frombuffer(content, dtype, min(count, (len(content) - start) // dtype.itemsize), start)
         if samples.size < count:
             raise EOFError
-        return _stretch(samples, white).reshape(picture[:3])
+        return _rescale(samples, white).reshape(header[:3])
 
-    return picture._replace(load=load)
+    return header._replace(load=load)
 
 
-def _read_bmp(content: bytes) -> _Picture:
+def _read_bmp(content: bytes) -> _Header:
     image = _parse_header(BmpImagePlugin.BmpImageFile, content)
-    picture = _describe(image)
+    header = _describe(image)
     if image.mode == "P" and image.palette is not None:
         entries = np.frombuffer(bytes(image.palette.palette), np.uint8).reshape(-1, len(image.palette.rawmode or "RGB"))
         if (entries[:, :3] == entries[:, :1]).all():  # the format has no other way to store grey
-            return picture._replace(channels=1, load=lambda: picture.load()[..., :1])
-    return picture
+            return header._replace(channels=1, load=lambda: header.load()[..., :1])
+    return header
 
 
 class _StillGif(GifImagePlugin.GifImageFile):
@@ -389,7 +389,7 @@ def _ends_inside_box(content: bytes) -> bool:
     return at != len(content)
 
 
-def _read_avif(content: bytes) -> _Picture:
+def _read_avif(content: bytes) -> _Header:
     from PIL import AvifImagePlugin  # an optional part of Pillow
 
     @contextlib.contextmanager
@@ -402,26 +402,26 @@ def _read_avif(content: bytes) -> _Picture:
             raise
 
     with check_length_on_failure():
-        picture = _describe(AvifImagePlugin.AvifImageFile(io.BytesIO(content)))
-    return picture._replace(load=check_length_on_failure()(picture.load))
+        header = _describe(AvifImagePlugin.AvifImageFile(io.BytesIO(content)))
+    return header._replace(load=check_length_on_failure()(header.load))
 
 
-def _read_jpeg2000(content: bytes) -> _Picture:
+def _read_jpeg2000(content: bytes) -> _Header:
     def load() -> np.ndarray:
         start_of_tile, end_of_data = b"\xff\x90\x00\x0a", b"\xff\xd9"
         if content.rfind(end_of_data) < content.rfind(start_of_tile) or start_of_tile not in content:
             raise EOFError
-        return picture.load()
+        return header.load()
 
-    picture = _describe(_parse_header(Jpeg2KImagePlugin.Jpeg2KImageFile, content))
-    return picture._replace(load=load)
+    header = _describe(_parse_header(Jpeg2KImagePlugin.Jpeg2KImageFile, content))
+    return header._replace(load=load)
 
 
-def _read_as(kind: Callable[[io.BytesIO], ImageFile.ImageFile]) -> Callable[[bytes], _Picture]:
+def _read_as(kind: Callable[[io.BytesIO], ImageFile.ImageFile]) -> Callable[[bytes], _Header]:
     return lambda content: _describe(_parse_header(kind, content))
 
 
-_FORMATS: dict[str, tuple[bytes, Callable[[bytes], _Picture]]] = {
+_FORMATS: dict[str, tuple[bytes, Callable[[bytes], _Header]]] = {
     "JPEG": (rb"\xff\xd8\xff", _read_as(JpegImagePlugin.JpegImageFile)),
     "PNG": (rb"\x89PNG\r\n\x1a\n", _read_png),
     "WebP": (rb"RIFF....WEBP", _read_webp),

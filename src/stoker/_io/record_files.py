@@ -11,7 +11,7 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array, integers
 from stoker._io.file_index import index_files
-from stoker._io.locations import is_url, overlapped
+from stoker._io.locations import is_url, map_concurrently
 from stoker._io.opening import open_binary
 
 T = TypeVar("T")
@@ -57,7 +57,7 @@ class RecordFiles:
 
     def each(self, function: Callable[[int], T]) -> Iterator[T]:
         """Its results for the files' numbers, in order."""
-        return overlapped(function, range(len(self.paths)), self.index.remote)
+        return map_concurrently(function, range(len(self.paths)), self.index.remote)
 
     def list(self, file: int, start: int = 0, most: int = -1) -> Listing:
         location: Any = os.fsencode(path := self.index.path(file))

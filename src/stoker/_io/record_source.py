@@ -56,7 +56,7 @@ class RecordSource:
         return int(self._ends.searchsorted(sample, "right"))
 
     def _read(self, frame: Frame, samples: Array) -> tuple[Fields, dict[int, str]]:
-        """Also gives the causes of failure, by the record's place among all those read."""
+        """Also gives the causes of failure, by the record's index among all those read."""
         files = self._ends.searchsorted(samples, "right").repeat(self._offsets.shape[1])
         ranges = self._offsets[samples].ravel(), self._lengths[samples].ravel(), self._file_sizes[files]
         read = partial(frame.workers.read_records, self._files.format)

@@ -25,10 +25,10 @@ class RecordIOSource(RecordSource):
             # Its offsets run through the files as if they were joined.
             offsets, starts = _read_offsets(index_paths[0]), np.cumsum([0, *files.sizes[:-1]])
             parts = np.split(offsets, offsets.searchsorted(starts[1:]))
-            listings = list(files.each(lambda file: _checked(files, file, index_paths[0], parts[file] - starts[file])))
+            listings = list(files.each(lambda file: _check(files, file, index_paths[0], parts[file] - starts[file])))
         else:
             check_one_each("index_path", index_paths, files)
-            listings = list(files.each(lambda i: _checked(files, i, index_paths[i], _read_offsets(index_paths[i]))))
+            listings = list(files.each(lambda i: _check(files, i, index_paths[i], _read_offsets(index_paths[i]))))
         super().__init__(files, listings)
 
     def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
@@ -46,7 +46,7 @@ def _read_offsets(path: str) -> Array:
     return offsets
 
 
-def _checked(files: RecordFiles, file: int, index_path: str, offsets: Array) -> Listing:
+def _check(files: RecordFiles, file: int, index_path: str, offsets: Array) -> Listing:
     # A record reaches at most to the next one. One that is cut off keeps a length, so that reading it fails.
     listing = Listing(offsets, np.maximum(np.diff(offsets, append=files.sizes[file]), _HEADER))
     files.check_index(file, index_path, listing, exact_lengths=False)

@@ -13,7 +13,7 @@ from stoker import _native
 from stoker._core.batch import Array, integers
 
 
-def permuted(key: int, indices: Array, count: int) -> Array:
+def permute(key: int, indices: Array, count: int) -> Array:
     return integers(_native.permute(key, indices, count))
 
 
@@ -75,18 +75,18 @@ class Sharding:
         slots = np.arange(first_slot, first_slot + rows)
         padding = slots >= length
         if length and self.pad_last_batch:
-            places = np.minimum(slots, length - 1)
+            indices = np.minimum(slots, length - 1)
         elif length and (self.stick_to_shard or self.shared_seed is not None):
             # Running on into the next shard, whose samples are fixed, would repeat the same few in every epoch.
-            places = slots % length
+            indices = slots % length
         else:
-            places = slots.copy()
+            indices = slots.copy()
         if self.shared_seed is not None:
-            inside = places < length
-            places[inside] = permuted(_native.derive_key(order_key, epoch), places[inside], length)
-        samples = (start + places) % self.size
+            inside = indices < length
+            indices[inside] = permute(_native.derive_key(order_key, epoch), indices[inside], length)
+        samples = (start + indices) % self.size
         if self.shared_seed is not None:
-            samples = permuted(_native.derive_key(self.shared_seed, epoch * self.reshuffles), samples, self.size)
+            samples = permute(_native.derive_key(self.shared_seed, epoch * self.reshuffles), samples, self.size)
         positions = np.where(padding, self.size + slots * self.num_shards + shard, start + slots)
         return Picks(np.full(rows, epoch), positions, samples)
 
@@ -109,11 +109,11 @@ class Sharding:
         return parts[0] if len(parts) == 1 else Picks(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def substitutes_among(count: int, seed: int, epochs: Array, positions: Array, attempts: Array) -> Array:
+def draw_substitutes(count: int, seed: int, epochs: Array, positions: Array, attempts: Array) -> Array:
     """Samples to take the place of bad ones. A slot tries every sample once before it tries any again."""
     keys = (
         _native.derive_key(_native.derive_key(seed, epoch), position)
         for epoch, position in zip(epochs.tolist(), positions.tolist(), strict=True)
     )
     turns = (attempts % count)[:, None]
-    return np.concatenate([permuted(key, turn, count) for key, turn in zip(keys, turns, strict=True)])
+    return np.concatenate([permute(key, turn, count) for key, turn in zip(keys, turns, strict=True)])

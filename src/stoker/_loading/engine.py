@@ -21,49 +21,49 @@ from stoker._graph.primitives import Tensor
 from stoker._graph.tensors import TensorType
 from stoker._io.sampling import Sharding
 from stoker._io.source import Reader
+from stoker._loading.fusion import FusedDataset
 from stoker._loading.indices import locate
-from stoker._loading.recipe import Recipe
-from stoker._loading.requests import Delivery, Request
+from stoker._loading.requests import Request, Response
 from stoker._operators.declaration import Operator
 from stoker._runtime.advice import Capacity
 from stoker._runtime.evaluation import Settings
 from stoker._runtime.executor import Executor
 from stoker._runtime.prefetcher import Prefetcher
-from stoker._runtime.schedule import Ticket
+from stoker._runtime.schedule import BatchSpec
 from stoker.transforms._tracing.exits import stacked, torch_tensor, user_value
 from stoker.transforms._tracing.kinds import TENSORS
 from stoker.transforms._tracing.trees import flatten, unflatten
 
 _NUMBER = TensorType(np.dtype(np.int64), (), "")
-_USERS_FINISH = Part("user code", "collate_fn and target_transform", way="caller")
+_USER_COLLATION = Part("user code", "collate_fn and target_transform", way="caller")
 
 
 class _DatasetSource:
-    """Gives each row's receipt, the number of its transform, and what the medium fetches.
+    """A data set as a source. For each row it gives a target's id, the number of a transform, and the file's data.
 
     Attributes:
-        targets: By receipt, each with its `target_transform`. They are looked up together with the files, so that they
+        targets: By id, each with its `target_transform`. They are looked up together with the files, so that they
             still belong to those if the data set is changed during a loop.
     """
 
-    def __init__(self, dataset: Any, recipe: Recipe) -> None:
-        self._dataset, self._recipe = dataset, recipe
-        self.types = (_NUMBER, _NUMBER, *recipe.medium.types)
+    def __init__(self, dataset: Any, fused_dataset: FusedDataset) -> None:
+        self._dataset, self._fused_dataset = dataset, fused_dataset
+        self.types = (_NUMBER, _NUMBER, *fused_dataset.medium.types)
         self.targets: dict[int, tuple[Any, Any]] = {}
-        self._receipts = itertools.count()
+        self._target_ids = itertools.count()
 
     def __len__(self) -> int:
         return len(self._dataset)
 
     def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
-        places = [locate(self._dataset, index) for index in samples.tolist()]
-        receipts, choices = np.empty((2, len(places)), np.int64)
-        for row, (member, index) in enumerate(places):
-            choices[row], change = self._recipe.members[id(member)]
-            receipts[row] = receipt = next(self._receipts)
-            self.targets[receipt] = member._target(index), change
-        fetched, failures = self._recipe.medium.fetch(frame, places)
-        return [*(Batch.from_array(numbers, private=True) for numbers in (receipts, choices)), *fetched], failures
+        locations = [locate(self._dataset, index) for index in samples.tolist()]
+        target_ids, choices = np.empty((2, len(locations)), np.int64)
+        for row, (member, index) in enumerate(locations):
+            choices[row], change = self._fused_dataset.members[id(member)]
+            target_ids[row] = target_id = next(self._target_ids)
+            self.targets[target_id] = member._target(index), change
+        fetched, failures = self._fused_dataset.medium.fetch(frame, locations)
+        return [*(Batch.from_array(numbers, private=True) for numbers in (target_ids, choices)), *fetched], failures
 
     def path(self, sample: int) -> str:
         member, index = locate(self._dataset, sample)
@@ -76,22 +76,22 @@ def _device(gpu: int | None) -> str:
     return "cpu" if gpu is None else "gpu"
 
 
-def _numbers(indices: Sequence[Any]) -> Array:
+def _to_index_array(indices: Sequence[Any]) -> Array:
     return np.array([operator.index(index) for index in indices], np.int64)
 
 
-def _tickets(requests: Iterator[Request]) -> Iterator[Ticket]:
-    listed, spares = None, None
+def _to_batch_specs(requests: Iterator[Request]) -> Iterator[BatchSpec]:
+    listed, substitute_pool = None, None
     for request in requests:
         if not request.indices:
             raise ValueError("DataLoader: the batch sampler gave an empty batch")
-        if request.spares is not listed:
-            listed, spares = request.spares, _numbers(request.spares or ())
-        samples = _numbers(request.indices)
-        yield Ticket(len(samples), request.position, request.epoch, samples=samples, spares=spares)
+        if request.substitute_pool is not listed:
+            listed, substitute_pool = request.substitute_pool, _to_index_array(request.substitute_pool or ())
+        samples = _to_index_array(request.indices)
+        yield BatchSpec(len(samples), request.position, request.epoch, samples=samples, substitute_pool=substitute_pool)
 
 
-class Options(NamedTuple):
+class EngineOptions(NamedTuple):
     settings: Settings
     depth: int
     max_pixels: int
@@ -102,22 +102,24 @@ class Options(NamedTuple):
 class Engine:
     """Serves one epoch at a time, and keeps its threads and buffers for the next."""
 
-    def __init__(self, dataset: Any, recipe: Recipe, options: Options) -> None:
-        self.recipe, self.options = recipe, options
+    def __init__(self, dataset: Any, fused_dataset: FusedDataset, options: EngineOptions) -> None:
+        self.fused_dataset, self.options = fused_dataset, options
         self.is_batch_pending = False
-        self._results, self._structure, gpu = recipe.rehearsed(_NUMBER, options.gpu)
-        source = _DatasetSource(dataset, recipe)
+        self._results, self._structure, gpu = fused_dataset.infer_outputs(_NUMBER, options.gpu)
+        source = _DatasetSource(dataset, fused_dataset)
         self._targets = source.targets
 
         def transform(choice: Tensor, *fetched: Tensor) -> list[Tensor]:
-            return [result.tensor for result in recipe.traced(choice, fetched, options.gpu).values]
+            return [result.tensor for result in fused_dataset.trace_transforms(choice, fetched, options.gpu).values]
 
         read = Operator("data set", lambda: Reader(source, Sharding(len(source))), hosted=True, is_source=True)
         reader = Node(read, (), {}, len(source.types))
-        receipts, *inputs = reader.ports()
+        target_ids, *inputs = reader.ports()
         node = Node(Operator("DataLoader", transform), tuple(inputs), {}, len(self._results), device=_device(gpu))
         keys = {reader: RandomKey(None, 0), node: RandomKey(None, 1)}
-        self.executor = Executor([receipts, *node.ports()], [], keys, replace(options.settings, gpu=DeviceChoice(gpu)))
+        self.executor = Executor(
+            [target_ids, *node.ports()], [], keys, replace(options.settings, gpu=DeviceChoice(gpu))
+        )
         self.executor.deliver_on(["cpu", *(_device(result.gpu) for result in self._results)])
         self._prefetcher = Prefetcher(self.executor, iter(()), options.depth, options.max_pixels, options.trades)
 
@@ -125,18 +127,18 @@ class Engine:
         return self._prefetcher.capacity()._replace(option="num_workers")
 
     def start(self, requests: Iterator[Request]) -> None:
-        self._prefetcher.restart(_tickets(requests))
+        self._prefetcher.restart(_to_batch_specs(requests))
         self._prefetcher.fill(None)
 
     def stop(self) -> None:
         self._prefetcher.restart(iter(()))
         self._targets.clear()
 
-    def _target(self, receipt: int) -> Any:
-        target, change = self._targets.pop(receipt)
+    def _target(self, target_id: int) -> Any:
+        target, change = self._targets.pop(target_id)
         return target if change is None else change(target)
 
-    def _collated(self, batches: Sequence[Batch], targets: list[Any], collate: Callable[[Any], Any]) -> Any:
+    def _collate(self, batches: Sequence[Batch], targets: list[Any], collate: Callable[[Any], Any]) -> Any:
         wholes = [
             stacked(batch) if result.kind in TENSORS else None
             for result, batch in zip(self._results, batches, strict=True)
@@ -153,7 +155,7 @@ class Engine:
         ]
         return collate([(unflatten(row, self._structure), target) for row, target in zip(rows, targets, strict=True)])
 
-    def next(self, collate: Callable[[Any], Any], timeout: float) -> Delivery:
+    def next(self, collate: Callable[[Any], Any], timeout: float) -> Response:
         self.is_batch_pending = False
         self._prefetcher.fill(None)  # in a forked child, this starts the batches again
         if timeout and not self._prefetcher.is_ready_within(timeout):
@@ -161,10 +163,12 @@ class Engine:
             raise RuntimeError(f"DataLoader timed out after {timeout} seconds")
         result = self._prefetcher.next(None)
         self._prefetcher.fill(None)
-        receipts, *batches = result.batches
+        target_ids, *batches = result.batches
         start = time.perf_counter()
-        targets = [self._target(receipt) for receipt in receipts.dense().tolist()]
-        batch = self._collated(batches, targets, collate)
-        is_ours = collate is default_collate and all(change is None for _, change in self.recipe.members.values())
-        add(result.times, PLANNING if is_ours else _USERS_FINISH, time.perf_counter() - start, 0.0)
-        return Delivery(batch, result.skipped, len(targets), result.times)
+        targets = [self._target(target_id) for target_id in target_ids.dense().tolist()]
+        batch = self._collate(batches, targets, collate)
+        is_ours = collate is default_collate and all(
+            change is None for _, change in self.fused_dataset.members.values()
+        )
+        add(result.times, PLANNING if is_ours else _USER_COLLATION, time.perf_counter() - start, 0.0)
+        return Response(batch, result.skipped, len(targets), result.times)

@@ -10,15 +10,15 @@ import torch
 import torch.distributed
 
 from stoker import _native
-from stoker._loading.requests import Request, requests
+from stoker._loading.requests import Request, make_requests
 from stoker._loading.state import (
     State,
-    default_generator_kept,
-    generators_of,
+    get_sampler_epoch,
+    get_states,
     is_distributed,
-    sampler_epoch,
+    list_generators,
+    preserve_default_generator,
     set_states,
-    states_of,
 )
 
 
@@ -32,14 +32,14 @@ class Cursor:
     """
 
     def __init__(self, loader: Any, restored: State | None) -> None:
-        generators = generators_of(loader)
+        generators = list_generators(loader)
         self._issued: deque[int] = deque()
-        if restored is None or restored.epoch_generators is None or restored.sampler_epoch != sampler_epoch(loader):
-            self.state = State({}, [], states_of(generators), sampler_epoch(loader))
+        if restored is None or restored.epoch_generators is None or restored.sampler_epoch != get_sampler_epoch(loader):
+            self.state = State({}, [], get_states(generators), get_sampler_epoch(loader))
             self._begin(loader)
             return
         self.state = restored
-        with default_generator_kept():
+        with preserve_default_generator():
             set_states(generators, restored.epoch_generators)
             self._begin(loader)
 
@@ -50,7 +50,7 @@ class Cursor:
         self.key = int(torch.empty((), dtype=torch.int64, device="cpu").random_(generator=loader.generator))
         if torch.distributed.is_available() and torch.distributed.is_initialized():
             self.key = _native.derive_key(self.key, torch.distributed.get_rank()) >> 1
-        upcoming = requests(sampled, batched, self.key, loader.on_error == "skip")
+        upcoming = make_requests(sampled, batched, self.key, loader.on_error == "skip")
         passed = deque(itertools.islice(upcoming, self.state.batches), maxlen=1)
         if self.state.batches and not is_distributed(loader) and not (passed and passed[0].digest == self.state.digest):
             raise ValueError(
@@ -60,10 +60,10 @@ class Cursor:
         first = list(itertools.islice(upcoming, 1))
         self._upcoming, self.is_empty = itertools.chain(first, upcoming), not first
 
-    def requests(self) -> Iterator[Request]:
+    def issue_requests(self) -> Iterator[Request]:
         return _record_digests(self._upcoming, self._issued)
 
-    def count_delivery(self) -> None:
+    def advance(self) -> None:
         if self._issued:
             self.state = replace(self.state, batches=self.state.batches + 1, digest=self._issued.popleft())
 
@@ -112,7 +112,7 @@ class Epoch:
             raise
         except Exception:
             if not producer.is_batch_pending:
-                self.cursor.count_delivery()
+                self.cursor.advance()
             raise
-        self.cursor.count_delivery()
+        self.cursor.advance()
         return batch

@@ -15,12 +15,12 @@ def _is_plain(dataset: object, base: type) -> bool:
     )
 
 
-def members(dataset: Any) -> Iterator[Any]:
+def list_members(dataset: Any) -> Iterator[Any]:
     if _is_plain(dataset, Subset):
-        yield from members(dataset.dataset)
+        yield from list_members(dataset.dataset)
     elif _is_plain(dataset, ConcatDataset):
         for part in dataset.datasets:
-            yield from members(part)
+            yield from list_members(part)
     else:
         yield dataset
 
@@ -38,7 +38,7 @@ def locate(dataset: Any, index: Any) -> tuple[Any, Any]:
     return dataset, index
 
 
-def path_of(dataset: Any, index: Any) -> str | None:
+def find_path(dataset: Any, index: Any) -> str | None:
     member, index = locate(dataset, index)
     try:
         return member._path(index) if isinstance(member, VisionDataset) else None

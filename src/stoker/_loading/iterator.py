@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from stoker._loading.epoch import Epoch
-from stoker._loading.state import generators_of, sampler_epoch, samplers_of, set_states, states_of
-from stoker._runtime.tracebacks import releasing_frames
+from stoker._loading.state import get_sampler_epoch, get_states, list_generators, list_samplers, set_states
+from stoker._runtime.tracebacks import clear_frames_on_error
 
 
 class SetEpochListener:
@@ -32,7 +32,7 @@ class SetEpochListener:
         return getattr(object.__getattribute__(self, "wrapped"), name)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.wrapped)
+        yield from self.wrapped
 
     def __len__(self) -> int:
         return len(self.wrapped)
@@ -46,16 +46,16 @@ class LoaderIterator:
         self._epoch: Epoch | None = None
         self._listener: SetEpochListener | None = None
         self._is_unread = True
-        has_set_epoch = any(hasattr(sampler, "set_epoch") for sampler in samplers_of(loader))
-        if has_set_epoch and sampler_epoch(loader) is None:
+        has_set_epoch = any(hasattr(sampler, "set_epoch") for sampler in list_samplers(loader))
+        if has_set_epoch and get_sampler_epoch(loader) is None:
             # Without an `epoch` attribute a later `set_epoch` cannot be noticed, so the first `next` starts the epoch.
             is_empty = True
         else:
-            generators = generators_of(loader) if has_set_epoch else []
-            before = states_of(generators)
+            generators = list_generators(loader) if has_set_epoch else []
+            before = get_states(generators)
             self._epoch = loader._start_epoch()
-            self._draws = list(zip(generators, before, states_of(generators), strict=True))
-            self._sampler_epoch = sampler_epoch(loader)
+            self._draws = list(zip(generators, before, get_states(generators), strict=True))
+            self._sampler_epoch = get_sampler_epoch(loader)
             is_empty = self._epoch.cursor.is_empty
         if self._restored is not None and is_empty:
             self._listener = loader._listener = SetEpochListener(vars(loader)["sampler"])
@@ -86,12 +86,12 @@ class LoaderIterator:
         self._epoch = None
         self._loader._restored = self._loader._restored or self._restored
         for generator, before, after in self._draws:
-            if states_of([generator]) == [after]:
+            if get_states([generator]) == [after]:
                 set_states([generator], [before])
 
     def _prepare_first_batch(self) -> None:
         self._stop_listening()
-        if self._epoch is not None and sampler_epoch(self._loader) != self._sampler_epoch:
+        if self._epoch is not None and get_sampler_epoch(self._loader) != self._sampler_epoch:
             self._undo_start(self._epoch)
         if self._epoch is None:
             self._epoch = self._loader._start_epoch()
@@ -99,7 +99,7 @@ class LoaderIterator:
             self._epoch.close()
             self._epoch = self._loader._start_epoch()
 
-    @releasing_frames
+    @clear_frames_on_error
     def __next__(self) -> Any:
         if self._is_unread:
             self._prepare_first_batch()

@@ -1,4 +1,4 @@
-"""The DataLoader: chooses how batches are made, and keeps what outlasts an epoch."""
+"""The DataLoader: chooses the engine or torch's workers, and holds the state that outlasts an epoch."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -12,14 +12,14 @@ from torch.utils.data import IterableDataset, default_collate
 
 from stoker._building import blaming, report_skipped, warn_user
 from stoker._core.frame import DEFAULT_MAX_PIXELS
-from stoker._loading.engine import Engine, Options
+from stoker._loading.engine import Engine, EngineOptions
 from stoker._loading.epoch import Cursor, Epoch
-from stoker._loading.indices import members
+from stoker._loading.fusion import describe_transform, fuse_dataset
+from stoker._loading.indices import list_members
 from stoker._loading.iterator import LoaderIterator, SetEpochListener
-from stoker._loading.recipe import describe_transform, recipe_of
-from stoker._loading.requests import Delivery
-from stoker._loading.state import State, generators_of, identity_of, samplers_of, set_states, states_of
-from stoker._loading.workers import Workers
+from stoker._loading.requests import Response
+from stoker._loading.state import State, compute_fingerprint, get_states, list_generators, list_samplers, set_states
+from stoker._loading.workers import TorchWorkers
 from stoker._runtime.advice import Capacity
 from stoker._runtime.evaluation import Settings
 from stoker._runtime.stats import Stats, Watch
@@ -110,7 +110,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         self._gpu = gpu_for(self.device, require_gpu)
         self._skipped: dict[str, None] = {}
         self._watch = Watch()
-        self._idle: Engine | Workers | None = None
+        self._idle: Engine | TorchWorkers | None = None
         self._restored: State | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -130,16 +130,16 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         """The files that `on_error="skip"` has replaced so far, each once."""
         return list(self._skipped)
 
-    def _engine(self) -> Engine:
+    def _get_engine(self) -> Engine:
         """Raises `NotFusable` if the data set has to be called for each sample."""
         if isinstance(self.dataset, IterableDataset):
             raise NotFusable("the data set is an IterableDataset")
-        recipe = recipe_of(self.dataset)
+        fused_dataset = fuse_dataset(self.dataset)
         if self.batch_sampler is None:
             raise NotFusable("batch_size is None")
         users_code = {
             "collate_fn": self.collate_fn is not default_collate,
-            "target_transform": any(change is not None for _, change in recipe.members.values()),
+            "target_transform": any(change is not None for _, change in fused_dataset.members.values()),
             "worker_init_fn": self.worker_init_fn is not None,
         }
         for name, given in users_code.items():
@@ -147,27 +147,29 @@ class DataLoader(torch.utils.data.DataLoader[T]):
                 raise NotFusable(f"{name} is the user's code, which gets a process of its own")
         threads = self.num_workers or usable_cores()
         settings = Settings(self.batch_size or 1, 0, threads, 1, True, self.on_error)
-        wanted = Options(settings, max(_DEPTH, self.prefetch_factor or 0), self.max_pixels, self._trades, self._gpu)
+        wanted = EngineOptions(
+            settings, max(_DEPTH, self.prefetch_factor or 0), self.max_pixels, self._trades, self._gpu
+        )
         idle = self._idle
-        if isinstance(idle, Engine) and idle.options == wanted and idle.recipe.still_is(recipe):
+        if isinstance(idle, Engine) and idle.options == wanted and idle.fused_dataset.matches(fused_dataset):
             return idle
-        return Engine(self.dataset, recipe, wanted)
+        return Engine(self.dataset, fused_dataset, wanted)
 
-    def _from_engine(self, engine: Engine) -> Delivery:
-        delivery = engine.next(self.collate_fn, self.timeout)
+    def _take_from_engine(self, engine: Engine) -> Response:
+        response = engine.next(self.collate_fn, self.timeout)
         if self.pin_memory and torch.cuda.is_available() and not engine.executor.output_devices:
-            batch = torch.utils.data._utils.pin_memory.pin_memory(delivery.batch)  # type: ignore[no-untyped-call]
-            return delivery._replace(batch=batch)
-        return delivery
+            batch = torch.utils.data._utils.pin_memory.pin_memory(response.batch)  # type: ignore[no-untyped-call]
+            return response._replace(batch=batch)
+        return response
 
-    def _delivered(self, take: Callable[[], Delivery]) -> Any:
+    def _deliver(self, take: Callable[[], Response]) -> Any:
         asked = time.perf_counter()
         batch, skipped, samples, times, _ = take()
-        self._watch.note(asked, samples, times)
+        self._watch.record_batch(asked, samples, times)
         report_skipped(skipped, self._skipped)
-        return self._moved(batch)
+        return self._move_to_device(batch)
 
-    def _moved(self, batch: Any) -> Any:
+    def _move_to_device(self, batch: Any) -> Any:
         if self._gpu is None:
             return batch
         leaves, structure = flatten(batch)
@@ -183,41 +185,41 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
         if isinstance(self.dataset, IterableDataset):
-            return super().__iter__() if self._gpu is None else map(self._moved, super().__iter__())
+            return super().__iter__() if self._gpu is None else map(self._move_to_device, super().__iter__())
         return LoaderIterator(self)
 
     def _start_epoch(self) -> Epoch:
-        producer: Engine | Workers
+        producer: Engine | TorchWorkers
         try:
-            producer = self._engine()
+            producer = self._get_engine()
         except NotFusable:
-            stays = self.persistent_workers and isinstance(self._idle, Workers)
+            stays = self.persistent_workers and isinstance(self._idle, TorchWorkers)
             producer = (
                 self._idle
                 if stays and self._idle
-                else Workers(self, {"max_pixels": self.max_pixels, "trades": self._trades.among(self.num_workers)})
+                else TorchWorkers(self, {"max_pixels": self.max_pixels, "trades": self._trades.among(self.num_workers)})
             )
         restored, self._restored, self._idle = self._restored, None, None
         self._cursor = cursor = Cursor(self, restored)
         self._watch.pause()
         if isinstance(producer, Engine):
             self._watch.capacity = producer.capacity()
-            producer.start(cursor.requests())
-            take: Callable[[], Any] = partial(self._from_engine, producer)
+            producer.start(cursor.issue_requests())
+            take: Callable[[], Any] = partial(self._take_from_engine, producer)
         else:
-            producer.start(cursor.requests(), cursor.key)
+            producer.start(cursor.issue_requests(), cursor.key)
             take = producer.next
             self._watch.capacity = Capacity(self.num_workers or 1, "num_workers", calls_dataset=True)
-        return Epoch(self, cursor, producer, partial(self._delivered, take))
+        return Epoch(self, cursor, producer, partial(self._deliver, take))
 
     def explain(self) -> str:
         """Which parts are compiled, which are not, and why, as text to read. Its form may change."""
         try:
-            engine = self._engine()
+            engine = self._get_engine()
         except NotFusable as reason:
             where = f"in {self.num_workers} worker process(es)" if self.num_workers else "on the caller's thread"
             lines = [f"The data set is called for each sample, {where}, because {reason}."]
-            for member in {id(member): member for member in members(self.dataset)}.values():
+            for member in {id(member): member for member in list_members(self.dataset)}.values():
                 lines += [f"{type(member).__name__}:", *(f"  {line}" for line in describe_transform(member))]
             return "\n".join(lines)
         threads = engine.executor.settings.threads
@@ -231,12 +233,12 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was delivered, as a few kilobytes of plain values."""
-        state = self._restored or State({}, states_of(generators_of(self)))
+        state = self._restored or State({}, get_states(list_generators(self)))
         if self._cursor is not None and self._restored is None:
             if not self.in_order and self.num_workers:
                 raise RuntimeError("DataLoader: with in_order=False, there is no state in the middle of an epoch")
             state = replace(self._cursor.state, generators=state.generators)
-        return replace(state, identity=identity_of(self)).as_dict()
+        return replace(state, identity=compute_fingerprint(self)).as_dict()
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """The next loop goes on from that place. This sets the generators that the loader and its sampler draw from,
@@ -244,7 +246,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         state = State.parse(state_dict, self)
         if isinstance(self.dataset, IterableDataset):
             warn_user("DataLoader: an IterableDataset has no indices to go on from, so it starts at its beginning")
-        set_states(generators_of(self), state.generators)
-        for sampler in samplers_of(self) if state.sampler_epoch is not None else ():
+        set_states(list_generators(self), state.generators)
+        for sampler in list_samplers(self) if state.sampler_epoch is not None else ():
             getattr(sampler, "set_epoch", lambda epoch: None)(state.sampler_epoch)
         self._restored, self._cursor = None if isinstance(self.dataset, IterableDataset) else state, None

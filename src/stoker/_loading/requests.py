@@ -9,27 +9,28 @@ import numpy as np
 from stoker._core.errors import DataError
 from stoker._core.ledger import Totals
 
-# Substitutes come from among at least this many of the sampler's own indices, so that none is held-out data.
-_FEWEST_SPARES = 1024
+# Substitutes for bad samples come from at least this many of the sampler's own indices, so that none is held-out data.
+_MIN_SUBSTITUTES = 1024
 
 
 class Request(NamedTuple):
     """One batch.
 
     Attributes:
-        epoch: With `position`, which counts up from there for each sample, it holds the bits of the epoch's key.
-        spares: The indices that may stand in for bad samples.
+        epoch: The low 32 bits of the epoch's key.
+        position: The key's high bits, plus the number of samples before this batch.
+        substitute_pool: The indices that may stand in for bad samples.
         digest: Of all the epoch's indices so far, these included.
     """
 
     indices: list[Any]
     epoch: int
     position: int
-    spares: list[Any] | None
+    substitute_pool: list[Any] | None
     digest: int
 
 
-class Delivery(NamedTuple):
+class Response(NamedTuple):
     """The answer to a request. `error` travels as a value, since torch would rebuild it from its message alone."""
 
     batch: Any
@@ -46,7 +47,7 @@ def _digest(indices: list[Any], so_far: int) -> int:
         return zlib.crc32(repr([index for index in indices if isinstance(index, str | bytes)]).encode(), so_far)
 
 
-def _windows(batches: Iterator[list[Any]], least: int) -> Iterator[list[list[Any]]]:
+def _group_batches(batches: Iterator[list[Any]], least: int) -> Iterator[list[list[Any]]]:
     window, count = [], 0
     for batch in batches:
         window.append(batch)
@@ -56,15 +57,15 @@ def _windows(batches: Iterator[list[Any]], least: int) -> Iterator[list[list[Any
     yield window
 
 
-def requests(sampled: Iterator[Any], batched: bool, key: int, with_spares: bool) -> Iterator[Request]:
+def make_requests(sampled: Iterator[Any], batched: bool, key: int, with_substitutes: bool) -> Iterator[Request]:
     """`sampled` gives lists of indices if `batched`, or else single ones."""
     position, epoch = divmod(key, 2**32)
     position, digest, earlier = position << 32, 0, list[Any]()
     batches = (list(item) if batched else [item] for item in sampled)
-    for window in _windows(batches, _FEWEST_SPARES * with_spares):
-        own = [index for batch in window for index in batch] if with_spares else []
-        spares, earlier = earlier + own, own
+    for window in _group_batches(batches, _MIN_SUBSTITUTES * with_substitutes):
+        own = [index for batch in window for index in batch] if with_substitutes else []
+        substitute_pool, earlier = earlier + own, own
         for indices in window:
             digest = _digest(indices, digest)
-            yield Request(indices, epoch, position, spares or None, digest)
+            yield Request(indices, epoch, position, substitute_pool or None, digest)
             position += len(indices)

@@ -11,7 +11,7 @@ from typing import Any, Self
 import torch
 from torch.utils.data import DistributedSampler, IterableDataset
 
-from stoker._loading.indices import members, path_of
+from stoker._loading.indices import find_path, list_members
 from stoker._runtime.checkpoints import Envelope, compute_digest
 from stoker.datasets._video import VideoFolder
 
@@ -22,11 +22,11 @@ _ENVELOPE = Envelope(
     owner="a loader",
     expected="what a stoker DataLoader's state_dict() returned",
 )
-_SAMPLES_NAMED = 16
+_FINGERPRINTED_SAMPLES = 16
 
 
-def samplers_of(loader: Any) -> Iterator[Any]:
-    """The one that gives the indices, and those that it wraps."""
+def list_samplers(loader: Any) -> Iterator[Any]:
+    """The sampler that gives the indices, and those that it wraps."""
     sampler = vars(loader)["sampler"] if loader.batch_sampler is None else loader.batch_sampler
     seen: list[int] = []
     while sampler is not None and id(sampler) not in seen:
@@ -35,14 +35,14 @@ def samplers_of(loader: Any) -> Iterator[Any]:
         sampler = getattr(sampler, "sampler", None)
 
 
-def generators_of(loader: Any) -> list[torch.Generator]:
-    """All that the loader's keys and torch's samplers draw from."""
-    found = [getattr(owner, "generator", False) for owner in (loader, *samplers_of(loader))]
+def list_generators(loader: Any) -> list[torch.Generator]:
+    """The generators that the loader's keys and torch's samplers draw from."""
+    found = [getattr(owner, "generator", False) for owner in (loader, *list_samplers(loader))]
     known = [torch.default_generator if item is None else item for item in found]
     return list({id(item): item for item in known if isinstance(item, torch.Generator)}.values())
 
 
-def states_of(generators: list[torch.Generator]) -> list[str]:
+def get_states(generators: list[torch.Generator]) -> list[str]:
     return [base64.b64encode(generator.get_state().numpy().tobytes()).decode() for generator in generators]
 
 
@@ -52,7 +52,7 @@ def set_states(generators: list[torch.Generator], states: list[str]) -> None:
 
 
 @contextmanager
-def default_generator_kept() -> Iterator[None]:
+def preserve_default_generator() -> Iterator[None]:
     state = torch.default_generator.get_state()
     try:
         yield
@@ -60,43 +60,44 @@ def default_generator_kept() -> Iterator[None]:
         torch.default_generator.set_state(state)
 
 
-def sampler_epoch(loader: Any) -> int | None:
-    epochs = (getattr(sampler, "epoch", None) for sampler in samplers_of(loader) if hasattr(sampler, "set_epoch"))
+def get_sampler_epoch(loader: Any) -> int | None:
+    epochs = (getattr(sampler, "epoch", None) for sampler in list_samplers(loader) if hasattr(sampler, "set_epoch"))
     return next((epoch for epoch in epochs if isinstance(epoch, int)), None)
 
 
 def is_distributed(loader: Any) -> bool:
-    return any(isinstance(sampler, DistributedSampler) for sampler in samplers_of(loader))
+    return any(isinstance(sampler, DistributedSampler) for sampler in list_samplers(loader))
 
 
 def _digest(value: object) -> str:
     return compute_digest(repr(value))
 
 
-def _names(dataset: Any) -> list[Any]:
+def _describe_dataset(dataset: Any) -> list[Any]:
     if isinstance(dataset, IterableDataset) or not hasattr(dataset, "__len__"):
         return []
     size = len(dataset)
-    paths = (path_of(dataset, index) for index in range(0, size, max(1, size // _SAMPLES_NAMED)))
-    cuts = [member._cut() for member in members(dataset) if isinstance(member, VideoFolder)]
+    paths = (find_path(dataset, index) for index in range(0, size, max(1, size // _FINGERPRINTED_SAMPLES)))
+    cuts = [member._cut() for member in list_members(dataset) if isinstance(member, VideoFolder)]
     return [size, *cuts, *(path and path.rpartition("/")[2] for path in paths)]  # the folder may move
 
 
-def _transforms(dataset: Any) -> list[str]:
+def _describe_transforms(dataset: Any) -> list[str]:
     """Class names and numbers: the rest of a `repr` can change with a library's version, or hold an address."""
     shown = (
-        repr(getattr(member, "transform", None) or getattr(member, "transforms", None)) for member in members(dataset)
+        repr(getattr(member, "transform", None) or getattr(member, "transforms", None))
+        for member in list_members(dataset)
     )
     return re.findall(r"\b[A-Z]\w*(?=\()|(?<![\w.])\d+(?:\.\d+)?(?![\w.])", " ".join(shown))
 
 
-def identity_of(loader: Any) -> dict[str, str]:
+def compute_fingerprint(loader: Any) -> dict[str, str]:
     """It is the same on all ranks, since a trainer may keep only the first one's state."""
-    shards = [(s.num_replicas, s.seed, s.shuffle) for s in samplers_of(loader) if isinstance(s, DistributedSampler)]
+    shards = [(s.num_replicas, s.seed, s.shuffle) for s in list_samplers(loader) if isinstance(s, DistributedSampler)]
     return {
-        "data set": _digest(_names(loader.dataset)),
-        "transform": _digest(_transforms(loader.dataset)),
-        "batch size or sampler": _digest([loader.batch_size, loader.drop_last, shards, len(generators_of(loader))]),
+        "data set": _digest(_describe_dataset(loader.dataset)),
+        "transform": _digest(_describe_transforms(loader.dataset)),
+        "batch size or sampler": _digest([loader.batch_size, loader.drop_last, shards, len(list_generators(loader))]),
     }
 
 
@@ -106,7 +107,7 @@ class State:
 
     Attributes:
         identity: Digests of what must be the same when it is loaded.
-        generators: The states of `generators_of`, in base 64.
+        generators: The states of `list_generators`, in base 64.
         epoch_generators: The same when the current epoch began, or None between epochs.
         sampler_epoch: What the sampler's `set_epoch` had been given by then.
         batches: How many that epoch has delivered.
@@ -129,7 +130,7 @@ class State:
         fields, names = _ENVELOPE.unwrap(stored), [field.name for field in dataclasses.fields(cls)]
         for name in names:
             _ENVELOPE.check_field(name, name in fields)
-        state, own = cls(**{name: fields[name] for name in names}), identity_of(loader)
+        state, own = cls(**{name: fields[name] for name in names}), compute_fingerprint(loader)
         _ENVELOPE.check_field("identity", isinstance(state.identity, Mapping) and own.keys() <= state.identity.keys())
         _ENVELOPE.check_fingerprint((state.identity[name], digest, f"another {name}") for name, digest in own.items())
         _ENVELOPE.check_field("batches", isinstance(state.batches, int) and 0 <= state.batches < 2**62)
@@ -142,7 +143,7 @@ class State:
 
 def _can_set_states(loader: Any, states: list[str]) -> bool:
     try:
-        set_states([torch.Generator(own.device) for own in generators_of(loader)], states)
+        set_states([torch.Generator(own.device) for own in list_generators(loader)], states)
     except (TypeError, ValueError, RuntimeError):
         return False
     return True

@@ -13,17 +13,17 @@ from torch.utils.data import default_collate, get_worker_info
 from stoker import _native
 from stoker._core.errors import DataError
 from stoker._core.ledger import Ledger, Part, booking_to, spend
-from stoker._io.sampling import substitutes_among
-from stoker._loading.indices import members, path_of
-from stoker._loading.requests import Delivery, Request
-from stoker._loading.slabs import Slabs
-from stoker._loading.state import default_generator_kept
-from stoker._runtime.evaluation import give_up_if_hopeless
+from stoker._io.sampling import draw_substitutes
+from stoker._loading.indices import find_path, list_members
+from stoker._loading.requests import Request, Response
+from stoker._loading.shared_memory import SharedMemoryPool
+from stoker._loading.state import preserve_default_generator
+from stoker._runtime.evaluation import check_failure_limit
 from stoker._user_code.calls import Raised, call_each
 from stoker._user_code.context import Identity
 from stoker.transforms._tracing.programs import frame_options
 
-# What is a fault of the data, and not of the code that reads it.
+# These errors mean a bad sample. Any other is a fault of the code that reads it.
 _BAD_DATA = (DataError, OSError, PIL.Image.DecompressionBombError)
 _SAMPLE, _COLLATION = 0, 1
 _DATA_SET = Part("user code", "the data set's own code", way="data set")
@@ -32,7 +32,7 @@ _STACKING = Part("planning", "default_collate")
 
 
 @dataclass
-class Batches:
+class RequestDataset:
     """A data set whose indices are requests. Each sample has random numbers of its own, whoever makes it."""
 
     dataset: Any
@@ -54,43 +54,48 @@ class Batches:
     def _as_data_error(self, error: Exception, index: Any) -> DataError:
         if isinstance(error, DataError):
             return error
-        source = getattr(error, "filename", None) or path_of(self.dataset, index) or f"sample {index!r}"
+        source = getattr(error, "filename", None) or find_path(self.dataset, index) or f"sample {index!r}"
         return DataError(str(source), f"{type(error).__name__}: {error}")
 
-    def _first_good(self, request: Request, row: int, load: Callable[[Any], Any], skipped: list[DataError]) -> Any:
+    def _load_or_substitute(
+        self, request: Request, row: int, load: Callable[[Any], Any], skipped: list[DataError]
+    ) -> Any:
         """The index of the row's sample or of its substitute, and that sample."""
         index, tries = request.indices[row], 0
         while True:
             try:
                 return index, self._call(request, row, _SAMPLE, load, index)
             except _BAD_DATA as error:
-                if request.spares is None:
+                if request.substitute_pool is None:
                     raise
                 skipped.append(self._as_data_error(error, index))
-            give_up_if_hopeless(skipped, len(request.indices))
+            check_failure_limit(skipped, len(request.indices))
             slot = [np.array([number]) for number in (request.epoch, request.position + row, tries)]
-            index, tries = request.spares[substitutes_among(len(request.spares), 0, *slot)[0]], tries + 1
+            index, tries = (
+                request.substitute_pool[draw_substitutes(len(request.substitute_pool), 0, *slot)[0]],
+                tries + 1,
+            )
 
     def _samples(self, request: Request, skipped: list[DataError]) -> Any:
         rows, dataset = range(len(request.indices)), self.dataset
-        if not self.batched or not any(getattr(member, "__getitems__", None) for member in members(dataset)):
-            return [self._first_good(request, row, dataset.__getitem__, skipped)[1] for row in rows]
-        load_all = getattr(dataset, "__getitems__", None) or partial(_each, dataset)
+        if not self.batched or not any(getattr(member, "__getitems__", None) for member in list_members(dataset)):
+            return [self._load_or_substitute(request, row, dataset.__getitem__, skipped)[1] for row in rows]
+        load_all = getattr(dataset, "__getitems__", None) or partial(_get_each, dataset)
         try:
             return self._call(request, 0, _SAMPLE, load_all, request.indices)
         except _BAD_DATA:
-            if request.spares is None:
+            if request.substitute_pool is None:
                 raise
-        good = [self._first_good(request, row, lambda index: load_all([index]), skipped)[0] for row in rows]
+        good = [self._load_or_substitute(request, row, lambda index: load_all([index]), skipped)[0] for row in rows]
         return self._call(request, 0, _SAMPLE, load_all, good)
 
-    def __getitem__(self, request: Request) -> Delivery:
+    def __getitem__(self, request: Request) -> Response:
         skipped: list[DataError] = []
-        with default_generator_kept(), frame_options(self.options), booking_to(Ledger(shares_gil=False)) as ledger:
+        with preserve_default_generator(), frame_options(self.options), booking_to(Ledger(shares_gil=False)) as ledger:
             try:
                 samples = spend(_DATA_SET, self._samples, request, skipped)
             except DataError as error:
-                return Delivery(None, [], 0, {}, error.with_traceback(None))
+                return Response(None, [], 0, {}, error.with_traceback(None))
             batch = spend(
                 self._collating,
                 self._call,
@@ -100,28 +105,28 @@ class Batches:
                 self.collate,
                 samples if self.batched else samples[0],
             )
-        return Delivery(batch, skipped, len(request.indices), ledger.totals())
+        return Response(batch, skipped, len(request.indices), ledger.totals())
 
 
-def _each(dataset: Any, indices: list[Any]) -> list[Any]:
+def _get_each(dataset: Any, indices: list[Any]) -> list[Any]:
     return [dataset[index] for index in indices]
 
 
-def _as_it_is(delivery: Delivery) -> Delivery:
-    return delivery
+def _pass_through(response: Response) -> Response:
+    return response
 
 
 def _start_worker(users_function: Callable[[int], None] | None, number: int) -> None:
     info: Any = get_worker_info()
-    batches: Batches = info.dataset
+    batches: RequestDataset = info.dataset
     object.__setattr__(info, "dataset", batches.dataset)
     if batches.collate is default_collate:
-        batches.collate = Slabs().collate
+        batches.collate = SharedMemoryPool().collate
     if users_function is not None:
         users_function(number)
 
 
-class _Feed:
+class _RequestSampler:
     """A sampler that gives the current epoch's requests, and counts how often it is asked for one."""
 
     requests: Iterator[Request] = iter(())
@@ -135,39 +140,39 @@ class _Feed:
         return next(self.requests)
 
 
-class Workers:
-    """Serves one epoch at a time. With `persistent_workers`, the processes stay for the next."""
+class TorchWorkers:
+    """A torch `DataLoader` over requests, for one epoch at a time. With `persistent_workers`, its processes stay."""
 
     def __init__(self, loader: Any, options: dict[str, Any]) -> None:
-        self._feed, self._generator = _Feed(), torch.Generator()
+        self._sampler, self._generator = _RequestSampler(), torch.Generator()
         self.is_batch_pending = False
         shared = "num_workers timeout multiprocessing_context prefetch_factor persistent_workers in_order pin_memory"
         self._loader: Any = torch.utils.data.DataLoader(
-            Batches(loader.dataset, loader.collate_fn, loader.batch_sampler is not None, options),  # type: ignore[arg-type]
+            RequestDataset(loader.dataset, loader.collate_fn, loader.batch_sampler is not None, options),  # type: ignore[arg-type]
             batch_size=None,
-            sampler=self._feed,
-            collate_fn=_as_it_is,  # type: ignore[arg-type]
+            sampler=self._sampler,
+            collate_fn=_pass_through,  # type: ignore[arg-type]
             worker_init_fn=partial(_start_worker, loader.worker_init_fn),
             generator=self._generator,
             **{name: getattr(loader, name) for name in shared.split() if hasattr(loader, name)},
         )
-        self._deliveries: Iterator[Delivery] = iter(())
+        self._responses: Iterator[Response] = iter(())
 
     def start(self, requests: Iterator[Request], key: int) -> None:
-        self._feed.requests = requests
+        self._sampler.requests = requests
         self._generator.manual_seed(key)
-        self._deliveries = iter(self._loader)
+        self._responses = iter(self._loader)
 
     def stop(self) -> None:
-        self._deliveries, self._feed.requests = iter(()), iter(())
+        self._responses, self._sampler.requests = iter(()), iter(())
 
-    def next(self) -> Delivery:
-        times_asked = self._feed.times_asked
+    def next(self) -> Response:
+        times_asked = self._sampler.times_asked
         try:
-            delivery = next(self._deliveries)
+            response = next(self._responses)
         finally:
             # torch asks its sampler for more whenever it hands over a batch or a batch's error, but not at a timeout.
-            self.is_batch_pending = self._feed.times_asked == times_asked
-        if delivery.error is not None:
-            raise delivery.error
-        return delivery
+            self.is_batch_pending = self._sampler.times_asked == times_asked
+        if response.error is not None:
+            raise response.error
+        return response

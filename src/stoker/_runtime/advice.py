@@ -35,25 +35,25 @@ class Capacity(NamedTuple):
     uses_gpu: bool = False
 
 
-def _loads(totals: Totals, capacity: Capacity) -> dict[str | Part, dict[Part, float]]:
+def _compute_loads(totals: Totals, capacity: Capacity) -> dict[str | Part, dict[Part, float]]:
     """For each thing that can be saturated, how long each part kept it fully busy."""
     loads: dict[str | Part, dict[Part, float]] = {}
     for part, (seconds, _) in totals.items():
         resource: str | Part = "threads"
-        lanes = capacity.threads
+        concurrency = capacity.threads
         if capacity.calls_dataset:
             pass
         elif part.way in ("threads", "processes"):
-            resource, lanes = part, part.lanes
+            resource, concurrency = part, part.lanes
         elif part.way or part.kind == "planning":
-            resource, lanes = "serial" if part.way else "interpreter", 1
+            resource, concurrency = "serial" if part.way else "interpreter", 1
         elif part.kind == "reading" and capacity.reads > 1:
-            resource, lanes = "network", capacity.reads
-        loads.setdefault(resource, {})[part] = seconds / lanes
+            resource, concurrency = "network", capacity.reads
+        loads.setdefault(resource, {})[part] = seconds / concurrency
     return loads
 
 
-def _about_function(part: Part, seconds: float, cpu: float, more: str) -> str:
+def _advise_on_function(part: Part, seconds: float, cpu: float, more: str) -> str:
     cores = part.lanes * cpu / seconds
     match part.way:
         case "serial":
@@ -74,14 +74,14 @@ def _about_function(part: Part, seconds: float, cpu: float, more: str) -> str:
     return f"The time goes to {part.name}. Make that cheaper, or replace it with stoker's operations. {more}"
 
 
-def diagnosis(totals: Totals, capacity: Capacity, elapsed: float, waiting: float) -> tuple[str, str]:
+def diagnose(totals: Totals, capacity: Capacity, elapsed: float, waiting: float) -> tuple[str, str]:
     """The bottleneck, and advice."""
     if not elapsed:
         return "unknown", "Take at least two batches first."
     on_gpu = " Work on the GPU is asynchronous and is not in these figures." * capacity.uses_gpu
     if waiting < _NEGLIGIBLE_WAIT * elapsed:
         return "model", f"Batches are ready when the loop asks for them, so faster loading would gain little.{on_gpu}"
-    load = max(_loads(totals, capacity).values(), key=lambda load: sum(load.values()), default={})
+    load = max(_compute_loads(totals, capacity).values(), key=lambda load: sum(load.values()), default={})
     if sum(load.values()) < _LEAST_EXPLANATION * waiting:
         return "unknown", (
             "The measured work does not explain the wait. Other programs may take the cores, or the time goes to "
@@ -91,7 +91,7 @@ def diagnosis(totals: Totals, capacity: Capacity, elapsed: float, waiting: float
     part = max((part for part in load if part.kind == kind), key=load.__getitem__)
     more = f"If cores are idle, raise {capacity.option}."
     if kind == "user code":
-        return kind, _about_function(part, *totals[part], more) + on_gpu
+        return kind, _advise_on_function(part, *totals[part], more) + on_gpu
     if part == VIDEO_DECODING:
         return kind, f"{more} Keep the videos on a fast disk, no larger than needed, with many key frames.{on_gpu}"
     advice = {
@@ -105,7 +105,7 @@ def diagnosis(totals: Totals, capacity: Capacity, elapsed: float, waiting: float
     return kind, advice[kind] + on_gpu
 
 
-def serial_warning(totals: Totals, samples: int, elapsed: float, waiting: float) -> str | None:
+def find_serial_bottleneck(totals: Totals, samples: int, elapsed: float, waiting: float) -> str | None:
     if waiting < max(_SHORTEST_WAIT, _WAITING_SHARE * elapsed):
         return None
     serial = {part: seconds for part, (seconds, _) in totals.items() if part.way == "serial"}

@@ -12,11 +12,11 @@ _PROCESS = Path("/proc/self")
 _LIMIT_FILES = {"cgroup2": ("cpu.max",), "cgroup": ("cpu.cfs_quota_us", "cpu.cfs_period_us")}
 
 
-def core_quotas() -> list[int]:
-    """Of its own group and of those that contain it, rounded up."""
+def read_core_quotas() -> list[int]:
+    """The CPU quotas, in whole cores, of the process's group and of the groups that contain it."""
     quotas = []
     with contextlib.suppress(OSError, ValueError, IndexError):
-        for folder, kind in _group_folders():
+        for folder, kind in _find_group_folders():
             with contextlib.suppress(OSError, ValueError):  # no limit is "max", -1 or no file
                 quota, period = map(int, " ".join((folder / name).read_text() for name in _LIMIT_FILES[kind]).split())
                 if quota > 0 and period > 0:
@@ -24,22 +24,22 @@ def core_quotas() -> list[int]:
     return quotas
 
 
-def _lines(name: str) -> list[str]:
+def _read_lines(name: str) -> list[str]:
     return os.fsdecode((_PROCESS / name).read_bytes()).splitlines()
 
 
-def _unescaped(path: str) -> Path:
+def _unescape(path: str) -> Path:
     return Path(re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), path))
 
 
-def _group_folders() -> Iterator[tuple[Path, str]]:
+def _find_group_folders() -> Iterator[tuple[Path, str]]:
     groups = {}
-    for _, controllers, path in (line.split(":", 2) for line in _lines("cgroup")):
+    for _, controllers, path in (line.split(":", 2) for line in _read_lines("cgroup")):
         if not controllers or "cpu" in controllers.split(","):
             groups["cgroup" if controllers else "cgroup2"] = Path(path)
-    for fields in (line.split(" ") for line in _lines("mountinfo") if " - cgroup" in line):
+    for fields in (line.split(" ") for line in _read_lines("mountinfo") if " - cgroup" in line):
         if (kind := fields[fields.index("-") + 1]) in groups:
             # A container's mount shows only a part of the tree, and may not tell where its group is in that.
-            shown, mounted, group = _unescaped(fields[3]), _unescaped(fields[4]), groups[kind]
+            shown, mounted, group = _unescape(fields[3]), _unescape(fields[4]), groups[kind]
             inside = group.relative_to(shown) if group.is_relative_to(shown) and ".." not in group.parts else Path()
             yield from ((mounted / part, kind) for part in (inside, *inside.parents))

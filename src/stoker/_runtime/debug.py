@@ -14,12 +14,12 @@ from stoker._core.batch import Batch
 from stoker._core.errors import DataError
 from stoker._graph.nodes import Node, Port, RandomKey
 from stoker._graph.order import in_order
-from stoker._runtime.crew import Assignment, Received
 from stoker._runtime.evaluation import Evaluation, Result, Settings
-from stoker._runtime.executor import Executor, hosted_step
-from stoker._runtime.external_step import ExternalStep, NotFedError, copied
+from stoker._runtime.executor import Executor, make_hosted_step
+from stoker._runtime.external_step import ExternalStep, NotFedError, copy_batches
 from stoker._runtime.provenance import Provenance
-from stoker._runtime.steps import ReaderStep, StageStep, Step, rows_taking
+from stoker._runtime.steps import ReaderStep, StageStep, Step, find_active_rows
+from stoker._runtime.worker_pool import BatchTask, SourceBatch
 
 Observer = Callable[[Node, Mapping[Node, RandomKey]], None]
 # Runs the user's function, tells the observer of each node, and returns the outputs.
@@ -39,16 +39,16 @@ def _snapshot(data: Any) -> Any:
     return data.copy() if isinstance(data, np.ndarray) else data.clone() if hasattr(data, "clone") else data
 
 
-def _pass_over(step: ExternalStep, assignment: Assignment) -> None:
+def _skip_batch(step: ExternalStep, task: BatchTask) -> None:
     if step.source.callback is not None:
-        step.pull(assignment)
+        step.pull(task)
     elif step.has_data(needed_now=False):
         step.claim()
 
 
 @contextmanager
-def skipping_for_once(executor: Executor) -> Iterator[None]:
-    """For the run that shows the graph, which a bad sample would otherwise cut off."""
+def force_skipping(executor: Executor) -> Iterator[None]:
+    """Skips bad samples during the run that discovers the graph, since one would otherwise end it early."""
     settings, executor.settings = executor.settings, replace(executor.settings, on_error="skip")
     try:
         yield
@@ -68,9 +68,9 @@ class DebugExecutor(Executor):
         self._sources: dict[tuple[str, int], ReaderStep | ExternalStep] = {}
         self._fed_early: dict[str, list[tuple[Any, str | None, Any]]] = defaultdict(list)
         # Runs that were cut off before any had shown the whole graph. Sources that are met later catch up on them.
-        self._missed: list[Assignment] | None = []
-        self._first_data: dict[ExternalStep, Received] = {}
-        self._repeated: dict[ExternalStep, Received] = {}
+        self._missed: list[BatchTask] | None = []
+        self._first_data: dict[ExternalStep, SourceBatch] = {}
+        self._repeated: dict[ExternalStep, SourceBatch] = {}
 
     def feed(self, target: str | Node, data: object, layout: str | None, stream: Any = None) -> None:
         if isinstance(target, str) and all(step.node.name != target for step in self._fed()):
@@ -78,25 +78,25 @@ class DebugExecutor(Executor):
         else:
             super().feed(target, data, layout, stream)
 
-    def why_not_resumable(self) -> str:
+    def find_resume_blocker(self) -> str:
         return "it is in debug mode"
 
-    def claim_fed(self, needed_now: bool) -> dict[Node, Received]:
+    def claim_fed(self, needed_now: bool) -> dict[Node, SourceBatch]:
         return {}  # each source claims its own when it is reached
 
     def explain(self) -> str:
         return "debug mode: each operator is compiled and run on its own, when it is called"
 
     def source_step(self, node: Node, occurrence: int, key: RandomKey) -> Step:
-        place = node.name or node.location, occurrence
-        step = self._sources.get(place)
+        source_key = node.name or node.location, occurrence
+        step = self._sources.get(source_key)
         if isinstance(step, ReaderStep) and step.node.arguments != node.arguments:
             raise ValueError(node.describe("a reader's arguments cannot change from one run to the next"))
         missed = (self._missed or ()) if step is None else ()
         if step is None or node.operator.name == "batch":
-            made = hosted_step(node, key, self.settings, inline=True)
+            made = make_hosted_step(node, key, self.settings, inline=True)
             assert isinstance(made, ReaderStep | ExternalStep)
-            step = self._sources[place] = made
+            step = self._sources[source_key] = made
         step.node, step.outputs = node, node.ports()
         self.readers = {s.node: s for s in self._sources.values() if isinstance(s, ReaderStep)}
         self.externals = {s.node: s for s in self._sources.values() if isinstance(s, ExternalStep)}
@@ -104,51 +104,51 @@ class DebugExecutor(Executor):
             self.feed(node, *fed)
         if isinstance(step, ExternalStep):
             step.rereads |= self.settings.on_error == "skip"
-            for assignment in missed:
-                _pass_over(step, assignment)
+            for task in missed:
+                _skip_batch(step, task)
         return step
 
     def repeat_first_data(self) -> None:
         """The run that showed the graph is made again, and must not cost the external sources a batch."""
         self._repeated, self._first_data = self._first_data, {}
 
-    def receive(self, step: ExternalStep, assignment: Assignment) -> Received | None:
+    def receive(self, step: ExternalStep, task: BatchTask) -> SourceBatch | None:
         received = self._repeated.pop(step, None)
-        if received is None or (not step.source.batched and received.batches[0].rows != assignment.ticket.rows):
+        if received is None or (not step.source.batched and received.batches[0].rows != task.spec.rows):
             is_fed = step.source.callback is None and step.has_data(needed_now=True)
-            received = step.claim() if is_fed else step.received(step.pull(assignment))
+            received = step.claim() if is_fed else step.to_source_batch(step.pull(task))
         if received is not None and self._missed is not None:
             # Copied, since user code may write into it.
             self._first_data[step] = received._replace(
-                batches=copied(received.batches, range(received.batches[0].rows))
+                batches=copy_batches(received.batches, range(received.batches[0].rows))
             )
         return received
 
-    def _abandon(self, run: "_Run", assignment: Assignment) -> None:
+    def _abandon(self, run: "_Run", task: BatchTask) -> None:
         """As when compiled, the batch is used up in the sources that were not reached too."""
         for step in self.externals.values():
             if step not in run.asked and self._repeated.pop(step, None) is None:
-                _pass_over(step, assignment)
+                _skip_batch(step, task)
         if self._missed is not None:
-            self._missed.append(assignment)
+            self._missed.append(task)
 
-    def make_batch(self, assignment: Assignment) -> Result | None:
-        if self._ended_round == assignment.round:
+    def make_batch(self, task: BatchTask) -> Result | None:
+        if self._ended_round == task.round:
             return None
-        run = _Run(self, assignment)
+        run = _Run(self, task)
         try:
             outputs = self.definition(run.observe)
         except _EndOfData:
-            self._abandon(run, assignment)
+            self._abandon(run, task)
             return None
         except NotFedError:
             raise
         except Exception:
-            self._abandon(run, assignment)
+            self._abandon(run, task)
             raise
         self._missed = None
         if any(received.cut_short for received in run.evaluation.first.received.values()):
-            self._ended_round = assignment.round
+            self._ended_round = task.round
         if self._fed_early:
             names, self._fed_early = list(self._fed_early), defaultdict(list)
             raise ValueError(f"feed_input: there is no external_source called {names[0]!r}")
@@ -156,16 +156,16 @@ class DebugExecutor(Executor):
 
 
 class _Run:
-    def __init__(self, executor: DebugExecutor, assignment: Assignment) -> None:
-        self._executor, self._assignment = executor, assignment
+    def __init__(self, executor: DebugExecutor, task: BatchTask) -> None:
+        self._executor, self._task = executor, task
         self._provenance = Provenance()
         # The first reader of earlier runs gives their positions to the random nodes that come before it.
         self._readers = dict(list(executor.readers.items())[:1])
-        self._received: dict[Node, Received] = {}
+        self._received: dict[Node, SourceBatch] = {}
         self._occurrences: Counter[str] = Counter()
         self.done: dict[Node, None] = {}
         self.asked: set[ExternalStep] = set()
-        self.evaluation = Evaluation(assignment, executor.settings, self._provenance, self._readers, self._received)
+        self.evaluation = Evaluation(task, executor.settings, self._provenance, self._readers, self._received)
 
     def observe(self, node: Node, keys: Mapping[Node, RandomKey]) -> None:
         """Nodes that were made outside the pipeline run when they are first used."""
@@ -179,7 +179,7 @@ class _Run:
             stage = Stage((node,), tuple(dict.fromkeys(node.ports_read())), tuple(node.ports()))
             return StageStep(stage, keys, self._provenance.origins, settings.optimize, settings.gpu)
         if not node.operator.is_source:
-            return hosted_step(node, keys[node], settings, inline=True)  # where breakpoints work
+            return make_hosted_step(node, keys[node], settings, inline=True)  # where breakpoints work
 
         self._occurrences[node.name or node.location] += 1
         step = self._executor.source_step(node, self._occurrences[node.name or node.location], keys[node])
@@ -187,7 +187,7 @@ class _Run:
             self._readers[node], self._provenance.sources[node] = step, step.source
         elif isinstance(step, ExternalStep):
             self.asked.add(step)
-            if (received := self._executor.receive(step, self._assignment)) is None:
+            if (received := self._executor.receive(step, self._task)) is None:
                 self.done[node] = None
                 raise _EndOfData
             self._received[node] = received
@@ -195,15 +195,15 @@ class _Run:
         return step
 
     def _evaluate(self, node: Node, keys: Mapping[Node, RandomKey]) -> None:
-        self._provenance.note(node)
+        self._provenance.add_node(node)
         evaluation, before = self.evaluation, self.evaluation.first
         evaluation.advance(self._step(node, keys))
         changed = evaluation.first is not before or bool(before.frame.failures)
-        evaluation.settle()
+        evaluation.replace_bad_samples()
         self.done[node] = None
         for shown in self.done if changed else [node]:
-            rows = rows_taking(shown, evaluation.first)
-            batches = [evaluation.first.labelled(port) for port in shown.ports()]
+            rows = find_active_rows(shown, evaluation.first)
+            batches = [evaluation.first.get_labelled_batch(port) for port in shown.ports()]
             results[shown] = [
                 b if b is None or len(rows) == b.rows else b.taken(rows) if rows else None for b in batches
             ]

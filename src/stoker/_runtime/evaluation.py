@@ -11,20 +11,20 @@ from stoker._core.batch import Array, Batch
 from stoker._core.errors import DataError
 from stoker._core.ledger import Totals
 from stoker._graph.nodes import Node, Port
-from stoker._io.sampling import Picks, substitutes_among
-from stoker._runtime.crew import Assignment, Received
+from stoker._io.sampling import Picks, draw_substitutes
 from stoker._runtime.provenance import Provenance
 from stoker._runtime.steps import Attempt, ReaderStep, Step
+from stoker._runtime.worker_pool import BatchTask, SourceBatch
 
 # Skipping gives up on a batch after this many failures for each row, and some more so that small batches are not
 # given up by bad luck. That is when about 95% of the samples are bad.
-_FAILURES_A_ROW = 20
-_SPARE_FAILURES = 100
+_FAILURES_PER_ROW = 20
+_EXTRA_FAILURES = 100
 
 
-def give_up_if_hopeless(skipped: Sequence[DataError], rows: int) -> None:
+def check_failure_limit(skipped: Sequence[DataError], rows: int) -> None:
     """`skipped` has all the failures of one batch so far."""
-    if (count := len(skipped)) >= _FAILURES_A_ROW * rows + _SPARE_FAILURES:
+    if (count := len(skipped)) >= _FAILURES_PER_ROW * rows + _EXTRA_FAILURES:
         verdict = f'on_error="skip" gave up, since nearly every sample is bad ({count} tries failed in one batch)'
         raise DataError(skipped[-1].source, f"{skipped[-1].cause}. {verdict}")
 
@@ -51,7 +51,7 @@ class Result:
 
 
 class Evaluation:
-    """Takes steps as they are given to it.
+    """Runs steps on one batch, in the order in which `advance` gets them.
 
     Attributes:
         first: The pass over the whole batch, with the results so far.
@@ -59,42 +59,42 @@ class Evaluation:
 
     def __init__(
         self,
-        assignment: Assignment,
+        task: BatchTask,
         settings: Settings,
         provenance: Provenance,
         readers: Mapping[Node, ReaderStep],
-        received: Mapping[Node, Received],
+        received: Mapping[Node, SourceBatch],
     ) -> None:
-        """The first reader's epochs are the batch's."""
+        """The batch takes its epochs and positions from the first reader."""
         self._settings, self._provenance, self._readers, self._received = settings, provenance, readers, received
         self._seed = np.array([settings.seed], np.uint64)
         self._steps: list[Step] = []
         self._skipped: list[DataError] = []
         self._tries: Array | None = None  # substitutes so far, for each row
-        self.first = self._begin(assignment)
+        self.first = self._begin(task)
 
-    def _begin(self, assignment: Assignment) -> Attempt:
-        ticket = assignment.ticket
+    def _begin(self, task: BatchTask) -> Attempt:
+        spec = task.spec
         if self._received:
-            ticket = ticket._replace(rows=self._rows(ticket.rows))
-        if ticket.samples is None:
-            picks = {node: reader.pick(ticket) for node, reader in self._readers.items()}
+            spec = spec._replace(rows=self._count_rows(spec.rows))
+        if spec.samples is None:
+            picks = {node: reader.pick(spec) for node, reader in self._readers.items()}
         else:
-            chosen = Picks(np.full(ticket.rows, ticket.epoch), ticket.offset + np.arange(ticket.rows), ticket.samples)
+            chosen = Picks(np.full(spec.rows, spec.epoch), spec.offset + np.arange(spec.rows), spec.samples)
             picks = dict.fromkeys(self._readers, chosen)
         self._picked = {node: picked.samples for node, picked in picks.items()}
-        self._picked.update((node, np.arange(ticket.rows)) for node in self._received)
+        self._picked.update((node, np.arange(spec.rows)) for node in self._received)
         if picks:
             epochs, positions, _ = next(iter(picks.values()))
         else:
-            epochs, positions = np.zeros(ticket.rows, np.int64), np.arange(ticket.offset, ticket.offset + ticket.rows)
-        frame = assignment.frame(self._seed, epochs, positions)
+            epochs, positions = np.zeros(spec.rows, np.int64), np.arange(spec.offset, spec.offset + spec.rows)
+        frame = task.make_frame(self._seed, epochs, positions)
         samples = {node: picked.copy() for node, picked in self._picked.items()}
-        return Attempt(assignment, frame, samples, self._received, self._provenance)
+        return Attempt(task, frame, samples, self._received, self._provenance)
 
     def notice_new_source(self) -> None:
         """For debug mode, which meets the sources one by one. The steps so far run again if their rows have changed."""
-        old, new = self.first, self._begin(self.first.assignment)
+        old, new = self.first, self._begin(self.first.task)
         if not all(np.array_equal(getattr(old.frame, n), getattr(new.frame, n)) for n in ("epochs", "positions")):
             self.first, self._tries, self._steps, steps = new, None, [], self._steps
             for step in steps:
@@ -102,11 +102,11 @@ class Evaluation:
             return
         if self._tries is not None:
             slots = np.flatnonzero(self._tries)
-            for node, picked in self._substitutes(slots, self._tries[slots] - 1).items():
+            for node, picked in self._draw_substitutes(slots, self._tries[slots] - 1).items():
                 new.samples[node][slots] = picked
         old.samples = new.samples | old.samples
 
-    def _rows(self, asked: int) -> int:
+    def _count_rows(self, asked: int) -> int:
         sizes = {node: received.batches[0].rows for node, received in self._received.items()}
         if any(received.cut_short for received in self._received.values()):
             return min(sizes.values())
@@ -118,17 +118,17 @@ class Evaluation:
 
     def advance(self, step: Step) -> None:
         if step.mixes_samples:
-            self.settle()
+            self.replace_bad_samples()
         _run(step, self.first)
         self._steps.append(step)
 
     def finish(self, outputs: Sequence[Port]) -> Result:
-        self.settle()
-        batches = [batch for port in outputs if (batch := self.first.labelled(port)) is not None]
+        self.replace_bad_samples()
+        batches = [batch for port in outputs if (batch := self.first.get_labelled_batch(port)) is not None]
         assert len(batches) == len(outputs), "an output is in no branch, so every sample reaches it"
         return Result(batches, self._skipped, any(received.cut_short for received in self._received.values()))
 
-    def _errors(self, attempt: Attempt) -> list[DataError]:
+    def _collect_errors(self, attempt: Attempt) -> list[DataError]:
         failures = sorted(attempt.frame.failures.items(), key=lambda item: item[0])
         if mistakes := [failure.cause for _, failure in failures if not failure.blames_data]:
             raise ValueError(mistakes[0])
@@ -139,20 +139,20 @@ class Evaluation:
             raise errors[0]
         self._skipped += errors
         if errors:
-            give_up_if_hopeless(self._skipped, self.first.frame.rows)
+            check_failure_limit(self._skipped, self.first.frame.rows)
         return errors
 
-    def _substitutes(self, slots: Array, tries: Array) -> dict[Node, Array]:
+    def _draw_substitutes(self, slots: Array, tries: Array) -> dict[Node, Array]:
         frame = self.first.frame
         if self._received:
             # Nothing more can be drawn from an external source, so all sources repeat another row of this batch.
             return {node: samples[(slots + 1 + tries) % frame.rows] for node, samples in self._picked.items()}
         slot = self._settings.seed, frame.epochs[slots], frame.positions[slots], tries
-        if (spares := self.first.assignment.ticket.spares) is not None:
-            return dict.fromkeys(self._readers, spares[substitutes_among(len(spares), *slot)])
-        return {node: substitutes_among(reader.sharding.size, *slot) for node, reader in self._readers.items()}
+        if (substitute_pool := self.first.task.spec.substitute_pool) is not None:
+            return dict.fromkeys(self._readers, substitute_pool[draw_substitutes(len(substitute_pool), *slot)])
+        return {node: draw_substitutes(reader.sharding.size, *slot) for node, reader in self._readers.items()}
 
-    def settle(self) -> None:
+    def replace_bad_samples(self) -> None:
         """Raises for the rows that have failed, or takes other samples through the steps so far in their place."""
         first = attempt = self.first
         frame = first.frame
@@ -163,12 +163,12 @@ class Evaluation:
         slots = np.arange(frame.rows)
         filled: dict[Port, dict[int, Array]] = {port: {} for port in first.batches}
         layouts: dict[Port, str] = {}
-        while self._errors(attempt):
+        while self._collect_errors(attempt):
             slots = slots[sorted(attempt.frame.failures)]
-            samples = self._substitutes(slots, self._tries[slots])
+            samples = self._draw_substitutes(slots, self._tries[slots])
             self._tries[slots] += 1
-            small = first.assignment.frame(self._seed, frame.epochs[slots], frame.positions[slots])
-            attempt = Attempt(first.assignment, small, samples, first.received, first.provenance, {}, (first, slots))
+            small = first.task.make_frame(self._seed, frame.epochs[slots], frame.positions[slots])
+            attempt = Attempt(first.task, small, samples, first.received, first.provenance, {}, (first, slots))
             for step in self._steps:
                 _run(step, attempt)
             for node, picked in samples.items():

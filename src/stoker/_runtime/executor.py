@@ -13,16 +13,16 @@ from stoker._graph.nodes import Node, Port, RandomKey
 from stoker._graph.order import in_order
 from stoker._graph.tensors import TensorType
 from stoker._io.source import Reader
-from stoker._runtime.crew import Assignment, Received
 from stoker._runtime.evaluation import Evaluation, Result, Settings
-from stoker._runtime.external_step import ExternalStep, Pulled
+from stoker._runtime.external_step import ExternalStep, SourceResults
 from stoker._runtime.function_step import FunctionStep
 from stoker._runtime.provenance import Provenance
 from stoker._runtime.steps import BatchStep, ReaderStep, StageStep, Step
+from stoker._runtime.worker_pool import BatchTask, SourceBatch
 from stoker._user_code.sources import UserSource
 
 
-def hosted_step(node: Node, key: RandomKey, settings: Settings, *, inline: bool = False) -> Step:
+def make_hosted_step(node: Node, key: RandomKey, settings: Settings, *, inline: bool = False) -> Step:
     """With `inline`, user code runs on the thread that makes the batch, whatever it asked for."""
     hosted = lower_node(node, node.inputs, node.arguments)
     if isinstance(hosted, BatchOperation):
@@ -55,12 +55,12 @@ class Executor:
         self.nodes = nodes = in_order([*(port.node for port in outputs), *sinks], Node.sources)
         self._provenance = Provenance()
         for node in nodes:
-            self._provenance.note(node)
+            self._provenance.add_node(node)
 
         self.steps = [
             StageStep(part, keys, self._provenance.origins, settings.optimize, settings.gpu)
             if isinstance(part, Stage)
-            else hosted_step(part, keys[part], settings)
+            else make_hosted_step(part, keys[part], settings)
             for part in split_into_stages(nodes, outputs)
         ]
         self.readers = {step.node: step for step in self.steps if isinstance(step, ReaderStep)}
@@ -82,8 +82,8 @@ class Executor:
                 types = step.prepare([self.types[port] for port in step.inputs])
                 self.types.update(zip(step.outputs, types or (), strict=False))
 
-    def why_not_resumable(self) -> str | None:
-        """None if every batch is a function of its ticket and of the external sources' place."""
+    def find_resume_blocker(self) -> str | None:
+        """Why it cannot be resumed, or None if every batch is a function of its `BatchSpec` and `SourcePosition`."""
         for node, step in self.externals.items():
             if step.source.takes == "nothing":
                 return node.describe("it keeps its own place, unlike a source that is a function of its argument")
@@ -102,7 +102,7 @@ class Executor:
             )
         steps[0].feed(data, layout, stream)
 
-    def claim_fed(self, needed_now: bool) -> dict[Node, Received] | None:
+    def claim_fed(self, needed_now: bool) -> dict[Node, SourceBatch] | None:
         """What has been fed for the next batch. If some is missing and the batch is not needed yet, None."""
         steps = self._fed()
         for step in steps:
@@ -115,7 +115,7 @@ class Executor:
         for step in self.steps:
             lines += step.explain()
             if isinstance(step, BatchStep | FunctionStep) and self.output_devices:
-                lines += step.transfers()
+                lines += step.explain_transfers()
         for number, (port, device) in enumerate(zip(self.outputs, self.output_devices, strict=False)):
             if (device == "cpu") != (port.node.device == "cpu"):
                 lines.append(f"{'download' if device == 'cpu' else 'upload'} output {number}")
@@ -126,42 +126,42 @@ class Executor:
         if self.settings.gpu.asked_by(*devices, *(node.device for node in self.nodes)) is not None:
             self.output_devices = devices
 
-    def moved(self, result: Result, devices: Sequence[str]) -> Result:
+    def move_outputs(self, result: Result, devices: Sequence[str]) -> Result:
         for number, device in enumerate(devices):
             result.batches[number] = delivered(result.batches[number], self.settings.gpu.asked_by(device))
         return result
 
-    def _pull(self, assignment: Assignment) -> dict[Node, Pulled] | None:
-        """Every source is called once for each batch, whatever the others raise, and not after one has ended.
+    def _pull(self, task: BatchTask) -> dict[Node, SourceResults] | None:
+        """Calls every source once for each batch, whatever the others raise, and not after one has ended.
 
         Those on the serial thread may share state, so all are called for one batch before any is for the next.
         """
         steps = [step for step in self.externals.values() if step.source.callback is not None]
         if not steps:
             return {}
-        pulled = {step.node: step.pull(assignment) for step in steps if step.source.parallel}
-        with assignment.turn("sources"):
-            if self._ended_round == assignment.round:
+        pulled = {step.node: step.pull(task) for step in steps if step.source.parallel}
+        with task.wait_for_turn("sources"):
+            if self._ended_round == task.round:
                 return None
-            pulled |= {step.node: step.pull(assignment) for step in steps if not step.source.parallel}
+            pulled |= {step.node: step.pull(task) for step in steps if not step.source.parallel}
             if any(one.ends_epoch for one in pulled.values()):
-                self._ended_round = assignment.round
+                self._ended_round = task.round
         return pulled
 
-    def make_batch(self, assignment: Assignment) -> Result | None:
+    def make_batch(self, task: BatchTask) -> Result | None:
         """None when an external source has run out."""
-        if (pulled := self._pull(assignment)) is None:
+        if (pulled := self._pull(task)) is None:
             return None
         received = {
             node: got
             for node, step in self.externals.items()
-            if (got := step.received(pulled[node]) if node in pulled else assignment.fed[node])
+            if (got := step.to_source_batch(pulled[node]) if node in pulled else task.fed[node])
         }
         if len(received) < len(self.externals):
             return None
-        evaluation = Evaluation(assignment, self.settings, self._provenance, self.readers, received)
+        evaluation = Evaluation(task, self.settings, self._provenance, self.readers, received)
         for step in self.steps:
             evaluation.advance(step)
-        result = self.moved(evaluation.finish(self.outputs), self.output_devices)
+        result = self.move_outputs(evaluation.finish(self.outputs), self.output_devices)
         self._backlog.add(result.batches)
         return result

@@ -9,27 +9,27 @@ from stoker._backends.gpu.user_code import GpuFunction, gathered_anywhere
 from stoker._core.batch import Array, Batch
 from stoker._core.ledger import Part, Way
 from stoker._graph.nodes import Node, Port, RandomKey
-from stoker._runtime.crew import Crew
-from stoker._runtime.steps import Attempt, Batches, Step, rows_taking, transfers_to
-from stoker._user_code.arrays import WrongReturnError, pooled_copy
+from stoker._runtime.steps import Attempt, Batches, Step, describe_transfers, find_active_rows
+from stoker._runtime.worker_pool import WorkerPool
+from stoker._user_code.arrays import WrongReturnError, copy_to_pool
 from stoker._user_code.calls import Call, Raised, WorkerDiedError, name_of
 from stoker._user_code.context import Identity
 from stoker._user_code.functions import UserFunction
 
-_MOST_SOURCES_NAMED = 8
+_MAX_SOURCES_NAMED = 8
 
 
-def shipped(node: Node, function: Any, name: str) -> Any:
+def pickle_for_workers(node: Node, function: Any, name: str) -> Any:
     """The function, ready to be sent to worker processes."""
-    from stoker._user_code.processes import Shipment  # few pipelines need it, and it imports a lot
+    from stoker._user_code.processes import PickledFunction  # few pipelines need it, and it imports a lot
 
     try:
-        return Shipment(function)
+        return PickledFunction(function)
     except TypeError as error:
         raise TypeError(node.describe(f"{name}: {error}")) from error.__cause__
 
 
-def blamed(error: BaseException, node: Node, name: str, source: str) -> BaseException:
+def annotate_error(error: BaseException, node: Node, name: str, source: str) -> BaseException:
     """The user's exception with a note on where it happened, or ours with all that in its message."""
     on = f", on {source}" if source else ""
     if isinstance(error, WrongReturnError):
@@ -57,70 +57,73 @@ class FunctionStep(Step):
         self._call = function.on_batch if function.batched else function.on_sample
         self._seed, self._key = seed if key.seed is None else key.seed, key.number
         self._processes = processes
-        self._shipment = shipped(node, self._call, self.name) if function.parallel == "processes" else None
-        way: Way = "processes" if self._shipment else "threads" if function.parallel else "serial"
-        lanes = processes if self._shipment else threads
-        self._part = Part("user code", self.name, node.location, node.operator.name, way, lanes)
+        self._pickled_function = (
+            pickle_for_workers(node, self._call, self.name) if function.parallel == "processes" else None
+        )
+        way: Way = "processes" if self._pickled_function else "threads" if function.parallel else "serial"
+        concurrency = processes if self._pickled_function else threads
+        self._part = Part("user code", self.name, node.location, node.operator.name, way, concurrency)
         if function.batched and function.parallel:
-            self.batches_at_once = 1 + lanes
+            self.batches_at_once = 1 + concurrency
 
-    def start_workers(self, crew: Crew) -> None:
-        if self._shipment:
-            crew.processes("functions", self._processes)
+    def start_workers(self, pool: WorkerPool) -> None:
+        if self._pickled_function:
+            pool.get_processes("functions", self._processes)
 
-    def _outcomes(self, attempt: Attempt, calls: Sequence[Call]) -> list[Any]:
-        assignment = attempt.assignment
-        if self._shipment:
-            return assignment.call_in_processes(self._part, self._shipment, calls, "functions", self._processes)
+    def _call_function(self, attempt: Attempt, calls: Sequence[Call]) -> list[Any]:
+        task = attempt.task
+        if self._pickled_function:
+            return task.call_in_processes(self._part, self._pickled_function, calls, "functions", self._processes)
         if self._function.parallel:
-            return assignment.call_on_threads(self._part, self._call, calls)
-        with assignment.turn("functions", keep=self.keeps_turn):
-            return assignment.call_serially(self._part, self._call, calls)
+            return task.call_on_threads(self._part, self._call, calls)
+        with task.wait_for_turn("functions", keep=self.keeps_turn):
+            return task.call_serially(self._part, self._call, calls)
 
-    def _failed(self, attempt: Attempt, error: BaseException, rows: Sequence[int]) -> BaseException:
+    def _annotate(self, attempt: Attempt, error: BaseException, rows: Sequence[int]) -> BaseException:
         if isinstance(error, StopIteration):
             # The caller would take it for the end of the data.
             cause, error = error, RuntimeError("a Python operator's function raised StopIteration")
             error.__cause__ = cause
-        sources = [attempt.source_of(self.node, row) for row in rows[:_MOST_SOURCES_NAMED]]
+        sources = [attempt.source_of(self.node, row) for row in rows[:_MAX_SOURCES_NAMED]]
         more = f" and {len(rows) - len(sources)} more" if len(rows) > len(sources) and any(sources) else ""
-        return blamed(error, self.node, self.name, ", ".join(filter(None, sources)) + more)
+        return annotate_error(error, self.node, self.name, ", ".join(filter(None, sources)) + more)
 
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
         frame, batched = attempt.frame, self._function.batched
-        rows = rows_taking(self.node, attempt)
+        rows = find_active_rows(self.node, attempt)
         if not rows or None in inputs[: len(self.node.inputs)]:
             return [None] * len(self.outputs)
 
-        columns = [_samples(attempt, port, rows, self._function) for port in self.node.inputs]
+        columns = [_get_input_samples(attempt, port, rows, self._function) for port in self.node.inputs]
         epochs, positions = frame.epochs.tolist(), frame.positions.tolist()
         identities = [Identity(self._seed, self._key, epochs[row], positions[row]) for row in rows]
         calls: list[Call] = [(identities[0], tuple(columns))]
         if not batched:
             calls = list(zip(identities, zip(*columns, strict=True) if columns else [()] * len(rows), strict=True))
-        outcomes = self._outcomes(attempt, calls)
+        outcomes = self._call_function(attempt, calls)
         if isinstance(outcomes[-1], Raised):
-            raise self._failed(attempt, outcomes[-1].error, rows if batched else [rows[len(outcomes) - 1]])
+            raise self._annotate(attempt, outcomes[-1].error, rows if batched else [rows[len(outcomes) - 1]])
 
         try:
             outputs = outcomes[0] if batched else list(zip(*outcomes, strict=True))
             layouts = self._function.layouts
             return [
-                _spread(samples, rows, frame.rows, layout) for samples, layout in zip(outputs, layouts, strict=True)
+                _scatter_rows(samples, rows, frame.rows, layout)
+                for samples, layout in zip(outputs, layouts, strict=True)
             ]
         except WrongReturnError as error:
-            raise self._failed(attempt, error, rows) from None
+            raise self._annotate(attempt, error, rows) from None
 
     def explain(self) -> Iterator[str]:
         where = {"threads": "on threads", "processes": "in processes", False: "in order, on one thread"}
         unit = "batch" if self._function.batched else "sample"
         yield f"call {self.name} for each {unit}, {where[self._function.parallel]}"
 
-    def transfers(self) -> Iterator[str]:
-        return transfers_to(self.node, on_gpu=isinstance(self._function, GpuFunction))
+    def explain_transfers(self) -> Iterator[str]:
+        return describe_transfers(self.node, on_gpu=isinstance(self._function, GpuFunction))
 
 
-def _samples(attempt: Attempt, port: Port, rows: Sequence[int], function: UserFunction) -> list[Array]:
+def _get_input_samples(attempt: Attempt, port: Port, rows: Sequence[int], function: UserFunction) -> list[Array]:
     """Views, unless another node's result is the same memory (as after `fn.copy`): functions write into inputs."""
     batch = attempt.batches[port]
     assert batch is not None
@@ -129,17 +132,17 @@ def _samples(attempt: Attempt, port: Port, rows: Sequence[int], function: UserFu
         return function.samples_of(batch, rows, others)
     samples = [batch.sample(row) for row in rows]
     if batch.on_gpu or any(np.may_share_memory(samples[0], o.sample(rows[0])) for o in others if not o.on_gpu):
-        return [pooled_copy(sample) for sample in samples]
+        return [copy_to_pool(sample) for sample in samples]
     return samples
 
 
-def _spread(samples: Array | Sequence[Array], rows: Sequence[int], total: int, layout: str) -> Batch:
+def _scatter_rows(samples: Array | Sequence[Array], rows: Sequence[int], total: int, layout: str) -> Batch:
     """A batch with the samples in their rows. Nothing reads the others, so they repeat the first."""
     if len(samples) != len(rows):
         raise WrongReturnError(f"expected {len(rows)} samples, one for each of the batch, but got {len(samples)}")
     batch = gathered_anywhere(samples, layout)
     if len(rows) == total:
         return batch
-    places = np.zeros(total, np.int64)
-    places[rows] = range(len(rows))
-    return batch.taken(places)
+    indices = np.zeros(total, np.int64)
+    indices[rows] = range(len(rows))
+    return batch.taken(indices)

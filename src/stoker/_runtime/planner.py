@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from stoker._backends.gpu.device import Device
 
 
-def _launcher(segment: Segment, device: "Device | None") -> Any:
+def _make_launcher(segment: Segment, device: "Device | None") -> Any:
     if device is None or not (segment.on_gpu or segment.uploaded):
         return Launcher(segment)
     from stoker._backends.gpu import launcher, uploads  # most programs never need them
@@ -28,13 +28,13 @@ def _launcher(segment: Segment, device: "Device | None") -> Any:
     return (launcher.GpuLauncher if segment.on_gpu else uploads.UploadingLauncher)(segment, device)
 
 
-def _unread(program: Program, launchers: Sequence[Any]) -> set[Any]:
+def _find_unused_columns(program: Program, launchers: Sequence[Any]) -> set[Any]:
     """The columns that kernels do without, such as addresses on the host, which would download a batch."""
-    spare = {
+    unused = {
         source for segment in program.segments if segment.on_gpu for t in segment.tensors for source in t.sources()
     }
-    spare -= {column for launcher in launchers if launcher for column in launcher.columns}
-    return spare.difference(*(sources_of(column) for segment in program.segments for column in segment.columns))
+    unused -= {column for launcher in launchers if launcher for column in launcher.columns}
+    return unused.difference(*(sources_of(column) for segment in program.segments for column in segment.columns))
 
 
 class Runnable:
@@ -42,8 +42,8 @@ class Runnable:
 
     def __init__(self, program: Program, device: "Device | None" = None) -> None:
         self.program = program
-        launchers = [_launcher(segment, device) if segment.tensors else None for segment in program.segments]
-        unread = _unread(program, launchers) if device else ()
+        launchers = [_make_launcher(segment, device) if segment.tensors else None for segment in program.segments]
+        unread = _find_unused_columns(program, launchers) if device else ()
         slots = {column: number for number, column in enumerate([FRAME, *program.inputs])}
         self._start: list[Any] = [None] * len(slots)
         self._calls: list[tuple[Callable[..., Any], Callable[[list[Any]], Any], int | slice]] = []

@@ -1,4 +1,4 @@
-"""Keeps several batches in the making, so that no core waits at the end of one."""
+"""Keeps several batches in flight, so that no core waits at the end of one."""
 
 import itertools
 import os
@@ -12,37 +12,37 @@ from typing import NamedTuple
 from stoker._core.trades import NO_TRADES, Trades
 from stoker._graph.nodes import Node
 from stoker._runtime.advice import Capacity
-from stoker._runtime.crew import Assignment, Crew, Received
 from stoker._runtime.evaluation import Result
 from stoker._runtime.executor import Executor
-from stoker._runtime.schedule import SourcePlace, Ticket
+from stoker._runtime.schedule import BatchSpec, SourcePosition
 from stoker._runtime.steps import ReaderStep
 from stoker._runtime.threads import exiting
+from stoker._runtime.worker_pool import BatchTask, SourceBatch, WorkerPool
 
 # Called before each batch starts, to feed it. It raises StopIteration at the end of the data.
 Setup = Callable[[], None] | None
 
 
 class _Pending(NamedTuple):
-    ticket: Ticket
-    place: SourcePlace | None
+    spec: BatchSpec
+    position: SourcePosition | None
     future: Future[Result | None]
 
 
-def _poll(abandoned: threading.Event) -> None:
-    if abandoned.is_set() or (exiting.is_set() and threading.current_thread().daemon):
+def _poll(cancelled: threading.Event) -> None:
+    if cancelled.is_set() or (exiting.is_set() and threading.current_thread().daemon):
         raise CancelledError
 
 
-def _make(executor: Executor, assignment: Assignment) -> Result | None:
+def _run_task(executor: Executor, task: BatchTask) -> Result | None:
     try:
-        assignment.poll()
-        result, totals = assignment.crew.auditor.audit(executor.make_batch, assignment)
+        task.poll()
+        result, totals = task.pool.auditor.audit(executor.make_batch, task)
         if result is not None:
             result.times = dict(totals)
         return result
     finally:
-        assignment.crew.turns.close(assignment.number)
+        task.pool.step_order.close(task.number)
 
 
 class Prefetcher:
@@ -52,23 +52,23 @@ class Prefetcher:
     """
 
     def __init__(
-        self, executor: Executor, tickets: Iterator[Ticket], depth: int, max_pixels: int, trades: Trades = NO_TRADES
+        self, executor: Executor, specs: Iterator[BatchSpec], depth: int, max_pixels: int, trades: Trades = NO_TRADES
     ) -> None:
-        self._abandoned = threading.Event()
+        self._cancelled = threading.Event()
         self.executor = executor
-        self._tickets = tickets
-        self._returned: deque[Ticket] = deque()  # they come before the others
+        self._specs = specs
+        self._requeued: deque[BatchSpec] = deque()  # those of dropped batches, which come first
         self._depth = depth and max([depth, *(step.batches_at_once for step in executor.steps)])
         self._max_pixels, self._trades = max_pixels, trades
-        self._crew: Crew | None = None
+        self._pool: WorkerPool | None = None
         self._pending: deque[_Pending] = deque()
         self._numbers = itertools.count()
         self._round = 0
         self._ended = False
-        self._place = None if executor.why_not_resumable() else SourcePlace()  # of the next batch to be started
+        self._position = None if executor.find_resume_blocker() else SourcePosition()  # of the next batch to be started
 
     def __del__(self) -> None:
-        self._abandoned.set()
+        self._cancelled.set()
 
     @property
     def exhausted(self) -> bool:
@@ -79,41 +79,41 @@ class Prefetcher:
         reads = max((step.batches_at_once for step in executor.steps if isinstance(step, ReaderStep)), default=1)
         return Capacity(executor.settings.threads, reads=reads, uses_gpu=bool(executor.output_devices))
 
-    def restart(self, tickets: Iterator[Ticket]) -> None:
-        """Drops the batches in the making, and goes on with other tickets."""
+    def restart(self, specs: Iterator[BatchSpec]) -> None:
+        """Drops the batches in flight, and goes on with another schedule."""
         self._rewind()
-        self._returned.clear()
-        self._tickets = tickets
-        self._round += self._place is not None  # a dropped batch may have met the sources' end
+        self._requeued.clear()
+        self._specs = specs
+        self._round += self._position is not None  # a dropped batch may have met the sources' end
 
-    def move_sources(self, place: SourcePlace, ended: bool) -> None:
-        self.restart(self._tickets)
-        self._place, self._ended = place, ended
+    def move_sources(self, position: SourcePosition, ended: bool) -> None:
+        self.restart(self._specs)
+        self._position, self._ended = position, ended
 
-    def source_place(self) -> SourcePlace:
-        """That of the next batch to be delivered."""
-        place = self._pending[0].place if self._pending else self._place
-        return place if place and self.executor.externals else SourcePlace()
+    def source_position(self) -> SourcePosition:
+        """What the external sources are asked for in the next batch to be delivered."""
+        position = self._pending[0].position if self._pending else self._position
+        return position if position and self.executor.externals else SourcePosition()
 
-    def upcoming(self) -> Ticket:
-        """That of the next batch to be delivered."""
+    def peek_spec(self) -> BatchSpec:
+        """The spec of the next batch to be delivered."""
         if self._pending:
-            return self._pending[0].ticket
-        if not self._returned:
-            self._returned.append(next(self._tickets))
-        return self._returned[0]
+            return self._pending[0].spec
+        if not self._requeued:
+            self._requeued.append(next(self._specs))
+        return self._requeued[0]
 
     def _rewind(self) -> None:
-        """Drops the batches in the making, to make them again later."""
-        self._abandoned.set()
-        self._abandoned = threading.Event()
-        self._returned.extendleft(pending.ticket for pending in reversed(self._pending))
+        """Drops the batches in flight, to make them again later."""
+        self._cancelled.set()
+        self._cancelled = threading.Event()
+        self._requeued.extendleft(pending.spec for pending in reversed(self._pending))
         if self._pending:
-            self._place = self._pending[0].place
+            self._position = self._pending[0].position
         self._pending.clear()
 
-    def crew(self) -> Crew:
-        if self._crew is None or self._crew.process != os.getpid():
+    def get_pool(self) -> WorkerPool:
+        if self._pool is None or self._pool.process != os.getpid():
             # A forked child has none of its parent's threads, so it makes the batches in flight again.
             if self._pending and self.executor.externals:
                 raise RuntimeError(
@@ -121,12 +121,12 @@ class Prefetcher:
                     "they cannot be made again. Fork before the pipeline's first run, or make one in the child"
                 )
             settings = self.executor.settings
-            self._crew = Crew(settings.threads, self._depth, settings.seed)
+            self._pool = WorkerPool(settings.threads, self._depth, settings.seed)
             self._rewind()
-        return self._crew
+        return self._pool
 
-    def _assign(self, setup: Setup, needed_now: bool) -> Assignment | None:
-        self.crew()
+    def _next_task(self, setup: Setup, needed_now: bool) -> BatchTask | None:
+        self.get_pool()
         if setup is not None and not self._ended:
             try:
                 setup()
@@ -134,34 +134,40 @@ class Prefetcher:
                 self._ended = True
         if self._ended or (fed := self.executor.claim_fed(needed_now)) is None:
             return None
-        if (ticket := self._returned.popleft() if self._returned else next(self._tickets, None)) is None:
+        if (spec := self._requeued.popleft() if self._requeued else next(self._specs, None)) is None:
             return None
-        place, self._place = self._place, self._place and self._place.after(ticket.rows)
-        return self._assignment(ticket, place, self._round, fed)
+        position, self._position = self._position, self._position and self._position.after(spec.rows)
+        return self._make_task(spec, position, self._round, fed)
 
-    def _assignment(
-        self, ticket: Ticket, place: SourcePlace | None, round: int, fed: dict[Node, Received]
-    ) -> Assignment:
-        crew = self.crew()
-        crew.workers.tick()
-        crew.turns.open(number := next(self._numbers))
-        poll = partial(_poll, self._abandoned)
-        return Assignment(
-            ticket, crew, number, round, poll, self._depth == 0, self._max_pixels, self._trades, fed, place
+    def _make_task(
+        self, spec: BatchSpec, position: SourcePosition | None, round: int, fed: dict[Node, SourceBatch]
+    ) -> BatchTask:
+        pool = self.get_pool()
+        pool.workers.tick()
+        pool.step_order.open(number := next(self._numbers))
+        poll = partial(_poll, self._cancelled)
+        return BatchTask(
+            spec, pool, number, round, poll, self._depth == 0, self._max_pixels, self._trades, fed, position
         )
 
-    def make(self, ticket: Ticket, place: SourcePlace | None) -> Result | None:
-        """Any one batch of a resumable pipeline, past the queue. Several threads may call it once there is a crew."""
-        return _make(self.executor, self._assignment(ticket, place, next(self._numbers), {}))
+    def make(self, spec: BatchSpec, position: SourcePosition | None) -> Result | None:
+        """Any one batch of a resumable pipeline, past the queue. Several threads may call it once there is a pool."""
+        return _run_task(self.executor, self._make_task(spec, position, next(self._numbers), {}))
 
     def fill(self, setup: Setup, *, needed_now: bool = False) -> None:
         """Starts batches until the queue is full, or nothing has been fed for the next."""
-        planners = self.crew().planners
-        while len(self._pending) < self._depth and (job := self._assign(setup, needed_now and not self._pending)):
-            self._pending.append(_Pending(job.ticket, job.place, planners.submit(partial(_make, self.executor, job))))
+        planners = self.get_pool().planners
+        while len(self._pending) < self._depth and (
+            next_task := self._next_task(setup, needed_now and not self._pending)
+        ):
+            self._pending.append(
+                _Pending(
+                    next_task.spec, next_task.position, planners.submit(partial(_run_task, self.executor, next_task))
+                )
+            )
 
     def is_ready_within(self, seconds: float) -> bool:
-        """Whether the next batch, if one is in the making, is done by then."""
+        """Whether the next batch, if one is in flight, is done by then."""
         return not self._pending or bool(wait([self._pending[0].future], seconds).done)
 
     def _end_is_next(self) -> bool:
@@ -179,26 +185,26 @@ class Prefetcher:
             self.fill(setup, needed_now=True)
             if self._pending and not self._end_is_next():
                 result = self._pending.popleft().future.result()
-        elif job := self._assign(setup, needed_now=True):
+        elif next_task := self._next_task(setup, needed_now=True):
             try:
-                result = _make(self.executor, job)
+                result = _run_task(self.executor, next_task)
             except KeyboardInterrupt:
-                self._returned.appendleft(job.ticket)
-                self._place = job.place
+                self._requeued.appendleft(next_task.spec)
+                self._position = next_task.position
                 raise
             if result is None:
                 self._ended = True
-                self._returned.appendleft(job.ticket)
+                self._requeued.appendleft(next_task.spec)
         if result is None:
             raise StopIteration
-        if result.cut_short and self._place is not None:
+        if result.cut_short and self._position is not None:
             self._ended = True
             self._rewind()
         return result
 
     def at_end(self) -> bool:
-        """Whether the external sources' epoch has no batch left, as far as the batches in the making tell."""
-        self.crew()
+        """Whether the external sources' epoch has no batch left, as far as the batches in flight tell."""
+        self.get_pool()
         if self.executor.externals and self._pending:
             self._end_is_next()
         return self.exhausted
@@ -208,4 +214,4 @@ class Prefetcher:
         if self.at_end():
             self._ended = False
             self._round += 1
-            self._place = self._place and SourcePlace(self._place.epoch + 1)
+            self._position = self._position and SourcePosition(self._position.epoch + 1)

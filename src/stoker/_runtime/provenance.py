@@ -10,19 +10,19 @@ from stoker._io.source import Source
 
 @dataclass
 class Provenance:
-    """For one graph.
+    """Maps the nodes of one graph to the sources of their samples.
 
     Attributes:
         origins: For each node whose results depend on data, the hosted node that its samples come from.
         carriers: For each of those but the origins, the operand that its samples come through.
-        sources: Those of the readers.
+        sources: Each reader node's source.
     """
 
     origins: dict[Node, Node] = field(default_factory=dict)
     carriers: dict[Node, Node] = field(default_factory=dict)
     sources: dict[Node, Source] = field(default_factory=dict)
 
-    def note(self, node: Node) -> None:
+    def add_node(self, node: Node) -> None:
         """A node's samples come from the source of its first operand that has one."""
         if carrier := next((source for source in node.sources() if source in self.origins), None):
             self.origins[node], self.carriers[node] = self.origins[carrier], carrier

@@ -11,13 +11,13 @@ from stoker._io.sampling import Sharding
 LastBatch = Literal["fill", "drop", "partial"]
 
 
-class Ticket(NamedTuple):
-    """All that it takes to make one batch.
+class BatchSpec(NamedTuple):
+    """Says which samples make up one batch.
 
     Attributes:
-        offset: How many samples come before it, for whatever does not follow the epochs.
+        offset: How many samples come before it. Readers other than `leader` go by this.
         leader: The sharding whose epochs are followed, if any. `slot` is then where in `epoch` the batch starts.
-        samples: Those to read, if a sampler has chosen them. Substitutes then come from among `spares`.
+        samples: Those to read, if a sampler has chosen them. Substitutes then come from among `substitute_pool`.
     """
 
     rows: int
@@ -26,22 +26,22 @@ class Ticket(NamedTuple):
     slot: int = 0
     leader: Sharding | None = None
     samples: Array | None = None
-    spares: Array | None = None
+    substitute_pool: Array | None = None
 
 
-class SourcePlace(NamedTuple):
+class SourcePosition(NamedTuple):
     """What the external sources are asked for: an epoch, and the batches and samples that came before in it."""
 
     epoch: int = 0
     iteration: int = 0
     samples: int = 0
 
-    def after(self, rows: int) -> "SourcePlace":
-        return SourcePlace(self.epoch, self.iteration + 1, self.samples + rows)
+    def after(self, rows: int) -> "SourcePosition":
+        return SourcePosition(self.epoch, self.iteration + 1, self.samples + rows)
 
 
-def stream(batch_size: int, first_offset: int = 0) -> Iterator[Ticket]:
-    return (Ticket(batch_size, offset) for offset in itertools.count(first_offset, batch_size))
+def stream(batch_size: int, first_offset: int = 0) -> Iterator[BatchSpec]:
+    return (BatchSpec(batch_size, offset) for offset in itertools.count(first_offset, batch_size))
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Epochs:
     def steps(self, epoch: int) -> int:
         return -(-self.samples(epoch) // self.batch_size)
 
-    def tickets(self, first_epoch: int, first_slot: int = 0) -> Iterator[Ticket]:
+    def specs(self, first_epoch: int, first_slot: int = 0) -> Iterator[BatchSpec]:
         """Endless, unless every epoch is empty."""
         if not any(self.samples(epoch) for epoch in range(self.sharding.num_shards)):
             return
@@ -69,4 +69,4 @@ class Epochs:
             total = self.samples(epoch)
             before = self.sharding.samples_before(epoch) if self.last_batch == "partial" else epoch * total
             for slot in range(first_slot if epoch == first_epoch else 0, total, self.batch_size):
-                yield Ticket(min(self.batch_size, total - slot), before + slot, epoch, slot, self.sharding)
+                yield BatchSpec(min(self.batch_size, total - slot), before + slot, epoch, slot, self.sharding)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from stoker._core.ledger import Kind, Part, Totals, add
-from stoker._runtime.advice import Capacity, diagnosis, serial_warning
+from stoker._runtime.advice import Capacity, diagnose, find_serial_bottleneck
 
 _MOST_LINES = 16
 _FEWEST_BATCHES_TO_WARN = 3
@@ -60,7 +60,7 @@ def _title(part: Part) -> str:
 
 
 class Watch:
-    """Belongs to whatever delivers batches."""
+    """Adds up the times of the batches that one pipeline or loader delivers."""
 
     def __init__(self, capacity: Capacity | None = None) -> None:
         self.capacity = capacity or Capacity()
@@ -77,7 +77,7 @@ class Watch:
         """The time until the next batch is asked for does not count."""
         self._delivered = None
 
-    def note(self, asked: float, samples: int, totals: Totals) -> None:
+    def record_batch(self, asked: float, samples: int, totals: Totals) -> None:
         """A batch is delivered now, which was asked for at that `perf_counter`."""
         now = time.perf_counter()
         if self._batches:
@@ -91,11 +91,13 @@ class Watch:
         self._samples += samples
         self._batches += 1
 
-    def warning(self) -> str | None:
-        """Of a function on one thread that holds the others back. It is given at most once."""
+    def take_warning(self) -> str | None:
+        """A warning, at most once, if a function on one thread is the bottleneck."""
         if self._warned or self._batches < _FEWEST_BATCHES_TO_WARN or self.capacity.threads == 1:
             return None
-        warning = serial_warning(self._totals, self._samples, self._first + self._elapsed, self._first + self._waiting)
+        warning = find_serial_bottleneck(
+            self._totals, self._samples, self._first + self._elapsed, self._first + self._waiting
+        )
         self._warned = warning is not None
         return warning
 
@@ -107,7 +109,7 @@ class Watch:
             seconds[part.kind] += spent
             parts[_title(part)] += spent
         ranked = dict(sorted(parts.items(), key=lambda item: -item[1]))
-        verdict = diagnosis(totals, self.capacity, self._elapsed, self._waiting)
+        verdict = diagnose(totals, self.capacity, self._elapsed, self._waiting)
         stats = Stats(
             self._batches, self._samples, self._first, self._elapsed, self._waiting, seconds, ranked, *verdict
         )

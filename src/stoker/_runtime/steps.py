@@ -19,14 +19,14 @@ from stoker._graph.nodes import Node, Port, RandomKey
 from stoker._graph.tensors import TensorType
 from stoker._io.sampling import Picks
 from stoker._io.source import Reader
-from stoker._runtime.crew import Assignment, Crew, Received
 from stoker._runtime.planner import Runnable
 from stoker._runtime.provenance import Provenance
-from stoker._runtime.schedule import Ticket
+from stoker._runtime.schedule import BatchSpec
+from stoker._runtime.worker_pool import BatchTask, SourceBatch, WorkerPool
 
-_MOST_PROGRAMS = 64
-_SAMPLES_ON_THE_WAY = 256
-_MOST_BATCHES_ON_THE_WAY = 18
+_MAX_PROGRAMS = 64
+_SAMPLES_IN_FLIGHT = 256
+_MAX_BATCHES_IN_FLIGHT = 18
 
 # None is a result that no sample reached, so that not even its type is known.
 Batches = Sequence[Batch | None]
@@ -43,10 +43,10 @@ class Attempt:
         replaces: For a later pass, the first one and the rows of it that this one stands in for.
     """
 
-    assignment: Assignment
+    task: BatchTask
     frame: Frame
     samples: dict[Node, Array]
-    received: Mapping[Node, Received]
+    received: Mapping[Node, SourceBatch]
     provenance: Provenance
     batches: dict[Port, Batch | None] = field(default_factory=dict)
     replaces: "tuple[Attempt, Array] | None" = None
@@ -61,15 +61,15 @@ class Attempt:
             return f"sample {number} of external_source{name}"
         return ""
 
-    def labelled(self, port: Port) -> Batch | None:
-        """A result so far, which knows the names of its samples."""
+    def get_labelled_batch(self, port: Port) -> Batch | None:
+        """A port's batch, with the names of its samples' sources attached."""
         batch = self.batches[port]
         if batch is not None and (reader := self.provenance.reader_of(port.node, self.samples)):
             batch.source_of = lambda row: reader[0].name(reader[1][row])
         return batch
 
 
-def rows_taking(node: Node, attempt: Attempt) -> list[int]:
+def find_active_rows(node: Node, attempt: Attempt) -> list[int]:
     """The rows that have not failed and take the node's branch."""
     rows = np.flatnonzero(attempt.frame.wanted).tolist()
     for branch in reversed(list(node.branch.lineage())) if node.branch else ():
@@ -83,7 +83,7 @@ def rows_taking(node: Node, attempt: Attempt) -> list[int]:
     return rows
 
 
-def transfers_to(node: Node, *, on_gpu: bool) -> Iterator[str]:
+def describe_transfers(node: Node, *, on_gpu: bool) -> Iterator[str]:
     """For `explain`: the copies that a hosted operator's inputs need."""
     for number, port in enumerate(node.inputs):
         if (port.node.device != "cpu") != on_gpu:
@@ -95,7 +95,7 @@ class Step:
 
     Attributes:
         mixes_samples: Whether a row's result may depend on other rows, so that bad ones must be replaced before.
-        batches_at_once: How many batches must be in the making to keep it busy.
+        batches_at_once: How many batches must be in flight to keep it busy.
     """
 
     inputs: Sequence[Port] = ()
@@ -110,7 +110,7 @@ class Step:
         """Gets ready for inputs of these types, and returns those of the outputs if it can tell."""
         return None
 
-    def start_workers(self, crew: Crew) -> None:
+    def start_workers(self, pool: WorkerPool) -> None:
         """Starts the processes that it will need, if any."""
 
     def explain(self) -> Iterator[str]:
@@ -125,18 +125,18 @@ class ReaderStep(Step):
         self._batch_size = batch_size
         if getattr(self.source, "remote", False):
             # Some batches wait for the network while others keep the threads busy.
-            self.batches_at_once = min(2 + -(-_SAMPLES_ON_THE_WAY // batch_size), _MOST_BATCHES_ON_THE_WAY)
+            self.batches_at_once = min(2 + -(-_SAMPLES_IN_FLIGHT // batch_size), _MAX_BATCHES_IN_FLIGHT)
         # Readers that deal anew each epoch are used in pairs (images and masks), and must agree without a seed.
         number = 0 if self.sharding.reshuffles else key.number
         self._order_key = _native.derive_key(seed if key.seed is None else key.seed, number)
 
-    def pick(self, ticket: Ticket) -> Picks:
-        own, leader = self.sharding, ticket.leader
+    def pick(self, spec: BatchSpec) -> Picks:
+        own, leader = self.sharding, spec.leader
         if leader is not None and leader == replace(
             own, pad_last_batch=leader.pad_last_batch, shared_seed=leader.shared_seed, reshuffles=leader.reshuffles
         ):
-            return own.pick(ticket.epoch, ticket.slot, ticket.rows, self._order_key)
-        return own.pick_from_stream(ticket.offset, ticket.rows, self._batch_size, self._order_key)
+            return own.pick(spec.epoch, spec.slot, spec.rows, self._order_key)
+        return own.pick_from_stream(spec.offset, spec.rows, self._batch_size, self._order_key)
 
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
         batches, failures = spend(READING, self.source.fetch, attempt.frame, attempt.samples[self.node])
@@ -161,14 +161,14 @@ class BatchStep(Step):
 
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
         sources, node, provenance = np.arange(attempt.frame.rows), self._node, attempt.provenance
-        outputs = self._computed(attempt, sources)
+        outputs = self._compute(attempt, sources)
         if self._operation.moves_samples and provenance.origins[node] in attempt.samples:
             attempt.samples[node] = provenance.numbers_of(node, attempt.samples)[sources]
         return outputs
 
-    def _computed(self, attempt: Attempt, sources: Array) -> Batches:
-        batches = {port: batch for port in self.inputs if (batch := attempt.labelled(port)) is not None}
-        if len(batches) < len(set(self.inputs)) or not (rows := rows_taking(self._node, attempt)):
+    def _compute(self, attempt: Attempt, sources: Array) -> Batches:
+        batches = {port: batch for port in self.inputs if (batch := attempt.get_labelled_batch(port)) is not None}
+        if len(batches) < len(set(self.inputs)) or not (rows := find_active_rows(self._node, attempt)):
             return [None] * len(self.outputs)
         replaced = None
         if attempt.replaces and self.mixes_samples:
@@ -186,9 +186,9 @@ class BatchStep(Step):
     def explain(self) -> Iterator[str]:
         yield f"run {self._node.operator.name} on the whole batch"
 
-    def transfers(self) -> Iterator[str]:
+    def explain_transfers(self) -> Iterator[str]:
         if self._operation.reads_samples:
-            yield from transfers_to(self._node, on_gpu=False)
+            yield from describe_transfers(self._node, on_gpu=False)
             if self._node.device != "cpu":
                 yield "  its result is uploaded where the GPU needs it"
 
@@ -206,26 +206,26 @@ class StageStep(Step):
         self._lock = threading.Lock()
         self._declared: Runnable | None = None
 
-    def _compiled(self, types: tuple[TensorType | None, ...]) -> Runnable:
+    def _get_program(self, types: tuple[TensorType | None, ...]) -> Runnable:
         with self._lock:
             if (runnable := self._programs.pop(types, None)) is None:
                 gpu = (None, 0) if self._device is None else (has_kernel, self._device.index)
                 program = compile_stage(self._stage, types, self._keys, self._data, self._optimize, *gpu)
                 runnable = Runnable(program, self._device)
             self._programs[types] = runnable  # the most recently used comes last
-            if len(self._programs) > _MOST_PROGRAMS:
+            if len(self._programs) > _MAX_PROGRAMS:
                 del self._programs[next(iter(self._programs))]
             return runnable
 
     def prepare(self, types: Sequence[TensorType]) -> Sequence[TensorType]:
-        self._declared = self._compiled(tuple(types))
+        self._declared = self._get_program(tuple(types))
         return self._declared.program.output_types
 
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
         runnable = self._declared
         if runnable is None or None in inputs:
             type_of = TensorType.of if self._device is None else TensorType.with_channels
-            runnable = self._compiled(tuple([None if batch is None else type_of(batch) for batch in inputs]))
+            runnable = self._get_program(tuple([None if batch is None else type_of(batch) for batch in inputs]))
         return runnable(attempt.frame, inputs)
 
     def explain(self) -> Iterator[str]:

@@ -10,14 +10,14 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
-from stoker._runtime.control_groups import core_quotas
+from stoker._runtime.control_groups import read_core_quotas
 from stoker._runtime.tracebacks import clear_our_frames
 
 T = TypeVar("T")
 
 # Longer than one sample takes, but a user's function that never returns must not hang the exit.
-_EXIT_PATIENCE = 2.0
-_FORK_PATIENCE = 2.0
+_EXIT_TIMEOUT = 2.0
+_FORK_TIMEOUT = 2.0
 
 exiting = threading.Event()
 _pools: "weakref.WeakSet[Threads]" = weakref.WeakSet()
@@ -92,7 +92,7 @@ def _stop_all() -> None:
     exiting.set()
     for pool in list(_pools):
         pool.stop()
-    deadline = time.monotonic() + _EXIT_PATIENCE
+    deadline = time.monotonic() + _EXIT_TIMEOUT
     for thread in list(_threads):
         thread.join(max(0.0, deadline - time.monotonic()))
 
@@ -102,7 +102,7 @@ def _finish_before_fork() -> None:
     if threading.current_thread() not in _threads:
         futures = _unfinished.copy()
         _unfinished.difference_update(futures)  # one that is stuck delays only one fork
-        wait(futures, _FORK_PATIENCE)
+        wait(futures, _FORK_TIMEOUT)
 
 
 os.register_at_fork(before=_finish_before_fork, after_in_child=_unfinished.clear)
@@ -111,4 +111,4 @@ os.register_at_fork(before=_finish_before_fork, after_in_child=_unfinished.clear
 def usable_cores() -> int:
     """The cores that this process may use, by its affinity and its control groups' quotas."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min([cores, *core_quotas()])
+    return min([cores, *read_core_quotas()])

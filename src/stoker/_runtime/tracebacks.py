@@ -33,7 +33,7 @@ def clear_our_frames(error: BaseException) -> None:
                 frame.clear()
 
 
-def releasing_frames(function: Callable[P, T]) -> Callable[P, T]:
+def clear_frames_on_error(function: Callable[P, T]) -> Callable[P, T]:
     """Calls `clear_our_frames` for what it raises."""
 
     @functools.wraps(function)

@@ -1,4 +1,4 @@
-"""Takes over the arrays that user code returns."""
+"""Checks the arrays that user code returns, and copies them into pooled memory."""
 
 import reprlib
 from collections.abc import Sequence
@@ -17,43 +17,45 @@ class WrongReturnError(TypeError):
     """User code gave something that is not data. The message says what was expected."""
 
 
-def pooled_copy(array: Array) -> Array:
+def copy_to_pool(array: Array) -> Array:
     """Aligned to 64 bytes, in recycled memory: the allocator's fresh pages would cost more than the copy."""
     copy: Array = np.ndarray(array.shape, array.dtype, _native.allocate(array.nbytes))
     copy[...] = array
     return copy
 
 
-def _is_view_of(array: Array, lenders: Sequence[Array]) -> bool:
+def _is_view_of(array: Array, borrowed_from: Sequence[Array]) -> bool:
     start = _native.address_of(array)
-    return any(0 <= start - _native.address_of(lender) <= lender.nbytes - array.nbytes for lender in lenders)
+    return any(0 <= start - _native.address_of(lender) <= lender.nbytes - array.nbytes for lender in borrowed_from)
 
 
-def taken_sample(value: Any, *, copy: bool = True, lenders: Sequence[Array] = ()) -> Array:
-    """It is copied, because its maker may write into it again, unless it is part of one of the `lenders`."""
+def import_sample(value: Any, *, copy: bool = True, borrowed_from: Sequence[Array] = ()) -> Array:
+    """Copies it, since user code may write into it again, unless it is a view of an array in `borrowed_from`."""
     if copy and type(value) is np.ndarray and not value.flags.c_contiguous and value.dtype in DALI_TYPES:
-        return as_array(pooled_copy(value))
+        return as_array(copy_to_pool(value))
     try:
         array = as_array(np.array(value) if isinstance(value, bool | int | float) else value)
     except TypeError as error:
         raise WrongReturnError(str(error)) from None
-    return pooled_copy(array) if copy and not _is_view_of(array, lenders) else array
+    return copy_to_pool(array) if copy and not _is_view_of(array, borrowed_from) else array
 
 
-def taken_batch(value: Any, *, copy: bool = True, lenders: Sequence[Array] = ()) -> tuple[Array | list[Array], str]:
-    """The samples of a tensor list, of a list, or of an array's first axis, and the layout if they bring one."""
+def import_batch(
+    value: Any, *, copy: bool = True, borrowed_from: Sequence[Array] = ()
+) -> tuple[Array | list[Array], str]:
+    """The samples of a tensor list, of a list, or along an array's first axis, and their layout if they have one."""
     layout = ""
     if isinstance(value, TensorListCPU):
         batch = value._batch
         value, layout = batch.samples() if batch.array is None else batch.array, batch.layout
     if isinstance(value, list | tuple):
         layout = value[0].layout() if value and isinstance(value[0], TensorCPU) else layout
-        own = len(lenders) % max(len(value), 1) == 0
+        own = len(borrowed_from) % max(len(value), 1) == 0
         return [
-            taken_sample(sample, copy=copy, lenders=lenders[row :: len(value)] if own else ())
+            import_sample(sample, copy=copy, borrowed_from=borrowed_from[row :: len(value)] if own else ())
             for row, sample in enumerate(value)
         ], layout
-    if isinstance(value, bytes | bytearray) or (array := taken_sample(value, copy=copy)).ndim == 0:
+    if isinstance(value, bytes | bytearray) or (array := import_sample(value, copy=copy)).ndim == 0:
         raise WrongReturnError(f"expected a batch (a list of samples, or one array of them), not {reprlib.repr(value)}")
     return array, layout
 
@@ -67,7 +69,7 @@ def split_outputs(value: Any, count: int) -> Sequence[Any]:
 
 
 def gathered(samples: Array | Sequence[Array], layout: str) -> Batch:
-    """Checks that samples, at least one, make a batch."""
+    """Makes a batch of one or more samples, and checks that their types and numbers of axes agree."""
     first = samples[0]
     if layout and len(layout) != first.ndim:
         raise WrongReturnError(f"expected {len(layout)} axes for layout {layout!r}, but got the shape {first.shape}")

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from stoker import _native
 from stoker._core.batch import Array
-from stoker._user_code.arrays import WrongReturnError, pooled_copy, split_outputs, taken_batch, taken_sample
+from stoker._user_code.arrays import WrongReturnError, copy_to_pool, import_batch, import_sample, split_outputs
 
 Parallel = Literal["threads", "processes", False]
 GpuForm = Literal["array", "dlpack", "torch", None]
@@ -21,7 +21,7 @@ def as_is(array: Array) -> Array:
 def as_capsule(array: Array) -> Any:
     """TensorFlow aborts on less aligned memory, and a capsule cannot say that it is read-only."""
     usable = array.flags.writeable and _native.address_of(array) % _DLPACK_ALIGNMENT == 0
-    return (array if usable else pooled_copy(array)).__dlpack__()
+    return (array if usable else copy_to_pool(array)).__dlpack__()
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,9 @@ class UserFunction:
 
     def on_sample(self, *inputs: Array) -> list[Array]:
         returned = self.function(*map(self.present, inputs))
-        return [taken_sample(output, lenders=inputs) for output in self._outputs(returned)]
+        return [import_sample(output, borrowed_from=inputs) for output in self._outputs(returned)]
 
     def on_batch(self, *inputs: list[Array]) -> list[Array | list[Array]]:
         returned = self.function(*([self.present(sample) for sample in samples] for samples in inputs))
-        lenders = [sample for samples in inputs for sample in samples]
-        return [taken_batch(output, lenders=lenders)[0] for output in self._outputs(returned)]
+        borrowed_from = [sample for samples in inputs for sample in samples]
+        return [import_batch(output, borrowed_from=borrowed_from)[0] for output in self._outputs(returned)]

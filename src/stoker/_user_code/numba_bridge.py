@@ -11,7 +11,7 @@ from stoker._core.enums import DType
 
 ArrayType = tuple[DType, int]  # and the number of axes
 
-# Both structures consist of 64-bit words. These are the places of their fields.
+# Both structures consist of 64-bit words. These are the offsets of their fields.
 _INPUTS, _OUTPUT, _PARAMETERS = 0, 2, 3
 _SHAPE, _TENSOR_WORDS = 3, 11
 

@@ -19,7 +19,7 @@ import cloudpickle
 from stoker import _native
 from stoker._user_code.calls import Call, Raised, WorkerDiedError
 from stoker._user_code.channel import Channel, anonymous_file
-from stoker._user_code.remote_errors import PackedError
+from stoker._user_code.remote_errors import PickledError
 
 # The workers are the parallelism. Libraries that each started a thread for every core would only compete.
 _ONE_THREAD = dict.fromkeys(
@@ -55,19 +55,19 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
-def _pickled(value: object) -> bytes:
+def _pickle(value: object) -> bytes:
     with io.BytesIO() as file:
         _Pickler(file).dump(value)
         return file.getvalue()
 
 
-class Shipment:
+class PickledFunction:
     """A function, pickled once for all workers."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.number = next(_function_numbers)
         try:
-            self.pickled: bytes = _pickled(function)
+            self.pickled: bytes = _pickle(function)
         except Exception as error:
             raise TypeError(
                 f"it cannot be sent to a worker process ({error}). Open files, locks and generators cannot be pickled: "
@@ -91,22 +91,22 @@ class _Worker:
                 start_new_session=True,  # Ctrl-C is the parent's to handle
             )
 
-    def ask(self, shipment: Shipment, calls: Sequence[Call]) -> list[Any]:
-        known = shipment.number in self.functions
-        self.channel.send((shipment.number, None if known else shipment.pickled, calls))
+    def call(self, pickled_function: PickledFunction, calls: Sequence[Call]) -> list[Any]:
+        known = pickled_function.number in self.functions
+        self.channel.send((pickled_function.number, None if known else pickled_function.pickled, calls))
         # The socket alone would not tell: a process that the worker forked may keep it open.
         while not self.channel.connection.poll(_POLL_SECONDS):
             if self.process.poll() is not None:
                 raise EOFError
         loaded, outcomes = self.channel.receive()
         if loaded:
-            self.functions.add(shipment.number)
-        return [Raised(outcome.unpacked()) if isinstance(outcome, PackedError) else outcome for outcome in outcomes]
+            self.functions.add(pickled_function.number)
+        return [Raised(outcome.unpickle()) if isinstance(outcome, PickledError) else outcome for outcome in outcomes]
 
-    def end(self, patience: float = 0) -> str:
+    def terminate(self, timeout: float = 0) -> str:
         """Returns how the process ended."""
         try:
-            self.process.wait(patience)
+            self.process.wait(timeout)
         except subprocess.TimeoutExpired:
             self.process.kill()
         status = self.process.wait()
@@ -116,7 +116,7 @@ class _Worker:
         return f"was killed by {getattr(signal.Signals._value2member_map_.get(-status), 'name', -status)}{hint}"
 
 
-class Processes:
+class ProcessPool:
     """A fixed number of workers, for as many threads to call. One that dies is replaced when it is next needed."""
 
     def __init__(self, count: int, seed: int) -> None:
@@ -136,16 +136,16 @@ class Processes:
             self._living.add(worker)
             return worker
 
-    def call_each(self, shipment: Shipment, calls: Sequence[Call]) -> list[Any]:
+    def call_each(self, pickled_function: PickledFunction, calls: Sequence[Call]) -> list[Any]:
         """As `calls.call_each`, in a worker."""
         worker = self._idle.get()
         try:
             worker = worker or self._start()
             try:
-                return worker.ask(shipment, calls)
+                return worker.call(pickled_function, calls)
             except (EOFError, OSError):
                 dead, worker = worker, None
-                how = dead.end(patience=1)
+                how = dead.terminate(timeout=1)
                 dead.channel.close()
                 if (living := self._living) is not None:
                     living.discard(dead)
@@ -159,7 +159,7 @@ class Processes:
         with self._lock:
             living, self._living = self._living, None
         for worker in list(living or ()):
-            worker.end()
+            worker.terminate()
         # A thread that is still waiting for an answer closes that worker's channel itself.
         for _ in range(self._idle.qsize()):
             if (idle := self._idle.get()) is not None:

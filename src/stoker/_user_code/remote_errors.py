@@ -19,7 +19,7 @@ def _without_constructor(kind: type[BaseException], arguments: tuple[object, ...
     return error
 
 
-class _Rebuilt(NamedTuple):
+class _ErrorWithoutInit(NamedTuple):
     """Plain pickling calls the constructor with `args`, which many exception classes do not take."""
 
     kind: type[BaseException]
@@ -30,22 +30,26 @@ class _Rebuilt(NamedTuple):
         return _without_constructor, tuple(self)
 
 
-class PackedError(NamedTuple):
+class PickledError(NamedTuple):
     pickled: bytes
     traceback: str
 
     @classmethod
-    def of(cls, error: BaseException) -> "PackedError":
+    def from_error(cls, error: BaseException) -> "PickledError":
         text = "".join(traceback.format_exception(error))
         kind = type(error)
-        for form in (error, _Rebuilt(kind, error.args, vars(error)), _Rebuilt(kind, (str(error),), {})):
+        for form in (
+            error,
+            _ErrorWithoutInit(kind, error.args, vars(error)),
+            _ErrorWithoutInit(kind, (str(error),), {}),
+        ):
             with contextlib.suppress(Exception):
                 pickled = cloudpickle.dumps(form)
                 if str(pickle.loads(pickled)) == str(error):
                     return cls(pickled, text)
         return cls(pickle.dumps(RuntimeError(f"{kind.__qualname__}: {error}")), text)
 
-    def unpacked(self) -> BaseException:
+    def unpickle(self) -> BaseException:
         error: BaseException = pickle.loads(self.pickled)
         error.__cause__ = WorkerTracebackError(f"in a worker process\n\n{self.traceback.rstrip()}")
         return error

@@ -8,11 +8,11 @@ from typing import Any, Literal
 from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._core.tensors import TensorCPU
-from stoker._user_code.arrays import split_outputs, taken_batch, taken_sample
+from stoker._user_code.arrays import import_batch, import_sample, split_outputs
 
 Cycle = Literal["no", "quiet", "raise"]
 # For each output: a sample or a batch, and the layout that it brought.
-Delivery = list[tuple[Array | list[Array], str]]
+SourceOutputs = list[tuple[Array | list[Array], str]]
 
 
 class Iteration:
@@ -64,15 +64,15 @@ class UserSource:
     blocking: bool
     stream: Any = None
 
-    def taken(self, data: Any) -> Delivery:
+    def taken(self, data: Any) -> SourceOutputs:
         outputs: Sequence[Any] = split_outputs(data, len(self.layouts)) if self.several else (data,)
         return [self._taken_output(output) for output in outputs]
 
     def _taken_output(self, value: Any) -> tuple[Any, str]:
         if self.batched:
-            return taken_batch(value, copy=self.copy)
-        return taken_sample(value, copy=self.copy), value.layout() if isinstance(value, TensorCPU) else ""
+            return import_batch(value, copy=self.copy)
+        return import_sample(value, copy=self.copy), value.layout() if isinstance(value, TensorCPU) else ""
 
-    def pull(self, *info: Any) -> Delivery:
+    def pull(self, *info: Any) -> SourceOutputs:
         assert self.callback is not None
         return self.taken(self.callback(*info))

@@ -14,7 +14,7 @@ import numpy as np
 
 from stoker._user_code.calls import Raised, call_each
 from stoker._user_code.channel import Channel
-from stoker._user_code.remote_errors import PackedError
+from stoker._user_code.remote_errors import PickledError
 
 
 def _end_with(parent: int) -> None:
@@ -64,7 +64,7 @@ def serve(socket: int, memory: int, parent: int, seed: int) -> None:
             error.add_note("A worker process could not load the function. It must be able to import all that it uses.")
             outcomes = [Raised(error)]
         if isinstance(outcomes[-1], Raised):
-            outcomes[-1] = PackedError.of(outcomes[-1].error)
+            outcomes[-1] = PickledError.from_error(outcomes[-1].error)
         sys.stdout.flush()
         try:
             channel.send((number in functions, outcomes))

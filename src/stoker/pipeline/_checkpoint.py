@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from stoker._runtime.checkpoints import Envelope
-from stoker._runtime.schedule import SourcePlace
+from stoker._runtime.schedule import SourcePosition
 from stoker.pipeline._fingerprint import Fingerprint
 
 _ENVELOPE = Envelope(
@@ -61,8 +61,8 @@ class Checkpoint:
         return cls(seed=seed, batch_size=batch_size, rank=rank.strip("0/") and rank, **fingerprint._asdict())
 
     @property
-    def source_place(self) -> SourcePlace:
-        return SourcePlace(self.source_epoch, self.source_iteration, self.source_samples)
+    def source_position(self) -> SourcePosition:
+        return SourcePosition(self.source_epoch, self.source_iteration, self.source_samples)
 
     def to_dict(self) -> dict[str, Any]:
         return _ENVELOPE.wrap(dataclasses.asdict(self))

@@ -19,8 +19,8 @@ from stoker._runtime.checkpoints import compute_digest
 from stoker._runtime.executor import Executor
 from stoker._runtime.steps import ReaderStep
 
-_SAMPLES_NAMED = 2048
-_CHANGE_NO_BATCH = {"blocking", "no_copy", "parallel", "prefetch_queue_depth", "save_preprocessed_annotations"}
+_FINGERPRINTED_SAMPLES = 2048
+_IGNORED_ARGUMENTS = {"blocking", "no_copy", "parallel", "prefetch_queue_depth", "save_preprocessed_annotations"}
 # Stored checkpoints depend on these names, whatever the classes now call their fields.
 _STORED_FIELDS: dict[type, tuple[str, ...]] = {
     Feature: ("_type", "_shape", "_default"),
@@ -45,42 +45,42 @@ class Fingerprint(NamedTuple):
     draws: str
 
 
-def fingerprint(executor: Executor, keys: Mapping[Node, RandomKey]) -> Fingerprint:
+def compute_fingerprint(executor: Executor, keys: Mapping[Node, RandomKey]) -> Fingerprint:
     numbers = {node: number for number, node in enumerate(executor.nodes)}
-    graph = [_described(node, numbers) for node in executor.nodes]
+    graph = [_describe_node(node, numbers) for node in executor.nodes]
     readers = executor.readers.values()
     return Fingerprint(
-        _digest([graph, _plain(list(executor.outputs), numbers)]),
-        _digest([(reader.sharding.size, _without_folder(list(some_names(reader).values()))) for reader in readers]),
+        _digest([graph, _to_plain(list(executor.outputs), numbers)]),
+        _digest([(reader.sharding.size, _strip_folder(list(sample_names(reader).values()))) for reader in readers]),
         _digest([reader.sharding.shard_id for reader in readers]),
         _digest([tuple(keys[node]) for node in executor.nodes if node.operator.random]),
     )
 
 
-def some_names(reader: ReaderStep) -> dict[int, str]:
+def sample_names(reader: ReaderStep) -> dict[int, str]:
     size = reader.sharding.size
-    return {sample: reader.source.name(sample) for sample in range(0, size, -(-size // _SAMPLES_NAMED))}
+    return {sample: reader.source.name(sample) for sample in range(0, size, -(-size // _FINGERPRINTED_SAMPLES))}
 
 
-def _without_folder(names: list[str]) -> list[str]:
+def _strip_folder(names: list[str]) -> list[str]:
     start = os.path.commonprefix(names).rfind("/") + 1  # noqa: RUF071
     return [name[start:].partition("?")[0] for name in names]  # a URL's signature expires
 
 
-def _described(node: Node, numbers: Mapping[Node, int]) -> object:
+def _describe_node(node: Node, numbers: Mapping[Node, int]) -> object:
     operator, arguments = cast(Operator, node.operator), []
     for name, value in sorted(node.arguments.items()):
         kind, default = operator.arguments[name]
-        if name in _CHANGE_NO_BATCH or name == "shard_id" or "PathLike" in kind.shown:
+        if name in _IGNORED_ARGUMENTS or name == "shard_id" or "PathLike" in kind.shown:
             continue
-        plain = _plain(value, numbers)
-        if default is REQUIRED or plain != _plain(kind.optional(name, default), numbers):
+        plain = _to_plain(value, numbers)
+        if default is REQUIRED or plain != _to_plain(kind.optional(name, default), numbers):
             arguments.append((name, plain))
     branches = [(branch.predicate, branch.taken) for branch in node.branch.lineage()] if node.branch else []
-    return operator.name, _plain([node.inputs, branches], numbers), arguments
+    return operator.name, _to_plain([node.inputs, branches], numbers), arguments
 
 
-def _plain(value: Any, numbers: Mapping[Node, int]) -> Any:
+def _to_plain(value: Any, numbers: Mapping[Node, int]) -> Any:
     """Built-in values, whose text is the same in every process."""
     if value is None or isinstance(value, bool | float | str | bytes):
         return value
@@ -93,17 +93,17 @@ def _plain(value: Any, numbers: Mapping[Node, int]) -> Any:
     if isinstance(value, np.dtype):
         return value.name
     if isinstance(value, list | tuple):
-        return [_plain(item, numbers) for item in value]
+        return [_to_plain(item, numbers) for item in value]
     if isinstance(value, slice):
-        return "slice", _plain([value.start, value.stop, value.step], numbers)
+        return "slice", _to_plain([value.start, value.stop, value.step], numbers)
     if isinstance(value, dict):
-        return _plain(list(value.items()), numbers)
+        return _to_plain(list(value.items()), numbers)
     if isinstance(value, functools.partial):
-        return _plain(value.func, numbers)
+        return _to_plain(value.func, numbers)
     if type(value) in _STORED_FIELDS:
-        return _plain(list(zip(_STORED_FIELDS[type(value)], vars(value).values(), strict=True)), numbers)
+        return _to_plain(list(zip(_STORED_FIELDS[type(value)], vars(value).values(), strict=True)), numbers)
     if hasattr(value, "__dataclass_fields__") and type(value).__module__.startswith("stoker."):
-        return _plain(vars(value), numbers)
+        return _to_plain(vars(value), numbers)
     return str(getattr(value, "__name__", type(value).__name__))
 
 

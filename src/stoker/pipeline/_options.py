@@ -21,14 +21,14 @@ def checked(name: str, value: Any, annotation: Any) -> Any:
     return kind_of(annotation).optional(name, value)
 
 
-def checked_or_unset(name: str, value: Any) -> int | None:
+def check_optional_count(name: str, value: Any) -> int | None:
     """Older DALI code writes -1 for a count that it does not set."""
     count: int | None = checked(name, None if value == -1 else value, Count)
     return count
 
 
-def thread_count(value: Any) -> int:
-    return checked_or_unset("num_threads", value) or usable_cores()
+def check_thread_count(value: Any) -> int:
+    return check_optional_count("num_threads", value) or usable_cores()
 
 
 def check_device_id(value: Any) -> int | None:
@@ -37,12 +37,12 @@ def check_device_id(value: Any) -> int | None:
     return None if index is None or index < 0 else index
 
 
-def seed_or_random(value: Any) -> int:
+def choose_seed(value: Any) -> int:
     seed = checked("seed", value, int)
     return secrets.randbits(63) if seed is None or seed < 0 else int(seed)
 
 
-def queue_depth(value: Any) -> int:
+def check_queue_depth(value: Any) -> int:
     """DALI also takes a size for each device."""
     sizes = value.values() if isinstance(value, dict) else [2 if value is None else value]
     return max(int(checked("prefetch_queue_depth", size, Count)) for size in sizes)

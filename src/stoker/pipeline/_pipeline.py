@@ -14,7 +14,7 @@ from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.frame import DEFAULT_MAX_PIXELS
 from stoker._runtime.prefetcher import Setup
 from stoker._runtime.stats import Stats
-from stoker._runtime.tracebacks import releasing_frames
+from stoker._runtime.tracebacks import clear_frames_on_error
 from stoker.data_node import DataNode
 from stoker.pipeline import _options as options
 from stoker.pipeline._checkpoint import NOT_RESUMABLE, Checkpoint
@@ -93,14 +93,14 @@ class Pipeline:
     ) -> None:
         with blaming("Pipeline"):
             restored = None if checkpoint is None else Checkpoint.parse(checkpoint)
-            chosen_seed = restored.seed if restored else options.seed_or_random(seed)
+            chosen_seed = restored.seed if restored else options.choose_seed(seed)
             config = options.Config(
-                batch_size=options.checked_or_unset("batch_size", batch_size),
-                threads=options.thread_count(num_threads),
+                batch_size=options.check_optional_count("batch_size", batch_size),
+                threads=options.check_thread_count(num_threads),
                 device_id=options.check_device_id(device_id),
                 seed=chosen_seed,
                 has_seed=restored is not None or chosen_seed == seed,
-                depth=options.queue_depth(prefetch_queue_depth),
+                depth=options.check_queue_depth(prefetch_queue_depth),
                 asynchronous=bool(exec_async),
                 pipelined=bool(exec_pipelined),
                 py_num_workers=options.checked("py_num_workers", py_num_workers, options.Size) or 1,
@@ -233,7 +233,7 @@ class Pipeline:
         """Starts the worker processes now, instead of at the first batch. They are never forked."""
         prefetcher = self._get_runner().build()
         for step in prefetcher.executor.steps:
-            step.start_workers(prefetcher.crew())
+            step.start_workers(prefetcher.get_pool())
 
     def explain(self) -> str:
         """The compiled program, as text to read. Its form may change."""
@@ -318,7 +318,7 @@ class Pipeline:
         target = data_node._port.node if isinstance(data_node, DataNode) else data_node
         self._get_runner().executor.feed(target, data, layout, cuda_stream)
 
-    @releasing_frames
+    @clear_frames_on_error
     def _next_outputs(self) -> tuple[Any, ...]:
         with self.__runner.lock():
             return self._get_runner().take_outputs(self.__get_setup())

@@ -8,12 +8,12 @@ from stoker._graph.nodes import Node, RandomKey
 from stoker._runtime.executor import Executor
 from stoker._runtime.prefetcher import Prefetcher
 from stoker.pipeline._checkpoint import Checkpoint
-from stoker.pipeline._fingerprint import fingerprint
+from stoker.pipeline._fingerprint import compute_fingerprint
 
 
 def check_resumable(executor: Executor) -> bool:
     """Warns if it is not."""
-    if reason := executor.why_not_resumable():
+    if reason := executor.find_resume_blocker():
         warn_user(f"The state does not hold this pipeline's place in its data, so it will not resume. {reason}")
     return not reason
 
@@ -27,21 +27,23 @@ class Checkpointer:
 
     def capture_initial(self, executor: Executor) -> Checkpoint:
         """The checkpoint before the first batch."""
-        if reason := executor.why_not_resumable():
+        if reason := executor.find_resume_blocker():
             raise NotImplementedError(f"Pipeline: it cannot be resumed. {reason}")
         if self._initial is None:
-            self._initial = Checkpoint.at_start(0, executor.settings.batch_size, fingerprint(executor, self._keys))
+            self._initial = Checkpoint.at_start(
+                0, executor.settings.batch_size, compute_fingerprint(executor, self._keys)
+            )
         return replace(self._initial, seed=executor.settings.seed)
 
     def capture(self, prefetcher: Prefetcher, in_stream: bool) -> Checkpoint:
         """The checkpoint after the last delivered batch. `in_stream` is False if an iterator follows epochs."""
         initial = self.capture_initial(prefetcher.executor)
         ended = prefetcher.at_end()
-        epoch, iteration, samples = prefetcher.source_place()
+        epoch, iteration, samples = prefetcher.source_position()
         if ended:
             iteration = samples = 0
         saved = replace(initial, source_epoch=epoch, source_iteration=iteration, source_samples=samples)
-        return replace(saved, source_ended=ended, offset=prefetcher.upcoming().offset if in_stream else 0)
+        return replace(saved, source_ended=ended, offset=prefetcher.peek_spec().offset if in_stream else 0)
 
     def adapt(self, saved: Checkpoint, executor: Executor) -> Checkpoint:
         """The same step for this pipeline's rank. Raises if the checkpoint is another pipeline's."""

@@ -11,11 +11,11 @@ from typing import Any, Self
 
 from stoker._backends.gpu.tensors import tensor_list
 from stoker._building import blaming, report_skipped, warn_user
-from stoker._runtime.debug import DebugExecutor, skipping_for_once
+from stoker._runtime.debug import DebugExecutor, force_skipping
 from stoker._runtime.evaluation import Result
 from stoker._runtime.executor import Executor
 from stoker._runtime.prefetcher import Prefetcher, Setup
-from stoker._runtime.schedule import Ticket, stream
+from stoker._runtime.schedule import BatchSpec, stream
 from stoker._runtime.stats import Watch
 from stoker.data_node import DataNode
 from stoker.pipeline._checkpoint import Checkpoint
@@ -90,7 +90,7 @@ class Runner:
     def find_outputs(self, setup: Setup) -> list[DataNode]:
         """In debug mode only running shows what they are. That batch is then the first to be delivered."""
         if self.graph.debug is not None and not self.graph.outputs:
-            with skipping_for_once(self.executor):
+            with force_skipping(self.executor):
                 self._first_result = self.build().next(setup)
         return self.graph.outputs
 
@@ -102,28 +102,28 @@ class Runner:
             if result.skipped and self.config.on_error == "raise":
                 raise result.skipped[0]  # which was held back to see the whole graph
             self._check_outputs(self.graph.outputs)
-            prefetcher.executor.moved(result, [node.device for node in self.graph.outputs])
+            prefetcher.executor.move_outputs(result, [node.device for node in self.graph.outputs])
         elif self.has_iterator and setup is None:
             prefetcher.fill(None)
         # Batches from a remote executor are still on the host.
-        prefetcher.executor.moved(result, prefetcher.executor.output_devices)
+        prefetcher.executor.move_outputs(result, prefetcher.executor.output_devices)
         self.cut_short = result.cut_short
-        self.watch.note(began, result.batches[0].rows if result.batches else 0, result.times)
-        if advice := self.watch.warning():
+        self.watch.record_batch(began, result.batches[0].rows if result.batches else 0, result.times)
+        if advice := self.watch.take_warning():
             warn_user(advice)
         report_skipped(result.skipped, self.skipped)
         for index, spec in enumerate(self._output_specs):
             check_output(index, result.batches[index], spec)
         return tuple(map(tensor_list, result.batches))
 
-    def attach_iterator(self, tickets: Iterator[Ticket] | None) -> None:
+    def attach_iterator(self, specs: Iterator[BatchSpec] | None) -> None:
         """From now on an iterator takes the batches. If it gives a schedule, the pipeline starts over with that."""
         self.has_iterator = True
-        if tickets is not None:
+        if specs is not None:
             if self._first_result and isinstance(executor := self.executor, DebugExecutor):
                 executor.repeat_first_data()
             self._first_result = None
-            self.build().restart(tickets)
+            self.build().restart(specs)
 
     def take_checkpoint(self, *, in_stream: bool = True) -> Checkpoint:
         return self._checkpointer.capture(self.build(), in_stream)
@@ -138,7 +138,7 @@ class Runner:
             self.config, self._prefetcher = replace(self.config, seed=saved.seed), None  # the seed is compiled in
         prefetcher = self.build()
         prefetcher.restart(stream(saved.batch_size, saved.offset))
-        prefetcher.move_sources(saved.source_place, saved.source_ended)
+        prefetcher.move_sources(saved.source_position, saved.source_ended)
 
     def clone(self, **changes: Any) -> Self:
         """One that is not yet built, with changes to its `Config`. The two share the list of skipped files."""

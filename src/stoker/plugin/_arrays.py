@@ -12,7 +12,7 @@ def require_one_shape(batch: Batch, output: str, advice: str = "") -> None:
         )
 
 
-def own_array(batch: Batch, output: str) -> Array:
+def to_owned_array(batch: Batch, output: str) -> Array:
     """Whoever fed the pipeline may write to its own memory again."""
     require_one_shape(batch, output)
     return batch.dense().copy() if batch.array is not None and batch.borrowed else batch.dense()

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from stoker.pipeline import Pipeline
 
 
-def pipeline_list(pipelines: Any) -> list[Pipeline]:
+def check_pipelines(pipelines: Any) -> list[Pipeline]:
     pipes = list(pipelines) if isinstance(pipelines, Iterable) and not isinstance(pipelines, Pipeline) else [pipelines]
     if not pipes:
         raise ValueError("pipelines is empty")
@@ -47,7 +47,7 @@ def auto_reset(value: Any) -> Literal["yes", "no"]:
     raise ValueError(f'auto_reset={value!r} must be True or "yes", or else False, None or "no"')
 
 
-def output_names(output_map: Any, output_counts: Sequence[int]) -> list[str]:
+def check_output_map(output_map: Any, output_counts: Sequence[int]) -> list[str]:
     if not isinstance(output_map, Iterable):
         raise TypeError(f"output_map={output_map!r} must be a list with a name for each output")
     names = [output_map] if isinstance(output_map, str) else list(output_map)

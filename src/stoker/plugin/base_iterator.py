@@ -13,13 +13,13 @@ from stoker._core.batch import Batch
 from stoker._core.errors import DataError
 from stoker._runtime.checkpoints import Envelope
 from stoker._runtime.schedule import LastBatch
-from stoker._runtime.tracebacks import releasing_frames
+from stoker._runtime.tracebacks import clear_frames_on_error
 from stoker.pipeline import Pipeline
 from stoker.pipeline._checkpoint import NOT_RESUMABLE, Checkpoint
 from stoker.pipeline._resuming import check_resumable
 from stoker.pipeline._runner import Runner
 from stoker.plugin import _options as options
-from stoker.plugin._course import Course, follow_stream
+from stoker.plugin._epochs import EpochTracker, follow_stream
 
 __all__ = ["LastBatchPolicy"]
 
@@ -71,7 +71,7 @@ class _DaliBaseIterator:
         prepare_first_batch: bool = True,
     ) -> None:
         with blaming(type(self).__name__):
-            self._pipes = options.pipeline_list(pipelines)
+            self._pipes = options.check_pipelines(pipelines)
             self._size = options.size(size, reader_name, last_batch_padded, len(self._pipes))
             self._auto_reset = options.auto_reset(auto_reset)
             if not isinstance(last_batch_policy, LastBatchPolicy):
@@ -91,18 +91,18 @@ class _DaliBaseIterator:
         self.__stepped = self.__failed = self.__ended = self.__exhausted = self.__was_reset = False
         for pipe in self._pipes:
             pipe.build()
-        self.__course = self.__course_of(reader_name) if reader_name else None
+        self.__tracker = self.__make_tracker(reader_name) if reader_name else None
         if last_batch_policy is _DROP:
             self.__warn_of_useless_drop()
         # Only the first iterator over a restored pipeline goes to its checkpoint.
         restored = [None if runner.has_iterator else runner.restored for runner in self.__runners]
-        self.__check_places(restored)
+        self.__check_checkpoints(restored)
         self.__start(restored[0])
 
-    def __course_of(self, reader_name: str) -> Course:
+    def __make_tracker(self, reader_name: str) -> EpochTracker:
         with blaming(type(self).__name__):
-            course = Course(self._pipes, reader_name, _LAST_BATCH[self._last_batch_policy])
-        sharding = course.sharding
+            tracker = EpochTracker(self._pipes, reader_name, _LAST_BATCH[self._last_batch_policy])
+        sharding = tracker.sharding
         self._size_no_pad, self._shards_num = sharding.size, sharding.num_shards
         self._last_batch_padded = sharding.pad_last_batch
         if self._last_batch_policy is _DROP:
@@ -110,7 +110,7 @@ class _DaliBaseIterator:
         else:
             multiple = 1 if sharding.pad_last_batch else self.batch_size
             self._size = -(-sharding.largest_shard // multiple) * multiple
-        return course
+        return tracker
 
     @property
     def __runners(self) -> list[Runner]:
@@ -118,15 +118,15 @@ class _DaliBaseIterator:
 
     @property
     def __counting(self) -> str:
-        length = "reader_name" if self.__course else f"size={self._size}"
+        length = "reader_name" if self.__tracker else f"size={self._size}"
         return f"{length}, {self._last_batch_policy.name} and {self._num_gpus} pipeline(s)"
 
-    def __check_places(self, places: Iterable[Checkpoint | None]) -> None:
-        found = {saved and (saved.counting, saved.epoch, saved.counter, saved.events) for saved in places}
+    def __check_checkpoints(self, checkpoints: Iterable[Checkpoint | None]) -> None:
+        found = {saved and (saved.counting, saved.epoch, saved.counter, saved.events) for saved in checkpoints}
         if len(found) > 1:
             raise ValueError(f"{type(self).__name__}: the pipelines must be restored from one call of checkpoints()")
-        if (place := found.pop()) and place[0] != self.__counting and (place[0] or self.__course):
-            how = f"with {place[0]}" if place[0] else "without an iterator"
+        if (checkpoint := found.pop()) and checkpoint[0] != self.__counting and (checkpoint[0] or self.__tracker):
+            how = f"with {checkpoint[0]}" if checkpoint[0] else "without an iterator"
             raise ValueError(f"{type(self).__name__}: the checkpoint was taken {how}, but this has {self.__counting}")
 
     def __start(self, saved: Checkpoint | None) -> None:
@@ -135,36 +135,36 @@ class _DaliBaseIterator:
             self._counter = saved.counter
             happened = [event in saved.events.split() for event in _EVENTS]
             self.__stepped, self.__failed, self.__ended, self.__exhausted, self.__was_reset = happened
-            if self.__course:
-                self.__course.epoch, self.__course.begun = saved.epoch or 0, self.__stepped or self.__ended
-        if self.__course:
-            self.__course.lead(self._pipes, self._counter)
+            if self.__tracker:
+                self.__tracker.epoch, self.__tracker.begun = saved.epoch or 0, self.__stepped or self.__ended
+        if self.__tracker:
+            self.__tracker.seek(self._pipes, self._counter)
         else:
             for pipe in self._pipes:
                 follow_stream(pipe, restored=saved is not None)
         self.__prepare()
 
-    def __places(self) -> list[Checkpoint]:
-        self.__check_lead()
+    def __take_checkpoints(self) -> list[Checkpoint]:
+        self.__check_attached()
         happened = self.__stepped, self.__failed, self.__ended, self.__exhausted, self.__was_reset
         events = " ".join(event for event, did in zip(_EVENTS, happened, strict=True) if did)
-        epoch = self.__course.epoch if self.__course else None
+        epoch = self.__tracker.epoch if self.__tracker else None
         if self.__taken:
             raise RuntimeError(f"{type(self).__name__}: a step was interrupted, so finish it with next() first")
         return [
-            dataclasses.replace(place, counting=self.__counting, epoch=epoch, counter=self._counter, events=events)
-            for place in (runner.take_checkpoint(in_stream=epoch is None) for runner in self.__runners)
+            dataclasses.replace(checkpoint, counting=self.__counting, epoch=epoch, counter=self._counter, events=events)
+            for checkpoint in (runner.take_checkpoint(in_stream=epoch is None) for runner in self.__runners)
         ]
 
     def checkpoints(self) -> list[bytes]:
         """One for each pipeline. An iterator over pipelines made with these goes on where this one is now."""
-        return [place.serialize() for place in self.__places()]
+        return [checkpoint.serialize() for checkpoint in self.__take_checkpoints()]
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last step, as a few numbers and strings."""
         if not all(check_resumable(runner.executor) for runner in self.__runners):
             return dict(NOT_RESUMABLE)
-        return _ENVELOPE.wrap({"pipelines": [place.to_dict() for place in self.__places()]})
+        return _ENVELOPE.wrap({"pipelines": [checkpoint.to_dict() for checkpoint in self.__take_checkpoints()]})
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Goes on from where an iterator like this one was. It can be called at any time.
@@ -178,12 +178,12 @@ class _DaliBaseIterator:
         envelope.check_field("list of pipelines", isinstance(states, list))
         counts = f"{len(states)} pipeline(s), but this has {self._num_gpus} pipeline(s)"
         envelope.check_fingerprint([(len(states), self._num_gpus, counts)])
-        places = [runner.read_checkpoint(state) for runner, state in zip(self.__runners, states, strict=True)]
-        self.__check_places(places)
-        for runner, place in zip(self.__runners, places, strict=True):
-            runner.restore(place)
+        checkpoints = [runner.read_checkpoint(state) for runner, state in zip(self.__runners, states, strict=True)]
+        self.__check_checkpoints(checkpoints)
+        for runner, checkpoint in zip(self.__runners, checkpoints, strict=True):
+            runner.restore(checkpoint)
         self.__taken.clear()
-        self.__start(places[0])
+        self.__start(checkpoints[0])
 
     def __warn_of_useless_drop(self) -> None:
         if self._size < 0:
@@ -191,7 +191,7 @@ class _DaliBaseIterator:
         elif self._size < self.__stride:
             warn_user(
                 f"Every epoch is empty: LastBatchPolicy.DROP gives only whole steps of {self.__stride} samples, "
-                f"and {'the smallest shard has' if self.__course else 'size is'} {self._size}"
+                f"and {'the smallest shard has' if self.__tracker else 'size is'} {self._size}"
             )
 
     def __prepare(self) -> None:
@@ -201,7 +201,7 @@ class _DaliBaseIterator:
 
     @property
     def __stride(self) -> int:
-        return self.batch_size * (1 if self.__course else self._num_gpus)
+        return self.batch_size * (1 if self.__tracker else self._num_gpus)
 
     @property
     def size(self) -> int:
@@ -221,31 +221,31 @@ class _DaliBaseIterator:
         """
         if "sampler" in vars(self):
             return vars(self)["sampler"]
-        return self.__course and SimpleNamespace(set_epoch=self.__set_epoch)
+        return self.__tracker and SimpleNamespace(set_epoch=self.__set_epoch)
 
     @sampler.setter
     def sampler(self, own: Any) -> None:
         vars(self)["sampler"] = own
 
     def __set_epoch(self, epoch: int) -> None:
-        course = self.__course
-        assert course is not None
+        tracker = self.__tracker
+        assert tracker is not None
         if not isinstance(epoch, numbers.Integral) or epoch < 0:
             raise ValueError(f"{type(self).__name__}: set_epoch takes an integer from 0, not {epoch!r}")
-        self.__check_lead()
-        if self.__just_restored or (epoch == course.epoch and not course.begun):
+        self.__check_attached()
+        if self.__just_restored or (epoch == tracker.epoch and not tracker.begun):
             return
-        if epoch == course.epoch + 1 and course.begun:
-            return self.reset()  # which keeps the batches in the making
-        course.epoch, course.begun, self._counter = int(epoch), False, 0
+        if epoch == tracker.epoch + 1 and tracker.begun:
+            return self.reset()  # which keeps the prefetched batches
+        tracker.epoch, tracker.begun, self._counter = int(epoch), False, 0
         self.__stepped = self.__failed = self.__ended = False
         self.__rewind()
         self.__prepare()
 
     def __len__(self) -> int:
         """The steps of this epoch or, once it has ended, of the next."""
-        if self.__course:
-            return -(-max(self.__course.samples(epochs_ahead=self.__ended)) // self.batch_size)
+        if self.__tracker:
+            return -(-max(self.__tracker.samples(epochs_ahead=self.__ended)) // self.batch_size)
         if self._size < 0:
             raise TypeError(f"{type(self).__name__} has no length without reader_name or size")
         return self._size // self.__stride if self._last_batch_policy is _DROP else -(-self._size // self.__stride)
@@ -254,10 +254,10 @@ class _DaliBaseIterator:
         """Otherwise `if loader:` would ask for a length, which not every iterator has."""
         return True
 
-    def __rows_due(self) -> list[int]:
+    def __count_rows_due(self) -> list[int]:
         """How many samples each pipeline adds to the next step. All are 0 at the epoch's end."""
-        if self.__course:
-            left = [samples - self._counter for samples in self.__course.samples()]
+        if self.__tracker:
+            left = [samples - self._counter for samples in self.__tracker.samples()]
         else:
             in_all = self._size - self._counter if self._size >= 0 else self.__stride
             if self._last_batch_policy is _PARTIAL:
@@ -269,14 +269,14 @@ class _DaliBaseIterator:
 
     def __iter__(self) -> Self:
         # A loop that is entered again after an error goes on with its epoch, even if nothing is left of that.
-        if self.__ended or (self.__stepped and not self.__failed and not any(self.__rows_due())):
+        if self.__ended or (self.__stepped and not self.__failed and not any(self.__count_rows_due())):
             self.reset()
         return self
 
-    @releasing_frames
+    @clear_frames_on_error
     def __next__(self) -> Any:
-        self.__check_lead()
-        due = self.__rows_due()
+        self.__check_attached()
+        due = self.__count_rows_due()
         if not any(due):
             self.__end_epoch()
         taken = self.__take(due)
@@ -295,14 +295,14 @@ class _DaliBaseIterator:
         self._counter += self.__stride
         self.__just_restored = False
         self.__stepped, self.__ended, self.__failed = True, False, True
-        if self.__course:
-            self.__course.begun = True
+        if self.__tracker:
+            self.__tracker.begun = True
         if errors:
             for other in errors[1:]:
                 errors[0].add_note(f"In another pipeline: {other}")
             raise errors[0]
         step = [
-            self._to_framework(pipe, [self.__fitted(pipe, batch, rows) for batch in batches])
+            self._to_framework(pipe, [self.__fit_batch(pipe, batch, rows) for batch in batches])
             for pipe, batches, rows in zip(self._pipes, taken, due, strict=True)
             if rows and isinstance(batches, list)
         ]
@@ -317,28 +317,28 @@ class _DaliBaseIterator:
         """One pipeline's entry in a step."""
         raise NotImplementedError
 
-    def __check_lead(self) -> None:
-        if self.__course and not self.__course.leads(self._pipes):
+    def __check_attached(self) -> None:
+        if self.__tracker and not self.__tracker.is_attached(self._pipes):
             raise RuntimeError(f"{type(self).__name__}: a newer iterator has taken over its pipeline")
 
     def __take(self, due: list[int]) -> list[list[Batch] | Exception]:
         """An error in one pipeline does not stop the others, so that they stay in step. An interrupt loses nothing."""
         for pipe, rows in list(zip(self._pipes, due, strict=True))[len(self.__taken) :]:
             try:
-                outputs = pipe._next_outputs() if rows or not self.__course else ()
+                outputs = pipe._next_outputs() if rows or not self.__tracker else ()
                 self.__taken.append([output._batch for output in outputs])
             except Exception as error:
                 self.__taken.append(error)
         taken, self.__taken = self.__taken, []
         return taken
 
-    def __fitted(self, pipe: Pipeline, batch: Batch, rows: int) -> Batch:
+    def __fit_batch(self, pipe: Pipeline, batch: Batch, rows: int) -> Batch:
         if self._size < 0 or batch.rows == rows:
             return batch
         if (
             batch.rows < rows
             and pipe._get_runner().cut_short
-            and not self.__course
+            and not self.__tracker
             and self._last_batch_policy is not _DROP
         ):
             self.__exhausted = True  # a source of samples has ended, and this is the rest
@@ -356,8 +356,8 @@ class _DaliBaseIterator:
 
     def __end_epoch(self) -> NoReturn:
         self.__ended = True
-        if self.__course:
-            self.__course.begun = True
+        if self.__tracker:
+            self.__tracker.begun = True
         if self._auto_reset == "yes":
             self.reset()
         raise StopIteration
@@ -367,12 +367,12 @@ class _DaliBaseIterator:
 
         Only `reader_name` tells where that is. With `size`, a call in the middle of an epoch just warns.
         """
-        self.__check_lead()
+        self.__check_attached()
         if self._size >= 0 and not (self.__stepped or self.__ended):
             return
-        unfinished = any(self.__rows_due())
-        if self.__course:
-            self.__course.advance()
+        unfinished = any(self.__count_rows_due())
+        if self.__tracker:
+            self.__tracker.advance()
             self._counter = 0
             if unfinished:
                 self.__rewind()
@@ -401,9 +401,9 @@ class _DaliBaseIterator:
     def __rewind(self) -> None:
         """Restarts the sources that have ended, and puts a reader at the start of the current epoch."""
         self.__taken.clear()
-        if self.__exhausted or not self.__course:
+        if self.__exhausted or not self.__tracker:
             for pipe in self._pipes:
                 pipe.reset()
         self.__exhausted = False
-        if self.__course:
-            self.__course.lead(self._pipes)
+        if self.__tracker:
+            self.__tracker.seek(self._pipes)

@@ -1,4 +1,4 @@
-"""Plain GET requests with little work for the processor.
+"""A minimal HTTP client for plain GET requests, which costs little CPU time.
 
 A request through botocore costs more than decoding the image that it brings. This handles only the usual answer: the
 wanted bytes, with their length. Whatever else happens, the caller asks fsspec instead.
@@ -19,7 +19,7 @@ _LONGEST_HEAD = 16384
 _LENGTH = re.compile(rb"\r\ncontent-length: *([0-9]{1,15})\r\n")
 
 
-class UnusualAnswerError(Exception):
+class UnexpectedResponseError(Exception):
     pass
 
 
@@ -31,7 +31,7 @@ class _Connection(asyncio.BufferedProtocol):
         self._target = memoryview(self._head)
         self._filled = 0
         self._body: Array | None = None
-        self._answer: asyncio.Future[Array] | None = None
+        self._response: asyncio.Future[Array] | None = None
         self._first_byte: int | None = None
         self._reusable = True
 
@@ -42,20 +42,20 @@ class _Connection(asyncio.BufferedProtocol):
         self._give_up()
 
     def send(self, request: bytes, first_byte: int | None) -> "asyncio.Future[Array]":
-        self._answer, self._first_byte = asyncio.get_running_loop().create_future(), first_byte
+        self._response, self._first_byte = asyncio.get_running_loop().create_future(), first_byte
         self.transport.write(request)
-        return self._answer
+        return self._response
 
     def get_buffer(self, sizehint: int) -> memoryview:
         return self._target[self._filled :]
 
     def buffer_updated(self, nbytes: int) -> None:
         self._filled += nbytes
-        if self._answer is None or self._answer.done() or (self._body is None and not self._take_head()):
+        if self._response is None or self._response.done() or (self._body is None and not self._take_head()):
             self._give_up()
         elif self._body is not None and self._filled == len(self._body):
-            self._answer.set_result(self._body)
-            self._answer, self._body, self._target, self._filled = None, None, memoryview(self._head), 0
+            self._response.set_result(self._body)
+            self._response, self._body, self._target, self._filled = None, None, memoryview(self._head), 0
             if not self._reusable:
                 self.transport.abort()
 
@@ -82,8 +82,8 @@ class _Connection(asyncio.BufferedProtocol):
     def _give_up(self) -> None:
         self._filled = 0
         self.transport.abort()
-        if self._answer is not None and not self._answer.done():
-            self._answer.set_exception(UnusualAnswerError())
+        if self._response is not None and not self._response.done():
+            self._response.set_exception(UnexpectedResponseError())
 
 
 class Server:

@@ -9,7 +9,7 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array
 from stoker._io.remote.faults import UnreachableError
-from stoker._io.remote.store import Store, finished, origin_of, store_of
+from stoker._io.remote.store import Store, get_origin, get_store, run_on_loop
 
 # Ranges this close share a request: the members of one sample, or the records of a reader that does not shuffle.
 _LARGEST_GAP = 1 << 14
@@ -63,7 +63,7 @@ def _range_requests(urls: Mapping[int, str], offsets: list[int], sizes: Array, r
     return requests
 
 
-async def _answer(store: Store, request: _Request) -> Array | str:
+async def _fetch(store: Store, request: _Request) -> Array | str:
     try:
         return await store.read(request.url, request.start, request.end)
     except UnreachableError:
@@ -72,8 +72,8 @@ async def _answer(store: Store, request: _Request) -> Array | str:
         return f"the file cannot be read: {error.strerror}"
 
 
-async def _answers(stores: list[Store], requests: list[_Request]) -> list[Array | str]:
-    tasks = [asyncio.ensure_future(_answer(*pair)) for pair in zip(stores, requests, strict=True)]
+async def _fetch_all(stores: list[Store], requests: list[_Request]) -> list[Array | str]:
+    tasks = [asyncio.ensure_future(_fetch(*pair)) for pair in zip(stores, requests, strict=True)]
     try:
         return await asyncio.gather(*tasks)
     finally:
@@ -92,16 +92,16 @@ def download(
         requests = _range_requests(urls, starts, sizes, result)
     else:
         requests = [_Request(url, [row]) for row, url in urls.items()]
-    origins = [origin_of(request.url) for request in requests]
-    stores = {origin: store_of(origin) for origin in set(origins)}
-    answers = finished(_answers([stores[origin] for origin in origins], requests), poll) if requests else []
-    for request, answer in zip(requests, answers, strict=True):
+    origins = [get_origin(request.url) for request in requests]
+    stores = {origin: get_store(origin) for origin in set(origins)}
+    responses = run_on_loop(_fetch_all([stores[origin] for origin in origins], requests), poll) if requests else []
+    for request, response in zip(requests, responses, strict=True):
         for row in request.rows:
-            if isinstance(answer, str):
-                result.fail(row, answer)
-            elif len(answer):
-                result.owners.append(answer)
-                result.fetched[row] = _native.address_of(answer) + starts[row] - (request.start or 0)
-            if request.start is None and not isinstance(answer, str):
-                result.lengths[row] = len(answer)
+            if isinstance(response, str):
+                result.fail(row, response)
+            elif len(response):
+                result.owners.append(response)
+                result.fetched[row] = _native.address_of(response) + starts[row] - (request.start or 0)
+            if request.start is None and not isinstance(response, str):
+                result.lengths[row] = len(response)
     return result

@@ -27,16 +27,16 @@ class UnreachableError(ConnectionError):
         return str(self.strerror or self.args[0])
 
 
-class Patience(NamedTuple):
+class RetryPolicy(NamedTuple):
     seconds: float
     attempts: int
 
     @classmethod
-    def from_environment(cls) -> "Patience":
-        return cls(_positive("STOKER_REMOTE_TIMEOUT", 60), math.ceil(_positive("STOKER_REMOTE_ATTEMPTS", 8)))
+    def from_environment(cls) -> "RetryPolicy":
+        return cls(_read_positive("STOKER_REMOTE_TIMEOUT", 60), math.ceil(_read_positive("STOKER_REMOTE_ATTEMPTS", 8)))
 
 
-def _positive(name: str, default: float) -> float:
+def _read_positive(name: str, default: float) -> float:
     try:
         if 0 < (value := float(os.environ.get(name) or default)) < math.inf:
             return value
@@ -45,12 +45,12 @@ def _positive(name: str, default: float) -> float:
     raise ValueError(f"the environment variable {name} must be a positive number, not {os.environ[name]!r}")
 
 
-def _origin(error: BaseException) -> BaseException:
+def _unwrap(error: BaseException) -> BaseException:
     """fsspec's HTTP back end reports whatever fails as a missing file, and s3fs wraps botocore's errors."""
     return error.__cause__ or error if type(error) in (FileNotFoundError, PermissionError, OSError) else error
 
 
-def _status(error: BaseException) -> int | None:
+def _get_status(error: BaseException) -> int | None:
     if isinstance(response := getattr(error, "response", None), dict):
         status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
     else:
@@ -58,17 +58,17 @@ def _status(error: BaseException) -> int | None:
     return status if isinstance(status, int) else None
 
 
-def _s3_code(error: BaseException) -> str | None:
+def _get_s3_code(error: BaseException) -> str | None:
     response = getattr(error, "response", None)
     return response.get("Error", {}).get("Code") if isinstance(response, dict) else None
 
 
-def fault_of_file(error: Exception, package: str | None) -> OSError | None:
+def to_file_error(error: Exception, package: str | None) -> OSError | None:
     """What a local file with that fault would raise. `package` is the client library that raised `error`."""
-    origin = _origin(error)
-    if _s3_code(origin) in _BAD_CREDENTIALS:
+    origin = _unwrap(error)
+    if _get_s3_code(origin) in _BAD_CREDENTIALS:
         return None
-    status = _status(origin)
+    status = _get_status(origin)
     if status == 416:
         return OSError(errno.EINVAL, TRUNCATED)
     number = _ERRNO_OF_STATUS.get(status or 0)
@@ -78,16 +78,16 @@ def fault_of_file(error: Exception, package: str | None) -> OSError | None:
     return OSError(number, os.strerror(number)) if number else None
 
 
-def may_pass(error: Exception) -> bool:
-    origin = _origin(error)
-    if (status := _status(origin)) and status >= 400:
-        return status in (408, 429) or status >= 500 or _s3_code(origin) == "RequestTimeout"
+def is_transient(error: Exception) -> bool:
+    origin = _unwrap(error)
+    if (status := _get_status(origin)) and status >= 400:
+        return status in (408, 429) or status >= 500 or _get_s3_code(origin) == "RequestTimeout"
     names = {kind.__name__ for kind in type(origin).__mro__}
     return bool(names & _NETWORK_ERRORS) and "SSLCertVerificationError" not in names
 
 
-def unreachable(url: str, error: Exception, attempts: int, seconds: float) -> UnreachableError:
-    origin = _origin(error)
+def make_unreachable_error(url: str, error: Exception, attempts: int, seconds: float) -> UnreachableError:
+    origin = _unwrap(error)
     cause = str(origin) or (f"no answer within {seconds:g} s" if isinstance(origin, TimeoutError) else "")
     tries = f" in {attempts} attempts" if attempts > 1 else ""
     return UnreachableError(errno.EIO, f"{url} could not be fetched{tries}: {type(origin).__name__}: {cause}")

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._io.locations import is_web_url, joined
-from stoker._io.remote.store import finished, origin_of, store_of
+from stoker._io.locations import is_web_url, join_location
+from stoker._io.remote.store import get_origin, get_store, run_on_loop
 
 _FIRST_BLOCK, _LARGEST_BLOCK = 1 << 16, 1 << 23
 # Fetching this much takes about as long as asking for it.
@@ -27,23 +27,25 @@ class Entry(NamedTuple):
         return self.folder
 
 
-def entries(folder: str) -> list[Entry]:
-    found = finished(store_of(origin_of(folder)).entries(folder))
+def list_entries(folder: str) -> list[Entry]:
+    found = run_on_loop(get_store(get_origin(folder)).list_entries(folder))
     if is_web_url(folder):
         found = [(unquote(name, errors="surrogateescape"), is_folder) for name, is_folder in found]
-    return [Entry(name, joined(folder, name), is_folder) for name, is_folder in found if not {"/", "\0"} & set(name)]
+    return [
+        Entry(name, join_location(folder, name), is_folder) for name, is_folder in found if not {"/", "\0"} & set(name)
+    ]
 
 
 class RemoteFile(io.RawIOBase):
     """Reads ever larger blocks for as long as it is read forwards."""
 
     def __init__(self, url: str, size: int | None = None, poll: Callable[[], None] = lambda: None) -> None:
-        self._url, self._store, self._poll = url, store_of(origin_of(url)), poll
+        self._url, self._store, self._poll = url, get_store(get_origin(url)), poll
         self._block: Array = np.empty(0, np.uint8)
         self._start = self._position = 0
-        size, self.version = finished(self._store.size_and_version(url), poll) if size is None else (size, "")
+        size, self.version = run_on_loop(self._store.size_and_version(url), poll) if size is None else (size, "")
         if size is None:
-            self._block = finished(self._store.read(url), poll)
+            self._block = run_on_loop(self._store.read(url), poll)
         self.size = len(self._block) if size is None else size
 
     def at(self, offset: int, length: int) -> Array:
@@ -53,7 +55,7 @@ class RemoteFile(io.RawIOBase):
             goes_on = self._start <= offset <= block_end + _WORTH_A_REQUEST
             ahead = min(max(_FIRST_BLOCK, 4 * len(self._block) * goes_on), _LARGEST_BLOCK)
             stop = min(max(end, offset + ahead), self.size)
-            self._block = finished(self._store.read(self._url, offset, stop), self._poll)
+            self._block = run_on_loop(self._store.read(self._url, offset, stop), self._poll)
             self._start = offset
         return self._block[offset - self._start : max(offset, end) - self._start]
 

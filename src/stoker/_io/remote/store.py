@@ -17,8 +17,8 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._io.locations import is_web_url
-from stoker._io.remote import faults, lanes
-from stoker._io.remote.direct import UnusualAnswerError
+from stoker._io.remote import fast_paths, faults
+from stoker._io.remote.direct import UnexpectedResponseError
 
 T = TypeVar("T")
 
@@ -27,14 +27,14 @@ _PACKAGES = {"s3": "s3fs", "s3a": "s3fs", "gs": "gcsfs", "gcs": "gcsfs", "http":
 _REQUESTS_AT_ONCE = 96
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 20.0
 # After this many direct requests in a row have failed where fsspec did not, none is tried for a while.
-_MOST_DETOURS, _REST_SECONDS = 8, 30.0
+_MAX_FALLBACKS, _PAUSE_SECONDS = 8, 30.0
 _POLL_SECONDS = 0.05
 _VERSION_FIELDS = ("ETag", "etag", "Last-Modified", "generation", "mtime")
 _URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;="
 
 
 def _file_system(protocol: str) -> tuple[Any, dict[str, Any]]:
-    """Also gives the user's options, from fsspec's configuration."""
+    """The file system for a protocol, and the user's options for it from fsspec's configuration."""
     try:
         import fsspec
         import fsspec.config
@@ -66,32 +66,36 @@ class Store:
 
     def __init__(self, origin: str) -> None:
         self._origin, self._is_web = origin, is_web_url(origin)
-        self._patience = faults.Patience.from_environment()
+        self._retry_policy = faults.RetryPolicy.from_environment()
         self._file_system, options = _file_system(protocol := origin.partition("://")[0])
         self._package = _PACKAGES.get(protocol)
         self._slots = asyncio.Semaphore(_REQUESTS_AT_ONCE)
-        self._lane = lanes.web_lane(origin, options) if self._is_web else None
-        self._detours, self._rests_until = 0, 0.0
+        self._fast_path = fast_paths.make_web_fast_path(origin, options) if self._is_web else None
+        self._fallbacks, self._paused_until = 0, 0.0
         self._jitter = random.Random()
         if self._package == "s3fs":
-            self._lane = finished(self._patiently(origin, partial(lanes.s3_lane, origin, options, self._file_system)))
+            self._fast_path = run_on_loop(
+                self._call_with_retries(
+                    origin, partial(fast_paths.make_s3_fast_path, origin, options, self._file_system)
+                )
+            )
 
-    async def _patiently(self, url: str, request: Callable[[], Awaitable[T]]) -> T:
-        seconds, attempts = self._patience
+    async def _call_with_retries(self, url: str, request: Callable[[], Awaitable[T]]) -> T:
+        seconds, attempts = self._retry_policy
         for attempt in itertools.count(1):
             try:
                 async with self._slots, asyncio.timeout(seconds):
                     return await request()
             except Exception as error:
-                if fault := faults.fault_of_file(error, self._package):
+                if fault := faults.to_file_error(error, self._package):
                     raise fault from None
-                if attempt == attempts or not faults.may_pass(error):
-                    raise faults.unreachable(url, error, attempt, seconds) from error
+                if attempt == attempts or not faults.is_transient(error):
+                    raise faults.make_unreachable_error(url, error, attempt, seconds) from error
             pause = min(_FIRST_PAUSE * 2 ** min(attempt - 1, 20), _LONGEST_PAUSE)
             await asyncio.sleep(pause * self._jitter.uniform(0.5, 1))
         raise AssertionError
 
-    def _spelled(self, url: str) -> str:
+    def _quote(self, url: str) -> str:
         return quote(os.fsencode(url), _URL_PUNCTUATION) if self._is_web else url
 
     async def _call(self, method: str, url: str, **arguments: Any) -> Any:
@@ -100,24 +104,24 @@ class Store:
         return await asyncio.to_thread(getattr(self._file_system, method), url, **arguments)
 
     async def _read_once(self, url: str, start: int | None, end: int | None) -> Array:
-        lane = self._lane if time.monotonic() >= self._rests_until else None
-        if lane:
+        fast_path = self._fast_path if time.monotonic() >= self._paused_until else None
+        if fast_path:
             try:
-                content = await lane(url, start, end)
-                self._detours = 0
+                content = await fast_path(url, start, end)
+                self._fallbacks = 0
                 return content
-            except (UnusualAnswerError, OSError):
+            except (UnexpectedResponseError, OSError):
                 pass
         content = np.frombuffer(await self._call("cat_file", url, start=start, end=end), np.uint8)
-        self._detours += lane is not None
-        if self._detours >= _MOST_DETOURS:
-            self._detours, self._rests_until = 0, time.monotonic() + _REST_SECONDS
+        self._fallbacks += fast_path is not None
+        if self._fallbacks >= _MAX_FALLBACKS:
+            self._fallbacks, self._paused_until = 0, time.monotonic() + _PAUSE_SECONDS
         return content
 
     async def read(self, url: str, start: int | None = None, end: int | None = None) -> Array:
         """The whole file, or a range that it is known to hold."""
         try:
-            content = await self._patiently(url, partial(self._read_once, self._spelled(url), start, end))
+            content = await self._call_with_retries(url, partial(self._read_once, self._quote(url), start, end))
         except faults.UnreachableError as error:
             # gcsfs can refuse a range past the file's end with a plain RuntimeError. The size tells if it was that.
             if end is not None and type(error.__cause__) is RuntimeError:
@@ -133,17 +137,17 @@ class Store:
 
     async def size_and_version(self, url: str) -> tuple[int | None, str]:
         """The version changes with the content. They are None and "" if the server does not tell."""
-        about = await self._patiently(url, partial(self._call, "info", self._spelled(url)))
+        about = await self._call_with_retries(url, partial(self._call, "info", self._quote(url)))
         if about["type"] == "directory":
             raise IsADirectoryError(0, "it is a folder")
         return about["size"], " ".join(str(about[name]) for name in _VERSION_FIELDS if about.get(name))
 
-    async def entries(self, folder: str) -> list[tuple[str, bool]]:
+    async def list_entries(self, folder: str) -> list[tuple[str, bool]]:
         """The names in a folder, as its URLs spell them, and whether each is a folder."""
-        folder = self._spelled(folder).rstrip("/") + "/"
+        folder = self._quote(folder).rstrip("/") + "/"
         prefix = folder if self._is_web else self._file_system._strip_protocol(folder).rstrip("/") + "/"
         found: dict[tuple[str, bool], None] = {}
-        for entry in await self._patiently(folder, partial(self._call, "ls", folder, detail=True)):
+        for entry in await self._call_with_retries(folder, partial(self._call, "ls", folder, detail=True)):
             if isinstance(entry, dict) and entry["name"].startswith(prefix):
                 name = entry["name"][len(prefix) :].removeprefix("./").removesuffix("/")
                 if name and "/" not in name and not (self._is_web and ("?" in name or "#" in name)):
@@ -156,11 +160,11 @@ _stores: dict[tuple[object, ...], Store] = {}
 _locks: dict[int, threading.Lock] = {}
 
 
-def origin_of(url: str) -> str:
+def get_origin(url: str) -> str:
     return "/".join(url.split("/", 3)[:3])
 
 
-def store_of(origin: str) -> Store:
+def get_store(origin: str) -> Store:
     """All readers share it, and its connections, for as long as the environment's settings stay the same."""
     names = [name for name in os.environ if name.startswith(("AWS_", "STOKER_REMOTE_", "STORAGE_", "GOOGLE_", "SSL_"))]
     key = os.getpid(), origin, *((name, os.environ.get(name)) for name in names)
@@ -170,8 +174,8 @@ def store_of(origin: str) -> Store:
         return _stores[key]
 
 
-def finished(work: Coroutine[Any, Any, T], poll: Callable[[], None] = lambda: None) -> T:
-    """Runs it on the event loop, and cancels it if `poll` raises."""
+def run_on_loop(work: Coroutine[Any, Any, T], poll: Callable[[], None] = lambda: None) -> T:
+    """Runs a coroutine on fsspec's event loop, and cancels it if `poll` raises."""
     from fsspec.asyn import get_loop
 
     future = asyncio.run_coroutine_threadsafe(work, get_loop())

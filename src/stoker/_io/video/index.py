@@ -83,7 +83,7 @@ def _may_be_hidden(codec: str, packet: Any) -> bool:
     return codec == "mpeg4" and packet.size <= _LARGEST_PLACEHOLDER
 
 
-def _decoded(stream: Any, packet: Any, started: bool) -> list[Any]:
+def _decode(stream: Any, packet: Any, started: bool) -> list[Any]:
     """A recording may begin in the middle of a group of pictures, with packets that cannot be decoded."""
     try:
         return list(stream.codec_context.decode(packet))
@@ -100,7 +100,7 @@ def _order_by_decoding(file: File, poll: Callable[[], None]) -> Array:
         for number, packet in enumerate(packets_of(stream)):
             poll()
             packet.pts = number
-            order += [frame.pts for frame in _decoded(stream, packet, bool(order))]
+            order += [frame.pts for frame in _decode(stream, packet, bool(order))]
         order += [frame.pts for frame in stream.codec_context.decode(None)]
     if None in order or len(set(order)) < len(order):
         raise BadSampleError("it packs several frames into one packet, which is not supported: encode it again")
@@ -148,7 +148,7 @@ def build_index(file: File, poll: Callable[[], None]) -> FrameIndex:
             if not packet.is_discard:
                 shown.append(number)
             if first is None:
-                first = next(iter(_decoded(stream, packet, False)), None)
+                first = next(iter(_decode(stream, packet, False)), None)
         if first is None and (first := next(iter(context.decode(None)), None)) is None:
             raise BadSampleError("it has no frame that can be decoded")
         time_base, rate = stream.time_base, float(stream.guessed_rate or 25)

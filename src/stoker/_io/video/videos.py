@@ -17,7 +17,7 @@ from stoker._io.locations import is_url
 from stoker._io.video.containers import open_file, reading
 from stoker._io.video.decoding import decode_frames
 from stoker._io.video.index import FrameIndex, build_index
-from stoker._io.video.kept import Identity, kept_index, require_unchanged
+from stoker._io.video.index_cache import Identity, get_index, require_unchanged
 from stoker._io.video.pixels import Colors, convert
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ class Video:
     @classmethod
     def in_file(cls, path: str, poll: Poll) -> "Video":
         with reading(), open_file(path, poll) as file:
-            index, identity = kept_index(path, file, poll, build=True)
+            index, identity = get_index(path, file, poll, build=True)
         assert index is not None
         return cls(index, (path, identity))
 
@@ -101,12 +101,12 @@ def survey(paths: Sequence[str], summary: Callable[[int, FrameIndex], T]) -> lis
     def summarize(position: int, build: bool = True) -> T | None:
         try:
             with reading(), open_file(paths[position], poll) as file:
-                index, _ = kept_index(paths[position], file, poll, build)
+                index, _ = get_index(paths[position], file, poll, build)
         except BadSampleError:
             return None
         return None if index is None else summary(position, index)
 
-    # Threads would only slow the loading of kept indexes down, unless it waits for a server.
+    # Threads would only slow the loading of cached indexes down, unless it waits for a server.
     remote = [*map(is_url, paths)]
     summaries = [None if remote[position] else summarize(position, build=False) for position in range(len(paths))]
     missing = [position for position, found in enumerate(summaries) if found is None]

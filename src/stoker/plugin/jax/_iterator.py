@@ -10,7 +10,7 @@ from stoker._building import blaming
 from stoker._core.batch import Array, Batch
 from stoker.pipeline import Pipeline
 from stoker.plugin import _options as options
-from stoker.plugin._arrays import own_array
+from stoker.plugin._arrays import to_owned_array
 from stoker.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
 from stoker.plugin.jax._placement import Shards, sharded, stacked
 
@@ -50,10 +50,10 @@ class DALIGenericIterator(_DaliBaseIterator):
         pmap_compatible: bool | None = None,
     ) -> None:
         with blaming(type(self).__name__):
-            pipes = options.pipeline_list(pipelines)
+            pipes = options.check_pipelines(pipelines)
         counts = [pipe.num_outputs for pipe in pipes]
         with blaming(type(self).__name__):
-            self.output_map = options.output_names(output_map, counts)
+            self.output_map = options.check_output_map(output_map, counts)
             self.__sharding = None if sharding is None else (sharding, Shards.of(sharding))
             if sharding is not None and pmap_compatible:
                 raise ValueError("sharding cannot be combined with pmap_compatible=True")
@@ -66,13 +66,15 @@ class DALIGenericIterator(_DaliBaseIterator):
 
     def _to_framework(self, pipe: Pipeline, batches: list[Batch]) -> list[Array]:
         named = zip(self.output_map, batches, strict=True)
-        return [own_array(batch, f"{type(self).__name__}: output {name!r}") for name, batch in named]
+        return [to_owned_array(batch, f"{type(self).__name__}: output {name!r}") for name, batch in named]
 
     def __next__(self) -> dict[str, Any]:
         outputs = zip(*super().__next__(), strict=True)
-        return {name: self.__placed(name, arrays) for name, arrays in zip(self.output_map, outputs, strict=True)}
+        return {
+            name: self.__place_on_devices(name, arrays) for name, arrays in zip(self.output_map, outputs, strict=True)
+        }
 
-    def __placed(self, name: str, arrays: Sequence[Array]) -> Any:
+    def __place_on_devices(self, name: str, arrays: Sequence[Array]) -> Any:
         if len(kinds := {f"{array.dtype}{list(array.shape)}" for array in arrays}) > 1:
             raise RuntimeError(f"{type(self).__name__}: output {name!r} differs between pipelines: {sorted(kinds)}")
         if self.__sharding:

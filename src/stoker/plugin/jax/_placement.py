@@ -34,8 +34,8 @@ class Shards(NamedTuple):
 
 def sharded(arrays: Sequence[Array], sharding: Sharding, shards: Shards) -> Any:
     if len(arrays) != len(shards.local):
-        joined = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-        return jax.make_array_from_process_local_data(sharding, joined)
+        join_location = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+        return jax.make_array_from_process_local_data(sharding, join_location)
     rows, parts = len(arrays[0]), dict(zip(shards.local, arrays, strict=True))
 
     def part(index: Any) -> Array:

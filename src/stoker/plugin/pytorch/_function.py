@@ -5,13 +5,13 @@ import torch
 from stoker._core.batch import Array
 from stoker._graph.nodes import Port
 from stoker._operators.python import Calling, python_operator
-from stoker._user_code.arrays import pooled_copy
+from stoker._user_code.arrays import copy_to_pool
 from stoker._user_code.functions import UserFunction
 
 
 def _as_tensor(array: Array) -> torch.Tensor:
     """Torch has no read-only tensors."""
-    return torch.from_numpy(array if array.flags.writeable else pooled_copy(array))
+    return torch.from_numpy(array if array.flags.writeable else copy_to_pool(array))
 
 
 @python_operator("torch_python_function")

@@ -18,7 +18,7 @@ _DENSE, _LIST, _COO = _FORMS = ("dense", "sparse_list", "sparse_coo")
 _RAGGED_ADVICE = ", or use DALIRaggedIterator with SPARSE_LIST_TAG"
 
 
-def _on_device(tensor: torch.Tensor, pipe: Pipeline, device: str) -> torch.Tensor:
+def _move_to_device(tensor: torch.Tensor, pipe: Pipeline, device: str) -> torch.Tensor:
     """For a pipeline that ran on the CPU only because Triton is missing."""
     if device == "gpu" and not tensor.is_cuda and torch.cuda.is_available():
         return tensor.to("cuda" if pipe.device_id is None else f"cuda:{pipe.device_id}")
@@ -28,10 +28,10 @@ def _on_device(tensor: torch.Tensor, pipe: Pipeline, device: str) -> torch.Tenso
 class _TorchIterator(_DaliBaseIterator):
     def __init__(self, pipelines: Any, output_map: Any, output_types: Sequence[str] | None, *settings: Any) -> None:
         with blaming(type(self).__name__):
-            pipes = options.pipeline_list(pipelines)
+            pipes = options.check_pipelines(pipelines)
         counts = [pipe.num_outputs for pipe in pipes]
         with blaming(type(self).__name__):
-            self.output_map = options.output_names(output_map, counts)
+            self.output_map = options.check_output_map(output_map, counts)
             self.__forms = [_DENSE] * counts[0] if output_types is None else list(output_types)
             if len(self.__forms) != counts[0] or not all(form in _FORMS for form in self.__forms):
                 raise ValueError(f"output_types={output_types!r} needs one of {_FORMS} for each of {counts[0]} outputs")
@@ -47,12 +47,12 @@ class _TorchIterator(_DaliBaseIterator):
             copy = address in seen
             seen.add(address)
             if form == _LIST:
-                entry[name] = [_on_device(tensor, pipe, node.device) for tensor in tensors.listed(batch, copy)]
+                entry[name] = [_move_to_device(tensor, pipe, node.device) for tensor in tensors.listed(batch, copy)]
             elif form == _COO:
-                entry[name] = _on_device(tensors.sparse(batch), pipe, node.device)
+                entry[name] = _move_to_device(tensors.sparse(batch), pipe, node.device)
             else:
                 require_one_shape(batch, f"{type(self).__name__}: output {name!r}", _RAGGED_ADVICE)
-                entry[name] = _on_device(tensors.dense(batch, copy), pipe, node.device)
+                entry[name] = _move_to_device(tensors.dense(batch, copy), pipe, node.device)
         return entry
 
 

@@ -1,4 +1,4 @@
-"""What runs on the cluster. An actor keeps no place in the data, so any of them can make any batch."""
+"""What runs on the cluster. An actor keeps no position in the data, so any of them can make any batch."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,14 +8,14 @@ from stoker._core.errors import DataError
 from stoker._graph.tensors import TensorType
 from stoker._io.sampling import Sharding
 from stoker._runtime.evaluation import Result
-from stoker._runtime.schedule import SourcePlace, Ticket
-from stoker._user_code.arrays import pooled_copy
+from stoker._runtime.schedule import BatchSpec, SourcePosition
+from stoker._user_code.arrays import copy_to_pool
 from stoker.pipeline import Pipeline
-from stoker.pipeline._fingerprint import Fingerprint, fingerprint, some_names
+from stoker.pipeline._fingerprint import Fingerprint, compute_fingerprint, sample_names
 
 
-class Survey(NamedTuple):
-    """What only a machine with the data can tell. Nodes are given by their place in the executor's list."""
+class PipelineInfo(NamedTuple):
+    """What only a machine with the data can tell. Nodes are given by their index in the executor's list."""
 
     fingerprint: Fingerprint
     readers: dict[int, tuple[Sharding, dict[int, str]]]
@@ -24,65 +24,65 @@ class Survey(NamedTuple):
     batches_at_once: int
 
 
-class _Parcel(NamedTuple):
+class _SerializedBatch(NamedTuple):
     data: Array | list[Array]
     layout: str
     names: list[str] | None
 
     @classmethod
-    def of(cls, batch: Batch) -> "_Parcel":
+    def from_batch(cls, batch: Batch) -> "_SerializedBatch":
         names = [*map(batch.source_of, range(batch.rows))] if batch.source_of else None
         return cls(batch.samples() if batch.array is None else batch.array, batch.layout, names)
 
-    def opened(self) -> Batch:
+    def deserialize(self) -> Batch:
         """A copy, since Ray's object store is read-only, and would fill up with the batches that users hold."""
         if isinstance(self.data, list):
-            batch = Batch.from_samples([pooled_copy(sample) for sample in self.data], self.layout)
+            batch = Batch.from_samples([copy_to_pool(sample) for sample in self.data], self.layout)
         else:
-            batch = Batch.from_array(pooled_copy(self.data), self.layout, private=True)
+            batch = Batch.from_array(copy_to_pool(self.data), self.layout, private=True)
         batch.source_of = self.names.__getitem__ if self.names else None
         return batch
 
 
-class Delivery(NamedTuple):
-    parcels: list[_Parcel]
+class SerializedResult(NamedTuple):
+    batches: list[_SerializedBatch]
     skipped: list[DataError]
     cut_short: bool
 
-    def opened(self) -> Result:
-        return Result([parcel.opened() for parcel in self.parcels], self.skipped, self.cut_short)
+    def deserialize(self) -> Result:
+        return Result([batch.deserialize() for batch in self.batches], self.skipped, self.cut_short)
 
 
-class Maker:
-    """Its methods return their exceptions, which so reach the user with their own types."""
+class PipelineActor:
+    """Makes batches on request. Its methods return their exceptions, since Ray would wrap raised ones."""
 
     def __init__(self, make_pipeline: Callable[[], Pipeline], seed: int) -> None:
-        self._survey: Survey | Exception
+        self._info: PipelineInfo | Exception
         try:
             self._pipe = make_pipeline()._clone(seed=seed)
             runner = self._pipe._get_runner()
             self._prefetcher = runner.build()
-            self._prefetcher.crew()
+            self._prefetcher.get_pool()
             executor = self._prefetcher.executor
             readers = executor.readers.items()
-            self._survey = Survey(
-                fingerprint(executor, runner.graph.draft.keys),
-                {executor.nodes.index(node): (step.sharding, some_names(step)) for node, step in readers},
+            self._info = PipelineInfo(
+                compute_fingerprint(executor, runner.graph.draft.keys),
+                {executor.nodes.index(node): (step.sharding, sample_names(step)) for node, step in readers},
                 [executor.types.get(port) for port in executor.outputs],
                 executor.explain(),
                 max(self._pipe.prefetch_queue_depth, *(step.batches_at_once for step in executor.steps)),
             )
         except Exception as error:
-            self._survey = error
+            self._info = error
 
-    def survey(self) -> Survey | Exception:
-        return self._survey
+    def get_info(self) -> PipelineInfo | Exception:
+        return self._info
 
-    def make(self, ticket: Ticket, place: SourcePlace | None) -> Delivery | Exception | None:
+    def make(self, spec: BatchSpec, position: SourcePosition | None) -> SerializedResult | Exception | None:
         try:
-            result = self._prefetcher.make(ticket, place)
+            result = self._prefetcher.make(spec, position)
         except Exception as error:
             return error
         if result is None:
             return None
-        return Delivery([*map(_Parcel.of, result.batches)], result.skipped, result.cut_short)
+        return SerializedResult([*map(_SerializedBatch.from_batch, result.batches)], result.skipped, result.cut_short)

@@ -1,4 +1,4 @@
-"""A pipeline whose executor is a team of actors. Order, epochs and checkpoints stay here, as for a local one."""
+"""A pipeline whose executor is a pool of actors. Order, epochs and checkpoints stay here, as for a local one."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -11,14 +11,14 @@ from stoker._building import blaming, warn_user
 from stoker._compiler.lowering import lower_node
 from stoker._graph.nodes import Node, Port, RandomKey
 from stoker._graph.order import in_order
-from stoker._runtime.crew import Assignment
 from stoker._runtime.evaluation import Result, Settings
 from stoker._runtime.executor import Executor
 from stoker._runtime.steps import Step
+from stoker._runtime.worker_pool import BatchTask
 from stoker.pipeline import Pipeline
 from stoker.pipeline import _options as options
-from stoker.pipeline._fingerprint import fingerprint
-from stoker.plugin.ray._team import Team
+from stoker.pipeline._fingerprint import compute_fingerprint
+from stoker.plugin.ray._actor_pool import ActorPool
 
 
 class _RemoteExecutor(Executor):
@@ -26,7 +26,7 @@ class _RemoteExecutor(Executor):
 
     def __init__(
         self,
-        hire: Callable[[int], Team],
+        make_pool: Callable[[int], ActorPool],
         actors: int,
         outputs: Sequence[Port],
         sinks: Sequence[Node],
@@ -38,25 +38,25 @@ class _RemoteExecutor(Executor):
         for node in self.nodes:
             if node.operator.name == "external_source":
                 self.externals[node] = cast(Any, SimpleNamespace(source=lower_node(node, node.inputs, node.arguments)))
-        if reason := self.why_not_resumable():
+        if reason := self.find_resume_blocker():
             raise ValueError(f"distribute: any actor must be able to make any batch. {reason}")
-        self._team = hire(settings.seed)
-        self._survey = survey = self._team.survey()
-        for number, (sharding, names) in survey.readers.items():
+        self._pool = make_pool(settings.seed)
+        self._info = info = self._pool.get_info()
+        for number, (sharding, names) in info.readers.items():
             reader = SimpleNamespace(sharding=sharding, source=SimpleNamespace(name=names.get))
             self.readers[self.nodes[min(number, len(self.nodes) - 1)]] = cast(Any, reader)
-        if fingerprint(self, keys) != survey.fingerprint:
+        if compute_fingerprint(self, keys) != info.fingerprint:
             raise ValueError("distribute: make_pipeline must give the same graph every time that it is called")
-        self.types = {port: kind for port, kind in zip(outputs, survey.output_types, strict=True) if kind}
+        self.types = {port: kind for port, kind in zip(outputs, info.output_types, strict=True) if kind}
         self.steps = [Step()]
-        self.steps[0].batches_at_once = actors * survey.batches_at_once + 1  # one more is on its way here
+        self.steps[0].batches_at_once = actors * info.batches_at_once + 1  # one more is on its way here
 
     def explain(self) -> str:
-        return f"on Ray actors:\n{self._survey.explanation}"
+        return f"on Ray actors:\n{self._info.explanation}"
 
-    def make_batch(self, assignment: Assignment) -> Result | None:
-        delivery = self._team.make(assignment)
-        return None if delivery is None else self.moved(delivery.opened(), self.output_devices)
+    def make_batch(self, task: BatchTask) -> Result | None:
+        result = self._pool.make(task)
+        return None if result is None else self.move_outputs(result.deserialize(), self.output_devices)
 
 
 def distribute(
@@ -87,6 +87,6 @@ def distribute(
         raise ValueError("Pipeline: debug mode runs only in this process")
     remote = pipe._clone()
     remote._get_runner().make_executor = partial(
-        _RemoteExecutor, lambda seed: Team(make_pipeline, seed, count, wanted), count
+        _RemoteExecutor, lambda seed: ActorPool(make_pipeline, seed, count, wanted), count
     )
     return remote

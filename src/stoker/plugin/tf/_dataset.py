@@ -12,10 +12,10 @@ from stoker._core.batch import Array
 from stoker._core.enums import NUMPY_TYPES
 from stoker.pipeline import Pipeline
 from stoker.pipeline import _options as options
-from stoker.plugin._arrays import own_array
+from stoker.plugin._arrays import to_owned_array
 
 
-def _newer(name: str, value: Any, old_name: str, old_value: Any) -> Any:
+def _resolve_alias(name: str, value: Any, old_name: str, old_value: Any) -> Any:
     if old_value is None:
         return value
     if value is not None:
@@ -46,7 +46,7 @@ def _specs(pipe: Pipeline, dtypes: Any, shapes: Any) -> list[Any]:
     return specs
 
 
-def _fitted(array: Array, spec: Any, index: int) -> Array:
+def _fit_shape(array: Array, spec: Any, index: int) -> Array:
     """Drops axes of length 1 to get the declared shape."""
     if array.dtype != spec.dtype.as_numpy_dtype:
         raise TypeError(f"DALIDataset: output {index} is {array.dtype}, but output_dtypes says {spec.dtype.name}")
@@ -61,13 +61,13 @@ def _fitted(array: Array, spec: Any, index: int) -> Array:
     return array.reshape(fitting.pop())
 
 
-class _Batches:
+class _BatchGenerator:
     """Each iteration has a pipeline to itself. One that is free again is rewound, to save listing the files anew."""
 
     def __init__(self, pipe: Pipeline, specs: Sequence[Any], bare: bool) -> None:
         self._model, self._specs, self._bare = pipe._clone(), specs, bare
         runner = pipe._get_runner()
-        self._start = None if runner.executor.why_not_resumable() else runner.take_checkpoint()
+        self._start = None if runner.executor.find_resume_blocker() else runner.take_checkpoint()
         self._idle = [pipe]
 
     def __call__(self) -> Iterator[Any]:
@@ -81,8 +81,8 @@ class _Batches:
                     outputs = pipe.run()
                 except StopIteration:
                     return
-                arrays = [own_array(output._batch, f"DALIDataset: output {i}") for i, output in enumerate(outputs)]
-                fitted = tuple(map(_fitted, arrays, self._specs, itertools.count()))
+                arrays = [to_owned_array(output._batch, f"DALIDataset: output {i}") for i, output in enumerate(outputs)]
+                fitted = tuple(map(_fit_shape, arrays, self._specs, itertools.count()))
                 yield fitted[0] if self._bare else fitted
         finally:
             if self._start is not None:
@@ -132,18 +132,21 @@ class DALIDataset(tf.data.Dataset):  # type: ignore[misc]
         with blaming("DALIDataset"):
             if not isinstance(pipeline, Pipeline):
                 raise TypeError(f"pipeline must be a stoker Pipeline, not {pipeline!r}")
-            output_dtypes = _newer("output_dtypes", output_dtypes, "dtypes", dtypes)
-            output_shapes = _newer("output_shapes", output_shapes, "shapes", shapes)
+            output_dtypes = _resolve_alias("output_dtypes", output_dtypes, "dtypes", dtypes)
+            output_shapes = _resolve_alias("output_shapes", output_shapes, "shapes", shapes)
             separate = {"cpu": cpu_prefetch_queue_depth, "gpu": gpu_prefetch_queue_depth}
-            depth = options.queue_depth(separate if exec_separated else prefetch_queue_depth)
-            rows, threads = options.checked("batch_size", batch_size, options.Count), options.thread_count(num_threads)
+            depth = options.check_queue_depth(separate if exec_separated else prefetch_queue_depth)
+            rows, threads = (
+                options.checked("batch_size", batch_size, options.Count),
+                options.check_thread_count(num_threads),
+            )
         pipe = pipeline._clone(batch_size=rows or pipeline.max_batch_size, threads=threads, depth=depth)
         pipe.build()
         with blaming("DALIDataset"):
             specs, bare = _specs(pipe, output_dtypes, output_shapes), isinstance(output_dtypes, tf.DType)
         with tf.device("/cpu:0"):
             self._generated = tf.data.Dataset.from_generator(
-                _Batches(pipe, specs, bare), output_signature=specs[0] if bare else tuple(specs)
+                _BatchGenerator(pipe, specs, bare), output_signature=specs[0] if bare else tuple(specs)
             )
         super().__init__(self._generated._variant_tensor)
 

@@ -1,4 +1,4 @@
-"""Shared memory that a worker process fills again and again.
+"""Shared memory that a worker process reuses for its batches.
 
 torch gives every batch fresh shared pages, and touching those costs more than decoding the images does.
 """
@@ -14,11 +14,11 @@ from torch.utils.data._utils.collate import collate, collate_tensor_fn, default_
 from stoker._core.batch import Array
 from stoker.transforms._tracing.entries import untyped
 
-# A slab's first byte is set while the main process may use its contents.
+# A buffer's first byte is set while the main process may use its contents.
 _HEADER = 64
-_SMALLEST = 1 << 20
-# More are in use only if the user holds on to batches. Those slabs are then freed with their batches.
-_MOST_KEPT = 16
+_MIN_BYTES = 1 << 20
+# More are in use only if the user holds on to batches. Those buffers are then freed with their batches.
+_MAX_BUFFERS = 16
 
 
 def _release(flag: Array, owner: int) -> None:
@@ -26,40 +26,44 @@ def _release(flag: Array, owner: int) -> None:
         flag[0] = 0
 
 
-def _received(slab: torch.Tensor, dtype: torch.dtype, shape: torch.Size) -> torch.Tensor:
-    memory = slab.numpy()
+def _rebuild_tensor(buffer: torch.Tensor, dtype: torch.dtype, shape: torch.Size) -> torch.Tensor:
+    memory = buffer.numpy()
     contents = memory[_HEADER : _HEADER + shape.numel() * dtype.itemsize]
     weakref.finalize(contents, _release, memory[:1], os.getpid()).atexit = False
     return torch.from_numpy(contents).view(dtype).view(shape)
 
 
-class _Parcel:
+class _SharedTensorHandle:
     """Becomes a tensor in the process that unpickles it."""
 
     def __init__(self, *contents: Any) -> None:
         self._contents = contents
 
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-        return _received, self._contents
+        return _rebuild_tensor, self._contents
 
 
-class Slabs:
-    """Belongs to one worker."""
+class SharedMemoryPool:
+    """The shared buffers into which one worker process collates its batches."""
 
     def __init__(self) -> None:
-        self._slabs: list[torch.Tensor] = []
+        self._buffers: list[torch.Tensor] = []
 
     def _take(self, size: int) -> torch.Tensor:
-        del self._slabs[:-_MOST_KEPT]
-        slab = next((slab for slab in self._slabs if size <= len(slab) - _HEADER <= 2 * size and not slab[0]), None)
-        if slab is None:
+        del self._buffers[:-_MAX_BUFFERS]
+        buffer = next(
+            (buffer for buffer in self._buffers if size <= len(buffer) - _HEADER <= 2 * size and not buffer[0]), None
+        )
+        if buffer is None:
             # Free ones that are a little too small would pile up if sizes vary.
-            self._slabs = [slab for slab in self._slabs if slab[0] or len(slab) > 2 * size or 2 * len(slab) < size]
-            slab = torch.empty(_HEADER + size, dtype=torch.uint8)
-            slab.share_memory_()  # type: ignore[no-untyped-call]
-            self._slabs.append(slab)
-        slab[0] = 1
-        return slab
+            self._buffers = [
+                buffer for buffer in self._buffers if buffer[0] or len(buffer) > 2 * size or 2 * len(buffer) < size
+            ]
+            buffer = torch.empty(_HEADER + size, dtype=torch.uint8)
+            buffer.share_memory_()  # type: ignore[no-untyped-call]
+            self._buffers.append(buffer)
+        buffer[0] = 1
+        return buffer
 
     def _stack(self, batch: list[torch.Tensor], *, collate_fn_map: Any = None) -> Any:
         first = untyped(batch[0])
@@ -70,11 +74,11 @@ class Slabs:
             for item in tensors
             if (item.dtype, item.shape, item.requires_grad) == (first.dtype, first.shape, False)
         ]
-        if len(alike) < len(batch) or (size := first.nbytes * len(batch)) < _SMALLEST:
+        if len(alike) < len(batch) or (size := first.nbytes * len(batch)) < _MIN_BYTES:
             return collate_tensor_fn(batch, collate_fn_map=collate_fn_map)
-        slab, shape = self._take(size), torch.Size([len(batch), *first.shape])
-        torch.stack(alike, out=slab[_HEADER : _HEADER + size].view(first.dtype).view(shape))
-        return _Parcel(slab, first.dtype, shape)
+        buffer, shape = self._take(size), torch.Size([len(batch), *first.shape])
+        torch.stack(alike, out=buffer[_HEADER : _HEADER + size].view(first.dtype).view(shape))
+        return _SharedTensorHandle(buffer, first.dtype, shape)
 
     def collate(self, samples: Any) -> Any:
         """What `default_collate` gives, once it has been sent to the main process."""

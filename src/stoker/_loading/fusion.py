@@ -1,4 +1,4 @@
-"""Whether, and how, the engine can make a data set's samples by itself."""
+"""Fuses a data set's reading, decoding and transforms into one program, or says why that cannot be done."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from stoker._graph.columns import Column
 from stoker._graph.primitives import Tensor
 from stoker._graph.scope import Scope, current_scope
 from stoker._graph.tensors import TensorType, loaded, number_in
-from stoker._loading.indices import members
+from stoker._loading.indices import list_members
 from stoker.datasets._files import Medium
 from stoker.datasets._vision import StandardTransform, VisionDataset
 from stoker.transforms._tracing.branches import one_of
@@ -21,7 +21,7 @@ from stoker.transforms._tracing.traced import NotFusable, Pixels
 from stoker.transforms._tracing.trees import flatten
 
 # Each is a branch of one program.
-_MOST_TRANSFORMS = 16
+_MAX_TRANSFORMS = 16
 
 
 def separate_transforms(dataset: Any) -> StandardTransform | str:
@@ -30,7 +30,7 @@ def separate_transforms(dataset: Any) -> StandardTransform | str:
     return f"{type(dataset).__name__}.__getitem__ is not stoker's"
 
 
-class Results(NamedTuple):
+class TracedOutputs(NamedTuple):
     """A sample's values as they leave the program, the structure around them, and the GPU that it uses, if any."""
 
     values: list[Pixels]
@@ -39,11 +39,11 @@ class Results(NamedTuple):
 
 
 @dataclass
-class Recipe:
-    """A data set whose members have one medium, and transforms that are all ours.
+class FusedDataset:
+    """A data set whose members are all read in the same way, and whose transforms can all be compiled.
 
     Attributes:
-        transforms: The different ones among the members.
+        transforms: The distinct transforms of the members.
         members: By each member's id: the number of its transform, and its `target_transform`.
     """
 
@@ -54,11 +54,11 @@ class Recipe:
     def __post_init__(self) -> None:
         self._snapshot = snapshot_of(*self.transforms)
 
-    def still_is(self, other: "Recipe") -> bool:
+    def matches(self, other: "FusedDataset") -> bool:
         return self == other and self._snapshot.holds()
 
-    def traced(self, choice: Tensor, fetched: Sequence[Tensor], gpu: int | None) -> Results:
-        """With `gpu`, every transform runs there."""
+    def trace_transforms(self, choice: Tensor, fetched: Sequence[Tensor], gpu: int | None) -> TracedOutputs:
+        """Traces decoding and the transform that `choice` selects. With `gpu`, every transform runs there."""
         with Trace().entered() as trace:
             current_scope().on_gpu = False
             with trace.named("decoding"):
@@ -73,20 +73,20 @@ class Recipe:
             for leaf in leaves:
                 leaf = leaf if leaf.kind in TENSORS else leaf.changed(gpu=None)
                 results.append(outgoing(leaf, leaf.kind not in TENSORS, [result.tensor for result in results]))
-            return Results(results, structure, trace.gpu)
+            return TracedOutputs(results, structure, trace.gpu)
 
-    def rehearsed(self, choice: TensorType, gpu: int | None) -> Results:
-        """Tells what the results are like, before there is a graph."""
+    def infer_outputs(self, choice: TensorType, gpu: int | None) -> TracedOutputs:
+        """Traces the transforms on placeholders, to learn the outputs' types before there is a graph."""
         with Scope(share_tensors=False).entered():
             first, *fetched = (loaded(Column(None), kind) for kind in (choice, *self.medium.types))
-            return self.traced(first, fetched, gpu)
+            return self.trace_transforms(first, fetched, gpu)
 
 
-def recipe_of(dataset: Any) -> Recipe:
-    """Raises `NotFusable` if there is none."""
+def fuse_dataset(dataset: Any) -> FusedDataset:
+    """Raises `NotFusable`, with the reason, if the data set has to be called for each sample."""
     transforms: list[Any] = []
     numbered, media = {}, []
-    for member in members(dataset):
+    for member in list_members(dataset):
         if isinstance(separate := separate_transforms(member), str):
             raise NotFusable(separate)
         for step in steps_of([] if separate.transform is None else [separate.transform]):
@@ -98,9 +98,9 @@ def recipe_of(dataset: Any) -> Recipe:
         media.append(member._medium)
     if any(medium != media[0] for medium in media):
         raise NotFusable("the data set joins parts that are read in different ways")
-    if len(transforms) > _MOST_TRANSFORMS:
-        raise NotFusable(f"the data set joins parts with more than {_MOST_TRANSFORMS} transforms")
-    return Recipe(media[0], transforms, numbered)
+    if len(transforms) > _MAX_TRANSFORMS:
+        raise NotFusable(f"the data set joins parts with more than {_MAX_TRANSFORMS} transforms")
+    return FusedDataset(media[0], transforms, numbered)
 
 
 def describe_transform(member: Any) -> Iterator[str]:

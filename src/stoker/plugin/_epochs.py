@@ -8,7 +8,7 @@ from stoker._runtime.schedule import Epochs, LastBatch, stream
 from stoker.pipeline import Pipeline
 from stoker.pipeline._readers import find_sharding
 
-_courses: "weakref.WeakKeyDictionary[Pipeline, Course]" = weakref.WeakKeyDictionary()
+_trackers: "weakref.WeakKeyDictionary[Pipeline, EpochTracker]" = weakref.WeakKeyDictionary()
 
 
 def _find_sharding(pipe: Pipeline, reader_name: str) -> Sharding:
@@ -16,8 +16,8 @@ def _find_sharding(pipe: Pipeline, reader_name: str) -> Sharding:
     return find_sharding(pipe._get_runner().executor, reader_name)
 
 
-class Course:
-    """It holds no pipeline, so that it does not keep one alive."""
+class EpochTracker:
+    """An iterator's current epoch, and each pipeline's schedule. It holds no pipeline, so it keeps none alive."""
 
     def __init__(self, pipelines: Sequence[Pipeline], reader_name: str, last_batch: LastBatch) -> None:
         self._epochs = [
@@ -29,21 +29,21 @@ class Course:
             if len(set(values)) > 1:
                 raise ValueError(f"the reader {reader_name!r} needs the same {what} in all pipelines, but has {values}")
         # Code that makes a new iterator for each epoch must not get the same order and random numbers each time.
-        earlier = [_courses[pipe] for pipe in pipelines if pipe in _courses]
-        self.epoch: int = max((course.epoch + course.begun for course in earlier), default=0)
+        earlier = [_trackers[pipe] for pipe in pipelines if pipe in _trackers]
+        self.epoch: int = max((tracker.epoch + tracker.begun for tracker in earlier), default=0)
         self.begun: bool = False
 
-    def lead(self, pipelines: Sequence[Pipeline], first_slot: int = 0) -> None:
-        """Drops the batches in the making, and goes to a place in the current epoch."""
+    def seek(self, pipelines: Sequence[Pipeline], first_slot: int = 0) -> None:
+        """Drops the batches in flight, and goes to a sample of the current epoch."""
         for pipe, epochs in zip(pipelines, self._epochs, strict=True):
-            pipe._get_runner().attach_iterator(epochs.tickets(self.epoch, first_slot))
-            _courses[pipe] = self
+            pipe._get_runner().attach_iterator(epochs.specs(self.epoch, first_slot))
+            _trackers[pipe] = self
 
-    def leads(self, pipelines: Sequence[Pipeline]) -> bool:
-        return all(_courses.get(pipe) is self for pipe in pipelines)
+    def is_attached(self, pipelines: Sequence[Pipeline]) -> bool:
+        return all(_trackers.get(pipe) is self for pipe in pipelines)
 
     def samples(self, epochs_ahead: int = 0) -> list[int]:
-        """For each pipeline."""
+        """How many samples each pipeline gives in an epoch."""
         return [epochs.samples(self.epoch + epochs_ahead) for epochs in self._epochs]
 
     def advance(self) -> None:
@@ -54,5 +54,5 @@ class Course:
 def follow_stream(pipe: Pipeline, *, restored: bool) -> None:
     """Hands a pipeline to an iterator that knows no reader."""
     pipe._get_runner().attach_iterator(
-        stream(pipe.max_batch_size) if _courses.pop(pipe, None) and not restored else None
+        stream(pipe.max_batch_size) if _trackers.pop(pipe, None) and not restored else None
     )

@@ -11,23 +11,23 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from stoker._core.batch import Array
-from stoker._io.remote.direct import Server, UnusualAnswerError
+from stoker._io.remote.direct import Server, UnexpectedResponseError
 
-Lane = Callable[[str, int | None, int | None], Awaitable[Array]]
+FastPath = Callable[[str, int | None, int | None], Awaitable[Array]]
 
 # The options of s3fs that show in its client's address, region and credentials.
 _PLAIN_S3_OPTIONS = {"anon", "client_kwargs", "endpoint_url", "key", "profile", "secret", "token", "use_ssl"}
 _EMPTY_BODY = hashlib.sha256().hexdigest()
 
 
-def web_lane(origin: str, options: Mapping[str, Any]) -> Lane | None:
+def make_web_fast_path(origin: str, options: Mapping[str, Any]) -> FastPath | None:
     if options or "@" in origin:
         return None
     server = Server(origin)
     return lambda url, start, end: server.get(url[len(origin) :].partition("#")[0] or "/", "", start, end)
 
 
-async def s3_lane(origin: str, options: Mapping[str, Any], file_system: Any) -> Lane | None:
+async def make_s3_fast_path(origin: str, options: Mapping[str, Any], file_system: Any) -> FastPath | None:
     """s3fs finds the endpoint, the region and the credentials, and keeps those fresh."""
     own_trust = "AWS_CA_BUNDLE" in os.environ or "verify" in options.get("client_kwargs", {})
     if own_trust or options.keys() - _PLAIN_S3_OPTIONS:
@@ -46,9 +46,9 @@ async def s3_lane(origin: str, options: Mapping[str, Any], file_system: Any) -> 
 
     async def get(url: str, start: int | None, end: int | None) -> Array:
         if "?versionId=" in url:
-            raise UnusualAnswerError
+            raise UnexpectedResponseError
         path = folder + quote(os.fsencode(url[len(origin) + 1 :]))
-        headers = source and signed_headers(server.host, path, region, await source.get_frozen_credentials())
+        headers = source and sign_headers(server.host, path, region, await source.get_frozen_credentials())
         return await server.get(path, headers or "", start, end)
 
     return get
@@ -67,7 +67,7 @@ def _stamp(second: int) -> str:
     return time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(second))
 
 
-def signed_headers(host: str, path: str, region: str, credentials: Any) -> str:
+def sign_headers(host: str, path: str, region: str, credentials: Any) -> str:
     """AWS's Signature Version 4 for a GET without a query."""
     stamp = _stamp(int(time.time()))
     scope = f"{stamp[:8]}/{region}/s3/aws4_request"

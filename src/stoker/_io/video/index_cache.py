@@ -1,4 +1,4 @@
-"""Frame indexes that are kept between runs: a file for each video, in the user's cache folder.
+"""Frame indexes that are cached between runs: a file for each video, in the user's cache folder.
 
 A file has a header (`_HEADER`), the `Track` as JSON, the packets and the times. One that is of another version,
 damaged or for another state of the video is built again.
@@ -28,7 +28,7 @@ _VERSION = 1
 # The mark, the version, libavformat's major version, an `Identity`, the length of the track and the count of packets.
 # A CRC-32 of all before it ends the file.
 _HEADER = struct.Struct("<8sII qqqQ II")
-_MARK = b"stokerFI"
+_MAGIC = b"stokerFI"
 # A file's times advance in steps, so a change within the step of the last one would not show.
 _CLOCK_STEP = 0.02
 
@@ -56,7 +56,7 @@ class Identity(NamedTuple):
         return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
-def _place_of(path: str) -> str:
+def _get_cache_path(path: str) -> str:
     shared = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     folder = os.environ.get("STOKER_CACHE_DIR") or os.path.join(shared, "stoker")
     name = hashlib.blake2b(os.fsencode(path), digest_size=16).hexdigest()
@@ -64,17 +64,17 @@ def _place_of(path: str) -> str:
 
 
 def _signature(identity: Identity) -> tuple[object, ...]:
-    return _MARK, _VERSION, av.library_versions["libavformat"][0], *identity
+    return _MAGIC, _VERSION, av.library_versions["libavformat"][0], *identity
 
 
-def _packed(index: FrameIndex, identity: Identity) -> bytes:
+def _pack(index: FrameIndex, identity: Identity) -> bytes:
     track = json.dumps(index.track).encode()
     header = _HEADER.pack(*_signature(identity), len(track), len(index.packets))
     content = b"".join([header, track, index.packets.tobytes(), index.times.astype("<f8").tobytes()])
     return content + zlib.crc32(content).to_bytes(4, "little")
 
 
-def _unpacked(content: bytes, identity: Identity) -> FrameIndex | None:
+def _unpack(content: bytes, identity: Identity) -> FrameIndex | None:
     body = memoryview(content)[:-4]
     if len(body) < _HEADER.size or zlib.crc32(body) != int.from_bytes(content[-4:], "little"):
         return None
@@ -87,28 +87,28 @@ def _unpacked(content: bytes, identity: Identity) -> FrameIndex | None:
     return FrameIndex(Track(*json.loads(content[_HEADER.size : at])), packets, times)
 
 
-def _load(place: str) -> bytes:
-    with suppress(OSError), open(place, "rb", buffering=0) as file:
-        return _unsaved.get(place) or file.readall()
-    return _unsaved.get(place, b"")
+def _load(cache_path: str) -> bytes:
+    with suppress(OSError), open(cache_path, "rb", buffering=0) as file:
+        return _unsaved.get(cache_path) or file.readall()
+    return _unsaved.get(cache_path, b"")
 
 
-def _save(place: str, content: bytes) -> None:
+def _save(cache_path: str, content: bytes) -> None:
     """Readers never see a part of it, whichever processes write at once."""
-    draft = None
+    temporary = None
     try:
-        os.makedirs(os.path.dirname(place), exist_ok=True)
-        descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(place))
+        os.makedirs(os.path.dirname(cache_path), exist_ok=True)
+        descriptor, temporary = tempfile.mkstemp(dir=os.path.dirname(cache_path))
         with open(descriptor, "wb") as file:
             file.write(content)
-        os.replace(draft, place)
-        _unsaved.pop(place, None)
+        os.replace(temporary, cache_path)
+        _unsaved.pop(cache_path, None)
     except OSError as error:
-        if draft:
+        if temporary:
             with suppress(OSError):
-                os.unlink(draft)
-        _unsaved[place] = content
-        folder = os.path.dirname(os.path.dirname(place))
+                os.unlink(temporary)
+        _unsaved[cache_path] = content
+        folder = os.path.dirname(os.path.dirname(cache_path))
         advice = "Every start will index the videos again. Set STOKER_CACHE_DIR to a folder that can be written"
         warnings.warn(f"frame indexes cannot be kept in {folder!r}: {error.strerror}. {advice}", stacklevel=1)
 
@@ -118,17 +118,17 @@ def require_unchanged(file: File, identity: Identity) -> None:
         raise BadSampleError("it changed while it was being read")
 
 
-def kept_index(path: str, file: File, poll: Callable[[], None], build: bool) -> tuple[FrameIndex | None, Identity]:
-    """The index of an open file. Without `build`, None if none has been kept."""
-    identity, place = Identity.of(file), _place_of(path)
-    index = _unpacked(_load(place), identity)
+def get_index(path: str, file: File, poll: Callable[[], None], build: bool) -> tuple[FrameIndex | None, Identity]:
+    """The index of an open file. Without `build`, None if none is cached."""
+    identity, cache_path = Identity.of(file), _get_cache_path(path)
+    index = _unpack(_load(cache_path), identity)
     if index is None and build:
         if 0 <= (age := time.time() - identity.changed / 1e9) < _CLOCK_STEP:
             time.sleep(_CLOCK_STEP - age)
         index = build_index(file, poll)
         require_unchanged(file, identity)
         if isinstance(file, RemoteVideo) and not file.version:
-            _unsaved[place] = _packed(index, identity)
+            _unsaved[cache_path] = _pack(index, identity)
         else:
-            _save(place, _packed(index, identity))
+            _save(cache_path, _pack(index, identity))
     return index, identity
