@@ -96,11 +96,11 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             in_order=in_order,
         )
         with blaming("DataLoader"):
-            self.on_error: options.OnError = options.checked("on_error", on_error, options.OnError) or "raise"
-            self.max_pixels: int = options.checked("max_pixels", max_pixels, options.Count) or DEFAULT_MAX_PIXELS
+            self.on_error: options.OnError = options.check("on_error", on_error, options.OnError) or "raise"
+            self.max_pixels: int = options.check("max_pixels", max_pixels, options.Count) or DEFAULT_MAX_PIXELS
             self.device, self.require_gpu = checked_device(device), require_gpu
             self.image_cache_bytes, self.scaled_decoding = image_cache_bytes, scaled_decoding
-            self._trades = options.trades(image_cache_bytes, scaled_decoding)
+            self._trades = options.check_trades(image_cache_bytes, scaled_decoding)
             own = {"on_error": on_error == "skip", "max_pixels": self.max_pixels != DEFAULT_MAX_PIXELS}
             own |= {"image_cache_bytes": image_cache_bytes > 0, "scaled_decoding": scaled_decoding}
             if isinstance(dataset, IterableDataset) and any(own.values()):

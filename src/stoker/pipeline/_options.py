@@ -17,13 +17,13 @@ Size = Annotated[int, at_least(0)]
 OnError = Literal["raise", "skip"]
 
 
-def checked(name: str, value: Any, annotation: Any) -> Any:
+def check(name: str, value: Any, annotation: Any) -> Any:
     return kind_of(annotation).optional(name, value)
 
 
 def check_optional_count(name: str, value: Any) -> int | None:
     """Older DALI code writes -1 for a count that it does not set."""
-    count: int | None = checked(name, None if value == -1 else value, Count)
+    count: int | None = check(name, None if value == -1 else value, Count)
     return count
 
 
@@ -33,26 +33,26 @@ def check_thread_count(value: Any) -> int:
 
 def check_device_id(value: Any) -> int | None:
     """DALI writes a negative number for no GPU."""
-    index: int | None = checked("device_id", value, int)
+    index: int | None = check("device_id", value, int)
     return None if index is None or index < 0 else index
 
 
 def choose_seed(value: Any) -> int:
-    seed = checked("seed", value, int)
+    seed = check("seed", value, int)
     return secrets.randbits(63) if seed is None or seed < 0 else int(seed)
 
 
 def check_queue_depth(value: Any) -> int:
     """DALI also takes a size for each device."""
     sizes = value.values() if isinstance(value, dict) else [2 if value is None else value]
-    return max(int(checked("prefetch_queue_depth", size, Count)) for size in sizes)
+    return max(int(check("prefetch_queue_depth", size, Count)) for size in sizes)
 
 
-def trades(image_cache_bytes: Any, scaled_decoding: Any, optimize: bool = True) -> Trades:
-    scaled = bool(checked("scaled_decoding", scaled_decoding, bool))
+def check_trades(image_cache_bytes: Any, scaled_decoding: Any, optimize: bool = True) -> Trades:
+    scaled = bool(check("scaled_decoding", scaled_decoding, bool))
     if scaled and not optimize:
         raise ValueError("scaled_decoding needs optimize=True")
-    return Trades.chosen(checked("image_cache_bytes", image_cache_bytes, Size) or 0, scaled)
+    return Trades.chosen(check("image_cache_bytes", image_cache_bytes, Size) or 0, scaled)
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class OutputSpec:
             values = values if isinstance(values, list | tuple) else [values] * count
             if len(values) != count:
                 raise ValueError(f"output_{name} has {len(values)} entries, but the pipeline has {count} outputs")
-            columns.append([checked(f"output_{name}", value, annotation) for value in values])
+            columns.append([check(f"output_{name}", value, annotation) for value in values])
         return list(zip(*columns, strict=True))
 
 

@@ -23,7 +23,7 @@ def check_pipelines(pipelines: Any) -> list[Pipeline]:
     return pipes
 
 
-def size(value: Any, reader_name: str | None, last_batch_padded: bool, pipelines: int) -> int:
+def check_size(value: Any, reader_name: str | None, last_batch_padded: bool, pipelines: int) -> int:
     """-1 if there is none. Code often divides to get it, so a fraction is cut off."""
     if not isinstance(value, numbers.Real):
         raise TypeError(f"size={value!r} must be a number of samples, or -1")
@@ -39,7 +39,7 @@ def size(value: Any, reader_name: str | None, last_batch_padded: bool, pipelines
     return samples
 
 
-def auto_reset(value: Any) -> Literal["yes", "no"]:
+def check_auto_reset(value: Any) -> Literal["yes", "no"]:
     if value in (True, "yes", "True"):
         return "yes"
     if value in (False, None, "no", "False"):

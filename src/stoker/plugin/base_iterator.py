@@ -72,8 +72,8 @@ class _DaliBaseIterator:
     ) -> None:
         with blaming(type(self).__name__):
             self._pipes = options.check_pipelines(pipelines)
-            self._size = options.size(size, reader_name, last_batch_padded, len(self._pipes))
-            self._auto_reset = options.auto_reset(auto_reset)
+            self._size = options.check_size(size, reader_name, last_batch_padded, len(self._pipes))
+            self._auto_reset = options.check_auto_reset(auto_reset)
             if not isinstance(last_batch_policy, LastBatchPolicy):
                 raise ValueError(f"last_batch_policy={last_batch_policy!r} must be a LastBatchPolicy")
         if fill_last_batch is not None:

@@ -74,7 +74,7 @@ def distribute(
         actor_options: For Ray's `options()`, such as `resources`. `num_cpus` is `num_threads` by default.
     """
     with blaming("distribute"):
-        count = options.checked("num_actors", num_actors or 0, options.Count)
+        count = options.check("num_actors", num_actors or 0, options.Count)
     pipe = make_pipeline() if callable(make_pipeline) else None
     if not isinstance(pipe, Pipeline):
         raise TypeError("distribute: make_pipeline must be a function without arguments that returns a Pipeline")

@@ -137,7 +137,7 @@ class DALIDataset(tf.data.Dataset):  # type: ignore[misc]
             separate = {"cpu": cpu_prefetch_queue_depth, "gpu": gpu_prefetch_queue_depth}
             depth = options.check_queue_depth(separate if exec_separated else prefetch_queue_depth)
             rows, threads = (
-                options.checked("batch_size", batch_size, options.Count),
+                options.check("batch_size", batch_size, options.Count),
                 options.check_thread_count(num_threads),
             )
         pipe = pipeline._clone(batch_size=rows or pipeline.max_batch_size, threads=threads, depth=depth)
