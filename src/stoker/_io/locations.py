@@ -1,7 +1,6 @@
-"""Where data lies: at a path, or at a URL. Only the first URL imports what it takes to read one."""
+"""Tells paths from URLs, and joins them."""
 
 import collections
-import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -24,7 +23,7 @@ def is_web_url(location: str) -> bool:
     return location.startswith(("http://", "https://"))
 
 
-def joined(folder: str | bytes, name: str | bytes) -> str:
+def join_location(folder: str | bytes, name: str | bytes) -> str:
     """A name that is absolute, or a URL, stands alone."""
     folder, name = os.fsdecode(folder), os.fsdecode(name)
     if is_url(name):
@@ -36,25 +35,7 @@ def joined(folder: str | bytes, name: str | bytes) -> str:
     return os.path.join(folder, name)
 
 
-def open_binary(location: str) -> io.BufferedReader:
-    if not is_url(location):
-        return open(location, "rb")
-    from stoker._io.remote import files
-
-    return io.BufferedReader(files.RemoteFile(location))
-
-
-def exists(location: str) -> bool:
-    if not is_url(location):
-        return os.path.lexists(location)
-    try:
-        open_binary(location).close()
-    except (FileNotFoundError, IsADirectoryError, PermissionError):
-        return False
-    return True
-
-
-def overlapped(function: Callable[[T], R], items: Iterable[T], remote: bool) -> Iterator[R]:
+def map_concurrently(function: Callable[[T], R], items: Iterable[T], remote: bool) -> Iterator[R]:
     """Like `map`, but for remote data several calls wait at once."""
     if not remote:
         yield from map(function, items)
