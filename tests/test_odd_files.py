@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from images import jpeg_files, other_files
 from PIL import Image, ImageOps
-from test_pillow_codec import dali_decode, decode, distance
+from single_files import dali_decode, decode, distance
 
 import stoker
 from stoker import datasets, fn

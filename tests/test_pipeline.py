@@ -3,7 +3,6 @@ import inspect
 import os
 import subprocess
 import sys
-import textwrap
 import threading
 import time
 import warnings
@@ -11,19 +10,15 @@ import warnings
 import numpy as np
 import pytest
 from parity import real_dali, require
+from processes import python
 
 import stoker
 from stoker import Pipeline, fn, ops, pipeline_def, types
-from stoker.pipeline import _devices
+from stoker._building import report_no_gpu
 
 
 def draws(pipe, batches=3):
     return [output.as_array().tolist() for _ in range(batches) for output in pipe.run()]
-
-
-def python(code, *arguments, **options):
-    command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
 
 
 def subclassed(lib, folder):
@@ -182,7 +177,7 @@ def test_code_for_a_gpu_runs_after_one_warning_unless_it_is_required(photo_folde
         assert (images.device, labels.device) == ("gpu", "cpu")
         return images, labels.gpu()
 
-    _devices._warn_once.cache_clear()
+    report_no_gpu.cache_clear()
     with warnings.catch_warnings(record=True, action="always") as caught:
         for _ in range(2):
             assert define().run()[0].as_cpu().as_array().shape == (2, 8, 8, 3)

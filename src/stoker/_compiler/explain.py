@@ -21,7 +21,8 @@ def _details(tensor: p.Tensor) -> str:
             counts = Counter(part.operation for part in root.in_order() if isinstance(part, p.Term))
             return "one pass: " + ", ".join(name if n == 1 else f"{n} x {name}" for name, n in counts.items())
         case p.Resample(samplings=(sampling, _)) if not isinstance(sampling.filter, Column):
-            return p.Filter(sampling.filter).name.lower() + ", padded as it reads" * (primitive.padding is not None)
+            name = p.Filter(int(sampling.filter)).name.lower()
+            return name + ", padded as it reads" * (primitive.padding is not None)
         case p.Random():
             return "normal" if primitive.normal else "uniform"
     return primitive.details()
@@ -43,7 +44,7 @@ def _transfer(tensor: p.Tensor, segment: Segment, planned: set[object]) -> str:
 
 
 def explain(program: Program, input_names: Sequence[str]) -> Iterator[str]:
-    """Lines that list each segment's primitives. Single numbers from planning are left out."""
+    """Lines that list each segment's primitives. Scalars that come from planning are left out."""
     batches = dict(zip(program.inputs, input_names, strict=True))
     names: dict[p.Tensor, str] = {}
     conditions: dict[Column, int] = {}

@@ -12,7 +12,7 @@ from stoker._compiler.program import Graph, Program
 from stoker._compiler.rewrites import REWRITES
 from stoker._compiler.schedule import schedule
 from stoker._compiler.stages import Stage
-from stoker._graph.columns import Column, Planned, cast, require
+from stoker._graph.columns import Column, Condition, cast, require
 from stoker._graph.nodes import MERGE, Branch, Node, Port, RandomKey
 from stoker._graph.primitives import Tensor
 from stoker._graph.scope import Scope
@@ -20,7 +20,7 @@ from stoker._graph.tensors import TensorType, loaded, number_in
 
 
 def lower_node(node: Node, inputs: Sequence[Any], arguments: Mapping[str, Any]) -> Any:
-    """Runs an operator's body, and points its complaints at the user's line."""
+    """Runs an operator's body, and adds the user's file and line to its errors."""
     try:
         return node.operator.lower(inputs, arguments)
     except (TypeError, ValueError, NotImplementedError, OSError) as error:
@@ -37,10 +37,13 @@ def compile_stage(
     has_kernel: HasKernel | None = None,
     gpu_index: int = 0,
 ) -> Program:
-    """`types` are those of the stage's inputs, and `data` has the nodes whose results depend on what was read.
+    """Lowers, rewrites and schedules a stage.
 
-    An input that no sample reached has no type. What depends on it is left out, up to the merge of its branch. Without
-    `has_kernel` there is no GPU.
+    Args:
+        types: The types of the stage's inputs. None marks an input from a branch that no sample took. The nodes that
+            depend on such an input are left out, up to the merge of that branch.
+        data: The nodes whose results depend on the samples' contents.
+        has_kernel: Tells whether the GPU can compute a tensor. None compiles for the CPU only.
     """
     with Scope(share_tensors=optimize, gpu_index=gpu_index).entered() as scope:
         inputs = [Column(None, from_data=port.node in data) for port in stage.inputs]
@@ -49,9 +52,9 @@ def compile_stage(
         }
         for port, tensor in tensors.items():
             tensor.on_gpu = has_kernel is not None and port.node.device != "cpu"
-        guards: dict[Branch | None, Planned] = {None: True}
+        guards: dict[Branch | None, Condition] = {None: True}
 
-        def guard_of(branch: Branch | None) -> Planned:
+        def guard_of(branch: Branch | None) -> Condition:
             if branch not in guards:
                 assert branch is not None
                 scope.guard = around = guard_of(branch.parent)

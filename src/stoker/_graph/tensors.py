@@ -2,24 +2,36 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
 from stoker._core.batch import Array, Batch
 from stoker._core.enums import DType
 from stoker._core.frame import Failure, Frame
-from stoker._graph.columns import FRAME, Column, Planned, attribute, calculate, cast, entry, equal, require
+from stoker._graph.columns import (
+    FRAME,
+    Column,
+    Computed,
+    Extent,
+    Planned,
+    attribute,
+    calculate,
+    cast,
+    entry,
+    equal,
+    require,
+)
 from stoker._graph.nodes import Node
 from stoker._graph.primitives import Copy, Load, Slice, Stream, Stride, Table, Tensor, make
 from stoker._graph.scope import current_scope
 
-# Inputs up to this size are compiled for their shape, since they may be arguments whose length matters.
+# Inputs up to this size get a static shape, since they may be arguments whose length matters.
 _LARGEST_ARGUMENT = 16
 
 
 class TensorType(NamedTuple):
-    """What a program is compiled for. An extent of None may vary."""
+    """The input type that a program is specialized for. An extent of None is dynamic."""
 
     dtype: DType
     shape: tuple[int | None, ...]
@@ -33,7 +45,7 @@ class TensorType(NamedTuple):
 
     @classmethod
     def with_channels(cls, batch: Batch) -> "TensorType":
-        """For kernels, which keep a pixel's channels together if they know how many there are."""
+        """Like `of`, but with a static channel count, so that GPU kernels can process a pixel's channels together."""
         kind, axis = cls.of(batch), batch.layout.find("C")
         counts = set(batch.shapes[:, axis].tolist()) if axis >= 0 else set()
         if len(counts) != 1 or max(counts) > _LARGEST_ARGUMENT:
@@ -42,7 +54,7 @@ class TensorType(NamedTuple):
 
 
 def loaded(batch: Column, kind: TensorType) -> Tensor:
-    """The tensor that a `Batch` holds."""
+    """A tensor that reads a `Batch` in place."""
     shapes = attribute(batch, "shapes")
     shape = [entry(shapes, axis) if size is None else size for axis, size in enumerate(kind.shape)]
     return Tensor(Load(batch, attribute(batch, "addresses")), kind.dtype, shape, kind.layout)
@@ -71,7 +83,7 @@ def _dense_rows(frame: Frame, batch: Batch, guard: Array, origin: Node) -> Array
     return values
 
 
-def values_of(tensor: Tensor) -> Planned:
+def values_of(tensor: Tensor) -> Computed:
     """The tensor's elements as a planned value, whose shape is the rows and then the tensor's."""
     if tensor.fixed_size is None:
         scope = current_scope()
@@ -94,6 +106,10 @@ def _single(values: Array) -> Array:
     return values.reshape(len(values), -1)[:, 0] if values.size else np.zeros(len(values), values.dtype)
 
 
+@overload
+def volume(shape: Sequence[Extent]) -> Extent: ...
+@overload
+def volume(shape: Sequence[Planned]) -> Planned: ...
 def volume(shape: Sequence[Planned]) -> Planned:
     size: Planned = 1
     for extent in shape:
@@ -101,7 +117,7 @@ def volume(shape: Sequence[Planned]) -> Planned:
     return size
 
 
-def number_in(tensor: Tensor, what: str) -> Planned:
+def number_in(tensor: Tensor, what: str) -> Computed:
     """The single element that each sample of the tensor must have."""
     size = volume(tensor.shape)
     require(equal(size, 1), what + " must be a single number for each sample, not {} numbers", size)
@@ -109,7 +125,7 @@ def number_in(tensor: Tensor, what: str) -> Planned:
 
 
 def tensor_of(value: Planned, dtype: Any, shape: Sequence[Planned] = (), layout: str = "") -> Tensor:
-    """A planned value as a tensor. A constant array's first axis stands for the rows."""
+    """A planned value as a tensor. The first axis of a constant array is the batch axis, and is not in `shape`."""
     return make(Table(cast(value, dtype)), dtype, shape, layout)
 
 

@@ -1,4 +1,4 @@
-"""Element-wise expressions. Types are explicit: promotion is the front ends' business."""
+"""Element-wise expressions. Types are explicit: the front ends do any type promotion."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,14 +9,25 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.enums import DType
-from stoker._graph.columns import Planned, calculate, equal, is_known, is_same, require, stack, where
+from stoker._graph.columns import (
+    Computed,
+    Condition,
+    Planned,
+    calculate,
+    equal,
+    is_known,
+    is_same,
+    require,
+    stack,
+    where,
+)
 from stoker._graph.primitives import Expression, Table, Tensor, Term, make
 from stoker._graph.tensors import tensor_of, values_of
 
 Operand = Term | Tensor
 
 _COMPARISONS = ("equal", "not_equal", "less", "less_equal")
-# Expressions of up to this many numbers a sample are left to planning, if it knows their operands.
+# Expressions with at most this many elements for each sample are computed by planning, if their operands are too.
 _MOST_PLANNED = 16
 
 
@@ -104,9 +115,9 @@ def _holds_no_zero(values: Array) -> Array:
     return np.asarray(values.reshape(len(values), -1).all(axis=1))
 
 
-def _planned(root: Term, ndim: int) -> Planned:
+def _planned(root: Term, ndim: int) -> Computed:
     """The expression as a planned value, which can feed an argument or a condition without ending a segment."""
-    values: dict[Operand, Planned] = {}
+    values: dict[Operand, Computed] = {}
     for part in root.in_order():
         if isinstance(part, Tensor):
             values[part] = values_of(part) if part.ndim == ndim else calculate(_with_axes, values_of(part), ndim=ndim)
@@ -122,7 +133,7 @@ def _planned(root: Term, ndim: int) -> Planned:
 def _broadcast(first: Sequence[Planned], second: Sequence[Planned]) -> list[Planned]:
     ndim = max(len(first), len(second))
     shape: list[Planned] = []
-    fits: Planned = True
+    fits: Condition = True
     for a, b in zip(*([1] * (ndim - len(side)) + list(side) for side in (first, second)), strict=True):
         if is_same(a, b) or is_known(b, 1):
             shape.append(a)
@@ -136,7 +147,7 @@ def _broadcast(first: Sequence[Planned], second: Sequence[Planned]) -> list[Plan
 
 
 def evaluated(root: Operand, layout: str | None = None) -> Tensor:
-    """The tensor that an expression gives. Without a layout, it takes that of an operand with as many axes."""
+    """Turns an expression into a tensor. The default layout is that of the first operand with the result's rank."""
     if isinstance(root, Tensor):
         return root
     leaves = root.leaves()

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from stoker._graph.columns import Planned, attribute
+from stoker._graph.columns import Column, Planned, attribute
 from stoker._graph.primitives import Primitive
 
-Decoder = Callable[[Sequence[Planned], Sequence[Planned]], Planned]
+Decoder = Callable[[Sequence[Planned], Sequence[Planned]], Column]
 
 
 @dataclass(frozen=True, eq=False)
 class Clip(Primitive):
     """A window of a video's frames, as FHWC, read in place from the host's memory. The strides are in bytes.
 
-    Planning decodes it: `decoder` takes the window's start and size along F, H and W, and gives a column whose
-    `address` and `strides` are these.
+    The frames are decoded during planning. `decoder` takes the window's start and size along F, H and W, and returns
+    a column of the decoded clips, from which `address` and `strides` are read.
     """
 
     shareable = False

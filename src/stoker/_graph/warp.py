@@ -1,9 +1,9 @@
-"""The primitive that reads each output pixel at a position of its own."""
+"""The primitive for affine, perspective and map-based warps."""
 
 import enum
 from dataclasses import dataclass
 
-from stoker._graph.columns import Planned
+from stoker._graph.columns import Computed, Planned
 from stoker._graph.primitives import Border, Primitive, Tensor
 
 
@@ -16,7 +16,7 @@ class Interpolation(enum.IntEnum):
 
 
 class Rim(enum.IntEnum):
-    """How a constant border meets pixels that are mixed.
+    """How interpolation blends a constant border with the image's edge.
 
     Below, `s` is the weighted sum of the taps that lie inside the source, and `m` is the sum of their weights.
     """
@@ -45,7 +45,7 @@ class Warp(Primitive):
 
     source: Tensor
     axis: int
-    matrix: Planned
+    matrix: Computed
     interpolation: Planned
     border: Border = Border.CONSTANT
     fill: Planned = 0

@@ -10,7 +10,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from stoker._io.locations import exists, is_url, joined, open_binary
+from stoker._io.locations import is_url, join_location
+from stoker._io.opening import exists, open_binary
 
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
@@ -153,7 +154,7 @@ def _encode(name: str) -> bytes:
 
 
 def _exists(root: bytes, name: str) -> bool:
-    return exists(joined(root, _encode(name)))
+    return exists(join_location(root, _encode(name)))
 
 
 def _advice(name: str) -> str:

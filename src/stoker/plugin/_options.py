@@ -7,7 +7,7 @@ from typing import Any, Literal
 from stoker.pipeline import Pipeline
 
 
-def pipeline_list(pipelines: Any) -> list[Pipeline]:
+def check_pipelines(pipelines: Any) -> list[Pipeline]:
     pipes = list(pipelines) if isinstance(pipelines, Iterable) and not isinstance(pipelines, Pipeline) else [pipelines]
     if not pipes:
         raise ValueError("pipelines is empty")
@@ -23,7 +23,7 @@ def pipeline_list(pipelines: Any) -> list[Pipeline]:
     return pipes
 
 
-def size(value: Any, reader_name: str | None, last_batch_padded: bool, pipelines: int) -> int:
+def check_size(value: Any, reader_name: str | None, last_batch_padded: bool, pipelines: int) -> int:
     """-1 if there is none. Code often divides to get it, so a fraction is cut off."""
     if not isinstance(value, numbers.Real):
         raise TypeError(f"size={value!r} must be a number of samples, or -1")
@@ -39,7 +39,7 @@ def size(value: Any, reader_name: str | None, last_batch_padded: bool, pipelines
     return samples
 
 
-def auto_reset(value: Any) -> Literal["yes", "no"]:
+def check_auto_reset(value: Any) -> Literal["yes", "no"]:
     if value in (True, "yes", "True"):
         return "yes"
     if value in (False, None, "no", "False"):
@@ -47,7 +47,7 @@ def auto_reset(value: Any) -> Literal["yes", "no"]:
     raise ValueError(f'auto_reset={value!r} must be True or "yes", or else False, None or "no"')
 
 
-def output_names(output_map: Any, output_counts: Sequence[int]) -> list[str]:
+def check_output_map(output_map: Any, output_counts: Sequence[int]) -> list[str]:
     if not isinstance(output_map, Iterable):
         raise TypeError(f"output_map={output_map!r} must be a list with a name for each output")
     names = [output_map] if isinstance(output_map, str) else list(output_map)
