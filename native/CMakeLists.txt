@@ -24,9 +24,14 @@ if(STOKER_KERNELS_ONLY)
   return()
 endif()
 
+find_package(Threads REQUIRED)
+file(GLOB platform_sources CONFIGURE_DEPENDS platform/*.cpp)
+add_library(stoker_platform STATIC ${platform_sources})
+target_include_directories(stoker_platform PUBLIC .)
+target_link_libraries(stoker_platform PUBLIC Threads::Threads)
+
 add_subdirectory(codecs)
 
-find_package(Threads REQUIRED)
 file(GLOB engine_sources CONFIGURE_DEPENDS primitives/*.cpp records/*.cpp runtime/*.cpp)
 add_library(stoker_engine OBJECT ${engine_sources})
-target_link_libraries(stoker_engine PUBLIC stoker_kernels stoker_codecs Threads::Threads)
+target_link_libraries(stoker_engine PUBLIC stoker_kernels stoker_codecs stoker_platform)

@@ -7,7 +7,7 @@
 #include <deque>
 #include <vector>
 
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 namespace stoker::bindings {
 

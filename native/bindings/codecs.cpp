@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "codecs/jpeg.h"
-#include "codecs/seek_index.h"
+#include "codecs/jpeg/jpeg.h"
+#include "codecs/jpeg/seek_index.h"
 
 namespace stoker::bindings {
 namespace {

@@ -12,7 +12,7 @@
 #include "bindings/torch_hook.h"
 #include "bindings/workers.h"
 #include "kernels/kernels.h"
-#include "primitives/philox.h"
+#include "kernels/philox.h"
 #include "runtime/program.h"
 
 namespace stoker::bindings {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
-#include <unistd.h>
 
+#include "platform/process.h"
 #include "runtime/buffers.h"
 #include "runtime/threads.h"
 
@@ -19,12 +19,12 @@ struct Workers {
   explicit Workers(int count) : threads(count ? std::make_unique<ThreadPool>(count) : nullptr) {}
   ~Workers() {
     // A forked child has none of the threads to join.
-    if (getpid() != process) (void)threads.release();
+    if (platform::get_process_id() != process) (void)threads.release();
   }
 
   std::unique_ptr<ThreadPool> threads;
   std::shared_ptr<BufferPool> pool = std::make_shared<BufferPool>(kBatchPatience);
-  const pid_t process = getpid();
+  const int64_t process = platform::get_process_id();
 };
 
 // Added to the clock, it counts the time that jobs took on any thread, instead of this thread's wait for them.

@@ -1,11 +1,11 @@
 #include "codecs/content_store.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <new>
+
+#include "platform/memory.h"
 
 namespace stoker {
 namespace {
@@ -62,16 +62,11 @@ ContentStore::ContentStore(uint64_t budget)
     : budget_(budget),
       chain_count_(std::clamp<uint64_t>(budget / kBytesPerChain, 1, kMostChains)),
       size_(std::max(budget, sizeof(Counts) + chain_count_ * sizeof(uint64_t))) {
-  void* memory = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) throw std::bad_alloc();
-#ifdef MADV_DONTDUMP
-  madvise(memory, size_, MADV_DONTDUMP);  // a core dump would write out the whole budget
-#endif
-  memory_ = static_cast<uint8_t*>(memory);
+  memory_ = static_cast<uint8_t*>(platform::map_shared(size_));
   shared_counts().bytes = sizeof(Counts) + chain_count_ * sizeof(uint64_t);
 }
 
-ContentStore::~ContentStore() { munmap(memory_, size_); }
+ContentStore::~ContentStore() { platform::unmap(memory_, size_); }
 
 uint64_t& ContentStore::chain_of(uint64_t key) const {
   return reinterpret_cast<uint64_t*>(memory_ + sizeof(Counts))[key % chain_count_];

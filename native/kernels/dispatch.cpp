@@ -3,6 +3,7 @@
 #include <string>
 
 #include "kernels/kernels.h"
+#include "platform/cpu.h"
 
 namespace stoker {
 
@@ -20,7 +21,7 @@ const std::vector<const Kernels*>& supported_kernels() {
   static const std::vector<const Kernels*> supported = [] {
     std::vector<const Kernels*> found;
 #if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) found.push_back(&avx2::kernels_table);
+    if (platform::has_avx2()) found.push_back(&avx2::kernels_table);
 #elif defined(__aarch64__)
     found.push_back(&neon::kernels_table);
 #endif

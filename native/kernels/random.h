@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/kernels.h"
-#include "primitives/philox.h"
+#include "kernels/philox.h"
 
 namespace stoker {
 

@@ -1,5 +1,6 @@
 // clang-format off
 #include "kernels/tables.h"
+#include "platform/cpu.h"
 #include "kernels/isa_begin.h"
 // clang-format on
 
@@ -53,7 +54,7 @@ int64_t look_up_by_shuffles(uint8_t* output, const uint8_t* input, const uint8_t
 
 template <int kChannels>
 int64_t look_up_vectors(uint8_t* output, const uint8_t* input, const uint8_t* tables, int64_t pixels) {
-  const bool permutes = __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512bw");
+  const bool permutes = platform::has_avx512_vbmi();
   int64_t x = permutes ? look_up_by_permutation<kChannels>(output, input, tables, pixels) : 0;
   if (kChannels == 1 && pixels - x >= 32) x += look_up_by_shuffles(output + x, input + x, tables, pixels - x);
   return x;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 namespace stoker::primitives {
 namespace {

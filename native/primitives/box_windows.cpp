@@ -2,8 +2,8 @@
 #include <array>
 
 #include "primitives/runs.h"
-#include "primitives/step.h"
 #include "primitives/stream.h"
+#include "runtime/step.h"
 
 namespace stoker::primitives {
 namespace {

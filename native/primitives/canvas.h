@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "kernels/movement.h"
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 namespace stoker::primitives {
 

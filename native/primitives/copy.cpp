@@ -5,7 +5,7 @@
 #include "kernels/kernels.h"
 #include "kernels/planes.h"
 #include "primitives/border.h"
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 namespace stoker::primitives {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "../src/stoker/include/stoker.h"
-#include "primitives/step.h"
 #include "primitives/stream.h"
+#include "runtime/step.h"
 
 namespace stoker::primitives {
 namespace {

@@ -2,9 +2,9 @@
 #include <limits>
 #include <utility>
 
-#include "codecs/jpeg.h"
-#include "codecs/seek_index.h"
-#include "primitives/step.h"
+#include "codecs/jpeg/jpeg.h"
+#include "codecs/jpeg/seek_index.h"
+#include "runtime/step.h"
 
 namespace stoker::primitives {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "kernels/movement.h"
 #include "primitives/broadcast_runs.h"
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 namespace stoker::primitives {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 namespace stoker::primitives {
 namespace {

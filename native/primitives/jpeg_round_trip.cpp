@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "kernels/camera.h"
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 namespace stoker::primitives {
 namespace {

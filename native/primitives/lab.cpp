@@ -1,6 +1,6 @@
 #include "kernels/lab.h"
 
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 namespace stoker::primitives {
 

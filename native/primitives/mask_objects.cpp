@@ -3,8 +3,8 @@
 #include <limits>
 #include <map>
 
-#include "primitives/step.h"
 #include "primitives/stream.h"
+#include "runtime/step.h"
 
 namespace stoker::primitives {
 namespace {

@@ -1,6 +1,6 @@
 // Primitives that compute nothing. Most give a view, which the next primitive reads in place.
 
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 namespace stoker::primitives {
 

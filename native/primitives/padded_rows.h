@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "primitives/border.h"
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 namespace stoker {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "primitives/step.h"
 #include "primitives/stream.h"
+#include "runtime/step.h"
 
 namespace stoker::primitives {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 namespace stoker {
 

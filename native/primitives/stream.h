@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "kernels/random.h"
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 namespace stoker {
 

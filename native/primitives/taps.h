@@ -3,7 +3,7 @@
 
 #include "kernels/kernels.h"
 #include "primitives/border.h"
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 namespace stoker::resampling {
 

@@ -5,7 +5,7 @@
 
 #include "kernels/hue.h"
 #include "kernels/tables.h"
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 namespace stoker::primitives {
 namespace {

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "primitives/border.h"
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 namespace stoker::primitives {
 namespace {

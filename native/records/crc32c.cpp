@@ -3,11 +3,8 @@
 #include <array>
 
 #include "kernels/kernels.h"
+#include "platform/cpu.h"
 #include "records/bytes.h"
-
-#if defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
-#endif
 
 namespace stoker::records {
 namespace {
@@ -49,19 +46,16 @@ uint64_t add_by_table(uint64_t state, uint64_t word) {
 
 // In assembly, because the intrinsics need compiler options that not every processor of the family supports.
 #if defined(__x86_64__)
-bool has_instruction() { return __builtin_cpu_supports("sse4.2"); }
 uint64_t add_by_instruction(uint64_t state, uint64_t word) {
   asm volatile("crc32q %1, %0" : "+r"(state) : "r"(word));
   return state;
 }
 #elif defined(__aarch64__) && defined(__linux__)
-bool has_instruction() { return getauxval(AT_HWCAP) & HWCAP_CRC32; }
 uint64_t add_by_instruction(uint64_t state, uint64_t word) {
   asm volatile(".arch_extension crc\ncrc32cx %w0, %w0, %x1" : "+r"(state) : "r"(word));
   return state;
 }
 #else
-bool has_instruction() { return false; }
 constexpr auto add_by_instruction = add_by_table;
 #endif
 
@@ -86,7 +80,7 @@ uint32_t checksum(std::string_view bytes) {
 }  // namespace
 
 uint32_t crc32c(std::string_view bytes) {
-  const bool accelerated = has_instruction() && std::string_view(kernels().name) != "portable";
+  const bool accelerated = platform::has_crc32c() && std::string_view(kernels().name) != "portable";
   return accelerated ? checksum<add_by_instruction>(bytes) : checksum<add_by_table>(bytes);
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sample_error.h"
+#include "runtime/sample_error.h"
 
 namespace stoker::records {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "records/bytes.h"
 #include "records/format.h"
-#include "sample_error.h"
+#include "runtime/sample_error.h"
 
 namespace stoker::records {
 namespace {

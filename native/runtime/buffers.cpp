@@ -1,11 +1,11 @@
 #include "runtime/buffers.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
 #include <new>
+
+#include "platform/memory.h"
 
 namespace stoker {
 namespace {
@@ -22,19 +22,15 @@ int64_t capacity_for(int64_t size) {
 }
 
 char* allocate(int64_t capacity) {
-  void* data = capacity < kSmallestMapping
-                   ? std::aligned_alloc(64, capacity)
-                   : mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (!data || data == MAP_FAILED) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-  if (capacity >= kSmallestHugeMapping) madvise(data, capacity, MADV_HUGEPAGE);
-#endif
+  void* data = capacity < kSmallestMapping ? std::aligned_alloc(64, capacity)
+                                           : platform::map_private(capacity, capacity >= kSmallestHugeMapping);
+  if (!data) throw std::bad_alloc();
   return static_cast<char*>(data);
 }
 
 void release(char* data, int64_t capacity) {
   if (capacity < kSmallestMapping) return std::free(data);
-  munmap(data, capacity);
+  platform::unmap(data, capacity);
 }
 
 }  // namespace

@@ -1,17 +1,15 @@
 #include "runtime/file_read.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
 
-#include "sample_error.h"
+#include "runtime/sample_error.h"
 
 namespace stoker {
 namespace {
+
+using platform::FileHandle;
 
 // Beyond these, a job holds one descriptor for each thread.
 constexpr size_t kMostSharedFiles = 16;
@@ -32,30 +30,27 @@ class FetchedFile : public File {
   const char* data_;
 };
 
-}  // namespace
-
-OpenFile::OpenFile(const std::string& path) {
+const std::string& check_path(const std::string& path) {
   if (path.find('\0') != std::string::npos) throw SampleError("its path holds a NUL character");
-  // Opening a named pipe would otherwise wait for a writer.
-  descriptor_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor_ < 0) fail_with(errno);
-  struct stat status;
-  const int error = fstat(descriptor_, &status) ? errno : 0;
-  if (error || !S_ISREG(status.st_mode)) {
-    close(descriptor_);
-    if (error) fail_with(error);
-    throw SampleError(S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
-  }
-  size_ = status.st_size;
+  return path;
 }
 
-OpenFile::~OpenFile() { close(descriptor_); }
+}  // namespace
+
+OpenFile::OpenFile(const std::string& path)
+    : handle_(check_path(path), FileHandle::Mode::read, FileHandle::Links::follow) {
+  const auto [error, kind, size] = handle_.query_status();
+  if (error) fail_with(error);
+  if (kind != FileHandle::Kind::regular)
+    throw SampleError(kind == FileHandle::Kind::folder ? "it is a folder" : "it is not a regular file");
+  size_ = size;
+}
 
 void OpenFile::read(int64_t offset, int64_t length, void* destination) const {
   for (int64_t done = 0; done < length;) {
-    const ssize_t got = pread(descriptor_, static_cast<char*>(destination) + done, length - done, offset + done);
+    const int64_t got = handle_.read_at(offset + done, length - done, static_cast<char*>(destination) + done);
     if (got == 0) throw SampleError("the file was truncated while it was being read");
-    if (got < 0 && errno != EINTR) fail_with(errno);
+    if (got < 0 && got != -EINTR) fail_with(int(-got));
     if (got > 0) done += got;
   }
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "platform/file.h"
 #include "runtime/buffers.h"
 #include "runtime/threads.h"
 
@@ -28,12 +29,11 @@ class File {
 class OpenFile : public File {
  public:
   explicit OpenFile(const std::string& path);
-  ~OpenFile() override;
 
   void read(int64_t offset, int64_t length, void* destination) const override;
 
  private:
-  int descriptor_;
+  const platform::FileHandle handle_;
 };
 
 struct FileRange {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "primitives/step.h"
+#include "runtime/step.h"
 #include "runtime/threads.h"
 
 namespace stoker {

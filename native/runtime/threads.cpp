@@ -1,8 +1,8 @@
 #include "runtime/threads.h"
 
-#include <pthread.h>
-
 #include <algorithm>
+
+#include "platform/process.h"
 
 namespace stoker {
 
@@ -73,9 +73,7 @@ void ThreadPool::withdraw(Job& job) {
 }
 
 void ThreadPool::work() {
-#ifdef __linux__
-  pthread_setname_np(pthread_self(), "stoker-worker");
-#endif
+  platform::set_thread_name("stoker-worker");
   std::unique_lock lock(mutex_);
   while (true) {
     work_arrived_.wait(lock, [&] { return stopping_ || !queue_.empty(); });

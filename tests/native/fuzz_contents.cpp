@@ -4,9 +4,9 @@
 #include <bit>
 #include <deque>
 
-#include "codecs/jpeg.h"
+#include "codecs/jpeg/jpeg.h"
 #include "fuzzing.h"
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 using namespace stoker;
 using namespace fuzzing;

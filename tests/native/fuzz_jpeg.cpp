@@ -12,9 +12,9 @@
 
 #include <jpeglib.h>
 
-#include "codecs/jpeg.h"
-#include "codecs/seek_index.h"
-#include "sample_error.h"
+#include "codecs/jpeg/jpeg.h"
+#include "codecs/jpeg/seek_index.h"
+#include "runtime/sample_error.h"
 
 using namespace stoker;
 using namespace stoker::jpeg;

@@ -8,7 +8,7 @@
 #include <random>
 #include <string>
 
-#include "sample_error.h"
+#include "runtime/sample_error.h"
 
 namespace fuzzing {
 

@@ -3,9 +3,9 @@
 
 #include <span>
 
-#include "codecs/huffman.h"
-#include "codecs/jpeg.h"
-#include "codecs/jpeg_reader.h"
+#include "codecs/jpeg/huffman.h"
+#include "codecs/jpeg/jpeg.h"
+#include "codecs/jpeg/reader.h"
 
 namespace stoker::jpeg {
 

@@ -1,7 +1,7 @@
 // Each symbol's place depends on the one before, so a single stream leaves the processor waiting. The stretches between
 // entry points are independent, and several lanes take a symbol each in turn.
 
-#include "codecs/jpeg_window.h"
+#include "codecs/jpeg/window_decoder.h"
 
 #include <algorithm>
 #include <array>

@@ -1,11 +1,7 @@
 // The folder holds logs that are only ever appended to, and never mapped: a full disk, a deleted folder or a write that
 // another machine tore can then lose entries, but do no more.
 
-#include "codecs/seek_index.h"
-
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "codecs/jpeg/seek_index.h"
 
 #include <algorithm>
 #include <atomic>
@@ -13,9 +9,12 @@
 #include <cstring>
 #include <vector>
 
+#include "platform/file.h"
+
 namespace stoker::jpeg {
 namespace {
 
+using platform::FileHandle;
 using Bytes = std::span<const uint8_t>;
 
 constexpr int kVersion = 1;
@@ -30,18 +29,6 @@ constexpr size_t kLongestRead = 8 << 20, kLongestRecord = kLongestRead / 2;
 struct LogEntry {
   uint32_t magic, size;
   uint64_t fingerprint, checksum;
-};
-
-class File {
- public:
-  // Opening a named pipe would otherwise wait.
-  File(const std::string& path, int flags)
-      : descriptor(open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW, 0666)) {}
-  ~File() {
-    if (descriptor >= 0) close(descriptor);
-  }
-
-  const int descriptor;
 };
 
 // Inserts the sound entries, and returns how many bytes need not be read again. That leaves out an incomplete entry at
@@ -91,16 +78,16 @@ std::string SeekIndex::log_of(uint64_t fingerprint) const {
 
 // Threads that do this at once read the same bytes twice, which is harmless.
 void SeekIndex::catch_up(uint64_t fingerprint) {
-  const File log(log_of(fingerprint), O_RDONLY);
-  struct stat status;
-  if (log.descriptor < 0 || fstat(log.descriptor, &status) || !S_ISREG(status.st_mode)) return;
-  const auto size = uint64_t(status.st_size);
+  const FileHandle log(log_of(fingerprint), FileHandle::Mode::read, FileHandle::Links::refuse);
+  const FileHandle::Status status = log.query_status();
+  if (status.kind != FileHandle::Kind::regular) return;
+  const auto size = uint64_t(status.size);
   const std::atomic_ref position(read_so_far_[fingerprint >> (64 - kLogBits)]);
   uint64_t at = position.load();
   if (at > size) at = 0;  // it was deleted, and begun anew
   for (std::vector<uint8_t> bytes; at < size;) {
     bytes.resize(std::min<uint64_t>(size - at, kLongestRead));
-    const ssize_t got = pread(log.descriptor, bytes.data(), bytes.size(), off_t(at));
+    const int64_t got = log.read_at(int64_t(at), std::ssize(bytes), bytes.data());
     const size_t done = got > 0 ? import_entries(Bytes(bytes).first(got), memory_) : 0;
     if (done == 0) break;
     at += done;
@@ -125,10 +112,8 @@ void SeekIndex::insert(uint64_t fingerprint, Bytes record) {
   std::vector<uint8_t> bytes(sizeof entry + record.size());
   std::memcpy(bytes.data(), &entry, sizeof entry);
   std::ranges::copy(record, bytes.begin() + sizeof entry);
-  const File log(log_of(fingerprint), O_WRONLY | O_APPEND | O_CREAT);
-  // One write, so that those of other processes do not cut into it.
-  if (log.descriptor >= 0) [[maybe_unused]]
-    const ssize_t written = write(log.descriptor, bytes.data(), bytes.size());
+  // One write, so that those of other processes do not cut into it. If it fails, only this entry is lost.
+  FileHandle(log_of(fingerprint), FileHandle::Mode::append, FileHandle::Links::refuse).append(bytes);
 }
 
 }  // namespace stoker::jpeg

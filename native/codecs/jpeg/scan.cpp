@@ -1,4 +1,4 @@
-#include "codecs/jpeg_scan.h"
+#include "codecs/jpeg/scan.h"
 
 #include <algorithm>
 

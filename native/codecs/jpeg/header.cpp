@@ -4,9 +4,9 @@
 #include <cstring>
 #include <string>
 
-#include "codecs/jpeg.h"
-#include "codecs/jpeg_reader.h"
-#include "sample_error.h"
+#include "codecs/jpeg/jpeg.h"
+#include "codecs/jpeg/reader.h"
+#include "runtime/sample_error.h"
 
 namespace stoker::jpeg {
 namespace {

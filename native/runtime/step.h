@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "primitives/view.h"
 #include "runtime/buffers.h"
-#include "sample_error.h"
+#include "runtime/sample_error.h"
+#include "runtime/view.h"
 
 namespace stoker {
 

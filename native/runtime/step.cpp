@@ -1,4 +1,4 @@
-#include "primitives/step.h"
+#include "runtime/step.h"
 
 #include <map>
 

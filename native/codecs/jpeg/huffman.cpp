@@ -1,4 +1,4 @@
-#include "codecs/huffman.h"
+#include "codecs/jpeg/huffman.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // Decides which of libjpeg's complaints mean that the picture is wrong, and puts them in plain words.
 
-#include "codecs/jpeg_reader.h"
+#include "codecs/jpeg/reader.h"
 
 #include <algorithm>
 

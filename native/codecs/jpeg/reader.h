@@ -7,7 +7,7 @@
 
 #include <jpeglib.h>
 
-#include "sample_error.h"
+#include "runtime/sample_error.h"
 
 namespace stoker::jpeg {
 

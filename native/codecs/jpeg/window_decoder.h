@@ -2,7 +2,7 @@
 // coefficients into pixels, so they are its own to the last bit.
 #pragma once
 
-#include "codecs/jpeg_scan.h"
+#include "codecs/jpeg/scan.h"
 
 namespace stoker::jpeg {
 

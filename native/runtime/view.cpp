@@ -1,4 +1,4 @@
-#include "primitives/view.h"
+#include "runtime/view.h"
 
 #include <algorithm>
 #include <cstdlib>

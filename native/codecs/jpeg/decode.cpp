@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "codecs/jpeg.h"
-#include "codecs/jpeg_reader.h"
-#include "codecs/jpeg_window.h"
-#include "codecs/seek_index.h"
-#include "sample_error.h"
+#include "codecs/jpeg/jpeg.h"
+#include "codecs/jpeg/reader.h"
+#include "codecs/jpeg/seek_index.h"
+#include "codecs/jpeg/window_decoder.h"
+#include "runtime/sample_error.h"
 
 namespace stoker::jpeg {
 namespace {

@@ -1,0 +1,20 @@
+// What this processor can do, beyond the baseline of its family.
+#pragma once
+
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
+namespace stoker::platform {
+
+#if defined(__x86_64__)
+inline bool has_avx2() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+inline bool has_avx512_vbmi() { return __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512bw"); }
+inline bool has_crc32c() { return __builtin_cpu_supports("sse4.2"); }
+#elif defined(__aarch64__) && defined(__linux__)
+inline bool has_crc32c() { return getauxval(AT_HWCAP) & HWCAP_CRC32; }
+#else
+inline bool has_crc32c() { return false; }
+#endif
+
+}  // namespace stoker::platform

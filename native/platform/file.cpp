@@ -1,0 +1,43 @@
+#include "platform/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+namespace stoker::platform {
+
+FileHandle::FileHandle(const std::string& path, Mode mode, Links links) {
+  const int access = mode == Mode::read ? O_RDONLY : O_WRONLY | O_APPEND | O_CREAT;
+  descriptor_ = open(path.c_str(), access | O_CLOEXEC | O_NONBLOCK | (links == Links::refuse ? O_NOFOLLOW : 0), 0666);
+  open_error_ = descriptor_ < 0 ? errno : 0;
+}
+
+FileHandle::~FileHandle() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+FileHandle::Status FileHandle::query_status() const {
+  struct stat status;
+  if (open_error_) return {open_error_, Kind::other, 0};
+  if (fstat(descriptor_, &status)) return {errno, Kind::other, 0};
+  return {0,
+          S_ISREG(status.st_mode)   ? Kind::regular
+          : S_ISDIR(status.st_mode) ? Kind::folder
+                                    : Kind::other,
+          status.st_size};
+}
+
+int64_t FileHandle::read_at(int64_t offset, int64_t length, void* destination) const {
+  const ssize_t count = pread(descriptor_, destination, length, offset);
+  return count < 0 ? -errno : count;
+}
+
+int64_t FileHandle::append(std::span<const uint8_t> bytes) const {
+  if (open_error_) return -open_error_;
+  const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
+  return count < 0 ? -errno : count;
+}
+
+}  // namespace stoker::platform

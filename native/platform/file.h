@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+namespace stoker::platform {
+
+// An open file. Nothing here throws, or waits for the other end of a named pipe.
+class FileHandle {
+ public:
+  enum class Mode { read, append };  // appending creates the file
+  enum class Links { follow, refuse };
+  enum class Kind { regular, folder, other };
+
+  struct Status {
+    int error;  // an errno from opening or examining the file, or 0
+    Kind kind;
+    int64_t size;
+  };
+
+  FileHandle(const std::string& path, Mode mode, Links links);
+  FileHandle(const FileHandle&) = delete;
+  ~FileHandle();
+
+  Status query_status() const;
+  // Each is one system call, and returns the number of bytes, or minus an errno.
+  int64_t read_at(int64_t offset, int64_t length, void* destination) const;
+  int64_t append(std::span<const uint8_t> bytes) const;
+
+ private:
+  int descriptor_, open_error_;
+};
+
+}  // namespace stoker::platform
