@@ -5,8 +5,8 @@
 
 namespace stoker::bindings {
 
-// Tells the ranges where Python has put the bytes of remote files.
-inline std::vector<FileRange> with_fetched(std::vector<FileRange> ranges, nb::handle addresses) {
+// Points the ranges of remote files at the bytes that Python has downloaded.
+inline std::vector<FileRange> attach_fetched(std::vector<FileRange> ranges, nb::handle addresses) {
   if (addresses.is_none()) return ranges;
   BorrowedArrays arrays;
   const Column address_of = arrays.column(addresses, std::ssize(ranges));

@@ -14,8 +14,8 @@ struct FileContents {
 
 nb::tuple read_files(Workers& workers, const nb::bytes& root, nb::handle names, nb::handle starts, nb::handle ends,
                      nb::handle priority, nb::handle poll, nb::handle offsets, nb::handle lengths, nb::handle fetched) {
-  FileRead job(with_fetched(file_ranges(root, names, starts, ends, offsets, lengths), fetched), workers.pool);
-  const nb::list failures = finish(job, workers, priority, poll);
+  FileRead job(attach_fetched(file_ranges(root, names, starts, ends, offsets, lengths), fetched), workers.pool);
+  const nb::list failures = run_job(job, workers, priority, poll);
   std::vector<int64_t> addresses;
   for (const Buffer& buffer : job.contents) addresses.push_back(reinterpret_cast<int64_t>(buffer.get()));
   return nb::make_tuple(FileContents{std::move(job.contents)}, to_bytes(addresses), to_bytes(job.sizes), failures);

@@ -30,19 +30,19 @@ nb::tuple run_program(Workers& workers, const BoundProgram& bound, int64_t rows,
                       nb::handle counters) {
   BorrowedArrays arrays;
   std::vector<nb::object> owners;
-  const auto take = [&](int64_t size) {
+  const auto allocate_output = [&](int64_t size) {
     const nb::object& given = owners.emplace_back(allocate.is_none() ? nb::none() : allocate(owners.size(), size));
-    if (given.is_none()) return workers.pool->take(size);
+    if (given.is_none()) return workers.pool->acquire(size);
     const auto bytes = nb::cast<nb::ndarray<uint8_t, nb::ndim<1>, nb::c_contig>>(given, false);
     expect(int64_t(bytes.size()) >= size, "room for an output");
     return Buffer(Buffer(), reinterpret_cast<char*>(bytes.data()));
   };
-  Launch launch(bound.program, rows, arrays.column(wanted, rows), arrays.columns(columns, rows), take);
+  Launch launch(bound.program, rows, arrays.column(wanted, rows), arrays.columns(columns, rows), allocate_output);
   if (!counters.is_none()) {
     const auto array = nb::cast<nb::ndarray<int64_t, nb::ndim<1>, nb::c_contig>>(counters, false);
-    launch.time_into(array.data(), int64_t(array.size()));
+    launch.set_counters(array.data(), int64_t(array.size()));
   }
-  const nb::list failures = finish(launch, workers, priority, poll);
+  const nb::list failures = run_job(launch, workers, priority, poll);
   nb::list outputs;
   auto owner = owners.begin();
   for (const Launch::Output& output : launch.outputs) {
@@ -52,12 +52,12 @@ nb::tuple run_program(Workers& workers, const BoundProgram& bound, int64_t rows,
   return nb::make_tuple(outputs, failures);
 }
 
-// For arrays that Python fills. The GIL is held throughout, so a fork never inherits this pool locked by a taker.
+// For arrays that Python fills. The GIL is held throughout, so a fork never inherits this pool's lock held.
 Memory allocate(int64_t size) {
-  constexpr int64_t kPatience = 4096;  // allocations
-  static const auto pool = std::make_shared<BufferPool>(kPatience);
+  constexpr int64_t kIdleTicks = 4096;  // allocations
+  static const auto pool = std::make_shared<BufferPool>(kIdleTicks);
   pool->tick();
-  const Buffer buffer = pool->take(std::max<int64_t>(size, 0));
+  const Buffer buffer = pool->acquire(std::max<int64_t>(size, 0));
   return {buffer.get(), size, buffer, {}};
 }
 
@@ -71,7 +71,7 @@ nb::bytes permute(uint64_t key, nb::handle indices, int64_t count) {
   }
   {
     const nb::gil_scoped_release released;
-    for (int64_t& index : result) index = int64_t(permuted(key, index, count));
+    for (int64_t& index : result) index = int64_t(permute_index(key, index, count));
   }
   return to_bytes(result);
 }

@@ -66,7 +66,7 @@ class InterruptibleFile : public OpenFile {
   mutable std::chrono::steady_clock::time_point checked_ = std::chrono::steady_clock::now();
 };
 
-nb::tuple list_records(const Format& format, nb::handle location, int64_t start, int64_t most) {
+nb::tuple list_records(const Format& format, nb::handle location, int64_t start, int64_t limit) {
   expect(start >= 0, "an offset inside the file");
   std::unique_ptr<File> file;
   std::string path;
@@ -79,7 +79,7 @@ nb::tuple list_records(const Format& format, nb::handle location, int64_t start,
     const nb::gil_scoped_release released;
     if (!file) file = std::make_unique<InterruptibleFile>(path);
     records::FileWindow window(*file);
-    listing = format.list(window, start, most);
+    listing = format.list(window, start, limit);
   }
   return nb::make_tuple(to_bytes(listing.offsets), to_bytes(listing.lengths),
                         nb::bytes(listing.names.data(), listing.names.size()));
@@ -88,9 +88,9 @@ nb::tuple list_records(const Format& format, nb::handle location, int64_t start,
 nb::tuple read_records(Workers& workers, const Format& format, const nb::bytes& root, nb::handle names,
                        nb::handle starts, nb::handle ends, nb::handle priority, nb::handle poll, nb::handle offsets,
                        nb::handle lengths, nb::handle fetched) {
-  records::RecordRead job(format, with_fetched(file_ranges(root, names, starts, ends, offsets, lengths), fetched),
+  records::RecordRead job(format, attach_fetched(file_ranges(root, names, starts, ends, offsets, lengths), fetched),
                           workers.pool);
-  const nb::list failures = finish(job, workers, priority, poll);
+  const nb::list failures = run_job(job, workers, priority, poll);
   std::vector<int64_t> addresses, sizes;
   for (const Field& field : job.fields) {
     addresses.push_back(reinterpret_cast<int64_t>(field.data));
@@ -106,7 +106,7 @@ Memory concatenate(Workers& workers, nb::handle addresses, nb::handle sizes) {
   const Column address_of = arrays.column(addresses, rows), size_of = arrays.column(sizes, rows);
   int64_t total = 0;
   for (int64_t row = 0; row < rows; ++row) total += std::max<int64_t>(size_of[row].integer(), 0);
-  const Buffer buffer = workers.pool->take(total);
+  const Buffer buffer = workers.pool->acquire(total);
   char* end = buffer.get();
   for (int64_t row = 0; row < rows; ++row)
     end = std::copy_n(reinterpret_cast<const char*>(address_of[row].integer()), size_of[row].integer(), end);

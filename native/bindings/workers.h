@@ -12,7 +12,7 @@ namespace nb = nanobind;
 
 // How long Ctrl-C, or closing the pipeline, can go unnoticed.
 constexpr std::chrono::milliseconds kPollInterval{50};
-constexpr int64_t kBatchPatience = 8;
+constexpr int64_t kBatchIdleTicks = 8;
 
 // One pipeline's threads and memory.
 struct Workers {
@@ -23,11 +23,11 @@ struct Workers {
   }
 
   std::unique_ptr<ThreadPool> threads;
-  std::shared_ptr<BufferPool> pool = std::make_shared<BufferPool>(kBatchPatience);
+  std::shared_ptr<BufferPool> pool = std::make_shared<BufferPool>(kBatchIdleTicks);
   const int64_t process = platform::get_process_id();
 };
 
-// Added to the clock, it counts the time that jobs took on any thread, instead of this thread's wait for them.
+// The time that this thread's jobs took on all threads, less the time that it waited for them.
 inline thread_local std::chrono::nanoseconds work_offset{0};
 
 inline double work_clock() {
@@ -35,7 +35,7 @@ inline double work_clock() {
 }
 
 // Runs a job to its end without the GIL, and returns its failures. `poll` raises to abandon it.
-inline nb::list finish(Job& job, Workers& workers, nb::handle priority, nb::handle poll) {
+inline nb::list run_job(Job& job, Workers& workers, nb::handle priority, nb::handle poll) {
   const auto start = std::chrono::steady_clock::now();
   if (priority.is_none() || !workers.threads) {
     const auto run = [&] {
@@ -53,7 +53,7 @@ inline nb::list finish(Job& job, Workers& workers, nb::handle priority, nb::hand
     try {
       while (!wait()) poll();
     } catch (...) {
-      threads.withdraw(job);
+      threads.cancel(job);
       throw;
     }
   }

@@ -10,7 +10,7 @@
 namespace stoker {
 namespace {
 
-constexpr uint64_t kBytesPerChain = 4096, kMostChains = 1 << 19;
+constexpr uint64_t kBytesPerBucket = 4096, kMaxBuckets = 1 << 19;
 
 uint64_t mix(uint64_t a, uint64_t b) {
   const auto product = static_cast<__uint128_t>(a) * b;
@@ -23,7 +23,7 @@ uint64_t word_at(const uint8_t* bytes) {
   return word;
 }
 
-std::atomic_ref<uint64_t> shared(uint64_t& word) {
+std::atomic_ref<uint64_t> as_atomic(uint64_t& word) {
   static_assert(std::atomic_ref<uint64_t>::is_always_lock_free);
   return std::atomic_ref(word);
 }
@@ -31,22 +31,22 @@ std::atomic_ref<uint64_t> shared(uint64_t& word) {
 }  // namespace
 
 uint64_t fingerprint(std::span<const uint8_t> bytes, uint64_t seed) {
-  // Independent lanes hide the multiplier's latency. The constants are digits of pi.
-  constexpr size_t kLanes = 4, kBlock = kLanes * 16;
+  // Independent states hide the multiplier's latency. The constants are digits of pi.
+  constexpr size_t kStates = 4, kBlock = kStates * 16;
   constexpr uint64_t kSalt = 0xBE5466CF34E90C6D;
-  uint64_t lanes[kLanes] = {0x243F6A8885A308D3, 0x13198A2E03707344, 0xA4093822299F31D0, 0x082EFA98EC4E6C89};
+  uint64_t states[kStates] = {0x243F6A8885A308D3, 0x13198A2E03707344, 0xA4093822299F31D0, 0x082EFA98EC4E6C89};
   const auto absorb = [&](const uint8_t* block) {
 #pragma GCC unroll 4
-    for (size_t i = 0; i < kLanes; ++i) {
-      lanes[i] = mix(word_at(block + 16 * i) ^ kSalt, word_at(block + 16 * i + 8) ^ lanes[i]);
+    for (size_t i = 0; i < kStates; ++i) {
+      states[i] = mix(word_at(block + 16 * i) ^ kSalt, word_at(block + 16 * i + 8) ^ states[i]);
     }
   };
-  uint64_t hash = mix(seed ^ lanes[0], kSalt) ^ bytes.size();
+  uint64_t hash = mix(seed ^ states[0], kSalt) ^ bytes.size();
   for (; bytes.size() >= kBlock; bytes = bytes.subspan(kBlock)) absorb(bytes.data());
   uint8_t tail[kBlock] = {};
   std::ranges::copy(bytes, tail);
   absorb(tail);
-  for (const uint64_t lane : lanes) hash = mix(hash ^ lane, kSalt);
+  for (const uint64_t state : states) hash = mix(hash ^ state, kSalt);
   return hash;
 }
 
@@ -60,20 +60,20 @@ struct ContentStore::Entry {
 
 ContentStore::ContentStore(uint64_t budget)
     : budget_(budget),
-      chain_count_(std::clamp<uint64_t>(budget / kBytesPerChain, 1, kMostChains)),
-      size_(std::max(budget, sizeof(Counts) + chain_count_ * sizeof(uint64_t))) {
+      bucket_count_(std::clamp<uint64_t>(budget / kBytesPerBucket, 1, kMaxBuckets)),
+      size_(std::max(budget, sizeof(Counts) + bucket_count_ * sizeof(uint64_t))) {
   memory_ = static_cast<uint8_t*>(platform::map_shared(size_));
-  shared_counts().bytes = sizeof(Counts) + chain_count_ * sizeof(uint64_t);
+  shared_counts().bytes = sizeof(Counts) + bucket_count_ * sizeof(uint64_t);
 }
 
 ContentStore::~ContentStore() { platform::unmap(memory_, size_); }
 
-uint64_t& ContentStore::chain_of(uint64_t key) const {
-  return reinterpret_cast<uint64_t*>(memory_ + sizeof(Counts))[key % chain_count_];
+uint64_t& ContentStore::find_bucket(uint64_t key) const {
+  return reinterpret_cast<uint64_t*>(memory_ + sizeof(Counts))[key % bucket_count_];
 }
 
 std::optional<std::span<const uint8_t>> ContentStore::find(uint64_t key) const {
-  for (uint64_t offset = shared(chain_of(key)).load(); offset != 0;) {
+  for (uint64_t offset = as_atomic(find_bucket(key)).load(); offset != 0;) {
     const auto& entry = *reinterpret_cast<const Entry*>(memory_ + offset);
     if (entry.key == key) return std::span(memory_ + offset + sizeof entry, entry.size);
     offset = entry.next;
@@ -82,23 +82,23 @@ std::optional<std::span<const uint8_t>> ContentStore::find(uint64_t key) const {
 }
 
 bool ContentStore::has_room(uint64_t size) const {
-  return shared(shared_counts().bytes).load() + Entry::footprint(size) <= budget_;
+  return as_atomic(shared_counts().bytes).load() + Entry::footprint(size) <= budget_;
 }
 
 bool ContentStore::insert(uint64_t key, uint64_t size, const std::function<void(uint8_t*)>& fill) {
   if (find(key)) return false;
-  const auto used = shared(shared_counts().bytes);
+  const auto used = as_atomic(shared_counts().bytes);
   uint64_t offset = used.load();
   do {
     if (offset + Entry::footprint(size) > budget_) return false;
   } while (!used.compare_exchange_weak(offset, offset + Entry::footprint(size)));
 
   // Two threads that race here both add their entry. The values are equal, so only the room is lost.
-  const auto chain = shared(chain_of(key));
+  const auto chain = as_atomic(find_bucket(key));
   Entry& entry = *new (memory_ + offset) Entry{key, size, chain.load()};
   fill(memory_ + offset + sizeof entry);
   for (uint64_t first = entry.next; !chain.compare_exchange_weak(first, offset);) entry.next = first;
-  ++shared(shared_counts().entries);
+  ++as_atomic(shared_counts().entries);
   return true;
 }
 
@@ -106,11 +106,11 @@ bool ContentStore::insert(uint64_t key, std::span<const uint8_t> value) {
   return insert(key, value.size(), [&](uint8_t* target) { std::ranges::copy(value, target); });
 }
 
-void ContentStore::count_lookup(bool hit) { ++shared(hit ? shared_counts().hits : shared_counts().misses); }
+void ContentStore::count_lookup(bool hit) { ++as_atomic(hit ? shared_counts().hits : shared_counts().misses); }
 
 ContentStore::Counts ContentStore::counts() const {
   Counts& now = shared_counts();
-  return {shared(now.hits), shared(now.misses), shared(now.entries), shared(now.bytes)};
+  return {as_atomic(now.hits), as_atomic(now.misses), as_atomic(now.entries), as_atomic(now.bytes)};
 }
 
 }  // namespace stoker

@@ -1,4 +1,4 @@
-// What is known about files, found by their content.
+// A cache in shared memory, whose keys are hashes of files' contents.
 #pragma once
 
 #include <cstdint>
@@ -8,10 +8,10 @@
 
 namespace stoker {
 
-// A hash against accidents, not against forgery.
+// A fast hash, which is not cryptographic.
 uint64_t fingerprint(std::span<const uint8_t> bytes, uint64_t seed = 0);
 
-// A table that only grows, until its budget is spent: as epochs cycle through the files, evicting would gain nothing.
+// A table that only grows, until it reaches its budget: as epochs cycle through the files, evicting would gain nothing.
 // Processes that are forked later share it. It takes no lock, so a fork or a killed process cannot leave it stuck.
 class ContentStore {
  public:
@@ -40,10 +40,10 @@ class ContentStore {
   struct Entry;
 
   Counts& shared_counts() const { return *reinterpret_cast<Counts*>(memory_); }
-  uint64_t& chain_of(uint64_t key) const;
+  uint64_t& find_bucket(uint64_t key) const;
 
-  const uint64_t budget_, chain_count_, size_;
-  uint8_t* memory_;  // the counts, the start of each chain, then the entries
+  const uint64_t budget_, bucket_count_, size_;
+  uint8_t* memory_;  // the counts, the head of each bucket's chain, then the entries
 };
 
 }  // namespace stoker

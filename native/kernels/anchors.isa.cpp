@@ -5,8 +5,8 @@
 
 constexpr int64_t kBlock = 256;
 
-int64_t claim_anchors(float* __restrict best, int32_t* __restrict owner, const float* __restrict planes, int64_t count,
-                      const float* box, int32_t number) {
+int64_t update_matches(float* __restrict best, int32_t* __restrict owner, const float* __restrict planes, int64_t count,
+                       const float* box, int32_t number) {
   const float left = box[0], top = box[1], right = box[2], bottom = box[3], area = (right - left) * (bottom - top);
   const float *lefts = planes, *tops = lefts + count, *rights = tops + count, *bottoms = rights + count;
   // Floats that are not negative are ordered like their bits, and compilers vectorize a maximum only of integers.
@@ -40,6 +40,6 @@ int64_t claim_anchors(float* __restrict best, int32_t* __restrict owner, const f
   return closest;
 }
 
-STOKER_KERNEL_TABLE(AnchorKernels, anchor_kernels, claim_anchors);
+STOKER_KERNEL_TABLE(AnchorKernels, anchor_kernels, update_matches);
 
 #include "kernels/isa_end.h"

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "kernels/kernels.h"
+#include "kernels/named_enum.h"
 
 namespace stoker {
 
-// Numbered as stoker._graph.camera.Green.
-enum class Green { bilinear, along_green, along_own_color };
+STOKER_ENUM(Green, bilinear, along_green, along_own_color)
 
 // One row of a Bayer mosaic, which has green and one other colour.
 struct MosaicRow {

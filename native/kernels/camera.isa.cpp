@@ -64,8 +64,8 @@ void demosaic(T* rgb, const T* const* rows, MosaicRow kind, int64_t width) {
   demosaic_with<T, Green::along_own_color>(rgb, rows, kind, width);
 }
 
-// JPEG's colour weights are in 65536ths. Floats hold such sums exactly while they stay below 256, which the order of
-// the terms sees to.
+// JPEG's colour weights are in 65536ths. Floats hold such sums exactly while they stay below 256. The terms are
+// ordered so that they do.
 inline Floats add_share(Floats sum, Floats values, int weight) {
   return multiply_add(values, broadcast(float(weight) / 65536), sum);
 }

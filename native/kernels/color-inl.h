@@ -16,7 +16,7 @@ void split_row(float* const* planes, const uint8_t* pixels, const float* scale, 
     Floats channels[3];
     load_rgb(kMirrored ? pixels - 3 * (x + 7) : pixels + 3 * x, channels);
     for (int c = 0; c < 3; ++c)
-      store(rows[c] + x, multiply_add(kMirrored ? reversed(channels[c]) : channels[c], scales[c], biases[c]));
+      store(rows[c] + x, multiply_add(kMirrored ? reverse_lanes(channels[c]) : channels[c], scales[c], biases[c]));
   }
   for (; x < width; ++x)
     for (int c = 0; c < 3; ++c)

@@ -31,7 +31,7 @@ class RgbMixer {
 
  private:
   // Eight pixels in bytes 4-27 become four in each half: RGB RGB RGB RGB ----, or one 32-bit sum each.
-  __m256i mixed(__m256i bytes) const {
+  __m256i mix(__m256i bytes) const {
     const __m256i red = _mm256_or_si256(_mm256_setr_epi32(4, 7, 10, 13, 0, 3, 6, 9), _mm256_set1_epi32(-256));
     Floats sums[kOutputs];
     for (int row = 0; row < kOutputs; ++row) sums[row] = weights_[row][3];
@@ -50,16 +50,16 @@ class RgbMixer {
     }
   }
 
-  static __m256i packed(__m256i a, __m256i b, __m256i c, __m256i d) {
+  static __m256i pack(__m256i a, __m256i b, __m256i c, __m256i d) {
     const __m256i bytes = _mm256_packus_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
     return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
   }
 
   void eight_exactly(uint8_t* output, const uint8_t* input) const {
     const __m256i halves = _mm256_loadu2_m128i((const __m128i*)(input + 8), (const __m128i*)input);
-    __m256i result = mixed(_mm256_permutevar8x32_epi32(halves, _mm256_setr_epi32(0, 0, 1, 2, 5, 6, 7, 7)));
+    __m256i result = mix(_mm256_permutevar8x32_epi32(halves, _mm256_setr_epi32(0, 0, 1, 2, 5, 6, 7, 7)));
     if constexpr (kOutputs == 1) {
-      _mm_storeu_si64(output, _mm256_castsi256_si128(packed(result, result, result, result)));
+      _mm_storeu_si64(output, _mm256_castsi256_si128(pack(result, result, result, result)));
     } else {
       result = _mm256_permutevar8x32_epi32(result, _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 7, 7));
       _mm_storeu_si128((__m128i*)output, _mm256_castsi256_si128(result));
@@ -73,12 +73,12 @@ class RgbMixer {
     __m256i results[4];
 #pragma GCC unroll 4
     for (int i = 0; i < 4; ++i) {
-      results[i] = mixed(_mm256_loadu_si256((const __m256i*)(input + 24 * i - 4)));
+      results[i] = mix(_mm256_loadu_si256((const __m256i*)(input + 24 * i - 4)));
       if constexpr (kOutputs == 3)
         _mm256_storeu2_m128i((__m128i*)(output + 24 * i + 12), (__m128i*)(output + 24 * i), results[i]);
     }
     if constexpr (kOutputs == 1)
-      _mm256_storeu_si256((__m256i*)output, packed(results[0], results[1], results[2], results[3]));
+      _mm256_storeu_si256((__m256i*)output, pack(results[0], results[1], results[2], results[3]));
   }
 
   Floats weights_[kOutputs][4];

@@ -8,7 +8,7 @@ namespace stoker {
 // The rows that a symmetric pass down the columns makes at once, so that they can share its loads.
 constexpr int kBandRows = 4;
 // The symmetric passes take no shorter run.
-constexpr int64_t kShortestRun = 16;
+constexpr int64_t kMinRun = 16;
 
 // A window that reads the same backwards. `weights[k]` is for the two elements that are `k` from the middle.
 template <class Weight>
@@ -27,10 +27,11 @@ struct SymmetricPasses {
 
 struct ConvolutionKernels {
   // output[i] = sum of weights[k] * runs[k][i] over k < taps, as u8 or f32.
-  void (*weigh)(void* output, DType dtype, const float* const* runs, const float* weights, int64_t taps, int64_t count);
+  void (*sum_weighted)(void* output, DType dtype, const float* const* runs, const float* weights, int64_t taps,
+                       int64_t count);
 
   SymmetricPasses<float, float> floats;
-  // For a weighted mean. Weights are in 65536ths; in place of the middle one stands the total of those on one side.
+  // For a weighted mean. Weights are in 65536ths, and weights[0] is the total of those on one side.
   // Sums are in 64ths.
   SymmetricPasses<uint8_t, int16_t> bytes;
 };

@@ -48,7 +48,8 @@ void weigh_into(T* output, const float* const* runs, const float* weights, int64
   }
 }
 
-void weigh(void* output, DType dtype, const float* const* runs, const float* weights, int64_t taps, int64_t count) {
+void sum_weighted(void* output, DType dtype, const float* const* runs, const float* weights, int64_t taps,
+                  int64_t count) {
   if (dtype == DType::u8) return weigh_into(static_cast<uint8_t*>(output), runs, weights, taps, count);
   weigh_into(static_cast<float*>(output), runs, weights, taps, count);
 }
@@ -194,7 +195,7 @@ void across(typename Lanes::Pixel* output, const typename Lanes::Sum* row, int64
   }
 }
 
-STOKER_KERNEL_TABLE(ConvolutionKernels, convolution_kernels, weigh, {down<FloatLanes>, across<FloatLanes>},
+STOKER_KERNEL_TABLE(ConvolutionKernels, convolution_kernels, sum_weighted, {down<FloatLanes>, across<FloatLanes>},
                     {down<WordLanes>, across<WordLanes>});
 
 #include "kernels/isa_end.h"

@@ -5,21 +5,21 @@
 
 namespace stoker {
 
-constexpr int kWidestVector = 32;
+constexpr int kMaxVectorBytes = 32;
 
 // value = operation(value, operand), or operation(operand, value) if `reversed`.
-struct Link {
+struct ChainStep {
   Operation operation;
   bool reversed;
-  bool single;  // whether the operand is one number, repeated over kWidestVector bytes
+  bool single;  // whether the operand is one number, repeated over kMaxVectorBytes bytes
   const char* operand;
 };
 
-// Takes `count` elements through all links without storing what lies between. The output may be one of the operands.
-using Chain = void (*)(char* output, const char* first, const Link* links, int64_t length, int64_t count);
+// Takes `count` elements through all steps without storing what lies between. The output may be one of the operands.
+using Chain = void (*)(char* output, const char* first, const ChainStep* chain_steps, int64_t length, int64_t count);
 
 struct ExpressionKernels {
-  // Null unless the operation can be a link. Operations for which it gives one function can share a chain.
+  // Null unless the operation can be chained. Operations for which it gives one function can share a chain.
   Chain (*chain)(Operation operation, DType dtype);
 
   // Writes each of `count` items of 1, 2, 4 or 8 bytes `times` times.

@@ -11,15 +11,15 @@ constexpr int kVectorBytes = 16;
 // Enough independent vectors to hide an operation's latency.
 constexpr int kVectors = 8;
 
-// Takes `kCount` vectors of `kBytes`, from byte `at` on, through the links.
+// Takes `kCount` vectors of `kBytes`, from byte `at` on, through the steps.
 template <class T, int kBytes, int kCount>
-inline void follow(char* output, const char* first, const Link* links, int64_t length, int64_t at) {
+inline void follow(char* output, const char* first, const ChainStep* chain_steps, int64_t length, int64_t at) {
   typedef T Vector __attribute__((vector_size(kBytes)));
   typedef T Stored __attribute__((vector_size(kBytes), aligned(1), may_alias));
   Vector values[kCount];
 #pragma GCC unroll 8
   for (int k = 0; k < kCount; ++k) values[k] = reinterpret_cast<const Stored*>(first + at)[k];
-  for (const Link* link = links; link < links + length; ++link) {
+  for (const ChainStep* chain_step = chain_steps; chain_step < chain_steps + length; ++chain_step) {
     // clang-format off
 #define STOKER_EACH_WITH(operand, result)                      \
     _Pragma("GCC unroll 8") for (int k = 0; k < kCount; ++k) { \
@@ -27,20 +27,20 @@ inline void follow(char* output, const char* first, const Link* links, int64_t l
       values[k] = (result);                                    \
     }
 #define STOKER_EACH(result)                                                                         \
-    if (link->single) { STOKER_EACH_WITH(*reinterpret_cast<const Stored*>(link->operand), result) } \
-    else { STOKER_EACH_WITH(reinterpret_cast<const Stored*>(link->operand + at)[k], result) }
+    if (chain_step->single) { STOKER_EACH_WITH(*reinterpret_cast<const Stored*>(chain_step->operand), result) } \
+    else { STOKER_EACH_WITH(reinterpret_cast<const Stored*>(chain_step->operand + at)[k], result) }
     using enum Operation;
-    const Operation operation = link->operation;
+    const Operation operation = chain_step->operation;
     if (operation == multiply_) [[likely]] { STOKER_EACH(a * b) }
     else if (operation == add_) { STOKER_EACH(a + b) }
-    else if (operation == subtract_ && link->reversed) { STOKER_EACH(b - a) }
+    else if (operation == subtract_ && chain_step->reversed) { STOKER_EACH(b - a) }
     else if (operation == subtract_) { STOKER_EACH(a - b) }
-    else if (operation == minimum_ && link->reversed) { STOKER_EACH(a < b ? a : b) }
+    else if (operation == minimum_ && chain_step->reversed) { STOKER_EACH(a < b ? a : b) }
     else if (operation == minimum_) { STOKER_EACH(b < a ? b : a) }
-    else if (operation == maximum_ && link->reversed) { STOKER_EACH(b < a ? a : b) }
+    else if (operation == maximum_ && chain_step->reversed) { STOKER_EACH(b < a ? a : b) }
     else if (operation == maximum_) { STOKER_EACH(a < b ? b : a) }
     else if constexpr (std::is_floating_point_v<T>) {
-      if (link->reversed) { STOKER_EACH(b / a) }
+      if (chain_step->reversed) { STOKER_EACH(b / a) }
       else { STOKER_EACH(a / b) }
     }
     else if (operation == bit_and_) { STOKER_EACH(a & b) }
@@ -55,15 +55,16 @@ inline void follow(char* output, const char* first, const Link* links, int64_t l
 }
 
 template <class T>
-void chain(char* output, const char* first, const Link* links, int64_t length, int64_t count) {
+void chain(char* output, const char* first, const ChainStep* chain_steps, int64_t length, int64_t count) {
   const int64_t bytes = count * int64_t(sizeof(T));
   int64_t at = 0;
   for (; at + kVectors * kVectorBytes <= bytes; at += kVectors * kVectorBytes) {
     prefetch_ahead<kVectors * kVectorBytes>(first + at), prefetch_ahead<kVectors * kVectorBytes>(output + at);
-    follow<T, kVectorBytes, kVectors>(output, first, links, length, at);
+    follow<T, kVectorBytes, kVectors>(output, first, chain_steps, length, at);
   }
-  for (; at + kVectorBytes <= bytes; at += kVectorBytes) follow<T, kVectorBytes, 1>(output, first, links, length, at);
-  for (; at < bytes; at += sizeof(T)) follow<T, sizeof(T), 1>(output, first, links, length, at);
+  for (; at + kVectorBytes <= bytes; at += kVectorBytes)
+    follow<T, kVectorBytes, 1>(output, first, chain_steps, length, at);
+  for (; at < bytes; at += sizeof(T)) follow<T, sizeof(T), 1>(output, first, chain_steps, length, at);
 }
 
 Chain find_chain(Operation operation, DType dtype) {

@@ -21,9 +21,9 @@ inline Lanes least(Lanes a, Lanes b) { return a < b ? a : b; }
 inline Lanes greatest(Lanes a, Lanes b) { return a > b ? a : b; }
 inline Lanes cut(Lanes values) { return __builtin_convertvector(__builtin_convertvector(values, Whole), Lanes); }
 
-// How far below the greatest channel one lies, from 0 to `sixth`. Its place on the circle is from 0 to 12 sixths.
-inline Lanes depth(Lanes place, float sixth) {
-  const Lanes k = place >= 6 * sixth ? place - 6 * sixth : place;
+// A channel's distance below the greatest one, from 0 to `sixth`, at a hue angle from 0 to 12 sixths.
+inline Lanes depth(Lanes angle, float sixth) {
+  const Lanes k = angle >= 6 * sixth ? angle - 6 * sixth : angle;
   return greatest(least(least(k, 4 * sixth - k), all(sixth)), all(0));
 }
 

@@ -74,7 +74,7 @@ void to_lab(uint8_t* planes, const uint8_t* rgb, int64_t count) {
   }
 }
 
-inline float cubed(float root) {
+inline float cube_or_line(float root) {
   const float line = (root - float(kFoot)) * float(3 * kKnee * kKnee), cube = root * root * root;
   return root > float(kKnee) ? cube : line;
 }
@@ -89,8 +89,8 @@ void from_lab(uint8_t* rgb, const uint8_t* planes, int64_t count) {
     const uint8_t *lightness = planes + start, *a = lightness + count, *b = a + count;
     for (int64_t i = 0; i < size; ++i) {
       const float root = float(lightness[i]) * float(100.0 / 255 / 116) + float(kFoot);
-      const float x = cubed(root + float(a[i] - 128) * 0.002f), y = cubed(root);
-      const float z = cubed(root - float(b[i] - 128) * 0.005f);
+      const float x = cube_or_line(root + float(a[i] - 128) * 0.002f), y = cube_or_line(root);
+      const float z = cube_or_line(root - float(b[i] - 128) * 0.005f);
       for (int c = 0; c < 3; ++c) {
         const auto step = int32_t(weights[c][0] * x + weights[c][1] * y + weights[c][2] * z + 0.5f);
         linear[c][i] = std::min(std::max(step, 0), kOutputSteps - 1);

@@ -5,10 +5,10 @@
 
 namespace stoker {
 
-constexpr int64_t kShortestLongRun = 128;
+constexpr int64_t kMinLongRun = 128;
 
 struct MovementKernels {
-  // At least kShortestLongRun bytes. It prefetches what lies the given distances ahead of them.
+  // At least kMinLongRun bytes. It prefetches what lies the given distances ahead of them.
   void (*copy_long_run)(char* target, const char* source, int64_t bytes, int64_t target_ahead, int64_t source_ahead);
   // Copies past the caches, which saves reading the target. Other threads see the bytes after a full fence.
   void (*stream_run)(char* target, const char* source, int64_t bytes);

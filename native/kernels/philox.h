@@ -26,7 +26,7 @@ inline uint64_t derive_key(uint64_t key, uint64_t number) {
 
 // Where a random permutation of [0, count) takes `index`, without storing the permutation: a Feistel network over
 // the next even power of two, applied again until it lands inside the range.
-inline uint64_t permuted(uint64_t key, uint64_t index, uint64_t count) {
+inline uint64_t permute_index(uint64_t key, uint64_t index, uint64_t count) {
   // Narrower halves than this mix measurably badly.
   int half = 3;
   while (count > uint64_t{1} << 2 * half) ++half;

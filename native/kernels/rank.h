@@ -18,11 +18,11 @@ struct RankKernelsOf {
   // `taps` is odd, and no more than an unsigned integer of T's size holds.
   Select median;
 
-  // kMedianBand rows of the medians of 3 x 3, from two rows more. Each is read at three places, `spacing` apart.
+  // kMedianBand rows of the medians of 3 x 3, from two rows more. Each is read at three offsets, `spacing` apart.
   void (*band_median)(T* const* output, const T* const* rows, int64_t spacing, int64_t count);
 
   // The two halves of the median of a square of kSquareSide. The first sorts each column, once for all the squares that
-  // hold it. The second reads the sorted rows at kSquareSide places that are `spacing` apart.
+  // hold it. The second reads the sorted rows at kSquareSide offsets that are `spacing` apart.
   void (*sort_columns)(T* const* sorted, const T* const* rows, int64_t count);
   void (*square_median)(T* output, const T* const* sorted, int64_t spacing, int64_t count);
 };

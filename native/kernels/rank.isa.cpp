@@ -72,7 +72,7 @@ void extreme(T* output, const T* const* runs, int64_t taps, int64_t count) {
   extreme_by<T, kGreatest, 1>(output, runs, taps, count);
 }
 
-// The value that has `key`'s place among all of T's values, when they are in order.
+// Maps unsigned keys to values of T, and preserves their order.
 template <class T, class Key>
 inline Vector<T> value_of(Vector<Key> key) {
   constexpr Key top = Key(1) << (8 * sizeof(T) - 1);
@@ -102,7 +102,7 @@ void median_by_bits(T* output, const T* const* runs, int64_t taps, int64_t count
   }
 }
 
-// Batcher's merge exchange: the pairs of places to put in order, one after another.
+// Batcher's merge exchange: the pairs of indices to compare and swap, in order.
 template <int kSize>
 struct Network {
   int low[kSize * kSize] = {}, high[kSize * kSize] = {}, length = 0;
@@ -128,7 +128,8 @@ template <int kSize, class V>
   }
 }
 
-// In a square whose rows and columns are both sorted, most places have too many elements on one side to be the median.
+// In a square whose rows and columns are both sorted, most positions have too many elements on one side to be the
+// median.
 constexpr bool may_be_median(int side, int row, int column) {
   return std::max((row + 1) * (column + 1), (side - row) * (side - column)) <= side * side / 2 + 1;
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "kernels/kernels.h"
+#include "kernels/named_enum.h"
 
 namespace stoker {
 
-// Numbered as the Python Reduction.
-enum class Reduction : uint8_t { sum, squares, minimum, maximum };
+STOKER_ENUM(Reduction, sum, squares, minimum, maximum)
 
 struct Reducer {
   // The source's type for the extremes, a 64-bit integer for a sum of integers, and otherwise f64.

@@ -17,7 +17,7 @@ inline Half float_to_half(float value) {
   const auto sign = uint16_t(std::bit_cast<uint32_t>(value) >> 16 & 0x8000);
   if (value != value) return {uint16_t(sign | 0x7e00 | (std::bit_cast<uint32_t>(value) >> 13 & 0x3ff))};
   const float magnitude = std::min(std::fabs(value), 0x1p16f);  // which has the exponent of a half's infinity
-  // Beside 0.5 a float's last place is a subnormal half's, so the addition does the rounding.
+  // Floats near 0.5 are spaced as subnormal halves are, so the addition does the rounding.
   if (magnitude < 0x1p-14f) return {uint16_t(sign | (std::bit_cast<uint32_t>(magnitude + 0.5f) & 0x7ff))};
   const uint32_t bits = std::bit_cast<uint32_t>(magnitude) - (112u << 23);
   return {uint16_t(sign | (bits + 0xfff + (bits >> 13 & 1)) >> 13)};

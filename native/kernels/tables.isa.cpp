@@ -22,7 +22,7 @@ look_up_by_permutation(uint8_t* output, const uint8_t* input, const uint8_t* tab
   for (; (pixels - x) * kChannels >= 64; x += kStep) {
     const __m512i bytes = _mm512_loadu_si512(input + x * kChannels);
     __m512i low = bytes, high = bytes;
-    // A lane keeps its index until its channel's turn.
+    // Each pass replaces the indices of one channel with their entries, and leaves the other lanes.
     for (int c = 0; c < kChannels; ++c) {
       low = _mm512_mask2_permutex2var_epi8(quarters[c][0], low, first_channel << c, quarters[c][1]);
       high = _mm512_mask2_permutex2var_epi8(quarters[c][2], high, first_channel << c, quarters[c][3]);
@@ -154,7 +154,7 @@ void blend_tables(uint8_t* __restrict output, const uint8_t* input, const uint16
       const float weight = across.weight[start + i];
       const float upper = float(left[i] & 255) * (1 - weight) + float(right[i] & 255) * weight;
       const float lower = float(left[i] >> 8) * (1 - weight) + float(right[i] >> 8) * weight;
-      // Beside 2^23 a float's last place is 1, so the addition rounds.
+      // Floats near 2^23 are whole numbers, so the addition rounds.
       output[start + i] = uint8_t(std::bit_cast<uint32_t>(upper * (1 - down) + lower * down + 0x1p23f));
     }
   }

@@ -7,7 +7,7 @@ using Floats = __m256;
 inline float multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 inline Floats multiply_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 inline Floats broadcast(float value) { return _mm256_set1_ps(value); }
-inline Floats reversed(Floats v) { return _mm256_permutevar8x32_ps(v, _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0)); }
+inline Floats reverse_lanes(Floats v) { return _mm256_permutevar8x32_ps(v, _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0)); }
 
 inline Floats load(const float* source) { return _mm256_loadu_ps(source); }
 inline Floats load(const uint8_t* source) { return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(source))); }

@@ -12,7 +12,7 @@ inline Floats multiply_add(Floats a, Floats b, Floats c) {
 }
 inline Floats broadcast(float value) { return {vdupq_n_f32(value), vdupq_n_f32(value)}; }
 
-inline Floats reversed(Floats values) {
+inline Floats reverse_lanes(Floats values) {
   // 0 1 2 3 -> 1 0 3 2 -> 3 2 1 0
   const float32x4_t low = vrev64q_f32(values.low), high = vrev64q_f32(values.high);
   return {vextq_f32(high, high, 2), vextq_f32(low, low, 2)};

@@ -22,7 +22,7 @@ inline Floats multiply_add(Floats a, Floats b, Floats c) {
 inline Floats broadcast(float value) {
   return by_lane([&](int) { return value; });
 }
-inline Floats reversed(Floats values) {
+inline Floats reverse_lanes(Floats values) {
   return by_lane([&](int i) { return values.lane[7 - i]; });
 }
 

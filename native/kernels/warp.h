@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/kernels.h"
+#include "kernels/named_enum.h"
 
 namespace stoker {
 
@@ -13,8 +14,7 @@ struct Positions {
   alignas(32) float x[kWarpRun], y[kWarpRun];
 };
 
-// Numbered as stoker._graph.warp.Rim.
-enum class Rim { blended, dimmed, hard };
+STOKER_ENUM(Rim, blended, dimmed, hard)
 
 // At least 2 x 2 pixels of one or three bytes, with sides under 2^23, in under 2^31 bytes. The pitch is at least a
 // row's length, and the gaps between rows can be read.

@@ -11,12 +11,12 @@ constexpr float kWhole = 1 << kWeightBits;
 inline int in_groups(int count) { return (count + 7) & ~7; }
 
 // Not-a-number becomes `low`.
-inline float clamped(float value, float low, float high) {
+inline float clamp_float(float value, float low, float high) {
   value = value > low ? value : low;
   return value < high ? value : high;
 }
 
-// A weight from 0 to kWhole, rounded: beside 2^23 a float's low bits are an integer. The high half is left over.
+// A weight from 0 to kWhole, rounded: adding 2^23 puts it in a float's low 16 bits. Ignore the others.
 inline uint32_t weight_bits(float weight) { return std::bit_cast<uint32_t>(weight + 0x1p23f); }
 inline uint32_t weight_pair(float left, float right) { return (weight_bits(left) & 0xffff) | weight_bits(right) << 16; }
 
@@ -54,7 +54,7 @@ void find_blocks(Blocks& __restrict blocks, const BytePlane plane, const Positio
     float near, far, covered;
   };
   const auto on_axis = [](float position, float last) {
-    const float inside = clamped(position, 0, last);
+    const float inside = clamp_float(position, 0, last);
     const int32_t first = int32_t(inside < last - 1 ? inside : last - 1);
     const float far = inside - float(first);
     if constexpr (!kFills) return Axis{first, 1 - far, far, 1};
@@ -82,7 +82,7 @@ template <int kChannels, bool kToEven>
 void find_pixels(int32_t* __restrict offsets, const BytePlane plane, const Positions& __restrict positions, int count) {
   const int32_t margin = plane.fill ? 1 : 0;
   const auto nearest = [margin](float position, int32_t size) {
-    position = clamped(position, float(-margin), float(size - 1 + margin));
+    position = clamp_float(position, float(-margin), float(size - 1 + margin));
     return kToEven ? int32_t(__builtin_rintf(position)) : int32_t(__builtin_floorf(position + 0.5f));
   };
   for (int i = 0; i < count; ++i) {
@@ -178,8 +178,8 @@ int mix_interior(float* __restrict output, const MixedPlane plane, const Positio
   for (int i = 0; i < in_groups(count); ++i) {
     const float x = positions.x[i], y = positions.y[i];
     const bool inside = (x >= kBefore) & (x < end_x) & (y >= kBefore) & (y < end_y) & (i < count - spill);
-    const int32_t column = int32_t(clamped(x, 0, float(plane.width))),
-                  row = int32_t(clamped(y, 0, float(plane.height)));
+    const int32_t column = int32_t(clamp_float(x, 0, float(plane.width))),
+                  row = int32_t(clamp_float(y, 0, float(plane.height)));
     const uint32_t offset =
         uint32_t(row - kBefore) * plane.pitch + uint32_t(column - kBefore) * channels * uint32_t(sizeof(T));
     offsets[i] = inside ? int32_t(offset) : -1;

@@ -4,7 +4,7 @@
 inline __m256i load_group(const void* values) { return _mm256_load_si256(static_cast<const __m256i*>(values)); }
 
 template <class T>
-inline __m256i repeated(const uint8_t* at) {
+inline __m256i load_broadcast(const uint8_t* at) {
   T value;
   std::memcpy(&value, at, sizeof value);
   if constexpr (sizeof(T) == 8) return _mm256_set1_epi64x(value);
@@ -14,7 +14,8 @@ inline __m256i repeated(const uint8_t* at) {
 // Four bytes at each of eight offsets.
 inline __m256i gather_words(const uint8_t* base, const int32_t* offsets) {
   const auto two = [&](int i) {
-    return _mm256_blend_epi32(repeated<int32_t>(base + offsets[i]), repeated<int32_t>(base + offsets[i + 1]), 0xaa);
+    return _mm256_blend_epi32(load_broadcast<int32_t>(base + offsets[i]),
+                              load_broadcast<int32_t>(base + offsets[i + 1]), 0xaa);
   };
   return _mm256_blend_epi32(_mm256_blend_epi32(two(0), two(2), 0xcc), _mm256_blend_epi32(two(4), two(6), 0xcc), 0xf0);
 }
@@ -33,7 +34,8 @@ inline void gather_pairs(__m256i (&pairs)[kChannels], const uint8_t* base, const
     pairs[0] = pick(gather_words(base, offsets), kBack ? 2 : 0, kBack ? 3 : 1);
   } else {
     const auto two = [&](int i) {
-      return _mm256_blend_epi32(repeated<int64_t>(base + offsets[i]), repeated<int64_t>(base + offsets[i + 1]), 0xcc);
+      return _mm256_blend_epi32(load_broadcast<int64_t>(base + offsets[i]),
+                                load_broadcast<int64_t>(base + offsets[i + 1]), 0xcc);
     };
     // R R G G of two pixels and then their B B, in each half.
     const __m128i order =

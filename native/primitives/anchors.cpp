@@ -28,7 +28,7 @@ STOKER_PRIMITIVE(match_anchors) {
     const float* box = boxes + 4 * i;
     if (!std::all_of(box, box + 4, [](float edge) { return std::isfinite(edge); }))
       throw SampleError("box " + std::to_string(i) + " has an edge that is not a finite number");
-    const int64_t closest = anchor_kernels().claim_anchors(best, owner, planes, count, box, int32_t(i + 1));
+    const int64_t closest = anchor_kernels().update_matches(best, owner, planes, count, box, int32_t(i + 1));
     best[closest] = 2, owner[closest] = int32_t(i + 1);  // beyond any overlap and threshold
   }
   for (int64_t i = 0; i < count; ++i) owner[i] &= -int32_t(best[i] > threshold);

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "kernels/named_enum.h"
+
 namespace stoker {
 
-// Numbered as stoker._graph.primitives.Border.
-enum class Border { constant, clamp, reflect_1001, reflect_101, wrap };
+STOKER_ENUM(Border, constant, clamp, reflect_1001, reflect_101, wrap)
 
 // The element that stands in for `index` on an axis of `size` elements, or -1 for the constant.
 inline int64_t index_within(int64_t index, int64_t size, Border border) {

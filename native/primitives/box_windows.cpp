@@ -8,13 +8,13 @@
 namespace stoker::primitives {
 namespace {
 
-constexpr int kMostBoxAxes = 3;
+constexpr int kMaxBoxAxes = 3;
 // What a least share may be in place of a number from 0 to 1.
 constexpr float kByCentre = -1, kKeepAll = -2;
 // Sums such as x + width may pass the image's edge by a rounding error.
 constexpr float kEdgeTolerance = 1e-4f;
 
-using Extents = std::array<float, kMostBoxAxes>;
+using Extents = std::array<float, kMaxBoxAxes>;
 
 // The low corner, and then the high one.
 struct Box {
@@ -70,8 +70,8 @@ struct Boxes {
 };
 
 struct Window {
-  std::array<float, 2 * kMostBoxAxes> corners{};  // relative to the image
-  Extents anchor{}, shape{};                      // as the user gets them
+  std::array<float, 2 * kMaxBoxAxes> corners{};  // relative to the image
+  Extents anchor{}, shape{};                     // as the user gets them
   float least_share = kKeepAll;
 };
 
@@ -146,7 +146,7 @@ class WindowSearch {
     if (longest <= 0) return false;
 
     // No draw would hit an exact ratio, so one side follows another. In a volume it matters which.
-    std::array<int, kMostBoxAxes> order{0, 1, 2};
+    std::array<int, kMaxBoxAxes> order{0, 1, 2};
     if (axes_ == 3)
       for (int i = 2; i > 0; --i) std::swap(order[i], order[stream_.bits() % (i + 1)]);
     for (int i = 1; i < axes_; ++i) {

@@ -6,7 +6,7 @@
 namespace stoker::primitives {
 
 // `source`, with its axes of extent 1 and its missing leading axes repeated to the shape of `target`.
-inline View repeated_to(const View& source, const View& target) {
+inline View broadcast_to(const View& source, const View& target) {
   expect(source.ndim <= target.ndim, "an operand with no more axes than the result");
   View view = target.as_type(source.dtype);
   view.data = source.data;
@@ -26,7 +26,7 @@ class Runs {
   Runs(const View& large, View small, int axes) {
     expect(axes >= 0 && axes <= small.ndim, "a table with an axis for its entries");
     small.ndim = axes;
-    entries_ = repeated_to(small.as_type(DType::u8).dense_at(nullptr), large);
+    entries_ = broadcast_to(small.as_type(DType::u8).dense_at(nullptr), large);
     outer_ = large.ndim;
     channels = take_axes(true);
     length = take_axes(false);

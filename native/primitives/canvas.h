@@ -47,13 +47,13 @@ class Canvas {
   }
   const char* ink_of(int64_t plane) const { return ink_rows_ == 1 ? ink_.data : ink_.block(plane, x_axis_ - 1); }
 
-  // Takes the colour of a figure. There is one number, one for each channel, or that for each figure.
-  void dip(int64_t figure) {
+  // Fills the ink with a figure's colour. There is one number, one for each channel, or that for each figure.
+  void select_color(int64_t figure) {
     const int64_t count = colors_.volume(), item = item_size(image_.dtype);
     const bool shared = count == 1 || count == channels();
-    if (shared && dipped_) return;
+    if (shared && has_color_) return;
     expect(shared || (figure + 1) * channels() <= count, "a colour for each figure");
-    dipped_ = true;
+    has_color_ = true;
 
     View color = ink_, start = ink_;
     color.data = colors_.data + (shared ? 0 : figure * channels() * item);
@@ -68,7 +68,7 @@ class Canvas {
   }
 
   // Paints what is inside the image of the pixels from `left` to before `right`, in every frame and channel.
-  void run(int64_t y, int64_t left, int64_t right) const {
+  void fill_run(int64_t y, int64_t left, int64_t right) const {
     left = std::max<int64_t>(left, 0), right = std::min(right, width());
     if (y < 0 || y >= height() || left >= right) return;
     for (int64_t plane = 0; plane < planes_; ++plane)
@@ -82,12 +82,12 @@ class Canvas {
   View image_, colors_, ink_;
   int channel_axis_, x_axis_;
   int64_t ink_rows_, planes_, plane_bytes_;
-  bool dipped_ = false;
+  bool has_color_ = false;
 };
 
 // The numbers of one of a step's inputs.
 template <class T>
-std::span<const T> numbers_in(Step& step, int input, DType dtype) {
+std::span<const T> read_as(Step& step, int input, DType dtype) {
   if (step.input(input).volume() == 0) return {};
   const View view = step.dense_as(step.input(input), dtype);
   return {reinterpret_cast<const T*>(view.data), size_t(view.volume())};

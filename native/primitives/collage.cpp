@@ -7,7 +7,7 @@
 namespace stoker::primitives {
 namespace {
 
-enum class Unit { absent, pixels, shares };
+STOKER_ENUM(Unit, absent, pixels, shares)
 using Pair = std::array<int64_t, 2>;
 
 std::string text_of(Pair pair) { return "(" + std::to_string(pair[0]) + ", " + std::to_string(pair[1]) + ")"; }
@@ -19,7 +19,7 @@ View window_of(const View& image, Pair start, Pair shape, const char* name, int6
     if (start[i] < 0 || shape[i] < 0 || start[i] + shape[i] > extents[i])
       throw SampleError("region " + std::to_string(region) + " must be inside " + name + " of " + text_of(extents) +
                         ", but starts at " + text_of(start) + " and has the shape " + text_of(shape));
-  return image.sliced(image.ndim - 3, start[0], shape[0]).sliced(image.ndim - 2, start[1], shape[1]);
+  return image.slice(image.ndim - 3, start[0], shape[0]).slice(image.ndim - 2, start[1], shape[1]);
 }
 
 // A height and a width for each region.
@@ -28,7 +28,7 @@ class Coordinates {
   Coordinates(Step& step, int& input, int64_t regions) : unit_(Unit(step.integer())) {
     if (unit_ == Unit::absent) return;
     expect(input < step.input_count(), "coordinates");
-    numbers_ = numbers_in<double>(step, input++, DType::f64);
+    numbers_ = read_as<double>(step, input++, DType::f64);
     expect(std::ssize(numbers_) == 2 * regions, "two numbers for each region");
   }
 
@@ -53,8 +53,8 @@ struct Region {
 
 // A mosaic leaves no background, and clearing it first would write every pixel twice.
 bool are_tiles_of(const std::vector<Region>& regions, const View& canvas) {
-  constexpr size_t kMostWorthComparing = 64;
-  if (regions.size() > kMostWorthComparing) return false;
+  constexpr size_t kMaxRegionsToCompare = 64;
+  if (regions.size() > kMaxRegionsToCompare) return false;
   int64_t covered = 0;
   for (const Region& a : regions) {
     covered += a.target.volume();
@@ -93,7 +93,7 @@ STOKER_PRIMITIVE(collage) {
   const bool by_id = batch.size > 0;
   int input = by_id ? 2 : int(count);
   expect(canvas.ndim >= 3 && count >= 0 && input <= step.input_count(), "images for a collage");
-  const auto ids = by_id ? numbers_in<int64_t>(step, 1, DType::i64) : std::span<const int64_t>();
+  const auto ids = by_id ? read_as<int64_t>(step, 1, DType::i64) : std::span<const int64_t>();
   expect(!by_id || std::ssize(ids) == count, "an id for each region");
   const Coordinates in_anchors(step, input, count), shapes(step, input, count), out_anchors(step, input, count);
 

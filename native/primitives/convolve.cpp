@@ -7,7 +7,7 @@ namespace stoker::primitives {
 namespace {
 
 // Beyond this, the rounding of 16-bit sums could add up to half a level.
-constexpr int64_t kLargestFixedRadius = 24;
+constexpr int64_t kMaxFixedPointRadius = 24;
 
 // A narrow Gaussian in a wide window is mostly tails. Those that weigh less than this change a result by under a
 // hundredth of a level for bytes, and by less than float's own rounding otherwise.
@@ -37,11 +37,11 @@ bool fits_fixed_point(Symmetric<float> window) {
     if (window.weights[k] < 0) return false;
     sum += (k > 0 ? 2 : 1) * double(window.weights[k]);
   }
-  return window.radius <= kLargestFixedRadius && std::fabs(sum - 1) < 2e-5 && window.weights[0] > 1e-3f;
+  return window.radius <= kMaxFixedPointRadius && std::fabs(sum - 1) < 2e-5 && window.weights[0] > 1e-3f;
 }
 
 // The middle weight takes up the others' rounding, so that a flat area keeps its value.
-Symmetric<int16_t> in_fixed_point(Step& step, Symmetric<float> window) {
+Symmetric<int16_t> to_fixed_point(Step& step, Symmetric<float> window) {
   int16_t* weights = step.scratch<int16_t>(window.radius + 1);
   weights[0] = 0;
   for (int64_t k = 1; k <= window.radius; ++k) {
@@ -58,9 +58,9 @@ void convolve(Step& step, int axis, SymmetricPasses<Pixel, Sum> passes, Symmetri
   const View source = step.dense(step.input(), axis + 1);
   const View& output = step.output();
   const int64_t height = output.shape[axis], width = output.shape[axis + 1], channels = output.volume(axis + 2);
-  const int64_t length = width * channels, run = std::max(length, kShortestRun);
+  const int64_t length = width * channels, run = std::max(length, kMinRun);
 
-  SourceRows<Pixel> rows(step, source, axis, dtype, {2 * down.radius + kBandRows, down.radius}, border, kShortestRun);
+  SourceRows<Pixel> rows(step, source, axis, dtype, {2 * down.radius + kBandRows, down.radius}, border, kMinRun);
   Sum* const* band = work_rows<Sum>(step, kBandRows, run, across.radius * channels);
   const Margins margins(step, width, channels, across.radius, across.radius, border);
   Pixel* staged = output.dtype == dtype && run == length ? nullptr : step.scratch<Pixel>(run);
@@ -92,7 +92,7 @@ STOKER_PRIMITIVE(convolve) {
   expect(step.input().shape == step.expected().shape && border != Border::constant,
          "the source's shape, and a border made of it");
   if (of_bytes && fits_fixed_point(down) && fits_fixed_point(across))
-    return convolve(step, axis, kernel.bytes, in_fixed_point(step, down), in_fixed_point(step, across), border);
+    return convolve(step, axis, kernel.bytes, to_fixed_point(step, down), to_fixed_point(step, across), border);
   convolve(step, axis, kernel.floats, down, across, border);
 }
 

@@ -36,11 +36,11 @@ class Copier {
  private:
   // Plain padding writes memory in order, where `split` would pass over the rows once for each margin.
   bool pad_row_by_row(const View& source) {
-    constexpr int64_t kShortestRow = 64;
+    constexpr int64_t kMinRowBytes = 64;
     int x = target_.ndim - 1;
     while (x > 0 && origin_[x] == 0 && source.shape[x] == target_.shape[x]) --x;
     if (x <= 0 || normalizes_ || border_ != Border::constant || !source.is_dense(x) || source.volume() == 0 ||
-        (fill_.size > 1 && channel_axis_ < x) || target_.strides[x - 1] < kShortestRow) {
+        (fill_.size > 1 && channel_axis_ < x) || target_.strides[x - 1] < kMinRowBytes) {
       return false;
     }
     View blank = target_;
@@ -84,9 +84,9 @@ class Copier {
       }
       if (axis == channel_axis_) first_target_channel_ = start, first_channel_ = first, channel_step_ = step;
       if (first < 0) {
-        fill(target.sliced(axis, start, count), axis < channel_axis_ ? 0 : first_target_channel_);
+        fill(target.slice(axis, start, count), axis < channel_axis_ ? 0 : first_target_channel_);
       } else {
-        split(target.sliced(axis, start, count), source.sliced(axis, first, count, step), axis + 1);
+        split(target.slice(axis, start, count), source.slice(axis, first, count, step), axis + 1);
       }
     }
   }
@@ -100,7 +100,7 @@ class Copier {
     values.strides = {};
     if (channel_axis_ >= 0) values.strides[channel_axis_] = item;
     for (int64_t c = 0; c < channels; ++c) {
-      const double value = fill_.real_or_only(first_channel + c);
+      const double value = fill_.real_broadcast(first_channel + c);
       convert_run(values.data + c * item, target.dtype, &value, DType::f64, 1);
     }
     // Spelling out one row lets the others be copied in long runs.
@@ -119,7 +119,7 @@ class Copier {
   // Coefficients for `count` consecutive elements of a row whose channels are interleaved.
   const float* coefficients(const Parameter& values, int64_t channels, int64_t count) {
     float* row = step_.scratch<float>(count);
-    for (int64_t c = 0; c < channels; ++c) row[c] = float(values.real_or_only(first_channel_ + c * channel_step_));
+    for (int64_t c = 0; c < channels; ++c) row[c] = float(values.real_broadcast(first_channel_ + c * channel_step_));
     for (int64_t i = channels; i < count; ++i) row[i] = row[i - channels];
     return row;
   }
@@ -143,7 +143,7 @@ class Copier {
     const int last = target.ndim - 1;
     const int64_t width = target.shape[last], plane_stride = target.strides[channel_axis_];
     const float *scale = coefficients(scale_, 3, 3), *bias = coefficients(bias_, 3, 3);
-    const View rows = target.sliced(channel_axis_, 0, 1), pixels = source.sliced(channel_axis_, 0, 1);
+    const View rows = target.slice(channel_axis_, 0, 1), pixels = source.slice(channel_axis_, 0, 1);
     float* floats = target.dtype == DType::f32 ? nullptr : step_.scratch<float>(3 * width);
     for (int64_t row = 0, count = rows.volume(0, last); row < count; ++row) {
       char* first_plane = rows.block(row, last);
@@ -160,19 +160,19 @@ class Copier {
   void normalize_dense(const View& target, const View& source) {
     const int64_t channels = channels_of(source), total = source.volume();
     const bool interleaved = channels == 1 || source.volume(channel_axis_ + 1) == 1;
-    // Within one stretch, the coefficients repeat from chunk to chunk.
-    const int64_t stretch = interleaved ? total : source.volume(channel_axis_ + 1);
-    const int64_t chunk = std::min(stretch, interleaved ? std::max<int64_t>(1, kChunk / channels) * channels : kChunk);
+    // Within one plane, the coefficients repeat from chunk to chunk.
+    const int64_t plane = interleaved ? total : source.volume(channel_axis_ + 1);
+    const int64_t chunk = std::min(plane, interleaved ? std::max<int64_t>(1, kChunk / channels) * channels : kChunk);
     const float* scale = coefficients(scale_, channels, interleaved ? chunk : channels);
     const float* bias = coefficients(bias_, channels, interleaved ? chunk : channels);
     float* values = step_.scratch<float>(3 * chunk);
-    for (int64_t start = 0; start < total; start += stretch) {
+    for (int64_t start = 0; start < total; start += plane) {
       if (!interleaved) {
-        std::fill_n(values + chunk, chunk, scale[start / stretch % channels]);
-        std::fill_n(values + 2 * chunk, chunk, bias[start / stretch % channels]);
+        std::fill_n(values + chunk, chunk, scale[start / plane % channels]);
+        std::fill_n(values + 2 * chunk, chunk, bias[start / plane % channels]);
       }
-      for (int64_t at = start; at < start + stretch; at += chunk) {
-        const int64_t count = std::min(chunk, start + stretch - at);
+      for (int64_t at = start; at < start + plane; at += chunk) {
+        const int64_t count = std::min(chunk, start + plane - at);
         convert_run(values, DType::f32, source.data + at * item_size(source.dtype), source.dtype, count);
         kernels().scale_and_shift(values, interleaved ? scale : values + chunk, interleaved ? bias : values + 2 * chunk,
                                   count);
@@ -185,7 +185,7 @@ class Copier {
   View target_;
   Border border_;
   int channel_axis_;
-  int64_t origin_[kMostAxes];
+  int64_t origin_[kMaxAxes];
   bool normalizes_;
   Parameter fill_, scale_{}, bias_{};
   // Of the run of channels that is being copied.

@@ -11,18 +11,18 @@ struct Tap {
 };
 
 // The anchor's distance from the window's start.
-Reach read_reach(Step& step, int64_t size) {
+Footprint make_footprint(Step& step, int64_t size) {
   const int64_t anchor = step.integer();
   expect(anchor >= 0 && anchor < size, "an anchor inside the weights");
   return {size, anchor};
 }
 
 // Puts the source's own pixels wherever the window leaves it.
-void restore_edges(const View& output, const View& source, int axis, Reach reach) {
+void restore_edges(const View& output, const View& source, int axis, Footprint reach) {
   const int64_t size = output.shape[axis];
   const int64_t before = std::min(size, reach.anchor), after = std::min(size, reach.size - 1 - reach.anchor);
-  if (before) copy_elements(output.sliced(axis, 0, before), source.sliced(axis, 0, before));
-  if (after) copy_elements(output.sliced(axis, size - after, after), source.sliced(axis, size - after, after));
+  if (before) copy_elements(output.slice(axis, 0, before), source.slice(axis, 0, before));
+  if (after) copy_elements(output.slice(axis, size - after, after), source.slice(axis, size - after, after));
 }
 
 }  // namespace
@@ -32,7 +32,7 @@ STOKER_PRIMITIVE(correlate) {
   const View& output = step.output();
   expect(axis >= 0 && axis + 1 < output.ndim && step.input(1).ndim == 2, "two axes to filter, and a matrix");
   const View source = step.dense(step.input(0), axis + 1), matrix = step.dense_as(step.input(1), DType::f32);
-  const Reach down = read_reach(step, matrix.shape[0]), across = read_reach(step, matrix.shape[1]);
+  const Footprint down = make_footprint(step, matrix.shape[0]), across = make_footprint(step, matrix.shape[1]);
   const int64_t border = step.integer();
   const auto fill = float(step.real());
   const bool keeps_edges = border < 0;
@@ -57,16 +57,16 @@ STOKER_PRIMITIVE(correlate) {
   const float** runs = step.scratch<const float*>(matrix.volume());
   const bool is_direct = output.dtype == DType::u8 || output.dtype == DType::f32;
   float* sums = step.scratch<float>(length);
-  const auto weigh = convolution_kernels().weigh;
+  const auto sum_weighted = convolution_kernels().sum_weighted;
   for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
     char* row = output.block(plane, axis);
     for (int64_t y = 0; y < output.shape[axis]; ++y, row += output.strides[axis]) {
       const float* const* rows = padded.at(plane, y);
       for (int64_t k = 0; k < count; ++k) runs[k] = rows[taps[k].row] + taps[k].offset;
       if (is_direct) {
-        weigh(row, output.dtype, runs, weights, count, length);
+        sum_weighted(row, output.dtype, runs, weights, count, length);
       } else {
-        weigh(sums, DType::f32, runs, weights, count, length);
+        sum_weighted(sums, DType::f32, runs, weights, count, length);
         convert_run(row, output.dtype, sums, DType::f32, length);
       }
     }

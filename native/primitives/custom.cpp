@@ -7,9 +7,9 @@
 namespace stoker::primitives {
 namespace {
 
-static_assert(STOKER_MAX_AXES == kMostAxes && STOKER_BOOL == int(DType::boolean));
+static_assert(STOKER_MAX_AXES == kMaxAxes && STOKER_BOOL == int(DType::boolean));
 
-stoker_tensor for_user(const View& view) {
+stoker_tensor to_user_tensor(const View& view) {
   stoker_tensor tensor{view.data, int64_t(view.dtype), view.ndim, {}};
   std::copy_n(view.shape.begin(), view.ndim, tensor.shape);
   return tensor;
@@ -23,8 +23,8 @@ STOKER_PRIMITIVE(custom) {
   std::vector<double> parameters;
   while (step.has_parameter()) parameters.push_back(step.real());
   std::vector<stoker_tensor> inputs;
-  for (int i = 0; i < step.input_count(); ++i) inputs.push_back(for_user(step.dense(step.input(i))));
-  const stoker_tensor output = for_user(step.output());
+  for (int i = 0; i < step.input_count(); ++i) inputs.push_back(to_user_tensor(step.dense(step.input(i))));
+  const stoker_tensor output = to_user_tensor(step.output());
   char error[STOKER_ERROR_SIZE + 1] = {};
 
   const stoker_call call{inputs.data(), std::ssize(inputs), &output, parameters.data(), std::ssize(parameters), seed,

@@ -9,7 +9,7 @@
 namespace stoker::primitives {
 namespace {
 
-// White stays white: an integer type's maximum, or 1.
+// Scales bytes so that 255 becomes an integer type's maximum, or 1.0.
 void widen(const View& output, const View& bytes) {
   visit_type(output.dtype, [&]<class T>(T) {
     if constexpr (std::is_arithmetic_v<T>) {
@@ -26,10 +26,11 @@ void widen(const View& output, const View& bytes) {
   });
 }
 
-// A window of the image in the cache, which first gets the image if it has room. Empty if it has none.
-std::optional<jpeg::Pixels> cached_window(ContentStore& cache, std::span<const uint8_t> file,
-                                          const jpeg::Request& window, int64_t height, int64_t width, int64_t channels,
-                                          const jpeg::Allocate& allocate) {
+// A window of the cached image. On a miss it decodes and caches the whole image, or returns nothing if the cache is
+// full.
+std::optional<jpeg::Pixels> decode_through_cache(ContentStore& cache, std::span<const uint8_t> file,
+                                                 const jpeg::Request& window, int64_t height, int64_t width,
+                                                 int64_t channels, const jpeg::Allocate& allocate) {
   const int64_t row_bytes = width * channels;
   const uint64_t key = fingerprint(file, window.reduction * 8 + int(window.color) * 2 + window.fast_idct);
   const auto inside = [&](const uint8_t* image, int64_t stride) {
@@ -68,7 +69,7 @@ STOKER_PRIMITIVE(decode) {
     View whole = view;
     whole.shape[0] = height, whole.shape[1] = width;
     expect(whole.bytes() == size, "pixels of the declared shape");
-    return step.alias(whole.dense_at(bytes).sliced(0, y, view.shape[0]).sliced(1, x, view.shape[1]));
+    return step.alias(whole.dense_at(bytes).slice(0, y, view.shape[0]).slice(1, x, view.shape[1]));
   }
 
   // Decode the window where it lies in the stored image, and turn it upright through the strides alone.
@@ -92,12 +93,12 @@ STOKER_PRIMITIVE(decode) {
     return data;
   };
   const auto cached =
-      cache ? cached_window(*cache, file, request, height, width, view.shape[2], allocate) : std::nullopt;
+      cache ? decode_through_cache(*cache, file, request, height, width, view.shape[2], allocate) : std::nullopt;
   const jpeg::Pixels pixels = cached ? *cached : jpeg::decode(file, request, jpeg::process_seek_index(), allocate);
   view.data = reinterpret_cast<char*>(pixels.data);
   view.strides = {pixels.row_stride, view.shape[2], 1};
-  if (upside_down) view = view.sliced(0, rows - 1, rows, -1);
-  if (mirrored) view = view.sliced(1, columns - 1, columns, -1);
+  if (upside_down) view = view.slice(0, rows - 1, rows, -1);
+  if (mirrored) view = view.slice(1, columns - 1, columns, -1);
   if (transposed) std::swap(view.shape[0], view.shape[1]), std::swap(view.strides[0], view.strides[1]);
   if (view.dtype == DType::u8) return step.alias(view, memory);
   widen(step.output(), step.dense(view.as_type(DType::u8)));

@@ -22,7 +22,7 @@ struct Register {
     temporary,  // as long as a tile
     single,     // one number, repeated in `tile` as far as it is read
     periodic,   // `run` elements over and over, such as one for each channel of HWC
-    stretched,  // each element `run` times, such as one for each pixel of HWC
+    repeated,   // each element `run` times, such as one for each pixel of HWC
   };
 
   Kind kind = temporary;
@@ -33,7 +33,7 @@ struct Register {
   void move_to(int64_t start, int64_t count) {
     if (kind == whole) tile = data + start * item;
     if (kind == periodic) tile = data + start % run * item;
-    if (kind != stretched) return;
+    if (kind != repeated) return;
     // A tile may start and end inside an element's run.
     const int64_t head = std::min(run - start % run, count), middle = (count - head) / run, tail = (count - head) % run;
     const char* source = data + start / run * item;
@@ -44,7 +44,7 @@ struct Register {
   }
 };
 
-Register operand(Step& step, View view, int64_t tile) {
+Register make_operand(Step& step, View view, int64_t tile) {
   const int64_t item = item_size(view.dtype);
   // Only the axes from `first` to before `last` have more than one value.
   const auto repeats = [&](int axis) { return view.shape[axis] == 1 || view.strides[axis] == 0; };
@@ -61,7 +61,7 @@ Register operand(Step& step, View view, int64_t tile) {
   }
   const int64_t run = view.volume(last);
   view.ndim = last;
-  return {run > 1 ? Register::stretched : Register::whole, nullptr, step.dense(view).data, item, run};
+  return {run > 1 ? Register::repeated : Register::whole, nullptr, step.dense(view).data, item, run};
 }
 
 struct Instruction {
@@ -71,7 +71,7 @@ struct Instruction {
   bool outlives_next = false;  // whether the result is read after the next instruction
 };
 
-std::vector<Instruction> decoded(const Parameter& code, size_t registers) {
+std::vector<Instruction> decode_instructions(const Parameter& code, size_t registers) {
   std::vector<Instruction> instructions;
   instructions.reserve(code.size / 6);
   for (int64_t at = 0; at < code.size; at += 6) {
@@ -89,18 +89,18 @@ std::vector<Instruction> decoded(const Parameter& code, size_t registers) {
   return instructions;
 }
 
-// One call of a kernel: a single instruction, or a chain of them from `left` through some links.
+// One call of a kernel: a single instruction, or a chain of them from `left` through some steps.
 struct Pass {
   Elementwise loop;
   Chain chain;
   size_t result, left, right;
-  size_t first_link = 0, links = 0;
+  size_t first_chain_step = 0, chain_steps = 0;
 };
 
 struct Passes {
   std::vector<Pass> list;
-  std::vector<Link> links;
-  std::vector<size_t> link_registers;
+  std::vector<ChainStep> chain_steps;
+  std::vector<size_t> operand_registers;
 
   Passes(const std::vector<Instruction>& instructions, const std::vector<Register>& registers) {
     const Instruction* previous = nullptr;
@@ -118,10 +118,11 @@ struct Passes {
         continue;
       }
       const bool reversed = continues ? right == list.back().result : single_left;
-      if (!continues) list.push_back({nullptr, chain, result, reversed ? right : left, 0, links.size()});
-      list.back().result = result, ++list.back().links;
-      link_registers.push_back(reversed ? left : right);
-      links.push_back({operation, reversed, registers[link_registers.back()].kind == Register::single, nullptr});
+      if (!continues) list.push_back({nullptr, chain, result, reversed ? right : left, 0, chain_steps.size()});
+      list.back().result = result, ++list.back().chain_steps;
+      operand_registers.push_back(reversed ? left : right);
+      chain_steps.push_back(
+          {operation, reversed, registers[operand_registers.back()].kind == Register::single, nullptr});
     }
   }
 };
@@ -131,20 +132,20 @@ void allocate(Step& step, std::vector<Register>& registers, const Passes& passes
   const int64_t tile_bytes = (tile * widest_item + 63) / 64 * 64;
   std::vector<int64_t> sizes(registers.size());
   for (size_t i = 0; i < registers.size(); ++i)
-    if (registers[i].kind == Register::single) sizes[i] = kWidestVector;
+    if (registers[i].kind == Register::single) sizes[i] = kMaxVectorBytes;
   const auto uses = [&](size_t i) {
     if (registers[i].kind != Register::whole && registers[i].kind != Register::periodic) sizes[i] = tile_bytes;
   };
   for (const Pass& pass : passes.list) uses(pass.result), uses(pass.left), uses(pass.loop ? pass.right : pass.left);
-  for (size_t i = 0; i < passes.links.size(); ++i)
-    if (!passes.links[i].single) uses(passes.link_registers[i]);
+  for (size_t i = 0; i < passes.chain_steps.size(); ++i)
+    if (!passes.chain_steps[i].single) uses(passes.operand_registers[i]);
 
   char* spare = step.scratch<char>(std::accumulate(sizes.begin(), sizes.end(), int64_t{1}));
   for (size_t i = 0; i < registers.size(); ++i) {
-    Register& place = registers[i];
-    place.tile = std::exchange(spare, spare + sizes[i]);
-    if (place.kind == Register::single)
-      expression_kernels().repeat_each(place.tile, place.data, place.item, sizes[i] / place.item, 1);
+    Register& target = registers[i];
+    target.tile = std::exchange(spare, spare + sizes[i]);
+    if (target.kind == Register::single)
+      expression_kernels().repeat_each(target.tile, target.data, target.item, sizes[i] / target.item, 1);
   }
 }
 
@@ -156,7 +157,7 @@ void allocate(Step& step, std::vector<Register>& registers, const Passes& passes
 STOKER_PRIMITIVE(expression) {
   const int64_t temporaries = step.integer();
   const size_t register_count = step.input_count() + 1 + temporaries;
-  const std::vector<Instruction> instructions = decoded(step.parameter(), register_count);
+  const std::vector<Instruction> instructions = decode_instructions(step.parameter(), register_count);
   const View& output = step.output();
   int64_t widest_item = 1;
   for (const Instruction& instruction : instructions)
@@ -166,7 +167,7 @@ STOKER_PRIMITIVE(expression) {
   std::vector<Register> registers;
   registers.reserve(register_count);
   for (int i = 0; i < step.input_count(); ++i)
-    registers.push_back(operand(step, repeated_to(step.input(i), output), tile));
+    registers.push_back(make_operand(step, broadcast_to(step.input(i), output), tile));
   const bool streams = step.streams();
   const int64_t item = item_size(output.dtype);
   registers.push_back({streams ? Register::temporary : Register::whole, nullptr, output.data, item});
@@ -176,12 +177,13 @@ STOKER_PRIMITIVE(expression) {
 
   for (int64_t start = 0; start < total; start += tile) {
     const int64_t count = std::min(tile, total - start);
-    for (Register& place : registers) place.move_to(start, count);
-    for (size_t i = 0; i < passes.links.size(); ++i) passes.links[i].operand = registers[passes.link_registers[i]].tile;
+    for (Register& target : registers) target.move_to(start, count);
+    for (size_t i = 0; i < passes.chain_steps.size(); ++i)
+      passes.chain_steps[i].operand = registers[passes.operand_registers[i]].tile;
     for (const Pass& pass : passes.list) {
       char *result = registers[pass.result].tile, *left = registers[pass.left].tile;
       if (pass.chain) {
-        pass.chain(result, left, &passes.links[pass.first_link], pass.links, count);
+        pass.chain(result, left, &passes.chain_steps[pass.first_chain_step], pass.chain_steps, count);
       } else if (!pass.loop(result, left, registers[pass.right].tile, count)) {
         throw SampleError("an integer was divided by zero");
       }

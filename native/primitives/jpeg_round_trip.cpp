@@ -25,7 +25,7 @@ constexpr Steps kChromaSteps = {
     99, 99, 99, 99, 99, 99, 99, 99,   99, 99, 99, 99, 99, 99, 99, 99};
 // clang-format on
 
-Steps scaled(Steps steps, int quality) {
+Steps scale_steps(Steps steps, int quality) {
   const int percent = quality < 50 ? 5000 / quality : 200 - 2 * quality;
   for (uint8_t& step : steps) step = uint8_t(std::clamp((step * percent + 50) / 100, 1, 255));
   return steps;
@@ -80,8 +80,8 @@ class RoundTrip {
   }
 
   void requantize(int quality) const {
-    luma_.requantize(scaled(kLumaSteps, quality));
-    for (const Plane& plane : chroma_) plane.requantize(scaled(kChromaSteps, quality));
+    luma_.requantize(scale_steps(kLumaSteps, quality));
+    for (const Plane& plane : chroma_) plane.requantize(scale_steps(kChromaSteps, quality));
   }
 
   void write(char* pixels, int64_t stride) const {

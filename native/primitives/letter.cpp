@@ -66,8 +66,8 @@ STOKER_PRIMITIVE(letter) {
   const std::span coverage(reinterpret_cast<const uint8_t*>(bitmaps.data), bitmaps.size);
   Canvas canvas(step, int(step.integer()), int(x_axis));
 
-  const auto positions = numbers_in<double>(step, 2, DType::f64);
-  const auto bytes = numbers_in<uint8_t>(step, 3, DType::u8);
+  const auto positions = read_as<double>(step, 2, DType::f64);
+  const auto bytes = read_as<uint8_t>(step, 3, DType::u8);
   const View& texts = step.input(3);
   expect(texts.ndim == 2 && (texts.shape[0] == 1 || texts.shape[0] * 2 == std::ssize(positions)),
          "a text for each position");
@@ -76,7 +76,7 @@ STOKER_PRIMITIVE(letter) {
     const auto text = bytes.subspan(texts.shape[0] == 1 ? 0 : index * texts.shape[1], texts.shape[1]);
     const int64_t margin = nearest_pixel(positions[2 * index]);
     int64_t x = margin, y = nearest_pixel(positions[2 * index + 1]);
-    canvas.dip(index);
+    canvas.select_color(index);
     for (size_t at = 0; at < text.size() && text[at];) {
       const int32_t code_point = next_code_point(text, at);
       if (code_point == '\n') {

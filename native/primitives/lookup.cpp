@@ -49,7 +49,7 @@ struct Neighbours {
 
 STOKER_PRIMITIVE(lookup) {
   const View& output = step.output();
-  const View indices = step.dense(repeated_to(step.input(0), output)), table = step.dense(step.input(1));
+  const View indices = step.dense(broadcast_to(step.input(0), output)), table = step.dense(step.input(1));
   expect(table.dtype == output.dtype && table.volume() > 0, "a table of the result's type");
   const Runs runs(output, table, table.ndim - 1);
   const int64_t item = item_size(table.dtype), size = table.shape[table.ndim - 1];
@@ -122,7 +122,7 @@ STOKER_PRIMITIVE(take) {
                                           output.volume(0, int(axis)));
   }
   for (int64_t i = 0; i < count; ++i)
-    copy_elements(output.sliced(int(axis), i, 1), source.sliced(int(axis), indices.integer(i), 1));
+    copy_elements(output.slice(int(axis), i, 1), source.slice(int(axis), indices.integer(i), 1));
 }
 
 }  // namespace stoker::primitives

@@ -17,7 +17,7 @@ struct Run {
 
 struct Object {
   int64_t label;
-  std::array<int32_t, kMostAxes> start, end;
+  std::array<int32_t, kMaxAxes> start, end;
   int64_t volume;
 };
 
@@ -50,18 +50,18 @@ class ObjectFinder {
     std::vector<Object> found;
     std::vector<int64_t> object_of(runs_.size());
     for (int64_t row = 0; row + 1 < std::ssize(first_runs_); ++row) {
-      Object part{};
+      Object box{};
       for (int64_t axis = last_ - 1, rest = row; axis >= 0; rest /= mask_.shape[axis--])
-        part.start[axis] = int32_t(rest % mask_.shape[axis]), part.end[axis] = part.start[axis] + 1;
+        box.start[axis] = int32_t(rest % mask_.shape[axis]), box.end[axis] = box.start[axis] + 1;
       for (int64_t i = first_runs_[row]; i < first_runs_[row + 1]; ++i) {
         const Run& run = runs_[i];
-        part.label = run.label, part.start[last_] = run.start, part.end[last_] = run.end;
+        box.label = run.label, box.start[last_] = run.start, box.end[last_] = run.end;
         object_of[i] = run.parent == i ? std::ssize(found) : object_of[run.parent];
-        Object& object = run.parent == i ? found.emplace_back(part) : found[object_of[i]];
+        Object& object = run.parent == i ? found.emplace_back(box) : found[object_of[i]];
         object.volume = 1;
         for (int axis = 0; axis <= last_; ++axis) {
-          object.start[axis] = std::min(object.start[axis], part.start[axis]);
-          object.end[axis] = std::max(object.end[axis], part.end[axis]);
+          object.start[axis] = std::min(object.start[axis], box.start[axis]);
+          object.end[axis] = std::max(object.end[axis], box.end[axis]);
           object.volume *= object.end[axis] - object.start[axis];
         }
       }
@@ -158,7 +158,7 @@ STOKER_PRIMITIVE(random_mask_object) {
   const int axes = mask.ndim;
   expect(axes > 0 && step.expected().dtype == DType::i32 && step.expected().volume() == 2 * axes + 1, "room for a box");
   Object chosen{classes.background, {}, {}, 0};
-  int64_t least_sizes[kMostAxes];
+  int64_t least_sizes[kMaxAxes];
   for (int axis = 0; axis < axes; ++axis) {
     if (mask.shape[axis] > std::numeric_limits<int32_t>::max()) throw SampleError("the mask's shape must fit int32");
     chosen.end[axis] = int32_t(mask.shape[axis]);

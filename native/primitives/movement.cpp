@@ -17,7 +17,7 @@ STOKER_PRIMITIVE(slice) {
   const View& source = step.input();
   View view = step.expected();
   view.data = source.data;
-  int64_t starts[kMostAxes];
+  int64_t starts[kMaxAxes];
   for (int axis = 0; axis < source.ndim; ++axis) {
     starts[axis] = step.integer();
     expect(starts[axis] >= 0 && starts[axis] < source.shape[axis], "a slice that starts inside its source");
@@ -55,7 +55,7 @@ STOKER_PRIMITIVE(concatenate) {
   for (int i = 0; i < step.input_count(); ++i) {
     const View& part = step.input(i);
     expect(start + part.shape[axis] <= output.shape[axis], "parts that fit the result");
-    const View slot = output.sliced(axis, start, part.shape[axis]);
+    const View slot = output.slice(axis, start, part.shape[axis]);
     expect(slot.shape == part.shape && slot.dtype == part.dtype, "parts that agree");
     copy_elements(slot, part);
     start += part.shape[axis];

@@ -7,8 +7,8 @@
 
 namespace stoker {
 
-// How far a sliding window reaches along one axis. Output `i` sees `size` elements from `i - anchor` on.
-struct Reach {
+// A sliding window along one axis. Output `i` sees `size` elements from `i - anchor` on.
+struct Footprint {
   int64_t size, anchor;
 };
 
@@ -38,7 +38,7 @@ class Margins {
   Pair* pairs_;
 };
 
-// Several rows that are walked side by side within a page look to the processor like no pattern at all.
+// The hardware prefetcher does not follow several short rows that are read side by side within a page.
 constexpr int64_t kRowsAhead = 4;
 inline void prefetch_short_row(const View& image, int axis, const char* plane, int64_t y) {
   const int64_t bytes = image.shape[axis + 1] * image.strides[axis + 1];
@@ -51,7 +51,7 @@ template <class T>
 class SourceRows {
  public:
   // The source is dense after `axis` and not empty.
-  SourceRows(Step& step, const View& source, int axis, DType dtype, Reach down, Border border, int64_t shortest)
+  SourceRows(Step& step, const View& source, int axis, DType dtype, Footprint down, Border border, int64_t shortest)
       : source_(source),
         axis_(axis),
         dtype_(dtype),
@@ -83,7 +83,7 @@ class SourceRows {
   View source_;
   int axis_;
   DType dtype_;
-  Reach down_;
+  Footprint down_;
   Border border_;
   int64_t length_, pitch_ = 0, fetched_ = 0;
   const T** rows_;
@@ -108,7 +108,8 @@ template <class T>
 class PaddedRows {
  public:
   // The source is dense after `axis` and not empty. Kernels may read kSlack bytes past the end of a row.
-  PaddedRows(Step& step, const View& source, int axis, DType dtype, Reach down, Reach across, Border border, T constant)
+  PaddedRows(Step& step, const View& source, int axis, DType dtype, Footprint down, Footprint across, Border border,
+             T constant)
       : source_(source),
         axis_(axis),
         dtype_(dtype),
@@ -154,7 +155,7 @@ class PaddedRows {
   View source_;
   int axis_;
   DType dtype_;
-  Reach down_;
+  Footprint down_;
   Border border_;
   T constant_;
   int64_t channels_, length_, before_, fetched_ = 0;

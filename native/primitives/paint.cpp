@@ -5,7 +5,7 @@
 namespace stoker::primitives {
 namespace {
 
-enum class Figure { box, grid, line, rectangle, circle, polygon };
+STOKER_ENUM(Figure, box, grid, line, rectangle, circle, polygon)
 
 struct Point {
   int64_t x, y;
@@ -23,26 +23,26 @@ int64_t floor_divide(int64_t dividend, int64_t divisor) {
   return dividend / divisor - (dividend % divisor != 0 && (dividend < 0) != (divisor < 0));
 }
 
-int64_t truncated(float value) {
+int64_t truncate_coordinate(float value) {
   if (std::isnan(value)) throw SampleError("a region's anchor or shape is not a number");
   return int64_t(std::clamp(value, -0x1p60f, 0x1p60f));
 }
 
 void paint_boxes(Step& step, Canvas& canvas, const Parameter& axes) {
-  const auto starts = numbers_in<float>(step, 2, DType::f32), lengths = numbers_in<float>(step, 3, DType::f32);
+  const auto starts = read_as<float>(step, 2, DType::f32), lengths = read_as<float>(step, 3, DType::f32);
   expect(axes.size > 0 && starts.size() == lengths.size(), "a length for each start");
   for (int64_t box = 0; box < std::ssize(starts) / axes.size; ++box) {
-    canvas.dip(box);
-    View part = canvas.image(), ink = canvas.ink();
+    canvas.select_color(box);
+    View region = canvas.image(), ink = canvas.ink();
     for (int64_t i = 0; i < axes.size; ++i) {
       const int axis = int(axes.integer(i));
-      expect(axis >= 0 && axis < part.ndim, "an axis of the image");
+      expect(axis >= 0 && axis < region.ndim, "an axis of the image");
       const float start = starts[box * axes.size + i], end = start + lengths[box * axes.size + i];
-      const int64_t first = std::clamp<int64_t>(truncated(start), 0, part.shape[axis]);
-      const int64_t count = std::clamp(truncated(end), first, part.shape[axis]) - first;
-      part = part.sliced(axis, first, count), ink = ink.sliced(axis, first, count);
+      const int64_t first = std::clamp<int64_t>(truncate_coordinate(start), 0, region.shape[axis]);
+      const int64_t count = std::clamp(truncate_coordinate(end), first, region.shape[axis]) - first;
+      region = region.slice(axis, first, count), ink = ink.slice(axis, first, count);
     }
-    copy_elements(part, ink);
+    copy_elements(region, ink);
   }
 }
 
@@ -84,13 +84,13 @@ class Bands {
 };
 
 void paint_grid(Step& step, Canvas& canvas) {
-  const auto grid = numbers_in<float>(step, 2, DType::f32);
+  const auto grid = read_as<float>(step, 2, DType::f32);
   expect(grid.size() == 5 && grid[0] >= 1 && std::ranges::all_of(grid, [](float v) { return std::isfinite(v); }),
          "a grid of five finite numbers");
   const float tile = grid[0], ratio = std::clamp(grid[1], 0.f, 2.f);
   const float cosine = std::cos(grid[2]) / tile, sine = std::sin(grid[2]) / tile;
   const float shift_x = grid[3] / tile, shift_y = grid[4] / tile;
-  canvas.dip(0);
+  canvas.select_color(0);
   for (int64_t y = 0; y < canvas.height(); ++y) {
     Bands across(-shift_x - float(y) * sine, cosine, ratio, canvas.width());
     Bands down(-shift_y + float(y) * cosine, sine, ratio, canvas.width());
@@ -100,7 +100,7 @@ void paint_grid(Step& step, Canvas& canvas) {
       if (!down.covered) continue;
       across.advance_to(x);
       end = std::min(end, across.end);
-      if (across.covered) canvas.run(y, x, end);
+      if (across.covered) canvas.fill_run(y, x, end);
     }
   }
 }
@@ -120,9 +120,9 @@ void paint_thin_line(const Canvas& canvas, Point from, Point to) {
     rest += 2 * rise;
     const int64_t turn = (rest >= 2 * length) - (rest < 0);
     if (steep) {
-      canvas.run(at, side, side + 1);
+      canvas.fill_run(at, side, side + 1);
     } else if (turn || at + 1 == end) {
-      canvas.run(side, run_start, at + 1);
+      canvas.fill_run(side, run_start, at + 1);
       run_start = at + 1;
     }
     side += turn, rest -= turn * 2 * length;
@@ -150,7 +150,7 @@ void paint_line(const Canvas& canvas, Point from, Point to, int64_t thickness) {
       if (const double along = down - sign * side_y; dy && along >= 0 && along <= dy)
         reach(sign * side_x + along * dx / dy, 0);
     if (left <= right)
-      canvas.run(y, from.x + int64_t(std::ceil(left + offset)), from.x + int64_t(std::floor(right + offset)) + 1);
+      canvas.fill_run(y, from.x + int64_t(std::ceil(left + offset)), from.x + int64_t(std::floor(right + offset)) + 1);
   }
 }
 
@@ -160,10 +160,10 @@ void paint_rectangle(const Canvas& canvas, Point a, Point b, int64_t thickness) 
   const Range rows = rows_of(canvas, top, bottom);
   for (int64_t y = rows.first; y < rows.end; ++y) {
     if (thickness < 0 || y < top + thickness || y >= bottom - thickness || right - left <= 2 * thickness) {
-      canvas.run(y, left, right);
+      canvas.fill_run(y, left, right);
     } else {
-      canvas.run(y, left, left + thickness);
-      canvas.run(y, right - thickness, right);
+      canvas.fill_run(y, left, left + thickness);
+      canvas.fill_run(y, right - thickness, right);
     }
   }
 }
@@ -180,8 +180,8 @@ void paint_circle(const Canvas& canvas, Point centre, int64_t radius, int64_t th
   for (int64_t y = rows.first; y < rows.end; ++y) {
     const int64_t outer = half_chord(radius, y - centre.y);
     const int64_t inner = thickness < 0 ? -1 : half_chord(radius - thickness, y - centre.y);
-    if (inner >= 0) canvas.run(y, centre.x - outer, centre.x - inner);
-    canvas.run(y, inner < 0 ? centre.x - outer : centre.x + inner + 1, centre.x + outer + 1);
+    if (inner >= 0) canvas.fill_run(y, centre.x - outer, centre.x - inner);
+    canvas.fill_run(y, inner < 0 ? centre.x - outer : centre.x + inner + 1, centre.x + outer + 1);
   }
 }
 
@@ -198,22 +198,22 @@ void paint_polygon(const Canvas& canvas, std::span<const Point> corners, int64_t
       if (const Point a = corners[i], b = next(i); (a.y <= y) != (b.y <= y))
         crossings.push_back(a.x + floor_divide((y - a.y) * (b.x - a.x), b.y - a.y) + 1);
     std::ranges::sort(crossings);
-    for (size_t i = 0; i + 1 < crossings.size(); i += 2) canvas.run(y, crossings[i], crossings[i + 1]);
+    for (size_t i = 0; i + 1 < crossings.size(); i += 2) canvas.fill_run(y, crossings[i], crossings[i + 1]);
   }
 }
 
 void paint_outlines(Step& step, Canvas& canvas, Figure figure, int64_t thickness) {
-  const auto numbers = numbers_in<double>(step, 2, DType::f64);
+  const auto numbers = read_as<double>(step, 2, DType::f64);
   if (numbers.empty()) return;
   const View& layout = step.input(2);
   expect(layout.ndim == 3 && layout.shape[2] == 2 && std::abs(thickness) <= 1 << 24, "figures by points by x and y");
-  const auto radii = figure == Figure::circle ? numbers_in<double>(step, 3, DType::f64) : numbers;
+  const auto radii = figure == Figure::circle ? read_as<double>(step, 3, DType::f64) : numbers;
   expect(radii.size() == 1 || std::ssize(radii) >= layout.shape[0], "a radius for each circle");
   std::vector<Point> points(layout.shape[1]);
   const double* number = numbers.data();
   for (int64_t index = 0; index < layout.shape[0]; ++index) {
     for (Point& point : points) point = {nearest_pixel(number[0]), nearest_pixel(number[1])}, number += 2;
-    canvas.dip(index);
+    canvas.select_color(index);
     if (figure == Figure::line) paint_line(canvas, points.front(), points.back(), thickness);
     if (figure == Figure::rectangle) paint_rectangle(canvas, points.front(), points.back(), thickness);
     if (figure == Figure::polygon) paint_polygon(canvas, points, thickness);

@@ -7,15 +7,14 @@
 namespace stoker::primitives {
 namespace {
 
-// Numbered as stoker._graph.neighborhoods.Order.
-enum class Order { minimum, median, maximum };
+STOKER_ENUM(Order, minimum, median, maximum)
 
-constexpr int64_t kLargestSide = 1 << 16;
+constexpr int64_t kMaxSide = 1 << 16;
 
 struct Window {
   int axis;
   Order order;
-  Reach down, across;
+  Footprint down, across;
   Border border;
 };
 
@@ -89,7 +88,7 @@ void median_of_nine(Step& step, const View& source, const RankKernelsOf<T>& kern
 
 template <class T>
 void rank(Step& step, const RankKernelsOf<T>& kernel, const Window& window) {
-  const Reach down = window.down, across = window.across;
+  const Footprint down = window.down, across = window.across;
   const int axis = window.axis;
   const View source = step.dense(step.input(), axis + 1);
   const bool is_median = window.order == Order::median;
@@ -124,10 +123,10 @@ void rank(Step& step, const RankKernelsOf<T>& kernel, const Window& window) {
 
 STOKER_PRIMITIVE(rank) {
   Window window{int(step.integer()), Order(step.integer()), {}, {}, {}};
-  for (Reach* reach : {&window.down, &window.across}) reach->size = step.integer();
-  for (Reach* reach : {&window.down, &window.across}) {
+  for (Footprint* reach : {&window.down, &window.across}) reach->size = step.integer();
+  for (Footprint* reach : {&window.down, &window.across}) {
     reach->anchor = step.integer();
-    expect(reach->anchor >= 0 && reach->anchor < reach->size && reach->size <= kLargestSide, "an anchor in the window");
+    expect(reach->anchor >= 0 && reach->anchor < reach->size && reach->size <= kMaxSide, "an anchor in the window");
   }
   window.border = Border(step.integer());
   expect(window.border != Border::constant, "a border made of the source");

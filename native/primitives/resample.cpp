@@ -10,8 +10,7 @@
 namespace stoker::resampling {
 namespace {
 
-// Numbered as stoker._graph.primitives.Intermediate.
-enum class Intermediate { floats, bytes_across, bytes_down };
+STOKER_ENUM(Intermediate, floats, bytes_across, bytes_down)
 
 class Resampler {
  public:
@@ -59,7 +58,7 @@ class Resampler {
   void arrange_source() {
     const int64_t columns = source_.shape[axis_ + 1];
     if (source_.strides[axis_ + 1] < 0 && columns > 0) {
-      source_ = source_.sliced(axis_ + 1, columns - 1, columns, -1);
+      source_ = source_.slice(axis_ + 1, columns - 1, columns, -1);
       for (int64_t& index : std::span(across_.offsets, width_ * across_.support))
         if (index != kFill) index = columns - 1 - index;
     }
@@ -77,7 +76,7 @@ class Resampler {
     std::memset(fill_row_, 0, pixel_bytes_);
     for (int64_t c = 0; c < channels_; ++c) {
       // Through the source's own type, as a padded copy would hold it.
-      double value = fill.real_or_only(c), held;
+      double value = fill.real_broadcast(c), held;
       convert_run(&held, step_.input().dtype, &value, DType::f64, 1);
       convert_run(fill_row_ + c * item, source_.dtype, &held, step_.input().dtype, 1);
     }
@@ -125,10 +124,10 @@ class Resampler {
 
   // Also turns the indices across into offsets within each tile's rows. The fill's sum follows the last pixel's.
   void plan_tiles() {
-    const int64_t step = std::max<int64_t>(kNarrowestTile, kTileElements / (channels_ * (1 + across_.support)));
+    const int64_t step = std::max<int64_t>(kMinTileWidth, kTileElements / (channels_ * (1 + across_.support)));
     int64_t most_pixels = 0;
     for (int64_t start = 0, count; start < width_; start += count) {
-      count = width_ - start < step + kNarrowestTile ? width_ - start : step / kNarrowestTile * kNarrowestTile;
+      count = width_ - start < step + kMinTileWidth ? width_ - start : step / kMinTileWidth * kMinTileWidth;
       const std::span indices(across_.offsets + start * across_.support, count * across_.support);
       int64_t lowest = source_.shape[axis_ + 1], highest = -1;
       for (const int64_t index : indices)
@@ -137,7 +136,7 @@ class Resampler {
       for (int64_t& index : indices) index = (index == kFill ? tile.pixels : index - lowest) * spacing_;
       most_pixels = std::max(most_pixels, tile.pixels);
     }
-    const int64_t most_outputs = (step + kNarrowestTile) * channels_, pitch = pitch_for(most_pixels);
+    const int64_t most_outputs = (step + kMinTileWidth) * channels_, pitch = pitch_for(most_pixels);
     strip_ = step_.scratch<float>(kStripRows * pitch);
     std::fill_n(strip_, kStripRows * pitch, 0.0f);
     work_ = step_.scratch<float>(kStripRows * (pitch + most_outputs));
@@ -170,12 +169,12 @@ class Resampler {
     const AxisTaps down =
         std::exchange(down_, {step_.scratch<int64_t>(most_rows), step_.scratch<float>(most_rows), 1, true});
     // The first pass takes each row that the second reads, once.
-    std::vector<int64_t> places(most_rows, -1);
+    std::vector<int64_t> slots(most_rows, -1);
     height_ = 0;
     for (int64_t& row : std::span(down.offsets, height * down.support)) {
-      int64_t& place = places[row - kFill];
-      if (place < 0) place = height_++, down_.offsets[place] = row, down_.weights[place] = 1;
-      row = place * length;
+      int64_t& slot = slots[row - kFill];
+      if (slot < 0) slot = height_++, down_.offsets[slot] = row, down_.weights[slot] = 1;
+      row = slot * length;
     }
     plan_tiles();
     char* between = step_.scratch<char>(height_ * length);
@@ -241,8 +240,8 @@ class Resampler {
     }
   }
 
-  // A tile's outputs times its taps. Its width is a multiple of kNarrowestTile, so that its stores are whole vectors.
-  static constexpr int64_t kTileElements = 1536, kNarrowestTile = 16;
+  // A tile's outputs times its taps. Its width is a multiple of kMinTileWidth, so that its stores are whole vectors.
+  static constexpr int64_t kTileElements = 1536, kMinTileWidth = 16;
 
   Step& step_;
   View output_, source_;

@@ -1,4 +1,4 @@
-// The tables that say which rows of a tensor are kept. See GatherRuns.
+// The tables that say which rows of a tensor are selected. See GatherRuns.
 #pragma once
 
 #include <algorithm>

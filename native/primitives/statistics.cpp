@@ -15,22 +15,22 @@ namespace {
 
 // Neighbours tend to be equal, and an increment has to wait for the one before it. So long runs are counted in this
 // many histograms side by side, which is a whole number of pixels of one to four channels.
-constexpr int64_t kWays = 12;
+constexpr int64_t kBanks = 12;
 constexpr int64_t kLongRun = 8192;
 
 void count_long_run(uint32_t* counts, const uint8_t* source, int64_t channels, int64_t count) {
-  // The padding keeps the counters of one level from looking like one address to the processor.
-  uint32_t ways[kWays][kLevels + 16] = {};
+  // The padding prevents 4K aliasing between the banks' counters of one level.
+  uint32_t banks[kBanks][kLevels + 16] = {};
   int64_t i = 0;
-  for (; i + kWays <= count; i += kWays)
-    for (int way = 0; way < kWays; ++way) ++ways[way][source[i + way]];
-  for (int way = 0; i < count; ++i, ++way) ++ways[way][source[i]];
-  for (int way = 0; way < kWays; ++way)
-    for (int level = 0; level < kLevels; ++level) counts[way % channels * kLevels + level] += ways[way][level];
+  for (; i + kBanks <= count; i += kBanks)
+    for (int bank = 0; bank < kBanks; ++bank) ++banks[bank][source[i + bank]];
+  for (int bank = 0; i < count; ++i, ++bank) ++banks[bank][source[i]];
+  for (int bank = 0; bank < kBanks; ++bank)
+    for (int level = 0; level < kLevels; ++level) counts[bank % channels * kLevels + level] += banks[bank][level];
 }
 
 void count_run(uint32_t* counts, const uint8_t* source, int64_t channels, int64_t count) {
-  if (count >= kLongRun && kWays % channels == 0) return count_long_run(counts, source, channels, count);
+  if (count >= kLongRun && kBanks % channels == 0) return count_long_run(counts, source, channels, count);
   if (channels == 3) {
     for (int64_t i = 0; i < count; i += 3)
       for (int c = 0; c < 3; ++c) ++counts[c * kLevels + source[i + c]];
@@ -65,7 +65,7 @@ void equalize(uint8_t* table, const uint32_t* histogram, bool from_darkest, doub
   if (total == 0) return std::iota(table, table + kLevels, uint8_t(0));
   std::partial_sum(counts, counts + kLevels, counts);
   const float scale = float(kLevels - 1) / float(total);
-  // Beside 2^23 a float's last place is 1, so the addition rounds to even.
+  // Floats near 2^23 are whole numbers, so the addition rounds to even.
   for (int level = 0; level < kLevels; ++level)
     table[level] = uint8_t(std::bit_cast<uint32_t>(float(counts[level]) * scale + 0x1p23f));
 }
@@ -81,7 +81,7 @@ STOKER_PRIMITIVE(reduce) {
   const double* centers = nullptr;
   if (reduction == Reduction::squares) {
     expect(step.input_count() == 2, "a centre");
-    centers = reinterpret_cast<double*>(step.dense_as(repeated_to(step.input(1), output), DType::f64).data);
+    centers = reinterpret_cast<double*>(step.dense_as(broadcast_to(step.input(1), output), DType::f64).data);
   }
   reducer.start(output.data, output.volume());
   const Runs runs(source, output, output.ndim);

@@ -55,14 +55,14 @@ struct GaussianCut {
   float step, width, first_start;
 };
 
-AxisTaps empty_taps(Step& step, int64_t outputs, int64_t support, bool nearest = false) {
+AxisTaps allocate_taps(Step& step, int64_t outputs, int64_t support, bool nearest = false) {
   return {step.scratch<int64_t>(outputs * support), step.scratch<float>(outputs * support), support, nearest};
 }
 
 // These three leave the offsets as pixels of the whole image, which may lie outside it, and the weights unscaled.
 
-AxisTaps nearest_taps(Step& step, const Sampling& sampling, int64_t outputs) {
-  const AxisTaps taps = empty_taps(step, outputs, 1, true);
+AxisTaps make_nearest_taps(Step& step, const Sampling& sampling, int64_t outputs) {
+  const AxisTaps taps = allocate_taps(step, outputs, 1, true);
   double sum = sampling.origin + 0.5 * sampling.scale;
   if (sampling.filter == Filter::nearest_summed)
     for (int64_t i = 0; i < sampling.first_output; ++i) sum += sampling.scale;
@@ -76,9 +76,9 @@ AxisTaps nearest_taps(Step& step, const Sampling& sampling, int64_t outputs) {
 }
 
 // Pixels often lie right on the box's edge, so the order of these operations matters. It is Pillow's.
-AxisTaps box_taps(Step& step, const Sampling& sampling, int64_t outputs) {
+AxisTaps make_box_taps(Step& step, const Sampling& sampling, int64_t outputs) {
   const double radius = sampling.radius, inverse_width = 1 / (2 * radius);
-  const AxisTaps taps = empty_taps(step, outputs, int64_t(std::ceil(2 * radius)) + 1);
+  const AxisTaps taps = allocate_taps(step, outputs, int64_t(std::ceil(2 * radius)) + 1);
   for (int64_t i = 0, at = 0; i < outputs; ++i) {
     const double center = sampling.center_of(i), end = std::floor(center + radius + 0.5);
     double pixel = std::floor(center - radius + 0.5);
@@ -90,12 +90,12 @@ AxisTaps box_taps(Step& step, const Sampling& sampling, int64_t outputs) {
   return taps;
 }
 
-AxisTaps tabulated_taps(Step& step, const Sampling& sampling, int64_t outputs) {
+AxisTaps make_table_taps(Step& step, const Sampling& sampling, int64_t outputs) {
   const double radius = sampling.radius;
   const GaussianCut gaussian(sampling.origin, sampling.scale, radius);
   const GaussianCut* cut = sampling.filter == Filter::gaussian ? &gaussian : nullptr;
   const int64_t support = int64_t(std::ceil(cut ? cut->width : float(2 * radius)));
-  const AxisTaps taps = empty_taps(step, outputs, support);
+  const AxisTaps taps = allocate_taps(step, outputs, support);
   const std::vector<float>& table = filter_table(sampling.filter);
   const float end = float(table.size() - 2), entries_a_pixel = float(double(table.size() - 4) / (2 * radius));
   for (int64_t i = 0; i < outputs; ++i) {
@@ -121,7 +121,7 @@ AxisTaps Sampling::taps(Step& step, int64_t outputs, const Extent& extent, bool 
   const bool nearest = filter == Filter::nearest || filter >= Filter::nearest_summed;
   expect(radius >= (nearest ? 0 : 0.5), "a filter that is at least a pixel wide");
 
-  const auto find = nearest ? nearest_taps : filter == Filter::box ? box_taps : tabulated_taps;
+  const auto find = nearest ? make_nearest_taps : filter == Filter::box ? make_box_taps : make_table_taps;
   const AxisTaps taps = find(step, *this, outputs);
   const int64_t support = taps.support, stored_from = first_stored;
   for (int64_t i = 0; i < outputs; ++i) {

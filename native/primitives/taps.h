@@ -7,27 +7,13 @@
 
 namespace stoker::resampling {
 
-// Numbered as stoker._graph.primitives.Filter.
-enum class Filter {
-  nearest,
-  triangle,
-  cubic,
-  lanczos3,
-  gaussian,
-  fine_cubic,
-  fine_lanczos3,
-  sharp_cubic,
-  hamming,
-  box,
-  nearest_summed,
-  nearest_float,
-  nearest_float_shifted,
-};
+STOKER_ENUM(Filter, nearest, triangle, cubic, lanczos3, gaussian, fine_cubic, fine_lanczos3, sharp_cubic, hamming, box,
+            nearest_summed, nearest_float, nearest_float_shifted)
 
 // Stands for a pixel of the padding's constant.
 constexpr int64_t kFill = -1;
 
-// What is resized, along one axis: the source, or a padded copy of it that is never made.
+// One axis of the source, with virtual padding: indices are mapped, and no padded copy is made.
 struct Extent {
   int64_t stored, padded, origin;
   Border border;

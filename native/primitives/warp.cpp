@@ -11,8 +11,7 @@
 namespace stoker::primitives {
 namespace {
 
-// Numbered as stoker._graph.warp.Interpolation.
-enum class Interpolation { nearest, nearest_even, linear, cubic, sharper_cubic };
+STOKER_ENUM(Interpolation, nearest, nearest_even, linear, cubic, sharper_cubic)
 
 // A slanted walk through the source defeats the processor's own prefetching. Asking for every 16th pixel of the row
 // that is 16 further down measured faster than working in tiles.
@@ -30,14 +29,14 @@ struct Plane {
 };
 
 // Far enough out for any plane, and safe to convert to an integer. Not-a-number counts as far to the left.
-float bounded(float position) { return position > -0x1p40f ? std::min(position, 0x1p40f) : -0x1p40f; }
+float clamp_position(float position) { return position > -0x1p40f ? std::min(position, 0x1p40f) : -0x1p40f; }
 
 int64_t floor_of(float position) { return int64_t(position) - (position < float(int64_t(position))); }
 
 template <int kBytes>
 void copy_nearest(char* output, const Plane plane, const Positions& positions, bool to_even, int count) {
   const auto nearest = [&](float position, int64_t size) {
-    position = bounded(position);
+    position = clamp_position(position);
     return index_within(to_even ? std::llrint(position) : floor_of(position + 0.5f), size, plane.border);
   };
   const int64_t bytes = kBytes ? kBytes : plane.pixel_bytes;
@@ -55,13 +54,13 @@ struct AxisTaps {
   float weight[kTaps];
 
   AxisTaps(float position, int64_t size, Border border, float keys) {
-    position = bounded(position);
+    position = clamp_position(position);
     const int64_t whole = floor_of(position);
     for (int k = 0; k < kTaps; ++k) index[k] = index_within(whole + k + 1 - kTaps / 2, size, border);
     tap_weights<kTaps>(position - float(whole), keys, weight);
   }
 
-  float covered() const {
+  float coverage() const {
     float sum = 0;
     for (int k = 0; k < kTaps; ++k) sum += index[k] < 0 ? 0 : weight[k];
     return sum;
@@ -98,7 +97,7 @@ void interpolate(float* __restrict run, const Plane plane, const Positions& posi
       output[c] = sum;
     }
     if (plane.rim != Rim::dimmed) continue;
-    const float covered = x.covered() * y.covered();
+    const float covered = x.coverage() * y.coverage();
     for (int64_t c = 0; c < plane.channels; ++c) {
       const float filled = (1 - covered) * float(reinterpret_cast<const T*>(plane.fill)[c]);
       output[c] = (output[c] - filled) * covered + filled;
@@ -106,7 +105,7 @@ void interpolate(float* __restrict run, const Plane plane, const Positions& posi
   }
 }
 
-// Turns runs of positions into pixels of the result's type, by the fastest way that fits.
+// Turns runs of positions into pixels of the result's type, with the fastest kernel that applies.
 class Sampler {
  public:
   Sampler(Step& step, int axis, Interpolation interpolation, Border border, const Parameter& fill, Rim rim)
@@ -117,7 +116,7 @@ class Sampler {
     source_ = step.dense_as(input, type, input.strides[axis] < row_bytes ? axis : axis + 1);
 
     double* given = step.scratch<double>(channels);
-    for (int64_t c = 0; c < channels; ++c) given[c] = fill.real_or_only(c);
+    for (int64_t c = 0; c < channels; ++c) given[c] = fill.real_broadcast(c);
     char *saturated = step.scratch<char>(channels * 8), *pixel = step.scratch<char>(channels * 8);
     const DType fill_type = is_nearest() ? result_type_ : input.dtype;
     convert_run(saturated, fill_type, given, DType::f64, channels);

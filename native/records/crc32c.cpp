@@ -10,7 +10,7 @@ namespace stoker::records {
 namespace {
 
 constexpr uint32_t kPolynomial = 0x82f63b78;
-constexpr size_t kLane = 1024;  // bytes
+constexpr size_t kStripe = 1024;  // bytes
 
 constexpr uint32_t after_zero_byte(uint32_t state) {
   for (int bit = 0; bit < 8; ++bit) state = (state >> 1) ^ (state & 1 ? kPolynomial : 0);
@@ -38,7 +38,7 @@ class Advance {
   std::array<std::array<uint32_t, 256>, 4> tables_{};
 };
 
-const Advance past_one(1), past_four(4), past_eight(8), past_lane(kLane);
+const Advance past_one(1), past_four(4), past_eight(8), past_stripe(kStripe);
 
 uint64_t add_by_table(uint64_t state, uint64_t word) {
   return past_eight(uint32_t(state ^ word)) ^ past_four(uint32_t(word >> 32));
@@ -62,15 +62,15 @@ constexpr auto add_by_instruction = add_by_table;
 template <auto add>
 uint32_t checksum(std::string_view bytes) {
   uint64_t state = 0xffffffff;
-  // Three lanes at once hide the latency of a step.
-  for (; bytes.size() >= 3 * kLane; bytes.remove_prefix(3 * kLane)) {
+  // Three stripes at once hide the latency of a step.
+  for (; bytes.size() >= 3 * kStripe; bytes.remove_prefix(3 * kStripe)) {
     uint64_t second = 0, third = 0;
-    for (const char* at = bytes.data(); at < bytes.data() + kLane; at += 8) {
+    for (const char* at = bytes.data(); at < bytes.data() + kStripe; at += 8) {
       state = add(state, load<uint64_t>(at));
-      second = add(second, load<uint64_t>(at + kLane));
-      third = add(third, load<uint64_t>(at + 2 * kLane));
+      second = add(second, load<uint64_t>(at + kStripe));
+      third = add(third, load<uint64_t>(at + 2 * kStripe));
     }
-    state = past_lane(past_lane(uint32_t(state)) ^ uint32_t(second)) ^ third;
+    state = past_stripe(past_stripe(uint32_t(state)) ^ uint32_t(second)) ^ third;
   }
   for (; bytes.size() >= 8; bytes.remove_prefix(8)) state = add(state, load<uint64_t>(bytes.data()));
   for (const char byte : bytes) state = past_one(uint32_t(state) ^ uint8_t(byte));

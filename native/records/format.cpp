@@ -7,18 +7,18 @@
 namespace stoker::records {
 namespace {
 
-constexpr int64_t kLeastWindow = 4096;
-// Beyond this, a length from an index is believed only once the record's header agrees.
-constexpr int64_t kLargestUncheckedRead = 1 << 20;
-// A file that has no record this near its start is something else.
-constexpr int64_t kFurthestFirstRecord = 16 << 20;
+constexpr int64_t kMinWindowBytes = 4096;
+// Beyond this, a length from an index is trusted only once the record's header agrees.
+constexpr int64_t kMaxUncheckedRead = 1 << 20;
+// A file with no record this near its start is not in the format at all.
+constexpr int64_t kMaxFirstRecordOffset = 16 << 20;
 
 }  // namespace
 
 std::string_view FileWindow::at(int64_t offset, int64_t length) {
   if (offset < 0 || length > size() - offset) return {};
   if (offset < start_ || offset + length > start_ + std::ssize(bytes_)) {
-    bytes_.resize(std::min(std::max(length, kLeastWindow), size() - offset));
+    bytes_.resize(std::min(std::max(length, kMinWindowBytes), size() - offset));
     start_ = offset;
     file_.read(offset, std::ssize(bytes_), bytes_.data());
   }
@@ -26,7 +26,7 @@ std::string_view FileWindow::at(int64_t offset, int64_t length) {
 }
 
 int64_t Format::recover(FileWindow& file, int64_t damaged) const {
-  const int64_t end = damaged == 0 ? std::min(file.size(), kFurthestFirstRecord) : file.size();
+  const int64_t end = damaged == 0 ? std::min(file.size(), kMaxFirstRecordOffset) : file.size();
   for (int64_t offset = damaged + alignment(); offset < end; offset += alignment()) {
     const int64_t length = measure(file, offset);
     if (length != kDamaged && length <= file.size() - offset) return offset;
@@ -34,12 +34,12 @@ int64_t Format::recover(FileWindow& file, int64_t damaged) const {
   return file.size();
 }
 
-Listing Format::list(FileWindow& file, int64_t offset, int64_t most) const {
+Listing Format::list(FileWindow& file, int64_t offset, int64_t limit) const {
   Listing listing;
   while (offset < file.size()) {
     const int64_t length = measure(file, offset);
     listing.add(offset, length);
-    if (std::ssize(listing.offsets) == most) break;
+    if (std::ssize(listing.offsets) == limit) break;
     offset = length == kDamaged ? recover(file, offset) : offset + length;
   }
   return listing;
@@ -63,7 +63,7 @@ void RecordRead::run_row(int64_t row, int&) {
   if (range.length < 0) fail_on_header();
   const auto file = open(range);
   int64_t length = range.length;
-  if (length > kLargestUncheckedRead && range.offset < file->size()) {
+  if (length > kMaxUncheckedRead && range.offset < file->size()) {
     FileWindow window(*file);
     length = format_.measure(window, range.offset);
     if (length == kDamaged) fail_on_header();

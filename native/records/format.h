@@ -12,7 +12,7 @@ namespace stoker::records {
 // In place of a length: no valid record starts at that offset.
 constexpr int64_t kDamaged = -2;
 
-// Reads headers here and there in a file.
+// Buffers small reads at scattered offsets, such as those of headers.
 class FileWindow {
  public:
   explicit FileWindow(const File& file) : file_(file) {}
@@ -54,8 +54,8 @@ class Format {
   virtual int64_t measure(FileWindow& file, int64_t offset) const = 0;
   // Whether an index gives the records' lengths, rather than only the room up to the next one.
   virtual bool has_exact_lengths() const { return true; }
-  // Up to `most` records from `offset` on. A stretch that is damaged counts as one.
-  virtual Listing list(FileWindow& file, int64_t offset, int64_t most) const;
+  // Up to `limit` records from `offset` on. A damaged range counts as one record.
+  virtual Listing list(FileWindow& file, int64_t offset, int64_t limit) const;
   // Checks all that can be checked, and throws SampleError. It may rearrange the record.
   virtual void parse(std::span<char> record, std::span<Field> fields) const = 0;
 

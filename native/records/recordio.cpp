@@ -12,7 +12,7 @@ constexpr int64_t kPartHeader = 8;
 // A count of labels, the label if that is 0, and two identifiers.
 constexpr int64_t kImageHeader = 24;
 
-enum Place { kWhole, kFirst, kMiddle, kLast };
+enum ContinuationFlag { kWhole, kFirst, kMiddle, kLast };
 
 // Visits the start and size of each part, and returns the record's length or kDamaged.
 template <typename Bytes, typename Visit>
@@ -21,14 +21,14 @@ int64_t walk(Bytes& bytes, int64_t start, Visit visit) {
   for (bool ended = false; !ended;) {
     const std::string_view header = bytes.at(offset, kPartHeader);
     if (header.empty() || load<uint32_t>(header.data()) != kMagic) return kDamaged;
-    const uint32_t word = load<uint32_t>(header.data() + 4), place = word >> 29;
+    const uint32_t word = load<uint32_t>(header.data() + 4), flag = word >> 29;
     const int64_t size = word & 0x1fffffff, next = offset + kPartHeader + (size + 3) / 4 * 4;
-    if (place > kLast || (offset == start) != (place <= kFirst) || next > bytes.size()) return kDamaged;
+    if (flag > kLast || (offset == start) != (flag <= kFirst) || next > bytes.size()) return kDamaged;
     visit(offset + kPartHeader, size);
-    ended = place == kWhole || place == kLast;
+    ended = flag == kWhole || flag == kLast;
     offset = next;
   }
-  // There is no checksum. Only what follows can vouch for a length.
+  // There is no checksum. A length is checked by what follows the record.
   const std::string_view following = bytes.at(offset, 4);
   return following.empty() || load<uint32_t>(following.data()) == kMagic ? offset - start : kDamaged;
 }

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kBlock = 512;
 constexpr int64_t kTypeOffset = 156;
-constexpr int64_t kLongestExtension = 1 << 20;
+constexpr int64_t kMaxExtensionBytes = 1 << 20;
 
 // Octal, or binary after a marker. Negative if it is neither.
 int64_t number_in(std::string_view field) {
@@ -82,12 +82,12 @@ class Tar : public Format {
   int64_t measure(FileWindow& file, int64_t offset) const override { return length_in(file.at(offset, kBlock)); }
 
   // Regular files that are not hidden. An archive that lacks its end mark ends in a damaged record.
-  Listing list(FileWindow& file, int64_t offset, int64_t most) const override {
+  Listing list(FileWindow& file, int64_t offset, int64_t limit) const override {
     Listing listing;
     const auto add = [&](int64_t length, const std::string& name) {
       listing.add(offset, length);
       listing.names += name + '\0';
-      return std::ssize(listing.offsets) == most;
+      return std::ssize(listing.offsets) == limit;
     };
     Extension extension;
     bool may_end = false;
@@ -110,7 +110,7 @@ class Tar : public Format {
       may_end = false;
       const char type = header[kTypeOffset];
       if (type == 'x' || type == 'L') {
-        const std::string_view text = length > kLongestExtension ? "" : file.at(offset + kBlock, length - kBlock);
+        const std::string_view text = length > kMaxExtensionBytes ? "" : file.at(offset + kBlock, length - kBlock);
         if (std::ssize(text) != length - kBlock) extension.is_unreadable = true;
         if (type == 'x') extension.read_pax(text);
         if (type == 'L') extension.name = text_in(text);
@@ -120,7 +120,7 @@ class Tar : public Format {
         if (is_file && name[name.rfind('/') + 1] != '.') {
           const bool outgrew_header = extension.size >= 0 && extension.size != length - kBlock;
           if (add(extension.is_unreadable || outgrew_header || type == 'S' ? kDamaged : length, name)) return listing;
-          may_end = length > file.size() - offset;  // reading it will tell of the truncation
+          may_end = length > file.size() - offset;  // reading the member reports the truncation
         }
         extension = {};
       }

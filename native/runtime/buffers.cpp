@@ -10,10 +10,10 @@
 namespace stoker {
 namespace {
 
-constexpr int64_t kMostIdleBytes = int64_t{512} << 20;
+constexpr int64_t kMaxIdleBytes = int64_t{512} << 20;
 // Mapped directly, so that freeing returns the memory to the system whatever malloc's thresholds have become.
-constexpr int64_t kSmallestMapping = int64_t{1} << 20;
-constexpr int64_t kSmallestHugeMapping = int64_t{4} << 20;
+constexpr int64_t kMinMappingBytes = int64_t{1} << 20;
+constexpr int64_t kMinHugeMappingBytes = int64_t{4} << 20;
 
 // Eight sizes an octave.
 int64_t capacity_for(int64_t size) {
@@ -22,14 +22,14 @@ int64_t capacity_for(int64_t size) {
 }
 
 char* allocate(int64_t capacity) {
-  void* data = capacity < kSmallestMapping ? std::aligned_alloc(64, capacity)
-                                           : platform::map_private(capacity, capacity >= kSmallestHugeMapping);
+  void* data = capacity < kMinMappingBytes ? std::aligned_alloc(64, capacity)
+                                           : platform::map_private(capacity, capacity >= kMinHugeMappingBytes);
   if (!data) throw std::bad_alloc();
   return static_cast<char*>(data);
 }
 
 void release(char* data, int64_t capacity) {
-  if (capacity < kSmallestMapping) return std::free(data);
+  if (capacity < kMinMappingBytes) return std::free(data);
   platform::unmap(data, capacity);
 }
 
@@ -39,7 +39,7 @@ BufferPool::~BufferPool() {
   for (const auto& [capacity, idle] : idle_) release(idle.data, capacity);
 }
 
-Buffer BufferPool::take(int64_t size) {
+Buffer BufferPool::acquire(int64_t size) {
 #ifdef STOKER_SANITIZE
   // Exact sizes and no reuse, so that the sanitizer sees every overrun.
   void* exact = nullptr;
@@ -58,15 +58,15 @@ Buffer BufferPool::take(int64_t size) {
     }
   }
   return Buffer(data ? data : allocate(capacity), [pool = weak_from_this(), capacity](char* returned) {
-    if (const auto alive = pool.lock()) return alive->give_back(returned, capacity);
+    if (const auto alive = pool.lock()) return alive->recycle(returned, capacity);
     release(returned, capacity);
   });
 }
 
-void BufferPool::give_back(char* data, int64_t capacity) {
+void BufferPool::recycle(char* data, int64_t capacity) {
   // A forked child may have inherited the lock held, and freeing is always right.
   if (const std::unique_lock lock(mutex_, std::try_to_lock);
-      lock && idle_bytes_ + capacity <= std::max(kMostIdleBytes, 4 * capacity)) {
+      lock && idle_bytes_ + capacity <= std::max(kMaxIdleBytes, 4 * capacity)) {
     // In front of its equals: it is the likeliest to be in cache, and a surplus then ages out.
     idle_.emplace_hint(idle_.lower_bound(capacity), capacity, Idle{data, clock_});
     idle_bytes_ += capacity;
@@ -77,9 +77,9 @@ void BufferPool::give_back(char* data, int64_t capacity) {
 
 void BufferPool::tick() {
   const std::lock_guard lock(mutex_);
-  if (++clock_ % patience_) return;
+  if (++clock_ % max_idle_ticks_) return;
   std::erase_if(idle_, [&](const auto& entry) {
-    if (clock_ - entry.second.since <= patience_) return false;
+    if (clock_ - entry.second.since <= max_idle_ticks_) return false;
     release(entry.second.data, entry.first);
     idle_bytes_ -= entry.first;
     return true;

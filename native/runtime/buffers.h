@@ -13,12 +13,12 @@ using Buffer = std::shared_ptr<char>;
 // Recycles memory, because touching fresh pages for a batch costs as much as decoding it.
 class BufferPool : public std::enable_shared_from_this<BufferPool> {
  public:
-  // A buffer that stays unused for `patience` ticks is freed, so the pool follows the recent demand.
-  explicit BufferPool(int64_t patience) : patience_(patience) {}
+  // A buffer that stays unused for `max_idle_ticks` ticks is freed, so the pool follows the recent demand.
+  explicit BufferPool(int64_t max_idle_ticks) : max_idle_ticks_(max_idle_ticks) {}
   ~BufferPool();
 
   // Throws std::bad_alloc.
-  Buffer take(int64_t size);
+  Buffer acquire(int64_t size);
   void tick();
 
  private:
@@ -27,9 +27,9 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
     int64_t since;
   };
 
-  void give_back(char* data, int64_t capacity);
+  void recycle(char* data, int64_t capacity);
 
-  const int64_t patience_;
+  const int64_t max_idle_ticks_;
   std::mutex mutex_;
   std::multimap<int64_t, Idle> idle_;  // by capacity
   int64_t idle_bytes_ = 0, clock_ = 0;

@@ -12,7 +12,7 @@ namespace {
 using platform::FileHandle;
 
 // Beyond these, a job holds one descriptor for each thread.
-constexpr size_t kMostSharedFiles = 16;
+constexpr size_t kMaxSharedFiles = 16;
 
 [[noreturn]] void fail_with(int error) {
   throw SampleError("the file cannot be read: " + std::generic_category().message(error));
@@ -70,7 +70,7 @@ std::shared_ptr<const File> FileRead::open(const FileRange& range) {
   lock.unlock();
   const auto file = std::make_shared<OpenFile>(range.path);
   lock.lock();
-  if (shared_files_.size() < kMostSharedFiles) shared_files_.emplace(range.path, file);
+  if (shared_files_.size() < kMaxSharedFiles) shared_files_.emplace(range.path, file);
   return file;
 }
 
@@ -81,7 +81,7 @@ void FileRead::read(int64_t row, const File& file, int64_t offset, int64_t lengt
   if (length > available)
     throw SampleError("the file is truncated: it has " + std::to_string(file.size()) + " bytes, but " +
                       std::to_string(length) + " are needed from offset " + std::to_string(offset));
-  Buffer buffer = pool_->take(length);
+  Buffer buffer = pool_->acquire(length);
   file.read(offset, length, buffer.get());
   contents[row] = std::move(buffer);
   sizes[row] = length;

@@ -7,13 +7,13 @@ namespace stoker {
 namespace {
 
 // Far beyond any machine's memory, and far from overflow in sums and strides.
-constexpr double kMostBytes = 0x1p46;
-constexpr int64_t kScratchPatience = 256;  // samples
+constexpr double kMaxBytes = 0x1p46;
+constexpr int64_t kScratchIdleTicks = 256;  // samples
 // Reading the clock for every instruction of every row would slow tiny samples down.
 constexpr int64_t kTimedRows = 32;
 
-BufferPool& this_threads_scratch() {
-  thread_local const auto pool = std::make_shared<BufferPool>(kScratchPatience);
+BufferPool& get_thread_scratch() {
+  thread_local const auto pool = std::make_shared<BufferPool>(kScratchIdleTicks);
   return *pool;
 }
 
@@ -21,7 +21,7 @@ BufferPool& this_threads_scratch() {
 
 void Program::add(const std::string& primitive, DType dtype, std::vector<int> shape, std::vector<int> inputs,
                   std::vector<int> parameters, int guard) {
-  expect(shape.size() <= kMostAxes, "fewer axes");
+  expect(shape.size() <= kMaxAxes, "fewer axes");
   for (const int input : inputs) expect(input >= 0 && input < std::ssize(instructions_), "inputs to come first");
   for (const auto& columns : {shape, parameters, {guard}})
     for (const int column : columns) columns_needed_ = std::max(columns_needed_, column + 1);
@@ -41,7 +41,7 @@ void Program::set_outputs(std::vector<int> tensors) {
 }
 
 Launch::Launch(const Program& program, int64_t rows, Column wanted, const std::vector<Column>& columns,
-               const std::function<Buffer(int64_t)>& take)
+               const std::function<Buffer(int64_t)>& allocate)
     : Job(rows), program_(program), wanted_(wanted), columns_(program.constants_) {
   columns_.insert(columns_.end(), columns.begin(), columns.end());
   expect(std::ssize(columns_) >= program.columns_needed_, "all of the program's columns");
@@ -59,18 +59,18 @@ Launch::Launch(const Program& program, int64_t rows, Column wanted, const std::v
       for (const int column : instruction.shape) {
         output.shapes.push_back(computed || column < std::ssize(program.constants_) ? columns_[column][row].integer()
                                                                                     : 0);
-        if (output.shapes.back() < 0 || double(bytes) * double(output.shapes.back()) > kMostBytes)
+        if (output.shapes.back() < 0 || double(bytes) * double(output.shapes.back()) > kMaxBytes)
           throw std::bad_alloc();
         bytes *= output.shapes.back();
       }
       output.offsets.push_back(output.offsets.back() + bytes);
-      if (double(output.offsets.back()) > kMostBytes) throw std::bad_alloc();
+      if (double(output.offsets.back()) > kMaxBytes) throw std::bad_alloc();
     }
-    output.memory = take(output.offsets.back());
+    output.memory = allocate(output.offsets.back());
   }
 }
 
-void Launch::time_into(int64_t* counters, int64_t count) {
+void Launch::set_counters(int64_t* counters, int64_t count) {
   expect(count == std::ssize(program_.instructions_), "a counter for each instruction");
   counters_ = counters;
 }
@@ -87,7 +87,7 @@ View Launch::describe(const Program::Instruction& instruction, int64_t row) cons
     if (view.shape[axis] < 0) throw SampleError("the result would have a negative size");
     bytes *= double(std::max<int64_t>(view.shape[axis], 1));
   }
-  if (bytes > kMostBytes) throw SampleError("the result would be too large for any memory");
+  if (bytes > kMaxBytes) throw SampleError("the result would be too large for any memory");
   return view.dense_at(nullptr);
 }
 
@@ -111,7 +111,7 @@ void Launch::run_row(int64_t row, int& step) {
 
 void Launch::run_instructions(int64_t row, int& step) {
   const auto& instructions = program_.instructions_;
-  BufferPool& scratch = this_threads_scratch();
+  BufferPool& scratch = get_thread_scratch();
   scratch.tick();
 
   std::vector<char*> slots(instructions.size());

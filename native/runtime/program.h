@@ -18,7 +18,7 @@ class Program {
     DType dtype;
     std::vector<int> shape, inputs, parameters;
     int guard;                  // the column that says which rows run it, or -1 for all
-    int output = -1;            // its place among the outputs, or -1
+    int output = -1;            // its index among the outputs, or -1
     std::vector<int> releases;  // the tensors that nothing later reads
   };
 
@@ -46,13 +46,13 @@ class Launch : public Job {
     std::vector<int64_t> offsets;  // rows + 1, in bytes
   };
 
-  // `wanted` says which rows run at all. The program and the columns outlive the launch. `take` gives the memory
+  // `wanted` says which rows run at all. The program and the columns outlive the launch. `allocate` gives the memory
   // for each output in turn.
   Launch(const Program& program, int64_t rows, Column wanted, const std::vector<Column>& columns,
-         const std::function<Buffer(int64_t)>& take);
+         const std::function<Buffer(int64_t)>& allocate);
 
   // Adds the nanoseconds that each instruction takes, in some of the rows, to counters that outlive the launch.
-  void time_into(int64_t* counters, int64_t count);
+  void set_counters(int64_t* counters, int64_t count);
 
   std::vector<Output> outputs;
 

@@ -23,9 +23,9 @@ Primitive find_primitive(const std::string& name) {
 }
 
 const View& Step::output() {
-  // A result that the batch keeps already points at its slot.
+  // An output of the segment already points at its slot in the batch.
   if (!result_.view.data) {
-    result_.memory = pool_.take(result_.view.bytes());
+    result_.memory = pool_.acquire(result_.view.bytes());
     result_.view.data = result_.memory.get();
   }
   return result_.view;

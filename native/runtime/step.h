@@ -41,7 +41,7 @@ struct Parameter {
   int64_t integer(int64_t index = 0) const { return as<int64_t>(index); }
   double real(int64_t index = 0) const { return as<double>(index); }
   // A single number stands for every index.
-  double real_or_only(int64_t index) const { return real(size == 1 ? 0 : index); }
+  double real_broadcast(int64_t index) const { return real(size == 1 ? 0 : index); }
 };
 
 // A parameter for each row of a batch. A stride of zero gives all rows the same one.
@@ -89,7 +89,7 @@ class Step {
   const View& expected() const { return result_.view; }
   const View& output();
   // Whether the result goes into the batch, and is too large to stay in cache: then it is best written by stream_run.
-  bool streams() const { return is_kept_ && result_.view.bytes() >= int64_t{4} << 20; }
+  bool streams() const { return is_batch_output_ && result_.view.bytes() >= int64_t{4} << 20; }
   // Makes the result a view of an input, of scratch memory or of something that outlives the batch.
   void alias(const View& view, Buffer memory = {}) { result_ = {view, std::move(memory)}; }
   const Buffer& input_memory(int index = 0) const { return tensors_[inputs_[index]].memory; }
@@ -97,7 +97,7 @@ class Step {
   // Memory that lasts for this step.
   template <class T>
   T* scratch(int64_t count) {
-    return reinterpret_cast<T*>(scratch_.emplace_back(pool_.take(count * int64_t(sizeof(T)))).get());
+    return reinterpret_cast<T*>(scratch_.emplace_back(pool_.acquire(count * int64_t(sizeof(T)))).get());
   }
   const Buffer& latest_scratch() const { return scratch_.back(); }
   View scratch_like(const View& view) { return view.dense_at(scratch<char>(view.bytes())); }
@@ -114,7 +114,7 @@ class Step {
   size_t next_parameter_ = 0;
   int64_t row_;
   Tensor& result_;
-  const bool is_kept_ = result_.view.data;
+  const bool is_batch_output_ = result_.view.data;
   BufferPool& pool_;
   std::vector<Buffer> scratch_;
 };

@@ -6,7 +6,7 @@
 
 namespace stoker {
 
-void Job::attempt_row(int64_t row) {
+void Job::try_row(int64_t row) {
   int step = -1;
   std::string cause;
   try {
@@ -25,7 +25,7 @@ void Job::attempt_row(int64_t row) {
 bool Job::run_on_this_thread(std::chrono::milliseconds duration) {
   const auto start = std::chrono::steady_clock::now();
   auto now = start;
-  for (; started_ < rows_ && now < start + duration; now = std::chrono::steady_clock::now()) attempt_row(started_++);
+  for (; started_ < rows_ && now < start + duration; now = std::chrono::steady_clock::now()) try_row(started_++);
   busy_ += now - start;
   return started_ == rows_;
 }
@@ -65,7 +65,7 @@ bool ThreadPool::wait(Job& job, std::chrono::milliseconds timeout) {
   return job.finished_.wait_for(lock, timeout, [&] { return job.started_ == job.rows_ && job.running_ == 0; });
 }
 
-void ThreadPool::withdraw(Job& job) {
+void ThreadPool::cancel(Job& job) {
   std::unique_lock lock(mutex_);
   std::erase(queue_, &job);
   job.started_ = job.rows_;
@@ -84,7 +84,7 @@ void ThreadPool::work() {
     ++job.running_;
     lock.unlock();
     const auto start = std::chrono::steady_clock::now();
-    job.attempt_row(row);
+    job.try_row(row);
     const auto taken = std::chrono::steady_clock::now() - start;
     lock.lock();
     job.busy_ += taken;

@@ -32,12 +32,12 @@ class Job {
   std::chrono::nanoseconds busy() const { return busy_; }
 
  protected:
-  // May throw. It keeps `step` up to date, to say where.
+  // May throw. It updates `step` as it goes, so that a failure names its instruction.
   virtual void run_row(int64_t row, int& step) = 0;
 
  private:
   friend class ThreadPool;
-  void attempt_row(int64_t row);
+  void try_row(int64_t row);
 
   const int64_t rows_;
   std::mutex failures_mutex_;
@@ -53,11 +53,11 @@ class ThreadPool {
   explicit ThreadPool(int threads);
   ~ThreadPool();
 
-  // Lower priorities go first. The job must live until wait() has returned true or withdraw() has returned.
+  // Lower priorities go first. The job must live until wait() has returned true or cancel() has returned.
   void submit(Job& job, int64_t priority);
   bool wait(Job& job, std::chrono::milliseconds timeout);
   // Starts no more of the job's rows, and waits for the running ones.
-  void withdraw(Job& job);
+  void cancel(Job& job);
 
  private:
   void work();

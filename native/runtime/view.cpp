@@ -56,7 +56,7 @@ bool copy_rgb(char* target, const char* source, Loop* loops, int count, int64_t 
   const MovementKernels& kernel = movement_kernels();
   const Loop pixels = loops[0];
   if (run == 3 && pixels.target_stride == 3 && pixels.source_stride == -3) {
-    // The processor does not foresee rows that are read backwards.
+    // The hardware prefetcher misses rows that are read backwards.
     const int64_t ahead = loops[1].source_stride * (1 + 1024 / pixels.count) - 3 * pixels.count;
     for_each_row(target, source, loops, 1, count,
                  [&](auto* to, auto* from) { kernel.mirror_rgb(to, from, pixels.count, intptr_t(from) + ahead); });
@@ -87,10 +87,10 @@ bool copy_rgb(char* target, const char* source, Loop* loops, int count, int64_t 
   return false;
 }
 
-// Beats memcpy where the source is not in cache, and the processor does not foresee it: in rows, or in megabytes.
+// Beats memcpy where the source is not in cache, and the hardware prefetcher falls behind: in rows, or in megabytes.
 bool copy_long_runs(char* target, const char* source, const Loop* loops, int count, int64_t run) {
-  constexpr int64_t kAhead = 2048, kShortestSingleRun = 1 << 20;
-  if (run < (count ? kShortestLongRun : kShortestSingleRun) || (count && loops[0].source_stride == 0)) return false;
+  constexpr int64_t kAhead = 2048, kMinSingleRun = 1 << 20;
+  if (run < (count ? kMinLongRun : kMinSingleRun) || (count && loops[0].source_stride == 0)) return false;
   const auto ahead = [&](int64_t stride) { return count && stride != run ? stride * (1 + kAhead / run) : kAhead; };
   const int64_t target_ahead = ahead(loops[0].target_stride), source_ahead = ahead(loops[0].source_stride);
   const auto copy = movement_kernels().copy_long_run;
@@ -105,7 +105,7 @@ bool copy_long_runs(char* target, const char* source, const Loop* loops, int cou
 void copy_elements(const View& target, const View& source) {
   if (target.volume() == 0) return;
   int64_t run = item_size(target.dtype);
-  Loop loops[kMostAxes] = {{1, 0, 0}};  // innermost first
+  Loop loops[kMaxAxes] = {{1, 0, 0}};  // innermost first
   int count = 0;
   for (int axis = target.ndim - 1; axis >= 0; --axis) {
     const Loop loop{target.shape[axis], target.strides[axis], source.strides[axis]};

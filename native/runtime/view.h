@@ -7,17 +7,17 @@
 
 namespace stoker {
 
-constexpr int kMostAxes = 8;
+constexpr int kMaxAxes = 8;
 
 // One sample's elements, anywhere in memory. Strides are in bytes, and may be negative or zero.
 struct View {
   char* data = nullptr;
   DType dtype = DType::u8;
   int ndim = 0;
-  std::array<int64_t, kMostAxes> shape{}, strides{};
+  std::array<int64_t, kMaxAxes> shape{}, strides{};
 
   // The number of elements in the axes from `first` to before `last`.
-  int64_t volume(int first = 0, int last = kMostAxes) const {
+  int64_t volume(int first = 0, int last = kMaxAxes) const {
     int64_t count = 1;
     for (int axis = first; axis < ndim && axis < last; ++axis) count *= shape[axis];
     return count;
@@ -48,7 +48,7 @@ struct View {
     return other;
   }
 
-  View sliced(int axis, int64_t start, int64_t length, int64_t step = 1) const {
+  View slice(int axis, int64_t start, int64_t length, int64_t step = 1) const {
     View part = *this;
     part.data += start * strides[axis];
     part.shape[axis] = length;
@@ -64,7 +64,7 @@ struct View {
   }
 };
 
-// For reads that the processor does not foresee, such as those of short or reversed rows.
+// For reads that the hardware prefetcher misses, such as those of short or reversed rows.
 inline void prefetch(const void* start, int64_t bytes) {
   for (int64_t at = 0; at < bytes; at += 64) __builtin_prefetch(reinterpret_cast<const void*>(intptr_t(start) + at));
 }

@@ -61,11 +61,11 @@ class RecordFormat:
     def tar() -> RecordFormat:
         """A record is the header and contents of a regular file that is not hidden. The field is the contents."""
 
-    def list_records(self, location: object, start: int, most: int) -> tuple[bytes, bytes, bytes]:
-        """The offsets and lengths of up to `most` records (-1: all), and for tar their names, each ended by a NUL.
+    def list_records(self, location: object, start: int, limit: int) -> tuple[bytes, bytes, bytes]:
+        """The offsets and lengths of up to `limit` records (-1: all), and for tar their names, each ended by a NUL.
 
         `location` is a path as bytes, or a `RemoteFile`.
-        A damaged stretch is one record with a negative length. A file that cannot be read raises RuntimeError.
+        A damaged range is one record with a negative length. A file that cannot be read raises RuntimeError.
         """
 
 class Workers:

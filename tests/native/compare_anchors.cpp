@@ -19,7 +19,7 @@ auto claim_all(int64_t count) {
   for (int number = 1; number <= 20; ++number) {
     const float left = draw(), top = draw(), box[4] = {left, top, left + draw(), top + draw()};
     closest.push_back(
-        stoker::anchor_kernels().claim_anchors(best.data(), owner.data(), planes.data(), count, box, number));
+        stoker::anchor_kernels().update_matches(best.data(), owner.data(), planes.data(), count, box, number));
   }
   return std::tuple(best, owner, closest);
 }
@@ -34,7 +34,7 @@ int main() {
     for (const stoker::Kernels* kernels : stoker::supported_kernels()) {
       stoker::select_kernels(kernels->name);
       if (claim_all(count) == expected) continue;
-      std::printf("claim_anchors differs on %s with %d anchors\n", kernels->name, int(count));
+      std::printf("update_matches differs on %s with %d anchors\n", kernels->name, int(count));
       ++failures;
     }
   }

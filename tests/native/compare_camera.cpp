@@ -10,7 +10,7 @@ using namespace stoker;
 constexpr int64_t kCounts[] = {1, 2, 8, 31, 32, 33, 301};
 
 template <class T, DemosaicRow<T> CameraKernels::* kKernel>
-Results demosaiced() {
+Results run_demosaic() {
   std::mt19937 random(1);
   Results results;
   for (const int64_t width : kCounts)
@@ -23,7 +23,7 @@ Results demosaiced() {
   return results;
 }
 
-Results compressed() {
+Results run_jpeg_steps() {
   std::mt19937 random(2);
   Results results;
   const CameraKernels& kernel = camera_kernels();
@@ -51,9 +51,9 @@ Results compressed() {
 }
 
 constexpr Case kCases[] = {
-    {"demosaic bytes", demosaiced<uint8_t, &CameraKernels::demosaic_bytes>},
-    {"demosaic words", demosaiced<uint16_t, &CameraKernels::demosaic_words>},
-    {"JPEG", compressed},
+    {"demosaic bytes", run_demosaic<uint8_t, &CameraKernels::demosaic_bytes>},
+    {"demosaic words", run_demosaic<uint16_t, &CameraKernels::demosaic_words>},
+    {"JPEG", run_jpeg_steps},
 };
 
 }  // namespace

@@ -25,7 +25,7 @@ int main() {
           if (!holds) ++failures, std::printf("%s: %s differs for %d of type %d\n", set->name, kernel, count, type);
         };
         const auto numbers = [&](bool single) {
-          std::vector<int32_t> values(single ? count + kWidestVector : count, int32_t(generator() % 999) + 1);
+          std::vector<int32_t> values(single ? count + kMaxVectorBytes : count, int32_t(generator() % 999) + 1);
           for (size_t i = 0; i < values.size() && !single; ++i) values[i] = int32_t(generator() % 999) * 2 - 999;
           Bytes bytes(values.size() * item);
           plain.elementwise(convert_, DType::i32, dtype)(bytes.data(), values.data(), nullptr, values.size());
@@ -38,9 +38,10 @@ int main() {
           for (int variant = 0; chain && variant < 4; ++variant) {
             const bool reversed = variant & 1, single = variant & 2;
             const Bytes second = numbers(single), third = numbers(false);
-            const Link links[] = {{operation, reversed, single, second.data()}, {add_, false, false, third.data()}};
+            const ChainStep chain_steps[] = {{operation, reversed, single, second.data()},
+                                             {add_, false, false, third.data()}};
             Bytes got(first.size()), between(first.size()), expected(first.size());
-            chain(got.data(), first.data(), links, 2, count);
+            chain(got.data(), first.data(), chain_steps, 2, count);
             const char *left = (reversed ? second : first).data(), *right = (reversed ? first : second).data();
             plain.elementwise(operation, dtype, dtype)(between.data(), left, right, count);
             plain.elementwise(add_, dtype, dtype)(expected.data(), between.data(), third.data(), count);

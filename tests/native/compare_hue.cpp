@@ -8,7 +8,7 @@ using namespace stoker;
 namespace {
 
 template <class T, class Shift>
-Results shifted(Shift shift) {
+Results run_shift(Shift shift) {
   std::mt19937 random(1);
   Results results;
   for (const int64_t pixels : {1, 7, 128, 129, 5001}) {
@@ -25,12 +25,12 @@ Results shifted(Shift shift) {
 
 template <bool kQuantized>
 Results bytes() {
-  return shifted<uint8_t>([](uint8_t* output, const uint8_t* input, double turn, int64_t pixels) {
+  return run_shift<uint8_t>([](uint8_t* output, const uint8_t* input, double turn, int64_t pixels) {
     hue_kernels().shift_pixels(output, input, turn, kQuantized, pixels);
   });
 }
 
-Results floats() { return shifted<float>(hue_kernels().shift_planes); }
+Results floats() { return run_shift<float>(hue_kernels().shift_planes); }
 
 }  // namespace
 

@@ -38,7 +38,7 @@ int passed = 0, failed = 0;
 int between(int low, int high) { return low + int(generator() % (high - low + 1)); }
 
 template <class Function>
-auto generated(int64_t count, Function next) {
+auto generate_values(int64_t count, Function next) {
   std::vector<decltype(next())> values(count);
   for (int64_t i = 0; i < count; ++i) values[i] = next();
   return values;
@@ -76,18 +76,18 @@ Bytes any_values(DType dtype, int64_t count) {
 }
 
 Bytes byte_pixels(int64_t count) {
-  return generated(count, [] { return uint8_t(generator()); });
+  return generate_values(count, [] { return uint8_t(generator()); });
 }
 
 // Whole numbers, and now and then one that is not finite.
 Floats float_pixels(int64_t count) {
   const float special[] = {NAN, INFINITY, -INFINITY};
-  return generated(count, [&] { return between(0, 99) ? float(between(-20, 275)) : special[between(0, 2)]; });
+  return generate_values(count, [&] { return between(0, 99) ? float(between(-20, 275)) : special[between(0, 2)]; });
 }
 
 // With sixteenths no sum is rounded, so fused and separate arithmetic agree exactly, and many results are ties.
 Floats weights(int64_t count, bool exact) {
-  return generated(count, [&] { return exact ? between(-8, 16) / 16.0f : between(-500, 1000) / 997.0f; });
+  return generate_values(count, [&] { return exact ? between(-8, 16) / 16.0f : between(-500, 1000) / 997.0f; });
 }
 
 Bytes unwritten(DType dtype, int64_t count) { return Bytes(count * item_size(dtype) + kMargin, kUnwritten); }
@@ -163,7 +163,7 @@ struct Comparison {
     const Bytes bytes = byte_pixels(support * length);
     const Floats floats = float_pixels(support * length), factors = weights(support, exact);
     const auto* source = dtype == DType::u8 ? (const char*)bytes.data() : (const char*)floats.data();
-    const auto offsets = generated(support, [&] { return between(0, support - 1) * length * item_size(dtype); });
+    const auto offsets = generate_values(support, [&] { return between(0, support - 1) * length * item_size(dtype); });
     sums("sum_rows", DType::f32, length, [&](const Kernels& kernels, Bytes& output) {
       kernels.sum_rows(floats_in(output), source, dtype, {offsets.data(), factors.data(), support}, length);
     });
@@ -173,7 +173,8 @@ struct Comparison {
     const int64_t input_width = between(1, kLongest), row = length * channels;
     const int64_t pitch = (input_width * channels + kStripRows - 1) / kStripRows * kStripRows;
     const Floats input = float_pixels(kStripRows * pitch), factors = weights(length * support, exact);
-    const auto offsets = generated(length * support, [&] { return int64_t(between(0, input_width - 1)) * channels; });
+    const auto offsets =
+        generate_values(length * support, [&] { return int64_t(between(0, input_width - 1)) * channels; });
     sums("resample_strip", dtype, kStripRows * (row + 1), [&](const Kernels& kernels, Bytes& output) {
       char* rows[kStripRows];
       for (int r = 0; r < kStripRows; ++r) rows[r] = (char*)output.data() + r * (row + 1) * item_size(dtype);

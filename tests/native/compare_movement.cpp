@@ -30,7 +30,7 @@ int main() {
       for (int i = 0; i < 3 * width; ++i)
         failures += joined[i] != pixels[i] || mirrored[3 * (width - 1 - i / 3) + i % 3] != pixels[i];
     }
-    for (int bytes = stoker::kShortestLongRun; bytes <= 300; ++bytes) {
+    for (int bytes = stoker::kMinLongRun; bytes <= 300; ++bytes) {
       const int start = bytes % 37;
       std::vector<char> source(bytes), target(start + bytes + 64), expected(target);
       std::iota(source.begin(), source.end(), 1);

@@ -10,7 +10,7 @@ using namespace stoker;
 constexpr int64_t kCounts[] = {1, 7, 16, 31, 32, 33, 128, 301};
 
 template <class T, RankKernelsOf<T> RankKernels::* kKernels>
-Results ranked() {
+Results run_rank() {
   std::mt19937 random(1);
   Results results;
   const auto kernel = rank_kernels().*kKernels;
@@ -35,10 +35,10 @@ Results ranked() {
 }
 
 constexpr Case kCases[] = {
-    {"uint8", ranked<uint8_t, &RankKernels::u8>},
-    {"uint16", ranked<uint16_t, &RankKernels::u16>},
-    {"int16", ranked<int16_t, &RankKernels::i16>},
-    {"float32", ranked<float, &RankKernels::f32>},
+    {"uint8", run_rank<uint8_t, &RankKernels::u8>},
+    {"uint16", run_rank<uint16_t, &RankKernels::u16>},
+    {"int16", run_rank<int16_t, &RankKernels::i16>},
+    {"float32", run_rank<float, &RankKernels::f32>},
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ namespace {
 
 void jpeg_header(bool damage) {
   const auto segment = [&](char marker, const string& sound) {
-    const string body = damage && one_in(4) ? mutated(sound) : sound;
+    const string body = damage && one_in(4) ? mutate(sound) : sound;
     return string{'\xff', marker} + number(body.size() + 2, 2, true) + body;
   };
   const bool big = one_in(2);
@@ -32,7 +32,7 @@ void jpeg_header(bool damage) {
   file.insert(one_in(2) ? 0 : file.size(), segment(one_in(2) ? '\xc0' : '\xc2', frame));
   file = "\xff\xd8" + file + segment('\xdb', noise(below(9))) + "\xff\xda";
 
-  const Exact bytes(damage && one_in(2) ? mutated(file) : file);
+  const Exact bytes(damage && one_in(2) ? mutate(file) : file);
   const auto header = jpeg::read_header({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size});
   require(
       damage || (header && header->height == height && header->width == width && header->orientation == orientation),
@@ -91,7 +91,7 @@ void lz4(bool damage) {
   }
   const int64_t size = damage && one_in(8) ? 1 + below(2 * std::ssize(plain)) : std::ssize(plain);
   const string inflated =
-      run("inflate", {{DType::u8, damage ? mutated(block) : block}, {DType::i64, offsets}, {DType::i64, sizes}},
+      run("inflate", {{DType::u8, damage ? mutate(block) : block}, {DType::i64, offsets}, {DType::i64, sizes}},
           {nullptr, DType::u8, 1, {size}});
   require(damage || inflated == plain, "a sound block gives what was compressed");
 }
@@ -114,7 +114,7 @@ void coco_mask(bool damage) {
                             {DType::f32, vertices},
                             {DType::i32, part(runs.size() / 4)},
                             {DType::u32, runs}};
-  if (string& victim = inputs[below(5)].bytes; damage) victim = mutated(victim);
+  if (string& victim = inputs[below(5)].bytes; damage) victim = mutate(victim);
   const string mask = run("coco_mask", inputs, {nullptr, DType::i32, 3, {height, width, 1}});
   require(damage || mask == painted, "sound runs give their mask");
 }

@@ -90,7 +90,7 @@ Bytes random_file() {
   return file;
 }
 
-Bytes damaged(Bytes bytes, size_t from) {
+Bytes inflict_damage(Bytes bytes, size_t from) {
   const int at = between(int(from), int(bytes.size()) - 1), most = int(bytes.size()) - at;
   const auto place = bytes.begin() + at;
   switch (between(0, 6)) {
@@ -208,7 +208,7 @@ int main() {
     }
 
     for (int turn = 0; turn < 6; ++turn) {
-      const Bytes changed = damaged(file, tables);
+      const Bytes changed = inflict_damage(file, tables);
       const auto changed_header = small_header(changed);
       for (int again = 0; changed_header && again < 2; ++again) {
         const Request request = random_request(*changed_header);

@@ -27,8 +27,8 @@ class InMemory : public File {
   std::string_view bytes_;
 };
 
-string maybe_mutated(const string& bytes, bool damage, int odds) {
-  return damage && one_in(odds) ? mutated(bytes) : bytes;
+string maybe_mutate(const string& bytes, bool damage, int odds) {
+  return damage && one_in(odds) ? mutate(bytes) : bytes;
 }
 
 string varint(uint64_t value) { return value < 128 ? string(1, char(value)) : char(value | 128) + varint(value >> 7); }
@@ -37,7 +37,7 @@ string with_checksum(const string& bytes) { return bytes + number(std::rotr(crc3
 
 string tfrecord(const string& contents, bool damage) {
   const auto field = [&](int tag, const string& sound) {
-    const string body = maybe_mutated(sound, damage, 40);
+    const string body = maybe_mutate(sound, damage, 40);
     return varint(tag * 8 + 2) + varint(damage && one_in(200) ? extreme() : body.size()) + body;
   };
   const auto feature = [&](const char* name, int kind, const string& values) {
@@ -59,11 +59,11 @@ string recordio(const string& contents, bool damage) {
   if (one_in(4)) parts = {head.substr(0, 8), "", head.substr(16) + contents};
   string record;
   for (size_t i = 0; i < parts.size(); ++i) {
-    const string part = maybe_mutated(parts[i], damage, 10);
-    const uint64_t place = damage && one_in(30) ? below(8)
-                           : parts.size() == 1  ? 0
-                                                : 1 + (i > 0) + (i + 1 == parts.size());
-    record += number(0xced7230a, 4) + number(place << 29 | part.size(), 4) + part + string(-part.size() % 4, 0);
+    const string part = maybe_mutate(parts[i], damage, 10);
+    const uint64_t flag = damage && one_in(30) ? below(8)
+                          : parts.size() == 1  ? 0
+                                               : 1 + (i > 0) + (i + 1 == parts.size());
+    record += number(0xced7230a, 4) + number(flag << 29 | part.size(), 4) + part + string(-part.size() % 4, 0);
   }
   return record;
 }
@@ -74,10 +74,10 @@ string tar_member(char type, const string& contents, bool damage) {
   string size = one_in(4) ? string("\x80\0\0\0", 4) + number(contents.size(), 8, true) : digits + string(1, 0);
   if (damage && one_in(20)) size = string("\x80\0\0\0", 4) + number(extreme(), 8, true);
   string header(512, 0);
-  header.replace(0, 5, "a.jpg").replace(124, 12, maybe_mutated(size, damage, 20)).replace(257, 5, "ustar");
+  header.replace(0, 5, "a.jpg").replace(124, 12, maybe_mutate(size, damage, 20)).replace(257, 5, "ustar");
   if (one_in(2)) header.replace(345, 155, 155, 'p').replace(0, 100, 100, 'n');
   header[156] = damage && one_in(10) ? "0157xgLKS"[below(9)] : type;
-  header = maybe_mutated(header, damage, 10);
+  header = maybe_mutate(header, damage, 10);
   header.resize(512);
   unsigned sum = 0;
   for (const char byte : header.replace(148, 8, 8, ' ')) sum += uint8_t(byte);
@@ -88,8 +88,8 @@ string tar_member(char type, const string& contents, bool damage) {
 string tar(const string& contents, bool damage) {
   const string size = " size=" + std::to_string(contents.size()) + "\n";
   const string pax = "20 path=dir/one.png\n" + (size.size() > 8 ? std::to_string(size.size() + 2) + size : "");
-  const string extension = one_in(2)   ? tar_member('x', maybe_mutated(pax, damage, 2), damage)
-                           : one_in(2) ? tar_member('L', maybe_mutated("long/name.jpg", damage, 2), damage)
+  const string extension = one_in(2)   ? tar_member('x', maybe_mutate(pax, damage, 2), damage)
+                           : one_in(2) ? tar_member('L', maybe_mutate("long/name.jpg", damage, 2), damage)
                                        : "";
   return extension + tar_member('0', contents, damage);
 }
@@ -113,7 +113,7 @@ void fuzz_format(const char* name, const Format& format, string (*write)(const s
     string bytes;
     for (int count = 1 + int(below(3)); count > 0; --count)
       bytes += write(written.emplace_back(noise(below(one_in(20) ? 5000 : 40))), damage);
-    bytes = maybe_mutated(bytes + string(end_mark, 0), damage, 3);
+    bytes = maybe_mutate(bytes + string(end_mark, 0), damage, 3);
     const InMemory file(bytes);
     FileWindow window(file);
 

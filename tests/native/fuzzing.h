@@ -35,7 +35,7 @@ inline std::string number(uint64_t value, int size, bool big_endian = false) {
 // Mostly next to a power of two, where arithmetic overflows.
 inline uint64_t extreme() { return one_in(4) ? -below(3) : (uint64_t{1} << below(64)) + below(3) - 1; }
 
-inline std::string mutated(std::string bytes) {
+inline std::string mutate(std::string bytes) {
   do {
     const size_t at = below(std::ssize(bytes) + 1), length = 1 + below(one_in(4) ? 600 : 8);
     switch (below(8)) {

@@ -15,11 +15,11 @@ using Info = jpeg_decompress_struct;
 
 constexpr int kMaxRowsAtOnce = MAX_SAMP_FACTOR;
 // A smaller file is read to its end in about the time that it takes to prepare for seeking.
-constexpr size_t kSmallestIndexedFile = 4096;
+constexpr size_t kMinIndexedFileBytes = 4096;
 
-// More entry points mean less decoding beside the window. With its header in the index, a record takes 1.4% of its
+// More entry points mean less decoding beside the window. With its header in the index, a seek table takes 1.4% of its
 // file.
-size_t room_for_record(size_t file_size) { return file_size / 70 - 32; }
+size_t max_table_bytes(size_t file_size) { return file_size / 70 - 32; }
 
 void check_window(const Info& info, const Request& request) {
   const int height = static_cast<int>(info.output_height), width = static_cast<int>(info.output_width);
@@ -36,11 +36,11 @@ int crop_columns(Info& info, const Request& request) {
   // libjpeg-turbo 2.1 miscounts a crop's chroma columns where chroma is both scaled and interpolated, as at 4 x 2.
   if (request.reduction > 1 && std::max(info.max_h_samp_factor, info.max_v_samp_factor) > 2) return 0;
   // Chroma is interpolated, so a crop's outermost columns are wrong, and a very narrow crop is not interpolated at all.
-  constexpr int kNarrowest = 16;
+  constexpr int kMinCropWidth = 16;
   const int margin = info.max_h_samp_factor > 1 ? 1 : 0;
-  const int right = std::min(std::max(request.x + request.width + margin, request.x + kNarrowest),
+  const int right = std::min(std::max(request.x + request.width + margin, request.x + kMinCropWidth),
                              static_cast<int>(info.output_width));
-  JDIMENSION left = std::max(std::min(request.x - margin, right - kNarrowest), 0);
+  JDIMENSION left = std::max(std::min(request.x - margin, right - kMinCropWidth), 0);
   JDIMENSION width = right - left;
   jpeg_crop_scanline(&info, &left, &width);
   return static_cast<int>(left);
@@ -64,14 +64,14 @@ void read_rows(Info& info, Pixels out, int count) {
 }
 
 // A scanline that libjpeg frees.
-JSAMPROW spare_row(Info& info) {
+JSAMPROW allocate_scanline(Info& info) {
   const JDIMENSION size = info.output_width * info.output_components;
   return *info.mem->alloc_sarray(reinterpret_cast<j_common_ptr>(&info), JPOOL_IMAGE, size, 1);
 }
 
 // Inks are stored inverted, as Photoshop writes them: 255 is no ink.
 void read_cmyk_rows(Info& info, Pixels out, int count, bool gray) {
-  JSAMPROW inks = spare_row(info);
+  JSAMPROW inks = allocate_scanline(info);
   const size_t width = info.output_width;
   for (int y = 0; y < count; ++y) {
     jpeg_read_scanlines(&info, &inks, 1);
@@ -87,25 +87,25 @@ void read_cmyk_rows(Info& info, Pixels out, int count, bool gray) {
   }
 }
 
-bool gives_gray(const Info& info, const Request& request) {
+bool is_gray(const Info& info, const Request& request) {
   return request.color == Color::gray || (request.color == Color::stored && info.num_components == 1);
 }
 
 void start(Info& info, const Request& request) {
-  info.out_color_space = info.num_components == 4 ? JCS_CMYK : gives_gray(info, request) ? JCS_GRAYSCALE : JCS_RGB;
+  info.out_color_space = info.num_components == 4 ? JCS_CMYK : is_gray(info, request) ? JCS_GRAYSCALE : JCS_RGB;
   info.dct_method = request.fast_idct ? JDCT_IFAST : JDCT_ISLOW;
   info.scale_num = 1, info.scale_denom = request.reduction;
   jpeg_start_decompress(&info);
   check_window(info, request);
 }
 
-// The units that the window's pixels depend on. Interpolating chroma reaches one pixel further.
-UnitWindow units_under(const Info& info, const Request& request) {
-  const auto span = [&](int first, int count, int sampling, uint32_t units) {
+// The MCUs that the window's pixels depend on. Interpolating chroma reaches one pixel further.
+McuWindow find_mcu_window(const Info& info, const Request& request) {
+  const auto span = [&](int first, int count, int sampling, uint32_t mcus) {
     if (info.comps_in_scan == 1) sampling = 1;
     const int size = DCTSIZE / request.reduction * sampling, margin = sampling > 1;
     return std::pair<uint32_t, uint32_t>(std::max(first - margin, 0) / size,
-                                         std::min<uint32_t>((first + count - 1 + margin) / size + 1, units));
+                                         std::min<uint32_t>((first + count - 1 + margin) / size + 1, mcus));
   };
   const auto [top, bottom] = span(request.y, request.height, info.max_v_samp_factor, info.MCU_rows_in_scan);
   const auto [left, right] = span(request.x, request.width, info.max_h_samp_factor, info.MCUs_per_row);
@@ -113,7 +113,7 @@ UnitWindow units_under(const Info& info, const Request& request) {
 }
 
 Pixels read_window(Info& info, const Request& request, const Allocate& allocate) {
-  const bool gray = gives_gray(info, request);
+  const bool gray = is_gray(info, request);
   const int left = crop_columns(info, request);
   const int channels = gray ? 1 : 3;
   const Pixels rows = allocate_rows(size_t{info.output_width} * channels, request.height, allocate);
@@ -130,7 +130,7 @@ Pixels read_window(Info& info, const Request& request, const Allocate& allocate)
 void read_rest_of_scan(Info& info) {
   const auto finished = [&] { return info.input_iMCU_row >= info.total_iMCU_rows; };
   if (finished()) return;
-  JSAMPROW row = spare_row(info);
+  JSAMPROW row = allocate_scanline(info);
   // From the middle of a row of blocks, a skip can lose count of what was decoded ahead for the upsampler.
   while (!finished() && info.output_scanline % (DCTSIZE * info.max_v_samp_factor) != 0) {
     jpeg_read_scanlines(&info, &row, 1);
@@ -148,16 +148,16 @@ Pixels decode(std::span<const uint8_t> bytes, const Request& request, SeekIndex*
   return reader.run([&](Info& info) {
     start(info, request);
     // A file with several scans has been read to its end by now, so there is nothing to save.
-    const bool indexed = index && bytes.size() >= kSmallestIndexedFile && !jpeg_has_multiple_scans(&info);
+    const bool indexed = index && bytes.size() >= kMinIndexedFileBytes && !jpeg_has_multiple_scans(&info);
     const uint64_t key = indexed ? fingerprint(bytes) : 0;
-    const std::optional<Record> known = indexed ? index->find(key) : std::nullopt;
+    const std::optional<SeekTable> known = indexed ? index->find(key) : std::nullopt;
 
-    if (indexed && Scan::suits(info, bytes.size()) && !(known && known->empty())) {
+    if (indexed && Scan::supports(info, bytes.size()) && !(known && known->empty())) {
       Scan scan(info, allocate);
-      const Record record = known ? *known : scan.survey(room_for_record(bytes.size()), allocate);
-      if (scan.fits(record)) {
-        if (!known) index->insert(key, record);
-        decode_only(units_under(info, request), info, scan, record, allocate);
+      const SeekTable seek_table = known ? *known : scan.build_seek_table(max_table_bytes(bytes.size()), allocate);
+      if (scan.fits(seek_table)) {
+        if (!known) index->insert(key, seek_table);
+        install_window_decoder(find_mcu_window(info, request), info, scan, seek_table, allocate);
         return read_window(info, request, allocate);
       }
     }
@@ -165,7 +165,7 @@ Pixels decode(std::span<const uint8_t> bytes, const Request& request, SeekIndex*
     const Pixels pixels = read_window(info, request, allocate);
     if (!known) {
       read_rest_of_scan(info);
-      reader.check_ending();
+      reader.check_end_of_file();
       if (indexed) index->insert(key, {});
     }
     return pixels;

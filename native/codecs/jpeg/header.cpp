@@ -37,9 +37,9 @@ constexpr bool kDecodesArithmetic = true;
 constexpr bool kDecodesArithmetic = false;
 #endif
 
-[[noreturn]] void truncated() { throw SampleError("truncated JPEG: the file ends inside its header"); }
-[[noreturn]] void damaged(const std::string& how) { throw SampleError("damaged JPEG: " + how); }
-[[noreturn]] void unsupported(const std::string& kind) { throw SampleError("unsupported JPEG: " + kind); }
+[[noreturn]] void fail_truncated() { throw SampleError("truncated JPEG: the file ends inside its header"); }
+[[noreturn]] void fail_damaged(const std::string& how) { throw SampleError("damaged JPEG: " + how); }
+[[noreturn]] void fail_unsupported(const std::string& kind) { throw SampleError("unsupported JPEG: " + kind); }
 
 // Zero when the number is not wholly inside `bytes`.
 uint32_t number_at(Bytes bytes, uint64_t at, int size, bool big_endian = true) {
@@ -74,17 +74,18 @@ bool is_frame(uint8_t marker) {
 
 std::optional<Header> read_frame(uint8_t marker, Bytes segment) {
   const bool arithmetic = marker == kArithmeticFrame || marker == kArithmeticProgressiveFrame;
-  if (segment.size() < 6 || segment.size() != 6u + 3u * segment[5]) damaged("its frame header has the wrong length");
-  if (marker > kLosslessFrame && !arithmetic) unsupported("hierarchical or lossless arithmetic coding");
+  if (segment.size() < 6 || segment.size() != 6u + 3u * segment[5])
+    fail_damaged("its frame header has the wrong length");
+  if (marker > kLosslessFrame && !arithmetic) fail_unsupported("hierarchical or lossless arithmetic coding");
   const int bits = segment[0], components = segment[5];
   const int height = static_cast<int>(number_at(segment, 1, 2)), width = static_cast<int>(number_at(segment, 3, 2));
-  if (bits != 8) unsupported(std::to_string(bits) + "-bit samples");
+  if (bits != 8) fail_unsupported(std::to_string(bits) + "-bit samples");
   if (marker == kLosslessFrame || (arithmetic && !kDecodesArithmetic)) return std::nullopt;
-  if (height == 0 || width == 0) damaged("its header gives a height or width of 0");
+  if (height == 0 || width == 0) fail_damaged("its header gives a height or width of 0");
   if (std::max(height, width) > JPEG_MAX_DIMENSION) {
-    unsupported("a side longer than " + std::to_string(JPEG_MAX_DIMENSION) + " pixels");
+    fail_unsupported("a side longer than " + std::to_string(JPEG_MAX_DIMENSION) + " pixels");
   }
-  if (components != 1 && components != 3 && components != 4) unsupported(std::to_string(components) + " channels");
+  if (components != 1 && components != 3 && components != 4) fail_unsupported(std::to_string(components) + " channels");
   return Header{height, width, components == 1 ? 1 : 3, 1};
 }
 
@@ -96,12 +97,12 @@ uint8_t next_marker(Bytes bytes, size_t& at) {
       return bytes[at - 1];
     }
   }
-  truncated();
+  fail_truncated();
 }
 
 Bytes next_segment(Bytes bytes, size_t& at) {
   const size_t length = std::max<size_t>(number_at(bytes, at, 2), 2);
-  if (length > bytes.size() - at) truncated();
+  if (length > bytes.size() - at) fail_truncated();
   const Bytes segment = bytes.subspan(at + 2, length - 2);
   at += length;
   return segment;
@@ -116,16 +117,16 @@ std::optional<Header> read_header(Bytes bytes) {
   size_t at = 2;
   for (uint8_t marker; (marker = next_marker(bytes, at)) != kStartOfScan;) {
     if (marker == kTemporary || (marker >= kFirstRestart && marker <= kLastRestart)) continue;
-    if (marker == kStartOfImage || marker == kEndOfImage) damaged("it has no image data");
+    if (marker == kStartOfImage || marker == kEndOfImage) fail_damaged("it has no image data");
     const Bytes segment = next_segment(bytes, at);
     if (marker == kExif && orientation == 0) orientation = exif_orientation(segment);
     if (is_frame(marker)) {
-      if (header) damaged("it has two frame headers");
+      if (header) fail_damaged("it has two frame headers");
       header = read_frame(marker, segment);
       if (!header) return std::nullopt;
     }
   }
-  if (!header) damaged("it has no frame header");
+  if (!header) fail_damaged("it has no frame header");
   header->orientation = std::max(orientation, 1);
   return header;
 }

@@ -4,10 +4,10 @@
 
 namespace stoker::jpeg {
 
-Symbol HuffmanTable::symbol_of(uint32_t code, int length, uint8_t value, bool positive) const {
+Symbol HuffmanTable::make_symbol(uint32_t code, int length, uint8_t value, bool positive) const {
   constexpr uint8_t kSixteenZeros = 0xF0;
   const int size = dc_ ? value : value & 15;
-  if (size > kLongestNumber) return {uint8_t(length), Symbol::kInvalid, 0};
+  if (size > kMaxMagnitudeBits) return {uint8_t(length), Symbol::kInvalid, 0};
   const int run = dc_ ? 0 : size > 0 || value == kSixteenZeros ? value >> 4 : Symbol::kEndOfBlock;
   const uint32_t lowest = positive ? 0 : 1 - (1u << size);
   return {uint8_t(length + size), uint8_t(run), uint16_t(lowest - (code << size))};
@@ -18,14 +18,14 @@ void HuffmanTable::build(const uint8_t* counts, const uint8_t* values, bool dc) 
   std::memset(short_, 0, sizeof short_);
   std::memset(code_lengths_, 0, sizeof code_lengths_);
   uint32_t code = 0, index = 0;
-  for (int length = 1; length <= kLongestCode; ++length, code *= 2) {
+  for (int length = 1; length <= kMaxCodeBits; ++length, code *= 2) {
     to_index_[length] = index - code;
     end_[length] = code + counts[length];
     for (; length < kLookahead && code < end_[length]; ++code) {
       const uint32_t half = 1 << (kLookahead - length - 1), first = 2 * half * code;
       for (const bool positive : {false, true}) {
-        const Symbol symbol = symbol_of(code, length, values[code + to_index_[length]], positive);
-        if (symbol.run != Symbol::kInvalid && symbol.length <= kLongestShortSymbol)
+        const Symbol symbol = make_symbol(code, length, values[code + to_index_[length]], positive);
+        if (symbol.run != Symbol::kInvalid && symbol.length <= kMaxShortSymbolBits)
           std::fill_n(short_ + first + positive * half, half, symbol);
       }
       std::fill_n(code_lengths_ + first, 2 * half, length);
@@ -38,13 +38,13 @@ void HuffmanTable::build(const uint8_t* counts, const uint8_t* values, bool dc) 
 Symbol HuffmanTable::read_long(uint64_t bits) const {
   int length = code_lengths_[bits >> (64 - kLookahead)];
   if (length == 0) {
-    // Counted without branches, as the length is anyone's guess.
+    // Counted without branches, as the length is unpredictable.
     length = kLookahead;
-    for (int tried = kLookahead; tried <= kLongestCode; ++tried) length += bits >> (64 - tried) >= end_[tried];
-    if (length > kLongestCode) return {1, Symbol::kInvalid, 0};
+    for (int tried = kLookahead; tried <= kMaxCodeBits; ++tried) length += bits >> (64 - tried) >= end_[tried];
+    if (length > kMaxCodeBits) return {1, Symbol::kInvalid, 0};
   }
   const auto code = uint32_t(bits >> (64 - length));
-  return symbol_of(code, length, values_[code + to_index_[length]], bits << length >> 63);
+  return make_symbol(code, length, values_[code + to_index_[length]], bits << length >> 63);
 }
 
 void SkipTable::build(const HuffmanTable& table) {

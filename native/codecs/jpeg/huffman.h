@@ -7,7 +7,7 @@
 namespace stoker::jpeg {
 
 // A symbol is a code and the bits of the number that follows it. No encoder of 8-bit samples needs more.
-constexpr int kLongestCode = 16, kLongestNumber = 11, kLongestSymbol = kLongestCode + kLongestNumber;
+constexpr int kMaxCodeBits = 16, kMaxMagnitudeBits = 11, kMaxSymbolBits = kMaxCodeBits + kMaxMagnitudeBits;
 
 // The next 64 bits, first bit highest.
 inline uint64_t load_bits(const uint8_t* bytes) {
@@ -28,7 +28,7 @@ struct Symbol {
 
 class HuffmanTable {
  public:
-  static constexpr int kLookahead = 10, kLongestShortSymbol = 19;
+  static constexpr int kLookahead = 10, kMaxShortSymbolBits = 19;
 
   // `counts[n]` codes have n bits. libjpeg has checked that they fit, and that there are at most 256.
   void build(const uint8_t* counts, const uint8_t* values, bool dc);
@@ -46,19 +46,19 @@ class HuffmanTable {
  private:
   friend class SkipTable;
 
-  Symbol symbol_of(uint32_t code, int length, uint8_t value, bool positive) const;
+  Symbol make_symbol(uint32_t code, int length, uint8_t value, bool positive) const;
   Symbol read_long(uint64_t bits) const;
 
   // By code and the number's first bit, which is its sign.
   Symbol short_[1 << kLookahead];
   uint8_t code_lengths_[1 << kLookahead];  // 0 for a code that leaves no room for the sign
-  uint32_t end_[kLongestCode + 1];         // one past the last code of each length
-  uint32_t to_index_[kLongestCode + 1];
+  uint32_t end_[kMaxCodeBits + 1];         // one past the last code of each length
+  uint32_t to_index_[kMaxCodeBits + 1];
   const uint8_t* values_;
   bool dc_;
 };
 
-// Passes over several AC symbols at once, where their values are not wanted.
+// Skips several AC symbols at once, where their values are not wanted.
 class SkipTable {
  public:
   static constexpr int kLookahead = 11;

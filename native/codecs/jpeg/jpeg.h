@@ -6,6 +6,8 @@
 #include <optional>
 #include <span>
 
+#include "kernels/named_enum.h"
+
 namespace stoker::jpeg {
 
 struct Header {
@@ -17,7 +19,7 @@ struct Header {
 // Empty when the bytes are not a JPEG that decode() reads. Throws SampleError when the header is broken.
 std::optional<Header> read_header(std::span<const uint8_t> bytes);
 
-enum class Color { rgb, gray, stored };
+STOKER_ENUM(Color, rgb, gray, stored)
 
 struct Request {
   int y, x, height, width;  // a window of the stored image, not empty

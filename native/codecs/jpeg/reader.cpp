@@ -1,4 +1,4 @@
-// Decides which of libjpeg's complaints mean that the picture is wrong, and puts them in plain words.
+// Decides which of libjpeg's warnings mean wrong pixels, and words its errors for users.
 
 #include "codecs/jpeg/reader.h"
 
@@ -13,7 +13,7 @@ namespace {
 constexpr int kMaxScans = 500;
 // Some encoders flush a word of junk after a scan. More than that is data that the decoder should have needed.
 constexpr size_t kMaxStrayBytes = 8;
-// Longer than libjpeg reads ahead, so that a run like this before the place where it stopped was decoded as pixels.
+// Longer than libjpeg reads ahead, so that a run like this before the point where it stopped was decoded as pixels.
 constexpr size_t kZeroedRun = 24;
 
 constexpr char kTruncated[] = "truncated JPEG: the file ends before the image does";
@@ -99,10 +99,10 @@ void Reader::open() {
   info_.src = &source_;
   info_.progress = &progress_;
   jpeg_read_header(&info_, TRUE);
-  header_size_ = consumed().size();
+  header_size_ = bytes_read().size();
 }
 
-std::span<const uint8_t> Reader::consumed() const {
+std::span<const uint8_t> Reader::bytes_read() const {
   return ran_out_ ? bytes_ : bytes_.first(bytes_.size() - source_.bytes_in_buffer);
 }
 
@@ -125,10 +125,10 @@ void Reader::on_warning() {
   }
 }
 
-// Judges the `count` bytes that libjpeg has just passed over between compressed data and a marker. Huffman codes fall
-// back into step after damage, so that often its only trace is a wrong count of blocks: too many leave data over.
+// Checks the `count` bytes that libjpeg has just skipped between compressed data and a marker. Huffman codes
+// resynchronize after damage, so often the only sign is that the blocks are complete before the data ends.
 void Reader::check_leftover(size_t count) {
-  const auto passed = consumed();
+  const auto passed = bytes_read();
   const auto leftover = passed.last(std::min(count, passed.size()));
   size_t stray = 0;  // padding repeats one value
   for (size_t i = 1; i < leftover.size(); ++i) stray += leftover[i] != leftover[i - 1];
@@ -140,20 +140,21 @@ void Reader::check_leftover(size_t count) {
   }
 }
 
-// Zeros in mid-scan can happen to replace as many blocks as they spell. A sound file has long runs of them only where
-// they spell flat blocks; otherwise they mean block after block with the same value at every frequency.
+// A zeroed sector can decode to exactly as many blocks as it replaced, and libjpeg then notices nothing. A long run of
+// zeros is plausible only if the file's all-zero code means end-of-block, so that the run encodes flat blocks.
 // Files with several scans are read to their end at once, and do not come here.
 void Reader::check_for_zeroed_sector() {
   if (info_.arith_code || info_.restart_interval) return;
-  const bool zeros_are_flat = std::all_of(
-      info_.cur_comp_info, info_.cur_comp_info + info_.comps_in_scan,
-      [&](const jpeg_component_info* part) { return info_.ac_huff_tbl_ptrs[part->ac_tbl_no]->huffval[0] == 0; });
-  if (!zeros_are_flat && has_zeroed_sector(consumed().subspan(header_size_))) {
+  const bool zeros_are_flat = std::all_of(info_.cur_comp_info, info_.cur_comp_info + info_.comps_in_scan,
+                                          [&](const jpeg_component_info* component) {
+                                            return info_.ac_huff_tbl_ptrs[component->ac_tbl_no]->huffval[0] == 0;
+                                          });
+  if (!zeros_are_flat && has_zeroed_sector(bytes_read().subspan(header_size_))) {
     fail("damaged JPEG: part of its compressed data is zeroed");
   }
 }
 
-void Reader::check_ending() {
+void Reader::check_end_of_file() {
   if (!jpeg_input_complete(&info_)) check_for_zeroed_sector();
   while (!jpeg_input_complete(&info_)) jpeg_consume_input(&info_);
   for (int i = 0; i < info_.num_components; ++i) {

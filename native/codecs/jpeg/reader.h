@@ -30,7 +30,7 @@ class Reader {
   }
 
   // For `body` to call once every scan is decoded: checks that the file ends as a whole one does.
-  void check_ending();
+  void check_end_of_file();
 
   template <class Info>
   static Reader& of(Info* info) {
@@ -45,7 +45,7 @@ class Reader {
   void on_warning();
   void check_leftover(size_t count);
   void check_for_zeroed_sector();
-  std::span<const uint8_t> consumed() const;
+  std::span<const uint8_t> bytes_read() const;
 
   jpeg_decompress_struct info_{};
   jpeg_error_mgr errors_{};

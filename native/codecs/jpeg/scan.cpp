@@ -5,10 +5,10 @@
 namespace stoker::jpeg {
 namespace {
 
-// The longest unit, and what a reader loads ahead.
-constexpr size_t kPadding = D_MAX_BLOCKS_IN_MCU * DCTSIZE2 * kLongestSymbol / 8 + 32;
+// The longest MCU, and what a reader loads ahead.
+constexpr size_t kPadding = D_MAX_BLOCKS_IN_MCU * DCTSIZE2 * kMaxSymbolBits / 8 + 32;
 // Entry points that are closer than this cost more to start from than they save.
-constexpr uint32_t kFewestBlocksBetweenPoints = 24;
+constexpr uint32_t kMinBlocksBetweenPoints = 24;
 
 // Holds enough bits for a symbol at all times, so that looking one up need not wait for the refill.
 class BitReader {
@@ -30,7 +30,7 @@ class BitReader {
 };
 
 // False for an invalid code.
-inline bool pass_block(BitReader& reader, const Scan::Block& block, const SkipTable& groups, uint16_t& predictor) {
+inline bool skip_block(BitReader& reader, const Scan::Block& block, const SkipTable& groups, uint16_t& predictor) {
   const Symbol dc = block.dc->read(reader.bits());
   if (dc.run == Symbol::kInvalid) return false;
   predictor += dc.coefficient(reader.bits());
@@ -52,20 +52,20 @@ inline bool pass_block(BitReader& reader, const Scan::Block& block, const SkipTa
 
 }  // namespace
 
-bool Scan::suits(const jpeg_decompress_struct& info, size_t file_size) {
+bool Scan::supports(const jpeg_decompress_struct& info, size_t file_size) {
   return !info.arith_code && file_size < UINT32_MAX / 8;
 }
 
 Scan::Scan(const jpeg_decompress_struct& info, const Allocate& allocate)
-    : units_across(info.MCUs_per_row),
-      unit_count(info.MCUs_per_row * info.MCU_rows_in_scan),
+    : mcus_per_row(info.MCUs_per_row),
+      mcu_count(info.MCUs_per_row * info.MCU_rows_in_scan),
       restart_interval(info.restart_interval),
-      blocks_in_unit(info.blocks_in_MCU),
+      blocks_in_mcu(info.blocks_in_MCU),
       components_(info.comps_in_scan),
       stuffed_(info.src->next_input_byte, info.src->bytes_in_buffer),
       data_(allocate(stuffed_.size() + kPadding)),
-      restarts_(allocated<uint32_t>(allocate, std::min<size_t>(restart_count(), stuffed_.size()) + 1)) {
-  HuffmanTable* unused = allocated<HuffmanTable>(allocate, 2 * components_);
+      restarts_(allocate_array<uint32_t>(allocate, std::min<size_t>(restart_count(), stuffed_.size()) + 1)) {
+  HuffmanTable* unused = allocate_array<HuffmanTable>(allocate, 2 * components_);
   const HuffmanTable* built[2][NUM_HUFF_TBLS] = {};
   const auto table = [&](bool dc, int number) {
     if (!built[dc][number]) {
@@ -75,9 +75,9 @@ Scan::Scan(const jpeg_decompress_struct& info, const Allocate& allocate)
     }
     return built[dc][number];
   };
-  for (int i = 0; i < blocks_in_unit; ++i) {
-    const jpeg_component_info& part = *info.cur_comp_info[info.MCU_membership[i]];
-    blocks[i] = {table(true, part.dc_tbl_no), table(false, part.ac_tbl_no), info.MCU_membership[i]};
+  for (int i = 0; i < blocks_in_mcu; ++i) {
+    const jpeg_component_info& component = *info.cur_comp_info[info.MCU_membership[i]];
+    blocks[i] = {table(true, component.dc_tbl_no), table(false, component.ac_tbl_no), info.MCU_membership[i]};
   }
 }
 
@@ -108,13 +108,13 @@ bool Scan::ends_regularly() const {
          !has_zeroed_sector(stuffed_.first(stuffed_done_ + 2));
 }
 
-Record Scan::survey(size_t room, const Allocate& allocate) {
+SeekTable Scan::build_seek_table(size_t room, const Allocate& allocate) {
   unstuff(UINT64_MAX);
   if (!ends_regularly()) return {};
 
-  SkipTable* skip_tables = allocated<SkipTable>(allocate, components_);
+  SkipTable* skip_tables = allocate_array<SkipTable>(allocate, components_);
   const SkipTable* groups[D_MAX_BLOCKS_IN_MCU];
-  for (int i = 0; i < blocks_in_unit; ++i) {
+  for (int i = 0; i < blocks_in_mcu; ++i) {
     const auto first = std::ranges::find(blocks, blocks[i].ac, &Block::ac) - blocks;
     if (first == i) skip_tables->build(*blocks[i].ac);
     groups[i] = first == i ? skip_tables++ : groups[first];
@@ -122,27 +122,27 @@ Record Scan::survey(size_t room, const Allocate& allocate) {
 
   const size_t points = (room - sizeof(uint32_t)) / point_size() + 1;
   const auto interval =
-      uint32_t(std::max<size_t>((unit_count - 1) / points, kFewestBlocksBetweenPoints / blocks_in_unit) + 1);
-  uint8_t *const record = allocate(room), *written = record + sizeof interval;
-  std::memcpy(record, &interval, sizeof interval);
+      uint32_t(std::max<size_t>((mcu_count - 1) / points, kMinBlocksBetweenPoints / blocks_in_mcu) + 1);
+  uint8_t *const seek_table = allocate(room), *written = seek_table + sizeof interval;
+  std::memcpy(seek_table, &interval, sizeof interval);
 
   BitReader reader(data_, 0);
   EntryPoint state{};
   const auto has_reached = [&](size_t byte) { return (reader.position() + 7) / 8 == byte; };
   const uint32_t* restart = restarts_;
-  for (uint32_t unit = 0, next_point = interval, next_restart = restart_interval;;) {
-    for (int i = 0; i < blocks_in_unit; ++i) {
-      if (!pass_block(reader, blocks[i], *groups[i], state.predictors[blocks[i].component])) return {};
+  for (uint32_t mcu = 0, next_point = interval, next_restart = restart_interval;;) {
+    for (int i = 0; i < blocks_in_mcu; ++i) {
+      if (!skip_block(reader, blocks[i], *groups[i], state.predictors[blocks[i].component])) return {};
     }
     if (reader.position() > bit_count()) return {};
-    if (++unit == unit_count) return has_reached(size_) ? Record(record, written) : Record();
-    if (unit == next_restart) {
+    if (++mcu == mcu_count) return has_reached(size_) ? SeekTable(seek_table, written) : SeekTable();
+    if (mcu == next_restart) {
       if (!has_reached(*restart)) return {};
       reader = BitReader(data_, *restart++);
       state = {};
       next_restart += restart_interval;
     }
-    if (unit == next_point) {
+    if (mcu == next_point) {
       state.bit = uint32_t(reader.position());
       std::memcpy(written, &state, point_size());
       written += point_size();
@@ -151,20 +151,20 @@ Record Scan::survey(size_t room, const Allocate& allocate) {
   }
 }
 
-uint32_t Scan::interval_of(Record record) {
+uint32_t Scan::interval_of(SeekTable seek_table) {
   uint32_t interval;
-  std::memcpy(&interval, record.data(), sizeof interval);
+  std::memcpy(&interval, seek_table.data(), sizeof interval);
   return interval;
 }
 
-bool Scan::fits(Record record) const {
-  return record.size() >= sizeof(uint32_t) && interval_of(record) > 0 &&
-         record.size() == sizeof(uint32_t) + (unit_count - 1) / interval_of(record) * point_size();
+bool Scan::fits(SeekTable seek_table) const {
+  return seek_table.size() >= sizeof(uint32_t) && interval_of(seek_table) > 0 &&
+         seek_table.size() == sizeof(uint32_t) + (mcu_count - 1) / interval_of(seek_table) * point_size();
 }
 
-EntryPoint Scan::entry_point(Record record, uint32_t number) const {
+EntryPoint Scan::entry_point(SeekTable seek_table, uint32_t number) const {
   EntryPoint point{};
-  if (number > 0) std::memcpy(&point, record.data() + sizeof(uint32_t) + (number - 1) * point_size(), point_size());
+  if (number > 0) std::memcpy(&point, seek_table.data() + sizeof(uint32_t) + (number - 1) * point_size(), point_size());
   return point;
 }
 

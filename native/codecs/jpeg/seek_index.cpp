@@ -1,5 +1,5 @@
-// The folder holds logs that are only ever appended to, and never mapped: a full disk, a deleted folder or a write that
-// another machine tore can then lose entries, but do no more.
+// The folder holds append-only logs, which are read and never memory-mapped. A full disk, a deleted folder or a torn
+// write from another machine can therefore only lose entries.
 
 #include "codecs/jpeg/seek_index.h"
 
@@ -22,10 +22,10 @@ constexpr int kVersion = 1;
 constexpr int kLogBits = 8, kLogs = 1 << kLogBits;
 constexpr uint64_t kPositionsKey = 0;
 constexpr uint32_t kMagic = 0x4B454553;  // "SEEK" on a little-endian machine
-// Bounds what one read of a log allocates. Only a file of more than 290 MB has a longer record.
-constexpr size_t kLongestRead = 8 << 20, kLongestRecord = kLongestRead / 2;
+// Bounds what one read of a log allocates. Only a file of more than 290 MB has a longer seek table.
+constexpr size_t kMaxReadBytes = 8 << 20, kMaxTableBytes = kMaxReadBytes / 2;
 
-// The record follows it.
+// The seek table follows it.
 struct LogEntry {
   uint32_t magic, size;
   uint64_t fingerprint, checksum;
@@ -39,7 +39,7 @@ size_t import_entries(Bytes log, ContentStore& memory) {
   for (LogEntry entry; at + sizeof entry <= log.size();) {
     std::memcpy(&entry, log.data() + at, sizeof entry);
     const Bytes rest = log.subspan(at + sizeof entry);
-    if (entry.magic == kMagic && entry.size <= kLongestRecord) {
+    if (entry.magic == kMagic && entry.size <= kMaxTableBytes) {
       if (entry.size > rest.size()) {
         incomplete = incomplete.value_or(at);
       } else if (fingerprint(rest.first(entry.size), entry.fingerprint) == entry.checksum) {
@@ -67,26 +67,26 @@ void set_process_seek_index(uint64_t budget, std::string folder) {
 SeekIndex::SeekIndex(uint64_t budget, std::string folder) : memory_(budget), folder_(std::move(folder)) {
   if (folder_.empty()) return;
   memory_.insert(kPositionsKey, kLogs * sizeof(uint64_t),
-                 [&](uint8_t* zeros) { read_so_far_ = reinterpret_cast<uint64_t*>(zeros); });
+                 [&](uint8_t* zeros) { log_offsets_ = reinterpret_cast<uint64_t*>(zeros); });
 }
 
-std::string SeekIndex::log_of(uint64_t fingerprint) const {
+std::string SeekIndex::make_log_path(uint64_t fingerprint) const {
   char name[32];
   std::snprintf(name, sizeof name, "/seek-v%d-%02x", kVersion, unsigned(fingerprint >> (64 - kLogBits)));
   return folder_ + name;
 }
 
 // Threads that do this at once read the same bytes twice, which is harmless.
-void SeekIndex::catch_up(uint64_t fingerprint) {
-  const FileHandle log(log_of(fingerprint), FileHandle::Mode::read, FileHandle::Links::refuse);
+void SeekIndex::read_new_entries(uint64_t fingerprint) {
+  const FileHandle log(make_log_path(fingerprint), FileHandle::Mode::read, FileHandle::Links::refuse);
   const FileHandle::Status status = log.query_status();
   if (status.kind != FileHandle::Kind::regular) return;
   const auto size = uint64_t(status.size);
-  const std::atomic_ref position(read_so_far_[fingerprint >> (64 - kLogBits)]);
+  const std::atomic_ref position(log_offsets_[fingerprint >> (64 - kLogBits)]);
   uint64_t at = position.load();
   if (at > size) at = 0;  // it was deleted, and begun anew
   for (std::vector<uint8_t> bytes; at < size;) {
-    bytes.resize(std::min<uint64_t>(size - at, kLongestRead));
+    bytes.resize(std::min<uint64_t>(size - at, kMaxReadBytes));
     const int64_t got = log.read_at(int64_t(at), std::ssize(bytes), bytes.data());
     const size_t done = got > 0 ? import_entries(Bytes(bytes).first(got), memory_) : 0;
     if (done == 0) break;
@@ -97,23 +97,23 @@ void SeekIndex::catch_up(uint64_t fingerprint) {
 
 std::optional<Bytes> SeekIndex::find(uint64_t fingerprint) {
   if (fingerprint == kPositionsKey) return std::nullopt;
-  auto record = memory_.find(fingerprint);
-  if (!record && read_so_far_) {
-    catch_up(fingerprint);
-    record = memory_.find(fingerprint);
+  auto seek_table = memory_.find(fingerprint);
+  if (!seek_table && log_offsets_) {
+    read_new_entries(fingerprint);
+    seek_table = memory_.find(fingerprint);
   }
-  memory_.count_lookup(record.has_value());
-  return record;
+  memory_.count_lookup(seek_table.has_value());
+  return seek_table;
 }
 
-void SeekIndex::insert(uint64_t fingerprint, Bytes record) {
-  if (!memory_.insert(fingerprint, record) || !read_so_far_ || record.size() > kLongestRecord) return;
-  const LogEntry entry{kMagic, uint32_t(record.size()), fingerprint, stoker::fingerprint(record, fingerprint)};
-  std::vector<uint8_t> bytes(sizeof entry + record.size());
+void SeekIndex::insert(uint64_t fingerprint, Bytes seek_table) {
+  if (!memory_.insert(fingerprint, seek_table) || !log_offsets_ || seek_table.size() > kMaxTableBytes) return;
+  const LogEntry entry{kMagic, uint32_t(seek_table.size()), fingerprint, stoker::fingerprint(seek_table, fingerprint)};
+  std::vector<uint8_t> bytes(sizeof entry + seek_table.size());
   std::memcpy(bytes.data(), &entry, sizeof entry);
-  std::ranges::copy(record, bytes.begin() + sizeof entry);
+  std::ranges::copy(seek_table, bytes.begin() + sizeof entry);
   // One write, so that those of other processes do not cut into it. If it fails, only this entry is lost.
-  FileHandle(log_of(fingerprint), FileHandle::Mode::append, FileHandle::Links::refuse).append(bytes);
+  FileHandle(make_log_path(fingerprint), FileHandle::Mode::append, FileHandle::Links::refuse).append(bytes);
 }
 
 }  // namespace stoker::jpeg

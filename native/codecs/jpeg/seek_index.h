@@ -1,4 +1,4 @@
-// The JPEGs that were read to their end without finding damage, each with the record of its entry points.
+// The JPEGs that were read to their end without finding damage, each with the seek table of its entry points.
 #pragma once
 
 #include <string>
@@ -14,18 +14,18 @@ class SeekIndex {
   // time.
   SeekIndex(uint64_t budget, std::string folder);
 
-  // The record is empty for a sound file that only libjpeg can decode.
+  // The seek table is empty for a sound file that only libjpeg can decode.
   std::optional<std::span<const uint8_t>> find(uint64_t fingerprint);
-  void insert(uint64_t fingerprint, std::span<const uint8_t> record);
+  void insert(uint64_t fingerprint, std::span<const uint8_t> seek_table);
   ContentStore::Counts counts() const { return memory_.counts(); }
 
  private:
-  std::string log_of(uint64_t fingerprint) const;
-  void catch_up(uint64_t fingerprint);
+  std::string make_log_path(uint64_t fingerprint) const;
+  void read_new_entries(uint64_t fingerprint);
 
   ContentStore memory_;
   const std::string folder_;
-  uint64_t* read_so_far_ = nullptr;  // for each log, in the shared memory
+  uint64_t* log_offsets_ = nullptr;  // for each log, in the shared memory
 };
 
 // The one that pipelines use, or null. One that is replaced is never freed, because a thread may be using it.

@@ -1,5 +1,5 @@
-// Each symbol's place depends on the one before, so a single stream leaves the processor waiting. The stretches between
-// entry points are independent, and several lanes take a symbol each in turn.
+// A symbol's position depends on the length of the one before, so decoding one bit stream is bound by latency. The
+// intervals between entry points are independent, so several cursors decode one each, interleaved.
 
 #include "codecs/jpeg/window_decoder.h"
 
@@ -11,28 +11,28 @@
 namespace stoker::jpeg {
 namespace {
 
-constexpr int kLanes = 4;
+constexpr int kCursors = 4;
 // Coefficients are decoded for a band of rows at a time, which stays in the cache.
 constexpr uint32_t kBlocksInBand = 2048;
-constexpr int kLongestUnit = D_MAX_BLOCKS_IN_MCU * DCTSIZE2;
+constexpr int kMaxMcuCoefficients = D_MAX_BLOCKS_IN_MCU * DCTSIZE2;
 
-// A lane's state says which coefficient of which block it wrote last. A run may overshoot the block, and the end of a
-// block is such a run with a value of zero: those states write to the last place, as libjpeg does. So tables do the
-// work of branches, which could not be predicted.
+// A cursor's state is the block and the coefficient that it wrote last. End-of-block is treated as a run that
+// overshoots the block with a value of zero. States past the block write to its last coefficient, as libjpeg does.
+// Table lookups thus replace branches that could not be predicted.
 constexpr int kStatesInBlock = DCTSIZE2 + Symbol::kEndOfBlock, kStart = D_MAX_BLOCKS_IN_MCU * kStatesInBlock;
-// Follows a unit's last block, so that one test finds both a long symbol and the end of the unit.
+// Follows an MCU's last block, so that one test finds both a long symbol and the end of the MCU.
 const HuffmanTable kNoSymbols{};
 
 // Where each coefficient lies in its block, in the order of the file: diagonals, in alternating directions.
 constexpr auto kZigzag = [] {
-  std::array<uint8_t, DCTSIZE2> places{};
+  std::array<uint8_t, DCTSIZE2> positions{};
   for (int sum = 0, next = 0; sum < 2 * DCTSIZE - 1; ++sum) {
     for (int step = 0; step <= sum; ++step) {
       const int row = sum % 2 ? step : sum - step, column = sum - row;
-      if (row < DCTSIZE && column < DCTSIZE) places[next++] = uint8_t(row * DCTSIZE + column);
+      if (row < DCTSIZE && column < DCTSIZE) positions[next++] = uint8_t(row * DCTSIZE + column);
     }
   }
-  return places;
+  return positions;
 }();
 
 // The start of libjpeg's jpeg_entropy_decoder, which is the same in every release. Its header is not always installed.
@@ -43,91 +43,91 @@ struct EntropyMethods {
 
 class WindowDecoder {
  public:
-  WindowDecoder(const UnitWindow& window, Scan& scan, Record record, const Allocate& allocate);
+  WindowDecoder(const McuWindow& window, Scan& scan, SeekTable seek_table, const Allocate& allocate);
 
-  // libjpeg asks for every unit in order, with zeroed blocks, or with none if it is skipping.
-  void next_unit(JBLOCKROW* blocks) {
+  // libjpeg asks for every MCU in order, with zeroed blocks, or with none if it is skipping.
+  void decode_mcu(JBLOCKROW* blocks) {
     if (blocks && column_ - window_.left < width_ && row_ >= window_.top && row_ < window_.bottom) {
       if (row_ >= band_bottom_) decode_band();
-      const JCOEF* unit = place_of(row_, column_);
-      for (int i = 0; i < scan_.blocks_in_unit; ++i) std::memcpy(blocks[i], unit + i * DCTSIZE2, sizeof(JBLOCK));
+      const JCOEF* mcu = locate_mcu(row_, column_);
+      for (int i = 0; i < scan_.blocks_in_mcu; ++i) std::memcpy(blocks[i], mcu + i * DCTSIZE2, sizeof(JBLOCK));
     }
-    if (++column_ == scan_.units_across) column_ = 0, ++row_;
+    if (++column_ == scan_.mcus_per_row) column_ = 0, ++row_;
   }
 
  private:
-  struct Lane {
+  struct Cursor {
     uint64_t bit;
     JCOEF* output;
-    uint32_t state, row, column, units_left, until_restart;
+    uint32_t state, row, column, mcus_left, until_restart;
     uint16_t predictors[MAX_COMPS_IN_SCAN];
   };
 
-  JCOEF* place_of(uint32_t row, uint32_t column) const {
-    return band_ + (size_t{row - band_top_} * width_ + column - window_.left) * unit_size_;
+  JCOEF* locate_mcu(uint32_t row, uint32_t column) const {
+    return band_ + (size_t{row - band_top_} * width_ + column - window_.left) * mcu_size_;
   }
   void decode_band();
-  bool start_stretch(Lane& lane);
-  void start_unit(Lane& lane);
-  bool finish_unit(Lane& lane);
-  bool take_short_symbols(Lane& lane, const uint8_t* data);
-  bool take_anything(Lane& lane);
+  bool start_interval(Cursor& cursor);
+  void start_mcu(Cursor& cursor);
+  bool finish_mcu(Cursor& cursor);
+  bool decode_short_symbols(Cursor& cursor, const uint8_t* data);
+  bool decode_slow_path(Cursor& cursor);
   template <int kCount>
-  void run_lanes();
+  void run_cursors();
 
-  const UnitWindow window_;
+  const McuWindow window_;
   const Scan& scan_;
-  const Record record_;
-  const uint32_t interval_, width_, unit_size_, band_height_;
+  const SeekTable seek_table_;
+  const uint32_t interval_, width_, mcu_size_, band_height_;
   JCOEF* const band_;
-  uint32_t row_ = 0, column_ = 0;            // of the unit that libjpeg asks for next
+  uint32_t row_ = 0, column_ = 0;            // of the MCU that libjpeg asks for next
   uint32_t band_top_ = 0, band_bottom_ = 0;  // the rows in band_
-  uint32_t first_unclaimed_ = 0;             // units before it are decoded, in a lane, or not wanted
-  Lane lanes_[kLanes];
+  uint32_t first_unclaimed_ = 0;             // MCUs before it are decoded, in a cursor, or not wanted
+  Cursor cursors_[kCursors];
   // By state: the table of the next symbol, the state after it if it has no run, and where the coefficient goes.
   const HuffmanTable* tables_[kStart + 1];
   uint32_t successors_[kStart + 1];
-  uint16_t places_[kStart];
-  uint32_t masks_[HuffmanTable::kLongestShortSymbol + 1];
-  JCOEF discarded_[kLanes][kLongestUnit];  // for the units between an entry point and the window
-  JCOEF* spare_of(const Lane& lane) { return discarded_[&lane - lanes_]; }
+  uint16_t positions_[kStart];
+  uint32_t masks_[HuffmanTable::kMaxShortSymbolBits + 1];
+  JCOEF discarded_[kCursors][kMaxMcuCoefficients];  // for the MCUs between an entry point and the window
+  JCOEF* get_scratch(const Cursor& cursor) { return discarded_[&cursor - cursors_]; }
 };
 
-WindowDecoder::WindowDecoder(const UnitWindow& window, Scan& scan, Record record, const Allocate& allocate)
+WindowDecoder::WindowDecoder(const McuWindow& window, Scan& scan, SeekTable seek_table, const Allocate& allocate)
     : window_(window),
       scan_(scan),
-      record_(record),
-      interval_(Scan::interval_of(record)),
+      seek_table_(seek_table),
+      interval_(Scan::interval_of(seek_table)),
       width_(window.right - window.left),
-      unit_size_(scan.blocks_in_unit * DCTSIZE2),
-      band_height_(std::min(kBlocksInBand / (width_ * scan.blocks_in_unit) + 1, window.bottom - window.top)),
-      band_(allocated<JCOEF>(allocate, size_t{band_height_} * width_ * unit_size_)) {
+      mcu_size_(scan.blocks_in_mcu * DCTSIZE2),
+      band_height_(std::min(kBlocksInBand / (width_ * scan.blocks_in_mcu) + 1, window.bottom - window.top)),
+      band_(allocate_array<JCOEF>(allocate, size_t{band_height_} * width_ * mcu_size_)) {
   tables_[kStart] = scan.blocks[0].dc, successors_[kStart] = 0;
-  for (int block = 0; block < scan.blocks_in_unit; ++block) {
-    const HuffmanTable* following = block + 1 < scan.blocks_in_unit ? scan.blocks[block + 1].dc : &kNoSymbols;
+  for (int block = 0; block < scan.blocks_in_mcu; ++block) {
+    const HuffmanTable* following = block + 1 < scan.blocks_in_mcu ? scan.blocks[block + 1].dc : &kNoSymbols;
     for (int i = 0, state = block * kStatesInBlock; i < kStatesInBlock; ++i, ++state) {
       const bool ends_block = i >= DCTSIZE2 - 1;
       tables_[state] = ends_block ? following : scan.blocks[block].ac;
       successors_[state] = ends_block ? (block + 1) * kStatesInBlock : state + 1;
-      places_[state] = uint16_t(block * DCTSIZE2 + kZigzag[std::min(i, DCTSIZE2 - 1)]);
+      positions_[state] = uint16_t(block * DCTSIZE2 + kZigzag[std::min(i, DCTSIZE2 - 1)]);
     }
   }
   for (size_t length = 0; length < std::size(masks_); ++length) masks_[length] = (1 << length) - 1;
-  const uint32_t last_stretch = ((window.bottom - 1) * scan.units_across + window.right - 1) / interval_;
-  const bool to_the_end = last_stretch == (scan.unit_count - 1) / interval_;
-  scan.unstuff(to_the_end ? UINT64_MAX : scan.entry_point(record, last_stretch + 1).bit);
+  const uint32_t last_interval = ((window.bottom - 1) * scan.mcus_per_row + window.right - 1) / interval_;
+  const bool to_the_end = last_interval == (scan.mcu_count - 1) / interval_;
+  scan.unstuff(to_the_end ? UINT64_MAX : scan.entry_point(seek_table, last_interval + 1).bit);
 }
 
-void WindowDecoder::start_unit(Lane& lane) {
-  const bool wanted = lane.row >= band_top_ && lane.column - window_.left < width_;
-  lane.output = wanted ? place_of(lane.row, lane.column) : spare_of(lane);
-  lane.state = kStart;
-  lane.bit = std::min(lane.bit, scan_.bit_count());  // only a wrong record leads past the end
+void WindowDecoder::start_mcu(Cursor& cursor) {
+  const bool wanted = cursor.row >= band_top_ && cursor.column - window_.left < width_;
+  cursor.output = wanted ? locate_mcu(cursor.row, cursor.column) : get_scratch(cursor);
+  cursor.state = kStart;
+  cursor.bit = std::min(cursor.bit, scan_.bit_count());  // only a wrong seek table leads past the end
 }
 
-// Gives the lane the next stretch that holds a wanted unit, up to the last such unit. False if the band has none left.
-bool WindowDecoder::start_stretch(Lane& lane) {
-  const uint32_t across = scan_.units_across;
+// Gives the cursor the next interval that holds a wanted MCU, up to the last such MCU. False if the band has none left.
+bool WindowDecoder::start_interval(Cursor& cursor) {
+  const uint32_t across = scan_.mcus_per_row;
   uint32_t row = first_unclaimed_ / across, column = std::max(first_unclaimed_ % across, window_.left);
   if (column >= window_.right) ++row, column = window_.left;
   if (row >= band_bottom_) return false;
@@ -137,41 +137,41 @@ bool WindowDecoder::start_stretch(Lane& lane) {
   row = (first_unclaimed_ - 1) / across, column = std::min((first_unclaimed_ - 1) % across, window_.right - 1);
   if (column < window_.left) --row, column = window_.right - 1;
 
-  const EntryPoint point = scan_.entry_point(record_, number);
-  lane.bit = point.bit;
-  std::ranges::copy(point.predictors, lane.predictors);
-  lane.row = first / across, lane.column = first % across;
-  lane.units_left = row * across + column + 1 - first;
-  lane.until_restart = scan_.restart_interval ? scan_.restart_interval - first % scan_.restart_interval : UINT32_MAX;
-  start_unit(lane);
+  const EntryPoint point = scan_.entry_point(seek_table_, number);
+  cursor.bit = point.bit;
+  std::ranges::copy(point.predictors, cursor.predictors);
+  cursor.row = first / across, cursor.column = first % across;
+  cursor.mcus_left = row * across + column + 1 - first;
+  cursor.until_restart = scan_.restart_interval ? scan_.restart_interval - first % scan_.restart_interval : UINT32_MAX;
+  start_mcu(cursor);
   return true;
 }
 
-// Moves on to the lane's next unit. False if there is none.
-bool WindowDecoder::finish_unit(Lane& lane) {
-  for (int i = 0; i < scan_.blocks_in_unit; ++i) {
-    JCOEF& dc = lane.output[i * DCTSIZE2];
-    dc = JCOEF(lane.predictors[scan_.blocks[i].component] += dc);
+// Moves on to the cursor's next MCU. False if there is none.
+bool WindowDecoder::finish_mcu(Cursor& cursor) {
+  for (int i = 0; i < scan_.blocks_in_mcu; ++i) {
+    JCOEF& dc = cursor.output[i * DCTSIZE2];
+    dc = JCOEF(cursor.predictors[scan_.blocks[i].component] += dc);
   }
-  if (--lane.units_left == 0) return start_stretch(lane);
-  if (++lane.column == scan_.units_across) lane.column = 0, ++lane.row;
-  if (--lane.until_restart == 0) {
-    lane.until_restart = scan_.restart_interval;
-    lane.bit = (lane.bit + 7) / 8 * 8;
-    std::ranges::fill(lane.predictors, 0);
+  if (--cursor.mcus_left == 0) return start_interval(cursor);
+  if (++cursor.column == scan_.mcus_per_row) cursor.column = 0, ++cursor.row;
+  if (--cursor.until_restart == 0) {
+    cursor.until_restart = scan_.restart_interval;
+    cursor.bit = (cursor.bit + 7) / 8 * 8;
+    std::ranges::fill(cursor.predictors, 0);
   }
-  start_unit(lane);
+  start_mcu(cursor);
   return true;
 }
 
-// Takes the short symbols that one load is sure to hold. False if it meets something else.
-[[gnu::always_inline]] inline bool WindowDecoder::take_short_symbols(Lane& lane, const uint8_t* data) {
-  uint64_t bit = lane.bit, bits = load_bits(data + bit / 8) << bit % 8;
-  uint32_t state = lane.state;
-  JCOEF* const output = lane.output;
+// Decodes as many short symbols as one load is sure to hold. False at a long symbol or the end of the MCU.
+[[gnu::always_inline]] inline bool WindowDecoder::decode_short_symbols(Cursor& cursor, const uint8_t* data) {
+  uint64_t bit = cursor.bit, bits = load_bits(data + bit / 8) << bit % 8;
+  uint32_t state = cursor.state;
+  JCOEF* const output = cursor.output;
   bool all_short = true;
 #pragma GCC unroll 8
-  for (int turn = 0; turn < (64 - 7) / HuffmanTable::kLongestShortSymbol; ++turn) {
+  for (int turn = 0; turn < (64 - 7) / HuffmanTable::kMaxShortSymbolBits; ++turn) {
     const Symbol& symbol = tables_[state]->read_short(bits);
     const uint32_t length = symbol.length;
     if (length == 0) [[unlikely]] {
@@ -181,65 +181,65 @@ bool WindowDecoder::finish_unit(Lane& lane) {
     bit += length;
     bits = std::rotl(bits, int(length));
     state = successors_[state] + symbol.run;
-    output[places_[state]] = JCOEF((bits & masks_[length]) + symbol.bias);
+    output[positions_[state]] = JCOEF((bits & masks_[length]) + symbol.bias);
   }
-  lane.bit = bit, lane.state = state;
+  cursor.bit = bit, cursor.state = state;
   return all_short;
 }
 
-// Takes a long symbol, or ends the unit. False if the lane has nothing more to do.
-[[gnu::noinline]] bool WindowDecoder::take_anything(Lane& lane) {
-  if (tables_[lane.state] == &kNoSymbols) return finish_unit(lane);
-  const uint64_t bits = load_bits(scan_.data() + lane.bit / 8) << lane.bit % 8;
-  const Symbol symbol = tables_[lane.state]->read(bits);
-  lane.bit += symbol.length;
-  lane.state = successors_[lane.state] + std::min(symbol.run, Symbol::kEndOfBlock);
-  lane.output[places_[lane.state]] = symbol.coefficient(bits);
+// Decodes a long symbol, or ends the MCU. False if the cursor has nothing more to do.
+[[gnu::noinline]] bool WindowDecoder::decode_slow_path(Cursor& cursor) {
+  if (tables_[cursor.state] == &kNoSymbols) return finish_mcu(cursor);
+  const uint64_t bits = load_bits(scan_.data() + cursor.bit / 8) << cursor.bit % 8;
+  const Symbol symbol = tables_[cursor.state]->read(bits);
+  cursor.bit += symbol.length;
+  cursor.state = successors_[cursor.state] + std::min(symbol.run, Symbol::kEndOfBlock);
+  cursor.output[positions_[cursor.state]] = symbol.coefficient(bits);
   return true;
 }
 
-// Runs the first `kCount` lanes until the band is done.
+// Runs the first `kCount` cursors until the band is done.
 template <int kCount>
-void WindowDecoder::run_lanes() {
+void WindowDecoder::run_cursors() {
   const uint8_t* const data = scan_.data();
   int idle = 0;
-  const auto carries_on = [&](int index) __attribute__((always_inline)) {
-    if (take_short_symbols(lanes_[index], data) || take_anything(lanes_[index])) [[likely]]
+  const auto advance = [&](int index) __attribute__((always_inline)) {
+    if (decode_short_symbols(cursors_[index], data) || decode_slow_path(cursors_[index])) [[likely]]
       return true;
     idle = index;
     return false;
   };
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) __attribute__((always_inline)) {
-    while ((carries_on(kIndex) && ...)) {
+    while ((advance(kIndex) && ...)) {
     }
   }(std::make_integer_sequence<int, kCount>());
   if constexpr (kCount > 1) {
-    lanes_[idle] = lanes_[kCount - 1];
-    run_lanes<kCount - 1>();
+    cursors_[idle] = cursors_[kCount - 1];
+    run_cursors<kCount - 1>();
   }
 }
 
 void WindowDecoder::decode_band() {
   band_top_ = row_;
   band_bottom_ = std::min(row_ + band_height_, window_.bottom);
-  first_unclaimed_ = band_top_ * scan_.units_across;
-  std::fill(band_, place_of(band_bottom_, window_.left), 0);
+  first_unclaimed_ = band_top_ * scan_.mcus_per_row;
+  std::fill(band_, locate_mcu(band_bottom_, window_.left), 0);
   int busy = 0;
-  while (busy < kLanes && start_stretch(lanes_[busy])) ++busy;
+  while (busy < kCursors && start_interval(cursors_[busy])) ++busy;
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    ((busy == kIndex + 1 ? run_lanes<kIndex + 1>() : void()), ...);
-  }(std::make_integer_sequence<int, kLanes>());
+    ((busy == kIndex + 1 ? run_cursors<kIndex + 1>() : void()), ...);
+  }(std::make_integer_sequence<int, kCursors>());
 }
 
 }  // namespace
 
-void decode_only(const UnitWindow& window, jpeg_decompress_struct& info, Scan& scan, Record record,
-                 const Allocate& allocate) {
+void install_window_decoder(const McuWindow& window, jpeg_decompress_struct& info, Scan& scan, SeekTable seek_table,
+                            const Allocate& allocate) {
   Reader::of(&info).entropy_decoder =
-      new (allocated<WindowDecoder>(allocate)) WindowDecoder(window, scan, record, allocate);
+      new (allocate_array<WindowDecoder>(allocate)) WindowDecoder(window, scan, seek_table, allocate);
   reinterpret_cast<EntropyMethods*>(info.entropy)->decode_mcu = [](j_decompress_ptr asking,
                                                                    JBLOCKROW* blocks) -> boolean {
-    static_cast<WindowDecoder*>(Reader::of(asking).entropy_decoder)->next_unit(blocks);
+    static_cast<WindowDecoder*>(Reader::of(asking).entropy_decoder)->decode_mcu(blocks);
     return TRUE;
   };
 }

@@ -1,4 +1,4 @@
-// Stands in for libjpeg's entropy decoder, and decodes only the units under a window. libjpeg still turns the
+// Stands in for libjpeg's entropy decoder, and decodes only the MCUs under a window. libjpeg still turns the
 // coefficients into pixels, so they are its own to the last bit.
 #pragma once
 
@@ -6,14 +6,14 @@
 
 namespace stoker::jpeg {
 
-// In units. The ends are exclusive.
-struct UnitWindow {
+// In MCUs. The ends are exclusive.
+struct McuWindow {
   uint32_t top, bottom, left, right;
 };
 
-// Call it before reading any scanline. Units outside the window come out empty. The record must fit the scan, and both
-// must last as long as scanlines are read.
-void decode_only(const UnitWindow& window, jpeg_decompress_struct& info, Scan& scan, Record record,
-                 const Allocate& allocate);
+// Call it before reading any scanline. MCUs outside the window come out empty. The seek table must fit the scan, and
+// both must last as long as scanlines are read.
+void install_window_decoder(const McuWindow& window, jpeg_decompress_struct& info, Scan& scan, SeekTable seek_table,
+                            const Allocate& allocate);
 
 }  // namespace stoker::jpeg
