@@ -1,5 +1,4 @@
 import copy
-import ctypes
 import inspect
 import operator
 import pickle
@@ -154,16 +153,12 @@ def test_torch_has_no_hook_to_call(kind):
     assert not torch.overrides.has_torch_function((make(ours, kind),))
 
 
-def test_lookups_by_c_string_find_what_python_does():
-    lookup = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.c_char_p)
-    attribute = lookup(("PyObject_GetAttrString", ctypes.pythonapi))
-    boxes = make(ours, "BoundingBoxes")
-    for return_type in ("Tensor", "TVTensor"):
-        with ours.set_return_type(return_type):
-            for name in ("__torch_function__", "canvas_size", "shape"):
-                assert attribute(boxes, name.encode()) == getattr(boxes, name)
-    with pytest.raises(AttributeError, match="missing"):
-        attribute(boxes, b"missing")
+@each_kind
+def test_attributes_are_torchs_own(kind):
+    """No Python code runs for them, and no copy exists that could go stale."""
+    typed = make(ours, kind)
+    for name in ("shape", "dtype", "ndim", "device"):
+        assert inspect.getattr_static(typed, name) is inspect.getattr_static(torch.Tensor, name)
 
 
 def test_the_return_type_can_be_set_for_good():

@@ -9,7 +9,6 @@
 #include "bindings/arrays.h"
 #include "bindings/codecs.h"
 #include "bindings/files.h"
-#include "bindings/torch_hook.h"
 #include "bindings/workers.h"
 #include "kernels/kernels.h"
 #include "kernels/philox.h"
@@ -117,7 +116,6 @@ NB_MODULE(_native, module) {
   module.def("work_clock", work_clock);
   module.def("derive_key", derive_key);
   module.def("permute", permute);
-  module.def("shorten_torch_hook_lookup", shorten_torch_hook_lookup);
   module.def("instruction_sets", [] {
     std::vector<std::string> names;
     for (const Kernels* supported : supported_kernels()) names.emplace_back(supported->name);

@@ -1,7 +1,7 @@
 """The base of the typed tensors, and the rules for which operations keep the type.
 
-`__torch_function__` is switched off, as on `nn.Parameter`, so torch treats these as plain tensors, at nearly their
-speed, and returns plain tensors. The few methods that must answer otherwise are overridden.
+`__torch_function__` is switched off, as on `nn.Parameter`, so torch calls no Python code for these, and returns
+plain tensors. The few methods that must answer otherwise are overridden.
 """
 
 import copy
@@ -11,8 +11,6 @@ from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Self
 
 import torch
-
-from stoker import _native
 
 Device = torch.device | str | int | None
 
@@ -40,7 +38,6 @@ class TVTensor(torch.Tensor):
     _attributes: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
-        _native.shorten_torch_hook_lookup(cls)
         # A subclass's own hook passes its arguments on to the switched-off one, which cannot take None for kwargs.
         if isinstance(own := vars(cls).get("__torch_function__"), classmethod):
 
