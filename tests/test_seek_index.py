@@ -1,3 +1,4 @@
+import functools
 import io
 import os
 import random
@@ -110,6 +111,34 @@ def test_a_sound_but_irregular_file_is_remembered_too(decode):
     for _ in range(2):
         np.testing.assert_array_equal(decode(PHOTOS[0][:-2]), pillow(PHOTOS[0])[5:55, 40:100])
     assert lookups() == (1, 1)
+
+
+def test_the_entropy_hook_passes_its_check_for_known_versions_only():
+    assert _native.check_entropy_hook() == ""
+    versions = (0, 2000002, 2000003, 3002001, 3002090, 3003000)
+    assert [version for version in versions if not _native.check_entropy_hook(version=version)] == [2000003, 3002001]
+
+
+@pytest.mark.parametrize(
+    ("library", "cause"),
+    [({"version": 3003000}, "libjpeg-turbo 3.3.0 is not one of"), ({"slot": 0}, "layout"), ({"slot": 2}, "layout")],
+)
+def test_an_unknown_library_decodes_alone_with_a_warning(decode, monkeypatch, tmp_path, library, cause):
+    damaged = [PHOTOS[0][:-1500], PHOTOS[0][:-1500] + bytes(1000) + PHOTOS[0][-500:]]
+
+    def catch(content):
+        with pytest.raises(DataError) as caught:
+            decode(content)
+        return caught.value.cause
+
+    errors = [*map(catch, damaged)]
+    monkeypatch.setattr(_native, "check_entropy_hook", functools.partial(_native.check_entropy_hook, **library))
+    with pytest.warns(RuntimeWarning, match=f"seek index is off.*{cause}"):
+        start(folder=tmp_path)
+    monkeypatch.undo()
+    check_all(decode, PHOTOS * 2)
+    assert [*map(catch, damaged)] == errors
+    assert lookups() == (0, 0) and not os.listdir(tmp_path)
 
 
 def test_past_the_budget_nothing_is_admitted(decode):

@@ -1,7 +1,10 @@
 #include "bindings/codecs.h"
 
+#include <nanobind/stl/string.h>
+
 #include <algorithm>
 
+#include "codecs/jpeg/entropy_hook.h"
 #include "codecs/jpeg/jpeg.h"
 #include "codecs/jpeg/seek_index.h"
 
@@ -65,6 +68,8 @@ void bind_codecs(nb::module_& module) {
       });
 
   module.def("read_jpeg_headers", read_jpeg_headers);
+  module.def("check_entropy_hook", jpeg::check_entropy_hook, nb::arg("version") = jpeg::kLibraryVersion,
+             nb::arg("slot") = jpeg::kDecodeMcuSlot);
   module.def("start_seek_index", [](uint64_t budget, const nb::bytes& folder) {
     jpeg::set_process_seek_index(budget, std::string(folder.c_str(), folder.size()));
   });

@@ -1,5 +1,5 @@
 // Decodes random windows of random JPEGs through the seek index, and compares with libjpeg-turbo: sound files, damaged
-// ones, and sound ones with a wrong record. FUZZ_SEED and FUZZ_FILES make it run differently and longer.
+// ones, and sound ones with a wrong table. FUZZ_SEED and FUZZ_FILES make it run differently and longer.
 
 #include <algorithm>
 #include <cstdio>
@@ -12,6 +12,7 @@
 
 #include <jpeglib.h>
 
+#include "codecs/jpeg/entropy_hook.h"
 #include "codecs/jpeg/jpeg.h"
 #include "codecs/jpeg/seek_index.h"
 #include "runtime/sample_error.h"
@@ -188,10 +189,14 @@ size_t find_marker(const Bytes& file, uint8_t marker) {
 }  // namespace
 
 int main() {
+  if (const std::string problem = check_entropy_hook(); !problem.empty()) {
+    std::printf("the entropy hook cannot be used: %s\n", problem.c_str());
+    return 1;
+  }
   constexpr uint64_t kBudget = 1 << 18;
   constexpr uint8_t kQuantizationTables = 0xDB, kAdobe = 0xEE;
   const int files = setting("FUZZ_FILES", 400);
-  int failures = 0, with_record = 0, damaged_with_record = 0, refused = 0, spoiled = 0;
+  int failures = 0, with_table = 0, damaged_with_table = 0, refused = 0, spoiled = 0;
   for (int number = 0; number < files; ++number) {
     const auto check = [&](bool holds, const char* what) {
       if (!holds) ++failures, std::printf("file %d: %s\n", number, what);
@@ -216,28 +221,28 @@ int main() {
         check(outcome(changed, request, &index) == expected, "a damaged file differs");
         refused += !expected.error.empty();
       }
-      damaged_with_record += !index.find(fingerprint(changed)).value_or(std::span<const uint8_t>()).empty();
+      damaged_with_table += !index.find(fingerprint(changed)).value_or(std::span<const uint8_t>()).empty();
     }
 
     const auto found = index.find(fingerprint(file));
     if (!found || found->empty()) continue;
-    ++with_record;
+    ++with_table;
     for (int turn = 0; turn < 3; ++turn) {
-      Bytes record(found->begin(), found->end());
+      Bytes table(found->begin(), found->end());
       for (int count = between(1, 30); count > 0; --count) {
-        record[between(one_in(20) || record.size() == 4 ? 0 : 4, int(record.size()) - 1)] = uint8_t(random_bits());
+        table[between(one_in(20) || table.size() == 4 ? 0 : 4, int(table.size()) - 1)] = uint8_t(random_bits());
       }
-      if (one_in(10)) record.resize(between(1, int(record.size()) + 20));
+      if (one_in(10)) table.resize(between(1, int(table.size()) + 20));
       SeekIndex wrong(kBudget, "");
-      wrong.insert(fingerprint(file), record);
+      wrong.insert(fingerprint(file), table);
       const Request request = random_request(header);
       spoiled += outcome(file, request, &wrong) != outcome(file, request, &index);
     }
   }
   std::printf(
-      "JPEG: %d of %d files were indexed, and %d damaged ones; %d refusals, %d wrong records used, %d failures\n",
-      with_record, files, damaged_with_record, refused, spoiled, failures);
+      "JPEG: %d of %d files were indexed, and %d damaged ones; %d refusals, %d wrong seek tables used, %d failures\n",
+      with_table, files, damaged_with_table, refused, spoiled, failures);
   const bool reached_every_path =
-      with_record > files * 0.8 && std::min({damaged_with_record, refused, spoiled}) > files / 4;
+      with_table > files * 0.8 && std::min({damaged_with_table, refused, spoiled}) > files / 4;
   return failures > 0 || !reached_every_path;
 }

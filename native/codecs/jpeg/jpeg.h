@@ -40,7 +40,8 @@ using Allocate = std::function<uint8_t*(size_t)>;
 class SeekIndex;
 
 // Decodes a window, whose bytes equal those of the same window of a whole decode by libjpeg-turbo. Throws SampleError
-// for a truncated or damaged file, wherever the window lies. Without an index, libjpeg-turbo does all the work.
+// for a truncated or damaged file, wherever the window lies. Without an index, libjpeg-turbo does all the work. Pass
+// one only if check_entropy_hook() has passed.
 Pixels decode(std::span<const uint8_t> bytes, const Request& request, SeekIndex* index, const Allocate& allocate);
 
 }  // namespace stoker::jpeg

@@ -8,6 +8,8 @@
 #include <bit>
 #include <new>
 
+#include "codecs/jpeg/entropy_hook.h"
+
 namespace stoker::jpeg {
 namespace {
 
@@ -34,12 +36,6 @@ constexpr auto kZigzag = [] {
   }
   return positions;
 }();
-
-// The start of libjpeg's jpeg_entropy_decoder, which is the same in every release. Its header is not always installed.
-struct EntropyMethods {
-  void (*start_pass)(j_decompress_ptr);
-  boolean (*decode_mcu)(j_decompress_ptr, JBLOCKROW*);
-};
 
 class WindowDecoder {
  public:
@@ -237,11 +233,10 @@ void install_window_decoder(const McuWindow& window, jpeg_decompress_struct& inf
                             const Allocate& allocate) {
   Reader::of(&info).entropy_decoder =
       new (allocate_array<WindowDecoder>(allocate)) WindowDecoder(window, scan, seek_table, allocate);
-  reinterpret_cast<EntropyMethods*>(info.entropy)->decode_mcu = [](j_decompress_ptr asking,
-                                                                   JBLOCKROW* blocks) -> boolean {
+  install_entropy_hook(info, [](j_decompress_ptr asking, JBLOCKROW* blocks) -> boolean {
     static_cast<WindowDecoder*>(Reader::of(asking).entropy_decoder)->decode_mcu(blocks);
     return TRUE;
-  };
+  });
 }
 
 }  // namespace stoker::jpeg

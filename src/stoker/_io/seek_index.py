@@ -2,6 +2,7 @@
 
 import os
 import resource
+import warnings
 from collections.abc import Mapping
 
 from stoker import _native
@@ -26,6 +27,14 @@ def start_seek_index(settings: Mapping[str, str]) -> None:
     if text and not (text.isascii() and text.isdecimal() and len(text) < 10):
         raise ValueError(f"{_BUDGET} must be a whole number of MiB, or 0 for no index, but it is {text!r}")
     budget = int(text) * 2**20 if text else _default_budget()
+    if budget and (problem := _native.check_entropy_hook()):
+        warnings.warn(
+            f"the JPEG seek index is off, because {problem}. Images are the same, but decode more slowly. "
+            f"Set {_BUDGET}=0 to silence this warning",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+        budget = 0
     if folder:
         folder = os.path.abspath(os.path.expanduser(folder))
         try:
