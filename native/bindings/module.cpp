@@ -75,6 +75,12 @@ nb::bytes permute(uint64_t key, nb::handle indices, int64_t count) {
   return to_bytes(result);
 }
 
+nb::list to_list(const std::vector<Field>& fields) {
+  nb::list result;
+  for (const Field& field : fields) result.append(nb::make_tuple(field.name, field.kind, to_list(field.members)));
+  return result;
+}
+
 }  // namespace
 
 NB_MODULE(_native, module) {
@@ -89,9 +95,10 @@ NB_MODULE(_native, module) {
 
   nb::class_<BoundProgram>(module, "Program")
       .def(nb::init<const nb::list&>())
-      .def("add", [](BoundProgram& self, const std::string& primitive, int dtype, std::vector<int> shape,
-                     std::vector<int> inputs, std::vector<int> parameters,
-                     int guard) { self.program.add(primitive, DType(dtype), shape, inputs, parameters, guard); })
+      .def("add",
+           [](BoundProgram& self, const std::string& primitive, int dtype, std::vector<int> shape,
+              std::vector<int> inputs, std::vector<int> parameters, std::vector<int> lengths,
+              int guard) { self.program.add(primitive, DType(dtype), shape, {inputs, parameters, lengths}, guard); })
       .def("set_outputs", [](BoundProgram& self, std::vector<int> tensors) { self.program.set_outputs(tensors); });
 
   using namespace nb::literals;
@@ -105,6 +112,9 @@ NB_MODULE(_native, module) {
   bind_records(module, workers);
   bind_video(module);
 
+  module.def("list_primitives", list_primitives);
+  module.def("describe_primitive",
+             [](const std::string& name) { return to_list(find_primitive(name).make_signature()); });
   module.def("allocate", allocate);
   module.def("address_of", [](nb::handle array) {
     Py_buffer buffer;

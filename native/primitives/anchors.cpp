@@ -2,30 +2,29 @@
 
 #include <algorithm>
 
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
 
 template <class T>
-const T* elements(Step& step, int input, DType dtype) {
-  expect(step.input(input).dtype == dtype, "an input of another type");
-  return reinterpret_cast<const T*>(step.dense(step.input(input)).data);
+const T* elements(Step& step, const View& input, DType dtype) {
+  expect(input.dtype == dtype, "an input of another type");
+  return reinterpret_cast<const T*>(step.dense(input).data);
 }
 
 }  // namespace
 
-STOKER_PRIMITIVE(match_anchors) {
-  const float *boxes = elements<float>(step, 0, DType::f32), *planes = elements<float>(step, 1, DType::f32);
-  const int64_t box_count = step.input(0).volume() / 4, count = step.expected().volume();
-  const auto threshold = float(step.real());
-  expect(step.expected().dtype == DType::i32 && step.input(1).volume() == 4 * count, "a match for each anchor");
+STOKER_PRIMITIVE(match_anchors, const View& boxes, const View& anchors, float threshold) {
+  const float *corners = elements<float>(step, boxes, DType::f32), *planes = elements<float>(step, anchors, DType::f32);
+  const int64_t box_count = boxes.volume() / 4, count = step.expected().volume();
+  expect(step.expected().dtype == DType::i32 && anchors.volume() == 4 * count, "a match for each anchor");
   auto* owner = reinterpret_cast<int32_t*>(step.output().data);
   float* best = step.scratch<float>(count);
   std::fill_n(owner, count, 0);
   std::fill_n(best, count, 0.f);
   for (int64_t i = 0; i < box_count; ++i) {
-    const float* box = boxes + 4 * i;
+    const float* box = corners + 4 * i;
     if (!std::all_of(box, box + 4, [](float edge) { return std::isfinite(edge); }))
       throw SampleError("box " + std::to_string(i) + " has an edge that is not a finite number");
     const int64_t closest = anchor_kernels().update_matches(best, owner, planes, count, box, int32_t(i + 1));
@@ -34,25 +33,21 @@ STOKER_PRIMITIVE(match_anchors) {
   for (int64_t i = 0; i < count; ++i) owner[i] &= -int32_t(best[i] > threshold);
 }
 
-STOKER_PRIMITIVE(encode_matches) {
-  const float *boxes = elements<float>(step, 0, DType::f32), *anchors = elements<float>(step, 2, DType::f32);
-  const int32_t* matches = elements<int32_t>(step, 1, DType::i32);
-  const int64_t box_count = step.input(0).volume() / 4, count = step.input(1).volume();
-  expect(step.expected().dtype == DType::f32 && step.expected().volume() == 4 * count &&
-             step.input(2).volume() == 4 * count,
+STOKER_PRIMITIVE(encode_matches, const View& boxes, const View& matches, const View& anchors, bool as_offsets,
+                 float scale, const List<float>& means, const List<float>& deviations) {
+  const float *corners = elements<float>(step, boxes, DType::f32),
+              *anchor_data = elements<float>(step, anchors, DType::f32);
+  const int32_t* numbers = elements<int32_t>(step, matches, DType::i32);
+  const int64_t box_count = boxes.volume() / 4, count = matches.volume();
+  expect(step.expected().dtype == DType::f32 && step.expected().volume() == 4 * count && anchors.volume() == 4 * count,
          "four numbers for each anchor");
-  const bool as_offsets = step.integer();
-  const auto scale = float(step.real());
-  float means[4], deviations[4];
-  for (float& mean : means) mean = float(step.real());
-  for (float& deviation : deviations) deviation = float(step.real());
 
   auto* output = reinterpret_cast<float*>(step.output().data);
-  as_offsets ? std::fill_n(output, 4 * count, 0.f) : std::copy_n(anchors, 4 * count, output);
+  as_offsets ? std::fill_n(output, 4 * count, 0.f) : std::copy_n(anchor_data, 4 * count, output);
   for (int64_t i = 0; i < count; ++i) {
-    if (matches[i] == 0) continue;
-    expect(matches[i] > 0 && matches[i] <= box_count, "a match among the boxes");
-    const float *box = boxes + 4 * int64_t(matches[i] - 1), *anchor = anchors + 4 * i;
+    if (numbers[i] == 0) continue;
+    expect(numbers[i] > 0 && numbers[i] <= box_count, "a match among the boxes");
+    const float *box = corners + 4 * int64_t(numbers[i] - 1), *anchor = anchor_data + 4 * i;
     for (int axis = 0; axis < 2; ++axis) {
       float centre = 0.5f * (box[axis] + box[axis + 2]), size = box[axis + 2] - box[axis];
       if (as_offsets) {

@@ -3,7 +3,7 @@
 
 #include "primitives/runs.h"
 #include "primitives/stream.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
@@ -48,8 +48,8 @@ struct Boxes {
   int64_t count;
   int axes;
 
-  explicit Boxes(Step& step) {
-    const View view = step.dense(step.input(0));
+  Boxes(Step& step, const View& input) {
+    const View view = step.dense(input);
     expect(view.dtype == DType::f32 && view.ndim == 2 && (view.shape[1] == 4 || view.shape[1] == 6), "boxes");
     corners = reinterpret_cast<const float*>(view.data), count = view.shape[0], axes = int(view.shape[1] / 2);
     for (int64_t i = 0; i < 2 * axes * count; ++i)
@@ -75,19 +75,23 @@ struct Window {
   float least_share = kKeepAll;
 };
 
+// RandomBoxWindow, in Python, describes these.
+struct SearchOptions {
+  Parameter thresholds;
+  bool allow_whole, by_union, every_box, needs_box;
+  float least_share;
+  int64_t attempts, total_attempts;
+  double least_scale, most_scale;
+};
+
 class WindowSearch {
  public:
-  explicit WindowSearch(Step& step) : boxes_(step), axes_(boxes_.axes), stream_(step), thresholds_(step.parameter()) {
-    allow_whole_ = step.integer(), by_union_ = step.integer(), every_box_ = step.integer();
-    needs_box_ = step.integer();
-    least_share_ = float(step.real());
-    attempts_ = step.integer(), total_attempts_ = step.integer();
-    least_scale_ = step.real(), most_scale_ = step.real();
-    const Parameter ratios = step.parameter();
+  WindowSearch(const Boxes& boxes, Stream stream, const SearchOptions& options, const Parameter& ratios,
+               const List<float>& image_shape, const List<float>& fixed_shape)
+      : boxes_(boxes), axes_(boxes.axes), stream_(stream), options_(options) {
     for (int i = 0; i < 6; ++i) ratios_[i / 2][i % 2] = float(ratios.real(i));
-    for (int axis = 0; axis < axes_; ++axis) image_[axis] = float(step.real());
-    for (int axis = 0; axis < axes_; ++axis) fixed_[axis] = float(step.real());
-    expect(attempts_ > 0 && thresholds_.size > 0, "something to try");
+    for (int axis = 0; axis < axes_; ++axis) image_[axis] = image_shape[axis], fixed_[axis] = fixed_shape[axis];
+    expect(options_.attempts > 0 && options_.thresholds.size > 0, "something to try");
     boxes_.require_relative();
   }
 
@@ -97,14 +101,14 @@ class WindowSearch {
   bool run(Window& best) {
     best = whole();
     float best_overlap = -1;
-    for (int64_t tried = 0; tried < total_attempts_;) {
-      const auto option = int64_t(stream_.between(0, double(thresholds_.size + allow_whole_)));
-      if (option >= thresholds_.size) return best = whole(), true;
-      const auto threshold = float(thresholds_.real(option));
-      for (int64_t attempt = 0; attempt < attempts_; ++attempt, ++tried) {
+    for (int64_t tried = 0; tried < options_.total_attempts;) {
+      const auto option = int64_t(stream_.between(0, double(options_.thresholds.size + options_.allow_whole)));
+      if (option >= options_.thresholds.size) return best = whole(), true;
+      const auto threshold = float(options_.thresholds.real(option));
+      for (int64_t attempt = 0; attempt < options_.attempts; ++attempt, ++tried) {
         Window window;
         if (!draw(window)) continue;
-        if (boxes_.count == 0 && !needs_box_) return best = window, true;
+        if (boxes_.count == 0 && !options_.needs_box) return best = window, true;
         const Box box{window.corners.data(), axes_};
         const float overlap = overlap_with(box);
         if (overlap < threshold && overlap <= best_overlap) continue;
@@ -134,14 +138,14 @@ class WindowSearch {
       window.corners[axis] = window.anchor[axis] / unit;
       window.corners[axes_ + axis] = (window.anchor[axis] + window.shape[axis]) / unit;
     }
-    window.least_share = least_share_;
+    window.least_share = options_.least_share;
     return true;
   }
 
   bool draw_shape(Extents& shape) {
     Extents pixels{};
     for (int axis = 0; axis < axes_; ++axis)
-      pixels[axis] = float(stream_.between(least_scale_, most_scale_)) * image_[axis];
+      pixels[axis] = float(stream_.between(options_.least_scale, options_.most_scale)) * image_[axis];
     const float longest = std::ranges::max(pixels);
     if (longest <= 0) return false;
 
@@ -174,34 +178,43 @@ class WindowSearch {
     const float window_volume = window.volume();
     for (int64_t i = 0; i < boxes_.count; ++i) {
       const float shared = window.shared_volume(boxes_[i]), own = boxes_[i].volume();
-      const float overlap = shared > 0 ? shared / (by_union_ ? window_volume + own - shared : own) : 0;
+      const float overlap = shared > 0 ? shared / (options_.by_union ? window_volume + own - shared : own) : 0;
       least = std::min(least, overlap), most = std::max(most, overlap);
     }
-    return every_box_ ? least : most;
+    return options_.every_box ? least : most;
   }
 
   bool keeps_any(Box window) const {
     for (int64_t i = 0; i < boxes_.count; ++i)
-      if (window.keeps(boxes_[i], least_share_)) return true;
+      if (window.keeps(boxes_[i], options_.least_share)) return true;
     return false;
   }
 
   const Boxes boxes_;
   const int axes_;
   Stream stream_;
-  const Parameter thresholds_;
-  bool allow_whole_, by_union_, every_box_, needs_box_;
-  float least_share_;
+  const SearchOptions options_;
   float ratios_[3][2];  // x over y, x over z, y over z
-  int64_t attempts_, total_attempts_;
-  double least_scale_, most_scale_;
   Extents image_{}, fixed_{};
 };
 
 }  // namespace
 
-STOKER_PRIMITIVE(random_box_window) {
-  WindowSearch search(step);
+STOKER_PRIMITIVE(random_box_window, const View& boxes, Stream stream, Parameter thresholds, bool allow_whole,
+                 bool by_union, bool every_box, bool needs_box, float least_share, int64_t attempts,
+                 int64_t total_attempts, const List<double>& scaling, Parameter ratios, const List<float>& image_shape,
+                 const List<float>& fixed_shape) {
+  const SearchOptions options{.thresholds = thresholds,
+                              .allow_whole = allow_whole,
+                              .by_union = by_union,
+                              .every_box = every_box,
+                              .needs_box = needs_box,
+                              .least_share = least_share,
+                              .attempts = attempts,
+                              .total_attempts = total_attempts,
+                              .least_scale = scaling[0],
+                              .most_scale = scaling[1]};
+  WindowSearch search(Boxes(step, boxes), stream, options, ratios, image_shape, fixed_shape);
   const int axes = search.axes();
   expect(step.expected().dtype == DType::f32 && step.expected().volume() == 4 * axes + 2, "room for a window");
   Window window;
@@ -213,14 +226,14 @@ STOKER_PRIMITIVE(random_box_window) {
   *output = found;
 }
 
-STOKER_PRIMITIVE(boxes_in_window) {
-  const Boxes boxes(step);
-  const View numbers = step.dense(step.input(1));
-  expect(numbers.dtype == DType::f32 && numbers.volume() > 2 * boxes.axes, "a window and a share");
-  const Box window{reinterpret_cast<const float*>(numbers.data), boxes.axes};
-  RunWriter runs(step, boxes.count, 2);
-  for (int64_t i = 0; i < boxes.count; ++i)
-    if (window.keeps(boxes[i], window.corners[2 * boxes.axes])) runs.add({int32_t(i), 1});
+STOKER_PRIMITIVE(boxes_in_window, const View& boxes, const View& window) {
+  const Boxes list(step, boxes);
+  const View numbers = step.dense(window);
+  expect(numbers.dtype == DType::f32 && numbers.volume() > 2 * list.axes, "a window and a share");
+  const Box bounds{reinterpret_cast<const float*>(numbers.data), list.axes};
+  RunWriter runs(step, list.count, 2);
+  for (int64_t i = 0; i < list.count; ++i)
+    if (bounds.keeps(list[i], bounds.corners[2 * list.axes])) runs.add({int32_t(i), 1});
 }
 
 }  // namespace stoker::primitives

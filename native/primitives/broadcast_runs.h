@@ -1,7 +1,7 @@
 // Walks a dense tensor together with a smaller one that broadcasts to it: its tables, or its totals.
 #pragma once
 
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 

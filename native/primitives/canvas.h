@@ -5,17 +5,16 @@
 #include <cstring>
 
 #include "kernels/movement.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 
 class Canvas {
  public:
-  // Copies the step's first input to its output. Its second holds the colours. `x_axis` is the axis of the runs that
-  // will be painted, and the axis before it counts their rows.
-  Canvas(Step& step, int channel_axis, int x_axis)
-      : image_(step.output()), colors_(step.dense(step.input(1))), channel_axis_(channel_axis), x_axis_(x_axis) {
-    const View& source = step.input();
+  // Copies the source to the step's output. `x_axis` is the axis of the runs that will be painted, and the axis before
+  // it counts their rows.
+  Canvas(Step& step, const View& source, const View& colors, int channel_axis, int x_axis)
+      : image_(step.output()), colors_(step.dense(colors)), channel_axis_(channel_axis), x_axis_(x_axis) {
     expect(source.shape == image_.shape && source.dtype == image_.dtype && colors_.dtype == image_.dtype,
            "painting to keep the shape and type");
     expect(x_axis >= 0 && x_axis < image_.ndim && channel_axis < image_.ndim, "axes of the image");
@@ -85,11 +84,11 @@ class Canvas {
   bool has_color_ = false;
 };
 
-// The numbers of one of a step's inputs.
+// An input's elements, dense and converted to `dtype`.
 template <class T>
-std::span<const T> read_as(Step& step, int input, DType dtype) {
-  if (step.input(input).volume() == 0) return {};
-  const View view = step.dense_as(step.input(input), dtype);
+std::span<const T> read_as(Step& step, const View& input, DType dtype) {
+  if (input.volume() == 0) return {};
+  const View view = step.dense_as(input, dtype);
   return {reinterpret_cast<const T*>(view.data), size_t(view.volume())};
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
@@ -89,9 +89,9 @@ class Canvas {
 };
 
 template <class T>
-std::span<const T> numbers(Step& step, int input, DType dtype) {
-  expect(step.input(input).dtype == dtype, "another type of annotation");
-  const View view = step.dense(step.input(input));
+std::span<const T> numbers(Step& step, const View& input, DType dtype) {
+  expect(input.dtype == dtype, "another type of annotation");
+  const View view = step.dense(input);
   return {reinterpret_cast<const T*>(view.data), size_t(view.bytes()) / sizeof(T)};
 }
 
@@ -108,21 +108,23 @@ void for_each_part(std::span<const int32_t> parts, std::span<const int32_t> labe
 
 }  // namespace
 
-STOKER_PRIMITIVE(coco_mask) {
+STOKER_PRIMITIVE(coco_mask, const View& labels, const View& polygons, const View& vertices, const View& encodings,
+                 const View& runs) {
   const View& expected = step.expected();
-  expect(step.input_count() == 5 && expected.dtype == DType::i32 && expected.ndim == 3 && expected.shape[2] == 1,
-         "five inputs and an int32 mask");
-  const auto labels = numbers<int32_t>(step, 0, DType::i32), polygons = numbers<int32_t>(step, 1, DType::i32);
-  const auto vertices = numbers<float>(step, 2, DType::f32);
-  const auto encodings = numbers<int32_t>(step, 3, DType::i32);
-  const auto runs = numbers<uint32_t>(step, 4, DType::u32);
+  expect(expected.dtype == DType::i32 && expected.ndim == 3 && expected.shape[2] == 1, "an int32 mask");
+  const auto label_list = numbers<int32_t>(step, labels, DType::i32);
+  const auto polygon_table = numbers<int32_t>(step, polygons, DType::i32);
+  const auto coordinates = numbers<float>(step, vertices, DType::f32);
+  const auto encoding_table = numbers<int32_t>(step, encodings, DType::i32);
+  const auto lengths = numbers<uint32_t>(step, runs, DType::u32);
 
   Canvas canvas(step.output());
-  for_each_part(polygons, labels, std::ssize(vertices) / 2, [&](int64_t start, int64_t count, int32_t label) {
-    canvas.paint_polygon(vertices.data() + 2 * start, count, label);
-  });
-  for_each_part(encodings, labels, std::ssize(runs), [&](int64_t start, int64_t count, int32_t label) {
-    canvas.paint_runs(runs.subspan(size_t(start), size_t(count)), label);
+  for_each_part(polygon_table, label_list, std::ssize(coordinates) / 2,
+                [&](int64_t start, int64_t count, int32_t label) {
+                  canvas.paint_polygon(coordinates.data() + 2 * start, count, label);
+                });
+  for_each_part(encoding_table, label_list, std::ssize(lengths), [&](int64_t start, int64_t count, int32_t label) {
+    canvas.paint_runs(lengths.subspan(size_t(start), size_t(count)), label);
   });
 }
 

@@ -10,29 +10,29 @@ namespace {
 STOKER_ENUM(Unit, absent, pixels, shares)
 using Pair = std::array<int64_t, 2>;
 
-std::string text_of(Pair pair) { return "(" + std::to_string(pair[0]) + ", " + std::to_string(pair[1]) + ")"; }
+std::string format_pair(Pair pair) { return "(" + std::to_string(pair[0]) + ", " + std::to_string(pair[1]) + ")"; }
 Pair extents_of(const View& image) { return {image.shape[image.ndim - 3], image.shape[image.ndim - 2]}; }
 
-View window_of(const View& image, Pair start, Pair shape, const char* name, int64_t region) {
+View slice_region(const View& image, Pair start, Pair shape, const char* name, int64_t region) {
   const Pair extents = extents_of(image);
   for (int i = 0; i < 2; ++i)
     if (start[i] < 0 || shape[i] < 0 || start[i] + shape[i] > extents[i])
-      throw SampleError("region " + std::to_string(region) + " must be inside " + name + " of " + text_of(extents) +
-                        ", but starts at " + text_of(start) + " and has the shape " + text_of(shape));
+      throw SampleError("region " + std::to_string(region) + " must be inside " + name + " of " + format_pair(extents) +
+                        ", but starts at " + format_pair(start) + " and has the shape " + format_pair(shape));
   return image.slice(image.ndim - 3, start[0], shape[0]).slice(image.ndim - 2, start[1], shape[1]);
 }
 
 // A height and a width for each region.
 class Coordinates {
  public:
-  Coordinates(Step& step, int& input, int64_t regions) : unit_(Unit(step.integer())) {
+  // Takes the next of the inputs, unless the unit is absent.
+  Coordinates(Step& step, Unit unit, const Inputs& inputs, int& next_input, int64_t regions) : unit_(unit) {
     if (unit_ == Unit::absent) return;
-    expect(input < step.input_count(), "coordinates");
-    numbers_ = read_as<double>(step, input++, DType::f64);
+    numbers_ = read_as<double>(step, *inputs[next_input++], DType::f64);
     expect(std::ssize(numbers_) == 2 * regions, "two numbers for each region");
   }
 
-  Pair of(int64_t region, Pair extents, Pair fallback, bool round_up = false) const {
+  Pair resolve(int64_t region, Pair extents, Pair fallback, bool round_up = false) const {
     for (int i = 0; i < 2 && unit_ != Unit::absent; ++i) {
       const double number = numbers_[2 * region + i];
       const double exact = unit_ == Unit::pixels ? number : float(number) * float(extents[i]);
@@ -52,7 +52,7 @@ struct Region {
 };
 
 // A mosaic leaves no background, and clearing it first would write every pixel twice.
-bool are_tiles_of(const std::vector<Region>& regions, const View& canvas) {
+bool cover_exactly(const std::vector<Region>& regions, const View& canvas) {
   constexpr size_t kMaxRegionsToCompare = 64;
   if (regions.size() > kMaxRegionsToCompare) return false;
   int64_t covered = 0;
@@ -68,7 +68,7 @@ bool are_tiles_of(const std::vector<Region>& regions, const View& canvas) {
   return covered == canvas.volume();
 }
 
-View sample_of(const Parameter& batch, int64_t id, View like) {
+View find_sample(const Parameter& batch, int64_t id, View like) {
   const int64_t width = like.ndim + 1, count = batch.size / width;
   if (id < 0 || id >= count)
     throw SampleError("in_ids must be from 0 to " + std::to_string(count - 1) + ", not " + std::to_string(id));
@@ -86,31 +86,32 @@ void paste(Step& step, const View& target, const View& source) {
 
 }  // namespace
 
-STOKER_PRIMITIVE(collage) {
+STOKER_PRIMITIVE(collage, const Inputs& sources, const Inputs& coordinates, int64_t count, Parameter batch,
+                 const List<Unit>& units) {
   const View& canvas = step.output();
-  const int64_t count = step.integer();
-  const Parameter batch = step.parameter();
   const bool by_id = batch.size > 0;
-  int input = by_id ? 2 : int(count);
-  expect(canvas.ndim >= 3 && count >= 0 && input <= step.input_count(), "images for a collage");
-  const auto ids = by_id ? read_as<int64_t>(step, 1, DType::i64) : std::span<const int64_t>();
+  expect(canvas.ndim >= 3 && count >= 0 && sources.size() == (by_id ? 2 : count), "images for a collage");
+  const auto ids = by_id ? read_as<int64_t>(step, *sources[1], DType::i64) : std::span<const int64_t>();
   expect(!by_id || std::ssize(ids) == count, "an id for each region");
-  const Coordinates in_anchors(step, input, count), shapes(step, input, count), out_anchors(step, input, count);
+  int next = 0;
+  const Coordinates in_anchors(step, units[0], coordinates, next, count);
+  const Coordinates shapes(step, units[1], coordinates, next, count);
+  const Coordinates out_anchors(step, units[2], coordinates, next, count);
 
   std::vector<Region> regions;
   for (int64_t i = 0; i < count; ++i) {
-    const View image = by_id ? sample_of(batch, ids[i], step.input()) : step.input(int(i));
+    const View image = by_id ? find_sample(batch, ids[i], *sources[0]) : *sources[i];
     expect(image.ndim == canvas.ndim, "images with the same axes");
-    const Pair extents = extents_of(image), from = in_anchors.of(i, extents, {0, 0});
-    const Pair shape = shapes.of(i, extents, {extents[0] - from[0], extents[1] - from[1]}, true);
-    const Pair to = out_anchors.of(i, extents_of(canvas), {0, 0});
-    const Region region{window_of(image, from, shape, "its source", i), window_of(canvas, to, shape, "the output", i),
-                        to, shape};
+    const Pair extents = extents_of(image), from = in_anchors.resolve(i, extents, {0, 0});
+    const Pair shape = shapes.resolve(i, extents, {extents[0] - from[0], extents[1] - from[1]}, true);
+    const Pair to = out_anchors.resolve(i, extents_of(canvas), {0, 0});
+    const Region region{slice_region(image, from, shape, "its source", i),
+                        slice_region(canvas, to, shape, "the output", i), to, shape};
     if (region.source.shape != region.target.shape)
       throw SampleError("region " + std::to_string(i) + " must have as many channels and frames as region 0");
     if (region.target.volume() > 0) regions.push_back(region);
   }
-  if (!are_tiles_of(regions, canvas)) std::memset(canvas.data, 0, canvas.bytes());
+  if (!cover_exactly(regions, canvas)) std::memset(canvas.data, 0, canvas.bytes());
   for (const Region& region : regions) paste(step, region.target, region.source);
 }
 

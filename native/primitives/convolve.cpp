@@ -13,8 +13,7 @@ constexpr int64_t kMaxFixedPointRadius = 24;
 // hundredth of a level for bytes, and by less than float's own rounding otherwise.
 double negligible_weight(bool of_bytes) { return of_bytes ? 1e-5 : 1e-8; }
 
-Symmetric<float> read_window(Step& step, double negligible) {
-  const Parameter taps = step.parameter();
+Symmetric<float> read_window(Step& step, const Parameter& taps, double negligible) {
   expect(taps.size % 2 == 1, "an odd number of taps");
   const int64_t middle = taps.size / 2;
   int64_t radius = middle;
@@ -52,10 +51,10 @@ Symmetric<int16_t> to_fixed_point(Step& step, Symmetric<float> window) {
 }
 
 template <class Pixel, class Sum>
-void convolve(Step& step, int axis, SymmetricPasses<Pixel, Sum> passes, Symmetric<Sum> down, Symmetric<Sum> across,
-              Border border) {
+void convolve(Step& step, const View& input, int axis, SymmetricPasses<Pixel, Sum> passes, Symmetric<Sum> down,
+              Symmetric<Sum> across, Border border) {
   constexpr DType dtype = std::is_same_v<Pixel, float> ? DType::f32 : DType::u8;
-  const View source = step.dense(step.input(), axis + 1);
+  const View source = step.dense(input, axis + 1);
   const View& output = step.output();
   const int64_t height = output.shape[axis], width = output.shape[axis + 1], channels = output.volume(axis + 2);
   const int64_t length = width * channels, run = std::max(length, kMinRun);
@@ -81,19 +80,17 @@ void convolve(Step& step, int axis, SymmetricPasses<Pixel, Sum> passes, Symmetri
 
 }  // namespace
 
-STOKER_PRIMITIVE(convolve) {
+STOKER_PRIMITIVE(convolve, const View& source, int axis, const std::array<Parameter, 2>& windows, Border border) {
   const ConvolutionKernels& kernel = convolution_kernels();
-  const bool of_bytes = step.input().dtype == DType::u8 && step.expected().dtype == DType::u8;
-  const int axis = int(step.integer());
-  const auto down = read_window(step, negligible_weight(of_bytes)),
-             across = read_window(step, negligible_weight(of_bytes));
-  const auto border = Border(step.integer());
-  expect(axis >= 0 && axis + 1 < step.input().ndim, "two axes to filter");
-  expect(step.input().shape == step.expected().shape && border != Border::constant,
+  const bool of_bytes = source.dtype == DType::u8 && step.expected().dtype == DType::u8;
+  const auto down = read_window(step, windows[0], negligible_weight(of_bytes)),
+             across = read_window(step, windows[1], negligible_weight(of_bytes));
+  expect(axis >= 0 && axis + 1 < source.ndim, "two axes to filter");
+  expect(source.shape == step.expected().shape && border != Border::constant,
          "the source's shape, and a border made of it");
   if (of_bytes && fits_fixed_point(down) && fits_fixed_point(across))
-    return convolve(step, axis, kernel.bytes, to_fixed_point(step, down), to_fixed_point(step, across), border);
-  convolve(step, axis, kernel.floats, down, across, border);
+    return convolve(step, source, axis, kernel.bytes, to_fixed_point(step, down), to_fixed_point(step, across), border);
+  convolve(step, source, axis, kernel.floats, down, across, border);
 }
 
 }  // namespace stoker::primitives

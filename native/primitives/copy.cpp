@@ -5,7 +5,7 @@
 #include "kernels/kernels.h"
 #include "kernels/planes.h"
 #include "primitives/border.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
@@ -13,24 +13,26 @@ namespace {
 // Floats that pass through the first-level cache at a time.
 constexpr int64_t kChunk = 1536;
 
+using Affine = std::array<Parameter, 2>;  // scale and bias
+
 class Copier {
  public:
-  explicit Copier(Step& step) : step_(step), target_(step.output()) {
-    border_ = Border(step.integer());
-    channel_axis_ = int(step.integer());
-    for (int axis = 0; axis < target_.ndim; ++axis) origin_[axis] = step.integer();
-    fill_ = step.parameter();
-    normalizes_ = step.has_parameter();
-    if (normalizes_) {
-      scale_ = step.parameter();
-      bias_ = step.parameter();
-    }
-    expect(normalizes_ || target_.dtype == step.input().dtype, "a plain copy to keep its type");
+  Copier(Step& step, const List<int64_t>& origin, Border border, const Parameter& fill, int channel_axis,
+         const std::optional<Affine>& affine)
+      : step_(step),
+        target_(step.output()),
+        border_(border),
+        channel_axis_(channel_axis),
+        normalizes_(affine),
+        fill_(fill) {
+    for (int axis = 0; axis < target_.ndim; ++axis) origin_[axis] = origin[axis];
+    if (affine) scale_ = (*affine)[0], bias_ = (*affine)[1];
   }
 
-  void run() {
+  void run(const View& source) {
+    expect(normalizes_ || target_.dtype == source.dtype, "a plain copy to keep its type");
     // An empty result can still have a very long axis, which is not worth walking.
-    if (target_.volume() > 0 && !pad_row_by_row(step_.input())) split(target_, step_.input(), 0);
+    if (target_.volume() > 0 && !pad_row_by_row(source)) split(target_, source, 0);
   }
 
  private:
@@ -194,6 +196,9 @@ class Copier {
 
 }  // namespace
 
-STOKER_PRIMITIVE(copy) { Copier(step).run(); }
+STOKER_PRIMITIVE(copy, const View& source, const List<int64_t>& origin, Border border, Parameter fill,
+                 std::optional<int> channel_axis, const std::optional<Affine>& affine) {
+  Copier(step, origin, border, fill, channel_axis.value_or(-1), affine).run(source);
+}
 
 }  // namespace stoker::primitives

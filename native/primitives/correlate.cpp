@@ -10,9 +10,7 @@ struct Tap {
   int64_t row, offset;
 };
 
-// The anchor's distance from the window's start.
-Footprint make_footprint(Step& step, int64_t size) {
-  const int64_t anchor = step.integer();
+Footprint make_footprint(int64_t size, int64_t anchor) {
   expect(anchor >= 0 && anchor < size, "an anchor inside the weights");
   return {size, anchor};
 }
@@ -27,15 +25,14 @@ void restore_edges(const View& output, const View& source, int axis, Footprint r
 
 }  // namespace
 
-STOKER_PRIMITIVE(correlate) {
-  const int axis = int(step.integer());
+STOKER_PRIMITIVE(correlate, const View& source, const View& weights, int axis, std::array<int64_t, 2> anchor,
+                 std::optional<Border> border, float fill) {
   const View& output = step.output();
-  expect(axis >= 0 && axis + 1 < output.ndim && step.input(1).ndim == 2, "two axes to filter, and a matrix");
-  const View source = step.dense(step.input(0), axis + 1), matrix = step.dense_as(step.input(1), DType::f32);
-  const Footprint down = make_footprint(step, matrix.shape[0]), across = make_footprint(step, matrix.shape[1]);
-  const int64_t border = step.integer();
-  const auto fill = float(step.real());
-  const bool keeps_edges = border < 0;
+  expect(axis >= 0 && axis + 1 < output.ndim && weights.ndim == 2, "two axes to filter, and a matrix");
+  const View image = step.dense(source, axis + 1), matrix = step.dense_as(weights, DType::f32);
+  const Footprint down = make_footprint(matrix.shape[0], anchor[0]),
+                  across = make_footprint(matrix.shape[1], anchor[1]);
+  const bool keeps_edges = !border;
   for (int a = 0; a < output.ndim; ++a)
     expect(output.shape[a] == source.shape[a] ||
                (!keeps_edges && (a == axis || a == axis + 1) && output.shape[a] < source.shape[a]),
@@ -44,16 +41,15 @@ STOKER_PRIMITIVE(correlate) {
   const int64_t channels = output.volume(axis + 2), length = output.volume(axis + 1);
 
   Tap* taps = step.scratch<Tap>(matrix.volume());
-  float* weights = step.scratch<float>(matrix.volume());
+  float* factors = step.scratch<float>(matrix.volume());
   int64_t count = 0;
   for (int64_t k = 0; k < matrix.volume(); ++k) {
-    weights[count] = reinterpret_cast<const float*>(matrix.data)[k];
+    factors[count] = reinterpret_cast<const float*>(matrix.data)[k];
     taps[count] = {k / across.size, k % across.size * channels};
-    count += weights[count] != 0;
+    count += factors[count] != 0;
   }
 
-  PaddedRows<float> padded(step, source, axis, DType::f32, down, across, keeps_edges ? Border::clamp : Border(border),
-                           fill);
+  PaddedRows<float> padded(step, image, axis, DType::f32, down, across, border.value_or(Border::clamp), fill);
   const float** runs = step.scratch<const float*>(matrix.volume());
   const bool is_direct = output.dtype == DType::u8 || output.dtype == DType::f32;
   float* sums = step.scratch<float>(length);
@@ -64,16 +60,16 @@ STOKER_PRIMITIVE(correlate) {
       const float* const* rows = padded.at(plane, y);
       for (int64_t k = 0; k < count; ++k) runs[k] = rows[taps[k].row] + taps[k].offset;
       if (is_direct) {
-        sum_weighted(row, output.dtype, runs, weights, count, length);
+        sum_weighted(row, output.dtype, runs, factors, count, length);
       } else {
-        sum_weighted(sums, DType::f32, runs, weights, count, length);
+        sum_weighted(sums, DType::f32, runs, factors, count, length);
         convert_run(row, output.dtype, sums, DType::f32, length);
       }
     }
   }
   if (keeps_edges) {
-    restore_edges(output, source, axis, down);
-    restore_edges(output, source, axis + 1, across);
+    restore_edges(output, image, axis, down);
+    restore_edges(output, image, axis + 1, across);
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "../src/stoker/include/stoker.h"
 #include "primitives/stream.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
@@ -17,18 +17,15 @@ stoker_tensor to_user_tensor(const View& view) {
 
 }  // namespace
 
-STOKER_PRIMITIVE(custom) {
-  const auto function = reinterpret_cast<stoker_function>(step.integer());
-  const uint64_t seed = Stream(step).bits();
-  std::vector<double> parameters;
-  while (step.has_parameter()) parameters.push_back(step.real());
+STOKER_PRIMITIVE(custom, const Inputs& sources, int64_t address, Stream stream, const List<double>& parameters) {
+  const auto function = reinterpret_cast<stoker_function>(address);
   std::vector<stoker_tensor> inputs;
-  for (int i = 0; i < step.input_count(); ++i) inputs.push_back(to_user_tensor(step.dense(step.input(i))));
+  for (const View* source : sources) inputs.push_back(to_user_tensor(step.dense(*source)));
   const stoker_tensor output = to_user_tensor(step.output());
   char error[STOKER_ERROR_SIZE + 1] = {};
 
-  const stoker_call call{inputs.data(), std::ssize(inputs), &output, parameters.data(), std::ssize(parameters), seed,
-                         error};
+  const stoker_call call{inputs.data(),     std::ssize(inputs), &output, parameters.begin(),
+                         parameters.size(), stream.bits(),      error};
   if (const int status = function(&call))
     throw SampleError(*error ? error : "the function failed with status " + std::to_string(status));
 }

@@ -4,7 +4,7 @@
 
 #include "codecs/jpeg/jpeg.h"
 #include "codecs/jpeg/seek_index.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
@@ -54,14 +54,11 @@ std::optional<jpeg::Pixels> decode_through_cache(ContentStore& cache, std::span<
 
 }  // namespace
 
-STOKER_PRIMITIVE(decode) {
-  char* bytes = reinterpret_cast<char*>(step.integer());
-  const int64_t size = step.integer(), orientation = step.integer();
-  int64_t height = step.integer(), width = step.integer(), y = step.integer(), x = step.integer();
-  const auto color = jpeg::Color(step.integer());
-  const bool fast_idct = step.integer();
-  auto* cache = reinterpret_cast<ContentStore*>(step.integer());
-  const int reduction = int(step.integer());
+STOKER_PRIMITIVE(decode, int64_t address, int64_t size, int64_t orientation, std::array<int64_t, 2> extent,
+                 std::array<int64_t, 2> start, jpeg::Color color, bool fast_idct, int64_t cache, int reduction) {
+  char* bytes = reinterpret_cast<char*>(address);
+  auto* store = reinterpret_cast<ContentStore*>(cache);
+  int64_t height = extent[0], width = extent[1], y = start[0], x = start[1];
 
   View view = step.expected();
   expect(y >= 0 && x >= 0 && y + view.shape[0] <= height && x + view.shape[1] <= width, "a window inside the image");
@@ -93,7 +90,7 @@ STOKER_PRIMITIVE(decode) {
     return data;
   };
   const auto cached =
-      cache ? decode_through_cache(*cache, file, request, height, width, view.shape[2], allocate) : std::nullopt;
+      store ? decode_through_cache(*store, file, request, height, width, view.shape[2], allocate) : std::nullopt;
   const jpeg::Pixels pixels = cached ? *cached : jpeg::decode(file, request, jpeg::process_seek_index(), allocate);
   view.data = reinterpret_cast<char*>(pixels.data);
   view.strides = {pixels.row_stride, view.shape[2], 1};

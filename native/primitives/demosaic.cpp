@@ -7,12 +7,11 @@ namespace stoker::primitives {
 namespace {
 
 template <class T>
-void demosaic(Step& step, DemosaicRow<T> make_row) {
-  const int64_t blue_row = step.integer() & 1, blue_column = step.integer() & 1;
-  const auto green = Green(step.integer());
-  const bool repeats_edges = step.integer();
-  const int axis = step.input().ndim - 2;
-  const View source = step.dense(step.input(), axis + 1);
+void demosaic(Step& step, const View& input, std::array<int64_t, 2> blue, Green green, bool repeats_edges,
+              DemosaicRow<T> make_row) {
+  const int64_t blue_row = blue[0] & 1, blue_column = blue[1] & 1;
+  const int axis = input.ndim - 2;
+  const View source = step.dense(input, axis + 1);
   const View& output = step.output();
   const int64_t height = source.shape[axis], width = source.shape[axis + 1];
   PaddedRows<T> padded(step, source, axis, source.dtype, {5, 2}, {5, 2}, Border::reflect_101, 0);
@@ -38,14 +37,15 @@ void demosaic(Step& step, DemosaicRow<T> make_row) {
 
 }  // namespace
 
-STOKER_PRIMITIVE(demosaic) {
-  const View &source = step.input(), &result = step.expected();
+STOKER_PRIMITIVE(demosaic, const View& source, std::array<int64_t, 2> blue, Green green, bool repeats_edges) {
+  const View& result = step.expected();
   expect(source.ndim >= 2 && result.ndim == source.ndim + 1 && result.shape[source.ndim] == 3 &&
              std::equal(source.shape.begin(), source.shape.begin() + source.ndim, result.shape.begin()),
          "three channels for each pixel of the source");
   expect(source.dtype == result.dtype && (source.dtype == DType::u8 || source.dtype == DType::u16), "uint8 or uint16");
-  if (source.dtype == DType::u8) return demosaic(step, camera_kernels().demosaic_bytes);
-  demosaic(step, camera_kernels().demosaic_words);
+  if (source.dtype == DType::u8)
+    return demosaic(step, source, blue, green, repeats_edges, camera_kernels().demosaic_bytes);
+  demosaic(step, source, blue, green, repeats_edges, camera_kernels().demosaic_words);
 }
 
 }  // namespace stoker::primitives

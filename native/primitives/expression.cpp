@@ -8,7 +8,7 @@
 
 #include "kernels/movement.h"
 #include "primitives/broadcast_runs.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
@@ -151,13 +151,12 @@ void allocate(Step& step, std::vector<Register>& registers, const Passes& passes
 
 }  // namespace
 
-// Registers are numbered: the inputs, the output, the temporaries.
+// Registers are numbered: the operands, the output, the temporaries.
 // The code has six numbers an instruction: operation, operand type, result type, and the result, left and right
 // registers.
-STOKER_PRIMITIVE(expression) {
-  const int64_t temporaries = step.integer();
-  const size_t register_count = step.input_count() + 1 + temporaries;
-  const std::vector<Instruction> instructions = decode_instructions(step.parameter(), register_count);
+STOKER_PRIMITIVE(expression, const Inputs& operands, int64_t temporaries, Parameter code) {
+  const size_t register_count = operands.size() + 1 + temporaries;
+  const std::vector<Instruction> instructions = decode_instructions(code, register_count);
   const View& output = step.output();
   int64_t widest_item = 1;
   for (const Instruction& instruction : instructions)
@@ -166,8 +165,7 @@ STOKER_PRIMITIVE(expression) {
 
   std::vector<Register> registers;
   registers.reserve(register_count);
-  for (int i = 0; i < step.input_count(); ++i)
-    registers.push_back(make_operand(step, broadcast_to(step.input(i), output), tile));
+  for (const View* operand : operands) registers.push_back(make_operand(step, broadcast_to(*operand, output), tile));
   const bool streams = step.streams();
   const int64_t item = item_size(output.dtype);
   registers.push_back({streams ? Register::temporary : Register::whole, nullptr, output.data, item});
@@ -189,7 +187,7 @@ STOKER_PRIMITIVE(expression) {
       }
     }
     if (streams)
-      movement_kernels().stream_run(output.data + start * item, registers[step.input_count()].tile, count * item);
+      movement_kernels().stream_run(output.data + start * item, registers[operands.size()].tile, count * item);
   }
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
@@ -84,28 +84,26 @@ class Lz4Block {
   int64_t start_, at_, end_;
 };
 
-std::span<const int64_t> integers(Step& step, int input) {
-  const View view = step.dense_as(step.input(input), DType::i64);
+std::span<const int64_t> integers(Step& step, const View& input) {
+  const View view = step.dense_as(input, DType::i64);
   return {reinterpret_cast<const int64_t*>(view.data), size_t(view.bytes()) / sizeof(int64_t)};
 }
 
 }  // namespace
 
-STOKER_PRIMITIVE(inflate) {
-  expect(step.input_count() == 3, "three inputs");
-  const View input = step.dense(step.input());
-  const auto offsets = integers(step, 1), sizes = integers(step, 2);
-  const size_t chunks = std::max({offsets.size(), sizes.size(), size_t(1)});
-  expect(offsets.empty() || sizes.empty() || offsets.size() == sizes.size(), "a size for each offset");
+STOKER_PRIMITIVE(inflate, const View& source, const View& offsets, const View& sizes) {
+  const View input = step.dense(source);
+  const auto starts = integers(step, offsets), lengths = integers(step, sizes);
+  const size_t chunks = std::max({starts.size(), lengths.size(), size_t(1)});
+  expect(starts.empty() || lengths.empty() || starts.size() == lengths.size(), "a size for each offset");
   const View& output = step.output();
   const int64_t available = input.bytes(), chunk_bytes = output.bytes() / int64_t(chunks);
 
   int64_t end = 0;
   for (size_t i = 0; i < chunks; ++i) {
-    const int64_t start = offsets.empty() ? end : offsets[i],
-                  next = i + 1 < offsets.size() ? offsets[i + 1] : available;
+    const int64_t start = starts.empty() ? end : starts[i], next = i + 1 < starts.size() ? starts[i + 1] : available;
     const bool starts_inside = start >= 0 && start <= available;
-    const int64_t size = !sizes.empty() ? sizes[i] : starts_inside && next >= start ? next - start : -1;
+    const int64_t size = !lengths.empty() ? lengths[i] : starts_inside && next >= start ? next - start : -1;
     if (!starts_inside || size < 0 || size > available - start)
       throw SampleError("chunk " + std::to_string(i) + ", at offset " + std::to_string(start) +
                         ", does not lie inside the sample's " + std::to_string(available) +

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "kernels/camera.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
@@ -121,17 +121,16 @@ class RoundTrip {
 
 }  // namespace
 
-STOKER_PRIMITIVE(jpeg_round_trip) {
-  const auto quality = int(std::clamp<int64_t>(step.integer(), 1, 100));
+STOKER_PRIMITIVE(jpeg_round_trip, const View& source, int64_t quality) {
   const View& output = step.output();
   const int axis = output.ndim - 3;
-  expect(axis >= 0 && output.shape[axis + 2] == 3 && step.input().shape == output.shape, "the source's RGB shape");
-  expect(step.input().dtype == DType::u8 && output.dtype == DType::u8, "uint8");
-  const View source = step.dense(step.input(), axis + 1);
+  expect(axis >= 0 && output.shape[axis + 2] == 3 && source.shape == output.shape, "the source's RGB shape");
+  expect(source.dtype == DType::u8 && output.dtype == DType::u8, "uint8");
+  const View image = step.dense(source, axis + 1);
   const RoundTrip trip(step, output.shape[axis], output.shape[axis + 1]);
   for (int64_t frame = 0, frames = output.volume(0, axis); frame < frames; ++frame) {
-    trip.read(source.block(frame, axis), source.strides[axis]);
-    trip.requantize(quality);
+    trip.read(image.block(frame, axis), image.strides[axis]);
+    trip.requantize(int(std::clamp<int64_t>(quality, 1, 100)));
     trip.write(output.block(frame, axis), output.strides[axis]);
   }
 }

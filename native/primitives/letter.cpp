@@ -5,6 +5,12 @@
 namespace stoker::primitives {
 namespace {
 
+struct Font {
+  Parameter glyphs, coverage;
+  int64_t line_height;
+  STOKER_FIELDS(glyphs, coverage, line_height)
+};
+
 struct Glyph {
   int32_t code_point, offset, width, height, left, top, advance;
 };
@@ -57,25 +63,23 @@ void stamp(const Canvas& canvas, const Glyph& glyph, std::span<const uint8_t> co
 
 }  // namespace
 
-STOKER_PRIMITIVE(letter) {
-  const Parameter table = step.parameter(), bitmaps = step.parameter();
-  const int64_t line_height = nearest_pixel(step.real()), x_axis = step.parameter().integer(1);
-  expect(step.input_count() == 4 && table.dtype == DType::i32 && table.size >= 7 && bitmaps.dtype == DType::u8,
-         "a font");
-  const std::span glyphs(reinterpret_cast<const Glyph*>(table.data), table.size / 7);
-  const std::span coverage(reinterpret_cast<const uint8_t*>(bitmaps.data), bitmaps.size);
-  Canvas canvas(step, int(step.integer()), int(x_axis));
+STOKER_PRIMITIVE(letter, const View& source, const View& colors, const View& positions, const View& texts,
+                 const Font& font, Parameter axes, std::optional<int> channel_axis) {
+  expect(font.glyphs.dtype == DType::i32 && font.glyphs.size >= 7 && font.coverage.dtype == DType::u8, "a font");
+  const int64_t line_height = nearest_pixel(double(font.line_height));
+  const std::span glyphs(reinterpret_cast<const Glyph*>(font.glyphs.data), font.glyphs.size / 7);
+  const std::span coverage(reinterpret_cast<const uint8_t*>(font.coverage.data), font.coverage.size);
+  Canvas canvas(step, source, colors, channel_axis.value_or(-1), int(axes.integer(1)));
 
-  const auto positions = read_as<double>(step, 2, DType::f64);
-  const auto bytes = read_as<uint8_t>(step, 3, DType::u8);
-  const View& texts = step.input(3);
-  expect(texts.ndim == 2 && (texts.shape[0] == 1 || texts.shape[0] * 2 == std::ssize(positions)),
+  const auto points = read_as<double>(step, positions, DType::f64);
+  const auto bytes = read_as<uint8_t>(step, texts, DType::u8);
+  expect(texts.ndim == 2 && (texts.shape[0] == 1 || texts.shape[0] * 2 == std::ssize(points)),
          "a text for each position");
   std::vector<double> wide;
-  for (int64_t index = 0; index < std::ssize(positions) / 2; ++index) {
+  for (int64_t index = 0; index < std::ssize(points) / 2; ++index) {
     const auto text = bytes.subspan(texts.shape[0] == 1 ? 0 : index * texts.shape[1], texts.shape[1]);
-    const int64_t margin = nearest_pixel(positions[2 * index]);
-    int64_t x = margin, y = nearest_pixel(positions[2 * index + 1]);
+    const int64_t margin = nearest_pixel(points[2 * index]);
+    int64_t x = margin, y = nearest_pixel(points[2 * index + 1]);
     canvas.select_color(index);
     for (size_t at = 0; at < text.size() && text[at];) {
       const int32_t code_point = next_code_point(text, at);

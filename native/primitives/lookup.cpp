@@ -47,40 +47,40 @@ struct Neighbours {
 
 }  // namespace
 
-STOKER_PRIMITIVE(lookup) {
+STOKER_PRIMITIVE(lookup, const View& indices, const View& table) {
   const View& output = step.output();
-  const View indices = step.dense(broadcast_to(step.input(0), output)), table = step.dense(step.input(1));
-  expect(table.dtype == output.dtype && table.volume() > 0, "a table of the result's type");
-  const Runs runs(output, table, table.ndim - 1);
-  const int64_t item = item_size(table.dtype), size = table.shape[table.ndim - 1];
-  if (indices.dtype == DType::u8 && (size == kLevels || (size > kLevels && runs.channels == 1))) {
+  const View keys = step.dense(broadcast_to(indices, output)), entries = step.dense(table);
+  expect(entries.dtype == output.dtype && entries.volume() > 0, "a table of the result's type");
+  const Runs runs(output, entries, entries.ndim - 1);
+  const int64_t item = item_size(entries.dtype), size = entries.shape[entries.ndim - 1];
+  if (keys.dtype == DType::u8 && (size == kLevels || (size > kLevels && runs.channels == 1))) {
     return runs.for_each_run([&](int64_t element, int64_t entry) {
-      table_kernels().look_up(output.data + element * item, reinterpret_cast<uint8_t*>(indices.data) + element,
-                              table.data + entry * size * item, item, runs.channels, runs.length);
+      table_kernels().look_up(output.data + element * item, reinterpret_cast<uint8_t*>(keys.data) + element,
+                              entries.data + entry * size * item, item, runs.channels, runs.length);
     });
   }
-  visit_type(indices.dtype, [&]<class Index>(Index) {
+  visit_type(keys.dtype, [&]<class Index>(Index) {
     expect(std::is_integral_v<Index>, "integer indices");
-    if constexpr (std::is_integral_v<Index>) look_up_at<Index>(runs, output, indices, table);
+    if constexpr (std::is_integral_v<Index>) look_up_at<Index>(runs, output, keys, entries);
   });
 }
 
-STOKER_PRIMITIVE(blended_lookup) {
+STOKER_PRIMITIVE(blended_lookup, const View& source, const View& tables, std::array<int64_t, 2> tile) {
   const View& output = step.output();
-  const View source = step.dense(step.input(0), 1), tables = step.dense(step.input(1));
-  const int64_t tile_height = step.integer(), tile_width = step.integer();
-  expect(source.dtype == DType::u8 && tables.dtype == DType::u8 && output.dtype == DType::u8, "bytes");
-  expect(source.ndim == 3 && output.ndim == 3 && std::equal(&source.shape[0], &source.shape[3], &output.shape[0]),
+  const View image = step.dense(source, 1), entries = step.dense(tables);
+  const int64_t tile_height = tile[0], tile_width = tile[1];
+  expect(image.dtype == DType::u8 && entries.dtype == DType::u8 && output.dtype == DType::u8, "bytes");
+  expect(image.ndim == 3 && output.ndim == 3 && std::equal(&image.shape[0], &image.shape[3], &output.shape[0]),
          "a result of the image's shape");
-  const int64_t channels = source.shape[2], count = source.volume(1), pitch = tables.volume(1);
-  expect(tables.ndim == 4 && tables.volume() > 0 && tables.shape[2] == channels && tables.shape[3] == kLevels,
+  const int64_t channels = image.shape[2], count = image.volume(1), pitch = entries.volume(1);
+  expect(entries.ndim == 4 && entries.volume() > 0 && entries.shape[2] == channels && entries.shape[3] == kLevels,
          "a table for each tile and channel");
   expect(tile_height > 0 && tile_width > 0 && pitch <= INT32_MAX, "tiles of a usable size");
 
   int32_t *left = step.scratch<int32_t>(2 * count), *right = left + count;
   float* weight = step.scratch<float>(count);
-  for (int64_t x = 0, i = 0; x < source.shape[1]; ++x) {
-    const Neighbours across(x, tile_width, tables.shape[1]);
+  for (int64_t x = 0, i = 0; x < image.shape[1]; ++x) {
+    const Neighbours across(x, tile_width, entries.shape[1]);
     for (int64_t c = 0; c < channels; ++c, ++i) {
       left[i] = int32_t((across.first * channels + c) * kLevels);
       right[i] = int32_t((across.second * channels + c) * kLevels);
@@ -88,24 +88,22 @@ STOKER_PRIMITIVE(blended_lookup) {
     }
   }
   uint16_t* pairs = step.scratch<uint16_t>(pitch);
-  for (int64_t y = 0, paired = -1; y < source.shape[0]; ++y) {
-    const Neighbours down(y, tile_height, tables.shape[0]);
+  for (int64_t y = 0, paired = -1; y < image.shape[0]; ++y) {
+    const Neighbours down(y, tile_height, entries.shape[0]);
     if (paired != down.first + down.second) {
       paired = down.first + down.second;
-      const auto* upper = reinterpret_cast<const uint8_t*>(tables.data) + down.first * pitch;
-      const auto* lower = reinterpret_cast<const uint8_t*>(tables.data) + down.second * pitch;
+      const auto* upper = reinterpret_cast<const uint8_t*>(entries.data) + down.first * pitch;
+      const auto* lower = reinterpret_cast<const uint8_t*>(entries.data) + down.second * pitch;
       for (int64_t i = 0; i < pitch; ++i) pairs[i] = uint16_t(upper[i] | lower[i] << 8);
     }
     table_kernels().blend_tables(reinterpret_cast<uint8_t*>(output.block(y, 1)),
-                                 reinterpret_cast<uint8_t*>(source.block(y, 1)), pairs, {left, right, weight},
+                                 reinterpret_cast<uint8_t*>(image.block(y, 1)), pairs, {left, right, weight},
                                  down.weight, count);
   }
 }
 
-STOKER_PRIMITIVE(take) {
-  const View &output = step.output(), &source = step.input();
-  const int64_t axis = step.integer();
-  const Parameter indices = step.parameter();
+STOKER_PRIMITIVE(take, const View& source, int64_t axis, Parameter indices) {
+  const View& output = step.output();
   expect(axis >= 0 && axis < output.ndim && source.ndim == output.ndim && source.dtype == output.dtype,
          "an axis of the source");
   for (int other = 0; other < output.ndim; ++other)

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "primitives/stream.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
@@ -106,12 +106,13 @@ struct Classes {
   bool listed;
   std::map<int64_t, double> weights;  // by label
 
-  explicit Classes(Step& step) {
-    background = step.integer();
-    const bool has_background = step.integer(), has_labels = step.integer(), has_weights = step.integer();
+  Classes(Step& step, const View& given_labels, const View& given_weights, int64_t given_background,
+          std::array<bool, 3> given)
+      : background(given_background) {
+    const auto [has_background, has_labels, has_weights] = given;
     listed = has_labels || has_weights;
-    const View label_view = step.dense_as(step.input(1), DType::i64);
-    const View weight_view = step.dense_as(step.input(2), DType::f64);
+    const View label_view = step.dense_as(given_labels, DType::i64);
+    const View weight_view = step.dense_as(given_weights, DType::f64);
     const int64_t count = (has_labels ? label_view : weight_view).volume();
     expect(!has_weights || weight_view.volume() == count, "a weight for each class");
     for (int64_t i = 0; listed && i < count; ++i) {
@@ -148,36 +149,31 @@ void draw_class(Stream& stream, const Classes& classes, std::vector<Object>& obj
 
 }  // namespace
 
-STOKER_PRIMITIVE(random_mask_object) {
-  Stream stream(step);
-  const Classes classes(step);
-  const double chance = step.real();
-  const bool by_class = step.integer();
-  const int64_t largest = step.integer();
-  const View& mask = step.input();
+STOKER_PRIMITIVE(random_mask_object, const View& mask, const View& classes, const View& weights, Stream stream,
+                 int64_t background, std::array<bool, 3> given, double chance, bool by_class,
+                 std::optional<int64_t> largest, const List<int64_t>& least_sizes) {
+  const Classes labels(step, classes, weights, background, given);
   const int axes = mask.ndim;
   expect(axes > 0 && step.expected().dtype == DType::i32 && step.expected().volume() == 2 * axes + 1, "room for a box");
-  Object chosen{classes.background, {}, {}, 0};
-  int64_t least_sizes[kMaxAxes];
+  Object chosen{labels.background, {}, {}, 0};
   for (int axis = 0; axis < axes; ++axis) {
     if (mask.shape[axis] > std::numeric_limits<int32_t>::max()) throw SampleError("the mask's shape must fit int32");
     chosen.end[axis] = int32_t(mask.shape[axis]);
-    least_sizes[axis] = step.integer();
   }
 
   std::vector<Object> objects;
   if (stream.uniform<double>() < chance)
-    objects = ObjectFinder(step.dense(mask, axes - 1), classes.background).objects();
+    objects = ObjectFinder(step.dense(mask, axes - 1), labels.background).objects();
   std::erase_if(objects, [&](const Object& object) {
     for (int axis = 0; axis < axes; ++axis)
       if (object.end[axis] - object.start[axis] < least_sizes[axis]) return true;
-    return classes.weight_of(object.label) == 0;
+    return labels.weight_of(object.label) == 0;
   });
   if (!objects.empty()) {
-    if (by_class) draw_class(stream, classes, objects);
+    if (by_class) draw_class(stream, labels, objects);
     if (largest > 0 && largest < std::ssize(objects)) {
       std::stable_sort(objects.begin(), objects.end(), [](auto& a, auto& b) { return a.volume > b.volume; });
-      objects.resize(largest);
+      objects.resize(*largest);
     }
     chosen = objects[stream.bits() % objects.size()];
   }

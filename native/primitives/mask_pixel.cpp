@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "primitives/stream.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
@@ -45,26 +45,21 @@ int64_t draw_foreground(Step& step, Stream& stream, const View& mask, double lev
 
 }  // namespace
 
-STOKER_PRIMITIVE(random_mask_element) {
-  Stream stream(step);
-  const bool foreground = step.integer();
-  const double level = step.real();
-  const bool exactly = step.integer();
-  const View& input = step.input();
-  expect(step.expected().dtype == DType::i64 && step.expected().volume() == input.ndim, "an index for each axis");
-  if (input.volume() == 0) throw SampleError("the mask is empty, so it has no pixel to pick");
+STOKER_PRIMITIVE(random_mask_element, const View& mask, Stream stream, bool foreground, double level, bool exactly) {
+  expect(step.expected().dtype == DType::i64 && step.expected().volume() == mask.ndim, "an index for each axis");
+  if (mask.volume() == 0) throw SampleError("the mask is empty, so it has no pixel to pick");
 
   int64_t index = -1;
   if (foreground) {
-    const View mask = step.dense_as(input, input.dtype == DType::f16 ? DType::f32 : input.dtype);
-    index = visit_type(mask.dtype, [&]<class T>(T) -> int64_t {
+    const View values = step.dense_as(mask, mask.dtype == DType::f16 ? DType::f32 : mask.dtype);
+    index = visit_type(values.dtype, [&]<class T>(T) -> int64_t {
       using Element = std::conditional_t<std::is_same_v<T, bool> || std::is_same_v<T, Half>, uint8_t, T>;
-      return draw_foreground<Element>(step, stream, mask, level, exactly);
+      return draw_foreground<Element>(step, stream, values, level, exactly);
     });
   }
-  if (index < 0) index = int64_t(stream.bits() % uint64_t(input.volume()));
+  if (index < 0) index = int64_t(stream.bits() % uint64_t(mask.volume()));
   auto* position = reinterpret_cast<int64_t*>(step.output().data);
-  for (int axis = input.ndim - 1; axis >= 0; index /= input.shape[axis--]) position[axis] = index % input.shape[axis];
+  for (int axis = mask.ndim - 1; axis >= 0; index /= mask.shape[axis--]) position[axis] = index % mask.shape[axis];
 }
 
 }  // namespace stoker::primitives

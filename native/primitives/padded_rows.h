@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "primitives/border.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker {
 

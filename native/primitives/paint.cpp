@@ -28,8 +28,9 @@ int64_t truncate_coordinate(float value) {
   return int64_t(std::clamp(value, -0x1p60f, 0x1p60f));
 }
 
-void paint_boxes(Step& step, Canvas& canvas, const Parameter& axes) {
-  const auto starts = read_as<float>(step, 2, DType::f32), lengths = read_as<float>(step, 3, DType::f32);
+void paint_boxes(Step& step, Canvas& canvas, const Inputs& geometry, const Parameter& axes) {
+  const auto starts = read_as<float>(step, *geometry[0], DType::f32),
+             lengths = read_as<float>(step, *geometry[1], DType::f32);
   expect(axes.size > 0 && starts.size() == lengths.size(), "a length for each start");
   for (int64_t box = 0; box < std::ssize(starts) / axes.size; ++box) {
     canvas.select_color(box);
@@ -83,8 +84,8 @@ class Bands {
   int64_t width_;
 };
 
-void paint_grid(Step& step, Canvas& canvas) {
-  const auto grid = read_as<float>(step, 2, DType::f32);
+void paint_grid(Step& step, Canvas& canvas, const Inputs& geometry) {
+  const auto grid = read_as<float>(step, *geometry[0], DType::f32);
   expect(grid.size() == 5 && grid[0] >= 1 && std::ranges::all_of(grid, [](float v) { return std::isfinite(v); }),
          "a grid of five finite numbers");
   const float tile = grid[0], ratio = std::clamp(grid[1], 0.f, 2.f);
@@ -202,12 +203,12 @@ void paint_polygon(const Canvas& canvas, std::span<const Point> corners, int64_t
   }
 }
 
-void paint_outlines(Step& step, Canvas& canvas, Figure figure, int64_t thickness) {
-  const auto numbers = read_as<double>(step, 2, DType::f64);
+void paint_outlines(Step& step, Canvas& canvas, const Inputs& geometry, Figure figure, int64_t thickness) {
+  const auto numbers = read_as<double>(step, *geometry[0], DType::f64);
   if (numbers.empty()) return;
-  const View& layout = step.input(2);
+  const View& layout = *geometry[0];
   expect(layout.ndim == 3 && layout.shape[2] == 2 && std::abs(thickness) <= 1 << 24, "figures by points by x and y");
-  const auto radii = figure == Figure::circle ? read_as<double>(step, 3, DType::f64) : numbers;
+  const auto radii = figure == Figure::circle ? read_as<double>(step, *geometry[1], DType::f64) : numbers;
   expect(radii.size() == 1 || std::ssize(radii) >= layout.shape[0], "a radius for each circle");
   std::vector<Point> points(layout.shape[1]);
   const double* number = numbers.data();
@@ -224,19 +225,18 @@ void paint_outlines(Step& step, Canvas& canvas, Figure figure, int64_t thickness
 
 }  // namespace
 
-STOKER_PRIMITIVE(paint) {
-  const Figure figure = Figure(step.integer());
-  const Parameter axes = step.parameter();
-  const int channel_axis = int(step.integer()), last = step.expected().ndim - 1;
-  const int64_t thickness = step.integer();
-  expect(step.input_count() == (figure == Figure::box || figure == Figure::circle ? 4 : 3), "a figure's geometry");
+STOKER_PRIMITIVE(paint, const View& source, const View& colors, const Inputs& geometry, Figure figure, Parameter axes,
+                 std::optional<int> channel_axis, int64_t thickness) {
+  const int last = step.expected().ndim - 1;
+  expect(geometry.size() == (figure == Figure::box || figure == Figure::circle ? 2 : 1), "a figure's geometry");
   if (figure == Figure::box) {
     const bool ends_in_pixels = last > 0 && (channel_axis == last || step.expected().shape[last] <= 4);
-    Canvas canvas(step, channel_axis, last - ends_in_pixels);
-    return paint_boxes(step, canvas, axes);
+    Canvas canvas(step, source, colors, channel_axis.value_or(-1), last - ends_in_pixels);
+    return paint_boxes(step, canvas, geometry, axes);
   }
-  Canvas canvas(step, channel_axis, int(axes.integer(1)));
-  figure == Figure::grid ? paint_grid(step, canvas) : paint_outlines(step, canvas, figure, thickness);
+  Canvas canvas(step, source, colors, channel_axis.value_or(-1), int(axes.integer(1)));
+  figure == Figure::grid ? paint_grid(step, canvas, geometry)
+                         : paint_outlines(step, canvas, geometry, figure, thickness);
 }
 
 }  // namespace stoker::primitives

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "kernels/kernels.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
@@ -14,31 +14,30 @@ constexpr int64_t kTile = 512;
 
 }  // namespace
 
-STOKER_PRIMITIVE(color_matrix) {
+STOKER_PRIMITIVE(color_matrix, const View& source, Parameter matrix) {
   const View& output = step.output();
-  const int last = output.ndim - 1, outputs = int(output.shape[last]), inputs = int(step.input().shape[last]);
-  expect(step.input().volume(0, last) == output.volume(0, last), "a result with the source's pixels");
-  const Parameter entries = step.parameter();
-  float* matrix = step.scratch<float>(outputs * (inputs + 1));
-  for (int i = 0; i < outputs * (inputs + 1); ++i) matrix[i] = float(entries.real(i));
+  const int last = output.ndim - 1, outputs = int(output.shape[last]), inputs = int(source.shape[last]);
+  expect(source.volume(0, last) == output.volume(0, last), "a result with the source's pixels");
+  float* weights = step.scratch<float>(outputs * (inputs + 1));
+  for (int i = 0; i < outputs * (inputs + 1); ++i) weights[i] = float(matrix.real(i));
 
   // Row by row, so that a crop is read in place.
-  const int row_axis = step.input().is_dense() ? 0 : std::max(0, last - 1);
-  const View source = step.dense(step.input(), row_axis);
-  const int64_t width = source.volume(row_axis, last);
-  const bool bytes = source.dtype == DType::u8 && output.dtype == DType::u8;
+  const int row_axis = source.is_dense() ? 0 : std::max(0, last - 1);
+  const View image = step.dense(source, row_axis);
+  const int64_t width = image.volume(row_axis, last);
+  const bool bytes = image.dtype == DType::u8 && output.dtype == DType::u8;
   float* before = step.scratch<float>(kTile * (inputs + outputs));
   float* after = before + kTile * inputs;
-  for (int64_t row = 0, rows = source.volume(0, row_axis); row < rows; ++row) {
-    char *from = source.block(row, row_axis), *to = output.block(row, row_axis);
+  for (int64_t row = 0, rows = image.volume(0, row_axis); row < rows; ++row) {
+    char *from = image.block(row, row_axis), *to = output.block(row, row_axis);
     if (bytes && inputs == 3 && (outputs == 3 || outputs == 1)) {
-      kernels().mix_rgb(reinterpret_cast<uint8_t*>(to), reinterpret_cast<uint8_t*>(from), matrix, outputs, width);
+      kernels().mix_rgb(reinterpret_cast<uint8_t*>(to), reinterpret_cast<uint8_t*>(from), weights, outputs, width);
       continue;
     }
     for (int64_t x = 0; x < width; x += kTile) {
       const int64_t count = std::min(kTile, width - x);
-      convert_run(before, DType::f32, from + x * inputs * item_size(source.dtype), source.dtype, count * inputs);
-      kernels().mix_channels(after, before, matrix, inputs, outputs, count);
+      convert_run(before, DType::f32, from + x * inputs * item_size(image.dtype), image.dtype, count * inputs);
+      kernels().mix_channels(after, before, weights, inputs, outputs, count);
       convert_run(to + x * outputs * item_size(output.dtype), output.dtype, after, DType::f32, count * outputs);
     }
   }

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "primitives/stream.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
@@ -63,31 +63,26 @@ double log_of_gamma_draw(Stream& stream, double shape) {
 
 }  // namespace
 
-STOKER_PRIMITIVE(random) {
-  Stream stream(step);
-  const bool normal = step.integer();
+STOKER_PRIMITIVE(random, Stream stream, bool normal) {
   const View& output = step.output();
   if (output.dtype == DType::f32) return draw(stream, normal, reinterpret_cast<float*>(output.data), output.volume());
   expect(output.dtype == DType::f64, "random numbers to be floats");
   draw(stream, normal, reinterpret_cast<double*>(output.data), output.volume());
 }
 
-STOKER_PRIMITIVE(random_poisson) {
-  Stream stream(step);
+STOKER_PRIMITIVE(random_poisson, const View& rates, Stream stream) {
   const View& output = step.output();
-  expect(output.dtype == DType::f32 && step.input().volume() == output.volume(), "a float for each rate");
-  const auto* rates = reinterpret_cast<const float*>(step.dense_as(step.input(), DType::f32).data);
+  expect(output.dtype == DType::f32 && rates.volume() == output.volume(), "a float for each rate");
+  const auto* means = reinterpret_cast<const float*>(step.dense_as(rates, DType::f32).data);
   alignas(64) float uniforms[kTile], normals[kTile];
   for (int64_t start = 0, total = output.volume(); start < total; start += kTile) {
     const int64_t count = std::min(kTile, total - start);
     draw(stream, false, uniforms, count), draw(stream, true, normals, count);
-    random_kernels().poisson(reinterpret_cast<float*>(output.data) + start, rates + start, uniforms, normals, count);
+    random_kernels().poisson(reinterpret_cast<float*>(output.data) + start, means + start, uniforms, normals, count);
   }
 }
 
-STOKER_PRIMITIVE(random_beta) {
-  Stream stream(step);
-  const double alpha = step.real(), beta = step.real();
+STOKER_PRIMITIVE(random_beta, Stream stream, double alpha, double beta) {
   const View& output = step.output();
   expect(alpha > 1e-50 && alpha < 1e50 && beta > 1e-50 && beta < 1e50, "positive float32 parameters");
   expect(output.dtype == DType::f64, "a result of doubles");
@@ -97,12 +92,11 @@ STOKER_PRIMITIVE(random_beta) {
   });
 }
 
-STOKER_PRIMITIVE(random_index) {
-  Stream stream(step);
+STOKER_PRIMITIVE(random_index, const View& probabilities, Stream stream) {
   const View& output = step.output();
-  const int64_t choices = step.input().volume(), count = output.volume();
+  const int64_t choices = probabilities.volume(), count = output.volume();
   expect(output.dtype == DType::i64 && choices > 0, "indices of some probabilities");
-  const auto* chances = reinterpret_cast<const double*>(step.dense_as(step.input(), DType::f64).data);
+  const auto* chances = reinterpret_cast<const double*>(step.dense_as(probabilities, DType::f64).data);
   if (!std::all_of(chances, chances + choices, [](double chance) { return chance >= 0; }))
     throw SampleError("each of p must be at least 0");
   double* sums = step.scratch<double>(choices);
@@ -116,11 +110,11 @@ STOKER_PRIMITIVE(random_index) {
     reinterpret_cast<int64_t*>(output.data)[i] = std::upper_bound(sums, last, numbers[i] * total) - sums;
 }
 
-STOKER_PRIMITIVE(random_window) {
-  Stream stream(step);
-  const double height = step.real(), width = step.real(), least_area = step.real(), most_area = step.real();
-  const double least_ratio = step.real(), most_ratio = step.real();
-  int64_t attempts = step.integer();
+STOKER_PRIMITIVE(random_window, Stream stream, std::array<double, 2> extent, std::array<double, 2> area,
+                 std::array<double, 2> aspect_ratio, int64_t attempts) {
+  const auto [height, width] = extent;
+  const auto [least_area, most_area] = area;
+  const auto [least_ratio, most_ratio] = aspect_ratio;
   if (height < 1 || width < 1) throw SampleError("an empty image cannot be cropped");
 
   // The largest window of an allowed ratio. When even that is too small, no attempt can succeed.
@@ -129,10 +123,10 @@ STOKER_PRIMITIVE(random_window) {
   double columns = std::clamp<double>(std::floor(float(height * most_ratio)), 1.0, width);
   if (rows * columns >= least_area * height * width) {
     for (; attempts > 0; --attempts) {
-      const double area = stream.between(least_area, most_area) * height * width;
+      const double pixels = stream.between(least_area, most_area) * height * width;
       const double ratio = std::exp(stream.between(std::log(least_ratio), std::log(most_ratio)));
-      const double tried_rows = std::max(1.0, std::round(std::sqrt(area / ratio)));
-      const double tried_columns = std::max(1.0, std::round(std::sqrt(area * ratio)));
+      const double tried_rows = std::max(1.0, std::round(std::sqrt(pixels / ratio)));
+      const double tried_columns = std::max(1.0, std::round(std::sqrt(pixels * ratio)));
       const float rounded_ratio = float(tried_columns / tried_rows);
       if (tried_rows > height || tried_columns > width) continue;
       if (rounded_ratio < float(least_ratio) || rounded_ratio > float(most_ratio)) continue;

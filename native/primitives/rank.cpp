@@ -87,10 +87,10 @@ void median_of_nine(Step& step, const View& source, const RankKernelsOf<T>& kern
 }
 
 template <class T>
-void rank(Step& step, const RankKernelsOf<T>& kernel, const Window& window) {
+void rank(Step& step, const View& input, const RankKernelsOf<T>& kernel, const Window& window) {
   const Footprint down = window.down, across = window.across;
   const int axis = window.axis;
-  const View source = step.dense(step.input(), axis + 1);
+  const View source = step.dense(input, axis + 1);
   const bool is_median = window.order == Order::median;
   if (is_median && down.size == 3 && across.size == 3) return median_of_nine(step, source, kernel, window);
   if (is_median && !(down.size == kSquareSide && across.size == kSquareSide))
@@ -121,27 +121,24 @@ void rank(Step& step, const RankKernelsOf<T>& kernel, const Window& window) {
 
 }  // namespace
 
-STOKER_PRIMITIVE(rank) {
-  Window window{int(step.integer()), Order(step.integer()), {}, {}, {}};
-  for (Footprint* reach : {&window.down, &window.across}) reach->size = step.integer();
-  for (Footprint* reach : {&window.down, &window.across}) {
-    reach->anchor = step.integer();
-    expect(reach->anchor >= 0 && reach->anchor < reach->size && reach->size <= kMaxSide, "an anchor in the window");
-  }
-  window.border = Border(step.integer());
+STOKER_PRIMITIVE(rank, const View& source, int axis, Order order, std::array<int64_t, 2> size,
+                 std::array<int64_t, 2> anchor, Border border) {
+  const Window window{axis, order, {size[0], anchor[0]}, {size[1], anchor[1]}, border};
+  for (int i = 0; i < 2; ++i)
+    expect(anchor[i] >= 0 && anchor[i] < size[i] && size[i] <= kMaxSide, "an anchor in the window");
   expect(window.border != Border::constant, "a border made of the source");
-  const View &source = step.input(), &result = step.expected();
+  const View& result = step.expected();
   expect(window.axis >= 0 && window.axis + 1 < source.ndim, "two axes to filter");
   expect(source.shape == result.shape && source.dtype == result.dtype, "the source's shape and type");
   const int64_t taps = window.down.size * window.across.size;
   expect(window.order != Order::median || (taps % 2 == 1 && taps < 65536), "an odd window that can be counted");
 
   const RankKernels& kernel = rank_kernels();
-  if (source.dtype == DType::u8) return rank(step, kernel.u8, window);
-  if (source.dtype == DType::u16) return rank(step, kernel.u16, window);
-  if (source.dtype == DType::i16) return rank(step, kernel.i16, window);
+  if (source.dtype == DType::u8) return rank(step, source, kernel.u8, window);
+  if (source.dtype == DType::u16) return rank(step, source, kernel.u16, window);
+  if (source.dtype == DType::i16) return rank(step, source, kernel.i16, window);
   expect(source.dtype == DType::f32, "uint8, uint16, int16 or float32");
-  rank(step, kernel.f32, window);
+  rank(step, source, kernel.f32, window);
 }
 
 }  // namespace stoker::primitives

@@ -12,32 +12,36 @@ namespace {
 
 STOKER_ENUM(Intermediate, floats, bytes_across, bytes_down)
 
+struct Padding {
+  Border border;
+  std::array<std::array<int64_t, 2>, 2> axes;  // each one's padded length and origin
+  Parameter fill;
+  STOKER_FIELDS(border, axes, fill)
+};
+
 class Resampler {
  public:
-  explicit Resampler(Step& step) : step_(step), output_(step.output()), axis_(int(step.integer())) {
-    const Sampling down(step), across(step);
-    source_ = step.input();
+  Resampler(Step& step, const View& source, int axis, const std::array<Sampling, 2>& samplings, bool cut_at_edges,
+            Intermediate intermediate, const std::optional<Padding>& padding)
+      : step_(step), output_(step.output()), source_(source), axis_(axis), intermediate_(intermediate) {
     height_ = output_.shape[axis_], width_ = output_.shape[axis_ + 1], channels_ = output_.volume(axis_ + 2);
     expect(source_.volume(0, axis_) == output_.volume(0, axis_) && source_.volume(axis_ + 2) == channels_,
            "equal channels");
 
-    const bool cut_at_edges = step.integer();
-    intermediate_ = Intermediate(step.integer());
     expect(intermediate_ == Intermediate::floats || output_.dtype == DType::u8, "a result of bytes");
-    const int64_t border = step.integer();
     Extent extents[2];
     for (int i = 0; i < 2; ++i) {
       const int64_t stored = source_.shape[axis_ + i];
-      extents[i] = border < 0 ? Extent{stored, stored, 0, Border::clamp}
-                              : Extent{stored, step.integer(), step.integer(), Border(border)};
+      extents[i] = !padding ? Extent{stored, stored, 0, Border::clamp}
+                            : Extent{stored, padding->axes[i][0], padding->axes[i][1], padding->border};
       if (extents[i].padded == 0) throw SampleError("an empty image cannot be resized");
     }
-    down_ = down.taps(step, height_, extents[0], cut_at_edges);
-    across_ = across.taps(step, width_, extents[1], cut_at_edges);
+    down_ = samplings[0].taps(step, height_, extents[0], cut_at_edges);
+    across_ = samplings[1].taps(step, width_, extents[1], cut_at_edges);
 
     picks_ = down_.nearest && across_.nearest && source_.dtype == output_.dtype;
     arrange_source();
-    if (border >= 0) make_fill_row(step.parameter());
+    if (padding) make_fill_row(padding->fill, source.dtype);
   }
 
   void run() {
@@ -70,15 +74,15 @@ class Resampler {
     pixel_bytes_ = spacing_ * item_size(source_.dtype);
   }
 
-  void make_fill_row(const Parameter& fill) {
+  void make_fill_row(const Parameter& fill, DType input_type) {
     const int64_t pixels = std::max<int64_t>(1, source_.shape[axis_ + 1]), item = item_size(source_.dtype);
     fill_row_ = step_.scratch<char>(pixels * pixel_bytes_);
     std::memset(fill_row_, 0, pixel_bytes_);
     for (int64_t c = 0; c < channels_; ++c) {
       // Through the source's own type, as a padded copy would hold it.
       double value = fill.real_broadcast(c), held;
-      convert_run(&held, step_.input().dtype, &value, DType::f64, 1);
-      convert_run(fill_row_ + c * item, source_.dtype, &held, step_.input().dtype, 1);
+      convert_run(&held, input_type, &value, DType::f64, 1);
+      convert_run(fill_row_ + c * item, source_.dtype, &held, input_type, 1);
     }
     for (int64_t x = 1; x < pixels; ++x) std::memcpy(fill_row_ + x * pixel_bytes_, fill_row_, pixel_bytes_);
   }
@@ -259,6 +263,9 @@ class Resampler {
 
 }  // namespace
 
-STOKER_PRIMITIVE(resample) { Resampler(step).run(); }
+STOKER_PRIMITIVE(resample, const View& source, int axis, const std::array<Sampling, 2>& samplings, bool cut_at_edges,
+                 Intermediate intermediate, const std::optional<Padding>& padding) {
+  Resampler(step, source, axis, samplings, cut_at_edges, intermediate, padding).run();
+}
 
 }  // namespace stoker::resampling

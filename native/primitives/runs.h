@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker {
 

@@ -72,51 +72,48 @@ void equalize(uint8_t* table, const uint32_t* histogram, bool from_darkest, doub
 
 }  // namespace
 
-STOKER_PRIMITIVE(reduce) {
+STOKER_PRIMITIVE(reduce, const View& source, Reduction reduction, std::optional<const View*> center) {
   const View& output = step.output();
-  const View source = step.dense(step.input(0));
-  const auto reduction = Reduction(step.integer());
-  const Reducer reducer = reduce_kernels().reducer(reduction, source.dtype);
+  const View values = step.dense(source);
+  const Reducer reducer = reduce_kernels().reducer(reduction, values.dtype);
   expect(reducer.fold && reducer.total == output.dtype, "a reduction that is defined for its types");
   const double* centers = nullptr;
   if (reduction == Reduction::squares) {
-    expect(step.input_count() == 2, "a centre");
-    centers = reinterpret_cast<double*>(step.dense_as(broadcast_to(step.input(1), output), DType::f64).data);
+    expect(center.has_value(), "a centre");
+    centers = reinterpret_cast<double*>(step.dense_as(broadcast_to(**center, output), DType::f64).data);
   }
   reducer.start(output.data, output.volume());
-  const Runs runs(source, output, output.ndim);
+  const Runs runs(values, output, output.ndim);
   runs.for_each_group([&](int64_t element, int64_t entry) {
-    reducer.fold(output.data + entry * item_size(output.dtype), source.data + element * item_size(source.dtype),
+    reducer.fold(output.data + entry * item_size(output.dtype), values.data + element * item_size(values.dtype),
                  centers ? centers + entry : nullptr, runs.blocks, runs.length, runs.channels);
   });
 }
 
-STOKER_PRIMITIVE(histogram) {
+STOKER_PRIMITIVE(histogram, const View& source) {
   const View& output = step.output();
-  const View source = step.dense(step.input());
-  const Runs runs(source, output, output.ndim - 1);
-  expect(source.dtype == DType::u8 && output.dtype == DType::u32 && output.shape[output.ndim - 1] == kLevels,
+  const View values = step.dense(source);
+  const Runs runs(values, output, output.ndim - 1);
+  expect(values.dtype == DType::u8 && output.dtype == DType::u32 && output.shape[output.ndim - 1] == kLevels,
          "a count for each byte");
-  if (source.volume() / (output.volume() / kLevels) > UINT32_MAX)
+  if (values.volume() / (output.volume() / kLevels) > UINT32_MAX)
     throw SampleError("a histogram can count fewer than 2^32 pixels");
   std::memset(output.data, 0, output.bytes());
   runs.for_each_run([&](int64_t element, int64_t entry) {
     count_run(reinterpret_cast<uint32_t*>(output.data) + entry * kLevels,
-              reinterpret_cast<uint8_t*>(source.data) + element, runs.channels, runs.length * runs.channels);
+              reinterpret_cast<uint8_t*>(values.data) + element, runs.channels, runs.length * runs.channels);
   });
 }
 
-STOKER_PRIMITIVE(equalizing_table) {
+STOKER_PRIMITIVE(equalizing_table, const View& counts, bool from_darkest, double clip_limit) {
   const View& output = step.output();
-  const View counts = step.dense(step.input());
-  const bool from_darkest = step.integer();
-  const double clip_limit = step.real();
-  expect(counts.dtype == DType::u32 && output.dtype == DType::u8 && counts.volume() == output.volume() &&
+  const View histograms = step.dense(counts);
+  expect(histograms.dtype == DType::u32 && output.dtype == DType::u8 && histograms.volume() == output.volume() &&
              output.volume() % kLevels == 0,
          "a table for each histogram");
   for (int64_t at = 0; at < output.volume(); at += kLevels)
-    equalize(reinterpret_cast<uint8_t*>(output.data) + at, reinterpret_cast<uint32_t*>(counts.data) + at, from_darkest,
-             clip_limit);
+    equalize(reinterpret_cast<uint8_t*>(output.data) + at, reinterpret_cast<uint32_t*>(histograms.data) + at,
+             from_darkest, clip_limit);
 }
 
 }  // namespace stoker::primitives

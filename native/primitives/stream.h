@@ -3,20 +3,24 @@
 #include <numbers>
 
 #include "kernels/random.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker {
 
-// The numbers of one node for one sample.
+// All that the random numbers of one node for one sample depend on.
+struct StreamKey {
+  uint64_t seed;
+  int64_t key, epoch;
+  uint64_t position;
+  STOKER_FIELDS(seed, key, epoch, position)
+};
+
+// Generates those numbers.
 class Stream {
  public:
-  explicit Stream(Step& step) {
-    const auto seed = step.parameter().as<uint64_t>(0);
-    key_ = derive_key(seed, step.integer());
-    const auto epoch = uint32_t(step.integer());
-    const auto position = uint64_t(step.integer());
-    counter_ = {0, epoch, uint32_t(position), uint32_t(position >> 32)};
-  }
+  explicit Stream(const StreamKey& from)
+      : key_(derive_key(from.seed, from.key)),
+        counter_{0, uint32_t(from.epoch), uint32_t(from.position), uint32_t(from.position >> 32)} {}
 
   // In [0, 1), with as many bits as the type holds.
   template <class T>
@@ -53,6 +57,11 @@ class Stream {
   uint64_t key_;
   RandomWords counter_, words_{};
   int used_ = 4;
+};
+
+template <>
+struct Argument<Stream> : Argument<StreamKey> {
+  static Stream read(ArgumentReader& reader) { return Stream(Argument<StreamKey>::read(reader)); }
 };
 
 }  // namespace stoker

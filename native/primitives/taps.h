@@ -3,7 +3,7 @@
 
 #include "kernels/kernels.h"
 #include "primitives/border.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::resampling {
 
@@ -36,20 +36,13 @@ struct AxisTaps {
 
 // One axis's parameters.
 struct Sampling {
-  explicit Sampling(Step& step)
-      : filter(Filter(step.integer())),
-        origin(step.real()),
-        scale(step.real()),
-        radius(step.real()),
-        first_output(step.integer()),
-        first_stored(step.integer()) {}
-
   AxisTaps taps(Step& step, int64_t outputs, const Extent& extent, bool cut_at_edges) const;
   double center_of(int64_t output) const { return origin + (double(first_output + output) + 0.5) * scale; }
 
   Filter filter;
   double origin, scale, radius;
   int64_t first_output, first_stored;
+  STOKER_FIELDS(filter, origin, scale, radius, first_output, first_stored)
 };
 
 }  // namespace stoker::resampling

@@ -5,7 +5,7 @@
 
 #include "kernels/hue.h"
 #include "kernels/tables.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
@@ -22,31 +22,30 @@ void fill_stepped(uint8_t* table, const uint32_t* counts) {
 
 }  // namespace
 
-STOKER_PRIMITIVE(shift_hue) {
+STOKER_PRIMITIVE(shift_hue, const View& source, double turn, bool quantized) {
   const View& output = step.output();
-  const View source = step.dense(step.input());
-  const double turn = step.real();
-  const bool quantized = step.integer(), bytes = source.dtype == DType::u8;
+  const View image = step.dense(source);
+  const bool bytes = image.dtype == DType::u8;
   expect(std::fabs(turn) <= 1, "at most one turn");
-  expect(source.dtype == output.dtype && source.shape == output.shape && (bytes || source.dtype == DType::f32),
+  expect(image.dtype == output.dtype && image.shape == output.shape && (bytes || image.dtype == DType::f32),
          "bytes or floats, and a result like the source");
   expect(output.ndim >= 3 && output.shape[output.ndim - (bytes ? 1 : 3)] == 3, "three channels");
   if (bytes)
-    return hue_kernels().shift_pixels(reinterpret_cast<uint8_t*>(output.data), reinterpret_cast<uint8_t*>(source.data),
+    return hue_kernels().shift_pixels(reinterpret_cast<uint8_t*>(output.data), reinterpret_cast<uint8_t*>(image.data),
                                       turn, quantized, output.volume() / 3);
   const int64_t pixels = output.volume(output.ndim - 2);
   for (int64_t at = 0; at < output.volume(); at += 3 * pixels)
-    hue_kernels().shift_planes(reinterpret_cast<float*>(output.data) + at, reinterpret_cast<float*>(source.data) + at,
+    hue_kernels().shift_planes(reinterpret_cast<float*>(output.data) + at, reinterpret_cast<float*>(image.data) + at,
                                turn, pixels);
 }
 
-STOKER_PRIMITIVE(stepped_table) {
+STOKER_PRIMITIVE(stepped_table, const View& counts) {
   const View& tables = step.output();
-  const View counts = step.dense(step.input());
-  expect(counts.dtype == DType::u32 && tables.dtype == DType::u8, "counts, and tables of bytes");
-  expect(counts.volume() == tables.volume() && tables.volume() % kLevels == 0, "an entry for each count");
+  const View histograms = step.dense(counts);
+  expect(histograms.dtype == DType::u32 && tables.dtype == DType::u8, "counts, and tables of bytes");
+  expect(histograms.volume() == tables.volume() && tables.volume() % kLevels == 0, "an entry for each count");
   for (int64_t at = 0; at < tables.volume(); at += kLevels)
-    fill_stepped(reinterpret_cast<uint8_t*>(tables.data) + at, reinterpret_cast<uint32_t*>(counts.data) + at);
+    fill_stepped(reinterpret_cast<uint8_t*>(tables.data) + at, reinterpret_cast<uint32_t*>(histograms.data) + at);
 }
 
 }  // namespace stoker::primitives

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "primitives/border.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
@@ -108,9 +108,9 @@ void interpolate(float* __restrict run, const Plane plane, const Positions& posi
 // Turns runs of positions into pixels of the result's type, with the fastest kernel that applies.
 class Sampler {
  public:
-  Sampler(Step& step, int axis, Interpolation interpolation, Border border, const Parameter& fill, Rim rim)
+  Sampler(Step& step, const View& input, int axis, Interpolation interpolation, Border border, const Parameter& fill,
+          Rim rim)
       : interpolation_(interpolation), result_type_(step.expected().dtype) {
-    const View& input = step.input();
     const DType type = is_nearest() ? result_type_ : input.dtype == DType::u8 ? DType::u8 : DType::f32;
     const int64_t channels = input.volume(axis + 2), row_bytes = input.volume(axis + 1) * item_size(input.dtype);
     source_ = step.dense_as(input, type, input.strides[axis] < row_bytes ? axis : axis + 1);
@@ -238,24 +238,20 @@ void add_offsets(float* __restrict positions, const char* row, bool repeats, int
 
 }  // namespace
 
-STOKER_PRIMITIVE(warp) {
-  const int axis = int(step.integer());
-  const Parameter given = step.parameter();
-  const auto interpolation = Interpolation(step.integer());
-  const auto border = Border(step.integer());
-  const View &input = step.input(), &output = step.output();
-  expect(axis >= 0 && axis + 2 <= input.ndim && input.ndim == output.ndim, "two axes to warp");
-  for (int a = 0; a < input.ndim; ++a)
-    expect(a == axis || a == axis + 1 || input.shape[a] == output.shape[a], "the other axes to stay as they are");
-  expect(given.size == 6 || given.size == 9, "a 2 x 3 or 3 x 3 matrix");
-  double matrix[9] = {0, 0, 0, 0, 0, 0, 0, 0, 1};
-  for (int k = 0; k < given.size; ++k) matrix[k] = given.real(k);
+STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpolation interpolation, Border border,
+                 Parameter fill, const Inputs& offsets, Rim rim) {
+  const View& output = step.output();
+  expect(axis >= 0 && axis + 2 <= source.ndim && source.ndim == output.ndim, "two axes to warp");
+  for (int a = 0; a < source.ndim; ++a)
+    expect(a == axis || a == axis + 1 || source.shape[a] == output.shape[a], "the other axes to stay as they are");
+  expect(matrix.size == 6 || matrix.size == 9, "a 2 x 3 or 3 x 3 matrix");
+  double transform[9] = {0, 0, 0, 0, 0, 0, 0, 0, 1};
+  for (int k = 0; k < matrix.size; ++k) transform[k] = matrix.real(k);
 
-  const Parameter fill = step.parameter();
-  Sampler sampler(step, axis, interpolation, border, fill, Rim(step.integer()));
-  const int map_count = step.input_count() == 3 ? 2 : 0;
+  Sampler sampler(step, source, axis, interpolation, border, fill, rim);
+  const int map_count = offsets.size() == 2 ? 2 : 0;
   View maps[2];
-  for (int m = 0; m < map_count; ++m) maps[m] = broadcast_map(step, step.input(1 + m), axis);
+  for (int m = 0; m < map_count; ++m) maps[m] = broadcast_map(step, *offsets[m], axis);
 
   const auto project = warp_kernels().project;
   const int64_t height = output.shape[axis], width = output.shape[axis + 1];
@@ -263,15 +259,15 @@ STOKER_PRIMITIVE(warp) {
   for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
     sampler.select_plane(plane, axis);
     char* pixels = output.block(plane, axis);
-    const char* offsets[2];
-    for (int m = 0; m < map_count; ++m) offsets[m] = maps[m].block(plane, axis);
+    const char* map_planes[2];
+    for (int m = 0; m < map_count; ++m) map_planes[m] = maps[m].block(plane, axis);
     for (int64_t y = 0; y < height; ++y) {
       for (int64_t x = 0; x < width; x += kWarpRun) {
         const int count = int(std::min<int64_t>(kWarpRun, width - x));
-        if (!map_count && y + kLookAhead < height) sampler.prefetch(matrix, x, y + kLookAhead, count);
-        project(positions, matrix, x, y, count);
+        if (!map_count && y + kLookAhead < height) sampler.prefetch(transform, x, y + kLookAhead, count);
+        project(positions, transform, x, y, count);
         for (int m = 0; m < map_count; ++m)
-          add_offsets(m ? positions.y : positions.x, offsets[m] + y * maps[m].strides[axis],
+          add_offsets(m ? positions.y : positions.x, map_planes[m] + y * maps[m].strides[axis],
                       maps[m].strides[axis + 1] == 0, x, count);
         sampler.sample(pixels + y * output.strides[axis] + x * output.strides[axis + 1], positions, count);
       }

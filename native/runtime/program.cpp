@@ -19,14 +19,15 @@ BufferPool& get_thread_scratch() {
 
 }  // namespace
 
-void Program::add(const std::string& primitive, DType dtype, std::vector<int> shape, std::vector<int> inputs,
-                  std::vector<int> parameters, int guard) {
+void Program::add(const std::string& primitive, DType dtype, std::vector<int> shape, Arguments arguments, int guard) {
   expect(shape.size() <= kMaxAxes, "fewer axes");
-  for (const int input : inputs) expect(input >= 0 && input < std::ssize(instructions_), "inputs to come first");
-  for (const auto& columns : {shape, parameters, {guard}})
+  for (const int input : arguments.inputs)
+    expect(input >= 0 && input < std::ssize(instructions_), "inputs to come first");
+  for (const int length : arguments.lengths) expect(length >= 0, "the length of a list");
+  for (const auto& columns : {shape, arguments.parameters, {guard}})
     for (const int column : columns) columns_needed_ = std::max(columns_needed_, column + 1);
   instructions_.push_back(
-      {find_primitive(primitive), primitive == "select", dtype, shape, inputs, parameters, guard, -1, {}});
+      {find_primitive(primitive).run, primitive == "select", dtype, shape, arguments, guard, -1, {}});
 }
 
 void Program::set_outputs(std::vector<int> tensors) {
@@ -35,7 +36,7 @@ void Program::set_outputs(std::vector<int> tensors) {
   std::vector<int> last_reader(instructions_.size());
   for (int i = 0; i < std::ssize(instructions_); ++i) {
     last_reader[i] = i;
-    for (const int input : instructions_[i].inputs) last_reader[input] = i;
+    for (const int input : instructions_[i].arguments.inputs) last_reader[input] = i;
   }
   for (int i = 0; i < std::ssize(instructions_); ++i) instructions_[last_reader[i]].releases.push_back(i);
 }
@@ -121,7 +122,8 @@ void Launch::run_instructions(int64_t row, int& step) {
       slots[i] = outputs[instruction.output].memory.get() + outputs[instruction.output].offsets[row];
     // The branch that a row takes writes into the slot of the merged result.
     if (slots[i] && instruction.selects && is_active(instruction, row)) {
-      const int chosen = instruction.inputs[columns_[instruction.parameters[0]][row].integer() ? 0 : 1];
+      const int chosen =
+          instruction.arguments.inputs[columns_[instruction.arguments.parameters[0]][row].integer() ? 0 : 1];
       if (instructions[chosen].output < 0) slots[chosen] = slots[i];
     }
   }
@@ -136,10 +138,11 @@ void Launch::run_instructions(int64_t row, int& step) {
     if (is_active(instruction, row)) {
       const View slot = result.view = describe(instruction, row).dense_at(slots[step]);
       if (slot.volume() > 0) {
-        for (const int input : instruction.inputs)
+        for (const int input : instruction.arguments.inputs)
           expect(instruction.selects || is_active(instructions[input], row), "inputs that exist");
-        Step context(tensors, instruction.inputs, columns_, instruction.parameters, row, result, scratch);
-        instruction.primitive(context);
+        Step context(result, scratch);
+        ArgumentReader reader(instruction.arguments, tensors.data(), columns_.data(), row);
+        instruction.primitive(context, reader);
         if (slot.data && result.view.data != slot.data) {
           expect(result.view.shape == slot.shape && result.view.dtype == slot.dtype, "a result of the planned shape");
           copy_elements(slot, result.view);

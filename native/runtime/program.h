@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 #include "runtime/threads.h"
 
 namespace stoker {
@@ -13,10 +13,11 @@ namespace stoker {
 class Program {
  public:
   struct Instruction {
-    Primitive primitive;
+    PrimitiveFunction primitive;
     bool selects;  // it reads only one of its inputs
     DType dtype;
-    std::vector<int> shape, inputs, parameters;
+    std::vector<int> shape;
+    Arguments arguments;
     int guard;                  // the column that says which rows run it, or -1 for all
     int output = -1;            // its index among the outputs, or -1
     std::vector<int> releases;  // the tensors that nothing later reads
@@ -24,8 +25,7 @@ class Program {
 
   // `constants` are the first columns, and outlive the program. The others arrive with each batch.
   explicit Program(std::vector<Column> constants) : constants_(std::move(constants)) {}
-  void add(const std::string& primitive, DType dtype, std::vector<int> shape, std::vector<int> inputs,
-           std::vector<int> parameters, int guard);
+  void add(const std::string& primitive, DType dtype, std::vector<int> shape, Arguments arguments, int guard);
   void set_outputs(std::vector<int> tensors);
 
  private:

@@ -1,26 +1,27 @@
 #include "runtime/step.h"
 
-#include <map>
-
 namespace stoker {
-namespace {
 
-std::map<std::string, Primitive>& primitives_by_name() {
-  static std::map<std::string, Primitive> primitives;
-  return primitives;
+void fail_expectation(const char* what) {
+  throw SampleError(std::string("internal error, please report it: expected ") + what);
 }
 
-}  // namespace
-
-bool register_primitive(const char* name, Primitive primitive) {
-  return primitives_by_name().emplace(name, primitive).second;
+template <class T>
+T Parameter::convert(const char* data, DType dtype, int64_t index) {
+  return visit_type(dtype, [&]<class Stored>(Stored) -> T {
+    if constexpr (std::is_same_v<Stored, Half>) {
+      throw SampleError("a parameter cannot be float16");
+    } else {
+      const Stored value = reinterpret_cast<const Stored*>(data)[index];
+      if constexpr (std::is_integral_v<T> && std::is_floating_point_v<Stored>)
+        if (!(std::fabs(value) < 0x1p62)) throw SampleError("a size or position is not a finite number");
+      return T(value);
+    }
+  });
 }
 
-Primitive find_primitive(const std::string& name) {
-  const auto found = primitives_by_name().find(name);
-  if (found == primitives_by_name().end()) throw std::invalid_argument("the CPU back end has no primitive " + name);
-  return found->second;
-}
+template int64_t Parameter::convert(const char*, DType, int64_t);
+template double Parameter::convert(const char*, DType, int64_t);
 
 const View& Step::output() {
   // An output of the segment already points at its slot in the batch.

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "runtime/buffers.h"
@@ -13,9 +14,11 @@
 
 namespace stoker {
 
+[[noreturn, gnu::cold]] void fail_expectation(const char* what);
+
 // The planner has checked what users can get wrong. These checks keep a mistake of its own from corrupting memory.
 inline void expect(bool condition, const char* what) {
-  if (!condition) throw SampleError(std::string("internal error, please report it: expected ") + what);
+  if (!condition) fail_expectation(what);
 }
 
 // One sample's entry in a column: a number or several, of any type.
@@ -24,24 +27,20 @@ struct Parameter {
   int64_t size;
   DType dtype;
 
-  template <class T>
-  T as(int64_t index) const {
-    expect(index >= 0 && index < size, "a longer parameter");
-    return visit_type(dtype, [&]<class Stored>(Stored) -> T {
-      if constexpr (std::is_same_v<Stored, Half>) {
-        throw SampleError("a parameter cannot be float16");
-      } else {
-        const Stored value = reinterpret_cast<const Stored*>(data)[index];
-        if constexpr (std::is_integral_v<T> && std::is_floating_point_v<Stored>)
-          if (!(std::fabs(value) < 0x1p62)) throw SampleError("a size or position is not a finite number");
-        return T(value);
-      }
-    });
-  }
-  int64_t integer(int64_t index = 0) const { return as<int64_t>(index); }
-  double real(int64_t index = 0) const { return as<double>(index); }
+  int64_t integer(int64_t index = 0) const { return read<int64_t>(index, DType::i64); }
+  double real(int64_t index = 0) const { return read<double>(index, DType::f64); }
   // A single number stands for every index.
   double real_broadcast(int64_t index) const { return real(size == 1 ? 0 : index); }
+
+ private:
+  // Most columns have the type that is asked for, so only that case is inlined.
+  template <class T>
+  T read(int64_t index, DType own_type) const {
+    expect(index >= 0 && index < size, "a longer parameter");
+    return dtype == own_type ? reinterpret_cast<const T*>(data)[index] : convert<T>(data, dtype, index);
+  }
+  template <class T>
+  static T convert(const char* data, DType dtype, int64_t index);
 };
 
 // A parameter for each row of a batch. A stride of zero gives all rows the same one.
@@ -57,33 +56,48 @@ struct Tensor {
   Buffer memory;  // empty when someone else keeps the elements alive
 };
 
+// An instruction's arguments, flattened in the order of its primitive's signature.
+struct Arguments {
+  std::vector<int> inputs;      // tensor numbers
+  std::vector<int> parameters;  // column numbers
+  std::vector<int> lengths;     // of lists, and 0 or 1 for optional values
+};
+
+// Reads one sample's arguments in order. Only the code that STOKER_PRIMITIVE generates uses it.
+class ArgumentReader {
+ public:
+  ArgumentReader(const Arguments& arguments, const Tensor* tensors, const Column* columns, int64_t row)
+      : inputs_(arguments.inputs),
+        parameters_(arguments.parameters),
+        lengths_(arguments.lengths),
+        tensors_(tensors),
+        columns_(columns),
+        row_(row) {}
+
+  const Tensor& read_input() { return tensors_[pop(inputs_)]; }
+  Parameter read_parameter() { return columns_[pop(parameters_)][row_]; }
+  int read_length() { return pop(lengths_); }
+
+ private:
+  static int pop(std::span<const int>& numbers) {
+    expect(!numbers.empty(), "another argument");
+    return std::exchange(numbers, numbers.subspan(1)).front();
+  }
+
+  std::span<const int> inputs_, parameters_, lengths_;
+  const Tensor* tensors_;
+  const Column* columns_;
+  int64_t row_;
+};
+
+// A primitive's result and scratch memory, for one sample.
 class Step {
  public:
-  Step(std::span<const Tensor> tensors, std::span<const int> inputs, std::span<const Column> columns,
-       std::span<const int> parameters, int64_t row, Tensor& result, BufferPool& pool)
-      : tensors_(tensors),
-        inputs_(inputs),
-        columns_(columns),
-        parameters_(parameters),
-        row_(row),
-        result_(result),
-        pool_(pool) {}
+  Step(Tensor& result, BufferPool& pool) : result_(result), pool_(pool) {}
 
   ~Step() {
     if (streams()) std::atomic_thread_fence(std::memory_order_seq_cst);
   }
-
-  int input_count() const { return int(inputs_.size()); }
-  const View& input(int index = 0) const { return tensors_[inputs_[index]].view; }
-
-  // Parameters are read in the order in which the back end lists them.
-  bool has_parameter() const { return next_parameter_ < parameters_.size(); }
-  Parameter parameter() {
-    expect(has_parameter(), "another parameter");
-    return columns_[parameters_[next_parameter_++]][row_];
-  }
-  int64_t integer() { return parameter().integer(); }
-  double real() { return parameter().real(); }
 
   // The result's type and shape, which is never empty. A primitive either fills output(), or calls alias().
   const View& expected() const { return result_.view; }
@@ -92,7 +106,6 @@ class Step {
   bool streams() const { return is_batch_output_ && result_.view.bytes() >= int64_t{4} << 20; }
   // Makes the result a view of an input, of scratch memory or of something that outlives the batch.
   void alias(const View& view, Buffer memory = {}) { result_ = {view, std::move(memory)}; }
-  const Buffer& input_memory(int index = 0) const { return tensors_[inputs_[index]].memory; }
 
   // Memory that lasts for this step.
   template <class T>
@@ -107,28 +120,10 @@ class Step {
   View dense_as(const View& view, DType dtype, int first = 0);
 
  private:
-  std::span<const Tensor> tensors_;
-  std::span<const int> inputs_;
-  std::span<const Column> columns_;
-  std::span<const int> parameters_;
-  size_t next_parameter_ = 0;
-  int64_t row_;
   Tensor& result_;
   const bool is_batch_output_ = result_.view.data;
   BufferPool& pool_;
   std::vector<Buffer> scratch_;
 };
-
-using Primitive = void (*)(Step& step);
-
-// Returns true, so that it can initialize a static.
-bool register_primitive(const char* name, Primitive primitive);
-Primitive find_primitive(const std::string& name);
-
-// Starts a primitive's definition. The Python class of the same name, under stoker._graph, describes its arguments.
-#define STOKER_PRIMITIVE(name)                                                     \
-  static void name##_primitive(Step& step);                                        \
-  static const bool name##_is_known = register_primitive(#name, name##_primitive); \
-  static void name##_primitive(Step& step)
 
 }  // namespace stoker

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 _Column = NDArray[Any]
 _Failure = tuple[int, int, str]  # row, instruction (or -1), cause
+_Field = tuple[str, str, list[_Field]]  # name, kind, members
 
 OPERATIONS: list[str]
 
@@ -42,6 +43,7 @@ class Program:
         shape: Sequence[int],
         inputs: Sequence[int],
         parameters: Sequence[int],
+        lengths: Sequence[int],
         guard: int,
     ) -> None: ...
     def set_outputs(self, tensors: Sequence[int]) -> None: ...
@@ -135,6 +137,14 @@ class Workers:
     def concatenate(self, addresses: _Column, sizes: _Column) -> Any:
         """`Memory` with a copy of each piece, back to back."""
 
+def list_primitives() -> list[str]: ...
+def describe_primitive(name: str) -> list[_Field]:
+    """The signature of a `STOKER_PRIMITIVE`.
+
+    The kinds `tensor`, `bool`, `int`, `float` and `array` have no members. An `enum` has its enumerators, a `struct`
+    its fields, and a `tuple` its items. A `list` or an `optional` has one member, for the type that it holds.
+    """
+
 def allocate(size: int) -> Any:
     """Recycled `Memory`, aligned to 64 bytes."""
 
@@ -154,8 +164,14 @@ def convert_frame(
 ) -> None:
     """Fills HWC bytes with a window of three planes, mixed by a 3 x 4 matrix. The last two may have half the size."""
 
+def check_entropy_hook(version: int = ..., slot: int = ...) -> str:
+    """Why the seek index cannot work with this libjpeg-turbo, or else "". Tests describe other libraries."""
+
 def start_seek_index(budget: int, folder: bytes) -> None:
-    """Replaces the process's index. A budget of 0 bytes means none, and an empty path no folder."""
+    """Replaces the process's index. A budget of 0 bytes means none, and an empty path no folder.
+
+    There may be one only if `check_entropy_hook` has passed.
+    """
 
 def seek_index_counts() -> dict[str, int]:
     """As `ContentStore.counts`."""

@@ -6,7 +6,7 @@
 
 #include "codecs/jpeg/jpeg.h"
 #include "fuzzing.h"
-#include "runtime/step.h"
+#include "runtime/primitive.h"
 
 using namespace stoker;
 using namespace fuzzing;
@@ -49,18 +49,19 @@ struct Input {
 string run(const char* primitive, const std::vector<Input>& inputs, View result) {
   std::deque<Exact> memory;
   std::vector<Tensor> tensors;
-  std::vector<int> numbers;
+  Arguments arguments;
   for (const auto& [dtype, bytes] : inputs) {
     const int64_t count = std::ssize(bytes) / item_size(dtype);
     char* data = memory.emplace_back(bytes.substr(0, count * item_size(dtype))).data();
-    numbers.push_back(int(tensors.size()));
+    arguments.inputs.push_back(int(tensors.size()));
     tensors.push_back({View{nullptr, dtype, 1, {count}}.dense_at(data), {}});
   }
   const Exact output(string(result.bytes(), 0));
   Tensor target{result.dense_at(output.data()), {}};
   const auto pool = std::make_shared<BufferPool>(1);
-  Step step(tensors, numbers, {}, {}, 0, target, *pool);
-  find_primitive(primitive)(step);
+  Step step(target, *pool);
+  ArgumentReader reader(arguments, tensors.data(), nullptr, 0);
+  find_primitive(primitive).run(step, reader);
   return string(output.text());
 }
 

@@ -1,8 +1,9 @@
-"""Each primitive's parameters, in the order in which the native core reads them."""
+"""Turns a primitive into the arguments of a native instruction, by the names in the native function's signature."""
 
-import dataclasses
+import functools
 from collections import Counter
-from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,10 +11,28 @@ from stoker import _native
 from stoker._core.enums import DALI_TYPES
 from stoker._graph import primitives as p
 from stoker._graph.columns import Planned
-from stoker._graph.video import Clip
+
+_describe_primitive = functools.cache(_native.describe_primitive)
 
 
-def _expression_parameters(root: p.Term) -> list[Planned]:
+@dataclass
+class Arguments:
+    """Flat lists in the signature's order. `lengths` are those of tuples of any length, and 0 or 1 for optionals."""
+
+    inputs: list[p.Tensor] = field(default_factory=list)
+    parameters: list[Planned] = field(default_factory=list)
+    lengths: list[int] = field(default_factory=list)
+
+
+class Bytecode(NamedTuple):
+    """What the native core gets in place of an `Expression`."""
+
+    operands: tuple[p.Tensor, ...]
+    temporaries: int
+    code: Planned
+
+
+def _compile_expression(root: p.Term) -> Bytecode:
     """Assigns registers, and reuses them so that a long expression stays in the first-level cache."""
     leaves = root.leaves()
     terms = [part for part in root.in_order() if isinstance(part, p.Term)]
@@ -37,28 +56,31 @@ def _expression_parameters(root: p.Term) -> list[Planned]:
             reads_left[operand] -= 1
             if isinstance(operand, p.Term) and not reads_left[operand]:
                 free.append(registers[operand])
-    return [temporaries, np.array([code])]
+    return Bytecode(tuple(leaves), temporaries, np.array([code]))
 
 
-def _flattened(value: object) -> Iterator[Planned]:
-    if isinstance(value, tuple):
-        for item in value:
-            yield from _flattened(item)
-    elif not isinstance(value, p.Tensor):
-        yield -1 if value is None else value
+def _append(arguments: Arguments, value: Any, kind: str, members: "list[_native._Field]") -> None:
+    if kind == "tensor" and isinstance(value, p.Tensor):
+        arguments.inputs.append(value)
+    elif kind in ("int", "float", "bool", "enum", "array") and not isinstance(value, (p.Tensor, tuple, type(None))):
+        arguments.parameters.append(value)
+    elif kind == "struct":
+        for name, member_kind, parts in members:
+            _append(arguments, getattr(value, name), member_kind, parts)
+    elif kind == "tuple" and isinstance(value, tuple) and len(value) == len(members):
+        for item, (_, member_kind, parts) in zip(value, members, strict=True):
+            _append(arguments, item, member_kind, parts)
+    elif kind == "optional" or (kind == "list" and isinstance(value, tuple)):
+        items = value if kind == "list" else () if value is None else (value,)
+        arguments.lengths.append(len(items))
+        for item in items:
+            _append(arguments, item, *members[0][1:])
+    else:
+        raise AssertionError(f"a native argument of kind {kind} cannot take {value!r}")
 
 
-def parameters_of(primitive: p.Primitive) -> list[Planned]:
-    """Its fields in order, without the tensors. Tuples are flattened, and None is -1."""
-    match primitive:
-        case p.Load(addresses=addresses):
-            return [addresses]
-        case Clip(address, strides):
-            return [address, strides]
-        case p.Copy(_, origin, border, fill, channel_axis, affine):
-            return list(_flattened((border, channel_axis, origin, fill, affine or ())))
-        case p.Expression(root):
-            return _expression_parameters(root)
-        case p.Custom(address=address, stream=stream, parameters=parameters):
-            return [address, *stream, *parameters]
-    return list(_flattened(tuple(getattr(primitive, field.name) for field in dataclasses.fields(primitive))))
+def lower_arguments(primitive: p.Primitive) -> Arguments:
+    arguments = Arguments()
+    fields = _compile_expression(primitive.root) if isinstance(primitive, p.Expression) else primitive
+    _append(arguments, fields, "struct", _describe_primitive(primitive.name))
+    return arguments

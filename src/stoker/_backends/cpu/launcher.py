@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from stoker import _native
-from stoker._backends.cpu.instructions import parameters_of
+from stoker._backends.cpu.instructions import lower_arguments
 from stoker._compiler.program import Segment
 from stoker._core.batch import Array, Batch, integers
 from stoker._core.enums import DALI_TYPES
@@ -41,7 +41,8 @@ class Launcher:
         self._light = all(map(_is_light, segment.tensors))
         self._kept = [(t.dtype, t.layout, t.ndim, None if t.fixed_size is None else t.shape) for t in segment.kept]
 
-        planned = [[t.guard, *t.shape, *parameters_of(t.primitive)] for t in segment.tensors]
+        lowered = {tensor: lower_arguments(tensor.primitive) for tensor in segment.tensors}
+        planned = [[t.guard, *t.shape, *lowered[t].parameters] for t in segment.tensors]
         values = [value for group in planned for value in group]
         constants = [as_rows(value) for value in values if not isinstance(value, Column)]
         self.columns = list(dict.fromkeys(value for value in values if isinstance(value, Column)))
@@ -55,11 +56,12 @@ class Launcher:
         numbers = {tensor: number for number, tensor in enumerate(segment.tensors)}
         for tensor, group in zip(segment.tensors, planned, strict=True):
             guard, *rest = map(number_of, group)
-            inputs = [numbers[segment.loads.get(source, source)] for source in tensor.primitive.inputs()]
+            inputs = [numbers[segment.loads.get(source, source)] for source in lowered[tensor].inputs]
             shape, parameters = rest[: tensor.ndim], rest[tensor.ndim :]
+            arguments = inputs, parameters, lowered[tensor].lengths
             always = is_known(tensor.guard, True)
             self._program.add(
-                tensor.primitive.name, DALI_TYPES[tensor.dtype], shape, inputs, parameters, -1 if always else guard
+                tensor.primitive.name, DALI_TYPES[tensor.dtype], shape, *arguments, -1 if always else guard
             )
         self._program.set_outputs([numbers[tensor] for tensor in segment.kept])
 
