@@ -9,10 +9,9 @@
 #include "bindings/arrays.h"
 #include "bindings/codecs.h"
 #include "bindings/files.h"
-#include "bindings/torch_hook.h"
 #include "bindings/workers.h"
 #include "kernels/kernels.h"
-#include "primitives/philox.h"
+#include "kernels/philox.h"
 #include "runtime/program.h"
 
 namespace stoker::bindings {
@@ -30,19 +29,19 @@ nb::tuple run_program(Workers& workers, const BoundProgram& bound, int64_t rows,
                       nb::handle counters) {
   BorrowedArrays arrays;
   std::vector<nb::object> owners;
-  const auto take = [&](int64_t size) {
+  const auto allocate_output = [&](int64_t size) {
     const nb::object& given = owners.emplace_back(allocate.is_none() ? nb::none() : allocate(owners.size(), size));
-    if (given.is_none()) return workers.pool->take(size);
+    if (given.is_none()) return workers.pool->acquire(size);
     const auto bytes = nb::cast<nb::ndarray<uint8_t, nb::ndim<1>, nb::c_contig>>(given, false);
     expect(int64_t(bytes.size()) >= size, "room for an output");
     return Buffer(Buffer(), reinterpret_cast<char*>(bytes.data()));
   };
-  Launch launch(bound.program, rows, arrays.column(wanted, rows), arrays.columns(columns, rows), take);
+  Launch launch(bound.program, rows, arrays.column(wanted, rows), arrays.columns(columns, rows), allocate_output);
   if (!counters.is_none()) {
     const auto array = nb::cast<nb::ndarray<int64_t, nb::ndim<1>, nb::c_contig>>(counters, false);
-    launch.time_into(array.data(), int64_t(array.size()));
+    launch.set_counters(array.data(), int64_t(array.size()));
   }
-  const nb::list failures = finish(launch, workers, priority, poll);
+  const nb::list failures = run_job(launch, workers, priority, poll);
   nb::list outputs;
   auto owner = owners.begin();
   for (const Launch::Output& output : launch.outputs) {
@@ -52,12 +51,12 @@ nb::tuple run_program(Workers& workers, const BoundProgram& bound, int64_t rows,
   return nb::make_tuple(outputs, failures);
 }
 
-// For arrays that Python fills. The GIL is held throughout, so a fork never inherits this pool locked by a taker.
+// For arrays that Python fills. The GIL is held throughout, so a fork never inherits this pool's lock held.
 Memory allocate(int64_t size) {
-  constexpr int64_t kPatience = 4096;  // allocations
-  static const auto pool = std::make_shared<BufferPool>(kPatience);
+  constexpr int64_t kIdleTicks = 4096;  // allocations
+  static const auto pool = std::make_shared<BufferPool>(kIdleTicks);
   pool->tick();
-  const Buffer buffer = pool->take(std::max<int64_t>(size, 0));
+  const Buffer buffer = pool->acquire(std::max<int64_t>(size, 0));
   return {buffer.get(), size, buffer, {}};
 }
 
@@ -71,9 +70,15 @@ nb::bytes permute(uint64_t key, nb::handle indices, int64_t count) {
   }
   {
     const nb::gil_scoped_release released;
-    for (int64_t& index : result) index = int64_t(permuted(key, index, count));
+    for (int64_t& index : result) index = int64_t(permute_index(key, index, count));
   }
   return to_bytes(result);
+}
+
+nb::list to_list(const std::vector<Field>& fields) {
+  nb::list result;
+  for (const Field& field : fields) result.append(nb::make_tuple(field.name, field.kind, to_list(field.members)));
+  return result;
 }
 
 }  // namespace
@@ -90,9 +95,10 @@ NB_MODULE(_native, module) {
 
   nb::class_<BoundProgram>(module, "Program")
       .def(nb::init<const nb::list&>())
-      .def("add", [](BoundProgram& self, const std::string& primitive, int dtype, std::vector<int> shape,
-                     std::vector<int> inputs, std::vector<int> parameters,
-                     int guard) { self.program.add(primitive, DType(dtype), shape, inputs, parameters, guard); })
+      .def("add",
+           [](BoundProgram& self, const std::string& primitive, int dtype, std::vector<int> shape,
+              std::vector<int> inputs, std::vector<int> parameters, std::vector<int> lengths,
+              int guard) { self.program.add(primitive, DType(dtype), shape, {inputs, parameters, lengths}, guard); })
       .def("set_outputs", [](BoundProgram& self, std::vector<int> tensors) { self.program.set_outputs(tensors); });
 
   using namespace nb::literals;
@@ -106,6 +112,9 @@ NB_MODULE(_native, module) {
   bind_records(module, workers);
   bind_video(module);
 
+  module.def("list_primitives", list_primitives);
+  module.def("describe_primitive",
+             [](const std::string& name) { return to_list(find_primitive(name).make_signature()); });
   module.def("allocate", allocate);
   module.def("address_of", [](nb::handle array) {
     Py_buffer buffer;
@@ -117,7 +126,6 @@ NB_MODULE(_native, module) {
   module.def("work_clock", work_clock);
   module.def("derive_key", derive_key);
   module.def("permute", permute);
-  module.def("shorten_torch_hook_lookup", shorten_torch_hook_lookup);
   module.def("instruction_sets", [] {
     std::vector<std::string> names;
     for (const Kernels* supported : supported_kernels()) names.emplace_back(supported->name);

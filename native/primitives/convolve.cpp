@@ -7,14 +7,13 @@ namespace stoker::primitives {
 namespace {
 
 // Beyond this, the rounding of 16-bit sums could add up to half a level.
-constexpr int64_t kLargestFixedRadius = 24;
+constexpr int64_t kMaxFixedPointRadius = 24;
 
 // A narrow Gaussian in a wide window is mostly tails. Those that weigh less than this change a result by under a
 // hundredth of a level for bytes, and by less than float's own rounding otherwise.
 double negligible_weight(bool of_bytes) { return of_bytes ? 1e-5 : 1e-8; }
 
-Symmetric<float> read_window(Step& step, double negligible) {
-  const Parameter taps = step.parameter();
+Symmetric<float> read_window(Step& step, const Parameter& taps, double negligible) {
   expect(taps.size % 2 == 1, "an odd number of taps");
   const int64_t middle = taps.size / 2;
   int64_t radius = middle;
@@ -37,11 +36,11 @@ bool fits_fixed_point(Symmetric<float> window) {
     if (window.weights[k] < 0) return false;
     sum += (k > 0 ? 2 : 1) * double(window.weights[k]);
   }
-  return window.radius <= kLargestFixedRadius && std::fabs(sum - 1) < 2e-5 && window.weights[0] > 1e-3f;
+  return window.radius <= kMaxFixedPointRadius && std::fabs(sum - 1) < 2e-5 && window.weights[0] > 1e-3f;
 }
 
 // The middle weight takes up the others' rounding, so that a flat area keeps its value.
-Symmetric<int16_t> in_fixed_point(Step& step, Symmetric<float> window) {
+Symmetric<int16_t> to_fixed_point(Step& step, Symmetric<float> window) {
   int16_t* weights = step.scratch<int16_t>(window.radius + 1);
   weights[0] = 0;
   for (int64_t k = 1; k <= window.radius; ++k) {
@@ -52,15 +51,15 @@ Symmetric<int16_t> in_fixed_point(Step& step, Symmetric<float> window) {
 }
 
 template <class Pixel, class Sum>
-void convolve(Step& step, int axis, SymmetricPasses<Pixel, Sum> passes, Symmetric<Sum> down, Symmetric<Sum> across,
-              Border border) {
+void convolve(Step& step, const View& input, int axis, SymmetricPasses<Pixel, Sum> passes, Symmetric<Sum> down,
+              Symmetric<Sum> across, Border border) {
   constexpr DType dtype = std::is_same_v<Pixel, float> ? DType::f32 : DType::u8;
-  const View source = step.dense(step.input(), axis + 1);
+  const View source = step.dense(input, axis + 1);
   const View& output = step.output();
   const int64_t height = output.shape[axis], width = output.shape[axis + 1], channels = output.volume(axis + 2);
-  const int64_t length = width * channels, run = std::max(length, kShortestRun);
+  const int64_t length = width * channels, run = std::max(length, kMinRun);
 
-  SourceRows<Pixel> rows(step, source, axis, dtype, {2 * down.radius + kBandRows, down.radius}, border, kShortestRun);
+  SourceRows<Pixel> rows(step, source, axis, dtype, {2 * down.radius + kBandRows, down.radius}, border, kMinRun);
   Sum* const* band = work_rows<Sum>(step, kBandRows, run, across.radius * channels);
   const Margins margins(step, width, channels, across.radius, across.radius, border);
   Pixel* staged = output.dtype == dtype && run == length ? nullptr : step.scratch<Pixel>(run);
@@ -81,19 +80,17 @@ void convolve(Step& step, int axis, SymmetricPasses<Pixel, Sum> passes, Symmetri
 
 }  // namespace
 
-STOKER_PRIMITIVE(convolve) {
+STOKER_PRIMITIVE(convolve, const View& source, int axis, const std::array<Parameter, 2>& windows, Border border) {
   const ConvolutionKernels& kernel = convolution_kernels();
-  const bool of_bytes = step.input().dtype == DType::u8 && step.expected().dtype == DType::u8;
-  const int axis = int(step.integer());
-  const auto down = read_window(step, negligible_weight(of_bytes)),
-             across = read_window(step, negligible_weight(of_bytes));
-  const auto border = Border(step.integer());
-  expect(axis >= 0 && axis + 1 < step.input().ndim, "two axes to filter");
-  expect(step.input().shape == step.expected().shape && border != Border::constant,
+  const bool of_bytes = source.dtype == DType::u8 && step.expected().dtype == DType::u8;
+  const auto down = read_window(step, windows[0], negligible_weight(of_bytes)),
+             across = read_window(step, windows[1], negligible_weight(of_bytes));
+  expect(axis >= 0 && axis + 1 < source.ndim, "two axes to filter");
+  expect(source.shape == step.expected().shape && border != Border::constant,
          "the source's shape, and a border made of it");
   if (of_bytes && fits_fixed_point(down) && fits_fixed_point(across))
-    return convolve(step, axis, kernel.bytes, in_fixed_point(step, down), in_fixed_point(step, across), border);
-  convolve(step, axis, kernel.floats, down, across, border);
+    return convolve(step, source, axis, kernel.bytes, to_fixed_point(step, down), to_fixed_point(step, across), border);
+  convolve(step, source, axis, kernel.floats, down, across, border);
 }
 
 }  // namespace stoker::primitives

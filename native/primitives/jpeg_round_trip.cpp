@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "kernels/camera.h"
-#include "primitives/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
@@ -25,7 +25,7 @@ constexpr Steps kChromaSteps = {
     99, 99, 99, 99, 99, 99, 99, 99,   99, 99, 99, 99, 99, 99, 99, 99};
 // clang-format on
 
-Steps scaled(Steps steps, int quality) {
+Steps scale_steps(Steps steps, int quality) {
   const int percent = quality < 50 ? 5000 / quality : 200 - 2 * quality;
   for (uint8_t& step : steps) step = uint8_t(std::clamp((step * percent + 50) / 100, 1, 255));
   return steps;
@@ -80,8 +80,8 @@ class RoundTrip {
   }
 
   void requantize(int quality) const {
-    luma_.requantize(scaled(kLumaSteps, quality));
-    for (const Plane& plane : chroma_) plane.requantize(scaled(kChromaSteps, quality));
+    luma_.requantize(scale_steps(kLumaSteps, quality));
+    for (const Plane& plane : chroma_) plane.requantize(scale_steps(kChromaSteps, quality));
   }
 
   void write(char* pixels, int64_t stride) const {
@@ -121,17 +121,16 @@ class RoundTrip {
 
 }  // namespace
 
-STOKER_PRIMITIVE(jpeg_round_trip) {
-  const auto quality = int(std::clamp<int64_t>(step.integer(), 1, 100));
+STOKER_PRIMITIVE(jpeg_round_trip, const View& source, int64_t quality) {
   const View& output = step.output();
   const int axis = output.ndim - 3;
-  expect(axis >= 0 && output.shape[axis + 2] == 3 && step.input().shape == output.shape, "the source's RGB shape");
-  expect(step.input().dtype == DType::u8 && output.dtype == DType::u8, "uint8");
-  const View source = step.dense(step.input(), axis + 1);
+  expect(axis >= 0 && output.shape[axis + 2] == 3 && source.shape == output.shape, "the source's RGB shape");
+  expect(source.dtype == DType::u8 && output.dtype == DType::u8, "uint8");
+  const View image = step.dense(source, axis + 1);
   const RoundTrip trip(step, output.shape[axis], output.shape[axis + 1]);
   for (int64_t frame = 0, frames = output.volume(0, axis); frame < frames; ++frame) {
-    trip.read(source.block(frame, axis), source.strides[axis]);
-    trip.requantize(quality);
+    trip.read(image.block(frame, axis), image.strides[axis]);
+    trip.requantize(int(std::clamp<int64_t>(quality, 1, 100)));
     trip.write(output.block(frame, axis), output.strides[axis]);
   }
 }

@@ -10,35 +10,38 @@
 namespace stoker::resampling {
 namespace {
 
-// Numbered as stoker._graph.primitives.Intermediate.
-enum class Intermediate { floats, bytes_across, bytes_down };
+STOKER_ENUM(Intermediate, floats, bytes_across, bytes_down)
+
+struct Padding {
+  Border border;
+  std::array<std::array<int64_t, 2>, 2> axes;  // each one's padded length and origin
+  Parameter fill;
+  STOKER_FIELDS(border, axes, fill)
+};
 
 class Resampler {
  public:
-  explicit Resampler(Step& step) : step_(step), output_(step.output()), axis_(int(step.integer())) {
-    const Sampling down(step), across(step);
-    source_ = step.input();
+  Resampler(Step& step, const View& source, int axis, const std::array<Sampling, 2>& samplings, bool cut_at_edges,
+            Intermediate intermediate, const std::optional<Padding>& padding)
+      : step_(step), output_(step.output()), source_(source), axis_(axis), intermediate_(intermediate) {
     height_ = output_.shape[axis_], width_ = output_.shape[axis_ + 1], channels_ = output_.volume(axis_ + 2);
     expect(source_.volume(0, axis_) == output_.volume(0, axis_) && source_.volume(axis_ + 2) == channels_,
            "equal channels");
 
-    const bool cut_at_edges = step.integer();
-    intermediate_ = Intermediate(step.integer());
     expect(intermediate_ == Intermediate::floats || output_.dtype == DType::u8, "a result of bytes");
-    const int64_t border = step.integer();
     Extent extents[2];
     for (int i = 0; i < 2; ++i) {
       const int64_t stored = source_.shape[axis_ + i];
-      extents[i] = border < 0 ? Extent{stored, stored, 0, Border::clamp}
-                              : Extent{stored, step.integer(), step.integer(), Border(border)};
+      extents[i] = !padding ? Extent{stored, stored, 0, Border::clamp}
+                            : Extent{stored, padding->axes[i][0], padding->axes[i][1], padding->border};
       if (extents[i].padded == 0) throw SampleError("an empty image cannot be resized");
     }
-    down_ = down.taps(step, height_, extents[0], cut_at_edges);
-    across_ = across.taps(step, width_, extents[1], cut_at_edges);
+    down_ = samplings[0].taps(step, height_, extents[0], cut_at_edges);
+    across_ = samplings[1].taps(step, width_, extents[1], cut_at_edges);
 
     picks_ = down_.nearest && across_.nearest && source_.dtype == output_.dtype;
     arrange_source();
-    if (border >= 0) make_fill_row(step.parameter());
+    if (padding) make_fill_row(padding->fill, source.dtype);
   }
 
   void run() {
@@ -59,7 +62,7 @@ class Resampler {
   void arrange_source() {
     const int64_t columns = source_.shape[axis_ + 1];
     if (source_.strides[axis_ + 1] < 0 && columns > 0) {
-      source_ = source_.sliced(axis_ + 1, columns - 1, columns, -1);
+      source_ = source_.slice(axis_ + 1, columns - 1, columns, -1);
       for (int64_t& index : std::span(across_.offsets, width_ * across_.support))
         if (index != kFill) index = columns - 1 - index;
     }
@@ -71,15 +74,15 @@ class Resampler {
     pixel_bytes_ = spacing_ * item_size(source_.dtype);
   }
 
-  void make_fill_row(const Parameter& fill) {
+  void make_fill_row(const Parameter& fill, DType input_type) {
     const int64_t pixels = std::max<int64_t>(1, source_.shape[axis_ + 1]), item = item_size(source_.dtype);
     fill_row_ = step_.scratch<char>(pixels * pixel_bytes_);
     std::memset(fill_row_, 0, pixel_bytes_);
     for (int64_t c = 0; c < channels_; ++c) {
       // Through the source's own type, as a padded copy would hold it.
-      double value = fill.real_or_only(c), held;
-      convert_run(&held, step_.input().dtype, &value, DType::f64, 1);
-      convert_run(fill_row_ + c * item, source_.dtype, &held, step_.input().dtype, 1);
+      double value = fill.real_broadcast(c), held;
+      convert_run(&held, input_type, &value, DType::f64, 1);
+      convert_run(fill_row_ + c * item, source_.dtype, &held, input_type, 1);
     }
     for (int64_t x = 1; x < pixels; ++x) std::memcpy(fill_row_ + x * pixel_bytes_, fill_row_, pixel_bytes_);
   }
@@ -125,10 +128,10 @@ class Resampler {
 
   // Also turns the indices across into offsets within each tile's rows. The fill's sum follows the last pixel's.
   void plan_tiles() {
-    const int64_t step = std::max<int64_t>(kNarrowestTile, kTileElements / (channels_ * (1 + across_.support)));
+    const int64_t step = std::max<int64_t>(kMinTileWidth, kTileElements / (channels_ * (1 + across_.support)));
     int64_t most_pixels = 0;
     for (int64_t start = 0, count; start < width_; start += count) {
-      count = width_ - start < step + kNarrowestTile ? width_ - start : step / kNarrowestTile * kNarrowestTile;
+      count = width_ - start < step + kMinTileWidth ? width_ - start : step / kMinTileWidth * kMinTileWidth;
       const std::span indices(across_.offsets + start * across_.support, count * across_.support);
       int64_t lowest = source_.shape[axis_ + 1], highest = -1;
       for (const int64_t index : indices)
@@ -137,7 +140,7 @@ class Resampler {
       for (int64_t& index : indices) index = (index == kFill ? tile.pixels : index - lowest) * spacing_;
       most_pixels = std::max(most_pixels, tile.pixels);
     }
-    const int64_t most_outputs = (step + kNarrowestTile) * channels_, pitch = pitch_for(most_pixels);
+    const int64_t most_outputs = (step + kMinTileWidth) * channels_, pitch = pitch_for(most_pixels);
     strip_ = step_.scratch<float>(kStripRows * pitch);
     std::fill_n(strip_, kStripRows * pitch, 0.0f);
     work_ = step_.scratch<float>(kStripRows * (pitch + most_outputs));
@@ -170,12 +173,12 @@ class Resampler {
     const AxisTaps down =
         std::exchange(down_, {step_.scratch<int64_t>(most_rows), step_.scratch<float>(most_rows), 1, true});
     // The first pass takes each row that the second reads, once.
-    std::vector<int64_t> places(most_rows, -1);
+    std::vector<int64_t> slots(most_rows, -1);
     height_ = 0;
     for (int64_t& row : std::span(down.offsets, height * down.support)) {
-      int64_t& place = places[row - kFill];
-      if (place < 0) place = height_++, down_.offsets[place] = row, down_.weights[place] = 1;
-      row = place * length;
+      int64_t& slot = slots[row - kFill];
+      if (slot < 0) slot = height_++, down_.offsets[slot] = row, down_.weights[slot] = 1;
+      row = slot * length;
     }
     plan_tiles();
     char* between = step_.scratch<char>(height_ * length);
@@ -241,8 +244,8 @@ class Resampler {
     }
   }
 
-  // A tile's outputs times its taps. Its width is a multiple of kNarrowestTile, so that its stores are whole vectors.
-  static constexpr int64_t kTileElements = 1536, kNarrowestTile = 16;
+  // A tile's outputs times its taps. Its width is a multiple of kMinTileWidth, so that its stores are whole vectors.
+  static constexpr int64_t kTileElements = 1536, kMinTileWidth = 16;
 
   Step& step_;
   View output_, source_;
@@ -260,6 +263,9 @@ class Resampler {
 
 }  // namespace
 
-STOKER_PRIMITIVE(resample) { Resampler(step).run(); }
+STOKER_PRIMITIVE(resample, const View& source, int axis, const std::array<Sampling, 2>& samplings, bool cut_at_edges,
+                 Intermediate intermediate, const std::optional<Padding>& padding) {
+  Resampler(step, source, axis, samplings, cut_at_edges, intermediate, padding).run();
+}
 
 }  // namespace stoker::resampling

@@ -1,10 +1,10 @@
-// The tables that say which rows of a tensor are kept. See GatherRuns.
+// The tables that say which rows of a tensor are selected. See GatherRuns.
 #pragma once
 
 #include <algorithm>
 #include <initializer_list>
 
-#include "primitives/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker {
 

@@ -3,31 +3,17 @@
 
 #include "kernels/kernels.h"
 #include "primitives/border.h"
-#include "primitives/step.h"
+#include "runtime/primitive.h"
 
 namespace stoker::resampling {
 
-// Numbered as stoker._graph.primitives.Filter.
-enum class Filter {
-  nearest,
-  triangle,
-  cubic,
-  lanczos3,
-  gaussian,
-  fine_cubic,
-  fine_lanczos3,
-  sharp_cubic,
-  hamming,
-  box,
-  nearest_summed,
-  nearest_float,
-  nearest_float_shifted,
-};
+STOKER_ENUM(Filter, nearest, triangle, cubic, lanczos3, gaussian, fine_cubic, fine_lanczos3, sharp_cubic, hamming, box,
+            nearest_summed, nearest_float, nearest_float_shifted)
 
 // Stands for a pixel of the padding's constant.
 constexpr int64_t kFill = -1;
 
-// What is resized, along one axis: the source, or a padded copy of it that is never made.
+// One axis of the source, with virtual padding: indices are mapped, and no padded copy is made.
 struct Extent {
   int64_t stored, padded, origin;
   Border border;
@@ -50,20 +36,13 @@ struct AxisTaps {
 
 // One axis's parameters.
 struct Sampling {
-  explicit Sampling(Step& step)
-      : filter(Filter(step.integer())),
-        origin(step.real()),
-        scale(step.real()),
-        radius(step.real()),
-        first_output(step.integer()),
-        first_stored(step.integer()) {}
-
   AxisTaps taps(Step& step, int64_t outputs, const Extent& extent, bool cut_at_edges) const;
   double center_of(int64_t output) const { return origin + (double(first_output + output) + 0.5) * scale; }
 
   Filter filter;
   double origin, scale, radius;
   int64_t first_output, first_stored;
+  STOKER_FIELDS(filter, origin, scale, radius, first_output, first_stored)
 };
 
 }  // namespace stoker::resampling

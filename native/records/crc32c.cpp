@@ -3,17 +3,14 @@
 #include <array>
 
 #include "kernels/kernels.h"
+#include "platform/cpu.h"
 #include "records/bytes.h"
-
-#if defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
-#endif
 
 namespace stoker::records {
 namespace {
 
 constexpr uint32_t kPolynomial = 0x82f63b78;
-constexpr size_t kLane = 1024;  // bytes
+constexpr size_t kStripe = 1024;  // bytes
 
 constexpr uint32_t after_zero_byte(uint32_t state) {
   for (int bit = 0; bit < 8; ++bit) state = (state >> 1) ^ (state & 1 ? kPolynomial : 0);
@@ -41,7 +38,7 @@ class Advance {
   std::array<std::array<uint32_t, 256>, 4> tables_{};
 };
 
-const Advance past_one(1), past_four(4), past_eight(8), past_lane(kLane);
+const Advance past_one(1), past_four(4), past_eight(8), past_stripe(kStripe);
 
 uint64_t add_by_table(uint64_t state, uint64_t word) {
   return past_eight(uint32_t(state ^ word)) ^ past_four(uint32_t(word >> 32));
@@ -49,34 +46,31 @@ uint64_t add_by_table(uint64_t state, uint64_t word) {
 
 // In assembly, because the intrinsics need compiler options that not every processor of the family supports.
 #if defined(__x86_64__)
-bool has_instruction() { return __builtin_cpu_supports("sse4.2"); }
 uint64_t add_by_instruction(uint64_t state, uint64_t word) {
   asm volatile("crc32q %1, %0" : "+r"(state) : "r"(word));
   return state;
 }
 #elif defined(__aarch64__) && defined(__linux__)
-bool has_instruction() { return getauxval(AT_HWCAP) & HWCAP_CRC32; }
 uint64_t add_by_instruction(uint64_t state, uint64_t word) {
   asm volatile(".arch_extension crc\ncrc32cx %w0, %w0, %x1" : "+r"(state) : "r"(word));
   return state;
 }
 #else
-bool has_instruction() { return false; }
 constexpr auto add_by_instruction = add_by_table;
 #endif
 
 template <auto add>
 uint32_t checksum(std::string_view bytes) {
   uint64_t state = 0xffffffff;
-  // Three lanes at once hide the latency of a step.
-  for (; bytes.size() >= 3 * kLane; bytes.remove_prefix(3 * kLane)) {
+  // Three stripes at once hide the latency of a step.
+  for (; bytes.size() >= 3 * kStripe; bytes.remove_prefix(3 * kStripe)) {
     uint64_t second = 0, third = 0;
-    for (const char* at = bytes.data(); at < bytes.data() + kLane; at += 8) {
+    for (const char* at = bytes.data(); at < bytes.data() + kStripe; at += 8) {
       state = add(state, load<uint64_t>(at));
-      second = add(second, load<uint64_t>(at + kLane));
-      third = add(third, load<uint64_t>(at + 2 * kLane));
+      second = add(second, load<uint64_t>(at + kStripe));
+      third = add(third, load<uint64_t>(at + 2 * kStripe));
     }
-    state = past_lane(past_lane(uint32_t(state)) ^ uint32_t(second)) ^ third;
+    state = past_stripe(past_stripe(uint32_t(state)) ^ uint32_t(second)) ^ third;
   }
   for (; bytes.size() >= 8; bytes.remove_prefix(8)) state = add(state, load<uint64_t>(bytes.data()));
   for (const char byte : bytes) state = past_one(uint32_t(state) ^ uint8_t(byte));
@@ -86,7 +80,7 @@ uint32_t checksum(std::string_view bytes) {
 }  // namespace
 
 uint32_t crc32c(std::string_view bytes) {
-  const bool accelerated = has_instruction() && std::string_view(kernels().name) != "portable";
+  const bool accelerated = platform::has_crc32c() && std::string_view(kernels().name) != "portable";
   return accelerated ? checksum<add_by_instruction>(bytes) : checksum<add_by_table>(bytes);
 }
 

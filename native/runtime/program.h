@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "primitives/step.h"
+#include "runtime/primitive.h"
 #include "runtime/threads.h"
 
 namespace stoker {
@@ -13,19 +13,19 @@ namespace stoker {
 class Program {
  public:
   struct Instruction {
-    Primitive primitive;
+    PrimitiveFunction primitive;
     bool selects;  // it reads only one of its inputs
     DType dtype;
-    std::vector<int> shape, inputs, parameters;
+    std::vector<int> shape;
+    Arguments arguments;
     int guard;                  // the column that says which rows run it, or -1 for all
-    int output = -1;            // its place among the outputs, or -1
+    int output = -1;            // its index among the outputs, or -1
     std::vector<int> releases;  // the tensors that nothing later reads
   };
 
   // `constants` are the first columns, and outlive the program. The others arrive with each batch.
   explicit Program(std::vector<Column> constants) : constants_(std::move(constants)) {}
-  void add(const std::string& primitive, DType dtype, std::vector<int> shape, std::vector<int> inputs,
-           std::vector<int> parameters, int guard);
+  void add(const std::string& primitive, DType dtype, std::vector<int> shape, Arguments arguments, int guard);
   void set_outputs(std::vector<int> tensors);
 
  private:
@@ -46,13 +46,13 @@ class Launch : public Job {
     std::vector<int64_t> offsets;  // rows + 1, in bytes
   };
 
-  // `wanted` says which rows run at all. The program and the columns outlive the launch. `take` gives the memory
+  // `wanted` says which rows run at all. The program and the columns outlive the launch. `allocate` gives the memory
   // for each output in turn.
   Launch(const Program& program, int64_t rows, Column wanted, const std::vector<Column>& columns,
-         const std::function<Buffer(int64_t)>& take);
+         const std::function<Buffer(int64_t)>& allocate);
 
   // Adds the nanoseconds that each instruction takes, in some of the rows, to counters that outlive the launch.
-  void time_into(int64_t* counters, int64_t count);
+  void set_counters(int64_t* counters, int64_t count);
 
   std::vector<Output> outputs;
 

@@ -1,12 +1,12 @@
 #include "runtime/threads.h"
 
-#include <pthread.h>
-
 #include <algorithm>
+
+#include "platform/process.h"
 
 namespace stoker {
 
-void Job::attempt_row(int64_t row) {
+void Job::try_row(int64_t row) {
   int step = -1;
   std::string cause;
   try {
@@ -25,7 +25,7 @@ void Job::attempt_row(int64_t row) {
 bool Job::run_on_this_thread(std::chrono::milliseconds duration) {
   const auto start = std::chrono::steady_clock::now();
   auto now = start;
-  for (; started_ < rows_ && now < start + duration; now = std::chrono::steady_clock::now()) attempt_row(started_++);
+  for (; started_ < rows_ && now < start + duration; now = std::chrono::steady_clock::now()) try_row(started_++);
   busy_ += now - start;
   return started_ == rows_;
 }
@@ -65,7 +65,7 @@ bool ThreadPool::wait(Job& job, std::chrono::milliseconds timeout) {
   return job.finished_.wait_for(lock, timeout, [&] { return job.started_ == job.rows_ && job.running_ == 0; });
 }
 
-void ThreadPool::withdraw(Job& job) {
+void ThreadPool::cancel(Job& job) {
   std::unique_lock lock(mutex_);
   std::erase(queue_, &job);
   job.started_ = job.rows_;
@@ -73,9 +73,7 @@ void ThreadPool::withdraw(Job& job) {
 }
 
 void ThreadPool::work() {
-#ifdef __linux__
-  pthread_setname_np(pthread_self(), "stoker-worker");
-#endif
+  platform::set_thread_name("stoker-worker");
   std::unique_lock lock(mutex_);
   while (true) {
     work_arrived_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
@@ -86,7 +84,7 @@ void ThreadPool::work() {
     ++job.running_;
     lock.unlock();
     const auto start = std::chrono::steady_clock::now();
-    job.attempt_row(row);
+    job.try_row(row);
     const auto taken = std::chrono::steady_clock::now() - start;
     lock.lock();
     job.busy_ += taken;

@@ -6,6 +6,8 @@
 #include <optional>
 #include <span>
 
+#include "kernels/named_enum.h"
+
 namespace stoker::jpeg {
 
 struct Header {
@@ -17,7 +19,7 @@ struct Header {
 // Empty when the bytes are not a JPEG that decode() reads. Throws SampleError when the header is broken.
 std::optional<Header> read_header(std::span<const uint8_t> bytes);
 
-enum class Color { rgb, gray, stored };
+STOKER_ENUM(Color, rgb, gray, stored)
 
 struct Request {
   int y, x, height, width;  // a window of the stored image, not empty
@@ -38,7 +40,8 @@ using Allocate = std::function<uint8_t*(size_t)>;
 class SeekIndex;
 
 // Decodes a window, whose bytes equal those of the same window of a whole decode by libjpeg-turbo. Throws SampleError
-// for a truncated or damaged file, wherever the window lies. Without an index, libjpeg-turbo does all the work.
+// for a truncated or damaged file, wherever the window lies. Without an index, libjpeg-turbo does all the work. Pass
+// one only if check_entropy_hook() has passed.
 Pixels decode(std::span<const uint8_t> bytes, const Request& request, SeekIndex* index, const Allocate& allocate);
 
 }  // namespace stoker::jpeg

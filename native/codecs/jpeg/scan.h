@@ -1,0 +1,75 @@
+// The one scan of a sequential, Huffman-coded JPEG, and the entry points where decoding it can start.
+#pragma once
+
+#include <span>
+
+#include "codecs/jpeg/huffman.h"
+#include "codecs/jpeg/jpeg.h"
+#include "codecs/jpeg/reader.h"
+
+namespace stoker::jpeg {
+
+// An array that needs no destructor, so libjpeg's longjmp may unwind past it.
+template <class T>
+T* allocate_array(const Allocate& allocate, size_t count = 1) {
+  static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= 8);
+  return reinterpret_cast<T*>(allocate(count * sizeof(T)));
+}
+
+// The decoder's state before an MCU (minimum coded unit: the blocks of all components that cover one rectangle).
+struct EntryPoint {
+  uint32_t bit;
+  uint16_t predictors[MAX_COMPS_IN_SCAN];
+};
+
+// An entry point before every `interval`-th MCU, as stored: the interval, then each point but the first, with only the
+// predictors that the scan has. All numbers are in the machine's byte order.
+using SeekTable = std::span<const uint8_t>;
+
+class Scan {
+ public:
+  struct Block {
+    const HuffmanTable *dc, *ac;
+    int component;
+  };
+
+  // For a file with one scan.
+  static bool supports(const jpeg_decompress_struct& info, size_t file_size);
+
+  // After jpeg_start_decompress, which has checked the tables and stops where the compressed data starts.
+  Scan(const jpeg_decompress_struct& info, const Allocate& allocate);
+
+  // Reads the whole scan and returns its seek table, in at most `room` bytes. That is empty unless the scan is exactly
+  // what the standard asks for: any other is left to libjpeg.
+  SeekTable build_seek_table(size_t room, const Allocate& allocate);
+
+  // Whether entry_point() can read the seek table. Wrong contents then give wrong pixels, but are memory-safe.
+  bool fits(SeekTable seek_table) const;
+  static uint32_t interval_of(SeekTable seek_table);
+  EntryPoint entry_point(SeekTable seek_table, uint32_t number) const;
+
+  // Makes the data readable up to `bit`, or to its end.
+  void unstuff(uint64_t bit);
+  // The compressed data without stuffing and markers. A whole MCU can be read from any bit up to bit_count().
+  const uint8_t* data() const { return data_; }
+  uint64_t bit_count() const { return 8 * uint64_t{size_}; }
+
+  const uint32_t mcus_per_row, mcu_count, restart_interval;
+  const int blocks_in_mcu;
+  Block blocks[D_MAX_BLOCKS_IN_MCU];
+
+ private:
+  size_t point_size() const { return sizeof(uint32_t) + components_ * sizeof(uint16_t); }
+  uint32_t restart_count() const { return restart_interval ? (mcu_count - 1) / restart_interval : 0; }
+  bool ends_regularly() const;
+
+  const int components_;
+  const std::span<const uint8_t> stuffed_;  // to the end of the file
+  size_t stuffed_done_ = 0;
+  uint8_t* data_;
+  size_t size_ = 0;
+  uint32_t* restarts_;  // where in the data each marker was
+  uint32_t restarts_seen_ = 0;
+};
+
+}  // namespace stoker::jpeg
