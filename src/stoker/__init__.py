@@ -17,7 +17,10 @@ from stoker import (
     tfrecord,
     types,
 )
+from stoker._core import old_modules as _old_modules
 from stoker._core.errors import DataError
+from stoker._core.public import publish as _publish
+from stoker._core.public import publish_as as _publish_as
 from stoker._native_operators import get_include, native_operator
 from stoker._user_code.context import sample_rng
 from stoker.data_node import newaxis
@@ -33,7 +36,7 @@ else:
     def __getattr__(name):
         """What needs torch is imported when it is first used."""
         if name == "DataLoader":
-            return _importlib.import_module("stoker._loading.loader").DataLoader
+            return _publish_as(__name__, name, _importlib.import_module("stoker._loading.loader").DataLoader)
         if name in ("datasets", "transforms", "tv_tensors"):
             return _importlib.import_module(f"stoker.{name}")
         raise AttributeError(f"module 'stoker' has no attribute {name!r}")
@@ -64,3 +67,6 @@ __all__ = [
     "tfrecord",
     "types",
 ]
+
+_publish(__name__)
+_old_modules.install()

@@ -57,8 +57,6 @@ class ScalarConstant:
         dtype: A `DALIDataType`. By default a NumPy number's own, and else BOOL, INT32 or FLOAT.
     """
 
-    __module__ = "stoker.types"
-
     def __init__(self, value: Any, dtype: Any = None) -> None:
         array = _numbers(value)
         if array.ndim:

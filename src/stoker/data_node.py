@@ -11,6 +11,7 @@ from stoker._backends.gpu.choice import obstacle, shared_device
 from stoker._backends.gpu.tensors import TensorListGPU, is_on_gpu, tensor_list
 from stoker._building import add_node, blaming, current_draft
 from stoker._constants import ScalarConstant, constant_port
+from stoker._core.public import publish as _publish
 from stoker._core.tensors import TensorListCPU
 from stoker._graph.nodes import Port
 from stoker._operators import arithmetic, files, indexing
@@ -235,3 +236,6 @@ def _subscript(item: Any, nodes: list[DataNode]) -> indexing.Subscript:
     if isinstance(item, slice):
         return slice(*(None if part is None else _index(part, nodes) for part in (item.start, item.stop, item.step)))
     return _index(item, nodes)
+
+
+_publish(__name__)

@@ -6,6 +6,7 @@ float32 and floats keep their type. Float16, and bools alone, are not taken.
 
 from typing import Any
 
+from stoker._core.public import publish as _publish
 from stoker.data_node import DataNode, _arithmetic
 
 __all__ = [
@@ -184,3 +185,6 @@ def max(left: Any, right: Any) -> DataNode:
 def clamp(value: Any, lo: Any, hi: Any) -> DataNode:
     """The value limited to the range from `lo` to `hi`, in the common type of the three."""
     return _arithmetic("clamp", value, lo, hi)
+
+
+_publish(__name__)

@@ -1,9 +1,12 @@
-"""How functions travel to worker processes."""
+"""How functions travel to worker processes, and what pickles of stoker's objects call."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-__all__ = ["pickle_by_value"]
+from stoker._core.public import publish as _publish
+from stoker._core.stored import restore
+
+__all__ = ["pickle_by_value", "restore"]
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -16,3 +19,6 @@ def pickle_by_value(fun: _F) -> _F:
     # Cloudpickle sends by value what it cannot find under its name.
     fun.__qualname__ = f"<by value>.{fun.__qualname__}"
     return fun
+
+
+_publish(__name__)

@@ -2,6 +2,8 @@
 
 from typing import NoReturn
 
+from stoker._core.public import publish as _publish
+
 __all__ = ["load_library"]
 
 
@@ -10,3 +12,6 @@ def load_library(library_path: str, global_symbols: bool = False) -> NoReturn:
     raise NotImplementedError(
         f"{library_path}: stoker cannot load a DALI plug-in. Wrap its function with stoker.native_operator"
     )
+
+
+_publish(__name__)

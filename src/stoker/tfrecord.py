@@ -7,6 +7,7 @@ from typing import overload as _overload
 
 import numpy as _np
 
+from stoker._core.public import publish as _publish
 from stoker._io import tfrecord_source as _source
 from stoker._io.tfrecord_source import Feature
 
@@ -78,3 +79,6 @@ def _checked(name: str, shape: _Sequence[int], dtype: int) -> tuple[int, ...]:
     if any(extent < 1 for extent in extents) or _np.prod(extents, dtype=float) > _MOST_VALUES:
         raise ValueError(f"{name} must have positive extents and at most {_MOST_VALUES} values, but {name}={shape!r}")
     return extents
+
+
+_publish(__name__)

@@ -10,6 +10,7 @@ import numpy as np
 from stoker._building import blaming
 from stoker._constants import ScalarConstant, array_port, checked_dtype, constant_array
 from stoker._core.enums import DALI_TYPES, DALIDataType, DALIImageType, DALIInterpType
+from stoker._core.public import publish as _publish
 from stoker._core.sample_info import BatchInfo, SampleInfo
 from stoker._operators.arguments import Ints, at_least, kind_of
 from stoker.data_node import DataNode
@@ -181,3 +182,6 @@ def Constant(
         with blaming("constant"):
             return ScalarConstant(value, dtype)
     return ConstantNode(device, value, dtype, shape, layout, **kwargs)
+
+
+_publish(__name__)

@@ -3,6 +3,8 @@
 from contextlib import AbstractContextManager
 from typing import Any, NoReturn, Protocol
 
+from stoker._core.stored import stored_as
+
 
 class Branching(Protocol):
     def is_node(self, value: object) -> bool: ...
@@ -23,6 +25,7 @@ class Branching(Protocol):
     def negate(self, node: Any) -> Any: ...
 
 
+@stored_as("pipeline/condition-error")
 class ConditionError(RuntimeError):
     """Code under a per-sample condition does something that cannot differ from sample to sample."""
 

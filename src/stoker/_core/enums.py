@@ -14,8 +14,6 @@ class _Enumeration(enum.IntEnum):
 class DALIDataType(_Enumeration):
     """The type of a tensor's elements."""
 
-    __module__ = "stoker.types"
-
     NO_TYPE = -1
     UINT8 = 0
     UINT16 = 1
@@ -41,8 +39,6 @@ class DALIDataType(_Enumeration):
 class DALIImageType(_Enumeration):
     """A colour space."""
 
-    __module__ = "stoker.types"
-
     RGB = 0
     BGR = 1
     GRAY = 2
@@ -52,8 +48,6 @@ class DALIImageType(_Enumeration):
 
 class DALIInterpType(_Enumeration):
     """A resampling filter."""
-
-    __module__ = "stoker.types"
 
     INTERP_NN = 0
     INTERP_LINEAR = 1

@@ -1,5 +1,7 @@
 """The exceptions that stoker raises."""
 
+from stoker._core.stored import stored_as
+
 
 class DataError(RuntimeError):
     """A sample could not be read or processed.
@@ -8,8 +10,6 @@ class DataError(RuntimeError):
         source: Where the sample came from, usually a file's path. Empty when that is unknown.
         cause: What is wrong with it.
     """
-
-    __module__ = "stoker"
 
     def __init__(self, source: str, cause: str) -> None:
         super().__init__(source, cause)
@@ -20,6 +20,7 @@ class DataError(RuntimeError):
         return f"{self.source}: {self.cause}" if self.source else self.cause
 
 
+@stored_as("datasets/unreadable-image-error")
 class UnreadableImageError(DataError, OSError):
     """What a data set raises. Code written for torchvision catches Pillow's errors as `OSError`."""
 
@@ -27,6 +28,7 @@ class UnreadableImageError(DataError, OSError):
         return type(self), (self.source, self.cause)
 
 
+@stored_as("datasets/unfit-sample-error")
 class UnfitSampleError(DataError, ValueError):
     """What a data set raises for a sample that its transform cannot take. torchvision raises `ValueError`."""
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from stoker._core.batch import Array
+from stoker._core.stored import stored_as
 from stoker._native import work_clock
 
 T = TypeVar("T")
@@ -21,6 +22,7 @@ Kind = Literal["reading", "decoding", "operators", "user code", "planning"]
 Way = Literal["", "serial", "source", "threads", "processes", "data set", "caller"]
 
 
+@stored_as("pipeline/timed-part")
 class Part(NamedTuple):
     """Something that takes time.
 

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 class SampleInfo:
     """The sample that a source is asked for. The counters start from 0 in each epoch."""
 
-    __module__ = "stoker.types"
-
     idx_in_epoch: int
     idx_in_batch: int
     iteration: int
@@ -18,8 +16,6 @@ class SampleInfo:
 @dataclass
 class BatchInfo:
     """The batch that a source is asked for. `iteration` starts from 0 in each epoch."""
-
-    __module__ = "stoker.types"
 
     iteration: int
     epoch_idx: int

@@ -64,8 +64,6 @@ class TensorCPU:
         is_pinned: Without effect.
     """
 
-    __module__ = "stoker.tensors"
-
     _array: Array
     _layout: str
     _source = ""
@@ -185,6 +183,24 @@ def _gathered(batch: Batch) -> Batch:
     return gathered
 
 
+def _plain_state(batch: Batch) -> dict[str, Any]:
+    samples = batch.samples() if batch.array is None or batch is _UNTYPED else batch.array
+    sources = list(map(batch.source_of, range(batch.rows))) if batch.source_of else []
+    return {"samples": samples, "layout": batch.layout, "sources": sources}
+
+
+def _state_of_first_release(old: Any) -> dict[str, Any]:
+    """Version 0.1.0 pickled the batch itself. Its `_owner` is the samples, or a flat array of them back to back."""
+    samples = old._owner if old.array is None else old.array
+    if old.array is None and not isinstance(samples, list):
+        parts = np.split(samples, old._shapes.prod(axis=1).cumsum()[:-1])
+        samples = [part.reshape(shape) for part, shape in zip(parts, old._shapes, strict=True)]
+    elif (old.rows, old.ndim, old.dtype) == (0, 0, np.uint8):
+        samples = []
+    sources = list(map(old.source_of, range(old.rows))) if old.source_of else []
+    return {"samples": samples, "layout": old.layout, "sources": sources}
+
+
 class TensorList:
     """What the lists on the host and on a GPU share."""
 
@@ -264,8 +280,6 @@ class TensorListCPU(TensorList):
         is_pinned: Without effect.
     """
 
-    __module__ = "stoker.tensors"
-
     _batch: Batch
 
     def __init__(
@@ -282,6 +296,21 @@ class TensorListCPU(TensorList):
             self._batch = Batch.from_array(array, checked_layout(layout, array.ndim - 1))
         else:
             raise RuntimeError("a batch cannot be made from a scalar: the array's first axis counts the samples")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Arrays and strings: a batch holds addresses, which mean nothing in another process."""
+        return vars(self) | {"_batch": _plain_state(self._batch)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        state = stored if isinstance(stored := state["_batch"], dict) else _state_of_first_release(stored)
+        samples, layout = state["samples"], state["layout"]
+        if isinstance(samples, np.ndarray):
+            self._batch = Batch.from_array(samples, layout)
+        else:
+            self._batch = Batch.from_samples(samples, layout) if samples else _UNTYPED
+        if state["sources"]:
+            self._batch.source_of = state["sources"].__getitem__
 
     @classmethod
     def from_dlpack_list(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from stoker import _native
+from stoker._core.stored import stored_as
 
 
 def physical_memory() -> int:
@@ -20,7 +21,7 @@ class Trades:
     copy_bytes: int = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Trades.chosen, (self.copy_bytes, self.scaled_decoding)
+        return _restore, (self.copy_bytes, self.scaled_decoding)
 
     def among(self, processes: int) -> "Trades":
         """For processes that together keep to the budget, even if they are not forked."""
@@ -35,6 +36,11 @@ class Trades:
             return cls(cache, scaled_decoding, image_cache_bytes)
         except MemoryError:
             raise MemoryError(f"{image_cache_bytes} bytes cannot be reserved: lower image_cache_bytes") from None
+
+
+@stored_as("DataLoader/decoding-options")
+def _restore(image_cache_bytes: int, scaled_decoding: bool) -> Trades:
+    return Trades.chosen(image_cache_bytes, scaled_decoding)
 
 
 NO_TRADES = Trades()

@@ -7,6 +7,7 @@ import numpy as np
 
 from stoker._core.batch import Array, Batch
 from stoker._core.frame import Frame
+from stoker._core.stored import stored_as
 from stoker._graph.tensors import TensorType
 from stoker._io.file_index import FileIndex
 from stoker._io.file_source import FileSource
@@ -22,6 +23,7 @@ def path_batch(paths: Sequence[str]) -> Batch:
     return Batch.from_samples([np.frombuffer(os.fsencode(path), np.uint8) for path in paths])
 
 
+@stored_as("datasets/clip-numbers")
 class Clips:
     """Numbers the clips of all videos through. Those of one video start `step` frames apart."""
 

@@ -13,6 +13,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from stoker._core.stored import stored_as
 from stoker._io.file_list import read_file_list, read_names
 from stoker._io.globs import compile_globs
 from stoker._io.locations import is_url, is_web_url, joined, overlapped
@@ -23,6 +24,7 @@ DEFAULT_FILE_FILTERS = tuple(f"*.{extension}" for extension in (*IMAGE_TYPES, "f
 _NAMES_PER_RUN = 1 << 17
 
 
+@stored_as("datasets/file-index")
 @dataclass(frozen=True, eq=False)
 class FileIndex:
     """Holds no Python object per file, so it is small and its pages stay shared after a fork."""

@@ -26,8 +26,6 @@ _INDEX_LINE = "a record's offset and its size, such as '0 1234'"
 class Feature:
     """How to read one feature of each record. `FixedLenFeature` and `VarLenFeature` make it."""
 
-    __module__ = "stoker.tfrecord"
-
     _type: int
     _shape: tuple[int | None, ...]  # only the first extent can be unknown
     _default: bytes | None  # the bytes that stand in for a missing feature; None if it must be there

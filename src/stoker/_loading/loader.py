@@ -55,8 +55,6 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             and changes its pixels slightly.
     """
 
-    __module__ = "stoker"
-
     def __init__(
         self,
         dataset: torch.utils.data.Dataset[T],
@@ -113,6 +111,12 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_idle": None, "_place": None, "_iterator": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # An older pickle may have these under other names, and the public attributes are enough to make them.
+        self._idle = self._place = None
+        self._trades = options.trades(state["image_cache_bytes"], state["scaled_decoding"])
+        vars(self).update(state)
 
     @property
     def skipped(self) -> list[str]:

@@ -12,6 +12,7 @@ from typing import Any, Self
 import torch
 from torch.utils.data import DistributedSampler, IterableDataset
 
+from stoker._core.stored import stored_as
 from stoker._loading.indices import members, path_of
 from stoker.datasets._video import VideoFolder
 
@@ -95,6 +96,7 @@ def identity_of(loader: Any) -> dict[str, str]:
     }
 
 
+@stored_as("DataLoader/state")
 @dataclass(frozen=True)
 class State:
     """Stored as a dict with these fields, "format" and "version".

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import Array
+from stoker._core.stored import stored_as
 from stoker._graph.columns import Planned, calculate, cast, equal, is_known, require, stack, where
 from stoker._graph.primitives import Stride, Table, Tensor
 from stoker._graph.tensors import number_in, sliced, tensor_of, values_of
@@ -18,6 +19,7 @@ from stoker._operators.declaration import default, operator
 FARTHEST = 2**60
 
 
+@stored_as("pipeline/new-axis")
 @dataclass(frozen=True)
 class NewAxis:
     """In a subscript, adds an axis of length 1. `newaxis("C")` also names it in the layout."""

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from stoker._core.ledger import VIDEO_DECODING, Part, Totals
+from stoker._core.stored import stored_as
 from stoker._graph.nodes import describe_call
 
 _NEGLIGIBLE_WAIT = 0.1  # of the elapsed time
@@ -19,6 +20,7 @@ _WAITING_SHARE = 0.3
 _GO_PARALLEL = 'If it keeps no state, pass parallel="threads", or parallel="processes" if it holds the GIL'
 
 
+@stored_as("pipeline/capacity")
 class Capacity(NamedTuple):
     """What makes the batches.
 

@@ -13,6 +13,7 @@ from stoker._backends.gpu.user_code import gathered_anywhere
 from stoker._core.batch import Array, Batch
 from stoker._core.ledger import Part, Way
 from stoker._core.sample_info import BatchInfo, SampleInfo
+from stoker._core.stored import stored_as
 from stoker._graph.nodes import Node, RandomKey
 from stoker._runtime.crew import Assignment, Crew, Received
 from stoker._runtime.function_step import blamed, shipped
@@ -23,6 +24,7 @@ from stoker._user_code.context import Identity
 from stoker._user_code.sources import Delivery, Iteration, UserSource
 
 
+@stored_as("pipeline/not-fed-error")
 class NotFedError(RuntimeError):
     """A batch was asked for before its data was fed."""
 

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from typing import get_args
 
 from stoker._core.ledger import Kind, Part, Totals, add
+from stoker._core.stored import stored_as
 from stoker._runtime.advice import Capacity, diagnosis, serial_warning
 
 _MOST_LINES = 16
 _FEWEST_BATCHES_TO_WARN = 3
 
 
+@stored_as("pipeline/stats")
 @dataclass(frozen=True)
 class Stats:
     """Where the time went, in seconds. Print it for a table.
@@ -59,6 +61,7 @@ def _title(part: Part) -> str:
     return f"{name} ({part.location})" if part.location else name
 
 
+@stored_as("pipeline/timings")
 class Watch:
     """Belongs to whatever delivers batches."""
 

@@ -10,9 +10,11 @@ from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.enums import DALI_TYPES
 from stoker._core.foreign import as_array
+from stoker._core.stored import stored_as
 from stoker._core.tensors import TensorCPU, TensorListCPU
 
 
+@stored_as("pipeline/wrong-return-error")
 class WrongReturnError(TypeError):
     """User code gave something that is not data. The message says what was expected."""
 

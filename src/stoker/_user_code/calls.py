@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from stoker._core.stored import stored_as
 from stoker._user_code.context import Identity, current
 
 Call = tuple[Identity, tuple[Any, ...]]  # whose random numbers it gets, and its arguments
@@ -14,6 +15,7 @@ class Raised(NamedTuple):
     error: BaseException
 
 
+@stored_as("pipeline/worker-died-error")
 class WorkerDiedError(RuntimeError):
     """A worker process ended without answering."""
 

@@ -13,8 +13,37 @@ from stoker import fn
 from stoker._constants import ScalarConstant
 from stoker._core.batch import Array
 from stoker._core.enums import DALIInterpType
+from stoker._core.public import publish as _publish
 from stoker.auto_aug.core import augmentation
 from stoker.data_node import DataNode
+
+__all__ = [
+    "auto_contrast",
+    "brightness",
+    "color",
+    "contrast",
+    "equalize",
+    "identity",
+    "invert",
+    "poster_mask_uint8",
+    "posterize",
+    "rotate",
+    "sharpness",
+    "sharpness_kernel",
+    "sharpness_kernel_shifted",
+    "shear_x",
+    "shear_y",
+    "shift_enhance_range",
+    "solarize",
+    "solarize_add",
+    "solarize_add_shift",
+    "translate_x",
+    "translate_x_no_shape",
+    "translate_y",
+    "translate_y_no_shape",
+    "warp_x_param",
+    "warp_y_param",
+]
 
 _WHITE = ScalarConstant(255).uint8()
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -209,3 +238,6 @@ def auto_contrast(data: DataNode, _: Any) -> DataNode:
 def identity(data: DataNode, _: Any) -> DataNode:
     """Changes nothing."""
     return data
+
+
+_publish(__name__)

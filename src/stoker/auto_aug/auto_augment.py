@@ -6,6 +6,7 @@ import numpy as np
 
 from stoker._capture import do_not_convert
 from stoker._core.enums import DALIInterpType
+from stoker._core.public import publish as _publish
 from stoker.auto_aug import _policies
 from stoker.auto_aug import augmentations as standard
 from stoker.auto_aug._schemes import Limit, Shape, check_suite, enhancements_by_factor, translations, warp_arguments
@@ -168,3 +169,6 @@ def get_svhn_policy(
 def get_reduced_image_net_policy() -> Policy:
     """The policy that was found on a part of ImageNet. It has no translations."""
     return _policy("ReducedImageNetPolicy", _policies.REDUCED_IMAGE_NET, False, None, None)
+
+
+_publish(__name__)

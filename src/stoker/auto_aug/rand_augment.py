@@ -6,6 +6,7 @@ from typing import Any
 from stoker._building import warn_user
 from stoker._capture import do_not_convert
 from stoker._core.enums import DALIInterpType
+from stoker._core.public import publish as _publish
 from stoker.auto_aug import augmentations as standard
 from stoker.auto_aug._schemes import (
     Limit,
@@ -127,3 +128,6 @@ def get_rand_augment_non_monotonic_suite(
     """
     colors = [*enhancements_by_factor(), standard.posterize, standard.solarize.augmentation((0, 256))]
     return _suite(colors, use_shape, max_translate_abs, max_translate_rel)
+
+
+_publish(__name__)

@@ -5,6 +5,7 @@ from typing import Any
 
 from stoker._capture import do_not_convert
 from stoker._core.enums import DALIInterpType
+from stoker._core.public import publish as _publish
 from stoker.auto_aug import augmentations as standard
 from stoker.auto_aug._schemes import Limit, Shape, check_suite, translations, warp_arguments, without
 from stoker.auto_aug.core import select
@@ -87,3 +88,6 @@ def get_trivial_augment_wide_suite(
         standard.posterize.augmentation((8, 2)),
         *(standard.solarize, standard.equalize, standard.auto_contrast, standard.identity),
     ]
+
+
+_publish(__name__)

@@ -43,8 +43,6 @@ class CocoDetection(VisionDataset):
         annFile: The JSON file.
     """
 
-    __module__ = "stoker.datasets"
-
     def __init__(
         self,
         root: str | os.PathLike[str],
@@ -109,8 +107,6 @@ class CocoDetection(VisionDataset):
 
 class CocoCaptions(CocoDetection):
     """Images, each with the list of its captions."""
-
-    __module__ = "stoker.datasets"
 
     def _load_target(self, id: int) -> list[str]:
         return [annotation["caption"] for annotation in super()._load_target(id)]

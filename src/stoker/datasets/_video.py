@@ -14,6 +14,7 @@ from stoker._core.batch import Array, Batch
 from stoker._core.errors import BadSampleError, UnreadableImageError
 from stoker._core.frame import Frame
 from stoker._core.ledger import VIDEO_DECODING, spend
+from stoker._core.stored import stored_as
 from stoker._graph.columns import Planned, as_rows, attribute, calculate
 from stoker._graph.primitives import Tensor
 from stoker._graph.tensors import TensorType, values_of
@@ -33,6 +34,7 @@ def _held_at_end(start: Array, total: Array, length: int, stride: int) -> Array:
     return np.asarray(np.minimum(start[:, None] + stride * np.arange(length), total[:, None] - 1))
 
 
+@stored_as("datasets/video-files")
 @dataclass(frozen=True)
 class _VideoFiles:
     """The medium. A row is a path, and the clip's first frame if the data set has chosen that."""
@@ -87,6 +89,7 @@ def _count(name: str, value: Any) -> int:
     return operator.index(value)
 
 
+@stored_as("datasets/no-loader")
 def _no_loader(path: str) -> Any:
     raise TypeError("VideoFolder has no loader: index the data set for a clip")
 
@@ -107,8 +110,6 @@ class VideoFolder(DatasetFolder):
         is_valid_file: Tells from a path whether to take it. By default, the usual extensions of videos are taken.
         allow_empty: Whether a class may have no file.
     """
-
-    __module__ = "stoker.datasets"
 
     _medium: _VideoFiles
 

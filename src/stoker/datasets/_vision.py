@@ -6,6 +6,7 @@ from typing import Any
 
 import torch.utils.data
 
+from stoker._core.stored import stored_as
 from stoker.datasets._files import IMAGE_FILES, Medium, transformed
 
 Function = Callable[..., Any]
@@ -16,6 +17,7 @@ def _listed(title: str, transform: Function | None) -> Iterator[str]:
         yield (" " * len(title) if number else title) + line
 
 
+@stored_as("datasets/standard-transform")
 class StandardTransform:
     """Applies one function to the input, and another to the target."""
 
@@ -41,8 +43,6 @@ class VisionDataset(torch.utils.data.Dataset[Any]):
         transform: Changes the input.
         target_transform: Changes the target.
     """
-
-    __module__ = "stoker.datasets"
 
     _medium: Medium = IMAGE_FILES
 

@@ -9,6 +9,7 @@ import torch
 
 from stoker import tv_tensors
 from stoker._core.errors import BadSampleError, UnfitSampleError, UnreadableImageError
+from stoker._core.stored import stored_as
 from stoker._io import pillow_codec
 from stoker._io.coco_json import box_of, integer_of, outlines_of
 from stoker._io.coco_runs import read_runs
@@ -62,6 +63,7 @@ def _field(key: str, annotations: list[dict[str, Any]], size: tuple[int, int]) -
     return [item[key] for item in annotations]
 
 
+@stored_as("datasets/wrapped-coco")
 class _TypedCoco(CocoDetection):
     def __init__(self, dataset: CocoDetection, keys: Collection[str]) -> None:
         vars(self).update(vars(dataset))

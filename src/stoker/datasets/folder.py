@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import PIL.Image
 
+from stoker._core.public import publish as _publish
+from stoker._core.stored import stored_as
 from stoker.datasets._files import image_file, transformed
 from stoker.datasets._scan import scan, visible
 from stoker.datasets._vision import Function, StandardTransform, VisionDataset, overridden
@@ -57,6 +59,7 @@ def find_classes(directory: _Path) -> tuple[list[str], dict[str, int]]:
     return classes, {name: label for label, name in enumerate(classes)}
 
 
+@stored_as("datasets/listing")
 class _Listing:
     """What `make_dataset` lists, at a few bytes a file."""
 
@@ -119,7 +122,7 @@ class DatasetFolder(VisionDataset):
         targets: The labels.
     """
 
-    __module__ = "stoker.datasets"
+    __module__ = "stoker.datasets"  # `publish` moves nothing out of a public module
 
     samples: list[tuple[str, Any]]
     targets: list[Any]
@@ -215,3 +218,6 @@ class ImageFolder(DatasetFolder):
     def imgs(self) -> list[tuple[str, Any]]:
         """Another name for `samples`."""
         return self.samples
+
+
+_publish(__name__, skip=["DatasetFolder", "ImageFolder"])

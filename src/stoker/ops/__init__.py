@@ -1,6 +1,7 @@
 """Operators as classes: arguments go to the constructor, and inputs to the call."""
 
 from stoker._calls import operator_class
+from stoker._core.public import publish as _publish
 from stoker._operators import adjustments as _adjustments
 from stoker._operators import axes as _axes
 from stoker._operators import batches as _batches
@@ -259,3 +260,5 @@ __all__ = [
     "segmentation",
     "transforms",
 ]
+
+_publish(__name__)

@@ -1,6 +1,7 @@
 """Defining and running pipelines."""
 
 from stoker._capture import do_not_convert
+from stoker._core.public import publish as _publish
 from stoker.data_node import DataNode
 from stoker.pipeline import experimental
 from stoker.pipeline._definition import pipeline_def
@@ -16,3 +17,5 @@ __all__ = [
     "experimental",
     "pipeline_def",
 ]
+
+_publish(__name__)

@@ -67,8 +67,6 @@ class Pipeline:
     The other arguments tune DALI's executor, and have no effect here.
     """
 
-    __module__ = "stoker.pipeline"
-
     def __init__(
         self,
         batch_size: int | None = None,

@@ -11,6 +11,7 @@ from typing import Any, NoReturn, Self
 from stoker._building import blaming, warn_user
 from stoker._core.batch import Batch
 from stoker._core.errors import DataError
+from stoker._core.public import publish as _publish
 from stoker._runtime.schedule import LastBatch
 from stoker._runtime.tracebacks import releasing_frames
 from stoker.pipeline import Pipeline
@@ -389,3 +390,6 @@ class _DaliBaseIterator:
         self.__exhausted = False
         if self.__course:
             self.__course.lead(self._pipes)
+
+
+_publish(__name__)

@@ -1,9 +1,16 @@
 """Transforms for code written for `torchvision.transforms`. New code should use `stoker.transforms.v2`."""
 
+from stoker import tv_tensors as _tv_tensors  # noqa: F401 (it publishes the classes that transforms return)
+from stoker._core.public import publish as _publish
 from stoker.transforms import autoaugment, functional, transforms
+from stoker.transforms import v2 as v2
 from stoker.transforms.autoaugment import *  # noqa: F403
 from stoker.transforms.transforms import *  # noqa: F403
+from stoker.tv_tensors._old_files import allow_old_paths as _allow_old_paths
 
 __all__ = ["functional"]
 __all__ += autoaugment.__all__
 __all__ += transforms.__all__
+
+_publish(__name__)
+_allow_old_paths(__name__, v2.__name__)

@@ -15,8 +15,6 @@ class InterpolationMode(enum.Enum):
     HAMMING = "hamming"
     LANCZOS = "lanczos"
 
-    __module__ = "stoker.transforms"
-
 
 BY_PILLOW_CONSTANT = ("nearest", "lanczos", "bilinear", "bicubic", "box", "hamming")
 

@@ -3,6 +3,7 @@
 import inspect
 from typing import Any, ClassVar
 
+from stoker._core.public import publish as _publish
 from stoker.transforms import v2
 from stoker.transforms._geometry.arguments import Fill
 from stoker.transforms._interpolation import InterpolationMode
@@ -87,3 +88,6 @@ class AugMix(_Automatic):
         fill: Fill = None,
     ) -> None:
         super().__init__(v2.AugMix(severity, mixture_width, chain_depth, alpha, all_ops, interpolation, fill))
+
+
+_publish(__name__, skip=["AutoAugmentPolicy"])

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from stoker._core.public import publish as _publish
 from stoker._graph.terms import evaluated, saturated
 from stoker.transforms._geometry.arguments import Fill
 from stoker.transforms._interpolation import BY_PILLOW_CONSTANT, InterpolationMode, interpolation_mode
@@ -314,3 +315,6 @@ def autocontrast(img: Any) -> Any:
 def equalize(img: Any) -> Any:
     """Spreads each channel's levels, so that they become about equally frequent."""
     return _v2.equalize(picture(img))
+
+
+_publish(__name__, skip=["InterpolationMode"])

@@ -1,8 +1,10 @@
 """Tensors whose type tells a transform what they hold, as in `torchvision.tv_tensors`."""
 
+from stoker._core.public import publish as _publish
 from stoker.tv_tensors._base import TVTensor, set_return_type
 from stoker.tv_tensors._formats import BoundingBoxFormat, is_rotated_bounding_format
 from stoker.tv_tensors._kinds import BoundingBoxes, Image, KeyPoints, Label, Mask, Video
+from stoker.tv_tensors._old_files import allow_old_paths as _allow_old_paths
 from stoker.tv_tensors._wrapping import wrap
 
 __all__ = [
@@ -18,3 +20,6 @@ __all__ = [
     "set_return_type",
     "wrap",
 ]
+
+_publish(__name__)
+_allow_old_paths(__name__)

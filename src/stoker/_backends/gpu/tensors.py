@@ -118,8 +118,6 @@ class TensorGPU(_OnGpu):
         stream: The stream that makes the data. By default, torch's current one.
     """
 
-    __module__ = "stoker.tensors"
-
     def __init__(self, data: object, /, layout: str | None = None, device_id: int = -1, *, stream: Any = None) -> None:
         device = _device_of(data, device_id)
         with device.on_stream(stream):
@@ -199,8 +197,6 @@ class TensorListGPU(_OnGpu, TensorList):
         device_id: The GPU. By default, the data's.
         stream: The stream that makes the data, and on which it is copied. By default, torch's current one.
     """
-
-    __module__ = "stoker.tensors"
 
     _batch: DeviceBatch
 

@@ -14,7 +14,7 @@ from stoker.data_node import DataNode
 
 def with_conditions(function: Callable[..., Any]) -> Callable[..., Any]:
     """Lets a user's function test nodes. Ours test none, and converting them would only slow the start."""
-    is_ours = (getattr(function, "__module__", None) or "").startswith("stoker.")
+    is_ours = (getattr(function, "__module__", None) or "").partition(".")[0] == "stoker"
     return function if is_ours else convert(function, GraphBranching())
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, overload
 
 from stoker._capture import do_not_convert
+from stoker._core.public import publish as _publish
 from stoker.auto_aug.core._augmentation import Augmentation, MagnitudeRange
 from stoker.data_node import DataNode
 
@@ -58,3 +59,6 @@ def augmentation(
         )
 
     return decorate if function is None else decorate(function)
+
+
+_publish(__name__)

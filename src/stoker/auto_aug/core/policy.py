@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from stoker._building import warn_user
 from stoker._capture import do_not_convert
+from stoker._core.public import publish as _publish
 from stoker.auto_aug.core._augmentation import Augmentation
 from stoker.auto_aug.core._bins import checked_integer
 
@@ -74,3 +75,6 @@ class Policy:
         used = ",".join(f"\n\t{name!r}: {augmentation!r}" for name, augmentation in self.augmentations.items())
         start = f"Policy(name={self.name!r}, num_magnitude_bins={self.num_magnitude_bins}"
         return f"{start}, sub_policies=[{rows}], augmentations={{{used}}})"
+
+
+_publish(__name__)

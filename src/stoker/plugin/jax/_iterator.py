@@ -34,8 +34,6 @@ class DALIGenericIterator(_DaliBaseIterator):
         pmap_compatible: True adds the axis of the devices for a single pipeline too.
     """
 
-    __module__ = "stoker.plugin.jax"
-
     def __init__(
         self,
         pipelines: Pipeline | Sequence[Pipeline],

@@ -1,5 +1,6 @@
 """Gives a pipeline's batches to PyTorch."""
 
+from stoker._core.public import publish as _publish
 from stoker.plugin import _extras
 
 _extras.require("torch", "PyTorch", plugin=__name__, extra="torch")
@@ -21,3 +22,5 @@ __all__ = [
     "fn",
     "to_torch_type",
 ]
+
+_publish(__name__)

@@ -77,8 +77,6 @@ class DALIGenericIterator(_TorchIterator):
         prepare_first_batch: Starts making batches at once, instead of at the first step.
     """
 
-    __module__ = "stoker.plugin.pytorch"
-
     def __init__(
         self,
         pipelines: Pipeline | Sequence[Pipeline],
@@ -98,8 +96,6 @@ class DALIGenericIterator(_TorchIterator):
 
 class DALIClassificationIterator(DALIGenericIterator):
     """A `DALIGenericIterator` over two outputs, called "data" and "label"."""
-
-    __module__ = "stoker.plugin.pytorch"
 
     def __init__(
         self,
@@ -124,8 +120,6 @@ class DALIRaggedIterator(_TorchIterator):
         output_types: For each output, `DENSE_TAG` (one tensor, the default), `SPARSE_LIST_TAG` (a list with a tensor
             for each sample) or `SPARSE_COO_TAG` (one sparse tensor).
     """
-
-    __module__ = "stoker.plugin.pytorch"
 
     DENSE_TAG: ClassVar[str] = _DENSE
     SPARSE_LIST_TAG: ClassVar[str] = _LIST

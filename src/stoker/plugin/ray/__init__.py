@@ -1,5 +1,6 @@
 """Runs a pipeline on Ray actors, so that other machines' processors feed this one."""
 
+from stoker._core.public import publish as _publish
 from stoker.plugin import _extras
 
 _extras.require("ray", "Ray", plugin=__name__, extra="ray")
@@ -7,3 +8,5 @@ _extras.require("ray", "Ray", plugin=__name__, extra="ray")
 from stoker.plugin.ray._driver import distribute  # noqa: E402
 
 __all__ = ["distribute"]
+
+_publish(__name__)

@@ -108,8 +108,6 @@ class DALIDataset(tf.data.Dataset):  # type: ignore[misc]
         shapes: The old name of `output_shapes`.
     """
 
-    __module__ = "stoker.plugin.tf"
-
     def __init__(
         self,
         pipeline: Pipeline,

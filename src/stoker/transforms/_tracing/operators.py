@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from stoker._core.stored import stored_as
 from stoker._graph.columns import Column, stack
 from stoker._graph.scope import current_scope
 from stoker._graph.tensors import tensor_of
@@ -13,6 +14,7 @@ from stoker.transforms._tracing.kinds import PICTURES
 from stoker.transforms._tracing.trace import current_trace
 
 
+@stored_as("transforms/constant")
 class Constant:
     """Numbers that never change, so that a program can be cached for this very object."""
 

@@ -1,5 +1,6 @@
 """Transforms of images, videos, masks, boxes and key points, as in `torchvision.transforms.v2`."""
 
+from stoker._core.public import publish as _publish
 from stoker.transforms._interpolation import InterpolationMode
 from stoker.transforms.v2 import functional
 from stoker.transforms.v2._auto_augment import AugMix, AutoAugment, AutoAugmentPolicy, RandAugment, TrivialAugmentWide
@@ -171,3 +172,5 @@ __all__ = [
     "query_chw",
     "query_size",
 ]
+
+_publish(__name__, skip=["InterpolationMode"])

@@ -60,8 +60,6 @@ class AutoAugmentPolicy(enum.Enum):
     CIFAR10 = "cifar10"
     SVHN = "svhn"
 
-    __module__ = "stoker.transforms.v2"
-
 
 _POLICIES = {"imagenet": _policies.REDUCED_IMAGE_NET, "cifar10": _policies.REDUCED_CIFAR10, "svhn": _policies.SVHN}
 

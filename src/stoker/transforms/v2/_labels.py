@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from stoker import tv_tensors
+from stoker._core.stored import stored_as
 from stoker.transforms._tracing.trees import flatten
 from stoker.transforms.v2._queries import is_pure_tensor
 
 LabelsGetter = Callable[[Any], Any]
 
 
+@stored_as("transforms/find-labels")
 def _find_labels(sample: Any) -> Any:
     target = sample[1] if isinstance(sample, tuple | list) and len(sample) > 1 else sample
     if is_pure_tensor(target):
@@ -27,6 +29,7 @@ def _find_labels(sample: Any) -> Any:
     )
 
 
+@stored_as("transforms/no-labels")
 def _no_labels(sample: Any) -> None:
     return None
 

@@ -1,5 +1,6 @@
 """The transforms as functions without randomness, as in `torchvision.transforms.v2.functional`."""
 
+from stoker._core.public import publish as _publish
 from stoker.transforms._interpolation import InterpolationMode
 from stoker.transforms.v2._queries import is_pure_tensor
 from stoker.transforms.v2.functional._color import (
@@ -344,3 +345,5 @@ __all__ = [
     "vertical_flip_video",
     "vflip",
 ]
+
+_publish(__name__, skip=["InterpolationMode"])
