@@ -48,8 +48,8 @@ def outline(value, timed=False):
         return type(value), *(outline(item, timed) for item in value)
     if isinstance(value, dict):
         items = {key: outline(item, timed) for key, item in value.items()}
-        # What was timed differs from run to run, and so does the advice that follows from it.
-        if timed and any(is_ours(type(key)) for key in value):
+        # Tables of times are keyed by what was timed, and by the file and line that it was called from.
+        if timed and value and all(isinstance(item, float) or is_ours(type(key)) for key, item in value.items()):
             return {type(key) for key in value}
         return Attributes(items) if isinstance(value, Attributes) else items
     if isinstance(value, bytes):
