@@ -36,6 +36,7 @@ else:
     def __getattr__(name):
         """What needs torch is imported when it is first used."""
         if name == "DataLoader":
+            _importlib.import_module("stoker.datasets")  # it publishes the classes that the loader imports
             return _publish_as(__name__, name, _importlib.import_module("stoker._loading.loader").DataLoader)
         if name in ("datasets", "transforms", "tv_tensors"):
             return _importlib.import_module(f"stoker.{name}")
