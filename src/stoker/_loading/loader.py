@@ -54,8 +54,6 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             and changes its pixels slightly.
     """
 
-    __module__ = "stoker"
-
     # They are never pickled, and a loader from a pickle may lack them.
     _cursor: Cursor | None = None
     _listener: SetEpochListener | None = None
@@ -124,6 +122,12 @@ class DataLoader(torch.utils.data.DataLoader[T]):
     @sampler.setter
     def sampler(self, sampler: Any) -> None:
         vars(self)["sampler"] = sampler
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # An older pickle may have these under other names, and the public attributes are enough to make them.
+        self._idle = None
+        self._trades = options.check_trades(state["image_cache_bytes"], state["scaled_decoding"])
+        vars(self).update(state)
 
     @property
     def skipped(self) -> list[str]:

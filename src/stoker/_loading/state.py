@@ -11,6 +11,7 @@ from typing import Any, Self
 import torch
 from torch.utils.data import DistributedSampler, IterableDataset
 
+from stoker._core.stored import stored_as
 from stoker._loading.indices import find_path, list_members
 from stoker._runtime.checkpoints import Envelope, compute_digest
 from stoker.datasets._video import VideoFolder
@@ -101,6 +102,7 @@ def compute_fingerprint(loader: Any) -> dict[str, str]:
     }
 
 
+@stored_as("DataLoader/state")
 @dataclass(frozen=True)
 class State:
     """Stored as a dict with these fields, "format" and "version".

@@ -11,6 +11,7 @@ from typing import Any, NoReturn, Self
 from stoker._building import blaming, warn_user
 from stoker._core.batch import Batch
 from stoker._core.errors import DataError
+from stoker._core.public import publish as _publish
 from stoker._runtime.checkpoints import Envelope
 from stoker._runtime.schedule import LastBatch
 from stoker._runtime.tracebacks import clear_frames_on_error
@@ -407,3 +408,6 @@ class _DaliBaseIterator:
         self.__exhausted = False
         if self.__tracker:
             self.__tracker.seek(self._pipes)
+
+
+_publish(__name__)
