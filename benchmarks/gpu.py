@@ -15,6 +15,7 @@ import gpu_peers
 import numpy as np
 import torch
 import torchvision
+import triton
 from PIL import Image
 from workloads import WORKLOADS
 
@@ -111,7 +112,7 @@ def kernels_of_train(images, args):
     spent = sum(event.device_time_total for event in profile.key_averages() if event.key == "kernel") / 1e6
     ratio, figure = spent / (moved / bandwidth), f"{1e3 * spent / runs:.3f} ms"
     report(
-        "kernels of `train`", f"{figure}, {ratio:.1f}x the floor at {bandwidth / 1e12:.2f} TB/s", "3x", 0 < ratio <= 3
+        "kernels of `train`", f"{figure}, {ratio:.1f}x the floor at {bandwidth / 1e12:.2f} TB/s", "2x", 0 < ratio <= 2
     )
 
 
@@ -192,6 +193,8 @@ def main():
     chosen = itertools.islice(itertools.cycle(paths), args.batch_size)
     images = torch.tensor(np.stack([Image.open(path).convert("RGB").resize(SHAPE[::-1]) for path in chosen])).to(DEVICE)
     print(torch.cuda.get_device_name() if DEVICE == "cuda" else "No GPU: these figures mean nothing.")
+    versions = ", ".join(f"{module.__name__} {module.__version__}" for module in (torch, torchvision, triton))
+    print(f"{len(os.sched_getaffinity(0))} cores, {versions}")
     print("\n| measure | figure | target | |\n| --- | --- | ---: | --- |")
     parts = [partial(kernels_of_train, images)] if DEVICE == "cuda" else []
     parts += [partial(against_peers, workload, images) for workload in ("two_views", "pixel_chain")]
