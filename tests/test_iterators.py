@@ -206,12 +206,12 @@ def test_a_pipeline_that_ends_ends_the_epoch(files, mode, auto_reset):
 def test_an_interrupt_uses_up_nothing(files, monkeypatch, asynchronous):
     sent, release, fetch = threading.Event(), threading.Event(), FileSource.fetch
 
-    def interrupting_fetch(source, frame, samples):
+    def interrupting_fetch(source, context, samples):
         if samples[0] == 4 and not sent.is_set():
             sent.set()
             threading.Timer(0.2, signal.pthread_kill, (threading.main_thread().ident, signal.SIGUSR1)).start()
             release.wait(30)
-        return fetch(source, frame, samples)
+        return fetch(source, context, samples)
 
     monkeypatch.setattr(FileSource, "fetch", interrupting_fetch)
     settings = {"options": {"exec_async": asynchronous}, "num_shards": 2, "stick_to_shard": True}

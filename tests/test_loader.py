@@ -368,5 +368,8 @@ def test_the_cache_and_scaled_decoding(tmp_path, way):
         for options in ({}, {"image_cache_bytes": 2**22}, {"scaled_decoding": True})
     )
     assert bytes_of(exact) == bytes_of(cached) == bytes_of(cached) != bytes_of(scaled)
-    assert cached._trades.image_cache.counts() != pickle.loads(pickle.dumps(cached))._trades.image_cache.counts()
+    assert (
+        cached._decode_options.image_cache.counts()
+        != pickle.loads(pickle.dumps(cached))._decode_options.image_cache.counts()
+    )
     assert_same(list(scaled), list(exact), levels=10)

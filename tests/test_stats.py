@@ -6,8 +6,8 @@ import torch
 
 import stoker
 from stoker import fn, pipeline_def
-from stoker._core import ledger
-from stoker._core.ledger import PLANNING, READING, Ledger, Part, booking_to, spend
+from stoker._core import ledger as profile
+from stoker._core.ledger import PLANNING, READING, Activity, Profile, call_timed, record_into
 from stoker._io.file_source import FileSource
 from stoker._runtime.advice import Capacity, diagnose
 from stoker.datasets import ImageFolder
@@ -94,21 +94,21 @@ def test_a_slow_source_and_reset():
 
 @pytest.mark.parametrize(("cpu", "advice"), [(10, "holds the GIL"), (78, "Make that cheaper"), (0.5, "mostly waits")])
 def test_cpu_time_tells_what_a_function_on_threads_does(cpu, advice):
-    totals = {Part("user code", "f", way="threads", lanes=8): (80.0, cpu), READING: (1.0, 0.0)}
+    totals = {Activity("user code", "f", way="threads", lanes=8): (80.0, cpu), READING: (1.0, 0.0)}
     assert advice in diagnose(totals, Capacity(8), 10.0, 9.0)[1]
 
 
 def test_hidden_latency_is_not_blamed_and_an_unexplained_wait_is_admitted():
-    totals = {READING: (60.0, 0.0), Part("decoding", "decoding"): (19.0, 0.0)}
+    totals = {READING: (60.0, 0.0), Activity("decoding", "decoding"): (19.0, 0.0)}
     assert diagnose(totals, Capacity(2, reads=18), 10.0, 9.0)[0] == "decoding"
     bottleneck, advice = diagnose(totals, Capacity(2, reads=18, uses_gpu=True), 100.0, 90.0)
     assert (bottleneck, "GPU" in advice) == ("unknown", True)
 
 
 def test_a_span_excludes_those_inside_it():
-    with booking_to(Ledger(shares_gil=False)) as ledger:
-        spend(PLANNING, lambda: [spend(READING, time.sleep, 0.2) for _ in range(2)])
-    totals = ledger.totals()
+    with record_into(Profile(shares_gil=False)) as profile:
+        call_timed(PLANNING, lambda: [call_timed(READING, time.sleep, 0.2) for _ in range(2)])
+    totals = profile.totals()
     assert totals[PLANNING][0] < 0.2 < 0.4 <= totals[READING][0]
 
 
@@ -151,13 +151,13 @@ def test_an_iterable_data_set_has_no_figures():
 
 def test_quick_batches_share_a_ledger(monkeypatch):
     clock, audited = [0.0], []
-    monkeypatch.setattr(ledger.time, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(profile.time, "perf_counter", lambda: clock[0])
 
     def make(seconds):
         clock[0] += seconds
-        audited.append(ledger.this_thread.ledger is not None)
+        audited.append(profile.this_thread.profile is not None)
 
-    auditor = ledger.Auditor()
-    totals = [auditor.audit(make, seconds)[1] for seconds in (0.004, 0.004, 0.004, 1, 1, 0.004, 0.004)]
+    profiler = profile.BatchProfiler()
+    totals = [profiler.run(make, seconds)[1] for seconds in (0.004, 0.004, 0.004, 1, 1, 0.004, 0.004)]
     assert audited == [True, False, False, True, True, True, False]
-    assert totals[2] is totals[0] and ledger.PLANNING in totals[0]
+    assert totals[2] is totals[0] and profile.PLANNING in totals[0]

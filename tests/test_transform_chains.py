@@ -28,9 +28,9 @@ def counts(monkeypatch):
     """How many programs have been compiled, and how many have run."""
     counts = collections.Counter()
     for method, name in (("__init__", "compiled"), ("__call__", "run")):
-        real = getattr(programs.Compiled, method)
+        real = getattr(programs.CompiledFunction, method)
         monkeypatch.setattr(
-            programs.Compiled, method, lambda *a, real=real, name=name: counts.update([name]) or real(*a)
+            programs.CompiledFunction, method, lambda *a, real=real, name=name: counts.update([name]) or real(*a)
         )
     return counts
 

@@ -12,7 +12,7 @@ from torch.utils._pytree import tree_map
 from vision import OURS, assert_same, numbers, ours, pictures, pil, tensor, unfused
 
 from stoker import tv_tensors
-from stoker.transforms._tracing.chains import chain_of
+from stoker.transforms._tracing.chains import get_chain
 
 T = OURS.T
 SPECKLES = [T.Dropout, T.InvertPixels, T.SaltAndPepper]
@@ -161,7 +161,7 @@ def test_sixty_multiplications_are_one_pass():
     for _ in range(60):
         expected = expected * 1.01
     assert torch.equal(chain(batch), expected)
-    (stretch,) = chain_of(chain)._stretches._entries.values()
+    (stretch,) = get_chain(chain)._stretches._entries.values()
     steps = "\n".join(stretch.program.explain())
     assert steps.count(" = ") == 2
     assert "one pass: 60 x multiply" in steps

@@ -21,7 +21,7 @@ from vision import (
 
 from stoker.transforms._tracing.entries import Signature
 from stoker.transforms._tracing.kinds import ImageFile
-from stoker.transforms._tracing.programs import Compiled
+from stoker.transforms._tracing.programs import CompiledFunction
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(alias|key points|passing through)")
 
@@ -205,7 +205,7 @@ def test_crops_move_into_the_decoder_and_flips_do_not_branch(steps):
     content = io.BytesIO()
     pil().save(content, "JPEG")
     transform = OURS.T.Compose(steps(OURS.T))
-    plan = "\n".join(Compiled(lambda leaves: transform(leaves[0]), [Signature(ImageFile)], "sample").explain())
+    plan = "\n".join(CompiledFunction(lambda leaves: transform(leaves[0]), [Signature(ImageFile)], "sample").explain())
     assert re.search(r"decode\(\).*a window", plan) and "select" not in plan
     results = []
     for sample in (ImageFile("file", np.frombuffer(content.getvalue(), np.uint8)), PIL.Image.open(content)):

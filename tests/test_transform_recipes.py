@@ -37,8 +37,8 @@ def test_noise_differs_between_steps_images_and_calls():
 
 
 def test_raw_annotations_of_any_length_share_a_program(monkeypatch):
-    compiled, real = [], programs.Compiled.__init__
-    monkeypatch.setattr(programs.Compiled, "__init__", lambda *given: compiled.append(1) or real(*given))
+    compiled, real = [], programs.CompiledFunction.__init__
+    monkeypatch.setattr(programs.CompiledFunction, "__init__", lambda *given: compiled.append(1) or real(*given))
     transform = T.Compose([T.RandomCrop(8), T.ToImage()])
     for count in range(4):
         annotations = [{"segmentation": [[1.5] * count], "id": number} for number in range(count)]
@@ -125,18 +125,18 @@ def test_views_have_noise_of_their_own_in_a_compiled_loader(tmp_path, noise):
 def test_a_patch_of_a_class_runs_on_every_call(monkeypatch):
     tops = iter(range(3))
     monkeypatch.setattr(OURS.v1.RandomCrop, "get_params", staticmethod(lambda image, size: (next(tops), 0, *size)))
-    chains.overrides.cache_clear()  # as if no crop had been called yet
+    chains.find_override.cache_clear()  # as if no crop had been called yet
     transform = OURS.v1.Compose([OURS.v1.RandomCrop(4)])
     try:
         assert all(torch.equal(transform(tensor()), tensor()[:, top : top + 4, :4]) for top in range(3))
     finally:
-        chains.overrides.cache_clear()
+        chains.find_override.cache_clear()
 
 
 def test_no_class_of_ours_counts_as_patched():
     classes = [cls for version in (OURS.v1, T) for cls in vars(version).values() if isinstance(cls, type)]
     assert len(classes) > 100
-    assert not [cls for cls in classes if issubclass(cls, chains.Fusable) and chains.overrides(cls)]
+    assert not [cls for cls in classes if issubclass(cls, chains.Fusable) and chains.find_override(cls)]
 
 
 @pytest.mark.slow

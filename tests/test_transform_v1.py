@@ -12,7 +12,7 @@ from vision import OURS, THEIRS, assert_matches_torchvision, assert_same, ours, 
 
 from stoker import DataLoader
 from stoker.datasets import ImageFolder
-from stoker.transforms._tracing.chains import chain_of
+from stoker.transforms._tracing.chains import get_chain
 
 v1, v2, F = OURS.v1, OURS.T, OURS.v1.functional
 CORNERS = [[0, 0], [52, 0], [52, 36], [0, 36]], [[3, 2], [50, 5], [47, 33], [6, 30]]
@@ -38,7 +38,7 @@ def refusal(name, kind):
 
 
 def programs(transform):
-    return [(stretch.program is not None, stretch.end) for stretch in chain_of(transform)._stretches._entries.values()]
+    return [(stretch.program is not None, stretch.end) for stretch in get_chain(transform)._stretches._entries.values()]
 
 
 def subclassed(transform):

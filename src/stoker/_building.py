@@ -15,7 +15,7 @@ from typing import Any
 
 from stoker._core.errors import DataError
 from stoker._graph.nodes import Branch, Node, Port, RandomKey, describe_call
-from stoker._graph.order import in_order
+from stoker._graph.order import sort_topologically
 from stoker._operators.declaration import Operator
 
 _PACKAGE = str(Path(__file__).parent) + "/"
@@ -41,7 +41,9 @@ class Draft:
 
     def adopt(self, node: Node) -> None:
         """Nodes that were made outside the pipeline join it when they are first used."""
-        for new in in_order([node], lambda later: [source for source in later.sources() if source not in self.keys]):
+        for new in sort_topologically(
+            [node], lambda later: [source for source in later.sources() if source not in self.keys]
+        ):
             if new not in self.keys:
                 name = new.operator.name
                 number = (zlib.crc32(name.encode()) >> 1 << 32) + self._calls[name]
@@ -80,7 +82,7 @@ def _users_frame() -> tuple[FrameType, int]:
     return frame, depth
 
 
-def users_line() -> str:
+def find_user_line() -> str:
     frame, _ = _users_frame()
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
@@ -106,7 +108,7 @@ def report_skipped(errors: Sequence[DataError], reported: dict[str, None]) -> No
 
 
 @contextmanager
-def blaming(operator: str) -> Iterator[None]:
+def annotate_errors(operator: str) -> Iterator[None]:
     """Adds the operator and the user's line to a complaint about a call."""
     state.checking += 1
     try:
@@ -115,7 +117,7 @@ def blaming(operator: str) -> Iterator[None]:
         if state.checking > 1:
             raise
         kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(describe_call(operator, users_line(), error)) from None
+        raise kind(describe_call(operator, find_user_line(), error)) from None
     finally:
         state.checking -= 1
     if draft := current_draft():
@@ -146,7 +148,7 @@ def add_node(
         name=name,
         device=device,
         seed=seed,
-        location=users_line(),
+        location=find_user_line(),
     )
     if draft := current_draft():
         draft.adopt(node)

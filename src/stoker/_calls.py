@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from stoker._building import add_node, blaming
+from stoker._building import add_node, annotate_errors
 from stoker._graph.nodes import Port
 from stoker._operators.arguments import kind_of
 from stoker._operators.declaration import Operator
@@ -119,7 +119,7 @@ def function(operator: Operator, name: str | None = None) -> Any:
     positional = operator.positional if operator.is_source and not operator.name.startswith("readers.") else ()
 
     def call(*inputs: Any, **arguments: Any) -> Any:
-        with blaming(operator.name):
+        with annotate_errors(operator.name):
             if positional:
                 inputs, arguments = (), _with_positional(operator, inputs, arguments)
             return _call(operator, inputs, *_checked(operator, arguments))
@@ -139,7 +139,7 @@ class OperatorObject:
     _operator: ClassVar[Operator]
 
     def __init__(self, *positional: Any, **arguments: Any) -> None:
-        with blaming(self._operator.name):
+        with annotate_errors(self._operator.name):
             arguments = _with_positional(self._operator, positional, arguments)
             self._arguments, self._options = _checked(self._operator, arguments)
 
@@ -153,7 +153,7 @@ class OperatorObject:
 
     def __call__(self, *inputs: Any, **arguments: Any) -> Any:
         """Applies the operator to the inputs. More arguments may be given here, nodes among them."""
-        with blaming(self._operator.name):
+        with annotate_errors(self._operator.name):
             more_arguments, more_options = _checked(self._operator, arguments)
             if twice := sorted(more_arguments.keys() & self._arguments.keys()):
                 raise ValueError(f"{twice[0]} was already given when the operator was made")

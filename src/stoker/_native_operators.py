@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from stoker import _calls
-from stoker._building import blaming
+from stoker._building import annotate_errors
 from stoker._operators.arguments import DataType, at_least, kind_of
 from stoker._operators.custom import NativeFunction, address_of, is_numba_function
 from stoker.data_node import DataNode
@@ -47,7 +47,7 @@ def native_operator(
     Returns:
         A function like those of `stoker.fn`, with one output.
     """
-    with blaming("native_operator"):
+    with annotate_errors("native_operator"):
         if not is_numba_function(function) and not address_of(function):
             raise TypeError(
                 "function must be a ctypes function, such as ctypes.CDLL(path).name, or be compiled by Numba, but is "

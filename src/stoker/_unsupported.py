@@ -4,7 +4,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from stoker._building import users_line
+from stoker._building import find_user_line
 from stoker._graph.nodes import describe_call
 
 _BY_REASON = {
@@ -38,7 +38,7 @@ def _find(module: str, attribute: str) -> Any:
         raise AttributeError(f"module {module!r} has no attribute {attribute!r}")
 
     def refuse(*inputs: Any, **arguments: Any) -> NoReturn:
-        raise NotImplementedError(describe_call(name, users_line(), f"{REASONS[name]} in this version of stoker"))
+        raise NotImplementedError(describe_call(name, find_user_line(), f"{REASONS[name]} in this version of stoker"))
 
     return refuse
 

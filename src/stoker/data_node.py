@@ -10,7 +10,7 @@ from stoker._backends.gpu.availability import unavailable_reason
 from stoker._backends.gpu.batch import delivered
 from stoker._backends.gpu.choice import shared_device
 from stoker._backends.gpu.tensors import TensorListGPU, is_on_gpu, tensor_list
-from stoker._building import add_node, blaming, current_draft
+from stoker._building import add_node, annotate_errors, current_draft
 from stoker._constants import ScalarConstant, constant_port
 from stoker._core.public import publish as _publish
 from stoker._core.tensors import TensorListCPU
@@ -113,7 +113,7 @@ class DataNode:
 
     def __getitem__(self, key: Any) -> "DataNode":
         nodes: list[DataNode] = []
-        with blaming(indexing.subscript.name):
+        with annotate_errors(indexing.subscript.name):
             subscripts = [_subscript(item, nodes) for item in (key if isinstance(key, tuple) else (key,))]
             if subscripts.count(...) > 1:
                 raise ValueError("a subscript can have only one ellipsis")
@@ -179,7 +179,7 @@ class DataNode:
 
 
 def _placed(method: str, device: str, node: DataNode) -> DataNode:
-    with blaming(method):
+    with annotate_errors(method):
         if device not in ("cpu", "gpu"):
             raise ValueError(f"device must be 'cpu' or 'gpu', but device={device!r}")
     return DataNode(node._port, device)
@@ -204,7 +204,7 @@ def _as_node(value: Any) -> DataNode:
 
 def _apply(operator: Operator, *inputs: Any, **arguments: Any) -> DataNode:
     """Calls an operator that has one output and no public name."""
-    with blaming(operator.name):
+    with annotate_errors(operator.name):
         nodes = [_as_node(value) for value in inputs]
         device = "gpu" if any(node.device == "gpu" for node in nodes) else "cpu"
         checked = operator.checked({k: v._port if isinstance(v, DataNode) else v for k, v in arguments.items()})
@@ -213,7 +213,7 @@ def _apply(operator: Operator, *inputs: Any, **arguments: Any) -> DataNode:
 
 def _arithmetic(name: str, *operands: Any) -> DataNode:
     # A single NumPy number keeps its 64 bits, as in DALI, unless it is also a Python float.
-    with blaming(name):
+    with annotate_errors(name):
         typed = [ScalarConstant(v) if _is_numpy_number(v) and not isinstance(v, float) else v for v in operands]
     return _apply(arithmetic.OPERATORS[name], *typed)
 

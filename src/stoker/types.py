@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from stoker._building import blaming
+from stoker._building import annotate_errors
 from stoker._constants import ScalarConstant, array_port, checked_dtype, constant_array
 from stoker._core.enums import DALI_TYPES, DALIDataType, DALIImageType, DALIInterpType
 from stoker._core.public import publish as _publish
@@ -142,7 +142,7 @@ def ConstantNode(
     preserve: bool = False,
 ) -> DataNode:
     """Like `Constant`, but the result is always a node."""
-    with blaming("constant"):
+    with annotate_errors("constant"):
         device = kind_of(Literal["cpu", "gpu"]).checked("device", "cpu" if device is None else device)
         array = constant_array(value, dtype)
         if shape is not None:
@@ -179,7 +179,7 @@ def Constant(
     """
     single = not isinstance(value, list | tuple | Enum) and getattr(value, "ndim", 0) == 0
     if single and shape is None and layout is None and device is None and not kwargs:
-        with blaming("constant"):
+        with annotate_errors("constant"):
             return ScalarConstant(value, dtype)
     return ConstantNode(device, value, dtype, shape, layout, **kwargs)
 

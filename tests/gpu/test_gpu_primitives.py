@@ -12,7 +12,7 @@ from stoker._backends.gpu.tensors import tensor_list
 from stoker._compiler.program import Graph
 from stoker._compiler.schedule import schedule
 from stoker._core.batch import Batch
-from stoker._core.frame import Frame
+from stoker._core.frame import BatchContext
 from stoker._graph.columns import Column, where
 from stoker._graph.primitives import Filter, Resample, Sampling, Slice, Stride, Tensor, make
 from stoker._graph.scope import Scope
@@ -40,9 +40,9 @@ def run(lower, batch, on_gpu):
         scope.on_gpu = on_gpu
         program = schedule(Graph([source], [lower(image)], scope.checks), has_kernel)
     zero = np.zeros(1, np.uint64)
-    frame = Frame(batch.rows, zero, zero, zero, _native.Workers(0))
-    (result,) = Runnable(program, shared_device())(frame, [batch])
-    assert not frame.failures
+    context = BatchContext(batch.rows, zero, zero, zero, _native.Workers(0))
+    (result,) = Runnable(program, shared_device())(context, [batch])
+    assert not context.failures
     return result
 
 

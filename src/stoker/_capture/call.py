@@ -10,7 +10,7 @@ from typing import Any
 from stoker._capture.branching import Branching, ConditionError, Unusable
 from stoker._capture.merge import Merge
 from stoker._capture.returns import Outcome, Returned, Split, collapse, only_returned, running_flag, still_running
-from stoker._capture.state import Place, Reach, State, read_state, write_state
+from stoker._capture.state import Location, Reach, State, read_state, write_state
 
 
 @dataclass
@@ -48,8 +48,8 @@ class Call:
         self._last_returned: State = {}
 
         cells = zip(variables.__closure__ or (), variables.__code__.co_freevars, strict=True)
-        self._variables = [Place("variable", cell, name) for cell, name in cells]
-        self._globals = Place("globals", variables.__globals__, "", reach.names.__contains__)
+        self._variables = [Location("variable", cell, name) for cell, name in cells]
+        self._globals = Location("globals", variables.__globals__, "", reach.names.__contains__)
         # What the caller can see after the call: the arguments' contents, and the variables of enclosing functions.
         self._arguments = [(place.path, value) for place in self._variables for value in place.read().values()]
         free = sys._getframe(1).f_code.co_freevars

@@ -9,7 +9,7 @@ import numpy as np
 
 from stoker._capture.branching import Branching, ConditionError, Unusable
 from stoker._capture.rewrite import ANY_ITEM
-from stoker._capture.state import Contents, Place, State
+from stoker._capture.state import Contents, Location, State
 
 MISSING: Any = object()
 
@@ -37,7 +37,7 @@ class Merge:
         return self.branching.is_node(value)
 
     def _contents(
-        self, place: Place, if_true: Contents, if_false: Contents, before: State, assigned: frozenset[str]
+        self, place: Location, if_true: Contents, if_false: Contents, before: State, assigned: frozenset[str]
     ) -> Contents:
         is_sequence = place.kind == "items" and not isinstance(place.owner, dict)
         if is_sequence and place.key in before:
@@ -127,7 +127,7 @@ class Merge:
 
 def _items(container: Any, state: State) -> Contents:
     """The items as that side left them."""
-    place = Place("items", container, "")
+    place = Location("items", container, "")
     return state[place.key][1] if place.key in state else place.read()
 
 

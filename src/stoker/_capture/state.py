@@ -23,7 +23,7 @@ _MOST_OBJECTS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class Location:
     """An object seen as a mapping: a variable's cell, attributes by name, items by key."""
 
     kind: Kind
@@ -87,10 +87,10 @@ class Place:
         return a.keys() == b.keys() and all(value is b[key] for key, value in a.items())
 
 
-State = dict[tuple[int, str], tuple[Place, Contents]]
+State = dict[tuple[int, str], tuple[Location, Contents]]
 
 
-def read_state(places: Iterable[Place]) -> State:
+def read_state(places: Iterable[Location]) -> State:
     return {place.key: (place, place.read()) for place in places}
 
 
@@ -125,13 +125,13 @@ class Reach:
     assigned: frozenset[str]
     is_opaque: Callable[[object], bool]
 
-    def state(self, roots: Iterable[Place], values: Iterable[tuple[str, Any]] = ()) -> State:
+    def state(self, roots: Iterable[Location], values: Iterable[tuple[str, Any]] = ()) -> State:
         state: State = {}
         seen: set[int] = set()
         queue: deque[Any] = deque([*roots, *values])
         while queue:
             item = queue.popleft()
-            if not isinstance(item, Place):
+            if not isinstance(item, Location):
                 path, value = item
                 if id(value) not in seen and len(seen) < _MOST_OBJECTS and not self.is_opaque(value):
                     seen.add(id(value))
@@ -143,25 +143,25 @@ class Reach:
                     queue += ((item.path_of(k), v) for k, v in contents.items() if type(v) not in _ATOMS)
         return state
 
-    def _parts(self, path: str, value: Any) -> Iterator[Place | tuple[str, Any]]:
+    def _parts(self, path: str, value: Any) -> Iterator[Location | tuple[str, Any]]:
         cls = type(value)
         if issubclass(cls, list | dict | deque | set):
             if len(value) <= _LARGEST_CONTAINER or ANY_ITEM in self.assigned:
-                yield Place("set" if issubclass(cls, set) else "items", value, path)
+                yield Location("set" if issubclass(cls, set) else "items", value, path)
         elif issubclass(cls, tuple):
             yield from ((f"{path}[{i}]", item) for i, item in enumerate(value[:_LARGEST_CONTAINER]))
         elif cls is np.ndarray:
             if value.flags.writeable and not value.dtype.hasobject and value.size <= _LARGEST_CONTAINER:
-                yield Place("array", value, path)
+                yield Location("array", value, path)
         elif cls is MethodType:
             yield f"{path}.__self__", value.__self__
         elif cls is functools.partial:
             yield path, (value.func, value.args, value.keywords)
         elif cls is FunctionType and self._is_users(value.__globals__.get("__name__", "")):
             cells: tuple[CellType, ...] = value.__closure__ or ()
-            yield from (Place("variable", *pair) for pair in zip(cells, value.__code__.co_freevars, strict=True))
+            yield from (Location("variable", *pair) for pair in zip(cells, value.__code__.co_freevars, strict=True))
         if cls.__dictoffset__ or hasattr(cls, "__slots__"):
-            yield Place("attributes", value, path, self._watches(cls))
+            yield Location("attributes", value, path, self._watches(cls))
 
     def _watches(self, cls: type) -> Callable[[str], bool]:
         if issubclass(cls, ModuleType):

@@ -40,7 +40,7 @@ def _transfer(tensor: p.Tensor, segment: Segment, planned: set[object]) -> str:
         return "downloaded" if tensor.on_gpu else "uploaded"
     if tensor in segment.uploaded:
         return "into pinned memory, uploaded"
-    return "downloaded for planning" if segment.on_gpu and segment.kept.get(tensor) in planned else ""
+    return "downloaded for planning" if segment.on_gpu and segment.outputs.get(tensor) in planned else ""
 
 
 def explain(program: Program, input_names: Sequence[str]) -> Iterator[str]:
@@ -61,7 +61,7 @@ def explain(program: Program, input_names: Sequence[str]) -> Iterator[str]:
         for tensor in segment.tensors:
             primitive = tensor.primitive
             if tensor in loads or (
-                isinstance(primitive, p.Table) and tensor.fixed_size == 1 and tensor not in segment.kept
+                isinstance(primitive, p.Table) and tensor.fixed_size == 1 and tensor not in segment.outputs
             ):
                 continue
             names[tensor] = f"t{len(names)}"
@@ -69,7 +69,7 @@ def explain(program: Program, input_names: Sequence[str]) -> Iterator[str]:
             if isinstance(primitive, p.Load):
                 operands = [batches.get(primitive.batch, "frames")]
             shape = ", ".join("?" if isinstance(size, Column) else str(size) for size in tensor.shape)
-            notes = [_details(tensor), "kept" if tensor in segment.kept else "", _transfer(tensor, segment, planned)]
+            notes = [_details(tensor), "kept" if tensor in segment.outputs else "", _transfer(tensor, segment, planned)]
             if isinstance(tensor.guard, Column):
                 notes.append(f"only in branch {conditions.setdefault(tensor.guard, len(conditions) + 1)}")
             if tensor.origin is not None:

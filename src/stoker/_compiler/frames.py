@@ -14,8 +14,8 @@ import numpy as np
 from stoker._compiler.program import Program
 from stoker._compiler.stages import Stage
 from stoker._core.batch import Array, Batch
-from stoker._core.frame import Failure, Frame
-from stoker._graph.columns import FRAME, Column, as_rows, equal, require
+from stoker._core.frame import BatchContext, Failure
+from stoker._graph.columns import CONTEXT, Column, as_rows, equal, require
 from stoker._graph.nodes import SETTLE, Node, Port
 from stoker._graph.primitives import Tensor
 from stoker._graph.scope import current_scope
@@ -54,44 +54,44 @@ class ByFrame:
 
     def __call__(
         self,
-        run: Callable[[Frame, Sequence[Batch]], Sequence[Batch | None]],
-        frame: Frame,
+        run: Callable[[BatchContext, Sequence[Batch]], Sequence[Batch | None]],
+        context: BatchContext,
         guard: Array,
         counts: Array,
         *batches: Batch,
     ) -> list[Batch]:
-        counts = counts * (frame.wanted & guard)
-        clips, starts = np.repeat(np.arange(frame.rows), counts), counts.cumsum() - counts
+        counts = counts * (context.active & guard)
+        clips, starts = np.repeat(np.arange(context.rows), counts), counts.cumsum() - counts
         if not len(clips):
-            return [self._joined(frame, None, kind, clips, starts, counts) for kind in self.outputs]
+            return [self._joined(context, None, kind, clips, starts, counts) for kind in self.outputs]
         numbers = np.arange(len(clips)) - starts[clips]
-        positions = frame.positions[clips] + (numbers + 1) * _FRAME_POSITIONS
+        positions = context.positions[clips] + (numbers + 1) * _FRAME_POSITIONS
         frames = replace(
-            frame, rows=len(clips), epochs=frame.epochs[clips], positions=positions, clips=clips, failures={}
+            context, rows=len(clips), epochs=context.epochs[clips], positions=positions, clips=clips, failures={}
         )
         results = run(frames, [_split(*pair, clips, numbers) for pair in zip(batches, self.inputs, strict=True)])
         for row, failure in sorted(frames.failures.items(), key=operator.itemgetter(0)):
             cause = f"{failure.cause}, in frame {numbers[row]}"
-            frame.fail(int(clips[row]), Failure(self.node, cause, failure.blames_data))
-        return [self._joined(frame, *pair, clips, starts, counts) for pair in zip(results, self.outputs, strict=True)]
+            context.fail(int(clips[row]), Failure(self.node, cause, failure.blames_data))
+        return [self._joined(context, *pair, clips, starts, counts) for pair in zip(results, self.outputs, strict=True)]
 
     def _joined(
-        self, frame: Frame, frames: Batch | None, kind: TensorType, clips: Array, starts: Array, counts: Array
+        self, context: BatchContext, frames: Batch | None, kind: TensorType, clips: Array, starts: Array, counts: Array
     ) -> Batch:
         if frames is None:
             return Batch.from_array(
-                np.zeros((frame.rows, *(size or 0 for size in kind.shape)), kind.dtype), kind.layout
+                np.zeros((context.rows, *(size or 0 for size in kind.shape)), kind.dtype), kind.layout
             )
         shapes = frames.shapes
         for row in np.flatnonzero((shapes != shapes[starts[clips]]).any(axis=1)).tolist():
             found = f"{shapes[starts[clips[row]]].tolist()} and {shapes[row].tolist()}"
             problem = self.node.describe(f"the frames of a clip must come out in one shape, but have {found}")
-            frame.fail(int(clips[row]), Failure(self.node, problem, blames_data=False))
+            context.fail(int(clips[row]), Failure(self.node, problem, blames_data=False))
         if frames.array is not None and (counts == counts[0]).all():
-            whole = frames.array.reshape(frame.rows, counts[0], *frames.array.shape[1:])
+            whole = frames.array.reshape(context.rows, counts[0], *frames.array.shape[1:])
             return Batch.from_array(whole, kind.layout, private=frames.private)
         empty = np.zeros([size or 0 for size in kind.shape], kind.dtype)
-        spans = zip(starts.tolist(), (starts + counts * frame.wanted).tolist(), strict=True)
+        spans = zip(starts.tolist(), (starts + counts * context.active).tolist(), strict=True)
         return Batch.from_samples(
             [_stacked(frames, *span) if span[1] > span[0] else empty for span in spans], kind.layout
         )
@@ -150,6 +150,6 @@ def lower_by_frame(node: Node, tensors: Mapping[Port, Tensor], compile_stage: Ca
         for dtype, shape, names in program.output_types
     ]
     planned = (value if isinstance(value, Column) else as_rows(value) for value in (current_scope().guard, count))
-    batches = Column(ByFrame(program, node, types, outputs), FRAME, *planned, *map(stored, operands))
+    batches = Column(ByFrame(program, node, types, outputs), CONTEXT, *planned, *map(stored, operands))
     results = [loaded(Column(operator.itemgetter(i), batches), kind) for i, kind in enumerate(outputs)]
     return [_moved(result, 0, max(layout.find("F"), 0)) if result.ndim == len(layout) else result for result in results]

@@ -9,7 +9,7 @@ import numpy as np
 from stoker._compiler.frames import lower_by_frame, runs_by_frame
 from stoker._compiler.placement import HasKernel
 from stoker._compiler.program import Graph, Program
-from stoker._compiler.rewrites import REWRITES
+from stoker._compiler.rewrites import PASSES
 from stoker._compiler.schedule import schedule
 from stoker._compiler.stages import Stage
 from stoker._graph.columns import Column, Condition, cast, require
@@ -83,7 +83,7 @@ def compile_stage(
                 tensors[Port(node, output)] = tensor
 
         graph = Graph(inputs, [tensors[port] for port in stage.outputs if port in tensors], scope.checks)
-        for rewrite in REWRITES if optimize else ():
+        for rewrite in PASSES if optimize else ():
             rewrite(graph)
         program = schedule(graph) if has_kernel is None else schedule(graph, has_kernel)
         made = iter(program.outputs)

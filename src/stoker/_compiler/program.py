@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from stoker._graph.columns import Column
-from stoker._graph.order import in_order
+from stoker._graph.order import sort_topologically
 from stoker._graph.primitives import Tensor, sources_of
 from stoker._graph.tensors import TensorType
 
@@ -18,7 +18,7 @@ class Graph:
     def values(self) -> list[Tensor | Column]:
         """The tensors and columns that the outputs and checks depend on, in topological order."""
         roots: list[Tensor | Column] = [*self.checks, *self.outputs]
-        return in_order(roots, sources_of)
+        return sort_topologically(roots, sources_of)
 
     def tensors(self) -> list[Tensor]:
         return [value for value in self.values() if isinstance(value, Tensor)]
@@ -40,14 +40,14 @@ class Segment:
     """A part of a program: NumPy computes `columns` for the batch, then a back end computes `tensors` for each sample.
 
     Attributes:
-        kept: The tensors that outlive the segment, each with the column that will hold its batch.
+        outputs: The tensors that outlive the segment, each with the column that will hold its batch.
         uploaded: The kept tensors that a segment on the host computes for use on the GPU.
         launches: On the GPU, the result of each kernel. The back end fills this in.
     """
 
     columns: list[Column] = field(default_factory=list)
     tensors: list[Tensor] = field(default_factory=list)
-    kept: dict[Tensor, Column] = field(default_factory=dict)
+    outputs: dict[Tensor, Column] = field(default_factory=dict)
     # Tensors of earlier segments, and the loads that stand in for them here.
     loads: dict[Tensor, Tensor] = field(default_factory=dict)
     on_gpu: bool = False

@@ -35,7 +35,7 @@ def _without_idle(segments: list[Segment]) -> list[Segment]:
     busy: list[Segment] = []
     for segment in segments:
         read = {segment.loads.get(source, source) for tensor in segment.tensors for source in tensor.primitive.inputs()}
-        segment.tensors = [t for t in segment.tensors if not _is_named(t) or t in read or t in segment.kept]
+        segment.tensors = [t for t in segment.tensors if not _is_named(t) or t in read or t in segment.outputs]
         if busy and not busy[-1].tensors:
             segment.columns = sorted([*busy.pop().columns, *segment.columns], key=lambda column: column.serial)
         busy.append(segment)
@@ -93,7 +93,7 @@ def schedule(graph: Graph, has_kernel: HasKernel = lambda tensor: False) -> Prog
             segments[earliest[column]].columns.append(column)
     for segment in segments:
         # Small tensors need no upload of their own: they are sent with the kernels' parameters.
-        segment.uploaded = {t for t in segment.kept if t in for_gpu and not t.on_gpu and not is_small(t)}
+        segment.uploaded = {t for t in segment.outputs if t in for_gpu and not t.on_gpu and not is_small(t)}
     types = [
         TensorType(t.dtype, tuple(None if isinstance(size, Column) else size for size in t.shape), t.layout)
         for t in graph.outputs

@@ -8,7 +8,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array
-from stoker._core.trades import NO_TRADES, Trades
+from stoker._core.trades import DEFAULT_DECODE_OPTIONS, DecodeOptions
 
 DEFAULT_MAX_PIXELS = 2**28
 
@@ -19,12 +19,12 @@ class Failure(NamedTuple):
     blames_data: bool = True  # False if the fault is not the sample's, so that a substitute would fail too
 
 
-def _carry_on() -> None:
+def _do_nothing() -> None:
     pass
 
 
 @dataclass(slots=True)
-class Frame:
+class BatchContext:
     """One batch's execution context. It records the rows that have failed, which later steps skip.
 
     Attributes:
@@ -33,7 +33,7 @@ class Frame:
         poll: Raises if the batch has been cancelled.
         map: Like the built-in, but perhaps on several threads, for Python code that releases the GIL.
         clips: If the rows are video frames, the index of each row's clip.
-        wanted: A mask of the rows that have not failed.
+        active: A mask of the rows that have not failed.
     """
 
     rows: int
@@ -42,19 +42,19 @@ class Frame:
     positions: Array
     workers: _native.Workers
     priority: int | None = None
-    poll: Callable[[], None] = _carry_on
+    poll: Callable[[], None] = _do_nothing
     map: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map
     max_pixels: int = DEFAULT_MAX_PIXELS
-    trades: Trades = NO_TRADES
+    decode_options: DecodeOptions = DEFAULT_DECODE_OPTIONS
     clips: Array | None = None
     failures: dict[int, Failure] = field(default_factory=dict)
-    wanted: Array = field(init=False)
+    active: Array = field(init=False)
 
     def __post_init__(self) -> None:
-        self.wanted = np.empty(self.rows, bool)
-        self.wanted.fill(True)
+        self.active = np.empty(self.rows, bool)
+        self.active.fill(True)
 
     def fail(self, row: int, failure: Failure) -> None:
         """Only a row's first failure counts: later ones follow from it."""
         self.failures.setdefault(row, failure)
-        self.wanted[row] = False
+        self.active[row] = False

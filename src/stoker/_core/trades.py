@@ -13,7 +13,7 @@ def physical_memory() -> int:
 
 
 @dataclass(frozen=True)
-class Trades:
+class DecodeOptions:
     """Processes that are forked later share the cache. A pickled copy starts with an empty one of `copy_bytes`."""
 
     image_cache: _native.ContentStore | None = None
@@ -23,12 +23,12 @@ class Trades:
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (self.copy_bytes, self.scaled_decoding)
 
-    def among(self, processes: int) -> "Trades":
+    def among(self, processes: int) -> "DecodeOptions":
         """Divides the cache's budget among worker processes, for the case that each gets a pickled copy."""
         return replace(self, copy_bytes=self.copy_bytes // max(1, processes))
 
     @classmethod
-    def chosen(cls, image_cache_bytes: int, scaled_decoding: bool) -> "Trades":
+    def chosen(cls, image_cache_bytes: int, scaled_decoding: bool) -> "DecodeOptions":
         if image_cache_bytes > physical_memory():
             raise ValueError(f"image_cache_bytes is {image_cache_bytes}, more than this machine's {physical_memory()}")
         try:
@@ -39,8 +39,8 @@ class Trades:
 
 
 @stored_as("DataLoader/decoding-options")
-def _restore(image_cache_bytes: int, scaled_decoding: bool) -> Trades:
-    return Trades.chosen(image_cache_bytes, scaled_decoding)
+def _restore(image_cache_bytes: int, scaled_decoding: bool) -> DecodeOptions:
+    return DecodeOptions.chosen(image_cache_bytes, scaled_decoding)
 
 
-NO_TRADES = Trades()
+DEFAULT_DECODE_OPTIONS = DecodeOptions()

@@ -21,7 +21,7 @@ from numpy.typing import DTypeLike
 
 from stoker._core.batch import Array
 from stoker._core.enums import DType
-from stoker._core.frame import Failure, Frame
+from stoker._core.frame import BatchContext, Failure
 from stoker._graph.nodes import Node
 from stoker._graph.scope import current_scope
 
@@ -128,7 +128,7 @@ PlannedInt: TypeAlias = Computed | int
 Condition: TypeAlias = Computed | bool
 Extent: TypeAlias = Column | int  # the length of a tensor's axis
 
-FRAME = Column(None)
+CONTEXT = Column(None)
 
 
 def _for_planned(ufunc: Callable[..., Any]) -> Callable[[Planned, Planned], Computed]:
@@ -256,10 +256,12 @@ def _fill_in(message: str, row: int, values: tuple[Array, ...]) -> str:
     return message.format(*(value[row if len(value) > 1 else 0].tolist() for value in values))
 
 
-def _check(frame: Frame, holds: Array, guard: Array, *values: Array, message: str, origin: Node, data: bool) -> None:
+def _check(
+    context: BatchContext, holds: Array, guard: Array, *values: Array, message: str, origin: Node, data: bool
+) -> None:
     if np.count_nonzero(holds) < len(holds):
-        for row in np.flatnonzero(np.logical_not(holds) & guard & frame.wanted).tolist():
-            frame.fail(row, Failure(origin, origin.describe(_fill_in(message, row, values)), data))
+        for row in np.flatnonzero(np.logical_not(holds) & guard & context.active).tolist():
+            context.fail(row, Failure(origin, origin.describe(_fill_in(message, row, values)), data))
 
 
 def require(condition: Condition, message: str, *values: Planned) -> None:
@@ -276,11 +278,11 @@ def require(condition: Condition, message: str, *values: Planned) -> None:
         raise ValueError(_fill_in(message, 0, tuple(np.array(["?"]) if isinstance(v, Column) else v for v in details)))
     holds, guard = (value if isinstance(value, Column) else as_rows(value) for value in (condition, scope.guard))
     check = partial(_check, message=message, origin=scope.origin, data=getattr(condition, "from_data", False))  # type: ignore[arg-type]
-    scope.checks.append(Column(check, FRAME, holds, guard, *details))
+    scope.checks.append(Column(check, CONTEXT, holds, guard, *details))
 
 
-def _where_usable(frame: Frame, guard: Array, values: Array, fallback: Array) -> Array:
-    return np.where(frame.wanted & guard, values, fallback)
+def _where_usable(context: BatchContext, guard: Array, values: Array, fallback: Array) -> Array:
+    return np.where(context.active & guard, values, fallback)
 
 
 def usable(value: Planned, fallback: float) -> Planned:
@@ -291,4 +293,6 @@ def usable(value: Planned, fallback: float) -> Planned:
     guard = current_scope().guard
     if not isinstance(value, Column) and not isinstance(guard, Column):
         return value
-    return Column(_where_usable, FRAME, *(v if isinstance(v, Column) else as_rows(v) for v in (guard, value, fallback)))
+    return Column(
+        _where_usable, CONTEXT, *(v if isinstance(v, Column) else as_rows(v) for v in (guard, value, fallback))
+    )

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from stoker._core.batch import Array, Batch
-from stoker._core.frame import Frame
+from stoker._core.frame import BatchContext
 from stoker._graph.nodes import Node, Port
 from stoker._graph.tensors import TensorType
 
 
 @dataclass(frozen=True)
-class BatchContext:
+class BatchCall:
     """What a `BatchOperation` works on.
 
     Attributes:
@@ -23,7 +23,7 @@ class BatchContext:
     """
 
     node: Node
-    frame: Frame
+    context: BatchContext
     rows: list[int]
     batches: Mapping[Port, Batch]
     seed: int
@@ -46,7 +46,7 @@ class BatchOperation:
         reads_samples: Whether it reads its inputs' elements, so that inputs on a GPU must be downloaded.
     """
 
-    compute: Callable[[BatchContext], Sequence[Batch | None]]
+    compute: Callable[[BatchCall], Sequence[Batch | None]]
     types: Callable[[Mapping[Port, TensorType]], Sequence[TensorType] | None]
     mixes_samples: bool = False
     moves_samples: bool = False

@@ -6,7 +6,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def in_order(roots: Iterable[T], sources_of: Callable[[T], Iterable[T]]) -> list[T]:
+def sort_topologically(roots: Iterable[T], sources_of: Callable[[T], Iterable[T]]) -> list[T]:
     """The roots and all that they depend on, in topological order: each comes once, after its sources."""
     ordered: list[T] = []
     seen: set[T] = set()

@@ -16,7 +16,7 @@ import numpy as np
 
 from stoker._core.enums import DType
 from stoker._graph.columns import Column, Computed, Condition, Extent, Planned
-from stoker._graph.order import in_order
+from stoker._graph.order import sort_topologically
 from stoker._graph.scope import current_scope
 
 MOST_AXES = 8
@@ -190,7 +190,7 @@ class Term:
 
     def in_order(self) -> list["Term | Tensor"]:
         roots: list[Term | Tensor] = [self]
-        return in_order(roots, lambda part: part.operands if isinstance(part, Term) else ())
+        return sort_topologically(roots, lambda part: part.operands if isinstance(part, Term) else ())
 
     def leaves(self) -> list[Tensor]:
         return [part for part in self.in_order() if isinstance(part, Tensor)]

@@ -8,9 +8,9 @@ import numpy as np
 
 from stoker._core.batch import Array, Batch
 from stoker._core.enums import DType
-from stoker._core.frame import Failure, Frame
+from stoker._core.frame import BatchContext, Failure
 from stoker._graph.columns import (
-    FRAME,
+    CONTEXT,
     Column,
     Computed,
     Extent,
@@ -67,10 +67,10 @@ def stored(tensor: Tensor) -> Column:
     return current_scope().shared(("stored", tensor), lambda: Column(None, tensor))
 
 
-def _dense_rows(frame: Frame, batch: Batch, guard: Array, origin: Node) -> Array:
+def _dense_rows(context: BatchContext, batch: Batch, guard: Array, origin: Node) -> Array:
     if batch.array is not None:
         return batch.array
-    rows = np.flatnonzero(frame.wanted & guard).tolist()
+    rows = np.flatnonzero(context.active & guard).tolist()
     shape = batch.sample(rows[0]).shape if rows else (1,) * batch.ndim
     values = np.zeros((batch.rows, *shape), batch.dtype)
     for row in rows:
@@ -79,7 +79,7 @@ def _dense_rows(frame: Frame, batch: Batch, guard: Array, origin: Node) -> Array
             values[row] = sample
         else:
             problem = f"an argument must have one shape throughout a batch, but has {shape} and {sample.shape}"
-            frame.fail(row, Failure(origin, origin.describe(problem), blames_data=False))
+            context.fail(row, Failure(origin, origin.describe(problem), blames_data=False))
     return values
 
 
@@ -87,7 +87,7 @@ def values_of(tensor: Tensor) -> Computed:
     """The tensor's elements as a planned value, whose shape is the rows and then the tensor's."""
     if tensor.fixed_size is None:
         scope = current_scope()
-        return calculate(_dense_rows, FRAME, stored(tensor), scope.guard, origin=scope.origin)
+        return calculate(_dense_rows, CONTEXT, stored(tensor), scope.guard, origin=scope.origin)
     if isinstance(tensor.primitive, Table):
         return calculate(_shaped, tensor.primitive.values, shape=tensor.shape)
     return calculate(Batch.dense, stored(tensor))
@@ -161,5 +161,5 @@ def random_stream() -> Stream:
         assert scope.streams is not None, "the operator is not declared as random"
         stream: Stream = scope.streams()
         return stream
-    seed = attribute(FRAME, "seed") if key.seed is None else np.uint64(key.seed)
-    return Stream(seed, key.number, attribute(FRAME, "epochs"), attribute(FRAME, "positions"))
+    seed = attribute(CONTEXT, "seed") if key.seed is None else np.uint64(key.seed)
+    return Stream(seed, key.number, attribute(CONTEXT, "epochs"), attribute(CONTEXT, "positions"))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stoker._core.batch import Array, Batch
-from stoker._core.frame import Frame
+from stoker._core.frame import BatchContext
 from stoker._core.stored import stored_as
 from stoker._graph.tensors import TensorType
 from stoker._io.file_index import FileIndex
@@ -49,7 +49,7 @@ class VideoClips(Clips):
         super().__init__(ranges[:, 0], counts, step)
         self._files, self._ranges, self.remote = files, ranges, files.remote
 
-    def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         videos, starts = self.locate(samples)
         paths = path_batch([self._files.path(video) for video in videos.tolist()])
         numbers = np.column_stack([starts, self._ranges[videos]]), self._files.labels[videos, None]
@@ -73,12 +73,12 @@ class FrameFiles(Clips):
         self.types, self.remote = (_BYTES,) * length, files.remote
         self._files, self._distances = files, range(0, length * stride, stride)
 
-    def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         starts = self.locate(samples)[1]
         batches: list[Batch] = []
         failures: dict[int, str] = {}
         for distance in self._distances:
-            (contents, _), causes = FileSource(self._files).fetch(frame, starts + distance)
+            (contents, _), causes = FileSource(self._files).fetch(context, starts + distance)
             batches.append(contents)
             failures = {row: f"{self._files.name(starts[row] + distance)}: {c}" for row, c in causes.items()} | failures
         return batches, failures

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from stoker._core.batch import Array, Batch
-from stoker._core.frame import Frame
+from stoker._core.frame import BatchContext
 from stoker._graph.tensors import TensorType
 from stoker._io.file_index import FileIndex
 from stoker._io.file_source import FileSource
@@ -87,12 +87,14 @@ class CocoSource:
     def __len__(self) -> int:
         return len(self._files)
 
-    def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
-        (contents, _), failures = self._files.fetch(frame, samples)
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+        (contents, _), failures = self._files.fetch(context, samples)
         if (sizes := self._index.sizes) is not None:
-            for row in np.flatnonzero(sizes[samples].prod(axis=1, dtype=np.int64) > frame.max_pixels).tolist():
+            for row in np.flatnonzero(sizes[samples].prod(axis=1, dtype=np.int64) > context.max_pixels).tolist():
                 height, width = sizes[samples[row]]
-                failures[row] = f"its annotated size is {width}x{height}, above the limit of {frame.max_pixels} pixels"
+                failures[row] = (
+                    f"its annotated size is {width}x{height}, above the limit of {context.max_pixels} pixels"
+                )
         if problems := self._index.problems:
             failures.update(
                 (row, problems[sample]) for row, sample in enumerate(samples.tolist()) if sample in problems

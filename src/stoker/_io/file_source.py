@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import Array, Batch, integers
-from stoker._core.frame import Frame
-from stoker._core.ledger import READING, spend
+from stoker._core.frame import BatchContext
+from stoker._core.ledger import READING, call_timed
 from stoker._graph.tensors import TensorType
 from stoker._io.file_index import FileIndex
 
@@ -17,7 +17,7 @@ _READ_PRIORITY = -1
 
 def read_rows(
     read: Callable[..., tuple[object, bytes, bytes, list[tuple[int, int, str]]]],
-    frame: Frame,
+    context: BatchContext,
     index: FileIndex,
     files: Array,
     ranges: tuple[Array, Array, Array] | None = None,
@@ -28,12 +28,12 @@ def read_rows(
     if urls := index.urls(files):
         from stoker._io.remote.download import download
 
-        got = download(urls, len(files), frame.poll, ranges)
+        got = download(urls, len(files), context.poll, ranges)
         where, unfetched = (got.offsets, got.lengths, got.fetched), got.failures
-    priority = None if frame.priority is None else _READ_PRIORITY
+    priority = None if context.priority is None else _READ_PRIORITY
     starts, ends = index.offsets[files], index.offsets[files + 1]
-    owner, addresses, sizes, failures = spend(
-        READING, read, index.root, index.names, starts, ends, priority, frame.poll, *where
+    owner, addresses, sizes, failures = call_timed(
+        READING, read, index.root, index.names, starts, ends, priority, context.poll, *where
     )
     return owner, addresses, sizes, dict(sorted(({row: cause for row, _, cause in failures} | unfetched).items()))
 
@@ -47,9 +47,9 @@ class FileSource:
     def __len__(self) -> int:
         return len(self._index)
 
-    def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         index = self._index
-        owner, addresses, sizes, failures = read_rows(frame.workers.read_files, frame, index, samples)
+        owner, addresses, sizes, failures = read_rows(context.workers.read_files, context, index, samples)
         contents = Batch.from_addresses(self.types[0].dtype, "", integers(sizes)[:, None], integers(addresses), owner)
         labels = Batch.from_array(index.labels[samples, None], private=True)
         return [contents, labels], failures

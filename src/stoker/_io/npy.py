@@ -13,7 +13,7 @@ import numpy as np
 from stoker._core.batch import Array, Batch, Shape
 from stoker._core.enums import DALI_TYPES, DType
 from stoker._core.errors import BadSampleError
-from stoker._core.frame import Frame
+from stoker._core.frame import BatchContext
 from stoker._graph.primitives import MOST_AXES
 from stoker._graph.tensors import TensorType
 from stoker._graph.terms import saturate_array
@@ -103,7 +103,11 @@ def _plain(array: Array, dtype: DType) -> Array:
 
 
 def decode_arrays(
-    frame: Frame, files: Batch, rows: Iterable[int], expected: TensorType | None = None, dtype: DType | None = None
+    context: BatchContext,
+    files: Batch,
+    rows: Iterable[int],
+    expected: TensorType | None = None,
+    dtype: DType | None = None,
 ) -> tuple[Batch | None, dict[int, str]]:
     """The arrays in some rows, and why others failed. There is no batch if all did.
 
@@ -127,12 +131,12 @@ def decode_arrays(
                 f"{wanted[1]} axes. All must have one type and number of axes"
             )
     if others := [row for row, array in arrays.items() if not _is_plain(array, wanted[0])]:
-        copies = list(frame.map(functools.partial(_plain, dtype=wanted[0]), [arrays[row] for row in others]))
+        copies = list(context.map(functools.partial(_plain, dtype=wanted[0]), [arrays[row] for row in others]))
         arrays.update(zip(others, copies, strict=True))
     if not arrays:
         return None, failures
     filler = next(iter(arrays.values()))
-    return Batch.from_samples([arrays.get(row, filler) for row in range(frame.rows)]), failures
+    return Batch.from_samples([arrays.get(row, filler) for row in range(context.rows)]), failures
 
 
 def _start_of(path: str) -> Array:
@@ -172,12 +176,14 @@ class NpySource:
     def __len__(self) -> int:
         return len(self._files)
 
-    def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
-        (contents, _), unread = self._files.fetch(frame, samples)
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+        (contents, _), unread = self._files.fetch(context, samples)
         kind = self.types[0]
-        arrays, failures = decode_arrays(frame, contents, (row for row in range(frame.rows) if row not in unread), kind)
+        arrays, failures = decode_arrays(
+            context, contents, (row for row in range(context.rows) if row not in unread), kind
+        )
         if arrays is None:
-            arrays = Batch.from_array(np.zeros((frame.rows, *(0,) * len(kind.shape)), kind.dtype))
+            arrays = Batch.from_array(np.zeros((context.rows, *(0,) * len(kind.shape)), kind.dtype))
         return [arrays], unread | failures
 
     def name(self, sample: int) -> str:

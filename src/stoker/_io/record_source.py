@@ -8,7 +8,7 @@ import numpy as np
 
 from stoker._core.batch import Array, Batch, integers
 from stoker._core.enums import DType
-from stoker._core.frame import Frame
+from stoker._core.frame import BatchContext
 from stoker._io.file_source import read_rows
 from stoker._io.record_files import Listing, RecordFiles
 
@@ -24,10 +24,10 @@ class Fields(NamedTuple):
         counts = np.maximum(self.sizes[output], 0) // dtype.itemsize
         return Batch.from_addresses(dtype, "", counts[:, None], self.addresses[output], self.owner)
 
-    def packed(self, output: int, dtype: DType, shapes: Array, frame: Frame) -> Batch:
+    def packed(self, output: int, dtype: DType, shapes: Array, context: BatchContext) -> Batch:
         """A copy, which is aligned, is one array if the shapes are equal, and does not hold on to the records."""
         return Batch.from_memory(
-            dtype, "", shapes, frame.workers.concatenate(self.addresses[output], self.sizes[output])
+            dtype, "", shapes, context.workers.concatenate(self.addresses[output], self.sizes[output])
         )
 
 
@@ -55,11 +55,11 @@ class RecordSource:
     def _file_of(self, sample: int) -> int:
         return int(self._ends.searchsorted(sample, "right"))
 
-    def _read(self, frame: Frame, samples: Array) -> tuple[Fields, dict[int, str]]:
+    def _read(self, context: BatchContext, samples: Array) -> tuple[Fields, dict[int, str]]:
         """Also gives the causes of failure, by the record's index among all those read."""
         files = self._ends.searchsorted(samples, "right").repeat(self._offsets.shape[1])
         ranges = self._offsets[samples].ravel(), self._lengths[samples].ravel(), self._file_sizes[files]
-        read = partial(frame.workers.read_records, self._files.format)
-        owner, addresses, sizes, failures = read_rows(read, frame, self._files.index, files, ranges)
+        read = partial(context.workers.read_records, self._files.format)
+        owner, addresses, sizes, failures = read_rows(read, context, self._files.index, files, ranges)
         by_output = [integers(numbers).reshape(len(samples), -1).T.copy() for numbers in (addresses, sizes)]
         return Fields(owner, *by_output), failures

@@ -6,7 +6,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array, Batch
-from stoker._core.frame import Frame
+from stoker._core.frame import BatchContext
 from stoker._graph.tensors import TensorType
 from stoker._io.record_files import Listing, RecordFiles, check_one_each, number_pairs
 from stoker._io.record_source import RecordSource
@@ -31,11 +31,11 @@ class RecordIOSource(RecordSource):
             listings = list(files.each(lambda i: _check(files, i, index_paths[i], _read_offsets(index_paths[i]))))
         super().__init__(files, listings)
 
-    def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
-        fields, failures = self._read(frame, samples)
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+        fields, failures = self._read(context, samples)
         images, labels = self.types
         counts = np.maximum(fields.sizes[1], 0) // labels.dtype.itemsize
-        return [fields.in_place(0, images.dtype), fields.packed(1, labels.dtype, counts[:, None], frame)], failures
+        return [fields.in_place(0, images.dtype), fields.packed(1, labels.dtype, counts[:, None], context)], failures
 
 
 def _read_offsets(path: str) -> Array:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from stoker._core.batch import Array, Batch
-from stoker._core.frame import Frame
+from stoker._core.frame import BatchContext
 from stoker._graph.tensors import TensorType
 from stoker._io.sampling import Sharding
 
@@ -15,7 +15,7 @@ class Source(Protocol):
 
     def __len__(self) -> int: ...
 
-    def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         """A batch for each output, and why some rows could not be read."""
 
     def name(self, sample: int) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.enums import DType
-from stoker._core.frame import Frame
+from stoker._core.frame import BatchContext
 from stoker._graph.tensors import TensorType
 from stoker._io.record_files import Listing, RecordFiles, bad_line, check_one_each, number_pairs
 from stoker._io.record_source import Fields, RecordSource
@@ -46,13 +46,15 @@ class TFRecordSource(RecordSource):
         self._features = features
         self.types = tuple(TensorType(DTYPES[feature._type], feature._shape, "") for feature in features.values())
 
-    def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
-        fields, failures = self._read(frame, samples)
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+        fields, failures = self._read(context, samples)
         features = enumerate(self._features.items())
-        return [_batch(name, feature, fields, i, frame, failures) for i, (name, feature) in features], failures
+        return [_batch(name, feature, fields, i, context, failures) for i, (name, feature) in features], failures
 
 
-def _batch(name: str, feature: Feature, fields: Fields, output: int, frame: Frame, failures: dict[int, str]) -> Batch:
+def _batch(
+    name: str, feature: Feature, fields: Fields, output: int, context: BatchContext, failures: dict[int, str]
+) -> Batch:
     """Adds the rows whose feature has the wrong size to `failures`."""
     dtype, sizes = DTYPES[feature._type], fields.sizes[output]
     known = [extent for extent in feature._shape if extent is not None]
@@ -72,7 +74,7 @@ def _batch(name: str, feature: Feature, fields: Fields, output: int, frame: Fram
     shapes[:, int(not is_fixed) :] = known
     if not is_fixed:
         shapes[:, 0] = sizes // unit
-    return fields.packed(output, dtype, shapes, frame)
+    return fields.packed(output, dtype, shapes, context)
 
 
 def _read_index(files: RecordFiles, file: int, path: str) -> Listing:

@@ -9,7 +9,7 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.enums import DType
-from stoker._core.frame import Frame
+from stoker._core.frame import BatchContext
 from stoker._graph.tensors import TensorType
 from stoker._io.record_files import Listing, RecordFiles, check_one_each
 from stoker._io.record_source import RecordSource
@@ -109,8 +109,8 @@ class WebdatasetSource(RecordSource):
         self._extensions = extensions
         self.types = tuple(TensorType(dtype, (None,), "") for dtype in dtypes)
 
-    def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
-        fields, causes = self._read(frame, samples)
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+        fields, causes = self._read(context, samples)
         failures: dict[int, str] = {}
         for record, cause in causes.items():
             row, output = divmod(record, len(self.types))

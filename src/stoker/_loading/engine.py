@@ -13,9 +13,9 @@ from torch.utils.data import default_collate
 from stoker._backends.gpu.batch import DeviceBatch
 from stoker._backends.gpu.choice import DeviceChoice
 from stoker._core.batch import Array, Batch
-from stoker._core.frame import Frame
-from stoker._core.ledger import PLANNING, Part, add
-from stoker._core.trades import Trades
+from stoker._core.frame import BatchContext
+from stoker._core.ledger import PLANNING, Activity, add_time
+from stoker._core.trades import DecodeOptions
 from stoker._graph.nodes import Node, RandomKey
 from stoker._graph.primitives import Tensor
 from stoker._graph.tensors import TensorType
@@ -30,12 +30,12 @@ from stoker._runtime.evaluation import Settings
 from stoker._runtime.executor import Executor
 from stoker._runtime.prefetcher import Prefetcher
 from stoker._runtime.schedule import BatchSpec
-from stoker.transforms._tracing.exits import stacked, torch_tensor, user_value
+from stoker.transforms._tracing.exits import stack_rows, to_torch, to_user_value
 from stoker.transforms._tracing.kinds import TENSORS
 from stoker.transforms._tracing.trees import flatten, unflatten
 
 _NUMBER = TensorType(np.dtype(np.int64), (), "")
-_USER_COLLATION = Part("user code", "collate_fn and target_transform", way="caller")
+_USER_COLLATION = Activity("user code", "collate_fn and target_transform", mode="caller")
 
 
 class _DatasetSource:
@@ -48,21 +48,21 @@ class _DatasetSource:
 
     def __init__(self, dataset: Any, fused_dataset: FusedDataset) -> None:
         self._dataset, self._fused_dataset = dataset, fused_dataset
-        self.types = (_NUMBER, _NUMBER, *fused_dataset.medium.types)
+        self.types = (_NUMBER, _NUMBER, *fused_dataset.reader.types)
         self.targets: dict[int, tuple[Any, Any]] = {}
         self._target_ids = itertools.count()
 
     def __len__(self) -> int:
         return len(self._dataset)
 
-    def fetch(self, frame: Frame, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         locations = [locate(self._dataset, index) for index in samples.tolist()]
         target_ids, choices = np.empty((2, len(locations)), np.int64)
         for row, (member, index) in enumerate(locations):
             choices[row], change = self._fused_dataset.members[id(member)]
             target_ids[row] = target_id = next(self._target_ids)
             self.targets[target_id] = member._target(index), change
-        fetched, failures = self._fused_dataset.medium.fetch(frame, locations)
+        fetched, failures = self._fused_dataset.reader.fetch(context, locations)
         return [*(Batch.from_array(numbers, private=True) for numbers in (target_ids, choices)), *fetched], failures
 
     def path(self, sample: int) -> str:
@@ -95,7 +95,7 @@ class EngineOptions(NamedTuple):
     settings: Settings
     depth: int
     max_pixels: int
-    trades: Trades
+    decode_options: DecodeOptions
     gpu: int | None
 
 
@@ -121,7 +121,9 @@ class Engine:
             [target_ids, *node.ports()], [], keys, replace(options.settings, gpu=DeviceChoice(gpu))
         )
         self.executor.deliver_on(["cpu", *(_device(result.gpu) for result in self._results)])
-        self._prefetcher = Prefetcher(self.executor, iter(()), options.depth, options.max_pixels, options.trades)
+        self._prefetcher = Prefetcher(
+            self.executor, iter(()), options.depth, options.max_pixels, options.decode_options
+        )
 
     def capacity(self) -> Capacity:
         return self._prefetcher.capacity()._replace(option="num_workers")
@@ -140,17 +142,17 @@ class Engine:
 
     def _collate(self, batches: Sequence[Batch], targets: list[Any], collate: Callable[[Any], Any]) -> Any:
         wholes = [
-            stacked(batch) if result.kind in TENSORS else None
+            stack_rows(batch) if result.kind in TENSORS else None
             for result, batch in zip(self._results, batches, strict=True)
         ]
         if collate is default_collate and all(whole is not None for whole in wholes):
             # Collating the results' numbers shows what becomes of the structure around them.
             numbers, structure = flatten(default_collate([unflatten(range(len(wholes)), self._structure)]))
-            tensors = [*map(torch_tensor, wholes, self._results)]
+            tensors = [*map(to_torch, wholes, self._results)]
             return [unflatten([tensors[number] for number in numbers], structure), default_collate(targets)]
         columns = [batch.tensors() if isinstance(batch, DeviceBatch) else batch.samples() for batch in batches]
         rows = [
-            [user_value(*pair, None) for pair in zip(row, self._results, strict=True)]
+            [to_user_value(*pair, None) for pair in zip(row, self._results, strict=True)]
             for row in zip(*columns, strict=True)
         ]
         return collate([(unflatten(row, self._structure), target) for row, target in zip(rows, targets, strict=True)])
@@ -170,5 +172,5 @@ class Engine:
         is_ours = collate is default_collate and all(
             change is None for _, change in self.fused_dataset.members.values()
         )
-        add(result.times, PLANNING if is_ours else _USER_COLLATION, time.perf_counter() - start, 0.0)
+        add_time(result.times, PLANNING if is_ours else _USER_COLLATION, time.perf_counter() - start, 0.0)
         return Response(batch, result.skipped, len(targets), result.times)

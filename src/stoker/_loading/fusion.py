@@ -10,14 +10,21 @@ from stoker._graph.primitives import Tensor
 from stoker._graph.scope import Scope, current_scope
 from stoker._graph.tensors import TensorType, loaded, number_in
 from stoker._loading.indices import list_members
-from stoker.datasets._files import Medium
+from stoker.datasets._files import SampleReader
 from stoker.datasets._vision import StandardTransform, VisionDataset
-from stoker.transforms._tracing.branches import one_of
-from stoker.transforms._tracing.chains import Fusable, apply, deep_obstacle, name_of, snapshot_of, steps_of
-from stoker.transforms._tracing.exits import outgoing
+from stoker.transforms._tracing.branches import switch
+from stoker.transforms._tracing.chains import (
+    Fusable,
+    apply,
+    find_nested_graph_break,
+    flatten_steps,
+    make_guard,
+    name_of,
+)
+from stoker.transforms._tracing.exits import prepare_output
 from stoker.transforms._tracing.kinds import TENSORS
 from stoker.transforms._tracing.trace import Trace
-from stoker.transforms._tracing.traced import NotFusable, Pixels
+from stoker.transforms._tracing.traced import GraphBreak, ImageTracer
 from stoker.transforms._tracing.trees import flatten
 
 # Each is a branch of one program.
@@ -33,7 +40,7 @@ def separate_transforms(dataset: Any) -> StandardTransform | str:
 class TracedOutputs(NamedTuple):
     """A sample's values as they leave the program, the structure around them, and the GPU that it uses, if any."""
 
-    values: list[Pixels]
+    values: list[ImageTracer]
     structure: Any
     gpu: int | None
 
@@ -47,12 +54,12 @@ class FusedDataset:
         members: By each member's id: the number of its transform, and its `target_transform`.
     """
 
-    medium: Medium
+    reader: SampleReader
     transforms: list[Any]
     members: dict[int, tuple[int, Any]]
 
     def __post_init__(self) -> None:
-        self._snapshot = snapshot_of(*self.transforms)
+        self._snapshot = make_guard(*self.transforms)
 
     def matches(self, other: "FusedDataset") -> bool:
         return self == other and self._snapshot.holds()
@@ -62,44 +69,44 @@ class FusedDataset:
         with Trace().entered() as trace:
             current_scope().on_gpu = False
             with trace.named("decoding"):
-                sample = self.medium.stand_in(*fetched)
+                sample = self.reader.stand_in(*fetched)
                 number = number_in(choice, "the transform") if len(self.transforms) > 1 else 0
             if gpu is not None:
                 trace.use_gpu(gpu)
                 sample = sample.changed(gpu=gpu)
             options = [partial(apply, step, sample) if step is not None else lambda: sample for step in self.transforms]
-            leaves, structure = flatten(one_of(number, options))
-            results: list[Pixels] = []
+            leaves, structure = flatten(switch(number, options))
+            results: list[ImageTracer] = []
             for leaf in leaves:
                 leaf = leaf if leaf.kind in TENSORS else leaf.changed(gpu=None)
-                results.append(outgoing(leaf, leaf.kind not in TENSORS, [result.tensor for result in results]))
+                results.append(prepare_output(leaf, leaf.kind not in TENSORS, [result.tensor for result in results]))
             return TracedOutputs(results, structure, trace.gpu)
 
     def infer_outputs(self, choice: TensorType, gpu: int | None) -> TracedOutputs:
         """Traces the transforms on placeholders, to learn the outputs' types before there is a graph."""
         with Scope(share_tensors=False).entered():
-            first, *fetched = (loaded(Column(None), kind) for kind in (choice, *self.medium.types))
+            first, *fetched = (loaded(Column(None), kind) for kind in (choice, *self.reader.types))
             return self.trace_transforms(first, fetched, gpu)
 
 
 def fuse_dataset(dataset: Any) -> FusedDataset:
-    """Raises `NotFusable`, with the reason, if the data set has to be called for each sample."""
+    """Raises `GraphBreak`, with the reason, if the data set has to be called for each sample."""
     transforms: list[Any] = []
     numbered, media = {}, []
     for member in list_members(dataset):
         if isinstance(separate := separate_transforms(member), str):
-            raise NotFusable(separate)
-        for step in steps_of([] if separate.transform is None else [separate.transform]):
-            if reason := deep_obstacle(step):
-                raise NotFusable(f"the transform has {name_of(step)}: {reason}")
+            raise GraphBreak(separate)
+        for step in flatten_steps([] if separate.transform is None else [separate.transform]):
+            if reason := find_nested_graph_break(step):
+                raise GraphBreak(f"the transform has {name_of(step)}: {reason}")
         if not any(separate.transform is known for known in transforms):
             transforms.append(separate.transform)
         numbered[id(member)] = transforms.index(separate.transform), separate.target_transform
-        media.append(member._medium)
-    if any(medium != media[0] for medium in media):
-        raise NotFusable("the data set joins parts that are read in different ways")
+        media.append(member._sample_reader)
+    if any(reader != media[0] for reader in media):
+        raise GraphBreak("the data set joins parts that are read in different ways")
     if len(transforms) > _MAX_TRANSFORMS:
-        raise NotFusable(f"the data set joins parts with more than {_MAX_TRANSFORMS} transforms")
+        raise GraphBreak(f"the data set joins parts with more than {_MAX_TRANSFORMS} transforms")
     return FusedDataset(media[0], transforms, numbered)
 
 
@@ -108,8 +115,8 @@ def describe_transform(member: Any) -> Iterator[str]:
     transform = getattr(member, "transform", None) or getattr(member, "transforms", None)
     separate = separate_transforms(member)
     fused = ["decoding"] if not isinstance(separate, str) else []
-    for step in steps_of([transform] if callable(transform) else []):
-        if reason := deep_obstacle(step):
+    for step in flatten_steps([transform] if callable(transform) else []):
+        if reason := find_nested_graph_break(step):
             yield from [f"compiled: {', '.join(fused)}"] if fused else []
             yield f"not compiled: {name_of(step)}, because {reason}"
             if not isinstance(step, Fusable):

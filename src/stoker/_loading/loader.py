@@ -10,7 +10,7 @@ import torch
 import torch.utils.data
 from torch.utils.data import IterableDataset, default_collate
 
-from stoker._building import blaming, report_skipped, warn_user
+from stoker._building import annotate_errors, report_skipped, warn_user
 from stoker._core.frame import DEFAULT_MAX_PIXELS
 from stoker._loading.engine import Engine, EngineOptions
 from stoker._loading.epoch import Cursor, Epoch
@@ -22,13 +22,13 @@ from stoker._loading.state import State, compute_fingerprint, get_states, list_g
 from stoker._loading.workers import TorchWorkers
 from stoker._runtime.advice import Capacity
 from stoker._runtime.evaluation import Settings
-from stoker._runtime.stats import Stats, Watch
+from stoker._runtime.stats import Stats, StatsCollector
 from stoker._runtime.threads import usable_cores
 from stoker.pipeline import _options as options
-from stoker.transforms._tracing.devices import checked_device, gpu_for, on_gpu
-from stoker.transforms._tracing.entries import untyped
-from stoker.transforms._tracing.exits import typed_like
-from stoker.transforms._tracing.traced import NotFusable
+from stoker.transforms._tracing.devices import check_device, choose_gpu, move_to_gpu
+from stoker.transforms._tracing.entries import as_plain_tensor
+from stoker.transforms._tracing.exits import wrap_like
+from stoker.transforms._tracing.traced import GraphBreak
 from stoker.transforms._tracing.trees import flatten, unflatten
 
 T = TypeVar("T", covariant=True)
@@ -93,21 +93,21 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             pin_memory_device=pin_memory_device,
             in_order=in_order,
         )
-        with blaming("DataLoader"):
+        with annotate_errors("DataLoader"):
             self.on_error: options.OnError = options.check("on_error", on_error, options.OnError) or "raise"
             self.max_pixels: int = options.check("max_pixels", max_pixels, options.Count) or DEFAULT_MAX_PIXELS
-            self.device, self.require_gpu = checked_device(device), require_gpu
+            self.device, self.require_gpu = check_device(device), require_gpu
             self.image_cache_bytes, self.scaled_decoding = image_cache_bytes, scaled_decoding
-            self._trades = options.check_trades(image_cache_bytes, scaled_decoding)
+            self._decode_options = options.check_decode_options(image_cache_bytes, scaled_decoding)
             own = {"on_error": on_error == "skip", "max_pixels": self.max_pixels != DEFAULT_MAX_PIXELS}
             own |= {"image_cache_bytes": image_cache_bytes > 0, "scaled_decoding": scaled_decoding}
             if isinstance(dataset, IterableDataset) and any(own.values()):
                 raise ValueError(
                     f"{max(own, key=own.__getitem__)} needs a data set with indices, not an IterableDataset"
                 )
-        self._gpu = gpu_for(self.device, require_gpu)
+        self._gpu = choose_gpu(self.device, require_gpu)
         self._skipped: dict[str, None] = {}
-        self._watch = Watch()
+        self._watch = StatsCollector()
         self._idle: Engine | TorchWorkers | None = None
         self._restored: State | None = None
 
@@ -126,7 +126,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
     def __setstate__(self, state: dict[str, Any]) -> None:
         # An older pickle may have these under other names, and the public attributes are enough to make them.
         self._idle = None
-        self._trades = options.check_trades(state["image_cache_bytes"], state["scaled_decoding"])
+        self._decode_options = options.check_decode_options(state["image_cache_bytes"], state["scaled_decoding"])
         vars(self).update(state)
 
     @property
@@ -135,12 +135,12 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         return list(self._skipped)
 
     def _get_engine(self) -> Engine:
-        """Raises `NotFusable` if the data set has to be called for each sample."""
+        """Raises `GraphBreak` if the data set has to be called for each sample."""
         if isinstance(self.dataset, IterableDataset):
-            raise NotFusable("the data set is an IterableDataset")
+            raise GraphBreak("the data set is an IterableDataset")
         fused_dataset = fuse_dataset(self.dataset)
         if self.batch_sampler is None:
-            raise NotFusable("batch_size is None")
+            raise GraphBreak("batch_size is None")
         users_code = {
             "collate_fn": self.collate_fn is not default_collate,
             "target_transform": any(change is not None for _, change in fused_dataset.members.values()),
@@ -148,11 +148,11 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         }
         for name, given in users_code.items():
             if given and self.num_workers:
-                raise NotFusable(f"{name} is the user's code, which gets a process of its own")
+                raise GraphBreak(f"{name} is the user's code, which gets a process of its own")
         threads = self.num_workers or usable_cores()
         settings = Settings(self.batch_size or 1, 0, threads, 1, True, self.on_error)
         wanted = EngineOptions(
-            settings, max(_DEPTH, self.prefetch_factor or 0), self.max_pixels, self._trades, self._gpu
+            settings, max(_DEPTH, self.prefetch_factor or 0), self.max_pixels, self._decode_options, self._gpu
         )
         idle = self._idle
         if isinstance(idle, Engine) and idle.options == wanted and idle.fused_dataset.matches(fused_dataset):
@@ -178,7 +178,9 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             return batch
         leaves, structure = flatten(batch)
         moved = [
-            typed_like(on_gpu(untyped(leaf), self._gpu), type(leaf), leaf) if isinstance(leaf, torch.Tensor) else leaf
+            wrap_like(move_to_gpu(as_plain_tensor(leaf), self._gpu), type(leaf), leaf)
+            if isinstance(leaf, torch.Tensor)
+            else leaf
             for leaf in leaves
         ]
         return unflatten(moved, structure)
@@ -196,12 +198,15 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         producer: Engine | TorchWorkers
         try:
             producer = self._get_engine()
-        except NotFusable:
+        except GraphBreak:
             stays = self.persistent_workers and isinstance(self._idle, TorchWorkers)
             producer = (
                 self._idle
                 if stays and self._idle
-                else TorchWorkers(self, {"max_pixels": self.max_pixels, "trades": self._trades.among(self.num_workers)})
+                else TorchWorkers(
+                    self,
+                    {"max_pixels": self.max_pixels, "decode_options": self._decode_options.among(self.num_workers)},
+                )
             )
         restored, self._restored, self._idle = self._restored, None, None
         self._cursor = cursor = Cursor(self, restored)
@@ -220,7 +225,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         """Which parts are compiled, which are not, and why, as text to read. Its form may change."""
         try:
             engine = self._get_engine()
-        except NotFusable as reason:
+        except GraphBreak as reason:
             where = f"in {self.num_workers} worker process(es)" if self.num_workers else "on the caller's thread"
             lines = [f"The data set is called for each sample, {where}, because {reason}."]
             for member in {id(member): member for member in list_members(self.dataset)}.values():

@@ -12,7 +12,7 @@ import torch
 from torch.utils.data._utils.collate import collate, collate_tensor_fn, default_collate_fn_map
 
 from stoker._core.batch import Array
-from stoker.transforms._tracing.entries import untyped
+from stoker.transforms._tracing.entries import as_plain_tensor
 
 # A buffer's first byte is set while the main process may use its contents.
 _HEADER = 64
@@ -66,9 +66,9 @@ class SharedMemoryPool:
         return buffer
 
     def _stack(self, batch: list[torch.Tensor], *, collate_fn_map: Any = None) -> Any:
-        first = untyped(batch[0])
+        first = as_plain_tensor(batch[0])
         dense = first.layout is torch.strided and first.is_cpu and not (first.is_nested or first.is_quantized)
-        tensors = [untyped(item) for item in batch if isinstance(item, torch.Tensor)] if dense else []
+        tensors = [as_plain_tensor(item) for item in batch if isinstance(item, torch.Tensor)] if dense else []
         alike = [
             item
             for item in tensors

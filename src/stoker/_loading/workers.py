@@ -12,7 +12,7 @@ from torch.utils.data import default_collate, get_worker_info
 
 from stoker import _native
 from stoker._core.errors import DataError
-from stoker._core.ledger import Ledger, Part, booking_to, spend
+from stoker._core.ledger import Activity, Profile, call_timed, record_into
 from stoker._io.sampling import draw_substitutes
 from stoker._loading.indices import find_path, list_members
 from stoker._loading.requests import Request, Response
@@ -21,14 +21,14 @@ from stoker._loading.state import preserve_default_generator
 from stoker._runtime.evaluation import check_failure_limit
 from stoker._user_code.calls import Raised, call_each
 from stoker._user_code.context import Identity
-from stoker.transforms._tracing.programs import frame_options
+from stoker.transforms._tracing.programs import use_context_options
 
 # These errors mean a bad sample. Any other is a fault of the code that reads it.
 _BAD_DATA = (DataError, OSError, PIL.Image.DecompressionBombError)
 _SAMPLE, _COLLATION = 0, 1
-_DATA_SET = Part("user code", "the data set's own code", way="data set")
-_COLLATE_FN = Part("user code", "collate_fn", way="data set")
-_STACKING = Part("planning", "default_collate")
+_DATA_SET = Activity("user code", "the data set's own code", mode="data set")
+_COLLATE_FN = Activity("user code", "collate_fn", mode="data set")
+_STACKING = Activity("planning", "default_collate")
 
 
 @dataclass
@@ -91,12 +91,16 @@ class RequestDataset:
 
     def __getitem__(self, request: Request) -> Response:
         skipped: list[DataError] = []
-        with preserve_default_generator(), frame_options(self.options), booking_to(Ledger(shares_gil=False)) as ledger:
+        with (
+            preserve_default_generator(),
+            use_context_options(self.options),
+            record_into(Profile(shares_gil=False)) as profile,
+        ):
             try:
-                samples = spend(_DATA_SET, self._samples, request, skipped)
+                samples = call_timed(_DATA_SET, self._samples, request, skipped)
             except DataError as error:
                 return Response(None, [], 0, {}, error.with_traceback(None))
-            batch = spend(
+            batch = call_timed(
                 self._collating,
                 self._call,
                 request,
@@ -105,7 +109,7 @@ class RequestDataset:
                 self.collate,
                 samples if self.batched else samples[0],
             )
-        return Response(batch, skipped, len(request.indices), ledger.totals())
+        return Response(batch, skipped, len(request.indices), profile.totals())
 
 
 def _get_each(dataset: Any, indices: list[Any]) -> list[Any]:

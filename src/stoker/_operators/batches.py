@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import Array, Batch
-from stoker._graph.hosted import BatchContext, BatchOperation
+from stoker._graph.hosted import BatchCall, BatchOperation
 from stoker._graph.nodes import Port
 from stoker._graph.tensors import TensorType
 from stoker._operators.arguments import SampleInts
 from stoker._operators.declaration import operator
 
 
-def _random_words(context: BatchContext) -> np.random.Philox:
+def _random_words(call: BatchCall) -> np.random.Philox:
     """Only its raw words are used, since NumPy may change how its other methods draw."""
-    frame = context.frame
-    counter = np.array([0, 0, frame.epochs[0], frame.positions[0]], np.uint64)
-    return np.random.Philox(counter=counter, key=np.array([context.seed, context.key], np.uint64))
+    context = call.context
+    counter = np.array([0, 0, context.epochs[0], context.positions[0]], np.uint64)
+    return np.random.Philox(counter=counter, key=np.array([call.seed, call.key], np.uint64))
 
 
 def _drawn(words: np.random.Philox, count: int, allow_repetitions: bool, no_fixed_points: bool) -> Array:
@@ -42,31 +42,31 @@ def batch_permutation(*, allow_repetitions: bool = False, no_fixed_points: bool 
         no_fixed_points: Whether no sample gets its own index, unless it is the only one.
     """
 
-    def compute(context: BatchContext) -> Sequence[Batch]:
-        if context.replaced:
-            return context.replaced
-        indices = np.zeros(context.frame.rows, np.int32)
-        indices[context.rows] = _drawn(_random_words(context), len(context.rows), allow_repetitions, no_fixed_points)
+    def compute(call: BatchCall) -> Sequence[Batch]:
+        if call.replaced:
+            return call.replaced
+        indices = np.zeros(call.context.rows, np.int32)
+        indices[call.rows] = _drawn(_random_words(call), len(call.rows), allow_repetitions, no_fixed_points)
         return [Batch.from_array(indices)]
 
     return BatchOperation(compute, lambda _: [TensorType(np.dtype(np.int32), (), "")], mixes_samples=True)
 
 
-def _checked_indices(context: BatchContext, indices: Any) -> Array:
-    count = len(context.rows)
+def _checked_indices(call: BatchCall, indices: Any) -> Array:
+    count = len(call.rows)
     if isinstance(indices, Port):
-        batch = context.batches[indices]
+        batch = call.batches[indices]
         if batch.dtype.kind not in "iu":
-            raise TypeError(context.node.describe(f"indices must hold integers, not {batch.dtype}"))
-        if (batch.shapes[context.rows] != 1).any():
-            raise ValueError(context.node.describe("indices must be a single number for each sample"))
-        chosen = batch.taken(context.rows).dense().ravel() if batch.array is None else batch.array.ravel()[context.rows]
+            raise TypeError(call.node.describe(f"indices must hold integers, not {batch.dtype}"))
+        if (batch.shapes[call.rows] != 1).any():
+            raise ValueError(call.node.describe("indices must be a single number for each sample"))
+        chosen = batch.taken(call.rows).dense().ravel() if batch.array is None else batch.array.ravel()[call.rows]
     else:
         chosen = indices.values[0]
     if len(chosen) != count:
-        raise ValueError(context.node.describe(f"indices has {len(chosen)} numbers, but the batch has {count} samples"))
+        raise ValueError(call.node.describe(f"indices has {len(chosen)} numbers, but the batch has {count} samples"))
     if len(wrong := chosen[(chosen < 0) | (chosen >= count)]):
-        raise ValueError(context.node.describe(f"each of indices must be between 0 and {count - 1}, not {wrong[0]}"))
+        raise ValueError(call.node.describe(f"each of indices must be between 0 and {count - 1}, not {wrong[0]}"))
     return np.asarray(chosen)
 
 
@@ -78,12 +78,12 @@ def permute_batch(input: Port, /, *, indices: SampleInts) -> BatchOperation:
         indices: A list with a number for each sample of the batch, or a node with one number a sample. They may repeat.
     """
 
-    def compute(context: BatchContext) -> Sequence[Batch]:
-        batch = context.batches[input]
-        if context.replaced is not None:  # a substitute has no batch around it, so it is its own partner
+    def compute(call: BatchCall) -> Sequence[Batch]:
+        batch = call.batches[input]
+        if call.replaced is not None:  # a substitute has no batch around it, so it is its own partner
             return [batch]
-        sources = context.sources
-        sources[context.rows] = sources[context.rows][_checked_indices(context, indices)]
+        sources = call.sources
+        sources[call.rows] = sources[call.rows][_checked_indices(call, indices)]
         if batch.array is None:
             return [batch.taken(sources)]
         # A copy, because a sample that fails later is replaced in the input's own memory.

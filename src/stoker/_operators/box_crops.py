@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._core.frame import Frame
+from stoker._core.frame import BatchContext
 from stoker._graph.columns import (
-    FRAME,
+    CONTEXT,
     Column,
     Planned,
     as_rows,
@@ -74,8 +74,8 @@ class _Crop:
         return clamped(moved, tensor_of(1, np.float32))
 
 
-def _warn_if_missed(frame: Frame, found: Array, guard: Array, message: str) -> None:
-    if np.any((found == 0) & guard & frame.wanted):
+def _warn_if_missed(context: BatchContext, found: Array, guard: Array, message: str) -> None:
+    if np.any((found == 0) & guard & context.active):
         warnings.warn(message, stacklevel=1)
 
 
@@ -83,7 +83,7 @@ def _warn_unless(found: Planned, message: str) -> None:
     scope = current_scope()
     assert scope.origin is not None
     guard = scope.guard if isinstance(scope.guard, Column) else as_rows(scope.guard)
-    scope.checks.append(Column(partial(_warn_if_missed, message=scope.origin.describe(message)), FRAME, found, guard))
+    scope.checks.append(Column(partial(_warn_if_missed, message=scope.origin.describe(message)), CONTEXT, found, guard))
 
 
 def _ranges(name: str, values: tuple[float, ...], lengths: Sequence[int]) -> tuple[float, ...]:

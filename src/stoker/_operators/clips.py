@@ -14,9 +14,9 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.errors import BadSampleError
-from stoker._core.frame import Failure, Frame
-from stoker._core.ledger import VIDEO_DECODING, booked
-from stoker._graph.columns import FRAME, Column, Computed, Condition, Planned, attribute, calculate, require, usable
+from stoker._core.frame import BatchContext, Failure
+from stoker._core.ledger import VIDEO_DECODING, wrap_timed
+from stoker._graph.columns import CONTEXT, Column, Computed, Condition, Planned, attribute, calculate, require, usable
 from stoker._graph.nodes import Node
 from stoker._graph.primitives import Border, Tensor, make
 from stoker._graph.scope import current_scope
@@ -48,16 +48,16 @@ def video_files() -> Any:
     return importlib.import_module("stoker._io.video.videos")
 
 
-def _for_each_row(frame: Frame, guard: Array, origin: Node, work: Callable[[int], None]) -> None:
+def _for_each_row(context: BatchContext, guard: Array, origin: Node, work: Callable[[int], None]) -> None:
     def attempt(row: int) -> None:
         try:
             work(row)
         except BadSampleError as error:
-            frame.fail(row, Failure(origin, str(error)))
+            context.fail(row, Failure(origin, str(error)))
         except MemoryError:
-            frame.fail(row, Failure(origin, "there is not enough memory to decode it"))
+            context.fail(row, Failure(origin, "there is not enough memory to decode it"))
 
-    list(frame.map(booked(VIDEO_DECODING, attempt), np.flatnonzero(frame.wanted & guard).tolist()))
+    list(context.map(wrap_timed(VIDEO_DECODING, attempt), np.flatnonzero(context.active & guard).tolist()))
 
 
 @dataclass
@@ -70,25 +70,25 @@ class _Videos:
     width: Array
 
 
-def allowed_extent(video: "Video", frame: Frame) -> tuple[int, int]:
+def allowed_extent(video: "Video", context: BatchContext) -> tuple[int, int]:
     height, width = video.extent
-    if height * width > frame.max_pixels:
-        raise BadSampleError(f"too many pixels: {width} x {height} is more than max_pixels={frame.max_pixels}")
+    if height * width > context.max_pixels:
+        raise BadSampleError(f"too many pixels: {width} x {height} is more than max_pixels={context.max_pixels}")
     return height, width
 
 
-def _open(frame: Frame, contents: Batch, guard: Array, *, are_paths: bool, origin: Node) -> _Videos:
-    opened = _Videos({}, *np.ones((3, frame.rows), np.int64))
+def _open(context: BatchContext, contents: Batch, guard: Array, *, are_paths: bool, origin: Node) -> _Videos:
+    opened = _Videos({}, *np.ones((3, context.rows), np.int64))
     kind = video_files().Video
 
     def open_one(row: int) -> None:
         content = contents.sample(row).tobytes()
-        video = kind.in_file(os.fsdecode(content), frame.poll) if are_paths else kind.in_memory(content, frame.poll)
-        height, width = allowed_extent(video, frame)
+        video = kind.in_file(os.fsdecode(content), context.poll) if are_paths else kind.in_memory(content, context.poll)
+        height, width = allowed_extent(video, context)
         opened.videos[row] = video
         opened.frames[row], opened.height[row], opened.width[row] = len(video.index), height, width
 
-    _for_each_row(frame, guard, origin, open_one)
+    _for_each_row(context, guard, origin, open_one)
     return opened
 
 
@@ -100,7 +100,7 @@ def opened_videos(contents: Tensor, *, are_paths: bool) -> Column:
         )
     video_files()
     scope = current_scope()
-    arguments: tuple[Column, Column, Condition] = FRAME, stored(contents), scope.guard
+    arguments: tuple[Column, Column, Condition] = CONTEXT, stored(contents), scope.guard
     # Shared whichever node asks, so that several clips of the same bytes need one index.
     return scope.shared(
         (_open, *arguments, are_paths), lambda: calculate(_open, *arguments, are_paths=are_paths, origin=scope.origin)
@@ -168,18 +168,18 @@ def bordered_frames(numbers: Planned, first: Planned, end: Planned, border: Bord
     return calculate(_bordered, numbers, first, end, border=border)
 
 
-def _times(frame: Frame, opened: _Videos, numbers: Array) -> Array:
-    numbers = np.broadcast_to(numbers, (frame.rows, numbers.shape[1]))
+def _times(context: BatchContext, opened: _Videos, numbers: Array) -> Array:
+    numbers = np.broadcast_to(numbers, (context.rows, numbers.shape[1]))
     times = np.full(numbers.shape, -1.0)
     for row, video in opened.videos.items():
-        if frame.wanted[row]:
+        if context.active[row]:
             times[row] = np.where(numbers[row] < 0, -1, video.index.times[numbers[row]])
     return times
 
 
 def frame_times(videos: Column, numbers: Planned) -> Planned:
     """Seconds from each video's first frame, or -1 for the number -1."""
-    return calculate(_times, FRAME, videos, numbers)
+    return calculate(_times, CONTEXT, videos, numbers)
 
 
 @dataclass
@@ -190,21 +190,21 @@ class _Clips:
 
 
 def _decode(
-    frame: Frame, opened: _Videos, guard: Array, numbers: Array, *window: Array, origin: Node, **options: Any
+    context: BatchContext, opened: _Videos, guard: Array, numbers: Array, *window: Array, origin: Node, **options: Any
 ) -> _Clips:
-    clips = _Clips(np.zeros(frame.rows, np.int64), np.zeros((frame.rows, 4), np.int64), [])
-    windows = np.stack([np.broadcast_to(column, frame.rows) for column in window], axis=1).tolist()
+    clips = _Clips(np.zeros(context.rows, np.int64), np.zeros((context.rows, 4), np.int64), [])
+    windows = np.stack([np.broadcast_to(column, context.rows) for column in window], axis=1).tolist()
 
     def decode_one(row: int) -> None:
         first, top, left, count, height, width = windows[row]
         if count and height and width:
             wanted = numbers[row % len(numbers), first : first + count]
             spans = (top, height), (left, width)
-            clip = opened.videos[row].clip(wanted, spans, poll=frame.poll, **options)
+            clip = opened.videos[row].clip(wanted, spans, poll=context.poll, **options)
             clips.owners.append(clip)
             clips.address[row], clips.strides[row] = _native.address_of(clip), clip.strides
 
-    _for_each_row(frame, guard, origin, decode_one)
+    _for_each_row(context, guard, origin, decode_one)
     return clips
 
 
@@ -229,7 +229,7 @@ def decoded_clip(
     options = {"origin": scope.origin, "fill": tuple(fill), "colors": colors, "device": device}
 
     def decoder(start: Sequence[Planned], size: Sequence[Planned]) -> Column:
-        return calculate(_decode, FRAME, videos, guard, numbers, *start, *size, **options)
+        return calculate(_decode, CONTEXT, videos, guard, numbers, *start, *size, **options)
 
     shape = count, attribute(videos, "height"), attribute(videos, "width"), 3
     return make(Clip.of(decoder, (0, 0, 0), shape), np.uint8, shape, "FHWC")

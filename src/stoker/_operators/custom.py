@@ -11,8 +11,8 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DType
-from stoker._core.frame import Failure, Frame
-from stoker._graph.columns import FRAME, Column, Planned, calculate, entry
+from stoker._core.frame import BatchContext, Failure
+from stoker._graph.columns import CONTEXT, Column, Planned, calculate, entry
 from stoker._graph.nodes import Node
 from stoker._graph.primitives import Custom, Tensor, make
 from stoker._graph.scope import current_scope
@@ -54,18 +54,20 @@ class NativeFunction:
             raise ValueError(f"the shape rule must return ndim={ndim} sizes, none negative, not {result!r}")
         return shape
 
-    def _shapes(self, frame: Frame, guard: Array, *columns: Array, ranks: Any, ndim: int, origin: Node) -> Array:
+    def _shapes(
+        self, context: BatchContext, guard: Array, *columns: Array, ranks: Any, ndim: int, origin: Node
+    ) -> Array:
         """The rule is the user's Python code, so it runs once for each different row."""
-        shapes = np.zeros((frame.rows, ndim), np.int64)
+        shapes = np.zeros((context.rows, ndim), np.int64)
         known: dict[tuple[Any, ...], list[int]] = {}
-        rows = list(zip(*(np.broadcast_to(column, frame.rows).tolist() for column in columns), strict=True))
-        for row in np.flatnonzero(frame.wanted & guard).tolist():
+        rows = list(zip(*(np.broadcast_to(column, context.rows).tolist() for column in columns), strict=True))
+        for row in np.flatnonzero(context.active & guard).tolist():
             try:
                 if rows[row] not in known:
                     known[rows[row]] = self._shape(ranks, ndim, rows[row])
                 shapes[row] = known[rows[row]]
             except ValueError as error:
-                frame.fail(row, Failure(origin, origin.describe(error)))
+                context.fail(row, Failure(origin, origin.describe(error)))
             except Exception as error:
                 error.add_note(origin.describe("raised by the shape rule"))
                 raise
@@ -80,7 +82,7 @@ class NativeFunction:
             numbers = (*(size for tensor in inputs for size in tensor.shape), *parameters.values())
             if any(isinstance(number, Column) for number in numbers):
                 shapes = calculate(
-                    self._shapes, FRAME, scope.guard, *numbers, ranks=ranks, ndim=ndim, origin=scope.origin
+                    self._shapes, CONTEXT, scope.guard, *numbers, ranks=ranks, ndim=ndim, origin=scope.origin
                 )
                 shape = tuple(entry(shapes, axis) for axis in range(ndim))
             else:

@@ -17,9 +17,9 @@ from stoker import _native
 from stoker._core.batch import Array, Batch, integers
 from stoker._core.enums import DALI_TYPES, DType
 from stoker._core.errors import BadSampleError
-from stoker._core.frame import Failure, Frame
-from stoker._core.ledger import PYTHON_DECODING, booked
-from stoker._graph.columns import FRAME, Column, attribute, calculate
+from stoker._core.frame import BatchContext, Failure
+from stoker._core.ledger import PYTHON_DECODING, wrap_timed
+from stoker._graph.columns import CONTEXT, Column, attribute, calculate
 from stoker._graph.nodes import Node
 from stoker._graph.primitives import Decode, DecodedColor, Tensor, make
 from stoker._graph.scope import current_scope
@@ -52,39 +52,47 @@ class _Images:
 
 
 def _open(
-    frame: Frame, files: Batch, guard: Array, *, upright: bool, pixels: tuple[DecodedColor, DType] | None, origin: Node
+    context: BatchContext,
+    files: Batch,
+    guard: Array,
+    *,
+    upright: bool,
+    pixels: tuple[DecodedColor, DType] | None,
+    origin: Node,
 ) -> _Images:
     """Reads the headers. With `pixels`, it also decodes what is not a JPEG."""
-    sizes = files.shapes.prod(axis=1) * (frame.wanted & guard)
+    sizes = files.shapes.prod(axis=1) * (context.active & guard)
     headers, failures = _native.read_jpeg_headers(files.addresses, sizes)
     height, width, channels, orientation = integers(headers).reshape(-1, 4).T.copy()
     for row, cause in failures:
-        frame.fail(row, Failure(origin, cause))
+        context.fail(row, Failure(origin, cause))
     if upright:
         turned = orientation >= 5
         height, width = np.where(turned, width, height), np.where(turned, height, width)
     else:
         orientation = np.minimum(orientation, 1)
-    cache = frame.trades.image_cache
+    cache = context.decode_options.image_cache
     cache_address = np.array([0 if cache is None else cache.address])
     images = _Images(height, width, channels, orientation, files.addresses.copy(), sizes, cache_address, [files, cache])
 
     if pixels is not None:
-        for row in np.flatnonzero(height * width > frame.max_pixels).tolist():
-            cause = f"too many pixels: {width[row]} x {height[row]} is more than max_pixels={frame.max_pixels}"
-            frame.fail(row, Failure(origin, cause))
+        for row in np.flatnonzero(height * width > context.max_pixels).tolist():
+            cause = f"too many pixels: {width[row]} x {height[row]} is more than max_pixels={context.max_pixels}"
+            context.fail(row, Failure(origin, cause))
             orientation[row] = 0
     if not orientation.all():
         others = orientation == 0
         height[others] = width[others] = 1
         channels[others] = 3
-        _open_with_pillow(frame, files, np.flatnonzero(others & frame.wanted & guard), images, upright, pixels, origin)
+        _open_with_pillow(
+            context, files, np.flatnonzero(others & context.active & guard), images, upright, pixels, origin
+        )
     return images
 
 
-def _through_cache(frame: Frame, file: Array, variant: _Variant, decode: Callable[..., Array]) -> Array:
+def _through_cache(context: BatchContext, file: Array, variant: _Variant, decode: Callable[..., Array]) -> Array:
     """`decode(file, *variant)`, unless the frame's cache has that. An entry is the shape and then the pixels."""
-    if (cache := frame.trades.image_cache) is None:
+    if (cache := context.decode_options.image_cache) is None:
         return decode(file, *variant)
     upright, color, dtype = variant
     key = _native.fingerprint(_native.address_of(file), file.nbytes, DALI_TYPES[dtype] * 8 + color * 2 + upright)
@@ -98,7 +106,7 @@ def _through_cache(frame: Frame, file: Array, variant: _Variant, decode: Callabl
 
 
 def _open_with_pillow(
-    frame: Frame,
+    context: BatchContext,
     files: Batch,
     rows: Array,
     images: _Images,
@@ -112,24 +120,24 @@ def _open_with_pillow(
 
     def decode(data: Array, upright: bool, color: DecodedColor, dtype: DType) -> Array:
         name = _PILLOW_COLORS[color]
-        image = pillow_codec.decode(data, color=name, adjust_orientation=upright, max_pixels=frame.max_pixels)
+        image = pillow_codec.decode(data, color=name, adjust_orientation=upright, max_pixels=context.max_pixels)
         return pillow_codec.to_dtype(image, dtype)
 
     def open_one(row: int) -> None:
-        frame.poll()
+        context.poll()
         data = files.sample(row).reshape(-1)
         try:
             if pixels is None:
                 shape: tuple[int, ...] = pillow_codec.peek(data, adjust_orientation=upright)
             else:
-                image = _through_cache(frame, data, (upright, *pixels), decode)
+                image = _through_cache(context, data, (upright, *pixels), decode)
                 images.owners.append(image)
                 images.address[row], images.size[row], shape = _native.address_of(image), image.nbytes, image.shape
             images.height[row], images.width[row], images.channels[row] = shape
         except BadSampleError as error:
-            frame.fail(row, Failure(origin, str(error)))
+            context.fail(row, Failure(origin, str(error)))
 
-    list(frame.map(booked(PYTHON_DECODING, open_one), rows.tolist()))
+    list(context.map(wrap_timed(PYTHON_DECODING, open_one), rows.tolist()))
 
 
 def _opened(encoded: Tensor, upright: bool, pixels: tuple[DecodedColor, DType] | None) -> Column:
@@ -140,7 +148,7 @@ def _opened(encoded: Tensor, upright: bool, pixels: tuple[DecodedColor, DType] |
     # Shared whichever node asks, so that several crops of the same bytes come from one decoder.
     return scope.shared(
         (_open, files, guard, upright, pixels),
-        lambda: calculate(_open, FRAME, files, guard, upright=upright, pixels=pixels, origin=origin),
+        lambda: calculate(_open, CONTEXT, files, guard, upright=upright, pixels=pixels, origin=origin),
     )
 
 

@@ -12,7 +12,7 @@ from stoker._core.batch import Array, Batch
 from stoker._core.enums import DALIDataType
 from stoker._core.frame import Failure
 from stoker._graph.columns import Planned, cast, equal, require
-from stoker._graph.hosted import BatchContext, BatchOperation
+from stoker._graph.hosted import BatchCall, BatchOperation
 from stoker._graph.nodes import Port
 from stoker._graph.primitives import Tensor, make
 from stoker._graph.tensors import TensorType, tensor_of, volume
@@ -28,11 +28,11 @@ _BYTES = TensorType(np.dtype(np.uint8), (None,), "")
 _LZ4_BEST_RATIO = 255
 
 
-def require_bytes(context: BatchContext, port: Port) -> Batch:
-    batch = context.batches[port]
+def require_bytes(call: BatchCall, port: Port) -> Batch:
+    batch = call.batches[port]
     if batch.dtype != np.uint8 or batch.ndim != 1:
         problem = f"the input must be bytes (uint8 with one axis), but is {batch.dtype} with {batch.ndim} axes"
-        raise TypeError(context.node.describe(problem))
+        raise TypeError(call.node.describe(problem))
     return batch
 
 
@@ -47,21 +47,21 @@ def read(filepaths: Port, /) -> BatchOperation:
     A sample is a path as uint8, such as `np.frombuffer(os.fsencode(path), np.uint8)`. It may be padded with zeros.
     """
 
-    def compute(context: BatchContext) -> list[Batch]:
-        paths, frame = require_bytes(context, filepaths), context.frame
-        names = [b""] * frame.rows
-        for row in context.rows:
+    def compute(call: BatchCall) -> list[Batch]:
+        paths, context = require_bytes(call, filepaths), call.context
+        names = [b""] * context.rows
+        for row in call.rows:
             name = paths.sample(row).tobytes().rstrip(b"\0")
             if name and b"\0" not in name:
                 names[row] = name
             else:
-                frame.fail(row, Failure(context.node, context.node.describe(f"{name[:200]!r} is not a path")))
+                context.fail(row, Failure(call.node, call.node.describe(f"{name[:200]!r} is not a path")))
         offsets = np.cumsum([0, *map(len, names)])
-        index = FileIndex(b"./", np.frombuffer(b"".join(names), np.uint8), offsets, np.zeros(frame.rows, np.int32))
-        (contents, _), failures = FileSource(index).fetch(frame, np.arange(frame.rows))
+        index = FileIndex(b"./", np.frombuffer(b"".join(names), np.uint8), offsets, np.zeros(context.rows, np.int32))
+        (contents, _), failures = FileSource(index).fetch(context, np.arange(context.rows))
         for row, cause in failures.items():
             if names[row]:
-                frame.fail(row, Failure(context.node, f"{index.name(row)}: {cause}"))
+                context.fail(row, Failure(call.node, f"{index.name(row)}: {cause}"))
         return [contents]
 
     return BatchOperation(compute, lambda types: [_BYTES])
@@ -75,8 +75,8 @@ def get_property(input: Port, /, *, key: Literal["source_info", "layout"]) -> Ba
         key: "source_info" for the name that the sample's reader knows it by, or "layout". Either may be empty.
     """
 
-    def compute(context: BatchContext) -> list[Batch]:
-        batch = context.batches[input]
+    def compute(call: BatchCall) -> list[Batch]:
+        batch = call.batches[input]
         if key == "layout":
             return [_batch_of_texts([batch.layout] * batch.rows)]
         return [_batch_of_texts([batch.source_of(row) if batch.source_of else "" for row in range(batch.rows)])]
@@ -105,18 +105,18 @@ def dump_image(input: Port, /, *, suffix: str = "", input_layout: Literal["HWC"]
     if "/" in suffix or "\0" in suffix:
         raise ValueError(f"suffix must be part of a file's name, but suffix={suffix!r}")
 
-    def compute(context: BatchContext) -> list[Batch]:
-        images, node = context.batches[input], context.node
+    def compute(call: BatchCall) -> list[Batch]:
+        images, node = call.batches[input], call.node
         if images.dtype != np.uint8 or images.ndim != 3 or images.layout not in ("", input_layout):
             found = f"{images.dtype} with {images.ndim} axes and the layout {images.layout!r}"
             raise TypeError(node.describe(f"the input must be uint8 {input_layout} images, but is {found}"))
-        for row in context.rows:
+        for row in call.rows:
             image = images.sample(row)
             if image.shape[2] in (1, 3):
                 _write_image(f"{row}-{suffix}-0.ppm", image)
             else:
                 problem = f"an image must have 1 or 3 channels, not {image.shape[2]}"
-                context.frame.fail(row, Failure(node, node.describe(problem)))
+                call.context.fail(row, Failure(node, node.describe(problem)))
         return [images.taken(range(images.rows))]
 
     # Bad samples are replaced first, so that their substitutes are saved under the right numbers.

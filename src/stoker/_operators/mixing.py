@@ -11,7 +11,7 @@ import numpy as np
 
 from stoker._core.batch import Array, Batch
 from stoker._graph.columns import Computed, Planned, attribute, calculate, entry
-from stoker._graph.hosted import BatchContext, BatchOperation
+from stoker._graph.hosted import BatchCall, BatchOperation
 from stoker._graph.nodes import SETTLE, Port
 from stoker._graph.primitives import Tensor
 from stoker._graph.tensors import TensorType, stored
@@ -22,11 +22,11 @@ from stoker._operators.declaration import operator
 def settle(input: Port, /) -> BatchOperation:
     """The input, once its bad samples are replaced. The second output is what substitutes need to know of the batch."""
 
-    def compute(context: BatchContext) -> Sequence[Batch]:
-        batch, members = context.batches[input], np.array([context.rows])
-        largest = batch.shapes[context.rows].max(axis=0, keepdims=True).repeat(batch.rows, axis=0)
-        if context.replaced:
-            before = context.replaced[1].dense()
+    def compute(call: BatchCall) -> Sequence[Batch]:
+        batch, members = call.batches[input], np.array([call.rows])
+        largest = batch.shapes[call.rows].max(axis=0, keepdims=True).repeat(batch.rows, axis=0)
+        if call.replaced:
+            before = call.replaced[1].dense()
             members = np.arange(batch.rows)[:, None].repeat(before[0, 0], axis=1)
             largest = np.maximum(batch.shapes, before[:, 1:])
         settled = copy.copy(batch)

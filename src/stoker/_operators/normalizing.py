@@ -11,7 +11,7 @@ from stoker._core.batch import Array, Batch
 from stoker._core.enums import DALIDataType
 from stoker._core.frame import Failure
 from stoker._graph.columns import Planned, equal, expect_rows, where
-from stoker._graph.hosted import BatchContext, BatchOperation
+from stoker._graph.hosted import BatchCall, BatchOperation
 from stoker._graph.nodes import Port
 from stoker._graph.primitives import Tensor
 from stoker._graph.statistics import Reduction
@@ -133,18 +133,18 @@ def _normalize_batch(input: Port, /, *, scaling: Scaling) -> BatchOperation:
             sample += scaling.shift
         return [np.asarray(saturate_array(sample, scaling.dtype), order="C") for sample in centered]
 
-    def compute(context: BatchContext) -> list[Batch]:
-        batch, node = context.batches[input], context.node
+    def compute(call: BatchCall) -> list[Batch]:
+        batch, node = call.batches[input], call.node
         axes = tuple(scaling.reduced_axes(batch.ndim, batch.layout))
         results = [np.zeros((0,) * batch.ndim, scaling.dtype)] * batch.rows
-        shapes = batch.shapes[context.rows]
+        shapes = batch.shapes[call.rows]
         if len(np.unique(np.delete(shapes, axes, axis=1), axis=0)) > 1:
             problem = "with batch=True, the samples must agree in the axes that are not reduced, but have the shapes "
             failure = Failure(node, node.describe(problem + reprlib.repr(np.unique(shapes, axis=0).tolist())), False)
-            for row in context.rows:
-                context.frame.fail(row, failure)
+            for row in call.rows:
+                call.context.fail(row, failure)
         else:
-            for row, result in zip(context.rows, normalized(list(map(batch.sample, context.rows)), axes), strict=True):
+            for row, result in zip(call.rows, normalized(list(map(batch.sample, call.rows)), axes), strict=True):
                 results[row] = result
         return [Batch.from_samples(results, batch.layout)]
 

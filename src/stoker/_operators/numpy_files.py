@@ -9,7 +9,7 @@ import numpy as np
 from stoker._core.batch import Batch
 from stoker._core.frame import Failure
 from stoker._graph.columns import is_known
-from stoker._graph.hosted import BatchContext, BatchOperation
+from stoker._graph.hosted import BatchCall, BatchOperation
 from stoker._graph.nodes import Port
 from stoker._graph.primitives import Tensor
 from stoker._graph.terms import saturate_array
@@ -128,11 +128,11 @@ def decode_numpy(data: Port, /, *, dtype: DataType | None = None) -> BatchOperat
         dtype: The output's type, by default the arrays'. Values are rounded and clamped.
     """
 
-    def compute(context: BatchContext) -> list[Batch | None]:
-        files = require_bytes(context, data)
-        arrays, failures = decode_arrays(context.frame, files, context.rows, dtype=dtype)
+    def compute(call: BatchCall) -> list[Batch | None]:
+        files = require_bytes(call, data)
+        arrays, failures = decode_arrays(call.context, files, call.rows, dtype=dtype)
         for row, cause in failures.items():
-            context.frame.fail(row, Failure(context.node, cause))
+            call.context.fail(row, Failure(call.node, cause))
         return [arrays]
 
     return BatchOperation(compute, lambda types: None)

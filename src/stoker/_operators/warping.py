@@ -8,9 +8,9 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIInterpType
-from stoker._core.frame import Frame
+from stoker._core.frame import BatchContext
 from stoker._graph.columns import (
-    FRAME,
+    CONTEXT,
     Column,
     Computed,
     Planned,
@@ -206,14 +206,14 @@ def rotated_size(degrees: Array, height: Array, width: Array) -> Array:
     return np.asarray(size)
 
 
-def _shared_by_frames(frame: Frame, sizes: Array) -> Array:
+def _shared_by_frames(context: BatchContext, sizes: Array) -> Array:
     """Frames with angles of their own get the largest size of their clip, with the parity that most of them have."""
-    if frame.clips is None:
+    if context.clips is None:
         return sizes
-    largest, votes = np.zeros((2, frame.clips[-1] + 1, 2), np.int64)
-    np.maximum.at(largest, frame.clips, sizes)
-    np.add.at(votes, frame.clips, 2 * (sizes & 1) - 1)
-    return np.asarray(largest + ((largest ^ (votes > 0)) & 1))[frame.clips]
+    largest, votes = np.zeros((2, context.clips[-1] + 1, 2), np.int64)
+    np.maximum.at(largest, context.clips, sizes)
+    np.add.at(votes, context.clips, 2 * (sizes & 1) - 1)
+    return np.asarray(largest + ((largest ^ (votes > 0)) & 1))[context.clips]
 
 
 def _rotations(degrees: Array, *sides: Array) -> Array:
@@ -251,7 +251,7 @@ def rotate(
     if not keep_size and not size:
         grown = calculate(rotated_size, angle, *extent)
         if isinstance(angle, Column):
-            grown = calculate(_shared_by_frames, FRAME, grown)
+            grown = calculate(_shared_by_frames, CONTEXT, grown)
         size = entry(grown, 0), entry(grown, 1)
     return canvas.painted(input, calculate(_rotations, angle, *extent, *(size or extent)), size)
 

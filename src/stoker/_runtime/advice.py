@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from stoker._core.ledger import VIDEO_DECODING, Part, Totals
+from stoker._core.ledger import VIDEO_DECODING, Activity, Totals
 from stoker._core.stored import stored_as
 from stoker._graph.nodes import describe_call
 
@@ -37,43 +37,45 @@ class Capacity(NamedTuple):
     uses_gpu: bool = False
 
 
-def _compute_loads(totals: Totals, capacity: Capacity) -> dict[str | Part, dict[Part, float]]:
+def _compute_loads(totals: Totals, capacity: Capacity) -> dict[str | Activity, dict[Activity, float]]:
     """For each thing that can be saturated, how long each part kept it fully busy."""
-    loads: dict[str | Part, dict[Part, float]] = {}
-    for part, (seconds, _) in totals.items():
-        resource: str | Part = "threads"
+    loads: dict[str | Activity, dict[Activity, float]] = {}
+    for activity, (seconds, _) in totals.items():
+        resource: str | Activity = "threads"
         concurrency = capacity.threads
         if capacity.calls_dataset:
             pass
-        elif part.way in ("threads", "processes"):
-            resource, concurrency = part, part.lanes
-        elif part.way or part.kind == "planning":
-            resource, concurrency = "serial" if part.way else "interpreter", 1
-        elif part.kind == "reading" and capacity.reads > 1:
+        elif activity.mode in ("threads", "processes"):
+            resource, concurrency = activity, activity.parallelism
+        elif activity.mode or activity.kind == "planning":
+            resource, concurrency = "serial" if activity.mode else "interpreter", 1
+        elif activity.kind == "reading" and capacity.reads > 1:
             resource, concurrency = "network", capacity.reads
-        loads.setdefault(resource, {})[part] = seconds / concurrency
+        loads.setdefault(resource, {})[activity] = seconds / concurrency
     return loads
 
 
-def _advise_on_function(part: Part, seconds: float, cpu: float, more: str) -> str:
-    cores = part.lanes * cpu / seconds
-    match part.way:
+def _advise_on_function(activity: Activity, seconds: float, cpu: float, more: str) -> str:
+    cores = activity.parallelism * cpu / seconds
+    match activity.mode:
         case "serial":
-            return f"{part.name} runs on one thread. {_GO_PARALLEL}."
+            return f"{activity.name} runs on one thread. {_GO_PARALLEL}."
         case "source":
-            return f"{part.name} runs on one thread. Make it a function of its argument, and pass parallel=True."
+            return f"{activity.name} runs on one thread. Make it a function of its argument, and pass parallel=True."
         case "threads" if cores < _ONE_CORE[0]:
-            return f"{part.name} mostly waits, for input or for a lock. More calls at once may help: raise num_threads."
+            return f"{activity.name} mostly waits, for input or for a lock. More calls at once may help: raise num_threads."
         case "threads" if cpu < _COMPUTING_SHARE * seconds and cores < _ONE_CORE[1]:
             return (
-                f"{part.name} keeps {cores:.1f} cores busy on {part.lanes} threads, so it holds the GIL, unless other "
+                f"{activity.name} keeps {cores:.1f} cores busy on {activity.parallelism} threads, so it holds the GIL, unless other "
                 'programs take the cores. Pass parallel="processes".'
             )
         case "processes":
-            return f"{part.name} keeps {part.lanes} process(es) busy. Make it cheaper, or raise py_num_workers."
+            return f"{activity.name} keeps {activity.parallelism} process(es) busy. Make it cheaper, or raise py_num_workers."
         case "caller":
-            return f"The time goes to {part.name}, on the caller's thread. Raise num_workers to move that elsewhere."
-    return f"The time goes to {part.name}. Make that cheaper, or replace it with stoker's operations. {more}"
+            return (
+                f"The time goes to {activity.name}, on the caller's thread. Raise num_workers to move that elsewhere."
+            )
+    return f"The time goes to {activity.name}. Make that cheaper, or replace it with stoker's operations. {more}"
 
 
 def diagnose(totals: Totals, capacity: Capacity, elapsed: float, waiting: float) -> tuple[str, str]:
@@ -89,19 +91,22 @@ def diagnose(totals: Totals, capacity: Capacity, elapsed: float, waiting: float)
             "The measured work does not explain the wait. Other programs may take the cores, or the time goes to "
             f"starting workers, passing batches between processes, a sampler or iter_setup.{on_gpu}"
         )
-    kind = max((part.kind for part in load), key=lambda kind: sum(load[part] for part in load if part.kind == kind))
-    part = max((part for part in load if part.kind == kind), key=load.__getitem__)
+    kind = max(
+        (activity.kind for activity in load),
+        key=lambda kind: sum(load[activity] for activity in load if activity.kind == kind),
+    )
+    activity = max((activity for activity in load if activity.kind == kind), key=load.__getitem__)
     more = f"If cores are idle, raise {capacity.option}."
     if kind == "user code":
-        return kind, _advise_on_function(part, *totals[part], more) + on_gpu
-    if part == VIDEO_DECODING:
+        return kind, _advise_on_function(activity, *totals[activity], more) + on_gpu
+    if activity == VIDEO_DECODING:
         return kind, f"{more} Keep the videos on a fast disk, no larger than needed, with many key frames.{on_gpu}"
     advice = {
         "reading": "The disk or the network is too slow. Copy the data to a local SSD, pack small files into record "
         f"files, or raise {capacity.option} to have more reads under way.",
         "decoding": f"{more} Store the images as baseline JPEG, no larger than needed. image_cache_bytes keeps "
         "decoded images, and scaled_decoding helps with large photos.",
-        "operators": f"The costliest is {part.name}. Crop or shrink the images before it if you can. {more}",
+        "operators": f"The costliest is {activity.name}. Crop or shrink the images before it if you can. {more}",
         "planning": more if capacity.calls_dataset else "Its cost is mostly for each batch, so raise batch_size.",
     }
     return kind, advice[kind] + on_gpu
@@ -110,7 +115,7 @@ def diagnose(totals: Totals, capacity: Capacity, elapsed: float, waiting: float)
 def find_serial_bottleneck(totals: Totals, samples: int, elapsed: float, waiting: float) -> str | None:
     if waiting < max(_SHORTEST_WAIT, _WAITING_SHARE * elapsed):
         return None
-    serial = {part: seconds for part, (seconds, _) in totals.items() if part.way == "serial"}
+    serial = {activity: seconds for activity, (seconds, _) in totals.items() if activity.mode == "serial"}
     if sum(serial.values()) < _BUSY_SHARE * elapsed:
         return None
     slowest = max(serial, key=serial.__getitem__)

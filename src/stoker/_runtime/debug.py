@@ -13,7 +13,7 @@ from stoker._compiler.stages import Stage
 from stoker._core.batch import Batch
 from stoker._core.errors import DataError
 from stoker._graph.nodes import Node, Port, RandomKey
-from stoker._graph.order import in_order
+from stoker._graph.order import sort_topologically
 from stoker._runtime.evaluation import Evaluation, Result, Settings
 from stoker._runtime.executor import Executor, make_hosted_step
 from stoker._runtime.external_step import ExternalStep, NotFedError, copy_batches
@@ -169,7 +169,9 @@ class _Run:
 
     def observe(self, node: Node, keys: Mapping[Node, RandomKey]) -> None:
         """Nodes that were made outside the pipeline run when they are first used."""
-        for new in in_order([node], lambda later: [source for source in later.sources() if source not in self.done]):
+        for new in sort_topologically(
+            [node], lambda later: [source for source in later.sources() if source not in self.done]
+        ):
             if new not in self.done:
                 self._evaluate(new, keys)
 
@@ -198,7 +200,7 @@ class _Run:
         self._provenance.add_node(node)
         evaluation, before = self.evaluation, self.evaluation.first
         evaluation.advance(self._step(node, keys))
-        changed = evaluation.first is not before or bool(before.frame.failures)
+        changed = evaluation.first is not before or bool(before.context.failures)
         evaluation.replace_bad_samples()
         self.done[node] = None
         for shown in self.done if changed else [node]:

@@ -88,14 +88,14 @@ class Evaluation:
             epochs, positions, _ = next(iter(picks.values()))
         else:
             epochs, positions = np.zeros(spec.rows, np.int64), np.arange(spec.offset, spec.offset + spec.rows)
-        frame = task.make_frame(self._seed, epochs, positions)
+        context = task.make_context(self._seed, epochs, positions)
         samples = {node: picked.copy() for node, picked in self._picked.items()}
-        return Attempt(task, frame, samples, self._received, self._provenance)
+        return Attempt(task, context, samples, self._received, self._provenance)
 
     def notice_new_source(self) -> None:
         """For debug mode, which meets the sources one by one. The steps so far run again if their rows have changed."""
         old, new = self.first, self._begin(self.first.task)
-        if not all(np.array_equal(getattr(old.frame, n), getattr(new.frame, n)) for n in ("epochs", "positions")):
+        if not all(np.array_equal(getattr(old.context, n), getattr(new.context, n)) for n in ("epochs", "positions")):
             self.first, self._tries, self._steps, steps = new, None, [], self._steps
             for step in steps:
                 self.advance(step)
@@ -129,7 +129,7 @@ class Evaluation:
         return Result(batches, self._skipped, any(received.cut_short for received in self._received.values()))
 
     def _collect_errors(self, attempt: Attempt) -> list[DataError]:
-        failures = sorted(attempt.frame.failures.items(), key=lambda item: item[0])
+        failures = sorted(attempt.context.failures.items(), key=lambda item: item[0])
         if mistakes := [failure.cause for _, failure in failures if not failure.blames_data]:
             raise ValueError(mistakes[0])
         errors = [DataError(attempt.source_of(f.origin, row), f.cause) for row, f in failures]
@@ -139,15 +139,15 @@ class Evaluation:
             raise errors[0]
         self._skipped += errors
         if errors:
-            check_failure_limit(self._skipped, self.first.frame.rows)
+            check_failure_limit(self._skipped, self.first.context.rows)
         return errors
 
     def _draw_substitutes(self, slots: Array, tries: Array) -> dict[Node, Array]:
-        frame = self.first.frame
+        context = self.first.context
         if self._received:
             # Nothing more can be drawn from an external source, so all sources repeat another row of this batch.
-            return {node: samples[(slots + 1 + tries) % frame.rows] for node, samples in self._picked.items()}
-        slot = self._settings.seed, frame.epochs[slots], frame.positions[slots], tries
+            return {node: samples[(slots + 1 + tries) % context.rows] for node, samples in self._picked.items()}
+        slot = self._settings.seed, context.epochs[slots], context.positions[slots], tries
         if (substitute_pool := self.first.task.spec.substitute_pool) is not None:
             return dict.fromkeys(self._readers, substitute_pool[draw_substitutes(len(substitute_pool), *slot)])
         return {node: draw_substitutes(reader.sharding.size, *slot) for node, reader in self._readers.items()}
@@ -155,25 +155,25 @@ class Evaluation:
     def replace_bad_samples(self) -> None:
         """Raises for the rows that have failed, or takes other samples through the steps so far in their place."""
         first = attempt = self.first
-        frame = first.frame
-        if not frame.failures:
+        context = first.context
+        if not context.failures:
             return
         if self._tries is None:
-            self._tries = np.zeros(frame.rows, np.int64)
-        slots = np.arange(frame.rows)
+            self._tries = np.zeros(context.rows, np.int64)
+        slots = np.arange(context.rows)
         filled: dict[Port, dict[int, Array]] = {port: {} for port in first.batches}
         layouts: dict[Port, str] = {}
         while self._collect_errors(attempt):
-            slots = slots[sorted(attempt.frame.failures)]
+            slots = slots[sorted(attempt.context.failures)]
             samples = self._draw_substitutes(slots, self._tries[slots])
             self._tries[slots] += 1
-            small = first.task.make_frame(self._seed, frame.epochs[slots], frame.positions[slots])
+            small = first.task.make_context(self._seed, context.epochs[slots], context.positions[slots])
             attempt = Attempt(first.task, small, samples, first.received, first.provenance, {}, (first, slots))
             for step in self._steps:
                 _run(step, attempt)
             for node, picked in samples.items():
                 first.samples[node][slots] = picked
-            rows = np.flatnonzero(small.wanted).tolist()
+            rows = np.flatnonzero(small.active).tolist()
             for port, replacements in filled.items():
                 if (batch := attempt.batches[port]) is not None:
                     replacements.update((int(slots[row]), batch.sample(row)) for row in rows)
@@ -182,15 +182,15 @@ class Evaluation:
         for port, replacements in filled.items():
             if replacements:
                 arrays = list(replacements.values())
-                whole = first.batches[port] or Batch.from_samples(arrays[:1] * frame.rows, layouts[port])
+                whole = first.batches[port] or Batch.from_samples(arrays[:1] * context.rows, layouts[port])
                 if any((array.dtype, array.ndim) != (whole.dtype, whole.ndim) for array in arrays):
                     raise TypeError(port.node.describe("it must give one type and number of axes throughout a batch"))
                 first.batches[port] = whole.replaced(list(replacements), arrays)
-        frame.failures.clear()
-        frame.wanted.fill(True)
+        context.failures.clear()
+        context.active.fill(True)
 
 
 def _run(step: Step, attempt: Attempt) -> None:
-    attempt.frame.poll()
+    attempt.context.poll()
     batches = attempt.batches
     batches.update(zip(step.outputs, step.run(attempt, [batches[port] for port in step.inputs]), strict=True))

@@ -10,7 +10,7 @@ from stoker._compiler.lowering import lower_node
 from stoker._compiler.stages import Stage, split_into_stages
 from stoker._graph.hosted import BatchOperation
 from stoker._graph.nodes import Node, Port, RandomKey
-from stoker._graph.order import in_order
+from stoker._graph.order import sort_topologically
 from stoker._graph.tensors import TensorType
 from stoker._io.source import Reader
 from stoker._runtime.evaluation import Evaluation, Result, Settings
@@ -52,7 +52,7 @@ class Executor:
         self.outputs = outputs
         self.output_devices: Sequence[str] = ()
         self.settings = settings
-        self.nodes = nodes = in_order([*(port.node for port in outputs), *sinks], Node.sources)
+        self.nodes = nodes = sort_topologically([*(port.node for port in outputs), *sinks], Node.sources)
         self._provenance = Provenance()
         for node in nodes:
             self._provenance.add_node(node)

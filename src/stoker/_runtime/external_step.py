@@ -11,7 +11,7 @@ import numpy as np
 from stoker._backends.gpu.batch import DeviceBatch
 from stoker._backends.gpu.user_code import gathered_anywhere
 from stoker._core.batch import Array, Batch
-from stoker._core.ledger import Part, Way
+from stoker._core.ledger import Activity, ExecutionMode
 from stoker._core.sample_info import BatchInfo, SampleInfo
 from stoker._core.stored import stored_as
 from stoker._graph.nodes import Node, RandomKey
@@ -58,8 +58,10 @@ class ExternalStep(Step):
         self._pickled_function = pickle_for_workers(node, source.pull, self.name) if source.parallel else None
         # An iterator keeps its position in the worker that runs it, so it gets a worker to itself.
         self._process_group: tuple[Any, int] = (node.serial, 1) if self._iterates else ("sources", processes)
-        way: Way = "processes" if source.parallel else "source"
-        self._part = Part("user code", self.name, node.location, node.operator.name, way, self._process_group[1])
+        mode: ExecutionMode = "processes" if source.parallel else "source"
+        self._activity = Activity(
+            "user code", self.name, node.location, node.operator.name, mode, self._process_group[1]
+        )
         if source.parallel:
             self.batches_at_once = 1 + max(source.depth, processes if source.batched and not self._iterates else 1)
         self._round = self._iteration = self._samples = 0
@@ -128,11 +130,11 @@ class ExternalStep(Step):
         if self._worker_death is not None:
             return [Raised(self._worker_death)]
         if self._pickled_function is None or not calls:
-            outcomes = task.call_serially(self._part, self.source.pull, calls)
+            outcomes = task.call_serially(self._activity, self.source.pull, calls)
             if self.source.takes == "nothing":
                 self._consume_rest(task, calls, outcomes)
             return outcomes
-        outcomes = task.call_in_processes(self._part, self._pickled_function, calls, *self._process_group)
+        outcomes = task.call_in_processes(self._activity, self._pickled_function, calls, *self._process_group)
         if self._iterates and isinstance(outcomes[-1], Raised) and isinstance(outcomes[-1].error, WorkerDiedError):
             self._worker_death = outcomes[-1].error  # a new worker would silently start the iterator over
         return outcomes
@@ -140,7 +142,7 @@ class ExternalStep(Step):
     def _consume_rest(self, task: BatchTask, calls: list[Call], outcomes: list[Any]) -> None:
         """After an error, makes the batch's remaining calls, to keep an iterator in step with other sources."""
         while (calls := calls[len(outcomes) :]) and _is_recoverable(outcomes[-1].error):
-            outcomes = task.call_serially(self._part, self.source.pull, calls)
+            outcomes = task.call_serially(self._activity, self.source.pull, calls)
         if outcomes and SourceResults(outcomes, 0).ends_epoch:
             self._exhausted = True
 

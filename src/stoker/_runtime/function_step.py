@@ -7,7 +7,7 @@ import numpy as np
 
 from stoker._backends.gpu.user_code import GpuFunction, gathered_anywhere
 from stoker._core.batch import Array, Batch
-from stoker._core.ledger import Part, Way
+from stoker._core.ledger import Activity, ExecutionMode
 from stoker._graph.nodes import Node, Port, RandomKey
 from stoker._runtime.steps import Attempt, Batches, Step, describe_transfers, find_active_rows
 from stoker._runtime.worker_pool import WorkerPool
@@ -60,9 +60,9 @@ class FunctionStep(Step):
         self._pickled_function = (
             pickle_for_workers(node, self._call, self.name) if function.parallel == "processes" else None
         )
-        way: Way = "processes" if self._pickled_function else "threads" if function.parallel else "serial"
+        mode: ExecutionMode = "processes" if self._pickled_function else "threads" if function.parallel else "serial"
         concurrency = processes if self._pickled_function else threads
-        self._part = Part("user code", self.name, node.location, node.operator.name, way, concurrency)
+        self._activity = Activity("user code", self.name, node.location, node.operator.name, mode, concurrency)
         if function.batched and function.parallel:
             self.batches_at_once = 1 + concurrency
 
@@ -73,11 +73,11 @@ class FunctionStep(Step):
     def _call_function(self, attempt: Attempt, calls: Sequence[Call]) -> list[Any]:
         task = attempt.task
         if self._pickled_function:
-            return task.call_in_processes(self._part, self._pickled_function, calls, "functions", self._processes)
+            return task.call_in_processes(self._activity, self._pickled_function, calls, "functions", self._processes)
         if self._function.parallel:
-            return task.call_on_threads(self._part, self._call, calls)
+            return task.call_on_threads(self._activity, self._call, calls)
         with task.wait_for_turn("functions", keep=self.keeps_turn):
-            return task.call_serially(self._part, self._call, calls)
+            return task.call_serially(self._activity, self._call, calls)
 
     def _annotate(self, attempt: Attempt, error: BaseException, rows: Sequence[int]) -> BaseException:
         if isinstance(error, StopIteration):
@@ -89,13 +89,13 @@ class FunctionStep(Step):
         return annotate_error(error, self.node, self.name, ", ".join(filter(None, sources)) + more)
 
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
-        frame, batched = attempt.frame, self._function.batched
+        context, batched = attempt.context, self._function.batched
         rows = find_active_rows(self.node, attempt)
         if not rows or None in inputs[: len(self.node.inputs)]:
             return [None] * len(self.outputs)
 
         columns = [_get_input_samples(attempt, port, rows, self._function) for port in self.node.inputs]
-        epochs, positions = frame.epochs.tolist(), frame.positions.tolist()
+        epochs, positions = context.epochs.tolist(), context.positions.tolist()
         identities = [Identity(self._seed, self._key, epochs[row], positions[row]) for row in rows]
         calls: list[Call] = [(identities[0], tuple(columns))]
         if not batched:
@@ -108,7 +108,7 @@ class FunctionStep(Step):
             outputs = outcomes[0] if batched else list(zip(*outcomes, strict=True))
             layouts = self._function.layouts
             return [
-                _scatter_rows(samples, rows, frame.rows, layout)
+                _scatter_rows(samples, rows, context.rows, layout)
                 for samples, layout in zip(outputs, layouts, strict=True)
             ]
         except WrongReturnError as error:

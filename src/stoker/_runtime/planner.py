@@ -11,9 +11,9 @@ from stoker._backends.cpu.launcher import Launcher
 from stoker._compiler.frames import ByFrame
 from stoker._compiler.program import Program, Segment
 from stoker._core.batch import Batch
-from stoker._core.frame import Frame
-from stoker._core.ledger import PLANNING, spend
-from stoker._graph.columns import FRAME, Column
+from stoker._core.frame import BatchContext
+from stoker._core.ledger import PLANNING, call_timed
+from stoker._graph.columns import CONTEXT, Column
 from stoker._graph.primitives import sources_of
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Runnable:
         self.program = program
         launchers = [_make_launcher(segment, device) if segment.tensors else None for segment in program.segments]
         unread = _find_unused_columns(program, launchers) if device else ()
-        slots = {column: number for number, column in enumerate([FRAME, *program.inputs])}
+        slots = {column: number for number, column in enumerate([CONTEXT, *program.inputs])}
         self._start: list[Any] = [None] * len(slots)
         self._calls: list[tuple[Callable[..., Any], Callable[[list[Any]], Any], int | slice]] = []
 
@@ -66,19 +66,19 @@ class Runnable:
                 self._calls.append((function, getter(column.arguments), slots[column]))
             if launcher is not None:
                 first = len(self._start)
-                slots.update((column, new_slot()) for column in segment.kept.values())
+                slots.update((column, new_slot()) for column in segment.outputs.values())
                 results = slice(first, len(self._start))
-                self._calls.append((launcher, getter([FRAME, *launcher.columns]), results))
+                self._calls.append((launcher, getter([CONTEXT, *launcher.columns]), results))
         self._outputs = [slots[column] if column is not None else new_slot() for column in program.outputs]
 
-    def __call__(self, frame: Frame, inputs: Sequence[Batch | None]) -> list[Batch | None]:
-        return spend(PLANNING, self._run, frame, inputs)
+    def __call__(self, context: BatchContext, inputs: Sequence[Batch | None]) -> list[Batch | None]:
+        return call_timed(PLANNING, self._run, context, inputs)
 
     # Rows that have failed, or take another branch, hold arbitrary numbers.
     @np.errstate(all="ignore")
-    def _run(self, frame: Frame, inputs: Sequence[Batch | None]) -> list[Batch | None]:
+    def _run(self, context: BatchContext, inputs: Sequence[Batch | None]) -> list[Batch | None]:
         values = self._start.copy()
-        values[: len(inputs) + 1] = frame, *inputs
+        values[: len(inputs) + 1] = context, *inputs
         for function, arguments, result in self._calls:
             values[result] = function(*arguments(values))
         return [values[slot] for slot in self._outputs]

@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError, Future, wait
 from functools import partial
 from typing import NamedTuple
 
-from stoker._core.trades import NO_TRADES, Trades
+from stoker._core.trades import DEFAULT_DECODE_OPTIONS, DecodeOptions
 from stoker._graph.nodes import Node
 from stoker._runtime.advice import Capacity
 from stoker._runtime.evaluation import Result
@@ -52,14 +52,19 @@ class Prefetcher:
     """
 
     def __init__(
-        self, executor: Executor, specs: Iterator[BatchSpec], depth: int, max_pixels: int, trades: Trades = NO_TRADES
+        self,
+        executor: Executor,
+        specs: Iterator[BatchSpec],
+        depth: int,
+        max_pixels: int,
+        decode_options: DecodeOptions = DEFAULT_DECODE_OPTIONS,
     ) -> None:
         self._cancelled = threading.Event()
         self.executor = executor
         self._specs = specs
         self._requeued: deque[BatchSpec] = deque()  # those of dropped batches, which come first
         self._depth = depth and max([depth, *(step.batches_at_once for step in executor.steps)])
-        self._max_pixels, self._trades = max_pixels, trades
+        self._max_pixels, self._decode_options = max_pixels, decode_options
         self._pool: WorkerPool | None = None
         self._pending: deque[_Pending] = deque()
         self._numbers = itertools.count()
@@ -147,7 +152,7 @@ class Prefetcher:
         pool.step_order.open(number := next(self._numbers))
         poll = partial(_poll, self._cancelled)
         return BatchTask(
-            spec, pool, number, round, poll, self._depth == 0, self._max_pixels, self._trades, fed, position
+            spec, pool, number, round, poll, self._depth == 0, self._max_pixels, self._decode_options, fed, position
         )
 
     def make(self, spec: BatchSpec, position: SourcePosition | None) -> Result | None:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import get_args
 
-from stoker._core.ledger import Kind, Part, Totals, add
+from stoker._core.ledger import Activity, Category, Totals, add_time
 from stoker._core.stored import stored_as
 from stoker._runtime.advice import Capacity, diagnose, find_serial_bottleneck
 
@@ -56,13 +56,17 @@ class Stats:
         return "\n".join([*lines, "", *textwrap.wrap(f"Bottleneck: {self.bottleneck}. {self.advice}", 100)])
 
 
-def _title(part: Part) -> str:
-    name = part.name if part.kind in part.name or part.kind == "operators" else f"{part.kind}: {part.name}"
-    return f"{name} ({part.location})" if part.location else name
+def _title(activity: Activity) -> str:
+    name = (
+        activity.name
+        if activity.kind in activity.name or activity.kind == "operators"
+        else f"{activity.kind}: {activity.name}"
+    )
+    return f"{name} ({activity.location})" if activity.location else name
 
 
 @stored_as("pipeline/timings")
-class Watch:
+class StatsCollector:
     """Adds up the times of the batches that one pipeline or loader delivers."""
 
     def __init__(self, capacity: Capacity | None = None) -> None:
@@ -89,8 +93,8 @@ class Watch:
         else:
             self._first = now - asked
         self._delivered = now
-        for part, (seconds, cpu) in totals.items():
-            add(self._totals, part, seconds, cpu)
+        for activity, (seconds, cpu) in totals.items():
+            add_time(self._totals, activity, seconds, cpu)
         self._samples += samples
         self._batches += 1
 
@@ -106,11 +110,11 @@ class Watch:
 
     def stats(self, reset: bool) -> Stats:
         totals = self._totals.copy()
-        seconds: dict[str, float] = dict.fromkeys(get_args(Kind), 0.0)
+        seconds: dict[str, float] = dict.fromkeys(get_args(Category), 0.0)
         parts: dict[str, float] = defaultdict(float)
-        for part, (spent, _) in totals.items():
-            seconds[part.kind] += spent
-            parts[_title(part)] += spent
+        for activity, (spent, _) in totals.items():
+            seconds[activity.kind] += spent
+            parts[_title(activity)] += spent
         ranked = dict(sorted(parts.items(), key=lambda item: -item[1]))
         verdict = diagnose(totals, self.capacity, self._elapsed, self._waiting)
         stats = Stats(

@@ -12,9 +12,9 @@ from stoker._compiler.explain import explain
 from stoker._compiler.lowering import compile_stage
 from stoker._compiler.stages import Stage
 from stoker._core.batch import Array, Batch
-from stoker._core.frame import Failure, Frame
-from stoker._core.ledger import READING, spend
-from stoker._graph.hosted import BatchContext, BatchOperation
+from stoker._core.frame import BatchContext, Failure
+from stoker._core.ledger import READING, call_timed
+from stoker._graph.hosted import BatchCall, BatchOperation
 from stoker._graph.nodes import Node, Port, RandomKey
 from stoker._graph.tensors import TensorType
 from stoker._io.sampling import Picks
@@ -44,7 +44,7 @@ class Attempt:
     """
 
     task: BatchTask
-    frame: Frame
+    context: BatchContext
     samples: dict[Node, Array]
     received: Mapping[Node, SourceBatch]
     provenance: Provenance
@@ -71,7 +71,7 @@ class Attempt:
 
 def find_active_rows(node: Node, attempt: Attempt) -> list[int]:
     """The rows that have not failed and take the node's branch."""
-    rows = np.flatnonzero(attempt.frame.wanted).tolist()
+    rows = np.flatnonzero(attempt.context.active).tolist()
     for branch in reversed(list(node.branch.lineage())) if node.branch else ():
         predicate = attempt.batches[branch.predicate]
         if predicate is None:
@@ -139,9 +139,9 @@ class ReaderStep(Step):
         return own.pick_from_stream(spec.offset, spec.rows, self._batch_size, self._order_key)
 
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
-        batches, failures = spend(READING, self.source.fetch, attempt.frame, attempt.samples[self.node])
+        batches, failures = call_timed(READING, self.source.fetch, attempt.context, attempt.samples[self.node])
         for row, cause in failures.items():
-            attempt.frame.fail(row, Failure(self.node, cause))
+            attempt.context.fail(row, Failure(self.node, cause))
         return batches
 
     def prepare(self, types: Sequence[TensorType]) -> Sequence[TensorType]:
@@ -160,7 +160,7 @@ class BatchStep(Step):
         self._seed, self._key = seed if key.seed is None else key.seed, key.number
 
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
-        sources, node, provenance = np.arange(attempt.frame.rows), self._node, attempt.provenance
+        sources, node, provenance = np.arange(attempt.context.rows), self._node, attempt.provenance
         outputs = self._compute(attempt, sources)
         if self._operation.moves_samples and provenance.origins[node] in attempt.samples:
             attempt.samples[node] = provenance.numbers_of(node, attempt.samples)[sources]
@@ -174,8 +174,8 @@ class BatchStep(Step):
         if attempt.replaces and self.mixes_samples:
             first, slots = attempt.replaces
             replaced = [batch.taken(slots) for port in self.outputs if (batch := first.batches[port]) is not None]
-        context = BatchContext(self._node, attempt.frame, rows, batches, self._seed, self._key, sources, replaced)
-        return self._operation.compute(context)
+        call = BatchCall(self._node, attempt.context, rows, batches, self._seed, self._key, sources, replaced)
+        return self._operation.compute(call)
 
     def prepare(self, types: Sequence[TensorType]) -> Sequence[TensorType] | None:
         try:
@@ -226,7 +226,7 @@ class StageStep(Step):
         if runnable is None or None in inputs:
             type_of = TensorType.of if self._device is None else TensorType.with_channels
             runnable = self._get_program(tuple([None if batch is None else type_of(batch) for batch in inputs]))
-        return runnable(attempt.frame, inputs)
+        return runnable(attempt.context, inputs)
 
     def explain(self) -> Iterator[str]:
         with self._lock:

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from stoker import _native
 from stoker._core.batch import Array, Batch
-from stoker._core.frame import Frame
-from stoker._core.ledger import Auditor, Part, booked
-from stoker._core.trades import Trades
+from stoker._core.frame import BatchContext
+from stoker._core.ledger import Activity, BatchProfiler, wrap_timed
+from stoker._core.trades import DecodeOptions
 from stoker._graph.nodes import Node
 from stoker._runtime.schedule import BatchSpec, SourcePosition
 from stoker._runtime.threads import Threads
@@ -87,7 +87,7 @@ class WorkerPool:
         self.parallel = Threads(threads, "python")
         self.serial = Threads(1, "serial")
         self.step_order = _StepOrder()
-        self.auditor = Auditor()
+        self.profiler = BatchProfiler()
         self._seed = seed
         self._lock = threading.Lock()
         self._processes: dict[Hashable, tuple[Any, Threads]] = {}
@@ -124,17 +124,19 @@ class BatchTask:
     poll: Callable[[], None]
     on_caller: bool
     max_pixels: int
-    trades: Trades
+    decode_options: DecodeOptions
     fed: dict[Node, SourceBatch]
     position: SourcePosition | None = None
 
-    def make_frame(self, seed: Array, epochs: Array, positions: Array) -> Frame:
+    def make_context(self, seed: Array, epochs: Array, positions: Array) -> BatchContext:
         pool, rows = self.pool, len(positions)
-        frame = Frame(rows, seed, epochs, positions, pool.workers, max_pixels=self.max_pixels, trades=self.trades)
+        context = BatchContext(
+            rows, seed, epochs, positions, pool.workers, max_pixels=self.max_pixels, decode_options=self.decode_options
+        )
         # Handing the work to a single other thread would only add the wait for it to wake.
         if not (self.on_caller and 1 in (rows, pool.thread_count)):
-            frame.priority, frame.poll, frame.map = self.number, self.poll, pool.parallel.map
-        return frame
+            context.priority, context.poll, context.map = self.number, self.poll, pool.parallel.map
+        return context
 
     def wait_for_turn(self, step: Hashable, *, keep: bool = False) -> Any:
         """A context that waits until all earlier batches have been through the step.
@@ -148,21 +150,26 @@ class BatchTask:
             self.poll()
         return future.result()
 
-    def call_serially(self, part: Part, function: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
+    def call_serially(self, activity: Activity, function: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
         """As `call_each`. All such calls of a pipeline share one thread, because they may share state."""
-        task = partial(booked(part, call_each), function, _poll_between(calls, self.poll))
+        task = partial(wrap_timed(activity, call_each), function, _poll_between(calls, self.poll))
         return task() if self.on_caller else self._wait_for(self.pool.serial.submit(task))
 
-    def call_on_threads(self, part: Part, function: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
-        run = partial(booked(part, call_each), function)
+    def call_on_threads(self, activity: Activity, function: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
+        run = partial(wrap_timed(activity, call_each), function)
         return self._run_in_chunks(self.pool.parallel, self.pool.thread_count, run, calls)
 
     def call_in_processes(
-        self, part: Part, pickled_function: "PickledFunction", calls: Sequence[Call], group: Hashable, count: int
+        self,
+        activity: Activity,
+        pickled_function: "PickledFunction",
+        calls: Sequence[Call],
+        group: Hashable,
+        count: int,
     ) -> list[Any]:
         processes, io_threads = self.pool.get_processes(group, count)
         return self._run_in_chunks(
-            io_threads, count, partial(booked(part, processes.call_each), pickled_function), calls
+            io_threads, count, partial(wrap_timed(activity, processes.call_each), pickled_function), calls
         )
 
     def _run_in_chunks(

@@ -12,11 +12,11 @@ from PIL import Image
 
 from stoker import _native
 from stoker._compiler.program import Graph
-from stoker._compiler.rewrites import REWRITES
+from stoker._compiler.rewrites import PASSES
 from stoker._compiler.schedule import schedule
 from stoker._core.batch import Array, Batch, integers
 from stoker._core.errors import BadSampleError
-from stoker._core.frame import DEFAULT_MAX_PIXELS, Frame
+from stoker._core.frame import DEFAULT_MAX_PIXELS, BatchContext
 from stoker._graph.columns import Column
 from stoker._graph.primitives import DecodedColor
 from stoker._graph.scope import Scope
@@ -74,7 +74,7 @@ class Inspector:
             image = decoded(loaded(content, FileSource.types[0]), DecodedColor.RGB, np.dtype(np.uint8), False, False)
             # Damage is reported wherever the window lies.
             graph = Graph([content], [cropped(image, {0: (0, 1), 1: (0, 1)})], scope.checks)
-            for rewrite in REWRITES:
+            for rewrite in PASSES:
                 rewrite(graph)
             self._decode_jpeg = Runnable(schedule(graph))
 
@@ -88,11 +88,11 @@ class Inspector:
 
     def _oddities(self, path: str) -> Iterator[tuple[Kind, str]]:
         self._workers.tick()
-        frame = Frame(1, _ZERO, _ZERO, _ZERO, self._workers)
-        (file, _), failures = FileSource(index_files([path], None, None)).fetch(frame, _ZERO)
+        context = BatchContext(1, _ZERO, _ZERO, _ZERO, self._workers)
+        (file, _), failures = FileSource(index_files([path], None, None)).fetch(context, _ZERO)
         if failures:
             raise BadSampleError(failures[0])
-        height, width, channels, orientation, dtype = self._decoded(frame, file)
+        height, width, channels, orientation, dtype = self._decoded(context, file)
         content = file.sample(0).tobytes()
         name = pillow_codec.format_of(content) or ""
         if not path.lower().endswith(_EXTENSIONS.get(name, f".{name.lower()}")):
@@ -109,13 +109,13 @@ class Inspector:
             yield Kind.HUGE if height * width > _MANY_PIXELS else Kind.TINY, f"{width} x {height}"
         yield from ((kind, "") for kind in _noted_by_pillow(content, name))
 
-    def _decoded(self, frame: Frame, file: Batch) -> tuple[int, int, int, int, np.dtype[np.generic]]:
+    def _decoded(self, context: BatchContext, file: Batch) -> tuple[int, int, int, int, np.dtype[np.generic]]:
         header, failures = _native.read_jpeg_headers(file.addresses, file.shapes[:, 0])
         height, width, channels, orientation = integers(header).tolist()
         if orientation or failures:
-            self._decode_jpeg(frame, [file])
-            if frame.failures:
-                raise BadSampleError(frame.failures[0].cause)
+            self._decode_jpeg(context, [file])
+            if context.failures:
+                raise BadSampleError(context.failures[0].cause)
             return height, width, channels, orientation, np.dtype(np.uint8)
         data: Array = file.sample(0)
         pixels = pillow_codec.decode(data, color="stored", adjust_orientation=False, max_pixels=DEFAULT_MAX_PIXELS)

@@ -8,53 +8,53 @@ import numpy as np
 
 from stoker._core.batch import Batch
 from stoker._core.errors import UnreadableImageError
-from stoker._core.frame import Frame
+from stoker._core.frame import BatchContext
 from stoker._graph.primitives import Tensor
 from stoker._graph.tensors import TensorType
 from stoker._io.file_index import index_files
 from stoker._io.file_source import FileSource
-from stoker.transforms._tracing.chains import image_files_decoded, obstacle
-from stoker.transforms._tracing.entries import decoded_file
-from stoker.transforms._tracing.foreign import called
+from stoker.transforms._tracing.chains import decode_image_files, find_graph_break
+from stoker.transforms._tracing.entries import trace_image_file
+from stoker.transforms._tracing.foreign import call_step
 from stoker.transforms._tracing.kinds import ImageFile
-from stoker.transforms._tracing.programs import lone_frame
-from stoker.transforms._tracing.traced import Traced
+from stoker.transforms._tracing.programs import make_sample_context
+from stoker.transforms._tracing.traced import Tracer
 
 
-class Medium(Protocol):
+class SampleReader(Protocol):
     """How the engine reads a kind of data set. Data sets with equal media can share a batch."""
 
     @property
     def types(self) -> tuple[TensorType, ...]: ...
 
-    def fetch(self, frame: Frame, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
+    def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
         """As a source's, for a data set and an index in each row."""
 
-    def stand_in(self, *fetched: Tensor) -> Traced:
+    def stand_in(self, *fetched: Tensor) -> Tracer:
         """What the data set's transform gets."""
 
 
-def _read(frame: Frame, paths: Sequence[str]) -> tuple[Batch, dict[int, str]]:
-    (contents, _), failures = FileSource(index_files(paths, None, None)).fetch(frame, np.arange(len(paths)))
+def _read(context: BatchContext, paths: Sequence[str]) -> tuple[Batch, dict[int, str]]:
+    (contents, _), failures = FileSource(index_files(paths, None, None)).fetch(context, np.arange(len(paths)))
     return contents, failures
 
 
 class _ImageFiles:
     types = FileSource.types[:1]
 
-    def fetch(self, frame: Frame, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
-        contents, failures = _read(frame, [dataset._path(index) for dataset, index in samples])
+    def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
+        contents, failures = _read(context, [dataset._path(index) for dataset, index in samples])
         return [contents], failures
 
-    def stand_in(self, *fetched: Tensor) -> Traced:
-        return decoded_file(fetched[0])
+    def stand_in(self, *fetched: Tensor) -> Tracer:
+        return trace_image_file(fetched[0])
 
 
-IMAGE_FILES: Medium = _ImageFiles()
+IMAGE_FILES: SampleReader = _ImageFiles()
 
 
 def image_file(path: str | os.PathLike[str]) -> ImageFile:
-    contents, failures = _read(lone_frame(), [name := os.fspath(path)])
+    contents, failures = _read(make_sample_context(), [name := os.fspath(path)])
     if failures:
         raise UnreadableImageError(name, failures[0])
     return ImageFile(name, contents.sample(0))
@@ -62,8 +62,8 @@ def image_file(path: str | os.PathLike[str]) -> ImageFile:
 
 def transformed(transform: Callable[..., Any] | None, *sample: Any) -> Any:
     """Only our own transforms see an `ImageFile`. Others get the PIL image that it stands for."""
-    if transform is not None and obstacle(transform) is None:
+    if transform is not None and find_graph_break(transform) is None:
         return transform(*sample)
-    sample = tuple(map(image_files_decoded, sample[:1])) + sample[1:]
+    sample = tuple(map(decode_image_files, sample[:1])) + sample[1:]
     given = sample if len(sample) > 1 else sample[0]
-    return given if transform is None else called(transform, given, len(sample) > 1)
+    return given if transform is None else call_step(transform, given, len(sample) > 1)

@@ -12,8 +12,8 @@ import torch
 
 from stoker._core.batch import Array, Batch
 from stoker._core.errors import BadSampleError, UnreadableImageError
-from stoker._core.frame import Frame
-from stoker._core.ledger import VIDEO_DECODING, spend
+from stoker._core.frame import BatchContext
+from stoker._core.ledger import VIDEO_DECODING, call_timed
 from stoker._core.stored import stored_as
 from stoker._graph.columns import Planned, attribute, calculate, expect_rows, maximum
 from stoker._graph.primitives import Tensor
@@ -23,8 +23,8 @@ from stoker._operators import clips
 from stoker.datasets._vision import Function, StandardTransform, overridden
 from stoker.datasets.folder import DatasetFolder
 from stoker.transforms._tracing.planned import index_below
-from stoker.transforms._tracing.programs import lone_frame
-from stoker.transforms._tracing.traced import Pixels
+from stoker.transforms._tracing.programs import make_sample_context
+from stoker.transforms._tracing.traced import ImageTracer
 from stoker.tv_tensors import Video
 
 Sampling = Literal["random", "center", "uniform", "all"]
@@ -57,26 +57,26 @@ class _VideoFiles:
             start = index_below(spare + 1) if self.sampling == "random" else spare // 2
         return calculate(_held_at_end, start, total, length=self.length, stride=self.stride)
 
-    def fetch(self, frame: Frame, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
+    def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
         paths = [os.path.abspath(dataset._path(index)) for dataset, index in samples]
         starts = np.array([dataset._locate(index)[1] for dataset, index in samples], np.int64)
         return [path_batch(paths), Batch.from_array(starts, private=True)], {}
 
-    def stand_in(self, *fetched: Tensor) -> Pixels:
+    def stand_in(self, *fetched: Tensor) -> ImageTracer:
         paths, starts = fetched
         videos = clips.opened_videos(paths, are_paths=True)
         numbers = self._numbers(attribute(videos, "frames"), values_of(starts))
         clip = clips.decoded_clip(videos, numbers, self.length, interpolate_chroma=False)
-        return Pixels(type=Video, like=0, tensor=clip, dtype=torch.uint8, interleaved=True)
+        return ImageTracer(type=Video, like=0, tensor=clip, dtype=torch.uint8, interleaved=True)
 
     def read(self, path: str, start: int) -> Video:
         """For `__getitem__`."""
-        files, frame = clips.video_files(), lone_frame()
+        files, context = clips.video_files(), make_sample_context()
         try:
-            video = files.Video.in_file(os.path.abspath(path), frame.poll)
-            window = [(0, size) for size in clips.allowed_extent(video, frame)]
+            video = files.Video.in_file(os.path.abspath(path), context.poll)
+            window = [(0, size) for size in clips.allowed_extent(video, context)]
             numbers = expect_rows(self._numbers(len(video.index), start))[0]
-            clip = video.clip(numbers, window, files.Colors(ycbcr=False, interpolate=False), (0,), None, frame.poll)
+            clip = video.clip(numbers, window, files.Colors(ycbcr=False, interpolate=False), (0,), None, context.poll)
         except BadSampleError as error:
             raise UnreadableImageError(path, str(error)) from None
         return Video(torch.from_numpy(np.ascontiguousarray(clip)).permute(0, 3, 1, 2))
@@ -111,7 +111,7 @@ class VideoFolder(DatasetFolder):
         allow_empty: Whether a class may have no file.
     """
 
-    _medium: _VideoFiles
+    _sample_reader: _VideoFiles
 
     def __init__(
         self,
@@ -132,10 +132,10 @@ class VideoFolder(DatasetFolder):
             raise ValueError(f'VideoFolder: step is only for sampling="all", but sampling={sampling!r}')
         if stride != 1 and sampling == "uniform":
             raise ValueError('VideoFolder: stride cannot be combined with sampling="uniform"')
-        self._medium = medium = _VideoFiles(
+        self._sample_reader = reader = _VideoFiles(
             _count("sequence_length", sequence_length), _count("stride", stride), sampling
         )
-        self._step = step = medium.length * medium.stride if step is None else _count("step", step)
+        self._step = step = reader.length * reader.stride if step is None else _count("step", step)
         survey = clips.video_files().survey
         extensions = tuple(f".{extension}" for extension in VIDEO_TYPES) if is_valid_file is None else None
         super().__init__(root, _no_loader, extensions, transform, target_transform, is_valid_file, allow_empty)
@@ -143,7 +143,7 @@ class VideoFolder(DatasetFolder):
         if sampling == "all":
             totals = survey([os.path.abspath(path) for path, _ in self._samples()], lambda _, index: len(index))
             # A video that is short or damaged still has a sample.
-            counts = np.maximum(whole_clips(np.array([total or 0 for total in totals], int), medium.span, step), 1)
+            counts = np.maximum(whole_clips(np.array([total or 0 for total in totals], int), reader.span, step), 1)
             self._clips = Clips(np.zeros_like(counts), counts, step)
 
     def _locate(self, index: int) -> tuple[int, int]:
@@ -155,7 +155,7 @@ class VideoFolder(DatasetFolder):
 
     def _cut(self) -> tuple[object, ...]:
         """How clips are cut from the videos, which a loader's state must agree on."""
-        return self._medium.length, self._medium.stride, self._medium.sampling, self._step
+        return self._sample_reader.length, self._sample_reader.stride, self._sample_reader.sampling, self._step
 
     def _separate_transforms(self) -> StandardTransform | str:
         reason = overridden(self, VideoFolder, "__getitem__", "__getitems__")
@@ -168,7 +168,7 @@ class VideoFolder(DatasetFolder):
         return super()._target(self._locate(index)[0])
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
-        clip = spend(VIDEO_DECODING, self._medium.read, self._path(index), self._locate(index)[1])
+        clip = call_timed(VIDEO_DECODING, self._sample_reader.read, self._path(index), self._locate(index)[1])
         return StandardTransform(self.transform, self.target_transform)(clip, self._target(index))
 
     def __len__(self) -> int:

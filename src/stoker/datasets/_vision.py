@@ -7,7 +7,7 @@ from typing import Any
 import torch.utils.data
 
 from stoker._core.stored import stored_as
-from stoker.datasets._files import IMAGE_FILES, Medium, transformed
+from stoker.datasets._files import IMAGE_FILES, SampleReader, transformed
 
 Function = Callable[..., Any]
 
@@ -44,7 +44,7 @@ class VisionDataset(torch.utils.data.Dataset[Any]):
         target_transform: Changes the target.
     """
 
-    _medium: Medium = IMAGE_FILES
+    _sample_reader: SampleReader = IMAGE_FILES
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class VisionDataset(torch.utils.data.Dataset[Any]):
         raise NotImplementedError(f"{type(self).__name__} must define __len__")
 
     def _separate_transforms(self) -> StandardTransform | str:
-        """What a sample is made with, given `_medium` and `_target`, or why only `__getitem__` can make one."""
+        """What a sample is made with, given `_sample_reader` and `_target`, or why only `__getitem__` can make one."""
         return f"{type(self).__name__}.__getitem__ is the user's code"
 
     def _path(self, index: int) -> str:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from stoker._backends.gpu.availability import unavailable_reason
 from stoker._building import report_no_gpu
 from stoker._graph.nodes import Node
-from stoker._graph.order import in_order
+from stoker._graph.order import sort_topologically
 from stoker.data_node import DataNode
 
 
 def check_devices(outputs: Sequence[DataNode], require_gpu: bool) -> None:
-    nodes = in_order([output._port.node for output in outputs], Node.sources)
+    nodes = sort_topologically([output._port.node for output in outputs], Node.sources)
     asks = any(output.device != "cpu" for output in outputs) or any(node.device != "cpu" for node in nodes)
     if asks and (reason := unavailable_reason()):
         report_no_gpu("The pipeline runs", reason, require_gpu)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from stoker._building import Draft, blaming, state
+from stoker._building import Draft, annotate_errors, state
 from stoker._graph.nodes import Port
 from stoker._runtime.debug import Observer
 from stoker.data_node import DataNode, _as_node
@@ -22,7 +22,7 @@ def _flatten(outputs: Iterable[Any]) -> Iterator[DataNode]:
 
 
 def _to_output_nodes(values: Iterable[Any], draft: Draft) -> list[DataNode]:
-    with blaming("set_outputs"):
+    with annotate_errors("set_outputs"):
         outputs = list(_flatten(values))
         if not outputs:
             raise ValueError("a pipeline needs at least one output")

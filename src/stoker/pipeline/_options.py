@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from stoker._backends.gpu.choice import DeviceChoice
 from stoker._core.batch import Batch
 from stoker._core.enums import DType
-from stoker._core.trades import Trades
+from stoker._core.trades import DecodeOptions
 from stoker._operators.arguments import DataType, at_least, kind_of
 from stoker._runtime.evaluation import Settings
 from stoker._runtime.threads import usable_cores
@@ -48,11 +48,11 @@ def check_queue_depth(value: Any) -> int:
     return max(int(check("prefetch_queue_depth", size, Count)) for size in sizes)
 
 
-def check_trades(image_cache_bytes: Any, scaled_decoding: Any, optimize: bool = True) -> Trades:
+def check_decode_options(image_cache_bytes: Any, scaled_decoding: Any, optimize: bool = True) -> DecodeOptions:
     scaled = bool(check("scaled_decoding", scaled_decoding, bool))
     if scaled and not optimize:
         raise ValueError("scaled_decoding needs optimize=True")
-    return Trades.chosen(check("image_cache_bytes", image_cache_bytes, Size) or 0, scaled)
+    return DecodeOptions.chosen(check("image_cache_bytes", image_cache_bytes, Size) or 0, scaled)
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Config:
     py_num_workers: int
     on_error: OnError
     max_pixels: int
-    trades: Trades
+    decode_options: DecodeOptions
     optimize: bool
     require_gpu: bool
     output_spec: OutputSpec

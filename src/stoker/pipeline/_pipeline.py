@@ -9,7 +9,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from stoker._backends.gpu.tensors import order_with
-from stoker._building import blaming, current_draft, state
+from stoker._building import annotate_errors, current_draft, state
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.frame import DEFAULT_MAX_PIXELS
 from stoker._runtime.prefetcher import Setup
@@ -89,7 +89,7 @@ class Pipeline:
         scaled_decoding: bool = False,
         require_gpu: bool = False,
     ) -> None:
-        with blaming("Pipeline"):
+        with annotate_errors("Pipeline"):
             restored = None if checkpoint is None else Checkpoint.parse(checkpoint)
             chosen_seed = restored.seed if restored else options.choose_seed(seed)
             config = options.Config(
@@ -104,7 +104,7 @@ class Pipeline:
                 py_num_workers=options.check("py_num_workers", py_num_workers, options.Size) or 1,
                 on_error=options.check("on_error", on_error, options.OnError) or "raise",
                 max_pixels=options.check("max_pixels", max_pixels, options.Count) or DEFAULT_MAX_PIXELS,
-                trades=options.check_trades(image_cache_bytes, scaled_decoding, optimize),
+                decode_options=options.check_decode_options(image_cache_bytes, scaled_decoding, optimize),
                 optimize=bool(optimize),
                 require_gpu=bool(require_gpu),
                 output_spec=options.OutputSpec(output_dtype, output_ndim, output_layout),

@@ -10,13 +10,13 @@ from dataclasses import replace
 from typing import Any, Self
 
 from stoker._backends.gpu.tensors import tensor_list
-from stoker._building import blaming, report_skipped, warn_user
+from stoker._building import annotate_errors, report_skipped, warn_user
 from stoker._runtime.debug import DebugExecutor, force_skipping
 from stoker._runtime.evaluation import Result
 from stoker._runtime.executor import Executor
 from stoker._runtime.prefetcher import Prefetcher, Setup
 from stoker._runtime.schedule import BatchSpec, stream
-from stoker._runtime.stats import Watch
+from stoker._runtime.stats import StatsCollector
 from stoker.data_node import DataNode
 from stoker.pipeline._checkpoint import Checkpoint
 from stoker.pipeline._devices import check_devices
@@ -40,7 +40,7 @@ class Runner:
         self.has_iterator = self.cut_short = False
         self.make_executor: Callable[..., Executor] = Executor
         self.skipped: dict[str, None] = {}
-        self.watch = Watch()
+        self.watch = StatsCollector()
         self._checkpointer = Checkpointer(graph.draft.keys, config.has_seed)
         self._prefetcher: Prefetcher | None = None
         self._output_specs: list[Any] = []
@@ -74,17 +74,17 @@ class Runner:
                 self.restored.check_matches(self._checkpointer.capture_initial(executor))
             depth = config.depth if config.asynchronous and config.pipelined and graph.debug is None else 0
             self._prefetcher = Prefetcher(
-                executor, stream(settings.batch_size), depth, config.max_pixels, config.trades
+                executor, stream(settings.batch_size), depth, config.max_pixels, config.decode_options
             )
             if self.restored is not None:
                 self.restore(self.restored)
-            self.watch = Watch(self._prefetcher.capacity())
+            self.watch = StatsCollector(self._prefetcher.capacity())
         return self._prefetcher
 
     def _check_outputs(self, outputs: list[DataNode]) -> None:
         check_devices(outputs, self.config.require_gpu)
         if any(value is not None for value in vars(self.config.output_spec).values()):
-            with blaming("Pipeline"):
+            with annotate_errors("Pipeline"):
                 self._output_specs = self.config.output_spec.expand(len(outputs))
 
     def find_outputs(self, setup: Setup) -> list[DataNode]:

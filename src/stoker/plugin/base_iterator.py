@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any, NoReturn, Self
 
-from stoker._building import blaming, warn_user
+from stoker._building import annotate_errors, warn_user
 from stoker._core.batch import Batch
 from stoker._core.errors import DataError
 from stoker._core.public import publish as _publish
@@ -71,7 +71,7 @@ class _DaliBaseIterator:
         last_batch_policy: LastBatchPolicy = LastBatchPolicy.FILL,
         prepare_first_batch: bool = True,
     ) -> None:
-        with blaming(type(self).__name__):
+        with annotate_errors(type(self).__name__):
             self._pipes = options.check_pipelines(pipelines)
             self._size = options.check_size(size, reader_name, last_batch_padded, len(self._pipes))
             self._auto_reset = options.check_auto_reset(auto_reset)
@@ -101,7 +101,7 @@ class _DaliBaseIterator:
         self.__start(restored[0])
 
     def __make_tracker(self, reader_name: str) -> EpochTracker:
-        with blaming(type(self).__name__):
+        with annotate_errors(type(self).__name__):
             tracker = EpochTracker(self._pipes, reader_name, _LAST_BATCH[self._last_batch_policy])
         sharding = tracker.sharding
         self._size_no_pad, self._shards_num = sharding.size, sharding.num_shards

@@ -17,7 +17,7 @@ from stoker.transforms._interpolation import BY_PILLOW_CONSTANT, InterpolationMo
 from stoker.transforms._tracing.functionals import functional
 from stoker.transforms._tracing.kinds import Kind
 from stoker.transforms._tracing.planned import as_public
-from stoker.transforms._tracing.traced import NotFusable, Traced, class_of, kind_of, usable
+from stoker.transforms._tracing.traced import GraphBreak, Tracer, class_of, kind_of, require_usable
 from stoker.transforms._v1.inputs import picture, plain_tensor
 from stoker.transforms.v2 import functional as _v2
 from stoker.transforms.v2._queries import dimensions_of
@@ -98,8 +98,8 @@ def pil_to_tensor(pic: Any) -> Any:
 
 def to_pil_image(pic: Any, mode: str | None = None) -> Any:
     """A CHW tensor, on any device, or an HWC array as a PIL image."""
-    if isinstance(pic, Traced) and pic.refusal:
-        raise NotFusable("the tensor must first be detached or moved")
+    if isinstance(pic, Tracer) and pic.refusal:
+        raise GraphBreak("the tensor must first be detached or moved")
     return _v2.to_pil_image(plain_tensor(pic).detach().cpu() if isinstance(pic, torch.Tensor) else pic, mode)
 
 
@@ -114,8 +114,8 @@ def normalize(tensor: Any, mean: Any, std: Any, inplace: bool = False) -> Any:
     arrays = [np.asarray(given.tolist() if isinstance(given, torch.Tensor) else given, float) for given in (mean, std)]
     if all(array.ndim < 2 or array.shape[1:] == (1, 1) for array in arrays):
         return _v2.normalize(tensor, arrays[0].ravel().tolist(), arrays[1].ravel().tolist(), inplace)
-    if isinstance(tensor, Traced):
-        raise NotFusable("its mean or its standard deviation varies within a channel")
+    if isinstance(tensor, Tracer):
+        raise GraphBreak("its mean or its standard deviation varies within a channel")
     if not tensor.is_floating_point():
         raise TypeError(f"normalize: it takes floats, not {tensor.dtype}")
     if not arrays[1].all():
@@ -138,7 +138,7 @@ def resize(
     antialias: bool | None = True,
 ) -> Any:
     """Resizes to a height and a width, or in proportion, so that the shorter side is `size`."""
-    img = usable(picture(img))
+    img = require_usable(picture(img))
     # The second version clamps bytes between its two passes, which only a cubic's overshoot makes a difference to.
     overshoots = interpolation_mode(interpolation) is InterpolationMode.BICUBIC
     if overshoots and kind_of(img) is Kind.TENSOR and img.dtype is torch.uint8:

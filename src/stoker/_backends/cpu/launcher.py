@@ -10,8 +10,8 @@ from stoker._backends.cpu.instructions import lower_arguments
 from stoker._compiler.program import Segment
 from stoker._core.batch import Array, Batch, integers
 from stoker._core.enums import DALI_TYPES
-from stoker._core.frame import Failure, Frame
-from stoker._core.ledger import Part, Program, spend, this_thread
+from stoker._core.frame import BatchContext, Failure
+from stoker._core.ledger import Activity, ProgramActivities, call_timed, this_thread
 from stoker._graph.columns import Column, Planned, as_rows, expect_int, is_known
 from stoker._graph.primitives import Custom, Decode, Tensor
 
@@ -24,24 +24,24 @@ def _is_light(tensor: Tensor) -> bool:
     return size is not None and size <= _LARGEST_LIGHT_TENSOR and not isinstance(tensor.primitive, Decode | Custom)
 
 
-def _part_of(tensor: Tensor) -> Part:
+def _part_of(tensor: Tensor) -> Activity:
     nodes = [node for node in (*tensor.absorbed, tensor.origin) if node is not None]
     name = " + ".join(dict.fromkeys(node.operator.name for node in nodes))
     if isinstance(tensor.primitive, Decode) or name == "decoding":
-        return Part("decoding", "decoding")
-    return Part("operators", name, nodes[-1].location) if nodes else Part("operators", "copies")
+        return Activity("decoding", "decoding")
+    return Activity("operators", name, nodes[-1].location) if nodes else Activity("operators", "copies")
 
 
 class Launcher:
     """Called with a frame and the values of `columns`, it returns a batch for each tensor that the segment keeps."""
 
     def __init__(self, segment: Segment) -> None:
-        self._tensors, self._outputs = segment.tensors, list(segment.kept)
-        self._parts = Program([_part_of(tensor) for tensor in segment.tensors])
+        self._tensors, self._outputs = segment.tensors, list(segment.outputs)
+        self._parts = ProgramActivities([_part_of(tensor) for tensor in segment.tensors])
         self._light = all(map(_is_light, segment.tensors))
         self._kept = [
             (t.dtype, t.layout, t.ndim, None if t.fixed_size is None else [*map(expect_int, t.shape)])
-            for t in segment.kept
+            for t in segment.outputs
         ]
 
         lowered = {tensor: lower_arguments(tensor.primitive) for tensor in segment.tensors}
@@ -66,23 +66,23 @@ class Launcher:
             self._program.add(
                 tensor.primitive.name, DALI_TYPES[tensor.dtype], shape, *arguments, -1 if always else guard
             )
-        self._program.set_outputs([numbers[tensor] for tensor in segment.kept])
+        self._program.set_outputs([numbers[tensor] for tensor in segment.outputs])
 
     def __call__(
-        self, frame: Frame, *columns: Array, allocate: Callable[[int, int], Array | None] | None = None
+        self, context: BatchContext, *columns: Array, allocate: Callable[[int, int], Array | None] | None = None
     ) -> list[Batch]:
         """`allocate` gets an output's number and its size in bytes, and may give the memory for it."""
-        rows = frame.rows
-        priority = None if self._light else frame.priority
-        ledger = this_thread.ledger
-        counters = ledger and ledger.counters(self._parts)
-        arguments = self._program, rows, frame.wanted, [*columns], priority, frame.poll, allocate, counters
+        rows = context.rows
+        priority = None if self._light else context.priority
+        profile = this_thread.profile
+        counters = profile and profile.counters(self._parts)
+        arguments = self._program, rows, context.active, [*columns], priority, context.poll, allocate, counters
         try:
-            outputs, failures = spend(self._parts, frame.workers.run, *arguments)
+            outputs, failures = call_timed(self._parts, context.workers.run, *arguments)
         except MemoryError:
-            raise MemoryError(self._out_of_memory(frame)) from None
+            raise MemoryError(self._out_of_memory(context)) from None
         for row, step, cause in failures:
-            frame.fail(row, self._failure(self._tensors[step], cause))
+            context.fail(row, self._failure(self._tensors[step], cause))
         return [
             Batch.from_memory(dtype, layout, integers(shapes).reshape(rows, ndim), memory)
             if shape is None
@@ -90,13 +90,13 @@ class Launcher:
             for (dtype, layout, ndim, shape), (memory, shapes) in zip(self._kept, outputs, strict=True)
         ]
 
-    def _out_of_memory(self, frame: Frame) -> str:
+    def _out_of_memory(self, context: BatchContext) -> str:
         largest = max(self._outputs, key=lambda tensor: math.inf if tensor.fixed_size is None else tensor.fixed_size)
         shape = ", ".join("?" if isinstance(size, Column) else str(size) for size in largest.shape)
         problem = (
-            f"there is not enough memory for {frame.rows} results of shape ({shape}): lower their size or batch_size"
+            f"there is not enough memory for {context.rows} results of shape ({shape}): lower their size or batch_size"
         )
-        earlier = [failure.cause for failure in frame.failures.values()][:1]
+        earlier = [failure.cause for failure in context.failures.values()][:1]
         return ". ".join([*earlier, largest.origin.describe(problem) if largest.origin else problem])
 
     @staticmethod

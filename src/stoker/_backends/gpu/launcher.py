@@ -10,7 +10,7 @@ from stoker._backends.gpu.kernels.fusion import kernels_of
 from stoker._backends.gpu.kernels.kernel import LARGEST, Kernel, Vector, write_word
 from stoker._compiler.program import Segment
 from stoker._core.batch import Array, Batch
-from stoker._core.frame import Failure, Frame
+from stoker._core.frame import BatchContext, Failure
 from stoker._graph.columns import Column, Planned, as_rows
 from stoker._graph.primitives import Load, Table, Tensor
 from stoker._graph.terms import saturate_array
@@ -38,8 +38,8 @@ def _failure(tensor: Tensor, cause: str) -> Failure:
 class _Plan:
     """One batch's numbers and memory. All that the kernels need from the host goes up in one copy."""
 
-    def __init__(self, frame: Frame, values: dict[Column, Any]) -> None:
-        self.frame, self._values = frame, values
+    def __init__(self, context: BatchContext, values: dict[Column, Any]) -> None:
+        self.context, self._values = context, values
         self.places: dict[Tensor | Vector, _Place] = {}
         self.staged: list[tuple[int, Array | Batch]] = []
         self.size = self.base = self.fault_offset = 0
@@ -60,11 +60,11 @@ class _Plan:
     def shapes(self, tensor: Tensor) -> Array:
         """The varying extents of a row that is not computed are 0, as on the CPU."""
         if tensor not in self._shapes:
-            shapes = self._shapes[tensor] = np.empty((self.frame.rows, tensor.ndim), np.int64)
+            shapes = self._shapes[tensor] = np.empty((self.context.rows, tensor.ndim), np.int64)
             if (volume := tensor.fixed_size) and volume <= LARGEST and min(tensor.shape, default=0) >= 0:
                 shapes[:] = tensor.shape
                 return shapes
-            taken = self.frame.wanted & self.of(tensor.guard)
+            taken = self.context.active & self.of(tensor.guard)
             for axis, size in enumerate(tensor.shape):
                 shapes[:, axis] = self.of(size) * taken if isinstance(size, Column) else size
             too_large = np.maximum(shapes, 1).prod(axis=1, dtype=np.float64) > LARGEST
@@ -80,13 +80,13 @@ class _Plan:
     def active(self, tensor: Tensor) -> Array:
         if tensor not in self._active:
             filled = self.shapes(tensor).all(axis=1)
-            self._active[tensor] = filled & self.frame.wanted & self.of(tensor.guard)
+            self._active[tensor] = filled & self.context.active & self.of(tensor.guard)
         return self._active[tensor]
 
     def fail(self, tensor: Tensor, rows: Array, cause: str) -> None:
         self._active.clear()
         for row in np.flatnonzero(rows).tolist():
-            self.frame.fail(row, _failure(tensor, cause))
+            self.context.fail(row, _failure(tensor, cause))
 
     def reserve(self, size: int) -> int:
         start, self.size = self.size, self.size + size + -size % _ALIGNMENT
@@ -156,9 +156,9 @@ class GpuLauncher:
         self.columns = list(dict.fromkeys(value for value in planned if isinstance(value, Column)))
         segment.launches = [kernel.result for kernel in self.kernels]
 
-    def __call__(self, frame: Frame, *columns: Any) -> list[Batch]:
-        frame.poll()
-        plan, device = _Plan(frame, dict(zip(self.columns, columns, strict=True))), self._device
+    def __call__(self, context: BatchContext, *columns: Any) -> list[Batch]:
+        context.poll()
+        plan, device = _Plan(context, dict(zip(self.columns, columns, strict=True))), self._device
         for kernel in self.kernels:
             for tensor, holds, message in kernel.checks:
                 if not (fine := holds(plan)).all():
@@ -193,7 +193,7 @@ class GpuLauncher:
                     plan.stage_batch(memory, batch)
         for kernel in self.kernels:
             if kernel.faults:
-                plan.stage_values(kernel.fault_flags, np.zeros((plan.frame.rows, 1), np.int32))
+                plan.stage_values(kernel.fault_flags, np.zeros((plan.context.rows, 1), np.int32))
 
     def _place_results(self, plan: _Plan) -> dict[Tensor, "torch.Tensor"]:
         volumes = [plan.shapes(kernel.result).prod(axis=1) for kernel in self.kernels]
@@ -208,7 +208,7 @@ class GpuLauncher:
         return {kernel.result: buffers[number] for kernel, number in zip(self.kernels, self._buffers, strict=True)}
 
     def _launch(self, plan: _Plan) -> None:
-        device, rows = self._device, plan.frame.rows
+        device, rows = self._device, plan.context.rows
         sizes = [8 * rows * kernel.constant_row.size for kernel in self.kernels]
         spans = [slice(start := plan.reserve(size), start + size) for size in sizes]
         pinned, landing = device.pinned(plan.size), device.landing(plan.size)
@@ -231,7 +231,7 @@ class GpuLauncher:
 
     def _fill(self, plan: _Plan, kernel: Kernel, memory: Array) -> int:
         """Writes a kernel's table, with a word for each parameter, and returns the most tiles that a row has."""
-        table = memory.view(np.int64).reshape(plan.frame.rows, -1)
+        table = memory.view(np.int64).reshape(plan.context.rows, -1)
         table[:] = kernel.constant_row
         table[:, 0] = kernel.tiles(plan, *self._device.tile_shape(kernel.tile_shape)) * plan.active(kernel.result)
         for number, (dtype, compute) in kernel.varying_parameters.items():

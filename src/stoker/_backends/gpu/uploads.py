@@ -12,7 +12,7 @@ from stoker._backends.cpu.launcher import Launcher
 from stoker._backends.gpu.batch import DeviceBatch
 from stoker._compiler.program import Segment
 from stoker._core.batch import Array, Batch, bytes_at
-from stoker._core.frame import Frame
+from stoker._core.frame import BatchContext
 from stoker._graph.columns import Column, Planned, as_rows
 from stoker._graph.primitives import Decode, DecodedColor, Tensor
 
@@ -56,25 +56,27 @@ class _SharedDecoder:
         self.planned += [decode.address, decode.size, *decode.start, *tensor.shape[:2]]
         self.on_host = copy.copy(tensor)
         self.on_host.guard = Column(None)
-        self._retry = Launcher(replace(segment, tensors=[self.on_host], kept={self.on_host: segment.kept[tensor]}))
+        self._retry = Launcher(replace(segment, tensors=[self.on_host], kept={self.on_host: segment.outputs[tensor]}))
 
-    def start(self, frame: Frame, of: Callable[[Planned], Array], thread: Executor) -> tuple[Array, _Offer]:
+    def start(self, context: BatchContext, of: Callable[[Planned], Array], thread: Executor) -> tuple[Array, _Offer]:
         """Returns the guard for the host, too."""
-        values = (np.broadcast_to(of(value), frame.rows) for value in self.planned)
+        values = (np.broadcast_to(of(value), context.rows) for value in self.planned)
         guard, orientation, reduction, cache, address, size, *window = values
         windows = np.column_stack(window).astype(np.int64)
         # The host takes turned, reduced and cached images, other formats, and files that are cut short.
         is_plain = (orientation == 1) & (reduction == 1) & (cache == 0) & windows[:, 2:].all(axis=1)
-        count = int(self._share * frame.rows) if self._device.decodes else 0
-        fitting = np.flatnonzero(frame.wanted & guard & is_plain)[:count].tolist()
-        files = {row: bytes_at(int(address[row]), int(size[row]), frame) for row in fitting}
+        count = int(self._share * context.rows) if self._device.decodes else 0
+        fitting = np.flatnonzero(context.active & guard & is_plain)[:count].tolist()
+        files = {row: bytes_at(int(address[row]), int(size[row]), context) for row in fitting}
         files = {row: file for row, file in files.items() if file[-2:].tobytes() == _END_OF_IMAGE}
         rows, left = np.array(list(files), np.int64), guard.copy()
         left[rows] = False
         decoding = thread.submit(self._device.decode, list(files.values()), windows[rows].tolist()) if files else None
         return left, _Offer(rows, np.column_stack([windows[rows, 2:], np.full(len(rows), 3)]), decoding)
 
-    def finish(self, frame: Frame, of: Callable[[Planned], Array], offer: _Offer, batch: DeviceBatch) -> DeviceBatch:
+    def finish(
+        self, context: BatchContext, of: Callable[[Planned], Array], offer: _Offer, batch: DeviceBatch
+    ) -> DeviceBatch:
         """Puts the GPU's share into the host's batch. The host decodes what the GPU has refused."""
         if offer.decoding is None:
             return batch
@@ -83,9 +85,9 @@ class _SharedDecoder:
             pixels = DeviceBatch(self._device, batch.dtype, batch.layout, offer.shapes[done], memory, event)
             batch = batch.with_rows(offer.rows[done], pixels)
         if len(refused := np.delete(offer.rows, done)):
-            guard = np.isin(np.arange(frame.rows), refused)
+            guard = np.isin(np.arange(context.rows), refused)
             columns = (guard if column is self.on_host.guard else of(column) for column in self._retry.columns)
-            (retried,) = self._retry(frame, *columns)
+            (retried,) = self._retry(context, *columns)
             batch = batch.with_rows(refused, DeviceBatch.of(self._device, retried).taken(refused))
         return batch
 
@@ -94,14 +96,14 @@ class UploadingLauncher:
     """Like `Launcher`, but each of the segment's uploaded tensors is on its way to the GPU, in one copy."""
 
     def __init__(self, segment: Segment, device: "Device") -> None:
-        self._device, self._kept = device, list(segment.kept)
+        self._device, self._kept = device, list(segment.outputs)
         self._uploaded = [number for number, tensor in enumerate(self._kept) if tensor in segment.uploaded]
         shares = {tensor: _share_for_the_gpu(tensor, segment) for tensor in self._kept if tensor in segment.uploaded}
         self._decoders = {
             t: _SharedDecoder(t, segment, share, device) for t, share in shares.items() if share and device.decodes
         }
         own = {tensor: decoder.on_host for tensor, decoder in self._decoders.items()}
-        tensors, kept = [own.get(t, t) for t in segment.tensors], {own.get(t, t): c for t, c in segment.kept.items()}
+        tensors, kept = [own.get(t, t) for t in segment.tensors], {own.get(t, t): c for t, c in segment.outputs.items()}
         self._launcher = Launcher(replace(segment, tensors=tensors, kept=kept))
         planned = [
             *self._launcher.columns,
@@ -110,7 +112,7 @@ class UploadingLauncher:
         guards = {tensor.guard for tensor in own.values()}
         self.columns = list({value: None for value in planned if isinstance(value, Column) and value not in guards})
 
-    def __call__(self, frame: Frame, *columns: Any) -> list[Batch]:
+    def __call__(self, context: BatchContext, *columns: Any) -> list[Batch]:
         device = self._device
         values: dict[Planned, Any] = dict(zip(self.columns, columns, strict=True))
         pinned: dict[int, Any] = {}
@@ -125,14 +127,14 @@ class UploadingLauncher:
         with device.working(), ThreadPoolExecutor(1, "stoker-nvimagecodec") as thread:
             offers: dict[Tensor, _Offer] = {}
             for tensor, decoder in self._decoders.items():
-                values[decoder.on_host.guard], offers[tensor] = decoder.start(frame, of, thread)
-            batches = self._launcher(frame, *map(of, self._launcher.columns), allocate=allocate)
+                values[decoder.on_host.guard], offers[tensor] = decoder.start(context, of, thread)
+            batches = self._launcher(context, *map(of, self._launcher.columns), allocate=allocate)
             for number in self._uploaded:
                 host, landing = batches[number], device.landing(len(pinned[number]))
                 event = device.send(pinned[number], landing)
                 batch = DeviceBatch(device, host.dtype, host.layout, host.shapes, landing, event)
                 batch.host, tensor = host, self._kept[number]
                 if tensor in offers:
-                    batch = self._decoders[tensor].finish(frame, of, offers[tensor], batch)
+                    batch = self._decoders[tensor].finish(context, of, offers[tensor], batch)
                 batches[number] = batch
         return batches

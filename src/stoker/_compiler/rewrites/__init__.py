@@ -5,7 +5,7 @@ from stoker._compiler.rewrites.reduced_decoding import decode_no_finer_than_need
 from stoker._compiler.rewrites.views import merge_slices, pad_while_resampling, read_slices_in_place
 from stoker._compiler.rewrites.windows import compute_only_what_is_read
 
-REWRITES = (
+PASSES = (
     read_slices_in_place,
     merge_slices,
     compute_only_what_is_read,

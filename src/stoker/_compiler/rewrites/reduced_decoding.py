@@ -11,9 +11,9 @@ import numpy as np
 
 from stoker._compiler.program import Graph
 from stoker._core.batch import Array
-from stoker._core.frame import Frame
-from stoker._graph.columns import FRAME, Column, calculate, is_known
-from stoker._graph.order import in_order
+from stoker._core.frame import BatchContext
+from stoker._graph.columns import CONTEXT, Column, calculate, is_known
+from stoker._graph.order import sort_topologically
 from stoker._graph.primitives import Decode, Resample, Slice, Tensor, sources_of
 
 T = TypeVar("T")
@@ -31,9 +31,9 @@ class _Grid(NamedTuple):
     shift: Array
 
 
-def _reduction(frame: Frame, orientation: Array, *needs: Array) -> Array | None:
+def _reduction(context: BatchContext, orientation: Array, *needs: Array) -> Array | None:
     """`needs` has a guard, a scale and a radius for each axis of each resampling. None means no reduction."""
-    if not frame.trades.scaled_decoding:
+    if not context.decode_options.scaled_decoding:
         return None
     most = np.where(orientation > 0, np.inf, 1)
     for guard, scale, radius in zip(needs[::3], needs[1::3], needs[2::3], strict=True):
@@ -106,9 +106,9 @@ def _reduce(image: Tensor, decode: Decode, resized: dict[Tensor, Resample]) -> N
         for value in (tensor.guard, sampling.scale, sampling.radius)
     ]
     needed: list[Tensor | Column] = [value for value in needs if isinstance(value, Column)]
-    if image in in_order(needed, sources_of):
+    if image in sort_topologically(needed, sources_of):
         return  # the scale depends on the pixels
-    reduction = calculate(_reduction, FRAME, decode.orientation, *needs)
+    reduction = calculate(_reduction, CONTEXT, decode.orientation, *needs)
     grids = [calculate(_grid, reduction, decode.orientation, decode.extent[axis], axis=axis) for axis in (0, 1)]
 
     views = {}

@@ -9,7 +9,7 @@ import numpy as np
 from stoker._compiler.program import Graph
 from stoker._core.batch import Array
 from stoker._graph.columns import Column, Planned, calculate, entry, is_known, is_same
-from stoker._graph.order import in_order
+from stoker._graph.order import sort_topologically
 from stoker._graph.primitives import Decode, Resample, Slice, Tensor, sources_of
 from stoker._graph.video import Clip
 
@@ -119,7 +119,7 @@ def compute_only_what_is_read(graph: Graph) -> None:
                 value for reader, span in zip(readers, spans, strict=True) for value in (reader.guard, *(span or ()))
             ]
             needed: list[Tensor | Column] = [value for value in triples if isinstance(value, Column)]
-            if tensor in in_order(needed, sources_of):
+            if tensor in sort_topologically(needed, sources_of):
                 continue  # the window depends on the pixels
             window = calculate(_union, tensor.shape[axis], *triples)
             start, length = entry(window, 0), entry(window, 1)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from stoker._building import blaming
+from stoker._building import annotate_errors
 from stoker._capture import do_not_convert
 from stoker._constants import array_port, constant_array
 from stoker._core.batch import Array
@@ -123,7 +123,7 @@ class Augmentation:
             num_magnitude_bins: How many evenly spaced magnitudes `mag_range` stands for.
             kwargs: Those that the function names in its signature are passed on.
         """
-        with blaming(self.name):
+        with annotate_errors(self.name):
             if missing := [name for name, required in self._arguments.items() if required and name not in kwargs]:
                 raise TypeError(f"it needs the keyword argument(s) {', '.join(missing)}")
             parameter = None if self.mag_range is None else self._parameter(magnitude_bin, num_magnitude_bins)

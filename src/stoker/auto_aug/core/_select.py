@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from stoker._building import users_line
+from stoker._building import find_user_line
 from stoker._capture import convert, do_not_convert
 from stoker._capture.merge import Merge
 from stoker._conditionals import GraphBranching
@@ -44,6 +44,6 @@ def select(ops: Sequence[Callable[..., Any]], selected_op_idx: DataNode | int, *
             lower = among(start, middle)
         with branching.branch(predicate, False):
             upper = among(middle, stop)
-        return Merge(branching, predicate, users_line()).values("<result>", lower, upper)
+        return Merge(branching, predicate, find_user_line()).values("<result>", lower, upper)
 
     return among(0, len(ops), len(ops))

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 from jax.sharding import Sharding
 
-from stoker._building import blaming
+from stoker._building import annotate_errors
 from stoker._runtime.threads import usable_cores
 from stoker.pipeline import pipeline_def
 from stoker.plugin.base_iterator import LastBatchPolicy
@@ -55,7 +55,7 @@ def data_iterator(
         devices: Those of all processes, for `jax.pmap`. It cannot be combined with `sharding`.
     """
     shards = None
-    with blaming("data_iterator"):
+    with annotate_errors("data_iterator"):
         if sharding is not None and devices is not None:
             raise ValueError("sharding and devices cannot both be given")
         if sharding is not None:
@@ -70,7 +70,7 @@ def data_iterator(
     def decorate(define: Callable[..., Any]) -> Callable[..., DALIGenericIterator]:
         @functools.wraps(define)
         def create(*args: Any, checkpoints: Sequence[Any] | None = None, **kwargs: Any) -> DALIGenericIterator:
-            with blaming("data_iterator"):
+            with annotate_errors("data_iterator"):
                 each = _options_by_shard(shards, define, kwargs) if shards else [kwargs]
                 if "checkpoint" in kwargs or (checkpoints is not None and len(checkpoints) != len(each)):
                     raise ValueError(f"to resume, pass checkpoints=, with one for each of {len(each)} pipeline(s)")

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 from jax.sharding import Sharding
 
-from stoker._building import blaming
+from stoker._building import annotate_errors
 from stoker._core.batch import Array, Batch
 from stoker.pipeline import Pipeline
 from stoker.plugin import _options as options
@@ -47,10 +47,10 @@ class DALIGenericIterator(_DaliBaseIterator):
         sharding: Sharding | None = None,
         pmap_compatible: bool | None = None,
     ) -> None:
-        with blaming(type(self).__name__):
+        with annotate_errors(type(self).__name__):
             pipes = options.check_pipelines(pipelines)
         counts = [pipe.num_outputs for pipe in pipes]
-        with blaming(type(self).__name__):
+        with annotate_errors(type(self).__name__):
             self.output_map = options.check_output_map(output_map, counts)
             self.__sharding = None if sharding is None else (sharding, Shards.of(sharding))
             if sharding is not None and pmap_compatible:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import torch
 
 from stoker._backends.gpu.batch import DeviceBatch
-from stoker._building import blaming
+from stoker._building import annotate_errors
 from stoker._core.batch import Batch
 from stoker.pipeline import Pipeline
 from stoker.plugin import _options as options
@@ -27,10 +27,10 @@ def _move_to_device(tensor: torch.Tensor, pipe: Pipeline, device: str) -> torch.
 
 class _TorchIterator(_DaliBaseIterator):
     def __init__(self, pipelines: Any, output_map: Any, output_types: Sequence[str] | None, *settings: Any) -> None:
-        with blaming(type(self).__name__):
+        with annotate_errors(type(self).__name__):
             pipes = options.check_pipelines(pipelines)
         counts = [pipe.num_outputs for pipe in pipes]
-        with blaming(type(self).__name__):
+        with annotate_errors(type(self).__name__):
             self.output_map = options.check_output_map(output_map, counts)
             self.__forms = [_DENSE] * counts[0] if output_types is None else list(output_types)
             if len(self.__forms) != counts[0] or not all(form in _FORMS for form in self.__forms):

@@ -7,10 +7,10 @@ from typing import Any, cast
 
 import ray
 
-from stoker._building import blaming, warn_user
+from stoker._building import annotate_errors, warn_user
 from stoker._compiler.lowering import lower_node
 from stoker._graph.nodes import Node, Port, RandomKey
-from stoker._graph.order import in_order
+from stoker._graph.order import sort_topologically
 from stoker._runtime.evaluation import Result, Settings
 from stoker._runtime.executor import Executor
 from stoker._runtime.steps import Step
@@ -34,7 +34,7 @@ class _RemoteExecutor(Executor):
         settings: Settings,
     ) -> None:
         super().__init__((), (), {}, settings)
-        self.outputs, self.nodes = outputs, in_order([*(port.node for port in outputs), *sinks], Node.sources)
+        self.outputs, self.nodes = outputs, sort_topologically([*(port.node for port in outputs), *sinks], Node.sources)
         for node in self.nodes:
             if node.operator.name == "external_source":
                 self.externals[node] = cast(Any, SimpleNamespace(source=lower_node(node, node.inputs, node.arguments)))
@@ -73,7 +73,7 @@ def distribute(
         num_actors: How many share the work.
         actor_options: For Ray's `options()`, such as `resources`. `num_cpus` is `num_threads` by default.
     """
-    with blaming("distribute"):
+    with annotate_errors("distribute"):
         count = options.check("num_actors", num_actors or 0, options.Count)
     pipe = make_pipeline() if callable(make_pipeline) else None
     if not isinstance(pipe, Pipeline):

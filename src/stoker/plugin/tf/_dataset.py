@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from stoker._building import blaming, warn_user
+from stoker._building import annotate_errors, warn_user
 from stoker._core.batch import Array
 from stoker._core.enums import NUMPY_TYPES
 from stoker.pipeline import Pipeline
@@ -127,7 +127,7 @@ class DALIDataset(tf.data.Dataset):  # type: ignore[misc]
         dtypes: Any = None,
         shapes: Any = None,
     ) -> None:
-        with blaming("DALIDataset"):
+        with annotate_errors("DALIDataset"):
             if not isinstance(pipeline, Pipeline):
                 raise TypeError(f"pipeline must be a stoker Pipeline, not {pipeline!r}")
             output_dtypes = _resolve_alias("output_dtypes", output_dtypes, "dtypes", dtypes)
@@ -140,7 +140,7 @@ class DALIDataset(tf.data.Dataset):  # type: ignore[misc]
             )
         pipe = pipeline._clone(batch_size=rows or pipeline.max_batch_size, threads=threads, depth=depth)
         pipe.build()
-        with blaming("DALIDataset"):
+        with annotate_errors("DALIDataset"):
             specs, bare = _specs(pipe, output_dtypes, output_shapes), isinstance(output_dtypes, tf.DType)
         with tf.device("/cpu:0"):
             self._generated = tf.data.Dataset.from_generator(

@@ -8,7 +8,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._graph.columns import Column, Computed, Planned, as_rows, entry
-from stoker.transforms._tracing.planned import drawn
+from stoker.transforms._tracing.planned import plan_draw
 
 _ATTEMPTS = 10
 # After so many rounds of trials without a window, none is likely to exist.
@@ -50,7 +50,7 @@ def window_of_area(height: Planned, width: Planned, scale: Sequence[float], rati
     """Top, left, height and width: the first of ten attempts that fits the canvas."""
     if min(scale) < 0 or min(ratio) <= 0:
         raise ValueError(f"scale and ratio must be positive, not {scale} and {ratio}")
-    window = drawn(_window_of_area, 2 + 2 * _ATTEMPTS, height, width, scale=tuple(scale), ratio=tuple(ratio))
+    window = plan_draw(_window_of_area, 2 + 2 * _ATTEMPTS, height, width, scale=tuple(scale), ratio=tuple(ratio))
     top, *rest = numbers_of(window, 4)
     return [inside(top), *rest]
 

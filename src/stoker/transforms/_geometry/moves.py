@@ -15,11 +15,11 @@ from stoker._graph.warp import Interpolation, Rim, Warp
 from stoker._operators.torch_resampling import resized
 from stoker.transforms._geometry import coordinates, matrices
 from stoker.transforms._geometry.arguments import Fill
-from stoker.transforms._tracing.arithmetic import combined, for_each_channel
-from stoker.transforms._tracing.branches import either
+from stoker.transforms._tracing.arithmetic import combine, for_each_channel
+from stoker.transforms._tracing.branches import cond
 from stoker.transforms._tracing.kinds import Kind
 from stoker.transforms._tracing.planned import check, for_sample
-from stoker.transforms._tracing.traced import Pixels, Points
+from stoker.transforms._tracing.traced import ImageTracer, PointsTracer
 
 Size = tuple[Planned, Planned]
 
@@ -32,19 +32,21 @@ _PILLOW_WARPS = {
 _TORCH_WARPS = {"nearest": Interpolation.NEAREST_EVEN, "bilinear": Interpolation.LINEAR}
 
 
-def moved(points: Points, move: Callable[..., Array], *arguments: Planned, size: Size, **options: Any) -> Points:
+def moved(
+    points: PointsTracer, move: Callable[..., Array], *arguments: Planned, size: Size, **options: Any
+) -> PointsTracer:
     """Plans one of the functions of `coordinates`, which gets the new canvas after its own arguments."""
     options = {"move": move, "format": points.format, "clamping": points.clamping_mode, **options}
     values = for_sample(coordinates.in_own_type, points.values, *arguments, *size, **options)
     return points.changed(values=values, size=size)
 
 
-def holds_labels(pixels: Pixels) -> bool:
+def holds_labels(pixels: ImageTracer) -> bool:
     """Whether a mix of two pixels would mean nothing."""
     return pixels.kind is Kind.MASK or pixels.mode in ("1", "P")
 
 
-def _fill_values(pixels: Pixels, fill: Fill, to_whole: Callable[[Array], Array]) -> Array:
+def _fill_values(pixels: ImageTracer, fill: Fill, to_whole: Callable[[Array], Array]) -> Array:
     """One number, or one a channel, in the type of the pixels. Pillow clamps them into it, and torch wraps them."""
     values, dtype = np.array(0 if fill is None else fill, np.float64).reshape(1, -1), pixels.tensor.dtype
     if values.size != 1:
@@ -57,13 +59,13 @@ def _fill_values(pixels: Pixels, fill: Fill, to_whole: Callable[[Array], Array])
     return (values[:, :1] if (values == values[:, :1]).all() else values).astype(dtype)
 
 
-def _with_size(pixels: Pixels, size: Size) -> tuple[Planned, ...]:
+def _with_size(pixels: ImageTracer, size: Size) -> tuple[Planned, ...]:
     return (*pixels.tensor.shape[: pixels.axis], *size, *pixels.tensor.shape[pixels.axis + 2 :])
 
 
 def inner_window(inpt: Any, top: Planned, left: Planned, size: Size) -> Any:
     """For a window that lies inside the canvas."""
-    if isinstance(inpt, Points):
+    if isinstance(inpt, PointsTracer):
         return moved(inpt, coordinates.shifted, top, left, size=size)
     return inpt.holding(cropped(inpt.tensor, {inpt.axis: (top, size[0]), inpt.axis + 1: (left, size[1])}))
 
@@ -74,7 +76,7 @@ def _within(position: Array, length: Array) -> Array:
 
 def window(inpt: Any, top: Planned, left: Planned, size: Size, fill: Fill = 0, border: Border = Border.CONSTANT) -> Any:
     """For any window. A border continues the part of the canvas that the window holds."""
-    if isinstance(inpt, Points):
+    if isinstance(inpt, PointsTracer):
         return inner_window(inpt, top, left, size)
     if not inpt.untouched or border is not Border.CONSTANT:
         # What makes the pixels, such as a decoder, then makes no more than these.
@@ -94,7 +96,7 @@ def mirrored(inpt: Any, vertically: bool, wanted: Condition = True) -> Any:
     """Pixels that are not `wanted` mirrored take the same way, with another stride."""
     if is_known(wanted, False):
         return inpt
-    if isinstance(inpt, Points):
+    if isinstance(inpt, PointsTracer):
         return moved(inpt, coordinates.mirrored, wanted, size=inpt.size, axis=int(vertically))
     source, axis = inpt.tensor, inpt.axis + (not vertically)
     last = source.shape[axis] - 1
@@ -104,32 +106,35 @@ def mirrored(inpt: Any, vertically: bool, wanted: Condition = True) -> Any:
     return inpt.holding(sliced(source, starts, strides, source.shape, source.layout))
 
 
-def _opacity(pixels: Pixels) -> Any:
+def _opacity(pixels: ImageTracer) -> Any:
     """For each color its alpha, and for alpha 255."""
     alpha = cropped(pixels.tensor, {pixels.channel_axis: (pixels.channels - 1, 1)})
     least = for_each_channel([0] * (expect_int(pixels.channels) - 1) + [255], pixels, np.float32)
     return term("maximum", saturated(alpha, np.float32), least)
 
 
-def _weighted_by_alpha(pixels: Pixels, mix: Callable[[Pixels], Pixels]) -> Pixels:
+def _weighted_by_alpha(pixels: ImageTracer, mix: Callable[[ImageTracer], ImageTracer]) -> ImageTracer:
     """As in Pillow, the color of what is transparent does not bleed into its neighbours."""
     product = term("multiply", saturated(pixels.tensor, np.float32), _opacity(pixels))
-    mixed = mix(pixels.holding(evaluated(saturated(combined("divide", product, 255), np.uint8))))
+    mixed = mix(pixels.holding(evaluated(saturated(combine("divide", product, 255), np.uint8))))
     opacity = _opacity(mixed)
-    opacity = term("add", opacity, combined("multiply", saturated(combined("equal", opacity, 0), np.float32), 255))
-    colors = term("divide", combined("multiply", saturated(mixed.tensor, np.float32), 255), opacity)
+    opacity = term("add", opacity, combine("multiply", saturated(combine("equal", opacity, 0), np.float32), 255))
+    colors = term("divide", combine("multiply", saturated(mixed.tensor, np.float32), 255), opacity)
     return mixed.holding(evaluated(saturated(term("floor", colors), np.uint8)))
 
 
 def _interpolated(
-    pixels: Pixels, apply: Callable[[Pixels, str], Pixels], method: str, only_moves: Callable[[], Condition]
-) -> Pixels:
+    pixels: ImageTracer,
+    apply: Callable[[ImageTracer, str], ImageTracer],
+    method: str,
+    only_moves: Callable[[], Condition],
+) -> ImageTracer:
     """Where pixels only move, nothing may be lost to alpha or to the digits of a float32."""
     has_alpha = pixels.mode in ("LA", "RGBA")
     wide = pixels.tensor.dtype.itemsize >= 4 and pixels.tensor.dtype != np.float32
     if method.startswith("nearest") or not (has_alpha or wide):
         return apply(pixels, method)
-    return either(
+    return cond(
         only_moves(),
         lambda: apply(pixels, "nearest"),
         lambda: _weighted_by_alpha(pixels, lambda given: apply(given, method)) if has_alpha else apply(pixels, method),
@@ -139,23 +144,23 @@ def _interpolated(
 def scaled(inpt: Any, size: Size, method: str, antialias: bool) -> Any:
     if all(map(is_same, inpt.size, size)):
         return inpt
-    if isinstance(inpt, Points):
+    if isinstance(inpt, PointsTracer):
         return moved(inpt, coordinates.scaled, *inpt.size, size=size)
 
-    def apply(pixels: Pixels, method: Any) -> Pixels:
+    def apply(pixels: ImageTracer, method: Any) -> ImageTracer:
         pillow = pixels.kind is Kind.PIL
         return pixels.holding(resized(pixels.tensor, pixels.axis, size, method, antialias=antialias, pillow=pillow))
 
     return _interpolated(inpt, apply, method, lambda: equal(inpt.size[0], size[0]) & equal(inpt.size[1], size[1]))
 
 
-def _for_warping(pixels: Pixels, fill: Fill) -> Pixels:
+def _for_warping(pixels: ImageTracer, fill: Fill) -> ImageTracer:
     """Planes would share one fill, and each would find its positions anew."""
     three_bytes = is_known(pixels.channels, 3) and pixels.dtype is torch.uint8
     return pixels.arranged(True) if three_bytes or _fill_values(pixels, fill, np.rint).size > 1 else pixels
 
 
-def _warp(pixels: Pixels, size: Size, fill: Fill, pillow: bool, **fields: Any) -> Pixels:
+def _warp(pixels: ImageTracer, size: Size, fill: Fill, pillow: bool, **fields: Any) -> ImageTracer:
     values = _fill_values(pixels, fill, np.rint).astype(np.float64)
     pixels = _for_warping(pixels, fill)
     source, rim = pixels.tensor, Rim.HARD if pillow else Rim.BLENDED if fill is None else Rim.DIMMED
@@ -175,11 +180,11 @@ def _is_whole(matrix: Array) -> Array:
 
 def warped(inpt: Any, matrix: Planned, size: Size, method: str, fill: Fill, *, affine: bool = True) -> Any:
     """`matrix` is one of `matrices`."""
-    if isinstance(inpt, Points):
+    if isinstance(inpt, PointsTracer):
         return moved(inpt, coordinates.projected, calculate(matrices.inverse, matrix), size=size)
     pillow = inpt.kind is Kind.PIL
 
-    def apply(pixels: Pixels, method: str) -> Pixels:
+    def apply(pixels: ImageTracer, method: str) -> ImageTracer:
         interpolation = _chosen(method, _PILLOW_WARPS if pillow else _TORCH_WARPS)
         fixed_point = affine and interpolation is Interpolation.NEAREST and pixels.tensor.dtype != np.uint16
         steps = calculate(matrices.between_pixels, matrix, fixed_point=fixed_point)
@@ -191,7 +196,7 @@ def warped(inpt: Any, matrix: Planned, size: Size, method: str, fill: Fill, *, a
 
 def displaced(inpt: Any, field: Tensor, method: str, fill: Fill) -> Any:
     """`field` has for x and for y how many pixels away each pixel is read. PIL images count as tensors here."""
-    if isinstance(inpt, Points):
+    if isinstance(inpt, PointsTracer):
         return moved(inpt, coordinates.displaced, values_of(field), size=inpt.size)
     known = {**_TORCH_WARPS, "bicubic": Interpolation.CUBIC}
     interpolation = _chosen("nearest" if holds_labels(inpt) else method, known)

@@ -10,8 +10,8 @@ from stoker._core.batch import Array
 from stoker._graph.columns import Column, Condition, PlannedInt, calculate, equal, is_same, where
 from stoker._graph.primitives import Select, make
 from stoker._graph.scope import current_scope
-from stoker.transforms._tracing.devices import placement_kept
-from stoker.transforms._tracing.traced import NotFusable, Pixels, Points
+from stoker.transforms._tracing.devices import preserve_placement
+from stoker.transforms._tracing.traced import GraphBreak, ImageTracer, PointsTracer
 from stoker.transforms._tracing.trees import flatten, unflatten
 
 T = TypeVar("T")
@@ -20,12 +20,12 @@ _UNLIKE = "its branches give results of different types, channels or structure"
 
 
 @contextmanager
-def _guarded(condition: Condition) -> Iterator[None]:
+def _enter_branch(condition: Condition) -> Iterator[None]:
     scope = current_scope()
     outer = scope.guard
     scope.guard = outer & condition
     try:
-        with placement_kept():
+        with preserve_placement():
             yield
     finally:
         scope.guard = outer
@@ -39,50 +39,50 @@ def _agree(first: Any, second: Any, *names: str) -> bool:
     return all(getattr(first, name) == getattr(second, name) for name in ("type", "like", "dtype", "gpu", *names))
 
 
-def _merged(condition: Column, yes: Any, no: Any) -> Any:
+def _merge(condition: Column, yes: Any, no: Any) -> Any:
     if yes is no:
         return yes
-    if isinstance(yes, Points) and isinstance(no, Points) and _agree(yes, no, "format", "clamping_mode"):
+    if isinstance(yes, PointsTracer) and isinstance(no, PointsTracer) and _agree(yes, no, "format", "clamping_mode"):
         size = tuple(where(condition, *sides) for sides in zip(yes.size, no.size, strict=True))
         return yes.changed(values=calculate(_pick, condition, yes.values, no.values), size=size)
-    if not (isinstance(yes, Pixels) and isinstance(no, Pixels) and _agree(yes, no, "flat", "mode")):
-        raise NotFusable(_UNLIKE)
+    if not (isinstance(yes, ImageTracer) and isinstance(no, ImageTracer) and _agree(yes, no, "flat", "mode")):
+        raise GraphBreak(_UNLIKE)
     if yes.tensor.ndim != no.tensor.ndim or not is_same(yes.channels, no.channels):
-        raise NotFusable(_UNLIKE)
+        raise GraphBreak(_UNLIKE)
     current_scope().on_gpu |= no.gpu is not None
-    with _guarded(condition):
+    with _enter_branch(condition):
         yes = yes.arranged(no.interleaved)
     shape = [where(condition, *sizes) for sizes in zip(yes.tensor.shape, no.tensor.shape, strict=True)]
     return no.holding(make(Select(condition, yes.tensor, no.tensor), no.tensor.dtype, shape, no.tensor.layout))
 
 
-def either(condition: Condition, if_true: Callable[[], T], if_false: Callable[[], T]) -> T:
+def cond(condition: Condition, if_true: Callable[[], T], if_false: Callable[[], T]) -> T:
     """The result of one of two functions, which give samples. Only its own rows pay for a branch, or can fail in it."""
     if not isinstance(condition, Column):
         return if_true() if condition else if_false()
-    with _guarded(condition):
+    with _enter_branch(condition):
         yes, structure = flatten(if_true())
-    with _guarded(np.logical_not(condition)):
+    with _enter_branch(np.logical_not(condition)):
         no, other_structure = flatten(if_false())
     if structure != other_structure:
-        raise NotFusable(_UNLIKE)
-    merged: T = unflatten([_merged(condition, *sides) for sides in zip(yes, no, strict=True)], structure)
+        raise GraphBreak(_UNLIKE)
+    merged: T = unflatten([_merge(condition, *sides) for sides in zip(yes, no, strict=True)], structure)
     return merged
 
 
-def maybe(condition: Condition, change: Callable[[T], T], sample: T) -> T:
-    return either(condition, lambda: change(sample), lambda: sample)
+def apply_if(condition: Condition, change: Callable[[T], T], sample: T) -> T:
+    return cond(condition, lambda: change(sample), lambda: sample)
 
 
-def one_of(index: PlannedInt, options: Sequence[Callable[[], T]], first: int = 0) -> T:
+def switch(index: PlannedInt, options: Sequence[Callable[[], T]], first: int = 0) -> T:
     """The result of `options[index - first]`."""
     if not isinstance(index, Column):
         return options[int(index) - first]()
     if len(options) <= 2:
-        return either(equal(index, first) if options[1:] else True, options[0], options[-1])
+        return cond(equal(index, first) if options[1:] else True, options[0], options[-1])
     half = len(options) // 2
-    return either(
+    return cond(
         index < first + half,
-        lambda: one_of(index, options[:half], first),
-        lambda: one_of(index, options[half:], first + half),
+        lambda: switch(index, options[:half], first),
+        lambda: switch(index, options[half:], first + half),
     )

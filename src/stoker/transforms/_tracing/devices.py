@@ -16,7 +16,7 @@ def gpu_of(tensor: torch.Tensor) -> int | None:
     return tensor.device.index if tensor.is_cuda else None
 
 
-def checked_device(device: Any) -> torch.device:
+def check_device(device: Any) -> torch.device:
     try:
         checked = torch.device("cuda", device) if type(device) is int else torch.device(device)
     except (RuntimeError, TypeError):
@@ -26,7 +26,7 @@ def checked_device(device: Any) -> torch.device:
     return checked
 
 
-def gpu_for(device: torch.device, required: bool) -> int | None:
+def choose_gpu(device: torch.device, required: bool) -> int | None:
     """Without a GPU it is the host, after one warning."""
     if device.type == "cpu":
         return None
@@ -36,13 +36,13 @@ def gpu_for(device: torch.device, required: bool) -> int | None:
     return None
 
 
-def on_gpu(tensor: torch.Tensor, gpu: int | None) -> torch.Tensor:
+def move_to_gpu(tensor: torch.Tensor, gpu: int | None) -> torch.Tensor:
     """A tensor that is wanted on the host is there already."""
     return tensor if gpu is None else tensor.to(shared_device(gpu).where, non_blocking=True)
 
 
 @contextmanager
-def placement_kept() -> Iterator[None]:
+def preserve_placement() -> Iterator[None]:
     """All that is traced after a move asks for the GPU. That must not reach another branch or view."""
     scope = current_scope()
     before = scope.on_gpu

@@ -19,7 +19,7 @@ from stoker._operators.encoded import decoded
 from stoker.transforms._tracing import pillow
 from stoker.transforms._tracing.devices import gpu_of
 from stoker.transforms._tracing.kinds import ImageFile, Kind, kind_of_class
-from stoker.transforms._tracing.traced import TORCH_TYPES, WORKING_TYPES, Pixels, Points, Traced, layout_of
+from stoker.transforms._tracing.traced import TORCH_TYPES, WORKING_TYPES, ImageTracer, PointsTracer, Tracer, layout_of
 
 _FROM_NUMPY = TORCH_TYPES | {np.dtype("f2"): torch.float16}
 _BYTES = TensorType(np.dtype(np.uint8), (None,), "")
@@ -36,7 +36,7 @@ class Signature(NamedTuple):
     Attributes:
         channels: None if the program takes any number.
         details: A PIL image's mode, or the format and clamping mode of boxes.
-        obstacle: Why the value cannot be transformed, if so.
+        problem: Why the value cannot be transformed, if so.
     """
 
     type: type
@@ -45,16 +45,16 @@ class Signature(NamedTuple):
     channels: int | None = None
     interleaved: bool = False
     details: Hashable = None
-    obstacle: str | None = None
+    problem: str | None = None
     gpu: int | None = None
 
 
-def untyped(tensor: torch.Tensor) -> torch.Tensor:
+def as_plain_tensor(tensor: torch.Tensor) -> torch.Tensor:
     """The same memory. Nothing that is done with it calls a subclass's `__torch_function__`."""
     return tensor if type(tensor) is torch.Tensor else torch.Tensor.as_subclass(tensor, torch.Tensor)
 
 
-def _obstacle(tensor: torch.Tensor) -> str | None:
+def _find_problem(tensor: torch.Tensor) -> str | None:
     if tensor.requires_grad and torch.is_grad_enabled():
         return "the tensor requires gradients, which stoker does not compute. Pass tensor.detach()"
     if not (tensor.is_cpu or tensor.is_cuda) or tensor.layout is not torch.strided or tensor.is_nested:
@@ -74,9 +74,9 @@ def signature_of(value: Any) -> Signature:
     if kind is _ARRAY:
         dtype = _FROM_NUMPY.get(value.dtype, value.dtype)
         return Signature(np.ndarray, dtype, value.ndim, value.shape[-1] if value.ndim == 3 else 1, True)
-    tensor = untyped(value)
-    if obstacle := _obstacle(tensor):
-        return Signature(cls, obstacle=obstacle)
+    tensor = as_plain_tensor(value)
+    if problem := _find_problem(tensor):
+        return Signature(cls, problem=problem)
     gpu = gpu_of(tensor)
     if kind is _BOXES or kind is _KEYPOINTS:
         details = kind is _BOXES and (value.format.name, value.clamping_mode)
@@ -88,25 +88,25 @@ def signature_of(value: Any) -> Signature:
     return Signature(cls, tensor.dtype, ndim, tensor.shape[-3], interleaved, gpu=gpu)
 
 
-def decoded_file(content: Tensor, like: int = 0) -> Pixels:
+def trace_image_file(content: Tensor, like: int = 0) -> ImageTracer:
     tensor = decoded(content, DecodedColor.RGB, np.dtype(np.uint8), upright=False, fast_idct=False)
-    return Pixels(type=PIL.Image.Image, like=like, tensor=tensor, dtype=torch.uint8, interleaved=True, mode="RGB")
+    return ImageTracer(type=PIL.Image.Image, like=like, tensor=tensor, dtype=torch.uint8, interleaved=True, mode="RGB")
 
 
-def _pil_stand_in(mode: str, batch: Column, like: int) -> Pixels:
+def _make_pil_tracer(mode: str, batch: Column, like: int) -> ImageTracer:
     dtype = pillow.element_type(mode)
     tensor = loaded(batch, TensorType(dtype, (None, None, pillow.stored_channels(mode)), "HWC"))
     if mode == "RGB":
         tensor = cropped(tensor, {2: (0, 3)})
     torch_type = _FROM_NUMPY[dtype]
-    return Pixels(
+    return ImageTracer(
         type=PIL.Image.Image, like=like, untouched=True, tensor=tensor, dtype=torch_type, interleaved=True, mode=mode
     )
 
 
-def _refusal(signature: Signature, kind: Kind, ndim: int) -> Exception | None:
-    if signature.obstacle:
-        return RuntimeError(signature.obstacle)
+def _find_refusal(signature: Signature, kind: Kind, ndim: int) -> Exception | None:
+    if signature.problem:
+        return RuntimeError(signature.problem)
     if signature.dtype not in WORKING_TYPES:
         return TypeError(f"elements of type {signature.dtype} cannot be transformed")
     most = 3 if kind is _ARRAY else _MOST_AXES
@@ -117,30 +117,30 @@ def _refusal(signature: Signature, kind: Kind, ndim: int) -> Exception | None:
     return None
 
 
-def stand_in(signature: Signature, like: int, contents: Column, extra: Column, batched: bool) -> Traced:
-    """The two columns will get what `contents_of` gives. If `batched`, the first axis of pixels counts the rows."""
+def make_tracer(signature: Signature, like: int, contents: Column, extra: Column, batched: bool) -> Tracer:
+    """The two columns will get what `read_input` gives. If `batched`, the first axis of pixels counts the rows."""
     cls, dtype, ndim, channels, interleaved, details, _, gpu = signature
     kind, ndim = kind_of_class(cls), ndim - batched
     if kind in _PASSED_ON:
-        return Traced(type=cls, like=like, untouched=True)
+        return Tracer(type=cls, like=like, untouched=True)
     if cls is ImageFile:
-        return decoded_file(loaded(contents, _BYTES), like)
+        return trace_image_file(loaded(contents, _BYTES), like)
     if kind is _PIL:
-        return _pil_stand_in(str(details), contents, like)
-    if refusal := _refusal(signature, kind, ndim):
-        return Traced(type=cls, like=like, untouched=True, refusal=refusal)
+        return _make_pil_tracer(str(details), contents, like)
+    if refusal := _find_refusal(signature, kind, ndim):
+        return Tracer(type=cls, like=like, untouched=True, refusal=refusal)
     if kind is _BOXES or kind is _KEYPOINTS:
         format, clamping_mode = details if isinstance(details, tuple) else (None, None)
         size = entry(extra, 0), entry(extra, 1)
         attributes = {"size": size, "format": format, "clamping_mode": clamping_mode, "gpu": gpu}
-        return Points(type=cls, like=like, untouched=True, values=contents, dtype=dtype, **attributes)
+        return PointsTracer(type=cls, like=like, untouched=True, values=contents, dtype=dtype, **attributes)
     leading = (None,) * (ndim - 3)
     shape = (*leading, None, None, channels) if interleaved else (*leading, channels, None, None)
     stored_type = np.dtype(np.float16) if dtype is torch.float16 else WORKING_TYPES[dtype]
     tensor = loaded(contents, TensorType(stored_type, shape, layout_of(len(shape), interleaved)))
     tensor.on_gpu = current_scope().on_gpu = gpu is not None
     tensor = evaluated(saturated(tensor, WORKING_TYPES[dtype]))
-    return Pixels(
+    return ImageTracer(
         type=cls,
         like=like,
         untouched=True,
@@ -152,29 +152,29 @@ def stand_in(signature: Signature, like: int, contents: Column, extra: Column, b
     )
 
 
-def _widened(tensor: torch.Tensor) -> torch.Tensor:
+def _widen(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.float() if tensor.dtype is torch.bfloat16 else tensor
 
 
-def _arranged(pixels: Any, signature: Signature, batched: bool) -> Any:
+def _arrange(pixels: Any, signature: Signature, batched: bool) -> Any:
     """An array or a tensor, with the axes of its stand-in."""
     if signature.ndim - batched == 2:
         return pixels[..., None] if signature.interleaved else pixels[..., None, :, :]
     return pixels.swapaxes(-3, -2).swapaxes(-2, -1) if signature.interleaved else pixels
 
 
-def contents_of(value: Any, signature: Signature, batched: bool) -> tuple[Any, Any]:
+def read_input(value: Any, signature: Signature, batched: bool) -> tuple[Any, Any]:
     kind = kind_of_class(signature.type)
     if kind is _PIL:
         array = value.content if signature.type is ImageFile else pillow.array_of(value)
     elif kind is _ARRAY:
         array = value[..., None] if value.ndim == 2 else value
     elif kind is _BOXES or kind is _KEYPOINTS:
-        values = _widened(untyped(value)).numpy(force=True).astype(WORKING_TYPES[signature.dtype])
+        values = _widen(as_plain_tensor(value)).numpy(force=True).astype(WORKING_TYPES[signature.dtype])
         return values[None], np.array([value.canvas_size], np.int64)
     elif signature.gpu is None:
-        array = _arranged(_widened(untyped(value)).numpy(force=True), signature, batched)
+        array = _arrange(_widen(as_plain_tensor(value)).numpy(force=True), signature, batched)
     else:
-        tensor = _arranged(_widened(untyped(value)).detach(), signature, batched)
+        tensor = _arrange(_widen(as_plain_tensor(value)).detach(), signature, batched)
         return DeviceBatch.of_tensor(shared_device(signature.gpu), tensor if batched else tensor[None]), None
     return Batch.from_array(np.ascontiguousarray(array if batched else array[None])), None

@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
-from stoker.transforms._tracing.kinds import by_class, own_kind
+from stoker.transforms._tracing.kinds import cache_by_class, own_kind
 from stoker.transforms._tracing.trees import flatten, unflatten
 
 _OURS, _THEIRS = "stoker.tv_tensors", "torchvision.tv_tensors"
 
 
-@by_class
+@cache_by_class
 def _is_torchvisions(cls: type) -> bool:
     return any(base.__module__.startswith("torchvision.transforms.v2") for base in cls.__mro__)
 
@@ -35,7 +35,7 @@ def _is_from(value: Any, package: str) -> bool:
     return type(value).__module__.startswith(package) and own_kind(type(value)) is not None
 
 
-def called(step: Any, sample: Any, several: bool) -> Any:
+def call_step(step: Any, sample: Any, several: bool) -> Any:
     """A transform of torchvision's would take our masks and boxes for labels, so it gets them as its own types."""
     if not _holds_torchvisions(step):
         return step(*sample) if several else step(sample)
@@ -49,7 +49,7 @@ def called(step: Any, sample: Any, several: bool) -> Any:
     )
 
 
-def outside_torch_compile(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+def call_outside_torch_compile(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
     """For a transform inside a compiled model. The compiler would follow it into NumPy, and fail there."""
     disable: Any = torch.compiler.disable
     return disable(function)(*arguments, **options)

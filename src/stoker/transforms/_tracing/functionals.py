@@ -9,12 +9,12 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 import torch
 
-from stoker.transforms._tracing.entries import Signature, signature_of, untyped
-from stoker.transforms._tracing.foreign import outside_torch_compile
+from stoker.transforms._tracing.entries import Signature, as_plain_tensor, signature_of
+from stoker.transforms._tracing.foreign import call_outside_torch_compile
 from stoker.transforms._tracing.kinds import TENSORS, Kind, kind_of_class, own_kind
-from stoker.transforms._tracing.programs import NUMBER, Cache, Compiled, rows_for
-from stoker.transforms._tracing.trace import current_trace, naming
-from stoker.transforms._tracing.traced import NotFusable, Points, Traced, class_of, kind_of, usable
+from stoker.transforms._tracing.programs import NUMBER, CompiledFunction, ProgramCache, choose_rows
+from stoker.transforms._tracing.trace import current_trace, prefix_errors
+from stoker.transforms._tracing.traced import GraphBreak, PointsTracer, Tracer, class_of, kind_of, require_usable
 from stoker.transforms._tracing.trees import flatten, unflatten
 
 P = ParamSpec("P")
@@ -42,7 +42,7 @@ class Dispatch:
     def users_kernel(self, value: object) -> Callable[..., Any] | None:
         for cls in class_of(value).__mro__ if self.kernels else ():
             if cls in self.kernels and current_trace():
-                raise NotFusable(f"a kernel of the user's is registered for {cls.__name__}")
+                raise GraphBreak(f"a kernel of the user's is registered for {cls.__name__}")
             if cls in self.kernels or own_kind(cls):
                 return self.kernels.get(cls)
         return None
@@ -68,7 +68,7 @@ class _Eager:
     def __init__(self, body: Callable[..., Any], varying: Collection[str]) -> None:
         self._body, self._varying = body, varying
         self._names = list(inspect.signature(body).parameters)
-        self._programs: Cache[Compiled] = Cache()
+        self._programs: ProgramCache[CompiledFunction] = ProgramCache()
         assert set(varying) <= set(self._names), f"{body.__name__} lacks some of {varying}"
 
     def __call__(self, arguments: dict[str, Any]) -> Any:
@@ -92,8 +92,8 @@ class _Eager:
                     key.append(type(leaf))
             recipes.append((name, structure, recipe))
             key.append((name, structure, *recipe))
-        rows = rows_for(inputs, signatures, False)
-        compile_ = functools.partial(Compiled, functools.partial(self._define, recipes), signatures, rows)
+        rows = choose_rows(inputs, signatures, False)
+        compile_ = functools.partial(CompiledFunction, functools.partial(self._define, recipes), signatures, rows)
         try:
             hash(full_key := (rows, torch.get_default_dtype(), *signatures, *key))
         except TypeError:
@@ -102,7 +102,7 @@ class _Eager:
 
     def _define(self, recipes: list[Any], inputs: list[Any]) -> Any:
         arguments = {
-            name: unflatten([leaf if at is None else usable(inputs[at]) for at, leaf in recipe], structure)
+            name: unflatten([leaf if at is None else require_usable(inputs[at]) for at, leaf in recipe], structure)
             for name, structure, recipe in recipes
         }
         trace = current_trace()
@@ -129,7 +129,7 @@ def functional(
         @functools.wraps(body)
         def call(*positional: Any, **named: Any) -> Any:
             if torch.compiler.is_dynamo_compiling():
-                return outside_torch_compile(call, *positional, **named)
+                return call_outside_torch_compile(call, *positional, **named)
             arguments = dict(zip(names, positional, strict=False), **named)
             if len(arguments) != len(positional) + len(named) or names[0] not in arguments:
                 signature.bind(*positional, **named)  # raises
@@ -138,21 +138,21 @@ def functional(
                 bound = signature.bind(*positional, **named)
                 bound.apply_defaults()
                 return kernel(inpt, **{name: bound.arguments[name] for name in names[1:]})
-            if isinstance(inpt, Traced):
-                dispatch.check(inpt if on_real_values else usable(inpt))
-                if isinstance(inpt, Points) and inpt.kind is Kind.TENSOR:
-                    raise NotFusable("it takes boxes or key points for an image")
+            if isinstance(inpt, Tracer):
+                dispatch.check(inpt if on_real_values else require_usable(inpt))
+                if isinstance(inpt, PointsTracer) and inpt.kind is Kind.TENSOR:
+                    raise GraphBreak("it takes boxes or key points for an image")
                 if arguments.get("inplace") and inpt.untouched:
-                    raise NotFusable("it writes into its input")
+                    raise GraphBreak("it writes into its input")
                 return body(*positional, **named)
             if kind_of(inpt) not in kinds:
-                with naming(body.__name__):
+                with prefix_errors(body.__name__):
                     dispatch.check(inpt)
             if on_real_values:
                 return body(*positional, **named)
             result = eager({names[0]: inpt, **arguments})
             if arguments.get("inplace") and kind_of(inpt) in TENSORS:
-                untyped(inpt).copy_(untyped(result))
+                as_plain_tensor(inpt).copy_(as_plain_tensor(result))
                 return inpt
             return result
 

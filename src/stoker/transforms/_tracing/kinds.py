@@ -51,7 +51,7 @@ class ImageFile(NamedTuple):
     content: Array
 
 
-def by_class(function: Callable[[type], T]) -> Callable[[type], T]:
+def cache_by_class(function: Callable[[type], T]) -> Callable[[type], T]:
     """Remembers the answers, which every call of a transform needs."""
     return functools.lru_cache(maxsize=1024)(function)
 
@@ -61,7 +61,7 @@ def own_kind(cls: type) -> Kind | None:
     return _TYPED.get(cls.__name__) if cls.__module__.startswith(_TYPED_PACKAGES) else None
 
 
-@by_class
+@cache_by_class
 def kind_of_class(cls: type) -> Kind:
     if issubclass(cls, torch.Tensor):
         return next(filter(None, map(own_kind, cls.__mro__)), Kind.TENSOR)

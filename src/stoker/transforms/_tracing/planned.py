@@ -26,7 +26,7 @@ def _plain(value: _T) -> _T | Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def plain(**params: Planned | Sequence[Planned]) -> dict[str, Any]:
+def as_python_numbers(**params: Planned | Sequence[Planned]) -> dict[str, Any]:
     """For `make_params`: constants become Python's numbers, also inside lists and tuples."""
     return {
         name: type(value)(map(_plain, value)) if isinstance(value, list | tuple) else _plain(value)
@@ -39,7 +39,7 @@ def as_public(value: Planned | Sequence[Planned]) -> Any:
     return value
 
 
-def from_torch(rows: int, count: int) -> Array:
+def draw_from_torch(rows: int, count: int) -> Array:
     """Programs take the numbers that their transforms would take one by one, so how a chain is cut changes no draw."""
     return torch.rand(rows, count, dtype=torch.float64, device="cpu").numpy()
 
@@ -48,10 +48,10 @@ def _apply(pool: Array, *arguments: Array, draw: Callable[..., Array], start: in
     return draw(pool[:, start : start + count], *arguments, **options)
 
 
-def drawn(draw: Callable[..., Array], count: int, *arguments: Planned, **options: Any) -> Computed | Any:
+def plan_draw(draw: Callable[..., Array], count: int, *arguments: Planned, **options: Any) -> Computed | Any:
     """Plans `draw(numbers, *arguments, **options)`, where each row has `count` fresh uniform numbers in [0, 1)."""
     trace = current_trace()
-    pool, start = trace.reserve(count) if trace else (from_torch(1, count), 0)
+    pool, start = trace.reserve(count) if trace else (draw_from_torch(1, count), 0)
     return _plain(calculate(_apply, pool, *arguments, draw=draw, start=start, count=count, **options))
 
 
@@ -61,7 +61,7 @@ def _between(numbers: Array, low: Array, high: Array) -> Array:
 
 
 def uniform(low: Planned = 0.0, high: Planned = 1.0) -> Planned:
-    return drawn(_between, 1, low, high)
+    return plan_draw(_between, 1, low, high)
 
 
 def _index(numbers: Array, count: Array) -> Array:
@@ -70,7 +70,7 @@ def _index(numbers: Array, count: Array) -> Array:
 
 def index_below(count: Planned) -> PlannedInt:
     """An integer from 0 to `count` - 1."""
-    return drawn(_index, 1, count)
+    return plan_draw(_index, 1, count)
 
 
 def _is_below(numbers: Array, probability: Array) -> Array:
@@ -79,7 +79,7 @@ def _is_below(numbers: Array, probability: Array) -> Array:
 
 def chance(probability: float) -> Condition:
     """True or False. What is certain is a constant, but takes a draw too, so that later draws do not depend on it."""
-    holds = drawn(_is_below, 1, probability) if current_trace() else from_torch(1, 1).item() < probability
+    holds = plan_draw(_is_below, 1, probability) if current_trace() else draw_from_torch(1, 1).item() < probability
     return holds if 0 < probability < 1 else probability >= 1
 
 
@@ -89,7 +89,7 @@ def _weighted(numbers: Array, sums: Array) -> Array:
 
 
 def weighted_index(weights: Sequence[float]) -> PlannedInt:
-    return drawn(_weighted, 1, np.cumsum(weights)[None])
+    return plan_draw(_weighted, 1, np.cumsum(weights)[None])
 
 
 def _order(numbers: Array) -> Array:
@@ -98,7 +98,7 @@ def _order(numbers: Array) -> Array:
 
 def permutation(count: int) -> Computed:
     """A vector for each row. `columns.entry` reads it."""
-    return drawn(_order, count) if count > 1 else np.zeros((1, count), np.int64)
+    return plan_draw(_order, count) if count > 1 else np.zeros((1, count), np.int64)
 
 
 def check(condition: Condition, message: str, *values: Planned) -> None:

@@ -16,20 +16,20 @@ from stoker._backends.gpu.batch import delivered
 from stoker._backends.gpu.choice import has_kernel, shared_device
 from stoker._compiler.explain import explain
 from stoker._compiler.program import Graph
-from stoker._compiler.rewrites import REWRITES
+from stoker._compiler.rewrites import PASSES
 from stoker._compiler.schedule import schedule
 from stoker._core.batch import Array
 from stoker._core.errors import UnfitSampleError, UnreadableImageError
-from stoker._core.frame import Failure, Frame
+from stoker._core.frame import BatchContext, Failure
 from stoker._graph.columns import Column
 from stoker._graph.scope import Scope
 from stoker._runtime.planner import Runnable
-from stoker.transforms._tracing.entries import Signature, contents_of, stand_in, untyped
-from stoker.transforms._tracing.exits import Exits
+from stoker.transforms._tracing.entries import Signature, as_plain_tensor, make_tracer, read_input
+from stoker.transforms._tracing.exits import Outputs
 from stoker.transforms._tracing.kinds import POINTS, ImageFile, Kind, kind_of_class
-from stoker.transforms._tracing.planned import from_torch
+from stoker.transforms._tracing.planned import draw_from_torch
 from stoker.transforms._tracing.trace import Rows, Trace
-from stoker.transforms._tracing.traced import Pixels, Traced
+from stoker.transforms._tracing.traced import ImageTracer, Tracer
 from stoker.transforms._tracing.trees import flatten, unflatten
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ _BATCH_AXES = {Kind.TENSOR: 4, Kind.IMAGE: 4, Kind.VIDEO: 5}
 NUMBER = Signature(Column)  # of a leaf that the program takes as a planned value
 
 
-class Cache(Generic[T]):
+class ProgramCache(Generic[T]):
     """Programs by what they were compiled for. The oldest make room."""
 
     # Counts changes that outdate every program.
@@ -51,11 +51,11 @@ class Cache(Generic[T]):
 
     def __init__(self) -> None:
         self._entries: dict[Hashable, T] = {}
-        self._generation = Cache.generation
+        self._generation = ProgramCache.generation
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        if self._generation != Cache.generation:
-            self._entries, self._generation = {}, Cache.generation
+        if self._generation != ProgramCache.generation:
+            self._entries, self._generation = {}, ProgramCache.generation
         if (found := self._entries.get(key)) is None:
             found = make()
             self._entries = dict([*self._entries.items(), (key, found)][-_MOST_PROGRAMS:])
@@ -68,38 +68,38 @@ def _workers(threads: int) -> _native.Workers:
 
 
 os.register_at_fork(after_in_child=_workers.cache_clear)
-_frame_options: ContextVar[dict[str, Any] | None] = ContextVar("frame_options", default=None)
+_context_options: ContextVar[dict[str, Any] | None] = ContextVar("frame_options", default=None)
 _calls = itertools.count()
 
 
 @contextmanager
-def frame_options(options: dict[str, Any]) -> Iterator[None]:
+def use_context_options(options: dict[str, Any]) -> Iterator[None]:
     """Gives a loader's options, such as `max_pixels`, to the programs that its data set runs."""
-    token = _frame_options.set(options)
+    token = _context_options.set(options)
     try:
         yield
     finally:
-        _frame_options.reset(token)
+        _context_options.reset(token)
 
 
-def lone_frame() -> Frame:
+def make_sample_context() -> BatchContext:
     """For one sample, on the calling thread."""
     workers = _workers(0)
     if next(_calls) % _CALLS_A_TICK == 0:
         workers.tick()
-    return Frame(1, _ZERO, _ZERO, _ZERO, workers, **_frame_options.get() or {})
+    return BatchContext(1, _ZERO, _ZERO, _ZERO, workers, **_context_options.get() or {})
 
 
 def is_batch(signature: Signature) -> bool:
     return signature.ndim >= _BATCH_AXES.get(kind_of_class(signature.type), 99)
 
 
-def rows_for(leaves: Sequence[Any], signatures: Sequence[Signature], per_sample: bool) -> Rows:
+def choose_rows(leaves: Sequence[Any], signatures: Sequence[Signature], per_sample: bool) -> Rows:
     """A lone batch is taken image by image even with one draw: each then stays in cache, and threads can share them."""
     if not any(signature.ndim > 3 for signature in signatures):
         return "sample"
     batches = [leaf for leaf, signature in zip(leaves, signatures, strict=True) if is_batch(signature)]
-    if not batches or not len(untyped(batches[0])):
+    if not batches or not len(as_plain_tensor(batches[0])):
         return "sample"
     kinds = [kind_of_class(signature.type) for signature in signatures]
     others = any(kind in POINTS | Kind.PIL or (kind is Kind.ARRAY and not per_sample) for kind in kinds)
@@ -109,7 +109,7 @@ def rows_for(leaves: Sequence[Any], signatures: Sequence[Signature], per_sample:
     return "each" if per_sample else "batch" if alone and not others else "sample"
 
 
-class Compiled:
+class CompiledFunction:
     """`define` gets a stand-in for each leaf, and gives a sample."""
 
     def __init__(self, define: Callable[[list[Any]], Any], signatures: Sequence[Signature], rows: Rows) -> None:
@@ -119,18 +119,18 @@ class Compiled:
         with Scope(share_tensors=True).entered() as scope, Trace(rows, numbers).entered() as trace:
             with trace.named("decoding"):
                 self._decoding = scope.origin
-                leaves: list[Traced | Column] = [
-                    pair[0] if signature is NUMBER else stand_in(signature, like, *pair, self._batched)
+                leaves: list[Tracer | Column] = [
+                    pair[0] if signature is NUMBER else make_tracer(signature, like, *pair, self._batched)
                     for like, (signature, pair) in enumerate(zip(signatures, columns, strict=True))
                 ]
             for leaf in leaves:
-                if isinstance(leaf, Pixels) and leaf.gpu is not None:
+                if isinstance(leaf, ImageTracer) and leaf.gpu is not None:
                     trace.use_gpu(leaf.gpu)
             results, self._structure = flatten(define(leaves))
-            exits = Exits(leaves, self._batched)
+            exits = Outputs(leaves, self._batched)
             self._builders = [exits.builder(result) for result in results]
             graph = Graph([], exits.tensors, [*scope.checks, *exits.checks])
-            for rewrite in REWRITES:
+            for rewrite in PASSES:
                 rewrite(graph)
             needed = set(graph.values())
             self._used = [(at, signatures[at]) for at, pair in enumerate(columns) if needed.intersection(pair)]
@@ -143,22 +143,22 @@ class Compiled:
     def explain(self) -> list[str]:
         return list(explain(self._runnable.program, ["input"] * len(self._runnable.program.inputs)))
 
-    def _frame(self, leaves: Sequence[Any]) -> Frame:
-        lengths = self._batched and {len(untyped(leaves[at])) for at, kind in self._used if kind is not NUMBER}
+    def _make_context(self, leaves: Sequence[Any]) -> BatchContext:
+        lengths = self._batched and {len(as_plain_tensor(leaves[at])) for at, kind in self._used if kind is not NUMBER}
         if not lengths:
-            return lone_frame()
+            return make_sample_context()
         if len(lengths) > 1:
             raise ValueError(f"Compose: with per_sample=True, all inputs need one length, not {sorted(lengths)}")
         rows, threads = lengths.pop(), torch.get_num_threads()
         positions = np.arange(rows) if self._rows == "each" else np.zeros(rows, np.int64)
         parallel = threads > 1 and rows > 1
         (workers := _workers(threads * parallel)).tick()
-        return Frame(rows, _ZERO, _ZERO, positions, workers, 0 if parallel else None)
+        return BatchContext(rows, _ZERO, _ZERO, positions, workers, 0 if parallel else None)
 
     def _numbers(self, rows: int) -> Array:
         if self._rows == "batch":
-            return from_torch(1, self._draws).repeat(rows, axis=0)
-        return from_torch(rows, self._draws)
+            return draw_from_torch(1, self._draws).repeat(rows, axis=0)
+        return draw_from_torch(rows, self._draws)
 
     def _error(self, failure: Failure, leaves: Sequence[Any]) -> Exception:
         path = next((leaf.path for leaf in leaves if isinstance(leaf, ImageFile)), None)
@@ -168,14 +168,14 @@ class Compiled:
 
     def __call__(self, leaves: Sequence[Any]) -> Any:
         handed: dict[int, Any] = {}
-        frame = self._frame(leaves)
-        inputs: list[Any] = [handed, self._numbers(frame.rows) if self._draws else None]
+        context = self._make_context(leaves)
+        inputs: list[Any] = [handed, self._numbers(context.rows) if self._draws else None]
         for at, signature in self._used:
             leaf = leaves[at]
-            inputs += (np.array([leaf]), None) if signature is NUMBER else contents_of(leaf, signature, self._batched)
-        batches: list[Any] = self._runnable(frame, inputs)
-        if frame.failures:
-            raise self._error(frame.failures[min(frame.failures)], leaves)
+            inputs += (np.array([leaf]), None) if signature is NUMBER else read_input(leaf, signature, self._batched)
+        batches: list[Any] = self._runnable(context, inputs)
+        if context.failures:
+            raise self._error(context.failures[min(context.failures)], leaves)
         for at, device in enumerate(self._destinations):
             batches[at] = delivered(batches[at], device)
         return unflatten([build(leaves, batches, handed) for build in self._builders], self._structure)

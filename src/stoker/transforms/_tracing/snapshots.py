@@ -23,19 +23,19 @@ class _Contents:
         return unchanged and other is self._array
 
 
-def _frozen(value: Any) -> Any:
+def _freeze(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _frozen(item) for key, item in value.items()}
+        return {key: _freeze(item) for key, item in value.items()}
     if type(value) in (list, tuple):
-        return type(value)(map(_frozen, value))
+        return type(value)(map(_freeze, value))
     return _Contents(value) if isinstance(value, np.ndarray | torch.Tensor) else value
 
 
-class Snapshot:
+class Guard:
     def __init__(self, objects: Iterable[object]) -> None:
         self._live = [vars(item) for item in objects]
         self._frozen = [
-            {name: value if name in _UNWATCHED else _frozen(value) for name, value in live.items()}
+            {name: value if name in _UNWATCHED else _freeze(value) for name, value in live.items()}
             for live in self._live
         ]
 

@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._core.frame import Frame
-from stoker._graph.columns import FRAME, Column, Planned, attribute, calculate
+from stoker._core.frame import BatchContext
+from stoker._graph.columns import CONTEXT, Column, Planned, attribute, calculate
 from stoker._graph.nodes import Node
 from stoker._graph.primitives import Random, Stream, Tensor
 from stoker._graph.scope import current_scope
@@ -24,8 +24,8 @@ _current: ContextVar["Trace | None"] = ContextVar("trace", default=None)
 current_trace = _current.get
 
 
-def _row_numbers(frame: Frame) -> Array:
-    return np.arange(frame.rows)
+def _row_numbers(context: BatchContext) -> Array:
+    return np.arange(context.rows)
 
 
 def _seed(numbers: Array, at: int) -> Array:
@@ -68,18 +68,18 @@ class Trace:
     def _stream(self, key: int, positions: Planned) -> Stream:
         if self._numbers is not None:
             return Stream(
-                calculate(_seed, self._numbers, at=self.reserve(1)[1]), 0, attribute(FRAME, "epochs"), positions
+                calculate(_seed, self._numbers, at=self.reserve(1)[1]), 0, attribute(CONTEXT, "epochs"), positions
             )
-        return Stream(attribute(FRAME, "seed"), key, attribute(FRAME, "epochs"), positions)
+        return Stream(attribute(CONTEXT, "seed"), key, attribute(CONTEXT, "epochs"), positions)
 
     def parameter_stream(self) -> Stream:
-        return self._stream(next(self._keys), attribute(FRAME, "positions"))
+        return self._stream(next(self._keys), attribute(CONTEXT, "positions"))
 
     def noise_stream(self) -> Stream:
         """Differs between the images of a batch, also when they share their parameters."""
         shared = self.rows == "batch"
         return self._stream(
-            next(self._keys), calculate(_row_numbers, FRAME) if shared else attribute(FRAME, "positions")
+            next(self._keys), calculate(_row_numbers, CONTEXT) if shared else attribute(CONTEXT, "positions")
         )
 
     def reserve(self, count: int) -> tuple[Column, int]:
@@ -88,7 +88,7 @@ class Trace:
         if self._numbers is not None:
             return self._numbers, start
         if self._pool is None:
-            self._pool = Tensor(Random(self._stream(0, attribute(FRAME, "positions")), False), np.float64, (0,))
+            self._pool = Tensor(Random(self._stream(0, attribute(CONTEXT, "positions")), False), np.float64, (0,))
             self._pool.guard = True
         self._pool.shape = (self.count,)
         return attribute(stored(self._pool), "array"), start
@@ -100,7 +100,7 @@ class Trace:
         outer = scope.origin
         scope.origin = Node(Operator(name, _row_numbers), self._origin.inputs if self._origin else (), {})
         try:
-            with naming(name):
+            with prefix_errors(name):
                 yield
         finally:
             scope.origin = outer
@@ -113,7 +113,7 @@ def is_batched() -> bool:
 
 
 @contextmanager
-def naming(name: str) -> Iterator[None]:
+def prefix_errors(name: str) -> Iterator[None]:
     """Puts a transform's name in front of a complaint, unless one inside it has."""
     try:
         yield

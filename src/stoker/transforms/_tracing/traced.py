@@ -30,12 +30,12 @@ WORKING_TYPES: dict[torch.dtype, DType] = {
 TORCH_TYPES = {working: dtype for dtype, working in reversed(WORKING_TYPES.items())}
 
 
-class NotFusable(Exception):
+class GraphBreak(Exception):
     """The transform that is being traced must run on real values instead. The message says why."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Traced:
+class Tracer:
     """As it is, a value that transforms only pass on.
 
     Attributes:
@@ -61,7 +61,7 @@ class Traced:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Pixels(Traced):
+class ImageTracer(Tracer):
     """An image, a video or a mask.
 
     Attributes:
@@ -120,7 +120,7 @@ class Pixels(Traced):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Points(Traced):
+class PointsTracer(Tracer):
     """Boxes or key points. Planning computes them with NumPy, for one sample at a time: see `planned.for_sample`.
 
     Attributes:
@@ -141,7 +141,7 @@ def layout_of(ndim: int, interleaved: bool) -> str:
 
 
 def class_of(value: object) -> type:
-    return value.type if isinstance(value, Traced) else type(value)
+    return value.type if isinstance(value, Tracer) else type(value)
 
 
 def kind_of(value: object) -> Kind:
@@ -149,13 +149,13 @@ def kind_of(value: object) -> Kind:
     return kind_of_class(class_of(value))
 
 
-def usable(value: T) -> T:
-    if isinstance(value, Traced) and value.refusal is not None:
+def require_usable(value: T) -> T:
+    if isinstance(value, Tracer) and value.refusal is not None:
         raise value.refusal
     return value
 
 
-def entry_for(value: object, by_class: Mapping[Any, T], default: T) -> T:
+def look_up_by_class(value: object, by_class: Mapping[Any, T], default: T) -> T:
     """Looks a value's class up, where our typed tensors and torchvision's stand for each other, and then "others"."""
     cls = class_of(value)
     if cls in by_class:

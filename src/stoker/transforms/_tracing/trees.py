@@ -10,7 +10,7 @@ _MAPPINGS = (dict, OrderedDict, defaultdict)
 _SEQUENCES = (tuple, list, deque)
 
 
-class _Cargo:
+class _OpaqueSubtree:
     """One leaf for a container with nothing to transform, so that raw annotations of any length share a program."""
 
     def __init__(self, leaves: list[Any], structure: Hashable) -> None:
@@ -29,13 +29,13 @@ def _walk(value: Any, leaves: list[Any], packing: bool, inner: bool = True) -> A
         leaves.append(value)
         return None
     if packing and inner and all(kind_of_class(cls) is Kind.OTHER for cls in set(map(type, leaves[start:]))):
-        leaves[start:] = [_Cargo(leaves[start:], structure)]
+        leaves[start:] = [_OpaqueSubtree(leaves[start:], structure)]
         return None
     return structure
 
 
 def flatten(sample: Any, packing: bool = False) -> tuple[list[Any], Hashable]:
-    """The leaves in order, and the structure around them. `unflatten` also undoes the `packing` into `_Cargo`."""
+    """The leaves in order, and the structure around them. `unflatten` also undoes the `packing` into `_OpaqueSubtree`."""
     leaves: list[Any] = []
     return leaves, _walk(sample, leaves, packing, inner=False)
 
@@ -43,7 +43,7 @@ def flatten(sample: Any, packing: bool = False) -> tuple[list[Any], Hashable]:
 def _build(structure: Any, leaves: Iterator[Any]) -> Any:
     if structure is None:
         leaf = next(leaves)
-        return unflatten(leaf.leaves, leaf.structure) if type(leaf) is _Cargo else leaf
+        return unflatten(leaf.leaves, leaf.structure) if type(leaf) is _OpaqueSubtree else leaf
     cls, children, keys, factory = structure
     items = [_build(child, leaves) for child in children]
     if keys is not None:

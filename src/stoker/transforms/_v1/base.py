@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from stoker.transforms._interpolation import InterpolationMode, interpolation_mode
-from stoker.transforms._tracing.branches import maybe
+from stoker.transforms._tracing.branches import apply_if
 from stoker.transforms._tracing.chains import Fusable
 from stoker.transforms._tracing.planned import chance
 from stoker.transforms._v1.inputs import picture
@@ -80,4 +80,4 @@ class Sometimes(Module):
         super().__init__(p=p)
 
     def _run(self, sample: Any, several: bool) -> Any:
-        return maybe(chance(self.p), self._apply_to, picture(sample))
+        return apply_if(chance(self.p), self._apply_to, picture(sample))

@@ -7,7 +7,7 @@ import numpy as np
 
 from stoker.transforms import functional as F
 from stoker.transforms import v2
-from stoker.transforms._tracing.traced import Traced
+from stoker.transforms._tracing.traced import Tracer
 from stoker.transforms._v1.base import Module, Sometimes
 from stoker.transforms._v1.inputs import picture, plain_tensor
 
@@ -147,7 +147,7 @@ class RandomErasing(Sometimes):
 
     def _apply_to(self, img: Any) -> Any:
         twin = v2.RandomErasing(1, self.scale, self.ratio, self.value, self.inplace)
-        if isinstance(img, Traced):  # get_params gives a tensor, whose shape a draw decides
+        if isinstance(img, Tracer):  # get_params gives a tensor, whose shape a draw decides
             return twin._transformed([plain_tensor(img)])[0]
         if twin.value is not None and len(twin.value) not in (1, channels := F.get_image_num_channels(img)):
             raise ValueError(f"RandomErasing: value has {len(twin.value)} numbers for {channels} channel(s)")

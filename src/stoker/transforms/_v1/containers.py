@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from stoker.transforms import v2
-from stoker.transforms._tracing.branches import maybe
-from stoker.transforms._tracing.chains import apply, chain_of
+from stoker.transforms._tracing.branches import apply_if
+from stoker.transforms._tracing.chains import apply, get_chain
 from stoker.transforms._tracing.planned import chance
 from stoker.transforms._tracing.trace import current_trace
 from stoker.transforms._v1.base import Base, Module
@@ -38,7 +38,7 @@ class Compose(_Container):
         return True
 
     def _run(self, sample: Any, several: bool) -> Any:
-        return self._apply_to(sample) if current_trace() else chain_of(self)(sample, False)
+        return self._apply_to(sample) if current_trace() else get_chain(self)(sample, False)
 
     def __call__(self, img: Any) -> Any:
         return self._compiled_call(img)
@@ -54,7 +54,7 @@ class RandomApply(_Container, Module):
         super().__init__(transforms=transforms, p=p)
 
     def _run(self, sample: Any, several: bool) -> Any:
-        return maybe(chance(self.p), self._apply_to, sample)
+        return apply_if(chance(self.p), self._apply_to, sample)
 
 
 class RandomTransforms(_Container):
@@ -72,8 +72,8 @@ class RandomTransforms(_Container):
 class RandomOrder(RandomTransforms):
     """Applies all the transforms, in a random order."""
 
-    def _obstacle(self) -> str | None:
-        return v2.RandomOrder(self.transforms)._obstacle() if self.transforms else None
+    def _graph_break(self) -> str | None:
+        return v2.RandomOrder(self.transforms)._graph_break() if self.transforms else None
 
     def _apply_to(self, img: Any) -> Any:
         return v2.RandomOrder(self.transforms)._run(img, False) if self.transforms else img
@@ -109,7 +109,7 @@ class Lambda(Base):
             raise TypeError(f"Lambda: lambd must be callable, not {type(lambd).__name__}")
         self.lambd = lambd
 
-    def _obstacle(self) -> str:
+    def _graph_break(self) -> str:
         return "it calls the user's code"
 
     def __call__(self, img: Any) -> Any:

@@ -6,7 +6,7 @@ import torch
 
 from stoker.transforms import functional as F
 from stoker.transforms import v2
-from stoker.transforms._tracing.trace import naming
+from stoker.transforms._tracing.trace import prefix_errors
 from stoker.transforms._v1.base import Base, Module
 from stoker.transforms._v1.inputs import plain_tensor
 from stoker.transforms.v2._with_torch import linearly_transformed
@@ -86,11 +86,11 @@ class LinearTransformation(_OnTensor):
     def __init__(self, transformation_matrix: torch.Tensor, mean_vector: torch.Tensor) -> None:
         super().__init__(v2.LinearTransformation(transformation_matrix, mean_vector))
 
-    def _obstacle(self) -> str:
+    def _graph_break(self) -> str:
         return "torch computes it"
 
     def _apply_to(self, img: Any) -> Any:
-        with naming(type(self).__name__):
+        with prefix_errors(type(self).__name__):
             return linearly_transformed(plain_tensor(img), self.transformation_matrix, self.mean_vector)
 
     def _settings(self) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from stoker.transforms._geometry import moves
 from stoker.transforms._geometry.arguments import Fill
 from stoker.transforms._interpolation import InterpolationMode
 from stoker.transforms._tracing.planned import chance
-from stoker.transforms._tracing.traced import Traced, usable
+from stoker.transforms._tracing.traced import Tracer, require_usable
 from stoker.transforms._v1.base import Module, Sometimes
 from stoker.transforms._v1.inputs import picture
 from stoker.transforms.v2.functional._framing import Interpolation
@@ -155,8 +155,8 @@ class _RandomFlip(Sometimes):
     _vertically: bool
 
     def _run(self, sample: Any, several: bool) -> Any:
-        if isinstance(sample, Traced):
-            return moves.mirrored(usable(picture(sample)), self._vertically, chance(self.p))
+        if isinstance(sample, Tracer):
+            return moves.mirrored(require_usable(picture(sample)), self._vertically, chance(self.p))
         return super()._run(sample, several)
 
     def _apply_to(self, img: Any) -> Any:
@@ -238,7 +238,7 @@ class RandomPerspective(Sometimes):
         Module.__init__(self, v2.RandomPerspective(distortion_scale, p, interpolation, _one_fill(self, fill)))
 
     def _apply_to(self, img: Any) -> Any:
-        if isinstance(img, Traced):  # get_params gives lists, which a draw for each row cannot be
+        if isinstance(img, Tracer):  # get_params gives lists, which a draw for each row cannot be
             return v2.RandomPerspective(self.distortion_scale, 1, self.interpolation, self.fill)._transformed([img])[0]
         width, height = F.get_image_size(img)
         starts, ends = self.get_params(width, height, self.distortion_scale)

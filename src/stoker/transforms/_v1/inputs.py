@@ -4,19 +4,19 @@ from typing import Any
 
 import torch
 
-from stoker.transforms._tracing.entries import untyped
+from stoker.transforms._tracing.entries import as_plain_tensor
 from stoker.transforms._tracing.kinds import PICTURES, TENSORS, Kind
-from stoker.transforms._tracing.traced import NotFusable, Traced, class_of, kind_of
+from stoker.transforms._tracing.traced import GraphBreak, Tracer, class_of, kind_of
 
 
 def plain_tensor(img: Any, wanted: str = "a tensor") -> Any:
     kind = kind_of(img)
     if kind not in TENSORS:
         raise TypeError(f"the image must be {wanted}, not {class_of(img).__name__}")
-    if not isinstance(img, Traced):
-        return untyped(img)
+    if not isinstance(img, Tracer):
+        return as_plain_tensor(img)
     if kind not in PICTURES:
-        raise NotFusable(f"it takes {img.type.__name__} for an image")
+        raise GraphBreak(f"it takes {img.type.__name__} for an image")
     return img if kind is Kind.TENSOR else img.changed(type=torch.Tensor, untouched=img.untouched)
 
 

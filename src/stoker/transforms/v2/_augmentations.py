@@ -15,7 +15,7 @@ from stoker._core.batch import Array
 from stoker._graph.columns import Column, Planned, PlannedInt, as_rows, calculate, entry, stack
 from stoker.transforms._geometry import matrices, moves
 from stoker.transforms._geometry.arguments import Fill
-from stoker.transforms._tracing.branches import maybe
+from stoker.transforms._tracing.branches import apply_if
 from stoker.transforms._tracing.functionals import functional
 from stoker.transforms._tracing.kinds import PICTURES
 from stoker.transforms._tracing.planned import as_public
@@ -158,5 +158,5 @@ def applied(image: Any, steps: Sequence[Step], index: PlannedInt, method: str, f
     kinds = sorted(set(of_step) - {IDENTITY.name})
     chosen = calculate(_looked_up, index, np.array([[[own == kind for kind in kinds] for own in of_step]]))
     for number, kind in enumerate(kinds):
-        image = maybe(entry(chosen, number), functools.partial(change, kind), image)
+        image = apply_if(entry(chosen, number), functools.partial(change, kind), image)
     return image

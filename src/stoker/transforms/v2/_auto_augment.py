@@ -16,12 +16,12 @@ from stoker._graph.terms import Operand, evaluated, saturated, term
 from stoker.auto_aug import _policies
 from stoker.transforms._geometry.arguments import Fills, fills_by_class
 from stoker.transforms._interpolation import InterpolationMode, interpolation_mode
-from stoker.transforms._tracing.arithmetic import truncated
+from stoker.transforms._tracing.arithmetic import truncate
 from stoker.transforms._tracing.functionals import functional
 from stoker.transforms._tracing.kinds import PICTURES, POINTS, Kind
 from stoker.transforms._tracing.planned import as_public, index_below
 from stoker.transforms._tracing.trace import is_batched
-from stoker.transforms._tracing.traced import Pixels, class_of, entry_for, kind_of, usable
+from stoker.transforms._tracing.traced import ImageTracer, class_of, kind_of, look_up_by_class, require_usable
 from stoker.transforms.v2._augmentations import (
     ENHANCEMENTS,
     IDENTITY,
@@ -96,7 +96,7 @@ class _Automatic(Transform):
         raise NotImplementedError
 
     def _after(self, image: Any, steps: Sequence[Step], index: PlannedInt) -> Any:
-        fill = entry_for(image, fills_by_class(self.fill), None)
+        fill = look_up_by_class(image, fills_by_class(self.fill), None)
         return applied(image, steps, index, interpolation_mode(self.interpolation).value, fill)
 
     def _transformed(self, leaves: list[Any], **more_params: Any) -> list[Any]:
@@ -108,7 +108,7 @@ class _Automatic(Transform):
         places = [at for at, leaf in enumerate(leaves) if wanted[at] and kind_of(leaf) in PICTURES]
         if len(places) != 1:
             raise TypeError(f"the sample must have one image or video, not {len(places)}")
-        return [self._augmented(usable(leaf)) if at in places else leaf for at, leaf in enumerate(leaves)]
+        return [self._augmented(require_usable(leaf)) if at in places else leaf for at, leaf in enumerate(leaves)]
 
 
 class AutoAugment(_Automatic):
@@ -192,7 +192,7 @@ class TrivialAugmentWide(_Automatic):
 
 
 @functional(PICTURES)
-def _mixed(inpt: Any, chains: Sequence[Pixels], alpha: float) -> Any:
+def _mixed(inpt: Any, chains: Sequence[ImageTracer], alpha: float) -> Any:
     """Each in turn takes a beta-distributed part of the weight that is left. That gives the chains Dirichlet's."""
     dtype = as_floats(inpt.tensor).dtype
     is_batch = not is_batched() and len(inpt.leading) > (inpt.kind is Kind.VIDEO)
@@ -207,7 +207,7 @@ def _mixed(inpt: Any, chains: Sequence[Pixels], alpha: float) -> Any:
             left = evaluated(term("subtract", left, weight))
         parts.append(term("multiply", as_floats(pixels.arranged(inpt.interleaved).tensor), weight))
     total = functools.reduce(functools.partial(term, "add"), parts)
-    return inpt.holding(evaluated(truncated(total, inpt.tensor.dtype)))
+    return inpt.holding(evaluated(truncate(total, inpt.tensor.dtype)))
 
 
 class AugMix(_Automatic):

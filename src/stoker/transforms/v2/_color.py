@@ -10,7 +10,7 @@ import torch
 
 from stoker._core.batch import Array
 from stoker._graph.columns import Column, Condition, Planned, calculate, entry, equal, expect_rows
-from stoker.transforms._tracing.branches import maybe
+from stoker.transforms._tracing.branches import apply_if
 from stoker.transforms._tracing.planned import chance, permutation, uniform
 from stoker.transforms._tracing.trace import current_trace
 from stoker.transforms.v2._queries import query_chw
@@ -142,7 +142,7 @@ class ColorJitter(Transform):
             order = calculate(_only, order, np.array([list(steps)], np.int64))
         for place in range(len(steps)):
             for number, step in steps.items():
-                inpt = maybe(len(steps) == 1 or equal(entry(order, place), number), step, inpt)
+                inpt = apply_if(len(steps) == 1 or equal(entry(order, place), number), step, inpt)
         return inpt
 
 
@@ -211,7 +211,7 @@ class RandomPhotometricDistort(Transform):
             applies, value = given if isinstance(given, _Sometimes) else (given is not None, given)
             if applies is not False:
                 named = {key.removeprefix("channel_"): value}
-                inpt = maybe(applies & allowed, partial(self._call_kernel, functional, **named), inpt)
+                inpt = apply_if(applies & allowed, partial(self._call_kernel, functional, **named), inpt)
         return inpt
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import torch
 
 from stoker._graph.columns import entry
-from stoker.transforms._tracing.branches import maybe, one_of
-from stoker.transforms._tracing.chains import apply, chain_of
-from stoker.transforms._tracing.devices import placement_kept
+from stoker.transforms._tracing.branches import apply_if, switch
+from stoker.transforms._tracing.chains import apply, get_chain
+from stoker.transforms._tracing.devices import preserve_placement
 from stoker.transforms._tracing.planned import chance, permutation, weighted_index
 from stoker.transforms._tracing.trace import current_trace
-from stoker.transforms._tracing.traced import NotFusable, Pixels
+from stoker.transforms._tracing.traced import GraphBreak, ImageTracer
 from stoker.transforms._tracing.trees import flatten
 from stoker.transforms.v2._transform import Transform, checked_probability
 
@@ -64,11 +64,11 @@ class Compose(_Listing):
 
     def _run(self, sample: Any, several: bool) -> Any:
         if (trace := current_trace()) is None:
-            return chain_of(self)(sample, several)
+            return get_chain(self)(sample, several)
         if not self._in_sequence() and trace.rows != "each":
-            stacked = any(isinstance(leaf, Pixels) and leaf.leading for leaf in flatten(sample)[0])
+            stacked = any(isinstance(leaf, ImageTracer) and leaf.leading for leaf in flatten(sample)[0])
             if stacked or trace.rows == "batch":
-                raise NotFusable("it draws for each image, and what is around it for the whole batch")
+                raise GraphBreak("it draws for each image, and what is around it for the whole batch")
         return self._in_order(sample, several)
 
 
@@ -80,7 +80,7 @@ class RandomApply(_Listing):
         self.p = checked_probability(p)
 
     def _run(self, sample: Any, several: bool) -> Any:
-        return maybe(chance(self.p), partial(self._in_order, several=several), sample)
+        return apply_if(chance(self.p), partial(self._in_order, several=several), sample)
 
 
 class RandomChoice(_Container):
@@ -96,19 +96,19 @@ class RandomChoice(_Container):
         self.p = [weight / sum(weights) for weight in weights]
 
     def _run(self, sample: Any, several: bool) -> Any:
-        return one_of(weighted_index(self.p), [partial(apply, step, sample, several) for step in self.transforms])
+        return switch(weighted_index(self.p), [partial(apply, step, sample, several) for step in self.transforms])
 
 
 class RandomOrder(_Container):
     """Applies all the transforms, in a random order."""
 
-    def _obstacle(self) -> str | None:
+    def _graph_break(self) -> str | None:
         return f"it orders more than {_MOST_ORDERED} transforms" if len(self.transforms) > _MOST_ORDERED else None
 
     def _run(self, sample: Any, several: bool) -> Any:
         order = permutation(len(self.transforms))
         for place in range(len(self.transforms)):
-            sample = one_of(entry(order, place), [partial(apply, step, sample, several) for step in self.transforms])
+            sample = switch(entry(order, place), [partial(apply, step, sample, several) for step in self.transforms])
         return sample
 
 
@@ -118,6 +118,6 @@ class MultiView(_Listing):
     def _run(self, sample: Any, several: bool) -> Any:
         views = []
         for step in self.transforms:
-            with placement_kept() if current_trace() else nullcontext():
+            with preserve_placement() if current_trace() else nullcontext():
                 views.append(apply(step, sample, several))
         return views

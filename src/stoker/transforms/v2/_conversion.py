@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
-from stoker.transforms._tracing.entries import untyped
+from stoker.transforms._tracing.entries import as_plain_tensor
 from stoker.transforms._tracing.kinds import PICTURES, TENSORS, Kind, kind_of_class
-from stoker.transforms._tracing.traced import Traced, class_of, entry_for, kind_of
+from stoker.transforms._tracing.traced import Tracer, class_of, kind_of, look_up_by_class
 from stoker.transforms.v2._queries import check_type, has_any
 from stoker.transforms.v2._transform import Transform
 from stoker.transforms.v2.functional import _conversion as F
@@ -68,7 +68,11 @@ class ToPureTensor(Transform):
     _transformed_types = (TENSORS & ~Kind.TENSOR,)
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        return inpt.changed(type=torch.Tensor, untouched=inpt.untouched) if isinstance(inpt, Traced) else untyped(inpt)
+        return (
+            inpt.changed(type=torch.Tensor, untouched=inpt.untouched)
+            if isinstance(inpt, Tracer)
+            else as_plain_tensor(inpt)
+        )
 
 
 class ToDtype(Transform):
@@ -97,7 +101,7 @@ class ToDtype(Transform):
         is_picture = kind_of(inpt) in PICTURES
         if isinstance(self.dtype, torch.dtype):
             return F.to_dtype(inpt, self.dtype, self.scale) if is_picture else inpt
-        dtype = entry_for(inpt, self.dtype, _UNLISTED)
+        dtype = look_up_by_class(inpt, self.dtype, _UNLISTED)
         if dtype is _UNLISTED:
             raise ValueError(f'dtype has no entry for {class_of(inpt).__name__}, and none for "others"')
         if dtype is None and self.scale and is_picture:
@@ -150,7 +154,7 @@ class Lambda(Transform):
         self.lambd = lambd
         self.types = types or (object,)
 
-    def _obstacle(self) -> str:
+    def _graph_break(self) -> str:
         return "it calls the user's code"
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:

@@ -20,12 +20,12 @@ from stoker.transforms._geometry.arguments import (
     height_and_width,
     margins,
 )
-from stoker.transforms._tracing.branches import maybe
-from stoker.transforms._tracing.entries import untyped
-from stoker.transforms._tracing.exits import typed_like
+from stoker.transforms._tracing.branches import apply_if
+from stoker.transforms._tracing.entries import as_plain_tensor
+from stoker.transforms._tracing.exits import wrap_like
 from stoker.transforms._tracing.kinds import Kind
-from stoker.transforms._tracing.planned import as_public, check, for_sample, index_below, plain, uniform
-from stoker.transforms._tracing.traced import Pixels, Points, entry_for, kind_of
+from stoker.transforms._tracing.planned import as_public, as_python_numbers, check, for_sample, index_below, uniform
+from stoker.transforms._tracing.traced import ImageTracer, PointsTracer, kind_of, look_up_by_class
 from stoker.transforms.v2._queries import dimensions_of, get_bounding_boxes, has_any, query_size
 from stoker.transforms.v2._transform import Transform, _RandomApplyTransform
 from stoker.transforms.v2.functional import _framing as F
@@ -39,7 +39,7 @@ class Filling(Transform):
         self._fill = fills_by_class(fill)
 
     def _fill_for(self, inpt: Any) -> Fill:
-        return entry_for(inpt, self._fill, None)
+        return look_up_by_class(inpt, self._fill, None)
 
 
 class CenterCrop(Transform):
@@ -112,7 +112,7 @@ class RandomZoomOut(_RandomApplyTransform, Filling):
         factor = uniform(*self.side_range)
         down, across = (cast(length * factor) - length for length in query_size(flat_inputs))
         left, top = index_below(across), index_below(down)
-        return plain(padding=[left, top, across - left, down - top])
+        return as_python_numbers(padding=[left, top, across - left, down - top])
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         return self._call_kernel(F.pad, inpt, **params, fill=self._fill_for(inpt))
@@ -162,7 +162,7 @@ class RandomCrop(Filling):
             left, right, top, bottom = across + left, across + right, down + top, down + bottom
         height, width, padding = height + (top + bottom), width + (left + right), [left, top, right, bottom]
         top, left = _corner(height, width, self.size)
-        return plain(
+        return as_python_numbers(
             needs_crop=not (is_known(height, self.size[0]) and is_known(width, self.size[1])),
             top=top,
             left=left,
@@ -177,7 +177,7 @@ class RandomCrop(Filling):
         if params["needs_pad"]:
             fill, padding = self._fill_for(inpt), params["padding"]
             padded = self._call_kernel(F.pad, inpt, padding=padding, fill=fill, padding_mode=self.padding_mode)
-            if isinstance(inpt, Pixels) and self.padding_mode == "constant":
+            if isinstance(inpt, ImageTracer) and self.padding_mode == "constant":
                 # One window does both, and the padded pixels are never made.
                 return moves.window(inpt, top - padding[1], left - padding[0], (height, width), fill)
             inpt = padded
@@ -232,11 +232,11 @@ class RandomIoUCrop(Transform):
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         given, (height, width) = get_bounding_boxes(flat_inputs), query_size(flat_inputs)
-        traced = isinstance(given, Points)
+        traced = isinstance(given, PointsTracer)
         values, format = (
             (given.values, given.format)
             if traced
-            else (untyped(given).double().numpy(force=True)[None], given.format.name)
+            else (as_plain_tensor(given).double().numpy(force=True)[None], given.format.name)
         )
         if format not in coordinates.UPRIGHT:
             raise ValueError(f"it takes no rotated boxes, but their format is {format}")
@@ -257,13 +257,13 @@ class RandomIoUCrop(Transform):
         if kind_of(result) is not Kind.BOXES:
             return result
         kept = params["is_within_crop_area"]
-        if not isinstance(result, Points):
-            return typed_like(untyped(result).masked_fill(~kept[:, None], 0), type(result), result)
+        if not isinstance(result, PointsTracer):
+            return wrap_like(as_plain_tensor(result).masked_fill(~kept[:, None], 0), type(result), result)
         counts = for_sample(_count, kept), for_sample(_count, result.values)
         check(equal(*counts), "all BoundingBoxes of a sample must have one length, not {} and {}", *counts)
         return result.changed(values=for_sample(_zeroed, result.values, kept))
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        if isinstance(inpt, Points):
-            return maybe(params["found"], lambda points: self._cropped(points, params), inpt)
+        if isinstance(inpt, PointsTracer):
+            return apply_if(params["found"], lambda points: self._cropped(points, params), inpt)
         return self._cropped(inpt, params) if params else inpt

@@ -13,7 +13,7 @@ from stoker._graph.columns import Planned, entry, expect_int, expect_rows, stack
 from stoker._graph.primitives import Random, make
 from stoker._operators.blur import LARGEST_SIGMA
 from stoker.transforms._tracing.kinds import POINTS, Kind
-from stoker.transforms._tracing.planned import drawn, index_below, uniform
+from stoker.transforms._tracing.planned import index_below, plan_draw, uniform
 from stoker.transforms._tracing.trace import current_trace
 from stoker.transforms._tracing.traced import class_of, kind_of
 from stoker.transforms.v2._queries import dimensions_of, query_chw
@@ -122,7 +122,7 @@ def _patches(draws: Array, size: Array, scale: tuple[float, float], log_ratio: t
 
 def _patch(height: Planned, width: Planned, scale: Sequence[float], ratio: Sequence[float]) -> list[Planned]:
     log_ratio = tuple(np.log(ratio[:2]).tolist())
-    patch = drawn(_patches, 2 * _ATTEMPTS + 2, stack(height, width), scale=tuple(scale[:2]), log_ratio=log_ratio)
+    patch = plan_draw(_patches, 2 * _ATTEMPTS + 2, stack(height, width), scale=tuple(scale[:2]), log_ratio=log_ratio)
     return [entry(patch, index) for index in range(4)] if current_trace() else list(expect_rows(patch)[0].tolist())
 
 

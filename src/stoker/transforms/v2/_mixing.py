@@ -6,10 +6,10 @@ from typing import Any
 import torch
 
 from stoker import tv_tensors
-from stoker.transforms._tracing.entries import untyped
-from stoker.transforms._tracing.exits import typed_like
+from stoker.transforms._tracing.entries import as_plain_tensor
+from stoker.transforms._tracing.exits import wrap_like
 from stoker.transforms._tracing.kinds import PICTURES, POINTS, Kind
-from stoker.transforms._tracing.trace import naming
+from stoker.transforms._tracing.trace import prefix_errors
 from stoker.transforms._tracing.traced import kind_of
 from stoker.transforms._tracing.trees import flatten, unflatten
 from stoker.transforms.v2._labels import LabelsGetter, labels_getter_from
@@ -35,7 +35,7 @@ class _Mixing(Transform):
         self.num_classes = num_classes
         self._labels_getter = labels_getter_from(labels_getter)
 
-    def _obstacle(self) -> str:
+    def _graph_break(self) -> str:
         return "it mixes the images of a batch"
 
     def _own_share(self) -> float:
@@ -49,7 +49,7 @@ class _Mixing(Transform):
     def _check_labels(self, labels: Any, leaves: list[Any]) -> None:
         if not isinstance(labels, torch.Tensor) or not any(leaf is labels for leaf in leaves):
             raise ValueError(f"the labels must be a tensor of the sample, but a {type(labels).__name__} was found")
-        shape, classes = tuple(untyped(labels).shape), self._classes(labels)
+        shape, classes = tuple(as_plain_tensor(labels).shape), self._classes(labels)
         if len(shape) == 1 and classes is None:
             raise ValueError("num_classes is needed for labels that are class numbers")
         if len(shape) not in (1, 2) or (len(shape) == 2 and classes not in (None, shape[1])):
@@ -57,7 +57,7 @@ class _Mixing(Transform):
 
     def _run(self, sample: Any, several: bool) -> Any:
         leaves, structure = flatten(sample)
-        with naming(type(self).__name__):
+        with prefix_errors(type(self).__name__):
             if has_any(leaves, Kind.PIL | Kind.MASK | POINTS):
                 raise ValueError("it takes batches of images or videos, and no PIL images, masks, boxes or key points")
             labels = self._labels_getter(sample)
@@ -68,21 +68,21 @@ class _Mixing(Transform):
                 id(leaf) for leaf, needed in zip(others, self._needs_transform_list(others), strict=True) if needed
             }
             params = self.make_params([leaf for leaf in others if id(leaf) in wanted])
-            params = {"labels": labels, "batch_size": len(untyped(labels)), **params}
+            params = {"labels": labels, "batch_size": len(as_plain_tensor(labels)), **params}
             mixed = [self.transform(leaf, params) if leaf is labels or id(leaf) in wanted else leaf for leaf in leaves]
         return unflatten(mixed, structure)
 
     def _mixed_labels(self, labels: torch.Tensor, own_share: float) -> torch.Tensor:
-        shares = untyped(labels)
+        shares = as_plain_tensor(labels)
         if shares.ndim == 1:
             shares = torch.nn.functional.one_hot(shares, self._classes(labels) or 0)
         shares = shares if shares.is_floating_point() else shares.float()
-        return typed_like(shares * own_share + shares.roll(1, 0) * (1.0 - own_share), type(labels), labels)
+        return wrap_like(shares * own_share + shares.roll(1, 0) * (1.0 - own_share), type(labels), labels)
 
     def _is_batch(self, inpt: Any, params: dict[str, Any]) -> bool:
         if (kind := kind_of(inpt)) not in PICTURES:
             return False
-        shape, axes, count = tuple(untyped(inpt).shape), 5 if kind is Kind.VIDEO else 4, params["batch_size"]
+        shape, axes, count = tuple(as_plain_tensor(inpt).shape), 5 if kind is Kind.VIDEO else 4, params["batch_size"]
         if len(shape) != axes or shape[0] != count:
             raise ValueError(f"it takes a batch with {axes} axes and {count} items, one a label, not the shape {shape}")
         return True
@@ -107,7 +107,7 @@ class MixUp(_Mixing):
             return self._mixed_labels(inpt, params["lam"])
         if not self._is_batch(inpt, params):
             return inpt
-        if not (dtype := untyped(inpt).dtype).is_floating_point:
+        if not (dtype := as_plain_tensor(inpt).dtype).is_floating_point:
             raise RuntimeError(f"it takes floats, not {dtype}. Convert with ToDtype(torch.float32, scale=True) first")
         return mix_up(inpt, params["lam"])
 

@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from torch.utils.data import get_worker_info
 
-from stoker.transforms._tracing.devices import checked_device, gpu_for, on_gpu
-from stoker.transforms._tracing.entries import untyped
-from stoker.transforms._tracing.exits import NO_PIL_ON_GPU, typed_like
+from stoker.transforms._tracing.devices import check_device, choose_gpu, move_to_gpu
+from stoker.transforms._tracing.entries import as_plain_tensor
+from stoker.transforms._tracing.exits import NO_PIL_ON_GPU, wrap_like
 from stoker.transforms._tracing.kinds import TENSORS, Kind
 from stoker.transforms._tracing.trace import current_trace
 from stoker.transforms._tracing.traced import kind_of
@@ -26,7 +26,7 @@ class ToGPU(Transform):
 
     def __init__(self, device: str | int | torch.device = "cuda", *, require_gpu: bool = False) -> None:
         super().__init__()
-        self.device = checked_device(device)
+        self.device = check_device(device)
         if self.device.type != "cuda":
             raise ValueError(f"device must be a GPU, not {device!r}")
         self.require_gpu = require_gpu
@@ -37,7 +37,7 @@ class ToGPU(Transform):
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         if get_worker_info() is not None and torch.cuda.is_available():
             raise RuntimeError("it cannot run in a worker process. Pass device= to stoker's DataLoader instead")
-        return {"gpu": gpu_for(self.device, self.require_gpu)}
+        return {"gpu": choose_gpu(self.device, self.require_gpu)}
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         if (gpu := params["gpu"]) is None:
@@ -47,4 +47,4 @@ class ToGPU(Transform):
             return inpt if inpt.gpu == gpu else inpt.changed(gpu=gpu, untouched=inpt.untouched)
         if kind_of(inpt) is Kind.PIL:
             raise TypeError(NO_PIL_ON_GPU)
-        return typed_like(on_gpu(untyped(inpt), gpu), type(inpt), inpt)
+        return wrap_like(move_to_gpu(as_plain_tensor(inpt), gpu), type(inpt), inpt)

@@ -4,11 +4,11 @@ from typing import Any
 
 import torch
 
-from stoker.transforms._tracing.entries import untyped
-from stoker.transforms._tracing.exits import typed_like
+from stoker.transforms._tracing.entries import as_plain_tensor
+from stoker.transforms._tracing.exits import wrap_like
 from stoker.transforms._tracing.kinds import Kind
-from stoker.transforms._tracing.trace import naming
-from stoker.transforms._tracing.traced import Traced, kind_of, usable
+from stoker.transforms._tracing.trace import prefix_errors
+from stoker.transforms._tracing.traced import Tracer, kind_of, require_usable
 from stoker.transforms._tracing.trees import flatten, unflatten
 from stoker.transforms.v2._labels import LabelsGetter, labels_getter_from
 from stoker.transforms.v2._queries import get_bounding_boxes, get_keypoints
@@ -63,9 +63,9 @@ class SetClampingMode(Transform):
         self.clamping_mode = clamping_mode
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        if isinstance(inpt, Traced):
-            return usable(inpt).changed(clamping_mode=self.clamping_mode)
-        boxes: Any = typed_like(untyped(inpt).clone(), type(inpt), inpt)
+        if isinstance(inpt, Tracer):
+            return require_usable(inpt).changed(clamping_mode=self.clamping_mode)
+        boxes: Any = wrap_like(as_plain_tensor(inpt).clone(), type(inpt), inpt)
         boxes.clamping_mode = self.clamping_mode
         return boxes
 
@@ -80,7 +80,7 @@ class _Sanitizing(Transform):
         self.labels_getter = labels_getter
         self._labels_getter = labels_getter_from(labels_getter)
 
-    def _obstacle(self) -> str:
+    def _graph_break(self) -> str:
         return "it removes labels, which programs only pass on"
 
     def _valid(self, flat_inputs: list[Any]) -> torch.Tensor:
@@ -92,13 +92,13 @@ class _Sanitizing(Transform):
         for tensor in labels:
             if not isinstance(tensor, torch.Tensor):
                 raise ValueError(f"labels must be tensors, not {type(tensor).__name__}")
-            if untyped(tensor).shape[:1] != (count,):
+            if as_plain_tensor(tensor).shape[:1] != (count,):
                 raise ValueError(f"there must be {count} labels, but their shape is {tuple(tensor.shape)}")
         return labels
 
     def _run(self, sample: Any, several: bool) -> Any:
         leaves, structure = flatten(sample)
-        with naming(type(self).__name__):
+        with prefix_errors(type(self).__name__):
             valid = self._valid(leaves)
             params = {"valid": valid, "labels": self._labels(sample, len(valid))}
         return unflatten([self.transform(leaf, params) for leaf in leaves], structure)
@@ -106,8 +106,10 @@ class _Sanitizing(Transform):
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         valid = params["valid"]
         # A mask with one row of pixels for each box is still not one mask for each.
-        listed = kind_of(inpt) in self._shortened and (kind_of(inpt) is not Kind.MASK or untyped(inpt).ndim > 2)
-        if (listed and len(untyped(inpt)) == len(valid)) or any(inpt is label for label in params["labels"] or ()):
+        listed = kind_of(inpt) in self._shortened and (kind_of(inpt) is not Kind.MASK or as_plain_tensor(inpt).ndim > 2)
+        if (listed and len(as_plain_tensor(inpt)) == len(valid)) or any(
+            inpt is label for label in params["labels"] or ()
+        ):
             return F.selected(inpt, valid)
         return inpt
 

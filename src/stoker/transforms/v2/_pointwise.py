@@ -15,8 +15,8 @@ from stoker._graph.terms import Operand, evaluated, saturated, term
 from stoker._operators import noise, tables
 from stoker._operators.arguments import SampleFloat, SampleFloats, Vector
 from stoker._operators.declaration import operator
-from stoker.transforms._tracing.arithmetic import combined
-from stoker.transforms._tracing.branches import either
+from stoker.transforms._tracing.arithmetic import combine
+from stoker.transforms._tracing.branches import cond
 from stoker.transforms._tracing.operators import Constant
 from stoker.transforms._tracing.planned import chance
 from stoker.transforms.v2._operating import Amount, Operating, amount_from, checked_amount
@@ -42,10 +42,10 @@ def _scale_and_shift(
     if about_grey:
         about = 0.5 if input.dtype.kind == "f" else np.iinfo(input.dtype).max // 2 + 1
     values: Operand = saturated(input, working)
-    values = combined("subtract", values, about) if about else values
+    values = combine("subtract", values, about) if about else values
     for operation, amounts in (("multiply", factor), ("add", shift)):
         values = values if amounts is None else term(operation, values, _by_channel(amounts, input, working))
-    values = combined("add", values, about) if about else values
+    values = combine("add", values, about) if about else values
     return evaluated(saturated(values, input.dtype), input.layout)
 
 
@@ -141,7 +141,7 @@ class _Noise(_ByChannel):
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         drawn = dict(params)
-        return either(
+        return cond(
             drawn.pop("per_channel"),
             lambda: self._operated(inpt, drawn, per_channel=True),
             lambda: self._operated(inpt, drawn, per_channel=False),

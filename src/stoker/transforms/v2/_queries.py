@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from stoker._graph.columns import Condition, Planned, equal, is_same, stack
-from stoker.transforms._tracing.entries import untyped
+from stoker.transforms._tracing.entries import as_plain_tensor
 from stoker.transforms._tracing.kinds import PICTURES, POINTS, SPATIAL, TENSORS, Kind, own_kind
 from stoker.transforms._tracing.planned import check
-from stoker.transforms._tracing.traced import Pixels, Points, class_of, kind_of, usable
+from stoker.transforms._tracing.traced import ImageTracer, PointsTracer, class_of, kind_of, require_usable
 
 TypeCheck = type | Kind | Callable[[Any], bool]
 
@@ -62,14 +62,14 @@ def get_keypoints(flat_inputs: list[Any]) -> Any:
 def dimensions_of(value: Any) -> tuple[Planned, Planned, Planned]:
     """Channels, height and width. Boxes and key points have those of their canvas, and no channels."""
     kind = kind_of(value)
-    if isinstance(usable(value), Pixels | Points):
+    if isinstance(require_usable(value), ImageTracer | PointsTracer):
         height, width = value.size
-        return value.channels if isinstance(value, Pixels) else 0, height, width
+        return value.channels if isinstance(value, ImageTracer) else 0, height, width
     if kind is Kind.PIL:
         return len(value.getbands()), value.height, value.width
     if kind in POINTS:
         return 0, value.canvas_size[0], value.canvas_size[1]
-    shape = untyped(value).shape
+    shape = as_plain_tensor(value).shape
     if len(shape) < 2:
         raise TypeError(f"an image must have at least 2 axes, not {len(shape)}")
     return shape[-3] if len(shape) > 2 else 1, shape[-2], shape[-1]

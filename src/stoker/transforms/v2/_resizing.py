@@ -10,9 +10,9 @@ from stoker._core.batch import Array
 from stoker._graph.columns import Planned, calculate, cast, maximum, minimum
 from stoker.transforms._geometry import draws, moves
 from stoker.transforms._geometry.arguments import height_and_width
-from stoker.transforms._tracing.planned import as_public, chance, index_below, plain, uniform
+from stoker.transforms._tracing.planned import as_public, as_python_numbers, chance, index_below, uniform
 from stoker.transforms._tracing.trace import current_trace
-from stoker.transforms._tracing.traced import usable
+from stoker.transforms._tracing.traced import require_usable
 from stoker.transforms._tracing.trees import flatten, unflatten
 from stoker.transforms.v2._queries import dimensions_of, query_size
 from stoker.transforms.v2._transform import Transform, _RandomApplyTransform
@@ -33,7 +33,7 @@ class _RandomFlip(_RandomApplyTransform):
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         flip: Any = F.vertical_flip if self._vertically else F.horizontal_flip
         if "wanted" in params and flip.dispatch.takes(inpt):
-            return moves.mirrored(usable(inpt), self._vertically, params["wanted"])
+            return moves.mirrored(require_usable(inpt), self._vertically, params["wanted"])
         return self._call_kernel(flip, inpt)
 
 
@@ -128,7 +128,7 @@ class RandomResizedCrop(_Resizing):
 
 
 def _scaled_size(height: Planned, width: Planned, factor: Planned) -> dict[str, Any]:
-    return plain(size=(cast(height * factor), cast(width * factor)))
+    return as_python_numbers(size=(cast(height * factor), cast(width * factor)))
 
 
 class ScaleJitter(_Resizing):

@@ -7,11 +7,11 @@ from typing import Any
 
 import torch
 
-from stoker.transforms._tracing.branches import maybe
+from stoker.transforms._tracing.branches import apply_if
 from stoker.transforms._tracing.chains import Fusable
 from stoker.transforms._tracing.kinds import TENSORS, Kind
 from stoker.transforms._tracing.planned import chance
-from stoker.transforms._tracing.trace import naming
+from stoker.transforms._tracing.trace import prefix_errors
 from stoker.transforms._tracing.traced import kind_of
 from stoker.transforms._tracing.trees import flatten, unflatten
 from stoker.transforms.v2._queries import TypeCheck, check_type, has_any
@@ -25,7 +25,7 @@ def named_constructor(cls: type) -> None:
 
     @functools.wraps(constructor)
     def construct(self: object, *arguments: Any, **options: Any) -> None:
-        with naming(type(self).__name__):
+        with prefix_errors(type(self).__name__):
             constructor(self, *arguments, **options)
 
     cls.__init__ = construct  # type: ignore[misc]
@@ -111,4 +111,4 @@ class _RandomApplyTransform(Transform):
     def _run(self, sample: Any, several: bool) -> Any:
         leaves, structure = flatten(sample)
         self.check_inputs(leaves)
-        return unflatten(maybe(chance(self.p), self._transformed, leaves), structure)
+        return unflatten(apply_if(chance(self.p), self._transformed, leaves), structure)

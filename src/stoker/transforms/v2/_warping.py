@@ -12,12 +12,12 @@ from stoker._graph.tensors import cropped
 from stoker._graph.terms import evaluated, term
 from stoker.transforms._geometry import draws, matrices
 from stoker.transforms._geometry.arguments import Fills, angle_range, checked_sequence, whole
-from stoker.transforms._tracing.arithmetic import combined, for_each_channel
+from stoker.transforms._tracing.arithmetic import combine, for_each_channel
 from stoker.transforms._tracing.functionals import functional
 from stoker.transforms._tracing.kinds import Kind
-from stoker.transforms._tracing.planned import drawn, uniform
+from stoker.transforms._tracing.planned import plan_draw, uniform
 from stoker.transforms._tracing.trace import current_trace
-from stoker.transforms._tracing.traced import Pixels
+from stoker.transforms._tracing.traced import ImageTracer
 from stoker.transforms.v2._cropping import Filling
 from stoker.transforms.v2._queries import query_size
 from stoker.transforms.v2._transform import _RandomApplyTransform
@@ -125,7 +125,7 @@ class RandomAffine(Filling):
 
 def _corners(height: Planned, width: Planned, distortion: float) -> tuple[Computed, Computed]:
     starts = calculate(draws.canvas_corners, height, width)
-    return starts, drawn(draws.pulled_corners, 8, height, width, distortion=distortion)
+    return starts, plan_draw(draws.pulled_corners, 8, height, width, distortion=distortion)
 
 
 class RandomPerspective(_RandomApplyTransform, Filling):
@@ -180,7 +180,7 @@ def _displacement(noise: Any, alpha: Sequence[float], sigma: Sequence[float]) ->
     maps = tuple(_blurred(cropped(source, {0: (axis, 1)}), sigma[axis], sigma) for axis in (0, 1))
     smooth = make(Concatenate(maps, 0), np.float32, source.shape, source.layout)
     spans = for_each_channel([2 * alpha[0] / noise.size[1], 2 * alpha[1] / noise.size[0]], noise, np.float32)
-    return noise.holding(evaluated(term("multiply", combined("subtract", smooth, 0.5), spans)))
+    return noise.holding(evaluated(term("multiply", combine("subtract", smooth, 0.5), spans)))
 
 
 def _drawn_displacement(alpha: Sequence[float], sigma: Sequence[float], height: Planned, width: Planned) -> Any:
@@ -188,7 +188,7 @@ def _drawn_displacement(alpha: Sequence[float], sigma: Sequence[float], height: 
         numbers = torch.rand(2, expect_int(height), expect_int(width), dtype=torch.float32)
         return _displacement(numbers, alpha, sigma).permute(1, 2, 0)[None]
     noise = Tensor(Random(trace.parameter_stream(), False), np.float32, (2, height, width), "CHW")
-    pixels = Pixels(type=torch.Tensor, like=0, tensor=noise, dtype=torch.float32, interleaved=False)
+    pixels = ImageTracer(type=torch.Tensor, like=0, tensor=noise, dtype=torch.float32, interleaved=False)
     return _displacement(pixels, alpha, sigma)
 
 

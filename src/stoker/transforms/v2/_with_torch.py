@@ -5,21 +5,21 @@ from typing import Any
 
 import torch
 
-from stoker.transforms._tracing.entries import untyped
-from stoker.transforms._tracing.exits import typed_like
+from stoker.transforms._tracing.entries import as_plain_tensor
+from stoker.transforms._tracing.exits import wrap_like
 from stoker.transforms._tracing.kinds import PICTURES, TENSORS, Kind
-from stoker.transforms._tracing.trace import naming
+from stoker.transforms._tracing.trace import prefix_errors
 from stoker.transforms.v2._queries import has_any
 from stoker.transforms.v2._transform import Transform
 from stoker.transforms.v2.functional._temporal import uniform_temporal_subsample
 
 
 class _WithTorch(Transform):
-    def _obstacle(self) -> str:
+    def _graph_break(self) -> str:
         return "torch computes it"
 
     def _run(self, sample: Any, several: bool) -> Any:
-        with naming(type(self).__name__):
+        with prefix_errors(type(self).__name__):
             return super()._run(sample, several)
 
 
@@ -56,8 +56,8 @@ class LinearTransformation(_WithTorch):
             raise TypeError("it takes no PIL images. Convert with ToImage() and ToDtype() first")
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        result = linearly_transformed(untyped(inpt), self.transformation_matrix, self.mean_vector)
-        return typed_like(result, type(inpt), inpt)
+        result = linearly_transformed(as_plain_tensor(inpt), self.transformation_matrix, self.mean_vector)
+        return wrap_like(result, type(inpt), inpt)
 
 
 class UniformTemporalSubsample(_WithTorch):

@@ -61,7 +61,7 @@ def kernels_of(segment: Segment) -> tuple[list[Kernel], list[Tensor]]:
     """The kernels in order, and their results that are the segment's kept tensors."""
     stand_ins = dict(segment.loads)
     tensors = list(_split(segment.tensors, stand_ins))
-    kept = [stand_ins.get(tensor, tensor) for tensor in segment.kept]
+    kept = [stand_ins.get(tensor, tensor) for tensor in segment.outputs]
     stored, repeated, views = set(kept), set(), _views_of_memory(tensors, stand_ins)
     # The places at which each tensor is read: a kernel's result, and the way from there.
     places: dict[Tensor, set[tuple[Tensor, Hashable]]] = defaultdict(set)

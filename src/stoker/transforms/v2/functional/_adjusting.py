@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection
 from typing import Any, ParamSpec, TypeVar
 
 from stoker._graph.columns import Column
-from stoker.transforms._tracing.entries import untyped
+from stoker.transforms._tracing.entries import as_plain_tensor
 from stoker.transforms._tracing.functionals import functional
 from stoker.transforms._tracing.kinds import PICTURES, Kind
-from stoker.transforms._tracing.trace import naming
-from stoker.transforms._tracing.traced import NotFusable, Pixels, Traced, kind_of, usable
+from stoker.transforms._tracing.trace import prefix_errors
+from stoker.transforms._tracing.traced import GraphBreak, ImageTracer, Tracer, kind_of, require_usable
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -41,16 +41,16 @@ def adjustment(
             bound.apply_defaults()
             inpt, *settings = bound.args
             if check and not any(isinstance(setting, Column) for setting in settings):
-                if isinstance(usable(inpt), Traced):
+                if isinstance(require_usable(inpt), Tracer):
                     check(inpt, *settings)
                 else:
-                    with naming(body.__name__):
+                    with prefix_errors(body.__name__):
                         check(inpt, *settings)
             if in_pillow is None or kind_of(inpt) is not Kind.PIL or inpt.mode in _COMPILED_MODES:
                 return compiled(inpt, *settings)
-            if isinstance(inpt, Traced):
-                raise NotFusable(f"Pillow does it for images of mode {inpt.mode}")  # type: ignore[attr-defined]
-            with naming(body.__name__):
+            if isinstance(inpt, Tracer):
+                raise GraphBreak(f"Pillow does it for images of mode {inpt.mode}")  # type: ignore[attr-defined]
+            with prefix_errors(body.__name__):
                 return in_pillow(inpt, *settings)
 
         return functional(kinds, on_real_values=True)(call)
@@ -58,7 +58,7 @@ def adjustment(
     return decorate
 
 
-def require_channels(pixels: Pixels, error: type[Exception] = TypeError) -> None:
+def require_channels(pixels: ImageTracer, error: type[Exception] = TypeError) -> None:
     if pixels.channels not in (1, 3):
         raise error(f"it takes 1 or 3 channels, not {pixels.channels}")
 
@@ -70,7 +70,7 @@ def for_tensors(general: Callable[..., Any], subject: str = "image") -> Callable
 
     def call(*positional: Any, **named: Any) -> Any:
         tensor, *settings = (bound := signature.bind(*positional, **named)).args
-        return general(untyped(tensor), *settings, **bound.kwargs)
+        return general(as_plain_tensor(tensor), *settings, **bound.kwargs)
 
     call.__name__ = call.__qualname__ = f"{general.__name__}_{subject}"
     call.__module__, call.__doc__ = general.__module__, f"As `{general.__name__}`, for a tensor without a type."

@@ -17,9 +17,9 @@ from stoker._graph.terms import Operand, evaluated, saturated, term
 from stoker._graph.tones import ShiftHue
 from stoker._operators.filters import sharpen
 from stoker._operators.reductions import divided, reduced
-from stoker.transforms._tracing.arithmetic import clamped, combined, truncated, white
+from stoker.transforms._tracing.arithmetic import clamp, combine, truncate, white
 from stoker.transforms._tracing.kinds import PICTURES, Kind
-from stoker.transforms._tracing.traced import Pixels, kind_of
+from stoker.transforms._tracing.traced import ImageTracer, kind_of
 from stoker.transforms.v2._queries import dimensions_of
 from stoker.transforms.v2.functional._adjusting import (
     P,
@@ -44,30 +44,30 @@ def as_floats(values: Operand) -> Operand:
     return values if values.dtype.kind == "f" else saturated(values, np.float32)
 
 
-def stored_in(pixels: Pixels, values: Operand) -> Pixels:
+def stored_in(pixels: ImageTracer, values: Operand) -> ImageTracer:
     """Clamps floats between black and white, and rounds them down if the pixels are integers."""
     dtype = pixels.tensor.dtype
     if dtype.kind == "u":
-        values = saturated(combined("subtract", values, 0.5), dtype)
+        values = saturated(combine("subtract", values, 0.5), dtype)
     else:
-        values = truncated(clamped(values, 0, white(pixels.dtype)), dtype)
+        values = truncate(clamp(values, 0, white(pixels.dtype)), dtype)
     return pixels.holding(evaluated(values, pixels.tensor.layout))
 
 
-def _blended(pixels: Pixels, dull: Operand, factor: Planned) -> Pixels:
+def _blended(pixels: ImageTracer, dull: Operand, factor: Planned) -> ImageTracer:
     values = as_floats(pixels.tensor)
     dull = saturated(dull, values.dtype)
-    return stored_in(pixels, term("add", dull, combined("multiply", term("subtract", values, dull), factor)))
+    return stored_in(pixels, term("add", dull, combine("multiply", term("subtract", values, dull), factor)))
 
 
-def repeated(pixels: Pixels, plane: Tensor, count: int) -> Tensor:
+def repeated(pixels: ImageTracer, plane: Tensor, count: int) -> Tensor:
     axis = pixels.channel_axis
     strides = [Stride(None if other == axis else other) for other in range(plane.ndim)]
     shape = (*plane.shape[:axis], count, *plane.shape[axis + 1 :])
     return sliced(plane, (0,) * plane.ndim, strides, shape, pixels.tensor.layout)
 
 
-def _grey(pixels: Pixels, count: int) -> Tensor:
+def _grey(pixels: ImageTracer, count: int) -> Tensor:
     """With `count` equal channels."""
     source, axis = pixels.tensor, pixels.channel_axis
     if pixels.channels == 3 and pixels.interleaved and source.dtype in (np.uint8, np.float32):
@@ -76,20 +76,20 @@ def _grey(pixels: Pixels, count: int) -> Tensor:
         return make(matrix, source.dtype, (*source.shape[:-1], count), source.layout)
     if pixels.channels == 3:
         red, green, blue = (
-            combined("multiply", as_floats(cropped(source, {axis: (channel, 1)})), weight)
+            combine("multiply", as_floats(cropped(source, {axis: (channel, 1)})), weight)
             for channel, weight in enumerate(_LUMA)
         )
-        source = evaluated(truncated(term("add", term("add", red, green), blue), source.dtype))
+        source = evaluated(truncate(term("add", term("add", red, green), blue), source.dtype))
     return source if count == 1 else repeated(pixels, source, count)
 
 
-def _for_luma(pixels: Pixels, error: type[Exception] = TypeError) -> Pixels:
+def _for_luma(pixels: ImageTracer, error: type[Exception] = TypeError) -> ImageTracer:
     require_channels(pixels, error)
     # Pillow's results need interleaved pixels.
     return pixels.arranged(pixels.interleaved or pixels.kind is Kind.PIL)
 
 
-def _as_grey(pixels: Pixels, count: int) -> Pixels:
+def _as_grey(pixels: ImageTracer, count: int) -> ImageTracer:
     pixels = _for_luma(pixels, ValueError)
     mode = pixels.mode and ("L" if count == 1 else "RGB")
     return pixels.holding(_grey(pixels, count), mode=mode, flat=pixels.flat and count == 1)
@@ -135,7 +135,7 @@ def _enhancement(name: str, enhancer: Any) -> Callable[[Callable[P, T]], Callabl
 def adjust_brightness(inpt: Any, brightness_factor: float) -> Any:
     """Multiplies every level: 0 gives black, and 1 the input."""
     require_channels(inpt)
-    return stored_in(inpt, combined("multiply", as_floats(inpt.tensor), brightness_factor))
+    return stored_in(inpt, combine("multiply", as_floats(inpt.tensor), brightness_factor))
 
 
 @_enhancement("contrast", ImageEnhance.Contrast)
@@ -162,7 +162,7 @@ def adjust_sharpness(inpt: Any, sharpness_factor: float) -> Any:
     """Scales the distance from a slightly blurred copy: 0 gives that, and 1 the input. The outermost pixels stay."""
     require_channels(inpt)
     result = sharpen.body(inpt.tensor, factor=sharpness_factor)
-    return inpt.holding(result if result.dtype.kind == "u" else evaluated(clamped(result, 0, white(inpt.dtype))))
+    return inpt.holding(result if result.dtype.kind == "u" else evaluated(clamp(result, 0, white(inpt.dtype))))
 
 
 def check_hue(inpt: Any, factor: float) -> None:

@@ -12,14 +12,14 @@ from stoker import tv_tensors
 from stoker._graph.columns import equal, stack
 from stoker._graph.primitives import Copy, make
 from stoker._graph.terms import Operand, converted, evaluated, saturated, term
-from stoker.transforms._tracing.arithmetic import combined, for_each_channel, truncated, white
-from stoker.transforms._tracing.entries import untyped
-from stoker.transforms._tracing.exits import typed_like
+from stoker.transforms._tracing.arithmetic import combine, for_each_channel, truncate, white
+from stoker.transforms._tracing.entries import as_plain_tensor
+from stoker.transforms._tracing.exits import wrap_like
 from stoker.transforms._tracing.functionals import functional
 from stoker.transforms._tracing.kinds import PICTURES, PIXELS, SPATIAL, TENSORS, Kind
 from stoker.transforms._tracing.planned import check, is_number
 from stoker.transforms._tracing.trace import is_batched
-from stoker.transforms._tracing.traced import WORKING_TYPES, NotFusable, Pixels, Traced, kind_of
+from stoker.transforms._tracing.traced import WORKING_TYPES, GraphBreak, ImageTracer, Tracer, kind_of
 
 _TENSOR_PICTURES = PICTURES & ~Kind.PIL
 # For each number of channels: the modes that bytes can have, of which the first is the default.
@@ -27,7 +27,7 @@ _BYTE_MODES = {1: ("L",), 2: ("LA",), 3: ("RGB", "YCbCr", "HSV"), 4: ("RGBA", "C
 _WIDE_MODES = {torch.int16: "I;16", torch.int32: "I", torch.float32: "F"}
 
 
-def _as_tensor(pixels: Pixels, cls: type) -> Pixels:
+def _as_tensor(pixels: ImageTracer, cls: type) -> ImageTracer:
     if pixels.kind not in TENSORS:
         return pixels.changed(type=cls, mode=None, flat=False, strided=pixels.kind is Kind.PIL)
     return pixels.changed(type=cls, flat=False, untouched=pixels.untouched and not pixels.flat)
@@ -57,7 +57,7 @@ def scaled_tensor(pic: Any) -> Any:
     values = saturated(pixels.tensor, WORKING_TYPES[dtype])
     if pic.mode == "1":
         return pixels.holding(evaluated(values), dtype=dtype)
-    return pixels.holding(evaluated(combined("divide", values, 255)), dtype=dtype, scaled_bytes=pixels.tensor)
+    return pixels.holding(evaluated(combine("divide", values, 255)), dtype=dtype, scaled_bytes=pixels.tensor)
 
 
 def to_tensor(inpt: Any) -> Any:
@@ -70,13 +70,13 @@ def to_tensor(inpt: Any) -> Any:
 def to_pil_image(pic: Any, mode: str | None = None) -> Any:
     """A CHW tensor or an HWC array as a PIL image. Floats from 0 to 1 become bytes, unless `mode` is "F"."""
     if not isinstance(pic.channels, int):
-        raise NotFusable("the number of masks decides the mode")
+        raise GraphBreak("the number of masks decides the mode")
     if pic.leading or is_batched():
         raise ValueError("it takes one image, with 2 or 3 axes")
     if not 1 <= pic.channels <= 4:
         raise ValueError(f"it takes 1 to 4 channels, not {pic.channels}")
     if pic.dtype.is_floating_point and mode != "F":
-        pic = pic.holding(evaluated(truncated(combined("multiply", pic.tensor, 255), np.uint8)))
+        pic = pic.holding(evaluated(truncate(combine("multiply", pic.tensor, 255), np.uint8)))
     modes: Sequence[str] = _BYTE_MODES[pic.channels]
     if pic.dtype is not torch.uint8:
         modes = [_WIDE_MODES[pic.dtype]] if pic.channels == 1 and pic.dtype in _WIDE_MODES else []
@@ -95,19 +95,19 @@ def _as_type(pixels: Any, dtype: torch.dtype, scale: bool) -> Any:
     values: Operand = pixels.tensor
     scaled_bytes = None
     if not scale or (source.is_floating_point and dtype.is_floating_point):
-        values, scaled_bytes = truncated(values, working), pixels.scaled_bytes if dtype.is_floating_point else None
+        values, scaled_bytes = truncate(values, working), pixels.scaled_bytes if dtype.is_floating_point else None
     elif source.is_floating_point:
         if source.itemsize >= 4 and dtype.is_signed and dtype.itemsize >= source.itemsize:
             raise RuntimeError(f"{source} has too few digits to be scaled to {dtype}")
         # Each integer gets an equal share of the range, and 1.0 still falls short of the next.
-        values = truncated(combined("multiply", values, white(dtype) + 1 - 1e-3), working)
+        values = truncate(combine("multiply", values, white(dtype) + 1 - 1e-3), working)
     elif dtype.is_floating_point:
-        values = combined("multiply", saturated(values, working), 1 / white(source))
+        values = combine("multiply", saturated(values, working), 1 / white(source))
         scaled_bytes = pixels.tensor if source is torch.uint8 else None
     elif (gain := white(dtype).bit_length() - white(source).bit_length()) >= 0:
-        values = combined("shift_left", converted(values, working), gain)
+        values = combine("shift_left", converted(values, working), gain)
     else:
-        values = converted(combined("shift_right", values, -gain), working)
+        values = converted(combine("shift_right", values, -gain), working)
     return pixels.holding(evaluated(values), dtype=dtype, scaled_bytes=scaled_bytes)
 
 
@@ -115,13 +115,13 @@ def _as_type(pixels: Any, dtype: torch.dtype, scale: bool) -> Any:
 def to_dtype(inpt: Any, dtype: torch.dtype = torch.float, scale: bool = False) -> Any:
     """Converts the elements. With `scale`, an image's or a video's white stays white: 255 becomes 1.0."""
     scale = scale and kind_of(inpt) in PICTURES
-    if isinstance(inpt, Traced):
-        if not isinstance(inpt, Pixels) or dtype not in WORKING_TYPES:
-            raise NotFusable("it converts something other than pixels")
+    if isinstance(inpt, Tracer):
+        if not isinstance(inpt, ImageTracer) or dtype not in WORKING_TYPES:
+            raise GraphBreak("it converts something other than pixels")
         return inpt if dtype is inpt.dtype else _as_type(inpt, dtype, scale)
-    tensor = untyped(inpt)
+    tensor = as_plain_tensor(inpt)
     if not scale or tensor.dtype is dtype:
-        return typed_like(tensor.to(dtype), type(inpt), inpt)
+        return wrap_like(tensor.to(dtype), type(inpt), inpt)
     if tensor.ndim < 2:
         return _as_type(tensor.reshape(1, -1), dtype, scale).reshape(tensor.shape)
     return _as_type(inpt, dtype, scale)
@@ -129,7 +129,7 @@ def to_dtype(inpt: Any, dtype: torch.dtype = torch.float, scale: bool = False) -
 
 def to_dtype_image(image: torch.Tensor, dtype: torch.dtype = torch.float, scale: bool = False) -> Any:
     """As `to_dtype`, for a tensor without a type."""
-    return to_dtype(untyped(image), dtype, scale)
+    return to_dtype(as_plain_tensor(image), dtype, scale)
 
 
 def to_dtype_video(video: torch.Tensor, dtype: torch.dtype = torch.float, scale: bool = False) -> Any:
@@ -143,7 +143,7 @@ def convert_image_dtype(image: torch.Tensor, dtype: torch.dtype = torch.float32)
 
 
 def _statistics(name: str, given: Any, channels: int) -> Sequence[Any]:
-    if isinstance(given, Traced):
+    if isinstance(given, Tracer):
         raise TypeError(f"{name} must be a number, or one for each channel")
     values = [
         value if is_number(value) else value.item() for value in (given if isinstance(given, Sequence) else [given])
@@ -175,7 +175,7 @@ def normalize(inpt: Any, mean: Sequence[float], std: Sequence[float], inplace: b
 
 def normalize_image(image: torch.Tensor, mean: Sequence[float], std: Sequence[float], inplace: bool = False) -> Any:
     """As `normalize`, for a tensor without a type."""
-    return normalize(untyped(image), mean, std, inplace)
+    return normalize(as_plain_tensor(image), mean, std, inplace)
 
 
 def normalize_video(video: torch.Tensor, mean: Sequence[float], std: Sequence[float], inplace: bool = False) -> Any:

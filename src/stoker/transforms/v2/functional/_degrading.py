@@ -15,14 +15,14 @@ from stoker._graph.primitives import Copy, Random, Tensor, make
 from stoker._graph.tensors import cropped, tensor_of
 from stoker._graph.terms import Operand, converted, evaluated, saturated, term
 from stoker._operators.blur import LARGEST_SIGMA, LARGEST_WINDOW, convolved, gaussian_windows
-from stoker.transforms._tracing.arithmetic import clamped, combined, truncated
-from stoker.transforms._tracing.entries import untyped
-from stoker.transforms._tracing.exits import typed_like
+from stoker.transforms._tracing.arithmetic import clamp, combine, truncate
+from stoker.transforms._tracing.entries import as_plain_tensor
+from stoker.transforms._tracing.exits import wrap_like
 from stoker.transforms._tracing.functionals import functional
 from stoker.transforms._tracing.kinds import PICTURES, Kind
 from stoker.transforms._tracing.planned import is_number
 from stoker.transforms._tracing.trace import Trace, current_trace
-from stoker.transforms._tracing.traced import NotFusable, Pixels, Traced, kind_of, usable
+from stoker.transforms._tracing.traced import GraphBreak, ImageTracer, Tracer, kind_of, require_usable
 from stoker.transforms.v2.functional._adjusting import adjustment, for_images_and_videos, require_channels
 from stoker.transforms.v2.functional._color import as_floats, repeated
 from stoker.transforms.v2.functional._conversion import pil_to_tensor, to_pil_image
@@ -101,12 +101,12 @@ def gaussian_noise(inpt: Any, mean: float = 0.0, sigma: float = 0.1, clip: bool 
         raise ValueError(f"it takes floats or uint8, not {inpt.dtype}")
     unit = 255 if of_bytes else 1
     normal = make(Random(active_trace().noise_stream(), True), as_floats(source).dtype, source.shape, source.layout)
-    noise: Operand = combined("add", combined("multiply", normal, sigma * unit), mean * unit)
+    noise: Operand = combine("add", combine("multiply", normal, sigma * unit), mean * unit)
     if of_bytes:
-        total = term("add", saturated(source, np.int32), truncated(noise, np.int32))
+        total = term("add", saturated(source, np.int32), truncate(noise, np.int32))
         return inpt.holding(evaluated((saturated if clip else converted)(total, np.uint8)))
     total = term("add", source, noise)
-    return inpt.holding(evaluated(clamped(total, 0, 1) if clip else total))
+    return inpt.holding(evaluated(clamp(total, 0, 1) if clip else total))
 
 
 def _check_quality(image: Any, quality: int) -> None:
@@ -144,10 +144,12 @@ class Filling(NamedTuple):
 
 def _as_elements(values: Operand, dtype: np.dtype[Any]) -> Tensor:
     """Converts as an assignment in torch does."""
-    return evaluated(converted(truncated(values, np.int64), dtype) if dtype.kind in "iu" else saturated(values, dtype))
+    return evaluated(converted(truncate(values, np.int64), dtype) if dtype.kind in "iu" else saturated(values, dtype))
 
 
-def _erased(pixels: Pixels, start: tuple[Planned, Planned], size: tuple[Planned, Planned], filling: Filling) -> Pixels:
+def _erased(
+    pixels: ImageTracer, start: tuple[Planned, Planned], size: tuple[Planned, Planned], filling: Filling
+) -> ImageTracer:
     pixels = pixels.arranged(pixels.interleaved and filling.noise is None)
     source = pixels.tensor
     numbers = tensor_of(np.array([filling.numbers]), np.float32, (len(filling.numbers),))
@@ -165,16 +167,16 @@ def _erased(pixels: Pixels, start: tuple[Planned, Planned], size: tuple[Planned,
 @functional(PICTURES, on_real_values=True)
 def erase(inpt: Any, i: int, j: int, h: int, w: int, v: Any, inplace: bool = False) -> Any:
     """Overwrites `h` rows from row `i` and `w` columns from column `j` with `v`, a tensor that broadcasts to them."""
-    if isinstance(inpt, Traced):
+    if isinstance(inpt, Tracer):
         if getattr(inpt, "mode", None) not in (None, "L", "RGB"):
-            raise NotFusable("the image's mode is neither L nor RGB")
-        pixels: Any = usable(inpt)
+            raise GraphBreak("the image's mode is neither L nor RGB")
+        pixels: Any = require_usable(inpt)
         return _erased(pixels, (i, j), (h, w), v)
     if kind_of(inpt) is Kind.PIL:
         return to_pil_image(erase(pil_to_tensor(inpt), i, j, h, w, v, True), inpt.mode)
-    result = untyped(inpt) if inplace else untyped(inpt).clone()
+    result = as_plain_tensor(inpt) if inplace else as_plain_tensor(inpt).clone()
     result[..., i : i + h, j : j + w] = v
-    return inpt if inplace else typed_like(result, type(inpt), inpt)
+    return inpt if inplace else wrap_like(result, type(inpt), inpt)
 
 
 gaussian_blur_image, gaussian_blur_video = for_images_and_videos(gaussian_blur)

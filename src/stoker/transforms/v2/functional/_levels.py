@@ -16,10 +16,10 @@ from stoker._graph.terms import Operand, evaluated, saturated, term
 from stoker._graph.tones import SteppedTable
 from stoker._operators import tables
 from stoker._operators.reductions import reduced
-from stoker.transforms._tracing.arithmetic import clamped, combined, white
-from stoker.transforms._tracing.entries import untyped
+from stoker.transforms._tracing.arithmetic import clamp, combine, white
+from stoker.transforms._tracing.entries import as_plain_tensor
 from stoker.transforms._tracing.kinds import Kind
-from stoker.transforms._tracing.traced import Pixels, Traced, kind_of
+from stoker.transforms._tracing.traced import ImageTracer, Tracer, kind_of
 from stoker.transforms.v2.functional._adjusting import adjustment, for_images_and_videos, require_channels
 from stoker.transforms.v2.functional._color import as_floats, stored_in
 from stoker.transforms.v2.functional._conversion import to_dtype
@@ -32,10 +32,10 @@ def white_of(inpt: Any) -> int:
     """Of a real or a traced picture."""
     if kind_of(inpt) is Kind.PIL:
         return 255
-    return white(inpt.dtype if isinstance(inpt, Traced) else untyped(inpt).dtype)  # type: ignore[attr-defined]
+    return white(inpt.dtype if isinstance(inpt, Tracer) else as_plain_tensor(inpt).dtype)  # type: ignore[attr-defined]
 
 
-def _as_type(pixels: Pixels, dtype: torch.dtype) -> Any:
+def _as_type(pixels: ImageTracer, dtype: torch.dtype) -> Any:
     return pixels if pixels.dtype is dtype else to_dtype(pixels, dtype, scale=True)
 
 
@@ -77,7 +77,7 @@ def posterize(inpt: Any, bits: int) -> Any:
         return inpt.holding(tables.posterize.body(inpt.tensor, bits=bits))
     top = white(inpt.dtype)
     masks = np.array([[top - (top >> kept) for kept in range(9)]], inpt.tensor.dtype)
-    return inpt.holding(evaluated(combined("bit_and", inpt.tensor, calculate(_entries, bits, masks))))
+    return inpt.holding(evaluated(combine("bit_and", inpt.tensor, calculate(_entries, bits, masks))))
 
 
 def _check_gamma(inpt: Any, gamma: float, gain: float) -> None:
@@ -93,24 +93,24 @@ def _gamma_in_pillow(image: PIL.Image.Image, gamma: float, gain: float) -> Any:
 def adjust_gamma(inpt: Any, gamma: float, gain: float = 1) -> Any:
     """Gives `gain * level ** gamma`, where white is 1. A gain other than 1 clamps the result from black to white."""
     if inpt.mode:
-        powers = combined("power", combined("divide", saturated(inpt.tensor, np.float64), 255), gamma)
-        return stored_in(inpt, combined("multiply", powers, _BYTE_SCALE * gain))
+        powers = combine("power", combine("divide", saturated(inpt.tensor, np.float64), 255), gamma)
+        return stored_in(inpt, combine("multiply", powers, _BYTE_SCALE * gain))
     pixels = inpt if inpt.dtype.is_floating_point else _as_type(inpt, torch.float32)
-    powers = combined("multiply", combined("power", pixels.tensor, gamma), gain)
+    powers = combine("multiply", combine("power", pixels.tensor, gamma), gain)
     bounds = calculate(_gamma_bounds, gain, side=0), calculate(_gamma_bounds, gain, side=1)
-    return _as_type(pixels.holding(evaluated(clamped(powers, *bounds))), inpt.dtype)
+    return _as_type(pixels.holding(evaluated(clamp(powers, *bounds))), inpt.dtype)
 
 
 def _gamma_bounds(gain: Array, side: int) -> Array:
     return np.where(gain == 1, np.inf if side else -np.inf, side)
 
 
-def _for_each_plane(pixels: Pixels) -> tuple[Planned, ...]:
+def _for_each_plane(pixels: ImageTracer) -> tuple[Planned, ...]:
     """The shape of one number for each channel of each frame."""
     return (*pixels.leading, *((1, 1, pixels.channels) if pixels.interleaved else (pixels.channels, 1, 1)))
 
 
-def _extreme(pixels: Pixels, reduction: Reduction, dtype: Any) -> Operand:
+def _extreme(pixels: ImageTracer, reduction: Reduction, dtype: Any) -> Operand:
     return saturated(reduced(pixels.tensor, reduction, _for_each_plane(pixels)), dtype)
 
 
@@ -122,13 +122,13 @@ def autocontrast(inpt: Any) -> Any:
     low, high = (_extreme(inpt, which, values.dtype) for which in (Reduction.MINIMUM, Reduction.MAXIMUM))
     # A channel of one level stays as it is: it is taken to run from black to white.
     is_flat, top = saturated(term("equal", low, high), values.dtype), white(inpt.dtype)
-    span = term("add", term("subtract", high, low), combined("multiply", is_flat, top))
+    span = term("add", term("subtract", high, low), combine("multiply", is_flat, top))
     start: Tensor = evaluated(term("subtract", low, term("multiply", low, is_flat)))
     # The order of operations decides whether a whole number comes out just below itself.
     if inpt.mode:
         gain = evaluated(term("divide", tensor_of(top, values.dtype), span))
         return stored_in(inpt, term("subtract", term("multiply", values, gain), term("multiply", start, gain)))
-    step = evaluated(combined("multiply", span, 1 / top))
+    step = evaluated(combine("multiply", span, 1 / top))
     return stored_in(inpt, term("divide", term("subtract", values, start), step))
 
 

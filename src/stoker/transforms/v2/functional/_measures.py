@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from stoker._graph.columns import expect_int
-from stoker.transforms._tracing.entries import untyped
+from stoker.transforms._tracing.entries import as_plain_tensor
 from stoker.transforms._tracing.functionals import functional
 from stoker.transforms._tracing.kinds import PICTURES, SPATIAL, Kind
 from stoker.transforms._tracing.planned import as_public
@@ -34,7 +34,7 @@ def get_size(inpt: Any) -> list[int]:
 @functional(Kind.TENSOR | Kind.VIDEO, on_real_values=True)
 def get_num_frames(inpt: torch.Tensor) -> int:
     """The number of frames of a video."""
-    return untyped(inpt).shape[-4]
+    return as_plain_tensor(inpt).shape[-4]
 
 
 def get_image_size(inpt: Any) -> list[int]:

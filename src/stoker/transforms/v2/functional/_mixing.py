@@ -9,7 +9,7 @@ from stoker._graph.columns import Planned, attribute, calculate
 from stoker._graph.primitives import Concatenate, Load, Tensor, make
 from stoker._graph.tensors import cropped, stored
 from stoker._graph.terms import evaluated, term
-from stoker.transforms._tracing.arithmetic import combined
+from stoker.transforms._tracing.arithmetic import combine
 from stoker.transforms._tracing.functionals import functional
 from stoker.transforms._tracing.kinds import PICTURES, Kind
 from stoker.transforms._tracing.trace import is_batched
@@ -30,8 +30,8 @@ def _previous(tensor: Tensor) -> Tensor:
 
 @functional(PICTURES & ~Kind.PIL, varying=("own_share",))
 def mix_up(inpt: Any, own_share: float) -> Any:
-    other = combined("multiply", _previous(inpt.tensor), 1.0 - own_share)
-    return inpt.holding(evaluated(term("add", other, combined("multiply", inpt.tensor, own_share))))
+    other = combine("multiply", _previous(inpt.tensor), 1.0 - own_share)
+    return inpt.holding(evaluated(term("add", other, combine("multiply", inpt.tensor, own_share))))
 
 
 def _spliced(outer: Tensor, inner: Tensor, axis: int, start: Planned, end: Planned) -> Tensor:

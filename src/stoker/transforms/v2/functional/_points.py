@@ -7,13 +7,13 @@ import torch
 
 from stoker import tv_tensors
 from stoker.transforms._geometry import coordinates, moves, rotated
-from stoker.transforms._tracing.entries import untyped
-from stoker.transforms._tracing.exits import typed_like
+from stoker.transforms._tracing.entries import as_plain_tensor
+from stoker.transforms._tracing.exits import wrap_like
 from stoker.transforms._tracing.functionals import functional
 from stoker.transforms._tracing.kinds import Kind
 from stoker.transforms._tracing.planned import for_sample
-from stoker.transforms._tracing.trace import naming
-from stoker.transforms._tracing.traced import Points, kind_of
+from stoker.transforms._tracing.trace import prefix_errors
+from stoker.transforms._tracing.traced import PointsTracer, kind_of
 from stoker.tv_tensors._formats import as_format
 
 Format = tv_tensors.BoundingBoxFormat | str
@@ -22,7 +22,7 @@ Canvas = tuple[int, int]
 
 def with_type(tensor: torch.Tensor, kind: Kind, **attributes: Any) -> Any:
     """The same memory as boxes, in one list, or as key points. Unlike the constructors, it takes any element type."""
-    tensor = untyped(tensor)
+    tensor = as_plain_tensor(tensor)
     if kind is Kind.KEYPOINTS:
         return tv_tensors.KeyPoints._typed(tensor, canvas_size=attributes["canvas_size"])
     attributes["format"] = as_format(attributes["format"])
@@ -32,7 +32,7 @@ def with_type(tensor: torch.Tensor, kind: Kind, **attributes: Any) -> Any:
 
 
 def _typed(name: str, inpt: Any, kind: Kind, refusal: type[Exception] = TypeError, **given: Any) -> Any:
-    with naming(name):
+    with prefix_errors(name):
         if kind_of(inpt) not in kind | Kind.TENSOR:
             raise refusal(f"it takes {_kind_name(kind)}, or a tensor without a type, not {type(inpt).__name__}")
         if kind_of(inpt) is kind and any(value is not None for value in given.values()):
@@ -50,12 +50,12 @@ def as_given(result: Any, given: Any) -> Any:
     """Undoes `with_type`."""
     if kind_of(given) is not Kind.TENSOR:
         return result
-    plain = untyped(result)
+    plain = as_plain_tensor(result)
     return plain.reshape(*given.shape[:-1], plain.shape[-1])
 
 
 @functional(Kind.BOXES)
-def _in_format(boxes: Points, new: str) -> Points:
+def _in_format(boxes: PointsTracer, new: str) -> PointsTracer:
     if (boxes.format in coordinates.UPRIGHT) != (new in coordinates.UPRIGHT):
         raise ValueError(f"{boxes.format} cannot become {new}, since only one of them is rotated")
     if new == boxes.format:
@@ -73,11 +73,11 @@ def convert_bounding_box_format(
     result = as_given(_in_format(boxes, as_format(new_format).name), inpt)
     if not inplace or result.shape != inpt.shape:
         return result
-    return typed_like(untyped(inpt).copy_(untyped(result)), type(result), result)
+    return wrap_like(as_plain_tensor(inpt).copy_(as_plain_tensor(result)), type(result), result)
 
 
 @functional(Kind.BOXES)
-def _clamped_boxes(boxes: Points, clamping_mode: str | None) -> Points:
+def _clamped_boxes(boxes: PointsTracer, clamping_mode: str | None) -> PointsTracer:
     clamping = boxes.clamping_mode if clamping_mode == "auto" else clamping_mode
     return moves.moved(boxes, coordinates.clamped, size=boxes.size, clamping=clamping)
 
@@ -94,7 +94,7 @@ def clamp_bounding_boxes(
 
 
 @functional(Kind.KEYPOINTS)
-def _clamped_points(points: Points) -> Points:
+def _clamped_points(points: PointsTracer) -> PointsTracer:
     return moves.moved(points, coordinates.onto_pixels, size=points.size)
 
 
@@ -104,7 +104,7 @@ def clamp_keypoints(inpt: Any, canvas_size: Canvas | None = None) -> Any:
 
 
 def selected(value: torch.Tensor, valid: torch.Tensor) -> Any:
-    return typed_like(untyped(value)[valid], type(value), value)
+    return wrap_like(as_plain_tensor(value)[valid], type(value), value)
 
 
 def sanitize_bounding_boxes(
@@ -118,7 +118,7 @@ def sanitize_bounding_boxes(
     boxes = _typed(
         "sanitize_bounding_boxes", bounding_boxes, Kind.BOXES, ValueError, format=format, canvas_size=canvas_size
     )
-    tensor, name = untyped(boxes), boxes.format.name
+    tensor, name = as_plain_tensor(boxes), boxes.format.name
     values = (tensor.float() if tensor.dtype is torch.bfloat16 else tensor).numpy(force=True)
     if name in coordinates.UPRIGHT:
         corners = coordinates.converted(values, name, "XYXY").reshape(-1, 2, 2).astype(np.float64)
@@ -135,6 +135,6 @@ def sanitize_bounding_boxes(
 def sanitize_keypoints(key_points: torch.Tensor, canvas_size: Canvas | None = None) -> tuple[Any, torch.Tensor]:
     """The key points, or groups along the first axis, that lie on their canvas, and for each whether it does."""
     points = _typed("sanitize_keypoints", key_points, Kind.KEYPOINTS, ValueError, canvas_size=canvas_size)
-    (height, width), (x, y) = points.canvas_size, untyped(points).unbind(-1)
+    (height, width), (x, y) = points.canvas_size, as_plain_tensor(points).unbind(-1)
     valid = ((x >= 0) & (x < width) & (y >= 0) & (y < height))[..., None].flatten(1).all(1)
     return selected(key_points, valid), valid

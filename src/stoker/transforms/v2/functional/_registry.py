@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from stoker.transforms._tracing.kinds import TENSORS, Kind, kind_of_class, own_kind
-from stoker.transforms._tracing.programs import Cache
+from stoker.transforms._tracing.programs import ProgramCache
 
 K = TypeVar("K", bound=Callable[..., Any])
 
@@ -25,7 +25,7 @@ def register_kernel(functional: str | Callable[..., Any], tv_tensor_cls: type) -
 
     def register(kernel: K) -> K:
         dispatch.kernels[tv_tensor_cls] = kernel
-        Cache.generation += 1
+        ProgramCache.generation += 1
         return kernel
 
     return register

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stoker import tv_tensors
-from stoker.transforms._tracing.entries import untyped
+from stoker.transforms._tracing.entries import as_plain_tensor
 from stoker.transforms._tracing.kinds import Kind
 from stoker.transforms.v2.functional import _framing, _measures, _warping
 from stoker.transforms.v2.functional._points import as_given, with_type
@@ -26,7 +26,7 @@ def _variant(general: Function, suffix: str, names: list[str], call: Function, *
 
     def variant(*positional: Any, **named: Any) -> Any:
         arguments = signature.bind(*positional, **named).arguments
-        return call(untyped(arguments.pop(names[0])), **arguments)
+        return call(as_plain_tensor(arguments.pop(names[0])), **arguments)
 
     variant.__name__ = variant.__qualname__ = f"{general.__name__}_{suffix}"
     variant.__doc__ = f"As `{general.__name__}`, for a tensor without a type."
@@ -46,7 +46,7 @@ def _for_pictures(general: Function) -> tuple[Function, Function]:
 def _for_masks(general: Function, *left_out: str) -> Function:
     def call(mask: Any, **arguments: Any) -> Any:
         result = general(tv_tensors.Mask(mask), **arguments)
-        return result if isinstance(result, list) else untyped(result)
+        return result if isinstance(result, list) else as_plain_tensor(result)
 
     return _variant(general, "mask", ["mask", *_own_names(general, "antialias", *left_out)], call)
 

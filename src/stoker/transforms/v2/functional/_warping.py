@@ -12,11 +12,11 @@ from stoker.transforms._geometry import matrices, moves
 from stoker.transforms._geometry.arguments import Fill, checked_sequence
 from stoker.transforms._interpolation import InterpolationMode, interpolation_mode
 from stoker.transforms._tracing.arithmetic import for_each_channel
-from stoker.transforms._tracing.entries import untyped
+from stoker.transforms._tracing.entries import as_plain_tensor
 from stoker.transforms._tracing.functionals import functional
 from stoker.transforms._tracing.kinds import POINTS, SPATIAL
 from stoker.transforms._tracing.planned import check, is_number
-from stoker.transforms._tracing.traced import Pixels, kind_of
+from stoker.transforms._tracing.traced import ImageTracer, kind_of
 from stoker.transforms.v2.functional._framing import Interpolation
 
 
@@ -114,7 +114,7 @@ def perspective(
 
 
 @functional(SPATIAL)
-def _displaced(inpt: Any, field: Pixels, method: str, fill: Fill) -> Any:
+def _displaced(inpt: Any, field: ImageTracer, method: str, fill: Fill) -> Any:
     (height, width), shape = inpt.size, field.size
     problem = "displacement must have the shape [1, {}, {}, 2], and not be {} high and wide"
     check(equal(height, shape[0]) & equal(width, shape[1]), problem, height, width, stack(*shape))
@@ -127,12 +127,12 @@ def elastic(
     inpt: Any, displacement: Any, interpolation: Interpolation = InterpolationMode.BILINEAR, fill: Fill = None
 ) -> Any:
     """Reads each pixel at a distance: `displacement` has the shape (1, H, W, 2), with x and y in halves of the size."""
-    if not isinstance(displacement, Pixels):
+    if not isinstance(displacement, ImageTracer):
         if not isinstance(displacement, torch.Tensor):
             raise TypeError(f"elastic: displacement must be a tensor, not {type(displacement).__name__}")
         if displacement.ndim != 4 or displacement.shape[::3] != (1, 2):
             raise ValueError(f"elastic: displacement must have the shape (1, H, W, 2), not {tuple(displacement.shape)}")
-        displacement = untyped(displacement)[0].permute(2, 0, 1).float().contiguous()
+        displacement = as_plain_tensor(displacement)[0].permute(2, 0, 1).float().contiguous()
     return _displaced(inpt, displacement, interpolation_mode(interpolation).value, fill)
 
 
