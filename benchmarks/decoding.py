@@ -12,7 +12,7 @@ from PIL import Image
 from workloads import STD, pipeline
 
 from stoker import _native, fn, pipeline_def
-from stoker._io.seek_index import start_seek_index
+from stoker._io.codecs.seek_index import start_seek_index
 
 SHARDS, EPOCHS, ROUNDS = 8, 6, 3
 

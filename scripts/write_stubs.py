@@ -15,8 +15,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stoker._operators.arguments import Kind
-from stoker._operators.declaration import Operator
+from stoker._ops.arguments import Kind
+from stoker._ops.declaration import Operator
 
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGE = ROOT / "src" / "stoker"

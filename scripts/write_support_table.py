@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 import stoker
-from stoker._unsupported import REASONS
+from stoker._frontends.dali.graph.unsupported import REASONS
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "operators.md"
 INTRODUCTION = """\

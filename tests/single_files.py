@@ -4,7 +4,7 @@ import images
 import numpy as np
 from parity import real_dali
 
-from stoker._io import pillow_codec
+from stoker._io.codecs import pillow as pillow_codec
 
 
 def decode(content, color="rgb", *, adjust_orientation=True, max_pixels=2**28):

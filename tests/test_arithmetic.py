@@ -9,7 +9,7 @@ from parity import assert_matches_dali, assert_same_bytes, random_images, real_d
 
 import stoker
 from stoker import fn, types
-from stoker._graph import terms
+from stoker._ir import terms
 
 TYPES = [np.dtype(code) for code in ("?", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f4", "f8")]
 PAIRS = list(itertools.product(range(len(TYPES)), repeat=2))

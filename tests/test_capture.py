@@ -12,7 +12,7 @@ import types
 import numpy as np
 import pytest
 
-from stoker._capture import ConditionError, convert, do_not_convert, is_machinery, user_location
+from stoker._frontends.dali.capture import ConditionError, convert, do_not_convert, is_machinery, user_location
 
 SAMPLES = list(itertools.product([False, True], [False, True], [0, 2], [1, 5]))
 Pair = collections.namedtuple("Pair", "first second")

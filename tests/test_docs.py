@@ -8,7 +8,7 @@ from parity import random_images, require, run
 from paths import ROOT
 from videos import write_video
 
-from stoker._calls import function
+from stoker._frontends.dali.graph.calls import function
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = {

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from stoker._io import file_index
-from stoker._io.file_index import index_file_list, index_files, index_folder
+from stoker._io.listing import file_index
+from stoker._io.listing.file_index import index_file_list, index_files, index_folder
 
 
 def make(root, *names):
@@ -161,7 +161,7 @@ def test_a_bad_line_is_named(tmp_path, line, cause):
 
 def test_a_list_is_read_the_same_in_an_ascii_locale(tmp_path):
     (tmp_path / "list").write_bytes("é.jpg 1".encode())
-    script = "from stoker._io.file_index import *; print(index_file_list('list', None).names.tobytes().hex())"
+    script = "from stoker._io.listing.file_index import *; print(index_file_list('list', None).names.tobytes().hex())"
     env = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=env, text=True)
     assert bytes.fromhex(output) == "é.jpg".encode()

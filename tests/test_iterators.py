@@ -17,7 +17,7 @@ from parity import _feed, real_dali, require
 import stoker
 from stoker import fn, types
 from stoker._core.enums import DALI_TYPES
-from stoker._io.file_source import FileSource
+from stoker._io.readers.files import FileSource
 
 torch = require("torch")
 from stoker.plugin import pytorch as plugin  # noqa: E402

@@ -19,7 +19,7 @@ from records import pipeline as reader_pipeline
 
 import stoker
 from stoker import datasets, fn
-from stoker._runtime import control_groups, threads
+from stoker._runtime.workers import control_groups, threads
 from stoker.plugin.pytorch import DALIGenericIterator
 from stoker.transforms import v2 as T
 

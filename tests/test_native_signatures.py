@@ -10,10 +10,11 @@ import typing
 
 import pytest
 
-from stoker import _graph, _native
+from stoker import _ir as _graph
+from stoker import _native
 from stoker._backends.cpu.instructions import Bytecode, lower_arguments
-from stoker._graph import primitives as p
-from stoker._graph.columns import Column
+from stoker._ir import primitives as p
+from stoker._ir.columns import Column
 
 for module in pkgutil.walk_packages(_graph.__path__, f"{_graph.__name__}."):
     importlib.import_module(module.name)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from parity import SHAPES, assert_matches_dali, random_images, run
 
-from stoker._calls import function
-from stoker._graph.primitives import Border, Copy, make
-from stoker._graph.tensors import transposed
-from stoker._operators.declaration import Operator
+from stoker._frontends.dali.graph.calls import function
+from stoker._ir.primitives import Border, Copy, make
+from stoker._ir.tensors import transposed
+from stoker._ops.declaration import Operator
 
 IMAGES = random_images()
 MIRRORS = [np.int32(index % 3) for index in range(len(SHAPES))]

@@ -10,7 +10,7 @@ from PIL import Image, ImageFile, ImageOps
 from single_files import dali_decode, decode, distance
 
 from stoker._core.errors import BadSampleError
-from stoker._io import pillow_codec
+from stoker._io.codecs import pillow as pillow_codec
 
 FILES = images.other_files()
 UINT8 = np.dtype(np.uint8)

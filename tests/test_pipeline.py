@@ -14,7 +14,7 @@ from processes import python
 
 import stoker
 from stoker import Pipeline, fn, ops, pipeline_def, types
-from stoker._building import report_no_gpu
+from stoker._frontends.dali.graph.building import report_no_gpu
 
 
 def draws(pipe, batches=3):

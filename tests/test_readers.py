@@ -11,7 +11,7 @@ from parity import real_dali
 
 import stoker
 from stoker import fn
-from stoker._io.sampling import Sharding
+from stoker._io.readers.sampling import Sharding
 
 
 @pytest.fixture(scope="module")

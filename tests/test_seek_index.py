@@ -12,7 +12,7 @@ from images import as_array, jpeg, jpeg_files, picture
 from PIL import Image
 
 from stoker import DataError, _native, fn, pipeline_def
-from stoker._io.seek_index import start_seek_index
+from stoker._io.codecs.seek_index import start_seek_index
 
 FILES = jpeg_files(200, 264)
 PHOTOS = [jpeg(picture(120, 160, seed=seed)) for seed in range(16)]

@@ -6,10 +6,10 @@ import torch
 
 import stoker
 from stoker import fn, pipeline_def
-from stoker._core import ledger as profile
-from stoker._core.ledger import PLANNING, READING, Activity, Profile, call_timed, record_into
-from stoker._io.file_source import FileSource
-from stoker._runtime.advice import Capacity, diagnose
+from stoker._core import profile as profile
+from stoker._core.profile import PLANNING, READING, Activity, Profile, call_timed, record_into
+from stoker._io.readers.files import FileSource
+from stoker._runtime.profiling.advice import Capacity, diagnose
 from stoker.datasets import ImageFolder
 from stoker.transforms import v2
 

@@ -13,8 +13,8 @@ from parity import real_dali, require
 from paths import SCRIPTS
 
 import stoker
-from stoker._io.file_index import DEFAULT_FILE_FILTERS
-from stoker._unsupported import REASONS
+from stoker._frontends.dali.graph.unsupported import REASONS
+from stoker._io.listing.file_index import DEFAULT_FILE_FILTERS
 
 writer = SimpleNamespace(**runpy.run_path(str(SCRIPTS / "write_stubs.py")))
 table = SimpleNamespace(**runpy.run_path(str(SCRIPTS / "write_support_table.py")))

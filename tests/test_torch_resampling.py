@@ -13,11 +13,11 @@ from torchvision.transforms.v2 import InterpolationMode
 from torchvision.transforms.v2 import functional as F
 
 from stoker import fn, pipeline_def
-from stoker._calls import function
-from stoker._graph.primitives import Tensor
-from stoker._operators.arguments import SampleInt
-from stoker._operators.declaration import operator
-from stoker._operators.torch_resampling import resized
+from stoker._frontends.dali.graph.calls import function
+from stoker._ir.primitives import Tensor
+from stoker._ops.arguments import SampleInt
+from stoker._ops.declaration import operator
+from stoker._ops.geometry.resize import resized
 
 # The method, antialias, and whether Pillow is followed.
 NEAREST = [("nearest", False, True), ("nearest", False, False), ("nearest-exact", False, False)]

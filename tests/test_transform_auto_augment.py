@@ -8,7 +8,8 @@ from torchvision import tv_tensors
 from vision import OURS, THEIRS, assert_matches_torchvision, assert_same, numbers, ours, pictures, pil, tensor, unfused
 from vision_statistics import assert_alike, one_thread, parameters
 
-from stoker.transforms.v2 import _augmentations, _auto_augment
+from stoker._frontends.vision.v2 import augmentations as _augmentations
+from stoker._frontends.vision.v2 import auto_augment as _auto_augment
 
 NAMES = ["AutoAugment", "RandAugment", "TrivialAugmentWide", "AugMix"]
 LIMITS = {"TrivialAugmentWide": _auto_augment._WIDE, "AugMix": _auto_augment._FOR_MIXING}

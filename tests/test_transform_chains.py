@@ -15,8 +15,8 @@ import torchvision
 from vision import OURS, THEIRS, assert_same, assert_transform_matches, pil, tensor
 
 from stoker import tv_tensors
+from stoker._frontends.vision.tracing import programs
 from stoker.transforms import v2 as T
-from stoker.transforms._tracing import programs
 from stoker.transforms.v2 import functional as F
 
 Pair = collections.namedtuple("Pair", "image label")

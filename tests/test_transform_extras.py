@@ -12,7 +12,7 @@ from torch.utils._pytree import tree_map
 from vision import OURS, assert_same, numbers, ours, pictures, pil, tensor, unfused
 
 from stoker import tv_tensors
-from stoker.transforms._tracing.chains import get_chain
+from stoker._frontends.vision.tracing.chains import get_chain
 
 T = OURS.T
 SPECKLES = [T.Dropout, T.InvertPixels, T.SaltAndPepper]

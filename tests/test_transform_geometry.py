@@ -19,9 +19,9 @@ from vision import (
     tensor,
 )
 
-from stoker.transforms._tracing.entries import Signature
-from stoker.transforms._tracing.kinds import ImageFile
-from stoker.transforms._tracing.programs import CompiledFunction
+from stoker._frontends.vision.tracing.inputs import Signature
+from stoker._frontends.vision.tracing.programs import CompiledFunction
+from stoker._lazy.kinds import ImageFile
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(alias|key points|passing through)")
 

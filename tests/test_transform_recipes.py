@@ -9,8 +9,8 @@ from loading import labels_of, numbered_set, write_numbered
 from vision import OURS, THEIRS, assert_same, pil, tensor
 
 from stoker import DataLoader, datasets
+from stoker._frontends.vision.tracing import chains, programs
 from stoker.transforms import v2 as T
-from stoker.transforms._tracing import chains, programs
 
 
 @pytest.mark.parametrize("version", [OURS.v1, OURS.T], ids=["v1", "v2"])

@@ -11,8 +11,8 @@ from torchvision import tv_tensors
 from vision import OURS, THEIRS, assert_matches_torchvision, assert_same, ours, pictures, pil, tensor
 
 from stoker import DataLoader
+from stoker._frontends.vision.tracing.chains import get_chain
 from stoker.datasets import ImageFolder
-from stoker.transforms._tracing.chains import get_chain
 
 v1, v2, F = OURS.v1, OURS.T, OURS.v1.functional
 CORNERS = [[0, 0], [52, 0], [52, 36], [0, 36]], [[3, 2], [50, 5], [47, 33], [6, 30]]

@@ -10,8 +10,8 @@ from videos import plain_frames, write_video
 
 import stoker
 from stoker import _native, tv_tensors
-from stoker._core.ledger import VIDEO_DECODING
-from stoker._runtime.advice import Capacity, diagnose
+from stoker._core.profile import VIDEO_DECODING
+from stoker._runtime.profiling.advice import Capacity, diagnose
 from stoker.datasets import VideoFolder
 from stoker.transforms import v2
 

@@ -21,8 +21,8 @@ from stoker._core import old_modules as _old_modules
 from stoker._core.errors import DataError
 from stoker._core.public import publish as _publish
 from stoker._core.public import publish_as as _publish_as
-from stoker._native_operators import get_include, native_operator
-from stoker._user_code.context import sample_rng
+from stoker._frontends.dali.graph.native_operators import get_include, native_operator
+from stoker._runtime.user_code.context import sample_rng
 from stoker.data_node import newaxis
 from stoker.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
 
@@ -30,14 +30,16 @@ if _typing.TYPE_CHECKING:
     from stoker import datasets as datasets
     from stoker import transforms as transforms
     from stoker import tv_tensors as tv_tensors
-    from stoker._loading.loader import DataLoader as DataLoader
+    from stoker._frontends.vision.loading.loader import DataLoader as DataLoader
 else:
 
     def __getattr__(name):
         """What needs torch is imported when it is first used."""
         if name == "DataLoader":
             _importlib.import_module("stoker.datasets")  # it publishes the classes that the loader imports
-            return _publish_as(__name__, name, _importlib.import_module("stoker._loading.loader").DataLoader)
+            return _publish_as(
+                __name__, name, _importlib.import_module("stoker._frontends.vision.loading.loader").DataLoader
+            )
         if name in ("datasets", "transforms", "tv_tensors"):
             return _importlib.import_module(f"stoker.{name}")
         raise AttributeError(f"module 'stoker' has no attribute {name!r}")

@@ -6,18 +6,19 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from stoker._backends.gpu.availability import unavailable_reason
-from stoker._backends.gpu.batch import delivered
-from stoker._backends.gpu.choice import shared_device
-from stoker._backends.gpu.tensors import TensorListGPU, is_on_gpu, tensor_list
-from stoker._building import add_node, annotate_errors, current_draft
-from stoker._constants import ScalarConstant, constant_port
+from stoker._backends.triton.availability import unavailable_reason
+from stoker._backends.triton.batch import delivered
+from stoker._backends.triton.choice import shared_device
+from stoker._backends.triton.tensors import TensorListGPU, is_on_gpu, tensor_list
 from stoker._core.public import publish as _publish
 from stoker._core.tensors import TensorListCPU
-from stoker._graph.nodes import Port
-from stoker._operators import arithmetic, files, indexing
-from stoker._operators.declaration import Operator
-from stoker._operators.external import given_batch
+from stoker._frontends.dali.graph.building import add_node, annotate_errors, current_draft
+from stoker._frontends.dali.graph.constants import ScalarConstant, constant_port
+from stoker._frontends.dali.operators.io import files
+from stoker._frontends.dali.operators.tensor import arithmetic, indexing
+from stoker._frontends.dali.operators.user_code.external import given_batch
+from stoker._ir.nodes import Port
+from stoker._ops.declaration import Operator
 from stoker._runtime import debug
 
 __all__ = ["DataNode", "newaxis"]

@@ -1,6 +1,6 @@
 """What a pipeline returns."""
 
-from stoker._backends.gpu.tensors import TensorGPU, TensorListGPU
+from stoker._backends.triton.tensors import TensorGPU, TensorListGPU
 from stoker._core.public import publish as _publish
 from stoker._core.tensors import TensorCPU, TensorListCPU
 

@@ -8,8 +8,8 @@ from typing import overload as _overload
 import numpy as _np
 
 from stoker._core.public import publish as _publish
-from stoker._io import tfrecord_source as _source
-from stoker._io.tfrecord_source import Feature
+from stoker._io.readers import tfrecord as _source
+from stoker._io.readers.tfrecord import Feature
 
 __all__ = ["Feature", "FixedLenFeature", "VarLenFeature", "float32", "int64", "string"]
 

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from stoker._building import annotate_errors
-from stoker._constants import ScalarConstant, array_port, checked_dtype, constant_array
 from stoker._core.enums import DALI_TYPES, DALIDataType, DALIImageType, DALIInterpType
 from stoker._core.public import publish as _publish
 from stoker._core.sample_info import BatchInfo, SampleInfo
-from stoker._operators.arguments import Ints, at_least, kind_of
+from stoker._frontends.dali.graph.building import annotate_errors
+from stoker._frontends.dali.graph.constants import ScalarConstant, array_port, checked_dtype, constant_array
+from stoker._ops.arguments import Ints, at_least, kind_of
 from stoker.data_node import DataNode
 
 __all__ = [

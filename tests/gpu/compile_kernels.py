@@ -7,7 +7,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
-from stoker._backends.gpu import jit
+from stoker._backends.triton import jit
 
 SIGNATURE = {"table": "*i64", "BY": "constexpr", "BX": "constexpr"}
 

@@ -52,7 +52,7 @@ def as_strict_as_hardware(monkeypatch):
 @pytest.fixture(autouse=True)
 def launches(monkeypatch, request):
     """The source of each kernel that the test has launched."""
-    from stoker._backends.gpu import cuda, device, jit
+    from stoker._backends.triton import cuda, device, jit
 
     if not HAS_GPU:
         monkeypatch.setenv("TRITON_INTERPRET", "1")

@@ -21,7 +21,7 @@ from on_gpu import HAS_GPU, assert_close, pictures, pipeline, samples_of
 from test_gpu_pipelines import reading
 
 from stoker import fn
-from stoker._backends.gpu import choice, cuda, jit
+from stoker._backends.triton import choice, cuda, jit
 from stoker.plugin.pytorch.fn import torch_python_function
 from stoker.tensors import TensorListGPU
 

@@ -6,7 +6,7 @@ from on_gpu import assert_matches_cpu, pictures, pipeline
 from random_graphs import between
 
 from stoker import DataError, fn, math, types
-from stoker._backends.gpu import jit
+from stoker._backends.triton import jit
 
 WHITE = {"color": [250, 9, 99], "normalized": True}
 

@@ -11,7 +11,7 @@ from on_gpu import DEVICE, HAS_GPU, assert_close, assert_matches_cpu, pictures, 
 from random_graphs import between
 
 from stoker import fn, math, types
-from stoker._backends.gpu import device
+from stoker._backends.triton import device
 from stoker.plugin.pytorch import DALIGenericIterator, DALIRaggedIterator, LastBatchPolicy, feed_ndarray
 from stoker.tensors import TensorListCPU, TensorListGPU
 

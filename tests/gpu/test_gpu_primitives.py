@@ -6,20 +6,20 @@ import torch
 from on_gpu import DEVICE, assert_close, pictures
 
 from stoker import _native
-from stoker._backends.gpu.batch import DeviceBatch
-from stoker._backends.gpu.choice import has_kernel, shared_device
-from stoker._backends.gpu.tensors import tensor_list
+from stoker._backends.triton.batch import DeviceBatch
+from stoker._backends.triton.choice import has_kernel, shared_device
+from stoker._backends.triton.tensors import tensor_list
 from stoker._compiler.program import Graph
 from stoker._compiler.schedule import schedule
 from stoker._core.batch import Batch
-from stoker._core.frame import BatchContext
-from stoker._graph.columns import Column, where
-from stoker._graph.primitives import Filter, Resample, Sampling, Slice, Stride, Tensor, make
-from stoker._graph.scope import Scope
-from stoker._graph.statistics import Histogram
-from stoker._graph.tensors import TensorType, loaded, transposed
-from stoker._graph.tones import ShiftHue, SteppedTable
-from stoker._graph.warp import Interpolation, Rim, Warp
+from stoker._core.context import BatchContext
+from stoker._ir.columns import Column, where
+from stoker._ir.primitives import Filter, Resample, Sampling, Slice, Stride, Tensor, make
+from stoker._ir.primitives.statistics import Histogram
+from stoker._ir.primitives.tones import ShiftHue, SteppedTable
+from stoker._ir.primitives.warp import Interpolation, Rim, Warp
+from stoker._ir.scope import Scope
+from stoker._ir.tensors import TensorType, loaded, transposed
 from stoker._runtime.planner import Runnable
 
 MATRIX = np.array([[0.9, 0.3, -2.2, -0.3, 0.9, 1.4]])

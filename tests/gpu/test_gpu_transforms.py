@@ -9,8 +9,9 @@ from torch.utils._pytree import tree_flatten, tree_map
 from vision import assert_same, pil, tensor
 
 from stoker import DataLoader, datasets, tv_tensors
+from stoker._frontends.vision.tracing import devices
+from stoker._frontends.vision.tracing import inputs as entries
 from stoker.transforms import v2 as T
-from stoker.transforms._tracing import devices, entries
 from stoker.transforms.v2 import functional as F
 
 FINISH = [T.ToImage(), T.ToDtype(torch.float32, scale=True), T.Normalize([0.5, 0.4, 0.3], [1, 1, 1])]

@@ -6,7 +6,7 @@ import torch
 from on_gpu import DEVICE, pictures, pipeline, samples_of
 
 from stoker import fn, pipeline_def, types
-from stoker._backends.gpu import device
+from stoker._backends.triton import device
 from stoker.plugin.pytorch.fn import torch_python_function
 from stoker.tensors import TensorGPU, TensorListCPU, TensorListGPU
 

@@ -5,7 +5,8 @@ from typing import assert_type
 import numpy as np
 import torch
 
-from stoker._graph.columns import (
+from stoker._frontends.vision.tracing.draws import check, uniform
+from stoker._ir.columns import (
     Column,
     Computed,
     Planned,
@@ -18,12 +19,11 @@ from stoker._graph.columns import (
     require,
     where,
 )
-from stoker._graph.nodes import Node
-from stoker._graph.primitives import Stride, Tensor
-from stoker._graph.tensors import cropped, tensor_of
-from stoker._operators.arguments import SampleFloat, SampleInt, SampleInts
+from stoker._ir.nodes import Node
+from stoker._ir.primitives import Stride, Tensor
+from stoker._ir.tensors import cropped, tensor_of
+from stoker._ops.arguments import SampleFloat, SampleInt, SampleInts
 from stoker.data_node import DataNode
-from stoker.transforms._tracing.planned import check, uniform
 
 
 def accepted(image: Tensor, column: Column, rows: SampleInt, share: SampleFloat) -> list[Planned]:

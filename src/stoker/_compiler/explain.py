@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from stoker._compiler.program import Program, Segment
-from stoker._graph import primitives as p
-from stoker._graph.columns import Column, is_known, is_same
+from stoker._ir import primitives as p
+from stoker._ir.columns import Column, is_known, is_same
 
 
 def _details(tensor: p.Tensor) -> str:

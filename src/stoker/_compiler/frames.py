@@ -14,12 +14,12 @@ import numpy as np
 from stoker._compiler.program import Program
 from stoker._compiler.stages import Stage
 from stoker._core.batch import Array, Batch
-from stoker._core.frame import BatchContext, Failure
-from stoker._graph.columns import CONTEXT, Column, as_rows, equal, require
-from stoker._graph.nodes import SETTLE, Node, Port
-from stoker._graph.primitives import Tensor
-from stoker._graph.scope import current_scope
-from stoker._graph.tensors import TensorType, loaded, stored, transposed
+from stoker._core.context import BatchContext, Failure
+from stoker._ir.columns import CONTEXT, Column, as_rows, equal, require
+from stoker._ir.nodes import SETTLE, Node, Port
+from stoker._ir.primitives import Tensor
+from stoker._ir.scope import current_scope
+from stoker._ir.tensors import TensorType, loaded, stored, transposed
 
 # Each frame gets its own random numbers: its position is offset by a multiple of this, beyond any sample's.
 _FRAME_POSITIONS = 1 << 40

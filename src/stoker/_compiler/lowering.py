@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from stoker._compiler.frames import lower_by_frame, runs_by_frame
+from stoker._compiler.passes import PASSES
 from stoker._compiler.placement import HasKernel
 from stoker._compiler.program import Graph, Program
-from stoker._compiler.rewrites import PASSES
 from stoker._compiler.schedule import schedule
 from stoker._compiler.stages import Stage
-from stoker._graph.columns import Column, Condition, cast, require
-from stoker._graph.nodes import MERGE, Branch, Node, Port, RandomKey
-from stoker._graph.primitives import Tensor
-from stoker._graph.scope import Scope
-from stoker._graph.tensors import TensorType, loaded, number_in
+from stoker._ir.columns import Column, Condition, cast, require
+from stoker._ir.nodes import MERGE, Branch, Node, Port, RandomKey
+from stoker._ir.primitives import Tensor
+from stoker._ir.scope import Scope
+from stoker._ir.tensors import TensorType, loaded, number_in
 
 
 def lower_node(node: Node, inputs: Sequence[Any], arguments: Mapping[str, Any]) -> Any:

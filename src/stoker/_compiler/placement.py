@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from stoker._graph.primitives import Load, Tensor
+from stoker._ir.primitives import Load, Tensor
 
 HasKernel = Callable[[Tensor], bool]
 

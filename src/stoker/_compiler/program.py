@@ -3,10 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from stoker._graph.columns import Column
-from stoker._graph.order import sort_topologically
-from stoker._graph.primitives import Tensor, sources_of
-from stoker._graph.tensors import TensorType
+from stoker._ir.columns import Column
+from stoker._ir.order import sort_topologically
+from stoker._ir.primitives import Tensor, sources_of
+from stoker._ir.tensors import TensorType
 
 
 @dataclass

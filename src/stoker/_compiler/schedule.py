@@ -3,9 +3,9 @@
 from stoker._compiler.placement import HasKernel, is_small
 from stoker._compiler.placement import place as place_on_devices
 from stoker._compiler.program import Graph, Program, Segment
-from stoker._graph.columns import Column, attribute
-from stoker._graph.primitives import Load, Table, Tensor, sources_of
-from stoker._graph.tensors import TensorType, stored
+from stoker._ir.columns import Column, attribute
+from stoker._ir.primitives import Load, Table, Tensor, sources_of
+from stoker._ir.tensors import TensorType, stored
 
 
 def _stored_tensor(value: Tensor | Column) -> Tensor | None:

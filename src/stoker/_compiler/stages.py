@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from stoker._graph.nodes import SETTLE, Node, Port
+from stoker._ir.nodes import SETTLE, Node, Port
 
 
 @dataclass(frozen=True, eq=False)

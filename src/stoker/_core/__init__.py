@@ -1,0 +1,1 @@
+"""Batches, types and errors, which every layer uses."""

@@ -12,14 +12,14 @@ import numpy as np
 from stoker._compiler.stages import Stage
 from stoker._core.batch import Batch
 from stoker._core.errors import DataError
-from stoker._graph.nodes import Node, Port, RandomKey
-from stoker._graph.order import sort_topologically
+from stoker._ir.nodes import Node, Port, RandomKey
+from stoker._ir.order import sort_topologically
 from stoker._runtime.evaluation import Evaluation, Result, Settings
 from stoker._runtime.executor import Executor, make_hosted_step
-from stoker._runtime.external_step import ExternalStep, NotFedError, copy_batches
 from stoker._runtime.provenance import Provenance
-from stoker._runtime.steps import ReaderStep, StageStep, Step, find_active_rows
-from stoker._runtime.worker_pool import BatchTask, SourceBatch
+from stoker._runtime.steps.base import ReaderStep, StageStep, Step, find_active_rows
+from stoker._runtime.steps.external import ExternalStep, NotFedError, copy_batches
+from stoker._runtime.workers.pool import BatchTask, SourceBatch
 
 Observer = Callable[[Node, Mapping[Node, RandomKey]], None]
 # Runs the user's function, tells the observer of each node, and returns the outputs.

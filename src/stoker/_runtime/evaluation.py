@@ -6,15 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-from stoker._backends.gpu.choice import DeviceChoice
+from stoker._backends.triton.choice import DeviceChoice
 from stoker._core.batch import Array, Batch
 from stoker._core.errors import DataError
-from stoker._core.ledger import Totals
-from stoker._graph.nodes import Node, Port
-from stoker._io.sampling import Picks, draw_substitutes
+from stoker._core.profile import Totals
+from stoker._io.readers.sampling import Picks, draw_substitutes
+from stoker._ir.nodes import Node, Port
 from stoker._runtime.provenance import Provenance
-from stoker._runtime.steps import Attempt, ReaderStep, Step
-from stoker._runtime.worker_pool import BatchTask, SourceBatch
+from stoker._runtime.steps.base import Attempt, ReaderStep, Step
+from stoker._runtime.workers.pool import BatchTask, SourceBatch
 
 # Skipping gives up on a batch after this many failures for each row, and some more so that small batches are not
 # given up by bad luck. That is when about 95% of the samples are bad.

@@ -4,22 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from stoker._backends.gpu.batch import Backlog, delivered
-from stoker._backends.gpu.user_code import on_device
+from stoker._backends.triton.batch import Backlog, delivered
 from stoker._compiler.lowering import lower_node
 from stoker._compiler.stages import Stage, split_into_stages
-from stoker._graph.hosted import BatchOperation
-from stoker._graph.nodes import Node, Port, RandomKey
-from stoker._graph.order import sort_topologically
-from stoker._graph.tensors import TensorType
-from stoker._io.source import Reader
+from stoker._io.readers.source import Reader
+from stoker._ir.hosted import BatchOperation
+from stoker._ir.nodes import Node, Port, RandomKey
+from stoker._ir.order import sort_topologically
+from stoker._ir.tensors import TensorType
 from stoker._runtime.evaluation import Evaluation, Result, Settings
-from stoker._runtime.external_step import ExternalStep, SourceResults
-from stoker._runtime.function_step import FunctionStep
 from stoker._runtime.provenance import Provenance
-from stoker._runtime.steps import BatchStep, ReaderStep, StageStep, Step
-from stoker._runtime.worker_pool import BatchTask, SourceBatch
-from stoker._user_code.sources import UserSource
+from stoker._runtime.steps.base import BatchStep, ReaderStep, StageStep, Step
+from stoker._runtime.steps.external import ExternalStep, SourceResults
+from stoker._runtime.steps.function import FunctionStep
+from stoker._runtime.user_code.on_gpu import on_device
+from stoker._runtime.user_code.sources import UserSource
+from stoker._runtime.workers.pool import BatchTask, SourceBatch
 
 
 def make_hosted_step(node: Node, key: RandomKey, settings: Settings, *, inline: bool = False) -> Step:

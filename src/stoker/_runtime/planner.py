@@ -11,19 +11,19 @@ from stoker._backends.cpu.launcher import Launcher
 from stoker._compiler.frames import ByFrame
 from stoker._compiler.program import Program, Segment
 from stoker._core.batch import Batch
-from stoker._core.frame import BatchContext
-from stoker._core.ledger import PLANNING, call_timed
-from stoker._graph.columns import CONTEXT, Column
-from stoker._graph.primitives import sources_of
+from stoker._core.context import BatchContext
+from stoker._core.profile import PLANNING, call_timed
+from stoker._ir.columns import CONTEXT, Column
+from stoker._ir.primitives import sources_of
 
 if TYPE_CHECKING:
-    from stoker._backends.gpu.device import Device
+    from stoker._backends.triton.device import Device
 
 
 def _make_launcher(segment: Segment, device: "Device | None") -> Any:
     if device is None or not (segment.on_gpu or segment.uploaded):
         return Launcher(segment)
-    from stoker._backends.gpu import launcher, uploads  # most programs never need them
+    from stoker._backends.triton import launcher, uploads  # most programs never need them
 
     return (launcher.GpuLauncher if segment.on_gpu else uploads.UploadingLauncher)(segment, device)
 

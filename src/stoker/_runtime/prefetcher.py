@@ -9,15 +9,15 @@ from concurrent.futures import CancelledError, Future, wait
 from functools import partial
 from typing import NamedTuple
 
-from stoker._core.trades import DEFAULT_DECODE_OPTIONS, DecodeOptions
-from stoker._graph.nodes import Node
-from stoker._runtime.advice import Capacity
+from stoker._core.decode_options import DEFAULT_DECODE_OPTIONS, DecodeOptions
+from stoker._ir.nodes import Node
 from stoker._runtime.evaluation import Result
 from stoker._runtime.executor import Executor
+from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.schedule import BatchSpec, SourcePosition
-from stoker._runtime.steps import ReaderStep
-from stoker._runtime.threads import exiting
-from stoker._runtime.worker_pool import BatchTask, SourceBatch, WorkerPool
+from stoker._runtime.steps.base import ReaderStep
+from stoker._runtime.workers.pool import BatchTask, SourceBatch, WorkerPool
+from stoker._runtime.workers.threads import exiting
 
 # Called before each batch starts, to feed it. It raises StopIteration at the end of the data.
 Setup = Callable[[], None] | None

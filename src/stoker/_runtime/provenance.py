@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from stoker._core.batch import Array
-from stoker._graph.nodes import Node
-from stoker._io.source import Source
+from stoker._io.readers.source import Source
+from stoker._ir.nodes import Node
 
 
 @dataclass

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from stoker._core.batch import Array
-from stoker._io.sampling import Sharding
+from stoker._io.readers.sampling import Sharding
 
 LastBatch = Literal["fill", "drop", "partial"]
 

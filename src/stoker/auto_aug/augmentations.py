@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from stoker import fn
-from stoker._constants import ScalarConstant
 from stoker._core.batch import Array
 from stoker._core.enums import DALIInterpType
 from stoker._core.public import publish as _publish
+from stoker._frontends.dali.graph.constants import ScalarConstant
 from stoker.auto_aug.core import augmentation
 from stoker.data_node import DataNode
 

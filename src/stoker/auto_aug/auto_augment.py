@@ -4,15 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from stoker._capture import do_not_convert
 from stoker._core.enums import DALIInterpType
 from stoker._core.public import publish as _publish
-from stoker.auto_aug import _policies
+from stoker._frontends.dali.auto_aug import policies as _policies
+from stoker._frontends.dali.auto_aug.bins import SignedBin
+from stoker._frontends.dali.auto_aug.choices import draw_steps
+from stoker._frontends.dali.auto_aug.schemes import (
+    Limit,
+    Shape,
+    check_suite,
+    enhancements_by_factor,
+    translations,
+    warp_arguments,
+)
+from stoker._frontends.dali.capture import do_not_convert
 from stoker.auto_aug import augmentations as standard
-from stoker.auto_aug._schemes import Limit, Shape, check_suite, enhancements_by_factor, translations, warp_arguments
 from stoker.auto_aug.core import Policy, select
-from stoker.auto_aug.core._bins import SignedBin
-from stoker.auto_aug.core._choices import draw_steps
 from stoker.data_node import DataNode
 
 __all__ = [

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from stoker._capture import do_not_convert
 from stoker._core.enums import DALIInterpType
 from stoker._core.public import publish as _publish
+from stoker._frontends.dali.auto_aug.augmentation import Augmentation
+from stoker._frontends.dali.auto_aug.bins import SignedBin, checked_integer
+from stoker._frontends.dali.auto_aug.choices import draw_integers
+from stoker._frontends.dali.auto_aug.schemes import Limit, Shape, check_suite, translations, warp_arguments, without
+from stoker._frontends.dali.capture import do_not_convert
 from stoker.auto_aug import augmentations as standard
-from stoker.auto_aug._schemes import Limit, Shape, check_suite, translations, warp_arguments, without
 from stoker.auto_aug.core import select
-from stoker.auto_aug.core._augmentation import Augmentation
-from stoker.auto_aug.core._bins import SignedBin, checked_integer
-from stoker.auto_aug.core._choices import draw_integers
 from stoker.data_node import DataNode
 
 __all__ = ["apply_trivial_augment", "get_trivial_augment_wide_suite", "trivial_augment_wide"]

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from stoker._runtime.threads import Threads, usable_cores
+from stoker._runtime.workers.threads import Threads, usable_cores
 from stoker.cli._folder import has_image_name, no_images, walk
 from stoker.cli._inspection import Finding, Inspector, Kind
 from stoker.cli._terminal import counted, progress_bar, say

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from stoker._io.file_index import IMAGE_TYPES
+from stoker._io.listing.file_index import IMAGE_TYPES
 
 SUFFIXES = tuple(f".{extension}" for extension in IMAGE_TYPES)
 

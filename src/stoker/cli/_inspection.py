@@ -11,20 +11,20 @@ import numpy as np
 from PIL import Image
 
 from stoker import _native
+from stoker._compiler.passes import PASSES
 from stoker._compiler.program import Graph
-from stoker._compiler.rewrites import PASSES
 from stoker._compiler.schedule import schedule
 from stoker._core.batch import Array, Batch, integers
+from stoker._core.context import DEFAULT_MAX_PIXELS, BatchContext
 from stoker._core.errors import BadSampleError
-from stoker._core.frame import DEFAULT_MAX_PIXELS, BatchContext
-from stoker._graph.columns import Column
-from stoker._graph.primitives import DecodedColor
-from stoker._graph.scope import Scope
-from stoker._graph.tensors import cropped, loaded
-from stoker._io import pillow_codec
-from stoker._io.file_index import index_files
-from stoker._io.file_source import FileSource
-from stoker._operators.encoded import decoded
+from stoker._io.codecs import pillow as pillow_codec
+from stoker._io.listing.file_index import index_files
+from stoker._io.readers.files import FileSource
+from stoker._ir.columns import Column
+from stoker._ir.primitives import DecodedColor
+from stoker._ir.scope import Scope
+from stoker._ir.tensors import cropped, loaded
+from stoker._ops.decoding import decoded
 from stoker._runtime.planner import Runnable
 from stoker.cli._folder import has_image_name
 

@@ -2,11 +2,11 @@
 
 from stoker import transforms as _transforms  # noqa: F401 (it publishes the classes that samples are made of)
 from stoker._core.public import publish as _publish
+from stoker._frontends.vision.datasets.base import VisionDataset
+from stoker._frontends.vision.datasets.coco import CocoCaptions, CocoDetection
+from stoker._frontends.vision.datasets.video import VideoFolder
+from stoker._frontends.vision.datasets.wrapping import wrap_dataset_for_transforms_v2
 from stoker.datasets import folder
-from stoker.datasets._coco import CocoCaptions, CocoDetection
-from stoker.datasets._video import VideoFolder
-from stoker.datasets._vision import VisionDataset
-from stoker.datasets._wrapping import wrap_dataset_for_transforms_v2
 from stoker.datasets.folder import DatasetFolder, ImageFolder
 
 __all__ = [

@@ -9,9 +9,9 @@ import PIL.Image
 
 from stoker._core.public import publish as _publish
 from stoker._core.stored import stored_as
-from stoker.datasets._files import image_file, transformed
-from stoker.datasets._scan import scan, visible
-from stoker.datasets._vision import Function, StandardTransform, VisionDataset, overridden
+from stoker._frontends.vision.datasets.base import Function, StandardTransform, VisionDataset, overridden
+from stoker._frontends.vision.datasets.files import image_file, transformed
+from stoker._frontends.vision.datasets.scan import scan, visible
 
 __all__ = [
     "IMG_EXTENSIONS",

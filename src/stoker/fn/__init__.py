@@ -1,43 +1,43 @@
 """Operators as functions."""
 
-from stoker._calls import function
-from stoker._operators import adjustments as _adjustments
-from stoker._operators import axes as _axes
-from stoker._operators import batches as _batches
-from stoker._operators import blur as _blur
-from stoker._operators import box_crops as _box_crops
-from stoker._operators import box_encoding as _box_encoding
-from stoker._operators import boxes as _boxes
-from stoker._operators import camera as _camera
-from stoker._operators import coco as _coco
-from stoker._operators import collage as _collage
-from stoker._operators import color as _color
-from stoker._operators import cropping as _cropping
-from stoker._operators import decoders as _decoders
-from stoker._operators import distortions as _distortions
-from stoker._operators import draws as _draws
-from stoker._operators import erasing as _erasing
-from stoker._operators import external as _external
-from stoker._operators import files as _files
-from stoker._operators import filling as _filling
-from stoker._operators import filters as _filters
-from stoker._operators import histograms as _histograms
-from stoker._operators import matrices as _matrices
-from stoker._operators import normalizing as _normalizing
-from stoker._operators import numpy_files as _numpy_files
-from stoker._operators import padding as _padding
-from stoker._operators import python as _python
-from stoker._operators import random as _random
-from stoker._operators import readers as _readers
-from stoker._operators import records as _records
-from stoker._operators import resize_variants as _resize_variants
-from stoker._operators import resizing as _resizing
-from stoker._operators import sequences as _sequences
-from stoker._operators import shaping as _shaping
-from stoker._operators import tables as _tables
-from stoker._operators import video_readers as _video_readers
-from stoker._operators import warping as _warping
-from stoker._unsupported import refusing
+from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.graph.unsupported import refusing
+from stoker._frontends.dali.operators.boxes import crops as _box_crops
+from stoker._frontends.dali.operators.boxes import encoding as _box_encoding
+from stoker._frontends.dali.operators.boxes import geometry as _boxes
+from stoker._frontends.dali.operators.color import adjustments as _adjustments
+from stoker._frontends.dali.operators.color import camera as _camera
+from stoker._frontends.dali.operators.color import histograms as _histograms
+from stoker._frontends.dali.operators.color import tables as _tables
+from stoker._frontends.dali.operators.color import twist as _color
+from stoker._frontends.dali.operators.drawing import erasing as _erasing
+from stoker._frontends.dali.operators.filters import blur as _blur
+from stoker._frontends.dali.operators.filters import linear as _filters
+from stoker._frontends.dali.operators.geometry import collage as _collage
+from stoker._frontends.dali.operators.geometry import cropping as _cropping
+from stoker._frontends.dali.operators.geometry import distortions as _distortions
+from stoker._frontends.dali.operators.geometry import matrices as _matrices
+from stoker._frontends.dali.operators.geometry import padding as _padding
+from stoker._frontends.dali.operators.geometry import resize_variants as _resize_variants
+from stoker._frontends.dali.operators.geometry import resizing as _resizing
+from stoker._frontends.dali.operators.geometry import warping as _warping
+from stoker._frontends.dali.operators.io import coco as _coco
+from stoker._frontends.dali.operators.io import decoders as _decoders
+from stoker._frontends.dali.operators.io import files as _files
+from stoker._frontends.dali.operators.io import numpy_files as _numpy_files
+from stoker._frontends.dali.operators.io import readers as _readers
+from stoker._frontends.dali.operators.io import records as _records
+from stoker._frontends.dali.operators.random import choices as _draws
+from stoker._frontends.dali.operators.random import distributions as _random
+from stoker._frontends.dali.operators.tensor import axes as _axes
+from stoker._frontends.dali.operators.tensor import batches as _batches
+from stoker._frontends.dali.operators.tensor import filling as _filling
+from stoker._frontends.dali.operators.tensor import normalizing as _normalizing
+from stoker._frontends.dali.operators.tensor import shaping as _shaping
+from stoker._frontends.dali.operators.user_code import external as _external
+from stoker._frontends.dali.operators.user_code import python as _python
+from stoker._frontends.dali.operators.video import readers as _video_readers
+from stoker._frontends.dali.operators.video import sequences as _sequences
 from stoker.fn import decoders, draw, experimental, io, noise, random, readers, reductions, segmentation, transforms
 
 resize = function(_resizing.resize)

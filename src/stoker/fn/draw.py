@@ -1,7 +1,7 @@
 """Drawing on images."""
 
-from stoker._calls import function
-from stoker._operators import drawing as _drawing
+from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.operators.drawing import figures as _drawing
 
 line = function(_drawing.line)
 rectangle = function(_drawing.rectangle)

@@ -1,7 +1,7 @@
 """Random changes to single pixels."""
 
-from stoker._calls import function
-from stoker._operators import noise as _noise
+from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.operators.random import noise as _noise
 
 gaussian = function(_noise.gaussian)
 salt_and_pepper = function(_noise.salt_and_pepper)

@@ -1,8 +1,8 @@
 """Random numbers."""
 
-from stoker._calls import function
-from stoker._operators import draws as _draws
-from stoker._operators import random
+from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.operators.random import choices as _draws
+from stoker._frontends.dali.operators.random import distributions as random
 
 coin_flip = function(random.coin_flip)
 uniform = function(random.uniform)

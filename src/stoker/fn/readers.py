@@ -1,13 +1,13 @@
 """Readers of data sets."""
 
-from stoker._calls import function
-from stoker._operators import coco as _coco
-from stoker._operators import numpy_files as _numpy_files
-from stoker._operators import readers
-from stoker._operators import records as _records
-from stoker._operators import sequences as _sequences
-from stoker._operators import video_readers as _video_readers
-from stoker._unsupported import refusing
+from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.graph.unsupported import refusing
+from stoker._frontends.dali.operators.io import coco as _coco
+from stoker._frontends.dali.operators.io import numpy_files as _numpy_files
+from stoker._frontends.dali.operators.io import readers
+from stoker._frontends.dali.operators.io import records as _records
+from stoker._frontends.dali.operators.video import readers as _video_readers
+from stoker._frontends.dali.operators.video import sequences as _sequences
 
 file = function(readers.file)
 coco = function(_coco.coco)

@@ -1,7 +1,7 @@
 """Statistics over some axes."""
 
-from stoker._calls import function
-from stoker._operators import reductions as _reductions
+from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.operators.tensor import reductions as _reductions
 
 max = function(_reductions.max_)
 min = function(_reductions.min_)

@@ -1,7 +1,7 @@
 """Operators on masks and polygons."""
 
-from stoker._calls import function
-from stoker._operators import segmentation as _segmentation
+from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.operators.boxes import segmentation as _segmentation
 
 random_mask_pixel = function(_segmentation.random_mask_pixel)
 random_object_bbox = function(_segmentation.random_object_bbox)

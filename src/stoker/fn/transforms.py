@@ -1,7 +1,7 @@
 """Affine matrices, for `warp_affine` and `coord_transform`."""
 
-from stoker._calls import function
-from stoker._operators import matrices as _matrices
+from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.operators.geometry import matrices as _matrices
 
 combine = function(_matrices.combine)
 crop = function(_matrices.crop)

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike, NDArray
 
-from stoker._calls import OperatorObject
+from stoker._frontends.dali.graph.calls import OperatorObject
+from stoker._frontends.dali.graph.compose import Compose
 from stoker.data_node import DataNode
 from stoker.ops import decoders, draw, experimental, io, noise, random, readers, reductions, segmentation, transforms
-from stoker.ops._compose import Compose
 from stoker.ops.decoders import Image as ImageDecoder
 from stoker.ops.decoders import ImageCrop as ImageDecoderCrop
 from stoker.ops.decoders import ImageRandomCrop as ImageDecoderRandomCrop

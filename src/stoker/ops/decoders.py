@@ -1,11 +1,11 @@
 """Decoders."""
 
-from stoker._calls import operator_class
-from stoker._operators import decoders
-from stoker._operators import files as _files
-from stoker._operators import numpy_files as _numpy_files
-from stoker._operators import video_decoder as _video_decoder
-from stoker._unsupported import refusing
+from stoker._frontends.dali.graph.calls import operator_class
+from stoker._frontends.dali.graph.unsupported import refusing
+from stoker._frontends.dali.operators.io import decoders
+from stoker._frontends.dali.operators.io import files as _files
+from stoker._frontends.dali.operators.io import numpy_files as _numpy_files
+from stoker._frontends.dali.operators.video import decoder as _video_decoder
 
 Image = operator_class(decoders.image, "Image")
 ImageCrop = operator_class(decoders.image_crop, "ImageCrop")

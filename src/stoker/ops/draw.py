@@ -1,7 +1,7 @@
 """Drawing on images."""
 
-from stoker._calls import operator_class
-from stoker._operators import drawing as _drawing
+from stoker._frontends.dali.graph.calls import operator_class
+from stoker._frontends.dali.operators.drawing import figures as _drawing
 
 Line = operator_class(_drawing.line, "Line")
 Rectangle = operator_class(_drawing.rectangle, "Rectangle")

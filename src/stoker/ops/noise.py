@@ -1,7 +1,7 @@
 """Random changes to single pixels."""
 
-from stoker._calls import operator_class
-from stoker._operators import noise as _noise
+from stoker._frontends.dali.graph.calls import operator_class
+from stoker._frontends.dali.operators.random import noise as _noise
 
 Gaussian = operator_class(_noise.gaussian, "Gaussian")
 SaltAndPepper = operator_class(_noise.salt_and_pepper, "SaltAndPepper")

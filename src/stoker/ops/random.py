@@ -1,8 +1,8 @@
 """Random numbers."""
 
-from stoker._calls import operator_class
-from stoker._operators import draws as _draws
-from stoker._operators import random
+from stoker._frontends.dali.graph.calls import operator_class
+from stoker._frontends.dali.operators.random import choices as _draws
+from stoker._frontends.dali.operators.random import distributions as random
 
 CoinFlip = operator_class(random.coin_flip, "CoinFlip")
 Uniform = operator_class(random.uniform, "Uniform")

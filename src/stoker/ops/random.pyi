@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from stoker._calls import OperatorObject
+from stoker._frontends.dali.graph.calls import OperatorObject
 from stoker.data_node import DataNode
 from stoker.types import DALIDataType
 

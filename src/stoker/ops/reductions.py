@@ -1,7 +1,7 @@
 """Statistics over some axes."""
 
-from stoker._calls import operator_class
-from stoker._operators import reductions as _reductions
+from stoker._frontends.dali.graph.calls import operator_class
+from stoker._frontends.dali.operators.tensor import reductions as _reductions
 
 Max = operator_class(_reductions.max_, "Max")
 Min = operator_class(_reductions.min_, "Min")

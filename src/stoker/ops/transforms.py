@@ -1,7 +1,7 @@
 """Affine matrices, for `warp_affine` and `coord_transform`."""
 
-from stoker._calls import operator_class
-from stoker._operators import matrices as _matrices
+from stoker._frontends.dali.graph.calls import operator_class
+from stoker._frontends.dali.operators.geometry import matrices as _matrices
 
 Combine = operator_class(_matrices.combine, "Combine")
 Crop = operator_class(_matrices.crop, "Crop")

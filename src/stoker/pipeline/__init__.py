@@ -1,12 +1,12 @@
 """Defining and running pipelines."""
 
-from stoker._capture import do_not_convert
 from stoker._core.public import publish as _publish
+from stoker._frontends.dali.capture import do_not_convert
+from stoker._frontends.dali.pipeline.definition import pipeline_def
+from stoker._frontends.dali.pipeline.hints import OperatorConcurrency, StreamPolicy
+from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker.data_node import DataNode
 from stoker.pipeline import experimental
-from stoker.pipeline._definition import pipeline_def
-from stoker.pipeline._hints import OperatorConcurrency, StreamPolicy
-from stoker.pipeline._pipeline import Pipeline
 
 __all__ = [
     "DataNode",

@@ -8,19 +8,19 @@ from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any, NoReturn, Self
 
-from stoker._building import annotate_errors, warn_user
 from stoker._core.batch import Batch
 from stoker._core.errors import DataError
 from stoker._core.public import publish as _publish
+from stoker._frontends.dali.graph.building import annotate_errors, warn_user
+from stoker._frontends.dali.pipeline.checkpoint import NOT_RESUMABLE, Checkpoint
+from stoker._frontends.dali.pipeline.resuming import check_resumable
+from stoker._frontends.dali.pipeline.runner import Runner
+from stoker._frontends.dali.plugin import options as options
+from stoker._frontends.dali.plugin.epochs import EpochTracker, follow_stream
 from stoker._runtime.checkpoints import Envelope
 from stoker._runtime.schedule import LastBatch
 from stoker._runtime.tracebacks import clear_frames_on_error
 from stoker.pipeline import Pipeline
-from stoker.pipeline._checkpoint import NOT_RESUMABLE, Checkpoint
-from stoker.pipeline._resuming import check_resumable
-from stoker.pipeline._runner import Runner
-from stoker.plugin import _options as options
-from stoker.plugin._epochs import EpochTracker, follow_stream
 
 __all__ = ["LastBatchPolicy"]
 

@@ -2,11 +2,11 @@
 
 from stoker import tv_tensors as _tv_tensors  # noqa: F401 (it publishes the classes that transforms return)
 from stoker._core.public import publish as _publish
+from stoker._frontends.vision.tv_tensors.old_files import allow_old_paths as _allow_old_paths
 from stoker.transforms import autoaugment, functional, transforms
 from stoker.transforms import v2 as v2
 from stoker.transforms.autoaugment import *  # noqa: F403
 from stoker.transforms.transforms import *  # noqa: F403
-from stoker.tv_tensors._old_files import allow_old_paths as _allow_old_paths
 
 __all__ = ["functional"]
 __all__ += autoaugment.__all__

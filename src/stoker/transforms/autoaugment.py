@@ -4,14 +4,14 @@ import inspect
 from typing import Any, ClassVar
 
 from stoker._core.public import publish as _publish
+from stoker._frontends.vision.functional.geometry import Interpolation
+from stoker._frontends.vision.geometry.arguments import Fill
+from stoker._frontends.vision.interpolation import InterpolationMode
+from stoker._frontends.vision.v1.base import Module
+from stoker._frontends.vision.v1.inputs import picture
+from stoker._frontends.vision.v2.auto_augment import refuse_other_choices
 from stoker.transforms import v2
-from stoker.transforms._geometry.arguments import Fill
-from stoker.transforms._interpolation import InterpolationMode
-from stoker.transforms._v1.base import Module
-from stoker.transforms._v1.inputs import picture
 from stoker.transforms.v2 import AutoAugmentPolicy
-from stoker.transforms.v2._auto_augment import refuse_other_choices
-from stoker.transforms.v2.functional._framing import Interpolation
 
 __all__ = ["AugMix", "AutoAugment", "AutoAugmentPolicy", "RandAugment", "TrivialAugmentWide"]
 

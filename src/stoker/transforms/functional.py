@@ -11,18 +11,18 @@ import numpy as np
 import torch
 
 from stoker._core.public import publish as _publish
-from stoker._graph.terms import evaluated, saturated
-from stoker.transforms._geometry.arguments import Fill
-from stoker.transforms._interpolation import BY_PILLOW_CONSTANT, InterpolationMode, interpolation_mode
-from stoker.transforms._tracing.functionals import functional
-from stoker.transforms._tracing.kinds import Kind
-from stoker.transforms._tracing.planned import as_public
-from stoker.transforms._tracing.traced import GraphBreak, Tracer, class_of, kind_of, require_usable
-from stoker.transforms._v1.inputs import picture, plain_tensor
+from stoker._frontends.vision.functional.conversion import scaled_tensor
+from stoker._frontends.vision.functional.geometry import Interpolation
+from stoker._frontends.vision.geometry.arguments import Fill
+from stoker._frontends.vision.interpolation import BY_PILLOW_CONSTANT, InterpolationMode, interpolation_mode
+from stoker._frontends.vision.queries import dimensions_of
+from stoker._frontends.vision.tracing.draws import as_public
+from stoker._frontends.vision.tracing.functionals import functional
+from stoker._frontends.vision.v1.inputs import picture, plain_tensor
+from stoker._ir.terms import evaluated, saturated
+from stoker._lazy.kinds import Kind
+from stoker._lazy.tracers import GraphBreak, Tracer, class_of, kind_of, require_usable
 from stoker.transforms.v2 import functional as _v2
-from stoker.transforms.v2._queries import dimensions_of
-from stoker.transforms.v2.functional._conversion import scaled_tensor
-from stoker.transforms.v2.functional._framing import Interpolation
 
 __all__ = [
     "InterpolationMode",

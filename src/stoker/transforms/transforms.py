@@ -1,7 +1,7 @@
 """The classes of `stoker.transforms`, under the path that torchvision defines them at."""
 
-from stoker.transforms._interpolation import InterpolationMode
-from stoker.transforms._v1.color import (
+from stoker._frontends.vision.interpolation import InterpolationMode
+from stoker._frontends.vision.v1.color import (
     ColorJitter,
     GaussianBlur,
     Grayscale,
@@ -14,8 +14,15 @@ from stoker.transforms._v1.color import (
     RandomPosterize,
     RandomSolarize,
 )
-from stoker.transforms._v1.containers import Compose, Lambda, RandomApply, RandomChoice, RandomOrder, RandomTransforms
-from stoker.transforms._v1.conversion import (
+from stoker._frontends.vision.v1.containers import (
+    Compose,
+    Lambda,
+    RandomApply,
+    RandomChoice,
+    RandomOrder,
+    RandomTransforms,
+)
+from stoker._frontends.vision.v1.conversion import (
     ConvertImageDtype,
     LinearTransformation,
     Normalize,
@@ -23,7 +30,7 @@ from stoker.transforms._v1.conversion import (
     ToPILImage,
     ToTensor,
 )
-from stoker.transforms._v1.geometry import (
+from stoker._frontends.vision.v1.geometry import (
     CenterCrop,
     ElasticTransform,
     FiveCrop,

@@ -9,8 +9,8 @@ import numpy as np
 
 from stoker import _native
 from stoker._core.enums import DALI_TYPES
-from stoker._graph import primitives as p
-from stoker._graph.columns import Planned
+from stoker._ir import primitives as p
+from stoker._ir.columns import Planned
 
 _describe_primitive = functools.cache(_native.describe_primitive)
 

@@ -9,11 +9,11 @@ from stoker import _native
 from stoker._backends.cpu.instructions import lower_arguments
 from stoker._compiler.program import Segment
 from stoker._core.batch import Array, Batch, integers
+from stoker._core.context import BatchContext, Failure
 from stoker._core.enums import DALI_TYPES
-from stoker._core.frame import BatchContext, Failure
-from stoker._core.ledger import Activity, ProgramActivities, call_timed, this_thread
-from stoker._graph.columns import Column, Planned, as_rows, expect_int, is_known
-from stoker._graph.primitives import Custom, Decode, Tensor
+from stoker._core.profile import Activity, ProgramActivities, call_timed, this_thread
+from stoker._ir.columns import Column, Planned, as_rows, expect_int, is_known
+from stoker._ir.primitives import Custom, Decode, Tensor
 
 # A segment whose tensors are all this small, such as one of random draws, is not worth waking the threads for.
 _LARGEST_LIGHT_TENSOR = 64

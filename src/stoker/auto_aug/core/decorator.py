@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, overload
 
-from stoker._capture import do_not_convert
 from stoker._core.public import publish as _publish
-from stoker.auto_aug.core._augmentation import Augmentation, MagnitudeRange
+from stoker._frontends.dali.auto_aug.augmentation import Augmentation, MagnitudeRange
+from stoker._frontends.dali.capture import do_not_convert
 from stoker.data_node import DataNode
 
 __all__ = ["augmentation"]

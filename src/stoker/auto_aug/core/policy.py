@@ -4,11 +4,11 @@ import numbers
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from stoker._building import warn_user
-from stoker._capture import do_not_convert
 from stoker._core.public import publish as _publish
-from stoker.auto_aug.core._augmentation import Augmentation
-from stoker.auto_aug.core._bins import checked_integer
+from stoker._frontends.dali.auto_aug.augmentation import Augmentation
+from stoker._frontends.dali.auto_aug.bins import checked_integer
+from stoker._frontends.dali.capture import do_not_convert
+from stoker._frontends.dali.graph.building import warn_user
 
 __all__ = ["Policy"]
 

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from stoker._runtime.threads import usable_cores
+from stoker._runtime.workers.threads import usable_cores
 from stoker.cli._bench.chart import chart
 from stoker.cli._bench.plan import RUNNERS, NotInstalledError, NotMeasuredError, Timings, Trial
 from stoker.cli._bench.report import Results, report, table

@@ -28,7 +28,7 @@ RUNNERS = {
     "stoker": Runner("stoker Pipeline", ("stoker",), tuple(RECIPES)),
     "stoker-loader": Runner(
         "stoker DataLoader",
-        ("stoker", "torch", "stoker.transforms.v2", "stoker.datasets", "stoker._loading.loader"),
+        ("stoker", "torch", "stoker.transforms.v2", "stoker.datasets", "stoker._frontends.vision.loading.loader"),
         _IN_TRANSFORMS,
     ),
     "dali": Runner("DALI", ("nvidia.dali", "nvidia.dali.fn", "nvidia.dali.math"), tuple(RECIPES)),

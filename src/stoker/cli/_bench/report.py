@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._runtime.threads import usable_cores
+from stoker._runtime.workers.threads import usable_cores
 from stoker.cli._bench.plan import RUNNERS, NotInstalledError, NotMeasuredError, Timings, Trial
 from stoker.cli._terminal import counted
 

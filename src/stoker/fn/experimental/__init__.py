@@ -1,15 +1,15 @@
 """Operators that DALI calls experimental."""
 
-from stoker._calls import function
-from stoker._operators import camera as _camera
-from stoker._operators import decoders as _decoders
-from stoker._operators import files as _files
-from stoker._operators import filters as _filters
-from stoker._operators import histograms as _histograms
-from stoker._operators import morphology as _morphology
-from stoker._operators import resize_variants as _resize_variants
-from stoker._operators import warping as _warping
-from stoker._unsupported import refusing
+from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.graph.unsupported import refusing
+from stoker._frontends.dali.operators.color import camera as _camera
+from stoker._frontends.dali.operators.color import histograms as _histograms
+from stoker._frontends.dali.operators.filters import linear as _filters
+from stoker._frontends.dali.operators.filters import morphology as _morphology
+from stoker._frontends.dali.operators.geometry import resize_variants as _resize_variants
+from stoker._frontends.dali.operators.geometry import warping as _warping
+from stoker._frontends.dali.operators.io import decoders as _decoders
+from stoker._frontends.dali.operators.io import files as _files
 from stoker.fn.experimental import decoders, readers
 
 warp_perspective = function(_warping.warp_perspective)

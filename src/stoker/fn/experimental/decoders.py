@@ -1,9 +1,9 @@
 """DALI's second set of image decoders. Here they are the same as `decoders`."""
 
-from stoker._calls import function
-from stoker._operators import decoders as _decoders
-from stoker._operators import video_decoder as _video_decoder
-from stoker._unsupported import refusing
+from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.graph.unsupported import refusing
+from stoker._frontends.dali.operators.io import decoders as _decoders
+from stoker._frontends.dali.operators.video import decoder as _video_decoder
 
 # DALI's old names.
 image = function(_decoders.image, "image")

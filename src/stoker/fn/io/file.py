@@ -1,7 +1,7 @@
 """Files."""
 
-from stoker._calls import function
-from stoker._operators import files as _files
+from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.operators.io import files as _files
 
 read = function(_files.read)
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike, NDArray
 
-from stoker._calls import OperatorObject
+from stoker._frontends.dali.graph.calls import OperatorObject
 from stoker.data_node import DataNode
 from stoker.ops import Debayer as Debayer
 from stoker.ops import Equalize as Equalize

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from stoker._calls import OperatorObject
+from stoker._frontends.dali.graph.calls import OperatorObject
 from stoker.types import DALIImageType
 
 # fmt: off

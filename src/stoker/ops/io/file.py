@@ -1,7 +1,7 @@
 """Files."""
 
-from stoker._calls import operator_class
-from stoker._operators import files as _files
+from stoker._frontends.dali.graph.calls import operator_class
+from stoker._frontends.dali.operators.io import files as _files
 
 Read = operator_class(_files.read, "Read")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
-from stoker._calls import OperatorObject
+from stoker._frontends.dali.graph.calls import OperatorObject
 from stoker.data_node import DataNode
 
 # fmt: off

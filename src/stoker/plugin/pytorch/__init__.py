@@ -1,16 +1,20 @@
 """Gives a pipeline's batches to PyTorch."""
 
 from stoker._core.public import publish as _publish
-from stoker.plugin import _extras
+from stoker._frontends.dali.plugin import extras as _extras
 
 _extras.require("torch", "PyTorch", plugin=__name__, extra="torch")
 
 # ruff: noqa: E402
+from stoker._frontends.dali.plugin.pytorch.iterators import (
+    DALIClassificationIterator,
+    DALIGenericIterator,
+    DALIRaggedIterator,
+)
+from stoker._frontends.dali.plugin.pytorch.tensors import feed_ndarray, to_torch_type
 from stoker.plugin.base_iterator import LastBatchPolicy
 from stoker.plugin.pytorch import fn
-from stoker.plugin.pytorch._iterators import DALIClassificationIterator, DALIGenericIterator, DALIRaggedIterator
 from stoker.plugin.pytorch._ops import TorchPythonFunction
-from stoker.plugin.pytorch._tensors import feed_ndarray, to_torch_type
 
 __all__ = [
     "DALIClassificationIterator",

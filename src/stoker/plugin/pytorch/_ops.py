@@ -1,7 +1,7 @@
 """PyTorch's operators as classes."""
 
-from stoker._calls import operator_class
-from stoker.plugin.pytorch import _function
+from stoker._frontends.dali.graph.calls import operator_class
+from stoker._frontends.dali.plugin.pytorch import function as _function
 
 TorchPythonFunction = operator_class(_function.torch_python_function, "TorchPythonFunction")
 

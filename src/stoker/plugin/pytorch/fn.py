@@ -1,7 +1,7 @@
 """PyTorch's operators as functions."""
 
-from stoker._calls import function
-from stoker.plugin.pytorch import _function
+from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.plugin.pytorch import function as _function
 
 torch_python_function = function(_function.torch_python_function)
 

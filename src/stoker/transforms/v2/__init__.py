@@ -1,10 +1,24 @@
 """Transforms of images, videos, masks, boxes and key points, as in `torchvision.transforms.v2`."""
 
 from stoker._core.public import publish as _publish
-from stoker.transforms._interpolation import InterpolationMode
-from stoker.transforms.v2 import functional
-from stoker.transforms.v2._auto_augment import AugMix, AutoAugment, AutoAugmentPolicy, RandAugment, TrivialAugmentWide
-from stoker.transforms.v2._color import (
+from stoker._frontends.vision.interpolation import InterpolationMode
+from stoker._frontends.vision.queries import (
+    check_type,
+    get_bounding_boxes,
+    get_keypoints,
+    has_all,
+    has_any,
+    query_chw,
+    query_size,
+)
+from stoker._frontends.vision.v2.auto_augment import (
+    AugMix,
+    AutoAugment,
+    AutoAugmentPolicy,
+    RandAugment,
+    TrivialAugmentWide,
+)
+from stoker._frontends.vision.v2.color import (
     RGB,
     ColorJitter,
     Grayscale,
@@ -18,8 +32,8 @@ from stoker.transforms.v2._color import (
     RandomPosterize,
     RandomSolarize,
 )
-from stoker.transforms.v2._containers import Compose, MultiView, RandomApply, RandomChoice, RandomOrder
-from stoker.transforms.v2._conversion import (
+from stoker._frontends.vision.v2.containers import Compose, MultiView, RandomApply, RandomChoice, RandomOrder
+from stoker._frontends.vision.v2.conversion import (
     ConvertImageDtype,
     Identity,
     Lambda,
@@ -31,13 +45,21 @@ from stoker.transforms.v2._conversion import (
     ToPureTensor,
     ToTensor,
 )
-from stoker.transforms.v2._cropping import CenterCrop, FiveCrop, Pad, RandomCrop, RandomIoUCrop, RandomZoomOut, TenCrop
-from stoker.transforms.v2._degrading import JPEG, GaussianBlur, GaussianNoise, RandomErasing
-from stoker.transforms.v2._drawing import DrawCircles, DrawLines, DrawPolygons, DrawRectangles, DrawText
-from stoker.transforms.v2._filtering import CLAHE, BoxBlur, GridMask, MedianBlur, Sharpen
-from stoker.transforms.v2._mixing import CutMix, MixUp
-from stoker.transforms.v2._moving import ToGPU
-from stoker.transforms.v2._points import (
+from stoker._frontends.vision.v2.cropping import (
+    CenterCrop,
+    FiveCrop,
+    Pad,
+    RandomCrop,
+    RandomIoUCrop,
+    RandomZoomOut,
+    TenCrop,
+)
+from stoker._frontends.vision.v2.degrading import JPEG, GaussianBlur, GaussianNoise, RandomErasing
+from stoker._frontends.vision.v2.drawing import DrawCircles, DrawLines, DrawPolygons, DrawRectangles, DrawText
+from stoker._frontends.vision.v2.filtering import CLAHE, BoxBlur, GridMask, MedianBlur, Sharpen
+from stoker._frontends.vision.v2.mixing import CutMix, MixUp
+from stoker._frontends.vision.v2.moving import ToGPU
+from stoker._frontends.vision.v2.points import (
     ClampBoundingBoxes,
     ClampKeyPoints,
     ConvertBoundingBoxFormat,
@@ -45,7 +67,7 @@ from stoker.transforms.v2._points import (
     SanitizeKeyPoints,
     SetClampingMode,
 )
-from stoker.transforms.v2._pointwise import (
+from stoker._frontends.vision.v2.pointwise import (
     Add,
     AdditiveGaussianNoise,
     ContrastNormalization,
@@ -55,16 +77,7 @@ from stoker.transforms.v2._pointwise import (
     Multiply,
     SaltAndPepper,
 )
-from stoker.transforms.v2._queries import (
-    check_type,
-    get_bounding_boxes,
-    get_keypoints,
-    has_all,
-    has_any,
-    query_chw,
-    query_size,
-)
-from stoker.transforms.v2._resizing import (
+from stoker._frontends.vision.v2.resizing import (
     RandomHorizontalFlip,
     RandomResize,
     RandomResizedCrop,
@@ -73,9 +86,10 @@ from stoker.transforms.v2._resizing import (
     Resize,
     ScaleJitter,
 )
-from stoker.transforms.v2._transform import Transform
-from stoker.transforms.v2._warping import ElasticTransform, RandomAffine, RandomPerspective, RandomRotation
-from stoker.transforms.v2._with_torch import LinearTransformation, UniformTemporalSubsample
+from stoker._frontends.vision.v2.transform import Transform
+from stoker._frontends.vision.v2.warping import ElasticTransform, RandomAffine, RandomPerspective, RandomRotation
+from stoker._frontends.vision.v2.with_torch import LinearTransformation, UniformTemporalSubsample
+from stoker.transforms.v2 import functional
 
 __all__ = [
     "CLAHE",

@@ -1,9 +1,7 @@
 """The transforms as functions without randomness, as in `torchvision.transforms.v2.functional`."""
 
 from stoker._core.public import publish as _publish
-from stoker.transforms._interpolation import InterpolationMode
-from stoker.transforms.v2._queries import is_pure_tensor
-from stoker.transforms.v2.functional._color import (
+from stoker._frontends.vision.functional.color import (
     adjust_brightness,
     adjust_brightness_image,
     adjust_brightness_video,
@@ -28,7 +26,7 @@ from stoker.transforms.v2.functional._color import (
     rgb_to_grayscale_image,
     to_grayscale,
 )
-from stoker.transforms.v2.functional._conversion import (
+from stoker._frontends.vision.functional.conversion import (
     convert_image_dtype,
     normalize,
     normalize_image,
@@ -41,7 +39,7 @@ from stoker.transforms.v2.functional._conversion import (
     to_pil_image,
     to_tensor,
 )
-from stoker.transforms.v2.functional._degrading import (
+from stoker._frontends.vision.functional.degrading import (
     erase,
     erase_image,
     erase_video,
@@ -55,7 +53,7 @@ from stoker.transforms.v2.functional._degrading import (
     jpeg_image,
     jpeg_video,
 )
-from stoker.transforms.v2.functional._framing import (
+from stoker._frontends.vision.functional.geometry import (
     center_crop,
     crop,
     five_crop,
@@ -68,7 +66,7 @@ from stoker.transforms.v2.functional._framing import (
     vertical_flip,
     vflip,
 )
-from stoker.transforms.v2.functional._levels import (
+from stoker._frontends.vision.functional.levels import (
     adjust_gamma,
     adjust_gamma_image,
     adjust_gamma_video,
@@ -88,7 +86,15 @@ from stoker.transforms.v2.functional._levels import (
     solarize_image,
     solarize_video,
 )
-from stoker.transforms.v2.functional._measures import (
+from stoker._frontends.vision.functional.points import (
+    clamp_bounding_boxes,
+    clamp_keypoints,
+    convert_bounding_box_format,
+    sanitize_bounding_boxes,
+    sanitize_keypoints,
+)
+from stoker._frontends.vision.functional.registry import register_kernel
+from stoker._frontends.vision.functional.sizes import (
     get_dimensions,
     get_image_num_channels,
     get_image_size,
@@ -96,16 +102,8 @@ from stoker.transforms.v2.functional._measures import (
     get_num_frames,
     get_size,
 )
-from stoker.transforms.v2.functional._points import (
-    clamp_bounding_boxes,
-    clamp_keypoints,
-    convert_bounding_box_format,
-    sanitize_bounding_boxes,
-    sanitize_keypoints,
-)
-from stoker.transforms.v2.functional._registry import register_kernel
-from stoker.transforms.v2.functional._temporal import uniform_temporal_subsample, uniform_temporal_subsample_video
-from stoker.transforms.v2.functional._variants import (
+from stoker._frontends.vision.functional.temporal import uniform_temporal_subsample, uniform_temporal_subsample_video
+from stoker._frontends.vision.functional.variants import (
     affine_bounding_boxes,
     affine_image,
     affine_keypoints,
@@ -176,7 +174,9 @@ from stoker.transforms.v2.functional._variants import (
     vertical_flip_mask,
     vertical_flip_video,
 )
-from stoker.transforms.v2.functional._warping import affine, elastic, elastic_transform, perspective, rotate
+from stoker._frontends.vision.functional.warping import affine, elastic, elastic_transform, perspective, rotate
+from stoker._frontends.vision.interpolation import InterpolationMode
+from stoker._frontends.vision.queries import is_pure_tensor
 
 __all__ = [
     "InterpolationMode",

@@ -1,0 +1,162 @@
+"""Memory, and the order of work. This class runs on Triton's interpreter, and `cuda.Cuda` adds what hardware needs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.dlpack import from_dlpack
+
+from stoker._backends.triton import jit
+from stoker._core.batch import Array, bytes_at
+from stoker._core.enums import NUMPY_TYPES, DType
+from stoker._core.foreign import CPU_DEVICE, as_array
+
+TORCH_TYPES: dict[DType, torch.dtype] = {dtype: getattr(torch, dtype.name) for dtype in NUMPY_TYPES}
+_NUMPY_TYPES = {torch_type: dtype for dtype, torch_type in TORCH_TYPES.items()}
+
+# The interpreter's time goes into each operation of each program, and hardly depends on the size of a tile.
+_INTERPRETED_TILES = {(16, 32): (64, 64), (1, 512): (1, 8192), (128, 4): (2048, 4), (1, 1024): (1, 8192)}
+
+
+class Device:
+    """Memory is one-dimensional uint8 tensors. An event marks the end of the work that was queued before it.
+
+    Attributes:
+        index: The GPU's number.
+        decodes: Whether it can decode JPEG.
+        launches: How many kernels it has started.
+    """
+
+    index = 0
+    decodes = False
+    dlpack_device = CPU_DEVICE
+    where = torch.device("cpu")
+    launches = 0
+
+    def on_stream(self, stream: Any) -> AbstractContextManager[Any]:
+        """Makes a stream of the user's current: torch's, CuPy's, or its handle. None leaves things as they are."""
+        return nullcontext()
+
+    def _own_stream(self) -> AbstractContextManager[Any]:
+        return nullcontext()
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Makes the stream current on which the kernels run."""
+        try:
+            with self._own_stream():
+                yield
+        except torch.OutOfMemoryError as error:
+            raise MemoryError(
+                f"GPU {self.index} has no memory left for the pipeline: lower batch_size, prefetch_queue_depth or the "
+                f"size of the images, or keep fewer batches. {str(error).partition('. GPU')[0]}"
+            ) from None
+
+    def empty(self, size: int) -> torch.Tensor:
+        """For the current stream to write."""
+        return torch.empty(size, dtype=torch.uint8, device=self.where)
+
+    def pinned(self, size: int) -> torch.Tensor:
+        """Host memory that a copy can read while the host goes on."""
+        return torch.empty(size, dtype=torch.uint8, device="cpu")
+
+    def landing(self, size: int) -> torch.Tensor:
+        """For `send` to write."""
+        return self.empty(size)
+
+    def send(self, pinned: torch.Tensor, landing: torch.Tensor) -> Any:
+        """Starts a copy, and returns its event."""
+        landing.copy_(pinned, non_blocking=True)
+        return self.mark()
+
+    def mark(self) -> Any:
+        """An event on the current stream."""
+
+    def follow(self, events: Sequence[Any], memory: Sequence[torch.Tensor]) -> None:
+        """Makes the current stream wait for the events, and keeps the memory from being reused until it is done."""
+
+    def wait(self, events: Sequence[Any]) -> None:
+        """Makes this thread wait."""
+
+    def fetch(self, memory: torch.Tensor) -> Array:
+        """A copy on the host, once the current stream has made it."""
+        pinned = self.pinned(len(memory))
+        pinned.copy_(memory, non_blocking=True)
+        self.wait([self.mark()])
+        return pinned.numpy().copy()  # pinned memory is scarce, and the caller may keep this
+
+    def tile_shape(self, wanted: tuple[int, int]) -> tuple[int, int]:
+        return _INTERPRETED_TILES.get(wanted, wanted)
+
+    def launch(self, source: str, table: torch.Tensor, rows: int, tiles: int, tile_shape: tuple[int, int]) -> None:
+        jit.launch(source, table.view(torch.int64), rows, tiles, tile_shape)
+        self.launches += 1
+
+    def decode(self, files: Sequence[Array], windows: Sequence[Sequence[int]]) -> tuple[list[int], torch.Tensor, Any]:
+        """Which JPEG files it could decode, their RGB windows (top, left, height, width) back to back, and an event."""
+        raise NotImplementedError
+
+    @staticmethod
+    def joined(parts: Sequence[torch.Tensor]) -> torch.Tensor:
+        return torch.cat(list(parts))
+
+    @staticmethod
+    def typed(memory: torch.Tensor, dtype: DType, shape: Sequence[int]) -> torch.Tensor:
+        if not len(memory):
+            return memory.new_empty(tuple(shape), dtype=TORCH_TYPES[dtype])
+        return memory.view(TORCH_TYPES[dtype]).view(tuple(shape))
+
+    @staticmethod
+    def untyped(tensor: torch.Tensor) -> tuple[torch.Tensor, DType]:
+        """The bytes of a tensor, copied only if it is not dense, and its type."""
+        if tensor.dtype not in _NUMPY_TYPES:
+            raise TypeError(f"expected integers, floats of up to 64 bits or booleans, but got {tensor.dtype}")
+        flat = tensor.resolve_neg().contiguous().as_strided((tensor.numel(),), (1,))
+        return flat.view(torch.uint8), _NUMPY_TYPES[tensor.dtype]
+
+    def holds(self, value: object) -> bool:
+        """Whether an array of another library's is in a GPU's memory."""
+        return isinstance(value, torch.Tensor)
+
+    def _imported(self, value: Any) -> torch.Tensor:
+        raise NotImplementedError
+
+    def tensor_of(self, value: Any) -> torch.Tensor:
+        """Any array, on this device, ready for work on the current stream."""
+        if isinstance(value, torch.Tensor):
+            if value.requires_grad:
+                raise TypeError(
+                    "the tensor requires gradients, which a pipeline does not compute: pass tensor.detach()"
+                )
+        elif type(value).__name__ == "PyCapsule":
+            value = from_dlpack(value)
+        elif self.holds(value):
+            value = self._imported(value)
+        else:
+            value = torch.from_numpy(np.array(value if isinstance(value, bool | int | float) else as_array(value)))
+        tensor: torch.Tensor = value.to(self.where)
+        return tensor
+
+    def is_foreign(self, value: object) -> bool:
+        """Whether its maker may go on working on a stream that torch does not know of."""
+        return not isinstance(value, torch.Tensor)
+
+    def at_address(self, address: int, size: int) -> torch.Tensor:
+        return torch.from_numpy(bytes_at(address, size, self))
+
+    def lending(self, arrays: bool) -> AbstractContextManager[Any]:
+        """Inside `working`, for user code: the stream is CuPy's current one too. `arrays` says that CuPy is needed."""
+        return jit.lock  # the code may have kernels of its own for the interpreter
+
+    def as_array(self, tensor: torch.Tensor) -> Any:
+        """A CuPy view. On the interpreter, NumPy stands in."""
+        return tensor.numpy()
+
+    def as_capsule(self, tensor: torch.Tensor, **options: Any) -> Any:
+        """The caller has ordered the consumer's stream."""
+        return tensor.__dlpack__(**options)
+
+    def array_interface(self, tensor: torch.Tensor) -> dict[str, Any]:
+        raise AttributeError("on Triton's interpreter, no data is in a GPU's memory")

@@ -1,0 +1,95 @@
+"""Decides which tensors of a segment are written to memory. Each of those is a launch, and the others are inlined."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from stoker._backends.triton.kernels.code import F32, U8
+from stoker._backends.triton.kernels.emitters import EMITTERS, Access, Cost, is_in_memory
+from stoker._backends.triton.kernels.filters import ConvolveAxis
+from stoker._backends.triton.kernels.kernel import Kernel
+from stoker._backends.triton.kernels.statistics import MergeSummaries, PartialSummaries, most_parts
+from stoker._compiler.program import Segment
+from stoker._ir.columns import is_same
+from stoker._ir.primitives import Convolve, Tensor
+
+# Beyond this many places in one kernel, or this long a chain, even moving elements is worth a launch of its own.
+_MOST_REPEATS = 4
+_LONGEST_CHAIN = 64
+
+
+def _convolution_passes(tensor: Tensor, whole: Convolve) -> list[Tensor]:
+    negligible = 1e-5 if whole.source.dtype == tensor.dtype == U8 else 1e-8
+    down, across = copy.copy(tensor), copy.copy(tensor)
+    down.primitive = ConvolveAxis(whole.source, whole.axis, whole.windows[0], whole.border, negligible)
+    down.dtype = F32
+    across.primitive = ConvolveAxis(down, whole.axis + 1, whole.windows[1], whole.border, negligible)
+    return [down, across]
+
+
+def _summary_passes(tensor: Tensor) -> list[Tensor]:
+    parts, merged = copy.copy(tensor), copy.copy(tensor)
+    parts.primitive, parts.shape, parts.layout = PartialSummaries(tensor), (most_parts(tensor), *tensor.shape), ""
+    merged.primitive = MergeSummaries(parts)
+    return [parts, merged]
+
+
+def _split(tensors: list[Tensor], stand_ins: dict[Tensor, Tensor]) -> Iterator[Tensor]:
+    """A separable filter becomes two passes, and so does a summary that would keep only a few programs busy."""
+    for tensor in tensors:
+        if isinstance(tensor.primitive, Convolve):
+            passes = _convolution_passes(tensor, tensor.primitive)
+        elif most_parts(tensor) > 1:
+            passes = _summary_passes(tensor)
+        else:
+            yield tensor
+            continue
+        stand_ins[tensor] = passes[-1]
+        yield from passes
+
+
+def _views_of_memory(tensors: list[Tensor], stand_ins: dict[Tensor, Tensor]) -> set[Tensor]:
+    views: set[Tensor] = set()
+    for tensor in tensors:
+        only_moves = is_in_memory(tensor) or EMITTERS[type(tensor.primitive)].cost is Cost.FREE
+        if only_moves and all(stand_ins.get(source, source) in views for source in tensor.primitive.inputs()):
+            views.add(tensor)
+    return views
+
+
+def kernels_of(segment: Segment) -> tuple[list[Kernel], list[Tensor]]:
+    """The kernels in order, and their results that are the segment's kept tensors."""
+    stand_ins = dict(segment.loads)
+    tensors = list(_split(segment.tensors, stand_ins))
+    kept = [stand_ins.get(tensor, tensor) for tensor in segment.outputs]
+    stored, repeated, views = set(kept), set(), _views_of_memory(tensors, stand_ins)
+    # The places at which each tensor is read: a kernel's result, and the way from there.
+    places: dict[Tensor, set[tuple[Tensor, Hashable]]] = defaultdict(set)
+    distances: dict[Tensor, int] = defaultdict(int)
+    for tensor in reversed(tensors):
+        if is_in_memory(tensor):
+            continue
+        emitter, own = EMITTERS[type(tensor.primitive)], places[tensor]
+        # Storing a merge is one launch, where storing what it merges may be several.
+        is_free = tensor in views or (emitter.cost is Cost.FREE and len(tensor.primitive.inputs()) == 1)
+        if (
+            emitter.cost is Cost.WHOLE
+            or emitter.stands_alone(tensor)
+            or len(own) > (_MOST_REPEATS if is_free else 1)
+            or distances[tensor] > _LONGEST_CHAIN
+            or (tensor in repeated and not is_free)
+            or (emitter.cost is Cost.HIGH and not all(is_same(tensor.guard, result.guard) for result, _ in own))
+        ):
+            stored.add(tensor)
+        if is_stored := tensor in stored:
+            own = {(tensor, ())}
+        for number, (source, access) in enumerate(emitter.reads(tensor)):
+            source = stand_ins.get(source, source)
+            places[source] |= {(result, way if access is Access.SAME else (tensor, number, way)) for result, way in own}
+            distances[source] = max(distances[source], 1 if is_stored else distances[tensor] + 1)
+            if access is Access.MEMORY:
+                stored.add(source)
+            elif access is Access.MANY or (tensor in repeated and not is_stored):
+                repeated.add(source)
+    results = [tensor for tensor in tensors if tensor in stored and not is_in_memory(tensor)]
+    return [Kernel(result, stored, stand_ins).write() for result in results], kept

@@ -1,0 +1,110 @@
+"""Reading each output pixel at a position of its own."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from stoker._backends.triton.kernels.code import (
+    F32,
+    F64,
+    I32,
+    Number,
+    Value,
+    both,
+    minimum,
+    rounded_to_even,
+    saturated,
+    where,
+)
+from stoker._backends.triton.kernels.emitters import Access, Cost, emits, first_then, two_axes
+from stoker._backends.triton.kernels.kernel import LARGEST, Index, Kernel, with_pair
+from stoker._backends.triton.kernels.movement import fill_at, within
+from stoker._core.batch import Array
+from stoker._ir.columns import Column
+from stoker._ir.primitives import Border, Tensor
+from stoker._ir.primitives.warp import Interpolation, Rim, Warp
+
+# The CPU computes positions in float32 from the start of each run of this many pixels.
+_RUN = 256
+
+
+def _matrix_entry(matrix: Array, at: int) -> Array:
+    flat = matrix.reshape(len(matrix), -1)
+    return flat[:, at] if at < flat.shape[1] else np.array([float(at == 8)])
+
+
+def _positions(kernel: Kernel, tensor: Tensor, warp: Warp, index: Index) -> list[Value]:
+    """The x and the y at which a pixel is read."""
+    y, x = (kernel.constant(position, I32) for position in index[warp.axis : warp.axis + 2])
+    entries = [functools.partial(_matrix_entry, at=at) for at in range(9)]
+    m = kernel.once(("matrix", tensor), lambda: [kernel.scalar(F64, warp.matrix, function=entry) for entry in entries])
+    along = x & (_RUN - 1)
+    rows = [(m[at] * (x - along).to(F64) + m[at + 1] * y.to(F64) + m[at + 2]).to(F32) for at in (0, 3, 6)]
+    *positions, divisor = (start + m[at].to(F32) * along.to(F32) for start, at in zip(rows, (0, 3, 6), strict=True))
+    if isinstance(warp.matrix, Column) or np.size(warp.matrix) == 9:
+        positions = [position / divisor for position in positions]
+    for side, offsets in enumerate(warp.offsets):
+        at = [minimum(position, size - 1) for position, size in zip(index, kernel.shape(offsets), strict=False)]
+        positions[side] = positions[side] + kernel.element(offsets, at).to(F32)
+    # Not-a-number counts as far to the left.
+    return [where(position > -LARGEST, minimum(position, LARGEST), -LARGEST) for position in positions]
+
+
+def _warp_taps(position: Value, interpolation: Interpolation) -> list[tuple[Value, Number]]:
+    if interpolation == Interpolation.NEAREST:
+        return [((position + 0.5).floor().to(I32), 1)]
+    if interpolation == Interpolation.NEAREST_EVEN:
+        return [(where(abs(position) < 2**22, rounded_to_even(position), position).to(I32), 1)]
+    t = position - position.floor()
+    u, a = 1 - t, -0.75 if interpolation == Interpolation.CUBIC else -1.0
+    weights = [u, t]
+    if interpolation != Interpolation.LINEAR:
+        weights = [a * t * u * u, *(((a + 2) * s - (a + 3)) * s * s + 1 for s in (t, u)), a * u * t * t]
+    return [(position.floor().to(I32) + (k + 1 - len(weights) // 2), weight) for k, weight in enumerate(weights)]
+
+
+def _warped(kernel: Kernel, tensor: Tensor, warp: Warp, index: Index, interpolation: Interpolation) -> Value:
+    source, axis = warp.source, warp.axis
+    positions = _positions(kernel, tensor, warp, index)
+    columns, rows = (_warp_taps(position, interpolation) for position in positions)
+    rim = warp.rim if warp.border == Border.CONSTANT and len(rows) > 1 else Rim.BLENDED
+    border = Border.CLAMP if rim == Rim.HARD else warp.border
+    height, width = kernel.shape(source)[axis : axis + 2]
+    held = tensor.dtype if len(rows) == 1 else source.dtype
+    fill = fill_at(kernel, tensor, warp.fill, held, axis, index)
+
+    def read(row: Value, column: Value) -> Value:
+        y, has_row = within(kernel, row, height, border)
+        x, has_column = within(kernel, column, width, border)
+        value = saturated(kernel.element(source, with_pair(index, axis, y, x)), held)
+        found: Value = where(both(has_row, has_column), value, fill)
+        return found
+
+    if len(rows) == 1:
+        return read(rows[0][0], columns[0][0])
+    total = kernel.constant(0, F32)
+    for row, row_weight in rows:
+        total = total + row_weight * sum(read(row, column).to(F32) * weight for column, weight in columns)
+    for position, size in zip(positions, (width, height), strict=True) if rim == Rim.HARD else ():
+        total = where((position >= -0.5) & (position < kernel.constant(size, I32).to(F32) - 0.5), total, fill.to(F32))
+    if rim == Rim.DIMMED:
+        across, down = (
+            sum(where((at >= 0) & (at < size), weight, 0) for at, weight in taps)
+            for taps, size in ((columns, width), (rows, height))
+        )
+        filled = (1 - across * down) * fill.to(F32)
+        total = (total - filled) * (across * down) + filled
+    return saturated(total, tensor.dtype)
+
+
+@emits(Warp, Cost.HIGH, first_then(Access.MANY, Access.MOVED), axes=two_axes)
+def _warp(kernel: Kernel, tensor: Tensor, warp: Warp, pixel: Sequence[Index]) -> list[Value]:
+    if not isinstance(warp.interpolation, Column):
+        return [_warped(kernel, tensor, warp, index, Interpolation(int(warp.interpolation))) for index in pixel]
+    chosen, values = kernel.scalar(I32, warp.interpolation), [kernel.variable(0, tensor.dtype) for _ in pixel]
+    for interpolation in Interpolation:
+        is_chosen = chosen.equals(interpolation.value)
+        for value, index in zip(values, pixel, strict=True):
+            value.value = where(is_chosen, _warped(kernel, tensor, warp, index, interpolation), value.value)
+    return [value.value for value in values]

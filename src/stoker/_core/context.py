@@ -1,0 +1,60 @@
+"""The state that all steps share while they process one batch."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker import _native
+from stoker._core.batch import Array
+from stoker._core.decode_options import DEFAULT_DECODE_OPTIONS, DecodeOptions
+
+DEFAULT_MAX_PIXELS = 2**28
+
+
+class Failure(NamedTuple):
+    origin: Any  # the graph's node
+    cause: str
+    blames_data: bool = True  # False if the fault is not the sample's, so that a substitute would fail too
+
+
+def _do_nothing() -> None:
+    pass
+
+
+@dataclass(slots=True)
+class BatchContext:
+    """One batch's execution context. It records the rows that have failed, which later steps skip.
+
+    Attributes:
+        seed: One uint64. With `epochs` and `positions`, which have an entry for each row, it fixes all draws.
+        priority: The batch's priority in the thread pool, where lower goes first. None runs it on the calling thread.
+        poll: Raises if the batch has been cancelled.
+        map: Like the built-in, but perhaps on several threads, for Python code that releases the GIL.
+        clips: If the rows are video frames, the index of each row's clip.
+        active: A mask of the rows that have not failed.
+    """
+
+    rows: int
+    seed: Array
+    epochs: Array
+    positions: Array
+    workers: _native.Workers
+    priority: int | None = None
+    poll: Callable[[], None] = _do_nothing
+    map: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map
+    max_pixels: int = DEFAULT_MAX_PIXELS
+    decode_options: DecodeOptions = DEFAULT_DECODE_OPTIONS
+    clips: Array | None = None
+    failures: dict[int, Failure] = field(default_factory=dict)
+    active: Array = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.active = np.empty(self.rows, bool)
+        self.active.fill(True)
+
+    def fail(self, row: int, failure: Failure) -> None:
+        """Only a row's first failure counts: later ones follow from it."""
+        self.failures.setdefault(row, failure)
+        self.active[row] = False

@@ -1,0 +1,1 @@
+"""Each peer's signatures and quirks. No front end imports another."""

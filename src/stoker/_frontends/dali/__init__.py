@@ -1,0 +1,1 @@
+"""The front end that is shaped like NVIDIA DALI."""

@@ -1,0 +1,1 @@
+"""Builds a graph from the user's calls."""

@@ -1,0 +1,158 @@
+"""What is going on while a user's code builds a graph: the pipeline, the branch, and the line of that code."""
+
+import functools
+import sys
+import threading
+import warnings
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from stoker._core.errors import DataError
+from stoker._ir.nodes import Branch, Node, Port, RandomKey, describe_call
+from stoker._ir.order import sort_topologically
+from stoker._ops.declaration import Operator
+
+_PACKAGE = str(Path(__file__).parent) + "/"
+
+
+@dataclass
+class Draft:
+    """The graph of one pipeline, while it is being written.
+
+    Attributes:
+        keys: Of every node that belongs to it. A key is the operator and how often that was called before, so a call
+            of another operator, added for debugging perhaps, changes no random number.
+        sinks: Nodes that run although no output needs them.
+        observer: Runs each node, in debug mode.
+    """
+
+    pipeline: Callable[[], Any]
+    observer: Callable[[Node, Mapping[Node, RandomKey]], None] | None = None
+    keys: dict[Node, RandomKey] = field(default_factory=dict)
+    sinks: list[Node] = field(default_factory=list)
+    unobserved: list[Node] = field(default_factory=list)
+    _calls: Counter[str] = field(default_factory=Counter)
+
+    def adopt(self, node: Node) -> None:
+        """Nodes that were made outside the pipeline join it when they are first used."""
+        for new in sort_topologically(
+            [node], lambda later: [source for source in later.sources() if source not in self.keys]
+        ):
+            if new not in self.keys:
+                name = new.operator.name
+                number = (zlib.crc32(name.encode()) >> 1 << 32) + self._calls[name]
+                self.keys[new] = RandomKey(new.seed, number if new.seed is None else 0)
+                self._calls[name] += 1
+                self.unobserved += [new] if self.observer else []
+
+    def observe(self) -> None:
+        """It waits until a call's checks are over, so that errors of running are not taken for errors of the call."""
+        while self.observer and self.unobserved and not state.checking:
+            self.observer(self.unobserved.pop(0), self.keys)
+
+
+class _State(threading.local):
+    def __init__(self) -> None:
+        self.drafts: list[Draft | None] = []
+        self.branch: Branch | None = None
+        self.checking = 0
+
+
+state = _State()
+
+
+def current_draft() -> Draft | None:
+    return state.drafts[-1] if state.drafts else None
+
+
+def _is_ours(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(_PACKAGE) or frame.f_globals.get("__name__") == "contextlib"
+
+
+def _users_frame() -> tuple[FrameType, int]:
+    frame, depth = sys._getframe(1), 1
+    while frame.f_back and _is_ours(frame):
+        frame, depth = frame.f_back, depth + 1
+    return frame, depth
+
+
+def find_user_line() -> str:
+    frame, _ = _users_frame()
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+def warn_user(message: str, category: type[Warning] = UserWarning) -> None:
+    warnings.warn(message, category, stacklevel=_users_frame()[1])
+
+
+@functools.cache
+def report_no_gpu(what_runs: str, reason: str, required: bool) -> None:
+    """For code that asks for a GPU where none can be used: raises if one is `required`, and otherwise warns once."""
+    if required:
+        raise RuntimeError(f"require_gpu=True, and a GPU is asked for, but {reason}")
+    warn_user(f"{what_runs} on the CPU: a GPU is asked for, but {reason}. require_gpu=True makes this an error.")
+
+
+def report_skipped(errors: Sequence[DataError], reported: dict[str, None]) -> None:
+    """Warns of each source that is not in `reported` yet, and adds it."""
+    for error in errors:
+        if error.source not in reported:
+            reported[error.source] = None
+            warn_user(f"Skipped {error}")
+
+
+@contextmanager
+def annotate_errors(operator: str) -> Iterator[None]:
+    """Adds the operator and the user's line to a complaint about a call."""
+    state.checking += 1
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        if state.checking > 1:
+            raise
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(describe_call(operator, find_user_line(), error)) from None
+    finally:
+        state.checking -= 1
+    if draft := current_draft():
+        draft.observe()
+
+
+def add_node(
+    operator: Operator,
+    inputs: Sequence[Port],
+    arguments: Mapping[str, Any],
+    *,
+    name: str | None = None,
+    device: str = "cpu",
+    seed: int | None = None,
+    preserve: bool = False,
+) -> Node:
+    """`arguments` have been checked."""
+    operator = operator.variant(arguments) or operator
+    # A source gives a whole batch wherever it is called, and a constant is the same in every branch.
+    varies = inputs or operator.random or operator.hosted or any(isinstance(v, Port) for v in arguments.values())
+    outputs = operator.outputs if isinstance(operator.outputs, int) else operator.outputs(arguments)
+    node = Node(
+        operator,
+        tuple(inputs),
+        arguments,
+        outputs=outputs + len(inputs) * operator.output_per_input,
+        branch=state.branch if varies and not operator.is_source else None,
+        name=name,
+        device=device,
+        seed=seed,
+        location=find_user_line(),
+    )
+    if draft := current_draft():
+        draft.adopt(node)
+        if preserve or operator.has_effects:
+            draft.sinks.append(node)
+        draft.observe()
+    return node

@@ -1,0 +1,48 @@
+"""DALI's operators that stoker does not have. Using one says so, instead of failing on a missing name."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+from stoker._frontends.dali.graph.building import find_user_line
+from stoker._ir.nodes import describe_call
+
+_BY_REASON = {
+    "audio is not supported": """
+        audio_decoder audio_resample decoders.audio experimental.audio_resample mel_filter_bank mfcc nemo_asr_reader
+        nonsilent_region power_spectrum preemphasis_filter readers.nemo_asr spectrogram to_decibels""",
+    "Caffe's LMDB files are not supported": "caffe_reader caffe2_reader readers.caffe readers.caffe2",
+    "FITS files are not supported": "experimental.readers.fits",
+    "optical flow is not supported": "optical_flow",
+    "streaming one video in parts is not supported": "experimental.inputs.video",
+}
+REASONS = {name: reason for reason, names in _BY_REASON.items() for name in names.split()}
+
+
+def _folded(name: str) -> str:
+    """The same for a function's name and its class's."""
+    return name.replace("_", "").lower()
+
+
+class _Namespace(SimpleNamespace):
+    def __getattr__(self, name: str) -> Any:
+        return _find(self._module, name)
+
+
+def _find(module: str, attribute: str) -> Any:
+    path = _folded(".".join([*module.split(".")[2:], attribute]))
+    if any(_folded(name).startswith(path + ".") for name in REASONS):
+        return _Namespace(_module=f"{module}.{attribute}")
+    name = {_folded(name): name for name in REASONS}.get(path, "")
+    if not name:
+        raise AttributeError(f"module {module!r} has no attribute {attribute!r}")
+
+    def refuse(*inputs: Any, **arguments: Any) -> NoReturn:
+        raise NotImplementedError(describe_call(name, find_user_line(), f"{REASONS[name]} in this version of stoker"))
+
+    return refuse
+
+
+def refusing(module: str) -> Callable[[str], Any]:
+    """The `__getattr__` of a module under `fn` or `ops`."""
+    return lambda attribute: _find(module, attribute)

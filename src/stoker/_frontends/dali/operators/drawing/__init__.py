@@ -1,0 +1,1 @@
+"""Operators that draw on images or erase parts of them."""

@@ -1,0 +1,1 @@
+"""Operators that crop, pad, resize and warp."""

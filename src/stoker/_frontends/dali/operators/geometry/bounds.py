@@ -1,0 +1,173 @@
+"""Reading a window of a tensor, and what happens where the window reaches outside."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from stoker._core.batch import Array
+from stoker._core.enums import DType
+from stoker._frontends.dali.operators.geometry.random_crop import Span
+from stoker._ir.columns import Planned, calculate, equal, is_known, is_same, require, where
+from stoker._ir.primitives import Border, Copy, Stride, Tensor, make
+from stoker._ir.tensors import sliced, tensor_of
+from stoker._ir.terms import evaluated, saturated, term
+from stoker._ops.arguments import Floats
+
+_BORDERS = {
+    "constant": Border.CONSTANT,
+    "pad": Border.CONSTANT,
+    "edge": Border.CLAMP,
+    "clamp": Border.CLAMP,
+    "reflect": Border.REFLECT_1001,
+    "reflect_1001": Border.REFLECT_1001,
+    "reflect_101": Border.REFLECT_101,
+    "wrap": Border.WRAP,
+}
+
+
+def _is_inside(start: Array, length: Array, size: Array) -> Array:
+    return (start >= 0) & (start + length <= size)
+
+
+def _clamped(index: Array, size: Array) -> Array:
+    clamped: Array = np.minimum(np.maximum(index, 0), size)
+    return clamped
+
+
+def _trimmed(span: Span, size: Planned) -> Span:
+    start, end = calculate(_clamped, span[0], size), calculate(_clamped, span[0] + span[1], size)
+    return start, end - start
+
+
+def _converted(source: Tensor, dtype: DType) -> Tensor:
+    """Unlike its casts, DALI's crops drop fractions, and clamp to the finite range of float16."""
+    drops_fractions = source.dtype.kind == "f" and dtype.kind in "iu"
+    if not drops_fractions and (dtype != np.float16 or np.can_cast(source.dtype, dtype)):
+        return evaluated(saturated(source, dtype))
+    values = saturated(source, np.float64 if source.dtype == np.float64 else np.float32)
+    if drops_fractions:
+        values = term(
+            "maximum", term("floor", values), term("minimum", term("ceil", values), tensor_of(0, values.dtype))
+        )
+    else:
+        largest = float(np.finfo(dtype).max)
+        values = term("minimum", values, tensor_of(largest, values.dtype))
+        values = term("maximum", values, tensor_of(-largest, values.dtype))
+    return evaluated(saturated(values, dtype))
+
+
+def require_inside(source: Tensor, spans: Mapping[int, Span], advice: str = "") -> Mapping[int, Span]:
+    for axis, (start, length) in spans.items():
+        name = f"{axis} ({source.layout[axis]})" if source.layout.isalpha() else axis
+        message = (
+            f"the window is out of bounds: on axis {name} it starts at {{}} and is {{}} long, but the input has {{}}"
+        )
+        size = source.shape[axis]
+        require(calculate(_is_inside, start, length, size), message + advice, start, length, size)
+    return spans
+
+
+def window_of(
+    source: Tensor, spans: Mapping[int, Span], flips: Mapping[int, Planned], order: Sequence[int], layout: str
+) -> Tensor:
+    """Spans inside the source, reversed on the axes whose flip is not zero, with the axes put in `order`."""
+    starts, strides, shape = [], [], []
+    for axis, size in enumerate(source.shape):
+        start, length = spans.get(axis, (0, size))
+        flip = flips.get(axis, 0)
+        starts.append(where(flip, start + (length - 1), start))
+        strides.append(Stride(axis, where(flip, -1, 1)))
+        shape.append(length)
+    return sliced(source, starts, [strides[axis] for axis in order], [shape[axis] for axis in order], layout)
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """What to do with a window that reaches outside its input.
+
+    Args:
+        out_of_bounds_policy: "error" refuses a window that reaches outside the input, and "trim_to_shape" cuts it
+            down. The others extend the input `abcd`: "pad" or "constant" with `fill_values`, "edge" or "clamp" as
+            `aa|abcd|dd`, "reflect" or "reflect_1001" as `ba|abcd|dc`, "reflect_101" as `cb|abcd|cb`, and "wrap" as
+            `cd|abcd|ab`.
+        fill_values: What "pad" writes, as it is: one number, or one for each channel of the output.
+    """
+
+    out_of_bounds_policy: Literal[
+        "error", "trim_to_shape", "pad", "constant", "edge", "clamp", "reflect", "reflect_1001", "reflect_101", "wrap"
+    ] = "error"
+    fill_values: Floats = (0.0,)
+
+    def _fill(self, dtype: DType, channels: Planned) -> Array | int:
+        if _BORDERS.get(self.out_of_bounds_policy) is not Border.CONSTANT:
+            return 0
+        count = len(self.fill_values)
+        message = f"fill_values must have 1 number or one for each of the output's {{}} channels, not {count}"
+        require(count == 1 or equal(channels, count), message, channels)
+        fill = np.array([self.fill_values or (0.0,)])
+        if dtype.kind not in "iu":
+            return fill
+        if not (np.abs(fill) < 2**63).all():
+            raise ValueError(f"fill_values must be finite for a {dtype} output, but fill_values={fill[0].tolist()}")
+        # As in DALI, fractions are dropped and the rest wraps: -1 fills a uint8 mask with 255.
+        return fill.astype(np.int64).astype(dtype).astype(np.float64)
+
+    def _split(self, source: Tensor, spans: Mapping[int, Span]) -> tuple[Mapping[int, Span], Mapping[int, Span]]:
+        """The spans that are read, and the spans of the result."""
+        if self.out_of_bounds_policy == "error":
+            return require_inside(source, spans, '. out_of_bounds_policy="pad" or "trim_to_shape" allows that'), spans
+        if _BORDERS.get(self.out_of_bounds_policy, Border.CONSTANT) is Border.CONSTANT:
+            inside = {axis: _trimmed(span, source.shape[axis]) for axis, span in spans.items()}
+            return inside, inside if self.out_of_bounds_policy == "trim_to_shape" else spans
+        for axis, (_, length) in spans.items():
+            message = f"axis {axis} of the input is empty, so out_of_bounds_policy has nothing to repeat"
+            require((source.shape[axis] > 0) | equal(length, 0), message)
+        return {}, spans
+
+    def read(
+        self,
+        source: Tensor,
+        spans: Mapping[int, Span],
+        dtype: DType | None,
+        layout: str,
+        *,
+        order: Sequence[int] | None = None,
+        flips: Mapping[int, Planned] | None = None,
+        channels: Planned | None = None,
+        affine: tuple[Planned, Planned] | None = None,
+    ) -> Tensor:
+        """A window of the source in another type: a view of what is inside, and at most one pass over it.
+
+        `layout` is the result's, and `channels` pads its channels. Flips apply to the padded window.
+        """
+        dtype = source.dtype if dtype is None else dtype
+        order, flips = order or range(source.ndim), flips or {}
+        inside, spans = self._split(source, spans)
+        view = window_of(source, inside, flips, order, layout)
+
+        origin: list[Planned] = [0] * view.ndim
+        shape: list[Planned] = list(view.shape)
+        for at, axis in enumerate(order):
+            if spans is not inside and axis in spans:
+                (start, length), (first, count) = spans[axis], inside.get(axis, (0, source.shape[axis]))
+                flip = flips.get(axis, 0)
+                origin[at], shape[at] = where(flip, first + count - start - length, start - first), length
+        channel_axis = layout.find("C") if "C" in layout else view.ndim - 1
+        if channels is not None:
+            shape[channel_axis] = channels
+
+        pads = not (all(is_known(start, 0) for start in origin) and all(map(is_same, shape, view.shape)))
+        if affine is None and dtype != view.dtype:
+            if pads and np.can_cast(view.dtype, dtype) and np.can_cast(view.dtype, np.float32):
+                affine = 1.0, 0.0
+            else:
+                view = _converted(view, dtype)
+        if affine is None and not pads:
+            return view
+        border = _BORDERS.get(self.out_of_bounds_policy, Border.CONSTANT)
+        fill = self._fill(dtype, shape[channel_axis]) if pads else 0
+        by_channel = "C" in layout or np.size(fill) > 1
+        copy = Copy(view, tuple(origin), border, fill, channel_axis if by_channel else None, affine)
+        return make(copy, dtype, shape, layout)

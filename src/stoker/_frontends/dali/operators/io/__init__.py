@@ -1,0 +1,1 @@
+"""Readers, decoders and file operators."""

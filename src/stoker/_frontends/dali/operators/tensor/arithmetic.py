@@ -1,0 +1,136 @@
+"""Python's operators on nodes and the functions of `stoker.math`, with DALI's rules for types and layouts."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+
+import numpy as np
+
+from stoker._core.enums import DType
+from stoker._ir.primitives import Table, Tensor
+from stoker._ir.tensors import tensor_of
+from stoker._ir.terms import Operand, converted, evaluated, term
+from stoker._ops.declaration import Operator
+
+_FLOAT_FUNCTIONS = (
+    *("sqrt", "cbrt", "exp", "log", "log2", "log10", "floor", "ceil", "atan2"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+)
+
+
+def _promoted(first: DType, second: DType) -> DType:
+    """Unlike in NumPy, an integer never widens a float, and two integers never give one."""
+    if (first.kind == "f") != (second.kind == "f"):
+        return first if first.kind == "f" else second
+    common = np.promote_types(first, second)
+    return np.dtype(np.int64) if common.kind == "f" and first.kind != "f" else common
+
+
+def _in_type(operand: Tensor, dtype: DType) -> Operand:
+    # A single number is converted once, and not again for each element that it meets.
+    once = isinstance(operand.primitive, Table) and operand.fixed_size == 1
+    return evaluated(converted(operand, dtype)) if once else converted(operand, dtype)
+
+
+def _common(*operands: Tensor, floating: bool = False, bools: bool = False) -> list[Operand]:
+    dtype = reduce(_promoted, (operand.dtype for operand in operands))
+    if dtype.kind == "b" and not bools:
+        raise TypeError("it is not defined for bools alone: use &, |, ^ and ~, or convert an operand with fn.cast")
+    if floating and dtype.kind != "f":
+        dtype = np.dtype(np.float32)
+    return [_in_type(operand, dtype) for operand in operands]
+
+
+def _number(value: int, dtype: DType) -> Tensor:
+    return tensor_of(np.array([value]), dtype)
+
+
+def _arithmetic(operation: str, *operands: Tensor, floating: bool = False, bools: bool = False) -> Operand:
+    return term(operation, *_common(*operands, floating=floating, bools=bools))
+
+
+def _remainder(left: Tensor, right: Tensor) -> Operand:
+    dtype = _promoted(left.dtype, right.dtype)
+    if dtype.kind == "f" and not all(np.can_cast(operand.dtype, dtype) for operand in (left, right)):
+        # Rounding a large integer first would give quite another remainder.
+        return converted(term("remainder", *(_in_type(o, np.dtype(np.float64)) for o in (left, right))), dtype)
+    return _arithmetic("remainder", left, right)
+
+
+def _bitwise(operation: str, *operands: Tensor) -> Operand:
+    if any(operand.dtype.kind == "f" for operand in operands):
+        raise TypeError(f"it takes integers and bools, not {' and '.join(str(o.dtype) for o in operands)}")
+    if operation.startswith("shift") and all(operand.dtype.kind == "b" for operand in operands):
+        return converted(term(operation, *(converted(operand, np.uint8) for operand in operands)), bool)
+    return _arithmetic(operation, *operands, bools=True)
+
+
+def _invert(operand: Tensor) -> Operand:
+    if operand.dtype.kind == "f":
+        raise TypeError(f"it takes integers and bools, not {operand.dtype}")
+    return term("bit_xor", operand, _number(-1, operand.dtype))
+
+
+def _comparison(operation: str, left: Tensor, right: Tensor) -> Operand:
+    if {left.dtype.kind, right.dtype.kind} != {"i", "u"} or np.uint64 not in (left.dtype, right.dtype):
+        return _arithmetic(operation, left, right, bools=True)
+    # No type holds both, so the sign decides first.
+    signed = left if left.dtype.kind == "i" else right
+    zero = _number(0, signed.dtype)
+    unsigned = term(operation, converted(left, np.uint64), converted(right, np.uint64))
+    if operation == "not_equal" or (operation != "equal" and signed is left):
+        return term("bit_or", term("less", signed, zero), unsigned)
+    return term("bit_and", term("less_equal", zero, signed), unsigned)
+
+
+def _reciprocal_root(operand: Tensor) -> Operand:
+    root = _arithmetic("sqrt", operand, floating=True)
+    return term("divide", _number(1, root.dtype), root)
+
+
+def _clamp(*operands: Tensor) -> Operand:
+    value, low, high = _common(*operands)
+    return term("minimum", term("maximum", value, low), high)
+
+
+def _layout(operands: tuple[Tensor, ...]) -> str:
+    longest = max((operand.layout for operand in operands), key=len)
+    for operand in operands:
+        if not longest.endswith(operand.layout):
+            raise ValueError(f"the layouts {longest} and {operand.layout} do not match: one must end with the other")
+    return longest if len(longest) == max(operand.ndim for operand in operands) else ""
+
+
+def _declared(name: str, expression: Callable[..., Operand]) -> Operator:
+    def body(*operands: Tensor) -> Tensor:
+        if any(operand.dtype == np.float16 for operand in operands):
+            raise TypeError("there is no arithmetic on float16: convert it with fn.cast")
+        return evaluated(expression(*operands), _layout(operands))
+
+    return Operator(name, body)
+
+
+_EXPRESSIONS: dict[str, Callable[..., Operand]] = {
+    "add": partial(_arithmetic, "add"),
+    "subtract": partial(_arithmetic, "subtract"),
+    "multiply": partial(_arithmetic, "multiply", bools=True),
+    "true_divide": partial(_arithmetic, "divide", floating=True),
+    "divide": partial(_arithmetic, "divide"),
+    "remainder": _remainder,
+    "negate": partial(_arithmetic, "negate"),
+    "abs": partial(_arithmetic, "absolute"),
+    "fabs": partial(_arithmetic, "absolute", floating=True),
+    "pow": partial(_arithmetic, "power"),
+    "fpow": partial(_arithmetic, "power", floating=True),
+    # Where one is NaN, DALI gives the right operand and a term its first.
+    "min": lambda left, right: _arithmetic("minimum", right, left),
+    "max": lambda left, right: _arithmetic("maximum", right, left),
+    "clamp": _clamp,
+    "rsqrt": _reciprocal_root,
+    "invert": _invert,
+    "greater": lambda left, right: _comparison("less", right, left),
+    "greater_equal": lambda left, right: _comparison("less_equal", right, left),
+    **{name: partial(_comparison, name) for name in ("equal", "not_equal", "less", "less_equal")},
+    **{name: partial(_bitwise, name) for name in ("bit_and", "bit_or", "bit_xor", "shift_left", "shift_right")},
+    **{name: partial(_arithmetic, name, floating=True) for name in _FLOAT_FUNCTIONS},
+}
+OPERATORS = {name: _declared(name, expression) for name, expression in _EXPRESSIONS.items()}

@@ -1,0 +1,63 @@
+"""For operators that lower to primitives, but whose result for one sample depends on the batch's other samples.
+
+In a branch, the batch is the samples that take it. A sample that fails after such an operator is replaced without the
+batch around it: the substitute then stands for all of the others, and remembers only their largest extents.
+"""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch
+from stoker._ir.columns import Computed, Planned, attribute, calculate, entry
+from stoker._ir.hosted import BatchCall, BatchOperation
+from stoker._ir.nodes import SETTLE, Port
+from stoker._ir.primitives import Tensor
+from stoker._ir.tensors import TensorType, stored
+from stoker._ops.declaration import operator
+
+
+@operator(SETTLE, hosted=True, outputs=2)
+def settle(input: Port, /) -> BatchOperation:
+    """The input, once its bad samples are replaced. The second output is what substitutes need to know of the batch."""
+
+    def compute(call: BatchCall) -> Sequence[Batch]:
+        batch, members = call.batches[input], np.array([call.rows])
+        largest = batch.shapes[call.rows].max(axis=0, keepdims=True).repeat(batch.rows, axis=0)
+        if call.replaced:
+            before = call.replaced[1].dense()
+            members = np.arange(batch.rows)[:, None].repeat(before[0, 0], axis=1)
+            largest = np.maximum(batch.shapes, before[:, 1:])
+        settled = copy.copy(batch)
+        settled.private, settled.largest, settled.members = False, largest, members
+        return [settled, Batch.from_array(np.column_stack([np.full(batch.rows, members.shape[1]), largest]))]
+
+    def types(kind: TensorType) -> Sequence[TensorType]:
+        return [kind, TensorType(np.dtype(np.int64), (len(kind.shape) + 1,), "")]
+
+    return BatchOperation(compute, lambda known: types(known[input]), mixes_samples=True, reads_samples=False)
+
+
+def largest_in_batch(input: Tensor, axis: int) -> Planned:
+    # With up to two axes, a fixed extent may hold only for the samples that this program was compiled for.
+    if isinstance(input.shape[axis], int) and input.ndim > 2:
+        return input.shape[axis]
+    return entry(attribute(stored(input), "largest"), axis)
+
+
+def _addresses_and_shapes(batch: Batch) -> Array:
+    return np.asarray(np.column_stack([batch.addresses, batch.shapes])[batch.members])
+
+
+def _shapes(batch: Batch) -> Array:
+    return np.asarray(batch.shapes[batch.members])
+
+
+def member_shapes(input: Tensor) -> Computed:
+    return calculate(_shapes, stored(input))
+
+
+def batch_members(input: Tensor) -> Computed:
+    """For each row, the samples of its batch: each one's address, then its shape."""
+    return calculate(_addresses_and_shapes, stored(input))

@@ -1,0 +1,1 @@
+"""Video readers, and operators on sequences."""

@@ -1,0 +1,16 @@
+"""What happens to a graph that asks for the GPU where there is none."""
+
+from collections.abc import Sequence
+
+from stoker._backends.triton.availability import unavailable_reason
+from stoker._frontends.dali.graph.building import report_no_gpu
+from stoker._ir.nodes import Node
+from stoker._ir.order import sort_topologically
+from stoker.data_node import DataNode
+
+
+def check_devices(outputs: Sequence[DataNode], require_gpu: bool) -> None:
+    nodes = sort_topologically([output._port.node for output in outputs], Node.sources)
+    asks = any(output.device != "cpu" for output in outputs) or any(node.device != "cpu" for node in nodes)
+    if asks and (reason := unavailable_reason()):
+        report_no_gpu("The pipeline runs", reason, require_gpu)

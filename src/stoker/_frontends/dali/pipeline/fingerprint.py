@@ -1,0 +1,111 @@
+"""Digests that tell whether two pipelines give the same batches, wherever and with however many threads they run.
+
+They cover the names of operators and of their arguments, also those of internal operators, so these cannot change.
+"""
+
+import functools
+import hashlib
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from stoker._frontends.dali.operators.tensor.indexing import Input, NewAxis
+from stoker._io.readers.tfrecord import Feature
+from stoker._ir.nodes import Node, Port, RandomKey
+from stoker._ops.declaration import REQUIRED, Operator
+from stoker._runtime.checkpoints import compute_digest
+from stoker._runtime.executor import Executor
+from stoker._runtime.steps.base import ReaderStep
+
+_FINGERPRINTED_SAMPLES = 2048
+_IGNORED_ARGUMENTS = {"blocking", "no_copy", "parallel", "prefetch_queue_depth", "save_preprocessed_annotations"}
+# Stored checkpoints depend on these names, whatever the classes now call their fields.
+_STORED_FIELDS: dict[type, tuple[str, ...]] = {
+    Feature: ("_type", "_shape", "_default"),
+    Input: ("position",),
+    NewAxis: ("name",),
+}
+
+
+class Fingerprint(NamedTuple):
+    """Only `shard` and `draws` may differ between the ranks of a job.
+
+    Attributes:
+        graph: The operators, their arguments and how they are connected. Python functions count by their names.
+        data: Each reader's size, and the names of up to 2048 of its samples without the folder that they share.
+        shard: Each reader's `shard_id`.
+        draws: The operators' own seeds, and whatever else tells their random numbers apart.
+    """
+
+    graph: str
+    data: str
+    shard: str
+    draws: str
+
+
+def compute_fingerprint(executor: Executor, keys: Mapping[Node, RandomKey]) -> Fingerprint:
+    numbers = {node: number for number, node in enumerate(executor.nodes)}
+    graph = [_describe_node(node, numbers) for node in executor.nodes]
+    readers = executor.readers.values()
+    return Fingerprint(
+        _digest([graph, _to_plain(list(executor.outputs), numbers)]),
+        _digest([(reader.sharding.size, _strip_folder(list(sample_names(reader).values()))) for reader in readers]),
+        _digest([reader.sharding.shard_id for reader in readers]),
+        _digest([tuple(keys[node]) for node in executor.nodes if node.operator.random]),
+    )
+
+
+def sample_names(reader: ReaderStep) -> dict[int, str]:
+    size = reader.sharding.size
+    return {sample: reader.source.name(sample) for sample in range(0, size, -(-size // _FINGERPRINTED_SAMPLES))}
+
+
+def _strip_folder(names: list[str]) -> list[str]:
+    start = os.path.commonprefix(names).rfind("/") + 1  # noqa: RUF071
+    return [name[start:].partition("?")[0] for name in names]  # a URL's signature expires
+
+
+def _describe_node(node: Node, numbers: Mapping[Node, int]) -> object:
+    operator, arguments = cast(Operator, node.operator), []
+    for name, value in sorted(node.arguments.items()):
+        kind, default = operator.arguments[name]
+        if name in _IGNORED_ARGUMENTS or name == "shard_id" or "PathLike" in kind.shown:
+            continue
+        plain = _to_plain(value, numbers)
+        if default is REQUIRED or plain != _to_plain(kind.optional(name, default), numbers):
+            arguments.append((name, plain))
+    branches = [(branch.predicate, branch.taken) for branch in node.branch.lineage()] if node.branch else []
+    return operator.name, _to_plain([node.inputs, branches], numbers), arguments
+
+
+def _to_plain(value: Any, numbers: Mapping[Node, int]) -> Any:
+    """Built-in values, whose text is the same in every process."""
+    if value is None or isinstance(value, bool | float | str | bytes):
+        return value
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, Port):
+        return "node", numbers[value.node], value.output
+    if isinstance(value, np.ndarray | np.generic):
+        return value.dtype.name, value.shape, hashlib.sha256(value.tobytes()).hexdigest()
+    if isinstance(value, np.dtype):
+        return value.name
+    if isinstance(value, list | tuple):
+        return [_to_plain(item, numbers) for item in value]
+    if isinstance(value, slice):
+        return "slice", _to_plain([value.start, value.stop, value.step], numbers)
+    if isinstance(value, dict):
+        return _to_plain(list(value.items()), numbers)
+    if isinstance(value, functools.partial):
+        return _to_plain(value.func, numbers)
+    if type(value) in _STORED_FIELDS:
+        return _to_plain(list(zip(_STORED_FIELDS[type(value)], vars(value).values(), strict=True)), numbers)
+    if hasattr(value, "__dataclass_fields__") and type(value).__module__.startswith("stoker."):
+        return _to_plain(vars(value), numbers)
+    return str(getattr(value, "__name__", type(value).__name__))
+
+
+def _digest(value: object) -> str:
+    return compute_digest(ascii(value))

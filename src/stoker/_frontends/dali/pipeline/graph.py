@@ -1,0 +1,87 @@
+"""A pipeline's graph: the nodes that the user's definition makes, and its outputs."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from stoker._frontends.dali.graph.building import Draft, annotate_errors, state
+from stoker._ir.nodes import Port
+from stoker._runtime.debug import Observer
+from stoker.data_node import DataNode, _as_node
+
+
+def as_tuple(returned: Any) -> tuple[Any, ...]:
+    return returned if isinstance(returned, tuple) else () if returned is None else (returned,)
+
+
+def _flatten(outputs: Iterable[Any]) -> Iterator[DataNode]:
+    for output in outputs:
+        if isinstance(output, list | tuple) and any(isinstance(item, DataNode) for item in output):
+            yield from _flatten(output)
+        else:
+            yield _as_node(output)
+
+
+def _to_output_nodes(values: Iterable[Any], draft: Draft) -> list[DataNode]:
+    with annotate_errors("set_outputs"):
+        outputs = list(_flatten(values))
+        if not outputs:
+            raise ValueError("a pipeline needs at least one output")
+        for index, output in enumerate(outputs):
+            if output._port.node.branch is not None:
+                raise ValueError(f"output {index} is made in a branch, so only some samples have it")
+            draft.adopt(output._port.node)
+    return outputs
+
+
+class DebugDefinition:
+    """The user's function, which debug mode calls again for every batch.
+
+    Attributes:
+        outputs: Those of the latest run.
+    """
+
+    def __init__(self, define: Callable[[], Any], pipeline: Callable[[], Any]) -> None:
+        self._define, self._pipeline = define, pipeline
+        self.outputs: list[DataNode] = []
+
+    def __call__(self, observer: Observer) -> list[Port]:
+        draft = Draft(self._pipeline, observer)
+        outer, state.branch = state.branch, None
+        state.drafts.append(draft)
+        try:
+            self.outputs = _to_output_nodes(as_tuple(self._define()), draft)
+        finally:
+            state.drafts.pop()
+            state.branch = outer
+        return [output._port for output in self.outputs]
+
+
+class Graph:
+    """The nodes and outputs of `pipeline`, which is a weak reference.
+
+    Attributes:
+        debug: In debug mode, what makes the nodes for each batch.
+    """
+
+    def __init__(self, pipeline: Callable[[], Any]) -> None:
+        self.draft = Draft(pipeline)
+        self.debug: DebugDefinition | None = None
+        self._outputs: list[DataNode] = []
+
+    @property
+    def is_defined(self) -> bool:
+        return bool(self._outputs) or self.debug is not None
+
+    @property
+    def outputs(self) -> list[DataNode]:
+        return self._outputs if self.debug is None else self.debug.outputs
+
+    def set_outputs(self, values: Iterable[Any]) -> None:
+        self._outputs = _to_output_nodes(values, self.draft)
+
+    def add_sink(self, edge: DataNode) -> None:
+        self.draft.adopt(edge._port.node)
+        self.draft.sinks.append(edge._port.node)
+
+    def enable_debug(self, define: Callable[[], Any]) -> None:
+        self.debug = DebugDefinition(define, self.draft.pipeline)

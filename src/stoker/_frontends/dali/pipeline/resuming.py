@@ -1,0 +1,59 @@
+"""Takes checkpoints of a running pipeline, and checks stored ones against it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from stoker._frontends.dali.graph.building import warn_user
+from stoker._frontends.dali.pipeline.checkpoint import Checkpoint
+from stoker._frontends.dali.pipeline.fingerprint import compute_fingerprint
+from stoker._ir.nodes import Node, RandomKey
+from stoker._runtime.executor import Executor
+from stoker._runtime.prefetcher import Prefetcher
+
+
+def check_resumable(executor: Executor) -> bool:
+    """Warns if it is not."""
+    if reason := executor.find_resume_blocker():
+        warn_user(f"The state does not hold this pipeline's place in its data, so it will not resume. {reason}")
+    return not reason
+
+
+class Checkpointer:
+    """Computes the pipeline's fingerprint once, when it is first needed."""
+
+    def __init__(self, keys: Mapping[Node, RandomKey], has_seed: bool) -> None:
+        self._keys, self._has_seed = keys, has_seed
+        self._initial: Checkpoint | None = None
+
+    def capture_initial(self, executor: Executor) -> Checkpoint:
+        """The checkpoint before the first batch."""
+        if reason := executor.find_resume_blocker():
+            raise NotImplementedError(f"Pipeline: it cannot be resumed. {reason}")
+        if self._initial is None:
+            self._initial = Checkpoint.at_start(
+                0, executor.settings.batch_size, compute_fingerprint(executor, self._keys)
+            )
+        return replace(self._initial, seed=executor.settings.seed)
+
+    def capture(self, prefetcher: Prefetcher, in_stream: bool) -> Checkpoint:
+        """The checkpoint after the last delivered batch. `in_stream` is False if an iterator follows epochs."""
+        initial = self.capture_initial(prefetcher.executor)
+        ended = prefetcher.at_end()
+        epoch, iteration, samples = prefetcher.source_position()
+        if ended:
+            iteration = samples = 0
+        saved = replace(initial, source_epoch=epoch, source_iteration=iteration, source_samples=samples)
+        return replace(saved, source_ended=ended, offset=prefetcher.peek_spec().offset if in_stream else 0)
+
+    def adapt(self, saved: Checkpoint, executor: Executor) -> Checkpoint:
+        """The same step for this pipeline's rank. Raises if the checkpoint is another pipeline's."""
+        own = self.capture_initial(executor)
+        if saved.is_of_other_rank(own):
+            saved = saved.with_rank_of(own)
+            if not self._has_seed:
+                warn_user(
+                    "The state is another rank's, and this pipeline has no seed, so the rest of the epoch comes in a "
+                    "new order. Give each rank's pipeline a seed, or save a state on each rank"
+                )
+        saved.check_matches(own)
+        return saved

@@ -1,0 +1,1 @@
+"""Gives a pipeline's batches to frameworks."""

@@ -1,0 +1,1 @@
+"""The iterator for JAX."""

@@ -1,0 +1,1 @@
+"""The iterators and the Python operator for PyTorch."""

@@ -1,0 +1,97 @@
+"""The base of the data sets."""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch.utils.data
+
+from stoker._core.stored import stored_as
+from stoker._frontends.vision.datasets.files import IMAGE_FILES, SampleReader, transformed
+
+Function = Callable[..., Any]
+
+
+def _listed(title: str, transform: Function | None) -> Iterator[str]:
+    for number, line in enumerate(repr(transform).splitlines() if transform is not None else ()):
+        yield (" " * len(title) if number else title) + line
+
+
+@stored_as("datasets/standard-transform")
+class StandardTransform:
+    """Applies one function to the input, and another to the target."""
+
+    def __init__(self, transform: Function | None = None, target_transform: Function | None = None) -> None:
+        self.transform = transform
+        self.target_transform = target_transform
+
+    def __call__(self, input: Any, target: Any) -> tuple[Any, Any]:
+        input = transformed(self.transform, input)
+        return input, target if self.target_transform is None else self.target_transform(target)
+
+    def __repr__(self) -> str:
+        lines = *_listed("Transform: ", self.transform), *_listed("Target transform: ", self.target_transform)
+        return "\n".join([type(self).__name__, *lines])
+
+
+class VisionDataset(torch.utils.data.Dataset[Any]):
+    """Holds a root and the transforms. A subclass defines `__getitem__` and `__len__`.
+
+    Args:
+        root: The folder of the data.
+        transforms: Takes an input and its target, and gives both. It excludes the next two.
+        transform: Changes the input.
+        target_transform: Changes the target.
+    """
+
+    _sample_reader: SampleReader = IMAGE_FILES
+
+    def __init__(
+        self,
+        root: Any = None,
+        transforms: Function | None = None,
+        transform: Function | None = None,
+        target_transform: Function | None = None,
+    ) -> None:
+        separate = transform is not None or target_transform is not None
+        if separate and transforms is not None:
+            raise ValueError(f"{type(self).__name__}: give transforms, or transform and target_transform, but not both")
+        self.root = os.path.expanduser(root) if isinstance(root, str) else root
+        self.transform = transform
+        self.target_transform = target_transform
+        self.transforms = StandardTransform(transform, target_transform) if separate else transforms
+
+    def __getitem__(self, index: int) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define __getitem__")
+
+    def __len__(self) -> int:
+        raise NotImplementedError(f"{type(self).__name__} must define __len__")
+
+    def _separate_transforms(self) -> StandardTransform | str:
+        """What a sample is made with, given `_sample_reader` and `_target`, or why only `__getitem__` can make one."""
+        return f"{type(self).__name__}.__getitem__ is the user's code"
+
+    def _path(self, index: int) -> str:
+        raise NotImplementedError
+
+    def _target(self, index: int) -> Any:
+        raise NotImplementedError
+
+    def extra_repr(self) -> str:
+        """More lines for `repr`."""
+        return ""
+
+    def __repr__(self) -> str:
+        lines = [f"Number of datapoints: {len(self)}"]
+        lines += [f"Root location: {self.root}"] if self.root is not None else []
+        lines += self.extra_repr().splitlines()
+        lines += [repr(self.transforms)] if getattr(self, "transforms", None) is not None else []
+        return "\n    ".join([f"Dataset {type(self).__name__}", *lines])
+
+
+def overridden(dataset: object, base: type, *methods: str) -> str | None:
+    """Tells of the first of the base's methods that the user has replaced."""
+    for name in methods:
+        if getattr(type(dataset), name, None) is not getattr(base, name, None) or name in vars(dataset):
+            return f"{type(dataset).__name__}.{name} is the user's code"
+    return None

@@ -1,0 +1,112 @@
+"""COCO's images with their annotations, as pycocotools reads them."""
+
+import operator
+import os
+from typing import Any
+
+from stoker._frontends.vision.datasets.base import Function, StandardTransform, VisionDataset, overridden
+from stoker._frontends.vision.datasets.files import image_file, transformed
+from stoker._io.formats.coco_json import read_json
+from stoker.datasets.folder import pil_loader
+
+
+def with_target(transforms: Function | None, image: Any, target: Any) -> tuple[Any, Any]:
+    separate = type(transforms) is StandardTransform
+    image, target = transforms(image, target) if transforms and separate else transformed(transforms, image, target)
+    return image, target
+
+
+def _indexed(coco: Any) -> list[Any]:
+    """Gives the images' ids. It refuses what would silently lose an image or all annotations."""
+    if not isinstance(coco.dataset, dict) or "images" not in coco.dataset:
+        raise ValueError('it must be a JSON object with "images" and "annotations"')
+    try:
+        coco.createIndex()
+        ids = sorted(coco.imgs)
+    except KeyError as error:
+        raise ValueError(f"an image, an annotation or a category has no {error}") from None
+    except TypeError as error:
+        raise ValueError(f"its sections must be lists of objects, with ids of one type ({error})") from None
+    for position, image in enumerate(coco.dataset["images"]):
+        if coco.imgs[image["id"]] != image:
+            raise ValueError(f"images[{position}] and a later one differ, but both have the id {image['id']!r}")
+    if coco.imgToAnns and coco.imgToAnns.keys().isdisjoint(ids):
+        raise ValueError('no "image_id" of its annotations is the "id" of one of its images')
+    return ids
+
+
+class CocoDetection(VisionDataset):
+    """Images, each with the list of its annotations. It needs pycocotools.
+
+    Args:
+        root: The folder of the images.
+        annFile: The JSON file.
+    """
+
+    def __init__(
+        self,
+        root: str | os.PathLike[str],
+        annFile: str | os.PathLike[str],
+        transform: Function | None = None,
+        target_transform: Function | None = None,
+        transforms: Function | None = None,
+    ) -> None:
+        super().__init__(root, transforms, transform, target_transform)
+        try:
+            from pycocotools.coco import COCO
+        except ImportError as error:
+            raise ImportError(f"{type(self).__name__} needs pycocotools: pip install pycocotools") from error
+        # Its own reader depends on the locale, and takes no byte-order mark.
+        self.coco = COCO()
+        try:
+            self.coco.dataset = read_json("annFile", os.fspath(annFile), lambda entry: entry)
+            self.ids = _indexed(self.coco)
+        except ValueError as error:
+            raise ValueError(f"annFile {os.fspath(annFile)!r}: {error}") from None
+
+    def _file_of(self, id: int) -> str:
+        name = self.coco.imgs[id].get("file_name")
+        if not isinstance(name, str) or not name or "\0" in name:
+            raise ValueError(f'the "file_name" of the image with the id {id!r} must be a path, but is {name!r}')
+        return os.path.join(self.root, name)
+
+    def _load_image(self, id: int) -> Any:
+        return pil_loader(self._file_of(id))
+
+    def _load_target(self, id: int) -> list[Any]:
+        # Looking annotations up by their own ids would give another image's where merged files repeat those.
+        return list(self.coco.imgToAnns.get(id, ()))
+
+    def _separate_transforms(self) -> StandardTransform | str:
+        own = CocoCaptions if isinstance(self, CocoCaptions) else CocoDetection
+        if reason := overridden(self, own, "__getitem__", "__getitems__", "_load_image", "_load_target"):
+            return reason
+        if self.transforms is None or type(self.transforms) is StandardTransform:
+            return self.transforms or StandardTransform()
+        return "the data set's transforms take each sample's annotations"
+
+    def _path(self, index: int) -> str:
+        return self._file_of(self.ids[index])
+
+    def _target(self, index: int) -> Any:
+        return self._load_target(self.ids[index])
+
+    def _image(self, index: int) -> Any:
+        replaced = overridden(self, CocoDetection, "_load_image")
+        return self._load_image(self.ids[index]) if replaced else image_file(self._path(index))
+
+    def __getitem__(self, index: int) -> tuple[Any, Any]:
+        if not hasattr(index, "__index__"):
+            raise ValueError(f"{type(self).__name__}: an index must be an integer, not {type(index).__name__}")
+        index = operator.index(index)
+        return with_target(self.transforms, self._image(index), self._target(index))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+class CocoCaptions(CocoDetection):
+    """Images, each with the list of its captions."""
+
+    def _load_target(self, id: int) -> list[str]:
+        return [annotation["caption"] for annotation in super()._load_target(id)]

@@ -1,0 +1,175 @@
+"""Clips from class folders of videos."""
+
+import operator
+import os
+import reprlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+import torch
+
+from stoker._core.batch import Array, Batch
+from stoker._core.context import BatchContext
+from stoker._core.errors import BadSampleError, UnreadableImageError
+from stoker._core.profile import VIDEO_DECODING, call_timed
+from stoker._core.stored import stored_as
+from stoker._frontends.vision.datasets.base import Function, StandardTransform, overridden
+from stoker._frontends.vision.tracing.draws import index_below
+from stoker._frontends.vision.tracing.programs import make_sample_context
+from stoker._io.readers.clips import VIDEO_TYPES, Clips, path_batch, whole_clips
+from stoker._ir.columns import Planned, attribute, calculate, expect_rows, maximum
+from stoker._ir.primitives import Tensor
+from stoker._ir.tensors import TensorType, values_of
+from stoker._lazy.tracers import ImageTracer
+from stoker._ops import video as clips
+from stoker.datasets.folder import DatasetFolder
+from stoker.tv_tensors import Video
+
+Sampling = Literal["random", "center", "uniform", "all"]
+
+
+def _held_at_end(start: Array, total: Array, length: int, stride: int) -> Array:
+    return np.asarray(np.minimum(start[:, None] + stride * np.arange(length), total[:, None] - 1))
+
+
+@stored_as("datasets/video-files")
+@dataclass(frozen=True)
+class _VideoFiles:
+    """The medium. A row is a path, and the clip's first frame if the data set has chosen that."""
+
+    length: int
+    stride: int
+    sampling: Sampling
+
+    types = (TensorType(np.dtype(np.uint8), (None,), ""), TensorType(np.dtype(np.int64), (), ""))
+
+    @property
+    def span(self) -> int:
+        return (self.length - 1) * self.stride + 1
+
+    def _numbers(self, total: Planned, start: Planned) -> Planned:
+        if self.sampling == "uniform":
+            return clips.spread_frames(0, total, self.length)
+        if self.sampling != "all":
+            spare = maximum(total - self.span, 0)
+            start = index_below(spare + 1) if self.sampling == "random" else spare // 2
+        return calculate(_held_at_end, start, total, length=self.length, stride=self.stride)
+
+    def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
+        paths = [os.path.abspath(dataset._path(index)) for dataset, index in samples]
+        starts = np.array([dataset._locate(index)[1] for dataset, index in samples], np.int64)
+        return [path_batch(paths), Batch.from_array(starts, private=True)], {}
+
+    def stand_in(self, *fetched: Tensor) -> ImageTracer:
+        paths, starts = fetched
+        videos = clips.opened_videos(paths, are_paths=True)
+        numbers = self._numbers(attribute(videos, "frames"), values_of(starts))
+        clip = clips.decoded_clip(videos, numbers, self.length, interpolate_chroma=False)
+        return ImageTracer(type=Video, like=0, tensor=clip, dtype=torch.uint8, interleaved=True)
+
+    def read(self, path: str, start: int) -> Video:
+        """For `__getitem__`."""
+        files, context = clips.video_files(), make_sample_context()
+        try:
+            video = files.Video.in_file(os.path.abspath(path), context.poll)
+            window = [(0, size) for size in clips.allowed_extent(video, context)]
+            numbers = expect_rows(self._numbers(len(video.index), start))[0]
+            clip = video.clip(numbers, window, files.Colors(ycbcr=False, interpolate=False), (0,), None, context.poll)
+        except BadSampleError as error:
+            raise UnreadableImageError(path, str(error)) from None
+        return Video(torch.from_numpy(np.ascontiguousarray(clip)).permute(0, 3, 1, 2))
+
+
+def _count(name: str, value: Any) -> int:
+    if not hasattr(value, "__index__") or not 1 <= value <= clips.MOST_FRAMES:
+        expected = f"an integer from 1 to {clips.MOST_FRAMES}"
+        raise ValueError(f"VideoFolder: {name} must be {expected}, but {name}={reprlib.repr(value)}")
+    return operator.index(value)
+
+
+@stored_as("datasets/no-loader")
+def _no_loader(path: str) -> Any:
+    raise TypeError("VideoFolder has no loader: index the data set for a clip")
+
+
+class VideoFolder(DatasetFolder):
+    """Clips of the videos under `root/class/`, with their classes' labels. torchvision has no such data set.
+
+    The transform gets a uint8 RGB `tv_tensors.Video` of shape (T, C, H, W). If a video is shorter than a clip, its last
+    frame repeats. `samples` and `targets` have an entry for each video.
+
+    Args:
+        sequence_length: The frames in a clip.
+        stride: The distance between them.
+        sampling: Each video is one sample, which starts anywhere ("random", anew each time), lies in its middle
+            ("center"), or has evenly spaced frames from its first to its last ("uniform"). With "all", each clip that
+            starts at a multiple of `step` is a sample.
+        step: For "all". By default `sequence_length * stride`.
+        is_valid_file: Tells from a path whether to take it. By default, the usual extensions of videos are taken.
+        allow_empty: Whether a class may have no file.
+    """
+
+    _sample_reader: _VideoFiles
+
+    def __init__(
+        self,
+        root: str | os.PathLike[str],
+        transform: Function | None = None,
+        target_transform: Function | None = None,
+        *,
+        sequence_length: int = 16,
+        stride: int = 1,
+        sampling: Sampling = "random",
+        step: int | None = None,
+        is_valid_file: Callable[[str], bool] | None = None,
+        allow_empty: bool = False,
+    ) -> None:
+        if sampling not in get_args(Sampling):
+            raise ValueError(f"VideoFolder: sampling must be one of {get_args(Sampling)}, not {reprlib.repr(sampling)}")
+        if step is not None and sampling != "all":
+            raise ValueError(f'VideoFolder: step is only for sampling="all", but sampling={sampling!r}')
+        if stride != 1 and sampling == "uniform":
+            raise ValueError('VideoFolder: stride cannot be combined with sampling="uniform"')
+        self._sample_reader = reader = _VideoFiles(
+            _count("sequence_length", sequence_length), _count("stride", stride), sampling
+        )
+        self._step = step = reader.length * reader.stride if step is None else _count("step", step)
+        survey = clips.video_files().survey
+        extensions = tuple(f".{extension}" for extension in VIDEO_TYPES) if is_valid_file is None else None
+        super().__init__(root, _no_loader, extensions, transform, target_transform, is_valid_file, allow_empty)
+        self._clips: Clips | None = None
+        if sampling == "all":
+            totals = survey([os.path.abspath(path) for path, _ in self._samples()], lambda _, index: len(index))
+            # A video that is short or damaged still has a sample.
+            counts = np.maximum(whole_clips(np.array([total or 0 for total in totals], int), reader.span, step), 1)
+            self._clips = Clips(np.zeros_like(counts), counts, step)
+
+    def _locate(self, index: int) -> tuple[int, int]:
+        """A sample's video, and its first frame if that is fixed."""
+        if self._clips is None:
+            return index, 0
+        video, start = self._clips.locate(range(len(self))[index])
+        return int(video), int(start)
+
+    def _cut(self) -> tuple[object, ...]:
+        """How clips are cut from the videos, which a loader's state must agree on."""
+        return self._sample_reader.length, self._sample_reader.stride, self._sample_reader.sampling, self._step
+
+    def _separate_transforms(self) -> StandardTransform | str:
+        reason = overridden(self, VideoFolder, "__getitem__", "__getitems__")
+        return reason or StandardTransform(self.transform, self.target_transform)
+
+    def _path(self, index: int) -> str:
+        return super()._path(self._locate(index)[0])
+
+    def _target(self, index: int) -> Any:
+        return super()._target(self._locate(index)[0])
+
+    def __getitem__(self, index: int) -> tuple[Any, Any]:
+        clip = call_timed(VIDEO_DECODING, self._sample_reader.read, self._path(index), self._locate(index)[1])
+        return StandardTransform(self.transform, self.target_transform)(clip, self._target(index))
+
+    def __len__(self) -> int:
+        return super().__len__() if self._clips is None else len(self._clips)

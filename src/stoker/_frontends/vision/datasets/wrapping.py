@@ -1,0 +1,110 @@
+"""Gives a data set's targets as typed tensors."""
+
+import copy
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import torch
+
+from stoker import tv_tensors
+from stoker._core.errors import BadSampleError, UnfitSampleError, UnreadableImageError
+from stoker._core.stored import stored_as
+from stoker._frontends.vision.datasets.base import VisionDataset, overridden
+from stoker._frontends.vision.datasets.coco import CocoCaptions, CocoDetection, with_target
+from stoker._frontends.vision.queries import query_size
+from stoker._io.codecs import pillow as pillow_codec
+from stoker._io.formats.coco_json import box_of, integer_of, outlines_of
+from stoker._io.formats.coco_runs import read_runs
+from stoker._lazy.kinds import ImageFile
+from stoker.datasets.folder import DatasetFolder
+
+_DEFAULT_KEYS = ("image_id", "boxes", "labels")
+_KEYS = (*_DEFAULT_KEYS, "masks", "segmentation", "area", "iscrowd", "bbox", "category_id")
+_FARTHEST_VERTEX = 2**20
+
+
+def _size_of(image: Any) -> tuple[int, int]:
+    if not isinstance(image, ImageFile):
+        return query_size([image])
+    try:
+        height, width, _ = pillow_codec.peek(image.content, adjust_orientation=False)
+    except BadSampleError as error:
+        raise UnreadableImageError(image.path, str(error)) from None
+    return height, width
+
+
+def _mask(segmentation: Any, size: tuple[int, int]) -> Any:
+    """pycocotools trusts what it is given: it takes four numbers for a box, and traces a far vertex step by step."""
+    from pycocotools import mask
+
+    if isinstance(segmentation, dict):
+        runs = read_runs(segmentation, *size)
+        return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(size, order="F")
+    if any(max(map(abs, outline), default=0) > _FARTHEST_VERTEX for outline in outlines_of(segmentation)):
+        raise ValueError("its segmentation has a vertex that is far outside the image")
+    outlines = [outline for outline in segmentation if len(outline) >= 6]  # the others enclose nothing
+    return mask.decode(mask.merge(mask.frPyObjects(outlines, *size))) if outlines else np.zeros(size, "u1")
+
+
+def _field(key: str, annotations: list[dict[str, Any]], size: tuple[int, int]) -> Any:
+    if key == "boxes":
+        for item in annotations:
+            box_of(item)
+        boxes = torch.tensor([item["bbox"] for item in annotations]).reshape(-1, 4)
+        corners = torch.cat([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]], dim=1)
+        return tv_tensors.BoundingBoxes(corners, format="XYXY", canvas_size=size)
+    if key == "masks":
+        return tv_tensors.Mask(
+            np.array([_mask(item["segmentation"], size) for item in annotations], "u1").reshape(-1, *size)
+        )
+    if key == "labels":
+        return torch.tensor([integer_of(item, "category_id") for item in annotations], dtype=torch.int64)
+    return [item[key] for item in annotations]
+
+
+@stored_as("datasets/wrapped-coco")
+class _TypedCoco(CocoDetection):
+    def __init__(self, dataset: CocoDetection, keys: Collection[str]) -> None:
+        vars(self).update(vars(dataset))
+        self._keys, self._plain = keys, copy.copy(dataset)
+        self._plain.transforms = self._plain.transform = self._plain.target_transform = None
+
+    def _separate_transforms(self) -> str:
+        return "the data set's transforms take each sample's annotations"
+
+    def __getitem__(self, index: int) -> tuple[Any, Any]:
+        plain = self._plain
+        plain.ids = self.ids
+        replaced = overridden(plain, CocoDetection, "__getitem__")
+        image, annotations = plain[index] if replaced else (plain._image(index), plain._target(index))
+        size = _size_of(image)
+        try:
+            target = {
+                key: self.ids[index] if key == "image_id" else _field(key, annotations, size) for key in self._keys
+            }
+        except (ValueError, KeyError) as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise UnfitSampleError(plain._path(index), f"one of its annotations is unusable: {cause}") from None
+        return with_target(self.transforms, image, target)
+
+
+def wrap_dataset_for_transforms_v2(dataset: VisionDataset, target_keys: Collection[str] | None = None) -> Any:
+    """A data set whose targets v2 transforms can move along with the images.
+
+    `CocoDetection`'s become a dict. An image without annotations has all keys too, with empty values.
+
+    Args:
+        target_keys: "all", or some of image_id, boxes and labels, which are the default, masks, segmentation, area,
+            iscrowd, bbox and category_id.
+    """
+    if not isinstance(dataset, CocoDetection | DatasetFolder):
+        raise TypeError(f"wrap_dataset_for_transforms_v2 takes stoker's data sets, not {type(dataset).__name__}")
+    if isinstance(dataset, DatasetFolder | CocoCaptions):
+        if target_keys is not None:
+            raise ValueError(f"target_keys has no meaning for {type(dataset).__name__}")
+        return dataset
+    keys = _DEFAULT_KEYS if target_keys is None else _KEYS if target_keys == "all" else target_keys
+    if isinstance(keys, str) or not set(keys) <= set(_KEYS):
+        raise ValueError(f'target_keys must be "all" or some of {_KEYS}, not {target_keys!r}')
+    return _TypedCoco(dataset, [key for key in _KEYS if key in keys])

@@ -1,0 +1,1 @@
+"""The functions of `stoker.transforms.v2.functional`."""

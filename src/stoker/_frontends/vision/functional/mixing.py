@@ -1,0 +1,48 @@
+"""Mixes each image of a batch with the one before it, which is read in place."""
+
+from typing import Any
+
+import numpy as np
+
+from stoker._core.batch import Batch
+from stoker._frontends.vision.tracing.arithmetic import combine
+from stoker._frontends.vision.tracing.functionals import functional
+from stoker._ir.columns import Planned, attribute, calculate
+from stoker._ir.primitives import Concatenate, Load, Tensor, make
+from stoker._ir.tensors import cropped, stored
+from stoker._ir.terms import evaluated, term
+from stoker._lazy.kinds import PICTURES, Kind
+from stoker._lazy.trace import is_batched
+
+
+def _rolled(batch: Batch) -> Batch:
+    return batch.taken(np.roll(np.arange(batch.rows), 1))
+
+
+def _previous(tensor: Tensor) -> Tensor:
+    if not is_batched():
+        return tensor  # the batch is empty
+    batch = calculate(_rolled, stored(tensor))
+    previous = Tensor(Load(batch, attribute(batch, "addresses")), tensor.dtype, tensor.shape, tensor.layout)
+    previous.on_gpu = tensor.on_gpu
+    return previous
+
+
+@functional(PICTURES & ~Kind.PIL, varying=("own_share",))
+def mix_up(inpt: Any, own_share: float) -> Any:
+    other = combine("multiply", _previous(inpt.tensor), 1.0 - own_share)
+    return inpt.holding(evaluated(term("add", other, combine("multiply", inpt.tensor, own_share))))
+
+
+def _spliced(outer: Tensor, inner: Tensor, axis: int, start: Planned, end: Planned) -> Tensor:
+    before, after = cropped(outer, {axis: (0, start)}), cropped(outer, {axis: (end, outer.shape[axis] - end)})
+    return make(Concatenate((before, inner, after), axis), outer.dtype, outer.shape, outer.layout)
+
+
+@functional(PICTURES & ~Kind.PIL, varying=("box",))
+def cut_mix(inpt: Any, box: tuple[int, int, int, int]) -> Any:
+    left, top, right, bottom = box
+    rows = {inpt.axis: (top, bottom - top)}
+    patch = cropped(_previous(inpt.tensor), {**rows, inpt.axis + 1: (left, right - left)})
+    band = _spliced(cropped(inpt.tensor, rows), patch, inpt.axis + 1, left, right)
+    return inpt.holding(_spliced(inpt.tensor, band, inpt.axis, top, bottom))

@@ -1,0 +1,31 @@
+"""Users' kernels for typed tensors of their own."""
+
+import importlib
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from stoker._frontends.vision.tracing.programs import ProgramCache
+from stoker._lazy.kinds import TENSORS, Kind, kind_of_class, own_kind
+
+K = TypeVar("K", bound=Callable[..., Any])
+
+
+def register_kernel(functional: str | Callable[..., Any], tv_tensor_cls: type) -> Callable[[K], K]:
+    """A decorator that makes a function what a functional, given as itself or by name, does for a class of yours."""
+    found = (
+        getattr(importlib.import_module(__package__), functional, None) if isinstance(functional, str) else functional
+    )
+    if (dispatch := getattr(found, "dispatch", None)) is None:
+        raise ValueError(f"register_kernel: {functional!r} is no functional of stoker.transforms.v2.functional")
+    typed = isinstance(tv_tensor_cls, type) and kind_of_class(tv_tensor_cls) in TENSORS & ~Kind.TENSOR
+    if not typed or own_kind(tv_tensor_cls):
+        raise ValueError(f"register_kernel: {tv_tensor_cls!r} must be a subclass of TVTensor of your own")
+    if tv_tensor_cls in dispatch.kernels:
+        raise ValueError(f"register_kernel: {functional!r} already has a kernel for {tv_tensor_cls.__name__}")
+
+    def register(kernel: K) -> K:
+        dispatch.kernels[tv_tensor_cls] = kernel
+        ProgramCache.generation += 1
+        return kernel
+
+    return register

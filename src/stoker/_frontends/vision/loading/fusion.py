@@ -1,0 +1,127 @@
+"""Fuses a data set's reading, decoding and transforms into one program, or says why that cannot be done."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+from stoker._frontends.vision.datasets.base import StandardTransform, VisionDataset
+from stoker._frontends.vision.datasets.files import SampleReader
+from stoker._frontends.vision.loading.indices import list_members
+from stoker._frontends.vision.tracing.chains import (
+    Fusable,
+    apply,
+    find_nested_graph_break,
+    flatten_steps,
+    make_guard,
+    name_of,
+)
+from stoker._frontends.vision.tracing.outputs import prepare_output
+from stoker._ir.columns import Column
+from stoker._ir.primitives import Tensor
+from stoker._ir.scope import Scope, current_scope
+from stoker._ir.tensors import TensorType, loaded, number_in
+from stoker._lazy.branches import switch
+from stoker._lazy.kinds import TENSORS
+from stoker._lazy.trace import Trace
+from stoker._lazy.tracers import GraphBreak, ImageTracer
+from stoker._lazy.trees import flatten
+
+# Each is a branch of one program.
+_MAX_TRANSFORMS = 16
+
+
+def separate_transforms(dataset: Any) -> StandardTransform | str:
+    if isinstance(dataset, VisionDataset):
+        return dataset._separate_transforms()
+    return f"{type(dataset).__name__}.__getitem__ is not stoker's"
+
+
+class TracedOutputs(NamedTuple):
+    """A sample's values as they leave the program, the structure around them, and the GPU that it uses, if any."""
+
+    values: list[ImageTracer]
+    structure: Any
+    gpu: int | None
+
+
+@dataclass
+class FusedDataset:
+    """A data set whose members are all read in the same way, and whose transforms can all be compiled.
+
+    Attributes:
+        transforms: The distinct transforms of the members.
+        members: By each member's id: the number of its transform, and its `target_transform`.
+    """
+
+    reader: SampleReader
+    transforms: list[Any]
+    members: dict[int, tuple[int, Any]]
+
+    def __post_init__(self) -> None:
+        self._snapshot = make_guard(*self.transforms)
+
+    def matches(self, other: "FusedDataset") -> bool:
+        return self == other and self._snapshot.holds()
+
+    def trace_transforms(self, choice: Tensor, fetched: Sequence[Tensor], gpu: int | None) -> TracedOutputs:
+        """Traces decoding and the transform that `choice` selects. With `gpu`, every transform runs there."""
+        with Trace().entered() as trace:
+            current_scope().on_gpu = False
+            with trace.named("decoding"):
+                sample = self.reader.stand_in(*fetched)
+                number = number_in(choice, "the transform") if len(self.transforms) > 1 else 0
+            if gpu is not None:
+                trace.use_gpu(gpu)
+                sample = sample.changed(gpu=gpu)
+            options = [partial(apply, step, sample) if step is not None else lambda: sample for step in self.transforms]
+            leaves, structure = flatten(switch(number, options))
+            results: list[ImageTracer] = []
+            for leaf in leaves:
+                leaf = leaf if leaf.kind in TENSORS else leaf.changed(gpu=None)
+                results.append(prepare_output(leaf, leaf.kind not in TENSORS, [result.tensor for result in results]))
+            return TracedOutputs(results, structure, trace.gpu)
+
+    def infer_outputs(self, choice: TensorType, gpu: int | None) -> TracedOutputs:
+        """Traces the transforms on placeholders, to learn the outputs' types before there is a graph."""
+        with Scope(share_tensors=False).entered():
+            first, *fetched = (loaded(Column(None), kind) for kind in (choice, *self.reader.types))
+            return self.trace_transforms(first, fetched, gpu)
+
+
+def fuse_dataset(dataset: Any) -> FusedDataset:
+    """Raises `GraphBreak`, with the reason, if the data set has to be called for each sample."""
+    transforms: list[Any] = []
+    numbered, media = {}, []
+    for member in list_members(dataset):
+        if isinstance(separate := separate_transforms(member), str):
+            raise GraphBreak(separate)
+        for step in flatten_steps([] if separate.transform is None else [separate.transform]):
+            if reason := find_nested_graph_break(step):
+                raise GraphBreak(f"the transform has {name_of(step)}: {reason}")
+        if not any(separate.transform is known for known in transforms):
+            transforms.append(separate.transform)
+        numbered[id(member)] = transforms.index(separate.transform), separate.target_transform
+        media.append(member._sample_reader)
+    if any(reader != media[0] for reader in media):
+        raise GraphBreak("the data set joins parts that are read in different ways")
+    if len(transforms) > _MAX_TRANSFORMS:
+        raise GraphBreak(f"the data set joins parts with more than {_MAX_TRANSFORMS} transforms")
+    return FusedDataset(media[0], transforms, numbered)
+
+
+def describe_transform(member: Any) -> Iterator[str]:
+    """For a data set whose `__getitem__` is called: which steps it runs as programs."""
+    transform = getattr(member, "transform", None) or getattr(member, "transforms", None)
+    separate = separate_transforms(member)
+    fused = ["decoding"] if not isinstance(separate, str) else []
+    for step in flatten_steps([transform] if callable(transform) else []):
+        if reason := find_nested_graph_break(step):
+            yield from [f"compiled: {', '.join(fused)}"] if fused else []
+            yield f"not compiled: {name_of(step)}, because {reason}"
+            if not isinstance(step, Fusable):
+                yield "  (each of stoker's transforms that it calls is compiled by itself)"
+            fused = []
+        else:
+            fused.append(name_of(step))
+    yield from [f"compiled: {', '.join(fused)}"] if fused else []

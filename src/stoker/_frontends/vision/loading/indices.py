@@ -1,0 +1,46 @@
+"""Follows an index through `Subset` and `ConcatDataset` to the data set that holds the sample."""
+
+import bisect
+from collections.abc import Iterator
+from typing import Any
+
+from torch.utils.data import ConcatDataset, Subset
+
+from stoker._frontends.vision.datasets.base import VisionDataset, overridden
+
+
+def _is_plain(dataset: object, base: type) -> bool:
+    return type(dataset) is base or (
+        isinstance(dataset, base) and not overridden(dataset, base, "__getitem__", "__getitems__")
+    )
+
+
+def list_members(dataset: Any) -> Iterator[Any]:
+    if _is_plain(dataset, Subset):
+        yield from list_members(dataset.dataset)
+    elif _is_plain(dataset, ConcatDataset):
+        for part in dataset.datasets:
+            yield from list_members(part)
+    else:
+        yield dataset
+
+
+def locate(dataset: Any, index: Any) -> tuple[Any, Any]:
+    while not isinstance(dataset, VisionDataset):
+        if _is_plain(dataset, Subset):
+            dataset, index = dataset.dataset, dataset.indices[index]
+        elif _is_plain(dataset, ConcatDataset):
+            index = range(len(dataset))[index]
+            part = bisect.bisect_right(dataset.cumulative_sizes, index)
+            dataset, index = dataset.datasets[part], index - (dataset.cumulative_sizes[part - 1] if part else 0)
+        else:
+            break
+    return dataset, index
+
+
+def find_path(dataset: Any, index: Any) -> str | None:
+    member, index = locate(dataset, index)
+    try:
+        return member._path(index) if isinstance(member, VisionDataset) else None
+    except (NotImplementedError, TypeError, LookupError, AttributeError):
+        return None  # a subclass may keep its samples in any form

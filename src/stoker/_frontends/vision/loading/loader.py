@@ -1,0 +1,268 @@
+"""The DataLoader: chooses the engine or torch's workers, and holds the state that outlasts an epoch."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+import torch
+import torch.utils.data
+from torch.utils.data import IterableDataset, default_collate
+
+from stoker._core.context import DEFAULT_MAX_PIXELS
+from stoker._frontends.dali.graph.building import annotate_errors, report_skipped, warn_user
+from stoker._frontends.dali.pipeline import options as options
+from stoker._frontends.vision.loading.engine import Engine, EngineOptions
+from stoker._frontends.vision.loading.epoch import Cursor, Epoch
+from stoker._frontends.vision.loading.fusion import describe_transform, fuse_dataset
+from stoker._frontends.vision.loading.indices import list_members
+from stoker._frontends.vision.loading.iterator import LoaderIterator, SetEpochListener
+from stoker._frontends.vision.loading.requests import Response
+from stoker._frontends.vision.loading.state import (
+    State,
+    compute_fingerprint,
+    get_states,
+    list_generators,
+    list_samplers,
+    set_states,
+)
+from stoker._frontends.vision.loading.workers import TorchWorkers
+from stoker._frontends.vision.tracing.devices import check_device, choose_gpu, move_to_gpu
+from stoker._frontends.vision.tracing.inputs import as_plain_tensor
+from stoker._frontends.vision.tracing.outputs import wrap_like
+from stoker._lazy.tracers import GraphBreak
+from stoker._lazy.trees import flatten, unflatten
+from stoker._runtime.evaluation import Settings
+from stoker._runtime.profiling.advice import Capacity
+from stoker._runtime.profiling.stats import Stats, StatsCollector
+from stoker._runtime.workers.threads import usable_cores
+
+T = TypeVar("T", covariant=True)
+
+_DEPTH = 2
+
+
+class DataLoader(torch.utils.data.DataLoader[T]):
+    """torch's `DataLoader`, with its arguments and attributes.
+
+    With stoker's data sets and transforms, also under `Subset` and `ConcatDataset`, each sample is one native program,
+    on `num_workers` threads, or on all cores for 0. Other code runs where torch would run it. `explain` tells which.
+
+    Args:
+        on_error: "raise" gives a `DataError` for a batch with a bad sample, and the next call goes on with the next
+            batch. "skip" fills the slot with another of the sampler's samples, warns, and lists the file in `skipped`.
+            An `OSError` from a data set of your own counts as a bad sample too.
+        max_pixels: A larger image is a bad sample, and is refused before memory is allocated for it.
+        device: Where the batches' tensors are delivered. With a GPU, compiled transforms also run there.
+        require_gpu: Makes it an error, instead of a warning, to stay on the CPU for want of a GPU.
+        image_cache_bytes: Memory in which to keep decoded images for later epochs. It changes no result.
+        scaled_decoding: Lets a JPEG that is resized to a quarter or less be decoded at a reduced size, which is faster
+            and changes its pixels slightly.
+    """
+
+    # They are never pickled, and a loader from a pickle may lack them.
+    _cursor: Cursor | None = None
+    _listener: SetEpochListener | None = None
+
+    def __init__(
+        self,
+        dataset: torch.utils.data.Dataset[T],
+        batch_size: int | None = 1,
+        shuffle: bool | None = None,
+        sampler: Iterable[Any] | None = None,
+        batch_sampler: Iterable[list[Any]] | None = None,
+        num_workers: int = 0,
+        collate_fn: Callable[[list[Any]], Any] | None = None,
+        pin_memory: bool = False,
+        drop_last: bool = False,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], None] | None = None,
+        multiprocessing_context: Any = None,
+        generator: torch.Generator | None = None,
+        *,
+        prefetch_factor: int | None = None,
+        persistent_workers: bool = False,
+        pin_memory_device: str = "",
+        in_order: bool = True,
+        on_error: options.OnError = "raise",
+        max_pixels: int = DEFAULT_MAX_PIXELS,
+        device: str | int | torch.device = "cpu",
+        require_gpu: bool = False,
+        image_cache_bytes: int = 0,
+        scaled_decoding: bool = False,
+    ) -> None:
+        super().__init__(
+            *(dataset, batch_size, shuffle, sampler, batch_sampler, num_workers, collate_fn, pin_memory, drop_last),
+            *(timeout, worker_init_fn, multiprocessing_context, generator),
+            prefetch_factor=prefetch_factor,
+            persistent_workers=persistent_workers,
+            pin_memory_device=pin_memory_device,
+            in_order=in_order,
+        )
+        with annotate_errors("DataLoader"):
+            self.on_error: options.OnError = options.check("on_error", on_error, options.OnError) or "raise"
+            self.max_pixels: int = options.check("max_pixels", max_pixels, options.Count) or DEFAULT_MAX_PIXELS
+            self.device, self.require_gpu = check_device(device), require_gpu
+            self.image_cache_bytes, self.scaled_decoding = image_cache_bytes, scaled_decoding
+            self._decode_options = options.check_decode_options(image_cache_bytes, scaled_decoding)
+            own = {"on_error": on_error == "skip", "max_pixels": self.max_pixels != DEFAULT_MAX_PIXELS}
+            own |= {"image_cache_bytes": image_cache_bytes > 0, "scaled_decoding": scaled_decoding}
+            if isinstance(dataset, IterableDataset) and any(own.values()):
+                raise ValueError(
+                    f"{max(own, key=own.__getitem__)} needs a data set with indices, not an IterableDataset"
+                )
+        self._gpu = choose_gpu(self.device, require_gpu)
+        self._skipped: dict[str, None] = {}
+        self._watch = StatsCollector()
+        self._idle: Engine | TorchWorkers | None = None
+        self._restored: State | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_idle": None, "_cursor": None, "_listener": None, "_iterator": None}
+
+    @property
+    def sampler(self) -> Any:
+        """As torch's attribute."""
+        return vars(self)["sampler"] if self._listener is None else self._listener
+
+    @sampler.setter
+    def sampler(self, sampler: Any) -> None:
+        vars(self)["sampler"] = sampler
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # An older pickle may have these under other names, and the public attributes are enough to make them.
+        self._idle = None
+        self._decode_options = options.check_decode_options(state["image_cache_bytes"], state["scaled_decoding"])
+        vars(self).update(state)
+
+    @property
+    def skipped(self) -> list[str]:
+        """The files that `on_error="skip"` has replaced so far, each once."""
+        return list(self._skipped)
+
+    def _get_engine(self) -> Engine:
+        """Raises `GraphBreak` if the data set has to be called for each sample."""
+        if isinstance(self.dataset, IterableDataset):
+            raise GraphBreak("the data set is an IterableDataset")
+        fused_dataset = fuse_dataset(self.dataset)
+        if self.batch_sampler is None:
+            raise GraphBreak("batch_size is None")
+        users_code = {
+            "collate_fn": self.collate_fn is not default_collate,
+            "target_transform": any(change is not None for _, change in fused_dataset.members.values()),
+            "worker_init_fn": self.worker_init_fn is not None,
+        }
+        for name, given in users_code.items():
+            if given and self.num_workers:
+                raise GraphBreak(f"{name} is the user's code, which gets a process of its own")
+        threads = self.num_workers or usable_cores()
+        settings = Settings(self.batch_size or 1, 0, threads, 1, True, self.on_error)
+        wanted = EngineOptions(
+            settings, max(_DEPTH, self.prefetch_factor or 0), self.max_pixels, self._decode_options, self._gpu
+        )
+        idle = self._idle
+        if isinstance(idle, Engine) and idle.options == wanted and idle.fused_dataset.matches(fused_dataset):
+            return idle
+        return Engine(self.dataset, fused_dataset, wanted)
+
+    def _take_from_engine(self, engine: Engine) -> Response:
+        response = engine.next(self.collate_fn, self.timeout)
+        if self.pin_memory and torch.cuda.is_available() and not engine.executor.output_devices:
+            batch = torch.utils.data._utils.pin_memory.pin_memory(response.batch)  # type: ignore[no-untyped-call]
+            return response._replace(batch=batch)
+        return response
+
+    def _deliver(self, take: Callable[[], Response]) -> Any:
+        asked = time.perf_counter()
+        batch, skipped, samples, times, _ = take()
+        self._watch.record_batch(asked, samples, times)
+        report_skipped(skipped, self._skipped)
+        return self._move_to_device(batch)
+
+    def _move_to_device(self, batch: Any) -> Any:
+        if self._gpu is None:
+            return batch
+        leaves, structure = flatten(batch)
+        moved = [
+            wrap_like(move_to_gpu(as_plain_tensor(leaf), self._gpu), type(leaf), leaf)
+            if isinstance(leaf, torch.Tensor)
+            else leaf
+            for leaf in leaves
+        ]
+        return unflatten(moved, structure)
+
+    def _end_epoch(self, cursor: Cursor) -> None:
+        if self._cursor is cursor:
+            self._cursor = None
+
+    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+        if isinstance(self.dataset, IterableDataset):
+            return super().__iter__() if self._gpu is None else map(self._move_to_device, super().__iter__())
+        return LoaderIterator(self)
+
+    def _start_epoch(self) -> Epoch:
+        producer: Engine | TorchWorkers
+        try:
+            producer = self._get_engine()
+        except GraphBreak:
+            stays = self.persistent_workers and isinstance(self._idle, TorchWorkers)
+            producer = (
+                self._idle
+                if stays and self._idle
+                else TorchWorkers(
+                    self,
+                    {"max_pixels": self.max_pixels, "decode_options": self._decode_options.among(self.num_workers)},
+                )
+            )
+        restored, self._restored, self._idle = self._restored, None, None
+        self._cursor = cursor = Cursor(self, restored)
+        self._watch.pause()
+        if isinstance(producer, Engine):
+            self._watch.capacity = producer.capacity()
+            producer.start(cursor.issue_requests())
+            take: Callable[[], Any] = partial(self._take_from_engine, producer)
+        else:
+            producer.start(cursor.issue_requests(), cursor.key)
+            take = producer.next
+            self._watch.capacity = Capacity(self.num_workers or 1, "num_workers", calls_dataset=True)
+        return Epoch(self, cursor, producer, partial(self._deliver, take))
+
+    def explain(self) -> str:
+        """Which parts are compiled, which are not, and why, as text to read. Its form may change."""
+        try:
+            engine = self._get_engine()
+        except GraphBreak as reason:
+            where = f"in {self.num_workers} worker process(es)" if self.num_workers else "on the caller's thread"
+            lines = [f"The data set is called for each sample, {where}, because {reason}."]
+            for member in {id(member): member for member in list_members(self.dataset)}.values():
+                lines += [f"{type(member).__name__}:", *(f"  {line}" for line in describe_transform(member))]
+            return "\n".join(lines)
+        threads = engine.executor.settings.threads
+        return f"Everything is compiled, and runs on {threads} thread(s).\n{engine.executor.explain()}"
+
+    def stats(self, *, reset: bool = False) -> Stats:
+        """Where the time of the batches so far went, and what holds the loop back. `reset` starts the count again."""
+        if isinstance(self.dataset, IterableDataset):
+            raise TypeError("DataLoader: torch's own loop serves an IterableDataset, so there are no statistics")
+        return self._watch.stats(reset)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last batch that was delivered, as a few kilobytes of plain values."""
+        state = self._restored or State({}, get_states(list_generators(self)))
+        if self._cursor is not None and self._restored is None:
+            if not self.in_order and self.num_workers:
+                raise RuntimeError("DataLoader: with in_order=False, there is no state in the middle of an epoch")
+            state = replace(self._cursor.state, generators=state.generators)
+        return replace(state, identity=compute_fingerprint(self)).as_dict()
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """The next loop goes on from that place. This sets the generators that the loader and its sampler draw from,
+        which by default is torch's own, and the sampler's epoch."""
+        state = State.parse(state_dict, self)
+        if isinstance(self.dataset, IterableDataset):
+            warn_user("DataLoader: an IterableDataset has no indices to go on from, so it starts at its beginning")
+        set_states(list_generators(self), state.generators)
+        for sampler in list_samplers(self) if state.sampler_epoch is not None else ():
+            getattr(sampler, "set_epoch", lambda epoch: None)(state.sampler_epoch)
+        self._restored, self._cursor = None if isinstance(self.dataset, IterableDataset) else state, None

@@ -1,0 +1,254 @@
+"""Runs a list of transforms: each stretch of our own as one program, and whatever lies between on real values."""
+
+import functools
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from stoker._core.profile import Activity, call_timed
+from stoker._frontends.vision.tracing.foreign import call_outside_torch_compile, call_step
+from stoker._frontends.vision.tracing.inputs import Signature, as_plain_tensor, signature_of
+from stoker._frontends.vision.tracing.outputs import wrap_like
+from stoker._frontends.vision.tracing.programs import CompiledFunction, ProgramCache, choose_rows, is_batch
+from stoker._lazy.guards import Guard
+from stoker._lazy.kinds import PIXELS, ImageFile, Kind, cache_by_class
+from stoker._lazy.trace import Rows, current_trace
+from stoker._lazy.tracers import GraphBreak, kind_of
+from stoker._lazy.trees import flatten, unflatten
+
+# A subclass that defines only these behaves as its base does.
+_HARMLESS = {"__init__", "__module__", "__doc__", "__repr__", "__str__", "__dict__", "__weakref__", "extra_repr"}
+_HARMLESS |= {"__annotations__", "__firstlineno__", "__static_attributes__", "__getstate__", "__setstate__"}
+
+
+class Fusable:
+    """The base of our transforms, of either version. It needs no constructor, since subclasses often skip that."""
+
+    # Whether `_run` takes a batch whole even under per_sample=True.
+    _mixes_samples = False
+
+    def _run(self, sample: Any, several: bool) -> Any:
+        """Transforms real values or stand-ins. `several` tells that the sample is a tuple of separate arguments."""
+        raise NotImplementedError
+
+    def _parts(self) -> Sequence[Any]:
+        """The transforms inside this one."""
+        return ()
+
+    def _in_sequence(self) -> bool:
+        """Whether all that it does is to apply its parts in order."""
+        return False
+
+    def _graph_break(self) -> str | None:
+        """Why it can never be part of a program, whatever the sample."""
+        return None
+
+    def _compiled_call(self, sample: Any, several: bool = False) -> Any:
+        if torch.compiler.is_dynamo_compiling():
+            return call_outside_torch_compile(self._compiled_call, sample, several)
+        if current_trace() is None and find_override(type(self)) is None:
+            return get_chain(self)(sample, several)
+        return self._run(sample, several)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_chain", "_compiled_call_impl")}
+
+
+@cache_by_class
+def find_override(cls: type) -> str | None:
+    """The first name by which a user's subclass, or a patch of our class, may change what our transform does."""
+    ours = [base for base in cls.__mro__ if base.__module__.startswith(("stoker.", "torch.", "builtins"))]
+    for base in cls.__mro__:
+        for name, value in vars(base).items() if base.__module__.startswith("stoker.") else ():
+            home = getattr(getattr(value, "__func__", value), "__globals__", {}).get("__name__", "stoker.")
+            if name not in _HARMLESS and not home.startswith("stoker."):
+                return name
+        for name, value in vars(base).items() if base not in ours else ():
+            known = name == "__getattr__" or any(name in vars(own) for own in ours)
+            if name not in _HARMLESS and (known or isinstance(value, property)):
+                return name
+    return None
+
+
+def _find_own_break(step: Any) -> str | None:
+    if not isinstance(step, Fusable):
+        return "it is the user's code"
+    methods = (name for name, value in vars(step).items() if callable(value) and hasattr(type(step), name))
+    if name := find_override(type(step)) or next(methods, None):
+        return f"the user's code overrides {name}"
+    return step._graph_break()
+
+
+def find_graph_break(step: Any) -> str | None:
+    """Why a step cannot be traced from outside, not counting its parts."""
+    hooked = getattr(step, "_forward_hooks", None) or getattr(step, "_forward_pre_hooks", None)
+    return _find_own_break(step) or ("it has hooks" if hooked else None)
+
+
+def name_of(step: Any) -> str:
+    return str(getattr(step, "__name__", type(step).__name__))
+
+
+def _find_inner_break(step: Fusable) -> str | None:
+    found = ((part, find_nested_graph_break(part)) for part in step._parts())
+    return next((f"{name_of(part)} is inside it, and {reason}" for part, reason in found if reason), None)
+
+
+def find_nested_graph_break(step: Any) -> str | None:
+    return find_graph_break(step) or _find_inner_break(step)
+
+
+def apply(step: Any, sample: Any, several: bool = False) -> Any:
+    """How a container calls one of its parts."""
+    if current_trace() is None:
+        return call_step(step, sample, several)
+    if reason := find_graph_break(step):
+        raise GraphBreak(f"{name_of(step)} is inside it, and {reason}")
+    return _trace_step(step, sample, several)
+
+
+def _trace_step(step: Fusable, sample: Any, several: bool) -> Any:
+    trace = current_trace()
+    assert trace is not None
+    with trace.named(type(step).__name__):
+        return step._run(sample, several)
+
+
+def flatten_steps(transforms: Sequence[Any]) -> Iterator[Any]:
+    """With nested sequences opened, so that a program can cross their ends."""
+    for step in transforms:
+        if find_graph_break(step) is None and step._in_sequence():
+            yield from flatten_steps(step._parts())
+        else:
+            yield step
+
+
+def _walk(step: Any) -> Iterator[Any]:
+    if isinstance(step, Fusable):
+        yield step
+        for part in step._parts():
+            yield from _walk(part)
+
+
+def make_guard(*steps: Any) -> Guard:
+    members = [member for step in steps for member in _walk(step)]
+    for member in members:
+        vars(member).setdefault("_chain", _Holder())
+    lists = [value for member in members for value in vars(member).get("_modules", {}).values()]
+    return Guard([*members, *lists])
+
+
+class FusedRange(NamedTuple):
+    """A program, if any, for the steps before `end`. If that is not the last, `reason` says why it is left out."""
+
+    program: CompiledFunction | None
+    end: int
+    reason: str = ""
+
+
+class _Holder:
+    """Lets a transform keep its chain without a change to its attributes."""
+
+    chain: "Chain | None" = None
+
+
+def get_chain(owner: Fusable) -> "Chain":
+    holder = vars(owner).get("_chain")
+    chain: Chain | None = holder and holder.chain
+    if chain is None or not chain.guard.holds():
+        chain = vars(owner)["_chain"].chain = Chain(owner, make_guard(owner))
+    return chain
+
+
+def decode_image_files(sample: Any) -> Any:
+    """For code that needs real PIL images."""
+    leaves, structure = flatten(sample)
+    if not any(type(leaf) is ImageFile for leaf in leaves):
+        return sample
+    return unflatten([_decoder()([leaf]) if type(leaf) is ImageFile else leaf for leaf in leaves], structure)
+
+
+@functools.cache
+def _decoder() -> CompiledFunction:
+    return CompiledFunction(lambda leaves: leaves[0], [Signature(ImageFile)], "sample")
+
+
+class Chain:
+    """What a call of `owner` does: its parts if it is a sequence of them, or else itself."""
+
+    def __init__(self, owner: Fusable, guard: Guard) -> None:
+        self.guard, self._owner = guard, owner
+        self._per_sample = bool(getattr(owner, "per_sample", False))
+        self._steps = list(flatten_steps(owner._parts())) if self._per_sample or owner._in_sequence() else [owner]
+        self._graph_breaks = [
+            (_find_own_break(step) or _find_inner_break(step)) if step is owner else find_nested_graph_break(step)
+            for step in self._steps
+        ]
+        self._activities = [Activity("user code", name_of(step), mode="data set") for step in self._steps]
+        self._ranges: ProgramCache[FusedRange] = ProgramCache()
+
+    def _compile(self, start: int, structure: Hashable, signatures: Any, rows: Rows, several: bool) -> FusedRange:
+        end = next((at for at in range(start, len(self._steps)) if self._graph_breaks[at]), len(self._steps))
+        reached, reason = start, ""
+
+        def define(leaves: list[Any]) -> Any:
+            nonlocal reached
+            sample = unflatten(leaves, structure)
+            for reached in range(start, end):
+                sample = _trace_step(self._steps[reached], sample, several)
+            return sample
+
+        while end > start:
+            try:
+                return FusedRange(CompiledFunction(define, signatures, rows), end, reason)
+            except GraphBreak as error:
+                end, reason = reached, str(error)
+        return FusedRange(None, start, reason)
+
+    def _call_for_each(self, step: Any, sample: Any, several: bool) -> Any:
+        leaves, structure = flatten(sample)
+        signatures = [signature_of(leaf) for leaf in leaves]
+        if choose_rows(leaves, signatures, True) != "each" or any(member._mixes_samples for member in _walk(step)):
+            return apply(step, sample, several)
+        split = [is_batch(kind) or kind_of(leaf) is Kind.MASK for leaf, kind in zip(leaves, signatures, strict=True)]
+        results = []
+        for row in range(len(as_plain_tensor(leaves[split.index(True)]))):
+            one = [
+                wrap_like(as_plain_tensor(leaf)[row], type(leaf), leaf) if cut else leaf
+                for leaf, cut in zip(leaves, split, strict=True)
+            ]
+            results.append(flatten(apply(step, unflatten(one, structure), several)))
+        passed_on = {id(leaf) for leaf in leaves}
+        joined = [
+            wrap_like(torch.stack([*map(as_plain_tensor, column)]), type(column[0]), column[0])
+            if kind_of(column[0]) in PIXELS & ~Kind.PIL and id(column[0]) not in passed_on
+            else column[0]
+            if all(item is column[0] for item in column)
+            else list(column)
+            for column in zip(*(leaves for leaves, _ in results), strict=True)
+        ]
+        return unflatten(joined, results[0][1])
+
+    def __call__(self, sample: Any, several: bool) -> Any:
+        at, steps = 0, self._steps
+        while at < len(steps):
+            if not self._graph_breaks[at]:
+                leaves, structure = flatten(sample, packing=True)
+                signatures = tuple([signature_of(leaf) for leaf in leaves])
+                key = at, structure, signatures, choose_rows(leaves, signatures, self._per_sample), several
+                program, at, _ = self._ranges.get(
+                    (key, torch.get_default_dtype()), functools.partial(self._compile, *key)
+                )
+                if program is not None:
+                    sample = program(leaves)
+                if at == len(steps):
+                    break
+            sample = decode_image_files(sample) if at == 0 else sample
+            if steps[at] is self._owner:
+                sample = self._owner._run(sample, several)
+            else:
+                call = self._call_for_each if self._per_sample else apply
+                sample = call_timed(self._activities[at], call, steps[at], sample, several)
+            at += 1
+        return sample if steps else decode_image_files(sample)

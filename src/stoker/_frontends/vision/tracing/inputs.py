@@ -1,0 +1,180 @@
+"""How a sample's values enter a program: what it is compiled for, their stand-ins, and their memory."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import PIL.Image
+import torch
+
+from stoker._backends.triton.batch import DeviceBatch
+from stoker._backends.triton.choice import shared_device
+from stoker._core.batch import Batch
+from stoker._frontends.vision.tracing.devices import gpu_of
+from stoker._ir.columns import Column, entry
+from stoker._ir.primitives import MOST_AXES, DecodedColor, Tensor
+from stoker._ir.scope import current_scope
+from stoker._ir.tensors import TensorType, cropped, loaded
+from stoker._ir.terms import evaluated, saturated
+from stoker._lazy import pillow
+from stoker._lazy.kinds import ImageFile, Kind, kind_of_class
+from stoker._lazy.tracers import TORCH_TYPES, WORKING_TYPES, ImageTracer, PointsTracer, Tracer, layout_of
+from stoker._ops.decoding import decoded
+
+_FROM_NUMPY = TORCH_TYPES | {np.dtype("f2"): torch.float16}
+_BYTES = TensorType(np.dtype(np.uint8), (None,), "")
+# Rewrites add axes of their own.
+_MOST_AXES = MOST_AXES - 1
+
+_PIL, _ARRAY, _MASK, _BOXES, _KEYPOINTS = Kind.PIL, Kind.ARRAY, Kind.MASK, Kind.BOXES, Kind.KEYPOINTS
+_PASSED_ON = (Kind.OTHER, Kind.TYPED)
+
+
+class Signature(NamedTuple):
+    """All of a value that a program depends on.
+
+    Attributes:
+        channels: None if the program takes any number.
+        details: A PIL image's mode, or the format and clamping mode of boxes.
+        problem: Why the value cannot be transformed, if so.
+    """
+
+    type: type
+    dtype: Any = None
+    ndim: int = 0
+    channels: int | None = None
+    interleaved: bool = False
+    details: Hashable = None
+    problem: str | None = None
+    gpu: int | None = None
+
+
+def as_plain_tensor(tensor: torch.Tensor) -> torch.Tensor:
+    """The same memory. Nothing that is done with it calls a subclass's `__torch_function__`."""
+    return tensor if type(tensor) is torch.Tensor else torch.Tensor.as_subclass(tensor, torch.Tensor)
+
+
+def _find_problem(tensor: torch.Tensor) -> str | None:
+    if tensor.requires_grad and torch.is_grad_enabled():
+        return "the tensor requires gradients, which stoker does not compute. Pass tensor.detach()"
+    if not (tensor.is_cpu or tensor.is_cuda) or tensor.layout is not torch.strided or tensor.is_nested:
+        return (
+            f"the tensor must be dense, and on the CPU or a CUDA device, but it is {tensor.layout} on {tensor.device}"
+        )
+    return None
+
+
+def signature_of(value: Any) -> Signature:
+    cls = type(value)
+    kind = kind_of_class(cls)
+    if kind in _PASSED_ON:
+        return Signature(cls)
+    if kind is _PIL:
+        return Signature(cls) if cls is ImageFile else Signature(PIL.Image.Image, details=value.mode)
+    if kind is _ARRAY:
+        dtype = _FROM_NUMPY.get(value.dtype, value.dtype)
+        return Signature(np.ndarray, dtype, value.ndim, value.shape[-1] if value.ndim == 3 else 1, True)
+    tensor = as_plain_tensor(value)
+    if problem := _find_problem(tensor):
+        return Signature(cls, problem=problem)
+    gpu = gpu_of(tensor)
+    if kind is _BOXES or kind is _KEYPOINTS:
+        details = kind is _BOXES and (value.format.name, value.clamping_mode)
+        return Signature(cls, tensor.dtype, details=details, gpu=gpu)
+    ndim = tensor.ndim
+    if ndim < 3 or kind is _MASK:
+        return Signature(cls, tensor.dtype, ndim, 1 if ndim < 3 else None, gpu=gpu)
+    interleaved = not tensor.is_contiguous() and tensor.stride(-3) == 1
+    return Signature(cls, tensor.dtype, ndim, tensor.shape[-3], interleaved, gpu=gpu)
+
+
+def trace_image_file(content: Tensor, like: int = 0) -> ImageTracer:
+    tensor = decoded(content, DecodedColor.RGB, np.dtype(np.uint8), upright=False, fast_idct=False)
+    return ImageTracer(type=PIL.Image.Image, like=like, tensor=tensor, dtype=torch.uint8, interleaved=True, mode="RGB")
+
+
+def _make_pil_tracer(mode: str, batch: Column, like: int) -> ImageTracer:
+    dtype = pillow.element_type(mode)
+    tensor = loaded(batch, TensorType(dtype, (None, None, pillow.stored_channels(mode)), "HWC"))
+    if mode == "RGB":
+        tensor = cropped(tensor, {2: (0, 3)})
+    torch_type = _FROM_NUMPY[dtype]
+    return ImageTracer(
+        type=PIL.Image.Image, like=like, untouched=True, tensor=tensor, dtype=torch_type, interleaved=True, mode=mode
+    )
+
+
+def _find_refusal(signature: Signature, kind: Kind, ndim: int) -> Exception | None:
+    if signature.problem:
+        return RuntimeError(signature.problem)
+    if signature.dtype not in WORKING_TYPES:
+        return TypeError(f"elements of type {signature.dtype} cannot be transformed")
+    most = 3 if kind is _ARRAY else _MOST_AXES
+    if kind not in (_BOXES, _KEYPOINTS) and not 2 <= ndim <= most:
+        return (TypeError if ndim < 2 and kind is not _ARRAY else ValueError)(
+            f"an image must have from 2 to {most} axes, not {ndim}"
+        )
+    return None
+
+
+def make_tracer(signature: Signature, like: int, contents: Column, extra: Column, batched: bool) -> Tracer:
+    """The two columns will get what `read_input` gives. If `batched`, the first axis of pixels counts the rows."""
+    cls, dtype, ndim, channels, interleaved, details, _, gpu = signature
+    kind, ndim = kind_of_class(cls), ndim - batched
+    if kind in _PASSED_ON:
+        return Tracer(type=cls, like=like, untouched=True)
+    if cls is ImageFile:
+        return trace_image_file(loaded(contents, _BYTES), like)
+    if kind is _PIL:
+        return _make_pil_tracer(str(details), contents, like)
+    if refusal := _find_refusal(signature, kind, ndim):
+        return Tracer(type=cls, like=like, untouched=True, refusal=refusal)
+    if kind is _BOXES or kind is _KEYPOINTS:
+        format, clamping_mode = details if isinstance(details, tuple) else (None, None)
+        size = entry(extra, 0), entry(extra, 1)
+        attributes = {"size": size, "format": format, "clamping_mode": clamping_mode, "gpu": gpu}
+        return PointsTracer(type=cls, like=like, untouched=True, values=contents, dtype=dtype, **attributes)
+    leading = (None,) * (ndim - 3)
+    shape = (*leading, None, None, channels) if interleaved else (*leading, channels, None, None)
+    stored_type = np.dtype(np.float16) if dtype is torch.float16 else WORKING_TYPES[dtype]
+    tensor = loaded(contents, TensorType(stored_type, shape, layout_of(len(shape), interleaved)))
+    tensor.on_gpu = current_scope().on_gpu = gpu is not None
+    tensor = evaluated(saturated(tensor, WORKING_TYPES[dtype]))
+    return ImageTracer(
+        type=cls,
+        like=like,
+        untouched=True,
+        tensor=tensor,
+        dtype=dtype,
+        interleaved=interleaved,
+        flat=ndim == 2,
+        gpu=gpu,
+    )
+
+
+def _widen(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.float() if tensor.dtype is torch.bfloat16 else tensor
+
+
+def _arrange(pixels: Any, signature: Signature, batched: bool) -> Any:
+    """An array or a tensor, with the axes of its stand-in."""
+    if signature.ndim - batched == 2:
+        return pixels[..., None] if signature.interleaved else pixels[..., None, :, :]
+    return pixels.swapaxes(-3, -2).swapaxes(-2, -1) if signature.interleaved else pixels
+
+
+def read_input(value: Any, signature: Signature, batched: bool) -> tuple[Any, Any]:
+    kind = kind_of_class(signature.type)
+    if kind is _PIL:
+        array = value.content if signature.type is ImageFile else pillow.array_of(value)
+    elif kind is _ARRAY:
+        array = value[..., None] if value.ndim == 2 else value
+    elif kind is _BOXES or kind is _KEYPOINTS:
+        values = _widen(as_plain_tensor(value)).numpy(force=True).astype(WORKING_TYPES[signature.dtype])
+        return values[None], np.array([value.canvas_size], np.int64)
+    elif signature.gpu is None:
+        array = _arrange(_widen(as_plain_tensor(value)).numpy(force=True), signature, batched)
+    else:
+        tensor = _arrange(_widen(as_plain_tensor(value)).detach(), signature, batched)
+        return DeviceBatch.of_tensor(shared_device(signature.gpu), tensor if batched else tensor[None]), None
+    return Batch.from_array(np.ascontiguousarray(array if batched else array[None])), None

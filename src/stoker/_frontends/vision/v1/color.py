@@ -1,0 +1,155 @@
+"""Transforms of colours and levels, blur and erasing. `stoker.transforms.v2` describes their arguments."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stoker._frontends.vision.v1.base import Module, Sometimes
+from stoker._frontends.vision.v1.inputs import picture, plain_tensor
+from stoker._lazy.tracers import Tracer
+from stoker.transforms import functional as F
+from stoker.transforms import v2
+
+Jitter = float | Sequence[float]
+
+_JITTERS = ("brightness", "contrast", "saturation", "hue")
+# Its `transform` needs no attribute, but only the drawn params.
+_ADJUSTER = v2.ColorJitter()
+
+
+class ColorJitter(Module):
+    """Changes brightness, contrast, saturation and hue by random amounts, in a random order."""
+
+    _SHOWN = _JITTERS
+    get_params = staticmethod(v2.ColorJitter.get_params)
+
+    def __init__(self, brightness: Jitter = 0, contrast: Jitter = 0, saturation: Jitter = 0, hue: Jitter = 0) -> None:
+        super().__init__(v2.ColorJitter(brightness, contrast, saturation, hue))
+
+    def _apply_to(self, img: Any) -> Any:
+        order, *factors = self.get_params(self.brightness, self.contrast, self.saturation, self.hue)
+        params = {f"{name}_factor": factor for name, factor in zip(_JITTERS, factors, strict=True)}
+        return _ADJUSTER.transform(picture(img), {"fn_idx": order, **params})
+
+
+class Grayscale(Module):
+    """Makes an image grey, with 1 channel or with 3 equal ones."""
+
+    _SHOWN = ("num_output_channels",)
+
+    def __init__(self, num_output_channels: int = 1) -> None:
+        super().__init__(num_output_channels=num_output_channels)
+
+    def _apply_to(self, img: Any) -> Any:
+        return F.rgb_to_grayscale(img, self.num_output_channels)
+
+
+class RandomGrayscale(Sometimes):
+    """Makes an image grey with probability `p`. It keeps its number of channels."""
+
+    def __init__(self, p: float = 0.1) -> None:
+        super().__init__(p)
+
+    def _apply_to(self, img: Any) -> Any:
+        return F.rgb_to_grayscale(img, F.get_image_num_channels(img))
+
+
+class RandomInvert(Sometimes):
+    """Gives the negative with probability `p`."""
+
+    def _apply_to(self, img: Any) -> Any:
+        return F.invert(img)
+
+
+class RandomAutocontrast(Sometimes):
+    """With probability `p`, stretches each channel from black to white."""
+
+    def _apply_to(self, img: Any) -> Any:
+        return F.autocontrast(img)
+
+
+class RandomEqualize(Sometimes):
+    """With probability `p`, spreads each channel's levels so that they become about equally frequent."""
+
+    def _apply_to(self, img: Any) -> Any:
+        return F.equalize(img)
+
+
+class RandomPosterize(Sometimes):
+    """With probability `p`, keeps only the highest `bits` of each level."""
+
+    _SHOWN, _SEPARATOR = ("bits", "p"), ","
+
+    def __init__(self, bits: int, p: float = 0.5) -> None:
+        super().__init__(p)
+        self.bits = bits
+
+    def _apply_to(self, img: Any) -> Any:
+        return F.posterize(img, self.bits)
+
+
+class RandomSolarize(Sometimes):
+    """With probability `p`, inverts the levels from `threshold` upwards, which is in the image's own range."""
+
+    _SHOWN, _SEPARATOR = ("threshold", "p"), ","
+
+    def __init__(self, threshold: float, p: float = 0.5) -> None:
+        super().__init__(p)
+        self.threshold = threshold
+
+    def _apply_to(self, img: Any) -> Any:
+        return F.solarize(img, self.threshold)
+
+
+class RandomAdjustSharpness(Sometimes):
+    """Changes the sharpness with probability `p`. A factor of 0 blurs a little, and one above 1 sharpens."""
+
+    _SHOWN, _SEPARATOR = ("sharpness_factor", "p"), ","
+
+    def __init__(self, sharpness_factor: float, p: float = 0.5) -> None:
+        super().__init__(p)
+        self.sharpness_factor = sharpness_factor
+
+    def _apply_to(self, img: Any) -> Any:
+        return F.adjust_sharpness(img, self.sharpness_factor)
+
+
+class GaussianBlur(Module):
+    """Blurs with a Gaussian of a random width."""
+
+    _SHOWN = ("kernel_size", "sigma")
+    get_params = staticmethod(v2.GaussianBlur.get_params)
+
+    def __init__(self, kernel_size: int | Sequence[int], sigma: float | Sequence[float] = (0.1, 2.0)) -> None:
+        paired = isinstance(sigma, Sequence) and len(sigma) == 2
+        super().__init__(v2.GaussianBlur(kernel_size, sigma), sigma=sigma if paired else (np.ravel(sigma).item(0),) * 2)
+
+    def _apply_to(self, img: Any) -> Any:
+        return F.gaussian_blur(img, self.kernel_size, [self.get_params(*self.sigma)] * 2)
+
+
+class RandomErasing(Sometimes):
+    """Overwrites a random rectangle of a tensor with probability `p`: Random Erasing (arXiv:1708.04896)."""
+
+    _SHOWN = ("p", "scale", "ratio", "value", "inplace")
+    get_params = staticmethod(v2.RandomErasing.get_params)
+
+    def __init__(
+        self,
+        p: float = 0.5,
+        scale: Sequence[float] = (0.02, 0.33),
+        ratio: Sequence[float] = (0.3, 3.3),
+        value: float | Sequence[float] | str = 0,
+        inplace: bool = False,
+    ) -> None:
+        Module.__init__(self, v2.RandomErasing(p, scale, ratio, value, inplace), value=value)
+
+    def _apply_to(self, img: Any) -> Any:
+        twin = v2.RandomErasing(1, self.scale, self.ratio, self.value, self.inplace)
+        if isinstance(img, Tracer):  # get_params gives a tensor, whose shape a draw decides
+            return twin._transformed([plain_tensor(img)])[0]
+        if twin.value is not None and len(twin.value) not in (1, channels := F.get_image_num_channels(img)):
+            raise ValueError(f"RandomErasing: value has {len(twin.value)} numbers for {channels} channel(s)")
+        i, j, h, w, v = self.get_params(plain_tensor(img), scale=self.scale, ratio=self.ratio, value=twin.value)
+        return F.erase(img, i, j, h, w, v, self.inplace)

@@ -1,0 +1,24 @@
+"""The first version knows no typed tensors: it takes every tensor for an image."""
+
+from typing import Any
+
+import torch
+
+from stoker._frontends.vision.tracing.inputs import as_plain_tensor
+from stoker._lazy.kinds import PICTURES, TENSORS, Kind
+from stoker._lazy.tracers import GraphBreak, Tracer, class_of, kind_of
+
+
+def plain_tensor(img: Any, wanted: str = "a tensor") -> Any:
+    kind = kind_of(img)
+    if kind not in TENSORS:
+        raise TypeError(f"the image must be {wanted}, not {class_of(img).__name__}")
+    if not isinstance(img, Tracer):
+        return as_plain_tensor(img)
+    if kind not in PICTURES:
+        raise GraphBreak(f"it takes {img.type.__name__} for an image")
+    return img if kind is Kind.TENSOR else img.changed(type=torch.Tensor, untouched=img.untouched)
+
+
+def picture(img: Any) -> Any:
+    return img if kind_of(img) is Kind.PIL else plain_tensor(img, "a PIL image or a tensor")

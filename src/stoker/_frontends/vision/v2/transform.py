@@ -1,0 +1,114 @@
+"""The base of all v2 transforms."""
+
+import enum
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from stoker._frontends.vision.queries import TypeCheck, check_type, has_any
+from stoker._frontends.vision.tracing.chains import Fusable
+from stoker._frontends.vision.tracing.draws import chance
+from stoker._lazy.branches import apply_if
+from stoker._lazy.kinds import TENSORS, Kind
+from stoker._lazy.trace import prefix_errors
+from stoker._lazy.tracers import kind_of
+from stoker._lazy.trees import flatten, unflatten
+
+
+def named_constructor(cls: type) -> None:
+    """Makes the complaints of one of our classes' constructors start with the class's name."""
+    constructor = vars(cls).get("__init__")
+    if constructor is None or not cls.__module__.startswith("stoker."):
+        return
+
+    @functools.wraps(constructor)
+    def construct(self: object, *arguments: Any, **options: Any) -> None:
+        with prefix_errors(type(self).__name__):
+            constructor(self, *arguments, **options)
+
+    cls.__init__ = construct  # type: ignore[misc]
+
+
+class Transform(Fusable, torch.nn.Module):
+    """Subclass it with `transform`, and with `make_params` for what all values of a sample must share.
+
+    A sample is a value, or any nest of tuples, lists and dicts. Of its tensors without a type, only the first counts as
+    an image, and none does beside a PIL image, an `Image` or a `Video`.
+    """
+
+    _transformed_types: tuple[TypeCheck, ...] = (TENSORS | Kind.PIL,)
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        named_constructor(cls)
+
+    def check_inputs(self, flat_inputs: list[Any]) -> None:
+        """Raises if the sample, given as a list of all its values, cannot be transformed."""
+
+    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws the parameters for one sample, from the values that will be transformed."""
+        return {}
+
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        """Transforms one value of the sample."""
+        raise NotImplementedError("a subclass of Transform must define transform() or forward()")
+
+    def _call_kernel(self, functional: Callable[..., Any], inpt: Any, /, *args: Any, **kwargs: Any) -> Any:
+        """Applies a functional, but passes on the values that it does not take."""
+        dispatch = getattr(functional, "dispatch", None)
+        return functional(inpt, *args, **kwargs) if dispatch is None or dispatch.takes(inpt) else inpt
+
+    def _needs_transform_list(self, flat_inputs: list[Any]) -> list[bool]:
+        wanted = [check_type(value, self._transformed_types) for value in flat_inputs]
+        untyped = [at for at, value in enumerate(flat_inputs) if wanted[at] and kind_of(value) is Kind.TENSOR]
+        for at in untyped if has_any(flat_inputs, Kind.PIL | Kind.IMAGE | Kind.VIDEO) else untyped[1:]:
+            wanted[at] = False
+        return wanted
+
+    def _transformed(self, leaves: list[Any], **more_params: Any) -> list[Any]:
+        wanted = self._needs_transform_list(leaves)
+        params = self.make_params([value for value, needed in zip(leaves, wanted, strict=True) if needed])
+        params = {**params, **more_params} if more_params else params
+        return [
+            self.transform(value, params) if needed else value for value, needed in zip(leaves, wanted, strict=True)
+        ]
+
+    def _run(self, sample: Any, several: bool) -> Any:
+        leaves, structure = flatten(sample)
+        self.check_inputs(leaves)
+        return unflatten(self._transformed(leaves), structure)
+
+    def forward(self, *inputs: Any) -> Any:
+        """Transforms a sample. Several arguments are one sample, and come back as a tuple."""
+        if not inputs:
+            raise TypeError(f"{type(self).__name__}: there is nothing to transform")
+        return self._compiled_call(inputs, True) if len(inputs) > 1 else self._compiled_call(inputs[0])
+
+    def extra_repr(self) -> str:
+        shown = (int, float, str, tuple, list, enum.Enum)
+        settings = {name: value for name, value in vars(self).items() if name[0] != "_" and name != "training"}
+        return ", ".join(f"{name}={value}" for name, value in settings.items() if isinstance(value, shown))
+
+
+def checked_probability(p: float) -> float:
+    if not 0 <= p <= 1:
+        raise ValueError(f"p must be from 0 to 1, not {p!r}")
+    return p
+
+
+class _RandomApplyTransform(Transform):
+    """Changes a sample with probability `p`."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__()
+        self.p = checked_probability(p)
+
+    def _run(self, sample: Any, several: bool) -> Any:
+        leaves, structure = flatten(sample)
+        self.check_inputs(leaves)
+        return unflatten(apply_if(chance(self.p), self._transformed, leaves), structure)

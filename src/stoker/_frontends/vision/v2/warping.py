@@ -1,0 +1,220 @@
+"""Transforms that distort at random."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from stoker._frontends.vision.functional import warping as F
+from stoker._frontends.vision.functional.geometry import Interpolation
+from stoker._frontends.vision.geometry import draws, matrices
+from stoker._frontends.vision.geometry.arguments import Fills, angle_range, checked_sequence, whole
+from stoker._frontends.vision.queries import query_size
+from stoker._frontends.vision.tracing.arithmetic import combine, for_each_channel
+from stoker._frontends.vision.tracing.draws import plan_draw, uniform
+from stoker._frontends.vision.tracing.functionals import functional
+from stoker._frontends.vision.v2.cropping import Filling
+from stoker._frontends.vision.v2.transform import _RandomApplyTransform
+from stoker._ir.columns import Computed, Planned, calculate, expect_int, expect_rows
+from stoker._ir.primitives import Concatenate, Convolve, Random, Tensor, make
+from stoker._ir.tensors import cropped
+from stoker._ir.terms import evaluated, term
+from stoker._lazy.kinds import Kind
+from stoker._lazy.trace import current_trace
+from stoker._lazy.tracers import ImageTracer
+
+
+def _optional_pair(given: Any, name: str) -> Any:
+    return None if given is None else checked_sequence(given, name)
+
+
+class RandomRotation(Filling):
+    """Turns counter-clockwise, as `functional.rotate` does. `degrees` is a range, or the limit to both sides."""
+
+    def __init__(
+        self,
+        degrees: float | Sequence[float],
+        interpolation: Interpolation = "nearest",
+        expand: bool = False,
+        center: Sequence[float] | None = None,
+        fill: Fills = 0,
+    ) -> None:
+        super().__init__()
+        self.degrees = angle_range(degrees, "degrees")
+        self.interpolation = interpolation
+        self.expand = expand
+        self._set_fill(fill)
+        self.center = _optional_pair(center, "center")
+
+    @staticmethod
+    def get_params(degrees: Sequence[float]) -> Any:
+        """Draws an angle."""
+        return uniform(float(degrees[0]), float(degrees[1]))
+
+    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        return {"angle": RandomRotation.get_params(self.degrees)}
+
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        settings = {"interpolation": self.interpolation, "expand": self.expand, "center": self.center}
+        return self._call_kernel(F.rotate, inpt, **params, **settings, fill=self._fill_for(inpt))
+
+
+class RandomAffine(Filling):
+    """Applies `functional.affine` with random numbers.
+
+    Args:
+        degrees: The range of the clockwise turn, or its limit to both sides.
+        translate: The largest shift, as shares of the width and of the height.
+        scale: The range of the scale.
+        shear: As `degrees`, for the shear along x. Two more numbers are the range along y.
+        interpolation: "nearest" or "bilinear", and for PIL images also "bicubic".
+        fill: A number, one for each channel, or a dict of those by class and for "others".
+        center: The (x, y) that stays in place. By default it is the middle.
+    """
+
+    def __init__(
+        self,
+        degrees: float | Sequence[float],
+        translate: Sequence[float] | None = None,
+        scale: Sequence[float] | None = None,
+        shear: float | Sequence[float] | None = None,
+        interpolation: Interpolation = "nearest",
+        fill: Fills = 0,
+        center: Sequence[float] | None = None,
+    ) -> None:
+        super().__init__()
+        self.degrees = angle_range(degrees, "degrees")
+        self.translate = _optional_pair(translate, "translate")
+        if not all(0 <= share <= 1 for share in translate or ()):
+            raise ValueError(f"translate must be from 0 to 1, not {translate}")
+        self.scale = _optional_pair(scale, "scale")
+        if not all(factor > 0 for factor in scale or ()):
+            raise ValueError(f"scale must be positive, not {scale}")
+        self.shear = None if shear is None else angle_range(shear, "shear", (2, 4))
+        self.interpolation = interpolation
+        self._set_fill(fill)
+        self.center = _optional_pair(center, "center")
+
+    @staticmethod
+    def get_params(
+        degrees: Sequence[float],
+        translate: Sequence[float] | None,
+        scale_ranges: Sequence[float] | None,
+        shears: Sequence[float] | None,
+        img_size: Sequence[Any],
+    ) -> tuple[Any, ...]:
+        """Draws the angle, translation, scale and shear for an image of (width, height)."""
+        angle, ranges = uniform(*degrees), shears or ()
+        shift: tuple[Planned, Planned] = 0, 0
+        if translate is not None:
+            x, y = (uniform(-share, share) * length for share, length in zip(translate, img_size, strict=True))
+            shift = whole(x, "translate"), whole(y, "translate")
+        scale = 1.0 if scale_ranges is None else uniform(*scale_ranges)
+        return angle, shift, scale, tuple(uniform(*ranges[at : at + 2]) if ranges[at:] else 0.0 for at in (0, 2))
+
+    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        size = query_size(flat_inputs)[::-1]
+        numbers = RandomAffine.get_params(self.degrees, self.translate, self.scale, self.shear, size)
+        return dict(zip(("angle", "translate", "scale", "shear"), numbers, strict=True))
+
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        settings = {"interpolation": self.interpolation, "center": self.center}
+        return self._call_kernel(F.affine, inpt, **params, **settings, fill=self._fill_for(inpt))
+
+
+def _corners(height: Planned, width: Planned, distortion: float) -> tuple[Computed, Computed]:
+    starts = calculate(draws.canvas_corners, height, width)
+    return starts, plan_draw(draws.pulled_corners, 8, height, width, distortion=distortion)
+
+
+class RandomPerspective(_RandomApplyTransform, Filling):
+    """With probability `p`, moves each corner inwards, by up to `distortion_scale` of half of each side."""
+
+    def __init__(
+        self, distortion_scale: float = 0.5, p: float = 0.5, interpolation: Interpolation = "bilinear", fill: Fills = 0
+    ) -> None:
+        super().__init__(p)
+        if not 0 <= distortion_scale <= 1:
+            raise ValueError(f"distortion_scale must be from 0 to 1, not {distortion_scale}")
+        self.distortion_scale = distortion_scale
+        self.interpolation = interpolation
+        self._set_fill(fill)
+
+    @staticmethod
+    def get_params(width: int, height: int, distortion_scale: float) -> tuple[list[list[int]], list[list[int]]]:
+        """Gives the four corners, and draws where they go."""
+        starts, ends = _corners(height, width, distortion_scale)
+        return expect_rows(starts)[0].tolist(), expect_rows(ends)[0].tolist()
+
+    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        corners = _corners(*query_size(flat_inputs), self.distortion_scale)
+        return {"coefficients": draws.numbers_of(calculate(matrices.homography_or_identity, *corners), 8)}
+
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        settings = {"interpolation": self.interpolation, "fill": self._fill_for(inpt)}
+        return self._call_kernel(F.perspective, inpt, startpoints=None, endpoints=None, **params, **settings)
+
+
+def _for_x_and_y(given: Any, name: str) -> list[float]:
+    numbers = [given] if isinstance(given, int | float) else checked_sequence(given, name, (1, 2))
+    if not all(isinstance(number, int | float) for number in numbers):
+        raise ValueError(f"{name} must be made of numbers, not {given!r}")
+    return [float(numbers[0]), float(numbers[-1])]
+
+
+def _blurred(source: Tensor, own_sigma: float, sigmas: Sequence[float]) -> Tensor:
+    """Each map's own sigma sets the length of the window on both axes."""
+    if own_sigma <= 0:
+        return source
+    reach = int(8 * own_sigma + 1) // 2
+    across, down = (np.exp(-0.5 * (np.arange(-reach, reach + 1) / max(sigma, 1e-9)) ** 2) for sigma in sigmas)
+    windows = (down / down.sum())[None].astype(np.float32), (across / across.sum())[None].astype(np.float32)
+    return make(Convolve(source, 1, windows), np.float32, source.shape, source.layout)
+
+
+@functional(Kind.TENSOR)
+def _displacement(noise: Any, alpha: Sequence[float], sigma: Sequence[float]) -> Any:
+    """From two maps of uniform numbers."""
+    source = noise.tensor
+    maps = tuple(_blurred(cropped(source, {0: (axis, 1)}), sigma[axis], sigma) for axis in (0, 1))
+    smooth = make(Concatenate(maps, 0), np.float32, source.shape, source.layout)
+    spans = for_each_channel([2 * alpha[0] / noise.size[1], 2 * alpha[1] / noise.size[0]], noise, np.float32)
+    return noise.holding(evaluated(term("multiply", combine("subtract", smooth, 0.5), spans)))
+
+
+def _drawn_displacement(alpha: Sequence[float], sigma: Sequence[float], height: Planned, width: Planned) -> Any:
+    if (trace := current_trace()) is None:
+        numbers = torch.rand(2, expect_int(height), expect_int(width), dtype=torch.float32)
+        return _displacement(numbers, alpha, sigma).permute(1, 2, 0)[None]
+    noise = Tensor(Random(trace.parameter_stream(), False), np.float32, (2, height, width), "CHW")
+    pixels = ImageTracer(type=torch.Tensor, like=0, tensor=noise, dtype=torch.float32, interleaved=False)
+    return _displacement(pixels, alpha, sigma)
+
+
+class ElasticTransform(Filling):
+    """Distorts as if seen through water. `alpha` is the strength and `sigma` the smoothness, or each for x and y."""
+
+    def __init__(
+        self,
+        alpha: float | Sequence[float] = 50.0,
+        sigma: float | Sequence[float] = 5.0,
+        interpolation: Interpolation = "bilinear",
+        fill: Fills = 0,
+    ) -> None:
+        super().__init__()
+        self.alpha = _for_x_and_y(alpha, "alpha")
+        self.sigma = _for_x_and_y(sigma, "sigma")
+        self.interpolation = interpolation
+        self._set_fill(fill)
+
+    @staticmethod
+    def get_params(alpha: Sequence[float], sigma: Sequence[float], size: Sequence[int]) -> Any:
+        """Draws a displacement for an image of (height, width)."""
+        return _drawn_displacement(alpha, sigma, *size)
+
+    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        return {"displacement": _drawn_displacement(self.alpha, self.sigma, *query_size(flat_inputs))}
+
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        return self._call_kernel(F.elastic, inpt, **params, interpolation=self.interpolation, fill=self._fill_for(inpt))

@@ -1,0 +1,1 @@
+"""Image decoding outside the native core, and the native decoder's settings."""

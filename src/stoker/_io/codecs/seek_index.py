@@ -1,0 +1,47 @@
+"""Sets up the JPEG decoder's seek index from the environment."""
+
+import os
+import resource
+import warnings
+from collections.abc import Mapping
+
+from stoker import _native
+from stoker._core.decode_options import physical_memory
+
+_BUDGET, _FOLDER = "STOKER_SEEK_INDEX_MIB", "STOKER_SEEK_INDEX_DIR"
+_MOST_BY_DEFAULT = 2 * 2**30
+_SHARE_OF_MEMORY = 32  # so that eight ranks together take a quarter at most
+
+
+def _default_budget() -> int:
+    memory = physical_memory()
+    addresses = resource.getrlimit(resource.RLIMIT_AS)[0]
+    if addresses != resource.RLIM_INFINITY:
+        memory = min(memory, addresses)
+    return min(_MOST_BY_DEFAULT, memory // _SHARE_OF_MEMORY)
+
+
+def start_seek_index(settings: Mapping[str, str]) -> None:
+    """Gives this process an empty index, which the processes that it forks from now on share."""
+    text, folder = settings.get(_BUDGET, ""), settings.get(_FOLDER, "")
+    if text and not (text.isascii() and text.isdecimal() and len(text) < 10):
+        raise ValueError(f"{_BUDGET} must be a whole number of MiB, or 0 for no index, but it is {text!r}")
+    budget = int(text) * 2**20 if text else _default_budget()
+    if budget and (problem := _native.check_entropy_hook()):
+        warnings.warn(
+            f"the JPEG seek index is off, because {problem}. Images are the same, but decode more slowly. "
+            f"Set {_BUDGET}=0 to silence this warning",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+        budget = 0
+    if folder:
+        folder = os.path.abspath(os.path.expanduser(folder))
+        try:
+            os.makedirs(folder, exist_ok=True)
+        except OSError as error:
+            raise ValueError(f"{_FOLDER}: the folder {folder!r} cannot be made: {error.strerror}") from None
+    try:
+        _native.start_seek_index(budget, os.fsencode(folder))
+    except MemoryError:
+        raise MemoryError(f"{budget // 2**20} MiB cannot be reserved for the seek index: lower {_BUDGET}") from None

@@ -1,0 +1,1 @@
+"""Parsers of containers, indexes and annotations."""

@@ -1,0 +1,193 @@
+"""NumPy's file format, for plain numbers. Nothing in a file is ever evaluated or unpickled."""
+
+import functools
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch, Shape
+from stoker._core.context import BatchContext
+from stoker._core.enums import DALI_TYPES, DType
+from stoker._core.errors import BadSampleError
+from stoker._io.listing.file_index import FileIndex
+from stoker._io.locations import is_url
+from stoker._io.opening import open_binary
+from stoker._io.readers.files import FileSource
+from stoker._ir.primitives import MOST_AXES
+from stoker._ir.tensors import TensorType
+from stoker._ir.terms import saturate_array
+
+_MAGIC = b"\x93NUMPY"
+_LONGEST_HEADER = 10_000
+_TYPE = re.compile(rb"""["']descr["']\s*:\s*(?:["']([^"']*)["']|\[)""")
+_ORDER = re.compile(rb"""["']fortran_order["']\s*:\s*(True|False)\b""")
+_SHAPE = re.compile(rb"""["']shape["']\s*:\s*\(((?:\s*+\d{1,19}L?\s*+(?:,|(?=\))))*+)\s*\)""")
+_TYPES = {code.encode(): np.dtype(code) for code in (order + t.str[1:] for t in DALI_TYPES for order in "<>=|")}
+# A data set's type is the commonest among this many of its first readable files.
+_VOTERS = 9
+_MOST_CANDIDATES = 1000
+
+
+class Header(NamedTuple):
+    dtype: DType  # in the file's byte order
+    shape: Shape
+    fortran_order: bool
+    length: int
+
+    @property
+    def type(self) -> TensorType:
+        return TensorType(np.dtype(self.dtype.name), (None,) * len(self.shape), "")
+
+
+@functools.lru_cache(maxsize=1024)
+def _parse_header(text: bytes) -> Header:
+    kind, order, extents = _TYPE.search(text), _ORDER.search(text), _SHAPE.search(text)
+    if not (kind and order and extents and text.rstrip().endswith(b"}")):
+        raise BadSampleError(f"the header of the .npy file is damaged: {text[8:200].rstrip()!r}")
+    if kind[1] not in _TYPES:
+        what = "records" if kind[1] is None else "pickled objects" if b"O" in kind[1] else repr(kind[1][:20])[1:]
+        raise BadSampleError(f"the .npy file holds {what}, but only integers, floats and booleans can be read")
+    shape = tuple(map(int, re.findall(rb"\d+", extents[1])))
+    if len(shape) > MOST_AXES:
+        raise BadSampleError(f"the array has {len(shape)} axes, but a tensor can have at most {MOST_AXES}")
+    if math.prod(filter(None, shape)) >= 2**48:
+        raise BadSampleError(f"the header of the .npy file is damaged: no array has the shape {shape}")
+    return Header(_TYPES[kind[1]], shape, order[1] == b"True", len(text))
+
+
+def read_header(data: Array) -> Header:
+    start = data[:12].tobytes()
+    if not start.startswith(_MAGIC):
+        hint = ", but a zip archive such as an .npz file" if start.startswith(b"PK") else ""
+        raise BadSampleError(f"it is not an .npy file{hint}" if start else "the file is empty")
+    if start[6:7] not in (b"", b"\1", b"\2", b"\3"):
+        raise BadSampleError(f"the .npy file has the unknown version {start[6]} at offset 6")
+    prefix = 10 if start[6:7] == b"\1" else 12
+    length = prefix + int.from_bytes(start[8:prefix], "little")
+    if length > _LONGEST_HEADER:
+        raise BadSampleError(f"the .npy file is damaged at offset 8: its header cannot be {length} bytes long")
+    if length > len(data):
+        raise BadSampleError(f"the .npy file is truncated: it ends at offset {len(data)}, inside its header")
+    return _parse_header(data[:length].tobytes())
+
+
+def _stored_array(data: Array) -> Array:
+    """A view, in the file's own order."""
+    dtype, shape, fortran_order, start = read_header(data)
+    if (end := start + math.prod(shape) * dtype.itemsize) > len(data):
+        raise BadSampleError(
+            f"the .npy file is truncated: it ends at offset {len(data)}, but {dtype.name} of shape {shape} needs {end}"
+        )
+    # Only 0 and 1 are booleans to native code.
+    values = data[start:end] != 0 if dtype.kind == "b" else data[start:end].view(dtype)
+    return values.reshape(shape, order="F" if fortran_order else "C")
+
+
+def _kind(array: Array, dtype: DType | None) -> tuple[DType, int]:
+    return np.dtype(array.dtype.type) if dtype is None else dtype, array.ndim
+
+
+def _is_plain(array: Array, dtype: DType) -> bool:
+    flags = array.flags
+    return array.dtype == dtype and flags.c_contiguous and flags.aligned
+
+
+def _plain(array: Array, dtype: DType) -> Array:
+    native = np.require(array, array.dtype.type, ["C_CONTIGUOUS", "ALIGNED"])
+    return saturate_array(native.reshape(-1), dtype).reshape(array.shape)
+
+
+def decode_arrays(
+    context: BatchContext,
+    files: Batch,
+    rows: Iterable[int],
+    expected: TensorType | None = None,
+    dtype: DType | None = None,
+) -> tuple[Batch | None, dict[int, str]]:
+    """The arrays in some rows, and why others failed. There is no batch if all did.
+
+    Each must have the `expected` type, by default the commonest, unless it is converted to `dtype`.
+    """
+    arrays, failures = {}, {}
+    for row in rows:
+        try:
+            arrays[row] = _stored_array(files.sample(row))
+        except BadSampleError as error:
+            failures[row] = str(error)
+    if not arrays:
+        return None, failures
+    kinds = {row: _kind(array, dtype) for row, array in arrays.items()}
+    wanted = (expected.dtype, len(expected.shape)) if expected else Counter(kinds.values()).most_common(1)[0][0]
+    for row, kind in kinds.items():
+        if kind != wanted:
+            array = arrays.pop(row)
+            failures[row] = (
+                f"the array is {array.dtype.name} of shape {array.shape}, but the others are {wanted[0]} with "
+                f"{wanted[1]} axes. All must have one type and number of axes"
+            )
+    if others := [row for row, array in arrays.items() if not _is_plain(array, wanted[0])]:
+        copies = list(context.map(functools.partial(_plain, dtype=wanted[0]), [arrays[row] for row in others]))
+        arrays.update(zip(others, copies, strict=True))
+    if not arrays:
+        return None, failures
+    filler = next(iter(arrays.values()))
+    return Batch.from_samples([arrays.get(row, filler) for row in range(context.rows)]), failures
+
+
+def _start_of(path: str) -> Array:
+    try:
+        if is_url(path):
+            with open_binary(path) as remote:
+                return np.frombuffer(remote.read(_LONGEST_HEADER), np.uint8)
+        # Opening a pipe must not block.
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+            return np.frombuffer(file.read(_LONGEST_HEADER) or b"", np.uint8)
+    except ConnectionError:
+        raise
+    except OSError as error:
+        raise BadSampleError(f"cannot read the file: {error.strerror}") from None
+
+
+def _common_type(index: FileIndex) -> TensorType:
+    votes: Counter[TensorType] = Counter()
+    faults = []
+    for sample in range(min(len(index), _MOST_CANDIDATES)):
+        try:
+            votes[read_header(_start_of(index.path(sample))).type] += 1
+        except BadSampleError as error:
+            faults.append(f"{index.path(sample)}: {error}")
+        if votes.total() == _VOTERS:
+            break
+    if not votes:
+        raise ValueError(f"none of the first {len(faults)} file(s) can be read as an array. {faults[0]}")
+    return votes.most_common(1)[0][0]
+
+
+class NpySource:
+    def __init__(self, index: FileIndex) -> None:
+        self._files, self.remote = FileSource(index), index.remote
+        self.types = (_common_type(index),)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+        (contents, _), unread = self._files.fetch(context, samples)
+        kind = self.types[0]
+        arrays, failures = decode_arrays(
+            context, contents, (row for row in range(context.rows) if row not in unread), kind
+        )
+        if arrays is None:
+            arrays = Batch.from_array(np.zeros((context.rows, *(0,) * len(kind.shape)), kind.dtype))
+        return [arrays], unread | failures
+
+    def name(self, sample: int) -> str:
+        return self._files.name(sample)
+
+    def path(self, sample: int) -> str:
+        return self._files.path(sample)

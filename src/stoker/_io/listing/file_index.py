@@ -1,0 +1,270 @@
+"""The names and labels of a data set of loose files, from a folder, a list file or a Python list."""
+
+import heapq
+import itertools
+import operator
+import os
+import re
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stoker._core.stored import stored_as
+from stoker._io.listing.file_list import read_file_list, read_names
+from stoker._io.listing.globs import compile_globs
+from stoker._io.locations import is_url, is_web_url, join_location, map_concurrently
+
+IMAGE_TYPES = ("jpg", "jpeg", "png", "bmp", "tif", "tiff", "pnm", "ppm", "pgm", "pbm", "jp2", "webp")
+DEFAULT_FILE_FILTERS = tuple(f"*.{extension}" for extension in (*IMAGE_TYPES, "flac", "ogg", "wav"))
+
+_NAMES_PER_RUN = 1 << 17
+
+
+@stored_as("datasets/file-index")
+@dataclass(frozen=True, eq=False)
+class FileIndex:
+    """Holds no Python object per file, so it is small and its pages stay shared after a fork."""
+
+    root: bytes  # prefix of the names that are not absolute; itself absolute or a URL, and ends in "/"
+    names: NDArray[np.uint8]  # all names, back to back, in the file system's encoding
+    offsets: NDArray[np.int64]  # name i is names[offsets[i]:offsets[i + 1]]
+    labels: NDArray[np.int32]
+    remote: bool = field(init=False)  # whether any file may be behind a URL
+
+    def __post_init__(self) -> None:
+        # Not a cached property: in Python 3.11 those share a lock, which a forked child may inherit held.
+        object.__setattr__(self, "remote", is_url(self.root) or re.search(b"://", self.names.data) is not None)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def name(self, i: int) -> str:
+        """The name as it was listed, or `class/file` for a folder."""
+        i = range(len(self))[i]
+        return os.fsdecode(self.names[self.offsets[i] : self.offsets[i + 1]].tobytes())
+
+    def path(self, i: int) -> str:
+        return join_location(self.root, self.name(i))
+
+    def urls(self, files: NDArray[np.int64]) -> dict[int, str]:
+        """The URLs of the remote files, by their index in `files`."""
+        paths = map(self.path, files.tolist()) if self.remote else ()
+        return {row: path for row, path in enumerate(paths) if is_url(path)}
+
+
+class _Entry(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def path(self) -> str: ...
+
+    def is_dir(self) -> bool: ...
+
+
+def index_folder(
+    root: str, *, file_filters: Sequence[str] | None, dir_filters: Sequence[str] | None, case_sensitive: bool
+) -> FileIndex:
+    """Indexes `root/class/file`. Classes and files are in byte order, and a label is its class's position.
+
+    Symbolic links are followed. Hidden files and folders, and anything deeper, are left out.
+    """
+    prefix = _root_prefix(root)
+    file_globs = DEFAULT_FILE_FILTERS if file_filters is None else file_filters
+    file_pattern = compile_globs("file_filters", file_globs, case_sensitive)
+    dir_pattern = compile_globs("dir_filters", ["*"] if dir_filters is None else dir_filters, case_sensitive)
+    classes = sorted(
+        os.fsencode(entry.name) for entry in _visible(prefix) if dir_pattern.fullmatch(entry.name) and _is_dir(entry)
+    )
+    index = packed_index(prefix, _samples_by_folder(prefix, classes, file_pattern))
+    if len(index) > 0:
+        return index
+
+    if not classes and dir_filters is not None:
+        cause = f"no folder in it matches dir_filters={list(dir_filters)!r}"
+    elif any(_samples_in(prefix, file_pattern)):
+        cause = (
+            "its files lie directly in it, but only those in class folders (file_root/class/file) are read. "
+            "Move them into a sub-folder, or pass them as files=[...]"
+        )
+    elif not classes:
+        cause = "it has no class folders. The layout is file_root/class/file"
+    else:
+        cause = f"no file in its {len(classes)} class folder(s) matches file_filters={list(file_globs)!r}"
+        if nested := next(
+            (entry for name in classes for entry in _visible(join_location(prefix, name)) if _is_dir(entry)), None
+        ):
+            cause += f". Deeper folders are not read: should file_root be {os.path.dirname(nested.path)!r}?"
+    raise ValueError(f"file_root {root!r} has no samples: {cause}{'' if cause.endswith('?') else '.'}")
+
+
+def index_unlabelled_folder(root: str, file_filter: str) -> FileIndex:
+    """Indexes `root/file`, as "./file", and `root/folder/file`. Otherwise like `index_folder`, but all labels are 0."""
+    prefix = _root_prefix(root)
+    pattern = compile_globs("file_filter", [file_filter], case_sensitive=True)
+    folders = [b".", *sorted(os.fsencode(entry.name) for entry in _visible(prefix) if _is_dir(entry))]
+    index = packed_index(prefix, ((name, 0) for name, _ in _samples_by_folder(prefix, folders, pattern)))
+    if len(index) == 0:
+        raise ValueError(
+            f"file_root {root!r} has no samples: no file in it or in its folders matches file_filter={file_filter!r}. "
+            "Deeper folders are not read."
+        )
+    return index
+
+
+def index_file_list(file_list: str, root: str | None, *, labelled: bool = True) -> FileIndex:
+    """Indexes the lines of a text file. Names are relative to `root`, or else to the folder of that file."""
+    _check_path("file_list", file_list)
+    folder = os.path.dirname(file_list.partition("?")[0] if is_web_url(os.fspath(file_list)) else file_list)
+    prefix = _absolute_prefix(folder) if root is None else _root_prefix(root)
+    try:
+        index = packed_index(prefix, (read_file_list if labelled else read_names)(file_list, prefix))
+    except IsADirectoryError:
+        raise ValueError(f"file_list {file_list!r} is a folder, not a text file. Pass it as file_root.") from None
+    except OSError as error:
+        raise explained(error, f"file_list {file_list!r}", file_list) from None
+    if len(index) == 0:
+        line = "a file name and an integer label" if labelled else "a file name"
+        raise ValueError(f"file_list {file_list!r} has no samples. Each line holds {line}.")
+    return index
+
+
+def index_files(files: Sequence[str], labels: Sequence[int] | None, root: str | None) -> FileIndex:
+    """Indexes the given names, relative to `root` or the working directory. Labels default to 0, 1, 2, ..."""
+    if len(files) == 0:
+        raise ValueError("files is empty. Give at least one file.")
+    if labels is not None and len(labels) != len(files):
+        raise ValueError(f"labels has {len(labels)} entries, but files has {len(files)}. Give one label for each file.")
+    prefix = _absolute_prefix("") if root is None else _root_prefix(root)
+    pairs = enumerate(zip(files, range(len(files)) if labels is None else labels, strict=True))
+    return packed_index(prefix, ((_check_name(i, name), _check_label(i, label)) for i, (name, label) in pairs))
+
+
+def packed_index(root: bytes, samples: Iterable[tuple[bytes, int]]) -> FileIndex:
+    names, offsets, labels = bytearray(), array("q", [0]), array("i")
+    for name, label in samples:
+        names += name
+        offsets.append(len(names))
+        labels.append(label)
+    return FileIndex(
+        root, np.frombuffer(names, np.uint8), np.frombuffer(offsets, np.int64), np.frombuffer(labels, np.int32)
+    )
+
+
+def _visible(folder: str | bytes) -> Iterator[_Entry]:
+    path = os.fsdecode(folder)
+    try:
+        if is_url(path):
+            from stoker._io.remote import files
+
+            yield from (entry for entry in files.list_entries(path) if not entry.name.startswith("."))
+            return
+        with os.scandir(path) as entries:
+            yield from (entry for entry in entries if not entry.name.startswith("."))
+    except OSError as error:
+        raise explained(error, f"the folder {path!r} of file_root", path) from None
+
+
+def _is_dir(entry: _Entry) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError as error:
+        # Leaving a class out would shift the labels of all that follow.
+        raise explained(error, f"the link {entry.path!r} in file_root", entry.path) from None
+
+
+def _samples_by_folder(root: bytes, folders: Sequence[bytes], pattern: re.Pattern[str]) -> Iterator[tuple[bytes, int]]:
+    """Yields each file with the index of its folder."""
+    listings = map_concurrently(
+        lambda name: sorted_compactly(_samples_in(join_location(root, name), pattern)), folders, is_url(root)
+    )
+    for number, (folder, names) in enumerate(zip(folders, listings, strict=True)):
+        for name in names:
+            yield folder + b"/" + name, number
+
+
+def _samples_in(folder: str | bytes, pattern: re.Pattern[str]) -> Iterator[bytes]:
+    for entry in _visible(folder):
+        if not pattern.fullmatch(entry.name):
+            continue
+        if isinstance(entry, os.DirEntry):
+            # A broken link stays, to fail by name when it is read. Pipes and devices would block the reader.
+            is_sample = entry.is_file(follow_symlinks=False) or os.path.isfile(entry) or not os.path.exists(entry)
+        else:
+            is_sample = not entry.is_dir()
+        if is_sample:
+            yield os.fsencode(entry.name)
+
+
+def sorted_compactly(names: Iterator[bytes]) -> Iterable[bytes]:
+    """Sorts without holding an object for every name, since one folder may have millions."""
+    run = sorted(itertools.islice(names, _NAMES_PER_RUN))
+    if len(run) < _NAMES_PER_RUN:
+        return run
+    runs = []
+    while run:
+        runs.append(map(operator.itemgetter(0), re.finditer(b"[^/]+", b"/".join(run))))
+        run = sorted(itertools.islice(names, _NAMES_PER_RUN))
+    return heapq.merge(*runs)
+
+
+def _absolute_prefix(folder: str) -> bytes:
+    # Not `abspath`, which would resolve "link/.." differently from the operating system.
+    start = b"" if os.path.isabs(folder) or is_url(folder) else os.getcwdb()
+    return os.path.join(start, os.fsencode(folder), b"")
+
+
+def _root_prefix(root: str) -> bytes:
+    _check_path("file_root", root)
+    prefix = _absolute_prefix(root)
+    if is_url(prefix):
+        return prefix  # a store has no folders to look for
+    try:
+        os.stat(prefix)  # the final "/" makes this fail for a file
+    except OSError as error:
+        raise explained(error, f"file_root {root!r}", root) from None
+    return prefix
+
+
+def _check_path(argument: str, path: str) -> None:
+    if "\0" in os.fspath(path):
+        raise ValueError(f"{argument} {path!r} holds a NUL character, which no path can.")
+
+
+def explained(error: OSError, subject: str, path: str) -> OSError:
+    if isinstance(error, FileNotFoundError):
+        advice = "Check the path."
+        if os.fspath(path).startswith("~"):
+            advice = "Expand '~' with os.path.expanduser."
+        elif not os.path.isabs(path) and not is_url(path):
+            advice = f"The path is relative to the working directory, {os.getcwd()!r}."
+        return FileNotFoundError(f"{subject} does not exist. {advice}")
+    if isinstance(error, NotADirectoryError):
+        return NotADirectoryError(f"{subject} names a file where a folder is needed. Check the path.")
+    if isinstance(error, PermissionError):
+        return PermissionError(f"{subject} cannot be read: permission denied. Give this user read access.")
+    return type(error)(f"{subject} cannot be read: {error.strerror}.")
+
+
+def _check_name(position: int, name: str) -> bytes:
+    try:
+        encoded = os.fsencode(name)
+    except (TypeError, UnicodeError):
+        encoded = b""
+    if not encoded or 0 in encoded:
+        raise ValueError(f"files[{position}] must be a non-empty path without NUL characters, got {name!r}.")
+    return encoded
+
+
+def _check_label(position: int, label: int) -> int:
+    try:
+        value = operator.index(label)
+    except TypeError:
+        raise ValueError(f"labels[{position}] must be an integer, got {label!r}.") from None
+    if not -(2**31) <= value < 2**31:
+        raise ValueError(f"labels[{position}] is {value}, which does not fit in int32. Number the classes from 0.")
+    return value

@@ -1,0 +1,1 @@
+"""Sources: data sets with random access by sample number."""

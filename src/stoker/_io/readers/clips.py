@@ -1,0 +1,108 @@
+"""Clips as samples: of video files, and of folders with an image for each frame."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch
+from stoker._core.context import BatchContext
+from stoker._core.stored import stored_as
+from stoker._io.listing.file_index import FileIndex
+from stoker._io.readers.files import FileSource
+from stoker._ir.tensors import TensorType
+
+VIDEO_TYPES = (
+    *("mp4", "m4v", "mov", "3gp", "mkv", "webm", "avi", "mpg", "mpeg", "ts", "mts", "m2ts", "flv", "wmv", "ogv"),
+    *("ivf", "mxf", "y4m", "h264", "h265", "hevc"),
+)
+_BYTES = TensorType(np.dtype(np.uint8), (None,), "")
+
+
+def path_batch(paths: Sequence[str]) -> Batch:
+    return Batch.from_samples([np.frombuffer(os.fsencode(path), np.uint8) for path in paths])
+
+
+@stored_as("datasets/clip-numbers")
+class Clips:
+    """Numbers the clips of all videos through. Those of one video start `step` frames apart."""
+
+    def __init__(self, firsts: Array, counts: Array, step: int) -> None:
+        self._firsts, self._step = firsts, step
+        self._offsets = np.append(0, counts.cumsum())
+
+    def __len__(self) -> int:
+        return int(self._offsets[-1])
+
+    def locate(self, samples: Array | int) -> tuple[Array, Array]:
+        """Each sample's video and first frame."""
+        videos = np.asarray(self._offsets.searchsorted(samples, "right") - 1)
+        return videos, self._firsts[videos] + (samples - self._offsets[videos]) * self._step
+
+
+class VideoClips(Clips):
+    """It reads nothing. A sample is a video's path, the clip's start and the range that it lies in, and a label."""
+
+    types = (_BYTES, TensorType(np.dtype(np.int64), (3,), ""), TensorType(np.dtype(np.int32), (1,), ""))
+
+    def __init__(self, files: FileIndex, ranges: Array, counts: Array, step: int) -> None:
+        super().__init__(ranges[:, 0], counts, step)
+        self._files, self._ranges, self.remote = files, ranges, files.remote
+
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+        videos, starts = self.locate(samples)
+        paths = path_batch([self._files.path(video) for video in videos.tolist()])
+        numbers = np.column_stack([starts, self._ranges[videos]]), self._files.labels[videos, None]
+        return [paths, *(Batch.from_array(array, private=True) for array in numbers)], {}
+
+    def name(self, sample: int) -> str:
+        return self._files.name(int(self.locate(sample)[0]))
+
+    def path(self, sample: int) -> str:
+        return self._files.path(int(self.locate(sample)[0]))
+
+
+class FrameFiles(Clips):
+    """An output for each frame of a clip, with its file's bytes. Files with one label are one video."""
+
+    def __init__(self, files: FileIndex, length: int, stride: int, step: int) -> None:
+        _, firsts, sizes = np.unique(files.labels, return_index=True, return_counts=True)
+        self.counts = whole_clips(sizes, (length - 1) * stride + 1, step)
+        self.folders = [os.path.dirname(files.path(first)) for first in firsts.tolist()]
+        super().__init__(firsts, self.counts, step)
+        self.types, self.remote = (_BYTES,) * length, files.remote
+        self._files, self._distances = files, range(0, length * stride, stride)
+
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+        starts = self.locate(samples)[1]
+        batches: list[Batch] = []
+        failures: dict[int, str] = {}
+        for distance in self._distances:
+            (contents, _), causes = FileSource(self._files).fetch(context, starts + distance)
+            batches.append(contents)
+            failures = {row: f"{self._files.name(starts[row] + distance)}: {c}" for row, c in causes.items()} | failures
+        return batches, failures
+
+    def name(self, sample: int) -> str:
+        return self._files.name(int(self.locate(sample)[1]))
+
+    def path(self, sample: int) -> str:
+        start = int(self.locate(sample)[1])
+        return f"{self._files.path(start)} to {os.path.basename(self._files.name(start + self._distances[-1]))}"
+
+
+def whole_clips(frames: Array, span: int, step: int) -> Array:
+    """How many clips that reach over `span` frames fit."""
+    return np.asarray(np.maximum((frames - span) // step + 1, 0))
+
+
+def too_short(paths: Sequence[str], counts: Array, span: int) -> str:
+    """What to say of the videos that give no clip, if there are any. It raises if none gives one."""
+    short = [paths[video] for video in np.flatnonzero(counts == 0).tolist()]
+    if not short:
+        return ""
+    named = ", ".join(map(repr, short[:3])) + ", ..." * (len(short) > 3)
+    problem = f"{len(short)} of {len(paths)} videos give no clip, because one needs {span} frame(s): {named}"
+    if len(short) == len(paths):
+        raise ValueError(problem)
+    return problem

@@ -1,0 +1,61 @@
+"""Loose files and their labels."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch, integers
+from stoker._core.context import BatchContext
+from stoker._core.profile import READING, call_timed
+from stoker._io.listing.file_index import FileIndex
+from stoker._ir.tensors import TensorType
+
+# Ahead of all decoding, so that the next batch is planned while the threads still work on this one.
+_READ_PRIORITY = -1
+
+
+def read_rows(
+    read: Callable[..., tuple[object, bytes, bytes, list[tuple[int, int, str]]]],
+    context: BatchContext,
+    index: FileIndex,
+    files: Array,
+    ranges: tuple[Array, Array, Array] | None = None,
+) -> tuple[object, bytes, bytes, dict[int, str]]:
+    """Calls a native reader, after fetching what is remote. `ranges` are offsets, lengths and the files' sizes."""
+    where: Any = ranges[:2] if ranges else ()
+    unfetched = {}
+    if urls := index.urls(files):
+        from stoker._io.remote.download import download
+
+        got = download(urls, len(files), context.poll, ranges)
+        where, unfetched = (got.offsets, got.lengths, got.fetched), got.failures
+    priority = None if context.priority is None else _READ_PRIORITY
+    starts, ends = index.offsets[files], index.offsets[files + 1]
+    owner, addresses, sizes, failures = call_timed(
+        READING, read, index.root, index.names, starts, ends, priority, context.poll, *where
+    )
+    return owner, addresses, sizes, dict(sorted(({row: cause for row, _, cause in failures} | unfetched).items()))
+
+
+class FileSource:
+    types = (TensorType(np.dtype(np.uint8), (None,), ""), TensorType(np.dtype(np.int32), (1,), ""))
+
+    def __init__(self, index: FileIndex) -> None:
+        self._index, self.remote = index, index.remote
+
+    def __len__(self) -> int:
+        return len(self._index)
+
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+        index = self._index
+        owner, addresses, sizes, failures = read_rows(context.workers.read_files, context, index, samples)
+        contents = Batch.from_addresses(self.types[0].dtype, "", integers(sizes)[:, None], integers(addresses), owner)
+        labels = Batch.from_array(index.labels[samples, None], private=True)
+        return [contents, labels], failures
+
+    def name(self, sample: int) -> str:
+        return self._index.name(sample)
+
+    def path(self, sample: int) -> str:
+        return self._index.path(sample)

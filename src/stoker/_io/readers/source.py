@@ -1,0 +1,31 @@
+"""What a reader has to provide: random access by sample number. Everything else is built on top of that."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from stoker._core.batch import Array, Batch
+from stoker._core.context import BatchContext
+from stoker._io.readers.sampling import Sharding
+from stoker._ir.tensors import TensorType
+
+
+class Source(Protocol):
+    @property
+    def types(self) -> tuple[TensorType, ...]: ...
+
+    def __len__(self) -> int: ...
+
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+        """A batch for each output, and why some rows could not be read."""
+
+    def name(self, sample: int) -> str:
+        """For `source_info`."""
+
+    def path(self, sample: int) -> str:
+        """For errors: enough to find the sample."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    source: Source
+    sharding: Sharding

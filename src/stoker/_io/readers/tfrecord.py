@@ -1,0 +1,89 @@
+"""TFRecord files of `tf.train.Example`s."""
+
+import math
+from array import array
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stoker import _native
+from stoker._core.batch import Array, Batch
+from stoker._core.context import BatchContext
+from stoker._core.enums import DType
+from stoker._io.formats.record_files import Listing, RecordFiles, bad_line, check_one_each, number_pairs
+from stoker._io.readers.records import Fields, RecordSource
+from stoker._ir.tensors import TensorType
+
+INT64, STRING, FLOAT32 = range(3)
+DTYPES: tuple[DType, ...] = (np.dtype(np.int64), np.dtype(np.uint8), np.dtype(np.float32))
+
+_FRAMING = 16
+_INDEX_LINE = "a record's offset and its size, such as '0 1234'"
+
+
+@dataclass(frozen=True)
+class Feature:
+    """How to read one feature of each record. `FixedLenFeature` and `VarLenFeature` make it."""
+
+    _type: int
+    _shape: tuple[int | None, ...]  # only the first extent can be unknown
+    _default: bytes | None  # the bytes that stand in for a missing feature; None if it must be there
+
+
+class TFRecordSource(RecordSource):
+    def __init__(
+        self, paths: Sequence[str], index_paths: Sequence[str] | None, features: Mapping[str, Feature]
+    ) -> None:
+        wanted = [(name, feature._type) for name, feature in features.items()]
+        files = RecordFiles("path", paths, "TFRecord", _native.RecordFormat.tfrecord(wanted))
+        if index_paths:
+            check_one_each("index_path", index_paths, files)
+            listings = list(files.each(lambda file: _read_index(files, file, index_paths[file])))
+        else:
+            listings = list(files.each(files.walk))
+        super().__init__(files, listings)
+        self._features = features
+        self.types = tuple(TensorType(DTYPES[feature._type], feature._shape, "") for feature in features.values())
+
+    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
+        fields, failures = self._read(context, samples)
+        features = enumerate(self._features.items())
+        return [_batch(name, feature, fields, i, context, failures) for i, (name, feature) in features], failures
+
+
+def _batch(
+    name: str, feature: Feature, fields: Fields, output: int, context: BatchContext, failures: dict[int, str]
+) -> Batch:
+    """Adds the rows whose feature has the wrong size to `failures`."""
+    dtype, sizes = DTYPES[feature._type], fields.sizes[output]
+    known = [extent for extent in feature._shape if extent is not None]
+    is_fixed, unit = len(known) == len(feature._shape), math.prod(known) * dtype.itemsize
+    unusable = sizes != unit if is_fixed else (sizes < 0) | (sizes % unit != 0)
+    if unusable.any():
+        for row in np.flatnonzero(unusable if feature._default is None else unusable & (sizes >= 0)).tolist():
+            cause = f"holds {sizes[row] // dtype.itemsize} numbers, which do not fit its shape {list(feature._shape)}"
+            failures.setdefault(row, f"the feature {name!r} {cause if sizes[row] >= 0 else 'is missing'}")
+        # Rows that fail must have their declared shape too.
+        filler = np.frombuffer(bytearray(feature._default or unit * is_fixed), np.uint8)
+        fields.addresses[output, unusable], sizes[unusable] = _native.address_of(filler), len(filler)
+        fields = fields._replace(owner=(fields.owner, filler))
+    if feature._type == STRING:
+        return fields.in_place(output, dtype)
+    shapes = np.empty((len(sizes), len(feature._shape)), np.int64)
+    shapes[:, int(not is_fixed) :] = known
+    if not is_fixed:
+        shapes[:, 0] = sizes // unit
+    return fields.packed(output, dtype, shapes, context)
+
+
+def _read_index(files: RecordFiles, file: int, path: str) -> Listing:
+    offsets, lengths = array("q"), array("q")
+    for number, offset, length in number_pairs(path, _INDEX_LINE):
+        if not 0 <= offset < 2**60 or length < _FRAMING:
+            raise bad_line(path, number, f"{offset} {length}", _INDEX_LINE)
+        offsets.append(offset)
+        lengths.append(length)
+    listing = Listing(np.array(offsets, np.int64), np.array(lengths, np.int64))
+    files.check_index(file, path, listing)
+    return listing

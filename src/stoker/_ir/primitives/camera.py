@@ -1,0 +1,37 @@
+"""Primitives for a camera's processing: demosaicing and JPEG compression."""
+
+import enum
+from dataclasses import dataclass
+
+from stoker._ir.columns import Planned
+from stoker._ir.primitives import Primitive, Tensor
+
+
+class Green(enum.IntEnum):
+    """Which of its four green neighbours a red or a blue pixel takes the mean of."""
+
+    BILINEAR = 0  # all
+    ALONG_GREEN = 1  # the pair that differs less, or else the one across
+    ALONG_OWN_COLOR = 2  # the pair along which the pixel's own colour bends less, or else all
+
+
+@dataclass(frozen=True, eq=False)
+class Demosaic(Primitive):
+    """Adds an RGB axis to the Bayer mosaic in the last two axes, which is uint8 or uint16.
+
+    A missing colour is the rounded mean of the nearest pixels that have it, and the mosaic is mirrored beyond its edge.
+    With `repeats_edges`, the outermost rows and columns are then replaced with those next to them, if there are more.
+    """
+
+    source: Tensor
+    blue: tuple[Planned, Planned]  # the row and column of any blue pixel
+    green: Green
+    repeats_edges: bool
+
+
+@dataclass(frozen=True, eq=False)
+class JpegRoundTrip(Primitive):
+    """The bytes that libjpeg decodes from its own 4:2:0 encoding of the last three axes, which are uint8 RGB."""
+
+    source: Tensor
+    quality: Planned  # clamped to 1 to 100

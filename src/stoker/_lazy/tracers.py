@@ -1,0 +1,167 @@
+"""The stand-ins for a sample's values while transforms are traced."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import torch
+
+from stoker._core.enums import DType
+from stoker._ir.columns import Computed, Extent, Planned
+from stoker._ir.primitives import Tensor
+from stoker._ir.tensors import transposed
+from stoker._lazy.kinds import Kind, kind_of_class, own_kind
+
+T = TypeVar("T")
+
+# The type in which each is computed. Half-precision floats are narrowed only when they leave a program.
+WORKING_TYPES: dict[torch.dtype, DType] = {
+    **{getattr(torch, name): np.dtype(name) for name in ("bool", "float32", "float64")},
+    **{
+        getattr(torch, f"{sign}int{bits}"): np.dtype(f"{sign}int{bits}")
+        for sign in ("", "u")
+        for bits in (8, 16, 32, 64)
+    },
+    torch.float16: np.dtype(np.float32),
+    torch.bfloat16: np.dtype(np.float32),
+}
+TORCH_TYPES = {working: dtype for dtype, working in reversed(WORKING_TYPES.items())}
+
+
+class GraphBreak(Exception):
+    """The transform that is being traced must run on real values instead. The message says why."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tracer:
+    """As it is, a value that transforms only pass on.
+
+    Attributes:
+        type: The class that it comes back as.
+        like: The input that lends it other attributes, such as a palette.
+        untouched: Whether it is still that input's memory.
+        refusal: What to raise if a transform wants to change it.
+        gpu: The number of the GPU that it comes back on, if any.
+    """
+
+    type: type
+    like: int
+    untouched: bool = False
+    refusal: Exception | None = None
+    gpu: int | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of_class(self.type)
+
+    def changed(self, **fields: Any) -> Self:
+        return dataclasses.replace(self, **{"untouched": False, **fields})
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ImageTracer(Tracer):
+    """An image, a video or a mask.
+
+    Attributes:
+        tensor: Any leading axes, and then HWC if `interleaved`, or else CHW. A stack of masks has them as its C.
+        dtype: What the user gets. The tensor has its working type.
+        flat: Whether the user's value has no channel axis. The tensor then has one of length 1.
+        mode: That of a PIL image.
+        strided: Whether interleaved pixels may come back as a CHW view, as `pil_to_tensor` gives them.
+        scaled_bytes: The uint8 tensor that this one is 1/255 of, so that normalizing can start from there.
+    """
+
+    tensor: Tensor
+    dtype: torch.dtype
+    interleaved: bool
+    flat: bool = False
+    mode: str | None = None
+    strided: bool = False
+    scaled_bytes: Tensor | None = None
+
+    @property
+    def axis(self) -> int:
+        """That of the height. The width's is the next."""
+        return self.tensor.ndim - 2 - self.interleaved
+
+    @property
+    def channel_axis(self) -> int:
+        return self.tensor.ndim - (1 if self.interleaved else 3)
+
+    @property
+    def channels(self) -> Extent:
+        """An int, except for masks."""
+        return self.tensor.shape[self.channel_axis]
+
+    @property
+    def size(self) -> tuple[Planned, Planned]:
+        return self.tensor.shape[self.axis], self.tensor.shape[self.axis + 1]
+
+    @property
+    def leading(self) -> tuple[Extent, ...]:
+        return self.tensor.shape[:-3]
+
+    def holding(self, tensor: Tensor, **fields: Any) -> Self:
+        """With other pixels in the same arrangement. `dtype` follows the tensor's, if that has changed."""
+        dtype = self.dtype if tensor.dtype == self.tensor.dtype else TORCH_TYPES[tensor.dtype]
+        return self.changed(**{"tensor": tensor, "dtype": dtype, "strided": False, "scaled_bytes": None, **fields})
+
+    def arranged(self, interleaved: bool) -> Self:
+        """A view as HWC or as CHW. Whatever reads it next pays for the rearranging."""
+        if interleaved == self.interleaved:
+            return self
+        count = self.tensor.ndim - 3
+        order = [*range(count), *(count + axis for axis in ((1, 2, 0) if interleaved else (2, 0, 1)))]
+        layout = layout_of(self.tensor.ndim, interleaved)
+        scaled_bytes = self.scaled_bytes and transposed(self.scaled_bytes, order, layout)
+        return self.holding(transposed(self.tensor, order, layout), interleaved=interleaved, scaled_bytes=scaled_bytes)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PointsTracer(Tracer):
+    """Boxes or key points. Planning computes them with NumPy, for one sample at a time: see `planned.for_sample`.
+
+    Attributes:
+        values: A planned array of the working type of `dtype`.
+        size: The canvas's height and width.
+        format: The name of the boxes' format.
+    """
+
+    values: Computed
+    dtype: torch.dtype
+    size: tuple[Planned, Planned]
+    format: str | None = None
+    clamping_mode: str | None = None
+
+
+def layout_of(ndim: int, interleaved: bool) -> str:
+    return "F" * (ndim - 3) + ("HWC" if interleaved else "CHW")
+
+
+def class_of(value: object) -> type:
+    return value.type if isinstance(value, Tracer) else type(value)
+
+
+def kind_of(value: object) -> Kind:
+    """Of a real or a traced value."""
+    return kind_of_class(class_of(value))
+
+
+def require_usable(value: T) -> T:
+    if isinstance(value, Tracer) and value.refusal is not None:
+        raise value.refusal
+    return value
+
+
+def look_up_by_class(value: object, by_class: Mapping[Any, T], default: T) -> T:
+    """Looks a value's class up, where our typed tensors and torchvision's stand for each other, and then "others"."""
+    cls = class_of(value)
+    if cls in by_class:
+        return by_class[cls]
+    for key, entry in by_class.items():
+        alike = isinstance(key, type) and kind_of_class(key) is kind_of_class(cls)
+        if alike and (kind_of_class(cls) is Kind.PIL or (own_kind(key) and own_kind(cls))):
+            return entry
+    return by_class.get("others", default)

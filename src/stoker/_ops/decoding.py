@@ -1,0 +1,169 @@
+"""Encoded images at planning time: what each file is, and the `Decode` primitive for it.
+
+JPEG is decoded natively, a window at a time. Other formats are decoded here by Pillow, and the primitive then reads
+their pixels in place.
+"""
+
+import math
+import os
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from stoker import _native
+from stoker._core.batch import Array, Batch, integers
+from stoker._core.context import BatchContext, Failure
+from stoker._core.enums import DALI_TYPES, DType
+from stoker._core.errors import BadSampleError
+from stoker._core.profile import PYTHON_DECODING, wrap_timed
+from stoker._io.codecs.seek_index import start_seek_index
+from stoker._ir.columns import CONTEXT, Column, attribute, calculate
+from stoker._ir.nodes import Node
+from stoker._ir.primitives import Decode, DecodedColor, Tensor, make
+from stoker._ir.scope import current_scope
+from stoker._ir.tensors import stored
+
+start_seek_index(os.environ)  # now, so that every process that is forked later shares it
+
+_PILLOW_COLORS: dict[DecodedColor, Literal["rgb", "gray", "stored"]] = {
+    DecodedColor.RGB: "rgb",
+    DecodedColor.GRAY: "gray",
+    DecodedColor.STORED: "stored",
+}
+_Variant = tuple[bool, DecodedColor, DType]  # the first says whether it is turned upright
+_SHAPE = struct.Struct("3q")
+
+
+@dataclass
+class _Images:
+    """Columns that describe upright images. A row that cannot be decoded is one pixel."""
+
+    height: Array
+    width: Array
+    channels: Array
+    orientation: Array  # 0 for all but JPEG
+    address: Array
+    size: Array
+    cache: Array
+    owners: list[Any]
+
+
+def _open(
+    context: BatchContext,
+    files: Batch,
+    guard: Array,
+    *,
+    upright: bool,
+    pixels: tuple[DecodedColor, DType] | None,
+    origin: Node,
+) -> _Images:
+    """Reads the headers. With `pixels`, it also decodes what is not a JPEG."""
+    sizes = files.shapes.prod(axis=1) * (context.active & guard)
+    headers, failures = _native.read_jpeg_headers(files.addresses, sizes)
+    height, width, channels, orientation = integers(headers).reshape(-1, 4).T.copy()
+    for row, cause in failures:
+        context.fail(row, Failure(origin, cause))
+    if upright:
+        turned = orientation >= 5
+        height, width = np.where(turned, width, height), np.where(turned, height, width)
+    else:
+        orientation = np.minimum(orientation, 1)
+    cache = context.decode_options.image_cache
+    cache_address = np.array([0 if cache is None else cache.address])
+    images = _Images(height, width, channels, orientation, files.addresses.copy(), sizes, cache_address, [files, cache])
+
+    if pixels is not None:
+        for row in np.flatnonzero(height * width > context.max_pixels).tolist():
+            cause = f"too many pixels: {width[row]} x {height[row]} is more than max_pixels={context.max_pixels}"
+            context.fail(row, Failure(origin, cause))
+            orientation[row] = 0
+    if not orientation.all():
+        others = orientation == 0
+        height[others] = width[others] = 1
+        channels[others] = 3
+        _open_with_pillow(
+            context, files, np.flatnonzero(others & context.active & guard), images, upright, pixels, origin
+        )
+    return images
+
+
+def _through_cache(context: BatchContext, file: Array, variant: _Variant, decode: Callable[..., Array]) -> Array:
+    """`decode(file, *variant)`, unless the frame's cache has that. An entry is the shape and then the pixels."""
+    if (cache := context.decode_options.image_cache) is None:
+        return decode(file, *variant)
+    upright, color, dtype = variant
+    key = _native.fingerprint(_native.address_of(file), file.nbytes, DALI_TYPES[dtype] * 8 + color * 2 + upright)
+    if address := cache.find(key):
+        shape = _SHAPE.unpack(_native.Memory(address, _SHAPE.size, cache))
+        pixels: Any = _native.Memory(address + _SHAPE.size, math.prod(shape) * dtype.itemsize, cache)
+        return np.ndarray(shape, dtype, pixels)
+    image = decode(file, *variant)
+    cache.insert(key, _SHAPE.pack(*image.shape), _native.address_of(image), image.nbytes)
+    return image
+
+
+def _open_with_pillow(
+    context: BatchContext,
+    files: Batch,
+    rows: Array,
+    images: _Images,
+    upright: bool,
+    pixels: tuple[DecodedColor, DType] | None,
+    origin: Node,
+) -> None:
+    if not len(rows):
+        return
+    from stoker._io.codecs import pillow as pillow_codec  # most data sets never need it, and importing it takes a while
+
+    def decode(data: Array, upright: bool, color: DecodedColor, dtype: DType) -> Array:
+        name = _PILLOW_COLORS[color]
+        image = pillow_codec.decode(data, color=name, adjust_orientation=upright, max_pixels=context.max_pixels)
+        return pillow_codec.to_dtype(image, dtype)
+
+    def open_one(row: int) -> None:
+        context.poll()
+        data = files.sample(row).reshape(-1)
+        try:
+            if pixels is None:
+                shape: tuple[int, ...] = pillow_codec.peek(data, adjust_orientation=upright)
+            else:
+                image = _through_cache(context, data, (upright, *pixels), decode)
+                images.owners.append(image)
+                images.address[row], images.size[row], shape = _native.address_of(image), image.nbytes, image.shape
+            images.height[row], images.width[row], images.channels[row] = shape
+        except BadSampleError as error:
+            context.fail(row, Failure(origin, str(error)))
+
+    list(context.map(wrap_timed(PYTHON_DECODING, open_one), rows.tolist()))
+
+
+def _opened(encoded: Tensor, upright: bool, pixels: tuple[DecodedColor, DType] | None) -> Column:
+    if encoded.dtype != np.uint8 or encoded.ndim != 1:
+        raise TypeError(f"the input must be a file's bytes (uint8, one axis), not {encoded.dtype} with {encoded.ndim}")
+    scope = current_scope()
+    files, guard, origin = stored(encoded), scope.guard, scope.origin
+    # Shared whichever node asks, so that several crops of the same bytes come from one decoder.
+    return scope.shared(
+        (_open, files, guard, upright, pixels),
+        lambda: calculate(_open, CONTEXT, files, guard, upright=upright, pixels=pixels, origin=origin),
+    )
+
+
+def image_shape(encoded: Tensor, upright: bool) -> tuple[Column, Column, Column]:
+    """Height, width and stored channels, from the header alone."""
+    images = _opened(encoded, upright, None)
+    return attribute(images, "height"), attribute(images, "width"), attribute(images, "channels")
+
+
+def decoded(encoded: Tensor, color: DecodedColor, dtype: DType, upright: bool, fast_idct: bool) -> Tensor:
+    """The whole image as HWC, with white at the type's maximum, or at 1.0. Crops of it move into the decoder."""
+    images = _opened(encoded, upright, (color, dtype))
+    address, size, orientation, height, width, channels = (
+        attribute(images, name) for name in ("address", "size", "orientation", "height", "width", "channels")
+    )
+    shape = height, width, {DecodedColor.RGB: 3, DecodedColor.GRAY: 1}.get(color, channels)
+    decode = Decode(address, size, orientation, (height, width), (0, 0), color, fast_idct, attribute(images, "cache"))
+    return make(decode, dtype, shape, "HWC")

@@ -1,0 +1,235 @@
+"""Videos at planning time: what each is, which of its frames to take, and the `Clip` primitive for them.
+
+PyAV decodes while a batch is planned, on Python threads and without the GIL.
+"""
+
+import importlib
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import numpy as np
+
+from stoker import _native
+from stoker._core.batch import Array, Batch
+from stoker._core.context import BatchContext, Failure
+from stoker._core.errors import BadSampleError
+from stoker._core.profile import VIDEO_DECODING, wrap_timed
+from stoker._ir.columns import CONTEXT, Column, Computed, Condition, Planned, attribute, calculate, require, usable
+from stoker._ir.nodes import Node
+from stoker._ir.primitives import Border, Tensor, make
+from stoker._ir.primitives.video import Clip
+from stoker._ir.scope import current_scope
+from stoker._ir.tensors import stored
+from stoker._ops.arguments import Ints, Vector, within
+
+if TYPE_CHECKING:
+    from stoker._io.video.videos import Video
+
+MOST_FRAMES = 2**24
+PadMode = Literal["none", "constant", "edge", "repeat", "reflect_1001", "symmetric", "reflect_101", "reflect"]
+FillValue = Annotated[Ints, within(0, 255)]
+
+BORDERS = {
+    "none": Border.CONSTANT,
+    "constant": Border.CONSTANT,
+    "edge": Border.CLAMP,
+    "repeat": Border.CLAMP,
+    "reflect_1001": Border.REFLECT_1001,
+    "symmetric": Border.REFLECT_1001,
+    "reflect_101": Border.REFLECT_101,
+    "reflect": Border.REFLECT_101,
+}
+
+
+def video_files() -> Any:
+    """The module that needs PyAV. Without that, this raises an error that names the extra."""
+    return importlib.import_module("stoker._io.video.videos")
+
+
+def _for_each_row(context: BatchContext, guard: Array, origin: Node, work: Callable[[int], None]) -> None:
+    def attempt(row: int) -> None:
+        try:
+            work(row)
+        except BadSampleError as error:
+            context.fail(row, Failure(origin, str(error)))
+        except MemoryError:
+            context.fail(row, Failure(origin, "there is not enough memory to decode it"))
+
+    list(context.map(wrap_timed(VIDEO_DECODING, attempt), np.flatnonzero(context.active & guard).tolist()))
+
+
+@dataclass
+class _Videos:
+    """Columns that describe upright videos. A row that cannot be read is one pixel."""
+
+    videos: dict[int, "Video"]
+    frames: Array
+    height: Array
+    width: Array
+
+
+def allowed_extent(video: "Video", context: BatchContext) -> tuple[int, int]:
+    height, width = video.extent
+    if height * width > context.max_pixels:
+        raise BadSampleError(f"too many pixels: {width} x {height} is more than max_pixels={context.max_pixels}")
+    return height, width
+
+
+def _open(context: BatchContext, contents: Batch, guard: Array, *, are_paths: bool, origin: Node) -> _Videos:
+    opened = _Videos({}, *np.ones((3, context.rows), np.int64))
+    kind = video_files().Video
+
+    def open_one(row: int) -> None:
+        content = contents.sample(row).tobytes()
+        video = kind.in_file(os.fsdecode(content), context.poll) if are_paths else kind.in_memory(content, context.poll)
+        height, width = allowed_extent(video, context)
+        opened.videos[row] = video
+        opened.frames[row], opened.height[row], opened.width[row] = len(video.index), height, width
+
+    _for_each_row(context, guard, origin, open_one)
+    return opened
+
+
+def opened_videos(contents: Tensor, *, are_paths: bool) -> Column:
+    """A column with the attributes `frames`, `height` and `width`, for files' bytes or their absolute paths."""
+    if contents.dtype != np.uint8 or contents.ndim != 1:
+        raise TypeError(
+            f"the input must be a file's bytes (uint8, one axis), not {contents.dtype} with {contents.ndim}"
+        )
+    video_files()
+    scope = current_scope()
+    arguments: tuple[Column, Column, Condition] = CONTEXT, stored(contents), scope.guard
+    # Shared whichever node asks, so that several clips of the same bytes need one index.
+    return scope.shared(
+        (_open, *arguments, are_paths), lambda: calculate(_open, *arguments, are_paths=are_paths, origin=scope.origin)
+    )
+
+
+def _strided(start: Array, stride: Array, count: Array) -> Array:
+    return np.asarray(start[:, None] + stride[:, None] * np.arange(max(count.max(), 0)))
+
+
+def strided_frames(start: Planned, stride: Planned, count: Planned) -> Planned:
+    """Frame numbers: for each row, `count` of them and perhaps more."""
+    return calculate(_strided, start, stride, usable(count, 0))
+
+
+def _padded_rows(batch: Batch) -> Array:
+    samples = [sample.reshape(-1) for sample in batch.samples()]
+    rows = np.zeros((batch.rows, max(map(len, samples))), np.int64)
+    for row, sample in zip(rows, samples, strict=True):
+        row[: len(sample)] = sample
+    return rows
+
+
+def listed_frames(frames: Vector) -> Computed:
+    """The numbers in an argument whose length may vary within a batch, padded with zeros."""
+    if frames.source is None or frames.source.fixed_size is not None:
+        return frames.values
+    return calculate(_padded_rows, stored(frames.source))
+
+
+def _all_below(numbers: Array, end: Array) -> Array:
+    return np.asarray(((numbers >= 0) & (numbers < end[:, None])).all(axis=1))
+
+
+def require_frames(numbers: Planned, total: Planned, name: str) -> None:
+    problem = f"each of {name} must be the number of one of the {{}} frames, but they are {{}}"
+    require(calculate(_all_below, numbers, total), problem, total, numbers)
+
+
+def _spread(first: Array, end: Array, count: int) -> Array:
+    intervals = max(count - 1, 1)
+    offsets = (2 * (end - first - 1)[:, None] * np.arange(count) + intervals) // (2 * intervals)
+    return np.asarray(first[:, None] + offsets)
+
+
+def spread_frames(first: Planned, end: Planned, count: int) -> Planned:
+    """Evenly spaced numbers from `first` to the one before `end`. Halves are rounded up."""
+    return calculate(_spread, first, end, count=count)
+
+
+def _bordered(numbers: Array, first: Array, end: Array, border: Border) -> Array:
+    at, size = numbers - first[:, None], np.maximum(end - first, 1)[:, None]
+    if border == Border.CONSTANT:
+        return np.where((at >= 0) & (at < size), numbers, -1)
+    if border == Border.CLAMP:
+        return np.asarray(first[:, None] + np.clip(at, 0, size - 1))
+    repeats_edge = border == Border.REFLECT_1001
+    period = 2 * size if repeats_edge else np.maximum(2 * size - 2, 1)
+    at = at % period
+    return np.asarray(first[:, None] + np.where(at < size, at, period - repeats_edge - at))
+
+
+def bordered_frames(numbers: Planned, first: Planned, end: Planned, border: Border) -> Planned:
+    """Brings numbers into the range from `first` to before `end`. A constant border makes them -1."""
+    return calculate(_bordered, numbers, first, end, border=border)
+
+
+def _times(context: BatchContext, opened: _Videos, numbers: Array) -> Array:
+    numbers = np.broadcast_to(numbers, (context.rows, numbers.shape[1]))
+    times = np.full(numbers.shape, -1.0)
+    for row, video in opened.videos.items():
+        if context.active[row]:
+            times[row] = np.where(numbers[row] < 0, -1, video.index.times[numbers[row]])
+    return times
+
+
+def frame_times(videos: Column, numbers: Planned) -> Planned:
+    """Seconds from each video's first frame, or -1 for the number -1."""
+    return calculate(_times, CONTEXT, videos, numbers)
+
+
+@dataclass
+class _Clips:
+    address: Array
+    strides: Array
+    owners: list[Array]
+
+
+def _decode(
+    context: BatchContext, opened: _Videos, guard: Array, numbers: Array, *window: Array, origin: Node, **options: Any
+) -> _Clips:
+    clips = _Clips(np.zeros(context.rows, np.int64), np.zeros((context.rows, 4), np.int64), [])
+    windows = np.stack([np.broadcast_to(column, context.rows) for column in window], axis=1).tolist()
+
+    def decode_one(row: int) -> None:
+        first, top, left, count, height, width = windows[row]
+        if count and height and width:
+            wanted = numbers[row % len(numbers), first : first + count]
+            spans = (top, height), (left, width)
+            clip = opened.videos[row].clip(wanted, spans, poll=context.poll, **options)
+            clips.owners.append(clip)
+            clips.address[row], clips.strides[row] = _native.address_of(clip), clip.strides
+
+    _for_each_row(context, guard, origin, decode_one)
+    return clips
+
+
+def decoded_clip(
+    videos: Column,
+    numbers: Planned,
+    count: Planned,
+    *,
+    fill: Sequence[int] = (0,),
+    ycbcr: bool = False,
+    interpolate_chroma: bool = True,
+) -> Tensor:
+    """The first `count` of each row's numbers, as uint8 FHWC. Crops of it move into the colour conversion.
+
+    The numbers are those of frames that exist, or -1 for a frame of `fill`.
+    """
+    if len(fill) not in (1, 3):
+        raise ValueError(f"fill_value must have one number, or one for each of the 3 channels, not {list(fill)}")
+    scope = current_scope()
+    guard, colors = scope.guard, video_files().Colors(ycbcr, interpolate_chroma)
+    device = scope.gpu_index if scope.on_gpu and os.environ.get("STOKER_NVDEC") != "0" else None
+    options = {"origin": scope.origin, "fill": tuple(fill), "colors": colors, "device": device}
+
+    def decoder(start: Sequence[Planned], size: Sequence[Planned]) -> Column:
+        return calculate(_decode, CONTEXT, videos, guard, numbers, *start, *size, **options)
+
+    shape = count, attribute(videos, "height"), attribute(videos, "width"), 3
+    return make(Clip.of(decoder, (0, 0, 0), shape), np.uint8, shape, "FHWC")

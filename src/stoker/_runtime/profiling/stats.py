@@ -1,0 +1,125 @@
+"""Adds up where the time of the delivered batches went."""
+
+import textwrap
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import get_args
+
+from stoker._core.profile import Activity, Category, Totals, add_time
+from stoker._core.stored import stored_as
+from stoker._runtime.profiling.advice import Capacity, diagnose, find_serial_bottleneck
+
+_MOST_LINES = 16
+_FEWEST_BATCHES_TO_WARN = 3
+
+
+@stored_as("pipeline/stats")
+@dataclass(frozen=True)
+class Stats:
+    """Where the time went, in seconds. Print it for a table.
+
+    Attributes:
+        batches: How many were delivered, with `samples` in all.
+        first_batch: The wait for the first, which `elapsed` and `waiting` leave out.
+        elapsed: From the first batch to the latest.
+        waiting: The part of `elapsed` in which the caller waited for a batch.
+        seconds: For "reading", "decoding", "operators", "user code" and "planning", summed over threads and processes.
+        parts: The same for each operator, transform and function, the largest first. The names may change.
+        bottleneck: A key of `seconds`, or "model" if the caller hardly waits, or "unknown".
+        advice: What to do about it.
+    """
+
+    batches: int
+    samples: int
+    first_batch: float
+    elapsed: float
+    waiting: float
+    seconds: dict[str, float]
+    parts: dict[str, float]
+    bottleneck: str
+    advice: str
+
+    def __str__(self) -> str:
+        lines = [f"{self.samples:,} samples in {self.batches:,} batch{'es' * (self.batches != 1)}."]
+        if self.elapsed:
+            lines[0] += (
+                f" The first took {self.first_batch:.2f} s. The others took {self.elapsed:.2f} s, and the caller "
+                f"waited for {self.waiting / self.elapsed:.0%} of that."
+            )
+        if total := sum(self.parts.values()):
+            rows = list(self.parts.items())
+            if rest := rows[_MOST_LINES:]:
+                rows[_MOST_LINES:] = [(f"{len(rest)} others", sum(seconds for _, seconds in rest))]
+            lines += ["", "ms a sample  share"]
+            lines += (f"{1000 * cost / self.samples:11.3f}  {cost / total:5.0%}  {name}" for name, cost in rows)
+        return "\n".join([*lines, "", *textwrap.wrap(f"Bottleneck: {self.bottleneck}. {self.advice}", 100)])
+
+
+def _title(activity: Activity) -> str:
+    name = (
+        activity.name
+        if activity.kind in activity.name or activity.kind == "operators"
+        else f"{activity.kind}: {activity.name}"
+    )
+    return f"{name} ({activity.location})" if activity.location else name
+
+
+@stored_as("pipeline/timings")
+class StatsCollector:
+    """Adds up the times of the batches that one pipeline or loader delivers."""
+
+    def __init__(self, capacity: Capacity | None = None) -> None:
+        self.capacity = capacity or Capacity()
+        self._warned = False
+        self._clear()
+
+    def _clear(self) -> None:
+        self._totals: Totals = {}
+        self._batches = self._samples = 0
+        self._first = self._elapsed = self._waiting = 0.0
+        self._delivered: float | None = None
+
+    def pause(self) -> None:
+        """The time until the next batch is asked for does not count."""
+        self._delivered = None
+
+    def record_batch(self, asked: float, samples: int, totals: Totals) -> None:
+        """A batch is delivered now, which was asked for at that `perf_counter`."""
+        now = time.perf_counter()
+        if self._batches:
+            self._waiting += now - asked
+            self._elapsed += now - (self._delivered or asked)
+        else:
+            self._first = now - asked
+        self._delivered = now
+        for activity, (seconds, cpu) in totals.items():
+            add_time(self._totals, activity, seconds, cpu)
+        self._samples += samples
+        self._batches += 1
+
+    def take_warning(self) -> str | None:
+        """A warning, at most once, if a function on one thread is the bottleneck."""
+        if self._warned or self._batches < _FEWEST_BATCHES_TO_WARN or self.capacity.threads == 1:
+            return None
+        warning = find_serial_bottleneck(
+            self._totals, self._samples, self._first + self._elapsed, self._first + self._waiting
+        )
+        self._warned = warning is not None
+        return warning
+
+    def stats(self, reset: bool) -> Stats:
+        totals = self._totals.copy()
+        seconds: dict[str, float] = dict.fromkeys(get_args(Category), 0.0)
+        parts: dict[str, float] = defaultdict(float)
+        for activity, (spent, _) in totals.items():
+            seconds[activity.kind] += spent
+            parts[_title(activity)] += spent
+        ranked = dict(sorted(parts.items(), key=lambda item: -item[1]))
+        verdict = diagnose(totals, self.capacity, self._elapsed, self._waiting)
+        stats = Stats(
+            self._batches, self._samples, self._first, self._elapsed, self._waiting, seconds, ranked, *verdict
+        )
+        if reset:
+            self._clear()
+        return stats

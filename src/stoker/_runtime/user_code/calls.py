@@ -1,0 +1,40 @@
+"""Calls of user code, and their outcomes."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from stoker._core.stored import stored_as
+from stoker._runtime.user_code.context import Identity, current
+
+Call = tuple[Identity, tuple[Any, ...]]  # whose random numbers it gets, and its arguments
+
+
+class Raised(NamedTuple):
+    """The outcome of a call that raised."""
+
+    error: BaseException
+
+
+@stored_as("pipeline/worker-died-error")
+class WorkerDiedError(RuntimeError):
+    """A worker process ended without answering."""
+
+
+def call_each(function: Callable[..., Any], calls: Iterable[Call]) -> list[Any]:
+    """The results in order. The first exception ends the list, as a `Raised`."""
+    outcomes = []
+    outer = current.identity, current.generator  # user code may run a pipeline of its own
+    try:
+        for identity, arguments in calls:
+            current.identity, current.generator = identity, None
+            outcomes.append(function(*arguments))
+    except BaseException as error:
+        outcomes.append(Raised(error))
+    finally:
+        current.identity, current.generator = outer
+    return outcomes
+
+
+def name_of(function: object) -> str:
+    function = getattr(function, "func", function)  # as in a partial
+    return str(getattr(function, "__name__", type(function).__name__))

@@ -1,0 +1,78 @@
+"""An external source's callback or iterable."""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from stoker._core.batch import Array
+from stoker._core.enums import DType
+from stoker._core.tensors import TensorCPU
+from stoker._runtime.user_code.arrays import import_batch, import_sample, split_outputs
+
+Cycle = Literal["no", "quiet", "raise"]
+# For each output: a sample or a batch, and the layout that it brought.
+SourceOutputs = list[tuple[Array | list[Array], str]]
+
+
+class Iteration:
+    """An iterable or a generator function, as a callback."""
+
+    def __init__(self, source: Any, cycle: Cycle) -> None:
+        self.func = source
+        self._cycle = cycle
+        self._iterator: Iterator[Any] | None = None
+
+    def __call__(self) -> Any:
+        fresh = self._iterator is None
+        if self._iterator is None:
+            self._iterator = iter(self.func() if inspect.isgeneratorfunction(self.func) else self.func)
+        try:
+            return next(self._iterator)
+        except StopIteration:
+            if self._cycle != "no":
+                self._iterator = None
+            if self._cycle != "quiet" or fresh:
+                raise
+        return self()
+
+
+@dataclass(frozen=True)
+class UserSource:
+    """Where an `external_source` gets its data, and what that must look like.
+
+    Attributes:
+        callback: None if the data is fed.
+        takes: What the callback is told.
+        several: Whether it gives a tuple with an item for each output.
+        layouts: One for each output, as are `dtypes` and `ndims`. Empty or None leaves it open.
+        depth: How many batches a parallel source should be ahead.
+        stream: The one on which data on a GPU is made. None is torch's current one.
+    """
+
+    callback: Callable[..., Any] | None
+    takes: Literal["nothing", "sample_info", "batch_info", "iteration"]
+    batched: bool
+    several: bool
+    layouts: tuple[str, ...]
+    dtypes: tuple[DType | None, ...]
+    ndims: tuple[int | None, ...]
+    copy: bool
+    parallel: bool
+    depth: int
+    repeat_last: bool
+    blocking: bool
+    stream: Any = None
+
+    def taken(self, data: Any) -> SourceOutputs:
+        outputs: Sequence[Any] = split_outputs(data, len(self.layouts)) if self.several else (data,)
+        return [self._taken_output(output) for output in outputs]
+
+    def _taken_output(self, value: Any) -> tuple[Any, str]:
+        if self.batched:
+            return import_batch(value, copy=self.copy)
+        return import_sample(value, copy=self.copy), value.layout() if isinstance(value, TensorCPU) else ""
+
+    def pull(self, *info: Any) -> SourceOutputs:
+        assert self.callback is not None
+        return self.taken(self.callback(*info))

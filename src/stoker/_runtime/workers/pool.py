@@ -1,0 +1,195 @@
+"""The threads, processes and buffers of one pipeline, and the task of making one batch with them."""
+
+import os
+import threading
+import weakref
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from stoker import _native
+from stoker._core.batch import Array, Batch
+from stoker._core.context import BatchContext
+from stoker._core.decode_options import DecodeOptions
+from stoker._core.profile import Activity, BatchProfiler, wrap_timed
+from stoker._ir.nodes import Node
+from stoker._runtime.schedule import BatchSpec, SourcePosition
+from stoker._runtime.user_code.calls import Call, Raised, call_each
+from stoker._runtime.workers.threads import Threads
+
+if TYPE_CHECKING:
+    from stoker._runtime.workers.processes import PickledFunction
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.05
+# Calls are handed out a few at a time: one each costs too many wake-ups, and a share each leaves workers idle.
+_CHUNKS_PER_WORKER = 4
+_MAX_CHUNK = 8
+
+
+class SourceBatch(NamedTuple):
+    """What an external source gave: one batch of each output.
+
+    Attributes:
+        first: The index of its first sample in the epoch.
+        cut_short: Whether a per-sample source ran out before the batch was full.
+    """
+
+    batches: list[Batch]
+    first: int = 0
+    cut_short: bool = False
+
+
+class _StepOrder:
+    """Lets the batches in flight through each stateful step in their order."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._passed: dict[int, set[Hashable]] = {}
+
+    def open(self, batch: int) -> None:
+        with self._changed:
+            self._passed[batch] = set()
+
+    def close(self, batch: int) -> None:
+        with self._changed:
+            del self._passed[batch]
+            self._changed.notify_all()
+
+    @contextmanager
+    def take(self, batch: int, step: Hashable, poll: Callable[[], None], keep: bool) -> Iterator[None]:
+        with self._changed:
+            while any(other < batch and step not in passed for other, passed in self._passed.items()):
+                self._changed.wait(_POLL_SECONDS)
+                poll()
+        try:
+            poll()
+            yield
+        finally:
+            if not keep:
+                with self._changed:
+                    self._passed.get(batch, set()).add(step)
+                    self._changed.notify_all()
+
+
+class WorkerPool:
+    """Native threads, Python threads and worker processes. They end when it is dropped, and do not survive a fork."""
+
+    def __init__(self, threads: int, depth: int, seed: int) -> None:
+        self.process = os.getpid()
+        self.thread_count = threads
+        self.workers = _native.Workers(threads)
+        self.planners = Threads(depth, "planner")
+        self.parallel = Threads(threads, "python")
+        self.serial = Threads(1, "serial")
+        self.step_order = _StepOrder()
+        self.profiler = BatchProfiler()
+        self._seed = seed
+        self._lock = threading.Lock()
+        self._processes: dict[Hashable, tuple[Any, Threads]] = {}
+
+    def get_processes(self, group: Hashable, count: int) -> tuple[Any, Threads]:
+        """The worker processes of a group, started on first use, and a thread to talk to each."""
+        from stoker._runtime.workers.processes import ProcessPool  # few pipelines need it, and it imports a lot
+
+        with self._lock:
+            if group not in self._processes:
+                processes = ProcessPool(count, _native.derive_key(self._seed, len(self._processes)))
+                weakref.finalize(self, processes.stop)
+                self._processes[group] = processes, Threads(count, "messenger")
+            return self._processes[group]
+
+
+@dataclass(slots=True)
+class BatchTask:
+    """One batch to make.
+
+    Attributes:
+        number: Counts the pool's tasks. A lower number runs first.
+        round: How often the external sources have been reset or moved.
+        poll: Raises if the batch is no longer wanted.
+        on_caller: Whether it is made on the thread that asked for it.
+        fed: What was fed for it.
+        position: What the external sources are asked for. None if they keep their own position.
+    """
+
+    spec: BatchSpec
+    pool: WorkerPool
+    number: int
+    round: int
+    poll: Callable[[], None]
+    on_caller: bool
+    max_pixels: int
+    decode_options: DecodeOptions
+    fed: dict[Node, SourceBatch]
+    position: SourcePosition | None = None
+
+    def make_context(self, seed: Array, epochs: Array, positions: Array) -> BatchContext:
+        pool, rows = self.pool, len(positions)
+        context = BatchContext(
+            rows, seed, epochs, positions, pool.workers, max_pixels=self.max_pixels, decode_options=self.decode_options
+        )
+        # Handing the work to a single other thread would only add the wait for it to wake.
+        if not (self.on_caller and 1 in (rows, pool.thread_count)):
+            context.priority, context.poll, context.map = self.number, self.poll, pool.parallel.map
+        return context
+
+    def wait_for_turn(self, step: Hashable, *, keep: bool = False) -> Any:
+        """A context that waits until all earlier batches have been through the step.
+
+        With `keep`, later batches go on waiting until this one has taken the turn again, or is finished.
+        """
+        return self.pool.step_order.take(self.number, step, self.poll, keep)
+
+    def _wait_for(self, future: Future[T]) -> T:
+        while not future.done() and not wait([future], _POLL_SECONDS).done:
+            self.poll()
+        return future.result()
+
+    def call_serially(self, activity: Activity, function: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
+        """As `call_each`. All such calls of a pipeline share one thread, because they may share state."""
+        task = partial(wrap_timed(activity, call_each), function, _poll_between(calls, self.poll))
+        return task() if self.on_caller else self._wait_for(self.pool.serial.submit(task))
+
+    def call_on_threads(self, activity: Activity, function: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
+        run = partial(wrap_timed(activity, call_each), function)
+        return self._run_in_chunks(self.pool.parallel, self.pool.thread_count, run, calls)
+
+    def call_in_processes(
+        self,
+        activity: Activity,
+        pickled_function: "PickledFunction",
+        calls: Sequence[Call],
+        group: Hashable,
+        count: int,
+    ) -> list[Any]:
+        processes, io_threads = self.pool.get_processes(group, count)
+        return self._run_in_chunks(
+            io_threads, count, partial(wrap_timed(activity, processes.call_each), pickled_function), calls
+        )
+
+    def _run_in_chunks(
+        self, threads: Threads, count: int, run: Callable[[Sequence[Call]], list[Any]], calls: Sequence[Call]
+    ) -> list[Any]:
+        size = max(1, min(_MAX_CHUNK, len(calls) // (_CHUNKS_PER_WORKER * count)))
+        futures = [threads.submit(partial(run, calls[at : at + size])) for at in range(0, len(calls), size)]
+        outcomes: list[Any] = []
+        try:
+            for future in futures:
+                outcomes += self._wait_for(future)
+                if isinstance(outcomes[-1], Raised):
+                    break
+        finally:
+            for future in futures:
+                future.cancel()
+        return outcomes
+
+
+def _poll_between(calls: Sequence[Call], poll: Callable[[], None]) -> Iterator[Call]:
+    for call in calls:
+        poll()
+        yield call
