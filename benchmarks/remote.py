@@ -19,8 +19,8 @@ from workloads import WORKLOADS
 
 import stoker
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-import stores
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from tests.support import stores
 
 SHARDS = 4
 

@@ -22,9 +22,16 @@ import torch
 import stoker
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
-sys.path[:0] = [str(TESTS), str(TESTS / "released")]
-images, videos, surface, objects, runs = map(
-    importlib.import_module, ("images", "videos", "public_surface", "sample_objects", "sample_runs")
+sys.path[:0] = [str(TESTS.parent)]
+images, videos, surface, objects, runs = (
+    importlib.import_module(f"tests.{name}")
+    for name in (
+        "support.images",
+        "support.videos",
+        "released.public_surface",
+        "released.sample_objects",
+        "released.sample_runs",
+    )
 )
 
 

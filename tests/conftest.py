@@ -2,11 +2,11 @@ import collections
 import os
 import zlib
 
-import images
 import pytest
-from paths import SHARED
 
 from stoker import _native
+from tests.support import images
+from tests.support.paths import SHARED
 
 # JAX reads it once, in whichever test comes first.
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"

@@ -6,9 +6,9 @@ import lzma
 import tarfile
 from pathlib import Path
 
-import public_surface
 import pytest
-import sample_runs
+
+from tests.released import public_surface, sample_runs
 
 RELEASES = {path.parent.name: path.parent for path in sorted(Path(__file__).parent.glob("*/surface.txt"))}
 assert RELEASES

@@ -15,8 +15,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import PIL.Image
 import torch
-from images import encode
-from videos import write_video
 
 import stoker
 from stoker import datasets, fn, ops, tfrecord, transforms, tv_tensors, types
@@ -24,6 +22,8 @@ from stoker.auto_aug import augmentations, auto_augment, core
 from stoker.plugin import pytorch
 from stoker.tensors import TensorCPU, TensorListCPU
 from stoker.transforms import v2
+from tests.support.images import encode
+from tests.support.videos import write_video
 
 
 class Sample(NamedTuple):

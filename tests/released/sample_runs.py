@@ -10,10 +10,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import records
-import sample_objects
 import torch
-from sample_objects import pixels
 from torch.utils.data import ConcatDataset, DistributedSampler
 
 import stoker
@@ -21,6 +18,9 @@ from stoker import datasets, fn, math, pipeline_def, tfrecord, transforms, types
 from stoker.auto_aug import auto_augment, rand_augment, trivial_augment
 from stoker.plugin import pytorch
 from stoker.transforms import v2
+from tests.released import sample_objects
+from tests.released.sample_objects import pixels
+from tests.support import records
 
 BEFORE, AFTER = 2, 4  # the steps on either side of a stored state
 

@@ -14,15 +14,15 @@ import numpy as np
 import PIL.Image
 import pytest
 import torch
-from public_surface import is_ours, is_private
-from releases import RELEASES, pickles, sample_files, surface  # noqa: F401
-from sample_objects import SAMPLES, contents, pipeline_of, seeded
-from sample_runs import python
 
 import stoker
 from stoker import fn, tv_tensors
 from stoker.tensors import TensorListCPU
 from stoker.transforms import v2
+from tests.released.public_surface import is_ours, is_private
+from tests.released.releases import RELEASES, pickles, sample_files, surface  # noqa: F401
+from tests.released.sample_objects import SAMPLES, contents, pipeline_of, seeded
+from tests.released.sample_runs import python
 
 pytestmark = pytest.mark.usefixtures("sample_files")
 

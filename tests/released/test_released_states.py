@@ -12,10 +12,11 @@ import av
 import numpy as np
 import PIL.Image
 import pytest
-import sample_runs as runs
 import torch
-from releases import RELEASES, sample_files, states  # noqa: F401
-from sample_runs import AFTER, BEFORE
+
+from tests.released import sample_runs as runs
+from tests.released.releases import RELEASES, sample_files, states  # noqa: F401
+from tests.released.sample_runs import AFTER, BEFORE
 
 pytestmark = pytest.mark.usefixtures("sample_files")
 

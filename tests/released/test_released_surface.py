@@ -5,14 +5,21 @@ import pkgutil
 import typing
 from pathlib import Path
 
-import public_surface
 import pytest
-from public_surface import accepts_every_call, as_text, describe_header, other_breaks, parse, python_breaks
-from releases import RELEASES, surface
 
 import stoker
 from stoker import datasets, fn, types
 from stoker.transforms import v2
+from tests.released import public_surface
+from tests.released.public_surface import (
+    accepts_every_call,
+    as_text,
+    describe_header,
+    other_breaks,
+    parse,
+    python_breaks,
+)
+from tests.released.releases import RELEASES, surface
 
 FRAMEWORKS = ("stoker.plugin.jax", "stoker.plugin.ray", "stoker.plugin.tf")
 PARTS = ["the rest", *(pytest.param(module, marks=pytest.mark.slow) for module in FRAMEWORKS)]

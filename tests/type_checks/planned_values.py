@@ -5,7 +5,7 @@ from typing import assert_type
 import numpy as np
 import torch
 
-from stoker._frontends.vision.tracing.draws import check, uniform
+from stoker._frontends.vision.tracing.draws import uniform
 from stoker._ir.columns import (
     Column,
     Computed,
@@ -22,6 +22,7 @@ from stoker._ir.columns import (
 from stoker._ir.nodes import Node
 from stoker._ir.primitives import Stride, Tensor
 from stoker._ir.tensors import cropped, tensor_of
+from stoker._lazy.planning import check
 from stoker._ops.arguments import SampleFloat, SampleInt, SampleInts
 from stoker.data_node import DataNode
 

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from stoker._compiler.compile import compile
 from stoker._compiler.frames import lower_by_frame, runs_by_frame
-from stoker._compiler.passes import PASSES
 from stoker._compiler.placement import HasKernel
 from stoker._compiler.program import Graph, Program
-from stoker._compiler.schedule import schedule
 from stoker._compiler.stages import Stage
 from stoker._ir.columns import Column, Condition, cast, require
 from stoker._ir.nodes import MERGE, Branch, Node, Port, RandomKey
@@ -37,7 +36,7 @@ def compile_stage(
     has_kernel: HasKernel | None = None,
     gpu_index: int = 0,
 ) -> Program:
-    """Lowers, rewrites and schedules a stage.
+    """Lowers a stage to primitives, and compiles them.
 
     Args:
         types: The types of the stage's inputs. None marks an input from a branch that no sample took. The nodes that
@@ -83,9 +82,7 @@ def compile_stage(
                 tensors[Port(node, output)] = tensor
 
         graph = Graph(inputs, [tensors[port] for port in stage.outputs if port in tensors], scope.checks)
-        for rewrite in PASSES if optimize else ():
-            rewrite(graph)
-        program = schedule(graph) if has_kernel is None else schedule(graph, has_kernel)
+        program = compile(graph, optimize=optimize, has_kernel=has_kernel)
         made = iter(program.outputs)
         program.outputs = [next(made) if port in tensors else None for port in stage.outputs]
         return program

@@ -63,7 +63,7 @@ def schedule(graph: Graph, has_kernel: HasKernel = lambda tensor: False) -> Prog
 
     def keep(tensor: Tensor) -> Column:
         if not isinstance(tensor.primitive, Load):
-            segments[place.get(tensor, last)].kept[tensor] = stored(tensor)
+            segments[place.get(tensor, last)].outputs[tensor] = stored(tensor)
         return stored(tensor)
 
     columns = [value for value in values if isinstance(value, Column)]

@@ -23,12 +23,12 @@ class DecodeOptions:
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (self.copy_bytes, self.scaled_decoding)
 
-    def among(self, processes: int) -> "DecodeOptions":
+    def divide_among(self, processes: int) -> "DecodeOptions":
         """Divides the cache's budget among worker processes, for the case that each gets a pickled copy."""
         return replace(self, copy_bytes=self.copy_bytes // max(1, processes))
 
     @classmethod
-    def chosen(cls, image_cache_bytes: int, scaled_decoding: bool) -> "DecodeOptions":
+    def create(cls, image_cache_bytes: int, scaled_decoding: bool) -> "DecodeOptions":
         if image_cache_bytes > physical_memory():
             raise ValueError(f"image_cache_bytes is {image_cache_bytes}, more than this machine's {physical_memory()}")
         try:
@@ -40,7 +40,7 @@ class DecodeOptions:
 
 @stored_as("DataLoader/decoding-options")
 def _restore(image_cache_bytes: int, scaled_decoding: bool) -> DecodeOptions:
-    return DecodeOptions.chosen(image_cache_bytes, scaled_decoding)
+    return DecodeOptions.create(image_cache_bytes, scaled_decoding)
 
 
 DEFAULT_DECODE_OPTIONS = DecodeOptions()

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+from stoker._core.callers import describe_call
+
 MERGE = "if"  # the operator that joins two branches
 SETTLE = "settle"  # a barrier: bad samples are replaced here, before an operator mixes samples
 
@@ -103,10 +105,6 @@ class Node:
 
     def __repr__(self) -> str:
         return f"<{self.operator.name} at {self.location}>"
-
-
-def describe_call(operator: str, location: str, problem: object) -> str:
-    return f"{operator}: {problem}" + (f" (called at {location})" if location else "")
 
 
 class RandomKey(NamedTuple):

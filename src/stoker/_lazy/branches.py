@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._frontends.vision.tracing.devices import preserve_placement
 from stoker._ir.columns import Column, Condition, PlannedInt, calculate, equal, is_same, where
 from stoker._ir.primitives import Select, make
 from stoker._ir.scope import current_scope
@@ -17,6 +16,17 @@ from stoker._lazy.trees import flatten, unflatten
 T = TypeVar("T")
 
 _UNLIKE = "its branches give results of different types, channels or structure"
+
+
+@contextmanager
+def preserve_placement() -> Iterator[None]:
+    """All that is traced after a move asks for the GPU. That must not reach another branch or view."""
+    scope = current_scope()
+    before = scope.on_gpu
+    try:
+        yield
+    finally:
+        scope.on_gpu = before
 
 
 @contextmanager
@@ -44,16 +54,16 @@ def _merge(condition: Column, yes: Any, no: Any) -> Any:
         return yes
     if isinstance(yes, PointsTracer) and isinstance(no, PointsTracer) and _agree(yes, no, "format", "clamping_mode"):
         size = tuple(where(condition, *sides) for sides in zip(yes.size, no.size, strict=True))
-        return yes.changed(values=calculate(_pick, condition, yes.values, no.values), size=size)
+        return yes.replace(values=calculate(_pick, condition, yes.values, no.values), size=size)
     if not (isinstance(yes, ImageTracer) and isinstance(no, ImageTracer) and _agree(yes, no, "flat", "mode")):
         raise GraphBreak(_UNLIKE)
     if yes.tensor.ndim != no.tensor.ndim or not is_same(yes.channels, no.channels):
         raise GraphBreak(_UNLIKE)
     current_scope().on_gpu |= no.gpu is not None
     with _enter_branch(condition):
-        yes = yes.arranged(no.interleaved)
+        yes = yes.with_layout(no.interleaved)
     shape = [where(condition, *sizes) for sizes in zip(yes.tensor.shape, no.tensor.shape, strict=True)]
-    return no.holding(make(Select(condition, yes.tensor, no.tensor), no.tensor.dtype, shape, no.tensor.layout))
+    return no.with_tensor(make(Select(condition, yes.tensor, no.tensor), no.tensor.dtype, shape, no.tensor.layout))
 
 
 def cond(condition: Condition, if_true: Callable[[], T], if_false: Callable[[], T]) -> T:

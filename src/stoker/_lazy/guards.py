@@ -1,22 +1,21 @@
 """Notices that a transform has been changed since it was compiled, at little cost to each call."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
-import torch
 
-# Of a module's own attributes, only these decide what a call does.
-_UNWATCHED = vars(torch.nn.Module()).keys() - {"_forward_hooks", "_forward_pre_hooks", "_modules"}
-_LARGEST_COMPARED = 1024
+from stoker._lazy.kinds import TENSORS, Kind, kind_of_class
+
+_MAX_COMPARED_ELEMENTS = 1024
 
 
-class _Contents:
-    """Equal to the very array or tensor, for as long as it holds the same numbers."""
+class _ArraySnapshot:
+    """Equals the very array or tensor that it was made from, for as long as that holds the same numbers."""
 
     def __init__(self, array: Any) -> None:
         self._array = array
-        self._numbers = array.tolist() if np.prod(array.shape) <= _LARGEST_COMPARED else None
+        self._numbers = array.tolist() if np.prod(array.shape) <= _MAX_COMPARED_ELEMENTS else None
 
     def __eq__(self, other: object) -> bool:
         unchanged = self._numbers is None or self._array.tolist() == self._numbers
@@ -28,15 +27,16 @@ def _freeze(value: Any) -> Any:
         return {key: _freeze(item) for key, item in value.items()}
     if type(value) in (list, tuple):
         return type(value)(map(_freeze, value))
-    return _Contents(value) if isinstance(value, np.ndarray | torch.Tensor) else value
+    return _ArraySnapshot(value) if kind_of_class(type(value)) in TENSORS | Kind.ARRAY else value
 
 
 class Guard:
-    def __init__(self, objects: Iterable[object]) -> None:
+    """Holds while the objects' attributes keep their values. Changes inside the `shallow` ones go unnoticed."""
+
+    def __init__(self, objects: Iterable[object], shallow: Collection[str] = ()) -> None:
         self._live = [vars(item) for item in objects]
         self._frozen = [
-            {name: value if name in _UNWATCHED else _freeze(value) for name, value in live.items()}
-            for live in self._live
+            {name: value if name in shallow else _freeze(value) for name, value in live.items()} for live in self._live
         ]
 
     def holds(self) -> bool:

@@ -1,4 +1,4 @@
-"""What a value in a sample is. torchvision's typed tensors are recognized by name, so it is never imported."""
+"""What a value in a sample is. Tensors are recognized by name, so that neither torch nor torchvision is imported."""
 
 import enum
 import functools
@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 import PIL.Image
-import torch
 
 from stoker._core.batch import Array
 
@@ -52,7 +51,7 @@ class ImageFile(NamedTuple):
 
 
 def cache_by_class(function: Callable[[type], T]) -> Callable[[type], T]:
-    """Remembers the answers, which every call of a transform needs."""
+    """Caches a function of a class, which every call of a transform needs."""
     return functools.lru_cache(maxsize=1024)(function)
 
 
@@ -63,7 +62,7 @@ def own_kind(cls: type) -> Kind | None:
 
 @cache_by_class
 def kind_of_class(cls: type) -> Kind:
-    if issubclass(cls, torch.Tensor):
+    if any((base.__module__, base.__name__) == ("torch", "Tensor") for base in cls.__mro__):
         return next(filter(None, map(own_kind, cls.__mro__)), Kind.TENSOR)
     if issubclass(cls, PIL.Image.Image | ImageFile):
         return Kind.PIL

@@ -36,11 +36,11 @@ class Trace:
     """Hands out random numbers. All parameters come from one vector a row, whose length is known only at the end.
 
     Args:
-        numbers: The input that will hold those vectors. Without it, the program draws them from its frame's seed.
+        numbers: The input that will hold those vectors. Without it, the program draws them from the context's seed.
 
     Attributes:
-        count: Their length so far.
-        gpu: The number of the one that the program uses, if any.
+        count: The vectors' length so far.
+        gpu: The index of the GPU that the program uses, if any.
     """
 
     def __init__(self, rows: Rows = "sample", numbers: Column | None = None) -> None:
@@ -51,7 +51,7 @@ class Trace:
         self.gpu: int | None = None
 
     def use_gpu(self, gpu: int) -> None:
-        """For all that is traced from here on."""
+        """All that is traced after this call asks for that GPU."""
         if self.gpu not in (None, gpu):
             raise RuntimeError(f"a sample must stay on one GPU, but this one is on {self.gpu} and {gpu}")
         scope = current_scope()
@@ -107,14 +107,14 @@ class Trace:
 
 
 def is_batched() -> bool:
-    """Whether the stand-ins lack the first axis of the user's tensors, which counts the rows."""
+    """Whether the tracers lack the first axis of the user's tensors, which counts the rows."""
     trace = current_trace()
     return trace is not None and trace.rows != "sample"
 
 
 @contextmanager
 def prefix_errors(name: str) -> Iterator[None]:
-    """Puts a transform's name in front of a complaint, unless one inside it has."""
+    """Puts a transform's name in front of an error's message, unless an inner transform's is there."""
     try:
         yield
     except (TypeError, ValueError, RuntimeError, AssertionError) as error:

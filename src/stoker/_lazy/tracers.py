@@ -1,12 +1,9 @@
-"""The stand-ins for a sample's values while transforms are traced."""
+"""Tracers, which stand for a sample's values while transforms are traced."""
 
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
-
-import numpy as np
-import torch
 
 from stoker._core.enums import DType
 from stoker._ir.columns import Computed, Extent, Planned
@@ -16,19 +13,6 @@ from stoker._lazy.kinds import Kind, kind_of_class, own_kind
 
 T = TypeVar("T")
 
-# The type in which each is computed. Half-precision floats are narrowed only when they leave a program.
-WORKING_TYPES: dict[torch.dtype, DType] = {
-    **{getattr(torch, name): np.dtype(name) for name in ("bool", "float32", "float64")},
-    **{
-        getattr(torch, f"{sign}int{bits}"): np.dtype(f"{sign}int{bits}")
-        for sign in ("", "u")
-        for bits in (8, 16, 32, 64)
-    },
-    torch.float16: np.dtype(np.float32),
-    torch.bfloat16: np.dtype(np.float32),
-}
-TORCH_TYPES = {working: dtype for dtype, working in reversed(WORKING_TYPES.items())}
-
 
 class GraphBreak(Exception):
     """The transform that is being traced must run on real values instead. The message says why."""
@@ -36,7 +20,7 @@ class GraphBreak(Exception):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Tracer:
-    """As it is, a value that transforms only pass on.
+    """The base class. An instance of it alone is a value that transforms pass on unchanged.
 
     Attributes:
         type: The class that it comes back as.
@@ -56,7 +40,7 @@ class Tracer:
     def kind(self) -> Kind:
         return kind_of_class(self.type)
 
-    def changed(self, **fields: Any) -> Self:
+    def replace(self, **fields: Any) -> Self:
         return dataclasses.replace(self, **{"untouched": False, **fields})
 
 
@@ -66,15 +50,15 @@ class ImageTracer(Tracer):
 
     Attributes:
         tensor: Any leading axes, and then HWC if `interleaved`, or else CHW. A stack of masks has them as its C.
-        dtype: What the user gets. The tensor has its working type.
+        dtype: The element type that the user gets, as the front end names it. The tensor may be wider.
         flat: Whether the user's value has no channel axis. The tensor then has one of length 1.
-        mode: That of a PIL image.
+        mode: A PIL image's mode.
         strided: Whether interleaved pixels may come back as a CHW view, as `pil_to_tensor` gives them.
         scaled_bytes: The uint8 tensor that this one is 1/255 of, so that normalizing can start from there.
     """
 
     tensor: Tensor
-    dtype: torch.dtype
+    dtype: Any
     interleaved: bool
     flat: bool = False
     mode: str | None = None
@@ -83,7 +67,7 @@ class ImageTracer(Tracer):
 
     @property
     def axis(self) -> int:
-        """That of the height. The width's is the next."""
+        """The axis of the height. The width's is the next."""
         return self.tensor.ndim - 2 - self.interleaved
 
     @property
@@ -103,12 +87,15 @@ class ImageTracer(Tracer):
     def leading(self) -> tuple[Extent, ...]:
         return self.tensor.shape[:-3]
 
-    def holding(self, tensor: Tensor, **fields: Any) -> Self:
-        """With other pixels in the same arrangement. `dtype` follows the tensor's, if that has changed."""
-        dtype = self.dtype if tensor.dtype == self.tensor.dtype else TORCH_TYPES[tensor.dtype]
-        return self.changed(**{"tensor": tensor, "dtype": dtype, "strided": False, "scaled_bytes": None, **fields})
+    def _to_user_dtype(self, working: DType) -> Any:
+        return working
 
-    def arranged(self, interleaved: bool) -> Self:
+    def with_tensor(self, tensor: Tensor, **fields: Any) -> Self:
+        """A copy with other pixels in the same layout. `dtype` follows the tensor's, if that has changed."""
+        dtype = self.dtype if tensor.dtype == self.tensor.dtype else self._to_user_dtype(tensor.dtype)
+        return self.replace(**{"tensor": tensor, "dtype": dtype, "strided": False, "scaled_bytes": None, **fields})
+
+    def with_layout(self, interleaved: bool) -> Self:
         """A view as HWC or as CHW. Whatever reads it next pays for the rearranging."""
         if interleaved == self.interleaved:
             return self
@@ -116,12 +103,14 @@ class ImageTracer(Tracer):
         order = [*range(count), *(count + axis for axis in ((1, 2, 0) if interleaved else (2, 0, 1)))]
         layout = layout_of(self.tensor.ndim, interleaved)
         scaled_bytes = self.scaled_bytes and transposed(self.scaled_bytes, order, layout)
-        return self.holding(transposed(self.tensor, order, layout), interleaved=interleaved, scaled_bytes=scaled_bytes)
+        return self.with_tensor(
+            transposed(self.tensor, order, layout), interleaved=interleaved, scaled_bytes=scaled_bytes
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PointsTracer(Tracer):
-    """Boxes or key points. Planning computes them with NumPy, for one sample at a time: see `planned.for_sample`.
+    """Boxes or key points. Planning computes them with NumPy, for one sample at a time: see `for_sample`.
 
     Attributes:
         values: A planned array of the working type of `dtype`.
@@ -130,7 +119,7 @@ class PointsTracer(Tracer):
     """
 
     values: Computed
-    dtype: torch.dtype
+    dtype: Any
     size: tuple[Planned, Planned]
     format: str | None = None
     clamping_mode: str | None = None
@@ -145,7 +134,7 @@ def class_of(value: object) -> type:
 
 
 def kind_of(value: object) -> Kind:
-    """Of a real or a traced value."""
+    """The kind of a real value or a tracer."""
     return kind_of_class(class_of(value))
 
 

@@ -35,7 +35,7 @@ def _walk(value: Any, leaves: list[Any], packing: bool, inner: bool = True) -> A
 
 
 def flatten(sample: Any, packing: bool = False) -> tuple[list[Any], Hashable]:
-    """The leaves in order, and the structure around them. `unflatten` also undoes the `packing` into `_OpaqueSubtree`."""
+    """The leaves in order, and the structure around them. `packing` makes a leaf of what has nothing to transform."""
     leaves: list[Any] = []
     return leaves, _walk(sample, leaves, packing, inner=False)
 

@@ -37,7 +37,7 @@ def _poll(cancelled: threading.Event) -> None:
 def _run_task(executor: Executor, task: BatchTask) -> Result | None:
     try:
         task.poll()
-        result, totals = task.pool.auditor.audit(executor.make_batch, task)
+        result, totals = task.pool.profiler.run(executor.make_batch, task)
         if result is not None:
             result.times = dict(totals)
         return result

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from stoker._core.callers import warn_user
 from stoker._core.enums import DALIInterpType
 from stoker._core.public import publish as _publish
 from stoker._frontends.dali.auto_aug.augmentation import Augmentation
@@ -18,7 +19,6 @@ from stoker._frontends.dali.auto_aug.schemes import (
     without,
 )
 from stoker._frontends.dali.capture import do_not_convert
-from stoker._frontends.dali.graph.building import warn_user
 from stoker.auto_aug import augmentations as standard
 from stoker.auto_aug.core import select
 from stoker.data_node import DataNode

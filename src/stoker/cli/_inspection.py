@@ -11,9 +11,8 @@ import numpy as np
 from PIL import Image
 
 from stoker import _native
-from stoker._compiler.passes import PASSES
+from stoker._compiler.compile import compile
 from stoker._compiler.program import Graph
-from stoker._compiler.schedule import schedule
 from stoker._core.batch import Array, Batch, integers
 from stoker._core.context import DEFAULT_MAX_PIXELS, BatchContext
 from stoker._core.errors import BadSampleError
@@ -74,9 +73,7 @@ class Inspector:
             image = decoded(loaded(content, FileSource.types[0]), DecodedColor.RGB, np.dtype(np.uint8), False, False)
             # Damage is reported wherever the window lies.
             graph = Graph([content], [cropped(image, {0: (0, 1), 1: (0, 1)})], scope.checks)
-            for rewrite in PASSES:
-                rewrite(graph)
-            self._decode_jpeg = Runnable(schedule(graph))
+            self._decode_jpeg = Runnable(compile(graph))
 
     def __call__(self, path: str) -> list[Finding]:
         if not has_image_name(path):

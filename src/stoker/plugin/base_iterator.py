@@ -9,9 +9,10 @@ from types import SimpleNamespace
 from typing import Any, NoReturn, Self
 
 from stoker._core.batch import Batch
+from stoker._core.callers import warn_user
 from stoker._core.errors import DataError
 from stoker._core.public import publish as _publish
-from stoker._frontends.dali.graph.building import annotate_errors, warn_user
+from stoker._frontends.dali.graph.building import annotate_errors
 from stoker._frontends.dali.pipeline.checkpoint import NOT_RESUMABLE, Checkpoint
 from stoker._frontends.dali.pipeline.resuming import check_resumable
 from stoker._frontends.dali.pipeline.runner import Runner

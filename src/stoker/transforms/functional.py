@@ -127,7 +127,7 @@ def normalize(tensor: Any, mean: Any, std: Any, inplace: bool = False) -> Any:
 @functional(Kind.TENSOR, varying=("size", "max_size"))
 def _resize_as_floats(img: Any, size: Any, interpolation: Interpolation, max_size: Any, antialias: bool | None) -> Any:
     resized = _v2.resize(_v2.to_dtype(img, torch.float32), size, interpolation, max_size, antialias)
-    return resized.holding(evaluated(saturated(resized.tensor, np.uint8)))
+    return resized.with_tensor(evaluated(saturated(resized.tensor, np.uint8)))
 
 
 def resize(

@@ -56,7 +56,9 @@ class _SharedDecoder:
         self.planned += [decode.address, decode.size, *decode.start, *tensor.shape[:2]]
         self.on_host = copy.copy(tensor)
         self.on_host.guard = Column(None)
-        self._retry = Launcher(replace(segment, tensors=[self.on_host], kept={self.on_host: segment.outputs[tensor]}))
+        self._retry = Launcher(
+            replace(segment, tensors=[self.on_host], outputs={self.on_host: segment.outputs[tensor]})
+        )
 
     def start(self, context: BatchContext, of: Callable[[Planned], Array], thread: Executor) -> tuple[Array, _Offer]:
         """Returns the guard for the host, too."""
@@ -104,7 +106,7 @@ class UploadingLauncher:
         }
         own = {tensor: decoder.on_host for tensor, decoder in self._decoders.items()}
         tensors, kept = [own.get(t, t) for t in segment.tensors], {own.get(t, t): c for t, c in segment.outputs.items()}
-        self._launcher = Launcher(replace(segment, tensors=tensors, kept=kept))
+        self._launcher = Launcher(replace(segment, tensors=tensors, outputs=kept))
         planned = [
             *self._launcher.columns,
             *(value for decoder in self._decoders.values() for value in decoder.planned),

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from stoker._frontends.vision.tracing.draws import check
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._ir.columns import Condition, Planned, equal, is_same, stack
 from stoker._lazy.kinds import PICTURES, POINTS, SPATIAL, TENSORS, Kind, own_kind
+from stoker._lazy.planning import check
 from stoker._lazy.tracers import ImageTracer, PointsTracer, class_of, kind_of, require_usable
 
 TypeCheck = type | Kind | Callable[[Any], bool]

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from stoker._core.callers import describe_call
 from stoker._core.profile import VIDEO_DECODING, Activity, Totals
 from stoker._core.stored import stored_as
-from stoker._ir.nodes import describe_call
 
 _NEGLIGIBLE_WAIT = 0.1  # of the elapsed time
 _LEAST_EXPLANATION = 0.4  # of the wait
@@ -56,26 +56,25 @@ def _compute_loads(totals: Totals, capacity: Capacity) -> dict[str | Activity, d
 
 
 def _advise_on_function(activity: Activity, seconds: float, cpu: float, more: str) -> str:
-    cores = activity.parallelism * cpu / seconds
+    name, parallelism = activity.name, activity.parallelism
+    cores = parallelism * cpu / seconds
     match activity.mode:
         case "serial":
-            return f"{activity.name} runs on one thread. {_GO_PARALLEL}."
+            return f"{name} runs on one thread. {_GO_PARALLEL}."
         case "source":
-            return f"{activity.name} runs on one thread. Make it a function of its argument, and pass parallel=True."
+            return f"{name} runs on one thread. Make it a function of its argument, and pass parallel=True."
         case "threads" if cores < _ONE_CORE[0]:
-            return f"{activity.name} mostly waits, for input or for a lock. More calls at once may help: raise num_threads."
+            return f"{name} mostly waits, for input or for a lock. More calls at once may help: raise num_threads."
         case "threads" if cpu < _COMPUTING_SHARE * seconds and cores < _ONE_CORE[1]:
             return (
-                f"{activity.name} keeps {cores:.1f} cores busy on {activity.parallelism} threads, so it holds the GIL, unless other "
+                f"{name} keeps {cores:.1f} cores busy on {parallelism} threads, so it holds the GIL, unless other "
                 'programs take the cores. Pass parallel="processes".'
             )
         case "processes":
-            return f"{activity.name} keeps {activity.parallelism} process(es) busy. Make it cheaper, or raise py_num_workers."
+            return f"{name} keeps {parallelism} process(es) busy. Make it cheaper, or raise py_num_workers."
         case "caller":
-            return (
-                f"The time goes to {activity.name}, on the caller's thread. Raise num_workers to move that elsewhere."
-            )
-    return f"The time goes to {activity.name}. Make that cheaper, or replace it with stoker's operations. {more}"
+            return f"The time goes to {name}, on the caller's thread. Raise num_workers to move that elsewhere."
+    return f"The time goes to {name}. Make that cheaper, or replace it with stoker's operations. {more}"
 
 
 def diagnose(totals: Totals, capacity: Capacity, elapsed: float, waiting: float) -> tuple[str, str]:

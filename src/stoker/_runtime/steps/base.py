@@ -8,6 +8,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._backends.triton.choice import DeviceChoice, has_kernel
+from stoker._compiler.cache import ProgramCache
 from stoker._compiler.explain import explain
 from stoker._compiler.lowering import compile_stage
 from stoker._compiler.stages import Stage
@@ -24,7 +25,6 @@ from stoker._runtime.provenance import Provenance
 from stoker._runtime.schedule import BatchSpec
 from stoker._runtime.workers.pool import BatchTask, SourceBatch, WorkerPool
 
-_MAX_PROGRAMS = 64
 _SAMPLES_IN_FLIGHT = 256
 _MAX_BATCHES_IN_FLIGHT = 18
 
@@ -202,20 +202,19 @@ class StageStep(Step):
         self._device = gpu.asked_by(*(node.device for node in (*stage.nodes, *(port.node for port in stage.inputs))))
         self.inputs, self.outputs = stage.inputs, stage.outputs
         self._stage, self._keys, self._data, self._optimize = stage, keys, data, optimize
-        self._programs: dict[tuple[TensorType | None, ...], Runnable] = {}
+        self._programs: ProgramCache[Runnable] = ProgramCache()
         self._lock = threading.Lock()
         self._declared: Runnable | None = None
+        self._latest: Runnable | None = None
+
+    def _compile(self, types: tuple[TensorType | None, ...]) -> Runnable:
+        gpu = (None, 0) if self._device is None else (has_kernel, self._device.index)
+        return Runnable(compile_stage(self._stage, types, self._keys, self._data, self._optimize, *gpu), self._device)
 
     def _get_program(self, types: tuple[TensorType | None, ...]) -> Runnable:
         with self._lock:
-            if (runnable := self._programs.pop(types, None)) is None:
-                gpu = (None, 0) if self._device is None else (has_kernel, self._device.index)
-                program = compile_stage(self._stage, types, self._keys, self._data, self._optimize, *gpu)
-                runnable = Runnable(program, self._device)
-            self._programs[types] = runnable  # the most recently used comes last
-            if len(self._programs) > _MAX_PROGRAMS:
-                del self._programs[next(iter(self._programs))]
-            return runnable
+            self._latest = self._programs.get(types, lambda: self._compile(types))
+            return self._latest
 
     def prepare(self, types: Sequence[TensorType]) -> Sequence[TensorType]:
         self._declared = self._get_program(tuple(types))
@@ -229,9 +228,7 @@ class StageStep(Step):
         return runnable(attempt.context, inputs)
 
     def explain(self) -> Iterator[str]:
-        with self._lock:
-            latest = next(reversed(self._programs.values()), None)
-        if latest is None:
+        if (latest := self._latest) is None:
             names = ", ".join(node.operator.name for node in self._stage.nodes)
             yield f"compile when the first batch shows the types of its inputs: {names}"
         else:

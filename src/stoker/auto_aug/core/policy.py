@@ -4,11 +4,11 @@ import numbers
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+from stoker._core.callers import warn_user
 from stoker._core.public import publish as _publish
 from stoker._frontends.dali.auto_aug.augmentation import Augmentation
 from stoker._frontends.dali.auto_aug.bins import checked_integer
 from stoker._frontends.dali.capture import do_not_convert
-from stoker._frontends.dali.graph.building import warn_user
 
 __all__ = ["Policy"]
 

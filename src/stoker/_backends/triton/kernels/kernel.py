@@ -29,7 +29,7 @@ from stoker._backends.triton.kernels.code import (
 from stoker._backends.triton.kernels.emitters import EMITTERS, Cost, channel_axis, is_in_memory, is_short
 from stoker._core.batch import Array
 from stoker._core.enums import DType
-from stoker._ir.columns import Column, Planned, as_rows, expect_int, is_known
+from stoker._ir.columns import Column, Planned, expect_int, expect_rows, is_known
 from stoker._ir.primitives import Table, Tensor
 
 Index = tuple[Number, ...]
@@ -145,7 +145,7 @@ class Kernel(Code):
 
         if not any(isinstance(value, Column) for value in values):
             with np.errstate(all="ignore"):
-                return self._parameter(dtype, np.asarray(function(*map(as_rows, values))))
+                return self._parameter(dtype, np.asarray(function(*map(expect_rows, values))))
 
         def make() -> Value:
             return self._parameter(dtype, lambda plan: plan.computed(function, *values))

@@ -27,7 +27,7 @@ from stoker._backends.triton.kernels.kernel import Index, Kernel, Plan, product,
 from stoker._backends.triton.kernels.pointwise import broadcast_index
 from stoker._core.batch import Array
 from stoker._core.enums import DType
-from stoker._ir.columns import Column, Planned, is_known, is_same
+from stoker._ir.columns import Column, Planned, expect_int, is_known, is_same
 from stoker._ir.primitives import Primitive, Tensor
 from stoker._ir.primitives.statistics import LEVELS, BlendedLookup, EqualizingTable, Histogram, Reduce, Reduction
 
@@ -63,7 +63,7 @@ def most_parts(tensor: Tensor) -> int:
     """Into how many parts a summary's source may be split."""
     if not isinstance(tensor.primitive, Reduce | Histogram) or not tensor.fixed_size:
         return 1
-    entries, size = math.prod(_entries_of(tensor)), tensor.primitive.source.fixed_size
+    entries, size = expect_int(math.prod(_entries_of(tensor))), tensor.primitive.source.fixed_size
     return _PROGRAMS_A_SAMPLE // entries if entries <= _FEW_ENTRIES and (size is None or size >= _LARGE_SAMPLE) else 1
 
 

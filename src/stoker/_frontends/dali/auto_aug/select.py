@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from stoker._core.callers import find_user_line
 from stoker._frontends.dali.auto_aug.bins import checked_integer
 from stoker._frontends.dali.auto_aug.choices import is_below
 from stoker._frontends.dali.capture import convert, do_not_convert
 from stoker._frontends.dali.capture.merge import Merge
-from stoker._frontends.dali.graph.building import find_user_line
 from stoker._frontends.dali.graph.conditionals import GraphBranching
 from stoker.data_node import DataNode
 

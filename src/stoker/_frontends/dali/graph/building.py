@@ -1,24 +1,17 @@
 """What is going on while a user's code builds a graph: the pipeline, the branch, and the line of that code."""
 
-import functools
-import sys
 import threading
-import warnings
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from pathlib import Path
-from types import FrameType
 from typing import Any
 
-from stoker._core.errors import DataError
-from stoker._ir.nodes import Branch, Node, Port, RandomKey, describe_call
+from stoker._core.callers import annotate_call, find_user_line
+from stoker._ir.nodes import Branch, Node, Port, RandomKey
 from stoker._ir.order import sort_topologically
 from stoker._ops.declaration import Operator
-
-_PACKAGE = str(Path(__file__).parent) + "/"
 
 
 @dataclass
@@ -71,53 +64,13 @@ def current_draft() -> Draft | None:
     return state.drafts[-1] if state.drafts else None
 
 
-def _is_ours(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith(_PACKAGE) or frame.f_globals.get("__name__") == "contextlib"
-
-
-def _users_frame() -> tuple[FrameType, int]:
-    frame, depth = sys._getframe(1), 1
-    while frame.f_back and _is_ours(frame):
-        frame, depth = frame.f_back, depth + 1
-    return frame, depth
-
-
-def find_user_line() -> str:
-    frame, _ = _users_frame()
-    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
-
-
-def warn_user(message: str, category: type[Warning] = UserWarning) -> None:
-    warnings.warn(message, category, stacklevel=_users_frame()[1])
-
-
-@functools.cache
-def report_no_gpu(what_runs: str, reason: str, required: bool) -> None:
-    """For code that asks for a GPU where none can be used: raises if one is `required`, and otherwise warns once."""
-    if required:
-        raise RuntimeError(f"require_gpu=True, and a GPU is asked for, but {reason}")
-    warn_user(f"{what_runs} on the CPU: a GPU is asked for, but {reason}. require_gpu=True makes this an error.")
-
-
-def report_skipped(errors: Sequence[DataError], reported: dict[str, None]) -> None:
-    """Warns of each source that is not in `reported` yet, and adds it."""
-    for error in errors:
-        if error.source not in reported:
-            reported[error.source] = None
-            warn_user(f"Skipped {error}")
-
-
 @contextmanager
 def annotate_errors(operator: str) -> Iterator[None]:
-    """Adds the operator and the user's line to a complaint about a call."""
+    """Adds the outermost operator and the user's line to an error about a call. Then debug mode runs the new nodes."""
     state.checking += 1
     try:
-        yield
-    except (TypeError, ValueError) as error:
-        if state.checking > 1:
-            raise
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(describe_call(operator, find_user_line(), error)) from None
+        with annotate_call(operator) if state.checking == 1 else nullcontext():
+            yield
     finally:
         state.checking -= 1
     if draft := current_draft():

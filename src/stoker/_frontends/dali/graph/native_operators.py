@@ -1,9 +1,9 @@
 """Operators that users write in C, C++ or Numba."""
 
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Annotated, Any
 
+from stoker._core.callers import PACKAGE_FOLDER
 from stoker._frontends.dali.graph import calls as _calls
 from stoker._frontends.dali.graph.building import annotate_errors
 from stoker._frontends.dali.operators.user_code.custom import NativeFunction, address_of, is_numba_function
@@ -15,7 +15,7 @@ _RESERVED = ("device", "name", "seed", "preserve", "bytes_per_sample_hint", "giv
 
 def get_include() -> str:
     """The folder of `stoker.h`, for a compiler's `-I`."""
-    return str(Path(__file__).parent / "include")
+    return str(PACKAGE_FOLDER / "include")
 
 
 def native_operator(

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from stoker._frontends.dali.graph.building import find_user_line
-from stoker._ir.nodes import describe_call
+from stoker._core.callers import describe_call, find_user_line
 
 _BY_REASON = {
     "audio is not supported": """

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stoker._backends.triton.availability import unavailable_reason
-from stoker._frontends.dali.graph.building import report_no_gpu
+from stoker._core.callers import report_no_gpu
 from stoker._ir.nodes import Node
 from stoker._ir.order import sort_topologically
 from stoker.data_node import DataNode

@@ -2,23 +2,16 @@
 
 import secrets
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Any
 
 from stoker._backends.triton.choice import DeviceChoice
 from stoker._core.batch import Batch
 from stoker._core.decode_options import DecodeOptions
 from stoker._core.enums import DType
-from stoker._ops.arguments import DataType, at_least, kind_of
+from stoker._ops.arguments import DataType
 from stoker._runtime.evaluation import Settings
+from stoker._runtime.options import Count, OnError, Size, check
 from stoker._runtime.workers.threads import usable_cores
-
-Count = Annotated[int, at_least(1)]
-Size = Annotated[int, at_least(0)]
-OnError = Literal["raise", "skip"]
-
-
-def check(name: str, value: Any, annotation: Any) -> Any:
-    return kind_of(annotation).optional(name, value)
 
 
 def check_optional_count(name: str, value: Any) -> int | None:
@@ -46,13 +39,6 @@ def check_queue_depth(value: Any) -> int:
     """DALI also takes a size for each device."""
     sizes = value.values() if isinstance(value, dict) else [2 if value is None else value]
     return max(int(check("prefetch_queue_depth", size, Count)) for size in sizes)
-
-
-def check_decode_options(image_cache_bytes: Any, scaled_decoding: Any, optimize: bool = True) -> DecodeOptions:
-    scaled = bool(check("scaled_decoding", scaled_decoding, bool))
-    if scaled and not optimize:
-        raise ValueError("scaled_decoding needs optimize=True")
-    return DecodeOptions.chosen(check("image_cache_bytes", image_cache_bytes, Size) or 0, scaled)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from stoker._frontends.dali.pipeline.graph import Graph
 from stoker._frontends.dali.pipeline.readers import describe_sharding, find_sharding, list_shardings
 from stoker._frontends.dali.pipeline.resuming import check_resumable
 from stoker._frontends.dali.pipeline.runner import Runner
+from stoker._runtime.options import Count, OnError, Size, check, check_decode_options
 from stoker._runtime.prefetcher import Setup
 from stoker._runtime.profiling.stats import Stats
 from stoker._runtime.tracebacks import clear_frames_on_error
@@ -83,7 +84,7 @@ class Pipeline:
         stream_policy: Any = None,
         concurrency: Any = None,
         optimize: bool = True,
-        on_error: options.OnError = "raise",
+        on_error: OnError = "raise",
         max_pixels: int = DEFAULT_MAX_PIXELS,
         image_cache_bytes: int = 0,
         scaled_decoding: bool = False,
@@ -101,10 +102,10 @@ class Pipeline:
                 depth=options.check_queue_depth(prefetch_queue_depth),
                 asynchronous=bool(exec_async),
                 pipelined=bool(exec_pipelined),
-                py_num_workers=options.check("py_num_workers", py_num_workers, options.Size) or 1,
-                on_error=options.check("on_error", on_error, options.OnError) or "raise",
-                max_pixels=options.check("max_pixels", max_pixels, options.Count) or DEFAULT_MAX_PIXELS,
-                decode_options=options.check_decode_options(image_cache_bytes, scaled_decoding, optimize),
+                py_num_workers=check("py_num_workers", py_num_workers, Size) or 1,
+                on_error=check("on_error", on_error, OnError) or "raise",
+                max_pixels=check("max_pixels", max_pixels, Count) or DEFAULT_MAX_PIXELS,
+                decode_options=check_decode_options(image_cache_bytes, scaled_decoding, optimize),
                 optimize=bool(optimize),
                 require_gpu=bool(require_gpu),
                 output_spec=options.OutputSpec(output_dtype, output_ndim, output_layout),

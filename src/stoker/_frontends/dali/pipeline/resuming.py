@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from stoker._frontends.dali.graph.building import warn_user
+from stoker._core.callers import warn_user
 from stoker._frontends.dali.pipeline.checkpoint import Checkpoint
 from stoker._frontends.dali.pipeline.fingerprint import compute_fingerprint
 from stoker._ir.nodes import Node, RandomKey

@@ -10,7 +10,8 @@ from dataclasses import replace
 from typing import Any, Self
 
 from stoker._backends.triton.tensors import tensor_list
-from stoker._frontends.dali.graph.building import annotate_errors, report_skipped, warn_user
+from stoker._core.callers import report_skipped, warn_user
+from stoker._frontends.dali.graph.building import annotate_errors
 from stoker._frontends.dali.pipeline.checkpoint import Checkpoint
 from stoker._frontends.dali.pipeline.devices import check_devices
 from stoker._frontends.dali.pipeline.graph import Graph

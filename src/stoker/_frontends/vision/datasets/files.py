@@ -12,11 +12,11 @@ from stoker._core.errors import UnreadableImageError
 from stoker._frontends.vision.tracing.chains import decode_image_files, find_graph_break
 from stoker._frontends.vision.tracing.foreign import call_step
 from stoker._frontends.vision.tracing.inputs import trace_image_file
-from stoker._frontends.vision.tracing.programs import make_sample_context
 from stoker._io.listing.file_index import index_files
 from stoker._io.readers.files import FileSource
 from stoker._ir.primitives import Tensor
 from stoker._ir.tensors import TensorType
+from stoker._lazy.contexts import make_sample_context
 from stoker._lazy.kinds import ImageFile
 from stoker._lazy.tracers import Tracer
 
@@ -30,7 +30,7 @@ class SampleReader(Protocol):
     def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
         """As a source's, for a data set and an index in each row."""
 
-    def stand_in(self, *fetched: Tensor) -> Tracer:
+    def make_tracer(self, *fetched: Tensor) -> Tracer:
         """What the data set's transform gets."""
 
 
@@ -46,7 +46,7 @@ class _ImageFiles:
         contents, failures = _read(context, [dataset._path(index) for dataset, index in samples])
         return [contents], failures
 
-    def stand_in(self, *fetched: Tensor) -> Tracer:
+    def make_tracer(self, *fetched: Tensor) -> Tracer:
         return trace_image_file(fetched[0])
 
 

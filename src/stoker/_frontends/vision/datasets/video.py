@@ -17,11 +17,12 @@ from stoker._core.profile import VIDEO_DECODING, call_timed
 from stoker._core.stored import stored_as
 from stoker._frontends.vision.datasets.base import Function, StandardTransform, overridden
 from stoker._frontends.vision.tracing.draws import index_below
-from stoker._frontends.vision.tracing.programs import make_sample_context
+from stoker._frontends.vision.tracing.dtypes import TorchImageTracer
 from stoker._io.readers.clips import VIDEO_TYPES, Clips, path_batch, whole_clips
 from stoker._ir.columns import Planned, attribute, calculate, expect_rows, maximum
 from stoker._ir.primitives import Tensor
 from stoker._ir.tensors import TensorType, values_of
+from stoker._lazy.contexts import make_sample_context
 from stoker._lazy.tracers import ImageTracer
 from stoker._ops import video as clips
 from stoker.datasets.folder import DatasetFolder
@@ -62,12 +63,12 @@ class _VideoFiles:
         starts = np.array([dataset._locate(index)[1] for dataset, index in samples], np.int64)
         return [path_batch(paths), Batch.from_array(starts, private=True)], {}
 
-    def stand_in(self, *fetched: Tensor) -> ImageTracer:
+    def make_tracer(self, *fetched: Tensor) -> ImageTracer:
         paths, starts = fetched
         videos = clips.opened_videos(paths, are_paths=True)
         numbers = self._numbers(attribute(videos, "frames"), values_of(starts))
         clip = clips.decoded_clip(videos, numbers, self.length, interpolate_chroma=False)
-        return ImageTracer(type=Video, like=0, tensor=clip, dtype=torch.uint8, interleaved=True)
+        return TorchImageTracer(type=Video, like=0, tensor=clip, dtype=torch.uint8, interleaved=True)
 
     def read(self, path: str, start: int) -> Video:
         """For `__getitem__`."""

@@ -51,7 +51,7 @@ def stored_in(pixels: ImageTracer, values: Operand) -> ImageTracer:
         values = saturated(combine("subtract", values, 0.5), dtype)
     else:
         values = truncate(clamp(values, 0, white(pixels.dtype)), dtype)
-    return pixels.holding(evaluated(values, pixels.tensor.layout))
+    return pixels.with_tensor(evaluated(values, pixels.tensor.layout))
 
 
 def _blended(pixels: ImageTracer, dull: Operand, factor: Planned) -> ImageTracer:
@@ -86,13 +86,13 @@ def _grey(pixels: ImageTracer, count: int) -> Tensor:
 def _for_luma(pixels: ImageTracer, error: type[Exception] = TypeError) -> ImageTracer:
     require_channels(pixels, error)
     # Pillow's results need interleaved pixels.
-    return pixels.arranged(pixels.interleaved or pixels.kind is Kind.PIL)
+    return pixels.with_layout(pixels.interleaved or pixels.kind is Kind.PIL)
 
 
 def _as_grey(pixels: ImageTracer, count: int) -> ImageTracer:
     pixels = _for_luma(pixels, ValueError)
     mode = pixels.mode and ("L" if count == 1 else "RGB")
-    return pixels.holding(_grey(pixels, count), mode=mode, flat=pixels.flat and count == 1)
+    return pixels.with_tensor(_grey(pixels, count), mode=mode, flat=pixels.flat and count == 1)
 
 
 def _check_count(count: int) -> None:
@@ -162,7 +162,7 @@ def adjust_sharpness(inpt: Any, sharpness_factor: float) -> Any:
     """Scales the distance from a slightly blurred copy: 0 gives that, and 1 the input. The outermost pixels stay."""
     require_channels(inpt)
     result = sharpen.body(inpt.tensor, factor=sharpness_factor)
-    return inpt.holding(result if result.dtype.kind == "u" else evaluated(clamp(result, 0, white(inpt.dtype))))
+    return inpt.with_tensor(result if result.dtype.kind == "u" else evaluated(clamp(result, 0, white(inpt.dtype))))
 
 
 def check_hue(inpt: Any, factor: float) -> None:
@@ -185,10 +185,10 @@ def adjust_hue(inpt: Any, hue_factor: float) -> Any:
     if pixels.channels == 1:
         return inpt
     if pixels.dtype is not torch.uint8 or not pixels.interleaved:
-        pixels = to_dtype(pixels.arranged(False), torch.float32, scale=True)
+        pixels = to_dtype(pixels.with_layout(False), torch.float32, scale=True)
     source = pixels.tensor
     shifted = make(ShiftHue(source, hue_factor, pixels.kind is Kind.PIL), source.dtype, source.shape, source.layout)
-    pixels = pixels.holding(shifted)
+    pixels = pixels.with_tensor(shifted)
     return pixels if pixels.dtype is inpt.dtype else to_dtype(pixels, inpt.dtype, scale=True)
 
 
@@ -210,7 +210,7 @@ def permute_channels(inpt: Any, permutation: list[int]) -> Any:
     given: Any = permutation
     indices = given if isinstance(given, Column) else stack(*given) % inpt.channels
     source = inpt.tensor
-    return inpt.holding(make(Take(source, inpt.channel_axis, indices), source.dtype, source.shape, source.layout))
+    return inpt.with_tensor(make(Take(source, inpt.channel_axis, indices), source.dtype, source.shape, source.layout))
 
 
 to_grayscale = rgb_to_grayscale

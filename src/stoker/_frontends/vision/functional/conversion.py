@@ -10,7 +10,7 @@ import torch
 
 from stoker import tv_tensors
 from stoker._frontends.vision.tracing.arithmetic import combine, for_each_channel, truncate, white
-from stoker._frontends.vision.tracing.draws import check, is_number
+from stoker._frontends.vision.tracing.dtypes import WORKING_TYPES
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
@@ -18,8 +18,9 @@ from stoker._ir.columns import equal, stack
 from stoker._ir.primitives import Copy, make
 from stoker._ir.terms import Operand, converted, evaluated, saturated, term
 from stoker._lazy.kinds import PICTURES, PIXELS, SPATIAL, TENSORS, Kind
+from stoker._lazy.planning import check, is_number
 from stoker._lazy.trace import is_batched
-from stoker._lazy.tracers import WORKING_TYPES, GraphBreak, ImageTracer, Tracer, kind_of
+from stoker._lazy.tracers import GraphBreak, ImageTracer, Tracer, kind_of
 
 _TENSOR_PICTURES = PICTURES & ~Kind.PIL
 # For each number of channels: the modes that bytes can have, of which the first is the default.
@@ -29,8 +30,8 @@ _WIDE_MODES = {torch.int16: "I;16", torch.int32: "I", torch.float32: "F"}
 
 def _as_tensor(pixels: ImageTracer, cls: type) -> ImageTracer:
     if pixels.kind not in TENSORS:
-        return pixels.changed(type=cls, mode=None, flat=False, strided=pixels.kind is Kind.PIL)
-    return pixels.changed(type=cls, flat=False, untouched=pixels.untouched and not pixels.flat)
+        return pixels.replace(type=cls, mode=None, flat=False, strided=pixels.kind is Kind.PIL)
+    return pixels.replace(type=cls, flat=False, untouched=pixels.untouched and not pixels.flat)
 
 
 @functional(Kind.PIL)
@@ -50,14 +51,14 @@ def scaled_tensor(pic: Any) -> Any:
     """A PIL image or an HWC array as a CHW tensor. Bytes become floats from 0 to 1."""
     pixels = _as_tensor(pic, torch.Tensor)
     if pic.mode == "I;16":
-        return pixels.holding(evaluated(converted(pixels.tensor, np.int16)))
+        return pixels.with_tensor(evaluated(converted(pixels.tensor, np.int16)))
     if pic.mode != "1" and pixels.dtype is not torch.uint8:
-        return pixels.holding(pixels.tensor)
+        return pixels.with_tensor(pixels.tensor)
     dtype = torch.get_default_dtype()
     values = saturated(pixels.tensor, WORKING_TYPES[dtype])
     if pic.mode == "1":
-        return pixels.holding(evaluated(values), dtype=dtype)
-    return pixels.holding(evaluated(combine("divide", values, 255)), dtype=dtype, scaled_bytes=pixels.tensor)
+        return pixels.with_tensor(evaluated(values), dtype=dtype)
+    return pixels.with_tensor(evaluated(combine("divide", values, 255)), dtype=dtype, scaled_bytes=pixels.tensor)
 
 
 def to_tensor(inpt: Any) -> Any:
@@ -76,7 +77,7 @@ def to_pil_image(pic: Any, mode: str | None = None) -> Any:
     if not 1 <= pic.channels <= 4:
         raise ValueError(f"it takes 1 to 4 channels, not {pic.channels}")
     if pic.dtype.is_floating_point and mode != "F":
-        pic = pic.holding(evaluated(truncate(combine("multiply", pic.tensor, 255), np.uint8)))
+        pic = pic.with_tensor(evaluated(truncate(combine("multiply", pic.tensor, 255), np.uint8)))
     modes: Sequence[str] = _BYTE_MODES[pic.channels]
     if pic.dtype is not torch.uint8:
         modes = [_WIDE_MODES[pic.dtype]] if pic.channels == 1 and pic.dtype in _WIDE_MODES else []
@@ -85,8 +86,8 @@ def to_pil_image(pic: Any, mode: str | None = None) -> Any:
     if not modes:
         raise TypeError(f"no PIL mode has {pic.channels} channel(s) of {pic.dtype}")
     if pic.dtype is torch.int16:
-        pic = pic.holding(evaluated(converted(pic.tensor, np.uint16)))
-    return pic.changed(type=PIL.Image.Image, mode=mode or modes[0], flat=False, gpu=None)
+        pic = pic.with_tensor(evaluated(converted(pic.tensor, np.uint16)))
+    return pic.replace(type=PIL.Image.Image, mode=mode or modes[0], flat=False, gpu=None)
 
 
 @functional(PIXELS & ~Kind.PIL)
@@ -108,7 +109,7 @@ def _as_type(pixels: Any, dtype: torch.dtype, scale: bool) -> Any:
         values = combine("shift_left", converted(values, working), gain)
     else:
         values = converted(combine("shift_right", values, -gain), working)
-    return pixels.holding(evaluated(values), dtype=dtype, scaled_bytes=scaled_bytes)
+    return pixels.with_tensor(evaluated(values), dtype=dtype, scaled_bytes=scaled_bytes)
 
 
 @functional(SPATIAL & ~Kind.PIL, on_real_values=True)
@@ -163,14 +164,14 @@ def normalize(inpt: Any, mean: Sequence[float], std: Sequence[float], inplace: b
     means, deviations = _statistics("mean", mean, inpt.channels), _statistics("std", std, inpt.channels)
     for deviation in deviations:
         check(np.logical_not(equal(deviation, 0)), "std must not be 0")
-    pixels, working = inpt.arranged(False), inpt.tensor.dtype
+    pixels, working = inpt.with_layout(False), inpt.tensor.dtype
     if working != np.float32 or max(len(means), len(deviations)) > inpt.channels:
         centered = term("subtract", pixels.tensor, for_each_channel(means, pixels, working))
-        return pixels.holding(evaluated(term("divide", centered, for_each_channel(deviations, pixels, working))))
+        return pixels.with_tensor(evaluated(term("divide", centered, for_each_channel(deviations, pixels, working))))
     source, unit = (pixels.tensor, 1.0) if pixels.scaled_bytes is None else (pixels.scaled_bytes, 1 / 255)
     affine = unit / stack(*deviations), -stack(*means) / stack(*deviations)
     copy = Copy(source, (0,) * source.ndim, channel_axis=pixels.channel_axis, affine=affine)
-    return pixels.holding(make(copy, working, source.shape, source.layout))
+    return pixels.with_tensor(make(copy, working, source.shape, source.layout))
 
 
 def normalize_image(image: torch.Tensor, mean: Sequence[float], std: Sequence[float], inplace: bool = False) -> Any:

@@ -13,7 +13,6 @@ from stoker._frontends.vision.functional.adjustments import adjustment, for_imag
 from stoker._frontends.vision.functional.color import as_floats, repeated
 from stoker._frontends.vision.functional.conversion import pil_to_tensor, to_pil_image
 from stoker._frontends.vision.tracing.arithmetic import clamp, combine, truncate
-from stoker._frontends.vision.tracing.draws import is_number
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
@@ -24,6 +23,7 @@ from stoker._ir.primitives.painting import Figure, Paint
 from stoker._ir.tensors import cropped, tensor_of
 from stoker._ir.terms import Operand, converted, evaluated, saturated, term
 from stoker._lazy.kinds import PICTURES, Kind
+from stoker._lazy.planning import is_number
 from stoker._lazy.trace import Trace, current_trace
 from stoker._lazy.tracers import GraphBreak, ImageTracer, Tracer, kind_of, require_usable
 
@@ -80,7 +80,7 @@ def gaussian_blur(inpt: Any, kernel_size: int | Sequence[int] | None, sigma: Any
     sizes = (0, 0) if kernel_size is None else kernel_sizes(kernel_size)
     sigmas = (0.0, 0.0) if sigma is None else _sigmas(sigma)
     across, down = (calculate(gaussian_windows, *pair) for pair in zip(sigmas, sizes, strict=True))
-    return inpt.holding(convolved(inpt.tensor, inpt.axis, (down, across), inpt.tensor.dtype))
+    return inpt.with_tensor(convolved(inpt.tensor, inpt.axis, (down, across), inpt.tensor.dtype))
 
 
 def _check_noise(inpt: Any, mean: float, sigma: float, clip: bool) -> None:
@@ -104,9 +104,9 @@ def gaussian_noise(inpt: Any, mean: float = 0.0, sigma: float = 0.1, clip: bool 
     noise: Operand = combine("add", combine("multiply", normal, sigma * unit), mean * unit)
     if of_bytes:
         total = term("add", saturated(source, np.int32), truncate(noise, np.int32))
-        return inpt.holding(evaluated((saturated if clip else converted)(total, np.uint8)))
+        return inpt.with_tensor(evaluated((saturated if clip else converted)(total, np.uint8)))
     total = term("add", source, noise)
-    return inpt.holding(evaluated(clamp(total, 0, 1) if clip else total))
+    return inpt.with_tensor(evaluated(clamp(total, 0, 1) if clip else total))
 
 
 def _check_quality(image: Any, quality: int) -> None:
@@ -128,11 +128,11 @@ def jpeg(image: Any, quality: int) -> Any:
         raise RuntimeError(f"it takes uint8, not {image.dtype}")
     require_channels(image, RuntimeError)
     # Grey has no chroma, so it goes through the same steps as in a file of one component.
-    pixels = image.arranged(True)
+    pixels = image.with_layout(True)
     source = pixels.tensor
     rgb = source if image.channels == 3 else repeated(pixels, source, 3)
     result = make(JpegRoundTrip(rgb, quality), np.uint8, rgb.shape, rgb.layout)
-    return pixels.holding(result if image.channels == 3 else cropped(result, {pixels.channel_axis: (0, 1)}))
+    return pixels.with_tensor(result if image.channels == 3 else cropped(result, {pixels.channel_axis: (0, 1)}))
 
 
 class Filling(NamedTuple):
@@ -150,7 +150,7 @@ def _as_elements(values: Operand, dtype: np.dtype[Any]) -> Tensor:
 def _erased(
     pixels: ImageTracer, start: tuple[Planned, Planned], size: tuple[Planned, Planned], filling: Filling
 ) -> ImageTracer:
-    pixels = pixels.arranged(pixels.interleaved and filling.noise is None)
+    pixels = pixels.with_layout(pixels.interleaved and filling.noise is None)
     source = pixels.tensor
     numbers = tensor_of(np.array([filling.numbers]), np.float32, (len(filling.numbers),))
     box = tuple(tensor_of(stack(*pair), np.float32, (1, 2)) for pair in (start, size))
@@ -158,10 +158,10 @@ def _erased(
     paint = Paint(source, _as_elements(numbers, source.dtype), box, Figure.BOX, axes, pixels.channel_axis)
     painted = make(paint, source.dtype, source.shape, source.layout)
     if filling.noise is None:
-        return pixels.holding(painted)
+        return pixels.with_tensor(painted)
     placed = Copy(_as_elements(filling.noise, source.dtype), (0, -start[0], -start[1]))
     patch = make(placed, source.dtype, source.shape[-3:])
-    return pixels.holding(evaluated(term("bit_or" if source.dtype == bool else "add", painted, patch)))
+    return pixels.with_tensor(evaluated(term("bit_or" if source.dtype == bool else "add", painted, patch)))
 
 
 @functional(PICTURES, on_real_values=True)

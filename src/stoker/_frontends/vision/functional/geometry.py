@@ -11,11 +11,11 @@ from stoker._frontends.vision.geometry import moves
 from stoker._frontends.vision.geometry.arguments import Fill, border_of, height_and_width, margins, whole
 from stoker._frontends.vision.geometry.draws import InnerStart
 from stoker._frontends.vision.interpolation import InterpolationMode, interpolation_mode
-from stoker._frontends.vision.tracing.draws import check, is_number
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._ir.columns import Planned, calculate, maximum, minimum
 from stoker._ir.primitives import Border
 from stoker._lazy.kinds import PICTURES, POINTS, SPATIAL, Kind
+from stoker._lazy.planning import check, is_number
 
 Interpolation = InterpolationMode | str | int
 

@@ -42,7 +42,7 @@ def _as_type(pixels: ImageTracer, dtype: torch.dtype) -> Any:
 @adjustment(in_pillow=ImageOps.invert)
 def invert(inpt: Any) -> Any:
     """The negative: each level is subtracted from white."""
-    return inpt.holding(tables.invert.body(inpt.tensor))
+    return inpt.with_tensor(tables.invert.body(inpt.tensor))
 
 
 def _check_threshold(inpt: Any, threshold: float) -> None:
@@ -54,7 +54,7 @@ def _check_threshold(inpt: Any, threshold: float) -> None:
 def solarize(inpt: Any, threshold: float) -> Any:
     """Inverts the levels from `threshold` upwards. It is in the image's own range: 128 or 0.5 is the middle."""
     # Pillow compares in float64.
-    return inpt.holding(tables.solarize.body(inpt.tensor, threshold=np.ceil(threshold) if inpt.mode else threshold))
+    return inpt.with_tensor(tables.solarize.body(inpt.tensor, threshold=np.ceil(threshold) if inpt.mode else threshold))
 
 
 def _check_bits(inpt: Any, bits: int) -> None:
@@ -74,10 +74,10 @@ def _entries(index: Array, table: Array) -> Array:
 def posterize(inpt: Any, bits: int) -> Any:
     """Leaves `2 ** bits` evenly spaced levels, by rounding down. `bits` is at most 8."""
     if inpt.tensor.dtype.kind not in "iu":
-        return inpt.holding(tables.posterize.body(inpt.tensor, bits=bits))
+        return inpt.with_tensor(tables.posterize.body(inpt.tensor, bits=bits))
     top = white(inpt.dtype)
     masks = np.array([[top - (top >> kept) for kept in range(9)]], inpt.tensor.dtype)
-    return inpt.holding(evaluated(combine("bit_and", inpt.tensor, calculate(_entries, bits, masks))))
+    return inpt.with_tensor(evaluated(combine("bit_and", inpt.tensor, calculate(_entries, bits, masks))))
 
 
 def _check_gamma(inpt: Any, gamma: float, gain: float) -> None:
@@ -98,7 +98,7 @@ def adjust_gamma(inpt: Any, gamma: float, gain: float = 1) -> Any:
     pixels = inpt if inpt.dtype.is_floating_point else _as_type(inpt, torch.float32)
     powers = combine("multiply", combine("power", pixels.tensor, gamma), gain)
     bounds = calculate(_gamma_bounds, gain, side=0), calculate(_gamma_bounds, gain, side=1)
-    return _as_type(pixels.holding(evaluated(clamp(powers, *bounds))), inpt.dtype)
+    return _as_type(pixels.with_tensor(evaluated(clamp(powers, *bounds))), inpt.dtype)
 
 
 def _gamma_bounds(gain: Array, side: int) -> Array:
@@ -138,7 +138,7 @@ def equalize(inpt: Any) -> Any:
     pixels = _as_type(inpt, torch.uint8)
     source, shape = pixels.tensor, (*_for_each_plane(pixels), LEVELS)
     table = make(SteppedTable(make(Histogram(source), np.uint32, shape)), np.uint8, shape)
-    return _as_type(pixels.holding(make(Lookup(source, table), np.uint8, source.shape, source.layout)), inpt.dtype)
+    return _as_type(pixels.with_tensor(make(Lookup(source, table), np.uint8, source.shape, source.layout)), inpt.dtype)
 
 
 invert_image, invert_video = for_images_and_videos(invert)

@@ -31,7 +31,7 @@ def _previous(tensor: Tensor) -> Tensor:
 @functional(PICTURES & ~Kind.PIL, varying=("own_share",))
 def mix_up(inpt: Any, own_share: float) -> Any:
     other = combine("multiply", _previous(inpt.tensor), 1.0 - own_share)
-    return inpt.holding(evaluated(term("add", other, combine("multiply", inpt.tensor, own_share))))
+    return inpt.with_tensor(evaluated(term("add", other, combine("multiply", inpt.tensor, own_share))))
 
 
 def _spliced(outer: Tensor, inner: Tensor, axis: int, start: Planned, end: Planned) -> Tensor:
@@ -45,4 +45,4 @@ def cut_mix(inpt: Any, box: tuple[int, int, int, int]) -> Any:
     rows = {inpt.axis: (top, bottom - top)}
     patch = cropped(_previous(inpt.tensor), {**rows, inpt.axis + 1: (left, right - left)})
     band = _spliced(cropped(inpt.tensor, rows), patch, inpt.axis + 1, left, right)
-    return inpt.holding(_spliced(inpt.tensor, band, inpt.axis, top, bottom))
+    return inpt.with_tensor(_spliced(inpt.tensor, band, inpt.axis, top, bottom))

@@ -7,12 +7,12 @@ import torch
 
 from stoker import tv_tensors
 from stoker._frontends.vision.geometry import coordinates, moves, rotated
-from stoker._frontends.vision.tracing.draws import for_sample
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._frontends.vision.tv_tensors.formats import as_format
 from stoker._lazy.kinds import Kind
+from stoker._lazy.planning import for_sample
 from stoker._lazy.trace import prefix_errors
 from stoker._lazy.tracers import PointsTracer, kind_of
 
@@ -60,7 +60,7 @@ def _in_format(boxes: PointsTracer, new: str) -> PointsTracer:
         raise ValueError(f"{boxes.format} cannot become {new}, since only one of them is rotated")
     if new == boxes.format:
         return boxes
-    return boxes.changed(values=for_sample(coordinates.converted, boxes.values, old=boxes.format, new=new), format=new)
+    return boxes.replace(values=for_sample(coordinates.converted, boxes.values, old=boxes.format, new=new), format=new)
 
 
 def convert_bounding_box_format(

@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from stoker._frontends.vision.tracing.programs import ProgramCache
+from stoker._compiler.cache import ProgramCache
 from stoker._lazy.kinds import TENSORS, Kind, kind_of_class, own_kind
 
 K = TypeVar("K", bound=Callable[..., Any])
@@ -13,7 +13,9 @@ K = TypeVar("K", bound=Callable[..., Any])
 def register_kernel(functional: str | Callable[..., Any], tv_tensor_cls: type) -> Callable[[K], K]:
     """A decorator that makes a function what a functional, given as itself or by name, does for a class of yours."""
     found = (
-        getattr(importlib.import_module(__package__), functional, None) if isinstance(functional, str) else functional
+        getattr(importlib.import_module("stoker.transforms.v2.functional"), functional, None)
+        if isinstance(functional, str)
+        else functional
     )
     if (dispatch := getattr(found, "dispatch", None)) is None:
         raise ValueError(f"register_kernel: {functional!r} is no functional of stoker.transforms.v2.functional")
@@ -25,7 +27,7 @@ def register_kernel(functional: str | Callable[..., Any], tv_tensor_cls: type) -
 
     def register(kernel: K) -> K:
         dispatch.kernels[tv_tensor_cls] = kernel
-        ProgramCache.generation += 1
+        ProgramCache.invalidate_all()
         return kernel
 
     return register

@@ -11,12 +11,12 @@ from stoker._frontends.vision.geometry import matrices, moves
 from stoker._frontends.vision.geometry.arguments import Fill, checked_sequence
 from stoker._frontends.vision.interpolation import InterpolationMode, interpolation_mode
 from stoker._frontends.vision.tracing.arithmetic import for_each_channel
-from stoker._frontends.vision.tracing.draws import check, is_number
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._ir.columns import Planned, calculate, entry, equal, stack
 from stoker._ir.terms import evaluated, term
 from stoker._lazy.kinds import POINTS, SPATIAL
+from stoker._lazy.planning import check, is_number
 from stoker._lazy.tracers import ImageTracer, kind_of
 
 

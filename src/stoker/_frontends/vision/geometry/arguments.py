@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._frontends.vision.tracing.draws import is_number
 from stoker._ir.columns import Column, Planned, calculate
 from stoker._ir.primitives import Border
+from stoker._lazy.planning import is_number
 
 Fill = float | Sequence[float] | None
 Fills = Fill | dict[Any, Fill]

@@ -1,4 +1,4 @@
-"""The five ways to move a stand-in, whatever it holds: a window, a mirror, a new size, a matrix and a field."""
+"""The five ways to move a tracer, whatever it holds: a window, a mirror, a new size, a matrix and a field."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,6 @@ from stoker._core.batch import Array
 from stoker._frontends.vision.geometry import coordinates, matrices
 from stoker._frontends.vision.geometry.arguments import Fill
 from stoker._frontends.vision.tracing.arithmetic import combine, for_each_channel
-from stoker._frontends.vision.tracing.draws import check, for_sample
 from stoker._ir.columns import Column, Condition, Planned, calculate, equal, expect_int, is_known, is_same, where
 from stoker._ir.primitives import Border, Copy, Stride, Tensor, make
 from stoker._ir.primitives.warp import Interpolation, Rim, Warp
@@ -18,6 +17,7 @@ from stoker._ir.tensors import cropped, sliced, values_of
 from stoker._ir.terms import evaluated, saturated, term
 from stoker._lazy.branches import cond
 from stoker._lazy.kinds import Kind
+from stoker._lazy.planning import check, for_sample
 from stoker._lazy.tracers import ImageTracer, PointsTracer
 from stoker._ops.geometry.resize import resized
 
@@ -38,7 +38,7 @@ def moved(
     """Plans one of the functions of `coordinates`, which gets the new canvas after its own arguments."""
     options = {"move": move, "format": points.format, "clamping": points.clamping_mode, **options}
     values = for_sample(coordinates.in_own_type, points.values, *arguments, *size, **options)
-    return points.changed(values=values, size=size)
+    return points.replace(values=values, size=size)
 
 
 def holds_labels(pixels: ImageTracer) -> bool:
@@ -67,7 +67,7 @@ def inner_window(inpt: Any, top: Planned, left: Planned, size: Size) -> Any:
     """For a window that lies inside the canvas."""
     if isinstance(inpt, PointsTracer):
         return moved(inpt, coordinates.shifted, top, left, size=size)
-    return inpt.holding(cropped(inpt.tensor, {inpt.axis: (top, size[0]), inpt.axis + 1: (left, size[1])}))
+    return inpt.with_tensor(cropped(inpt.tensor, {inpt.axis: (top, size[0]), inpt.axis + 1: (left, size[1])}))
 
 
 def _within(position: Array, length: Array) -> Array:
@@ -89,7 +89,7 @@ def window(inpt: Any, top: Planned, left: Planned, size: Size, fill: Fill = 0, b
     source, values = inpt.tensor, _fill_values(inpt, fill, np.trunc)
     origin = (*(0,) * inpt.axis, top, left, *(0,) * inpt.interleaved)
     copy = Copy(source, origin, border, values, inpt.channel_axis if values.size > 1 else None)
-    return inpt.holding(make(copy, source.dtype, _with_size(inpt, size), source.layout))
+    return inpt.with_tensor(make(copy, source.dtype, _with_size(inpt, size), source.layout))
 
 
 def mirrored(inpt: Any, vertically: bool, wanted: Condition = True) -> Any:
@@ -103,7 +103,7 @@ def mirrored(inpt: Any, vertically: bool, wanted: Condition = True) -> Any:
     start, step = wanted * last if isinstance(wanted, Column) else last, where(wanted, -1, 1)
     starts = [start if at == axis else 0 for at in range(source.ndim)]
     strides = [Stride(at, step if at == axis else 1) for at in range(source.ndim)]
-    return inpt.holding(sliced(source, starts, strides, source.shape, source.layout))
+    return inpt.with_tensor(sliced(source, starts, strides, source.shape, source.layout))
 
 
 def _opacity(pixels: ImageTracer) -> Any:
@@ -116,11 +116,11 @@ def _opacity(pixels: ImageTracer) -> Any:
 def _weighted_by_alpha(pixels: ImageTracer, mix: Callable[[ImageTracer], ImageTracer]) -> ImageTracer:
     """As in Pillow, the color of what is transparent does not bleed into its neighbours."""
     product = term("multiply", saturated(pixels.tensor, np.float32), _opacity(pixels))
-    mixed = mix(pixels.holding(evaluated(saturated(combine("divide", product, 255), np.uint8))))
+    mixed = mix(pixels.with_tensor(evaluated(saturated(combine("divide", product, 255), np.uint8))))
     opacity = _opacity(mixed)
     opacity = term("add", opacity, combine("multiply", saturated(combine("equal", opacity, 0), np.float32), 255))
     colors = term("divide", combine("multiply", saturated(mixed.tensor, np.float32), 255), opacity)
-    return mixed.holding(evaluated(saturated(term("floor", colors), np.uint8)))
+    return mixed.with_tensor(evaluated(saturated(term("floor", colors), np.uint8)))
 
 
 def _interpolated(
@@ -149,7 +149,7 @@ def scaled(inpt: Any, size: Size, method: str, antialias: bool) -> Any:
 
     def apply(pixels: ImageTracer, method: Any) -> ImageTracer:
         pillow = pixels.kind is Kind.PIL
-        return pixels.holding(resized(pixels.tensor, pixels.axis, size, method, antialias=antialias, pillow=pillow))
+        return pixels.with_tensor(resized(pixels.tensor, pixels.axis, size, method, antialias=antialias, pillow=pillow))
 
     return _interpolated(inpt, apply, method, lambda: equal(inpt.size[0], size[0]) & equal(inpt.size[1], size[1]))
 
@@ -157,7 +157,7 @@ def scaled(inpt: Any, size: Size, method: str, antialias: bool) -> Any:
 def _for_warping(pixels: ImageTracer, fill: Fill) -> ImageTracer:
     """Planes would share one fill, and each would find its positions anew."""
     three_bytes = is_known(pixels.channels, 3) and pixels.dtype is torch.uint8
-    return pixels.arranged(True) if three_bytes or _fill_values(pixels, fill, np.rint).size > 1 else pixels
+    return pixels.with_layout(True) if three_bytes or _fill_values(pixels, fill, np.rint).size > 1 else pixels
 
 
 def _warp(pixels: ImageTracer, size: Size, fill: Fill, pillow: bool, **fields: Any) -> ImageTracer:
@@ -165,7 +165,7 @@ def _warp(pixels: ImageTracer, size: Size, fill: Fill, pillow: bool, **fields: A
     pixels = _for_warping(pixels, fill)
     source, rim = pixels.tensor, Rim.HARD if pillow else Rim.BLENDED if fill is None else Rim.DIMMED
     warp = Warp(source, pixels.axis, fill=values, rim=rim, **fields)
-    return pixels.holding(make(warp, source.dtype, _with_size(pixels, size), source.layout))
+    return pixels.with_tensor(make(warp, source.dtype, _with_size(pixels, size), source.layout))
 
 
 def _chosen(method: str, known: dict[str, Interpolation]) -> Interpolation:

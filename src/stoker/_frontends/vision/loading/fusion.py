@@ -69,16 +69,16 @@ class FusedDataset:
         with Trace().entered() as trace:
             current_scope().on_gpu = False
             with trace.named("decoding"):
-                sample = self.reader.stand_in(*fetched)
+                sample = self.reader.make_tracer(*fetched)
                 number = number_in(choice, "the transform") if len(self.transforms) > 1 else 0
             if gpu is not None:
                 trace.use_gpu(gpu)
-                sample = sample.changed(gpu=gpu)
+                sample = sample.replace(gpu=gpu)
             options = [partial(apply, step, sample) if step is not None else lambda: sample for step in self.transforms]
             leaves, structure = flatten(switch(number, options))
             results: list[ImageTracer] = []
             for leaf in leaves:
-                leaf = leaf if leaf.kind in TENSORS else leaf.changed(gpu=None)
+                leaf = leaf if leaf.kind in TENSORS else leaf.replace(gpu=None)
                 results.append(prepare_output(leaf, leaf.kind not in TENSORS, [result.tensor for result in results]))
             return TracedOutputs(results, structure, trace.gpu)
 

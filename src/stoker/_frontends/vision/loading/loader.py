@@ -10,9 +10,8 @@ import torch
 import torch.utils.data
 from torch.utils.data import IterableDataset, default_collate
 
+from stoker._core.callers import annotate_call, report_skipped, warn_user
 from stoker._core.context import DEFAULT_MAX_PIXELS
-from stoker._frontends.dali.graph.building import annotate_errors, report_skipped, warn_user
-from stoker._frontends.dali.pipeline import options as options
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
 from stoker._frontends.vision.loading.epoch import Cursor, Epoch
 from stoker._frontends.vision.loading.fusion import describe_transform, fuse_dataset
@@ -33,6 +32,7 @@ from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._lazy.tracers import GraphBreak
 from stoker._lazy.trees import flatten, unflatten
+from stoker._runtime import options
 from stoker._runtime.evaluation import Settings
 from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.profiling.stats import Stats, StatsCollector
@@ -100,7 +100,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             pin_memory_device=pin_memory_device,
             in_order=in_order,
         )
-        with annotate_errors("DataLoader"):
+        with annotate_call("DataLoader"):
             self.on_error: options.OnError = options.check("on_error", on_error, options.OnError) or "raise"
             self.max_pixels: int = options.check("max_pixels", max_pixels, options.Count) or DEFAULT_MAX_PIXELS
             self.device, self.require_gpu = check_device(device), require_gpu
@@ -134,7 +134,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         # An older pickle may have these under other names, and the public attributes are enough to make them.
         self._idle = None
         self._decode_options = options.check_decode_options(state["image_cache_bytes"], state["scaled_decoding"])
-        vars(self).update(state)
+        vars(self).update({name: value for name, value in state.items() if name != "_trades"})
 
     @property
     def skipped(self) -> list[str]:
@@ -212,7 +212,10 @@ class DataLoader(torch.utils.data.DataLoader[T]):
                 if stays and self._idle
                 else TorchWorkers(
                     self,
-                    {"max_pixels": self.max_pixels, "decode_options": self._decode_options.among(self.num_workers)},
+                    {
+                        "max_pixels": self.max_pixels,
+                        "decode_options": self._decode_options.divide_among(self.num_workers),
+                    },
                 )
             )
         restored, self._restored, self._idle = self._restored, None, None

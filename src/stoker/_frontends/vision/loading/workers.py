@@ -17,8 +17,8 @@ from stoker._frontends.vision.loading.indices import find_path, list_members
 from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.shared_memory import SharedMemoryPool
 from stoker._frontends.vision.loading.state import preserve_default_generator
-from stoker._frontends.vision.tracing.programs import use_context_options
 from stoker._io.readers.sampling import draw_substitutes
+from stoker._lazy.contexts import use_context_options
 from stoker._runtime.evaluation import check_failure_limit
 from stoker._runtime.user_code.calls import Raised, call_each
 from stoker._runtime.user_code.context import Identity

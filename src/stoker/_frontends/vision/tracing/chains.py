@@ -1,4 +1,4 @@
-"""Runs a list of transforms: each stretch of our own as one program, and whatever lies between on real values."""
+"""Runs a list of transforms: each run of our own as one program, and whatever lies between on real values."""
 
 import functools
 from collections.abc import Hashable, Iterator, Sequence
@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 
 import torch
 
+from stoker._compiler.cache import ProgramCache
 from stoker._core.profile import Activity, call_timed
 from stoker._frontends.vision.tracing.foreign import call_outside_torch_compile, call_step
-from stoker._frontends.vision.tracing.inputs import Signature, as_plain_tensor, signature_of
+from stoker._frontends.vision.tracing.inputs import as_plain_tensor, signature_of
 from stoker._frontends.vision.tracing.outputs import wrap_like
-from stoker._frontends.vision.tracing.programs import CompiledFunction, ProgramCache, choose_rows, is_batch
+from stoker._frontends.vision.tracing.programs import CompiledFunction, choose_rows, is_batch
 from stoker._lazy.guards import Guard
 from stoker._lazy.kinds import PIXELS, ImageFile, Kind, cache_by_class
+from stoker._lazy.programs import Signature
 from stoker._lazy.trace import Rows, current_trace
 from stoker._lazy.tracers import GraphBreak, kind_of
 from stoker._lazy.trees import flatten, unflatten
@@ -20,6 +22,8 @@ from stoker._lazy.trees import flatten, unflatten
 # A subclass that defines only these behaves as its base does.
 _HARMLESS = {"__init__", "__module__", "__doc__", "__repr__", "__str__", "__dict__", "__weakref__", "extra_repr"}
 _HARMLESS |= {"__annotations__", "__firstlineno__", "__static_attributes__", "__getstate__", "__setstate__"}
+# Of a module's own attributes, only the hooks and the submodules decide what a call does.
+_MODULE_INTERNALS = vars(torch.nn.Module()).keys() - {"_forward_hooks", "_forward_pre_hooks", "_modules"}
 
 
 class Fusable:
@@ -29,7 +33,7 @@ class Fusable:
     _mixes_samples = False
 
     def _run(self, sample: Any, several: bool) -> Any:
-        """Transforms real values or stand-ins. `several` tells that the sample is a tuple of separate arguments."""
+        """Transforms real values or tracers. `several` tells that the sample is a tuple of separate arguments."""
         raise NotImplementedError
 
     def _parts(self) -> Sequence[Any]:
@@ -136,7 +140,7 @@ def make_guard(*steps: Any) -> Guard:
     for member in members:
         vars(member).setdefault("_chain", _Holder())
     lists = [value for member in members for value in vars(member).get("_modules", {}).values()]
-    return Guard([*members, *lists])
+    return Guard([*members, *lists], shallow=_MODULE_INTERNALS)
 
 
 class FusedRange(NamedTuple):

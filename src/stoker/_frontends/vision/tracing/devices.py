@@ -1,15 +1,12 @@
 """Which GPU a value is on, or is to go to. None is the host."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
 
 from stoker._backends.triton.availability import unavailable_reason
 from stoker._backends.triton.choice import shared_device
-from stoker._frontends.dali.graph.building import report_no_gpu
-from stoker._ir.scope import current_scope
+from stoker._core.callers import report_no_gpu
 
 
 def gpu_of(tensor: torch.Tensor) -> int | None:
@@ -39,14 +36,3 @@ def choose_gpu(device: torch.device, required: bool) -> int | None:
 def move_to_gpu(tensor: torch.Tensor, gpu: int | None) -> torch.Tensor:
     """A tensor that is wanted on the host is there already."""
     return tensor if gpu is None else tensor.to(shared_device(gpu).where, non_blocking=True)
-
-
-@contextmanager
-def preserve_placement() -> Iterator[None]:
-    """All that is traced after a move asks for the GPU. That must not reach another branch or view."""
-    scope = current_scope()
-    before = scope.on_gpu
-    try:
-        yield
-    finally:
-        scope.on_gpu = before

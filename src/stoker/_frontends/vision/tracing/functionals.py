@@ -1,4 +1,4 @@
-"""Makes a public functional from its body, which is written for stand-ins."""
+"""Makes a public functional from its body, which is written for tracers."""
 
 import functools
 import inspect
@@ -9,10 +9,12 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 import torch
 
+from stoker._compiler.cache import ProgramCache
 from stoker._frontends.vision.tracing.foreign import call_outside_torch_compile
-from stoker._frontends.vision.tracing.inputs import Signature, as_plain_tensor, signature_of
-from stoker._frontends.vision.tracing.programs import NUMBER, CompiledFunction, ProgramCache, choose_rows
+from stoker._frontends.vision.tracing.inputs import as_plain_tensor, signature_of
+from stoker._frontends.vision.tracing.programs import CompiledFunction, choose_rows
 from stoker._lazy.kinds import TENSORS, Kind, kind_of_class, own_kind
+from stoker._lazy.programs import NUMBER, Signature
 from stoker._lazy.trace import current_trace, prefix_errors
 from stoker._lazy.tracers import GraphBreak, PointsTracer, Tracer, class_of, kind_of, require_usable
 from stoker._lazy.trees import flatten, unflatten
@@ -114,10 +116,10 @@ class _Eager:
 def functional(
     kinds: Kind, varying: Collection[str] = (), *, on_real_values: bool = False
 ) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """The body gets a stand-in of one of `kinds` first.
+    """The body gets a tracer of one of `kinds` first.
 
     Each number in the arguments named by `varying`, alone or in a sequence, may arrive as a column. Tensors in other
-    arguments arrive as stand-ins. The body need not heed `inplace`. With `on_real_values`, no program is made for a
+    arguments arrive as tracers. The body need not heed `inplace`. With `on_real_values`, no program is made for a
     call: the body gets what was passed, real or traced.
     """
 

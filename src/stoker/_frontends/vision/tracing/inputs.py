@@ -1,7 +1,6 @@
-"""How a sample's values enter a program: what it is compiled for, their stand-ins, and their memory."""
+"""How a sample's values enter a program: what it is compiled for, their tracers, and their memory."""
 
-from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -11,6 +10,7 @@ from stoker._backends.triton.batch import DeviceBatch
 from stoker._backends.triton.choice import shared_device
 from stoker._core.batch import Batch
 from stoker._frontends.vision.tracing.devices import gpu_of
+from stoker._frontends.vision.tracing.dtypes import TORCH_TYPES, WORKING_TYPES, TorchImageTracer
 from stoker._ir.columns import Column, entry
 from stoker._ir.primitives import MOST_AXES, DecodedColor, Tensor
 from stoker._ir.scope import current_scope
@@ -18,7 +18,8 @@ from stoker._ir.tensors import TensorType, cropped, loaded
 from stoker._ir.terms import evaluated, saturated
 from stoker._lazy import pillow
 from stoker._lazy.kinds import ImageFile, Kind, kind_of_class
-from stoker._lazy.tracers import TORCH_TYPES, WORKING_TYPES, ImageTracer, PointsTracer, Tracer, layout_of
+from stoker._lazy.programs import Signature
+from stoker._lazy.tracers import ImageTracer, PointsTracer, Tracer, layout_of
 from stoker._ops.decoding import decoded
 
 _FROM_NUMPY = TORCH_TYPES | {np.dtype("f2"): torch.float16}
@@ -28,25 +29,6 @@ _MOST_AXES = MOST_AXES - 1
 
 _PIL, _ARRAY, _MASK, _BOXES, _KEYPOINTS = Kind.PIL, Kind.ARRAY, Kind.MASK, Kind.BOXES, Kind.KEYPOINTS
 _PASSED_ON = (Kind.OTHER, Kind.TYPED)
-
-
-class Signature(NamedTuple):
-    """All of a value that a program depends on.
-
-    Attributes:
-        channels: None if the program takes any number.
-        details: A PIL image's mode, or the format and clamping mode of boxes.
-        problem: Why the value cannot be transformed, if so.
-    """
-
-    type: type
-    dtype: Any = None
-    ndim: int = 0
-    channels: int | None = None
-    interleaved: bool = False
-    details: Hashable = None
-    problem: str | None = None
-    gpu: int | None = None
 
 
 def as_plain_tensor(tensor: torch.Tensor) -> torch.Tensor:
@@ -90,7 +72,9 @@ def signature_of(value: Any) -> Signature:
 
 def trace_image_file(content: Tensor, like: int = 0) -> ImageTracer:
     tensor = decoded(content, DecodedColor.RGB, np.dtype(np.uint8), upright=False, fast_idct=False)
-    return ImageTracer(type=PIL.Image.Image, like=like, tensor=tensor, dtype=torch.uint8, interleaved=True, mode="RGB")
+    return TorchImageTracer(
+        type=PIL.Image.Image, like=like, tensor=tensor, dtype=torch.uint8, interleaved=True, mode="RGB"
+    )
 
 
 def _make_pil_tracer(mode: str, batch: Column, like: int) -> ImageTracer:
@@ -99,7 +83,7 @@ def _make_pil_tracer(mode: str, batch: Column, like: int) -> ImageTracer:
     if mode == "RGB":
         tensor = cropped(tensor, {2: (0, 3)})
     torch_type = _FROM_NUMPY[dtype]
-    return ImageTracer(
+    return TorchImageTracer(
         type=PIL.Image.Image, like=like, untouched=True, tensor=tensor, dtype=torch_type, interleaved=True, mode=mode
     )
 
@@ -140,7 +124,7 @@ def make_tracer(signature: Signature, like: int, contents: Column, extra: Column
     tensor = loaded(contents, TensorType(stored_type, shape, layout_of(len(shape), interleaved)))
     tensor.on_gpu = current_scope().on_gpu = gpu is not None
     tensor = evaluated(saturated(tensor, WORKING_TYPES[dtype]))
-    return ImageTracer(
+    return TorchImageTracer(
         type=cls,
         like=like,
         untouched=True,
@@ -157,7 +141,7 @@ def _widen(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def _arrange(pixels: Any, signature: Signature, batched: bool) -> Any:
-    """An array or a tensor, with the axes of its stand-in."""
+    """An array or a tensor, with the axes of its tracer."""
     if signature.ndim - batched == 2:
         return pixels[..., None] if signature.interleaved else pixels[..., None, :, :]
     return pixels.swapaxes(-3, -2).swapaxes(-2, -1) if signature.interleaved else pixels

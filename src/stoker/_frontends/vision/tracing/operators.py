@@ -55,7 +55,7 @@ def operate(
     assert trace is not None
     # A loader's program is a single node, whose key would give all operators the same numbers.
     current_scope().random_key, current_scope().streams = None, trace.noise_stream
-    pixels = inpt.arranged(inpt.interleaved or interleave)
+    pixels = inpt.with_layout(inpt.interleaved or interleave)
     others = [tensor_of(other.numbers[None], np.float64, other.numbers.shape) for other in operands]
     arguments = operator.checked(fixed) | {name: _argument(operator, name, value) for name, value in drawn.items()}
-    return pixels.holding(operator.lower([pixels.tensor, *others], arguments))
+    return pixels.with_tensor(operator.lower([pixels.tensor, *others], arguments))

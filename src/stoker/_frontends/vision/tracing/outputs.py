@@ -1,6 +1,6 @@
 """How results leave a program, as values of the user's types."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,16 +16,14 @@ from stoker._ir.scope import current_scope
 from stoker._ir.terms import evaluated, saturated
 from stoker._lazy import pillow
 from stoker._lazy.kinds import TENSORS, Kind, kind_of_class
+from stoker._lazy.programs import Builder
 from stoker._lazy.tracers import ImageTracer, PointsTracer, Tracer
 
 NO_PIL_ON_GPU = "ToGPU: a PIL image cannot be on a GPU. Make it a tensor before your own code, or the caller, gets it"
 
-# Makes a result from the sample's leaves, the program's batches, and what planning has handed over.
-Builder = Callable[[Sequence[Any], Sequence[Any], dict[int, Any]], Any]
 
-
-def _hand_over(handed: dict[int, Any], slot: Array, *values: Array) -> None:
-    handed[int(slot[0])] = values
+def _store_planned(planned: dict[int, Any], slot: Array, *values: Array) -> None:
+    planned[int(slot[0])] = values
 
 
 def wrap_like(tensor: torch.Tensor, cls: type, like: object) -> torch.Tensor:
@@ -41,11 +39,11 @@ def wrap_like(tensor: torch.Tensor, cls: type, like: object) -> torch.Tensor:
 def prepare_output(pixels: ImageTracer, interleaved: bool, others: Sequence[Tensor]) -> ImageTracer:
     """In the type that the user gets, if NumPy has that. It shares no memory with an input or with the others."""
     current_scope().on_gpu = pixels.gpu is not None or pixels.tensor.on_gpu
-    pixels = pixels.arranged(interleaved)
+    pixels = pixels.with_layout(interleaved)
     tensor = evaluated(saturated(pixels.tensor, np.float16)) if pixels.dtype is torch.float16 else pixels.tensor
     if isinstance(tensor.primitive, Load) or tensor in others:
         tensor = Tensor(Copy(tensor, (0,) * tensor.ndim), tensor.dtype, tensor.shape, tensor.layout)
-    return pixels.changed(tensor=tensor)
+    return pixels.replace(tensor=tensor)
 
 
 def stack_rows(batch: Batch) -> Array | torch.Tensor | None:
@@ -74,41 +72,37 @@ def to_user_value(array: Any, pixels: ImageTracer, like: object) -> Any:
 
 
 class Outputs:
-    """Collects what a program has to give.
-
-    Attributes:
-        handed: The input that receives the results of planning, which `checks` put there.
-    """
+    """An `OutputCollector` that builds what torchvision would return."""
 
     def __init__(self, inputs: Sequence[Tracer | Any], batched: bool) -> None:
         self.tensors: list[Tensor] = []
-        self.gpus: list[int | None] = []  # where each of the tensors is wanted
+        self.gpus: list[int | None] = []
         self.checks: list[Column] = []
-        self.handed = Column(None)
+        self.planned = Column(None)
         self._inputs, self._batched = inputs, batched
 
-    def builder(self, result: Any) -> Builder:
+    def add(self, result: Any) -> Builder:
         if not isinstance(result, Tracer):
-            return lambda leaves, batches, handed: result
+            return lambda leaves, batches, planned: result
         like, cls = result.like, result.type
         if result is self._inputs[like] and result.untouched:
-            return lambda leaves, batches, handed: leaves[like]
+            return lambda leaves, batches, planned: leaves[like]
         if result.untouched and (result.kind | self._inputs[like].kind) in TENSORS:
             gpu = result.gpu
-            return lambda leaves, batches, handed: wrap_like(
+            return lambda leaves, batches, planned: wrap_like(
                 move_to_gpu(as_plain_tensor(leaves[like]), gpu), cls, leaves[like]
             )
-        return self._points(result) if isinstance(result, PointsTracer) else self._pixels(result)
+        return self._add_points(result) if isinstance(result, PointsTracer) else self._add_image(result)
 
-    def _points(self, points: PointsTracer) -> Builder:
+    def _add_points(self, points: PointsTracer) -> Builder:
         slot = len(self.checks)
-        planned = [
+        columns = [
             value if isinstance(value, Column) else as_rows(value) for value in (slot, points.values, *points.size)
         ]
-        self.checks.append(Column(_hand_over, self.handed, *planned))
+        self.checks.append(Column(_store_planned, self.planned, *columns))
 
-        def build(leaves: Sequence[Any], batches: Sequence[Any], handed: dict[int, Any]) -> Any:
-            (values, height, width), like = handed[slot], leaves[points.like]
+        def build(leaves: Sequence[Any], batches: Sequence[Any], planned: dict[int, Any]) -> Any:
+            (values, height, width), like = planned[slot], leaves[points.like]
             tensor = move_to_gpu(torch.from_numpy(values[0].copy()).to(points.dtype), points.gpu)
             result: Any = wrap_like(tensor, points.type, like)
             if points.kind is not Kind.TENSOR:
@@ -119,7 +113,7 @@ class Outputs:
 
         return build
 
-    def _pixels(self, pixels: Any) -> Builder:
+    def _add_image(self, pixels: Any) -> Builder:
         kind, slot, batched = pixels.kind, len(self.tensors), self._batched
         if kind is Kind.PIL and pixels.gpu is not None:
             raise TypeError(NO_PIL_ON_GPU)
@@ -127,7 +121,7 @@ class Outputs:
         self.tensors.append(pixels.tensor)
         self.gpus.append(pixels.gpu)
 
-        def build(leaves: Sequence[Any], batches: Sequence[Batch], handed: dict[int, Any]) -> Any:
+        def build(leaves: Sequence[Any], batches: Sequence[Batch], planned: dict[int, Any]) -> Any:
             array, like = stack_rows(batches[slot]), leaves[pixels.like]
             if array is None:
                 raise ValueError("Compose: with per_sample=True, all images of a batch must end up with one size")

@@ -17,7 +17,7 @@ def plain_tensor(img: Any, wanted: str = "a tensor") -> Any:
         return as_plain_tensor(img)
     if kind not in PICTURES:
         raise GraphBreak(f"it takes {img.type.__name__} for an image")
-    return img if kind is Kind.TENSOR else img.changed(type=torch.Tensor, untouched=img.untouched)
+    return img if kind is Kind.TENSOR else img.replace(type=torch.Tensor, untouched=img.untouched)
 
 
 def picture(img: Any) -> Any:

@@ -205,9 +205,9 @@ def _mixed(inpt: Any, chains: Sequence[ImageTracer], alpha: float) -> Any:
             share = make(RandomBeta(active_trace().noise_stream(), alpha, alpha * later), np.float64, shape)
             weight = evaluated(term("multiply", left, saturated(share, dtype)))
             left = evaluated(term("subtract", left, weight))
-        parts.append(term("multiply", as_floats(pixels.arranged(inpt.interleaved).tensor), weight))
+        parts.append(term("multiply", as_floats(pixels.with_layout(inpt.interleaved).tensor), weight))
     total = functools.reduce(functools.partial(term, "add"), parts)
-    return inpt.holding(evaluated(truncate(total, inpt.tensor.dtype)))
+    return inpt.with_tensor(evaluated(truncate(total, inpt.tensor.dtype)))
 
 
 class AugMix(_Automatic):

@@ -8,11 +8,10 @@ from typing import Any
 import torch
 
 from stoker._frontends.vision.tracing.chains import apply, get_chain
-from stoker._frontends.vision.tracing.devices import preserve_placement
 from stoker._frontends.vision.tracing.draws import chance, permutation, weighted_index
 from stoker._frontends.vision.v2.transform import Transform, checked_probability
 from stoker._ir.columns import entry
-from stoker._lazy.branches import apply_if, switch
+from stoker._lazy.branches import apply_if, preserve_placement, switch
 from stoker._lazy.trace import current_trace
 from stoker._lazy.tracers import GraphBreak, ImageTracer
 from stoker._lazy.trees import flatten

@@ -69,7 +69,7 @@ class ToPureTensor(Transform):
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         return (
-            inpt.changed(type=torch.Tensor, untouched=inpt.untouched)
+            inpt.replace(type=torch.Tensor, untouched=inpt.untouched)
             if isinstance(inpt, Tracer)
             else as_plain_tensor(inpt)
         )

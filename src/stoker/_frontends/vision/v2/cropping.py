@@ -21,13 +21,14 @@ from stoker._frontends.vision.geometry.arguments import (
     margins,
 )
 from stoker._frontends.vision.queries import dimensions_of, get_bounding_boxes, has_any, query_size
-from stoker._frontends.vision.tracing.draws import as_public, as_python_numbers, check, for_sample, index_below, uniform
+from stoker._frontends.vision.tracing.draws import as_public, index_below, uniform
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
 from stoker._ir.columns import Planned, cast, equal, expect_rows, is_known, minimum, where
 from stoker._lazy.branches import apply_if
 from stoker._lazy.kinds import Kind
+from stoker._lazy.planning import as_python_numbers, check, for_sample
 from stoker._lazy.tracers import ImageTracer, PointsTracer, kind_of, look_up_by_class
 
 
@@ -261,7 +262,7 @@ class RandomIoUCrop(Transform):
             return wrap_like(as_plain_tensor(result).masked_fill(~kept[:, None], 0), type(result), result)
         counts = for_sample(_count, kept), for_sample(_count, result.values)
         check(equal(*counts), "all BoundingBoxes of a sample must have one length, not {} and {}", *counts)
-        return result.changed(values=for_sample(_zeroed, result.values, kept))
+        return result.replace(values=for_sample(_zeroed, result.values, kept))
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         if isinstance(inpt, PointsTracer):

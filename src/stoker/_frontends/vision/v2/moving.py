@@ -44,7 +44,7 @@ class ToGPU(Transform):
             return inpt
         if trace := current_trace():
             trace.use_gpu(gpu)
-            return inpt if inpt.gpu == gpu else inpt.changed(gpu=gpu, untouched=inpt.untouched)
+            return inpt if inpt.gpu == gpu else inpt.replace(gpu=gpu, untouched=inpt.untouched)
         if kind_of(inpt) is Kind.PIL:
             raise TypeError(NO_PIL_ON_GPU)
         return wrap_like(move_to_gpu(as_plain_tensor(inpt), gpu), type(inpt), inpt)

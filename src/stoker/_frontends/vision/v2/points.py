@@ -64,7 +64,7 @@ class SetClampingMode(Transform):
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         if isinstance(inpt, Tracer):
-            return require_usable(inpt).changed(clamping_mode=self.clamping_mode)
+            return require_usable(inpt).replace(clamping_mode=self.clamping_mode)
         boxes: Any = wrap_like(as_plain_tensor(inpt).clone(), type(inpt), inpt)
         boxes.clamping_mode = self.clamping_mode
         return boxes

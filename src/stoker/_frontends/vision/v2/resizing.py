@@ -12,9 +12,10 @@ from stoker._frontends.vision.functional.geometry import Interpolation
 from stoker._frontends.vision.geometry import draws, moves
 from stoker._frontends.vision.geometry.arguments import height_and_width
 from stoker._frontends.vision.queries import dimensions_of, query_size
-from stoker._frontends.vision.tracing.draws import as_public, as_python_numbers, chance, index_below, uniform
+from stoker._frontends.vision.tracing.draws import as_public, chance, index_below, uniform
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
 from stoker._ir.columns import Planned, calculate, cast, maximum, minimum
+from stoker._lazy.planning import as_python_numbers
 from stoker._lazy.trace import current_trace
 from stoker._lazy.tracers import require_usable
 from stoker._lazy.trees import flatten, unflatten

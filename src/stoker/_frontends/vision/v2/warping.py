@@ -13,6 +13,7 @@ from stoker._frontends.vision.geometry.arguments import Fills, angle_range, chec
 from stoker._frontends.vision.queries import query_size
 from stoker._frontends.vision.tracing.arithmetic import combine, for_each_channel
 from stoker._frontends.vision.tracing.draws import plan_draw, uniform
+from stoker._frontends.vision.tracing.dtypes import TorchImageTracer
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.v2.cropping import Filling
 from stoker._frontends.vision.v2.transform import _RandomApplyTransform
@@ -22,7 +23,6 @@ from stoker._ir.tensors import cropped
 from stoker._ir.terms import evaluated, term
 from stoker._lazy.kinds import Kind
 from stoker._lazy.trace import current_trace
-from stoker._lazy.tracers import ImageTracer
 
 
 def _optional_pair(given: Any, name: str) -> Any:
@@ -180,7 +180,7 @@ def _displacement(noise: Any, alpha: Sequence[float], sigma: Sequence[float]) ->
     maps = tuple(_blurred(cropped(source, {0: (axis, 1)}), sigma[axis], sigma) for axis in (0, 1))
     smooth = make(Concatenate(maps, 0), np.float32, source.shape, source.layout)
     spans = for_each_channel([2 * alpha[0] / noise.size[1], 2 * alpha[1] / noise.size[0]], noise, np.float32)
-    return noise.holding(evaluated(term("multiply", combine("subtract", smooth, 0.5), spans)))
+    return noise.with_tensor(evaluated(term("multiply", combine("subtract", smooth, 0.5), spans)))
 
 
 def _drawn_displacement(alpha: Sequence[float], sigma: Sequence[float], height: Planned, width: Planned) -> Any:
@@ -188,7 +188,7 @@ def _drawn_displacement(alpha: Sequence[float], sigma: Sequence[float], height: 
         numbers = torch.rand(2, expect_int(height), expect_int(width), dtype=torch.float32)
         return _displacement(numbers, alpha, sigma).permute(1, 2, 0)[None]
     noise = Tensor(Random(trace.parameter_stream(), False), np.float32, (2, height, width), "CHW")
-    pixels = ImageTracer(type=torch.Tensor, like=0, tensor=noise, dtype=torch.float32, interleaved=False)
+    pixels = TorchImageTracer(type=torch.Tensor, like=0, tensor=noise, dtype=torch.float32, interleaved=False)
     return _displacement(pixels, alpha, sigma)
 
 

@@ -8,7 +8,8 @@ from typing import Any, cast
 import ray
 
 from stoker._compiler.lowering import lower_node
-from stoker._frontends.dali.graph.building import annotate_errors, warn_user
+from stoker._core.callers import warn_user
+from stoker._frontends.dali.graph.building import annotate_errors
 from stoker._frontends.dali.pipeline import options as options
 from stoker._frontends.dali.pipeline.fingerprint import compute_fingerprint
 from stoker._frontends.dali.plugin.ray.actor_pool import ActorPool
@@ -16,6 +17,7 @@ from stoker._ir.nodes import Node, Port, RandomKey
 from stoker._ir.order import sort_topologically
 from stoker._runtime.evaluation import Result, Settings
 from stoker._runtime.executor import Executor
+from stoker._runtime.options import Count, check
 from stoker._runtime.steps.base import Step
 from stoker._runtime.workers.pool import BatchTask
 from stoker.pipeline import Pipeline
@@ -74,7 +76,7 @@ def distribute(
         actor_options: For Ray's `options()`, such as `resources`. `num_cpus` is `num_threads` by default.
     """
     with annotate_errors("distribute"):
-        count = options.check("num_actors", num_actors or 0, options.Count)
+        count = check("num_actors", num_actors or 0, Count)
     pipe = make_pipeline() if callable(make_pipeline) else None
     if not isinstance(pipe, Pipeline):
         raise TypeError("distribute: make_pipeline must be a function without arguments that returns a Pipeline")

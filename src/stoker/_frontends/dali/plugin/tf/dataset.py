@@ -8,10 +8,12 @@ import numpy as np
 import tensorflow as tf
 
 from stoker._core.batch import Array
+from stoker._core.callers import warn_user
 from stoker._core.enums import NUMPY_TYPES
-from stoker._frontends.dali.graph.building import annotate_errors, warn_user
+from stoker._frontends.dali.graph.building import annotate_errors
 from stoker._frontends.dali.pipeline import options as options
 from stoker._frontends.dali.plugin.arrays import to_owned_array
+from stoker._runtime.options import Count, check
 from stoker.pipeline import Pipeline
 
 
@@ -135,7 +137,7 @@ class DALIDataset(tf.data.Dataset):  # type: ignore[misc]
             separate = {"cpu": cpu_prefetch_queue_depth, "gpu": gpu_prefetch_queue_depth}
             depth = options.check_queue_depth(separate if exec_separated else prefetch_queue_depth)
             rows, threads = (
-                options.check("batch_size", batch_size, options.Count),
+                check("batch_size", batch_size, Count),
                 options.check_thread_count(num_threads),
             )
         pipe = pipeline._clone(batch_size=rows or pipeline.max_batch_size, threads=threads, depth=depth)

@@ -1,0 +1,55 @@
+"""The contexts in which traced functions run: their native threads, and the options of the loader that calls them."""
+
+import functools
+import itertools
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from stoker import _native
+from stoker._core.batch import Array
+from stoker._core.context import BatchContext
+
+# Idle buffers age by ticks, and must last while a batch of results is collected.
+_CALLS_PER_TICK = 256
+_ZERO = np.zeros(1, np.int64)
+
+_options: ContextVar[dict[str, Any] | None] = ContextVar("context_options", default=None)
+_calls = itertools.count()
+
+
+@functools.cache
+def _get_workers(threads: int) -> _native.Workers:
+    return _native.Workers(threads)
+
+
+os.register_at_fork(after_in_child=_get_workers.cache_clear)
+
+
+@contextmanager
+def use_context_options(options: dict[str, Any]) -> Iterator[None]:
+    """Gives a loader's options, such as `max_pixels`, to the programs that its data set runs."""
+    token = _options.set(options)
+    try:
+        yield
+    finally:
+        _options.reset(token)
+
+
+def make_sample_context() -> BatchContext:
+    """For one sample, on the calling thread."""
+    workers = _get_workers(0)
+    if next(_calls) % _CALLS_PER_TICK == 0:
+        workers.tick()
+    return BatchContext(1, _ZERO, _ZERO, _ZERO, workers, **_options.get() or {})
+
+
+def make_batch_context(positions: Array, threads: int) -> BatchContext:
+    """For the images of a batched tensor, which threads can share."""
+    parallel = threads > 1 and len(positions) > 1
+    (workers := _get_workers(threads * parallel)).tick()
+    return BatchContext(len(positions), _ZERO, _ZERO, positions, workers, 0 if parallel else None)
