@@ -3,12 +3,16 @@
 import functools
 import json
 import lzma
+import sys
 import tarfile
 from pathlib import Path
 
 import pytest
 
-from tests.released import public_surface, sample_runs
+from tests.released import public_surface, sample_objects, sample_runs
+
+# The module in which the pickles of 0.1.0 look for the user's own classes.
+sys.modules["sample_objects"] = sample_objects
 
 RELEASES = {path.parent.name: path.parent for path in sorted(Path(__file__).parent.glob("*/surface.txt"))}
 assert RELEASES

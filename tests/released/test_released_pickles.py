@@ -134,7 +134,7 @@ def test_a_released_pickle_is_saved_again_with_public_paths(version):
 
 
 def test_private_paths_are_noticed():
-    assert private_paths_in(pickles("0.1.0")["v2.Resize.pt"]) == {"stoker._frontends.vision.v2.resizing:Resize"}
+    assert private_paths_in(pickles("0.1.0")["v2.Resize.pt"]) == {"stoker.transforms.v2._resizing:Resize"}
 
 
 @pytest.mark.parametrize(("old", "new"), [("padding", "margins"), ("_fill", "_fills")])
@@ -177,7 +177,7 @@ def test_allowed_classes_load_with_weights_only(version):
 
 
 def test_an_old_helper_can_be_allowed_by_its_path():
-    path = "stoker._frontends.vision.v2.labels._find_labels"
+    path = "stoker.transforms.v2._labels._find_labels"
     with torch.serialization.safe_globals([v2.MixUp, (pkgutil.resolve_name(path), path)]):
         assert_like_new("v2.MixUp", torch_loaded(pickles("0.1.0")["v2.MixUp.pt"], weights_only=True))
 
@@ -206,7 +206,7 @@ def test_an_unknown_part_is_named():
 
 def test_an_old_module_has_only_its_old_names():
     with pytest.raises(AttributeError, match="Novelty"):
-        pkgutil.resolve_name("stoker._frontends.vision.v2.resizing:Novelty")
+        pkgutil.resolve_name("stoker.transforms.v2._resizing:Novelty")
     with pytest.raises(ModuleNotFoundError):
         __import__("stoker.transforms.v2._novelty")
 

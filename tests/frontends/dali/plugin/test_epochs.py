@@ -182,7 +182,7 @@ def test_a_new_loop_resumes_an_epoch_or_follows_a_finished_one(files):
 def test_an_epoch_change_keeps_the_prefetched_batches(files, monkeypatch):
     pipe = label_pipeline(files[:10], 4)
     iterator = iterate(pipe)
-    monkeypatch.setattr(pipe, "_follow", lambda tickets: pytest.fail("restarted"))
+    monkeypatch.setattr(pipe._runner, "attach_iterator", lambda specs: pytest.fail("restarted"))
     assert [len(list(iterator)) for _ in range(3)] == [3, 3, 3]
 
 

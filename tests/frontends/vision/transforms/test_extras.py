@@ -161,8 +161,8 @@ def test_sixty_multiplications_are_one_pass():
     for _ in range(60):
         expected = expected * 1.01
     assert torch.equal(chain(batch), expected)
-    (stretch,) = get_chain(chain)._stretches._entries.values()
-    steps = "\n".join(stretch.program.explain())
+    (fused,) = get_chain(chain)._ranges._programs.values()
+    steps = "\n".join(fused.program.explain())
     assert steps.count(" = ") == 2
     assert "one pass: 60 x multiply" in steps
 

@@ -38,7 +38,7 @@ def refusal(name, kind):
 
 
 def programs(transform):
-    return [(stretch.program is not None, stretch.end) for stretch in get_chain(transform)._stretches._entries.values()]
+    return [(fused.program is not None, fused.end) for fused in get_chain(transform)._ranges._programs.values()]
 
 
 def subclassed(transform):
