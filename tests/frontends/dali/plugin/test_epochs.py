@@ -9,6 +9,7 @@ import pytest
 
 import stoker
 from stoker import fn
+from stoker._frontends.dali.pipeline.runner import Runner
 from tests.support import images
 from tests.support.numbered import epoch, flat, label_pipeline, numbers, pipeline_of, write_files
 from tests.support.parity import require
@@ -182,7 +183,7 @@ def test_a_new_loop_resumes_an_epoch_or_follows_a_finished_one(files):
 def test_an_epoch_change_keeps_the_prefetched_batches(files, monkeypatch):
     pipe = label_pipeline(files[:10], 4)
     iterator = iterate(pipe)
-    monkeypatch.setattr(pipe._runner, "attach_iterator", lambda specs: pytest.fail("restarted"))
+    monkeypatch.setattr(Runner, "attach_iterator", lambda *_: pytest.fail("restarted"))
     assert [len(list(iterator)) for _ in range(3)] == [3, 3, 3]
 
 
