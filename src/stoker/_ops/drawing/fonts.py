@@ -7,13 +7,13 @@ import numpy as np
 
 from stoker._ir.primitives.painting import Font
 
-# All that the font has beyond ASCII.
+# The characters that the font has beyond ASCII.
 _SIGNS = "\xa9\xab\xb0\xb1\xb4\xb7\xbb\u2018\u2019\u201c\u201d\u2026\u2039\u203a\u2044\u2122\ufb01\ufb02"
-_BETWEEN_LINES = 4
+_LINE_SPACING = 4
 
 
 @lru_cache(maxsize=16)
-def built_in_font(size: int) -> Font:
+def load_default_font(size: int) -> Font:
     from PIL import Image, ImageDraw, ImageFont
 
     font = ImageFont.load_default(size)
@@ -29,5 +29,5 @@ def built_in_font(size: int) -> Font:
         glyphs += [code_point, offset, *bitmap.size, left, top, round(font.getlength(character))]
         bitmaps.append(np.asarray(bitmap).ravel())
         offset += bitmaps[-1].size
-    line_height = int(font.getbbox("A")[3]) + _BETWEEN_LINES
+    line_height = int(font.getbbox("A")[3]) + _LINE_SPACING
     return Font(np.array([glyphs], np.int32), np.concatenate(bitmaps)[None], line_height)

@@ -52,7 +52,7 @@ def test_wrong_arguments(name, arguments):
 def test_magnitudes(name):
     for operation, (magnitudes, signed) in getattr(THEIRS.T, name)._AUGMENTATION_SPACE.items():
         expected = magnitudes(10, 70, 70)
-        pairs = _augmentations.graded(our_name(operation), 10, LIMITS.get(name, _augmentations.Limits()))
+        pairs = _augmentations.grade_steps(our_name(operation), 10, LIMITS.get(name, _augmentations.Limits()))
         unit = 70 if operation.startswith("Translate") and pairs[0][0].relative else 1
         got = np.array([[step.amount * unit for step in pair] for pair in pairs])
         expected = np.zeros(10) if expected is None else expected.numpy()
@@ -62,7 +62,7 @@ def test_magnitudes(name):
 @pytest.mark.parametrize("policy", ["IMAGENET", "CIFAR10", "SVHN"])
 def test_policies(policy):
     def outcomes(operation, probability, magnitude):
-        forth, back = _augmentations.graded(our_name(operation), 10, _augmentations.Limits())[magnitude or 0]
+        forth, back = _augmentations.grade_steps(our_name(operation), 10, _augmentations.Limits())[magnitude or 0]
         taken = round(10 * probability)
         return [forth, back] * taken + [_augmentations.IDENTITY] * (20 - 2 * taken)
 
@@ -72,7 +72,7 @@ def test_policies(policy):
 
     table = THEIRS.T.AutoAugment(THEIRS.T.AutoAugmentPolicy[policy])._policies
     expected = [[outcomes(*parts[place]) for parts in table] for place in range(2)]
-    steps = [_auto_augment._policy_steps(policy.lower(), place) for place in range(2)]
+    steps = [_auto_augment._list_policy_steps(policy.lower(), place) for place in range(2)]
     assert sequences(*([side[at : at + 20] for at in range(0, 500, 20)] for side in steps)) == sequences(*expected)
 
 
@@ -101,12 +101,12 @@ def test_each_step_fused_and_on_real_values(kind, method, fill, monkeypatch):
     for operation, amount in AMOUNTS.items():
         amount *= {"TranslateX": 53, "TranslateY": 37}.get(operation, 1)
         expected.append(oracle._apply_image_or_video_transform(sample, operation, amount, method, {"others": fill}))
-    results = [_augmentations.applied(ours(sample), STEPS, index, method, fill) for index in range(len(STEPS))]
+    results = [_augmentations.apply_step(ours(sample), STEPS, index, method, fill) for index in range(len(STEPS))]
     for operation, result, wanted in zip(AMOUNTS, results, expected, strict=True):
         nearest = method == "nearest" and operation.startswith(("Shear", "Translate", "Rotate"))
         assert_same(result, wanted, ties=(sample, fill or 0) if nearest else None)
 
-    monkeypatch.setattr(_auto_augment, "_steps_among", lambda *_: STEPS)
+    monkeypatch.setattr(_auto_augment, "_list_steps", lambda *_: STEPS)
     torch.manual_seed(0)
     given = ours(sample)
     assert {numbers(transform(given)).tobytes() for _ in range(120)} == {numbers(r).tobytes() for r in results}

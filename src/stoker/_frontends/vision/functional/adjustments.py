@@ -1,4 +1,4 @@
-"""What the functionals that change pixels' values share."""
+"""Helpers for the functionals that change pixels' values."""
 
 import functools
 import inspect
@@ -25,10 +25,10 @@ def adjustment(
     check: Callable[..., None] | None = None,
     in_pillow: Callable[..., Any] | None = None,
 ) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """As `functional`, with two functions that get all of a call's arguments by position.
+    """Like `functional`, with two more functions, which get all of a call's arguments by position.
 
-    `check` sees real numbers, so it can raise any type of exception, and costs a program nothing. Draws are not
-    checked: a transform answers for their range. `in_pillow` takes the PIL images of other modes than L and RGB.
+    `check` runs on real numbers, so it can raise any type of exception and adds nothing to the program. It is skipped
+    for drawn values, whose range the transform has checked. `in_pillow` handles PIL images whose mode is not L or RGB.
     """
 
     def decorate(body: Callable[P, T]) -> Callable[P, T]:
@@ -63,8 +63,8 @@ def require_channels(pixels: ImageTracer, error: type[Exception] = TypeError) ->
         raise error(f"it takes 1 or 3 channels, not {pixels.channels}")
 
 
-def for_tensors(general: Callable[..., Any], subject: str = "image") -> Callable[..., Any]:
-    """The form of a functional whose name ends in `subject`, which is also what it calls its first argument."""
+def make_tensor_variant(general: Callable[..., Any], subject: str = "image") -> Callable[..., Any]:
+    """Makes a functional's variant for plain tensors. `subject` ends its name, and names its first argument."""
     first, *others = inspect.signature(general).parameters.values()
     signature = inspect.Signature([first.replace(name=subject), *others], return_annotation=Any)
 
@@ -78,5 +78,5 @@ def for_tensors(general: Callable[..., Any], subject: str = "image") -> Callable
     return call
 
 
-def for_images_and_videos(general: Callable[..., Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    return for_tensors(general), for_tensors(general, "video")
+def make_image_and_video_variants(general: Callable[..., Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    return make_tensor_variant(general), make_tensor_variant(general, "video")

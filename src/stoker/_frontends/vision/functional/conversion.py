@@ -1,4 +1,4 @@
-"""Between PIL images, arrays and tensors, and between element types."""
+"""Conversions between PIL images, arrays and tensors, and between element types."""
 
 import warnings
 from collections.abc import Sequence
@@ -8,12 +8,12 @@ import numpy as np
 import PIL.Image
 import torch
 
-from stoker import tv_tensors
-from stoker._frontends.vision.tracing.arithmetic import combine, for_each_channel, truncate, white
+from stoker._frontends.vision.tracing.arithmetic import for_each_channel, white
 from stoker._frontends.vision.tracing.dtypes import WORKING_TYPES
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
+from stoker._frontends.vision.tv_tensors.kinds import Image
 from stoker._ir.columns import equal, stack
 from stoker._ir.primitives import Copy, make
 from stoker._ir.terms import Operand, converted, evaluated, saturated, term
@@ -21,6 +21,7 @@ from stoker._lazy.kinds import PICTURES, PIXELS, SPATIAL, TENSORS, Kind
 from stoker._lazy.planning import check, is_number
 from stoker._lazy.trace import is_batched
 from stoker._lazy.tracers import GraphBreak, ImageTracer, Tracer, kind_of
+from stoker._ops.tensor.elementwise import combine, truncate
 
 _TENSOR_PICTURES = PICTURES & ~Kind.PIL
 # For each number of channels: the modes that bytes can have, of which the first is the default.
@@ -28,7 +29,7 @@ _BYTE_MODES = {1: ("L",), 2: ("LA",), 3: ("RGB", "YCbCr", "HSV"), 4: ("RGBA", "C
 _WIDE_MODES = {torch.int16: "I;16", torch.int32: "I", torch.float32: "F"}
 
 
-def _as_tensor(pixels: ImageTracer, cls: type) -> ImageTracer:
+def _to_tensor_class(pixels: ImageTracer, cls: type) -> ImageTracer:
     if pixels.kind not in TENSORS:
         return pixels.replace(type=cls, mode=None, flat=False, strided=pixels.kind is Kind.PIL)
     return pixels.replace(type=cls, flat=False, untouched=pixels.untouched and not pixels.flat)
@@ -37,19 +38,19 @@ def _as_tensor(pixels: ImageTracer, cls: type) -> ImageTracer:
 @functional(Kind.PIL)
 def pil_to_tensor(pic: Any) -> Any:
     """A PIL image as a CHW tensor of the same element type."""
-    return _as_tensor(pic, torch.Tensor)
+    return _to_tensor_class(pic, torch.Tensor)
 
 
 @functional(PIXELS | Kind.ARRAY)
 def to_image(inpt: Any) -> Any:
     """A PIL image, an HWC array or a CHW tensor as an `Image`. The values stay."""
-    return inpt if inpt.kind is Kind.IMAGE else _as_tensor(inpt, tv_tensors.Image)
+    return inpt if inpt.kind is Kind.IMAGE else _to_tensor_class(inpt, Image)
 
 
 @functional(Kind.PIL | Kind.ARRAY)
 def scaled_tensor(pic: Any) -> Any:
     """A PIL image or an HWC array as a CHW tensor. Bytes become floats from 0 to 1."""
-    pixels = _as_tensor(pic, torch.Tensor)
+    pixels = _to_tensor_class(pic, torch.Tensor)
     if pic.mode == "I;16":
         return pixels.with_tensor(evaluated(converted(pixels.tensor, np.int16)))
     if pic.mode != "1" and pixels.dtype is not torch.uint8:
@@ -100,7 +101,7 @@ def _as_type(pixels: Any, dtype: torch.dtype, scale: bool) -> Any:
     elif source.is_floating_point:
         if source.itemsize >= 4 and dtype.is_signed and dtype.itemsize >= source.itemsize:
             raise RuntimeError(f"{source} has too few digits to be scaled to {dtype}")
-        # Each integer gets an equal share of the range, and 1.0 still falls short of the next.
+        # Each integer gets an equal share of the range, and 1.0 is still rounded down to white.
         values = truncate(combine("multiply", values, white(dtype) + 1 - 1e-3), working)
     elif dtype.is_floating_point:
         values = combine("multiply", saturated(values, working), 1 / white(source))
@@ -143,7 +144,7 @@ def convert_image_dtype(image: torch.Tensor, dtype: torch.dtype = torch.float32)
     return to_dtype_image(image, dtype, True)
 
 
-def _statistics(name: str, given: Any, channels: int) -> Sequence[Any]:
+def _check_statistics(name: str, given: Any, channels: int) -> Sequence[Any]:
     if isinstance(given, Tracer):
         raise TypeError(f"{name} must be a number, or one for each channel")
     values = [
@@ -161,7 +162,7 @@ def normalize(inpt: Any, mean: Sequence[float], std: Sequence[float], inplace: b
         raise TypeError(f"it takes floats, not {inpt.dtype}. Convert with ToDtype(torch.float32, scale=True) first")
     if inpt.flat:
         raise ValueError("it takes at least 3 axes (..., C, H, W), not 2")
-    means, deviations = _statistics("mean", mean, inpt.channels), _statistics("std", std, inpt.channels)
+    means, deviations = _check_statistics("mean", mean, inpt.channels), _check_statistics("std", std, inpt.channels)
     for deviation in deviations:
         check(np.logical_not(equal(deviation, 0)), "std must not be 0")
     pixels, working = inpt.with_layout(False), inpt.tensor.dtype

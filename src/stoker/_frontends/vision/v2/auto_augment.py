@@ -5,16 +5,13 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 
-from stoker._frontends.dali.auto_aug import policies as _policies
-from stoker._frontends.vision.functional.color import as_floats
+from stoker._frontends.dali.auto_aug import policies
 from stoker._frontends.vision.functional.conversion import pil_to_tensor, to_pil_image
-from stoker._frontends.vision.functional.degrading import active_trace
 from stoker._frontends.vision.geometry.arguments import Fills, fills_by_class
 from stoker._frontends.vision.interpolation import InterpolationMode, interpolation_mode
-from stoker._frontends.vision.tracing.arithmetic import truncate
+from stoker._frontends.vision.tracing.arguments import make_noise_stream
 from stoker._frontends.vision.tracing.draws import as_public, index_below
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.v2.augmentations import (
@@ -24,18 +21,18 @@ from stoker._frontends.vision.v2.augmentations import (
     WARPS,
     Limits,
     Step,
-    applied,
-    graded,
+    apply_step,
+    grade_steps,
 )
 from stoker._frontends.vision.v2.transform import Transform
 from stoker._ir.columns import PlannedInt, where
-from stoker._ir.primitives import make
-from stoker._ir.primitives.distributions import RandomBeta
 from stoker._ir.tensors import tensor_of
 from stoker._ir.terms import Operand, evaluated, saturated, term
 from stoker._lazy.kinds import PICTURES, POINTS, Kind
 from stoker._lazy.trace import is_batched
 from stoker._lazy.tracers import ImageTracer, class_of, kind_of, look_up_by_class, require_usable
+from stoker._ops.random.distributions import draw_beta
+from stoker._ops.tensor.elementwise import to_float, truncate
 
 Interpolation = InterpolationMode | str | int
 
@@ -45,9 +42,9 @@ _FOR_MIXING = Limits(translation=1 / 3, bits=(4, 0))
 _BINS = 10
 # A policy's probabilities are tenths, and a step has two directions. So this many equally likely outcomes cover it.
 _OUTCOMES = 20
-_DEEPEST_CHAIN = 3
-# What a subclass of torchvision's, of either version, can replace to change the choices. Ours never read these.
-_NOT_CONSULTED = (
+_MAX_CHAIN_DEPTH = 3
+# A subclass of torchvision's v1 or v2 transforms can override these to change the choices. Ours never read them.
+_UNSUPPORTED_OVERRIDES = (
     *("_AUGMENTATION_SPACE", "_PARTIAL_AUGMENTATION_SPACE", "_augmentation_space", "_get_policies", "_policies"),
     *("policies", "_apply_image_or_video_transform", "_get_random_item", "_sample_dirichlet", "get_params"),
 )
@@ -61,27 +58,27 @@ class AutoAugmentPolicy(enum.Enum):
     SVHN = "svhn"
 
 
-_POLICIES = {"imagenet": _policies.REDUCED_IMAGE_NET, "cifar10": _policies.REDUCED_CIFAR10, "svhn": _policies.SVHN}
+_POLICIES = {"imagenet": policies.REDUCED_IMAGE_NET, "cifar10": policies.REDUCED_CIFAR10, "svhn": policies.SVHN}
 
 
 @functools.cache
-def _policy_steps(policy: str, place: int) -> Sequence[Step]:
-    """The outcomes of the first or the second step of each sub-policy in turn."""
+def _list_policy_steps(policy: str, place: int) -> Sequence[Step]:
+    """Lists `_OUTCOMES` equally likely steps for each sub-policy in turn, for its first or its second `place`."""
     steps: list[Step] = []
     for parts in _POLICIES[policy]:
         name, probability, magnitude = parts[place] if place < len(parts) else (IDENTITY.name, 0, 0)
-        taken = graded(name, _BINS, Limits())[magnitude or 0] * round(probability * _OUTCOMES / 2)
+        taken = grade_steps(name, _BINS, Limits())[magnitude or 0] * round(probability * _OUTCOMES / 2)
         steps += [*taken, *[IDENTITY] * (_OUTCOMES - len(taken))]
     return steps
 
 
 @functools.lru_cache(maxsize=64)
-def _steps_among(names: tuple[str, ...], bins: int, limits: Limits, magnitudes: range) -> Sequence[Step]:
-    return [step for name in names for magnitude in magnitudes for step in graded(name, bins, limits)[magnitude]]
+def _list_steps(names: tuple[str, ...], bins: int, limits: Limits, magnitudes: range) -> Sequence[Step]:
+    return [step for name in names for magnitude in magnitudes for step in grade_steps(name, bins, limits)[magnitude]]
 
 
 def refuse_other_choices(transform: object) -> None:
-    for name in _NOT_CONSULTED:
+    for name in _UNSUPPORTED_OVERRIDES:
         if getattr(transform, name, None) not in (None, AutoAugment.get_params):
             raise NotImplementedError(f"{type(transform).__name__}: its choices cannot be changed through {name}")
 
@@ -92,12 +89,12 @@ class _Automatic(Transform):
         fills_by_class(fill)
         self.interpolation, self.fill = interpolation, fill
 
-    def _augmented(self, image: Any) -> Any:
+    def _augment_picture(self, image: Any) -> Any:
         raise NotImplementedError
 
-    def _after(self, image: Any, steps: Sequence[Step], index: PlannedInt) -> Any:
+    def _apply_step(self, image: Any, steps: Sequence[Step], index: PlannedInt) -> Any:
         fill = look_up_by_class(image, fills_by_class(self.fill), None)
-        return applied(image, steps, index, interpolation_mode(self.interpolation).value, fill)
+        return apply_step(image, steps, index, interpolation_mode(self.interpolation).value, fill)
 
     def _transformed(self, leaves: list[Any], **more_params: Any) -> list[Any]:
         refuse_other_choices(self)
@@ -108,7 +105,7 @@ class _Automatic(Transform):
         places = [at for at, leaf in enumerate(leaves) if wanted[at] and kind_of(leaf) in PICTURES]
         if len(places) != 1:
             raise TypeError(f"the sample must have one image or video, not {len(places)}")
-        return [self._augmented(require_usable(leaf)) if at in places else leaf for at, leaf in enumerate(leaves)]
+        return [self._augment_picture(require_usable(leaf)) if at in places else leaf for at, leaf in enumerate(leaves)]
 
 
 class AutoAugment(_Automatic):
@@ -136,10 +133,12 @@ class AutoAugment(_Automatic):
         """Draws one of `transform_num` sub-policies, and a uniform number and a sign bit for each of its two steps."""
         return as_public(index_below(transform_num)), torch.rand(2), torch.randint(2, (2,))
 
-    def _augmented(self, image: Any) -> Any:
+    def _augment_picture(self, image: Any) -> Any:
         first = index_below(len(_POLICIES[self.policy.value])) * _OUTCOMES
         for place in range(2):
-            image = self._after(image, _policy_steps(self.policy.value, place), first + index_below(_OUTCOMES))
+            image = self._apply_step(
+                image, _list_policy_steps(self.policy.value, place), first + index_below(_OUTCOMES)
+            )
         return image
 
 
@@ -162,13 +161,13 @@ class RandAugment(_Automatic):
             raise ValueError(f"num_ops must be an integer from 0 upwards, not {num_ops!r}")
         self.num_ops, self.magnitude, self.num_magnitude_bins = num_ops, magnitude, num_magnitude_bins
 
-    def _augmented(self, image: Any) -> Any:
+    def _augment_picture(self, image: Any) -> Any:
         magnitude, bins = self.magnitude, self.num_magnitude_bins
         if not -bins <= magnitude < bins:
             raise IndexError(f"RandAugment: magnitude is {magnitude}, but there are only {bins} bins")
-        steps = _steps_among(_ALL, bins, Limits(), range(magnitude, magnitude + 1))
+        steps = _list_steps(_ALL, bins, Limits(), range(magnitude, magnitude + 1))
         for _ in range(self.num_ops):
-            image = self._after(image, steps, index_below(len(steps)))
+            image = self._apply_step(image, steps, index_below(len(steps)))
         return image
 
 
@@ -184,17 +183,20 @@ class TrivialAugmentWide(_Automatic):
         super().__init__(interpolation, fill)
         self.num_magnitude_bins = num_magnitude_bins
 
-    def _augmented(self, image: Any) -> Any:
+    def _augment_picture(self, image: Any) -> Any:
         if self.num_magnitude_bins < 1:
             raise ValueError(f"num_magnitude_bins must be positive, not {self.num_magnitude_bins}")
-        steps = _steps_among(_ALL, self.num_magnitude_bins, _WIDE, range(self.num_magnitude_bins))
-        return self._after(image, steps, index_below(len(steps)))
+        steps = _list_steps(_ALL, self.num_magnitude_bins, _WIDE, range(self.num_magnitude_bins))
+        return self._apply_step(image, steps, index_below(len(steps)))
 
 
 @functional(PICTURES)
-def _mixed(inpt: Any, chains: Sequence[ImageTracer], alpha: float) -> Any:
-    """Each in turn takes a beta-distributed part of the weight that is left. That gives the chains Dirichlet's."""
-    dtype = as_floats(inpt.tensor).dtype
+def _mix_chains(inpt: Any, chains: Sequence[ImageTracer], alpha: float) -> Any:
+    """Mixes the input with its augmented copies, by breaking a stick.
+
+    Each in turn takes a beta-distributed share of the remaining weight, so the copies' weights are Dirichlet's.
+    """
+    dtype = to_float(inpt.tensor).dtype
     is_batch = not is_batched() and len(inpt.leading) > (inpt.kind is Kind.VIDEO)
     shape = (inpt.leading[0], *(1,) * (inpt.tensor.ndim - 1)) if is_batch else ()
     left: Operand = tensor_of(1, dtype)
@@ -202,10 +204,10 @@ def _mixed(inpt: Any, chains: Sequence[ImageTracer], alpha: float) -> Any:
     for pixels, later in zip([inpt, *chains], [1, *reversed(range(len(chains)))], strict=True):
         weight = left
         if later:
-            share = make(RandomBeta(active_trace().noise_stream(), alpha, alpha * later), np.float64, shape)
+            share = draw_beta(make_noise_stream(), shape, alpha, alpha * later)
             weight = evaluated(term("multiply", left, saturated(share, dtype)))
             left = evaluated(term("subtract", left, weight))
-        parts.append(term("multiply", as_floats(pixels.with_layout(inpt.interleaved).tensor), weight))
+        parts.append(term("multiply", to_float(pixels.with_layout(inpt.interleaved).tensor), weight))
     total = functools.reduce(functools.partial(term, "add"), parts)
     return inpt.with_tensor(evaluated(truncate(total, inpt.tensor.dtype)))
 
@@ -241,17 +243,17 @@ class AugMix(_Automatic):
         self.severity, self.mixture_width, self.chain_depth = severity, mixture_width, chain_depth
         self.alpha, self.all_ops = alpha, all_ops
 
-    def _augmented_copy(self, image: Any) -> Any:
+    def _augment_copy(self, image: Any) -> Any:
         names = (*WARPS, *LEVEL_CHANGES, *(ENHANCEMENTS if self.all_ops else ()))
-        steps = [IDENTITY, *_steps_among(names, _BINS, _FOR_MIXING, range(self.severity))]
-        depth = self.chain_depth if self.chain_depth > 0 else 1 + index_below(_DEEPEST_CHAIN)
-        for place in range(self.chain_depth if self.chain_depth > 0 else _DEEPEST_CHAIN):
-            image = self._after(image, steps, where(place < depth, 1 + index_below(len(steps) - 1), 0))
+        steps = [IDENTITY, *_list_steps(names, _BINS, _FOR_MIXING, range(self.severity))]
+        depth = self.chain_depth if self.chain_depth > 0 else 1 + index_below(_MAX_CHAIN_DEPTH)
+        for place in range(self.chain_depth if self.chain_depth > 0 else _MAX_CHAIN_DEPTH):
+            image = self._apply_step(image, steps, where(place < depth, 1 + index_below(len(steps) - 1), 0))
         return image
 
-    def _augmented(self, image: Any) -> Any:
+    def _augment_picture(self, image: Any) -> Any:
         if not self.alpha > 0:
             raise ValueError(f"alpha must be positive, not {self.alpha}")
         if kind_of(image) is Kind.PIL:
-            return to_pil_image(self._augmented(pil_to_tensor(image)))
-        return _mixed(image, [self._augmented_copy(image) for _ in range(self.mixture_width)], self.alpha)
+            return to_pil_image(self._augment_picture(pil_to_tensor(image)))
+        return _mix_chains(image, [self._augment_copy(image) for _ in range(self.mixture_width)], self.alpha)

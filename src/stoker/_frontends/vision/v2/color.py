@@ -10,7 +10,7 @@ import torch
 
 from stoker._core.batch import Array
 from stoker._frontends.vision.functional import color as F
-from stoker._frontends.vision.functional import levels as _levels
+from stoker._frontends.vision.functional import levels
 from stoker._frontends.vision.queries import query_chw
 from stoker._frontends.vision.tracing.draws import chance, permutation, uniform
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
@@ -59,7 +59,7 @@ class RGB(Transform):
         return self._call_kernel(F.grayscale_to_rgb, inpt)
 
 
-def _checked_range(name: str, ends: Sequence[float]) -> Range:
+def _check_range(name: str, ends: Sequence[float]) -> Range:
     low, high = map(float, ends)
     least, most = (-0.5, 0.5) if name == "hue" else (0, math.inf)
     if not least <= low <= high <= most:
@@ -67,8 +67,8 @@ def _checked_range(name: str, ends: Sequence[float]) -> Range:
     return low, high
 
 
-def _jitter_range(name: str, given: Any) -> Range | None:
-    """None if it can change nothing."""
+def _to_jitter_range(name: str, given: Any) -> Range | None:
+    """Checks a range of `ColorJitter`. Returns None if it would change nothing."""
     if given is None:
         return None
     neutral = 0 if name == "hue" else 1
@@ -78,16 +78,16 @@ def _jitter_range(name: str, given: Any) -> Range | None:
         given = (-given, given) if name == "hue" else (max(1 - given, 0), 1 + given)
     elif not isinstance(given, Sequence) or len(given) != 2:
         raise TypeError(f"{name} must be a number or a pair of them, not {given!r}")
-    ends = _checked_range(name, given)
+    ends = _check_range(name, given)
     return None if ends == (neutral, neutral) else ends
 
 
-def _factor(name: str, ends: Sequence[float] | None) -> Planned | None:
-    return None if ends is None else uniform(*_checked_range(name, sorted(ends)))
+def _draw_factor(name: str, ends: Sequence[float] | None) -> Planned | None:
+    return None if ends is None else uniform(*_check_range(name, sorted(ends)))
 
 
-def _order(count: int) -> Any:
-    """A random permutation, which is a tensor unless it is traced."""
+def _draw_order(count: int) -> Any:
+    """Draws a permutation, which is a tensor unless it is traced."""
     order = permutation(count)
     return order if current_trace() and count > 1 else torch.from_numpy(expect_rows(order)[0])
 
@@ -110,17 +110,17 @@ class ColorJitter(Transform):
         hue: float | Sequence[float] | None = None,
     ) -> None:
         super().__init__()
-        self.brightness = _jitter_range("brightness", brightness)
-        self.contrast = _jitter_range("contrast", contrast)
-        self.saturation = _jitter_range("saturation", saturation)
-        self.hue = _jitter_range("hue", hue)
+        self.brightness = _to_jitter_range("brightness", brightness)
+        self.contrast = _to_jitter_range("contrast", contrast)
+        self.saturation = _to_jitter_range("saturation", saturation)
+        self.hue = _to_jitter_range("hue", hue)
 
     @staticmethod
     def get_params(
         brightness: Range | None, contrast: Range | None, saturation: Range | None, hue: Range | None
     ) -> tuple[Any, ...]:
         """Draws the order of the four, and a factor from each range."""
-        return _order(len(_ADJUSTMENTS)), *map(_factor, _ADJUSTMENTS, (brightness, contrast, saturation, hue))
+        return _draw_order(len(_ADJUSTMENTS)), *map(_draw_factor, _ADJUSTMENTS, (brightness, contrast, saturation, hue))
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         order, *factors = ColorJitter.get_params(self.brightness, self.contrast, self.saturation, self.hue)
@@ -139,15 +139,15 @@ class ColorJitter(Transform):
                 inpt = steps[number](inpt)
             return inpt
         if len(steps) < len(_ADJUSTMENTS):
-            order = calculate(_only, order, np.array([list(steps)], np.int64))
+            order = calculate(_keep_wanted, order, np.array([list(steps)], np.int64))
         for place in range(len(steps)):
             for number, step in steps.items():
                 inpt = apply_if(len(steps) == 1 or equal(entry(order, place), number), step, inpt)
         return inpt
 
 
-def _only(order: Array, wanted: Array) -> Array:
-    """Each row of permutations, without the numbers that are not wanted."""
+def _keep_wanted(order: Array, wanted: Array) -> Array:
+    """Filters each row's permutation down to the wanted numbers."""
     places = order.argsort(axis=1)[:, wanted[0]]
     return np.asarray(wanted[0][places.argsort(axis=1)])
 
@@ -156,7 +156,7 @@ class RandomChannelPermutation(Transform):
     """Puts the channels of images and videos in a random order."""
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        return {"permutation": _order(query_chw(flat_inputs)[0])}
+        return {"permutation": _draw_order(query_chw(flat_inputs)[0])}
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         return self._call_kernel(F.permute_channels, inpt, params["permutation"])
@@ -169,7 +169,7 @@ class _Sometimes(NamedTuple):
     value: Any
 
 
-def _sometimes(probability: float, value: Any) -> Any:
+def _draw_sometimes(probability: float, value: Any) -> Any:
     applies = chance(probability)
     return _Sometimes(applies, value) if isinstance(applies, Column) else value if applies else None
 
@@ -193,9 +193,11 @@ class RandomPhotometricDistort(Transform):
         self.brightness, self.contrast, self.hue, self.saturation, self.p = brightness, contrast, hue, saturation, p
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        order = _order(query_chw(flat_inputs)[0])
-        factors = {f"{name}_factor": _sometimes(self.p, _factor(name, getattr(self, name))) for name in _ADJUSTMENTS}
-        return factors | {"contrast_before": chance(0.5), "channel_permutation": _sometimes(self.p, order)}
+        order = _draw_order(query_chw(flat_inputs)[0])
+        factors = {
+            f"{name}_factor": _draw_sometimes(self.p, _draw_factor(name, getattr(self, name))) for name in _ADJUSTMENTS
+        }
+        return factors | {"contrast_before": chance(0.5), "channel_permutation": _draw_sometimes(self.p, order)}
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         early = params["contrast_before"]
@@ -219,21 +221,21 @@ class RandomEqualize(_RandomApplyTransform):
     """With probability `p`, spreads each channel's levels so that they become about equally frequent."""
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        return self._call_kernel(_levels.equalize, inpt)
+        return self._call_kernel(levels.equalize, inpt)
 
 
 class RandomInvert(_RandomApplyTransform):
     """Gives the negative with probability `p`."""
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        return self._call_kernel(_levels.invert, inpt)
+        return self._call_kernel(levels.invert, inpt)
 
 
 class RandomAutocontrast(_RandomApplyTransform):
     """With probability `p`, stretches each channel from black to white."""
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        return self._call_kernel(_levels.autocontrast, inpt)
+        return self._call_kernel(levels.autocontrast, inpt)
 
 
 class RandomPosterize(_RandomApplyTransform):
@@ -244,7 +246,7 @@ class RandomPosterize(_RandomApplyTransform):
         self.bits = bits
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        return self._call_kernel(_levels.posterize, inpt, bits=self.bits)
+        return self._call_kernel(levels.posterize, inpt, bits=self.bits)
 
 
 class RandomSolarize(_RandomApplyTransform):
@@ -255,7 +257,7 @@ class RandomSolarize(_RandomApplyTransform):
         self.threshold = threshold
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        return self._call_kernel(_levels.solarize, inpt, threshold=self.threshold)
+        return self._call_kernel(levels.solarize, inpt, threshold=self.threshold)
 
 
 class RandomAdjustSharpness(_RandomApplyTransform):

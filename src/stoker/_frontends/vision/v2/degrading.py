@@ -9,22 +9,23 @@ import numpy as np
 import torch
 
 from stoker._core.batch import Array
-from stoker._frontends.dali.operators.filters.blur import LARGEST_SIGMA
 from stoker._frontends.vision.functional import degrading as F
 from stoker._frontends.vision.queries import dimensions_of, query_chw
 from stoker._frontends.vision.tracing.draws import index_below, plan_draw, uniform
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
 from stoker._ir.columns import Planned, entry, expect_int, expect_rows, stack
-from stoker._ir.primitives import Random, make
 from stoker._lazy.kinds import POINTS, Kind
 from stoker._lazy.trace import current_trace
 from stoker._lazy.tracers import class_of, kind_of
+from stoker._ops.filters.blur import MAX_SIGMA
+from stoker._ops.random.distributions import draw_standard_normal
 
 _ATTEMPTS = 10
-_UP_AND_DOWN = np.array([1.0, -1.0])
+# A ratio multiplies the height and divides the width.
+_RATIO_SIGNS = np.array([1.0, -1.0])
 
 
-def _sigma_range(given: Any, most: float) -> list[float]:
+def _check_sigma_range(given: Any, most: float) -> list[float]:
     if not isinstance(given, int | float | Sequence):
         raise TypeError(f"sigma must be a number or a pair of them, not {type(given).__name__}")
     ends = given if isinstance(given, Sequence) else [given]
@@ -52,10 +53,10 @@ class GaussianBlur(Transform):
         if isinstance(kernel_size, Sequence) and len(kernel_size) == 1:
             kernel_size = kernel_size[0]
         if kernel_size is not None:
-            sizes = F.kernel_sizes(kernel_size)
+            sizes = F.check_kernel_size(kernel_size)
             kernel_size = kernel_size if isinstance(kernel_size, Sequence) else sizes
         self.kernel_size = kernel_size
-        self.sigma = _sigma_range(sigma, LARGEST_SIGMA if kernel_size is None else np.inf)
+        self.sigma = _check_sigma_range(sigma, MAX_SIGMA if kernel_size is None else np.inf)
         if kernel_size is not None and self.sigma[0] == 0:
             raise ValueError("sigma can be 0 only without a kernel_size")
 
@@ -108,32 +109,34 @@ class JPEG(Transform):
         return self._call_kernel(F.jpeg, inpt, quality=params["quality"])
 
 
-def _patches(draws: Array, size: Array, scale: tuple[float, float], log_ratio: tuple[float, float]) -> Array:
-    """The top, left, height and width of each row's first attempt that fits, or zeros."""
+def _compute_patches(draws: Array, size: Array, scale: tuple[float, float], log_ratio: tuple[float, float]) -> Array:
+    """Returns the top, left, height and width of each row's first attempt that fits, or zeros."""
     shares = scale[0] + (scale[1] - scale[0]) * draws[:, :_ATTEMPTS, None]
     logs = log_ratio[0] + (log_ratio[1] - log_ratio[0]) * draws[:, _ATTEMPTS:-2, None]
     size = size[:, None]
-    tried = np.rint(np.sqrt(shares * (size[..., :1] * size[..., 1:]) * np.exp(logs * _UP_AND_DOWN)))
+    tried = np.rint(np.sqrt(shares * (size[..., :1] * size[..., 1:]) * np.exp(logs * _RATIO_SIGNS)))
     smaller = tried < size
     fits = smaller[..., :1] & smaller[..., 1:]
     extent = (tried * fits)[np.arange(len(tried)), fits.argmax(axis=1)[:, 0]]
     return np.concatenate([draws[:, -2:] * (size[:, 0] - extent + 1), extent], axis=1).astype(np.int64)
 
 
-def _patch(height: Planned, width: Planned, scale: Sequence[float], ratio: Sequence[float]) -> list[Planned]:
+def _draw_patch(height: Planned, width: Planned, scale: Sequence[float], ratio: Sequence[float]) -> list[Planned]:
     log_ratio = tuple(np.log(ratio[:2]).tolist())
-    patch = plan_draw(_patches, 2 * _ATTEMPTS + 2, stack(height, width), scale=tuple(scale[:2]), log_ratio=log_ratio)
+    patch = plan_draw(
+        _compute_patches, 2 * _ATTEMPTS + 2, stack(height, width), scale=tuple(scale[:2]), log_ratio=log_ratio
+    )
     return [entry(patch, index) for index in range(4)] if current_trace() else list(expect_rows(patch)[0].tolist())
 
 
-def _filling(value: Sequence[float] | None, shape: tuple[Planned, ...]) -> Any:
+def _make_fill(value: Sequence[float] | None, shape: tuple[Planned, ...]) -> Any:
     if (trace := current_trace()) is None:
         if value is None:
             return torch.randn([*map(expect_int, shape)], dtype=torch.float32)
         return torch.tensor(value).reshape(-1, 1, 1)
     if value is None:
-        return F.Filling(noise=make(Random(trace.parameter_stream(), True), np.float32, shape))
-    return F.Filling(value)
+        return F.TracedFill(noise=draw_standard_normal(trace.parameter_stream(), shape, np.float32))
+    return F.TracedFill(value)
 
 
 class RandomErasing(_RandomApplyTransform):
@@ -176,17 +179,17 @@ class RandomErasing(_RandomApplyTransform):
     ) -> tuple[Any, ...]:
         """Draws the arguments of `erase`. If no rectangle fits, they overwrite the image with itself."""
         channels, height, width = dimensions_of(img)
-        i, j, h, w = _patch(height, width, scale, ratio)
-        return (i, j, h, w, _filling(value, (channels, h, w))) if h or w else (0, 0, height, width, img)
+        i, j, h, w = _draw_patch(height, width, scale, ratio)
+        return (i, j, h, w, _make_fill(value, (channels, h, w))) if h or w else (0, 0, height, width, img)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         channels, height, width = query_chw(flat_inputs)
         if self.value is not None and len(self.value) not in (1, channels):
             raise ValueError(f"value has {len(self.value)} numbers for {channels} channel(s)")
-        i, j, h, w = _patch(height, width, self.scale, self.ratio)
+        i, j, h, w = _draw_patch(height, width, self.scale, self.ratio)
         if current_trace() is None and not h and not w:
             return {"i": 0, "j": 0, "h": height, "w": width, "v": None}
-        return {"i": i, "j": j, "h": h, "w": w, "v": _filling(self.value, (channels, h, w))}
+        return {"i": i, "j": j, "h": h, "w": w, "v": _make_fill(self.value, (channels, h, w))}
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         if kind_of(inpt) in POINTS | Kind.MASK:

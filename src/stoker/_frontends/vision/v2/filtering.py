@@ -3,61 +3,62 @@
 import math
 import numbers
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
-from stoker._frontends.dali.operators.color import histograms
-from stoker._frontends.dali.operators.drawing import erasing
-from stoker._frontends.dali.operators.filters import linear as filters
-from stoker._frontends.dali.operators.filters import morphology
+from stoker._frontends.vision.functional import extras as F
 from stoker._frontends.vision.tracing.draws import uniform
-from stoker._frontends.vision.v2.operating import Amount, Operating, amount_from, checked_amount, count_from
+from stoker._frontends.vision.v2.extra_transform import Amount, ExtraTransform, check_amount, draw_amount, draw_count
+from stoker._ops.color.histograms import MAX_TILES
+
+_MAX_KERNEL_SIZE = 255
 
 
-def _checked_count(name: str, given: Any, most: int, *, odd: bool = False) -> Any:
-    checked = checked_amount(name, given, 1, most)
+def _check_count(name: str, given: Any, most: int, *, odd: bool = False) -> Any:
+    checked = check_amount(name, given, 1, most)
     for end in checked if isinstance(checked, tuple) else [checked]:
         if not isinstance(end, numbers.Integral) or (odd and int(end) % 2 == 0):
             raise ValueError(f"{name} must be an {'odd ' * odd}integer, or a range between two, not {given!r}")
     return checked
 
 
-class _Window(Operating):
-    _LARGEST: ClassVar[int] = 255
-
+class _Window(ExtraTransform):
     def __init__(self, kernel_size: int | Sequence[int]) -> None:
         super().__init__()
-        self.kernel_size = _checked_count("kernel_size", kernel_size, self._LARGEST, odd=True)
+        self.kernel_size = _check_count("kernel_size", kernel_size, _MAX_KERNEL_SIZE, odd=True)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        return {"window_size": count_from(self.kernel_size, step=2)}
+        return {"window_size": draw_count(self.kernel_size, step=2)}
 
 
 class BoxBlur(_Window):
     """Takes the mean of a square around each pixel. `kernel_size` is its odd side, or a range of them."""
 
-    _operator = filters.box_blur
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        return F.box_blur(inpt, **params)
 
 
 class MedianBlur(_Window):
     """Takes the median of a square around each pixel. `kernel_size` is its odd side, or a range of them."""
 
-    _operator = morphology.median_blur
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        return F.median_blur(inpt, **params)
 
 
-class Sharpen(Operating):
+class Sharpen(ExtraTransform):
     """Sharpens by `factor`, a number or a range, as Pillow does: 1 changes nothing, and less than 1 smooths."""
-
-    _operator = filters.sharpen
 
     def __init__(self, factor: Amount = 2.0) -> None:
         super().__init__()
-        self.factor = checked_amount("factor", factor, 0)
+        self.factor = check_amount("factor", factor, 0)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        return {"factor": amount_from(self.factor)}
+        return {"factor": draw_amount(self.factor)}
+
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        return F.sharpen(inpt, **params)
 
 
-class CLAHE(Operating):
+class CLAHE(ExtraTransform):
     """Equalizes the lightness in each tile of a grey or RGB image of bytes, with a limit on the contrast.
 
     Args:
@@ -65,20 +66,18 @@ class CLAHE(Operating):
         tiles: How many there are down and across.
     """
 
-    _operator, _interleave = histograms.clahe, True
-
     def __init__(self, clip_limit: float = 4.0, tiles: Sequence[int] = (8, 8)) -> None:
         super().__init__()
         if not isinstance(tiles, tuple | list) or len(tiles) != 2:
             raise TypeError(f"tiles must be two integers, not {tiles!r}")
-        self.clip_limit = checked_amount("clip_limit", float(clip_limit), 0)
-        self.tiles = tuple(_checked_count("tiles", count, 256) for count in tiles)
+        self.clip_limit = check_amount("clip_limit", float(clip_limit), 0)
+        self.tiles = tuple(_check_count("tiles", count, MAX_TILES) for count in tiles)
 
-    def _fixed(self) -> dict[str, Any]:
-        return {"clip_limit": self.clip_limit, "tiles_y": self.tiles[0], "tiles_x": self.tiles[1]}
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        return F.clahe(inpt, self.clip_limit, self.tiles)
 
 
-class GridMask(Operating):
+class GridMask(ExtraTransform):
     """Blacks out a grid of squares, at a random offset. Each argument is a number or a range.
 
     Args:
@@ -87,15 +86,16 @@ class GridMask(Operating):
         degrees: Turns the grid.
     """
 
-    _operator = erasing.grid_mask
-
     def __init__(self, tile: int | Sequence[int], ratio: Amount = 0.5, degrees: Amount = 0.0) -> None:
         super().__init__()
-        self.tile = _checked_count("tile", tile, 2**24)
-        self.ratio = checked_amount("ratio", ratio, 0, 1)
-        self.degrees = checked_amount("degrees", degrees)
+        self.tile = _check_count("tile", tile, 2**24)
+        self.ratio = check_amount("ratio", ratio, 0, 1)
+        self.degrees = check_amount("degrees", degrees)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        tile, angle = count_from(self.tile), amount_from(self.degrees) * (math.pi / 180)
+        tile, angle = draw_count(self.tile), draw_amount(self.degrees) * (math.pi / 180)
         shifts = {"shift_x": uniform(0, tile), "shift_y": uniform(0, tile)}
-        return {"tile": tile, "ratio": amount_from(self.ratio), "angle": angle, **shifts}
+        return {"tile": tile, "ratio": draw_amount(self.ratio), "angle": angle, **shifts}
+
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        return F.grid_mask(inpt, **params)

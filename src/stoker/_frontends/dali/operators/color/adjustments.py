@@ -1,7 +1,7 @@
 """One colour adjustment at a time: `brightness_contrast` and `color_twist` with fewer arguments."""
 
 from stoker._core.enums import DALIImageType
-from stoker._frontends.dali.operators.color.twist import Amount, scaled_levels, twisted
+from stoker._frontends.dali.operators.color.twist import Amount, apply_twist, scale_levels
 from stoker._ir.primitives import Tensor
 from stoker._ops.arguments import DataType
 from stoker._ops.declaration import operator
@@ -18,7 +18,7 @@ def brightness(
         brightness_shift: What to add, as a share of the largest value of the result's type, or of 1 for floats.
         dtype: The result's type, by default the input's. Values are not rescaled to it.
     """
-    return scaled_levels(input, brightness, brightness_shift, 1.0, 0.0, dtype)
+    return scale_levels(input, brightness, brightness_shift, 1.0, 0.0, dtype)
 
 
 @operator("contrast")
@@ -39,7 +39,7 @@ def contrast(
             for integers: 128 for uint8.
         dtype: The result's type, by default the input's. Values are not rescaled to it.
     """
-    return scaled_levels(input, 1.0, 0.0, contrast, contrast_center if "contrast_center" in given else None, dtype)
+    return scale_levels(input, 1.0, 0.0, contrast, contrast_center if "contrast_center" in given else None, dtype)
 
 
 @operator("hue", hints={"image_type": DALIImageType.RGB}, channels_last=True)
@@ -50,7 +50,7 @@ def hue(input: Tensor, /, *, hue: Amount = 0.0, dtype: DataType | None = None) -
         hue: The angle to turn by, in degrees.
         dtype: The result's type, by default the input's. Values are not rescaled to it.
     """
-    return twisted(input, hue, 1.0, 1.0, 1.0, dtype)
+    return apply_twist(input, hue, 1.0, 1.0, 1.0, dtype)
 
 
 @operator("saturation", hints={"image_type": DALIImageType.RGB}, channels_last=True)
@@ -61,4 +61,4 @@ def saturation(input: Tensor, /, *, saturation: Amount = 1.0, dtype: DataType | 
         saturation: The factor, of which 0 gives grey.
         dtype: The result's type, by default the input's. Values are not rescaled to it.
     """
-    return twisted(input, 0.0, saturation, 1.0, 1.0, dtype)
+    return apply_twist(input, 0.0, saturation, 1.0, 1.0, dtype)

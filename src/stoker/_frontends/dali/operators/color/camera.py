@@ -5,13 +5,15 @@ from typing import Annotated, Literal
 import numpy as np
 
 from stoker._ir.columns import equal, require
-from stoker._ir.primitives import ColorMatrix, Stride, Tensor, make
-from stoker._ir.primitives.camera import Demosaic, Green, JpegRoundTrip
+from stoker._ir.primitives import Stride, Tensor, make
+from stoker._ir.primitives.camera import Demosaic, Green
 from stoker._ir.tensors import sliced
 from stoker._ops.arguments import SampleInt, SampleInts, within
+from stoker._ops.color.compression import round_trip_jpeg
+from stoker._ops.color.matrices import apply_matrix
 from stoker._ops.declaration import operator
 
-# To 14 bits, as in OpenCV. That shows in uint16.
+# The weights are rounded to 14 bits, as in OpenCV, which makes a difference for uint16.
 _LUMA = np.array([[[4899, 9617, 1868, 0]]], np.float32) / 2**14
 _GREENS = {"edgeaware_ocv": Green.ALONG_GREEN, "default_npp": Green.ALONG_OWN_COLOR}
 
@@ -30,12 +32,11 @@ def jpeg_compression_distortion(input: Tensor, /, *, quality: SampleInt = 50) ->
     if input.layout not in ("", "HWC", "FHWC") or input.ndim not in (3, 4):
         raise ValueError(f"the layout must be HWC or FHWC, not {input.layout or f'{input.ndim} unnamed axes'}")
     require(equal(input.shape[-1], 3), "the input must have 3 channels, not {}", input.shape[-1])
-    layout = input.layout or "FHWC"[-input.ndim :]
-    return make(JpegRoundTrip(input, quality), input.dtype, (*input.shape[:-1], 3), layout)
+    return round_trip_jpeg(input, quality, input.layout or "FHWC"[-input.ndim :])
 
 
-def _mosaic(input: Tensor) -> Tensor:
-    """The input as HW or FHW."""
+def _to_mosaic(input: Tensor) -> Tensor:
+    """Checks the input, and drops its axis of channels if it has one. The result is HW or FHW."""
     layout = input.layout or {2: "HW", 3: "HWC"}.get(input.ndim, f"{input.ndim} unnamed axes")
     if layout not in ("HW", "HWC", "FHW", "FHWC"):
         raise ValueError(f"the layout must be HW, HWC, FHW or FHWC, not {layout}")
@@ -68,7 +69,7 @@ def debayer(
         raise NotImplementedError("algorithm='vng_ocv' is not supported: 'edgeaware_ocv' also follows edges")
     if input.dtype not in (np.uint8, np.uint16):
         raise TypeError(f"the input must be uint8 or uint16, not {input.dtype}")
-    mosaic = _mosaic(input)
+    mosaic = _to_mosaic(input)
     height, width = mosaic.shape[-2:]
     is_even = equal(height % 2, 0) & equal(width % 2, 0)
     require(is_even, "the height and width must be even, but are {} and {}", height, width)
@@ -76,4 +77,4 @@ def debayer(
     green = _GREENS.get(algorithm or "", Green.BILINEAR)
     primitive = Demosaic(mosaic, (row + 1, column + 1), green, repeats_edges=algorithm != "default_npp")
     rgb = make(primitive, input.dtype, (*mosaic.shape, 3), "FHWC"[-mosaic.ndim - 1 :])
-    return make(ColorMatrix(rgb, _LUMA), rgb.dtype, (*mosaic.shape, 1), rgb.layout) if algorithm == "gray_ocv" else rgb
+    return apply_matrix(rgb, _LUMA, 1, rgb.dtype, rgb.layout) if algorithm == "gray_ocv" else rgb

@@ -1,23 +1,20 @@
 """Operators that blank out parts of their input."""
 
 from collections.abc import Sequence
-from typing import Annotated
 
 import numpy as np
 
 from stoker._frontends.dali.operators.geometry.surfaces import chosen_axes, stored_fill, surface_of
 from stoker._ir.columns import equal, require, stack
 from stoker._ir.primitives import Reshape, Tensor, make
-from stoker._ir.primitives.painting import Figure, Paint
 from stoker._ir.tensors import tensor_of
 from stoker._ir.terms import Operand, evaluated, saturated, term
-from stoker._ops.arguments import Ints, SampleFloat, SampleFloats, SampleInt, Vector, at_least, within
+from stoker._ops.arguments import Ints, SampleFloats, Vector
 from stoker._ops.declaration import default, operator
+from stoker._ops.drawing.erasing import GridNumber, GridTile, fill_boxes, mask_grid
 
-_Single = Annotated[SampleFloat, within(-1e38, 1e38)]
 
-
-def _erased_axes(input: Tensor, axes: Sequence[int], axis_names: str, given: frozenset[str]) -> Sequence[int]:
+def _resolve_erased_axes(input: Tensor, axes: Sequence[int], axis_names: str, given: frozenset[str]) -> Sequence[int]:
     if "axis_names" in given and axis_names:
         return chosen_axes(input, None, axis_names)
     if "axes" not in given or not axes:
@@ -25,8 +22,8 @@ def _erased_axes(input: Tensor, axes: Sequence[int], axis_names: str, given: fro
     return chosen_axes(input, axes, None)
 
 
-def _in_elements(coordinates: Vector, normalized: bool, input: Tensor, axes: Sequence[int]) -> Operand:
-    """Regions by axes, in float32."""
+def _to_elements(coordinates: Vector, normalized: bool, input: Tensor, axes: Sequence[int]) -> Operand:
+    """Returns float32 numbers of elements, with a row for each region and a column for each axis."""
     count = len(axes)
     message = f"{coordinates.name} must have {count} number(s) for each region, one for each axis, but has {{}} in all"
     require(equal(coordinates.length % count, 0), message, coordinates.length)
@@ -73,12 +70,12 @@ def erase(
     """
     if "normalized" in given and given & {"normalized_anchor", "normalized_shape"}:
         raise ValueError("normalized cannot be given together with normalized_anchor or normalized_shape")
-    chosen = _erased_axes(input, axes, axis_names, given)
-    lengths = _in_elements(shape, normalized or normalized_shape, input, chosen)
+    chosen = _resolve_erased_axes(input, axes, axis_names, given)
+    lengths = _to_elements(shape, normalized or normalized_shape, input, chosen)
     if "anchor" in given:
         message = "anchor and shape must have as many numbers, not {} and {}"
         require(equal(anchor.length, shape.length), message, anchor.length, shape.length)
-        starts = _in_elements(anchor, normalized or normalized_anchor, input, chosen)
+        starts = _to_elements(anchor, normalized or normalized_anchor, input, chosen)
     else:
         starts = term("subtract", lengths, lengths)
     if centered_anchor:
@@ -89,9 +86,7 @@ def erase(
     message = "fill_value must have 1 number or one for each of the {} channel(s) on the input's C axis, not {}"
     require(equal(fill_value.length, 1) | equal(fill_value.length, channels), message, channels, fill_value.length)
     fill = tensor_of(stored_fill(fill_value.values, input.dtype), input.dtype, (fill_value.length,))
-    geometry = evaluated(starts), evaluated(lengths)
-    paint = Paint(input, fill, geometry, Figure.BOX, stack(*chosen), channel_axis)
-    return make(paint, input.dtype, input.shape, input.layout)
+    return fill_boxes(input, stack(*chosen), evaluated(starts), evaluated(lengths), fill, channel_axis)
 
 
 @operator("grid_mask")
@@ -99,11 +94,11 @@ def grid_mask(
     input: Tensor,
     /,
     *,
-    tile: Annotated[SampleInt, at_least(1)] = 100,
-    ratio: _Single = 0.5,
-    angle: _Single = 0.0,
-    shift_x: _Single = 0.0,
-    shift_y: _Single = 0.0,
+    tile: GridTile = 100,
+    ratio: GridNumber = 0.5,
+    angle: GridNumber = 0.0,
+    shift_x: GridNumber = 0.0,
+    shift_y: GridNumber = 0.0,
 ) -> Tensor:
     """Blacks out a regular grid of squares: GridMask (arXiv:2001.04086). The frames of a sequence share one grid.
 
@@ -114,7 +109,4 @@ def grid_mask(
         shift_x: Moves the turned grid along its own x axis, in pixels.
         shift_y: The same along its y axis.
     """
-    surface = surface_of(input)
-    grid = tensor_of(stack(tile, ratio, angle, shift_x, shift_y), np.float32, (5,))
-    paint = Paint(input, tensor_of(0, input.dtype), (grid,), Figure.GRID, surface.axes, None)
-    return make(paint, input.dtype, input.shape, input.layout)
+    return mask_grid(input, surface_of(input).axes, tile, ratio, angle, (shift_x, shift_y))

@@ -3,17 +3,16 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-import numpy as np
-
-from stoker._frontends.dali.operators.filters.linear import ODD, anchors_within, row_axis
-from stoker._ir.columns import Planned, require
-from stoker._ir.primitives import Border, Tensor, make
-from stoker._ir.primitives.neighborhoods import Order, Rank
+from stoker._frontends.dali.operators.filters.linear import find_row_axis, resolve_anchors
+from stoker._ir.columns import require
+from stoker._ir.primitives import Border, Tensor
+from stoker._ir.primitives.neighborhoods import Order
 from stoker._ops.arguments import SampleInts, within
 from stoker._ops.declaration import default, operator
+from stoker._ops.filters import rank
+from stoker._ops.filters.rank import MedianSizes
 
-_LARGEST_MEDIAN = 255
-_LARGEST_MASK = 4096
+_MAX_MASK = 4096
 _BORDERS = {
     "constant": Border.CLAMP,  # the edge is in the window already, so repeating it changes no minimum or maximum
     "replicate": Border.CLAMP,
@@ -23,18 +22,8 @@ _BORDERS = {
 }
 
 
-def _ranked(
-    image: Tensor, order: Order, size: tuple[Planned, Planned], anchor: tuple[Planned, Planned], border: Border
-) -> Tensor:
-    if image.dtype not in (np.uint8, np.uint16, np.int16, np.float32):
-        raise TypeError(f"the input must be uint8, uint16, int16 or float32, not {image.dtype}")
-    return make(Rank(image, row_axis(image), order, size, anchor, border), image.dtype, image.shape, image.layout)
-
-
 @operator("experimental.median_blur")
-def median_blur(
-    input: Tensor, /, *, window_size: Annotated[SampleInts, within(1, _LARGEST_MEDIAN), ODD] = default((3, 3))
-) -> Tensor:
+def median_blur(input: Tensor, /, *, window_size: MedianSizes = default((3, 3))) -> Tensor:
     """Replaces each element with the median of a rectangle around it, in its own channel.
 
     Beyond an edge, the edge's pixels repeat.
@@ -43,7 +32,7 @@ def median_blur(
         window_size: The rectangle's width and height, or one number for both. They are odd, and at most 255.
     """
     width, height = window_size.entries(2, repeat_single=True)
-    return _ranked(input, Order.MEDIAN, (height, width), (height // 2, width // 2), Border.CLAMP)
+    return rank.median_blur(input, find_row_axis(input), height, width)
 
 
 @dataclass(frozen=True)
@@ -59,28 +48,30 @@ class Mask:
             "wrap" (`a b c`). With "constant", only pixels inside the image count.
     """
 
-    mask_size: Annotated[SampleInts, within(1, _LARGEST_MASK)] = default((3, 3))
+    mask_size: Annotated[SampleInts, within(1, _MAX_MASK)] = default((3, 3))
     anchor: SampleInts = default((-1, -1))
-    iterations: Annotated[int, within(0, _LARGEST_MASK)] = 1
+    iterations: Annotated[int, within(0, _MAX_MASK)] = 1
     border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] = "constant"
 
-    def applied(self, image: Tensor, order: Order) -> Tensor:
+    def apply(self, image: Tensor, order: Order) -> Tensor:
         sizes = self.mask_size.entries(2, repeat_single=True)
-        left, top = (at * self.iterations for at in anchors_within(self.anchor.entries(2, repeat_single=True), sizes))
+        left, top = (at * self.iterations for at in resolve_anchors(self.anchor.entries(2, repeat_single=True), sizes))
         width, height = sizes if self.iterations == 1 else ((size - 1) * self.iterations + 1 for size in sizes)
         if self.iterations > 1:
-            problem = f"mask_size and iterations must span at most {_LARGEST_MASK} pixels, but span {{}} by {{}}"
-            require((width <= _LARGEST_MASK) & (height <= _LARGEST_MASK), problem, width, height)
-        return _ranked(image, order, (height, width), (top, left), _BORDERS[self.border_mode])
+            problem = f"mask_size and iterations must span at most {_MAX_MASK} pixels, but span {{}} by {{}}"
+            require((width <= _MAX_MASK) & (height <= _MAX_MASK), problem, width, height)
+        return rank.rank_filter(
+            image, find_row_axis(image), order, (height, width), (top, left), _BORDERS[self.border_mode]
+        )
 
 
 @operator("experimental.erode")
 def erode(input: Tensor, /, *, mask: Mask) -> Tensor:
     """Replaces each element with the least of a rectangle around it, in its own channel. Bright areas shrink."""
-    return mask.applied(input, Order.MINIMUM)
+    return mask.apply(input, Order.MINIMUM)
 
 
 @operator("experimental.dilate")
 def dilate(input: Tensor, /, *, mask: Mask) -> Tensor:
     """Replaces each element with the greatest of a rectangle around it, in its own channel. Bright areas grow."""
-    return mask.applied(input, Order.MAXIMUM)
+    return mask.apply(input, Order.MAXIMUM)

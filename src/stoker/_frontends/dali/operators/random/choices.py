@@ -7,14 +7,15 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._frontends.dali.operators.geometry.random_crop import RandomCrop
 from stoker._frontends.dali.operators.random.distributions import Draws
-from stoker._frontends.dali.operators.tensor import shaping
 from stoker._ir.columns import Planned, calculate, equal, expect_rows, require, stack, usable
 from stoker._ir.primitives import Lookup, Tensor, make
-from stoker._ir.primitives.distributions import RandomBeta, RandomIndex
+from stoker._ir.primitives.distributions import RandomIndex
 from stoker._ir.tensors import random_stream, tensor_of, values_of, volume
 from stoker._ir.terms import Operand, evaluated, saturated, term
 from stoker._ops.arguments import SampleFloat, SampleFloats, SampleInts, Vector, at_least, kind_of, within
 from stoker._ops.declaration import operator
+from stoker._ops.random.distributions import draw_beta, draw_unit_uniform
+from stoker._ops.tensor.shaping import reshape_to
 
 # Positive, and within the range of float32.
 BetaParameter = Annotated[SampleFloat, within(1e-45, 3.4e38)]
@@ -32,27 +33,28 @@ def beta(
         alpha: The first parameter, which is positive. A larger one moves the draws towards 1.
         beta: The second parameter, which is positive. A larger one moves the draws towards 0.
     """
-    dtype = draws.number_type()
+    dtype = draws.resolve_dtype()
     if dtype not in (np.float32, np.float64):
         raise TypeError(f"dtype must be FLOAT or FLOAT64, but is {dtype}")
-    numbers = make(RandomBeta(random_stream(), alpha, beta), np.float64, draws.extents(shape_like))
+    numbers = draw_beta(random_stream(), draws.resolve_shape(shape_like), alpha, beta)
     return evaluated(saturated(numbers, dtype))
 
 
-def _indices(count: Planned, p: Vector | None, draws: Draws, shape_like: Tensor | None) -> Operand:
+def _draw_indices(count: Planned, p: Vector | None, draws: Draws, shape_like: Tensor | None) -> Operand:
     require(count > 0, "there must be something to choose from, but there are {} choices", count)
     if p is None:
-        position = term("multiply", draws.numbers(shape_like, np.float64), tensor_of(count, np.float64))
+        numbers = draw_unit_uniform(random_stream(), draws.resolve_shape(shape_like), np.float64)
+        position = term("multiply", numbers, tensor_of(count, np.float64))
         return saturated(term("floor", position), np.int64)
     require(equal(p.length, count), "p must have a number for each of the {} choices, not {}", count, p.length)
     if p.source is None:
         total = expect_rows(p.values).sum()
         require(abs(total - 1) < 1e-4, "p must add up to 1, not {}", total)
     chances = tensor_of(p.values, np.float64, (p.length,)) if p.source is None else p.source
-    return make(RandomIndex(chances, random_stream()), np.int64, draws.extents(shape_like))
+    return make(RandomIndex(chances, random_stream()), np.int64, draws.resolve_shape(shape_like))
 
 
-def _counting(sizes: Array) -> Array:
+def _make_offsets(sizes: Array) -> Array:
     return np.arange(max(1, sizes.max()))[None]
 
 
@@ -77,16 +79,16 @@ def choice(
     if a.ndim == 0:
         if a.dtype.kind not in "iu":
             raise TypeError(f"a scalar input is the number of choices, so it must be an integer, not {a.dtype}")
-        return evaluated(saturated(_indices(values_of(a), p, Draws(shape), shape_like), a.dtype))
-    indices = evaluated(_indices(a.shape[0], p, Draws(shape), shape_like))
+        return evaluated(saturated(_draw_indices(values_of(a), p, Draws(shape), shape_like), a.dtype))
+    indices = evaluated(_draw_indices(a.shape[0], p, Draws(shape), shape_like))
     inner, layout = a.shape[1:], "" if indices.ndim else a.layout[1:]
     shape_of_result = (*indices.shape, *inner)
     if inner:
         size = volume(inner)
-        offsets = tensor_of(calculate(_counting, usable(size, 0)), np.int64, (size,))
-        starts = term("multiply", shaping.reshaped(indices, [volume(indices.shape), 1], ""), tensor_of(size, np.int64))
-        indices = shaping.reshaped(evaluated(term("add", starts, offsets)), shape_of_result, "")
-    return make(Lookup(indices, shaping.reshaped(a, [volume(a.shape)], "")), a.dtype, shape_of_result, layout)
+        offsets = tensor_of(calculate(_make_offsets, usable(size, 0)), np.int64, (size,))
+        starts = term("multiply", reshape_to(indices, [volume(indices.shape), 1], ""), tensor_of(size, np.int64))
+        indices = reshape_to(evaluated(term("add", starts, offsets)), shape_of_result, "")
+    return make(Lookup(indices, reshape_to(a, [volume(a.shape)], "")), a.dtype, shape_of_result, layout)
 
 
 @operator("random_crop_generator", outputs=2, random=True)
@@ -101,10 +103,10 @@ def random_crop_generator(input: Tensor, /, *, crop: RandomCrop) -> tuple[Tensor
     extents: Vector = kind_of(Annotated[SampleInts, within(1, 2**31 - 1)]).planned("the input shape", input)
     length = extents.length
     require((length >= 2) & (length <= 3), "the input must be a shape of 2 or 3 numbers, HW or HWC, not {}", length)
-    height, width = Vector(extents.name, calculate(_first_two, extents.values), 2).entries(2)
+    height, width = Vector(extents.name, calculate(_take_first_two, extents.values), 2).entries(2)
     (top, rows), (left, columns) = crop.spans(height, width)
     return tensor_of(stack(top, left), np.int32, (2,)), tensor_of(stack(rows, columns), np.int32, (2,))
 
 
-def _first_two(values: Array) -> Array:
+def _take_first_two(values: Array) -> Array:
     return values[:, :2] if values.shape[1] >= 2 else np.ones((len(values), 2), values.dtype)

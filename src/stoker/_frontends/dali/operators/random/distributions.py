@@ -1,18 +1,19 @@
 """Random numbers: one value for each sample, or a tensor of them."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from stoker._core.enums import DType
-from stoker._frontends.dali.operators.tensor.shaping import reshaped
 from stoker._ir.columns import Planned, calculate, cast, require
-from stoker._ir.primitives import Lookup, Random, Tensor, make
+from stoker._ir.primitives import Lookup, Tensor, make
 from stoker._ir.tensors import random_stream, tensor_of
-from stoker._ir.terms import Operand, evaluated, saturated, term
+from stoker._ir.terms import evaluated, saturated, term
 from stoker._ops.arguments import FINITE, DataType, SampleFloat, SampleFloats, SampleInts, Vector, at_least
 from stoker._ops.declaration import default, operator
+from stoker._ops.random.distributions import draw_bernoulli, draw_normal, draw_uniform, draw_unit_uniform
+from stoker._ops.tensor.shaping import reshape_to
 
 
 @dataclass(frozen=True)
@@ -27,30 +28,22 @@ class Draws:
     shape: Annotated[SampleInts, at_least(0)] | None = None
     dtype: DataType | None = None
 
-    def number_type(self) -> DType:
+    def resolve_dtype(self) -> DType:
         if self.dtype == np.bool:
             raise TypeError("dtype cannot be BOOL: fn.random.coin_flip draws booleans")
         return np.dtype(np.float32) if self.dtype is None else self.dtype
 
-    def extents(self, shape_like: Tensor | None) -> tuple[Planned, ...]:
+    def resolve_shape(self, shape_like: Tensor | None) -> tuple[Planned, ...]:
         if self.shape is None:
             return () if shape_like is None else shape_like.shape
         if shape_like is not None:
             raise ValueError("shape cannot be given together with an input, whose shape the result takes")
         return self.shape.entries(self.shape.fixed_length())
 
-    def numbers(self, shape_like: Tensor | None, dtype: Any, *, normal: bool = False) -> Tensor:
-        return make(Random(random_stream(), normal), dtype, self.extents(shape_like))
 
-
-def _working_type(result: DType) -> DType:
-    """Float32, unless it has too few bits to reach each value of the result's type."""
+def _choose_working_type(result: DType) -> DType:
+    """Returns float32, unless it has too few bits to reach each value of the result's type."""
     return np.dtype(np.float64 if result.itemsize >= 4 and result != np.float32 else np.float32)
-
-
-def _scaled(numbers: Tensor, factor: Planned, offset: Planned) -> Operand:
-    product = term("multiply", numbers, tensor_of(factor, numbers.dtype))
-    return term("add", product, tensor_of(offset, numbers.dtype))
 
 
 @operator("random.coin_flip", random=True)
@@ -64,17 +57,17 @@ def coin_flip(
     Args:
         probability: The chance of a 1. Below 0 it counts as 0, and above 1 as 1.
     """
-    heads = term("less", draws.numbers(shape_like, np.float32), tensor_of(probability, np.float32))
+    heads = draw_bernoulli(random_stream(), draws.resolve_shape(shape_like), probability)
     return evaluated(saturated(heads, np.int32 if draws.dtype is None else draws.dtype))
 
 
-def _choice(numbers: Tensor, values: Vector, dtype: DType) -> Tensor:
+def _pick_values(numbers: Tensor, values: Vector, dtype: DType) -> Tensor:
     require(values.length > 0, "values must hold at least one number")
     position = term("floor", term("multiply", numbers, tensor_of(values.length, numbers.dtype)))
     if values.source is None:
         listed = tensor_of(values.values, np.float64, (values.length,))
     else:
-        listed = reshaped(values.source, [values.length], "")
+        listed = reshape_to(values.source, [values.length], "")
     return make(
         Lookup(evaluated(saturated(position, np.int64)), evaluated(saturated(listed, dtype))), dtype, numbers.shape
     )
@@ -99,21 +92,22 @@ def uniform(
             lose their fractions and draws are rounded, so both ends occur, half as often as the integers between.
         values: The numbers to choose from, instead of a range.
     """
-    dtype = draws.number_type()
+    dtype = draws.resolve_dtype()
     if values is not None:
         if "range" in given:
             raise ValueError("range and values cannot both be given")
-        return _choice(draws.numbers(shape_like, np.float64), values, dtype)
-    working = _working_type(dtype)
+        return _pick_values(
+            draw_unit_uniform(random_stream(), draws.resolve_shape(shape_like), np.float64), values, dtype
+        )
+    working = _choose_working_type(dtype)
     low, high = (cast(end, dtype if dtype.kind == "f" else working) for end in range.entries(2))
     require(low < high, "range must be a low end and then a higher one, not [{}, {}]", low, high)
     if dtype.kind != "f":
         low, high = np.trunc(low), np.trunc(high)
     last = cast(calculate(np.nextafter, high, low), working)
     require(np.isfinite(last - low) & np.isfinite(high), f"range is too wide for {dtype}: [{{}}, {{}}]", low, high)
-    numbers = _scaled(draws.numbers(shape_like, working), last - low, low)
-    # The minimum keeps rounding from reaching the high end.
-    return evaluated(saturated(term("minimum", numbers, tensor_of(last, working)), dtype))
+    numbers = draw_uniform(random_stream(), draws.resolve_shape(shape_like), working, low, last)
+    return evaluated(saturated(numbers, dtype))
 
 
 @operator("random.normal", random=True)
@@ -133,6 +127,6 @@ def normal(
         mean: The distribution's mean.
         stddev: Its standard deviation.
     """
-    dtype = draws.number_type()
-    numbers = draws.numbers(shape_like, _working_type(dtype), normal=True)
-    return evaluated(saturated(_scaled(numbers, stddev, mean), dtype))
+    dtype = draws.resolve_dtype()
+    numbers = draw_normal(random_stream(), draws.resolve_shape(shape_like), _choose_working_type(dtype), mean, stddev)
+    return evaluated(saturated(numbers, dtype))

@@ -17,82 +17,82 @@ _FLOAT_FUNCTIONS = (
 )
 
 
-def _promoted(first: DType, second: DType) -> DType:
-    """Unlike in NumPy, an integer never widens a float, and two integers never give one."""
+def _promote_types(first: DType, second: DType) -> DType:
+    """Returns the common type. Unlike in NumPy, an integer never widens a float, and two integers never give one."""
     if (first.kind == "f") != (second.kind == "f"):
         return first if first.kind == "f" else second
     common = np.promote_types(first, second)
     return np.dtype(np.int64) if common.kind == "f" and first.kind != "f" else common
 
 
-def _in_type(operand: Tensor, dtype: DType) -> Operand:
+def _convert_operand(operand: Tensor, dtype: DType) -> Operand:
     # A single number is converted once, and not again for each element that it meets.
     once = isinstance(operand.primitive, Table) and operand.fixed_size == 1
     return evaluated(converted(operand, dtype)) if once else converted(operand, dtype)
 
 
-def _common(*operands: Tensor, floating: bool = False, bools: bool = False) -> list[Operand]:
-    dtype = reduce(_promoted, (operand.dtype for operand in operands))
+def _to_common_type(*operands: Tensor, floating: bool = False, bools: bool = False) -> list[Operand]:
+    dtype = reduce(_promote_types, (operand.dtype for operand in operands))
     if dtype.kind == "b" and not bools:
         raise TypeError("it is not defined for bools alone: use &, |, ^ and ~, or convert an operand with fn.cast")
     if floating and dtype.kind != "f":
         dtype = np.dtype(np.float32)
-    return [_in_type(operand, dtype) for operand in operands]
+    return [_convert_operand(operand, dtype) for operand in operands]
 
 
-def _number(value: int, dtype: DType) -> Tensor:
+def _make_scalar(value: int, dtype: DType) -> Tensor:
     return tensor_of(np.array([value]), dtype)
 
 
-def _arithmetic(operation: str, *operands: Tensor, floating: bool = False, bools: bool = False) -> Operand:
-    return term(operation, *_common(*operands, floating=floating, bools=bools))
+def _apply_arithmetic(operation: str, *operands: Tensor, floating: bool = False, bools: bool = False) -> Operand:
+    return term(operation, *_to_common_type(*operands, floating=floating, bools=bools))
 
 
 def _remainder(left: Tensor, right: Tensor) -> Operand:
-    dtype = _promoted(left.dtype, right.dtype)
+    dtype = _promote_types(left.dtype, right.dtype)
     if dtype.kind == "f" and not all(np.can_cast(operand.dtype, dtype) for operand in (left, right)):
         # Rounding a large integer first would give quite another remainder.
-        return converted(term("remainder", *(_in_type(o, np.dtype(np.float64)) for o in (left, right))), dtype)
-    return _arithmetic("remainder", left, right)
+        return converted(term("remainder", *(_convert_operand(o, np.dtype(np.float64)) for o in (left, right))), dtype)
+    return _apply_arithmetic("remainder", left, right)
 
 
-def _bitwise(operation: str, *operands: Tensor) -> Operand:
+def _apply_bitwise(operation: str, *operands: Tensor) -> Operand:
     if any(operand.dtype.kind == "f" for operand in operands):
         raise TypeError(f"it takes integers and bools, not {' and '.join(str(o.dtype) for o in operands)}")
     if operation.startswith("shift") and all(operand.dtype.kind == "b" for operand in operands):
         return converted(term(operation, *(converted(operand, np.uint8) for operand in operands)), bool)
-    return _arithmetic(operation, *operands, bools=True)
+    return _apply_arithmetic(operation, *operands, bools=True)
 
 
 def _invert(operand: Tensor) -> Operand:
     if operand.dtype.kind == "f":
         raise TypeError(f"it takes integers and bools, not {operand.dtype}")
-    return term("bit_xor", operand, _number(-1, operand.dtype))
+    return term("bit_xor", operand, _make_scalar(-1, operand.dtype))
 
 
-def _comparison(operation: str, left: Tensor, right: Tensor) -> Operand:
+def _compare(operation: str, left: Tensor, right: Tensor) -> Operand:
     if {left.dtype.kind, right.dtype.kind} != {"i", "u"} or np.uint64 not in (left.dtype, right.dtype):
-        return _arithmetic(operation, left, right, bools=True)
+        return _apply_arithmetic(operation, left, right, bools=True)
     # No type holds both, so the sign decides first.
     signed = left if left.dtype.kind == "i" else right
-    zero = _number(0, signed.dtype)
+    zero = _make_scalar(0, signed.dtype)
     unsigned = term(operation, converted(left, np.uint64), converted(right, np.uint64))
     if operation == "not_equal" or (operation != "equal" and signed is left):
         return term("bit_or", term("less", signed, zero), unsigned)
     return term("bit_and", term("less_equal", zero, signed), unsigned)
 
 
-def _reciprocal_root(operand: Tensor) -> Operand:
-    root = _arithmetic("sqrt", operand, floating=True)
-    return term("divide", _number(1, root.dtype), root)
+def _rsqrt(operand: Tensor) -> Operand:
+    root = _apply_arithmetic("sqrt", operand, floating=True)
+    return term("divide", _make_scalar(1, root.dtype), root)
 
 
 def _clamp(*operands: Tensor) -> Operand:
-    value, low, high = _common(*operands)
+    value, low, high = _to_common_type(*operands)
     return term("minimum", term("maximum", value, low), high)
 
 
-def _layout(operands: tuple[Tensor, ...]) -> str:
+def _broadcast_layouts(operands: tuple[Tensor, ...]) -> str:
     longest = max((operand.layout for operand in operands), key=len)
     for operand in operands:
         if not longest.endswith(operand.layout):
@@ -100,37 +100,37 @@ def _layout(operands: tuple[Tensor, ...]) -> str:
     return longest if len(longest) == max(operand.ndim for operand in operands) else ""
 
 
-def _declared(name: str, expression: Callable[..., Operand]) -> Operator:
-    def body(*operands: Tensor) -> Tensor:
+def _declare(name: str, expression: Callable[..., Operand]) -> Operator:
+    def lower(*operands: Tensor) -> Tensor:
         if any(operand.dtype == np.float16 for operand in operands):
             raise TypeError("there is no arithmetic on float16: convert it with fn.cast")
-        return evaluated(expression(*operands), _layout(operands))
+        return evaluated(expression(*operands), _broadcast_layouts(operands))
 
-    return Operator(name, body)
+    return Operator(name, lower)
 
 
 _EXPRESSIONS: dict[str, Callable[..., Operand]] = {
-    "add": partial(_arithmetic, "add"),
-    "subtract": partial(_arithmetic, "subtract"),
-    "multiply": partial(_arithmetic, "multiply", bools=True),
-    "true_divide": partial(_arithmetic, "divide", floating=True),
-    "divide": partial(_arithmetic, "divide"),
+    "add": partial(_apply_arithmetic, "add"),
+    "subtract": partial(_apply_arithmetic, "subtract"),
+    "multiply": partial(_apply_arithmetic, "multiply", bools=True),
+    "true_divide": partial(_apply_arithmetic, "divide", floating=True),
+    "divide": partial(_apply_arithmetic, "divide"),
     "remainder": _remainder,
-    "negate": partial(_arithmetic, "negate"),
-    "abs": partial(_arithmetic, "absolute"),
-    "fabs": partial(_arithmetic, "absolute", floating=True),
-    "pow": partial(_arithmetic, "power"),
-    "fpow": partial(_arithmetic, "power", floating=True),
-    # Where one is NaN, DALI gives the right operand and a term its first.
-    "min": lambda left, right: _arithmetic("minimum", right, left),
-    "max": lambda left, right: _arithmetic("maximum", right, left),
+    "negate": partial(_apply_arithmetic, "negate"),
+    "abs": partial(_apply_arithmetic, "absolute"),
+    "fabs": partial(_apply_arithmetic, "absolute", floating=True),
+    "pow": partial(_apply_arithmetic, "power"),
+    "fpow": partial(_apply_arithmetic, "power", floating=True),
+    # Where one is NaN, DALI gives the right operand, but a term gives its first, so they are swapped.
+    "min": lambda left, right: _apply_arithmetic("minimum", right, left),
+    "max": lambda left, right: _apply_arithmetic("maximum", right, left),
     "clamp": _clamp,
-    "rsqrt": _reciprocal_root,
+    "rsqrt": _rsqrt,
     "invert": _invert,
-    "greater": lambda left, right: _comparison("less", right, left),
-    "greater_equal": lambda left, right: _comparison("less_equal", right, left),
-    **{name: partial(_comparison, name) for name in ("equal", "not_equal", "less", "less_equal")},
-    **{name: partial(_bitwise, name) for name in ("bit_and", "bit_or", "bit_xor", "shift_left", "shift_right")},
-    **{name: partial(_arithmetic, name, floating=True) for name in _FLOAT_FUNCTIONS},
+    "greater": lambda left, right: _compare("less", right, left),
+    "greater_equal": lambda left, right: _compare("less_equal", right, left),
+    **{name: partial(_compare, name) for name in ("equal", "not_equal", "less", "less_equal")},
+    **{name: partial(_apply_bitwise, name) for name in ("bit_and", "bit_or", "bit_xor", "shift_left", "shift_right")},
+    **{name: partial(_apply_arithmetic, name, floating=True) for name in _FLOAT_FUNCTIONS},
 }
-OPERATORS = {name: _declared(name, expression) for name, expression in _EXPRESSIONS.items()}
+OPERATORS = {name: _declare(name, expression) for name, expression in _EXPRESSIONS.items()}

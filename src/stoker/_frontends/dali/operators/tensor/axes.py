@@ -12,15 +12,16 @@ from stoker._ir.tensors import volume
 from stoker._ir.terms import evaluated, saturated
 from stoker._ops.arguments import FINITE, DataType, Ints, SampleFloats, SampleInts, at_least
 from stoker._ops.declaration import default, operator
+from stoker._ops.tensor.shaping import reshape_to
 
 
-def _named_axes(axis_names: str, layout: str) -> list[int]:
+def _find_named_axes(axis_names: str, layout: str) -> list[int]:
     if any(name not in layout for name in axis_names):
         raise ValueError(f"each letter of axis_names={axis_names!r} must be in the input's layout {layout!r}")
     return [layout.index(name) for name in axis_names]
 
 
-def _extent(data: Tensor, chosen: Planned) -> Planned:
+def _select_extent(data: Tensor, chosen: Planned) -> Planned:
     extent: Planned = 1
     for axis, size in enumerate(data.shape):
         extent = where(equal(chosen, axis), size, extent)
@@ -37,23 +38,25 @@ def squeeze(data: Tensor, /, *, axes: SampleInts | None = None, axis_names: str 
     """
     if (axes is None) == (axis_names is None):
         raise ValueError("give either axes or axis_names")
-    asked = _named_axes(axis_names or "", data.layout) if axes is None else axes.entries(axes.fixed_length())
+    asked = _find_named_axes(axis_names or "", data.layout) if axes is None else axes.entries(axes.fixed_length())
     for axis in asked:
         require((axis >= -data.ndim) & (axis < data.ndim), f"the input has {data.ndim} axes, so no axis {{}}", axis)
     if len(asked) > data.ndim:
         raise ValueError(f"{len(asked)} axes cannot be dropped from an input that has {data.ndim}")
     in_order = calculate(np.sort, stack(*(axis % data.ndim for axis in asked)), axis=1)
     dropped = [entry(in_order, index) for index in range(len(asked))]
-    kept: list[Planned] = list(range(data.ndim - len(dropped)))
+    remaining: list[Planned] = list(range(data.ndim - len(dropped)))
     for index, axis in enumerate(dropped):
         require(index == 0 or dropped[index - 1] < axis, "axis {} is named twice", axis)
-        kept = [where(axis <= place, place + 1, place) for place in kept]
-    shape = [_extent(data, axis) for axis in kept]
-    fits = is_known(volume([_extent(data, axis) for axis in dropped]), 1) or equal(volume(shape), volume(data.shape))
+        remaining = [where(axis <= place, place + 1, place) for place in remaining]
+    shape = [_select_extent(data, axis) for axis in remaining]
+    fits = is_known(volume([_select_extent(data, axis) for axis in dropped]), 1) or equal(
+        volume(shape), volume(data.shape)
+    )
     require(fits, "the axes {} must have extent 1, but the shape is {}", in_order, stack(*data.shape))
     has_layout = data.layout and not isinstance(in_order, Column)
-    layout = "".join(data.layout[expect_int(axis)] for axis in kept) if has_layout else ""
-    return shaping.reshaped(data, shape, layout)
+    layout = "".join(data.layout[expect_int(axis)] for axis in remaining) if has_layout else ""
+    return reshape_to(data, shape, layout)
 
 
 @operator("expand_dims")
@@ -75,15 +78,15 @@ def expand_dims(data: Tensor, /, *, axes: Annotated[Ints, at_least(0)], new_axis
     for axis in sorted(axes):
         shape.insert(axis, 1)
         layout = layout[:axis] + new_axis_names[axes.index(axis)] + layout[axis:] if new_axis_names else ""
-    return shaping.reshaped(data, shape, layout)
+    return reshape_to(data, shape, layout)
 
 
-def _retyped(data: Tensor, dtype: DType) -> Tensor:
-    """The same bytes as another type. The last axis grows or shrinks."""
+def _view_as_type(data: Tensor, dtype: DType) -> Tensor:
+    """Views the same bytes as another type. The last axis grows or shrinks."""
     if dtype == data.dtype:
         return data
     if dtype.kind == "b":  # kernels rely on a bool's byte being 0 or 1
-        return evaluated(saturated(_retyped(data, np.dtype(np.uint8)), dtype))
+        return evaluated(saturated(_view_as_type(data, np.dtype(np.uint8)), dtype))
     shape = list(data.shape)
     if dtype.itemsize != data.dtype.itemsize:
         if not shape:
@@ -121,9 +124,9 @@ def reinterpret(
     dtype = data.dtype if dtype is None else dtype
     elements = data
     if has_extents and dtype != data.dtype:
-        elements = _retyped(shaping.reshaped(data, [volume(data.shape)], ""), dtype)
-    extents = shaping.asked_shape(data, elements, shape_input, shape, rel_shape, src_dims)
-    return _retyped(shaping.reshaped(elements, extents, shaping.new_layout(data, len(extents), layout)), dtype)
+        elements = _view_as_type(reshape_to(data, [volume(data.shape)], ""), dtype)
+    extents = shaping.resolve_shape(data, elements, shape_input, shape, rel_shape, src_dims)
+    return _view_as_type(reshape_to(elements, extents, shaping.resolve_layout(data, len(extents), layout)), dtype)
 
 
 @operator("cast_like")

@@ -13,14 +13,14 @@ from stoker._ops.arguments import SampleInts
 from stoker._ops.declaration import operator
 
 
-def _random_words(call: BatchCall) -> np.random.Philox:
-    """Only its raw words are used, since NumPy may change how its other methods draw."""
+def _make_generator(call: BatchCall) -> np.random.Philox:
+    """Returns the batch's generator. Only its raw words are used, since NumPy may change its other methods."""
     context = call.context
     counter = np.array([0, 0, context.epochs[0], context.positions[0]], np.uint64)
     return np.random.Philox(counter=counter, key=np.array([call.seed, call.key], np.uint64))
 
 
-def _drawn(words: np.random.Philox, count: int, allow_repetitions: bool, no_fixed_points: bool) -> Array:
+def _draw_indices(words: np.random.Philox, count: int, allow_repetitions: bool, no_fixed_points: bool) -> Array:
     places = np.arange(count)
     avoids_itself = no_fixed_points and count > 1
     if allow_repetitions:
@@ -46,13 +46,13 @@ def batch_permutation(*, allow_repetitions: bool = False, no_fixed_points: bool 
         if call.replaced:
             return call.replaced
         indices = np.zeros(call.context.rows, np.int32)
-        indices[call.rows] = _drawn(_random_words(call), len(call.rows), allow_repetitions, no_fixed_points)
+        indices[call.rows] = _draw_indices(_make_generator(call), len(call.rows), allow_repetitions, no_fixed_points)
         return [Batch.from_array(indices)]
 
     return BatchOperation(compute, lambda _: [TensorType(np.dtype(np.int32), (), "")], mixes_samples=True)
 
 
-def _checked_indices(call: BatchCall, indices: Any) -> Array:
+def _check_indices(call: BatchCall, indices: Any) -> Array:
     count = len(call.rows)
     if isinstance(indices, Port):
         batch = call.batches[indices]
@@ -80,10 +80,10 @@ def permute_batch(input: Port, /, *, indices: SampleInts) -> BatchOperation:
 
     def compute(call: BatchCall) -> Sequence[Batch]:
         batch = call.batches[input]
-        if call.replaced is not None:  # a substitute has no batch around it, so it is its own partner
+        if call.replaced is not None:  # a substitute is computed without the rest of its batch, so it gets itself
             return [batch]
         sources = call.sources
-        sources[call.rows] = sources[call.rows][_checked_indices(call, indices)]
+        sources[call.rows] = sources[call.rows][_check_indices(call, indices)]
         if batch.array is None:
             return [batch.taken(sources)]
         # A copy, because a sample that fails later is replaced in the input's own memory.

@@ -1,4 +1,4 @@
-"""What the front end builds itself: constants, and the operators behind Python's `if` and `not`."""
+"""Operators that only the front end calls: constants, and those behind Python's `if` and `not`."""
 
 import numpy as np
 

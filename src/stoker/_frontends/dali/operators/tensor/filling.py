@@ -27,11 +27,12 @@ from stoker._ir.tensors import sliced, tensor_of, values_of, volume
 from stoker._ir.terms import Operand, evaluated, saturate_array, saturated, term
 from stoker._ops.arguments import DataType, Floats, Ints, SampleInts, Vector, at_least
 from stoker._ops.declaration import default, operator
+from stoker._ops.tensor.shaping import reshape_to
 
 Shape = Annotated[SampleInts, at_least(0)]
 
-# A result this small is left to planning, where it can be an argument without ending a segment.
-_MOST_PLANNED = 16
+# A result this small is computed by planning, so that it can be an argument without ending a segment.
+_MAX_PLANNED_SIZE = 16
 
 
 def _broadcast_rows(values: Array, shape: tuple[int, ...]) -> Array:
@@ -39,8 +40,8 @@ def _broadcast_rows(values: Array, shape: tuple[int, ...]) -> Array:
     return np.broadcast_to(aligned, (len(values), *shape))
 
 
-def filled(value: Tensor, shape: Sequence[Planned], layout: str | None = None) -> Tensor:
-    """`value`, broadcast to the shape. It may have more axes, if they come first and have extent 1."""
+def _broadcast_to(value: Tensor, shape: Sequence[Planned], layout: str | None = None) -> Tensor:
+    """Broadcasts `value` to the shape. It may have more axes than that, if they come first and have extent 1."""
     if layout and len(layout) != len(shape):
         raise ValueError(f"layout={layout!r} must have a letter for each of the result's {len(shape)} axes")
     fits: Condition = True
@@ -56,13 +57,13 @@ def filled(value: Tensor, shape: Sequence[Planned], layout: str | None = None) -
     is_planned = isinstance(value.primitive, Table) and value.fixed_size is not None and value.ndim <= len(shape)
     if is_planned and is_known(fits, True) and not any(isinstance(size, columns.Column) for size in shape):
         extents = tuple(map(expect_int, shape))
-        if math.prod(extents) <= _MOST_PLANNED:
+        if math.prod(extents) <= _MAX_PLANNED_SIZE:
             values = calculate(_broadcast_rows, values_of(value), shape=extents)
             return tensor_of(values, value.dtype, extents, layout or "")
     return sliced(value, (0,) * value.ndim, strides, shape, layout or "")
 
 
-def _extents(shape: Vector | None) -> tuple[Planned, ...]:
+def _to_extents(shape: Vector | None) -> tuple[Planned, ...]:
     return () if shape is None else shape.entries(shape.fixed_length())
 
 
@@ -100,7 +101,7 @@ def constant(
     values = np.asarray(np.abs(values) >= 0.5) if dtype.kind == "b" else saturate_array(values, dtype)
     shape = values.shape if shape is None else shape
     if len(values) == 1:
-        return filled(tensor_of(values, dtype), shape, layout)
+        return _broadcast_to(tensor_of(values, dtype), shape, layout)
     if len(values) != math.prod(shape):
         raise ValueError(f"shape={list(shape)} needs 1 or {math.prod(shape)} values, but there are {len(values)}")
     if layout and len(layout) != len(shape):
@@ -116,13 +117,13 @@ def full(fill_value: Tensor, /, *, shape: Shape | None = None, layout: str | Non
         shape: The result's shape. Without it, the result is a scalar.
         layout: The result's layout.
     """
-    return filled(fill_value, _extents(shape), layout)
+    return _broadcast_to(fill_value, _to_extents(shape), layout)
 
 
 @operator("full_like")
 def full_like(data_like: Tensor, fill_value: Tensor, /) -> Tensor:
     """Fills a tensor of the first input's shape, type and layout with the second, which broadcasts as in NumPy."""
-    return filled(_cast(fill_value, data_like.dtype), data_like.shape, data_like.layout)
+    return _broadcast_to(_cast(fill_value, data_like.dtype), data_like.shape, data_like.layout)
 
 
 @operator("zeros")
@@ -136,7 +137,7 @@ def zeros(
         dtype: The type of the result.
         layout: The result's layout.
     """
-    return filled(tensor_of(0, dtype), _extents(shape), layout)
+    return _broadcast_to(tensor_of(0, dtype), _to_extents(shape), layout)
 
 
 @operator("zeros_like")
@@ -146,7 +147,7 @@ def zeros_like(data_like: Tensor, /, *, dtype: DataType | None = None) -> Tensor
     Args:
         dtype: The type of the result, which is the input's by default.
     """
-    return filled(tensor_of(0, data_like.dtype if dtype is None else dtype), data_like.shape, data_like.layout)
+    return _broadcast_to(tensor_of(0, data_like.dtype if dtype is None else dtype), data_like.shape, data_like.layout)
 
 
 @operator("ones")
@@ -160,7 +161,7 @@ def ones(
         dtype: The type of the result.
         layout: The result's layout.
     """
-    return filled(tensor_of(1, dtype), _extents(shape), layout)
+    return _broadcast_to(tensor_of(1, dtype), _to_extents(shape), layout)
 
 
 @operator("ones_like")
@@ -170,11 +171,11 @@ def ones_like(data_like: Tensor, /, *, dtype: DataType | None = None) -> Tensor:
     Args:
         dtype: The type of the result, which is the input's by default.
     """
-    return filled(tensor_of(1, data_like.dtype if dtype is None else dtype), data_like.shape, data_like.layout)
+    return _broadcast_to(tensor_of(1, data_like.dtype if dtype is None else dtype), data_like.shape, data_like.layout)
 
 
-def _matches(classes: Tensor, count: int, axis: int) -> Operand:
-    """Whether each element of `classes`, which has extent 1 on the axis, is each index of that axis."""
+def _match_classes(classes: Tensor, count: int, axis: int) -> Operand:
+    """Compares `classes`, which has extent 1 on `axis`, with 0 to `count - 1` along that axis."""
     numbers: Operand = classes
     if classes.dtype.kind == "f":
         numbers = saturated(classes, np.float64)
@@ -224,7 +225,7 @@ def one_hot(
     if axis_name is not None and shape and not layout:
         raise ValueError(f"axis_name={axis_name!r} needs an input with a layout: give it one with fn.reshape")
     layout = layout[:axis] + axis_name + layout[axis:] if axis_name else ""
-    matches = _matches(shaping.reshaped(input, [*shape[:axis], 1, *shape[axis:]], ""), num_classes, axis)
+    matches = _match_classes(reshape_to(input, [*shape[:axis], 1, *shape[axis:]], ""), num_classes, axis)
     if (off_value, on_value) == (0, 1):
         return evaluated(saturated(matches, dtype), layout)
     values = np.array([off_value, on_value], np.float32)

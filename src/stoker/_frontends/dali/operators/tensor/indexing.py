@@ -27,7 +27,7 @@ from stoker._ir.tensors import number_in, sliced, tensor_of, values_of
 from stoker._ops.arguments import DataType, Unchecked
 from stoker._ops.declaration import default, operator
 
-# Beyond any extent, and small enough that sums of such numbers fit in 64 bits.
+# Larger than any extent, and small enough that sums of such numbers fit in 64 bits.
 FARTHEST = 2**60
 
 
@@ -46,7 +46,7 @@ class NewAxis:
 
 @dataclass(frozen=True)
 class Input:
-    """Stands in a subscript for one of the nodes that follow the indexed one."""
+    """In a subscript, an index that is a node. `position` counts the inputs after the one that is indexed."""
 
     position: int
 
@@ -54,29 +54,29 @@ class Input:
 Subscript = int | Input | slice | NewAxis | EllipsisType
 
 
-def _index_in(tensor: Tensor) -> Planned:
+def _to_index(tensor: Tensor) -> Planned:
     if tensor.dtype.kind not in "iu":
         raise TypeError(f"an index must be an integer, not {tensor.dtype}: convert it with fn.cast")
     if tensor.ndim:
         raise ValueError(f"an index must be a scalar, but has {tensor.ndim} axes")
     index = number_in(tensor, "an index")
     if tensor.dtype.itemsize == 8:
-        index = calculate(_within_reach, index)
+        index = calculate(_clamp_indices, index)
     return cast(index)
 
 
-def _within_reach(values: Array) -> Array:
+def _clamp_indices(values: Array) -> Array:
     return np.maximum(np.minimum(values, FARTHEST), -FARTHEST if values.dtype.kind == "i" else 0)
 
 
-def _from_start(index: Planned, extent: Planned) -> Planned:
+def _wrap_negative(index: Planned, extent: Planned) -> Planned:
     return where(index < 0, index + extent, index)
 
 
-def _range(
+def _resolve_slice(
     start: Planned | None, stop: Planned | None, step: Planned, extent: Planned
 ) -> tuple[Planned, Planned, Planned]:
-    """The first index, the step and the length, by Python's rules."""
+    """Returns the first index, the step and the length, by Python's rules."""
     if start is None and stop is None and is_known(step, 1):
         return 0, 1, extent
     require(not_equal(step, 0), "the step of a slice cannot be zero")
@@ -85,7 +85,7 @@ def _range(
     highest = extent + lowest
 
     def bound(index: Planned | None, missing: Planned) -> Planned:
-        return missing if index is None else minimum(maximum(_from_start(index, extent), lowest), highest)
+        return missing if index is None else minimum(maximum(_wrap_negative(index, extent), lowest), highest)
 
     first, end = bound(start, where(backward, highest, lowest)), bound(stop, where(backward, lowest, highest))
     if is_known(step, 1):
@@ -95,7 +95,7 @@ def _range(
     return maximum(first, 0), step if is_known(step, -1) else where(length > 1, step, 1), length
 
 
-def _for_every_axis(subscripts: Sequence[Subscript], ndim: int) -> list[Subscript]:
+def _expand_ellipsis(subscripts: Sequence[Subscript], ndim: int) -> list[Subscript]:
     used = sum(not isinstance(item, NewAxis | EllipsisType) for item in subscripts)
     if used > ndim:
         raise ValueError(f"there are {used} indices, but the data has {ndim} axes")
@@ -103,7 +103,7 @@ def _for_every_axis(subscripts: Sequence[Subscript], ndim: int) -> list[Subscrip
     return [*subscripts[:at], *[slice(None)] * (ndim - used), *subscripts[at + 1 :]]
 
 
-def _picked(values: Array, subscripts: tuple[Any, ...]) -> Array:
+def _index_rows(values: Array, subscripts: tuple[Any, ...]) -> Array:
     plain = (
         None if isinstance(item, NewAxis) else slice(*item) if isinstance(item, tuple) else item for item in subscripts
     )
@@ -113,13 +113,13 @@ def _picked(values: Array, subscripts: tuple[Any, ...]) -> Array:
 @operator("subscript")
 def subscript(source: Tensor, /, *indices: Tensor, subscripts: Unchecked) -> Tensor:
     def planned(index: Any) -> Planned:
-        return _index_in(indices[index.position]) if isinstance(index, Input) else index
+        return _to_index(indices[index.position]) if isinstance(index, Input) else index
 
     starts: list[Planned] = []
     strides: list[Stride] = []
     shape: list[Planned] = []
     letters: list[str | None] = []
-    subscripts = _for_every_axis(subscripts, source.ndim)
+    subscripts = _expand_ellipsis(subscripts, source.ndim)
     for item in subscripts:
         axis = len(starts)
         if isinstance(item, NewAxis):
@@ -128,14 +128,14 @@ def subscript(source: Tensor, /, *indices: Tensor, subscripts: Unchecked) -> Ten
             letters.append(item.name)
         elif isinstance(item, slice):
             step = 1 if item.step is None else planned(item.step)
-            start, step, length = _range(planned(item.start), planned(item.stop), step, source.shape[axis])
+            start, step, length = _resolve_slice(planned(item.start), planned(item.stop), step, source.shape[axis])
             starts.append(start)
             strides.append(Stride(axis, step))
             shape.append(length)
             letters.append(source.layout[axis] if source.layout else None)
         else:
             index, extent = planned(item), source.shape[axis]
-            starts.append(start := _from_start(index, extent))
+            starts.append(start := _wrap_negative(index, extent))
             inside = (start >= 0) & (start < extent)
             require(inside, f"index {{}} is out of range for axis {axis}, whose length is {{}}", index, extent)
 
@@ -143,14 +143,14 @@ def subscript(source: Tensor, /, *indices: Tensor, subscripts: Unchecked) -> Ten
         raise ValueError("a new axis can be named only if the data has a layout and every new axis is named")
     layout = "" if None in letters else "".join(map(str, letters))
     if isinstance(source.primitive, Table) and source.fixed_size and not indices and _are_inside(subscripts, source):
-        # Planning has these numbers, and keeps them, so that `shape()[0]` can be an argument at no cost.
+        # These numbers are planned, and the result stays planned, so that `shape()[0]` can be an argument at no cost.
         hashable = tuple((s.start, s.stop, s.step) if isinstance(s, slice) else s for s in subscripts)
-        return tensor_of(calculate(_picked, values_of(source), subscripts=hashable), source.dtype, shape, layout)
+        return tensor_of(calculate(_index_rows, values_of(source), subscripts=hashable), source.dtype, shape, layout)
     return sliced(source, starts, strides, shape, layout)
 
 
 def _are_inside(subscripts: Sequence[Subscript], source: Tensor) -> bool:
-    """In a branch, a subscript that is always wrong fails only the samples that reach it."""
+    """Whether constant subscripts are valid. In a branch, an invalid one must fail only the samples that reach it."""
     indexing = [item for item in subscripts if not isinstance(item, NewAxis | Input | EllipsisType)]
     return all(
         item.step != 0 if isinstance(item, slice) else -extent <= item < extent

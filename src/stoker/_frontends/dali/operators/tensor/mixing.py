@@ -1,7 +1,7 @@
-"""For operators that lower to primitives, but whose result for one sample depends on the batch's other samples.
+"""Support for operators that lower to primitives, but whose result for one sample depends on the batch's other samples.
 
-In a branch, the batch is the samples that take it. A sample that fails after such an operator is replaced without the
-batch around it: the substitute then stands for all of the others, and remembers only their largest extents.
+In a branch, the batch is the samples that take it. If a sample fails after such an operator, its substitute is computed
+without the rest of the batch. It takes the place of all the other samples, of which only the largest extents are known.
 """
 
 import copy
@@ -20,7 +20,7 @@ from stoker._ops.declaration import operator
 
 @operator(SETTLE, hosted=True, outputs=2)
 def settle(input: Port, /) -> BatchOperation:
-    """The input, once its bad samples are replaced. The second output is what substitutes need to know of the batch."""
+    """Gives the input after its bad samples are replaced, and the batch's size and largest extents for substitutes."""
 
     def compute(call: BatchCall) -> Sequence[Batch]:
         batch, members = call.batches[input], np.array([call.rows])
@@ -33,10 +33,10 @@ def settle(input: Port, /) -> BatchOperation:
         settled.private, settled.largest, settled.members = False, largest, members
         return [settled, Batch.from_array(np.column_stack([np.full(batch.rows, members.shape[1]), largest]))]
 
-    def types(kind: TensorType) -> Sequence[TensorType]:
+    def infer_types(kind: TensorType) -> Sequence[TensorType]:
         return [kind, TensorType(np.dtype(np.int64), (len(kind.shape) + 1,), "")]
 
-    return BatchOperation(compute, lambda known: types(known[input]), mixes_samples=True, reads_samples=False)
+    return BatchOperation(compute, lambda known: infer_types(known[input]), mixes_samples=True, reads_samples=False)
 
 
 def largest_in_batch(input: Tensor, axis: int) -> Planned:
@@ -46,18 +46,18 @@ def largest_in_batch(input: Tensor, axis: int) -> Planned:
     return entry(attribute(stored(input), "largest"), axis)
 
 
-def _addresses_and_shapes(batch: Batch) -> Array:
+def _gather_addresses_and_shapes(batch: Batch) -> Array:
     return np.asarray(np.column_stack([batch.addresses, batch.shapes])[batch.members])
 
 
-def _shapes(batch: Batch) -> Array:
+def _gather_shapes(batch: Batch) -> Array:
     return np.asarray(batch.shapes[batch.members])
 
 
 def member_shapes(input: Tensor) -> Computed:
-    return calculate(_shapes, stored(input))
+    return calculate(_gather_shapes, stored(input))
 
 
 def batch_members(input: Tensor) -> Computed:
-    """For each row, the samples of its batch: each one's address, then its shape."""
-    return calculate(_addresses_and_shapes, stored(input))
+    """For each row, the address and then the shape of every sample in its batch."""
+    return calculate(_gather_addresses_and_shapes, stored(input))

@@ -10,7 +10,7 @@ import numpy as np
 from stoker._core.batch import Array, Batch
 from stoker._core.context import Failure
 from stoker._core.enums import DALIDataType
-from stoker._frontends.dali.operators.tensor.reductions import chosen_axes, divided, reduced, require_fit
+from stoker._frontends.dali.operators.tensor.reductions import require_broadcastable, resolve_axes
 from stoker._ir.columns import Planned, equal, expect_rows, where
 from stoker._ir.hosted import BatchCall, BatchOperation
 from stoker._ir.nodes import Port
@@ -20,6 +20,7 @@ from stoker._ir.tensors import TensorType, tensor_of, volume
 from stoker._ir.terms import Operand, evaluated, saturate_array, saturated, term
 from stoker._ops.arguments import FINITE, DataType, Ints, Kind, Vector, at_least
 from stoker._ops.declaration import Operator, default, operator
+from stoker._ops.tensor.reductions import divide_sum, reduce_to
 
 
 def _to_numbers(value: Any) -> Any:
@@ -35,7 +36,7 @@ Statistic = Annotated[Vector, Kind(_to_numbers, "float", many=True, column_type=
 
 @dataclass(frozen=True)
 class Scaling:
-    """What both forms of `normalize` take.
+    """The arguments of both forms of `normalize`.
 
     Args:
         axes: The axes that the statistics are taken over. By default, those along which the given `mean` or `stddev`
@@ -66,10 +67,10 @@ class Scaling:
     def reduced_axes(self, ndim: int, layout: str) -> list[int]:
         if self.axes == () or self.axis_names == "":
             raise ValueError("axes or axis_names must name at least one axis")
-        return chosen_axes(ndim, layout, self.axes, self.axis_names)
+        return resolve_axes(ndim, layout, self.axes, self.axis_names)
 
 
-def _as_tensor(given: Vector) -> Tensor:
+def _to_tensor(given: Vector) -> Tensor:
     if given.source is not None:
         return given.source
     values = expect_rows(given.values)
@@ -77,33 +78,33 @@ def _as_tensor(given: Vector) -> Tensor:
     return tensor_of(values.reshape(1, -1), np.float32, () if shape == (1,) else shape)
 
 
-def _statistics_shape(source: Tensor, given: Mapping[str, Tensor], scaling: Scaling) -> Sequence[Planned]:
+def _infer_statistics_shape(source: Tensor, given: Mapping[str, Tensor], scaling: Scaling) -> Sequence[Planned]:
     if scaling.axes is None and scaling.axis_names is None:
         shape: list[Planned] = [1] * source.ndim
         for name, tensor in given.items():
-            require_fit(name, tensor.shape, source.shape)
+            require_broadcastable(name, tensor.shape, source.shape)
             for axis in range(-min(tensor.ndim, source.ndim), 0):
                 shape[axis] = where(equal(tensor.shape[axis], 1), shape[axis], source.shape[axis])
         return shape
     axes = scaling.reduced_axes(source.ndim, source.layout)
     shape = [1 if axis in axes else size for axis, size in enumerate(source.shape)]
     for name, tensor in given.items():
-        require_fit(name, tensor.shape, shape)
+        require_broadcastable(name, tensor.shape, shape)
     return shape
 
 
-def _number(value: float) -> Tensor:
+def _make_scalar(value: float) -> Tensor:
     return tensor_of(value, np.float64)
 
 
-def _gain(stddev: Operand, scale: float) -> Tensor:
-    """`scale / stddev`, or 0 where there is no deviation."""
-    flat = saturated(term("equal", stddev, _number(0)), np.float64)
-    factor = term("multiply", term("subtract", _number(1), flat), _number(scale))
+def _compute_gain(stddev: Operand, scale: float) -> Tensor:
+    """Returns `scale / stddev`, or 0 where there is no deviation."""
+    flat = saturated(term("equal", stddev, _make_scalar(0)), np.float64)
+    factor = term("multiply", term("subtract", _make_scalar(1), flat), _make_scalar(scale))
     return evaluated(saturated(term("divide", factor, term("add", stddev, flat)), np.float32))
 
 
-def _single_constant(name: str, given: Vector | Port | None) -> float | None:
+def _check_single_constant(name: str, given: Vector | Port | None) -> float | None:
     if given is None:
         return None
     if isinstance(given, Port) or expect_rows(given.values).size != 1:
@@ -113,9 +114,12 @@ def _single_constant(name: str, given: Vector | Port | None) -> float | None:
 
 @operator("normalize", hosted=True)
 def _normalize_batch(input: Port, /, *, scaling: Scaling) -> BatchOperation:
-    given_mean, given_stddev = _single_constant("mean", scaling.mean), _single_constant("stddev", scaling.stddev)
+    given_mean, given_stddev = (
+        _check_single_constant("mean", scaling.mean),
+        _check_single_constant("stddev", scaling.stddev),
+    )
 
-    def normalized(samples: list[Array], axes: tuple[int, ...]) -> list[Array]:
+    def normalize_samples(samples: list[Array], axes: tuple[int, ...]) -> list[Array]:
         count = sum(volume([sample.shape[axis] for axis in axes]) for sample in samples)
         mean: Any = given_mean
         if mean is None:
@@ -144,42 +148,44 @@ def _normalize_batch(input: Port, /, *, scaling: Scaling) -> BatchOperation:
             for row in call.rows:
                 call.context.fail(row, failure)
         else:
-            for row, result in zip(call.rows, normalized(list(map(batch.sample, call.rows)), axes), strict=True):
+            for row, result in zip(call.rows, normalize_samples(list(map(batch.sample, call.rows)), axes), strict=True):
                 results[row] = result
         return [Batch.from_samples(results, batch.layout)]
 
-    def types(kinds: Mapping[Port, TensorType]) -> list[TensorType]:
+    def infer_types(kinds: Mapping[Port, TensorType]) -> list[TensorType]:
         scaling.reduced_axes(len(kinds[input].shape), kinds[input].layout)
         return [kinds[input]._replace(dtype=scaling.dtype)]
 
-    return BatchOperation(compute, types, mixes_samples=True)
+    return BatchOperation(compute, infer_types, mixes_samples=True)
 
 
-def _variant(arguments: Mapping[str, Any]) -> Operator | None:
+def _choose_variant(arguments: Mapping[str, Any]) -> Operator | None:
     return _normalize_batch if arguments.get("batch") else None
 
 
-@operator("normalize", variant=_variant)
+@operator("normalize", variant=_choose_variant)
 def normalize(input: Tensor, /, *, scaling: Scaling) -> Tensor:
     """Computes `scale * (input - mean) / stddev + shift`, and measures the mean or the deviation unless it is given.
 
     Where the deviation is 0, the result is `shift`.
     """
-    given = {name: _as_tensor(v) for name, v in (("mean", scaling.mean), ("stddev", scaling.stddev)) if v is not None}
-    shape = _statistics_shape(input, given, scaling)
+    given = {name: _to_tensor(v) for name, v in (("mean", scaling.mean), ("stddev", scaling.stddev)) if v is not None}
+    shape = _infer_statistics_shape(input, given, scaling)
     count = volume(
         [where(equal(kept, 1), size, 1) for size, kept in zip(input.shape, shape, strict=True) if kept is not size]
     )
-    mean = given.get("mean") or divided(reduced(input, Reduction.SUM, shape), count)
+    mean = given.get("mean") or divide_sum(reduce_to(input, Reduction.SUM, shape), count)
     mean = evaluated(saturated(mean, np.float32))
     if "stddev" in given:
         stddev = saturated(given["stddev"], np.float64)
     else:
         freedom = where(count > scaling.ddof, count - scaling.ddof, np.inf)
-        stddev = term("sqrt", divided(reduced(input, Reduction.SQUARES, shape, mean), freedom))
+        stddev = term("sqrt", divide_sum(reduce_to(input, Reduction.SQUARES, shape, mean), freedom))
     if scaling.epsilon:
-        stddev = term("sqrt", term("add", term("multiply", stddev, stddev), _number(scaling.epsilon)))
-    result = term("multiply", term("subtract", saturated(input, np.float32), mean), _gain(stddev, scaling.scale))
+        stddev = term("sqrt", term("add", term("multiply", stddev, stddev), _make_scalar(scaling.epsilon)))
+    result = term(
+        "multiply", term("subtract", saturated(input, np.float32), mean), _compute_gain(stddev, scaling.scale)
+    )
     if scaling.shift:
         result = term("add", result, tensor_of(scaling.shift, np.float32))
     return evaluated(saturated(result, scaling.dtype), input.layout)

@@ -6,18 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from stoker._core.enums import DType
-from stoker._frontends.dali.operators.tensor.shaping import reshaped
 from stoker._ir.columns import Condition, Planned, equal, maximum, require, stack
-from stoker._ir.primitives import Tensor, make
-from stoker._ir.primitives.statistics import Reduce, Reduction
-from stoker._ir.tensors import tensor_of, volume
+from stoker._ir.primitives import Tensor
+from stoker._ir.primitives.statistics import Reduction
+from stoker._ir.tensors import volume
 from stoker._ir.terms import Operand, converted, evaluated, saturated, term
 from stoker._ops.arguments import DataType, Ints
 from stoker._ops.declaration import operator
+from stoker._ops.tensor.reductions import collapse_axes, divide_sum, reduce_to
+from stoker._ops.tensor.shaping import reshape_to
 
 
-def chosen_axes(ndim: int, layout: str, axes: Sequence[int] | None, axis_names: str | None) -> list[int]:
-    """By default, all."""
+def resolve_axes(ndim: int, layout: str, axes: Sequence[int] | None, axis_names: str | None) -> list[int]:
+    """Returns the sorted axes that either argument names, or all axes if neither is given."""
     if axes is not None and axis_names is not None:
         raise ValueError("axes and axis_names cannot both be given")
     if axis_names is not None:
@@ -34,23 +35,7 @@ def chosen_axes(ndim: int, layout: str, axes: Sequence[int] | None, axis_names: 
     return chosen
 
 
-def reduced(source: Tensor, reduction: Reduction, shape: Sequence[Planned], center: Tensor | None = None) -> Tensor:
-    """`shape` is the source's, with 1 for the axes to fold."""
-    if source.dtype in (np.float16, bool):
-        source = evaluated(saturated(source, np.uint8 if source.dtype == bool else np.float32))
-    dtype = source.dtype
-    if reduction == Reduction.SQUARES:
-        dtype, center = np.dtype(np.float64), center or tensor_of(0, np.float64)
-    elif reduction == Reduction.SUM:
-        dtype = np.dtype(f"{dtype.kind}8")
-    return make(Reduce(source, reduction, center), dtype, shape)
-
-
-def divided(total: Tensor, count: Planned) -> Operand:
-    return term("divide", saturated(total, np.float64), tensor_of(count, np.float64))
-
-
-def require_fit(name: str, statistic: Sequence[Planned], shape: Sequence[Planned]) -> None:
+def require_broadcastable(name: str, statistic: Sequence[Planned], shape: Sequence[Planned]) -> None:
     """Checks that a statistic's shape broadcasts to `shape`."""
     fits: Condition = len(statistic) <= len(shape)
     for own, wanted in zip(reversed(statistic), reversed(shape), strict=False):
@@ -59,8 +44,8 @@ def require_fit(name: str, statistic: Sequence[Planned], shape: Sequence[Planned
 
 
 @dataclass(frozen=True)
-class Along:
-    """Which axes a reduction folds.
+class ReducedAxes:
+    """The axes that a reduction runs along.
 
     Args:
         axes: The axes to reduce, by default all. Negative numbers count from the end.
@@ -72,105 +57,107 @@ class Along:
     axis_names: str | None = None
     keep_dims: bool = False
 
-    def of(self, source: Tensor) -> list[int]:
-        return chosen_axes(source.ndim, source.layout, self.axes, self.axis_names)
+    def resolve(self, source: Tensor) -> list[int]:
+        return resolve_axes(source.ndim, source.layout, self.axes, self.axis_names)
 
     def count(self, source: Tensor) -> Planned:
-        return volume([source.shape[axis] for axis in self.of(source)])
+        return volume([source.shape[axis] for axis in self.resolve(source)])
 
-    def kept_shape(self, source: Tensor) -> list[Planned]:
-        return [1 if axis in self.of(source) else size for axis, size in enumerate(source.shape)]
+    def reduced_shape(self, source: Tensor) -> list[Planned]:
+        return collapse_axes(source, *self.resolve(source))
 
-    def total(self, source: Tensor, reduction: Reduction, center: Tensor | None = None) -> Tensor:
-        return reduced(source, reduction, self.kept_shape(source), center)
+    def reduce(self, source: Tensor, reduction: Reduction, center: Tensor | None = None) -> Tensor:
+        return reduce_to(source, reduction, self.reduced_shape(source), center)
 
-    def result(self, source: Tensor, statistic: Operand, dtype: DType | None) -> Tensor:
-        """By default float32, or float64 if the source is."""
+    def finish(self, source: Tensor, statistic: Operand, dtype: DType | None) -> Tensor:
+        """Converts the statistic and drops the reduced axes. The default type is float32, or float64 for float64."""
         if dtype is None:
             dtype = source.dtype if source.dtype == np.float64 else np.dtype(np.float32)
         tensor = evaluated(saturated(statistic, dtype))
-        kept = [axis for axis in range(source.ndim) if self.keep_dims or axis not in self.of(source)]
-        layout = "".join(source.layout[axis] for axis in kept) if source.layout else ""
-        return reshaped(tensor, [tensor.shape[axis] for axis in kept], layout)
+        remaining = [axis for axis in range(source.ndim) if self.keep_dims or axis not in self.resolve(source)]
+        layout = "".join(source.layout[axis] for axis in remaining) if source.layout else ""
+        return reshape_to(tensor, [tensor.shape[axis] for axis in remaining], layout)
 
 
 @operator("reductions.max")
-def max_(input: Tensor, /, *, along: Along) -> Tensor:
+def max_(input: Tensor, /, *, along: ReducedAxes) -> Tensor:
     """The largest element along some axes. Not-a-number is passed over."""
-    return along.result(input, along.total(input, Reduction.MAXIMUM), input.dtype)
+    return along.finish(input, along.reduce(input, Reduction.MAXIMUM), input.dtype)
 
 
 @operator("reductions.min")
-def min_(input: Tensor, /, *, along: Along) -> Tensor:
+def min_(input: Tensor, /, *, along: ReducedAxes) -> Tensor:
     """The smallest element along some axes. Not-a-number is passed over."""
-    return along.result(input, along.total(input, Reduction.MINIMUM), input.dtype)
+    return along.finish(input, along.reduce(input, Reduction.MINIMUM), input.dtype)
 
 
 @operator("reductions.sum")
-def sum_(input: Tensor, /, *, along: Along, dtype: DataType | None = None) -> Tensor:
+def sum_(input: Tensor, /, *, along: ReducedAxes, dtype: DataType | None = None) -> Tensor:
     """The sum along some axes.
 
     Args:
         dtype: The result's type: by default uint64 or int64 for integers, and float32 for floats. A sum of integers
             that does not fit wraps around.
     """
-    total = along.total(input, Reduction.SUM)
+    total = along.reduce(input, Reduction.SUM)
     if dtype is None and input.dtype.kind != "f":
         dtype = total.dtype
-    return along.result(input, total if dtype is None else converted(total, dtype), dtype)
+    return along.finish(input, total if dtype is None else converted(total, dtype), dtype)
 
 
 @operator("reductions.mean")
-def mean(input: Tensor, /, *, along: Along, dtype: DataType | None = None) -> Tensor:
+def mean(input: Tensor, /, *, along: ReducedAxes, dtype: DataType | None = None) -> Tensor:
     """The mean along some axes.
 
     Args:
         dtype: The result's type, by default float32. Integers are rounded to the nearest.
     """
-    return along.result(input, divided(along.total(input, Reduction.SUM), along.count(input)), dtype)
+    return along.finish(input, divide_sum(along.reduce(input, Reduction.SUM), along.count(input)), dtype)
 
 
 @operator("reductions.mean_square")
-def mean_square(input: Tensor, /, *, along: Along, dtype: DataType | None = None) -> Tensor:
+def mean_square(input: Tensor, /, *, along: ReducedAxes, dtype: DataType | None = None) -> Tensor:
     """The mean of the squares along some axes.
 
     Args:
         dtype: The result's type, by default float32. Integers are rounded to the nearest.
     """
-    return along.result(input, divided(along.total(input, Reduction.SQUARES), along.count(input)), dtype)
+    return along.finish(input, divide_sum(along.reduce(input, Reduction.SQUARES), along.count(input)), dtype)
 
 
 @operator("reductions.rms")
-def rms(input: Tensor, /, *, along: Along, dtype: DataType | None = None) -> Tensor:
+def rms(input: Tensor, /, *, along: ReducedAxes, dtype: DataType | None = None) -> Tensor:
     """The square root of the mean of the squares along some axes.
 
     Args:
         dtype: The result's type, by default float32. Integers are rounded to the nearest.
     """
-    return along.result(input, term("sqrt", divided(along.total(input, Reduction.SQUARES), along.count(input))), dtype)
+    return along.finish(
+        input, term("sqrt", divide_sum(along.reduce(input, Reduction.SQUARES), along.count(input))), dtype
+    )
 
 
-def _variance(data: Tensor, mean: Tensor, along: Along, ddof: int) -> Operand:
-    shape, axes = along.kept_shape(data), along.of(data)
+def _variance(data: Tensor, mean: Tensor, along: ReducedAxes, ddof: int) -> Operand:
+    shape, axes = along.reduced_shape(data), along.resolve(data)
     if mean.ndim == data.ndim - len(axes):
         sizes = iter(mean.shape)
-        mean = reshaped(mean, [1 if axis in axes else next(sizes) for axis in range(data.ndim)], "")
-    require_fit("the mean", mean.shape, shape)
-    return divided(along.total(data, Reduction.SQUARES, mean), maximum(along.count(data) - ddof, 0))
+        mean = reshape_to(mean, [1 if axis in axes else next(sizes) for axis in range(data.ndim)], "")
+    require_broadcastable("the mean", mean.shape, shape)
+    return divide_sum(along.reduce(data, Reduction.SQUARES, mean), maximum(along.count(data) - ddof, 0))
 
 
 @operator("reductions.std_dev")
-def std_dev(data: Tensor, mean: Tensor, /, *, along: Along, ddof: int = 0) -> Tensor:
+def std_dev(data: Tensor, mean: Tensor, /, *, along: ReducedAxes, ddof: int = 0) -> Tensor:
     """The standard deviation around `mean` along some axes: the square root of `variance`.
 
     Args:
         ddof: The squares' sum is divided by their number less this.
     """
-    return along.result(data, term("sqrt", _variance(data, mean, along, ddof)), None)
+    return along.finish(data, term("sqrt", _variance(data, mean, along, ddof)), None)
 
 
 @operator("reductions.variance")
-def variance(data: Tensor, mean: Tensor, /, *, along: Along, ddof: int = 0) -> Tensor:
+def variance(data: Tensor, mean: Tensor, /, *, along: ReducedAxes, ddof: int = 0) -> Tensor:
     """The variance around `mean` along some axes, as float32.
 
     The mean is one number, or one for each element of the result, with or without the reduced axes.
@@ -178,4 +165,4 @@ def variance(data: Tensor, mean: Tensor, /, *, along: Along, ddof: int = 0) -> T
     Args:
         ddof: The squares' sum is divided by their number less this.
     """
-    return along.result(data, _variance(data, mean, along, ddof), None)
+    return along.finish(data, _variance(data, mean, along, ddof), None)

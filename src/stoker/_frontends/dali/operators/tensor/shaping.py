@@ -7,11 +7,12 @@ import numpy as np
 
 from stoker._ir import columns
 from stoker._ir.columns import Column, Condition, Planned, equal, is_known, is_same, maximum, require, rounded, where
-from stoker._ir.primitives import Concatenate, Reshape, Stride, Tensor, make
-from stoker._ir.tensors import sliced, tensor_of, transposed, volume
+from stoker._ir.primitives import Concatenate, Tensor, make
+from stoker._ir.tensors import tensor_of, transposed, volume
 from stoker._ir.terms import evaluated, saturated, term
 from stoker._ops.arguments import FINITE, DataType, Ints, SampleFloats, SampleInts, Vector, at_least, kind_of
 from stoker._ops.declaration import operator
+from stoker._ops.tensor.shaping import reshape_to
 
 
 @operator("cast")
@@ -45,7 +46,7 @@ def _check_alike(parts: Sequence[Tensor]) -> None:
             )
 
 
-def _common_shape(parts: Sequence[Tensor], but_axis: int | None = None) -> list[Planned]:
+def _find_common_shape(parts: Sequence[Tensor], but_axis: int | None = None) -> list[Planned]:
     first = parts[0]
     rule = "one shape" if but_axis is None else f"one shape apart from axis {but_axis}"
     for index, part in enumerate(parts[1:], 1):
@@ -66,11 +67,11 @@ def _check_axis_name(axis_name: str) -> None:
         raise ValueError(f"axis_name must be one letter, but axis_name={axis_name!r}")
 
 
-def _first_layout(parts: Sequence[Tensor]) -> str:
+def _find_first_layout(parts: Sequence[Tensor]) -> str:
     return next((part.layout for part in parts if part.layout), "")
 
 
-def _counted_from_front(axis: int, count: int) -> int:
+def _normalize_axis(axis: int, count: int) -> int:
     if not -count <= axis < count:
         raise ValueError(f"axis must be between {-count} and {count - 1}, but axis={axis}")
     return axis % count
@@ -96,12 +97,12 @@ def cat(
         if "axis" in given:
             raise ValueError("axis and axis_name cannot be used together")
         _check_axis_name(axis_name)
-        if (axis := _first_layout(parts).find(axis_name)) < 0:
-            raise ValueError(f"axis_name={axis_name!r} is not in the inputs' layout {_first_layout(parts)!r}")
-    axis = _counted_from_front(axis, input_0.ndim)
+        if (axis := _find_first_layout(parts).find(axis_name)) < 0:
+            raise ValueError(f"axis_name={axis_name!r} is not in the inputs' layout {_find_first_layout(parts)!r}")
+    axis = _normalize_axis(axis, input_0.ndim)
     if not inputs:
         return input_0
-    shape = _common_shape(parts, axis)
+    shape = _find_common_shape(parts, axis)
     shape[axis] = sum(part.shape[axis] for part in parts)
     return make(Concatenate(parts, axis), input_0.dtype, shape, input_0.layout)
 
@@ -116,16 +117,16 @@ def stack(input_0: Tensor, /, *inputs: Tensor, axis: int = 0, axis_name: str | N
     """
     parts = (input_0, *inputs)
     _check_alike(parts)
-    axis = _counted_from_front(axis, input_0.ndim + 1)
+    axis = _normalize_axis(axis, input_0.ndim + 1)
     layout = ""
     if axis_name is not None:
         _check_axis_name(axis_name)
-        layout = _first_layout(parts)
+        layout = _find_first_layout(parts)
         if input_0.ndim and not layout:
             raise ValueError(f"axis_name={axis_name!r} needs inputs with a layout: give them one with fn.reshape")
         layout = layout[:axis] + axis_name + layout[axis:]
-    shape = _common_shape(parts)
-    layers = tuple(reshaped(part, [*part.shape[:axis], 1, *part.shape[axis:]], layout) for part in parts)
+    shape = _find_common_shape(parts)
+    layers = tuple(reshape_to(part, [*part.shape[:axis], 1, *part.shape[axis:]], layout) for part in parts)
     if not inputs:
         return layers[0]
     return make(Concatenate(layers, axis), input_0.dtype, [*shape[:axis], len(parts), *shape[axis:]], layout)
@@ -153,24 +154,13 @@ def transpose(
     return transposed(input, order, output_layout)
 
 
-def reshaped(source: Tensor, shape: Sequence[Planned], layout: str) -> Tensor:
-    """A slice if only the layout and axes of extent 1 change, since crops move through slices."""
-    if len(shape) == source.ndim and all(map(is_same, shape, source.shape)):
-        return transposed(source, range(source.ndim), layout)
-    old, new = ([axis for axis, size in enumerate(sizes) if not is_known(size, 1)] for sizes in (source.shape, shape))
-    if len(old) != len(new) or not all(is_same(source.shape[a], shape[b]) for a, b in zip(old, new, strict=True)):
-        return make(Reshape(source), source.dtype, shape, layout)
-    source_axes = dict(zip(new, old, strict=True))
-    return sliced(source, (0,) * source.ndim, [Stride(source_axes.get(a)) for a in range(len(shape))], shape, layout)
-
-
-def _entries(vector: Vector) -> tuple[Planned, ...]:
+def _entries_of(vector: Vector) -> tuple[Planned, ...]:
     return vector.entries(vector.fixed_length())
 
 
-def _source_extents(data: Tensor, src_dims: Vector) -> list[Planned]:
+def _select_extents(data: Tensor, src_dims: Vector) -> list[Planned]:
     extents = []
-    for chosen in _entries(src_dims):
+    for chosen in _entries_of(src_dims):
         message = f"each of src_dims must be -1 or one of the input's {data.ndim} axes, not {{}}"
         require(chosen < data.ndim, message, chosen)
         extent: Planned = 1
@@ -180,9 +170,9 @@ def _source_extents(data: Tensor, src_dims: Vector) -> list[Planned]:
     return extents
 
 
-def _relative_extents(data: Tensor, rel_shape: Vector, src_dims: Vector | None) -> list[Planned]:
-    factors = _entries(rel_shape)
-    extents = list(data.shape[: len(factors)]) if src_dims is None else _source_extents(data, src_dims)
+def _compute_relative_extents(data: Tensor, rel_shape: Vector, src_dims: Vector | None) -> list[Planned]:
+    factors = _entries_of(rel_shape)
+    extents = list(data.shape[: len(factors)]) if src_dims is None else _select_extents(data, src_dims)
     if src_dims is not None and len(factors) != len(extents):
         raise ValueError(f"rel_shape and src_dims must be as long, but have {len(factors)} and {len(extents)} numbers")
     if len(factors) > len(extents):
@@ -192,23 +182,23 @@ def _relative_extents(data: Tensor, rel_shape: Vector, src_dims: Vector | None) 
         )
         extents.append(1)
     return [
-        where(factor < 0, -1, extent if is_known(factor, 1) else _scaled(extent, factor))
+        where(factor < 0, -1, extent if is_known(factor, 1) else _scale_extent(extent, factor))
         for extent, factor in zip(extents, factors, strict=True)
     ]
 
 
-def _scaled(extent: Planned, factor: Planned) -> Planned:
+def _scale_extent(extent: Planned, factor: Planned) -> Planned:
     # In float32, as DALI multiplies: that decides which products are exact halves.
     return rounded(columns.cast(extent, np.float32) * columns.cast(factor, np.float32))
 
 
-def _completed(data: Tensor, extents: Sequence[Planned], free: Sequence[Planned]) -> list[Planned]:
-    """Gives the extent that is marked as free whatever the others leave, and checks the number of elements."""
+def _infer_free_extent(data: Tensor, extents: Sequence[Planned], free: Sequence[Planned]) -> list[Planned]:
+    """Infers the extent that is marked as free from the others, and checks the number of elements."""
     asked = columns.stack(*extents)
     require(
         sum(columns.cast(flag) for flag in free) <= 1, "only one extent can be negative, but {} is asked for", asked
     )
-    # Extents that both shapes have cancel, so that the free one is often fixed, or the input's own.
+    # Extents that both shapes have cancel, so the free one is often a constant or one of the input's extents.
     left, divisors = list(data.shape), []
     for extent, is_free in zip(extents, free, strict=True):
         extent = where(is_free, 1, extent)
@@ -226,7 +216,7 @@ def _completed(data: Tensor, extents: Sequence[Planned], free: Sequence[Planned]
     return [extent if isinstance(extent, Column) else int(extent) for extent in shape]
 
 
-def asked_shape(
+def resolve_shape(
     data: Tensor,
     elements: Tensor,
     shape_input: Tensor | None,
@@ -234,7 +224,7 @@ def asked_shape(
     rel_shape: Vector | None,
     src_dims: Vector | None,
 ) -> list[Planned]:
-    """What `reshape`'s arguments, which refer to the axes of `data`, make of `elements`."""
+    """Returns the shape that `reshape`'s arguments give to `elements`. The arguments refer to the axes of `data`."""
     if shape_input is not None:
         if shape is not None:
             raise ValueError("shape and a second input cannot be used together")
@@ -242,16 +232,16 @@ def asked_shape(
     if shape is not None:
         if rel_shape is not None or src_dims is not None:
             raise ValueError("a shape cannot be used together with rel_shape or src_dims")
-        return _completed(elements, _entries(shape), [extent < 0 for extent in _entries(shape)])
+        return _infer_free_extent(elements, _entries_of(shape), [extent < 0 for extent in _entries_of(shape)])
     if rel_shape is not None:
-        free = [factor < 0 for factor in _entries(rel_shape)]
-        return _completed(elements, _relative_extents(data, rel_shape, src_dims), free)
+        free = [factor < 0 for factor in _entries_of(rel_shape)]
+        return _infer_free_extent(elements, _compute_relative_extents(data, rel_shape, src_dims), free)
     if src_dims is not None:
-        return _completed(elements, _source_extents(data, src_dims), [False] * src_dims.fixed_length())
+        return _infer_free_extent(elements, _select_extents(data, src_dims), [False] * src_dims.fixed_length())
     return list(elements.shape)
 
 
-def new_layout(data: Tensor, ndim: int, layout: str | None) -> str:
+def resolve_layout(data: Tensor, ndim: int, layout: str | None) -> str:
     if layout is None:
         return data.layout if ndim == data.ndim else ""
     if layout and len(layout) != ndim:
@@ -282,5 +272,5 @@ def reshape(
     """
     if all(value is None for value in (shape_input, shape, rel_shape, src_dims, layout)):
         raise ValueError("give a shape, rel_shape, src_dims or layout")
-    extents = asked_shape(data, data, shape_input, shape, rel_shape, src_dims)
-    return reshaped(data, extents, new_layout(data, len(extents), layout))
+    extents = resolve_shape(data, data, shape_input, shape, rel_shape, src_dims)
+    return reshape_to(data, extents, resolve_layout(data, len(extents), layout))

@@ -1,0 +1,1 @@
+"""Changes of colours and levels."""

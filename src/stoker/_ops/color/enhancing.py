@@ -1,0 +1,44 @@
+"""Pillow's enhancements, which move an image towards or away from a duller copy of itself, and its turn of hue.
+
+A factor of 0 gives the dull copy, and 1 the image. Results are clamped between black and white, and integers are
+rounded down. `axis` is that of the height, and the width's is the next.
+"""
+
+import numpy as np
+
+from stoker._ir.columns import Planned
+from stoker._ir.primitives import Tensor, make
+from stoker._ir.primitives.statistics import Reduction
+from stoker._ir.primitives.tones import ShiftHue
+from stoker._ir.terms import Operand, evaluated, saturated, term
+from stoker._ops.color.levels import floor_to_levels
+from stoker._ops.tensor.elementwise import combine, to_float
+from stoker._ops.tensor.reductions import collapse_axes, divide_sum, reduce_to
+
+
+def blend(images: Tensor, dull: Operand, factor: Planned) -> Tensor:
+    """Computes `dull + (images - dull) * factor`. With the images' own grey as `dull`, that scales the saturation."""
+    values = to_float(images)
+    dull = saturated(dull, values.dtype)
+    return floor_to_levels(term("add", dull, combine("multiply", term("subtract", values, dull), factor)), images)
+
+
+def scale_brightness(images: Tensor, factor: Planned) -> Tensor:
+    """Blends with black."""
+    return floor_to_levels(combine("multiply", to_float(images), factor), images)
+
+
+def scale_contrast(images: Tensor, grey: Tensor, axis: int, factor: Planned, *, round_mean: bool) -> Tensor:
+    """Blends each frame with the mean of its `grey`, which has one channel. Pillow rounds that mean to a level."""
+    total = reduce_to(grey, Reduction.SUM, collapse_axes(grey, axis, axis + 1))
+    mean = divide_sum(total, images.shape[axis] * images.shape[axis + 1])
+    mean = saturated(mean, np.int32) if round_mean else mean
+    return blend(images, evaluated(saturated(mean, to_float(images).dtype)), factor)
+
+
+def shift_hue(images: Tensor, turn: Planned, *, quantized: bool) -> Tensor:
+    """Turns the hue of HSV by a share of the circle. The images are uint8 as HWC, or float32 as CHW.
+
+    With `quantized`, hue and saturation pass through bytes, as in Pillow.
+    """
+    return make(ShiftHue(images, turn, quantized), images.dtype, images.shape, images.layout)

@@ -1,0 +1,115 @@
+"""Maps from each level to another. Black is 0, and white is an integer type's largest value, or else 1."""
+
+import numpy as np
+
+from stoker._core.batch import Array
+from stoker._core.enums import DType
+from stoker._ir.columns import Planned, calculate, equal, require
+from stoker._ir.primitives import Lookup, Tensor, make
+from stoker._ir.tensors import tensor_of
+from stoker._ir.terms import Operand, evaluated, saturated, term
+from stoker._ops.color.channels import find_channel_axis
+from stoker._ops.tensor.elementwise import clamp, combine, truncate
+from stoker._ops.tensor.shaping import reshape_to
+
+
+def white_of(dtype: DType) -> int:
+    return int(np.iinfo(dtype).max) if dtype.kind in "iu" else 1
+
+
+def mid_grey_of(dtype: DType) -> float:
+    """Half the positive range: 128 for uint8, and 0.5 for floats."""
+    return (white_of(dtype) + 1) / 2 if dtype.kind in "iu" else 0.5
+
+
+def floor_to_levels(values: Operand, like: Tensor) -> Tensor:
+    """Clamps floats between black and white, in the type and layout of `like`. An integer type rounds them down."""
+    if like.dtype.kind == "u":
+        values = saturated(combine("subtract", values, 0.5), like.dtype)
+    else:
+        values = truncate(clamp(values, 0, white_of(like.dtype)), like.dtype)
+    return evaluated(values, like.layout)
+
+
+def scale_and_shift(
+    images: Tensor,
+    factor: Tensor | None,
+    shift: Tensor | None,
+    *,
+    center: float = 0,
+    working: DType,
+    dtype: DType,
+    layout: str,
+) -> Tensor:
+    """Computes `(images - center) * factor + shift + center`, and rounds it once, to `dtype`.
+
+    The arithmetic is in the float type `working`, which `factor` and `shift` must have.
+    """
+    values = saturated(images, working)
+    values = combine("subtract", values, center) if center else values
+    for operation, amounts in (("multiply", factor), ("add", shift)):
+        values = values if amounts is None else term(operation, values, amounts)
+    values = combine("add", values, center) if center else values
+    return evaluated(saturated(values, dtype), layout)
+
+
+def apply_table(images: Tensor, table: Tensor) -> Tensor:
+    """Looks uint8 or uint16 levels up in a table with an entry for every level, or with such a row for each channel."""
+    if images.dtype not in (np.uint8, np.uint16):
+        raise TypeError(f"the images must be uint8 or uint16, not {images.dtype}")
+    if table.ndim not in (1, 2):
+        raise ValueError(f"the table must have one axis, or two to give each channel its own, but has {table.ndim}")
+    levels, size = np.iinfo(images.dtype).max + 1, table.shape[-1]
+    require(equal(size, levels), f"a table for {images.dtype} must have {levels} entries, but has {{}}", size)
+    if table.ndim == 2:
+        axis, count = find_channel_axis(images), table.shape[0]
+        fits = equal(count, images.shape[axis]) | equal(count, 1)
+        require(fits, "there are {} tables for {} channels", count, images.shape[axis])
+        table = reshape_to(table, (*(count if other == axis else 1 for other in range(images.ndim)), size), "")
+    return make(Lookup(images, table), table.dtype, images.shape, images.layout)
+
+
+def _to_numbers(images: Tensor) -> Operand:
+    """Widens float16, which has no arithmetic, and refuses bools."""
+    if images.dtype == bool:
+        raise TypeError("the images must hold integers or floats, not bool")
+    return saturated(images, np.float32 if images.dtype == np.float16 else images.dtype)
+
+
+def _make_white(dtype: DType) -> Tensor:
+    return tensor_of(dtype.type(white_of(dtype)), dtype)
+
+
+def invert(images: Tensor) -> Tensor:
+    """Subtracts each level from white."""
+    levels = _to_numbers(images)
+    return evaluated(saturated(term("subtract", _make_white(levels.dtype), levels), images.dtype), images.layout)
+
+
+def solarize(images: Tensor, threshold: Planned) -> Tensor:
+    """Inverts the levels from `threshold` upwards."""
+    levels = _to_numbers(images)
+    dtype, compared = levels.dtype, np.result_type(levels.dtype, np.float32)
+    above = saturated(term("less_equal", tensor_of(threshold, compared), saturated(levels, compared)), dtype)
+    # above * white + (1 - 2 * above) * level, which rounds floats exactly as a choice between the two would.
+    sign = term("subtract", tensor_of(1, dtype), term("add", above, above))
+    result = term("add", term("multiply", above, _make_white(dtype)), term("multiply", sign, levels))
+    return evaluated(saturated(result, images.dtype), images.layout)
+
+
+def _compute_high_bit_masks(bits: Array, width: int) -> Array:
+    return np.left_shift(~np.uint64(0), (width - bits).astype(np.uint64))
+
+
+def posterize(images: Tensor, bits: Planned) -> Tensor:
+    """Rounds down to one of `2 ** bits` evenly spaced levels. A sign bit is kept and not counted."""
+    levels = _to_numbers(images)
+    dtype = levels.dtype
+    width = int(np.finfo(images.dtype).nmant + 1 if dtype.kind == "f" else np.iinfo(dtype).max.bit_length())
+    require((bits >= 0) & (bits <= width), f"bits must be between 0 and {width} for {images.dtype}, not {{}}", bits)
+    if dtype.kind != "f":
+        mask = tensor_of(calculate(_compute_high_bit_masks, bits, width=width), dtype)
+        return evaluated(term("bit_and", levels, mask), images.layout)
+    count = np.exp2(bits)
+    step = clamp(term("floor", combine("multiply", levels, count)), 0, count - 1)
+    return evaluated(saturated(combine("multiply", step, 1 / count), images.dtype), images.layout)

@@ -1,0 +1,1 @@
+"""Filters, which compute each pixel from its neighbours."""

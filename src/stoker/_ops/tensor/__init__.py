@@ -1,0 +1,1 @@
+"""Shaping, reductions and element-wise arithmetic on tensors of any shape."""

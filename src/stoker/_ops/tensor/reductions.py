@@ -1,0 +1,33 @@
+"""Sums and extremes along some axes of each sample."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stoker._ir.columns import Planned
+from stoker._ir.primitives import Tensor, make
+from stoker._ir.primitives.statistics import Reduce, Reduction
+from stoker._ir.tensors import tensor_of
+from stoker._ir.terms import Operand, evaluated, saturated, term
+
+
+def collapse_axes(source: Tensor, *axes: int) -> list[Planned]:
+    """Returns the source's shape with an extent of 1 on the given axes."""
+    return [1 if axis in axes else size for axis, size in enumerate(source.shape)]
+
+
+def reduce_to(source: Tensor, reduction: Reduction, shape: Sequence[Planned], center: Tensor | None = None) -> Tensor:
+    """Reduces to `shape`, which is the source's with 1 for the reduced axes. Sums have 64 bits."""
+    if source.dtype in (np.float16, bool):
+        source = evaluated(saturated(source, np.uint8 if source.dtype == bool else np.float32))
+    dtype = source.dtype
+    if reduction == Reduction.SQUARES:
+        dtype, center = np.dtype(np.float64), center or tensor_of(0, np.float64)
+    elif reduction == Reduction.SUM:
+        dtype = np.dtype(f"{dtype.kind}8")
+    return make(Reduce(source, reduction, center), dtype, shape)
+
+
+def divide_sum(total: Tensor, count: Planned) -> Operand:
+    """Divides in float64."""
+    return term("divide", saturated(total, np.float64), tensor_of(count, np.float64))
