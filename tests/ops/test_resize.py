@@ -15,7 +15,7 @@ from stoker._frontends.dali.graph.calls import function
 from stoker._ir.primitives import Tensor
 from stoker._ops.arguments import SampleInt
 from stoker._ops.declaration import operator
-from stoker._ops.geometry.resize import resized
+from stoker._ops.geometry import resizing
 from tests.support.parity import assert_same_bytes, random_images, run
 from tests.support.tolerances import NEARLY_ALL, assert_within
 
@@ -36,7 +36,7 @@ def resize(images, height, width, way, axis=0):
             height: Of the result.
             width: Of the result.
         """
-        return resized(input, axis, (height, width), method, antialias=antialias, pillow=pillow)
+        return resizing.resize(input, axis, (height, width), method, antialias=antialias, pillow=pillow)
 
     return function(declared)(images, height=height, width=width)
 

@@ -1,4 +1,4 @@
-"""The ways to interpolate."""
+"""The interpolation modes."""
 
 import enum
 from typing import Any

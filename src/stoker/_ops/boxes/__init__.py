@@ -1,1 +1,1 @@
-"""Boxes and points."""
+"""Boxes and points: as NumPy arrays that planning moves, and as tensors that primitives move."""

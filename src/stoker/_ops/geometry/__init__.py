@@ -1,1 +1,1 @@
-"""Resizing, cropping and warping."""
+"""Windows, flips, resizing and warps, and the matrices and random choices behind them."""

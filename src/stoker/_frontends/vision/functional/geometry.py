@@ -8,7 +8,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._frontends.vision.geometry import moves
-from stoker._frontends.vision.geometry.arguments import Fill, border_of, height_and_width, margins, whole
+from stoker._frontends.vision.geometry.arguments import Fill, parse_border, parse_margins, parse_size, to_integer
 from stoker._frontends.vision.geometry.draws import InnerStart
 from stoker._frontends.vision.interpolation import InterpolationMode, interpolation_mode
 from stoker._frontends.vision.tracing.functionals import functional
@@ -16,6 +16,7 @@ from stoker._ir.columns import Planned, calculate, maximum, minimum
 from stoker._ir.primitives import Border
 from stoker._lazy.kinds import PICTURES, POINTS, SPATIAL, Kind
 from stoker._lazy.planning import check, is_number
+from stoker._ops.geometry.sizes import Size, scale_size
 
 Interpolation = InterpolationMode | str | int
 
@@ -34,8 +35,8 @@ def vertical_flip(inpt: Any) -> Any:
     return moves.mirrored(inpt, vertically=True)
 
 
-def _checked_size(size: Sequence[Planned], least: int) -> moves.Size:
-    height, width = (whole(length, "size") for length in size)
+def _check_size(size: Sequence[Planned], least: int) -> Size:
+    height, width = (to_integer(length, "size") for length in size)
     check(minimum(height, width) >= least, "the result cannot be {} high and {} wide", height, width)
     return height, width
 
@@ -44,37 +45,39 @@ def _checked_size(size: Sequence[Planned], least: int) -> moves.Size:
 def crop(inpt: Any, top: int, left: int, height: int, width: int) -> Any:
     """Cuts out a window. What it has outside the input is 0."""
     if isinstance(top, InnerStart):
-        return moves.inner_window(inpt, top, left, (height, width))
-    return moves.window(inpt, whole(top, "top"), whole(left, "left"), _checked_size((height, width), 0))
+        return moves.crop_inside(inpt, top, left, (height, width))
+    return moves.crop(inpt, to_integer(top, "top"), to_integer(left, "left"), _check_size((height, width), 0))
 
 
-def _centered(spare: Array, pixels: bool) -> Array:
+def _halve_margin(spare: Array, pixels: bool) -> Array:
     # torchvision rounds to even, but not when it pads pixels.
     half = spare / 2
     return (np.where(spare < 0, half, np.rint(half)) if pixels else np.rint(half)).astype(np.int64)
 
 
-def _center(inpt: Any, size: moves.Size) -> list[Planned]:
+def _locate_center_crop(inpt: Any, size: Size) -> list[Planned]:
     pixels = inpt.kind not in POINTS
-    return [calculate(_centered, length - kept, pixels=pixels) for length, kept in zip(inpt.size, size, strict=True)]
+    return [
+        calculate(_halve_margin, length - kept, pixels=pixels) for length, kept in zip(inpt.size, size, strict=True)
+    ]
 
 
 @functional(SPATIAL, varying=("output_size",))
 def center_crop(inpt: Any, output_size: int | Sequence[int]) -> Any:
     """Cuts out the middle. An input that is too small is padded with 0."""
-    size = _checked_size(height_and_width(output_size), 0)
-    top, left = _center(inpt, size)
-    return moves.window(inpt, top, left, size)
+    size = _check_size(parse_size(output_size), 0)
+    top, left = _locate_center_crop(inpt, size)
+    return moves.crop(inpt, top, left, size)
 
 
 @functional(PICTURES, varying=("size",))
 def five_crop(inpt: Any, size: int | Sequence[int]) -> Any:
     """The top left, top right, bottom left and bottom right corners, and the middle."""
-    kept = _checked_size(height_and_width(size), 0)
+    kept = _check_size(parse_size(size), 0)
     bottom, right = inpt.size[0] - kept[0], inpt.size[1] - kept[1]
     check(np.minimum(bottom, right) >= 0, "crops of {} x {} do not fit into {} x {}", *kept, *inpt.size)
-    starts: list[Any] = [(0, 0), (0, right), (bottom, 0), (bottom, right), _center(inpt, kept)]
-    return tuple(moves.inner_window(inpt, top, left, kept) for top, left in starts)
+    starts: list[Any] = [(0, 0), (0, right), (bottom, 0), (bottom, right), _locate_center_crop(inpt, kept)]
+    return tuple(moves.crop_inside(inpt, top, left, kept) for top, left in starts)
 
 
 @functional(PICTURES, varying=("size",))
@@ -115,41 +118,37 @@ def pad(inpt: Any, padding: int | Sequence[int], fill: Fill = None, padding_mode
         fill: A number, or one for each channel.
         padding_mode: "constant", "edge", "reflect" (c b | a b c) or "symmetric" (b a | a b c).
     """
-    left, top, right, bottom = margins(padding)
-    border = border_of(padding_mode)
+    left, top, right, bottom = parse_margins(padding)
+    border = parse_border(padding_mode)
     if inpt.kind not in POINTS:
         _check_fill(inpt, fill, border)
     elif border is not Border.CONSTANT:
         raise ValueError(f'boxes and key points need padding_mode="constant", not {padding_mode!r}')
-    size = _checked_size((inpt.size[0] + (top + bottom), inpt.size[1] + (left + right)), 0)
-    return moves.window(inpt, -top, -left, size, fill if border is Border.CONSTANT else 0, border)
+    size = _check_size((inpt.size[0] + (top + bottom), inpt.size[1] + (left + right)), 0)
+    return moves.crop(inpt, -top, -left, size, fill if border is Border.CONSTANT else 0, border)
 
 
-def _in_proportion(size: moves.Size, new: Planned, old: Planned) -> moves.Size:
-    return size[0] * new // old, size[1] * new // old
-
-
-def _new_size(old: moves.Size, size: Any, max_size: Planned | None) -> moves.Size:
+def _compute_new_size(old: Size, size: Any, max_size: Planned | None) -> Size:
     if size is None:
         if not is_number(max_size):
             raise ValueError(f"without a size, max_size must be an int, not {max_size!r}")
-        return _checked_size(_in_proportion(old, max_size, maximum(*old)), 1)
+        return _check_size(scale_size(old, max_size, maximum(*old)), 1)
     lengths = [size] if is_number(size) else list(size)
     if len(lengths) == 2 and max_size is None:
-        return _checked_size(lengths, 1)
+        return _check_size(lengths, 1)
     if len(lengths) != 1:
         raise ValueError(f"size must be one number, or two if there is no max_size, not {len(lengths)}")
-    shorter = whole(lengths[0], "size")
+    shorter = to_integer(lengths[0], "size")
     check(shorter > 0, "size must be positive, not {}", shorter)
     check(minimum(*old) > 0, "an empty image cannot be resized")
-    new = _in_proportion(old, shorter, minimum(*old))
+    new = scale_size(old, shorter, minimum(*old))
     if max_size is None:
         return new
     check(max_size > shorter, "max_size is {}, but must be more than size, which is {}", max_size, shorter)
-    return _checked_size(_in_proportion(new, minimum(maximum(*new), max_size), maximum(*new)), 1)
+    return _check_size(scale_size(new, minimum(maximum(*new), max_size), maximum(*new)), 1)
 
 
-def _resize_method(inpt: Any, interpolation: Interpolation, antialias: bool | None) -> str:
+def _choose_resize_method(inpt: Any, interpolation: Interpolation, antialias: bool | None) -> str:
     method: str = interpolation_mode(interpolation).value
     if inpt.kind is Kind.PIL and antialias is False:
         warnings.warn("antialias=False has no effect on PIL images", stacklevel=1)
@@ -174,8 +173,8 @@ def resize(
 
     The longer side is then at most `max_size`, and exactly that if `size` is None. Masks take the nearest pixels.
     """
-    method = _resize_method(inpt, interpolation, antialias)
-    return moves.scaled(inpt, _new_size(inpt.size, size, max_size), method, bool(antialias))
+    method = _choose_resize_method(inpt, interpolation, antialias)
+    return moves.resize(inpt, _compute_new_size(inpt.size, size, max_size), method, bool(antialias))
 
 
 @functional(SPATIAL, varying=(*_WINDOW, "size"))

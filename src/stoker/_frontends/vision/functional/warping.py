@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from stoker._frontends.vision.functional.geometry import Interpolation
-from stoker._frontends.vision.geometry import matrices, moves
-from stoker._frontends.vision.geometry.arguments import Fill, checked_sequence
+from stoker._frontends.vision.geometry import moves
+from stoker._frontends.vision.geometry.arguments import Fill, check_sequence
 from stoker._frontends.vision.interpolation import InterpolationMode, interpolation_mode
 from stoker._frontends.vision.tracing.arithmetic import for_each_channel
 from stoker._frontends.vision.tracing.functionals import functional
@@ -18,13 +18,15 @@ from stoker._ir.terms import evaluated, term
 from stoker._lazy.kinds import POINTS, SPATIAL
 from stoker._lazy.planning import check, is_number
 from stoker._lazy.tracers import ImageTracer, kind_of
+from stoker._ops.geometry import matrices, rotation
+from stoker._ops.geometry.perspective import solve_homography
 
 
-def _center_of(inpt: Any, center: Any) -> Sequence[Planned]:
-    return (inpt.size[1] / 2, inpt.size[0] / 2) if center is None else checked_sequence(center, "center")
+def _resolve_center(inpt: Any, center: Any) -> Sequence[Planned]:
+    return (inpt.size[1] / 2, inpt.size[0] / 2) if center is None else check_sequence(center, "center")
 
 
-def _checked_angle(angle: Any) -> Planned:
+def _check_angle(angle: Any) -> Planned:
     if not is_number(angle):
         raise TypeError(f"angle must be a number, not {type(angle).__name__}")
     return angle
@@ -45,10 +47,10 @@ def affine(
 
     Angles are in degrees, and pairs are (x, y). A single `shear` is along x. The size stays.
     """
-    shears = (shear, 0.0) if is_number(shear) else checked_sequence(shear, "shear", (1, 2))
+    shears = (shear, 0.0) if is_number(shear) else check_sequence(shear, "shear", (1, 2))
     check(scale > 0, "scale must be positive, not {}", scale)
-    pairs = shears[0], shears[-1], *_center_of(inpt, center), *checked_sequence(translate, "translate")
-    matrix = calculate(matrices.affine, _checked_angle(angle), scale, *pairs)
+    pairs = shears[0], shears[-1], *_resolve_center(inpt, center), *check_sequence(translate, "translate")
+    matrix = calculate(matrices.affine, _check_angle(angle), scale, *pairs)
     return moves.warped(inpt, matrix, inpt.size, interpolation_mode(interpolation).value, fill)
 
 
@@ -66,19 +68,19 @@ def rotate(
     With `expand`, the result grows to hold all of an input that is turned around its middle.
     """
     size = inpt.size
-    matrix = calculate(matrices.affine, -(_checked_angle(angle) % 360), 1, 0, 0, *_center_of(inpt, center), 0, 0)
+    matrix = calculate(matrices.affine, -(_check_angle(angle) % 360), 1, 0, 0, *_resolve_center(inpt, center), 0, 0)
     if expand:
-        lengths = calculate(matrices.expanded_size, matrix, *size, centered=center is None)
+        lengths = calculate(rotation.compute_enclosing_size, matrix, *size, centered=center is None)
         size = entry(lengths, 1), entry(lengths, 0)
         if inpt.kind in POINTS:
-            matrix = calculate(matrices.flush_with_corner, matrix, *inpt.size)
+            matrix = calculate(rotation.align_with_corner, matrix, *inpt.size)
         else:
-            matrix = calculate(matrices.grown, matrix, size[1] - inpt.size[1], size[0] - inpt.size[0])
+            matrix = calculate(rotation.grow_canvas, matrix, size[1] - inpt.size[1], size[0] - inpt.size[0])
     return moves.warped(inpt, matrix, size, interpolation_mode(interpolation).value, fill)
 
 
 @functional(SPATIAL, varying=("coefficients",))
-def _in_perspective(inpt: Any, coefficients: Sequence[Planned], method: str, fill: Fill) -> Any:
+def _apply_perspective(inpt: Any, coefficients: Sequence[Planned], method: str, fill: Fill) -> Any:
     matrix = calculate(matrices.of_entries, *coefficients)
     return moves.warped(inpt, matrix, inpt.size, method, fill, affine=False)
 
@@ -102,7 +104,7 @@ def perspective(
         starts, ends = (np.asarray(points, np.float64) for points in (startpoints, endpoints))
         if not starts.shape == ends.shape == (4, 2):
             raise ValueError(f"perspective: the points must have the shape (4, 2), not {starts.shape} and {ends.shape}")
-        coefficients = matrices.homography(starts[None], ends[None])[0].tolist()
+        coefficients = solve_homography(starts[None], ends[None])[0].tolist()
         if not np.isfinite(coefficients).all():
             raise RuntimeError(f"perspective: no perspective leads from {startpoints} to {endpoints}")
     if len(coefficients) != 8:
@@ -110,16 +112,16 @@ def perspective(
     flat = coefficients[0] * coefficients[4] - coefficients[1] * coefficients[3] if kind_of(inpt) in POINTS else 1
     if isinstance(flat, int | float) and not flat:
         raise RuntimeError(f"perspective: the coefficients {coefficients} have no inverse to move points with")
-    return _in_perspective(inpt, coefficients, interpolation_mode(interpolation).value, fill)
+    return _apply_perspective(inpt, coefficients, interpolation_mode(interpolation).value, fill)
 
 
 @functional(SPATIAL)
-def _displaced(inpt: Any, field: ImageTracer, method: str, fill: Fill) -> Any:
+def _apply_displacement(inpt: Any, field: ImageTracer, method: str, fill: Fill) -> Any:
     (height, width), shape = inpt.size, field.size
     problem = "displacement must have the shape [1, {}, {}, 2], and not be {} high and wide"
     check(equal(height, shape[0]) & equal(width, shape[1]), problem, height, width, stack(*shape))
     halves = for_each_channel([width / 2, height / 2], field, np.float32)
-    return moves.displaced(inpt, evaluated(term("multiply", field.tensor, halves)), method, fill)
+    return moves.displace(inpt, evaluated(term("multiply", field.tensor, halves)), method, fill)
 
 
 @functional(SPATIAL, on_real_values=True)
@@ -133,7 +135,7 @@ def elastic(
         if displacement.ndim != 4 or displacement.shape[::3] != (1, 2):
             raise ValueError(f"elastic: displacement must have the shape (1, H, W, 2), not {tuple(displacement.shape)}")
         displacement = as_plain_tensor(displacement)[0].permute(2, 0, 1).float().contiguous()
-    return _displaced(inpt, displacement, interpolation_mode(interpolation).value, fill)
+    return _apply_displacement(inpt, displacement, interpolation_mode(interpolation).value, fill)
 
 
 elastic_transform = elastic

@@ -1,1 +1,3 @@
-"""What the geometric transforms do to pixels and to coordinates, and how they draw their parameters."""
+"""Parses the geometric transforms' arguments, draws their parameters, and applies them to tracers."""
+
+from stoker._ops.geometry import matrices as matrices  # TEMP

@@ -1,4 +1,4 @@
-"""The many ways to write sizes, paddings, angles and fills."""
+"""Parses and checks sizes, paddings, angles and fills."""
 
 from collections.abc import Sequence
 from numbers import Number
@@ -22,26 +22,26 @@ _BORDERS = {
 }
 
 
-def _nearest_integers(values: Array) -> Array:
+def _round_to_integers(values: Array) -> Array:
     return values if values.dtype.kind == "i" else np.rint(values).astype(np.int64)
 
 
-def whole(value: Planned, name: str) -> Planned:
+def to_integer(value: Planned, name: str) -> Planned:
     if not is_number(value):
         raise TypeError(f"{name} must be given in integers, not as {value!r}")
-    result = calculate(_nearest_integers, value)
+    result = calculate(_round_to_integers, value)
     return result if isinstance(result, Column) else int(result)
 
 
-def height_and_width(size: Any) -> Any:
+def parse_size(size: Any) -> Any:
     if is_number(size):
-        return (whole(size, "size"),) * 2
+        return (to_integer(size, "size"),) * 2
     if len(size) not in (1, 2):
         raise ValueError(f"size must be a number, or a height and a width, not {len(size)} numbers")
     return size if len(size) == 2 else (size[0], size[0])
 
 
-def checked_sequence(given: Any, name: str, lengths: Sequence[int] = (2,)) -> Any:
+def check_sequence(given: Any, name: str, lengths: Sequence[int] = (2,)) -> Any:
     wanted = f"{name} must be a sequence of {' or '.join(map(str, lengths))} numbers"
     if not isinstance(given, Sequence):
         raise TypeError(f"{wanted}, not {type(given).__name__}")
@@ -50,29 +50,29 @@ def checked_sequence(given: Any, name: str, lengths: Sequence[int] = (2,)) -> An
     return given
 
 
-def angle_range(given: Any, name: str, lengths: Sequence[int] = (2,)) -> list[float]:
+def parse_angle_range(given: Any, name: str, lengths: Sequence[int] = (2,)) -> list[float]:
     if not isinstance(given, Number):
-        return [float(angle) for angle in checked_sequence(given, name, lengths)]
+        return [float(angle) for angle in check_sequence(given, name, lengths)]
     limit: Any = given
     if limit < 0:
         raise ValueError(f"a single number for {name} must not be negative, but is {limit}")
     return [float(-limit), float(limit)]
 
 
-def margins(padding: Any) -> list[Planned]:
-    """Left, top, right and bottom."""
-    given = [padding] if is_number(padding) else checked_sequence(padding, "padding", (1, 2, 4))
-    return [whole(margin, "padding") for margin in given] * (4 // len(given))
+def parse_margins(padding: Any) -> list[Planned]:
+    """The left, top, right and bottom margin, from one, two or four numbers."""
+    given = [padding] if is_number(padding) else check_sequence(padding, "padding", (1, 2, 4))
+    return [to_integer(margin, "padding") for margin in given] * (4 // len(given))
 
 
-def checked_padding(padding: Any) -> Any:
+def check_padding(padding: Any) -> Any:
     given = padding if isinstance(padding, list | tuple) else [padding]
     if len(given) not in (1, 2, 4) or not all(isinstance(margin, int) for margin in given):
         raise ValueError(f"padding must be an int, or 1, 2 or 4 of them, not {padding!r}")
     return padding if isinstance(padding, int) else list(padding)
 
 
-def border_of(padding_mode: str) -> Border:
+def parse_border(padding_mode: str) -> Border:
     if not isinstance(padding_mode, str) or padding_mode not in _BORDERS:
         raise ValueError(f"padding_mode must be one of {list(_BORDERS)}, not {padding_mode!r}")
     return _BORDERS[padding_mode]

@@ -9,16 +9,16 @@ import torch
 
 from stoker._core.batch import Array
 from stoker._frontends.vision.functional import geometry as F
-from stoker._frontends.vision.geometry import coordinates, draws, moves
+from stoker._frontends.vision.geometry import draws, moves
 from stoker._frontends.vision.geometry.arguments import (
     Fill,
     Fills,
-    border_of,
-    checked_padding,
-    checked_sequence,
+    check_padding,
+    check_sequence,
     fills_by_class,
-    height_and_width,
-    margins,
+    parse_border,
+    parse_margins,
+    parse_size,
 )
 from stoker._frontends.vision.queries import dimensions_of, get_bounding_boxes, has_any, query_size
 from stoker._frontends.vision.tracing.draws import as_public, index_below, uniform
@@ -30,6 +30,8 @@ from stoker._lazy.branches import apply_if
 from stoker._lazy.kinds import Kind
 from stoker._lazy.planning import as_python_numbers, check, for_sample
 from stoker._lazy.tracers import ImageTracer, PointsTracer, kind_of, look_up_by_class
+from stoker._ops.boxes import coordinates
+from stoker._ops.boxes.crops import is_center_inside, pick_window_by_overlap
 
 
 class Filling(Transform):
@@ -48,7 +50,7 @@ class CenterCrop(Transform):
 
     def __init__(self, size: int | Sequence[int]) -> None:
         super().__init__()
-        self.size = height_and_width(size)
+        self.size = parse_size(size)
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         return self._call_kernel(F.center_crop, inpt, output_size=self.size)
@@ -57,7 +59,7 @@ class CenterCrop(Transform):
 class _SeveralCrops(Transform):
     def __init__(self, size: int | Sequence[int]) -> None:
         super().__init__()
-        self.size = height_and_width(size)
+        self.size = parse_size(size)
 
     def check_inputs(self, flat_inputs: list[Any]) -> None:
         if has_any(flat_inputs, Kind.BOXES | Kind.MASK):
@@ -89,9 +91,9 @@ class Pad(Filling):
 
     def __init__(self, padding: int | Sequence[int], fill: Fills = 0, padding_mode: str = "constant") -> None:
         super().__init__()
-        self.padding = checked_padding(padding)
+        self.padding = check_padding(padding)
         self._set_fill(fill)
-        border_of(padding_mode)
+        parse_border(padding_mode)
         self.padding_mode = padding_mode
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
@@ -105,7 +107,7 @@ class RandomZoomOut(_RandomApplyTransform, Filling):
     def __init__(self, fill: Fills = 0, side_range: Sequence[float] = (1.0, 4.0), p: float = 0.5) -> None:
         super().__init__(p)
         self._set_fill(fill)
-        self.side_range = checked_sequence(side_range, "side_range")
+        self.side_range = check_sequence(side_range, "side_range")
         if not 1 <= side_range[0] <= side_range[1]:
             raise ValueError(f"side_range must be in order, and start at 1 or more, but is {side_range}")
 
@@ -119,10 +121,10 @@ class RandomZoomOut(_RandomApplyTransform, Filling):
         return self._call_kernel(F.pad, inpt, **params, fill=self._fill_for(inpt))
 
 
-def _corner(height: Planned, width: Planned, size: Sequence[int]) -> tuple[Planned, Planned]:
+def _draw_corner(height: Planned, width: Planned, size: Sequence[int]) -> tuple[Planned, Planned]:
     tops, lefts = height - (size[0] - 1), width - (size[1] - 1)
     check(minimum(tops, lefts) > 0, "a crop of {} x {} does not fit into {} x {}", *size, height, width)
-    return draws.inside(index_below(tops)), index_below(lefts)
+    return draws.mark_inside(index_below(tops)), index_below(lefts)
 
 
 class RandomCrop(Filling):
@@ -140,10 +142,10 @@ class RandomCrop(Filling):
         padding_mode: str = "constant",
     ) -> None:
         super().__init__()
-        self.size = height_and_width(size)
+        self.size = parse_size(size)
         if padding is not None or pad_if_needed:
-            border_of(padding_mode)
-        left, top, right, bottom = margins(checked_padding(0 if padding is None else padding))
+            parse_border(padding_mode)
+        left, top, right, bottom = parse_margins(check_padding(0 if padding is None else padding))
         self.padding = [left, right, top, bottom] if padding else None  # torchvision shows them in this order
         self.pad_if_needed = pad_if_needed
         self._set_fill(fill)
@@ -152,7 +154,7 @@ class RandomCrop(Filling):
     @staticmethod
     def get_params(img: Any, output_size: Sequence[int]) -> tuple[int, ...]:
         """Draws the top, left, height and width of a window."""
-        return *as_public(_corner(*dimensions_of(img)[1:], output_size)), *output_size
+        return *as_public(_draw_corner(*dimensions_of(img)[1:], output_size)), *output_size
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         height, width = query_size(flat_inputs)
@@ -162,7 +164,7 @@ class RandomCrop(Filling):
             across = np.maximum(self.size[1] - left - right - width, 0)
             left, right, top, bottom = across + left, across + right, down + top, down + bottom
         height, width, padding = height + (top + bottom), width + (left + right), [left, top, right, bottom]
-        top, left = _corner(height, width, self.size)
+        top, left = _draw_corner(height, width, self.size)
         return as_python_numbers(
             needs_crop=not (is_known(height, self.size[0]) and is_known(width, self.size[1])),
             top=top,
@@ -179,23 +181,23 @@ class RandomCrop(Filling):
             fill, padding = self._fill_for(inpt), params["padding"]
             padded = self._call_kernel(F.pad, inpt, padding=padding, fill=fill, padding_mode=self.padding_mode)
             if isinstance(inpt, ImageTracer) and self.padding_mode == "constant":
-                # One window does both, and the padded pixels are never made.
-                return moves.window(inpt, top - padding[1], left - padding[0], (height, width), fill)
+                # One window both pads and crops, so the padded image is never computed.
+                return moves.crop(inpt, top - padding[1], left - padding[0], (height, width), fill)
             inpt = padded
         if not params["needs_crop"]:
             return inpt
         return self._call_kernel(F.crop, inpt, top=top, left=left, height=height, width=width)
 
 
-def _xyxy(values: Array, format: str) -> Array:
-    return coordinates.converted(values, format, "XYXY").astype(np.float64)
+def _to_xyxy(values: Array, format: str) -> Array:
+    return coordinates.convert_format(values, format, "XYXY").astype(np.float64)
 
 
-def _kept(window: Array, boxes: Array) -> Array:
-    return np.asarray(draws.centers_inside(window[None], boxes)[0])
+def _is_in_window(window: Array, boxes: Array) -> Array:
+    return np.asarray(is_center_inside(window[None], boxes)[0])
 
 
-def _zeroed(values: Array, kept: Array) -> Array:
+def _zero_dropped(values: Array, kept: Array) -> Array:
     return np.where(kept[:, None], values, 0) if len(kept) == len(values) else values
 
 
@@ -239,21 +241,21 @@ class RandomIoUCrop(Transform):
             if traced
             else (as_plain_tensor(given).double().numpy(force=True)[None], given.format.name)
         )
-        if format not in coordinates.UPRIGHT:
+        if format not in coordinates.AXIS_ALIGNED:
             raise ValueError(f"it takes no rotated boxes, but their format is {format}")
-        boxes = for_sample(_xyxy, values, format=format)
+        boxes = for_sample(_to_xyxy, values, format=format)
         scale, ratio = (self.min_scale, self.max_scale), (self.min_aspect_ratio, self.max_aspect_ratio)
-        settings = {"scale": scale, "ratio": ratio, "options": tuple(self.options), "trials": self.trials}
-        window = for_sample(draws.window_with_overlap, uniform(), boxes, height, width, **settings)
-        left, top, right, bottom = draws.numbers_of(window, 4)
-        found, kept = right > left, for_sample(_kept, window, boxes)
+        settings = {"scale": scale, "ratio": ratio, "thresholds": tuple(self.options), "trials": self.trials}
+        window = for_sample(pick_window_by_overlap, uniform(), boxes, height, width, **settings)
+        left, top, right, bottom = draws.unpack_vector(window, 4)
+        found, kept = right > left, for_sample(_is_in_window, window, boxes)
         size = {"height": where(found, bottom - top, height), "width": where(found, right - left, width)}
-        params = {"top": draws.inside(top) if self.max_scale <= 1 else top, "left": left, **size}
+        params = {"top": draws.mark_inside(top) if self.max_scale <= 1 else top, "left": left, **size}
         if traced:
             return {**params, "is_within_crop_area": kept, "found": found}
         return {**params, "is_within_crop_area": torch.from_numpy(expect_rows(kept).reshape(-1))} if found else {}
 
-    def _cropped(self, inpt: Any, params: dict[str, Any]) -> Any:
+    def _crop(self, inpt: Any, params: dict[str, Any]) -> Any:
         result = self._call_kernel(F.crop, inpt, **{name: params[name] for name in ("top", "left", "height", "width")})
         if kind_of(result) is not Kind.BOXES:
             return result
@@ -262,9 +264,9 @@ class RandomIoUCrop(Transform):
             return wrap_like(as_plain_tensor(result).masked_fill(~kept[:, None], 0), type(result), result)
         counts = for_sample(_count, kept), for_sample(_count, result.values)
         check(equal(*counts), "all BoundingBoxes of a sample must have one length, not {} and {}", *counts)
-        return result.replace(values=for_sample(_zeroed, result.values, kept))
+        return result.replace(values=for_sample(_zero_dropped, result.values, kept))
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         if isinstance(inpt, PointsTracer):
-            return apply_if(params["found"], lambda points: self._cropped(points, params), inpt)
-        return self._cropped(inpt, params) if params else inpt
+            return apply_if(params["found"], lambda points: self._crop(points, params), inpt)
+        return self._crop(inpt, params) if params else inpt

@@ -71,9 +71,9 @@ class SetClampingMode(Transform):
 
 
 class _Sanitizing(Transform):
-    """Removes entries from the values of the kinds `_shortened`, and from the labels."""
+    """Removes the invalid entries from the labels, and from the values of `_filtered_kinds`."""
 
-    _shortened: Kind
+    _filtered_kinds: Kind
 
     def __init__(self, labels_getter: LabelsGetter | str | None) -> None:
         super().__init__()
@@ -83,10 +83,10 @@ class _Sanitizing(Transform):
     def _graph_break(self) -> str:
         return "it removes labels, which programs only pass on"
 
-    def _valid(self, flat_inputs: list[Any]) -> torch.Tensor:
+    def _find_valid(self, flat_inputs: list[Any]) -> torch.Tensor:
         raise NotImplementedError
 
-    def _labels(self, sample: Any, count: int) -> list[torch.Tensor]:
+    def _find_labels(self, sample: Any, count: int) -> list[torch.Tensor]:
         found = self._labels_getter(sample)
         labels = [] if found is None else list(found) if isinstance(found, list | tuple) else [found]
         for tensor in labels:
@@ -99,18 +99,20 @@ class _Sanitizing(Transform):
     def _run(self, sample: Any, several: bool) -> Any:
         leaves, structure = flatten(sample)
         with prefix_errors(type(self).__name__):
-            valid = self._valid(leaves)
-            params = {"valid": valid, "labels": self._labels(sample, len(valid))}
+            valid = self._find_valid(leaves)
+            params = {"valid": valid, "labels": self._find_labels(sample, len(valid))}
         return unflatten([self.transform(leaf, params) for leaf in leaves], structure)
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         valid = params["valid"]
-        # A mask with one row of pixels for each box is still not one mask for each.
-        listed = kind_of(inpt) in self._shortened and (kind_of(inpt) is not Kind.MASK or as_plain_tensor(inpt).ndim > 2)
+        # A 2-D mask is a single mask, even if its height equals the number of boxes.
+        listed = kind_of(inpt) in self._filtered_kinds and (
+            kind_of(inpt) is not Kind.MASK or as_plain_tensor(inpt).ndim > 2
+        )
         if (listed and len(as_plain_tensor(inpt)) == len(valid)) or any(
             inpt is label for label in params["labels"] or ()
         ):
-            return F.selected(inpt, valid)
+            return F.keep_valid(inpt, valid)
         return inpt
 
 
@@ -124,7 +126,7 @@ class SanitizeBoundingBoxes(_Sanitizing):
             default they are the sample's second value, or its entry whose key is, or else contains, "label".
     """
 
-    _shortened = Kind.BOXES | Kind.MASK
+    _filtered_kinds = Kind.BOXES | Kind.MASK
 
     def __init__(
         self, min_size: float = 1.0, min_area: float = 1.0, labels_getter: LabelsGetter | str | None = "default"
@@ -134,7 +136,7 @@ class SanitizeBoundingBoxes(_Sanitizing):
         self.min_size, self.min_area = min_size, min_area
         super().__init__(labels_getter)
 
-    def _valid(self, flat_inputs: list[Any]) -> torch.Tensor:
+    def _find_valid(self, flat_inputs: list[Any]) -> torch.Tensor:
         boxes = get_bounding_boxes(flat_inputs)
         return F.sanitize_bounding_boxes(boxes, min_size=self.min_size, min_area=self.min_area)[1]
 
@@ -142,10 +144,10 @@ class SanitizeBoundingBoxes(_Sanitizing):
 class SanitizeKeyPoints(_Sanitizing):
     """Removes the key points, or groups of them, that are not on their canvas. Labels are as for boxes."""
 
-    _shortened = Kind.KEYPOINTS
+    _filtered_kinds = Kind.KEYPOINTS
 
     def __init__(self, labels_getter: LabelsGetter | str | None = None) -> None:
         super().__init__(labels_getter)
 
-    def _valid(self, flat_inputs: list[Any]) -> torch.Tensor:
+    def _find_valid(self, flat_inputs: list[Any]) -> torch.Tensor:
         return F.sanitize_keypoints(get_keypoints(flat_inputs))[1]

@@ -10,7 +10,7 @@ from stoker._core.batch import Array
 from stoker._frontends.vision.functional import geometry as F
 from stoker._frontends.vision.functional.geometry import Interpolation
 from stoker._frontends.vision.geometry import draws, moves
-from stoker._frontends.vision.geometry.arguments import height_and_width
+from stoker._frontends.vision.geometry.arguments import parse_size
 from stoker._frontends.vision.queries import dimensions_of, query_size
 from stoker._frontends.vision.tracing.draws import as_public, chance, index_below, uniform
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
@@ -54,11 +54,11 @@ class _Resizing(Transform):
     interpolation: Interpolation
     antialias: bool | None
 
-    def _resized(self, functional: Callable[..., Any], inpt: Any, **more: Any) -> Any:
+    def _call_resize(self, functional: Callable[..., Any], inpt: Any, **more: Any) -> Any:
         return self._call_kernel(functional, inpt, interpolation=self.interpolation, antialias=self.antialias, **more)
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        return self._resized(F.resize, inpt, size=params["size"])
+        return self._call_resize(F.resize, inpt, size=params["size"])
 
 
 class Resize(_Resizing):
@@ -86,7 +86,7 @@ class Resize(_Resizing):
         self.antialias = antialias
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        return self._resized(F.resize, inpt, size=self.size, max_size=self.max_size)
+        return self._call_resize(F.resize, inpt, size=self.size, max_size=self.max_size)
 
 
 class RandomResizedCrop(_Resizing):
@@ -104,7 +104,7 @@ class RandomResizedCrop(_Resizing):
         antialias: bool | None = True,
     ) -> None:
         super().__init__()
-        self.size = height_and_width(size)
+        self.size = parse_size(size)
         for name, bounds in (("scale", scale), ("ratio", ratio)):
             if not isinstance(bounds, Sequence) or len(bounds) != 2:
                 raise TypeError(f"{name} must be two numbers, not {bounds!r}")
@@ -118,17 +118,17 @@ class RandomResizedCrop(_Resizing):
     @staticmethod
     def get_params(img: Any, scale: Sequence[float], ratio: Sequence[float]) -> tuple[int, ...]:
         """Draws the top, left, height and width of a window."""
-        return tuple(as_public(draws.window_of_area(*dimensions_of(img)[1:], scale, ratio)))
+        return tuple(as_public(draws.draw_window_by_area(*dimensions_of(img)[1:], scale, ratio)))
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        top, left, height, width = draws.window_of_area(*query_size(flat_inputs), self.scale, self.ratio)
+        top, left, height, width = draws.draw_window_by_area(*query_size(flat_inputs), self.scale, self.ratio)
         return {"top": top, "left": left, "height": height, "width": width}
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        return self._resized(F.resized_crop, inpt, **params, size=self.size)
+        return self._call_resize(F.resized_crop, inpt, **params, size=self.size)
 
 
-def _scaled_size(height: Planned, width: Planned, factor: Planned) -> dict[str, Any]:
+def _make_size_params(height: Planned, width: Planned, factor: Planned) -> dict[str, Any]:
     return as_python_numbers(size=(cast(height * factor), cast(width * factor)))
 
 
@@ -151,10 +151,10 @@ class ScaleJitter(_Resizing):
         height, width = query_size(flat_inputs)
         fitting = minimum(self.target_size[1] / height, self.target_size[0] / width)
         # torchvision's products are float32, in which a side that fits exactly does not fall short.
-        return _scaled_size(height, width, fitting * uniform(*self.scale_range) * (1 + 1e-9))
+        return _make_size_params(height, width, fitting * uniform(*self.scale_range) * (1 + 1e-9))
 
 
-def _option(index: Array, options: tuple[int, ...]) -> Array:
+def _take_option(index: Array, options: tuple[int, ...]) -> Array:
     return np.take(options, index)
 
 
@@ -177,11 +177,11 @@ class RandomShortestSize(_Resizing):
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         height, width = query_size(flat_inputs)
-        shorter = calculate(_option, index_below(len(self.min_size)), options=tuple(self.min_size))
+        shorter = calculate(_take_option, index_below(len(self.min_size)), options=tuple(self.min_size))
         factor = shorter / minimum(height, width)
         if self.max_size is not None:
             factor = minimum(factor, self.max_size / maximum(height, width))
-        return _scaled_size(height, width, factor)
+        return _make_size_params(height, width, factor)
 
 
 class RandomResize(_Resizing):

@@ -8,8 +8,8 @@ import torch
 
 from stoker._frontends.vision.functional import warping as F
 from stoker._frontends.vision.functional.geometry import Interpolation
-from stoker._frontends.vision.geometry import draws, matrices
-from stoker._frontends.vision.geometry.arguments import Fills, angle_range, checked_sequence, whole
+from stoker._frontends.vision.geometry import draws
+from stoker._frontends.vision.geometry.arguments import Fills, check_sequence, parse_angle_range, to_integer
 from stoker._frontends.vision.queries import query_size
 from stoker._frontends.vision.tracing.arithmetic import combine, for_each_channel
 from stoker._frontends.vision.tracing.draws import plan_draw, uniform
@@ -18,15 +18,16 @@ from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.v2.cropping import Filling
 from stoker._frontends.vision.v2.transform import _RandomApplyTransform
 from stoker._ir.columns import Computed, Planned, calculate, expect_int, expect_rows
-from stoker._ir.primitives import Concatenate, Convolve, Random, Tensor, make
-from stoker._ir.tensors import cropped
+from stoker._ir.primitives import Random, Tensor
 from stoker._ir.terms import evaluated, term
 from stoker._lazy.kinds import Kind
 from stoker._lazy.trace import current_trace
+from stoker._ops.geometry import perspective
+from stoker._ops.geometry.fields import smooth_field
 
 
-def _optional_pair(given: Any, name: str) -> Any:
-    return None if given is None else checked_sequence(given, name)
+def _check_optional_pair(given: Any, name: str) -> Any:
+    return None if given is None else check_sequence(given, name)
 
 
 class RandomRotation(Filling):
@@ -41,11 +42,11 @@ class RandomRotation(Filling):
         fill: Fills = 0,
     ) -> None:
         super().__init__()
-        self.degrees = angle_range(degrees, "degrees")
+        self.degrees = parse_angle_range(degrees, "degrees")
         self.interpolation = interpolation
         self.expand = expand
         self._set_fill(fill)
-        self.center = _optional_pair(center, "center")
+        self.center = _check_optional_pair(center, "center")
 
     @staticmethod
     def get_params(degrees: Sequence[float]) -> Any:
@@ -84,17 +85,17 @@ class RandomAffine(Filling):
         center: Sequence[float] | None = None,
     ) -> None:
         super().__init__()
-        self.degrees = angle_range(degrees, "degrees")
-        self.translate = _optional_pair(translate, "translate")
+        self.degrees = parse_angle_range(degrees, "degrees")
+        self.translate = _check_optional_pair(translate, "translate")
         if not all(0 <= share <= 1 for share in translate or ()):
             raise ValueError(f"translate must be from 0 to 1, not {translate}")
-        self.scale = _optional_pair(scale, "scale")
+        self.scale = _check_optional_pair(scale, "scale")
         if not all(factor > 0 for factor in scale or ()):
             raise ValueError(f"scale must be positive, not {scale}")
-        self.shear = None if shear is None else angle_range(shear, "shear", (2, 4))
+        self.shear = None if shear is None else parse_angle_range(shear, "shear", (2, 4))
         self.interpolation = interpolation
         self._set_fill(fill)
-        self.center = _optional_pair(center, "center")
+        self.center = _check_optional_pair(center, "center")
 
     @staticmethod
     def get_params(
@@ -109,7 +110,7 @@ class RandomAffine(Filling):
         shift: tuple[Planned, Planned] = 0, 0
         if translate is not None:
             x, y = (uniform(-share, share) * length for share, length in zip(translate, img_size, strict=True))
-            shift = whole(x, "translate"), whole(y, "translate")
+            shift = to_integer(x, "translate"), to_integer(y, "translate")
         scale = 1.0 if scale_ranges is None else uniform(*scale_ranges)
         return angle, shift, scale, tuple(uniform(*ranges[at : at + 2]) if ranges[at:] else 0.0 for at in (0, 2))
 
@@ -123,9 +124,9 @@ class RandomAffine(Filling):
         return self._call_kernel(F.affine, inpt, **params, **settings, fill=self._fill_for(inpt))
 
 
-def _corners(height: Planned, width: Planned, distortion: float) -> tuple[Computed, Computed]:
-    starts = calculate(draws.canvas_corners, height, width)
-    return starts, plan_draw(draws.pulled_corners, 8, height, width, distortion=distortion)
+def _draw_corners(height: Planned, width: Planned, distortion: float) -> tuple[Computed, Computed]:
+    starts = calculate(perspective.compute_corner_pixels, height, width)
+    return starts, plan_draw(perspective.pull_corners_inwards, 8, height, width, distortion=distortion)
 
 
 class RandomPerspective(_RandomApplyTransform, Filling):
@@ -144,52 +145,41 @@ class RandomPerspective(_RandomApplyTransform, Filling):
     @staticmethod
     def get_params(width: int, height: int, distortion_scale: float) -> tuple[list[list[int]], list[list[int]]]:
         """Gives the four corners, and draws where they go."""
-        starts, ends = _corners(height, width, distortion_scale)
+        starts, ends = _draw_corners(height, width, distortion_scale)
         return expect_rows(starts)[0].tolist(), expect_rows(ends)[0].tolist()
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        corners = _corners(*query_size(flat_inputs), self.distortion_scale)
-        return {"coefficients": draws.numbers_of(calculate(matrices.homography_or_identity, *corners), 8)}
+        corners = _draw_corners(*query_size(flat_inputs), self.distortion_scale)
+        return {"coefficients": draws.unpack_vector(calculate(perspective.solve_homography_or_identity, *corners), 8)}
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         settings = {"interpolation": self.interpolation, "fill": self._fill_for(inpt)}
         return self._call_kernel(F.perspective, inpt, startpoints=None, endpoints=None, **params, **settings)
 
 
-def _for_x_and_y(given: Any, name: str) -> list[float]:
-    numbers = [given] if isinstance(given, int | float) else checked_sequence(given, name, (1, 2))
+def _parse_xy(given: Any, name: str) -> list[float]:
+    numbers = [given] if isinstance(given, int | float) else check_sequence(given, name, (1, 2))
     if not all(isinstance(number, int | float) for number in numbers):
         raise ValueError(f"{name} must be made of numbers, not {given!r}")
     return [float(numbers[0]), float(numbers[-1])]
 
 
-def _blurred(source: Tensor, own_sigma: float, sigmas: Sequence[float]) -> Tensor:
-    """Each map's own sigma sets the length of the window on both axes."""
-    if own_sigma <= 0:
-        return source
-    reach = int(8 * own_sigma + 1) // 2
-    across, down = (np.exp(-0.5 * (np.arange(-reach, reach + 1) / max(sigma, 1e-9)) ** 2) for sigma in sigmas)
-    windows = (down / down.sum())[None].astype(np.float32), (across / across.sum())[None].astype(np.float32)
-    return make(Convolve(source, 1, windows), np.float32, source.shape, source.layout)
-
-
 @functional(Kind.TENSOR)
-def _displacement(noise: Any, alpha: Sequence[float], sigma: Sequence[float]) -> Any:
-    """From two maps of uniform numbers."""
-    source = noise.tensor
-    maps = tuple(_blurred(cropped(source, {0: (axis, 1)}), sigma[axis], sigma) for axis in (0, 1))
-    smooth = make(Concatenate(maps, 0), np.float32, source.shape, source.layout)
+def _make_displacement(noise: Any, alpha: Sequence[float], sigma: Sequence[float]) -> Any:
+    """Turns two maps of uniform numbers into a displacement."""
+    # As in torchvision, each map's own sigma sets the length of the window on both axes.
+    smooth = smooth_field(noise.tensor, sigma, [None if own <= 0 else int(8 * own + 1) // 2 for own in sigma[:2]])
     spans = for_each_channel([2 * alpha[0] / noise.size[1], 2 * alpha[1] / noise.size[0]], noise, np.float32)
     return noise.with_tensor(evaluated(term("multiply", combine("subtract", smooth, 0.5), spans)))
 
 
-def _drawn_displacement(alpha: Sequence[float], sigma: Sequence[float], height: Planned, width: Planned) -> Any:
+def _draw_displacement(alpha: Sequence[float], sigma: Sequence[float], height: Planned, width: Planned) -> Any:
     if (trace := current_trace()) is None:
         numbers = torch.rand(2, expect_int(height), expect_int(width), dtype=torch.float32)
-        return _displacement(numbers, alpha, sigma).permute(1, 2, 0)[None]
+        return _make_displacement(numbers, alpha, sigma).permute(1, 2, 0)[None]
     noise = Tensor(Random(trace.parameter_stream(), False), np.float32, (2, height, width), "CHW")
     pixels = TorchImageTracer(type=torch.Tensor, like=0, tensor=noise, dtype=torch.float32, interleaved=False)
-    return _displacement(pixels, alpha, sigma)
+    return _make_displacement(pixels, alpha, sigma)
 
 
 class ElasticTransform(Filling):
@@ -203,18 +193,18 @@ class ElasticTransform(Filling):
         fill: Fills = 0,
     ) -> None:
         super().__init__()
-        self.alpha = _for_x_and_y(alpha, "alpha")
-        self.sigma = _for_x_and_y(sigma, "sigma")
+        self.alpha = _parse_xy(alpha, "alpha")
+        self.sigma = _parse_xy(sigma, "sigma")
         self.interpolation = interpolation
         self._set_fill(fill)
 
     @staticmethod
     def get_params(alpha: Sequence[float], sigma: Sequence[float], size: Sequence[int]) -> Any:
         """Draws a displacement for an image of (height, width)."""
-        return _drawn_displacement(alpha, sigma, *size)
+        return _draw_displacement(alpha, sigma, *size)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        return {"displacement": _drawn_displacement(self.alpha, self.sigma, *query_size(flat_inputs))}
+        return {"displacement": _draw_displacement(self.alpha, self.sigma, *query_size(flat_inputs))}
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         return self._call_kernel(F.elastic, inpt, **params, interpolation=self.interpolation, fill=self._fill_for(inpt))

@@ -9,12 +9,12 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.context import BatchContext
+from stoker._frontends.dali.operators.boxes.inputs import as_boxes, parse_box_layout, require_labels
 from stoker._ir.columns import (
     CONTEXT,
     Column,
     Planned,
     as_rows,
-    calculate,
     cast,
     entry,
     maximum,
@@ -27,9 +27,8 @@ from stoker._ir.primitives import Random, Tensor, make
 from stoker._ir.primitives.detection import BY_CENTRE, RandomBoxWindow
 from stoker._ir.scope import current_scope
 from stoker._ir.tensors import cropped, random_stream, tensor_of, values_of
-from stoker._ir.terms import term
 from stoker._ops.arguments import FINITE, POSITIVE, Floats, SampleInts, Vector, at_least, within
-from stoker._ops.boxes.tensors import BoxLayout, as_boxes, boxes_in_window, clamped, require_labels
+from stoker._ops.boxes.crops import BoxCrop
 from stoker._ops.declaration import operator
 
 _Shape = Annotated[SampleInts, POSITIVE]
@@ -37,41 +36,7 @@ _Coordinates = Annotated[SampleInts, within(-(2**51), 2**51)]
 _Extents = Annotated[SampleInts, within(0, 2**51)]
 
 # Ends a search that the user left unbounded. It takes some milliseconds.
-_MOST_ATTEMPTS = 100_000
-
-
-def _columns(values: Array, indices: tuple[int, ...]) -> Array:
-    return values[:, indices]
-
-
-class _Crop:
-    """A drawn window, and the boxes that it keeps."""
-
-    def __init__(self, draw: RandomBoxWindow) -> None:
-        self._corners, self._axes = draw.boxes, len(draw.image_shape)
-        window = make(draw, np.float32, (4 * self._axes + 2,))
-        self._numbers = values_of(window)
-        self.kept = boxes_in_window(draw.boxes, window)
-        self.found = entry(self._numbers, -1)
-
-    def _vector(self, first: int, repeats: int = 1) -> Tensor:
-        indices = tuple(range(first, first + self._axes)) * repeats
-        return tensor_of(calculate(_columns, self._numbers, indices=indices), np.float32, (len(indices),))
-
-    def anchor(self) -> Tensor:
-        return self._vector(2 * self._axes + 1)
-
-    def shape(self) -> Tensor:
-        return self._vector(3 * self._axes + 1)
-
-    def edges(self, axis: int) -> tuple[Planned, Planned]:
-        return entry(self._numbers, axis), entry(self._numbers, self._axes + axis)
-
-    def corners(self) -> Tensor:
-        """Of the boxes that are kept, relative to the window and cut off at its edges."""
-        low, high = self._vector(0, repeats=2), self._vector(self._axes, repeats=2)
-        moved = term("divide", term("subtract", self.kept.of(self._corners), low), term("subtract", high, low))
-        return clamped(moved, tensor_of(1, np.float32))
+_MAX_ATTEMPTS = 100_000
 
 
 def _warn_if_missed(context: BatchContext, found: Array, guard: Array, message: str) -> None:
@@ -86,13 +51,13 @@ def _warn_unless(found: Planned, message: str) -> None:
     scope.checks.append(Column(partial(_warn_if_missed, message=scope.origin.describe(message)), CONTEXT, found, guard))
 
 
-def _ranges(name: str, values: tuple[float, ...], lengths: Sequence[int]) -> tuple[float, ...]:
+def _check_ranges(name: str, values: tuple[float, ...], lengths: Sequence[int]) -> tuple[float, ...]:
     if len(values) not in lengths or any(low > high for low, high in zip(values[::2], values[1::2], strict=True)):
         raise ValueError(f"{name} must be a low and a high end, but {name}={list(values)}")
     return values
 
 
-def _in_box_order(shape: Vector | None, layout: str, absent: int) -> tuple[Planned, ...]:
+def _to_box_order(shape: Vector | None, layout: str, absent: int) -> tuple[Planned, ...]:
     if shape is None:
         return (absent,) * len(layout)
     entries = shape.entries(len(layout))
@@ -169,20 +134,20 @@ def random_bbox_crop(
     if crop_shape is not None and input_shape is None:
         raise ValueError("crop_shape needs input_shape, since the boxes are relative to the image")
 
-    # The boxes' own shape is usually not known before they arrive, so the arguments have a say.
+    # The boxes' own shape is usually not known before they arrive, so the arguments help to tell 2-D from 3-D.
     widths = [*boxes.shape[1:], *(2 * shape.length for shape in (crop_shape, input_shape) if shape)]
     widths += [2 * len(shape_layout) if shape_layout else len(aspect_ratio)]
     axes = 3 if next(width for width in widths if not isinstance(width, Column)) == 6 else 2
-    layout = BoxLayout(bbox_layout or "xyz"[:axes] + ("XYZ" if ltrb else "WHD")[:axes])
+    layout = parse_box_layout(bbox_layout or "xyz"[:axes] + ("XYZ" if ltrb else "WHD")[:axes])
     shape_layout = shape_layout or "WHD"[: layout.axes]
     if sorted(shape_layout) != sorted("WHD"[: layout.axes]):
         raise ValueError(
             f"shape_layout must be {'WHD'[: layout.axes]!r} in any order, but shape_layout={shape_layout!r}"
         )
-    ratios = _ranges("aspect_ratio", aspect_ratio, (2, 6) if layout.axes == 3 else (2,))
+    ratios = _check_ranges("aspect_ratio", aspect_ratio, (2, 6) if layout.axes == 3 else (2,))
     corners = layout.to_corners(as_boxes(boxes, layout.axes, ". Check bbox_layout and input_shape"))
     least_share = BY_CENTRE if bbox_prune_threshold is None else max(bbox_prune_threshold, 1e-37)
-    crop = _Crop(
+    crop = BoxCrop(
         RandomBoxWindow(
             corners,
             random_stream(),
@@ -193,19 +158,19 @@ def random_bbox_crop(
             needs_box=False,
             least_share=least_share,
             attempts=num_attempts,
-            total_attempts=_MOST_ATTEMPTS if total_num_attempts < 0 else total_num_attempts,
-            scaling=_ranges("scaling", scaling, (2,)),
+            total_attempts=_MAX_ATTEMPTS if total_num_attempts < 0 else total_num_attempts,
+            scaling=_check_ranges("scaling", scaling, (2,)),
             ratios=np.resize(ratios, (1, 6)),
-            image_shape=_in_box_order(input_shape, shape_layout, absent=1),
-            fixed_shape=_in_box_order(crop_shape, shape_layout, absent=0),
+            image_shape=_to_box_order(input_shape, shape_layout, absent=1),
+            fixed_shape=_to_box_order(crop_shape, shape_layout, absent=0),
         )
     )
     if not quiet:
         _warn_unless(crop.found, "no window met the requirements, so the best one was taken (quiet=True hides this)")
-    outputs = [crop.anchor(), crop.shape(), layout.from_corners(crop.corners())]
+    outputs = [crop.anchor(), crop.shape(), layout.from_corners(crop.move_corners())]
     if labels is not None:
         require_labels(labels, corners)
-        outputs.append(crop.kept.of(labels))
+        outputs.append(crop.kept.gather(labels))
     return [*outputs, crop.kept.starts()] if output_bbox_indices else outputs
 
 
@@ -225,7 +190,7 @@ def ssd_random_crop(
         raise ValueError(f"the image must be HWC or HW, but has {input_0.ndim} axes and the layout {input_0.layout!r}")
     corners = as_boxes(input_1)
     require_labels(input_2, corners)
-    crop = _Crop(
+    crop = BoxCrop(
         RandomBoxWindow(
             corners,
             random_stream(),
@@ -236,7 +201,7 @@ def ssd_random_crop(
             needs_box=True,
             least_share=BY_CENTRE,
             attempts=num_attempts,
-            total_attempts=_MOST_ATTEMPTS * num_attempts,
+            total_attempts=_MAX_ATTEMPTS * num_attempts,
             scaling=(0.3, 1),
             ratios=np.resize([0.5, 2], (1, 6)),
             image_shape=(1, 1),
@@ -248,7 +213,7 @@ def ssd_random_crop(
         low, high = (rounded(edge * size) for edge in crop.edges(1 - axis))
         length = minimum(maximum(high - low, 1), size)
         window[axis] = minimum(low, size - length), length
-    return [cropped(input_0, window), crop.corners(), crop.kept.of(input_2)]
+    return [cropped(input_0, window), crop.move_corners(), crop.kept.gather(input_2)]
 
 
 @operator("roi_random_crop", random=True, devices=("cpu",))

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import numpy as np
 
+from stoker._frontends.dali.operators.boxes.inputs import as_boxes
 from stoker._ir.columns import equal, require
-from stoker._ir.primitives import Concatenate, Lookup, Reshape, Tensor, make
-from stoker._ir.primitives.detection import EncodeMatches, MatchAnchors
-from stoker._ir.tensors import tensor_of, volume
+from stoker._ir.primitives import Tensor
+from stoker._ir.tensors import volume
 from stoker._ops.arguments import FINITE, POSITIVE, Floats, Rule, within
-from stoker._ops.boxes.tensors import as_boxes
+from stoker._ops.boxes.anchors import encode_boxes
 from stoker._ops.declaration import operator
 
 _NOT_ZERO = Rule(lambda values: values != 0, "other than 0")
@@ -51,14 +51,6 @@ def box_encoder(
     boxes, label_count = as_boxes(input_0), volume(input_1.shape)
     require(equal(label_count, boxes.shape[0]), "there are {} boxes, but {} labels", boxes.shape[0], label_count)
 
-    corners = np.array(anchors, np.float32).reshape(-1, 4)
-    count, low, high = len(corners), corners[:, :2], corners[:, 2:]
-    edges = tensor_of(corners.T.reshape(1, -1), np.float32, (4, count))
-    centred = tensor_of(np.hstack([(low + high) / 2, high - low]).reshape(1, -1), np.float32, (count, 4))
-    matches = make(MatchAnchors(boxes, edges, criteria), np.int32, (count,))
-    encoded = make(EncodeMatches(boxes, matches, centred, offset, scale, means, stds), np.float32, (count, 4))
-
-    dtype = input_1.dtype
-    parts = tensor_of(0, dtype, (1,)), make(Reshape(input_1), dtype, (label_count,))
-    labels = make(Concatenate(parts, 0), dtype, (label_count + 1,))
-    return [encoded, make(Lookup(matches, labels), dtype, (count,))]
+    return encode_boxes(
+        boxes, input_1, np.array(anchors, np.float32).reshape(-1, 4), criteria, offset, scale, means, stds
+    )

@@ -6,47 +6,34 @@ from typing import Annotated, Literal
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._frontends.dali.operators.geometry.warping import rotated_size
+from stoker._frontends.dali.operators.boxes.inputs import as_boxes, as_float32, parse_box_layout, require_labels
 from stoker._ir.columns import Computed, Planned, calculate, entry, equal, is_known, require, stack, where
 from stoker._ir.primitives import Reshape, Tensor, make
 from stoker._ir.tensors import tensor_of, volume
 from stoker._ir.terms import evaluated, term
 from stoker._ops.arguments import FINITE, SampleFloat, SampleFloats, SampleInt, SampleInts, at_least, within
+from stoker._ops.boxes.matrices import CORNERS_TO_CENTER_AND_SIZE, make_flip, make_rotation, make_scaling
 from stoker._ops.boxes.tensors import (
-    BoxLayout,
-    as_boxes,
-    as_float32,
-    boxes_in_window,
-    clamped,
-    linear,
-    mapped,
-    require_labels,
-    vector_of,
+    apply_affine,
+    apply_linear,
+    clamp_corners,
+    make_vector,
+    select_boxes_in_window,
 )
 from stoker._ops.declaration import default, operator
+from stoker._ops.geometry.rotation import compute_rotated_size
 
 _Finite = Annotated[SampleFloat, FINITE]
 
-_CORNERS_TO_CENTRE_AND_SIZE = np.kron([[0.5, 0.5], [-1, 1]], np.eye(2))
 # How much of a turned box's growth each mode applies.
 _GROWTH = {"expand": 1.0, "halfway": 0.5, "fixed": 0.0}
 
 
-def _mapped_in_groups(input: Tensor, width: int, matrix: Computed) -> Tensor:
+def _transform_groups(input: Tensor, width: int, matrix: Computed) -> Tensor:
     size = volume(input.shape)
     require(equal(size % width, 0), f"the input must hold groups of {width} numbers, but has {{}} numbers", size)
     rows = make(Reshape(as_float32(input, "the coordinates")), np.float32, (size // width, width))
-    return make(Reshape(mapped(rows, matrix)), np.float32, input.shape, input.layout)
-
-
-def _flip_matrices(horizontal: Array, vertical: Array, ltrb: bool) -> Array:
-    matrices = np.tile(np.eye(4, 5), (max(len(horizontal), len(vertical)), 1, 1))
-    for axis, flips in enumerate((horizontal, vertical)):
-        # The rows of the start and of the end or size, from those two and 1.
-        flipped = [[0, -1, 1], [-1, 0, 1]] if ltrb else [[-1, -1, 1], [0, 1, 0]]
-        part = np.where(flips[:, None, None] != 0, flipped, np.eye(2, 3))
-        matrices[:, axis::2, [axis, axis + 2, 4]] = part
-    return matrices.reshape(len(matrices), -1)
+    return make(Reshape(apply_affine(rows, matrix)), np.float32, input.shape, input.layout)
 
 
 @operator("bb_flip")
@@ -58,16 +45,7 @@ def bb_flip(input: Tensor, /, *, horizontal: SampleInt = 1, vertical: SampleInt 
         vertical: Mirrors top and bottom, unless it is 0.
         ltrb: Whether a box is its left, top, right and bottom edge, in place of left, top, width and height.
     """
-    return _mapped_in_groups(input, 4, calculate(_flip_matrices, horizontal, vertical, ltrb=ltrb))
-
-
-def _scalings(*entries: Array) -> Array:
-    """Matrices from a factor for each coordinate, and then an offset for each."""
-    width = len(entries) // 2
-    matrices = np.zeros((max(map(len, entries)), width, width + 1))
-    for index in range(width):
-        matrices[:, index, index], matrices[:, index, width] = entries[index], entries[width + index]
-    return matrices.reshape(len(matrices), -1)
+    return _transform_groups(input, 4, calculate(make_flip, horizontal, vertical, corners=ltrb))
 
 
 @operator("bbox_paste", devices=("cpu",))
@@ -90,7 +68,7 @@ def bbox_paste(
     """
     scale = 1 / ratio
     corner = [paste_x * (1 - scale), paste_y * (1 - scale)]
-    return _mapped_in_groups(input, 4, calculate(_scalings, *[scale] * 4, *corner, *(corner if ltrb else [0, 0])))
+    return _transform_groups(input, 4, calculate(make_scaling, *[scale] * 4, *corner, *(corner if ltrb else [0, 0])))
 
 
 @operator("coord_flip")
@@ -128,28 +106,11 @@ def coord_flip(
     offsets = [(1 - factor) * mirrors[letter][1] for factor, letter in zip(factors, letters, strict=True)]
 
     # How many coordinates there are may be known only when a batch arrives.
-    def for_each_coordinate(numbers: Sequence[Planned]) -> Tensor:
+    def to_tensor(numbers: Sequence[Planned]) -> Tensor:
         return tensor_of(stack(*numbers), np.float32, (width,))
 
-    scaled = term("multiply", as_float32(input, "the points"), for_each_coordinate(factors))
-    return evaluated(term("add", scaled, for_each_coordinate(offsets)), input.layout)
-
-
-def _rotation_matrices(angle: Array, image: Array, canvas: Array, growth: float, relative: bool) -> Array:
-    """From a box's centre and size to the corners of the turned box. `image` and `canvas` are widths and heights."""
-    cosine, sine = np.cos(np.radians(angle)), np.sin(np.radians(angle))
-    turn = np.stack([cosine, sine, -sine, cosine], axis=1).reshape(-1, 2, 2)
-    on_its_side = np.abs(angle % 180 - 90) < 45
-    same_size = np.where(on_its_side[:, None, None], 1 - np.eye(2), np.eye(2))
-    half_size = (growth * np.abs(turn) + (1 - growth) * same_size) / 2
-    matrices = np.empty((max(len(angle), len(image), len(canvas)), 2, 2, 5))
-    matrices[..., :2] = turn[:, None]
-    matrices[:, 0, :, 2:4], matrices[:, 1, :, 2:4] = -half_size, half_size
-    matrices[..., 4] = (canvas - (turn * image[:, None]).sum(axis=2))[:, None] / 2
-    if relative:
-        matrices[..., :4] *= np.tile(image, 2)[:, None, None]
-        matrices /= canvas[:, None, :, None]
-    return matrices.reshape(len(matrices), -1)
+    scaled = term("multiply", as_float32(input, "the points"), to_tensor(factors))
+    return evaluated(term("add", scaled, to_tensor(offsets)), input.layout)
 
 
 @operator("bbox_rotate", outputs=lambda _: 0, output_per_input=True, devices=("cpu",))
@@ -188,29 +149,29 @@ def bbox_rotate(
         raise ValueError(f"shape_layout must hold H and W once each, but shape_layout={shape_layout!r}")
     positions = [shape_layout.index(letter) for letter in "WH"]
     require(input_shape.length > max(positions), "input_shape has only {} numbers", input_shape.length)
-    image = calculate(_picked, input_shape.values, positions=tuple(positions))
+    image = calculate(_pick_columns, input_shape.values, positions=tuple(positions))
     width, height = entry(image, 0), entry(image, 1)
     require((width > 0) & (height > 0), "input_shape must have a positive width and height, not {}", image)
     if is_known(size.length, 0):
-        grown = calculate(rotated_size, angle, height, width)
+        grown = calculate(compute_rotated_size, angle, height, width)
         canvas = [width, height] if keep_size else [entry(grown, 1), entry(grown, 0)]
     elif keep_size:
         raise ValueError("keep_size and size cannot both be given")
     else:
         canvas = [np.trunc(extent) for extent in size.entries(2)][::-1]
 
-    layout, boxes = BoxLayout(bbox_layout), as_boxes(bboxes)
+    layout, boxes = parse_box_layout(bbox_layout), as_boxes(bboxes)
     options = {"growth": _GROWTH[mode], "relative": bbox_normalized}
-    matrices = calculate(_rotation_matrices, angle, image, stack(*canvas), **options)
-    corners = mapped(linear(layout.to_corners(boxes), _CORNERS_TO_CENTRE_AND_SIZE), matrices)
+    matrices = calculate(make_rotation, angle, image, stack(*canvas), **options)
+    corners = apply_affine(apply_linear(layout.to_corners(boxes), CORNERS_TO_CENTER_AND_SIZE), matrices)
     limits = [1, 1] if bbox_normalized else canvas
-    kept = boxes_in_window(corners, vector_of([0, 0, *limits, remove_threshold]))
-    turned = layout.from_corners(clamped(kept.of(corners), vector_of(limits * 2)))
+    kept = select_boxes_in_window(corners, make_vector([0, 0, *limits, remove_threshold]))
+    turned = layout.from_corners(clamp_corners(kept.gather(corners), make_vector(limits * 2)))
     if labels is None:
         return [turned]
     require_labels(labels, boxes)
-    return [turned, kept.of(labels)]
+    return [turned, kept.gather(labels)]
 
 
-def _picked(values: Array, positions: tuple[int, ...]) -> Array:
+def _pick_columns(values: Array, positions: tuple[int, ...]) -> Array:
     return values[:, positions] if values.shape[1] > max(positions) else np.ones((1, len(positions)), values.dtype)

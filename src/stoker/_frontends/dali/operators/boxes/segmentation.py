@@ -5,13 +5,14 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from stoker._frontends.dali.operators.boxes.inputs import as_rows_of
 from stoker._ir.columns import equal, require
 from stoker._ir.primitives import Tensor, make
 from stoker._ir.primitives.detection import PolygonRuns, RandomMaskElement, RandomMaskObject
 from stoker._ir.tensors import cropped, random_stream, sliced, tensor_of
 from stoker._ir.terms import evaluated, term
 from stoker._ops.arguments import SampleFloat, SampleFloats, SampleInt, SampleInts, Vector, at_least, within
-from stoker._ops.boxes.tensors import Selection, as_rows_of
+from stoker._ops.boxes.tensors import Selection
 from stoker._ops.declaration import operator
 
 
@@ -45,20 +46,20 @@ def random_mask_pixel(
     )
 
 
-def _listed(vector: Vector | None, dtype: Any) -> Tensor:
-    """As a tensor, so that its length may differ between samples."""
+def _to_tensor(vector: Vector | None, dtype: Any) -> Tensor:
+    """The argument as a tensor, so that its length may differ between samples."""
     if vector is None:
         return tensor_of(0, dtype, (0,))
     return vector.source or tensor_of(vector.values, dtype, (vector.length,))
 
 
-def _object_outputs(given: Mapping[str, Any]) -> int:
+def _count_object_outputs(given: Mapping[str, Any]) -> int:
     return (1 if given.get("format") == "box" else 2) + bool(given.get("output_class"))
 
 
 @operator(
     "segmentation.random_object_bbox",
-    outputs=_object_outputs,
+    outputs=_count_object_outputs,
     random=True,
     hints={"cache_objects": False},
     devices=("cpu",),
@@ -106,8 +107,8 @@ def random_object_bbox(
     axes = input.ndim
     draw = RandomMaskObject(
         input,
-        _listed(classes, np.int64),
-        _listed(class_weights, np.float64),
+        _to_tensor(classes, np.int64),
+        _to_tensor(class_weights, np.float64),
         random_stream(),
         background,
         given=("background" in given, classes is not None, class_weights is not None),
@@ -144,4 +145,4 @@ def select_masks(
     polygons = as_rows_of(polygons, 3, "the polygons")
     runs = PolygonRuns(mask_ids, polygons, vertices.shape[0], reindex_masks)
     kept = Selection(make(runs, np.int32, (polygons.shape[0] + 1, 5)))
-    return [kept.further_columns(), kept.of(vertices)]
+    return [kept.extra_columns(), kept.gather(vertices)]

@@ -8,12 +8,12 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DType
-from stoker._frontends.dali.operators.geometry.random_crop import Span
-from stoker._ir.columns import Planned, calculate, equal, is_known, is_same, require, where
-from stoker._ir.primitives import Border, Copy, Stride, Tensor, make
-from stoker._ir.tensors import sliced, tensor_of
+from stoker._ir.columns import Planned, calculate, equal, is_known, is_same, require
+from stoker._ir.primitives import Border, Copy, Tensor, make
+from stoker._ir.tensors import tensor_of
 from stoker._ir.terms import evaluated, saturated, term
 from stoker._ops.arguments import Floats
+from stoker._ops.geometry.windows import Window, locate_window, trim_span, view_window
 
 _BORDERS = {
     "constant": Border.CONSTANT,
@@ -31,17 +31,7 @@ def _is_inside(start: Array, length: Array, size: Array) -> Array:
     return (start >= 0) & (start + length <= size)
 
 
-def _clamped(index: Array, size: Array) -> Array:
-    clamped: Array = np.minimum(np.maximum(index, 0), size)
-    return clamped
-
-
-def _trimmed(span: Span, size: Planned) -> Span:
-    start, end = calculate(_clamped, span[0], size), calculate(_clamped, span[0] + span[1], size)
-    return start, end - start
-
-
-def _converted(source: Tensor, dtype: DType) -> Tensor:
+def _convert(source: Tensor, dtype: DType) -> Tensor:
     """Unlike its casts, DALI's crops drop fractions, and clamp to the finite range of float16."""
     drops_fractions = source.dtype.kind == "f" and dtype.kind in "iu"
     if not drops_fractions and (dtype != np.float16 or np.can_cast(source.dtype, dtype)):
@@ -58,7 +48,7 @@ def _converted(source: Tensor, dtype: DType) -> Tensor:
     return evaluated(saturated(values, dtype))
 
 
-def require_inside(source: Tensor, spans: Mapping[int, Span], advice: str = "") -> Mapping[int, Span]:
+def require_inside(source: Tensor, spans: Window, advice: str = "") -> Window:
     for axis, (start, length) in spans.items():
         name = f"{axis} ({source.layout[axis]})" if source.layout.isalpha() else axis
         message = (
@@ -67,20 +57,6 @@ def require_inside(source: Tensor, spans: Mapping[int, Span], advice: str = "") 
         size = source.shape[axis]
         require(calculate(_is_inside, start, length, size), message + advice, start, length, size)
     return spans
-
-
-def window_of(
-    source: Tensor, spans: Mapping[int, Span], flips: Mapping[int, Planned], order: Sequence[int], layout: str
-) -> Tensor:
-    """Spans inside the source, reversed on the axes whose flip is not zero, with the axes put in `order`."""
-    starts, strides, shape = [], [], []
-    for axis, size in enumerate(source.shape):
-        start, length = spans.get(axis, (0, size))
-        flip = flips.get(axis, 0)
-        starts.append(where(flip, start + (length - 1), start))
-        strides.append(Stride(axis, where(flip, -1, 1)))
-        shape.append(length)
-    return sliced(source, starts, [strides[axis] for axis in order], [shape[axis] for axis in order], layout)
 
 
 @dataclass(frozen=True)
@@ -100,7 +76,7 @@ class Bounds:
     ] = "error"
     fill_values: Floats = (0.0,)
 
-    def _fill(self, dtype: DType, channels: Planned) -> Array | int:
+    def _convert_fill(self, dtype: DType, channels: Planned) -> Array | int:
         if _BORDERS.get(self.out_of_bounds_policy) is not Border.CONSTANT:
             return 0
         count = len(self.fill_values)
@@ -114,12 +90,12 @@ class Bounds:
         # As in DALI, fractions are dropped and the rest wraps: -1 fills a uint8 mask with 255.
         return fill.astype(np.int64).astype(dtype).astype(np.float64)
 
-    def _split(self, source: Tensor, spans: Mapping[int, Span]) -> tuple[Mapping[int, Span], Mapping[int, Span]]:
-        """The spans that are read, and the spans of the result."""
+    def _split(self, source: Tensor, spans: Window) -> tuple[Window, Window]:
+        """The part of the source that is read, and the result's window."""
         if self.out_of_bounds_policy == "error":
             return require_inside(source, spans, '. out_of_bounds_policy="pad" or "trim_to_shape" allows that'), spans
         if _BORDERS.get(self.out_of_bounds_policy, Border.CONSTANT) is Border.CONSTANT:
-            inside = {axis: _trimmed(span, source.shape[axis]) for axis, span in spans.items()}
+            inside = {axis: trim_span(span, source.shape[axis]) for axis, span in spans.items()}
             return inside, inside if self.out_of_bounds_policy == "trim_to_shape" else spans
         for axis, (_, length) in spans.items():
             message = f"axis {axis} of the input is empty, so out_of_bounds_policy has nothing to repeat"
@@ -129,7 +105,7 @@ class Bounds:
     def read(
         self,
         source: Tensor,
-        spans: Mapping[int, Span],
+        spans: Window,
         dtype: DType | None,
         layout: str,
         *,
@@ -145,15 +121,14 @@ class Bounds:
         dtype = source.dtype if dtype is None else dtype
         order, flips = order or range(source.ndim), flips or {}
         inside, spans = self._split(source, spans)
-        view = window_of(source, inside, flips, order, layout)
+        view = view_window(source, inside, flips, order, layout)
 
         origin: list[Planned] = [0] * view.ndim
         shape: list[Planned] = list(view.shape)
         for at, axis in enumerate(order):
             if spans is not inside and axis in spans:
-                (start, length), (first, count) = spans[axis], inside.get(axis, (0, source.shape[axis]))
-                flip = flips.get(axis, 0)
-                origin[at], shape[at] = where(flip, first + count - start - length, start - first), length
+                viewed = inside.get(axis, (0, source.shape[axis]))
+                origin[at], shape[at] = locate_window(spans[axis], viewed, flips.get(axis, 0)), spans[axis][1]
         channel_axis = layout.find("C") if "C" in layout else view.ndim - 1
         if channels is not None:
             shape[channel_axis] = channels
@@ -163,11 +138,11 @@ class Bounds:
             if pads and np.can_cast(view.dtype, dtype) and np.can_cast(view.dtype, np.float32):
                 affine = 1.0, 0.0
             else:
-                view = _converted(view, dtype)
+                view = _convert(view, dtype)
         if affine is None and not pads:
             return view
         border = _BORDERS.get(self.out_of_bounds_policy, Border.CONSTANT)
-        fill = self._fill(dtype, shape[channel_axis]) if pads else 0
+        fill = self._convert_fill(dtype, shape[channel_axis]) if pads else 0
         by_channel = "C" in layout or np.size(fill) > 1
         copy = Copy(view, tuple(origin), border, fill, channel_axis if by_channel else None, affine)
         return make(copy, dtype, shape, layout)

@@ -16,23 +16,23 @@ from stoker._ops.arguments import DataType, SampleFloats, SampleInts, Vector, at
 from stoker._ops.declaration import operator
 
 
-def _shapes_of(members: Array, ids: Array) -> Array:
-    """An id that is out of range fails its row later, and only must not raise here."""
+def _look_up_shapes(members: Array, ids: Array) -> Array:
+    """Clamps the ids, so as not to raise here. One that is out of range fails its sample later."""
     return np.asarray(members[np.arange(len(members)), np.clip(ids, 0, members.shape[1] - 1)])
 
 
-def _shape_of_first(images: Tensor, ids: Vector) -> list[Planned]:
+def _find_first_shape(images: Tensor, ids: Vector) -> list[Planned]:
     if ids.source is None or isinstance(ids.length, int):
         first = entry(ids.values, 0) if ids.length else 0
     else:
         flat = make(Reshape(ids.source), ids.source.dtype, (ids.length,))
         first = entry(values_of(make(Copy(flat, (0,)), flat.dtype, (1,))), 0)
-    shapes = calculate(_shapes_of, member_shapes(images), first)
+    shapes = calculate(_look_up_shapes, member_shapes(images), first)
     return [size if isinstance(size, int) else entry(shapes, axis) for axis, size in enumerate(images.shape)]
 
 
 def _check_images(images: Sequence[Tensor]) -> str:
-    """Gives their layout."""
+    """Checks the inputs, and returns their layout."""
     layout = "FHWC"[-images[0].ndim :]
     for image in images:
         if image.ndim not in (3, 4) or image.layout not in ("", "FHWC"[-image.ndim :]):
@@ -84,7 +84,7 @@ def multi_paste(
     if in_ids is not None:
         if inputs:
             raise TypeError(f"with in_ids it takes one input, but got {count}")
-        count, shape, sources = in_ids.length, _shape_of_first(input_0, in_ids), (input_0, numbers_of(in_ids))
+        count, shape, sources = in_ids.length, _find_first_shape(input_0, in_ids), (input_0, numbers_of(in_ids))
         batch = batch_members(input_0)
     if output_size is not None:
         shape[-3:-1] = output_size.entries(2)

@@ -7,14 +7,14 @@ from typing import Annotated, Literal
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._frontends.dali.operators.geometry.random_crop import Span
 from stoker._ir.columns import Planned, calculate, cast, is_known, where
 from stoker._ops.arguments import Rule, SampleFloat, SampleFloats, within
+from stoker._ops.geometry.windows import Span
 
 _SIZE = Rule(lambda values: np.abs(values) < 2**31, "a size below 2**31")
 
 
-def _start(size: Array, length: Array, position: Array, rounding: str) -> Array:
+def _compute_start(size: Array, length: Array, position: Array, rounding: str) -> Array:
     # DALI's positions are float32, which decides the cases near a half or a whole pixel.
     exact: Array = position.astype(np.float32) * (size - length)
     return (exact + np.copysign(0.5, exact) if rounding == "round" else exact).astype(np.int64)
@@ -44,7 +44,7 @@ class CropWindow:
     crop_pos_z: Annotated[SampleFloat, within(0, 1)] = 0.5
     rounding: Literal["round", "truncate"] = "round"
 
-    def _lengths(self) -> tuple[Planned, ...]:
+    def _read_lengths(self) -> tuple[Planned, ...]:
         separate = self.crop_d, self.crop_h, self.crop_w
         if self.crop is None:
             return separate
@@ -55,16 +55,22 @@ class CropWindow:
             raise ValueError(f"crop must be (height, width) or (depth, height, width), but has {count} number(s)")
         return (0, *self.crop.entries(count))[-3:]
 
-    def spans(self, sizes: Sequence[Planned], layout: str) -> dict[int, Span]:
+    def compute_spans(self, sizes: Sequence[Planned], layout: str) -> dict[int, Span]:
         """The axes that are cropped, each with its span, which may reach outside `sizes`."""
         axes = layout.find("D" if "D" in layout else "F"), layout.find("H"), layout.find("W")
         positions = self.crop_pos_z, self.crop_pos_y, self.crop_pos_x
         spans: dict[int, Span] = {}
-        for axis, asked, position in zip(axes, self._lengths(), positions, strict=True):
+        for axis, asked, position in zip(axes, self._read_lengths(), positions, strict=True):
             if axis < 0 or is_known(asked >= 1, False):
                 continue
             size = sizes[axis]
             length = where(asked >= 1, cast(asked), size)
-            start = 0 if is_known(position, 0) else calculate(_start, size, length, position, rounding=self.rounding)
+            start = (
+                0
+                if is_known(position, 0)
+                else calculate(_compute_start, size, length, position, rounding=self.rounding)
+            )
             spans[axis] = start, length
         return spans
+
+    spans = compute_spans  # TEMP

@@ -6,20 +6,21 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIDataType
-from stoker._frontends.dali.operators.geometry.bounds import Bounds, window_of
+from stoker._frontends.dali.operators.geometry.bounds import Bounds
 from stoker._frontends.dali.operators.geometry.crop_window import CropWindow
 from stoker._frontends.dali.operators.geometry.slice_window import SliceWindow
 from stoker._ir.columns import Planned, calculate, equal, is_known, require
 from stoker._ir.primitives import Tensor
 from stoker._ops.arguments import FINITE, DataType, Rule, SampleFloats, SampleInt
 from stoker._ops.declaration import default, operator
+from stoker._ops.geometry.windows import view_window
 
 _HINTS = {"image_type": None}
 _RENAMED = {"output_dtype": "dtype"}
 _DIVISOR = Rule(lambda values: np.isfinite(values) & (values != 0), "finite and not zero")
 
 
-def _image_layout(images: Tensor, four_axes: str = "DHWC") -> str:
+def _infer_layout(images: Tensor, four_axes: str = "DHWC") -> str:
     layout = images.layout or {2: "HW", 3: "HWC", 4: four_axes, 5: "FDHWC"}.get(images.ndim, "")
     if "H" not in layout or "W" not in layout:
         raise ValueError(
@@ -35,8 +36,8 @@ def crop(input: Tensor, /, *, window: CropWindow, bounds: Bounds, dtype: DataTyp
     Args:
         dtype: The output's type, by default the input's. Values are clamped, not rescaled; integers drop fractions.
     """
-    layout = _image_layout(input)
-    return bounds.read(input, window.spans(input.shape, layout), dtype, layout)
+    layout = _infer_layout(input)
+    return bounds.read(input, window.compute_spans(input.shape, layout), dtype, layout)
 
 
 @operator("slice", hints=_HINTS, renamed=_RENAMED)
@@ -59,7 +60,9 @@ def slice_(
     Args:
         dtype: The output's type, by default the input's. Values are clamped, not rescaled; integers drop fractions.
     """
-    return bounds.read(data, window.spans(data.shape, data.layout, anchor, shape_input, given), dtype, data.layout)
+    return bounds.read(
+        data, window.compute_spans(data.shape, data.layout, anchor, shape_input, given), dtype, data.layout
+    )
 
 
 @operator("flip")
@@ -71,23 +74,23 @@ def flip(input: Tensor, /, *, horizontal: SampleInt = 1, vertical: SampleInt = 0
         vertical: Swaps top and bottom, unless it is 0.
         depthwise: Swaps a volume's front and back, unless it is 0.
     """
-    layout = _image_layout(input, four_axes="FHWC")
+    layout = _infer_layout(input, four_axes="FHWC")
     flags = {"W": horizontal, "H": vertical, "D": depthwise}
     flips = {axis: flags.get(name, 0) for axis, name in enumerate(layout)}
-    return window_of(input, {}, flips, range(input.ndim), layout)
+    return view_window(input, {}, flips, range(input.ndim), layout)
 
 
-def _factors(std: Array, scale: float) -> Array:
+def _compute_factors(std: Array, scale: float) -> Array:
     return scale / std if std.size else np.ones((1, 1))
 
 
-def _offsets(mean: Array, factors: Array, shift: float) -> Array:
-    # Lengths that do not fit have failed their rows, and only must not raise here.
+def _compute_offsets(mean: Array, factors: Array, shift: float) -> Array:
+    # Samples whose lengths do not match have failed already, but must not raise here.
     fits = mean.size and (mean.shape[1] == factors.shape[1] or 1 in (mean.shape[1], factors.shape[1]))
     return shift - mean * factors if fits else np.zeros((1, 1))
 
 
-def _next_power_of_two(count: Array) -> Array:
+def _round_up_to_power_of_two(count: Array) -> Array:
     power: Array = np.left_shift(np.minimum(count, 1), np.frexp(np.maximum(count - 1, 0))[1])
     return power
 
@@ -120,14 +123,14 @@ def crop_mirror_normalize(
         output_layout: The input's layout in any order. An empty one keeps the order.
         pad_output: Adds channels up to a power of two. They hold 0, or `fill_values` if the policy is "pad".
     """
-    layout = _image_layout(input)
+    layout = _infer_layout(input)
     output_layout = output_layout or layout
     if sorted(output_layout) != sorted(layout) or len(set(layout)) < len(layout):
         raise ValueError(f"output_layout={output_layout!r} must be a reordering of the input's layout, {layout!r}")
     if pad_output and "C" not in layout:
         raise ValueError(f"pad_output needs a C axis, but the input's layout is {layout!r}")
     channels: Planned = input.shape[layout.index("C")] if "C" in layout else 1
-    padded = calculate(_next_power_of_two, channels) if pad_output else channels
+    padded = calculate(_round_up_to_power_of_two, channels) if pad_output else channels
 
     for vector in (mean, std):
         if not is_known(vector.length, 1):
@@ -136,13 +139,13 @@ def crop_mirror_normalize(
             require(fits, message, channels, vector.length)
     fits = equal(mean.length, std.length) | equal(mean.length, 1) | equal(std.length, 1)
     require(fits, "mean and std must have as many numbers, not {} and {}", mean.length, std.length)
-    factors = calculate(_factors, std.values, scale=scale)
-    offsets = calculate(_offsets, mean.values, factors, shift=shift)
+    factors = calculate(_compute_factors, std.values, scale=scale)
+    offsets = calculate(_compute_offsets, mean.values, factors, shift=shift)
     unchanged = dtype == input.dtype and is_known(factors, 1) and is_known(offsets, 0)
 
     return bounds.read(
         input,
-        window.spans(input.shape, layout),
+        window.compute_spans(input.shape, layout),
         dtype,
         output_layout,
         order=[layout.index(name) for name in output_layout],

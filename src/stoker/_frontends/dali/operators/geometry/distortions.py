@@ -7,13 +7,15 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIInterpType
-from stoker._frontends.dali.operators.geometry.warping import extent_of, interpolation_of, warped
-from stoker._ir.columns import Computed, calculate, cast, is_known, maximum, stack, usable
-from stoker._ir.primitives import Random, Select, Stride, Tensor, make
-from stoker._ir.tensors import random_stream, sliced, tensor_of
+from stoker._frontends.dali.operators.geometry.warping import extent_of, to_interpolation, warp_image
+from stoker._ir.columns import Computed, cast, is_known, stack
+from stoker._ir.primitives import Random, Select, Tensor, make
+from stoker._ir.tensors import random_stream, tensor_of
 from stoker._ir.terms import evaluated, term
 from stoker._ops.arguments import FINITE, SampleInt, within
 from stoker._ops.declaration import operator
+from stoker._ops.geometry.fields import make_bulge, make_waves
+from stoker._ops.geometry.warping import split_field
 
 Finite = Annotated[float, FINITE]
 
@@ -35,24 +37,17 @@ class Displacement:
     interp_type: DALIInterpType = DALIInterpType.INTERP_NN
     fill_value: float = 0.0
 
-    def applied(self, image: Tensor, matrix: Computed, across: Tensor, down: Tensor) -> Tensor:
-        result = warped(image, matrix, interpolation_of(self.interp_type), fill=self.fill_value, offsets=(across, down))
+    def apply(self, image: Tensor, matrix: Computed, across: Tensor, down: Tensor) -> Tensor:
+        result = warp_image(
+            image, matrix, to_interpolation(self.interp_type), fill=self.fill_value, offsets=(across, down)
+        )
         if is_known(self.mask, 1):
             return result
         return make(Select(cast(self.mask, bool), result, image), image.dtype, image.shape, result.layout)
 
 
-def _shift(distance: float) -> Array:
+def _make_shift(distance: float) -> Array:
     return np.array([[1, 0, distance, 0, 1, distance]])
-
-
-def _indices(length: Array) -> Array:
-    return np.arange(length.max(), dtype=np.float32)[None]
-
-
-def _waves(length: Array, amplitude: float, frequency: float, phase: float, cosine: bool) -> Array:
-    wave: Array = amplitude * (np.cos if cosine else np.sin)(_indices(length) * frequency + phase)
-    return wave
 
 
 @operator("water")
@@ -85,15 +80,8 @@ def water(
     height, width = extent_of(input)
     freq_x = freq_x if "freq_x" in given else _EXACT_DEFAULT_FREQUENCY
     freq_y = freq_y if "freq_y" in given else _EXACT_DEFAULT_FREQUENCY
-    across = calculate(_waves, usable(height, 0), amplitude=ampl_x, frequency=freq_x, phase=phase_x, cosine=False)
-    down = calculate(_waves, usable(width, 0), amplitude=ampl_y, frequency=freq_y, phase=phase_y, cosine=True)
-    maps = tensor_of(across, np.float32, (height, 1)), tensor_of(down, np.float32, (1, width))
-    return displacement.applied(input, _shift(-0.5), *maps)
-
-
-def _from_middle(length: Array) -> Array:
-    distances: Array = _indices(length) - (length[:, None] - 1) / 2
-    return distances
+    maps = make_waves(height, width, (ampl_x, ampl_y), (freq_x, freq_y), (phase_x, phase_y))
+    return displacement.apply(input, _make_shift(-0.5), *maps)
 
 
 @operator("sphere")
@@ -103,14 +91,9 @@ def sphere(input: Tensor, /, *, displacement: Displacement) -> Tensor:
     `R` is half the longer side, rounded down.
     """
     height, width = extent_of(input)
-    x = tensor_of(calculate(_from_middle, usable(width, 0)), np.float32, (1, width))
-    y = tensor_of(calculate(_from_middle, usable(height, 0)), np.float32, (height, 1))
+    maps = make_bulge(height, width)
     middle_x, middle_y = (width - 1) / 2, (height - 1) / 2
-    radius = tensor_of(maximum(maximum(height, width) // 2, 1), np.float32)
-    squares = term("add", evaluated(term("multiply", x, x)), evaluated(term("multiply", y, y)))
-    factor = evaluated(term("divide", term("sqrt", squares), radius))
-    maps = (evaluated(term("multiply", factor, along)) for along in (x, y))
-    return displacement.applied(input, stack(0, 0, middle_x, 0, 0, middle_y), *maps)
+    return displacement.apply(input, stack(0, 0, middle_x, 0, 0, middle_y), *maps)
 
 
 @operator("jitter", random=True)
@@ -129,5 +112,4 @@ def jitter(
     extent = extent_of(input)
     draws = make(Random(random_stream(), normal=False), np.float32, (2, *extent))
     offsets = evaluated(term("multiply", draws, tensor_of(nDegree, np.float32)))
-    maps = (sliced(offsets, (index, 0, 0), [Stride(1), Stride(2)], extent, "") for index in range(2))
-    return displacement.applied(input, _shift(-nDegree / 2), *maps)
+    return displacement.apply(input, _make_shift(-nDegree / 2), *split_field(offsets))

@@ -13,9 +13,20 @@ from stoker._ir.primitives import ColorMatrix, Tensor, make
 from stoker._ir.tensors import tensor_of
 from stoker._ops.arguments import FINITE, DataType, Rule, SampleFloat, SampleFloats, Vector, within
 from stoker._ops.declaration import default, operator
-from stoker._ops.geometry.affine import affine_matrices, all_finite, composed, matrix_in, product
+from stoker._ops.geometry.affine import (
+    center_at,
+    compose,
+    make_affine,
+    make_box_to_box,
+    make_diagonal,
+    make_rotation_2d,
+    make_rotation_3d,
+    make_shear,
+    read_matrix,
+)
+from stoker._ops.geometry.matrices import is_finite
 
-_MOST_DIMENSIONS = 6
+_MAX_DIMENSIONS = 6
 _SHEAR_DIMENSIONS = {2: 2, 6: 3}
 _SHEAR_ANGLE = Rule(lambda angles: np.abs(angles) <= 90, "between -90 and 90")
 
@@ -33,8 +44,8 @@ class Order:
     reverse_order: bool = False
 
 
-def _dimensions(input: Tensor | None) -> int | None:
-    """Of an input transform, if there is one whose shape is fixed."""
+def _count_dimensions(input: Tensor | None) -> int | None:
+    """The input transform's number of dimensions, if there is an input and its shape is static."""
     if input is None:
         return None
     if input.ndim != 2:
@@ -42,74 +53,33 @@ def _dimensions(input: Tensor | None) -> int | None:
     return input.shape[0] if isinstance(input.shape[0], int) else None
 
 
-def _as_tensor(matrices: Computed, ndim: int) -> Tensor:
-    if not 1 <= ndim <= _MOST_DIMENSIONS:
-        raise ValueError(f"a transform must have 1 to {_MOST_DIMENSIONS} dimensions, not {ndim}")
+def _to_tensor(matrices: Computed, ndim: int) -> Tensor:
+    if not 1 <= ndim <= _MAX_DIMENSIONS:
+        raise ValueError(f"a transform must have 1 to {_MAX_DIMENSIONS} dimensions, not {ndim}")
     return tensor_of(matrices, np.float32, (ndim, ndim + 1), "**")
 
 
-def _applied(matrices: Computed, ndim: int, input: Tensor | None, order: Order) -> Tensor:
+def _combine_with_input(matrices: Computed, ndim: int, input: Tensor | None, order: Order) -> Tensor:
     if input is not None:
-        pair = matrix_in(input, (ndim, ndim + 1), "the input"), matrices
-        matrices = calculate(composed, *(pair[::-1] if order.reverse_order else pair))
-    return _as_tensor(matrices, ndim)
+        pair = read_matrix(input, (ndim, ndim + 1), "the input"), matrices
+        matrices = calculate(compose, *(pair[::-1] if order.reverse_order else pair))
+    return _to_tensor(matrices, ndim)
 
 
-def _numbers(vector: Vector, count: int, *, repeat_single: bool = False) -> Computed:
-    """Rows by `count` numbers."""
+def _read_numbers(vector: Vector, count: int, *, repeat_single: bool = False) -> Computed:
+    """The argument as a vector of `count` numbers for each row."""
     entries = vector.entries(count, repeat_single=repeat_single)
     return vector.values if isinstance(vector.length, int) and vector.length == count else stack(*entries)
 
 
-def _around(linear: Array, center: Array) -> Array:
-    return affine_matrices(linear, center - product(linear, center[:, :, None])[:, :, 0])
-
-
-def _centred(linear: Computed, center: Vector | None, ndim: int) -> Computed:
+def _make_centered(linear: Computed, center: Vector | None, ndim: int) -> Computed:
     if center is None:
-        return calculate(affine_matrices, linear, np.zeros((1, ndim)))
-    return calculate(_around, linear, _numbers(center, ndim))
-
-
-def _diagonal(factors: Array) -> Array:
-    return np.where(np.eye(factors.shape[1], dtype=bool), factors[:, None], 0)
-
-
-def _plane_rotations(degrees: Array) -> Array:
-    radians = np.radians(degrees)
-    linear = np.empty((len(degrees), 2, 2))
-    linear[:, 0, 0] = linear[:, 1, 1] = np.cos(radians)
-    linear[:, 1, 0] = np.sin(radians)
-    linear[:, 0, 1] = -linear[:, 1, 0]
-    return linear
+        return calculate(make_affine, linear, np.zeros((1, ndim)))
+    return calculate(center_at, linear, _read_numbers(center, ndim))
 
 
 def _has_length(axis: Array) -> Array:
     return np.asarray(axis.any(axis=1))
-
-
-def _space_rotations(degrees: Array, axis: Array) -> Array:
-    """Rodrigues's formula."""
-    unit = axis / np.maximum(np.linalg.norm(axis, axis=1, keepdims=True), np.finfo(float).tiny)
-    cross = np.cross(np.eye(3), unit[:, None])
-    radians = np.radians(degrees)[:, None, None]
-    linear: Array = np.eye(3) + np.sin(radians) * cross + (1 - np.cos(radians)) * product(cross, cross)
-    return linear
-
-
-def _shears(factors: Array, ndim: int) -> Array:
-    linear = np.ones((len(factors), ndim, ndim))
-    linear[:, ~np.eye(ndim, dtype=bool)] = factors
-    return linear
-
-
-def _box_to_box(from_start: Array, from_end: Array, to_start: Array, to_end: Array, absolute: bool) -> Array:
-    if absolute:
-        from_start, from_end = np.minimum(from_start, from_end), np.maximum(from_start, from_end)
-        to_start, to_end = np.minimum(to_start, to_end), np.maximum(to_start, to_end)
-    with np.errstate(all="ignore"):
-        factors = (to_end - to_start) / (from_end - from_start)
-        return affine_matrices(_diagonal(factors), to_start - factors * from_start)
 
 
 @operator("transforms.combine", framewise_from=0)
@@ -120,12 +90,12 @@ def combine(input_0: Tensor, input_1: Tensor, /, *inputs: Tensor, reverse_order:
         reverse_order: Whether points go through the last input first.
     """
     tensors = [input_0, input_1, *inputs]
-    ndim = next(filter(None, map(_dimensions, tensors)), None)
+    ndim = next(filter(None, map(_count_dimensions, tensors)), None)
     if ndim is None:
         raise ValueError("the inputs must be matrices of n rows and n + 1 columns, with the same n in every sample")
-    matrices = [matrix_in(tensor, (ndim, ndim + 1), f"input {index}") for index, tensor in enumerate(tensors)]
+    matrices = [read_matrix(tensor, (ndim, ndim + 1), f"input {index}") for index, tensor in enumerate(tensors)]
     ordered = matrices[::-1] if reverse_order else matrices
-    return _as_tensor(reduce(lambda first, second: calculate(composed, first, second), ordered), ndim)
+    return _to_tensor(reduce(lambda first, second: calculate(compose, first, second), ordered), ndim)
 
 
 @operator("transforms.crop", framewise_from=0)
@@ -153,15 +123,15 @@ def crop(
     """
     corners = [(from_start, 0.0), (from_end, 1.0), (to_start, 0.0), (to_end, 1.0)]
     lengths = [corner.fixed_length() for corner, _ in corners]
-    ndim = max(lengths) if max(lengths) > 1 else _dimensions(input) or 1
+    ndim = max(lengths) if max(lengths) > 1 else _count_dimensions(input) or 1
     values = [
-        _numbers(corner, ndim, repeat_single=True) if corner.length else np.full((1, ndim), if_empty)
+        _read_numbers(corner, ndim, repeat_single=True) if corner.length else np.full((1, ndim), if_empty)
         for corner, if_empty in corners
     ]
-    matrices = calculate(_box_to_box, *values, absolute=absolute)
+    matrices = calculate(make_box_to_box, *values, absolute=absolute)
     problem = "from_start and from_end must differ in every dimension, but are {} and {}"
-    require(calculate(all_finite, matrices), problem, *values[:2])
-    return _applied(matrices, ndim, input, order)
+    require(calculate(is_finite, matrices), problem, *values[:2])
+    return _combine_with_input(matrices, ndim, input, order)
 
 
 @operator("transforms.rotation", framewise_from=0)
@@ -182,12 +152,12 @@ def rotation(
         center: The point that stays in place, by default the origin.
     """
     if axis is None:
-        ndim, linear = 2, calculate(_plane_rotations, angle)
+        ndim, linear = 2, calculate(make_rotation_2d, angle)
     else:
-        direction = _numbers(axis, 3)
+        direction = _read_numbers(axis, 3)
         require(calculate(_has_length, direction), "axis must have a length, but is {}", direction)
-        ndim, linear = 3, calculate(_space_rotations, angle, direction)
-    return _applied(_centred(linear, center, ndim), ndim, input, order)
+        ndim, linear = 3, calculate(make_rotation_3d, angle, direction)
+    return _combine_with_input(_make_centered(linear, center, ndim), ndim, input, order)
 
 
 @operator("transforms.scale", framewise_from=0)
@@ -197,7 +167,7 @@ def scale(
     *,
     scale: Numbers,
     center: Numbers | None = None,
-    ndim: Annotated[int, within(1, _MOST_DIMENSIONS)] | None = None,
+    ndim: Annotated[int, within(1, _MAX_DIMENSIONS)] | None = None,
     order: Order,
 ) -> Tensor:
     """The affine matrix of a scaling, combined with the input matrix if there is one.
@@ -207,9 +177,9 @@ def scale(
         center: The point that stays in place, by default the origin.
         ndim: The number of dimensions, for when neither `scale` nor the input tells it.
     """
-    ndim = ndim or _dimensions(input) or scale.fixed_length()
-    linear = calculate(_diagonal, _numbers(scale, ndim, repeat_single=True))
-    return _applied(_centred(linear, center, ndim), ndim, input, order)
+    ndim = ndim or _count_dimensions(input) or scale.fixed_length()
+    linear = calculate(make_diagonal, _read_numbers(scale, ndim, repeat_single=True))
+    return _combine_with_input(_make_centered(linear, center, ndim), ndim, input, order)
 
 
 @operator("transforms.shear", framewise_from=0)
@@ -236,8 +206,8 @@ def shear(
     if given.fixed_length() not in _SHEAR_DIMENSIONS:
         raise ValueError(f"{given.name} must have 2 numbers, or 6 in space, not {given.length}")
     ndim = _SHEAR_DIMENSIONS[given.fixed_length()]
-    linear = calculate(_shears, given.values if shear else np.tan(np.radians(given.values)), ndim=ndim)
-    return _applied(_centred(linear, center, ndim), ndim, input, order)
+    linear = calculate(make_shear, given.values if shear else np.tan(np.radians(given.values)), ndim=ndim)
+    return _combine_with_input(_make_centered(linear, center, ndim), ndim, input, order)
 
 
 @operator("transforms.translation", framewise_from=0)
@@ -248,24 +218,24 @@ def translation(input: Tensor | None = None, /, *, offset: Numbers, order: Order
         offset: The distance in each dimension.
     """
     ndim = offset.fixed_length()
-    return _applied(calculate(affine_matrices, np.eye(ndim)[None], offset.values), ndim, input, order)
+    return _combine_with_input(calculate(make_affine, np.eye(ndim)[None], offset.values), ndim, input, order)
 
 
-def _picked(values: Array, indices: Array) -> Array:
-    """A single number stands for all. So do zeros for none, and the last number for those that a wrong row lacks."""
+def _pick_entries(values: Array, indices: Array) -> Array:
+    """Indexes each row without raising: an index past the end takes the last number, and an empty row gives 0."""
     if not values.size:
         return np.zeros((1, 1))
     return np.take_along_axis(values, np.minimum(indices, values.shape[1] - 1), axis=1)
 
 
-def _mixing_matrices(given: Array, offset: Array, inputs: Array, outputs: Array, has_offset: bool) -> Array:
+def _make_point_matrices(given: Array, offset: Array, inputs: Array, outputs: Array, has_offset: bool) -> Array:
     """Each row's `outputs` by `inputs + 1` numbers, flat, and padded to the longest."""
     inputs = inputs[:, None]
     row, column = np.divmod(np.arange(int(outputs.max()) * (int(inputs.max()) + 1)), inputs + 1)
     if given.shape[1] == 1:
-        return np.where(column == inputs, _picked(offset, row), np.where(row == column, given, 0))
-    entries = _picked(given, row * (inputs + has_offset) + column)
-    return entries if has_offset else np.where(column == inputs, _picked(offset, row), entries)
+        return np.where(column == inputs, _pick_entries(offset, row), np.where(row == column, given, 0))
+    entries = _pick_entries(given, row * (inputs + has_offset) + column)
+    return entries if has_offset else np.where(column == inputs, _pick_entries(offset, row), entries)
 
 
 @operator("coord_transform")
@@ -309,5 +279,5 @@ def coord_transform(
         require(equal(T.length, 1) | equal(T.length, outputs), "T must have 1 or {} numbers, not {}", outputs, T.length)
     sizes = (size if isinstance(size, int | np.integer) else usable(size, 1) for size in (inputs, outputs))
     offset = T.values if T else np.zeros((1, 1))
-    entries = calculate(_mixing_matrices, matrix.values, offset, *sizes, has_offset=MT is not None)
+    entries = calculate(_make_point_matrices, matrix.values, offset, *sizes, has_offset=MT is not None)
     return make(ColorMatrix(input, entries), dtype, (*input.shape[:-1], outputs), input.layout)

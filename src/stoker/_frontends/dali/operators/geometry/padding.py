@@ -9,11 +9,12 @@ from stoker._core.batch import Array
 from stoker._frontends.dali.operators.geometry.surfaces import chosen_axes, stored_fill, surface_of
 from stoker._frontends.dali.operators.tensor.mixing import largest_in_batch
 from stoker._ir.columns import Planned, calculate, cast, equal, expect_rows, is_known, is_same, maximum, require, where
-from stoker._ir.primitives import Copy, Tensor, make
+from stoker._ir.primitives import Tensor
 from stoker._ops.arguments import Ints, SampleFloat, SampleInts, Vector, within
 from stoker._ops.declaration import operator
+from stoker._ops.geometry.windows import copy_window
 
-_LONGEST = 2**40
+_MAX_EXTENT = 2**40
 _Share = Annotated[SampleFloat, within(0, 1)]
 
 
@@ -22,26 +23,26 @@ def _may_need_the_largest(arguments: Mapping[str, Any]) -> bool:
     return not (type(shape) is tuple and shape and min(shape) > 0)
 
 
-def _for_each(vector: Vector | None, count: int, otherwise: int) -> Sequence[Planned]:
+def _read_per_axis(vector: Vector | None, count: int, otherwise: int) -> Sequence[Planned]:
     if vector is None or is_known(vector.length, 0):
         return [otherwise] * count
     return vector.entries(count, repeat_single=True)
 
 
-def _padded_size(input: Tensor, axis: int, least: Planned, multiple: Planned) -> Planned:
+def _compute_padded_size(input: Tensor, axis: int, least: Planned, multiple: Planned) -> Planned:
     size: Planned = maximum(input.shape[axis], least)
-    # The batch is at hand only where `_may_need_the_largest` said so.
+    # The other samples can be read only if `_may_need_the_largest` was true.
     if not is_known(least > 0, True):
         size = where(least > 0, size, largest_in_batch(input, axis))
     return size if is_known(multiple, 1) else (size + (multiple - 1)) // multiple * multiple
 
 
-def _on_canvas(
+def _pad_to_shape(
     input: Tensor, origin: Sequence[Planned], shape: Sequence[Planned], fill: Planned, axis: int | None
 ) -> Tensor:
     if all(map(is_same, shape, input.shape)):
         return input
-    return make(Copy(input, tuple(origin), fill=fill, channel_axis=axis), input.dtype, shape, input.layout)
+    return copy_window(input, dict(enumerate(zip(origin, shape, strict=True))), fill=fill, channel_axis=axis)
 
 
 @operator("pad", mixes_samples=_may_need_the_largest)
@@ -51,8 +52,8 @@ def pad(
     *,
     axes: SampleInts | None = None,
     axis_names: str | None = None,
-    shape: Annotated[SampleInts, within(-_LONGEST, _LONGEST)] | None = None,
-    align: Annotated[SampleInts, within(1, _LONGEST)] | None = None,
+    shape: Annotated[SampleInts, within(-_MAX_EXTENT, _MAX_EXTENT)] | None = None,
+    align: Annotated[SampleInts, within(1, _MAX_EXTENT)] | None = None,
     fill_value: SampleFloat = 0.0,
 ) -> Tensor:
     """Extends axes at their ends, by default to the largest extent in the batch. It never cuts anything off.
@@ -65,16 +66,18 @@ def pad(
         fill_value: What the new elements hold. Integer types drop its fraction, and wrap.
     """
     chosen = chosen_axes(input, axes.entries(axes.fixed_length()) if axes else None, axis_names)
-    rules = list(zip(chosen, _for_each(shape, len(chosen), -1), _for_each(align, len(chosen), 1), strict=True))
+    rules = list(
+        zip(chosen, _read_per_axis(shape, len(chosen), -1), _read_per_axis(align, len(chosen), 1), strict=True)
+    )
     sizes: list[Planned] = list(input.shape)
     for index in range(input.ndim):
         for axis, least, multiple in rules:
             if not is_known(applies := equal(axis, index), False):
-                sizes[index] = where(applies, _padded_size(input, index, least, multiple), sizes[index])
-    return _on_canvas(input, [0] * input.ndim, sizes, cast(stored_fill(fill_value, input.dtype), np.float64), None)
+                sizes[index] = where(applies, _compute_padded_size(input, index, least, multiple), sizes[index])
+    return _pad_to_shape(input, [0] * input.ndim, sizes, cast(stored_fill(fill_value, input.dtype), np.float64), None)
 
 
-def _share_of(share: Array, size: Array) -> Array:
+def _scale_size(share: Array, size: Array) -> Array:
     return np.asarray(np.multiply(share, size, dtype=np.float32), np.int64)
 
 
@@ -112,7 +115,7 @@ def paste(
     shape: list[Planned] = list(input.shape)
     for axis, position in zip(expect_rows(surface.axes)[0].tolist(), (paste_y, paste_x), strict=True):
         size = input.shape[axis]
-        shape[axis] = maximum(calculate(_share_of, ratio, size), maximum(size, cast(min_canvas_size)))
-        origin[axis] = -calculate(_share_of, position, shape[axis] - size)
+        shape[axis] = maximum(calculate(_scale_size, ratio, size), maximum(size, cast(min_canvas_size)))
+        origin[axis] = -calculate(_scale_size, position, shape[axis] - size)
     fill = cast(stored_fill(np.array([fill_value], np.float64), input.dtype), np.float64)
-    return _on_canvas(input, origin, shape, fill, surface.channel_axis if len(fill_value) > 1 else None)
+    return _pad_to_shape(input, origin, shape, fill, surface.channel_axis if len(fill_value) > 1 else None)

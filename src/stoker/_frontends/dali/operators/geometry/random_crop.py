@@ -9,14 +9,14 @@ from stoker._ir.columns import Planned, entry
 from stoker._ir.primitives import RandomWindow, make
 from stoker._ir.tensors import random_stream, values_of
 from stoker._ops.arguments import FINITE, POSITIVE, Floats, at_least, within
-
-Span = tuple[Planned, Planned]  # start and length
+from stoker._ops.geometry import windows
+from stoker._ops.geometry.windows import Span as Span  # TEMP
 
 # DALI's signatures print 4/3 like this. Taken literally, it would rule out the whole of every 4:3 photograph.
 _DEFAULT_RATIOS = (0.75, 1.333333)
 
 
-def _range(name: str, values: tuple[float, ...]) -> tuple[float, float]:
+def _check_range(name: str, values: tuple[float, ...]) -> tuple[float, float]:
     if len(values) not in (1, 2) or values[0] > values[-1]:
         raise ValueError(f"{name} must be a low and a high end, but {name}={list(values)}")
     return values[0], values[-1]
@@ -36,11 +36,15 @@ class RandomCrop:
     random_aspect_ratio: Annotated[Floats, POSITIVE, FINITE] = _DEFAULT_RATIOS
     num_attempts: Annotated[int, at_least(1)] = 10
 
-    def spans(self, height: Planned, width: Planned) -> tuple[Span, Span]:
+    def compute_spans(self, height: Planned, width: Planned) -> tuple[windows.Span, windows.Span]:
         """The window's rows and columns."""
-        area, ratio = _range("random_area", self.random_area), _range("random_aspect_ratio", self.random_aspect_ratio)
+        area = _check_range("random_area", self.random_area)
+        ratio = _check_range("random_aspect_ratio", self.random_aspect_ratio)
         if ratio == _DEFAULT_RATIOS:
             ratio = (3 / 4, 4 / 3)
+        # The native draw follows DALI's distribution, which is not that of `random_windows.pick_window_by_area`.
         draw = RandomWindow(random_stream(), (height, width), area, ratio, self.num_attempts)
         window = values_of(make(draw, np.int64, (4,)))
         return (entry(window, 0), entry(window, 2)), (entry(window, 1), entry(window, 3))
+
+    spans = compute_spans  # TEMP

@@ -1,16 +1,16 @@
-"""The filters of a resize, and its lowering once the sizes are known."""
+"""The arguments that choose a resize's filters and output type."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIInterpType, DType
-from stoker._ir.columns import Condition, Planned, calculate, is_known, is_same, maximum, where
-from stoker._ir.primitives import Filter, Resample, Sampling, Tensor, make
+from stoker._ir.columns import calculate, is_same, where
+from stoker._ir.primitives import Filter, Sampling, Tensor
 from stoker._ops.arguments import DataType, SampleInterpType
+from stoker._ops.geometry.resampling import Axis, make_sampling, resample
 
 _LAYOUTS_BY_RANK = {2: "HW", 3: "HWC", 4: "FHWC", 5: "FDHWC"}
 _INPUT_TYPES = ("uint8", "int16", "uint16", "float16", "float32")
@@ -24,25 +24,15 @@ _FILTERS = {
     DALIInterpType.INTERP_GAUSSIAN: (Filter.GAUSSIAN, 1.0),
 }
 _KINDS, _RADII = (np.array(values) for values in zip(*(_FILTERS[key] for key in sorted(_FILTERS)), strict=True))
-_UNCHANGED = Sampling(Filter.NEAREST, 0.0, 1.0, 0.0)
 
 
-class Axis(NamedTuple):
-    """`size` outputs, of which the first starts at `origin` in the source and each covers `step` of its pixels."""
-
-    size: Planned
-    origin: Planned
-    step: Planned
-    flipped: Condition = False  # whether the outputs run backwards from the origin
-
-
-def _layout_of(image: Tensor) -> str:
+def _infer_layout(image: Tensor) -> str:
     return image.layout or _LAYOUTS_BY_RANK.get(image.ndim, "")
 
 
-def spatial_axes(image: Tensor) -> range:
+def find_spatial_axes(image: Tensor) -> range:
     """The axes to resize: H and W, or D, H and W."""
-    layout = _layout_of(image)
+    layout = _infer_layout(image)
     names = "DHW" if "D" in layout else "HW"
     if names not in layout:
         found = f"the layout {layout}" if layout else f"{image.ndim} axes and no layout"
@@ -76,7 +66,7 @@ class Resampling:
     antialias: bool = True
     dtype: DataType | None = None
 
-    def output_type(self, image: Tensor) -> DType:
+    def check_output_type(self, image: Tensor) -> DType:
         dtype = image.dtype if self.dtype is None else self.dtype
         if image.dtype.name not in _INPUT_TYPES:
             raise TypeError(f"the input's type must be one of {', '.join(_INPUT_TYPES)}, not {image.dtype}")
@@ -84,27 +74,16 @@ class Resampling:
             raise TypeError(f"dtype must be the input's type ({image.dtype}) or float32, not {dtype}")
         return dtype
 
-    def resized(self, image: Tensor, axes: Sequence[Axis], given: frozenset[str]) -> Tensor:
-        """`axes` has an entry for each of `spatial_axes(image)`. `given` names the arguments that the user passed."""
-        dtype = self.output_type(image)
-        first, layout = spatial_axes(image).start, _layout_of(image)
-        *depth, down, across = (self._sampling(axis, given) for axis in axes)
-        shape: list[Planned] = list(image.shape)
-        rows = first + len(depth)
-        shape[rows : rows + 2] = (axis.size for axis in axes[-2:])
-        planes = make(Resample(image, rows, (down, across)), np.float32 if depth else dtype, shape, layout)
-        if not depth:
-            return planes
-        shape[first] = axes[0].size
-        return make(Resample(planes, first, (depth[0], _UNCHANGED)), dtype, shape, layout)
+    def resize(self, image: Tensor, axes: Sequence[Axis], given: frozenset[str]) -> Tensor:
+        """`axes` has an entry for each spatial axis. `given` names the arguments that the user passed."""
+        dtype, first = self.check_output_type(image), find_spatial_axes(image).start
+        samplings = [self._choose_sampling(axis, given) for axis in axes]
+        return resample(image, first, [axis.size for axis in axes], samplings, dtype, _infer_layout(image))
 
-    def _sampling(self, axis: Axis, given: frozenset[str]) -> Sampling:
+    resized = resize  # TEMP
+
+    def _choose_sampling(self, axis: Axis, given: frozenset[str]) -> Sampling:
         shrinking = self.min_filter if "min_filter" in given else self.interp_type
         growing = self.mag_filter if "mag_filter" in given else self.interp_type
         chosen = shrinking if is_same(shrinking, growing) else where(axis.step > 1, shrinking, growing)
-        kind, radius = calculate(_kind_of, chosen), calculate(_radius_of, chosen)
-        if self.antialias and not is_known(radius, 0):
-            stretch = maximum(axis.step, 1.0)
-            radius = stretch if is_known(radius, 1) else stretch * radius
-        step = axis.step if is_known(axis.flipped, False) else where(axis.flipped, -axis.step, axis.step)
-        return Sampling(kind, axis.origin, step, radius)
+        return make_sampling(axis, calculate(_kind_of, chosen), calculate(_radius_of, chosen), self.antialias)

@@ -8,7 +8,6 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._frontends.dali.operators.geometry.resampling import Axis
 from stoker._ir.columns import (
     Column,
     Condition,
@@ -26,53 +25,50 @@ from stoker._ir.columns import (
     where,
 )
 from stoker._ops.arguments import Floats, Rule, SampleFloat, SampleFloats, within
+from stoker._ops.geometry.resampling import Axis
+from stoker._ops.geometry.sizes import MAX_SIDE, round_to_float32
 
-LONGEST_SIDE = 2**24  # float32 holds every whole number up to here
-_SIZE = within(-LONGEST_SIDE, LONGEST_SIDE)
+_SIZE = within(-MAX_SIDE, MAX_SIDE)
 _NUMBER = Rule(lambda values: ~np.isnan(values), "a number")
 _BEYOND_ANY_BUFFER = 2.0**40
 _ASPECT_MODES = ("not_larger", "not_smaller")
-_THINNEST_REGION = 1e-3
-_MOST_WIDENING = 10.0  # of a region whose size is rounded up to one pixel
+_MIN_REGION_LENGTH = 1e-3
+_MAX_WIDENING = 10.0  # of a region whose size is rounded up to one pixel
 # The filter's work grows with the region, even outside the image.
-_MOST_OVERHANG = 1024
+_MAX_OVERHANG = 1024
 
 
 class _Region(NamedTuple):
-    """What is read of one axis."""
+    """The part of one axis that is read."""
 
     low: Planned
     length: Planned
     flipped: Condition
 
 
-def _single(values: Array) -> Array:
-    return values.astype(np.float32).astype(np.float64)
-
-
-def _ratio(size: Array, length: Array) -> Array:
-    """In float32, like every size here: its rounding decides which way a size that ends in a half goes."""
+def _compute_ratio(size: Array, length: Array) -> Array:
+    """Divides in float32, as for every size here: that decides how a size that ends in a half is rounded."""
     ratio: Array = np.divide(size, length, dtype=np.float32)
     return ratio
 
 
-def _scaled(length: Array, scale: Array) -> Array:
+def _scale_length(length: Array, scale: Array) -> Array:
     return np.asarray(length * scale, np.float32)
 
 
-def _whole(size: Array) -> Array:
+def _round_size(size: Array) -> Array:
     # An empty image has an infinite scale. fmod turns that into NaN and so into 1, and the resampler reports the cause.
     raised = np.fmod(np.add(size, 0.5, dtype=np.float64), np.inf)
     whole: Array = np.fmin(np.fmax(raised, 1.0), _BEYOND_ANY_BUFFER).astype(np.int64)
     return whole
 
 
-def _subpixel_step(length: Array, exact: Array, size: Array) -> Array:
-    step: Array = length / np.maximum(exact, size / _MOST_WIDENING)
+def _compute_subpixel_step(length: Array, exact: Array, size: Array) -> Array:
+    step: Array = length / np.maximum(exact, size / _MAX_WIDENING)
     return step
 
 
-def _margin(length: Array, step: Array, size: Array, alignment: Array) -> Array:
+def _compute_margin(length: Array, step: Array, size: Array, alignment: Array) -> Array:
     margin: Array = (length - step * size) * alignment
     return margin
 
@@ -81,14 +77,14 @@ def _may_be_zero(size: Planned) -> bool:
     return isinstance(size, Column) or size == 0
 
 
-def _all_zero(sizes: Sequence[Planned]) -> Condition:
+def _are_all_zero(sizes: Sequence[Planned]) -> Condition:
     return reduce(logical_and, (equal(size, 0) for size in sizes)) if all(map(_may_be_zero, sizes)) else False
 
 
-def _mean_scale(sizes: Sequence[Planned], lengths: Sequence[Planned]) -> Planned:
-    """The geometric mean over the axes that have a size."""
+def _compute_mean_scale(sizes: Sequence[Planned], lengths: Sequence[Planned]) -> Planned:
+    """The geometric mean of the scales of the axes that were given a size."""
     sized = [(size, length) for size, length in zip(sizes, lengths, strict=True) if not is_known(size, 0)]
-    scales = [calculate(_ratio, size, length) for size, length in sized]
+    scales = [calculate(_compute_ratio, size, length) for size, length in sized]
     return scales[0] if len(sized) == 1 and not _may_be_zero(sized[0][0]) else calculate(_geometric_mean, *scales)
 
 
@@ -134,32 +130,34 @@ class ResizeGeometry:
     roi_end: Annotated[SampleFloats, _SIZE] | None = None
     roi_relative: bool = False
 
-    def axes(
+    def plan_axes(
         self,
         extents: Sequence[Planned],
         given: frozenset[str],
         rounding: str = "round",
         alignment: Sequence[Planned] = (),
     ) -> list[Axis]:
-        """The plan for an input with these spatial extents. `given` names the arguments that the user passed.
+        """Plans each axis of an input with these spatial extents. `given` names the arguments that the user passed.
 
         `rounding` and `alignment` are those of `tensor_resize`.
         """
-        mode, requested = self._request(len(extents), given)
-        regions = self._regions(extents)
-        sizes = [calculate(_single, abs(size)) for size in requested]
-        exact_sizes = self._exact_sizes(mode, sizes, [region.length for region in regions])
+        mode, requested = self._read_request(len(extents), given)
+        regions = self._read_regions(extents)
+        sizes = [calculate(round_to_float32, abs(size)) for size in requested]
+        exact_sizes = self._compute_exact_sizes(mode, sizes, [region.length for region in regions])
         axes: list[Axis] = []
         for region, exact, size in zip(regions, exact_sizes, requested, strict=True):
             flipped = size < 0
             if not is_known(region.flipped, False):
                 # As in DALI, an axis that is left without a size runs forwards.
-                unsized = _all_zero(sizes if mode in _ASPECT_MODES else [size])
+                unsized = _are_all_zero(sizes if mode in _ASPECT_MODES else [size])
                 flipped = where(unsized, False, not_equal(region.flipped, flipped))
-            axes.append(self._axis(region, exact, flipped, rounding, alignment[len(axes)] if alignment else 0.5))
+            axes.append(self._plan_axis(region, exact, flipped, rounding, alignment[len(axes)] if alignment else 0.5))
         return axes
 
-    def _request(self, count: int, given: frozenset[str]) -> tuple[str, Sequence[Planned]]:
+    axes = plan_axes  # TEMP
+
+    def _read_request(self, count: int, given: frozenset[str]) -> tuple[str, Sequence[Planned]]:
         by_axis = sorted(given & {"resize_x", "resize_y", "resize_z"})
         ways = sorted(given & {"size", "resize_shorter", "resize_longer"}) + by_axis[:1]
         if not ways:
@@ -178,7 +176,7 @@ class ResizeGeometry:
             return "not_smaller", [self.resize_shorter] * count
         return "not_larger", [self.resize_longer] * count
 
-    def _regions(self, extents: Sequence[Planned]) -> list[_Region]:
+    def _read_regions(self, extents: Sequence[Planned]) -> list[_Region]:
         if self.roi_start is None and self.roi_end is None:
             return [_Region(0, extent, False) for extent in extents]
         if self.roi_start is None or self.roi_end is None:
@@ -186,31 +184,33 @@ class ResizeGeometry:
         regions = []
         corners = (corner.entries(len(extents), repeat_single=True) for corner in (self.roi_start, self.roi_end))
         for extent, *ends in zip(extents, *corners, strict=True):
-            start, end = (calculate(_single, at) for at in ends)
+            start, end = (calculate(round_to_float32, at) for at in ends)
             if self.roi_relative:
-                start, end = (calculate(_single, at * extent) for at in (start, end))
-            low, length = minimum(start, end), calculate(_single, abs(end - start))
-            fits = length <= np.maximum(extent, _MOST_OVERHANG) * _MOST_OVERHANG
+                start, end = (calculate(round_to_float32, at * extent) for at in (start, end))
+            low, length = minimum(start, end), calculate(round_to_float32, abs(end - start))
+            fits = length <= np.maximum(extent, _MAX_OVERHANG) * _MAX_OVERHANG
             require(fits, "roi_start and roi_end span {} pixels, far more than the input's {}", length, extent)
-            margin = where(length < _THINNEST_REGION, _THINNEST_REGION / 2, 0)
+            margin = where(length < _MIN_REGION_LENGTH, _MIN_REGION_LENGTH / 2, 0)
             regions.append(_Region(low - margin, length + 2 * margin, end < start))
         return regions
 
-    def _exact_sizes(self, mode: str, sizes: Sequence[Planned], lengths: Sequence[Planned]) -> list[Planned]:
+    def _compute_exact_sizes(self, mode: str, sizes: Sequence[Planned], lengths: Sequence[Planned]) -> list[Planned]:
         """The output's extents before they are rounded."""
-        limits = self._limits(len(sizes))
-        unsized = _all_zero(sizes)
+        limits = self._read_limits(len(sizes))
+        unsized = _are_all_zero(sizes)
         if is_known(unsized, True):
             return list(lengths)
         if mode in _ASPECT_MODES:
-            exact = _with_aspect_ratio(mode == "not_larger", sizes, lengths, limits)
+            exact = _keep_aspect_ratio(mode == "not_larger", sizes, lengths, limits)
         else:
-            scale = _mean_scale(sizes, lengths) if mode == "default" and any(map(_may_be_zero, sizes)) else 1.0
-            exact = [where(equal(s, 0), calculate(_scaled, n, scale), s) for s, n in zip(sizes, lengths, strict=True)]
+            scale = _compute_mean_scale(sizes, lengths) if mode == "default" and any(map(_may_be_zero, sizes)) else 1.0
+            exact = [
+                where(equal(s, 0), calculate(_scale_length, n, scale), s) for s, n in zip(sizes, lengths, strict=True)
+            ]
             exact = [minimum(size, limits[axis]) if axis in limits else size for axis, size in enumerate(exact)]
         return [where(unsized, length, size) for length, size in zip(lengths, exact, strict=True)]
 
-    def _limits(self, count: int) -> dict[int, float]:
+    def _read_limits(self, count: int) -> dict[int, float]:
         """The largest size of each axis that has one."""
         if self.max_size is None:
             return {}
@@ -219,26 +219,30 @@ class ResizeGeometry:
         limits = np.resize(np.array(self.max_size, np.float32), count).tolist()
         return {axis: limit for axis, limit in enumerate(limits) if limit > 0}
 
-    def _axis(self, region: _Region, exact: Planned, flipped: Condition, rounding: str, alignment: Planned) -> Axis:
-        size = calculate(_whole, exact if rounding == "round" else (np.ceil if rounding == "ceil" else np.floor)(exact))
+    def _plan_axis(
+        self, region: _Region, exact: Planned, flipped: Condition, rounding: str, alignment: Planned
+    ) -> Axis:
+        size = calculate(
+            _round_size, exact if rounding == "round" else (np.ceil if rounding == "ceil" else np.floor)(exact)
+        )
         origin = region.low if is_known(flipped, False) else where(flipped, region.low + region.length, region.low)
         if not self.subpixel_scale or is_same(exact, size):
             return Axis(size, origin, region.length / size, flipped)
-        step = calculate(_subpixel_step, region.length, exact, size)
-        margin = calculate(_margin, region.length, step, size, alignment)
+        step = calculate(_compute_subpixel_step, region.length, exact, size)
+        margin = calculate(_compute_margin, region.length, step, size, alignment)
         return Axis(size, origin + (margin * where(flipped, -1, 1)), step, flipped)
 
 
-def _with_aspect_ratio(
+def _keep_aspect_ratio(
     fit_inside: bool, sizes: Sequence[Planned], lengths: Sequence[Planned], limits: Mapping[int, float]
 ) -> list[Planned]:
-    scales = [calculate(_ratio, size, length) for size, length in zip(sizes, lengths, strict=True)]
+    scales = [calculate(_compute_ratio, size, length) for size, length in zip(sizes, lengths, strict=True)]
     # NaN stands for an axis without a size: fmin and fmax pass it over.
     bounds = [where(equal(size, 0), np.nan, scale) for size, scale in zip(sizes, scales, strict=True)]
     scale = reduce(fmin if fit_inside else fmax, bounds)
     for axis, limit in limits.items():
         scale = minimum(scale, limit / lengths[axis])
     return [
-        where(equal(bound, scale), size, calculate(_scaled, length, scale))
+        where(equal(bound, scale), size, calculate(_scale_length, length, scale))
         for size, length, bound in zip(sizes, lengths, bounds, strict=True)
     ]

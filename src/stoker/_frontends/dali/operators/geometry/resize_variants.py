@@ -10,14 +10,13 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._frontends.dali.operators.geometry import resizing
 from stoker._frontends.dali.operators.geometry.crop_window import CropWindow
-from stoker._frontends.dali.operators.geometry.resampling import Axis, Resampling, spatial_axes
-from stoker._frontends.dali.operators.geometry.resize_geometry import LONGEST_SIDE, ResizeGeometry
+from stoker._frontends.dali.operators.geometry.resampling import Resampling, find_spatial_axes
+from stoker._frontends.dali.operators.geometry.resize_geometry import ResizeGeometry
 from stoker._frontends.dali.operators.geometry.resizing import RESIZE_HINTS
 from stoker._frontends.dali.operators.geometry.surfaces import chosen_axes
 from stoker._ir.columns import (
     Computed,
     Condition,
-    Planned,
     calculate,
     equal,
     is_known,
@@ -25,7 +24,6 @@ from stoker._ir.columns import (
     logical_or,
     require,
     stack,
-    where,
 )
 from stoker._ir.primitives import Reshape, Select, Tensor, make
 from stoker._ir.scope import current_scope
@@ -33,20 +31,16 @@ from stoker._ir.tensors import volume
 from stoker._ir.terms import evaluated, saturated
 from stoker._ops.arguments import Floats, Ints, SampleFloats, SampleInt, Vector, within
 from stoker._ops.declaration import default, operator
+from stoker._ops.geometry.resampling import Axis, crop_axis
+from stoker._ops.geometry.sizes import MAX_SIDE
 
-_Sizes = Annotated[SampleFloats, within(-LONGEST_SIDE, LONGEST_SIDE)]
+_Sizes = Annotated[SampleFloats, within(-MAX_SIDE, MAX_SIDE)]
 
 resize = replace(resizing.resize, name="experimental.resize", hints=RESIZE_HINTS)
 
 
 def _has_bit(flags: Array, bit: int) -> Array:
     return np.asarray(flags & (1 << bit) != 0)
-
-
-def _window_of(axis: Axis, start: Planned, length: Planned, mirrored: Planned) -> Axis:
-    first = where(mirrored, start + length, start)
-    origin = axis.origin if is_known(first, 0) else axis.origin + first * where(axis.flipped, -axis.step, axis.step)
-    return Axis(length, origin, axis.step, calculate(np.not_equal, axis.flipped, mirrored))
 
 
 @operator("resize_crop_mirror", hints=RESIZE_HINTS)
@@ -65,13 +59,13 @@ def resize_crop_mirror(
     Args:
         mirror: The sum of 1 to swap left and right, 2 for top and bottom, and 4 for a volume's front and back.
     """
-    axes = geometry.axes([input.shape[axis] for axis in spatial_axes(input)], given)
-    spans = window.spans([axis.size for axis in axes], "DHW"[-len(axes) :])
+    axes = geometry.plan_axes([input.shape[axis] for axis in find_spatial_axes(input)], given)
+    spans = window.compute_spans([axis.size for axis in axes], "DHW"[-len(axes) :])
     windows = [
-        _window_of(axis, *spans.get(index, (0, axis.size)), calculate(_has_bit, mirror, bit=len(axes) - 1 - index))
+        crop_axis(axis, *spans.get(index, (0, axis.size)), calculate(_has_bit, mirror, bit=len(axes) - 1 - index))
         for index, axis in enumerate(axes)
     ]
-    return resampling.resized(input, windows, given)
+    return resampling.resize(input, windows, given)
 
 
 @dataclass(frozen=True)
@@ -103,11 +97,11 @@ def fast_resize_crop_mirror(
     return output
 
 
-def _scaled(scale: Array, size: Array) -> Array:
+def _scale_size(scale: Array, size: Array) -> Array:
     return np.asarray(np.multiply(scale, size, dtype=np.float32), np.float64)
 
 
-def _resized_run(
+def _resize_run(
     input: Tensor, axes: Sequence[Axis], run: range, resampling: Resampling, given: frozenset[str]
 ) -> Tensor:
     """Resizes up to three neighbouring axes, with all before them as frames and all after them as channels."""
@@ -115,37 +109,41 @@ def _resized_run(
     extents = [1] * lone + [input.shape[axis] for axis in run]
     shape = volume(input.shape[: run.start]), *extents, volume(input.shape[run.stop :])
     frames = make(Reshape(input), input.dtype, shape, "FHWC" if len(extents) == 2 else "FDHWC")
-    resized = resampling.resized(frames, [Axis(1, 0, 1.0)] * lone + [axes[axis] for axis in run], given)
+    resized = resampling.resize(frames, [Axis(1, 0, 1.0)] * lone + [axes[axis] for axis in run], given)
     return make(Reshape(resized), resized.dtype, [axis.size for axis in axes], input.layout)
 
 
-def _resized(
-    input: Tensor, axes: Sequence[Axis], kept: Mapping[int, Condition], resampling: Resampling, given: frozenset[str]
+def _resize_changed_axes(
+    input: Tensor,
+    axes: Sequence[Axis],
+    unchanged: Mapping[int, Condition],
+    resampling: Resampling,
+    given: frozenset[str],
 ) -> Tensor:
-    """`kept` says whether an axis that may change does not. A sample takes the first run with all its changes."""
-    first, end = min(kept), max(kept) + 1
+    """`unchanged` has a condition for each axis that may change. A sample takes the first run with its changes."""
+    first, end = min(unchanged), max(unchanged) + 1
     lengths = sorted({min(2, end - first), min(3, end - first)})
     runs = [range(start, start + length) for length in lengths for start in range(first, end - length + 1)]
     always: Condition = True
-    fits = [reduce(logical_and, [kept[axis] for axis in kept if axis not in run], always) for run in runs]
+    fits = [reduce(logical_and, [unchanged[axis] for axis in unchanged if axis not in run], always) for run in runs]
     message = "only axes within a run of three can be resized, but the shape would go from {} to {}"
     require(reduce(logical_or, fits), message, stack(*input.shape), stack(*(axis.size for axis in axes)))
 
     scope = current_scope()
     options = [(run, fit) for run, fit in zip(runs, fits, strict=True) if not is_known(fit, False)] or [(runs[0], True)]
 
-    def chosen_from(index: int) -> Tensor:
+    def select_from(index: int) -> Tensor:
         (run, fit), around = options[index], scope.guard
         if index + 1 == len(options) or is_known(fit, True):
-            return _resized_run(input, axes, run, resampling, given)
+            return _resize_run(input, axes, run, resampling, given)
         scope.guard = around & fit
-        this = _resized_run(input, axes, run, resampling, given)
+        this = _resize_run(input, axes, run, resampling, given)
         scope.guard = around & np.logical_not(fit)
-        other = chosen_from(index + 1)
+        other = select_from(index + 1)
         scope.guard = around
         return make(Select(fit, this, other), this.dtype, this.shape, this.layout)
 
-    return chosen_from(0)
+    return select_from(0)
 
 
 @operator("tensor_resize", hints=RESIZE_HINTS)
@@ -198,7 +196,7 @@ def tensor_resize(
         if mode in ("not_larger", "not_smaller"):
             raise TypeError(f"scales and mode={mode!r} cannot be given together")
         factors = scales.entries(len(named), repeat_single=True)
-        wanted = [calculate(_scaled, factor, extent) for factor, extent in zip(factors, extents, strict=True)]
+        wanted = [calculate(_scale_size, factor, extent) for factor, extent in zip(factors, extents, strict=True)]
         sizes = Vector("scales", stack(*wanted), len(named))
     geometry = ResizeGeometry(
         sizes,
@@ -209,17 +207,17 @@ def tensor_resize(
         roi_end=roi_end,
         roi_relative=roi_relative,
     )
-    planned = geometry.axes(
+    planned = geometry.plan_axes(
         extents, frozenset({"size"}), size_rounding, alignment.entries(len(named), repeat_single=True)
     )
 
     plans = [Axis(extent, 0, 1.0) for extent in input.shape]
-    kept: dict[int, Condition] = {}
+    unchanged: dict[int, Condition] = {}
     for axis, plan, factor in zip(named, planned, factors, strict=True):
         same = equal(plan.size, input.shape[axis]) & equal(plan.origin, 0) & equal(plan.step, 1)
         unscaled = factor is not None and is_known(factor, 1)
         if not (is_known(same, True) or (unscaled and not given & {"roi_start", "max_size"})):
-            plans[axis], kept[axis] = plan, same
-    if not kept:
-        return evaluated(saturated(input, resampling.output_type(input)))
-    return _resized(input, plans, kept, resampling, given)
+            plans[axis], unchanged[axis] = plan, same
+    if not unchanged:
+        return evaluated(saturated(input, resampling.check_output_type(input)))
+    return _resize_changed_axes(input, plans, unchanged, resampling, given)

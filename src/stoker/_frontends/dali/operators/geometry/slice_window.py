@@ -7,15 +7,16 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._frontends.dali.operators.geometry.random_crop import Span
 from stoker._ir.columns import Column, Planned, calculate, equal, expect_int, maximum, require, rounded, where
 from stoker._ir.primitives import Tensor
 from stoker._ops.arguments import FINITE, SampleFloats, SampleInts, Vector, kind_of
 from stoker._ops.declaration import default
+from stoker._ops.geometry.sizes import round_to_float32
+from stoker._ops.geometry.windows import Span
 
 _Shares = Annotated[SampleFloats, FINITE]
 # Beyond any tensor, and far enough from the end of int64 that sums of coordinates do not wrap.
-_FARTHEST = 2**51
+_MAX_COORDINATE = 2**51
 
 
 class _Coordinates(NamedTuple):
@@ -24,38 +25,34 @@ class _Coordinates(NamedTuple):
     integral: bool
 
 
-def _as_float32(values: Array) -> Array:
-    return values.astype(np.float32).astype(np.float64)
-
-
-def _limited(values: Array) -> Array:
-    limited: Array = np.minimum(np.maximum(values, -_FARTHEST), _FARTHEST)
+def _limit(values: Array) -> Array:
+    limited: Array = np.minimum(np.maximum(values, -_MAX_COORDINATE), _MAX_COORDINATE)
     return limited
 
 
-def _scaled(share: Array, size: Array, precision: type) -> Array:
-    return _limited((share.astype(precision) * size.astype(precision)).astype(np.float64))
+def _scale_share(share: Array, size: Array, precision: type) -> Array:
+    return _limit((share.astype(precision) * size.astype(precision)).astype(np.float64))
 
 
-def _position(coordinates: _Coordinates, value: Planned, size: Planned, precision: type) -> Planned:
-    return calculate(_scaled, value, size, precision=precision) if coordinates.relative else value
+def _to_position(coordinates: _Coordinates, value: Planned, size: Planned, precision: type) -> Planned:
+    return calculate(_scale_share, value, size, precision=precision) if coordinates.relative else value
 
 
-def _entries(coordinates: _Coordinates | None, count: int) -> Sequence[Planned]:
+def _read_entries(coordinates: _Coordinates | None, count: int) -> Sequence[Planned]:
     if coordinates is None:
         return [0] * count  # never read
     entries = coordinates.numbers.entries(count, repeat_single=True)
-    limited = [calculate(_limited, value) for value in entries]
-    return limited if coordinates.integral else [calculate(_as_float32, value) for value in limited]
+    limited = [calculate(_limit, value) for value in entries]
+    return limited if coordinates.integral else [calculate(round_to_float32, value) for value in limited]
 
 
-def _positional(name: str, tensor: Tensor, normalized: bool) -> _Coordinates:
+def _read_positional(name: str, tensor: Tensor, normalized: bool) -> _Coordinates:
     integral = tensor.dtype.kind != "f"
     numbers = kind_of(SampleInts if integral else _Shares).planned(name, tensor)
     return _Coordinates(numbers, normalized and not integral, integral)
 
 
-def _only_one(*candidates: Vector | None) -> _Coordinates | None:
+def _choose_given(*candidates: Vector | None) -> _Coordinates | None:
     given = [vector for vector in candidates if vector is not None]
     if len(given) > 1:
         raise ValueError(f"{given[0].name} and {given[1].name} cannot both be given")
@@ -65,14 +62,14 @@ def _only_one(*candidates: Vector | None) -> _Coordinates | None:
     return _Coordinates(given[0], relative, not relative)
 
 
-def _extent(sizes: Sequence[Planned], axis: Planned) -> Planned:
+def _select_extent(sizes: Sequence[Planned], axis: Planned) -> Planned:
     size: Planned = 0
     for index, extent in enumerate(sizes):
         size = where(equal(axis, index), extent, size)
     return size
 
 
-def _by_axis(sizes: Sequence[Planned], axes: Sequence[Planned], spans: Sequence[Span]) -> dict[int, Span]:
+def _group_by_axis(sizes: Sequence[Planned], axes: Sequence[Planned], spans: Sequence[Span]) -> dict[int, Span]:
     if not any(isinstance(axis, Column) for axis in axes):
         return dict(zip(map(expect_int, axes), spans, strict=True))
     result: dict[int, Span] = {}
@@ -112,7 +109,7 @@ class SliceWindow:
     normalized_anchor: bool = True
     normalized_shape: bool = True
 
-    def _axes(self, ndim: int, layout: str, given: frozenset[str]) -> Sequence[Planned]:
+    def _resolve_axes(self, ndim: int, layout: str, given: frozenset[str]) -> Sequence[Planned]:
         if {"axes", "axis_names"} <= given:
             raise ValueError("axes and axis_names cannot both be given")
         if "axis_names" in given or ("axes" not in given and layout):
@@ -129,9 +126,11 @@ class SliceWindow:
                 require(calculate(np.not_equal, axis, earlier), "axis {} is named twice in axes or axis_names", axis)
         return axes or range(ndim)
 
-    def _corners(self, anchor: Tensor | None, shape: Tensor | None) -> tuple[_Coordinates | None, _Coordinates | None]:
-        first = _only_one(self.start, self.rel_start)
-        second = _only_one(self.end, self.rel_end, self.shape, self.rel_shape)
+    def _read_corners(
+        self, anchor: Tensor | None, shape: Tensor | None
+    ) -> tuple[_Coordinates | None, _Coordinates | None]:
+        first = _choose_given(self.start, self.rel_start)
+        second = _choose_given(self.end, self.rel_end, self.shape, self.rel_shape)
         if anchor is None and shape is None and (first or second):
             return first, second
         if anchor is None or shape is None or first or second:
@@ -139,27 +138,31 @@ class SliceWindow:
                 "give either both an anchor and a shape as positional inputs, "
                 "or some of start, rel_start, end, rel_end, shape and rel_shape"
             )
-        return _positional("anchor", anchor, self.normalized_anchor), _positional("shape", shape, self.normalized_shape)
+        return _read_positional("anchor", anchor, self.normalized_anchor), _read_positional(
+            "shape", shape, self.normalized_shape
+        )
 
-    def spans(
+    def compute_spans(
         self, sizes: Sequence[Planned], layout: str, anchor: Tensor | None, shape: Tensor | None, given: frozenset[str]
     ) -> dict[int, Span]:
         """The axes that are sliced, each with its span, which may reach outside `sizes`."""
-        axes = self._axes(len(sizes), layout, given)
-        first, second = self._corners(anchor, shape)
+        axes = self._resolve_axes(len(sizes), layout, given)
+        first, second = self._read_corners(anchor, shape)
         is_length = self.end is None and self.rel_end is None
         # These precisions are DALI's, and decide the cases near half a pixel.
         precision = np.float32 if anchor is None else np.float64
         spans = []
-        for axis, low, high in zip(axes, _entries(first, len(axes)), _entries(second, len(axes)), strict=True):
-            size = _extent(sizes, axis)
-            start = 0 if first is None else _position(first, low, size, precision)
+        for axis, low, high in zip(
+            axes, _read_entries(first, len(axes)), _read_entries(second, len(axes)), strict=True
+        ):
+            size = _select_extent(sizes, axis)
+            start = 0 if first is None else _to_position(first, low, size, precision)
             if second is None:
                 end = size
             elif is_length and first and first.relative and second.relative:
-                end = calculate(_scaled, low + high, size, precision=np.float64)
+                end = calculate(_scale_share, low + high, size, precision=np.float64)
             else:
-                end = _position(second, high, size, precision) + (start if is_length else 0)
+                end = _to_position(second, high, size, precision) + (start if is_length else 0)
             ordered = high >= 0 if is_length and second else end >= start
             require(ordered, "the window must not end before it starts, but runs from {} to {}", start, end)
             if first and not first.integral:
@@ -168,4 +171,6 @@ class SliceWindow:
             spans.append(
                 (start, high if is_length and second and second.integral else maximum(rounded(end) - start, 0))
             )
-        return _by_axis(sizes, axes, spans)
+        return _group_by_axis(sizes, axes, spans)
+
+    spans = compute_spans  # TEMP

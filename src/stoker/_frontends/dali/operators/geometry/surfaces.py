@@ -7,7 +7,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DType
-from stoker._frontends.dali.operators.geometry.resampling import spatial_axes
+from stoker._frontends.dali.operators.geometry.resampling import find_spatial_axes
 from stoker._ir.columns import Computed, Extent, Planned, calculate, expect_rows, require, stack
 from stoker._ir.primitives import Tensor
 from stoker._ir.tensors import tensor_of
@@ -15,7 +15,7 @@ from stoker._ops.arguments import Vector
 
 
 class Surface(NamedTuple):
-    """`axes` is a vector of the H and W axes."""
+    """An image's height, width and channels. `axes` is a vector with the indices of its H and W axes."""
 
     axes: Computed
     height: Extent
@@ -26,7 +26,7 @@ class Surface(NamedTuple):
 
 def surface_of(image: Tensor) -> Surface:
     """Without a layout, the image is HW, HWC or FHWC."""
-    y, x = spatial_axes(image)[-2:]
+    y, x = find_spatial_axes(image)[-2:]
     layout = image.layout or "FDHWC"[-image.ndim :] * (image.ndim > 2)
     channel_axis = layout.index("C") if "C" in layout else None
     channels = 1 if channel_axis is None else image.shape[channel_axis]
@@ -38,7 +38,7 @@ def chosen_axes(input: Tensor, axes: Sequence[int] | None, axis_names: str | Non
 @overload
 def chosen_axes(input: Tensor, axes: Sequence[Planned] | None, axis_names: str | None) -> Sequence[Planned]: ...
 def chosen_axes(input: Tensor, axes: Sequence[Planned] | None, axis_names: str | None) -> Sequence[Planned]:
-    """The axes that either argument names, checked and counted from the front. If there are none, all."""
+    """The axes that either argument names, checked and made non-negative. If none are named, all of them."""
     if axes is not None and axis_names is not None:
         raise ValueError("axes and axis_names cannot both be given")
     if axis_names:
@@ -62,11 +62,11 @@ def numbers_of(vector: Vector) -> Tensor:
     return vector.source or tensor_of(vector.values, expect_rows(vector.values).dtype, (vector.length,))
 
 
-def _fit_int64(values: Array) -> Array:
+def _fits_int64(values: Array) -> Array:
     return np.asarray((np.abs(values) < 2**63).reshape(len(values), -1).all(axis=1))
 
 
-def _wrapped(values: Array, dtype: DType) -> Array:
+def _wrap_to_dtype(values: Array, dtype: DType) -> Array:
     with np.errstate(invalid="ignore", over="ignore"):
         single = values.astype(np.float32)
         return (single.astype(np.int64) if dtype.kind in "iu" else single).astype(dtype)
@@ -75,5 +75,5 @@ def _wrapped(values: Array, dtype: DType) -> Array:
 def stored_fill(values: Planned, dtype: DType) -> Planned:
     """A `fill_value` as DALI stores it: a float32, of which integer types drop the fraction and wrap the rest."""
     if dtype.kind in "iu":
-        require(calculate(_fit_int64, values), f"fill_value must be finite for a {dtype} input, not {{}}", values)
-    return calculate(_wrapped, values, dtype=dtype)
+        require(calculate(_fits_int64, values), f"fill_value must be finite for a {dtype} input, not {{}}", values)
+    return calculate(_wrap_to_dtype, values, dtype=dtype)

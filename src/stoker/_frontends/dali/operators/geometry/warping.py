@@ -24,17 +24,18 @@ from stoker._ir.columns import (
     rounded,
     stack,
 )
-from stoker._ir.primitives import Border, Stride, Tensor, make
-from stoker._ir.primitives.warp import Interpolation, Warp
+from stoker._ir.primitives import Border, Stride, Tensor
+from stoker._ir.primitives.warp import Interpolation
 from stoker._ir.tensors import sliced, transposed
 from stoker._ops.arguments import FINITE, DataType, Floats, SampleFloat, SampleFloats, Vector, kind_of, within
 from stoker._ops.declaration import default, operator
-from stoker._ops.geometry.affine import all_finite, homogeneous, inverted, matrix_in
+from stoker._ops.geometry.affine import read_matrix
+from stoker._ops.geometry.matrices import invert, is_finite, move_origin_to_center
+from stoker._ops.geometry.rotation import compute_rotated_size, make_centered_rotation
+from stoker._ops.geometry.sizes import MAX_SIDE
+from stoker._ops.geometry.warping import warp
 
-# Beyond this, float32 cannot tell one pixel's position from the next.
-_LARGEST_SIDE = 2**24
-
-Size = Annotated[SampleFloats, within(0.5, _LARGEST_SIDE)]
+Size = Annotated[SampleFloats, within(0.5, MAX_SIDE)]
 PixelOrigin = Literal["corner", "center"]
 
 _NEAREST_OR_LINEAR = {
@@ -55,7 +56,7 @@ _BORDERS = {
 }
 
 
-def interpolation_of(
+def to_interpolation(
     kind: DALIInterpType, name: str = "interp_type", offered: dict[DALIInterpType, Interpolation] = _NEAREST_OR_LINEAR
 ) -> Interpolation:
     if kind not in offered:
@@ -63,7 +64,7 @@ def interpolation_of(
     return offered[kind]
 
 
-def image_layout(image: Tensor) -> str:
+def infer_image_layout(image: Tensor) -> str:
     """The layout, or the one that the number of axes implies. It has W right after H."""
     layout = image.layout or {2: "HW", 3: "HWC", 4: "DHWC", 5: "FDHWC"}.get(image.ndim, "")
     if "D" in layout:
@@ -75,11 +76,11 @@ def image_layout(image: Tensor) -> str:
 
 
 def extent_of(image: Tensor) -> tuple[Planned, ...]:
-    axis = image_layout(image).index("H")
+    axis = infer_image_layout(image).index("H")
     return image.shape[axis : axis + 2]
 
 
-def warped(
+def warp_image(
     image: Tensor,
     matrix: Computed,
     interpolation: Interpolation,
@@ -90,55 +91,45 @@ def warped(
     offsets: tuple[Tensor, ...] = (),
     dtype: DataType | None = None,
 ) -> Tensor:
-    """A `Warp` of the H and W axes. Maps of offsets that lack the leading axes are repeated along them."""
-    layout = image_layout(image)
-    axis = layout.index("H")
-    shape = (*image.shape[:axis], *(size or extent_of(image)), *image.shape[axis + 2 :])
-    maps = tuple(_with_axes(offset, axis + 2) for offset in offsets)
-    primitive = Warp(image, axis, matrix, interpolation, border, fill, maps)
-    return make(primitive, image.dtype if dtype is None else dtype, shape, layout)
+    """Warps the H and W axes. The size stays by default."""
+    layout = infer_image_layout(image)
+    return warp(
+        image,
+        layout.index("H"),
+        size or extent_of(image),
+        matrix,
+        interpolation,
+        border=border,
+        fill=fill,
+        offsets=offsets,
+        dtype=dtype,
+        layout=layout,
+    )
 
 
-def _with_axes(offsets: Tensor, ndim: int) -> Tensor:
-    """Adds axes before the last two."""
-    if offsets.ndim == ndim:
-        return offsets
-    strides, shape, added = [Stride(axis) for axis in range(offsets.ndim)], list(offsets.shape), ndim - offsets.ndim
-    strides[-2:-2], shape[-2:-2] = [Stride(None)] * added, [1] * added
-    return sliced(offsets, (0,) * offsets.ndim, strides, shape, "")
-
-
-def _rounded_size(size: Vector) -> tuple[Planned, ...] | None:
+def _round_size(size: Vector) -> tuple[Planned, ...] | None:
     return None if is_known(size.length, 0) else tuple(map(rounded, size.entries(2)))
 
 
-def _from_corners(matrices: Array) -> Array:
-    """The same mapping, for an origin at the first pixel's centre instead of its corner."""
-    moved = matrices.copy()
-    moved[:, :, 2] += 0.5 * (matrices[:, :, 0] + matrices[:, :, 1])
-    moved[:, :2] -= 0.5 * homogeneous(moved)[:, 2:]
-    return moved
-
-
-def _shaped(values: Array, rows: int) -> Array:
+def _to_matrices(values: Array, rows: int) -> Array:
     # Rounded as a node's would be, so that the two give the same pixels.
     return values.astype(np.float32).astype(np.float64).reshape(-1, rows, 3)
 
 
-def _source_matrix(node: Tensor | None, argument: Vector, rows: int, inverse_map: bool) -> Computed:
-    """From the result's coordinates to the source's."""
+def _read_source_matrix(node: Tensor | None, argument: Vector, rows: int, inverse_map: bool) -> Computed:
+    """The matrices that map the result's coordinates to the source's, from whichever of the two was given."""
     if (node is None) == is_known(argument.length, 0):
         raise TypeError("the matrix must be given exactly once: as the second input, or as the argument matrix")
     node = node or argument.source
     if node is not None and node.ndim != 1:
-        matrices = matrix_in(node, (rows, 3), "matrix")
+        matrices = read_matrix(node, (rows, 3), "matrix")
     else:
         if node is not argument.source:
             argument = kind_of(SampleFloats).planned("matrix", node)
-        matrices = calculate(_shaped, stack(*argument.entries(3 * rows)), rows=rows)
-    result = matrices if inverse_map else calculate(inverted, matrices)
+        matrices = calculate(_to_matrices, stack(*argument.entries(3 * rows)), rows=rows)
+    result = matrices if inverse_map else calculate(invert, matrices)
     rule = "finite" if inverse_map else "finite and have an inverse"
-    require(calculate(all_finite, result), f"matrix must be {rule}, but is {{}}", matrices)
+    require(calculate(is_finite, result), f"matrix must be {rule}, but is {{}}", matrices)
     return result
 
 
@@ -158,17 +149,17 @@ class Canvas:
     fill_value: float | None = None
     dtype: DataType | None = None
 
-    def whole_size(self) -> tuple[Planned, ...] | None:
+    def resolve_size(self) -> tuple[Planned, ...] | None:
         if self.size.source is None:
-            return _rounded_size(self.size)
+            return _round_size(self.size)
         height, width = map(cast, self.size.entries(2))
         require(minimum(height, width) > 0, "size must be at least 1, not {}", self.size.values)
         return height, width
 
-    def painted(self, image: Tensor, matrix: Computed, size: tuple[Planned, ...] | None) -> Tensor:
+    def warp(self, image: Tensor, matrix: Computed, size: tuple[Planned, ...] | None) -> Tensor:
         border = Border.CLAMP if self.fill_value is None else Border.CONSTANT
-        interpolation, fill = interpolation_of(self.interp_type), self.fill_value or 0
-        return warped(image, matrix, interpolation, size=size, border=border, fill=fill, dtype=self.dtype)
+        interpolation, fill = to_interpolation(self.interp_type), self.fill_value or 0
+        return warp_image(image, matrix, interpolation, size=size, border=border, fill=fill, dtype=self.dtype)
 
 
 @operator("warp_affine", renamed={"output_dtype": "dtype"}, framewise_from=1)
@@ -190,23 +181,12 @@ def warp_affine(
         matrix: Two rows of three numbers. It may be given as the second input instead.
         inverse_map: If False, the matrix maps the input to the result, and so must have an inverse.
     """
-    image_layout(data)
-    matrices = calculate(_from_corners, _source_matrix(mtx, matrix, 2, inverse_map))
-    return canvas.painted(data, matrices, canvas.whole_size())
+    infer_image_layout(data)
+    matrices = calculate(move_origin_to_center, _read_source_matrix(mtx, matrix, 2, inverse_map))
+    return canvas.warp(data, matrices, canvas.resolve_size())
 
 
-def rotated_size(degrees: Array, height: Array, width: Array) -> Array:
-    # The angle's rounding to float32 decides which side counts as the nearer one at odd multiples of 45 degrees.
-    radians = (degrees.astype(np.float32) * np.float32(np.pi / 180)).astype(np.float64)[:, None]
-    cos, sin = np.abs(np.cos(radians)), np.abs(np.sin(radians))
-    sides = np.stack(np.broadcast_arrays(height, width), axis=1)
-    size = np.ceil(cos * sides + sin * sides[:, ::-1] - 0.01).astype(np.int64)
-    # With the parity of the side that it is nearer to, a small rotation moves the middle by no half pixel.
-    size += (size ^ np.where(sin <= cos, sides, sides[:, ::-1])) & 1
-    return np.asarray(size)
-
-
-def _shared_by_frames(context: BatchContext, sizes: Array) -> Array:
+def _share_across_frames(context: BatchContext, sizes: Array) -> Array:
     """Frames with angles of their own get the largest size of their clip, with the parity that most of them have."""
     if context.clips is None:
         return sizes
@@ -214,16 +194,6 @@ def _shared_by_frames(context: BatchContext, sizes: Array) -> Array:
     np.maximum.at(largest, context.clips, sizes)
     np.add.at(votes, context.clips, 2 * (sizes & 1) - 1)
     return np.asarray(largest + ((largest ^ (votes > 0)) & 1))[context.clips]
-
-
-def _rotations(degrees: Array, *sides: Array) -> Array:
-    source_y, source_x, result_y, result_x = ((side - 1) / 2 for side in sides)
-    radians = np.radians(degrees)
-    cos, sin = np.cos(radians), np.sin(radians)
-    matrices = np.empty((max(len(degrees), *map(len, sides)), 6))
-    matrices[:, 0], matrices[:, 1], matrices[:, 2] = cos, -sin, source_x - cos * result_x + sin * result_y
-    matrices[:, 3], matrices[:, 4], matrices[:, 5] = sin, cos, source_y - sin * result_x - cos * result_y
-    return matrices
 
 
 @operator("rotate", renamed={"output_dtype": "dtype"})
@@ -243,17 +213,17 @@ def rotate(
         axis: Only for volumes, which are not supported.
         keep_size: Whether the result has the input's size. It cannot be combined with `size`.
     """
-    extent, size = extent_of(input), canvas.whole_size()
+    extent, size = extent_of(input), canvas.resolve_size()
     if axis is not None:
         raise ValueError("axis is only for volumes, but the input is an image")
     if keep_size and size:
         raise ValueError("size cannot be given together with keep_size=True")
     if not keep_size and not size:
-        grown = calculate(rotated_size, angle, *extent)
+        grown = calculate(compute_rotated_size, angle, *extent)
         if isinstance(angle, Column):
-            grown = calculate(_shared_by_frames, CONTEXT, grown)
+            grown = calculate(_share_across_frames, CONTEXT, grown)
         size = entry(grown, 0), entry(grown, 1)
-    return canvas.painted(input, calculate(_rotations, angle, *extent, *(size or extent)), size)
+    return canvas.warp(input, calculate(make_centered_rotation, angle, *extent, *(size or extent)), size)
 
 
 @operator("experimental.warp_perspective", framewise_from=1)
@@ -283,10 +253,10 @@ def warp_perspective(
         border_mode: What lies beyond the input's edges. "reflect" repeats the edge pixel, and "reflect_101" does not.
         fill_value: For the constant border, one number or one for each channel. By default it is 0.
     """
-    layout = image_layout(input)
-    matrices = _source_matrix(matrix_input, matrix, 3, inverse_map)
+    layout = infer_image_layout(input)
+    matrices = _read_source_matrix(matrix_input, matrix, 3, inverse_map)
     if pixel_origin == "corner":
-        matrices = calculate(_from_corners, matrices)
+        matrices = calculate(move_origin_to_center, matrices)
     order = list(range(input.ndim))
     if len(fill_value) > 1:
         channels = input.shape[layout.index("C")] if "C" in layout else 1
@@ -294,19 +264,19 @@ def warp_perspective(
         require(equal(channels, len(fill_value)), problem, channels)
         if "C" in layout:  # the fill belongs to the axes after W
             order.append(order.pop(layout.index("C")))
-    result = warped(
+    result = warp_image(
         transposed(input, order),
         matrices,
-        interpolation_of(interp_type, offered=_LIKE_OPENCV),
-        size=_rounded_size(size),
+        to_interpolation(interp_type, offered=_LIKE_OPENCV),
+        size=_round_size(size),
         border=_BORDERS[border_mode],
         fill=np.array([fill_value or (0.0,)]),
     )
     return transposed(result, np.argsort(order).tolist())
 
 
-def _as_map(tensor: Tensor, name: str, frames: tuple[Planned, ...]) -> Tensor:
-    """Without an axis of channels, and with one of frames only if the image has."""
+def _check_map(tensor: Tensor, name: str, frames: tuple[Planned, ...]) -> Tensor:
+    """Returns the map without an axis of channels. It may have an axis of frames only if the image has one."""
     has_frames = bool(frames) and (tensor.layout.startswith("F") or (tensor.ndim > 2 and tensor.layout != "HWC"))
     ndim = 2 + has_frames
     if not ndim <= tensor.ndim <= ndim + 1:
@@ -338,14 +308,14 @@ def remap(
         interp: `types.INTERP_LINEAR`, `types.INTERP_NN` or `types.INTERP_CUBIC`.
         pixel_origin: Whether (0, 0) is the first pixel's outer corner or, as in OpenCV, its centre.
     """
-    frames = input.shape[:1] if image_layout(input).startswith("F") else ()
-    maps = _as_map(mapx, "mapx", frames), _as_map(mapy, "mapy", frames)
+    frames = input.shape[:1] if infer_image_layout(input).startswith("F") else ()
+    maps = _check_map(mapx, "mapx", frames), _check_map(mapy, "mapy", frames)
     first, second = (positions.shape[-2:] for positions in maps)
     same = equal(first[0], second[0]) & equal(first[1], second[1])
     require(same, "mapx and mapy must have one size, but have {} and {}", stack(*first), stack(*second))
-    interpolation, shift = interpolation_of(interp, "interp", _LIKE_OPENCV), 0.0
+    interpolation, shift = to_interpolation(interp, "interp", _LIKE_OPENCV), 0.0
     if pixel_origin == "corner":
         shift = -0.5
         if interpolation == Interpolation.NEAREST_EVEN:  # whole numbers would all be ties
             interpolation = Interpolation.NEAREST
-    return warped(input, np.array([[0, 0, shift, 0, 0, shift]]), interpolation, size=first, offsets=maps)
+    return warp_image(input, np.array([[0, 0, shift, 0, 0, shift]]), interpolation, size=first, offsets=maps)

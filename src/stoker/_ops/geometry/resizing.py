@@ -8,7 +8,9 @@ import PIL
 from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._ir.columns import Planned, calculate
-from stoker._ir.primitives import Filter, Intermediate, Resample, Sampling, Tensor, make
+from stoker._ir.primitives import Filter, Intermediate, Sampling, Tensor
+from stoker._ops.geometry.resampling import resample
+from stoker._ops.geometry.sizes import Size
 
 Method = Literal["nearest", "nearest-exact", "bilinear", "bicubic", "lanczos", "box", "hamming"]
 
@@ -20,51 +22,47 @@ _FILTERS = {
     "box": (Filter.BOX, 0.5),
     "hamming": (Filter.HAMMING, 1.0),
 }
-# torch has one loop for results whose height and width add up to this at most, and one that rounds otherwise.
+# Where the result's height and width add up to this at most, torch takes another loop, which rounds differently.
 _SMALL_RESULT = 128
 _PILLOW_CHOOSES_THE_ORDER = int(PIL.__version__.partition(".")[0]) >= 13
 
 
-def _pillow_order(height: Array, width: Array, new_height: Array, new_width: Array) -> Array:
+def _choose_pillow_order(height: Array, width: Array, new_height: Array, new_width: Array) -> Array:
     down_first = height - new_height > np.maximum(2 * (width - new_width), 0)
     return np.where(down_first, Intermediate.BYTES_DOWN, Intermediate.BYTES_ACROSS)
 
 
-def _stretched(scale: Array, reach: float) -> Array:
+def _widen_radius(scale: Array, reach: float) -> Array:
     return np.maximum(scale, 1.0) * reach
 
 
-def _torch_scale(length: Array, size: Array, height: Array, width: Array, double: bool) -> Array:
+def _compute_torch_scale(length: Array, size: Array, height: Array, width: Array, double: bool) -> Array:
     single: Array = np.divide(length, size, dtype=np.float32)
     return np.where(height + width > _SMALL_RESULT, length / size, single) if double else single
 
 
-def _torch_nearest_exact(height: Array, width: Array) -> Array:
+def _choose_nearest_exact_filter(height: Array, width: Array) -> Array:
     return np.where(height + width > _SMALL_RESULT, Filter.NEAREST_FLOAT_SHIFTED, Filter.NEAREST_FLOAT)
 
 
-def _torch_nearest(
-    length: Planned, size: Planned, both: tuple[Planned, Planned], dtype: DType, exact: bool
-) -> Sampling:
-    scale = calculate(_torch_scale, length, size, *both, double=dtype == np.float64)
+def _make_torch_nearest(length: Planned, size: Planned, result: Size, dtype: DType, exact: bool) -> Sampling:
+    scale = calculate(_compute_torch_scale, length, size, *result, double=dtype == np.float64)
     if exact:
-        return Sampling(calculate(_torch_nearest_exact, *both), 0.0, scale, 0.0)
+        return Sampling(calculate(_choose_nearest_exact_filter, *result), 0.0, scale, 0.0)
     # An output takes the pixel under its start, not under its center.
     return Sampling(Filter.NEAREST_FLOAT, scale * -0.5, scale, 0.0)
 
 
-def resized(
-    source: Tensor, axis: int, size: tuple[Planned, Planned], method: Method, *, antialias: bool, pillow: bool
-) -> Tensor:
+def resize(source: Tensor, axis: int, size: Size, method: Method, *, antialias: bool, pillow: bool) -> Tensor:
     """Resizes `axis` and the one after it to `size`, which must be positive. The type stays.
 
-    The nearest methods pick the very pixels that the library does. The others compute in float32.
+    The nearest methods pick exactly the pixels that the library does. The others compute in float32.
 
     Args:
-        antialias: Whether a filter widens as much as an axis shrinks. As in torchvision, only torch's "bilinear" and
-            "bicubic" can do without.
-        pillow: Whether to follow `Image.resize` and not torch's `interpolate`. Pillow's special cases for modes are the
-            caller's: palettes and bits take "nearest", and colors are multiplied by alpha first.
+        antialias: Whether a filter widens as much as an axis shrinks. Only torch's "bilinear" and "bicubic"
+            can do without.
+        pillow: Whether to follow `Image.resize` and not torch's `interpolate`. The caller handles Pillow's special
+            modes: palettes and bits take "nearest", and colors are multiplied by alpha first.
     """
     lengths = source.shape[axis : axis + 2]
     axes = list(zip(lengths, size, strict=True))
@@ -76,18 +74,19 @@ def resized(
             kind = Filter.SHARP_CUBIC
         overshoots = reach > 1
         down, across = (
-            Sampling(kind, 0.0, scale, calculate(_stretched, scale, reach=reach) if cut_at_edges else reach)
+            Sampling(kind, 0.0, scale, calculate(_widen_radius, scale, reach=reach) if cut_at_edges else reach)
             for scale in (length / count for length, count in axes)
         )
     elif pillow:
         kind = Filter.NEAREST if source.dtype == np.uint16 else Filter.NEAREST_SUMMED
         down, across = (Sampling(kind, 0.0, length / count, 0.0) for length, count in axes)
     else:
-        down, across = (_torch_nearest(*pair, size, source.dtype, method == "nearest-exact") for pair in axes)
+        down, across = (_make_torch_nearest(*pair, size, source.dtype, method == "nearest-exact") for pair in axes)
     # Without overshoot there is nothing to clamp between the passes, and the faster order is within a level.
     between: Planned = Intermediate.FLOATS
     if overshoots and source.dtype == np.uint8:
         chooses = pillow and _PILLOW_CHOOSES_THE_ORDER
-        between = calculate(_pillow_order, *lengths, *size) if chooses else Intermediate.BYTES_ACROSS
-    shape = (*source.shape[:axis], *size, *source.shape[axis + 2 :])
-    return make(Resample(source, axis, (down, across), cut_at_edges, between), source.dtype, shape, source.layout)
+        between = calculate(_choose_pillow_order, *lengths, *size) if chooses else Intermediate.BYTES_ACROSS
+    return resample(
+        source, axis, size, (down, across), source.dtype, source.layout, cut_at_edges=cut_at_edges, between=between
+    )

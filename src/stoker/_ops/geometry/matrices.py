@@ -1,0 +1,100 @@
+"""The matrices of image warps: 2 x 3 or 3 x 3 for each row, which map the result's (x, y) to the source's.
+
+The origin is the image's corner, so pixel `j` spans `j` to `j` + 1. `Warp` needs it at the first pixel's center.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from stoker._core.batch import Array
+
+_TO_CENTERS = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
+_FROM_CENTERS = np.linalg.inv(_TO_CENTERS)
+# Cofactor (i, j) is the determinant that is left without row i and column j. These are the indices of its four terms.
+_NEXT, _AFTER = np.array([1, 2, 0]), np.array([2, 0, 1])
+_MINORS = np.array(
+    [
+        3 * rows[:, None] + columns
+        for rows, columns in [(_NEXT, _NEXT), (_AFTER, _AFTER), (_NEXT, _AFTER), (_AFTER, _NEXT)]
+    ]
+)
+
+
+def of_entries(*entries: Any) -> Array:
+    """Makes 3 x 3 matrices from their first six or eight entries. The last is 1, and any others are 0."""
+    matrices = np.zeros((max(map(np.size, entries)), 9))
+    for at, entry in enumerate(entries):
+        matrices[:, at] = entry
+    matrices[:, 8] = 1
+    return matrices.reshape(-1, 3, 3)
+
+
+def affine(angle: Array, scale: Array, *pairs: Array) -> Array:
+    """The inverse of a shear, a clockwise rotation and a scaling around a center, followed by a translation.
+
+    `pairs` are the x and y of the shear, of the center and of the translation. Angles are in degrees.
+    """
+    shear_x, shear_y, center_x, center_y, right, down = pairs
+    turn, lean_x, lean_y = np.radians(angle), np.tan(np.radians(shear_x)), np.tan(np.radians(shear_y))
+    # Right angles must be exact.
+    cos, sin = np.cos(turn).round(15) / scale, np.sin(turn).round(15) / scale
+    yx, yy = lean_y * cos - sin, lean_y * sin + cos
+    xx, xy = cos + lean_x * yx, sin + lean_x * yy
+    x, y = center_x + right, center_y + down
+    return of_entries(xx, xy, center_x - xx * x - xy * y, yx, yy, center_y - yx * x - yy * y)
+
+
+def to_homogeneous(matrices: Array) -> Array:
+    """Adds the last row to 2 x 3 matrices."""
+    if matrices.shape[1] == 3:
+        return matrices
+    square = np.empty((len(matrices), 3, 3))
+    square[:, :2], square[:, 2] = matrices, (0, 0, 1)
+    return square
+
+
+def compute_adjugate(matrices: Array) -> Array:
+    """The inverse of 3 x 3 matrices up to a factor, which projecting cancels. A singular matrix has one too."""
+    terms = matrices.reshape(-1, 9).take(_MINORS, axis=1)
+    cofactors: Array = terms[:, 0] * terms[:, 1] - terms[:, 2] * terms[:, 3]
+    return cofactors.transpose(0, 2, 1)
+
+
+def invert(matrices: Array) -> Array:
+    """Inverts 2 x 3 or 3 x 3 matrices. A singular one gives numbers that are not finite, and does not raise."""
+    square = to_homogeneous(matrices)
+    adjugate = compute_adjugate(square)
+    determinant = (square[:, 0] * adjugate[:, :, 0]).sum(axis=1)
+    with np.errstate(all="ignore"):
+        inverse: Array = adjugate[:, : matrices.shape[1]] / determinant[:, None, None]
+    return inverse
+
+
+def is_finite(matrices: Array) -> Array:
+    return np.asarray(np.isfinite(matrices).all(axis=(1, 2)))
+
+
+def move_origin_to_center(matrices: Array) -> Array:
+    """The same mapping, with the origin at the first pixel's center instead of its corner."""
+    moved = matrices.copy()
+    moved[:, :, 2] += 0.5 * (matrices[:, :, 0] + matrices[:, :, 1])
+    moved[:, :2] -= 0.5 * to_homogeneous(moved)[:, 2:]
+    return moved
+
+
+def to_pixel_centers(matrices: Array, fixed_point: bool) -> Array:
+    """Like `move_origin_to_center`, for 3 x 3 matrices. The two round differently, which decides ties between pixels.
+
+    With `fixed_point`, a matrix that rotates or shears keeps 16 bits of fraction, as in Pillow's nearest-pixel warp.
+    """
+    matrices = matrices @ _TO_CENTERS
+    if fixed_point:
+        slanted = (matrices[:, :1, 1:2] != 0) | (matrices[:, 1:2, :1] != 0)
+        matrices = np.where(slanted, np.floor(matrices * 65536 + 0.5) / 65536, matrices)
+    return np.asarray(_FROM_CENTERS @ matrices)
+
+
+def is_integral(matrices: Array) -> Array:
+    """Whether a matrix maps pixel centers to pixel centers, so that nothing has to be interpolated."""
+    return np.asarray((to_pixel_centers(matrices, False) % 1 == 0).all((1, 2)))

@@ -1,0 +1,32 @@
+"""Turns uniform numbers into random windows, for all rows at once. The front end supplies the numbers."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from stoker._core.batch import Array
+
+
+def pick_window_by_area(
+    numbers: Array, height: Array, width: Array, scale: Sequence[float], ratio: Sequence[float]
+) -> Array:
+    """The top, left, height and width of the first attempt that fits the canvas.
+
+    A row takes two numbers for the position, and then two for each attempt. `scale` is the range of the window's share
+    of the area, and `ratio` that of its width over its height.
+    """
+    low, high = math.log(ratio[0]) / 2, math.log(ratio[1]) / 2
+    side = np.sqrt((numbers[:, 2::2] * (scale[1] - scale[0]) + scale[0]) * (height * width)[:, None])
+    stretch = np.exp(numbers[:, 3::2] * (high - low) + low)
+    heights, widths = np.rint(side / stretch), np.rint(side * stretch)
+    fits = (heights <= height[:, None]) & (widths <= width[:, None]) & np.logical_and(heights, widths)
+    first = np.arange(len(numbers)), fits.argmax(1)
+    heights, widths, found, place = heights[first], widths[first], fits[first], numbers[:, :2].T
+    if np.count_nonzero(found) < len(found):
+        # Fall back to the largest window of an allowed ratio, in the middle. It is never empty.
+        heights = np.where(found, heights, np.minimum(np.maximum(np.rint(width / min(ratio)), 1), height))
+        widths = np.where(found, widths, np.minimum(np.maximum(np.rint(height * max(ratio)), 1), width))
+        place = np.where(found, place, 0.5 - 1e-9)
+    top, left = place[0] * (height - heights + 1), place[1] * (width - widths + 1)
+    return np.array([top, left, heights, widths]).astype(np.int64).T
