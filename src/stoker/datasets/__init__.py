@@ -4,10 +4,10 @@ from stoker import transforms as _transforms  # noqa: F401 (it publishes the cla
 from stoker._core.public import publish as _publish
 from stoker._frontends.vision.datasets.base import VisionDataset
 from stoker._frontends.vision.datasets.coco import CocoCaptions, CocoDetection
+from stoker._frontends.vision.datasets.folder import DatasetFolder, ImageFolder
 from stoker._frontends.vision.datasets.video import VideoFolder
 from stoker._frontends.vision.datasets.wrapping import wrap_dataset_for_transforms_v2
 from stoker.datasets import folder
-from stoker.datasets.folder import DatasetFolder, ImageFolder
 
 __all__ = [
     "CocoCaptions",

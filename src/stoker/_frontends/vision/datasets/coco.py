@@ -6,8 +6,8 @@ from typing import Any
 
 from stoker._frontends.vision.datasets.base import Function, StandardTransform, VisionDataset, overridden
 from stoker._frontends.vision.datasets.files import image_file, transformed
+from stoker._frontends.vision.datasets.folder import pil_loader
 from stoker._io.formats.coco_json import read_json
-from stoker.datasets.folder import pil_loader
 
 
 def with_target(transforms: Function | None, image: Any, target: Any) -> tuple[Any, Any]:

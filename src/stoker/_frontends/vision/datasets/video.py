@@ -16,8 +16,10 @@ from stoker._core.errors import BadSampleError, UnreadableImageError
 from stoker._core.profile import VIDEO_DECODING, call_timed
 from stoker._core.stored import stored_as
 from stoker._frontends.vision.datasets.base import Function, StandardTransform, overridden
+from stoker._frontends.vision.datasets.folder import DatasetFolder
 from stoker._frontends.vision.tracing.draws import index_below
 from stoker._frontends.vision.tracing.dtypes import TorchImageTracer
+from stoker._frontends.vision.tv_tensors import Video
 from stoker._io.readers.clips import VIDEO_TYPES, Clips, path_batch, whole_clips
 from stoker._ir.columns import Planned, attribute, calculate, expect_rows, maximum
 from stoker._ir.primitives import Tensor
@@ -25,8 +27,6 @@ from stoker._ir.tensors import TensorType, values_of
 from stoker._lazy.contexts import make_sample_context
 from stoker._lazy.tracers import ImageTracer
 from stoker._ops import video as clips
-from stoker.datasets.folder import DatasetFolder
-from stoker.tv_tensors import Video
 
 Sampling = Literal["random", "center", "uniform", "all"]
 

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from stoker import tv_tensors
 from stoker._core.errors import BadSampleError, UnfitSampleError, UnreadableImageError
 from stoker._core.stored import stored_as
+from stoker._frontends.vision import tv_tensors
 from stoker._frontends.vision.datasets.base import VisionDataset, overridden
 from stoker._frontends.vision.datasets.coco import CocoCaptions, CocoDetection, with_target
+from stoker._frontends.vision.datasets.folder import DatasetFolder
 from stoker._frontends.vision.queries import query_size
 from stoker._io.codecs import pillow as pillow_codec
 from stoker._io.formats.coco_json import box_of, integer_of, outlines_of
 from stoker._io.formats.coco_runs import read_runs
 from stoker._lazy.kinds import ImageFile
-from stoker.datasets.folder import DatasetFolder
 
 _DEFAULT_KEYS = ("image_id", "boxes", "labels")
 _KEYS = (*_DEFAULT_KEYS, "masks", "segmentation", "area", "iscrowd", "bbox", "category_id")

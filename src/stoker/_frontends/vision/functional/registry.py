@@ -1,6 +1,5 @@
 """Users' kernels for typed tensors of their own."""
 
-import importlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -9,14 +8,13 @@ from stoker._lazy.kinds import TENSORS, Kind, kind_of_class, own_kind
 
 K = TypeVar("K", bound=Callable[..., Any])
 
+# `stoker.transforms.v2.functional` fills it with its exports, aliases included.
+FUNCTIONALS_BY_NAME: dict[str, object] = {}
+
 
 def register_kernel(functional: str | Callable[..., Any], tv_tensor_cls: type) -> Callable[[K], K]:
     """A decorator that makes a function what a functional, given as itself or by name, does for a class of yours."""
-    found = (
-        getattr(importlib.import_module("stoker.transforms.v2.functional"), functional, None)
-        if isinstance(functional, str)
-        else functional
-    )
+    found = FUNCTIONALS_BY_NAME.get(functional) if isinstance(functional, str) else functional
     if (dispatch := getattr(found, "dispatch", None)) is None:
         raise ValueError(f"register_kernel: {functional!r} is no functional of stoker.transforms.v2.functional")
     typed = isinstance(tv_tensor_cls, type) and kind_of_class(tv_tensor_cls) in TENSORS & ~Kind.TENSOR

@@ -5,27 +5,28 @@ from typing import Any
 
 import numpy as np
 
+from stoker._frontends.vision.v1 import functional as F
 from stoker._frontends.vision.v1.base import Module, Sometimes
 from stoker._frontends.vision.v1.inputs import picture, plain_tensor
+from stoker._frontends.vision.v2 import color as v2_color
+from stoker._frontends.vision.v2 import degrading as v2_degrading
 from stoker._lazy.tracers import Tracer
-from stoker.transforms import functional as F
-from stoker.transforms import v2
 
 Jitter = float | Sequence[float]
 
 _JITTERS = ("brightness", "contrast", "saturation", "hue")
 # Its `transform` needs no attribute, but only the drawn params.
-_ADJUSTER = v2.ColorJitter()
+_ADJUSTER = v2_color.ColorJitter()
 
 
 class ColorJitter(Module):
     """Changes brightness, contrast, saturation and hue by random amounts, in a random order."""
 
     _SHOWN = _JITTERS
-    get_params = staticmethod(v2.ColorJitter.get_params)
+    get_params = staticmethod(v2_color.ColorJitter.get_params)
 
     def __init__(self, brightness: Jitter = 0, contrast: Jitter = 0, saturation: Jitter = 0, hue: Jitter = 0) -> None:
-        super().__init__(v2.ColorJitter(brightness, contrast, saturation, hue))
+        super().__init__(v2_color.ColorJitter(brightness, contrast, saturation, hue))
 
     def _apply_to(self, img: Any) -> Any:
         order, *factors = self.get_params(self.brightness, self.contrast, self.saturation, self.hue)
@@ -119,11 +120,13 @@ class GaussianBlur(Module):
     """Blurs with a Gaussian of a random width."""
 
     _SHOWN = ("kernel_size", "sigma")
-    get_params = staticmethod(v2.GaussianBlur.get_params)
+    get_params = staticmethod(v2_degrading.GaussianBlur.get_params)
 
     def __init__(self, kernel_size: int | Sequence[int], sigma: float | Sequence[float] = (0.1, 2.0)) -> None:
         paired = isinstance(sigma, Sequence) and len(sigma) == 2
-        super().__init__(v2.GaussianBlur(kernel_size, sigma), sigma=sigma if paired else (np.ravel(sigma).item(0),) * 2)
+        super().__init__(
+            v2_degrading.GaussianBlur(kernel_size, sigma), sigma=sigma if paired else (np.ravel(sigma).item(0),) * 2
+        )
 
     def _apply_to(self, img: Any) -> Any:
         return F.gaussian_blur(img, self.kernel_size, [self.get_params(*self.sigma)] * 2)
@@ -133,7 +136,7 @@ class RandomErasing(Sometimes):
     """Overwrites a random rectangle of a tensor with probability `p`: Random Erasing (arXiv:1708.04896)."""
 
     _SHOWN = ("p", "scale", "ratio", "value", "inplace")
-    get_params = staticmethod(v2.RandomErasing.get_params)
+    get_params = staticmethod(v2_degrading.RandomErasing.get_params)
 
     def __init__(
         self,
@@ -143,10 +146,10 @@ class RandomErasing(Sometimes):
         value: float | Sequence[float] | str = 0,
         inplace: bool = False,
     ) -> None:
-        Module.__init__(self, v2.RandomErasing(p, scale, ratio, value, inplace), value=value)
+        Module.__init__(self, v2_degrading.RandomErasing(p, scale, ratio, value, inplace), value=value)
 
     def _apply_to(self, img: Any) -> Any:
-        twin = v2.RandomErasing(1, self.scale, self.ratio, self.value, self.inplace)
+        twin = v2_degrading.RandomErasing(1, self.scale, self.ratio, self.value, self.inplace)
         if isinstance(img, Tracer):  # get_params gives a tensor, whose shape a draw decides
             return twin._transformed([plain_tensor(img)])[0]
         if twin.value is not None and len(twin.value) not in (1, channels := F.get_image_num_channels(img)):

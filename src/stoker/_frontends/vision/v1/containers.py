@@ -6,10 +6,10 @@ from typing import Any
 from stoker._frontends.vision.tracing.chains import apply, get_chain
 from stoker._frontends.vision.tracing.draws import chance
 from stoker._frontends.vision.v1.base import Base, Module
+from stoker._frontends.vision.v2 import containers as v2_containers
 from stoker._frontends.vision.v2.containers import Transforms
 from stoker._lazy.branches import apply_if
 from stoker._lazy.trace import current_trace
-from stoker.transforms import v2
 
 
 class _Container(Base):
@@ -73,10 +73,10 @@ class RandomOrder(RandomTransforms):
     """Applies all the transforms, in a random order."""
 
     def _graph_break(self) -> str | None:
-        return v2.RandomOrder(self.transforms)._graph_break() if self.transforms else None
+        return v2_containers.RandomOrder(self.transforms)._graph_break() if self.transforms else None
 
     def _apply_to(self, img: Any) -> Any:
-        return v2.RandomOrder(self.transforms)._run(img, False) if self.transforms else img
+        return v2_containers.RandomOrder(self.transforms)._run(img, False) if self.transforms else img
 
     def __call__(self, img: Any) -> Any:
         return self._compiled_call(img)
@@ -92,7 +92,7 @@ class RandomChoice(RandomTransforms):
         self.p: Any = p
 
     def _run(self, sample: Any, several: bool) -> Any:
-        return v2.RandomChoice(self.transforms, self.p)._run(sample, several)
+        return v2_containers.RandomChoice(self.transforms, self.p)._run(sample, several)
 
     def __call__(self, *args: Any) -> Any:
         return self._compiled_call(args[0]) if len(args) == 1 else self._compiled_call(args, True)

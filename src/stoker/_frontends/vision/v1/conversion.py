@@ -4,12 +4,12 @@ from typing import Any
 
 import torch
 
+from stoker._frontends.vision.v1 import functional as F
 from stoker._frontends.vision.v1.base import Base, Module
 from stoker._frontends.vision.v1.inputs import plain_tensor
+from stoker._frontends.vision.v2 import with_torch as v2_with_torch
 from stoker._frontends.vision.v2.with_torch import linearly_transformed
 from stoker._lazy.trace import prefix_errors
-from stoker.transforms import functional as F
-from stoker.transforms import v2
 
 
 class _Conversion(Base):
@@ -84,7 +84,7 @@ class LinearTransformation(_OnTensor):
     _SHOWN = ("transformation_matrix", "mean_vector")
 
     def __init__(self, transformation_matrix: torch.Tensor, mean_vector: torch.Tensor) -> None:
-        super().__init__(v2.LinearTransformation(transformation_matrix, mean_vector))
+        super().__init__(v2_with_torch.LinearTransformation(transformation_matrix, mean_vector))
 
     def _graph_break(self) -> str:
         return "torch computes it"

@@ -10,11 +10,13 @@ from stoker._frontends.vision.geometry import moves
 from stoker._frontends.vision.geometry.arguments import Fill
 from stoker._frontends.vision.interpolation import InterpolationMode
 from stoker._frontends.vision.tracing.draws import chance
+from stoker._frontends.vision.v1 import functional as F
 from stoker._frontends.vision.v1.base import Module, Sometimes
 from stoker._frontends.vision.v1.inputs import picture
+from stoker._frontends.vision.v2 import cropping as v2_cropping
+from stoker._frontends.vision.v2 import resizing as v2_resizing
+from stoker._frontends.vision.v2 import warping as v2_warping
 from stoker._lazy.tracers import Tracer, require_usable
-from stoker.transforms import functional as F
-from stoker.transforms import v2
 
 Size = int | Sequence[int]
 
@@ -41,7 +43,7 @@ class Resize(Module):
     ) -> None:
         if not isinstance(size, int | Sequence):
             raise TypeError(f"Resize: size must be an int or a sequence, not {type(size).__name__}")
-        super().__init__(v2.Resize(size, interpolation, max_size, antialias), size=size)
+        super().__init__(v2_resizing.Resize(size, interpolation, max_size, antialias), size=size)
 
     def _apply_to(self, img: Any) -> Any:
         return F.resize(img, self.size, self.interpolation, self.max_size, self.antialias)
@@ -51,7 +53,7 @@ class RandomResizedCrop(Module):
     """Cuts out a random window, and resizes it to `size`."""
 
     _SHOWN = ("size", "scale", "ratio", "interpolation", "antialias")
-    get_params = staticmethod(v2.RandomResizedCrop.get_params)
+    get_params = staticmethod(v2_resizing.RandomResizedCrop.get_params)
 
     def __init__(
         self,
@@ -61,7 +63,7 @@ class RandomResizedCrop(Module):
         interpolation: Interpolation = _BILINEAR,
         antialias: bool | None = True,
     ) -> None:
-        super().__init__(v2.RandomResizedCrop(size, scale, ratio, interpolation, antialias))
+        super().__init__(v2_resizing.RandomResizedCrop(size, scale, ratio, interpolation, antialias))
 
     def _apply_to(self, img: Any) -> Any:
         top, left, height, width = self.get_params(picture(img), self.scale, self.ratio)
@@ -78,7 +80,7 @@ class CenterCrop(Module):
     _SHOWN = ("size",)
 
     def __init__(self, size: Size) -> None:
-        super().__init__(v2.CenterCrop(size))
+        super().__init__(v2_cropping.CenterCrop(size))
 
     def _apply_to(self, img: Any) -> Any:
         return F.center_crop(img, self.size)
@@ -90,7 +92,7 @@ class FiveCrop(Module):
     _SHOWN = ("size",)
 
     def __init__(self, size: Size) -> None:
-        super().__init__(v2.FiveCrop(size))
+        super().__init__(v2_cropping.FiveCrop(size))
 
     def _apply_to(self, img: Any) -> Any:
         return F.five_crop(img, self.size)
@@ -102,7 +104,7 @@ class TenCrop(Module):
     _SHOWN = ("size", "vertical_flip")
 
     def __init__(self, size: Size, vertical_flip: bool = False) -> None:
-        super().__init__(v2.TenCrop(size, vertical_flip))
+        super().__init__(v2_cropping.TenCrop(size, vertical_flip))
 
     def _apply_to(self, img: Any) -> Any:
         return F.ten_crop(img, self.size, self.vertical_flip)
@@ -116,7 +118,7 @@ class Pad(Module):
     def __init__(self, padding: Size, fill: Fill = 0, padding_mode: str = "constant") -> None:
         if not isinstance(padding, int | tuple | list):
             raise TypeError(f"Pad: padding must be an int or a sequence, not {type(padding).__name__}")
-        super().__init__(v2.Pad(padding, _one_fill(self, fill), padding_mode), padding=padding)
+        super().__init__(v2_cropping.Pad(padding, _one_fill(self, fill), padding_mode), padding=padding)
 
     def _apply_to(self, img: Any) -> Any:
         return F.pad(img, self.padding, self.fill, self.padding_mode)
@@ -126,7 +128,7 @@ class RandomCrop(Module):
     """Cuts out a window of `size` at a random place, after padding as `Pad` does."""
 
     _SHOWN = ("size", "padding")
-    get_params = staticmethod(v2.RandomCrop.get_params)
+    get_params = staticmethod(v2_cropping.RandomCrop.get_params)
 
     def __init__(
         self,
@@ -136,7 +138,7 @@ class RandomCrop(Module):
         fill: Fill = 0,
         padding_mode: str = "constant",
     ) -> None:
-        checked = v2.RandomCrop(size, padding, pad_if_needed, _one_fill(self, fill), padding_mode)
+        checked = v2_cropping.RandomCrop(size, padding, pad_if_needed, _one_fill(self, fill), padding_mode)
         super().__init__(checked, size=tuple(checked.size), padding=padding)
 
     def _apply_to(self, img: Any) -> Any:
@@ -179,7 +181,7 @@ class RandomRotation(Module):
     """Turns counter-clockwise by a random angle. `degrees` is a range, or the limit to both sides."""
 
     _SHOWN = ("degrees", "interpolation", "expand", "center", "fill")
-    get_params = staticmethod(v2.RandomRotation.get_params)
+    get_params = staticmethod(v2_warping.RandomRotation.get_params)
 
     def __init__(
         self,
@@ -189,7 +191,7 @@ class RandomRotation(Module):
         center: Sequence[float] | None = None,
         fill: Fill = 0,
     ) -> None:
-        super().__init__(v2.RandomRotation(degrees, interpolation, expand, center, _one_fill(self, fill)))
+        super().__init__(v2_warping.RandomRotation(degrees, interpolation, expand, center, _one_fill(self, fill)))
 
     def _apply_to(self, img: Any) -> Any:
         return F.rotate(img, self.get_params(self.degrees), self.interpolation, self.expand, self.center, self.fill)
@@ -202,7 +204,7 @@ class RandomAffine(Module):
     """Applies `functional.affine` with random numbers."""
 
     _SHOWN = ("degrees", "translate", "scale", "shear", "interpolation", "fill", "center")
-    get_params = staticmethod(v2.RandomAffine.get_params)
+    get_params = staticmethod(v2_warping.RandomAffine.get_params)
 
     def __init__(
         self,
@@ -215,7 +217,7 @@ class RandomAffine(Module):
         center: Sequence[float] | None = None,
     ) -> None:
         super().__init__(
-            v2.RandomAffine(degrees, translate, scale, shear, interpolation, _one_fill(self, fill), center)
+            v2_warping.RandomAffine(degrees, translate, scale, shear, interpolation, _one_fill(self, fill), center)
         )
 
     def _apply_to(self, img: Any) -> Any:
@@ -230,16 +232,18 @@ class RandomAffine(Module):
 class RandomPerspective(Sometimes):
     """With probability `p`, moves each corner inwards, by up to `distortion_scale` of half of each side."""
 
-    get_params = staticmethod(v2.RandomPerspective.get_params)
+    get_params = staticmethod(v2_warping.RandomPerspective.get_params)
 
     def __init__(
         self, distortion_scale: float = 0.5, p: float = 0.5, interpolation: Interpolation = _BILINEAR, fill: Fill = 0
     ) -> None:
-        Module.__init__(self, v2.RandomPerspective(distortion_scale, p, interpolation, _one_fill(self, fill)))
+        Module.__init__(self, v2_warping.RandomPerspective(distortion_scale, p, interpolation, _one_fill(self, fill)))
 
     def _apply_to(self, img: Any) -> Any:
         if isinstance(img, Tracer):  # get_params gives lists, which a draw for each row cannot be
-            return v2.RandomPerspective(self.distortion_scale, 1, self.interpolation, self.fill)._transformed([img])[0]
+            return v2_warping.RandomPerspective(self.distortion_scale, 1, self.interpolation, self.fill)._transformed(
+                [img]
+            )[0]
         width, height = F.get_image_size(img)
         starts, ends = self.get_params(width, height, self.distortion_scale)
         return F.perspective(img, starts, ends, self.interpolation, self.fill)
@@ -249,7 +253,7 @@ class ElasticTransform(Module):
     """Distorts as if seen through water. `alpha` is the strength and `sigma` the smoothness, or each for x and y."""
 
     _SHOWN = ("alpha", "sigma", "interpolation", "fill")
-    get_params = staticmethod(v2.ElasticTransform.get_params)
+    get_params = staticmethod(v2_warping.ElasticTransform.get_params)
 
     def __init__(
         self,
@@ -258,7 +262,7 @@ class ElasticTransform(Module):
         interpolation: Interpolation = _BILINEAR,
         fill: Fill = 0,
     ) -> None:
-        checked = v2.ElasticTransform(alpha, sigma, interpolation, _one_fill(self, fill))
+        checked = v2_warping.ElasticTransform(alpha, sigma, interpolation, _one_fill(self, fill))
         super().__init__(checked, fill=np.array(checked.fill, float).reshape(-1).tolist())
 
     def _apply_to(self, img: Any) -> Any:

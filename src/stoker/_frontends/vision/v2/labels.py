@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from stoker import tv_tensors
 from stoker._core.stored import stored_as
+from stoker._frontends.vision import tv_tensors
 from stoker._frontends.vision.queries import is_pure_tensor
 from stoker._lazy.trees import flatten
 

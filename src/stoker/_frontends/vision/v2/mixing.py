@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from stoker import tv_tensors
+from stoker._frontends.vision import tv_tensors
 from stoker._frontends.vision.functional.mixing import cut_mix, mix_up
 from stoker._frontends.vision.queries import has_any, query_size
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor

@@ -93,6 +93,7 @@ from stoker._frontends.vision.functional.points import (
     sanitize_bounding_boxes,
     sanitize_keypoints,
 )
+from stoker._frontends.vision.functional.registry import FUNCTIONALS_BY_NAME as _FUNCTIONALS_BY_NAME
 from stoker._frontends.vision.functional.registry import register_kernel
 from stoker._frontends.vision.functional.sizes import (
     get_dimensions,
@@ -347,3 +348,4 @@ __all__ = [
 ]
 
 _publish(__name__, skip=["InterpolationMode"])
+_FUNCTIONALS_BY_NAME.update({name: globals()[name] for name in __all__})

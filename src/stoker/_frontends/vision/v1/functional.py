@@ -1,0 +1,272 @@
+"""The functions of `stoker.transforms.functional`, which call those of v2 on one image."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from stoker._frontends.vision.functional import color, conversion, degrading, geometry, levels, warping
+from stoker._frontends.vision.functional.conversion import scaled_tensor
+from stoker._frontends.vision.functional.geometry import Interpolation
+from stoker._frontends.vision.geometry.arguments import Fill
+from stoker._frontends.vision.interpolation import BY_PILLOW_CONSTANT, InterpolationMode, interpolation_mode
+from stoker._frontends.vision.queries import dimensions_of
+from stoker._frontends.vision.tracing.draws import as_public
+from stoker._frontends.vision.tracing.functionals import functional
+from stoker._frontends.vision.v1.inputs import picture, plain_tensor
+from stoker._ir.terms import evaluated, saturated
+from stoker._lazy.kinds import Kind
+from stoker._lazy.tracers import GraphBreak, Tracer, class_of, kind_of, require_usable
+
+pil_modes_mapping = {InterpolationMode(name): constant for constant, name in enumerate(BY_PILLOW_CONSTANT)}
+pil_modes_mapping[InterpolationMode.NEAREST_EXACT] = pil_modes_mapping[InterpolationMode.NEAREST]
+
+
+def get_dimensions(img: Any) -> list[int]:
+    """Channels, height and width."""
+    return list(as_public(dimensions_of(picture(img))))
+
+
+def get_image_size(img: Any) -> list[int]:
+    """Width and height."""
+    return get_dimensions(img)[:0:-1]
+
+
+def get_image_num_channels(img: Any) -> int:
+    """The number of channels."""
+    return get_dimensions(img)[0]
+
+
+def to_tensor(pic: Any) -> Any:
+    """A PIL image or an HWC array as a CHW tensor, with bytes scaled to floats from 0 to 1."""
+    if kind_of(pic) not in Kind.PIL | Kind.ARRAY:
+        raise TypeError(f"the image must be a PIL image or a NumPy array, not {class_of(pic).__name__}")
+    return scaled_tensor(pic)
+
+
+def pil_to_tensor(pic: Any) -> Any:
+    """A PIL image as a CHW tensor of the same element type."""
+    return conversion.pil_to_tensor(pic)
+
+
+def to_pil_image(pic: Any, mode: str | None = None) -> Any:
+    """A CHW tensor, on any device, or an HWC array as a PIL image."""
+    if isinstance(pic, Tracer) and pic.refusal:
+        raise GraphBreak("the tensor must first be detached or moved")
+    return conversion.to_pil_image(plain_tensor(pic).detach().cpu() if isinstance(pic, torch.Tensor) else pic, mode)
+
+
+def convert_image_dtype(image: Any, dtype: torch.dtype = torch.float) -> Any:
+    """Converts a tensor's elements, so that white stays white: 255 becomes 1.0."""
+    return conversion.to_dtype(plain_tensor(image), dtype, scale=True)
+
+
+def normalize(tensor: Any, mean: Any, std: Any, inplace: bool = False) -> Any:
+    """Subtracts a mean from a float tensor, and divides by a standard deviation: by channel, or for each element."""
+    tensor = plain_tensor(tensor)
+    arrays = [np.asarray(given.tolist() if isinstance(given, torch.Tensor) else given, float) for given in (mean, std)]
+    if all(array.ndim < 2 or array.shape[1:] == (1, 1) for array in arrays):
+        return conversion.normalize(tensor, arrays[0].ravel().tolist(), arrays[1].ravel().tolist(), inplace)
+    if isinstance(tensor, Tracer):
+        raise GraphBreak("its mean or its standard deviation varies within a channel")
+    if not tensor.is_floating_point():
+        raise TypeError(f"normalize: it takes floats, not {tensor.dtype}")
+    if not arrays[1].all():
+        raise ValueError("normalize: std must not be 0")
+    mean, std = (tensor.new_tensor(array[:, None, None] if array.ndim == 1 else array) for array in arrays)
+    return (tensor if inplace else tensor.clone()).sub_(mean).div_(std)
+
+
+@functional(Kind.TENSOR, varying=("size", "max_size"))
+def _resize_as_floats(img: Any, size: Any, interpolation: Interpolation, max_size: Any, antialias: bool | None) -> Any:
+    resized = geometry.resize(conversion.to_dtype(img, torch.float32), size, interpolation, max_size, antialias)
+    return resized.with_tensor(evaluated(saturated(resized.tensor, np.uint8)))
+
+
+def resize(
+    img: Any,
+    size: int | Sequence[int],
+    interpolation: Interpolation = InterpolationMode.BILINEAR,
+    max_size: int | None = None,
+    antialias: bool | None = True,
+) -> Any:
+    """Resizes to a height and a width, or in proportion, so that the shorter side is `size`."""
+    img = require_usable(picture(img))
+    # The second version clamps bytes between its two passes, which only a cubic's overshoot makes a difference to.
+    overshoots = interpolation_mode(interpolation) is InterpolationMode.BICUBIC
+    if overshoots and kind_of(img) is Kind.TENSOR and img.dtype is torch.uint8:
+        return _resize_as_floats(img, size, interpolation, max_size, antialias)
+    return geometry.resize(img, size, interpolation, max_size, antialias)
+
+
+def resized_crop(
+    img: Any,
+    top: int,
+    left: int,
+    height: int,
+    width: int,
+    size: int | Sequence[int],
+    interpolation: Interpolation = InterpolationMode.BILINEAR,
+    antialias: bool | None = True,
+) -> Any:
+    """`crop`, and then `resize`."""
+    if interpolation_mode(interpolation) is InterpolationMode.BICUBIC and kind_of(img) is not Kind.PIL:
+        return resize(crop(img, top, left, height, width), size, interpolation, antialias=antialias)
+    return geometry.resized_crop(picture(img), top, left, height, width, size, interpolation, antialias)
+
+
+def to_grayscale(img: Any, num_output_channels: int = 1) -> Any:
+    """As `rgb_to_grayscale`, for PIL images only."""
+    if kind_of(img) is not Kind.PIL:
+        raise TypeError(f"to_grayscale: it takes PIL images, not {class_of(img).__name__}. Use rgb_to_grayscale")
+    return color.rgb_to_grayscale(img, num_output_channels)
+
+
+def erase(img: Any, i: int, j: int, h: int, w: int, v: Any, inplace: bool = False) -> Any:
+    """Overwrites `h` rows from row `i` and `w` columns from column `j` of a tensor with `v`."""
+    return degrading.erase(plain_tensor(img), i, j, h, w, v, inplace)
+
+
+def pad(img: Any, padding: int | Sequence[int], fill: Fill = 0, padding_mode: str = "constant") -> Any:
+    """Adds margins, or cuts off negative ones."""
+    return geometry.pad(picture(img), padding, fill, padding_mode)
+
+
+def crop(img: Any, top: int, left: int, height: int, width: int) -> Any:
+    """Cuts out a window. What it has outside the image is 0."""
+    return geometry.crop(picture(img), top, left, height, width)
+
+
+def center_crop(img: Any, output_size: int | Sequence[int]) -> Any:
+    """Cuts out the middle."""
+    return geometry.center_crop(picture(img), output_size)
+
+
+def five_crop(img: Any, size: int | Sequence[int]) -> Any:
+    """The four corners, and the middle."""
+    return geometry.five_crop(picture(img), size)
+
+
+def ten_crop(img: Any, size: int | Sequence[int], vertical_flip: bool = False) -> Any:
+    """The crops of `five_crop`, and then those of the flipped image."""
+    return geometry.ten_crop(picture(img), size, vertical_flip)
+
+
+def hflip(img: Any) -> Any:
+    """Swaps left and right."""
+    return geometry.hflip(picture(img))
+
+
+def vflip(img: Any) -> Any:
+    """Swaps top and bottom."""
+    return geometry.vflip(picture(img))
+
+
+def rotate(
+    img: Any,
+    angle: float,
+    interpolation: Interpolation = InterpolationMode.NEAREST,
+    expand: bool = False,
+    center: Sequence[float] | None = None,
+    fill: Fill = None,
+) -> Any:
+    """Turns counter-clockwise by `angle` degrees."""
+    return warping.rotate(picture(img), angle, interpolation, expand, center, fill)
+
+
+def affine(
+    img: Any,
+    angle: float,
+    translate: Sequence[float],
+    scale: float,
+    shear: float | Sequence[float],
+    interpolation: Interpolation = InterpolationMode.NEAREST,
+    fill: Fill = None,
+    center: Sequence[float] | None = None,
+) -> Any:
+    """Shears, turns clockwise and scales around `center`, and then moves by `translate`."""
+    return warping.affine(picture(img), angle, translate, scale, shear, interpolation, fill, center)
+
+
+def perspective(
+    img: Any,
+    startpoints: Sequence[Sequence[float]],
+    endpoints: Sequence[Sequence[float]],
+    interpolation: Interpolation = InterpolationMode.BILINEAR,
+    fill: Fill = None,
+) -> Any:
+    """Moves four (x, y) points to four others, and keeps straight lines straight."""
+    return warping.perspective(picture(img), startpoints, endpoints, interpolation, fill)
+
+
+def elastic_transform(
+    img: Any, displacement: Any, interpolation: Interpolation = InterpolationMode.BILINEAR, fill: Fill = None
+) -> Any:
+    """Reads each pixel at a distance."""
+    return warping.elastic_transform(picture(img), displacement, interpolation, fill)
+
+
+def adjust_brightness(img: Any, brightness_factor: float) -> Any:
+    """Multiplies every level."""
+    return color.adjust_brightness(picture(img), brightness_factor)
+
+
+def adjust_contrast(img: Any, contrast_factor: float) -> Any:
+    """Scales the distance from the mean luma."""
+    return color.adjust_contrast(picture(img), contrast_factor)
+
+
+def adjust_saturation(img: Any, saturation_factor: float) -> Any:
+    """Scales each pixel's distance from its own luma."""
+    return color.adjust_saturation(picture(img), saturation_factor)
+
+
+def adjust_hue(img: Any, hue_factor: float) -> Any:
+    """Turns the hue by a share of the colour circle, from -0.5 to 0.5."""
+    return color.adjust_hue(picture(img), hue_factor)
+
+
+def adjust_gamma(img: Any, gamma: float, gain: float = 1) -> Any:
+    """Gives `gain * level ** gamma`, where white is 1."""
+    return levels.adjust_gamma(picture(img), gamma, gain)
+
+
+def adjust_sharpness(img: Any, sharpness_factor: float) -> Any:
+    """Scales the distance from a slightly blurred copy."""
+    return color.adjust_sharpness(picture(img), sharpness_factor)
+
+
+def rgb_to_grayscale(img: Any, num_output_channels: int = 1) -> Any:
+    """The luma, in 1 channel or in 3 equal ones."""
+    return color.rgb_to_grayscale(picture(img), num_output_channels)
+
+
+def gaussian_blur(img: Any, kernel_size: int | Sequence[int], sigma: float | Sequence[float] | None = None) -> Any:
+    """Blurs with a Gaussian."""
+    return degrading.gaussian_blur(picture(img), kernel_size, sigma)
+
+
+def invert(img: Any) -> Any:
+    """The negative."""
+    return levels.invert(picture(img))
+
+
+def posterize(img: Any, bits: int) -> Any:
+    """Keeps the highest `bits` of each level."""
+    return levels.posterize(picture(img), bits)
+
+
+def solarize(img: Any, threshold: float) -> Any:
+    """Inverts the levels from `threshold` upwards."""
+    return levels.solarize(picture(img), threshold)
+
+
+def autocontrast(img: Any) -> Any:
+    """Stretches each channel from black to white."""
+    return levels.autocontrast(picture(img))
+
+
+def equalize(img: Any) -> Any:
+    """Spreads each channel's levels, so that they become about equally frequent."""
+    return levels.equalize(picture(img))
