@@ -44,8 +44,6 @@ class VisionDataset(torch.utils.data.Dataset[Any]):
         target_transform: Changes the target.
     """
 
-    _sample_reader: SampleReader = IMAGE_FILES
-
     def __init__(
         self,
         root: Any = None,
@@ -66,6 +64,10 @@ class VisionDataset(torch.utils.data.Dataset[Any]):
 
     def __len__(self) -> int:
         raise NotImplementedError(f"{type(self).__name__} must define __len__")
+
+    @property
+    def _sample_reader(self) -> SampleReader:
+        return IMAGE_FILES
 
     def _separate_transforms(self) -> StandardTransform | str:
         """What a sample is made with, given `_sample_reader` and `_target`, or why only `__getitem__` can make one."""

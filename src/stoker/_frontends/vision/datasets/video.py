@@ -112,8 +112,6 @@ class VideoFolder(DatasetFolder):
         allow_empty: Whether a class may have no file.
     """
 
-    _sample_reader: _VideoFiles
-
     def __init__(
         self,
         root: str | os.PathLike[str],
@@ -133,7 +131,8 @@ class VideoFolder(DatasetFolder):
             raise ValueError(f'VideoFolder: step is only for sampling="all", but sampling={sampling!r}')
         if stride != 1 and sampling == "uniform":
             raise ValueError('VideoFolder: stride cannot be combined with sampling="uniform"')
-        self._sample_reader = reader = _VideoFiles(
+        # Pickles store the reader under this name.
+        self._medium = reader = _VideoFiles(
             _count("sequence_length", sequence_length), _count("stride", stride), sampling
         )
         self._step = step = reader.length * reader.stride if step is None else _count("step", step)
@@ -146,6 +145,10 @@ class VideoFolder(DatasetFolder):
             # A video that is short or damaged still has a sample.
             counts = np.maximum(whole_clips(np.array([total or 0 for total in totals], int), reader.span, step), 1)
             self._clips = Clips(np.zeros_like(counts), counts, step)
+
+    @property
+    def _sample_reader(self) -> _VideoFiles:
+        return self._medium
 
     def _locate(self, index: int) -> tuple[int, int]:
         """A sample's video, and its first frame if that is fixed."""
