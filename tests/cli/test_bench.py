@@ -13,7 +13,7 @@ from PIL import Image
 from stoker.cli import main
 from stoker.cli._bench import command, usage
 from stoker.cli._bench.plan import Timings, Trial
-from stoker.cli._bench.report import report, table
+from stoker.cli._bench.report import format_table, make_report
 
 SHORT = ["--batch-size", "2", "--threads", "1", "--seconds", "0.01", "--rounds", "1"]
 
@@ -79,8 +79,8 @@ def test_peers_that_are_missing_or_fail_are_reported(bench, fake_peer):
 @pytest.mark.slow
 def test_a_peer_that_hangs_is_given_up(bench, fake_peer, monkeypatch):
     fake_peer("torchvision", "import time; time.sleep(600)")
-    monkeypatch.setattr(command, "_PATIENCE", 0)
-    monkeypatch.setattr(command, "_PATIENCE_AN_IMAGE", 0.01)
+    monkeypatch.setattr(command, "_TIMEOUT", 0)
+    monkeypatch.setattr(command, "_TIMEOUT_PER_IMAGE", 0.01)
     status, out, err = bench("--workloads", "train", "--libraries", "torchvision")
     assert (status, "did not finish" in out, "nothing could be measured" in err) == (1, True, True)
 
@@ -102,10 +102,10 @@ def test_ctrl_c_ends_the_trial_and_leaves_nothing(tmp_path):
 @pytest.mark.slow
 def test_usage_counts_child_processes():
     code = "import time\nheld = b'x' * 2**27\nwhile time.process_time() < 0.5: pass\nprint(flush=True); input()"
-    cpu, memory = usage.cpu_seconds(), usage.memory_bytes()
+    cpu, memory = usage.read_cpu_seconds(), usage.read_memory_bytes()
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         child.stdout.readline()
-        gained = usage.cpu_seconds() - cpu, usage.memory_bytes() - memory
+        gained = usage.read_cpu_seconds() - cpu, usage.read_memory_bytes() - memory
         child.communicate(b"\n")
     assert gained[0] > 0.4
     assert gained[1] > 2**26
@@ -117,7 +117,7 @@ def test_the_figures_follow_from_the_timings():
         ours: [Timings("1", 0.25, 0.5, 20, [0.1, 0.3], 0.8, 2**20), Timings("1", 0.75, 1.5, 20, [0.1, 0.3], 0, 2**21)],
         theirs: [Timings("2", 1.0, 4.0, 20, [0.1], None, None)],
     }
-    lines = list(table(report({"files": 20, "bytes": 2000, "threads": 1, "batch_size": 10}, results, {})))
+    lines = list(format_table(make_report({"files": 20, "bytes": 2000, "threads": 1, "batch_size": 10}, results, {})))
     figures = [[cell.strip() for cell in line.split("|")[3:-1]] for line in lines[2:4]]
     assert figures[0] == ["50", "0.50", "20", "200.0", "100.0", "300.0", "0.50", "20.00", "2"]
     assert figures[1] == ["100", "1.00", "5", "100.0", "0.0", "100.0", "1.00", "-", "-"]

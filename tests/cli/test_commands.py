@@ -94,7 +94,7 @@ def test_finds_images_at_any_depth_once():
 
 
 def test_by_default_reads_every_file_and_lists_the_bad_ones(run, monkeypatch):
-    monkeypatch.setattr("stoker.cli._run.FEWEST_IMAGES", 1)
+    monkeypatch.setattr("stoker.cli._run.MIN_IMAGES", 1)
     write_images(*(f"data/{index}.jpg" for index in range(9)))
     Path("data/empty.jpg").write_bytes(b"")
     Path("data/a\x1b[2J\n\udcff.jpg").write_bytes(b"not an image")

@@ -14,10 +14,9 @@ import pytest
 
 import stoker
 from stoker import fn
-from tests.frontends.dali.operators.io.test_all_readers import coco_files, numpy_files
-from tests.frontends.dali.operators.io.test_records import write
 from tests.support import stores
 from tests.support.parity import require
+from tests.support.reader_files import coco_files, numpy_files, write
 from tests.support.records import described, example, pipeline, read_all, strings, tar, tfrecord
 from tests.support.videos import write_video
 

@@ -34,6 +34,16 @@ def pipeline(graph, *inputs, device="gpu", layout="HWC", **options):
     return define()
 
 
+def folder_pipeline(folder, graph, device="gpu", **options):
+    """`graph` gets the files of a folder, and the device for its decoders."""
+
+    def define():
+        files, labels = fn.readers.file(file_root=str(folder), name="files")
+        return graph(files, "mixed" if device == "gpu" else "cpu"), labels
+
+    return pipeline(define, device=device, **options)
+
+
 def samples_of(output):
     host = output.as_cpu()
     return [np.array(host.at(row)) for row in range(len(host))]

@@ -7,34 +7,34 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stoker._runtime.workers.threads import Threads, usable_cores
-from stoker.cli._folder import has_image_name, no_images, walk
+from stoker.cli._folder import has_image_name, make_no_images_error, walk
 from stoker.cli._inspection import Finding, Inspector, Kind
-from stoker.cli._terminal import counted, progress_bar, say
+from stoker.cli._terminal import format_count, progress_bar, say
 
-SHOWN = 10
-_FILES_A_THREAD = 64
+MAX_SHOWN = 10
+_FILES_PER_THREAD = 64
 
 
 def check(folder: Path, in_full: bool, threads: int | None) -> int:
     files, findings = _survey(folder)
     images = sum(map(has_image_name, files))
-    findings += inspected(files, threads or usable_cores())
+    findings += inspect_files(files, threads or usable_cores())
     if not images and not any(finding.kind in (Kind.UNLISTED, Kind.BAD) for finding in findings):
-        raise no_images(folder, [])
+        raise make_no_images_error(folder, [])
 
     by_kind = defaultdict(list)
     for finding in findings:
         by_kind[finding.kind].append(finding)
     # The bad ones come last, where they stay on the screen.
     for kind in filter(by_kind.get, reversed(Kind)):
-        _list(kind, by_kind[kind], in_full or kind is Kind.BAD)
+        _print_findings(kind, by_kind[kind], in_full or kind is Kind.BAD)
     odd = len({finding.path for finding in findings if finding.kind is not Kind.BAD})
-    say(f"Checked {counted(images, 'image')} in {folder}: {len(by_kind[Kind.BAD]):,} bad, {odd:,} odd")
+    say(f"Checked {format_count(images, 'image')} in {folder}: {len(by_kind[Kind.BAD]):,} bad, {odd:,} odd")
     return 1 if by_kind[Kind.BAD] else 0
 
 
 def _survey(folder: Path) -> tuple[list[str], list[Finding]]:
-    """All visible files, and what their names and places tell."""
+    """Returns all visible files, and the findings that need no file to be opened."""
     files: list[str] = []
     findings: list[Finding] = []
     unreadable: list[OSError] = []
@@ -50,8 +50,8 @@ def _survey(folder: Path) -> tuple[list[str], list[Finding]]:
     return files, findings
 
 
-def inspected(files: list[str], threads: int) -> Iterator[Finding]:
-    inspector, pool, step = Inspector(), Threads(threads, "check"), threads * _FILES_A_THREAD
+def inspect_files(files: list[str], threads: int) -> Iterator[Finding]:
+    inspector, pool, step = Inspector(), Threads(threads, "check"), threads * _FILES_PER_THREAD
     # Pillow's warnings name no file.
     with warnings.catch_warnings(action="ignore"), progress_bar(max(len(files), 1)) as show:
         for start in range(0, len(files), step):
@@ -60,9 +60,9 @@ def inspected(files: list[str], threads: int) -> Iterator[Finding]:
             show(min(start + step, len(files)))
 
 
-def _list(kind: Kind, findings: list[Finding], in_full: bool) -> None:
+def _print_findings(kind: Kind, findings: list[Finding], in_full: bool) -> None:
     say(f"{kind.value} ({len(findings):,}):")
-    for _, path, detail in findings if in_full else findings[:SHOWN]:
+    for _, path, detail in findings if in_full else findings[:MAX_SHOWN]:
         say(f"  {path}: {detail}" if detail else f"  {path}")
-    if not in_full and len(findings) > SHOWN:
-        say(f"  and {len(findings) - SHOWN:,} more, which --all lists")
+    if not in_full and len(findings) > MAX_SHOWN:
+        say(f"  and {len(findings) - MAX_SHOWN:,} more, which --all lists")

@@ -10,7 +10,7 @@ SUFFIXES = tuple(f".{extension}" for extension in IMAGE_TYPES)
 
 
 def walk(folder: Path, unreadable: list[OSError]) -> Iterator[tuple[str, list[str], list[str]]]:
-    """Each folder at any depth, in a fixed order, with the names of its visible files and of all that is hidden in it.
+    """Yields each folder at any depth, in a fixed order, with the names of its visible files and hidden entries.
 
     Hidden folders are not entered. Links are followed, but no folder is searched twice.
     """
@@ -31,12 +31,12 @@ def has_image_name(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
 
 
-def no_images(folder: Path, unreadable: list[OSError]) -> ValueError:
-    cause = described(unreadable[0]) if unreadable else f"no file's name ends in {', '.join(SUFFIXES)}"
+def make_no_images_error(folder: Path, unreadable: list[OSError]) -> ValueError:
+    cause = describe_error(unreadable[0]) if unreadable else f"no file's name ends in {', '.join(SUFFIXES)}"
     return ValueError(f"found no images in {folder}: {cause}")
 
 
-def described(error: OSError) -> str:
+def describe_error(error: OSError) -> str:
     return f"{error.filename}: {error.strerror}"
 
 
@@ -46,5 +46,5 @@ def find_images(folder: Path) -> tuple[list[str], list[str]]:
     listings = walk(folder, errors)
     images = [os.path.join(parent, name) for parent, names, _ in listings for name in filter(has_image_name, names)]
     if not images:
-        raise no_images(folder, errors)
-    return images, list(map(described, errors))
+        raise make_no_images_error(folder, errors)
+    return images, list(map(describe_error, errors))

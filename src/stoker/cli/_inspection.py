@@ -40,7 +40,7 @@ _EXTENSIONS = {
 
 
 class Kind(Enum):
-    """Each value says what it means for training."""
+    """A kind of finding. Its value is the heading in the report, which says what it means for training."""
 
     BAD = "Bad, and cannot be loaded"
     UNLISTED = "Images that are left out by default, because of their extensions"
@@ -71,25 +71,25 @@ class Inspector:
         content = Column(None, from_data=True)
         with Scope(share_tensors=True).entered() as scope:
             image = decoded(loaded(content, FileSource.types[0]), DecodedColor.RGB, np.dtype(np.uint8), False, False)
-            # Damage is reported wherever the window lies.
+            # One pixel is enough, since the decoder reports damage outside the window too.
             graph = Graph([content], [cropped(image, {0: (0, 1), 1: (0, 1)})], scope.checks)
             self._decode_jpeg = Runnable(compile(graph))
 
     def __call__(self, path: str) -> list[Finding]:
         if not has_image_name(path):
-            return [Finding(Kind.UNLISTED, path, name)] if (name := _sniffed(path)) else []
+            return [Finding(Kind.UNLISTED, path, name)] if (name := _sniff_format(path)) else []
         try:
-            return [Finding(kind, path, detail) for kind, detail in self._oddities(path)]
+            return [Finding(kind, path, detail) for kind, detail in self._find_oddities(path)]
         except BadSampleError as error:
             return [Finding(Kind.BAD, path, str(error))]
 
-    def _oddities(self, path: str) -> Iterator[tuple[Kind, str]]:
+    def _find_oddities(self, path: str) -> Iterator[tuple[Kind, str]]:
         self._workers.tick()
         context = BatchContext(1, _ZERO, _ZERO, _ZERO, self._workers)
         (file, _), failures = FileSource(index_files([path], None, None)).fetch(context, _ZERO)
         if failures:
             raise BadSampleError(failures[0])
-        height, width, channels, orientation, dtype = self._decoded(context, file)
+        height, width, channels, orientation, dtype = self._decode(context, file)
         content = file.sample(0).tobytes()
         name = pillow_codec.format_of(content) or ""
         if not path.lower().endswith(_EXTENSIONS.get(name, f".{name.lower()}")):
@@ -104,9 +104,9 @@ class Inspector:
             yield Kind.UNENDED, ""
         if height * width > _MANY_PIXELS or min(height, width) < _SHORT_SIDE:
             yield Kind.HUGE if height * width > _MANY_PIXELS else Kind.TINY, f"{width} x {height}"
-        yield from ((kind, "") for kind in _noted_by_pillow(content, name))
+        yield from ((kind, "") for kind in _inspect_with_pillow(content, name))
 
-    def _decoded(self, context: BatchContext, file: Batch) -> tuple[int, int, int, int, np.dtype[np.generic]]:
+    def _decode(self, context: BatchContext, file: Batch) -> tuple[int, int, int, int, np.dtype[np.generic]]:
         header, failures = _native.read_jpeg_headers(file.addresses, file.shapes[:, 0])
         height, width, channels, orientation = integers(header).tolist()
         if orientation or failures:
@@ -120,8 +120,12 @@ class Inspector:
         return height, width, channels, pillow_codec.orientation_of(data), pixels.dtype
 
 
-def _sniffed(path: str) -> str | None:
-    """A pipe or a device would block. The two letters that start a BMP also start many texts."""
+def _sniff_format(path: str) -> str | None:
+    """The image format that a file's first bytes suggest.
+
+    Only regular files are read, since a pipe or a device would block. A BMP must also have a zero byte, because its
+    two letters start many texts too.
+    """
     with contextlib.suppress(OSError):
         if os.path.isfile(path):
             with open(path, "rb") as file:
@@ -131,8 +135,8 @@ def _sniffed(path: str) -> str | None:
     return None
 
 
-def _noted_by_pillow(content: bytes, name: str) -> list[Kind]:
-    """What the decoders leave no trace of. Pillow refuses some files that they read."""
+def _inspect_with_pillow(content: bytes, name: str) -> list[Kind]:
+    """Finds what the decoders do not report. Errors are ignored, since Pillow refuses some files that they read."""
     kinds = []
     with contextlib.suppress(Exception), Image.open(io.BytesIO(content), formats=[name.replace(" ", "")]) as image:
         if image.mode == "CMYK":

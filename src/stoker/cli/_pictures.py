@@ -31,18 +31,20 @@ def write_pictures(folder: Path) -> list[str]:
     paths = [str(folder / f"landscape-{index}.jpg") for index in range(_COUNT)]
     for index, path in enumerate(paths):
         palette = np.array([ImageColor.getrgb(colour) for colour in _PALETTES[index % len(_PALETTES)]], np.float32)
-        _landscape(rng, *_SIZES[index // len(_PALETTES) % len(_SIZES)], palette).save(path, quality=90)
+        _paint_landscape(rng, *_SIZES[index // len(_PALETTES) % len(_SIZES)], palette).save(path, quality=90)
     return paths
 
 
-def _landscape(rng: np.random.Generator, width: int, height: int, palette: Array) -> Image.Image:
+def _paint_landscape(rng: np.random.Generator, width: int, height: int, palette: Array) -> Image.Image:
     _, haze, _, land = palette
-    picture = _sky(rng, width, height, palette).resize((width * _SCALE, height * _SCALE), Image.Resampling.NEAREST)
+    picture = _paint_sky(rng, width, height, palette).resize(
+        (width * _SCALE, height * _SCALE), Image.Resampling.NEAREST
+    )
     draw = ImageDraw.Draw(picture)
     for index in range(_RANGES):
         nearness = (index + 1) / _RANGES
         colour = tuple(int(value) for value in haze + (land - haze) * nearness)
-        ridge = _ridge(rng, picture.width) * (0.2 - 0.1 * nearness) + 0.4 + 0.45 * nearness
+        ridge = _make_ridge(rng, picture.width) * (0.2 - 0.1 * nearness) + 0.4 + 0.45 * nearness
         points = list(enumerate((ridge * picture.height).tolist()))
         draw.polygon([*points[::3], points[-1], picture.size, (0, picture.height)], colour)
         for x in rng.integers(picture.width, size=14 if nearness > 0.5 else 0):
@@ -55,7 +57,7 @@ def _landscape(rng: np.random.Generator, width: int, height: int, palette: Array
     return Image.fromarray((np.asarray(picture.reduce(_SCALE)) + grain).clip(0, 255).astype(np.uint8))
 
 
-def _sky(rng: np.random.Generator, width: int, height: int, palette: Array) -> Image.Image:
+def _paint_sky(rng: np.random.Generator, width: int, height: int, palette: Array) -> Image.Image:
     top, horizon, sun, _ = palette
     y, x = (np.arange(size, dtype=np.float32) / height for size in (height, width))
     y, x = y[:, None, None], x[None, :, None]
@@ -65,7 +67,7 @@ def _sky(rng: np.random.Generator, width: int, height: int, palette: Array) -> I
     return Image.fromarray((sky + (sun - sky) * light).astype(np.uint8))
 
 
-def _ridge(rng: np.random.Generator, width: int) -> Array:
+def _make_ridge(rng: np.random.Generator, width: int) -> Array:
     """Heights of about -1 to 1, rough at every scale."""
     x = np.linspace(0, 1, width)
     heights = np.zeros(width)

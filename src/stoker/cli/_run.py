@@ -14,12 +14,12 @@ from stoker import DataError, Pipeline
 from stoker._core.batch import Array
 from stoker.cli._folder import find_images
 from stoker.cli._pictures import write_pictures
-from stoker.cli._recipes import pipeline
-from stoker.cli._sheet import contact_sheet
-from stoker.cli._terminal import counted, progress_bar, say
+from stoker.cli._recipes import make_pipeline
+from stoker.cli._sheet import draw_contact_sheet
+from stoker.cli._terminal import format_count, progress_bar, say
 
 # A shorter run would time little but the start of the threads.
-FEWEST_IMAGES = 2000
+MIN_IMAGES = 2000
 
 
 def run(
@@ -27,22 +27,24 @@ def run(
 ) -> None:
     check_output(output, "--output", ".png")
     with tempfile.TemporaryDirectory(prefix="stoker-") as scratch:
-        files, origin = chosen_files(folder, Path(scratch), output, "--output")
-        pipe = pipeline(stoker, recipe, files, batch_size=batch_size, num_threads=threads, seed=seed, on_error="skip")
+        files, origin = choose_files(folder, Path(scratch), output, "--output")
+        pipe = make_pipeline(
+            stoker, recipe, files, batch_size=batch_size, num_threads=threads, seed=seed, on_error="skip"
+        )
         pipe.build()
         say(f"Running {recipe} on {origin}")
-        batches = batches or -(-max(len(files), FEWEST_IMAGES) // batch_size)
-        with _warnings_as_lines():
-            views, seconds = _timed(pipe, batches)
+        batches = batches or -(-max(len(files), MIN_IMAGES) // batch_size)
+        with _print_warnings():
+            views, seconds = _time_batches(pipe, batches)
 
     images = batches * batch_size
     each = f", {len(views)} views of each" if len(views) > 1 else ""
-    say(f"{counted(images, 'image')} in {seconds:.2f} s on {counted(pipe.num_threads, 'thread')}{each}")
+    say(f"{format_count(images, 'image')} in {seconds:.2f} s on {format_count(pipe.num_threads, 'thread')}{each}")
     say(f"{images / seconds:,.0f} images a second")
     if pipe.skipped:
-        say(f"Skipped {counted(len(pipe.skipped), 'bad file')}; other images took their places")
-    with writing(output):
-        contact_sheet([view[: len(files)] for view in views]).save(output, "PNG")
+        say(f"Skipped {format_count(len(pipe.skipped), 'bad file')}; other images took their places")
+    with report_write_errors(output):
+        draw_contact_sheet([view[: len(files)] for view in views]).save(output, "PNG")
     say(f"Wrote {output}")
 
 
@@ -57,18 +59,18 @@ def check_output(output: Path, flag: str, suffix: str) -> None:
 
 
 @contextmanager
-def writing(output: Path) -> Iterator[None]:
+def report_write_errors(output: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise OSError(f"cannot write {output}: {error.strerror or error}") from None
 
 
-def chosen_files(folder: Path | None, scratch: Path, output: Path, flag: str) -> tuple[list[str], str]:
-    """The folder's images, or without one, pictures made in `scratch`; and words for them."""
+def choose_files(folder: Path | None, scratch: Path, output: Path, flag: str) -> tuple[list[str], str]:
+    """Returns the folder's images, or without a folder pictures generated in `scratch`, and a description of them."""
     if folder is None:
         files = write_pictures(scratch)
-        return files, f"{counted(len(files), 'generated picture')} (name a folder to use your own)"
+        return files, f"{format_count(len(files), 'generated picture')} (name a folder to use your own)"
     found, unreadable = find_images(folder)
     # After `stoker run .`, the last contact sheet lies among the images.
     files = [file for file in found if not (file.endswith(output.name) and Path(file).resolve() == output.resolve())]
@@ -76,12 +78,12 @@ def chosen_files(folder: Path | None, scratch: Path, output: Path, flag: str) ->
         raise ValueError(f"the only image is {output}, which {flag} would overwrite")
     for line in unreadable:
         say(f"Skipped {line}", sys.stderr)
-    return files, f"{counted(len(files), 'file')} in {folder}"
+    return files, f"{format_count(len(files), 'file')} in {folder}"
 
 
 @contextmanager
-def _warnings_as_lines() -> Iterator[None]:
-    """The pipeline warns once of each file that it skips, with the cause."""
+def _print_warnings() -> Iterator[None]:
+    """Prints each warning as one line afterwards. The pipeline warns once of each skipped file, with the cause."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default", UserWarning)
         yield
@@ -89,7 +91,7 @@ def _warnings_as_lines() -> Iterator[None]:
         say(str(warning.message), sys.stderr)
 
 
-def _timed(pipe: Pipeline, batches: int) -> tuple[list[Array], float]:
+def _time_batches(pipe: Pipeline, batches: int) -> tuple[list[Array], float]:
     """The first batch, and the seconds that all took. Nothing is read or prefetched before the clock starts."""
     with progress_bar(batches * pipe.max_batch_size) as show:
         start = time.perf_counter()

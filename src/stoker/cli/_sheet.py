@@ -11,7 +11,7 @@ _GAP_BETWEEN_VIEWS, _GAP_BETWEEN_SAMPLES = 2, 16
 _BACKGROUND = (28, 28, 32)
 
 
-def contact_sheet(views: list[Array]) -> Image.Image:
+def draw_contact_sheet(views: list[Array]) -> Image.Image:
     """The first samples of normalized NCHW batches, with the views of each sample side by side."""
     samples = min(len(views[0]), _TILES_ACROSS // len(views) * _TILES_DOWN)
     columns = min(samples, _TILES_ACROSS // len(views))

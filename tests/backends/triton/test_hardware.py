@@ -21,9 +21,8 @@ from stoker import fn
 from stoker._backends.triton import choice, cuda, jit
 from stoker.plugin.pytorch.fn import torch_python_function
 from stoker.tensors import TensorListGPU
-from tests.backends.triton.test_pipelines import reading
 from tests.support.images import encode, picture
-from tests.support.on_gpu import HAS_GPU, assert_close, pictures, pipeline, samples_of
+from tests.support.on_gpu import HAS_GPU, assert_close, folder_pipeline, pictures, pipeline, samples_of
 
 pytestmark = pytest.mark.skipif(HAS_GPU, reason="with a GPU, the other tests run this code")
 
@@ -143,7 +142,7 @@ def windows(files, device, **options):
 
 
 def test_uploads_kernels_and_the_consumer_are_ordered_by_events_alone(hardware, photo_folder):
-    images, _ = reading(photo_folder, windows, exec_async=False).run()
+    images, _ = folder_pipeline(photo_folder, windows, exec_async=False).run()
     ((kernels, before_the_kernel),) = hardware.kernels
     uploads = hardware.copies[0][0]
     assert len({kernels, uploads, FakeCuda.default}) == 3 and before_the_kernel == {"copy 1", "copy 2"}
@@ -297,7 +296,9 @@ def test_a_share_goes_to_nvimagecodec_and_what_it_refuses_to_the_host(
     def graph(files, device):
         return windows(files, device, hw_decoder_load=share)
 
-    got, expected = (reading(folder, graph, d, batch_size=12, exec_async=False).run()[0] for d in ("gpu", "cpu"))
+    got, expected = (
+        folder_pipeline(folder, graph, d, batch_size=12, exec_async=False).run()[0] for d in ("gpu", "cpu")
+    )
     assert_close(got, expected, exact=True)
     assert sum(counts) == offered
 
@@ -307,7 +308,10 @@ def test_nvimagecodec_is_given_up_after_one_warning_if_it_refuses_everything(har
     refusing = SimpleNamespace(decode=lambda streams, **options: offers.append(streams) or [None] * len(streams))
     monkeypatch.setitem(sys.modules, "nvidia.nvimgcodec", nvimgcodec)
     monkeypatch.setattr(nvimgcodec, "Decoder", lambda *arguments: refusing)
-    pipes = [reading(photo_folder, partial(windows, hw_decoder_load=1.0), d, exec_async=False) for d in ("gpu", "cpu")]
+    pipes = [
+        folder_pipeline(photo_folder, partial(windows, hw_decoder_load=1.0), d, exec_async=False)
+        for d in ("gpu", "cpu")
+    ]
     with pytest.warns(UserWarning, match="decoded on the host.*refused every file") as warned:
         for _ in range(2):
             assert_close(*(pipe.run()[0] for pipe in pipes), exact=True)

@@ -12,20 +12,21 @@ from stoker import fn, math, types
 from stoker._backends.triton import device
 from stoker.plugin.pytorch import DALIGenericIterator, DALIRaggedIterator, LastBatchPolicy, feed_ndarray
 from stoker.tensors import TensorListCPU, TensorListGPU
-from tests.support.on_gpu import DEVICE, HAS_GPU, assert_close, assert_matches_cpu, pictures, pipeline, samples_of
+from tests.support.on_gpu import (
+    DEVICE,
+    HAS_GPU,
+    assert_close,
+    assert_matches_cpu,
+    folder_pipeline,
+    pictures,
+    pipeline,
+    samples_of,
+)
 from tests.support.random_graphs import between
 
 
 def normalized(x):
     return fn.crop_mirror_normalize(x, mirror=fn.random.coin_flip(), mean=[124, 116, 104], std=[58, 57, 57])
-
-
-def reading(folder, graph, device="gpu", **options):
-    def define():
-        files, labels = fn.readers.file(file_root=str(folder), name="files")
-        return graph(files, "mixed" if device == "gpu" else "cpu"), labels
-
-    return pipeline(define, device=device, **options)
 
 
 def train(files, device):
@@ -48,8 +49,8 @@ def view(files, device):
 def test_train_is_one_launch_and_one_copy_of_bytes(photo_folder, launches, monkeypatch):
     sent, send = [], device.Device.send
     monkeypatch.setattr(device.Device, "send", lambda self, *pair: sent.append(len(pair[0])) or send(self, *pair))
-    pipe = reading(photo_folder, train, exec_async=False)
-    (images, labels), (expected, _) = pipe.run(), reading(photo_folder, train, "cpu").run()
+    pipe = folder_pipeline(photo_folder, train, exec_async=False)
+    (images, labels), (expected, _) = pipe.run(), folder_pipeline(photo_folder, train, "cpu").run()
     assert (type(images), type(labels), len(launches)) == (TensorListGPU, TensorListCPU, 1)
     np.testing.assert_allclose(images.as_cpu().as_array(), expected.as_array(), atol=1.001 / 57)
     assert images[1].source_info() == expected[1].source_info() != ""
@@ -59,7 +60,9 @@ def test_train_is_one_launch_and_one_copy_of_bytes(photo_folder, launches, monke
 
 
 def test_a_view_with_branches_is_four_launches(photo_folder, launches):
-    got, expected = (reading(photo_folder, view, d, batch_size=4, exec_async=False).run()[0] for d in ("gpu", "cpu"))
+    got, expected = (
+        folder_pipeline(photo_folder, view, d, batch_size=4, exec_async=False).run()[0] for d in ("gpu", "cpu")
+    )
     assert_close(got, expected, share=0.995)
     assert len(launches) == 4
 
@@ -157,17 +160,19 @@ def test_a_bad_file_is_replaced_as_on_the_cpu(photo_folder, tmp_path):
         return fn.flip(fn.crop(fn.decoders.image(files, device=device), crop=[30, 30]))
 
     with pytest.warns(UserWarning, match="01.jpg"):
-        got, expected = (reading(tmp_path / "photos", graph, d, on_error="skip").run()[0] for d in ("gpu", "cpu"))
+        got, expected = (
+            folder_pipeline(tmp_path / "photos", graph, d, on_error="skip").run()[0] for d in ("gpu", "cpu")
+        )
     assert_close(got, expected, exact=True)
     assert torch.equal(torch.from_dlpack(got).cpu(), torch.from_dlpack(expected))
 
 
-@pytest.mark.skipif(not HAS_GPU, reason="test_gpu_hardware has a stand-in")
+@pytest.mark.skipif(not HAS_GPU, reason="test_hardware.py has a stand-in")
 def test_nvimagecodec_decodes_nearly_the_same_pixels(photo_folder):
     def graph(files, device):
         return fn.decoders.image_random_crop(files, device=device, hw_decoder_load=1.0)
 
-    got, expected = (reading(photo_folder, graph, d, batch_size=12).run()[0] for d in ("gpu", "cpu"))
+    got, expected = (folder_pipeline(photo_folder, graph, d, batch_size=12).run()[0] for d in ("gpu", "cpu"))
     assert len(got._batch.parts) == 2, "nvImageCodec has decoded nothing"
     for ours, theirs in zip(samples_of(got), samples_of(expected), strict=True):
         assert np.abs(ours.astype(int) - theirs).mean() < 1
@@ -181,7 +186,9 @@ def test_iterators_give_tensors_on_the_device(photo_folder):
     epochs = [
         [
             step[0]["x"]
-            for step in DALIGenericIterator(reading(photo_folder, graph, d, batch_size=7), ["x", "y"], **options)
+            for step in DALIGenericIterator(
+                folder_pipeline(photo_folder, graph, d, batch_size=7), ["x", "y"], **options
+            )
         ]
         for d in ("gpu", "cpu")
     ]

@@ -5,7 +5,7 @@ import pytest
 
 from stoker import fn
 from stoker._io.video import nvdec
-from tests.frontends.dali.operators.video.test_sequences import CLIPS, chain, painted
+from tests.support.clips import CLIPS, chain, painted
 from tests.support.on_gpu import HAS_GPU, assert_close, assert_matches_cpu
 from tests.support.videos import video_pipeline, write_video
 

@@ -1,4 +1,4 @@
-"""Questions about the values of a sample, real or traced."""
+"""Queries the types and sizes of a sample's values, which may be real or tracers."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,7 +13,7 @@ TypeCheck = type | Kind | Callable[[Any], bool]
 
 
 def is_pure_tensor(inpt: Any) -> bool:
-    """Whether it is a tensor, and none of the typed ones."""
+    """Whether the input is a plain tensor, and not a typed one."""
     return kind_of(inpt) is Kind.TENSOR
 
 
@@ -28,7 +28,7 @@ def _matches(value: Any, wanted: TypeCheck) -> bool:
 
 
 def check_type(obj: Any, types_or_checks: tuple[TypeCheck, ...]) -> bool:
-    """Whether it is of one of the types, or passes one of the functions."""
+    """Whether `obj` has one of the types, or passes one of the functions."""
     return any(_matches(obj, wanted) for wanted in types_or_checks)
 
 
@@ -42,7 +42,7 @@ def has_all(flat_inputs: list[Any], *types_or_checks: TypeCheck) -> bool:
     return all(has_any(flat_inputs, wanted) for wanted in types_or_checks)
 
 
-def _first(flat_inputs: Sequence[Any], kind: Kind, name: str) -> Any:
+def _find_first(flat_inputs: Sequence[Any], kind: Kind, name: str) -> Any:
     for value in flat_inputs:
         if kind_of(value) is kind:
             return value
@@ -51,12 +51,12 @@ def _first(flat_inputs: Sequence[Any], kind: Kind, name: str) -> Any:
 
 def get_bounding_boxes(flat_inputs: list[Any]) -> Any:
     """The first `BoundingBoxes` of the inputs."""
-    return _first(flat_inputs, Kind.BOXES, "BoundingBoxes")
+    return _find_first(flat_inputs, Kind.BOXES, "BoundingBoxes")
 
 
 def get_keypoints(flat_inputs: list[Any]) -> Any:
     """The first `KeyPoints` of the inputs."""
-    return _first(flat_inputs, Kind.KEYPOINTS, "KeyPoints")
+    return _find_first(flat_inputs, Kind.KEYPOINTS, "KeyPoints")
 
 
 def dimensions_of(value: Any) -> tuple[Planned, Planned, Planned]:
@@ -75,7 +75,7 @@ def dimensions_of(value: Any) -> tuple[Planned, Planned, Planned]:
     return shape[-3] if len(shape) > 2 else 1, shape[-2], shape[-1]
 
 
-def _common(measures: list[tuple[Planned, ...]], what: str, sought: str) -> Any:
+def _require_equal(measures: list[tuple[Planned, ...]], what: str, sought: str) -> Any:
     if not measures:
         raise TypeError(f"the sample has no {sought}")
     for other in measures[1:]:
@@ -89,12 +89,12 @@ def _common(measures: list[tuple[Planned, ...]], what: str, sought: str) -> Any:
 def query_chw(flat_inputs: list[Any]) -> tuple[Any, Any, Any]:
     """The channels, height and width that all images and videos of the inputs share."""
     measures = [dimensions_of(value) for value in flat_inputs if kind_of(value) in PICTURES]
-    channels, height, width = _common([*measures], "number of channels and one size", "image or video")
+    channels, height, width = _require_equal([*measures], "number of channels and one size", "image or video")
     return channels, height, width
 
 
 def query_size(flat_inputs: list[Any]) -> tuple[Any, Any]:
     """The height and width that all images, videos, masks, boxes and key points of the inputs share."""
     measures = [dimensions_of(value)[1:] for value in flat_inputs if kind_of(value) in SPATIAL]
-    height, width = _common([*measures], "size", "image, video, mask, boxes or key points")
+    height, width = _require_equal([*measures], "size", "image, video, mask, boxes or key points")
     return height, width

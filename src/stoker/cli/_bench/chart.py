@@ -3,7 +3,7 @@
 from PIL import Image, ImageDraw, ImageFont
 
 from stoker.cli._bench.plan import RUNNERS
-from stoker.cli._bench.report import Document, conditions
+from stoker.cli._bench.report import Document, describe_conditions
 
 _WIDTH, _MARGIN, _BARS_START, _LONGEST_BAR = 1400, 40, 280, 860
 _HEADING, _GROUP_HEADING, _ROW = 110, 64, 52
@@ -12,7 +12,7 @@ _INK, _FAINT_INK = "#1c1c20", "#66666e"
 _OURS, _THEIRS = ("#e0561f", "#f4b79d"), ("#66788a", "#bfc8d1")
 
 
-def chart(document: Document) -> Image.Image:
+def draw_chart(document: Document) -> Image.Image:
     rows = document["results"]
     workloads = list(dict.fromkeys(row["workload"] for row in rows))
     height = _HEADING + _GROUP_HEADING * len(workloads) + _ROW * len(rows) + _MARGIN
@@ -23,7 +23,7 @@ def chart(document: Document) -> Image.Image:
         draw.text((x, y), text, colour, ImageFont.load_default(size), "lm")
 
     write(_MARGIN, 48, "Images a second, in later epochs and in the first", 32)
-    write(_MARGIN, 90, conditions(document), 19, _FAINT_INK)
+    write(_MARGIN, 90, describe_conditions(document), 19, _FAINT_INK)
     y = _HEADING
     for workload in workloads:
         write(_MARGIN, y + 38, workload, 26)

@@ -14,16 +14,16 @@ from dataclasses import asdict
 from pathlib import Path
 
 from stoker._runtime.workers.threads import usable_cores
-from stoker.cli._bench.chart import chart
+from stoker.cli._bench.chart import draw_chart
 from stoker.cli._bench.plan import RUNNERS, NotInstalledError, NotMeasuredError, Timings, Trial
-from stoker.cli._bench.report import Results, report, table
-from stoker.cli._check import inspected
+from stoker.cli._bench.report import Results, format_table, make_report
+from stoker.cli._check import inspect_files
 from stoker.cli._inspection import Kind
-from stoker.cli._run import check_output, chosen_files, writing
-from stoker.cli._terminal import counted, say
+from stoker.cli._run import check_output, choose_files, report_write_errors
+from stoker.cli._terminal import format_count, say
 
 # How long a trial may take beyond its own seconds, in all and for each image, before it counts as hung.
-_PATIENCE, _PATIENCE_AN_IMAGE = 120.0, 0.5
+_TIMEOUT, _TIMEOUT_PER_IMAGE = 120.0, 0.5
 
 
 def bench(
@@ -43,12 +43,12 @@ def bench(
     threads = threads or usable_cores()
     with tempfile.TemporaryDirectory(prefix="stoker-") as name:
         scratch = Path(name)
-        files, origin = chosen_files(folder, scratch, chart_file, "--chart")
+        files, origin = choose_files(folder, scratch, chart_file, "--chart")
         if len(files) > most_files:
             files, origin = sorted(random.Random(0).sample(files, most_files)), f"{most_files:,} of {origin}"
         say(f"Measuring on {origin}", sys.stderr)
-        files = _good(files, threads)
-        root = str(_linked(files, scratch / "files"))
+        files = _drop_bad_files(files, threads)
+        root = str(_link_files(files, scratch / "files"))
         trials = [
             Trial(runner, workload, root, batch_size, threads, seconds)
             for workload in dict.fromkeys(workloads)
@@ -57,47 +57,47 @@ def bench(
         ]
         if not trials:
             raise ValueError(f"there is no {' or '.join(workloads)} for {' or '.join(libraries)}")
-        patience = _PATIENCE + seconds + _PATIENCE_AN_IMAGE * (len(files) + 8 * batch_size)
-        results, problems = _take_turns(trials, rounds, scratch / "answer.json", patience)
+        timeout = _TIMEOUT + seconds + _TIMEOUT_PER_IMAGE * (len(files) + 8 * batch_size)
+        results, problems = _run_rounds(trials, rounds, scratch / "answer.json", timeout)
         size = sum(map(os.path.getsize, files))
 
     settings = {"files": len(files), "bytes": size, "batch_size": batch_size, "threads": threads}
-    document = report(settings | {"seconds": seconds, "rounds": rounds}, results, problems)
-    for line in table(document):
+    document = make_report(settings | {"seconds": seconds, "rounds": rounds}, results, problems)
+    for line in format_table(document):
         say(line)
     if not document["results"]:
         raise ValueError("nothing could be measured")
-    with writing(json_file):
+    with report_write_errors(json_file):
         json_file.write_text(json.dumps(document, indent=2) + "\n")
-    with writing(chart_file):
-        chart(document).save(chart_file, "PNG")
+    with report_write_errors(chart_file):
+        draw_chart(document).save(chart_file, "PNG")
     say(f"Wrote {json_file} and {chart_file}", sys.stderr)
     failed = [trial for trial, problem in problems.items() if not isinstance(problem, NotInstalledError)]
     return int(any(not RUNNERS[trial.runner].is_peer for trial in failed))
 
 
-def _good(files: list[str], threads: int) -> list[str]:
-    """One bad file would stop a peer. Reading them all also gives every library the same warm page cache."""
-    bad = {finding.path: finding.detail for finding in inspected(files, threads) if finding.kind is Kind.BAD}
+def _drop_bad_files(files: list[str], threads: int) -> list[str]:
+    """Drops the files that would stop a peer. Reading them all also warms the page cache for every library."""
+    bad = {finding.path: finding.detail for finding in inspect_files(files, threads) if finding.kind is Kind.BAD}
     if len(bad) == len(files):
         raise ValueError(f"no file can be decoded. For example, {files[0]}: {bad[files[0]]}")
     for path, cause in bad.items():
         say(f"Skipped {path}: {cause}", sys.stderr)
     if bad:
-        say(f"Skipped {counted(len(bad), 'bad file')}; no library gets them", sys.stderr)
+        say(f"Skipped {format_count(len(bad), 'bad file')}; no library gets them", sys.stderr)
     return [file for file in files if file not in bad]
 
 
-def _linked(files: list[str], root: Path) -> Path:
-    """The one layout, and the plain names, that every library can read."""
+def _link_files(files: list[str], root: Path) -> Path:
+    """Links the files into one class folder under plain names, which every library can read."""
     (root / "images").mkdir(parents=True)
     for number, file in enumerate(files):
         (root / "images" / f"{number:09}{Path(file).suffix.lower()}").symlink_to(os.path.abspath(file))
     return root
 
 
-def _take_turns(
-    trials: list[Trial], rounds: int, answer: Path, patience: float
+def _run_rounds(
+    trials: list[Trial], rounds: int, answer: Path, timeout: float
 ) -> tuple[Results, dict[Trial, NotMeasuredError]]:
     results: Results = defaultdict(list)
     problems: dict[Trial, NotMeasuredError] = {}
@@ -107,7 +107,7 @@ def _take_turns(
             if trial in problems or trial.runner in missing:
                 continue
             try:
-                results[trial].append(timings := _in_own_process(trial, answer, patience))
+                results[trial].append(timings := _run_in_subprocess(trial, answer, timeout))
                 outcome = f"{len(timings.batches) * trial.batch_size / sum(timings.batches):,.0f} images a second"
             except NotMeasuredError as problem:
                 problems[trial], outcome = problem, str(problem)
@@ -118,7 +118,7 @@ def _take_turns(
     return results, problems
 
 
-def _in_own_process(trial: Trial, answer: Path, patience: float) -> Timings:
+def _run_in_subprocess(trial: Trial, answer: Path, timeout: float) -> Timings:
     answer.unlink(missing_ok=True)
     # A seek index that was kept on disk would make the first epoch a later one.
     environment = {name: value for name, value in os.environ.items() if name != "STOKER_SEEK_INDEX_DIR"}
@@ -130,9 +130,9 @@ def _in_own_process(trial: Trial, answer: Path, patience: float) -> Timings:
             command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, process_group=0
         )
         try:
-            status = child.wait(patience)
+            status = child.wait(timeout)
         except subprocess.TimeoutExpired:
-            raise NotMeasuredError(f"it did not finish in {patience:.0f} seconds") from None
+            raise NotMeasuredError(f"it did not finish in {timeout:.0f} seconds") from None
         finally:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(child.pid, signal.SIGKILL)

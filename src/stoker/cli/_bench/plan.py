@@ -1,4 +1,4 @@
-"""What the command and the processes that it starts agree on."""
+"""The data that the command exchanges with its trial processes."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -51,10 +51,12 @@ class Trial:
 
 @dataclass(frozen=True)
 class Timings:
-    """In seconds and bytes. The first two count from the start of building, and the next two come after them.
+    """A trial's measurements, in seconds and bytes.
 
     Attributes:
-        cpu: Like `memory`, it includes child processes, and is None where the system does not tell.
+        first_batch: Like `first_epoch`, it counts from the start of building the pipeline.
+        batches: The wait for each batch after the first epoch.
+        cpu: For those batches. Like `memory`, it includes child processes, and is None if the system does not tell.
     """
 
     version: str

@@ -11,7 +11,7 @@ import numpy as np
 
 from stoker._runtime.workers.threads import usable_cores
 from stoker.cli._bench.plan import RUNNERS, NotInstalledError, NotMeasuredError, Timings, Trial
-from stoker.cli._terminal import counted
+from stoker.cli._terminal import format_count
 
 FORMAT_VERSION = 1
 
@@ -32,14 +32,14 @@ _COLUMNS = (
 )
 
 
-def _processor() -> str:
+def _read_processor_name() -> str:
     with contextlib.suppress(OSError):
         if found := re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
             return found[1]
     return platform.machine()
 
 
-def _row(trial: Trial, rounds: list[Timings]) -> dict[str, Any]:
+def _make_row(trial: Trial, rounds: list[Timings]) -> dict[str, Any]:
     waits = np.concatenate([timings.batches for timings in rounds])
     images = len(waits) * trial.batch_size
     cpu = [timings.cpu for timings in rounds if timings.cpu is not None]
@@ -61,13 +61,13 @@ def _row(trial: Trial, rounds: list[Timings]) -> dict[str, Any]:
     }
 
 
-def report(settings: Mapping[str, Any], results: Results, problems: Mapping[Trial, NotMeasuredError]) -> Document:
-    rows = [_row(trial, rounds) for trial, rounds in results.items()]
+def make_report(settings: Mapping[str, Any], results: Results, problems: Mapping[Trial, NotMeasuredError]) -> Document:
+    rows = [_make_row(trial, rounds) for trial, rounds in results.items()]
     peers = [row for row in rows if RUNNERS[row["library"]].is_peer]
     for row in rows:
         best = max((peer["images_per_second"] for peer in peers if peer["workload"] == row["workload"]), default=None)
         row["against_best_peer"] = best and row["images_per_second"] / best
-    machine = {"processor": _processor(), "cores": usable_cores(), "python": platform.python_version()}
+    machine = {"processor": _read_processor_name(), "cores": usable_cores(), "python": platform.python_version()}
     not_measured = [
         {
             "workload": None if isinstance(problem, NotInstalledError) else trial.workload,
@@ -80,14 +80,15 @@ def report(settings: Mapping[str, Any], results: Results, problems: Mapping[Tria
     return {"version": FORMAT_VERSION, **parts}
 
 
-def conditions(document: Document) -> str:
+def describe_conditions(document: Document) -> str:
     settings = document["settings"]
-    files = f"{counted(settings['files'], 'file')} of {settings['bytes'] / settings['files'] / 1000:,.0f} kB on average"
-    threads = f"{counted(settings['threads'], 'thread')} or workers"
+    kilobytes = settings["bytes"] / settings["files"] / 1000
+    files = f"{format_count(settings['files'], 'file')} of {kilobytes:,.0f} kB on average"
+    threads = f"{format_count(settings['threads'], 'thread')} or workers"
     return f"{files}, batches of {settings['batch_size']}, {threads}, on {document['machine']['processor']}"
 
 
-def table(document: Document) -> Iterator[str]:
+def format_table(document: Document) -> Iterator[str]:
     if rows := document["results"]:
         lines = [["workload", "library", *(heading for heading, *_ in _COLUMNS)]]
         for row in rows:
@@ -99,7 +100,7 @@ def table(document: Document) -> Iterator[str]:
             cells = (format(cell, f"{'<' if at < 2 else '>'}{widths[at]}") for at, cell in enumerate(line))
             yield f"| {' | '.join(cells)} |"
         versions = {f"{RUNNERS[row['library']].title.split()[0]} {row['library_version']}": None for row in rows}
-        yield from ("", f"{conditions(document)}. {', '.join(versions)}.")
+        yield from ("", f"{describe_conditions(document)}. {', '.join(versions)}.")
     for entry in document["not_measured"]:
         where = f" on {entry['workload']}" if entry["workload"] else ""
         yield from ("", f"{RUNNERS[entry['library']].title} was not measured{where}: {entry['reason']}")

@@ -1,4 +1,4 @@
-"""Each library's way to do the workloads. Only a trial's process imports this, and peers only by their names."""
+"""The workloads in each library. Only a trial's process imports this. Peers are imported on demand."""
 
 import random
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from stoker.cli._bench.plan import RUNNERS, Trial
-from stoker.cli._recipes import MEAN, SIZE, STD, pipeline
+from stoker.cli._recipes import MEAN, SIZE, STD, make_pipeline
 
 _UNIT_MEAN, _UNIT_STD = ([value / 255 for value in values] for values in (MEAN, STD))
 
@@ -20,8 +20,8 @@ class _TwoViews:
         return [self.view(image), self.view(image)]
 
 
-class _Epochs:
-    """An endless sampler, so that no loader pays for restarting its workers."""
+class _EndlessSampler:
+    """Shuffles epoch after epoch, so that no loader pays for restarting its workers."""
 
     def __init__(self, size: int) -> None:
         self._size = size
@@ -32,7 +32,7 @@ class _Epochs:
             yield from generator.sample(range(self._size), self._size)
 
 
-def _transform(v2: Any, workload: str) -> Any:
+def _make_transform(v2: Any, workload: str) -> Any:
     crop, flip = v2.RandomResizedCrop(SIZE), v2.RandomHorizontalFlip()
     finish = [v2.ToImage(), v2.ToDtype(import_module("torch").float32, scale=True), v2.Normalize(_UNIT_MEAN, _UNIT_STD)]
     steps = {
@@ -53,7 +53,7 @@ def _transform(v2: Any, workload: str) -> Any:
     return _TwoViews(transform) if workload == "two-views" else transform
 
 
-class _Albumented:
+class _AlbumentationsDataset:
     """A data set that decodes with OpenCV."""
 
     def __init__(self, files: list[str], workload: str) -> None:
@@ -84,21 +84,21 @@ class _Albumented:
         return [self._transform(image=image)["image"] for _ in range(self._views)], 0
 
 
-def batches(trial: Trial, files: list[str]) -> Iterator[list[Any]]:
+def iterate_batches(trial: Trial, files: list[str]) -> Iterator[list[Any]]:
     """The views of each batch, without end."""
     library = RUNNERS[trial.runner].modules[0]
     if trial.runner in ("stoker", "dali"):
         options = {"batch_size": trial.batch_size, "num_threads": trial.threads, "device_id": None, "seed": 1}
-        pipe = pipeline(import_module(library), trial.workload, files, **options)
+        pipe = make_pipeline(import_module(library), trial.workload, files, **options)
         pipe.build()
         while True:
             yield list(pipe.run())
     if library == "albumentations":
-        dataset: Any = _Albumented(files, trial.workload)
+        dataset: Any = _AlbumentationsDataset(files, trial.workload)
     else:
-        transform = _transform(import_module(f"{library}.transforms.v2"), trial.workload)
+        transform = _make_transform(import_module(f"{library}.transforms.v2"), trial.workload)
         folder = import_module(f"{library}.datasets").ImageFolder
         dataset = folder(Path(trial.root), transform, is_valid_file=bool)
     loader = import_module("stoker" if library == "stoker" else "torch.utils.data").DataLoader
-    for views, _ in loader(dataset, trial.batch_size, sampler=_Epochs(len(files)), num_workers=trial.threads):
+    for views, _ in loader(dataset, trial.batch_size, sampler=_EndlessSampler(len(files)), num_workers=trial.threads):
         yield views if isinstance(views, list) else [views]

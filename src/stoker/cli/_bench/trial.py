@@ -12,11 +12,11 @@ from stoker.cli._bench import runners, usage
 from stoker.cli._bench.plan import RUNNERS, NotInstalledError, NotMeasuredError, Timings, Trial
 from stoker.cli._recipes import SIZE
 
-_FEWEST_BATCHES = 4
+_MIN_BATCHES = 4
 
 
-def _imported(names: tuple[str, ...]) -> str:
-    """The first module's version."""
+def _import_modules(names: tuple[str, ...]) -> str:
+    """Imports the modules, and returns the version of the first."""
     for name in names:
         try:
             import_module(name)
@@ -27,7 +27,7 @@ def _imported(names: tuple[str, ...]) -> str:
     return str(sys.modules[names[0]].__version__)
 
 
-def _check(views: list[Any], trial: Trial) -> None:
+def _check_shapes(views: list[Any], trial: Trial) -> None:
     """A library that did less than the others must not look fast."""
     expected = [(trial.batch_size, 3, SIZE, SIZE)] * (2 if trial.workload == "two-views" else 1)
     shapes = [(len(view), *view.shape()[0]) if callable(view.shape) else tuple(view.shape) for view in views]
@@ -36,11 +36,11 @@ def _check(views: list[Any], trial: Trial) -> None:
 
 
 def measure(trial: Trial) -> Timings:
-    version = _imported(RUNNERS[trial.runner].modules)
+    version = _import_modules(RUNNERS[trial.runner].modules)
     files = sorted(map(str, Path(trial.root).glob("*/*")))
     first_batches = -(-len(files) // trial.batch_size)
-    batches, start = runners.batches(trial, files), time.perf_counter()
-    _check(next(batches), trial)
+    batches, start = runners.iterate_batches(trial, files), time.perf_counter()
+    _check_shapes(next(batches), trial)
     first_batch = time.perf_counter() - start
     for _ in range(1, first_batches):
         next(batches)
@@ -48,19 +48,19 @@ def measure(trial: Trial) -> Timings:
 
     # Batches that were prefetched while the CPU time was read would look free, so the clock starts first.
     times = [time.perf_counter()]
-    cpu_before = usage.cpu_seconds()
+    cpu_before = usage.read_cpu_seconds()
     # Worker processes deliver in bursts of one batch each.
-    while (count := len(times) - 1) < _FEWEST_BATCHES or count % trial.threads or times[-1] - times[0] < trial.seconds:
+    while (count := len(times) - 1) < _MIN_BATCHES or count % trial.threads or times[-1] - times[0] < trial.seconds:
         next(batches)
         times.append(time.perf_counter())
-    cpu_after = usage.cpu_seconds()
+    cpu_after = usage.read_cpu_seconds()
     cpu = None if cpu_before is None or cpu_after is None else cpu_after - cpu_before
     waits = [times[at + 1] - times[at] for at in range(count)]
     images = first_batches * trial.batch_size
-    return Timings(version, first_batch, first_epoch, images, waits, cpu, usage.memory_bytes())
+    return Timings(version, first_batch, first_epoch, images, waits, cpu, usage.read_memory_bytes())
 
 
-def _answer(trial: Trial) -> dict[str, Any]:
+def _make_answer(trial: Trial) -> dict[str, Any]:
     try:
         return {"timings": asdict(measure(trial))}
     except NotMeasuredError as error:
@@ -71,4 +71,4 @@ def _answer(trial: Trial) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    Path(sys.argv[2]).write_text(json.dumps(_answer(Trial(**json.loads(sys.argv[1])))))
+    Path(sys.argv[2]).write_text(json.dumps(_make_answer(Trial(**json.loads(sys.argv[1])))))

@@ -9,7 +9,7 @@ from pathlib import Path
 _PARENT, _TIMES = 1, slice(11, 15)
 
 
-def _family() -> dict[int, list[bytes]]:
+def _read_process_tree() -> dict[int, list[bytes]]:
     everyone = {}
     for path in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
@@ -21,15 +21,15 @@ def _family() -> dict[int, list[bytes]]:
     return {member: everyone[member] for member in members}
 
 
-def cpu_seconds() -> float | None:
-    ticks = [int(field) for fields in _family().values() for field in fields[_TIMES]]
+def read_cpu_seconds() -> float | None:
+    ticks = [int(field) for fields in _read_process_tree().values() for field in fields[_TIMES]]
     return sum(ticks) / os.sysconf("SC_CLK_TCK") if ticks else None
 
 
-def memory_bytes() -> int | None:
+def read_memory_bytes() -> int | None:
     """The proportional set size, which counts a page that the processes share once."""
     kibibytes: list[bytes] = []
-    for process in _family():
+    for process in _read_process_tree():
         with contextlib.suppress(OSError):
             kibibytes += re.findall(rb"^Pss: +(\d+)", Path(f"/proc/{process}/smaps_rollup").read_bytes(), re.MULTILINE)
     return 1024 * sum(map(int, kibibytes)) if kibibytes else None

@@ -7,12 +7,12 @@ from typing import Any
 import torch.utils.data
 
 from stoker._core.stored import stored_as
-from stoker._frontends.vision.datasets.files import IMAGE_FILES, SampleReader, transformed
+from stoker._frontends.vision.datasets.files import IMAGE_FILES, SampleReader, apply_transform
 
 Function = Callable[..., Any]
 
 
-def _listed(title: str, transform: Function | None) -> Iterator[str]:
+def _format_transform(title: str, transform: Function | None) -> Iterator[str]:
     for number, line in enumerate(repr(transform).splitlines() if transform is not None else ()):
         yield (" " * len(title) if number else title) + line
 
@@ -26,11 +26,14 @@ class StandardTransform:
         self.target_transform = target_transform
 
     def __call__(self, input: Any, target: Any) -> tuple[Any, Any]:
-        input = transformed(self.transform, input)
+        input = apply_transform(self.transform, input)
         return input, target if self.target_transform is None else self.target_transform(target)
 
     def __repr__(self) -> str:
-        lines = *_listed("Transform: ", self.transform), *_listed("Target transform: ", self.target_transform)
+        lines = (
+            *_format_transform("Transform: ", self.transform),
+            *_format_transform("Target transform: ", self.target_transform),
+        )
         return "\n".join([type(self).__name__, *lines])
 
 
@@ -39,10 +42,12 @@ class VisionDataset(torch.utils.data.Dataset[Any]):
 
     Args:
         root: The folder of the data.
-        transforms: Takes an input and its target, and gives both. It excludes the next two.
+        transforms: Takes an input and its target, and returns both. It cannot be combined with the next two.
         transform: Changes the input.
         target_transform: Changes the target.
     """
+
+    _sample_reader: SampleReader = IMAGE_FILES
 
     def __init__(
         self,
@@ -65,12 +70,11 @@ class VisionDataset(torch.utils.data.Dataset[Any]):
     def __len__(self) -> int:
         raise NotImplementedError(f"{type(self).__name__} must define __len__")
 
-    @property
-    def _sample_reader(self) -> SampleReader:
-        return IMAGE_FILES
-
     def _separate_transforms(self) -> StandardTransform | str:
-        """What a sample is made with, given `_sample_reader` and `_target`, or why only `__getitem__` can make one."""
+        """The transforms that the loader may apply to `_sample_reader`'s input and to `_target`.
+
+        A string is the reason why the loader must call `__getitem__` instead.
+        """
         return f"{type(self).__name__}.__getitem__ is the user's code"
 
     def _path(self, index: int) -> str:
@@ -92,7 +96,7 @@ class VisionDataset(torch.utils.data.Dataset[Any]):
 
 
 def overridden(dataset: object, base: type, *methods: str) -> str | None:
-    """Tells of the first of the base's methods that the user has replaced."""
+    """Names, in a message, the first of `methods` that the user has overridden. None if all are still `base`'s."""
     for name in methods:
         if getattr(type(dataset), name, None) is not getattr(base, name, None) or name in vars(dataset):
             return f"{type(dataset).__name__}.{name} is the user's code"

@@ -5,19 +5,19 @@ import os
 from typing import Any
 
 from stoker._frontends.vision.datasets.base import Function, StandardTransform, VisionDataset, overridden
-from stoker._frontends.vision.datasets.files import image_file, transformed
+from stoker._frontends.vision.datasets.files import apply_transform, read_image_file
 from stoker._frontends.vision.datasets.folder import pil_loader
 from stoker._io.formats.coco_json import read_json
 
 
-def with_target(transforms: Function | None, image: Any, target: Any) -> tuple[Any, Any]:
+def transform_with_target(transforms: Function | None, image: Any, target: Any) -> tuple[Any, Any]:
     separate = type(transforms) is StandardTransform
-    image, target = transforms(image, target) if transforms and separate else transformed(transforms, image, target)
+    image, target = transforms(image, target) if transforms and separate else apply_transform(transforms, image, target)
     return image, target
 
 
-def _indexed(coco: Any) -> list[Any]:
-    """Gives the images' ids. It refuses what would silently lose an image or all annotations."""
+def _build_index(coco: Any) -> list[Any]:
+    """Builds pycocotools' index and returns the image ids. Raises if an image or all annotations would be lost."""
     if not isinstance(coco.dataset, dict) or "images" not in coco.dataset:
         raise ValueError('it must be a JSON object with "images" and "annotations"')
     try:
@@ -56,11 +56,11 @@ class CocoDetection(VisionDataset):
             from pycocotools.coco import COCO
         except ImportError as error:
             raise ImportError(f"{type(self).__name__} needs pycocotools: pip install pycocotools") from error
-        # Its own reader depends on the locale, and takes no byte-order mark.
+        # pycocotools' own reader depends on the locale, and rejects a byte-order mark.
         self.coco = COCO()
         try:
             self.coco.dataset = read_json("annFile", os.fspath(annFile), lambda entry: entry)
-            self.ids = _indexed(self.coco)
+            self.ids = _build_index(self.coco)
         except ValueError as error:
             raise ValueError(f"annFile {os.fspath(annFile)!r}: {error}") from None
 
@@ -74,7 +74,7 @@ class CocoDetection(VisionDataset):
         return pil_loader(self._file_of(id))
 
     def _load_target(self, id: int) -> list[Any]:
-        # Looking annotations up by their own ids would give another image's where merged files repeat those.
+        # Merged files repeat annotation ids, so a lookup by those could return another image's annotations.
         return list(self.coco.imgToAnns.get(id, ()))
 
     def _separate_transforms(self) -> StandardTransform | str:
@@ -93,13 +93,13 @@ class CocoDetection(VisionDataset):
 
     def _image(self, index: int) -> Any:
         replaced = overridden(self, CocoDetection, "_load_image")
-        return self._load_image(self.ids[index]) if replaced else image_file(self._path(index))
+        return self._load_image(self.ids[index]) if replaced else read_image_file(self._path(index))
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         if not hasattr(index, "__index__"):
             raise ValueError(f"{type(self).__name__}: an index must be an integer, not {type(index).__name__}")
         index = operator.index(index)
-        return with_target(self.transforms, self._image(index), self._target(index))
+        return transform_with_target(self.transforms, self._image(index), self._target(index))
 
     def __len__(self) -> int:
         return len(self.ids)

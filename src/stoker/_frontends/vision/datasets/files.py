@@ -1,4 +1,4 @@
-"""Image files, for one sample in Python and for a batch in the engine."""
+"""Reads image files: one for `__getitem__`, or a batch for the loader's engine."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -22,19 +22,19 @@ from stoker._lazy.tracers import Tracer
 
 
 class SampleReader(Protocol):
-    """How the engine reads a kind of data set. Data sets with equal media can share a batch."""
+    """How the engine reads a kind of data set. Data sets with equal readers can share a batch."""
 
     @property
     def types(self) -> tuple[TensorType, ...]: ...
 
     def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
-        """As a source's, for a data set and an index in each row."""
+        """Reads each (data set, index) pair. Returns a batch for each of `types`, and the failed rows' errors."""
 
     def make_tracer(self, *fetched: Tensor) -> Tracer:
-        """What the data set's transform gets."""
+        """Makes the tracer that the data set's transform gets from the fetched tensors."""
 
 
-def _read(context: BatchContext, paths: Sequence[str]) -> tuple[Batch, dict[int, str]]:
+def _read_files(context: BatchContext, paths: Sequence[str]) -> tuple[Batch, dict[int, str]]:
     (contents, _), failures = FileSource(index_files(paths, None, None)).fetch(context, np.arange(len(paths)))
     return contents, failures
 
@@ -43,7 +43,7 @@ class _ImageFiles:
     types = FileSource.types[:1]
 
     def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
-        contents, failures = _read(context, [dataset._path(index) for dataset, index in samples])
+        contents, failures = _read_files(context, [dataset._path(index) for dataset, index in samples])
         return [contents], failures
 
     def make_tracer(self, *fetched: Tensor) -> Tracer:
@@ -53,15 +53,15 @@ class _ImageFiles:
 IMAGE_FILES: SampleReader = _ImageFiles()
 
 
-def image_file(path: str | os.PathLike[str]) -> ImageFile:
-    contents, failures = _read(make_sample_context(), [name := os.fspath(path)])
+def read_image_file(path: str | os.PathLike[str]) -> ImageFile:
+    contents, failures = _read_files(make_sample_context(), [name := os.fspath(path)])
     if failures:
         raise UnreadableImageError(name, failures[0])
     return ImageFile(name, contents.sample(0))
 
 
-def transformed(transform: Callable[..., Any] | None, *sample: Any) -> Any:
-    """Only our own transforms see an `ImageFile`. Others get the PIL image that it stands for."""
+def apply_transform(transform: Callable[..., Any] | None, *sample: Any) -> Any:
+    """Calls the transform, if any. Only stoker's own get an `ImageFile`: for others it is decoded to a PIL image."""
     if transform is not None and find_graph_break(transform) is None:
         return transform(*sample)
     sample = tuple(map(decode_image_files, sample[:1])) + sample[1:]

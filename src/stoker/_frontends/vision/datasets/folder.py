@@ -9,8 +9,8 @@ import PIL.Image
 
 from stoker._core.stored import stored_as
 from stoker._frontends.vision.datasets.base import Function, StandardTransform, VisionDataset, overridden
-from stoker._frontends.vision.datasets.files import image_file, transformed
-from stoker._frontends.vision.datasets.scan import scan, visible
+from stoker._frontends.vision.datasets.files import apply_transform, read_image_file
+from stoker._frontends.vision.datasets.scan import list_visible, scan_classes
 
 IMG_EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
 
@@ -31,7 +31,7 @@ def is_image_file(filename: str) -> bool:
 
 def pil_loader(path: _Path) -> PIL.Image.Image:
     """The file as an RGB image. As in Pillow, it is not turned by its EXIF tag; 16-bit grey is scaled."""
-    image: PIL.Image.Image = transformed(None, image_file(path))
+    image: PIL.Image.Image = apply_transform(None, read_image_file(path))
     return image
 
 
@@ -40,7 +40,7 @@ default_loader = pil_loader
 
 def find_classes(directory: _Path) -> tuple[list[str], dict[str, int]]:
     """The sorted names of the folders in a folder, and the label of each."""
-    classes = sorted(entry.name for entry in visible(os.fspath(directory)) if entry.is_dir())
+    classes = sorted(entry.name for entry in list_visible(os.fspath(directory)) if entry.is_dir())
     if not classes:
         raise FileNotFoundError(f"{os.fspath(directory)!r} has no class folders. The layout is root/class/file")
     return classes, {name: label for label, name in enumerate(classes)}
@@ -48,7 +48,7 @@ def find_classes(directory: _Path) -> tuple[list[str], dict[str, int]]:
 
 @stored_as("datasets/listing")
 class _Listing:
-    """What `make_dataset` lists, at a few bytes a file."""
+    """The (path, label) pairs of `make_dataset`, packed into a few bytes a file."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class _Listing:
         if (extensions is None) == (is_valid_file is None):
             raise ValueError("give either extensions or is_valid_file")
         accepts = is_valid_file or (lambda path: has_file_allowed_extension(path, extensions or ()))
-        self._index, empty = scan(root, labels, accepts)
+        self._index, empty = scan_classes(root, labels, accepts)
         self._labels = [labels[name] for name in sorted(labels)]
         if empty and not allow_empty:
             rule = "passes is_valid_file" if extensions is None else f"ends in {extensions}"
@@ -81,7 +81,7 @@ class _Listing:
         return map(self.__getitem__, range(len(self)))
 
     def targets(self) -> list[int]:
-        return [self._labels[place] for place in self._index.labels.tolist()]
+        return [self._labels[class_index] for class_index in self._index.labels.tolist()]
 
 
 def make_dataset(
@@ -96,11 +96,11 @@ def make_dataset(
 
 
 class DatasetFolder(VisionDataset):
-    """The files under `root/class/`, with their classes' places in sorted order as labels.
+    """The files under `root/class/`, each labelled with its class's index in sorted order.
 
     Args:
         loader: Makes a sample from a path.
-        extensions: Of the files to take.
+        extensions: The extensions of the files to take.
         is_valid_file: Tells from a path whether to take it, instead of `extensions`.
         allow_empty: Whether a class may have no file.
 
@@ -175,7 +175,7 @@ class DatasetFolder(VisionDataset):
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         path, target = self._samples()[index]
-        sample = image_file(path) if self.loader is pil_loader else self.loader(path)
+        sample = read_image_file(path) if self.loader is pil_loader else self.loader(path)
         return StandardTransform(self.transform, self.target_transform)(sample, target)
 
     def __len__(self) -> int:

@@ -8,38 +8,38 @@ import numpy as np
 from stoker._io.listing.file_index import FileIndex, packed_index, sorted_compactly
 
 
-def visible(folder: str) -> Iterator[os.DirEntry[str]]:
+def list_visible(folder: str) -> Iterator[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
         yield from (entry for entry in entries if not entry.name.startswith("."))
 
 
-def _folders(path: str, name: str, above: tuple[str, ...]) -> Iterator[str]:
-    """It and those inside it. A link back to one of the folders above would never end."""
+def _walk_folders(path: str, name: str, above: tuple[str, ...]) -> Iterator[str]:
+    """Yields a folder and all below it. It skips a link to one of the folders `above`, which would be a cycle."""
     if (real := os.path.realpath(path)) not in above:
         yield name
-        for entry in [entry for entry in visible(path) if entry.is_dir()]:
-            yield from _folders(entry.path, os.path.join(name, entry.name), (*above, real))
+        for entry in [entry for entry in list_visible(path) if entry.is_dir()]:
+            yield from _walk_folders(entry.path, os.path.join(name, entry.name), (*above, real))
 
 
-def _files(folder: str, accepts: Callable[[str], bool]) -> Iterator[bytes]:
-    for entry in visible(folder):
+def _list_files(folder: str, accepts: Callable[[str], bool]) -> Iterator[bytes]:
+    for entry in list_visible(folder):
         # A broken link stays, to fail by name when it is read. Pipes and devices would block the reader.
         if (entry.is_file() or not os.path.exists(entry)) and accepts(entry.path):
             yield os.fsencode(entry.name)
 
 
-def scan(root: str, labels: Mapping[str, int], accepts: Callable[[str], bool]) -> tuple[FileIndex, list[str]]:
-    """The index, whose labels are places in the sorted names of the classes, and the classes without a file."""
+def scan_classes(root: str, labels: Mapping[str, int], accepts: Callable[[str], bool]) -> tuple[FileIndex, list[str]]:
+    """Returns the files, labelled by their class's index among the sorted names, and the classes without a file."""
     classes = sorted(labels)
 
-    def samples() -> Iterator[tuple[bytes, int]]:
-        for place, name in enumerate(classes):
+    def list_samples() -> Iterator[tuple[bytes, int]]:
+        for class_index, name in enumerate(classes):
             path = os.path.join(root, name)
-            for folder in sorted(_folders(path, name, (os.path.realpath(root),))) if os.path.isdir(path) else ():
+            for folder in sorted(_walk_folders(path, name, (os.path.realpath(root),))) if os.path.isdir(path) else ():
                 prefix = os.fsencode(os.path.join(folder, ""))
-                for file in sorted_compactly(_files(os.path.join(root, folder), accepts)):
-                    yield prefix + file, place
+                for file in sorted_compactly(_list_files(os.path.join(root, folder), accepts)):
+                    yield prefix + file, class_index
 
-    index = packed_index(os.fsencode(os.path.join(os.path.abspath(root), "")), samples())
+    index = packed_index(os.fsencode(os.path.join(os.path.abspath(root), "")), list_samples())
     counts = np.bincount(index.labels, minlength=len(classes))
     return index, [name for name, count in zip(classes, counts, strict=True) if not count]

@@ -26,19 +26,20 @@ from stoker._ir.primitives import Tensor
 from stoker._ir.tensors import TensorType, values_of
 from stoker._lazy.contexts import make_sample_context
 from stoker._lazy.tracers import ImageTracer
-from stoker._ops import video as clips
+from stoker._ops import video as video_ops
 
 Sampling = Literal["random", "center", "uniform", "all"]
 
 
-def _held_at_end(start: Array, total: Array, length: int, stride: int) -> Array:
+def _compute_frame_numbers(start: Array, total: Array, length: int, stride: int) -> Array:
+    """The frames of each clip. Past the end of a video, its last frame repeats."""
     return np.asarray(np.minimum(start[:, None] + stride * np.arange(length), total[:, None] - 1))
 
 
 @stored_as("datasets/video-files")
 @dataclass(frozen=True)
 class _VideoFiles:
-    """The medium. A row is a path, and the clip's first frame if the data set has chosen that."""
+    """The `SampleReader` of clips. It fetches a path and a first frame, which only sampling="all" uses."""
 
     length: int
     stride: int
@@ -50,13 +51,13 @@ class _VideoFiles:
     def span(self) -> int:
         return (self.length - 1) * self.stride + 1
 
-    def _numbers(self, total: Planned, start: Planned) -> Planned:
+    def _choose_frames(self, total: Planned, start: Planned) -> Planned:
         if self.sampling == "uniform":
-            return clips.spread_frames(0, total, self.length)
+            return video_ops.spread_frames(0, total, self.length)
         if self.sampling != "all":
             spare = maximum(total - self.span, 0)
             start = index_below(spare + 1) if self.sampling == "random" else spare // 2
-        return calculate(_held_at_end, start, total, length=self.length, stride=self.stride)
+        return calculate(_compute_frame_numbers, start, total, length=self.length, stride=self.stride)
 
     def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
         paths = [os.path.abspath(dataset._path(index)) for dataset, index in samples]
@@ -65,27 +66,27 @@ class _VideoFiles:
 
     def make_tracer(self, *fetched: Tensor) -> ImageTracer:
         paths, starts = fetched
-        videos = clips.opened_videos(paths, are_paths=True)
-        numbers = self._numbers(attribute(videos, "frames"), values_of(starts))
-        clip = clips.decoded_clip(videos, numbers, self.length, interpolate_chroma=False)
+        videos = video_ops.opened_videos(paths, are_paths=True)
+        numbers = self._choose_frames(attribute(videos, "frames"), values_of(starts))
+        clip = video_ops.decoded_clip(videos, numbers, self.length, interpolate_chroma=False)
         return TorchImageTracer(type=Video, like=0, tensor=clip, dtype=torch.uint8, interleaved=True)
 
     def read(self, path: str, start: int) -> Video:
-        """For `__getitem__`."""
-        files, context = clips.video_files(), make_sample_context()
+        """Decodes one clip, for `__getitem__`."""
+        files, context = video_ops.video_files(), make_sample_context()
         try:
             video = files.Video.in_file(os.path.abspath(path), context.poll)
-            window = [(0, size) for size in clips.allowed_extent(video, context)]
-            numbers = expect_rows(self._numbers(len(video.index), start))[0]
+            window = [(0, size) for size in video_ops.allowed_extent(video, context)]
+            numbers = expect_rows(self._choose_frames(len(video.index), start))[0]
             clip = video.clip(numbers, window, files.Colors(ycbcr=False, interpolate=False), (0,), None, context.poll)
         except BadSampleError as error:
             raise UnreadableImageError(path, str(error)) from None
         return Video(torch.from_numpy(np.ascontiguousarray(clip)).permute(0, 3, 1, 2))
 
 
-def _count(name: str, value: Any) -> int:
-    if not hasattr(value, "__index__") or not 1 <= value <= clips.MOST_FRAMES:
-        expected = f"an integer from 1 to {clips.MOST_FRAMES}"
+def _check_frame_count(name: str, value: Any) -> int:
+    if not hasattr(value, "__index__") or not 1 <= value <= video_ops.MOST_FRAMES:
+        expected = f"an integer from 1 to {video_ops.MOST_FRAMES}"
         raise ValueError(f"VideoFolder: {name} must be {expected}, but {name}={reprlib.repr(value)}")
     return operator.index(value)
 
@@ -133,10 +134,10 @@ class VideoFolder(DatasetFolder):
             raise ValueError('VideoFolder: stride cannot be combined with sampling="uniform"')
         # Pickles store the reader under this name.
         self._medium = reader = _VideoFiles(
-            _count("sequence_length", sequence_length), _count("stride", stride), sampling
+            _check_frame_count("sequence_length", sequence_length), _check_frame_count("stride", stride), sampling
         )
-        self._step = step = reader.length * reader.stride if step is None else _count("step", step)
-        survey = clips.video_files().survey
+        self._step = step = reader.length * reader.stride if step is None else _check_frame_count("step", step)
+        survey = video_ops.video_files().survey
         extensions = tuple(f".{extension}" for extension in VIDEO_TYPES) if is_valid_file is None else None
         super().__init__(root, _no_loader, extensions, transform, target_transform, is_valid_file, allow_empty)
         self._clips: Clips | None = None
@@ -147,11 +148,11 @@ class VideoFolder(DatasetFolder):
             self._clips = Clips(np.zeros_like(counts), counts, step)
 
     @property
-    def _sample_reader(self) -> _VideoFiles:
+    def _sample_reader(self) -> _VideoFiles:  # type: ignore[override]
         return self._medium
 
     def _locate(self, index: int) -> tuple[int, int]:
-        """A sample's video, and its first frame if that is fixed."""
+        """The index of a sample's video, and the clip's first frame, which is 0 unless sampling is "all"."""
         if self._clips is None:
             return index, 0
         video, start = self._clips.locate(range(len(self))[index])

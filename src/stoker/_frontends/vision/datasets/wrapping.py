@@ -11,7 +11,7 @@ from stoker._core.errors import BadSampleError, UnfitSampleError, UnreadableImag
 from stoker._core.stored import stored_as
 from stoker._frontends.vision import tv_tensors
 from stoker._frontends.vision.datasets.base import VisionDataset, overridden
-from stoker._frontends.vision.datasets.coco import CocoCaptions, CocoDetection, with_target
+from stoker._frontends.vision.datasets.coco import CocoCaptions, CocoDetection, transform_with_target
 from stoker._frontends.vision.datasets.folder import DatasetFolder
 from stoker._frontends.vision.queries import query_size
 from stoker._io.codecs import pillow as pillow_codec
@@ -21,7 +21,7 @@ from stoker._lazy.kinds import ImageFile
 
 _DEFAULT_KEYS = ("image_id", "boxes", "labels")
 _KEYS = (*_DEFAULT_KEYS, "masks", "segmentation", "area", "iscrowd", "bbox", "category_id")
-_FARTHEST_VERTEX = 2**20
+_MAX_COORDINATE = 2**20
 
 
 def _size_of(image: Any) -> tuple[int, int]:
@@ -34,20 +34,20 @@ def _size_of(image: Any) -> tuple[int, int]:
     return height, width
 
 
-def _mask(segmentation: Any, size: tuple[int, int]) -> Any:
-    """pycocotools trusts what it is given: it takes four numbers for a box, and traces a far vertex step by step."""
+def _decode_mask(segmentation: Any, size: tuple[int, int]) -> Any:
+    """Validates first: pycocotools mistakes four numbers for a box, and walks to a distant vertex pixel by pixel."""
     from pycocotools import mask
 
     if isinstance(segmentation, dict):
         runs = read_runs(segmentation, *size)
         return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(size, order="F")
-    if any(max(map(abs, outline), default=0) > _FARTHEST_VERTEX for outline in outlines_of(segmentation)):
+    if any(max(map(abs, outline), default=0) > _MAX_COORDINATE for outline in outlines_of(segmentation)):
         raise ValueError("its segmentation has a vertex that is far outside the image")
     outlines = [outline for outline in segmentation if len(outline) >= 6]  # the others enclose nothing
     return mask.decode(mask.merge(mask.frPyObjects(outlines, *size))) if outlines else np.zeros(size, "u1")
 
 
-def _field(key: str, annotations: list[dict[str, Any]], size: tuple[int, int]) -> Any:
+def _make_target_field(key: str, annotations: list[dict[str, Any]], size: tuple[int, int]) -> Any:
     if key == "boxes":
         for item in annotations:
             box_of(item)
@@ -56,7 +56,7 @@ def _field(key: str, annotations: list[dict[str, Any]], size: tuple[int, int]) -
         return tv_tensors.BoundingBoxes(corners, format="XYXY", canvas_size=size)
     if key == "masks":
         return tv_tensors.Mask(
-            np.array([_mask(item["segmentation"], size) for item in annotations], "u1").reshape(-1, *size)
+            np.array([_decode_mask(item["segmentation"], size) for item in annotations], "u1").reshape(-1, *size)
         )
     if key == "labels":
         return torch.tensor([integer_of(item, "category_id") for item in annotations], dtype=torch.int64)
@@ -81,22 +81,23 @@ class _TypedCoco(CocoDetection):
         size = _size_of(image)
         try:
             target = {
-                key: self.ids[index] if key == "image_id" else _field(key, annotations, size) for key in self._keys
+                key: self.ids[index] if key == "image_id" else _make_target_field(key, annotations, size)
+                for key in self._keys
             }
         except (ValueError, KeyError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
             raise UnfitSampleError(plain._path(index), f"one of its annotations is unusable: {cause}") from None
-        return with_target(self.transforms, image, target)
+        return transform_with_target(self.transforms, image, target)
 
 
 def wrap_dataset_for_transforms_v2(dataset: VisionDataset, target_keys: Collection[str] | None = None) -> Any:
     """A data set whose targets v2 transforms can move along with the images.
 
-    `CocoDetection`'s become a dict. An image without annotations has all keys too, with empty values.
+    The targets of `CocoDetection` become a dict. An image without annotations has all keys too, with empty values.
 
     Args:
-        target_keys: "all", or some of image_id, boxes and labels, which are the default, masks, segmentation, area,
-            iscrowd, bbox and category_id.
+        target_keys: "all", or some of image_id, boxes, labels, masks, segmentation, area, iscrowd, bbox and
+            category_id. The first three are the default.
     """
     if not isinstance(dataset, CocoDetection | DatasetFolder):
         raise TypeError(f"wrap_dataset_for_transforms_v2 takes stoker's data sets, not {type(dataset).__name__}")

@@ -13,7 +13,7 @@ FUNCTIONALS_BY_NAME: dict[str, object] = {}
 
 
 def register_kernel(functional: str | Callable[..., Any], tv_tensor_cls: type) -> Callable[[K], K]:
-    """A decorator that makes a function what a functional, given as itself or by name, does for a class of yours."""
+    """Returns a decorator that registers a kernel for your `TVTensor` subclass with a functional, or its name."""
     found = FUNCTIONALS_BY_NAME.get(functional) if isinstance(functional, str) else functional
     if (dispatch := getattr(found, "dispatch", None)) is None:
         raise ValueError(f"register_kernel: {functional!r} is no functional of stoker.transforms.v2.functional")

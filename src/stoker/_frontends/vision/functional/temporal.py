@@ -1,4 +1,4 @@
-"""Choosing frames."""
+"""Functionals that choose frames of a video."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ def uniform_temporal_subsample(inpt: Any, num_samples: int) -> Any:
 
 
 def uniform_temporal_subsample_video(video: torch.Tensor, num_samples: int) -> Any:
-    """As `uniform_temporal_subsample`, for a tensor without a type."""
+    """As `uniform_temporal_subsample`, for a plain tensor."""
     frames = as_plain_tensor(video)
     if frames.ndim < 4:
         raise IndexError(f"uniform_temporal_subsample: a video must have at least 4 axes, not {frames.ndim}")

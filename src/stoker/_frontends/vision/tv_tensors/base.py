@@ -1,7 +1,7 @@
 """The base of the typed tensors, and the rules for which operations keep the type.
 
 `__torch_function__` is switched off, as on `nn.Parameter`, so torch calls no Python code for these, and returns
-plain tensors. The few methods that must answer otherwise are overridden.
+plain tensors. The few methods that must behave differently are overridden.
 """
 
 import copy
@@ -14,7 +14,7 @@ import torch
 
 Device = torch.device | str | int | None
 
-_SWITCHED_OFF: Any = torch._C._disabled_torch_function_impl
+_DISABLED_HOOK: Any = torch._C._disabled_torch_function_impl
 _KEEP_THE_TYPE = ("clone", "detach", "pin_memory", "requires_grad_", "to")
 # Like the in-place methods, these return the very tensor that they were called on when there is nothing to do.
 _MAY_RETURN_SELF = """
@@ -33,8 +33,8 @@ class TVTensor(torch.Tensor):
     `out=`, returns it with its type.
     """
 
-    __torch_function__ = _SWITCHED_OFF
-    # The attributes that go wherever the type goes.
+    __torch_function__ = _DISABLED_HOOK
+    # The attributes that are copied to every result that keeps the type.
     _attributes: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
@@ -74,13 +74,13 @@ class TVTensor(torch.Tensor):
 
     @classmethod
     def _wrap_output(cls, output: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None) -> Any:
-        """An operation's result as this type, with the attributes of the first such argument."""
+        """Gives an operation's result this type, and the attributes of the first argument that has it."""
         if isinstance(output, torch.Tensor):
             if isinstance(output, cls):
                 return output
             if not cls._attributes:
                 return output.as_subclass(cls)
-            like = next(leaf for leaf in _leaves((*args, *(kwargs or {}).values())) if isinstance(leaf, cls))
+            like = next(leaf for leaf in _flatten((*args, *(kwargs or {}).values())) if isinstance(leaf, cls))
             return cls._typed(output, **{name: getattr(like, name) for name in cls._attributes})
         if isinstance(output, tuple | list):
             return type(output)([cls._wrap_output(part, args, kwargs) for part in output])
@@ -101,15 +101,15 @@ class TVTensor(torch.Tensor):
         return copied
 
 
-def _leaves(values: Iterable[Any]) -> Iterator[Any]:
+def _flatten(values: Iterable[Any]) -> Iterator[Any]:
     for value in values:
         if isinstance(value, tuple | list):
-            yield from _leaves(value)
+            yield from _flatten(value)
         else:
             yield value
 
 
-def _keeping_the_type(method: Callable[..., Any]) -> Callable[..., Any]:
+def _make_type_keeping(method: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(method)
     def override(self: TVTensor, /, *args: Any, **kwargs: Any) -> Any:
         return self._wrap_output(method(self, *args, **kwargs), (self, *args), kwargs)
@@ -117,11 +117,11 @@ def _keeping_the_type(method: Callable[..., Any]) -> Callable[..., Any]:
     return override
 
 
-def _dropping_the_type(method: Callable[..., Any]) -> Callable[..., Any]:
+def _make_type_dropping(method: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(method)
     def override(self: TVTensor, /, *args: Any, **kwargs: Any) -> Any:
         result = method(self, *args, **kwargs)
-        if result is self and TVTensor.__torch_function__ is _SWITCHED_OFF:
+        if result is self and TVTensor.__torch_function__ is _DISABLED_HOOK:
             return self.as_subclass(torch.Tensor)
         return result
 
@@ -133,13 +133,13 @@ def _override_methods() -> None:
     in_place.remove("set_")  # the one that returns the typed tensor in torchvision
     for name in (*in_place, *_MAY_RETURN_SELF.split(), *_KEEP_THE_TYPE):
         if method := getattr(torch.Tensor, name, None):
-            setattr(TVTensor, name, (_keeping_the_type if name in _KEEP_THE_TYPE else _dropping_the_type)(method))
+            setattr(TVTensor, name, (_make_type_keeping if name in _KEEP_THE_TYPE else _make_type_dropping)(method))
 
 
 _override_methods()
 
 
-def _typed_call(
+def _call_and_keep_type(
     cls: type[TVTensor],
     function: Callable[..., Any],
     types: Sequence[type],
@@ -153,7 +153,7 @@ def _typed_call(
 
 
 class _ReturnType(AbstractContextManager["_ReturnType"]):
-    """Takes effect when it is made, and is undone at the end of a `with` block."""
+    """Installs a hook as soon as it is constructed, and restores the previous one at the end of a `with` block."""
 
     def __init__(self, hook: Any) -> None:
         self._previous = vars(TVTensor)["__torch_function__"]
@@ -170,7 +170,7 @@ def set_return_type(return_type: str) -> _ReturnType:
         return_type: "Tensor", the default, or "TVTensor", which makes every operation keep the type and cost a few
             microseconds more. Case does not matter.
     """
-    hooks = {"tensor": _SWITCHED_OFF, "tvtensor": classmethod(_typed_call)}
+    hooks = {"tensor": _DISABLED_HOOK, "tvtensor": classmethod(_call_and_keep_type)}
     if return_type.lower() not in hooks:
         raise ValueError(f"return_type must be 'TVTensor' or 'Tensor', not {return_type!r}")
     return _ReturnType(hooks[return_type.lower()])

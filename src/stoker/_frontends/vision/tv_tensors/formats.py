@@ -1,4 +1,4 @@
-"""The ways to write a box."""
+"""The coordinate formats of bounding boxes."""
 
 from enum import Enum
 
@@ -36,7 +36,7 @@ def _name_of(format: object) -> str:
 
 
 def as_format(format: object) -> BoundingBoxFormat:
-    """Our member for a name in any case, or for torchvision's member."""
+    """Converts a name in any case, or torchvision's member, to our `BoundingBoxFormat`."""
     if type(format) is BoundingBoxFormat:
         return format
     try:
@@ -46,5 +46,5 @@ def as_format(format: object) -> BoundingBoxFormat:
 
 
 def is_rotated_bounding_format(format: BoundingBoxFormat | str) -> bool:
-    """Whether boxes of this format can stand at an angle."""
+    """Whether boxes of this format can be rotated."""
     return _name_of(format) in ("XYWHR", "CXCYWHR", "XYXYXYXY")

@@ -11,10 +11,10 @@ from stoker._frontends.vision.tv_tensors.base import Device, TVTensor
 from stoker._frontends.vision.tv_tensors.formats import BoundingBoxFormat, as_format, is_rotated_bounding_format
 
 
-def _channels_first(data: Any) -> Any:
+def _pil_to_chw(data: Any) -> Any:
     if not isinstance(data, PIL.Image.Image):
         return data
-    # Pillow's true is the byte 255, which is no valid bool.
+    # Pillow stores true as the byte 255, which is no valid bool.
     pixels = np.asarray(data).view(np.uint8) != 0 if data.mode == "1" else np.array(data)
     return torch.from_numpy(np.atleast_3d(pixels)).permute(2, 0, 1)
 
@@ -25,7 +25,7 @@ class Image(TVTensor):
     def __new__(
         cls, data: Any, *, dtype: torch.dtype | None = None, device: Device = None, requires_grad: bool | None = None
     ) -> Self:
-        tensor = cls._to_tensor(_channels_first(data), dtype, device, requires_grad)
+        tensor = cls._to_tensor(_pil_to_chw(data), dtype, device, requires_grad)
         if tensor.ndim < 2:
             raise ValueError(f"An Image needs at least 2 dimensions, but the shape is {tuple(tensor.shape)}")
         return cls._typed(tensor[None] if tensor.ndim == 2 else tensor)
@@ -49,7 +49,7 @@ class Mask(TVTensor):
     def __new__(
         cls, data: Any, *, dtype: torch.dtype | None = None, device: Device = None, requires_grad: bool | None = None
     ) -> Self:
-        return cls._typed(cls._to_tensor(_channels_first(data), dtype, device, requires_grad))
+        return cls._typed(cls._to_tensor(_pil_to_chw(data), dtype, device, requires_grad))
 
 
 class BoundingBoxes(TVTensor):
@@ -119,7 +119,7 @@ class KeyPoints(TVTensor):
 
 
 class Label(TVTensor):
-    """Class numbers, which no transform takes for an image. `categories` may give the classes' names."""
+    """Class numbers, which no transform mistakes for an image. `categories` may give the classes' names."""
 
     _attributes = ("categories",)
     categories: Sequence[str] | None

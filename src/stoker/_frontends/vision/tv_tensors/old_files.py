@@ -6,6 +6,9 @@ from stoker._core.old_modules import old_paths
 
 
 def allow_old_paths(*homes: str) -> None:
-    """Allows the classes of these public modules under their old paths. Making one reads no file and runs no code."""
-    if torch.__version__ >= "2.6":  # which compares as a version. Earlier ones take no paths.
+    """Allows the classes of these public modules under their old paths.
+
+    That is safe, since constructing one reads no file and runs no code from the pickle.
+    """
+    if torch.__version__ >= "2.6":  # torch compares this as a version. Earlier ones take no paths.
         torch.serialization.add_safe_globals(old_paths(*homes))

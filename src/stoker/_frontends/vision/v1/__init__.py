@@ -1,1 +1,1 @@
-"""The classes of the first version: each holds its attributes, and calls the second's functionals on one image."""
+"""The v1 transforms. Each class holds its attributes, and calls v2's functionals on one image."""

@@ -7,13 +7,13 @@ from stoker._frontends.vision.functional.geometry import Interpolation
 from stoker._frontends.vision.geometry.arguments import Fill
 from stoker._frontends.vision.interpolation import InterpolationMode
 from stoker._frontends.vision.v1.base import Module
-from stoker._frontends.vision.v1.inputs import picture
+from stoker._frontends.vision.v1.inputs import to_plain_image
 from stoker._frontends.vision.v2 import auto_augment as v2_auto_augment
 from stoker._frontends.vision.v2.auto_augment import AutoAugmentPolicy, refuse_other_choices
 from stoker._frontends.vision.v2.transform import Transform
 
 
-class _Automatic(Module):
+class _AutoAugmentBase(Module):
     _TWIN: ClassVar[type[Transform]]
 
     def _settings(self) -> dict[str, Any]:
@@ -21,10 +21,10 @@ class _Automatic(Module):
 
     def _apply_to(self, img: Any) -> Any:
         refuse_other_choices(self)
-        return self._TWIN(**_Automatic._settings(self))._run(picture(img), False)
+        return self._TWIN(**_AutoAugmentBase._settings(self))._run(to_plain_image(img), False)
 
 
-class AutoAugment(_Automatic):
+class AutoAugment(_AutoAugmentBase):
     """Applies one of a policy's 25 pairs of augmentations (arXiv:1805.09501)."""
 
     _TWIN = v2_auto_augment.AutoAugment
@@ -42,7 +42,7 @@ class AutoAugment(_Automatic):
         return {"policy": self.policy, "fill": self.fill}
 
 
-class RandAugment(_Automatic):
+class RandAugment(_AutoAugmentBase):
     """Applies `num_ops` of 14 augmentations at one magnitude (arXiv:1909.13719)."""
 
     _TWIN = v2_auto_augment.RandAugment
@@ -58,7 +58,7 @@ class RandAugment(_Automatic):
         super().__init__(v2_auto_augment.RandAugment(num_ops, magnitude, num_magnitude_bins, interpolation, fill))
 
 
-class TrivialAugmentWide(_Automatic):
+class TrivialAugmentWide(_AutoAugmentBase):
     """Applies one of 14 augmentations at a random magnitude (arXiv:2103.10158)."""
 
     _TWIN = v2_auto_augment.TrivialAugmentWide
@@ -69,7 +69,7 @@ class TrivialAugmentWide(_Automatic):
         super().__init__(v2_auto_augment.TrivialAugmentWide(num_magnitude_bins, interpolation, fill))
 
 
-class AugMix(_Automatic):
+class AugMix(_AutoAugmentBase):
     """Mixes an image with augmented copies of itself (arXiv:1912.02781)."""
 
     _TWIN = v2_auto_augment.AugMix

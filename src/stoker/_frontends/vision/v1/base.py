@@ -1,4 +1,4 @@
-"""What the classes share."""
+"""The base classes of the v1 transforms."""
 
 import functools
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -9,12 +9,12 @@ import torch
 from stoker._frontends.vision.interpolation import InterpolationMode, interpolation_mode
 from stoker._frontends.vision.tracing.chains import Fusable
 from stoker._frontends.vision.tracing.draws import chance
-from stoker._frontends.vision.v1.inputs import picture
+from stoker._frontends.vision.v1.inputs import to_plain_image
 from stoker._lazy.branches import apply_if
 
 
 class Base(Fusable):
-    """Subclasses define `_apply_to`, and name the attributes that they print."""
+    """Subclasses define `_apply_to`, and list in `_SHOWN` the attributes that `repr` prints."""
 
     _SHOWN: ClassVar[tuple[str, ...]] = ()
     _SEPARATOR: ClassVar[str] = ", "
@@ -34,15 +34,15 @@ class Base(Fusable):
         return f"{type(self).__name__}({listed})"
 
 
-def _plain(value: Any) -> Any:
+def _to_python_numbers(value: Any) -> Any:
     if type(value) in (list, tuple) and any(isinstance(item, np.number) for item in value):
-        return type(value)(map(_plain, value))
+        return type(value)(map(_to_python_numbers, value))
     return value.item() if isinstance(value, np.number) else value
 
 
 class Module(Base, torch.nn.Module):
     def __init_subclass__(cls, **options: Any) -> None:
-        """The first version takes NumPy's numbers where the second, which checks its arguments, wants Python's."""
+        """Makes our constructors convert NumPy scalars, which v1 accepts but v2's argument checks reject."""
         super().__init_subclass__(**options)
         constructor = vars(cls).get("__init__")
         if constructor is None or not cls.__module__.startswith("stoker."):
@@ -50,14 +50,18 @@ class Module(Base, torch.nn.Module):
 
         @functools.wraps(constructor)
         def construct(self: object, *arguments: Any, **named: Any) -> None:
-            constructor(self, *map(_plain, arguments), **{name: _plain(value) for name, value in named.items()})
+            constructor(
+                self,
+                *map(_to_python_numbers, arguments),
+                **{name: _to_python_numbers(value) for name, value in named.items()},
+            )
 
         cls.__init__ = construct  # type: ignore[method-assign, assignment]
 
-    def __init__(self, checked: torch.nn.Module | None = None, /, **attributes: Any) -> None:
-        """Takes the settings of a transform of the second version, which has checked them, and then `attributes`."""
+    def __init__(self, twin: torch.nn.Module | None = None, /, **attributes: Any) -> None:
+        """Copies the settings of `twin`, a v2 transform that has validated them, and then sets `attributes`."""
         super().__init__()
-        taken = {} if checked is None else {name: value for name, value in vars(checked).items() if name[0] != "_"}
+        taken = {} if twin is None else {name: value for name, value in vars(twin).items() if name[0] != "_"}
         for name, value in (taken | attributes).items():
             setattr(self, name, interpolation_mode(value) if name == "interpolation" else value)
 
@@ -70,7 +74,7 @@ class Module(Base, torch.nn.Module):
         return self._compiled_call(img)
 
 
-class Sometimes(Module):
+class RandomApplyModule(Module):
     """Applies with probability `p`."""
 
     _SHOWN: ClassVar[tuple[str, ...]] = ("p",)
@@ -80,4 +84,4 @@ class Sometimes(Module):
         super().__init__(p=p)
 
     def _run(self, sample: Any, several: bool) -> Any:
-        return apply_if(chance(self.p), self._apply_to, picture(sample))
+        return apply_if(chance(self.p), self._apply_to, to_plain_image(sample))

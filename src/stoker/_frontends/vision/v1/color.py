@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from stoker._frontends.vision.v1 import functional as F
-from stoker._frontends.vision.v1.base import Module, Sometimes
-from stoker._frontends.vision.v1.inputs import picture, plain_tensor
+from stoker._frontends.vision.v1.base import Module, RandomApplyModule
+from stoker._frontends.vision.v1.inputs import to_plain_image, to_plain_tensor
 from stoker._frontends.vision.v2 import color as v2_color
 from stoker._frontends.vision.v2 import degrading as v2_degrading
 from stoker._lazy.tracers import Tracer
@@ -15,7 +15,7 @@ from stoker._lazy.tracers import Tracer
 Jitter = float | Sequence[float]
 
 _JITTERS = ("brightness", "contrast", "saturation", "hue")
-# Its `transform` needs no attribute, but only the drawn params.
+# One instance serves all, since its `transform` reads only the drawn params.
 _ADJUSTER = v2_color.ColorJitter()
 
 
@@ -31,7 +31,7 @@ class ColorJitter(Module):
     def _apply_to(self, img: Any) -> Any:
         order, *factors = self.get_params(self.brightness, self.contrast, self.saturation, self.hue)
         params = {f"{name}_factor": factor for name, factor in zip(_JITTERS, factors, strict=True)}
-        return _ADJUSTER.transform(picture(img), {"fn_idx": order, **params})
+        return _ADJUSTER.transform(to_plain_image(img), {"fn_idx": order, **params})
 
 
 class Grayscale(Module):
@@ -46,7 +46,7 @@ class Grayscale(Module):
         return F.rgb_to_grayscale(img, self.num_output_channels)
 
 
-class RandomGrayscale(Sometimes):
+class RandomGrayscale(RandomApplyModule):
     """Makes an image grey with probability `p`. It keeps its number of channels."""
 
     def __init__(self, p: float = 0.1) -> None:
@@ -56,28 +56,28 @@ class RandomGrayscale(Sometimes):
         return F.rgb_to_grayscale(img, F.get_image_num_channels(img))
 
 
-class RandomInvert(Sometimes):
+class RandomInvert(RandomApplyModule):
     """Gives the negative with probability `p`."""
 
     def _apply_to(self, img: Any) -> Any:
         return F.invert(img)
 
 
-class RandomAutocontrast(Sometimes):
+class RandomAutocontrast(RandomApplyModule):
     """With probability `p`, stretches each channel from black to white."""
 
     def _apply_to(self, img: Any) -> Any:
         return F.autocontrast(img)
 
 
-class RandomEqualize(Sometimes):
+class RandomEqualize(RandomApplyModule):
     """With probability `p`, spreads each channel's levels so that they become about equally frequent."""
 
     def _apply_to(self, img: Any) -> Any:
         return F.equalize(img)
 
 
-class RandomPosterize(Sometimes):
+class RandomPosterize(RandomApplyModule):
     """With probability `p`, keeps only the highest `bits` of each level."""
 
     _SHOWN, _SEPARATOR = ("bits", "p"), ","
@@ -90,7 +90,7 @@ class RandomPosterize(Sometimes):
         return F.posterize(img, self.bits)
 
 
-class RandomSolarize(Sometimes):
+class RandomSolarize(RandomApplyModule):
     """With probability `p`, inverts the levels from `threshold` upwards, which is in the image's own range."""
 
     _SHOWN, _SEPARATOR = ("threshold", "p"), ","
@@ -103,7 +103,7 @@ class RandomSolarize(Sometimes):
         return F.solarize(img, self.threshold)
 
 
-class RandomAdjustSharpness(Sometimes):
+class RandomAdjustSharpness(RandomApplyModule):
     """Changes the sharpness with probability `p`. A factor of 0 blurs a little, and one above 1 sharpens."""
 
     _SHOWN, _SEPARATOR = ("sharpness_factor", "p"), ","
@@ -132,7 +132,7 @@ class GaussianBlur(Module):
         return F.gaussian_blur(img, self.kernel_size, [self.get_params(*self.sigma)] * 2)
 
 
-class RandomErasing(Sometimes):
+class RandomErasing(RandomApplyModule):
     """Overwrites a random rectangle of a tensor with probability `p`: Random Erasing (arXiv:1708.04896)."""
 
     _SHOWN = ("p", "scale", "ratio", "value", "inplace")
@@ -150,9 +150,9 @@ class RandomErasing(Sometimes):
 
     def _apply_to(self, img: Any) -> Any:
         twin = v2_degrading.RandomErasing(1, self.scale, self.ratio, self.value, self.inplace)
-        if isinstance(img, Tracer):  # get_params gives a tensor, whose shape a draw decides
-            return twin._transformed([plain_tensor(img)])[0]
+        if isinstance(img, Tracer):  # get_params returns a tensor of a random shape, which cannot be traced
+            return twin._transformed([to_plain_tensor(img)])[0]
         if twin.value is not None and len(twin.value) not in (1, channels := F.get_image_num_channels(img)):
             raise ValueError(f"RandomErasing: value has {len(twin.value)} numbers for {channels} channel(s)")
-        i, j, h, w, v = self.get_params(plain_tensor(img), scale=self.scale, ratio=self.ratio, value=twin.value)
+        i, j, h, w, v = self.get_params(to_plain_tensor(img), scale=self.scale, ratio=self.ratio, value=twin.value)
         return F.erase(img, i, j, h, w, v, self.inplace)

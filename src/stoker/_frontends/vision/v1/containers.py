@@ -29,7 +29,7 @@ class _Container(Base):
 
 
 class Compose(_Container):
-    """Applies transforms, or any callables, in order. Each stretch of stoker's own runs as one native program."""
+    """Applies transforms, or any callables, in order. Consecutive stoker transforms run as one native program."""
 
     def __init__(self, transforms: Transforms) -> None:
         self.transforms = transforms

@@ -6,9 +6,9 @@ import torch
 
 from stoker._frontends.vision.v1 import functional as F
 from stoker._frontends.vision.v1.base import Base, Module
-from stoker._frontends.vision.v1.inputs import plain_tensor
+from stoker._frontends.vision.v1.inputs import to_plain_tensor
 from stoker._frontends.vision.v2 import with_torch as v2_with_torch
-from stoker._frontends.vision.v2.with_torch import linearly_transformed
+from stoker._frontends.vision.v2.with_torch import transform_linearly
 from stoker._lazy.trace import prefix_errors
 
 
@@ -91,7 +91,7 @@ class LinearTransformation(_OnTensor):
 
     def _apply_to(self, img: Any) -> Any:
         with prefix_errors(type(self).__name__):
-            return linearly_transformed(plain_tensor(img), self.transformation_matrix, self.mean_vector)
+            return transform_linearly(to_plain_tensor(img), self.transformation_matrix, self.mean_vector)
 
     def _settings(self) -> dict[str, Any]:
         return {name: value.tolist() for name, value in super()._settings().items()}

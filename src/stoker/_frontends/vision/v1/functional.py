@@ -14,7 +14,7 @@ from stoker._frontends.vision.interpolation import BY_PILLOW_CONSTANT, Interpola
 from stoker._frontends.vision.queries import dimensions_of
 from stoker._frontends.vision.tracing.draws import as_public
 from stoker._frontends.vision.tracing.functionals import functional
-from stoker._frontends.vision.v1.inputs import picture, plain_tensor
+from stoker._frontends.vision.v1.inputs import to_plain_image, to_plain_tensor
 from stoker._ir.terms import evaluated, saturated
 from stoker._lazy.kinds import Kind
 from stoker._lazy.tracers import GraphBreak, Tracer, class_of, kind_of, require_usable
@@ -25,7 +25,7 @@ pil_modes_mapping[InterpolationMode.NEAREST_EXACT] = pil_modes_mapping[Interpola
 
 def get_dimensions(img: Any) -> list[int]:
     """Channels, height and width."""
-    return list(as_public(dimensions_of(picture(img))))
+    return list(as_public(dimensions_of(to_plain_image(img))))
 
 
 def get_image_size(img: Any) -> list[int]:
@@ -54,17 +54,17 @@ def to_pil_image(pic: Any, mode: str | None = None) -> Any:
     """A CHW tensor, on any device, or an HWC array as a PIL image."""
     if isinstance(pic, Tracer) and pic.refusal:
         raise GraphBreak("the tensor must first be detached or moved")
-    return conversion.to_pil_image(plain_tensor(pic).detach().cpu() if isinstance(pic, torch.Tensor) else pic, mode)
+    return conversion.to_pil_image(to_plain_tensor(pic).detach().cpu() if isinstance(pic, torch.Tensor) else pic, mode)
 
 
 def convert_image_dtype(image: Any, dtype: torch.dtype = torch.float) -> Any:
     """Converts a tensor's elements, so that white stays white: 255 becomes 1.0."""
-    return conversion.to_dtype(plain_tensor(image), dtype, scale=True)
+    return conversion.to_dtype(to_plain_tensor(image), dtype, scale=True)
 
 
 def normalize(tensor: Any, mean: Any, std: Any, inplace: bool = False) -> Any:
     """Subtracts a mean from a float tensor, and divides by a standard deviation: by channel, or for each element."""
-    tensor = plain_tensor(tensor)
+    tensor = to_plain_tensor(tensor)
     arrays = [np.asarray(given.tolist() if isinstance(given, torch.Tensor) else given, float) for given in (mean, std)]
     if all(array.ndim < 2 or array.shape[1:] == (1, 1) for array in arrays):
         return conversion.normalize(tensor, arrays[0].ravel().tolist(), arrays[1].ravel().tolist(), inplace)
@@ -92,8 +92,8 @@ def resize(
     antialias: bool | None = True,
 ) -> Any:
     """Resizes to a height and a width, or in proportion, so that the shorter side is `size`."""
-    img = require_usable(picture(img))
-    # The second version clamps bytes between its two passes, which only a cubic's overshoot makes a difference to.
+    img = require_usable(to_plain_image(img))
+    # v2 clamps bytes between its two passes and v1 does not. That matters only where a cubic filter overshoots.
     overshoots = interpolation_mode(interpolation) is InterpolationMode.BICUBIC
     if overshoots and kind_of(img) is Kind.TENSOR and img.dtype is torch.uint8:
         return _resize_as_floats(img, size, interpolation, max_size, antialias)
@@ -113,7 +113,7 @@ def resized_crop(
     """`crop`, and then `resize`."""
     if interpolation_mode(interpolation) is InterpolationMode.BICUBIC and kind_of(img) is not Kind.PIL:
         return resize(crop(img, top, left, height, width), size, interpolation, antialias=antialias)
-    return geometry.resized_crop(picture(img), top, left, height, width, size, interpolation, antialias)
+    return geometry.resized_crop(to_plain_image(img), top, left, height, width, size, interpolation, antialias)
 
 
 def to_grayscale(img: Any, num_output_channels: int = 1) -> Any:
@@ -125,42 +125,42 @@ def to_grayscale(img: Any, num_output_channels: int = 1) -> Any:
 
 def erase(img: Any, i: int, j: int, h: int, w: int, v: Any, inplace: bool = False) -> Any:
     """Overwrites `h` rows from row `i` and `w` columns from column `j` of a tensor with `v`."""
-    return degrading.erase(plain_tensor(img), i, j, h, w, v, inplace)
+    return degrading.erase(to_plain_tensor(img), i, j, h, w, v, inplace)
 
 
 def pad(img: Any, padding: int | Sequence[int], fill: Fill = 0, padding_mode: str = "constant") -> Any:
     """Adds margins, or cuts off negative ones."""
-    return geometry.pad(picture(img), padding, fill, padding_mode)
+    return geometry.pad(to_plain_image(img), padding, fill, padding_mode)
 
 
 def crop(img: Any, top: int, left: int, height: int, width: int) -> Any:
-    """Cuts out a window. What it has outside the image is 0."""
-    return geometry.crop(picture(img), top, left, height, width)
+    """Cuts out a window. Any part of it outside the image is 0."""
+    return geometry.crop(to_plain_image(img), top, left, height, width)
 
 
 def center_crop(img: Any, output_size: int | Sequence[int]) -> Any:
     """Cuts out the middle."""
-    return geometry.center_crop(picture(img), output_size)
+    return geometry.center_crop(to_plain_image(img), output_size)
 
 
 def five_crop(img: Any, size: int | Sequence[int]) -> Any:
     """The four corners, and the middle."""
-    return geometry.five_crop(picture(img), size)
+    return geometry.five_crop(to_plain_image(img), size)
 
 
 def ten_crop(img: Any, size: int | Sequence[int], vertical_flip: bool = False) -> Any:
     """The crops of `five_crop`, and then those of the flipped image."""
-    return geometry.ten_crop(picture(img), size, vertical_flip)
+    return geometry.ten_crop(to_plain_image(img), size, vertical_flip)
 
 
 def hflip(img: Any) -> Any:
     """Swaps left and right."""
-    return geometry.hflip(picture(img))
+    return geometry.hflip(to_plain_image(img))
 
 
 def vflip(img: Any) -> Any:
     """Swaps top and bottom."""
-    return geometry.vflip(picture(img))
+    return geometry.vflip(to_plain_image(img))
 
 
 def rotate(
@@ -172,7 +172,7 @@ def rotate(
     fill: Fill = None,
 ) -> Any:
     """Turns counter-clockwise by `angle` degrees."""
-    return warping.rotate(picture(img), angle, interpolation, expand, center, fill)
+    return warping.rotate(to_plain_image(img), angle, interpolation, expand, center, fill)
 
 
 def affine(
@@ -186,7 +186,7 @@ def affine(
     center: Sequence[float] | None = None,
 ) -> Any:
     """Shears, turns clockwise and scales around `center`, and then moves by `translate`."""
-    return warping.affine(picture(img), angle, translate, scale, shear, interpolation, fill, center)
+    return warping.affine(to_plain_image(img), angle, translate, scale, shear, interpolation, fill, center)
 
 
 def perspective(
@@ -197,76 +197,76 @@ def perspective(
     fill: Fill = None,
 ) -> Any:
     """Moves four (x, y) points to four others, and keeps straight lines straight."""
-    return warping.perspective(picture(img), startpoints, endpoints, interpolation, fill)
+    return warping.perspective(to_plain_image(img), startpoints, endpoints, interpolation, fill)
 
 
 def elastic_transform(
     img: Any, displacement: Any, interpolation: Interpolation = InterpolationMode.BILINEAR, fill: Fill = None
 ) -> Any:
-    """Reads each pixel at a distance."""
-    return warping.elastic_transform(picture(img), displacement, interpolation, fill)
+    """Reads each pixel from a position that `displacement` shifts."""
+    return warping.elastic_transform(to_plain_image(img), displacement, interpolation, fill)
 
 
 def adjust_brightness(img: Any, brightness_factor: float) -> Any:
     """Multiplies every level."""
-    return color.adjust_brightness(picture(img), brightness_factor)
+    return color.adjust_brightness(to_plain_image(img), brightness_factor)
 
 
 def adjust_contrast(img: Any, contrast_factor: float) -> Any:
     """Scales the distance from the mean luma."""
-    return color.adjust_contrast(picture(img), contrast_factor)
+    return color.adjust_contrast(to_plain_image(img), contrast_factor)
 
 
 def adjust_saturation(img: Any, saturation_factor: float) -> Any:
     """Scales each pixel's distance from its own luma."""
-    return color.adjust_saturation(picture(img), saturation_factor)
+    return color.adjust_saturation(to_plain_image(img), saturation_factor)
 
 
 def adjust_hue(img: Any, hue_factor: float) -> Any:
     """Turns the hue by a share of the colour circle, from -0.5 to 0.5."""
-    return color.adjust_hue(picture(img), hue_factor)
+    return color.adjust_hue(to_plain_image(img), hue_factor)
 
 
 def adjust_gamma(img: Any, gamma: float, gain: float = 1) -> Any:
     """Gives `gain * level ** gamma`, where white is 1."""
-    return levels.adjust_gamma(picture(img), gamma, gain)
+    return levels.adjust_gamma(to_plain_image(img), gamma, gain)
 
 
 def adjust_sharpness(img: Any, sharpness_factor: float) -> Any:
     """Scales the distance from a slightly blurred copy."""
-    return color.adjust_sharpness(picture(img), sharpness_factor)
+    return color.adjust_sharpness(to_plain_image(img), sharpness_factor)
 
 
 def rgb_to_grayscale(img: Any, num_output_channels: int = 1) -> Any:
     """The luma, in 1 channel or in 3 equal ones."""
-    return color.rgb_to_grayscale(picture(img), num_output_channels)
+    return color.rgb_to_grayscale(to_plain_image(img), num_output_channels)
 
 
 def gaussian_blur(img: Any, kernel_size: int | Sequence[int], sigma: float | Sequence[float] | None = None) -> Any:
     """Blurs with a Gaussian."""
-    return degrading.gaussian_blur(picture(img), kernel_size, sigma)
+    return degrading.gaussian_blur(to_plain_image(img), kernel_size, sigma)
 
 
 def invert(img: Any) -> Any:
-    """The negative."""
-    return levels.invert(picture(img))
+    """Returns the negative of the image."""
+    return levels.invert(to_plain_image(img))
 
 
 def posterize(img: Any, bits: int) -> Any:
     """Keeps the highest `bits` of each level."""
-    return levels.posterize(picture(img), bits)
+    return levels.posterize(to_plain_image(img), bits)
 
 
 def solarize(img: Any, threshold: float) -> Any:
     """Inverts the levels from `threshold` upwards."""
-    return levels.solarize(picture(img), threshold)
+    return levels.solarize(to_plain_image(img), threshold)
 
 
 def autocontrast(img: Any) -> Any:
     """Stretches each channel from black to white."""
-    return levels.autocontrast(picture(img))
+    return levels.autocontrast(to_plain_image(img))
 
 
 def equalize(img: Any) -> Any:
     """Spreads each channel's levels, so that they become about equally frequent."""
-    return levels.equalize(picture(img))
+    return levels.equalize(to_plain_image(img))

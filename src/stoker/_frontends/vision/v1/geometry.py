@@ -11,8 +11,8 @@ from stoker._frontends.vision.geometry.arguments import Fill
 from stoker._frontends.vision.interpolation import InterpolationMode
 from stoker._frontends.vision.tracing.draws import chance
 from stoker._frontends.vision.v1 import functional as F
-from stoker._frontends.vision.v1.base import Module, Sometimes
-from stoker._frontends.vision.v1.inputs import picture
+from stoker._frontends.vision.v1.base import Module, RandomApplyModule
+from stoker._frontends.vision.v1.inputs import to_plain_image
 from stoker._frontends.vision.v2 import cropping as v2_cropping
 from stoker._frontends.vision.v2 import resizing as v2_resizing
 from stoker._frontends.vision.v2 import warping as v2_warping
@@ -23,7 +23,7 @@ Size = int | Sequence[int]
 _NEAREST, _BILINEAR = InterpolationMode.NEAREST, InterpolationMode.BILINEAR
 
 
-def _one_fill(owner: object, fill: Fill) -> Fill:
+def _check_fill(owner: object, fill: Fill) -> Fill:
     if isinstance(fill, dict):
         raise TypeError(f"{type(owner).__name__}: fill must be a number or a sequence. Only v2 takes a dict")
     return 0 if fill is None else fill
@@ -66,7 +66,7 @@ class RandomResizedCrop(Module):
         super().__init__(v2_resizing.RandomResizedCrop(size, scale, ratio, interpolation, antialias))
 
     def _apply_to(self, img: Any) -> Any:
-        top, left, height, width = self.get_params(picture(img), self.scale, self.ratio)
+        top, left, height, width = self.get_params(to_plain_image(img), self.scale, self.ratio)
         return F.resized_crop(img, top, left, height, width, self.size, self.interpolation, self.antialias)
 
     def _settings(self) -> dict[str, Any]:
@@ -118,7 +118,7 @@ class Pad(Module):
     def __init__(self, padding: Size, fill: Fill = 0, padding_mode: str = "constant") -> None:
         if not isinstance(padding, int | tuple | list):
             raise TypeError(f"Pad: padding must be an int or a sequence, not {type(padding).__name__}")
-        super().__init__(v2_cropping.Pad(padding, _one_fill(self, fill), padding_mode), padding=padding)
+        super().__init__(v2_cropping.Pad(padding, _check_fill(self, fill), padding_mode), padding=padding)
 
     def _apply_to(self, img: Any) -> Any:
         return F.pad(img, self.padding, self.fill, self.padding_mode)
@@ -138,8 +138,8 @@ class RandomCrop(Module):
         fill: Fill = 0,
         padding_mode: str = "constant",
     ) -> None:
-        checked = v2_cropping.RandomCrop(size, padding, pad_if_needed, _one_fill(self, fill), padding_mode)
-        super().__init__(checked, size=tuple(checked.size), padding=padding)
+        twin = v2_cropping.RandomCrop(size, padding, pad_if_needed, _check_fill(self, fill), padding_mode)
+        super().__init__(twin, size=tuple(twin.size), padding=padding)
 
     def _apply_to(self, img: Any) -> Any:
         if self.padding is not None:
@@ -150,15 +150,15 @@ class RandomCrop(Module):
                 for wanted, length in zip(self.size[::-1], F.get_image_size(img), strict=True)
             ]
             img = F.pad(img, lacking, self.fill, self.padding_mode)
-        return F.crop(img, *self.get_params(picture(img), self.size))
+        return F.crop(img, *self.get_params(to_plain_image(img), self.size))
 
 
-class _RandomFlip(Sometimes):
+class _RandomFlip(RandomApplyModule):
     _vertically: bool
 
     def _run(self, sample: Any, several: bool) -> Any:
         if isinstance(sample, Tracer):
-            return moves.mirrored(require_usable(picture(sample)), self._vertically, chance(self.p))
+            return moves.mirrored(require_usable(to_plain_image(sample)), self._vertically, chance(self.p))
         return super()._run(sample, several)
 
     def _apply_to(self, img: Any) -> Any:
@@ -191,7 +191,7 @@ class RandomRotation(Module):
         center: Sequence[float] | None = None,
         fill: Fill = 0,
     ) -> None:
-        super().__init__(v2_warping.RandomRotation(degrees, interpolation, expand, center, _one_fill(self, fill)))
+        super().__init__(v2_warping.RandomRotation(degrees, interpolation, expand, center, _check_fill(self, fill)))
 
     def _apply_to(self, img: Any) -> Any:
         return F.rotate(img, self.get_params(self.degrees), self.interpolation, self.expand, self.center, self.fill)
@@ -217,7 +217,7 @@ class RandomAffine(Module):
         center: Sequence[float] | None = None,
     ) -> None:
         super().__init__(
-            v2_warping.RandomAffine(degrees, translate, scale, shear, interpolation, _one_fill(self, fill), center)
+            v2_warping.RandomAffine(degrees, translate, scale, shear, interpolation, _check_fill(self, fill), center)
         )
 
     def _apply_to(self, img: Any) -> Any:
@@ -229,7 +229,7 @@ class RandomAffine(Module):
         return {name: value for name, value in super()._settings().items() if value not in (None, 0, "nearest")}
 
 
-class RandomPerspective(Sometimes):
+class RandomPerspective(RandomApplyModule):
     """With probability `p`, moves each corner inwards, by up to `distortion_scale` of half of each side."""
 
     get_params = staticmethod(v2_warping.RandomPerspective.get_params)
@@ -237,10 +237,10 @@ class RandomPerspective(Sometimes):
     def __init__(
         self, distortion_scale: float = 0.5, p: float = 0.5, interpolation: Interpolation = _BILINEAR, fill: Fill = 0
     ) -> None:
-        Module.__init__(self, v2_warping.RandomPerspective(distortion_scale, p, interpolation, _one_fill(self, fill)))
+        Module.__init__(self, v2_warping.RandomPerspective(distortion_scale, p, interpolation, _check_fill(self, fill)))
 
     def _apply_to(self, img: Any) -> Any:
-        if isinstance(img, Tracer):  # get_params gives lists, which a draw for each row cannot be
+        if isinstance(img, Tracer):  # get_params returns lists, which cannot hold a draw for each row
             return v2_warping.RandomPerspective(self.distortion_scale, 1, self.interpolation, self.fill)._transformed(
                 [img]
             )[0]
@@ -262,8 +262,8 @@ class ElasticTransform(Module):
         interpolation: Interpolation = _BILINEAR,
         fill: Fill = 0,
     ) -> None:
-        checked = v2_warping.ElasticTransform(alpha, sigma, interpolation, _one_fill(self, fill))
-        super().__init__(checked, fill=np.array(checked.fill, float).reshape(-1).tolist())
+        twin = v2_warping.ElasticTransform(alpha, sigma, interpolation, _check_fill(self, fill))
+        super().__init__(twin, fill=np.array(twin.fill, float).reshape(-1).tolist())
 
     def _apply_to(self, img: Any) -> Any:
         displacement = self.get_params(self.alpha, self.sigma, F.get_dimensions(img)[1:])

@@ -1,4 +1,4 @@
-"""The first version knows no typed tensors: it takes every tensor for an image."""
+"""Checks the inputs of v1, which knows no typed tensors and treats every tensor as an image."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from stoker._lazy.kinds import PICTURES, TENSORS, Kind
 from stoker._lazy.tracers import GraphBreak, Tracer, class_of, kind_of
 
 
-def plain_tensor(img: Any, wanted: str = "a tensor") -> Any:
+def to_plain_tensor(img: Any, wanted: str = "a tensor") -> Any:
     kind = kind_of(img)
     if kind not in TENSORS:
         raise TypeError(f"the image must be {wanted}, not {class_of(img).__name__}")
@@ -20,5 +20,5 @@ def plain_tensor(img: Any, wanted: str = "a tensor") -> Any:
     return img if kind is Kind.TENSOR else img.replace(type=torch.Tensor, untouched=img.untouched)
 
 
-def picture(img: Any) -> Any:
-    return img if kind_of(img) is Kind.PIL else plain_tensor(img, "a PIL image or a tensor")
+def to_plain_image(img: Any) -> Any:
+    return img if kind_of(img) is Kind.PIL else to_plain_tensor(img, "a PIL image or a tensor")

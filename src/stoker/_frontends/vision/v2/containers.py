@@ -9,7 +9,7 @@ import torch
 
 from stoker._frontends.vision.tracing.chains import apply, get_chain
 from stoker._frontends.vision.tracing.draws import chance, permutation, weighted_index
-from stoker._frontends.vision.v2.transform import Transform, checked_probability
+from stoker._frontends.vision.v2.transform import Transform, check_probability
 from stoker._ir.columns import entry
 from stoker._lazy.branches import apply_if, preserve_placement, switch
 from stoker._lazy.trace import current_trace
@@ -18,8 +18,8 @@ from stoker._lazy.trees import flatten
 
 Transforms = Sequence[Callable[..., Any]]
 
-# Each place in a random order holds every transform, so the program grows with the square of their number.
-_MOST_ORDERED = 6
+# RandomOrder traces every transform at every position, so its program grows with the square of their number.
+_MAX_ORDERED = 6
 
 
 class _Container(Transform):
@@ -34,19 +34,19 @@ class _Container(Transform):
     def _parts(self) -> Sequence[Any]:
         return self.transforms
 
-    def _in_order(self, sample: Any, several: bool) -> Any:
+    def _apply_in_order(self, sample: Any, several: bool) -> Any:
         for step in self.transforms:
             sample = apply(step, sample, several)
         return sample
 
 
-class _Listing(_Container):
+class _ListedContainer(_Container):
     def extra_repr(self) -> str:
         return "\n".join(f"    {step}" for step in self.transforms)
 
 
-class Compose(_Listing):
-    """Applies transforms in order. Each stretch of stoker's own runs as one native program.
+class Compose(_ListedContainer):
+    """Applies transforms in order. Consecutive stoker transforms run as one native program.
 
     Args:
         transforms: Transforms, or any callables.
@@ -68,18 +68,18 @@ class Compose(_Listing):
             stacked = any(isinstance(leaf, ImageTracer) and leaf.leading for leaf in flatten(sample)[0])
             if stacked or trace.rows == "batch":
                 raise GraphBreak("it draws for each image, and what is around it for the whole batch")
-        return self._in_order(sample, several)
+        return self._apply_in_order(sample, several)
 
 
-class RandomApply(_Listing):
+class RandomApply(_ListedContainer):
     """Applies all the transforms in order with probability `p`, and otherwise none."""
 
     def __init__(self, transforms: Transforms, p: float = 0.5) -> None:
         super().__init__(transforms)
-        self.p = checked_probability(p)
+        self.p = check_probability(p)
 
     def _run(self, sample: Any, several: bool) -> Any:
-        return apply_if(chance(self.p), partial(self._in_order, several=several), sample)
+        return apply_if(chance(self.p), partial(self._apply_in_order, several=several), sample)
 
 
 class RandomChoice(_Container):
@@ -102,16 +102,16 @@ class RandomOrder(_Container):
     """Applies all the transforms, in a random order."""
 
     def _graph_break(self) -> str | None:
-        return f"it orders more than {_MOST_ORDERED} transforms" if len(self.transforms) > _MOST_ORDERED else None
+        return f"it orders more than {_MAX_ORDERED} transforms" if len(self.transforms) > _MAX_ORDERED else None
 
     def _run(self, sample: Any, several: bool) -> Any:
         order = permutation(len(self.transforms))
-        for place in range(len(self.transforms)):
-            sample = switch(entry(order, place), [partial(apply, step, sample, several) for step in self.transforms])
+        for position in range(len(self.transforms)):
+            sample = switch(entry(order, position), [partial(apply, step, sample, several) for step in self.transforms])
         return sample
 
 
-class MultiView(_Listing):
+class MultiView(_ListedContainer):
     """Gives a list with a view of the sample from each transform. A data set decodes each file once for all of them."""
 
     def _run(self, sample: Any, several: bool) -> Any:

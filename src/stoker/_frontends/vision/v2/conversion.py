@@ -26,7 +26,7 @@ class PILToTensor(Transform):
 
 
 class ToImage(Transform):
-    """Makes PIL images, HWC arrays and CHW tensors an `Image`. The values stay."""
+    """Makes PIL images, HWC arrays and CHW tensors an `Image`. The values do not change."""
 
     _transformed_types = (Kind.PIL | Kind.ARRAY | Kind.TENSOR,)
 
@@ -63,7 +63,7 @@ class ToPILImage(Transform):
 
 
 class ToPureTensor(Transform):
-    """Takes the type off every typed tensor."""
+    """Makes every typed tensor a plain one."""
 
     _transformed_types = (TENSORS & ~Kind.TENSOR,)
 

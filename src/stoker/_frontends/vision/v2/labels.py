@@ -1,4 +1,4 @@
-"""Finding the labels of a sample."""
+"""Finds the labels of a sample."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""Transforms of a collated batch, which mix each image and its label with those before them."""
+"""Transforms of a collated batch, which mix each image and its label with the previous one's."""
 
 import math
 from typing import Any
@@ -38,18 +38,18 @@ class _Mixing(Transform):
     def _graph_break(self) -> str:
         return "it mixes the images of a batch"
 
-    def _own_share(self) -> float:
+    def _draw_own_share(self) -> float:
         concentration = torch.full((1,), self.alpha)
         return float(torch.distributions.Beta(concentration, concentration, validate_args=False).sample())
 
-    def _classes(self, labels: Any) -> int | None:
+    def _count_classes(self, labels: Any) -> int | None:
         names = labels.categories if isinstance(labels, tv_tensors.Label) else None
         return len(names) if self.num_classes is None and names else self.num_classes
 
     def _check_labels(self, labels: Any, leaves: list[Any]) -> None:
         if not isinstance(labels, torch.Tensor) or not any(leaf is labels for leaf in leaves):
             raise ValueError(f"the labels must be a tensor of the sample, but a {type(labels).__name__} was found")
-        shape, classes = tuple(as_plain_tensor(labels).shape), self._classes(labels)
+        shape, classes = tuple(as_plain_tensor(labels).shape), self._count_classes(labels)
         if len(shape) == 1 and classes is None:
             raise ValueError("num_classes is needed for labels that are class numbers")
         if len(shape) not in (1, 2) or (len(shape) == 2 and classes not in (None, shape[1])):
@@ -62,7 +62,7 @@ class _Mixing(Transform):
                 raise ValueError("it takes batches of images or videos, and no PIL images, masks, boxes or key points")
             labels = self._labels_getter(sample)
             self._check_labels(labels, leaves)
-            # Labels without a type must not be taken for the images, even if they come first.
+            # Labels that are a plain tensor must not be mistaken for the images, even if they come first.
             others = [leaf for leaf in leaves if leaf is not labels]
             wanted = {
                 id(leaf) for leaf, needed in zip(others, self._needs_transform_list(others), strict=True) if needed
@@ -72,10 +72,10 @@ class _Mixing(Transform):
             mixed = [self.transform(leaf, params) if leaf is labels or id(leaf) in wanted else leaf for leaf in leaves]
         return unflatten(mixed, structure)
 
-    def _mixed_labels(self, labels: torch.Tensor, own_share: float) -> torch.Tensor:
+    def _mix_labels(self, labels: torch.Tensor, own_share: float) -> torch.Tensor:
         shares = as_plain_tensor(labels)
         if shares.ndim == 1:
-            shares = torch.nn.functional.one_hot(shares, self._classes(labels) or 0)
+            shares = torch.nn.functional.one_hot(shares, self._count_classes(labels) or 0)
         shares = shares if shares.is_floating_point() else shares.float()
         return wrap_like(shares * own_share + shares.roll(1, 0) * (1.0 - own_share), type(labels), labels)
 
@@ -100,11 +100,11 @@ class MixUp(_Mixing):
     """
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        return {"lam": self._own_share()}
+        return {"lam": self._draw_own_share()}
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         if inpt is params["labels"]:
-            return self._mixed_labels(inpt, params["lam"])
+            return self._mix_labels(inpt, params["lam"])
         if not self._is_batch(inpt, params):
             return inpt
         if not (dtype := as_plain_tensor(inpt).dtype).is_floating_point:
@@ -112,7 +112,7 @@ class MixUp(_Mixing):
         return mix_up(inpt, params["lam"])
 
 
-def _span(length: int, share: float) -> tuple[int, int]:
+def _draw_span(length: int, share: float) -> tuple[int, int]:
     center, reach = int(torch.randint(length, ())), int(share * length / 2)
     return max(center - reach, 0), min(center + reach, length)
 
@@ -124,13 +124,13 @@ class CutMix(_Mixing):
     """
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        side = math.sqrt(1.0 - self._own_share())
+        side = math.sqrt(1.0 - self._draw_own_share())
         height, width = query_size(flat_inputs)
-        (left, right), (top, bottom) = _span(width, side), _span(height, side)
+        (left, right), (top, bottom) = _draw_span(width, side), _draw_span(height, side)
         pasted = (right - left) * (bottom - top) / (width * height)
         return {"box": (left, top, right, bottom), "lam_adjusted": 1.0 - pasted}
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         if inpt is params["labels"]:
-            return self._mixed_labels(inpt, params["lam_adjusted"])
+            return self._mix_labels(inpt, params["lam_adjusted"])
         return cut_mix(inpt, params["box"]) if self._is_batch(inpt, params) else inpt

@@ -17,11 +17,11 @@ from stoker._lazy.tracers import kind_of
 class ToGPU(Transform):
     """Moves all of a sample's tensors to a GPU, where the transforms after it then run.
 
-    It takes a PIL image too, if stoker's own transforms go on to make a tensor of it.
+    It also accepts a PIL image, if the stoker transforms after it convert that to a tensor.
 
     Args:
         device: Which GPU. By default, torch's current one at the first call.
-        require_gpu: Makes it an error, instead of a warning, to stay on the CPU for want of a GPU.
+        require_gpu: If there is no GPU, raises instead of warning and staying on the CPU.
     """
 
     def __init__(self, device: str | int | torch.device = "cuda", *, require_gpu: bool = False) -> None:

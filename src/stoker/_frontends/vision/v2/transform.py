@@ -17,8 +17,8 @@ from stoker._lazy.tracers import kind_of
 from stoker._lazy.trees import flatten, unflatten
 
 
-def named_constructor(cls: type) -> None:
-    """Makes the complaints of one of our classes' constructors start with the class's name."""
+def _prefix_constructor_errors(cls: type) -> None:
+    """Makes the errors from the constructor of a stoker class start with the class's name."""
     constructor = vars(cls).get("__init__")
     if constructor is None or not cls.__module__.startswith("stoker."):
         return
@@ -32,10 +32,10 @@ def named_constructor(cls: type) -> None:
 
 
 class Transform(Fusable, torch.nn.Module):
-    """Subclass it with `transform`, and with `make_params` for what all values of a sample must share.
+    """The base of transforms. Override `transform`, and `make_params` to draw what all values of a sample share.
 
-    A sample is a value, or any nest of tuples, lists and dicts. Of its tensors without a type, only the first counts as
-    an image, and none does beside a PIL image, an `Image` or a `Video`.
+    A sample is a value, or any nest of tuples, lists and dicts. Only its first plain tensor counts as an image, and
+    none does if the sample also has a PIL image, an `Image` or a `Video`.
     """
 
     _transformed_types: tuple[TypeCheck, ...] = (TENSORS | Kind.PIL,)
@@ -45,7 +45,7 @@ class Transform(Fusable, torch.nn.Module):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        named_constructor(cls)
+        _prefix_constructor_errors(cls)
 
     def check_inputs(self, flat_inputs: list[Any]) -> None:
         """Raises if the sample, given as a list of all its values, cannot be transformed."""
@@ -59,7 +59,7 @@ class Transform(Fusable, torch.nn.Module):
         raise NotImplementedError("a subclass of Transform must define transform() or forward()")
 
     def _call_kernel(self, functional: Callable[..., Any], inpt: Any, /, *args: Any, **kwargs: Any) -> Any:
-        """Applies a functional, but passes on the values that it does not take."""
+        """Applies a functional, or returns the input unchanged if the functional does not take its type."""
         dispatch = getattr(functional, "dispatch", None)
         return functional(inpt, *args, **kwargs) if dispatch is None or dispatch.takes(inpt) else inpt
 
@@ -95,7 +95,7 @@ class Transform(Fusable, torch.nn.Module):
         return ", ".join(f"{name}={value}" for name, value in settings.items() if isinstance(value, shown))
 
 
-def checked_probability(p: float) -> float:
+def check_probability(p: float) -> float:
     if not 0 <= p <= 1:
         raise ValueError(f"p must be from 0 to 1, not {p!r}")
     return p
@@ -106,7 +106,7 @@ class _RandomApplyTransform(Transform):
 
     def __init__(self, p: float = 0.5) -> None:
         super().__init__()
-        self.p = checked_probability(p)
+        self.p = check_probability(p)
 
     def _run(self, sample: Any, several: bool) -> Any:
         leaves, structure = flatten(sample)

@@ -23,7 +23,7 @@ class _WithTorch(Transform):
             return super()._run(sample, several)
 
 
-def linearly_transformed(tensor: torch.Tensor, matrix: torch.Tensor, mean: torch.Tensor) -> torch.Tensor:
+def transform_linearly(tensor: torch.Tensor, matrix: torch.Tensor, mean: torch.Tensor) -> torch.Tensor:
     if tensor.ndim < 3:
         raise IndexError(f"LinearTransformation: it takes at least 3 axes (..., C, H, W), not {tensor.ndim}")
     if math.prod(tensor.shape[-3:]) != len(matrix):
@@ -56,7 +56,7 @@ class LinearTransformation(_WithTorch):
             raise TypeError("it takes no PIL images. Convert with ToImage() and ToDtype() first")
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        result = linearly_transformed(as_plain_tensor(inpt), self.transformation_matrix, self.mean_vector)
+        result = transform_linearly(as_plain_tensor(inpt), self.transformation_matrix, self.mean_vector)
         return wrap_like(result, type(inpt), inpt)
 
 
