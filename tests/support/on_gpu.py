@@ -6,6 +6,7 @@ import torch
 import stoker
 from stoker import fn
 from tests.support.parity import random_images
+from tests.support.tolerances import assert_within
 
 HAS_GPU = torch.cuda.is_available()
 # On the interpreter, tensors on the host stand in for a GPU's.
@@ -49,8 +50,9 @@ def samples_of(output):
     return [np.array(host.at(row)) for row in range(len(host))]
 
 
-def assert_close(got, expected, exact=False, share=1.0):
-    """Within a level, or 1e-4 of the range, for at least a share of the elements."""
+def assert_close(got, expected, exact=False, *, share=1.0, maximum=None):
+    """Within a level, or 1e-4 of the range. `share` and `maximum` allow each sample a few larger differences."""
+    assert not exact or (share, maximum) == (1, None)
     assert got.layout() == expected.layout()
     for ours, theirs in zip(samples_of(got), samples_of(expected), strict=True):
         assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
@@ -60,13 +62,14 @@ def assert_close(got, expected, exact=False, share=1.0):
         a, b = ours.astype(np.float64), theirs.astype(np.float64)
         span = max(1.0, np.abs(b[np.isfinite(b)]).max(initial=0))
         allowed = span * (1e-4 + 2**-10 * (ours.dtype == np.float16)) if ours.dtype.kind == "f" else 1
-        if np.isclose(a, b, 0, allowed, equal_nan=True).sum() < share * a.size:
-            np.testing.assert_allclose(a, b, 0, allowed)
+        finite = np.isfinite(b)
+        np.testing.assert_array_equal(a[~finite], b[~finite])
+        assert_within(a[finite], b[finite], allowed, share=share, maximum=maximum)
 
 
-def assert_matches_cpu(graph, *inputs, exact=False, share=1.0, **options):
+def assert_matches_cpu(graph, *inputs, exact=False, share=1.0, maximum=None, **options):
     """Returns the pipeline on the GPU."""
     on_gpu = pipeline(graph, *inputs, **options)
     for got, expected in zip(on_gpu.run(), pipeline(graph, *inputs, device="cpu", **options).run(), strict=True):
-        assert_close(got, expected, exact, share)
+        assert_close(got, expected, exact, share=share, maximum=maximum)
     return on_gpu

@@ -6,7 +6,8 @@ import torch
 from torchvision import tv_tensors
 
 import stoker
-from tests.support import parity
+from stoker.tensors import TensorListCPU
+from tests.support import on_gpu, parity
 from tests.support.tolerances import assert_equal_but_for_ties, assert_within
 from tests.support.vision import (
     OURS,
@@ -42,6 +43,20 @@ def test_outliers_are_few_and_bounded(place, value):
     assert_within(changed(zeros + 1, (0, 3)), zeros, 1, share=0.999, maximum=3)
     with pytest.raises(AssertionError):
         assert_within(changed(zeros, (place, value)), zeros, 1, share=0.999, maximum=3)
+
+
+@pytest.mark.parametrize(("place", "value"), [(0, 4), (0, np.nan), (slice(2), 2), (-1, 0)])
+def test_outliers_on_the_gpu_are_few_and_bounded(place, value):
+    expected = changed(np.zeros(1001, np.float32), (-1, np.inf))
+
+    def compare(change, **bounds):
+        on_gpu.assert_close(TensorListCPU([changed(expected, change)]), TensorListCPU([expected]), **bounds)
+
+    compare((0, 3), share=0.999, maximum=3)
+    with pytest.raises(TypeError, match="together"):
+        compare((0, 3), share=0.999)
+    with pytest.raises(AssertionError):
+        compare((place, value), share=0.999, maximum=3)
 
 
 def test_shapes_are_not_broadcast():

@@ -7,6 +7,7 @@ from stoker import DataError, fn, math, types
 from stoker._backends.triton import jit
 from tests.support.on_gpu import assert_matches_cpu, pictures, pipeline
 from tests.support.random_graphs import between
+from tests.support.tolerances import NEARLY_ALL
 
 WHITE = {"color": [250, 9, 99], "normalized": True}
 
@@ -96,6 +97,7 @@ CLOSE = {
     ],
     "statistics": lambda x: fn.normalize(x, axes=[0, 1], epsilon=1),
     "clahe": lambda x: fn.clahe(x, tiles_x=2, tiles_y=3, clip_limit=2.0, luma_only=False),
+    "clahe of the luma": lambda x: fn.clahe(x, tiles_x=2, tiles_y=2, clip_limit=2.0),
     "gaussian noise": lambda x: [fn.noise.gaussian(x * 1.0, stddev=30), fn.random.normal(x, dtype=types.FLOAT64)],
 }
 
@@ -106,13 +108,10 @@ def test_kernel_matches_the_cpu(name, launches):
     assert launches
 
 
-@pytest.mark.parametrize(
-    "graph",
-    [lambda x: fn.noise.shot(x, factor=6.0), lambda x: fn.clahe(x, tiles_x=2, tiles_y=2, clip_limit=2.0)],
-    ids=["poisson", "lab"],
-)
-def test_kernels_with_thresholds_match_nearly_everywhere(graph):
-    assert_matches_cpu(graph, pictures(), share=0.999)
+def test_shot_noise_differs_by_at_most_one_event():
+    # A uniform draw that lies on the line between two counts goes to either, by the last bit of a float32. An event is
+    # worth `factor` levels. Of 648,000 values, 3 differed, each by that much.
+    assert_matches_cpu(lambda x: fn.noise.shot(x, factor=6.0), pictures(), share=NEARLY_ALL, maximum=6)
 
 
 @pytest.mark.parametrize("name", ["linear", "rotate", "blur", "median"])

@@ -63,7 +63,7 @@ def test_a_view_with_branches_is_four_launches(photo_folder, launches):
     got, expected = (
         folder_pipeline(photo_folder, view, d, batch_size=4, exec_async=False).run()[0] for d in ("gpu", "cpu")
     )
-    assert_close(got, expected, share=0.995)
+    assert_close(got, expected)
     assert len(launches) == 4
 
 
@@ -81,7 +81,7 @@ def geometry(x):
 
 @pytest.mark.parametrize("graph", [sixty_multiplications, geometry])
 def test_fusion(graph, launches):
-    assert_matches_cpu(graph, pictures(), share=0.99, exec_async=False)
+    assert_matches_cpu(graph, pictures(), exec_async=False)
     assert len(launches) == 1
 
 

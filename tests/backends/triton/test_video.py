@@ -17,7 +17,7 @@ def test_the_chain_on_clips(launches):
         return chain(x), painted(noisy)
 
     clips = [np.ascontiguousarray(clip.transpose(3, 0, 1, 2)) for clip in CLIPS[:2]]
-    assert_matches_cpu(graph, clips, layout="CFHW", share=0.99)
+    assert_matches_cpu(graph, clips, layout="CFHW")
     assert launches
 
 

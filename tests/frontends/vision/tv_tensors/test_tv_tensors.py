@@ -23,9 +23,13 @@ KINDS = {
 each_kind = pytest.mark.parametrize("kind", KINDS)
 
 
+def make_plain(kind):
+    shape = KINDS[kind][0]
+    return torch.arange(float(np.prod(shape))).reshape(shape)
+
+
 def make(lib, kind):
-    shape, attributes = KINDS[kind]
-    return getattr(lib, kind)(torch.arange(float(np.prod(shape))).reshape(shape), **attributes)
+    return getattr(lib, kind)(make_plain(kind), **KINDS[kind][1])
 
 
 def described(value):
@@ -34,11 +38,22 @@ def described(value):
     return [described(part) for part in value] if isinstance(value, tuple | list) else type(value)
 
 
-def outcome(function, *args, **kwargs):
-    try:
+def outcome(function, *args, raises=None, **kwargs):
+    """Describes the result. An error fails the test, unless `raises` asks for that very class."""
+    if raises is None:
         return described(function(*args, **kwargs))
+    with pytest.raises(raises) as caught:
+        function(*args, **kwargs)
+    assert caught.type is raises
+    return raises
+
+
+def error_of(method):
+    try:
+        method()
     except Exception as error:
         return type(error)
+    return None
 
 
 OPERATIONS = [
@@ -89,11 +104,23 @@ def test_every_method_without_arguments_returns_torchvisions_type(kind):
     names = [name for name in dir(torch.Tensor) if name[0] != "_" and callable(getattr(torch.Tensor, name))]
     accelerators = {"cuda", "xpu", "ipu", "mtia", "pin_memory"}
     with warnings.catch_warnings(action="ignore"):
+        # A method must fail only where it fails on a plain tensor, as for want of an argument.
+        errors = {name: error_of(getattr(make_plain(kind), name)) for name in set(names) - accelerators}
         got, expected = (
-            {name: outcome(getattr(make(lib, kind), name)) for name in set(names) - accelerators}
+            {name: outcome(getattr(make(lib, kind), name), raises=error) for name, error in errors.items()}
             for lib in (ours, theirs)
         )
+    assert list(errors.values()).count(None) > 200
     assert {name for name in got if got[name] != expected[name]} == set()
+
+
+REFUSED_SHAPES = {
+    "Image": [(2,), (4,)],
+    "Video": [(2,), (4,), (0, 4), (3, 2), (2, 2), (1, 3, 4)],
+    "Mask": [],
+    "BoundingBoxes": [(1, 3, 4), (1, 2, 3, 2)],
+    "KeyPoints": [(0, 4), (1, 3, 4)],
+}
 
 
 @each_kind
@@ -106,16 +133,20 @@ def test_constructors_take_and_refuse_what_torchvisions_do(kind):
     inputs = [np.zeros(shape, np.uint8) for shape in [(2,), (4,), (0, 4), (3, 2), (1, 3, 4), (1, 2, 3, 2)]]
     for data in [*inputs, torch.zeros(2, 2, requires_grad=True), make(theirs, kind)]:
         for options in ({}, {"dtype": torch.float64}):
-            options |= attributes
+            options |= attributes | {"raises": ValueError if data.shape in REFUSED_SHAPES[kind] else None}
             assert outcome(our_class, data, **options) == outcome(their_class, data, **options)
     data = torch.zeros(KINDS[kind][0])
     assert our_class(data, **attributes).data_ptr() == data.data_ptr()
 
 
-@pytest.mark.parametrize("wrong", [{"format": "XY"}, {"format": "XYWHR"}, {"clamping_mode": "firm"}])
-def test_wrong_boxes_raise_torchvisions_error(wrong):
+@pytest.mark.parametrize(
+    ("wrong", "error"),
+    [({"format": "XY"}, KeyError), ({"format": "XYWHR"}, ValueError), ({"clamping_mode": "firm"}, ValueError)],
+)
+def test_wrong_boxes_raise_torchvisions_error(wrong, error):
     options = {"format": "XYXY", "canvas_size": (4, 4)} | wrong
-    with pytest.raises(outcome(theirs.BoundingBoxes, [1, 2, 3, 4], **options), match=r"format|Rotated|clamping_mode"):
+    outcome(theirs.BoundingBoxes, [1, 2, 3, 4], raises=error, **options)
+    with pytest.raises(error, match=r"format|Rotated|clamping_mode"):
         ours.BoundingBoxes([1, 2, 3, 4], **options)
 
 
