@@ -5,7 +5,7 @@ import pytest
 
 from stoker import fn
 from stoker._io.video import nvdec
-from tests.frontends.dali.operators.video.test_sequences import CLIPS, chain, painted
+from tests.support.clips import CLIPS, chain, painted
 from tests.support.on_gpu import HAS_GPU, assert_close, assert_matches_cpu
 from tests.support.videos import video_pipeline, write_video
 
@@ -17,7 +17,7 @@ def test_the_chain_on_clips(launches):
         return chain(x), painted(noisy)
 
     clips = [np.ascontiguousarray(clip.transpose(3, 0, 1, 2)) for clip in CLIPS[:2]]
-    assert_matches_cpu(graph, clips, layout="CFHW", share=0.99)
+    assert_matches_cpu(graph, clips, layout="CFHW")
     assert launches
 
 

@@ -5,32 +5,33 @@ from typing import Any
 
 import numpy as np
 
-from stoker._frontends.vision.v1.base import Module, Sometimes
-from stoker._frontends.vision.v1.inputs import picture, plain_tensor
+from stoker._frontends.vision.v1 import functional as F
+from stoker._frontends.vision.v1.base import Module, RandomApplyModule
+from stoker._frontends.vision.v1.inputs import to_plain_image, to_plain_tensor
+from stoker._frontends.vision.v2 import color as v2_color
+from stoker._frontends.vision.v2 import degrading as v2_degrading
 from stoker._lazy.tracers import Tracer
-from stoker.transforms import functional as F
-from stoker.transforms import v2
 
 Jitter = float | Sequence[float]
 
 _JITTERS = ("brightness", "contrast", "saturation", "hue")
-# Its `transform` needs no attribute, but only the drawn params.
-_ADJUSTER = v2.ColorJitter()
+# One instance serves all, since its `transform` reads only the drawn params.
+_ADJUSTER = v2_color.ColorJitter()
 
 
 class ColorJitter(Module):
     """Changes brightness, contrast, saturation and hue by random amounts, in a random order."""
 
     _SHOWN = _JITTERS
-    get_params = staticmethod(v2.ColorJitter.get_params)
+    get_params = staticmethod(v2_color.ColorJitter.get_params)
 
     def __init__(self, brightness: Jitter = 0, contrast: Jitter = 0, saturation: Jitter = 0, hue: Jitter = 0) -> None:
-        super().__init__(v2.ColorJitter(brightness, contrast, saturation, hue))
+        super().__init__(v2_color.ColorJitter(brightness, contrast, saturation, hue))
 
     def _apply_to(self, img: Any) -> Any:
         order, *factors = self.get_params(self.brightness, self.contrast, self.saturation, self.hue)
         params = {f"{name}_factor": factor for name, factor in zip(_JITTERS, factors, strict=True)}
-        return _ADJUSTER.transform(picture(img), {"fn_idx": order, **params})
+        return _ADJUSTER.transform(to_plain_image(img), {"fn_idx": order, **params})
 
 
 class Grayscale(Module):
@@ -45,7 +46,7 @@ class Grayscale(Module):
         return F.rgb_to_grayscale(img, self.num_output_channels)
 
 
-class RandomGrayscale(Sometimes):
+class RandomGrayscale(RandomApplyModule):
     """Makes an image grey with probability `p`. It keeps its number of channels."""
 
     def __init__(self, p: float = 0.1) -> None:
@@ -55,28 +56,28 @@ class RandomGrayscale(Sometimes):
         return F.rgb_to_grayscale(img, F.get_image_num_channels(img))
 
 
-class RandomInvert(Sometimes):
+class RandomInvert(RandomApplyModule):
     """Gives the negative with probability `p`."""
 
     def _apply_to(self, img: Any) -> Any:
         return F.invert(img)
 
 
-class RandomAutocontrast(Sometimes):
+class RandomAutocontrast(RandomApplyModule):
     """With probability `p`, stretches each channel from black to white."""
 
     def _apply_to(self, img: Any) -> Any:
         return F.autocontrast(img)
 
 
-class RandomEqualize(Sometimes):
+class RandomEqualize(RandomApplyModule):
     """With probability `p`, spreads each channel's levels so that they become about equally frequent."""
 
     def _apply_to(self, img: Any) -> Any:
         return F.equalize(img)
 
 
-class RandomPosterize(Sometimes):
+class RandomPosterize(RandomApplyModule):
     """With probability `p`, keeps only the highest `bits` of each level."""
 
     _SHOWN, _SEPARATOR = ("bits", "p"), ","
@@ -89,7 +90,7 @@ class RandomPosterize(Sometimes):
         return F.posterize(img, self.bits)
 
 
-class RandomSolarize(Sometimes):
+class RandomSolarize(RandomApplyModule):
     """With probability `p`, inverts the levels from `threshold` upwards, which is in the image's own range."""
 
     _SHOWN, _SEPARATOR = ("threshold", "p"), ","
@@ -102,7 +103,7 @@ class RandomSolarize(Sometimes):
         return F.solarize(img, self.threshold)
 
 
-class RandomAdjustSharpness(Sometimes):
+class RandomAdjustSharpness(RandomApplyModule):
     """Changes the sharpness with probability `p`. A factor of 0 blurs a little, and one above 1 sharpens."""
 
     _SHOWN, _SEPARATOR = ("sharpness_factor", "p"), ","
@@ -119,21 +120,23 @@ class GaussianBlur(Module):
     """Blurs with a Gaussian of a random width."""
 
     _SHOWN = ("kernel_size", "sigma")
-    get_params = staticmethod(v2.GaussianBlur.get_params)
+    get_params = staticmethod(v2_degrading.GaussianBlur.get_params)
 
     def __init__(self, kernel_size: int | Sequence[int], sigma: float | Sequence[float] = (0.1, 2.0)) -> None:
         paired = isinstance(sigma, Sequence) and len(sigma) == 2
-        super().__init__(v2.GaussianBlur(kernel_size, sigma), sigma=sigma if paired else (np.ravel(sigma).item(0),) * 2)
+        super().__init__(
+            v2_degrading.GaussianBlur(kernel_size, sigma), sigma=sigma if paired else (np.ravel(sigma).item(0),) * 2
+        )
 
     def _apply_to(self, img: Any) -> Any:
         return F.gaussian_blur(img, self.kernel_size, [self.get_params(*self.sigma)] * 2)
 
 
-class RandomErasing(Sometimes):
+class RandomErasing(RandomApplyModule):
     """Overwrites a random rectangle of a tensor with probability `p`: Random Erasing (arXiv:1708.04896)."""
 
     _SHOWN = ("p", "scale", "ratio", "value", "inplace")
-    get_params = staticmethod(v2.RandomErasing.get_params)
+    get_params = staticmethod(v2_degrading.RandomErasing.get_params)
 
     def __init__(
         self,
@@ -143,13 +146,13 @@ class RandomErasing(Sometimes):
         value: float | Sequence[float] | str = 0,
         inplace: bool = False,
     ) -> None:
-        Module.__init__(self, v2.RandomErasing(p, scale, ratio, value, inplace), value=value)
+        Module.__init__(self, v2_degrading.RandomErasing(p, scale, ratio, value, inplace), value=value)
 
     def _apply_to(self, img: Any) -> Any:
-        twin = v2.RandomErasing(1, self.scale, self.ratio, self.value, self.inplace)
-        if isinstance(img, Tracer):  # get_params gives a tensor, whose shape a draw decides
-            return twin._transformed([plain_tensor(img)])[0]
+        twin = v2_degrading.RandomErasing(1, self.scale, self.ratio, self.value, self.inplace)
+        if isinstance(img, Tracer):  # get_params returns a tensor of a random shape, which cannot be traced
+            return twin._transformed([to_plain_tensor(img)])[0]
         if twin.value is not None and len(twin.value) not in (1, channels := F.get_image_num_channels(img)):
             raise ValueError(f"RandomErasing: value has {len(twin.value)} numbers for {channels} channel(s)")
-        i, j, h, w, v = self.get_params(plain_tensor(img), scale=self.scale, ratio=self.ratio, value=twin.value)
+        i, j, h, w, v = self.get_params(to_plain_tensor(img), scale=self.scale, ratio=self.ratio, value=twin.value)
         return F.erase(img, i, j, h, w, v, self.inplace)

@@ -4,12 +4,12 @@ from typing import Any
 
 import torch
 
+from stoker._frontends.vision.v1 import functional as F
 from stoker._frontends.vision.v1.base import Base, Module
-from stoker._frontends.vision.v1.inputs import plain_tensor
-from stoker._frontends.vision.v2.with_torch import linearly_transformed
+from stoker._frontends.vision.v1.inputs import to_plain_tensor
+from stoker._frontends.vision.v2 import with_torch as v2_with_torch
+from stoker._frontends.vision.v2.with_torch import transform_linearly
 from stoker._lazy.trace import prefix_errors
-from stoker.transforms import functional as F
-from stoker.transforms import v2
 
 
 class _Conversion(Base):
@@ -84,14 +84,14 @@ class LinearTransformation(_OnTensor):
     _SHOWN = ("transformation_matrix", "mean_vector")
 
     def __init__(self, transformation_matrix: torch.Tensor, mean_vector: torch.Tensor) -> None:
-        super().__init__(v2.LinearTransformation(transformation_matrix, mean_vector))
+        super().__init__(v2_with_torch.LinearTransformation(transformation_matrix, mean_vector))
 
     def _graph_break(self) -> str:
         return "torch computes it"
 
     def _apply_to(self, img: Any) -> Any:
         with prefix_errors(type(self).__name__):
-            return linearly_transformed(plain_tensor(img), self.transformation_matrix, self.mean_vector)
+            return transform_linearly(to_plain_tensor(img), self.transformation_matrix, self.mean_vector)
 
     def _settings(self) -> dict[str, Any]:
         return {name: value.tolist() for name, value in super()._settings().items()}
