@@ -8,6 +8,7 @@ import enum
 import importlib
 import inspect
 import math
+import re
 import subprocess
 import sys
 import textwrap
@@ -29,7 +30,7 @@ from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from typing import Any, Literal
 from numpy.typing import ArrayLike, NDArray
-from stoker._calls import OperatorObject
+from stoker._frontends.dali.graph.calls import OperatorObject
 from stoker.data_node import DataNode
 from stoker.types import DALIDataType, DALIImageType, DALIInterpType
 """
@@ -53,29 +54,21 @@ class Export(NamedTuple):
         return f"{self.module}.{self.name}".replace("_", "").lower().endswith("." + self.operator.name.replace("_", ""))
 
 
-def operator_modules() -> dict[str, Path]:
-    """Found in the source, since importing every module would need every optional dependency."""
-    modules = {}
-    for path in sorted(PACKAGE.rglob("*.py")):
-        for statement in ast.parse(path.read_text()).body:
-            if _made_name(statement):
-                parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
-                modules[".".join(parts).removesuffix(".__init__")] = path
-    return modules
+def find_operator_modules() -> dict[str, Path]:
+    """Searches the source, since importing every module would need every optional dependency."""
+    return {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in sorted(PACKAGE.rglob("*.py"))
+        if re.search(r"^__all__ \+?= export_(functions|classes)\(", path.read_text(), re.MULTILINE)
+    }
 
 
-def _made_name(statement: ast.stmt) -> str | None:
-    match statement:
-        case ast.Assign([ast.Name(name)], ast.Call(maker)):
-            return name if ast.unparse(maker).removeprefix("_calls.") in ("function", "operator_class") else None
-    return None
-
-
-def exports() -> list[Export]:
+def list_exports() -> list[Export]:
     return [
-        Export(module, name, getattr(importlib.import_module(module), name))
-        for module, path in operator_modules().items()
-        for name in filter(None, map(_made_name, ast.parse(path.read_text()).body))
+        Export(module.__name__, name, value)
+        for module in map(importlib.import_module, find_operator_modules())
+        for name, value in vars(module).items()
+        if name in module.__all__ and hasattr(value, "_operator")
     ]
 
 
@@ -174,26 +167,20 @@ def _ruff(command: str, text: str, path: Path) -> str:
 
 def _stub(module: str, path: Path, everything: Sequence[Export]) -> str:
     tree = ast.parse(path.read_text())
-    imports, definitions, others = [IMPORTS], [], []
-    for statement in tree.body[ast.get_docstring(tree) is not None :]:
-        if "refusing" in ast.unparse(statement):
-            continue  # editors should flag the operators that only raise
-        if isinstance(statement, ast.Import | ast.ImportFrom):
-            imports.append(ast.unparse(statement))
-        elif name := _made_name(statement):
-            export = next(e for e in everything if (e.module, e.name) == (module, name))
-            original = _original(export, everything)
-            if original is export:
-                definitions.append(_definition(export))
-            elif original.module == module:
-                others.append(f"{name} = {original.name}")
-            else:
-                imports.append(f"from {original.module} import {original.name} as {name}")
-        elif isinstance(statement, ast.Assign | ast.AnnAssign):
-            others.append(ast.unparse(statement))
+    imports = [IMPORTS, *(ast.unparse(s) for s in tree.body if isinstance(s, ast.Import | ast.ImportFrom))]
+    definitions, others = [], []
+    for export in (export for export in everything if export.module == module):
+        original = _original(export, everything)
+        if original is export:
+            definitions.append(_definition(export))
+        elif original.module == module:
+            others.append(f"{export.name} = {original.name}")
         else:
-            raise ValueError(f"{path}:{statement.lineno}: a module of operators may only import and assign")
-    if "Sequence" in map(_made_name, tree.body):  # the class of that name hides the type
+            imports.append(f"from {original.module} import {original.name} as {export.name}")
+    # The module's `__getattr__` is left out, so that editors flag the operators that only raise.
+    names = importlib.import_module(module).__all__
+    others.append(f"__all__ = {names!r}")
+    if "Sequence" in names:  # the class of that name hides the type
         imports[0] = IMPORTS.replace(", Sequence", ", Sequence as _Sequence")
         definitions = [definition.replace("Sequence[", "_Sequence[") for definition in definitions]
     docstring = ast.get_docstring(tree) or module
@@ -209,8 +196,8 @@ def _stub(module: str, path: Path, everything: Sequence[Export]) -> str:
 
 
 def stubs() -> Iterator[tuple[Path, str]]:
-    everything = exports()
-    for module, path in operator_modules().items():
+    everything = list_exports()
+    for module, path in find_operator_modules().items():
         yield path.with_suffix(".pyi"), _stub(module, path, everything)
 
 

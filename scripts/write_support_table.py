@@ -38,7 +38,7 @@ def _functions(module: ModuleType, prefix: str = "") -> Iterator[tuple[str, Any]
             continue
         if inspect.ismodule(value) and value.__name__.startswith(f"{module.__name__}."):
             yield from _functions(value, f"{prefix}{name}.")
-        elif inspect.isfunction(value) and name not in ("function", "refusing"):
+        elif inspect.isfunction(value) and not value.__module__.startswith("stoker._"):
             yield prefix + name, value
 
 

@@ -2,3 +2,7 @@
 
 A sample pays only for the augmentations that it takes. The pipeline does not need `enable_conditionals=True`.
 """
+
+# Every scheme uses the classes and functions that these two publish.
+from stoker.auto_aug import augmentations as augmentations
+from stoker.auto_aug import core as core

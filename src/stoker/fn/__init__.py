@@ -1,18 +1,18 @@
 """Operators as functions."""
 
 from stoker._frontends.dali.graph.calls import function
-from stoker._frontends.dali.graph.unsupported import refusing
-from stoker._frontends.dali.operators.boxes import crops as _box_crops
-from stoker._frontends.dali.operators.boxes import encoding as _box_encoding
-from stoker._frontends.dali.operators.boxes import geometry as _boxes
+from stoker._frontends.dali.graph.exports import export_functions
+from stoker._frontends.dali.operators.boxes import crops as _crops
+from stoker._frontends.dali.operators.boxes import encoding as _encoding
+from stoker._frontends.dali.operators.boxes import geometry as _box_geometry
 from stoker._frontends.dali.operators.color import adjustments as _adjustments
 from stoker._frontends.dali.operators.color import camera as _camera
 from stoker._frontends.dali.operators.color import histograms as _histograms
 from stoker._frontends.dali.operators.color import tables as _tables
-from stoker._frontends.dali.operators.color import twist as _color
+from stoker._frontends.dali.operators.color import twist as _twist
 from stoker._frontends.dali.operators.drawing import erasing as _erasing
 from stoker._frontends.dali.operators.filters import blur as _blur
-from stoker._frontends.dali.operators.filters import linear as _filters
+from stoker._frontends.dali.operators.filters import linear as _linear
 from stoker._frontends.dali.operators.geometry import collage as _collage
 from stoker._frontends.dali.operators.geometry import cropping as _cropping
 from stoker._frontends.dali.operators.geometry import distortions as _distortions
@@ -27,8 +27,8 @@ from stoker._frontends.dali.operators.io import files as _files
 from stoker._frontends.dali.operators.io import numpy_files as _numpy_files
 from stoker._frontends.dali.operators.io import readers as _readers
 from stoker._frontends.dali.operators.io import records as _records
-from stoker._frontends.dali.operators.random import choices as _draws
-from stoker._frontends.dali.operators.random import distributions as _random
+from stoker._frontends.dali.operators.random import choices as _choices
+from stoker._frontends.dali.operators.random import distributions as _distributions
 from stoker._frontends.dali.operators.tensor import axes as _axes
 from stoker._frontends.dali.operators.tensor import batches as _batches
 from stoker._frontends.dali.operators.tensor import filling as _filling
@@ -46,10 +46,10 @@ crop = function(_cropping.crop)
 slice = function(_cropping.slice_)
 flip = function(_cropping.flip)
 crop_mirror_normalize = function(_cropping.crop_mirror_normalize)
-color_twist = function(_color.color_twist)
-hsv = function(_color.hsv)
-brightness_contrast = function(_color.brightness_contrast)
-color_space_conversion = function(_color.color_space_conversion)
+color_twist = function(_twist.color_twist)
+hsv = function(_twist.hsv)
+brightness_contrast = function(_twist.brightness_contrast)
+color_space_conversion = function(_twist.color_space_conversion)
 gaussian_blur = function(_blur.gaussian_blur)
 cast = function(_shaping.cast)
 cat = function(_shaping.cat)
@@ -66,10 +66,10 @@ water = function(_distortions.water)
 sphere = function(_distortions.sphere)
 jitter = function(_distortions.jitter)
 coord_transform = function(_matrices.coord_transform)
-filter = function(_filters.filter_)
-laplacian = function(_filters.laplacian)
-box_blur = function(_filters.box_blur)
-sharpen = function(_filters.sharpen)
+filter = function(_linear.filter_)
+laplacian = function(_linear.laplacian)
+box_blur = function(_linear.box_blur)
+sharpen = function(_linear.sharpen)
 jpeg_compression_distortion = function(_camera.jpeg_compression_distortion)
 debayer = function(_camera.debayer)
 brightness = function(_adjustments.brightness)
@@ -85,7 +85,7 @@ permute_channels = function(_tables.permute_channels)
 equalize = function(_histograms.equalize)
 clahe = function(_histograms.clahe)
 normalize = function(_normalizing.normalize)
-random_crop_generator = function(_draws.random_crop_generator)
+random_crop_generator = function(_choices.random_crop_generator)
 batch_permutation = function(_batches.batch_permutation)
 permute_batch = function(_batches.permute_batch)
 constant = function(_filling.constant)
@@ -109,14 +109,14 @@ erase = function(_erasing.erase)
 grid_mask = function(_erasing.grid_mask)
 resize_crop_mirror = function(_resize_variants.resize_crop_mirror)
 tensor_resize = function(_resize_variants.tensor_resize)
-bb_flip = function(_boxes.bb_flip)
-bbox_paste = function(_boxes.bbox_paste)
-bbox_rotate = function(_boxes.bbox_rotate)
-coord_flip = function(_boxes.coord_flip)
-box_encoder = function(_box_encoding.box_encoder)
-random_bbox_crop = function(_box_crops.random_bbox_crop)
-roi_random_crop = function(_box_crops.roi_random_crop)
-ssd_random_crop = function(_box_crops.ssd_random_crop)
+bb_flip = function(_box_geometry.bb_flip)
+bbox_paste = function(_box_geometry.bbox_paste)
+bbox_rotate = function(_box_geometry.bbox_rotate)
+coord_flip = function(_box_geometry.coord_flip)
+box_encoder = function(_encoding.box_encoder)
+random_bbox_crop = function(_crops.random_bbox_crop)
+roi_random_crop = function(_crops.roi_random_crop)
+ssd_random_crop = function(_crops.ssd_random_crop)
 get_property = function(_files.get_property)
 dump_image = function(_files.dump_image)
 per_frame = function(_sequences.per_frame)
@@ -125,135 +125,34 @@ sequence_rearrange = function(_sequences.sequence_rearrange)
 frame_difference = function(_sequences.frame_difference)
 
 # DALI's old names.
-file_reader = function(_readers.file, "file_reader")
-image_decoder = function(_decoders.image, "image_decoder")
-image_decoder_crop = function(_decoders.image_crop, "image_decoder_crop")
-image_decoder_random_crop = function(_decoders.image_random_crop, "image_decoder_random_crop")
-image_decoder_slice = function(_decoders.image_slice, "image_decoder_slice")
-coin_flip = function(_random.coin_flip, "coin_flip")
-uniform = function(_random.uniform, "uniform")
-normal_distribution = function(_random.normal, "normal_distribution")
-coco_reader = function(_coco.coco, "coco_reader")
-mxnet_reader = function(_records.mxnet, "mxnet_reader")
-numpy_reader = function(_numpy_files.numpy, "numpy_reader")
-tfrecord_reader = function(_records.tfrecord, "tfrecord_reader")
-transform_translation = function(_matrices.translation, "transform_translation")
+file_reader = function(_readers.file)
+image_decoder = function(_decoders.image)
+image_decoder_crop = function(_decoders.image_crop)
+image_decoder_random_crop = function(_decoders.image_random_crop)
+image_decoder_slice = function(_decoders.image_slice)
+coin_flip = function(_distributions.coin_flip)
+uniform = function(_distributions.uniform)
+normal_distribution = function(_distributions.normal)
+coco_reader = function(_coco.coco)
+mxnet_reader = function(_records.mxnet)
+numpy_reader = function(_numpy_files.numpy)
+tfrecord_reader = function(_records.tfrecord)
+transform_translation = function(_matrices.translation)
 fast_resize_crop_mirror = function(_resize_variants.fast_resize_crop_mirror)
-video_reader = function(_video_readers.video, "video_reader")
-video_reader_resize = function(_video_readers.video_resize, "video_reader_resize")
-sequence_reader = function(_sequences.sequence, "sequence_reader")
-
-__getattr__ = refusing(__name__)
+video_reader = function(_video_readers.video)
+video_reader_resize = function(_video_readers.video_resize)
+sequence_reader = function(_sequences.sequence)
 
 __all__ = [
-    "apply_table",
-    "batch_permutation",
-    "bb_flip",
-    "bbox_paste",
-    "bbox_rotate",
-    "box_blur",
-    "box_encoder",
-    "brightness",
-    "brightness_contrast",
-    "cast",
-    "cast_like",
-    "cat",
-    "clahe",
-    "coco_reader",
-    "coin_flip",
-    "color_space_conversion",
-    "color_twist",
-    "constant",
-    "contrast",
-    "coord_flip",
-    "coord_transform",
-    "copy",
-    "crop",
-    "crop_mirror_normalize",
-    "debayer",
     "decoders",
-    "dl_tensor_python_function",
     "draw",
-    "dump_image",
-    "element_extract",
-    "equalize",
-    "erase",
-    "expand_dims",
     "experimental",
-    "external_source",
-    "fast_resize_crop_mirror",
-    "file_reader",
-    "filter",
-    "flip",
-    "frame_difference",
-    "full",
-    "full_like",
-    "gaussian_blur",
-    "get_property",
-    "grid_mask",
-    "hsv",
-    "hue",
-    "image_decoder",
-    "image_decoder_crop",
-    "image_decoder_random_crop",
-    "image_decoder_slice",
-    "invert",
     "io",
-    "jitter",
-    "jpeg_compression_distortion",
-    "laplacian",
-    "lookup_table",
-    "multi_paste",
-    "mxnet_reader",
     "noise",
-    "normal_distribution",
-    "normalize",
-    "numpy_reader",
-    "one_hot",
-    "ones",
-    "ones_like",
-    "pad",
-    "paste",
-    "peek_image_shape",
-    "per_frame",
-    "permute_batch",
-    "permute_channels",
-    "posterize",
-    "python_function",
     "random",
-    "random_bbox_crop",
-    "random_crop_generator",
-    "random_resized_crop",
     "readers",
     "reductions",
-    "reinterpret",
-    "reshape",
-    "resize",
-    "resize_crop_mirror",
-    "roi_random_crop",
-    "rotate",
-    "saturation",
     "segmentation",
-    "sequence_reader",
-    "sequence_rearrange",
-    "shapes",
-    "sharpen",
-    "slice",
-    "solarize",
-    "sphere",
-    "squeeze",
-    "ssd_random_crop",
-    "stack",
-    "tensor_resize",
-    "tfrecord_reader",
-    "transform_translation",
     "transforms",
-    "transpose",
-    "uniform",
-    "video_reader",
-    "video_reader_resize",
-    "warp_affine",
-    "water",
-    "zeros",
-    "zeros_like",
 ]
+__all__ += export_functions(__name__)

@@ -1,12 +1,13 @@
 """Drawing on images."""
 
 from stoker._frontends.dali.graph.calls import function
-from stoker._frontends.dali.operators.drawing import figures as _drawing
+from stoker._frontends.dali.graph.exports import export_functions
+from stoker._frontends.dali.operators.drawing import figures as _figures
 
-line = function(_drawing.line)
-rectangle = function(_drawing.rectangle)
-circle = function(_drawing.circle)
-polygon = function(_drawing.polygon)
-text = function(_drawing.text)
+line = function(_figures.line)
+rectangle = function(_figures.rectangle)
+circle = function(_figures.circle)
+polygon = function(_figures.polygon)
+text = function(_figures.text)
 
-__all__ = ["circle", "line", "polygon", "rectangle", "text"]
+__all__ = export_functions(__name__)

@@ -1,6 +1,7 @@
 """Random changes to single pixels."""
 
 from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.graph.exports import export_functions
 from stoker._frontends.dali.operators.random import noise as _noise
 
 gaussian = function(_noise.gaussian)
@@ -9,4 +10,4 @@ shot = function(_noise.shot)
 dropout = function(_noise.dropout)
 invert = function(_noise.invert)
 
-__all__ = ["dropout", "gaussian", "invert", "salt_and_pepper", "shot"]
+__all__ = export_functions(__name__)

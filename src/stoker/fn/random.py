@@ -1,13 +1,14 @@
 """Random numbers."""
 
 from stoker._frontends.dali.graph.calls import function
-from stoker._frontends.dali.operators.random import choices as _draws
-from stoker._frontends.dali.operators.random import distributions as random
+from stoker._frontends.dali.graph.exports import export_functions
+from stoker._frontends.dali.operators.random import choices as _choices
+from stoker._frontends.dali.operators.random import distributions as _distributions
 
-coin_flip = function(random.coin_flip)
-uniform = function(random.uniform)
-normal = function(random.normal)
-beta = function(_draws.beta)
-choice = function(_draws.choice)
+coin_flip = function(_distributions.coin_flip)
+uniform = function(_distributions.uniform)
+normal = function(_distributions.normal)
+beta = function(_choices.beta)
+choice = function(_choices.choice)
 
-__all__ = ["beta", "choice", "coin_flip", "normal", "uniform"]
+__all__ = export_functions(__name__)

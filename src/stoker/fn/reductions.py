@@ -1,6 +1,7 @@
 """Statistics over some axes."""
 
 from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.graph.exports import export_functions
 from stoker._frontends.dali.operators.tensor import reductions as _reductions
 
 max = function(_reductions.max_)
@@ -12,4 +13,4 @@ rms = function(_reductions.rms)
 std_dev = function(_reductions.std_dev)
 variance = function(_reductions.variance)
 
-__all__ = ["max", "mean", "mean_square", "min", "rms", "std_dev", "sum", "variance"]
+__all__ = export_functions(__name__)

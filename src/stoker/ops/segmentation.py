@@ -1,14 +1,6 @@
 """Operators on masks and polygons."""
 
-from stoker._frontends.dali.graph.calls import operator_class
-from stoker._frontends.dali.operators.boxes import segmentation as _segmentation
+from stoker._frontends.dali.graph.exports import export_classes
+from stoker.fn import segmentation as _functions
 
-RandomMaskPixel = operator_class(_segmentation.random_mask_pixel, "RandomMaskPixel")
-RandomObjectBBox = operator_class(_segmentation.random_object_bbox, "RandomObjectBBox")
-SelectMasks = operator_class(_segmentation.select_masks, "SelectMasks")
-
-__all__ = [
-    "RandomMaskPixel",
-    "RandomObjectBBox",
-    "SelectMasks",
-]
+__all__ = export_classes(__name__, _functions)

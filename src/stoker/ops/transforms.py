@@ -1,20 +1,6 @@
 """Affine matrices, for `warp_affine` and `coord_transform`."""
 
-from stoker._frontends.dali.graph.calls import operator_class
-from stoker._frontends.dali.operators.geometry import matrices as _matrices
+from stoker._frontends.dali.graph.exports import export_classes
+from stoker.fn import transforms as _functions
 
-Combine = operator_class(_matrices.combine, "Combine")
-Crop = operator_class(_matrices.crop, "Crop")
-Rotation = operator_class(_matrices.rotation, "Rotation")
-Scale = operator_class(_matrices.scale, "Scale")
-Shear = operator_class(_matrices.shear, "Shear")
-Translation = operator_class(_matrices.translation, "Translation")
-
-__all__ = [
-    "Combine",
-    "Crop",
-    "Rotation",
-    "Scale",
-    "Shear",
-    "Translation",
-]
+__all__ = export_classes(__name__, _functions)

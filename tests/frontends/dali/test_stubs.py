@@ -23,7 +23,7 @@ ADDITIONS = (
     *("apply_table", "box_blur", "draw.", "frame_difference", "invert", "noise.dropout", "noise.invert"),
     *("permute_channels", "posterize", "sharpen", "solarize"),
 )
-EXPORTS = writer.exports()
+EXPORTS = writer.list_exports()
 
 USERS_SCRIPT = """\
 import numpy as np

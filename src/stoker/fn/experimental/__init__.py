@@ -1,10 +1,10 @@
 """Operators that DALI calls experimental."""
 
 from stoker._frontends.dali.graph.calls import function
-from stoker._frontends.dali.graph.unsupported import refusing
+from stoker._frontends.dali.graph.exports import export_functions
 from stoker._frontends.dali.operators.color import camera as _camera
 from stoker._frontends.dali.operators.color import histograms as _histograms
-from stoker._frontends.dali.operators.filters import linear as _filters
+from stoker._frontends.dali.operators.filters import linear as _linear
 from stoker._frontends.dali.operators.filters import morphology as _morphology
 from stoker._frontends.dali.operators.geometry import resize_variants as _resize_variants
 from stoker._frontends.dali.operators.geometry import warping as _warping
@@ -20,28 +20,12 @@ dilate = function(_morphology.dilate)
 resize = function(_resize_variants.resize)
 
 # DALI's old names.
-debayer = function(_camera.debayer, "debayer")
-equalize = function(_histograms.equalize, "equalize")
-filter = function(_filters.filter_, "filter")
-inflate = function(_files.inflate, "inflate")
-tensor_resize = function(_resize_variants.tensor_resize, "tensor_resize")
-peek_image_shape = function(_decoders.peek_image_shape, "peek_image_shape")
+debayer = function(_camera.debayer)
+equalize = function(_histograms.equalize)
+filter = function(_linear.filter_)
+inflate = function(_files.inflate)
+tensor_resize = function(_resize_variants.tensor_resize)
+peek_image_shape = function(_decoders.peek_image_shape)
 
-__getattr__ = refusing(__name__)
-
-__all__ = [
-    "debayer",
-    "decoders",
-    "dilate",
-    "equalize",
-    "erode",
-    "filter",
-    "inflate",
-    "median_blur",
-    "peek_image_shape",
-    "readers",
-    "remap",
-    "resize",
-    "tensor_resize",
-    "warp_perspective",
-]
+__all__ = ["decoders", "readers"]
+__all__ += export_functions(__name__)

@@ -1,23 +1,6 @@
 """DALI's second set of image decoders. Here they are the same as `decoders`."""
 
-from stoker._frontends.dali.graph.calls import operator_class
-from stoker._frontends.dali.graph.unsupported import refusing
-from stoker._frontends.dali.operators.io import decoders as _decoders
-from stoker._frontends.dali.operators.video import decoder as _video_decoder
+from stoker._frontends.dali.graph.exports import export_classes
+from stoker.fn.experimental import decoders as _functions
 
-# DALI's old names.
-Image = operator_class(_decoders.image, "Image")
-ImageCrop = operator_class(_decoders.image_crop, "ImageCrop")
-ImageRandomCrop = operator_class(_decoders.image_random_crop, "ImageRandomCrop")
-ImageSlice = operator_class(_decoders.image_slice, "ImageSlice")
-Video = operator_class(_video_decoder.video, "Video")
-
-__getattr__ = refusing(__name__)
-
-__all__ = [
-    "Image",
-    "ImageCrop",
-    "ImageRandomCrop",
-    "ImageSlice",
-    "Video",
-]
+__all__ = export_classes(__name__, _functions)

@@ -1,13 +1,6 @@
 """Readers that DALI calls experimental."""
 
-from stoker._frontends.dali.graph.calls import operator_class
-from stoker._frontends.dali.graph.unsupported import refusing
-from stoker._frontends.dali.operators.video import readers as _video_readers
+from stoker._frontends.dali.graph.exports import export_classes
+from stoker.fn.experimental import readers as _functions
 
-Video = operator_class(_video_readers.experimental_video, "Video")
-
-__getattr__ = refusing(__name__)
-
-__all__ = [
-    "Video",
-]
+__all__ = export_classes(__name__, _functions)

@@ -1,10 +1,6 @@
 """Files."""
 
-from stoker._frontends.dali.graph.calls import operator_class
-from stoker._frontends.dali.operators.io import files as _files
+from stoker._frontends.dali.graph.exports import export_classes
+from stoker.fn.io import file as _functions
 
-Read = operator_class(_files.read, "Read")
-
-__all__ = [
-    "Read",
-]
+__all__ = export_classes(__name__, _functions)

@@ -5,8 +5,10 @@ from stoker._frontends.dali.plugin import extras as _extras
 
 _extras.require("jax", "JAX", plugin=__name__, extra="jax")
 
-from stoker._frontends.dali.plugin.jax.decorator import data_iterator  # noqa: E402
-from stoker._frontends.dali.plugin.jax.iterator import DALIGenericIterator  # noqa: E402
+# ruff: noqa: E402
+from stoker._frontends.dali.plugin.jax.decorator import data_iterator
+from stoker._frontends.dali.plugin.jax.iterator import DALIGenericIterator
+from stoker.plugin import base_iterator as _base_iterator  # noqa: F401 (it publishes the base class)
 
 __all__ = ["DALIGenericIterator", "data_iterator"]
 

@@ -1,8 +1,6 @@
 """PyTorch's operators as classes."""
 
-from stoker._frontends.dali.graph.calls import operator_class
-from stoker._frontends.dali.plugin.pytorch import function as _function
+from stoker._frontends.dali.graph.exports import export_classes
+from stoker.plugin.pytorch import fn as _functions
 
-TorchPythonFunction = operator_class(_function.torch_python_function, "TorchPythonFunction")
-
-__all__ = ["TorchPythonFunction"]
+__all__ = export_classes(__name__, _functions)

@@ -13,7 +13,7 @@ from stoker._frontends.dali.auto_aug.select import with_conditions
 from stoker._frontends.dali.capture import do_not_convert
 from stoker._frontends.dali.graph.building import annotate_errors
 from stoker._frontends.dali.graph.constants import array_port, constant_array
-from stoker.data_node import DataNode
+from stoker._frontends.dali.graph.data_node import DataNode
 
 MagnitudeRange: TypeAlias = tuple[float, float] | Array
 

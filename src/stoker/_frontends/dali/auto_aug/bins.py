@@ -4,9 +4,9 @@ import numbers
 from dataclasses import dataclass
 from typing import Any
 
-from stoker import fn
+from stoker._frontends.dali.auto_aug import fn
 from stoker._frontends.dali.capture import do_not_convert
-from stoker.data_node import DataNode
+from stoker._frontends.dali.graph.data_node import DataNode
 
 
 def checked_integer(name: str, value: Any, least: int, most: int | None = None) -> int:
@@ -52,7 +52,7 @@ def signed_bin(
     if not isinstance(magnitude_bin, DataNode):
         magnitude_bin = checked_integer("magnitude_bin", magnitude_bin, 0)
     if random_sign is None:
-        return SignedBin(magnitude_bin, fn.random.coin_flip(seed=-1 if seed is None else seed, shape=shape))
+        return SignedBin(magnitude_bin, fn.coin_flip(seed=-1 if seed is None else seed, shape=shape))
     if not isinstance(random_sign, DataNode):
         raise TypeError(f"random_sign must be a node, but random_sign={random_sign!r}")
     if seed is not None or shape is not None:

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from stoker._core.enums import DALIInterpType
+from stoker._frontends.dali.auto_aug import standard
 from stoker._frontends.dali.auto_aug.augmentation import Augmentation
-from stoker.auto_aug import augmentations as standard
-from stoker.data_node import DataNode
+from stoker._frontends.dali.graph.data_node import DataNode
 
 Shape: TypeAlias = DataNode | tuple[int, int]
 # One for both axes, or one for the height and one for the width.

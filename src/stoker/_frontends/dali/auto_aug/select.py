@@ -9,7 +9,7 @@ from stoker._frontends.dali.auto_aug.choices import is_below
 from stoker._frontends.dali.capture import convert, do_not_convert
 from stoker._frontends.dali.capture.merge import Merge
 from stoker._frontends.dali.graph.conditionals import GraphBranching
-from stoker.data_node import DataNode
+from stoker._frontends.dali.graph.data_node import DataNode
 
 
 def with_conditions(function: Callable[..., Any]) -> Callable[..., Any]:

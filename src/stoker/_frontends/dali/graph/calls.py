@@ -1,17 +1,16 @@
 """Turns an operator's declaration into its function under `fn` and its class under `ops`."""
 
 import inspect
-import sys
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from stoker._frontends.dali.graph.building import add_node, annotate_errors
+from stoker._frontends.dali.graph.data_node import DataNode, _as_node, _is_debugged_batch
 from stoker._frontends.dali.operators.tensor.mixing import settle
 from stoker._ir.nodes import Port
 from stoker._ops.arguments import kind_of
 from stoker._ops.declaration import Operator
-from stoker.data_node import DataNode, _as_node, _is_debugged_batch
 
 # What every operator takes.
 _COMMON = {"device": None, "name": None, "seed": -1, "preserve": False, "bytes_per_sample_hint": (0,)}
@@ -114,8 +113,8 @@ def _docstring(operator: Operator) -> str:
     return "\n".join(lines)
 
 
-def function(operator: Operator, name: str | None = None) -> Any:
-    """The operator's function. `name` is for an old name."""
+def function(operator: Operator) -> Any:
+    """Makes the function that adds the operator to a graph. `export_functions` gives it its public name."""
     positional = operator.positional if operator.is_source and not operator.name.startswith("readers.") else ()
 
     def call(*inputs: Any, **arguments: Any) -> Any:
@@ -124,8 +123,7 @@ def function(operator: Operator, name: str | None = None) -> Any:
                 inputs, arguments = (), _with_positional(operator, inputs, arguments)
             return _call(operator, inputs, *_checked(operator, arguments))
 
-    call.__name__ = call.__qualname__ = name or operator.name.rpartition(".")[2]
-    call.__module__ = sys._getframe(1).f_globals["__name__"]
+    call.__name__ = call.__qualname__ = operator.name.rpartition(".")[2]
     call.__doc__ = _docstring(operator)
     keywords = _keyword_parameters(operator, positional)
     signature = inspect.Signature([*_input_parameters(operator), *keywords])
@@ -160,13 +158,14 @@ class OperatorObject:
             return _call(self._operator, inputs, self._arguments | more_arguments, self._options | more_options)
 
 
-def operator_class(operator: Operator, name: str) -> Any:
+def make_class(operator: Operator, module: str, name: str) -> type[OperatorObject]:
+    """Makes the operator's class, which takes arguments in its constructor and inputs in its call."""
     parameters = _keyword_parameters(operator, operator.positional)
     keywords = [p.replace(default=None) if p.default is p.empty else p for p in parameters]
     members = {
         "_operator": operator,
         "__doc__": _docstring(operator),
-        "__module__": sys._getframe(1).f_globals["__name__"],
+        "__module__": module,
         "__signature__": inspect.Signature(keywords),
     }
     return type(name, (OperatorObject,), members)

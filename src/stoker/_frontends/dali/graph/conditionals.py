@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from stoker._frontends.dali.graph.building import state
+from stoker._frontends.dali.graph.data_node import DataNode, _apply
 from stoker._frontends.dali.operators.tensor import control
 from stoker._ir.nodes import Branch
-from stoker.data_node import DataNode, _apply
 
 
 class GraphBranching:

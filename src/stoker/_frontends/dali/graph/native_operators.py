@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from stoker._core.callers import PACKAGE_FOLDER
 from stoker._frontends.dali.graph import calls as _calls
 from stoker._frontends.dali.graph.building import annotate_errors
+from stoker._frontends.dali.graph.data_node import DataNode
 from stoker._frontends.dali.operators.user_code.custom import NativeFunction, address_of, is_numba_function
 from stoker._ops.arguments import DataType, at_least, kind_of
-from stoker.data_node import DataNode
 
 _RESERVED = ("device", "name", "seed", "preserve", "bytes_per_sample_hint", "given")
 

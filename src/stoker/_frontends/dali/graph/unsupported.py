@@ -1,6 +1,5 @@
 """DALI's operators that stoker does not have. Using one says so, instead of failing on a missing name."""
 
-from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
@@ -25,10 +24,11 @@ def _folded(name: str) -> str:
 
 class _Namespace(SimpleNamespace):
     def __getattr__(self, name: str) -> Any:
-        return _find(self._module, name)
+        return find_unsupported(self._module, name)
 
 
-def _find(module: str, attribute: str) -> Any:
+def find_unsupported(module: str, attribute: str) -> Any:
+    """Looks up a name that a module under `fn` or `ops` lacks. An unsupported operator raises when it is called."""
     path = _folded(".".join([*module.split(".")[2:], attribute]))
     if any(_folded(name).startswith(path + ".") for name in REASONS):
         return _Namespace(_module=f"{module}.{attribute}")
@@ -42,6 +42,8 @@ def _find(module: str, attribute: str) -> Any:
     return refuse
 
 
-def refusing(module: str) -> Callable[[str], Any]:
-    """The `__getattr__` of a module under `fn` or `ops`."""
-    return lambda attribute: _find(module, attribute)
+def load_library(library_path: str, global_symbols: bool = False) -> NoReturn:
+    """Always raises. `stoker.native_operator` runs C and C++ functions."""
+    raise NotImplementedError(
+        f"{library_path}: stoker cannot load a DALI plug-in. Wrap its function with stoker.native_operator"
+    )

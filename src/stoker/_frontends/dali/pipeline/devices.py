@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from stoker._backends.triton.availability import unavailable_reason
 from stoker._core.callers import report_no_gpu
+from stoker._frontends.dali.graph.data_node import DataNode
 from stoker._ir.nodes import Node
 from stoker._ir.order import sort_topologically
-from stoker.data_node import DataNode
 
 
 def check_devices(outputs: Sequence[DataNode], require_gpu: bool) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from stoker._frontends.dali.graph.building import Draft, annotate_errors, state
+from stoker._frontends.dali.graph.data_node import DataNode, _as_node
 from stoker._ir.nodes import Port
 from stoker._runtime.debug import Observer
-from stoker.data_node import DataNode, _as_node
 
 
 def as_tuple(returned: Any) -> tuple[Any, ...]:

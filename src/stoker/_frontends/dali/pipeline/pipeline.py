@@ -12,7 +12,8 @@ from stoker._backends.triton.tensors import order_with
 from stoker._core.context import DEFAULT_MAX_PIXELS
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._frontends.dali.graph.building import annotate_errors, current_draft, state
-from stoker._frontends.dali.pipeline import options as options
+from stoker._frontends.dali.graph.data_node import DataNode
+from stoker._frontends.dali.pipeline import options
 from stoker._frontends.dali.pipeline.checkpoint import NOT_RESUMABLE, Checkpoint
 from stoker._frontends.dali.pipeline.graph import Graph
 from stoker._frontends.dali.pipeline.readers import describe_sharding, find_sharding, list_shardings
@@ -22,7 +23,6 @@ from stoker._runtime.options import Count, OnError, Size, check, check_decode_op
 from stoker._runtime.prefetcher import Setup
 from stoker._runtime.profiling.stats import Stats
 from stoker._runtime.tracebacks import clear_frames_on_error
-from stoker.data_node import DataNode
 
 
 class Pipeline:

@@ -12,6 +12,7 @@ from typing import Any, Self
 from stoker._backends.triton.tensors import tensor_list
 from stoker._core.callers import report_skipped, warn_user
 from stoker._frontends.dali.graph.building import annotate_errors
+from stoker._frontends.dali.graph.data_node import DataNode
 from stoker._frontends.dali.pipeline.checkpoint import Checkpoint
 from stoker._frontends.dali.pipeline.devices import check_devices
 from stoker._frontends.dali.pipeline.graph import Graph
@@ -23,7 +24,6 @@ from stoker._runtime.executor import Executor
 from stoker._runtime.prefetcher import Prefetcher, Setup
 from stoker._runtime.profiling.stats import StatsCollector
 from stoker._runtime.schedule import BatchSpec, stream
-from stoker.data_node import DataNode
 
 
 class Runner:

@@ -3,10 +3,10 @@
 import weakref
 from collections.abc import Sequence
 
+from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._frontends.dali.pipeline.readers import find_sharding
 from stoker._io.readers.sampling import Sharding
 from stoker._runtime.schedule import Epochs, LastBatch, stream
-from stoker.pipeline import Pipeline
 
 _trackers: "weakref.WeakKeyDictionary[Pipeline, EpochTracker]" = weakref.WeakKeyDictionary()
 

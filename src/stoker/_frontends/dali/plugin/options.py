@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
-from stoker.pipeline import Pipeline
+from stoker._frontends.dali.pipeline.pipeline import Pipeline
 
 
 def check_pipelines(pipelines: Any) -> list[Pipeline]:

@@ -9,11 +9,11 @@ import jax
 from jax.sharding import Sharding
 
 from stoker._frontends.dali.graph.building import annotate_errors
+from stoker._frontends.dali.pipeline.definition import pipeline_def
+from stoker._frontends.dali.plugin.base_iterator import LastBatchPolicy
 from stoker._frontends.dali.plugin.jax.iterator import DALIGenericIterator
 from stoker._frontends.dali.plugin.jax.placement import Shards
 from stoker._runtime.workers.threads import usable_cores
-from stoker.pipeline import pipeline_def
-from stoker.plugin.base_iterator import LastBatchPolicy
 
 
 def _options_by_shard(shards: Shards, define: Callable[..., Any], given: dict[str, Any]) -> list[dict[str, Any]]:

@@ -8,11 +8,11 @@ from jax.sharding import Sharding
 
 from stoker._core.batch import Array, Batch
 from stoker._frontends.dali.graph.building import annotate_errors
-from stoker._frontends.dali.plugin import options as options
+from stoker._frontends.dali.pipeline.pipeline import Pipeline
+from stoker._frontends.dali.plugin import options
 from stoker._frontends.dali.plugin.arrays import to_owned_array
+from stoker._frontends.dali.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
 from stoker._frontends.dali.plugin.jax.placement import Shards, sharded, stacked
-from stoker.pipeline import Pipeline
-from stoker.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
 
 
 class DALIGenericIterator(_DaliBaseIterator):

@@ -8,11 +8,11 @@ import torch
 from stoker._backends.triton.batch import DeviceBatch
 from stoker._core.batch import Batch
 from stoker._frontends.dali.graph.building import annotate_errors
-from stoker._frontends.dali.plugin import options as options
+from stoker._frontends.dali.pipeline.pipeline import Pipeline
+from stoker._frontends.dali.plugin import options
 from stoker._frontends.dali.plugin.arrays import require_one_shape
-from stoker._frontends.dali.plugin.pytorch import tensors as tensors
-from stoker.pipeline import Pipeline
-from stoker.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
+from stoker._frontends.dali.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
+from stoker._frontends.dali.plugin.pytorch import tensors
 
 _DENSE, _LIST, _COO = _FORMS = ("dense", "sparse_list", "sparse_coo")
 _RAGGED_ADVICE = ", or use DALIRaggedIterator with SPARSE_LIST_TAG"

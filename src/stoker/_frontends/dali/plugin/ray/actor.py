@@ -6,12 +6,12 @@ from typing import NamedTuple
 from stoker._core.batch import Array, Batch
 from stoker._core.errors import DataError
 from stoker._frontends.dali.pipeline.fingerprint import Fingerprint, compute_fingerprint, sample_names
+from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._io.readers.sampling import Sharding
 from stoker._ir.tensors import TensorType
 from stoker._runtime.evaluation import Result
 from stoker._runtime.schedule import BatchSpec, SourcePosition
 from stoker._runtime.user_code.arrays import copy_to_pool
-from stoker.pipeline import Pipeline
 
 
 class PipelineInfo(NamedTuple):

@@ -9,9 +9,9 @@ from typing import Any
 import ray
 from ray.exceptions import GetTimeoutError, ObjectLostError, OutOfMemoryError, RayActorError
 
+from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._frontends.dali.plugin.ray.actor import PipelineActor, PipelineInfo, SerializedResult
 from stoker._runtime.workers.pool import BatchTask
-from stoker.pipeline import Pipeline
 
 _ACTOR_FAILURES = (RayActorError, ObjectLostError, OutOfMemoryError)
 # If this many actors die on one batch, or while starting, it is an error.

@@ -10,8 +10,8 @@ import ray
 from stoker._compiler.lowering import lower_node
 from stoker._core.callers import warn_user
 from stoker._frontends.dali.graph.building import annotate_errors
-from stoker._frontends.dali.pipeline import options as options
 from stoker._frontends.dali.pipeline.fingerprint import compute_fingerprint
+from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._frontends.dali.plugin.ray.actor_pool import ActorPool
 from stoker._ir.nodes import Node, Port, RandomKey
 from stoker._ir.order import sort_topologically
@@ -20,7 +20,6 @@ from stoker._runtime.executor import Executor
 from stoker._runtime.options import Count, check
 from stoker._runtime.steps.base import Step
 from stoker._runtime.workers.pool import BatchTask
-from stoker.pipeline import Pipeline
 
 
 class _RemoteExecutor(Executor):

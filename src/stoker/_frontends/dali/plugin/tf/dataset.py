@@ -11,10 +11,10 @@ from stoker._core.batch import Array
 from stoker._core.callers import warn_user
 from stoker._core.enums import NUMPY_TYPES
 from stoker._frontends.dali.graph.building import annotate_errors
-from stoker._frontends.dali.pipeline import options as options
+from stoker._frontends.dali.pipeline import options
+from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._frontends.dali.plugin.arrays import to_owned_array
 from stoker._runtime.options import Count, check
-from stoker.pipeline import Pipeline
 
 
 def _resolve_alias(name: str, value: Any, old_name: str, old_value: Any) -> Any:
