@@ -72,61 +72,63 @@ def list_exports() -> list[Export]:
     ]
 
 
-def _argument_type(kind: Kind) -> str:
+def _format_argument_type(kind: Kind) -> str:
     options = [kind.shown]
     if kind.many:
         options += [f"Sequence[{kind.shown}]", *["NDArray[Any]"] * (kind.shown in ("int", "float"))]
     return " | ".join(options + ["DataNode"] * (kind.column_type is not None))
 
 
-def _keyword_type(operator: Operator, parameter: inspect.Parameter) -> str:
+def _format_keyword_type(operator: Operator, parameter: inspect.Parameter) -> str:
     name = operator.renamed.get(parameter.name, parameter.name)
     if name in operator.arguments:
-        return _argument_type(operator.arguments[name].kind)
+        return _format_argument_type(operator.arguments[name].kind)
     value = operator.hints.get(name, parameter.default)
     return COMMON_TYPES.get(name, type(value).__name__ if isinstance(value, int | float | str) else "Any")
 
 
-def _literal(value: object) -> str:
+def _format_literal(value: object) -> str:
     if isinstance(value, enum.Enum):
         return f"{type(value).__name__}.{value.name}"
     if isinstance(value, str):
         return f'"{value}"'
     if isinstance(value, tuple):
-        return f"({', '.join(map(_literal, value))}{',' * (len(value) == 1)})"
+        return f"({', '.join(map(_format_literal, value))}{',' * (len(value) == 1)})"
     return "..." if isinstance(value, float) and not math.isfinite(value) else repr(value)
 
 
-def _parameter(name: str, annotation: str, default: object) -> str:
+def _format_parameter(name: str, annotation: str, default: object) -> str:
     if default is None and annotation != "Any":
         annotation += " | None"
-    return f"{name}: {annotation}" + ("" if default is inspect.Parameter.empty else f" = {_literal(default)}")
+    return f"{name}: {annotation}" + ("" if default is inspect.Parameter.empty else f" = {_format_literal(default)}")
 
 
-def _inputs(operator: Operator) -> list[str]:
+def _format_inputs(operator: Operator) -> list[str]:
     single = [p for p in operator.inputs if p.kind is not p.VAR_POSITIONAL]
     rest = [f"*{p.name}: DataNode | ArrayLike" for p in operator.inputs if p.kind is p.VAR_POSITIONAL]
     return (
-        [_parameter(p.name, "DataNode | ArrayLike", p.default) for p in single] + ["/"] * bool(single) + (rest or ["*"])
+        [_format_parameter(p.name, "DataNode | ArrayLike", p.default) for p in single]
+        + ["/"] * bool(single)
+        + (rest or ["*"])
     )
 
 
-def _arguments(export: Export, kind: object) -> list[str]:
+def _format_arguments(export: Export, kind: object) -> list[str]:
     parameters = inspect.signature(export.value).parameters.values()
     return [
-        _parameter(p.name, _keyword_type(export.operator, p).replace("'", '"'), p.default)
+        _format_parameter(p.name, _format_keyword_type(export.operator, p).replace("'", '"'), p.default)
         for p in parameters
         if p.kind is kind
     ]
 
 
-def _result(operator: Operator) -> str:
+def _format_result(operator: Operator) -> str:
     varies = callable(operator.outputs) or operator.output_per_input or operator.sequel is not Operator.sequel
     return "Any" if varies else {0: "None", 1: "DataNode"}.get(operator.outputs, "list[DataNode]")
 
 
-def _signature(name: str, parameters: Sequence[str], result: str, indent: str = "") -> str:
-    """Fills its lines, where a formatter would give each parameter one."""
+def _format_signature(name: str, parameters: Sequence[str], result: str, indent: str = "") -> str:
+    """Packs the parameters into full lines. A formatter would give each one its own line."""
     room = WIDTH - len(f"{indent}    ,")
     lines = [""]
     for piece in (piece for whole in parameters for piece in (whole.split(", ") if len(whole) > room else [whole])):
@@ -136,28 +138,28 @@ def _signature(name: str, parameters: Sequence[str], result: str, indent: str = 
     return textwrap.indent("\n    ".join([f"def {name}(", *lines]) + f"\n) -> {result}:", indent)
 
 
-def _definition(export: Export) -> str:
+def _format_definition(export: Export) -> str:
     text = export.value.__doc__.replace("\\", "\\\\").replace('"""', r"\"\"\"")
     docstring = textwrap.indent(f'"""{text}\n"""', "    ")
-    inputs, result = _inputs(export.operator), _result(export.operator)
-    first = _arguments(export, inspect.Parameter.POSITIONAL_OR_KEYWORD)
-    keywords = _arguments(export, inspect.Parameter.KEYWORD_ONLY)
+    inputs, result = _format_inputs(export.operator), _format_result(export.operator)
+    first = _format_arguments(export, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    keywords = _format_arguments(export, inspect.Parameter.KEYWORD_ONLY)
     if not isinstance(export.value, type):
-        return f"{_signature(export.name, first + inputs + keywords, result)}\n{docstring}"
+        return f"{_format_signature(export.name, first + inputs + keywords, result)}\n{docstring}"
     return (
         f"class {export.name}(OperatorObject):\n{docstring}\n\n"
-        f"{_signature('__init__', ['self', *first, '*', *keywords], 'None', '    ')} ...\n"
-        f"{_signature('__call__', ['self', *inputs, *first, *keywords], result, '    ')} ..."
+        f"{_format_signature('__init__', ['self', *first, '*', *keywords], 'None', '    ')} ...\n"
+        f"{_format_signature('__call__', ['self', *inputs, *first, *keywords], result, '    ')} ..."
     )
 
 
-def _original(export: Export, everything: Sequence[Export]) -> Export:
-    """The export that has the definition, of which other names are aliases."""
+def _find_original(export: Export, everything: Sequence[Export]) -> Export:
+    """Finds the export that gets the definition. The operator's other names become aliases of it."""
     alike = [e for e in everything if e.operator is export.operator and type(e.value) is type(export.value)]
     return next((other for other in alike if other.has_current_name), alike[0])
 
 
-def _ruff(command: str, text: str, path: Path) -> str:
+def _run_ruff(command: str, text: str, path: Path) -> str:
     arguments = [sys.executable, "-m", "ruff", *command.split(), "--quiet", "--stdin-filename", str(path), "-"]
     done = subprocess.run(arguments, input=text, capture_output=True, text=True, cwd=ROOT)
     if done.returncode:
@@ -165,14 +167,14 @@ def _ruff(command: str, text: str, path: Path) -> str:
     return done.stdout
 
 
-def _stub(module: str, path: Path, everything: Sequence[Export]) -> str:
+def _make_stub(module: str, path: Path, everything: Sequence[Export]) -> str:
     tree = ast.parse(path.read_text())
     imports = [IMPORTS, *(ast.unparse(s) for s in tree.body if isinstance(s, ast.Import | ast.ImportFrom))]
     definitions, others = [], []
     for export in (export for export in everything if export.module == module):
-        original = _original(export, everything)
+        original = _find_original(export, everything)
         if original is export:
-            definitions.append(_definition(export))
+            definitions.append(_format_definition(export))
         elif original.module == module:
             others.append(f"{export.name} = {original.name}")
         else:
@@ -192,22 +194,22 @@ def _stub(module: str, path: Path, everything: Sequence[Export]) -> str:
     ]
     stub_path = path.with_suffix(".pyi")
     # Lines that are too long are the formatter's to break.
-    return _ruff("format", _ruff("check --fix --ignore E501", "\n\n".join(parts) + "\n", stub_path), stub_path)
+    return _run_ruff("format", _run_ruff("check --fix --ignore E501", "\n\n".join(parts) + "\n", stub_path), stub_path)
 
 
-def stubs() -> Iterator[tuple[Path, str]]:
+def make_stubs() -> Iterator[tuple[Path, str]]:
     everything = list_exports()
     for module, path in find_operator_modules().items():
-        yield path.with_suffix(".pyi"), _stub(module, path, everything)
+        yield path.with_suffix(".pyi"), _make_stub(module, path, everything)
 
 
-def written_stubs() -> list[Path]:
+def find_written_stubs() -> list[Path]:
     return sorted(path for path in PACKAGE.rglob("*.pyi") if path.read_text().startswith(NOTICE))
 
 
 def main() -> None:
-    texts = dict(stubs())
-    for path in set(written_stubs()) - texts.keys():
+    texts = dict(make_stubs())
+    for path in set(find_written_stubs()) - texts.keys():
         path.unlink()
     for path, text in texts.items():
         path.write_text(text)

@@ -32,30 +32,30 @@ This page compares names, arguments and defaults with those of torchvision {vers
 VISION_MODULES = ("transforms.v2", "transforms.v2.functional", "transforms", "transforms.functional")
 
 
-def _functions(module: ModuleType, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _list_functions(module: ModuleType, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in sorted(vars(module).items()):
         if name.startswith("_") or name == "hidden":
             continue
         if inspect.ismodule(value) and value.__name__.startswith(f"{module.__name__}."):
-            yield from _functions(value, f"{prefix}{name}.")
+            yield from _list_functions(value, f"{prefix}{name}.")
         elif inspect.isfunction(value) and not value.__module__.startswith("stoker._"):
             yield prefix + name, value
 
 
 @functools.cache
-def dali_functions() -> dict[str, Any]:
-    return dict(_functions(importlib.import_module("nvidia.dali.fn")))
+def list_dali_functions() -> dict[str, Any]:
+    return dict(_list_functions(importlib.import_module("nvidia.dali.fn")))
 
 
-def _names(names: Any) -> str:
+def _format_names(names: Any) -> str:
     return ", ".join(f"`{name}`" for name in names)
 
 
-def _summary(documented: Any) -> str:
+def _summarize(documented: Any) -> str:
     return " ".join(documented.__doc__.partition("\n\n")[0].split())
 
 
-def _gaps(ours: Any, theirs: Any) -> str:
+def _describe_gaps(ours: Any, theirs: Any) -> str:
     """DALI's arguments that are missing, or that cannot vary by sample."""
     operator, accepted = ours._operator, inspect.signature(ours).parameters
     expected = [p.name for p in inspect.signature(theirs).parameters.values() if p.kind is p.KEYWORD_ONLY]
@@ -63,11 +63,11 @@ def _gaps(ours: Any, theirs: Any) -> str:
     per_sample = [name for name in expected if schema and schema.HasArgument(name) and schema.IsTensorArgument(name)]
     constant = [n for n in per_sample if n in operator.arguments and not operator.arguments[n].kind.column_type]
     gaps = {"missing": [name for name in expected if name not in accepted], "constant only": constant}
-    return "; ".join(f"{kind}: {_names(names)}" for kind, names in gaps.items() if names) or "all"
+    return "; ".join(f"{kind}: {_format_names(names)}" for kind, names in gaps.items() if names) or "all"
 
 
-def page() -> str:
-    ours, theirs = dict(_functions(stoker.fn)), dali_functions()
+def make_operators_page() -> str:
+    ours, theirs = dict(_list_functions(stoker.fn)), list_dali_functions()
     lines = [INTRODUCTION.format(version=importlib.import_module("nvidia.dali").__version__)]
 
     lines += ["## DALI's operators\n", "Tuning hints are accepted and have no effect.\n"]
@@ -76,13 +76,12 @@ def page() -> str:
         operator = function._operator
         if name in theirs and name == operator.name:
             others = [other for other, value in ours.items() if value._operator is operator and other != name]
-            lines.append(
-                f"| `{name}` | {_names(others)} | {_gaps(function, theirs[name])} | {_names(operator.hints)} |"
-            )
+            gaps = _describe_gaps(function, theirs[name])
+            lines.append(f"| `{name}` | {_format_names(others)} | {gaps} | {_format_names(operator.hints)} |")
 
     lines += ["\n## Only in stoker\n", "| operator | what it does |", "| --- | --- |"]
     for name in sorted(ours.keys() - theirs.keys()):
-        lines.append(f"| `{name}` | {_summary(ours[name])} |")
+        lines.append(f"| `{name}` | {_summarize(ours[name])} |")
 
     lines += [
         "\n## Not supported\n",
@@ -92,23 +91,23 @@ def page() -> str:
     ]
     absent = sorted(theirs.keys() - ours.keys())
     for reason in dict.fromkeys(REASONS[name] for name in absent):
-        lines.append(f"| {reason} | {_names(name for name in absent if REASONS[name] == reason)} |")
+        lines.append(f"| {reason} | {_format_names(name for name in absent if REASONS[name] == reason)} |")
 
-    functions = [name for name, _ in _functions(importlib.import_module("nvidia.dali.math"))]
+    functions = [name for name, _ in _list_functions(importlib.import_module("nvidia.dali.math"))]
     missing = [name for name in functions if not hasattr(stoker.math, name)]
-    lines += ["\n## `math`\n", _names(name for name in functions if name not in missing) + "."]
-    lines += [f"\nMissing: {_names(missing)}."] if missing else []
+    lines += ["\n## `math`\n", _format_names(name for name in functions if name not in missing) + "."]
+    lines += [f"\nMissing: {_format_names(missing)}."] if missing else []
     return "\n".join(lines) + "\n"
 
 
-def members(package: str, module: str) -> dict[str, Any]:
+def list_members(package: str, module: str) -> dict[str, Any]:
     """The public classes and functions."""
     found = importlib.import_module(f"{package}.{module}")
     values = {name: getattr(found, name) for name in sorted(getattr(found, "__all__", dir(found))) if name[0] != "_"}
     return {name: v for name, v in values.items() if callable(v) and v.__module__.startswith(f"{package}.transforms")}
 
 
-def _parameters(value: Any) -> dict[str, str]:
+def _describe_parameters(value: Any) -> dict[str, str]:
     if isinstance(value, enum.EnumType):
         return {member.name: f"{member.name}={member.value!r}" for member in value}
     plain = {name: p.replace(annotation=p.empty) for name, p in inspect.signature(value).parameters.items()}
@@ -120,8 +119,8 @@ def _parameters(value: Any) -> dict[str, str]:
     }
 
 
-def differences(ours: Any, theirs: Any) -> str:
-    mine, expected = _parameters(ours), _parameters(theirs)
+def describe_differences(ours: Any, theirs: Any) -> str:
+    mine, expected = _describe_parameters(ours), _describe_parameters(theirs)
     found = [f"no `{name}`" for name in expected if name not in mine]
     for name, text in mine.items():
         if text != expected.get(name):
@@ -131,18 +130,21 @@ def differences(ours: Any, theirs: Any) -> str:
     return "; ".join(found)
 
 
-def transforms_page() -> str:
+def make_transforms_page() -> str:
     version = importlib.import_module("torchvision").__version__.partition("+")[0]
     lines = [TRANSFORMS_INTRODUCTION.format(version=version)]
     for module in VISION_MODULES:
-        ours, theirs = members("stoker", module), members("torchvision", module)
-        shared = {name: differences(ours[name], theirs[name]) for name in theirs if name in ours}
-        lines += [f"## `stoker.{module}`\n", f"As in torchvision: {_names(n for n in shared if not shared[n])}.\n"]
+        ours, theirs = list_members("stoker", module), list_members("torchvision", module)
+        shared = {name: describe_differences(ours[name], theirs[name]) for name in theirs if name in ours}
+        lines += [
+            f"## `stoker.{module}`\n",
+            f"As in torchvision: {_format_names(n for n in shared if not shared[n])}.\n",
+        ]
         if missing := [name for name in theirs if name not in ours]:
-            lines.append(f"Missing: {_names(missing)}.\n")
+            lines.append(f"Missing: {_format_names(missing)}.\n")
         # torchvision defines a base class there without exporting it.
         hidden = importlib.import_module("torchvision.transforms.transforms") if module == "transforms" else None
-        own = {name: _summary(ours[name]) for name in ours if name not in theirs and not hasattr(hidden, name)}
+        own = {name: _summarize(ours[name]) for name in ours if name not in theirs and not hasattr(hidden, name)}
         for heading, rows in (("with other arguments | difference", shared), ("only in stoker | what it does", own)):
             if listed := [f"| `{name}` | {text} |" for name, text in rows.items() if text]:
                 lines += [f"| {heading} |", "| --- | --- |", *listed, ""]
@@ -150,5 +152,5 @@ def transforms_page() -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page())
-    TRANSFORMS_PAGE.write_text(transforms_page())
+    PAGE.write_text(make_operators_page())
+    TRANSFORMS_PAGE.write_text(make_transforms_page())

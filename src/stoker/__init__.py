@@ -34,7 +34,7 @@ if _typing.TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        """What needs torch is imported when it is first used."""
+        """Imports the names that need torch when they are first used."""
         if name == "DataLoader":
             _importlib.import_module("stoker.datasets")  # it publishes the classes that the loader imports
             return _publish_as(

@@ -33,7 +33,7 @@ def _add_old_names(module: ModuleType) -> None:
     def look_up(name: str) -> Any:
         if name in targets:
             return _resolve(targets[name])
-        # A class that was named only for the sake of a method.
+        # Old pickles name some classes only to reach a method, so a namespace with that method will do.
         if methods := {path.partition(".")[2]: to for path, to in targets.items() if path.startswith(f"{name}.")}:
             return SimpleNamespace(**{method: _resolve(target) for method, target in methods.items()})
         if own:
@@ -71,7 +71,7 @@ class _Finder(importlib.abc.MetaPathFinder):
 
 
 def install() -> None:
-    """Unpickling imports `stoker` before any module inside it, so a call from there is early enough."""
+    """Makes the old paths importable. `stoker` calls it on import, which unpickling does before it imports a path."""
     if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
         sys.meta_path.insert(0, _Finder())
         for name in _TARGETS.keys() & sys.modules.keys():
@@ -79,9 +79,9 @@ def install() -> None:
 
 
 def old_paths(*homes: str) -> list[Any]:
-    """The classes of these public modules with their old paths, as `torch.serialization.add_safe_globals` takes them.
+    """Pairs the classes of these public modules with their old paths, for `torch.serialization.add_safe_globals`.
 
-    torch goes by a class's present path, so a user who allows a class would still be refused its old files.
+    torch allows a class only under its present path, so without these it would refuse old files that hold the class.
     """
     return [
         (cls, f"{module}.{name}")

@@ -11,8 +11,8 @@ T = TypeVar("T")
 def publish(module: str, *, skip: Collection[str] = ()) -> None:
     """Makes a public module the home of the names in its `__all__` that are defined in private ones.
 
-    A home must never change, since `torch.load` allows classes by their path. So if several modules export a name, all
-    but its home `skip` it or import the home first.
+    The home is the `__module__` that pickles store. It must never change, since `torch.load` allows classes by their
+    path. If several modules export a name, each of the others must `skip` it or import its home first.
     """
     names = vars(sys.modules[module])
     exported = [name for name in names["__all__"] if name not in skip]
@@ -22,7 +22,7 @@ def publish(module: str, *, skip: Collection[str] = ()) -> None:
 
 
 def publish_as(module: str, name: str, value: T) -> T:
-    """`publish` for one value. It leaves alone what has a public home already, or is no class or function."""
+    """Publishes one class or function. Other values, and those that already have a public home, are left alone."""
     if isinstance(value, type | FunctionType) and value.__module__.startswith("stoker.") and "._" in value.__module__:
         # Pickle finds a static method by its own module and name.
         for member in vars(value).values() if isinstance(value, type) else ():

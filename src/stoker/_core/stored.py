@@ -14,7 +14,7 @@ _BY_TAG: dict[str, Any] = {}
 
 
 class _Function(functools.partial[Any]):
-    """Pickle would store a plain function by its path."""
+    """Wraps a function so that it is pickled by its tag. A plain function would be pickled by its path."""
 
     tag: str
 
@@ -23,9 +23,9 @@ class _Function(functools.partial[Any]):
 
 
 def stored_as(tag: str) -> Callable[[T], T]:
-    """Decorates a private class or function. The tag is released with the pickles, and so are the attributes' names.
+    """Decorates a private class or function. Pickles store the tag and the attributes' names, so neither may change.
 
-    A tag starts with the attribute of `stoker` whose use imports the definition, as in "datasets/listing".
+    A tag starts with an attribute of `stoker`, as in "datasets/listing". Reading that must import the definition.
     """
 
     def decorate(target: T) -> T:
@@ -51,7 +51,7 @@ def stored_as(tag: str) -> Callable[[T], T]:
 
 
 def find(tag: str) -> Any:
-    """The class or function that has this tag."""
+    """Returns the class or function that has this tag, and imports it if necessary."""
     if tag not in _BY_TAG:
         getattr(importlib.import_module("stoker"), tag.partition("/")[0], None)
     if tag not in _BY_TAG:

@@ -17,7 +17,6 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, DALIInterpType, DType
 from stoker._ir.columns import Computed, Extent, Planned, PlannedInt, calculate, cast, entry, equal, require
 from stoker._ir.nodes import Port
 from stoker._ir.primitives import Tensor
@@ -60,13 +59,13 @@ class Vector:
     source: Tensor | None = None
 
     def entries(self, count: int, *, repeat_single: bool = False) -> tuple[Computed, ...]:
-        """Exactly `count` planned numbers. With `repeat_single`, one number may stand for all."""
+        """Splits it into exactly `count` planned numbers. With `repeat_single`, one may stand for all."""
         fits = equal(self.length, count) | (equal(self.length, 1) if repeat_single else False)
         require(fits, f"{self.name} must have {'1 or ' * repeat_single}{count} numbers, not {{}}", self.length)
-        values = self.values if isinstance(self.length, int) and self.length == count else self._resized(count)
+        values = self.values if isinstance(self.length, int) and self.length == count else self._resize(count)
         return tuple(entry(values, index) for index in range(count))
 
-    def _resized(self, count: int) -> Computed:
+    def _resize(self, count: int) -> Computed:
         return calculate(_repeat_columns, self.values, count=count)
 
     def fixed_length(self) -> int:
@@ -81,7 +80,7 @@ def _repeat_columns(values: Array, count: int) -> Array:
     )
 
 
-def _flattened(values: Array) -> Array:
+def _flatten(values: Array) -> Array:
     return values.reshape(len(values), values.size // len(values))
 
 
@@ -90,8 +89,8 @@ def _holds_for_row(values: Array, rule: Rule) -> Array:
     return holds if holds.ndim == 1 else np.asarray(holds.all(axis=1))
 
 
-def _plain(value: Any) -> Any:
-    """Python's numbers and lists for NumPy's, a framework's or a `ScalarConstant`."""
+def _to_plain(value: Any) -> Any:
+    """Converts anything that has `__array__` to Python's numbers and lists."""
     if hasattr(value, "__array__") and not isinstance(value, str):
         return np.asarray(value).tolist()
     return value
@@ -123,19 +122,13 @@ def _to_str(value: Any) -> str:
     return os.fsdecode(value)
 
 
-def _to_dtype(value: Any) -> DType:
-    if isinstance(value, int) and 0 <= value < len(NUMPY_TYPES) and type(value) in (int, DALIDataType):
-        return NUMPY_TYPES[value]
-    if isinstance(value, type | np.dtype) and np.dtype(value) in DALI_TYPES:
-        return np.dtype(value)
-    raise TypeError("a numeric type such as types.FLOAT or types.UINT8")
-
-
 def _to_member(enumeration: type[enum.IntEnum]) -> Callable[[Any], Any]:
     def convert(value: Any) -> Any:
         foreign = isinstance(value, enum.Enum) and not isinstance(value, enumeration)
         if foreign or not isinstance(value, int) or value not in list(enumeration):
-            raise (ValueError if type(value) is int else TypeError)(_one_of(f"types.{m.name}" for m in enumeration))
+            raise (ValueError if type(value) is int else TypeError)(
+                _describe_options(f"types.{m.name}" for m in enumeration)
+            )
         return enumeration(value)
 
     return convert
@@ -144,13 +137,13 @@ def _to_member(enumeration: type[enum.IntEnum]) -> Callable[[Any], Any]:
 def _to_choice(choices: tuple[str, ...]) -> Callable[[Any], Any]:
     def convert(value: Any) -> Any:
         if not isinstance(value, str) or value not in choices:
-            raise ValueError(_one_of(map(repr, choices)))
+            raise ValueError(_describe_options(map(repr, choices)))
         return value
 
     return convert
 
 
-def _one_of(options: Iterable[str]) -> str:
+def _describe_options(options: Iterable[str]) -> str:
     return "one of " + ", ".join(options)
 
 
@@ -159,8 +152,9 @@ class Kind:
     """How an argument is checked and passed on.
 
     Attributes:
-        convert: Takes one value of the user's. It raises with what it expected.
+        convert: Converts one of the user's values. The message of its error says what it expected.
         shown: The type that users see, as source code.
+        many: Whether the argument is a list of values.
         column_type: The type of a node's values when planning reads them; None if nodes are not taken.
         opaque: Whether `convert` gets the value as it is, even an array or a list.
     """
@@ -172,19 +166,19 @@ class Kind:
     rules: tuple[Rule, ...] = ()
     opaque: bool = False
 
-    def checked(self, name: str, value: Any) -> Any:
-        """A constant of the user's in its canonical form: one value, or a tuple."""
+    def check(self, name: str, value: Any) -> Any:
+        """Checks a user's constant, and returns its canonical form: one value, or a tuple."""
         try:
             if self.opaque:
                 return self.convert(value)
-            plain: Any = value if isinstance(value, type) else _plain(value)
+            plain: Any = value if isinstance(value, type) else _to_plain(value)
             listed = isinstance(plain, Iterable) and not isinstance(plain, str | bytes | type)
             items = list(plain) if listed else [plain]
             if self.many and self.column_type and any(isinstance(item, list) for item in items):
                 items = np.ravel(items).tolist()  # a mean shaped for broadcasting
             if not self.many and len(items) != 1:
                 raise TypeError("a single value")
-            items = [self.convert(item if isinstance(item, str | int | type) else _plain(item)) for item in items]
+            items = [self.convert(item if isinstance(item, str | int | type) else _to_plain(item)) for item in items]
             for rule in self.rules:
                 if not rule.holds(np.array(items)).all():
                     raise ValueError(rule.text)
@@ -193,22 +187,24 @@ class Kind:
             raise type(error)(f"{subject} must be {error}, but {name}={reprlib.repr(value)}") from None
         return tuple(items) if self.many else items[0]
 
-    def optional(self, name: str, value: Any) -> Any:
-        return None if value is None else self.checked(name, value)
+    def check_optional(self, name: str, value: Any) -> Any:
+        return None if value is None else self.check(name, value)
 
-    def planned(self, name: str, value: Any) -> Any:
-        """What the operator's body gets for a checked constant or a tensor. A hosted one gets nodes as ports."""
+    def plan(self, name: str, value: Any) -> Any:
+        """Turns a checked constant or a tensor into what the operator's body gets. A hosted operator gets ports."""
         if self.column_type is None or value is None or isinstance(value, Port):
             return value
         if not isinstance(value, Tensor):
             return Vector(name, np.array([value], self.column_type), len(value)) if self.many else value
         if value.dtype.kind == "f" and self.column_type != np.float64:
             raise TypeError(f"{name} must hold integers, not {value.dtype}: convert it with fn.cast")
-        values = calculate(_flattened, values_of(value)) if self.many else number_in(value, name)
+        values = calculate(_flatten, values_of(value)) if self.many else number_in(value, name)
         values = cast(values, self.column_type)
         for rule in self.rules:
             require(calculate(_holds_for_row, values, rule=rule), f"{name} must be {rule.text}, not {{}}", values)
         return Vector(name, values, volume(value.shape), value) if self.many else values
+
+    checked, optional, planned = check, check_optional, plan  # TEMP
 
 
 _PLAIN_KINDS = {
@@ -217,23 +213,18 @@ _PLAIN_KINDS = {
     float: Kind(_to_float, "float"),
     str: Kind(_to_str, "str"),
 }
-_KNOWN_FILTER = Rule(lambda values: np.isin(values, list(DALIInterpType)), "a DALIInterpType")
 
-# For operators that the front end calls itself.
+# For arguments that the operator checks itself, or that only stoker passes.
 Unchecked = Annotated[Any, Kind(lambda value: value, "Any", opaque=True)]
 Path = Annotated[str, Kind(_to_str, "str | PathLike[str]")]
 Paths = Annotated[tuple[str, ...], Kind(_to_str, "str | PathLike[str]", many=True)]
 Strings = Annotated[tuple[str, ...], Kind(_to_str, "str", many=True)]
 Ints = Annotated[tuple[int, ...], Kind(_to_int, "int", many=True)]
 Floats = Annotated[tuple[float, ...], Kind(_to_float, "float", many=True)]
-DataType = Annotated[DType, Kind(_to_dtype, "DALIDataType")]
 SampleInt = Annotated[PlannedInt, Kind(_to_int, "int", column_type=np.int64)]
 SampleFloat = Annotated[Planned, Kind(_to_float, "float", column_type=np.float64)]
 SampleInts = Annotated[Vector, Kind(_to_int, "int", many=True, column_type=np.int64)]
 SampleFloats = Annotated[Vector, Kind(_to_float, "float", many=True, column_type=np.float64)]
-SampleInterpType = Annotated[
-    PlannedInt, Kind(_to_member(DALIInterpType), "DALIInterpType", column_type=np.int64, rules=(_KNOWN_FILTER,))
-]
 
 
 def kind_of(annotation: Any) -> Kind:
@@ -248,3 +239,8 @@ def kind_of(annotation: Any) -> Kind:
     if issubclass(annotation, enum.IntEnum):
         return Kind(_to_member(annotation), annotation.__name__)
     return _PLAIN_KINDS[annotation]
+
+
+# ruff: noqa: E402  # TEMP
+from stoker._frontends.dali.operators.arguments import DataType as DataType  # TEMP
+from stoker._frontends.dali.operators.arguments import SampleInterpType as SampleInterpType  # TEMP

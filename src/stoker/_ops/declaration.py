@@ -27,7 +27,7 @@ def default(value: object) -> Any:
     return value
 
 
-def _in_layout(images: Tensor, layout: str) -> Tensor:
+def _to_layout(images: Tensor, layout: str) -> Tensor:
     return transposed(images, [images.layout.index(name) for name in layout]) if layout else images
 
 
@@ -41,25 +41,26 @@ class Operator:
     """An operator's declaration.
 
     Attributes:
-        name: As under `fn`.
+        name: Its dotted path, such as "decoders.image". Errors, fingerprints and random keys use it.
         outputs: A number, or a function of the checked arguments that the user gave.
-        output_per_input: Whether each input adds an output to those.
+        output_per_input: Whether it has one more output for each input.
         outputs_named_by: An argument that is a dict. A call then returns the outputs as a dict with the same keys.
         random: Whether it draws random numbers, and so has a use for `seed`.
         hosted: Whether its body returns something that the runtime runs between programs, instead of tensors.
         is_source: Whether it is hosted and brings samples in, as readers do.
         has_effects: Whether it runs even if nothing reads its outputs.
         mixes_samples: Tells from the checked arguments whether it reads other samples of its first input.
-        channels_last: Whether its body needs that of its images. Planar ones are transposed for it, and back.
-        framewise_from: An input at this position or later that has an F axis makes it run on each frame by itself, as
-            an argument with a value for each frame makes any operator.
-        positional: The arguments that its `ops` class, or `external_source`, takes by position.
-        hints: Arguments that only tune DALI's speed or memory, with their defaults. They are accepted and not used.
+        channels_last: Whether its body needs interleaved images. Planar ones are then transposed before and after it.
+        framewise_from: If an input at this position or later has an F axis, the operator runs on each frame by itself.
+            Any operator does so when an argument has a value for each frame.
+        positional: The arguments that may be given by position, where there are no inputs to take their place.
+        hints: Arguments that only tune a peer's speed or memory, with their defaults. They are accepted and unused.
         renamed: Old names of arguments.
         devices: The values that `device` may have.
         variant: Gives the operator to run instead for some checked arguments, such as a hosted one, or None.
-        sequel: For the checked arguments, an operator that takes all of this one's outputs and gives those that users
-            get, if one is needed. So a reader can end in compiled work. It alone gets the arguments that are nodes.
+        sequel: Gives the operator to run after this one for some checked arguments, or None. The sequel takes all of
+            this one's outputs and gives those that users get, which lets a reader end in compiled work. Arguments that
+            are nodes go only to the sequel.
     """
 
     name: str
@@ -122,7 +123,7 @@ class Operator:
             expected = f"at least {least}" if most is None else str(least) if least == most else f"{least} to {most}"
             raise TypeError(f"it takes {expected} positional input(s), but got {count}")
 
-    def checked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def check_arguments(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Drops hints and Nones, and checks the rest. A `Port` is a value that varies by sample."""
         checked: dict[str, Any] = {}
         for written, value in arguments.items():
@@ -140,8 +141,10 @@ class Operator:
             kind = self.arguments[name].kind
             if isinstance(value, Port) and kind.column_type is None:
                 raise TypeError(f"{name} must be a constant: it cannot vary by sample, but a node was given")
-            checked[name] = value if isinstance(value, Port) else kind.checked(name, value)
+            checked[name] = value if isinstance(value, Port) else kind.check(name, value)
         return checked
+
+    checked = check_arguments  # TEMP
 
     def check_complete(self, arguments: Mapping[str, Any]) -> None:
         for name, argument in self.arguments.items():
@@ -149,20 +152,21 @@ class Operator:
                 raise TypeError(f"the argument {name} is required")
 
     def lower(self, inputs: Sequence[Any], arguments: Mapping[str, Any]) -> Any:
+        """Calls the body with the inputs, and with the checked arguments completed by their defaults."""
         values: dict[str, Any] = {}
         for name, (kind, value) in self.arguments.items():
             if name in arguments:
                 value = arguments[name]
             elif value is not None:
-                value = kind.checked(name, value)
-            values[name] = kind.planned(name, value)
+                value = kind.check(name, value)
+            values[name] = kind.plan(name, value)
         for name, group in self._groups.items():
             values[name] = group(**{field.name: values.pop(field.name) for field in dataclasses.fields(group)})
         if any(parameter.name == "given" for parameter in self._parameters):
             values["given"] = frozenset(arguments)
         if self.channels_last and (layout := inputs[0].layout) in _INTERLEAVED:
-            images = (_in_layout(image, _INTERLEAVED.get(image.layout, image.layout)) for image in inputs)
-            return _in_layout(self.body(*images, **values), layout)
+            images = (_to_layout(image, _INTERLEAVED.get(image.layout, image.layout)) for image in inputs)
+            return _to_layout(self.body(*images, **values), layout)
         return self.body(*inputs, **values)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array, Batch, integers
 from stoker._core.context import BatchContext, Failure
-from stoker._core.enums import DALI_TYPES, DType
+from stoker._core.enums import NUMPY_TYPES, DType
 from stoker._core.errors import BadSampleError
 from stoker._core.profile import PYTHON_DECODING, wrap_timed
 from stoker._io.codecs.seek_index import start_seek_index
@@ -33,13 +33,13 @@ _PILLOW_COLORS: dict[DecodedColor, Literal["rgb", "gray", "stored"]] = {
     DecodedColor.GRAY: "gray",
     DecodedColor.STORED: "stored",
 }
-_Variant = tuple[bool, DecodedColor, DType]  # the first says whether it is turned upright
+_Variant = tuple[bool, DecodedColor, DType]  # whether the image is turned upright, its colour and its type
 _SHAPE = struct.Struct("3q")
 
 
 @dataclass
 class _Images:
-    """Columns that describe upright images. A row that cannot be decoded is one pixel."""
+    """Columns that describe upright images. A sample that cannot be decoded counts as one pixel."""
 
     height: Array
     width: Array
@@ -90,12 +90,13 @@ def _open(
     return images
 
 
-def _through_cache(context: BatchContext, file: Array, variant: _Variant, decode: Callable[..., Array]) -> Array:
-    """`decode(file, *variant)`, unless the frame's cache has that. An entry is the shape and then the pixels."""
+def _decode_cached(context: BatchContext, file: Array, variant: _Variant, decode: Callable[..., Array]) -> Array:
+    """Calls `decode(file, *variant)`, unless the image cache has the result. An entry is the shape, then the pixels."""
     if (cache := context.decode_options.image_cache) is None:
         return decode(file, *variant)
     upright, color, dtype = variant
-    key = _native.fingerprint(_native.address_of(file), file.nbytes, DALI_TYPES[dtype] * 8 + color * 2 + upright)
+    variant_id = NUMPY_TYPES.index(dtype) * 8 + color * 2 + upright
+    key = _native.fingerprint(_native.address_of(file), file.nbytes, variant_id)
     if address := cache.find(key):
         shape = _SHAPE.unpack(_native.Memory(address, _SHAPE.size, cache))
         pixels: Any = _native.Memory(address + _SHAPE.size, math.prod(shape) * dtype.itemsize, cache)
@@ -130,7 +131,7 @@ def _open_with_pillow(
             if pixels is None:
                 shape: tuple[int, ...] = pillow_codec.peek(data, adjust_orientation=upright)
             else:
-                image = _through_cache(context, data, (upright, *pixels), decode)
+                image = _decode_cached(context, data, (upright, *pixels), decode)
                 images.owners.append(image)
                 images.address[row], images.size[row], shape = _native.address_of(image), image.nbytes, image.shape
             images.height[row], images.width[row], images.channels[row] = shape
@@ -140,7 +141,7 @@ def _open_with_pillow(
     list(context.map(wrap_timed(PYTHON_DECODING, open_one), rows.tolist()))
 
 
-def _opened(encoded: Tensor, upright: bool, pixels: tuple[DecodedColor, DType] | None) -> Column:
+def _plan_open(encoded: Tensor, upright: bool, pixels: tuple[DecodedColor, DType] | None) -> Column:
     if encoded.dtype != np.uint8 or encoded.ndim != 1:
         raise TypeError(f"the input must be a file's bytes (uint8, one axis), not {encoded.dtype} with {encoded.ndim}")
     scope = current_scope()
@@ -152,15 +153,15 @@ def _opened(encoded: Tensor, upright: bool, pixels: tuple[DecodedColor, DType] |
     )
 
 
-def image_shape(encoded: Tensor, upright: bool) -> tuple[Column, Column, Column]:
-    """Height, width and stored channels, from the header alone."""
-    images = _opened(encoded, upright, None)
+def read_image_shape(encoded: Tensor, upright: bool) -> tuple[Column, Column, Column]:
+    """Reads the height, the width and the stored channels from the header alone."""
+    images = _plan_open(encoded, upright, None)
     return attribute(images, "height"), attribute(images, "width"), attribute(images, "channels")
 
 
 def decoded(encoded: Tensor, color: DecodedColor, dtype: DType, upright: bool, fast_idct: bool) -> Tensor:
-    """The whole image as HWC, with white at the type's maximum, or at 1.0. Crops of it move into the decoder."""
-    images = _opened(encoded, upright, (color, dtype))
+    """Decodes the whole image to HWC. White is the type's maximum, or 1.0. A pass moves crops into the decoder."""
+    images = _plan_open(encoded, upright, (color, dtype))
     address, size, orientation, height, width, channels = (
         attribute(images, name) for name in ("address", "size", "orientation", "height", "width", "channels")
     )

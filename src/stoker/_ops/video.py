@@ -44,7 +44,7 @@ BORDERS = {
 
 
 def video_files() -> Any:
-    """The module that needs PyAV. Without that, this raises an error that names the extra."""
+    """Imports the module that needs PyAV. If PyAV is missing, the error names the extra that installs it."""
     return importlib.import_module("stoker._io.video.videos")
 
 
@@ -62,7 +62,7 @@ def _for_each_row(context: BatchContext, guard: Array, origin: Node, work: Calla
 
 @dataclass
 class _Videos:
-    """Columns that describe upright videos. A row that cannot be read is one pixel."""
+    """Columns that describe upright videos. A sample that cannot be read counts as one pixel."""
 
     videos: dict[int, "Video"]
     frames: Array
@@ -71,6 +71,7 @@ class _Videos:
 
 
 def allowed_extent(video: "Video", context: BatchContext) -> tuple[int, int]:
+    """Returns the height and the width, unless a frame has more than `max_pixels`."""
     height, width = video.extent
     if height * width > context.max_pixels:
         raise BadSampleError(f"too many pixels: {width} x {height} is more than max_pixels={context.max_pixels}")
@@ -93,7 +94,7 @@ def _open(context: BatchContext, contents: Batch, guard: Array, *, are_paths: bo
 
 
 def opened_videos(contents: Tensor, *, are_paths: bool) -> Column:
-    """A column with the attributes `frames`, `height` and `width`, for files' bytes or their absolute paths."""
+    """Opens videos from their bytes or absolute paths. The column has the attributes `frames`, `height` and `width`."""
     if contents.dtype != np.uint8 or contents.ndim != 1:
         raise TypeError(
             f"the input must be a file's bytes (uint8, one axis), not {contents.dtype} with {contents.ndim}"
@@ -107,16 +108,16 @@ def opened_videos(contents: Tensor, *, are_paths: bool) -> Column:
     )
 
 
-def _strided(start: Array, stride: Array, count: Array) -> Array:
+def _make_strided(start: Array, stride: Array, count: Array) -> Array:
     return np.asarray(start[:, None] + stride[:, None] * np.arange(max(count.max(), 0)))
 
 
-def strided_frames(start: Planned, stride: Planned, count: Planned) -> Planned:
-    """Frame numbers: for each row, `count` of them and perhaps more."""
-    return calculate(_strided, start, stride, usable(count, 0))
+def make_strided_frames(start: Planned, stride: Planned, count: Planned) -> Planned:
+    """Gives each sample at least `count` frame numbers. All rows are as long as the batch's longest."""
+    return calculate(_make_strided, start, stride, usable(count, 0))
 
 
-def _padded_rows(batch: Batch) -> Array:
+def _pad_rows(batch: Batch) -> Array:
     samples = [sample.reshape(-1) for sample in batch.samples()]
     rows = np.zeros((batch.rows, max(map(len, samples))), np.int64)
     for row, sample in zip(rows, samples, strict=True):
@@ -124,20 +125,20 @@ def _padded_rows(batch: Batch) -> Array:
     return rows
 
 
-def listed_frames(frames: Vector) -> Computed:
-    """The numbers in an argument whose length may vary within a batch, padded with zeros."""
+def to_frame_matrix(frames: Vector) -> Computed:
+    """Gives the frame numbers in an argument as a matrix. Rows that are shorter than others are padded with zeros."""
     if frames.source is None or frames.source.fixed_size is not None:
         return frames.values
-    return calculate(_padded_rows, stored(frames.source))
+    return calculate(_pad_rows, stored(frames.source))
 
 
-def _all_below(numbers: Array, end: Array) -> Array:
+def _are_in_range(numbers: Array, end: Array) -> Array:
     return np.asarray(((numbers >= 0) & (numbers < end[:, None])).all(axis=1))
 
 
 def require_frames(numbers: Planned, total: Planned, name: str) -> None:
     problem = f"each of {name} must be the number of one of the {{}} frames, but they are {{}}"
-    require(calculate(_all_below, numbers, total), problem, total, numbers)
+    require(calculate(_are_in_range, numbers, total), problem, total, numbers)
 
 
 def _spread(first: Array, end: Array, count: int) -> Array:
@@ -147,11 +148,11 @@ def _spread(first: Array, end: Array, count: int) -> Array:
 
 
 def spread_frames(first: Planned, end: Planned, count: int) -> Planned:
-    """Evenly spaced numbers from `first` to the one before `end`. Halves are rounded up."""
+    """Gives evenly spaced frame numbers from `first` to the one before `end`. Halves are rounded up."""
     return calculate(_spread, first, end, count=count)
 
 
-def _bordered(numbers: Array, first: Array, end: Array, border: Border) -> Array:
+def _apply_border(numbers: Array, first: Array, end: Array, border: Border) -> Array:
     at, size = numbers - first[:, None], np.maximum(end - first, 1)[:, None]
     if border == Border.CONSTANT:
         return np.where((at >= 0) & (at < size), numbers, -1)
@@ -163,12 +164,12 @@ def _bordered(numbers: Array, first: Array, end: Array, border: Border) -> Array
     return np.asarray(first[:, None] + np.where(at < size, at, period - repeats_edge - at))
 
 
-def bordered_frames(numbers: Planned, first: Planned, end: Planned, border: Border) -> Planned:
-    """Brings numbers into the range from `first` to before `end`. A constant border makes them -1."""
-    return calculate(_bordered, numbers, first, end, border=border)
+def apply_border(numbers: Planned, first: Planned, end: Planned, border: Border) -> Planned:
+    """Maps frame numbers into the range [first, end). With a constant border, those outside it become -1."""
+    return calculate(_apply_border, numbers, first, end, border=border)
 
 
-def _times(context: BatchContext, opened: _Videos, numbers: Array) -> Array:
+def _look_up_times(context: BatchContext, opened: _Videos, numbers: Array) -> Array:
     numbers = np.broadcast_to(numbers, (context.rows, numbers.shape[1]))
     times = np.full(numbers.shape, -1.0)
     for row, video in opened.videos.items():
@@ -177,9 +178,9 @@ def _times(context: BatchContext, opened: _Videos, numbers: Array) -> Array:
     return times
 
 
-def frame_times(videos: Column, numbers: Planned) -> Planned:
-    """Seconds from each video's first frame, or -1 for the number -1."""
-    return calculate(_times, CONTEXT, videos, numbers)
+def look_up_times(videos: Column, numbers: Planned) -> Planned:
+    """Gives each frame's time in seconds from its video's first frame, or -1 for the frame number -1."""
+    return calculate(_look_up_times, CONTEXT, videos, numbers)
 
 
 @dataclass
@@ -217,9 +218,9 @@ def decoded_clip(
     ycbcr: bool = False,
     interpolate_chroma: bool = True,
 ) -> Tensor:
-    """The first `count` of each row's numbers, as uint8 FHWC. Crops of it move into the colour conversion.
+    """Decodes the first `count` frames in `numbers` to uint8 FHWC. A pass moves crops into the colour conversion.
 
-    The numbers are those of frames that exist, or -1 for a frame of `fill`.
+    Each number is that of a frame that exists, or -1 for a frame filled with `fill`.
     """
     if len(fill) not in (1, 3):
         raise ValueError(f"fill_value must have one number, or one for each of the 3 channels, not {list(fill)}")

@@ -12,7 +12,7 @@ import types
 import numpy as np
 import pytest
 
-from stoker._frontends.dali.capture import ConditionError, convert, do_not_convert, is_machinery, user_location
+from stoker._frontends.dali.capture import ConditionError, convert, do_not_convert
 
 SAMPLES = list(itertools.product([False, True], [False, True], [0, 2], [1, 5]))
 Pair = collections.namedtuple("Pair", "first second")
@@ -340,12 +340,12 @@ def test_errors_name_the_line_and_the_variable(tmp_path, body, line, message):
 def test_exceptions_and_frames_point_at_the_users_lines():
     def program(a, b, n, x):
         if a:
-            raise KeyError(user_location(sys._getframe()), is_machinery(sys._getframe()))
+            raise KeyError(sys._getframe().f_code.co_filename, sys._getframe().f_lineno)
 
     with pytest.raises(KeyError) as caught:
         run(program)
     line = program.__code__.co_firstlineno + 2
-    assert caught.value.args == ((__file__, line), False)
+    assert caught.value.args == (__file__, line)
     assert traceback.extract_tb(caught.tb)[-1][:3] == (__file__, line, "program")
 
 

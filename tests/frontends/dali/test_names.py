@@ -2,6 +2,8 @@
 
 import importlib
 import pickle
+import sys
+from types import ModuleType
 
 import cloudpickle
 import numpy as np
@@ -9,6 +11,9 @@ import pytest
 
 import stoker
 from stoker import fn, ops
+from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.graph.exports import export_classes, export_functions
+from stoker._frontends.dali.operators.geometry import cropping
 from stoker.external_source import ExternalSource, external_source
 from stoker.pickling import pickle_by_value
 from tests.support.parity import assert_matches_dali, random_images, real_dali
@@ -44,6 +49,19 @@ def test_the_executors_hints_are_dalis(name, argument):
 
 def test_the_external_source_module():
     assert (ExternalSource, external_source) == (ops.ExternalSource, fn.external_source)
+
+
+def test_one_assignment_exports_a_function_and_a_class(monkeypatch):
+    functions, classes = ModuleType("stoker.fn.new"), ModuleType("stoker.ops.new")
+    for module in (functions, classes):
+        monkeypatch.setitem(sys.modules, module.__name__, module)
+    functions.roi_mirror, functions.helper = function(cropping.flip), function
+    assert export_functions(functions.__name__) == ["roi_mirror"]
+    assert export_classes(classes.__name__, functions) == ["ROIMirror"]
+    for module, name in ((functions, "roi_mirror"), (classes, "ROIMirror")):
+        value = getattr(module, name)
+        assert (value.__module__, value.__qualname__, value.__name__) == (module.__name__, name, name)
+        assert pickle.loads(pickle.dumps(value)) is value
 
 
 @pickle_by_value

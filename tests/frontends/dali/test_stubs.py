@@ -48,8 +48,8 @@ fn.cat(images, axis=labels)  # incompatible type "DataNode"
 @pytest.mark.slow
 def test_stubs_are_current():
     require("ruff")
-    written = {path: path.read_text() for path in writer.written_stubs()}
-    assert written == dict(writer.stubs()), "run python scripts/write_stubs.py"
+    written = {path: path.read_text() for path in writer.find_written_stubs()}
+    assert written == dict(writer.make_stubs()), "run python scripts/write_stubs.py"
 
 
 @pytest.mark.slow
@@ -90,7 +90,7 @@ def signature_of(value):
 def test_arguments_and_defaults_are_dalis(export):
     if export.operator.name.startswith(ADDITIONS):
         real_dali()
-        assert export.operator.name not in table.dali_functions()
+        assert export.operator.name not in table.list_dali_functions()
         return
     module = export.module.replace("stoker", "nvidia.dali", 1).removesuffix("._ops")
     theirs = getattr(require(module), export.name)
@@ -129,7 +129,7 @@ def test_arguments_and_defaults_are_dalis(export):
 
 def test_the_support_table_is_current():
     real_dali()
-    assert table.PAGE.read_text() == table.page(), "run scripts/write_support_table.py"
+    assert table.PAGE.read_text() == table.make_operators_page(), "run scripts/write_support_table.py"
 
 
 @pytest.mark.parametrize("name", REASONS)

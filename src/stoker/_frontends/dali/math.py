@@ -2,149 +2,149 @@
 
 from typing import Any
 
-from stoker._frontends.dali.graph.data_node import DataNode, _arithmetic
+from stoker._frontends.dali.graph.data_node import DataNode, apply_arithmetic
 
 
 def abs(input: Any) -> DataNode:
     """The absolute value, in the input's type."""
-    return _arithmetic("abs", input)
+    return apply_arithmetic("abs", input)
 
 
 def fabs(input: Any) -> DataNode:
     """The absolute value, as a float."""
-    return _arithmetic("fabs", input)
+    return apply_arithmetic("fabs", input)
 
 
 def floor(input: Any) -> DataNode:
     """The nearest whole number that is not greater, as a float."""
-    return _arithmetic("floor", input)
+    return apply_arithmetic("floor", input)
 
 
 def ceil(input: Any) -> DataNode:
     """The nearest whole number that is not less, as a float."""
-    return _arithmetic("ceil", input)
+    return apply_arithmetic("ceil", input)
 
 
 def sqrt(input: Any) -> DataNode:
     """The square root."""
-    return _arithmetic("sqrt", input)
+    return apply_arithmetic("sqrt", input)
 
 
 def rsqrt(input: Any) -> DataNode:
     """One over the square root."""
-    return _arithmetic("rsqrt", input)
+    return apply_arithmetic("rsqrt", input)
 
 
 def cbrt(input: Any) -> DataNode:
     """The cube root."""
-    return _arithmetic("cbrt", input)
+    return apply_arithmetic("cbrt", input)
 
 
 def exp(input: Any) -> DataNode:
     """The number e to the power of the input."""
-    return _arithmetic("exp", input)
+    return apply_arithmetic("exp", input)
 
 
 def log(input: Any) -> DataNode:
     """The natural logarithm."""
-    return _arithmetic("log", input)
+    return apply_arithmetic("log", input)
 
 
 def log2(input: Any) -> DataNode:
     """The logarithm to base 2."""
-    return _arithmetic("log2", input)
+    return apply_arithmetic("log2", input)
 
 
 def log10(input: Any) -> DataNode:
     """The logarithm to base 10."""
-    return _arithmetic("log10", input)
+    return apply_arithmetic("log10", input)
 
 
 def sin(input: Any) -> DataNode:
     """The sine of an angle in radians."""
-    return _arithmetic("sin", input)
+    return apply_arithmetic("sin", input)
 
 
 def asin(input: Any) -> DataNode:
     """The angle, in radians, that has this sine."""
-    return _arithmetic("asin", input)
+    return apply_arithmetic("asin", input)
 
 
 def sinh(input: Any) -> DataNode:
     """The hyperbolic sine."""
-    return _arithmetic("sinh", input)
+    return apply_arithmetic("sinh", input)
 
 
 def asinh(input: Any) -> DataNode:
     """The inverse of the hyperbolic sine."""
-    return _arithmetic("asinh", input)
+    return apply_arithmetic("asinh", input)
 
 
 def cos(input: Any) -> DataNode:
     """The cosine of an angle in radians."""
-    return _arithmetic("cos", input)
+    return apply_arithmetic("cos", input)
 
 
 def acos(input: Any) -> DataNode:
     """The angle, in radians, that has this cosine."""
-    return _arithmetic("acos", input)
+    return apply_arithmetic("acos", input)
 
 
 def cosh(input: Any) -> DataNode:
     """The hyperbolic cosine."""
-    return _arithmetic("cosh", input)
+    return apply_arithmetic("cosh", input)
 
 
 def acosh(input: Any) -> DataNode:
     """The inverse of the hyperbolic cosine."""
-    return _arithmetic("acosh", input)
+    return apply_arithmetic("acosh", input)
 
 
 def tan(input: Any) -> DataNode:
     """The tangent of an angle in radians."""
-    return _arithmetic("tan", input)
+    return apply_arithmetic("tan", input)
 
 
 def atan(input: Any) -> DataNode:
     """The angle, in radians, that has this tangent."""
-    return _arithmetic("atan", input)
+    return apply_arithmetic("atan", input)
 
 
 def tanh(input: Any) -> DataNode:
     """The hyperbolic tangent."""
-    return _arithmetic("tanh", input)
+    return apply_arithmetic("tanh", input)
 
 
 def atanh(input: Any) -> DataNode:
     """The inverse of the hyperbolic tangent."""
-    return _arithmetic("atanh", input)
+    return apply_arithmetic("atanh", input)
 
 
 def atan2(x: Any, y: Any) -> DataNode:
     """The angle, from -pi to pi, whose tangent is `x / y`. The two signs decide the quadrant."""
-    return _arithmetic("atan2", x, y)
+    return apply_arithmetic("atan2", x, y)
 
 
 def pow(base: Any, exponent: Any) -> DataNode:
     """`base ** exponent`. For two integers the result is an integer, rounded towards zero."""
-    return _arithmetic("pow", base, exponent)
+    return apply_arithmetic("pow", base, exponent)
 
 
 def fpow(base: Any, exponent: Any) -> DataNode:
     """`base ** exponent`, as a float."""
-    return _arithmetic("fpow", base, exponent)
+    return apply_arithmetic("fpow", base, exponent)
 
 
 def min(left: Any, right: Any) -> DataNode:
     """The lesser of the two, in their common type."""
-    return _arithmetic("min", left, right)
+    return apply_arithmetic("min", left, right)
 
 
 def max(left: Any, right: Any) -> DataNode:
     """The greater of the two, in their common type."""
-    return _arithmetic("max", left, right)
+    return apply_arithmetic("max", left, right)
 
 
 def clamp(value: Any, lo: Any, hi: Any) -> DataNode:
     """The value limited to the range from `lo` to `hi`, in the common type of the three."""
-    return _arithmetic("clamp", value, lo, hi)
+    return apply_arithmetic("clamp", value, lo, hi)

@@ -12,7 +12,7 @@ int64: int = INT64
 string: int = STRING
 float32: int = FLOAT32
 
-_MOST_VALUES = 2**28
+_MAX_VALUES = 2**28
 
 
 def FixedLenFeature(shape: Sequence[int], dtype: int, default_value: Any = None) -> Feature:
@@ -24,7 +24,7 @@ def FixedLenFeature(shape: Sequence[int], dtype: int, default_value: Any = None)
         dtype: `int64`, `float32` or `string`.
         default_value: Stands in where a record has no value for the feature. With None, such a record is an error.
     """
-    extents = _checked("shape", shape, dtype)
+    extents = _check_shape("shape", shape, dtype)
     if dtype == string:
         if any(extent != 1 for extent in extents):
             raise ValueError(f"a string feature holds one string, so its shape must be () or [1], but shape={shape!r}")
@@ -58,19 +58,19 @@ def VarLenFeature(*arguments: Any) -> Feature:
     if not 2 <= len(arguments) <= 3:
         raise TypeError("VarLenFeature takes (dtype, default_value) or (partial_shape, dtype, default_value)")
     partial_shape, dtype = arguments[:2]
-    extents = _checked("partial_shape", partial_shape, dtype)
+    extents = _check_shape("partial_shape", partial_shape, dtype)
     if dtype == string:
         raise ValueError("a list of strings cannot be read. For one string, use FixedLenFeature((), string, '')")
     return Feature(dtype, (None, *extents), b"")
 
 
-def _checked(name: str, shape: Sequence[int], dtype: int) -> tuple[int, ...]:
+def _check_shape(name: str, shape: Sequence[int], dtype: int) -> tuple[int, ...]:
     if type(dtype) is not int or dtype not in (int64, string, float32):
         raise TypeError(f"dtype must be tfrecord.int64, tfrecord.float32 or tfrecord.string, but dtype={dtype!r}")
     try:
         extents = tuple(map(operator.index, shape))
     except TypeError:
         raise TypeError(f"{name} must be a list of integers, but {name}={shape!r}") from None
-    if any(extent < 1 for extent in extents) or np.prod(extents, dtype=float) > _MOST_VALUES:
-        raise ValueError(f"{name} must have positive extents and at most {_MOST_VALUES} values, but {name}={shape!r}")
+    if any(extent < 1 for extent in extents) or np.prod(extents, dtype=float) > _MAX_VALUES:
+        raise ValueError(f"{name} must have positive extents and at most {_MAX_VALUES} values, but {name}={shape!r}")
     return extents

@@ -9,7 +9,7 @@ import numpy as np
 
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._frontends.dali.graph.building import annotate_errors
-from stoker._frontends.dali.graph.constants import ScalarConstant, array_port, checked_dtype, constant_array
+from stoker._frontends.dali.graph.constants import ScalarConstant, add_array, check_dtype, to_constant_array
 from stoker._frontends.dali.graph.data_node import DataNode
 from stoker._ops.arguments import Ints, at_least, kind_of
 
@@ -22,7 +22,7 @@ class TensorLayout(str):
 
 def to_numpy_type(dali_type: DALIDataType) -> type[np.generic]:
     """NumPy's scalar type for a numeric `DALIDataType`."""
-    scalar_type: type[np.generic] = checked_dtype(dali_type).type
+    scalar_type: type[np.generic] = check_dtype(dali_type).type
     return scalar_type
 
 
@@ -47,15 +47,15 @@ def ConstantNode(
 ) -> DataNode:
     """Like `Constant`, but the result is always a node."""
     with annotate_errors("constant"):
-        device = kind_of(Literal["cpu", "gpu"]).checked("device", "cpu" if device is None else device)
-        array = constant_array(value, dtype)
+        device = kind_of(Literal["cpu", "gpu"]).check("device", "cpu" if device is None else device)
+        array = to_constant_array(value, dtype)
         if shape is not None:
-            extents = kind_of(Annotated[Ints, at_least(0)]).checked("shape", shape)
+            extents = kind_of(Annotated[Ints, at_least(0)]).check("shape", shape)
             if array.size not in (1, math.prod(extents)):
                 raise ValueError(f"shape={extents} needs 1 or {math.prod(extents)} values, but there are {array.size}")
             array = np.full(extents, array.reshape(())) if array.size == 1 else array.reshape(extents)
-        layout = kind_of(str).checked("layout", "" if layout is None else layout)
-        return DataNode(array_port(array, layout, name=name, preserve=preserve), device or "cpu")
+        layout = kind_of(str).check("layout", "" if layout is None else layout)
+        return DataNode(add_array(array, layout, name=name, preserve=preserve), device or "cpu")
 
 
 def Constant(

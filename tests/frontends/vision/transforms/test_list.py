@@ -49,21 +49,21 @@ UNSHARED = ("policies", "per_sample")
 CLASSES = [
     (version, name)
     for version, module in (("T", "transforms.v2"), ("v1", "transforms"))
-    for name, value in table.members("torchvision", module).items()
+    for name, value in table.list_members("torchvision", module).items()
     if type(value) is type
 ]
 
 
 def test_the_page_is_up_to_date():
-    assert table.TRANSFORMS_PAGE.read_text() == table.transforms_page(), "run scripts/write_support_table.py"
+    assert table.TRANSFORMS_PAGE.read_text() == table.make_transforms_page(), "run scripts/write_support_table.py"
 
 
 @pytest.mark.parametrize("module", table.VISION_MODULES)
 def test_names_arguments_and_defaults(module):
-    ours, theirs = table.members("stoker", module), table.members("torchvision", module)
+    ours, theirs = table.list_members("stoker", module), table.list_members("torchvision", module)
     assert theirs
     assert not theirs.keys() - ours.keys()
-    found = {name: text for name in theirs if (text := table.differences(ours[name], theirs[name]))}
+    found = {name: text for name in theirs if (text := table.describe_differences(ours[name], theirs[name]))}
     assert found == {name: text for (where, name), text in ADDED.items() if where == module}
 
 
@@ -84,4 +84,4 @@ def test_attributes_and_printing_survive_copies(version, name):
             assert _settings(transform) == _settings(expected)
     assert isinstance(made, torch.nn.Module) == isinstance(expected, torch.nn.Module)
     if hasattr(theirs, "get_params"):
-        assert not table.differences(ours.get_params, theirs.get_params)
+        assert not table.describe_differences(ours.get_params, theirs.get_params)

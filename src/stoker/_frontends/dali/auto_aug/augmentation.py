@@ -7,21 +7,21 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._frontends.dali.auto_aug.bins import SignedBin, checked_integer, signed_bin
-from stoker._frontends.dali.auto_aug.choices import parameter_at
-from stoker._frontends.dali.auto_aug.select import with_conditions
+from stoker._frontends.dali.auto_aug.bins import SignedBin, check_integer, signed_bin
+from stoker._frontends.dali.auto_aug.choices import look_up_parameter
+from stoker._frontends.dali.auto_aug.select import enable_conditionals
 from stoker._frontends.dali.capture import do_not_convert
 from stoker._frontends.dali.graph.building import annotate_errors
-from stoker._frontends.dali.graph.constants import array_port, constant_array
+from stoker._frontends.dali.graph.constants import add_array, to_constant_array
 from stoker._frontends.dali.graph.data_node import DataNode
 
 MagnitudeRange: TypeAlias = tuple[float, float] | Array
 
-_KEPT: Any = object()
+_UNCHANGED: Any = object()
 
 
-def _further_arguments(op: Callable[..., Any]) -> dict[str, bool]:
-    """The names that follow the data and the parameter, and whether each is required."""
+def _list_extra_arguments(op: Callable[..., Any]) -> dict[str, bool]:
+    """Lists the arguments after the data and the parameter, and whether each is required."""
     parameters = list(inspect.signature(op).parameters.values())
     if sum(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters) < 2:
         raise TypeError(f"an augmentation must take the data and a parameter by position, but {op!r} does not")
@@ -54,7 +54,7 @@ class Augmentation:
         if not usable:
             raise ValueError(f"mag_range must be two ends or a NumPy array of magnitudes, but mag_range={mag_range!r}")
         self._op = op
-        self._arguments = _further_arguments(op)
+        self._arguments = _list_extra_arguments(op)
         self._options: dict[str, Any] = {
             "mag_range": mag_range,
             "mag_to_param": mag_to_param,
@@ -95,16 +95,18 @@ class Augmentation:
 
     def augmentation(
         self,
-        mag_range: MagnitudeRange | None = _KEPT,
-        randomly_negate: bool | None = _KEPT,
-        mag_to_param: Callable[[Any], Any] | None = _KEPT,
-        param_device: str | None = _KEPT,
-        name: str | None = _KEPT,
+        mag_range: MagnitudeRange | None = _UNCHANGED,
+        randomly_negate: bool | None = _UNCHANGED,
+        mag_to_param: Callable[[Any], Any] | None = _UNCHANGED,
+        param_device: str | None = _UNCHANGED,
+        name: str | None = _UNCHANGED,
         augmentation_cls: "type[Augmentation] | None" = None,
     ) -> "Augmentation":
         """A copy in which the given options are replaced. None resets an option to its default."""
         changes = zip(self._options, (mag_range, mag_to_param, randomly_negate, param_device, name), strict=True)
-        options: dict[str, Any] = self._options | {option: value for option, value in changes if value is not _KEPT}
+        options: dict[str, Any] = self._options | {
+            option: value for option, value in changes if value is not _UNCHANGED
+        }
         return (augmentation_cls or type(self))(self._op, **options)
 
     def __call__(
@@ -126,35 +128,35 @@ class Augmentation:
         with annotate_errors(self.name):
             if missing := [name for name, required in self._arguments.items() if required and name not in kwargs]:
                 raise TypeError(f"it needs the keyword argument(s) {', '.join(missing)}")
-            parameter = None if self.mag_range is None else self._parameter(magnitude_bin, num_magnitude_bins)
+            parameter = None if self.mag_range is None else self._make_parameter(magnitude_bin, num_magnitude_bins)
         device = getattr(data, "device", "cpu") if self.param_device == "auto" else self.param_device
         if parameter is not None and device == "gpu":
             parameter = parameter.gpu()
         arguments = {name: value for name, value in kwargs.items() if name in self._arguments}
-        result: DataNode = with_conditions(self._op)(data, parameter, **arguments)
+        result: DataNode = enable_conditionals(self._op)(data, parameter, **arguments)
         return result
 
-    def _magnitudes(self, count: int | None) -> Array:
+    def _list_magnitudes(self, count: int | None) -> Array:
         mag_range = self.mag_range
         assert mag_range is not None
         if not isinstance(mag_range, np.ndarray):
             low, high = mag_range
-            return np.linspace(low, high, checked_integer("num_magnitude_bins", count, 1), dtype=np.float32)
+            return np.linspace(low, high, check_integer("num_magnitude_bins", count, 1), dtype=np.float32)
         if count is not None and count != len(mag_range):
             raise ValueError(f"mag_range lists {len(mag_range)} magnitudes, but num_magnitude_bins={count}")
         return mag_range
 
-    def _table(self, magnitudes: Array, signs: Sequence[int]) -> Array:
-        """The parameter of each magnitude and sign."""
+    def _make_table(self, magnitudes: Array, signs: Sequence[int]) -> Array:
+        """Computes the parameter for each magnitude and sign."""
         entries = [np.asarray(self.mag_to_param(m if sign > 0 else -m)) for m in magnitudes for sign in signs]
         if len(kinds := dict.fromkeys(f"{entry.dtype} of shape {entry.shape}" for entry in entries)) > 1:
             raise ValueError(f"mag_to_param must always give one type and shape, but gives {' and '.join(kinds)}")
-        return constant_array(np.stack(entries)).reshape(len(magnitudes), len(signs), *entries[0].shape)
+        return to_constant_array(np.stack(entries)).reshape(len(magnitudes), len(signs), *entries[0].shape)
 
-    def _parameter(self, magnitude_bin: int | DataNode | SignedBin | None, count: int | None) -> DataNode:
+    def _make_parameter(self, magnitude_bin: int | DataNode | SignedBin | None, count: int | None) -> DataNode:
         if magnitude_bin is None:
             raise TypeError("it has a mag_range, so it needs magnitude_bin")
-        magnitudes = self._magnitudes(count)
+        magnitudes = self._list_magnitudes(count)
         if self.randomly_negate and not isinstance(magnitude_bin, SignedBin):
             magnitude_bin = signed_bin(magnitude_bin)
         sign = None
@@ -162,10 +164,10 @@ class Augmentation:
             sign = magnitude_bin.random_sign if self.randomly_negate else None
             magnitude_bin = magnitude_bin.bin
         if not isinstance(magnitude_bin, DataNode):
-            index = checked_integer("magnitude_bin", magnitude_bin, 0, len(magnitudes) - 1)
+            index = check_integer("magnitude_bin", magnitude_bin, 0, len(magnitudes) - 1)
             magnitudes, magnitude_bin = magnitudes[index : index + 1], 0
             if sign is None:
-                return DataNode(array_port(self._table(magnitudes, [1])[0, 0, ...]))
-        table = self._table(magnitudes, [1] if sign is None else [1, -1])
-        parameter: DataNode = parameter_at(magnitude_bin, sign, table=table, device="cpu")
+                return DataNode(add_array(self._make_table(magnitudes, [1])[0, 0, ...]))
+        table = self._make_table(magnitudes, [1] if sign is None else [1, -1])
+        parameter: DataNode = look_up_parameter(magnitude_bin, sign, table=table, device="cpu")
         return parameter

@@ -13,9 +13,9 @@ from stoker._frontends.dali.auto_aug.schemes import (
     Limit,
     Shape,
     check_suite,
-    enhancements_by_factor,
-    translations,
-    warp_arguments,
+    make_factor_enhancements,
+    make_translations,
+    select_warp_arguments,
 )
 from stoker._frontends.dali.auto_aug.select import select
 from stoker._frontends.dali.capture import do_not_convert
@@ -61,7 +61,7 @@ def auto_augment(
         raise ValueError("reduced_image_net has no translations, so it takes no shape, max_translate_abs or _rel")
     else:
         policy = get_reduced_image_net_policy()
-    arguments = warp_arguments(policy.augmentations.values(), shape, fill_value, interp_type)
+    arguments = select_warp_arguments(policy.augmentations.values(), shape, fill_value, interp_type)
     return apply_auto_augment(policy, data, seed, **arguments)
 
 
@@ -115,13 +115,13 @@ def apply_auto_augment(policy: Policy, data: DataNode, seed: int | None = None, 
     return data
 
 
-def _policy(
+def _make_policy(
     name: str, table: policies.Table, use_shape: bool, absolute: Limit | None, relative: Limit | None
 ) -> Policy:
     suite = [
-        *translations(use_shape, absolute, relative, 250, 1.0),
+        *make_translations(use_shape, absolute, relative, 250, 1.0),
         *(standard.shear_x, standard.shear_y, standard.rotate),
-        *enhancements_by_factor(),
+        *make_factor_enhancements(),
         *(standard.posterize, standard.solarize.augmentation((0, 256)), standard.solarize_add),
         *(standard.invert, standard.equalize, standard.auto_contrast),
     ]
@@ -141,7 +141,7 @@ def get_image_net_policy(
         max_translate_abs: As for `auto_augment`.
         max_translate_rel: As for `auto_augment`.
     """
-    return _policy("ImageNetPolicy", policies.IMAGE_NET, use_shape, max_translate_abs, max_translate_rel)
+    return _make_policy("ImageNetPolicy", policies.IMAGE_NET, use_shape, max_translate_abs, max_translate_rel)
 
 
 @do_not_convert
@@ -149,7 +149,9 @@ def get_reduced_cifar10_policy(
     use_shape: bool = False, max_translate_abs: Limit | None = None, max_translate_rel: Limit | None = None
 ) -> Policy:
     """The policy that was found on a part of CIFAR-10. The arguments are those of `get_image_net_policy`."""
-    return _policy("ReducedCifar10Policy", policies.REDUCED_CIFAR10, use_shape, max_translate_abs, max_translate_rel)
+    return _make_policy(
+        "ReducedCifar10Policy", policies.REDUCED_CIFAR10, use_shape, max_translate_abs, max_translate_rel
+    )
 
 
 @do_not_convert
@@ -157,10 +159,10 @@ def get_svhn_policy(
     use_shape: bool = False, max_translate_abs: Limit | None = None, max_translate_rel: Limit | None = None
 ) -> Policy:
     """The policy for SVHN. The arguments are those of `get_image_net_policy`."""
-    return _policy("SvhnPolicy", policies.SVHN, use_shape, max_translate_abs, max_translate_rel)
+    return _make_policy("SvhnPolicy", policies.SVHN, use_shape, max_translate_abs, max_translate_rel)
 
 
 @do_not_convert
 def get_reduced_image_net_policy() -> Policy:
     """The policy that was found on a part of ImageNet. It has no translations."""
-    return _policy("ReducedImageNetPolicy", policies.REDUCED_IMAGE_NET, False, None, None)
+    return _make_policy("ReducedImageNetPolicy", policies.REDUCED_IMAGE_NET, False, None, None)

@@ -9,7 +9,7 @@ from stoker._frontends.dali.capture import do_not_convert
 from stoker._frontends.dali.graph.data_node import DataNode
 
 
-def checked_integer(name: str, value: Any, least: int, most: int | None = None) -> int:
+def check_integer(name: str, value: Any, least: int, most: int | None = None) -> int:
     rule = f"an integer of at least {least}" if most is None else f"an integer from {least} to {most}"
     if not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be {rule}, but {name}={value!r}")
@@ -50,7 +50,7 @@ def signed_bin(
         shape: The shape of each sample's drawn signs. By default there is a single one.
     """
     if not isinstance(magnitude_bin, DataNode):
-        magnitude_bin = checked_integer("magnitude_bin", magnitude_bin, 0)
+        magnitude_bin = check_integer("magnitude_bin", magnitude_bin, 0)
     if random_sign is None:
         return SignedBin(magnitude_bin, fn.coin_flip(seed=-1 if seed is None else seed, shape=shape))
     if not isinstance(random_sign, DataNode):

@@ -6,19 +6,19 @@ from typing import Any, TypeAlias
 
 from stoker._core.callers import warn_user
 from stoker._frontends.dali.auto_aug.augmentation import Augmentation
-from stoker._frontends.dali.auto_aug.bins import checked_integer
+from stoker._frontends.dali.auto_aug.bins import check_integer
 from stoker._frontends.dali.capture import do_not_convert
 
 _Step: TypeAlias = tuple[Augmentation, float, int | None]
 
 
-def _listed(value: Any, what: str) -> Sequence[Any]:
+def _check_list(value: Any, what: str) -> Sequence[Any]:
     if not isinstance(value, list | tuple):
         raise TypeError(f"{what} must be a list or a tuple, not {value!r}")
     return value
 
 
-def _checked_step(step: Any, bins: int) -> _Step:
+def _check_step(step: Any, bins: int) -> _Step:
     if not isinstance(step, list | tuple) or len(step) != 3:
         raise TypeError(f"a sub-policy must hold triples (augmentation, probability, magnitude bin), not {step!r}")
     augmentation, probability, magnitude_bin = step
@@ -28,13 +28,13 @@ def _checked_step(step: Any, bins: int) -> _Step:
     if not isinstance(probability, numbers.Real) or not 0 <= float(probability) <= 1:
         raise ValueError(f"the probability of {name} must be a number from 0 to 1, not {probability!r}")
     if augmentation.mag_range is not None or magnitude_bin is not None:
-        checked_integer(f"{name}'s magnitude bin", magnitude_bin, 0, bins - 1)
+        check_integer(f"{name}'s magnitude bin", magnitude_bin, 0, bins - 1)
         if augmentation.mag_range is None:
             warn_user(f"{name} has no mag_range, so its magnitude bin {magnitude_bin} has no effect: write None")
     return augmentation, step[1], magnitude_bin
 
 
-def _uniquely_named(augmentations: list[Augmentation]) -> list[Augmentation]:
+def _make_names_unique(augmentations: list[Augmentation]) -> list[Augmentation]:
     if len({augmentation.name for augmentation in augmentations}) == len(augmentations):
         return augmentations
     digits = len(str(len(augmentations) - 1))
@@ -57,13 +57,13 @@ class Policy:
 
     def __init__(self, name: str, num_magnitude_bins: int, sub_policies: Sequence[Sequence[_Step]]) -> None:
         self.name = name
-        self.num_magnitude_bins = checked_integer("num_magnitude_bins", num_magnitude_bins, 1)
+        self.num_magnitude_bins = check_integer("num_magnitude_bins", num_magnitude_bins, 1)
         rows = [
-            [_checked_step(step, self.num_magnitude_bins) for step in _listed(row, "a sub-policy")]
-            for row in _listed(sub_policies, "sub_policies")
+            [_check_step(step, self.num_magnitude_bins) for step in _check_list(row, "a sub-policy")]
+            for row in _check_list(sub_policies, "sub_policies")
         ]
         used = list(dict.fromkeys(step[0] for row in rows for step in row))
-        named = dict(zip(used, _uniquely_named(used), strict=True))
+        named = dict(zip(used, _make_names_unique(used), strict=True))
         self.sub_policies = tuple(tuple((named[old], chance, level) for old, chance, level in row) for row in rows)
         self.augmentations = dict(sorted((new.name, new) for new in named.values()))
 

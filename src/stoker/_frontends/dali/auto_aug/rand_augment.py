@@ -7,16 +7,16 @@ from stoker._core.callers import warn_user
 from stoker._core.enums import DALIInterpType
 from stoker._frontends.dali.auto_aug import standard
 from stoker._frontends.dali.auto_aug.augmentation import Augmentation
-from stoker._frontends.dali.auto_aug.bins import SignedBin, checked_integer
+from stoker._frontends.dali.auto_aug.bins import SignedBin, check_integer
 from stoker._frontends.dali.auto_aug.choices import draw_integers
 from stoker._frontends.dali.auto_aug.schemes import (
     Limit,
     Shape,
     check_suite,
-    enhancements_by_factor,
-    translations,
-    warp_arguments,
-    without,
+    exclude,
+    make_factor_enhancements,
+    make_translations,
+    select_warp_arguments,
 )
 from stoker._frontends.dali.auto_aug.select import select
 from stoker._frontends.dali.capture import do_not_convert
@@ -56,8 +56,8 @@ def rand_augment(
         excluded: The names of augmentations to leave out.
     """
     get_suite = get_rand_augment_suite if monotonic_mag else get_rand_augment_non_monotonic_suite
-    suite = without(get_suite(shape is not None, max_translate_abs, max_translate_rel), excluded)
-    arguments = warp_arguments(suite, shape, fill_value, interp_type)
+    suite = exclude(get_suite(shape is not None, max_translate_abs, max_translate_rel), excluded)
+    arguments = select_warp_arguments(suite, shape, fill_value, interp_type)
     return apply_rand_augment(suite, data, n, m, num_magnitude_bins, seed, **arguments)
 
 
@@ -75,8 +75,8 @@ def apply_rand_augment(
 
     Each of `kwargs` goes to the augmentations that have an argument of its name, of which there must be one.
     """
-    count = checked_integer("num_magnitude_bins", num_magnitude_bins, 1)
-    n, m = checked_integer("n", n, 0), checked_integer("m", m, 0, count - 1)
+    count = check_integer("num_magnitude_bins", num_magnitude_bins, 1)
+    n, m = check_integer("n", n, 0), check_integer("m", m, 0, count - 1)
     if n == 0:
         warn_user("RandAugment with n=0 changes nothing")
         return data
@@ -87,11 +87,11 @@ def apply_rand_augment(
     return data
 
 
-def _suite(
+def _make_suite(
     colors: list[Augmentation], use_shape: bool, absolute: Limit | None, relative: Limit | None
 ) -> list[Augmentation]:
     return [
-        *translations(use_shape, absolute, relative, 100, 100 / 224),
+        *make_translations(use_shape, absolute, relative, 100, 100 / 224),
         *(standard.shear_x, standard.shear_y, standard.rotate),
         *colors,
         *(standard.equalize, standard.auto_contrast, standard.identity),
@@ -111,7 +111,7 @@ def get_rand_augment_suite(
     """
     enhancements = [standard.brightness, standard.contrast, standard.color, standard.sharpness]
     colors = [*enhancements, standard.posterize.augmentation((8, 4)), standard.solarize]
-    return _suite(colors, use_shape, max_translate_abs, max_translate_rel)
+    return _make_suite(colors, use_shape, max_translate_abs, max_translate_rel)
 
 
 @do_not_convert
@@ -123,5 +123,5 @@ def get_rand_augment_non_monotonic_suite(
     Posterize and solarize are strongest in the first bin. Brightness, contrast, color and sharpness are weakest in the
     middle one.
     """
-    colors = [*enhancements_by_factor(), standard.posterize, standard.solarize.augmentation((0, 256))]
-    return _suite(colors, use_shape, max_translate_abs, max_translate_rel)
+    colors = [*make_factor_enhancements(), standard.posterize, standard.solarize.augmentation((0, 256))]
+    return _make_suite(colors, use_shape, max_translate_abs, max_translate_rel)

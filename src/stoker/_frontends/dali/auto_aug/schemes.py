@@ -15,10 +15,10 @@ Shape: TypeAlias = DataNode | tuple[int, int]
 Limit: TypeAlias = float | tuple[float, float]
 
 
-def translations(
+def make_translations(
     use_shape: bool, absolute: Limit | None, relative: Limit | None, default_absolute: float, default_relative: float
 ) -> list[Augmentation]:
-    """Along x and along y."""
+    """Makes the translations along x and along y, with the given or the default limits."""
     if use_shape and absolute is not None:
         raise ValueError("max_translate_abs cannot be given together with a shape: use max_translate_rel")
     if not use_shape and relative is not None:
@@ -35,14 +35,14 @@ def translations(
     return [along_x.augmentation((0, limits[1])), along_y.augmentation((0, limits[0]))]
 
 
-def enhancements_by_factor() -> list[Augmentation]:
-    """AutoAugment's brightness, contrast, color and sharpness, whose middle bin changes nothing."""
+def make_factor_enhancements() -> list[Augmentation]:
+    """Makes AutoAugment's brightness, contrast, color and sharpness, whose middle bin changes nothing."""
     factors = (0.1, 1.9)
     plain = [one.augmentation(factors, False, None) for one in (standard.brightness, standard.contrast, standard.color)]
     return [*plain, standard.sharpness.augmentation(factors, False, standard.sharpness_kernel_shifted)]
 
 
-def without(suite: list[Augmentation], excluded: Collection[str] | None) -> list[Augmentation]:
+def exclude(suite: list[Augmentation], excluded: Collection[str] | None) -> list[Augmentation]:
     if isinstance(excluded, str):
         raise TypeError(f"excluded must be a list of names, but excluded={excluded!r}")
     names = [augmentation.name for augmentation in suite]
@@ -51,20 +51,20 @@ def without(suite: list[Augmentation], excluded: Collection[str] | None) -> list
     return [augmentation for augmentation in suite if augmentation.name not in (excluded or ())]
 
 
-def _argument_names(augmentations: Iterable[Augmentation]) -> set[str]:
+def _collect_argument_names(augmentations: Iterable[Augmentation]) -> set[str]:
     return {name for augmentation in augmentations for name in augmentation._arguments}
 
 
-def warp_arguments(
+def select_warp_arguments(
     augmentations: Iterable[Augmentation],
     shape: Shape | None,
     fill_value: int | None,
     interp_type: DALIInterpType | None,
 ) -> dict[str, Any]:
-    """Those that some augmentation takes, since all that move pixels may have been excluded."""
+    """Keeps the arguments that some augmentation takes. All those that move pixels may have been excluded."""
     if not (shape is None or isinstance(shape, DataNode) or (hasattr(shape, "__len__") and len(shape) >= 2)):
         raise TypeError(f"shape must be a node, or a height and a width, but shape={shape!r}")
-    taken = _argument_names(augmentations)
+    taken = _collect_argument_names(augmentations)
     given = {"shape": shape, "fill_value": fill_value, "interp_type": interp_type}
     return {name: value for name, value in given.items() if name in taken}
 
@@ -75,7 +75,7 @@ def check_suite(augmentations: Collection[Augmentation], arguments: Mapping[str,
     for augmentation in augmentations:
         if not isinstance(augmentation, Augmentation):
             raise TypeError(f"{augmentation!r} is not an augmentation: decorate it with @augmentation")
-    taken = _argument_names(augmentations)
+    taken = _collect_argument_names(augmentations)
     if unused := [name for name in arguments if name not in taken]:
         raise TypeError(
             f"no augmentation has the argument {unused[0]!r}. They take: {', '.join(sorted(taken)) or 'none'}"

@@ -28,12 +28,12 @@ def warp_y_param(magnitude: float) -> list[float]:
     return [0, magnitude]
 
 
-def _or_linear(interp_type: DALIInterpType | None) -> DALIInterpType:
+def _default_to_linear(interp_type: DALIInterpType | None) -> DALIInterpType:
     return DALIInterpType.INTERP_LINEAR if interp_type is None else interp_type
 
 
-def _moved(data: DataNode, matrix: DataNode, fill_value: int | None, interp_type: DALIInterpType | None) -> DataNode:
-    interp_type = _or_linear(interp_type)
+def _warp(data: DataNode, matrix: DataNode, fill_value: int | None, interp_type: DALIInterpType | None) -> DataNode:
+    interp_type = _default_to_linear(interp_type)
     return fn.warp_affine(data, matrix=matrix, inverse_map=False, fill_value=fill_value, interp_type=interp_type)
 
 
@@ -42,7 +42,7 @@ def shear_x(
     data: DataNode, shear: DataNode, fill_value: int | None = 128, interp_type: DALIInterpType | None = None
 ) -> DataNode:
     """Moves each row to the right, by the magnitude times its distance from the top."""
-    return _moved(data, fn.shear(shear=shear), fill_value, interp_type)
+    return _warp(data, fn.shear(shear=shear), fill_value, interp_type)
 
 
 @augmentation(mag_range=(0, 0.3), randomly_negate=True, mag_to_param=warp_y_param)
@@ -50,7 +50,7 @@ def shear_y(
     data: DataNode, shear: DataNode, fill_value: int | None = 128, interp_type: DALIInterpType | None = None
 ) -> DataNode:
     """Moves each column down, by the magnitude times its distance from the left."""
-    return _moved(data, fn.shear(shear=shear), fill_value, interp_type)
+    return _warp(data, fn.shear(shear=shear), fill_value, interp_type)
 
 
 @augmentation(mag_range=(0.0, 1.0), randomly_negate=True, mag_to_param=warp_x_param)
@@ -62,7 +62,7 @@ def translate_x(
     interp_type: DALIInterpType | None = None,
 ) -> DataNode:
     """Moves the image to the right, by a share of the width `shape[1]`."""
-    return _moved(data, fn.translation(offset=rel_offset * shape[1]), fill_value, interp_type)
+    return _warp(data, fn.translation(offset=rel_offset * shape[1]), fill_value, interp_type)
 
 
 @augmentation(mag_range=(0, 250), randomly_negate=True, mag_to_param=warp_x_param, name="translate_x")
@@ -70,7 +70,7 @@ def translate_x_no_shape(
     data: DataNode, offset: DataNode, fill_value: int | None = 128, interp_type: DALIInterpType | None = None
 ) -> DataNode:
     """Moves the image to the right, by a number of pixels."""
-    return _moved(data, fn.translation(offset=offset), fill_value, interp_type)
+    return _warp(data, fn.translation(offset=offset), fill_value, interp_type)
 
 
 @augmentation(mag_range=(0.0, 1.0), randomly_negate=True, mag_to_param=warp_y_param)
@@ -82,7 +82,7 @@ def translate_y(
     interp_type: DALIInterpType | None = None,
 ) -> DataNode:
     """Moves the image down, by a share of the height `shape[0]`."""
-    return _moved(data, fn.translation(offset=rel_offset * shape[0]), fill_value, interp_type)
+    return _warp(data, fn.translation(offset=rel_offset * shape[0]), fill_value, interp_type)
 
 
 @augmentation(mag_range=(0, 250), randomly_negate=True, mag_to_param=warp_y_param, name="translate_y")
@@ -90,7 +90,7 @@ def translate_y_no_shape(
     data: DataNode, offset: DataNode, fill_value: int | None = 128, interp_type: DALIInterpType | None = None
 ) -> DataNode:
     """Moves the image down, by a number of pixels."""
-    return _moved(data, fn.translation(offset=offset), fill_value, interp_type)
+    return _warp(data, fn.translation(offset=offset), fill_value, interp_type)
 
 
 @augmentation(mag_range=(0, 30), randomly_negate=True)
@@ -102,7 +102,7 @@ def rotate(
     rotate_keep_size: bool = True,
 ) -> DataNode:
     """Turns the image counter-clockwise, by degrees. Without `rotate_keep_size`, the result grows to hold it all."""
-    interp_type = _or_linear(interp_type)
+    interp_type = _default_to_linear(interp_type)
     return fn.rotate(data, angle=angle, fill_value=fill_value, interp_type=interp_type, keep_size=rotate_keep_size)
 
 

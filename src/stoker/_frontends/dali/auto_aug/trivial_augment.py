@@ -6,9 +6,16 @@ from typing import Any
 from stoker._core.enums import DALIInterpType
 from stoker._frontends.dali.auto_aug import standard
 from stoker._frontends.dali.auto_aug.augmentation import Augmentation
-from stoker._frontends.dali.auto_aug.bins import SignedBin, checked_integer
+from stoker._frontends.dali.auto_aug.bins import SignedBin, check_integer
 from stoker._frontends.dali.auto_aug.choices import draw_integers
-from stoker._frontends.dali.auto_aug.schemes import Limit, Shape, check_suite, translations, warp_arguments, without
+from stoker._frontends.dali.auto_aug.schemes import (
+    Limit,
+    Shape,
+    check_suite,
+    exclude,
+    make_translations,
+    select_warp_arguments,
+)
 from stoker._frontends.dali.auto_aug.select import select
 from stoker._frontends.dali.capture import do_not_convert
 from stoker._frontends.dali.graph.data_node import DataNode
@@ -40,8 +47,8 @@ def trivial_augment_wide(
         seed: Replaces the pipeline's seed for the choices.
         excluded: The names of augmentations to leave out.
     """
-    suite = without(get_trivial_augment_wide_suite(shape is not None, max_translate_abs, max_translate_rel), excluded)
-    arguments = warp_arguments(suite, shape, fill_value, interp_type)
+    suite = exclude(get_trivial_augment_wide_suite(shape is not None, max_translate_abs, max_translate_rel), excluded)
+    arguments = select_warp_arguments(suite, shape, fill_value, interp_type)
     return apply_trivial_augment(suite, data, num_magnitude_bins, seed, **arguments)
 
 
@@ -57,7 +64,7 @@ def apply_trivial_augment(
 
     Each of `kwargs` goes to the augmentations that have an argument of its name, of which there must be one.
     """
-    count = checked_integer("num_magnitude_bins", num_magnitude_bins, 1)
+    count = check_integer("num_magnitude_bins", num_magnitude_bins, 1)
     check_suite(augmentations, kwargs)
     choice, magnitude_bin, sign = draw_integers(counts=[len(augmentations), count, 2], seed=seed)
     signed = SignedBin(magnitude_bin, sign)
@@ -78,7 +85,7 @@ def get_trivial_augment_wide_suite(
     """
     enhancements = standard.brightness, standard.contrast, standard.color, standard.sharpness
     return [
-        *translations(use_shape, max_translate_abs, max_translate_rel, 32, 1.0),
+        *make_translations(use_shape, max_translate_abs, max_translate_rel, 32, 1.0),
         *(shear.augmentation((0, 0.99)) for shear in (standard.shear_x, standard.shear_y)),
         standard.rotate.augmentation((0, 135)),
         *(enhancement.augmentation((0.01, 0.99)) for enhancement in enhancements),

@@ -6,6 +6,6 @@ else the code does what Python does. Converted code keeps its file name and line
 """
 
 from stoker._frontends.dali.capture.branching import Branching, ConditionError
-from stoker._frontends.dali.capture.callables import convert, do_not_convert, is_machinery, user_location
+from stoker._frontends.dali.capture.callables import convert, do_not_convert
 
-__all__ = ["Branching", "ConditionError", "convert", "do_not_convert", "is_machinery", "user_location"]
+__all__ = ["Branching", "ConditionError", "convert", "do_not_convert"]

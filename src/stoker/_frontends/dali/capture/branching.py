@@ -10,7 +10,7 @@ class Branching(Protocol):
     def is_node(self, value: object) -> bool: ...
 
     def condition(self, node: Any) -> Any:
-        """The bool predicate for `branch` and `merge` that says whether `node` is true."""
+        """Makes the bool predicate for `branch` and `merge` that says whether `node` is true."""
 
     def branch(self, predicate: Any, taken: bool) -> AbstractContextManager[None]:
         """Nodes made inside apply only to samples where `predicate == taken`. It may be entered more than once."""
@@ -30,7 +30,7 @@ class ConditionError(RuntimeError):
     """Code under a per-sample condition does something that cannot differ from sample to sample."""
 
 
-class Unusable:
+class Unmergeable:
     """The value of a variable whose two sides could not be merged. That is an error only if the variable is used."""
 
     def __init__(self, reason: str) -> None:

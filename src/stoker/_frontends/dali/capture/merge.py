@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._frontends.dali.capture.branching import Branching, ConditionError, Unusable
+from stoker._frontends.dali.capture.branching import Branching, ConditionError, Unmergeable
 from stoker._frontends.dali.capture.rewrite import ANY_ITEM
 from stoker._frontends.dali.capture.state import Contents, Location, State
 
@@ -16,6 +16,8 @@ MISSING: Any = object()
 
 @dataclass
 class Merge:
+    """Merges the two sides of one condition on a node."""
+
     branching: Branching
     predicate: Any
     where: str  # "file:line" of the condition
@@ -23,12 +25,12 @@ class Merge:
     false_state: State = field(default_factory=dict)
     _merged: dict[tuple[int, int], Any] = field(default_factory=dict)  # so that aliases stay aliases
 
-    def states(self, before: State, assigned: frozenset[str]) -> State:
+    def merge_states(self, before: State, assigned: frozenset[str]) -> State:
         state = self.true_state | self.false_state
         for key, (place, if_true) in self.true_state.items():
             if_false = state[key][1]
-            if not place.same(if_true, if_false):
-                state[key] = place, self._contents(place, if_true, if_false, before, assigned)
+            if not place.is_same(if_true, if_false):
+                state[key] = place, self._merge_contents(place, if_true, if_false, before, assigned)
         return state
 
     def _holds_node(self, value: object) -> bool:
@@ -36,17 +38,17 @@ class Merge:
             return any(map(self._holds_node, value.values() if isinstance(value, dict) else value))
         return self.branching.is_node(value)
 
-    def _contents(
+    def _merge_contents(
         self, place: Location, if_true: Contents, if_false: Contents, before: State, assigned: frozenset[str]
     ) -> Contents:
         is_sequence = place.kind == "items" and not isinstance(place.owner, dict)
         if is_sequence and place.key in before:
-            kept = list(before[place.key][1].values())
+            original = list(before[place.key][1].values())
             appended = [list(side.values()) for side in (if_true, if_false)]
-            if all(len(items) >= len(kept) and all(map(operator.is_, kept, items)) for items in appended):
-                added = [item for items in appended for item in items[len(kept) :]]
-                if not self._holds_node(added):  # a log: both branches have run, and both are in it
-                    return dict(enumerate([*kept, *added]))
+            if all(len(items) >= len(original) and all(map(operator.is_, original, items)) for items in appended):
+                added = [item for items in appended for item in items[len(original) :]]
+                if not self._holds_node(added):  # the list is a log, so it keeps what both branches appended
+                    return dict(enumerate([*original, *added]))
         if place.kind in ("array", "set") or (is_sequence and len(if_true) != len(if_false)):
             raise ConditionError(
                 f"{self.where}: `{place.path}` is changed in place under a condition on a node, but one "
@@ -56,9 +58,9 @@ class Merge:
         for key in if_true | if_false:
             sides = if_true.get(key, MISSING), if_false.get(key, MISSING)
             try:
-                contents[key] = self.values(place.path_of(key), *sides)
+                contents[key] = self.merge_values(place.path_of(key), *sides)
             except ConditionError as error:
-                contents[key] = Unusable(str(error))
+                contents[key] = Unmergeable(str(error))
                 if {"attributes": key, "items": ANY_ITEM}.get(place.kind) not in {None, *assigned}:
                     # A called function filled an empty slot: a cache, such as an operator made on first use.
                     previous = before[place.key][1].get(key) if place.key in before else None
@@ -66,18 +68,22 @@ class Merge:
                         contents[key] = next((side for side in sides if side is not MISSING and side is not None), None)
         return contents
 
-    def values(self, path: str, if_true: Any, if_false: Any) -> Any:
+    def merge_values(self, path: str, if_true: Any, if_false: Any) -> Any:
         if if_true is if_false:
             return if_true
         key = id(if_true), id(if_false)
         if key not in self._merged:
-            self._merged[key] = self._different(path, if_true, if_false), if_true, if_false  # keeps the ids in use
+            self._merged[key] = (
+                self._merge_different(path, if_true, if_false),
+                if_true,
+                if_false,
+            )  # keeps the ids in use
         return self._merged[key][0]
 
-    def _different(self, path: str, if_true: Any, if_false: Any) -> Any:
+    def _merge_different(self, path: str, if_true: Any, if_false: Any) -> Any:
         sides = if_true, if_false
         for side in sides:
-            if isinstance(side, Unusable):
+            if isinstance(side, Unmergeable):
                 side.fail()
         if if_true is MISSING or if_false is MISSING:
             raise ConditionError(
@@ -85,22 +91,24 @@ class Merge:
                 "Set it in both branches, or before the `if`."
             )
         if all(isinstance(side, tuple | list) for side in sides) or all(isinstance(side, dict) for side in sides):
-            return self._containers(path, if_true, if_false)
-        if not any(map(self.branching.is_node, sides)) and _equal(if_true, if_false):
+            return self._merge_containers(path, if_true, if_false)
+        if not any(map(self.branching.is_node, sides)) and _are_equal(if_true, if_false):
             return if_true
         if if_true is None or if_false is None:
-            raise self._mismatch(path, *sides, "Give it a value in both branches.")
+            raise self._make_mismatch_error(path, *sides, "Give it a value in both branches.")
         try:
             return self.branching.merge(self.predicate, if_true, if_false)
         except (TypeError, ValueError) as error:
-            raise self._mismatch(path, *sides, f"These cannot be merged: {error}") from None
+            raise self._make_mismatch_error(path, *sides, f"These cannot be merged: {error}") from None
 
-    def _containers(self, path: str, if_true: Any, if_false: Any) -> Any:
-        true_items, false_items = _items(if_true, self.true_state), _items(if_false, self.false_state)
+    def _merge_containers(self, path: str, if_true: Any, if_false: Any) -> Any:
+        true_items, false_items = _read_items(if_true, self.true_state), _read_items(if_false, self.false_state)
         same_fields = getattr(if_true, "_fields", None) == getattr(if_false, "_fields", None)
         if true_items.keys() != false_items.keys() or not same_fields:
-            raise self._mismatch(path, if_true, if_false, "Both branches must give it the same structure.")
-        items = {key: self.values(f"{path}[{key!r}]", value, false_items[key]) for key, value in true_items.items()}
+            raise self._make_mismatch_error(path, if_true, if_false, "Both branches must give it the same structure.")
+        items = {
+            key: self.merge_values(f"{path}[{key!r}]", value, false_items[key]) for key, value in true_items.items()
+        }
         if isinstance(if_true, dict):
             merged = copy.copy(if_true)
             merged.clear()
@@ -108,7 +116,7 @@ class Merge:
             return merged
         return getattr(if_true, "_make", type(if_true))(items.values())
 
-    def _mismatch(self, path: str, if_true: Any, if_false: Any, advice: str) -> ConditionError:
+    def _make_mismatch_error(self, path: str, if_true: Any, if_false: Any, advice: str) -> ConditionError:
         subject = path.replace("<result>", "the result") if path.startswith("<") else f"`{path}`"
         return ConditionError(
             f"{self.where}: {subject} is {self._describe(if_true)} where this condition on a node is True, "
@@ -125,13 +133,13 @@ class Merge:
         return repr(value)[:80]
 
 
-def _items(container: Any, state: State) -> Contents:
-    """The items as that side left them."""
+def _read_items(container: Any, state: State) -> Contents:
+    """Reads a container's items as they are in `state`, which is what one side left behind."""
     place = Location("items", container, "")
     return state[place.key][1] if place.key in state else place.read()
 
 
-def _equal(a: Any, b: Any) -> bool:
+def _are_equal(a: Any, b: Any) -> bool:
     if type(a) is not type(b):
         return False
     if isinstance(a, np.ndarray):

@@ -39,10 +39,10 @@ def is_installed(module: str) -> bool:
 
 
 def find_definition(code: CodeType, module_globals: dict[str, Any]) -> Definition | None:
-    """The definition of `code`, or None if there is no source. The tree is shared: copy it before changing it."""
+    """Finds the definition of `code`, or None without source. The tree is shared: copy it before changing it."""
     linecache.checkcache(code.co_filename)
     source = "".join(linecache.getlines(code.co_filename, module_globals))
-    candidates = _definitions(source).get((code.co_name, code.co_firstlineno), [])
+    candidates = _index_definitions(source).get((code.co_name, code.co_firstlineno), [])
     if len(candidates) < 2:
         return candidates[0] if candidates else None
 
@@ -62,10 +62,10 @@ def is_same_program(compiled: CodeType, running: CodeType) -> bool:
     """Whether the source is still that of the running code. The file may have been edited since it was imported."""
     if any(name.startswith("@") for name in running.co_names + running.co_varnames):
         return True  # pytest has rewritten the assertions
-    return _operands(compiled) <= _operands(running)
+    return _collect_operands(compiled) <= _collect_operands(running)
 
 
-def _operands(code: CodeType) -> set[str]:
+def _collect_operands(code: CodeType) -> set[str]:
     # The bytecode itself also depends on what surrounds the function.
     operands = {*code.co_names, *code.co_varnames}
     for instruction in dis.get_instructions(code):
@@ -79,8 +79,8 @@ def _operands(code: CodeType) -> set[str]:
 
 
 @functools.lru_cache(maxsize=32)
-def _definitions(source: str) -> dict[tuple[str, int], list[Definition]]:
-    """The functions in a file, by name and first line."""
+def _index_definitions(source: str) -> dict[tuple[str, int], list[Definition]]:
+    """Finds the functions in a file, by name and first line."""
     found = defaultdict(list)
     try:
         pending: list[tuple[ast.AST, str | None]] = [(ast.parse(source), None)]

@@ -18,8 +18,8 @@ Kind = Literal["variable", "globals", "attributes", "items", "array", "set"]
 
 _ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
 # A list of a million file names must not be searched at every `if`. The nearest objects are found first.
-_LARGEST_CONTAINER = 4096
-_MOST_OBJECTS = 10_000
+_MAX_CONTAINER_SIZE = 4096
+_MAX_OBJECTS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +53,12 @@ class Location:
             return dict.fromkeys(owner)
         if self.kind == "items":
             return dict(owner) if isinstance(owner, dict) else dict(enumerate(owner))
-        everything = owner if self.kind == "globals" else _attributes(owner)
+        everything = owner if self.kind == "globals" else _read_attributes(owner)
         return {name: value for name, value in everything.items() if self.watches(str(name))}
 
     def write(self, contents: Contents) -> None:
         owner, current = self.owner, self.read()
-        if self.same(current, contents):
+        if self.is_same(current, contents):
             return
         if self.kind == "variable" and contents:
             owner.cell_contents = contents[0]
@@ -81,7 +81,7 @@ class Location:
                 if key not in current or current[key] is not value:
                     (base.__setattr__ if is_object else type(owner).__setitem__)(owner, key, value)
 
-    def same(self, a: Contents, b: Contents) -> bool:
+    def is_same(self, a: Contents, b: Contents) -> bool:
         if self.kind == "array":
             return a == b
         return a.keys() == b.keys() and all(value is b[key] for key, value in a.items())
@@ -99,7 +99,7 @@ def write_state(state: State) -> None:
         place.write(contents)
 
 
-def _attributes(owner: Any) -> Contents:
+def _read_attributes(owner: Any) -> Contents:
     """Reads stored attributes without running any of the owner's code."""
     if isinstance(owner, type):
         return dict(vars(owner))
@@ -117,7 +117,7 @@ def _attributes(owner: Any) -> Contents:
 
 
 @dataclass(frozen=True)
-class Reach:
+class StateFinder:
     """Finds the places that one function can change, itself or through what it calls."""
 
     package: str
@@ -125,7 +125,7 @@ class Reach:
     assigned: frozenset[str]
     is_opaque: Callable[[object], bool]
 
-    def state(self, roots: Iterable[Location], values: Iterable[tuple[str, Any]] = ()) -> State:
+    def snapshot(self, roots: Iterable[Location], values: Iterable[tuple[str, Any]] = ()) -> State:
         state: State = {}
         seen: set[int] = set()
         queue: deque[Any] = deque([*roots, *values])
@@ -133,25 +133,25 @@ class Reach:
             item = queue.popleft()
             if not isinstance(item, Location):
                 path, value = item
-                if id(value) not in seen and len(seen) < _MOST_OBJECTS and not self.is_opaque(value):
+                if id(value) not in seen and len(seen) < _MAX_OBJECTS and not self.is_opaque(value):
                     seen.add(id(value))
-                    queue += self._parts(path, value)
+                    queue += self._find_parts(path, value)
             elif item.key not in state:
                 contents = item.read()
                 state[item.key] = item, contents
-                if len(contents) <= _LARGEST_CONTAINER:
+                if len(contents) <= _MAX_CONTAINER_SIZE:
                     queue += ((item.path_of(k), v) for k, v in contents.items() if type(v) not in _ATOMS)
         return state
 
-    def _parts(self, path: str, value: Any) -> Iterator[Location | tuple[str, Any]]:
+    def _find_parts(self, path: str, value: Any) -> Iterator[Location | tuple[str, Any]]:
         cls = type(value)
         if issubclass(cls, list | dict | deque | set):
-            if len(value) <= _LARGEST_CONTAINER or ANY_ITEM in self.assigned:
+            if len(value) <= _MAX_CONTAINER_SIZE or ANY_ITEM in self.assigned:
                 yield Location("set" if issubclass(cls, set) else "items", value, path)
         elif issubclass(cls, tuple):
-            yield from ((f"{path}[{i}]", item) for i, item in enumerate(value[:_LARGEST_CONTAINER]))
+            yield from ((f"{path}[{i}]", item) for i, item in enumerate(value[:_MAX_CONTAINER_SIZE]))
         elif cls is np.ndarray:
-            if value.flags.writeable and not value.dtype.hasobject and value.size <= _LARGEST_CONTAINER:
+            if value.flags.writeable and not value.dtype.hasobject and value.size <= _MAX_CONTAINER_SIZE:
                 yield Location("array", value, path)
         elif cls is MethodType:
             yield f"{path}.__self__", value.__self__
@@ -161,9 +161,9 @@ class Reach:
             cells: tuple[CellType, ...] = value.__closure__ or ()
             yield from (Location("variable", *pair) for pair in zip(cells, value.__code__.co_freevars, strict=True))
         if cls.__dictoffset__ or hasattr(cls, "__slots__"):
-            yield Location("attributes", value, path, self._watches(cls))
+            yield Location("attributes", value, path, self._choose_attributes(cls))
 
-    def _watches(self, cls: type) -> Callable[[str], bool]:
+    def _choose_attributes(self, cls: type) -> Callable[[str], bool]:
         if issubclass(cls, ModuleType):
             return self.assigned.__contains__  # an import inside a branch must not be undone
         # A library's own bookkeeping (a logger's cache, a pipeline's nodes) is not per sample.

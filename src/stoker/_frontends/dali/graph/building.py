@@ -1,4 +1,4 @@
-"""What is going on while a user's code builds a graph: the pipeline, the branch, and the line of that code."""
+"""Adds nodes to a graph, and holds each thread's state while it builds one: the current pipeline and branch."""
 
 import threading
 import zlib
@@ -15,12 +15,12 @@ from stoker._ops.declaration import Operator
 
 
 @dataclass
-class Draft:
-    """The graph of one pipeline, while it is being written.
+class GraphBuilder:
+    """Collects the nodes of one pipeline while its definition runs.
 
     Attributes:
-        keys: Of every node that belongs to it. A key is the operator and how often that was called before, so a call
-            of another operator, added for debugging perhaps, changes no random number.
+        keys: Each node's random key. It is made of the operator's name and the number of its earlier calls, so adding a
+            call of another operator, for debugging perhaps, changes no random number.
         sinks: Nodes that run although no output needs them.
         observer: Runs each node, in debug mode.
     """
@@ -33,7 +33,7 @@ class Draft:
     _calls: Counter[str] = field(default_factory=Counter)
 
     def adopt(self, node: Node) -> None:
-        """Nodes that were made outside the pipeline join it when they are first used."""
+        """Adds a node and its ancestors. Those made outside the pipeline thus join it when they are first used."""
         for new in sort_topologically(
             [node], lambda later: [source for source in later.sources() if source not in self.keys]
         ):
@@ -45,14 +45,14 @@ class Draft:
                 self.unobserved += [new] if self.observer else []
 
     def observe(self) -> None:
-        """It waits until a call's checks are over, so that errors of running are not taken for errors of the call."""
+        """Runs the new nodes in debug mode, once a call's checks are over: runtime errors are not the call's fault."""
         while self.observer and self.unobserved and not state.checking:
             self.observer(self.unobserved.pop(0), self.keys)
 
 
 class _State(threading.local):
     def __init__(self) -> None:
-        self.drafts: list[Draft | None] = []
+        self.builders: list[GraphBuilder | None] = []
         self.branch: Branch | None = None
         self.checking = 0
 
@@ -60,8 +60,8 @@ class _State(threading.local):
 state = _State()
 
 
-def current_draft() -> Draft | None:
-    return state.drafts[-1] if state.drafts else None
+def current_builder() -> GraphBuilder | None:
+    return state.builders[-1] if state.builders else None
 
 
 @contextmanager
@@ -73,8 +73,8 @@ def annotate_errors(operator: str) -> Iterator[None]:
             yield
     finally:
         state.checking -= 1
-    if draft := current_draft():
-        draft.observe()
+    if builder := current_builder():
+        builder.observe()
 
 
 def add_node(
@@ -87,7 +87,7 @@ def add_node(
     seed: int | None = None,
     preserve: bool = False,
 ) -> Node:
-    """`arguments` have been checked."""
+    """Makes a node in the current pipeline and branch. `arguments` must have been checked."""
     operator = operator.variant(arguments) or operator
     # A source gives a whole batch wherever it is called, and a constant is the same in every branch.
     varies = inputs or operator.random or operator.hosted or any(isinstance(v, Port) for v in arguments.values())
@@ -103,9 +103,9 @@ def add_node(
         seed=seed,
         location=find_user_line(),
     )
-    if draft := current_draft():
-        draft.adopt(node)
+    if builder := current_builder():
+        builder.adopt(node)
         if preserve or operator.has_effects:
-            draft.sinks.append(node)
-        draft.observe()
+            builder.sinks.append(node)
+        builder.observe()
     return node

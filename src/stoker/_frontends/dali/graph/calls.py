@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from stoker._frontends.dali.graph.building import add_node, annotate_errors
-from stoker._frontends.dali.graph.data_node import DataNode, _as_node, _is_debugged_batch
+from stoker._frontends.dali.graph.data_node import DataNode, as_node, is_debug_batch
 from stoker._frontends.dali.operators.tensor.mixing import settle
 from stoker._ir.nodes import Port
 from stoker._ops.arguments import kind_of
 from stoker._ops.declaration import Operator
 
-# What every operator takes.
+# The arguments that every operator takes.
 _COMMON = {"device": None, "name": None, "seed": -1, "preserve": False, "bytes_per_sample_hint": (0,)}
 _Parameter = inspect.Parameter
 
@@ -23,10 +23,10 @@ def _as_argument(value: Any) -> Any:
     return value._port if isinstance(value, DataNode) else value
 
 
-def _checked(operator: Operator, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The operator's own arguments, and the options of its node."""
+def _check_keywords(operator: Operator, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Checks a call's keywords, and splits them into the operator's own arguments and the options of its node."""
     options: dict[str, Any] = {
-        name: kind_of(kind).checked(name, given[name])
+        name: kind_of(kind).check(name, given[name])
         for name, kind in (("device", str), ("name", str), ("seed", int), ("preserve", bool))
         if given.get(name) is not None
     }
@@ -36,12 +36,12 @@ def _checked(operator: Operator, given: Mapping[str, Any]) -> tuple[dict[str, An
         del options["seed"]
     arguments = {name: value for name, value in given.items() if name not in _COMMON}
     for name, value in arguments.items():
-        if name in operator.arguments and operator.arguments[name].kind.column_type and _is_debugged_batch(value):
-            arguments[name] = _as_node(value)
-    return operator.checked({name: _as_argument(value) for name, value in arguments.items()}), options
+        if name in operator.arguments and operator.arguments[name].kind.column_type and is_debug_batch(value):
+            arguments[name] = as_node(value)
+    return operator.check_arguments({name: _as_argument(value) for name, value in arguments.items()}), options
 
 
-def _with_positional(operator: Operator, values: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+def _bind_positional(operator: Operator, values: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
     if len(values) > len(operator.positional):
         raise TypeError(f"it takes {len(operator.positional)} argument(s) by position, but got {len(values)}")
     named = dict(zip(operator.positional, values, strict=False))
@@ -50,8 +50,8 @@ def _with_positional(operator: Operator, values: Sequence[Any], keywords: Mappin
     return named | dict(keywords)
 
 
-def _input_sets(inputs: Sequence[Any]) -> list[Sequence[Any]] | None:
-    """Lists of nodes in place of inputs call the operator once for each of their entries."""
+def _split_input_sets(inputs: Sequence[Any]) -> list[Sequence[Any]] | None:
+    """If some inputs are lists of nodes, gives a set of inputs for each entry. The operator is called once a set."""
     listed = [isinstance(value, list) and any(isinstance(item, DataNode) for item in value) for value in inputs]
     lengths = {len(value) for value, is_list in zip(inputs, listed, strict=True) if is_list}
     if len(lengths) > 1:
@@ -62,7 +62,7 @@ def _input_sets(inputs: Sequence[Any]) -> list[Sequence[Any]] | None:
 
 
 def _call(operator: Operator, inputs: Sequence[Any], arguments: Mapping[str, Any], options: Mapping[str, Any]) -> Any:
-    if (sets := _input_sets(inputs)) is not None:
+    if (sets := _split_input_sets(inputs)) is not None:
         results = [_call(operator, one_set, arguments, options) for one_set in sets]
         if len(results) == 1:
             return results[0]
@@ -72,7 +72,7 @@ def _call(operator: Operator, inputs: Sequence[Any], arguments: Mapping[str, Any
         inputs.pop()
     operator.check_input_count(len(inputs))
     operator.check_complete(arguments)
-    nodes = [_as_node(value) for value in inputs]
+    nodes = [as_node(value) for value in inputs]
     on_gpu = "gpu" in operator.devices and any(node.device == "gpu" for node in nodes)
     sequel = operator.sequel(arguments)
     own = {name: value for name, value in arguments.items() if not (sequel and isinstance(value, Port))}
@@ -90,18 +90,18 @@ def _call(operator: Operator, inputs: Sequence[Any], arguments: Mapping[str, Any
     return outputs[0] if len(outputs) == 1 and not always_a_list else outputs or None
 
 
-def _input_parameters(operator: Operator) -> list[_Parameter]:
+def _list_input_parameters(operator: Operator) -> list[_Parameter]:
     return [parameter.replace(annotation=_Parameter.empty) for parameter in operator.inputs]
 
 
-def _keyword_parameters(operator: Operator, positional: Sequence[str]) -> list[_Parameter]:
+def _list_keyword_parameters(operator: Operator, positional: Sequence[str]) -> list[_Parameter]:
     defaults = {name: argument.default for name, argument in operator.arguments.items()}
     defaults |= {**operator.hints, **dict.fromkeys(operator.renamed), **_COMMON}
     first = [_Parameter(name, _Parameter.POSITIONAL_OR_KEYWORD, default=defaults.pop(name)) for name in positional]
     return first + [_Parameter(name, _Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()]
 
 
-def _docstring(operator: Operator) -> str:
+def _make_docstring(operator: Operator) -> str:
     lines = [operator.documentation]
     if operator.random or operator.has_effects:
         lines.append("    seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.")
@@ -120,13 +120,13 @@ def function(operator: Operator) -> Any:
     def call(*inputs: Any, **arguments: Any) -> Any:
         with annotate_errors(operator.name):
             if positional:
-                inputs, arguments = (), _with_positional(operator, inputs, arguments)
-            return _call(operator, inputs, *_checked(operator, arguments))
+                inputs, arguments = (), _bind_positional(operator, inputs, arguments)
+            return _call(operator, inputs, *_check_keywords(operator, arguments))
 
     call.__name__ = call.__qualname__ = operator.name.rpartition(".")[2]
-    call.__doc__ = _docstring(operator)
-    keywords = _keyword_parameters(operator, positional)
-    signature = inspect.Signature([*_input_parameters(operator), *keywords])
+    call.__doc__ = _make_docstring(operator)
+    keywords = _list_keyword_parameters(operator, positional)
+    signature = inspect.Signature([*_list_input_parameters(operator), *keywords])
     call.__dict__.update(__signature__=signature, _operator=operator)
     return call
 
@@ -138,8 +138,8 @@ class OperatorObject:
 
     def __init__(self, *positional: Any, **arguments: Any) -> None:
         with annotate_errors(self._operator.name):
-            arguments = _with_positional(self._operator, positional, arguments)
-            self._arguments, self._options = _checked(self._operator, arguments)
+            arguments = _bind_positional(self._operator, positional, arguments)
+            self._arguments, self._options = _check_keywords(self._operator, arguments)
 
     @property
     def device(self) -> str:
@@ -152,7 +152,7 @@ class OperatorObject:
     def __call__(self, *inputs: Any, **arguments: Any) -> Any:
         """Applies the operator to the inputs. More arguments may be given here, nodes among them."""
         with annotate_errors(self._operator.name):
-            more_arguments, more_options = _checked(self._operator, arguments)
+            more_arguments, more_options = _check_keywords(self._operator, arguments)
             if twice := sorted(more_arguments.keys() & self._arguments.keys()):
                 raise ValueError(f"{twice[0]} was already given when the operator was made")
             return _call(self._operator, inputs, self._arguments | more_arguments, self._options | more_options)
@@ -160,11 +160,11 @@ class OperatorObject:
 
 def make_class(operator: Operator, module: str, name: str) -> type[OperatorObject]:
     """Makes the operator's class, which takes arguments in its constructor and inputs in its call."""
-    parameters = _keyword_parameters(operator, operator.positional)
+    parameters = _list_keyword_parameters(operator, operator.positional)
     keywords = [p.replace(default=None) if p.default is p.empty else p for p in parameters]
     members = {
         "_operator": operator,
-        "__doc__": _docstring(operator),
+        "__doc__": _make_docstring(operator),
         "__module__": module,
         "__signature__": inspect.Signature(keywords),
     }

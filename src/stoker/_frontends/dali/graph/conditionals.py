@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from typing import Any
 
 from stoker._frontends.dali.graph.building import state
-from stoker._frontends.dali.graph.data_node import DataNode, _apply
+from stoker._frontends.dali.graph.data_node import DataNode, apply_operator
 from stoker._frontends.dali.operators.tensor import control
 from stoker._ir.nodes import Branch
 
 
 class GraphBranching:
+    """Implements capture's `Branching` for `DataNode`s."""
+
     def is_node(self, value: object) -> bool:
         return isinstance(value, DataNode)
 
@@ -27,7 +29,7 @@ class GraphBranching:
             state.branch = outer
 
     def merge(self, predicate: DataNode, if_true: Any, if_false: Any) -> DataNode:
-        return _apply(control.merge, predicate.cpu(), if_true, if_false)
+        return apply_operator(control.merge, predicate.cpu(), if_true, if_false)
 
     def negate(self, node: DataNode) -> DataNode:
-        return _apply(control.logical_not, node)
+        return apply_operator(control.logical_not, node)

@@ -1,4 +1,4 @@
-"""From a user's number, list or array to a constant in the graph."""
+"""Turns a user's number, list or array into a constant in the graph."""
 
 import builtins
 import reprlib
@@ -10,16 +10,17 @@ from stoker._core.batch import Array
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, DType
 from stoker._core.foreign import as_array
 from stoker._frontends.dali.graph.building import add_node
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._frontends.dali.operators.tensor.control import constant
 from stoker._ir.nodes import Port
 from stoker._ir.terms import saturate_array
-from stoker._ops.arguments import DataType, kind_of
+from stoker._ops.arguments import kind_of
 
 _NARROWER: dict[DType, DType] = {np.dtype(f"{kind}8"): np.dtype(f"{kind}4") for kind in "iuf"}
 
 
-def checked_dtype(dtype: Any) -> DType:
-    checked: DType = kind_of(DataType).checked("dtype", dtype)
+def check_dtype(dtype: Any) -> DType:
+    checked: DType = kind_of(DataType).check("dtype", dtype)
     return checked
 
 
@@ -27,7 +28,7 @@ def _is_torch_tensor(value: Any) -> bool:
     return hasattr(value, "detach")
 
 
-def _numbers(value: Any) -> Array:
+def _to_numbers(value: Any) -> Array:
     try:
         array = np.asarray(value.detach().cpu() if _is_torch_tensor(value) else value)
     except ValueError:
@@ -40,7 +41,7 @@ def _numbers(value: Any) -> Array:
     return as_array(array)
 
 
-def _fitted(array: Array, dtype: DType) -> Array:
+def _cast_losslessly(array: Array, dtype: DType) -> Array:
     with np.errstate(over="ignore"):
         fitted = array.astype(dtype)
     lost = np.isfinite(array) & np.isinf(fitted) if dtype.kind == "f" else fitted != array
@@ -58,11 +59,11 @@ class ScalarConstant:
     """
 
     def __init__(self, value: Any, dtype: Any = None) -> None:
-        array = _numbers(value)
+        array = _to_numbers(value)
         if array.ndim:
             raise TypeError(f"expected a single number, but got {reprlib.repr(value)}")
         own = array.dtype if hasattr(value, "dtype") else _NARROWER.get(array.dtype, array.dtype)
-        chosen = own if dtype is None else checked_dtype(dtype)
+        chosen = own if dtype is None else check_dtype(dtype)
         if chosen.kind in "iu" and not np.isfinite(array):
             raise ValueError(f"the constant {value} does not fit in {chosen}")
         self.value: builtins.bool | int | float = {"b": bool, "f": float}.get(chosen.kind, int)(array.item())
@@ -105,7 +106,7 @@ class ScalarConstant:
         return ScalarConstant(self.value, np.float64)
 
     def __array__(self, dtype: Any = None, copy: object = None) -> Array:
-        array = _fitted(np.array(self.value), NUMPY_TYPES[self.dtype])
+        array = _cast_losslessly(np.array(self.value), NUMPY_TYPES[self.dtype])
         return array if dtype is None else array.astype(dtype)
 
     def __bool__(self) -> builtins.bool:
@@ -132,20 +133,20 @@ class ScalarConstant:
         return str(self.value)
 
 
-def constant_array(value: Any, dtype: Any = None) -> Array:
-    """Numbers are rounded and clamped to `dtype`. Without one, 64-bit numbers become 32-bit where they do in DALI."""
+def to_constant_array(value: Any, dtype: Any = None) -> Array:
+    """Rounds and clamps the numbers to `dtype`. Without one, 64-bit numbers become 32-bit where they do in DALI."""
     typed = isinstance(value, ScalarConstant)
-    array = np.asarray(value) if typed else _numbers(value)
+    array = np.asarray(value) if typed else _to_numbers(value)
     if dtype is not None:
         with np.errstate(all="ignore"):
-            return saturate_array(array, checked_dtype(dtype))
+            return saturate_array(array, check_dtype(dtype))
     keeps_type = typed or (_is_torch_tensor(value) and array.dtype.kind != "f")
-    return array if keeps_type else _fitted(array, _NARROWER.get(array.dtype, array.dtype))
+    return array if keeps_type else _cast_losslessly(array, _NARROWER.get(array.dtype, array.dtype))
 
 
-def array_port(array: Array, layout: str = "", **options: Any) -> Port:
+def add_array(array: Array, layout: str = "", **options: Any) -> Port:
     return Port(add_node(constant, (), {"value": array, "layout": layout}, **options))
 
 
-def constant_port(value: Any, layout: str = "") -> Port:
-    return array_port(constant_array(value), layout)
+def add_constant(value: Any, layout: str = "") -> Port:
+    return add_array(to_constant_array(value), layout)

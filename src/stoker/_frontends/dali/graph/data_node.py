@@ -11,8 +11,8 @@ from stoker._backends.triton.batch import delivered
 from stoker._backends.triton.choice import shared_device
 from stoker._backends.triton.tensors import TensorListGPU, is_on_gpu, tensor_list
 from stoker._core.tensors import TensorListCPU
-from stoker._frontends.dali.graph.building import add_node, annotate_errors, current_draft
-from stoker._frontends.dali.graph.constants import ScalarConstant, constant_port
+from stoker._frontends.dali.graph.building import add_node, annotate_errors, current_builder
+from stoker._frontends.dali.graph.constants import ScalarConstant, add_constant
 from stoker._frontends.dali.operators.io import files
 from stoker._frontends.dali.operators.tensor import arithmetic, indexing
 from stoker._frontends.dali.operators.user_code.external import given_batch
@@ -29,13 +29,13 @@ def _is_numpy_number(value: Any) -> bool:
     return isinstance(value, np.generic | np.ndarray) and value.ndim == 0
 
 
-def _binary(name: str) -> tuple[_Method, _Method]:
+def _make_binary_methods(name: str) -> tuple[_Method, _Method]:
     def forward(self: "DataNode", other: Any) -> "DataNode":
-        return _arithmetic(name, self, other)
+        return apply_arithmetic(name, self, other)
 
     def reflected(self: "DataNode", other: Any) -> "DataNode":
         # In DALI, a NumPy number on the left arrives as a Python number, and so has no type of its own.
-        return _arithmetic(name, other.item() if _is_numpy_number(other) else other, self)
+        return apply_arithmetic(name, other.item() if _is_numpy_number(other) else other, self)
 
     return forward, reflected
 
@@ -74,8 +74,8 @@ class DataNode:
             return TensorListCPU([])
         if self.device == "cpu" or unavailable_reason():
             return tensor_list(delivered(batch, None))
-        draft = current_draft()
-        pipeline = draft.pipeline() if draft else None
+        builder = current_builder()
+        pipeline = builder.pipeline() if builder else None
         return tensor_list(batch if batch.on_gpu else delivered(batch, shared_device(pipeline and pipeline.device_id)))
 
     def gpu(self) -> "DataNode":
@@ -93,13 +93,13 @@ class DataNode:
             dtype: A type of 32 or 64 bits. The default is INT64.
             device: Where the result is: "cpu" or "gpu".
         """
-        return _placed("shape", device, _apply(indexing.shape_of, self, dtype=dtype))
+        return _place_on("shape", device, apply_operator(indexing.shape_of, self, dtype=dtype))
 
     def source_info(self, *, device: str = "cpu") -> "DataNode":
         """The name that each sample's reader knows it by, as uint8. `device` is where the result is."""
         return self.property("source_info", device=device)
 
-    # No `@property` can follow this in the class.
+    # This hides the built-in `property` from the rest of the class.
     def property(self, key: str, *, device: str = "cpu") -> "DataNode":
         """A text about each sample, as uint8.
 
@@ -107,55 +107,55 @@ class DataNode:
             key: "source_info" or "layout".
             device: Where the result is: "cpu" or "gpu".
         """
-        return _placed("property", device, _apply(files.get_property, self, key=key))
+        return _place_on("property", device, apply_operator(files.get_property, self, key=key))
 
     def __getitem__(self, key: Any) -> "DataNode":
         nodes: list[DataNode] = []
         with annotate_errors(indexing.subscript.name):
-            subscripts = [_subscript(item, nodes) for item in (key if isinstance(key, tuple) else (key,))]
+            subscripts = [_convert_subscript(item, nodes) for item in (key if isinstance(key, tuple) else (key,))]
             if subscripts.count(...) > 1:
                 raise ValueError("a subscript can have only one ellipsis")
-        return _apply(indexing.subscript, self, *nodes, subscripts=subscripts)
+        return apply_operator(indexing.subscript, self, *nodes, subscripts=subscripts)
 
-    __add__, __radd__ = _binary("add")
-    __sub__, __rsub__ = _binary("subtract")
-    __mul__, __rmul__ = _binary("multiply")
-    __truediv__, __rtruediv__ = _binary("true_divide")
-    __floordiv__, __rfloordiv__ = _binary("divide")
-    __mod__, __rmod__ = _binary("remainder")
-    __pow__, __rpow__ = _binary("pow")
-    __xor__, __rxor__ = _binary("bit_xor")
-    __lshift__, __rlshift__ = _binary("shift_left")
-    __rshift__, __rrshift__ = _binary("shift_right")
-    __and__, __rand__ = _binary("bit_and")
-    __or__, __ror__ = _binary("bit_or")
+    __add__, __radd__ = _make_binary_methods("add")
+    __sub__, __rsub__ = _make_binary_methods("subtract")
+    __mul__, __rmul__ = _make_binary_methods("multiply")
+    __truediv__, __rtruediv__ = _make_binary_methods("true_divide")
+    __floordiv__, __rfloordiv__ = _make_binary_methods("divide")
+    __mod__, __rmod__ = _make_binary_methods("remainder")
+    __pow__, __rpow__ = _make_binary_methods("pow")
+    __xor__, __rxor__ = _make_binary_methods("bit_xor")
+    __lshift__, __rlshift__ = _make_binary_methods("shift_left")
+    __rshift__, __rrshift__ = _make_binary_methods("shift_right")
+    __and__, __rand__ = _make_binary_methods("bit_and")
+    __or__, __ror__ = _make_binary_methods("bit_or")
 
     def __eq__(self, other: Any) -> "DataNode":  # type: ignore[override]
-        return _arithmetic("equal", self, other)
+        return apply_arithmetic("equal", self, other)
 
     def __ne__(self, other: Any) -> "DataNode":  # type: ignore[override]
-        return _arithmetic("not_equal", self, other)
+        return apply_arithmetic("not_equal", self, other)
 
     def __lt__(self, other: Any) -> "DataNode":
-        return _arithmetic("less", self, other)
+        return apply_arithmetic("less", self, other)
 
     def __le__(self, other: Any) -> "DataNode":
-        return _arithmetic("less_equal", self, other)
+        return apply_arithmetic("less_equal", self, other)
 
     def __gt__(self, other: Any) -> "DataNode":
-        return _arithmetic("greater", self, other)
+        return apply_arithmetic("greater", self, other)
 
     def __ge__(self, other: Any) -> "DataNode":
-        return _arithmetic("greater_equal", self, other)
+        return apply_arithmetic("greater_equal", self, other)
 
     def __neg__(self) -> "DataNode":
-        return _arithmetic("negate", self)
+        return apply_arithmetic("negate", self)
 
     def __abs__(self) -> "DataNode":
-        return _arithmetic("abs", self)
+        return apply_arithmetic("abs", self)
 
     def __invert__(self) -> "DataNode":
-        return _arithmetic("invert", self)
+        return apply_arithmetic("invert", self)
 
     def __pos__(self) -> "DataNode":
         return self
@@ -176,48 +176,48 @@ class DataNode:
         raise TypeError("a node cannot be iterated or unpacked: index it instead, as in node[0]")
 
 
-def _placed(method: str, device: str, node: DataNode) -> DataNode:
+def _place_on(method: str, device: str, node: DataNode) -> DataNode:
     with annotate_errors(method):
         if device not in ("cpu", "gpu"):
             raise ValueError(f"device must be 'cpu' or 'gpu', but device={device!r}")
     return DataNode(node._port, device)
 
 
-def _is_debugged_batch(value: Any) -> bool:
-    """In debug mode, a tensor list or a list of arrays has an entry for each sample."""
-    draft = current_draft()
-    if draft is None or draft.observer is None:
+def is_debug_batch(value: Any) -> bool:
+    """Whether the value is a whole batch. Only in debug mode is a tensor list or a list of arrays taken as one."""
+    builder = current_builder()
+    if builder is None or builder.observer is None:
         return False
     listed = isinstance(value, list) and bool(value) and all(hasattr(item, "__dlpack__") for item in value)
     return listed or isinstance(value, TensorListCPU | TensorListGPU)
 
 
-def _as_node(value: Any) -> DataNode:
-    """A node as it is, and anything else as a constant."""
-    if _is_debugged_batch(value):
+def as_node(value: Any) -> DataNode:
+    """Returns a node as it is, and turns anything else into a constant or, in debug mode, a batch."""
+    if is_debug_batch(value):
         device = "gpu" if is_on_gpu(value[0] if isinstance(value, list) else value) else "cpu"
         return DataNode(Port(add_node(given_batch, (), {"data": value}, device=device)), device)
-    return value if isinstance(value, DataNode) else DataNode(constant_port(value))
+    return value if isinstance(value, DataNode) else DataNode(add_constant(value))
 
 
-def _apply(operator: Operator, *inputs: Any, **arguments: Any) -> DataNode:
-    """Calls an operator that has one output and no public name."""
+def apply_operator(operator: Operator, *inputs: Any, **arguments: Any) -> DataNode:
+    """Adds the node of an operator with one output, without the options and checks of a call under `fn`."""
     with annotate_errors(operator.name):
-        nodes = [_as_node(value) for value in inputs]
+        nodes = [as_node(value) for value in inputs]
         device = "gpu" if any(node.device == "gpu" for node in nodes) else "cpu"
-        checked = operator.checked({k: v._port if isinstance(v, DataNode) else v for k, v in arguments.items()})
+        checked = operator.check_arguments({k: v._port if isinstance(v, DataNode) else v for k, v in arguments.items()})
     return DataNode(Port(add_node(operator, [node._port for node in nodes], checked, device=device)), device)
 
 
-def _arithmetic(name: str, *operands: Any) -> DataNode:
+def apply_arithmetic(name: str, *operands: Any) -> DataNode:
     # A single NumPy number keeps its 64 bits, as in DALI, unless it is also a Python float.
     with annotate_errors(name):
         typed = [ScalarConstant(v) if _is_numpy_number(v) and not isinstance(v, float) else v for v in operands]
-    return _apply(arithmetic.OPERATORS[name], *typed)
+    return apply_operator(arithmetic.OPERATORS[name], *typed)
 
 
-def _index(value: Any, nodes: list[DataNode]) -> int | indexing.Input:
-    """Adds the value to `nodes` if it is one."""
+def _convert_index(value: Any, nodes: list[DataNode]) -> int | indexing.Input:
+    """Converts one index of a subscript. A node is appended to `nodes`, and is referred to by its position there."""
     if isinstance(value, DataNode):
         nodes.append(value)
         return indexing.Input(len(nodes) - 1)
@@ -227,11 +227,13 @@ def _index(value: Any, nodes: list[DataNode]) -> int | indexing.Input:
     return max(-indexing.FARTHEST, min(int(number), indexing.FARTHEST))
 
 
-def _subscript(item: Any, nodes: list[DataNode]) -> indexing.Subscript:
+def _convert_subscript(item: Any, nodes: list[DataNode]) -> indexing.Subscript:
     if item is None:
         return newaxis
     if item is ... or isinstance(item, indexing.NewAxis):
         return item
     if isinstance(item, slice):
-        return slice(*(None if part is None else _index(part, nodes) for part in (item.start, item.stop, item.step)))
-    return _index(item, nodes)
+        return slice(
+            *(None if part is None else _convert_index(part, nodes) for part in (item.start, item.stop, item.step))
+        )
+    return _convert_index(item, nodes)

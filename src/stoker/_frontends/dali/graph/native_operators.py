@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
 from stoker._core.callers import PACKAGE_FOLDER
-from stoker._frontends.dali.graph import calls as _calls
+from stoker._frontends.dali.graph import calls
 from stoker._frontends.dali.graph.building import annotate_errors
 from stoker._frontends.dali.graph.data_node import DataNode
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._frontends.dali.operators.user_code.custom import NativeFunction, address_of, is_numba_function
-from stoker._ops.arguments import DataType, at_least, kind_of
+from stoker._ops.arguments import at_least, kind_of
 
 _RESERVED = ("device", "name", "seed", "preserve", "bytes_per_sample_hint", "given")
 
@@ -60,13 +61,13 @@ def native_operator(
         native = NativeFunction(
             function,
             shape,
-            kind_of(DataType).optional("dtype", dtype),
-            kind_of(Annotated[int, at_least(0)]).optional("ndim", ndim),
-            kind_of(str).optional("layout", layout),
-            kind_of(Annotated[int, at_least(1)]).checked("num_inputs", num_inputs),
-            {keyword: kind_of(float).optional(keyword, value) for keyword, value in (parameters or {}).items()},
+            kind_of(DataType).check_optional("dtype", dtype),
+            kind_of(Annotated[int, at_least(0)]).check_optional("ndim", ndim),
+            kind_of(str).check_optional("layout", layout),
+            kind_of(Annotated[int, at_least(1)]).check("num_inputs", num_inputs),
+            {keyword: kind_of(float).check_optional(keyword, value) for keyword, value in (parameters or {}).items()},
         )
-        operator: Callable[..., DataNode] = _calls.function(
-            native.declared(name or getattr(function, "__name__", "native"))
+        operator: Callable[..., DataNode] = calls.function(
+            native.declare(name or getattr(function, "__name__", "native"))
         )
         return operator

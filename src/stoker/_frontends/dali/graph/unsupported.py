@@ -1,4 +1,4 @@
-"""DALI's operators that stoker does not have. Using one says so, instead of failing on a missing name."""
+"""What DALI has and stoker does not. Using it says so, instead of failing on a missing name."""
 
 from types import SimpleNamespace
 from typing import Any, NoReturn
@@ -17,8 +17,8 @@ _BY_REASON = {
 REASONS = {name: reason for reason, names in _BY_REASON.items() for name in names.split()}
 
 
-def _folded(name: str) -> str:
-    """The same for a function's name and its class's."""
+def _normalize(name: str) -> str:
+    """Makes the names of an operator's function and of its class equal."""
     return name.replace("_", "").lower()
 
 
@@ -29,10 +29,10 @@ class _Namespace(SimpleNamespace):
 
 def find_unsupported(module: str, attribute: str) -> Any:
     """Looks up a name that a module under `fn` or `ops` lacks. An unsupported operator raises when it is called."""
-    path = _folded(".".join([*module.split(".")[2:], attribute]))
-    if any(_folded(name).startswith(path + ".") for name in REASONS):
+    path = _normalize(".".join([*module.split(".")[2:], attribute]))
+    if any(_normalize(name).startswith(path + ".") for name in REASONS):
         return _Namespace(_module=f"{module}.{attribute}")
-    name = {_folded(name): name for name in REASONS}.get(path, "")
+    name = {_normalize(name): name for name in REASONS}.get(path, "")
     if not name:
         raise AttributeError(f"module {module!r} has no attribute {attribute!r}")
 

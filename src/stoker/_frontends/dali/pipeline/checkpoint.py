@@ -27,13 +27,13 @@ class Checkpoint:
     """Stored as a dict, or a JSON object, with these fields, "format" and "version".
 
     Attributes:
-        graph: With `data`, `shard` and `draws`, the pipeline's `Fingerprint`.
-        rank: Of the process, as torchrun and Lightning tell it.
+        graph: This, `data`, `shard` and `draws` are the pipeline's `Fingerprint`.
+        rank: The process's rank, as torchrun and Lightning tell it.
         offset: How many samples the endless stream has delivered.
-        source_epoch: With `source_iteration` and `source_samples`, what external sources are asked for next.
+        source_epoch: This, `source_iteration` and `source_samples` say what external sources are asked for next.
         source_ended: Whether they are at the end of that epoch.
         counting: How an iterator counts its epochs. Empty without one, and so are the fields that follow.
-        epoch: With `reader_name`, the current epoch; otherwise None.
+        epoch: The current epoch if the iterator has a `reader_name`, and otherwise None.
         counter: The samples so far in the iterator's epoch.
         events: What has happened in that epoch, as words.
     """
@@ -72,7 +72,7 @@ class Checkpoint:
 
     @classmethod
     def parse(cls, content: Any) -> Self:
-        """Takes a dict or JSON."""
+        """Reads a checkpoint from a dict or from JSON."""
         if not isinstance(content, Mapping):
             try:
                 content = json.loads(content)
@@ -100,5 +100,5 @@ class Checkpoint:
         return (self.shard, self.rank) != (own.shard, own.rank)
 
     def with_rank_of(self, own: Self) -> Self:
-        """The same step on another rank. Jobs often save the state of rank 0 alone, and load it on all."""
+        """Moves the checkpoint to another rank. Jobs often save the state of rank 0 alone, and load it on all."""
         return dataclasses.replace(self, seed=own.seed, shard=own.shard, draws=own.draws, rank=own.rank)

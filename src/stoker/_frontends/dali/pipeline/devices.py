@@ -1,4 +1,4 @@
-"""What happens to a graph that asks for the GPU where there is none."""
+"""Warns or raises if a graph asks for the GPU where there is none."""
 
 from collections.abc import Sequence
 

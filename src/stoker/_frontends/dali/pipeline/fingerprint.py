@@ -30,7 +30,7 @@ _STORED_FIELDS: dict[type, tuple[str, ...]] = {
 
 
 class Fingerprint(NamedTuple):
-    """Only `shard` and `draws` may differ between the ranks of a job.
+    """A pipeline's digests. Only `shard` and `draws` may differ between the ranks of a job.
 
     Attributes:
         graph: The operators, their arguments and how they are connected. Python functions count by their names.
@@ -51,13 +51,15 @@ def compute_fingerprint(executor: Executor, keys: Mapping[Node, RandomKey]) -> F
     readers = executor.readers.values()
     return Fingerprint(
         _digest([graph, _to_plain(list(executor.outputs), numbers)]),
-        _digest([(reader.sharding.size, _strip_folder(list(sample_names(reader).values()))) for reader in readers]),
+        _digest(
+            [(reader.sharding.size, _strip_folder(list(list_sample_names(reader).values()))) for reader in readers]
+        ),
         _digest([reader.sharding.shard_id for reader in readers]),
         _digest([tuple(keys[node]) for node in executor.nodes if node.operator.random]),
     )
 
 
-def sample_names(reader: ReaderStep) -> dict[int, str]:
+def list_sample_names(reader: ReaderStep) -> dict[int, str]:
     size = reader.sharding.size
     return {sample: reader.source.name(sample) for sample in range(0, size, -(-size // _FINGERPRINTED_SAMPLES))}
 
@@ -74,14 +76,14 @@ def _describe_node(node: Node, numbers: Mapping[Node, int]) -> object:
         if name in _IGNORED_ARGUMENTS or name == "shard_id" or "PathLike" in kind.shown:
             continue
         plain = _to_plain(value, numbers)
-        if default is REQUIRED or plain != _to_plain(kind.optional(name, default), numbers):
+        if default is REQUIRED or plain != _to_plain(kind.check_optional(name, default), numbers):
             arguments.append((name, plain))
     branches = [(branch.predicate, branch.taken) for branch in node.branch.lineage()] if node.branch else []
     return operator.name, _to_plain([node.inputs, branches], numbers), arguments
 
 
 def _to_plain(value: Any, numbers: Mapping[Node, int]) -> Any:
-    """Built-in values, whose text is the same in every process."""
+    """Converts to built-in values, whose text is the same in every process."""
     if value is None or isinstance(value, bool | float | str | bytes):
         return value
     if isinstance(value, int):

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from stoker._frontends.dali.graph.building import Draft, annotate_errors, state
-from stoker._frontends.dali.graph.data_node import DataNode, _as_node
+from stoker._frontends.dali.graph.building import GraphBuilder, annotate_errors, state
+from stoker._frontends.dali.graph.data_node import DataNode, as_node
 from stoker._ir.nodes import Port
 from stoker._runtime.debug import Observer
 
@@ -18,10 +18,10 @@ def _flatten(outputs: Iterable[Any]) -> Iterator[DataNode]:
         if isinstance(output, list | tuple) and any(isinstance(item, DataNode) for item in output):
             yield from _flatten(output)
         else:
-            yield _as_node(output)
+            yield as_node(output)
 
 
-def _to_output_nodes(values: Iterable[Any], draft: Draft) -> list[DataNode]:
+def _to_output_nodes(values: Iterable[Any], builder: GraphBuilder) -> list[DataNode]:
     with annotate_errors("set_outputs"):
         outputs = list(_flatten(values))
         if not outputs:
@@ -29,7 +29,7 @@ def _to_output_nodes(values: Iterable[Any], draft: Draft) -> list[DataNode]:
         for index, output in enumerate(outputs):
             if output._port.node.branch is not None:
                 raise ValueError(f"output {index} is made in a branch, so only some samples have it")
-            draft.adopt(output._port.node)
+            builder.adopt(output._port.node)
     return outputs
 
 
@@ -37,7 +37,7 @@ class DebugDefinition:
     """The user's function, which debug mode calls again for every batch.
 
     Attributes:
-        outputs: Those of the latest run.
+        outputs: The output nodes of its latest run.
     """
 
     def __init__(self, define: Callable[[], Any], pipeline: Callable[[], Any]) -> None:
@@ -45,26 +45,26 @@ class DebugDefinition:
         self.outputs: list[DataNode] = []
 
     def __call__(self, observer: Observer) -> list[Port]:
-        draft = Draft(self._pipeline, observer)
+        builder = GraphBuilder(self._pipeline, observer)
         outer, state.branch = state.branch, None
-        state.drafts.append(draft)
+        state.builders.append(builder)
         try:
-            self.outputs = _to_output_nodes(as_tuple(self._define()), draft)
+            self.outputs = _to_output_nodes(as_tuple(self._define()), builder)
         finally:
-            state.drafts.pop()
+            state.builders.pop()
             state.branch = outer
         return [output._port for output in self.outputs]
 
 
 class Graph:
-    """The nodes and outputs of `pipeline`, which is a weak reference.
+    """A pipeline's nodes and outputs. `pipeline` is a weak reference to it.
 
     Attributes:
-        debug: In debug mode, what makes the nodes for each batch.
+        debug: In debug mode, the definition that makes the nodes for each batch.
     """
 
     def __init__(self, pipeline: Callable[[], Any]) -> None:
-        self.draft = Draft(pipeline)
+        self.builder = GraphBuilder(pipeline)
         self.debug: DebugDefinition | None = None
         self._outputs: list[DataNode] = []
 
@@ -77,11 +77,11 @@ class Graph:
         return self._outputs if self.debug is None else self.debug.outputs
 
     def set_outputs(self, values: Iterable[Any]) -> None:
-        self._outputs = _to_output_nodes(values, self.draft)
+        self._outputs = _to_output_nodes(values, self.builder)
 
     def add_sink(self, edge: DataNode) -> None:
-        self.draft.adopt(edge._port.node)
-        self.draft.sinks.append(edge._port.node)
+        self.builder.adopt(edge._port.node)
+        self.builder.sinks.append(edge._port.node)
 
     def enable_debug(self, define: Callable[[], Any]) -> None:
-        self.debug = DebugDefinition(define, self.draft.pipeline)
+        self.debug = DebugDefinition(define, self.builder.pipeline)

@@ -8,7 +8,7 @@ from stoker._backends.triton.choice import DeviceChoice
 from stoker._core.batch import Batch
 from stoker._core.decode_options import DecodeOptions
 from stoker._core.enums import DType
-from stoker._ops.arguments import DataType
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._runtime.evaluation import Settings
 from stoker._runtime.options import Count, OnError, Size, check
 from stoker._runtime.workers.threads import usable_cores

@@ -11,7 +11,7 @@ from typing import Any, Self
 from stoker._backends.triton.tensors import order_with
 from stoker._core.context import DEFAULT_MAX_PIXELS
 from stoker._core.enums import DALI_TYPES, DALIDataType
-from stoker._frontends.dali.graph.building import annotate_errors, current_draft, state
+from stoker._frontends.dali.graph.building import annotate_errors, current_builder, state
 from stoker._frontends.dali.graph.data_node import DataNode
 from stoker._frontends.dali.pipeline import options
 from stoker._frontends.dali.pipeline.checkpoint import NOT_RESUMABLE, Checkpoint
@@ -44,7 +44,7 @@ class Pipeline:
         output_dtype: The type that each output must have: one for all, or a list.
         output_ndim: Likewise, the number of axes.
         output_layout: Likewise, the layout.
-        optimize: False turns the compiler's rewrites off. The results are the same, only slower.
+        optimize: False turns the compiler's passes off. The results are the same, only slower.
         on_error: "raise" gives a `DataError` for a batch with a bad sample, and the next call goes on with the next
             batch. "skip" fills the slot with another sample, warns, and lists the file in `skipped`.
         max_pixels: A larger image is a bad sample, and is refused before memory is allocated for it.
@@ -121,14 +121,14 @@ class Pipeline:
         return other
 
     def _clone(self, **changes: Any) -> Self:
-        """A pipeline of the same graph that is not yet built, with changes to its `Config`."""
+        """Makes an unbuilt pipeline of the same graph, with changes to its `Config`."""
         self._output_nodes()
         other = copy.copy(self)
         other.__runner = other.__runner.clone(**changes)
         return other
 
     def _get_runner(self) -> Runner:
-        """Calls `define_graph` first, if there is no graph yet."""
+        """Returns the runner. If there is no graph yet, it calls `define_graph` first."""
         if not self.__runner.graph.is_defined:
             with self:
                 self.set_outputs(self.define_graph())
@@ -194,20 +194,20 @@ class Pipeline:
     @staticmethod
     def current() -> "Pipeline | None":
         """The pipeline whose graph this thread is defining."""
-        draft = current_draft()
-        return draft.pipeline() if draft else None
+        builder = current_builder()
+        return builder.pipeline() if builder else None
 
     @staticmethod
     def push_current(pipeline: "Pipeline | None") -> "Pipeline | None":
         """Does what entering `with pipeline` does, and returns the pipeline that was current."""
         previous = Pipeline.current()
-        state.drafts.append(None if pipeline is None else pipeline.__runner.graph.draft)
+        state.builders.append(None if pipeline is None else pipeline.__runner.graph.builder)
         return previous
 
     @staticmethod
     def pop_current() -> None:
         """Undoes `push_current`."""
-        state.drafts.pop()
+        state.builders.pop()
 
     def define_graph(self) -> Any:
         """Override this to return the output nodes."""
@@ -240,7 +240,7 @@ class Pipeline:
 
     def stats(self, *, reset: bool = False) -> Stats:
         """Where the time of the batches so far went, and what holds the loop back. `reset` starts the count again."""
-        return self.__runner.watch.stats(reset)
+        return self.__runner.stats_collector.stats(reset)
 
     def output_dtype(self) -> list[DALIDataType | None]:
         """Each output's type, or None where only running can tell."""

@@ -12,21 +12,21 @@ from stoker._runtime.prefetcher import Prefetcher
 
 
 def check_resumable(executor: Executor) -> bool:
-    """Warns if it is not."""
+    """Tells whether the pipeline can be resumed, and warns if it cannot."""
     if reason := executor.find_resume_blocker():
         warn_user(f"The state does not hold this pipeline's place in its data, so it will not resume. {reason}")
     return not reason
 
 
 class Checkpointer:
-    """Computes the pipeline's fingerprint once, when it is first needed."""
+    """Takes and checks one pipeline's checkpoints. It computes the fingerprint once, when that is first needed."""
 
     def __init__(self, keys: Mapping[Node, RandomKey], has_seed: bool) -> None:
         self._keys, self._has_seed = keys, has_seed
         self._initial: Checkpoint | None = None
 
     def capture_initial(self, executor: Executor) -> Checkpoint:
-        """The checkpoint before the first batch."""
+        """Takes the checkpoint before the first batch."""
         if reason := executor.find_resume_blocker():
             raise NotImplementedError(f"Pipeline: it cannot be resumed. {reason}")
         if self._initial is None:
@@ -36,7 +36,7 @@ class Checkpointer:
         return replace(self._initial, seed=executor.settings.seed)
 
     def capture(self, prefetcher: Prefetcher, in_stream: bool) -> Checkpoint:
-        """The checkpoint after the last delivered batch. `in_stream` is False if an iterator follows epochs."""
+        """Takes the checkpoint after the last delivered batch. `in_stream` is False if an iterator follows epochs."""
         initial = self.capture_initial(prefetcher.executor)
         ended = prefetcher.at_end()
         epoch, iteration, samples = prefetcher.source_position()
@@ -46,7 +46,7 @@ class Checkpointer:
         return replace(saved, source_ended=ended, offset=prefetcher.peek_spec().offset if in_stream else 0)
 
     def adapt(self, saved: Checkpoint, executor: Executor) -> Checkpoint:
-        """The same step for this pipeline's rank. Raises if the checkpoint is another pipeline's."""
+        """Moves a checkpoint to this pipeline's rank. Raises if the checkpoint is another pipeline's."""
         own = self.capture_initial(executor)
         if saved.is_of_other_rank(own):
             saved = saved.with_rank_of(own)

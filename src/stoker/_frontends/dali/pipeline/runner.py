@@ -27,10 +27,10 @@ from stoker._runtime.schedule import BatchSpec, stream
 
 
 class Runner:
-    """The running state of one `Pipeline`. It does not refer to that, so dropping the pipeline ends its threads.
+    """The running state of one `Pipeline`. It has no reference to it, so dropping the pipeline ends its threads.
 
     Attributes:
-        restored: The checkpoint that it last went to, or is to start from.
+        restored: The checkpoint that was last restored, or that the first batch starts from.
         has_iterator: Whether a framework's iterator takes the batches.
         cut_short: Whether an external source ran out during the last batch.
         make_executor: The class of the executor, or a function with its arguments.
@@ -41,8 +41,8 @@ class Runner:
         self.has_iterator = self.cut_short = False
         self.make_executor: Callable[..., Executor] = Executor
         self.skipped: dict[str, None] = {}
-        self.watch = StatsCollector()
-        self._checkpointer = Checkpointer(graph.draft.keys, config.has_seed)
+        self.stats_collector = StatsCollector()
+        self._checkpointer = Checkpointer(graph.builder.keys, config.has_seed)
         self._prefetcher: Prefetcher | None = None
         self._output_specs: list[Any] = []
         self._first_result: Result | None = None  # debug mode makes it early, to find the outputs
@@ -69,7 +69,7 @@ class Runner:
             else:
                 self._check_outputs(graph.outputs)
                 ports = [node._port for node in graph.outputs]
-                executor = self.make_executor(ports, graph.draft.sinks, graph.draft.keys, settings)
+                executor = self.make_executor(ports, graph.builder.sinks, graph.builder.keys, settings)
                 executor.deliver_on([node.device for node in graph.outputs])
             if self.restored is not None:
                 self.restored.check_matches(self._checkpointer.capture_initial(executor))
@@ -79,7 +79,7 @@ class Runner:
             )
             if self.restored is not None:
                 self.restore(self.restored)
-            self.watch = StatsCollector(self._prefetcher.capacity())
+            self.stats_collector = StatsCollector(self._prefetcher.capacity())
         return self._prefetcher
 
     def _check_outputs(self, outputs: list[DataNode]) -> None:
@@ -89,7 +89,7 @@ class Runner:
                 self._output_specs = self.config.output_spec.expand(len(outputs))
 
     def find_outputs(self, setup: Setup) -> list[DataNode]:
-        """In debug mode only running shows what they are. That batch is then the first to be delivered."""
+        """Returns the output nodes. Debug mode must run a batch to find them, and later delivers that batch first."""
         if self.graph.debug is not None and not self.graph.outputs:
             with force_skipping(self.executor):
                 self._first_result = self.build().next(setup)
@@ -109,8 +109,8 @@ class Runner:
         # Batches from a remote executor are still on the host.
         prefetcher.executor.move_outputs(result, prefetcher.executor.output_devices)
         self.cut_short = result.cut_short
-        self.watch.record_batch(began, result.batches[0].rows if result.batches else 0, result.times)
-        if advice := self.watch.take_warning():
+        self.stats_collector.record_batch(began, result.batches[0].rows if result.batches else 0, result.times)
+        if advice := self.stats_collector.take_warning():
             warn_user(advice)
         report_skipped(result.skipped, self.skipped)
         for index, spec in enumerate(self._output_specs):
@@ -130,7 +130,7 @@ class Runner:
         return self._checkpointer.capture(self.build(), in_stream)
 
     def read_checkpoint(self, stored: Any) -> Checkpoint:
-        """Parses and checks it, and changes nothing."""
+        """Parses a stored checkpoint and checks it against this pipeline, without restoring it."""
         return self._checkpointer.adapt(Checkpoint.parse(stored), self.executor)
 
     def restore(self, saved: Checkpoint) -> None:
@@ -142,10 +142,10 @@ class Runner:
         prefetcher.move_sources(saved.source_position, saved.source_ended)
 
     def clone(self, **changes: Any) -> Self:
-        """One that is not yet built, with changes to its `Config`. The two share the list of skipped files."""
+        """Makes an unbuilt runner, with changes to its `Config`. The two share the list of skipped files."""
         other = copy.copy(self)
         other.config = replace(self.config, **changes)
-        other._checkpointer = Checkpointer(self.graph.draft.keys, self.config.has_seed)
+        other._checkpointer = Checkpointer(self.graph.builder.keys, self.config.has_seed)
         other._prefetcher = other._first_result = None
         other.has_iterator, other.restored = False, None if "seed" in changes else self.restored
         return other

@@ -1,4 +1,4 @@
-"""From the engine's batches to arrays that a framework may keep without copying them."""
+"""Turns the engine's batches into arrays that a framework may keep without copying them."""
 
 from stoker._core.batch import Array, Batch
 
@@ -13,6 +13,6 @@ def require_one_shape(batch: Batch, output: str, advice: str = "") -> None:
 
 
 def to_owned_array(batch: Batch, output: str) -> Array:
-    """Whoever fed the pipeline may write to its own memory again."""
+    """Copies a batch that is borrowed, since whoever fed the pipeline may write to that memory again."""
     require_one_shape(batch, output)
     return batch.dense().copy() if batch.array is not None and batch.borrowed else batch.dense()

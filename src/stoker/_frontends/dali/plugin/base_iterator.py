@@ -50,7 +50,7 @@ _ENVELOPE = Envelope(
 
 
 class _DaliBaseIterator:
-    """A framework's iterator overrides `_to_framework`.
+    """The base of every framework's iterator, which overrides `_to_framework`.
 
     Users' subclasses read the attributes with one underscore, so those have DALI's names and values.
     """
@@ -244,19 +244,19 @@ class _DaliBaseIterator:
     def __len__(self) -> int:
         """The steps of this epoch or, once it has ended, of the next."""
         if self.__tracker:
-            return -(-max(self.__tracker.samples(epochs_ahead=self.__ended)) // self.batch_size)
+            return -(-max(self.__tracker.count_samples(epochs_ahead=self.__ended)) // self.batch_size)
         if self._size < 0:
             raise TypeError(f"{type(self).__name__} has no length without reader_name or size")
         return self._size // self.__stride if self._last_batch_policy is _DROP else -(-self._size // self.__stride)
 
     def __bool__(self) -> bool:
-        """Otherwise `if loader:` would ask for a length, which not every iterator has."""
+        """Always true. Otherwise `if loader:` would ask for a length, which not every iterator has."""
         return True
 
     def __count_rows_due(self) -> list[int]:
         """How many samples each pipeline adds to the next step. All are 0 at the epoch's end."""
         if self.__tracker:
-            left = [samples - self._counter for samples in self.__tracker.samples()]
+            left = [samples - self._counter for samples in self.__tracker.count_samples()]
         else:
             in_all = self._size - self._counter if self._size >= 0 else self.__stride
             if self._last_batch_policy is _PARTIAL:
@@ -313,7 +313,7 @@ class _DaliBaseIterator:
         return self.__next__()
 
     def _to_framework(self, pipe: Pipeline, batches: list[Batch]) -> Any:
-        """One pipeline's entry in a step."""
+        """Converts one pipeline's batches to its entry in a step."""
         raise NotImplementedError
 
     def __check_attached(self) -> None:
@@ -321,7 +321,7 @@ class _DaliBaseIterator:
             raise RuntimeError(f"{type(self).__name__}: a newer iterator has taken over its pipeline")
 
     def __take(self, due: list[int]) -> list[list[Batch] | Exception]:
-        """An error in one pipeline does not stop the others, so that they stay in step. An interrupt loses nothing."""
+        """Takes a batch from each pipeline, also after an error, so that they stay in step. Interrupts lose nothing."""
         for pipe, rows in list(zip(self._pipes, due, strict=True))[len(self.__taken) :]:
             try:
                 outputs = pipe._next_outputs() if rows or not self.__tracker else ()
@@ -386,7 +386,7 @@ class _DaliBaseIterator:
         self.__prepare()
 
     def __leave_counted_epoch(self) -> None:
-        """The stream runs on, so what filled the last batch counts towards the next epoch."""
+        """Ends an epoch without `reader_name`. The samples that filled its last batch count towards the next one."""
         if self._size < 0 or self.__exhausted:
             self._counter = 0
             return

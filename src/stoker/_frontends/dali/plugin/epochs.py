@@ -42,7 +42,7 @@ class EpochTracker:
     def is_attached(self, pipelines: Sequence[Pipeline]) -> bool:
         return all(_trackers.get(pipe) is self for pipe in pipelines)
 
-    def samples(self, epochs_ahead: int = 0) -> list[int]:
+    def count_samples(self, epochs_ahead: int = 0) -> list[int]:
         """How many samples each pipeline gives in an epoch."""
         return [epochs.samples(self.epoch + epochs_ahead) for epochs in self._epochs]
 

@@ -24,7 +24,7 @@ def check_pipelines(pipelines: Any) -> list[Pipeline]:
 
 
 def check_size(value: Any, reader_name: str | None, last_batch_padded: bool, pipelines: int) -> int:
-    """-1 if there is none. Code often divides to get it, so a fraction is cut off."""
+    """Returns the size, or -1 if there is none. Code often divides to get it, so a fraction is cut off."""
     if not isinstance(value, numbers.Real):
         raise TypeError(f"size={value!r} must be a number of samples, or -1")
     samples = max(int(float(value)), -1)

@@ -26,13 +26,13 @@ _RENAMED = {
 }
 
 
-def _fetched(arguments: Mapping[str, Any]) -> int:
+def _count_source_outputs(arguments: Mapping[str, Any]) -> int:
     outlines = arguments.get("polygon_masks") or arguments.get("masks")
     return (8 if arguments.get("pixelwise_masks") else 5 if outlines else 3) + bool(arguments.get("image_ids"))
 
 
 @operator("readers.coco", outputs=lambda arguments: 4 + arguments.get("image_ids", False))
-def _painted(
+def _paint_masks(
     files: Tensor, boxes: Tensor, labels: Tensor, /, *rest: Tensor, image_ids: bool = False
 ) -> tuple[Tensor, ...]:
     """Turns the source's outlines, run lengths and sizes into masks."""
@@ -45,14 +45,14 @@ def _painted(
 
 @operator(
     "readers.coco",
-    outputs=_fetched,
+    outputs=_count_source_outputs,
     hosted=True,
     is_source=True,
     random=True,
     hints=READER_HINTS,
     renamed=_RENAMED,
     devices=("cpu",),
-    sequel=lambda arguments: _painted if arguments.get("pixelwise_masks") else None,
+    sequel=lambda arguments: _paint_masks if arguments.get("pixelwise_masks") else None,
 )
 def coco(
     *,
@@ -123,4 +123,4 @@ def coco(
         index = load_index(preprocessed_annotations, file_root, form, image_ids)
     if save_preprocessed_annotations:
         save_index(index, save_preprocessed_annotations_dir)
-    return order.reader(CocoSource(index.counting_coordinates() if masks else index))
+    return order.make_reader(CocoSource(index.counting_coordinates() if masks else index))

@@ -1,4 +1,4 @@
-"""Image decoders. Each is a whole decode and then a crop, which a rewrite moves into the decoder."""
+"""Image decoders. Each is a whole decode and then a crop, which a pass moves into the decoder."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from stoker._core.enums import DALIDataType, DALIImageType
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._frontends.dali.operators.geometry.bounds import require_inside
 from stoker._frontends.dali.operators.geometry.crop_window import CropWindow
 from stoker._frontends.dali.operators.geometry.random_crop import RandomCrop, Span
@@ -14,9 +15,9 @@ from stoker._frontends.dali.operators.geometry.slice_window import SliceWindow
 from stoker._ir.columns import Extent, maximum, require, stack
 from stoker._ir.primitives import ColorMatrix, DecodedColor, Stride, Tensor, make
 from stoker._ir.tensors import cropped, sliced, tensor_of
-from stoker._ops.arguments import DataType, within
+from stoker._ops.arguments import within
 from stoker._ops.declaration import default, operator
-from stoker._ops.decoding import decoded, image_shape
+from stoker._ops.decoding import decoded, read_image_shape
 
 _DEVICES = ("cpu", "mixed")
 _HINTS = {
@@ -48,7 +49,7 @@ _TO_YCBCR = np.array(
 
 @dataclass(frozen=True)
 class Decoding:
-    """What every image decoder takes.
+    """The arguments that every image decoder takes.
 
     Args:
         output_type: The colour space. `ANY_DATA` keeps the file's own channels, alpha included.
@@ -133,7 +134,7 @@ def peek_image_shape(
     """
     if dtype.kind == "b" or dtype == np.float16:
         raise ValueError(f"dtype must be able to hold an image's size, which {dtype} cannot")
-    height, width, stored_channels = image_shape(input, adjust_orientation)
+    height, width, stored_channels = read_image_shape(input, adjust_orientation)
     channels: dict[DALIImageType, Extent] = {DALIImageType.GRAY: 1, DALIImageType.ANY_DATA: stored_channels}
     shape = stack(height, width, channels.get(image_type, 3))
     if dtype.kind != "f" and dtype.itemsize < 4:

@@ -11,6 +11,7 @@ import numpy as np
 from stoker._core.batch import Array, Batch
 from stoker._core.context import Failure
 from stoker._core.enums import DALIDataType
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._io.listing.file_index import FileIndex
 from stoker._io.readers.files import FileSource
 from stoker._ir.columns import Planned, cast, equal, require
@@ -20,12 +21,12 @@ from stoker._ir.primitives import Tensor, make
 from stoker._ir.primitives.unpacking import Inflate
 from stoker._ir.tensors import TensorType, tensor_of, volume
 from stoker._ir.terms import evaluated, saturated
-from stoker._ops.arguments import DataType, SampleInts, Vector, at_least
+from stoker._ops.arguments import SampleInts, Vector, at_least
 from stoker._ops.declaration import default, operator
 
 _BYTES = TensorType(np.dtype(np.uint8), (None,), "")
 # No byte of an LZ4 block stands for more than this many.
-_LZ4_BEST_RATIO = 255
+_LZ4_MAX_RATIO = 255
 
 
 def require_bytes(call: BatchCall, port: Port) -> Batch:
@@ -36,7 +37,7 @@ def require_bytes(call: BatchCall, port: Port) -> Batch:
     return batch
 
 
-def _batch_of_texts(texts: Sequence[str]) -> Batch:
+def _make_text_batch(texts: Sequence[str]) -> Batch:
     return Batch.from_samples([np.frombuffer(bytearray(os.fsencode(text)), np.uint8) for text in texts])
 
 
@@ -78,8 +79,8 @@ def get_property(input: Port, /, *, key: Literal["source_info", "layout"]) -> Ba
     def compute(call: BatchCall) -> list[Batch]:
         batch = call.batches[input]
         if key == "layout":
-            return [_batch_of_texts([batch.layout] * batch.rows)]
-        return [_batch_of_texts([batch.source_of(row) if batch.source_of else "" for row in range(batch.rows)])]
+            return [_make_text_batch([batch.layout] * batch.rows)]
+        return [_make_text_batch([batch.source_of(row) if batch.source_of else "" for row in range(batch.rows)])]
 
     return BatchOperation(compute, lambda types: [_BYTES])
 
@@ -174,7 +175,7 @@ def inflate(
         else:
             needed = needed * chunks.length  # such chunks share no bytes
     message = "{} bytes of LZ4 cannot hold the {:.0f} bytes that shape and dtype call for"
-    require(input.shape[0] * _LZ4_BEST_RATIO >= needed, message, input.shape[0], needed)
+    require(input.shape[0] * _LZ4_MAX_RATIO >= needed, message, input.shape[0], needed)
 
     unpacked = Inflate(input, _as_tensor(chunk_offsets), _as_tensor(chunk_sizes))
     if dtype.kind != "b":

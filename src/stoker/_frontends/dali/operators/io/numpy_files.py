@@ -8,6 +8,7 @@ import numpy as np
 
 from stoker._core.batch import Batch
 from stoker._core.context import Failure
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._frontends.dali.operators.geometry.bounds import Bounds
 from stoker._frontends.dali.operators.geometry.slice_window import SliceWindow
 from stoker._frontends.dali.operators.io.files import require_bytes
@@ -20,14 +21,14 @@ from stoker._ir.hosted import BatchCall, BatchOperation
 from stoker._ir.nodes import Port
 from stoker._ir.primitives import Tensor
 from stoker._ir.terms import saturate_array
-from stoker._ops.arguments import FINITE, DataType, Ints, Path, Paths, SampleFloats, SampleInts, Vector
+from stoker._ops.arguments import FINITE, Ints, Path, Paths, SampleFloats, SampleInts, Vector
 from stoker._ops.declaration import operator
 
-_Shares = Annotated[SampleFloats, FINITE]
+_Fractions = Annotated[SampleFloats, FINITE]
 _HINTS = READER_HINTS | {"cache_header_information": False, "register_buffers": True, "use_o_direct": False}
 _COORDINATES = ("roi_start", "rel_roi_start", "roi_end", "rel_roi_end", "roi_shape", "rel_roi_shape")
 # The largest float32 below 2**63.
-_LARGEST_FILL = 2.0**63 - 2.0**39
+_MAX_FILL = 2.0**63 - 2.0**39
 
 
 @dataclass(frozen=True)
@@ -48,18 +49,18 @@ class Region:
     """
 
     roi_start: SampleInts | None = None
-    rel_roi_start: _Shares | None = None
+    rel_roi_start: _Fractions | None = None
     roi_end: SampleInts | None = None
-    rel_roi_end: _Shares | None = None
+    rel_roi_end: _Fractions | None = None
     roi_shape: SampleInts | None = None
-    rel_roi_shape: _Shares | None = None
+    rel_roi_shape: _Fractions | None = None
     roi_axes: Ints = ()
     out_of_bounds_policy: Literal["error", "trim_to_shape", "pad"] = "error"
     fill_value: float = 0.0
 
 
 @operator("readers.numpy")
-def _region_of(arrays: Tensor, /, *, region: Region) -> Tensor:
+def _read_region(arrays: Tensor, /, *, region: Region) -> Tensor:
     vectors = {name.replace("roi_", ""): getattr(region, name) for name in _COORDINATES}
     corners = {name: vector for name, vector in vectors.items() if vector and not is_known(vector.length, 0)}
     if not all(-arrays.ndim <= axis < arrays.ndim for axis in region.roi_axes):
@@ -68,7 +69,7 @@ def _region_of(arrays: Tensor, /, *, region: Region) -> Tensor:
     spans = SliceWindow(axes=axes, **corners).spans(arrays.shape, "", None, None, frozenset())
     fill = float(saturate_array(np.array([region.fill_value]), arrays.dtype)[0])
     if arrays.dtype.kind != "f":
-        fill = max(-_LARGEST_FILL, min(fill, _LARGEST_FILL))
+        fill = max(-_MAX_FILL, min(fill, _MAX_FILL))
     return Bounds(region.out_of_bounds_policy, (fill,)).read(arrays, spans, None, "")
 
 
@@ -82,7 +83,7 @@ def _has_region(arguments: Mapping[str, Any]) -> bool:
     is_source=True,
     random=True,
     hints=_HINTS,
-    sequel=lambda arguments: _region_of if _has_region(arguments) else None,
+    sequel=lambda arguments: _read_region if _has_region(arguments) else None,
 )
 def numpy(
     *,
@@ -115,7 +116,7 @@ def numpy(
         index = index_unlabelled_folder(file_root, file_filter)
     else:
         raise TypeError("one of file_root, file_list and files is required")
-    return order.reader(NpySource(index))
+    return order.make_reader(NpySource(index))
 
 
 @operator("decoders.numpy", hosted=True, devices=("cpu",))

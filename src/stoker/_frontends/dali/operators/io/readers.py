@@ -52,7 +52,7 @@ class Order:
             if self.shuffle_after_epoch and getattr(self, name):
                 raise ValueError(f"shuffle_after_epoch=True cannot be combined with {name}=True")
 
-    def reader(self, source: Source) -> Reader:
+    def make_reader(self, source: Source) -> Reader:
         shuffled = self.random_shuffle or self.shuffle_after_epoch
         dealing_seed = (self.shuffle_after_epoch_seed or 0) % 2**64 if self.shuffle_after_epoch else 0
         sharding = Sharding(
@@ -108,4 +108,4 @@ def file(
         )
     else:
         raise TypeError("one of file_root, file_list and files is required")
-    return order.reader(FileSource(index))
+    return order.make_reader(FileSource(index))

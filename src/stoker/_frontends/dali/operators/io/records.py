@@ -7,12 +7,13 @@ from typing import Annotated, Any
 import numpy as np
 
 from stoker._core.enums import DType
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._frontends.dali.operators.io.readers import READER_HINTS, Order
 from stoker._io.readers.recordio import RecordIOSource
 from stoker._io.readers.source import Reader
 from stoker._io.readers.tfrecord import Feature, TFRecordSource
 from stoker._io.readers.webdataset import WebdatasetSource
-from stoker._ops.arguments import DataType, Kind, Paths, Strings, kind_of
+from stoker._ops.arguments import Kind, Paths, Strings, kind_of
 from stoker._ops.declaration import operator
 
 _READER: dict[str, Any] = {"hosted": True, "is_source": True, "random": True, "devices": ("cpu",)}
@@ -57,7 +58,7 @@ def tfrecord(*, path: Paths, index_path: Paths | None = None, features: Features
             pipeline is built.
         features: For each feature's name, a `tfrecord.FixedLenFeature` or a `tfrecord.VarLenFeature`.
     """
-    return order.reader(TFRecordSource(path, index_path, features))
+    return order.make_reader(TFRecordSource(path, index_path, features))
 
 
 @operator("readers.webdataset", outputs=lambda arguments: len(arguments["ext"]), hints=READER_HINTS, **_READER)
@@ -102,7 +103,7 @@ def webdataset(
         case_sensitive=case_sensitive_extensions,
         when_missing=when_missing,
     )
-    return order.reader(source)
+    return order.make_reader(source)
 
 
 @operator("readers.mxnet", outputs=2, hints=READER_HINTS, **_READER)
@@ -114,4 +115,4 @@ def mxnet(*, path: Paths, index_path: Paths | None = None, order: RecordOrder) -
         index_path: An .idx file for each, or one whose offsets run through all of them. Without any, the files are
             walked when the pipeline is built.
     """
-    return order.reader(RecordIOSource(path, index_path))
+    return order.make_reader(RecordIOSource(path, index_path))

@@ -2,7 +2,7 @@
 
 import ctypes
 import inspect
-import operator as builtin_operator
+import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -26,7 +26,7 @@ def is_numba_function(function: object) -> bool:
 
 
 def address_of(function: Any) -> int | None:
-    """Of a ctypes function or a Numba cfunc."""
+    """Returns the address of a ctypes function or a Numba cfunc, and None for anything else."""
     pointer = getattr(function, "ctypes", function)
     return ctypes.cast(pointer, ctypes.c_void_p).value if hasattr(pointer, "errcheck") else None
 
@@ -41,30 +41,30 @@ class NativeFunction:
     num_inputs: int
     parameters: Mapping[str, float | None]
 
-    def _shape(self, ranks: tuple[int, ...], ndim: int, numbers: tuple[Any, ...]) -> list[int]:
+    def _compute_shape(self, ranks: tuple[int, ...], ndim: int, numbers: tuple[Any, ...]) -> list[int]:
         assert self.shape_rule is not None
         values = iter(numbers)
         shapes = [tuple(int(next(values)) for _ in range(rank)) for rank in ranks]
         result = self.shape_rule(*shapes, **dict(zip(self.parameters, map(float, values), strict=True)))
         try:
-            shape = [builtin_operator.index(size) for size in result]
+            shape = [operator.index(size) for size in result]
         except TypeError:
             raise TypeError(f"the shape rule must return a tuple of integers, not {result!r}") from None
         if len(shape) != ndim or min(shape, default=0) < 0:
             raise ValueError(f"the shape rule must return ndim={ndim} sizes, none negative, not {result!r}")
         return shape
 
-    def _shapes(
+    def _compute_shapes(
         self, context: BatchContext, guard: Array, *columns: Array, ranks: Any, ndim: int, origin: Node
     ) -> Array:
-        """The rule is the user's Python code, so it runs once for each different row."""
+        """Calls the shape rule once for each distinct row of numbers, since it is the user's Python code and slow."""
         shapes = np.zeros((context.rows, ndim), np.int64)
         known: dict[tuple[Any, ...], list[int]] = {}
         rows = list(zip(*(np.broadcast_to(column, context.rows).tolist() for column in columns), strict=True))
         for row in np.flatnonzero(context.active & guard).tolist():
             try:
                 if rows[row] not in known:
-                    known[rows[row]] = self._shape(ranks, ndim, rows[row])
+                    known[rows[row]] = self._compute_shape(ranks, ndim, rows[row])
                 shapes[row] = known[rows[row]]
             except ValueError as error:
                 context.fail(row, Failure(origin, origin.describe(error)))
@@ -82,11 +82,11 @@ class NativeFunction:
             numbers = (*(size for tensor in inputs for size in tensor.shape), *parameters.values())
             if any(isinstance(number, Column) for number in numbers):
                 shapes = calculate(
-                    self._shapes, CONTEXT, scope.guard, *numbers, ranks=ranks, ndim=ndim, origin=scope.origin
+                    self._compute_shapes, CONTEXT, scope.guard, *numbers, ranks=ranks, ndim=ndim, origin=scope.origin
                 )
                 shape = tuple(entry(shapes, axis) for axis in range(ndim))
             else:
-                shape = tuple(self._shape(ranks, ndim, numbers))
+                shape = tuple(self._compute_shape(ranks, ndim, numbers))
         layout = (first.layout if ndim == first.ndim else "") if self.layout is None else self.layout
         if len(shape) != ndim or len(layout) not in (0, ndim):
             raise ValueError(f"the output has {len(shape)} axes, but ndim={ndim} and layout={layout!r}")
@@ -99,7 +99,7 @@ class NativeFunction:
         call = Custom(inputs, address_of(function) or 0, function, random_stream(), tuple(parameters.values()))
         return make(call, dtype, shape, layout)
 
-    def declared(self, name: str) -> Operator:
+    def declare(self, name: str) -> Operator:
         def body(*inputs: Tensor, **parameters: Planned) -> Tensor:
             return self.lower(*inputs, **parameters)
 

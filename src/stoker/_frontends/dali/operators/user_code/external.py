@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any
 
 from stoker._core.enums import DALIDataType
-from stoker._frontends.dali.operators.user_code.python import Layouts, layouts_for
-from stoker._ops.arguments import DataType, Kind, Unchecked, at_least, kind_of
+from stoker._frontends.dali.operators.arguments import DataType
+from stoker._frontends.dali.operators.user_code.python import Layouts, expand_layouts
+from stoker._ops.arguments import Kind, Unchecked, at_least, kind_of
 from stoker._ops.declaration import operator
 from stoker._runtime.user_code.sources import Cycle, Iteration, UserSource
 
@@ -19,14 +20,12 @@ def _to_cycle(value: Any) -> Cycle:
     return _CYCLES[value]
 
 
-def _for_each_output(name: str, value: Any, count: int, annotation: Any) -> tuple[Any, ...]:
+def _check_per_output(name: str, value: Any, count: int, annotation: Any) -> tuple[Any, ...]:
     values = list(value) if isinstance(value, list | tuple) else [value] * count
     if len(values) > count:
         raise ValueError(f"{name}={values} has more entries than the {count} output(s)")
     values += [None] * (count - len(values))
-    return tuple(
-        None if v is None or v is DALIDataType.NO_TYPE else kind_of(annotation).checked(name, v) for v in values
-    )
+    return tuple(None if v is None or v is DALIDataType.NO_TYPE else kind_of(annotation).check(name, v) for v in values)
 
 
 def _takes_argument(callback: Callable[..., Any]) -> bool:
@@ -40,7 +39,7 @@ def _takes_argument(callback: Callable[..., Any]) -> bool:
     return bool(positional)
 
 
-def _callback(source: Any, cycle: Cycle) -> Callable[..., Any] | None:
+def _make_callback(source: Any, cycle: Cycle) -> Callable[..., Any] | None:
     is_iterable = isinstance(source, Iterable) or (hasattr(source, "__getitem__") and not callable(source))
     if is_iterable or inspect.isgeneratorfunction(source):
         if cycle != "no" and isinstance(source, Iterator) and not hasattr(source, "__dict__"):
@@ -103,7 +102,7 @@ def external_source(
         blocking: Waits for another thread to feed data, instead of raising.
         cuda_stream: With `device="gpu"`, the stream on which the source makes its data. By default, torch's current.
     """
-    callback, count = _callback(source, cycle or "no"), num_outputs or 1
+    callback, count = _make_callback(source, cycle or "no"), num_outputs or 1
     batched = not parallel if batch is None else batch
     iterates = isinstance(callback, Iteration)
     informed = callback is not None and not iterates and _takes_argument(callback)
@@ -117,8 +116,8 @@ def external_source(
         )
         raise TypeError(f"with parallel=True, {rule}")
 
-    layouts = layouts_for(count, layout, "layout")
-    ndims = _for_each_output("ndim", ndim, count, Annotated[int, at_least(0)])
+    layouts = expand_layouts(count, layout, "layout")
+    ndims = _check_per_output("ndim", ndim, count, Annotated[int, at_least(0)])
     for letters, axes in zip(layouts, ndims, strict=True):
         if letters and axes not in (None, len(letters)):
             raise ValueError(f"ndim={axes} does not agree with layout={letters!r}")
@@ -128,7 +127,7 @@ def external_source(
         batched,
         num_outputs is not None,
         layouts,
-        _for_each_output("dtype", dtype, count, DataType),
+        _check_per_output("dtype", dtype, count, DataType),
         ndims,
         not no_copy or parallel,
         parallel,

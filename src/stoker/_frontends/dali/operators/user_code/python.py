@@ -31,8 +31,8 @@ def _to_layouts(value: Any) -> Any:
     return tuple(item or "" for item in value)
 
 
-def layouts_for(count: int, layouts: str | tuple[str, ...] | None, name: str) -> tuple[str, ...]:
-    """One layout serves all outputs, and a short list the first ones."""
+def expand_layouts(count: int, layouts: str | tuple[str, ...] | None, name: str) -> tuple[str, ...]:
+    """Gives each output a layout. A single one is for all outputs, and a short list is for the first ones."""
     if not isinstance(layouts, tuple):
         return (layouts or "",) * count
     if len(layouts) > count:
@@ -44,8 +44,8 @@ Layouts = Annotated[Any, Kind(_to_layouts, "str | Sequence[str]", opaque=True)]
 
 
 @dataclass(frozen=True)
-class Calling:
-    """What every Python operator takes.
+class CallOptions:
+    """The arguments that every Python operator takes.
 
     Args:
         function: Gets a value for each input, and returns one for each output: a tuple if there are several. Inputs
@@ -62,29 +62,29 @@ class Calling:
     output_layouts: Layouts | None = None
     parallel: Annotated[Parallel, Kind(_to_parallel, "Literal['threads', 'processes', False]", opaque=True)] = False
 
-    def hosted(self, present: Callable[[Array], Any], batched: bool, gpu_form: GpuForm = None) -> UserFunction:
-        layouts = layouts_for(self.num_outputs, self.output_layouts, "output_layouts")
+    def make_function(self, present: Callable[[Array], Any], batched: bool, gpu_form: GpuForm = None) -> UserFunction:
+        layouts = expand_layouts(self.num_outputs, self.output_layouts, "output_layouts")
         return UserFunction(self.function, present, layouts, batched, self.parallel, gpu_form)
 
 
 def python_operator(name: str, **options: Any) -> Callable[[Callable[..., Any]], Operator]:
-    """It runs even if nothing reads its outputs, because the function may have effects."""
+    """Declares a Python operator. It runs even if nothing reads its outputs, because the function may have effects."""
     options["positional"] = ("function", "num_outputs", "device", *options.get("hints", ()), "batch_processing")
     return operator(name, outputs=lambda given: given.get("num_outputs", 1), hosted=True, has_effects=True, **options)
 
 
 @python_operator("python_function")
-def python_function(*inputs: Port, calling: Calling, batch_processing: bool = False) -> UserFunction:
+def python_function(*inputs: Port, calling: CallOptions, batch_processing: bool = False) -> UserFunction:
     """Calls a Python function on NumPy arrays.
 
     Args:
         batch_processing: Calls it once a batch, with a list of arrays for each input and output.
     """
-    return calling.hosted(as_is, batch_processing, "array")
+    return calling.make_function(as_is, batch_processing, "array")
 
 
 @python_operator("dl_tensor_python_function", hints={"synchronize_stream": True})
-def dl_tensor_python_function(*inputs: Port, calling: Calling, batch_processing: bool = True) -> UserFunction:
+def dl_tensor_python_function(*inputs: Port, calling: CallOptions, batch_processing: bool = True) -> UserFunction:
     """Calls a Python function on DLPack capsules, whose memory is aligned to 64 bytes.
 
     PyTorch and TensorFlow take a capsule as it is. For NumPy and JAX, wrap it in `stoker.tensors.TensorCPU`. The
@@ -93,4 +93,4 @@ def dl_tensor_python_function(*inputs: Port, calling: Calling, batch_processing:
     Args:
         batch_processing: Calls it once a batch, with a list of capsules for each input and output.
     """
-    return calling.hosted(as_capsule, batch_processing, "dlpack")
+    return calling.make_function(as_capsule, batch_processing, "dlpack")

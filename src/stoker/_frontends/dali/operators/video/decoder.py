@@ -8,13 +8,13 @@ from stoker._ops import video as clips
 from stoker._ops.arguments import SampleInt, SampleInts, within
 from stoker._ops.declaration import operator
 
-_LARGEST = 2**31 - 1
+_MAX_FRAME_NUMBER = 2**31 - 1
 
 
-def _run_of_frames(
+def _compute_frame_range(
     total: Planned, start: Planned, end: Planned | None, stride: Planned, length: Planned | None, pads: bool
 ) -> tuple[Planned, Planned]:
-    """The numbers, and how many they are."""
+    """Returns the frame numbers of a strided range, and their count."""
     require(start < total, "start_frame is {}, but the video has only {} frames", start, total)
     if end is not None:
         require(end > start, "end_frame must be greater than start_frame, but they are {} and {}", end, start)
@@ -24,7 +24,7 @@ def _run_of_frames(
         end = start + length * stride if length is not None else total if end is None else end
         count = ((end if pads else minimum(end, total)) - start + stride - 1) // stride
         require(count <= clips.MOST_FRAMES, f"a clip can have at most {clips.MOST_FRAMES} frames, not {{}}", count)
-    return clips.strided_frames(start, stride, count), count
+    return clips.make_strided_frames(start, stride, count), count
 
 
 @operator("decoders.video", hints={"affine": True, "build_index": True}, devices=("cpu", "mixed"))
@@ -33,10 +33,10 @@ def video(
     /,
     *,
     frames: SampleInts | None = None,
-    start_frame: Annotated[SampleInt, within(0, _LARGEST)] | None = None,
-    end_frame: Annotated[SampleInt, within(0, _LARGEST)] | None = None,
+    start_frame: Annotated[SampleInt, within(0, _MAX_FRAME_NUMBER)] | None = None,
+    end_frame: Annotated[SampleInt, within(0, _MAX_FRAME_NUMBER)] | None = None,
     sequence_length: Annotated[SampleInt, within(0, clips.MOST_FRAMES)] | None = None,
-    stride: Annotated[SampleInt, within(1, _LARGEST)] | None = None,
+    stride: Annotated[SampleInt, within(1, _MAX_FRAME_NUMBER)] | None = None,
     pad_mode: clips.PadMode = "constant",
     fill_value: clips.FillValue = (0,),
 ) -> Tensor:
@@ -61,10 +61,10 @@ def video(
     total = attribute(videos, "frames")
     if frames is None:
         start, step = 0 if start_frame is None else start_frame, 1 if stride is None else stride
-        numbers, count = _run_of_frames(total, start, end_frame, step, sequence_length, pad_mode != "none")
+        numbers, count = _compute_frame_range(total, start, end_frame, step, sequence_length, pad_mode != "none")
     else:
-        numbers, count = clips.listed_frames(frames), frames.length
+        numbers, count = clips.to_frame_matrix(frames), frames.length
         if pad_mode == "none":
             clips.require_frames(numbers, total, "frames")
-    numbers = clips.bordered_frames(numbers, 0, total, clips.BORDERS[pad_mode])
+    numbers = clips.apply_border(numbers, 0, total, clips.BORDERS[pad_mode])
     return clips.decoded_clip(videos, numbers, count, fill=fill_value)

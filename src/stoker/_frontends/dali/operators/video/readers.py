@@ -9,6 +9,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIDataType, DALIImageType, DType
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._frontends.dali.operators.geometry.resampling import Resampling
 from stoker._frontends.dali.operators.geometry.resize_geometry import ResizeGeometry
 from stoker._frontends.dali.operators.geometry.resizing import RESIZE_HINTS
@@ -21,14 +22,14 @@ from stoker._ir.columns import attribute, entry, require
 from stoker._ir.primitives import Border, Copy, Tensor, make
 from stoker._ir.tensors import tensor_of, values_of
 from stoker._ops import video as clips
-from stoker._ops.arguments import DataType, Ints, Kind, Path, Paths, within
+from stoker._ops.arguments import Ints, Kind, Path, Paths, within
 from stoker._ops.declaration import Operator, default, operator
 
 Length = Annotated[int, within(1, clips.MOST_FRAMES)]
 _GPU_HINTS = {"additional_decode_surfaces": 2, "skip_vfr_check": False}
 
 
-def _frame_number_mode(value: Any) -> str:
+def _to_frame_number_mode(value: Any) -> str:
     mode = ("scalar" if value else "none") if isinstance(value, bool | np.bool) else value
     if not isinstance(mode, str) or mode not in ("none", "scalar", "sequence"):
         raise ValueError("True, False, 'none', 'scalar' or 'sequence'")
@@ -36,7 +37,7 @@ def _frame_number_mode(value: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Videos:
+class ClipOptions:
     """Which clips a video reader gives, and what comes with them.
 
     Args:
@@ -62,7 +63,7 @@ class Videos:
     step: Annotated[int, within(-(2**31), 2**31)] = -1
     stride: Length = 1
     image_type: DALIImageType = DALIImageType.RGB
-    enable_frame_num: Annotated[str, Kind(_frame_number_mode, "bool | str", opaque=True)] = "none"
+    enable_frame_num: Annotated[str, Kind(_to_frame_number_mode, "bool | str", opaque=True)] = "none"
     enable_timestamps: bool = False
 
     def __post_init__(self) -> None:
@@ -77,7 +78,7 @@ class Videos:
         if self.image_type not in (DALIImageType.RGB, DALIImageType.YCbCr):
             raise ValueError(f"image_type must be types.RGB or types.YCbCr, not types.{self.image_type.name}")
 
-    def _files(self) -> tuple[FileIndex, Array]:
+    def _list_files(self) -> tuple[FileIndex, Array]:
         if self.file_list:
             return read_clip_list(self.file_list)
         if self.file_root:
@@ -87,13 +88,13 @@ class Videos:
             files = index_files(self.filenames, self.labels or None, None)
         return files, np.zeros((len(files), 2))
 
-    def source(self, span: int, count: Callable[[Array, int], Array], **range_options: Any) -> VideoClips:
-        """`count` tells from ranges' lengths and the step how many clips they give, of which each needs `span` frames.
+    def make_source(self, span: int, count: Callable[[Array, int], Array], **range_options: Any) -> VideoClips:
+        """Lists the clips, of which each needs `span` frames. `count(lengths, step)` says how many each range gives.
 
         A video that cannot be indexed is one sample, which fails when it is read.
         """
         survey = clips.video_files().survey
-        files, positions = self._files()
+        files, positions = self._list_files()
         paths, listed = [files.path(i) for i in range(len(files))], positions.tolist()
         found = survey(paths, lambda i, index: frame_range(index.times, *listed[i], **range_options))
         ranges = np.array([frames or (0, 0) for frames in found], np.int64)
@@ -107,44 +108,44 @@ class Videos:
     def read(
         self,
         paths: Tensor,
-        places: Tensor,
+        bounds: Tensor,
         labels: Tensor,
         time_type: Any,
         border: Border | None = Border.CONSTANT,
         fill: tuple[int, ...] = (0,),
     ) -> list[Tensor]:
-        """The outputs for a source's. Without a border, the frames are spread over the range."""
+        """Turns the source's outputs into the reader's. Without a border, the frames are spread over the range."""
         videos, length = clips.opened_videos(paths, are_paths=True), self.sequence_length
-        start, first, end = (entry(values_of(places), column) for column in range(3))
+        start, first, end = (entry(values_of(bounds), column) for column in range(3))
         require((first < end) & (end <= attribute(videos, "frames")), "the video has changed since the reader was made")
         if border is None:
             numbers = clips.spread_frames(first, end, length)
         else:
-            numbers = clips.bordered_frames(clips.strided_frames(start, self.stride, length), first, end, border)
+            numbers = clips.apply_border(clips.make_strided_frames(start, self.stride, length), first, end, border)
         outputs = [clips.decoded_clip(videos, numbers, length, fill=fill, ycbcr=self.image_type != DALIImageType.RGB)]
         if self.labels is not None or not self.filenames:
             outputs.append(labels)
         if self.enable_frame_num != "none":
             outputs.append(tensor_of(numbers, np.int32, (1 if self.enable_frame_num == "scalar" else length,)))
         if self.enable_timestamps:
-            outputs.append(tensor_of(clips.frame_times(videos, numbers), time_type, (length,)))
+            outputs.append(tensor_of(clips.look_up_times(videos, numbers), time_type, (length,)))
         return outputs
 
 
-def _output_count(arguments: Mapping[str, Any]) -> int:
+def _count_outputs(arguments: Mapping[str, Any]) -> int:
     labelled = "labels" in arguments or not arguments.get("filenames")
     numbered = arguments.get("enable_frame_num", "none") != "none"
     return 1 + sum(map(bool, (labelled, numbered, arguments.get("enable_timestamps"))))
 
 
-def _reader(sequel: Operator, hints: Mapping[str, Any]) -> Callable[[Callable[..., Any]], Operator]:
+def _declare_reader(sequel: Operator, hints: Mapping[str, Any]) -> Callable[[Callable[..., Any]], Operator]:
     options = {"hosted": True, "is_source": True, "random": True, "hints": READER_HINTS | dict(hints)}
     return operator(sequel.name, outputs=len(VideoClips.types), sequel=lambda arguments: sequel, **options)
 
 
 @dataclass(frozen=True)
-class Classic:
-    """What `readers.video` and `readers.video_resize` add.
+class ClassicOptions:
+    """The arguments that only `readers.video` and `readers.video_resize` take.
 
     Args:
         file_list_frame_num: Whether the starts and ends in `file_list` are frame numbers, and not seconds. A start
@@ -161,10 +162,10 @@ class Classic:
     normalized: bool = False
     channels: Annotated[int, within(3, 3)] = 3
 
-    def source(self, videos: Videos) -> VideoClips:
+    def make_source(self, videos: ClipOptions) -> VideoClips:
         span = 1 if self.pad_sequences else (videos.sequence_length - 1) * videos.stride + 1
         widens = self.file_list_include_preceding_frame and not self.file_list_frame_num
-        return videos.source(
+        return videos.make_source(
             span,
             lambda frames, step: whole_clips(frames, span, step),
             in_frames=self.file_list_frame_num,
@@ -172,7 +173,7 @@ class Classic:
             include_end=False,
         )
 
-    def converted(self, clip: Tensor, dtype: DType) -> Tensor:
+    def convert(self, clip: Tensor, dtype: DType) -> Tensor:
         if dtype != np.float32 and (self.normalized or dtype != np.uint8):
             raise ValueError(f"dtype must be types.FLOAT, or without `normalized` types.UINT8, not {dtype}")
         if dtype == clip.dtype and not self.normalized:
@@ -181,59 +182,61 @@ class Classic:
         return make(Copy(clip, (0,) * clip.ndim, affine=(scale, 0.0)), dtype, clip.shape, clip.layout)
 
 
-@operator("readers.video", outputs=_output_count)
+@operator("readers.video", outputs=_count_outputs)
 def _decode(
     paths: Tensor,
-    places: Tensor,
+    bounds: Tensor,
     labels: Tensor,
     /,
     *,
-    videos: Videos,
-    classic: Classic,
+    videos: ClipOptions,
+    classic: ClassicOptions,
     dtype: DataType = default(DALIDataType.UINT8),
 ) -> list[Tensor]:
-    clip, *others = videos.read(paths, places, labels, np.float32)
-    return [classic.converted(clip, dtype), *others]
+    clip, *others = videos.read(paths, bounds, labels, np.float32)
+    return [classic.convert(clip, dtype), *others]
 
 
-@_reader(_decode, _GPU_HINTS)
-def video(*, videos: Videos, classic: Classic, dtype: DataType = default(DALIDataType.UINT8), order: Order) -> Reader:
+@_declare_reader(_decode, _GPU_HINTS)
+def video(
+    *, videos: ClipOptions, classic: ClassicOptions, dtype: DataType = default(DALIDataType.UINT8), order: Order
+) -> Reader:
     """Reads clips (FHWC) from video files. Labels, frame numbers and float32 timestamps may follow, in that order.
 
     Args:
         dtype: `types.UINT8` or `types.FLOAT`.
     """
-    return order.reader(classic.source(videos))
+    return order.make_reader(classic.make_source(videos))
 
 
-@operator("readers.video_resize", outputs=_output_count)
+@operator("readers.video_resize", outputs=_count_outputs)
 def _decode_resized(
     paths: Tensor,
-    places: Tensor,
+    bounds: Tensor,
     labels: Tensor,
     /,
     *,
-    videos: Videos,
-    classic: Classic,
+    videos: ClipOptions,
+    classic: ClassicOptions,
     geometry: ResizeGeometry,
     resampling: Resampling,
     given: frozenset[str],
 ) -> list[Tensor]:
-    clip, *others = videos.read(paths, places, labels, np.float32)
+    clip, *others = videos.read(paths, bounds, labels, np.float32)
     resized = resampling.resized(clip, geometry.axes(clip.shape[1:3], given), given)
-    return [classic.converted(resized, resized.dtype), *others]
+    return [classic.convert(resized, resized.dtype), *others]
 
 
-@_reader(_decode_resized, _GPU_HINTS | RESIZE_HINTS)
+@_declare_reader(_decode_resized, _GPU_HINTS | RESIZE_HINTS)
 def video_resize(
-    *, videos: Videos, classic: Classic, geometry: ResizeGeometry, resampling: Resampling, order: Order
+    *, videos: ClipOptions, classic: ClassicOptions, geometry: ResizeGeometry, resampling: Resampling, order: Order
 ) -> Reader:
     """As `readers.video`, followed by `resize`."""
-    return order.reader(classic.source(videos))
+    return order.make_reader(classic.make_source(videos))
 
 
 @dataclass(frozen=True)
-class Filling:
+class FillOptions:
     """How the experimental reader fills a clip.
 
     Args:
@@ -249,19 +252,19 @@ class Filling:
     uniform_sample: bool = False
 
 
-@operator("experimental.readers.video", outputs=_output_count)
+@operator("experimental.readers.video", outputs=_count_outputs)
 def _decode_filled(
-    paths: Tensor, places: Tensor, labels: Tensor, /, *, videos: Videos, filling: Filling
+    paths: Tensor, bounds: Tensor, labels: Tensor, /, *, videos: ClipOptions, filling: FillOptions
 ) -> list[Tensor]:
     border = None if filling.uniform_sample else clips.BORDERS[filling.pad_mode]
-    return videos.read(paths, places, labels, np.float64, border, filling.fill_value)
+    return videos.read(paths, bounds, labels, np.float64, border, filling.fill_value)
 
 
-@_reader(_decode_filled, {})
+@_declare_reader(_decode_filled, {})
 def experimental_video(
     *,
-    videos: Videos,
-    filling: Filling,
+    videos: ClipOptions,
+    filling: FillOptions,
     file_list_format: Literal["timestamps", "frames"] = "timestamps",
     file_list_rounding: Rounding = "start_down_end_up",
     file_list_include_end: bool = False,
@@ -286,4 +289,4 @@ def experimental_video(
 
     options = {"in_frames": file_list_format == "frames", "include_end": file_list_include_end}
     needed = 1 if pads or filling.uniform_sample else span
-    return order.reader(videos.source(needed, count, rounding=file_list_rounding, **options))
+    return order.make_reader(videos.make_source(needed, count, rounding=file_list_rounding, **options))

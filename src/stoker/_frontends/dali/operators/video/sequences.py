@@ -19,12 +19,12 @@ from stoker._ir.tensors import cropped, sliced, tensor_of, transposed
 from stoker._ir.terms import evaluated, saturated, term
 from stoker._ops.arguments import Ints, Path, SampleInts, at_least
 from stoker._ops.declaration import operator
-from stoker._ops.video import listed_frames, require_frames
+from stoker._ops.video import require_frames, to_frame_matrix
 
 T = TypeVar("T")
 
 
-def _frame_axis(sequence: Tensor) -> int:
+def _find_frame_axis(sequence: Tensor) -> int:
     if sequence.ndim == 0 or (sequence.layout and "F" not in sequence.layout):
         found = f"the layout {sequence.layout}" if sequence.layout else "no axes"
         raise ValueError(f"the input must be a sequence, with an F axis or no layout, but has {found}")
@@ -54,7 +54,7 @@ def element_extract(input: Tensor, /, *, element_map: Annotated[Ints, at_least(0
     Args:
         element_map: Their numbers.
     """
-    axis = _frame_axis(input)
+    axis = _find_frame_axis(input)
     require_frames(stack(*element_map), input.shape[axis], "element_map")
     others = [other for other in range(input.ndim) if other != axis]
     strides, shape = [Stride(other) for other in others], [input.shape[other] for other in others]
@@ -62,7 +62,7 @@ def element_extract(input: Tensor, /, *, element_map: Annotated[Ints, at_least(0
     return [sliced(input, start, strides, shape, input.layout.replace("F", "", 1)) for start in starts]
 
 
-def _joined(frames: Sequence[Tensor], axis: int) -> Tensor:
+def _concatenate(frames: Sequence[Tensor], axis: int) -> Tensor:
     first = frames[0]
     shape = (*first.shape[:axis], len(frames), *first.shape[axis + 1 :])
     return make(Concatenate(tuple(frames), axis), first.dtype, shape, first.layout)
@@ -75,11 +75,11 @@ def sequence_rearrange(input: Tensor, /, *, new_order: SampleInts) -> Tensor:
     Args:
         new_order: For each frame of the result, the number of the input's frame. It cannot be empty.
     """
-    axis, order, count = _frame_axis(input), listed_frames(new_order), new_order.length
+    axis, order, count = _find_frame_axis(input), to_frame_matrix(new_order), new_order.length
     require(count > 0, "new_order cannot be empty")
     require_frames(order, input.shape[axis], "new_order")
     if isinstance(count, int) and count:
-        return _joined([cropped(input, {axis: (entry(order, place), 1)}) for place in range(count)], axis)
+        return _concatenate([cropped(input, {axis: (entry(order, place), 1)}) for place in range(count)], axis)
 
     # Only the data tells the length, so each element looks its value up among those of all frames.
     def along_frames(length: T, others: Sequence[T]) -> list[T]:
@@ -102,7 +102,7 @@ def frame_difference(input: Tensor, /, *, distance: Annotated[int, at_least(1)] 
         distance: Frame `i` of the result is frame `i + distance` less frame `i`.
         absolute: Whether to drop the sign.
     """
-    axis, dtype = _frame_axis(input), input.dtype
+    axis, dtype = _find_frame_axis(input), input.dtype
     if dtype.kind == "b" or (dtype.kind != "f" and dtype.itemsize == 8):
         raise TypeError(f"the input must be floats, or integers of up to 32 bits, not {dtype}")
     frames = input.shape[axis]
@@ -124,7 +124,7 @@ def _decode_frames(*files: Tensor, image_type: DALIImageType = DALIImageType.RGB
         same = equal(image.shape[0], first[0]) & equal(image.shape[1], first[1]) & equal(image.shape[2], first[2])
         problem = f"a clip's frames must have one shape, but its first has {{}} and frame {place} has {{}}"
         require(same, problem, stack(*first), stack(*image.shape))
-    return _joined([sliced(image, (0, 0, 0), strides, (1, *image.shape), "FHWC") for image in images], 0)
+    return _concatenate([sliced(image, (0, 0, 0), strides, (1, *image.shape), "FHWC") for image in images], 0)
 
 
 @operator(
@@ -160,4 +160,4 @@ def sequence(
     source = FrameFiles(files, sequence_length, stride, step)
     if problem := too_short(source.folders, source.counts, (sequence_length - 1) * stride + 1):
         warnings.warn(problem, stacklevel=1)
-    return order.reader(source)
+    return order.make_reader(source)

@@ -16,7 +16,7 @@ from stoker._frontends.dali.plugin.jax.placement import Shards
 from stoker._runtime.workers.threads import usable_cores
 
 
-def _options_by_shard(shards: Shards, define: Callable[..., Any], given: dict[str, Any]) -> list[dict[str, Any]]:
+def _make_shard_options(shards: Shards, define: Callable[..., Any], given: dict[str, Any]) -> list[dict[str, Any]]:
     batch_size = given.get("batch_size")
     if not isinstance(batch_size, int) or batch_size % shards.total:
         raise ValueError(f"batch_size={batch_size!r} is that of all {shards.total} shards, so it must be a multiple")
@@ -71,7 +71,7 @@ def data_iterator(
         @functools.wraps(define)
         def create(*args: Any, checkpoints: Sequence[Any] | None = None, **kwargs: Any) -> DALIGenericIterator:
             with annotate_errors("data_iterator"):
-                each = _options_by_shard(shards, define, kwargs) if shards else [kwargs]
+                each = _make_shard_options(shards, define, kwargs) if shards else [kwargs]
                 if "checkpoint" in kwargs or (checkpoints is not None and len(checkpoints) != len(each)):
                     raise ValueError(f"to resume, pass checkpoints=, with one for each of {len(each)} pipeline(s)")
             saved = zip(each, checkpoints or [None] * len(each), strict=True)

@@ -12,7 +12,7 @@ from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._frontends.dali.plugin import options
 from stoker._frontends.dali.plugin.arrays import to_owned_array
 from stoker._frontends.dali.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
-from stoker._frontends.dali.plugin.jax.placement import Shards, sharded, stacked
+from stoker._frontends.dali.plugin.jax.placement import Shards, to_sharded_array, to_stacked_array
 
 
 class DALIGenericIterator(_DaliBaseIterator):
@@ -76,5 +76,5 @@ class DALIGenericIterator(_DaliBaseIterator):
         if len(kinds := {f"{array.dtype}{list(array.shape)}" for array in arrays}) > 1:
             raise RuntimeError(f"{type(self).__name__}: output {name!r} differs between pipelines: {sorted(kinds)}")
         if self.__sharding:
-            return sharded(arrays, *self.__sharding)
-        return stacked(arrays, self._devices) if self.__stacks else jax.device_put(arrays[0])
+            return to_sharded_array(arrays, *self.__sharding)
+        return to_stacked_array(arrays, self._devices) if self.__stacks else jax.device_put(arrays[0])

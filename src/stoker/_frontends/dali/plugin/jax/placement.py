@@ -14,7 +14,7 @@ class Shards(NamedTuple):
     """The parts that a sharding cuts the batch into. Several devices may hold one.
 
     Attributes:
-        total: In all processes.
+        total: The number of parts in all processes.
         local: For each part of this process, in order: its number and a device that holds it.
     """
 
@@ -32,10 +32,10 @@ class Shards(NamedTuple):
         return cls(shape[0] // rows, dict(sorted(local.items())))
 
 
-def sharded(arrays: Sequence[Array], sharding: Sharding, shards: Shards) -> Any:
+def to_sharded_array(arrays: Sequence[Array], sharding: Sharding, shards: Shards) -> Any:
     if len(arrays) != len(shards.local):
-        join_location = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-        return jax.make_array_from_process_local_data(sharding, join_location)
+        joined = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+        return jax.make_array_from_process_local_data(sharding, joined)
     rows, parts = len(arrays[0]), dict(zip(shards.local, arrays, strict=True))
 
     def part(index: Any) -> Array:
@@ -44,9 +44,9 @@ def sharded(arrays: Sequence[Array], sharding: Sharding, shards: Shards) -> Any:
     return jax.make_array_from_callback((rows * shards.total, *arrays[0].shape[1:]), sharding, part)
 
 
-def stacked(arrays: Sequence[Array], devices: Sequence[Any]) -> Any:
-    """With a first axis for the devices, as `jax.pmap` takes it."""
+def to_stacked_array(arrays: Sequence[Array], devices: Sequence[Any]) -> Any:
+    """Stacks the arrays along a new first axis for the devices, as `jax.pmap` takes it."""
     if len(set(devices)) < len(arrays):
         return jax.device_put(np.stack(arrays))
     sharding = NamedSharding(Mesh(np.array(devices), ("devices",)), PartitionSpec("devices"))
-    return sharded([array[None] for array in arrays], sharding, Shards(len(devices), dict(enumerate(devices))))
+    return to_sharded_array([array[None] for array in arrays], sharding, Shards(len(devices), dict(enumerate(devices))))

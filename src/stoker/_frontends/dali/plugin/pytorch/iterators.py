@@ -19,7 +19,7 @@ _RAGGED_ADVICE = ", or use DALIRaggedIterator with SPARSE_LIST_TAG"
 
 
 def _move_to_device(tensor: torch.Tensor, pipe: Pipeline, device: str) -> torch.Tensor:
-    """For a pipeline that ran on the CPU only because Triton is missing."""
+    """Moves a GPU output to the GPU, if the pipeline ran on the CPU only because Triton is missing."""
     if device == "gpu" and not tensor.is_cuda and torch.cuda.is_available():
         return tensor.to("cuda" if pipe.device_id is None else f"cuda:{pipe.device_id}")
     return tensor
@@ -47,12 +47,12 @@ class _TorchIterator(_DaliBaseIterator):
             copy = address in seen
             seen.add(address)
             if form == _LIST:
-                entry[name] = [_move_to_device(tensor, pipe, node.device) for tensor in tensors.listed(batch, copy)]
+                entry[name] = [_move_to_device(tensor, pipe, node.device) for tensor in tensors.to_list(batch, copy)]
             elif form == _COO:
-                entry[name] = _move_to_device(tensors.sparse(batch), pipe, node.device)
+                entry[name] = _move_to_device(tensors.to_sparse(batch), pipe, node.device)
             else:
                 require_one_shape(batch, f"{type(self).__name__}: output {name!r}", _RAGGED_ADVICE)
-                entry[name] = _move_to_device(tensors.dense(batch, copy), pipe, node.device)
+                entry[name] = _move_to_device(tensors.to_dense(batch, copy), pipe, node.device)
         return entry
 
 

@@ -1,4 +1,4 @@
-"""From the engine's batches to PyTorch's tensors."""
+"""Turns the engine's batches into PyTorch's tensors."""
 
 import math
 from typing import Any
@@ -17,27 +17,27 @@ to_torch_type: dict[DALIDataType, torch.dtype] = {
 }
 
 
-def _tensor(array: Array, copy: bool = False) -> torch.Tensor:
-    """PyTorch has no read-only tensors."""
+def _to_tensor(array: Array, copy: bool = False) -> torch.Tensor:
+    """Also copies a read-only array, since PyTorch has no read-only tensors."""
     return torch.from_numpy(array.copy() if copy or not array.flags.writeable else array)
 
 
-def dense(batch: Batch, copy: bool) -> torch.Tensor:
-    """Training code writes into its tensors, which must not reach the data of whoever fed the pipeline."""
+def to_dense(batch: Batch, copy: bool) -> torch.Tensor:
+    """Copies a batch that is borrowed, since training code must not write into the data that was fed."""
     if isinstance(batch, DeviceBatch):
         return (batch.copied() if copy or batch.borrowed else batch).tensor()
-    return _tensor(batch.dense(), batch.array is not None and (copy or batch.borrowed))
+    return _to_tensor(batch.dense(), batch.array is not None and (copy or batch.borrowed))
 
 
-def listed(batch: Batch, copy: bool) -> list[torch.Tensor]:
+def to_list(batch: Batch, copy: bool) -> list[torch.Tensor]:
     if isinstance(batch, DeviceBatch):
         return (batch.copied() if copy or batch.borrowed else batch).tensors()
-    return [_tensor(sample, copy or batch.borrowed) for sample in batch.samples()]
+    return [_to_tensor(sample, copy or batch.borrowed) for sample in batch.samples()]
 
 
-def sparse(batch: Batch) -> torch.Tensor:
-    """As large as the largest sample on each axis, with every element of every sample stored."""
-    values = torch.cat([sample.reshape(-1) for sample in listed(batch, False)])
+def to_sparse(batch: Batch) -> torch.Tensor:
+    """Makes a COO tensor that is as large as the largest sample on each axis, and stores every element."""
+    values = torch.cat([sample.reshape(-1) for sample in to_list(batch, False)])
     indices = [np.indices((1, *shape)).reshape(batch.ndim + 1, math.prod(shape)) for shape in batch.shapes.tolist()]
     for row, block in enumerate(indices):
         block[0] = row
@@ -61,11 +61,11 @@ def feed_ndarray(
     """
     if isinstance(dali_tensor, TensorGPU | TensorListGPU):
         with dali_tensor._batch.device.on_stream(cuda_stream):
-            return _copied_into(arr, dali_tensor._whole())
-    return _copied_into(arr, _tensor(np.asarray(dali_tensor)))
+            return _copy_into(arr, dali_tensor._whole())
+    return _copy_into(arr, _to_tensor(np.asarray(dali_tensor)))
 
 
-def _copied_into(arr: torch.Tensor, source: torch.Tensor) -> torch.Tensor:
+def _copy_into(arr: torch.Tensor, source: torch.Tensor) -> torch.Tensor:
     if source.dtype != arr.dtype:
         raise TypeError(f"feed_ndarray: dali_tensor has type {source.dtype}, but arr has {arr.dtype}")
     if source.shape != arr.shape:

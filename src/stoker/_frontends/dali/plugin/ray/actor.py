@@ -1,11 +1,11 @@
-"""What runs on the cluster. An actor keeps no position in the data, so any of them can make any batch."""
+"""The actor that runs on the cluster. It keeps no position in the data, so any actor can make any batch."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from stoker._core.batch import Array, Batch
 from stoker._core.errors import DataError
-from stoker._frontends.dali.pipeline.fingerprint import Fingerprint, compute_fingerprint, sample_names
+from stoker._frontends.dali.pipeline.fingerprint import Fingerprint, compute_fingerprint, list_sample_names
 from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._io.readers.sampling import Sharding
 from stoker._ir.tensors import TensorType
@@ -35,7 +35,7 @@ class _SerializedBatch(NamedTuple):
         return cls(batch.samples() if batch.array is None else batch.array, batch.layout, names)
 
     def deserialize(self) -> Batch:
-        """A copy, since Ray's object store is read-only, and would fill up with the batches that users hold."""
+        """Copies the data: Ray's object store is read-only, and would fill up with the batches that users hold."""
         if isinstance(self.data, list):
             batch = Batch.from_samples([copy_to_pool(sample) for sample in self.data], self.layout)
         else:
@@ -66,8 +66,8 @@ class PipelineActor:
             executor = self._prefetcher.executor
             readers = executor.readers.items()
             self._info = PipelineInfo(
-                compute_fingerprint(executor, runner.graph.draft.keys),
-                {executor.nodes.index(node): (step.sharding, sample_names(step)) for node, step in readers},
+                compute_fingerprint(executor, runner.graph.builder.keys),
+                {executor.nodes.index(node): (step.sharding, list_sample_names(step)) for node, step in readers},
                 [executor.types.get(port) for port in executor.outputs],
                 executor.explain(),
                 max(self._pipe.prefetch_queue_depth, *(step.batches_at_once for step in executor.steps)),

@@ -23,7 +23,7 @@ from stoker._runtime.workers.pool import BatchTask
 
 
 class _RemoteExecutor(Executor):
-    """It opens no file: its readers and sources are stand-ins."""
+    """Gets its batches from the actors. It opens no file: its readers and sources are placeholders."""
 
     def __init__(
         self,

@@ -26,7 +26,7 @@ def _resolve_alias(name: str, value: Any, old_name: str, old_value: Any) -> Any:
     return tuple(old_value) if isinstance(old_value, list) else old_value
 
 
-def _specs(pipe: Pipeline, dtypes: Any, shapes: Any) -> list[Any]:
+def _make_specs(pipe: Pipeline, dtypes: Any, shapes: Any) -> list[Any]:
     known = [None if kind is None else tf.as_dtype(NUMPY_TYPES[kind]) for kind in pipe.output_dtype()]
     if dtypes is None and None in known:
         raise TypeError("output_dtypes is required, because only running shows this pipeline's types")
@@ -64,7 +64,7 @@ def _fit_shape(array: Array, spec: Any, index: int) -> Array:
 
 
 class _BatchGenerator:
-    """Each iteration has a pipeline to itself. One that is free again is rewound, to save listing the files anew."""
+    """Gives each iteration its own pipeline. A finished one is rewound and reused, to save listing the files again."""
 
     def __init__(self, pipe: Pipeline, specs: Sequence[Any], bare: bool) -> None:
         self._model, self._specs, self._bare = pipe._clone(), specs, bare
@@ -143,7 +143,7 @@ class DALIDataset(tf.data.Dataset):  # type: ignore[misc]
         pipe = pipeline._clone(batch_size=rows or pipeline.max_batch_size, threads=threads, depth=depth)
         pipe.build()
         with annotate_errors("DALIDataset"):
-            specs, bare = _specs(pipe, output_dtypes, output_shapes), isinstance(output_dtypes, tf.DType)
+            specs, bare = _make_specs(pipe, output_dtypes, output_shapes), isinstance(output_dtypes, tf.DType)
         with tf.device("/cpu:0"):
             self._generated = tf.data.Dataset.from_generator(
                 _BatchGenerator(pipe, specs, bare), output_signature=specs[0] if bare else tuple(specs)
