@@ -158,6 +158,9 @@ PRIVATE = {
     "stoker._runtime.stats:Watch": "pipeline/timings",
     "stoker._user_code.arrays:WrongReturnError": "pipeline/wrong-return-error",
     "stoker._user_code.calls:WorkerDiedError": "pipeline/worker-died-error",
+    # Cloudpickle stores the standard augmentations' code, and names the helpers that it calls.
+    "stoker.auto_aug.augmentations:_moved": "stoker._frontends.dali.auto_aug.standard:_warp",
+    "stoker.auto_aug.augmentations:_or_linear": "stoker._frontends.dali.auto_aug.standard:_default_to_linear",
     "stoker.auto_aug.core._augmentation:Augmentation": "stoker.auto_aug.core:_Augmentation",
     "stoker.datasets._video:_VideoFiles": "datasets/video-files",
     "stoker.datasets._video:_no_loader": "datasets/no-loader",

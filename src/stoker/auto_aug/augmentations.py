@@ -6,6 +6,7 @@ copy with other magnitudes. Those that move pixels also take `fill_value`, where
 """
 
 from stoker._core.public import publish as _publish
+from stoker._frontends.dali.auto_aug.decorator import augmentation as augmentation  # as in DALI
 from stoker._frontends.dali.auto_aug.standard import (
     auto_contrast,
     brightness,

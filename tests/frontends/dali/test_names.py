@@ -76,6 +76,11 @@ def test_a_function_pickled_by_value_takes_its_globals_along(monkeypatch):
     assert (pickle.loads(pickled)(1), shifted(1)) == (6, 1)
 
 
+@pytest.mark.parametrize("name", ["_moved", "_or_linear"])
+def test_the_helpers_that_cloudpickled_augmentations_name_are_found(name):
+    assert callable(getattr(importlib.import_module("stoker.auto_aug.augmentations"), name))
+
+
 def test_what_is_left_out_names_its_replacement():
     with pytest.raises(ImportError, match="native_operator"):
         importlib.import_module("stoker.plugin.numba.fn.experimental")
