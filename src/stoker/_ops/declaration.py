@@ -159,7 +159,7 @@ class Operator:
                 value = arguments[name]
             elif value is not None:
                 value = kind.check(name, value)
-            values[name] = kind.plan(name, value)
+            values[name] = kind.planned(name, value)
         for name, group in self._groups.items():
             values[name] = group(**{field.name: values.pop(field.name) for field in dataclasses.fields(group)})
         if any(parameter.name == "given" for parameter in self._parameters):
