@@ -1,6 +1,5 @@
-"""DALI's operators that stoker does not have. Using one says so, instead of failing on a missing name."""
+"""What DALI has and stoker does not. Using it says so, instead of failing on a missing name."""
 
-from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
@@ -18,21 +17,22 @@ _BY_REASON = {
 REASONS = {name: reason for reason, names in _BY_REASON.items() for name in names.split()}
 
 
-def _folded(name: str) -> str:
-    """The same for a function's name and its class's."""
+def _normalize(name: str) -> str:
+    """Makes the names of an operator's function and of its class equal."""
     return name.replace("_", "").lower()
 
 
 class _Namespace(SimpleNamespace):
     def __getattr__(self, name: str) -> Any:
-        return _find(self._module, name)
+        return find_unsupported(self._module, name)
 
 
-def _find(module: str, attribute: str) -> Any:
-    path = _folded(".".join([*module.split(".")[2:], attribute]))
-    if any(_folded(name).startswith(path + ".") for name in REASONS):
+def find_unsupported(module: str, attribute: str) -> Any:
+    """Looks up a name that a module under `fn` or `ops` lacks. An unsupported operator raises when it is called."""
+    path = _normalize(".".join([*module.split(".")[2:], attribute]))
+    if any(_normalize(name).startswith(path + ".") for name in REASONS):
         return _Namespace(_module=f"{module}.{attribute}")
-    name = {_folded(name): name for name in REASONS}.get(path, "")
+    name = {_normalize(name): name for name in REASONS}.get(path, "")
     if not name:
         raise AttributeError(f"module {module!r} has no attribute {attribute!r}")
 
@@ -42,6 +42,8 @@ def _find(module: str, attribute: str) -> Any:
     return refuse
 
 
-def refusing(module: str) -> Callable[[str], Any]:
-    """The `__getattr__` of a module under `fn` or `ops`."""
-    return lambda attribute: _find(module, attribute)
+def load_library(library_path: str, global_symbols: bool = False) -> NoReturn:
+    """Always raises. `stoker.native_operator` runs C and C++ functions."""
+    raise NotImplementedError(
+        f"{library_path}: stoker cannot load a DALI plug-in. Wrap its function with stoker.native_operator"
+    )

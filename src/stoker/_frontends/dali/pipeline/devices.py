@@ -1,12 +1,12 @@
-"""What happens to a graph that asks for the GPU where there is none."""
+"""Warns or raises if a graph asks for the GPU where there is none."""
 
 from collections.abc import Sequence
 
 from stoker._backends.triton.availability import unavailable_reason
 from stoker._core.callers import report_no_gpu
+from stoker._frontends.dali.graph.data_node import DataNode
 from stoker._ir.nodes import Node
 from stoker._ir.order import sort_topologically
-from stoker.data_node import DataNode
 
 
 def check_devices(outputs: Sequence[DataNode], require_gpu: bool) -> None:

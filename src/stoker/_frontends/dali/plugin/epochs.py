@@ -3,10 +3,10 @@
 import weakref
 from collections.abc import Sequence
 
+from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._frontends.dali.pipeline.readers import find_sharding
 from stoker._io.readers.sampling import Sharding
 from stoker._runtime.schedule import Epochs, LastBatch, stream
-from stoker.pipeline import Pipeline
 
 _trackers: "weakref.WeakKeyDictionary[Pipeline, EpochTracker]" = weakref.WeakKeyDictionary()
 
@@ -42,7 +42,7 @@ class EpochTracker:
     def is_attached(self, pipelines: Sequence[Pipeline]) -> bool:
         return all(_trackers.get(pipe) is self for pipe in pipelines)
 
-    def samples(self, epochs_ahead: int = 0) -> list[int]:
+    def count_samples(self, epochs_ahead: int = 0) -> list[int]:
         """How many samples each pipeline gives in an epoch."""
         return [epochs.samples(self.epoch + epochs_ahead) for epochs in self._epochs]
 
