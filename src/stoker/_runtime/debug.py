@@ -17,8 +17,10 @@ from stoker._ir.order import sort_topologically
 from stoker._runtime.evaluation import Evaluation, Result, Settings
 from stoker._runtime.executor import Executor, make_hosted_step
 from stoker._runtime.provenance import Provenance
-from stoker._runtime.steps.base import ReaderStep, StageStep, Step, find_active_rows
+from stoker._runtime.steps.base import Step, find_active_rows
 from stoker._runtime.steps.external import ExternalStep, NotFedError, copy_batches
+from stoker._runtime.steps.reader import ReaderStep
+from stoker._runtime.steps.stage import StageStep
 from stoker._runtime.workers.pool import BatchTask, SourceBatch
 
 Observer = Callable[[Node, Mapping[Node, RandomKey]], None]

@@ -13,7 +13,8 @@ from stoker._core.profile import Totals
 from stoker._io.readers.sampling import Picks, draw_substitutes
 from stoker._ir.nodes import Node, Port
 from stoker._runtime.provenance import Provenance
-from stoker._runtime.steps.base import Attempt, ReaderStep, Step
+from stoker._runtime.steps.base import Attempt, Step
+from stoker._runtime.steps.reader import ReaderStep
 from stoker._runtime.workers.pool import BatchTask, SourceBatch
 
 # Skipping gives up on a batch after this many failures for each row, and some more so that small batches are not

@@ -14,9 +14,12 @@ from stoker._ir.order import sort_topologically
 from stoker._ir.tensors import TensorType
 from stoker._runtime.evaluation import Evaluation, Result, Settings
 from stoker._runtime.provenance import Provenance
-from stoker._runtime.steps.base import BatchStep, ReaderStep, StageStep, Step
+from stoker._runtime.steps.base import Step
 from stoker._runtime.steps.external import ExternalStep, SourceResults
 from stoker._runtime.steps.function import FunctionStep
+from stoker._runtime.steps.hosted import BatchStep
+from stoker._runtime.steps.reader import ReaderStep
+from stoker._runtime.steps.stage import StageStep
 from stoker._runtime.user_code.on_gpu import on_device
 from stoker._runtime.user_code.sources import UserSource
 from stoker._runtime.workers.pool import BatchTask, SourceBatch

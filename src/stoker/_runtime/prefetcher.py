@@ -15,7 +15,7 @@ from stoker._runtime.evaluation import Result
 from stoker._runtime.executor import Executor
 from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.schedule import BatchSpec, SourcePosition
-from stoker._runtime.steps.base import ReaderStep
+from stoker._runtime.steps.reader import ReaderStep
 from stoker._runtime.workers.pool import BatchTask, SourceBatch, WorkerPool
 from stoker._runtime.workers.threads import exiting
 

@@ -13,7 +13,8 @@ from stoker._backends.triton.choice import shared_device
 from stoker._core.batch import Batch
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.foreign import is_gpu_array
-from stoker._core.tensors import TensorCPU, TensorList, TensorListCPU, checked_layout, described, type_of_same_size
+from stoker._core.tensors import TensorCPU, TensorList, TensorListCPU
+from stoker._core.tensors.common import check_layout, check_reinterpretation, format_tensor
 
 if TYPE_CHECKING:
     import torch
@@ -54,7 +55,7 @@ class _OnGpu:
 
     def reinterpret(self, new_type: DALIDataType) -> None:
         """Reads the same bytes as another type of the same size from now on."""
-        self._batch = self._batch.changed(dtype=type_of_same_size(self._batch.dtype, new_type))
+        self._batch = self._batch.changed(dtype=check_reinterpretation(self._batch.dtype, new_type))
 
     def data_ptr(self) -> int:
         """The address from which the elements lie. It waits for them, since a pointer cannot carry a stream."""
@@ -150,7 +151,7 @@ class TensorGPU(_OnGpu):
         return self._batch.layout
 
     def set_layout(self, layout: str | None, /) -> None:
-        self._batch = self._batch.changed(layout=checked_layout(layout, self.ndim()))
+        self._batch = self._batch.changed(layout=check_layout(layout, self.ndim()))
 
     def source_info(self) -> str:
         """The name of what the sample was read from, or an empty string."""
@@ -171,10 +172,12 @@ class TensorGPU(_OnGpu):
         return TensorCPU._of(self._batch.downloaded().sample(0), self.layout(), self.source_info())
 
     def __repr__(self) -> str:
-        return described(self, None, f"shape={tuple(self.shape())}")
+        return format_tensor(self, None, f"shape={tuple(self.shape())}")
 
     def __str__(self) -> str:
-        return described(self, np.array2string(np.asarray(self.as_cpu()), edgeitems=2), f"shape={tuple(self.shape())}")
+        return format_tensor(
+            self, np.array2string(np.asarray(self.as_cpu()), edgeitems=2), f"shape={tuple(self.shape())}"
+        )
 
 
 def _as_one_sample(batch: DeviceBatch, shape: Sequence[int], layout: str) -> DeviceBatch:

@@ -8,8 +8,7 @@ import numpy as np
 
 from stoker._compiler.program import Graph
 from stoker._ir.columns import Planned, is_known, is_same
-from stoker._ir.primitives import MOST_AXES, Expression, Lookup, Slice, Stride, Table, Tensor, Term
-from stoker._ir.primitives.statistics import LEVELS
+from stoker._ir.primitives import LEVELS, MAX_AXES, Expression, Lookup, Slice, Stride, Table, Tensor, Term
 from stoker._ir.scope import current_scope
 from stoker._ir.terms import Operand
 
@@ -148,7 +147,7 @@ def tabulate_byte_expressions(graph: Graph) -> None:
 
     for tensor in graph.tensors():
         # A GPU computes faster than it looks up.
-        if tensor.on_gpu or (tensor.fixed_size or _FEWEST_LOOKUPS) < _FEWEST_LOOKUPS or tensor.ndim > MOST_AXES - 2:
+        if tensor.on_gpu or (tensor.fixed_size or _FEWEST_LOOKUPS) < _FEWEST_LOOKUPS or tensor.ndim > MAX_AXES - 2:
             continue
         scope.guard, scope.origin, scope.on_gpu = tensor.guard, tensor.origin, False
         found, pays = None, False

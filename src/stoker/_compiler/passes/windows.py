@@ -10,8 +10,7 @@ from stoker._compiler.program import Graph
 from stoker._core.batch import Array
 from stoker._ir.columns import Column, Planned, calculate, entry, is_known, is_same
 from stoker._ir.order import sort_topologically
-from stoker._ir.primitives import Decode, Resample, Slice, Tensor, sources_of
-from stoker._ir.primitives.video import Clip
+from stoker._ir.primitives import Clip, Decode, Resample, Slice, Tensor, sources_of
 
 Span = tuple[Planned, Planned]  # the indices at its two ends, in either order
 

@@ -1,4 +1,4 @@
-"""COCO annotations as a few arrays, and the source that reads them."""
+"""COCO annotations as a few arrays."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -6,9 +6,7 @@ from typing import Literal
 import numpy as np
 
 from stoker._core.batch import Array, Batch
-from stoker._core.context import BatchContext
 from stoker._io.listing.file_index import FileIndex
-from stoker._io.readers.files import FileSource
 from stoker._ir.tensors import TensorType
 
 Masks = Literal["none", "polygons", "pixels"]
@@ -67,43 +65,3 @@ class CocoIndex:
         assert self.polygons is not None
         doubled = self.polygons.values * np.array([1, 2, 2], np.int32)
         return replace(self, polygons=Ragged(doubled, self.polygons.offsets))
-
-
-class CocoSource:
-    """Gives the files, and then all that the index has, in its order but with sizes and ids last."""
-
-    def __init__(self, index: CocoIndex) -> None:
-        self._index, self._files = index, FileSource(index.files)
-        self.remote = index.files.remote
-        ragged = (index.boxes, index.labels, index.polygons, index.vertices, index.encodings, index.runs)
-        self._ragged = [part for part in ragged if part is not None]
-        self._dense = [part.reshape(len(self), -1) for part in (index.sizes, index.ids) if part is not None]
-        self.types = (
-            FileSource.types[0],
-            *(part.type for part in self._ragged),
-            *(TensorType(part.dtype, part.shape[1:], "") for part in self._dense),
-        )
-
-    def __len__(self) -> int:
-        return len(self._files)
-
-    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
-        (contents, _), failures = self._files.fetch(context, samples)
-        if (sizes := self._index.sizes) is not None:
-            for row in np.flatnonzero(sizes[samples].prod(axis=1, dtype=np.int64) > context.max_pixels).tolist():
-                height, width = sizes[samples[row]]
-                failures[row] = (
-                    f"its annotated size is {width}x{height}, above the limit of {context.max_pixels} pixels"
-                )
-        if problems := self._index.problems:
-            failures.update(
-                (row, problems[sample]) for row, sample in enumerate(samples.tolist()) if sample in problems
-            )
-        dense = [Batch.from_array(part[samples], private=True) for part in self._dense]
-        return [contents, *(part.batch(samples) for part in self._ragged), *dense], failures
-
-    def name(self, sample: int) -> str:
-        return self._files.name(sample)
-
-    def path(self, sample: int) -> str:
-        return self._files.path(sample)

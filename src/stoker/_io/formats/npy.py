@@ -2,7 +2,6 @@
 
 import functools
 import math
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -14,23 +13,16 @@ from stoker._core.batch import Array, Batch, Shape
 from stoker._core.context import BatchContext
 from stoker._core.enums import DALI_TYPES, DType
 from stoker._core.errors import BadSampleError
-from stoker._io.listing.file_index import FileIndex
-from stoker._io.locations import is_url
-from stoker._io.opening import open_binary
-from stoker._io.readers.files import FileSource
-from stoker._ir.primitives import MOST_AXES
+from stoker._ir.primitives import MAX_AXES
 from stoker._ir.tensors import TensorType
 from stoker._ir.terms import saturate_array
 
 _MAGIC = b"\x93NUMPY"
-_LONGEST_HEADER = 10_000
+MAX_HEADER_BYTES = 10_000
 _TYPE = re.compile(rb"""["']descr["']\s*:\s*(?:["']([^"']*)["']|\[)""")
 _ORDER = re.compile(rb"""["']fortran_order["']\s*:\s*(True|False)\b""")
 _SHAPE = re.compile(rb"""["']shape["']\s*:\s*\(((?:\s*+\d{1,19}L?\s*+(?:,|(?=\))))*+)\s*\)""")
 _TYPES = {code.encode(): np.dtype(code) for code in (order + t.str[1:] for t in DALI_TYPES for order in "<>=|")}
-# A data set's type is the commonest among this many of its first readable files.
-_VOTERS = 9
-_MOST_CANDIDATES = 1000
 
 
 class Header(NamedTuple):
@@ -53,8 +45,8 @@ def _parse_header(text: bytes) -> Header:
         what = "records" if kind[1] is None else "pickled objects" if b"O" in kind[1] else repr(kind[1][:20])[1:]
         raise BadSampleError(f"the .npy file holds {what}, but only integers, floats and booleans can be read")
     shape = tuple(map(int, re.findall(rb"\d+", extents[1])))
-    if len(shape) > MOST_AXES:
-        raise BadSampleError(f"the array has {len(shape)} axes, but a tensor can have at most {MOST_AXES}")
+    if len(shape) > MAX_AXES:
+        raise BadSampleError(f"the array has {len(shape)} axes, but a tensor can have at most {MAX_AXES}")
     if math.prod(filter(None, shape)) >= 2**48:
         raise BadSampleError(f"the header of the .npy file is damaged: no array has the shape {shape}")
     return Header(_TYPES[kind[1]], shape, order[1] == b"True", len(text))
@@ -69,7 +61,7 @@ def read_header(data: Array) -> Header:
         raise BadSampleError(f"the .npy file has the unknown version {start[6]} at offset 6")
     prefix = 10 if start[6:7] == b"\1" else 12
     length = prefix + int.from_bytes(start[8:prefix], "little")
-    if length > _LONGEST_HEADER:
+    if length > MAX_HEADER_BYTES:
         raise BadSampleError(f"the .npy file is damaged at offset 8: its header cannot be {length} bytes long")
     if length > len(data):
         raise BadSampleError(f"the .npy file is truncated: it ends at offset {len(data)}, inside its header")
@@ -137,57 +129,3 @@ def decode_arrays(
         return None, failures
     filler = next(iter(arrays.values()))
     return Batch.from_samples([arrays.get(row, filler) for row in range(context.rows)]), failures
-
-
-def _start_of(path: str) -> Array:
-    try:
-        if is_url(path):
-            with open_binary(path) as remote:
-                return np.frombuffer(remote.read(_LONGEST_HEADER), np.uint8)
-        # Opening a pipe must not block.
-        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-            return np.frombuffer(file.read(_LONGEST_HEADER) or b"", np.uint8)
-    except ConnectionError:
-        raise
-    except OSError as error:
-        raise BadSampleError(f"cannot read the file: {error.strerror}") from None
-
-
-def _common_type(index: FileIndex) -> TensorType:
-    votes: Counter[TensorType] = Counter()
-    faults = []
-    for sample in range(min(len(index), _MOST_CANDIDATES)):
-        try:
-            votes[read_header(_start_of(index.path(sample))).type] += 1
-        except BadSampleError as error:
-            faults.append(f"{index.path(sample)}: {error}")
-        if votes.total() == _VOTERS:
-            break
-    if not votes:
-        raise ValueError(f"none of the first {len(faults)} file(s) can be read as an array. {faults[0]}")
-    return votes.most_common(1)[0][0]
-
-
-class NpySource:
-    def __init__(self, index: FileIndex) -> None:
-        self._files, self.remote = FileSource(index), index.remote
-        self.types = (_common_type(index),)
-
-    def __len__(self) -> int:
-        return len(self._files)
-
-    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
-        (contents, _), unread = self._files.fetch(context, samples)
-        kind = self.types[0]
-        arrays, failures = decode_arrays(
-            context, contents, (row for row in range(context.rows) if row not in unread), kind
-        )
-        if arrays is None:
-            arrays = Batch.from_array(np.zeros((context.rows, *(0,) * len(kind.shape)), kind.dtype))
-        return [arrays], unread | failures
-
-    def name(self, sample: int) -> str:
-        return self._files.name(sample)
-
-    def path(self, sample: int) -> str:
-        return self._files.path(sample)

@@ -4,7 +4,7 @@ import enum
 from dataclasses import dataclass
 
 from stoker._ir.columns import Planned
-from stoker._ir.primitives import Primitive, Tensor
+from stoker._ir.primitives.base import Primitive, Tensor
 
 
 class Green(enum.IntEnum):

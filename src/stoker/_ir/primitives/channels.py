@@ -1,23 +1,4 @@
-"""Primitives on a pixel's channels that `ColorMatrix` cannot express."""
+"""TEMP: delete this file."""
 
-from dataclasses import dataclass
-
-from stoker._ir.columns import Planned
-from stoker._ir.primitives import Primitive, Tensor
-
-
-@dataclass(frozen=True, eq=False)
-class Take(Primitive):
-    """`numpy.take`, for indices inside the axis. Those beyond the result's extent are not read."""
-
-    source: Tensor
-    axis: int
-    indices: Planned
-
-
-@dataclass(frozen=True, eq=False)
-class Lab(Primitive):
-    """From sRGB as HWC to CIE L*a*b* as CHW, or back. Both are uint8: L* ends at 255, and a* and b* start at -128."""
-
-    source: Tensor
-    inverse: bool = False
+from stoker._ir.primitives.movement import Take as Take  # TEMP
+from stoker._ir.primitives.pointwise import Lab as Lab  # TEMP

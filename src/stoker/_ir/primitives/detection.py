@@ -8,7 +8,8 @@ a row that starts with its first index and its length, and zeros fill the rest.
 from dataclasses import dataclass
 
 from stoker._ir.columns import Computed, Planned
-from stoker._ir.primitives import Primitive, Stream, Tensor
+from stoker._ir.primitives.base import Primitive, Tensor
+from stoker._ir.primitives.random import Stream
 
 # A special value for the least share of a box that a window must hold. It means that it must hold the box's centre.
 BY_CENTRE = -1.0

@@ -1,47 +1,5 @@
-"""Primitives that compute each pixel from those around it."""
+"""TEMP: delete this file."""
 
-import enum
-from dataclasses import dataclass
-
-from stoker._ir.columns import Planned
-from stoker._ir.primitives import Border, Primitive, Tensor
-
-
-@dataclass(frozen=True, eq=False)
-class Correlate(Primitive):
-    """`result[y, x] = sum(weights[i, j] * source[y + i - anchor[0], x + j - anchor[1]])`, in float32, and saturated.
-
-    `y` runs along `axis` and `x` along the next; the result may be shorter than the source in both. Weights of zero are
-    skipped. Without a border, a pixel whose window leaves the source is the source's own.
-    """
-
-    source: Tensor
-    weights: Tensor
-    axis: int
-    anchor: tuple[Planned, Planned]
-    border: Border | None
-    fill: Planned = 0
-
-
-class Order(enum.IntEnum):
-    MINIMUM = 0
-    MEDIAN = 1
-    MAXIMUM = 2
-
-
-@dataclass(frozen=True, eq=False)
-class Rank(Primitive):
-    """The least, middle or greatest element of the `size` window that starts `anchor` before each pixel.
-
-    The window spans `axis` and the one after it. The border is not the constant one. A median needs odd sizes.
-    """
-
-    source: Tensor
-    axis: int
-    order: Order
-    size: tuple[Planned, Planned]
-    anchor: tuple[Planned, Planned]
-    border: Border
-
-    def details(self) -> str:
-        return self.order.name.lower()
+from stoker._ir.primitives.filters import Correlate as Correlate  # TEMP
+from stoker._ir.primitives.filters import Order as Order  # TEMP
+from stoker._ir.primitives.filters import Rank as Rank  # TEMP

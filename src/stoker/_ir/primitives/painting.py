@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stoker._ir.columns import Computed, Planned
-from stoker._ir.primitives import Primitive, Tensor
+from stoker._ir.primitives.base import Primitive, Tensor
 
 
 class Figure(enum.IntEnum):

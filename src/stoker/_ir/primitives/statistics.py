@@ -4,7 +4,7 @@ import enum
 from dataclasses import dataclass
 
 from stoker._ir.columns import Planned
-from stoker._ir.primitives import Primitive, Tensor
+from stoker._ir.primitives.base import Primitive, Tensor
 
 LEVELS = 256
 
@@ -61,3 +61,14 @@ class BlendedLookup(Primitive):
     source: Tensor
     tables: Tensor
     tile: tuple[Planned, Planned]
+
+
+@dataclass(frozen=True, eq=False)
+class SteppedTable(Primitive):
+    """Pillow's equalizing table, as uint8, for each `Histogram`.
+
+    Let `step` be the count of all levels but the brightest that occurs, // 255. Level `i` becomes
+    `min((step // 2 + the count of the levels below i) // step, 255)`, or stays if `step` is 0.
+    """
+
+    counts: Tensor

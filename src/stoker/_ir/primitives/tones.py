@@ -1,39 +1,4 @@
-"""Primitives for the colour adjustments of Pillow and torchvision that no matrix or expression describes."""
+"""TEMP: delete this file."""
 
-from dataclasses import dataclass
-
-from stoker._ir.columns import Planned
-from stoker._ir.primitives import Primitive, Tensor
-
-
-@dataclass(frozen=True, eq=False)
-class ShiftHue(Primitive):
-    """Adds `turn`, a share of the circle from -1 to 1, to the hue of HSV. RGB is uint8 as HWC, or float32 as CHW.
-
-    In float32, with `v` a pixel's greatest channel, `c` that less the least, and `f = (v - middle channel) / c`, the
-    hue `h` in sixths is the first that applies: if red is greatest, `1 - f` where blue is least and else `f - 1`; if
-    green is, `1 + f` where blue is least and else `3 - f`; otherwise `3 + f` where red is least and else `5 - f`.
-    Grey stays. Red, green and blue have `n` = 5, 3 and 1.
-
-    A channel becomes `v - c * w`, where `w = clamp(min(k, 4 - k), 0, 1)` and `k = (n + h + 6 * turn) mod 6`. Floats
-    are clamped to 0 to 1 where `w > 0`. Bytes are multiplied by 255.999 / 255 and rounded down.
-
-    With `quantized`, which needs bytes, hue and saturation pass through bytes, as in Pillow. Let `u` be `h / 6`, plus 1
-    if that is negative. Then `H = (floor(255 * u) + trunc(255 * turn)) mod 256`, with both products in float64, and
-    `S = floor(255 * c / v)`. A channel is `v - v * S * w / 255`, rounded, for `k = (n + 6 * H / 255) mod 6`.
-    """
-
-    source: Tensor
-    turn: Planned
-    quantized: bool
-
-
-@dataclass(frozen=True, eq=False)
-class SteppedTable(Primitive):
-    """Pillow's equalizing table, as uint8, for each `Histogram`.
-
-    Let `step` be the count of all levels but the brightest that occurs, // 255. Level `i` becomes
-    `min((step // 2 + the count of the levels below i) // step, 255)`, or stays if `step` is 0.
-    """
-
-    counts: Tensor
+from stoker._ir.primitives.pointwise import ShiftHue as ShiftHue  # TEMP
+from stoker._ir.primitives.statistics import SteppedTable as SteppedTable  # TEMP

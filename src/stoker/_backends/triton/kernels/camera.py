@@ -10,9 +10,7 @@ from stoker._backends.triton.kernels.emitters import Access, Cost, emits
 from stoker._backends.triton.kernels.kernel import Index, Kernel
 from stoker._backends.triton.kernels.movement import within
 from stoker._core.batch import Array
-from stoker._ir.primitives import Border, Tensor
-from stoker._ir.primitives.camera import Demosaic, Green
-from stoker._ir.primitives.channels import Lab
+from stoker._ir.primitives import Border, Demosaic, Green, Lab, Tensor
 
 # As in native/kernels/lab.isa.cpp.
 _LINEAR_WHITE, _WEIGHT_BITS, _ROOT_BITS, _OUTPUT_STEPS = 255 * 8, 12, 15, 4096

@@ -23,8 +23,7 @@ from stoker._backends.triton.kernels.movement import Cursor, within
 from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._ir.columns import Planned
-from stoker._ir.primitives import Border, Convolve, Primitive, Tensor
-from stoker._ir.primitives.neighborhoods import Correlate, Order, Rank
+from stoker._ir.primitives import Border, Convolve, Correlate, Order, Primitive, Rank, Tensor
 
 
 @dataclass(frozen=True, eq=False)

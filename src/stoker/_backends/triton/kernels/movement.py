@@ -24,8 +24,7 @@ from stoker._backends.triton.kernels.kernel import LARGEST, Index, Kernel, offse
 from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._ir.columns import Planned, is_known, is_same
-from stoker._ir.primitives import Border, Concatenate, Copy, Reshape, Select, Slice, Tensor
-from stoker._ir.primitives.channels import Take
+from stoker._ir.primitives import Border, Concatenate, Copy, Reshape, Select, Slice, Take, Tensor
 
 
 def _period(size: Number, border: Border) -> Number:

@@ -26,8 +26,7 @@ from stoker._backends.triton.kernels.emitters import Access, Cost, channel_axis,
 from stoker._backends.triton.kernels.kernel import LARGEST, Index, Kernel, Vector, product, with_pair
 from stoker._core.batch import Array
 from stoker._ir.columns import Column
-from stoker._ir.primitives import Load, Tensor
-from stoker._ir.primitives.painting import Collage, Figure, Paint, Unit
+from stoker._ir.primitives import Collage, Figure, Load, Paint, Tensor, Unit
 
 _FARTHEST = 1e9
 

@@ -9,8 +9,7 @@ from stoker._backends.triton.kernels.code import F32, F64, I32, U32, U64, Number
 from stoker._backends.triton.kernels.emitters import Access, Cost, emits
 from stoker._backends.triton.kernels.kernel import Index, Kernel, offset_of, product
 from stoker._core.batch import Array
-from stoker._ir.primitives import Random, Stream, Tensor
-from stoker._ir.primitives.distributions import RandomPoisson
+from stoker._ir.primitives import Random, RandomPoisson, Stream, Tensor
 
 # The CPU draws this many uniform numbers for Poisson counts, and then as many normal ones.
 _POISSON_RUN = 960

@@ -28,8 +28,16 @@ from stoker._backends.triton.kernels.pointwise import broadcast_index
 from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._ir.columns import Column, Planned, expect_int, is_known, is_same
-from stoker._ir.primitives import Primitive, Tensor
-from stoker._ir.primitives.statistics import LEVELS, BlendedLookup, EqualizingTable, Histogram, Reduce, Reduction
+from stoker._ir.primitives import (
+    LEVELS,
+    BlendedLookup,
+    EqualizingTable,
+    Histogram,
+    Primitive,
+    Reduce,
+    Reduction,
+    Tensor,
+)
 
 # A program sums up at least this many elements of a large sample, which gets about a program for each multiprocessor.
 _SMALLEST_PART = 2**14

@@ -22,9 +22,7 @@ from stoker._backends.triton.kernels.emitters import Access, Cost, emits
 from stoker._backends.triton.kernels.kernel import Index, Kernel, with_item
 from stoker._backends.triton.kernels.statistics import counts_of_tile, store_levels
 from stoker._core.batch import Array
-from stoker._ir.primitives import Tensor
-from stoker._ir.primitives.statistics import LEVELS
-from stoker._ir.primitives.tones import ShiftHue, SteppedTable
+from stoker._ir.primitives import LEVELS, ShiftHue, SteppedTable, Tensor
 
 _PHASES = (5, 3, 1)
 

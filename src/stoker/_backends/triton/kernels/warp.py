@@ -22,8 +22,7 @@ from stoker._backends.triton.kernels.kernel import LARGEST, Index, Kernel, with_
 from stoker._backends.triton.kernels.movement import fill_at, within
 from stoker._core.batch import Array
 from stoker._ir.columns import Column
-from stoker._ir.primitives import Border, Tensor
-from stoker._ir.primitives.warp import Interpolation, Rim, Warp
+from stoker._ir.primitives import Border, Interpolation, Rim, Tensor, Warp
 
 # The CPU computes positions in float32 from the start of each run of this many pixels.
 _RUN = 256

@@ -17,7 +17,7 @@ from stoker._ir.nodes import Node, Port, RandomKey
 from stoker._ops.declaration import REQUIRED, Operator
 from stoker._runtime.checkpoints import compute_digest
 from stoker._runtime.executor import Executor
-from stoker._runtime.steps.base import ReaderStep
+from stoker._runtime.steps.reader import ReaderStep
 
 _FINGERPRINTED_SAMPLES = 2048
 _IGNORED_ARGUMENTS = {"blocking", "no_copy", "parallel", "prefetch_queue_depth", "save_preprocessed_annotations"}

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 import numpy as np
 
 from stoker._frontends.dali.operators.io.readers import READER_HINTS, Order
-from stoker._io.formats.coco_index import CocoSource, Masks
+from stoker._io.formats.coco_index import Masks
 from stoker._io.formats.coco_json import Selection, index_annotations
 from stoker._io.formats.coco_saved import load_index, save_index
+from stoker._io.readers.coco import CocoSource
 from stoker._io.readers.source import Reader
 from stoker._ir.columns import cast, entry
 from stoker._ir.primitives import Tensor, make

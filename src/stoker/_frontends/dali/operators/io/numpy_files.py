@@ -12,8 +12,9 @@ from stoker._frontends.dali.operators.geometry.bounds import Bounds
 from stoker._frontends.dali.operators.geometry.slice_window import SliceWindow
 from stoker._frontends.dali.operators.io.files import require_bytes
 from stoker._frontends.dali.operators.io.readers import READER_HINTS, Order
-from stoker._io.formats.npy import NpySource, decode_arrays
+from stoker._io.formats.npy import decode_arrays
 from stoker._io.listing.file_index import index_file_list, index_files, index_unlabelled_folder
+from stoker._io.readers.npy import NpySource
 from stoker._io.readers.source import Reader
 from stoker._ir.columns import is_known
 from stoker._ir.hosted import BatchCall, BatchOperation

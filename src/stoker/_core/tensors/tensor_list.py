@@ -1,10 +1,9 @@
-"""The public views of a sample and of a batch."""
+"""The public view of a batch on the host, and what it shares with one on a GPU."""
 
 import copy
 import ctypes
 import math
 import operator
-import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any, Self, SupportsIndex
 
@@ -12,146 +11,16 @@ import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array, Batch, Shape
-from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, DType
+from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.foreign import CPU_DEVICE, as_array
+from stoker._core.tensors.common import UNTYPED, check_layout, check_reinterpretation, copy_to_address, format_tensor
+from stoker._core.tensors.pickling import restore_batch, save_batch
+from stoker._core.tensors.tensor import TensorCPU
 
-_UNTYPED = Batch.from_array(np.empty(0, np.uint8))
-_MOST_SHOWN = 16  # samples
-
-
-def checked_layout(layout: str | None, ndim: int) -> str:
-    if not isinstance(layout, str | None):
-        raise TypeError(f"layout must be a string such as 'HWC', but layout={layout!r}")
-    if layout and len(layout) != ndim:
-        raise ValueError(f"layout={layout!r} must have a letter for each of the {ndim} axes of a sample")
-    return layout or ""
+_MAX_SAMPLES_SHOWN = 16  # samples
 
 
-def type_of_same_size(old: DType, new: DALIDataType) -> DType:
-    if not isinstance(new, int) or not 0 <= new < len(NUMPY_TYPES):
-        raise TypeError(f"new_type must be a numeric type such as types.FLOAT, but new_type={new!r}")
-    dtype = NUMPY_TYPES[new]
-    if dtype.itemsize != old.itemsize:
-        raise RuntimeError(f"{old} cannot be reinterpreted as {dtype}, whose elements have another size")
-    return dtype
-
-
-def _copy_to_address(arrays: Sequence[Array], pointer: ctypes.c_void_p | int) -> None:
-    address = pointer.value if isinstance(pointer, ctypes.c_void_p) else pointer
-    if not isinstance(address, int | None):
-        raise TypeError(f"the destination must be a ctypes.c_void_p or an address, not {type(pointer).__name__}")
-    for array in (array for array in arrays if array.size):
-        if not address:
-            raise ValueError("the destination is a null pointer")
-        ctypes.memmove(address, _native.address_of(array), array.nbytes)
-        address += array.nbytes
-
-
-def described(tensor: Any, contents: str | None, *last: str) -> str:
-    layout = tensor.layout() and f'layout="{tensor.layout()}"'
-    fields = filter(
-        None, [contents, f"dtype={tensor.dtype!s}", layout, f'device="{type(tensor).__name__[-3:].lower()}"', *last]
-    )
-    return f"{type(tensor).__name__}(\n" + textwrap.indent(",\n".join(fields), "    ") + ")"
-
-
-class TensorCPU:
-    """An array with a layout. `np.asarray` and `torch.from_dlpack` read it without a copy.
-
-    Args:
-        data: A NumPy array, a torch tensor, or a DLPack object or capsule. It is copied only if it is not dense.
-        layout: A letter for each axis, such as "HWC".
-        is_pinned: Without effect.
-    """
-
-    _array: Array
-    _layout: str
-    _source = ""
-
-    def __init__(self, data: object, /, layout: str | None = None, is_pinned: bool = False) -> None:
-        self._array = as_array(data)
-        if isinstance(data, TensorCPU):
-            layout, self._source = data._layout if layout is None else layout, data._source
-        self._layout = checked_layout(layout, self._array.ndim)
-
-    @classmethod
-    def _of(cls, array: Array, layout: str, source: str = "") -> Self:
-        tensor = cls.__new__(cls)
-        tensor._array, tensor._layout, tensor._source = array, layout, source
-        return tensor
-
-    @property
-    def dtype(self) -> DALIDataType:
-        return DALI_TYPES[self._array.dtype]
-
-    def shape(self) -> list[int]:
-        return list(self._array.shape)
-
-    def ndim(self) -> int:
-        return self._array.ndim
-
-    def layout(self) -> str:
-        return self._layout
-
-    def set_layout(self, layout: str | None, /) -> None:
-        self._layout = checked_layout(layout, self.ndim())
-
-    def source_info(self) -> str:
-        """The name of what the sample was read from, or an empty string."""
-        return self._source
-
-    def get_property(self, name: str, /) -> str | None:
-        """The "layout" or the "source_info". None if the tensor has no such property."""
-        return {"layout": self._layout, "source_info": self._source}.get(name) or None
-
-    def squeeze(self, dim: int | None = None) -> bool:
-        """Removes the axes of extent 1, or only `dim` if it is one. Returns whether the shape changed."""
-        ndim = self.ndim()
-        if dim is not None and not -ndim <= dim < ndim:
-            raise RuntimeError(f"dim={dim} is not one of the tensor's {ndim} axes")
-        axes = tuple(axis for axis in (range(ndim) if dim is None else [dim % ndim]) if self._array.shape[axis] == 1)
-        self._array = self._array.squeeze(axes)
-        self._layout = "".join(letter for axis, letter in enumerate(self._layout) if axis not in axes)
-        return bool(axes)
-
-    def reinterpret(self, new_type: DALIDataType) -> None:
-        """Reads the same bytes as another type of the same size from now on."""
-        self._array = self._array.view(type_of_same_size(self._array.dtype, new_type))
-
-    def as_cpu(self) -> Self:
-        return self
-
-    def data_ptr(self) -> int:
-        """The address of the first element."""
-        return _native.address_of(self._array)
-
-    def copy_to_external(self, ptr: ctypes.c_void_p | int) -> None:
-        """Copies the elements to an address in CPU memory, which must have room for them."""
-        _copy_to_address([self._array], ptr)
-
-    @property
-    def __array_interface__(self) -> dict[str, Any]:
-        return self._array.__array_interface__
-
-    def __dlpack__(
-        self, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
-    ) -> Any:
-        # DLPack before 1.0 cannot mark memory as read-only.
-        if copy is None and not self._array.flags.writeable and (max_version is None or max_version[0] < 1):
-            copy = True
-        return self._array.__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return CPU_DEVICE
-
-    def __repr__(self) -> str:
-        return described(self, None, f"shape={self._array.shape}")
-
-    def __str__(self) -> str:
-        return described(self, np.array2string(self._array, edgeitems=2), f"shape={self._array.shape}")
-
-
-def _batch_of(items: Sequence[object], layout: str | None) -> Batch:
+def _make_batch(items: Sequence[object], layout: str | None) -> Batch:
     tensors = []
     for index, item in enumerate(items):
         try:
@@ -159,7 +28,7 @@ def _batch_of(items: Sequence[object], layout: str | None) -> Batch:
         except TypeError as error:
             raise TypeError(f"item {index} of the list: {error}") from None
     if not tensors:
-        return _UNTYPED
+        return UNTYPED
     arrays = [tensor._array for tensor in tensors]
     for index, array in enumerate(arrays):
         if (array.dtype, array.ndim) != (arrays[0].dtype, arrays[0].ndim):
@@ -170,35 +39,17 @@ def _batch_of(items: Sequence[object], layout: str | None) -> Batch:
     layouts = sorted({tensor._layout for tensor in tensors} - {""})
     if layout is None and len(layouts) > 1:
         raise ValueError(f"the tensors must have one layout, but have {' and '.join(layouts)}")
-    batch = Batch.from_samples(arrays, checked_layout("".join(layouts) if layout is None else layout, arrays[0].ndim))
+    batch = Batch.from_samples(arrays, check_layout("".join(layouts) if layout is None else layout, arrays[0].ndim))
     batch.source_of = [tensor._source for tensor in tensors].__getitem__
     return batch
 
 
-def _gathered(batch: Batch) -> Batch:
+def _gather(batch: Batch) -> Batch:
     """A copy whose samples lie back to back."""
     memory = np.concatenate([sample.reshape(-1) for sample in batch.samples()])
     gathered = Batch.from_memory(batch.dtype, batch.layout, batch.shapes, memory)
     gathered.private, gathered.source_of = False, batch.source_of
     return gathered
-
-
-def _plain_state(batch: Batch) -> dict[str, Any]:
-    samples = batch.samples() if batch.array is None or batch is _UNTYPED else batch.array
-    sources = list(map(batch.source_of, range(batch.rows))) if batch.source_of else []
-    return {"samples": samples, "layout": batch.layout, "sources": sources}
-
-
-def _state_of_first_release(old: Any) -> dict[str, Any]:
-    """Version 0.1.0 pickled the batch itself. Its `_owner` is the samples, or a flat array of them back to back."""
-    samples = old._owner if old.array is None else old.array
-    if old.array is None and not isinstance(samples, list):
-        parts = np.split(samples, old._shapes.prod(axis=1).cumsum()[:-1])
-        samples = [part.reshape(shape) for part, shape in zip(parts, old._shapes, strict=True)]
-    elif (old.rows, old.ndim, old.dtype) == (0, 0, np.uint8):
-        samples = []
-    sources = list(map(old.source_of, range(old.rows))) if old.source_of else []
-    return {"samples": samples, "layout": old.layout, "sources": sources}
 
 
 class TensorList:
@@ -215,7 +66,7 @@ class TensorList:
 
     @property
     def dtype(self) -> DALIDataType:
-        return DALIDataType.NO_TYPE if self._batch is _UNTYPED else DALI_TYPES[self._batch.dtype]
+        return DALIDataType.NO_TYPE if self._batch is UNTYPED else DALI_TYPES[self._batch.dtype]
 
     def shape(self) -> list[Shape]:
         """Each sample's shape."""
@@ -229,9 +80,9 @@ class TensorList:
         return self._batch.layout
 
     def set_layout(self, layout: str | None, /) -> None:
-        if self._batch is not _UNTYPED:
+        if self._batch is not UNTYPED:
             self._batch = copy.copy(self._batch)
-            self._batch.layout = checked_layout(layout, self.ndim())
+            self._batch.layout = check_layout(layout, self.ndim())
 
     def __len__(self) -> int:
         return self._batch.rows
@@ -257,13 +108,13 @@ class TensorList:
         return shapes[0]
 
     def _text(self, host: "TensorListCPU | None") -> str:
-        rows: list[int | None] = [*range(len(self))] if len(self) <= _MOST_SHOWN else [0, 1, None, -2, -1]
+        rows: list[int | None] = [*range(len(self))] if len(self) <= _MAX_SAMPLES_SHOWN else [0, 1, None, -2, -1]
         shapes = ", ".join("..." if row is None else str(tuple(self._batch.shapes[row].tolist())) for row in rows)
         contents = None
         if host is not None:
             samples = ("..." if row is None else np.array2string(host.at(row), edgeitems=2) for row in rows)
             contents = "[" + ("," + ("\n" * self.ndim() or " ")).join(samples) + "]"
-        return described(self, contents, f"num_samples={len(self)}", f"shape=[{shapes}]")
+        return format_tensor(self, contents, f"num_samples={len(self)}", f"shape=[{shapes}]")
 
 
 class TensorListCPU(TensorList):
@@ -286,31 +137,23 @@ class TensorListCPU(TensorList):
         self, data: object, /, layout: str | None = None, contiguous: bool = True, *, is_pinned: bool = False
     ) -> None:
         if isinstance(data, list | tuple):
-            batch = _batch_of(data, layout)
-            self._batch = _gathered(batch) if contiguous and data else batch
+            batch = _make_batch(data, layout)
+            self._batch = _gather(batch) if contiguous and data else batch
         elif isinstance(data, TensorListCPU):
             self._batch = data._batch
             if layout is not None:
                 self.set_layout(layout)
         elif (array := as_array(data)).ndim:
-            self._batch = Batch.from_array(array, checked_layout(layout, array.ndim - 1))
+            self._batch = Batch.from_array(array, check_layout(layout, array.ndim - 1))
         else:
             raise RuntimeError("a batch cannot be made from a scalar: the array's first axis counts the samples")
 
     def __getstate__(self) -> dict[str, Any]:
-        """Arrays and strings: a batch holds addresses, which mean nothing in another process."""
-        return vars(self) | {"_batch": _plain_state(self._batch)}
+        return vars(self) | {"_batch": save_batch(self._batch)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        state = stored if isinstance(stored := state["_batch"], dict) else _state_of_first_release(stored)
-        samples, layout = state["samples"], state["layout"]
-        if isinstance(samples, np.ndarray):
-            self._batch = Batch.from_array(samples, layout)
-        else:
-            self._batch = Batch.from_samples(samples, layout) if samples else _UNTYPED
-        if state["sources"]:
-            self._batch.source_of = state["sources"].__getitem__
+        self._batch = restore_batch(state["_batch"])
 
     @classmethod
     def from_dlpack_list(
@@ -351,7 +194,7 @@ class TensorListCPU(TensorList):
             return batch.array.reshape(-1)
         sizes = batch.shapes.prod(axis=1) * batch.dtype.itemsize
         if (np.diff(batch.addresses) != sizes[:-1]).any():
-            self._batch = _gathered(batch)
+            self._batch = _gather(batch)
             return self._elements()
         memory: Any = _native.Memory(int(batch.addresses[0]), int(sizes.sum()), batch)
         elements: Array = np.ndarray(sizes.sum() // batch.dtype.itemsize, batch.dtype, memory)
@@ -381,11 +224,11 @@ class TensorListCPU(TensorList):
 
     def copy_to_external(self, ptr: ctypes.c_void_p | int, /) -> None:
         """Copies the samples, back to back, to an address in CPU memory, which must have room for them."""
-        _copy_to_address(self._batch.samples() if self._batch.array is None else [self._batch.array], ptr)
+        copy_to_address(self._batch.samples() if self._batch.array is None else [self._batch.array], ptr)
 
     def reinterpret(self, new_type: DALIDataType) -> None:
         """Reads the same bytes as another type of the same size from now on."""
-        old, dtype = self._batch, type_of_same_size(self._batch.dtype, new_type)
+        old, dtype = self._batch, check_reinterpretation(self._batch.dtype, new_type)
         if old.array is not None:
             self._batch = Batch.from_array(old.array.view(dtype), old.layout)
         else:
@@ -394,7 +237,7 @@ class TensorListCPU(TensorList):
 
     def reset(self) -> None:
         """Empties the list. Views that were taken from it stay valid."""
-        self._batch = _UNTYPED
+        self._batch = UNTYPED
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.as_array(), dtype, copy=copy)

@@ -1,0 +1,128 @@
+"""Symbolic tensors, the base class of primitives, and the two primitives that have no input tensor."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from stoker._core.enums import DType
+from stoker._ir.columns import Column, Condition, Extent, Planned
+from stoker._ir.order import sort_topologically
+from stoker._ir.scope import current_scope
+
+MAX_AXES = 8
+
+
+class Tensor:
+    """A symbolic array for each sample. Rewrites may replace its primitive, but not the values that its readers see."""
+
+    def __init__(self, primitive: "Primitive", dtype: Any, shape: Sequence[Planned], layout: str = "") -> None:
+        if len(shape) > MAX_AXES:
+            raise ValueError(f"a tensor can have at most {MAX_AXES} axes, not {len(shape)}")
+        scope = current_scope()
+        self.primitive = primitive
+        self.dtype: DType = np.dtype(dtype)
+        self.shape: tuple[Extent, ...] = tuple(size if isinstance(size, Column) else int(size) for size in shape)
+        self.layout = layout
+        self.guard: Condition = scope.guard
+        self.origin = scope.origin
+        self.absorbed: list[Any] = []  # the origins of the tensors that were fused into it
+        # Only a request until the compiler places the tensor. For a `Load`, where the batch is expected to be.
+        self.on_gpu = scope.on_gpu and not isinstance(primitive, Load)
+        self.from_data: bool = any(source.from_data for source in self.sources())
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def fixed_size(self) -> int | None:
+        """The number of elements, if every sample has the same shape."""
+        sizes = [size for size in self.shape if not isinstance(size, Column)]
+        return math.prod(sizes) if len(sizes) == self.ndim else None
+
+    def sources(self) -> list["Tensor | Column"]:
+        return list(_values_in((self.primitive, self.shape, self.guard)))
+
+
+def make(primitive: "Primitive", dtype: Any, shape: Sequence[Planned], layout: str = "") -> Tensor:
+    """Makes a tensor. When rewrites are on, an equal tensor that already exists is returned instead."""
+    scope = current_scope()
+    tensor = Tensor(primitive, dtype, shape, layout)
+    if not scope.share_tensors or not primitive.shareable:
+        return tensor
+    return scope.shared((primitive, tensor.dtype, tensor.shape, layout, scope.guard, scope.on_gpu), lambda: tensor)
+
+
+def sources_of(value: Tensor | Column) -> list[Tensor | Column]:
+    return value.sources() if isinstance(value, Tensor) else list(_values_in(value.arguments))
+
+
+def _values_in(value: object) -> Iterator[Tensor | Column]:
+    if isinstance(value, Tensor | Column):
+        yield value
+    elif isinstance(value, Term):
+        yield from value.leaves()
+    elif isinstance(value, Primitive):
+        for field in dataclasses.fields(value):
+            yield from _values_in(getattr(value, field.name))
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _values_in(item)
+
+
+@dataclass(frozen=True, eq=False)
+class Primitive:
+    """An operation of the IR. The native function of the same name gets its fields as inputs and parameters."""
+
+    is_recipe: ClassVar[bool] = True
+    # Whether two with equal fields may be computed once.
+    shareable: ClassVar[bool] = True
+
+    @property
+    def name(self) -> str:
+        return re.sub(r"(?<=.)([A-Z])", r"_\1", type(self).__name__).lower()
+
+    def details(self) -> str:
+        """For `Pipeline.explain`."""
+        return ""
+
+    def inputs(self) -> list[Tensor]:
+        return [value for value in _values_in(self) if isinstance(value, Tensor)]
+
+
+@dataclass(frozen=True, eq=False)
+class Load(Primitive):
+    """The samples of a batch that already exists, read in place."""
+
+    batch: Column
+    addresses: Column
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Primitive):
+    """A tensor whose elements come from planning, in the tensor's type. A row of `values` may have unused entries."""
+
+    values: Planned
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """An element-wise operation. `terms` has the functions that make these."""
+
+    is_recipe: ClassVar[bool] = True
+
+    operation: str
+    dtype: DType
+    operands: tuple["Term | Tensor", ...]
+
+    def in_order(self) -> list["Term | Tensor"]:
+        roots: list[Term | Tensor] = [self]
+        return sort_topologically(roots, lambda part: part.operands if isinstance(part, Term) else ())
+
+    def leaves(self) -> list[Tensor]:
+        return [part for part in self.in_order() if isinstance(part, Tensor)]

@@ -1,0 +1,62 @@
+"""Primitives that compute each pixel from those around it."""
+
+import enum
+from dataclasses import dataclass
+
+from stoker._ir.columns import Computed, Planned
+from stoker._ir.primitives.base import Primitive, Tensor
+from stoker._ir.primitives.movement import Border
+
+
+@dataclass(frozen=True, eq=False)
+class Convolve(Primitive):
+    """Correlates `axis` and the one after it with symmetric windows of odd length, in float32, and saturates.
+
+    Tails with negligible weights are skipped, so the rows' windows can be padded with zeros to one length. A weighted
+    mean from uint8 to uint8 may be summed in fixed point, to within a fraction of a level.
+    """
+
+    source: Tensor
+    axis: int
+    windows: tuple[Computed, Computed]
+    border: Border = Border.REFLECT_101
+
+
+@dataclass(frozen=True, eq=False)
+class Correlate(Primitive):
+    """`result[y, x] = sum(weights[i, j] * source[y + i - anchor[0], x + j - anchor[1]])`, in float32, and saturated.
+
+    `y` runs along `axis` and `x` along the next; the result may be shorter than the source in both. Weights of zero are
+    skipped. Without a border, a pixel whose window leaves the source is the source's own.
+    """
+
+    source: Tensor
+    weights: Tensor
+    axis: int
+    anchor: tuple[Planned, Planned]
+    border: Border | None
+    fill: Planned = 0
+
+
+class Order(enum.IntEnum):
+    MINIMUM = 0
+    MEDIAN = 1
+    MAXIMUM = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Rank(Primitive):
+    """The least, middle or greatest element of the `size` window that starts `anchor` before each pixel.
+
+    The window spans `axis` and the one after it. The border is not the constant one. A median needs odd sizes.
+    """
+
+    source: Tensor
+    axis: int
+    order: Order
+    size: tuple[Planned, Planned]
+    anchor: tuple[Planned, Planned]
+    border: Border
+
+    def details(self) -> str:
+        return self.order.name.lower()

@@ -1,0 +1,65 @@
+"""Primitives that compute each element or pixel from the same position in their inputs."""
+
+from dataclasses import dataclass
+
+from stoker._ir.columns import Computed, Planned
+from stoker._ir.primitives.base import Primitive, Tensor, Term
+
+
+@dataclass(frozen=True, eq=False)
+class Expression(Primitive):
+    """Element-wise arithmetic, in one pass. Operands broadcast as in NumPy."""
+
+    root: Term
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup(Primitive):
+    """`result[i] = table[i, indices[i]]`. The indices and the table's leading axes broadcast as in NumPy.
+
+    So a table with one axis serves every element. An index outside the table takes its last entry.
+    """
+
+    indices: Tensor
+    table: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class ColorMatrix(Primitive):
+    """Mixes the last axis in float32, and saturates to the result's type.
+
+    `matrix` has a row for each channel of the result: a weight for each channel of the source, and then an offset.
+    """
+
+    source: Tensor
+    matrix: Computed
+
+
+@dataclass(frozen=True, eq=False)
+class Lab(Primitive):
+    """From sRGB as HWC to CIE L*a*b* as CHW, or back. Both are uint8: L* ends at 255, and a* and b* start at -128."""
+
+    source: Tensor
+    inverse: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class ShiftHue(Primitive):
+    """Adds `turn`, a share of the circle from -1 to 1, to the hue of HSV. RGB is uint8 as HWC, or float32 as CHW.
+
+    In float32, with `v` a pixel's greatest channel, `c` that less the least, and `f = (v - middle channel) / c`, the
+    hue `h` in sixths is the first that applies: if red is greatest, `1 - f` where blue is least and else `f - 1`; if
+    green is, `1 + f` where blue is least and else `3 - f`; otherwise `3 + f` where red is least and else `5 - f`.
+    Grey stays. Red, green and blue have `n` = 5, 3 and 1.
+
+    A channel becomes `v - c * w`, where `w = clamp(min(k, 4 - k), 0, 1)` and `k = (n + h + 6 * turn) mod 6`. Floats
+    are clamped to 0 to 1 where `w > 0`. Bytes are multiplied by 255.999 / 255 and rounded down.
+
+    With `quantized`, which needs bytes, hue and saturation pass through bytes, as in Pillow. Let `u` be `h / 6`, plus 1
+    if that is negative. Then `H = (floor(255 * u) + trunc(255 * turn)) mod 256`, with both products in float64, and
+    `S = floor(255 * c / v)`. A channel is `v - v * S * w / 255`, rounded, for `k = (n + 6 * H / 255) mod 6`.
+    """
+
+    source: Tensor
+    turn: Planned
+    quantized: bool

@@ -1,0 +1,132 @@
+"""Primitives that interpolate: resizing, and affine, perspective and map-based warps."""
+
+import enum
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from stoker._ir.columns import Computed, Planned
+from stoker._ir.primitives.base import Primitive, Tensor
+from stoker._ir.primitives.movement import Border
+
+
+class Filter(enum.IntEnum):
+    """What weight a pixel has for an output centred on `c`, which is a float64 (see `Sampling`).
+
+    Below, `t` is `(j + 0.5 - c) / radius` for pixel `j`, and `keys(a, x)` is Keys' cubic. A weight is 0 beyond |t| = 1.
+    TRIANGLE is `1 - |t|`. CUBIC, LANCZOS3 and GAUSSIAN are interpolated in tables as coarse as DALI's. The nearest
+    kinds take one pixel, and copy its bits if the type stays and both axes have such a kind.
+    """
+
+    NEAREST = 0  # pixel floor(c)
+    TRIANGLE = 1
+    CUBIC = 2
+    LANCZOS3 = 3
+    GAUSSIAN = 4
+    FINE_CUBIC = 5  # keys(-0.5, 2t)
+    FINE_LANCZOS3 = 6  # sinc(3t) * sinc(t)
+    SHARP_CUBIC = 7  # keys(-0.75, 2t)
+    HAMMING = 8  # sinc(t) * (0.54 + 0.46 * cos(pi * t))
+    # 1 if floor(c - radius + 0.5) <= j < floor(c + radius + 0.5) and -0.5 < (j - c + 0.5) * (1 / (2 * radius)) <= 0.5,
+    # in float64 and in that order
+    BOX = 9
+    # Pixel floor(s), where s starts as origin + 0.5 * scale, and has scale added first_output + i times in float64
+    NEAREST_SUMMED = 10
+    NEAREST_FLOAT = 11  # pixel floor(float32(c))
+    NEAREST_FLOAT_SHIFTED = 12  # pixel floor(float32(float32(c - 0.5) + 0.5))
+
+
+class Sampling(NamedTuple):
+    """Output `i` is centred on `origin + (first_output + i + 0.5) * scale`, where source pixel `j` spans j to j + 1.
+
+    The filter is stretched to reach `radius` source pixels to either side, and an output's weights are divided by their
+    sum, unless that is 0. The source's first element is pixel `first_stored`. Rewrites use the two offsets, which
+    leave every weight exactly as it was.
+    """
+
+    filter: Planned
+    origin: Planned
+    scale: Planned
+    radius: Planned
+    first_output: Planned = 0
+    first_stored: Planned = 0
+
+
+class Intermediate(enum.IntEnum):
+    """The type between a resampling's two passes. Bytes are rounded half up and clamped, and need a uint8 result."""
+
+    FLOATS = 0  # the passes may run in either order
+    BYTES_ACROSS = 1  # the second axis is resized first
+    BYTES_DOWN = 2  # the first axis is resized first
+
+
+class Padding(NamedTuple):
+    """Padding that `Resample` applies as it reads, in place of a `Copy`. `axes` has each axis's length and origin."""
+
+    border: Border
+    axes: tuple[tuple[Planned, Planned], tuple[Planned, Planned]]
+    fill: Planned
+
+
+@dataclass(frozen=True, eq=False)
+class Resample(Primitive):
+    """Resizes `axis` and the one after it in float32, and saturates to the result's type.
+
+    Past the ends of the source, or of its padded copy, the edge pixel repeats. With `cut_at_edges`, pixels there get
+    the weight 0 instead, before the weights are divided by their sum; the nearest kinds still take the edge pixel.
+    """
+
+    source: Tensor
+    axis: int
+    samplings: tuple[Sampling, Sampling]
+    cut_at_edges: bool = False
+    intermediate: Planned = Intermediate.FLOATS
+    padding: Padding | None = None
+
+
+class Interpolation(enum.IntEnum):
+    NEAREST = 0  # halves round up
+    NEAREST_EVEN = 1  # halves round to the even pixel
+    LINEAR = 2
+    CUBIC = 3  # Keys's, with a = -0.75
+    SHARPER_CUBIC = 4  # Keys's, with a = -1
+
+
+class Rim(enum.IntEnum):
+    """How interpolation blends a constant border with the image's edge.
+
+    Below, `s` is the weighted sum of the taps that lie inside the source, and `m` is the sum of their weights.
+    """
+
+    BLENDED = 0  # s + (1 - m) * fill
+    DIMMED = 1  # m * s + (1 - m) * fill, as in torchvision
+    # As in Pillow: if -0.5 <= position < length - 0.5 on both axes, what Border.CLAMP gives, and else the fill
+    HARD = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Warp(Primitive):
+    """Along `axis` (y) and the one after it (x), `result[y, x]` is the source at `matrix @ (x, y, 1) + offsets[y, x]`.
+
+    Source pixel `j` lies at position `j`, and positions are float32. One that is not a number lies outside. Pixels
+    are mixed in float32, or bytes with 14-bit weights, and saturated to the result's type.
+
+    Attributes:
+        matrix: 2 x 3, or 3 x 3, in which case the first two coordinates are divided by the third.
+        interpolation: An `Interpolation`.
+        fill: One number, or one for each element of a pixel. It is saturated to the source's type, or, with
+            nearest pixels, to the result's.
+        offsets: None, or a map for x and one for y. They have the result's axes up to x, of which any may be 1 long.
+        rim: It has no effect on nearest pixels, or with another border than the constant one.
+    """
+
+    source: Tensor
+    axis: int
+    matrix: Computed
+    interpolation: Planned
+    border: Border = Border.CONSTANT
+    fill: Planned = 0
+    offsets: tuple[Tensor, ...] = ()
+    rim: Rim = Rim.BLENDED
+
+    def details(self) -> str:
+        return "by maps" if self.offsets else ""
