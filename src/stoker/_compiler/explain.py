@@ -8,7 +8,7 @@ from stoker._ir import primitives as p
 from stoker._ir.columns import Column, is_known, is_same
 
 
-def _details(tensor: p.Tensor) -> str:
+def _describe_primitive(tensor: p.Tensor) -> str:
     match primitive := tensor.primitive:
         case p.Decode(extent=extent):
             return "the whole image" if all(map(is_same, extent, tensor.shape)) else "a window"
@@ -25,17 +25,17 @@ def _details(tensor: p.Tensor) -> str:
             return name + ", padded as it reads" * (primitive.padding is not None)
         case p.Random():
             return "normal" if primitive.normal else "uniform"
-    return primitive.details()
+    return primitive.describe_options()
 
 
-def _heading(segment: Segment) -> str:
+def _describe_segment(segment: Segment) -> str:
     planning = f"plan {len(segment.columns)} columns for the batch"
     if segment.on_gpu and segment.tensors:
         return f"{planning}, then on the GPU, in {len(segment.launches)} launch{'es' * (len(segment.launches) != 1)}:"
     return planning + (", then for each sample:" if segment.tensors else "")
 
 
-def _transfer(tensor: p.Tensor, segment: Segment, planned: set[object]) -> str:
+def _describe_transfer(tensor: p.Tensor, segment: Segment, planned: set[object]) -> str:
     if isinstance(tensor.primitive, p.Load) and tensor.on_gpu != segment.on_gpu:
         return "downloaded" if tensor.on_gpu else "uploaded"
     if tensor in segment.uploaded:
@@ -53,10 +53,10 @@ def explain(program: Program, input_names: Sequence[str]) -> Iterator[str]:
     planned: set[object] = {v for c in columns if c not in addresses for v in c.arguments if isinstance(v, Column)}
     for segment in program.segments:
         loads = set(segment.loads.values())
-        yield _heading(segment)
+        yield _describe_segment(segment)
         for source, load in segment.loads.items():
             is_due = source in names and not any(source in earlier.uploaded for earlier in program.segments)
-            if is_due and (transfer := _transfer(load, segment, set())):
+            if is_due and (transfer := _describe_transfer(load, segment, set())):
                 yield f"  {names[source]} is {transfer}"
         for tensor in segment.tensors:
             primitive = tensor.primitive
@@ -69,7 +69,11 @@ def explain(program: Program, input_names: Sequence[str]) -> Iterator[str]:
             if isinstance(primitive, p.Load):
                 operands = [batches.get(primitive.batch, "frames")]
             shape = ", ".join("?" if isinstance(size, Column) else str(size) for size in tensor.shape)
-            notes = [_details(tensor), "kept" if tensor in segment.outputs else "", _transfer(tensor, segment, planned)]
+            notes = [
+                _describe_primitive(tensor),
+                "kept" if tensor in segment.outputs else "",
+                _describe_transfer(tensor, segment, planned),
+            ]
             if isinstance(tensor.guard, Column):
                 notes.append(f"only in branch {conditions.setdefault(tensor.guard, len(conditions) + 1)}")
             if tensor.origin is not None:

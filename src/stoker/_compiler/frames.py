@@ -34,7 +34,7 @@ def runs_by_frame(node: Node, tensors: Mapping[Port, Tensor]) -> bool:
     return first is not None and any("F" in layout for layout in layouts[first:count])
 
 
-def _split(batch: Batch, kind: TensorType, clips: Array, numbers: Array) -> Batch:
+def _split_frames(batch: Batch, kind: TensorType, clips: Array, numbers: Array) -> Batch:
     """A view with a row for each frame. A sample with one frame or no F axis is broadcast over its clip's frames."""
     shapes, addresses = batch.shapes[clips], batch.addresses[clips]
     if batch.ndim > len(kind.shape):
@@ -63,19 +63,23 @@ class ByFrame:
         counts = counts * (context.active & guard)
         clips, starts = np.repeat(np.arange(context.rows), counts), counts.cumsum() - counts
         if not len(clips):
-            return [self._joined(context, None, kind, clips, starts, counts) for kind in self.outputs]
+            return [self._join_frames(context, None, kind, clips, starts, counts) for kind in self.outputs]
         numbers = np.arange(len(clips)) - starts[clips]
         positions = context.positions[clips] + (numbers + 1) * _FRAME_POSITIONS
-        frames = replace(
+        frame_context = replace(
             context, rows=len(clips), epochs=context.epochs[clips], positions=positions, clips=clips, failures={}
         )
-        results = run(frames, [_split(*pair, clips, numbers) for pair in zip(batches, self.inputs, strict=True)])
-        for row, failure in sorted(frames.failures.items(), key=operator.itemgetter(0)):
+        results = run(
+            frame_context, [_split_frames(*pair, clips, numbers) for pair in zip(batches, self.inputs, strict=True)]
+        )
+        for row, failure in sorted(frame_context.failures.items(), key=operator.itemgetter(0)):
             cause = f"{failure.cause}, in frame {numbers[row]}"
             context.fail(int(clips[row]), Failure(self.node, cause, failure.blames_data))
-        return [self._joined(context, *pair, clips, starts, counts) for pair in zip(results, self.outputs, strict=True)]
+        return [
+            self._join_frames(context, *pair, clips, starts, counts) for pair in zip(results, self.outputs, strict=True)
+        ]
 
-    def _joined(
+    def _join_frames(
         self, context: BatchContext, frames: Batch | None, kind: TensorType, clips: Array, starts: Array, counts: Array
     ) -> Batch:
         if frames is None:
@@ -93,35 +97,35 @@ class ByFrame:
         empty = np.zeros([size or 0 for size in kind.shape], kind.dtype)
         spans = zip(starts.tolist(), (starts + counts * context.active).tolist(), strict=True)
         return Batch.from_samples(
-            [_stacked(frames, *span) if span[1] > span[0] else empty for span in spans], kind.layout
+            [_stack_frames(frames, *span) if span[1] > span[0] else empty for span in spans], kind.layout
         )
 
 
-def _stacked(frames: Batch, start: int, end: int) -> Array:
+def _stack_frames(frames: Batch, start: int, end: int) -> Array:
     return frames.array[start:end] if frames.array is not None else np.stack([*map(frames.sample, range(start, end))])
 
 
-def _frame_type(tensor: Tensor) -> TensorType:
+def _get_frame_type(tensor: Tensor) -> TensorType:
     shape = tuple(None if isinstance(size, Column) else size for size in tensor.shape)
     if not tensor.layout.startswith("F"):
         return TensorType(tensor.dtype, shape, tensor.layout)
     return TensorType(tensor.dtype, shape[1:], tensor.layout[1:] if tensor.layout[1:].strip("*") else "")
 
 
-def _moved(tensor: Tensor, source: int, target: int) -> Tensor:
+def _move_axis(tensor: Tensor, source: int, target: int) -> Tensor:
     order = [axis for axis in range(tensor.ndim) if axis != source]
     return transposed(tensor, [*order[:target], source, *order[target:]])
 
 
-def _compiled_alone(
+def _compile_alone(
     node: Node, operands: Mapping[Port, Tensor], types: Sequence[TensorType], compile_stage: Callable[..., Program]
 ) -> Program:
     """Compiles the node as a stage of its own. It needs no branch, since only clips that take the branch get rows."""
-    stand_ins = {port: Port(replace(port.node, branch=None), port.output) for port in operands}
-    arguments = {name: stand_ins[v] if isinstance(v, Port) else v for name, v in node.arguments.items()}
-    alone = replace(node, inputs=tuple(stand_ins[port] for port in node.inputs), arguments=arguments, branch=None)
-    data = {stand_ins[port].node for port, tensor in operands.items() if tensor.from_data}
-    stage = Stage((alone,), tuple(stand_ins.values()), tuple(alone.ports()))
+    detached = {port: Port(replace(port.node, branch=None), port.output) for port in operands}
+    arguments = {name: detached[v] if isinstance(v, Port) else v for name, v in node.arguments.items()}
+    alone = replace(node, inputs=tuple(detached[port] for port in node.inputs), arguments=arguments, branch=None)
+    data = {detached[port].node for port, tensor in operands.items() if tensor.from_data}
+    stage = Stage((alone,), tuple(detached.values()), tuple(alone.ports()))
     return compile_stage(stage, types, {alone: current_scope().random_key}, data)
 
 
@@ -134,7 +138,9 @@ def lower_by_frame(node: Node, tensors: Mapping[Port, Tensor], compile_stage: Ca
         raise ValueError(node.describe(problem))
     if ports[0].node.operator.name == SETTLE:
         raise NotImplementedError(node.describe("values for each frame cannot be combined with mixing samples"))
-    operands = [_moved(t, t.layout.index("F"), 0) if "F" in t.layout else t for t in map(tensors.__getitem__, ports)]
+    operands = [
+        _move_axis(t, t.layout.index("F"), 0) if "F" in t.layout else t for t in map(tensors.__getitem__, ports)
+    ]
     count, *others = (tensor.shape[0] for tensor in operands if tensor.layout.startswith("F"))
     try:
         for other in others:
@@ -143,8 +149,8 @@ def lower_by_frame(node: Node, tensors: Mapping[Port, Tensor], compile_stage: Ca
     except ValueError as error:
         raise ValueError(node.describe(error)) from None
 
-    types = [_frame_type(tensor) for tensor in operands]
-    program = _compiled_alone(node, dict(zip(ports, operands, strict=True)), types, compile_stage)
+    types = [_get_frame_type(tensor) for tensor in operands]
+    program = _compile_alone(node, dict(zip(ports, operands, strict=True)), types, compile_stage)
     outputs = [
         TensorType(dtype, (None, *shape), "F" + (names or "*" * len(shape)))
         for dtype, shape, names in program.output_types
@@ -152,4 +158,6 @@ def lower_by_frame(node: Node, tensors: Mapping[Port, Tensor], compile_stage: Ca
     planned = (value if isinstance(value, Column) else as_rows(value) for value in (current_scope().guard, count))
     batches = Column(ByFrame(program, node, types, outputs), CONTEXT, *planned, *map(stored, operands))
     results = [loaded(Column(operator.itemgetter(i), batches), kind) for i, kind in enumerate(outputs)]
-    return [_moved(result, 0, max(layout.find("F"), 0)) if result.ndim == len(layout) else result for result in results]
+    return [
+        _move_axis(result, 0, max(layout.find("F"), 0)) if result.ndim == len(layout) else result for result in results
+    ]

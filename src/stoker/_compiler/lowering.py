@@ -70,7 +70,7 @@ def compile_stage(
             scope.origin, scope.random_key = node, keys.get(node)
             scope.on_gpu = has_kernel is not None and node.device != "cpu"
             scope.guard = guard_of(node.branch)
-            for branch in node.foreign_branches():
+            for branch in node.find_foreign_branches():
                 computed, scope.guard = guard_of(branch), guard_of(node.branch)
                 require(computed, "it reads a node that was made in a branch which this sample did not take")
             if runs_by_frame(node, tensors):

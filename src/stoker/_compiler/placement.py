@@ -6,14 +6,14 @@ from stoker._ir.primitives import Load, Tensor
 
 HasKernel = Callable[[Tensor], bool]
 
-_LARGEST_SMALL = 64
+_MAX_SMALL_SIZE = 64
 
 
 def is_small(tensor: Tensor) -> bool:
-    return tensor.fixed_size is not None and tensor.fixed_size <= _LARGEST_SMALL
+    return tensor.fixed_size is not None and tensor.fixed_size <= _MAX_SMALL_SIZE
 
 
-def place(tensors: Sequence[Tensor], outputs: Sequence[Tensor], has_kernel: HasKernel) -> set[Tensor]:
+def place_on_devices(tensors: Sequence[Tensor], outputs: Sequence[Tensor], has_kernel: HasKernel) -> set[Tensor]:
     """Sets `on_gpu` on topologically sorted tensors. Returns the outputs that requested the GPU but stay on the host.
 
     A small tensor whose inputs are small and on the host, such as a random draw, stays there: planning often reads it.

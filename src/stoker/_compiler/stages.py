@@ -27,12 +27,12 @@ def split_into_stages(nodes: Sequence[Node], results: Sequence[Port]) -> list[St
     last = max((depth[node] + node.operator.hosted for node in nodes), default=0)
     # But it stays before a mixing operator if it can: a sample that fails later is replaced outside its batch.
     mixing = [depth[node] for node in nodes if node.operator.name == SETTLE]
-    place: dict[Node, int] = {}
+    stage_of: dict[Node, int] = {}
     for node in reversed(nodes):
-        latest = min([place.get(node, last), *(number for number in mixing if 0 < depth[node] <= number)])
-        place[node] = depth[node] if node.operator.hosted else latest
+        latest = min([stage_of.get(node, last), *(number for number in mixing if 0 < depth[node] <= number)])
+        stage_of[node] = depth[node] if node.operator.hosted else latest
         for source in node.sources():
-            place[source] = min(place.get(source, last), place[node])
+            stage_of[source] = min(stage_of.get(source, last), stage_of[node])
 
     readers: dict[Port, set[Node]] = defaultdict(set)
     for node in nodes:
@@ -41,13 +41,13 @@ def split_into_stages(nodes: Sequence[Node], results: Sequence[Port]) -> list[St
 
     steps: list[Stage | Node] = []
     for number in range(last + 1):
-        members = [node for node in nodes if place[node] == number and not node.operator.hosted]
+        members = [node for node in nodes if stage_of[node] == number and not node.operator.hosted]
         if members:
             inside = set(members)
             inputs = dict.fromkeys(port for node in members for port in node.ports_read() if port.node not in inside)
             made = [port for node in members for port in node.ports()]
             outputs = [port for port in made if port in results or not readers[port] <= inside]
             steps.append(Stage(tuple(members), tuple(inputs), tuple(outputs)))
-        hosted = (node for node in nodes if place[node] == number and node.operator.hosted)
+        hosted = (node for node in nodes if stage_of[node] == number and node.operator.hosted)
         steps.extend(sorted(hosted, key=lambda node: node.serial))
     return steps

@@ -19,7 +19,7 @@ def integers(data: bytes) -> NDArray[np.int64]:
     return np.frombuffer(data, np.int64)
 
 
-def bytes_at(address: int, size: int, owner: object) -> Array:
+def view_bytes(address: int, size: int, owner: object) -> Array:
     """A uint8 view of the memory at an address, which keeps `owner` alive."""
     memory: Any = _native.Memory(address, size, owner)
     return np.frombuffer(memory, np.uint8)
@@ -147,7 +147,7 @@ class Batch:
         """A batch of the given rows, without a copy. There must be at least one."""
         return Batch.from_samples([self.sample(row) for row in rows], self.layout)
 
-    def replaced(self, rows: Sequence[int], replacements: Sequence[Array]) -> "Batch":
+    def replace_rows(self, rows: Sequence[int], replacements: Sequence[Array]) -> "Batch":
         """A batch with other samples in the given rows. It may be this batch, changed in place."""
         if self.private and self.array is not None and all(s.shape == self.array.shape[1:] for s in replacements):
             for row, sample in zip(rows, replacements, strict=True):

@@ -8,7 +8,7 @@ from stoker import _native
 from stoker._core.stored import stored_as
 
 
-def physical_memory() -> int:
+def get_physical_memory() -> int:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
@@ -29,8 +29,10 @@ class DecodeOptions:
 
     @classmethod
     def create(cls, image_cache_bytes: int, scaled_decoding: bool) -> "DecodeOptions":
-        if image_cache_bytes > physical_memory():
-            raise ValueError(f"image_cache_bytes is {image_cache_bytes}, more than this machine's {physical_memory()}")
+        if image_cache_bytes > get_physical_memory():
+            raise ValueError(
+                f"image_cache_bytes is {image_cache_bytes}, more than this machine's {get_physical_memory()}"
+            )
         try:
             cache = _native.ContentStore(image_cache_bytes) if image_cache_bytes else None
             return cls(cache, scaled_decoding, image_cache_bytes)

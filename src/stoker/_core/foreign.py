@@ -32,7 +32,7 @@ def is_gpu_array(value: Any) -> bool:
     return hasattr(value, "__cuda_array_interface__")
 
 
-def _on_gpu(value: object) -> TypeError:
+def _make_gpu_error(value: object) -> TypeError:
     return TypeError(
         f"the data must be in CPU memory, but this {type(value).__name__} is on a GPU: copy it with .cpu(), or use "
         'device="gpu"'
@@ -59,7 +59,7 @@ def _from_torch(tensor: Any) -> Array:
     return _from_dlpack(tensor.resolve_neg())
 
 
-def _viewed(value: Any) -> Array:
+def _view_as_numpy(value: Any) -> Array:
     if isinstance(value, np.ndarray | np.generic):
         return np.asarray(value)
     if isinstance(value, bytes | bytearray | memoryview):
@@ -67,7 +67,7 @@ def _viewed(value: Any) -> Array:
     if hasattr(value, "requires_grad") and hasattr(value, "resolve_neg"):
         return _from_torch(value)
     if is_gpu_array(value):
-        raise _on_gpu(value)
+        raise _make_gpu_error(value)
     if hasattr(value, "__array_interface__"):
         return np.asarray(value)
     if hasattr(value, "__dlpack__"):
@@ -84,7 +84,7 @@ def _viewed(value: Any) -> Array:
 
 def as_array(value: object) -> Array:
     """The value as the engine reads it: C-contiguous, aligned, in native byte order. It is copied only if needed."""
-    array = _viewed(value)
+    array = _view_as_numpy(value)
     dtype = array.dtype
     if not dtype.isnative:
         dtype = dtype.newbyteorder("=")

@@ -70,7 +70,7 @@ class Profile:
         self._shares_gil = shares_gil
         self._nanoseconds: dict[ProgramActivities, Array] = {}
 
-    def counters(self, program: ProgramActivities) -> Array:
+    def get_counters(self, program: ProgramActivities) -> Array:
         """The array in which native code sums each instruction's time. The program's time is split in that ratio."""
         if (counters := self._nanoseconds.get(program)) is None:
             counters = self._nanoseconds[program] = np.zeros(len(program.numbers), np.int64)
@@ -153,14 +153,14 @@ def wrap_timed(activity: Activity, function: Callable[..., T]) -> Callable[..., 
     if (profile := this_thread.profile) is None:
         return function
 
-    def undivided(*arguments: Any) -> T:
+    def call_unprofiled(*arguments: Any) -> T:
         this_thread.profile = None
         return function(*arguments)
 
     def call(*arguments: Any) -> T:
         outer, this_thread.profile = this_thread.profile, profile
         try:
-            return call_timed(activity, undivided, *arguments)
+            return call_timed(activity, call_unprofiled, *arguments)
         finally:
             this_thread.profile = outer
 

@@ -12,7 +12,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-_AT_ONCE = 16
+_MAX_CONCURRENT_CALLS = 16
 
 
 def is_url(location: str | bytes) -> bool:
@@ -40,12 +40,12 @@ def map_concurrently(function: Callable[[T], R], items: Iterable[T], remote: boo
     if not remote:
         yield from map(function, items)
         return
-    threads = ThreadPoolExecutor(_AT_ONCE, "stoker-index")
+    threads = ThreadPoolExecutor(_MAX_CONCURRENT_CALLS, "stoker-index")
     started: collections.deque[Future[R]] = collections.deque()
     try:
         for item in items:
             started.append(threads.submit(function, item))
-            if len(started) == _AT_ONCE:
+            if len(started) == _MAX_CONCURRENT_CALLS:
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()

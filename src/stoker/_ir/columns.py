@@ -70,7 +70,7 @@ class NumPyValue(Protocol):
 _Method: TypeAlias = Callable[["Column", "Planned"], "Column"]
 
 
-def _binary(ufunc: np.ufunc, identity: object = None, *, commutes: bool = False) -> tuple[_Method, _Method]:
+def _make_operators(ufunc: np.ufunc, identity: object = None, *, commutes: bool = False) -> tuple[_Method, _Method]:
     def is_identity(value: "Planned") -> bool:
         return isinstance(value, int | np.integer | np.bool) and value == identity
 
@@ -96,16 +96,16 @@ class Column:
         self.from_data: bool = from_data or any(getattr(argument, "from_data", False) for argument in arguments)
         self.serial = next(_serial_numbers)
 
-    __add__, __radd__ = _binary(np.add, 0, commutes=True)
-    __sub__, __rsub__ = _binary(np.subtract, 0)
-    __mul__, __rmul__ = _binary(np.multiply, 1, commutes=True)
-    __truediv__, __rtruediv__ = _binary(np.divide)
-    __floordiv__, __rfloordiv__ = _binary(np.floor_divide)
-    __mod__, __rmod__ = _binary(np.remainder)
-    __and__, __rand__ = _binary(np.logical_and, True, commutes=True)
-    __or__, __ror__ = _binary(np.logical_or, False, commutes=True)
-    __lt__, __gt__ = _binary(np.less)
-    __le__, __ge__ = _binary(np.less_equal)
+    __add__, __radd__ = _make_operators(np.add, 0, commutes=True)
+    __sub__, __rsub__ = _make_operators(np.subtract, 0)
+    __mul__, __rmul__ = _make_operators(np.multiply, 1, commutes=True)
+    __truediv__, __rtruediv__ = _make_operators(np.divide)
+    __floordiv__, __rfloordiv__ = _make_operators(np.floor_divide)
+    __mod__, __rmod__ = _make_operators(np.remainder)
+    __and__, __rand__ = _make_operators(np.logical_and, True, commutes=True)
+    __or__, __ror__ = _make_operators(np.logical_or, False, commutes=True)
+    __lt__, __gt__ = _make_operators(np.less)
+    __le__, __ge__ = _make_operators(np.less_equal)
 
     def __neg__(self) -> "Column":
         return calculate(np.negative, self)
@@ -131,15 +131,15 @@ Extent: TypeAlias = Column | int  # the length of a tensor's axis
 CONTEXT = Column(None)
 
 
-def _for_planned(ufunc: Callable[..., Any]) -> Callable[[Planned, Planned], Computed]:
+def _retype_ufunc(ufunc: Callable[..., Any]) -> Callable[[Planned, Planned], Computed]:
     """Returns the ufunc, retyped: NumPy's stubs reject columns as operands of binary ufuncs."""
     return ufunc
 
 
-minimum, maximum = _for_planned(np.minimum), _for_planned(np.maximum)
-fmin, fmax = _for_planned(np.fmin), _for_planned(np.fmax)
-logical_and, logical_or = _for_planned(np.logical_and), _for_planned(np.logical_or)
-not_equal = _for_planned(np.not_equal)
+minimum, maximum = _retype_ufunc(np.minimum), _retype_ufunc(np.maximum)
+fmin, fmax = _retype_ufunc(np.fmin), _retype_ufunc(np.fmax)
+logical_and, logical_or = _retype_ufunc(np.logical_and), _retype_ufunc(np.logical_or)
+not_equal = _retype_ufunc(np.not_equal)
 
 
 def as_rows(constant: NumPyValue | float) -> Array:
@@ -227,13 +227,13 @@ def rounded(value: Planned) -> Computed:
     return calculate(_round_half_away, value)
 
 
-def _entry(values: Array, index: int) -> Array:
+def _get_entry(values: Array, index: int) -> Array:
     return values[:, index]
 
 
 def entry(vector: Computed, index: int) -> Computed:
     """Element `index` of each row's vector."""
-    return calculate(_entry, vector, index=index)
+    return calculate(_get_entry, vector, index=index)
 
 
 def _stack(*values: Array) -> Array:
@@ -252,16 +252,16 @@ def attribute(holder: Column, name: str) -> Column:
     return current_scope().shared((holder, name), lambda: Column(operator.attrgetter(name), holder))
 
 
-def _fill_in(message: str, row: int, values: tuple[Array, ...]) -> str:
+def _format_message(message: str, row: int, values: tuple[Array, ...]) -> str:
     return message.format(*(value[row if len(value) > 1 else 0].tolist() for value in values))
 
 
-def _check(
+def _fail_rows(
     context: BatchContext, holds: Array, guard: Array, *values: Array, message: str, origin: Node, data: bool
 ) -> None:
     if np.count_nonzero(holds) < len(holds):
         for row in np.flatnonzero(np.logical_not(holds) & guard & context.active).tolist():
-            context.fail(row, Failure(origin, origin.describe(_fill_in(message, row, values)), data))
+            context.fail(row, Failure(origin, origin.describe(_format_message(message, row, values)), data))
 
 
 def require(condition: Condition, message: str, *values: Planned) -> None:
@@ -275,13 +275,15 @@ def require(condition: Condition, message: str, *values: Planned) -> None:
         return
     details = tuple(value if isinstance(value, Column) else as_rows(value) for value in values)
     if not isinstance(condition, Column) and is_known(scope.guard, True):
-        raise ValueError(_fill_in(message, 0, tuple(np.array(["?"]) if isinstance(v, Column) else v for v in details)))
+        raise ValueError(
+            _format_message(message, 0, tuple(np.array(["?"]) if isinstance(v, Column) else v for v in details))
+        )
     holds, guard = (value if isinstance(value, Column) else as_rows(value) for value in (condition, scope.guard))
-    check = partial(_check, message=message, origin=scope.origin, data=getattr(condition, "from_data", False))  # type: ignore[arg-type]
+    check = partial(_fail_rows, message=message, origin=scope.origin, data=getattr(condition, "from_data", False))  # type: ignore[arg-type]
     scope.checks.append(Column(check, CONTEXT, holds, guard, *details))
 
 
-def _where_usable(context: BatchContext, guard: Array, values: Array, fallback: Array) -> Array:
+def _where_active(context: BatchContext, guard: Array, values: Array, fallback: Array) -> Array:
     return np.where(context.active & guard, values, fallback)
 
 
@@ -294,5 +296,5 @@ def usable(value: Planned, fallback: float) -> Planned:
     if not isinstance(value, Column) and not isinstance(guard, Column):
         return value
     return Column(
-        _where_usable, CONTEXT, *(v if isinstance(v, Column) else as_rows(v) for v in (guard, value, fallback))
+        _where_active, CONTEXT, *(v if isinstance(v, Column) else as_rows(v) for v in (guard, value, fallback))
     )

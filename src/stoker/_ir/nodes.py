@@ -85,7 +85,7 @@ class Node:
     def operands(self) -> list[Port]:
         return [*self.inputs, *(value for value in self.arguments.values() if isinstance(value, Port))]
 
-    def foreign_branches(self) -> list[Branch]:
+    def find_foreign_branches(self) -> list[Branch]:
         """The branches that define one of its operands but do not enclose it. A merge reports none."""
         if self.operator.name == MERGE:
             return []
@@ -93,7 +93,7 @@ class Node:
         return [branch for port in self.operands() if (branch := port.node.branch) and branch not in own]
 
     def ports_read(self) -> list[Port]:
-        branches = [self.branch, *self.foreign_branches()]
+        branches = [self.branch, *self.find_foreign_branches()]
         return [*self.operands(), *(outer.predicate for branch in branches if branch for outer in branch.lineage())]
 
     def sources(self) -> list["Node"]:

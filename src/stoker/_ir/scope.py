@@ -39,7 +39,7 @@ class Scope:
 
     def shared(self, recipe: object, make: Callable[[], T]) -> T:
         """Memoizes `make()`, with `recipe` as the key. Recipes are compared by value."""
-        key = _identity(recipe)
+        key = _make_key(recipe)
         if key not in self._made:
             self._made[key] = make()
         made: T = self._made[key]
@@ -62,13 +62,13 @@ def current_scope() -> Scope:
     return _current.get()
 
 
-def _identity(value: object) -> Any:
+def _make_key(value: object) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.dtype, value.shape, value.tobytes()
     if isinstance(value, tuple | list):
-        return tuple(map(_identity, value))
+        return tuple(map(_make_key, value))
     if isinstance(value, int | float):
         return type(value), repr(value)  # 1, 1.0 and True are equal, as are 0.0 and -0.0
     if dataclasses.is_dataclass(value) and getattr(value, "is_recipe", False):
-        return type(value), *(_identity(getattr(value, field.name)) for field in dataclasses.fields(value))
+        return type(value), *(_make_key(getattr(value, field.name)) for field in dataclasses.fields(value))
     return value

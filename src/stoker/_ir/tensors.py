@@ -27,7 +27,7 @@ from stoker._ir.primitives import Copy, Load, Slice, Stream, Stride, Table, Tens
 from stoker._ir.scope import current_scope
 
 # Inputs up to this size get a static shape, since they may be arguments whose length matters.
-_LARGEST_ARGUMENT = 16
+_MAX_STATIC_EXTENT = 16
 
 
 class TensorType(NamedTuple):
@@ -40,7 +40,7 @@ class TensorType(NamedTuple):
     @classmethod
     def of(cls, batch: Batch) -> "TensorType":
         shape = batch.uniform_shape()
-        small = shape is not None and len(shape) <= 2 and max(shape, default=0) <= _LARGEST_ARGUMENT
+        small = shape is not None and len(shape) <= 2 and max(shape, default=0) <= _MAX_STATIC_EXTENT
         return cls(batch.dtype, shape if small and shape is not None else (None,) * batch.ndim, batch.layout)
 
     @classmethod
@@ -48,7 +48,7 @@ class TensorType(NamedTuple):
         """Like `of`, but with a static channel count, so that GPU kernels can process a pixel's channels together."""
         kind, axis = cls.of(batch), batch.layout.find("C")
         counts = set(batch.shapes[:, axis].tolist()) if axis >= 0 else set()
-        if len(counts) != 1 or max(counts) > _LARGEST_ARGUMENT:
+        if len(counts) != 1 or max(counts) > _MAX_STATIC_EXTENT:
             return kind
         return kind._replace(shape=(*kind.shape[:axis], counts.pop(), *kind.shape[axis + 1 :]))
 
@@ -67,7 +67,7 @@ def stored(tensor: Tensor) -> Column:
     return current_scope().shared(("stored", tensor), lambda: Column(None, tensor))
 
 
-def _dense_rows(context: BatchContext, batch: Batch, guard: Array, origin: Node) -> Array:
+def _stack_rows(context: BatchContext, batch: Batch, guard: Array, origin: Node) -> Array:
     if batch.array is not None:
         return batch.array
     rows = np.flatnonzero(context.active & guard).tolist()
@@ -87,13 +87,13 @@ def values_of(tensor: Tensor) -> Computed:
     """The tensor's elements as a planned value, whose shape is the rows and then the tensor's."""
     if tensor.fixed_size is None:
         scope = current_scope()
-        return calculate(_dense_rows, CONTEXT, stored(tensor), scope.guard, origin=scope.origin)
+        return calculate(_stack_rows, CONTEXT, stored(tensor), scope.guard, origin=scope.origin)
     if isinstance(tensor.primitive, Table):
-        return calculate(_shaped, tensor.primitive.values, shape=tensor.shape)
+        return calculate(_reshape_table, tensor.primitive.values, shape=tensor.shape)
     return calculate(Batch.dense, stored(tensor))
 
 
-def _shaped(values: Array, shape: tuple[int, ...]) -> Array:
+def _reshape_table(values: Array, shape: tuple[int, ...]) -> Array:
     # A table's entries may be longer than its samples, and shorter if no row takes its branch.
     size = math.prod(shape)
     flat = values.reshape(len(values), math.prod(values.shape[1:]))[:, :size]
@@ -102,7 +102,7 @@ def _shaped(values: Array, shape: tuple[int, ...]) -> Array:
     return flat.reshape(len(values), *shape)
 
 
-def _single(values: Array) -> Array:
+def _take_first(values: Array) -> Array:
     return values.reshape(len(values), -1)[:, 0] if values.size else np.zeros(len(values), values.dtype)
 
 
@@ -121,7 +121,7 @@ def number_in(tensor: Tensor, what: str) -> Computed:
     """The single element that each sample of the tensor must have."""
     size = volume(tensor.shape)
     require(equal(size, 1), what + " must be a single number for each sample, not {} numbers", size)
-    return values_of(tensor) if tensor.ndim == 0 else calculate(_single, values_of(tensor))
+    return values_of(tensor) if tensor.ndim == 0 else calculate(_take_first, values_of(tensor))
 
 
 def tensor_of(value: Planned, dtype: Any, shape: Sequence[Planned] = (), layout: str = "") -> Tensor:

@@ -17,7 +17,7 @@ Operand = Term | Tensor
 
 _COMPARISONS = ("equal", "not_equal", "less", "less_equal")
 # Expressions with at most this many elements for each sample are computed by planning, if their operands are too.
-_MOST_PLANNED = 16
+_MAX_PLANNED_SIZE = 16
 
 
 def term(operation: str, *operands: Operand) -> Term:
@@ -86,7 +86,7 @@ _IN_NUMPY: dict[str, Callable[..., Any]] = {
 
 
 def _can_be_planned(root: Term, shape: Sequence[Planned]) -> bool:
-    if not all(isinstance(size, int) for size in shape) or not 0 < math.prod(shape) <= _MOST_PLANNED:
+    if not all(isinstance(size, int) for size in shape) or not 0 < math.prod(shape) <= _MAX_PLANNED_SIZE:
         return False
     return all(
         part.operation in _IN_NUMPY
@@ -96,7 +96,7 @@ def _can_be_planned(root: Term, shape: Sequence[Planned]) -> bool:
     )
 
 
-def _with_axes(values: Array, ndim: int) -> Array:
+def _add_leading_axes(values: Array, ndim: int) -> Array:
     return values.reshape(len(values), *(1,) * (ndim + 1 - values.ndim), *values.shape[1:])
 
 
@@ -104,12 +104,14 @@ def _holds_no_zero(values: Array) -> Array:
     return np.asarray(values.reshape(len(values), -1).all(axis=1))
 
 
-def _planned(root: Term, ndim: int) -> Computed:
+def _plan_expression(root: Term, ndim: int) -> Computed:
     """The expression as a planned value, which can feed an argument or a condition without ending a segment."""
     values: dict[Operand, Computed] = {}
     for part in root.in_order():
         if isinstance(part, Tensor):
-            values[part] = values_of(part) if part.ndim == ndim else calculate(_with_axes, values_of(part), ndim=ndim)
+            values[part] = (
+                values_of(part) if part.ndim == ndim else calculate(_add_leading_axes, values_of(part), ndim=ndim)
+            )
             continue
         operands = [values[operand] for operand in part.operands]
         if part.operation in ("divide", "remainder") and part.dtype.kind != "f":
@@ -146,5 +148,5 @@ def evaluated(root: Operand, layout: str | None = None) -> Tensor:
     if layout is None:
         layout = next((leaf.layout for leaf in leaves if leaf.layout and leaf.ndim == len(shape)), "")
     if _can_be_planned(root, shape):
-        return tensor_of(_planned(root, len(shape)), root.dtype, shape, layout)
+        return tensor_of(_plan_expression(root, len(shape)), root.dtype, shape, layout)
     return make(Expression(root), root.dtype, shape, layout)

@@ -35,9 +35,9 @@ class _EndOfData(BaseException):
     """Not an Exception, so that it passes through the user's own handlers."""
 
 
-def _snapshot(data: Any) -> Any:
+def _copy_fed_data(data: Any) -> Any:
     if isinstance(data, list | tuple):
-        return [_snapshot(item) for item in data]
+        return [_copy_fed_data(item) for item in data]
     return data.copy() if isinstance(data, np.ndarray) else data.clone() if hasattr(data, "clone") else data
 
 
@@ -75,8 +75,8 @@ class DebugExecutor(Executor):
         self._repeated: dict[ExternalStep, SourceBatch] = {}
 
     def feed(self, target: str | Node, data: object, layout: str | None, stream: Any = None) -> None:
-        if isinstance(target, str) and all(step.node.name != target for step in self._fed()):
-            self._fed_early[target].append((_snapshot(data), layout, stream))
+        if isinstance(target, str) and all(step.node.name != target for step in self._get_fed_steps()):
+            self._fed_early[target].append((_copy_fed_data(data), layout, stream))
         else:
             super().feed(target, data, layout, stream)
 
@@ -89,7 +89,7 @@ class DebugExecutor(Executor):
     def explain(self) -> str:
         return "debug mode: each operator is compiled and run on its own, when it is called"
 
-    def source_step(self, node: Node, occurrence: int, key: RandomKey) -> Step:
+    def get_source_step(self, node: Node, occurrence: int, key: RandomKey) -> Step:
         source_key = node.name or node.location, occurrence
         step = self._sources.get(source_key)
         if isinstance(step, ReaderStep) and step.node.arguments != node.arguments:
@@ -177,7 +177,7 @@ class _Run:
             if new not in self.done:
                 self._evaluate(new, keys)
 
-    def _step(self, node: Node, keys: Mapping[Node, RandomKey]) -> Step:
+    def _make_step(self, node: Node, keys: Mapping[Node, RandomKey]) -> Step:
         settings = self._executor.settings
         if not node.operator.hosted:
             stage = Stage((node,), tuple(dict.fromkeys(node.ports_read())), tuple(node.ports()))
@@ -186,7 +186,7 @@ class _Run:
             return make_hosted_step(node, keys[node], settings, inline=True)  # where breakpoints work
 
         self._occurrences[node.name or node.location] += 1
-        step = self._executor.source_step(node, self._occurrences[node.name or node.location], keys[node])
+        step = self._executor.get_source_step(node, self._occurrences[node.name or node.location], keys[node])
         if isinstance(step, ReaderStep):
             self._readers[node], self._provenance.sources[node] = step, step.source
         elif isinstance(step, ExternalStep):
@@ -201,7 +201,7 @@ class _Run:
     def _evaluate(self, node: Node, keys: Mapping[Node, RandomKey]) -> None:
         self._provenance.add_node(node)
         evaluation, before = self.evaluation, self.evaluation.first
-        evaluation.advance(self._step(node, keys))
+        evaluation.advance(self._make_step(node, keys))
         changed = evaluation.first is not before or bool(before.context.failures)
         evaluation.replace_bad_samples()
         self.done[node] = None

@@ -120,7 +120,7 @@ class Evaluation:
     def advance(self, step: Step) -> None:
         if step.mixes_samples:
             self.replace_bad_samples()
-        _run(step, self.first)
+        _run_step(step, self.first)
         self._steps.append(step)
 
     def finish(self, outputs: Sequence[Port]) -> Result:
@@ -171,7 +171,7 @@ class Evaluation:
             small = first.task.make_context(self._seed, context.epochs[slots], context.positions[slots])
             attempt = Attempt(first.task, small, samples, first.received, first.provenance, {}, (first, slots))
             for step in self._steps:
-                _run(step, attempt)
+                _run_step(step, attempt)
             for node, picked in samples.items():
                 first.samples[node][slots] = picked
             rows = np.flatnonzero(small.active).tolist()
@@ -186,12 +186,12 @@ class Evaluation:
                 whole = first.batches[port] or Batch.from_samples(arrays[:1] * context.rows, layouts[port])
                 if any((array.dtype, array.ndim) != (whole.dtype, whole.ndim) for array in arrays):
                     raise TypeError(port.node.describe("it must give one type and number of axes throughout a batch"))
-                first.batches[port] = whole.replaced(list(replacements), arrays)
+                first.batches[port] = whole.replace_rows(list(replacements), arrays)
         context.failures.clear()
         context.active.fill(True)
 
 
-def _run(step: Step, attempt: Attempt) -> None:
+def _run_step(step: Step, attempt: Attempt) -> None:
     attempt.context.poll()
     batches = attempt.batches
     batches.update(zip(step.outputs, step.run(attempt, [batches[port] for port in step.inputs]), strict=True))

@@ -20,7 +20,7 @@ from stoker._runtime.steps.function import FunctionStep
 from stoker._runtime.steps.hosted import BatchStep
 from stoker._runtime.steps.reader import ReaderStep
 from stoker._runtime.steps.stage import StageStep
-from stoker._runtime.user_code.on_gpu import on_device
+from stoker._runtime.user_code.on_gpu import adapt_to_gpu
 from stoker._runtime.user_code.sources import UserSource
 from stoker._runtime.workers.pool import BatchTask, SourceBatch
 
@@ -34,8 +34,8 @@ def make_hosted_step(node: Node, key: RandomKey, settings: Settings, *, inline: 
         return ReaderStep(node, hosted, key, settings.seed, settings.batch_size)
     if inline:
         hosted = replace(hosted, parallel=False)
-    if (device := settings.gpu.asked_by(node.device)) is not None:
-        hosted = on_device(hosted, node, device)
+    if (device := settings.gpu.open_if_requested(node.device)) is not None:
+        hosted = adapt_to_gpu(hosted, node, device)
     if isinstance(hosted, UserSource):
         return ExternalStep(node, hosted, key, settings.seed, settings.batch_size, settings.py_num_workers)
     processes = settings.py_num_workers if settings.py_num_workers > 1 else settings.threads
@@ -92,13 +92,13 @@ class Executor:
                 return node.describe("it keeps its own place, unlike a source that is a function of its argument")
         return None
 
-    def _fed(self) -> list[ExternalStep]:
+    def _get_fed_steps(self) -> list[ExternalStep]:
         return [step for step in self.externals.values() if step.source.callback is None]
 
     def feed(self, target: str | Node, data: object, layout: str | None, stream: Any = None) -> None:
-        steps = [step for step in self._fed() if target in (step.node, step.node.name)]
+        steps = [step for step in self._get_fed_steps() if target in (step.node, step.node.name)]
         if len(steps) != 1:
-            names = [step.node.name for step in self._fed()]
+            names = [step.node.name for step in self._get_fed_steps()]
             raise ValueError(
                 f"feed_input: {target!r} must be one external_source that has no `source` and that an output depends "
                 f"on. Those are called {names}"
@@ -107,7 +107,7 @@ class Executor:
 
     def claim_fed(self, needed_now: bool) -> dict[Node, SourceBatch] | None:
         """What has been fed for the next batch. If some is missing and the batch is not needed yet, None."""
-        steps = self._fed()
+        steps = self._get_fed_steps()
         for step in steps:
             if not step.has_data(needed_now):
                 return None
@@ -126,12 +126,12 @@ class Executor:
 
     def deliver_on(self, devices: Sequence[str]) -> None:
         """Says where each output is wanted."""
-        if self.settings.gpu.asked_by(*devices, *(node.device for node in self.nodes)) is not None:
+        if self.settings.gpu.open_if_requested(*devices, *(node.device for node in self.nodes)) is not None:
             self.output_devices = devices
 
     def move_outputs(self, result: Result, devices: Sequence[str]) -> Result:
         for number, device in enumerate(devices):
-            result.batches[number] = delivered(result.batches[number], self.settings.gpu.asked_by(device))
+            result.batches[number] = delivered(result.batches[number], self.settings.gpu.open_if_requested(device))
         return result
 
     def _pull(self, task: BatchTask) -> dict[Node, SourceResults] | None:

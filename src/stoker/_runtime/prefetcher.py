@@ -130,7 +130,7 @@ class Prefetcher:
             self._rewind()
         return self._pool
 
-    def _next_task(self, setup: Setup, needed_now: bool) -> BatchTask | None:
+    def _make_next_task(self, setup: Setup, needed_now: bool) -> BatchTask | None:
         self.get_pool()
         if setup is not None and not self._ended:
             try:
@@ -163,7 +163,7 @@ class Prefetcher:
         """Starts batches until the queue is full, or nothing has been fed for the next."""
         planners = self.get_pool().planners
         while len(self._pending) < self._depth and (
-            next_task := self._next_task(setup, needed_now and not self._pending)
+            next_task := self._make_next_task(setup, needed_now and not self._pending)
         ):
             self._pending.append(
                 _Pending(
@@ -175,7 +175,7 @@ class Prefetcher:
         """Whether the next batch, if one is in flight, is done by then."""
         return not self._pending or bool(wait([self._pending[0].future], seconds).done)
 
-    def _end_is_next(self) -> bool:
+    def _is_end_next(self) -> bool:
         """Waits for the next batch."""
         future = self._pending[0].future
         if future.exception() is None and future.result() is None:
@@ -188,9 +188,9 @@ class Prefetcher:
         result = None
         if self._depth:
             self.fill(setup, needed_now=True)
-            if self._pending and not self._end_is_next():
+            if self._pending and not self._is_end_next():
                 result = self._pending.popleft().future.result()
-        elif next_task := self._next_task(setup, needed_now=True):
+        elif next_task := self._make_next_task(setup, needed_now=True):
             try:
                 result = _run_task(self.executor, next_task)
             except KeyboardInterrupt:
@@ -211,7 +211,7 @@ class Prefetcher:
         """Whether the external sources' epoch has no batch left, as far as the batches in flight tell."""
         self.get_pool()
         if self.executor.externals and self._pending:
-            self._end_is_next()
+            self._is_end_next()
         return self.exhausted
 
     def reset(self) -> None:

@@ -99,10 +99,10 @@ def test_frames_that_are_wrongly_marked_as_keys(tmp_path):
 )
 def test_usual_files_take_every_short_cut(name, tmp_path, monkeypatch):
     path = write_video(tmp_path / name, COUNT, **VIDEOS[name])
-    runs = decoding._runs
+    runs = decoding._plan_runs
     monkeypatch.setattr(index, "_order_by_decoding", None)
-    monkeypatch.setattr(decoding, "video_stream", None)
-    monkeypatch.setattr(decoding, "_runs", lambda *arguments: 1 / 0 if arguments[2] else runs(*arguments))
+    monkeypatch.setattr(decoding, "open_video_stream", None)
+    monkeypatch.setattr(decoding, "_plan_runs", lambda *arguments: 1 / 0 if arguments[2] else runs(*arguments))
     assert len(read_epoch(classic, filenames=path, sequence_length=2, stride=2, step=1)[0]) >= COUNT - 5
 
 

@@ -16,15 +16,15 @@ from stoker._ir.columns import Column, Planned, as_rows, expect_int, is_known
 from stoker._ir.primitives import Custom, Decode, Tensor
 
 # A segment whose tensors are all this small, such as one of random draws, is not worth waking the threads for.
-_LARGEST_LIGHT_TENSOR = 64
+_MAX_LIGHT_SIZE = 64
 
 
 def _is_light(tensor: Tensor) -> bool:
     size = tensor.fixed_size
-    return size is not None and size <= _LARGEST_LIGHT_TENSOR and not isinstance(tensor.primitive, Decode | Custom)
+    return size is not None and size <= _MAX_LIGHT_SIZE and not isinstance(tensor.primitive, Decode | Custom)
 
 
-def _part_of(tensor: Tensor) -> Activity:
+def _make_activity(tensor: Tensor) -> Activity:
     nodes = [node for node in (*tensor.absorbed, tensor.origin) if node is not None]
     name = " + ".join(dict.fromkeys(node.operator.name for node in nodes))
     if isinstance(tensor.primitive, Decode) or name == "decoding":
@@ -37,9 +37,9 @@ class Launcher:
 
     def __init__(self, segment: Segment) -> None:
         self._tensors, self._outputs = segment.tensors, list(segment.outputs)
-        self._parts = ProgramActivities([_part_of(tensor) for tensor in segment.tensors])
+        self._activities = ProgramActivities([_make_activity(tensor) for tensor in segment.tensors])
         self._light = all(map(_is_light, segment.tensors))
-        self._kept = [
+        self._output_types = [
             (t.dtype, t.layout, t.ndim, None if t.fixed_size is None else [*map(expect_int, t.shape)])
             for t in segment.outputs
         ]
@@ -75,22 +75,22 @@ class Launcher:
         rows = context.rows
         priority = None if self._light else context.priority
         profile = this_thread.profile
-        counters = profile and profile.counters(self._parts)
+        counters = profile and profile.get_counters(self._activities)
         arguments = self._program, rows, context.active, [*columns], priority, context.poll, allocate, counters
         try:
-            outputs, failures = call_timed(self._parts, context.workers.run, *arguments)
+            outputs, failures = call_timed(self._activities, context.workers.run, *arguments)
         except MemoryError:
-            raise MemoryError(self._out_of_memory(context)) from None
+            raise MemoryError(self._describe_out_of_memory(context)) from None
         for row, step, cause in failures:
-            context.fail(row, self._failure(self._tensors[step], cause))
+            context.fail(row, self._make_failure(self._tensors[step], cause))
         return [
             Batch.from_memory(dtype, layout, integers(shapes).reshape(rows, ndim), memory)
             if shape is None
             else Batch.from_array(np.ndarray((rows, *shape), dtype, memory), layout, private=True)
-            for (dtype, layout, ndim, shape), (memory, shapes) in zip(self._kept, outputs, strict=True)
+            for (dtype, layout, ndim, shape), (memory, shapes) in zip(self._output_types, outputs, strict=True)
         ]
 
-    def _out_of_memory(self, context: BatchContext) -> str:
+    def _describe_out_of_memory(self, context: BatchContext) -> str:
         largest = max(self._outputs, key=lambda tensor: math.inf if tensor.fixed_size is None else tensor.fixed_size)
         shape = ", ".join("?" if isinstance(size, Column) else str(size) for size in largest.shape)
         problem = (
@@ -100,7 +100,7 @@ class Launcher:
         return ". ".join([*earlier, largest.origin.describe(problem) if largest.origin else problem])
 
     @staticmethod
-    def _failure(tensor: Tensor, cause: str) -> Failure:
+    def _make_failure(tensor: Tensor, cause: str) -> Failure:
         # A damaged file is no fault of the call that decodes it.
         if tensor.origin is not None and not isinstance(tensor.primitive, Decode):
             cause = tensor.origin.describe(cause)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from stoker._backends.triton.device import Device
 
-_MOST_UNFINISHED = 2
+_MAX_UNFINISHED = 2
 
 
 def sizes_of(batch: Batch) -> Array:
@@ -67,7 +67,7 @@ class DeviceBatch(Batch):
     @classmethod
     def of_tensor(cls, device: "Device", tensor: "torch.Tensor", layout: str = "") -> "DeviceBatch":
         """The first axis counts the samples. The tensor is complete on the current stream, and is not copied."""
-        memory, dtype = device.untyped(tensor)
+        memory, dtype = device.view_as_bytes(tensor)
         shapes = np.tile(np.array(tensor.shape[1:], np.int64), (len(tensor), 1))
         batch = cls(device, dtype, layout, shapes, memory, device.mark())
         batch.lent = True
@@ -83,7 +83,7 @@ class DeviceBatch(Batch):
                     "expected one type and number of axes throughout a batch, but got "
                     f"{first.dtype} of shape {tuple(first.shape)} and {tensor.dtype} of shape {tuple(tensor.shape)}"
                 )
-        parts = [device.untyped(tensor) for tensor in tensors]
+        parts = [device.view_as_bytes(tensor) for tensor in tensors]
         shapes = np.array([tensor.shape for tensor in tensors], np.int64).reshape(len(tensors), first.ndim)
         batch = cls(device, parts[0][1], layout, shapes, parts[0][0], device.mark())
         batch.parts, batch.homes, batch.lent = [memory for memory, _ in parts], np.arange(batch.rows), True
@@ -95,16 +95,16 @@ class DeviceBatch(Batch):
         """The batch, uploaded unless it is there."""
         if isinstance(batch, DeviceBatch) and batch.device.index == device.index:
             return batch
-        with device.working():
+        with device.use_kernel_stream():
             size = int(sizes_of(batch).sum())
-            pinned, landing = device.pinned(size), device.landing(size)
+            pinned, landing = device.pinned(size), device.allocate_for_upload(size)
             if size:
                 pack(batch, pinned.data_ptr())
             uploaded = cls(device, batch.dtype, batch.layout, batch.shapes, landing, device.send(pinned, landing))
         uploaded.source_of = batch.source_of
         return uploaded
 
-    def changed(self, **attributes: Any) -> "DeviceBatch":
+    def copy_with(self, **attributes: Any) -> "DeviceBatch":
         batch = copy.copy(self)
         batch.host = None
         for name, value in attributes.items():
@@ -119,7 +119,7 @@ class DeviceBatch(Batch):
         """Lets the current stream use the samples."""
         self.device.follow(self.events, self.parts)
 
-    def _sample_bytes(self) -> list["torch.Tensor"]:
+    def _get_sample_bytes(self) -> list["torch.Tensor"]:
         places = zip(self.homes.tolist(), self.offsets.tolist(), sizes_of(self).tolist(), strict=True)
         return [self.parts[home][start : start + size] for home, start, size in places]
 
@@ -132,19 +132,19 @@ class DeviceBatch(Batch):
         """The samples back to back, for the current stream. They are copied only if they are scattered."""
         self.join_stream()
         if not self.is_contiguous:
-            return self.device.joined(self._sample_bytes())
+            return self.device.joined(self._get_sample_bytes())
         home, start = (int(self.homes[0]), int(self.offsets[0])) if self.rows else (0, 0)
         return self.parts[home][start : start + int(sizes_of(self).sum())]
 
     def tensor(self) -> "torch.Tensor":
         """All samples, which have one shape, for the current stream."""
-        return self.device.typed(self.memory(), self.dtype, (self.rows, *self.shapes[:1].ravel().tolist()))
+        return self.device.view_as(self.memory(), self.dtype, (self.rows, *self.shapes[:1].ravel().tolist()))
 
     def tensors(self) -> list["torch.Tensor"]:
         """A view of each sample, for the current stream."""
         self.join_stream()
-        pairs = zip(self._sample_bytes(), self.shapes.tolist(), strict=True)
-        return [self.device.typed(memory, self.dtype, shape) for memory, shape in pairs]
+        pairs = zip(self._get_sample_bytes(), self.shapes.tolist(), strict=True)
+        return [self.device.view_as(memory, self.dtype, shape) for memory, shape in pairs]
 
     def copied(self) -> "DeviceBatch":
         """Into memory of its own, on the current stream."""
@@ -155,21 +155,21 @@ class DeviceBatch(Batch):
         batch.source_of = self.source_of
         return batch
 
-    def downloaded(self) -> Batch:
+    def download(self) -> Batch:
         """A new copy on the host."""
-        with self.device.working():
+        with self.device.use_kernel_stream():
             batch = Batch.from_memory(self.dtype, self.layout, self.shapes, self.device.fetch(self.memory()))
         batch.source_of = self.source_of
         return batch
 
-    def on_host(self) -> Batch:
+    def get_host_copy(self) -> Batch:
         if self.host is None:
-            self.host = self.downloaded()
+            self.host = self.download()
         return self.host
 
     @property
     def addresses(self) -> Array:
-        return self.on_host().addresses
+        return self.get_host_copy().addresses
 
     @property
     def borrowed(self) -> bool:
@@ -179,23 +179,23 @@ class DeviceBatch(Batch):
         return self.rows
 
     def sample(self, row: int) -> Array:
-        return self.on_host().sample(row)
+        return self.get_host_copy().sample(row)
 
     def dense(self) -> Array:
-        return self.on_host().dense()
+        return self.get_host_copy().dense()
 
     def taken(self, rows: Sequence[int] | Array) -> "DeviceBatch":
         rows = np.asarray(rows)
         homes, places = np.unique(self.homes[rows], return_inverse=True)
         parts = [self.parts[home] for home in homes.tolist()]
-        taken = self.changed(rows=len(rows), _shapes=self.shapes[rows], homes=places, offsets=self.offsets[rows])
+        taken = self.copy_with(rows=len(rows), _shapes=self.shapes[rows], homes=places, offsets=self.offsets[rows])
         # Rows may repeat, so whoever writes into one needs a copy.
         taken.parts, taken.lent, taken.source_of = parts, True, None
         return taken
 
-    def with_rows(self, rows: Sequence[int] | Array, other: "DeviceBatch") -> "DeviceBatch":
+    def splice_rows(self, rows: Sequence[int] | Array, other: "DeviceBatch") -> "DeviceBatch":
         """The batch with all samples of another in some of its rows."""
-        batch = self.changed(_shapes=self.shapes.copy(), homes=self.homes.copy(), offsets=self.offsets.copy())
+        batch = self.copy_with(_shapes=self.shapes.copy(), homes=self.homes.copy(), offsets=self.offsets.copy())
         batch.shapes[rows], batch.homes[rows] = other.shapes, other.homes + len(self.parts)
         batch.offsets[rows], batch.parts, batch.events = (
             other.offsets,
@@ -204,8 +204,8 @@ class DeviceBatch(Batch):
         )
         return batch
 
-    def replaced(self, rows: Sequence[int], replacements: Sequence[Array]) -> "DeviceBatch":
-        return self.with_rows(rows, DeviceBatch.of(self.device, Batch.from_samples(replacements)))
+    def replace_rows(self, rows: Sequence[int], replacements: Sequence[Array]) -> "DeviceBatch":
+        return self.splice_rows(rows, DeviceBatch.of(self.device, Batch.from_samples(replacements)))
 
 
 class Backlog:
@@ -220,17 +220,17 @@ class Backlog:
         if on_gpu := [batch for batch in outputs if isinstance(batch, DeviceBatch)]:
             with self._lock:
                 self._unfinished.append([event for batch in on_gpu for event in batch.events])
-                oldest = self._unfinished.popleft() if len(self._unfinished) > _MOST_UNFINISHED else []
+                oldest = self._unfinished.popleft() if len(self._unfinished) > _MAX_UNFINISHED else []
             on_gpu[0].device.wait(oldest)
 
 
 def delivered(batch: Batch, device: "Device | None") -> Batch:
     """An output, where it was asked for. None is the host."""
     if device is not None:
-        return DeviceBatch.of(device, batch).changed()
+        return DeviceBatch.of(device, batch).copy_with()
     if not isinstance(batch, DeviceBatch):
         return batch
     batch.device.wait(batch.events)  # an upload may still be reading the memory that the user gets to write to
-    host = copy.copy(batch.on_host())
+    host = copy.copy(batch.get_host_copy())
     host.source_of, host.layout = batch.source_of, batch.layout
     return host

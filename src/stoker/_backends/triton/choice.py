@@ -35,7 +35,7 @@ def shared_device(index: int | None = None) -> "Device":
     if index is None and not is_interpreted() and not unavailable_reason():
         from stoker._backends.triton import cuda
 
-        index = cuda.current_index()
+        index = cuda.get_current_index()
     return _shared_device(index, is_interpreted())
 
 
@@ -49,5 +49,5 @@ class DeviceChoice:
     def device(self) -> "Device | None":
         return None if unavailable_reason() else open_device(self._index)
 
-    def asked_by(self, *devices: str) -> "Device | None":
+    def open_if_requested(self, *devices: str) -> "Device | None":
         return self.device if any(device != "cpu" for device in devices) else None

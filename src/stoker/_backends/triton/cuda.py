@@ -30,11 +30,11 @@ _DLPACK_CUDA = 2
 _DEFAULT_STREAMS = (0, 1, 2)
 
 
-def current_index() -> int:
+def get_current_index() -> int:
     return torch.cuda.current_device()
 
 
-def _give_memory_back(process: int) -> None:
+def _release_cached_memory(process: int) -> None:
     # What is cached for a stream serves no other, so the model could not use it.
     if os.getpid() == process and not torch.cuda.is_current_stream_capturing():
         torch.cuda.empty_cache()
@@ -51,7 +51,7 @@ def _handle_of(stream: Any) -> int:
     return handle
 
 
-def _cupy() -> Any:
+def _import_cupy() -> Any:
     try:
         return importlib.import_module("cupy")
     except ImportError as error:
@@ -64,16 +64,16 @@ class Cuda(Device):
     """Kernels, uploads and decoding each have a stream, so that they overlap."""
 
     def __init__(self, index: int | None) -> None:
-        self.index = current_index() if index is None else index
+        self.index = get_current_index() if index is None else index
         if not 0 <= self.index < (count := torch.cuda.device_count()):
             raise ValueError(f"device_id={index}, but PyTorch finds {count} GPU(s)")
         self.where, self.dlpack_device = torch.device("cuda", self.index), (_DLPACK_CUDA, self.index)
         self._kernels, self._uploads, self._decoding = (torch.cuda.Stream(self.index) for _ in range(3))  # type: ignore[no-untyped-call]
         self._decoder_lock = threading.Lock()
-        weakref.finalize(self, _give_memory_back, os.getpid()).atexit = False
+        weakref.finalize(self, _release_cached_memory, os.getpid()).atexit = False
 
     @contextmanager
-    def _using(self, stream: Any) -> Iterator[None]:
+    def _use_stream(self, stream: Any) -> Iterator[None]:
         with torch.cuda.device(self.index), torch.cuda.stream(stream):
             yield
 
@@ -85,21 +85,21 @@ class Cuda(Device):
         return torch.cuda.ExternalStream(handle, self.index)  # type: ignore[no-untyped-call]
 
     def on_stream(self, stream: Any) -> AbstractContextManager[Any]:
-        return nullcontext() if stream is None else self._using(self._stream_of(stream))
+        return nullcontext() if stream is None else self._use_stream(self._stream_of(stream))
 
-    def _own_stream(self) -> AbstractContextManager[Any]:
-        return self._using(self._kernels)
+    def _use_own_stream(self) -> AbstractContextManager[Any]:
+        return self._use_stream(self._kernels)
 
     def pinned(self, size: int) -> torch.Tensor:
         return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
 
-    def landing(self, size: int) -> torch.Tensor:
+    def allocate_for_upload(self, size: int) -> torch.Tensor:
         # Memory from the kernels' pool may still be in use by kernels that the copy does not wait for.
-        with self._using(self._uploads):
+        with self._use_stream(self._uploads):
             return self.empty(size)
 
     def send(self, pinned: torch.Tensor, landing: torch.Tensor) -> Any:
-        with self._using(self._uploads):
+        with self._use_stream(self._uploads):
             return super().send(pinned, landing)
 
     def mark(self) -> Any:
@@ -127,7 +127,7 @@ class Cuda(Device):
             return value.is_cuda
         return is_gpu_array(value)
 
-    def _imported(self, value: Any) -> torch.Tensor:
+    def _import_array(self, value: Any) -> torch.Tensor:
         if hasattr(value, "copy") and min(getattr(value, "strides", None) or [0]) < 0:
             value = value.copy()  # torch has no negative strides
         if hasattr(value, "__dlpack__"):
@@ -138,14 +138,14 @@ class Cuda(Device):
         interface["data"] = interface["data"][0], False  # torch refuses read-only memory
         return torch.as_tensor(SimpleNamespace(__cuda_array_interface__=interface, owner=value), device=self.where)
 
-    def at_address(self, address: int, size: int) -> torch.Tensor:
+    def view_address(self, address: int, size: int) -> torch.Tensor:
         interface = {"shape": (size,), "typestr": "|u1", "data": (address, False), "version": 2}
-        return self._imported(SimpleNamespace(__cuda_array_interface__=interface))
+        return self._import_array(SimpleNamespace(__cuda_array_interface__=interface))
 
     @contextmanager
-    def lending(self, arrays: bool) -> Iterator[None]:
+    def share_stream(self, arrays: bool) -> Iterator[None]:
         with ExitStack() as stack:
-            if cupy := _cupy() if arrays else sys.modules.get("cupy"):
+            if cupy := _import_cupy() if arrays else sys.modules.get("cupy"):
                 stack.enter_context(cupy.cuda.Device(self.index))
                 handle = self._kernels.cuda_stream
                 if hasattr(cupy.cuda.Stream, "from_external"):  # CuPy 14 deprecates ExternalStream
@@ -156,7 +156,7 @@ class Cuda(Device):
             yield
 
     def as_array(self, tensor: torch.Tensor) -> Any:
-        return _cupy().from_dlpack(tensor)
+        return _import_cupy().from_dlpack(tensor)
 
     def as_capsule(self, tensor: torch.Tensor, **options: Any) -> Any:
         with torch.cuda.device(self.index):
@@ -178,7 +178,7 @@ class Cuda(Device):
 
     def decode(self, files: Sequence[Array], windows: Sequence[Sequence[int]]) -> tuple[list[int], torch.Tensor, Any]:
         assert self._decoder is not None
-        with self._decoder_lock, self._using(self._decoding):
+        with self._decoder_lock, self._use_stream(self._decoding):
             pixels = self._decoder.decode(files, windows, self._decoding.cuda_stream)
             # The library frees its images in the order of this stream alone, so they are copied on it.
             return list(pixels), self.joined([self.empty(0), *pixels.values()]), self.mark()

@@ -9,7 +9,7 @@ import torch
 from torch.utils.dlpack import from_dlpack
 
 from stoker._backends.triton import jit
-from stoker._core.batch import Array, bytes_at
+from stoker._core.batch import Array, view_bytes
 from stoker._core.enums import NUMPY_TYPES, DType
 from stoker._core.foreign import CPU_DEVICE, as_array
 
@@ -39,14 +39,14 @@ class Device:
         """Makes a stream of the user's current: torch's, CuPy's, or its handle. None leaves things as they are."""
         return nullcontext()
 
-    def _own_stream(self) -> AbstractContextManager[Any]:
+    def _use_own_stream(self) -> AbstractContextManager[Any]:
         return nullcontext()
 
     @contextmanager
-    def working(self) -> Iterator[None]:
+    def use_kernel_stream(self) -> Iterator[None]:
         """Makes the stream current on which the kernels run."""
         try:
-            with self._own_stream():
+            with self._use_own_stream():
                 yield
         except torch.OutOfMemoryError as error:
             raise MemoryError(
@@ -62,7 +62,7 @@ class Device:
         """Host memory that a copy can read while the host goes on."""
         return torch.empty(size, dtype=torch.uint8, device="cpu")
 
-    def landing(self, size: int) -> torch.Tensor:
+    def allocate_for_upload(self, size: int) -> torch.Tensor:
         """For `send` to write."""
         return self.empty(size)
 
@@ -103,13 +103,13 @@ class Device:
         return torch.cat(list(parts))
 
     @staticmethod
-    def typed(memory: torch.Tensor, dtype: DType, shape: Sequence[int]) -> torch.Tensor:
+    def view_as(memory: torch.Tensor, dtype: DType, shape: Sequence[int]) -> torch.Tensor:
         if not len(memory):
             return memory.new_empty(tuple(shape), dtype=TORCH_TYPES[dtype])
         return memory.view(TORCH_TYPES[dtype]).view(tuple(shape))
 
     @staticmethod
-    def untyped(tensor: torch.Tensor) -> tuple[torch.Tensor, DType]:
+    def view_as_bytes(tensor: torch.Tensor) -> tuple[torch.Tensor, DType]:
         """The bytes of a tensor, copied only if it is not dense, and its type."""
         if tensor.dtype not in _NUMPY_TYPES:
             raise TypeError(f"expected integers, floats of up to 64 bits or booleans, but got {tensor.dtype}")
@@ -120,7 +120,7 @@ class Device:
         """Whether an array of another library's is in a GPU's memory."""
         return isinstance(value, torch.Tensor)
 
-    def _imported(self, value: Any) -> torch.Tensor:
+    def _import_array(self, value: Any) -> torch.Tensor:
         raise NotImplementedError
 
     def tensor_of(self, value: Any) -> torch.Tensor:
@@ -133,7 +133,7 @@ class Device:
         elif type(value).__name__ == "PyCapsule":
             value = from_dlpack(value)
         elif self.holds(value):
-            value = self._imported(value)
+            value = self._import_array(value)
         else:
             value = torch.from_numpy(np.array(value if isinstance(value, bool | int | float) else as_array(value)))
         tensor: torch.Tensor = value.to(self.where)
@@ -143,10 +143,10 @@ class Device:
         """Whether its maker may go on working on a stream that torch does not know of."""
         return not isinstance(value, torch.Tensor)
 
-    def at_address(self, address: int, size: int) -> torch.Tensor:
-        return torch.from_numpy(bytes_at(address, size, self))
+    def view_address(self, address: int, size: int) -> torch.Tensor:
+        return torch.from_numpy(view_bytes(address, size, self))
 
-    def lending(self, arrays: bool) -> AbstractContextManager[Any]:
+    def share_stream(self, arrays: bool) -> AbstractContextManager[Any]:
         """Inside `working`, for user code: the stream is CuPy's current one too. `arrays` says that CuPy is needed."""
         return jit.lock  # the code may have kernels of its own for the interpreter
 

@@ -21,7 +21,7 @@ from stoker._backends.triton.availability import is_interpreted
 OPTIONS = {"num_warps": 4, "num_stages": 1, "enable_fp_fusion": False}
 
 # A grid's second axis is limited. The number is even, so that each part of a table is aligned like the first.
-_MOST_ROWS = 65534
+_MAX_ROWS = 65534
 _HEAD = "def kernel(table, BY: tl.constexpr, BX: tl.constexpr):\n"
 # The interpreter patches Triton's modules while it runs, and two threads should not compile one kernel.
 lock = threading.RLock()
@@ -73,6 +73,6 @@ def function_of(source: str, interpreted: bool) -> Any:
 def launch(source: str, table: torch.Tensor, rows: int, tiles: int, tile_shape: tuple[int, int]) -> None:
     """On torch's current stream."""
     with lock:
-        for first in range(0, rows, _MOST_ROWS):
+        for first in range(0, rows, _MAX_ROWS):
             part = table[first * (len(table) // rows) :] if first else table
-            function_of(source, is_interpreted())[tiles, min(rows - first, _MOST_ROWS)](part, *tile_shape, **OPTIONS)
+            function_of(source, is_interpreted())[tiles, min(rows - first, _MAX_ROWS)](part, *tile_shape, **OPTIONS)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from stoker._backends.triton.batch import DeviceBatch, pack, sizes_of, starts_of
-from stoker._backends.triton.kernels.fusion import kernels_of
-from stoker._backends.triton.kernels.kernel import LARGEST, Kernel, Vector, write_word
+from stoker._backends.triton.kernels.fusion import build_kernels
+from stoker._backends.triton.kernels.kernel import MAX_OFFSET, Kernel, Vector, write_word
 from stoker._compiler.program import Segment
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext, Failure
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _ALIGNMENT = 16
 
 
-class _Place(NamedTuple):
+class _Location(NamedTuple):
     """Where each row's elements are. In what is uploaded with the tables, addresses count from its start."""
 
     addresses: Array
@@ -31,7 +31,7 @@ class _Place(NamedTuple):
     is_staged: bool = False
 
 
-def _failure(tensor: Tensor, cause: str) -> Failure:
+def _make_failure(tensor: Tensor, cause: str) -> Failure:
     return Failure(tensor.origin, tensor.origin.describe(cause) if tensor.origin else cause, tensor.from_data)
 
 
@@ -40,7 +40,7 @@ class _Plan:
 
     def __init__(self, context: BatchContext, values: dict[Column, Any]) -> None:
         self.context, self._values = context, values
-        self.places: dict[Tensor | Vector, _Place] = {}
+        self.locations: dict[Tensor | Vector, _Location] = {}
         self.staged: list[tuple[int, Array | Batch]] = []
         self.size = self.base = self.fault_offset = 0
         self.held: dict[Tensor, Batch] = {}
@@ -51,7 +51,7 @@ class _Plan:
     def of(self, value: Planned) -> Any:
         return self._values[value] if isinstance(value, Column) else as_rows(value)
 
-    def computed(self, function: Callable[..., Array], *values: Planned) -> Array:
+    def compute(self, function: Callable[..., Array], *values: Planned) -> Array:
         key = function, *map(id, values)
         if key not in self._computed:
             self._computed[key] = function(*map(self.of, values))
@@ -61,13 +61,13 @@ class _Plan:
         """The varying extents of a row that is not computed are 0, as on the CPU."""
         if tensor not in self._shapes:
             shapes = self._shapes[tensor] = np.empty((self.context.rows, tensor.ndim), np.int64)
-            if (volume := tensor.fixed_size) and volume <= LARGEST and min(tensor.shape, default=0) >= 0:
+            if (volume := tensor.fixed_size) and volume <= MAX_OFFSET and min(tensor.shape, default=0) >= 0:
                 shapes[:] = tensor.shape
                 return shapes
             taken = self.context.active & self.of(tensor.guard)
             for axis, size in enumerate(tensor.shape):
                 shapes[:, axis] = self.of(size) * taken if isinstance(size, Column) else size
-            too_large = np.maximum(shapes, 1).prod(axis=1, dtype=np.float64) > LARGEST
+            too_large = np.maximum(shapes, 1).prod(axis=1, dtype=np.float64) > MAX_OFFSET
             for wrong, cause in (
                 ((shapes < 0).any(axis=1), "the result would have a negative size"),
                 (too_large, "on the GPU, a sample can have at most 2^30 elements"),
@@ -86,7 +86,7 @@ class _Plan:
     def fail(self, tensor: Tensor, rows: Array, cause: str) -> None:
         self._active.clear()
         for row in np.flatnonzero(rows).tolist():
-            self.context.fail(row, _failure(tensor, cause))
+            self.context.fail(row, _make_failure(tensor, cause))
 
     def reserve(self, size: int) -> int:
         start, self.size = self.size, self.size + size + -size % _ALIGNMENT
@@ -96,19 +96,19 @@ class _Plan:
         self.staged.append((start := self.reserve(values.nbytes), values))
         volume = values.size // len(values)
         addresses = start + np.arange(len(values)) * volume * values.itemsize
-        self.places[memory] = _Place(addresses, np.array([volume]), True)
+        self.locations[memory] = _Location(addresses, np.array([volume]), True)
 
     def stage_batch(self, tensor: Tensor, batch: Batch) -> None:
         sizes = sizes_of(batch)
         self.staged.append((start := self.reserve(int(sizes.sum())), batch))
-        self.places[tensor] = _Place(start + starts_of(sizes), sizes // batch.dtype.itemsize, True)
+        self.locations[tensor] = _Location(start + starts_of(sizes), sizes // batch.dtype.itemsize, True)
 
     def addresses(self, memory: Tensor | Vector) -> Array:
-        place = self.places[memory]
+        place = self.locations[memory]
         return place.addresses + self.base if place.is_staged else place.addresses
 
     def volumes(self, memory: Tensor | Vector) -> Array:
-        return np.minimum(self.places[memory].volumes, LARGEST)
+        return np.minimum(self.locations[memory].volumes, MAX_OFFSET)
 
     def members(self, vector: Vector) -> Array:
         assert isinstance(vector.samples_of, Tensor)
@@ -117,16 +117,18 @@ class _Plan:
         return np.asarray(np.column_stack([addresses, batch.shapes])[batch.members])
 
 
-def _buffer_numbers(kernels: Sequence[Kernel], kept: Sequence[Tensor]) -> list[int]:
+def _assign_buffers(kernels: Sequence[Kernel], outputs: Sequence[Tensor]) -> list[int]:
     """For each kernel, the buffer that it writes. One that no later kernel reads is used again."""
     last_readers = {memory: number for number, kernel in enumerate(kernels) for memory in kernel.memory}
     numbers: list[int] = []
     free: list[int] = []
     for number, kernel in enumerate(kernels):
-        numbers.append(free.pop() if free and kernel.result not in kept else number)
+        numbers.append(free.pop() if free and kernel.result not in outputs else number)
         results = (earlier.result for earlier in kernels)
         free += [
-            at for at, made in zip(numbers, results, strict=False) if last_readers[made] == number and made not in kept
+            at
+            for at, made in zip(numbers, results, strict=False)
+            if last_readers[made] == number and made not in outputs
         ]
     return numbers
 
@@ -139,9 +141,9 @@ class GpuLauncher:
 
     def __init__(self, segment: Segment, device: "Device") -> None:
         self._device = device
-        self.kernels, self._kept = kernels_of(segment)
+        self.kernels, self._outputs = build_kernels(segment)
         self._sources = [kernel.source for kernel in self.kernels]
-        self._buffers = _buffer_numbers(self.kernels, self._kept)
+        self._buffers = _assign_buffers(self.kernels, self._outputs)
         results = {kernel.result for kernel in self.kernels}
         self._inputs = list(
             {memory: None for kernel in self.kernels for memory in kernel.memory if memory not in results}
@@ -164,14 +166,14 @@ class GpuLauncher:
                 if not (fine := holds(plan)).all():
                     plan.fail(tensor, ~fine & plan.active(tensor), message)
             plan.shapes(kernel.result)
-        with device.working():
+        with device.use_kernel_stream():
             self._place_inputs(plan)
             buffers = self._place_results(plan)
             self._launch(plan)
             event = device.mark()
         if any(isinstance(column, DeviceBatch) and column.must_finish for column in columns):
             device.wait([event])
-        return [DeviceBatch(device, t.dtype, t.layout, plan.shapes(t), buffers[t], event) for t in self._kept]
+        return [DeviceBatch(device, t.dtype, t.layout, plan.shapes(t), buffers[t], event) for t in self._outputs]
 
     def _place_inputs(self, plan: _Plan) -> None:
         # A batch's members come last, since they hold the addresses of another input.
@@ -188,7 +190,7 @@ class GpuLauncher:
                     batch = plan.held[memory] = DeviceBatch.of(self._device, batch)
                 if isinstance(batch, DeviceBatch) and batch.device.index == self._device.index:
                     batch.join_stream()
-                    plan.places[memory] = _Place(batch.device_addresses, batch.shapes.prod(axis=1))
+                    plan.locations[memory] = _Location(batch.device_addresses, batch.shapes.prod(axis=1))
                 else:
                     plan.stage_batch(memory, batch)
         for kernel in self.kernels:
@@ -204,14 +206,14 @@ class GpuLauncher:
         buffers = {number: self._device.empty(size) for number, size in needed.items()}
         for kernel, number, volume, size in zip(self.kernels, self._buffers, volumes, sizes, strict=True):
             addresses = buffers[number].data_ptr() + starts_of(size)
-            plan.places[kernel.result] = _Place(addresses, volume * plan.active(kernel.result))
+            plan.locations[kernel.result] = _Location(addresses, volume * plan.active(kernel.result))
         return {kernel.result: buffers[number] for kernel, number in zip(self.kernels, self._buffers, strict=True)}
 
     def _launch(self, plan: _Plan) -> None:
         device, rows = self._device, plan.context.rows
         sizes = [8 * rows * kernel.constant_row.size for kernel in self.kernels]
         spans = [slice(start := plan.reserve(size), start + size) for size in sizes]
-        pinned, landing = device.pinned(plan.size), device.landing(plan.size)
+        pinned, landing = device.pinned(plan.size), device.allocate_for_upload(plan.size)
         plan.base, host = landing.data_ptr(), pinned.numpy()
         for start, content in plan.staged:
             if isinstance(content, Batch):
@@ -224,7 +226,7 @@ class GpuLauncher:
             if count:
                 device.launch(source, landing[span], rows, count, device.tile_shape(kernel.tile_shape))
         for kernel in (kernel for kernel in self.kernels if kernel.faults):
-            start = int(plan.places[kernel.fault_flags].addresses[0])
+            start = int(plan.locations[kernel.fault_flags].addresses[0])
             flags = device.fetch(landing[start : start + 4 * rows]).view(np.int32)
             for number, (tensor, message) in enumerate(kernel.faults, 1):
                 plan.fail(tensor, flags == number, message)

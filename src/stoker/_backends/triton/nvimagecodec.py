@@ -45,7 +45,7 @@ class JpegDecoder:
             _warn_of_fallback(f"failed: {error}")
             return {}
 
-    def _region(self, file: Array, top: int, left: int, height: int, width: int) -> Any:
+    def _select_region(self, file: Array, top: int, left: int, height: int, width: int) -> Any:
         """None for CMYK, deep and unreadable files, for which the host has its own rules."""
         try:
             whole = self._library.CodeStream(file)
@@ -58,7 +58,7 @@ class JpegDecoder:
             return None
 
     def _decode(self, files: Sequence[Array], windows: Sequence[Sequence[int]], stream: int) -> dict[int, torch.Tensor]:
-        found = (self._region(file, *window) for file, window in zip(files, windows, strict=True))
+        found = (self._select_region(file, *window) for file, window in zip(files, windows, strict=True))
         regions = {number: region for number, region in enumerate(found) if region is not None}
         if not regions:
             return {}

@@ -27,7 +27,7 @@ def tensor_of(device: "Device", value: Any) -> "torch.Tensor":
     return device.tensor_of(value._batch.tensors()[0] if isinstance(value, TensorGPU) else value)
 
 
-def _device_of(value: Any, device_id: int | None) -> "Device":
+def _choose_device(value: Any, device_id: int | None) -> "Device":
     if isinstance(value, _OnGpu):
         return value._batch.device
     if device_id is None or device_id < 0:
@@ -46,7 +46,7 @@ class _OnGpu:
 
     def _gather(self) -> DeviceBatch:
         if not self._batch.is_contiguous:
-            with self._batch.device.working():
+            with self._batch.device.use_kernel_stream():
                 self._batch = self._batch.copied()
         return self._batch
 
@@ -55,7 +55,7 @@ class _OnGpu:
 
     def reinterpret(self, new_type: DALIDataType) -> None:
         """Reads the same bytes as another type of the same size from now on."""
-        self._batch = self._batch.changed(dtype=check_reinterpretation(self._batch.dtype, new_type))
+        self._batch = self._batch.copy_with(dtype=check_reinterpretation(self._batch.dtype, new_type))
 
     def data_ptr(self) -> int:
         """The address from which the elements lie. It waits for them, since a pointer cannot carry a stream."""
@@ -85,7 +85,7 @@ class _OnGpu:
             if len(memory := self._batch.memory()):
                 if not address:
                     raise ValueError("the destination is a null pointer")
-                device.at_address(address, len(memory)).copy_(memory)
+                device.view_address(address, len(memory)).copy_(memory)
             device.wait([] if non_blocking else [device.mark()])
 
     @property
@@ -120,9 +120,9 @@ class TensorGPU(_OnGpu):
     """
 
     def __init__(self, data: object, /, layout: str | None = None, device_id: int = -1, *, stream: Any = None) -> None:
-        device = _device_of(data, device_id)
+        device = _choose_device(data, device_id)
         with device.on_stream(stream):
-            self._batch = DeviceBatch.of_tensors(device, [tensor_of(device, data)]).changed(must_finish=True)
+            self._batch = DeviceBatch.of_tensors(device, [tensor_of(device, data)]).copy_with(must_finish=True)
         if isinstance(data, TensorGPU):
             layout, self._batch.source_of = data.layout() if layout is None else layout, data._batch.source_of
         self.set_layout(layout)
@@ -151,7 +151,7 @@ class TensorGPU(_OnGpu):
         return self._batch.layout
 
     def set_layout(self, layout: str | None, /) -> None:
-        self._batch = self._batch.changed(layout=check_layout(layout, self.ndim()))
+        self._batch = self._batch.copy_with(layout=check_layout(layout, self.ndim()))
 
     def source_info(self) -> str:
         """The name of what the sample was read from, or an empty string."""
@@ -169,7 +169,7 @@ class TensorGPU(_OnGpu):
         return changed
 
     def as_cpu(self) -> TensorCPU:
-        return TensorCPU._of(self._batch.downloaded().sample(0), self.layout(), self.source_info())
+        return TensorCPU._of(self._batch.download().sample(0), self.layout(), self.source_info())
 
     def __repr__(self) -> str:
         return format_tensor(self, None, f"shape={tuple(self.shape())}")
@@ -184,7 +184,7 @@ def _as_one_sample(batch: DeviceBatch, shape: Sequence[int], layout: str) -> Dev
     """The batch is contiguous."""
     shapes = np.array(shape, np.int64).reshape(1, len(shape))
     first = {"homes": batch.homes[:1], "offsets": batch.offsets[:1]}
-    return batch.changed(rows=1, ndim=len(shape), _shapes=shapes, layout=layout, **first)
+    return batch.copy_with(rows=1, ndim=len(shape), _shapes=shapes, layout=layout, **first)
 
 
 class TensorListGPU(_OnGpu, TensorList):
@@ -216,17 +216,17 @@ class TensorListGPU(_OnGpu, TensorList):
         listed = isinstance(data, list | tuple)
         if listed and not data:
             raise ValueError("a TensorListGPU needs at least one tensor")
-        device = _device_of(data[0] if listed else data, device_id)
+        device = _choose_device(data[0] if listed else data, device_id)
         with device.on_stream(stream):
             if listed:
                 batch = DeviceBatch.of_tensors(device, [tensor_of(device, item) for item in data])
                 batch.layout = next((item.layout() for item in data if isinstance(item, TensorGPU)), "")
-                self._batch = batch.copied() if contiguous else batch.changed(must_finish=True)
+                self._batch = batch.copied() if contiguous else batch.copy_with(must_finish=True)
                 device.wait(self._batch.events if contiguous and any(map(device.is_foreign, data)) else [])
             elif isinstance(data, TensorList):
                 self._batch = DeviceBatch.of(device, data._batch)
             elif (tensor := tensor_of(device, data)).ndim:
-                self._batch = DeviceBatch.of_tensor(device, tensor).changed(must_finish=True)
+                self._batch = DeviceBatch.of_tensor(device, tensor).copy_with(must_finish=True)
             else:
                 raise RuntimeError("a batch cannot be made from a scalar: the array's first axis counts the samples")
         if layout is not None:
@@ -248,8 +248,8 @@ class TensorListGPU(_OnGpu, TensorList):
         return self.as_tensor()._whole()
 
     def __getitem__(self, index: SupportsIndex) -> TensorGPU:
-        row, source_of = self._row(index), self._batch.source_of
-        return TensorGPU._of(self._batch.taken([row]).changed(source_of=source_of and (lambda _: source_of(row))))
+        row, source_of = self._check_index(index), self._batch.source_of
+        return TensorGPU._of(self._batch.taken([row]).copy_with(source_of=source_of and (lambda _: source_of(row))))
 
     at = __getitem__
 
@@ -258,7 +258,7 @@ class TensorListGPU(_OnGpu, TensorList):
 
     def as_tensor(self) -> TensorGPU:
         """All samples, which must have one shape, as one tensor. The layout gets an N in front."""
-        return self.as_reshaped_tensor((len(self), *self._one_shape()))
+        return self.as_reshaped_tensor((len(self), *self._check_one_shape()))
 
     def as_reshaped_tensor(self, shape: Sequence[int], /) -> TensorGPU:
         """The elements of all samples, one after the other, as a tensor of the given shape."""
@@ -266,17 +266,17 @@ class TensorListGPU(_OnGpu, TensorList):
         if math.prod(shape) != size or min(shape, default=0) < 0:
             raise RuntimeError(f"the batch's {size} elements cannot be given the shape {list(shape)}")
         layout = "N" + self.layout() if len(shape) == len(self.layout()) + 1 else ""
-        return TensorGPU._of(_as_one_sample(self._gather(), shape, layout).changed(source_of=None))
+        return TensorGPU._of(_as_one_sample(self._gather(), shape, layout).copy_with(source_of=None))
 
     def as_cpu(self) -> TensorListCPU:
         """A copy on the host. It waits for this batch alone."""
-        return TensorListCPU._of(self._batch.downloaded())
+        return TensorListCPU._of(self._batch.download())
 
     def __repr__(self) -> str:
-        return self._text(None)
+        return self._format(None)
 
     def __str__(self) -> str:
-        return self._text(self.as_cpu())
+        return self._format(self.as_cpu())
 
 
 def is_on_gpu(value: Any) -> bool:

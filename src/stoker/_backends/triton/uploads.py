@@ -11,7 +11,7 @@ import numpy as np
 from stoker._backends.cpu.launcher import Launcher
 from stoker._backends.triton.batch import DeviceBatch
 from stoker._compiler.program import Segment
-from stoker._core.batch import Array, Batch, bytes_at
+from stoker._core.batch import Array, Batch, view_bytes
 from stoker._core.context import BatchContext
 from stoker._ir.columns import Column, Planned, as_rows
 from stoker._ir.primitives import Decode, DecodedColor, Tensor
@@ -23,7 +23,7 @@ _DEFAULT_SHARE = 0.65
 _END_OF_IMAGE = b"\xff\xd9"
 
 
-def _share_for_the_gpu(tensor: Tensor, segment: Segment) -> float:
+def _get_gpu_share(tensor: Tensor, segment: Segment) -> float:
     decode, origin = tensor.primitive, tensor.origin
     if not isinstance(decode, Decode) or origin is None or origin.device != "mixed":
         return 0
@@ -69,7 +69,7 @@ class _SharedDecoder:
         is_plain = (orientation == 1) & (reduction == 1) & (cache == 0) & windows[:, 2:].all(axis=1)
         count = int(self._share * context.rows) if self._device.decodes else 0
         fitting = np.flatnonzero(context.active & guard & is_plain)[:count].tolist()
-        files = {row: bytes_at(int(address[row]), int(size[row]), context) for row in fitting}
+        files = {row: view_bytes(int(address[row]), int(size[row]), context) for row in fitting}
         files = {row: file for row, file in files.items() if file[-2:].tobytes() == _END_OF_IMAGE}
         rows, left = np.array(list(files), np.int64), guard.copy()
         left[rows] = False
@@ -85,12 +85,12 @@ class _SharedDecoder:
         done, memory, event = offer.decoding.result()
         if done:
             pixels = DeviceBatch(self._device, batch.dtype, batch.layout, offer.shapes[done], memory, event)
-            batch = batch.with_rows(offer.rows[done], pixels)
+            batch = batch.splice_rows(offer.rows[done], pixels)
         if len(refused := np.delete(offer.rows, done)):
             guard = np.isin(np.arange(context.rows), refused)
             columns = (guard if column is self.on_host.guard else of(column) for column in self._retry.columns)
             (retried,) = self._retry(context, *columns)
-            batch = batch.with_rows(refused, DeviceBatch.of(self._device, retried).taken(refused))
+            batch = batch.splice_rows(refused, DeviceBatch.of(self._device, retried).taken(refused))
         return batch
 
 
@@ -98,15 +98,18 @@ class UploadingLauncher:
     """Like `Launcher`, but each of the segment's uploaded tensors is on its way to the GPU, in one copy."""
 
     def __init__(self, segment: Segment, device: "Device") -> None:
-        self._device, self._kept = device, list(segment.outputs)
-        self._uploaded = [number for number, tensor in enumerate(self._kept) if tensor in segment.uploaded]
-        shares = {tensor: _share_for_the_gpu(tensor, segment) for tensor in self._kept if tensor in segment.uploaded}
+        self._device, self._outputs = device, list(segment.outputs)
+        self._uploaded = [number for number, tensor in enumerate(self._outputs) if tensor in segment.uploaded]
+        shares = {tensor: _get_gpu_share(tensor, segment) for tensor in self._outputs if tensor in segment.uploaded}
         self._decoders = {
             t: _SharedDecoder(t, segment, share, device) for t, share in shares.items() if share and device.decodes
         }
         own = {tensor: decoder.on_host for tensor, decoder in self._decoders.items()}
-        tensors, kept = [own.get(t, t) for t in segment.tensors], {own.get(t, t): c for t, c in segment.outputs.items()}
-        self._launcher = Launcher(replace(segment, tensors=tensors, outputs=kept))
+        tensors, outputs = (
+            [own.get(t, t) for t in segment.tensors],
+            {own.get(t, t): c for t, c in segment.outputs.items()},
+        )
+        self._launcher = Launcher(replace(segment, tensors=tensors, outputs=outputs))
         planned = [
             *self._launcher.columns,
             *(value for decoder in self._decoders.values() for value in decoder.planned),
@@ -126,16 +129,16 @@ class UploadingLauncher:
             return pinned.setdefault(output, device.pinned(size)).numpy() if output in self._uploaded else None
 
         # Leaving waits for the thread, which reads the files' bytes.
-        with device.working(), ThreadPoolExecutor(1, "stoker-nvimagecodec") as thread:
+        with device.use_kernel_stream(), ThreadPoolExecutor(1, "stoker-nvimagecodec") as thread:
             offers: dict[Tensor, _Offer] = {}
             for tensor, decoder in self._decoders.items():
                 values[decoder.on_host.guard], offers[tensor] = decoder.start(context, of, thread)
             batches = self._launcher(context, *map(of, self._launcher.columns), allocate=allocate)
             for number in self._uploaded:
-                host, landing = batches[number], device.landing(len(pinned[number]))
+                host, landing = batches[number], device.allocate_for_upload(len(pinned[number]))
                 event = device.send(pinned[number], landing)
                 batch = DeviceBatch(device, host.dtype, host.layout, host.shapes, landing, event)
-                batch.host, tensor = host, self._kept[number]
+                batch.host, tensor = host, self._outputs[number]
                 if tensor in offers:
                     batch = self._decoders[tensor].finish(context, of, offers[tensor], batch)
                 batches[number] = batch

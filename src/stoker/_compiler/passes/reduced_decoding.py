@@ -19,7 +19,7 @@ from stoker._ir.primitives import Decode, Resample, Slice, Tensor, sources_of
 T = TypeVar("T")
 
 # The resampling still shrinks by at least this factor, because its filter is better than the decoder's.
-_SMALLEST_SCALE_LEFT = 2
+_MIN_REMAINING_SCALE = 2
 # The EXIF orientations under which an upright axis runs against the stored one.
 _REVERSING = (3, 4, 7, 8), (2, 3, 6, 7)
 
@@ -31,62 +31,62 @@ class _Grid(NamedTuple):
     shift: Array
 
 
-def _reduction(context: BatchContext, orientation: Array, *needs: Array) -> Array | None:
+def _choose_reduction(context: BatchContext, orientation: Array, *needs: Array) -> Array | None:
     """`needs` has a guard, a scale and a radius for each axis of each resampling. None means no reduction."""
     if not context.decode_options.scaled_decoding:
         return None
     most = np.where(orientation > 0, np.inf, 1)
     for guard, scale, radius in zip(needs[::3], needs[1::3], needs[2::3], strict=True):
-        most = np.minimum(most, np.where(guard, np.minimum(abs(scale) / _SMALLEST_SCALE_LEFT, radius), np.inf))
+        most = np.minimum(most, np.where(guard, np.minimum(abs(scale) / _MIN_REMAINING_SCALE, radius), np.inf))
     return np.select([most >= 8, most >= 4, most >= 2], [8, 4, 2], 1)
 
 
-def _or_one(reduction: Array | None) -> Array:
+def _default_to_one(reduction: Array | None) -> Array:
     return np.ones(1, np.int64) if reduction is None else reduction
 
 
-def _grid(reduction: Array | None, orientation: Array, extent: Array, axis: int) -> _Grid | None:
+def _make_grid(reduction: Array | None, orientation: Array, extent: Array, axis: int) -> _Grid | None:
     """The stored image ends in a partial reduced pixel, which comes first if the orientation reverses the axis."""
     if reduction is None:
         return None
     return _Grid(reduction, -extent % reduction * np.isin(orientation, _REVERSING[axis]))
 
 
-def _length(grid: _Grid | None, start: Array, length: Array) -> Array:
+def _reduce_length(grid: _Grid | None, start: Array, length: Array) -> Array:
     """The number of reduced pixels that cover a span."""
     if grid is None:
         return length
     return np.where(length > 0, ((start + grid.shift) % grid.reduction + length - 1) // grid.reduction + 1, length)
 
 
-def _start(grid: _Grid | None, start: Array) -> Array:
+def _reduce_start(grid: _Grid | None, start: Array) -> Array:
     return start if grid is None else (start + grid.shift) // grid.reduction
 
 
-def _start_within(grid: _Grid | None, window: Array, start: Array) -> Array:
-    return start if grid is None else _start(grid, window + start) - _start(grid, window)
+def _reduce_start_within(grid: _Grid | None, window: Array, start: Array) -> Array:
+    return start if grid is None else _reduce_start(grid, window + start) - _reduce_start(grid, window)
 
 
-def _length_within(grid: _Grid | None, window: Array, start: Array, length: Array) -> Array:
-    return length if grid is None else _length(grid, window + start, length)
+def _reduce_length_within(grid: _Grid | None, window: Array, start: Array, length: Array) -> Array:
+    return length if grid is None else _reduce_length(grid, window + start, length)
 
 
-def _origin(grid: _Grid | None, window: Array, start: Array, origin: Array, first_stored: Array) -> Array:
+def _reduce_origin(grid: _Grid | None, window: Array, start: Array, origin: Array, first_stored: Array) -> Array:
     if grid is None:
         return origin
     moved = (origin - first_stored + (window + start + grid.shift) % grid.reduction) / grid.reduction + first_stored
     return np.where(grid.reduction > 1, moved, origin)
 
 
-def _distance(grid: _Grid | None, distance: Array) -> Array:
+def _reduce_distance(grid: _Grid | None, distance: Array) -> Array:
     return distance if grid is None else distance / grid.reduction
 
 
-def _with_pair(items: tuple[T, ...], first: int, pair: list[Column]) -> tuple[T | Column, ...]:
+def _replace_pair(items: tuple[T, ...], first: int, pair: list[Column]) -> tuple[T | Column, ...]:
     return (*items[:first], *pair, *items[first + 2 :])
 
 
-def _shrinks_the_image(reader: Tensor | None, image: Tensor) -> bool:
+def _resamples_image(reader: Tensor | None, image: Tensor) -> bool:
     """Whether it resamples the image's rows and columns, directly or after a crop or a change of layout."""
     if reader is None or not isinstance(resample := reader.primitive, Resample) or resample.padding is not None:
         return False
@@ -98,7 +98,7 @@ def _shrinks_the_image(reader: Tensor | None, image: Tensor) -> bool:
     return all(stride.axis == axis and is_known(stride.step, 1) for axis, stride in enumerate(strides))
 
 
-def _reduce(image: Tensor, decode: Decode, resized: dict[Tensor, Resample]) -> None:
+def _reduce_decoding(image: Tensor, decode: Decode, resized: dict[Tensor, Resample]) -> None:
     needs = [
         value
         for tensor, resample in resized.items()
@@ -108,8 +108,8 @@ def _reduce(image: Tensor, decode: Decode, resized: dict[Tensor, Resample]) -> N
     needed: list[Tensor | Column] = [value for value in needs if isinstance(value, Column)]
     if image in sort_topologically(needed, sources_of):
         return  # the scale depends on the pixels
-    reduction = calculate(_reduction, CONTEXT, decode.orientation, *needs)
-    grids = [calculate(_grid, reduction, decode.orientation, decode.extent[axis], axis=axis) for axis in (0, 1)]
+    reduction = calculate(_choose_reduction, CONTEXT, decode.orientation, *needs)
+    grids = [calculate(_make_grid, reduction, decode.orientation, decode.extent[axis], axis=axis) for axis in (0, 1)]
 
     views = {}
     for tensor, resample in resized.items():
@@ -117,9 +117,9 @@ def _reduce(image: Tensor, decode: Decode, resized: dict[Tensor, Resample]) -> N
         starts = view.starts if isinstance(view, Slice) else (0, 0)
         down, across = (
             sampling._replace(
-                origin=calculate(_origin, grid, window, start, sampling.origin, sampling.first_stored),
-                scale=calculate(_distance, grid, sampling.scale),
-                radius=calculate(_distance, grid, sampling.radius),
+                origin=calculate(_reduce_origin, grid, window, start, sampling.origin, sampling.first_stored),
+                scale=calculate(_reduce_distance, grid, sampling.scale),
+                radius=calculate(_reduce_distance, grid, sampling.radius),
             )
             for grid, window, start, sampling in zip(grids, decode.start, starts, resample.samplings, strict=False)
         )
@@ -129,15 +129,17 @@ def _reduce(image: Tensor, decode: Decode, resized: dict[Tensor, Resample]) -> N
 
     for tensor, (view, first) in views.items():
         spans = list(zip(grids, decode.start, view.starts, tensor.shape[first:], strict=False))
-        starts = _with_pair(view.starts, 0, [calculate(_start_within, *span[:3]) for span in spans])
+        starts = _replace_pair(view.starts, 0, [calculate(_reduce_start_within, *span[:3]) for span in spans])
         tensor.primitive = replace(view, starts=starts)
-        tensor.shape = _with_pair(tensor.shape, first, [calculate(_length_within, *span) for span in spans])
+        tensor.shape = _replace_pair(tensor.shape, first, [calculate(_reduce_length_within, *span) for span in spans])
 
-    lengths = [calculate(_length, *span) for span in zip(grids, decode.start, image.shape, strict=False)]
-    image.shape = _with_pair(image.shape, 0, lengths)
-    height, width = (calculate(_length, grid, 0, side) for grid, side in zip(grids, decode.extent, strict=True))
-    y, x = (calculate(_start, grid, start) for grid, start in zip(grids, decode.start, strict=True))
-    image.primitive = replace(decode, extent=(height, width), start=(y, x), reduction=calculate(_or_one, reduction))
+    lengths = [calculate(_reduce_length, *span) for span in zip(grids, decode.start, image.shape, strict=False)]
+    image.shape = _replace_pair(image.shape, 0, lengths)
+    height, width = (calculate(_reduce_length, grid, 0, side) for grid, side in zip(grids, decode.extent, strict=True))
+    y, x = (calculate(_reduce_start, grid, start) for grid, start in zip(grids, decode.start, strict=True))
+    image.primitive = replace(
+        decode, extent=(height, width), start=(y, x), reduction=calculate(_default_to_one, reduction)
+    )
 
 
 def decode_no_finer_than_needed(graph: Graph) -> None:
@@ -150,5 +152,7 @@ def decode_no_finer_than_needed(graph: Graph) -> None:
         ends: set[Tensor | None] = set()
         for reader in readers[image]:
             ends |= readers[reader] if reader and isinstance(reader.primitive, Slice) else {reader}
-        if all(_shrinks_the_image(end, image) for end in ends):
-            _reduce(image, decode, {t: t.primitive for t in tensors if t in ends and isinstance(t.primitive, Resample)})
+        if all(_resamples_image(end, image) for end in ends):
+            _reduce_decoding(
+                image, decode, {t: t.primitive for t in tensors if t in ends and isinstance(t.primitive, Resample)}
+            )

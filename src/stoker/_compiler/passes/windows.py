@@ -15,14 +15,14 @@ from stoker._ir.primitives import Clip, Decode, Resample, Slice, Tensor, sources
 Span = tuple[Planned, Planned]  # the indices at its two ends, in either order
 
 
-def _taps_span(origin: Array, scale: Array, radius: Array, first: Array, stored: Array, count: Array) -> Array:
+def _compute_tap_span(origin: Array, scale: Array, radius: Array, first: Array, stored: Array, count: Array) -> Array:
     ends = origin + (first + 0.5) * scale, origin + (first + count - 0.5) * scale
     # A tap to spare on each side, for rounding.
     span = np.floor(np.minimum(*ends) - radius) - 1 - stored, np.floor(np.maximum(*ends) + radius) + 2 - stored
     return np.stack(np.broadcast_arrays(*span), axis=1).astype(np.int64)
 
 
-def _span_read(reader: Tensor, source: Tensor, axis: int) -> Span | None:
+def _find_read_span(reader: Tensor, source: Tensor, axis: int) -> Span | None:
     """The part of an axis that a tensor reads. None stands for all of it."""
     primitive = reader.primitive
     if isinstance(primitive, Resample) and 0 <= axis - primitive.axis <= 1:
@@ -30,7 +30,7 @@ def _span_read(reader: Tensor, source: Tensor, axis: int) -> Span | None:
         from_start = is_known(sampling.origin, 0) and is_known(sampling.first_output, 0)
         if from_start and is_same(sampling.scale, source.shape[axis] / reader.shape[axis]):
             return None
-        span = calculate(_taps_span, *sampling[1:], reader.shape[axis])
+        span = calculate(_compute_tap_span, *sampling[1:], reader.shape[axis])
         return entry(span, 0), entry(span, 1)
     if not isinstance(primitive, Slice):
         return None
@@ -42,7 +42,7 @@ def _span_read(reader: Tensor, source: Tensor, axis: int) -> Span | None:
     return start, start
 
 
-def _union(size: Array, *spans: Array) -> Array:
+def _cover_spans(size: Array, *spans: Array) -> Array:
     """The start and length that cover (guard, end, end) triples. Never empty, so a decoder still checks its file."""
     last = np.maximum(size - 1, 0)
     low, high = last, np.zeros_like(last)
@@ -54,11 +54,11 @@ def _union(size: Array, *spans: Array) -> Array:
     return np.stack([low, np.minimum(high - low + 1, size)], axis=1)
 
 
-def _with_item(items: Sequence[Any], index: int, item: Any) -> Any:
+def _replace_item(items: Sequence[Any], index: int, item: Any) -> Any:
     return (*items[:index], item, *items[index + 1 :])
 
 
-def _shrinkable_axes(tensor: Tensor) -> Sequence[int]:
+def _get_shrinkable_axes(tensor: Tensor) -> Sequence[int]:
     match tensor.primitive:
         case Decode():
             return 0, 1
@@ -74,16 +74,16 @@ def _shrinkable_axes(tensor: Tensor) -> Sequence[int]:
 def _skip_outputs(tensor: Tensor, axis: int, count: Planned) -> None:
     match primitive := tensor.primitive:
         case Decode(start=start) | Clip(start=start):
-            tensor.primitive = replace(primitive, start=_with_item(start, axis, start[axis] + count))
+            tensor.primitive = replace(primitive, start=_replace_item(start, axis, start[axis] + count))
         case Resample(axis=first_axis, samplings=samplings):
             sampling = samplings[axis - first_axis]
             sampling = sampling._replace(first_output=sampling.first_output + count)
-            tensor.primitive = replace(primitive, samplings=_with_item(samplings, axis - first_axis, sampling))
+            tensor.primitive = replace(primitive, samplings=_replace_item(samplings, axis - first_axis, sampling))
         case Slice(starts=starts, strides=strides):
             source_axis, step = strides[axis]
             assert source_axis is not None
             moved = starts[source_axis] + count * step
-            tensor.primitive = replace(primitive, starts=_with_item(starts, source_axis, moved))
+            tensor.primitive = replace(primitive, starts=_replace_item(starts, source_axis, moved))
 
 
 def _skip_inputs(reader: Tensor, axis: int, count: Planned) -> None:
@@ -91,12 +91,12 @@ def _skip_inputs(reader: Tensor, axis: int, count: Planned) -> None:
         case Resample(axis=first_axis, samplings=samplings):
             sampling = samplings[axis - first_axis]
             sampling = sampling._replace(first_stored=sampling.first_stored + count)
-            reader.primitive = replace(primitive, samplings=_with_item(samplings, axis - first_axis, sampling))
+            reader.primitive = replace(primitive, samplings=_replace_item(samplings, axis - first_axis, sampling))
         case Slice(starts=starts):
-            reader.primitive = replace(primitive, starts=_with_item(starts, axis, starts[axis] - count))
+            reader.primitive = replace(primitive, starts=_replace_item(starts, axis, starts[axis] - count))
 
 
-def _pays(tensor: Tensor) -> bool:
+def _is_worth_shrinking(tensor: Tensor) -> bool:
     """Whether shrinking the tensor saves work. A slice is free, so shrinking it helps only if its source shrinks."""
     source = tensor.primitive.source if isinstance(tensor.primitive, Slice) else tensor
     return isinstance(source.primitive, Clip | Decode | Resample)
@@ -107,11 +107,11 @@ def compute_only_what_is_read(graph: Graph) -> None:
     all_readers = graph.readers()
     tensors = graph.tensors()
     for tensor in reversed(tensors):
-        if None in all_readers[tensor] or not _pays(tensor):
+        if None in all_readers[tensor] or not _is_worth_shrinking(tensor):
             continue
         readers = [reader for reader in tensors if reader in all_readers[tensor]]
-        for axis in _shrinkable_axes(tensor):
-            spans = [_span_read(reader, tensor, axis) for reader in readers]
+        for axis in _get_shrinkable_axes(tensor):
+            spans = [_find_read_span(reader, tensor, axis) for reader in readers]
             if any(span is None for span in spans):
                 continue
             triples = [
@@ -120,10 +120,10 @@ def compute_only_what_is_read(graph: Graph) -> None:
             needed: list[Tensor | Column] = [value for value in triples if isinstance(value, Column)]
             if tensor in sort_topologically(needed, sources_of):
                 continue  # the window depends on the pixels
-            window = calculate(_union, tensor.shape[axis], *triples)
+            window = calculate(_cover_spans, tensor.shape[axis], *triples)
             start, length = entry(window, 0), entry(window, 1)
             _skip_outputs(tensor, axis, start)
-            tensor.shape = _with_item(tensor.shape, axis, length if isinstance(length, Column) else int(length))
+            tensor.shape = _replace_item(tensor.shape, axis, length if isinstance(length, Column) else int(length))
             for reader in readers:
                 _skip_inputs(reader, axis, start)
         if isinstance(clip := tensor.primitive, Clip):

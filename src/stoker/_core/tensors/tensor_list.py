@@ -87,7 +87,7 @@ class TensorList:
     def __len__(self) -> int:
         return self._batch.rows
 
-    def _row(self, index: SupportsIndex) -> int:
+    def _check_index(self, index: SupportsIndex) -> int:
         row = operator.index(index)
         if not -len(self) <= row < len(self):
             raise IndexError(f"there is no sample {row} in a batch of {len(self)}")
@@ -97,7 +97,7 @@ class TensorList:
         """Whether all samples have one shape, so that `as_array` and `as_tensor` work."""
         return self._batch.uniform_shape() is not None
 
-    def _one_shape(self) -> Shape:
+    def _check_one_shape(self) -> Shape:
         shapes = self.shape()
         for row, shape in enumerate(shapes):
             if shape != shapes[0]:
@@ -107,7 +107,7 @@ class TensorList:
                 )
         return shapes[0]
 
-    def _text(self, host: "TensorListCPU | None") -> str:
+    def _format(self, host: "TensorListCPU | None") -> str:
         rows: list[int | None] = [*range(len(self))] if len(self) <= _MAX_SAMPLES_SHOWN else [0, 1, None, -2, -1]
         shapes = ", ".join("..." if row is None else str(tuple(self._batch.shapes[row].tolist())) for row in rows)
         contents = None
@@ -171,11 +171,11 @@ class TensorListCPU(TensorList):
 
     def at(self, index: SupportsIndex, /) -> Array:
         """One sample, as a NumPy view."""
-        return self._batch.sample(self._row(index))[...]
+        return self._batch.sample(self._check_index(index))[...]
 
     def __getitem__(self, index: SupportsIndex) -> TensorCPU:
         source_of = self._batch.source_of
-        return TensorCPU._of(self.at(index), self.layout(), source_of(self._row(index)) if source_of else "")
+        return TensorCPU._of(self.at(index), self.layout(), source_of(self._check_index(index)) if source_of else "")
 
     def __iter__(self) -> Iterator[TensorCPU]:
         return map(self.__getitem__, range(len(self)))
@@ -184,10 +184,10 @@ class TensorListCPU(TensorList):
         """All samples, which must have one shape, as a NumPy view whose first axis counts them."""
         if self._batch.array is not None:
             return self._batch.array[...]
-        shape = self._one_shape()
-        return self._elements().reshape(len(self), *shape)
+        shape = self._check_one_shape()
+        return self._flatten().reshape(len(self), *shape)
 
-    def _elements(self) -> Array:
+    def _flatten(self) -> Array:
         """The elements of all samples, as a flat array."""
         batch = self._batch
         if batch.array is not None:
@@ -195,7 +195,7 @@ class TensorListCPU(TensorList):
         sizes = batch.shapes.prod(axis=1) * batch.dtype.itemsize
         if (np.diff(batch.addresses) != sizes[:-1]).any():
             self._batch = _gather(batch)
-            return self._elements()
+            return self._flatten()
         memory: Any = _native.Memory(int(batch.addresses[0]), int(sizes.sum()), batch)
         elements: Array = np.ndarray(sizes.sum() // batch.dtype.itemsize, batch.dtype, memory)
         elements.flags.writeable = all(sample.flags.writeable for sample in batch.samples())
@@ -210,7 +210,7 @@ class TensorListCPU(TensorList):
 
     def as_reshaped_tensor(self, shape: Sequence[int], /) -> TensorCPU:
         """The elements of all samples, one after the other, as a tensor of the given shape."""
-        elements = self._elements()
+        elements = self._flatten()
         if math.prod(shape) != elements.size or min(shape, default=0) < 0:
             raise RuntimeError(f"the batch's {elements.size} elements cannot be given the shape {list(shape)}")
         return self._as_one_tensor(elements.reshape(shape))
@@ -220,7 +220,7 @@ class TensorListCPU(TensorList):
 
     def data_ptr(self) -> int:
         """The address from which the samples lie back to back."""
-        return _native.address_of(self._elements())
+        return _native.address_of(self._flatten())
 
     def copy_to_external(self, ptr: ctypes.c_void_p | int, /) -> None:
         """Copies the samples, back to back, to an address in CPU memory, which must have room for them."""
@@ -249,7 +249,7 @@ class TensorListCPU(TensorList):
         return CPU_DEVICE
 
     def __repr__(self) -> str:
-        return self._text(None)
+        return self._format(None)
 
     def __str__(self) -> str:
-        return self._text(self)
+        return self._format(self)

@@ -138,20 +138,20 @@ def _parse_header(kind: Callable[[io.BytesIO], _File], content: bytes) -> _File:
         raise
 
 
-def _exif_orientation(block: bytes | None) -> int:
+def _read_exif_orientation(block: bytes | None) -> int:
     exif = Image.Exif()
     with contextlib.suppress(Exception):  # broken metadata does not spoil the pixels
         exif.load(block or b"")
-        return _valid_orientation(exif.get(_Tag.Orientation))
+        return _sanitize_orientation(exif.get(_Tag.Orientation))
     return 1
 
 
-def _valid_orientation(value: object) -> int:
+def _sanitize_orientation(value: object) -> int:
     return value if isinstance(value, int) and 1 <= value <= 8 else 1
 
 
-def _describe(image: ImageFile.ImageFile) -> _Header:
-    orientation = _exif_orientation(image.info.get("exif"))
+def _make_header(image: ImageFile.ImageFile) -> _Header:
+    orientation = _read_exif_orientation(image.info.get("exif"))
     return _Header(image.height, image.width, _CHANNELS.get(image.mode, 3), orientation, partial(_load_pixels, image))
 
 
@@ -188,12 +188,12 @@ def _rescale(samples: np.ndarray, white: int) -> np.ndarray:
     return np.rint(np.linspace(0, np.iinfo(dtype).max, white + 1)).astype(dtype).take(samples, mode="clip")
 
 
-def _raw_mode(image: ImageFile.ImageFile) -> str:
+def _get_raw_mode(image: ImageFile.ImageFile) -> str:
     arguments = image.tile[0][3]
     return str(arguments[0] if isinstance(arguments, tuple) else arguments)
 
 
-def _with_raw_mode(image: ImageFile.ImageFile, mode: str) -> ImageFile.ImageFile:
+def _set_raw_mode(image: ImageFile.ImageFile, mode: str) -> ImageFile.ImageFile:
     image.tile = [
         tile._replace(args=(mode, *tile.args[1:]) if isinstance(tile.args, tuple) else mode) for tile in image.tile
     ]
@@ -202,13 +202,13 @@ def _with_raw_mode(image: ImageFile.ImageFile, mode: str) -> ImageFile.ImageFile
 
 def _load_deep_pixels(image: ImageFile.ImageFile, reopen: Callable[[], ImageFile.ImageFile]) -> np.ndarray:
     """Pillow keeps only the high bytes of 16-bit colour. Given the wrong byte order, it keeps the low ones."""
-    bands, _, order = _raw_mode(image).partition(";16")
+    bands, _, order = _get_raw_mode(image).partition(";16")
     if not order or bands not in ("LA", "RGB", "RGBA", "RGBX"):
         return _load_pixels(image)
     if bands == "LA":
-        return _load_pixels(_with_raw_mode(image, "RGBA")).view(">u2").astype(np.uint16)
+        return _load_pixels(_set_raw_mode(image, "RGBA")).view(">u2").astype(np.uint16)
     wrong_order = "L" if order == "B" or (order == "N" and not np.little_endian) else "B"
-    low = _load_pixels(_with_raw_mode(reopen(), f"{bands};16{wrong_order}"))
+    low = _load_pixels(_set_raw_mode(reopen(), f"{bands};16{wrong_order}"))
     return np.stack([low, _load_pixels(image)], axis=3).view("<u2")[..., 0]
 
 
@@ -253,8 +253,8 @@ def _read_png(content: bytes) -> _Header:
         return pixels
 
     image = reopen()
-    channels = 2 if _raw_mode(image) == "LA;16B" else _CHANNELS.get(image.mode, 3)
-    return _Header(image.height, image.width, channels, _exif_orientation(exif), load)
+    channels = 2 if _get_raw_mode(image) == "LA;16B" else _CHANNELS.get(image.mode, 3)
+    return _Header(image.height, image.width, channels, _read_exif_orientation(exif), load)
 
 
 class _StoredTiff(TiffImagePlugin.TiffImageFile):
@@ -262,7 +262,7 @@ class _StoredTiff(TiffImagePlugin.TiffImageFile):
 
     def _setup(self) -> None:
         tags = self.tag_v2
-        self.orientation = _valid_orientation(tags.pop(_Tag.Orientation, 1))
+        self.orientation = _sanitize_orientation(tags.pop(_Tag.Orientation, 1))
         if tags.get(_Tag.ExtraSamples) in ((1,), (2,)):
             # Declare premultiplied alpha as plain, and alpha beside inks as padding, which Pillow can read.
             tags[_Tag.ExtraSamples] = (0,) if tags.get(_Tag.PhotometricInterpretation) == 5 else (2,)
@@ -302,7 +302,7 @@ def _read_tiff(content: bytes) -> _Header:
     tags = image.tag_v2
     if 2 in tags.get(_Tag.SampleFormat, ()):
         raise BadSampleError("unsupported TIFF: signed samples")
-    return _describe(image)._replace(orientation=image.orientation, load=load)
+    return _make_header(image)._replace(orientation=image.orientation, load=load)
 
 
 def _read_webp(content: bytes) -> _Header:
@@ -334,12 +334,12 @@ def _read_webp(content: bytes) -> _Header:
         pixels = np.frombuffer(_webp.WebPAnimDecoder(content).get_next()[0], np.uint8).reshape(height, width, 4)
         return pixels if alpha else _to_color(pixels, "rgb")
 
-    return _Header(height, width, 3 + alpha, _exif_orientation(exif), load)
+    return _Header(height, width, 3 + alpha, _read_exif_orientation(exif), load)
 
 
 def _read_pnm(content: bytes) -> _Header:
     image = _parse_header(PpmImagePlugin.PpmImageFile, content)
-    header = _describe(image)
+    header = _make_header(image)
     decoder, _, start, arguments = image.tile[0]
     if image.mode in ("1", "F") or (decoder == "raw" and image.mode != "I"):
         return header
@@ -363,7 +363,7 @@ def _read_pnm(content: bytes) -> _Header:
 
 def _read_bmp(content: bytes) -> _Header:
     image = _parse_header(BmpImagePlugin.BmpImageFile, content)
-    header = _describe(image)
+    header = _make_header(image)
     if image.mode == "P" and image.palette is not None:
         entries = np.frombuffer(bytes(image.palette.palette), np.uint8).reshape(-1, len(image.palette.rawmode or "RGB"))
         if (entries[:, :3] == entries[:, :1]).all():  # the format has no other way to store grey
@@ -402,7 +402,7 @@ def _read_avif(content: bytes) -> _Header:
             raise
 
     with check_length_on_failure():
-        header = _describe(AvifImagePlugin.AvifImageFile(io.BytesIO(content)))
+        header = _make_header(AvifImagePlugin.AvifImageFile(io.BytesIO(content)))
     return header._replace(load=check_length_on_failure()(header.load))
 
 
@@ -413,21 +413,21 @@ def _read_jpeg2000(content: bytes) -> _Header:
             raise EOFError
         return header.load()
 
-    header = _describe(_parse_header(Jpeg2KImagePlugin.Jpeg2KImageFile, content))
+    header = _make_header(_parse_header(Jpeg2KImagePlugin.Jpeg2KImageFile, content))
     return header._replace(load=load)
 
 
-def _read_as(kind: Callable[[io.BytesIO], ImageFile.ImageFile]) -> Callable[[bytes], _Header]:
-    return lambda content: _describe(_parse_header(kind, content))
+def _make_reader(kind: Callable[[io.BytesIO], ImageFile.ImageFile]) -> Callable[[bytes], _Header]:
+    return lambda content: _make_header(_parse_header(kind, content))
 
 
 _FORMATS: dict[str, tuple[bytes, Callable[[bytes], _Header]]] = {
-    "JPEG": (rb"\xff\xd8\xff", _read_as(JpegImagePlugin.JpegImageFile)),
+    "JPEG": (rb"\xff\xd8\xff", _make_reader(JpegImagePlugin.JpegImageFile)),
     "PNG": (rb"\x89PNG\r\n\x1a\n", _read_png),
     "WebP": (rb"RIFF....WEBP", _read_webp),
     "TIFF": (rb"II[*+]\0|MM\0[*+]", _read_tiff),
     "BMP": (rb"BM", _read_bmp),
-    "GIF": (rb"GIF8[79]a", _read_as(_StillGif)),
+    "GIF": (rb"GIF8[79]a", _make_reader(_StillGif)),
     "PNM": (rb"P[1-6f]\s", _read_pnm),
     "JPEG 2000": (rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ", _read_jpeg2000),
     "AVIF": (rb"....ftyp(avi[fs]|m[is]f1)", _read_avif),

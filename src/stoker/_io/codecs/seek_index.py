@@ -6,19 +6,19 @@ import warnings
 from collections.abc import Mapping
 
 from stoker import _native
-from stoker._core.decode_options import physical_memory
+from stoker._core.decode_options import get_physical_memory
 
 _BUDGET, _FOLDER = "STOKER_SEEK_INDEX_MIB", "STOKER_SEEK_INDEX_DIR"
-_MOST_BY_DEFAULT = 2 * 2**30
+_MAX_DEFAULT_BUDGET = 2 * 2**30
 _SHARE_OF_MEMORY = 32  # so that eight ranks together take a quarter at most
 
 
-def _default_budget() -> int:
-    memory = physical_memory()
+def _compute_default_budget() -> int:
+    memory = get_physical_memory()
     addresses = resource.getrlimit(resource.RLIMIT_AS)[0]
     if addresses != resource.RLIM_INFINITY:
         memory = min(memory, addresses)
-    return min(_MOST_BY_DEFAULT, memory // _SHARE_OF_MEMORY)
+    return min(_MAX_DEFAULT_BUDGET, memory // _SHARE_OF_MEMORY)
 
 
 def start_seek_index(settings: Mapping[str, str]) -> None:
@@ -26,7 +26,7 @@ def start_seek_index(settings: Mapping[str, str]) -> None:
     text, folder = settings.get(_BUDGET, ""), settings.get(_FOLDER, "")
     if text and not (text.isascii() and text.isdecimal() and len(text) < 10):
         raise ValueError(f"{_BUDGET} must be a whole number of MiB, or 0 for no index, but it is {text!r}")
-    budget = int(text) * 2**20 if text else _default_budget()
+    budget = int(text) * 2**20 if text else _compute_default_budget()
     if budget and (problem := _native.check_entropy_hook()):
         warnings.warn(
             f"the JPEG seek index is off, because {problem}. Images are the same, but decode more slowly. "

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._io.listing.file_index import FileIndex, explained, index_files
-from stoker._io.listing.file_list import numbered_lines
+from stoker._io.listing.file_index import FileIndex, explain_os_error, index_files
+from stoker._io.listing.file_list import read_numbered_lines
 
 Rounding = Literal["start_down_end_up", "start_up_end_down", "all_up", "all_down"]
 
@@ -24,9 +24,9 @@ def read_clip_list(path: str) -> tuple[FileIndex, Array]:
     """The files, and for each a start and an end. An end of 0 is the video's."""
     names, labels, ranges = [], [], []
     try:
-        lines = [(number, line.lstrip("\ufeff").strip()) for number, line in numbered_lines(path)]
+        lines = [(number, line.lstrip("\ufeff").strip()) for number, line in read_numbered_lines(path)]
     except OSError as error:
-        raise explained(error, f"file_list {path!r}", path) from None
+        raise explain_os_error(error, f"file_list {path!r}", path) from None
     for number, line in lines:
         if fields := "\0" not in line and _LINE.fullmatch(line):
             name = fields[1]

@@ -27,7 +27,7 @@ class Ragged:
     def type(self) -> TensorType:
         return TensorType(self.values.dtype, (None, *self.values.shape[1:]), "")
 
-    def batch(self, samples: Array) -> Batch:
+    def to_batch(self, samples: Array) -> Batch:
         """A copy, since whoever holds a batch may change it."""
         starts = self.offsets[samples]
         counts = self.offsets[samples + 1] - starts

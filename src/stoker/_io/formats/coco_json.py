@@ -14,7 +14,7 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._io.formats.coco_index import CocoIndex, Masks, Ragged
 from stoker._io.formats.coco_runs import read_runs
-from stoker._io.listing.file_index import explained, index_files
+from stoker._io.listing.file_index import explain_os_error, index_files
 from stoker._io.opening import open_binary
 
 _Entry = dict[str, Any]
@@ -52,7 +52,7 @@ def integer_of(entry: _Entry, key: str, low: int = -(2**63), high: int = 2**63) 
     return int(value)
 
 
-def _floats(values: Any) -> "array[float] | None":
+def _parse_floats(values: Any) -> "array[float] | None":
     """None unless they are a list of finite numbers."""
     with contextlib.suppress(TypeError, OverflowError):
         floats = array("f", values) if isinstance(values, list) else values
@@ -62,14 +62,14 @@ def _floats(values: Any) -> "array[float] | None":
 
 
 def box_of(entry: _Entry) -> "array[float]":
-    box = _floats(entry.get("bbox"))
+    box = _parse_floats(entry.get("bbox"))
     if box is None or len(box) != 4:
         raise ValueError(f'"bbox" must be four finite numbers, but is {reprlib.repr(entry.get("bbox"))}')
     return box
 
 
 def outlines_of(segmentation: Any) -> Iterator["array[float]"]:
-    for outline in map(_floats, segmentation if isinstance(segmentation, list) else [None]):
+    for outline in map(_parse_floats, segmentation if isinstance(segmentation, list) else [None]):
         if outline is None or len(outline) % 2:
             raise ValueError('"segmentation" must be run lengths, or a list of lists of finite x, y pairs')
         yield outline
@@ -83,7 +83,7 @@ def read_json(argument: str, path: str, convert: Callable[[_Entry], _Entry]) -> 
     except IsADirectoryError:
         raise ValueError("it is a folder, not a JSON file") from None
     except OSError as error:
-        raise explained(error, f"{argument} {path!r}", path) from None
+        raise explain_os_error(error, f"{argument} {path!r}", path) from None
     except UnicodeError as error:
         raise ValueError(f"it is damaged or is not UTF-8 text ({error})") from None
     except (ValueError, RecursionError) as error:
@@ -96,7 +96,7 @@ def _load(path: str, masks: Masks) -> _Entry:
         if masks == "none":
             entry.pop("segmentation", None)
         elif isinstance(outlines := entry.get("segmentation"), list):
-            entry["segmentation"] = [_floats(outline) or outline for outline in outlines]
+            entry["segmentation"] = [_parse_floats(outline) or outline for outline in outlines]
         return entry
 
     document = read_json("annotations_file", path, compact)
@@ -152,7 +152,7 @@ class _Builder:
         self._values: dict[str, array[Any]] = {name: array(_COLUMNS[name][0]) for name in names}
         self._ends = {name: array("q", [0]) for name in names}
 
-    def pending(self, name: str) -> int:
+    def count_pending(self, name: str) -> int:
         """How many numbers the current image has so far."""
         return len(self._values[name]) - self._ends[name][-1]
 
@@ -178,14 +178,14 @@ class _Builder:
         self._values["labels"].append(label)
 
     def _add_mask(self, segmentation: Any, height: int, width: int) -> None:
-        number, values = self.pending("labels"), self._values
+        number, values = self.count_pending("labels"), self._values
         if not isinstance(segmentation, dict):
             for outline in outlines_of(segmentation):
-                start = self.pending("vertices") // 2
+                start = self.count_pending("vertices") // 2
                 values["polygons"].extend((number, start, start + len(outline) // 2))
                 values["vertices"].extend(outline)
         elif self._masks == "pixels":
-            runs, start = read_runs(segmentation, height, width), self.pending("runs")
+            runs, start = read_runs(segmentation, height, width), self.count_pending("runs")
             values["encodings"].extend((number, start, start + len(runs)))
             values["runs"].frombytes(runs.tobytes())
 
@@ -206,7 +206,7 @@ class _Builder:
         return columns
 
 
-def _index(path: str, root: str, selection: Selection, masks: Masks, with_ids: bool) -> CocoIndex:
+def _build_index(path: str, root: str, selection: Selection, masks: Masks, with_ids: bool) -> CocoIndex:
     document = _load(path, masks)
     images = _choose_images(document, selection.images)
     objects = _group(document, "annotations", "image_id")
@@ -229,7 +229,7 @@ def _index(path: str, root: str, selection: Selection, masks: Masks, with_ids: b
                 builder.add_object(document["annotations"][position], *size)
         except ValueError as error:
             problem = problems[len(names)] = f"{location} in {path!r}: {error}"
-        if problem or builder.pending("labels") or not selection.skip_empty:
+        if problem or builder.count_pending("labels") or not selection.skip_empty:
             builder.end_image()
             names.append(image["file_name"])
             ids.append(number)
@@ -250,6 +250,6 @@ def _index(path: str, root: str, selection: Selection, masks: Masks, with_ids: b
 
 def index_annotations(path: str, root: str, selection: Selection, masks: Masks, with_ids: bool) -> CocoIndex:
     try:
-        return _index(path, root, selection, masks, with_ids)
+        return _build_index(path, root, selection, masks, with_ids)
     except ValueError as error:
         raise ValueError(f"annotations_file {path!r}: {error}") from None

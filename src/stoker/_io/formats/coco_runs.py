@@ -8,7 +8,7 @@ import numpy as np
 from stoker._core.batch import Array
 
 _MORE, _NEGATIVE, _DIGIT, _DIGIT_BITS = 32, 16, 31, 5
-_MOST_DIGITS = 7
+_MAX_DIGITS = 7
 
 
 def _unpack(text: str) -> Array:
@@ -18,7 +18,7 @@ def _unpack(text: str) -> Array:
         raise ValueError(f"the counts of its segmentation are damaged: {reprlib.repr(text)}")
     ends = np.flatnonzero(codes < _MORE) + 1
     digits = np.diff(ends, prepend=0)
-    if digits.max() > _MOST_DIGITS:
+    if digits.max() > _MAX_DIGITS:
         raise ValueError("the counts of its segmentation hold a run that is longer than any image")
     digit_positions = np.arange(len(codes)) - np.repeat(ends - digits, digits)
     runs: Array = np.add.reduceat((codes & _DIGIT) << (_DIGIT_BITS * digit_positions), ends - digits)

@@ -14,7 +14,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._io.formats.coco_index import CocoIndex, Masks, Ragged
-from stoker._io.listing.file_index import explained, index_files
+from stoker._io.listing.file_index import explain_os_error, index_files
 from stoker._io.locations import is_url
 from stoker._io.opening import open_binary
 
@@ -35,26 +35,26 @@ _VERTICES = _Files("vertices", "vertices_offset", "vertices_count")
 _ENCODED_OBJECTS = _Files("masks_rles_idx", "masks_offset", "mask_count")
 
 
-def _counted(values: Array) -> bytes:
+def _pack_array(values: Array) -> bytes:
     return _COUNT.pack(len(values)) + values.tobytes()
 
 
-def _ragged_files(files: _Files, ragged: Ragged) -> dict[str, bytes]:
+def _pack_ragged(files: _Files, ragged: Ragged) -> dict[str, bytes]:
     return {
-        files.entries: _counted(ragged.values),
-        files.offsets: _counted(ragged.offsets[:-1].astype(files.index_type)),
-        files.counts: _counted(ragged.counts.astype(files.index_type)),
+        files.entries: _pack_array(ragged.values),
+        files.offsets: _pack_array(ragged.offsets[:-1].astype(files.index_type)),
+        files.counts: _pack_array(ragged.counts.astype(files.index_type)),
     }
 
 
-def _mask_files(sizes: Array, encodings: Ragged, runs: Ragged) -> dict[str, bytes]:
+def _pack_masks(sizes: Array, encodings: Ragged, runs: Ragged) -> dict[str, bytes]:
     parts = [_COUNT.pack(len(encodings.values))]
     images = np.repeat(np.arange(len(sizes)), encodings.counts)
     for image, (_, start, end) in zip(images, encodings.values.tolist(), strict=True):
         own = runs.values[runs.offsets[image] :][start:end]
         parts += [_ENCODING.pack(*sizes[image], len(own)), own.tobytes()]
-    files = {"masks_rles": b"".join(parts), "heights": _counted(sizes[:, 0]), "widths": _counted(sizes[:, 1])}
-    return files | _ragged_files(_ENCODED_OBJECTS, Ragged(encodings.values[:, 0], encodings.offsets))
+    files = {"masks_rles": b"".join(parts), "heights": _pack_array(sizes[:, 0]), "widths": _pack_array(sizes[:, 1])}
+    return files | _pack_ragged(_ENCODED_OBJECTS, Ragged(encodings.values[:, 0], encodings.offsets))
 
 
 def save_index(index: CocoIndex, folder: str) -> None:
@@ -64,14 +64,14 @@ def save_index(index: CocoIndex, folder: str) -> None:
     faults = [*index.problems.values(), *(f"the name {name!r} has a line break" for name in names if "\n" in name)]
     if faults:
         raise ValueError(f"save_preprocessed_annotations cannot keep a bad sample: {faults[0]}")
-    files = {"filenames": os.fsencode("\n".join([*names, ""])), "boxes": _counted(index.boxes.values.ravel())}
-    files |= _ragged_files(_LABELS, index.labels)
+    files = {"filenames": os.fsencode("\n".join([*names, ""])), "boxes": _pack_array(index.boxes.values.ravel())}
+    files |= _pack_ragged(_LABELS, index.labels)
     if index.ids is not None:
-        files["original_ids"] = _counted(index.ids)
+        files["original_ids"] = _pack_array(index.ids)
     if index.polygons and index.vertices:
-        files |= _ragged_files(_POLYGONS, index.polygons) | _ragged_files(_VERTICES, index.vertices)
+        files |= _pack_ragged(_POLYGONS, index.polygons) | _pack_ragged(_VERTICES, index.vertices)
     if index.sizes is not None and index.encodings and index.runs:
-        files |= _mask_files(index.sizes, index.encodings, index.runs)
+        files |= _pack_masks(index.sizes, index.encodings, index.runs)
     try:
         os.makedirs(folder, exist_ok=True)
         # Every rank may save at once, so each file appears whole.
@@ -91,28 +91,30 @@ def save_index(index: CocoIndex, folder: str) -> None:
 class _Folder:
     def __init__(self, path: str) -> None:
         self._path = path
-        self.names = os.fsdecode(self._bytes("filenames")).removesuffix("\n").split("\n")
+        self.names = os.fsdecode(self._read_bytes("filenames")).removesuffix("\n").split("\n")
         self._require(all(name and "\0" not in name for name in self.names), "filenames", "a line is not a path")
 
-    def _file(self, name: str) -> str:
+    def _get_path(self, name: str) -> str:
         return os.path.join(self._path, name + ".dat")
 
-    def _bytes(self, name: str) -> bytes:
+    def _read_bytes(self, name: str) -> bytes:
         try:
-            with open_binary(self._file(name)) as file:
+            with open_binary(self._get_path(name)) as file:
                 return file.read()
         except OSError as error:
             if isinstance(error, FileNotFoundError) and name != "filenames":
                 advice = "Save the annotations with the image_ids, polygon_masks and pixelwise_masks that read them"
-                raise FileNotFoundError(f"preprocessed_annotations has no {self._file(name)!r}. {advice}.") from None
-            raise explained(error, f"{self._file(name)!r} of preprocessed_annotations", self._path) from None
+                raise FileNotFoundError(
+                    f"preprocessed_annotations has no {self._get_path(name)!r}. {advice}."
+                ) from None
+            raise explain_os_error(error, f"{self._get_path(name)!r} of preprocessed_annotations", self._path) from None
 
     def _require(self, holds: object, name: str, cause: str) -> None:
         if not holds:
-            raise ValueError(f"{self._file(name)!r} of preprocessed_annotations is damaged: {cause}")
+            raise ValueError(f"{self._get_path(name)!r} of preprocessed_annotations is damaged: {cause}")
 
-    def array(self, name: str, dtype: str, shape: tuple[int, ...] = (), count: int | None = None) -> Array:
-        data, entry = self._bytes(name), np.dtype((dtype, shape))
+    def read_array(self, name: str, dtype: str, shape: tuple[int, ...] = (), count: int | None = None) -> Array:
+        data, entry = self._read_bytes(name), np.dtype((dtype, shape))
         stated = int.from_bytes(data[: _COUNT.size], "little")
         size = _COUNT.size + stated * entry.itemsize
         # An array without entries may be an empty file.
@@ -120,9 +122,9 @@ class _Folder:
         self._require(count in (None, stated), name, f"it has {stated} entries, but the other files call for {count}")
         return np.frombuffer(data[_COUNT.size :], entry)
 
-    def ragged(self, files: _Files, dtype: str, shape: tuple[int, ...] = ()) -> Ragged:
-        values = self.array(files.entries, dtype, shape)
-        starts, counts = (self.array(name, files.index_type, count=len(self.names)) for name in files[1:3])
+    def read_ragged(self, files: _Files, dtype: str, shape: tuple[int, ...] = ()) -> Ragged:
+        values = self.read_array(files.entries, dtype, shape)
+        starts, counts = (self.read_array(name, files.index_type, count=len(self.names)) for name in files[1:3])
         offsets = np.concatenate([[0], counts.cumsum(dtype=np.int64)])
         fits = ((counts >= 0) & (counts <= len(values))).all() and offsets[-1] == len(values)
         self._require(fits, files.counts, f"it does not add up to the {len(values)} entries of {files.entries}.dat")
@@ -135,14 +137,14 @@ class _Folder:
         fits &= (starts >= 0) & (starts <= ends) & (ends <= np.repeat(entries.counts, parts.counts))
         self._require(fits.all(), name, "an entry refers to something that its image does not have")
 
-    def sizes(self) -> Array:
-        extents = {name: self.array(name, "<i4", count=len(self.names)) for name in ("heights", "widths")}
+    def read_sizes(self) -> Array:
+        extents = {name: self.read_array(name, "<i4", count=len(self.names)) for name in ("heights", "widths")}
         for name, values in extents.items():
             self._require((values > 0).all(), name, "an entry is not positive")
         return np.stack(list(extents.values()), axis=1)
 
-    def encodings(self, sizes: Array) -> tuple[Ragged, Ragged]:
-        objects, data = self.ragged(_ENCODED_OBJECTS, "<i4"), self._bytes("masks_rles")
+    def read_encodings(self, sizes: Array) -> tuple[Ragged, Ragged]:
+        objects, data = self.read_ragged(_ENCODED_OBJECTS, "<i4"), self._read_bytes("masks_rles")
         images = np.repeat(np.arange(len(sizes)), objects.counts)
         parts, at = [np.empty(0, np.uint32)], _COUNT.size
         for image in images:
@@ -161,17 +163,17 @@ class _Folder:
 
 def load_index(path: str, root: str, masks: Masks, with_ids: bool) -> CocoIndex:
     folder = _Folder(path)
-    labels = folder.ragged(_LABELS, "<i4")
-    boxes = Ragged(folder.array("boxes", "<f4", count=4 * len(labels.values)).reshape(-1, 4), labels.offsets)
-    ids = folder.array("original_ids", "<i4", count=len(folder.names)) if with_ids else None
+    labels = folder.read_ragged(_LABELS, "<i4")
+    boxes = Ragged(folder.read_array("boxes", "<f4", count=4 * len(labels.values)).reshape(-1, 4), labels.offsets)
+    ids = folder.read_array("original_ids", "<i4", count=len(folder.names)) if with_ids else None
     index = CocoIndex(index_files(folder.names, None, root or None), boxes, labels, ids)
     if masks != "none":
-        polygons, vertices = folder.ragged(_POLYGONS, "<i4", (3,)), folder.ragged(_VERTICES, "<f4", (2,))
+        polygons, vertices = folder.read_ragged(_POLYGONS, "<i4", (3,)), folder.read_ragged(_VERTICES, "<f4", (2,))
         folder.check_parts(_POLYGONS.entries, polygons, labels, vertices)
         index = replace(index, polygons=polygons, vertices=vertices)
     if masks == "pixels":
-        sizes = folder.sizes()
-        encodings, runs = folder.encodings(sizes)
+        sizes = folder.read_sizes()
+        encodings, runs = folder.read_encodings(sizes)
         folder.check_parts(_ENCODED_OBJECTS.entries, encodings, labels, runs)
         index = replace(index, sizes=sizes, encodings=encodings, runs=runs)
     return index

@@ -68,7 +68,7 @@ def read_header(data: Array) -> Header:
     return _parse_header(data[:length].tobytes())
 
 
-def _stored_array(data: Array) -> Array:
+def _view_array(data: Array) -> Array:
     """A view, in the file's own order."""
     dtype, shape, fortran_order, start = read_header(data)
     if (end := start + math.prod(shape) * dtype.itemsize) > len(data):
@@ -80,7 +80,7 @@ def _stored_array(data: Array) -> Array:
     return values.reshape(shape, order="F" if fortran_order else "C")
 
 
-def _kind(array: Array, dtype: DType | None) -> tuple[DType, int]:
+def _get_kind(array: Array, dtype: DType | None) -> tuple[DType, int]:
     return np.dtype(array.dtype.type) if dtype is None else dtype, array.ndim
 
 
@@ -89,7 +89,7 @@ def _is_plain(array: Array, dtype: DType) -> bool:
     return array.dtype == dtype and flags.c_contiguous and flags.aligned
 
 
-def _plain(array: Array, dtype: DType) -> Array:
+def _make_plain(array: Array, dtype: DType) -> Array:
     native = np.require(array, array.dtype.type, ["C_CONTIGUOUS", "ALIGNED"])
     return saturate_array(native.reshape(-1), dtype).reshape(array.shape)
 
@@ -108,12 +108,12 @@ def decode_arrays(
     arrays, failures = {}, {}
     for row in rows:
         try:
-            arrays[row] = _stored_array(files.sample(row))
+            arrays[row] = _view_array(files.sample(row))
         except BadSampleError as error:
             failures[row] = str(error)
     if not arrays:
         return None, failures
-    kinds = {row: _kind(array, dtype) for row, array in arrays.items()}
+    kinds = {row: _get_kind(array, dtype) for row, array in arrays.items()}
     wanted = (expected.dtype, len(expected.shape)) if expected else Counter(kinds.values()).most_common(1)[0][0]
     for row, kind in kinds.items():
         if kind != wanted:
@@ -123,7 +123,7 @@ def decode_arrays(
                 f"{wanted[1]} axes. All must have one type and number of axes"
             )
     if others := [row for row, array in arrays.items() if not _is_plain(array, wanted[0])]:
-        copies = list(context.map(functools.partial(_plain, dtype=wanted[0]), [arrays[row] for row in others]))
+        copies = list(context.map(functools.partial(_make_plain, dtype=wanted[0]), [arrays[row] for row in others]))
         arrays.update(zip(others, copies, strict=True))
     if not arrays:
         return None, failures

@@ -25,7 +25,7 @@ _COMPRESSIONS = {
     "lz4": rb"\x04\x22\x4d\x18",
     "zip": rb"PK\x03\x04",
 }
-_LONGEST_LINE = 1 << 20
+_MAX_LINE_LENGTH = 1 << 20
 _NUMBER_PAIR = re.compile(r"(-?[0-9]{1,20})[ \t]+([0-9]{1,15})")
 _PROBES = 6
 
@@ -51,11 +51,11 @@ class RecordFiles:
             raise ValueError(f"{argument} must name at least one file, and only files, but {argument}={list(paths)!r}")
         self.argument, self.paths, self.kind, self.format = argument, paths, kind, record_format
         self.index = index_files(paths, None, None)
-        self.sizes = [*self.each(lambda file: _size_of(argument, paths[file]))]
-        for _ in self.each(self._refuse_compression):
+        self.sizes = [*self.map(lambda file: _get_file_size(argument, paths[file]))]
+        for _ in self.map(self._refuse_compression):
             pass
 
-    def each(self, function: Callable[[int], T]) -> Iterator[T]:
+    def map(self, function: Callable[[int], T]) -> Iterator[T]:
         """Its results for the files' numbers, in order."""
         return map_concurrently(function, range(len(self.paths)), self.index.remote)
 
@@ -125,7 +125,7 @@ def _may_end_with(name_in_header: bytes, ending: bytes) -> bool:
     return name_in_header.endswith(ending) or len(name_in_header) >= 99 or not ending.isascii()
 
 
-def _size_of(argument: str, path: str) -> int:
+def _get_file_size(argument: str, path: str) -> int:
     try:
         if is_url(path):
             from stoker._io.remote.files import RemoteFile
@@ -140,7 +140,7 @@ def _size_of(argument: str, path: str) -> int:
     return size
 
 
-def check_one_each(argument: str, index_paths: Sequence[str], files: RecordFiles) -> None:
+def check_index_count(argument: str, index_paths: Sequence[str], files: RecordFiles) -> None:
     if len(index_paths) != len(files.paths):
         raise ValueError(
             f"{argument} has {len(index_paths)} entries, but {files.argument} has {len(files.paths)}. "
@@ -148,24 +148,24 @@ def check_one_each(argument: str, index_paths: Sequence[str], files: RecordFiles
         )
 
 
-def index_lines(path: str) -> Iterator[tuple[int, str]]:
+def read_index_lines(path: str) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, stripped, with their numbers."""
-    _size_of("the index", path)
+    _get_file_size("the index", path)
     with open_binary(path) as raw:
         encoding = "utf-16" if raw.peek(2).startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
         with io.TextIOWrapper(raw, encoding, "replace" if encoding == "utf-16" else "surrogateescape") as text:
-            for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1):
+            for number, line in enumerate(iter(lambda: text.readline(_MAX_LINE_LENGTH), ""), 1):
                 if stripped := line.strip(" \t\n\x1a"):
                     yield number, stripped
 
 
-def bad_line(path: str, number: int, line: str, expected: str) -> ValueError:
+def make_line_error(path: str, number: int, line: str, expected: str) -> ValueError:
     return ValueError(f"the index {path!r}, line {number}: expected {expected}, got {line[:100]!r}")
 
 
-def number_pairs(path: str, expected: str) -> Iterator[tuple[int, int, int]]:
+def read_number_pairs(path: str, expected: str) -> Iterator[tuple[int, int, int]]:
     """The number of each line, and the two integers on it."""
-    for number, line in index_lines(path):
+    for number, line in read_index_lines(path):
         if not (pair := _NUMBER_PAIR.fullmatch(line)):
-            raise bad_line(path, number, line, expected)
+            raise make_line_error(path, number, line, expected)
         yield number, int(pair[1]), int(pair[2])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stoker._io.formats.record_files import Listing, RecordFiles, bad_line, index_lines
+from stoker._io.formats.record_files import Listing, RecordFiles, make_line_error, read_index_lines
 
 HEADER = 512  # bytes before a member's contents
 
@@ -22,7 +22,7 @@ _MEMBER_BY_VERSION = {
 }
 
 
-def samples_in_archive(files: RecordFiles, file: int) -> Iterator[list[Member]]:
+def list_archive_samples(files: RecordFiles, file: int) -> Iterator[list[Member]]:
     """Neighbours whose paths agree up to the first dot of the file name make a sample.
 
     A damaged stretch could have belonged to the sample before or after it, so it is listed with both.
@@ -47,12 +47,14 @@ def samples_in_archive(files: RecordFiles, file: int) -> Iterator[list[Member]]:
         yield members
 
 
-def samples_in_index(files: RecordFiles, file: int, path: str) -> Iterator[list[Member]]:
+def list_indexed_samples(files: RecordFiles, file: int, path: str) -> Iterator[list[Member]]:
     """Reads what `wds2idx` writes: a version and a count, then a line for each sample."""
-    lines = index_lines(path)
+    lines = read_index_lines(path)
     number, line = next(lines, (1, ""))
     if not (first := _FIRST_LINE.fullmatch(line)):
-        raise bad_line(path, number, line, "the version (v1.1 or v1.2) and the number of samples, such as 'v1.2 1000'")
+        raise make_line_error(
+            path, number, line, "the version (v1.1 or v1.2) and the number of samples, such as 'v1.2 1000'"
+        )
     pattern = _MEMBER_BY_VERSION[first[1]]
     expected = f"each member's extension, offset{', size and name' if first[1] == '2' else ' and size'}"
     offsets, lengths, extensions, count = array("q"), array("q"), bytearray(), 0
@@ -62,7 +64,7 @@ def samples_in_index(files: RecordFiles, file: int, path: str) -> Iterator[list[
         while position < len(text):
             found = pattern.match(text, position)
             if not found or 0 in text or (start := int(found[2])) % HEADER or start == 0:
-                raise bad_line(path, number, line, expected)
+                raise make_line_error(path, number, line, expected)
             extension, offset, length, position = found[1], start - HEADER, int(found[3]) + HEADER, found.end()
             members.append((extension, offset, length, found[4]))
             offsets.append(offset)

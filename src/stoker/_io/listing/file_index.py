@@ -73,20 +73,22 @@ def index_folder(
 
     Symbolic links are followed. Hidden files and folders, and anything deeper, are left out.
     """
-    prefix = _root_prefix(root)
+    prefix = _resolve_root(root)
     file_globs = DEFAULT_FILE_FILTERS if file_filters is None else file_filters
     file_pattern = compile_globs("file_filters", file_globs, case_sensitive)
     dir_pattern = compile_globs("dir_filters", ["*"] if dir_filters is None else dir_filters, case_sensitive)
     classes = sorted(
-        os.fsencode(entry.name) for entry in _visible(prefix) if dir_pattern.fullmatch(entry.name) and _is_dir(entry)
+        os.fsencode(entry.name)
+        for entry in _list_visible(prefix)
+        if dir_pattern.fullmatch(entry.name) and _is_dir(entry)
     )
-    index = packed_index(prefix, _samples_by_folder(prefix, classes, file_pattern))
+    index = packed_index(prefix, _list_samples_by_folder(prefix, classes, file_pattern))
     if len(index) > 0:
         return index
 
     if not classes and dir_filters is not None:
         cause = f"no folder in it matches dir_filters={list(dir_filters)!r}"
-    elif any(_samples_in(prefix, file_pattern)):
+    elif any(_list_samples(prefix, file_pattern)):
         cause = (
             "its files lie directly in it, but only those in class folders (file_root/class/file) are read. "
             "Move them into a sub-folder, or pass them as files=[...]"
@@ -96,7 +98,7 @@ def index_folder(
     else:
         cause = f"no file in its {len(classes)} class folder(s) matches file_filters={list(file_globs)!r}"
         if nested := next(
-            (entry for name in classes for entry in _visible(join_location(prefix, name)) if _is_dir(entry)), None
+            (entry for name in classes for entry in _list_visible(join_location(prefix, name)) if _is_dir(entry)), None
         ):
             cause += f". Deeper folders are not read: should file_root be {os.path.dirname(nested.path)!r}?"
     raise ValueError(f"file_root {root!r} has no samples: {cause}{'' if cause.endswith('?') else '.'}")
@@ -104,10 +106,10 @@ def index_folder(
 
 def index_unlabelled_folder(root: str, file_filter: str) -> FileIndex:
     """Indexes `root/file`, as "./file", and `root/folder/file`. Otherwise like `index_folder`, but all labels are 0."""
-    prefix = _root_prefix(root)
+    prefix = _resolve_root(root)
     pattern = compile_globs("file_filter", [file_filter], case_sensitive=True)
-    folders = [b".", *sorted(os.fsencode(entry.name) for entry in _visible(prefix) if _is_dir(entry))]
-    index = packed_index(prefix, ((name, 0) for name, _ in _samples_by_folder(prefix, folders, pattern)))
+    folders = [b".", *sorted(os.fsencode(entry.name) for entry in _list_visible(prefix) if _is_dir(entry))]
+    index = packed_index(prefix, ((name, 0) for name, _ in _list_samples_by_folder(prefix, folders, pattern)))
     if len(index) == 0:
         raise ValueError(
             f"file_root {root!r} has no samples: no file in it or in its folders matches file_filter={file_filter!r}. "
@@ -120,13 +122,13 @@ def index_file_list(file_list: str, root: str | None, *, labelled: bool = True) 
     """Indexes the lines of a text file. Names are relative to `root`, or else to the folder of that file."""
     _check_path("file_list", file_list)
     folder = os.path.dirname(file_list.partition("?")[0] if is_web_url(os.fspath(file_list)) else file_list)
-    prefix = _absolute_prefix(folder) if root is None else _root_prefix(root)
+    prefix = _make_absolute_prefix(folder) if root is None else _resolve_root(root)
     try:
         index = packed_index(prefix, (read_file_list if labelled else read_names)(file_list, prefix))
     except IsADirectoryError:
         raise ValueError(f"file_list {file_list!r} is a folder, not a text file. Pass it as file_root.") from None
     except OSError as error:
-        raise explained(error, f"file_list {file_list!r}", file_list) from None
+        raise explain_os_error(error, f"file_list {file_list!r}", file_list) from None
     if len(index) == 0:
         line = "a file name and an integer label" if labelled else "a file name"
         raise ValueError(f"file_list {file_list!r} has no samples. Each line holds {line}.")
@@ -139,7 +141,7 @@ def index_files(files: Sequence[str], labels: Sequence[int] | None, root: str | 
         raise ValueError("files is empty. Give at least one file.")
     if labels is not None and len(labels) != len(files):
         raise ValueError(f"labels has {len(labels)} entries, but files has {len(files)}. Give one label for each file.")
-    prefix = _absolute_prefix("") if root is None else _root_prefix(root)
+    prefix = _make_absolute_prefix("") if root is None else _resolve_root(root)
     pairs = enumerate(zip(files, range(len(files)) if labels is None else labels, strict=True))
     return packed_index(prefix, ((_check_name(i, name), _check_label(i, label)) for i, (name, label) in pairs))
 
@@ -155,7 +157,7 @@ def packed_index(root: bytes, samples: Iterable[tuple[bytes, int]]) -> FileIndex
     )
 
 
-def _visible(folder: str | bytes) -> Iterator[_Entry]:
+def _list_visible(folder: str | bytes) -> Iterator[_Entry]:
     path = os.fsdecode(folder)
     try:
         if is_url(path):
@@ -166,7 +168,7 @@ def _visible(folder: str | bytes) -> Iterator[_Entry]:
         with os.scandir(path) as entries:
             yield from (entry for entry in entries if not entry.name.startswith("."))
     except OSError as error:
-        raise explained(error, f"the folder {path!r} of file_root", path) from None
+        raise explain_os_error(error, f"the folder {path!r} of file_root", path) from None
 
 
 def _is_dir(entry: _Entry) -> bool:
@@ -174,21 +176,23 @@ def _is_dir(entry: _Entry) -> bool:
         return entry.is_dir()
     except OSError as error:
         # Leaving a class out would shift the labels of all that follow.
-        raise explained(error, f"the link {entry.path!r} in file_root", entry.path) from None
+        raise explain_os_error(error, f"the link {entry.path!r} in file_root", entry.path) from None
 
 
-def _samples_by_folder(root: bytes, folders: Sequence[bytes], pattern: re.Pattern[str]) -> Iterator[tuple[bytes, int]]:
+def _list_samples_by_folder(
+    root: bytes, folders: Sequence[bytes], pattern: re.Pattern[str]
+) -> Iterator[tuple[bytes, int]]:
     """Yields each file with the index of its folder."""
     listings = map_concurrently(
-        lambda name: sorted_compactly(_samples_in(join_location(root, name), pattern)), folders, is_url(root)
+        lambda name: sorted_compactly(_list_samples(join_location(root, name), pattern)), folders, is_url(root)
     )
     for number, (folder, names) in enumerate(zip(folders, listings, strict=True)):
         for name in names:
             yield folder + b"/" + name, number
 
 
-def _samples_in(folder: str | bytes, pattern: re.Pattern[str]) -> Iterator[bytes]:
-    for entry in _visible(folder):
+def _list_samples(folder: str | bytes, pattern: re.Pattern[str]) -> Iterator[bytes]:
+    for entry in _list_visible(folder):
         if not pattern.fullmatch(entry.name):
             continue
         if isinstance(entry, os.DirEntry):
@@ -212,21 +216,21 @@ def sorted_compactly(names: Iterator[bytes]) -> Iterable[bytes]:
     return heapq.merge(*runs)
 
 
-def _absolute_prefix(folder: str) -> bytes:
+def _make_absolute_prefix(folder: str) -> bytes:
     # Not `abspath`, which would resolve "link/.." differently from the operating system.
     start = b"" if os.path.isabs(folder) or is_url(folder) else os.getcwdb()
     return os.path.join(start, os.fsencode(folder), b"")
 
 
-def _root_prefix(root: str) -> bytes:
+def _resolve_root(root: str) -> bytes:
     _check_path("file_root", root)
-    prefix = _absolute_prefix(root)
+    prefix = _make_absolute_prefix(root)
     if is_url(prefix):
         return prefix  # a store has no folders to look for
     try:
         os.stat(prefix)  # the final "/" makes this fail for a file
     except OSError as error:
-        raise explained(error, f"file_root {root!r}", root) from None
+        raise explain_os_error(error, f"file_root {root!r}", root) from None
     return prefix
 
 
@@ -235,7 +239,7 @@ def _check_path(argument: str, path: str) -> None:
         raise ValueError(f"{argument} {path!r} holds a NUL character, which no path can.")
 
 
-def explained(error: OSError, subject: str, path: str) -> OSError:
+def explain_os_error(error: OSError, subject: str, path: str) -> OSError:
     if isinstance(error, FileNotFoundError):
         advice = "Check the path."
         if os.fspath(path).startswith("~"):

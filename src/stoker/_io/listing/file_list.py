@@ -26,8 +26,8 @@ _HEADER = re.compile(r"[^./0-9]*[ \t,;][^./0-9]*|sep=.?")  # a separator may be 
 # Nearly every line of nearly every list, and open to one reading only.
 _PLAIN = re.compile(r"([\w./][^\x00-\x1f,;\\\ud800-\udfff\ufeff]*\.[A-Za-z]\w{0,4})[ \t,;]([0-9]{1,9})\n?")
 _FILE_NAME = re.compile(r"[^#][^\x00-\x1f\\\ud800-\udfff]*\.[A-Za-z]\w{0,4}")
-_LONGEST_LINE = 1 << 16
-_DOUBTS_TO_SETTLE = 100
+_MAX_LINE_LENGTH = 1 << 16
+_MAX_DOUBTS_CHECKED = 100
 
 
 class _Literals:
@@ -37,7 +37,7 @@ class _Literals:
     """
 
     def __init__(self, root: bytes) -> None:
-        self._root, self._requests_left = root, _DOUBTS_TO_SETTLE
+        self._root, self._requests_left = root, _MAX_DOUBTS_CHECKED
 
     def exist(self, name: str) -> bool:
         remote = is_url(self._root) or is_url(_encode(name))
@@ -54,7 +54,7 @@ def read_file_list(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
     first_missing: tuple[int, str] | None = None
     any_found = False
     literals = _Literals(root)
-    for number, line in numbered_lines(path):
+    for number, line in read_numbered_lines(path):
         if plain := _PLAIN.fullmatch(line):
             samples += 1
             yield _encode(plain[1]), int(plain[2])
@@ -68,7 +68,7 @@ def read_file_list(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
             raise ValueError(f"file_list {path!r}, line {number}: {error}") from None
         samples += 1
         doubts += doubtful
-        if doubtful and doubts <= _DOUBTS_TO_SETTLE:
+        if doubtful and doubts <= _MAX_DOUBTS_CHECKED:
             if _exists(root, name):
                 any_found = True
             elif first_missing is None:
@@ -80,34 +80,34 @@ def read_file_list(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
         number, name = first_missing
         raise ValueError(
             f"file_list {path!r}, line {number}: read the name as {name!r}, but {os.fsdecode(root)!r} has no such "
-            f"file. {_advice(name)}"
+            f"file. {_suggest_fix(name)}"
         )
 
 
 def read_names(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
     """Like `read_file_list`, for a list of bare names. All labels are 0."""
     literals = _Literals(root)
-    for number, line in numbered_lines(path):
-        if "\0" in line or len(line) >= _LONGEST_LINE - 1:
+    for number, line in read_numbered_lines(path):
+        if "\0" in line or len(line) >= _MAX_LINE_LENGTH - 1:
             raise ValueError(f"file_list {path!r}, line {number}: it is not a path. Is this a text file?")
         literal = line.lstrip("\ufeff").rstrip("\n")
         if name := literal.strip(_PADDING):
             yield _encode(literal if literal != name and literals.exist(literal) else name), 0
 
 
-def numbered_lines(path: str) -> Iterator[tuple[int, str]]:
+def read_numbered_lines(path: str) -> Iterator[tuple[int, str]]:
     with open_binary(path) as raw:
-        encoding = _encoding(raw.peek(4096))
+        encoding = _detect_encoding(raw.peek(4096))
         # Bytes that are not UTF-8 pass through, as they may be just what the file system holds.
         errors = "surrogateescape" if encoding == "utf-8" else "strict"
         with io.TextIOWrapper(raw, encoding, errors) as text:
             try:
-                yield from enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1)
+                yield from enumerate(iter(lambda: text.readline(_MAX_LINE_LENGTH), ""), 1)
             except UnicodeError as error:
                 raise ValueError(f"file_list {path!r} is damaged or is not text ({error}). Save it as UTF-8.") from None
 
 
-def _encoding(head: bytes) -> str:
+def _detect_encoding(head: bytes) -> str:
     for mark, encoding in _BOMS:
         if head.startswith(mark):
             return encoding
@@ -120,7 +120,7 @@ def _encoding(head: bytes) -> str:
 
 def _parse(line: str, root: bytes, literals: _Literals) -> tuple[str, int, bool]:
     """The name, the label, and whether the name may be a misreading of the line."""
-    if "\0" in line or len(line) >= _LONGEST_LINE - 1:
+    if "\0" in line or len(line) >= _MAX_LINE_LENGTH - 1:
         raise ValueError("it holds a NUL character or is too long for a path. Is this a text file?")
     fields = _FIELDS.fullmatch(line)
     label_match = fields and _LABEL.fullmatch(fields["label"])
@@ -157,7 +157,7 @@ def _exists(root: bytes, name: str) -> bool:
     return exists(join_location(root, _encode(name)))
 
 
-def _advice(name: str) -> str:
+def _suggest_fix(name: str) -> str:
     if re.search(r"[\ud800-\udfff]", name):
         return "The line is not valid UTF-8: save the list as UTF-8."
     if "\\" in name:

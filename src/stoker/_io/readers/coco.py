@@ -40,7 +40,7 @@ class CocoSource:
                 (row, problems[sample]) for row, sample in enumerate(samples.tolist()) if sample in problems
             )
         dense = [Batch.from_array(part[samples], private=True) for part in self._dense]
-        return [contents, *(part.batch(samples) for part in self._ragged), *dense], failures
+        return [contents, *(part.to_batch(samples) for part in self._ragged), *dense], failures
 
     def name(self, sample: int) -> str:
         return self._files.name(sample)

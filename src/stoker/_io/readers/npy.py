@@ -17,10 +17,10 @@ from stoker._ir.tensors import TensorType
 
 # A data set's type is the commonest among this many of its first readable files.
 _VOTERS = 9
-_MOST_CANDIDATES = 1000
+_MAX_CANDIDATES = 1000
 
 
-def _start_of(path: str) -> Array:
+def _read_start(path: str) -> Array:
     try:
         if is_url(path):
             with open_binary(path) as remote:
@@ -34,12 +34,12 @@ def _start_of(path: str) -> Array:
         raise BadSampleError(f"cannot read the file: {error.strerror}") from None
 
 
-def _common_type(index: FileIndex) -> TensorType:
+def _find_common_type(index: FileIndex) -> TensorType:
     votes: Counter[TensorType] = Counter()
     faults = []
-    for sample in range(min(len(index), _MOST_CANDIDATES)):
+    for sample in range(min(len(index), _MAX_CANDIDATES)):
         try:
-            votes[read_header(_start_of(index.path(sample))).type] += 1
+            votes[read_header(_read_start(index.path(sample))).type] += 1
         except BadSampleError as error:
             faults.append(f"{index.path(sample)}: {error}")
         if votes.total() == _VOTERS:
@@ -52,7 +52,7 @@ def _common_type(index: FileIndex) -> TensorType:
 class NpySource:
     def __init__(self, index: FileIndex) -> None:
         self._files, self.remote = FileSource(index), index.remote
-        self.types = (_common_type(index),)
+        self.types = (_find_common_type(index),)
 
     def __len__(self) -> int:
         return len(self._files)

@@ -7,7 +7,7 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
-from stoker._io.formats.record_files import Listing, RecordFiles, check_one_each, number_pairs
+from stoker._io.formats.record_files import Listing, RecordFiles, check_index_count, read_number_pairs
 from stoker._io.readers.records import RecordSource
 from stoker._ir.tensors import TensorType
 
@@ -20,33 +20,37 @@ class RecordIOSource(RecordSource):
     def __init__(self, paths: Sequence[str], index_paths: Sequence[str] | None) -> None:
         files = RecordFiles("path", paths, "RecordIO", _native.RecordFormat.recordio())
         if not index_paths:
-            listings = list(files.each(files.walk))
+            listings = list(files.map(files.walk))
         elif len(index_paths) == 1:
             # Its offsets run through the files as if they were joined.
             offsets, starts = _read_offsets(index_paths[0]), np.cumsum([0, *files.sizes[:-1]])
             parts = np.split(offsets, offsets.searchsorted(starts[1:]))
-            listings = list(files.each(lambda file: _check(files, file, index_paths[0], parts[file] - starts[file])))
+            listings = list(
+                files.map(lambda file: _make_checked_listing(files, file, index_paths[0], parts[file] - starts[file]))
+            )
         else:
-            check_one_each("index_path", index_paths, files)
-            listings = list(files.each(lambda i: _check(files, i, index_paths[i], _read_offsets(index_paths[i]))))
+            check_index_count("index_path", index_paths, files)
+            listings = list(
+                files.map(lambda i: _make_checked_listing(files, i, index_paths[i], _read_offsets(index_paths[i])))
+            )
         super().__init__(files, listings)
 
     def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         fields, failures = self._read(context, samples)
         images, labels = self.types
         counts = np.maximum(fields.sizes[1], 0) // labels.dtype.itemsize
-        return [fields.in_place(0, images.dtype), fields.packed(1, labels.dtype, counts[:, None], context)], failures
+        return [fields.view(0, images.dtype), fields.pack(1, labels.dtype, counts[:, None], context)], failures
 
 
 def _read_offsets(path: str) -> Array:
-    pairs = number_pairs(path, "a record's key and its offset, such as '7 1234'")
+    pairs = read_number_pairs(path, "a record's key and its offset, such as '7 1234'")
     offsets = np.sort(np.fromiter((offset for _, _, offset in pairs), np.int64))
     if len(twice := offsets[1:][np.diff(offsets) == 0]):
         raise ValueError(f"the index {path!r} lists offset {twice[0]} twice. Each line holds a key, then an offset")
     return offsets
 
 
-def _check(files: RecordFiles, file: int, index_path: str, offsets: Array) -> Listing:
+def _make_checked_listing(files: RecordFiles, file: int, index_path: str, offsets: Array) -> Listing:
     # A record reaches at most to the next one. One that is cut off keeps a length, so that reading it fails.
     listing = Listing(offsets, np.maximum(np.diff(offsets, append=files.sizes[file]), _HEADER))
     files.check_index(file, index_path, listing, exact_lengths=False)

@@ -20,11 +20,11 @@ class Fields(NamedTuple):
     addresses: Array
     sizes: Array
 
-    def in_place(self, output: int, dtype: DType) -> Batch:
+    def view(self, output: int, dtype: DType) -> Batch:
         counts = np.maximum(self.sizes[output], 0) // dtype.itemsize
         return Batch.from_addresses(dtype, "", counts[:, None], self.addresses[output], self.owner)
 
-    def packed(self, output: int, dtype: DType, shapes: Array, context: BatchContext) -> Batch:
+    def pack(self, output: int, dtype: DType, shapes: Array, context: BatchContext) -> Batch:
         """A copy, which is aligned, is one array if the shapes are equal, and does not hold on to the records."""
         return Batch.from_memory(
             dtype, "", shapes, context.workers.concatenate(self.addresses[output], self.sizes[output])

@@ -11,7 +11,7 @@ from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
 from stoker._core.enums import DType
-from stoker._io.formats.record_files import Listing, RecordFiles, bad_line, check_one_each, number_pairs
+from stoker._io.formats.record_files import Listing, RecordFiles, check_index_count, make_line_error, read_number_pairs
 from stoker._io.readers.records import Fields, RecordSource
 from stoker._ir.tensors import TensorType
 
@@ -38,10 +38,10 @@ class TFRecordSource(RecordSource):
         wanted = [(name, feature._type) for name, feature in features.items()]
         files = RecordFiles("path", paths, "TFRecord", _native.RecordFormat.tfrecord(wanted))
         if index_paths:
-            check_one_each("index_path", index_paths, files)
-            listings = list(files.each(lambda file: _read_index(files, file, index_paths[file])))
+            check_index_count("index_path", index_paths, files)
+            listings = list(files.map(lambda file: _read_index(files, file, index_paths[file])))
         else:
-            listings = list(files.each(files.walk))
+            listings = list(files.map(files.walk))
         super().__init__(files, listings)
         self._features = features
         self.types = tuple(TensorType(DTYPES[feature._type], feature._shape, "") for feature in features.values())
@@ -49,10 +49,12 @@ class TFRecordSource(RecordSource):
     def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         fields, failures = self._read(context, samples)
         features = enumerate(self._features.items())
-        return [_batch(name, feature, fields, i, context, failures) for i, (name, feature) in features], failures
+        return [
+            _make_feature_batch(name, feature, fields, i, context, failures) for i, (name, feature) in features
+        ], failures
 
 
-def _batch(
+def _make_feature_batch(
     name: str, feature: Feature, fields: Fields, output: int, context: BatchContext, failures: dict[int, str]
 ) -> Batch:
     """Adds the rows whose feature has the wrong size to `failures`."""
@@ -69,19 +71,19 @@ def _batch(
         fields.addresses[output, unusable], sizes[unusable] = _native.address_of(filler), len(filler)
         fields = fields._replace(owner=(fields.owner, filler))
     if feature._type == STRING:
-        return fields.in_place(output, dtype)
+        return fields.view(output, dtype)
     shapes = np.empty((len(sizes), len(feature._shape)), np.int64)
     shapes[:, int(not is_fixed) :] = known
     if not is_fixed:
         shapes[:, 0] = sizes // unit
-    return fields.packed(output, dtype, shapes, context)
+    return fields.pack(output, dtype, shapes, context)
 
 
 def _read_index(files: RecordFiles, file: int, path: str) -> Listing:
     offsets, lengths = array("q"), array("q")
-    for number, offset, length in number_pairs(path, _INDEX_LINE):
+    for number, offset, length in read_number_pairs(path, _INDEX_LINE):
         if not 0 <= offset < 2**60 or length < _FRAMING:
-            raise bad_line(path, number, f"{offset} {length}", _INDEX_LINE)
+            raise make_line_error(path, number, f"{offset} {length}", _INDEX_LINE)
         offsets.append(offset)
         lengths.append(length)
     listing = Listing(np.array(offsets, np.int64), np.array(lengths, np.int64))

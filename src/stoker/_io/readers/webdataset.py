@@ -10,8 +10,8 @@ from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
 from stoker._core.enums import DType
-from stoker._io.formats.record_files import Listing, RecordFiles, check_one_each
-from stoker._io.formats.webdataset_index import HEADER, Member, samples_in_archive, samples_in_index
+from stoker._io.formats.record_files import Listing, RecordFiles, check_index_count
+from stoker._io.formats.webdataset_index import HEADER, Member, list_archive_samples, list_indexed_samples
 from stoker._io.readers.records import RecordSource
 from stoker._ir.tensors import TensorType
 
@@ -32,7 +32,7 @@ class _Selection:
         self._unwanted: set[bytes] = set()
         self._found: set[int] = set()
 
-    def rows(self, path: str, samples: Iterator[list[Member]]) -> Iterator[tuple[Member, list[Member]]]:
+    def select_members(self, path: str, samples: Iterator[list[Member]]) -> Iterator[tuple[Member, list[Member]]]:
         """The member that names each sample, and one for each output."""
         unreported: dict[int, Member] = {}
         reported = set()
@@ -64,11 +64,11 @@ class _Selection:
             yield unreported[offset], [unreported[offset]] * len(self._choices)
 
     def check_any_found(self) -> None:
-        if self._unwanted and (not self._found or (self._when_missing == "skip" and self._never_found())):
+        if self._unwanted and (not self._found or (self._when_missing == "skip" and self._list_missing())):
             present = ", ".join(sorted(repr(os.fsdecode(extension)) for extension in self._unwanted))
-            raise ValueError(f"no member has the extension {self._never_found()[0]!r}, but there are {present}")
+            raise ValueError(f"no member has the extension {self._list_missing()[0]!r}, but there are {present}")
 
-    def _never_found(self) -> list[str]:
+    def _list_missing(self) -> list[str]:
         return [choice for output, choice in enumerate(self._choices) if output not in self._found]
 
 
@@ -85,18 +85,22 @@ class WebdatasetSource(RecordSource):
     ) -> None:
         files = RecordFiles("paths", paths, "tar", _native.RecordFormat.tar())
         if index_paths:
-            check_one_each("index_paths", index_paths, files)
+            check_index_count("index_paths", index_paths, files)
         selection = _Selection(extensions, case_sensitive, when_missing)
         listings = []
         self._names, self._name_offsets, self._places = bytearray(), array("q", [0]), array("q")
 
         def samples_in(file: int) -> Iterator[list[Member]]:
-            found = samples_in_index(files, file, index_paths[file]) if index_paths else samples_in_archive(files, file)
+            found = (
+                list_indexed_samples(files, file, index_paths[file])
+                if index_paths
+                else list_archive_samples(files, file)
+            )
             return iter(list(found)) if files.index.remote else found
 
-        for path, samples in zip(paths, files.each(samples_in), strict=True):
+        for path, samples in zip(paths, files.map(samples_in), strict=True):
             offsets, lengths = array("q"), array("q")
-            for (extension, place, _, name), row in selection.rows(path, samples):
+            for (extension, place, _, name), row in selection.select_members(path, samples):
                 self._names += name
                 self._name_offsets.append(len(self._names))
                 self._places.append(place if extension is None else place + HEADER)
@@ -121,14 +125,14 @@ class WebdatasetSource(RecordSource):
                 for row in np.flatnonzero((sizes > 0) & (sizes % wanted.dtype.itemsize != 0)).tolist():
                     cause = f"has {sizes[row]} bytes, which is not a whole number of {wanted.dtype} values"
                     failures.setdefault(row, f"{self._extensions[output]!r} {cause}")
-        return [fields.in_place(output, wanted.dtype) for output, wanted in enumerate(self.types)], failures
+        return [fields.view(output, wanted.dtype) for output, wanted in enumerate(self.types)], failures
 
     def name(self, sample: int) -> str:
-        return f"{self._files.paths[self._file_of(sample)]}:{self._places[sample]}:{self._member_name(sample)}"
+        return f"{self._files.paths[self._file_of(sample)]}:{self._places[sample]}:{self._get_member_name(sample)}"
 
     def path(self, sample: int) -> str:
         place = f"{self._files.index.path(self._file_of(sample))} at offset {self._places[sample]}"
-        return f"{place} ({name})" if (name := self._member_name(sample)) else place
+        return f"{place} ({name})" if (name := self._get_member_name(sample)) else place
 
-    def _member_name(self, sample: int) -> str:
+    def _get_member_name(self, sample: int) -> str:
         return os.fsdecode(bytes(self._names[self._name_offsets[sample] : self._name_offsets[sample + 1]]))

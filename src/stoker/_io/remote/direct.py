@@ -15,7 +15,7 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array
 
-_LONGEST_HEAD = 16384
+_MAX_HEAD_BYTES = 16384
 _LENGTH = re.compile(rb"\r\ncontent-length: *([0-9]{1,15})\r\n")
 
 
@@ -27,7 +27,7 @@ class _Connection(asyncio.BufferedProtocol):
     """Carries one request at a time, and receives a body straight into its array."""
 
     def __init__(self) -> None:
-        self._head = bytearray(_LONGEST_HEAD)
+        self._head = bytearray(_MAX_HEAD_BYTES)
         self._target = memoryview(self._head)
         self._filled = 0
         self._body: Array | None = None
@@ -39,7 +39,7 @@ class _Connection(asyncio.BufferedProtocol):
         self.transport = cast(asyncio.Transport, transport)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._give_up()
+        self._abort()
 
     def send(self, request: bytes, first_byte: int | None) -> "asyncio.Future[Array]":
         self._response, self._first_byte = asyncio.get_running_loop().create_future(), first_byte
@@ -51,19 +51,19 @@ class _Connection(asyncio.BufferedProtocol):
 
     def buffer_updated(self, nbytes: int) -> None:
         self._filled += nbytes
-        if self._response is None or self._response.done() or (self._body is None and not self._take_head()):
-            self._give_up()
+        if self._response is None or self._response.done() or (self._body is None and not self._parse_head()):
+            self._abort()
         elif self._body is not None and self._filled == len(self._body):
             self._response.set_result(self._body)
             self._response, self._body, self._target, self._filled = None, None, memoryview(self._head), 0
             if not self._reusable:
                 self.transport.abort()
 
-    def _take_head(self) -> bool:
+    def _parse_head(self) -> bool:
         """Starts the body once the head is complete. False if the answer is unusual."""
         end = self._head.find(b"\r\n\r\n", 0, self._filled) + 4
         if end < 4:
-            return self._filled < _LONGEST_HEAD
+            return self._filled < _MAX_HEAD_BYTES
         head, whole = bytes(self._head[:end]).lower(), self._first_byte is None
         length = _LENGTH.search(head)
         if not length or head[8:13] != (b" 200 " if whole else b" 206 "):
@@ -79,7 +79,7 @@ class _Connection(asyncio.BufferedProtocol):
         self._filled = len(early)
         return True
 
-    def _give_up(self) -> None:
+    def _abort(self) -> None:
         self._filled = 0
         self.transport.abort()
         if self._response is not None and not self._response.done():
@@ -97,7 +97,7 @@ class Server:
         self._tls = ssl.create_default_context() if secure else None
         self._idle: list[_Connection] = []
 
-    async def _connection(self) -> _Connection:
+    async def _acquire_connection(self) -> _Connection:
         while self._idle:
             if not (connection := self._idle.pop()).transport.is_closing():
                 return connection
@@ -108,7 +108,7 @@ class Server:
         if start is not None and end is not None:
             headers += f"Range: bytes={start}-{end - 1}\r\n"
         request = f"GET {target} HTTP/1.1\r\nHost: {self.host}\r\nAccept-Encoding: identity\r\n{headers}\r\n".encode()
-        connection = await self._connection()
+        connection = await self._acquire_connection()
         try:
             body = await connection.send(request, start)
         except BaseException:

@@ -12,8 +12,8 @@ from stoker._io.remote.faults import UnreachableError
 from stoker._io.remote.store import Store, get_origin, get_store, run_on_loop
 
 # Ranges this close share a request: the members of one sample, or the records of a reader that does not shuffle.
-_LARGEST_GAP = 1 << 14
-_LARGEST_REQUEST = 1 << 21
+_MAX_GAP = 1 << 14
+_MAX_REQUEST_BYTES = 1 << 21
 _NOTHING = np.empty(1, np.uint8)
 
 
@@ -44,7 +44,7 @@ class Download:
         self.failures[row], self.lengths[row] = cause, 0
 
 
-def _range_requests(urls: Mapping[int, str], offsets: list[int], sizes: Array, result: Download) -> list[_Request]:
+def _plan_range_requests(urls: Mapping[int, str], offsets: list[int], sizes: Array, result: Download) -> list[_Request]:
     requests: list[_Request] = []
     for url, start, row in sorted((url, offsets[row], row) for row, url in urls.items()):
         if (length := int(result.lengths[row])) <= 0:
@@ -53,9 +53,7 @@ def _range_requests(urls: Mapping[int, str], offsets: list[int], sizes: Array, r
         if end > sizes[row]:
             needed = f"{length} are needed from offset {start}"
             result.fail(row, f"the file is truncated: it has {sizes[row]} bytes, but {needed}")
-        elif (
-            last.url == url and start <= (last.end or 0) + _LARGEST_GAP and end - (last.start or 0) <= _LARGEST_REQUEST
-        ):
+        elif last.url == url and start <= (last.end or 0) + _MAX_GAP and end - (last.start or 0) <= _MAX_REQUEST_BYTES:
             last.rows.append(row)
             last.end = max(end, last.end or 0)
         else:
@@ -89,7 +87,7 @@ def download(
     result, starts = Download(np.zeros(rows, np.int64), offsets.copy(), lengths.copy()), offsets.tolist()
     result.fetched[list(urls)], result.offsets[list(urls)] = _native.address_of(_NOTHING), 0
     if ranges:
-        requests = _range_requests(urls, starts, sizes, result)
+        requests = _plan_range_requests(urls, starts, sizes, result)
     else:
         requests = [_Request(url, [row]) for row, url in urls.items()]
     origins = [get_origin(request.url) for request in requests]

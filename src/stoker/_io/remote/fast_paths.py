@@ -55,7 +55,7 @@ async def make_s3_fast_path(origin: str, options: Mapping[str, Any], file_system
 
 
 @functools.lru_cache(maxsize=8)
-def _signing_key(secret: str, scope: str) -> bytes:
+def _derive_signing_key(secret: str, scope: str) -> bytes:
     key = f"AWS4{secret}".encode()
     for part in scope.split("/"):
         key = hmac.digest(key, part.encode(), "sha256")
@@ -63,19 +63,19 @@ def _signing_key(secret: str, scope: str) -> bytes:
 
 
 @functools.lru_cache(maxsize=1)
-def _stamp(second: int) -> str:
+def _format_timestamp(second: int) -> str:
     return time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(second))
 
 
 def sign_headers(host: str, path: str, region: str, credentials: Any) -> str:
     """AWS's Signature Version 4 for a GET without a query."""
-    stamp = _stamp(int(time.time()))
+    stamp = _format_timestamp(int(time.time()))
     scope = f"{stamp[:8]}/{region}/s3/aws4_request"
     names, lines = "host;x-amz-content-sha256;x-amz-date", f"x-amz-content-sha256:{_EMPTY_BODY}\nx-amz-date:{stamp}\n"
     if credentials.token:
         names, lines = f"{names};x-amz-security-token", f"{lines}x-amz-security-token:{credentials.token}\n"
     request = hashlib.sha256(f"GET\n{path}\n\nhost:{host}\n{lines}\n{names}\n{_EMPTY_BODY}".encode()).hexdigest()
     text = f"AWS4-HMAC-SHA256\n{stamp}\n{scope}\n{request}".encode()
-    signature = hmac.digest(_signing_key(credentials.secret_key, scope), text, "sha256").hex()
+    signature = hmac.digest(_derive_signing_key(credentials.secret_key, scope), text, "sha256").hex()
     proof = f"Credential={credentials.access_key}/{scope}, SignedHeaders={names}, Signature={signature}"
     return f"{lines}Authorization: AWS4-HMAC-SHA256 {proof}\n".replace("\n", "\r\n")

@@ -11,7 +11,7 @@ from stoker._core.batch import Array
 from stoker._io.locations import is_web_url, join_location
 from stoker._io.remote.store import get_origin, get_store, run_on_loop
 
-_FIRST_BLOCK, _LARGEST_BLOCK = 1 << 16, 1 << 23
+_FIRST_BLOCK, _MAX_BLOCK = 1 << 16, 1 << 23
 # Fetching this much takes about as long as asking for it.
 _WORTH_A_REQUEST = 1 << 20
 
@@ -43,17 +43,17 @@ class RemoteFile(io.RawIOBase):
         self._url, self._store, self._poll = url, get_store(get_origin(url)), poll
         self._block: Array = np.empty(0, np.uint8)
         self._start = self._position = 0
-        size, self.version = run_on_loop(self._store.size_and_version(url), poll) if size is None else (size, "")
+        size, self.version = run_on_loop(self._store.fetch_size_and_version(url), poll) if size is None else (size, "")
         if size is None:
             self._block = run_on_loop(self._store.read(url), poll)
         self.size = len(self._block) if size is None else size
 
-    def at(self, offset: int, length: int) -> Array:
+    def read_at(self, offset: int, length: int) -> Array:
         """Shorter if the file ends sooner."""
         end, block_end = min(offset + length, self.size), self._start + len(self._block)
         if offset < end and not self._start <= offset < end <= block_end:
             goes_on = self._start <= offset <= block_end + _WORTH_A_REQUEST
-            ahead = min(max(_FIRST_BLOCK, 4 * len(self._block) * goes_on), _LARGEST_BLOCK)
+            ahead = min(max(_FIRST_BLOCK, 4 * len(self._block) * goes_on), _MAX_BLOCK)
             stop = min(max(end, offset + ahead), self.size)
             self._block = run_on_loop(self._store.read(self._url, offset, stop), self._poll)
             self._start = offset
@@ -63,10 +63,10 @@ class RemoteFile(io.RawIOBase):
         return True
 
     def readall(self) -> bytes:
-        return b"".join(iter(lambda: self.read(_LARGEST_BLOCK), b""))
+        return b"".join(iter(lambda: self.read(_MAX_BLOCK), b""))
 
     def readinto(self, buffer: Any) -> int:
-        part = self.at(self._position, min(len(buffer), _LARGEST_BLOCK))
+        part = self.read_at(self._position, min(len(buffer), _MAX_BLOCK))
         buffer[: len(part)] = part.data
         self._position += len(part)
         return len(part)

@@ -24,8 +24,8 @@ T = TypeVar("T")
 
 _MISSING = "reading URLs needs {}, which the `remote` extra installs: pip install 'stoker[remote]'"
 _PACKAGES = {"s3": "s3fs", "s3a": "s3fs", "gs": "gcsfs", "gcs": "gcsfs", "http": "aiohttp", "https": "aiohttp"}
-_REQUESTS_AT_ONCE = 96
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 20.0
+_MAX_CONCURRENT_REQUESTS = 96
+_FIRST_PAUSE, _MAX_PAUSE = 0.2, 20.0
 # After this many direct requests in a row have failed where fsspec did not, none is tried for a while.
 _MAX_FALLBACKS, _PAUSE_SECONDS = 8, 30.0
 _POLL_SECONDS = 0.05
@@ -33,7 +33,7 @@ _VERSION_FIELDS = ("ETag", "etag", "Last-Modified", "generation", "mtime")
 _URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;="
 
 
-def _file_system(protocol: str) -> tuple[Any, dict[str, Any]]:
+def _open_file_system(protocol: str) -> tuple[Any, dict[str, Any]]:
     """The file system for a protocol, and the user's options for it from fsspec's configuration."""
     try:
         import fsspec
@@ -51,7 +51,7 @@ def _file_system(protocol: str) -> tuple[Any, dict[str, Any]]:
     given = fsspec.config.apply_config(kind, {})
     own: dict[str, Any] = {"skip_instance_cache": True, "use_listings_cache": False}
     if _PACKAGES.get(protocol) == "s3fs":
-        limits = {"max_pool_connections": _REQUESTS_AT_ONCE, "retries": {"total_max_attempts": 1}}
+        limits = {"max_pool_connections": _MAX_CONCURRENT_REQUESTS, "retries": {"total_max_attempts": 1}}
         own |= {"config_kwargs": limits | given.get("config_kwargs", {}), "max_concurrency": 1}
     elif _PACKAGES.get(protocol) == "aiohttp":
         own |= {"encoded": True, "simple_links": False}
@@ -67,9 +67,9 @@ class Store:
     def __init__(self, origin: str) -> None:
         self._origin, self._is_web = origin, is_web_url(origin)
         self._retry_policy = faults.RetryPolicy.from_environment()
-        self._file_system, options = _file_system(protocol := origin.partition("://")[0])
+        self._file_system, options = _open_file_system(protocol := origin.partition("://")[0])
         self._package = _PACKAGES.get(protocol)
-        self._slots = asyncio.Semaphore(_REQUESTS_AT_ONCE)
+        self._slots = asyncio.Semaphore(_MAX_CONCURRENT_REQUESTS)
         self._fast_path = fast_paths.make_web_fast_path(origin, options) if self._is_web else None
         self._fallbacks, self._paused_until = 0, 0.0
         self._jitter = random.Random()
@@ -91,7 +91,7 @@ class Store:
                     raise fault from None
                 if attempt == attempts or not faults.is_transient(error):
                     raise faults.make_unreachable_error(url, error, attempt, seconds) from error
-            pause = min(_FIRST_PAUSE * 2 ** min(attempt - 1, 20), _LONGEST_PAUSE)
+            pause = min(_FIRST_PAUSE * 2 ** min(attempt - 1, 20), _MAX_PAUSE)
             await asyncio.sleep(pause * self._jitter.uniform(0.5, 1))
         raise AssertionError
 
@@ -125,7 +125,7 @@ class Store:
         except faults.UnreachableError as error:
             # gcsfs can refuse a range past the file's end with a plain RuntimeError. The size tells if it was that.
             if end is not None and type(error.__cause__) is RuntimeError:
-                size, _ = await self.size_and_version(url)
+                size, _ = await self.fetch_size_and_version(url)
                 if size is not None and size < end:
                     raise OSError(errno.EINVAL, faults.TRUNCATED) from None
             raise
@@ -135,7 +135,7 @@ class Store:
             raise faults.UnreachableError(0, f"{url} cannot be read in parts: its server ignores range requests")
         return content
 
-    async def size_and_version(self, url: str) -> tuple[int | None, str]:
+    async def fetch_size_and_version(self, url: str) -> tuple[int | None, str]:
         """The version changes with the content. They are None and "" if the server does not tell."""
         about = await self._call_with_retries(url, partial(self._call, "info", self._quote(url)))
         if about["type"] == "directory":

@@ -21,7 +21,7 @@ _MATROSKA, _SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
 
 
 @contextmanager
-def reading() -> Iterator[None]:
+def translate_errors() -> Iterator[None]:
     try:
         yield
     except av.FFmpegError as error:
@@ -42,7 +42,7 @@ def open_file(path: str, poll: Callable[[], None]) -> File:
 
 
 @contextmanager
-def video_stream(file: File) -> Iterator[Any]:
+def open_video_stream(file: File) -> Iterator[Any]:
     """The first stream of moving pictures."""
     if not file.seek(0, os.SEEK_END):
         raise BadSampleError("it is empty")
@@ -62,7 +62,7 @@ def packets_of(stream: Any) -> Iterator[Any]:
     return (packet for packet in stream.container.demux(stream) if packet.size)
 
 
-def _matroska_end(head: bytes) -> int:
+def _read_matroska_end(head: bytes) -> int:
     at = head.find(_SEGMENT) + len(_SEGMENT)
     if not len(_SEGMENT) <= at < len(head) or not head[at]:
         return 0
@@ -72,7 +72,7 @@ def _matroska_end(head: bytes) -> int:
     return 0 if size == unknown else at + length + size
 
 
-def require_whole(file: File, stream: Any) -> None:
+def check_not_truncated(file: File, stream: Any) -> None:
     """FFmpeg reads a file that was cut short as if it were a shorter video."""
     resume, size = file.tell(), file.seek(0, os.SEEK_END)
     file.seek(0)
@@ -80,7 +80,7 @@ def require_whole(file: File, stream: Any) -> None:
     file.seek(resume)
     end = 0
     if head.startswith(_MATROSKA):
-        end = _matroska_end(head)
+        end = _read_matroska_end(head)
     elif head.startswith(b"RIFF") and head[4:8] != b"\xff" * 4:
         end = int.from_bytes(head[4:8], "little")
     elif "mp4" in stream.container.format.name and len(entries := stream.index_entries):

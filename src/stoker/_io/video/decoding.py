@@ -15,7 +15,7 @@ from av.video.frame import PictureType
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
 from stoker._io.video import nvdec
-from stoker._io.video.containers import File, packets_of, video_stream
+from stoker._io.video.containers import File, open_video_stream, packets_of
 from stoker._io.video.index import FrameIndex, Track
 
 # Their decoders mark the frames that they had to patch, so a second attempt need not stop at every complaint. Videos
@@ -23,7 +23,7 @@ from stoker._io.video.index import FrameIndex, Track
 _MARK_DAMAGE = ("h264", "mpeg4", "mpeg2video")
 
 
-def _new_decoder(track: Track, device: int | None) -> Any:
+def _open_decoder(track: Track, device: int | None) -> Any:
     decoder: Any = (
         av.CodecContext.create(track.decoder, "r") if device is None else nvdec.new_decoder(track.codec, device)
     )
@@ -50,13 +50,13 @@ class _Packets:
         self._demuxed: Iterator[Any] | None = None
         self._next = 0
         if index.track.direct:
-            self.decoder = _new_decoder(index.track, device)
+            self.decoder = _open_decoder(index.track, device)
         else:
-            stream = closing.enter_context(video_stream(file))
+            stream = closing.enter_context(open_video_stream(file))
             self.decoder, self._demuxed = stream.codec_context, packets_of(stream)
         self.decoder.thread_count = 1  # clips are decoded side by side
 
-    def between(self, first: int, last: int) -> Iterator[Any]:
+    def read_range(self, first: int, last: int) -> Iterator[Any]:
         if self._demuxed is not None:
             skipped, self._next = first - self._next, last + 1
             yield from itertools.islice(self._demuxed, skipped, skipped + last + 1 - first)
@@ -86,7 +86,7 @@ class _Run:
         # In an open group, the packets after the key frame may hold earlier frames, which refer to the group before.
         leading = set(itertools.takewhile(lambda n: frames[n] < frames[self.first], range(self.first + 1, self.last)))
         decoder.flush_buffers()
-        for number, packet in enumerate(itertools.chain(source.between(self.first, self.last), [None]), self.first):
+        for number, packet in enumerate(itertools.chain(source.read_range(self.first, self.last), [None]), self.first):
             poll()
             if packet is not None:
                 packet.pts = number
@@ -109,7 +109,7 @@ class _Run:
             raise BadSampleError("the decoder gave no picture")
 
 
-def _runs(index: FrameIndex, wanted: Array, keys_back: int) -> list[_Run]:
+def _plan_runs(index: FrameIndex, wanted: Array, keys_back: int) -> list[_Run]:
     frames = index.packets["frame"]
     keys = np.flatnonzero(index.packets["key"])
     packets = np.flatnonzero(np.isin(frames, wanted))
@@ -141,7 +141,7 @@ def decode_frames(
         codec = index.track.codec
         refusal = nvdec.unavailable_reason(codec, device) if index.track.direct else "it does not read this container"
         device = None if refusal else device
-    while runs := _runs(index, wanted, keys_back):
+    while runs := _plan_runs(index, wanted, keys_back):
         with ExitStack() as closing:
             source = _Packets(file, index, device, closing)
             if not keys_back or index.track.codec not in _MARK_DAMAGE:

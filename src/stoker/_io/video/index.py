@@ -9,7 +9,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
-from stoker._io.video.containers import File, packets_of, require_whole, video_stream
+from stoker._io.video.containers import File, check_not_truncated, open_video_stream, packets_of
 
 # `frame` is the number of the frame that the packet holds, or -1 if that is never shown.
 PACKET = np.dtype([("position", "<i8"), ("size", "<i4"), ("frame", "<i4"), ("key", "?")])
@@ -17,11 +17,11 @@ PACKET = np.dtype([("position", "<i8"), ("size", "<i4"), ("frame", "<i4"), ("key
 # Their decoders need nothing from the container but what a `Track` holds.
 _SELF_CONTAINED = ("h264", "hevc", "vp8", "vp9", "av1", "mjpeg", "mpeg4")
 # No decoder holds a frame back for longer, so times that say otherwise have jumped.
-_MOST_REORDERED = 32
+_MAX_REORDERED = 32
 # A packet's position may be that of the container's header before it.
-_LONGEST_HEADER = 32
+_MAX_HEADER_BYTES = 32
 # An MPEG-4 packet this small only says that the picture stays.
-_LARGEST_PLACEHOLDER = 19
+_MAX_PLACEHOLDER_BYTES = 19
 
 
 class Track(NamedTuple):
@@ -57,7 +57,7 @@ class FrameIndex:
         return len(self.times) - 1
 
 
-def _orientation(frame: Any) -> tuple[bool, bool, bool]:
+def _read_orientation(frame: Any) -> tuple[bool, bool, bool]:
     """The nearest to the display matrix, which takes (x, y) to (a x + c y, b x + d y)."""
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
@@ -66,13 +66,13 @@ def _orientation(frame: Any) -> tuple[bool, bool, bool]:
     return (c < 0, b < 0, True) if abs(b) > abs(a) else (d < 0, a < 0, False)
 
 
-def _position(file: File, packet: Any) -> int:
+def _locate_packet(file: File, packet: Any) -> int:
     """Where the packet's bytes lie in the file, or -1 if they do not as they are."""
     if packet.pos is None or packet.has_sidedata("new_extradata"):
         return -1
     resume = file.tell()
     file.seek(packet.pos)
-    offset = file.read(packet.size + _LONGEST_HEADER).find(packet)
+    offset = file.read(packet.size + _MAX_HEADER_BYTES).find(packet)
     file.seek(resume)
     return -1 if offset < 0 else int(packet.pos + offset)
 
@@ -80,7 +80,7 @@ def _position(file: File, packet: Any) -> int:
 def _may_be_hidden(codec: str, packet: Any) -> bool:
     if codec == "vp8":
         return not memoryview(packet)[0] & 0x10
-    return codec == "mpeg4" and packet.size <= _LARGEST_PLACEHOLDER
+    return codec == "mpeg4" and packet.size <= _MAX_PLACEHOLDER_BYTES
 
 
 def _decode(stream: Any, packet: Any, started: bool) -> list[Any]:
@@ -96,7 +96,7 @@ def _decode(stream: Any, packet: Any, started: bool) -> list[Any]:
 def _order_by_decoding(file: File, poll: Callable[[], None]) -> Array:
     """The packets whose frames are shown, in that order."""
     order: list[int] = []
-    with video_stream(file) as stream:
+    with open_video_stream(file) as stream:
         for number, packet in enumerate(packets_of(stream)):
             poll()
             packet.pts = number
@@ -113,12 +113,12 @@ def _order_by_time(stamps: Array, shown: Array, keys: Array) -> Array | None:
         return None
     ranks = np.argsort(stamps[shown])
     order = shown[ranks]
-    steady = (np.diff(stamps[order]) > 0).all() and np.abs(ranks - np.arange(len(ranks))).max() <= _MOST_REORDERED
+    steady = (np.diff(stamps[order]) > 0).all() and np.abs(ranks - np.arange(len(ranks))).max() <= _MAX_REORDERED
     # Frames before the first key frame may refer to some that were cut off.
     return order if steady and not stamps[order[0]] < stamps[0] else None
 
 
-def _times(stream_rate: float, *candidates: Array) -> Array:
+def _compute_times(stream_rate: float, *candidates: Array) -> Array:
     """From the first of the candidates that rises throughout. The last frame lasts as long as the one before."""
     steady = np.arange(len(candidates[0])) / stream_rate
     times = next((c - c[0] for c in candidates if np.isfinite(c).all() and (np.diff(c) > 0).all()), steady)
@@ -128,8 +128,8 @@ def _times(stream_rate: float, *candidates: Array) -> Array:
 def build_index(file: File, poll: Callable[[], None]) -> FrameIndex:
     """It decodes one frame, for its size, colours and rotation: all only if the container lacks their order."""
     rows, stamps, shown, first = [], [], [], None
-    with video_stream(file) as stream:
-        require_whole(file, stream)
+    with open_video_stream(file) as stream:
+        check_not_truncated(file, stream)
         context = stream.codec_context
         codec, decoder, depth = context.codec.canonical_name, context.name, context.reorder_depth
         extradata, direct = context.extradata or b"", codec in _SELF_CONTAINED
@@ -140,7 +140,7 @@ def build_index(file: File, poll: Callable[[], None]) -> FrameIndex:
         )
         for number, packet in enumerate(packets_of(stream)):
             poll()
-            position = _position(file, packet) if direct else -1
+            position = _locate_packet(file, packet) if direct else -1
             direct = position >= 0
             doubtful = doubtful or _may_be_hidden(codec, packet)
             rows.append((position, packet.size, -1, packet.is_keyframe))
@@ -160,6 +160,6 @@ def build_index(file: File, poll: Callable[[], None]) -> FrameIndex:
     packets["frame"][order] = np.arange(len(order))
     ticks = ticks[order] - np.nan_to_num(ticks[order[0], 0])
     presented, decoded = (ticks * time_base.numerator / time_base.denominator).T
-    look = first.height, first.width, first.colorspace, first.color_range, *_orientation(first)
+    look = first.height, first.width, first.colorspace, first.color_range, *_read_orientation(first)
     track = Track(codec, decoder, tag, extradata.hex(), depth, direct, *look)
-    return FrameIndex(track, packets, _times(rate, presented, np.sort(decoded)))
+    return FrameIndex(track, packets, _compute_times(rate, presented, np.sort(decoded)))

@@ -63,13 +63,13 @@ def _get_cache_path(path: str) -> str:
     return os.path.join(folder, "video", name[:2], name[2:])
 
 
-def _signature(identity: Identity) -> tuple[object, ...]:
+def _make_signature(identity: Identity) -> tuple[object, ...]:
     return _MAGIC, _VERSION, av.library_versions["libavformat"][0], *identity
 
 
 def _pack(index: FrameIndex, identity: Identity) -> bytes:
     track = json.dumps(index.track).encode()
-    header = _HEADER.pack(*_signature(identity), len(track), len(index.packets))
+    header = _HEADER.pack(*_make_signature(identity), len(track), len(index.packets))
     content = b"".join([header, track, index.packets.tobytes(), index.times.astype("<f8").tobytes()])
     return content + zlib.crc32(content).to_bytes(4, "little")
 
@@ -79,7 +79,7 @@ def _unpack(content: bytes, identity: Identity) -> FrameIndex | None:
     if len(body) < _HEADER.size or zlib.crc32(body) != int.from_bytes(content[-4:], "little"):
         return None
     *signature, track_size, count = _HEADER.unpack_from(body)
-    if tuple(signature) != _signature(identity):
+    if tuple(signature) != _make_signature(identity):
         return None
     at = _HEADER.size + track_size
     packets = np.frombuffer(body, PACKET, count, at)
@@ -113,7 +113,7 @@ def _save(cache_path: str, content: bytes) -> None:
         warnings.warn(f"frame indexes cannot be kept in {folder!r}: {error.strerror}. {advice}", stacklevel=1)
 
 
-def require_unchanged(file: File, identity: Identity) -> None:
+def check_unchanged(file: File, identity: Identity) -> None:
     if Identity.of(file) != identity:
         raise BadSampleError("it changed while it was being read")
 
@@ -126,7 +126,7 @@ def get_index(path: str, file: File, poll: Callable[[], None], build: bool) -> t
         if 0 <= (age := time.time() - identity.changed / 1e9) < _CLOCK_STEP:
             time.sleep(_CLOCK_STEP - age)
         index = build_index(file, poll)
-        require_unchanged(file, identity)
+        check_unchanged(file, identity)
         if isinstance(file, RemoteVideo) and not file.version:
             _unsaved[cache_path] = _pack(index, identity)
         else:

@@ -15,7 +15,7 @@ def _call_driver(function: str, *arguments: Any) -> None:
 
 
 @functools.cache
-def _primary_context(device: int) -> ctypes.c_void_p:
+def _get_primary_context(device: int) -> ctypes.c_void_p:
     """The one that PyTorch uses. A new one would take far longer to make than a clip takes to decode."""
     handle, context = ctypes.c_int(), ctypes.c_void_p()
     _call_driver("cuInit", 0)
@@ -27,7 +27,7 @@ def _primary_context(device: int) -> ctypes.c_void_p:
 def new_decoder(codec: str, device: int) -> Any:
     """It fails on a video that NVDEC cannot decode."""
     # FFmpeg refuses primary_ctx once PyTorch has made that context, but it takes the thread's current one.
-    _call_driver("cuCtxPushCurrent_v2", _primary_context(device))
+    _call_driver("cuCtxPushCurrent_v2", _get_primary_context(device))
     try:
         accelerator = HWAccel("cuda", device, allow_software_fallback=False, options={"current_ctx": "1"})
         return av.CodecContext.create(codec, "r", accelerator)

@@ -31,7 +31,7 @@ class Colors(NamedTuple):
     interpolate: bool
 
 
-def _to_rgb(shares: tuple[float, float], full_range: bool, bits: int) -> Array:
+def _make_rgb_matrix(shares: tuple[float, float], full_range: bool, bits: int) -> Array:
     """Four by four, for (Y, Cb, Cr, 1)."""
     (red, blue), level = shares, 2.0 ** (bits - 8)
     luma, chroma, black = (2**bits - 1, 2**bits - 1, 0) if full_range else (219 * level, 224 * level, 16 * level)
@@ -45,19 +45,19 @@ def _to_rgb(shares: tuple[float, float], full_range: bool, bits: int) -> Array:
 
 
 @functools.cache
-def _matrix(is_rgb: bool, colorspace: int, full_range: bool, bits: int, ycbcr: bool) -> Array:
+def _get_matrix(is_rgb: bool, colorspace: int, full_range: bool, bits: int, ycbcr: bool) -> Array:
     if is_rgb:
         matrix = np.diag([*[255 / (2**bits - 1)] * 3, 1])[[2, 0, 1, 3]]  # the planes are G, B and R
         if ycbcr:
-            matrix = np.linalg.inv(_to_rgb(_BT601, False, 8)) @ matrix
+            matrix = np.linalg.inv(_make_rgb_matrix(_BT601, False, 8)) @ matrix
     elif ycbcr:
         matrix = np.eye(4) / 2.0 ** (bits - 8)
     else:
-        matrix = _to_rgb(_LUMA_SHARES.get(colorspace, _BT601), full_range, bits)
+        matrix = _make_rgb_matrix(_LUMA_SHARES.get(colorspace, _BT601), full_range, bits)
     return np.ascontiguousarray(matrix[:3], np.float32)
 
 
-def _planar(frame: Any, track: Track) -> Any:
+def _to_planar(frame: Any, track: Track) -> Any:
     """FFmpeg rearranges unusual formats, and scales frames to the first one's size where the size changes."""
     name = frame.format.name
     if not _PLANAR.fullmatch(name):
@@ -72,7 +72,7 @@ def convert(pixels: Array, frame: Any, track: Track, top: int, left: int, colors
     colorspace = track.colorspace if frame.colorspace == _UNSPECIFIED_COLORSPACE else frame.colorspace
     # A decoder that has not seen the container reports the limited range for want of another.
     full_range = _FULL_RANGE in (frame.color_range, track.color_range) or frame.format.name.startswith("yuvj")
-    frame = _planar(frame, track)
+    frame = _to_planar(frame, track)
     name = frame.format.name
     bits = frame.format.components[0].bits
     dtype = np.dtype(np.uint8 if bits == 8 else np.uint16)
@@ -82,5 +82,5 @@ def convert(pixels: Array, frame: Any, track: Track, top: int, left: int, colors
         ]
         for plane in frame.planes[:3]
     )
-    matrix = _matrix(name.startswith("gbr"), colorspace, full_range, bits, colors.ycbcr)
+    matrix = _get_matrix(name.startswith("gbr"), colorspace, full_range, bits, colors.ycbcr)
     _native.convert_frame(pixels, first, second, third, matrix, top, left, colors.interpolate)

@@ -31,18 +31,18 @@ class RemoteVideo(RemoteFile):
         self._position = max(0, offset + (0, self._position, self.size)[whence])
         return self._position
 
-    def _next_part(self, most: int) -> Array:
+    def _read_next_part(self, most: int) -> Array:
         for start, block in (self._earlier, (self._start, self._block)):
             if 0 <= (at := self._position - start) < len(block):
                 return block[at : at + most]
         self._earlier = self._start, self._block
-        return self.at(self._position, most)
+        return self.read_at(self._position, most)
 
     def readinto(self, buffer: Any) -> int:
         target, done = memoryview(buffer), 0
         try:
             while self._fault is None and done < len(target) and self._position < self.size:
-                part = self._next_part(len(target) - done)
+                part = self._read_next_part(len(target) - done)
                 target[done : done + len(part)] = part.data
                 done, self._position = done + len(part), self._position + len(part)
         except BaseException as error:

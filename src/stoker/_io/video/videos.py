@@ -14,10 +14,10 @@ from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
 from stoker._io.locations import is_url
-from stoker._io.video.containers import open_file, reading
+from stoker._io.video.containers import open_file, translate_errors
 from stoker._io.video.decoding import decode_frames
 from stoker._io.video.index import FrameIndex, build_index
-from stoker._io.video.index_cache import Identity, get_index, require_unchanged
+from stoker._io.video.index_cache import Identity, check_unchanged, get_index
 from stoker._io.video.pixels import Colors, convert
 
 T = TypeVar("T")
@@ -26,10 +26,10 @@ Poll = Callable[[], None]
 Span = tuple[int, int]  # a start and a length
 
 # Indexing holds the GIL for part of its time, so more threads would only wait.
-_MOST_INDEXERS = 16
+_MAX_INDEXERS = 16
 
 
-def _stored_span(span: Span, extent: int, flipped: bool) -> Span:
+def _to_stored_span(span: Span, extent: int, flipped: bool) -> Span:
     return (extent - span[0] - span[1], span[1]) if flipped else span
 
 
@@ -42,14 +42,14 @@ class Video:
 
     @classmethod
     def in_file(cls, path: str, poll: Poll) -> "Video":
-        with reading(), open_file(path, poll) as file:
+        with translate_errors(), open_file(path, poll) as file:
             index, identity = get_index(path, file, poll, build=True)
         assert index is not None
         return cls(index, (path, identity))
 
     @classmethod
     def in_memory(cls, content: bytes, poll: Poll) -> "Video":
-        with reading():
+        with translate_errors():
             return cls(build_index(io.BytesIO(content), poll), content)
 
     @property
@@ -70,22 +70,25 @@ class Video:
         """A window of the upright frames as FHWC, perhaps with any strides. The number -1 gives a frame of `fill`."""
         track = self.index.track
         rows, columns = window[::-1] if track.transpose else window
-        top, height = _stored_span(rows, track.height, track.flip_rows)
-        left, width = _stored_span(columns, track.width, track.flip_columns)
+        top, height = _to_stored_span(rows, track.height, track.flip_rows)
+        left, width = _to_stored_span(columns, track.width, track.flip_columns)
         shape = len(numbers), height, width, 3
         clip: Array = np.ndarray(shape, np.uint8, _native.allocate(math.prod(shape)))
         if (numbers < 0).any():
             clip.reshape(len(clip), height, -1)[numbers < 0] = np.resize(np.array(fill, np.uint8), 3 * width)
 
         content = self.content
-        with reading(), io.BytesIO(content) if isinstance(content, bytes) else open_file(content[0], poll) as file:
+        with (
+            translate_errors(),
+            io.BytesIO(content) if isinstance(content, bytes) else open_file(content[0], poll) as file,
+        ):
             for number, frame in decode_frames(file, self.index, numbers[numbers >= 0], device, poll):
                 first, *repeats = np.flatnonzero(numbers == number)
                 convert(clip[first], frame, track, top, left, colors)
                 for repeat in repeats:
                     clip[repeat] = clip[first]
             if not isinstance(content, bytes):
-                require_unchanged(file, content[1])
+                check_unchanged(file, content[1])
         clip = clip[:, :: -1 if track.flip_rows else 1, :: -1 if track.flip_columns else 1]
         return clip.swapaxes(1, 2) if track.transpose else clip
 
@@ -100,7 +103,7 @@ def survey(paths: Sequence[str], summary: Callable[[int, FrameIndex], T]) -> lis
 
     def summarize(position: int, build: bool = True) -> T | None:
         try:
-            with reading(), open_file(paths[position], poll) as file:
+            with translate_errors(), open_file(paths[position], poll) as file:
                 index, _ = get_index(paths[position], file, poll, build)
         except BadSampleError:
             return None
@@ -111,7 +114,7 @@ def survey(paths: Sequence[str], summary: Callable[[int, FrameIndex], T]) -> lis
     summaries = [None if remote[position] else summarize(position, build=False) for position in range(len(paths))]
     missing = [position for position, found in enumerate(summaries) if found is None]
     pool = ThreadPoolExecutor(
-        _MOST_INDEXERS if any(remote) else min(_MOST_INDEXERS, os.cpu_count() or 1), "stoker-indexer"
+        _MAX_INDEXERS if any(remote) else min(_MAX_INDEXERS, os.cpu_count() or 1), "stoker-indexer"
     )
     try:
         for position, found in zip(missing, pool.map(summarize, missing), strict=True):

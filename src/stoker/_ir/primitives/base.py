@@ -46,7 +46,7 @@ class Tensor:
         return math.prod(sizes) if len(sizes) == self.ndim else None
 
     def sources(self) -> list["Tensor | Column"]:
-        return list(_values_in((self.primitive, self.shape, self.guard)))
+        return list(_find_values((self.primitive, self.shape, self.guard)))
 
 
 def make(primitive: "Primitive", dtype: Any, shape: Sequence[Planned], layout: str = "") -> Tensor:
@@ -59,20 +59,20 @@ def make(primitive: "Primitive", dtype: Any, shape: Sequence[Planned], layout: s
 
 
 def sources_of(value: Tensor | Column) -> list[Tensor | Column]:
-    return value.sources() if isinstance(value, Tensor) else list(_values_in(value.arguments))
+    return value.sources() if isinstance(value, Tensor) else list(_find_values(value.arguments))
 
 
-def _values_in(value: object) -> Iterator[Tensor | Column]:
+def _find_values(value: object) -> Iterator[Tensor | Column]:
     if isinstance(value, Tensor | Column):
         yield value
     elif isinstance(value, Term):
         yield from value.leaves()
     elif isinstance(value, Primitive):
         for field in dataclasses.fields(value):
-            yield from _values_in(getattr(value, field.name))
+            yield from _find_values(getattr(value, field.name))
     elif isinstance(value, tuple):
         for item in value:
-            yield from _values_in(item)
+            yield from _find_values(item)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,12 +87,12 @@ class Primitive:
     def name(self) -> str:
         return re.sub(r"(?<=.)([A-Z])", r"_\1", type(self).__name__).lower()
 
-    def details(self) -> str:
+    def describe_options(self) -> str:
         """For `Pipeline.explain`."""
         return ""
 
     def inputs(self) -> list[Tensor]:
-        return [value for value in _values_in(self) if isinstance(value, Tensor)]
+        return [value for value in _find_values(self) if isinstance(value, Tensor)]
 
 
 @dataclass(frozen=True, eq=False)

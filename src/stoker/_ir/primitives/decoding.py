@@ -55,7 +55,7 @@ class Clip(Primitive):
         decoded = decoder(start, shape[:3])
         return cls(attribute(decoded, "address"), attribute(decoded, "strides"), start, decoder)
 
-    def details(self) -> str:
+    def describe_options(self) -> str:
         return "whole frames" if all(isinstance(at, int) and at == 0 for at in self.start[1:]) else "a window"
 
 

@@ -58,5 +58,5 @@ class Rank(Primitive):
     anchor: tuple[Planned, Planned]
     border: Border
 
-    def details(self) -> str:
+    def describe_options(self) -> str:
         return self.order.name.lower()

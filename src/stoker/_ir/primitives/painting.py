@@ -50,7 +50,7 @@ class Paint(Primitive):
     channel_axis: int | None
     thickness: Planned = -1
 
-    def details(self) -> str:
+    def describe_options(self) -> str:
         return self.figure.name.lower()
 
 

@@ -128,5 +128,5 @@ class Warp(Primitive):
     offsets: tuple[Tensor, ...] = ()
     rim: Rim = Rim.BLENDED
 
-    def details(self) -> str:
+    def describe_options(self) -> str:
         return "by maps" if self.offsets else ""

@@ -27,7 +27,7 @@ class Reduce(Primitive):
     reduction: Reduction
     center: Tensor | None = None
 
-    def details(self) -> str:
+    def describe_options(self) -> str:
         return self.reduction.name.lower()
 
 

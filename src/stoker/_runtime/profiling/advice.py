@@ -7,13 +7,13 @@ from stoker._core.profile import VIDEO_DECODING, Activity, Totals
 from stoker._core.stored import stored_as
 
 _NEGLIGIBLE_WAIT = 0.1  # of the elapsed time
-_LEAST_EXPLANATION = 0.4  # of the wait
+_MIN_EXPLAINED_SHARE = 0.4  # of the wait
 # A function on several threads that computes for less of its time than this is held up by something.
 _COMPUTING_SHARE = 0.65
 _ONE_CORE = 0.3, 1.3
 
-_SHORTEST_WAIT = 0.2  # seconds in all: less is not worth a warning
-_CHEAPEST_CALL = 1e-4  # seconds a sample: less gains nothing from more threads
+_MIN_WAIT = 0.2  # seconds in all: less is not worth a warning
+_MIN_CALL_COST = 1e-4  # seconds a sample: less gains nothing from more threads
 _BUSY_SHARE = 0.7
 _WAITING_SHARE = 0.3
 
@@ -85,7 +85,7 @@ def diagnose(totals: Totals, capacity: Capacity, elapsed: float, waiting: float)
     if waiting < _NEGLIGIBLE_WAIT * elapsed:
         return "model", f"Batches are ready when the loop asks for them, so faster loading would gain little.{on_gpu}"
     load = max(_compute_loads(totals, capacity).values(), key=lambda load: sum(load.values()), default={})
-    if sum(load.values()) < _LEAST_EXPLANATION * waiting:
+    if sum(load.values()) < _MIN_EXPLAINED_SHARE * waiting:
         return "unknown", (
             "The measured work does not explain the wait. Other programs may take the cores, or the time goes to "
             f"starting workers, passing batches between processes, a sampler or iter_setup.{on_gpu}"
@@ -112,13 +112,13 @@ def diagnose(totals: Totals, capacity: Capacity, elapsed: float, waiting: float)
 
 
 def find_serial_bottleneck(totals: Totals, samples: int, elapsed: float, waiting: float) -> str | None:
-    if waiting < max(_SHORTEST_WAIT, _WAITING_SHARE * elapsed):
+    if waiting < max(_MIN_WAIT, _WAITING_SHARE * elapsed):
         return None
     serial = {activity: seconds for activity, (seconds, _) in totals.items() if activity.mode == "serial"}
     if sum(serial.values()) < _BUSY_SHARE * elapsed:
         return None
     slowest = max(serial, key=serial.__getitem__)
-    if (cost := serial[slowest] / samples) < _CHEAPEST_CALL:
+    if (cost := serial[slowest] / samples) < _MIN_CALL_COST:
         return None
     problem = f"{slowest.name} takes {1000 * cost:.2g} ms a sample on one thread, and the pipeline waits for it"
     return describe_call(slowest.operator, slowest.location, f"{problem}. {_GO_PARALLEL}")

@@ -10,8 +10,8 @@ from stoker._core.profile import Activity, Category, Totals, add_time
 from stoker._core.stored import stored_as
 from stoker._runtime.profiling.advice import Capacity, diagnose, find_serial_bottleneck
 
-_MOST_LINES = 16
-_FEWEST_BATCHES_TO_WARN = 3
+_MAX_LINES = 16
+_MIN_BATCHES_TO_WARN = 3
 
 
 @stored_as("pipeline/stats")
@@ -49,14 +49,14 @@ class Stats:
             )
         if total := sum(self.parts.values()):
             rows = list(self.parts.items())
-            if rest := rows[_MOST_LINES:]:
-                rows[_MOST_LINES:] = [(f"{len(rest)} others", sum(seconds for _, seconds in rest))]
+            if rest := rows[_MAX_LINES:]:
+                rows[_MAX_LINES:] = [(f"{len(rest)} others", sum(seconds for _, seconds in rest))]
             lines += ["", "ms a sample  share"]
             lines += (f"{1000 * cost / self.samples:11.3f}  {cost / total:5.0%}  {name}" for name, cost in rows)
         return "\n".join([*lines, "", *textwrap.wrap(f"Bottleneck: {self.bottleneck}. {self.advice}", 100)])
 
 
-def _title(activity: Activity) -> str:
+def _format_title(activity: Activity) -> str:
     name = (
         activity.name
         if activity.kind in activity.name or activity.kind == "operators"
@@ -100,7 +100,7 @@ class StatsCollector:
 
     def take_warning(self) -> str | None:
         """A warning, at most once, if a function on one thread is the bottleneck."""
-        if self._warned or self._batches < _FEWEST_BATCHES_TO_WARN or self.capacity.threads == 1:
+        if self._warned or self._batches < _MIN_BATCHES_TO_WARN or self.capacity.threads == 1:
             return None
         warning = find_serial_bottleneck(
             self._totals, self._samples, self._first + self._elapsed, self._first + self._waiting
@@ -114,7 +114,7 @@ class StatsCollector:
         parts: dict[str, float] = defaultdict(float)
         for activity, (spent, _) in totals.items():
             seconds[activity.kind] += spent
-            parts[_title(activity)] += spent
+            parts[_format_title(activity)] += spent
         ranked = dict(sorted(parts.items(), key=lambda item: -item[1]))
         verdict = diagnose(totals, self.capacity, self._elapsed, self._waiting)
         stats = Stats(

@@ -19,7 +19,7 @@ from stoker._runtime.steps.function import annotate_error, pickle_for_workers
 from stoker._runtime.user_code.arrays import WrongReturnError, copy_to_pool
 from stoker._runtime.user_code.calls import Call, Raised, WorkerDiedError, name_of
 from stoker._runtime.user_code.context import Identity
-from stoker._runtime.user_code.on_gpu import gathered_anywhere
+from stoker._runtime.user_code.on_gpu import gather_samples
 from stoker._runtime.user_code.sources import Iteration, SourceOutputs, UserSource
 from stoker._runtime.workers.pool import BatchTask, SourceBatch, WorkerPool
 
@@ -80,7 +80,7 @@ class ExternalStep(Step):
     def feed(self, data: Any, layout: str | None = None, stream: Any = None) -> None:
         source = self.source if stream is None else replace(self.source, stream=stream)
         try:
-            outputs = [(samples, layout or own) for samples, own in source.taken(data)]
+            outputs = [(samples, layout or own) for samples, own in source.import_outputs(data)]
             self._fed.append(SourceBatch(self._check_batches(outputs)))
         except WrongReturnError as error:
             raise TypeError(self.node.describe(f"wrong data was fed: {error}")) from None
@@ -107,7 +107,7 @@ class ExternalStep(Step):
             self._last_fed = received
         return received
 
-    def _next_calls(self, task: BatchTask) -> tuple[list[Call], int]:
+    def _make_calls(self, task: BatchTask) -> tuple[list[Call], int]:
         if task.round != self._round:
             self._round, self._iteration, self._samples, self._exhausted = task.round, 0, 0, False
         spec, epoch, iteration, first = task.spec, self._round, self._iteration, self._samples
@@ -149,7 +149,7 @@ class ExternalStep(Step):
     def pull(self, task: BatchTask) -> SourceResults:
         """Calls the source for a batch. What it raises is kept for `to_source_batch`."""
         with task.wait_for_turn(self):
-            calls, first = self._next_calls(task)
+            calls, first = self._make_calls(task)
             if self._pickled_function is None or self._iterates:
                 pulled = SourceResults(self._call(task, calls), first)
                 self._exhausted = self._exhausted or pulled.ends_epoch
@@ -182,7 +182,7 @@ class ExternalStep(Step):
         if not 1 <= (size := sizes.pop()) <= self._batch_size:
             raise WrongReturnError(f"expected from 1 to batch_size={self._batch_size} samples, but got {size}")
         for output, (samples, layout) in enumerate(outputs):
-            batch = gathered_anywhere(samples, source.layouts[output] or layout)
+            batch = gather_samples(samples, source.layouts[output] or layout)
             found = batch.dtype, batch.ndim, batch.layout
             declared = source.dtypes[output], source.ndims[output], layout or None
             earlier = self._seen[output] or found
@@ -211,7 +211,7 @@ class ExternalStep(Step):
 def _copy_batch(batch: Batch, rows: Sequence[int] | Array) -> Batch:
     if not isinstance(batch, DeviceBatch):
         return Batch.from_samples([copy_to_pool(batch.sample(row)) for row in rows], batch.layout)
-    with batch.device.working():
+    with batch.device.use_kernel_stream():
         return batch.taken(rows).copied()
 
 

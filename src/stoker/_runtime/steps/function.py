@@ -13,7 +13,7 @@ from stoker._runtime.user_code.arrays import WrongReturnError, copy_to_pool
 from stoker._runtime.user_code.calls import Call, Raised, WorkerDiedError, name_of
 from stoker._runtime.user_code.context import Identity
 from stoker._runtime.user_code.functions import UserFunction
-from stoker._runtime.user_code.on_gpu import GpuFunction, gathered_anywhere
+from stoker._runtime.user_code.on_gpu import GpuFunction, gather_samples
 from stoker._runtime.workers.pool import WorkerPool
 
 _MAX_SOURCES_NAMED = 8
@@ -54,7 +54,7 @@ class FunctionStep(Step):
         self.mixes_samples = function.batched
         self.is_serial, self.keeps_turn = not function.parallel, False
         self._function = function
-        self._call = function.on_batch if function.batched else function.on_sample
+        self._call = function.call_on_batch if function.batched else function.call_on_sample
         self._seed, self._key = seed if key.seed is None else key.seed, key.number
         self._processes = processes
         self._pickled_function = (
@@ -129,7 +129,7 @@ def _get_input_samples(attempt: Attempt, port: Port, rows: Sequence[int], functi
     assert batch is not None
     others = [other for at, other in attempt.batches.items() if other is not None and at != port]
     if isinstance(function, GpuFunction):
-        return function.samples_of(batch, rows, others)
+        return function.get_input_tensors(batch, rows, others)
     samples = [batch.sample(row) for row in rows]
     if batch.on_gpu or any(np.may_share_memory(samples[0], o.sample(rows[0])) for o in others if not o.on_gpu):
         return [copy_to_pool(sample) for sample in samples]
@@ -140,7 +140,7 @@ def _scatter_rows(samples: Array | Sequence[Array], rows: Sequence[int], total: 
     """A batch with the samples in their rows. Nothing reads the others, so they repeat the first."""
     if len(samples) != len(rows):
         raise WrongReturnError(f"expected {len(rows)} samples, one for each of the batch, but got {len(samples)}")
-    batch = gathered_anywhere(samples, layout)
+    batch = gather_samples(samples, layout)
     if len(rows) == total:
         return batch
     indices = np.zeros(total, np.int64)

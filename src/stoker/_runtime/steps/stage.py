@@ -20,7 +20,9 @@ class StageStep(Step):
     def __init__(
         self, stage: Stage, keys: Mapping[Node, RandomKey], data: Container[Node], optimize: bool, gpu: DeviceChoice
     ) -> None:
-        self._device = gpu.asked_by(*(node.device for node in (*stage.nodes, *(port.node for port in stage.inputs))))
+        self._device = gpu.open_if_requested(
+            *(node.device for node in (*stage.nodes, *(port.node for port in stage.inputs)))
+        )
         self.inputs, self.outputs = stage.inputs, stage.outputs
         self._stage, self._keys, self._data, self._optimize = stage, keys, data, optimize
         self._programs: ProgramCache[Runnable] = ProgramCache()

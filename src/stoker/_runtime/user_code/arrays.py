@@ -70,7 +70,7 @@ def split_outputs(value: Any, count: int) -> Sequence[Any]:
     return list(value)
 
 
-def gathered(samples: Array | Sequence[Array], layout: str) -> Batch:
+def gather_host_samples(samples: Array | Sequence[Array], layout: str) -> Batch:
     """Makes a batch of one or more samples, and checks that their types and numbers of axes agree."""
     first = samples[0]
     if layout and len(layout) != first.ndim:

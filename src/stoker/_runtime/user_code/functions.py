@@ -41,7 +41,7 @@ class UserFunction:
     parallel: Parallel
     gpu_form: GpuForm = None
 
-    def _outputs(self, returned: Any) -> Sequence[Any]:
+    def _split_outputs(self, returned: Any) -> Sequence[Any]:
         count = len(self.layouts)
         if count == 0:
             if returned is not None:
@@ -51,11 +51,11 @@ class UserFunction:
             return (returned,)
         return split_outputs(returned, count)
 
-    def on_sample(self, *inputs: Array) -> list[Array]:
+    def call_on_sample(self, *inputs: Array) -> list[Array]:
         returned = self.function(*map(self.present, inputs))
-        return [import_sample(output, borrowed_from=inputs) for output in self._outputs(returned)]
+        return [import_sample(output, borrowed_from=inputs) for output in self._split_outputs(returned)]
 
-    def on_batch(self, *inputs: list[Array]) -> list[Array | list[Array]]:
+    def call_on_batch(self, *inputs: list[Array]) -> list[Array | list[Array]]:
         returned = self.function(*([self.present(sample) for sample in samples] for samples in inputs))
         borrowed_from = [sample for samples in inputs for sample in samples]
-        return [import_batch(output, borrowed_from=borrowed_from)[0] for output in self._outputs(returned)]
+        return [import_batch(output, borrowed_from=borrowed_from)[0] for output in self._split_outputs(returned)]

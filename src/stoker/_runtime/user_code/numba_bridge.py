@@ -16,14 +16,14 @@ _INPUTS, _OUTPUT, _PARAMETERS = 0, 2, 3
 _SHAPE, _TENSOR_WORDS = 3, 11
 
 
-def _pointer(context: Any, address: Any) -> Any:
+def _cast_to_pointer(context: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.inttoptr(arguments[0], context.get_value_type(numba.types.voidptr))
 
     return numba.types.voidptr(numba.types.int64), generate
 
 
-def _array_source(words: str, first: int, kind: ArrayType) -> str:
+def _write_array_expression(words: str, first: int, kind: ArrayType) -> str:
     shape = "".join(f"{words}[{first + _SHAPE + axis}], " for axis in range(kind[1])) or "1,"
     return f"carray(pointer({words}[{first}]), ({shape}), np.{'bool_' if kind[0].kind == 'b' else kind[0].name})"
 
@@ -32,8 +32,8 @@ def _array_source(words: str, first: int, kind: ArrayType) -> str:
 def compiled(function: Any, output: ArrayType, inputs: tuple[ArrayType, ...], parameters: int) -> Any:
     """A cfunc that calls `function(output, *inputs, *parameters)`. The count of each makes it generated source."""
     arguments = [
-        _array_source("output", 0, output),
-        *(_array_source("inputs", _TENSOR_WORDS * index, kind) for index, kind in enumerate(inputs)),
+        _write_array_expression("output", 0, output),
+        *(_write_array_expression("inputs", _TENSOR_WORDS * index, kind) for index, kind in enumerate(inputs)),
         *(f"parameters[{index}]" for index in range(parameters)),
     ]
     source = f"""
@@ -47,7 +47,7 @@ def entry(call):
         return 1
     return 0
 """
-    names = {"function": function, "carray": numba.carray, "pointer": intrinsic(_pointer), "np": np}
+    names = {"function": function, "carray": numba.carray, "pointer": intrinsic(_cast_to_pointer), "np": np}
     exec(source, names)
     try:
         return numba.cfunc(numba.types.int32(numba.types.CPointer(numba.types.int64)))(names["entry"])

@@ -10,7 +10,7 @@ from stoker._backends.triton.batch import DeviceBatch
 from stoker._backends.triton.tensors import TensorGPU, TensorListGPU, tensor_of
 from stoker._core.batch import Batch
 from stoker._ir.nodes import Node
-from stoker._runtime.user_code.arrays import WrongReturnError, gathered
+from stoker._runtime.user_code.arrays import WrongReturnError, gather_host_samples
 from stoker._runtime.user_code.functions import UserFunction
 from stoker._runtime.user_code.sources import UserSource
 
@@ -18,12 +18,12 @@ if TYPE_CHECKING:
     from stoker._backends.triton.device import Device
 
 
-def _batch_of(device: "Device", value: Any, copy: bool) -> DeviceBatch:
+def _import_gpu_batch(device: "Device", value: Any, copy: bool) -> DeviceBatch:
     """A list of samples, or one array of them. It is ordered, and perhaps copied, on the current stream."""
     listed = isinstance(value, list | tuple)
     try:
         if isinstance(value, TensorListGPU):
-            batch = DeviceBatch.of(device, value._batch).changed(lent=True)
+            batch = DeviceBatch.of(device, value._batch).copy_with(lent=True)
         elif listed and value:
             batch = DeviceBatch.of_tensors(device, [tensor_of(device, sample) for sample in value])
             batch.layout = value[0].layout() if isinstance(value[0], TensorGPU) else ""
@@ -36,24 +36,24 @@ def _batch_of(device: "Device", value: Any, copy: bool) -> DeviceBatch:
     return batch.copied() if copy else batch
 
 
-def gathered_anywhere(samples: Any, layout: str) -> Batch:
-    """Like `gathered`, for a batch on the GPU too, or a list of such with one row each."""
+def gather_samples(samples: Any, layout: str) -> Batch:
+    """Like `gather_host_samples`, for a batch on the GPU too, or a list of such with one row each."""
     parts = [samples] if isinstance(samples, DeviceBatch) else samples
     on_gpu = [isinstance(part, DeviceBatch) for part in parts] if isinstance(parts, list | tuple) else [False]
     if not any(on_gpu):
-        return gathered(samples, layout)
+        return gather_host_samples(samples, layout)
     if not all(on_gpu):
         raise WrongReturnError("expected all samples of a batch on one device, but some are on the GPU and some not")
     batch: DeviceBatch = parts[0]
     if len(parts) > 1:
-        with batch.device.working():
-            batch = _batch_of(batch.device, [part.tensors()[0] for part in parts], copy=True)
+        with batch.device.use_kernel_stream():
+            batch = _import_gpu_batch(batch.device, [part.tensors()[0] for part in parts], copy=True)
         if any(part.must_finish for part in parts):
             batch.device.wait(batch.events)
     if layout and len(layout) != batch.ndim:
         shape = tuple(batch.shapes[0].tolist())
         raise WrongReturnError(f"expected {len(layout)} axes for layout {layout!r}, but got the shape {shape}")
-    return batch.changed(layout=layout)
+    return batch.copy_with(layout=layout)
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,11 @@ class GpuSource(UserSource):
         first = value[0] if self.batched and isinstance(value, list | tuple) and value else value
         return isinstance(first, TensorGPU | TensorListGPU) or self.device.holds(first)
 
-    def _taken_output(self, value: Any) -> tuple[Any, str]:
+    def _import_output(self, value: Any) -> tuple[Any, str]:
         if not self._is_on_gpu(value):
-            return super()._taken_output(value)
+            return super()._import_output(value)
         with self.device.on_stream(self.stream):
-            batch = _batch_of(self.device, value if self.batched else [value], self.copy)
+            batch = _import_gpu_batch(self.device, value if self.batched else [value], self.copy)
         first = value[0] if isinstance(value, list | tuple) else value
         if self.copy and self.device.is_foreign(first):
             self.device.wait(batch.events)
@@ -84,29 +84,29 @@ class GpuFunction(UserFunction):
 
     device: Any = None
 
-    def _presented(self, tensor: Any) -> Any:
+    def _present(self, tensor: Any) -> Any:
         if self.gpu_form == "torch":
             return tensor
         return self.device.as_array(tensor) if self.gpu_form == "array" else self.device.as_capsule(tensor)
 
-    def on_sample(self, *inputs: Any) -> list[Any]:
-        with self.device.working(), self.device.lending(self.gpu_form == "array"):
-            returned = self.function(*map(self._presented, inputs))
-            return [_batch_of(self.device, [output], copy=True) for output in self._outputs(returned)]
+    def call_on_sample(self, *inputs: Any) -> list[Any]:
+        with self.device.use_kernel_stream(), self.device.share_stream(self.gpu_form == "array"):
+            returned = self.function(*map(self._present, inputs))
+            return [_import_gpu_batch(self.device, [output], copy=True) for output in self._split_outputs(returned)]
 
-    def on_batch(self, *inputs: Sequence[Any]) -> list[Any]:
-        with self.device.working(), self.device.lending(self.gpu_form == "array"):
-            returned = self.function(*([self._presented(sample) for sample in samples] for samples in inputs))
-            return [_batch_of(self.device, output, copy=True) for output in self._outputs(returned)]
+    def call_on_batch(self, *inputs: Sequence[Any]) -> list[Any]:
+        with self.device.use_kernel_stream(), self.device.share_stream(self.gpu_form == "array"):
+            returned = self.function(*([self._present(sample) for sample in samples] for samples in inputs))
+            return [_import_gpu_batch(self.device, output, copy=True) for output in self._split_outputs(returned)]
 
-    def samples_of(self, batch: Batch, rows: Sequence[int], others: Sequence[Batch]) -> list[Any]:
+    def get_input_tensors(self, batch: Batch, rows: Sequence[int], others: Sequence[Batch]) -> list[Any]:
         """Views, unless the memory is also another node's result, or the user's: functions write into inputs."""
         uploaded = DeviceBatch.of(self.device, batch)
         own = {part.data_ptr() for part in uploaded.parts}
         shared = any(
             part.data_ptr() in own for other in others if isinstance(other, DeviceBatch) for part in other.parts
         )
-        with self.device.working():
+        with self.device.use_kernel_stream():
             taken = uploaded.taken(np.array(rows))
             tensors = (taken.copied() if shared or taken.must_finish else taken).tensors()
             if self.gpu_form == "dlpack":
@@ -115,7 +115,7 @@ class GpuFunction(UserFunction):
         return tensors
 
 
-def on_device(hosted: UserSource | UserFunction, node: Node, device: "Device") -> UserSource | UserFunction:
+def adapt_to_gpu(hosted: UserSource | UserFunction, node: Node, device: "Device") -> UserSource | UserFunction:
     """What to run for a node that asks for the GPU."""
     if isinstance(hosted, UserSource):
         return hosted if hosted.parallel else GpuSource(**vars(hosted), device=device)

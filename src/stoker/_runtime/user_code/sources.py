@@ -64,15 +64,15 @@ class UserSource:
     blocking: bool
     stream: Any = None
 
-    def taken(self, data: Any) -> SourceOutputs:
+    def import_outputs(self, data: Any) -> SourceOutputs:
         outputs: Sequence[Any] = split_outputs(data, len(self.layouts)) if self.several else (data,)
-        return [self._taken_output(output) for output in outputs]
+        return [self._import_output(output) for output in outputs]
 
-    def _taken_output(self, value: Any) -> tuple[Any, str]:
+    def _import_output(self, value: Any) -> tuple[Any, str]:
         if self.batched:
             return import_batch(value, copy=self.copy)
         return import_sample(value, copy=self.copy), value.layout() if isinstance(value, TensorCPU) else ""
 
     def pull(self, *info: Any) -> SourceOutputs:
         assert self.callback is not None
-        return self.taken(self.callback(*info))
+        return self.import_outputs(self.callback(*info))

@@ -11,10 +11,10 @@ import numpy as np
 
 from stoker import _native
 
-_SMALLEST_SHARED = 4096
+_MIN_SHARED_BYTES = 4096
 
 
-def anonymous_file() -> int:
+def create_anonymous_file() -> int:
     """It has no name, so nothing is left behind however a process ends, and /dev/shm's size does not limit it."""
     if hasattr(os, "memfd_create"):
         return os.memfd_create("stoker")
@@ -30,7 +30,7 @@ class Channel:
         self._file = os.fdopen(memory, "r+b", buffering=0)
         self._shared = np.empty(0, np.uint8)
 
-    def _memory(self, size: int) -> Any:
+    def _map_memory(self, size: int) -> Any:
         if size > len(self._shared):
             if size > os.fstat(self._file.fileno()).st_size:
                 self._file.truncate(2 * size)
@@ -41,14 +41,14 @@ class Channel:
         large: list[memoryview] = []
 
         def stays_inline(buffer: pickle.PickleBuffer) -> bool:
-            if buffer.raw().nbytes < _SMALLEST_SHARED:
+            if buffer.raw().nbytes < _MIN_SHARED_BYTES:
                 return True
             large.append(buffer.raw())
             return False
 
         body = pickle.dumps(message, protocol=5, buffer_callback=stays_inline)
         sizes = [buffer.nbytes for buffer in large]
-        memory, start = self._memory(sum(sizes)), 0
+        memory, start = self._map_memory(sum(sizes)), 0
         for buffer, size in zip(large, sizes, strict=True):
             memory[start : start + size] = np.frombuffer(buffer, np.uint8)
             start += size
@@ -56,7 +56,7 @@ class Channel:
 
     def receive(self) -> Any:
         sizes, body = pickle.loads(self.connection.recv_bytes())
-        memory, start = self._memory(sum(sizes)), 0
+        memory, start = self._map_memory(sum(sizes)), 0
         buffers = [_native.allocate(size) for size in sizes]
         for buffer, size in zip(buffers, sizes, strict=True):
             np.frombuffer(buffer, np.uint8)[:] = memory[start : start + size]

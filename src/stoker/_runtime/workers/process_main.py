@@ -17,7 +17,7 @@ from stoker._runtime.workers.channel import Channel
 from stoker._runtime.workers.remote_errors import PickledError
 
 
-def _end_with(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     """A parent that is killed cannot end its workers, and one that is stuck in user code would not notice."""
     while os.getppid() == parent:
         time.sleep(0.2)
@@ -41,7 +41,7 @@ def serve(socket: int, memory: int, parent: int, seed: int) -> None:
     for descriptor in (socket, memory):
         os.set_inheritable(descriptor, False)
     faulthandler.enable()
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
     channel = Channel(socket, memory)
     functions: dict[int, Callable[..., Any]] = {}
     prepared: set[str] = set()

@@ -18,7 +18,7 @@ import cloudpickle
 
 from stoker import _native
 from stoker._runtime.user_code.calls import Call, Raised, WorkerDiedError
-from stoker._runtime.workers.channel import Channel, anonymous_file
+from stoker._runtime.workers.channel import Channel, create_anonymous_file
 from stoker._runtime.workers.remote_errors import PickledError
 
 # The workers are the parallelism. Libraries that each started a thread for every core would only compete.
@@ -78,7 +78,7 @@ class PickledFunction:
 class _Worker:
     def __init__(self, seed: int) -> None:
         ours, theirs = socket.socketpair()
-        memory = anonymous_file()
+        memory = create_anonymous_file()
         self.channel = Channel(ours.detach(), memory)
         self.functions: set[int] = set()
         with theirs:

@@ -12,7 +12,7 @@ class WorkerTracebackError(Exception):
     """Shows, as the cause of an exception, where a worker process raised it."""
 
 
-def _without_constructor(kind: type[BaseException], arguments: tuple[object, ...], state: dict[str, object]) -> object:
+def _rebuild_error(kind: type[BaseException], arguments: tuple[object, ...], state: dict[str, object]) -> object:
     error = kind.__new__(kind)
     error.args = arguments
     vars(error).update(state)
@@ -27,7 +27,7 @@ class _ErrorWithoutInit(NamedTuple):
     state: dict[str, object]
 
     def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
-        return _without_constructor, tuple(self)
+        return _rebuild_error, tuple(self)
 
 
 class PickledError(NamedTuple):

@@ -27,7 +27,7 @@ _unfinished: set[Future[Any]] = set()
 _Task = tuple[Future[Any], Callable[[], Any]]
 
 
-def _perform(future: Future[Any], task: Callable[[], Any]) -> None:
+def _run_task(future: Future[Any], task: Callable[[], Any]) -> None:
     try:
         if future.set_running_or_notify_cancel():
             future.set_result(task())
@@ -41,7 +41,7 @@ def _perform(future: Future[Any], task: Callable[[], Any]) -> None:
 
 def _serve(tasks: "queue.SimpleQueue[_Task | None]") -> None:
     while (task := tasks.get()) is not None:
-        _perform(*task)
+        _run_task(*task)
         del task  # an idle thread must keep no batch and no pipeline alive
     tasks.put(None)
 
@@ -63,7 +63,7 @@ class Threads:
     def submit(self, task: Callable[[], T]) -> Future[T]:
         future: Future[T] = Future()
         if exiting.is_set():
-            _perform(future, task)
+            _run_task(future, task)
             return future
         try:
             name = f"stoker-{self._name}-{self._unstarted.pop()}"

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stoker._backends.triton.kernels.code import F32, I32, U8, Number, Value, clamp, picked, where
+from stoker._backends.triton.kernels.code import F32, I32, U8, Number, Value, clamp, pick, where
 from stoker._backends.triton.kernels.emitters import Access, Cost, emits
 from stoker._backends.triton.kernels.kernel import Index, Kernel
-from stoker._backends.triton.kernels.movement import within
+from stoker._backends.triton.kernels.movement import apply_border
 from stoker._core.batch import Array
 from stoker._ir.primitives import Border, Demosaic, Green, Lab, Tensor
 
@@ -27,14 +27,16 @@ def _mean(*values: Value) -> Number:
 
 
 @emits(Demosaic, Cost.HIGH, Access.MANY)
-def _demosaic(kernel: Kernel, tensor: Tensor, demosaic: Demosaic, index: Index) -> Value:
+def _emit_demosaic(kernel: Kernel, tensor: Tensor, demosaic: Demosaic, index: Index) -> Value:
     sizes = kernel.shape(demosaic.source)[-2:]
     center = [kernel.constant(position, I32) for position in index[-3:-1]]
     if demosaic.repeats_edges:
         center = [where(size > 2, clamp(at, 1, size - 2), at) for at, size in zip(center, sizes, strict=True)]
 
     def near(*steps: int) -> Value:
-        moved = [within(kernel, center[axis] + steps[axis], sizes[axis], Border.REFLECT_101)[0] for axis in (0, 1)]
+        moved = [
+            apply_border(kernel, center[axis] + steps[axis], sizes[axis], Border.REFLECT_101)[0] for axis in (0, 1)
+        ]
         return kernel.element(demosaic.source, (*index[:-3], *moved)).to(I32)
 
     own, left, right, up, down = near(0, 0), near(0, -1), near(0, 1), near(-1, 0), near(1, 0)
@@ -50,11 +52,11 @@ def _demosaic(kernel: Kernel, tensor: Tensor, demosaic: Demosaic, index: Index) 
     has_red, is_green = off_row.equals(1), off_row.differs(off_column)
     of_row, other = where(is_green, across, own), where(is_green, upright, corners)
     rgb = [where(has_red, of_row, other), where(is_green, own, green), where(has_red, other, of_row)]
-    return picked(rgb, index[-1]).to(tensor.dtype)
+    return pick(rgb, index[-1]).to(tensor.dtype)
 
 
 @functools.cache
-def _curves() -> tuple[Array, Array, Array]:
+def _make_curves() -> tuple[Array, Array, Array]:
     """From a level to its linear value, from that to its cube root, and from a linear value to its level."""
     x = np.arange(256) / 255
     linear = np.where(x <= 0.04045, x / 12.92, ((x + 0.055) / 1.055) ** 2.4) * _LINEAR_WHITE
@@ -67,7 +69,7 @@ def _curves() -> tuple[Array, Array, Array]:
 
 
 def _to_lab(kernel: Kernel, rgb: Sequence[Value]) -> list[Value]:
-    linear, root = (kernel.vector(None, curve, I32) for curve in _curves()[:2])
+    linear, root = (kernel.vector(None, curve, I32) for curve in _make_curves()[:2])
     weights = np.floor(_TO_XYZ / _WHITE[:, None] * 2**_WEIGHT_BITS + 0.5).astype(int).tolist()
     sums = [
         sum(kernel.entry(linear, level) * weight for level, weight in zip(rgb, row, strict=True)) for row in weights
@@ -83,13 +85,15 @@ def _from_lab(kernel: Kernel, lab: Sequence[Value]) -> list[Value]:
     roots = middle + (lab[1] - 128).to(F32) * 0.002, middle, middle - (lab[2] - 128).to(F32) * 0.005
     x, y, z = (where(root > _KNEE, root * root * root, (root - _FOOT) * (3 * _KNEE**2)) for root in roots)
     steps = [(x * a + y * b + z * c + 0.5).to(I32) for a, b, c in (_FROM_XYZ * _WHITE * _OUTPUT_STEPS).tolist()]
-    return [kernel.entry(kernel.vector(None, _curves()[2], I32), clamp(step, 0, _OUTPUT_STEPS - 1)) for step in steps]
+    return [
+        kernel.entry(kernel.vector(None, _make_curves()[2], I32), clamp(step, 0, _OUTPUT_STEPS - 1)) for step in steps
+    ]
 
 
 @emits(Lab, Cost.POINT, Access.MOVED)
-def _lab(kernel: Kernel, tensor: Tensor, lab: Lab, index: Index) -> Value:
+def _emit_lab(kernel: Kernel, tensor: Tensor, lab: Lab, index: Index) -> Value:
     if lab.inverse:
         channels = [kernel.element(lab.source, (channel, *index[:2])).to(I32) for channel in range(3)]
-        return picked(_from_lab(kernel, channels), index[2]).to(U8)
+        return pick(_from_lab(kernel, channels), index[2]).to(U8)
     channels = [kernel.element(lab.source, (*index[1:], channel)).to(I32) for channel in range(3)]
-    return picked(_to_lab(kernel, channels), index[0]).to(U8)
+    return pick(_to_lab(kernel, channels), index[0]).to(U8)

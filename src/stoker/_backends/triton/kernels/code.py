@@ -16,11 +16,11 @@ BOOL, U8, I32, U32, I64, U64, F32, F64 = map(np.dtype, ("?", "u1", "i4", "u4", "
 Number: TypeAlias = Any
 
 
-def triton_type(dtype: DType) -> str:
+def to_triton_type(dtype: DType) -> str:
     return "tl.int1" if dtype == BOOL else f"tl.{dtype.name}"
 
 
-def _operator(symbol: str, neutral: object = None, dtype: DType | None = None) -> tuple[Any, Any]:
+def _make_operators(symbol: str, neutral: object = None, dtype: DType | None = None) -> tuple[Any, Any]:
     def forward(self: "Value", other: Number) -> "Value":
         if isinstance(other, int) and other == neutral and self.dtype.kind != "f":
             return self
@@ -45,19 +45,19 @@ class Value:
     dtype: DType
     depth: int = 0
 
-    __add__, __radd__ = _operator("+", 0)
-    __sub__, __rsub__ = _operator("-", 0)
-    __mul__, __rmul__ = _operator("*", 1)
-    __floordiv__, __rfloordiv__ = _operator("//", 1)
-    __mod__, __rmod__ = _operator("%")
-    __and__, __rand__ = _operator("&")
-    __or__, __ror__ = _operator("|", 0)
-    __xor__, __rxor__ = _operator("^", 0)
-    __lshift__, __rlshift__ = _operator("<<", 0)
-    __rshift__, __rrshift__ = _operator(">>", 0)
-    __lt__, __gt__ = _operator("<", dtype=BOOL)[0], _operator(">", dtype=BOOL)[0]
-    __le__, __ge__ = _operator("<=", dtype=BOOL)[0], _operator(">=", dtype=BOOL)[0]
-    equals, differs = _operator("==", dtype=BOOL)[0], _operator("!=", dtype=BOOL)[0]
+    __add__, __radd__ = _make_operators("+", 0)
+    __sub__, __rsub__ = _make_operators("-", 0)
+    __mul__, __rmul__ = _make_operators("*", 1)
+    __floordiv__, __rfloordiv__ = _make_operators("//", 1)
+    __mod__, __rmod__ = _make_operators("%")
+    __and__, __rand__ = _make_operators("&")
+    __or__, __ror__ = _make_operators("|", 0)
+    __xor__, __rxor__ = _make_operators("^", 0)
+    __lshift__, __rlshift__ = _make_operators("<<", 0)
+    __rshift__, __rrshift__ = _make_operators(">>", 0)
+    __lt__, __gt__ = _make_operators("<", dtype=BOOL)[0], _make_operators(">", dtype=BOOL)[0]
+    __le__, __ge__ = _make_operators("<=", dtype=BOOL)[0], _make_operators(">=", dtype=BOOL)[0]
+    equals, differs = _make_operators("==", dtype=BOOL)[0], _make_operators("!=", dtype=BOOL)[0]
 
     def __truediv__(self, other: Number) -> "Value":
         # Triton's own operator is approximate for float32.
@@ -98,12 +98,12 @@ class Value:
             # Beside 2^23 a float's last place is 1. A GPU converts at a fraction of the rate at which it adds.
             level: Value = (self.to(I32) | 0x4B000000).bits_as(F32) - 2.0**23
             return level
-        return self if dtype == self.dtype else self.code.line(f"{{}}.to({triton_type(dtype)})", dtype, self)
+        return self if dtype == self.dtype else self.code.line(f"{{}}.to({to_triton_type(dtype)})", dtype, self)
 
     def bits_as(self, dtype: DType) -> "Value":
         if BOOL in (dtype, self.dtype) or dtype == self.dtype:
             return self.to(dtype)
-        return self.code.line(f"{{}}.to({triton_type(dtype)}, bitcast=True)", dtype, self)
+        return self.code.line(f"{{}}.to({to_triton_type(dtype)}, bitcast=True)", dtype, self)
 
     def floor(self) -> "Value":
         return self.call("tl.floor")
@@ -115,7 +115,7 @@ class Value:
         """Within two last places, in a quarter of the instructions of `1 / self`."""
         return self.code.line("{} / {}", self.dtype, self.like(1), self)
 
-    def times_plus(self, factor: Number, addend: Number) -> "Value":
+    def fma(self, factor: Number, addend: Number) -> "Value":
         return self.call("tl.fma", factor, addend)
 
 
@@ -153,7 +153,7 @@ class WeightedSum:
     def add(self, element: Value, weight: Value) -> None:
         if self._of_bytes:
             element, weight = element.to(I32).bits_as(F32), weight * 2.0**80
-        self._total.value = element.to(F32).times_plus(weight, self._total.value)
+        self._total.value = element.to(F32).fma(weight, self._total.value)
 
     @property
     def scaled(self) -> Value:
@@ -178,20 +178,22 @@ class Code:
     def lines(self) -> list[str]:
         return self._blocks[0]
 
-    def _named(self, dtype: DType, depth: int) -> Value:
+    def _make_value(self, dtype: DType, depth: int) -> Value:
         self._count += 1
         return Value(self, f"v{self._count}", dtype, depth)
 
     def line(self, template: str, dtype: DType, *operands: Value) -> Value:
         text = template.format(*(operand.name for operand in operands))
         if text not in self._written:
-            value = self._written[text] = self._named(dtype, max((operand.depth for operand in operands), default=0))
+            value = self._written[text] = self._make_value(
+                dtype, max((operand.depth for operand in operands), default=0)
+            )
             self._blocks[value.depth].append(f"{value.name} = {text}")
         return self._written[text]
 
     def fresh(self, text: str, dtype: DType) -> Value:
         """A line that stays where it is written."""
-        value = self._named(dtype, len(self._blocks) - 1)
+        value = self._make_value(dtype, len(self._blocks) - 1)
         self.statement(f"{value.name} = {text}")
         return value
 
@@ -204,7 +206,7 @@ class Code:
             return number
         number = float(number) if dtype.kind == "f" else int(number)
         literal = repr(number) if math.isfinite(number) else f'float("{number}")'
-        return self.line(f"tl.full((), {literal}, {triton_type(dtype)})", dtype)
+        return self.line(f"tl.full((), {literal}, {to_triton_type(dtype)})", dtype)
 
     def variable(self, initial: Number, dtype: DType) -> Variable:
         """With an element for each of the tile's."""
@@ -212,7 +214,7 @@ class Code:
 
     @contextmanager
     def loop(self, count: Number) -> Iterator[Value]:
-        counter = self._named(I32, len(self._blocks))
+        counter = self._make_value(I32, len(self._blocks))
         head = f"for {counter.name} in range({count.name if isinstance(count, Value) else count}):"
         self._blocks.append([])
         # In the interpreter, the counter itself is a Python number.
@@ -232,7 +234,7 @@ def where(condition: Number, if_true: Number, if_false: Number) -> Number:
     return typed.code.line("tl.where({}, {}, {})", typed.dtype, condition, typed.like(if_true), typed.like(if_false))
 
 
-def _extreme(name: str, of_numbers: Callable[[Any, Any], Any]) -> Callable[[Number, Number], Number]:
+def _make_extreme(name: str, of_numbers: Callable[[Any, Any], Any]) -> Callable[[Number, Number], Number]:
     def extreme(first: Number, second: Number) -> Number:
         if isinstance(first, Value):
             return first.call(name, second)
@@ -241,7 +243,7 @@ def _extreme(name: str, of_numbers: Callable[[Any, Any], Any]) -> Callable[[Numb
     return extreme
 
 
-minimum, maximum = _extreme("tl.minimum", min), _extreme("tl.maximum", max)
+minimum, maximum = _make_extreme("tl.minimum", min), _make_extreme("tl.maximum", max)
 
 
 def clamp(value: Number, low: Number, high: Number) -> Number:
@@ -254,25 +256,25 @@ def equal(first: Number, second: Number) -> Number:
     return second.equals(first) if isinstance(second, Value) else first == second
 
 
-def both(first: Number, second: Number) -> Number:
+def logical_and(first: Number, second: Number) -> Number:
     if not isinstance(first, Value):
         return second if first else False
-    return first & second if isinstance(second, Value) else both(second, first)
+    return first & second if isinstance(second, Value) else logical_and(second, first)
 
 
-def times(first: Number, second: Number) -> Number:
+def multiply(first: Number, second: Number) -> Number:
     """For integers."""
     return 0 if any(isinstance(side, int) and side == 0 for side in (first, second)) else first * second
 
 
-def floor_divided(dividend: Value, divisor: Number) -> Value:
+def floor_divide(dividend: Value, divisor: Number) -> Value:
     rest = dividend % divisor
     inexact = rest.differs(0) & ((rest ^ divisor) < 0)
     quotient: Value = dividend // divisor - inexact.to(dividend.dtype)
     return quotient
 
 
-def picked(choices: list[Value], index: Number) -> Value:
+def pick(choices: list[Value], index: Number) -> Value:
     """An index outside the choices takes the nearest."""
     if not isinstance(index, Value):
         return choices[min(max(int(index), 0), len(choices) - 1)]
@@ -282,18 +284,18 @@ def picked(choices: list[Value], index: Number) -> Value:
     return chosen
 
 
-def rounded_to_even(value: Value) -> Value:
+def round_to_even(value: Value) -> Value:
     """For float32 below 2^22: beside 1.5 * 2^23, a float's last place is 1."""
     whole: Value = (value + 12582912.0) - 12582912.0
     return whole
 
 
-def saturated(value: Value, dtype: DType) -> Value:
+def saturate(value: Value, dtype: DType) -> Value:
     """Rounds half away from zero and clamps to the type's range. Not-a-number becomes the integer 0."""
     if value.dtype == dtype or BOOL in (value.dtype, dtype):
         return value.to(dtype)
     if np.float16 in (value.dtype, dtype) and F32 not in (value.dtype, dtype):
-        return saturated(value.to(F32), dtype)
+        return saturate(value.to(F32), dtype)
     if dtype.kind == "f":
         return value.to(dtype)
     low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)

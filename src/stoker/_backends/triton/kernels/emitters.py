@@ -10,7 +10,7 @@ from stoker._ir.primitives import Load, Primitive, Table, Tensor
 F = TypeVar("F")
 
 # An axis up to this long is unrolled, so that a thread has all channels of its pixels.
-MOST_CHANNELS = 4
+MAX_CHANNELS = 4
 
 
 class Access(enum.Enum):
@@ -68,11 +68,11 @@ def emits(
     return register
 
 
-def first_then(first: Access, others: Access) -> Callable[[Tensor], Sequence[Access]]:
+def make_access_rule(first: Access, others: Access) -> Callable[[Tensor], Sequence[Access]]:
     return lambda tensor: [first] + [others] * (len(tensor.primitive.inputs()) - 1)
 
 
-def two_axes(primitive: Any) -> Sequence[int]:
+def get_two_axes(primitive: Any) -> Sequence[int]:
     return primitive.axis, primitive.axis + 1
 
 
@@ -86,10 +86,10 @@ def has_kernel(tensor: Tensor) -> bool:
 
 
 def is_short(extent: object) -> bool:
-    return isinstance(extent, int) and 0 < extent <= MOST_CHANNELS
+    return isinstance(extent, int) and 0 < extent <= MAX_CHANNELS
 
 
-def channel_axis(tensor: Tensor, apart_from: Sequence[int] = ()) -> int | None:
+def find_channel_axis(tensor: Tensor, apart_from: Sequence[int] = ()) -> int | None:
     """The axis to unroll, if any."""
     named = [tensor.layout.index("C")] if "C" in tensor.layout else [tensor.ndim - 1, 0] if tensor.ndim else []
     return next((axis for axis in named if axis not in apart_from and is_short(tensor.shape[axis])), None)

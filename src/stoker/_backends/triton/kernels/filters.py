@@ -11,15 +11,15 @@ from stoker._backends.triton.kernels.code import (
     Number,
     Value,
     WeightedSum,
-    both,
+    logical_and,
     maximum,
     minimum,
-    saturated,
+    saturate,
     where,
 )
-from stoker._backends.triton.kernels.emitters import Access, Cost, emits, two_axes
-from stoker._backends.triton.kernels.kernel import Index, Kernel, with_item, with_pair
-from stoker._backends.triton.kernels.movement import Cursor, within
+from stoker._backends.triton.kernels.emitters import Access, Cost, emits, get_two_axes
+from stoker._backends.triton.kernels.kernel import Index, Kernel, replace_item, replace_pair
+from stoker._backends.triton.kernels.movement import Cursor, apply_border
 from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._ir.columns import Planned
@@ -37,7 +37,7 @@ class ConvolveAxis(Primitive):
     negligible: float
 
 
-def _radius(window: Array, negligible: Array) -> Array:
+def _compute_radius(window: Array, negligible: Array) -> Array:
     taps = window.reshape(len(window), -1)
     return np.asarray((2 * np.abs(taps[:, : taps.shape[1] // 2]).cumsum(axis=1) >= negligible).sum(axis=1))
 
@@ -45,20 +45,20 @@ def _radius(window: Array, negligible: Array) -> Array:
 # A `Convolve` is split into its two passes before kernels are written.
 @emits(Convolve, Cost.HIGH, Access.MANY)
 @emits(ConvolveAxis, Cost.HIGH, Access.MANY, axes=lambda half: (half.axis,))
-def _convolve_axis(kernel: Kernel, tensor: Tensor, half: ConvolveAxis, pixel: Sequence[Index]) -> list[Value]:
+def _emit_convolve_axis(kernel: Kernel, tensor: Tensor, half: ConvolveAxis, pixel: Sequence[Index]) -> list[Value]:
     window = kernel.vector(tensor, half.window, F32)
-    radius = kernel.scalar(I32, half.window, half.negligible, function=_radius)
+    radius = kernel.scalar(I32, half.window, half.negligible, function=_compute_radius)
     sums = [WeightedSum(kernel, half.source.dtype) for _ in pixel]
     cursor = Cursor(kernel, pixel[0][half.axis] - radius, kernel.shape(tensor)[half.axis], half.border)
     with kernel.loop(kernel.steps(tensor, 2 * radius + 1)) as tap:
         weight = kernel.entry(window, kernel.volume(window) // 2 - radius + tap)
         at = cursor.advance()
         for total, index in zip(sums, pixel, strict=True):
-            total.add(kernel.element(half.source, with_item(index, half.axis, at)), weight)
-    return [saturated(total.scaled * total.unit, tensor.dtype) for total in sums]
+            total.add(kernel.element(half.source, replace_item(index, half.axis, at)), weight)
+    return [saturate(total.scaled * total.unit, tensor.dtype) for total in sums]
 
 
-def _neighbours(
+def _make_window_reader(
     kernel: Kernel, filter: Correlate | Rank, border: Border
 ) -> Callable[[Index, Value, Value], tuple[Value, Number]]:
     """Gives the element under a row and a column of a pixel's window, and whether there is one."""
@@ -66,36 +66,36 @@ def _neighbours(
     height, width = kernel.shape(filter.source)[axis : axis + 2]
 
     def read(index: Index, row: Value, column: Value) -> tuple[Value, Number]:
-        y, has_row = within(kernel, index[axis] - anchor[0] + row, height, border)
-        x, has_column = within(kernel, index[axis + 1] - anchor[1] + column, width, border)
-        return kernel.element(filter.source, with_pair(index, axis, y, x)), both(has_row, has_column)
+        y, has_row = apply_border(kernel, index[axis] - anchor[0] + row, height, border)
+        x, has_column = apply_border(kernel, index[axis + 1] - anchor[1] + column, width, border)
+        return kernel.element(filter.source, replace_pair(index, axis, y, x)), logical_and(has_row, has_column)
 
     return read
 
 
-@emits(Correlate, Cost.HIGH, Access.MANY, axes=two_axes)
-def _correlate(kernel: Kernel, tensor: Tensor, correlate: Correlate, pixel: Sequence[Index]) -> list[Value]:
-    read = _neighbours(kernel, correlate, Border.CLAMP if correlate.border is None else correlate.border)
+@emits(Correlate, Cost.HIGH, Access.MANY, axes=get_two_axes)
+def _emit_correlate(kernel: Kernel, tensor: Tensor, correlate: Correlate, pixel: Sequence[Index]) -> list[Value]:
+    read = _make_window_reader(kernel, correlate, Border.CLAMP if correlate.border is None else correlate.border)
     sizes, fill = kernel.shape(correlate.weights), kernel.scalar(F32, correlate.fill)
     sums = [kernel.variable(0, F32) for _ in pixel]
     with kernel.loop(kernel.steps(tensor, sizes[0])) as row, kernel.loop(sizes[1]) as column:
         weight = kernel.element(correlate.weights, (row, column)).to(F32)
         for total, index in zip(sums, pixel, strict=True):
             value, exists = read(index, row, column)
-            added = where(exists, value.to(F32), fill).times_plus(weight, total.value)
+            added = where(exists, value.to(F32), fill).fma(weight, total.value)
             total.value = where(weight.equals(0), total.value, added)
-    values = [saturated(total.value, tensor.dtype) for total in sums]
+    values = [saturate(total.value, tensor.dtype) for total in sums]
     if correlate.border is not None:
         return values
     fits: Number = True
-    for axis, anchor, size in zip(two_axes(correlate), correlate.anchor, sizes, strict=True):
+    for axis, anchor, size in zip(get_two_axes(correlate), correlate.anchor, sizes, strict=True):
         start = pixel[0][axis] - kernel.scalar(I32, anchor)
-        fits = both(fits, (start >= 0) & (start + size <= kernel.shape(tensor)[axis]))
+        fits = logical_and(fits, (start >= 0) & (start + size <= kernel.shape(tensor)[axis]))
     own = [kernel.element(correlate.source, index) for index in pixel]
     return [where(fits, *sides) for sides in zip(values, own, strict=True)]
 
 
-def _ordered_bits(bits: Value, dtype: DType, *, back: bool = False) -> Value:
+def _to_ordered_bits(bits: Value, dtype: DType, *, back: bool = False) -> Value:
     """Between a type's bits and unsigned numbers in the same order."""
     top = 1 << (8 * dtype.itemsize - 1)
     flipped: Value = bits ^ (top if dtype.kind in "if" else 0)
@@ -104,14 +104,14 @@ def _ordered_bits(bits: Value, dtype: DType, *, back: bool = False) -> Value:
     return flipped
 
 
-@emits(Rank, Cost.HIGH, Access.MANY, axes=two_axes)
-def _rank(kernel: Kernel, tensor: Tensor, rank: Rank, pixel: Sequence[Index]) -> list[Value]:
-    read, dtype = _neighbours(kernel, rank, rank.border), tensor.dtype
+@emits(Rank, Cost.HIGH, Access.MANY, axes=get_two_axes)
+def _emit_rank(kernel: Kernel, tensor: Tensor, rank: Rank, pixel: Sequence[Index]) -> list[Value]:
+    read, dtype = _make_window_reader(kernel, rank, rank.border), tensor.dtype
     height, width = (kernel.steps(tensor, kernel.scalar(I32, size)) for size in rank.size)
     unsigned, bits = np.dtype(f"u{dtype.itemsize}"), 8 * dtype.itemsize
 
     def key(index: Index, row: Value, column: Value) -> Value:
-        return _ordered_bits(read(index, row, column)[0].bits_as(unsigned), dtype)
+        return _to_ordered_bits(read(index, row, column)[0].bits_as(unsigned), dtype)
 
     found = [kernel.variable((2**bits - 1) * (rank.order == Order.MINIMUM), unsigned) for _ in pixel]
     if rank.order != Order.MEDIAN:
@@ -129,4 +129,4 @@ def _rank(kernel: Kernel, tensor: Tensor, rank: Rank, pixel: Sequence[Index]) ->
                     below.value = below.value + (key(index, row, column) < trial).to(I32)
             for best, below, trial in zip(found, counts, trials, strict=True):
                 best.value = where(below.value <= height * width // 2, trial, best.value)
-    return [_ordered_bits(best.value, dtype, back=True).bits_as(dtype) for best in found]
+    return [_to_ordered_bits(best.value, dtype, back=True).bits_as(dtype) for best in found]

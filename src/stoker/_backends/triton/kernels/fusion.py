@@ -8,17 +8,17 @@ from stoker._backends.triton.kernels.code import F32, U8
 from stoker._backends.triton.kernels.emitters import EMITTERS, Access, Cost, is_in_memory
 from stoker._backends.triton.kernels.filters import ConvolveAxis
 from stoker._backends.triton.kernels.kernel import Kernel
-from stoker._backends.triton.kernels.statistics import MergeSummaries, PartialSummaries, most_parts
+from stoker._backends.triton.kernels.statistics import MergeSummaries, PartialSummaries, count_max_parts
 from stoker._compiler.program import Segment
 from stoker._ir.columns import is_same
 from stoker._ir.primitives import Convolve, Tensor
 
 # Beyond this many places in one kernel, or this long a chain, even moving elements is worth a launch of its own.
-_MOST_REPEATS = 4
-_LONGEST_CHAIN = 64
+_MAX_REPEATS = 4
+_MAX_CHAIN = 64
 
 
-def _convolution_passes(tensor: Tensor, whole: Convolve) -> list[Tensor]:
+def _split_convolution(tensor: Tensor, whole: Convolve) -> list[Tensor]:
     negligible = 1e-5 if whole.source.dtype == tensor.dtype == U8 else 1e-8
     down, across = copy.copy(tensor), copy.copy(tensor)
     down.primitive = ConvolveAxis(whole.source, whole.axis, whole.windows[0], whole.border, negligible)
@@ -27,42 +27,42 @@ def _convolution_passes(tensor: Tensor, whole: Convolve) -> list[Tensor]:
     return [down, across]
 
 
-def _summary_passes(tensor: Tensor) -> list[Tensor]:
+def _split_summary(tensor: Tensor) -> list[Tensor]:
     parts, merged = copy.copy(tensor), copy.copy(tensor)
-    parts.primitive, parts.shape, parts.layout = PartialSummaries(tensor), (most_parts(tensor), *tensor.shape), ""
+    parts.primitive, parts.shape, parts.layout = PartialSummaries(tensor), (count_max_parts(tensor), *tensor.shape), ""
     merged.primitive = MergeSummaries(parts)
     return [parts, merged]
 
 
-def _split(tensors: list[Tensor], stand_ins: dict[Tensor, Tensor]) -> Iterator[Tensor]:
+def _split_into_passes(tensors: list[Tensor], replacements: dict[Tensor, Tensor]) -> Iterator[Tensor]:
     """A separable filter becomes two passes, and so does a summary that would keep only a few programs busy."""
     for tensor in tensors:
         if isinstance(tensor.primitive, Convolve):
-            passes = _convolution_passes(tensor, tensor.primitive)
-        elif most_parts(tensor) > 1:
-            passes = _summary_passes(tensor)
+            passes = _split_convolution(tensor, tensor.primitive)
+        elif count_max_parts(tensor) > 1:
+            passes = _split_summary(tensor)
         else:
             yield tensor
             continue
-        stand_ins[tensor] = passes[-1]
+        replacements[tensor] = passes[-1]
         yield from passes
 
 
-def _views_of_memory(tensors: list[Tensor], stand_ins: dict[Tensor, Tensor]) -> set[Tensor]:
+def _find_memory_views(tensors: list[Tensor], replacements: dict[Tensor, Tensor]) -> set[Tensor]:
     views: set[Tensor] = set()
     for tensor in tensors:
         only_moves = is_in_memory(tensor) or EMITTERS[type(tensor.primitive)].cost is Cost.FREE
-        if only_moves and all(stand_ins.get(source, source) in views for source in tensor.primitive.inputs()):
+        if only_moves and all(replacements.get(source, source) in views for source in tensor.primitive.inputs()):
             views.add(tensor)
     return views
 
 
-def kernels_of(segment: Segment) -> tuple[list[Kernel], list[Tensor]]:
+def build_kernels(segment: Segment) -> tuple[list[Kernel], list[Tensor]]:
     """The kernels in order, and their results that are the segment's kept tensors."""
-    stand_ins = dict(segment.loads)
-    tensors = list(_split(segment.tensors, stand_ins))
-    kept = [stand_ins.get(tensor, tensor) for tensor in segment.outputs]
-    stored, repeated, views = set(kept), set(), _views_of_memory(tensors, stand_ins)
+    replacements = dict(segment.loads)
+    tensors = list(_split_into_passes(segment.tensors, replacements))
+    outputs = [replacements.get(tensor, tensor) for tensor in segment.outputs]
+    stored, repeated, views = set(outputs), set(), _find_memory_views(tensors, replacements)
     # The places at which each tensor is read: a kernel's result, and the way from there.
     places: dict[Tensor, set[tuple[Tensor, Hashable]]] = defaultdict(set)
     distances: dict[Tensor, int] = defaultdict(int)
@@ -75,8 +75,8 @@ def kernels_of(segment: Segment) -> tuple[list[Kernel], list[Tensor]]:
         if (
             emitter.cost is Cost.WHOLE
             or emitter.stands_alone(tensor)
-            or len(own) > (_MOST_REPEATS if is_free else 1)
-            or distances[tensor] > _LONGEST_CHAIN
+            or len(own) > (_MAX_REPEATS if is_free else 1)
+            or distances[tensor] > _MAX_CHAIN
             or (tensor in repeated and not is_free)
             or (emitter.cost is Cost.HIGH and not all(is_same(tensor.guard, result.guard) for result, _ in own))
         ):
@@ -84,7 +84,7 @@ def kernels_of(segment: Segment) -> tuple[list[Kernel], list[Tensor]]:
         if is_stored := tensor in stored:
             own = {(tensor, ())}
         for number, (source, access) in enumerate(emitter.reads(tensor)):
-            source = stand_ins.get(source, source)
+            source = replacements.get(source, source)
             places[source] |= {(result, way if access is Access.SAME else (tensor, number, way)) for result, way in own}
             distances[source] = max(distances[source], 1 if is_stored else distances[tensor] + 1)
             if access is Access.MEMORY:
@@ -92,4 +92,4 @@ def kernels_of(segment: Segment) -> tuple[list[Kernel], list[Tensor]]:
             elif access is Access.MANY or (tensor in repeated and not is_stored):
                 repeated.add(source)
     results = [tensor for tensor in tensors if tensor in stored and not is_in_memory(tensor)]
-    return [Kernel(result, stored, stand_ins).write() for result in results], kept
+    return [Kernel(result, stored, replacements).write() for result in results], outputs

@@ -21,12 +21,12 @@ from stoker._backends.triton.kernels.code import (
     Value,
     maximum,
     minimum,
-    picked,
-    times,
-    triton_type,
+    multiply,
+    pick,
+    to_triton_type,
     where,
 )
-from stoker._backends.triton.kernels.emitters import EMITTERS, Cost, channel_axis, is_in_memory, is_short
+from stoker._backends.triton.kernels.emitters import EMITTERS, Cost, find_channel_axis, is_in_memory, is_short
 from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._ir.columns import Column, Planned, expect_int, expect_rows, is_known
@@ -35,9 +35,9 @@ from stoker._ir.primitives import Table, Tensor
 Index = tuple[Number, ...]
 
 # Offsets are int32, and the sum of two must fit too.
-LARGEST = 2**30 - 1
+MAX_OFFSET = 2**30 - 1
 # In bytes: the number of tiles, the result's address, and the address and volume of what is loaded.
-_SMALLEST_TABLE = 32
+_MIN_TABLE_BYTES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Plan(Protocol):
     """One batch, as a kernel's parameters see it. Arrays have an entry a row, or one for all."""
 
     def of(self, value: Planned) -> Array: ...
-    def computed(self, function: Callable[..., Array], *values: Planned) -> Array: ...
+    def compute(self, function: Callable[..., Array], *values: Planned) -> Array: ...
     def active(self, tensor: Tensor) -> Array: ...
     def addresses(self, memory: Tensor | Vector) -> Array: ...
     def volumes(self, memory: Tensor | Vector) -> Array: ...
@@ -73,15 +73,15 @@ class Check(NamedTuple):
     message: str
 
 
-def _same(values: Array) -> Array:
+def _identity(values: Array) -> Array:
     return values
 
 
-def _clipped(values: Array) -> Array:
-    return np.minimum(np.maximum(values, -LARGEST), LARGEST)
+def _clip_offsets(values: Array) -> Array:
+    return np.minimum(np.maximum(values, -MAX_OFFSET), MAX_OFFSET)
 
 
-def _first(values: Array) -> Array:
+def _take_first(values: Array) -> Array:
     return values.reshape(len(values), -1)[:, 0] if values.size else np.zeros(1, values.dtype)
 
 
@@ -103,9 +103,9 @@ class Kernel(Code):
         inside: The lanes that hold an element of the result.
     """
 
-    def __init__(self, result: Tensor, stored: Container[Tensor], stand_ins: Mapping[Tensor, Tensor]) -> None:
+    def __init__(self, result: Tensor, stored: Container[Tensor], replacements: Mapping[Tensor, Tensor]) -> None:
         super().__init__()
-        self.result, self._stored, self._stand_ins = result, stored, stand_ins
+        self.result, self._stored, self._replacements = result, stored, replacements
         # The first word of a row is the number of its tiles.
         self.constant_row = np.zeros((1, 1), np.int64)
         self.varying_parameters: dict[int, Parameter] = {}
@@ -120,12 +120,12 @@ class Kernel(Code):
         self.inside: Number = True
         self._known: dict[Hashable, Any] = {}
 
-    def once(self, key: object, make: Callable[[], Any]) -> Any:
+    def memoize(self, key: object, make: Callable[[], Any]) -> Any:
         if key not in self._known:
             self._known[key] = make()
         return self._known[key]
 
-    def planned(self, *values: Planned) -> None:
+    def add_dependencies(self, *values: Planned) -> None:
         """Says that its parameters are computed from these."""
         self.columns.update(dict.fromkeys(value for value in values if isinstance(value, Column)))
 
@@ -136,23 +136,23 @@ class Kernel(Code):
         else:
             write_word(self.constant_row, number, dtype, compute)
         held = U8 if dtype == BOOL else dtype
-        pointer = f"(row + {number}).to(tl.pointer_type({triton_type(held)}))"
+        pointer = f"(row + {number}).to(tl.pointer_type({to_triton_type(held)}))"
         return self.line(f"tl.load({pointer})", held).to(dtype)
 
-    def scalar(self, dtype: DType, *values: Planned, function: Callable[..., Array] = _same) -> Value:
+    def scalar(self, dtype: DType, *values: Planned, function: Callable[..., Array] = _identity) -> Value:
         """`function(*values)`, which NumPy computes for the batch."""
-        self.planned(*values)
+        self.add_dependencies(*values)
 
         if not any(isinstance(value, Column) for value in values):
             with np.errstate(all="ignore"):
                 return self._parameter(dtype, np.asarray(function(*map(expect_rows, values))))
 
         def make() -> Value:
-            return self._parameter(dtype, lambda plan: plan.computed(function, *values))
+            return self._parameter(dtype, lambda plan: plan.compute(function, *values))
 
         # Sharing constants would make the source depend on which of them happen to be equal.
         shared = all(isinstance(value, Column) for value in values)
-        value: Value = self.once((dtype, function, *values), make) if shared else make()
+        value: Value = self.memoize((dtype, function, *values), make) if shared else make()
         return value
 
     def integer(self, value: Planned) -> Number:
@@ -160,24 +160,24 @@ class Kernel(Code):
         for plain in (0, 1, -1):
             if is_known(value, plain):
                 return plain
-        return self.scalar(I32, value, function=_clipped)
+        return self.scalar(I32, value, function=_clip_offsets)
 
     def integers(self, owner: Hashable, values: Sequence[Planned]) -> Index:
         """The same for each element that the owner computes, so that a pixel's channels share their arithmetic."""
-        numbers: Index = self.once(("integers", owner), lambda: tuple(map(self.integer, values)))
+        numbers: Index = self.memoize(("integers", owner), lambda: tuple(map(self.integer, values)))
         return numbers
 
     def shape(self, tensor: Tensor) -> Index:
         def extent(size: Planned) -> Number:
-            return size if is_short(size) else self.scalar(I32, size, function=_clipped)
+            return size if is_short(size) else self.scalar(I32, size, function=_clip_offsets)
 
-        shape: Index = self.once(("shape", tensor), lambda: tuple(map(extent, tensor.shape)))
+        shape: Index = self.memoize(("shape", tensor), lambda: tuple(map(extent, tensor.shape)))
         return shape
 
     def active(self, tensor: Tensor) -> Value:
         """Whether the sample takes the tensor's branch."""
-        self.planned(tensor.guard, *tensor.shape)
-        value: Value = self.once(("active", tensor), lambda: self._parameter(BOOL, lambda plan: plan.active(tensor)))
+        self.add_dependencies(tensor.guard, *tensor.shape)
+        value: Value = self.memoize(("active", tensor), lambda: self._parameter(BOOL, lambda plan: plan.active(tensor)))
         return value
 
     def steps(self, tensor: Tensor, count: Number) -> Value:
@@ -186,34 +186,34 @@ class Kernel(Code):
         return steps
 
     def require(self, tensor: Tensor, message: str, function: Callable[..., Array], *values: Planned) -> None:
-        self.planned(tensor.guard, *tensor.shape, *values)
+        self.add_dependencies(tensor.guard, *tensor.shape, *values)
         self.checks.append(Check(tensor, lambda plan: function(*map(plan.of, values)), message))
 
     def fault(self, tensor: Tensor, condition: Value, message: str) -> None:
         """Fails the sample if the condition holds in any lane. The host then has to wait for the kernel."""
         if (tensor, message) not in self.faults:
             self.faults.append((tensor, message))
-        address = self.once("faults", lambda: self._parameter(I64, lambda plan: plan.addresses(self.fault_flags)))
+        address = self.memoize("faults", lambda: self._parameter(I64, lambda plan: plan.addresses(self.fault_flags)))
         mask = condition & self.active(tensor)
         number = self.constant(self.faults.index((tensor, message)) + 1, I32)
         self.store(self.pointer(address, I32), mask.to(I32) * 0, number, mask)
 
     def pointer(self, address: Value, dtype: DType) -> Value:
-        return self.line(f"{{}}.to(tl.pointer_type({triton_type(U8 if dtype == BOOL else dtype)}))", I64, address)
+        return self.line(f"{{}}.to(tl.pointer_type({to_triton_type(U8 if dtype == BOOL else dtype)}))", I64, address)
 
     def address(self, memory: Tensor | Vector) -> Value:
-        memory = self.used(memory)
-        value: Value = self.once(("address", memory), lambda: self._parameter(I64, lambda p: p.addresses(memory)))
+        memory = self.use_memory(memory)
+        value: Value = self.memoize(("address", memory), lambda: self._parameter(I64, lambda p: p.addresses(memory)))
         return value
 
     def volume(self, memory: Tensor | Vector) -> Value:
         """The number of elements that are in memory."""
-        memory = self.used(memory)
-        value: Value = self.once(("volume", memory), lambda: self._parameter(I32, lambda p: p.volumes(memory)))
+        memory = self.use_memory(memory)
+        value: Value = self.memoize(("volume", memory), lambda: self._parameter(I32, lambda p: p.volumes(memory)))
         return value
 
-    def used(self, memory: Tensor | Vector) -> Any:
-        memory = self._stand_ins.get(memory, memory) if isinstance(memory, Tensor) else memory
+    def use_memory(self, memory: Tensor | Vector) -> Any:
+        memory = self._replacements.get(memory, memory) if isinstance(memory, Tensor) else memory
         self.memory[memory] = None
         return memory
 
@@ -222,7 +222,7 @@ class Kernel(Code):
         # The channels of a pixel share its pointer and its mask.
         within, pixel, axes = 0, 1, len(shape)
         while axes and isinstance(index[axes - 1], int) and isinstance(shape[axes - 1], int):
-            if pixel * shape[axes - 1] * dtype.itemsize > _SMALLEST_TABLE:
+            if pixel * shape[axes - 1] * dtype.itemsize > _MIN_TABLE_BYTES:
                 break
             axes -= 1
             if not 0 <= index[axes] < shape[axes]:
@@ -240,8 +240,8 @@ class Kernel(Code):
         self.statement(f"tl.store({pointer.name} + {self.constant(offset, I32).name}, {value.name}, mask={mask.name})")
 
     def vector(self, owner: object, values: Planned, dtype: DType) -> Vector:
-        self.planned(values)
-        vector: Vector = self.once((owner, id(values), dtype), lambda: Vector(values, dtype))
+        self.add_dependencies(values)
+        vector: Vector = self.memoize((owner, id(values), dtype), lambda: Vector(values, dtype))
         return vector
 
     def entry(self, vector: Vector, position: Number) -> Value:
@@ -251,18 +251,20 @@ class Kernel(Code):
         return self.entry(vector, where(self.volume(vector).equals(1), 0, position) if position is not None else 0)
 
     def element(self, tensor: Tensor, index: Sequence[Number]) -> Value:
-        tensor, index = self._stand_ins.get(tensor, tensor), tuple(index)
-        value: Value = self.once((tensor, index), lambda: self._computed(tensor, index))
+        tensor, index = self._replacements.get(tensor, tensor), tuple(index)
+        value: Value = self.memoize((tensor, index), lambda: self._emit_element(tensor, index))
         return value
 
     def flat_element(self, tensor: Tensor, position: Number) -> Value:
         """Of a tensor that is in memory."""
         return self.load(self.address(tensor), self.volume(tensor), tensor.dtype, (None,), (position,))
 
-    def _computed(self, tensor: Tensor, index: Index) -> Value:
+    def _emit_element(self, tensor: Tensor, index: Index) -> Value:
         primitive = tensor.primitive
         if isinstance(primitive, Table) and tensor.fixed_size == 1:
-            number: Value = self.once(tensor, lambda: self.scalar(tensor.dtype, primitive.values, function=_first))
+            number: Value = self.memoize(
+                tensor, lambda: self.scalar(tensor.dtype, primitive.values, function=_take_first)
+            )
             return number
         if is_in_memory(tensor) or (tensor in self._stored and tensor is not self.result):
             return self.load(self.address(tensor), self.volume(tensor), tensor.dtype, self.shape(tensor), index)
@@ -271,14 +273,14 @@ class Kernel(Code):
             value: Value = emitter.write(self, tensor, primitive, index)
         else:
             # All channels of a pixel go through a filter's loops together.
-            axis = channel_axis(tensor, emitter.axes(primitive))
+            axis = find_channel_axis(tensor, emitter.axes(primitive))
             pixel = (
                 (index,)
                 if axis is None
-                else tuple(with_item(index, axis, c) for c in range(expect_int(tensor.shape[axis])))
+                else tuple(replace_item(index, axis, c) for c in range(expect_int(tensor.shape[axis])))
             )
-            channels = self.once(("pixel", tensor, pixel), lambda: emitter.write(self, tensor, primitive, pixel))
-            value = picked(channels, 0 if axis is None else index[axis])
+            channels = self.memoize(("pixel", tensor, pixel), lambda: emitter.write(self, tensor, primitive, pixel))
+            value = pick(channels, 0 if axis is None else index[axis])
         assert value.dtype == tensor.dtype, primitive.name
         return value
 
@@ -287,7 +289,7 @@ class Kernel(Code):
 
     def write(self) -> "Kernel":
         emitter = EMITTERS[type(self.result.primitive)]
-        self.planned(self.result.guard, *self.result.shape)
+        self.add_dependencies(self.result.guard, *self.result.shape)
         if emitter.cost is Cost.WHOLE:
             emitter.write(self, self.result, self.result.primitive)
         else:
@@ -296,7 +298,7 @@ class Kernel(Code):
 
     def _write_elements(self) -> None:
         result, shape = self.result, self.shape(self.result)
-        channel = channel_axis(result)
+        channel = find_channel_axis(result)
         axes = [axis for axis, size in enumerate(result.shape) if axis != channel and not is_known(size, 1)]
         # A last axis that may be as short as a pixel would leave most lanes idle.
         joined = 2 if len(axes) > 1 and axes[-1] == result.ndim - 1 and not result.layout.endswith("W") else 1
@@ -318,12 +320,12 @@ class Kernel(Code):
         self.inside = (x < width) & (y < height)
         index: list[Number] = [0] * result.ndim
         for group, position in ((across, x), (down, y), (outer, self.tile // columns // rows if outer else 0)):
-            for axis, part in zip(group, unravelled(position, [shape[axis] for axis in group]), strict=True):
+            for axis, part in zip(group, unravel(position, [shape[axis] for axis in group]), strict=True):
                 index[axis] = part
         pixel = (
             [index]
             if channel is None
-            else [with_item(index, channel, c) for c in range(expect_int(result.shape[channel]))]
+            else [replace_item(index, channel, c) for c in range(expect_int(result.shape[channel]))]
         )
         values = [self.element(result, at) for at in pixel]
         for at, value in zip(pixel, values, strict=True):
@@ -341,11 +343,11 @@ class Kernel(Code):
         return "\n".join([*head, *(f"    {line}" for line in self.lines)])
 
 
-def with_item(items: Sequence[Any], position: int, item: Any) -> Index:
+def replace_item(items: Sequence[Any], position: int, item: Any) -> Index:
     return (*items[:position], item, *items[position + 1 :])
 
 
-def with_pair(items: Sequence[Any], position: int, first: Any, second: Any) -> Index:
+def replace_pair(items: Sequence[Any], position: int, first: Any, second: Any) -> Index:
     return (*items[:position], first, second, *items[position + 2 :])
 
 
@@ -360,12 +362,12 @@ def offset_of(shape: Sequence[Number], index: Sequence[Number], stride: Number =
     """Each axis is multiplied by its stride alone, so that a tile's rows and columns stay apart until the last sum."""
     offset: Number = 0
     for axis in reversed(range(len(shape))):
-        offset = offset + times(index[axis], stride)
+        offset = offset + multiply(index[axis], stride)
         stride = stride * shape[axis] if axis else stride
     return offset
 
 
-def unravelled(position: Number, shape: Sequence[Number]) -> list[Number]:
+def unravel(position: Number, shape: Sequence[Number]) -> list[Number]:
     index: list[Number] = []
     for extent in reversed(shape[1:]):
         index.append(0 if isinstance(extent, int) and extent == 1 else position % extent)

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from stoker._backends.triton.kernels.code import BOOL, F32, I32, U64, Number, Value, Variable, minimum, saturated, where
+from stoker._backends.triton.kernels.code import BOOL, F32, I32, U64, Number, Value, Variable, minimum, saturate, where
 from stoker._backends.triton.kernels.emitters import Access, Cost, emits
 from stoker._backends.triton.kernels.kernel import Index, Kernel
 from stoker._ir.columns import Column, expect_int, is_known, is_same
 from stoker._ir.primitives import ColorMatrix, Expression, Lookup, Table, Tensor, Term
 
-_MOST_UNROLLED = 16
+_MAX_UNROLLED = 16
 
 _OPERATIONS: dict[str, Callable[..., Value]] = {
     "add": operator.add,
@@ -52,7 +52,7 @@ def broadcast_index(kernel: Kernel, operand: Tensor, tensor: Tensor, index: Inde
     return moved
 
 
-def _divides(term: Term | Tensor) -> bool:
+def _may_divide_by_zero(term: Term | Tensor) -> bool:
     """Whether it may divide an integer by zero."""
     if not isinstance(term, Term) or term.operation not in ("divide", "remainder") or term.dtype.kind == "f":
         return False
@@ -77,7 +77,7 @@ def _power(kernel: Kernel, base: Value, exponent: Value) -> Number:
     return power
 
 
-def _on_integers(kernel: Kernel, operation: str, left: Value, right: Value) -> Number:
+def _apply_to_integers(kernel: Kernel, operation: str, left: Value, right: Value) -> Number:
     if operation == "power":
         return _power(kernel, left, right)
     signed, bits = left.dtype.kind == "i", 8 * left.dtype.itemsize
@@ -92,16 +92,16 @@ def _on_integers(kernel: Kernel, operation: str, left: Value, right: Value) -> N
     return where(by_minus_one, -left, left // divisor) if operation == "divide" else left % divisor
 
 
-def _applied(kernel: Kernel, term: Term, operands: Sequence[Value]) -> Value:
+def _apply_term(kernel: Kernel, term: Term, operands: Sequence[Value]) -> Value:
     operation, dtype = term.operation, operands[0].dtype
     if operation in ("convert", "saturate"):
         wraps = operation == "convert" and dtype.kind in "iu" and term.dtype.kind in "iu"
-        return operands[0].to(term.dtype) if wraps else saturated(operands[0], term.dtype)
+        return operands[0].to(term.dtype) if wraps else saturate(operands[0], term.dtype)
     if operation in _OPERATIONS:
         wide = [operand.to(I32) if dtype == BOOL else operand for operand in operands]
         return _OPERATIONS[operation](*wide).to(term.dtype)
     if dtype.kind != "f":
-        result: Value = _on_integers(kernel, operation, *operands)
+        result: Value = _apply_to_integers(kernel, operation, *operands)
         return result
     if operation in _FLOAT_OPERATIONS:
         return _FLOAT_OPERATIONS[operation](*operands)
@@ -113,23 +113,23 @@ def _applied(kernel: Kernel, term: Term, operands: Sequence[Value]) -> Value:
     Expression,
     Cost.POINT,
     Access.SAME,
-    stands_alone=lambda tensor: any(map(_divides, tensor.primitive.root.in_order())),
+    stands_alone=lambda tensor: any(map(_may_divide_by_zero, tensor.primitive.root.in_order())),
 )
-def _expression(kernel: Kernel, tensor: Tensor, expression: Expression, index: Index) -> Value:
+def _emit_expression(kernel: Kernel, tensor: Tensor, expression: Expression, index: Index) -> Value:
     values: dict[Term | Tensor, Value] = {}
     for part in expression.root.in_order():
         if isinstance(part, Tensor):
             values[part] = kernel.element(part, broadcast_index(kernel, part, tensor, index))
             continue
         operands = [values[operand] for operand in part.operands]
-        if _divides(part):
+        if _may_divide_by_zero(part):
             kernel.fault(tensor, operands[1].equals(0) & kernel.inside, "an integer was divided by zero")
-        values[part] = _applied(kernel, part, operands)
+        values[part] = _apply_term(kernel, part, operands)
     return values[expression.root]
 
 
 @emits(Lookup, Cost.POINT, lambda tensor: [Access.SAME, Access.MANY])
-def _lookup(kernel: Kernel, tensor: Tensor, lookup: Lookup, index: Index) -> Value:
+def _emit_lookup(kernel: Kernel, tensor: Tensor, lookup: Lookup, index: Index) -> Value:
     position = kernel.element(lookup.indices, broadcast_index(kernel, lookup.indices, tensor, index))
     last = kernel.constant(kernel.shape(lookup.table)[-1] - 1, I32)
     if position.dtype.kind != "i" and position.dtype.itemsize < 4:
@@ -141,25 +141,25 @@ def _lookup(kernel: Kernel, tensor: Tensor, lookup: Lookup, index: Index) -> Val
 
 def _is_unrolled(tensor: Tensor) -> bool:
     inputs = tensor.primitive.inputs()[0].shape[-1]
-    return isinstance(inputs, int) and inputs <= _MOST_UNROLLED
+    return isinstance(inputs, int) and inputs <= _MAX_UNROLLED
 
 
 @emits(ColorMatrix, Cost.POINT, lambda tensor: [Access.SAME if _is_unrolled(tensor) else Access.MANY])
-def _color_matrix(kernel: Kernel, tensor: Tensor, mix: ColorMatrix, index: Index) -> Value:
+def _emit_color_matrix(kernel: Kernel, tensor: Tensor, mix: ColorMatrix, index: Index) -> Value:
     matrix = kernel.vector(tensor, mix.matrix, F32)
     inputs = mix.source.shape[-1] if _is_unrolled(tensor) else kernel.shape(mix.source)[-1]
     start = index[-1] * (inputs + 1)
 
-    def added(total: Value, channel: Number) -> Value:
+    def accumulate(total: Value, channel: Number) -> Value:
         level = kernel.element(mix.source, (*index[:-1], channel)).to(F32)
-        return level.times_plus(kernel.entry(matrix, start + channel), total)
+        return level.fma(kernel.entry(matrix, start + channel), total)
 
     total = kernel.entry(matrix, start + inputs)
     if _is_unrolled(tensor):
         for channel in range(expect_int(mix.source.shape[-1])):
-            total = added(total, channel)
-        return saturated(total, tensor.dtype)
+            total = accumulate(total, channel)
+        return saturate(total, tensor.dtype)
     running: Variable = kernel.variable(total, F32)
     with kernel.loop(kernel.steps(tensor, inputs)) as position:
-        running.value = added(running.value, position)
-    return saturated(running.value, tensor.dtype)
+        running.value = accumulate(running.value, position)
+    return saturate(running.value, tensor.dtype)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stoker import _native
-from stoker._backends.triton.kernels.code import F32, F64, I32, U32, U64, Number, Value, minimum, picked, where
+from stoker._backends.triton.kernels.code import F32, F64, I32, U32, U64, Number, Value, minimum, pick, where
 from stoker._backends.triton.kernels.emitters import Access, Cost, emits
 from stoker._backends.triton.kernels.kernel import Index, Kernel, offset_of, product
 from stoker._core.batch import Array
@@ -15,10 +15,10 @@ from stoker._ir.primitives import Random, RandomPoisson, Stream, Tensor
 _POISSON_RUN = 960
 _LARGE_RATE, _NEGLIGIBLE = 16, 2.0**-26
 # Below the large rate, no count's chance is above the negligible one after this many.
-_MOST_EVENTS = 48
+_MAX_EVENTS = 48
 
 
-def _keys(seeds: Array, key: Array) -> Array:
+def _derive_keys(seeds: Array, key: Array) -> Array:
     return np.array([_native.derive_key(seed, int(key[0])) for seed in seeds.tolist()], np.uint64)
 
 
@@ -27,7 +27,7 @@ class _Words:
 
     def __init__(self, kernel: Kernel, stream: Stream) -> None:
         self._kernel = kernel
-        self._key = kernel.scalar(U64, stream.seed, stream.key, function=_keys)
+        self._key = kernel.scalar(U64, stream.seed, stream.key, function=_derive_keys)
         position = kernel.scalar(U64, stream.position)
         self._counter = kernel.scalar(U32, stream.epoch), position.to(U32), (position >> 32).to(U32)
 
@@ -45,16 +45,16 @@ class _Words:
         return words
 
     def uniform(self, number: Value) -> Value:
-        return _fraction(picked(self.block(number >> 2), number & 3))
+        return _to_fraction(pick(self.block(number >> 2), number & 3))
 
     def normal(self, number: Value) -> Value:
         words, is_later = self.block(number >> 2), (number & 2).differs(0)
         radial, angular = where(is_later, words[2], words[0]), where(is_later, words[3], words[1])
         root_of_half = 0x3F3504F3
-        bits = (1 - _fraction(radial)).bits_as(I32) - root_of_half
+        bits = (1 - _to_fraction(radial)).bits_as(I32) - root_of_half
         mantissa = ((bits & 0x7FFFFF) + root_of_half).bits_as(F32)
         s = (1 - mantissa) / (1 + mantissa)
-        square = (bits >> 23).to(F32).times_plus(-2 * math.log(2), s * _polynomial(s * s, 4, 4 / 3, 4 / 5, 4 / 7))
+        square = (bits >> 23).to(F32).fma(-2 * math.log(2), s * _polynomial(s * s, 4, 4 / 3, 4 / 5, 4 / 7))
         radius = (square.sqrt().bits_as(U32) ^ (angular & 0x80000000)).bits_as(F32)
         x = (0x400000 - ((angular >> 8) & 0x7FFFFF).to(I32)).to(F32) * (math.pi * 2**-23)
         sine = _polynomial(x * x, 9.99999996e-01, -1.66666580e-01, 8.33305060e-03, -1.98090458e-04, 2.60516624e-06)
@@ -71,7 +71,7 @@ class _Words:
         return radius * where(is_second, angle.call("library.sin"), angle.call("library.cos"))
 
 
-def _fraction(word: Value) -> Value:
+def _to_fraction(word: Value) -> Value:
     fraction: Value = (word >> 8).to(I32).to(F32) * 2**-24
     return fraction
 
@@ -80,28 +80,28 @@ def _polynomial(x: Value, *coefficients: Number) -> Value:
     """The lowest power's coefficient comes first."""
     total = x.like(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
-        total = total.times_plus(x, coefficient)
+        total = total.fma(x, coefficient)
     return total
 
 
-def _number(kernel: Kernel, tensor: Tensor, index: Index) -> Value:
+def _flatten_index(kernel: Kernel, tensor: Tensor, index: Index) -> Value:
     return kernel.constant(offset_of(kernel.shape(tensor), index), I32)
 
 
 @emits(Random, Cost.HIGH, Access.SAME)
-def _random(kernel: Kernel, tensor: Tensor, random: Random, index: Index) -> Number:
-    words, number = _Words(kernel, random.stream), _number(kernel, tensor, index)
+def _emit_random(kernel: Kernel, tensor: Tensor, random: Random, index: Index) -> Number:
+    words, number = _Words(kernel, random.stream), _flatten_index(kernel, tensor, index)
     if tensor.dtype == F64:
         return words.wide(number, random.normal)
     return words.normal(number) if random.normal else words.uniform(number)
 
 
-def _small_poisson(kernel: Kernel, rate: Value, uniform: Value) -> Number:
-    halvings = rate.times_plus(math.log2(math.e), 0.5).to(I32)
-    rest = halvings.to(F32).times_plus(math.log(2), -rate)
+def _draw_small_poisson(kernel: Kernel, rate: Value, uniform: Value) -> Number:
+    halvings = rate.fma(math.log2(math.e), 0.5).to(I32)
+    rest = halvings.to(F32).fma(math.log(2), -rate)
     first = ((127 - halvings) << 23).bits_as(F32) * _polynomial(rest, *(1 / math.factorial(n) for n in range(7)))
     chance, left, events = (kernel.variable(value, F32) for value in (first, uniform, 0))
-    with kernel.loop(_MOST_EVENTS) as done:
+    with kernel.loop(_MAX_EVENTS) as done:
         left.value = left.value - chance.value
         more = (left.value >= 0) & (chance.value > _NEGLIGIBLE)
         events.value = events.value + more.to(F32)
@@ -109,7 +109,7 @@ def _small_poisson(kernel: Kernel, rate: Value, uniform: Value) -> Number:
     return events.value
 
 
-def _large_poisson(rate: Value, z: Value) -> Number:
+def _draw_large_poisson(rate: Value, z: Value) -> Number:
     root, square = rate.sqrt(), z * z
     small = _polynomial(
         1 / root,
@@ -117,17 +117,17 @@ def _large_poisson(rate: Value, z: Value) -> Number:
         z * _polynomial(square, -1 / 36, -1 / 72),
         _polynomial(square, -8 / 405, 7 / 810, 1 / 270),
     )
-    count = (rate + root.times_plus(z, small)).floor()
+    count = (rate + root.fma(z, small)).floor()
     return where(rate.equals(math.inf), rate, where(count > 0, count, 0))
 
 
 @emits(RandomPoisson, Cost.HIGH, Access.SAME)
-def _poisson(kernel: Kernel, tensor: Tensor, poisson: RandomPoisson, index: Index) -> Number:
-    words, number = _Words(kernel, poisson.stream), _number(kernel, tensor, index)
+def _emit_poisson(kernel: Kernel, tensor: Tensor, poisson: RandomPoisson, index: Index) -> Number:
+    words, number = _Words(kernel, poisson.stream), _flatten_index(kernel, tensor, index)
     rate = kernel.element(poisson.rates, index).to(F32)
     run_start = number - number % _POISSON_RUN
     run_length = minimum(product(kernel.shape(tensor)) - run_start, _POISSON_RUN)
     uniform = words.uniform(number + run_start)
     normal = words.normal(number + run_start + (run_length + 3) // 4 * 4)
-    small = _small_poisson(kernel, where((rate > 0) & (rate < _LARGE_RATE), rate, 0), uniform)
-    return where(rate >= _LARGE_RATE, _large_poisson(rate, normal), small)
+    small = _draw_small_poisson(kernel, where((rate > 0) & (rate < _LARGE_RATE), rate, 0), uniform)
+    return where(rate >= _LARGE_RATE, _draw_large_poisson(rate, normal), small)

@@ -19,11 +19,11 @@ from stoker._backends.triton.kernels.code import (
     equal,
     maximum,
     minimum,
-    rounded_to_even,
+    round_to_even,
     where,
 )
 from stoker._backends.triton.kernels.emitters import EMITTERS, Access, Cost, emits
-from stoker._backends.triton.kernels.kernel import Index, Kernel, Plan, product, unravelled
+from stoker._backends.triton.kernels.kernel import Index, Kernel, Plan, product, unravel
 from stoker._backends.triton.kernels.pointwise import broadcast_index
 from stoker._core.batch import Array
 from stoker._core.enums import DType
@@ -40,8 +40,8 @@ from stoker._ir.primitives import (
 )
 
 # A program sums up at least this many elements of a large sample, which gets about a program for each multiprocessor.
-_SMALLEST_PART = 2**14
-_PROGRAMS_A_SAMPLE = 128
+_MIN_PART_SIZE = 2**14
+_PROGRAMS_PER_SAMPLE = 128
 # Below this many elements, or with more entries than this, sharing the work is not worth a second launch.
 _LARGE_SAMPLE = 2**18
 _FEW_ENTRIES = 16
@@ -67,26 +67,26 @@ def _entries_of(summary: Tensor) -> tuple[Planned, ...]:
     return summary.shape[:-1] if isinstance(summary.primitive, Histogram) else summary.shape
 
 
-def most_parts(tensor: Tensor) -> int:
+def count_max_parts(tensor: Tensor) -> int:
     """Into how many parts a summary's source may be split."""
     if not isinstance(tensor.primitive, Reduce | Histogram) or not tensor.fixed_size:
         return 1
     entries, size = expect_int(math.prod(_entries_of(tensor))), tensor.primitive.source.fixed_size
-    return _PROGRAMS_A_SAMPLE // entries if entries <= _FEW_ENTRIES and (size is None or size >= _LARGE_SAMPLE) else 1
+    return _PROGRAMS_PER_SAMPLE // entries if entries <= _FEW_ENTRIES and (size is None or size >= _LARGE_SAMPLE) else 1
 
 
 def _count_parts(most: Array, *shape: Array) -> Array:
-    return np.asarray(np.clip(product(shape) * most // (_PROGRAMS_A_SAMPLE * _SMALLEST_PART), 1, most))
+    return np.asarray(np.clip(product(shape) * most // (_PROGRAMS_PER_SAMPLE * _MIN_PART_SIZE), 1, most))
 
 
-def _part_arguments(whole: Tensor) -> tuple[Planned, ...]:
-    return most_parts(whole), *whole.primitive.inputs()[0].shape
+def _get_part_arguments(whole: Tensor) -> tuple[Planned, ...]:
+    return count_max_parts(whole), *whole.primitive.inputs()[0].shape
 
 
-def _share_out(kernel: Kernel, groups: Sequence[Planned], tile_shape: tuple[int, int]) -> Value:
+def _assign_entries(kernel: Kernel, groups: Sequence[Planned], tile_shape: tuple[int, int]) -> Value:
     """Gives each row of lanes one entry of a result, or of one of its parts, and returns its number."""
     made = kernel.result.primitive
-    arguments = _part_arguments(made.whole) if isinstance(made, PartialSummaries) else None
+    arguments = _get_part_arguments(made.whole) if isinstance(made, PartialSummaries) else None
 
     def tiles(plan: Plan, height: int, width: int) -> Array:
         parts = 1 if arguments is None else _count_parts(*map(plan.of, arguments))
@@ -98,7 +98,9 @@ def _share_out(kernel: Kernel, groups: Sequence[Planned], tile_shape: tuple[int,
 
 
 @contextmanager
-def _folding(kernel: Kernel, tensor: Tensor, source: Tensor, index: Sequence[Number]) -> Iterator[tuple[Value, Value]]:
+def _loop_over_entry(
+    kernel: Kernel, tensor: Tensor, source: Tensor, index: Sequence[Number]
+) -> Iterator[tuple[Value, Value]]:
     """Loops over the elements that belong to each row's entry, BX at a time. Gives them, and which lanes have one."""
     extents: list[Number] = []
     for axis, size in enumerate(kernel.shape(source)):
@@ -110,64 +112,64 @@ def _folding(kernel: Kernel, tensor: Tensor, source: Tensor, index: Sequence[Num
     parts: Number = 1
     if tensor is not kernel.result:
         part = kernel.tile // math.prod(_entries_of(tensor))
-        parts = kernel.scalar(I32, *_part_arguments(tensor), function=_count_parts)
+        parts = kernel.scalar(I32, *_get_part_arguments(tensor), function=_count_parts)
     with kernel.loop((kernel.line("({} + BX - 1) // BX", I32, count) - part + (parts - 1)) // parts) as step:
         position = kernel.line("{} * BX", I32, step * parts + part) + kernel.lanes()[1]
-        pairs = zip(index, unravelled(position, extents), strict=True)
+        pairs = zip(index, unravel(position, extents), strict=True)
         value = kernel.element(source, [first + further for first, further in pairs])
         yield kernel.line("tl.broadcast_to({}, (BY, BX))", value.dtype, value), position < count
 
 
-def _entry_index(kernel: Kernel, summary: Tensor, number: Value) -> Index:
+def _unravel_entry(kernel: Kernel, summary: Tensor, number: Value) -> Index:
     extents = kernel.shape(summary)[: len(_entries_of(summary))]
-    return tuple(unravelled(number if summary is kernel.result else number % product(extents), extents))
+    return tuple(unravel(number if summary is kernel.result else number % product(extents), extents))
 
 
-def _neutral(reduction: Reduction, dtype: DType) -> Number:
+def _get_neutral_element(reduction: Reduction, dtype: DType) -> Number:
     if reduction not in (Reduction.MINIMUM, Reduction.MAXIMUM):
         return 0
     lowest, highest = (-math.inf, math.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     return highest if reduction == Reduction.MINIMUM else lowest
 
 
-def _combined(reduction: Reduction, total: Value, value: Value) -> Number:
+def _combine(reduction: Reduction, total: Value, value: Value) -> Number:
     if reduction not in (Reduction.MINIMUM, Reduction.MAXIMUM):
         return total + value
     return where(value < total if reduction == Reduction.MINIMUM else value > total, value, total)
 
 
 @emits(PartialSummaries, Cost.WHOLE, Access.MANY)
-def _partial_summaries(kernel: Kernel, tensor: Tensor, partial: PartialSummaries) -> None:
+def _emit_partial_summaries(kernel: Kernel, tensor: Tensor, partial: PartialSummaries) -> None:
     whole = partial.whole
     EMITTERS[type(whole.primitive)].write(kernel, whole, whole.primitive)
 
 
 @emits(MergeSummaries, Cost.HIGH, Access.MEMORY, stands_alone=lambda tensor: True)
-def _merge_summaries(kernel: Kernel, tensor: Tensor, merge: MergeSummaries, index: Index) -> Number:
+def _emit_merge_summaries(kernel: Kernel, tensor: Tensor, merge: MergeSummaries, index: Index) -> Number:
     assert isinstance(merge.parts.primitive, PartialSummaries)
     whole = merge.parts.primitive.whole
     reduction = whole.primitive.reduction if isinstance(whole.primitive, Reduce) else Reduction.SUM
-    total = kernel.variable(_neutral(reduction, tensor.dtype), tensor.dtype)
-    with kernel.loop(kernel.scalar(I32, *_part_arguments(whole), function=_count_parts)) as part:
-        total.value = _combined(reduction, total.value, kernel.element(merge.parts, (part, *index)))
+    total = kernel.variable(_get_neutral_element(reduction, tensor.dtype), tensor.dtype)
+    with kernel.loop(kernel.scalar(I32, *_get_part_arguments(whole), function=_count_parts)) as part:
+        total.value = _combine(reduction, total.value, kernel.element(merge.parts, (part, *index)))
     return total.value
 
 
 @emits(Reduce, Cost.WHOLE, Access.MANY)
-def _reduce(kernel: Kernel, tensor: Tensor, reduce: Reduce) -> None:
+def _emit_reduce(kernel: Kernel, tensor: Tensor, reduce: Reduce) -> None:
     # Many short folds, such as those over a pixel's channels, lie side by side. A long one gets all lanes.
     varying = sum(isinstance(size, Column) for size in tensor.shape)
     many = varying > 1 or (not varying and math.prod(tensor.shape) > 1024)
-    number = _share_out(kernel, tensor.shape, (128, 4) if many else (1, 1024))
+    number = _assign_entries(kernel, tensor.shape, (128, 4) if many else (1, 1024))
     dtype, reduction = tensor.dtype, reduce.reduction
-    index = _entry_index(kernel, tensor, number)
-    total = kernel.variable(_neutral(reduction, dtype), dtype)
-    with _folding(kernel, tensor, reduce.source, index) as (value, exists):
+    index = _unravel_entry(kernel, tensor, number)
+    total = kernel.variable(_get_neutral_element(reduction, dtype), dtype)
+    with _loop_over_entry(kernel, tensor, reduce.source, index) as (value, exists):
         value = value.to(dtype)
         if reduce.center is not None:
             value = value - kernel.element(reduce.center, broadcast_index(kernel, reduce.center, tensor, index)).to(F64)
             value = value * value
-        total.value = where(exists, _combined(reduction, total.value, value), total.value)
+        total.value = where(exists, _combine(reduction, total.value, value), total.value)
     fold = {Reduction.MINIMUM: "min", Reduction.MAXIMUM: "max"}.get(reduction, "sum")
     result = kernel.line(f"folds.{fold}({{}}, 1)[:, None].to(tl.{dtype.name})", dtype, total.value)
     pointer = kernel.pointer(kernel.address(kernel.result), dtype)
@@ -181,25 +183,25 @@ def store_levels(kernel: Kernel, tensor: Tensor, values: Value) -> None:
 
 
 @emits(Histogram, Cost.WHOLE, Access.MANY)
-def _histogram(kernel: Kernel, tensor: Tensor, histogram: Histogram) -> None:
-    index = _entry_index(kernel, tensor, _share_out(kernel, tensor.shape[:-1], (1, 1024)))
+def _emit_histogram(kernel: Kernel, tensor: Tensor, histogram: Histogram) -> None:
+    index = _unravel_entry(kernel, tensor, _assign_entries(kernel, tensor.shape[:-1], (1, 1024)))
     counts = Variable(kernel.line(f"tl.full(({LEVELS},), 0, tl.int32)", I32))
-    with _folding(kernel, tensor, histogram.source, index) as (value, exists):
+    with _loop_over_entry(kernel, tensor, histogram.source, index) as (value, exists):
         template = f"tl.histogram(tl.reshape({{}}, (BX,)), {LEVELS}, mask=tl.reshape({{}}, (BX,)))"
         counts.value = counts.value + kernel.line(template, I32, value.to(I32), exists)
     store_levels(kernel, kernel.result, counts.value)
 
 
-def counts_of_tile(kernel: Kernel, tables: Tensor, histograms: Tensor) -> tuple[Value, Value]:
+def load_tile_counts(kernel: Kernel, tables: Tensor, histograms: Tensor) -> tuple[Value, Value]:
     """Gives each program one table to make, and returns the levels and their counts."""
-    _share_out(kernel, tables.shape[:-1], (1, LEVELS))
+    _assign_entries(kernel, tables.shape[:-1], (1, LEVELS))
     level = kernel.line(f"tl.arange(0, {LEVELS})", I32)
     return level, kernel.flat_element(histograms, kernel.tile * LEVELS + level).to(I32)
 
 
 @emits(EqualizingTable, Cost.WHOLE, Access.MEMORY)
-def _equalizing_table(kernel: Kernel, tensor: Tensor, table: EqualizingTable) -> None:
-    level, counts = counts_of_tile(kernel, tensor, table.counts)
+def _emit_equalizing_table(kernel: Kernel, tensor: Tensor, table: EqualizingTable) -> None:
+    level, counts = load_tile_counts(kernel, tensor, table.counts)
     total = counts.call("folds.sum")
     if not is_known(table.clip_limit, 0):
         multiple = kernel.scalar(F64, table.clip_limit)
@@ -213,12 +215,12 @@ def _equalizing_table(kernel: Kernel, tensor: Tensor, table: EqualizingTable) ->
         counts = where(level.equals(where(counts > 0, level, LEVELS).call("folds.min")), 0, counts)
         total = counts.call("folds.sum")
     sums = kernel.line("folds.cumsum({}, 0)", I32, counts)
-    scaled = rounded_to_even(sums.to(F32) * ((LEVELS - 1) / maximum(total, 1).to(F32))).to(I32)
+    scaled = round_to_even(sums.to(F32) * ((LEVELS - 1) / maximum(total, 1).to(F32))).to(I32)
     store_levels(kernel, tensor, where(total.equals(0), level, scaled))
 
 
 @emits(BlendedLookup, Cost.HIGH, lambda tensor: [Access.SAME, Access.MANY])
-def _blended_lookup(kernel: Kernel, tensor: Tensor, lookup: BlendedLookup, index: Index) -> Value:
+def _emit_blended_lookup(kernel: Kernel, tensor: Tensor, lookup: BlendedLookup, index: Index) -> Value:
     def neighbours(axis: int) -> tuple[list[Value], Value]:
         """The two tiles whose centres lie on either side of the pixel, and the weight of the second."""
         position = kernel.constant(index[axis], I32).to(F32) * (1 / kernel.scalar(F32, lookup.tile[axis])) - 0.5
@@ -229,4 +231,4 @@ def _blended_lookup(kernel: Kernel, tensor: Tensor, lookup: BlendedLookup, index
     level = kernel.element(lookup.source, index).to(I32)
     corners = [[kernel.element(lookup.tables, (y, x, index[2], level)).to(F32) for x in columns] for y in rows]
     upper, lower = (left * (1 - across) + right * across for left, right in corners)
-    return rounded_to_even(upper * (1 - down) + lower * down).to(I32).to(U8)
+    return round_to_even(upper * (1 - down) + lower * down).to(I32).to(U8)

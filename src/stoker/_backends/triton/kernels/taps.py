@@ -12,14 +12,14 @@ from stoker._backends.triton.kernels.code import (
     Number,
     Value,
     Variable,
-    both,
     clamp,
+    logical_and,
     maximum,
     minimum,
     where,
 )
-from stoker._backends.triton.kernels.kernel import LARGEST, Kernel
-from stoker._backends.triton.kernels.movement import TOO_FAR, is_near, within
+from stoker._backends.triton.kernels.kernel import MAX_OFFSET, Kernel
+from stoker._backends.triton.kernels.movement import TOO_FAR, apply_border, is_near
 from stoker._core.batch import Array
 from stoker._ir.columns import Column, Planned, is_known
 from stoker._ir.primitives import Border, Filter, Resample, Tensor
@@ -27,7 +27,7 @@ from stoker._ir.primitives import Border, Filter, Resample, Tensor
 NEAREST_KINDS = (Filter.NEAREST, Filter.NEAREST_SUMMED, Filter.NEAREST_FLOAT, Filter.NEAREST_FLOAT_SHIFTED)
 
 
-def _keys(a: float, x: Array) -> Array:
+def _keys_cubic(a: float, x: Array) -> Array:
     return np.where(x < 1, ((a + 2) * x - (a + 3)) * x * x + 1, a * (((x - 5) * x + 8) * x - 4))
 
 
@@ -38,12 +38,12 @@ def _lanczos3(x: Array) -> Array:
 # The number of intervals in each filter's table, its radius, and its formula.
 _FILTERS: dict[Filter, tuple[int, int, Callable[[Array], Array]]] = {
     Filter.TRIANGLE: (2, 1, lambda x: 1 - x),
-    Filter.CUBIC: (128, 2, functools.partial(_keys, -0.5)),
+    Filter.CUBIC: (128, 2, functools.partial(_keys_cubic, -0.5)),
     Filter.LANCZOS3: (192, 3, _lanczos3),
     Filter.GAUSSIAN: (64, 2, lambda x: np.exp(-x * x)),
-    Filter.FINE_CUBIC: (2048, 2, functools.partial(_keys, -0.5)),
+    Filter.FINE_CUBIC: (2048, 2, functools.partial(_keys_cubic, -0.5)),
     Filter.FINE_LANCZOS3: (3072, 3, _lanczos3),
-    Filter.SHARP_CUBIC: (2048, 2, functools.partial(_keys, -0.75)),
+    Filter.SHARP_CUBIC: (2048, 2, functools.partial(_keys_cubic, -0.75)),
     Filter.HAMMING: (1024, 1, lambda x: np.sinc(x) * (0.54 + 0.46 * np.cos(np.pi * x))),
 }
 _WEIGHTS = np.concatenate([np.pad(f(np.abs(np.linspace(-r, r, n + 1))), (1, 2)) for n, r, f in _FILTERS.values()])
@@ -54,37 +54,39 @@ _LENGTHS = np.array([_FILTERS[kind][0] + 4 if kind in _FILTERS else 0 for kind i
 _IS_NEAREST = np.array([kind in NEAREST_KINDS for kind in Filter])
 
 
-def _table_start(kind: Array) -> Array:
+def _get_table_start(kind: Array) -> Array:
     return np.asarray((_LENGTHS.cumsum() - _LENGTHS).take(kind, mode="clip"))
 
 
-def _table_end(kind: Array) -> Array:
+def _get_table_end(kind: Array) -> Array:
     return np.asarray(_LENGTHS.take(kind, mode="clip") - 2)
 
 
-def _entries_a_pixel(kind: Array, radius: Array) -> Array:
-    return np.asarray((_table_end(kind) - 2) / (2 * radius))
+def _compute_entries_per_pixel(kind: Array, radius: Array) -> Array:
+    return np.asarray((_get_table_end(kind) - 2) / (2 * radius))
 
 
-def _gaussian_width(radius: Array) -> Array:
+def _compute_gaussian_width(radius: Array) -> Array:
     """With the CPU's roundings, since it matters on which side of the filter's cut a pixel falls."""
     sigma = (radius.astype(np.float32).astype(np.float64) / 2 / np.sqrt(2)).astype(np.float32)
     return np.asarray(64 / (64 / (np.float32(4 * np.sqrt(2)) * sigma)))
 
 
-def _gaussian_start(origin: Array, scale: Array, radius: Array) -> Array:
-    return np.asarray(origin.astype(np.float32) + (scale.astype(np.float32) / 2 - 0.5 - _gaussian_width(radius) / 2))
+def _compute_gaussian_start(origin: Array, scale: Array, radius: Array) -> Array:
+    return np.asarray(
+        origin.astype(np.float32) + (scale.astype(np.float32) / 2 - 0.5 - _compute_gaussian_width(radius) / 2)
+    )
 
 
-def support(kind: Array, radius: Array) -> Array:
+def count_taps(kind: Array, radius: Array) -> Array:
     width = np.where(kind == Filter.BOX, 2 * radius + 1, (2 * radius).astype(np.float32))
     if (kind == Filter.GAUSSIAN).any():
-        width = np.where(kind == Filter.GAUSSIAN, _gaussian_width(radius), width)
+        width = np.where(kind == Filter.GAUSSIAN, _compute_gaussian_width(radius), width)
     return np.where(_IS_NEAREST.take(kind, mode="clip"), 1, np.ceil(width))
 
 
 def _is_finite(origin: Array, scale: Array, radius: Array, first: Array, count: Array) -> Array:
-    return np.asarray(np.abs(origin) + np.abs(scale) * (first + count) + radius < LARGEST)
+    return np.asarray(np.abs(origin) + np.abs(scale) * (first + count) + radius < MAX_OFFSET)
 
 
 class Taps:
@@ -106,19 +108,21 @@ class Taps:
         region = sampling.origin, sampling.scale, sampling.radius, sampling.first_output, tensor.shape[axis]
         kernel.require(tensor, "the region to resize is not finite", _is_finite, *region)
 
-        self.count = kernel.steps(tensor, kernel.scalar(I32, sampling.filter, sampling.radius, function=support))
+        self.count = kernel.steps(tensor, kernel.scalar(I32, sampling.filter, sampling.radius, function=count_taps))
         self._origin, self._scale, self._radius = (kernel.scalar(F64, value) for value in sampling[1:4])
         self._number = kernel.constant(position + kernel.integer(sampling.first_output), I32)
         self._center = self._origin + (self._number.to(F64) + 0.5) * self._scale
-        start = self._for(self._center - 0.5 - self._radius, self._gaussian_start, Filter.GAUSSIAN)
-        first = self._for(start.call("tl.ceil"), lambda _: (self._center - self._radius + 0.5).floor(), Filter.BOX)
-        self._pixel = self._for(first, lambda _: self._nearest().floor(), *NEAREST_KINDS)
+        start = self._specialize(self._center - 0.5 - self._radius, self._round_gaussian_start, Filter.GAUSSIAN)
+        first = self._specialize(
+            start.call("tl.ceil"), lambda _: (self._center - self._radius + 0.5).floor(), Filter.BOX
+        )
+        self._pixel = self._specialize(first, lambda _: self._find_nearest_center().floor(), *NEAREST_KINDS)
         self._phase: Value = (self._pixel - start).to(F32)
         # `_is_finite` keeps it in range for every output that exists.
         self._first = self._pixel.to(I32) - kernel.integer(sampling.first_stored)
-        self._rate = kernel.scalar(F32, sampling.filter, sampling.radius, function=_entries_a_pixel)
+        self._rate = kernel.scalar(F32, sampling.filter, sampling.radius, function=_compute_entries_per_pixel)
 
-    def _for(self, usual: Value, special: Callable[[Value], Number], *kinds: Filter) -> Value:
+    def _specialize(self, usual: Value, special: Callable[[Value], Number], *kinds: Filter) -> Value:
         """`special(usual)` for some kinds of filter. It is written only if a sample can have one of them."""
         chosen = self._sampling.filter
         if not isinstance(chosen, Column):
@@ -127,45 +131,47 @@ class Taps:
         value: Value = where(is_chosen, special(usual), usual)
         return value
 
-    def _gaussian_start(self, exact: Value) -> Number:
-        first = self._kernel.scalar(F32, *self._sampling[1:4], function=_gaussian_start)
+    def _round_gaussian_start(self, exact: Value) -> Number:
+        first = self._kernel.scalar(F32, *self._sampling[1:4], function=_compute_gaussian_start)
         rounded = (self._number.to(F32) * self._scale.to(F32) + first).to(F64)
         return where(abs(rounded - exact) < 0.25, rounded, exact)
 
-    def _summed(self, center: Value) -> Number:
+    def _sum_center(self, center: Value) -> Number:
         kernel, sampling = self._kernel, self._sampling
         total = Variable(self._origin + 0.5 * self._scale + self._number.to(F64) * 0.0)
         last = kernel.integer(sampling.first_output) + kernel.constant(self._outputs, I32)
-        steps = self._for(last.like(0), lambda _: last, Filter.NEAREST_SUMMED)
+        steps = self._specialize(last.like(0), lambda _: last, Filter.NEAREST_SUMMED)
         with kernel.loop(kernel.steps(self._tensor, steps)) as done:
             total.value = where(done < self._number, total.value + self._scale, total.value)
         return total.value
 
-    def _nearest(self) -> Value:
-        center = self._for(self._center, lambda exact: exact.to(F32).to(F64), Filter.NEAREST_FLOAT)
-        center = self._for(center, lambda exact: ((exact - 0.5).to(F32) + 0.5).to(F64), Filter.NEAREST_FLOAT_SHIFTED)
-        return self._for(center, self._summed, Filter.NEAREST_SUMMED)
+    def _find_nearest_center(self) -> Value:
+        center = self._specialize(self._center, lambda exact: exact.to(F32).to(F64), Filter.NEAREST_FLOAT)
+        center = self._specialize(
+            center, lambda exact: ((exact - 0.5).to(F32) + 0.5).to(F64), Filter.NEAREST_FLOAT_SHIFTED
+        )
+        return self._specialize(center, self._sum_center, Filter.NEAREST_SUMMED)
 
     def place(self, tap: Number) -> tuple[Number, Number]:
         """The tap's index in the source, and whether it has one."""
         index = clamp(self._first + tap, 0, self._length - 1)
         if self._padding is None:
             return index, True
-        return within(self._kernel, index + self._padding[0], self._stored, self._padding[1])
+        return apply_border(self._kernel, index + self._padding[0], self._stored, self._padding[1])
 
-    def _tabulated(self, tap: Value) -> Number:
+    def _look_up_weight(self, tap: Value) -> Number:
         kernel, kind = self._kernel, self._sampling.filter
         if is_known(kind, Filter.TRIANGLE):
-            return maximum(1 - abs(tap.to(F32).times_plus(self._rate, self._phase.times_plus(self._rate, -1))), 0)
+            return maximum(1 - abs(tap.to(F32).fma(self._rate, self._phase.fma(self._rate, -1))), 0)
         position = (self._phase + tap.to(F32)) * self._rate
         tables = kernel.vector(None, _TABLES, F32)
-        position = minimum(1 + position, kernel.scalar(F32, kind, function=_table_end))
-        entry = kernel.scalar(I32, kind, function=_table_start) + position.to(I32)
+        position = minimum(1 + position, kernel.scalar(F32, kind, function=_get_table_end))
+        entry = kernel.scalar(I32, kind, function=_get_table_start) + position.to(I32)
         address, volume = kernel.address(tables), kernel.volume(tables)
         level, slope = (kernel.load(address, volume, F32, (None, 2), (entry, part)) for part in (0, 1))
-        return (position - position.to(I32).to(F32)).times_plus(slope, level)
+        return (position - position.to(I32).to(F32)).fma(slope, level)
 
-    def _boxed(self, tap: Value) -> Value:
+    def _compute_box_weight(self, tap: Value) -> Value:
         pixel = self._pixel + tap.to(F64)
         position = (pixel - self._center + 0.5) * (1 / (2 * self._radius))
         inside: Value = (pixel < (self._center + self._radius + 0.5).floor()) & (position > -0.5) & (position <= 0.5)
@@ -173,11 +179,11 @@ class Taps:
 
     def weight(self, tap: Value) -> Value:
         """Before it is divided by the sum of all."""
-        weight = self._for(self._kernel.constant(0, F32), lambda _: self._tabulated(tap), *_FILTERS)
-        weight = self._for(weight, lambda _: self._boxed(tap), Filter.BOX)
+        weight = self._specialize(self._kernel.constant(0, F32), lambda _: self._look_up_weight(tap), *_FILTERS)
+        weight = self._specialize(weight, lambda _: self._compute_box_weight(tap), Filter.BOX)
         if self._cut:
-            weight = where(both(self._first + tap >= 0, self._first + tap < self._length), weight, 0)
-        return self._for(weight, lambda _: 1, *NEAREST_KINDS)
+            weight = where(logical_and(self._first + tap >= 0, self._first + tap < self._length), weight, 0)
+        return self._specialize(weight, lambda _: 1, *NEAREST_KINDS)
 
     def total_weight(self) -> Value:
         total = Variable(self._phase.to(I32).to(F32) * 0.0)

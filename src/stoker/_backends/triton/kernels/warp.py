@@ -11,15 +11,15 @@ from stoker._backends.triton.kernels.code import (
     I32,
     Number,
     Value,
-    both,
+    logical_and,
     minimum,
-    rounded_to_even,
-    saturated,
+    round_to_even,
+    saturate,
     where,
 )
-from stoker._backends.triton.kernels.emitters import Access, Cost, emits, first_then, two_axes
-from stoker._backends.triton.kernels.kernel import LARGEST, Index, Kernel, with_pair
-from stoker._backends.triton.kernels.movement import fill_at, within
+from stoker._backends.triton.kernels.emitters import Access, Cost, emits, get_two_axes, make_access_rule
+from stoker._backends.triton.kernels.kernel import MAX_OFFSET, Index, Kernel, replace_pair
+from stoker._backends.triton.kernels.movement import apply_border, load_fill
 from stoker._core.batch import Array
 from stoker._ir.columns import Column
 from stoker._ir.primitives import Border, Interpolation, Rim, Tensor, Warp
@@ -28,16 +28,18 @@ from stoker._ir.primitives import Border, Interpolation, Rim, Tensor, Warp
 _RUN = 256
 
 
-def _matrix_entry(matrix: Array, at: int) -> Array:
+def _get_matrix_entry(matrix: Array, at: int) -> Array:
     flat = matrix.reshape(len(matrix), -1)
     return flat[:, at] if at < flat.shape[1] else np.array([float(at == 8)])
 
 
-def _positions(kernel: Kernel, tensor: Tensor, warp: Warp, index: Index) -> list[Value]:
+def _compute_positions(kernel: Kernel, tensor: Tensor, warp: Warp, index: Index) -> list[Value]:
     """The x and the y at which a pixel is read."""
     y, x = (kernel.constant(position, I32) for position in index[warp.axis : warp.axis + 2])
-    entries = [functools.partial(_matrix_entry, at=at) for at in range(9)]
-    m = kernel.once(("matrix", tensor), lambda: [kernel.scalar(F64, warp.matrix, function=entry) for entry in entries])
+    entries = [functools.partial(_get_matrix_entry, at=at) for at in range(9)]
+    m = kernel.memoize(
+        ("matrix", tensor), lambda: [kernel.scalar(F64, warp.matrix, function=entry) for entry in entries]
+    )
     along = x & (_RUN - 1)
     rows = [(m[at] * (x - along).to(F64) + m[at + 1] * y.to(F64) + m[at + 2]).to(F32) for at in (0, 3, 6)]
     *positions, divisor = (start + m[at].to(F32) * along.to(F32) for start, at in zip(rows, (0, 3, 6), strict=True))
@@ -47,14 +49,14 @@ def _positions(kernel: Kernel, tensor: Tensor, warp: Warp, index: Index) -> list
         at = [minimum(position, size - 1) for position, size in zip(index, kernel.shape(offsets), strict=False)]
         positions[side] = positions[side] + kernel.element(offsets, at).to(F32)
     # Not-a-number counts as far to the left.
-    return [where(position > -LARGEST, minimum(position, LARGEST), -LARGEST) for position in positions]
+    return [where(position > -MAX_OFFSET, minimum(position, MAX_OFFSET), -MAX_OFFSET) for position in positions]
 
 
-def _warp_taps(position: Value, interpolation: Interpolation) -> list[tuple[Value, Number]]:
+def _compute_taps(position: Value, interpolation: Interpolation) -> list[tuple[Value, Number]]:
     if interpolation == Interpolation.NEAREST:
         return [((position + 0.5).floor().to(I32), 1)]
     if interpolation == Interpolation.NEAREST_EVEN:
-        return [(where(abs(position) < 2**22, rounded_to_even(position), position).to(I32), 1)]
+        return [(where(abs(position) < 2**22, round_to_even(position), position).to(I32), 1)]
     t = position - position.floor()
     u, a = 1 - t, -0.75 if interpolation == Interpolation.CUBIC else -1.0
     weights = [u, t]
@@ -63,21 +65,21 @@ def _warp_taps(position: Value, interpolation: Interpolation) -> list[tuple[Valu
     return [(position.floor().to(I32) + (k + 1 - len(weights) // 2), weight) for k, weight in enumerate(weights)]
 
 
-def _warped(kernel: Kernel, tensor: Tensor, warp: Warp, index: Index, interpolation: Interpolation) -> Value:
+def _interpolate(kernel: Kernel, tensor: Tensor, warp: Warp, index: Index, interpolation: Interpolation) -> Value:
     source, axis = warp.source, warp.axis
-    positions = _positions(kernel, tensor, warp, index)
-    columns, rows = (_warp_taps(position, interpolation) for position in positions)
+    positions = _compute_positions(kernel, tensor, warp, index)
+    columns, rows = (_compute_taps(position, interpolation) for position in positions)
     rim = warp.rim if warp.border == Border.CONSTANT and len(rows) > 1 else Rim.BLENDED
     border = Border.CLAMP if rim == Rim.HARD else warp.border
     height, width = kernel.shape(source)[axis : axis + 2]
     held = tensor.dtype if len(rows) == 1 else source.dtype
-    fill = fill_at(kernel, tensor, warp.fill, held, axis, index)
+    fill = load_fill(kernel, tensor, warp.fill, held, axis, index)
 
     def read(row: Value, column: Value) -> Value:
-        y, has_row = within(kernel, row, height, border)
-        x, has_column = within(kernel, column, width, border)
-        value = saturated(kernel.element(source, with_pair(index, axis, y, x)), held)
-        found: Value = where(both(has_row, has_column), value, fill)
+        y, has_row = apply_border(kernel, row, height, border)
+        x, has_column = apply_border(kernel, column, width, border)
+        value = saturate(kernel.element(source, replace_pair(index, axis, y, x)), held)
+        found: Value = where(logical_and(has_row, has_column), value, fill)
         return found
 
     if len(rows) == 1:
@@ -94,16 +96,16 @@ def _warped(kernel: Kernel, tensor: Tensor, warp: Warp, index: Index, interpolat
         )
         filled = (1 - across * down) * fill.to(F32)
         total = (total - filled) * (across * down) + filled
-    return saturated(total, tensor.dtype)
+    return saturate(total, tensor.dtype)
 
 
-@emits(Warp, Cost.HIGH, first_then(Access.MANY, Access.MOVED), axes=two_axes)
-def _warp(kernel: Kernel, tensor: Tensor, warp: Warp, pixel: Sequence[Index]) -> list[Value]:
+@emits(Warp, Cost.HIGH, make_access_rule(Access.MANY, Access.MOVED), axes=get_two_axes)
+def _emit_warp(kernel: Kernel, tensor: Tensor, warp: Warp, pixel: Sequence[Index]) -> list[Value]:
     if not isinstance(warp.interpolation, Column):
-        return [_warped(kernel, tensor, warp, index, Interpolation(int(warp.interpolation))) for index in pixel]
+        return [_interpolate(kernel, tensor, warp, index, Interpolation(int(warp.interpolation))) for index in pixel]
     chosen, values = kernel.scalar(I32, warp.interpolation), [kernel.variable(0, tensor.dtype) for _ in pixel]
     for interpolation in Interpolation:
         is_chosen = chosen.equals(interpolation.value)
         for value, index in zip(values, pixel, strict=True):
-            value.value = where(is_chosen, _warped(kernel, tensor, warp, index, interpolation), value.value)
+            value.value = where(is_chosen, _interpolate(kernel, tensor, warp, index, interpolation), value.value)
     return [value.value for value in values]
