@@ -1,4 +1,4 @@
-"""The one way from a graph of primitives to a program."""
+"""The compiler's entry point: from a graph of primitives to a program."""
 
 from stoker._compiler.passes import PASSES
 from stoker._compiler.placement import HasKernel

@@ -71,7 +71,7 @@ def explain(program: Program, input_names: Sequence[str]) -> Iterator[str]:
             shape = ", ".join("?" if isinstance(size, Column) else str(size) for size in tensor.shape)
             notes = [
                 _describe_primitive(tensor),
-                "kept" if tensor in segment.outputs else "",
+                "output" if tensor in segment.outputs else "",
                 _describe_transfer(tensor, segment, planned),
             ]
             if isinstance(tensor.guard, Column):

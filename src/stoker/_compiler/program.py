@@ -1,4 +1,4 @@
-"""The graph that rewrites work on, and the scheduled program that a back end runs."""
+"""The graph that passes work on, and the scheduled program that a back end runs."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -41,14 +41,14 @@ class Segment:
 
     Attributes:
         outputs: The tensors that outlive the segment, each with the column that will hold its batch.
-        uploaded: The kept tensors that a segment on the host computes for use on the GPU.
+        uploaded: The outputs of a host segment that the GPU will use.
         launches: On the GPU, the result of each kernel. The back end fills this in.
     """
 
     columns: list[Column] = field(default_factory=list)
     tensors: list[Tensor] = field(default_factory=list)
     outputs: dict[Tensor, Column] = field(default_factory=dict)
-    # Tensors of earlier segments, and the loads that stand in for them here.
+    # Maps the tensors of earlier segments to the loads that read them in this one.
     loads: dict[Tensor, Tensor] = field(default_factory=dict)
     on_gpu: bool = False
     uploaded: set[Tensor] = field(default_factory=set)

@@ -17,7 +17,7 @@ def _is_in_memory(tensor: Tensor) -> bool:
 
 
 def _is_on_other_device(value: Tensor | Column, segment: int, devices: int) -> bool:
-    """Whether the segment is on the wrong device for the value. With a GPU, even segments are the host's."""
+    """Whether the value runs on another device than the segment. With a GPU, even segments run on the host."""
     return isinstance(value, Tensor) and not isinstance(value.primitive, Load) and segment % devices != value.on_gpu
 
 

@@ -25,7 +25,7 @@ def split_into_stages(nodes: Sequence[Node], results: Sequence[Port]) -> list[St
 
     # An operator goes in the latest stage possible, so that it can fuse with its readers.
     last = max((depth[node] + node.operator.hosted for node in nodes), default=0)
-    # But it stays before a mixing operator if it can: a sample that fails later is replaced outside its batch.
+    # But it stays before a mixing operator if it can, since a substitute for a later failure misses the mixing.
     mixing = [depth[node] for node in nodes if node.operator.name == SETTLE]
     stage_of: dict[Node, int] = {}
     for node in reversed(nodes):

@@ -68,7 +68,7 @@ class Batch:
 
     @classmethod
     def from_array(cls, array: Array, layout: str = "", *, private: bool = False) -> Self:
-        """The first axis counts the samples. The array is C-contiguous."""
+        """Wraps a C-contiguous array whose first axis is the batch axis."""
         batch = cls(array.dtype, layout, len(array), array.ndim - 1, array)
         batch.array = array
         batch.private = private
@@ -87,7 +87,7 @@ class Batch:
 
     @classmethod
     def from_memory(cls, dtype: DType, layout: str, shapes: Array, memory: Any) -> Self:
-        """The samples lie back to back in a buffer of the engine's."""
+        """Wraps a buffer that the engine allocated, in which the samples lie back to back."""
         if len(shapes) and (shapes == shapes[0]).all():
             return cls.from_array(np.ndarray((len(shapes), *shapes[0].tolist()), dtype, memory), layout, private=True)
         sizes = shapes.prod(axis=1) * dtype.itemsize
@@ -126,7 +126,7 @@ class Batch:
         return tuple(shapes[0].tolist()) if self.rows and (shapes == shapes[0]).all() else None
 
     def sample(self, row: int) -> Array:
-        """A view, which keeps its memory alive."""
+        """A view of one sample, which keeps the memory alive."""
         if self.array is not None:
             return self.array[row, ...]
         if isinstance(self._owner, list):

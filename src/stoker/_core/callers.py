@@ -1,4 +1,4 @@
-"""Points messages at the user's line. Only their text depends on the stack."""
+"""Adds the user's file and line to messages. Only their text depends on the call stack, and no behaviour."""
 
 import functools
 import sys

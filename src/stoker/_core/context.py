@@ -55,6 +55,6 @@ class BatchContext:
         self.active.fill(True)
 
     def fail(self, row: int, failure: Failure) -> None:
-        """Only a row's first failure counts: later ones follow from it."""
+        """Marks a row as failed. Only its first failure is recorded, since later ones are consequences of it."""
         self.failures.setdefault(row, failure)
         self.active[row] = False

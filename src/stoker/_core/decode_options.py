@@ -14,7 +14,7 @@ def get_physical_memory() -> int:
 
 @dataclass(frozen=True)
 class DecodeOptions:
-    """Processes that are forked later share the cache. A pickled copy starts with an empty one of `copy_bytes`."""
+    """Forked processes share the image cache. An unpickled copy gets an empty cache of `copy_bytes` bytes."""
 
     image_cache: _native.ContentStore | None = None
     scaled_decoding: bool = False

@@ -22,7 +22,7 @@ class DataError(RuntimeError):
 
 @stored_as("datasets/unreadable-image-error")
 class UnreadableImageError(DataError, OSError):
-    """What a data set raises. Code written for torchvision catches Pillow's errors as `OSError`."""
+    """A data set could not read an image. It is an `OSError`, as torchvision's users expect of Pillow's errors."""
 
     def __reduce__(self) -> tuple[type, tuple[str, str]]:
         return type(self), (self.source, self.cause)
@@ -30,7 +30,7 @@ class UnreadableImageError(DataError, OSError):
 
 @stored_as("datasets/unfit-sample-error")
 class UnfitSampleError(DataError, ValueError):
-    """What a data set raises for a sample that its transform cannot take. torchvision raises `ValueError`."""
+    """A data set's transform cannot process a sample. It is a `ValueError`, as in torchvision."""
 
 
 class BadSampleError(Exception):

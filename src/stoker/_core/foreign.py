@@ -14,7 +14,7 @@ _HOST_DEVICES = (1, 3, 11)
 
 
 class _Capsule:
-    """NumPy takes a DLPack capsule only from an object that gives one."""
+    """Wraps a bare DLPack capsule, since NumPy accepts only objects with a `__dlpack__` method."""
 
     def __init__(self, capsule: object) -> None:
         self._capsule = capsule
@@ -83,7 +83,7 @@ def _view_as_numpy(value: Any) -> Array:
 
 
 def as_array(value: object) -> Array:
-    """The value as the engine reads it: C-contiguous, aligned, in native byte order. It is copied only if needed."""
+    """Converts to a C-contiguous, aligned array in native byte order. It copies only if needed."""
     array = _view_as_numpy(value)
     dtype = array.dtype
     if not dtype.isnative:

@@ -44,7 +44,7 @@ PYTHON_DECODING = Activity("decoding", "Pillow")
 VIDEO_DECODING = Activity("decoding", "video")
 PLANNING = Activity("planning", "planning and batching")
 
-# For each part, its wall-clock seconds and its CPU seconds.
+# For each activity, its wall-clock seconds and its CPU seconds.
 Totals = dict[Activity, tuple[float, float]]
 
 

@@ -1,4 +1,4 @@
-"""Opens a file at a path or a URL. Only the first URL imports what it takes to read one."""
+"""Opens a file at a path or a URL. The modules for remote data are imported at the first URL."""
 
 import io
 import os

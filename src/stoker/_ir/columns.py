@@ -223,7 +223,7 @@ def _round_half_away(values: Array) -> Array:
 
 
 def rounded(value: Planned) -> Computed:
-    """The nearest integer, with halves away from zero."""
+    """Rounds to the nearest integer, with halves away from zero."""
     return calculate(_round_half_away, value)
 
 

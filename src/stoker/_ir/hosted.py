@@ -11,12 +11,12 @@ from stoker._ir.tensors import TensorType
 
 @dataclass(frozen=True)
 class BatchCall:
-    """What a `BatchOperation` works on.
+    """The arguments of one call of a `BatchOperation`.
 
     Attributes:
         rows: The rows that have not failed and take the node's branch. There is at least one.
         batches: The values of the node's inputs and arguments, with the names of their samples' sources.
-        seed: Its random numbers may depend only on this, `key`, and the rows' epochs and positions.
+        seed: The operator's random numbers may depend only on this, `key`, and the rows' epochs and positions.
         sources: For each output row, the input row that its sample comes from. An operator that moves samples sets it.
         replaced: None for an ordinary batch. When failed rows are run again with substitute samples, the outputs that
             those rows had in the original batch, if there were any.
@@ -34,10 +34,10 @@ class BatchCall:
 
 @dataclass(frozen=True)
 class BatchOperation:
-    """What the body of such an operator returns. The body gets ports in place of tensors.
+    """What the body of a hosted operator returns. The body is called with ports instead of tensors.
 
     Attributes:
-        compute: Gives a batch for each output, with all of the frame's rows. It reports a bad row to the frame.
+        compute: Returns a batch for each output, with all of the context's rows. It reports bad rows to the context.
             If all rows are bad, a batch may be None.
         types: Infers the output types from the operand types, so that later stages compile while the graph is built.
             It returns None if they depend on the data.

@@ -100,7 +100,7 @@ class Node:
         return [port.node for port in self.ports_read()]
 
     def describe(self, problem: object) -> str:
-        """A message that says which call the problem is about."""
+        """Formats an error message with the operator's name and the user's line."""
         return describe_call(self.operator.name, self.location, problem)
 
     def __repr__(self) -> str:

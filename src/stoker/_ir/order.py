@@ -1,4 +1,4 @@
-"""Walking a graph without recursion, since users' graphs can be thousands of nodes deep."""
+"""Graph traversal without recursion, since users' graphs can be thousands of nodes deep."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar

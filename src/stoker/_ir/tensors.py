@@ -132,13 +132,13 @@ def tensor_of(value: Planned, dtype: Any, shape: Sequence[Planned] = (), layout:
 def sliced(
     source: Tensor, starts: Sequence[Planned], strides: Sequence[Stride], shape: Sequence[Planned], layout: str
 ) -> Tensor:
-    """A copy of a `Slice`. A rewrite drops the copy, so that the next primitive reads the source in place."""
+    """A copy of a `Slice`. A pass drops the copy, so that the next primitive reads the source in place."""
     view = make(Slice(source, tuple(starts), tuple(strides)), source.dtype, shape, layout)
     return make(Copy(view, (0,) * view.ndim), source.dtype, shape, layout)
 
 
 def cropped(source: Tensor, window: Mapping[int, tuple[Planned, Planned]]) -> Tensor:
-    """`window` has a start and a length, inside the source, for some of the axes."""
+    """Crops the source. `window` maps some of the axes to a start and a length, which must lie inside it."""
     parts = [window.get(axis, (0, size)) for axis, size in enumerate(source.shape)]
     strides = [Stride(axis) for axis in range(source.ndim)]
     return sliced(source, [start for start, _ in parts], strides, [length for _, length in parts], source.layout)
@@ -155,7 +155,7 @@ def transposed(source: Tensor, order: Sequence[int], layout: str | None = None) 
 
 
 def random_stream() -> Stream:
-    """The random numbers of the operator that is being lowered."""
+    """The random stream of the operator that is being lowered."""
     scope = current_scope()
     if (key := scope.random_key) is None:
         assert scope.streams is not None, "the operator is not declared as random"

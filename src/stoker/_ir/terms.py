@@ -21,7 +21,7 @@ _MAX_PLANNED_SIZE = 16
 
 
 def term(operation: str, *operands: Operand) -> Term:
-    """One of `_native.OPERATIONS` on one or two operands of one type, which is not float16.
+    """Applies one of `_native.OPERATIONS` to one or two operands of the same type, which must not be float16.
 
     Integer arithmetic wraps, and its division and remainder are C's. Dividing an integer by zero fails the sample.
     """

@@ -1,4 +1,4 @@
-"""The envelope of everything that resumes a run: a format's name, a version, and a fingerprint that must match."""
+"""The envelope of checkpoints and loader states: a format's name, a version, and a fingerprint that must match."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -13,7 +13,7 @@ def compute_digest(text: str) -> str:
 
 @dataclass(frozen=True)
 class Envelope:
-    """One stored format. Every refusal is a `ValueError`.
+    """Describes one stored format. Its checks raise `ValueError`.
 
     Attributes:
         format: The stored name of the format.

@@ -1,4 +1,4 @@
-"""Debug mode: the graph is defined anew for every batch, and each node is a step that runs as soon as it is made."""
+"""Debug mode: the graph is defined again for every batch, and each node runs as soon as it is created."""
 
 import weakref
 from collections import Counter, defaultdict
@@ -62,14 +62,14 @@ def force_skipping(executor: Executor) -> Iterator[None]:
 
 
 class DebugExecutor(Executor):
-    """Sources keep their state from batch to batch. They are known again by their name, or else by their line."""
+    """Runs nodes eagerly. Sources keep their state between batches, and are identified by name or else by line."""
 
     def __init__(self, definition: Definition, settings: Settings) -> None:
         super().__init__((), (), {}, settings)
         self.definition = definition
         self._sources: dict[tuple[str, int], ReaderStep | ExternalStep] = {}
         self._fed_early: dict[str, list[tuple[Any, str | None, Any]]] = defaultdict(list)
-        # Runs that were cut off before any had shown the whole graph. Sources that are met later catch up on them.
+        # Runs that ended early, before any run had built the whole graph. Sources found later skip as many batches.
         self._missed: list[BatchTask] | None = []
         self._first_data: dict[ExternalStep, SourceBatch] = {}
         self._repeated: dict[ExternalStep, SourceBatch] = {}
@@ -84,7 +84,7 @@ class DebugExecutor(Executor):
         return "it is in debug mode"
 
     def claim_fed(self, needed_now: bool) -> dict[Node, SourceBatch]:
-        return {}  # each source claims its own when it is reached
+        return {}  # each source claims its own data when it is reached
 
     def explain(self) -> str:
         return "debug mode: each operator is compiled and run on its own, when it is called"
@@ -111,7 +111,7 @@ class DebugExecutor(Executor):
         return step
 
     def repeat_first_data(self) -> None:
-        """The run that showed the graph is made again, and must not cost the external sources a batch."""
+        """Lets the next run reuse the external data of the run that discovered the graph, so no batch is lost."""
         self._repeated, self._first_data = self._first_data, {}
 
     def receive(self, step: ExternalStep, task: BatchTask) -> SourceBatch | None:
@@ -127,7 +127,7 @@ class DebugExecutor(Executor):
         return received
 
     def _abandon(self, run: "_Run", task: BatchTask) -> None:
-        """As when compiled, the batch is used up in the sources that were not reached too."""
+        """Discards the batch in the sources that the run did not reach too, as a compiled pipeline would."""
         for step in self.externals.values():
             if step not in run.asked and self._repeated.pop(step, None) is None:
                 _skip_batch(step, task)
@@ -161,7 +161,7 @@ class _Run:
     def __init__(self, executor: DebugExecutor, task: BatchTask) -> None:
         self._executor, self._task = executor, task
         self._provenance = Provenance()
-        # The first reader of earlier runs gives their positions to the random nodes that come before it.
+        # Random nodes that come before any reader take their positions from the first reader of earlier runs.
         self._readers = dict(list(executor.readers.items())[:1])
         self._received: dict[Node, SourceBatch] = {}
         self._occurrences: Counter[str] = Counter()
@@ -170,7 +170,7 @@ class _Run:
         self.evaluation = Evaluation(task, executor.settings, self._provenance, self._readers, self._received)
 
     def observe(self, node: Node, keys: Mapping[Node, RandomKey]) -> None:
-        """Nodes that were made outside the pipeline run when they are first used."""
+        """Runs a new node. Nodes that were made outside the pipeline run when they are first used."""
         for new in sort_topologically(
             [node], lambda later: [source for source in later.sources() if source not in self.done]
         ):

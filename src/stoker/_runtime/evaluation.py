@@ -1,4 +1,4 @@
-"""One batch on its way through the steps, and the replacement of its bad samples."""
+"""Runs the steps on one batch, and replaces its bad samples."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ _EXTRA_FAILURES = 100
 
 
 def check_failure_limit(skipped: Sequence[DataError], rows: int) -> None:
-    """`skipped` has all the failures of one batch so far."""
+    """Raises if nearly every sample is bad. `skipped` has all of one batch's failures so far."""
     if (count := len(skipped)) >= _FAILURES_PER_ROW * rows + _EXTRA_FAILURES:
         verdict = f'on_error="skip" gave up, since nearly every sample is bad ({count} tries failed in one batch)'
         raise DataError(skipped[-1].source, f"{skipped[-1].cause}. {verdict}")
@@ -43,7 +43,7 @@ class Settings:
 
 @dataclass
 class Result:
-    """`cut_short` tells that a per-sample source ran out before the batch was full."""
+    """A finished batch. `cut_short` is true if a per-sample source ran out before the batch was full."""
 
     batches: list[Batch]
     skipped: list[DataError] = field(default_factory=list)
@@ -94,7 +94,7 @@ class Evaluation:
         return Attempt(task, context, samples, self._received, self._provenance)
 
     def notice_new_source(self) -> None:
-        """For debug mode, which meets the sources one by one. The steps so far run again if their rows have changed."""
+        """For debug mode, which finds sources one by one. Reruns the earlier steps if epochs or positions changed."""
         old, new = self.first, self._begin(self.first.task)
         if not all(np.array_equal(getattr(old.context, n), getattr(new.context, n)) for n in ("epochs", "positions")):
             self.first, self._tries, self._steps, steps = new, None, [], self._steps
@@ -154,7 +154,7 @@ class Evaluation:
         return {node: draw_substitutes(reader.sharding.size, *slot) for node, reader in self._readers.items()}
 
     def replace_bad_samples(self) -> None:
-        """Raises for the rows that have failed, or takes other samples through the steps so far in their place."""
+        """Raises for failed rows or, when skipping, runs substitute samples through the steps so far."""
         first = attempt = self.first
         context = first.context
         if not context.failures:

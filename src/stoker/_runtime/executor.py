@@ -1,4 +1,4 @@
-"""A graph as a list of steps."""
+"""Turns a graph into a list of steps, and makes batches with them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -43,10 +43,10 @@ def make_hosted_step(node: Node, key: RandomKey, settings: Settings, *, inline: 
 
 
 class Executor:
-    """Several threads can each make a batch with it at once.
+    """Makes batches. Several threads can use it at once, each for its own batch.
 
     Attributes:
-        output_devices: Where each output is wanted, if any is not on the host.
+        output_devices: The device of each output. Empty if no GPU is used.
     """
 
     def __init__(
@@ -78,7 +78,7 @@ class Executor:
         self._ended_round = -1
         self._backlog = Backlog()
 
-        # Compiling now what can be compiled reports wrong arguments while the graph is built.
+        # Stages with known input types compile now, so wrong arguments are reported while the graph is built.
         self.types: dict[Port, TensorType] = {}
         for step in self.steps:
             if all(port in self.types for port in step.inputs):
@@ -106,7 +106,7 @@ class Executor:
         steps[0].feed(data, layout, stream)
 
     def claim_fed(self, needed_now: bool) -> dict[Node, SourceBatch] | None:
-        """What has been fed for the next batch. If some is missing and the batch is not needed yet, None."""
+        """Takes the data fed for the next batch. Returns None if some is missing and the batch is not needed yet."""
         steps = self._get_fed_steps()
         for step in steps:
             if not step.has_data(needed_now):
@@ -125,7 +125,7 @@ class Executor:
         return "\n".join(lines)
 
     def deliver_on(self, devices: Sequence[str]) -> None:
-        """Says where each output is wanted."""
+        """Sets the device of each output."""
         if self.settings.gpu.open_if_requested(*devices, *(node.device for node in self.nodes)) is not None:
             self.output_devices = devices
 
@@ -137,7 +137,7 @@ class Executor:
     def _pull(self, task: BatchTask) -> dict[Node, SourceResults] | None:
         """Calls every source once for each batch, whatever the others raise, and not after one has ended.
 
-        Those on the serial thread may share state, so all are called for one batch before any is for the next.
+        Serial sources may share state, so all are called for one batch before any is called for the next.
         """
         steps = [step for step in self.externals.values() if step.source.callback is not None]
         if not steps:
@@ -152,7 +152,7 @@ class Executor:
         return pulled
 
     def make_batch(self, task: BatchTask) -> Result | None:
-        """None when an external source has run out."""
+        """Returns None when an external source has run out."""
         if (pulled := self._pull(task)) is None:
             return None
         received = {

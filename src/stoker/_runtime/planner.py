@@ -29,7 +29,7 @@ def _make_launcher(segment: Segment, device: "Device | None") -> Any:
 
 
 def _find_unused_columns(program: Program, launchers: Sequence[Any]) -> set[Any]:
-    """The columns that kernels do without, such as addresses on the host, which would download a batch."""
+    """The columns that GPU kernels do not need, such as host addresses, whose computation would download a batch."""
     unused = {
         source for segment in program.segments if segment.on_gpu for t in segment.tensors for source in t.sources()
     }

@@ -48,7 +48,7 @@ def _run_task(executor: Executor, task: BatchTask) -> Result | None:
 class Prefetcher:
     """Each batch is planned on a Python thread of its own, which sleeps while the native threads execute it.
 
-    The depth counts the batch that is being waited for. With 0, that is made on the caller's thread.
+    The depth includes the batch that the caller waits for. With a depth of 0, batches are made on the caller's thread.
     """
 
     def __init__(
@@ -62,7 +62,7 @@ class Prefetcher:
         self._cancelled = threading.Event()
         self.executor = executor
         self._specs = specs
-        self._requeued: deque[BatchSpec] = deque()  # those of dropped batches, which come first
+        self._requeued: deque[BatchSpec] = deque()  # the specs of dropped batches, which are made first
         self._depth = depth and max([depth, *(step.batches_at_once for step in executor.steps)])
         self._max_pixels, self._decode_options = max_pixels, decode_options
         self._pool: WorkerPool | None = None
@@ -156,7 +156,7 @@ class Prefetcher:
         )
 
     def make(self, spec: BatchSpec, position: SourcePosition | None) -> Result | None:
-        """Any one batch of a resumable pipeline, past the queue. Several threads may call it once there is a pool."""
+        """Makes any batch of a resumable pipeline, bypassing the queue. Thread-safe once the pool exists."""
         return _run_task(self.executor, self._make_task(spec, position, next(self._numbers), {}))
 
     def fill(self, setup: Setup, *, needed_now: bool = False) -> None:
@@ -176,7 +176,7 @@ class Prefetcher:
         return not self._pending or bool(wait([self._pending[0].future], seconds).done)
 
     def _is_end_next(self) -> bool:
-        """Waits for the next batch."""
+        """Waits for the next batch, and tells whether the data ended instead."""
         future = self._pending[0].future
         if future.exception() is None and future.result() is None:
             self._ended = True
@@ -184,7 +184,7 @@ class Prefetcher:
         return self.exhausted
 
     def next(self, setup: Setup) -> Result:
-        """A batch that raises is used up, but one whose wait is interrupted is not."""
+        """Returns the next batch. One that raises is consumed, but one whose wait is interrupted is not."""
         result = None
         if self._depth:
             self.fill(setup, needed_now=True)

@@ -1,4 +1,4 @@
-"""Where the samples that a node gets came from."""
+"""Tracks which source each node's samples came from, for error messages and `source_info`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ class Provenance:
 
     Attributes:
         origins: For each node whose results depend on data, the hosted node that its samples come from.
-        carriers: For each of those but the origins, the operand that its samples come through.
+        carriers: For each such node that is not an origin, the operand through which its samples arrive.
         sources: Each reader node's source.
     """
 
@@ -37,7 +37,7 @@ class Provenance:
 
     def reader_of(self, node: Node, samples: Mapping[Node, Array]) -> tuple[Source, Array] | None:
         """The source that a node's samples were read from, and their numbers in it."""
-        # A transform is named by a node outside the graph, which has the inputs of the one that it is part of.
+        # A transform's failures name a node outside the graph, which has the same inputs as the node that runs it.
         node = next((known for known in (node, *node.sources()) if known in self.origins), node)
         origin = self.origins.get(node, node)
         return (self.sources[origin], self.numbers_of(node, samples)) if origin in self.sources else None

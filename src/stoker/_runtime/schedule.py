@@ -15,9 +15,9 @@ class BatchSpec(NamedTuple):
     """Says which samples make up one batch.
 
     Attributes:
-        offset: How many samples come before it. Readers other than `leader` go by this.
+        offset: How many samples come before it. Readers other than `leader` find their position from this.
         leader: The sharding whose epochs are followed, if any. `slot` is then where in `epoch` the batch starts.
-        samples: Those to read, if a sampler has chosen them. Substitutes then come from among `substitute_pool`.
+        samples: The samples to read, if a sampler has chosen them. Substitutes then come from `substitute_pool`.
     """
 
     rows: int
@@ -30,7 +30,7 @@ class BatchSpec(NamedTuple):
 
 
 class SourcePosition(NamedTuple):
-    """What the external sources are asked for: an epoch, and the batches and samples that came before in it."""
+    """The position of the external sources: an epoch, and the number of earlier batches and samples in it."""
 
     epoch: int = 0
     iteration: int = 0
@@ -51,7 +51,7 @@ class Epochs:
     last_batch: LastBatch
 
     def samples(self, epoch: int) -> int:
-        """Under "fill" and "drop" it is the same for all shards, so that ranks stay in step."""
+        """The epoch's length. Under "fill" and "drop" it is equal for all shards, so that ranks stay in step."""
         if self.last_batch == "partial":
             return self.sharding.shard_size(epoch)
         if self.last_batch == "drop":
@@ -62,7 +62,7 @@ class Epochs:
         return -(-self.samples(epoch) // self.batch_size)
 
     def specs(self, first_epoch: int, first_slot: int = 0) -> Iterator[BatchSpec]:
-        """Endless, unless every epoch is empty."""
+        """Yields batch specs for ever, unless every epoch is empty."""
         if not any(self.samples(epoch) for epoch in range(self.sharding.num_shards)):
             return
         for epoch in itertools.count(first_epoch):

@@ -17,9 +17,9 @@ _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENE
 
 
 def clear_our_frames(error: BaseException) -> None:
-    """Errors travel as values here, so their tracebacks lead to variables that lead back to them.
+    """Breaks reference cycles: errors are stored in variables here, which their tracebacks refer back to.
 
-    This empties those variables. The lines of a traceback stay, and so do the variables of the user's own code.
+    It clears the variables of stoker's stack frames. The traceback's lines stay, and so do the user's variables.
     """
     seen: set[FrameType] = set()
     for start, _ in traceback.walk_tb(error.__traceback__):
@@ -34,7 +34,7 @@ def clear_our_frames(error: BaseException) -> None:
 
 
 def clear_frames_on_error(function: Callable[P, T]) -> Callable[P, T]:
-    """Calls `clear_our_frames` for what it raises."""
+    """Decorates a function so that `clear_our_frames` is called on any exception that it raises."""
 
     @functools.wraps(function)
     def call(*arguments: P.args, **named: P.kwargs) -> T:

@@ -33,7 +33,7 @@ def _make_activity(tensor: Tensor) -> Activity:
 
 
 class Launcher:
-    """Called with a frame and the values of `columns`, it returns a batch for each tensor that the segment keeps."""
+    """Called with a context and the values of `columns`, it returns a batch for each of the segment's outputs."""
 
     def __init__(self, segment: Segment) -> None:
         self._tensors, self._outputs = segment.tensors, list(segment.outputs)
@@ -101,7 +101,7 @@ class Launcher:
 
     @staticmethod
     def _make_failure(tensor: Tensor, cause: str) -> Failure:
-        # A damaged file is no fault of the call that decodes it.
+        # The error for a damaged file names the file, and not the call that decodes it.
         if tensor.origin is not None and not isinstance(tensor.primitive, Decode):
             cause = tensor.origin.describe(cause)
         return Failure(tensor.origin, cause, tensor.from_data)

@@ -21,7 +21,7 @@ _MAX_UNFINISHED = 2
 
 
 def sizes_of(batch: Batch) -> Array:
-    """Each sample's bytes."""
+    """Each sample's size in bytes."""
     return np.asarray(batch.shapes.prod(axis=1) * batch.dtype.itemsize)
 
 
@@ -30,7 +30,7 @@ def starts_of(sizes: Array) -> Array:
 
 
 def pack(batch: Batch, address: int) -> None:
-    """Copies a host batch's samples there, back to back."""
+    """Copies a host batch's samples to the address, back to back."""
     sizes, sources = sizes_of(batch), batch.addresses
     starts = starts_of(sizes)
     if (sources - starts == sources[0]).all():
@@ -41,11 +41,11 @@ def pack(batch: Batch, address: int) -> None:
 
 
 class DeviceBatch(Batch):
-    """What it inherits reads a copy on the host, which is made when first needed. So any host code can take one.
+    """A batch on a GPU. Inherited methods read a host copy, made on first use, so any host code accepts it.
 
     Attributes:
         parts: The memory. Row `i` starts `offsets[i]` bytes into `parts[homes[i]]`.
-        events: After these, the samples are complete.
+        events: The CUDA events after which the samples are complete.
         lent: Whether the memory is the user's.
         must_finish: Whether a reader has to wait for its work, since the user may write to the memory, or free it.
     """
@@ -56,7 +56,7 @@ class DeviceBatch(Batch):
     def __init__(
         self, device: "Device", dtype: DType, layout: str, shapes: Array, memory: "torch.Tensor", event: Any
     ) -> None:
-        """The samples lie back to back."""
+        """The samples lie back to back in `memory`."""
         # As the owner, the device is dropped after the memory, which it can then give back.
         super().__init__(dtype, layout, len(shapes), shapes.shape[1], device)
         self._shapes, self.device, self.parts, self.events = shapes, device, [memory], [event]
@@ -75,7 +75,7 @@ class DeviceBatch(Batch):
 
     @classmethod
     def of_tensors(cls, device: "Device", tensors: Sequence["torch.Tensor"], layout: str = "") -> "DeviceBatch":
-        """Likewise for a tensor a sample. There is at least one."""
+        """Like `of_tensor`, with a tensor for each sample. There must be at least one."""
         first = tensors[0]
         for tensor in tensors:
             if (tensor.dtype, tensor.ndim) != (first.dtype, first.ndim):
@@ -92,7 +92,7 @@ class DeviceBatch(Batch):
 
     @classmethod
     def of(cls, device: "Device", batch: Batch) -> "DeviceBatch":
-        """The batch, uploaded unless it is there."""
+        """Uploads the batch, unless it is on that device already."""
         if isinstance(batch, DeviceBatch) and batch.device.index == device.index:
             return batch
         with device.use_kernel_stream():
@@ -147,7 +147,7 @@ class DeviceBatch(Batch):
         return [self.device.view_as(memory, self.dtype, shape) for memory, shape in pairs]
 
     def copied(self) -> "DeviceBatch":
-        """Into memory of its own, on the current stream."""
+        """Copies the batch into new memory, on the current stream."""
         memory = self.memory().clone() if self.is_contiguous else self.memory()
         batch = DeviceBatch(self.device, self.dtype, self.layout, self.shapes, memory, self.device.mark())
         if self.must_finish:
@@ -156,7 +156,7 @@ class DeviceBatch(Batch):
         return batch
 
     def download(self) -> Batch:
-        """A new copy on the host."""
+        """Makes a new copy on the host."""
         with self.device.use_kernel_stream():
             batch = Batch.from_memory(self.dtype, self.layout, self.shapes, self.device.fetch(self.memory()))
         batch.source_of = self.source_of
@@ -194,7 +194,7 @@ class DeviceBatch(Batch):
         return taken
 
     def splice_rows(self, rows: Sequence[int] | Array, other: "DeviceBatch") -> "DeviceBatch":
-        """The batch with all samples of another in some of its rows."""
+        """Returns a batch in which the given rows are replaced by the samples of `other`."""
         batch = self.copy_with(_shapes=self.shapes.copy(), homes=self.homes.copy(), offsets=self.offsets.copy())
         batch.shapes[rows], batch.homes[rows] = other.shapes, other.homes + len(self.parts)
         batch.offsets[rows], batch.parts, batch.events = (
@@ -209,14 +209,14 @@ class DeviceBatch(Batch):
 
 
 class Backlog:
-    """Holds planning back when the GPU is the slower one. Work that is only queued has its memory already."""
+    """Throttles planning when the GPU is slower, since work takes up its memory as soon as it is queued."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._unfinished: deque[list[Any]] = deque()
 
     def add(self, outputs: Sequence[Batch]) -> None:
-        """Waits for an earlier batch."""
+        """Records a batch's outputs, and waits for the oldest batch if too many are unfinished."""
         if on_gpu := [batch for batch in outputs if isinstance(batch, DeviceBatch)]:
             with self._lock:
                 self._unfinished.append([event for batch in on_gpu for event in batch.events])
@@ -225,7 +225,7 @@ class Backlog:
 
 
 def delivered(batch: Batch, device: "Device | None") -> Batch:
-    """An output, where it was asked for. None is the host."""
+    """Moves an output to the requested device. None is the host."""
     if device is not None:
         return DeviceBatch.of(device, batch).copy_with()
     if not isinstance(batch, DeviceBatch):

@@ -17,7 +17,7 @@ def has_kernel(tensor: "Tensor") -> bool:
 
 
 def open_device(index: int | None = None) -> "Device":
-    """With streams of its own. None is torch's current GPU."""
+    """Opens a GPU with new streams. None is torch's current GPU."""
     if reason := unavailable_reason():
         raise RuntimeError(f"the GPU cannot be used: {reason}")
     from stoker._backends.triton import cuda, device
@@ -31,7 +31,7 @@ def _shared_device(index: int | None, interpreted: bool) -> "Device":
 
 
 def shared_device(index: int | None = None) -> "Device":
-    """For data that belongs to no pipeline."""
+    """The device object for data that belongs to no pipeline."""
     if index is None and not is_interpreted() and not unavailable_reason():
         from stoker._backends.triton import cuda
 

@@ -1,4 +1,4 @@
-"""All that only real hardware can run: streams, events, pinned memory, CuPy and JPEG decoding.
+"""The parts that need real hardware: streams, events, pinned memory, CuPy and JPEG decoding.
 
 PyTorch's allocators do the book-keeping. Device memory returns to the pool of the stream that allocated it, after each
 stream named to `record_stream` has passed the point where the last reference went. Pinned memory is not reused before
@@ -35,7 +35,7 @@ def get_current_index() -> int:
 
 
 def _release_cached_memory(process: int) -> None:
-    # What is cached for a stream serves no other, so the model could not use it.
+    # Memory that is cached for one stream is not reused for another, so the model could not use it.
     if os.getpid() == process and not torch.cuda.is_current_stream_capturing():
         torch.cuda.empty_cache()
 

@@ -36,7 +36,7 @@ class Device:
     launches = 0
 
     def on_stream(self, stream: Any) -> AbstractContextManager[Any]:
-        """Makes a stream of the user's current: torch's, CuPy's, or its handle. None leaves things as they are."""
+        """Makes a user's stream current: torch's, CuPy's, or a handle. None keeps the current stream."""
         return nullcontext()
 
     def _use_own_stream(self) -> AbstractContextManager[Any]:
@@ -44,7 +44,7 @@ class Device:
 
     @contextmanager
     def use_kernel_stream(self) -> Iterator[None]:
-        """Makes the stream current on which the kernels run."""
+        """Makes the kernels' stream current, and turns torch's out-of-memory error into a `MemoryError`."""
         try:
             with self._use_own_stream():
                 yield
@@ -55,15 +55,15 @@ class Device:
             ) from None
 
     def empty(self, size: int) -> torch.Tensor:
-        """For the current stream to write."""
+        """Allocates device memory for the current stream to write."""
         return torch.empty(size, dtype=torch.uint8, device=self.where)
 
     def pinned(self, size: int) -> torch.Tensor:
-        """Host memory that a copy can read while the host goes on."""
+        """Allocates pinned host memory, which an asynchronous copy can read."""
         return torch.empty(size, dtype=torch.uint8, device="cpu")
 
     def allocate_for_upload(self, size: int) -> torch.Tensor:
-        """For `send` to write."""
+        """Allocates device memory for `send` to write."""
         return self.empty(size)
 
     def send(self, pinned: torch.Tensor, landing: torch.Tensor) -> Any:
@@ -72,16 +72,16 @@ class Device:
         return self.mark()
 
     def mark(self) -> Any:
-        """An event on the current stream."""
+        """Records an event on the current stream."""
 
     def follow(self, events: Sequence[Any], memory: Sequence[torch.Tensor]) -> None:
         """Makes the current stream wait for the events, and keeps the memory from being reused until it is done."""
 
     def wait(self, events: Sequence[Any]) -> None:
-        """Makes this thread wait."""
+        """Blocks this thread until the events have happened."""
 
     def fetch(self, memory: torch.Tensor) -> Array:
-        """A copy on the host, once the current stream has made it."""
+        """Copies the memory to the host on the current stream, and waits for that."""
         pinned = self.pinned(len(memory))
         pinned.copy_(memory, non_blocking=True)
         self.wait([self.mark()])
@@ -124,7 +124,7 @@ class Device:
         raise NotImplementedError
 
     def tensor_of(self, value: Any) -> torch.Tensor:
-        """Any array, on this device, ready for work on the current stream."""
+        """Converts any array to a tensor on this device, ready for work on the current stream."""
         if isinstance(value, torch.Tensor):
             if value.requires_grad:
                 raise TypeError(
@@ -140,22 +140,22 @@ class Device:
         return tensor
 
     def is_foreign(self, value: object) -> bool:
-        """Whether its maker may go on working on a stream that torch does not know of."""
+        """Whether the array's producer may still work on a stream that torch does not know of."""
         return not isinstance(value, torch.Tensor)
 
     def view_address(self, address: int, size: int) -> torch.Tensor:
         return torch.from_numpy(view_bytes(address, size, self))
 
     def share_stream(self, arrays: bool) -> AbstractContextManager[Any]:
-        """Inside `working`, for user code: the stream is CuPy's current one too. `arrays` says that CuPy is needed."""
+        """For user code inside `use_kernel_stream`: makes the stream CuPy's too. `arrays` requires CuPy."""
         return jit.lock  # the code may have kernels of its own for the interpreter
 
     def as_array(self, tensor: torch.Tensor) -> Any:
-        """A CuPy view. On the interpreter, NumPy stands in."""
+        """A CuPy view or, on the interpreter, a NumPy view."""
         return tensor.numpy()
 
     def as_capsule(self, tensor: torch.Tensor, **options: Any) -> Any:
-        """The caller has ordered the consumer's stream."""
+        """A DLPack capsule. The caller must have synchronized the consumer's stream."""
         return tensor.__dlpack__(**options)
 
     def array_interface(self, tensor: torch.Tensor) -> dict[str, Any]:

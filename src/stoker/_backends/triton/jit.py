@@ -45,7 +45,7 @@ class _NumpyLibrary:
 
 
 class _InterpretedFolds:
-    """Triton's own `sum` and the like are for hardware, if it was imported before the interpreter was asked for."""
+    """Interpreted `sum` and the like. Triton's own are for hardware if it was imported without the interpreter."""
 
     def __getattr__(self, name: str) -> Any:
         from triton.runtime.interpreter import InterpretedFunction
@@ -71,7 +71,7 @@ def function_of(source: str, interpreted: bool) -> Any:
 
 
 def launch(source: str, table: torch.Tensor, rows: int, tiles: int, tile_shape: tuple[int, int]) -> None:
-    """On torch's current stream."""
+    """Launches the kernel on torch's current stream."""
     with lock:
         for first in range(0, rows, _MAX_ROWS):
             part = table[first * (len(table) // rows) :] if first else table

@@ -24,7 +24,7 @@ _ALIGNMENT = 16
 
 
 class _Location(NamedTuple):
-    """Where each row's elements are. In what is uploaded with the tables, addresses count from its start."""
+    """Where each row's elements are. For staged data, addresses are offsets into the upload."""
 
     addresses: Array
     volumes: Array
@@ -58,7 +58,7 @@ class _Plan:
         return self._computed[key]
 
     def shapes(self, tensor: Tensor) -> Array:
-        """The varying extents of a row that is not computed are 0, as on the CPU."""
+        """Each row's shape. In rows that are not computed, dynamic extents are 0, as on the CPU."""
         if tensor not in self._shapes:
             shapes = self._shapes[tensor] = np.empty((self.context.rows, tensor.ndim), np.int64)
             if (volume := tensor.fixed_size) and volume <= MAX_OFFSET and min(tensor.shape, default=0) >= 0:
@@ -134,7 +134,7 @@ def _assign_buffers(kernels: Sequence[Kernel], outputs: Sequence[Tensor]) -> lis
 
 
 class GpuLauncher:
-    """Called with a frame and the values of `columns`, it returns a batch for each tensor that the segment keeps.
+    """Called with a context and the values of `columns`, it returns a batch for each of the segment's outputs.
 
     It only queues the work, unless a kernel can find a fault in a sample.
     """
@@ -148,7 +148,7 @@ class GpuLauncher:
         self._inputs = list(
             {memory: None for kernel in self.kernels for memory in kernel.memory if memory not in results}
         )
-        # Their samples' addresses are data, and so must be known before the rest is uploaded.
+        # Kernels read the addresses of these tensors' samples as data, so they are uploaded before the rest.
         self._mixed = {memory.samples_of for memory in self._inputs if isinstance(memory, Vector)}
         planned: list[Planned] = [column for kernel in self.kernels for column in kernel.columns]
         for memory in self._inputs:

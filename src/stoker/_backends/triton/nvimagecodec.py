@@ -22,7 +22,7 @@ def _warn_of_fallback(reason: str) -> None:
 
 
 class JpegDecoder:
-    """For one thread at a time.
+    """Wraps nvImageCodec's decoder. It is not thread-safe.
 
     Attributes:
         is_working: False once it has refused a whole batch. The library would log each file of every further one.
@@ -46,7 +46,7 @@ class JpegDecoder:
             return {}
 
     def _select_region(self, file: Array, top: int, left: int, height: int, width: int) -> Any:
-        """None for CMYK, deep and unreadable files, for which the host has its own rules."""
+        """The code stream of a window. None for CMYK, deep and unreadable files, which are left to the host."""
         try:
             whole = self._library.CodeStream(file)
             if whole.num_channels not in (1, 3) or whole.precision != 8:
@@ -79,7 +79,7 @@ class JpegDecoder:
 
 
 def open_decoder(device: int) -> JpegDecoder | None:
-    """None if the library is not installed or, after a warning, does not work."""
+    """Returns None if the library is not installed or, after a warning, if it does not work."""
     try:
         return JpegDecoder(importlib.import_module("nvidia.nvimgcodec"), device)
     except ModuleNotFoundError:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def tensor_of(device: "Device", value: Any) -> "torch.Tensor":
-    """Any array, ours included, ready for work on the current stream."""
+    """Converts any array, or a `TensorGPU`, to a torch tensor that is ready for work on the current stream."""
     return device.tensor_of(value._batch.tensors()[0] if isinstance(value, TensorGPU) else value)
 
 
@@ -37,7 +37,7 @@ def _choose_device(value: Any, device_id: int | None) -> "Device":
 
 
 class _OnGpu:
-    """What a tensor and a list share. Whoever takes the data is ordered after the work that makes it."""
+    """The base of GPU tensors and tensor lists. Consumers are synchronized with the work that makes the data."""
 
     _batch: DeviceBatch
 
@@ -129,7 +129,7 @@ class TensorGPU(_OnGpu):
 
     @classmethod
     def _of(cls, batch: DeviceBatch) -> Self:
-        """The batch has one row."""
+        """Wraps a batch with one row."""
         tensor = cls.__new__(cls)
         tensor._batch = batch
         return tensor
@@ -181,7 +181,7 @@ class TensorGPU(_OnGpu):
 
 
 def _as_one_sample(batch: DeviceBatch, shape: Sequence[int], layout: str) -> DeviceBatch:
-    """The batch is contiguous."""
+    """Views a contiguous batch as a single sample of the given shape."""
     shapes = np.array(shape, np.int64).reshape(1, len(shape))
     first = {"homes": batch.homes[:1], "offsets": batch.offsets[:1]}
     return batch.copy_with(rows=1, ndim=len(shape), _shapes=shapes, layout=layout, **first)
@@ -284,7 +284,7 @@ def is_on_gpu(value: Any) -> bool:
 
 
 def order_with(outputs: Sequence[Any], stream: Any) -> None:
-    """Lets a stream use those of the tensor lists that are on a GPU."""
+    """Makes a stream wait for those of the tensor lists that are on a GPU."""
     for batch in (output._batch for output in outputs if isinstance(output, TensorListGPU)):
         with batch.device.on_stream(stream):
             batch.join_stream()

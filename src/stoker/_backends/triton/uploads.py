@@ -61,7 +61,7 @@ class _SharedDecoder:
         )
 
     def start(self, context: BatchContext, of: Callable[[Planned], Array], thread: Executor) -> tuple[Array, _Offer]:
-        """Returns the guard for the host, too."""
+        """Starts decoding the GPU's share. Returns the guard for the host's share, and the pending work."""
         values = (np.broadcast_to(of(value), context.rows) for value in self.planned)
         guard, orientation, reduction, cache, address, size, *window = values
         windows = np.column_stack(window).astype(np.int64)
@@ -95,7 +95,7 @@ class _SharedDecoder:
 
 
 class UploadingLauncher:
-    """Like `Launcher`, but each of the segment's uploaded tensors is on its way to the GPU, in one copy."""
+    """Like `Launcher`, but it also starts one copy to the GPU for each of the segment's uploaded outputs."""
 
     def __init__(self, segment: Segment, device: "Device") -> None:
         self._device, self._outputs = device, list(segment.outputs)
@@ -128,7 +128,7 @@ class UploadingLauncher:
         def allocate(output: int, size: int) -> Array | None:
             return pinned.setdefault(output, device.pinned(size)).numpy() if output in self._uploaded else None
 
-        # Leaving waits for the thread, which reads the files' bytes.
+        # Leaving the block waits for the thread, which reads the files' bytes.
         with device.use_kernel_stream(), ThreadPoolExecutor(1, "stoker-nvimagecodec") as thread:
             offers: dict[Tensor, _Offer] = {}
             for tensor, decoder in self._decoders.items():

@@ -1,7 +1,7 @@
 """Lets a JPEG that is only ever shrunk be decoded at 1/2, 1/4 or 1/8 of its size.
 
 That changes pixels, so it applies only to batches that have `scaled_decoding` on. For other batches, the columns that
-this rewrite adds return their inputs unchanged.
+this pass adds return their inputs unchanged.
 """
 
 from dataclasses import replace

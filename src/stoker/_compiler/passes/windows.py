@@ -23,7 +23,7 @@ def _compute_tap_span(origin: Array, scale: Array, radius: Array, first: Array, 
 
 
 def _find_read_span(reader: Tensor, source: Tensor, axis: int) -> Span | None:
-    """The part of an axis that a tensor reads. None stands for all of it."""
+    """The range of the source's axis that the reader reads. None means the whole axis."""
     primitive = reader.primitive
     if isinstance(primitive, Resample) and 0 <= axis - primitive.axis <= 1:
         sampling = primitive.samplings[axis - primitive.axis]

@@ -15,7 +15,7 @@ def save_batch(batch: Batch) -> dict[str, Any]:
 
 
 def _upgrade_state(old: Any) -> dict[str, Any]:
-    """Version 0.1.0 pickled the batch itself. Its `_owner` is the samples, or a flat array of them back to back."""
+    """Version 0.1.0 pickled the batch itself. Its `_owner` is a list of samples, or one flat array of them."""
     samples = old._owner if old.array is None else old.array
     if old.array is None and not isinstance(samples, list):
         parts = np.split(samples, old._shapes.prod(axis=1).cumsum()[:-1])

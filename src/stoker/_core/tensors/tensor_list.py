@@ -45,7 +45,7 @@ def _make_batch(items: Sequence[object], layout: str | None) -> Batch:
 
 
 def _gather(batch: Batch) -> Batch:
-    """A copy whose samples lie back to back."""
+    """Copies the samples into one buffer, back to back."""
     memory = np.concatenate([sample.reshape(-1) for sample in batch.samples()])
     gathered = Batch.from_memory(batch.dtype, batch.layout, batch.shapes, memory)
     gathered.private, gathered.source_of = False, batch.source_of
@@ -55,7 +55,7 @@ def _gather(batch: Batch) -> Batch:
 class TensorList:
     """The base class of `TensorListCPU` and `TensorListGPU`."""
 
-    # Other lists may share it, so it is replaced and never changed.
+    # Other lists may share the batch, so methods replace it and never change it in place.
     _batch: Batch
 
     @classmethod

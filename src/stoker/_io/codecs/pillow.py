@@ -46,7 +46,7 @@ class _Header(NamedTuple):
 
 
 def format_of(content: bytes) -> str | None:
-    """By the first 12 bytes."""
+    """The name of the image's format, detected from the first 12 bytes."""
     return next((name for name, (signature, _) in _FORMATS.items() if re.match(signature, content, re.DOTALL)), None)
 
 
@@ -128,7 +128,7 @@ def _open(data: np.ndarray) -> Iterator[_Header]:
 
 
 def _parse_header(kind: Callable[[io.BytesIO], _File], content: bytes) -> _File:
-    """A parser that fails once it has read to the end of the file has run out of data."""
+    """Opens the image. If the parser fails after reading to the end of the file, that is reported as truncation."""
     stream = io.BytesIO(content)
     try:
         return kind(stream)
@@ -201,7 +201,7 @@ def _set_raw_mode(image: ImageFile.ImageFile, mode: str) -> ImageFile.ImageFile:
 
 
 def _load_deep_pixels(image: ImageFile.ImageFile, reopen: Callable[[], ImageFile.ImageFile]) -> np.ndarray:
-    """Pillow keeps only the high bytes of 16-bit colour. Given the wrong byte order, it keeps the low ones."""
+    """Loads 16-bit colour twice: Pillow keeps only the high bytes or, with the byte order swapped, the low ones."""
     bands, _, order = _get_raw_mode(image).partition(";16")
     if not order or bands not in ("LA", "RGB", "RGBA", "RGBX"):
         return _load_pixels(image)

@@ -21,7 +21,7 @@ _SLACK = 1e-6
 
 
 def read_clip_list(path: str) -> tuple[FileIndex, Array]:
-    """The files, and for each a start and an end. An end of 0 is the video's."""
+    """Returns the files, and a start and an end for each. An end of 0 means the end of the video."""
     names, labels, ranges = [], [], []
     try:
         lines = [(number, line.lstrip("\ufeff").strip()) for number, line in read_numbered_lines(path)]

@@ -14,7 +14,7 @@ Masks = Literal["none", "polygons", "pixels"]
 
 @dataclass(frozen=True, eq=False)
 class Ragged:
-    """Some entries for each image: those of image `i` are `values[offsets[i]:offsets[i + 1]]`."""
+    """A ragged array. The entries of image `i` are `values[offsets[i]:offsets[i + 1]]`."""
 
     values: Array
     offsets: Array
@@ -28,7 +28,7 @@ class Ragged:
         return TensorType(self.values.dtype, (None, *self.values.shape[1:]), "")
 
     def to_batch(self, samples: Array) -> Batch:
-        """A copy, since whoever holds a batch may change it."""
+        """Copies the samples' entries into a batch, which its user is free to change."""
         starts = self.offsets[samples]
         counts = self.offsets[samples + 1] - starts
         ends = counts.cumsum()
@@ -40,7 +40,7 @@ class Ragged:
 
 @dataclass(frozen=True, eq=False)
 class CocoIndex:
-    """What was not asked for may be None.
+    """The annotations of all images. Fields that were not requested may be None.
 
     Attributes:
         sizes: Heights and widths.
@@ -61,7 +61,7 @@ class CocoIndex:
     problems: dict[int, str] = field(default_factory=dict)
 
     def counting_coordinates(self) -> "CocoIndex":
-        """With polygons whose ranges count single coordinates instead of vertices."""
+        """Returns an index whose polygon ranges count single coordinates instead of vertices."""
         assert self.polygons is not None
         doubled = self.polygons.values * np.array([1, 2, 2], np.int32)
         return replace(self, polygons=Ragged(doubled, self.polygons.offsets))

@@ -53,7 +53,7 @@ def integer_of(entry: _Entry, key: str, low: int = -(2**63), high: int = 2**63) 
 
 
 def _parse_floats(values: Any) -> "array[float] | None":
-    """None unless they are a list of finite numbers."""
+    """Converts a list of finite numbers. Returns None for anything else."""
     with contextlib.suppress(TypeError, OverflowError):
         floats = array("f", values) if isinstance(values, list) else values
         if isinstance(floats, array) and abs(sum(floats)) < float("inf"):
@@ -76,7 +76,7 @@ def outlines_of(segmentation: Any) -> Iterator["array[float]"]:
 
 
 def read_json(argument: str, path: str, convert: Callable[[_Entry], _Entry]) -> Any:
-    """Each object passes through `convert`. Being Python code, that also lets Ctrl-C through."""
+    """Parses a JSON file, passing each object through `convert`. That Python call also lets Ctrl-C interrupt."""
     try:
         with open_binary(path) as file:
             return json.load(file, object_hook=convert)

@@ -28,7 +28,7 @@ def _unpack(text: str) -> Array:
 
 
 def read_runs(segmentation: dict[str, Any], height: int, width: int) -> Array:
-    """The lengths, as uint32, which cover the image exactly."""
+    """Returns the run lengths as uint32, after checking that they cover the image exactly."""
     if (size := segmentation.get("size")) != [height, width]:
         raise ValueError(f"its segmentation has the size {reprlib.repr(size)}, but the image has {[height, width]}")
     counts = segmentation.get("counts")

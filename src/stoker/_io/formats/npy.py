@@ -69,7 +69,7 @@ def read_header(data: Array) -> Header:
 
 
 def _view_array(data: Array) -> Array:
-    """A view, in the file's own order."""
+    """Views a file's array, in the file's byte order and axis order."""
     dtype, shape, fortran_order, start = read_header(data)
     if (end := start + math.prod(shape) * dtype.itemsize) > len(data):
         raise BadSampleError(
@@ -101,7 +101,7 @@ def decode_arrays(
     expected: TensorType | None = None,
     dtype: DType | None = None,
 ) -> tuple[Batch | None, dict[int, str]]:
-    """The arrays in some rows, and why others failed. There is no batch if all did.
+    """Decodes the given rows. Returns a batch, or None if all rows failed, and the cause of each failure.
 
     Each must have the `expected` type, by default the commonest, unless it is converted to `dtype`.
     """

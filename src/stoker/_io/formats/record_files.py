@@ -56,7 +56,7 @@ class RecordFiles:
             pass
 
     def map(self, function: Callable[[int], T]) -> Iterator[T]:
-        """Its results for the files' numbers, in order."""
+        """Calls the function with each file's number, concurrently if remote, and yields the results in order."""
         return map_concurrently(function, range(len(self.paths)), self.index.remote)
 
     def list(self, file: int, start: int = 0, most: int = -1) -> Listing:
@@ -121,7 +121,7 @@ class RecordFiles:
 
 
 def _may_end_with(name_in_header: bytes, ending: bytes) -> bool:
-    """A tar header holds only 100 bytes of a name, and perhaps only its ASCII characters."""
+    """Compares leniently: a tar header holds only 100 bytes of a name, and perhaps only its ASCII characters."""
     return name_in_header.endswith(ending) or len(name_in_header) >= 99 or not ending.isascii()
 
 

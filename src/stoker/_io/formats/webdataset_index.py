@@ -25,7 +25,7 @@ _MEMBER_BY_VERSION = {
 def list_archive_samples(files: RecordFiles, file: int) -> Iterator[list[Member]]:
     """Neighbours whose paths agree up to the first dot of the file name make a sample.
 
-    A damaged stretch could have belonged to the sample before or after it, so it is listed with both.
+    A damaged region could have belonged to the sample before or after it, so it is listed with both.
     """
     listing = files.walk(file)
     members: list[Member] = []

@@ -27,7 +27,7 @@ _NAMES_PER_RUN = 1 << 17
 @stored_as("datasets/file-index")
 @dataclass(frozen=True, eq=False)
 class FileIndex:
-    """Holds no Python object per file, so it is small and its pages stay shared after a fork."""
+    """File names and labels. It has no Python object per file, so it is small and stays shared after a fork."""
 
     root: bytes  # prefix of the names that are not absolute; itself absolute or a URL, and ends in "/"
     names: NDArray[np.uint8]  # all names, back to back, in the file system's encoding

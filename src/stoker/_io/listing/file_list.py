@@ -23,7 +23,7 @@ _PADDING = " \t\r\n\f\v,;\x1a"  # spreadsheets write empty cells, and DOS an end
 _LABEL = re.compile(r"""(?P<quote>["']?)(?P<digits>[+-]?[0-9]{1,30})(?:\.0)?(?P=quote)""")  # pandas writes 3.0
 _FIELDS = re.compile(r"(?P<name>.*[^ \t,;])(?P<separator>[ \t,;]+)(?P<label>[^ \t,;]+)")
 _HEADER = re.compile(r"[^./0-9]*[ \t,;][^./0-9]*|sep=.?")  # a separator may be taken for padding
-# Nearly every line of nearly every list, and open to one reading only.
+# The common case: a line that can be read in only one way.
 _PLAIN = re.compile(r"([\w./][^\x00-\x1f,;\\\ud800-\udfff\ufeff]*\.[A-Za-z]\w{0,4})[ \t,;]([0-9]{1,9})\n?")
 _FILE_NAME = re.compile(r"[^#][^\x00-\x1f\\\ud800-\udfff]*\.[A-Za-z]\w{0,4}")
 _MAX_LINE_LENGTH = 1 << 16

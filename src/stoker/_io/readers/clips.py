@@ -25,7 +25,7 @@ def path_batch(paths: Sequence[str]) -> Batch:
 
 @stored_as("datasets/clip-numbers")
 class Clips:
-    """Numbers the clips of all videos through. Those of one video start `step` frames apart."""
+    """Numbers the clips of all videos consecutively. The clips of one video start `step` frames apart."""
 
     def __init__(self, firsts: Array, counts: Array, step: int) -> None:
         self._firsts, self._step = firsts, step
@@ -41,7 +41,7 @@ class Clips:
 
 
 class VideoClips(Clips):
-    """It reads nothing. A sample is a video's path, the clip's start and the range that it lies in, and a label."""
+    """Clips of video files, which it does not read. A sample is a path, the clip's start and range, and a label."""
 
     types = (_BYTES, TensorType(np.dtype(np.int64), (3,), ""), TensorType(np.dtype(np.int32), (1,), ""))
 
@@ -63,7 +63,7 @@ class VideoClips(Clips):
 
 
 class FrameFiles(Clips):
-    """An output for each frame of a clip, with its file's bytes. Files with one label are one video."""
+    """Clips of image files, with an output for each frame's bytes. Files with the same label are one video."""
 
     def __init__(self, files: FileIndex, length: int, stride: int, step: int) -> None:
         _, firsts, sizes = np.unique(files.labels, return_index=True, return_counts=True)
@@ -92,12 +92,12 @@ class FrameFiles(Clips):
 
 
 def whole_clips(frames: Array, span: int, step: int) -> Array:
-    """How many clips that reach over `span` frames fit."""
+    """For each video, how many clips of `span` frames fit into it."""
     return np.asarray(np.maximum((frames - span) // step + 1, 0))
 
 
 def too_short(paths: Sequence[str], counts: Array, span: int) -> str:
-    """What to say of the videos that give no clip, if there are any. It raises if none gives one."""
+    """Returns a warning about the videos that are too short for a clip, if any. Raises if all are."""
     short = [paths[video] for video in np.flatnonzero(counts == 0).tolist()]
     if not short:
         return ""

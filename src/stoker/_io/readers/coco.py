@@ -10,7 +10,7 @@ from stoker._ir.tensors import TensorType
 
 
 class CocoSource:
-    """Gives the files, and then all that the index has, in its order but with sizes and ids last."""
+    """Outputs the files, then the index's ragged fields in their order, then the sizes and the ids."""
 
     def __init__(self, index: CocoIndex) -> None:
         self._index, self._files = index, FileSource(index.files)

@@ -25,7 +25,7 @@ class Fields(NamedTuple):
         return Batch.from_addresses(dtype, "", counts[:, None], self.addresses[output], self.owner)
 
     def pack(self, output: int, dtype: DType, shapes: Array, context: BatchContext) -> Batch:
-        """A copy, which is aligned, is one array if the shapes are equal, and does not hold on to the records."""
+        """Copies an output, so that it is aligned, is one array if its shapes agree, and frees the records."""
         return Batch.from_memory(
             dtype, "", shapes, context.workers.concatenate(self.addresses[output], self.sizes[output])
         )
@@ -56,7 +56,7 @@ class RecordSource:
         return int(self._ends.searchsorted(sample, "right"))
 
     def _read(self, context: BatchContext, samples: Array) -> tuple[Fields, dict[int, str]]:
-        """Also gives the causes of failure, by the record's index among all those read."""
+        """Reads the samples' records. Failures are keyed by the record's index among all those read."""
         files = self._ends.searchsorted(samples, "right").repeat(self._offsets.shape[1])
         ranges = self._offsets[samples].ravel(), self._lengths[samples].ravel(), self._file_sizes[files]
         read = partial(context.workers.read_records, self._files.format)

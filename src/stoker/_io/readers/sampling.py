@@ -1,7 +1,7 @@
 """Which sample goes where: shards, shuffling and padding, as pure functions of the epoch and the slot.
 
 The data set is put in an order that all ranks agree on, and cut into shards. A reader goes through one shard an epoch,
-slot by slot, in an order of its own.
+in an order of its own. A *slot* is a position in that order.
 """
 
 from dataclasses import dataclass
@@ -110,7 +110,7 @@ class Sharding:
 
 
 def draw_substitutes(count: int, seed: int, epochs: Array, positions: Array, attempts: Array) -> Array:
-    """Samples to take the place of bad ones. A slot tries every sample once before it tries any again."""
+    """Draws substitutes for bad samples. A slot tries every sample once before it tries any again."""
     keys = (
         _native.derive_key(_native.derive_key(seed, epoch), position)
         for epoch, position in zip(epochs.tolist(), positions.tolist(), strict=True)

@@ -16,13 +16,13 @@ class Source(Protocol):
     def __len__(self) -> int: ...
 
     def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
-        """A batch for each output, and why some rows could not be read."""
+        """Returns a batch for each output, and the cause for each row that could not be read."""
 
     def name(self, sample: int) -> str:
-        """For `source_info`."""
+        """The sample's name, for `source_info`."""
 
     def path(self, sample: int) -> str:
-        """For errors: enough to find the sample."""
+        """The sample's full location, for error messages."""
 
 
 @dataclass(frozen=True)

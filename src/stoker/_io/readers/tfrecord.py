@@ -28,7 +28,7 @@ class Feature:
 
     _type: int
     _shape: tuple[int | None, ...]  # only the first extent can be unknown
-    _default: bytes | None  # the bytes that stand in for a missing feature; None if it must be there
+    _default: bytes | None  # the bytes to use for a missing feature; None if it is required
 
 
 class TFRecordSource(RecordSource):
@@ -57,7 +57,7 @@ class TFRecordSource(RecordSource):
 def _make_feature_batch(
     name: str, feature: Feature, fields: Fields, output: int, context: BatchContext, failures: dict[int, str]
 ) -> Batch:
-    """Adds the rows whose feature has the wrong size to `failures`."""
+    """Makes one feature's batch, and adds the rows in which it has the wrong size to `failures`."""
     dtype, sizes = DTYPES[feature._type], fields.sizes[output]
     known = [extent for extent in feature._shape if extent is not None]
     is_fixed, unit = len(known) == len(feature._shape), math.prod(known) * dtype.itemsize

@@ -59,7 +59,7 @@ class _Selection:
                 )
             elif self._when_missing == "empty":
                 yield next((member for member in row if member is not _ABSENT), members[0]), row
-        # Damage between complete samples has swallowed others.
+        # Damage between two complete samples has destroyed at least one other, which is reported as a bad sample.
         for offset in sorted(unreported.keys() - reported):
             yield unreported[offset], [unreported[offset]] * len(self._choices)
 

@@ -104,7 +104,7 @@ class Server:
         return (await asyncio.get_running_loop().create_connection(_Connection, *self._address, ssl=self._tls))[1]
 
     async def get(self, target: str, headers: str, start: int | None, end: int | None) -> Array:
-        """`target` is quoted already, and each of the `headers` ends its line."""
+        """Sends a GET request. `target` must be quoted already, and each line of `headers` must end in CRLF."""
         if start is not None and end is not None:
             headers += f"Range: bytes={start}-{end - 1}\r\n"
         request = f"GET {target} HTTP/1.1\r\nHost: {self.host}\r\nAccept-Encoding: identity\r\n{headers}\r\n".encode()

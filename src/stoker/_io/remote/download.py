@@ -27,7 +27,7 @@ class _Request:
 
 @dataclass
 class Download:
-    """In the form that the native readers take.
+    """A batch's downloaded rows, in the form that the native readers take.
 
     Attributes:
         fetched: For each row, the address of its bytes, or 0 if it is to be read from a local file.
@@ -82,7 +82,7 @@ async def _fetch_all(stores: list[Store], requests: list[_Request]) -> list[Arra
 def download(
     urls: Mapping[int, str], rows: int, poll: Callable[[], None], ranges: tuple[Array, Array, Array] | None = None
 ) -> Download:
-    """`urls` has the remote rows. Without `ranges` (offsets, lengths and the files' sizes), files are read whole."""
+    """Fetches the rows in `urls`. Without `ranges` (offsets, lengths and file sizes), it fetches whole files."""
     offsets, lengths, sizes = ranges or (np.zeros(rows, np.int64), np.full(rows, -1), _NOTHING)
     result, starts = Download(np.zeros(rows, np.int64), offsets.copy(), lengths.copy()), offsets.tolist()
     result.fetched[list(urls)], result.offsets[list(urls)] = _native.address_of(_NOTHING), 0

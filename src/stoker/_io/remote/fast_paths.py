@@ -28,7 +28,7 @@ def make_web_fast_path(origin: str, options: Mapping[str, Any]) -> FastPath | No
 
 
 async def make_s3_fast_path(origin: str, options: Mapping[str, Any], file_system: Any) -> FastPath | None:
-    """s3fs finds the endpoint, the region and the credentials, and keeps those fresh."""
+    """Makes direct, signed requests. s3fs still supplies the endpoint, the region and fresh credentials."""
     own_trust = "AWS_CA_BUNDLE" in os.environ or "verify" in options.get("client_kwargs", {})
     if own_trust or options.keys() - _PLAIN_S3_OPTIONS:
         return None

@@ -21,7 +21,7 @@ TRUNCATED = "it was truncated after it had been indexed"
 
 
 class UnreachableError(ConnectionError):
-    """The store gives no usable answer. It says nothing about the file."""
+    """The store gave no usable answer. That does not mean that the file is bad."""
 
     def __str__(self) -> str:
         return str(self.strerror or self.args[0])
@@ -64,7 +64,7 @@ def _get_s3_code(error: BaseException) -> str | None:
 
 
 def to_file_error(error: Exception, package: str | None) -> OSError | None:
-    """What a local file with that fault would raise. `package` is the client library that raised `error`."""
+    """The error that a local file would raise for this fault, if any. `package` is the library that raised it."""
     origin = _unwrap(error)
     if _get_s3_code(origin) in _BAD_CREDENTIALS:
         return None

@@ -12,12 +12,12 @@ from stoker._io.locations import is_web_url, join_location
 from stoker._io.remote.store import get_origin, get_store, run_on_loop
 
 _FIRST_BLOCK, _MAX_BLOCK = 1 << 16, 1 << 23
-# Fetching this much takes about as long as asking for it.
+# Downloading this many bytes takes about as long as one more request.
 _WORTH_A_REQUEST = 1 << 20
 
 
 class Entry(NamedTuple):
-    """Stands in for `os.DirEntry`."""
+    """The remote counterpart of `os.DirEntry`."""
 
     name: str
     path: str
@@ -37,7 +37,7 @@ def list_entries(folder: str) -> list[Entry]:
 
 
 class RemoteFile(io.RawIOBase):
-    """Reads ever larger blocks for as long as it is read forwards."""
+    """A file at a URL. It reads ahead in growing blocks for as long as access is sequential."""
 
     def __init__(self, url: str, size: int | None = None, poll: Callable[[], None] = lambda: None) -> None:
         self._url, self._store, self._poll = url, get_store(get_origin(url)), poll
@@ -49,7 +49,7 @@ class RemoteFile(io.RawIOBase):
         self.size = len(self._block) if size is None else size
 
     def read_at(self, offset: int, length: int) -> Array:
-        """Shorter if the file ends sooner."""
+        """Reads a range of bytes. The result is shorter if the file ends sooner."""
         end, block_end = min(offset + length, self.size), self._start + len(self._block)
         if offset < end and not self._start <= offset < end <= block_end:
             goes_on = self._start <= offset <= block_end + _WORTH_A_REQUEST

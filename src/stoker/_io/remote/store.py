@@ -62,7 +62,7 @@ def _open_file_system(protocol: str) -> tuple[Any, dict[str, Any]]:
 
 
 class Store:
-    """Its coroutines run on fsspec's event loop. They raise what a local file would, or `UnreachableError`."""
+    """One origin. Its coroutines run on fsspec's event loop, and raise file errors or `UnreachableError`."""
 
     def __init__(self, origin: str) -> None:
         self._origin, self._is_web = origin, is_web_url(origin)
@@ -136,7 +136,7 @@ class Store:
         return content
 
     async def fetch_size_and_version(self, url: str) -> tuple[int | None, str]:
-        """The version changes with the content. They are None and "" if the server does not tell."""
+        """The file's size, and a string that changes with its content: None and "" if the server does not tell."""
         about = await self._call_with_retries(url, partial(self._call, "info", self._quote(url)))
         if about["type"] == "directory":
             raise IsADirectoryError(0, "it is a folder")
@@ -165,7 +165,7 @@ def get_origin(url: str) -> str:
 
 
 def get_store(origin: str) -> Store:
-    """All readers share it, and its connections, for as long as the environment's settings stay the same."""
+    """Returns the origin's store, which all readers share until the relevant environment variables change."""
     names = [name for name in os.environ if name.startswith(("AWS_", "STOKER_REMOTE_", "STORAGE_", "GOOGLE_", "SSL_"))]
     key = os.getpid(), origin, *((name, os.environ.get(name)) for name in names)
     with _locks.setdefault(os.getpid(), threading.Lock()):

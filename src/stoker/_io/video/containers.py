@@ -1,4 +1,4 @@
-"""Opening video files, and FFmpeg's complaints as bad samples."""
+"""Opens video files, and turns FFmpeg's errors into bad samples."""
 
 import io
 import os
@@ -15,7 +15,7 @@ from stoker._io.video.remote import RemoteVideo
 
 File = io.BufferedReader | io.BytesIO | RemoteVideo
 
-# Those that hold their own frames. Playlists are left out: they would make FFmpeg open other files, or addresses.
+# The allowed formats. Playlists are left out, since they would make FFmpeg open other files or addresses.
 _FORMATS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,ogg,asf,ivf,nut,mxf,h264,hevc,m4v,obu,mjpeg,gif,yuv4mpegpipe"
 _MATROSKA, _SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
 
@@ -27,7 +27,7 @@ def translate_errors() -> Iterator[None]:
     except av.FFmpegError as error:
         raise BadSampleError(f"it is damaged, or is not a video that can be read ({error.strerror})") from None
     except ConnectionError:
-        raise  # it says nothing about the video
+        raise  # a network fault does not make the video a bad sample
     except OSError as error:
         raise BadSampleError(f"it cannot be read: {error.strerror or error}") from None
 
@@ -43,7 +43,7 @@ def open_file(path: str, poll: Callable[[], None]) -> File:
 
 @contextmanager
 def open_video_stream(file: File) -> Iterator[Any]:
-    """The first stream of moving pictures."""
+    """Opens the first video stream that is not a cover picture."""
     if not file.seek(0, os.SEEK_END):
         raise BadSampleError("it is empty")
     file.seek(0)
@@ -73,7 +73,7 @@ def _read_matroska_end(head: bytes) -> int:
 
 
 def check_not_truncated(file: File, stream: Any) -> None:
-    """FFmpeg reads a file that was cut short as if it were a shorter video."""
+    """Raises for a truncated file, which FFmpeg would read as if it were a shorter video."""
     resume, size = file.tell(), file.seek(0, os.SEEK_END)
     file.seek(0)
     head = file.read(256)

@@ -35,7 +35,7 @@ def _open_decoder(track: Track, device: int | None) -> Any:
 
 
 def _can_skip(track: Track) -> bool:
-    """Whether frames that are marked as no reference are none. In HEVC, higher temporal layers may refer to them."""
+    """Whether non-reference frames can be skipped. In HEVC, higher temporal layers may still refer to them."""
     if track.codec == "hevc":
         record = bytes.fromhex(track.extradata)
         return len(record) > 21 and record[0] == 1 and (record[21] >> 3) & 7 == 1
@@ -43,7 +43,7 @@ def _can_skip(track: Track) -> bool:
 
 
 class _Packets:
-    """A decoder, and the packets for it. They must be asked for in rising order."""
+    """A decoder and its packets, which must be read in ascending order."""
 
     def __init__(self, file: File, index: FrameIndex, device: int | None, closing: ExitStack) -> None:
         self._file, self._index = file, index
@@ -131,10 +131,10 @@ def _plan_runs(index: FrameIndex, wanted: Array, keys_back: int) -> list[_Run]:
 def decode_frames(
     file: File, index: FrameIndex, wanted: Array, device: int | None, poll: Callable[[], None]
 ) -> Iterator[tuple[int, Any]]:
-    """The wanted frames with their numbers. Of one that comes twice, the later counts.
+    """Yields the wanted frames with their numbers. If a frame is yielded twice, the later one is right.
 
     The first attempt takes every short cut. If it fails, plain decoding from earlier key frames decides, because
-    some files mark frames as keys that are none.
+    some files wrongly mark frames as key frames.
     """
     frames, keys_back, refusal = index.packets["frame"], 0, None
     if device is not None:

@@ -14,9 +14,9 @@ from stoker._io.video.containers import File, check_not_truncated, open_video_st
 # `frame` is the number of the frame that the packet holds, or -1 if that is never shown.
 PACKET = np.dtype([("position", "<i8"), ("size", "<i4"), ("frame", "<i4"), ("key", "?")])
 
-# Their decoders need nothing from the container but what a `Track` holds.
+# Codecs whose decoders need nothing from the container but what a `Track` holds.
 _SELF_CONTAINED = ("h264", "hevc", "vp8", "vp9", "av1", "mjpeg", "mpeg4")
-# No decoder holds a frame back for longer, so times that say otherwise have jumped.
+# No decoder delays a frame for longer, so timestamps that imply more reordering have jumped.
 _MAX_REORDERED = 32
 # A packet's position may be that of the container's header before it.
 _MAX_HEADER_BYTES = 32
@@ -58,7 +58,7 @@ class FrameIndex:
 
 
 def _read_orientation(frame: Any) -> tuple[bool, bool, bool]:
-    """The nearest to the display matrix, which takes (x, y) to (a x + c y, b x + d y)."""
+    """The flips and transposition nearest to the display matrix, which maps (x, y) to (a x + c y, b x + d y)."""
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return False, False, False
@@ -67,7 +67,7 @@ def _read_orientation(frame: Any) -> tuple[bool, bool, bool]:
 
 
 def _locate_packet(file: File, packet: Any) -> int:
-    """Where the packet's bytes lie in the file, or -1 if they do not as they are."""
+    """The offset of the packet's bytes in the file, or -1 if they are not stored there verbatim."""
     if packet.pos is None or packet.has_sidedata("new_extradata"):
         return -1
     resume = file.tell()
@@ -84,7 +84,7 @@ def _may_be_hidden(codec: str, packet: Any) -> bool:
 
 
 def _decode(stream: Any, packet: Any, started: bool) -> list[Any]:
-    """A recording may begin in the middle of a group of pictures, with packets that cannot be decoded."""
+    """Decodes a packet. Errors before the first frame are ignored, since a recording may begin inside a GOP."""
     try:
         return list(stream.codec_context.decode(packet))
     except av.InvalidDataError:
@@ -94,7 +94,7 @@ def _decode(stream: Any, packet: Any, started: bool) -> list[Any]:
 
 
 def _order_by_decoding(file: File, poll: Callable[[], None]) -> Array:
-    """The packets whose frames are shown, in that order."""
+    """The numbers of the packets whose frames are shown, in display order."""
     order: list[int] = []
     with open_video_stream(file) as stream:
         for number, packet in enumerate(packets_of(stream)):
@@ -108,7 +108,7 @@ def _order_by_decoding(file: File, poll: Callable[[], None]) -> Array:
 
 
 def _order_by_time(stamps: Array, shown: Array, keys: Array) -> Array | None:
-    """None if the times cannot be relied on."""
+    """The display order according to the timestamps, or None if they are unreliable."""
     if np.isnan(stamps[shown]).any() or not keys[0] or not len(shown):
         return None
     ranks = np.argsort(stamps[shown])
@@ -119,14 +119,14 @@ def _order_by_time(stamps: Array, shown: Array, keys: Array) -> Array | None:
 
 
 def _compute_times(stream_rate: float, *candidates: Array) -> Array:
-    """From the first of the candidates that rises throughout. The last frame lasts as long as the one before."""
+    """Frame times from the first strictly increasing candidate. The last frame lasts as long as the one before."""
     steady = np.arange(len(candidates[0])) / stream_rate
     times = next((c - c[0] for c in candidates if np.isfinite(c).all() and (np.diff(c) > 0).all()), steady)
     return np.append(times, 2 * times[-1] - times[-2] if len(times) > 1 else 1 / stream_rate)
 
 
 def build_index(file: File, poll: Callable[[], None]) -> FrameIndex:
-    """It decodes one frame, for its size, colours and rotation: all only if the container lacks their order."""
+    """Decodes one frame for the size, colours and rotation, and all only if the container lacks their order."""
     rows, stamps, shown, first = [], [], [], None
     with open_video_stream(file) as stream:
         check_not_truncated(file, stream)

@@ -25,21 +25,21 @@ from stoker._io.video.index import PACKET, FrameIndex, Track, build_index
 from stoker._io.video.remote import RemoteVideo
 
 _VERSION = 1
-# The mark, the version, libavformat's major version, an `Identity`, the length of the track and the count of packets.
+# The magic, the version, libavformat's major version, an `Identity`, the length of the track and the count of packets.
 # A CRC-32 of all before it ends the file.
 _HEADER = struct.Struct("<8sII qqqQ II")
 _MAGIC = b"stokerFI"
-# A file's times advance in steps, so a change within the step of the last one would not show.
+# File timestamps are coarse, so a change this soon after the last one would not show.
 _CLOCK_STEP = 0.02
 
-# For where nothing can be written, and for files whose server would not show a change.
+# Indexes held in memory: the cache folder is not writable, or the file's server gives no version.
 _unsaved: dict[str, bytes] = {}
 
 
 class Identity(NamedTuple):
-    """It changes with a file's content, even if the size and the time of modification are restored.
+    """Identifies a file's content. It changes on a write, even if the size and the mtime are restored.
 
-    At a URL, a digest of the server's version stands for the inode.
+    For a URL, a digest of the server's version replaces the inode.
     """
 
     size: int
@@ -94,7 +94,7 @@ def _load(cache_path: str) -> bytes:
 
 
 def _save(cache_path: str, content: bytes) -> None:
-    """Readers never see a part of it, whichever processes write at once."""
+    """Writes the file atomically, so that several processes can do so at once."""
     temporary = None
     try:
         os.makedirs(os.path.dirname(cache_path), exist_ok=True)

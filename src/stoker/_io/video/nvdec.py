@@ -16,7 +16,7 @@ def _call_driver(function: str, *arguments: Any) -> None:
 
 @functools.cache
 def _get_primary_context(device: int) -> ctypes.c_void_p:
-    """The one that PyTorch uses. A new one would take far longer to make than a clip takes to decode."""
+    """The CUDA context that PyTorch uses. Creating a new one would take far longer than decoding a clip."""
     handle, context = ctypes.c_int(), ctypes.c_void_p()
     _call_driver("cuInit", 0)
     _call_driver("cuDeviceGet", ctypes.byref(handle), device)
@@ -25,7 +25,7 @@ def _get_primary_context(device: int) -> ctypes.c_void_p:
 
 
 def new_decoder(codec: str, device: int) -> Any:
-    """It fails on a video that NVDEC cannot decode."""
+    """Opens a decoder without a software fallback, so it fails on a video that NVDEC cannot decode."""
     # FFmpeg refuses primary_ctx once PyTorch has made that context, but it takes the thread's current one.
     _call_driver("cuCtxPushCurrent_v2", _get_primary_context(device))
     try:
@@ -45,5 +45,5 @@ def unavailable_reason(codec: str, device: int) -> str | None:
 
 @functools.cache
 def warn_of_fallback(reason: str) -> None:
-    """Once for each reason."""
+    """Warns once for each reason."""
     warnings.warn(f"video is decoded in software and not by NVDEC, because {reason}", stacklevel=1)

@@ -32,7 +32,7 @@ class Colors(NamedTuple):
 
 
 def _make_rgb_matrix(shares: tuple[float, float], full_range: bool, bits: int) -> Array:
-    """Four by four, for (Y, Cb, Cr, 1)."""
+    """The 4 x 4 matrix that maps (Y, Cb, Cr, 1) to (R, G, B, 1)."""
     (red, blue), level = shares, 2.0 ** (bits - 8)
     luma, chroma, black = (2**bits - 1, 2**bits - 1, 0) if full_range else (219 * level, 224 * level, 16 * level)
     green = 1 - red - blue
@@ -58,7 +58,7 @@ def _get_matrix(is_rgb: bool, colorspace: int, full_range: bool, bits: int, ycbc
 
 
 def _to_planar(frame: Any, track: Track) -> Any:
-    """FFmpeg rearranges unusual formats, and scales frames to the first one's size where the size changes."""
+    """Has FFmpeg convert unusual formats, and scale frames whose size differs from the first frame's."""
     name = frame.format.name
     if not _PLANAR.fullmatch(name):
         name = _INTERLEAVED.get(name, "yuv444p" if re.match("yu|uy|nv|[py][024]", name) else "gbrp")
@@ -68,7 +68,7 @@ def _to_planar(frame: Any, track: Track) -> Any:
 
 
 def convert(pixels: Array, frame: Any, track: Track, top: int, left: int, colors: Colors) -> None:
-    """Fills `pixels` with the window of the stored frame that starts there."""
+    """Fills `pixels` with the window of the stored frame that starts at `top` and `left`."""
     colorspace = track.colorspace if frame.colorspace == _UNSPECIFIED_COLORSPACE else frame.colorspace
     # A decoder that has not seen the container reports the limited range for want of another.
     full_range = _FULL_RANGE in (frame.color_range, track.color_range) or frame.format.name.startswith("yuvj")

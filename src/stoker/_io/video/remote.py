@@ -9,7 +9,7 @@ from stoker._io.remote.files import RemoteFile
 
 
 class RemoteVideo(RemoteFile):
-    """FFmpeg may swallow an error, or blame the video. So after one the file just ends, and `check` raises it."""
+    """FFmpeg may swallow a read error or blame the video, so after one the file just ends and `check` raises it."""
 
     def __init__(self, url: str, poll: Callable[[], None]) -> None:
         super().__init__(url, poll=poll)

@@ -35,7 +35,7 @@ def _to_stored_span(span: Span, extent: int, flipped: bool) -> Span:
 
 @dataclass(frozen=True, eq=False)
 class Video:
-    """It holds no file open. Whatever is wrong with the video is raised as a `BadSampleError`."""
+    """An indexed video, which holds no file open. Any fault of the video is raised as a `BadSampleError`."""
 
     index: FrameIndex
     content: bytes | tuple[str, Identity]

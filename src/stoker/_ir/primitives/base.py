@@ -18,7 +18,7 @@ MAX_AXES = 8
 
 
 class Tensor:
-    """A symbolic array for each sample. Rewrites may replace its primitive, but not the values that its readers see."""
+    """A symbolic array for each sample. Passes may replace its primitive, but not the values that its readers see."""
 
     def __init__(self, primitive: "Primitive", dtype: Any, shape: Sequence[Planned], layout: str = "") -> None:
         if len(shape) > MAX_AXES:
@@ -50,7 +50,7 @@ class Tensor:
 
 
 def make(primitive: "Primitive", dtype: Any, shape: Sequence[Planned], layout: str = "") -> Tensor:
-    """Makes a tensor. When rewrites are on, an equal tensor that already exists is returned instead."""
+    """Makes a tensor. When optimizing, it returns an equal tensor instead if one exists already."""
     scope = current_scope()
     tensor = Tensor(primitive, dtype, shape, layout)
     if not scope.share_tensors or not primitive.shareable:
@@ -80,7 +80,7 @@ class Primitive:
     """An operation of the IR. The native function of the same name gets its fields as inputs and parameters."""
 
     is_recipe: ClassVar[bool] = True
-    # Whether two with equal fields may be computed once.
+    # Whether two primitives with equal fields may be computed only once.
     shareable: ClassVar[bool] = True
 
     @property
@@ -88,7 +88,7 @@ class Primitive:
         return re.sub(r"(?<=.)([A-Z])", r"_\1", type(self).__name__).lower()
 
     def describe_options(self) -> str:
-        """For `Pipeline.explain`."""
+        """A note on the primitive's options, for `Pipeline.explain`."""
         return ""
 
     def inputs(self) -> list[Tensor]:
@@ -112,7 +112,7 @@ class Table(Primitive):
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """An element-wise operation. `terms` has the functions that make these."""
+    """A node of an element-wise expression. The functions in `terms` build these."""
 
     is_recipe: ClassVar[bool] = True
 

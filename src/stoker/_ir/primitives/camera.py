@@ -8,7 +8,7 @@ from stoker._ir.primitives.base import Primitive, Tensor
 
 
 class Green(enum.IntEnum):
-    """Which of its four green neighbours a red or a blue pixel takes the mean of."""
+    """Which of its four green neighbours are averaged to get the green of a red or blue pixel."""
 
     BILINEAR = 0  # all
     ALONG_GREEN = 1  # the pair that differs less, or else the one across

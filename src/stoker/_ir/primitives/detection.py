@@ -11,7 +11,7 @@ from stoker._ir.columns import Computed, Planned
 from stoker._ir.primitives.base import Primitive, Tensor
 from stoker._ir.primitives.random import Stream
 
-# A special value for the least share of a box that a window must hold. It means that it must hold the box's centre.
+# In place of the minimum share of a box that a window must hold: the window must hold the box's centre.
 BY_CENTRE = -1.0
 
 

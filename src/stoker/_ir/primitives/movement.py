@@ -31,7 +31,7 @@ class Reshape(Primitive):
 
 @dataclass(frozen=True, eq=False)
 class Select(Primitive):
-    """One of two tensors, of which only the chosen one need have been computed."""
+    """Chooses one of two tensors for each sample. Only the chosen one has to be computed."""
 
     condition: Condition
     if_true: Tensor

@@ -59,7 +59,7 @@ class Font(NamedTuple):
 
     Attributes:
         glyphs: Int32, sorted: code point, offset in `coverage`, width, height, left, top and advance. The last one
-            stands in for characters that have none.
+            is the fallback for characters that have no glyph.
         coverage: Uint8, where 255 hides the image.
     """
 

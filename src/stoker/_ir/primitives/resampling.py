@@ -10,7 +10,7 @@ from stoker._ir.primitives.movement import Border
 
 
 class Filter(enum.IntEnum):
-    """What weight a pixel has for an output centred on `c`, which is a float64 (see `Sampling`).
+    """A filter: the weight of each source pixel for an output centred on `c`, a float64 (see `Sampling`).
 
     Below, `t` is `(j + 0.5 - c) / radius` for pixel `j`, and `keys(a, x)` is Keys' cubic. A weight is 0 beyond |t| = 1.
     TRIANGLE is `1 - |t|`. CUBIC, LANCZOS3 and GAUSSIAN are interpolated in tables as coarse as DALI's. The nearest
@@ -39,7 +39,7 @@ class Sampling(NamedTuple):
     """Output `i` is centred on `origin + (first_output + i + 0.5) * scale`, where source pixel `j` spans j to j + 1.
 
     The filter is stretched to reach `radius` source pixels to either side, and an output's weights are divided by their
-    sum, unless that is 0. The source's first element is pixel `first_stored`. Rewrites use the two offsets, which
+    sum, unless that is 0. The source's first element is pixel `first_stored`. Passes use the two offsets, which
     leave every weight exactly as it was.
     """
 

@@ -1,4 +1,4 @@
-"""Tells from the parts' times what holds a loop back, and what to do about it."""
+"""Finds a loop's bottleneck in a profile, and suggests a fix."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from stoker._core.stored import stored_as
 
 _NEGLIGIBLE_WAIT = 0.1  # of the elapsed time
 _MIN_EXPLAINED_SHARE = 0.4  # of the wait
-# A function on several threads that computes for less of its time than this is held up by something.
+# A threaded function whose CPU time is below this share of its wall-clock time is being blocked.
 _COMPUTING_SHARE = 0.65
 _ONE_CORE = 0.3, 1.3
 
@@ -22,12 +22,12 @@ _GO_PARALLEL = 'If it keeps no state, pass parallel="threads", or parallel="proc
 
 @stored_as("pipeline/capacity")
 class Capacity(NamedTuple):
-    """What makes the batches.
+    """The resources that make the batches.
 
     Attributes:
         option: The argument that sets `threads`, which may also be processes.
-        reads: How many batches can be read at once, if that is more.
-        calls_dataset: Whether each thread takes a sample through all parts, user code included.
+        reads: How many batches can be read at once. It is above 1 for remote data.
+        calls_dataset: Whether each thread does all the work for a sample, user code included.
     """
 
     threads: int = 1
@@ -38,7 +38,7 @@ class Capacity(NamedTuple):
 
 
 def _compute_loads(totals: Totals, capacity: Capacity) -> dict[str | Activity, dict[Activity, float]]:
-    """For each thing that can be saturated, how long each part kept it fully busy."""
+    """For each resource that can be a bottleneck, how long each activity kept it fully busy."""
     loads: dict[str | Activity, dict[Activity, float]] = {}
     for activity, (seconds, _) in totals.items():
         resource: str | Activity = "threads"
@@ -78,7 +78,7 @@ def _advise_on_function(activity: Activity, seconds: float, cpu: float, more: st
 
 
 def diagnose(totals: Totals, capacity: Capacity, elapsed: float, waiting: float) -> tuple[str, str]:
-    """The bottleneck, and advice."""
+    """Returns the bottleneck's name, and advice."""
     if not elapsed:
         return "unknown", "Take at least two batches first."
     on_gpu = " Work on the GPU is asynchronous and is not in these figures." * capacity.uses_gpu

@@ -81,11 +81,11 @@ class StatsCollector:
         self._delivered: float | None = None
 
     def pause(self) -> None:
-        """The time until the next batch is asked for does not count."""
+        """Excludes the time until the next batch is requested."""
         self._delivered = None
 
     def record_batch(self, asked: float, samples: int, totals: Totals) -> None:
-        """A batch is delivered now, which was asked for at that `perf_counter`."""
+        """Records a batch that is delivered now. `asked` is the `perf_counter` time of its request."""
         now = time.perf_counter()
         if self._batches:
             self._waiting += now - asked

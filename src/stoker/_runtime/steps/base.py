@@ -12,7 +12,7 @@ from stoker._ir.tensors import TensorType
 from stoker._runtime.provenance import Provenance
 from stoker._runtime.workers.pool import BatchTask, SourceBatch, WorkerPool
 
-# None is a result that no sample reached, so that not even its type is known.
+# None is an output that no sample reached, so not even its type is known.
 Batches = Sequence[Batch | None]
 
 
@@ -22,9 +22,9 @@ class Attempt:
 
     Attributes:
         samples: For each source, the sample in each row: a reader's number for it, or its row in what was received.
-            Likewise for each node that has moved samples to other rows.
+            It also has an entry for each node that has moved samples to other rows.
         received: What the external sources gave for this batch.
-        replaces: For a later pass, the first one and the rows of it that this one stands in for.
+        replaces: For a retry, the first attempt and the rows of it that this one replaces.
     """
 
     task: BatchTask
@@ -91,11 +91,11 @@ class Step:
         raise NotImplementedError
 
     def prepare(self, types: Sequence[TensorType]) -> Sequence[TensorType] | None:
-        """Gets ready for inputs of these types, and returns those of the outputs if it can tell."""
+        """Prepares for inputs of these types, and returns the output types if they are known."""
         return None
 
     def start_workers(self, pool: WorkerPool) -> None:
-        """Starts the processes that it will need, if any."""
+        """Starts the worker processes that the step needs, if any."""
 
     def explain(self) -> Iterator[str]:
         raise NotImplementedError

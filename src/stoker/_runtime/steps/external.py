@@ -46,7 +46,7 @@ class ExternalStep(Step):
     """Receives a source's data.
 
     Attributes:
-        rereads: Whether what it received may be used again, after user code has had the chance to write into it.
+        rereads: Whether received data may be used twice. It is then copied, since user code may write into it.
     """
 
     def __init__(self, node: Node, source: UserSource, key: RandomKey, seed: int, batch_size: int, processes: int):
@@ -87,7 +87,7 @@ class ExternalStep(Step):
         self._arrival.set()
 
     def has_data(self, needed_now: bool) -> bool:
-        """Whether data has been fed for another batch. If that is needed now, the last may repeat, or this raises."""
+        """Whether there is data for another batch. With `needed_now`, it waits, repeats the last data or raises."""
         while needed_now and self.source.blocking and not self._fed and not self._can_repeat():
             self._arrival.wait(0.05)
             self._arrival.clear()
@@ -100,7 +100,7 @@ class ExternalStep(Step):
         return self.source.repeat_last and self._last_fed is not None
 
     def claim(self) -> SourceBatch:
-        """The data that was fed for the next batch."""
+        """Takes the data that was fed for the next batch."""
         received = self._fed.popleft() if self._fed else self._last_fed
         assert received is not None
         if self.source.repeat_last:
@@ -147,7 +147,7 @@ class ExternalStep(Step):
             self._exhausted = True
 
     def pull(self, task: BatchTask) -> SourceResults:
-        """Calls the source for a batch. What it raises is kept for `to_source_batch`."""
+        """Calls the source for a batch. An exception is stored, for `to_source_batch` to raise."""
         with task.wait_for_turn(self):
             calls, first = self._make_calls(task)
             if self._pickled_function is None or self._iterates:

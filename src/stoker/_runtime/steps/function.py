@@ -20,7 +20,7 @@ _MAX_SOURCES_NAMED = 8
 
 
 def pickle_for_workers(node: Node, function: Any, name: str) -> Any:
-    """The function, ready to be sent to worker processes."""
+    """Pickles the function for worker processes."""
     from stoker._runtime.workers.processes import PickledFunction  # few pipelines need it, and it imports a lot
 
     try:
@@ -30,7 +30,7 @@ def pickle_for_workers(node: Node, function: Any, name: str) -> Any:
 
 
 def annotate_error(error: BaseException, node: Node, name: str, source: str) -> BaseException:
-    """The user's exception with a note on where it happened, or ours with all that in its message."""
+    """Adds the call site and the sample: as a note to a user's exception, or to the message of one of ours."""
     on = f", on {source}" if source else ""
     if isinstance(error, WrongReturnError):
         return TypeError(node.describe(f"{name} returned a wrong value{on}: {error}"))
@@ -137,7 +137,7 @@ def _get_input_samples(attempt: Attempt, port: Port, rows: Sequence[int], functi
 
 
 def _scatter_rows(samples: Array | Sequence[Array], rows: Sequence[int], total: int, layout: str) -> Batch:
-    """A batch with the samples in their rows. Nothing reads the others, so they repeat the first."""
+    """Makes a batch with the samples in the given rows. Nothing reads the other rows, which repeat the first."""
     if len(samples) != len(rows):
         raise WrongReturnError(f"expected {len(rows)} samples, one for each of the batch, but got {len(samples)}")
     batch = gather_samples(samples, layout)

@@ -26,7 +26,7 @@ class ReaderStep(Step):
         if getattr(self.source, "remote", False):
             # Some batches wait for the network while others keep the threads busy.
             self.batches_at_once = min(2 + -(-_SAMPLES_IN_FLIGHT // batch_size), _MAX_BATCHES_IN_FLIGHT)
-        # Readers that deal anew each epoch are used in pairs (images and masks), and must agree without a seed.
+        # Readers that reshuffle each epoch are used in pairs (images and masks), and must agree without a seed.
         number = 0 if self.sharding.reshuffles else key.number
         self._order_key = _native.derive_key(seed if key.seed is None else key.seed, number)
 

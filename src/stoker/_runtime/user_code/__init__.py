@@ -1,4 +1,4 @@
-"""Calling the user's Python code: what it is handed, what it may return, and the processes that it can run in.
+"""Calls the user's Python code: converts its arguments, and checks what it returns.
 
-A worker process imports this package, and whatever is here travels to it by pickling.
+Worker processes import this package, and its objects are sent to them by pickling.
 """

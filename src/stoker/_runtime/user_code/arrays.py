@@ -20,7 +20,7 @@ class WrongReturnError(TypeError):
 
 
 def copy_to_pool(array: Array) -> Array:
-    """Aligned to 64 bytes, in recycled memory: the allocator's fresh pages would cost more than the copy."""
+    """Copies into pooled memory, aligned to 64 bytes. Fresh pages would cost more than the copy."""
     copy: Array = np.ndarray(array.shape, array.dtype, _native.allocate(array.nbytes))
     copy[...] = array
     return copy
@@ -32,7 +32,7 @@ def _is_view_of(array: Array, borrowed_from: Sequence[Array]) -> bool:
 
 
 def import_sample(value: Any, *, copy: bool = True, borrowed_from: Sequence[Array] = ()) -> Array:
-    """Copies it, since user code may write into it again, unless it is a view of an array in `borrowed_from`."""
+    """Converts to an array. It copies, since user code may reuse it, unless it is a view into `borrowed_from`."""
     if copy and type(value) is np.ndarray and not value.flags.c_contiguous and value.dtype in DALI_TYPES:
         return as_array(copy_to_pool(value))
     try:

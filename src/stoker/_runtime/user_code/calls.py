@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from stoker._core.stored import stored_as
 from stoker._runtime.user_code.context import Identity, current
 
-Call = tuple[Identity, tuple[Any, ...]]  # whose random numbers it gets, and its arguments
+Call = tuple[Identity, tuple[Any, ...]]  # the sample's identity for `sample_rng`, and the arguments
 
 
 class Raised(NamedTuple):
@@ -21,7 +21,7 @@ class WorkerDiedError(RuntimeError):
 
 
 def call_each(function: Callable[..., Any], calls: Iterable[Call]) -> list[Any]:
-    """The results in order. The first exception ends the list, as a `Raised`."""
+    """Makes the calls in order and returns their results. The first exception ends the list, as a `Raised`."""
     outcomes = []
     outer = current.identity, current.generator  # user code may run a pipeline of its own
     try:

@@ -1,4 +1,4 @@
-"""What user code can ask about the sample that it is working on."""
+"""The random generator of the sample that user code is working on."""
 
 import threading
 from typing import NamedTuple
@@ -32,6 +32,6 @@ def sample_rng() -> "np.random.Generator":
     if current.generator is None:
         if current.identity is None:
             raise RuntimeError("sample_rng() works only inside a function that a pipeline is calling, on its thread")
-        # Words of one width, so that no two identities give the same seed.
+        # Each field gets the same width, so that no two identities give the same seed.
         current.generator = np.random.default_rng(np.array(current.identity, np.uint64).view(np.uint32))
     return current.generator

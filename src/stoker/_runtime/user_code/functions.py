@@ -19,19 +19,19 @@ def as_is(array: Array) -> Array:
 
 
 def as_capsule(array: Array) -> Any:
-    """TensorFlow aborts on less aligned memory, and a capsule cannot say that it is read-only."""
+    """Copies unaligned memory, on which TensorFlow aborts, and read-only memory, which a capsule cannot mark."""
     usable = array.flags.writeable and _native.address_of(array) % _DLPACK_ALIGNMENT == 0
     return (array if usable else copy_to_pool(array)).__dlpack__()
 
 
 @dataclass(frozen=True)
 class UserFunction:
-    """Called with one array an input, or one list of arrays, it returns the same for each output.
+    """A user's function. It takes and returns one array for each input and output, or with `batched` a list.
 
     Attributes:
         present: Turns an array into what the function takes.
         layouts: One for each output.
-        gpu_form: What it takes on a GPU. With None, it runs on the host.
+        gpu_form: The kind of array that it takes on a GPU. With None, it runs on the host.
     """
 
     function: Callable[..., Any]

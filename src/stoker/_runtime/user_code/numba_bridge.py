@@ -30,7 +30,7 @@ def _write_array_expression(words: str, first: int, kind: ArrayType) -> str:
 
 @functools.lru_cache(maxsize=64)
 def compiled(function: Any, output: ArrayType, inputs: tuple[ArrayType, ...], parameters: int) -> Any:
-    """A cfunc that calls `function(output, *inputs, *parameters)`. The count of each makes it generated source."""
+    """Compiles a cfunc that calls `function(output, *inputs, *parameters)`, from source generated for the counts."""
     arguments = [
         _write_array_expression("output", 0, output),
         *(_write_array_expression("inputs", _TENSOR_WORDS * index, kind) for index, kind in enumerate(inputs)),

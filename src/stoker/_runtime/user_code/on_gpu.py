@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def _import_gpu_batch(device: "Device", value: Any, copy: bool) -> DeviceBatch:
-    """A list of samples, or one array of them. It is ordered, and perhaps copied, on the current stream."""
+    """Converts a list of samples, or one array of them. The batch is synchronized and copied on the current stream."""
     listed = isinstance(value, list | tuple)
     try:
         if isinstance(value, TensorListGPU):
@@ -37,7 +37,7 @@ def _import_gpu_batch(device: "Device", value: Any, copy: bool) -> DeviceBatch:
 
 
 def gather_samples(samples: Any, layout: str) -> Batch:
-    """Like `gather_host_samples`, for a batch on the GPU too, or a list of such with one row each."""
+    """Like `gather_host_samples`, but also takes a batch on the GPU, or a list of such batches with one row each."""
     parts = [samples] if isinstance(samples, DeviceBatch) else samples
     on_gpu = [isinstance(part, DeviceBatch) for part in parts] if isinstance(parts, list | tuple) else [False]
     if not any(on_gpu):
@@ -80,7 +80,7 @@ class GpuSource(UserSource):
 
 @dataclass(frozen=True)
 class GpuFunction(UserFunction):
-    """Its inputs are torch tensors that are ready on the device's stream, on which the function's work goes too."""
+    """A function on the GPU. Its inputs are ready on the device's kernel stream, where its own work is queued too."""
 
     device: Any = None
 
@@ -116,7 +116,7 @@ class GpuFunction(UserFunction):
 
 
 def adapt_to_gpu(hosted: UserSource | UserFunction, node: Node, device: "Device") -> UserSource | UserFunction:
-    """What to run for a node that asks for the GPU."""
+    """Returns the variant of a source or function for a node that requests the GPU."""
     if isinstance(hosted, UserSource):
         return hosted if hosted.parallel else GpuSource(**vars(hosted), device=device)
     if hosted.gpu_form is None:

@@ -11,7 +11,7 @@ from stoker._core.tensors import TensorCPU
 from stoker._runtime.user_code.arrays import import_batch, import_sample, split_outputs
 
 Cycle = Literal["no", "quiet", "raise"]
-# For each output: a sample or a batch, and the layout that it brought.
+# For each output: a sample or a batch, and the layout that came with it.
 SourceOutputs = list[tuple[Array | list[Array], str]]
 
 
@@ -43,11 +43,11 @@ class UserSource:
 
     Attributes:
         callback: None if the data is fed.
-        takes: What the callback is told.
+        takes: The argument that the callback takes.
         several: Whether it gives a tuple with an item for each output.
         layouts: One for each output, as are `dtypes` and `ndims`. Empty or None leaves it open.
         depth: How many batches a parallel source should be ahead.
-        stream: The one on which data on a GPU is made. None is torch's current one.
+        stream: The CUDA stream that produces data on a GPU. None is torch's current stream.
     """
 
     callback: Callable[..., Any] | None

@@ -15,7 +15,7 @@ _MIN_SHARED_BYTES = 4096
 
 
 def create_anonymous_file() -> int:
-    """It has no name, so nothing is left behind however a process ends, and /dev/shm's size does not limit it."""
+    """Creates a file without a name, so that nothing is left behind and the size of /dev/shm does not limit it."""
     if hasattr(os, "memfd_create"):
         return os.memfd_create("stoker")
     with tempfile.TemporaryFile() as file:
@@ -23,7 +23,7 @@ def create_anonymous_file() -> int:
 
 
 class Channel:
-    """Owns the two descriptors. What it receives is a copy, so it stays valid for as long as anyone keeps it."""
+    """One end of a connection. It owns both descriptors. Received arrays are copies, so they stay valid."""
 
     def __init__(self, socket: int, memory: int) -> None:
         self.connection = Connection(socket)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.05
-# Calls are handed out a few at a time: one each costs too many wake-ups, and a share each leaves workers idle.
+# Calls go out in small chunks: single calls cost too many wake-ups, and one chunk a worker leaves workers idle.
 _CHUNKS_PER_WORKER = 4
 _MAX_CHUNK = 8
 
@@ -45,7 +45,7 @@ class SourceBatch(NamedTuple):
 
 
 class _StepOrder:
-    """Lets the batches in flight through each stateful step in their order."""
+    """Makes the batches in flight pass through each stateful step in batch order."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
@@ -113,7 +113,7 @@ class BatchTask:
         round: How often the external sources have been reset or moved.
         poll: Raises if the batch is no longer wanted.
         on_caller: Whether it is made on the thread that asked for it.
-        fed: What was fed for it.
+        fed: The data that `feed_input` gave for it.
         position: What the external sources are asked for. None if they keep their own position.
     """
 
@@ -139,7 +139,7 @@ class BatchTask:
         return context
 
     def wait_for_turn(self, step: Hashable, *, keep: bool = False) -> Any:
-        """A context that waits until all earlier batches have been through the step.
+        """Returns a context manager that waits until all earlier batches have passed the step.
 
         With `keep`, later batches go on waiting until this one has taken the turn again, or is finished.
         """
@@ -151,7 +151,7 @@ class BatchTask:
         return future.result()
 
     def call_serially(self, activity: Activity, function: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
-        """As `call_each`. All such calls of a pipeline share one thread, because they may share state."""
+        """Like `call_each`. All serial calls of a pipeline run on one thread, because they may share state."""
         task = partial(wrap_timed(activity, call_each), function, _poll_between(calls, self.poll))
         return task() if self.on_caller else self._wait_for(self.pool.serial.submit(task))
 

@@ -18,14 +18,14 @@ from stoker._runtime.workers.remote_errors import PickledError
 
 
 def _exit_with_parent(parent: int) -> None:
-    """A parent that is killed cannot end its workers, and one that is stuck in user code would not notice."""
+    """Exits when the parent is gone. A killed parent cannot stop its workers, and a busy worker would not notice."""
     while os.getppid() == parent:
         time.sleep(0.2)
     os._exit(0)
 
 
 def _prepare_libraries(seed: int, prepared: set[str]) -> None:
-    """Runs before each request, because user code may import these late."""
+    """Seeds torch and OpenCV and limits their threads. Runs before each request, as they may be imported late."""
     if "torch" in sys.modules and "torch" not in prepared:
         prepared.add("torch")
         sys.modules["torch"].set_num_threads(1)
@@ -37,7 +37,7 @@ def _prepare_libraries(seed: int, prepared: set[str]) -> None:
 
 
 def serve(socket: int, memory: int, parent: int, seed: int) -> None:
-    """Answers requests until the parent closes the socket. Each names a function, and brings it the first time."""
+    """Answers requests until the parent closes the socket. The first request for a function includes its pickle."""
     for descriptor in (socket, memory):
         os.set_inheritable(descriptor, False)
     faulthandler.enable()

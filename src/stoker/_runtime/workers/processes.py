@@ -104,7 +104,7 @@ class _Worker:
         return [Raised(outcome.unpickle()) if isinstance(outcome, PickledError) else outcome for outcome in outcomes]
 
     def terminate(self, timeout: float = 0) -> str:
-        """Returns how the process ended."""
+        """Waits up to `timeout` seconds, kills the process if it is still running, and describes how it ended."""
         try:
             self.process.wait(timeout)
         except subprocess.TimeoutExpired:
@@ -117,7 +117,7 @@ class _Worker:
 
 
 class ProcessPool:
-    """A fixed number of workers, for as many threads to call. One that dies is replaced when it is next needed."""
+    """A fixed number of workers, which as many threads can call at once. A dead one is replaced when needed."""
 
     def __init__(self, count: int, seed: int) -> None:
         self._seeds = (_native.derive_key(seed, number) for number in itertools.count())

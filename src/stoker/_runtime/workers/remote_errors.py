@@ -20,7 +20,7 @@ def _rebuild_error(kind: type[BaseException], arguments: tuple[object, ...], sta
 
 
 class _ErrorWithoutInit(NamedTuple):
-    """Plain pickling calls the constructor with `args`, which many exception classes do not take."""
+    """Pickles an exception without a call of its constructor, which in many classes does not accept `args`."""
 
     kind: type[BaseException]
     arguments: tuple[object, ...]

@@ -88,7 +88,7 @@ class Threads:
 
 @atexit.register
 def _stop_all() -> None:
-    """A daemon thread that comes back from native code while the interpreter shuts down would abort the process."""
+    """Stops the threads at exit: a daemon thread that leaves native code during shutdown would abort the process."""
     exiting.set()
     for pool in list(_pools):
         pool.stop()
@@ -98,7 +98,7 @@ def _stop_all() -> None:
 
 
 def _finish_before_fork() -> None:
-    """A child would wait for ever for a lock that a task held, such as that of a module that it was importing."""
+    """Waits for running tasks. A lock that one holds, such as an import lock, would stay locked in the child."""
     if threading.current_thread() not in _threads:
         futures = _unfinished.copy()
         _unfinished.difference_update(futures)  # one that is stuck delays only one fork

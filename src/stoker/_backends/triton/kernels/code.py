@@ -37,7 +37,7 @@ class Value:
     """A scalar or a block in a kernel. Both sides of an operator have one type, and integers divide as in C.
 
     Attributes:
-        depth: How many loops are around its definition.
+        depth: How many loops enclose its definition.
     """
 
     code: "Code"
@@ -91,7 +91,7 @@ class Value:
         return self.code.line(f"{function}({', '.join(['{}'] * len(operands))})", self.dtype, *operands)
 
     def to(self, dtype: DType) -> "Value":
-        """C's conversion."""
+        """Converts to `dtype`, as a cast does in C."""
         if dtype == F32 and self in self.code.truncated_from:
             return self.code.truncated_from[self].floor()
         if (self.dtype, dtype) == (U8, F32):
@@ -112,7 +112,7 @@ class Value:
         return self.call("tl.sqrt_rn" if self.dtype == F32 else "tl.sqrt")
 
     def reciprocal(self) -> "Value":
-        """Within two last places, in a quarter of the instructions of `1 / self`."""
+        """`1 / self` to within 2 ULP, in a quarter of the instructions."""
         return self.code.line("{} / {}", self.dtype, self.like(1), self)
 
     def fma(self, factor: Number, addend: Number) -> "Value":
@@ -120,7 +120,7 @@ class Value:
 
 
 class Variable:
-    """What a loop updates. A new value must be computed from the old one, so that it keeps its shape."""
+    """A value that a loop updates. A new value must be computed from the old one, so that it keeps its shape."""
 
     def __init__(self, initial: Value) -> None:
         self._code, self._dtype = initial.code, initial.dtype
@@ -161,7 +161,7 @@ class WeightedSum:
 
 
 class Code:
-    """Equal lines are written once, and outside the loops that they do not depend on.
+    """Builds a kernel's source. Equal lines are written once, and hoisted out of loops that they do not depend on.
 
     Attributes:
         truncated_from: For unsigned integers that were made from a float32 in their range, that float.
@@ -192,7 +192,7 @@ class Code:
         return self._written[text]
 
     def fresh(self, text: str, dtype: DType) -> Value:
-        """A line that stays where it is written."""
+        """Writes an assignment that is neither shared nor hoisted."""
         value = self._make_value(dtype, len(self._blocks) - 1)
         self.statement(f"{value.name} = {text}")
         return value
@@ -201,7 +201,7 @@ class Code:
         self._blocks[-1].append(text)
 
     def constant(self, number: Number, dtype: DType) -> Value:
-        """A value passes through."""
+        """Turns a Python number into a value. A `Value` is returned unchanged."""
         if isinstance(number, Value):
             return number
         number = float(number) if dtype.kind == "f" else int(number)
@@ -209,7 +209,7 @@ class Code:
         return self.line(f"tl.full((), {literal}, {to_triton_type(dtype)})", dtype)
 
     def variable(self, initial: Number, dtype: DType) -> Variable:
-        """With an element for each of the tile's."""
+        """Makes a variable with an element for each element of the tile."""
         return Variable(self.line(f"tl.broadcast_to({{}}, {self.block_shape})", dtype, self.constant(initial, dtype)))
 
     @contextmanager
@@ -224,7 +224,7 @@ class Code:
 
 
 def where(condition: Number, if_true: Number, if_false: Number) -> Number:
-    """Two Python numbers give int32."""
+    """`tl.where`. If both sides are Python numbers, the result is int32."""
     if not isinstance(condition, Value):
         return if_true if condition else if_false
     if if_true is if_false:
@@ -263,7 +263,7 @@ def logical_and(first: Number, second: Number) -> Number:
 
 
 def multiply(first: Number, second: Number) -> Number:
-    """For integers."""
+    """Multiplies integers, and folds a multiplication by the constant 0."""
     return 0 if any(isinstance(side, int) and side == 0 for side in (first, second)) else first * second
 
 
@@ -275,7 +275,7 @@ def floor_divide(dividend: Value, divisor: Number) -> Value:
 
 
 def pick(choices: list[Value], index: Number) -> Value:
-    """An index outside the choices takes the nearest."""
+    """`choices[index]`, with the index clamped to the list."""
     if not isinstance(index, Value):
         return choices[min(max(int(index), 0), len(choices) - 1)]
     chosen = choices[0]
@@ -285,7 +285,7 @@ def pick(choices: list[Value], index: Number) -> Value:
 
 
 def round_to_even(value: Value) -> Value:
-    """For float32 below 2^22: beside 1.5 * 2^23, a float's last place is 1."""
+    """Rounds a float32 below 2^22, by adding 1.5 * 2^23, beside which a float's last place is 1."""
     whole: Value = (value + 12582912.0) - 12582912.0
     return whole
 

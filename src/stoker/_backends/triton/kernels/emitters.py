@@ -1,4 +1,4 @@
-"""Which function writes each primitive, and what fusion needs to know of it."""
+"""The registry of emitters: the function that writes each primitive's code, and what fusion needs to know of it."""
 
 import enum
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ class Access(enum.Enum):
     SAME = enum.auto()  # those of the same pixel
     MOVED = enum.auto()  # one, at another place
     MANY = enum.auto()
-    MEMORY = enum.auto()  # its bytes
+    MEMORY = enum.auto()  # its raw bytes, so it must be in memory
 
 
 class Cost(enum.Enum):

@@ -28,7 +28,7 @@ from stoker._ir.primitives import Border, Convolve, Correlate, Order, Primitive,
 
 @dataclass(frozen=True, eq=False)
 class ConvolveAxis(Primitive):
-    """Half of a `Convolve`. Tails that weigh less than `negligible` together are left out."""
+    """One pass of a `Convolve`. Tails that weigh less than `negligible` together are left out."""
 
     source: Tensor
     axis: int
@@ -61,7 +61,7 @@ def _emit_convolve_axis(kernel: Kernel, tensor: Tensor, half: ConvolveAxis, pixe
 def _make_window_reader(
     kernel: Kernel, filter: Correlate | Rank, border: Border
 ) -> Callable[[Index, Value, Value], tuple[Value, Number]]:
-    """Gives the element under a row and a column of a pixel's window, and whether there is one."""
+    """Returns a function that reads the element at a row and column of a pixel's window, and whether it exists."""
     axis, anchor = filter.axis, [kernel.scalar(I32, anchor) for anchor in filter.anchor]
     height, width = kernel.shape(filter.source)[axis : axis + 2]
 
@@ -96,7 +96,7 @@ def _emit_correlate(kernel: Kernel, tensor: Tensor, correlate: Correlate, pixel:
 
 
 def _to_ordered_bits(bits: Value, dtype: DType, *, back: bool = False) -> Value:
-    """Between a type's bits and unsigned numbers in the same order."""
+    """Maps a type's bits to unsigned numbers that sort in the same order, or with `back` the other way."""
     top = 1 << (8 * dtype.itemsize - 1)
     flipped: Value = bits ^ (top if dtype.kind in "if" else 0)
     if dtype.kind == "f":

@@ -13,7 +13,7 @@ from stoker._compiler.program import Segment
 from stoker._ir.columns import is_same
 from stoker._ir.primitives import Convolve, Tensor
 
-# Beyond this many places in one kernel, or this long a chain, even moving elements is worth a launch of its own.
+# Even a tensor that only moves elements gets its own launch beyond this many reads, or this long a chain.
 _MAX_REPEATS = 4
 _MAX_CHAIN = 64
 
@@ -58,12 +58,12 @@ def _find_memory_views(tensors: list[Tensor], replacements: dict[Tensor, Tensor]
 
 
 def build_kernels(segment: Segment) -> tuple[list[Kernel], list[Tensor]]:
-    """The kernels in order, and their results that are the segment's kept tensors."""
+    """Returns the kernels in order, and those of their results that are the segment's outputs."""
     replacements = dict(segment.loads)
     tensors = list(_split_into_passes(segment.tensors, replacements))
     outputs = [replacements.get(tensor, tensor) for tensor in segment.outputs]
     stored, repeated, views = set(outputs), set(), _find_memory_views(tensors, replacements)
-    # The places at which each tensor is read: a kernel's result, and the way from there.
+    # Where each tensor is read: in which kernel's result, and by which path of reads from there.
     places: dict[Tensor, set[tuple[Tensor, Hashable]]] = defaultdict(set)
     distances: dict[Tensor, int] = defaultdict(int)
     for tensor in reversed(tensors):

@@ -44,7 +44,7 @@ _MIN_TABLE_BYTES = 32
 class Vector:
     """A planned value with several numbers a row, which are saturated to a type.
 
-    With `samples_of`, the values are that tensor's settled batch, and stand for the address and shape of each member.
+    With `samples_of`, `values` is that tensor's settled batch, and the vector holds each member's address and shape.
     """
 
     values: Planned
@@ -94,12 +94,12 @@ class Kernel(Code):
 
     Attributes:
         constant_row: A row of its table, with the parameters that never change.
-        varying_parameters: The others, by their places in a row.
+        varying_parameters: The other parameters, by their position in a row.
         tiles: Gives the number of each sample's tiles, from the plan and the tile's shape.
-        tile_shape: The one that suits a GPU.
-        memory: What it reads and writes.
-        checks: What must hold of a row before it runs.
-        faults: What it may find wrong with a row. It writes their numbers, counted from 1, to `fault_flags`.
+        tile_shape: The preferred tile shape on a GPU.
+        memory: The tensors and vectors that it reads or writes.
+        checks: Conditions that the host checks for each row before the launch.
+        faults: Errors that the kernel can detect in a row. It writes their numbers, from 1, to `fault_flags`.
         inside: The lanes that hold an element of the result.
     """
 
@@ -126,7 +126,7 @@ class Kernel(Code):
         return self._known[key]
 
     def add_dependencies(self, *values: Planned) -> None:
-        """Says that its parameters are computed from these."""
+        """Records the columns that the kernel's parameters are computed from."""
         self.columns.update(dict.fromkeys(value for value in values if isinstance(value, Column)))
 
     def _parameter(self, dtype: DType, compute: Callable[[Plan], Array] | Array) -> Value:
@@ -140,7 +140,7 @@ class Kernel(Code):
         return self.line(f"tl.load({pointer})", held).to(dtype)
 
     def scalar(self, dtype: DType, *values: Planned, function: Callable[..., Array] = _identity) -> Value:
-        """`function(*values)`, which NumPy computes for the batch."""
+        """A per-sample parameter with the value `function(*values)`, which NumPy computes for the batch."""
         self.add_dependencies(*values)
 
         if not any(isinstance(value, Column) for value in values):
@@ -156,14 +156,14 @@ class Kernel(Code):
         return value
 
     def integer(self, value: Planned) -> Number:
-        """A start or a step. Those that mean there is nothing to compute stay Python numbers."""
+        """An int32 parameter, such as a start or a step. Constant 0, 1 and -1 stay Python numbers, to be folded."""
         for plain in (0, 1, -1):
             if is_known(value, plain):
                 return plain
         return self.scalar(I32, value, function=_clip_offsets)
 
     def integers(self, owner: Hashable, values: Sequence[Planned]) -> Index:
-        """The same for each element that the owner computes, so that a pixel's channels share their arithmetic."""
+        """Like `integer`, memoized for each owner, so that a pixel's channels share their arithmetic."""
         numbers: Index = self.memoize(("integers", owner), lambda: tuple(map(self.integer, values)))
         return numbers
 
@@ -181,7 +181,7 @@ class Kernel(Code):
         return value
 
     def steps(self, tensor: Tensor, count: Number) -> Value:
-        """The length of a loop, which is 0 where the tensor is not wanted and `count` may be anything."""
+        """A loop's trip count: `count`, or 0 for samples that skip the tensor, where `count` may be garbage."""
         steps: Value = where(self.active(tensor), self.constant(count, I32), 0)
         return steps
 
@@ -218,7 +218,7 @@ class Kernel(Code):
         return memory
 
     def load(self, address: Value, volume: Value, dtype: DType, shape: Index, index: Index) -> Value:
-        """An element of a dense sample, or any value outside it."""
+        """Loads an element of a dense sample. An index outside it gives an arbitrary value."""
         # The channels of a pixel share its pointer and its mask.
         within, pixel, axes = 0, 1, len(shape)
         while axes and isinstance(index[axes - 1], int) and isinstance(shape[axes - 1], int):
@@ -256,7 +256,7 @@ class Kernel(Code):
         return value
 
     def flat_element(self, tensor: Tensor, position: Number) -> Value:
-        """Of a tensor that is in memory."""
+        """Loads an element by its flat position. The tensor must be in memory."""
         return self.load(self.address(tensor), self.volume(tensor), tensor.dtype, (None,), (position,))
 
     def _emit_element(self, tensor: Tensor, index: Index) -> Value:
@@ -359,7 +359,7 @@ def product(factors: Sequence[Any]) -> Any:
 
 
 def offset_of(shape: Sequence[Number], index: Sequence[Number], stride: Number = 1) -> Number:
-    """Each axis is multiplied by its stride alone, so that a tile's rows and columns stay apart until the last sum."""
+    """The flat offset of an index. Axes are multiplied separately, so rows and columns meet only in the last sum."""
     offset: Number = 0
     for axis in reversed(range(len(shape))):
         offset = offset + multiply(index[axis], stride)

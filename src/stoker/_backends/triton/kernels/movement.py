@@ -43,7 +43,7 @@ def _fold(phase: Value, size: Number, border: Border) -> Number:
 
 
 def apply_border(kernel: Kernel, index: Number, size: Number, border: Border) -> tuple[Number, Number]:
-    """The element that stands in for an index, and whether there is one, as opposed to the constant."""
+    """Maps an index into the axis by the border mode. Also returns whether to read it, instead of the fill."""
     if border == Border.CONSTANT:
         return index, logical_and(index >= 0, index < size)
     if border == Border.CLAMP:
@@ -52,7 +52,7 @@ def apply_border(kernel: Kernel, index: Number, size: Number, border: Border) ->
 
 
 class Cursor:
-    """Gives what `apply_border` does for one index after another, without a division for each."""
+    """Computes `apply_border` for consecutive indices, without a division for each."""
 
     def __init__(self, kernel: Kernel, start: Value, size: Number, border: Border) -> None:
         self._kernel, self._size, self._border = kernel, size, border
@@ -68,7 +68,7 @@ class Cursor:
 
 
 def load_fill(kernel: Kernel, tensor: Tensor, fill: Planned, dtype: DType, axis: int, index: Index) -> Value:
-    """A fill has one number, or one for each element of a pixel. `axis` is that of the rows."""
+    """Loads the fill, which has one number or one for each element of a pixel. `axis` is the image's y axis."""
     position = offset_of(kernel.shape(tensor)[axis + 2 :], index[axis + 2 :])
     return kernel.entry_or_only(kernel.vector(tensor, fill, dtype), position)
 

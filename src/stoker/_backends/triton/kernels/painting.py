@@ -1,4 +1,4 @@
-"""Figures and collages. Each pixel asks of every figure or region whether that covers it."""
+"""Figures and collages. Each pixel tests every figure or region for whether it is covered."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -37,7 +37,7 @@ class _Point(NamedTuple):
 
 
 def _round_to_pixel(kernel: Kernel, tensor: Tensor, coordinate: Value) -> Value:
-    """As int64, in which products of two distances fit."""
+    """Rounds to int64, in which products of two distances fit."""
     is_near = abs(coordinate) <= _MAX_COORDINATE
     kernel.fault(tensor, ~is_near, "a coordinate must be between -1e9 and 1e9")
     pixel: Value = (where(is_near, coordinate, 0) + 0.5).floor().to(I64)

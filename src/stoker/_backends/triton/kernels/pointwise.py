@@ -39,7 +39,7 @@ _LIBRARY_NAMES = {"remainder": "fmod", "power": "pow"}
 
 
 def broadcast_index(kernel: Kernel, operand: Tensor, tensor: Tensor, index: Index, own_axes: int = 0) -> list[Number]:
-    """Where an operand is read, but for its last `own_axes` axes."""
+    """The index at which a broadcast operand is read, without its last `own_axes` axes."""
     axes = operand.ndim - own_axes
     moved: list[Number] = []
     for axis in range(-axes, 0):
@@ -108,7 +108,7 @@ def _apply_term(kernel: Kernel, term: Term, operands: Sequence[Value]) -> Value:
     return operands[0].call(f"library.{_LIBRARY_NAMES.get(operation, operation)}", *operands[1:])
 
 
-# Only a kernel's own result has lanes that are known to hold real elements, and so real zeros.
+# Only a kernel's own result knows which lanes hold real elements, and so whether a zero divisor is real.
 @emits(
     Expression,
     Cost.POINT,

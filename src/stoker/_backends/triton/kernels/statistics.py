@@ -63,7 +63,7 @@ class MergeSummaries(Primitive):
 
 
 def _entries_of(summary: Tensor) -> tuple[Planned, ...]:
-    """The extents of the results that are folded apart from each other."""
+    """The shape of the independent entries of a summary, without a histogram's axis of levels."""
     return summary.shape[:-1] if isinstance(summary.primitive, Histogram) else summary.shape
 
 
@@ -84,7 +84,7 @@ def _get_part_arguments(whole: Tensor) -> tuple[Planned, ...]:
 
 
 def _assign_entries(kernel: Kernel, groups: Sequence[Planned], tile_shape: tuple[int, int]) -> Value:
-    """Gives each row of lanes one entry of a result, or of one of its parts, and returns its number."""
+    """Assigns one entry of a result, or of one of its parts, to each row of lanes, and returns its number."""
     made = kernel.result.primitive
     arguments = _get_part_arguments(made.whole) if isinstance(made, PartialSummaries) else None
 

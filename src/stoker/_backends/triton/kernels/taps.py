@@ -67,7 +67,7 @@ def _compute_entries_per_pixel(kind: Array, radius: Array) -> Array:
 
 
 def _compute_gaussian_width(radius: Array) -> Array:
-    """With the CPU's roundings, since it matters on which side of the filter's cut a pixel falls."""
+    """Rounds exactly as the CPU does, since that decides whether a pixel at the filter's edge is included."""
     sigma = (radius.astype(np.float32).astype(np.float64) / 2 / np.sqrt(2)).astype(np.float32)
     return np.asarray(64 / (64 / (np.float32(4 * np.sqrt(2)) * sigma)))
 
@@ -90,7 +90,7 @@ def _is_finite(origin: Array, scale: Array, radius: Array, first: Array, count: 
 
 
 class Taps:
-    """Those of the output at a position, along the first or the second `side` of a resampling."""
+    """The filter taps of the output at one position, along the first or the second `side` of a resampling."""
 
     def __init__(self, kernel: Kernel, tensor: Tensor, resample: Resample, side: int, position: Number) -> None:
         self._kernel, self._tensor, self._cut = kernel, tensor, resample.cut_at_edges
@@ -178,7 +178,7 @@ class Taps:
         return inside.to(F32)
 
     def weight(self, tap: Value) -> Value:
-        """Before it is divided by the sum of all."""
+        """The tap's weight, before normalization."""
         weight = self._specialize(self._kernel.constant(0, F32), lambda _: self._look_up_weight(tap), *_FILTERS)
         weight = self._specialize(weight, lambda _: self._compute_box_weight(tap), Filter.BOX)
         if self._cut:
