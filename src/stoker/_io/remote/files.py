@@ -48,8 +48,8 @@ class RemoteFile(io.RawIOBase):
             self._block = run_on_loop(self._store.read(url), poll)
         self.size = len(self._block) if size is None else size
 
-    def read_at(self, offset: int, length: int) -> Array:
-        """Reads a range of bytes. The result is shorter if the file ends sooner."""
+    def at(self, offset: int, length: int) -> Array:
+        """Reads a range of bytes. The result is shorter if the file ends sooner. Native code calls it by name."""
         end, block_end = min(offset + length, self.size), self._start + len(self._block)
         if offset < end and not self._start <= offset < end <= block_end:
             goes_on = self._start <= offset <= block_end + _WORTH_A_REQUEST
@@ -66,7 +66,7 @@ class RemoteFile(io.RawIOBase):
         return b"".join(iter(lambda: self.read(_MAX_BLOCK), b""))
 
     def readinto(self, buffer: Any) -> int:
-        part = self.read_at(self._position, min(len(buffer), _MAX_BLOCK))
+        part = self.at(self._position, min(len(buffer), _MAX_BLOCK))
         buffer[: len(part)] = part.data
         self._position += len(part)
         return len(part)

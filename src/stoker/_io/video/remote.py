@@ -36,7 +36,7 @@ class RemoteVideo(RemoteFile):
             if 0 <= (at := self._position - start) < len(block):
                 return block[at : at + most]
         self._earlier = self._start, self._block
-        return self.read_at(self._position, most)
+        return self.at(self._position, most)
 
     def readinto(self, buffer: Any) -> int:
         target, done = memoryview(buffer), 0
