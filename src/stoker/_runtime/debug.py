@@ -1,4 +1,4 @@
-"""Debug mode: the graph is defined anew for every batch, and each node is a step that runs as soon as it is made."""
+"""Debug mode: the graph is defined again for every batch, and each node runs as soon as it is created."""
 
 import weakref
 from collections import Counter, defaultdict
@@ -17,8 +17,10 @@ from stoker._ir.order import sort_topologically
 from stoker._runtime.evaluation import Evaluation, Result, Settings
 from stoker._runtime.executor import Executor, make_hosted_step
 from stoker._runtime.provenance import Provenance
-from stoker._runtime.steps.base import ReaderStep, StageStep, Step, find_active_rows
+from stoker._runtime.steps.base import Step, find_active_rows
 from stoker._runtime.steps.external import ExternalStep, NotFedError, copy_batches
+from stoker._runtime.steps.reader import ReaderStep
+from stoker._runtime.steps.stage import StageStep
 from stoker._runtime.workers.pool import BatchTask, SourceBatch
 
 Observer = Callable[[Node, Mapping[Node, RandomKey]], None]
@@ -33,9 +35,9 @@ class _EndOfData(BaseException):
     """Not an Exception, so that it passes through the user's own handlers."""
 
 
-def _snapshot(data: Any) -> Any:
+def _copy_fed_data(data: Any) -> Any:
     if isinstance(data, list | tuple):
-        return [_snapshot(item) for item in data]
+        return [_copy_fed_data(item) for item in data]
     return data.copy() if isinstance(data, np.ndarray) else data.clone() if hasattr(data, "clone") else data
 
 
@@ -60,21 +62,21 @@ def force_skipping(executor: Executor) -> Iterator[None]:
 
 
 class DebugExecutor(Executor):
-    """Sources keep their state from batch to batch. They are known again by their name, or else by their line."""
+    """Runs nodes eagerly. Sources keep their state between batches, and are identified by name or else by line."""
 
     def __init__(self, definition: Definition, settings: Settings) -> None:
         super().__init__((), (), {}, settings)
         self.definition = definition
         self._sources: dict[tuple[str, int], ReaderStep | ExternalStep] = {}
         self._fed_early: dict[str, list[tuple[Any, str | None, Any]]] = defaultdict(list)
-        # Runs that were cut off before any had shown the whole graph. Sources that are met later catch up on them.
+        # Runs that ended early, before any run had built the whole graph. Sources found later skip as many batches.
         self._missed: list[BatchTask] | None = []
         self._first_data: dict[ExternalStep, SourceBatch] = {}
         self._repeated: dict[ExternalStep, SourceBatch] = {}
 
     def feed(self, target: str | Node, data: object, layout: str | None, stream: Any = None) -> None:
-        if isinstance(target, str) and all(step.node.name != target for step in self._fed()):
-            self._fed_early[target].append((_snapshot(data), layout, stream))
+        if isinstance(target, str) and all(step.node.name != target for step in self._get_fed_steps()):
+            self._fed_early[target].append((_copy_fed_data(data), layout, stream))
         else:
             super().feed(target, data, layout, stream)
 
@@ -82,12 +84,12 @@ class DebugExecutor(Executor):
         return "it is in debug mode"
 
     def claim_fed(self, needed_now: bool) -> dict[Node, SourceBatch]:
-        return {}  # each source claims its own when it is reached
+        return {}  # each source claims its own data when it is reached
 
     def explain(self) -> str:
         return "debug mode: each operator is compiled and run on its own, when it is called"
 
-    def source_step(self, node: Node, occurrence: int, key: RandomKey) -> Step:
+    def get_source_step(self, node: Node, occurrence: int, key: RandomKey) -> Step:
         source_key = node.name or node.location, occurrence
         step = self._sources.get(source_key)
         if isinstance(step, ReaderStep) and step.node.arguments != node.arguments:
@@ -109,7 +111,7 @@ class DebugExecutor(Executor):
         return step
 
     def repeat_first_data(self) -> None:
-        """The run that showed the graph is made again, and must not cost the external sources a batch."""
+        """Lets the next run reuse the external data of the run that discovered the graph, so no batch is lost."""
         self._repeated, self._first_data = self._first_data, {}
 
     def receive(self, step: ExternalStep, task: BatchTask) -> SourceBatch | None:
@@ -125,7 +127,7 @@ class DebugExecutor(Executor):
         return received
 
     def _abandon(self, run: "_Run", task: BatchTask) -> None:
-        """As when compiled, the batch is used up in the sources that were not reached too."""
+        """Discards the batch in the sources that the run did not reach too, as a compiled pipeline would."""
         for step in self.externals.values():
             if step not in run.asked and self._repeated.pop(step, None) is None:
                 _skip_batch(step, task)
@@ -159,7 +161,7 @@ class _Run:
     def __init__(self, executor: DebugExecutor, task: BatchTask) -> None:
         self._executor, self._task = executor, task
         self._provenance = Provenance()
-        # The first reader of earlier runs gives their positions to the random nodes that come before it.
+        # Random nodes that come before any reader take their positions from the first reader of earlier runs.
         self._readers = dict(list(executor.readers.items())[:1])
         self._received: dict[Node, SourceBatch] = {}
         self._occurrences: Counter[str] = Counter()
@@ -168,14 +170,14 @@ class _Run:
         self.evaluation = Evaluation(task, executor.settings, self._provenance, self._readers, self._received)
 
     def observe(self, node: Node, keys: Mapping[Node, RandomKey]) -> None:
-        """Nodes that were made outside the pipeline run when they are first used."""
+        """Runs a new node. Nodes that were made outside the pipeline run when they are first used."""
         for new in sort_topologically(
             [node], lambda later: [source for source in later.sources() if source not in self.done]
         ):
             if new not in self.done:
                 self._evaluate(new, keys)
 
-    def _step(self, node: Node, keys: Mapping[Node, RandomKey]) -> Step:
+    def _make_step(self, node: Node, keys: Mapping[Node, RandomKey]) -> Step:
         settings = self._executor.settings
         if not node.operator.hosted:
             stage = Stage((node,), tuple(dict.fromkeys(node.ports_read())), tuple(node.ports()))
@@ -184,7 +186,7 @@ class _Run:
             return make_hosted_step(node, keys[node], settings, inline=True)  # where breakpoints work
 
         self._occurrences[node.name or node.location] += 1
-        step = self._executor.source_step(node, self._occurrences[node.name or node.location], keys[node])
+        step = self._executor.get_source_step(node, self._occurrences[node.name or node.location], keys[node])
         if isinstance(step, ReaderStep):
             self._readers[node], self._provenance.sources[node] = step, step.source
         elif isinstance(step, ExternalStep):
@@ -199,7 +201,7 @@ class _Run:
     def _evaluate(self, node: Node, keys: Mapping[Node, RandomKey]) -> None:
         self._provenance.add_node(node)
         evaluation, before = self.evaluation, self.evaluation.first
-        evaluation.advance(self._step(node, keys))
+        evaluation.advance(self._make_step(node, keys))
         changed = evaluation.first is not before or bool(before.context.failures)
         evaluation.replace_bad_samples()
         self.done[node] = None

@@ -1,4 +1,4 @@
-"""One batch on its way through the steps, and the replacement of its bad samples."""
+"""Runs the steps on one batch, and replaces its bad samples."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,8 @@ from stoker._core.profile import Totals
 from stoker._io.readers.sampling import Picks, draw_substitutes
 from stoker._ir.nodes import Node, Port
 from stoker._runtime.provenance import Provenance
-from stoker._runtime.steps.base import Attempt, ReaderStep, Step
+from stoker._runtime.steps.base import Attempt, Step
+from stoker._runtime.steps.reader import ReaderStep
 from stoker._runtime.workers.pool import BatchTask, SourceBatch
 
 # Skipping gives up on a batch after this many failures for each row, and some more so that small batches are not
@@ -23,7 +24,7 @@ _EXTRA_FAILURES = 100
 
 
 def check_failure_limit(skipped: Sequence[DataError], rows: int) -> None:
-    """`skipped` has all the failures of one batch so far."""
+    """Raises if nearly every sample is bad. `skipped` has all of one batch's failures so far."""
     if (count := len(skipped)) >= _FAILURES_PER_ROW * rows + _EXTRA_FAILURES:
         verdict = f'on_error="skip" gave up, since nearly every sample is bad ({count} tries failed in one batch)'
         raise DataError(skipped[-1].source, f"{skipped[-1].cause}. {verdict}")
@@ -42,7 +43,7 @@ class Settings:
 
 @dataclass
 class Result:
-    """`cut_short` tells that a per-sample source ran out before the batch was full."""
+    """A finished batch. `cut_short` is true if a per-sample source ran out before the batch was full."""
 
     batches: list[Batch]
     skipped: list[DataError] = field(default_factory=list)
@@ -93,7 +94,7 @@ class Evaluation:
         return Attempt(task, context, samples, self._received, self._provenance)
 
     def notice_new_source(self) -> None:
-        """For debug mode, which meets the sources one by one. The steps so far run again if their rows have changed."""
+        """For debug mode, which finds sources one by one. Reruns the earlier steps if epochs or positions changed."""
         old, new = self.first, self._begin(self.first.task)
         if not all(np.array_equal(getattr(old.context, n), getattr(new.context, n)) for n in ("epochs", "positions")):
             self.first, self._tries, self._steps, steps = new, None, [], self._steps
@@ -119,7 +120,7 @@ class Evaluation:
     def advance(self, step: Step) -> None:
         if step.mixes_samples:
             self.replace_bad_samples()
-        _run(step, self.first)
+        _run_step(step, self.first)
         self._steps.append(step)
 
     def finish(self, outputs: Sequence[Port]) -> Result:
@@ -153,7 +154,7 @@ class Evaluation:
         return {node: draw_substitutes(reader.sharding.size, *slot) for node, reader in self._readers.items()}
 
     def replace_bad_samples(self) -> None:
-        """Raises for the rows that have failed, or takes other samples through the steps so far in their place."""
+        """Raises for failed rows or, when skipping, runs substitute samples through the steps so far."""
         first = attempt = self.first
         context = first.context
         if not context.failures:
@@ -170,7 +171,7 @@ class Evaluation:
             small = first.task.make_context(self._seed, context.epochs[slots], context.positions[slots])
             attempt = Attempt(first.task, small, samples, first.received, first.provenance, {}, (first, slots))
             for step in self._steps:
-                _run(step, attempt)
+                _run_step(step, attempt)
             for node, picked in samples.items():
                 first.samples[node][slots] = picked
             rows = np.flatnonzero(small.active).tolist()
@@ -185,12 +186,12 @@ class Evaluation:
                 whole = first.batches[port] or Batch.from_samples(arrays[:1] * context.rows, layouts[port])
                 if any((array.dtype, array.ndim) != (whole.dtype, whole.ndim) for array in arrays):
                     raise TypeError(port.node.describe("it must give one type and number of axes throughout a batch"))
-                first.batches[port] = whole.replaced(list(replacements), arrays)
+                first.batches[port] = whole.replace_rows(list(replacements), arrays)
         context.failures.clear()
         context.active.fill(True)
 
 
-def _run(step: Step, attempt: Attempt) -> None:
+def _run_step(step: Step, attempt: Attempt) -> None:
     attempt.context.poll()
     batches = attempt.batches
     batches.update(zip(step.outputs, step.run(attempt, [batches[port] for port in step.inputs]), strict=True))

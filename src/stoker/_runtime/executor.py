@@ -1,4 +1,4 @@
-"""A graph as a list of steps."""
+"""Turns a graph into a list of steps, and makes batches with them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -14,10 +14,13 @@ from stoker._ir.order import sort_topologically
 from stoker._ir.tensors import TensorType
 from stoker._runtime.evaluation import Evaluation, Result, Settings
 from stoker._runtime.provenance import Provenance
-from stoker._runtime.steps.base import BatchStep, ReaderStep, StageStep, Step
+from stoker._runtime.steps.base import Step
 from stoker._runtime.steps.external import ExternalStep, SourceResults
 from stoker._runtime.steps.function import FunctionStep
-from stoker._runtime.user_code.on_gpu import on_device
+from stoker._runtime.steps.hosted import BatchStep
+from stoker._runtime.steps.reader import ReaderStep
+from stoker._runtime.steps.stage import StageStep
+from stoker._runtime.user_code.on_gpu import adapt_to_gpu
 from stoker._runtime.user_code.sources import UserSource
 from stoker._runtime.workers.pool import BatchTask, SourceBatch
 
@@ -31,8 +34,8 @@ def make_hosted_step(node: Node, key: RandomKey, settings: Settings, *, inline: 
         return ReaderStep(node, hosted, key, settings.seed, settings.batch_size)
     if inline:
         hosted = replace(hosted, parallel=False)
-    if (device := settings.gpu.asked_by(node.device)) is not None:
-        hosted = on_device(hosted, node, device)
+    if (device := settings.gpu.open_if_requested(node.device)) is not None:
+        hosted = adapt_to_gpu(hosted, node, device)
     if isinstance(hosted, UserSource):
         return ExternalStep(node, hosted, key, settings.seed, settings.batch_size, settings.py_num_workers)
     processes = settings.py_num_workers if settings.py_num_workers > 1 else settings.threads
@@ -40,10 +43,10 @@ def make_hosted_step(node: Node, key: RandomKey, settings: Settings, *, inline: 
 
 
 class Executor:
-    """Several threads can each make a batch with it at once.
+    """Makes batches. Several threads can use it at once, each for its own batch.
 
     Attributes:
-        output_devices: Where each output is wanted, if any is not on the host.
+        output_devices: The device of each output. Empty if no GPU is used.
     """
 
     def __init__(
@@ -75,7 +78,7 @@ class Executor:
         self._ended_round = -1
         self._backlog = Backlog()
 
-        # Compiling now what can be compiled reports wrong arguments while the graph is built.
+        # Stages with known input types compile now, so wrong arguments are reported while the graph is built.
         self.types: dict[Port, TensorType] = {}
         for step in self.steps:
             if all(port in self.types for port in step.inputs):
@@ -89,13 +92,13 @@ class Executor:
                 return node.describe("it keeps its own place, unlike a source that is a function of its argument")
         return None
 
-    def _fed(self) -> list[ExternalStep]:
+    def _get_fed_steps(self) -> list[ExternalStep]:
         return [step for step in self.externals.values() if step.source.callback is None]
 
     def feed(self, target: str | Node, data: object, layout: str | None, stream: Any = None) -> None:
-        steps = [step for step in self._fed() if target in (step.node, step.node.name)]
+        steps = [step for step in self._get_fed_steps() if target in (step.node, step.node.name)]
         if len(steps) != 1:
-            names = [step.node.name for step in self._fed()]
+            names = [step.node.name for step in self._get_fed_steps()]
             raise ValueError(
                 f"feed_input: {target!r} must be one external_source that has no `source` and that an output depends "
                 f"on. Those are called {names}"
@@ -103,8 +106,8 @@ class Executor:
         steps[0].feed(data, layout, stream)
 
     def claim_fed(self, needed_now: bool) -> dict[Node, SourceBatch] | None:
-        """What has been fed for the next batch. If some is missing and the batch is not needed yet, None."""
-        steps = self._fed()
+        """Takes the data fed for the next batch. Returns None if some is missing and the batch is not needed yet."""
+        steps = self._get_fed_steps()
         for step in steps:
             if not step.has_data(needed_now):
                 return None
@@ -122,19 +125,19 @@ class Executor:
         return "\n".join(lines)
 
     def deliver_on(self, devices: Sequence[str]) -> None:
-        """Says where each output is wanted."""
-        if self.settings.gpu.asked_by(*devices, *(node.device for node in self.nodes)) is not None:
+        """Sets the device of each output."""
+        if self.settings.gpu.open_if_requested(*devices, *(node.device for node in self.nodes)) is not None:
             self.output_devices = devices
 
     def move_outputs(self, result: Result, devices: Sequence[str]) -> Result:
         for number, device in enumerate(devices):
-            result.batches[number] = delivered(result.batches[number], self.settings.gpu.asked_by(device))
+            result.batches[number] = delivered(result.batches[number], self.settings.gpu.open_if_requested(device))
         return result
 
     def _pull(self, task: BatchTask) -> dict[Node, SourceResults] | None:
         """Calls every source once for each batch, whatever the others raise, and not after one has ended.
 
-        Those on the serial thread may share state, so all are called for one batch before any is for the next.
+        Serial sources may share state, so all are called for one batch before any is called for the next.
         """
         steps = [step for step in self.externals.values() if step.source.callback is not None]
         if not steps:
@@ -149,7 +152,7 @@ class Executor:
         return pulled
 
     def make_batch(self, task: BatchTask) -> Result | None:
-        """None when an external source has run out."""
+        """Returns None when an external source has run out."""
         if (pulled := self._pull(task)) is None:
             return None
         received = {

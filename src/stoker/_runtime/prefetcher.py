@@ -15,7 +15,7 @@ from stoker._runtime.evaluation import Result
 from stoker._runtime.executor import Executor
 from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.schedule import BatchSpec, SourcePosition
-from stoker._runtime.steps.base import ReaderStep
+from stoker._runtime.steps.reader import ReaderStep
 from stoker._runtime.workers.pool import BatchTask, SourceBatch, WorkerPool
 from stoker._runtime.workers.threads import exiting
 
@@ -48,7 +48,7 @@ def _run_task(executor: Executor, task: BatchTask) -> Result | None:
 class Prefetcher:
     """Each batch is planned on a Python thread of its own, which sleeps while the native threads execute it.
 
-    The depth counts the batch that is being waited for. With 0, that is made on the caller's thread.
+    The depth includes the batch that the caller waits for. With a depth of 0, batches are made on the caller's thread.
     """
 
     def __init__(
@@ -62,7 +62,7 @@ class Prefetcher:
         self._cancelled = threading.Event()
         self.executor = executor
         self._specs = specs
-        self._requeued: deque[BatchSpec] = deque()  # those of dropped batches, which come first
+        self._requeued: deque[BatchSpec] = deque()  # the specs of dropped batches, which are made first
         self._depth = depth and max([depth, *(step.batches_at_once for step in executor.steps)])
         self._max_pixels, self._decode_options = max_pixels, decode_options
         self._pool: WorkerPool | None = None
@@ -130,7 +130,7 @@ class Prefetcher:
             self._rewind()
         return self._pool
 
-    def _next_task(self, setup: Setup, needed_now: bool) -> BatchTask | None:
+    def _make_next_task(self, setup: Setup, needed_now: bool) -> BatchTask | None:
         self.get_pool()
         if setup is not None and not self._ended:
             try:
@@ -156,14 +156,14 @@ class Prefetcher:
         )
 
     def make(self, spec: BatchSpec, position: SourcePosition | None) -> Result | None:
-        """Any one batch of a resumable pipeline, past the queue. Several threads may call it once there is a pool."""
+        """Makes any batch of a resumable pipeline, bypassing the queue. Thread-safe once the pool exists."""
         return _run_task(self.executor, self._make_task(spec, position, next(self._numbers), {}))
 
     def fill(self, setup: Setup, *, needed_now: bool = False) -> None:
         """Starts batches until the queue is full, or nothing has been fed for the next."""
         planners = self.get_pool().planners
         while len(self._pending) < self._depth and (
-            next_task := self._next_task(setup, needed_now and not self._pending)
+            next_task := self._make_next_task(setup, needed_now and not self._pending)
         ):
             self._pending.append(
                 _Pending(
@@ -175,8 +175,8 @@ class Prefetcher:
         """Whether the next batch, if one is in flight, is done by then."""
         return not self._pending or bool(wait([self._pending[0].future], seconds).done)
 
-    def _end_is_next(self) -> bool:
-        """Waits for the next batch."""
+    def _is_end_next(self) -> bool:
+        """Waits for the next batch, and tells whether the data ended instead."""
         future = self._pending[0].future
         if future.exception() is None and future.result() is None:
             self._ended = True
@@ -184,13 +184,13 @@ class Prefetcher:
         return self.exhausted
 
     def next(self, setup: Setup) -> Result:
-        """A batch that raises is used up, but one whose wait is interrupted is not."""
+        """Returns the next batch. One that raises is consumed, but one whose wait is interrupted is not."""
         result = None
         if self._depth:
             self.fill(setup, needed_now=True)
-            if self._pending and not self._end_is_next():
+            if self._pending and not self._is_end_next():
                 result = self._pending.popleft().future.result()
-        elif next_task := self._next_task(setup, needed_now=True):
+        elif next_task := self._make_next_task(setup, needed_now=True):
             try:
                 result = _run_task(self.executor, next_task)
             except KeyboardInterrupt:
@@ -211,7 +211,7 @@ class Prefetcher:
         """Whether the external sources' epoch has no batch left, as far as the batches in flight tell."""
         self.get_pool()
         if self.executor.externals and self._pending:
-            self._end_is_next()
+            self._is_end_next()
         return self.exhausted
 
     def reset(self) -> None:

@@ -17,7 +17,7 @@ def has_kernel(tensor: "Tensor") -> bool:
 
 
 def open_device(index: int | None = None) -> "Device":
-    """With streams of its own. None is torch's current GPU."""
+    """Opens a GPU with new streams. None is torch's current GPU."""
     if reason := unavailable_reason():
         raise RuntimeError(f"the GPU cannot be used: {reason}")
     from stoker._backends.triton import cuda, device
@@ -31,11 +31,11 @@ def _shared_device(index: int | None, interpreted: bool) -> "Device":
 
 
 def shared_device(index: int | None = None) -> "Device":
-    """For data that belongs to no pipeline."""
+    """The device object for data that belongs to no pipeline."""
     if index is None and not is_interpreted() and not unavailable_reason():
         from stoker._backends.triton import cuda
 
-        index = cuda.current_index()
+        index = cuda.get_current_index()
     return _shared_device(index, is_interpreted())
 
 
@@ -49,5 +49,5 @@ class DeviceChoice:
     def device(self) -> "Device | None":
         return None if unavailable_reason() else open_device(self._index)
 
-    def asked_by(self, *devices: str) -> "Device | None":
+    def open_if_requested(self, *devices: str) -> "Device | None":
         return self.device if any(device != "cpu" for device in devices) else None

@@ -9,7 +9,7 @@ import torch
 from torch.utils.dlpack import from_dlpack
 
 from stoker._backends.triton import jit
-from stoker._core.batch import Array, bytes_at
+from stoker._core.batch import Array, view_bytes
 from stoker._core.enums import NUMPY_TYPES, DType
 from stoker._core.foreign import CPU_DEVICE, as_array
 
@@ -36,17 +36,17 @@ class Device:
     launches = 0
 
     def on_stream(self, stream: Any) -> AbstractContextManager[Any]:
-        """Makes a stream of the user's current: torch's, CuPy's, or its handle. None leaves things as they are."""
+        """Makes a user's stream current: torch's, CuPy's, or a handle. None keeps the current stream."""
         return nullcontext()
 
-    def _own_stream(self) -> AbstractContextManager[Any]:
+    def _use_own_stream(self) -> AbstractContextManager[Any]:
         return nullcontext()
 
     @contextmanager
-    def working(self) -> Iterator[None]:
-        """Makes the stream current on which the kernels run."""
+    def use_kernel_stream(self) -> Iterator[None]:
+        """Makes the kernels' stream current, and turns torch's out-of-memory error into a `MemoryError`."""
         try:
-            with self._own_stream():
+            with self._use_own_stream():
                 yield
         except torch.OutOfMemoryError as error:
             raise MemoryError(
@@ -55,15 +55,15 @@ class Device:
             ) from None
 
     def empty(self, size: int) -> torch.Tensor:
-        """For the current stream to write."""
+        """Allocates device memory for the current stream to write."""
         return torch.empty(size, dtype=torch.uint8, device=self.where)
 
     def pinned(self, size: int) -> torch.Tensor:
-        """Host memory that a copy can read while the host goes on."""
+        """Allocates pinned host memory, which an asynchronous copy can read."""
         return torch.empty(size, dtype=torch.uint8, device="cpu")
 
-    def landing(self, size: int) -> torch.Tensor:
-        """For `send` to write."""
+    def allocate_for_upload(self, size: int) -> torch.Tensor:
+        """Allocates device memory for `send` to write."""
         return self.empty(size)
 
     def send(self, pinned: torch.Tensor, landing: torch.Tensor) -> Any:
@@ -72,16 +72,16 @@ class Device:
         return self.mark()
 
     def mark(self) -> Any:
-        """An event on the current stream."""
+        """Records an event on the current stream."""
 
     def follow(self, events: Sequence[Any], memory: Sequence[torch.Tensor]) -> None:
         """Makes the current stream wait for the events, and keeps the memory from being reused until it is done."""
 
     def wait(self, events: Sequence[Any]) -> None:
-        """Makes this thread wait."""
+        """Blocks this thread until the events have happened."""
 
     def fetch(self, memory: torch.Tensor) -> Array:
-        """A copy on the host, once the current stream has made it."""
+        """Copies the memory to the host on the current stream, and waits for that."""
         pinned = self.pinned(len(memory))
         pinned.copy_(memory, non_blocking=True)
         self.wait([self.mark()])
@@ -103,13 +103,13 @@ class Device:
         return torch.cat(list(parts))
 
     @staticmethod
-    def typed(memory: torch.Tensor, dtype: DType, shape: Sequence[int]) -> torch.Tensor:
+    def view_as(memory: torch.Tensor, dtype: DType, shape: Sequence[int]) -> torch.Tensor:
         if not len(memory):
             return memory.new_empty(tuple(shape), dtype=TORCH_TYPES[dtype])
         return memory.view(TORCH_TYPES[dtype]).view(tuple(shape))
 
     @staticmethod
-    def untyped(tensor: torch.Tensor) -> tuple[torch.Tensor, DType]:
+    def view_as_bytes(tensor: torch.Tensor) -> tuple[torch.Tensor, DType]:
         """The bytes of a tensor, copied only if it is not dense, and its type."""
         if tensor.dtype not in _NUMPY_TYPES:
             raise TypeError(f"expected integers, floats of up to 64 bits or booleans, but got {tensor.dtype}")
@@ -120,11 +120,11 @@ class Device:
         """Whether an array of another library's is in a GPU's memory."""
         return isinstance(value, torch.Tensor)
 
-    def _imported(self, value: Any) -> torch.Tensor:
+    def _import_array(self, value: Any) -> torch.Tensor:
         raise NotImplementedError
 
     def tensor_of(self, value: Any) -> torch.Tensor:
-        """Any array, on this device, ready for work on the current stream."""
+        """Converts any array to a tensor on this device, ready for work on the current stream."""
         if isinstance(value, torch.Tensor):
             if value.requires_grad:
                 raise TypeError(
@@ -133,29 +133,29 @@ class Device:
         elif type(value).__name__ == "PyCapsule":
             value = from_dlpack(value)
         elif self.holds(value):
-            value = self._imported(value)
+            value = self._import_array(value)
         else:
             value = torch.from_numpy(np.array(value if isinstance(value, bool | int | float) else as_array(value)))
         tensor: torch.Tensor = value.to(self.where)
         return tensor
 
     def is_foreign(self, value: object) -> bool:
-        """Whether its maker may go on working on a stream that torch does not know of."""
+        """Whether the array's producer may still work on a stream that torch does not know of."""
         return not isinstance(value, torch.Tensor)
 
-    def at_address(self, address: int, size: int) -> torch.Tensor:
-        return torch.from_numpy(bytes_at(address, size, self))
+    def view_address(self, address: int, size: int) -> torch.Tensor:
+        return torch.from_numpy(view_bytes(address, size, self))
 
-    def lending(self, arrays: bool) -> AbstractContextManager[Any]:
-        """Inside `working`, for user code: the stream is CuPy's current one too. `arrays` says that CuPy is needed."""
+    def share_stream(self, arrays: bool) -> AbstractContextManager[Any]:
+        """For user code inside `use_kernel_stream`: makes the stream CuPy's too. `arrays` requires CuPy."""
         return jit.lock  # the code may have kernels of its own for the interpreter
 
     def as_array(self, tensor: torch.Tensor) -> Any:
-        """A CuPy view. On the interpreter, NumPy stands in."""
+        """A CuPy view or, on the interpreter, a NumPy view."""
         return tensor.numpy()
 
     def as_capsule(self, tensor: torch.Tensor, **options: Any) -> Any:
-        """The caller has ordered the consumer's stream."""
+        """A DLPack capsule. The caller must have synchronized the consumer's stream."""
         return tensor.__dlpack__(**options)
 
     def array_interface(self, tensor: torch.Tensor) -> dict[str, Any]:

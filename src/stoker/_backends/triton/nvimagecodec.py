@@ -22,7 +22,7 @@ def _warn_of_fallback(reason: str) -> None:
 
 
 class JpegDecoder:
-    """For one thread at a time.
+    """Wraps nvImageCodec's decoder. It is not thread-safe.
 
     Attributes:
         is_working: False once it has refused a whole batch. The library would log each file of every further one.
@@ -45,8 +45,8 @@ class JpegDecoder:
             _warn_of_fallback(f"failed: {error}")
             return {}
 
-    def _region(self, file: Array, top: int, left: int, height: int, width: int) -> Any:
-        """None for CMYK, deep and unreadable files, for which the host has its own rules."""
+    def _select_region(self, file: Array, top: int, left: int, height: int, width: int) -> Any:
+        """The code stream of a window. None for CMYK, deep and unreadable files, which are left to the host."""
         try:
             whole = self._library.CodeStream(file)
             if whole.num_channels not in (1, 3) or whole.precision != 8:
@@ -58,7 +58,7 @@ class JpegDecoder:
             return None
 
     def _decode(self, files: Sequence[Array], windows: Sequence[Sequence[int]], stream: int) -> dict[int, torch.Tensor]:
-        found = (self._region(file, *window) for file, window in zip(files, windows, strict=True))
+        found = (self._select_region(file, *window) for file, window in zip(files, windows, strict=True))
         regions = {number: region for number, region in enumerate(found) if region is not None}
         if not regions:
             return {}
@@ -79,7 +79,7 @@ class JpegDecoder:
 
 
 def open_decoder(device: int) -> JpegDecoder | None:
-    """None if the library is not installed or, after a warning, does not work."""
+    """Returns None if the library is not installed or, after a warning, if it does not work."""
     try:
         return JpegDecoder(importlib.import_module("nvidia.nvimgcodec"), device)
     except ModuleNotFoundError:

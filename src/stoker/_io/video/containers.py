@@ -1,4 +1,4 @@
-"""Opening video files, and FFmpeg's complaints as bad samples."""
+"""Opens video files, and turns FFmpeg's errors into bad samples."""
 
 import io
 import os
@@ -15,19 +15,19 @@ from stoker._io.video.remote import RemoteVideo
 
 File = io.BufferedReader | io.BytesIO | RemoteVideo
 
-# Those that hold their own frames. Playlists are left out: they would make FFmpeg open other files, or addresses.
+# The allowed formats. Playlists are left out, since they would make FFmpeg open other files or addresses.
 _FORMATS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,ogg,asf,ivf,nut,mxf,h264,hevc,m4v,obu,mjpeg,gif,yuv4mpegpipe"
 _MATROSKA, _SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
 
 
 @contextmanager
-def reading() -> Iterator[None]:
+def translate_errors() -> Iterator[None]:
     try:
         yield
     except av.FFmpegError as error:
         raise BadSampleError(f"it is damaged, or is not a video that can be read ({error.strerror})") from None
     except ConnectionError:
-        raise  # it says nothing about the video
+        raise  # a network fault does not make the video a bad sample
     except OSError as error:
         raise BadSampleError(f"it cannot be read: {error.strerror or error}") from None
 
@@ -42,8 +42,8 @@ def open_file(path: str, poll: Callable[[], None]) -> File:
 
 
 @contextmanager
-def video_stream(file: File) -> Iterator[Any]:
-    """The first stream of moving pictures."""
+def open_video_stream(file: File) -> Iterator[Any]:
+    """Opens the first video stream that is not a cover picture."""
     if not file.seek(0, os.SEEK_END):
         raise BadSampleError("it is empty")
     file.seek(0)
@@ -62,7 +62,7 @@ def packets_of(stream: Any) -> Iterator[Any]:
     return (packet for packet in stream.container.demux(stream) if packet.size)
 
 
-def _matroska_end(head: bytes) -> int:
+def _read_matroska_end(head: bytes) -> int:
     at = head.find(_SEGMENT) + len(_SEGMENT)
     if not len(_SEGMENT) <= at < len(head) or not head[at]:
         return 0
@@ -72,15 +72,15 @@ def _matroska_end(head: bytes) -> int:
     return 0 if size == unknown else at + length + size
 
 
-def require_whole(file: File, stream: Any) -> None:
-    """FFmpeg reads a file that was cut short as if it were a shorter video."""
+def check_not_truncated(file: File, stream: Any) -> None:
+    """Raises for a truncated file, which FFmpeg would read as if it were a shorter video."""
     resume, size = file.tell(), file.seek(0, os.SEEK_END)
     file.seek(0)
     head = file.read(256)
     file.seek(resume)
     end = 0
     if head.startswith(_MATROSKA):
-        end = _matroska_end(head)
+        end = _read_matroska_end(head)
     elif head.startswith(b"RIFF") and head[4:8] != b"\xff" * 4:
         end = int.from_bytes(head[4:8], "little")
     elif "mp4" in stream.container.format.name and len(entries := stream.index_entries):

@@ -25,21 +25,21 @@ from stoker._io.video.index import PACKET, FrameIndex, Track, build_index
 from stoker._io.video.remote import RemoteVideo
 
 _VERSION = 1
-# The mark, the version, libavformat's major version, an `Identity`, the length of the track and the count of packets.
+# The magic, the version, libavformat's major version, an `Identity`, the length of the track and the count of packets.
 # A CRC-32 of all before it ends the file.
 _HEADER = struct.Struct("<8sII qqqQ II")
 _MAGIC = b"stokerFI"
-# A file's times advance in steps, so a change within the step of the last one would not show.
+# File timestamps are coarse, so a change this soon after the last one would not show.
 _CLOCK_STEP = 0.02
 
-# For where nothing can be written, and for files whose server would not show a change.
+# Indexes held in memory: the cache folder is not writable, or the file's server gives no version.
 _unsaved: dict[str, bytes] = {}
 
 
 class Identity(NamedTuple):
-    """It changes with a file's content, even if the size and the time of modification are restored.
+    """Identifies a file's content. It changes on a write, even if the size and the mtime are restored.
 
-    At a URL, a digest of the server's version stands for the inode.
+    For a URL, a digest of the server's version replaces the inode.
     """
 
     size: int
@@ -63,13 +63,13 @@ def _get_cache_path(path: str) -> str:
     return os.path.join(folder, "video", name[:2], name[2:])
 
 
-def _signature(identity: Identity) -> tuple[object, ...]:
+def _make_signature(identity: Identity) -> tuple[object, ...]:
     return _MAGIC, _VERSION, av.library_versions["libavformat"][0], *identity
 
 
 def _pack(index: FrameIndex, identity: Identity) -> bytes:
     track = json.dumps(index.track).encode()
-    header = _HEADER.pack(*_signature(identity), len(track), len(index.packets))
+    header = _HEADER.pack(*_make_signature(identity), len(track), len(index.packets))
     content = b"".join([header, track, index.packets.tobytes(), index.times.astype("<f8").tobytes()])
     return content + zlib.crc32(content).to_bytes(4, "little")
 
@@ -79,7 +79,7 @@ def _unpack(content: bytes, identity: Identity) -> FrameIndex | None:
     if len(body) < _HEADER.size or zlib.crc32(body) != int.from_bytes(content[-4:], "little"):
         return None
     *signature, track_size, count = _HEADER.unpack_from(body)
-    if tuple(signature) != _signature(identity):
+    if tuple(signature) != _make_signature(identity):
         return None
     at = _HEADER.size + track_size
     packets = np.frombuffer(body, PACKET, count, at)
@@ -94,7 +94,7 @@ def _load(cache_path: str) -> bytes:
 
 
 def _save(cache_path: str, content: bytes) -> None:
-    """Readers never see a part of it, whichever processes write at once."""
+    """Writes the file atomically, so that several processes can do so at once."""
     temporary = None
     try:
         os.makedirs(os.path.dirname(cache_path), exist_ok=True)
@@ -113,7 +113,7 @@ def _save(cache_path: str, content: bytes) -> None:
         warnings.warn(f"frame indexes cannot be kept in {folder!r}: {error.strerror}. {advice}", stacklevel=1)
 
 
-def require_unchanged(file: File, identity: Identity) -> None:
+def check_unchanged(file: File, identity: Identity) -> None:
     if Identity.of(file) != identity:
         raise BadSampleError("it changed while it was being read")
 
@@ -126,7 +126,7 @@ def get_index(path: str, file: File, poll: Callable[[], None], build: bool) -> t
         if 0 <= (age := time.time() - identity.changed / 1e9) < _CLOCK_STEP:
             time.sleep(_CLOCK_STEP - age)
         index = build_index(file, poll)
-        require_unchanged(file, identity)
+        check_unchanged(file, identity)
         if isinstance(file, RemoteVideo) and not file.version:
             _unsaved[cache_path] = _pack(index, identity)
         else:

@@ -9,7 +9,7 @@ from stoker._io.remote.files import RemoteFile
 
 
 class RemoteVideo(RemoteFile):
-    """FFmpeg may swallow an error, or blame the video. So after one the file just ends, and `check` raises it."""
+    """FFmpeg may swallow a read error or blame the video, so after one the file just ends and `check` raises it."""
 
     def __init__(self, url: str, poll: Callable[[], None]) -> None:
         super().__init__(url, poll=poll)
@@ -31,7 +31,7 @@ class RemoteVideo(RemoteFile):
         self._position = max(0, offset + (0, self._position, self.size)[whence])
         return self._position
 
-    def _next_part(self, most: int) -> Array:
+    def _read_next_part(self, most: int) -> Array:
         for start, block in (self._earlier, (self._start, self._block)):
             if 0 <= (at := self._position - start) < len(block):
                 return block[at : at + most]
@@ -42,7 +42,7 @@ class RemoteVideo(RemoteFile):
         target, done = memoryview(buffer), 0
         try:
             while self._fault is None and done < len(target) and self._position < self.size:
-                part = self._next_part(len(target) - done)
+                part = self._read_next_part(len(target) - done)
                 target[done : done + len(part)] = part.data
                 done, self._position = done + len(part), self._position + len(part)
         except BaseException as error:

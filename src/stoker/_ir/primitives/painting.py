@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stoker._ir.columns import Computed, Planned
-from stoker._ir.primitives import Primitive, Tensor
+from stoker._ir.primitives.base import Primitive, Tensor
 
 
 class Figure(enum.IntEnum):
@@ -50,7 +50,7 @@ class Paint(Primitive):
     channel_axis: int | None
     thickness: Planned = -1
 
-    def details(self) -> str:
+    def describe_options(self) -> str:
         return self.figure.name.lower()
 
 
@@ -59,7 +59,7 @@ class Font(NamedTuple):
 
     Attributes:
         glyphs: Int32, sorted: code point, offset in `coverage`, width, height, left, top and advance. The last one
-            stands in for characters that have none.
+            is the fallback for characters that have no glyph.
         coverage: Uint8, where 255 hides the image.
     """
 

@@ -19,7 +19,7 @@ from stoker._runtime.steps.function import annotate_error, pickle_for_workers
 from stoker._runtime.user_code.arrays import WrongReturnError, copy_to_pool
 from stoker._runtime.user_code.calls import Call, Raised, WorkerDiedError, name_of
 from stoker._runtime.user_code.context import Identity
-from stoker._runtime.user_code.on_gpu import gathered_anywhere
+from stoker._runtime.user_code.on_gpu import gather_samples
 from stoker._runtime.user_code.sources import Iteration, SourceOutputs, UserSource
 from stoker._runtime.workers.pool import BatchTask, SourceBatch, WorkerPool
 
@@ -46,7 +46,7 @@ class ExternalStep(Step):
     """Receives a source's data.
 
     Attributes:
-        rereads: Whether what it received may be used again, after user code has had the chance to write into it.
+        rereads: Whether received data may be used twice. It is then copied, since user code may write into it.
     """
 
     def __init__(self, node: Node, source: UserSource, key: RandomKey, seed: int, batch_size: int, processes: int):
@@ -80,14 +80,14 @@ class ExternalStep(Step):
     def feed(self, data: Any, layout: str | None = None, stream: Any = None) -> None:
         source = self.source if stream is None else replace(self.source, stream=stream)
         try:
-            outputs = [(samples, layout or own) for samples, own in source.taken(data)]
+            outputs = [(samples, layout or own) for samples, own in source.import_outputs(data)]
             self._fed.append(SourceBatch(self._check_batches(outputs)))
         except WrongReturnError as error:
             raise TypeError(self.node.describe(f"wrong data was fed: {error}")) from None
         self._arrival.set()
 
     def has_data(self, needed_now: bool) -> bool:
-        """Whether data has been fed for another batch. If that is needed now, the last may repeat, or this raises."""
+        """Whether there is data for another batch. With `needed_now`, it waits, repeats the last data or raises."""
         while needed_now and self.source.blocking and not self._fed and not self._can_repeat():
             self._arrival.wait(0.05)
             self._arrival.clear()
@@ -100,14 +100,14 @@ class ExternalStep(Step):
         return self.source.repeat_last and self._last_fed is not None
 
     def claim(self) -> SourceBatch:
-        """The data that was fed for the next batch."""
+        """Takes the data that was fed for the next batch."""
         received = self._fed.popleft() if self._fed else self._last_fed
         assert received is not None
         if self.source.repeat_last:
             self._last_fed = received
         return received
 
-    def _next_calls(self, task: BatchTask) -> tuple[list[Call], int]:
+    def _make_calls(self, task: BatchTask) -> tuple[list[Call], int]:
         if task.round != self._round:
             self._round, self._iteration, self._samples, self._exhausted = task.round, 0, 0, False
         spec, epoch, iteration, first = task.spec, self._round, self._iteration, self._samples
@@ -147,9 +147,9 @@ class ExternalStep(Step):
             self._exhausted = True
 
     def pull(self, task: BatchTask) -> SourceResults:
-        """Calls the source for a batch. What it raises is kept for `to_source_batch`."""
+        """Calls the source for a batch. An exception is stored, for `to_source_batch` to raise."""
         with task.wait_for_turn(self):
-            calls, first = self._next_calls(task)
+            calls, first = self._make_calls(task)
             if self._pickled_function is None or self._iterates:
                 pulled = SourceResults(self._call(task, calls), first)
                 self._exhausted = self._exhausted or pulled.ends_epoch
@@ -182,7 +182,7 @@ class ExternalStep(Step):
         if not 1 <= (size := sizes.pop()) <= self._batch_size:
             raise WrongReturnError(f"expected from 1 to batch_size={self._batch_size} samples, but got {size}")
         for output, (samples, layout) in enumerate(outputs):
-            batch = gathered_anywhere(samples, source.layouts[output] or layout)
+            batch = gather_samples(samples, source.layouts[output] or layout)
             found = batch.dtype, batch.ndim, batch.layout
             declared = source.dtypes[output], source.ndims[output], layout or None
             earlier = self._seen[output] or found
@@ -211,7 +211,7 @@ class ExternalStep(Step):
 def _copy_batch(batch: Batch, rows: Sequence[int] | Array) -> Batch:
     if not isinstance(batch, DeviceBatch):
         return Batch.from_samples([copy_to_pool(batch.sample(row)) for row in rows], batch.layout)
-    with batch.device.working():
+    with batch.device.use_kernel_stream():
         return batch.taken(rows).copied()
 
 

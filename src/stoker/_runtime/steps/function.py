@@ -13,14 +13,14 @@ from stoker._runtime.user_code.arrays import WrongReturnError, copy_to_pool
 from stoker._runtime.user_code.calls import Call, Raised, WorkerDiedError, name_of
 from stoker._runtime.user_code.context import Identity
 from stoker._runtime.user_code.functions import UserFunction
-from stoker._runtime.user_code.on_gpu import GpuFunction, gathered_anywhere
+from stoker._runtime.user_code.on_gpu import GpuFunction, gather_samples
 from stoker._runtime.workers.pool import WorkerPool
 
 _MAX_SOURCES_NAMED = 8
 
 
 def pickle_for_workers(node: Node, function: Any, name: str) -> Any:
-    """The function, ready to be sent to worker processes."""
+    """Pickles the function for worker processes."""
     from stoker._runtime.workers.processes import PickledFunction  # few pipelines need it, and it imports a lot
 
     try:
@@ -30,7 +30,7 @@ def pickle_for_workers(node: Node, function: Any, name: str) -> Any:
 
 
 def annotate_error(error: BaseException, node: Node, name: str, source: str) -> BaseException:
-    """The user's exception with a note on where it happened, or ours with all that in its message."""
+    """Adds the call site and the sample: as a note to a user's exception, or to the message of one of ours."""
     on = f", on {source}" if source else ""
     if isinstance(error, WrongReturnError):
         return TypeError(node.describe(f"{name} returned a wrong value{on}: {error}"))
@@ -54,7 +54,7 @@ class FunctionStep(Step):
         self.mixes_samples = function.batched
         self.is_serial, self.keeps_turn = not function.parallel, False
         self._function = function
-        self._call = function.on_batch if function.batched else function.on_sample
+        self._call = function.call_on_batch if function.batched else function.call_on_sample
         self._seed, self._key = seed if key.seed is None else key.seed, key.number
         self._processes = processes
         self._pickled_function = (
@@ -129,7 +129,7 @@ def _get_input_samples(attempt: Attempt, port: Port, rows: Sequence[int], functi
     assert batch is not None
     others = [other for at, other in attempt.batches.items() if other is not None and at != port]
     if isinstance(function, GpuFunction):
-        return function.samples_of(batch, rows, others)
+        return function.get_input_tensors(batch, rows, others)
     samples = [batch.sample(row) for row in rows]
     if batch.on_gpu or any(np.may_share_memory(samples[0], o.sample(rows[0])) for o in others if not o.on_gpu):
         return [copy_to_pool(sample) for sample in samples]
@@ -137,10 +137,10 @@ def _get_input_samples(attempt: Attempt, port: Port, rows: Sequence[int], functi
 
 
 def _scatter_rows(samples: Array | Sequence[Array], rows: Sequence[int], total: int, layout: str) -> Batch:
-    """A batch with the samples in their rows. Nothing reads the others, so they repeat the first."""
+    """Makes a batch with the samples in the given rows. Nothing reads the other rows, which repeat the first."""
     if len(samples) != len(rows):
         raise WrongReturnError(f"expected {len(rows)} samples, one for each of the batch, but got {len(samples)}")
-    batch = gathered_anywhere(samples, layout)
+    batch = gather_samples(samples, layout)
     if len(rows) == total:
         return batch
     indices = np.zeros(total, np.int64)

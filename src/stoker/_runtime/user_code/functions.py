@@ -19,19 +19,19 @@ def as_is(array: Array) -> Array:
 
 
 def as_capsule(array: Array) -> Any:
-    """TensorFlow aborts on less aligned memory, and a capsule cannot say that it is read-only."""
+    """Copies unaligned memory, on which TensorFlow aborts, and read-only memory, which a capsule cannot mark."""
     usable = array.flags.writeable and _native.address_of(array) % _DLPACK_ALIGNMENT == 0
     return (array if usable else copy_to_pool(array)).__dlpack__()
 
 
 @dataclass(frozen=True)
 class UserFunction:
-    """Called with one array an input, or one list of arrays, it returns the same for each output.
+    """A user's function. It takes and returns one array for each input and output, or with `batched` a list.
 
     Attributes:
         present: Turns an array into what the function takes.
         layouts: One for each output.
-        gpu_form: What it takes on a GPU. With None, it runs on the host.
+        gpu_form: The kind of array that it takes on a GPU. With None, it runs on the host.
     """
 
     function: Callable[..., Any]
@@ -41,7 +41,7 @@ class UserFunction:
     parallel: Parallel
     gpu_form: GpuForm = None
 
-    def _outputs(self, returned: Any) -> Sequence[Any]:
+    def _split_outputs(self, returned: Any) -> Sequence[Any]:
         count = len(self.layouts)
         if count == 0:
             if returned is not None:
@@ -51,11 +51,11 @@ class UserFunction:
             return (returned,)
         return split_outputs(returned, count)
 
-    def on_sample(self, *inputs: Array) -> list[Array]:
+    def call_on_sample(self, *inputs: Array) -> list[Array]:
         returned = self.function(*map(self.present, inputs))
-        return [import_sample(output, borrowed_from=inputs) for output in self._outputs(returned)]
+        return [import_sample(output, borrowed_from=inputs) for output in self._split_outputs(returned)]
 
-    def on_batch(self, *inputs: list[Array]) -> list[Array | list[Array]]:
+    def call_on_batch(self, *inputs: list[Array]) -> list[Array | list[Array]]:
         returned = self.function(*([self.present(sample) for sample in samples] for samples in inputs))
         borrowed_from = [sample for samples in inputs for sample in samples]
-        return [import_batch(output, borrowed_from=borrowed_from)[0] for output in self._outputs(returned)]
+        return [import_batch(output, borrowed_from=borrowed_from)[0] for output in self._split_outputs(returned)]

@@ -11,11 +11,11 @@ import numpy as np
 
 from stoker import _native
 
-_SMALLEST_SHARED = 4096
+_MIN_SHARED_BYTES = 4096
 
 
-def anonymous_file() -> int:
-    """It has no name, so nothing is left behind however a process ends, and /dev/shm's size does not limit it."""
+def create_anonymous_file() -> int:
+    """Creates a file without a name, so that nothing is left behind and the size of /dev/shm does not limit it."""
     if hasattr(os, "memfd_create"):
         return os.memfd_create("stoker")
     with tempfile.TemporaryFile() as file:
@@ -23,14 +23,14 @@ def anonymous_file() -> int:
 
 
 class Channel:
-    """Owns the two descriptors. What it receives is a copy, so it stays valid for as long as anyone keeps it."""
+    """One end of a connection. It owns both descriptors. Received arrays are copies, so they stay valid."""
 
     def __init__(self, socket: int, memory: int) -> None:
         self.connection = Connection(socket)
         self._file = os.fdopen(memory, "r+b", buffering=0)
         self._shared = np.empty(0, np.uint8)
 
-    def _memory(self, size: int) -> Any:
+    def _map_memory(self, size: int) -> Any:
         if size > len(self._shared):
             if size > os.fstat(self._file.fileno()).st_size:
                 self._file.truncate(2 * size)
@@ -41,14 +41,14 @@ class Channel:
         large: list[memoryview] = []
 
         def stays_inline(buffer: pickle.PickleBuffer) -> bool:
-            if buffer.raw().nbytes < _SMALLEST_SHARED:
+            if buffer.raw().nbytes < _MIN_SHARED_BYTES:
                 return True
             large.append(buffer.raw())
             return False
 
         body = pickle.dumps(message, protocol=5, buffer_callback=stays_inline)
         sizes = [buffer.nbytes for buffer in large]
-        memory, start = self._memory(sum(sizes)), 0
+        memory, start = self._map_memory(sum(sizes)), 0
         for buffer, size in zip(large, sizes, strict=True):
             memory[start : start + size] = np.frombuffer(buffer, np.uint8)
             start += size
@@ -56,7 +56,7 @@ class Channel:
 
     def receive(self) -> Any:
         sizes, body = pickle.loads(self.connection.recv_bytes())
-        memory, start = self._memory(sum(sizes)), 0
+        memory, start = self._map_memory(sum(sizes)), 0
         buffers = [_native.allocate(size) for size in sizes]
         for buffer, size in zip(buffers, sizes, strict=True):
             np.frombuffer(buffer, np.uint8)[:] = memory[start : start + size]

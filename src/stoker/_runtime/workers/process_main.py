@@ -17,15 +17,15 @@ from stoker._runtime.workers.channel import Channel
 from stoker._runtime.workers.remote_errors import PickledError
 
 
-def _end_with(parent: int) -> None:
-    """A parent that is killed cannot end its workers, and one that is stuck in user code would not notice."""
+def _exit_with_parent(parent: int) -> None:
+    """Exits when the parent is gone. A killed parent cannot stop its workers, and a busy worker would not notice."""
     while os.getppid() == parent:
         time.sleep(0.2)
     os._exit(0)
 
 
 def _prepare_libraries(seed: int, prepared: set[str]) -> None:
-    """Runs before each request, because user code may import these late."""
+    """Seeds torch and OpenCV and limits their threads. Runs before each request, as they may be imported late."""
     if "torch" in sys.modules and "torch" not in prepared:
         prepared.add("torch")
         sys.modules["torch"].set_num_threads(1)
@@ -37,11 +37,11 @@ def _prepare_libraries(seed: int, prepared: set[str]) -> None:
 
 
 def serve(socket: int, memory: int, parent: int, seed: int) -> None:
-    """Answers requests until the parent closes the socket. Each names a function, and brings it the first time."""
+    """Answers requests until the parent closes the socket. The first request for a function includes its pickle."""
     for descriptor in (socket, memory):
         os.set_inheritable(descriptor, False)
     faulthandler.enable()
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
     channel = Channel(socket, memory)
     functions: dict[int, Callable[..., Any]] = {}
     prepared: set[str] = set()

@@ -18,7 +18,7 @@ import cloudpickle
 
 from stoker import _native
 from stoker._runtime.user_code.calls import Call, Raised, WorkerDiedError
-from stoker._runtime.workers.channel import Channel, anonymous_file
+from stoker._runtime.workers.channel import Channel, create_anonymous_file
 from stoker._runtime.workers.remote_errors import PickledError
 
 # The workers are the parallelism. Libraries that each started a thread for every core would only compete.
@@ -78,7 +78,7 @@ class PickledFunction:
 class _Worker:
     def __init__(self, seed: int) -> None:
         ours, theirs = socket.socketpair()
-        memory = anonymous_file()
+        memory = create_anonymous_file()
         self.channel = Channel(ours.detach(), memory)
         self.functions: set[int] = set()
         with theirs:
@@ -104,7 +104,7 @@ class _Worker:
         return [Raised(outcome.unpickle()) if isinstance(outcome, PickledError) else outcome for outcome in outcomes]
 
     def terminate(self, timeout: float = 0) -> str:
-        """Returns how the process ended."""
+        """Waits up to `timeout` seconds, kills the process if it is still running, and describes how it ended."""
         try:
             self.process.wait(timeout)
         except subprocess.TimeoutExpired:
@@ -117,7 +117,7 @@ class _Worker:
 
 
 class ProcessPool:
-    """A fixed number of workers, for as many threads to call. One that dies is replaced when it is next needed."""
+    """A fixed number of workers, which as many threads can call at once. A dead one is replaced when needed."""
 
     def __init__(self, count: int, seed: int) -> None:
         self._seeds = (_native.derive_key(seed, number) for number in itertools.count())

@@ -12,7 +12,7 @@ class WorkerTracebackError(Exception):
     """Shows, as the cause of an exception, where a worker process raised it."""
 
 
-def _without_constructor(kind: type[BaseException], arguments: tuple[object, ...], state: dict[str, object]) -> object:
+def _rebuild_error(kind: type[BaseException], arguments: tuple[object, ...], state: dict[str, object]) -> object:
     error = kind.__new__(kind)
     error.args = arguments
     vars(error).update(state)
@@ -20,14 +20,14 @@ def _without_constructor(kind: type[BaseException], arguments: tuple[object, ...
 
 
 class _ErrorWithoutInit(NamedTuple):
-    """Plain pickling calls the constructor with `args`, which many exception classes do not take."""
+    """Pickles an exception without a call of its constructor, which in many classes does not accept `args`."""
 
     kind: type[BaseException]
     arguments: tuple[object, ...]
     state: dict[str, object]
 
     def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
-        return _without_constructor, tuple(self)
+        return _rebuild_error, tuple(self)
 
 
 class PickledError(NamedTuple):

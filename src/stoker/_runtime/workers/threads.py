@@ -27,7 +27,7 @@ _unfinished: set[Future[Any]] = set()
 _Task = tuple[Future[Any], Callable[[], Any]]
 
 
-def _perform(future: Future[Any], task: Callable[[], Any]) -> None:
+def _run_task(future: Future[Any], task: Callable[[], Any]) -> None:
     try:
         if future.set_running_or_notify_cancel():
             future.set_result(task())
@@ -41,7 +41,7 @@ def _perform(future: Future[Any], task: Callable[[], Any]) -> None:
 
 def _serve(tasks: "queue.SimpleQueue[_Task | None]") -> None:
     while (task := tasks.get()) is not None:
-        _perform(*task)
+        _run_task(*task)
         del task  # an idle thread must keep no batch and no pipeline alive
     tasks.put(None)
 
@@ -63,7 +63,7 @@ class Threads:
     def submit(self, task: Callable[[], T]) -> Future[T]:
         future: Future[T] = Future()
         if exiting.is_set():
-            _perform(future, task)
+            _run_task(future, task)
             return future
         try:
             name = f"stoker-{self._name}-{self._unstarted.pop()}"
@@ -88,7 +88,7 @@ class Threads:
 
 @atexit.register
 def _stop_all() -> None:
-    """A daemon thread that comes back from native code while the interpreter shuts down would abort the process."""
+    """Stops the threads at exit: a daemon thread that leaves native code during shutdown would abort the process."""
     exiting.set()
     for pool in list(_pools):
         pool.stop()
@@ -98,7 +98,7 @@ def _stop_all() -> None:
 
 
 def _finish_before_fork() -> None:
-    """A child would wait for ever for a lock that a task held, such as that of a module that it was importing."""
+    """Waits for running tasks. A lock that one holds, such as an import lock, would stay locked in the child."""
     if threading.current_thread() not in _threads:
         futures = _unfinished.copy()
         _unfinished.difference_update(futures)  # one that is stuck delays only one fork

@@ -16,11 +16,11 @@ BOOL, U8, I32, U32, I64, U64, F32, F64 = map(np.dtype, ("?", "u1", "i4", "u4", "
 Number: TypeAlias = Any
 
 
-def triton_type(dtype: DType) -> str:
+def to_triton_type(dtype: DType) -> str:
     return "tl.int1" if dtype == BOOL else f"tl.{dtype.name}"
 
 
-def _operator(symbol: str, neutral: object = None, dtype: DType | None = None) -> tuple[Any, Any]:
+def _make_operators(symbol: str, neutral: object = None, dtype: DType | None = None) -> tuple[Any, Any]:
     def forward(self: "Value", other: Number) -> "Value":
         if isinstance(other, int) and other == neutral and self.dtype.kind != "f":
             return self
@@ -37,7 +37,7 @@ class Value:
     """A scalar or a block in a kernel. Both sides of an operator have one type, and integers divide as in C.
 
     Attributes:
-        depth: How many loops are around its definition.
+        depth: How many loops enclose its definition.
     """
 
     code: "Code"
@@ -45,19 +45,19 @@ class Value:
     dtype: DType
     depth: int = 0
 
-    __add__, __radd__ = _operator("+", 0)
-    __sub__, __rsub__ = _operator("-", 0)
-    __mul__, __rmul__ = _operator("*", 1)
-    __floordiv__, __rfloordiv__ = _operator("//", 1)
-    __mod__, __rmod__ = _operator("%")
-    __and__, __rand__ = _operator("&")
-    __or__, __ror__ = _operator("|", 0)
-    __xor__, __rxor__ = _operator("^", 0)
-    __lshift__, __rlshift__ = _operator("<<", 0)
-    __rshift__, __rrshift__ = _operator(">>", 0)
-    __lt__, __gt__ = _operator("<", dtype=BOOL)[0], _operator(">", dtype=BOOL)[0]
-    __le__, __ge__ = _operator("<=", dtype=BOOL)[0], _operator(">=", dtype=BOOL)[0]
-    equals, differs = _operator("==", dtype=BOOL)[0], _operator("!=", dtype=BOOL)[0]
+    __add__, __radd__ = _make_operators("+", 0)
+    __sub__, __rsub__ = _make_operators("-", 0)
+    __mul__, __rmul__ = _make_operators("*", 1)
+    __floordiv__, __rfloordiv__ = _make_operators("//", 1)
+    __mod__, __rmod__ = _make_operators("%")
+    __and__, __rand__ = _make_operators("&")
+    __or__, __ror__ = _make_operators("|", 0)
+    __xor__, __rxor__ = _make_operators("^", 0)
+    __lshift__, __rlshift__ = _make_operators("<<", 0)
+    __rshift__, __rrshift__ = _make_operators(">>", 0)
+    __lt__, __gt__ = _make_operators("<", dtype=BOOL)[0], _make_operators(">", dtype=BOOL)[0]
+    __le__, __ge__ = _make_operators("<=", dtype=BOOL)[0], _make_operators(">=", dtype=BOOL)[0]
+    equals, differs = _make_operators("==", dtype=BOOL)[0], _make_operators("!=", dtype=BOOL)[0]
 
     def __truediv__(self, other: Number) -> "Value":
         # Triton's own operator is approximate for float32.
@@ -91,19 +91,19 @@ class Value:
         return self.code.line(f"{function}({', '.join(['{}'] * len(operands))})", self.dtype, *operands)
 
     def to(self, dtype: DType) -> "Value":
-        """C's conversion."""
+        """Converts to `dtype`, as a cast does in C."""
         if dtype == F32 and self in self.code.truncated_from:
             return self.code.truncated_from[self].floor()
         if (self.dtype, dtype) == (U8, F32):
             # Beside 2^23 a float's last place is 1. A GPU converts at a fraction of the rate at which it adds.
             level: Value = (self.to(I32) | 0x4B000000).bits_as(F32) - 2.0**23
             return level
-        return self if dtype == self.dtype else self.code.line(f"{{}}.to({triton_type(dtype)})", dtype, self)
+        return self if dtype == self.dtype else self.code.line(f"{{}}.to({to_triton_type(dtype)})", dtype, self)
 
     def bits_as(self, dtype: DType) -> "Value":
         if BOOL in (dtype, self.dtype) or dtype == self.dtype:
             return self.to(dtype)
-        return self.code.line(f"{{}}.to({triton_type(dtype)}, bitcast=True)", dtype, self)
+        return self.code.line(f"{{}}.to({to_triton_type(dtype)}, bitcast=True)", dtype, self)
 
     def floor(self) -> "Value":
         return self.call("tl.floor")
@@ -112,15 +112,15 @@ class Value:
         return self.call("tl.sqrt_rn" if self.dtype == F32 else "tl.sqrt")
 
     def reciprocal(self) -> "Value":
-        """Within two last places, in a quarter of the instructions of `1 / self`."""
+        """`1 / self` to within 2 ULP, in a quarter of the instructions."""
         return self.code.line("{} / {}", self.dtype, self.like(1), self)
 
-    def times_plus(self, factor: Number, addend: Number) -> "Value":
+    def fma(self, factor: Number, addend: Number) -> "Value":
         return self.call("tl.fma", factor, addend)
 
 
 class Variable:
-    """What a loop updates. A new value must be computed from the old one, so that it keeps its shape."""
+    """A value that a loop updates. A new value must be computed from the old one, so that it keeps its shape."""
 
     def __init__(self, initial: Value) -> None:
         self._code, self._dtype = initial.code, initial.dtype
@@ -153,7 +153,7 @@ class WeightedSum:
     def add(self, element: Value, weight: Value) -> None:
         if self._of_bytes:
             element, weight = element.to(I32).bits_as(F32), weight * 2.0**80
-        self._total.value = element.to(F32).times_plus(weight, self._total.value)
+        self._total.value = element.to(F32).fma(weight, self._total.value)
 
     @property
     def scaled(self) -> Value:
@@ -161,7 +161,7 @@ class WeightedSum:
 
 
 class Code:
-    """Equal lines are written once, and outside the loops that they do not depend on.
+    """Builds a kernel's source. Equal lines are written once, and hoisted out of loops that they do not depend on.
 
     Attributes:
         truncated_from: For unsigned integers that were made from a float32 in their range, that float.
@@ -178,20 +178,22 @@ class Code:
     def lines(self) -> list[str]:
         return self._blocks[0]
 
-    def _named(self, dtype: DType, depth: int) -> Value:
+    def _make_value(self, dtype: DType, depth: int) -> Value:
         self._count += 1
         return Value(self, f"v{self._count}", dtype, depth)
 
     def line(self, template: str, dtype: DType, *operands: Value) -> Value:
         text = template.format(*(operand.name for operand in operands))
         if text not in self._written:
-            value = self._written[text] = self._named(dtype, max((operand.depth for operand in operands), default=0))
+            value = self._written[text] = self._make_value(
+                dtype, max((operand.depth for operand in operands), default=0)
+            )
             self._blocks[value.depth].append(f"{value.name} = {text}")
         return self._written[text]
 
     def fresh(self, text: str, dtype: DType) -> Value:
-        """A line that stays where it is written."""
-        value = self._named(dtype, len(self._blocks) - 1)
+        """Writes an assignment that is neither shared nor hoisted."""
+        value = self._make_value(dtype, len(self._blocks) - 1)
         self.statement(f"{value.name} = {text}")
         return value
 
@@ -199,20 +201,20 @@ class Code:
         self._blocks[-1].append(text)
 
     def constant(self, number: Number, dtype: DType) -> Value:
-        """A value passes through."""
+        """Turns a Python number into a value. A `Value` is returned unchanged."""
         if isinstance(number, Value):
             return number
         number = float(number) if dtype.kind == "f" else int(number)
         literal = repr(number) if math.isfinite(number) else f'float("{number}")'
-        return self.line(f"tl.full((), {literal}, {triton_type(dtype)})", dtype)
+        return self.line(f"tl.full((), {literal}, {to_triton_type(dtype)})", dtype)
 
     def variable(self, initial: Number, dtype: DType) -> Variable:
-        """With an element for each of the tile's."""
+        """Makes a variable with an element for each element of the tile."""
         return Variable(self.line(f"tl.broadcast_to({{}}, {self.block_shape})", dtype, self.constant(initial, dtype)))
 
     @contextmanager
     def loop(self, count: Number) -> Iterator[Value]:
-        counter = self._named(I32, len(self._blocks))
+        counter = self._make_value(I32, len(self._blocks))
         head = f"for {counter.name} in range({count.name if isinstance(count, Value) else count}):"
         self._blocks.append([])
         # In the interpreter, the counter itself is a Python number.
@@ -222,7 +224,7 @@ class Code:
 
 
 def where(condition: Number, if_true: Number, if_false: Number) -> Number:
-    """Two Python numbers give int32."""
+    """`tl.where`. If both sides are Python numbers, the result is int32."""
     if not isinstance(condition, Value):
         return if_true if condition else if_false
     if if_true is if_false:
@@ -232,7 +234,7 @@ def where(condition: Number, if_true: Number, if_false: Number) -> Number:
     return typed.code.line("tl.where({}, {}, {})", typed.dtype, condition, typed.like(if_true), typed.like(if_false))
 
 
-def _extreme(name: str, of_numbers: Callable[[Any, Any], Any]) -> Callable[[Number, Number], Number]:
+def _make_extreme(name: str, of_numbers: Callable[[Any, Any], Any]) -> Callable[[Number, Number], Number]:
     def extreme(first: Number, second: Number) -> Number:
         if isinstance(first, Value):
             return first.call(name, second)
@@ -241,7 +243,7 @@ def _extreme(name: str, of_numbers: Callable[[Any, Any], Any]) -> Callable[[Numb
     return extreme
 
 
-minimum, maximum = _extreme("tl.minimum", min), _extreme("tl.maximum", max)
+minimum, maximum = _make_extreme("tl.minimum", min), _make_extreme("tl.maximum", max)
 
 
 def clamp(value: Number, low: Number, high: Number) -> Number:
@@ -254,26 +256,26 @@ def equal(first: Number, second: Number) -> Number:
     return second.equals(first) if isinstance(second, Value) else first == second
 
 
-def both(first: Number, second: Number) -> Number:
+def logical_and(first: Number, second: Number) -> Number:
     if not isinstance(first, Value):
         return second if first else False
-    return first & second if isinstance(second, Value) else both(second, first)
+    return first & second if isinstance(second, Value) else logical_and(second, first)
 
 
-def times(first: Number, second: Number) -> Number:
-    """For integers."""
+def multiply(first: Number, second: Number) -> Number:
+    """Multiplies integers, and folds a multiplication by the constant 0."""
     return 0 if any(isinstance(side, int) and side == 0 for side in (first, second)) else first * second
 
 
-def floor_divided(dividend: Value, divisor: Number) -> Value:
+def floor_divide(dividend: Value, divisor: Number) -> Value:
     rest = dividend % divisor
     inexact = rest.differs(0) & ((rest ^ divisor) < 0)
     quotient: Value = dividend // divisor - inexact.to(dividend.dtype)
     return quotient
 
 
-def picked(choices: list[Value], index: Number) -> Value:
-    """An index outside the choices takes the nearest."""
+def pick(choices: list[Value], index: Number) -> Value:
+    """`choices[index]`, with the index clamped to the list."""
     if not isinstance(index, Value):
         return choices[min(max(int(index), 0), len(choices) - 1)]
     chosen = choices[0]
@@ -282,18 +284,18 @@ def picked(choices: list[Value], index: Number) -> Value:
     return chosen
 
 
-def rounded_to_even(value: Value) -> Value:
-    """For float32 below 2^22: beside 1.5 * 2^23, a float's last place is 1."""
+def round_to_even(value: Value) -> Value:
+    """Rounds a float32 below 2^22, by adding 1.5 * 2^23, beside which a float's last place is 1."""
     whole: Value = (value + 12582912.0) - 12582912.0
     return whole
 
 
-def saturated(value: Value, dtype: DType) -> Value:
+def saturate(value: Value, dtype: DType) -> Value:
     """Rounds half away from zero and clamps to the type's range. Not-a-number becomes the integer 0."""
     if value.dtype == dtype or BOOL in (value.dtype, dtype):
         return value.to(dtype)
     if np.float16 in (value.dtype, dtype) and F32 not in (value.dtype, dtype):
-        return saturated(value.to(F32), dtype)
+        return saturate(value.to(F32), dtype)
     if dtype.kind == "f":
         return value.to(dtype)
     low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
