@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.graph.calls import make_function
 from tests.support.parity import random_images, require, run
 from tests.support.paths import ROOT
 from tests.support.videos import write_video
@@ -37,7 +37,7 @@ def test_examples_run(name, photo_folder, tmp_path, monkeypatch):
 def test_the_recipe_makes_a_working_operator():
     exec(EXAMPLES["architecture-1"], names := {})
     images = random_images()
-    (trimmed,) = run(lambda lib, x: function(names["trim_top"])(x), images)
+    (trimmed,) = run(lambda lib, x: make_function(names["trim_top"])(x), images)
     assert [sample.tolist() for sample in trimmed.samples] == [image[1:].tolist() for image in images]
 
 

@@ -264,7 +264,7 @@ def test_the_default_thread_count_follows_control_groups(tmp_path, monkeypatch, 
     (tmp_path / "mountinfo").write_text(mounts)
     monkeypatch.setattr(control_groups, "_PROCESS", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(64))
-    assert threads.usable_cores() == cores
+    assert threads.count_usable_cores() == cores
 
 
 def test_the_default_thread_count_follows_affinity(photo_folder):

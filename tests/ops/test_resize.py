@@ -11,7 +11,7 @@ from torchvision.transforms.v2 import InterpolationMode
 from torchvision.transforms.v2 import functional as F
 
 from stoker import fn, pipeline_def
-from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.graph.calls import make_function
 from stoker._ir.primitives import Tensor
 from stoker._ops.arguments import SampleInt
 from stoker._ops.declaration import operator
@@ -38,7 +38,7 @@ def resize(images, height, width, way, axis=0):
         """
         return resizing.resize(input, axis, (height, width), method, antialias=antialias, pillow=pillow)
 
-    return function(declared)(images, height=height, width=width)
+    return make_function(declared)(images, height=height, width=width)
 
 
 def ours(images, sizes, way, axis=0):

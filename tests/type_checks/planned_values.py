@@ -21,7 +21,7 @@ from stoker._ir.columns import (
 )
 from stoker._ir.nodes import Node
 from stoker._ir.primitives import Stride, Tensor
-from stoker._ir.tensors import cropped, tensor_of
+from stoker._ir.tensors import crop_view, tensor_of
 from stoker._lazy.planning import check
 from stoker._ops.arguments import SampleFloat, SampleInt, SampleInts
 from stoker.data_node import DataNode
@@ -30,7 +30,7 @@ from stoker.data_node import DataNode
 def accepted(image: Tensor, column: Column, rows: SampleInt, share: SampleFloat) -> list[Planned]:
     height = image.shape[0]
     require((rows <= height) & (share > 0) | equal(rows, 0), "{} rows", rows)
-    cropped(image, {0: (rows, maximum(height - rows, 0))})
+    crop_view(image, {0: (rows, maximum(height - rows, 0))})
     assert_type(2 * column - share, Column)
     assert_type(calculate(np.sqrt, column), Column)
     assert_type(calculate(np.sqrt, share), Computed)

@@ -19,7 +19,7 @@ from stoker._ir.columns import CONTEXT, Column, as_rows, equal, require
 from stoker._ir.nodes import SETTLE, Node, Port
 from stoker._ir.primitives import Tensor
 from stoker._ir.scope import current_scope
-from stoker._ir.tensors import TensorType, loaded, stored, transposed
+from stoker._ir.tensors import TensorType, load_batch, materialize, transpose_view
 
 # Each frame gets its own random numbers: its position is offset by a multiple of this, beyond any sample's.
 _FRAME_POSITIONS = 1 << 40
@@ -114,7 +114,7 @@ def _get_frame_type(tensor: Tensor) -> TensorType:
 
 def _move_axis(tensor: Tensor, source: int, target: int) -> Tensor:
     order = [axis for axis in range(tensor.ndim) if axis != source]
-    return transposed(tensor, [*order[:target], source, *order[target:]])
+    return transpose_view(tensor, [*order[:target], source, *order[target:]])
 
 
 def _compile_alone(
@@ -156,8 +156,8 @@ def lower_by_frame(node: Node, tensors: Mapping[Port, Tensor], compile_stage: Ca
         for dtype, shape, names in program.output_types
     ]
     planned = (value if isinstance(value, Column) else as_rows(value) for value in (current_scope().guard, count))
-    batches = Column(ByFrame(program, node, types, outputs), CONTEXT, *planned, *map(stored, operands))
-    results = [loaded(Column(operator.itemgetter(i), batches), kind) for i, kind in enumerate(outputs)]
+    batches = Column(ByFrame(program, node, types, outputs), CONTEXT, *planned, *map(materialize, operands))
+    results = [load_batch(Column(operator.itemgetter(i), batches), kind) for i, kind in enumerate(outputs)]
     return [
         _move_axis(result, 0, max(layout.find("F"), 0)) if result.ndim == len(layout) else result for result in results
     ]

@@ -15,7 +15,7 @@ from stoker._ir.columns import Column, Condition, cast, require
 from stoker._ir.nodes import MERGE, Branch, Node, Port, RandomKey
 from stoker._ir.primitives import Tensor
 from stoker._ir.scope import Scope
-from stoker._ir.tensors import TensorType, loaded, number_in
+from stoker._ir.tensors import TensorType, load_batch, scalar_of
 
 
 def lower_node(node: Node, inputs: Sequence[Any], arguments: Mapping[str, Any]) -> Any:
@@ -47,7 +47,7 @@ def compile_stage(
     with Scope(share_tensors=optimize, gpu_index=gpu_index).entered() as scope:
         inputs = [Column(None, from_data=port.node in data) for port in stage.inputs]
         tensors = {
-            port: loaded(batch, kind) for port, batch, kind in zip(stage.inputs, inputs, types, strict=True) if kind
+            port: load_batch(batch, kind) for port, batch, kind in zip(stage.inputs, inputs, types, strict=True) if kind
         }
         for port, tensor in tensors.items():
             tensor.on_gpu = has_kernel is not None and port.node.device != "cpu"
@@ -57,7 +57,7 @@ def compile_stage(
             if branch not in guards:
                 assert branch is not None
                 scope.guard = around = guard_of(branch.parent)
-                holds = cast(number_in(tensors[branch.predicate], "a condition"), bool)
+                holds = cast(scalar_of(tensors[branch.predicate], "a condition"), bool)
                 guards[branch] = around & (holds if branch.taken else np.logical_not(holds))
             return guards[branch]
 

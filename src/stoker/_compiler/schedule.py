@@ -4,7 +4,7 @@ from stoker._compiler.placement import HasKernel, is_small, place_on_devices
 from stoker._compiler.program import Graph, Program, Segment
 from stoker._ir.columns import Column, attribute
 from stoker._ir.primitives import Load, Table, Tensor, sources_of
-from stoker._ir.tensors import TensorType, stored
+from stoker._ir.tensors import TensorType, materialize
 
 
 def _get_materialized_tensor(value: Tensor | Column) -> Tensor | None:
@@ -64,8 +64,8 @@ def schedule(graph: Graph, has_kernel: HasKernel = lambda tensor: False) -> Prog
 
     def add_output(tensor: Tensor) -> Column:
         if not isinstance(tensor.primitive, Load):
-            segments[segment_of.get(tensor, last)].outputs[tensor] = stored(tensor)
-        return stored(tensor)
+            segments[segment_of.get(tensor, last)].outputs[tensor] = materialize(tensor)
+        return materialize(tensor)
 
     columns = [value for value in values if isinstance(value, Column)]
     for value in values:

@@ -14,7 +14,7 @@ Array = NDArray[Any]
 Shape = tuple[int, ...]
 
 
-def integers(data: bytes) -> NDArray[np.int64]:
+def as_int64(data: bytes) -> NDArray[np.int64]:
     """Views bytes that the native core returned as int64."""
     return np.frombuffer(data, np.int64)
 
@@ -143,7 +143,7 @@ class Batch:
         """All samples as one array, copied only if they are scattered. Their shapes must be equal."""
         return self.array if self.array is not None else np.stack(self.samples())
 
-    def taken(self, rows: Sequence[int] | Array) -> "Batch":
+    def take(self, rows: Sequence[int] | Array) -> "Batch":
         """A batch of the given rows, without a copy. There must be at least one."""
         return Batch.from_samples([self.sample(row) for row in rows], self.layout)
 

@@ -177,7 +177,7 @@ def calculate(function: Callable[..., Any], /, *arguments: Planned, **options: A
     if not any(isinstance(value, Column) for value in values):
         result: NumPyValue = function(*values, **options)
         return result[0] if isinstance(result, np.ndarray) and result.shape == (1,) else result
-    return current_scope().shared(
+    return current_scope().memoize(
         (function, values, sorted(options.items())),
         lambda: Column(partial(function, **options) if options else function, *values),
     )
@@ -222,7 +222,7 @@ def _round_half_away(values: Array) -> Array:
     return rounded.astype(np.int64)
 
 
-def rounded(value: Planned) -> Computed:
+def round_to_int(value: Planned) -> Computed:
     """Rounds to the nearest integer, with halves away from zero."""
     return calculate(_round_half_away, value)
 
@@ -249,7 +249,7 @@ def stack(*values: Planned) -> Computed:
 
 
 def attribute(holder: Column, name: str) -> Column:
-    return current_scope().shared((holder, name), lambda: Column(operator.attrgetter(name), holder))
+    return current_scope().memoize((holder, name), lambda: Column(operator.attrgetter(name), holder))
 
 
 def _format_message(message: str, row: int, values: tuple[Array, ...]) -> str:
@@ -287,7 +287,7 @@ def _where_active(context: BatchContext, guard: Array, values: Array, fallback: 
     return np.where(context.active & guard, values, fallback)
 
 
-def usable(value: Planned, fallback: float) -> Planned:
+def mask_inactive(value: Planned, fallback: float) -> Planned:
     """The value, with `fallback` in the rows that have failed so far or take another branch.
 
     Their entries are arbitrary otherwise, which is unsafe for a number that decides the size of an allocation.

@@ -37,7 +37,7 @@ class Scope:
     checks: list[Any] = dataclasses.field(default_factory=list)
     _made: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
 
-    def shared(self, recipe: object, make: Callable[[], T]) -> T:
+    def memoize(self, recipe: object, make: Callable[[], T]) -> T:
         """Memoizes `make()`, with `recipe` as the key. Recipes are compared by value."""
         key = _make_key(recipe)
         if key not in self._made:

@@ -53,18 +53,18 @@ class TensorType(NamedTuple):
         return kind._replace(shape=(*kind.shape[:axis], counts.pop(), *kind.shape[axis + 1 :]))
 
 
-def loaded(batch: Column, kind: TensorType) -> Tensor:
+def load_batch(batch: Column, kind: TensorType) -> Tensor:
     """A tensor that reads a `Batch` in place."""
     shapes = attribute(batch, "shapes")
     shape = [entry(shapes, axis) if size is None else size for axis, size in enumerate(kind.shape)]
     return Tensor(Load(batch, attribute(batch, "addresses")), kind.dtype, shape, kind.layout)
 
 
-def stored(tensor: Tensor) -> Column:
+def materialize(tensor: Tensor) -> Column:
     """The tensor as a `Batch`, for planning to read. Computing it ends a segment."""
     if isinstance(tensor.primitive, Load):
         return tensor.primitive.batch
-    return current_scope().shared(("stored", tensor), lambda: Column(None, tensor))
+    return current_scope().memoize(("stored", tensor), lambda: Column(None, tensor))
 
 
 def _stack_rows(context: BatchContext, batch: Batch, guard: Array, origin: Node) -> Array:
@@ -87,10 +87,10 @@ def values_of(tensor: Tensor) -> Computed:
     """The tensor's elements as a planned value, whose shape is the rows and then the tensor's."""
     if tensor.fixed_size is None:
         scope = current_scope()
-        return calculate(_stack_rows, CONTEXT, stored(tensor), scope.guard, origin=scope.origin)
+        return calculate(_stack_rows, CONTEXT, materialize(tensor), scope.guard, origin=scope.origin)
     if isinstance(tensor.primitive, Table):
         return calculate(_reshape_table, tensor.primitive.values, shape=tensor.shape)
-    return calculate(Batch.dense, stored(tensor))
+    return calculate(Batch.dense, materialize(tensor))
 
 
 def _reshape_table(values: Array, shape: tuple[int, ...]) -> Array:
@@ -117,7 +117,7 @@ def volume(shape: Sequence[Planned]) -> Planned:
     return size
 
 
-def number_in(tensor: Tensor, what: str) -> Computed:
+def scalar_of(tensor: Tensor, what: str) -> Computed:
     """The single element that each sample of the tensor must have."""
     size = volume(tensor.shape)
     require(equal(size, 1), what + " must be a single number for each sample, not {} numbers", size)
@@ -129,7 +129,7 @@ def tensor_of(value: Planned, dtype: Any, shape: Sequence[Planned] = (), layout:
     return make(Table(cast(value, dtype)), dtype, shape, layout)
 
 
-def sliced(
+def slice_view(
     source: Tensor, starts: Sequence[Planned], strides: Sequence[Stride], shape: Sequence[Planned], layout: str
 ) -> Tensor:
     """A copy of a `Slice`. A pass drops the copy, so that the next primitive reads the source in place."""
@@ -137,24 +137,24 @@ def sliced(
     return make(Copy(view, (0,) * view.ndim), source.dtype, shape, layout)
 
 
-def cropped(source: Tensor, window: Mapping[int, tuple[Planned, Planned]]) -> Tensor:
+def crop_view(source: Tensor, window: Mapping[int, tuple[Planned, Planned]]) -> Tensor:
     """Crops the source. `window` maps some of the axes to a start and a length, which must lie inside it."""
     parts = [window.get(axis, (0, size)) for axis, size in enumerate(source.shape)]
     strides = [Stride(axis) for axis in range(source.ndim)]
-    return sliced(source, [start for start, _ in parts], strides, [length for _, length in parts], source.layout)
+    return slice_view(source, [start for start, _ in parts], strides, [length for _, length in parts], source.layout)
 
 
-def transposed(source: Tensor, order: Sequence[int], layout: str | None = None) -> Tensor:
+def transpose_view(source: Tensor, order: Sequence[int], layout: str | None = None) -> Tensor:
     """Axis `i` of the result is axis `order[i]` of the source. Without a layout, the source's is permuted."""
     if layout is None:
         layout = "".join(source.layout[axis] for axis in order) if source.layout else ""
     if list(order) == list(range(source.ndim)) and layout == source.layout:
         return source
     shape = [source.shape[axis] for axis in order]
-    return sliced(source, (0,) * source.ndim, [Stride(axis) for axis in order], shape, layout)
+    return slice_view(source, (0,) * source.ndim, [Stride(axis) for axis in order], shape, layout)
 
 
-def random_stream() -> Stream:
+def get_random_stream() -> Stream:
     """The random stream of the operator that is being lowered."""
     scope = current_scope()
     if (key := scope.random_key) is None:

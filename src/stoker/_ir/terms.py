@@ -29,18 +29,18 @@ def term(operation: str, *operands: Operand) -> Term:
     return Term(operation, np.dtype(bool) if operation in _COMPARISONS else operands[0].dtype, operands)
 
 
-def saturated(operand: Operand, dtype: Any) -> Operand:
+def saturate_cast(operand: Operand, dtype: Any) -> Operand:
     """Converts, rounding half away from zero and clamping to the type's range."""
     return operand if operand.dtype == dtype else Term("saturate", np.dtype(dtype), (operand,))
 
 
-def converted(operand: Operand, dtype: Any) -> Operand:
-    """Like `saturated`, but one integer type wraps into another."""
+def wrapping_cast(operand: Operand, dtype: Any) -> Operand:
+    """Like `saturate_cast`, but one integer type wraps into another."""
     return operand if operand.dtype == dtype else Term("convert", np.dtype(dtype), (operand,))
 
 
 def saturate_array(values: Array, dtype: DType) -> Array:
-    """What `saturated` does, in NumPy."""
+    """What `saturate_cast` does, in NumPy."""
     if values.dtype == dtype or values.dtype.kind == "b" or dtype.kind == "b":
         return values.astype(dtype, copy=False)
     if dtype == np.float16:
@@ -137,7 +137,7 @@ def _broadcast(first: Sequence[Planned], second: Sequence[Planned]) -> list[Plan
     return shape
 
 
-def evaluated(root: Operand, layout: str | None = None) -> Tensor:
+def evaluate_term(root: Operand, layout: str | None = None) -> Tensor:
     """Turns an expression into a tensor. The default layout is that of the first operand with the result's rank."""
     if isinstance(root, Tensor):
         return root

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from stoker._backends.triton.batch import delivered
-from stoker._backends.triton.choice import has_kernel, shared_device
+from stoker._backends.triton.batch import deliver_batch
+from stoker._backends.triton.choice import get_shared_device, has_kernel
 from stoker._compiler.compile import compile
 from stoker._compiler.explain import explain
 from stoker._compiler.program import Graph
@@ -93,7 +93,7 @@ class TracedFunction(abc.ABC):
             needed = set(graph.values())
             self._used = [(at, signatures[at]) for at, pair in enumerate(columns) if needed.intersection(pair)]
             graph.inputs = [outputs.planned, numbers, *(column for at, _ in self._used for column in columns[at])]
-            device = None if trace.gpu is None else shared_device(trace.gpu)
+            device = None if trace.gpu is None else get_shared_device(trace.gpu)
             self._runnable = Runnable(compile(graph, has_kernel=has_kernel if device else None), device)
         self._destinations = [None if gpu is None else device for gpu in outputs.gpus] if device else []
         self._draw_count = trace.count
@@ -145,5 +145,5 @@ class TracedFunction(abc.ABC):
         if context.failures:
             raise self._make_error(context.failures[min(context.failures)], leaves)
         for at, device in enumerate(self._destinations):
-            batches[at] = delivered(batches[at], device)
+            batches[at] = deliver_batch(batches[at], device)
         return unflatten([build(leaves, batches, planned) for build in self._builders], self._structure)

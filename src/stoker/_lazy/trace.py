@@ -14,7 +14,7 @@ from stoker._ir.columns import CONTEXT, Column, Planned, attribute, calculate
 from stoker._ir.nodes import Node
 from stoker._ir.primitives import Random, Stream, Tensor
 from stoker._ir.scope import current_scope
-from stoker._ir.tensors import stored
+from stoker._ir.tensors import materialize
 from stoker._ops.declaration import Operator
 
 # What a program's rows are: one sample, or the images of a batched tensor, with one draw for all or a draw for each.
@@ -91,7 +91,7 @@ class Trace:
             self._pool = Tensor(Random(self._stream(0, attribute(CONTEXT, "positions")), False), np.float64, (0,))
             self._pool.guard = True
         self._pool.shape = (self.count,)
-        return attribute(stored(self._pool), "array"), start
+        return attribute(materialize(self._pool), "array"), start
 
     @contextmanager
     def named(self, name: str) -> Iterator[None]:

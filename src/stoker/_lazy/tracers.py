@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 from stoker._core.enums import DType
 from stoker._ir.columns import Computed, Extent, Planned
 from stoker._ir.primitives import Tensor
-from stoker._ir.tensors import transposed
+from stoker._ir.tensors import transpose_view
 from stoker._lazy.kinds import Kind, kind_of_class, own_kind
 
 T = TypeVar("T")
@@ -102,9 +102,9 @@ class ImageTracer(Tracer):
         count = self.tensor.ndim - 3
         order = [*range(count), *(count + axis for axis in ((1, 2, 0) if interleaved else (2, 0, 1)))]
         layout = layout_of(self.tensor.ndim, interleaved)
-        scaled_bytes = self.scaled_bytes and transposed(self.scaled_bytes, order, layout)
+        scaled_bytes = self.scaled_bytes and transpose_view(self.scaled_bytes, order, layout)
         return self.with_tensor(
-            transposed(self.tensor, order, layout), interleaved=interleaved, scaled_bytes=scaled_bytes
+            transpose_view(self.tensor, order, layout), interleaved=interleaved, scaled_bytes=scaled_bytes
         )
 
 

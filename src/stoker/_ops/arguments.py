@@ -20,7 +20,7 @@ from stoker._core.batch import Array
 from stoker._ir.columns import Computed, Extent, Planned, PlannedInt, calculate, cast, entry, equal, require
 from stoker._ir.nodes import Port
 from stoker._ir.primitives import Tensor
-from stoker._ir.tensors import number_in, values_of, volume
+from stoker._ir.tensors import scalar_of, values_of, volume
 
 
 @dataclass(frozen=True)
@@ -198,13 +198,11 @@ class Kind:
             return Vector(name, np.array([value], self.column_type), len(value)) if self.many else value
         if value.dtype.kind == "f" and self.column_type != np.float64:
             raise TypeError(f"{name} must hold integers, not {value.dtype}: convert it with fn.cast")
-        values = calculate(_flatten, values_of(value)) if self.many else number_in(value, name)
+        values = calculate(_flatten, values_of(value)) if self.many else scalar_of(value, name)
         values = cast(values, self.column_type)
         for rule in self.rules:
             require(calculate(_holds_for_row, values, rule=rule), f"{name} must be {rule.text}, not {{}}", values)
         return Vector(name, values, volume(value.shape), value) if self.many else values
-
-    checked, optional, planned = check, check_optional, plan  # TEMP
 
 
 _PLAIN_KINDS = {
@@ -239,8 +237,3 @@ def kind_of(annotation: Any) -> Kind:
     if issubclass(annotation, enum.IntEnum):
         return Kind(_to_member(annotation), annotation.__name__)
     return _PLAIN_KINDS[annotation]
-
-
-# ruff: noqa: E402  # TEMP
-from stoker._frontends.dali.operators.arguments import DataType as DataType  # TEMP
-from stoker._frontends.dali.operators.arguments import SampleInterpType as SampleInterpType  # TEMP

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from stoker._ir.nodes import Port
 from stoker._ir.primitives import Tensor
-from stoker._ir.tensors import transposed
+from stoker._ir.tensors import transpose_view
 from stoker._ops.arguments import Kind, kind_of
 
 REQUIRED: Any = inspect.Parameter.empty
@@ -28,7 +28,7 @@ def default(value: object) -> Any:
 
 
 def _to_layout(images: Tensor, layout: str) -> Tensor:
-    return transposed(images, [images.layout.index(name) for name in layout]) if layout else images
+    return transpose_view(images, [images.layout.index(name) for name in layout]) if layout else images
 
 
 class Argument(NamedTuple):
@@ -144,8 +144,6 @@ class Operator:
             checked[name] = value if isinstance(value, Port) else kind.check(name, value)
         return checked
 
-    checked = check_arguments  # TEMP
-
     def check_complete(self, arguments: Mapping[str, Any]) -> None:
         for name, argument in self.arguments.items():
             if argument.default is REQUIRED and name not in arguments:
@@ -159,7 +157,7 @@ class Operator:
                 value = arguments[name]
             elif value is not None:
                 value = kind.check(name, value)
-            values[name] = kind.planned(name, value)
+            values[name] = kind.plan(name, value)
         for name, group in self._groups.items():
             values[name] = group(**{field.name: values.pop(field.name) for field in dataclasses.fields(group)})
         if any(parameter.name == "given" for parameter in self._parameters):

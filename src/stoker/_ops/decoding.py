@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 
 from stoker import _native
-from stoker._core.batch import Array, Batch, integers
+from stoker._core.batch import Array, Batch, as_int64
 from stoker._core.context import BatchContext, Failure
 from stoker._core.enums import NUMPY_TYPES, DType
 from stoker._core.errors import BadSampleError
@@ -24,7 +24,7 @@ from stoker._ir.columns import CONTEXT, Column, attribute, calculate
 from stoker._ir.nodes import Node
 from stoker._ir.primitives import Decode, DecodedColor, Tensor, make
 from stoker._ir.scope import current_scope
-from stoker._ir.tensors import stored
+from stoker._ir.tensors import materialize
 
 start_seek_index(os.environ)  # now, so that every process that is forked later shares it
 
@@ -63,7 +63,7 @@ def _open(
     """Reads the headers. With `pixels`, it also decodes what is not a JPEG."""
     sizes = files.shapes.prod(axis=1) * (context.active & guard)
     headers, failures = _native.read_jpeg_headers(files.addresses, sizes)
-    height, width, channels, orientation = integers(headers).reshape(-1, 4).T.copy()
+    height, width, channels, orientation = as_int64(headers).reshape(-1, 4).T.copy()
     for row, cause in failures:
         context.fail(row, Failure(origin, cause))
     if upright:
@@ -145,9 +145,9 @@ def _plan_open(encoded: Tensor, upright: bool, pixels: tuple[DecodedColor, DType
     if encoded.dtype != np.uint8 or encoded.ndim != 1:
         raise TypeError(f"the input must be a file's bytes (uint8, one axis), not {encoded.dtype} with {encoded.ndim}")
     scope = current_scope()
-    files, guard, origin = stored(encoded), scope.guard, scope.origin
+    files, guard, origin = materialize(encoded), scope.guard, scope.origin
     # Shared whichever node asks, so that several crops of the same bytes come from one decoder.
-    return scope.shared(
+    return scope.memoize(
         (_open, files, guard, upright, pixels),
         lambda: calculate(_open, CONTEXT, files, guard, upright=upright, pixels=pixels, origin=origin),
     )
@@ -159,7 +159,7 @@ def read_image_shape(encoded: Tensor, upright: bool) -> tuple[Column, Column, Co
     return attribute(images, "height"), attribute(images, "width"), attribute(images, "channels")
 
 
-def decoded(encoded: Tensor, color: DecodedColor, dtype: DType, upright: bool, fast_idct: bool) -> Tensor:
+def decode_image(encoded: Tensor, color: DecodedColor, dtype: DType, upright: bool, fast_idct: bool) -> Tensor:
     """Decodes the whole image to HWC. White is the type's maximum, or 1.0. A pass moves crops into the decoder."""
     images = _plan_open(encoded, upright, (color, dtype))
     address, size, orientation, height, width, channels = (

@@ -16,18 +16,27 @@ from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext, Failure
 from stoker._core.errors import BadSampleError
 from stoker._core.profile import VIDEO_DECODING, wrap_timed
-from stoker._ir.columns import CONTEXT, Column, Computed, Condition, Planned, attribute, calculate, require, usable
+from stoker._ir.columns import (
+    CONTEXT,
+    Column,
+    Computed,
+    Condition,
+    Planned,
+    attribute,
+    calculate,
+    mask_inactive,
+    require,
+)
 from stoker._ir.nodes import Node
-from stoker._ir.primitives import Border, Tensor, make
-from stoker._ir.primitives.video import Clip
+from stoker._ir.primitives import Border, Clip, Tensor, make
 from stoker._ir.scope import current_scope
-from stoker._ir.tensors import stored
+from stoker._ir.tensors import materialize
 from stoker._ops.arguments import Ints, Vector, within
 
 if TYPE_CHECKING:
     from stoker._io.video.videos import Video
 
-MOST_FRAMES = 2**24
+MAX_FRAMES = 2**24
 PadMode = Literal["none", "constant", "edge", "repeat", "reflect_1001", "symmetric", "reflect_101", "reflect"]
 FillValue = Annotated[Ints, within(0, 255)]
 
@@ -43,7 +52,7 @@ BORDERS = {
 }
 
 
-def video_files() -> Any:
+def import_video_module() -> Any:
     """Imports the module that needs PyAV. If PyAV is missing, the error names the extra that installs it."""
     return importlib.import_module("stoker._io.video.videos")
 
@@ -70,7 +79,7 @@ class _Videos:
     width: Array
 
 
-def allowed_extent(video: "Video", context: BatchContext) -> tuple[int, int]:
+def check_extent(video: "Video", context: BatchContext) -> tuple[int, int]:
     """Returns the height and the width, unless a frame has more than `max_pixels`."""
     height, width = video.extent
     if height * width > context.max_pixels:
@@ -80,12 +89,12 @@ def allowed_extent(video: "Video", context: BatchContext) -> tuple[int, int]:
 
 def _open(context: BatchContext, contents: Batch, guard: Array, *, are_paths: bool, origin: Node) -> _Videos:
     opened = _Videos({}, *np.ones((3, context.rows), np.int64))
-    kind = video_files().Video
+    kind = import_video_module().Video
 
     def open_one(row: int) -> None:
         content = contents.sample(row).tobytes()
         video = kind.in_file(os.fsdecode(content), context.poll) if are_paths else kind.in_memory(content, context.poll)
-        height, width = allowed_extent(video, context)
+        height, width = check_extent(video, context)
         opened.videos[row] = video
         opened.frames[row], opened.height[row], opened.width[row] = len(video.index), height, width
 
@@ -93,17 +102,17 @@ def _open(context: BatchContext, contents: Batch, guard: Array, *, are_paths: bo
     return opened
 
 
-def opened_videos(contents: Tensor, *, are_paths: bool) -> Column:
+def open_videos(contents: Tensor, *, are_paths: bool) -> Column:
     """Opens videos from their bytes or absolute paths. The column has the attributes `frames`, `height` and `width`."""
     if contents.dtype != np.uint8 or contents.ndim != 1:
         raise TypeError(
             f"the input must be a file's bytes (uint8, one axis), not {contents.dtype} with {contents.ndim}"
         )
-    video_files()
+    import_video_module()
     scope = current_scope()
-    arguments: tuple[Column, Column, Condition] = CONTEXT, stored(contents), scope.guard
+    arguments: tuple[Column, Column, Condition] = CONTEXT, materialize(contents), scope.guard
     # Shared whichever node asks, so that several clips of the same bytes need one index.
-    return scope.shared(
+    return scope.memoize(
         (_open, *arguments, are_paths), lambda: calculate(_open, *arguments, are_paths=are_paths, origin=scope.origin)
     )
 
@@ -114,7 +123,7 @@ def _make_strided(start: Array, stride: Array, count: Array) -> Array:
 
 def make_strided_frames(start: Planned, stride: Planned, count: Planned) -> Planned:
     """Gives each sample at least `count` frame numbers. All rows are as long as the batch's longest."""
-    return calculate(_make_strided, start, stride, usable(count, 0))
+    return calculate(_make_strided, start, stride, mask_inactive(count, 0))
 
 
 def _pad_rows(batch: Batch) -> Array:
@@ -129,7 +138,7 @@ def to_frame_matrix(frames: Vector) -> Computed:
     """Gives the frame numbers in an argument as a matrix. Rows that are shorter than others are padded with zeros."""
     if frames.source is None or frames.source.fixed_size is not None:
         return frames.values
-    return calculate(_pad_rows, stored(frames.source))
+    return calculate(_pad_rows, materialize(frames.source))
 
 
 def _are_in_range(numbers: Array, end: Array) -> Array:
@@ -209,7 +218,7 @@ def _decode(
     return clips
 
 
-def decoded_clip(
+def decode_clip(
     videos: Column,
     numbers: Planned,
     count: Planned,
@@ -225,7 +234,7 @@ def decoded_clip(
     if len(fill) not in (1, 3):
         raise ValueError(f"fill_value must have one number, or one for each of the 3 channels, not {list(fill)}")
     scope = current_scope()
-    guard, colors = scope.guard, video_files().Colors(ycbcr, interpolate_chroma)
+    guard, colors = scope.guard, import_video_module().Colors(ycbcr, interpolate_chroma)
     device = scope.gpu_index if scope.on_gpu and os.environ.get("STOKER_NVDEC") != "0" else None
     options = {"origin": scope.origin, "fill": tuple(fill), "colors": colors, "device": device}
 

@@ -209,5 +209,5 @@ class _Run:
             rows = find_active_rows(shown, evaluation.first)
             batches = [evaluation.first.get_labelled_batch(port) for port in shown.ports()]
             results[shown] = [
-                b if b is None or len(rows) == b.rows else b.taken(rows) if rows else None for b in batches
+                b if b is None or len(rows) == b.rows else b.take(rows) if rows else None for b in batches
             ]

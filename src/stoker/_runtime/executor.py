@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from stoker._backends.triton.batch import Backlog, delivered
+from stoker._backends.triton.batch import Backlog, deliver_batch
 from stoker._compiler.lowering import lower_node
 from stoker._compiler.stages import Stage, split_into_stages
 from stoker._io.readers.source import Reader
@@ -131,7 +131,7 @@ class Executor:
 
     def move_outputs(self, result: Result, devices: Sequence[str]) -> Result:
         for number, device in enumerate(devices):
-            result.batches[number] = delivered(result.batches[number], self.settings.gpu.open_if_requested(device))
+            result.batches[number] = deliver_batch(result.batches[number], self.settings.gpu.open_if_requested(device))
         return result
 
     def _pull(self, task: BatchTask) -> dict[Node, SourceResults] | None:

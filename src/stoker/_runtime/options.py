@@ -11,7 +11,7 @@ OnError = Literal["raise", "skip"]
 
 
 def check(name: str, value: Any, annotation: Any) -> Any:
-    return kind_of(annotation).optional(name, value)
+    return kind_of(annotation).check_optional(name, value)
 
 
 def check_decode_options(image_cache_bytes: Any, scaled_decoding: Any, optimize: bool = True) -> DecodeOptions:

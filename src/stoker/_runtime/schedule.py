@@ -40,7 +40,7 @@ class SourcePosition(NamedTuple):
         return SourcePosition(self.epoch, self.iteration + 1, self.samples + rows)
 
 
-def stream(batch_size: int, first_offset: int = 0) -> Iterator[BatchSpec]:
+def stream_specs(batch_size: int, first_offset: int = 0) -> Iterator[BatchSpec]:
     return (BatchSpec(batch_size, offset) for offset in itertools.count(first_offset, batch_size))
 
 

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from stoker._runtime.workers.threads import Threads, usable_cores
+from stoker._runtime.workers.threads import Threads, count_usable_cores
 from stoker.cli._folder import has_image_name, make_no_images_error, walk
 from stoker.cli._inspection import Finding, Inspector, Kind
 from stoker.cli._terminal import format_count, progress_bar, say
@@ -18,7 +18,7 @@ _FILES_PER_THREAD = 64
 def check(folder: Path, in_full: bool, threads: int | None) -> int:
     files, findings = _survey(folder)
     images = sum(map(has_image_name, files))
-    findings += inspect_files(files, threads or usable_cores())
+    findings += inspect_files(files, threads or count_usable_cores())
     if not images and not any(finding.kind in (Kind.UNLISTED, Kind.BAD) for finding in findings):
         raise make_no_images_error(folder, [])
 

@@ -13,7 +13,7 @@ from PIL import Image
 from stoker import _native
 from stoker._compiler.compile import compile
 from stoker._compiler.program import Graph
-from stoker._core.batch import Array, Batch, integers
+from stoker._core.batch import Array, Batch, as_int64
 from stoker._core.context import DEFAULT_MAX_PIXELS, BatchContext
 from stoker._core.errors import BadSampleError
 from stoker._io.codecs import pillow as pillow_codec
@@ -22,8 +22,8 @@ from stoker._io.readers.files import FileSource
 from stoker._ir.columns import Column
 from stoker._ir.primitives import DecodedColor
 from stoker._ir.scope import Scope
-from stoker._ir.tensors import cropped, loaded
-from stoker._ops.decoding import decoded
+from stoker._ir.tensors import crop_view, load_batch
+from stoker._ops.decoding import decode_image
 from stoker._runtime.planner import Runnable
 from stoker.cli._folder import has_image_name
 
@@ -70,9 +70,11 @@ class Inspector:
         self._workers = _native.Workers(0)
         content = Column(None, from_data=True)
         with Scope(share_tensors=True).entered() as scope:
-            image = decoded(loaded(content, FileSource.types[0]), DecodedColor.RGB, np.dtype(np.uint8), False, False)
+            image = decode_image(
+                load_batch(content, FileSource.types[0]), DecodedColor.RGB, np.dtype(np.uint8), False, False
+            )
             # One pixel is enough, since the decoder reports damage outside the window too.
-            graph = Graph([content], [cropped(image, {0: (0, 1), 1: (0, 1)})], scope.checks)
+            graph = Graph([content], [crop_view(image, {0: (0, 1), 1: (0, 1)})], scope.checks)
             self._decode_jpeg = Runnable(compile(graph))
 
     def __call__(self, path: str) -> list[Finding]:
@@ -108,7 +110,7 @@ class Inspector:
 
     def _decode(self, context: BatchContext, file: Batch) -> tuple[int, int, int, int, np.dtype[np.generic]]:
         header, failures = _native.read_jpeg_headers(file.addresses, file.shapes[:, 0])
-        height, width, channels, orientation = integers(header).tolist()
+        height, width, channels, orientation = as_int64(header).tolist()
         if orientation or failures:
             self._decode_jpeg(context, [file])
             if context.failures:

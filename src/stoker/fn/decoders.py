@@ -1,18 +1,18 @@
 """Decoders."""
 
-from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.graph.calls import make_function
 from stoker._frontends.dali.graph.exports import export_functions
 from stoker._frontends.dali.operators.io import decoders as _decoders
 from stoker._frontends.dali.operators.io import files as _files
 from stoker._frontends.dali.operators.io import numpy_files as _numpy_files
 from stoker._frontends.dali.operators.video import decoder as _video_decoder
 
-image = function(_decoders.image)
-image_crop = function(_decoders.image_crop)
-image_random_crop = function(_decoders.image_random_crop)
-image_slice = function(_decoders.image_slice)
-numpy = function(_numpy_files.decode_numpy)
-inflate = function(_files.inflate)
-video = function(_video_decoder.video)
+image = make_function(_decoders.image)
+image_crop = make_function(_decoders.image_crop)
+image_random_crop = make_function(_decoders.image_random_crop)
+image_slice = make_function(_decoders.image_slice)
+numpy = make_function(_numpy_files.decode_numpy)
+inflate = make_function(_files.inflate)
+video = make_function(_video_decoder.video)
 
 __all__ = export_functions(__name__)

@@ -14,7 +14,7 @@ SIGNATURE = {"table": "*i64", "BY": "constexpr", "BX": "constexpr"}
 
 def compiled(source, tile_shape, architecture):
     constants = dict(zip(("BY", "BX"), tile_shape, strict=True))
-    kernel = ASTSource(jit.function_of(source, False), SIGNATURE, constants)
+    kernel = ASTSource(jit.make_jit_function(source, False), SIGNATURE, constants)
     return triton.compile(kernel, GPUTarget("cuda", architecture, 32), jit.OPTIONS)
 
 

@@ -131,9 +131,9 @@ def hardware(monkeypatch, launches):
     monkeypatch.setattr(choice, "open_device", cuda.Cuda)
     monkeypatch.setitem(sys.modules, "nvidia.nvimgcodec", None)
     seen.users_of = lambda output: seen.users[block(output._batch.parts[0])]
-    choice._shared_device.cache_clear()
+    choice._open_shared_device.cache_clear()
     yield seen
-    choice._shared_device.cache_clear()
+    choice._open_shared_device.cache_clear()
     gc.collect()  # a device calls CUDA when it goes
 
 

@@ -6,19 +6,30 @@ import torch
 
 from stoker import _native
 from stoker._backends.triton.batch import DeviceBatch
-from stoker._backends.triton.choice import has_kernel, shared_device
-from stoker._backends.triton.tensors import tensor_list
+from stoker._backends.triton.choice import get_shared_device, has_kernel
+from stoker._backends.triton.tensors import to_tensor_list
 from stoker._compiler.program import Graph
 from stoker._compiler.schedule import schedule
 from stoker._core.batch import Batch
 from stoker._core.context import BatchContext
 from stoker._ir.columns import Column, where
-from stoker._ir.primitives import Filter, Resample, Sampling, Slice, Stride, Tensor, make
-from stoker._ir.primitives.statistics import Histogram
-from stoker._ir.primitives.tones import ShiftHue, SteppedTable
-from stoker._ir.primitives.warp import Interpolation, Rim, Warp
+from stoker._ir.primitives import (
+    Filter,
+    Histogram,
+    Interpolation,
+    Resample,
+    Rim,
+    Sampling,
+    ShiftHue,
+    Slice,
+    SteppedTable,
+    Stride,
+    Tensor,
+    Warp,
+    make,
+)
 from stoker._ir.scope import Scope
-from stoker._ir.tensors import TensorType, loaded, transposed
+from stoker._ir.tensors import TensorType, load_batch, transpose_view
 from stoker._runtime.planner import Runnable
 from tests.support.on_gpu import DEVICE, assert_close, pictures
 
@@ -36,12 +47,12 @@ def moved(source, *, on_gpu):
 def run(lower, batch, on_gpu):
     with Scope(share_tensors=True).entered() as scope:
         source = Column(None)
-        image = loaded(source, TensorType.with_channels(batch))
+        image = load_batch(source, TensorType.with_channels(batch))
         scope.on_gpu = on_gpu
         program = schedule(Graph([source], [lower(image)], scope.checks), has_kernel)
     zero = np.zeros(1, np.uint64)
     context = BatchContext(batch.rows, zero, zero, zero, _native.Workers(0))
-    (result,) = Runnable(program, shared_device())(context, [batch])
+    (result,) = Runnable(program, get_shared_device())(context, [batch])
     assert not context.failures
     return result
 
@@ -81,16 +92,16 @@ def test_kernel_matches_the_cpu(name):
     batch = Batch.from_samples(pictures(), "HWC")
     got, expected = (run(CASES[name], batch, on_gpu) for on_gpu in (True, False))
     assert got.on_gpu and not expected.on_gpu
-    assert_close(tensor_list(got), tensor_list(expected), exact="nearest" in name or "table" in name)
+    assert_close(to_tensor_list(got), to_tensor_list(expected), exact="nearest" in name or "table" in name)
 
 
 def test_from_a_torch_tensor_to_one_and_to_the_host():
     def lower(x):
-        planes = transposed(x, (2, 0, 1))
+        planes = transpose_view(x, (2, 0, 1))
         return like(planes, ShiftHue(planes, 0.4, False))
 
     images = np.stack(pictures(np.float32, shapes=[(9, 11)] * 2))
-    batch = DeviceBatch.of_tensor(shared_device(), torch.tensor(images, device=DEVICE), "HWC")
+    batch = DeviceBatch.of_tensor(get_shared_device(), torch.tensor(images, device=DEVICE), "HWC")
     expected = run(lower, Batch.from_array(images, "HWC"), False).array
     np.testing.assert_allclose(run(lower, batch, True).tensor().cpu(), expected, atol=1e-5)
     np.testing.assert_allclose(run(lambda x: moved(lower(x), on_gpu=False), batch, True).array, expected, atol=1e-5)

@@ -33,9 +33,9 @@ def test_operators_along_the_frames():
 @pytest.mark.parametrize("switch", ["1", "0"])
 def test_decoded_clips_reach_the_gpu(switch, tmp_path, monkeypatch, launches):
     path = write_video(tmp_path / "a.mp4", 6, display=(90,))
-    asked, fallbacks, new_decoder = set(), [], nvdec.new_decoder
-    nvdec.unavailable_reason.cache_clear()
-    monkeypatch.setattr(nvdec, "new_decoder", lambda *all: asked.add(all) or new_decoder(*all))
+    asked, fallbacks, new_decoder = set(), [], nvdec.open_decoder
+    nvdec.find_unavailable_reason.cache_clear()
+    monkeypatch.setattr(nvdec, "open_decoder", lambda *all: asked.add(all) or new_decoder(*all))
     monkeypatch.setattr(nvdec, "warn_of_fallback", fallbacks.append)
     monkeypatch.setenv("STOKER_NVDEC", switch)
 

@@ -11,7 +11,7 @@ import pytest
 
 import stoker
 from stoker import fn, ops
-from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.graph.calls import make_function
 from stoker._frontends.dali.graph.exports import export_classes, export_functions
 from stoker._frontends.dali.operators.geometry import cropping
 from stoker.external_source import ExternalSource, external_source
@@ -55,7 +55,7 @@ def test_one_assignment_exports_a_function_and_a_class(monkeypatch):
     functions, classes = ModuleType("stoker.fn.new"), ModuleType("stoker.ops.new")
     for module in (functions, classes):
         monkeypatch.setitem(sys.modules, module.__name__, module)
-    functions.roi_mirror, functions.helper = function(cropping.flip), function
+    functions.roi_mirror, functions.helper = make_function(cropping.flip), make_function
     assert export_functions(functions.__name__) == ["roi_mirror"]
     assert export_classes(classes.__name__, functions) == ["ROIMirror"]
     for module, name in ((functions, "roi_mirror"), (classes, "ROIMirror")):

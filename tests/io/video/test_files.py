@@ -198,8 +198,8 @@ def test_asking_for_nvdec_gives_the_same_frames_with_or_without_it(codec, tmp_pa
 
 def test_a_video_that_nvdec_fails_on_is_decoded_in_software_after_one_warning(tmp_path, monkeypatch):
     video = Video.in_file(write_video(tmp_path / "a.mp4", 4), lambda: None)
-    monkeypatch.setattr(nvdec, "unavailable_reason", lambda codec, device: None)
-    monkeypatch.setattr(nvdec, "new_decoder", lambda codec, device: av.CodecContext.create("vp9", "r"))
+    monkeypatch.setattr(nvdec, "find_unavailable_reason", lambda codec, device: None)
+    monkeypatch.setattr(nvdec, "open_decoder", lambda codec, device: av.CodecContext.create("vp9", "r"))
     nvdec.warn_of_fallback.cache_clear()
     with pytest.warns(UserWarning, match="failed on a video in h264") as warned:
         for _ in range(2):

@@ -8,7 +8,7 @@ import numpy as np
 from stoker import _native
 from stoker._backends.cpu.instructions import lower_arguments
 from stoker._compiler.program import Segment
-from stoker._core.batch import Array, Batch, integers
+from stoker._core.batch import Array, Batch, as_int64
 from stoker._core.context import BatchContext, Failure
 from stoker._core.enums import DALI_TYPES
 from stoker._core.profile import Activity, ProgramActivities, call_timed, this_thread
@@ -84,7 +84,7 @@ class Launcher:
         for row, step, cause in failures:
             context.fail(row, self._make_failure(self._tensors[step], cause))
         return [
-            Batch.from_memory(dtype, layout, integers(shapes).reshape(rows, ndim), memory)
+            Batch.from_memory(dtype, layout, as_int64(shapes).reshape(rows, ndim), memory)
             if shape is None
             else Batch.from_array(np.ndarray((rows, *shape), dtype, memory), layout, private=True)
             for (dtype, layout, ndim, shape), (memory, shapes) in zip(self._output_types, outputs, strict=True)

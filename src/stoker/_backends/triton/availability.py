@@ -18,7 +18,7 @@ def _has_driver() -> bool:
     return True
 
 
-def unavailable_reason() -> str | None:
+def find_unavailable_reason() -> str | None:
     """Why the back end cannot run, if it cannot. Without a driver, that is known without importing torch."""
     if not is_interpreted() and not _has_driver():
         return "this machine has no CUDA driver"

@@ -146,7 +146,7 @@ class DeviceBatch(Batch):
         pairs = zip(self._get_sample_bytes(), self.shapes.tolist(), strict=True)
         return [self.device.view_as(memory, self.dtype, shape) for memory, shape in pairs]
 
-    def copied(self) -> "DeviceBatch":
+    def clone(self) -> "DeviceBatch":
         """Copies the batch into new memory, on the current stream."""
         memory = self.memory().clone() if self.is_contiguous else self.memory()
         batch = DeviceBatch(self.device, self.dtype, self.layout, self.shapes, memory, self.device.mark())
@@ -184,7 +184,7 @@ class DeviceBatch(Batch):
     def dense(self) -> Array:
         return self.get_host_copy().dense()
 
-    def taken(self, rows: Sequence[int] | Array) -> "DeviceBatch":
+    def take(self, rows: Sequence[int] | Array) -> "DeviceBatch":
         rows = np.asarray(rows)
         homes, places = np.unique(self.homes[rows], return_inverse=True)
         parts = [self.parts[home] for home in homes.tolist()]
@@ -224,7 +224,7 @@ class Backlog:
             on_gpu[0].device.wait(oldest)
 
 
-def delivered(batch: Batch, device: "Device | None") -> Batch:
+def deliver_batch(batch: Batch, device: "Device | None") -> Batch:
     """Moves an output to the requested device. None is the host."""
     if device is not None:
         return DeviceBatch.of(device, batch).copy_with()

@@ -3,7 +3,7 @@
 import functools
 from typing import TYPE_CHECKING
 
-from stoker._backends.triton.availability import is_interpreted, unavailable_reason
+from stoker._backends.triton.availability import find_unavailable_reason, is_interpreted
 
 if TYPE_CHECKING:
     from stoker._backends.triton.device import Device
@@ -18,7 +18,7 @@ def has_kernel(tensor: "Tensor") -> bool:
 
 def open_device(index: int | None = None) -> "Device":
     """Opens a GPU with new streams. None is torch's current GPU."""
-    if reason := unavailable_reason():
+    if reason := find_unavailable_reason():
         raise RuntimeError(f"the GPU cannot be used: {reason}")
     from stoker._backends.triton import cuda, device
 
@@ -26,17 +26,17 @@ def open_device(index: int | None = None) -> "Device":
 
 
 @functools.cache
-def _shared_device(index: int | None, interpreted: bool) -> "Device":
+def _open_shared_device(index: int | None, interpreted: bool) -> "Device":
     return open_device(index)
 
 
-def shared_device(index: int | None = None) -> "Device":
+def get_shared_device(index: int | None = None) -> "Device":
     """The device object for data that belongs to no pipeline."""
-    if index is None and not is_interpreted() and not unavailable_reason():
+    if index is None and not is_interpreted() and not find_unavailable_reason():
         from stoker._backends.triton import cuda
 
         index = cuda.get_current_index()
-    return _shared_device(index, is_interpreted())
+    return _open_shared_device(index, is_interpreted())
 
 
 class DeviceChoice:
@@ -47,7 +47,7 @@ class DeviceChoice:
 
     @functools.cached_property
     def device(self) -> "Device | None":
-        return None if unavailable_reason() else open_device(self._index)
+        return None if find_unavailable_reason() else open_device(self._index)
 
     def open_if_requested(self, *devices: str) -> "Device | None":
         return self.device if any(device != "cpu" for device in devices) else None

@@ -54,7 +54,7 @@ class _InterpretedFolds:
 
 
 @functools.lru_cache(maxsize=1024)
-def function_of(source: str, interpreted: bool) -> Any:
+def make_jit_function(source: str, interpreted: bool) -> Any:
     text = _HEAD + textwrap.indent(source, "    ") + "\n"
     name = f"/stoker/kernel_{hashlib.sha256(text.encode()).hexdigest()[:16]}.py"
     # Triton reads a function's source back through this cache, so no file is needed.
@@ -75,4 +75,6 @@ def launch(source: str, table: torch.Tensor, rows: int, tiles: int, tile_shape: 
     with lock:
         for first in range(0, rows, _MAX_ROWS):
             part = table[first * (len(table) // rows) :] if first else table
-            function_of(source, is_interpreted())[tiles, min(rows - first, _MAX_ROWS)](part, *tile_shape, **OPTIONS)
+            make_jit_function(source, is_interpreted())[tiles, min(rows - first, _MAX_ROWS)](
+                part, *tile_shape, **OPTIONS
+            )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 import numpy as np
 
 from stoker._backends.triton.batch import DeviceBatch
-from stoker._backends.triton.choice import shared_device
+from stoker._backends.triton.choice import get_shared_device
 from stoker._core.batch import Batch
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._core.foreign import is_gpu_array
@@ -33,7 +33,7 @@ def _choose_device(value: Any, device_id: int | None) -> "Device":
     if device_id is None or device_id < 0:
         kind, index = value.__dlpack_device__() if hasattr(value, "__dlpack_device__") else (1, 0)
         device_id = None if kind == 1 else index
-    return shared_device(device_id)
+    return get_shared_device(device_id)
 
 
 class _OnGpu:
@@ -41,13 +41,13 @@ class _OnGpu:
 
     _batch: DeviceBatch
 
-    def _whole(self) -> "torch.Tensor":
+    def _to_torch(self) -> "torch.Tensor":
         raise NotImplementedError
 
     def _gather(self) -> DeviceBatch:
         if not self._batch.is_contiguous:
             with self._batch.device.use_kernel_stream():
-                self._batch = self._batch.copied()
+                self._batch = self._batch.clone()
         return self._batch
 
     def device_id(self) -> int:
@@ -93,13 +93,13 @@ class _OnGpu:
         # Not every consumer honours the interface's stream, so this waits for the batch.
         batch = self._gather()
         batch.device.wait(batch.events)
-        return batch.device.array_interface(self._whole())
+        return batch.device.array_interface(self._to_torch())
 
     def __dlpack__(self, stream: int | None = None, **options: Any) -> Any:
         device = self._gather().device
         # To DLPack, None is the legacy default stream, and -1 leaves the order to the consumer.
         with device.on_stream(None if stream == -1 else stream or 1):
-            return device.as_capsule(self._whole(), **options)
+            return device.as_capsule(self._to_torch(), **options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._batch.device.dlpack_device
@@ -134,7 +134,7 @@ class TensorGPU(_OnGpu):
         tensor._batch = batch
         return tensor
 
-    def _whole(self) -> "torch.Tensor":
+    def _to_torch(self) -> "torch.Tensor":
         return self._batch.tensors()[0]
 
     @property
@@ -221,7 +221,7 @@ class TensorListGPU(_OnGpu, TensorList):
             if listed:
                 batch = DeviceBatch.of_tensors(device, [tensor_of(device, item) for item in data])
                 batch.layout = next((item.layout() for item in data if isinstance(item, TensorGPU)), "")
-                self._batch = batch.copied() if contiguous else batch.copy_with(must_finish=True)
+                self._batch = batch.clone() if contiguous else batch.copy_with(must_finish=True)
                 device.wait(self._batch.events if contiguous and any(map(device.is_foreign, data)) else [])
             elif isinstance(data, TensorList):
                 self._batch = DeviceBatch.of(device, data._batch)
@@ -244,12 +244,12 @@ class TensorListGPU(_OnGpu, TensorList):
         """A batch whose `count` samples all are the tensor, without a copy."""
         return cls([tensor] * operator.index(count), contiguous=False)
 
-    def _whole(self) -> "torch.Tensor":
-        return self.as_tensor()._whole()
+    def _to_torch(self) -> "torch.Tensor":
+        return self.as_tensor()._to_torch()
 
     def __getitem__(self, index: SupportsIndex) -> TensorGPU:
         row, source_of = self._check_index(index), self._batch.source_of
-        return TensorGPU._of(self._batch.taken([row]).copy_with(source_of=source_of and (lambda _: source_of(row))))
+        return TensorGPU._of(self._batch.take([row]).copy_with(source_of=source_of and (lambda _: source_of(row))))
 
     at = __getitem__
 
@@ -283,13 +283,13 @@ def is_on_gpu(value: Any) -> bool:
     return isinstance(value, _OnGpu) or is_gpu_array(value)
 
 
-def order_with(outputs: Sequence[Any], stream: Any) -> None:
+def order_with_stream(outputs: Sequence[Any], stream: Any) -> None:
     """Makes a stream wait for those of the tensor lists that are on a GPU."""
     for batch in (output._batch for output in outputs if isinstance(output, TensorListGPU)):
         with batch.device.on_stream(stream):
             batch.join_stream()
 
 
-def tensor_list(batch: Batch) -> Any:
+def to_tensor_list(batch: Batch) -> Any:
     """The public view of a batch, wherever it is."""
     return (TensorListGPU if batch.on_gpu else TensorListCPU)._of(batch)

@@ -90,7 +90,7 @@ class _SharedDecoder:
             guard = np.isin(np.arange(context.rows), refused)
             columns = (guard if column is self.on_host.guard else of(column) for column in self._retry.columns)
             (retried,) = self._retry(context, *columns)
-            batch = batch.splice_rows(refused, DeviceBatch.of(self._device, retried).taken(refused))
+            batch = batch.splice_rows(refused, DeviceBatch.of(self._device, retried).take(refused))
         return batch
 
 

@@ -19,7 +19,7 @@ class InterpolationMode(enum.Enum):
 BY_PILLOW_CONSTANT = ("nearest", "lanczos", "bilinear", "bicubic", "box", "hamming")
 
 
-def interpolation_mode(given: Any) -> InterpolationMode:
+def to_interpolation_mode(given: Any) -> InterpolationMode:
     if isinstance(given, int) and 0 <= given < len(BY_PILLOW_CONSTANT):
         return InterpolationMode(BY_PILLOW_CONSTANT[given])
     try:

@@ -43,7 +43,7 @@ def read_clip_list(path: str) -> tuple[FileIndex, Array]:
     return index_files(names, labels, os.path.dirname(path) or None), np.array(ranges)
 
 
-def frame_range(
+def compute_frame_range(
     times: Array, start: float, end: float, *, in_frames: bool, rounding: Rounding, include_end: bool
 ) -> tuple[int, int]:
     """A line's first frame, and the one after its last. `times` has an entry for each frame, and one for the end."""

@@ -60,7 +60,7 @@ class CocoIndex:
     runs: Ragged | None = None
     problems: dict[int, str] = field(default_factory=dict)
 
-    def counting_coordinates(self) -> "CocoIndex":
+    def to_coordinate_ranges(self) -> "CocoIndex":
         """Returns an index whose polygon ranges count single coordinates instead of vertices."""
         assert self.polygons is not None
         doubled = self.polygons.values * np.array([1, 2, 2], np.int32)

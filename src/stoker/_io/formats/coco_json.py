@@ -43,7 +43,7 @@ class Selection:
     ratio: bool
 
 
-def integer_of(entry: _Entry, key: str, low: int = -(2**63), high: int = 2**63) -> int:
+def read_integer(entry: _Entry, key: str, low: int = -(2**63), high: int = 2**63) -> int:
     value: Any = entry.get(key)
     if type(value) not in (int, float) or not low <= value < high or value != int(value):
         found = f"is {reprlib.repr(value)}" if key in entry else "is missing"
@@ -61,14 +61,14 @@ def _parse_floats(values: Any) -> "array[float] | None":
     return None
 
 
-def box_of(entry: _Entry) -> "array[float]":
+def read_box(entry: _Entry) -> "array[float]":
     box = _parse_floats(entry.get("bbox"))
     if box is None or len(box) != 4:
         raise ValueError(f'"bbox" must be four finite numbers, but is {reprlib.repr(entry.get("bbox"))}')
     return box
 
 
-def outlines_of(segmentation: Any) -> Iterator["array[float]"]:
+def read_outlines(segmentation: Any) -> Iterator["array[float]"]:
     for outline in map(_parse_floats, segmentation if isinstance(segmentation, list) else [None]):
         if outline is None or len(outline) % 2:
             raise ValueError('"segmentation" must be run lengths, or a list of lists of finite x, y pairs')
@@ -115,7 +115,7 @@ def _group(document: _Entry, section: str, key: str) -> dict[int, list[int]]:
         try:
             if not isinstance(entry, dict):
                 raise ValueError(f"it must be an object, but is {reprlib.repr(entry)}")
-            groups[integer_of(entry, key)].append(position)
+            groups[read_integer(entry, key)].append(position)
         except ValueError as error:
             raise ValueError(f"{section}[{position}]: {error}") from None
     return groups
@@ -165,12 +165,12 @@ class _Builder:
             raise ValueError(f'"iscrowd" must be 0 or 1, but is {reprlib.repr(crowd)}')
         if crowd and not self._selection.include_iscrowd:
             return
-        box = box_of(entry)
+        box = read_box(entry)
         if min(box[2], box[3]) < self._least_size:
             return
         if self._selection.avoid_class_remapping:
-            label = integer_of(entry, "category_id", -(2**31), 2**31)
-        elif not (label := self._labels.get(integer_of(entry, "category_id"), 0)):
+            label = read_integer(entry, "category_id", -(2**31), 2**31)
+        elif not (label := self._labels.get(read_integer(entry, "category_id"), 0)):
             raise ValueError(f'its "category_id", {entry["category_id"]}, is not among the "categories"')
         if segmentation := entry.get("segmentation"):
             self._add_mask(segmentation, height, width)
@@ -180,7 +180,7 @@ class _Builder:
     def _add_mask(self, segmentation: Any, height: int, width: int) -> None:
         number, values = self.count_pending("labels"), self._values
         if not isinstance(segmentation, dict):
-            for outline in outlines_of(segmentation):
+            for outline in read_outlines(segmentation):
                 start = self.count_pending("vertices") // 2
                 values["polygons"].extend((number, start, start + len(outline) // 2))
                 values["vertices"].extend(outline)
@@ -218,12 +218,12 @@ def _build_index(path: str, root: str, selection: Selection, masks: Masks, with_
     for image in images:
         size, location, problem = (1, 1), f"the image {image['file_name']!r}", None
         try:
-            number = integer_of(image, "id", -(2**31), 2**31) if with_ids else 0
+            number = read_integer(image, "id", -(2**31), 2**31) if with_ids else 0
         except ValueError as error:
             raise ValueError(f"{location}: for image_ids=True, {error}") from None
         try:
             if selection.ratio or masks == "pixels":
-                size = integer_of(image, "height", 1, 2**31), integer_of(image, "width", 1, 2**31)
+                size = read_integer(image, "height", 1, 2**31), read_integer(image, "width", 1, 2**31)
             for position in objects.get(image["id"], ()):
                 location = f"annotations[{position}]"
                 builder.add_object(document["annotations"][position], *size)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from stoker import _native
-from stoker._core.batch import Array, integers
+from stoker._core.batch import Array, as_int64
 from stoker._io.listing.file_index import index_files
 from stoker._io.locations import is_url, map_concurrently
 from stoker._io.opening import open_binary
@@ -71,7 +71,7 @@ class RecordFiles:
             raise OSError(f"{self.argument} {self.paths[file]!r}: {error}") from None
         except OSError as error:
             raise type(error)(f"{self.argument} {path!r} cannot be read: {error.strerror}") from None
-        return Listing(integers(offsets), integers(lengths), names)
+        return Listing(as_int64(offsets), as_int64(lengths), names)
 
     def walk(self, file: int) -> Listing:
         listing = self.list(file)

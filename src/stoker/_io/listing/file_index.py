@@ -82,7 +82,7 @@ def index_folder(
         for entry in _list_visible(prefix)
         if dir_pattern.fullmatch(entry.name) and _is_dir(entry)
     )
-    index = packed_index(prefix, _list_samples_by_folder(prefix, classes, file_pattern))
+    index = pack_index(prefix, _list_samples_by_folder(prefix, classes, file_pattern))
     if len(index) > 0:
         return index
 
@@ -109,7 +109,7 @@ def index_unlabelled_folder(root: str, file_filter: str) -> FileIndex:
     prefix = _resolve_root(root)
     pattern = compile_globs("file_filter", [file_filter], case_sensitive=True)
     folders = [b".", *sorted(os.fsencode(entry.name) for entry in _list_visible(prefix) if _is_dir(entry))]
-    index = packed_index(prefix, ((name, 0) for name, _ in _list_samples_by_folder(prefix, folders, pattern)))
+    index = pack_index(prefix, ((name, 0) for name, _ in _list_samples_by_folder(prefix, folders, pattern)))
     if len(index) == 0:
         raise ValueError(
             f"file_root {root!r} has no samples: no file in it or in its folders matches file_filter={file_filter!r}. "
@@ -124,7 +124,7 @@ def index_file_list(file_list: str, root: str | None, *, labelled: bool = True) 
     folder = os.path.dirname(file_list.partition("?")[0] if is_web_url(os.fspath(file_list)) else file_list)
     prefix = _make_absolute_prefix(folder) if root is None else _resolve_root(root)
     try:
-        index = packed_index(prefix, (read_file_list if labelled else read_names)(file_list, prefix))
+        index = pack_index(prefix, (read_file_list if labelled else read_names)(file_list, prefix))
     except IsADirectoryError:
         raise ValueError(f"file_list {file_list!r} is a folder, not a text file. Pass it as file_root.") from None
     except OSError as error:
@@ -143,10 +143,10 @@ def index_files(files: Sequence[str], labels: Sequence[int] | None, root: str | 
         raise ValueError(f"labels has {len(labels)} entries, but files has {len(files)}. Give one label for each file.")
     prefix = _make_absolute_prefix("") if root is None else _resolve_root(root)
     pairs = enumerate(zip(files, range(len(files)) if labels is None else labels, strict=True))
-    return packed_index(prefix, ((_check_name(i, name), _check_label(i, label)) for i, (name, label) in pairs))
+    return pack_index(prefix, ((_check_name(i, name), _check_label(i, label)) for i, (name, label) in pairs))
 
 
-def packed_index(root: bytes, samples: Iterable[tuple[bytes, int]]) -> FileIndex:
+def pack_index(root: bytes, samples: Iterable[tuple[bytes, int]]) -> FileIndex:
     names, offsets, labels = bytearray(), array("q", [0]), array("i")
     for name, label in samples:
         names += name
@@ -184,7 +184,7 @@ def _list_samples_by_folder(
 ) -> Iterator[tuple[bytes, int]]:
     """Yields each file with the index of its folder."""
     listings = map_concurrently(
-        lambda name: sorted_compactly(_list_samples(join_location(root, name), pattern)), folders, is_url(root)
+        lambda name: sort_compactly(_list_samples(join_location(root, name), pattern)), folders, is_url(root)
     )
     for number, (folder, names) in enumerate(zip(folders, listings, strict=True)):
         for name in names:
@@ -204,7 +204,7 @@ def _list_samples(folder: str | bytes, pattern: re.Pattern[str]) -> Iterator[byt
             yield os.fsencode(entry.name)
 
 
-def sorted_compactly(names: Iterator[bytes]) -> Iterable[bytes]:
+def sort_compactly(names: Iterator[bytes]) -> Iterable[bytes]:
     """Sorts without holding an object for every name, since one folder may have millions."""
     run = sorted(itertools.islice(names, _NAMES_PER_RUN))
     if len(run) < _NAMES_PER_RUN:

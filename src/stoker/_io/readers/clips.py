@@ -19,7 +19,7 @@ VIDEO_TYPES = (
 _BYTES = TensorType(np.dtype(np.uint8), (None,), "")
 
 
-def path_batch(paths: Sequence[str]) -> Batch:
+def encode_paths(paths: Sequence[str]) -> Batch:
     return Batch.from_samples([np.frombuffer(os.fsencode(path), np.uint8) for path in paths])
 
 
@@ -51,7 +51,7 @@ class VideoClips(Clips):
 
     def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         videos, starts = self.locate(samples)
-        paths = path_batch([self._files.path(video) for video in videos.tolist()])
+        paths = encode_paths([self._files.path(video) for video in videos.tolist()])
         numbers = np.column_stack([starts, self._ranges[videos]]), self._files.labels[videos, None]
         return [paths, *(Batch.from_array(array, private=True) for array in numbers)], {}
 
@@ -67,7 +67,7 @@ class FrameFiles(Clips):
 
     def __init__(self, files: FileIndex, length: int, stride: int, step: int) -> None:
         _, firsts, sizes = np.unique(files.labels, return_index=True, return_counts=True)
-        self.counts = whole_clips(sizes, (length - 1) * stride + 1, step)
+        self.counts = count_whole_clips(sizes, (length - 1) * stride + 1, step)
         self.folders = [os.path.dirname(files.path(first)) for first in firsts.tolist()]
         super().__init__(firsts, self.counts, step)
         self.types, self.remote = (_BYTES,) * length, files.remote
@@ -91,12 +91,12 @@ class FrameFiles(Clips):
         return f"{self._files.path(start)} to {os.path.basename(self._files.name(start + self._distances[-1]))}"
 
 
-def whole_clips(frames: Array, span: int, step: int) -> Array:
+def count_whole_clips(frames: Array, span: int, step: int) -> Array:
     """For each video, how many clips of `span` frames fit into it."""
     return np.asarray(np.maximum((frames - span) // step + 1, 0))
 
 
-def too_short(paths: Sequence[str], counts: Array, span: int) -> str:
+def check_short_videos(paths: Sequence[str], counts: Array, span: int) -> str:
     """Returns a warning about the videos that are too short for a clip, if any. Raises if all are."""
     short = [paths[video] for video in np.flatnonzero(counts == 0).tolist()]
     if not short:

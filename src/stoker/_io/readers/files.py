@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, integers
+from stoker._core.batch import Array, Batch, as_int64
 from stoker._core.context import BatchContext
 from stoker._core.profile import READING, call_timed
 from stoker._io.listing.file_index import FileIndex
@@ -50,7 +50,7 @@ class FileSource:
     def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         index = self._index
         owner, addresses, sizes, failures = read_rows(context.workers.read_files, context, index, samples)
-        contents = Batch.from_addresses(self.types[0].dtype, "", integers(sizes)[:, None], integers(addresses), owner)
+        contents = Batch.from_addresses(self.types[0].dtype, "", as_int64(sizes)[:, None], as_int64(addresses), owner)
         labels = Batch.from_array(index.labels[samples, None], private=True)
         return [contents, labels], failures
 

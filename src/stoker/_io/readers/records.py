@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, integers
+from stoker._core.batch import Array, Batch, as_int64
 from stoker._core.context import BatchContext
 from stoker._core.enums import DType
 from stoker._io.formats.record_files import Listing, RecordFiles
@@ -61,5 +61,5 @@ class RecordSource:
         ranges = self._offsets[samples].ravel(), self._lengths[samples].ravel(), self._file_sizes[files]
         read = partial(context.workers.read_records, self._files.format)
         owner, addresses, sizes, failures = read_rows(read, context, self._files.index, files, ranges)
-        by_output = [integers(numbers).reshape(len(samples), -1).T.copy() for numbers in (addresses, sizes)]
+        by_output = [as_int64(numbers).reshape(len(samples), -1).T.copy() for numbers in (addresses, sizes)]
         return Fields(owner, *by_output), failures

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker import _native
-from stoker._core.batch import Array, integers
+from stoker._core.batch import Array, as_int64
 
 
 def permute(key: int, indices: Array, count: int) -> Array:
-    return integers(_native.permute(key, indices, count))
+    return as_int64(_native.permute(key, indices, count))
 
 
 class Picks(NamedTuple):

@@ -25,7 +25,7 @@ _MARK_DAMAGE = ("h264", "mpeg4", "mpeg2video")
 
 def _open_decoder(track: Track, device: int | None) -> Any:
     decoder: Any = (
-        av.CodecContext.create(track.decoder, "r") if device is None else nvdec.new_decoder(track.codec, device)
+        av.CodecContext.create(track.decoder, "r") if device is None else nvdec.open_decoder(track.codec, device)
     )
     decoder.extradata = bytes.fromhex(track.extradata) or None
     decoder.width, decoder.height, decoder.reorder_depth = track.width, track.height, track.reorder_depth
@@ -139,7 +139,9 @@ def decode_frames(
     frames, keys_back, refusal = index.packets["frame"], 0, None
     if device is not None:
         codec = index.track.codec
-        refusal = nvdec.unavailable_reason(codec, device) if index.track.direct else "it does not read this container"
+        refusal = (
+            nvdec.find_unavailable_reason(codec, device) if index.track.direct else "it does not read this container"
+        )
         device = None if refusal else device
     while runs := _plan_runs(index, wanted, keys_back):
         with ExitStack() as closing:

@@ -24,7 +24,7 @@ def _get_primary_context(device: int) -> ctypes.c_void_p:
     return context
 
 
-def new_decoder(codec: str, device: int) -> Any:
+def open_decoder(codec: str, device: int) -> Any:
     """Opens a decoder without a software fallback, so it fails on a video that NVDEC cannot decode."""
     # FFmpeg refuses primary_ctx once PyTorch has made that context, but it takes the thread's current one.
     _call_driver("cuCtxPushCurrent_v2", _get_primary_context(device))
@@ -36,9 +36,9 @@ def new_decoder(codec: str, device: int) -> Any:
 
 
 @functools.cache
-def unavailable_reason(codec: str, device: int) -> str | None:
+def find_unavailable_reason(codec: str, device: int) -> str | None:
     try:
-        return None if new_decoder(codec, device).is_hwaccel else f"PyAV has no such decoder for {codec}"
+        return None if open_decoder(codec, device).is_hwaccel else f"PyAV has no such decoder for {codec}"
     except (av.FFmpegError, OSError, ValueError, RuntimeError) as error:
         return f"it could not be opened for {codec}: {error}"
 

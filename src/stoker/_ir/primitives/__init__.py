@@ -5,7 +5,6 @@ result are the tensor's. Code outside this package imports them from here, and n
 """
 
 from stoker._ir.primitives.base import MAX_AXES, Load, Primitive, Table, Tensor, Term, make, sources_of
-from stoker._ir.primitives.base import MAX_AXES as MOST_AXES  # TEMP
 from stoker._ir.primitives.camera import Demosaic, Green, JpegRoundTrip
 from stoker._ir.primitives.custom import Custom
 from stoker._ir.primitives.decoding import Clip, CocoMask, Decode, DecodedColor, Inflate
@@ -40,7 +39,6 @@ __all__ = [
     "BY_CENTRE",
     "LEVELS",
     "MAX_AXES",
-    "MOST_AXES",  # TEMP
     "BlendedLookup",
     "Border",
     "BoxesInWindow",

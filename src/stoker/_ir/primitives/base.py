@@ -55,7 +55,7 @@ def make(primitive: "Primitive", dtype: Any, shape: Sequence[Planned], layout: s
     tensor = Tensor(primitive, dtype, shape, layout)
     if not scope.share_tensors or not primitive.shareable:
         return tensor
-    return scope.shared((primitive, tensor.dtype, tensor.shape, layout, scope.guard, scope.on_gpu), lambda: tensor)
+    return scope.memoize((primitive, tensor.dtype, tensor.shape, layout, scope.guard, scope.on_gpu), lambda: tensor)
 
 
 def sources_of(value: Tensor | Column) -> list[Tensor | Column]:

@@ -3,8 +3,7 @@
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._ir.primitives import Concatenate, Lookup, Reshape, Tensor, make
-from stoker._ir.primitives.detection import EncodeMatches, MatchAnchors
+from stoker._ir.primitives import Concatenate, EncodeMatches, Lookup, MatchAnchors, Reshape, Tensor, make
 from stoker._ir.tensors import tensor_of, volume
 
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._ir.columns import Planned, calculate, entry
-from stoker._ir.primitives import Tensor, make
-from stoker._ir.primitives.detection import RandomBoxWindow
+from stoker._ir.primitives import RandomBoxWindow, Tensor, make
 from stoker._ir.tensors import tensor_of, values_of
 from stoker._ir.terms import term
 from stoker._ops.boxes.tensors import clamp_corners, select_boxes_in_window

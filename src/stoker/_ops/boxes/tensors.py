@@ -6,10 +6,9 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._ir.columns import Computed, Planned, entry, stack
-from stoker._ir.primitives import ColorMatrix, Stride, Tensor, make
-from stoker._ir.primitives.detection import BoxesInWindow, GatherRuns
-from stoker._ir.tensors import cropped, sliced, tensor_of, values_of
-from stoker._ir.terms import Operand, evaluated, term
+from stoker._ir.primitives import BoxesInWindow, ColorMatrix, GatherRuns, Stride, Tensor, make
+from stoker._ir.tensors import crop_view, slice_view, tensor_of, values_of
+from stoker._ir.terms import Operand, evaluate_term, term
 
 
 def apply_affine(rows: Tensor, matrix: Computed) -> Tensor:
@@ -42,7 +41,7 @@ class BoxLayout:
 
 def clamp_corners(corners: Operand, limits: Tensor) -> Tensor:
     """Clamps coordinates to the range from 0 to `limits`."""
-    return evaluated(term("minimum", term("maximum", corners, tensor_of(0, np.float32)), limits))
+    return evaluate_term(term("minimum", term("maximum", corners, tensor_of(0, np.float32)), limits))
 
 
 class Selection:
@@ -50,17 +49,17 @@ class Selection:
 
     def __init__(self, table: Tensor) -> None:
         self._table = table
-        header = values_of(sliced(table, (0, 0), [Stride(1)], (2,), ""))
+        header = values_of(slice_view(table, (0, 0), [Stride(1)], (2,), ""))
         self._runs, self._length = entry(header, 0), entry(header, 1)
 
     def gather(self, source: Tensor) -> Tensor:
         return make(GatherRuns(source, self._table), source.dtype, (self._length, *source.shape[1:]))
 
     def starts(self) -> Tensor:
-        return sliced(self._table, (1, 0), [Stride(0)], (self._runs,), "")
+        return slice_view(self._table, (1, 0), [Stride(0)], (self._runs,), "")
 
     def extra_columns(self) -> Tensor:
-        return cropped(self._table, {0: (1, self._runs), 1: (2, self._table.shape[1] - 2)})
+        return crop_view(self._table, {0: (1, self._runs), 1: (2, self._table.shape[1] - 2)})
 
 
 def select_boxes_in_window(corners: Tensor, window: Tensor) -> Selection:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from stoker._ir.columns import Computed, Planned
-from stoker._ir.primitives import ColorMatrix, Tensor, make
-from stoker._ir.primitives.channels import Take
-from stoker._ir.tensors import cropped
-from stoker._ir.terms import evaluated, saturated, term
+from stoker._ir.primitives import ColorMatrix, Take, Tensor, make
+from stoker._ir.tensors import crop_view
+from stoker._ir.terms import evaluate_term, saturate_cast, term
 from stoker._ops.tensor.elementwise import combine, to_float, truncate
 from stoker._ops.tensor.shaping import repeat_axis
 
@@ -43,9 +42,9 @@ def to_grey(images: Tensor, channel_axis: int, count: int, weights: Sequence[flo
         return make(matrix, images.dtype, (*images.shape[:-1], count), images.layout)
     if is_rgb:
         red, green, blue = (
-            combine("multiply", to_float(cropped(images, {channel_axis: (channel, 1)})), weight)
+            combine("multiply", to_float(crop_view(images, {channel_axis: (channel, 1)})), weight)
             for channel, weight in enumerate(weights)
         )
         total = term("add", term("add", red, green), blue)
-        grey = evaluated(truncate(total, images.dtype) if round_down else saturated(total, images.dtype))
+        grey = evaluate_term(truncate(total, images.dtype) if round_down else saturate_cast(total, images.dtype))
     return grey if count == 1 else repeat_axis(grey, channel_axis, count, images.layout)

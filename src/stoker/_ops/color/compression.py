@@ -3,9 +3,8 @@
 import numpy as np
 
 from stoker._ir.columns import Planned
-from stoker._ir.primitives import Tensor, make
-from stoker._ir.primitives.camera import JpegRoundTrip
-from stoker._ir.tensors import cropped
+from stoker._ir.primitives import JpegRoundTrip, Tensor, make
+from stoker._ir.tensors import crop_view
 from stoker._ops.tensor.shaping import repeat_axis
 
 
@@ -18,4 +17,4 @@ def round_trip_grey_jpeg(images: Tensor, quality: Planned, layout: str) -> Tenso
     """Like `round_trip_jpeg`, for one channel."""
     last = images.ndim - 1
     # Grey RGB has no chroma, so it goes through the same steps as in a file of one component.
-    return cropped(round_trip_jpeg(repeat_axis(images, last, 3, layout), quality, layout), {last: (0, 1)})
+    return crop_view(round_trip_jpeg(repeat_axis(images, last, 3, layout), quality, layout), {last: (0, 1)})

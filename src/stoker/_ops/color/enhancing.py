@@ -7,10 +7,8 @@ rounded down. `axis` is that of the height, and the width's is the next.
 import numpy as np
 
 from stoker._ir.columns import Planned
-from stoker._ir.primitives import Tensor, make
-from stoker._ir.primitives.statistics import Reduction
-from stoker._ir.primitives.tones import ShiftHue
-from stoker._ir.terms import Operand, evaluated, saturated, term
+from stoker._ir.primitives import Reduction, ShiftHue, Tensor, make
+from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term
 from stoker._ops.color.levels import floor_to_levels
 from stoker._ops.tensor.elementwise import combine, to_float
 from stoker._ops.tensor.reductions import collapse_axes, divide_sum, reduce_to
@@ -19,7 +17,7 @@ from stoker._ops.tensor.reductions import collapse_axes, divide_sum, reduce_to
 def blend(images: Tensor, dull: Operand, factor: Planned) -> Tensor:
     """Computes `dull + (images - dull) * factor`. With the images' own grey as `dull`, that scales the saturation."""
     values = to_float(images)
-    dull = saturated(dull, values.dtype)
+    dull = saturate_cast(dull, values.dtype)
     return floor_to_levels(term("add", dull, combine("multiply", term("subtract", values, dull), factor)), images)
 
 
@@ -32,8 +30,8 @@ def scale_contrast(images: Tensor, grey: Tensor, axis: int, factor: Planned, *, 
     """Blends each frame with the mean of its `grey`, which has one channel. Pillow rounds that mean to a level."""
     total = reduce_to(grey, Reduction.SUM, collapse_axes(grey, axis, axis + 1))
     mean = divide_sum(total, images.shape[axis] * images.shape[axis + 1])
-    mean = saturated(mean, np.int32) if round_mean else mean
-    return blend(images, evaluated(saturated(mean, to_float(images).dtype)), factor)
+    mean = saturate_cast(mean, np.int32) if round_mean else mean
+    return blend(images, evaluate_term(saturate_cast(mean, to_float(images).dtype)), factor)
 
 
 def shift_hue(images: Tensor, turn: Planned, *, quantized: bool) -> Tensor:

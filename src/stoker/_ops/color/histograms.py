@@ -8,13 +8,26 @@ from typing import Annotated
 import numpy as np
 
 from stoker._ir.columns import Condition, equal, is_known, require, where
-from stoker._ir.primitives import Border, Concatenate, Copy, Lookup, Reshape, Select, Tensor, make
-from stoker._ir.primitives.channels import Lab
-from stoker._ir.primitives.statistics import LEVELS, BlendedLookup, EqualizingTable, Histogram, Reduction
-from stoker._ir.primitives.tones import SteppedTable
+from stoker._ir.primitives import (
+    LEVELS,
+    BlendedLookup,
+    Border,
+    Concatenate,
+    Copy,
+    EqualizingTable,
+    Histogram,
+    Lab,
+    Lookup,
+    Reduction,
+    Reshape,
+    Select,
+    SteppedTable,
+    Tensor,
+    make,
+)
 from stoker._ir.scope import current_scope
-from stoker._ir.tensors import cropped, tensor_of, transposed, volume
-from stoker._ir.terms import evaluated, saturated, term
+from stoker._ir.tensors import crop_view, tensor_of, transpose_view, volume
+from stoker._ir.terms import evaluate_term, saturate_cast, term
 from stoker._ops.arguments import within
 from stoker._ops.color.levels import floor_to_levels, white_of
 from stoker._ops.tensor.elementwise import combine, to_float
@@ -31,19 +44,19 @@ def stretch_levels(images: Tensor, axis: int, *, like_pillow: bool) -> Tensor:
     Pillow multiplies by a gain in float64. Otherwise it divides by a step, in float32 for integers. The order of the
     operations decides whether a whole number comes out just below itself, and is then rounded down.
     """
-    values = saturated(images, np.float64) if like_pillow else to_float(images)
+    values = saturate_cast(images, np.float64) if like_pillow else to_float(images)
     low, high = (
-        saturated(reduce_to(images, extreme, collapse_axes(images, axis, axis + 1)), values.dtype)
+        saturate_cast(reduce_to(images, extreme, collapse_axes(images, axis, axis + 1)), values.dtype)
         for extreme in (Reduction.MINIMUM, Reduction.MAXIMUM)
     )
     # A channel of one level stays as it is: it is taken to run from black to white.
-    is_flat, white = saturated(term("equal", low, high), values.dtype), white_of(images.dtype)
+    is_flat, white = saturate_cast(term("equal", low, high), values.dtype), white_of(images.dtype)
     span = term("add", term("subtract", high, low), combine("multiply", is_flat, white))
-    start = evaluated(term("subtract", low, term("multiply", low, is_flat)))
+    start = evaluate_term(term("subtract", low, term("multiply", low, is_flat)))
     if like_pillow:
-        gain = evaluated(term("divide", tensor_of(white, values.dtype), span))
+        gain = evaluate_term(term("divide", tensor_of(white, values.dtype), span))
         return floor_to_levels(term("subtract", term("multiply", values, gain), term("multiply", start, gain)), images)
-    step = evaluated(combine("multiply", span, 1 / white))
+    step = evaluate_term(combine("multiply", span, 1 / white))
     return floor_to_levels(term("divide", term("subtract", values, start), step), images)
 
 
@@ -69,10 +82,10 @@ def equalize(images: Tensor, axis: int, layout: str, *, like_pillow: bool) -> Te
 def _equalize_tiles(image: Tensor, rows: int, columns: int, clip_limit: float) -> Tensor:
     if image.ndim == 4:
         # Channels are treated by themselves, so the frames can be passed as more channels.
-        mixed = transposed(image, (1, 2, 0, 3))
+        mixed = transpose_view(image, (1, 2, 0, 3))
         flat = reshape_to(mixed, (*mixed.shape[:2], image.shape[0] * image.shape[3]), "HWC")
         mixed = reshape_to(_equalize_tiles(flat, rows, columns, clip_limit), mixed.shape, "HWFC")
-        return transposed(mixed, (2, 0, 1, 3))
+        return transpose_view(mixed, (2, 0, 1, 3))
     height, width, channels = image.shape
     # As in OpenCV: if the tiles do not divide either extent evenly, they grow by a pixel in both directions.
     grows = where(equal(height % rows + width % columns, 0), 0, 1)
@@ -89,9 +102,9 @@ def _equalize_lightness(image: Tensor, rows: int, columns: int, clip_limit: floa
     height, width = volume(image.shape[:-2]), image.shape[-2]  # the frames become one tall image
     tall = reshape_to(image, (height, width, 3), "HWC") if image.ndim == 4 else image
     planes = make(Lab(tall), np.uint8, (3, height, width))
-    lightness = reshape_to(cropped(planes, {0: (0, 1)}), (*image.shape[:-1], 1), image.layout)
+    lightness = reshape_to(crop_view(planes, {0: (0, 1)}), (*image.shape[:-1], 1), image.layout)
     lightness = reshape_to(_equalize_tiles(lightness, rows, columns, clip_limit), (1, height, width), "")
-    planes = make(Concatenate((lightness, cropped(planes, {0: (1, 2)})), 0), np.uint8, planes.shape)
+    planes = make(Concatenate((lightness, crop_view(planes, {0: (1, 2)})), 0), np.uint8, planes.shape)
     tall = make(Lab(planes, inverse=True), np.uint8, tall.shape, "HWC")
     return reshape_to(tall, image.shape, "FHWC") if image.ndim == 4 else tall
 

@@ -7,7 +7,7 @@ from stoker._core.enums import DType
 from stoker._ir.columns import Planned, calculate, equal, require
 from stoker._ir.primitives import Lookup, Tensor, make
 from stoker._ir.tensors import tensor_of
-from stoker._ir.terms import Operand, evaluated, saturated, term
+from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term
 from stoker._ops.color.channels import find_channel_axis
 from stoker._ops.tensor.elementwise import clamp, combine, truncate
 from stoker._ops.tensor.shaping import reshape_to
@@ -25,10 +25,10 @@ def mid_grey_of(dtype: DType) -> float:
 def floor_to_levels(values: Operand, like: Tensor) -> Tensor:
     """Clamps floats between black and white, in the type and layout of `like`. An integer type rounds them down."""
     if like.dtype.kind == "u":
-        values = saturated(combine("subtract", values, 0.5), like.dtype)
+        values = saturate_cast(combine("subtract", values, 0.5), like.dtype)
     else:
         values = truncate(clamp(values, 0, white_of(like.dtype)), like.dtype)
-    return evaluated(values, like.layout)
+    return evaluate_term(values, like.layout)
 
 
 def scale_and_shift(
@@ -45,12 +45,12 @@ def scale_and_shift(
 
     The arithmetic is in the float type `working`, which `factor` and `shift` must have.
     """
-    values = saturated(images, working)
+    values = saturate_cast(images, working)
     values = combine("subtract", values, center) if center else values
     for operation, amounts in (("multiply", factor), ("add", shift)):
         values = values if amounts is None else term(operation, values, amounts)
     values = combine("add", values, center) if center else values
-    return evaluated(saturated(values, dtype), layout)
+    return evaluate_term(saturate_cast(values, dtype), layout)
 
 
 def apply_table(images: Tensor, table: Tensor) -> Tensor:
@@ -73,7 +73,7 @@ def _to_numbers(images: Tensor) -> Operand:
     """Widens float16, which has no arithmetic, and refuses bools."""
     if images.dtype == bool:
         raise TypeError("the images must hold integers or floats, not bool")
-    return saturated(images, np.float32 if images.dtype == np.float16 else images.dtype)
+    return saturate_cast(images, np.float32 if images.dtype == np.float16 else images.dtype)
 
 
 def _make_white(dtype: DType) -> Tensor:
@@ -83,18 +83,20 @@ def _make_white(dtype: DType) -> Tensor:
 def invert(images: Tensor) -> Tensor:
     """Subtracts each level from white."""
     levels = _to_numbers(images)
-    return evaluated(saturated(term("subtract", _make_white(levels.dtype), levels), images.dtype), images.layout)
+    return evaluate_term(
+        saturate_cast(term("subtract", _make_white(levels.dtype), levels), images.dtype), images.layout
+    )
 
 
 def solarize(images: Tensor, threshold: Planned) -> Tensor:
     """Inverts the levels from `threshold` upwards."""
     levels = _to_numbers(images)
     dtype, compared = levels.dtype, np.result_type(levels.dtype, np.float32)
-    above = saturated(term("less_equal", tensor_of(threshold, compared), saturated(levels, compared)), dtype)
+    above = saturate_cast(term("less_equal", tensor_of(threshold, compared), saturate_cast(levels, compared)), dtype)
     # above * white + (1 - 2 * above) * level, which rounds floats exactly as a choice between the two would.
     sign = term("subtract", tensor_of(1, dtype), term("add", above, above))
     result = term("add", term("multiply", above, _make_white(dtype)), term("multiply", sign, levels))
-    return evaluated(saturated(result, images.dtype), images.layout)
+    return evaluate_term(saturate_cast(result, images.dtype), images.layout)
 
 
 def _compute_high_bit_masks(bits: Array, width: int) -> Array:
@@ -109,7 +111,7 @@ def posterize(images: Tensor, bits: Planned) -> Tensor:
     require((bits >= 0) & (bits <= width), f"bits must be between 0 and {width} for {images.dtype}, not {{}}", bits)
     if dtype.kind != "f":
         mask = tensor_of(calculate(_compute_high_bit_masks, bits, width=width), dtype)
-        return evaluated(term("bit_and", levels, mask), images.layout)
+        return evaluate_term(term("bit_and", levels, mask), images.layout)
     count = np.exp2(bits)
     step = clamp(term("floor", combine("multiply", levels, count)), 0, count - 1)
-    return evaluated(saturated(combine("multiply", step, 1 / count), images.dtype), images.layout)
+    return evaluate_term(saturate_cast(combine("multiply", step, 1 / count), images.dtype), images.layout)

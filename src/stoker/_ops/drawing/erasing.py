@@ -5,8 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from stoker._ir.columns import Computed, Planned, stack
-from stoker._ir.primitives import Tensor, make
-from stoker._ir.primitives.painting import Figure, Paint
+from stoker._ir.primitives import Figure, Paint, Tensor, make
 from stoker._ir.tensors import tensor_of
 from stoker._ops.arguments import SampleFloat, SampleInt, at_least, within
 

@@ -6,10 +6,9 @@ from typing import Annotated, Any
 import numpy as np
 
 from stoker._ir.columns import Computed, Planned, equal, expect_rows, require, stack, where
-from stoker._ir.primitives import Reshape, Tensor, make
-from stoker._ir.primitives.painting import Figure, Letter, Paint
+from stoker._ir.primitives import Figure, Letter, Paint, Reshape, Tensor, make
 from stoker._ir.tensors import tensor_of, volume
-from stoker._ir.terms import evaluated, saturated, term
+from stoker._ir.terms import evaluate_term, saturate_cast, term
 from stoker._ops.arguments import Kind, SampleInt, Vector, within
 from stoker._ops.drawing.fonts import load_default_font
 
@@ -28,7 +27,7 @@ def _encode_texts(value: Any) -> np.typing.NDArray[np.uint8]:
 class _TextKind(Kind):
     """Turns an argument into a tensor of UTF-8, with a row for each text."""
 
-    def planned(self, name: str, value: Any) -> Tensor:
+    def plan(self, name: str, value: Any) -> Tensor:
         if not isinstance(value, Tensor):
             return tensor_of(value[None], np.uint8, value.shape)
         if value.dtype != np.uint8 or value.ndim not in (1, 2):
@@ -107,7 +106,7 @@ class Painter:
         require(fits, message, channels, count, length)
         if self.color.source is None and np.isnan(self.color.values).any():
             raise ValueError(f"color must hold numbers, but color={expect_rows(self.color.values)[0].tolist()}")
-        return evaluated(saturated(_to_tensor(self.color), self.image.dtype))
+        return evaluate_term(saturate_cast(_to_tensor(self.color), self.image.dtype))
 
     def _to_points(self, numbers: Tensor, name: str, corners: int) -> Tensor:
         """Checks that each row has an x and a y for each of `corners`, and converts it with `_to_pixels`."""
@@ -123,7 +122,7 @@ class Painter:
             return points
         height, width = self.image.shape[self.axis : self.axis + 2]
         extents = tensor_of(stack(width, height), np.float64, (2,))
-        return evaluated(term("multiply", saturated(points, np.float64), extents))
+        return evaluate_term(term("multiply", saturate_cast(points, np.float64), extents))
 
     def _paint(self, figure: Figure, thickness: Planned, *geometry: Tensor) -> Tensor:
         image, colors = self.image, self._make_colors(geometry[0].shape[0])

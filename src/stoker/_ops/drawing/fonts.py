@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from stoker._ir.primitives.painting import Font
+from stoker._ir.primitives import Font
 
 # The characters that the font has beyond ASCII.
 _SIGNS = "\xa9\xab\xb0\xb1\xb4\xb7\xbb\u2018\u2019\u201c\u201d\u2026\u2039\u203a\u2044\u2122\ufb01\ufb02"

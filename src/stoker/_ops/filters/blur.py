@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._ir.columns import Computed, Planned, calculate, usable
+from stoker._ir.columns import Computed, Planned, calculate, mask_inactive
 from stoker._ir.primitives import Tensor
 from stoker._ops.arguments import SampleInts, within
 from stoker._ops.filters.linear import ODD, convolve
@@ -44,4 +44,6 @@ def _compute_box_windows(size: Array) -> Array:
 
 def box_blur(source: Tensor, axis: int, sizes: Sequence[Planned]) -> Tensor:
     """Takes the mean of a box around each element, with an odd size for `axis` and for each of up to two after it."""
-    return convolve(source, axis, [calculate(_compute_box_windows, usable(size, 1)) for size in sizes], source.dtype)
+    return convolve(
+        source, axis, [calculate(_compute_box_windows, mask_inactive(size, 1)) for size in sizes], source.dtype
+    )

@@ -9,10 +9,9 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._ir.columns import Column, Computed, Planned, calculate, expect_int, expect_rows
-from stoker._ir.primitives import Border, Convolve, Stride, Tensor, make
-from stoker._ir.primitives.neighborhoods import Correlate
-from stoker._ir.tensors import sliced, tensor_of
-from stoker._ir.terms import Operand, evaluated, saturated, term
+from stoker._ir.primitives import Border, Convolve, Correlate, Stride, Tensor, make
+from stoker._ir.tensors import slice_view, tensor_of
+from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term
 from stoker._ops.arguments import Rule
 
 ODD = Rule(lambda sizes: sizes % 2 == 1, "odd")
@@ -40,8 +39,8 @@ def convolve(source: Tensor, axis: int, windows: Sequence[Computed], dtype: DTyp
     elif axis > 0:
         axis, pair = axis - 1, (_IDENTITY_WINDOW, windows[0])
     else:
-        row = sliced(source, (0,), [Stride(None), Stride(0)], (1, *source.shape), "")
-        return sliced(convolve(row, 1, windows, dtype), (0, 0), [Stride(1)], source.shape, source.layout)
+        row = slice_view(source, (0,), [Stride(None), Stride(0)], (1, *source.shape), "")
+        return slice_view(convolve(row, 1, windows, dtype), (0, 0), [Stride(1)], source.shape, source.layout)
     return make(Convolve(source, axis, pair), dtype, source.shape, source.layout)
 
 
@@ -54,12 +53,12 @@ def correlate(source: Tensor, axis: int, matrix: Array, border: Border | None, d
 
 def sharpen(images: Tensor, axis: int, factor: Planned) -> Tensor:
     """Scales the distance from a slightly smoothed copy, as Pillow does. The outermost rows and columns stay."""
-    smooth = saturated(correlate(images, axis, _SMOOTHING, None, images.dtype), _FLOAT)
-    detail = term("subtract", saturated(images, _FLOAT), smooth)
+    smooth = saturate_cast(correlate(images, axis, _SMOOTHING, None, images.dtype), _FLOAT)
+    detail = term("subtract", saturate_cast(images, _FLOAT), smooth)
     blend = term("add", smooth, term("multiply", detail, tensor_of(factor, _FLOAT)))
     # Pillow rounds down.
     rounded = blend if images.dtype.kind == "f" else term("floor", blend)
-    return evaluated(saturated(rounded, images.dtype), images.layout)
+    return evaluate_term(saturate_cast(rounded, images.dtype), images.layout)
 
 
 @functools.cache
@@ -108,4 +107,6 @@ def laplacian(
         term("multiply", convolve(source, axis, row, _FLOAT), tensor_of(factor, _FLOAT))
         for row, factor in zip(windows, scales, strict=True)
     ]
-    return evaluated(saturated(functools.reduce(functools.partial(term, "add"), derivatives), dtype), source.layout)
+    return evaluate_term(
+        saturate_cast(functools.reduce(functools.partial(term, "add"), derivatives), dtype), source.layout
+    )

@@ -8,8 +8,7 @@ from typing import Annotated
 import numpy as np
 
 from stoker._ir.columns import Planned
-from stoker._ir.primitives import Border, Tensor, make
-from stoker._ir.primitives.neighborhoods import Order, Rank
+from stoker._ir.primitives import Border, Order, Rank, Tensor, make
 from stoker._ops.arguments import SampleInts, within
 from stoker._ops.filters.linear import ODD
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._ir.columns import Planned, calculate, maximum, usable
+from stoker._ir.columns import Planned, calculate, mask_inactive, maximum
 from stoker._ir.primitives import Concatenate, Convolve, Tensor, make
-from stoker._ir.tensors import cropped, tensor_of
-from stoker._ir.terms import evaluated, term
+from stoker._ir.tensors import crop_view, tensor_of
+from stoker._ir.terms import evaluate_term, term
 
 
 def _make_indices(length: Array) -> Array:
@@ -25,7 +25,7 @@ def make_waves(
 ) -> tuple[Tensor, Tensor]:
     """Shifts each row by a sine of its y, and each column by a cosine of its x."""
     across, down = (
-        calculate(_compute_wave, usable(length, 0), amplitude=a, frequency=f, phase=p, cosine=cosine)
+        calculate(_compute_wave, mask_inactive(length, 0), amplitude=a, frequency=f, phase=p, cosine=cosine)
         for length, a, f, p, cosine in zip((height, width), amplitudes, frequencies, phases, (False, True), strict=True)
     )
     return tensor_of(across, np.float32, (height, 1)), tensor_of(down, np.float32, (1, width))
@@ -38,12 +38,12 @@ def _measure_from_middle(length: Array) -> Array:
 
 def make_bulge(height: Planned, width: Planned) -> tuple[Tensor, Tensor]:
     """Positions from the middle: a pixel at distance `r` reads from `r * r / R`, with `R` half the longer side."""
-    x = tensor_of(calculate(_measure_from_middle, usable(width, 0)), np.float32, (1, width))
-    y = tensor_of(calculate(_measure_from_middle, usable(height, 0)), np.float32, (height, 1))
+    x = tensor_of(calculate(_measure_from_middle, mask_inactive(width, 0)), np.float32, (1, width))
+    y = tensor_of(calculate(_measure_from_middle, mask_inactive(height, 0)), np.float32, (height, 1))
     radius = tensor_of(maximum(maximum(height, width) // 2, 1), np.float32)
-    squares = term("add", evaluated(term("multiply", x, x)), evaluated(term("multiply", y, y)))
-    factor = evaluated(term("divide", term("sqrt", squares), radius))
-    return evaluated(term("multiply", factor, x)), evaluated(term("multiply", factor, y))
+    squares = term("add", evaluate_term(term("multiply", x, x)), evaluate_term(term("multiply", y, y)))
+    factor = evaluate_term(term("divide", term("sqrt", squares), radius))
+    return evaluate_term(term("multiply", factor, x)), evaluate_term(term("multiply", factor, y))
 
 
 def _blur(plane: Tensor, sigmas: Sequence[float], radius: int | None) -> Tensor:
@@ -59,5 +59,5 @@ def smooth_field(noise: Tensor, sigmas: Sequence[float], radii: Sequence[int | N
 
     Each of the two maps has one radius for both axes. A map whose radius is None stays as it is.
     """
-    maps = tuple(_blur(cropped(noise, {0: (index, 1)}), sigmas, radii[index]) for index in (0, 1))
+    maps = tuple(_blur(crop_view(noise, {0: (index, 1)}), sigmas, radii[index]) for index in (0, 1))
     return make(Concatenate(maps, 0), np.float32, noise.shape, noise.layout)

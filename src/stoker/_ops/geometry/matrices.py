@@ -21,7 +21,7 @@ _MINORS = np.array(
 )
 
 
-def of_entries(*entries: Any) -> Array:
+def from_entries(*entries: Any) -> Array:
     """Makes 3 x 3 matrices from their first six or eight entries. The last is 1, and any others are 0."""
     matrices = np.zeros((max(map(np.size, entries)), 9))
     for at, entry in enumerate(entries):
@@ -30,7 +30,7 @@ def of_entries(*entries: Any) -> Array:
     return matrices.reshape(-1, 3, 3)
 
 
-def affine(angle: Array, scale: Array, *pairs: Array) -> Array:
+def make_inverse_affine(angle: Array, scale: Array, *pairs: Array) -> Array:
     """The inverse of a shear, a clockwise rotation and a scaling around a center, followed by a translation.
 
     `pairs` are the x and y of the shear, of the center and of the translation. Angles are in degrees.
@@ -42,7 +42,7 @@ def affine(angle: Array, scale: Array, *pairs: Array) -> Array:
     yx, yy = lean_y * cos - sin, lean_y * sin + cos
     xx, xy = cos + lean_x * yx, sin + lean_x * yy
     x, y = center_x + right, center_y + down
-    return of_entries(xx, xy, center_x - xx * x - xy * y, yx, yy, center_y - yx * x - yy * y)
+    return from_entries(xx, xy, center_x - xx * x - xy * y, yx, yy, center_y - yx * x - yy * y)
 
 
 def to_homogeneous(matrices: Array) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._ops.geometry.matrices import compute_adjugate, of_entries
+from stoker._ops.geometry.matrices import compute_adjugate, from_entries
 
 _UNIT_CORNERS = np.array([[0.0, 1, 1, 0], [0, 0, 1, 1]])
 
@@ -26,13 +26,13 @@ def compute_enclosing_size(matrices: Array, height: Array, width: Array, centere
 
 def grow_canvas(matrices: Array, across: Array, down: Array) -> Array:
     """Adapts matrices to a result that is larger by these lengths, and has the same center."""
-    return np.asarray(matrices @ of_entries(1, 0, across / -2, 0, 1, down / -2))
+    return np.asarray(matrices @ from_entries(1, 0, across / -2, 0, 1, down / -2))
 
 
 def align_with_corner(matrices: Array, height: Array, width: Array) -> Array:
     """Adapts matrices to a result that starts at the top left of the rotated canvas's bounding box."""
     start = _map_canvas_corners(compute_adjugate(matrices), height, width).min(2)
-    return np.asarray(matrices @ of_entries(1, 0, start[:, 0], 0, 1, start[:, 1]))
+    return np.asarray(matrices @ from_entries(1, 0, start[:, 0], 0, 1, start[:, 1]))
 
 
 def compute_rotated_size(degrees: Array, height: Array, width: Array) -> Array:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from stoker._core.enums import DType
 from stoker._ir.columns import Computed, Planned
-from stoker._ir.primitives import Border, Stride, Tensor, make
-from stoker._ir.primitives.warp import Interpolation, Rim, Warp
-from stoker._ir.tensors import sliced
+from stoker._ir.primitives import Border, Interpolation, Rim, Stride, Tensor, Warp, make
+from stoker._ir.tensors import slice_view
 from stoker._ops.geometry.sizes import replace_size
 
 
@@ -40,10 +39,10 @@ def _add_axes(offsets: Tensor, ndim: int) -> Tensor:
         return offsets
     strides, shape, added = [Stride(axis) for axis in range(offsets.ndim)], list(offsets.shape), ndim - offsets.ndim
     strides[-2:-2], shape[-2:-2] = [Stride(None)] * added, [1] * added
-    return sliced(offsets, (0,) * offsets.ndim, strides, shape, "")
+    return slice_view(offsets, (0,) * offsets.ndim, strides, shape, "")
 
 
 def split_field(field: Tensor, leading: int = 0) -> tuple[Tensor, ...]:
     """Splits a 2 x H x W field into maps for x and for y, each with `leading` axes of length 1 in front."""
     strides, shape = [*[Stride(None)] * leading, Stride(1), Stride(2)], (*(1,) * leading, *field.shape[1:])
-    return tuple(sliced(field, (index, 0, 0), strides, shape, "") for index in (0, 1))
+    return tuple(slice_view(field, (index, 0, 0), strides, shape, "") for index in (0, 1))

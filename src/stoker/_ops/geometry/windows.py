@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from stoker._core.batch import Array
 from stoker._ir.columns import Planned, calculate, where
 from stoker._ir.primitives import Border, Copy, Stride, Tensor, make
-from stoker._ir.tensors import sliced
+from stoker._ir.tensors import slice_view
 
 Span = tuple[Planned, Planned]  # start and length
 Window = Mapping[int, Span]  # by axis. The axes that it lacks are whole
@@ -37,7 +37,7 @@ def view_window(
         starts.append(where(flag, start + (length - 1), start))
         strides.append(Stride(axis, where(flag, -1, 1)))
         shape.append(length)
-    return sliced(source, starts, [strides[axis] for axis in order], [shape[axis] for axis in order], layout)
+    return slice_view(source, starts, [strides[axis] for axis in order], [shape[axis] for axis in order], layout)
 
 
 def flip(source: Tensor, flips: Mapping[int, Planned]) -> Tensor:

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from stoker._ir.columns import Planned
-from stoker._ir.primitives import Random, Stream, Tensor, make
-from stoker._ir.primitives.distributions import RandomBeta
+from stoker._ir.primitives import Random, RandomBeta, Stream, Tensor, make
 from stoker._ir.terms import Operand
 from stoker._ops.tensor.elementwise import combine
 

@@ -11,10 +11,9 @@ import numpy as np
 
 from stoker._core.enums import DType
 from stoker._ir.columns import Planned, calculate, equal, is_known, where
-from stoker._ir.primitives import Expression, Reshape, Select, Stream, Tensor, Term, make
-from stoker._ir.primitives.distributions import RandomPoisson
+from stoker._ir.primitives import Expression, RandomPoisson, Reshape, Select, Stream, Tensor, Term, make
 from stoker._ir.tensors import tensor_of
-from stoker._ir.terms import Operand, converted, evaluated, saturate_array, saturated, term
+from stoker._ir.terms import Operand, evaluate_term, saturate_array, saturate_cast, term, wrapping_cast
 from stoker._ops.arguments import SampleFloat, within
 from stoker._ops.color.levels import invert
 from stoker._ops.random.distributions import draw_bernoulli, draw_standard_normal, draw_unit_uniform
@@ -36,14 +35,14 @@ def _replace_masked(source: Tensor, *changes: tuple[Tensor, Operand]) -> Tensor:
     def to_bits(values: Operand) -> Operand:
         if values.dtype == bits:
             return values
-        tensor = evaluated(values)
+        tensor = evaluate_term(values)
         return make(Reshape(tensor), bits, tensor.shape)
 
     result = to_bits(source)
     for mask, values in changes:
         difference = term("bit_xor", result, to_bits(values))
-        result = term("bit_xor", result, term("bit_and", difference, term("negate", converted(mask, bits))))
-    # The result has the source's shape, which `evaluated` could not always infer from broadcasting.
+        result = term("bit_xor", result, term("bit_and", difference, term("negate", wrapping_cast(mask, bits))))
+    # The result has the source's shape, which `evaluate_term` could not always infer from broadcasting.
     assert isinstance(result, Term)
     changed = make(Expression(result), bits, source.shape, source.layout)
     return changed if bits == source.dtype else make(Reshape(changed), source.dtype, source.shape, source.layout)
@@ -57,8 +56,8 @@ def add_gaussian_noise(
     noise = combine("multiply", draw_standard_normal(stream, _shape_of_draws(source, shared_axis), np.float32), stddev)
     if not is_known(mean, 0):
         noise = combine("add", noise, mean)
-    noisy = term("add", saturated(source, working), saturated(noise, working))
-    return evaluated(saturated(noisy, source.dtype), source.layout)
+    noisy = term("add", saturate_cast(source, working), saturate_cast(noise, working))
+    return evaluate_term(saturate_cast(noisy, source.dtype), source.layout)
 
 
 def add_shot_noise(source: Tensor, stream: Stream, factor: Planned) -> Tensor:
@@ -67,9 +66,9 @@ def add_shot_noise(source: Tensor, stream: Stream, factor: Planned) -> Tensor:
         return source
     is_off = equal(factor, 0)
     step = tensor_of(where(is_off, 1.0, factor), np.float32)
-    rates = evaluated(term("divide", saturated(source, np.float32), step))
+    rates = evaluate_term(term("divide", saturate_cast(source, np.float32), step))
     counts = make(RandomPoisson(rates, stream), np.float32, source.shape)
-    noisy = evaluated(saturated(term("multiply", counts, step), source.dtype), source.layout)
+    noisy = evaluate_term(saturate_cast(term("multiply", counts, step), source.dtype), source.layout)
     if is_known(is_off, False):
         return noisy
     return make(Select(is_off, source, noisy), source.dtype, source.shape, source.layout)
@@ -91,18 +90,18 @@ def add_salt_and_pepper(
 ) -> Tensor:
     """Replaces elements with the given probability: a share of those with `salt`, and the others with `pepper`."""
     draws = draw_unit_uniform(stream, _shape_of_draws(source, shared_axis), np.float32)
-    is_changed = evaluated(combine("less", draws, probability))
-    is_salt = evaluated(combine("less", draws, probability * salt_share))
+    is_changed = evaluate_term(combine("less", draws, probability))
+    is_salt = evaluate_term(combine("less", draws, probability * salt_share))
     return _replace_masked(source, (is_changed, pepper), (is_salt, salt))
 
 
 def drop_out(source: Tensor, stream: Stream, shared_axis: int | None, probability: Planned, fill: Tensor) -> Tensor:
     """Replaces elements with `fill`, which has the source's type and broadcasts to it, with the given probability."""
-    mask = evaluated(draw_bernoulli(stream, _shape_of_draws(source, shared_axis), probability))
+    mask = evaluate_term(draw_bernoulli(stream, _shape_of_draws(source, shared_axis), probability))
     return _replace_masked(source, (mask, fill))
 
 
 def invert_at_random(source: Tensor, stream: Stream, shared_axis: int | None, probability: Planned) -> Tensor:
     """Subtracts elements from white with the given probability."""
-    mask = evaluated(draw_bernoulli(stream, _shape_of_draws(source, shared_axis), probability))
+    mask = evaluate_term(draw_bernoulli(stream, _shape_of_draws(source, shared_axis), probability))
     return _replace_masked(source, (mask, invert(source)))

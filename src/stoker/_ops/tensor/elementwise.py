@@ -8,7 +8,7 @@ from stoker._core.enums import DType
 from stoker._ir.columns import Planned
 from stoker._ir.primitives import Tensor, Term
 from stoker._ir.tensors import tensor_of
-from stoker._ir.terms import Operand, converted, saturated, term
+from stoker._ir.terms import Operand, saturate_cast, term, wrapping_cast
 
 
 def combine(operation: str, left: Operand, right: Operand | Planned) -> Term:
@@ -24,16 +24,16 @@ def truncate(operand: Operand, dtype: Any) -> Operand:
     """Converts as a C cast does: floats are rounded towards zero, and integers wrap. Floats out of range saturate."""
     kind = np.dtype(dtype).kind
     if operand.dtype.kind != "f" or kind not in "iu":
-        return converted(operand, dtype)
+        return wrapping_cast(operand, dtype)
     whole = term("floor", operand)
     if kind == "i":
         whole = term("add", combine("maximum", whole, 0), combine("minimum", term("ceil", operand), 0))
-    return saturated(whole, dtype)
+    return saturate_cast(whole, dtype)
 
 
 def to_float(values: Operand) -> Operand:
     """Converts integers and bools to float32. Floats keep their type."""
-    return values if values.dtype.kind == "f" else saturated(values, np.float32)
+    return values if values.dtype.kind == "f" else saturate_cast(values, np.float32)
 
 
 def promote_to_float(dtype: DType) -> DType:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from stoker._ir.columns import Planned
-from stoker._ir.primitives import Tensor, make
-from stoker._ir.primitives.statistics import Reduce, Reduction
+from stoker._ir.primitives import Reduce, Reduction, Tensor, make
 from stoker._ir.tensors import tensor_of
-from stoker._ir.terms import Operand, evaluated, saturated, term
+from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term
 
 
 def collapse_axes(source: Tensor, *axes: int) -> list[Planned]:
@@ -19,7 +18,7 @@ def collapse_axes(source: Tensor, *axes: int) -> list[Planned]:
 def reduce_to(source: Tensor, reduction: Reduction, shape: Sequence[Planned], center: Tensor | None = None) -> Tensor:
     """Reduces to `shape`, which is the source's with 1 for the reduced axes. Sums have 64 bits."""
     if source.dtype in (np.float16, bool):
-        source = evaluated(saturated(source, np.uint8 if source.dtype == bool else np.float32))
+        source = evaluate_term(saturate_cast(source, np.uint8 if source.dtype == bool else np.float32))
     dtype = source.dtype
     if reduction == Reduction.SQUARES:
         dtype, center = np.dtype(np.float64), center or tensor_of(0, np.float64)
@@ -30,4 +29,4 @@ def reduce_to(source: Tensor, reduction: Reduction, shape: Sequence[Planned], ce
 
 def divide_sum(total: Tensor, count: Planned) -> Operand:
     """Divides in float64."""
-    return term("divide", saturated(total, np.float64), tensor_of(count, np.float64))
+    return term("divide", saturate_cast(total, np.float64), tensor_of(count, np.float64))

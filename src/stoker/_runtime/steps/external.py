@@ -201,7 +201,7 @@ class ExternalStep(Step):
             return copy_batches(batches, rows)
         if len(rows) == batches[0].rows and (len(rows) == 1 or (rows == np.arange(len(rows))).all()):
             return batches
-        return [batch.taken(rows) for batch in batches]
+        return [batch.take(rows) for batch in batches]
 
     def explain(self) -> Iterator[str]:
         where = "in processes" if self._pickled_function else "in order, on one thread"
@@ -212,7 +212,7 @@ def _copy_batch(batch: Batch, rows: Sequence[int] | Array) -> Batch:
     if not isinstance(batch, DeviceBatch):
         return Batch.from_samples([copy_to_pool(batch.sample(row)) for row in rows], batch.layout)
     with batch.device.use_kernel_stream():
-        return batch.taken(rows).copied()
+        return batch.take(rows).clone()
 
 
 def copy_batches(batches: Sequence[Batch], rows: Sequence[int] | Array) -> list[Batch]:

@@ -145,4 +145,4 @@ def _scatter_rows(samples: Array | Sequence[Array], rows: Sequence[int], total: 
         return batch
     indices = np.zeros(total, np.int64)
     indices[rows] = range(len(rows))
-    return batch.taken(indices)
+    return batch.take(indices)

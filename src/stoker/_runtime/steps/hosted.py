@@ -31,7 +31,7 @@ class BatchStep(Step):
         replaced = None
         if attempt.replaces and self.mixes_samples:
             first, slots = attempt.replaces
-            replaced = [batch.taken(slots) for port in self.outputs if (batch := first.batches[port]) is not None]
+            replaced = [batch.take(slots) for port in self.outputs if (batch := first.batches[port]) is not None]
         call = BatchCall(self._node, attempt.context, rows, batches, self._seed, self._key, sources, replaced)
         return self._operation.compute(call)
 

@@ -29,7 +29,7 @@ def _write_array_expression(words: str, first: int, kind: ArrayType) -> str:
 
 
 @functools.lru_cache(maxsize=64)
-def compiled(function: Any, output: ArrayType, inputs: tuple[ArrayType, ...], parameters: int) -> Any:
+def compile_cfunc(function: Any, output: ArrayType, inputs: tuple[ArrayType, ...], parameters: int) -> Any:
     """Compiles a cfunc that calls `function(output, *inputs, *parameters)`, from source generated for the counts."""
     arguments = [
         _write_array_expression("output", 0, output),

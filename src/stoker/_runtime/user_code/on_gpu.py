@@ -33,7 +33,7 @@ def _import_gpu_batch(device: "Device", value: Any, copy: bool) -> DeviceBatch:
             raise TypeError("expected a batch: a list of samples, or one array of them")
     except TypeError as error:
         raise WrongReturnError(str(error)) from None
-    return batch.copied() if copy else batch
+    return batch.clone() if copy else batch
 
 
 def gather_samples(samples: Any, layout: str) -> Batch:
@@ -107,8 +107,8 @@ class GpuFunction(UserFunction):
             part.data_ptr() in own for other in others if isinstance(other, DeviceBatch) for part in other.parts
         )
         with self.device.use_kernel_stream():
-            taken = uploaded.taken(np.array(rows))
-            tensors = (taken.copied() if shared or taken.must_finish else taken).tensors()
+            taken = uploaded.take(np.array(rows))
+            tensors = (taken.clone() if shared or taken.must_finish else taken).tensors()
             if self.gpu_form == "dlpack":
                 # A capsule cannot tell its consumer about a stream.
                 self.device.wait([self.device.mark()])

@@ -108,7 +108,7 @@ def _finish_before_fork() -> None:
 os.register_at_fork(before=_finish_before_fork, after_in_child=_unfinished.clear)
 
 
-def usable_cores() -> int:
+def count_usable_cores() -> int:
     """The cores that this process may use, by its affinity and its control groups' quotas."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min([cores, *read_core_quotas()])

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from stoker._runtime.workers.threads import usable_cores
+from stoker._runtime.workers.threads import count_usable_cores
 from stoker.cli._bench.chart import draw_chart
 from stoker.cli._bench.plan import RUNNERS, NotInstalledError, NotMeasuredError, Timings, Trial
 from stoker.cli._bench.report import Results, format_table, make_report
@@ -40,7 +40,7 @@ def bench(
 ) -> int:
     check_output(chart_file, "--chart", ".png")
     check_output(json_file, "--json", ".json")
-    threads = threads or usable_cores()
+    threads = threads or count_usable_cores()
     with tempfile.TemporaryDirectory(prefix="stoker-") as name:
         scratch = Path(name)
         files, origin = choose_files(folder, scratch, chart_file, "--chart")

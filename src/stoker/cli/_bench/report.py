@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._runtime.workers.threads import usable_cores
+from stoker._runtime.workers.threads import count_usable_cores
 from stoker.cli._bench.plan import RUNNERS, NotInstalledError, NotMeasuredError, Timings, Trial
 from stoker.cli._terminal import format_count
 
@@ -67,7 +67,7 @@ def make_report(settings: Mapping[str, Any], results: Results, problems: Mapping
     for row in rows:
         best = max((peer["images_per_second"] for peer in peers if peer["workload"] == row["workload"]), default=None)
         row["against_best_peer"] = best and row["images_per_second"] / best
-    machine = {"processor": _read_processor_name(), "cores": usable_cores(), "python": platform.python_version()}
+    machine = {"processor": _read_processor_name(), "cores": count_usable_cores(), "python": platform.python_version()}
     not_measured = [
         {
             "workload": None if isinstance(problem, NotInstalledError) else trial.workload,

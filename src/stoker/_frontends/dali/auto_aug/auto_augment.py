@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stoker._core.enums import DALIInterpType
-from stoker._frontends.dali.auto_aug import policies, standard
+from stoker._frontends.dali.auto_aug import standard
 from stoker._frontends.dali.auto_aug.bins import SignedBin
 from stoker._frontends.dali.auto_aug.choices import draw_steps
 from stoker._frontends.dali.auto_aug.policy import Policy
@@ -20,6 +20,7 @@ from stoker._frontends.dali.auto_aug.schemes import (
 from stoker._frontends.dali.auto_aug.select import select
 from stoker._frontends.dali.capture import do_not_convert
 from stoker._frontends.dali.graph.data_node import DataNode
+from stoker._ops import policies
 
 
 @do_not_convert

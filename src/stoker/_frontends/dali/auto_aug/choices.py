@@ -3,10 +3,10 @@
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.graph.calls import make_function
 from stoker._ir.columns import Computed, Planned, calculate, entry, require
 from stoker._ir.primitives import Random, Tensor, make
-from stoker._ir.tensors import number_in, random_stream, tensor_of, values_of
+from stoker._ir.tensors import get_random_stream, scalar_of, tensor_of, values_of
 from stoker._ops.arguments import Ints, Unchecked
 from stoker._ops.declaration import operator
 
@@ -17,18 +17,18 @@ def _is_index(values: Array, count: int) -> Array:
 
 
 def _read_index(tensor: Tensor, name: str, count: int) -> Planned:
-    index = number_in(tensor, name)
+    index = scalar_of(tensor, name)
     problem = f"{name} must be an integer from 0 to {count - 1}, not {{}}"
     require(calculate(_is_index, index, count=count), problem, index)
     return index
 
 
-@function
+@make_function
 @operator("auto_aug.select")
 def is_below(index: Tensor, /, *, bound: int, count: int | None = None) -> Tensor:
     """Tells whether the index is below `bound`. With `count`, it also checks that it is from 0 to `count - 1`."""
     name = "selected_op_idx"
-    return tensor_of((number_in(index, name) if count is None else _read_index(index, name, count)) < bound, bool)
+    return tensor_of((scalar_of(index, name) if count is None else _read_index(index, name, count)) < bound, bool)
 
 
 def _look_up(bins: Array, signs: Array, table: Array) -> Array:
@@ -37,7 +37,7 @@ def _look_up(bins: Array, signs: Array, table: Array) -> Array:
     return np.asarray(entries.take(positions, axis=0, mode="clip"))
 
 
-@function
+@make_function
 @operator("auto_aug.augmentation")
 def look_up_parameter(magnitude_bin: Tensor, sign: Tensor | None = None, /, *, table: Unchecked) -> Tensor:
     """Gives `table[magnitude_bin, sign]`. Without a sign, the table's second axis has one entry."""
@@ -48,7 +48,7 @@ def look_up_parameter(magnitude_bin: Tensor, sign: Tensor | None = None, /, *, t
 
 def _draw_uniform(count: int) -> Computed:
     """Draws all of a scheme's numbers at once, since separate draws with the user's seed would be equal."""
-    return values_of(make(Random(random_stream(), False), np.float64, (count,)))
+    return values_of(make(Random(get_random_stream(), False), np.float64, (count,)))
 
 
 def _split_scalars(values: Computed, count: int) -> list[Tensor]:
@@ -59,7 +59,7 @@ def _scale_to_integers(numbers: Array, counts: tuple[int, ...]) -> Array:
     return (numbers * counts).astype(np.int32)
 
 
-@function
+@make_function
 @operator("auto_aug.draw", random=True, outputs=lambda arguments: len(arguments["counts"]))
 def draw_integers(*, counts: Ints) -> list[Tensor]:
     """Draws an integer below each count."""
@@ -75,7 +75,7 @@ def _choose_steps(numbers: Array, choices: Array, chances: Array, bins: Array) -
     return steps.reshape(len(numbers), 3 * length)
 
 
-@function
+@make_function
 @operator("auto_aug.draw_steps", random=True, outputs=lambda arguments: 3 * arguments["choices"].shape[1])
 def draw_steps(*, choices: Unchecked, chances: Unchecked, bins: Unchecked) -> list[Tensor]:
     """Draws a row of the tables. For each column it gives the choice, or 0 if that is skipped, the bin and a sign."""

@@ -113,7 +113,7 @@ def _make_docstring(operator: Operator) -> str:
     return "\n".join(lines)
 
 
-def function(operator: Operator) -> Any:
+def make_function(operator: Operator) -> Any:
     """Makes the function that adds the operator to a graph. `export_functions` gives it its public name."""
     positional = operator.positional if operator.is_source and not operator.name.startswith("readers.") else ()
 

@@ -6,10 +6,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from stoker._backends.triton.availability import unavailable_reason
-from stoker._backends.triton.batch import delivered
-from stoker._backends.triton.choice import shared_device
-from stoker._backends.triton.tensors import TensorListGPU, is_on_gpu, tensor_list
+from stoker._backends.triton.availability import find_unavailable_reason
+from stoker._backends.triton.batch import deliver_batch
+from stoker._backends.triton.choice import get_shared_device
+from stoker._backends.triton.tensors import TensorListGPU, is_on_gpu, to_tensor_list
 from stoker._core.tensors import TensorListCPU
 from stoker._frontends.dali.graph.building import add_node, annotate_errors, current_builder
 from stoker._frontends.dali.graph.constants import ScalarConstant, add_constant
@@ -72,11 +72,13 @@ class DataNode:
         batch = batches[self._port.output]
         if batch is None:
             return TensorListCPU([])
-        if self.device == "cpu" or unavailable_reason():
-            return tensor_list(delivered(batch, None))
+        if self.device == "cpu" or find_unavailable_reason():
+            return to_tensor_list(deliver_batch(batch, None))
         builder = current_builder()
         pipeline = builder.pipeline() if builder else None
-        return tensor_list(batch if batch.on_gpu else delivered(batch, shared_device(pipeline and pipeline.device_id)))
+        return to_tensor_list(
+            batch if batch.on_gpu else deliver_batch(batch, get_shared_device(pipeline and pipeline.device_id))
+        )
 
     def gpu(self) -> "DataNode":
         """The same data on the GPU."""
@@ -224,7 +226,7 @@ def _convert_index(value: Any, nodes: list[DataNode]) -> int | indexing.Input:
     number = np.asarray(value).tolist() if hasattr(value, "__array__") else value
     if not isinstance(number, int):
         raise TypeError(f"an index must be an integer or a node, not {reprlib.repr(value)}")
-    return max(-indexing.FARTHEST, min(int(number), indexing.FARTHEST))
+    return max(-indexing.MAX_INDEX, min(int(number), indexing.MAX_INDEX))
 
 
 def _convert_subscript(item: Any, nodes: list[DataNode]) -> indexing.Subscript:

@@ -67,7 +67,7 @@ def native_operator(
             kind_of(Annotated[int, at_least(1)]).check("num_inputs", num_inputs),
             {keyword: kind_of(float).check_optional(keyword, value) for keyword, value in (parameters or {}).items()},
         )
-        operator: Callable[..., DataNode] = calls.function(
+        operator: Callable[..., DataNode] = calls.make_function(
             native.declare(name or getattr(function, "__name__", "native"))
         )
         return operator

@@ -11,7 +11,7 @@ from stoker._core.enums import DType
 from stoker._frontends.dali.operators.arguments import DataType
 from stoker._runtime.evaluation import Settings
 from stoker._runtime.options import Count, OnError, Size, check
-from stoker._runtime.workers.threads import usable_cores
+from stoker._runtime.workers.threads import count_usable_cores
 
 
 def check_optional_count(name: str, value: Any) -> int | None:
@@ -21,7 +21,7 @@ def check_optional_count(name: str, value: Any) -> int | None:
 
 
 def check_thread_count(value: Any) -> int:
-    return check_optional_count("num_threads", value) or usable_cores()
+    return check_optional_count("num_threads", value) or count_usable_cores()
 
 
 def check_device_id(value: Any) -> int | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from stoker._backends.triton.tensors import order_with
+from stoker._backends.triton.tensors import order_with_stream
 from stoker._core.context import DEFAULT_MAX_PIXELS
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._frontends.dali.graph.building import annotate_errors, current_builder, state
@@ -342,7 +342,7 @@ class Pipeline:
                 self.feed_input(name, data)
             outputs = self._next_outputs()
         if cuda_stream is not None:
-            order_with(outputs, cuda_stream)
+            order_with_stream(outputs, cuda_stream)
         return outputs
 
     def schedule_run(self) -> None:

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, Self
 
-from stoker._backends.triton.tensors import tensor_list
+from stoker._backends.triton.tensors import to_tensor_list
 from stoker._core.callers import report_skipped, warn_user
 from stoker._frontends.dali.graph.building import annotate_errors
 from stoker._frontends.dali.graph.data_node import DataNode
@@ -23,7 +23,7 @@ from stoker._runtime.evaluation import Result
 from stoker._runtime.executor import Executor
 from stoker._runtime.prefetcher import Prefetcher, Setup
 from stoker._runtime.profiling.stats import StatsCollector
-from stoker._runtime.schedule import BatchSpec, stream
+from stoker._runtime.schedule import BatchSpec, stream_specs
 
 
 class Runner:
@@ -75,7 +75,7 @@ class Runner:
                 self.restored.check_matches(self._checkpointer.capture_initial(executor))
             depth = config.depth if config.asynchronous and config.pipelined and graph.debug is None else 0
             self._prefetcher = Prefetcher(
-                executor, stream(settings.batch_size), depth, config.max_pixels, config.decode_options
+                executor, stream_specs(settings.batch_size), depth, config.max_pixels, config.decode_options
             )
             if self.restored is not None:
                 self.restore(self.restored)
@@ -115,7 +115,7 @@ class Runner:
         report_skipped(result.skipped, self.skipped)
         for index, spec in enumerate(self._output_specs):
             check_output(index, result.batches[index], spec)
-        return tuple(map(tensor_list, result.batches))
+        return tuple(map(to_tensor_list, result.batches))
 
     def attach_iterator(self, specs: Iterator[BatchSpec] | None) -> None:
         """From now on an iterator takes the batches. If it gives a schedule, the pipeline starts over with that."""
@@ -138,7 +138,7 @@ class Runner:
         if saved.seed != self.config.seed:
             self.config, self._prefetcher = replace(self.config, seed=saved.seed), None  # the seed is compiled in
         prefetcher = self.build()
-        prefetcher.restart(stream(saved.batch_size, saved.offset))
+        prefetcher.restart(stream_specs(saved.batch_size, saved.offset))
         prefetcher.move_sources(saved.source_position, saved.source_ended)
 
     def clone(self, **changes: Any) -> Self:

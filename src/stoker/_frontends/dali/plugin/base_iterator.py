@@ -343,14 +343,14 @@ class _DaliBaseIterator:
             self.__exhausted = True  # a source of samples has ended, and this is the rest
             if self._last_batch_policy is _PARTIAL:
                 return batch
-            return batch.taken([min(row, batch.rows - 1) for row in range(rows)])
+            return batch.take([min(row, batch.rows - 1) for row in range(rows)])
         if batch.rows < rows:
             raise RuntimeError(
                 f"{type(self).__name__}: a batch has {batch.rows} samples where {rows} were due. "
                 "Batches can vary in size only with neither size nor reader_name"
             )
         if batch.array is None:
-            return batch.taken(range(rows))
+            return batch.take(range(rows))
         return Batch.from_array(batch.array[:rows], batch.layout, private=batch.private)
 
     def __end_epoch(self) -> NoReturn:

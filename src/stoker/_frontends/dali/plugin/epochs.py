@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._frontends.dali.pipeline.readers import find_sharding
 from stoker._io.readers.sampling import Sharding
-from stoker._runtime.schedule import Epochs, LastBatch, stream
+from stoker._runtime.schedule import Epochs, LastBatch, stream_specs
 
 _trackers: "weakref.WeakKeyDictionary[Pipeline, EpochTracker]" = weakref.WeakKeyDictionary()
 
@@ -54,5 +54,5 @@ class EpochTracker:
 def follow_stream(pipe: Pipeline, *, restored: bool) -> None:
     """Hands a pipeline to an iterator that knows no reader."""
     pipe._get_runner().attach_iterator(
-        stream(pipe.max_batch_size) if _trackers.pop(pipe, None) and not restored else None
+        stream_specs(pipe.max_batch_size) if _trackers.pop(pipe, None) and not restored else None
     )

@@ -95,7 +95,7 @@ class VisionDataset(torch.utils.data.Dataset[Any]):
         return "\n    ".join([f"Dataset {type(self).__name__}", *lines])
 
 
-def overridden(dataset: object, base: type, *methods: str) -> str | None:
+def describe_override(dataset: object, base: type, *methods: str) -> str | None:
     """Names, in a message, the first of `methods` that the user has overridden. None if all are still `base`'s."""
     for name in methods:
         if getattr(type(dataset), name, None) is not getattr(base, name, None) or name in vars(dataset):

@@ -4,7 +4,7 @@ import operator
 import os
 from typing import Any
 
-from stoker._frontends.vision.datasets.base import Function, StandardTransform, VisionDataset, overridden
+from stoker._frontends.vision.datasets.base import Function, StandardTransform, VisionDataset, describe_override
 from stoker._frontends.vision.datasets.files import apply_transform, read_image_file
 from stoker._frontends.vision.datasets.folder import pil_loader
 from stoker._io.formats.coco_json import read_json
@@ -79,7 +79,7 @@ class CocoDetection(VisionDataset):
 
     def _separate_transforms(self) -> StandardTransform | str:
         own = CocoCaptions if isinstance(self, CocoCaptions) else CocoDetection
-        if reason := overridden(self, own, "__getitem__", "__getitems__", "_load_image", "_load_target"):
+        if reason := describe_override(self, own, "__getitem__", "__getitems__", "_load_image", "_load_target"):
             return reason
         if self.transforms is None or type(self.transforms) is StandardTransform:
             return self.transforms or StandardTransform()
@@ -92,7 +92,7 @@ class CocoDetection(VisionDataset):
         return self._load_target(self.ids[index])
 
     def _image(self, index: int) -> Any:
-        replaced = overridden(self, CocoDetection, "_load_image")
+        replaced = describe_override(self, CocoDetection, "_load_image")
         return self._load_image(self.ids[index]) if replaced else read_image_file(self._path(index))
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:

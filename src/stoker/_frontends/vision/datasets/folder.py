@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import PIL.Image
 
 from stoker._core.stored import stored_as
-from stoker._frontends.vision.datasets.base import Function, StandardTransform, VisionDataset, overridden
+from stoker._frontends.vision.datasets.base import Function, StandardTransform, VisionDataset, describe_override
 from stoker._frontends.vision.datasets.files import apply_transform, read_image_file
 from stoker._frontends.vision.datasets.scan import list_visible, scan_classes
 
@@ -125,7 +125,7 @@ class DatasetFolder(VisionDataset):
         super().__init__(root, transform=transform, target_transform=target_transform)
         self.classes, self.class_to_idx = self.find_classes(self.root)
         self.loader, self.extensions = loader, extensions
-        if overridden(self, DatasetFolder, "make_dataset"):
+        if describe_override(self, DatasetFolder, "make_dataset"):
             options: Any = {"extensions": extensions, "is_valid_file": is_valid_file, "allow_empty": allow_empty}
             self.samples = self.make_dataset(self.root, class_to_idx=self.class_to_idx, **options)
             self.targets = [target for _, target in self.samples]
@@ -161,7 +161,7 @@ class DatasetFolder(VisionDataset):
         return self.samples if listed else self._listing
 
     def _separate_transforms(self) -> StandardTransform | str:
-        if reason := overridden(self, DatasetFolder, "__getitem__", "__getitems__"):
+        if reason := describe_override(self, DatasetFolder, "__getitem__", "__getitems__"):
             return reason
         if self.loader is not pil_loader:
             return "the data set's loader is the user's code"

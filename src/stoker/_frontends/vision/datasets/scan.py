@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from stoker._io.listing.file_index import FileIndex, packed_index, sorted_compactly
+from stoker._io.listing.file_index import FileIndex, pack_index, sort_compactly
 
 
 def list_visible(folder: str) -> Iterator[os.DirEntry[str]]:
@@ -37,9 +37,9 @@ def scan_classes(root: str, labels: Mapping[str, int], accepts: Callable[[str], 
             path = os.path.join(root, name)
             for folder in sorted(_walk_folders(path, name, (os.path.realpath(root),))) if os.path.isdir(path) else ():
                 prefix = os.fsencode(os.path.join(folder, ""))
-                for file in sorted_compactly(_list_files(os.path.join(root, folder), accepts)):
+                for file in sort_compactly(_list_files(os.path.join(root, folder), accepts)):
                     yield prefix + file, class_index
 
-    index = packed_index(os.fsencode(os.path.join(os.path.abspath(root), "")), list_samples())
+    index = pack_index(os.fsencode(os.path.join(os.path.abspath(root), "")), list_samples())
     counts = np.bincount(index.labels, minlength=len(classes))
     return index, [name for name, count in zip(classes, counts, strict=True) if not count]

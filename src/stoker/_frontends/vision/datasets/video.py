@@ -15,12 +15,12 @@ from stoker._core.context import BatchContext
 from stoker._core.errors import BadSampleError, UnreadableImageError
 from stoker._core.profile import VIDEO_DECODING, call_timed
 from stoker._core.stored import stored_as
-from stoker._frontends.vision.datasets.base import Function, StandardTransform, overridden
+from stoker._frontends.vision.datasets.base import Function, StandardTransform, describe_override
 from stoker._frontends.vision.datasets.folder import DatasetFolder
 from stoker._frontends.vision.tracing.draws import index_below
 from stoker._frontends.vision.tracing.dtypes import TorchImageTracer
 from stoker._frontends.vision.tv_tensors import Video
-from stoker._io.readers.clips import VIDEO_TYPES, Clips, path_batch, whole_clips
+from stoker._io.readers.clips import VIDEO_TYPES, Clips, count_whole_clips, encode_paths
 from stoker._ir.columns import Planned, attribute, calculate, expect_rows, maximum
 from stoker._ir.primitives import Tensor
 from stoker._ir.tensors import TensorType, values_of
@@ -62,21 +62,21 @@ class _VideoFiles:
     def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
         paths = [os.path.abspath(dataset._path(index)) for dataset, index in samples]
         starts = np.array([dataset._locate(index)[1] for dataset, index in samples], np.int64)
-        return [path_batch(paths), Batch.from_array(starts, private=True)], {}
+        return [encode_paths(paths), Batch.from_array(starts, private=True)], {}
 
     def make_tracer(self, *fetched: Tensor) -> ImageTracer:
         paths, starts = fetched
-        videos = video_ops.opened_videos(paths, are_paths=True)
+        videos = video_ops.open_videos(paths, are_paths=True)
         numbers = self._choose_frames(attribute(videos, "frames"), values_of(starts))
-        clip = video_ops.decoded_clip(videos, numbers, self.length, interpolate_chroma=False)
+        clip = video_ops.decode_clip(videos, numbers, self.length, interpolate_chroma=False)
         return TorchImageTracer(type=Video, like=0, tensor=clip, dtype=torch.uint8, interleaved=True)
 
     def read(self, path: str, start: int) -> Video:
         """Decodes one clip, for `__getitem__`."""
-        files, context = video_ops.video_files(), make_sample_context()
+        files, context = video_ops.import_video_module(), make_sample_context()
         try:
             video = files.Video.in_file(os.path.abspath(path), context.poll)
-            window = [(0, size) for size in video_ops.allowed_extent(video, context)]
+            window = [(0, size) for size in video_ops.check_extent(video, context)]
             numbers = expect_rows(self._choose_frames(len(video.index), start))[0]
             clip = video.clip(numbers, window, files.Colors(ycbcr=False, interpolate=False), (0,), None, context.poll)
         except BadSampleError as error:
@@ -85,8 +85,8 @@ class _VideoFiles:
 
 
 def _check_frame_count(name: str, value: Any) -> int:
-    if not hasattr(value, "__index__") or not 1 <= value <= video_ops.MOST_FRAMES:
-        expected = f"an integer from 1 to {video_ops.MOST_FRAMES}"
+    if not hasattr(value, "__index__") or not 1 <= value <= video_ops.MAX_FRAMES:
+        expected = f"an integer from 1 to {video_ops.MAX_FRAMES}"
         raise ValueError(f"VideoFolder: {name} must be {expected}, but {name}={reprlib.repr(value)}")
     return operator.index(value)
 
@@ -137,14 +137,16 @@ class VideoFolder(DatasetFolder):
             _check_frame_count("sequence_length", sequence_length), _check_frame_count("stride", stride), sampling
         )
         self._step = step = reader.length * reader.stride if step is None else _check_frame_count("step", step)
-        survey = video_ops.video_files().survey
+        survey = video_ops.import_video_module().survey
         extensions = tuple(f".{extension}" for extension in VIDEO_TYPES) if is_valid_file is None else None
         super().__init__(root, _no_loader, extensions, transform, target_transform, is_valid_file, allow_empty)
         self._clips: Clips | None = None
         if sampling == "all":
             totals = survey([os.path.abspath(path) for path, _ in self._samples()], lambda _, index: len(index))
             # A video that is short or damaged still has a sample.
-            counts = np.maximum(whole_clips(np.array([total or 0 for total in totals], int), reader.span, step), 1)
+            counts = np.maximum(
+                count_whole_clips(np.array([total or 0 for total in totals], int), reader.span, step), 1
+            )
             self._clips = Clips(np.zeros_like(counts), counts, step)
 
     @property
@@ -158,12 +160,12 @@ class VideoFolder(DatasetFolder):
         video, start = self._clips.locate(range(len(self))[index])
         return int(video), int(start)
 
-    def _cut(self) -> tuple[object, ...]:
+    def _clip_settings(self) -> tuple[object, ...]:
         """How clips are cut from the videos, which a loader's state must agree on."""
         return self._sample_reader.length, self._sample_reader.stride, self._sample_reader.sampling, self._step
 
     def _separate_transforms(self) -> StandardTransform | str:
-        reason = overridden(self, VideoFolder, "__getitem__", "__getitems__")
+        reason = describe_override(self, VideoFolder, "__getitem__", "__getitems__")
         return reason or StandardTransform(self.transform, self.target_transform)
 
     def _path(self, index: int) -> str:

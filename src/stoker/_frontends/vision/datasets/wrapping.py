@@ -10,12 +10,12 @@ import torch
 from stoker._core.errors import BadSampleError, UnfitSampleError, UnreadableImageError
 from stoker._core.stored import stored_as
 from stoker._frontends.vision import tv_tensors
-from stoker._frontends.vision.datasets.base import VisionDataset, overridden
+from stoker._frontends.vision.datasets.base import VisionDataset, describe_override
 from stoker._frontends.vision.datasets.coco import CocoCaptions, CocoDetection, transform_with_target
 from stoker._frontends.vision.datasets.folder import DatasetFolder
 from stoker._frontends.vision.queries import query_size
 from stoker._io.codecs import pillow as pillow_codec
-from stoker._io.formats.coco_json import box_of, integer_of, outlines_of
+from stoker._io.formats.coco_json import read_box, read_integer, read_outlines
 from stoker._io.formats.coco_runs import read_runs
 from stoker._lazy.kinds import ImageFile
 
@@ -41,7 +41,7 @@ def _decode_mask(segmentation: Any, size: tuple[int, int]) -> Any:
     if isinstance(segmentation, dict):
         runs = read_runs(segmentation, *size)
         return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(size, order="F")
-    if any(max(map(abs, outline), default=0) > _MAX_COORDINATE for outline in outlines_of(segmentation)):
+    if any(max(map(abs, outline), default=0) > _MAX_COORDINATE for outline in read_outlines(segmentation)):
         raise ValueError("its segmentation has a vertex that is far outside the image")
     outlines = [outline for outline in segmentation if len(outline) >= 6]  # the others enclose nothing
     return mask.decode(mask.merge(mask.frPyObjects(outlines, *size))) if outlines else np.zeros(size, "u1")
@@ -50,7 +50,7 @@ def _decode_mask(segmentation: Any, size: tuple[int, int]) -> Any:
 def _make_target_field(key: str, annotations: list[dict[str, Any]], size: tuple[int, int]) -> Any:
     if key == "boxes":
         for item in annotations:
-            box_of(item)
+            read_box(item)
         boxes = torch.tensor([item["bbox"] for item in annotations]).reshape(-1, 4)
         corners = torch.cat([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]], dim=1)
         return tv_tensors.BoundingBoxes(corners, format="XYXY", canvas_size=size)
@@ -59,7 +59,7 @@ def _make_target_field(key: str, annotations: list[dict[str, Any]], size: tuple[
             np.array([_decode_mask(item["segmentation"], size) for item in annotations], "u1").reshape(-1, *size)
         )
     if key == "labels":
-        return torch.tensor([integer_of(item, "category_id") for item in annotations], dtype=torch.int64)
+        return torch.tensor([read_integer(item, "category_id") for item in annotations], dtype=torch.int64)
     return [item[key] for item in annotations]
 
 
@@ -76,7 +76,7 @@ class _TypedCoco(CocoDetection):
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         plain = self._plain
         plain.ids = self.ids
-        replaced = overridden(plain, CocoDetection, "__getitem__")
+        replaced = describe_override(plain, CocoDetection, "__getitem__")
         image, annotations = plain[index] if replaced else (plain._image(index), plain._target(index))
         size = _size_of(image)
         try:

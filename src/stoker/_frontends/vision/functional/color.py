@@ -21,7 +21,7 @@ from stoker._frontends.vision.queries import dimensions_of
 from stoker._frontends.vision.tracing.arithmetic import white
 from stoker._ir.columns import Column, stack
 from stoker._ir.primitives import Tensor
-from stoker._ir.terms import evaluated
+from stoker._ir.terms import evaluate_term
 from stoker._lazy.kinds import PICTURES, Kind
 from stoker._lazy.tracers import ImageTracer, kind_of
 from stoker._ops.color import enhancing
@@ -119,7 +119,7 @@ def adjust_sharpness(inpt: Any, sharpness_factor: float) -> Any:
     """Scales the distance from a slightly blurred copy: 0 gives that, and 1 the input. The outermost pixels stay."""
     require_channels(inpt)
     result = sharpen(inpt.tensor, inpt.axis, sharpness_factor)
-    return inpt.with_tensor(result if result.dtype.kind == "u" else evaluated(clamp(result, 0, white(inpt.dtype))))
+    return inpt.with_tensor(result if result.dtype.kind == "u" else evaluate_term(clamp(result, 0, white(inpt.dtype))))
 
 
 def check_hue(inpt: Any, factor: float) -> None:

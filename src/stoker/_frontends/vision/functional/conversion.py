@@ -8,7 +8,7 @@ import numpy as np
 import PIL.Image
 import torch
 
-from stoker._frontends.vision.tracing.arithmetic import for_each_channel, white
+from stoker._frontends.vision.tracing.arithmetic import to_channel_tensor, white
 from stoker._frontends.vision.tracing.dtypes import WORKING_TYPES
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
@@ -16,7 +16,7 @@ from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._frontends.vision.tv_tensors.kinds import Image
 from stoker._ir.columns import equal, stack
 from stoker._ir.primitives import Copy, make
-from stoker._ir.terms import Operand, converted, evaluated, saturated, term
+from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term, wrapping_cast
 from stoker._lazy.kinds import PICTURES, PIXELS, SPATIAL, TENSORS, Kind
 from stoker._lazy.planning import check, is_number
 from stoker._lazy.trace import is_batched
@@ -48,24 +48,24 @@ def to_image(inpt: Any) -> Any:
 
 
 @functional(Kind.PIL | Kind.ARRAY)
-def scaled_tensor(pic: Any) -> Any:
+def to_scaled_tensor(pic: Any) -> Any:
     """A PIL image or an HWC array as a CHW tensor. Bytes become floats from 0 to 1."""
     pixels = _to_tensor_class(pic, torch.Tensor)
     if pic.mode == "I;16":
-        return pixels.with_tensor(evaluated(converted(pixels.tensor, np.int16)))
+        return pixels.with_tensor(evaluate_term(wrapping_cast(pixels.tensor, np.int16)))
     if pic.mode != "1" and pixels.dtype is not torch.uint8:
         return pixels.with_tensor(pixels.tensor)
     dtype = torch.get_default_dtype()
-    values = saturated(pixels.tensor, WORKING_TYPES[dtype])
+    values = saturate_cast(pixels.tensor, WORKING_TYPES[dtype])
     if pic.mode == "1":
-        return pixels.with_tensor(evaluated(values), dtype=dtype)
-    return pixels.with_tensor(evaluated(combine("divide", values, 255)), dtype=dtype, scaled_bytes=pixels.tensor)
+        return pixels.with_tensor(evaluate_term(values), dtype=dtype)
+    return pixels.with_tensor(evaluate_term(combine("divide", values, 255)), dtype=dtype, scaled_bytes=pixels.tensor)
 
 
 def to_tensor(inpt: Any) -> Any:
     """A PIL image or an HWC array as a CHW tensor, with bytes scaled to 0 to 1. Prefer `to_image` and `to_dtype`."""
     warnings.warn("to_tensor is deprecated: use to_image, and then to_dtype with scale=True", stacklevel=2)
-    return scaled_tensor(inpt)
+    return to_scaled_tensor(inpt)
 
 
 @functional(PIXELS & ~Kind.PIL | Kind.ARRAY)
@@ -78,7 +78,7 @@ def to_pil_image(pic: Any, mode: str | None = None) -> Any:
     if not 1 <= pic.channels <= 4:
         raise ValueError(f"it takes 1 to 4 channels, not {pic.channels}")
     if pic.dtype.is_floating_point and mode != "F":
-        pic = pic.with_tensor(evaluated(truncate(combine("multiply", pic.tensor, 255), np.uint8)))
+        pic = pic.with_tensor(evaluate_term(truncate(combine("multiply", pic.tensor, 255), np.uint8)))
     modes: Sequence[str] = _BYTE_MODES[pic.channels]
     if pic.dtype is not torch.uint8:
         modes = [_WIDE_MODES[pic.dtype]] if pic.channels == 1 and pic.dtype in _WIDE_MODES else []
@@ -87,7 +87,7 @@ def to_pil_image(pic: Any, mode: str | None = None) -> Any:
     if not modes:
         raise TypeError(f"no PIL mode has {pic.channels} channel(s) of {pic.dtype}")
     if pic.dtype is torch.int16:
-        pic = pic.with_tensor(evaluated(converted(pic.tensor, np.uint16)))
+        pic = pic.with_tensor(evaluate_term(wrapping_cast(pic.tensor, np.uint16)))
     return pic.replace(type=PIL.Image.Image, mode=mode or modes[0], flat=False, gpu=None)
 
 
@@ -104,13 +104,13 @@ def _as_type(pixels: Any, dtype: torch.dtype, scale: bool) -> Any:
         # Each integer gets an equal share of the range, and 1.0 is still rounded down to white.
         values = truncate(combine("multiply", values, white(dtype) + 1 - 1e-3), working)
     elif dtype.is_floating_point:
-        values = combine("multiply", saturated(values, working), 1 / white(source))
+        values = combine("multiply", saturate_cast(values, working), 1 / white(source))
         scaled_bytes = pixels.tensor if source is torch.uint8 else None
     elif (gain := white(dtype).bit_length() - white(source).bit_length()) >= 0:
-        values = combine("shift_left", converted(values, working), gain)
+        values = combine("shift_left", wrapping_cast(values, working), gain)
     else:
-        values = converted(combine("shift_right", values, -gain), working)
-    return pixels.with_tensor(evaluated(values), dtype=dtype, scaled_bytes=scaled_bytes)
+        values = wrapping_cast(combine("shift_right", values, -gain), working)
+    return pixels.with_tensor(evaluate_term(values), dtype=dtype, scaled_bytes=scaled_bytes)
 
 
 @functional(SPATIAL & ~Kind.PIL, on_real_values=True)
@@ -167,8 +167,10 @@ def normalize(inpt: Any, mean: Sequence[float], std: Sequence[float], inplace: b
         check(np.logical_not(equal(deviation, 0)), "std must not be 0")
     pixels, working = inpt.with_layout(False), inpt.tensor.dtype
     if working != np.float32 or max(len(means), len(deviations)) > inpt.channels:
-        centered = term("subtract", pixels.tensor, for_each_channel(means, pixels, working))
-        return pixels.with_tensor(evaluated(term("divide", centered, for_each_channel(deviations, pixels, working))))
+        centered = term("subtract", pixels.tensor, to_channel_tensor(means, pixels, working))
+        return pixels.with_tensor(
+            evaluate_term(term("divide", centered, to_channel_tensor(deviations, pixels, working)))
+        )
     source, unit = (pixels.tensor, 1.0) if pixels.scaled_bytes is None else (pixels.scaled_bytes, 1 / 255)
     affine = unit / stack(*deviations), -stack(*means) / stack(*deviations)
     copy = Copy(source, (0,) * source.ndim, channel_axis=pixels.channel_axis, affine=affine)

@@ -17,7 +17,7 @@ from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._ir.columns import Column, Planned, stack
 from stoker._ir.primitives import Copy, Tensor, make
 from stoker._ir.tensors import tensor_of
-from stoker._ir.terms import Operand, converted, evaluated, saturated, term
+from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term, wrapping_cast
 from stoker._lazy.kinds import PICTURES, Kind
 from stoker._lazy.planning import is_number
 from stoker._lazy.tracers import GraphBreak, ImageTracer, Tracer, kind_of, require_usable
@@ -98,10 +98,10 @@ def gaussian_noise(inpt: Any, mean: float = 0.0, sigma: float = 0.1, clip: bool 
     dtype = to_float(source).dtype
     noise = draw_normal(make_noise_stream(), source.shape, dtype, mean * unit, sigma * unit, source.layout)
     if of_bytes:
-        total = term("add", saturated(source, np.int32), truncate(noise, np.int32))
-        return inpt.with_tensor(evaluated((saturated if clip else converted)(total, np.uint8)))
+        total = term("add", saturate_cast(source, np.int32), truncate(noise, np.int32))
+        return inpt.with_tensor(evaluate_term((saturate_cast if clip else wrapping_cast)(total, np.uint8)))
     total = term("add", source, noise)
-    return inpt.with_tensor(evaluated(clamp(total, 0, 1) if clip else total))
+    return inpt.with_tensor(evaluate_term(clamp(total, 0, 1) if clip else total))
 
 
 def _check_quality(image: Any, quality: int) -> None:
@@ -136,7 +136,9 @@ class TracedFill(NamedTuple):
 
 def _cast_for_assignment(values: Operand, dtype: np.dtype[Any]) -> Tensor:
     """Converts as an assignment in torch does."""
-    return evaluated(converted(truncate(values, np.int64), dtype) if dtype.kind in "iu" else saturated(values, dtype))
+    return evaluate_term(
+        wrapping_cast(truncate(values, np.int64), dtype) if dtype.kind in "iu" else saturate_cast(values, dtype)
+    )
 
 
 def _erase_traced(
@@ -154,7 +156,7 @@ def _erase_traced(
         return pixels.with_tensor(painted)
     placed = Copy(_cast_for_assignment(filling.noise, source.dtype), (0, -start[0], -start[1]))
     patch = make(placed, source.dtype, source.shape[-3:])
-    return pixels.with_tensor(evaluated(term("bit_or" if source.dtype == bool else "add", painted, patch)))
+    return pixels.with_tensor(evaluate_term(term("bit_or" if source.dtype == bool else "add", painted, patch)))
 
 
 @functional(PICTURES, on_real_values=True)

@@ -10,7 +10,7 @@ from stoker._frontends.vision.tracing.functionals import functional
 from stoker._ir.columns import stack
 from stoker._ir.primitives import Tensor
 from stoker._ir.tensors import tensor_of
-from stoker._ir.terms import evaluated, saturated
+from stoker._ir.terms import evaluate_term, saturate_cast
 from stoker._lazy.kinds import PICTURES
 from stoker._lazy.tracers import ImageTracer
 from stoker._ops.arguments import FINITE, SampleFloat, SampleFloats, SampleInt, kind_of
@@ -70,7 +70,9 @@ def scale_and_shift(inpt: Any, factor: Any = None, shift: Any = None, center: fl
 @functional(PICTURES)
 def apply_table(inpt: Any, table: Constant) -> Any:
     _check_mode(inpt)
-    return inpt.with_tensor(levels.apply_table(inpt.tensor, evaluated(saturated(table.to_tensor(), inpt.tensor.dtype))))
+    return inpt.with_tensor(
+        levels.apply_table(inpt.tensor, evaluate_term(saturate_cast(table.to_tensor(), inpt.tensor.dtype)))
+    )
 
 
 def _choose_shared_axis(pixels: ImageTracer, per_channel: bool) -> int | None:
@@ -162,7 +164,7 @@ def check_drawing_settings(settings: dict[str, Any]) -> dict[str, Any]:
         annotation, default = _DRAWING_SETTINGS[name]
         if given is None and default is None:
             raise TypeError(f"the argument {name} is required")
-        checked[name] = kind_of(annotation).checked(name, default if given is None else given)
+        checked[name] = kind_of(annotation).check(name, default if given is None else given)
     return checked
 
 
@@ -171,7 +173,7 @@ def draw(inpt: Any, method: Callable[..., Tensor], geometry: Constant, settings:
     """Calls a method of `Painter`. Its arguments are the geometry, and the settings that the painter does not take."""
     _check_mode(inpt)
     planned = {
-        name: kind_of(_DRAWING_SETTINGS[name][0]).planned(name, value)
+        name: kind_of(_DRAWING_SETTINGS[name][0]).plan(name, value)
         for name, value in check_drawing_settings(settings).items()
     }
     painter = figures.Painter(

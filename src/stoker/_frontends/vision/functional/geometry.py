@@ -10,7 +10,7 @@ from stoker._core.batch import Array
 from stoker._frontends.vision.geometry import moves
 from stoker._frontends.vision.geometry.arguments import Fill, parse_border, parse_margins, parse_size, to_integer
 from stoker._frontends.vision.geometry.draws import InnerStart
-from stoker._frontends.vision.interpolation import InterpolationMode, interpolation_mode
+from stoker._frontends.vision.interpolation import InterpolationMode, to_interpolation_mode
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._ir.columns import Planned, calculate, maximum, minimum
 from stoker._ir.primitives import Border
@@ -26,13 +26,13 @@ _WINDOW = ("top", "left", "height", "width")
 @functional(SPATIAL)
 def horizontal_flip(inpt: Any) -> Any:
     """Swaps left and right."""
-    return moves.mirrored(inpt, vertically=False)
+    return moves.flip(inpt, vertically=False)
 
 
 @functional(SPATIAL)
 def vertical_flip(inpt: Any) -> Any:
     """Swaps top and bottom."""
-    return moves.mirrored(inpt, vertically=True)
+    return moves.flip(inpt, vertically=True)
 
 
 def _check_size(size: Sequence[Planned], least: int) -> Size:
@@ -83,7 +83,7 @@ def five_crop(inpt: Any, size: int | Sequence[int]) -> Any:
 @functional(PICTURES, varying=("size",))
 def ten_crop(inpt: Any, size: int | Sequence[int], vertical_flip: bool = False) -> Any:
     """The crops of `five_crop`, and then those of the flipped input."""
-    return five_crop(inpt, size) + five_crop(moves.mirrored(inpt, vertical_flip), size)
+    return five_crop(inpt, size) + five_crop(moves.flip(inpt, vertical_flip), size)
 
 
 def _check_fill(inpt: Any, fill: Any, border: Border) -> None:
@@ -149,7 +149,7 @@ def _compute_new_size(old: Size, size: Any, max_size: Planned | None) -> Size:
 
 
 def _choose_resize_method(inpt: Any, interpolation: Interpolation, antialias: bool | None) -> str:
-    method: str = interpolation_mode(interpolation).value
+    method: str = to_interpolation_mode(interpolation).value
     if inpt.kind is Kind.PIL and antialias is False:
         warnings.warn("antialias=False has no effect on PIL images", stacklevel=1)
     if inpt.kind in POINTS or moves.holds_labels(inpt):

@@ -13,7 +13,7 @@ from stoker._frontends.vision.functional.conversion import to_dtype
 from stoker._frontends.vision.tracing.arithmetic import white
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._ir.columns import calculate
-from stoker._ir.terms import evaluated, saturated
+from stoker._ir.terms import evaluate_term, saturate_cast
 from stoker._lazy.kinds import Kind
 from stoker._lazy.tracers import ImageTracer, Tracer, kind_of
 from stoker._ops.color import histograms, levels
@@ -72,7 +72,7 @@ def posterize(inpt: Any, bits: int) -> Any:
         return inpt.with_tensor(levels.posterize(inpt.tensor, bits))
     top = white(inpt.dtype)
     masks = np.array([[top - (top >> kept) for kept in range(9)]], inpt.tensor.dtype)
-    return inpt.with_tensor(evaluated(combine("bit_and", inpt.tensor, calculate(_look_up, bits, masks))))
+    return inpt.with_tensor(evaluate_term(combine("bit_and", inpt.tensor, calculate(_look_up, bits, masks))))
 
 
 def _check_gamma(inpt: Any, gamma: float, gain: float) -> None:
@@ -88,12 +88,12 @@ def _adjust_gamma_in_pillow(image: PIL.Image.Image, gamma: float, gain: float) -
 def adjust_gamma(inpt: Any, gamma: float, gain: float = 1) -> Any:
     """Gives `gain * level ** gamma`, where white is 1. A gain other than 1 clamps the result from black to white."""
     if inpt.mode:
-        powers = combine("power", combine("divide", saturated(inpt.tensor, np.float64), 255), gamma)
+        powers = combine("power", combine("divide", saturate_cast(inpt.tensor, np.float64), 255), gamma)
         return inpt.with_tensor(levels.floor_to_levels(combine("multiply", powers, _BYTE_SCALE * gain), inpt.tensor))
     pixels = inpt if inpt.dtype.is_floating_point else _scale_to_dtype(inpt, torch.float32)
     powers = combine("multiply", combine("power", pixels.tensor, gamma), gain)
     bounds = calculate(_compute_gamma_bounds, gain, side=0), calculate(_compute_gamma_bounds, gain, side=1)
-    return _scale_to_dtype(pixels.with_tensor(evaluated(clamp(powers, *bounds))), inpt.dtype)
+    return _scale_to_dtype(pixels.with_tensor(evaluate_term(clamp(powers, *bounds))), inpt.dtype)
 
 
 def _compute_gamma_bounds(gain: Array, side: int) -> Array:

@@ -8,7 +8,7 @@ from stoker._frontends.vision.geometry import moves
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
-from stoker._frontends.vision.tv_tensors.formats import BoundingBoxFormat, as_format
+from stoker._frontends.vision.tv_tensors.formats import BoundingBoxFormat, to_format
 from stoker._frontends.vision.tv_tensors.kinds import BoundingBoxes, KeyPoints
 from stoker._lazy.kinds import Kind
 from stoker._lazy.planning import for_sample
@@ -24,9 +24,9 @@ def add_type(tensor: torch.Tensor, kind: Kind, **attributes: Any) -> Any:
     """Views the tensor as a flat list of boxes, or as key points. Unlike the constructors, it takes any dtype."""
     tensor = as_plain_tensor(tensor)
     if kind is Kind.KEYPOINTS:
-        return KeyPoints._typed(tensor, canvas_size=attributes["canvas_size"])
-    attributes["format"] = as_format(attributes["format"])
-    return BoundingBoxes._typed(tensor.reshape(-1, tensor.shape[-1]), **{"clamping_mode": None, **attributes})
+        return KeyPoints._with_type(tensor, canvas_size=attributes["canvas_size"])
+    attributes["format"] = to_format(attributes["format"])
+    return BoundingBoxes._with_type(tensor.reshape(-1, tensor.shape[-1]), **{"clamping_mode": None, **attributes})
 
 
 def _check_and_add_type(name: str, inpt: Any, kind: Kind, refusal: type[Exception] = TypeError, **given: Any) -> Any:
@@ -70,7 +70,7 @@ def convert_bounding_box_format(
     if new_format is None:
         raise TypeError("convert_bounding_box_format: new_format is missing")
     boxes = _check_and_add_type("convert_bounding_box_format", inpt, Kind.BOXES, format=old_format)
-    result = restore_type(_convert_format(boxes, as_format(new_format).name), inpt)
+    result = restore_type(_convert_format(boxes, to_format(new_format).name), inpt)
     if not inplace or result.shape != inpt.shape:
         return result
     return wrap_like(as_plain_tensor(inpt).copy_(as_plain_tensor(result)), type(result), result)

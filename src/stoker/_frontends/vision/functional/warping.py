@@ -9,12 +9,12 @@ import torch
 from stoker._frontends.vision.functional.geometry import Interpolation
 from stoker._frontends.vision.geometry import moves
 from stoker._frontends.vision.geometry.arguments import Fill, check_sequence
-from stoker._frontends.vision.interpolation import InterpolationMode, interpolation_mode
-from stoker._frontends.vision.tracing.arithmetic import for_each_channel
+from stoker._frontends.vision.interpolation import InterpolationMode, to_interpolation_mode
+from stoker._frontends.vision.tracing.arithmetic import to_channel_tensor
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._ir.columns import Planned, calculate, entry, equal, stack
-from stoker._ir.terms import evaluated, term
+from stoker._ir.terms import evaluate_term, term
 from stoker._lazy.kinds import POINTS, SPATIAL
 from stoker._lazy.planning import check, is_number
 from stoker._lazy.tracers import ImageTracer, kind_of
@@ -50,8 +50,8 @@ def affine(
     shears = (shear, 0.0) if is_number(shear) else check_sequence(shear, "shear", (1, 2))
     check(scale > 0, "scale must be positive, not {}", scale)
     pairs = shears[0], shears[-1], *_resolve_center(inpt, center), *check_sequence(translate, "translate")
-    matrix = calculate(matrices.affine, _check_angle(angle), scale, *pairs)
-    return moves.warped(inpt, matrix, inpt.size, interpolation_mode(interpolation).value, fill)
+    matrix = calculate(matrices.make_inverse_affine, _check_angle(angle), scale, *pairs)
+    return moves.warp(inpt, matrix, inpt.size, to_interpolation_mode(interpolation).value, fill)
 
 
 @functional(SPATIAL, varying=("angle", "center"))
@@ -68,7 +68,9 @@ def rotate(
     With `expand`, the result grows to hold all of an input that is turned around its middle.
     """
     size = inpt.size
-    matrix = calculate(matrices.affine, -(_check_angle(angle) % 360), 1, 0, 0, *_resolve_center(inpt, center), 0, 0)
+    matrix = calculate(
+        matrices.make_inverse_affine, -(_check_angle(angle) % 360), 1, 0, 0, *_resolve_center(inpt, center), 0, 0
+    )
     if expand:
         lengths = calculate(rotation.compute_enclosing_size, matrix, *size, centered=center is None)
         size = entry(lengths, 1), entry(lengths, 0)
@@ -76,13 +78,13 @@ def rotate(
             matrix = calculate(rotation.align_with_corner, matrix, *inpt.size)
         else:
             matrix = calculate(rotation.grow_canvas, matrix, size[1] - inpt.size[1], size[0] - inpt.size[0])
-    return moves.warped(inpt, matrix, size, interpolation_mode(interpolation).value, fill)
+    return moves.warp(inpt, matrix, size, to_interpolation_mode(interpolation).value, fill)
 
 
 @functional(SPATIAL, varying=("coefficients",))
 def _apply_perspective(inpt: Any, coefficients: Sequence[Planned], method: str, fill: Fill) -> Any:
-    matrix = calculate(matrices.of_entries, *coefficients)
-    return moves.warped(inpt, matrix, inpt.size, method, fill, affine=False)
+    matrix = calculate(matrices.from_entries, *coefficients)
+    return moves.warp(inpt, matrix, inpt.size, method, fill, affine=False)
 
 
 @functional(SPATIAL, on_real_values=True)
@@ -112,7 +114,7 @@ def perspective(
     flat = coefficients[0] * coefficients[4] - coefficients[1] * coefficients[3] if kind_of(inpt) in POINTS else 1
     if isinstance(flat, int | float) and not flat:
         raise RuntimeError(f"perspective: the coefficients {coefficients} have no inverse to move points with")
-    return _apply_perspective(inpt, coefficients, interpolation_mode(interpolation).value, fill)
+    return _apply_perspective(inpt, coefficients, to_interpolation_mode(interpolation).value, fill)
 
 
 @functional(SPATIAL)
@@ -120,8 +122,8 @@ def _apply_displacement(inpt: Any, field: ImageTracer, method: str, fill: Fill) 
     (height, width), shape = inpt.size, field.size
     problem = "displacement must have the shape [1, {}, {}, 2], and not be {} high and wide"
     check(equal(height, shape[0]) & equal(width, shape[1]), problem, height, width, stack(*shape))
-    halves = for_each_channel([width / 2, height / 2], field, np.float32)
-    return moves.displace(inpt, evaluated(term("multiply", field.tensor, halves)), method, fill)
+    halves = to_channel_tensor([width / 2, height / 2], field, np.float32)
+    return moves.displace(inpt, evaluate_term(term("multiply", field.tensor, halves)), method, fill)
 
 
 @functional(SPATIAL, on_real_values=True)
@@ -135,7 +137,7 @@ def elastic(
         if displacement.ndim != 4 or displacement.shape[::3] != (1, 2):
             raise ValueError(f"elastic: displacement must have the shape (1, H, W, 2), not {tuple(displacement.shape)}")
         displacement = as_plain_tensor(displacement)[0].permute(2, 0, 1).float().contiguous()
-    return _apply_displacement(inpt, displacement, interpolation_mode(interpolation).value, fill)
+    return _apply_displacement(inpt, displacement, to_interpolation_mode(interpolation).value, fill)
 
 
 elastic_transform = elastic

@@ -78,7 +78,7 @@ def parse_border(padding_mode: str) -> Border:
     return _BORDERS[padding_mode]
 
 
-def fills_by_class(fill: Any) -> dict[Any, Fill]:
+def parse_fills(fill: Any) -> dict[Any, Fill]:
     fills = fill if isinstance(fill, dict) else {"others": fill}
     for value in fills.values():
         if not (value is None or isinstance(value, Number | list | tuple)):

@@ -9,9 +9,8 @@ import torch
 from stoker._core.batch import Array
 from stoker._frontends.vision.geometry.arguments import Fill
 from stoker._ir.columns import Condition, Planned, calculate, equal, is_known, is_same
-from stoker._ir.primitives import Border, Tensor
-from stoker._ir.primitives.warp import Interpolation, Rim
-from stoker._ir.tensors import cropped, values_of
+from stoker._ir.primitives import Border, Interpolation, Rim, Tensor
+from stoker._ir.tensors import crop_view, values_of
 from stoker._lazy.branches import cond
 from stoker._lazy.kinds import Kind
 from stoker._lazy.planning import check, for_sample
@@ -60,7 +59,7 @@ def crop_inside(inpt: Any, top: Planned, left: Planned, size: Size) -> Any:
     """Crops to a window that is known to lie inside the canvas."""
     if isinstance(inpt, PointsTracer):
         return move_points(inpt, coordinates.shift, top, left, size=size)
-    return inpt.with_tensor(cropped(inpt.tensor, {inpt.axis: (top, size[0]), inpt.axis + 1: (left, size[1])}))
+    return inpt.with_tensor(crop_view(inpt.tensor, {inpt.axis: (top, size[0]), inpt.axis + 1: (left, size[1])}))
 
 
 def crop(inpt: Any, top: Planned, left: Planned, size: Size, fill: Fill = 0, border: Border = Border.CONSTANT) -> Any:
@@ -80,7 +79,7 @@ def crop(inpt: Any, top: Planned, left: Planned, size: Size, fill: Fill = 0, bor
     return inpt.with_tensor(windows.copy_window(inpt.tensor, window, border, values, channel_axis))
 
 
-def mirrored(inpt: Any, vertically: bool, wanted: Condition = True) -> Any:
+def flip(inpt: Any, vertically: bool, wanted: Condition = True) -> Any:
     """Flips the samples for which `wanted` holds, without a branch."""
     if is_known(wanted, False):
         return inpt
@@ -145,7 +144,7 @@ def _choose_interpolation(method: str, known: dict[str, Interpolation]) -> Inter
     return known[method]
 
 
-def warped(inpt: Any, matrix: Planned, size: Size, method: str, fill: Fill, *, affine: bool = True) -> Any:
+def warp(inpt: Any, matrix: Planned, size: Size, method: str, fill: Fill, *, affine: bool = True) -> Any:
     """`matrix` maps the result to the source, with the origin at the canvas's corner."""
     if isinstance(inpt, PointsTracer):
         return move_points(inpt, coordinates.project, calculate(matrices.compute_adjugate, matrix), size=size)

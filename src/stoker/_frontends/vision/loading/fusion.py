@@ -20,7 +20,7 @@ from stoker._frontends.vision.tracing.outputs import prepare_output
 from stoker._ir.columns import Column
 from stoker._ir.primitives import Tensor
 from stoker._ir.scope import Scope, current_scope
-from stoker._ir.tensors import TensorType, loaded, number_in
+from stoker._ir.tensors import TensorType, load_batch, scalar_of
 from stoker._lazy.branches import switch
 from stoker._lazy.kinds import TENSORS
 from stoker._lazy.trace import Trace
@@ -70,7 +70,7 @@ class FusedDataset:
             current_scope().on_gpu = False
             with trace.named("decoding"):
                 sample = self.reader.make_tracer(*fetched)
-                number = number_in(choice, "the transform") if len(self.transforms) > 1 else 0
+                number = scalar_of(choice, "the transform") if len(self.transforms) > 1 else 0
             if gpu is not None:
                 trace.use_gpu(gpu)
                 sample = sample.replace(gpu=gpu)
@@ -85,7 +85,7 @@ class FusedDataset:
     def infer_outputs(self, choice: TensorType, gpu: int | None) -> TracedOutputs:
         """Traces the transforms on placeholders, to learn the outputs' types before there is a graph."""
         with Scope(share_tensors=False).entered():
-            first, *fetched = (loaded(Column(None), kind) for kind in (choice, *self.reader.types))
+            first, *fetched = (load_batch(Column(None), kind) for kind in (choice, *self.reader.types))
             return self.trace_transforms(first, fetched, gpu)
 
 

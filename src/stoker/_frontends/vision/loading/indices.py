@@ -6,12 +6,12 @@ from typing import Any
 
 from torch.utils.data import ConcatDataset, Subset
 
-from stoker._frontends.vision.datasets.base import VisionDataset, overridden
+from stoker._frontends.vision.datasets.base import VisionDataset, describe_override
 
 
 def _is_plain(dataset: object, base: type) -> bool:
     return type(dataset) is base or (
-        isinstance(dataset, base) and not overridden(dataset, base, "__getitem__", "__getitems__")
+        isinstance(dataset, base) and not describe_override(dataset, base, "__getitem__", "__getitems__")
     )
 
 

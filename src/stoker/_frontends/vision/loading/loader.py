@@ -36,7 +36,7 @@ from stoker._runtime import options
 from stoker._runtime.evaluation import Settings
 from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.profiling.stats import Stats, StatsCollector
-from stoker._runtime.workers.threads import usable_cores
+from stoker._runtime.workers.threads import count_usable_cores
 
 T = TypeVar("T", covariant=True)
 
@@ -156,7 +156,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         for name, given in users_code.items():
             if given and self.num_workers:
                 raise GraphBreak(f"{name} is the user's code, which gets a process of its own")
-        threads = self.num_workers or usable_cores()
+        threads = self.num_workers or count_usable_cores()
         settings = Settings(self.batch_size or 1, 0, threads, 1, True, self.on_error)
         wanted = EngineOptions(
             settings, max(_DEPTH, self.prefetch_factor or 0), self.max_pixels, self._decode_options, self._gpu

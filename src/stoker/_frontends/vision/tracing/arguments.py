@@ -31,8 +31,8 @@ def plan_argument(name: str, value: Any, annotation: Any) -> Any:
     kind = kind_of(annotation)
     numbers = value if isinstance(value, list) else [value]
     if any(isinstance(number, Column) for number in numbers):
-        return kind.planned(name, tensor_of(stack(*numbers), kind.column_type, (len(numbers),) if kind.many else ()))
-    return kind.planned(name, kind.checked(name, value))
+        return kind.plan(name, tensor_of(stack(*numbers), kind.column_type, (len(numbers),) if kind.many else ()))
+    return kind.plan(name, kind.check(name, value))
 
 
 def make_noise_stream() -> Stream:

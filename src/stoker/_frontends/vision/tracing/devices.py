@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from stoker._backends.triton.availability import unavailable_reason
-from stoker._backends.triton.choice import shared_device
+from stoker._backends.triton.availability import find_unavailable_reason
+from stoker._backends.triton.choice import get_shared_device
 from stoker._core.callers import report_no_gpu
 
 
@@ -27,12 +27,12 @@ def choose_gpu(device: torch.device, required: bool) -> int | None:
     """Without a GPU it is the host, after one warning."""
     if device.type == "cpu":
         return None
-    if (reason := unavailable_reason()) is None:
-        return shared_device(device.index).index
+    if (reason := find_unavailable_reason()) is None:
+        return get_shared_device(device.index).index
     report_no_gpu("The transforms run", reason, required)
     return None
 
 
 def move_to_gpu(tensor: torch.Tensor, gpu: int | None) -> torch.Tensor:
     """A tensor that is wanted on the host is there already."""
-    return tensor if gpu is None else tensor.to(shared_device(gpu).where, non_blocking=True)
+    return tensor if gpu is None else tensor.to(get_shared_device(gpu).where, non_blocking=True)

@@ -7,25 +7,25 @@ import PIL.Image
 import torch
 
 from stoker._backends.triton.batch import DeviceBatch
-from stoker._backends.triton.choice import shared_device
+from stoker._backends.triton.choice import get_shared_device
 from stoker._core.batch import Batch
 from stoker._frontends.vision.tracing.devices import gpu_of
 from stoker._frontends.vision.tracing.dtypes import TORCH_TYPES, WORKING_TYPES, TorchImageTracer
 from stoker._ir.columns import Column, entry
-from stoker._ir.primitives import MOST_AXES, DecodedColor, Tensor
+from stoker._ir.primitives import MAX_AXES, DecodedColor, Tensor
 from stoker._ir.scope import current_scope
-from stoker._ir.tensors import TensorType, cropped, loaded
-from stoker._ir.terms import evaluated, saturated
+from stoker._ir.tensors import TensorType, crop_view, load_batch
+from stoker._ir.terms import evaluate_term, saturate_cast
 from stoker._lazy import pillow
 from stoker._lazy.kinds import ImageFile, Kind, kind_of_class
 from stoker._lazy.programs import Signature
 from stoker._lazy.tracers import ImageTracer, PointsTracer, Tracer, layout_of
-from stoker._ops.decoding import decoded
+from stoker._ops.decoding import decode_image
 
 _FROM_NUMPY = TORCH_TYPES | {np.dtype("f2"): torch.float16}
 _BYTES = TensorType(np.dtype(np.uint8), (None,), "")
 # Rewrites add axes of their own.
-_MOST_AXES = MOST_AXES - 1
+_MOST_AXES = MAX_AXES - 1
 
 _PIL, _ARRAY, _MASK, _BOXES, _KEYPOINTS = Kind.PIL, Kind.ARRAY, Kind.MASK, Kind.BOXES, Kind.KEYPOINTS
 _PASSED_ON = (Kind.OTHER, Kind.TYPED)
@@ -71,7 +71,7 @@ def signature_of(value: Any) -> Signature:
 
 
 def trace_image_file(content: Tensor, like: int = 0) -> ImageTracer:
-    tensor = decoded(content, DecodedColor.RGB, np.dtype(np.uint8), upright=False, fast_idct=False)
+    tensor = decode_image(content, DecodedColor.RGB, np.dtype(np.uint8), upright=False, fast_idct=False)
     return TorchImageTracer(
         type=PIL.Image.Image, like=like, tensor=tensor, dtype=torch.uint8, interleaved=True, mode="RGB"
     )
@@ -79,9 +79,9 @@ def trace_image_file(content: Tensor, like: int = 0) -> ImageTracer:
 
 def _make_pil_tracer(mode: str, batch: Column, like: int) -> ImageTracer:
     dtype = pillow.element_type(mode)
-    tensor = loaded(batch, TensorType(dtype, (None, None, pillow.stored_channels(mode)), "HWC"))
+    tensor = load_batch(batch, TensorType(dtype, (None, None, pillow.stored_channels(mode)), "HWC"))
     if mode == "RGB":
-        tensor = cropped(tensor, {2: (0, 3)})
+        tensor = crop_view(tensor, {2: (0, 3)})
     torch_type = _FROM_NUMPY[dtype]
     return TorchImageTracer(
         type=PIL.Image.Image, like=like, untouched=True, tensor=tensor, dtype=torch_type, interleaved=True, mode=mode
@@ -108,7 +108,7 @@ def make_tracer(signature: Signature, like: int, contents: Column, extra: Column
     if kind in _PASSED_ON:
         return Tracer(type=cls, like=like, untouched=True)
     if cls is ImageFile:
-        return trace_image_file(loaded(contents, _BYTES), like)
+        return trace_image_file(load_batch(contents, _BYTES), like)
     if kind is _PIL:
         return _make_pil_tracer(str(details), contents, like)
     if refusal := _find_refusal(signature, kind, ndim):
@@ -121,9 +121,9 @@ def make_tracer(signature: Signature, like: int, contents: Column, extra: Column
     leading = (None,) * (ndim - 3)
     shape = (*leading, None, None, channels) if interleaved else (*leading, channels, None, None)
     stored_type = np.dtype(np.float16) if dtype is torch.float16 else WORKING_TYPES[dtype]
-    tensor = loaded(contents, TensorType(stored_type, shape, layout_of(len(shape), interleaved)))
+    tensor = load_batch(contents, TensorType(stored_type, shape, layout_of(len(shape), interleaved)))
     tensor.on_gpu = current_scope().on_gpu = gpu is not None
-    tensor = evaluated(saturated(tensor, WORKING_TYPES[dtype]))
+    tensor = evaluate_term(saturate_cast(tensor, WORKING_TYPES[dtype]))
     return TorchImageTracer(
         type=cls,
         like=like,
@@ -160,5 +160,5 @@ def read_input(value: Any, signature: Signature, batched: bool) -> tuple[Any, An
         array = _arrange(_widen(as_plain_tensor(value)).numpy(force=True), signature, batched)
     else:
         tensor = _arrange(_widen(as_plain_tensor(value)).detach(), signature, batched)
-        return DeviceBatch.of_tensor(shared_device(signature.gpu), tensor if batched else tensor[None]), None
+        return DeviceBatch.of_tensor(get_shared_device(signature.gpu), tensor if batched else tensor[None]), None
     return Batch.from_array(np.ascontiguousarray(array if batched else array[None])), None

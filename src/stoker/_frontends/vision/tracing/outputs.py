@@ -13,7 +13,7 @@ from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._ir.columns import Column, as_rows
 from stoker._ir.primitives import Copy, Load, Tensor
 from stoker._ir.scope import current_scope
-from stoker._ir.terms import evaluated, saturated
+from stoker._ir.terms import evaluate_term, saturate_cast
 from stoker._lazy import pillow
 from stoker._lazy.kinds import TENSORS, Kind, kind_of_class
 from stoker._lazy.programs import Builder
@@ -40,7 +40,7 @@ def prepare_output(pixels: ImageTracer, interleaved: bool, others: Sequence[Tens
     """In the type that the user gets, if NumPy has that. It shares no memory with an input or with the others."""
     current_scope().on_gpu = pixels.gpu is not None or pixels.tensor.on_gpu
     pixels = pixels.with_layout(interleaved)
-    tensor = evaluated(saturated(pixels.tensor, np.float16)) if pixels.dtype is torch.float16 else pixels.tensor
+    tensor = evaluate_term(saturate_cast(pixels.tensor, np.float16)) if pixels.dtype is torch.float16 else pixels.tensor
     if isinstance(tensor.primitive, Load) or tensor in others:
         tensor = Tensor(Copy(tensor, (0,) * tensor.ndim), tensor.dtype, tensor.shape, tensor.layout)
     return pixels.replace(tensor=tensor)

@@ -63,10 +63,10 @@ class TVTensor(torch.Tensor):
 
     @classmethod
     def _wrap(cls, tensor: torch.Tensor, **attributes: Any) -> Self:
-        return cls._typed(tensor, **attributes)
+        return cls._with_type(tensor, **attributes)
 
     @classmethod
-    def _typed(cls, tensor: torch.Tensor, **attributes: Any) -> Self:
+    def _with_type(cls, tensor: torch.Tensor, **attributes: Any) -> Self:
         typed = tensor.as_subclass(cls)
         if attributes:
             vars(typed).update(attributes)
@@ -81,7 +81,7 @@ class TVTensor(torch.Tensor):
             if not cls._attributes:
                 return output.as_subclass(cls)
             like = next(leaf for leaf in _flatten((*args, *(kwargs or {}).values())) if isinstance(leaf, cls))
-            return cls._typed(output, **{name: getattr(like, name) for name in cls._attributes})
+            return cls._with_type(output, **{name: getattr(like, name) for name in cls._attributes})
         if isinstance(output, tuple | list):
             return type(output)([cls._wrap_output(part, args, kwargs) for part in output])
         return output

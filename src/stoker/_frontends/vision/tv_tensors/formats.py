@@ -35,7 +35,7 @@ def _name_of(format: object) -> str:
     raise ValueError(f"format must be a BoundingBoxFormat or its name, not {format!r}")
 
 
-def as_format(format: object) -> BoundingBoxFormat:
+def to_format(format: object) -> BoundingBoxFormat:
     """Converts a name in any case, or torchvision's member, to our `BoundingBoxFormat`."""
     if type(format) is BoundingBoxFormat:
         return format

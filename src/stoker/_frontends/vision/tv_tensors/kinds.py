@@ -8,7 +8,7 @@ import PIL.Image
 import torch
 
 from stoker._frontends.vision.tv_tensors.base import Device, TVTensor
-from stoker._frontends.vision.tv_tensors.formats import BoundingBoxFormat, as_format, is_rotated_bounding_format
+from stoker._frontends.vision.tv_tensors.formats import BoundingBoxFormat, is_rotated_bounding_format, to_format
 
 
 def _pil_to_chw(data: Any) -> Any:
@@ -28,7 +28,7 @@ class Image(TVTensor):
         tensor = cls._to_tensor(_pil_to_chw(data), dtype, device, requires_grad)
         if tensor.ndim < 2:
             raise ValueError(f"An Image needs at least 2 dimensions, but the shape is {tuple(tensor.shape)}")
-        return cls._typed(tensor[None] if tensor.ndim == 2 else tensor)
+        return cls._with_type(tensor[None] if tensor.ndim == 2 else tensor)
 
 
 class Video(TVTensor):
@@ -40,7 +40,7 @@ class Video(TVTensor):
         tensor = cls._to_tensor(data, dtype, device, requires_grad)
         if tensor.ndim < 4:
             raise ValueError(f"A Video needs at least 4 dimensions, but the shape is {tuple(tensor.shape)}")
-        return cls._typed(tensor)
+        return cls._with_type(tensor)
 
 
 class Mask(TVTensor):
@@ -49,7 +49,7 @@ class Mask(TVTensor):
     def __new__(
         cls, data: Any, *, dtype: torch.dtype | None = None, device: Device = None, requires_grad: bool | None = None
     ) -> Self:
-        return cls._typed(cls._to_tensor(_pil_to_chw(data), dtype, device, requires_grad))
+        return cls._with_type(cls._to_tensor(_pil_to_chw(data), dtype, device, requires_grad))
 
 
 class BoundingBoxes(TVTensor):
@@ -80,7 +80,7 @@ class BoundingBoxes(TVTensor):
         requires_grad: bool | None = None,
     ) -> Self:
         tensor = cls._to_tensor(data, dtype, device, requires_grad)
-        if not tensor.is_floating_point() and is_rotated_bounding_format(as_format(format)):
+        if not tensor.is_floating_point() and is_rotated_bounding_format(to_format(format)):
             raise ValueError(f"Rotated BoundingBoxes need a floating point dtype, not {tensor.dtype}")
         return cls._wrap(tensor, format=format, canvas_size=canvas_size, clamping_mode=clamping_mode)
 
@@ -90,8 +90,8 @@ class BoundingBoxes(TVTensor):
             raise ValueError(f"BoundingBoxes need 1 or 2 dimensions, but the shape is {tuple(tensor.shape)}")
         if (mode := attributes["clamping_mode"]) not in ("soft", "hard", None):
             raise ValueError(f"clamping_mode must be 'soft', 'hard' or None, not {mode!r}")
-        attributes["format"] = as_format(attributes["format"])
-        return cls._typed(tensor[None] if tensor.ndim == 1 else tensor, **attributes)
+        attributes["format"] = to_format(attributes["format"])
+        return cls._with_type(tensor[None] if tensor.ndim == 1 else tensor, **attributes)
 
 
 class KeyPoints(TVTensor):
@@ -115,7 +115,7 @@ class KeyPoints(TVTensor):
     def _wrap(cls, tensor: torch.Tensor, **attributes: Any) -> Self:
         if tensor.ndim != 1 and tensor.shape[-1:] != (2,):
             raise ValueError(f"KeyPoints need the shape (..., 2), not {tuple(tensor.shape)}")
-        return cls._typed(tensor[None] if tensor.ndim == 1 else tensor, **attributes)
+        return cls._with_type(tensor[None] if tensor.ndim == 1 else tensor, **attributes)
 
 
 class Label(TVTensor):
@@ -133,4 +133,4 @@ class Label(TVTensor):
         device: Device = None,
         requires_grad: bool | None = None,
     ) -> Self:
-        return cls._typed(cls._to_tensor(data, dtype, device, requires_grad), categories=categories)
+        return cls._with_type(cls._to_tensor(data, dtype, device, requires_grad), categories=categories)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 import torch
 
 from stoker._frontends.vision.tv_tensors.base import TVTensor
-from stoker._frontends.vision.tv_tensors.formats import as_format
+from stoker._frontends.vision.tv_tensors.formats import to_format
 
 Typed = TypeVar("Typed", bound=torch.Tensor)
 
@@ -26,5 +26,5 @@ def wrap(wrappee: torch.Tensor, *, like: Typed, **kwargs: Any) -> Typed:
     if theirs is None or not isinstance(like, theirs.TVTensor):
         return wrappee.as_subclass(type(like))
     if "format" in kwargs and isinstance(like, theirs.BoundingBoxes):
-        kwargs["format"] = theirs.BoundingBoxFormat[as_format(kwargs["format"]).name]
+        kwargs["format"] = theirs.BoundingBoxFormat[to_format(kwargs["format"]).name]
     return cast(Typed, theirs.wrap(wrappee, like=like, **kwargs))

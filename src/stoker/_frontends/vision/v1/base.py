@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import torch
 
-from stoker._frontends.vision.interpolation import InterpolationMode, interpolation_mode
+from stoker._frontends.vision.interpolation import InterpolationMode, to_interpolation_mode
 from stoker._frontends.vision.tracing.chains import Fusable
 from stoker._frontends.vision.tracing.draws import chance
 from stoker._frontends.vision.v1.inputs import to_plain_image
@@ -63,7 +63,7 @@ class Module(Base, torch.nn.Module):
         super().__init__()
         taken = {} if twin is None else {name: value for name, value in vars(twin).items() if name[0] != "_"}
         for name, value in (taken | attributes).items():
-            setattr(self, name, interpolation_mode(value) if name == "interpolation" else value)
+            setattr(self, name, to_interpolation_mode(value) if name == "interpolation" else value)
 
     if TYPE_CHECKING:
 

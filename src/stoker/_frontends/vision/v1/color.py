@@ -151,7 +151,7 @@ class RandomErasing(RandomApplyModule):
     def _apply_to(self, img: Any) -> Any:
         twin = v2_degrading.RandomErasing(1, self.scale, self.ratio, self.value, self.inplace)
         if isinstance(img, Tracer):  # get_params returns a tensor of a random shape, which cannot be traced
-            return twin._transformed([to_plain_tensor(img)])[0]
+            return twin._transform_leaves([to_plain_tensor(img)])[0]
         if twin.value is not None and len(twin.value) not in (1, channels := F.get_image_num_channels(img)):
             raise ValueError(f"RandomErasing: value has {len(twin.value)} numbers for {channels} channel(s)")
         i, j, h, w, v = self.get_params(to_plain_tensor(img), scale=self.scale, ratio=self.ratio, value=twin.value)

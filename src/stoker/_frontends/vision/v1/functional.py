@@ -7,15 +7,15 @@ import numpy as np
 import torch
 
 from stoker._frontends.vision.functional import color, conversion, degrading, geometry, levels, warping
-from stoker._frontends.vision.functional.conversion import scaled_tensor
+from stoker._frontends.vision.functional.conversion import to_scaled_tensor
 from stoker._frontends.vision.functional.geometry import Interpolation
 from stoker._frontends.vision.geometry.arguments import Fill
-from stoker._frontends.vision.interpolation import BY_PILLOW_CONSTANT, InterpolationMode, interpolation_mode
+from stoker._frontends.vision.interpolation import BY_PILLOW_CONSTANT, InterpolationMode, to_interpolation_mode
 from stoker._frontends.vision.queries import dimensions_of
 from stoker._frontends.vision.tracing.draws import as_public
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.v1.inputs import to_plain_image, to_plain_tensor
-from stoker._ir.terms import evaluated, saturated
+from stoker._ir.terms import evaluate_term, saturate_cast
 from stoker._lazy.kinds import Kind
 from stoker._lazy.tracers import GraphBreak, Tracer, class_of, kind_of, require_usable
 
@@ -42,7 +42,7 @@ def to_tensor(pic: Any) -> Any:
     """A PIL image or an HWC array as a CHW tensor, with bytes scaled to floats from 0 to 1."""
     if kind_of(pic) not in Kind.PIL | Kind.ARRAY:
         raise TypeError(f"the image must be a PIL image or a NumPy array, not {class_of(pic).__name__}")
-    return scaled_tensor(pic)
+    return to_scaled_tensor(pic)
 
 
 def pil_to_tensor(pic: Any) -> Any:
@@ -81,7 +81,7 @@ def normalize(tensor: Any, mean: Any, std: Any, inplace: bool = False) -> Any:
 @functional(Kind.TENSOR, varying=("size", "max_size"))
 def _resize_as_floats(img: Any, size: Any, interpolation: Interpolation, max_size: Any, antialias: bool | None) -> Any:
     resized = geometry.resize(conversion.to_dtype(img, torch.float32), size, interpolation, max_size, antialias)
-    return resized.with_tensor(evaluated(saturated(resized.tensor, np.uint8)))
+    return resized.with_tensor(evaluate_term(saturate_cast(resized.tensor, np.uint8)))
 
 
 def resize(
@@ -94,7 +94,7 @@ def resize(
     """Resizes to a height and a width, or in proportion, so that the shorter side is `size`."""
     img = require_usable(to_plain_image(img))
     # v2 clamps bytes between its two passes and v1 does not. That matters only where a cubic filter overshoots.
-    overshoots = interpolation_mode(interpolation) is InterpolationMode.BICUBIC
+    overshoots = to_interpolation_mode(interpolation) is InterpolationMode.BICUBIC
     if overshoots and kind_of(img) is Kind.TENSOR and img.dtype is torch.uint8:
         return _resize_as_floats(img, size, interpolation, max_size, antialias)
     return geometry.resize(img, size, interpolation, max_size, antialias)
@@ -111,7 +111,7 @@ def resized_crop(
     antialias: bool | None = True,
 ) -> Any:
     """`crop`, and then `resize`."""
-    if interpolation_mode(interpolation) is InterpolationMode.BICUBIC and kind_of(img) is not Kind.PIL:
+    if to_interpolation_mode(interpolation) is InterpolationMode.BICUBIC and kind_of(img) is not Kind.PIL:
         return resize(crop(img, top, left, height, width), size, interpolation, antialias=antialias)
     return geometry.resized_crop(to_plain_image(img), top, left, height, width, size, interpolation, antialias)
 

@@ -158,7 +158,7 @@ class _RandomFlip(RandomApplyModule):
 
     def _run(self, sample: Any, several: bool) -> Any:
         if isinstance(sample, Tracer):
-            return moves.mirrored(require_usable(to_plain_image(sample)), self._vertically, chance(self.p))
+            return moves.flip(require_usable(to_plain_image(sample)), self._vertically, chance(self.p))
         return super()._run(sample, several)
 
     def _apply_to(self, img: Any) -> Any:
@@ -241,9 +241,9 @@ class RandomPerspective(RandomApplyModule):
 
     def _apply_to(self, img: Any) -> Any:
         if isinstance(img, Tracer):  # get_params returns lists, which cannot hold a draw for each row
-            return v2_warping.RandomPerspective(self.distortion_scale, 1, self.interpolation, self.fill)._transformed(
-                [img]
-            )[0]
+            return v2_warping.RandomPerspective(
+                self.distortion_scale, 1, self.interpolation, self.fill
+            )._transform_leaves([img])[0]
         width, height = F.get_image_size(img)
         starts, ends = self.get_params(width, height, self.distortion_scale)
         return F.perspective(img, starts, ends, self.interpolation, self.fill)

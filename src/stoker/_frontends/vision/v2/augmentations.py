@@ -13,7 +13,7 @@ import torch
 
 from stoker._core.batch import Array
 from stoker._frontends.vision.functional import color, levels
-from stoker._frontends.vision.geometry import matrices, moves
+from stoker._frontends.vision.geometry import moves
 from stoker._frontends.vision.geometry.arguments import Fill
 from stoker._frontends.vision.queries import dimensions_of
 from stoker._frontends.vision.tracing.draws import as_public
@@ -21,6 +21,7 @@ from stoker._frontends.vision.tracing.functionals import functional
 from stoker._ir.columns import Column, Planned, PlannedInt, as_rows, calculate, entry, stack
 from stoker._lazy.branches import apply_if
 from stoker._lazy.kinds import PICTURES
+from stoker._ops.geometry import matrices
 
 
 class Step(NamedTuple):
@@ -91,7 +92,7 @@ def _make_warp_table(steps: Sequence[Step]) -> Array:
         shift = [
             amounts(name) * np.where(relative, size, 1) for name, size in zip(WARPS[2:4], (width, height), strict=True)
         ]
-        return matrices.affine(angle, np.ones(1), *shears, *center, *shift).reshape(-1, 9)
+        return matrices.make_inverse_affine(angle, np.ones(1), *shears, *center, *shift).reshape(-1, 9)
 
     rest = for_size(0, 0)
     return np.stack([for_size(1, 0) - rest, for_size(0, 1) - rest, rest], axis=1)
@@ -106,8 +107,8 @@ def _compute_warp_matrices(index: Array, size: Array, table: Array, translates: 
 
 @functional(PICTURES, varying=("matrix",))
 def _warp(inpt: Any, matrix: Any, method: str, fill: Fill) -> Any:
-    planned = matrix if isinstance(matrix, Column) else calculate(matrices.of_entries, *matrix[:6])
-    return moves.warped(inpt, planned, inpt.size, method, fill)
+    planned = matrix if isinstance(matrix, Column) else calculate(matrices.from_entries, *matrix[:6])
+    return moves.warp(inpt, planned, inpt.size, method, fill)
 
 
 def _plan_matrix(image: Any, steps: Sequence[Step], index: PlannedInt) -> Any:

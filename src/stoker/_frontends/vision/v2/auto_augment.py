@@ -7,10 +7,9 @@ from typing import Any
 
 import torch
 
-from stoker._frontends.dali.auto_aug import policies
 from stoker._frontends.vision.functional.conversion import pil_to_tensor, to_pil_image
-from stoker._frontends.vision.geometry.arguments import Fills, fills_by_class
-from stoker._frontends.vision.interpolation import InterpolationMode, interpolation_mode
+from stoker._frontends.vision.geometry.arguments import Fills, parse_fills
+from stoker._frontends.vision.interpolation import InterpolationMode, to_interpolation_mode
 from stoker._frontends.vision.tracing.arguments import make_noise_stream
 from stoker._frontends.vision.tracing.draws import as_public, index_below
 from stoker._frontends.vision.tracing.functionals import functional
@@ -27,10 +26,11 @@ from stoker._frontends.vision.v2.augmentations import (
 from stoker._frontends.vision.v2.transform import Transform
 from stoker._ir.columns import PlannedInt, where
 from stoker._ir.tensors import tensor_of
-from stoker._ir.terms import Operand, evaluated, saturated, term
+from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term
 from stoker._lazy.kinds import PICTURES, POINTS, Kind
 from stoker._lazy.trace import is_batched
 from stoker._lazy.tracers import ImageTracer, class_of, kind_of, look_up_by_class, require_usable
+from stoker._ops import policies
 from stoker._ops.random.distributions import draw_beta
 from stoker._ops.tensor.elementwise import to_float, truncate
 
@@ -86,17 +86,17 @@ def refuse_other_choices(transform: object) -> None:
 class _Automatic(Transform):
     def __init__(self, interpolation: Interpolation, fill: Fills) -> None:
         super().__init__()
-        fills_by_class(fill)
+        parse_fills(fill)
         self.interpolation, self.fill = interpolation, fill
 
     def _augment_picture(self, image: Any) -> Any:
         raise NotImplementedError
 
     def _apply_step(self, image: Any, steps: Sequence[Step], index: PlannedInt) -> Any:
-        fill = look_up_by_class(image, fills_by_class(self.fill), None)
-        return apply_step(image, steps, index, interpolation_mode(self.interpolation).value, fill)
+        fill = look_up_by_class(image, parse_fills(self.fill), None)
+        return apply_step(image, steps, index, to_interpolation_mode(self.interpolation).value, fill)
 
-    def _transformed(self, leaves: list[Any], **more_params: Any) -> list[Any]:
+    def _transform_leaves(self, leaves: list[Any], **more_params: Any) -> list[Any]:
         refuse_other_choices(self)
         for leaf in leaves:
             if kind_of(leaf) in POINTS | Kind.MASK:
@@ -205,11 +205,11 @@ def _mix_chains(inpt: Any, chains: Sequence[ImageTracer], alpha: float) -> Any:
         weight = left
         if later:
             share = draw_beta(make_noise_stream(), shape, alpha, alpha * later)
-            weight = evaluated(term("multiply", left, saturated(share, dtype)))
-            left = evaluated(term("subtract", left, weight))
+            weight = evaluate_term(term("multiply", left, saturate_cast(share, dtype)))
+            left = evaluate_term(term("subtract", left, weight))
         parts.append(term("multiply", to_float(pixels.with_layout(inpt.interleaved).tensor), weight))
     total = functools.reduce(functools.partial(term, "add"), parts)
-    return inpt.with_tensor(evaluated(truncate(total, inpt.tensor.dtype)))
+    return inpt.with_tensor(evaluate_term(truncate(total, inpt.tensor.dtype)))
 
 
 class AugMix(_Automatic):

@@ -46,7 +46,7 @@ class ToTensor(Transform):
         super().__init__()
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        return F.scaled_tensor(inpt)
+        return F.to_scaled_tensor(inpt)
 
 
 class ToPILImage(Transform):

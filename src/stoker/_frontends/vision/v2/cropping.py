@@ -15,8 +15,8 @@ from stoker._frontends.vision.geometry.arguments import (
     Fills,
     check_padding,
     check_sequence,
-    fills_by_class,
     parse_border,
+    parse_fills,
     parse_margins,
     parse_size,
 )
@@ -39,7 +39,7 @@ class Filling(Transform):
 
     def _set_fill(self, fill: Fills) -> None:
         self.fill = fill
-        self._fill = fills_by_class(fill)
+        self._fill = parse_fills(fill)
 
     def _fill_for(self, inpt: Any) -> Fill:
         return look_up_by_class(inpt, self._fill, None)

@@ -34,7 +34,7 @@ def _no_labels(sample: Any) -> None:
     return None
 
 
-def labels_getter_from(given: str | LabelsGetter | None) -> LabelsGetter:
+def to_labels_getter(given: str | LabelsGetter | None) -> LabelsGetter:
     if callable(given):
         return given
     if given not in ("default", None):

@@ -10,7 +10,7 @@ from stoker._frontends.vision.functional.mixing import cut_mix, mix_up
 from stoker._frontends.vision.queries import has_any, query_size
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
-from stoker._frontends.vision.v2.labels import LabelsGetter, labels_getter_from
+from stoker._frontends.vision.v2.labels import LabelsGetter, to_labels_getter
 from stoker._frontends.vision.v2.transform import Transform
 from stoker._lazy.kinds import PICTURES, POINTS, Kind
 from stoker._lazy.trace import prefix_errors
@@ -33,7 +33,7 @@ class _Mixing(Transform):
             raise ValueError(f"alpha must be positive, not {alpha!r}")
         self.alpha = float(alpha)
         self.num_classes = num_classes
-        self._labels_getter = labels_getter_from(labels_getter)
+        self._labels_getter = to_labels_getter(labels_getter)
 
     def _graph_break(self) -> str:
         return "it mixes the images of a batch"

@@ -8,7 +8,7 @@ from stoker._frontends.vision.functional import points as F
 from stoker._frontends.vision.queries import get_bounding_boxes, get_keypoints
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
-from stoker._frontends.vision.v2.labels import LabelsGetter, labels_getter_from
+from stoker._frontends.vision.v2.labels import LabelsGetter, to_labels_getter
 from stoker._frontends.vision.v2.transform import Transform
 from stoker._lazy.kinds import Kind
 from stoker._lazy.trace import prefix_errors
@@ -78,7 +78,7 @@ class _Sanitizing(Transform):
     def __init__(self, labels_getter: LabelsGetter | str | None) -> None:
         super().__init__()
         self.labels_getter = labels_getter
-        self._labels_getter = labels_getter_from(labels_getter)
+        self._labels_getter = to_labels_getter(labels_getter)
 
     def _graph_break(self) -> str:
         return "it removes labels, which programs only pass on"

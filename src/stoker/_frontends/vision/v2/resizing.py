@@ -29,12 +29,12 @@ class _RandomFlip(_RandomApplyTransform):
             return super()._run(sample, several)
         # Without a branch, the flip folds into whatever reads the pixels next.
         leaves, structure = flatten(sample)
-        return unflatten(self._transformed(leaves, wanted=chance(self.p)), structure)
+        return unflatten(self._transform_leaves(leaves, wanted=chance(self.p)), structure)
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         flip: Any = F.vertical_flip if self._vertically else F.horizontal_flip
         if "wanted" in params and flip.dispatch.takes(inpt):
-            return moves.mirrored(require_usable(inpt), self._vertically, params["wanted"])
+            return moves.flip(require_usable(inpt), self._vertically, params["wanted"])
         return self._call_kernel(flip, inpt)
 
 

@@ -70,7 +70,7 @@ class Transform(Fusable, torch.nn.Module):
             wanted[at] = False
         return wanted
 
-    def _transformed(self, leaves: list[Any], **more_params: Any) -> list[Any]:
+    def _transform_leaves(self, leaves: list[Any], **more_params: Any) -> list[Any]:
         wanted = self._needs_transform_list(leaves)
         params = self.make_params([value for value, needed in zip(leaves, wanted, strict=True) if needed])
         params = {**params, **more_params} if more_params else params
@@ -81,7 +81,7 @@ class Transform(Fusable, torch.nn.Module):
     def _run(self, sample: Any, several: bool) -> Any:
         leaves, structure = flatten(sample)
         self.check_inputs(leaves)
-        return unflatten(self._transformed(leaves), structure)
+        return unflatten(self._transform_leaves(leaves), structure)
 
     def forward(self, *inputs: Any) -> Any:
         """Transforms a sample. Several arguments are one sample, and come back as a tuple."""
@@ -111,4 +111,4 @@ class _RandomApplyTransform(Transform):
     def _run(self, sample: Any, several: bool) -> Any:
         leaves, structure = flatten(sample)
         self.check_inputs(leaves)
-        return unflatten(apply_if(chance(self.p), self._transformed, leaves), structure)
+        return unflatten(apply_if(chance(self.p), self._transform_leaves, leaves), structure)

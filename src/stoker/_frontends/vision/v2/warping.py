@@ -11,7 +11,7 @@ from stoker._frontends.vision.functional.geometry import Interpolation
 from stoker._frontends.vision.geometry import draws
 from stoker._frontends.vision.geometry.arguments import Fills, check_sequence, parse_angle_range, to_integer
 from stoker._frontends.vision.queries import query_size
-from stoker._frontends.vision.tracing.arithmetic import combine, for_each_channel
+from stoker._frontends.vision.tracing.arithmetic import to_channel_tensor
 from stoker._frontends.vision.tracing.draws import plan_draw, uniform
 from stoker._frontends.vision.tracing.dtypes import TorchImageTracer
 from stoker._frontends.vision.tracing.functionals import functional
@@ -19,11 +19,12 @@ from stoker._frontends.vision.v2.cropping import Filling
 from stoker._frontends.vision.v2.transform import _RandomApplyTransform
 from stoker._ir.columns import Computed, Planned, calculate, expect_int, expect_rows
 from stoker._ir.primitives import Random, Tensor
-from stoker._ir.terms import evaluated, term
+from stoker._ir.terms import evaluate_term, term
 from stoker._lazy.kinds import Kind
 from stoker._lazy.trace import current_trace
 from stoker._ops.geometry import perspective
 from stoker._ops.geometry.fields import smooth_field
+from stoker._ops.tensor.elementwise import combine
 
 
 def _check_optional_pair(given: Any, name: str) -> Any:
@@ -169,8 +170,8 @@ def _make_displacement(noise: Any, alpha: Sequence[float], sigma: Sequence[float
     """Turns two maps of uniform numbers into a displacement."""
     # As in torchvision, each map's own sigma sets the length of the window on both axes.
     smooth = smooth_field(noise.tensor, sigma, [None if own <= 0 else int(8 * own + 1) // 2 for own in sigma[:2]])
-    spans = for_each_channel([2 * alpha[0] / noise.size[1], 2 * alpha[1] / noise.size[0]], noise, np.float32)
-    return noise.with_tensor(evaluated(term("multiply", combine("subtract", smooth, 0.5), spans)))
+    spans = to_channel_tensor([2 * alpha[0] / noise.size[1], 2 * alpha[1] / noise.size[0]], noise, np.float32)
+    return noise.with_tensor(evaluate_term(term("multiply", combine("subtract", smooth, 0.5), spans)))
 
 
 def _draw_displacement(alpha: Sequence[float], sigma: Sequence[float], height: Planned, width: Planned) -> Any:

@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 import pytest
 
-from stoker._frontends.dali.graph.calls import function
+from stoker._frontends.dali.graph.calls import make_function
 from stoker._ir.primitives import Border, Copy, make
-from stoker._ir.tensors import transposed
+from stoker._ir.tensors import transpose_view
 from stoker._ops.declaration import Operator
 from tests.support.parity import SHAPES, assert_matches_dali, random_images, run
 
@@ -200,9 +200,9 @@ def test_copy_against_its_definition(border, source_type, instruction_set):
 
     def copier(order, origin, shape, fill, channel_axis, affine, dtype):
         def body(x):
-            return make(Copy(transposed(x, order), origin, border, fill, channel_axis, affine), dtype, shape)
+            return make(Copy(transpose_view(x, order), origin, border, fill, channel_axis, affine), dtype, shape)
 
-        return function(Operator("copy", body))
+        return make_function(Operator("copy", body))
 
     def graph(lib, *inputs):
         nodes = dict(zip(map(id, sources), inputs, strict=True))

@@ -20,13 +20,12 @@ from stoker._ir.columns import (
     maximum,
     minimum,
     require,
-    rounded,
+    round_to_int,
     stack,
 )
-from stoker._ir.primitives import Random, Tensor, make
-from stoker._ir.primitives.detection import BY_CENTRE, RandomBoxWindow
+from stoker._ir.primitives import BY_CENTRE, Random, RandomBoxWindow, Tensor, make
 from stoker._ir.scope import current_scope
-from stoker._ir.tensors import cropped, random_stream, tensor_of, values_of
+from stoker._ir.tensors import crop_view, get_random_stream, tensor_of, values_of
 from stoker._ops.arguments import FINITE, POSITIVE, Floats, SampleInts, Vector, at_least, within
 from stoker._ops.boxes.crops import BoxCrop
 from stoker._ops.declaration import operator
@@ -150,7 +149,7 @@ def random_bbox_crop(
     crop = BoxCrop(
         RandomBoxWindow(
             corners,
-            random_stream(),
+            get_random_stream(),
             thresholds=np.array([thresholds]),
             allow_whole=allow_no_crop and crop_shape is None,
             by_union=threshold_type == "iou",
@@ -193,7 +192,7 @@ def ssd_random_crop(
     crop = BoxCrop(
         RandomBoxWindow(
             corners,
-            random_stream(),
+            get_random_stream(),
             thresholds=np.array([[0, 0.1, 0.3, 0.5, 0.7, 0.9]]),
             allow_whole=True,
             by_union=True,
@@ -210,10 +209,10 @@ def ssd_random_crop(
     )
     window = {}
     for axis, size in enumerate(input_0.shape[:2]):
-        low, high = (rounded(edge * size) for edge in crop.edges(1 - axis))
+        low, high = (round_to_int(edge * size) for edge in crop.edges(1 - axis))
         length = minimum(maximum(high - low, 1), size)
         window[axis] = minimum(low, size - length), length
-    return [cropped(input_0, window), crop.move_corners(), crop.kept.gather(input_2)]
+    return [crop_view(input_0, window), crop.move_corners(), crop.kept.gather(input_2)]
 
 
 @operator("roi_random_crop", random=True, devices=("cpu",))
@@ -247,7 +246,7 @@ def roi_random_crop(
     lengths = [vector.length for vector in (crop_shape, roi_start, far_corner) if isinstance(vector.length, int)]
     axes = input.ndim if input is not None else lengths[0] if lengths else crop_shape.fixed_length()
     sizes = input.shape if input is not None else in_shape.entries(axes) if in_shape else None
-    chances = values_of(make(Random(random_stream(), normal=False), np.float64, (axes,)))
+    chances = values_of(make(Random(get_random_stream(), normal=False), np.float64, (axes,)))
     anchor = []
     entries = [vector.entries(axes) for vector in (crop_shape, roi_start, far_corner)]
     for axis, (crop, start, far) in enumerate(zip(*entries, strict=True)):

@@ -10,7 +10,7 @@ from stoker._frontends.dali.operators.boxes.inputs import as_boxes, as_float32, 
 from stoker._ir.columns import Computed, Planned, calculate, entry, equal, is_known, require, stack, where
 from stoker._ir.primitives import Reshape, Tensor, make
 from stoker._ir.tensors import tensor_of, volume
-from stoker._ir.terms import evaluated, term
+from stoker._ir.terms import evaluate_term, term
 from stoker._ops.arguments import FINITE, SampleFloat, SampleFloats, SampleInt, SampleInts, at_least, within
 from stoker._ops.boxes.matrices import CORNERS_TO_CENTER_AND_SIZE, make_flip, make_rotation, make_scaling
 from stoker._ops.boxes.tensors import (
@@ -110,7 +110,7 @@ def coord_flip(
         return tensor_of(stack(*numbers), np.float32, (width,))
 
     scaled = term("multiply", as_float32(input, "the points"), to_tensor(factors))
-    return evaluated(term("add", scaled, to_tensor(offsets)), input.layout)
+    return evaluate_term(term("add", scaled, to_tensor(offsets)), input.layout)
 
 
 @operator("bbox_rotate", outputs=lambda _: 0, output_per_input=True, devices=("cpu",))

@@ -4,14 +4,14 @@ import numpy as np
 
 from stoker._ir.columns import equal, require, stack
 from stoker._ir.primitives import Reshape, Tensor, make
-from stoker._ir.terms import evaluated, saturated
+from stoker._ir.terms import evaluate_term, saturate_cast
 from stoker._ops.boxes.tensors import BoxLayout
 
 
 def as_float32(tensor: Tensor, what: str) -> Tensor:
     if tensor.dtype.kind != "f":
         raise TypeError(f"{what} must be floats, not {tensor.dtype}: convert them with fn.cast")
-    return evaluated(saturated(tensor, np.float32))
+    return evaluate_term(saturate_cast(tensor, np.float32))
 
 
 def as_rows_of(tensor: Tensor, width: int, what: str, advice: str = "") -> Tensor:

@@ -7,10 +7,9 @@ import numpy as np
 
 from stoker._frontends.dali.operators.boxes.inputs import as_rows_of
 from stoker._ir.columns import equal, require
-from stoker._ir.primitives import Tensor, make
-from stoker._ir.primitives.detection import PolygonRuns, RandomMaskElement, RandomMaskObject
-from stoker._ir.tensors import cropped, random_stream, sliced, tensor_of
-from stoker._ir.terms import evaluated, term
+from stoker._ir.primitives import PolygonRuns, RandomMaskElement, RandomMaskObject, Tensor, make
+from stoker._ir.tensors import crop_view, get_random_stream, slice_view, tensor_of
+from stoker._ir.terms import evaluate_term, term
 from stoker._ops.arguments import SampleFloat, SampleFloats, SampleInt, SampleInts, Vector, at_least, within
 from stoker._ops.boxes.tensors import Selection
 from stoker._ops.declaration import operator
@@ -42,7 +41,7 @@ def random_mask_pixel(
         raise ValueError("threshold and value cannot both be given")
     level = threshold if value is None else value
     return make(
-        RandomMaskElement(input, random_stream(), foreground, level, value is not None), np.int64, (input.ndim,)
+        RandomMaskElement(input, get_random_stream(), foreground, level, value is not None), np.int64, (input.ndim,)
     )
 
 
@@ -109,7 +108,7 @@ def random_object_bbox(
         input,
         _to_tensor(classes, np.int64),
         _to_tensor(class_weights, np.float64),
-        random_stream(),
+        get_random_stream(),
         background,
         given=("background" in given, classes is not None, class_weights is not None),
         chance=foreground_prob,
@@ -119,11 +118,11 @@ def random_object_bbox(
     )
     found = make(draw, np.int32, (2 * axes + 1,))
     if format == "box":
-        outputs = [cropped(found, {0: (0, 2 * axes)})]
+        outputs = [crop_view(found, {0: (0, 2 * axes)})]
     else:
-        start, end = cropped(found, {0: (0, axes)}), cropped(found, {0: (axes, axes)})
-        outputs = [start, end if format == "start_end" else evaluated(term("subtract", end, start))]
-    return [*outputs, sliced(found, (2 * axes,), (), (), "")] if output_class else outputs
+        start, end = crop_view(found, {0: (0, axes)}), crop_view(found, {0: (axes, axes)})
+        outputs = [start, end if format == "start_end" else evaluate_term(term("subtract", end, start))]
+    return [*outputs, slice_view(found, (2 * axes,), (), (), "")] if output_class else outputs
 
 
 @operator("segmentation.select_masks", outputs=2, devices=("cpu",))

@@ -1,9 +1,9 @@
 """One colour adjustment at a time: `brightness_contrast` and `color_twist` with fewer arguments."""
 
 from stoker._core.enums import DALIImageType
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._frontends.dali.operators.color.twist import Amount, apply_twist, scale_levels
 from stoker._ir.primitives import Tensor
-from stoker._ops.arguments import DataType
 from stoker._ops.declaration import operator
 
 

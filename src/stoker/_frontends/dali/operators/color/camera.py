@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 import numpy as np
 
 from stoker._ir.columns import equal, require
-from stoker._ir.primitives import Stride, Tensor, make
-from stoker._ir.primitives.camera import Demosaic, Green
-from stoker._ir.tensors import sliced
+from stoker._ir.primitives import Demosaic, Green, Stride, Tensor, make
+from stoker._ir.tensors import slice_view
 from stoker._ops.arguments import SampleInt, SampleInts, within
 from stoker._ops.color.compression import round_trip_jpeg
 from stoker._ops.color.matrices import apply_matrix
@@ -43,7 +42,9 @@ def _to_mosaic(input: Tensor) -> Tensor:
     if not layout.endswith("C"):
         return input
     require(equal(input.shape[-1], 1), "the input must have 1 channel, not {}", input.shape[-1])
-    return sliced(input, (0,) * input.ndim, [Stride(a) for a in range(input.ndim - 1)], input.shape[:-1], layout[:-1])
+    return slice_view(
+        input, (0,) * input.ndim, [Stride(a) for a in range(input.ndim - 1)], input.shape[:-1], layout[:-1]
+    )
 
 
 @operator("debayer")

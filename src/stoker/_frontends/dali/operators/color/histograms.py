@@ -2,8 +2,7 @@
 
 from typing import Annotated
 
-from stoker._ir.primitives import Tensor
-from stoker._ir.primitives.statistics import LEVELS
+from stoker._ir.primitives import LEVELS, Tensor
 from stoker._ops.arguments import FINITE
 from stoker._ops.color import histograms
 from stoker._ops.color.histograms import TileCount

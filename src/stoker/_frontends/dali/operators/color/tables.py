@@ -6,12 +6,12 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIDataType
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._ir.columns import Computed, Planned, calculate, require
-from stoker._ir.primitives import Lookup, Tensor, make
-from stoker._ir.primitives.statistics import LEVELS
-from stoker._ir.tensors import random_stream, tensor_of, values_of
+from stoker._ir.primitives import LEVELS, Lookup, Tensor, make
+from stoker._ir.tensors import get_random_stream, tensor_of, values_of
 from stoker._ir.terms import saturate_array
-from stoker._ops.arguments import FINITE, DataType, Floats, Ints, SampleFloat, SampleInt, SampleInts, within
+from stoker._ops.arguments import FINITE, Floats, Ints, SampleFloat, SampleInt, SampleInts, within
 from stoker._ops.color import levels
 from stoker._ops.color.channels import find_channel_axis, take_channels
 from stoker._ops.declaration import default, operator
@@ -94,7 +94,9 @@ def _argsort_channels(keys: Array, channels: Array) -> Array:
 def _draw_order(channels: Planned) -> Computed:
     count = channels if isinstance(channels, int) else _MAX_SHUFFLED_CHANNELS
     require(channels <= count, f"without an order, there can be at most {count} channels, not {{}}", channels)
-    return calculate(_argsort_channels, values_of(draw_unit_uniform(random_stream(), (count,), np.float64)), channels)
+    return calculate(
+        _argsort_channels, values_of(draw_unit_uniform(get_random_stream(), (count,), np.float64)), channels
+    )
 
 
 def _are_valid_channels(order: Array, channels: Array) -> Array:

@@ -6,10 +6,11 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIDataType, DALIImageType, DType
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._ir.columns import Planned, equal, is_known, require
 from stoker._ir.primitives import Stride, Tensor
-from stoker._ir.tensors import sliced, tensor_of, transposed
-from stoker._ops.arguments import FINITE, DataType, SampleFloat
+from stoker._ir.tensors import slice_view, tensor_of, transpose_view
+from stoker._ops.arguments import FINITE, SampleFloat
 from stoker._ops.color import matrices
 from stoker._ops.color.levels import mid_grey_of, scale_and_shift, white_of
 from stoker._ops.declaration import default, operator
@@ -159,9 +160,9 @@ def color_space_conversion(input: Tensor, /, *, image_type: DALIImageType, outpu
     matrix = (_FROM_RGB[output_type] @ _make_matrix_to_rgb(image_type))[:-1]
     _require_channels(input, matrix.shape[1] - 1)
     if image_type == output_type:
-        return transposed(input, range(input.ndim), _layout_of(input))
+        return transpose_view(input, range(input.ndim), _layout_of(input))
     if {image_type, output_type} == {DALIImageType.RGB, DALIImageType.BGR}:
         last = input.ndim - 1
         strides = [*map(Stride, range(last)), Stride(last, -1)]
-        return sliced(input, (0,) * last + (2,), strides, (*input.shape[:-1], 3), _layout_of(input))
+        return slice_view(input, (0,) * last + (2,), strides, (*input.shape[:-1], 3), _layout_of(input))
     return matrices.apply_matrix(input, matrix.reshape(1, -1), len(matrix), input.dtype, _layout_of(input))

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stoker._frontends.dali.operators.geometry.surfaces import chosen_axes, stored_fill, surface_of
+from stoker._frontends.dali.operators.geometry.surfaces import convert_fill, resolve_axes, surface_of
 from stoker._ir.columns import equal, require, stack
 from stoker._ir.primitives import Reshape, Tensor, make
 from stoker._ir.tensors import tensor_of
-from stoker._ir.terms import Operand, evaluated, saturated, term
+from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term
 from stoker._ops.arguments import Ints, SampleFloats, Vector
 from stoker._ops.declaration import default, operator
 from stoker._ops.drawing.erasing import GridNumber, GridTile, fill_boxes, mask_grid
@@ -16,10 +16,10 @@ from stoker._ops.drawing.erasing import GridNumber, GridTile, fill_boxes, mask_g
 
 def _resolve_erased_axes(input: Tensor, axes: Sequence[int], axis_names: str, given: frozenset[str]) -> Sequence[int]:
     if "axis_names" in given and axis_names:
-        return chosen_axes(input, None, axis_names)
+        return resolve_axes(input, None, axis_names)
     if "axes" not in given or not axes:
         axes = [axis for axis in range(input.ndim) if input.layout[axis : axis + 1] != "C"]
-    return chosen_axes(input, axes, None)
+    return resolve_axes(input, axes, None)
 
 
 def _to_elements(coordinates: Vector, normalized: bool, input: Tensor, axes: Sequence[int]) -> Operand:
@@ -31,7 +31,7 @@ def _to_elements(coordinates: Vector, normalized: bool, input: Tensor, axes: Seq
     if coordinates.source is None:
         numbers: Operand = tensor_of(coordinates.values, np.float32, shape)
     else:
-        numbers = saturated(make(Reshape(coordinates.source), coordinates.source.dtype, shape), np.float32)
+        numbers = saturate_cast(make(Reshape(coordinates.source), coordinates.source.dtype, shape), np.float32)
     if not normalized:
         return numbers
     return term("multiply", numbers, tensor_of(stack(*(input.shape[axis] for axis in axes)), np.float32, (count,)))
@@ -85,8 +85,8 @@ def erase(
     channels = 1 if channel_axis is None else input.shape[channel_axis]
     message = "fill_value must have 1 number or one for each of the {} channel(s) on the input's C axis, not {}"
     require(equal(fill_value.length, 1) | equal(fill_value.length, channels), message, channels, fill_value.length)
-    fill = tensor_of(stored_fill(fill_value.values, input.dtype), input.dtype, (fill_value.length,))
-    return fill_boxes(input, stack(*chosen), evaluated(starts), evaluated(lengths), fill, channel_axis)
+    fill = tensor_of(convert_fill(fill_value.values, input.dtype), input.dtype, (fill_value.length,))
+    return fill_boxes(input, stack(*chosen), evaluate_term(starts), evaluate_term(lengths), fill, channel_axis)
 
 
 @operator("grid_mask")

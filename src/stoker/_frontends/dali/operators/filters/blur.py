@@ -3,9 +3,10 @@
 import re
 from typing import Annotated
 
-from stoker._ir.columns import Computed, Planned, is_known, require, usable
+from stoker._frontends.dali.operators.arguments import DataType
+from stoker._ir.columns import Computed, Planned, is_known, mask_inactive, require
 from stoker._ir.primitives import Tensor
-from stoker._ops.arguments import DataType, Rule, SampleFloats, SampleInts, within
+from stoker._ops.arguments import Rule, SampleFloats, SampleInts, within
 from stoker._ops.declaration import default, operator
 from stoker._ops.filters.blur import MAX_SIGMA, MAX_WINDOW, plan_gaussian_window
 from stoker._ops.filters.linear import convolve
@@ -28,7 +29,7 @@ def find_filtered_axes(tensor: Tensor) -> range:
 
 def _plan_window(sigma: Planned, size: Planned) -> Computed:
     require((sigma > 0) | (size > 0), "sigma or window_size must be positive for every axis, but both are 0")
-    return plan_gaussian_window(usable(sigma, 0), usable(size, 0))
+    return plan_gaussian_window(mask_inactive(sigma, 0), mask_inactive(size, 0))
 
 
 @operator("gaussian_blur")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._frontends.dali.operators.filters.blur import find_filtered_axes
 from stoker._ir.columns import (
     Condition,
@@ -14,11 +15,10 @@ from stoker._ir.columns import (
     stack,
     where,
 )
-from stoker._ir.primitives import Border, Tensor, make
-from stoker._ir.primitives.neighborhoods import Correlate
-from stoker._ir.tensors import number_in
-from stoker._ir.terms import evaluated, saturated
-from stoker._ops.arguments import FINITE, DataType, SampleFloat, SampleFloats, SampleInts, within
+from stoker._ir.primitives import Border, Correlate, Tensor, make
+from stoker._ir.tensors import scalar_of
+from stoker._ir.terms import evaluate_term, saturate_cast
+from stoker._ops.arguments import FINITE, SampleFloat, SampleFloats, SampleInts, within
 from stoker._ops.declaration import default, operator
 from stoker._ops.filters import blur, linear
 from stoker._ops.filters.blur import BoxSizes
@@ -106,7 +106,7 @@ def filter_(
         anchors: Sequence[Planned] = 0, 0
     else:
         anchors = resolve_anchors(anchor.entries(2, repeat_single=True), filter.shape)
-    fill = 0 if fill_value is None else number_in(evaluated(saturated(fill_value, np.float32)), "fill_value")
+    fill = 0 if fill_value is None else scalar_of(evaluate_term(saturate_cast(fill_value, np.float32)), "fill_value")
     primitive = Correlate(data, filter, axis, (anchors[0], anchors[1]), outside, fill)
     return make(primitive, data.dtype if dtype is None else dtype, shape, data.layout)
 

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 
 from stoker._frontends.dali.operators.filters.linear import find_row_axis, resolve_anchors
 from stoker._ir.columns import require
-from stoker._ir.primitives import Border, Tensor
-from stoker._ir.primitives.neighborhoods import Order
+from stoker._ir.primitives import Border, Order, Tensor
 from stoker._ops.arguments import SampleInts, within
 from stoker._ops.declaration import default, operator
 from stoker._ops.filters import rank

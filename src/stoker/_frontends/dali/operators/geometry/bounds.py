@@ -11,7 +11,7 @@ from stoker._core.enums import DType
 from stoker._ir.columns import Planned, calculate, equal, is_known, is_same, require
 from stoker._ir.primitives import Border, Copy, Tensor, make
 from stoker._ir.tensors import tensor_of
-from stoker._ir.terms import evaluated, saturated, term
+from stoker._ir.terms import evaluate_term, saturate_cast, term
 from stoker._ops.arguments import Floats
 from stoker._ops.geometry.windows import Window, locate_window, trim_span, view_window
 
@@ -35,8 +35,8 @@ def _convert(source: Tensor, dtype: DType) -> Tensor:
     """Unlike its casts, DALI's crops drop fractions, and clamp to the finite range of float16."""
     drops_fractions = source.dtype.kind == "f" and dtype.kind in "iu"
     if not drops_fractions and (dtype != np.float16 or np.can_cast(source.dtype, dtype)):
-        return evaluated(saturated(source, dtype))
-    values = saturated(source, np.float64 if source.dtype == np.float64 else np.float32)
+        return evaluate_term(saturate_cast(source, dtype))
+    values = saturate_cast(source, np.float64 if source.dtype == np.float64 else np.float32)
     if drops_fractions:
         values = term(
             "maximum", term("floor", values), term("minimum", term("ceil", values), tensor_of(0, values.dtype))
@@ -45,7 +45,7 @@ def _convert(source: Tensor, dtype: DType) -> Tensor:
         largest = float(np.finfo(dtype).max)
         values = term("minimum", values, tensor_of(largest, values.dtype))
         values = term("maximum", values, tensor_of(-largest, values.dtype))
-    return evaluated(saturated(values, dtype))
+    return evaluate_term(saturate_cast(values, dtype))
 
 
 def require_inside(source: Tensor, spans: Window, advice: str = "") -> Window:

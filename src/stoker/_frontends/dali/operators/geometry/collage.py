@@ -6,13 +6,13 @@ from typing import Annotated
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._frontends.dali.operators.geometry.surfaces import numbers_of
-from stoker._frontends.dali.operators.tensor.mixing import batch_members, member_shapes
+from stoker._frontends.dali.operators.arguments import DataType
+from stoker._frontends.dali.operators.geometry.surfaces import vector_to_tensor
+from stoker._frontends.dali.operators.tensor.mixing import plan_batch_members, plan_member_shapes
 from stoker._ir.columns import Computed, Extent, Planned, calculate, entry, equal, require
-from stoker._ir.primitives import Copy, Reshape, Tensor, make
-from stoker._ir.primitives.painting import Collage, Unit
+from stoker._ir.primitives import Collage, Copy, Reshape, Tensor, Unit, make
 from stoker._ir.tensors import values_of
-from stoker._ops.arguments import DataType, SampleFloats, SampleInts, Vector, at_least
+from stoker._ops.arguments import SampleFloats, SampleInts, Vector, at_least
 from stoker._ops.declaration import operator
 
 
@@ -27,7 +27,7 @@ def _find_first_shape(images: Tensor, ids: Vector) -> list[Planned]:
     else:
         flat = make(Reshape(ids.source), ids.source.dtype, (ids.length,))
         first = entry(values_of(make(Copy(flat, (0,)), flat.dtype, (1,))), 0)
-    shapes = calculate(_look_up_shapes, member_shapes(images), first)
+    shapes = calculate(_look_up_shapes, plan_member_shapes(images), first)
     return [size if isinstance(size, int) else entry(shapes, axis) for axis, size in enumerate(images.shape)]
 
 
@@ -84,8 +84,8 @@ def multi_paste(
     if in_ids is not None:
         if inputs:
             raise TypeError(f"with in_ids it takes one input, but got {count}")
-        count, shape, sources = in_ids.length, _find_first_shape(input_0, in_ids), (input_0, numbers_of(in_ids))
-        batch = batch_members(input_0)
+        count, shape, sources = in_ids.length, _find_first_shape(input_0, in_ids), (input_0, vector_to_tensor(in_ids))
+        batch = plan_batch_members(input_0)
     if output_size is not None:
         shape[-3:-1] = output_size.entries(2)
 
@@ -97,6 +97,6 @@ def multi_paste(
         if pairs := pixels or shares:
             message = f"{pairs.name} must have 2 numbers for each of the {{}} regions, but has {{}} in all"
             require(equal(pairs.length, 2 * count), message, count, pairs.length)
-            coordinates.append(numbers_of(pairs))
+            coordinates.append(vector_to_tensor(pairs))
     collage = Collage(sources, tuple(coordinates), count, batch, tuple(units))
     return make(collage, input_0.dtype if dtype is None else dtype, shape, layout)

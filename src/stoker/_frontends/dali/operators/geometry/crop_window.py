@@ -72,5 +72,3 @@ class CropWindow:
             )
             spans[axis] = start, length
         return spans
-
-    spans = compute_spans  # TEMP

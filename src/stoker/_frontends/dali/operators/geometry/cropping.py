@@ -6,12 +6,13 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIDataType
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._frontends.dali.operators.geometry.bounds import Bounds
 from stoker._frontends.dali.operators.geometry.crop_window import CropWindow
 from stoker._frontends.dali.operators.geometry.slice_window import SliceWindow
 from stoker._ir.columns import Planned, calculate, equal, is_known, require
 from stoker._ir.primitives import Tensor
-from stoker._ops.arguments import FINITE, DataType, Rule, SampleFloats, SampleInt
+from stoker._ops.arguments import FINITE, Rule, SampleFloats, SampleInt
 from stoker._ops.declaration import default, operator
 from stoker._ops.geometry.windows import view_window
 

@@ -10,8 +10,8 @@ from stoker._core.enums import DALIInterpType
 from stoker._frontends.dali.operators.geometry.warping import extent_of, to_interpolation, warp_image
 from stoker._ir.columns import Computed, cast, is_known, stack
 from stoker._ir.primitives import Random, Select, Tensor, make
-from stoker._ir.tensors import random_stream, tensor_of
-from stoker._ir.terms import evaluated, term
+from stoker._ir.tensors import get_random_stream, tensor_of
+from stoker._ir.terms import evaluate_term, term
 from stoker._ops.arguments import FINITE, SampleInt, within
 from stoker._ops.declaration import operator
 from stoker._ops.geometry.fields import make_bulge, make_waves
@@ -110,6 +110,6 @@ def jitter(
         nDegree: The width of the square, centred on the pixel, from which that place is drawn uniformly.
     """
     extent = extent_of(input)
-    draws = make(Random(random_stream(), normal=False), np.float32, (2, *extent))
-    offsets = evaluated(term("multiply", draws, tensor_of(nDegree, np.float32)))
+    draws = make(Random(get_random_stream(), normal=False), np.float32, (2, *extent))
+    offsets = evaluate_term(term("multiply", draws, tensor_of(nDegree, np.float32)))
     return displacement.apply(input, _make_shift(-nDegree / 2), *split_field(offsets))

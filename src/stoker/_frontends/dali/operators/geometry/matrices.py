@@ -8,10 +8,11 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIDataType
-from stoker._ir.columns import Computed, Planned, calculate, equal, maximum, require, stack, usable, where
+from stoker._frontends.dali.operators.arguments import DataType
+from stoker._ir.columns import Computed, Planned, calculate, equal, mask_inactive, maximum, require, stack, where
 from stoker._ir.primitives import ColorMatrix, Tensor, make
 from stoker._ir.tensors import tensor_of
-from stoker._ops.arguments import FINITE, DataType, Rule, SampleFloat, SampleFloats, Vector, within
+from stoker._ops.arguments import FINITE, Rule, SampleFloat, SampleFloats, Vector, within
 from stoker._ops.declaration import default, operator
 from stoker._ops.geometry.affine import (
     center_at,
@@ -277,7 +278,7 @@ def coord_transform(
     outputs = where(single, inputs, matrix.length // columns)
     if T:
         require(equal(T.length, 1) | equal(T.length, outputs), "T must have 1 or {} numbers, not {}", outputs, T.length)
-    sizes = (size if isinstance(size, int | np.integer) else usable(size, 1) for size in (inputs, outputs))
+    sizes = (size if isinstance(size, int | np.integer) else mask_inactive(size, 1) for size in (inputs, outputs))
     offset = T.values if T else np.zeros((1, 1))
     entries = calculate(_make_point_matrices, matrix.values, offset, *sizes, has_offset=MT is not None)
     return make(ColorMatrix(input, entries), dtype, (*input.shape[:-1], outputs), input.layout)

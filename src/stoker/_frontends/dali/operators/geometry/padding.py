@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._frontends.dali.operators.geometry.surfaces import chosen_axes, stored_fill, surface_of
-from stoker._frontends.dali.operators.tensor.mixing import largest_in_batch
+from stoker._frontends.dali.operators.geometry.surfaces import convert_fill, resolve_axes, surface_of
+from stoker._frontends.dali.operators.tensor.mixing import plan_largest_extent
 from stoker._ir.columns import Planned, calculate, cast, equal, expect_rows, is_known, is_same, maximum, require, where
 from stoker._ir.primitives import Tensor
 from stoker._ops.arguments import Ints, SampleFloat, SampleInts, Vector, within
@@ -33,7 +33,7 @@ def _compute_padded_size(input: Tensor, axis: int, least: Planned, multiple: Pla
     size: Planned = maximum(input.shape[axis], least)
     # The other samples can be read only if `_may_need_the_largest` was true.
     if not is_known(least > 0, True):
-        size = where(least > 0, size, largest_in_batch(input, axis))
+        size = where(least > 0, size, plan_largest_extent(input, axis))
     return size if is_known(multiple, 1) else (size + (multiple - 1)) // multiple * multiple
 
 
@@ -65,7 +65,7 @@ def pad(
         align: The extents are then rounded up to multiples of this. To do only that, give `shape=1`.
         fill_value: What the new elements hold. Integer types drop its fraction, and wrap.
     """
-    chosen = chosen_axes(input, axes.entries(axes.fixed_length()) if axes else None, axis_names)
+    chosen = resolve_axes(input, axes.entries(axes.fixed_length()) if axes else None, axis_names)
     rules = list(
         zip(chosen, _read_per_axis(shape, len(chosen), -1), _read_per_axis(align, len(chosen), 1), strict=True)
     )
@@ -74,7 +74,7 @@ def pad(
         for axis, least, multiple in rules:
             if not is_known(applies := equal(axis, index), False):
                 sizes[index] = where(applies, _compute_padded_size(input, index, least, multiple), sizes[index])
-    return _pad_to_shape(input, [0] * input.ndim, sizes, cast(stored_fill(fill_value, input.dtype), np.float64), None)
+    return _pad_to_shape(input, [0] * input.ndim, sizes, cast(convert_fill(fill_value, input.dtype), np.float64), None)
 
 
 def _scale_size(share: Array, size: Array) -> Array:
@@ -117,5 +117,5 @@ def paste(
         size = input.shape[axis]
         shape[axis] = maximum(calculate(_scale_size, ratio, size), maximum(size, cast(min_canvas_size)))
         origin[axis] = -calculate(_scale_size, position, shape[axis] - size)
-    fill = cast(stored_fill(np.array([fill_value], np.float64), input.dtype), np.float64)
+    fill = cast(convert_fill(np.array([fill_value], np.float64), input.dtype), np.float64)
     return _pad_to_shape(input, origin, shape, fill, surface.channel_axis if len(fill_value) > 1 else None)

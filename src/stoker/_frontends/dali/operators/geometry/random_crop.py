@@ -7,10 +7,9 @@ import numpy as np
 
 from stoker._ir.columns import Planned, entry
 from stoker._ir.primitives import RandomWindow, make
-from stoker._ir.tensors import random_stream, values_of
+from stoker._ir.tensors import get_random_stream, values_of
 from stoker._ops.arguments import FINITE, POSITIVE, Floats, at_least, within
 from stoker._ops.geometry import windows
-from stoker._ops.geometry.windows import Span as Span  # TEMP
 
 # DALI's signatures print 4/3 like this. Taken literally, it would rule out the whole of every 4:3 photograph.
 _DEFAULT_RATIOS = (0.75, 1.333333)
@@ -43,8 +42,6 @@ class RandomCrop:
         if ratio == _DEFAULT_RATIOS:
             ratio = (3 / 4, 4 / 3)
         # The native draw follows DALI's distribution, which is not that of `random_windows.pick_window_by_area`.
-        draw = RandomWindow(random_stream(), (height, width), area, ratio, self.num_attempts)
+        draw = RandomWindow(get_random_stream(), (height, width), area, ratio, self.num_attempts)
         window = values_of(make(draw, np.int64, (4,)))
         return (entry(window, 0), entry(window, 2)), (entry(window, 1), entry(window, 3))
-
-    spans = compute_spans  # TEMP

@@ -7,9 +7,9 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIInterpType, DType
+from stoker._frontends.dali.operators.arguments import DataType, SampleInterpType
 from stoker._ir.columns import calculate, is_same, where
 from stoker._ir.primitives import Filter, Sampling, Tensor
-from stoker._ops.arguments import DataType, SampleInterpType
 from stoker._ops.geometry.resampling import Axis, make_sampling, resample
 
 _LAYOUTS_BY_RANK = {2: "HW", 3: "HWC", 4: "FHWC", 5: "FDHWC"}
@@ -79,8 +79,6 @@ class Resampling:
         dtype, first = self.check_output_type(image), find_spatial_axes(image).start
         samplings = [self._choose_sampling(axis, given) for axis in axes]
         return resample(image, first, [axis.size for axis in axes], samplings, dtype, _infer_layout(image))
-
-    resized = resize  # TEMP
 
     def _choose_sampling(self, axis: Axis, given: frozenset[str]) -> Sampling:
         shrinking = self.min_filter if "min_filter" in given else self.interp_type

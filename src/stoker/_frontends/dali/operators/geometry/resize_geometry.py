@@ -155,8 +155,6 @@ class ResizeGeometry:
             axes.append(self._plan_axis(region, exact, flipped, rounding, alignment[len(axes)] if alignment else 0.5))
         return axes
 
-    axes = plan_axes  # TEMP
-
     def _read_request(self, count: int, given: frozenset[str]) -> tuple[str, Sequence[Planned]]:
         by_axis = sorted(given & {"resize_x", "resize_y", "resize_z"})
         ways = sorted(given & {"size", "resize_shorter", "resize_longer"}) + by_axis[:1]

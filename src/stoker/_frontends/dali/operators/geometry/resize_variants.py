@@ -13,7 +13,7 @@ from stoker._frontends.dali.operators.geometry.crop_window import CropWindow
 from stoker._frontends.dali.operators.geometry.resampling import Resampling, find_spatial_axes
 from stoker._frontends.dali.operators.geometry.resize_geometry import ResizeGeometry
 from stoker._frontends.dali.operators.geometry.resizing import RESIZE_HINTS
-from stoker._frontends.dali.operators.geometry.surfaces import chosen_axes
+from stoker._frontends.dali.operators.geometry.surfaces import resolve_axes
 from stoker._ir.columns import (
     Computed,
     Condition,
@@ -28,7 +28,7 @@ from stoker._ir.columns import (
 from stoker._ir.primitives import Reshape, Select, Tensor, make
 from stoker._ir.scope import current_scope
 from stoker._ir.tensors import volume
-from stoker._ir.terms import evaluated, saturated
+from stoker._ir.terms import evaluate_term, saturate_cast
 from stoker._ops.arguments import Floats, Ints, SampleFloats, SampleInt, Vector, within
 from stoker._ops.declaration import default, operator
 from stoker._ops.geometry.resampling import Axis, crop_axis
@@ -185,7 +185,7 @@ def tensor_resize(
         roi_end: Where it ends. An end before the start flips the axis.
         roi_relative: Whether the region is given in fractions of the input's extents.
     """
-    named = chosen_axes(input, axes, axis_names)
+    named = resolve_axes(input, axes, axis_names)
     extents = [input.shape[axis] for axis in named]
     if (sizes is None) == (scales is None):
         raise TypeError("it needs either sizes or scales, and not both")
@@ -219,5 +219,5 @@ def tensor_resize(
         if not (is_known(same, True) or (unscaled and not given & {"roi_start", "max_size"})):
             plans[axis], unchanged[axis] = plan, same
     if not unchanged:
-        return evaluated(saturated(input, resampling.check_output_type(input)))
+        return evaluate_term(saturate_cast(input, resampling.check_output_type(input)))
     return _resize_changed_axes(input, plans, unchanged, resampling, given)

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._ir.columns import Column, Planned, calculate, equal, expect_int, maximum, require, rounded, where
+from stoker._ir.columns import Column, Planned, calculate, equal, expect_int, maximum, require, round_to_int, where
 from stoker._ir.primitives import Tensor
 from stoker._ops.arguments import FINITE, SampleFloats, SampleInts, Vector, kind_of
 from stoker._ops.declaration import default
@@ -48,7 +48,7 @@ def _read_entries(coordinates: _Coordinates | None, count: int) -> Sequence[Plan
 
 def _read_positional(name: str, tensor: Tensor, normalized: bool) -> _Coordinates:
     integral = tensor.dtype.kind != "f"
-    numbers = kind_of(SampleInts if integral else _Shares).planned(name, tensor)
+    numbers = kind_of(SampleInts if integral else _Shares).plan(name, tensor)
     return _Coordinates(numbers, normalized and not integral, integral)
 
 
@@ -166,11 +166,9 @@ class SliceWindow:
             ordered = high >= 0 if is_length and second else end >= start
             require(ordered, "the window must not end before it starts, but runs from {} to {}", start, end)
             if first and not first.integral:
-                start = rounded(start)
+                start = round_to_int(start)
             # An absolute shape is kept as it is, so that later operators know it when it is fixed.
             spans.append(
-                (start, high if is_length and second and second.integral else maximum(rounded(end) - start, 0))
+                (start, high if is_length and second and second.integral else maximum(round_to_int(end) - start, 0))
             )
         return _group_by_axis(sizes, axes, spans)
-
-    spans = compute_spans  # TEMP

@@ -34,10 +34,10 @@ def surface_of(image: Tensor) -> Surface:
 
 
 @overload
-def chosen_axes(input: Tensor, axes: Sequence[int] | None, axis_names: str | None) -> Sequence[int]: ...
+def resolve_axes(input: Tensor, axes: Sequence[int] | None, axis_names: str | None) -> Sequence[int]: ...
 @overload
-def chosen_axes(input: Tensor, axes: Sequence[Planned] | None, axis_names: str | None) -> Sequence[Planned]: ...
-def chosen_axes(input: Tensor, axes: Sequence[Planned] | None, axis_names: str | None) -> Sequence[Planned]:
+def resolve_axes(input: Tensor, axes: Sequence[Planned] | None, axis_names: str | None) -> Sequence[Planned]: ...
+def resolve_axes(input: Tensor, axes: Sequence[Planned] | None, axis_names: str | None) -> Sequence[Planned]:
     """The axes that either argument names, checked and made non-negative. If none are named, all of them."""
     if axes is not None and axis_names is not None:
         raise ValueError("axes and axis_names cannot both be given")
@@ -57,7 +57,7 @@ def chosen_axes(input: Tensor, axes: Sequence[Planned] | None, axis_names: str |
     return chosen
 
 
-def numbers_of(vector: Vector) -> Tensor:
+def vector_to_tensor(vector: Vector) -> Tensor:
     """An argument as a tensor, so that its length may vary within a batch."""
     return vector.source or tensor_of(vector.values, expect_rows(vector.values).dtype, (vector.length,))
 
@@ -72,7 +72,7 @@ def _wrap_to_dtype(values: Array, dtype: DType) -> Array:
         return (single.astype(np.int64) if dtype.kind in "iu" else single).astype(dtype)
 
 
-def stored_fill(values: Planned, dtype: DType) -> Planned:
+def convert_fill(values: Planned, dtype: DType) -> Planned:
     """A `fill_value` as DALI stores it: a float32, of which integer types drop the fraction and wrap the rest."""
     if dtype.kind in "iu":
         require(calculate(_fits_int64, values), f"fill_value must be finite for a {dtype} input, not {{}}", values)

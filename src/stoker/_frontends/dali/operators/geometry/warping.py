@@ -9,6 +9,7 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._core.context import BatchContext
 from stoker._core.enums import DALIInterpType
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._ir.columns import (
     CONTEXT,
     Column,
@@ -21,13 +22,12 @@ from stoker._ir.columns import (
     is_known,
     minimum,
     require,
-    rounded,
+    round_to_int,
     stack,
 )
-from stoker._ir.primitives import Border, Stride, Tensor
-from stoker._ir.primitives.warp import Interpolation
-from stoker._ir.tensors import sliced, transposed
-from stoker._ops.arguments import FINITE, DataType, Floats, SampleFloat, SampleFloats, Vector, kind_of, within
+from stoker._ir.primitives import Border, Interpolation, Stride, Tensor
+from stoker._ir.tensors import slice_view, transpose_view
+from stoker._ops.arguments import FINITE, Floats, SampleFloat, SampleFloats, Vector, kind_of, within
 from stoker._ops.declaration import default, operator
 from stoker._ops.geometry.affine import read_matrix
 from stoker._ops.geometry.matrices import invert, is_finite, move_origin_to_center
@@ -108,7 +108,7 @@ def warp_image(
 
 
 def _round_size(size: Vector) -> tuple[Planned, ...] | None:
-    return None if is_known(size.length, 0) else tuple(map(rounded, size.entries(2)))
+    return None if is_known(size.length, 0) else tuple(map(round_to_int, size.entries(2)))
 
 
 def _to_matrices(values: Array, rows: int) -> Array:
@@ -125,7 +125,7 @@ def _read_source_matrix(node: Tensor | None, argument: Vector, rows: int, invers
         matrices = read_matrix(node, (rows, 3), "matrix")
     else:
         if node is not argument.source:
-            argument = kind_of(SampleFloats).planned("matrix", node)
+            argument = kind_of(SampleFloats).plan("matrix", node)
         matrices = calculate(_to_matrices, stack(*argument.entries(3 * rows)), rows=rows)
     result = matrices if inverse_map else calculate(invert, matrices)
     rule = "finite" if inverse_map else "finite and have an inverse"
@@ -265,14 +265,14 @@ def warp_perspective(
         if "C" in layout:  # the fill belongs to the axes after W
             order.append(order.pop(layout.index("C")))
     result = warp_image(
-        transposed(input, order),
+        transpose_view(input, order),
         matrices,
         to_interpolation(interp_type, offered=_LIKE_OPENCV),
         size=_round_size(size),
         border=_BORDERS[border_mode],
         fill=np.array([fill_value or (0.0,)]),
     )
-    return transposed(result, np.argsort(order).tolist())
+    return transpose_view(result, np.argsort(order).tolist())
 
 
 def _check_map(tensor: Tensor, name: str, frames: tuple[Planned, ...]) -> Tensor:
@@ -287,7 +287,7 @@ def _check_map(tensor: Tensor, name: str, frames: tuple[Planned, ...]) -> Tensor
     )
     if tensor.ndim == ndim:
         return tensor
-    return sliced(tensor, (0,) * tensor.ndim, [Stride(axis) for axis in range(ndim)], tensor.shape[:ndim], "")
+    return slice_view(tensor, (0,) * tensor.ndim, [Stride(axis) for axis in range(ndim)], tensor.shape[:ndim], "")
 
 
 @operator("experimental.remap")

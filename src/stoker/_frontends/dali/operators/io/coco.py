@@ -13,8 +13,7 @@ from stoker._io.formats.coco_saved import load_index, save_index
 from stoker._io.readers.coco import CocoSource
 from stoker._io.readers.source import Reader
 from stoker._ir.columns import cast, entry
-from stoker._ir.primitives import Tensor, make
-from stoker._ir.primitives.unpacking import CocoMask
+from stoker._ir.primitives import CocoMask, Tensor, make
 from stoker._ir.tensors import values_of
 from stoker._ops.arguments import FINITE, Path, Paths
 from stoker._ops.declaration import operator
@@ -124,4 +123,4 @@ def coco(
         index = load_index(preprocessed_annotations, file_root, form, image_ids)
     if save_preprocessed_annotations:
         save_index(index, save_preprocessed_annotations_dir)
-    return order.make_reader(CocoSource(index.counting_coordinates() if masks else index))
+    return order.make_reader(CocoSource(index.to_coordinate_ranges() if masks else index))

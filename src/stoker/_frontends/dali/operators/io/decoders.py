@@ -10,14 +10,15 @@ from stoker._core.enums import DALIDataType, DALIImageType
 from stoker._frontends.dali.operators.arguments import DataType
 from stoker._frontends.dali.operators.geometry.bounds import require_inside
 from stoker._frontends.dali.operators.geometry.crop_window import CropWindow
-from stoker._frontends.dali.operators.geometry.random_crop import RandomCrop, Span
+from stoker._frontends.dali.operators.geometry.random_crop import RandomCrop
 from stoker._frontends.dali.operators.geometry.slice_window import SliceWindow
 from stoker._ir.columns import Extent, maximum, require, stack
 from stoker._ir.primitives import ColorMatrix, DecodedColor, Stride, Tensor, make
-from stoker._ir.tensors import cropped, sliced, tensor_of
+from stoker._ir.tensors import crop_view, slice_view, tensor_of
 from stoker._ops.arguments import within
 from stoker._ops.declaration import default, operator
-from stoker._ops.decoding import decoded, read_image_shape
+from stoker._ops.decoding import decode_image, read_image_shape
+from stoker._ops.geometry.windows import Span
 
 _DEVICES = ("cpu", "mixed")
 _HINTS = {
@@ -70,11 +71,11 @@ class Decoding:
         if self.dtype != np.float32 and (self.dtype.kind not in "iu" or self.dtype.itemsize > 4):
             raise ValueError(f"dtype must be FLOAT or an integer type of up to 32 bits, not {self.dtype}")
         color = _COLORS.get(self.output_type, DecodedColor.RGB)
-        image = decoded(encoded, color, self.dtype, self.adjust_orientation, self.use_fast_idct)
+        image = decode_image(encoded, color, self.dtype, self.adjust_orientation, self.use_fast_idct)
         if window is not None:
-            image = cropped(image, window(image))
+            image = crop_view(image, window(image))
         if self.output_type == DALIImageType.BGR:
-            return sliced(image, (0, 0, 2), (Stride(0), Stride(1), Stride(2, -1)), image.shape, "HWC")
+            return slice_view(image, (0, 0, 2), (Stride(0), Stride(1), Stride(2, -1)), image.shape, "HWC")
         if self.output_type == DALIImageType.YCbCr:
             span = 1 if self.dtype.kind == "f" else np.iinfo(self.dtype).max + 1
             return make(ColorMatrix(image, (_TO_YCBCR * [1, 1, 1, span])[None]), self.dtype, image.shape, "HWC")
@@ -90,13 +91,13 @@ def image(input: Tensor, /, *, decoding: Decoding) -> Tensor:
 @operator("decoders.image_random_crop", random=True, hints=_HINTS, devices=_DEVICES)
 def image_random_crop(input: Tensor, /, *, crop: RandomCrop, decoding: Decoding) -> Tensor:
     """Decodes a random window of each image to HWC."""
-    return decoding.decode(input, lambda whole: dict(enumerate(crop.spans(*whole.shape[:2]))))
+    return decoding.decode(input, lambda whole: dict(enumerate(crop.compute_spans(*whole.shape[:2]))))
 
 
 @operator("decoders.image_crop", hints=_HINTS, devices=_DEVICES)
 def image_crop(input: Tensor, /, *, window: CropWindow, decoding: Decoding) -> Tensor:
     """Decodes a window of given size to HWC. It must lie inside the image, and by default is in the centre."""
-    return decoding.decode(input, lambda whole: require_inside(whole, window.spans(whole.shape, "HWC")))
+    return decoding.decode(input, lambda whole: require_inside(whole, window.compute_spans(whole.shape, "HWC")))
 
 
 @operator("decoders.image_slice", hints=_HINTS, devices=_DEVICES)
@@ -112,7 +113,8 @@ def image_slice(
 ) -> Tensor:
     """Decodes a window to HWC. It is given as for `slice`, on the axes H and W, and must lie inside the image."""
     return decoding.decode(
-        data, lambda whole: require_inside(whole, window.spans(whole.shape[:2], "HW", anchor, shape_input, given))
+        data,
+        lambda whole: require_inside(whole, window.compute_spans(whole.shape[:2], "HW", anchor, shape_input, given)),
     )
 
 

@@ -17,10 +17,9 @@ from stoker._io.readers.files import FileSource
 from stoker._ir.columns import Planned, cast, equal, require
 from stoker._ir.hosted import BatchCall, BatchOperation
 from stoker._ir.nodes import Port
-from stoker._ir.primitives import Tensor, make
-from stoker._ir.primitives.unpacking import Inflate
+from stoker._ir.primitives import Inflate, Tensor, make
 from stoker._ir.tensors import TensorType, tensor_of, volume
-from stoker._ir.terms import evaluated, saturated
+from stoker._ir.terms import evaluate_term, saturate_cast
 from stoker._ops.arguments import SampleInts, Vector, at_least
 from stoker._ops.declaration import default, operator
 
@@ -118,7 +117,7 @@ def dump_image(input: Port, /, *, suffix: str = "", input_layout: Literal["HWC"]
             else:
                 problem = f"an image must have 1 or 3 channels, not {image.shape[2]}"
                 call.context.fail(row, Failure(node, node.describe(problem)))
-        return [images.taken(range(images.rows))]
+        return [images.take(range(images.rows))]
 
     # Bad samples are replaced first, so that their substitutes are saved under the right numbers.
     return BatchOperation(compute, lambda types: [types[input]], mixes_samples=True)
@@ -180,4 +179,4 @@ def inflate(
     unpacked = Inflate(input, _as_tensor(chunk_offsets), _as_tensor(chunk_sizes))
     if dtype.kind != "b":
         return make(unpacked, dtype, extents, layout)
-    return evaluated(saturated(make(unpacked, np.uint8, extents, layout), dtype))
+    return evaluate_term(saturate_cast(make(unpacked, np.uint8, extents, layout), dtype))

@@ -67,7 +67,7 @@ def _read_region(arrays: Tensor, /, *, region: Region) -> Tensor:
     if not all(-arrays.ndim <= axis < arrays.ndim for axis in region.roi_axes):
         raise ValueError(f"roi_axes={list(region.roi_axes)} must be axes of the arrays, which have {arrays.ndim}")
     axes = Vector("roi_axes", np.array([region.roi_axes], np.int64), len(region.roi_axes))
-    spans = SliceWindow(axes=axes, **corners).spans(arrays.shape, "", None, None, frozenset())
+    spans = SliceWindow(axes=axes, **corners).compute_spans(arrays.shape, "", None, None, frozenset())
     fill = float(saturate_array(np.array([region.fill_value]), arrays.dtype)[0])
     if arrays.dtype.kind != "f":
         fill = max(-_MAX_FILL, min(fill, _MAX_FILL))

@@ -6,11 +6,12 @@ from typing import Annotated
 import numpy as np
 
 from stoker._core.enums import DType
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._ir.columns import Planned, calculate, cast, require
 from stoker._ir.primitives import Lookup, Tensor, make
-from stoker._ir.tensors import random_stream, tensor_of
-from stoker._ir.terms import evaluated, saturated, term
-from stoker._ops.arguments import FINITE, DataType, SampleFloat, SampleFloats, SampleInts, Vector, at_least
+from stoker._ir.tensors import get_random_stream, tensor_of
+from stoker._ir.terms import evaluate_term, saturate_cast, term
+from stoker._ops.arguments import FINITE, SampleFloat, SampleFloats, SampleInts, Vector, at_least
 from stoker._ops.declaration import default, operator
 from stoker._ops.random.distributions import draw_bernoulli, draw_normal, draw_uniform, draw_unit_uniform
 from stoker._ops.tensor.shaping import reshape_to
@@ -57,8 +58,8 @@ def coin_flip(
     Args:
         probability: The chance of a 1. Below 0 it counts as 0, and above 1 as 1.
     """
-    heads = draw_bernoulli(random_stream(), draws.resolve_shape(shape_like), probability)
-    return evaluated(saturated(heads, np.int32 if draws.dtype is None else draws.dtype))
+    heads = draw_bernoulli(get_random_stream(), draws.resolve_shape(shape_like), probability)
+    return evaluate_term(saturate_cast(heads, np.int32 if draws.dtype is None else draws.dtype))
 
 
 def _pick_values(numbers: Tensor, values: Vector, dtype: DType) -> Tensor:
@@ -69,7 +70,9 @@ def _pick_values(numbers: Tensor, values: Vector, dtype: DType) -> Tensor:
     else:
         listed = reshape_to(values.source, [values.length], "")
     return make(
-        Lookup(evaluated(saturated(position, np.int64)), evaluated(saturated(listed, dtype))), dtype, numbers.shape
+        Lookup(evaluate_term(saturate_cast(position, np.int64)), evaluate_term(saturate_cast(listed, dtype))),
+        dtype,
+        numbers.shape,
     )
 
 
@@ -97,7 +100,7 @@ def uniform(
         if "range" in given:
             raise ValueError("range and values cannot both be given")
         return _pick_values(
-            draw_unit_uniform(random_stream(), draws.resolve_shape(shape_like), np.float64), values, dtype
+            draw_unit_uniform(get_random_stream(), draws.resolve_shape(shape_like), np.float64), values, dtype
         )
     working = _choose_working_type(dtype)
     low, high = (cast(end, dtype if dtype.kind == "f" else working) for end in range.entries(2))
@@ -106,8 +109,8 @@ def uniform(
         low, high = np.trunc(low), np.trunc(high)
     last = cast(calculate(np.nextafter, high, low), working)
     require(np.isfinite(last - low) & np.isfinite(high), f"range is too wide for {dtype}: [{{}}, {{}}]", low, high)
-    numbers = draw_uniform(random_stream(), draws.resolve_shape(shape_like), working, low, last)
-    return evaluated(saturated(numbers, dtype))
+    numbers = draw_uniform(get_random_stream(), draws.resolve_shape(shape_like), working, low, last)
+    return evaluate_term(saturate_cast(numbers, dtype))
 
 
 @operator("random.normal", random=True)
@@ -128,5 +131,7 @@ def normal(
         stddev: Its standard deviation.
     """
     dtype = draws.resolve_dtype()
-    numbers = draw_normal(random_stream(), draws.resolve_shape(shape_like), _choose_working_type(dtype), mean, stddev)
-    return evaluated(saturated(numbers, dtype))
+    numbers = draw_normal(
+        get_random_stream(), draws.resolve_shape(shape_like), _choose_working_type(dtype), mean, stddev
+    )
+    return evaluate_term(saturate_cast(numbers, dtype))

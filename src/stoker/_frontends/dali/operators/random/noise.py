@@ -7,7 +7,7 @@ import numpy as np
 from stoker._core.enums import DType
 from stoker._ir.columns import Planned, calculate, equal, require
 from stoker._ir.primitives import Tensor
-from stoker._ir.tensors import random_stream, tensor_of
+from stoker._ir.tensors import get_random_stream, tensor_of
 from stoker._ir.terms import saturate_array
 from stoker._ops.arguments import FINITE, SampleFloat, SampleFloats
 from stoker._ops.declaration import default, operator
@@ -42,7 +42,7 @@ def gaussian(
         stddev: Its standard deviation, in the input's units.
     """
     _check_numbers(input)
-    return noise.add_gaussian_noise(input, random_stream(), None, mean, stddev)
+    return noise.add_gaussian_noise(input, get_random_stream(), None, mean, stddev)
 
 
 @operator("noise.shot", random=True)
@@ -53,7 +53,7 @@ def shot(input: Tensor, /, *, factor: Annotated[SampleFloat, FINITE] = 20.0) -> 
         factor: What one photon adds to an element, so that a larger factor gives more noise. 0 gives none.
     """
     _check_numbers(input)
-    return noise.add_shot_noise(input, random_stream(), factor)
+    return noise.add_shot_noise(input, get_random_stream(), factor)
 
 
 def _make_level(value: Planned | None, fallback: float, dtype: DType) -> Tensor:
@@ -84,7 +84,7 @@ def salt_and_pepper(
     low, high = (-1, 1) if input.dtype.kind == "f" else (np.iinfo(input.dtype).min, np.iinfo(input.dtype).max)
     salt, pepper = _make_level(salt_val, high, input.dtype), _make_level(pepper_val, low, input.dtype)
     shared_axis = _choose_shared_axis(input, per_channel)
-    return noise.add_salt_and_pepper(input, random_stream(), shared_axis, prob, salt_vs_pepper, salt, pepper)
+    return noise.add_salt_and_pepper(input, get_random_stream(), shared_axis, prob, salt_vs_pepper, salt, pepper)
 
 
 @operator("noise.dropout", random=True)
@@ -105,7 +105,7 @@ def dropout(
     _check_numbers(input)
     dtype, values = input.dtype, calculate(saturate_array, fill_value.values, dtype=input.dtype)
     fill = tensor_of(values, dtype) if axis is None else align_with_axis(values, dtype, length, input, axis)
-    return noise.drop_out(input, random_stream(), _choose_shared_axis(input, per_channel), prob, fill)
+    return noise.drop_out(input, get_random_stream(), _choose_shared_axis(input, per_channel), prob, fill)
 
 
 @operator("noise.invert", random=True)
@@ -117,4 +117,4 @@ def invert(input: Tensor, /, *, prob: Probability = 0.05, per_channel: bool = Fa
         per_channel: Whether each channel of a pixel has a draw of its own. Without a layout, channels come last.
     """
     _check_numbers(input)
-    return noise.invert_at_random(input, random_stream(), _choose_shared_axis(input, per_channel), prob)
+    return noise.invert_at_random(input, get_random_stream(), _choose_shared_axis(input, per_channel), prob)

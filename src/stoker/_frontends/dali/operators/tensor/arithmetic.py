@@ -8,7 +8,7 @@ import numpy as np
 from stoker._core.enums import DType
 from stoker._ir.primitives import Table, Tensor
 from stoker._ir.tensors import tensor_of
-from stoker._ir.terms import Operand, converted, evaluated, term
+from stoker._ir.terms import Operand, evaluate_term, term, wrapping_cast
 from stoker._ops.declaration import Operator
 
 _FLOAT_FUNCTIONS = (
@@ -28,7 +28,7 @@ def _promote_types(first: DType, second: DType) -> DType:
 def _convert_operand(operand: Tensor, dtype: DType) -> Operand:
     # A single number is converted once, and not again for each element that it meets.
     once = isinstance(operand.primitive, Table) and operand.fixed_size == 1
-    return evaluated(converted(operand, dtype)) if once else converted(operand, dtype)
+    return evaluate_term(wrapping_cast(operand, dtype)) if once else wrapping_cast(operand, dtype)
 
 
 def _to_common_type(*operands: Tensor, floating: bool = False, bools: bool = False) -> list[Operand]:
@@ -52,7 +52,9 @@ def _remainder(left: Tensor, right: Tensor) -> Operand:
     dtype = _promote_types(left.dtype, right.dtype)
     if dtype.kind == "f" and not all(np.can_cast(operand.dtype, dtype) for operand in (left, right)):
         # Rounding a large integer first would give quite another remainder.
-        return converted(term("remainder", *(_convert_operand(o, np.dtype(np.float64)) for o in (left, right))), dtype)
+        return wrapping_cast(
+            term("remainder", *(_convert_operand(o, np.dtype(np.float64)) for o in (left, right))), dtype
+        )
     return _apply_arithmetic("remainder", left, right)
 
 
@@ -60,7 +62,7 @@ def _apply_bitwise(operation: str, *operands: Tensor) -> Operand:
     if any(operand.dtype.kind == "f" for operand in operands):
         raise TypeError(f"it takes integers and bools, not {' and '.join(str(o.dtype) for o in operands)}")
     if operation.startswith("shift") and all(operand.dtype.kind == "b" for operand in operands):
-        return converted(term(operation, *(converted(operand, np.uint8) for operand in operands)), bool)
+        return wrapping_cast(term(operation, *(wrapping_cast(operand, np.uint8) for operand in operands)), bool)
     return _apply_arithmetic(operation, *operands, bools=True)
 
 
@@ -76,7 +78,7 @@ def _compare(operation: str, left: Tensor, right: Tensor) -> Operand:
     # No type holds both, so the sign decides first.
     signed = left if left.dtype.kind == "i" else right
     zero = _make_scalar(0, signed.dtype)
-    unsigned = term(operation, converted(left, np.uint64), converted(right, np.uint64))
+    unsigned = term(operation, wrapping_cast(left, np.uint64), wrapping_cast(right, np.uint64))
     if operation == "not_equal" or (operation != "equal" and signed is left):
         return term("bit_or", term("less", signed, zero), unsigned)
     return term("bit_and", term("less_equal", zero, signed), unsigned)
@@ -104,7 +106,7 @@ def _declare(name: str, expression: Callable[..., Operand]) -> Operator:
     def lower(*operands: Tensor) -> Tensor:
         if any(operand.dtype == np.float16 for operand in operands):
             raise TypeError("there is no arithmetic on float16: convert it with fn.cast")
-        return evaluated(expression(*operands), _broadcast_layouts(operands))
+        return evaluate_term(expression(*operands), _broadcast_layouts(operands))
 
     return Operator(name, lower)
 

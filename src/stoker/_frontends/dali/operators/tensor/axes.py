@@ -5,12 +5,13 @@ from typing import Annotated
 import numpy as np
 
 from stoker._core.enums import DALIDataType, DType
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._frontends.dali.operators.tensor import indexing, shaping
 from stoker._ir.columns import Column, Planned, calculate, entry, equal, expect_int, is_known, require, stack, where
 from stoker._ir.primitives import Reshape, Tensor, make
 from stoker._ir.tensors import volume
-from stoker._ir.terms import evaluated, saturated
-from stoker._ops.arguments import FINITE, DataType, Ints, SampleFloats, SampleInts, at_least
+from stoker._ir.terms import evaluate_term, saturate_cast
+from stoker._ops.arguments import FINITE, Ints, SampleFloats, SampleInts, at_least
 from stoker._ops.declaration import default, operator
 from stoker._ops.tensor.shaping import reshape_to
 
@@ -86,7 +87,7 @@ def _view_as_type(data: Tensor, dtype: DType) -> Tensor:
     if dtype == data.dtype:
         return data
     if dtype.kind == "b":  # kernels rely on a bool's byte being 0 or 1
-        return evaluated(saturated(_view_as_type(data, np.dtype(np.uint8)), dtype))
+        return evaluate_term(saturate_cast(_view_as_type(data, np.dtype(np.uint8)), dtype))
     shape = list(data.shape)
     if dtype.itemsize != data.dtype.itemsize:
         if not shape:

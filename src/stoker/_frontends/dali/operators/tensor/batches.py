@@ -60,7 +60,7 @@ def _check_indices(call: BatchCall, indices: Any) -> Array:
             raise TypeError(call.node.describe(f"indices must hold integers, not {batch.dtype}"))
         if (batch.shapes[call.rows] != 1).any():
             raise ValueError(call.node.describe("indices must be a single number for each sample"))
-        chosen = batch.taken(call.rows).dense().ravel() if batch.array is None else batch.array.ravel()[call.rows]
+        chosen = batch.take(call.rows).dense().ravel() if batch.array is None else batch.array.ravel()[call.rows]
     else:
         chosen = indices.values[0]
     if len(chosen) != count:
@@ -85,7 +85,7 @@ def permute_batch(input: Port, /, *, indices: SampleInts) -> BatchOperation:
         sources = call.sources
         sources[call.rows] = sources[call.rows][_check_indices(call, indices)]
         if batch.array is None:
-            return [batch.taken(sources)]
+            return [batch.take(sources)]
         # A copy, because a sample that fails later is replaced in the input's own memory.
         return [Batch.from_array(batch.array[sources], batch.layout, private=True)]
 

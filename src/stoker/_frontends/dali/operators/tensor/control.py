@@ -5,7 +5,7 @@ import numpy as np
 from stoker._ir.columns import cast, where
 from stoker._ir.nodes import MERGE
 from stoker._ir.primitives import Select, Tensor, make
-from stoker._ir.tensors import number_in, tensor_of
+from stoker._ir.tensors import scalar_of, tensor_of
 from stoker._ops.arguments import Unchecked
 from stoker._ops.declaration import operator
 
@@ -20,7 +20,7 @@ def constant(*, value: Unchecked, layout: str = "") -> Tensor:
 
 @operator("not")
 def logical_not(operand: Tensor, /) -> Tensor:
-    return tensor_of(np.logical_not(number_in(operand, "the operand")), bool)
+    return tensor_of(np.logical_not(scalar_of(operand, "the operand")), bool)
 
 
 @operator(MERGE)
@@ -31,6 +31,6 @@ def merge(predicate: Tensor, if_true: Tensor, if_false: Tensor, /) -> Tensor:
         raise ValueError(f"the branches must give as many axes, but give {if_true.ndim} and {if_false.ndim}")
     if if_true.layout and if_false.layout and if_true.layout != if_false.layout:
         raise ValueError(f"the branches must give one layout, but give {if_true.layout} and {if_false.layout}")
-    condition = cast(number_in(predicate, "a condition"), bool)
+    condition = cast(scalar_of(predicate, "a condition"), bool)
     shape = [where(condition, *sizes) for sizes in zip(if_true.shape, if_false.shape, strict=True)]
     return make(Select(condition, if_true, if_false), if_true.dtype, shape, if_true.layout or if_false.layout)

@@ -8,6 +8,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIDataType, DType
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._frontends.dali.operators.tensor import shaping
 from stoker._ir import columns
 from stoker._ir.columns import (
@@ -23,9 +24,9 @@ from stoker._ir.columns import (
     where,
 )
 from stoker._ir.primitives import Lookup, Stride, Table, Tensor, make
-from stoker._ir.tensors import sliced, tensor_of, values_of, volume
-from stoker._ir.terms import Operand, evaluated, saturate_array, saturated, term
-from stoker._ops.arguments import DataType, Floats, Ints, SampleInts, Vector, at_least
+from stoker._ir.tensors import slice_view, tensor_of, values_of, volume
+from stoker._ir.terms import Operand, evaluate_term, saturate_array, saturate_cast, term
+from stoker._ops.arguments import Floats, Ints, SampleInts, Vector, at_least
 from stoker._ops.declaration import default, operator
 from stoker._ops.tensor.shaping import reshape_to
 
@@ -60,7 +61,7 @@ def _broadcast_to(value: Tensor, shape: Sequence[Planned], layout: str | None = 
         if math.prod(extents) <= _MAX_PLANNED_SIZE:
             values = calculate(_broadcast_rows, values_of(value), shape=extents)
             return tensor_of(values, value.dtype, extents, layout or "")
-    return sliced(value, (0,) * value.ndim, strides, shape, layout or "")
+    return slice_view(value, (0,) * value.ndim, strides, shape, layout or "")
 
 
 def _to_extents(shape: Vector | None) -> tuple[Planned, ...]:
@@ -178,12 +179,12 @@ def _match_classes(classes: Tensor, count: int, axis: int) -> Operand:
     """Compares `classes`, which has extent 1 on `axis`, with 0 to `count - 1` along that axis."""
     numbers: Operand = classes
     if classes.dtype.kind == "f":
-        numbers = saturated(classes, np.float64)
+        numbers = saturate_cast(classes, np.float64)
         numbers = term("maximum", term("floor", numbers), term("minimum", term("ceil", numbers), tensor_of(0, float)))
     elif classes.dtype.kind == "b" or count - 1 > np.iinfo(classes.dtype).max:
-        numbers = saturated(classes, np.int64)
+        numbers = saturate_cast(classes, np.int64)
     # Converted once for each element, and not for each class.
-    numbers = evaluated(numbers)
+    numbers = evaluate_term(numbers)
     shape = (count, *(1,) * (classes.ndim - 1 - axis))
     return term("equal", numbers, tensor_of(np.arange(count).reshape(1, *shape), numbers.dtype, shape))
 
@@ -227,9 +228,9 @@ def one_hot(
     layout = layout[:axis] + axis_name + layout[axis:] if axis_name else ""
     matches = _match_classes(reshape_to(input, [*shape[:axis], 1, *shape[axis:]], ""), num_classes, axis)
     if (off_value, on_value) == (0, 1):
-        return evaluated(saturated(matches, dtype), layout)
+        return evaluate_term(saturate_cast(matches, dtype), layout)
     values = np.array([off_value, on_value], np.float32)
     # With an entry for every byte, a lookup need not check its indices.
     table = np.resize(saturate_array(np.trunc(values) if dtype.kind in "iu" else values, dtype), (1, 256))
-    indices = evaluated(saturated(matches, np.uint8))
+    indices = evaluate_term(saturate_cast(matches, np.uint8))
     return make(Lookup(indices, tensor_of(table, dtype, (256,))), dtype, indices.shape, layout)

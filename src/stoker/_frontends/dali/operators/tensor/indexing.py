@@ -9,6 +9,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.stored import stored_as
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._ir.columns import (
     Planned,
     calculate,
@@ -23,12 +24,12 @@ from stoker._ir.columns import (
     where,
 )
 from stoker._ir.primitives import Stride, Table, Tensor
-from stoker._ir.tensors import number_in, sliced, tensor_of, values_of
-from stoker._ops.arguments import DataType, Unchecked
+from stoker._ir.tensors import scalar_of, slice_view, tensor_of, values_of
+from stoker._ops.arguments import Unchecked
 from stoker._ops.declaration import default, operator
 
 # Larger than any extent, and small enough that sums of such numbers fit in 64 bits.
-FARTHEST = 2**60
+MAX_INDEX = 2**60
 
 
 @stored_as("pipeline/new-axis")
@@ -59,14 +60,14 @@ def _to_index(tensor: Tensor) -> Planned:
         raise TypeError(f"an index must be an integer, not {tensor.dtype}: convert it with fn.cast")
     if tensor.ndim:
         raise ValueError(f"an index must be a scalar, but has {tensor.ndim} axes")
-    index = number_in(tensor, "an index")
+    index = scalar_of(tensor, "an index")
     if tensor.dtype.itemsize == 8:
         index = calculate(_clamp_indices, index)
     return cast(index)
 
 
 def _clamp_indices(values: Array) -> Array:
-    return np.maximum(np.minimum(values, FARTHEST), -FARTHEST if values.dtype.kind == "i" else 0)
+    return np.maximum(np.minimum(values, MAX_INDEX), -MAX_INDEX if values.dtype.kind == "i" else 0)
 
 
 def _wrap_negative(index: Planned, extent: Planned) -> Planned:
@@ -146,7 +147,7 @@ def subscript(source: Tensor, /, *indices: Tensor, subscripts: Unchecked) -> Ten
         # These numbers are planned, and the result stays planned, so that `shape()[0]` can be an argument at no cost.
         hashable = tuple((s.start, s.stop, s.step) if isinstance(s, slice) else s for s in subscripts)
         return tensor_of(calculate(_index_rows, values_of(source), subscripts=hashable), source.dtype, shape, layout)
-    return sliced(source, starts, strides, shape, layout)
+    return slice_view(source, starts, strides, shape, layout)
 
 
 def _are_inside(subscripts: Sequence[Subscript], source: Tensor) -> bool:

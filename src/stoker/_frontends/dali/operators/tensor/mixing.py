@@ -14,7 +14,7 @@ from stoker._ir.columns import Computed, Planned, attribute, calculate, entry
 from stoker._ir.hosted import BatchCall, BatchOperation
 from stoker._ir.nodes import SETTLE, Port
 from stoker._ir.primitives import Tensor
-from stoker._ir.tensors import TensorType, stored
+from stoker._ir.tensors import TensorType, materialize
 from stoker._ops.declaration import operator
 
 
@@ -39,11 +39,11 @@ def settle(input: Port, /) -> BatchOperation:
     return BatchOperation(compute, lambda known: infer_types(known[input]), mixes_samples=True, reads_samples=False)
 
 
-def largest_in_batch(input: Tensor, axis: int) -> Planned:
+def plan_largest_extent(input: Tensor, axis: int) -> Planned:
     # With up to two axes, a fixed extent may hold only for the samples that this program was compiled for.
     if isinstance(input.shape[axis], int) and input.ndim > 2:
         return input.shape[axis]
-    return entry(attribute(stored(input), "largest"), axis)
+    return entry(attribute(materialize(input), "largest"), axis)
 
 
 def _gather_addresses_and_shapes(batch: Batch) -> Array:
@@ -54,10 +54,10 @@ def _gather_shapes(batch: Batch) -> Array:
     return np.asarray(batch.shapes[batch.members])
 
 
-def member_shapes(input: Tensor) -> Computed:
-    return calculate(_gather_shapes, stored(input))
+def plan_member_shapes(input: Tensor) -> Computed:
+    return calculate(_gather_shapes, materialize(input))
 
 
-def batch_members(input: Tensor) -> Computed:
+def plan_batch_members(input: Tensor) -> Computed:
     """For each row, the address and then the shape of every sample in its batch."""
-    return calculate(_gather_addresses_and_shapes, stored(input))
+    return calculate(_gather_addresses_and_shapes, materialize(input))

@@ -10,15 +10,15 @@ import numpy as np
 from stoker._core.batch import Array, Batch
 from stoker._core.context import Failure
 from stoker._core.enums import DALIDataType
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._frontends.dali.operators.tensor.reductions import require_broadcastable, resolve_axes
 from stoker._ir.columns import Planned, equal, expect_rows, where
 from stoker._ir.hosted import BatchCall, BatchOperation
 from stoker._ir.nodes import Port
-from stoker._ir.primitives import Tensor
-from stoker._ir.primitives.statistics import Reduction
+from stoker._ir.primitives import Reduction, Tensor
 from stoker._ir.tensors import TensorType, tensor_of, volume
-from stoker._ir.terms import Operand, evaluated, saturate_array, saturated, term
-from stoker._ops.arguments import FINITE, DataType, Ints, Kind, Vector, at_least
+from stoker._ir.terms import Operand, evaluate_term, saturate_array, saturate_cast, term
+from stoker._ops.arguments import FINITE, Ints, Kind, Vector, at_least
 from stoker._ops.declaration import Operator, default, operator
 from stoker._ops.tensor.reductions import divide_sum, reduce_to
 
@@ -99,9 +99,9 @@ def _make_scalar(value: float) -> Tensor:
 
 def _compute_gain(stddev: Operand, scale: float) -> Tensor:
     """Returns `scale / stddev`, or 0 where there is no deviation."""
-    flat = saturated(term("equal", stddev, _make_scalar(0)), np.float64)
+    flat = saturate_cast(term("equal", stddev, _make_scalar(0)), np.float64)
     factor = term("multiply", term("subtract", _make_scalar(1), flat), _make_scalar(scale))
-    return evaluated(saturated(term("divide", factor, term("add", stddev, flat)), np.float32))
+    return evaluate_term(saturate_cast(term("divide", factor, term("add", stddev, flat)), np.float32))
 
 
 def _check_single_constant(name: str, given: Vector | Port | None) -> float | None:
@@ -175,17 +175,17 @@ def normalize(input: Tensor, /, *, scaling: Scaling) -> Tensor:
         [where(equal(kept, 1), size, 1) for size, kept in zip(input.shape, shape, strict=True) if kept is not size]
     )
     mean = given.get("mean") or divide_sum(reduce_to(input, Reduction.SUM, shape), count)
-    mean = evaluated(saturated(mean, np.float32))
+    mean = evaluate_term(saturate_cast(mean, np.float32))
     if "stddev" in given:
-        stddev = saturated(given["stddev"], np.float64)
+        stddev = saturate_cast(given["stddev"], np.float64)
     else:
         freedom = where(count > scaling.ddof, count - scaling.ddof, np.inf)
         stddev = term("sqrt", divide_sum(reduce_to(input, Reduction.SQUARES, shape, mean), freedom))
     if scaling.epsilon:
         stddev = term("sqrt", term("add", term("multiply", stddev, stddev), _make_scalar(scaling.epsilon)))
     result = term(
-        "multiply", term("subtract", saturated(input, np.float32), mean), _compute_gain(stddev, scaling.scale)
+        "multiply", term("subtract", saturate_cast(input, np.float32), mean), _compute_gain(stddev, scaling.scale)
     )
     if scaling.shift:
         result = term("add", result, tensor_of(scaling.shift, np.float32))
-    return evaluated(saturated(result, scaling.dtype), input.layout)
+    return evaluate_term(saturate_cast(result, scaling.dtype), input.layout)

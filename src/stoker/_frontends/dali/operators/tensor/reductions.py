@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from stoker._core.enums import DType
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._ir.columns import Condition, Planned, equal, maximum, require, stack
-from stoker._ir.primitives import Tensor
-from stoker._ir.primitives.statistics import Reduction
+from stoker._ir.primitives import Reduction, Tensor
 from stoker._ir.tensors import volume
-from stoker._ir.terms import Operand, converted, evaluated, saturated, term
-from stoker._ops.arguments import DataType, Ints
+from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term, wrapping_cast
+from stoker._ops.arguments import Ints
 from stoker._ops.declaration import operator
 from stoker._ops.tensor.reductions import collapse_axes, divide_sum, reduce_to
 from stoker._ops.tensor.shaping import reshape_to
@@ -73,7 +73,7 @@ class ReducedAxes:
         """Converts the statistic and drops the reduced axes. The default type is float32, or float64 for float64."""
         if dtype is None:
             dtype = source.dtype if source.dtype == np.float64 else np.dtype(np.float32)
-        tensor = evaluated(saturated(statistic, dtype))
+        tensor = evaluate_term(saturate_cast(statistic, dtype))
         remaining = [axis for axis in range(source.ndim) if self.keep_dims or axis not in self.resolve(source)]
         layout = "".join(source.layout[axis] for axis in remaining) if source.layout else ""
         return reshape_to(tensor, [tensor.shape[axis] for axis in remaining], layout)
@@ -102,7 +102,7 @@ def sum_(input: Tensor, /, *, along: ReducedAxes, dtype: DataType | None = None)
     total = along.reduce(input, Reduction.SUM)
     if dtype is None and input.dtype.kind != "f":
         dtype = total.dtype
-    return along.finish(input, total if dtype is None else converted(total, dtype), dtype)
+    return along.finish(input, total if dtype is None else wrapping_cast(total, dtype), dtype)
 
 
 @operator("reductions.mean")

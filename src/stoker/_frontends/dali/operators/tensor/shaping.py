@@ -5,12 +5,24 @@ from typing import Annotated
 
 import numpy as np
 
+from stoker._frontends.dali.operators.arguments import DataType
 from stoker._ir import columns
-from stoker._ir.columns import Column, Condition, Planned, equal, is_known, is_same, maximum, require, rounded, where
+from stoker._ir.columns import (
+    Column,
+    Condition,
+    Planned,
+    equal,
+    is_known,
+    is_same,
+    maximum,
+    require,
+    round_to_int,
+    where,
+)
 from stoker._ir.primitives import Concatenate, Tensor, make
-from stoker._ir.tensors import tensor_of, transposed, volume
-from stoker._ir.terms import evaluated, saturated, term
-from stoker._ops.arguments import FINITE, DataType, Ints, SampleFloats, SampleInts, Vector, at_least, kind_of
+from stoker._ir.tensors import tensor_of, transpose_view, volume
+from stoker._ir.terms import evaluate_term, saturate_cast, term
+from stoker._ops.arguments import FINITE, Ints, SampleFloats, SampleInts, Vector, at_least, kind_of
 from stoker._ops.declaration import operator
 from stoker._ops.tensor.shaping import reshape_to
 
@@ -26,10 +38,10 @@ def cast(input: Tensor, /, *, dtype: DataType) -> Tensor:
         dtype: The type of the result.
     """
     if dtype.kind == "b" and input.dtype.kind == "f":
-        numbers = saturated(input, np.promote_types(input.dtype, np.float32))
+        numbers = saturate_cast(input, np.promote_types(input.dtype, np.float32))
         rounds_to_zero = term("less", term("absolute", numbers), tensor_of(0.5, numbers.dtype))
-        return evaluated(term("equal", rounds_to_zero, tensor_of(False, bool)))
-    return evaluated(saturated(input, dtype))
+        return evaluate_term(term("equal", rounds_to_zero, tensor_of(False, bool)))
+    return evaluate_term(saturate_cast(input, dtype))
 
 
 def _check_alike(parts: Sequence[Tensor]) -> None:
@@ -148,10 +160,10 @@ def transpose(
     if sorted(order) != list(range(input.ndim)):
         raise ValueError(f"perm must name each of the input's {input.ndim} axes once, from 0, but perm={list(order)}")
     if output_layout is None:
-        return transposed(input, order, None if transpose_layout else input.layout)
+        return transpose_view(input, order, None if transpose_layout else input.layout)
     if len(output_layout) != input.ndim:
         raise ValueError(f"output_layout={output_layout!r} must have a letter for each of the {input.ndim} axes")
-    return transposed(input, order, output_layout)
+    return transpose_view(input, order, output_layout)
 
 
 def _entries_of(vector: Vector) -> tuple[Planned, ...]:
@@ -189,7 +201,7 @@ def _compute_relative_extents(data: Tensor, rel_shape: Vector, src_dims: Vector 
 
 def _scale_extent(extent: Planned, factor: Planned) -> Planned:
     # In float32, as DALI multiplies: that decides which products are exact halves.
-    return rounded(columns.cast(extent, np.float32) * columns.cast(factor, np.float32))
+    return round_to_int(columns.cast(extent, np.float32) * columns.cast(factor, np.float32))
 
 
 def _infer_free_extent(data: Tensor, extents: Sequence[Planned], free: Sequence[Planned]) -> list[Planned]:
@@ -228,7 +240,7 @@ def resolve_shape(
     if shape_input is not None:
         if shape is not None:
             raise ValueError("shape and a second input cannot be used together")
-        shape = kind_of(SampleInts).planned("the shape input", shape_input)
+        shape = kind_of(SampleInts).plan("the shape input", shape_input)
     if shape is not None:
         if rel_shape is not None or src_dims is not None:
             raise ValueError("a shape cannot be used together with rel_shape or src_dims")

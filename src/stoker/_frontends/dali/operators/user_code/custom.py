@@ -16,7 +16,7 @@ from stoker._ir.columns import CONTEXT, Column, Planned, calculate, entry
 from stoker._ir.nodes import Node
 from stoker._ir.primitives import Custom, Tensor, make
 from stoker._ir.scope import current_scope
-from stoker._ir.tensors import random_stream
+from stoker._ir.tensors import get_random_stream
 from stoker._ops.arguments import SampleFloat
 from stoker._ops.declaration import REQUIRED, Operator
 
@@ -93,10 +93,10 @@ class NativeFunction:
 
         dtype, function = self.dtype or first.dtype, self.function
         if is_numba_function(function):
-            from stoker._runtime.user_code.numba_bridge import compiled
+            from stoker._runtime.user_code.numba_bridge import compile_cfunc
 
-            function = compiled(function, (dtype, ndim), tuple((t.dtype, t.ndim) for t in inputs), len(parameters))
-        call = Custom(inputs, address_of(function) or 0, function, random_stream(), tuple(parameters.values()))
+            function = compile_cfunc(function, (dtype, ndim), tuple((t.dtype, t.ndim) for t in inputs), len(parameters))
+        call = Custom(inputs, address_of(function) or 0, function, get_random_stream(), tuple(parameters.values()))
         return make(call, dtype, shape, layout)
 
     def declare(self, name: str) -> Operator:

@@ -23,7 +23,7 @@ def _compute_frame_range(
     else:
         end = start + length * stride if length is not None else total if end is None else end
         count = ((end if pads else minimum(end, total)) - start + stride - 1) // stride
-        require(count <= clips.MOST_FRAMES, f"a clip can have at most {clips.MOST_FRAMES} frames, not {{}}", count)
+        require(count <= clips.MAX_FRAMES, f"a clip can have at most {clips.MAX_FRAMES} frames, not {{}}", count)
     return clips.make_strided_frames(start, stride, count), count
 
 
@@ -35,7 +35,7 @@ def video(
     frames: SampleInts | None = None,
     start_frame: Annotated[SampleInt, within(0, _MAX_FRAME_NUMBER)] | None = None,
     end_frame: Annotated[SampleInt, within(0, _MAX_FRAME_NUMBER)] | None = None,
-    sequence_length: Annotated[SampleInt, within(0, clips.MOST_FRAMES)] | None = None,
+    sequence_length: Annotated[SampleInt, within(0, clips.MAX_FRAMES)] | None = None,
     stride: Annotated[SampleInt, within(1, _MAX_FRAME_NUMBER)] | None = None,
     pad_mode: clips.PadMode = "constant",
     fill_value: clips.FillValue = (0,),
@@ -57,7 +57,7 @@ def video(
         raise ValueError("frames cannot be combined with start_frame, end_frame, sequence_length or stride")
     if end_frame is not None and sequence_length is not None:
         raise ValueError("end_frame and sequence_length cannot both be given")
-    videos = clips.opened_videos(encoded, are_paths=False)
+    videos = clips.open_videos(encoded, are_paths=False)
     total = attribute(videos, "frames")
     if frames is None:
         start, step = 0 if start_frame is None else start_frame, 1 if stride is None else stride
@@ -67,4 +67,4 @@ def video(
         if pad_mode == "none":
             clips.require_frames(numbers, total, "frames")
     numbers = clips.apply_border(numbers, 0, total, clips.BORDERS[pad_mode])
-    return clips.decoded_clip(videos, numbers, count, fill=fill_value)
+    return clips.decode_clip(videos, numbers, count, fill=fill_value)

@@ -14,9 +14,9 @@ from stoker._frontends.dali.operators.geometry.resampling import Resampling
 from stoker._frontends.dali.operators.geometry.resize_geometry import ResizeGeometry
 from stoker._frontends.dali.operators.geometry.resizing import RESIZE_HINTS
 from stoker._frontends.dali.operators.io.readers import READER_HINTS, Order
-from stoker._io.formats.clip_list import Rounding, frame_range, read_clip_list
+from stoker._io.formats.clip_list import Rounding, compute_frame_range, read_clip_list
 from stoker._io.listing.file_index import FileIndex, index_files, index_folder
-from stoker._io.readers.clips import VIDEO_TYPES, VideoClips, too_short, whole_clips
+from stoker._io.readers.clips import VIDEO_TYPES, VideoClips, check_short_videos, count_whole_clips
 from stoker._io.readers.source import Reader
 from stoker._ir.columns import attribute, entry, require
 from stoker._ir.primitives import Border, Copy, Tensor, make
@@ -25,7 +25,7 @@ from stoker._ops import video as clips
 from stoker._ops.arguments import Ints, Kind, Path, Paths, within
 from stoker._ops.declaration import Operator, default, operator
 
-Length = Annotated[int, within(1, clips.MOST_FRAMES)]
+Length = Annotated[int, within(1, clips.MAX_FRAMES)]
 _GPU_HINTS = {"additional_decode_surfaces": 2, "skip_vfr_check": False}
 
 
@@ -93,15 +93,15 @@ class ClipOptions:
 
         A video that cannot be indexed is one sample, which fails when it is read.
         """
-        survey = clips.video_files().survey
+        survey = clips.import_video_module().survey
         files, positions = self._list_files()
         paths, listed = [files.path(i) for i in range(len(files))], positions.tolist()
-        found = survey(paths, lambda i, index: frame_range(index.times, *listed[i], **range_options))
+        found = survey(paths, lambda i, index: compute_frame_range(index.times, *listed[i], **range_options))
         ranges = np.array([frames or (0, 0) for frames in found], np.int64)
         step = self.step if self.step > 0 else self.sequence_length * self.stride
         lengths = np.maximum(ranges[:, 1] - ranges[:, 0], 0)
         counts = np.where([frames is None for frames in found], 1, count(lengths, step))
-        if problem := too_short(paths, counts, span):
+        if problem := check_short_videos(paths, counts, span):
             warnings.warn(problem, stacklevel=1)
         return VideoClips(files, ranges, counts, step)
 
@@ -115,14 +115,14 @@ class ClipOptions:
         fill: tuple[int, ...] = (0,),
     ) -> list[Tensor]:
         """Turns the source's outputs into the reader's. Without a border, the frames are spread over the range."""
-        videos, length = clips.opened_videos(paths, are_paths=True), self.sequence_length
+        videos, length = clips.open_videos(paths, are_paths=True), self.sequence_length
         start, first, end = (entry(values_of(bounds), column) for column in range(3))
         require((first < end) & (end <= attribute(videos, "frames")), "the video has changed since the reader was made")
         if border is None:
             numbers = clips.spread_frames(first, end, length)
         else:
             numbers = clips.apply_border(clips.make_strided_frames(start, self.stride, length), first, end, border)
-        outputs = [clips.decoded_clip(videos, numbers, length, fill=fill, ycbcr=self.image_type != DALIImageType.RGB)]
+        outputs = [clips.decode_clip(videos, numbers, length, fill=fill, ycbcr=self.image_type != DALIImageType.RGB)]
         if self.labels is not None or not self.filenames:
             outputs.append(labels)
         if self.enable_frame_num != "none":
@@ -167,7 +167,7 @@ class ClassicOptions:
         widens = self.file_list_include_preceding_frame and not self.file_list_frame_num
         return videos.make_source(
             span,
-            lambda frames, step: whole_clips(frames, span, step),
+            lambda frames, step: count_whole_clips(frames, span, step),
             in_frames=self.file_list_frame_num,
             rounding="start_down_end_up" if widens else "start_up_end_down",
             include_end=False,
@@ -223,7 +223,7 @@ def _decode_resized(
     given: frozenset[str],
 ) -> list[Tensor]:
     clip, *others = videos.read(paths, bounds, labels, np.float32)
-    resized = resampling.resized(clip, geometry.axes(clip.shape[1:3], given), given)
+    resized = resampling.resize(clip, geometry.plan_axes(clip.shape[1:3], given), given)
     return [classic.convert(resized, resized.dtype), *others]
 
 
@@ -284,7 +284,7 @@ def experimental_video(
     def count(frames: Array, step: int) -> Array:
         if filling.uniform_sample:
             return np.minimum(frames, 1)
-        whole = whole_clips(frames, span, step)
+        whole = count_whole_clips(frames, span, step)
         return np.asarray(whole + (pads & (whole * step < frames)))
 
     options = {"in_frames": file_list_format == "frames", "include_end": file_list_include_end}

@@ -11,12 +11,12 @@ from stoker._frontends.dali.operators.io.decoders import Decoding
 from stoker._frontends.dali.operators.io.readers import READER_HINTS, Order
 from stoker._frontends.dali.operators.video.readers import Length
 from stoker._io.listing.file_index import IMAGE_TYPES, index_folder
-from stoker._io.readers.clips import FrameFiles, too_short
+from stoker._io.readers.clips import FrameFiles, check_short_videos
 from stoker._io.readers.source import Reader
 from stoker._ir.columns import entry, equal, require, stack
 from stoker._ir.primitives import Concatenate, Lookup, Stride, Tensor, make
-from stoker._ir.tensors import cropped, sliced, tensor_of, transposed
-from stoker._ir.terms import evaluated, saturated, term
+from stoker._ir.tensors import crop_view, slice_view, tensor_of, transpose_view
+from stoker._ir.terms import evaluate_term, saturate_cast, term
 from stoker._ops.arguments import Ints, Path, SampleInts, at_least
 from stoker._ops.declaration import operator
 from stoker._ops.video import require_frames, to_frame_matrix
@@ -44,7 +44,7 @@ def per_frame(input: Tensor, /, *, replace: bool = False) -> Tensor:
         raise ValueError("the input must have an entry for each frame, but is a single number")
     if input.layout and input.layout[0] != "F" and not replace:
         raise ValueError(f"the layout must start with F, or replace must be True, but the layout is {input.layout}")
-    return transposed(input, range(input.ndim), "F" + (input.layout[1:] or "*" * (input.ndim - 1)))
+    return transpose_view(input, range(input.ndim), "F" + (input.layout[1:] or "*" * (input.ndim - 1)))
 
 
 @operator("element_extract", outputs=lambda arguments: len(arguments["element_map"]))
@@ -59,7 +59,7 @@ def element_extract(input: Tensor, /, *, element_map: Annotated[Ints, at_least(0
     others = [other for other in range(input.ndim) if other != axis]
     strides, shape = [Stride(other) for other in others], [input.shape[other] for other in others]
     starts = ([number * (other == axis) for other in range(input.ndim)] for number in element_map)
-    return [sliced(input, start, strides, shape, input.layout.replace("F", "", 1)) for start in starts]
+    return [slice_view(input, start, strides, shape, input.layout.replace("F", "", 1)) for start in starts]
 
 
 def _concatenate(frames: Sequence[Tensor], axis: int) -> Tensor:
@@ -79,14 +79,14 @@ def sequence_rearrange(input: Tensor, /, *, new_order: SampleInts) -> Tensor:
     require(count > 0, "new_order cannot be empty")
     require_frames(order, input.shape[axis], "new_order")
     if isinstance(count, int) and count:
-        return _concatenate([cropped(input, {axis: (entry(order, place), 1)}) for place in range(count)], axis)
+        return _concatenate([crop_view(input, {axis: (entry(order, place), 1)}) for place in range(count)], axis)
 
     # Only the data tells the length, so each element looks its value up among those of all frames.
     def along_frames(length: T, others: Sequence[T]) -> list[T]:
         return [*others[:axis], length, *others[axis + 1 :]]
 
     strides = [*along_frames(Stride(None), [Stride(other) for other in range(input.ndim)]), Stride(axis)]
-    table = sliced(input, (0,) * input.ndim, strides, [*along_frames(1, input.shape), input.shape[axis]], "")
+    table = slice_view(input, (0,) * input.ndim, strides, [*along_frames(1, input.shape), input.shape[axis]], "")
     indices = tensor_of(order, np.int32, along_frames(count, [1] * input.ndim))
     return make(Lookup(indices, table), input.dtype, along_frames(count, input.shape), input.layout)
 
@@ -107,13 +107,13 @@ def frame_difference(input: Tensor, /, *, distance: Annotated[int, at_least(1)] 
         raise TypeError(f"the input must be floats, or integers of up to 32 bits, not {dtype}")
     frames = input.shape[axis]
     require(frames > distance, f"the input must have more than distance={distance} frames, but has {{}}", frames)
-    earlier, later = (cropped(input, {axis: (start, frames - distance)}) for start in (0, distance))
+    earlier, later = (crop_view(input, {axis: (start, frames - distance)}) for start in (0, distance))
     if absolute and dtype.kind == "u":
-        return evaluated(term("subtract", term("maximum", later, earlier), term("minimum", later, earlier)))
+        return evaluate_term(term("subtract", term("maximum", later, earlier), term("minimum", later, earlier)))
     wide = np.promote_types(dtype, np.float32) if dtype.kind == "f" else np.dtype(f"i{2 * dtype.itemsize}")
-    difference = term("subtract", saturated(later, wide), saturated(earlier, wide))
+    difference = term("subtract", saturate_cast(later, wide), saturate_cast(earlier, wide))
     difference = term("absolute", difference) if absolute else difference
-    return evaluated(saturated(difference, dtype if dtype.kind == "f" else wide))
+    return evaluate_term(saturate_cast(difference, dtype if dtype.kind == "f" else wide))
 
 
 @operator("readers.sequence")
@@ -124,7 +124,7 @@ def _decode_frames(*files: Tensor, image_type: DALIImageType = DALIImageType.RGB
         same = equal(image.shape[0], first[0]) & equal(image.shape[1], first[1]) & equal(image.shape[2], first[2])
         problem = f"a clip's frames must have one shape, but its first has {{}} and frame {place} has {{}}"
         require(same, problem, stack(*first), stack(*image.shape))
-    return _concatenate([sliced(image, (0, 0, 0), strides, (1, *image.shape), "FHWC") for image in images], 0)
+    return _concatenate([slice_view(image, (0, 0, 0), strides, (1, *image.shape), "FHWC") for image in images], 0)
 
 
 @operator(
@@ -158,6 +158,6 @@ def sequence(
     filters = [f"*.{extension}" for extension in IMAGE_TYPES]
     files = index_folder(file_root, file_filters=filters, dir_filters=None, case_sensitive=False)
     source = FrameFiles(files, sequence_length, stride, step)
-    if problem := too_short(source.folders, source.counts, (sequence_length - 1) * stride + 1):
+    if problem := check_short_videos(source.folders, source.counts, (sequence_length - 1) * stride + 1):
         warnings.warn(problem, stacklevel=1)
     return order.make_reader(source)

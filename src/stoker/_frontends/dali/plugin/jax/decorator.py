@@ -13,7 +13,7 @@ from stoker._frontends.dali.pipeline.definition import pipeline_def
 from stoker._frontends.dali.plugin.base_iterator import LastBatchPolicy
 from stoker._frontends.dali.plugin.jax.iterator import DALIGenericIterator
 from stoker._frontends.dali.plugin.jax.placement import Shards
-from stoker._runtime.workers.threads import usable_cores
+from stoker._runtime.workers.threads import count_usable_cores
 
 
 def _make_shard_options(shards: Shards, define: Callable[..., Any], given: dict[str, Any]) -> list[dict[str, Any]]:
@@ -26,7 +26,7 @@ def _make_shard_options(shards: Shards, define: Callable[..., Any], given: dict[
         inspect.signature(define).bind_partial(shard_id=0, num_shards=1)
     except TypeError:
         raise TypeError("with sharding or devices, the function must take shard_id and num_shards") from None
-    shared = {"num_threads": -(-usable_cores() // len(shards.local))} | given
+    shared = {"num_threads": -(-count_usable_cores() // len(shards.local))} | given
     shared |= {"batch_size": batch_size // shards.total, "num_shards": shards.total}
     return [shared | {"shard_id": i, "device_id": device.local_hardware_id} for i, device in shards.local.items()]
 

@@ -25,13 +25,13 @@ def _to_tensor(array: Array, copy: bool = False) -> torch.Tensor:
 def to_dense(batch: Batch, copy: bool) -> torch.Tensor:
     """Copies a batch that is borrowed, since training code must not write into the data that was fed."""
     if isinstance(batch, DeviceBatch):
-        return (batch.copied() if copy or batch.borrowed else batch).tensor()
+        return (batch.clone() if copy or batch.borrowed else batch).tensor()
     return _to_tensor(batch.dense(), batch.array is not None and (copy or batch.borrowed))
 
 
 def to_list(batch: Batch, copy: bool) -> list[torch.Tensor]:
     if isinstance(batch, DeviceBatch):
-        return (batch.copied() if copy or batch.borrowed else batch).tensors()
+        return (batch.clone() if copy or batch.borrowed else batch).tensors()
     return [_to_tensor(sample, copy or batch.borrowed) for sample in batch.samples()]
 
 
@@ -61,7 +61,7 @@ def feed_ndarray(
     """
     if isinstance(dali_tensor, TensorGPU | TensorListGPU):
         with dali_tensor._batch.device.on_stream(cuda_stream):
-            return _copy_into(arr, dali_tensor._whole())
+            return _copy_into(arr, dali_tensor._to_torch())
     return _copy_into(arr, _to_tensor(np.asarray(dali_tensor)))
 
 

@@ -1,3 +1,0 @@
-"""TEMP: delete this file."""
-
-from stoker._ir.primitives.decoding import Clip as Clip  # TEMP
