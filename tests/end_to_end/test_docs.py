@@ -35,7 +35,7 @@ def test_examples_run(name, photo_folder, tmp_path, monkeypatch):
 
 
 def test_the_recipe_makes_a_working_operator():
-    exec(EXAMPLES["architecture-1"], names := {})
+    exec(EXAMPLES["architecture-2"], names := {})
     images = random_images()
     (trimmed,) = run(lambda lib, x: make_function(names["trim_top"])(x), images)
     assert [sample.tolist() for sample in trimmed.samples] == [image[1:].tolist() for image in images]

@@ -21,7 +21,6 @@ class Scope:
         share_tensors: Whether equal tensors are computed once (common subexpression elimination).
         origin: The node that is being lowered, for error messages.
         guard: A `columns.Condition` that is true for the rows of the current branch. That module imports this one.
-        streams: Makes random streams for operators where there is no `random_key`.
         on_gpu: Whether new tensors request the GPU.
         gpu_index: That GPU's number.
         checks: Columns that must be computed though nothing reads them.
@@ -33,7 +32,6 @@ class Scope:
     on_gpu: bool = False
     gpu_index: int = 0
     random_key: RandomKey | None = None
-    streams: Callable[[], Any] | None = None
     checks: list[Any] = dataclasses.field(default_factory=list)
     _made: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
 
