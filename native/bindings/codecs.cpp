@@ -7,6 +7,7 @@
 #include "codecs/jpeg/entropy_hook.h"
 #include "codecs/jpeg/jpeg.h"
 #include "codecs/jpeg/seek_index.h"
+#include "codecs/jpeg/tiles.h"
 
 namespace stoker::bindings {
 namespace {
@@ -41,6 +42,16 @@ std::span<const uint8_t> bytes_at(int64_t address, size_t size) {
   return {reinterpret_cast<const uint8_t*>(address), size};
 }
 
+bool check_jpeg(int64_t address, size_t size) {
+  std::vector<std::unique_ptr<uint8_t[]>> memory;
+  const auto allocate = [&](size_t count) { return memory.emplace_back(new uint8_t[count]).get(); };
+  try {
+    return jpeg::check(bytes_at(address, size), jpeg::process_seek_index(), allocate);
+  } catch (const SampleError&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 void bind_codecs(nb::module_& module) {
@@ -67,6 +78,12 @@ void bind_codecs(nb::module_& module) {
         });
       });
 
+  nb::class_<jpeg::TileCache>(module, "TileCache")
+      .def(nb::init<>())
+      .def_prop_ro("address", [](const jpeg::TileCache& self) { return reinterpret_cast<int64_t>(&self); })
+      .def_prop_ro("decoded_pixels", &jpeg::TileCache::decoded_pixels);
+
+  module.def("check_jpeg", check_jpeg, Released());
   module.def("read_jpeg_headers", read_jpeg_headers);
   module.def("check_entropy_hook", jpeg::check_entropy_hook, nb::arg("version") = jpeg::kLibraryVersion,
              nb::arg("slot") = jpeg::kDecodeMcuSlot);

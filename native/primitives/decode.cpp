@@ -4,6 +4,7 @@
 
 #include "codecs/jpeg/jpeg.h"
 #include "codecs/jpeg/seek_index.h"
+#include "codecs/jpeg/tiles.h"
 #include "runtime/primitive.h"
 
 namespace stoker::primitives {
@@ -55,7 +56,7 @@ std::optional<jpeg::Pixels> decode_through_cache(ContentStore& cache, std::span<
 }  // namespace
 
 STOKER_PRIMITIVE(decode, int64_t address, int64_t size, int64_t orientation, std::array<int64_t, 2> extent,
-                 std::array<int64_t, 2> start, jpeg::Color color, bool fast_idct, int64_t cache, int reduction) {
+                 std::array<int64_t, 2> start, jpeg::Color color, bool fast_idct, int64_t cache, int reduction, int64_t tiles) {
   char* bytes = reinterpret_cast<char*>(address);
   auto* store = reinterpret_cast<ContentStore*>(cache);
   int64_t height = extent[0], width = extent[1], y = start[0], x = start[1];
@@ -91,13 +92,23 @@ STOKER_PRIMITIVE(decode, int64_t address, int64_t size, int64_t orientation, std
   };
   const auto cached =
       store ? decode_through_cache(*store, file, request, height, width, view.shape[2], allocate) : std::nullopt;
-  const jpeg::Pixels pixels = cached ? *cached : jpeg::decode(file, request, jpeg::process_seek_index(), allocate);
+  const auto decode_window = [&](const jpeg::Request& window) {
+    const jpeg::Pixels decoded = jpeg::decode(file, window, jpeg::process_seek_index(), allocate);
+    return jpeg::Tile{window, decoded, memory};
+  };
+  const auto allocate_tile = [&](int64_t count) { return allocate(size_t(count)), memory; };
+  auto* kept = reinterpret_cast<jpeg::TileCache*>(tiles);
+  const jpeg::Tile tile =
+      cached ? jpeg::Tile{request, *cached, memory}
+      : kept ? kept->read(request, int(height), int(width), int(view.shape[2]), decode_window, allocate_tile)
+             : decode_window(request);
+  const jpeg::Pixels pixels = tile.pixels;
   view.data = reinterpret_cast<char*>(pixels.data);
   view.strides = {pixels.row_stride, view.shape[2], 1};
   if (upside_down) view = view.slice(0, rows - 1, rows, -1);
   if (mirrored) view = view.slice(1, columns - 1, columns, -1);
   if (transposed) std::swap(view.shape[0], view.shape[1]), std::swap(view.strides[0], view.strides[1]);
-  if (view.dtype == DType::u8) return step.alias(view, memory);
+  if (view.dtype == DType::u8) return step.alias(view, tile.memory);
   widen(step.output(), step.dense(view.as_type(DType::u8)));
 }
 

@@ -32,6 +32,14 @@ class ContentStore:
     def counts(self) -> dict[str, int]:
         """`hits`, `misses`, `entries` and `bytes`, over all processes that share it."""
 
+class TileCache:
+    """The windows of one JPEG that have been decoded."""
+
+    @property
+    def address(self) -> int: ...
+    @property
+    def decoded_pixels(self) -> int: ...
+
 class Program:
     """Columns are numbered: first `constants`, then those that each run is given."""
 
@@ -148,7 +156,10 @@ def describe_primitive(name: str) -> list[_Field]:
 def allocate(size: int) -> Any:
     """Recycled `Memory`, aligned to 64 bytes."""
 
-def address_of(array: NDArray[Any]) -> int: ...
+def address_of(array: NDArray[Any] | bytes) -> int: ...
+def check_jpeg(address: int, size: int) -> bool:
+    """Whether the seek index knows the file to be sound, after a first pass if need be. If not, decoding tells."""
+
 def read_jpeg_headers(addresses: _Column, sizes: _Column) -> tuple[bytes, list[tuple[int, str]]]:
     """Stored height, width, channels and EXIF orientation; zeros for what the JPEG decoder does not read."""
 

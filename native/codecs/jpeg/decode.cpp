@@ -172,4 +172,20 @@ Pixels decode(std::span<const uint8_t> bytes, const Request& request, SeekIndex*
   });
 }
 
+bool check(std::span<const uint8_t> bytes, SeekIndex* index, const Allocate& allocate) {
+  if (!index || bytes.size() < kMinIndexedFileBytes) return false;
+  const uint64_t key = fingerprint(bytes);
+  if (index->find(key)) return true;
+  Reader reader(bytes);
+  return reader.run([&](Info& info) {
+    if (jpeg_has_multiple_scans(&info) || !Scan::supports(info, bytes.size())) return false;
+    start(info, {0, 0, 1, 1, Color::rgb, false});
+    Scan scan(info, allocate);
+    const SeekTable seek_table = scan.build_seek_table(max_table_bytes(bytes.size()), allocate);
+    if (!scan.fits(seek_table)) return false;
+    index->insert(key, seek_table);
+    return true;
+  });
+}
+
 }  // namespace stoker::jpeg

@@ -44,4 +44,8 @@ class SeekIndex;
 // one only if check_entropy_hook() has passed.
 Pixels decode(std::span<const uint8_t> bytes, const Request& request, SeekIndex* index, const Allocate& allocate);
 
+// Whether the index knows the file to be sound, after a pass over its codes if it is new. If not, only decode() can
+// tell. Throws SampleError for a broken header.
+bool check(std::span<const uint8_t> bytes, SeekIndex* index, const Allocate& allocate);
+
 }  // namespace stoker::jpeg

@@ -32,6 +32,7 @@ class BatchContext:
         priority: The batch's priority in the thread pool, where lower goes first. None runs it on the calling thread.
         poll: Raises if the batch has been cancelled.
         map: Like the built-in, but perhaps on several threads, for Python code that releases the GIL.
+        allocate: Gets the number and the size in bytes of an output of a segment, and may give the memory for it.
         clips: If the rows are video frames, the index of each row's clip.
         active: A mask of the rows that have not failed.
     """
@@ -47,6 +48,7 @@ class BatchContext:
     max_pixels: int = DEFAULT_MAX_PIXELS
     decode_options: DecodeOptions = DEFAULT_DECODE_OPTIONS
     clips: Array | None = None
+    allocate: Callable[[int, int], Array | None] | None = None
     failures: dict[int, Failure] = field(default_factory=dict)
     active: Array = field(init=False)
 

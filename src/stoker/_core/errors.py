@@ -35,3 +35,8 @@ class UnfitSampleError(DataError, ValueError):
 
 class BadSampleError(Exception):
     """Raised by code that sees a sample's bytes but not its name. The runtime turns it into a `DataError`."""
+
+
+class TooManyPixelsError(BadSampleError):
+    def __init__(self, width: int, height: int, max_pixels: int) -> None:
+        super().__init__(f"too many pixels: {width} x {height} is more than max_pixels={max_pixels}")

@@ -13,6 +13,7 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.context import BatchContext
+from stoker._core.decode_options import DEFAULT_DECODE_OPTIONS, DecodeOptions
 
 # Idle buffers age by ticks, and must last while a batch of results is collected.
 _CALLS_PER_TICK = 256
@@ -40,6 +41,11 @@ def use_context_options(options: dict[str, Any]) -> Iterator[None]:
         _options.reset(token)
 
 
+def get_decode_options() -> DecodeOptions:
+    options: DecodeOptions = (_options.get() or {}).get("decode_options", DEFAULT_DECODE_OPTIONS)
+    return options
+
+
 def make_sample_context() -> BatchContext:
     """For one sample, on the calling thread."""
     workers = _get_workers(0)
@@ -52,4 +58,6 @@ def make_batch_context(positions: Array, threads: int) -> BatchContext:
     """For the images of a batched tensor, which threads can share."""
     parallel = threads > 1 and len(positions) > 1
     (workers := _get_workers(threads * parallel)).tick()
-    return BatchContext(len(positions), _ZERO, _ZERO, positions, workers, 0 if parallel else None)
+    return BatchContext(
+        len(positions), _ZERO, _ZERO, positions, workers, 0 if parallel else None, **_options.get() or {}
+    )

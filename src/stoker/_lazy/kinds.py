@@ -3,12 +3,10 @@
 import enum
 import functools
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import PIL.Image
-
-from stoker._core.batch import Array
 
 T = TypeVar("T")
 
@@ -43,13 +41,6 @@ _TYPED = {
 }
 
 
-class ImageFile(NamedTuple):
-    """Stands for an RGB PIL image in a sample, so that the program decodes only the window that it uses."""
-
-    path: str
-    content: Array
-
-
 def cache_by_class(function: Callable[[type], T]) -> Callable[[type], T]:
     """Caches a function of a class, which every call of a transform needs."""
     return functools.lru_cache(maxsize=1024)(function)
@@ -64,6 +55,6 @@ def own_kind(cls: type) -> Kind | None:
 def kind_of_class(cls: type) -> Kind:
     if any((base.__module__, base.__name__) == ("torch", "Tensor") for base in cls.__mro__):
         return next(filter(None, map(own_kind, cls.__mro__)), Kind.TENSOR)
-    if issubclass(cls, PIL.Image.Image | ImageFile):
+    if issubclass(cls, PIL.Image.Image):
         return Kind.PIL
     return Kind.ARRAY if issubclass(cls, np.ndarray) else Kind.OTHER

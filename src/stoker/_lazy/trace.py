@@ -41,6 +41,7 @@ class Trace:
     Attributes:
         count: The vectors' length so far.
         gpu: The index of the GPU that the program uses, if any.
+        names: The outermost names that `named` has been given.
     """
 
     def __init__(self, rows: Rows = "sample", numbers: Column | None = None) -> None:
@@ -49,6 +50,8 @@ class Trace:
         self._pool: Tensor | None = None
         self._origin = current_scope().origin
         self.gpu: int | None = None
+        self.names: list[str] = []
+        self._depth = 0
 
     def use_gpu(self, gpu: int) -> None:
         """All that is traced after this call asks for that GPU."""
@@ -99,10 +102,13 @@ class Trace:
         scope = current_scope()
         outer = scope.origin
         scope.origin = Node(Operator(name, _row_numbers), self._origin.inputs if self._origin else (), {})
+        self.names += [] if self._depth else [name]
+        self._depth += 1
         try:
             with prefix_errors(name):
                 yield
         finally:
+            self._depth -= 1
             scope.origin = outer
 
 

@@ -4,7 +4,7 @@ from collections import OrderedDict, defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
-from stoker._lazy.kinds import ImageFile, Kind, kind_of_class
+from stoker._lazy.kinds import Kind, kind_of_class
 
 _MAPPINGS = (dict, OrderedDict, defaultdict)
 _SEQUENCES = (tuple, list, deque)
@@ -23,7 +23,7 @@ def _walk(value: Any, leaves: list[Any], packing: bool, inner: bool = True) -> A
     if cls in _MAPPINGS:
         factory = (value.default_factory,) if cls is defaultdict else ()
         structure = cls, tuple([_walk(item, leaves, packing) for item in value.values()]), tuple(value), factory
-    elif cls in _SEQUENCES or (isinstance(value, tuple) and hasattr(cls, "_fields") and cls is not ImageFile):
+    elif cls in _SEQUENCES or (isinstance(value, tuple) and hasattr(cls, "_fields")):
         structure = cls, tuple([_walk(item, leaves, packing) for item in value]), None, ()
     else:
         leaves.append(value)

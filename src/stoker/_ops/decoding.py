@@ -7,7 +7,6 @@ their pixels in place.
 import math
 import os
 import struct
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -17,7 +16,7 @@ from stoker import _native
 from stoker._core.batch import Array, Batch, as_int64
 from stoker._core.context import BatchContext, Failure
 from stoker._core.enums import NUMPY_TYPES, DType
-from stoker._core.errors import BadSampleError
+from stoker._core.errors import BadSampleError, TooManyPixelsError
 from stoker._core.profile import PYTHON_DECODING, wrap_timed
 from stoker._io.codecs.seek_index import start_seek_index
 from stoker._ir.columns import CONTEXT, Column, attribute, calculate
@@ -77,7 +76,7 @@ def _open(
 
     if pixels is not None:
         for row in np.flatnonzero(height * width > context.max_pixels).tolist():
-            cause = f"too many pixels: {width[row]} x {height[row]} is more than max_pixels={context.max_pixels}"
+            cause = str(TooManyPixelsError(width[row], height[row], context.max_pixels))
             context.fail(row, Failure(origin, cause))
             orientation[row] = 0
     if not orientation.all():
@@ -90,18 +89,26 @@ def _open(
     return images
 
 
-def _decode_cached(context: BatchContext, file: Array, variant: _Variant, decode: Callable[..., Array]) -> Array:
-    """Calls `decode(file, *variant)`, unless the image cache has the result. An entry is the shape, then the pixels."""
-    if (cache := context.decode_options.image_cache) is None:
-        return decode(file, *variant)
+def decode_with_pillow(context: BatchContext, file: Array, variant: _Variant) -> Array:
+    """Decodes a whole image, unless the image cache has it. An entry is the shape, then the pixels."""
+    from stoker._io.codecs import pillow as pillow_codec
+
     upright, color, dtype = variant
+
+    def decode() -> Array:
+        name = _PILLOW_COLORS[color]
+        image = pillow_codec.decode(file, color=name, adjust_orientation=upright, max_pixels=context.max_pixels)
+        return pillow_codec.to_dtype(image, dtype)
+
+    if (cache := context.decode_options.image_cache) is None:
+        return decode()
     variant_id = NUMPY_TYPES.index(dtype) * 8 + color * 2 + upright
     key = _native.fingerprint(_native.address_of(file), file.nbytes, variant_id)
     if address := cache.find(key):
         shape = _SHAPE.unpack(_native.Memory(address, _SHAPE.size, cache))
         pixels: Any = _native.Memory(address + _SHAPE.size, math.prod(shape) * dtype.itemsize, cache)
         return np.ndarray(shape, dtype, pixels)
-    image = decode(file, *variant)
+    image = decode()
     cache.insert(key, _SHAPE.pack(*image.shape), _native.address_of(image), image.nbytes)
     return image
 
@@ -119,11 +126,6 @@ def _open_with_pillow(
         return
     from stoker._io.codecs import pillow as pillow_codec  # most data sets never need it, and importing it takes a while
 
-    def decode(data: Array, upright: bool, color: DecodedColor, dtype: DType) -> Array:
-        name = _PILLOW_COLORS[color]
-        image = pillow_codec.decode(data, color=name, adjust_orientation=upright, max_pixels=context.max_pixels)
-        return pillow_codec.to_dtype(image, dtype)
-
     def open_one(row: int) -> None:
         context.poll()
         data = files.sample(row).reshape(-1)
@@ -131,7 +133,7 @@ def _open_with_pillow(
             if pixels is None:
                 shape: tuple[int, ...] = pillow_codec.peek(data, adjust_orientation=upright)
             else:
-                image = _decode_cached(context, data, (upright, *pixels), decode)
+                image = decode_with_pillow(context, data, (upright, *pixels))
                 images.owners.append(image)
                 images.address[row], images.size[row], shape = _native.address_of(image), image.nbytes, image.shape
             images.height[row], images.width[row], images.channels[row] = shape

@@ -74,6 +74,7 @@ class Launcher:
         """`allocate` gets an output's number and its size in bytes, and may give the memory for it."""
         rows = context.rows
         priority = None if self._light else context.priority
+        allocate = allocate or context.allocate
         profile = this_thread.profile
         counters = profile and profile.get_counters(self._activities)
         arguments = self._program, rows, context.active, [*columns], priority, context.poll, allocate, counters

@@ -147,7 +147,7 @@ def decode_no_finer_than_needed(graph: Graph) -> None:
     readers = graph.readers()
     tensors = graph.tensors()
     for image in tensors:
-        if not isinstance(decode := image.primitive, Decode):
+        if not isinstance(decode := image.primitive, Decode) or not is_known(decode.tiles, 0):
             continue
         ends: set[Tensor | None] = set()
         for reader in readers[image]:

@@ -27,7 +27,7 @@ from PIL import (
     TiffImagePlugin,
 )
 
-from stoker._core.errors import BadSampleError
+from stoker._core.errors import BadSampleError, TooManyPixelsError
 
 _File = TypeVar("_File", bound=ImageFile.ImageFile)
 _Tag = ExifTags.Base
@@ -69,9 +69,7 @@ def decode(
     """Returns a file's first frame as HWC: uint8, full-range uint16 for deeper files, or float32 as stored."""
     with _open(data) as header:
         if header.height * header.width > max_pixels:
-            raise BadSampleError(
-                f"too many pixels: {header.width} x {header.height} is more than max_pixels={max_pixels}"
-            )
+            raise TooManyPixelsError(header.width, header.height, max_pixels)
         pixels = _to_color(header.load(), color)
         return np.ascontiguousarray(_apply_orientation(pixels, header.orientation) if adjust_orientation else pixels)
 

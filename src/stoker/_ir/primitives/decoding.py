@@ -30,6 +30,7 @@ class Decode(Primitive):
     fast_idct: bool
     cache: Planned = 0  # the address of a `ContentStore` for whole decoded JPEGs
     reduction: Planned = 1  # 2, 4 or 8 divide a JPEG's sides, rounding up; `extent` and `start` count what remains
+    tiles: Planned = 0  # the address of a `TileCache`, which keeps the window for other views of the image
 
 
 Decoder = Callable[[Sequence[Planned], Sequence[Planned]], Column]

@@ -9,16 +9,17 @@ import numpy as np
 from stoker._core.batch import Batch
 from stoker._core.context import BatchContext
 from stoker._core.errors import UnreadableImageError
-from stoker._frontends.vision.tracing.chains import decode_image_files, find_graph_break
 from stoker._frontends.vision.tracing.foreign import call_step
-from stoker._frontends.vision.tracing.inputs import trace_image_file
+from stoker._frontends.vision.tracing.inputs import make_pil_tracer
 from stoker._io.listing.file_index import index_files
 from stoker._io.readers.files import FileSource
-from stoker._ir.primitives import Tensor
+from stoker._ir.primitives import DecodedColor, Tensor
 from stoker._ir.tensors import TensorType
 from stoker._lazy.contexts import make_sample_context
-from stoker._lazy.kinds import ImageFile
+from stoker._lazy.image.image import LazyImage
+from stoker._lazy.image.strict import open_strictly
 from stoker._lazy.tracers import Tracer
+from stoker._ops.decoding import decode_image
 
 
 class SampleReader(Protocol):
@@ -47,23 +48,20 @@ class _ImageFiles:
         return [contents], failures
 
     def make_tracer(self, *fetched: Tensor) -> Tracer:
-        return trace_image_file(fetched[0])
+        pixels = decode_image(fetched[0], DecodedColor.RGB, np.dtype(np.uint8), upright=False, fast_idct=False)
+        return make_pil_tracer(pixels, "RGB", 0)
 
 
 IMAGE_FILES: SampleReader = _ImageFiles()
 
 
-def read_image_file(path: str | os.PathLike[str]) -> ImageFile:
+def read_image_file(path: str | os.PathLike[str]) -> LazyImage:
     contents, failures = _read_files(make_sample_context(), [name := os.fspath(path)])
     if failures:
         raise UnreadableImageError(name, failures[0])
-    return ImageFile(name, contents.sample(0))
+    return open_strictly(contents.sample(0), name)
 
 
 def apply_transform(transform: Callable[..., Any] | None, *sample: Any) -> Any:
-    """Calls the transform, if any. Only stoker's own get an `ImageFile`: for others it is decoded to a PIL image."""
-    if transform is not None and find_graph_break(transform) is None:
-        return transform(*sample)
-    sample = tuple(map(decode_image_files, sample[:1])) + sample[1:]
     given = sample if len(sample) > 1 else sample[0]
     return given if transform is None else call_step(transform, given, len(sample) > 1)

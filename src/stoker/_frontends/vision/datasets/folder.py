@@ -9,7 +9,7 @@ import PIL.Image
 
 from stoker._core.stored import stored_as
 from stoker._frontends.vision.datasets.base import Function, StandardTransform, VisionDataset, describe_override
-from stoker._frontends.vision.datasets.files import apply_transform, read_image_file
+from stoker._frontends.vision.datasets.files import read_image_file
 from stoker._frontends.vision.datasets.scan import list_visible, scan_classes
 
 IMG_EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
@@ -31,8 +31,7 @@ def is_image_file(filename: str) -> bool:
 
 def pil_loader(path: _Path) -> PIL.Image.Image:
     """The file as an RGB image. As in Pillow, it is not turned by its EXIF tag; 16-bit grey is scaled."""
-    image: PIL.Image.Image = apply_transform(None, read_image_file(path))
-    return image
+    return read_image_file(path)
 
 
 default_loader = pil_loader
@@ -175,7 +174,7 @@ class DatasetFolder(VisionDataset):
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         path, target = self._samples()[index]
-        sample = read_image_file(path) if self.loader is pil_loader else self.loader(path)
+        sample = self.loader(path)
         return StandardTransform(self.transform, self.target_transform)(sample, target)
 
     def __len__(self) -> int:

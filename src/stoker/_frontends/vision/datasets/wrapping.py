@@ -7,31 +7,19 @@ from typing import Any
 import numpy as np
 import torch
 
-from stoker._core.errors import BadSampleError, UnfitSampleError, UnreadableImageError
+from stoker._core.errors import UnfitSampleError
 from stoker._core.stored import stored_as
 from stoker._frontends.vision import tv_tensors
 from stoker._frontends.vision.datasets.base import VisionDataset, describe_override
 from stoker._frontends.vision.datasets.coco import CocoCaptions, CocoDetection, transform_with_target
 from stoker._frontends.vision.datasets.folder import DatasetFolder
 from stoker._frontends.vision.queries import query_size
-from stoker._io.codecs import pillow as pillow_codec
 from stoker._io.formats.coco_json import read_box, read_integer, read_outlines
 from stoker._io.formats.coco_runs import read_runs
-from stoker._lazy.kinds import ImageFile
 
 _DEFAULT_KEYS = ("image_id", "boxes", "labels")
 _KEYS = (*_DEFAULT_KEYS, "masks", "segmentation", "area", "iscrowd", "bbox", "category_id")
 _MAX_COORDINATE = 2**20
-
-
-def _size_of(image: Any) -> tuple[int, int]:
-    if not isinstance(image, ImageFile):
-        return query_size([image])
-    try:
-        height, width, _ = pillow_codec.peek(image.content, adjust_orientation=False)
-    except BadSampleError as error:
-        raise UnreadableImageError(image.path, str(error)) from None
-    return height, width
 
 
 def _decode_mask(segmentation: Any, size: tuple[int, int]) -> Any:
@@ -78,7 +66,7 @@ class _TypedCoco(CocoDetection):
         plain.ids = self.ids
         replaced = describe_override(plain, CocoDetection, "__getitem__")
         image, annotations = plain[index] if replaced else (plain._image(index), plain._target(index))
-        size = _size_of(image)
+        size = query_size([image])
         try:
             target = {
                 key: self.ids[index] if key == "image_id" else _make_target_field(key, annotations, size)

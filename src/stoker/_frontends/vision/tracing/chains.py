@@ -1,9 +1,11 @@
 """Runs a list of transforms: each run of our own as one program, and whatever lies between on real values."""
 
 import functools
+from collections import OrderedDict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from stoker._compiler.cache import ProgramCache
@@ -13,8 +15,8 @@ from stoker._frontends.vision.tracing.inputs import as_plain_tensor, signature_o
 from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._frontends.vision.tracing.programs import CompiledFunction, choose_rows, is_batch
 from stoker._lazy.guards import Guard
-from stoker._lazy.kinds import PIXELS, ImageFile, Kind, cache_by_class
-from stoker._lazy.programs import Signature
+from stoker._lazy.image.image import LazyImage
+from stoker._lazy.kinds import PIXELS, Kind, cache_by_class
 from stoker._lazy.trace import Rows, current_trace
 from stoker._lazy.tracers import GraphBreak, kind_of
 from stoker._lazy.trees import flatten, unflatten
@@ -143,6 +145,19 @@ def make_guard(*steps: Any) -> Guard:
     return Guard([*members, *lists], shallow=_MODULE_INTERNALS)
 
 
+def _copy_settings(value: Any) -> Any:
+    """Copies our transforms, and the containers and arrays in them. All else is shared."""
+    if isinstance(value, Fusable | torch.nn.ModuleList):
+        twin = object.__new__(type(value))
+        vars(twin).update({name: _copy_settings(item) for name, item in vars(value).items() if name != "_chain"})
+        return twin
+    if type(value) in (dict, OrderedDict):
+        return type(value)((key, _copy_settings(item)) for key, item in value.items())
+    if type(value) in (list, tuple):
+        return type(value)(map(_copy_settings, value))
+    return value.clone() if isinstance(value, torch.Tensor) else value.copy() if type(value) is np.ndarray else value
+
+
 class FusedRange(NamedTuple):
     """A program, if any, for the steps before `end`. If that is not the last, `reason` says why it is left out."""
 
@@ -165,19 +180,6 @@ def get_chain(owner: Fusable) -> "Chain":
     return chain
 
 
-def decode_image_files(sample: Any) -> Any:
-    """For code that needs real PIL images."""
-    leaves, structure = flatten(sample)
-    if not any(type(leaf) is ImageFile for leaf in leaves):
-        return sample
-    return unflatten([_decoder()([leaf]) if type(leaf) is ImageFile else leaf for leaf in leaves], structure)
-
-
-@functools.cache
-def _decoder() -> CompiledFunction:
-    return CompiledFunction(lambda leaves: leaves[0], [Signature(ImageFile)], "sample")
-
-
 class Chain:
     """What a call of `owner` does: its parts if it is a sequence of them, or else itself."""
 
@@ -195,12 +197,15 @@ class Chain:
     def _compile(self, start: int, structure: Hashable, signatures: Any, rows: Rows, several: bool) -> FusedRange:
         end = next((at for at in range(start, len(self._steps)) if self._graph_breaks[at]), len(self._steps))
         reached, reason = start, ""
+        # A lazy image traces its steps again when it needs its pixels, and the user may have changed them by then.
+        is_lazy = any(signature.type is LazyImage for signature in signatures)
+        steps = _copy_settings(self._steps) if is_lazy else self._steps
 
         def define(leaves: list[Any]) -> Any:
             nonlocal reached
             sample = unflatten(leaves, structure)
             for reached in range(start, end):
-                sample = _trace_step(self._steps[reached], sample, several)
+                sample = _trace_step(steps[reached], sample, several)
             return sample
 
         while end > start:
@@ -248,11 +253,10 @@ class Chain:
                     sample = program(leaves)
                 if at == len(steps):
                     break
-            sample = decode_image_files(sample) if at == 0 else sample
             if steps[at] is self._owner:
                 sample = self._owner._run(sample, several)
             else:
                 call = self._call_for_each if self._per_sample else apply
                 sample = call_timed(self._activities[at], call, steps[at], sample, several)
             at += 1
-        return sample if steps else decode_image_files(sample)
+        return sample

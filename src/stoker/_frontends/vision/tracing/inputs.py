@@ -12,18 +12,17 @@ from stoker._core.batch import Batch
 from stoker._frontends.vision.tracing.devices import gpu_of
 from stoker._frontends.vision.tracing.dtypes import TORCH_TYPES, WORKING_TYPES, TorchImageTracer
 from stoker._ir.columns import Column, entry
-from stoker._ir.primitives import MAX_AXES, DecodedColor, Tensor
+from stoker._ir.primitives import MAX_AXES, Tensor
 from stoker._ir.scope import current_scope
 from stoker._ir.tensors import TensorType, crop_view, load_batch
 from stoker._ir.terms import evaluate_term, saturate_cast
 from stoker._lazy import pillow
-from stoker._lazy.kinds import ImageFile, Kind, kind_of_class
+from stoker._lazy.image.image import LazyImage
+from stoker._lazy.kinds import Kind, kind_of_class
 from stoker._lazy.programs import Signature
 from stoker._lazy.tracers import ImageTracer, PointsTracer, Tracer, layout_of
-from stoker._ops.decoding import decode_image
 
 _FROM_NUMPY = TORCH_TYPES | {np.dtype("f2"): torch.float16}
-_BYTES = TensorType(np.dtype(np.uint8), (None,), "")
 # Rewrites add axes of their own.
 _MOST_AXES = MAX_AXES - 1
 
@@ -52,7 +51,8 @@ def signature_of(value: Any) -> Signature:
     if kind in _PASSED_ON:
         return Signature(cls)
     if kind is _PIL:
-        return Signature(cls) if cls is ImageFile else Signature(PIL.Image.Image, details=value.mode)
+        is_lazy = isinstance(value, LazyImage) and value._get_recipe() is not None
+        return Signature(LazyImage if is_lazy else PIL.Image.Image, details=value.mode)
     if kind is _ARRAY:
         dtype = _FROM_NUMPY.get(value.dtype, value.dtype)
         return Signature(np.ndarray, dtype, value.ndim, value.shape[-1] if value.ndim == 3 else 1, True)
@@ -70,22 +70,17 @@ def signature_of(value: Any) -> Signature:
     return Signature(cls, tensor.dtype, ndim, tensor.shape[-3], interleaved, gpu=gpu)
 
 
-def trace_image_file(content: Tensor, like: int = 0) -> ImageTracer:
-    tensor = decode_image(content, DecodedColor.RGB, np.dtype(np.uint8), upright=False, fast_idct=False)
-    return TorchImageTracer(
-        type=PIL.Image.Image, like=like, tensor=tensor, dtype=torch.uint8, interleaved=True, mode="RGB"
-    )
+def make_pil_tracer(pixels: Tensor, mode: str, like: int) -> ImageTracer:
+    dtype = _FROM_NUMPY[pixels.dtype]
+    return TorchImageTracer(type=PIL.Image.Image, like=like, tensor=pixels, dtype=dtype, interleaved=True, mode=mode)
 
 
-def _make_pil_tracer(mode: str, batch: Column, like: int) -> ImageTracer:
+def _load_pil_image(mode: str, batch: Column, like: int) -> ImageTracer:
     dtype = pillow.element_type(mode)
     tensor = load_batch(batch, TensorType(dtype, (None, None, pillow.stored_channels(mode)), "HWC"))
     if mode == "RGB":
         tensor = crop_view(tensor, {2: (0, 3)})
-    torch_type = _FROM_NUMPY[dtype]
-    return TorchImageTracer(
-        type=PIL.Image.Image, like=like, untouched=True, tensor=tensor, dtype=torch_type, interleaved=True, mode=mode
-    )
+    return make_pil_tracer(tensor, mode, like).replace(untouched=True)
 
 
 def _find_refusal(signature: Signature, kind: Kind, ndim: int) -> Exception | None:
@@ -107,10 +102,8 @@ def make_tracer(signature: Signature, like: int, contents: Column, extra: Column
     kind, ndim = kind_of_class(cls), ndim - batched
     if kind in _PASSED_ON:
         return Tracer(type=cls, like=like, untouched=True)
-    if cls is ImageFile:
-        return trace_image_file(load_batch(contents, _BYTES), like)
     if kind is _PIL:
-        return _make_pil_tracer(str(details), contents, like)
+        return _load_pil_image(str(details), contents, like)
     if refusal := _find_refusal(signature, kind, ndim):
         return Tracer(type=cls, like=like, untouched=True, refusal=refusal)
     if kind is _BOXES or kind is _KEYPOINTS:
@@ -150,7 +143,7 @@ def _arrange(pixels: Any, signature: Signature, batched: bool) -> Any:
 def read_input(value: Any, signature: Signature, batched: bool) -> tuple[Any, Any]:
     kind = kind_of_class(signature.type)
     if kind is _PIL:
-        array = value.content if signature.type is ImageFile else pillow.array_of(value)
+        array = pillow.array_of(value)
     elif kind is _ARRAY:
         array = value[..., None] if value.ndim == 2 else value
     elif kind is _BOXES or kind is _KEYPOINTS:

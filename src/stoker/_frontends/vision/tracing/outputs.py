@@ -15,6 +15,8 @@ from stoker._ir.primitives import Copy, Load, Tensor
 from stoker._ir.scope import current_scope
 from stoker._ir.terms import evaluate_term, saturate_cast
 from stoker._lazy import pillow
+from stoker._lazy.image.image import LazyImage
+from stoker._lazy.image.recipes import CHANNELS, Recipe
 from stoker._lazy.kinds import TENSORS, Kind, kind_of_class
 from stoker._lazy.programs import Builder
 from stoker._lazy.tracers import ImageTracer, PointsTracer, Tracer
@@ -64,6 +66,10 @@ def to_torch(array: Any, pixels: ImageTracer) -> torch.Tensor:
 
 def to_user_value(array: Any, pixels: ImageTracer, like: object) -> Any:
     """What torchvision would give, from the outgoing tensor of one sample, or of a batched tensor's images."""
+    if pixels.kind is Kind.PIL and isinstance(like, LazyImage) and like._recipe and pixels.mode in CHANNELS:
+        recipe = Recipe.from_array(array, pixels.mode)
+        recipe.palette, recipe.path = like._recipe.palette, like._recipe.path
+        return like._derive(recipe)
     if pixels.kind is Kind.PIL:
         return pillow.image_of(array, str(pixels.mode), like)
     if pixels.kind is Kind.ARRAY:
@@ -85,7 +91,7 @@ class Outputs:
         if not isinstance(result, Tracer):
             return lambda leaves, batches, planned: result
         like, cls = result.like, result.type
-        if result is self._inputs[like] and result.untouched:
+        if result is self._inputs[like]:
             return lambda leaves, batches, planned: leaves[like]
         if result.untouched and (result.kind | self._inputs[like].kind) in TENSORS:
             gpu = result.gpu

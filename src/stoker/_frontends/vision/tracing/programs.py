@@ -8,11 +8,11 @@ import torch
 
 from stoker._core.context import BatchContext
 from stoker._frontends.vision.tracing.draws import draw_from_torch
-from stoker._frontends.vision.tracing.inputs import as_plain_tensor, make_tracer, read_input
+from stoker._frontends.vision.tracing.inputs import as_plain_tensor, make_pil_tracer, make_tracer, read_input
 from stoker._frontends.vision.tracing.outputs import Outputs
-from stoker._lazy.contexts import make_batch_context, make_sample_context
+from stoker._lazy.contexts import make_batch_context
 from stoker._lazy.kinds import POINTS, Kind, kind_of_class
-from stoker._lazy.programs import NUMBER, Signature, TracedFunction
+from stoker._lazy.programs import Signature, TracedFunction
 from stoker._lazy.trace import Rows
 
 _BATCH_AXES = {Kind.TENSOR: 4, Kind.IMAGE: 4, Kind.VIDEO: 5}
@@ -39,14 +39,13 @@ def choose_rows(leaves: Sequence[Any], signatures: Sequence[Signature], per_samp
 
 class CompiledFunction(TracedFunction):
     _make_tracer = staticmethod(make_tracer)
+    _make_pil_tracer = staticmethod(make_pil_tracer)
     _read_input = staticmethod(read_input)
     _make_outputs = staticmethod(Outputs)
     _draw_uniform = staticmethod(draw_from_torch)
 
-    def _make_context(self, leaves: Sequence[Any]) -> BatchContext:
-        lengths = self._batched and {len(as_plain_tensor(leaves[at])) for at, kind in self._used if kind is not NUMBER}
-        if not lengths:
-            return make_sample_context()
+    def _make_batch_context(self, values: Sequence[Any]) -> BatchContext:
+        lengths = {len(as_plain_tensor(value)) for value in values}
         if len(lengths) > 1:
             raise ValueError(f"Compose: with per_sample=True, all inputs need one length, not {sorted(lengths)}")
         rows = lengths.pop()

@@ -1,0 +1,67 @@
+"""Makes `PIL.Image.open` give lazy images, for a while and on one thread."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import PIL.Image
+
+from stoker._lazy.image.files import FORMATS, make_lazy
+
+_is_on: ContextVar[bool] = ContextVar("lazy_images", default=False)
+
+
+class _LazyOpener:
+    """Wraps a plug-in's entry in Pillow's registry, so it also serves code that imported `open` by name."""
+
+    def __init__(self, factory: Callable[..., Any]) -> None:
+        self.factory = factory
+
+    def __call__(self, file: Any, filename: Any) -> Any:
+        image = self.factory(file, filename)
+        return make_lazy(image) if _is_on.get() else image
+
+
+class _Patches:
+    """Installed for as long as any thread wants them."""
+
+    def __init__(self) -> None:
+        self._users, self._lock = 0, threading.Lock()
+        os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.Lock()))
+
+    def acquire(self) -> None:
+        with self._lock:
+            self._users += 1
+            if self._users == 1:
+                from PIL import WebPImagePlugin  # noqa: F401 (it registers itself)
+
+                PIL.Image.preinit()
+                for name in PIL.Image.OPEN.keys() & FORMATS:
+                    factory, accept = PIL.Image.OPEN[name]
+                    PIL.Image.OPEN[name] = _LazyOpener(factory), accept
+
+    def release(self) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                for name, (factory, accept) in list(PIL.Image.OPEN.items()):
+                    if isinstance(factory, _LazyOpener):
+                        PIL.Image.OPEN[name] = factory.factory, accept
+
+
+_patches = _Patches()
+
+
+@contextmanager
+def use_lazy_images() -> Iterator[None]:
+    """Other threads go on getting plain images, and Pillow is as it was afterwards."""
+    _patches.acquire()
+    token = _is_on.set(True)
+    try:
+        yield
+    finally:
+        _is_on.reset(token)
+        _patches.release()

@@ -1,0 +1,59 @@
+"""Records, for `explain()`, what a data set's calls fused and what forced pixels."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Literal, NamedTuple
+
+from stoker._core.callers import find_user_line
+
+# A data set that makes new transforms for each sample must not fill the memory.
+_MAX_EVENTS = 256
+
+
+class Event(NamedTuple):
+    kind: Literal["fused", "forced"]
+    what: str
+    location: str
+    advice: str = ""
+
+
+class Report:
+    """Each distinct event, in the order of its first occurrence."""
+
+    def __init__(self) -> None:
+        self._seen: set[Hashable] = set()
+        self._new: list[Event] = []
+
+    def add(self, key: Hashable, describe: Callable[[], Event]) -> None:
+        if key not in self._seen and len(self._seen) < _MAX_EVENTS:
+            self._seen.add(key)
+            self._new.append(describe())
+
+    def take_new(self) -> list[Event]:
+        new, self._new = self._new, []
+        return new
+
+
+_current: ContextVar[Report | None] = ContextVar("report", default=None)
+current_report = _current.get
+
+
+@contextmanager
+def report_to(report: Report) -> Iterator[None]:
+    token = _current.set(report)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def report_fused(program: Hashable, names: Callable[[], list[str]]) -> None:
+    if (report := current_report()) is not None:
+        report.add(program, lambda: Event("fused", ", ".join(names()), find_user_line()))
+
+
+def report_forced(what: str, advice: str) -> None:
+    if (report := current_report()) is not None:
+        event = Event("forced", what, find_user_line(), advice)
+        report.add(event, lambda: event)
