@@ -16,7 +16,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stoker._ops.arguments import Kind
+from stoker._ops.arguments import ArgumentKind
 from stoker._ops.declaration import Operator
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -72,7 +72,7 @@ def list_exports() -> list[Export]:
     ]
 
 
-def _format_argument_type(kind: Kind) -> str:
+def _format_argument_type(kind: ArgumentKind) -> str:
     options = [kind.shown]
     if kind.many:
         options += [f"Sequence[{kind.shown}]", *["NDArray[Any]"] * (kind.shown in ("int", "float"))]

@@ -1,4 +1,4 @@
-// Shifts of the hue of HSV. ShiftHue, in stoker._ir.primitives.tones, defines the results.
+// Shifts of the hue of HSV. ShiftHue, in stoker._ir.primitives.pointwise, defines the results.
 #pragma once
 
 #include "kernels/kernels.h"

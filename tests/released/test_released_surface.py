@@ -178,3 +178,8 @@ def test_which_headers_are_compatible(old, new, breaks):
 def test_which_commands_are_compatible(current, breaks):
     released = parse("$ s: command\n$ s --a: argument | default=1 | choices=x y")
     assert bool(other_breaks(released, parse(f"$ s: command\n{current}"))) == breaks
+
+
+def test_the_names_that_torchvisions_modules_import_are_there_too():
+    assert stoker.datasets.folder.VisionDataset is stoker.datasets.VisionDataset
+    assert stoker.transforms.autoaugment.InterpolationMode is stoker.transforms.InterpolationMode

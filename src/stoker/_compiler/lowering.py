@@ -44,7 +44,7 @@ def compile_stage(
         data: The nodes whose results depend on the samples' contents.
         has_kernel: Tells whether the GPU can compute a tensor. None compiles for the CPU only.
     """
-    with Scope(share_tensors=optimize, gpu_index=gpu_index).entered() as scope:
+    with Scope(share_tensors=optimize, gpu_index=gpu_index).enter() as scope:
         inputs = [Column(None, from_data=port.node in data) for port in stage.inputs]
         tensors = {
             port: load_batch(batch, kind) for port, batch, kind in zip(stage.inputs, inputs, types, strict=True) if kind

@@ -51,7 +51,7 @@ class Branch(NamedTuple):
     predicate: Port
     taken: bool
 
-    def lineage(self) -> Iterator["Branch"]:
+    def list_ancestors(self) -> Iterator["Branch"]:
         """This branch and the branches that enclose it, innermost first."""
         branch: Branch | None = self
         while branch is not None:
@@ -89,12 +89,15 @@ class Node:
         """The branches that define one of its operands but do not enclose it. A merge reports none."""
         if self.operator.name == MERGE:
             return []
-        own = [None, *(self.branch.lineage() if self.branch else ())]
+        own = [None, *(self.branch.list_ancestors() if self.branch else ())]
         return [branch for port in self.operands() if (branch := port.node.branch) and branch not in own]
 
     def ports_read(self) -> list[Port]:
         branches = [self.branch, *self.find_foreign_branches()]
-        return [*self.operands(), *(outer.predicate for branch in branches if branch for outer in branch.lineage())]
+        return [
+            *self.operands(),
+            *(outer.predicate for branch in branches if branch for outer in branch.list_ancestors()),
+        ]
 
     def sources(self) -> list["Node"]:
         return [port.node for port in self.ports_read()]

@@ -44,7 +44,7 @@ class Scope:
         return made
 
     @contextmanager
-    def entered(self) -> Iterator["Scope"]:
+    def enter(self) -> Iterator["Scope"]:
         token = _current.set(self)
         try:
             with np.errstate(all="ignore"):

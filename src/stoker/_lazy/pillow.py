@@ -44,7 +44,7 @@ def _rgb_memory(image: PIL.Image.Image, size: int) -> Any:
     return image.tobytes("raw", "RGBX") if size else b""
 
 
-def array_of(image: PIL.Image.Image) -> Array:
+def to_array(image: PIL.Image.Image) -> Array:
     """With `stored_channels`. It may be the image's own memory."""
     width, height = image.size
     if image.mode == "RGB":
@@ -54,7 +54,7 @@ def array_of(image: PIL.Image.Image) -> Array:
     return array.view(np.uint8) != 0 if image.mode == "1" else array
 
 
-def image_of(array: Array, mode: str, like: object) -> PIL.Image.Image:
+def to_image(array: Array, mode: str, like: object) -> PIL.Image.Image:
     """It has the palette and the notes of `like`, if that is an image."""
     size = array.shape[1], array.shape[0]
     stored = array.astype(PIL.ImageMode.getmode(mode).typestr, copy=False)

@@ -38,7 +38,7 @@ def is_number(value: object) -> TypeGuard[Planned]:
 
 
 def for_sample(function: Callable[..., Any], /, *arguments: Planned, **options: Any) -> Computed:
-    """As `calculate`, without the axis of rows. A program that has boxes or key points has one row.
+    """Plans a function of one sample's values, which lack the axis of rows. Programs with boxes have a single row.
 
     The function also runs for a branch that is not taken, so it must not raise for any numbers.
     """

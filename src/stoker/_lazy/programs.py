@@ -76,8 +76,8 @@ class TracedFunction(abc.ABC):
         self._rows, self._batched = rows, rows != "sample"
         columns = [(Column(None, from_data=True), Column(None)) for _ in signatures]
         numbers = Column(None)
-        with Scope(share_tensors=True).entered() as scope, Trace(rows, numbers).entered() as trace:
-            with trace.named("decoding"):
+        with Scope(share_tensors=True).enter() as scope, Trace(rows, numbers).enter() as trace:
+            with trace.attribute_to("decoding"):
                 self._decoding = scope.origin
                 leaves: list[Tracer | Column] = [
                     pair[0] if signature is NUMBER else self._make_tracer(signature, like, *pair, self._batched)

@@ -58,7 +58,7 @@ class Trace:
         self.gpu, scope.gpu_index, scope.on_gpu = gpu, gpu, True
 
     @contextmanager
-    def entered(self) -> Iterator["Trace"]:
+    def enter(self) -> Iterator["Trace"]:
         token = _current.set(self)
         try:
             yield self
@@ -94,7 +94,7 @@ class Trace:
         return attribute(materialize(self._pool), "array"), start
 
     @contextmanager
-    def named(self, name: str) -> Iterator[None]:
+    def attribute_to(self, name: str) -> Iterator[None]:
         """Errors and `explain()` blame what is traced inside on this name."""
         scope = current_scope()
         outer = scope.origin

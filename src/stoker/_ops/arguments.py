@@ -148,7 +148,7 @@ def _describe_options(options: Iterable[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Kind:
+class ArgumentKind:
     """How an argument is checked and passed on.
 
     Attributes:
@@ -206,34 +206,34 @@ class Kind:
 
 
 _PLAIN_KINDS = {
-    bool: Kind(_to_bool, "bool"),
-    int: Kind(_to_int, "int"),
-    float: Kind(_to_float, "float"),
-    str: Kind(_to_str, "str"),
+    bool: ArgumentKind(_to_bool, "bool"),
+    int: ArgumentKind(_to_int, "int"),
+    float: ArgumentKind(_to_float, "float"),
+    str: ArgumentKind(_to_str, "str"),
 }
 
 # For arguments that the operator checks itself, or that only stoker passes.
-Unchecked = Annotated[Any, Kind(lambda value: value, "Any", opaque=True)]
-Path = Annotated[str, Kind(_to_str, "str | PathLike[str]")]
-Paths = Annotated[tuple[str, ...], Kind(_to_str, "str | PathLike[str]", many=True)]
-Strings = Annotated[tuple[str, ...], Kind(_to_str, "str", many=True)]
-Ints = Annotated[tuple[int, ...], Kind(_to_int, "int", many=True)]
-Floats = Annotated[tuple[float, ...], Kind(_to_float, "float", many=True)]
-SampleInt = Annotated[PlannedInt, Kind(_to_int, "int", column_type=np.int64)]
-SampleFloat = Annotated[Planned, Kind(_to_float, "float", column_type=np.float64)]
-SampleInts = Annotated[Vector, Kind(_to_int, "int", many=True, column_type=np.int64)]
-SampleFloats = Annotated[Vector, Kind(_to_float, "float", many=True, column_type=np.float64)]
+Unchecked = Annotated[Any, ArgumentKind(lambda value: value, "Any", opaque=True)]
+Path = Annotated[str, ArgumentKind(_to_str, "str | PathLike[str]")]
+Paths = Annotated[tuple[str, ...], ArgumentKind(_to_str, "str | PathLike[str]", many=True)]
+Strings = Annotated[tuple[str, ...], ArgumentKind(_to_str, "str", many=True)]
+Ints = Annotated[tuple[int, ...], ArgumentKind(_to_int, "int", many=True)]
+Floats = Annotated[tuple[float, ...], ArgumentKind(_to_float, "float", many=True)]
+SampleInt = Annotated[PlannedInt, ArgumentKind(_to_int, "int", column_type=np.int64)]
+SampleFloat = Annotated[Planned, ArgumentKind(_to_float, "float", column_type=np.float64)]
+SampleInts = Annotated[Vector, ArgumentKind(_to_int, "int", many=True, column_type=np.int64)]
+SampleFloats = Annotated[Vector, ArgumentKind(_to_float, "float", many=True, column_type=np.float64)]
 
 
-def kind_of(annotation: Any) -> Kind:
+def kind_of(annotation: Any) -> ArgumentKind:
     origin, parts = get_origin(annotation), get_args(annotation)
     if origin in (Union, types.UnionType):
         return kind_of(parts[0])
     if origin is Annotated:
-        kind = next((part for part in parts if isinstance(part, Kind)), None) or kind_of(parts[0])
+        kind = next((part for part in parts if isinstance(part, ArgumentKind)), None) or kind_of(parts[0])
         return replace(kind, rules=(*kind.rules, *(part for part in parts if isinstance(part, Rule))))
     if origin is Literal:
-        return Kind(_to_choice(parts), f"Literal[{', '.join(map(repr, parts))}]")
+        return ArgumentKind(_to_choice(parts), f"Literal[{', '.join(map(repr, parts))}]")
     if issubclass(annotation, enum.IntEnum):
-        return Kind(_to_member(annotation), annotation.__name__)
+        return ArgumentKind(_to_member(annotation), annotation.__name__)
     return _PLAIN_KINDS[annotation]

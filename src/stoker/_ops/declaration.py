@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from stoker._ir.nodes import Port
 from stoker._ir.primitives import Tensor
 from stoker._ir.tensors import transpose_view
-from stoker._ops.arguments import Kind, kind_of
+from stoker._ops.arguments import ArgumentKind, kind_of
 
 REQUIRED: Any = inspect.Parameter.empty
 _INTERLEAVED = {"CHW": "HWC", "FCHW": "FHWC", "CFHW": "FHWC"}
@@ -32,7 +32,7 @@ def _to_layout(images: Tensor, layout: str) -> Tensor:
 
 
 class Argument(NamedTuple):
-    kind: Kind
+    kind: ArgumentKind
     default: Any
 
 

@@ -10,7 +10,7 @@ from stoker._backends.triton.choice import DeviceChoice
 from stoker._core.batch import Array, Batch
 from stoker._core.errors import DataError
 from stoker._core.profile import Totals
-from stoker._io.readers.sampling import Picks, draw_substitutes
+from stoker._io.readers.sampling import BatchIndices, draw_substitutes
 from stoker._ir.nodes import Node, Port
 from stoker._runtime.provenance import Provenance
 from stoker._runtime.steps.base import Attempt, Step
@@ -81,7 +81,7 @@ class Evaluation:
         if spec.samples is None:
             picks = {node: reader.pick(spec) for node, reader in self._readers.items()}
         else:
-            chosen = Picks(np.full(spec.rows, spec.epoch), spec.offset + np.arange(spec.rows), spec.samples)
+            chosen = BatchIndices(np.full(spec.rows, spec.epoch), spec.offset + np.arange(spec.rows), spec.samples)
             picks = dict.fromkeys(self._readers, chosen)
         self._picked = {node: picked.samples for node, picked in picks.items()}
         self._picked.update((node, np.arange(spec.rows)) for node in self._received)

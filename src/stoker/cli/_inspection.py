@@ -69,7 +69,7 @@ class Inspector:
     def __init__(self) -> None:
         self._workers = _native.Workers(0)
         content = Column(None, from_data=True)
-        with Scope(share_tensors=True).entered() as scope:
+        with Scope(share_tensors=True).enter() as scope:
             image = decode_image(
                 load_batch(content, FileSource.types[0]), DecodedColor.RGB, np.dtype(np.uint8), False, False
             )

@@ -2,6 +2,7 @@
 
 from stoker._core.public import publish as _publish
 from stoker._frontends.vision.datasets import folder as _folder
+from stoker._frontends.vision.datasets.base import VisionDataset as VisionDataset
 from stoker._frontends.vision.datasets.folder import (
     IMG_EXTENSIONS,
     DatasetFolder,

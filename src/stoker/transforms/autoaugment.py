@@ -1,6 +1,7 @@
 """AutoAugment and its successors, for one image. `stoker.transforms.v2` describes their arguments."""
 
 from stoker._core.public import publish as _publish
+from stoker._frontends.vision.interpolation import InterpolationMode as InterpolationMode
 from stoker._frontends.vision.v1.auto_augment import AugMix, AutoAugment, RandAugment, TrivialAugmentWide
 from stoker._frontends.vision.v2.auto_augment import AutoAugmentPolicy
 

@@ -201,7 +201,7 @@ def test_a_list_from_a_side_stream_is_read_after_it(hardware):
 def test_pinned_memory_ignores_torchs_default_device(hardware):
     opened = cuda.Cuda(0)
     with torch.device("meta"):
-        assert opened.pinned(4).is_cpu
+        assert opened.allocate_pinned(4).is_cpu
 
 
 def test_planning_stays_two_batches_ahead_of_the_gpu(hardware):
@@ -238,7 +238,7 @@ def test_lent_memory_has_been_read_when_the_user_may_free_it(hardware, monkeypat
         hardware.cuda.current.behind.add("read")
         return torch.cat(list(parts))
 
-    monkeypatch.setattr(cuda.Cuda, "joined", staticmethod(joined))
+    monkeypatch.setattr(cuda.Cuda, "concatenate", staticmethod(joined))
     monkeypatch.setattr(cuda.Cuda, "holds", cuda.Device.holds)
     use([torch.tensor(image) for image in pictures(shapes=[(2, 2)] * 3)])
     assert "read" in FakeCuda.awaited

@@ -45,7 +45,7 @@ def moved(source, *, on_gpu):
 
 
 def run(lower, batch, on_gpu):
-    with Scope(share_tensors=True).entered() as scope:
+    with Scope(share_tensors=True).enter() as scope:
         source = Column(None)
         image = load_batch(source, TensorType.with_channels(batch))
         scope.on_gpu = on_gpu

@@ -97,7 +97,7 @@ class DeviceBatch(Batch):
             return batch
         with device.use_kernel_stream():
             size = int(sizes_of(batch).sum())
-            pinned, landing = device.pinned(size), device.allocate_for_upload(size)
+            pinned, landing = device.allocate_pinned(size), device.allocate_for_upload(size)
             if size:
                 pack(batch, pinned.data_ptr())
             uploaded = cls(device, batch.dtype, batch.layout, batch.shapes, landing, device.send(pinned, landing))
@@ -132,7 +132,7 @@ class DeviceBatch(Batch):
         """The samples back to back, for the current stream. They are copied only if they are scattered."""
         self.join_stream()
         if not self.is_contiguous:
-            return self.device.joined(self._get_sample_bytes())
+            return self.device.concatenate(self._get_sample_bytes())
         home, start = (int(self.homes[0]), int(self.offsets[0])) if self.rows else (0, 0)
         return self.parts[home][start : start + int(sizes_of(self).sum())]
 

@@ -90,7 +90,7 @@ class Cuda(Device):
     def _use_own_stream(self) -> AbstractContextManager[Any]:
         return self._use_stream(self._kernels)
 
-    def pinned(self, size: int) -> torch.Tensor:
+    def allocate_pinned(self, size: int) -> torch.Tensor:
         return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
 
     def allocate_for_upload(self, size: int) -> torch.Tensor:
@@ -181,4 +181,4 @@ class Cuda(Device):
         with self._decoder_lock, self._use_stream(self._decoding):
             pixels = self._decoder.decode(files, windows, self._decoding.cuda_stream)
             # The library frees its images in the order of this stream alone, so they are copied on it.
-            return list(pixels), self.joined([self.empty(0), *pixels.values()]), self.mark()
+            return list(pixels), self.concatenate([self.empty(0), *pixels.values()]), self.mark()

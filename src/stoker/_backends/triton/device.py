@@ -58,7 +58,7 @@ class Device:
         """Allocates device memory for the current stream to write."""
         return torch.empty(size, dtype=torch.uint8, device=self.where)
 
-    def pinned(self, size: int) -> torch.Tensor:
+    def allocate_pinned(self, size: int) -> torch.Tensor:
         """Allocates pinned host memory, which an asynchronous copy can read."""
         return torch.empty(size, dtype=torch.uint8, device="cpu")
 
@@ -82,7 +82,7 @@ class Device:
 
     def fetch(self, memory: torch.Tensor) -> Array:
         """Copies the memory to the host on the current stream, and waits for that."""
-        pinned = self.pinned(len(memory))
+        pinned = self.allocate_pinned(len(memory))
         pinned.copy_(memory, non_blocking=True)
         self.wait([self.mark()])
         return pinned.numpy().copy()  # pinned memory is scarce, and the caller may keep this
@@ -99,7 +99,7 @@ class Device:
         raise NotImplementedError
 
     @staticmethod
-    def joined(parts: Sequence[torch.Tensor]) -> torch.Tensor:
+    def concatenate(parts: Sequence[torch.Tensor]) -> torch.Tensor:
         return torch.cat(list(parts))
 
     @staticmethod

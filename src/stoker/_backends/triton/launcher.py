@@ -213,7 +213,7 @@ class GpuLauncher:
         device, rows = self._device, plan.context.rows
         sizes = [8 * rows * kernel.constant_row.size for kernel in self.kernels]
         spans = [slice(start := plan.reserve(size), start + size) for size in sizes]
-        pinned, landing = device.pinned(plan.size), device.allocate_for_upload(plan.size)
+        pinned, landing = device.allocate_pinned(plan.size), device.allocate_for_upload(plan.size)
         plan.base, host = landing.data_ptr(), pinned.numpy()
         for start, content in plan.staged:
             if isinstance(content, Batch):

@@ -33,7 +33,7 @@ def _get_gpu_share(tensor: Tensor, segment: Segment) -> float:
     return 0 if is_read_here else float(origin.arguments.get("hw_decoder_load", _DEFAULT_SHARE))
 
 
-class _Offer(NamedTuple):
+class _PendingDecode(NamedTuple):
     """The rows that the GPU was given, their shapes, and the result of `Device.decode` if there are any."""
 
     rows: Array
@@ -60,7 +60,9 @@ class _SharedDecoder:
             replace(segment, tensors=[self.on_host], outputs={self.on_host: segment.outputs[tensor]})
         )
 
-    def start(self, context: BatchContext, of: Callable[[Planned], Array], thread: Executor) -> tuple[Array, _Offer]:
+    def start(
+        self, context: BatchContext, of: Callable[[Planned], Array], thread: Executor
+    ) -> tuple[Array, _PendingDecode]:
         """Starts decoding the GPU's share. Returns the guard for the host's share, and the pending work."""
         values = (np.broadcast_to(of(value), context.rows) for value in self.planned)
         guard, orientation, reduction, cache, address, size, *window = values
@@ -74,10 +76,10 @@ class _SharedDecoder:
         rows, left = np.array(list(files), np.int64), guard.copy()
         left[rows] = False
         decoding = thread.submit(self._device.decode, list(files.values()), windows[rows].tolist()) if files else None
-        return left, _Offer(rows, np.column_stack([windows[rows, 2:], np.full(len(rows), 3)]), decoding)
+        return left, _PendingDecode(rows, np.column_stack([windows[rows, 2:], np.full(len(rows), 3)]), decoding)
 
     def finish(
-        self, context: BatchContext, of: Callable[[Planned], Array], offer: _Offer, batch: DeviceBatch
+        self, context: BatchContext, of: Callable[[Planned], Array], offer: _PendingDecode, batch: DeviceBatch
     ) -> DeviceBatch:
         """Puts the GPU's share into the host's batch. The host decodes what the GPU has refused."""
         if offer.decoding is None:
@@ -126,11 +128,11 @@ class UploadingLauncher:
             return values[value] if isinstance(value, Column) else as_rows(value)
 
         def allocate(output: int, size: int) -> Array | None:
-            return pinned.setdefault(output, device.pinned(size)).numpy() if output in self._uploaded else None
+            return pinned.setdefault(output, device.allocate_pinned(size)).numpy() if output in self._uploaded else None
 
         # Leaving the block waits for the thread, which reads the files' bytes.
         with device.use_kernel_stream(), ThreadPoolExecutor(1, "stoker-nvimagecodec") as thread:
-            offers: dict[Tensor, _Offer] = {}
+            offers: dict[Tensor, _PendingDecode] = {}
             for tensor, decoder in self._decoders.items():
                 values[decoder.on_host.guard], offers[tensor] = decoder.start(context, of, thread)
             batches = self._launcher(context, *map(of, self._launcher.columns), allocate=allocate)

@@ -17,7 +17,7 @@ def permute(key: int, indices: Array, count: int) -> Array:
     return as_int64(_native.permute(key, indices, count))
 
 
-class Picks(NamedTuple):
+class BatchIndices(NamedTuple):
     """For each row of a batch: its epoch, its position (unique in that epoch across all shards) and its sample."""
 
     epochs: Array
@@ -68,7 +68,7 @@ class Sharding:
             return epoch * self.shard_size(0)
         return self._start(self.shard_id + epoch) - self._start(self.shard_id)
 
-    def pick(self, epoch: int, first_slot: int, rows: int, order_key: int) -> Picks:
+    def pick(self, epoch: int, first_slot: int, rows: int, order_key: int) -> BatchIndices:
         """Consecutive slots of one epoch. Those past the shard's end are padding."""
         shard = self._shard(epoch)
         start, length = self._start(shard), self.shard_size(epoch)
@@ -88,9 +88,9 @@ class Sharding:
         if self.shared_seed is not None:
             samples = permute(_native.derive_key(self.shared_seed, epoch * self.reshuffles), samples, self.size)
         positions = np.where(padding, self.size + slots * self.num_shards + shard, start + slots)
-        return Picks(np.full(rows, epoch), positions, samples)
+        return BatchIndices(np.full(rows, epoch), positions, samples)
 
-    def pick_from_stream(self, offset: int, rows: int, batch_size: int, order_key: int) -> Picks:
+    def pick_from_stream(self, offset: int, rows: int, batch_size: int, order_key: int) -> BatchIndices:
         """Part of the endless stream in which one epoch follows another, as `Pipeline.run` delivers it."""
         parts = []
         while rows:
@@ -106,7 +106,7 @@ class Sharding:
             count = min(rows, length - slot)
             parts.append(self.pick(epoch, slot, count, order_key))
             offset, rows = offset + count, rows - count
-        return parts[0] if len(parts) == 1 else Picks(*map(np.concatenate, zip(*parts, strict=True)))
+        return parts[0] if len(parts) == 1 else BatchIndices(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def draw_substitutes(count: int, seed: int, epochs: Array, positions: Array, attempts: Array) -> Array:

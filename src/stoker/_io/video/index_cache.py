@@ -25,7 +25,7 @@ from stoker._io.video.index import PACKET, FrameIndex, Track, build_index
 from stoker._io.video.remote import RemoteVideo
 
 _VERSION = 1
-# The magic, the version, libavformat's major version, an `Identity`, the length of the track and the count of packets.
+# The magic, the version, libavformat's major version, an `FileStamp`, the length of the track and the count of packets.
 # A CRC-32 of all before it ends the file.
 _HEADER = struct.Struct("<8sII qqqQ II")
 _MAGIC = b"stokerFI"
@@ -36,7 +36,7 @@ _CLOCK_STEP = 0.02
 _unsaved: dict[str, bytes] = {}
 
 
-class Identity(NamedTuple):
+class FileStamp(NamedTuple):
     """Identifies a file's content. It changes on a write, even if the size and the mtime are restored.
 
     For a URL, a digest of the server's version replaces the inode.
@@ -48,7 +48,7 @@ class Identity(NamedTuple):
     inode: int
 
     @classmethod
-    def of(cls, file: File) -> "Identity":
+    def of(cls, file: File) -> "FileStamp":
         if isinstance(file, RemoteVideo):
             file.check()
             return cls(file.size, 0, 0, int.from_bytes(hashlib.blake2b(file.version.encode(), digest_size=8).digest()))
@@ -63,18 +63,18 @@ def _get_cache_path(path: str) -> str:
     return os.path.join(folder, "video", name[:2], name[2:])
 
 
-def _make_signature(identity: Identity) -> tuple[object, ...]:
+def _make_signature(identity: FileStamp) -> tuple[object, ...]:
     return _MAGIC, _VERSION, av.library_versions["libavformat"][0], *identity
 
 
-def _pack(index: FrameIndex, identity: Identity) -> bytes:
+def _pack(index: FrameIndex, identity: FileStamp) -> bytes:
     track = json.dumps(index.track).encode()
     header = _HEADER.pack(*_make_signature(identity), len(track), len(index.packets))
     content = b"".join([header, track, index.packets.tobytes(), index.times.astype("<f8").tobytes()])
     return content + zlib.crc32(content).to_bytes(4, "little")
 
 
-def _unpack(content: bytes, identity: Identity) -> FrameIndex | None:
+def _unpack(content: bytes, identity: FileStamp) -> FrameIndex | None:
     body = memoryview(content)[:-4]
     if len(body) < _HEADER.size or zlib.crc32(body) != int.from_bytes(content[-4:], "little"):
         return None
@@ -113,14 +113,14 @@ def _save(cache_path: str, content: bytes) -> None:
         warnings.warn(f"frame indexes cannot be kept in {folder!r}: {error.strerror}. {advice}", stacklevel=1)
 
 
-def check_unchanged(file: File, identity: Identity) -> None:
-    if Identity.of(file) != identity:
+def check_unchanged(file: File, identity: FileStamp) -> None:
+    if FileStamp.of(file) != identity:
         raise BadSampleError("it changed while it was being read")
 
 
-def get_index(path: str, file: File, poll: Callable[[], None], build: bool) -> tuple[FrameIndex | None, Identity]:
+def get_index(path: str, file: File, poll: Callable[[], None], build: bool) -> tuple[FrameIndex | None, FileStamp]:
     """The index of an open file. Without `build`, None if none is cached."""
-    identity, cache_path = Identity.of(file), _get_cache_path(path)
+    identity, cache_path = FileStamp.of(file), _get_cache_path(path)
     index = _unpack(_load(cache_path), identity)
     if index is None and build:
         if 0 <= (age := time.time() - identity.changed / 1e9) < _CLOCK_STEP:

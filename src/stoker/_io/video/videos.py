@@ -17,7 +17,7 @@ from stoker._io.locations import is_url
 from stoker._io.video.containers import open_file, translate_errors
 from stoker._io.video.decoding import decode_frames
 from stoker._io.video.index import FrameIndex, build_index
-from stoker._io.video.index_cache import Identity, check_unchanged, get_index
+from stoker._io.video.index_cache import FileStamp, check_unchanged, get_index
 from stoker._io.video.pixels import Colors, convert
 
 T = TypeVar("T")
@@ -38,7 +38,7 @@ class Video:
     """An indexed video, which holds no file open. Any fault of the video is raised as a `BadSampleError`."""
 
     index: FrameIndex
-    content: bytes | tuple[str, Identity]
+    content: bytes | tuple[str, FileStamp]
 
     @classmethod
     def in_file(cls, path: str, poll: Poll) -> "Video":

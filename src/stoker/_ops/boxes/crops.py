@@ -77,7 +77,7 @@ class BoxCrop:
         self._corners, self._axes = draw.boxes, len(draw.image_shape)
         window = make(draw, np.float32, (4 * self._axes + 2,))
         self._numbers = values_of(window)
-        self.kept = select_boxes_in_window(draw.boxes, window)
+        self.selection = select_boxes_in_window(draw.boxes, window)
         self.found = entry(self._numbers, -1)
 
     def _read_vector(self, first: int, repeats: int = 1) -> Tensor:
@@ -96,5 +96,5 @@ class BoxCrop:
     def move_corners(self) -> Tensor:
         """The corners of the kept boxes, relative to the window and clamped to it."""
         low, high = self._read_vector(0, repeats=2), self._read_vector(self._axes, repeats=2)
-        moved = term("divide", term("subtract", self.kept.gather(self._corners), low), term("subtract", high, low))
+        moved = term("divide", term("subtract", self.selection.gather(self._corners), low), term("subtract", high, low))
         return clamp_corners(moved, tensor_of(1, np.float32))

@@ -9,7 +9,7 @@ from stoker._ir.columns import Computed, Planned, equal, expect_rows, require, s
 from stoker._ir.primitives import Figure, Letter, Paint, Reshape, Tensor, make
 from stoker._ir.tensors import tensor_of, volume
 from stoker._ir.terms import evaluate_term, saturate_cast, term
-from stoker._ops.arguments import Kind, SampleInt, Vector, within
+from stoker._ops.arguments import ArgumentKind, SampleInt, Vector, within
 from stoker._ops.drawing.fonts import load_default_font
 
 Thickness = Annotated[SampleInt, within(1, 2**24)]
@@ -24,7 +24,7 @@ def _encode_texts(value: Any) -> np.typing.NDArray[np.uint8]:
     return rows.view(np.uint8).reshape(len(texts), rows.itemsize)
 
 
-class _TextKind(Kind):
+class _TextKind(ArgumentKind):
     """Turns an argument into a tensor of UTF-8, with a row for each text."""
 
     def plan(self, name: str, value: Any) -> Tensor:

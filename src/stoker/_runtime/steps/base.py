@@ -56,7 +56,7 @@ class Attempt:
 def find_active_rows(node: Node, attempt: Attempt) -> list[int]:
     """The rows that have not failed and take the node's branch."""
     rows = np.flatnonzero(attempt.context.active).tolist()
-    for branch in reversed(list(node.branch.lineage())) if node.branch else ():
+    for branch in reversed(list(node.branch.list_ancestors())) if node.branch else ():
         predicate = attempt.batches[branch.predicate]
         if predicate is None:
             return []

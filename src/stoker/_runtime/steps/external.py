@@ -18,7 +18,7 @@ from stoker._runtime.steps.base import Attempt, Batches, Step
 from stoker._runtime.steps.function import annotate_error, pickle_for_workers
 from stoker._runtime.user_code.arrays import WrongReturnError, copy_to_pool
 from stoker._runtime.user_code.calls import Call, Raised, WorkerDiedError, name_of
-from stoker._runtime.user_code.context import Identity
+from stoker._runtime.user_code.context import SampleKey
 from stoker._runtime.user_code.on_gpu import gather_samples
 from stoker._runtime.user_code.sources import Iteration, SourceOutputs, UserSource
 from stoker._runtime.workers.pool import BatchTask, SourceBatch, WorkerPool
@@ -123,7 +123,7 @@ class ExternalStep(Step):
                 "batch_info": (BatchInfo(iteration, epoch),),
                 "sample_info": (SampleInfo(first + row, row, iteration, epoch),),
             }[self.source.takes]
-            calls.append((Identity(self._seed, self._key, epoch, first + row), arguments))
+            calls.append((SampleKey(self._seed, self._key, epoch, first + row), arguments))
         return calls, first
 
     def _call(self, task: BatchTask, calls: list[Call]) -> list[Any]:

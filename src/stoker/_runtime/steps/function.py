@@ -11,7 +11,7 @@ from stoker._ir.nodes import Node, Port, RandomKey
 from stoker._runtime.steps.base import Attempt, Batches, Step, describe_transfers, find_active_rows
 from stoker._runtime.user_code.arrays import WrongReturnError, copy_to_pool
 from stoker._runtime.user_code.calls import Call, Raised, WorkerDiedError, name_of
-from stoker._runtime.user_code.context import Identity
+from stoker._runtime.user_code.context import SampleKey
 from stoker._runtime.user_code.functions import UserFunction
 from stoker._runtime.user_code.on_gpu import GpuFunction, gather_samples
 from stoker._runtime.workers.pool import WorkerPool
@@ -96,7 +96,7 @@ class FunctionStep(Step):
 
         columns = [_get_input_samples(attempt, port, rows, self._function) for port in self.node.inputs]
         epochs, positions = context.epochs.tolist(), context.positions.tolist()
-        identities = [Identity(self._seed, self._key, epochs[row], positions[row]) for row in rows]
+        identities = [SampleKey(self._seed, self._key, epochs[row], positions[row]) for row in rows]
         calls: list[Call] = [(identities[0], tuple(columns))]
         if not batched:
             calls = list(zip(identities, zip(*columns, strict=True) if columns else [()] * len(rows), strict=True))
@@ -124,7 +124,7 @@ class FunctionStep(Step):
 
 
 def _get_input_samples(attempt: Attempt, port: Port, rows: Sequence[int], function: UserFunction) -> list[Array]:
-    """Views, unless another node's result is the same memory (as after `fn.copy`): functions write into inputs."""
+    """A function may write into its inputs, so those whose memory another node shares are copied."""
     batch = attempt.batches[port]
     assert batch is not None
     others = [other for at, other in attempt.batches.items() if other is not None and at != port]

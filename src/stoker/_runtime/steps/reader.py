@@ -6,7 +6,7 @@ from dataclasses import replace
 from stoker import _native
 from stoker._core.context import Failure
 from stoker._core.profile import READING, call_timed
-from stoker._io.readers.sampling import Picks
+from stoker._io.readers.sampling import BatchIndices
 from stoker._io.readers.source import Reader
 from stoker._ir.nodes import Node, RandomKey
 from stoker._ir.tensors import TensorType
@@ -30,7 +30,7 @@ class ReaderStep(Step):
         number = 0 if self.sharding.reshuffles else key.number
         self._order_key = _native.derive_key(seed if key.seed is None else key.seed, number)
 
-    def pick(self, spec: BatchSpec) -> Picks:
+    def pick(self, spec: BatchSpec) -> BatchIndices:
         own, leader = self.sharding, spec.leader
         if leader is not None and leader == replace(
             own, pad_last_batch=leader.pad_last_batch, shared_seed=leader.shared_seed, reshuffles=leader.reshuffles

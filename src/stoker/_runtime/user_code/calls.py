@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from stoker._core.stored import stored_as
-from stoker._runtime.user_code.context import Identity, current
+from stoker._runtime.user_code.context import SampleKey, current
 
-Call = tuple[Identity, tuple[Any, ...]]  # the sample's identity for `sample_rng`, and the arguments
+Call = tuple[SampleKey, tuple[Any, ...]]  # the sample's identity for `sample_rng`, and the arguments
 
 
 class Raised(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Identity(NamedTuple):
+class SampleKey(NamedTuple):
     """All that a sample's random numbers depend on."""
 
     seed: int
@@ -16,7 +16,7 @@ class Identity(NamedTuple):
 
 
 class _Current(threading.local):
-    identity: Identity | None = None
+    identity: SampleKey | None = None
     generator: "np.random.Generator | None" = None
 
 

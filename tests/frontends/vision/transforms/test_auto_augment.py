@@ -79,7 +79,7 @@ def test_policies(policy):
 AMOUNTS = {"ShearX": 0.21, "ShearY": -0.13, "TranslateX": -0.2, "TranslateY": 0.3, "Rotate": 17.0, "Posterize": 3}
 AMOUNTS |= {"Brightness": 0.3, "Color": -0.4, "Contrast": 0.8, "Sharpness": 0.7, "Solarize": 0.4}
 AMOUNTS |= dict.fromkeys(["AutoContrast", "Equalize", "Invert", "Identity"], 0.0)
-STEPS = [_augmentations.Step(our_name(operation), amount, True) for operation, amount in AMOUNTS.items()]
+STEPS = [_augmentations.AugmentationOp(our_name(operation), amount, True) for operation, amount in AMOUNTS.items()]
 
 
 @pytest.mark.parametrize(

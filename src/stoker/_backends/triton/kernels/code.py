@@ -124,11 +124,11 @@ class Variable:
 
     def __init__(self, initial: Value) -> None:
         self._code, self._dtype = initial.code, initial.dtype
-        self._name = self._code.fresh(initial.name, initial.dtype).name
+        self._name = self._code.make_name(initial.name, initial.dtype).name
 
     @property
     def value(self) -> Value:
-        return self._code.fresh(self._name, self._dtype)
+        return self._code.make_name(self._name, self._dtype)
 
     @value.setter
     def value(self, value: Value) -> None:
@@ -191,7 +191,7 @@ class Code:
             self._blocks[value.depth].append(f"{value.name} = {text}")
         return self._written[text]
 
-    def fresh(self, text: str, dtype: DType) -> Value:
+    def make_name(self, text: str, dtype: DType) -> Value:
         """Writes an assignment that is neither shared nor hoisted."""
         value = self._make_value(dtype, len(self._blocks) - 1)
         self.statement(f"{value.name} = {text}")
@@ -235,7 +235,7 @@ def where(condition: Number, if_true: Number, if_false: Number) -> Number:
 
 
 def _make_extreme(name: str, of_numbers: Callable[[Any, Any], Any]) -> Callable[[Number, Number], Number]:
-    def extreme(first: Number, second: Number) -> Number:
+    def emit_extreme(first: Number, second: Number) -> Number:
         if isinstance(first, Value):
             return first.call(name, second)
         return second.call(name, first) if isinstance(second, Value) else of_numbers(first, second)

@@ -85,7 +85,7 @@ class Call:
             raise ConditionError(f"{value.reason} It is used at {_find_user_line()}.")
         return value
 
-    def truth(self, value: Any) -> Any:
+    def to_bool(self, value: Any) -> Any:
         return self._branching.condition(value) if self._branching.is_node(value) else bool(value)
 
     def negate(self, value: Any) -> Any:
@@ -129,7 +129,7 @@ class Call:
         self._enter(_Fork(site, self._branching.condition(test), _find_user_line(), before), True)
         return True
 
-    def tested(self, site: int) -> Any:
+    def test(self, site: int) -> Any:
         return self._tests[site][0]
 
     def otherwise(self, site: int) -> bool:

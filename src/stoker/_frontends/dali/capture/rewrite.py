@@ -174,11 +174,11 @@ class _Rewriter(ast.NodeTransformer):
         if only_truth:
             first, rest, decided = (
                 self._visit_test(first),
-                _make_call("truth", self._visit_test(rest)),
+                _make_call("to_bool", self._visit_test(rest)),
                 ast.Constant(not is_and),
             )
             return self._make_choice(node, site, first, *((rest, decided) if is_and else (decided, rest)))
-        first, rest, tested = self.visit(first), self.visit(rest), _make_call("tested", site)
+        first, rest, tested = self.visit(first), self.visit(rest), _make_call("test", site)
         return self._make_choice(node, site, first, *((rest, tested) if is_and else (tested, rest)))
 
     def _visit_test(self, node: ast.expr) -> Any:

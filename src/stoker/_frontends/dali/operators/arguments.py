@@ -7,7 +7,7 @@ import numpy as np
 
 from stoker._core.enums import DALI_TYPES, NUMPY_TYPES, DALIDataType, DALIInterpType, DType
 from stoker._ir.columns import PlannedInt
-from stoker._ops.arguments import Kind, Rule, kind_of
+from stoker._ops.arguments import ArgumentKind, Rule, kind_of
 
 
 def _to_dtype(value: Any) -> DType:
@@ -20,5 +20,5 @@ def _to_dtype(value: Any) -> DType:
 
 _KNOWN_FILTER = Rule(lambda values: np.isin(values, list(DALIInterpType)), "a DALIInterpType")
 
-DataType = Annotated[DType, Kind(_to_dtype, "DALIDataType")]
+DataType = Annotated[DType, ArgumentKind(_to_dtype, "DALIDataType")]
 SampleInterpType = Annotated[PlannedInt, replace(kind_of(DALIInterpType), column_type=np.int64, rules=(_KNOWN_FILTER,))]

@@ -78,7 +78,7 @@ def _describe_node(node: Node, numbers: Mapping[Node, int]) -> object:
         plain = _to_plain(value, numbers)
         if default is REQUIRED or plain != _to_plain(kind.check_optional(name, default), numbers):
             arguments.append((name, plain))
-    branches = [(branch.predicate, branch.taken) for branch in node.branch.lineage()] if node.branch else []
+    branches = [(branch.predicate, branch.taken) for branch in node.branch.list_ancestors()] if node.branch else []
     return operator.name, _to_plain([node.inputs, branches], numbers), arguments
 
 

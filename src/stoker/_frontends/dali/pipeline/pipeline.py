@@ -291,7 +291,7 @@ class Pipeline:
             runner.restore(runner.read_checkpoint(state_dict))
 
     def checkpoint(self, filename: str | os.PathLike[str] | None = None) -> bytes:
-        """The place after the last batch that was delivered, for `Pipeline(checkpoint=...)`. It can go to a file."""
+        """The position after the last batch that was delivered, for `Pipeline(checkpoint=...)`. It can be saved."""
         self.__check_not_iterated("checkpoints")
         content = self._get_runner().take_checkpoint().serialize()
         if filename is not None:

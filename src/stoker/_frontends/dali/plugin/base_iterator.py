@@ -160,7 +160,7 @@ class _DaliBaseIterator:
         return [checkpoint.serialize() for checkpoint in self.__take_checkpoints()]
 
     def state_dict(self) -> dict[str, Any]:
-        """The place after the last step, as a few numbers and strings."""
+        """The position after the last step, as a few numbers and strings."""
         if not all(check_resumable(runner.executor) for runner in self.__runners):
             return dict(NOT_RESUMABLE)
         return _ENVELOPE.wrap({"pipelines": [checkpoint.to_dict() for checkpoint in self.__take_checkpoints()]})
@@ -216,7 +216,7 @@ class _DaliBaseIterator:
     def sampler(self) -> Any:
         """With `reader_name`, `sampler.set_epoch(number)` goes to the start of that epoch. Lightning calls it.
 
-        A place that was restored is kept, until a step has been taken from it.
+        A position that was restored is kept, until a step has been taken from it.
         """
         if "sampler" in vars(self):
             return vars(self)["sampler"]

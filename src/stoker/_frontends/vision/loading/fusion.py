@@ -66,9 +66,9 @@ class FusedDataset:
 
     def trace_transforms(self, choice: Tensor, fetched: Sequence[Tensor], gpu: int | None) -> TracedOutputs:
         """Traces decoding and the transform that `choice` selects. With `gpu`, every transform runs there."""
-        with Trace().entered() as trace:
+        with Trace().enter() as trace:
             current_scope().on_gpu = False
-            with trace.named("decoding"):
+            with trace.attribute_to("decoding"):
                 sample = self.reader.make_tracer(*fetched)
                 number = scalar_of(choice, "the transform") if len(self.transforms) > 1 else 0
             if gpu is not None:
@@ -84,7 +84,7 @@ class FusedDataset:
 
     def infer_outputs(self, choice: TensorType, gpu: int | None) -> TracedOutputs:
         """Traces the transforms on placeholders, to learn the outputs' types before there is a graph."""
-        with Scope(share_tensors=False).entered():
+        with Scope(share_tensors=False).enter():
             first, *fetched = (load_batch(Column(None), kind) for kind in (choice, *self.reader.types))
             return self.trace_transforms(first, fetched, gpu)
 

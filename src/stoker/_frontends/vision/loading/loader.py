@@ -251,7 +251,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         return self._watch.stats(reset)
 
     def state_dict(self) -> dict[str, Any]:
-        """The place after the last batch that was delivered, as a few kilobytes of plain values."""
+        """The position after the last batch that was delivered, as a few kilobytes of plain values."""
         state = self._restored or State({}, get_states(list_generators(self)))
         if self._cursor is not None and self._restored is None:
             if not self.in_order and self.num_workers:
@@ -260,7 +260,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         return replace(state, identity=compute_fingerprint(self)).as_dict()
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """The next loop goes on from that place. This sets the generators that the loader and its sampler draw from,
+        """The next loop goes on from that state. This sets the generators that the loader and its sampler draw from,
         which by default is torch's own, and the sampler's epoch."""
         state = State.parse(state_dict, self)
         if isinstance(self.dataset, IterableDataset):

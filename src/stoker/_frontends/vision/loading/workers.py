@@ -21,7 +21,7 @@ from stoker._io.readers.sampling import draw_substitutes
 from stoker._lazy.contexts import use_context_options
 from stoker._runtime.evaluation import check_failure_limit
 from stoker._runtime.user_code.calls import Raised, call_each
-from stoker._runtime.user_code.context import Identity
+from stoker._runtime.user_code.context import SampleKey
 
 # These errors mean a bad sample. Any other is a fault of the code that reads it.
 _BAD_DATA = (DataError, OSError, PIL.Image.DecompressionBombError)
@@ -44,7 +44,7 @@ class RequestDataset:
         self._collating = _STACKING if self.collate is default_collate else _COLLATE_FN
 
     def _call(self, request: Request, row: int, purpose: int, function: Callable[[Any], Any], argument: Any) -> Any:
-        identity = Identity(0, purpose, request.epoch, request.position + row)
+        identity = SampleKey(0, purpose, request.epoch, request.position + row)
         torch.default_generator.manual_seed(_native.derive_key(2 * request.epoch + purpose, identity.position))
         (outcome,) = call_each(function, [(identity, (argument,))])
         if isinstance(outcome, Raised):

@@ -115,12 +115,12 @@ def apply(step: Any, sample: Any, several: bool = False) -> Any:
 def _trace_step(step: Fusable, sample: Any, several: bool) -> Any:
     trace = current_trace()
     assert trace is not None
-    with trace.named(type(step).__name__):
+    with trace.attribute_to(type(step).__name__):
         return step._run(sample, several)
 
 
 def flatten_steps(transforms: Sequence[Any]) -> Iterator[Any]:
-    """With nested sequences opened, so that a program can cross their ends."""
+    """Replaces each nested `Compose` by its steps, so that they fuse with their neighbours."""
     for step in transforms:
         if find_graph_break(step) is None and step._in_sequence():
             yield from flatten_steps(step._parts())
@@ -144,7 +144,7 @@ def make_guard(*steps: Any) -> Guard:
 
 
 class FusedRange(NamedTuple):
-    """A program, if any, for the steps before `end`. If that is not the last, `reason` says why it is left out."""
+    """The program for the steps up to `end`, or None if there are none. `reason` says why step `end` breaks it."""
 
     program: CompiledFunction | None
     end: int

@@ -16,7 +16,7 @@ def as_public(value: Planned | Sequence[Planned]) -> Any:
 
 
 def draw_from_torch(rows: int, count: int) -> Array:
-    """Programs take the numbers that their transforms would take one by one, so how a chain is cut changes no draw."""
+    """Uniform numbers. A program takes the same ones as its transforms would one by one, so fusing changes no draw."""
     return torch.rand(rows, count, dtype=torch.float64, device="cpu").numpy()
 
 

@@ -41,7 +41,7 @@ class Dispatch:
         self.kinds = kinds
         self.kernels: dict[type, Callable[..., Any]] = {}
 
-    def users_kernel(self, value: object) -> Callable[..., Any] | None:
+    def find_user_kernel(self, value: object) -> Callable[..., Any] | None:
         for cls in class_of(value).__mro__ if self.kernels else ():
             if cls in self.kernels and current_trace():
                 raise GraphBreak(f"a kernel of the user's is registered for {cls.__name__}")
@@ -50,7 +50,7 @@ class Dispatch:
         return None
 
     def takes(self, value: object) -> bool:
-        return self.users_kernel(value) is not None or kind_of(value) in self.kinds
+        return self.find_user_kernel(value) is not None or kind_of(value) in self.kinds
 
     def check(self, value: object) -> None:
         if kind_of(value) not in self.kinds:
@@ -109,7 +109,7 @@ class _Eager:
         }
         trace = current_trace()
         assert trace is not None
-        with trace.named(self._body.__name__):
+        with trace.attribute_to(self._body.__name__):
             return self._body(**arguments)
 
 
@@ -136,7 +136,7 @@ def functional(
             if len(arguments) != len(positional) + len(named) or names[0] not in arguments:
                 signature.bind(*positional, **named)  # raises
             inpt = arguments[names[0]]
-            if kernel := dispatch.users_kernel(inpt):
+            if kernel := dispatch.find_user_kernel(inpt):
                 bound = signature.bind(*positional, **named)
                 bound.apply_defaults()
                 return kernel(inpt, **{name: bound.arguments[name] for name in names[1:]})

@@ -25,7 +25,7 @@ from stoker._ops.decoding import decode_image
 _FROM_NUMPY = TORCH_TYPES | {np.dtype("f2"): torch.float16}
 _BYTES = TensorType(np.dtype(np.uint8), (None,), "")
 # Rewrites add axes of their own.
-_MOST_AXES = MAX_AXES - 1
+_MAX_IMAGE_AXES = MAX_AXES - 1
 
 _PIL, _ARRAY, _MASK, _BOXES, _KEYPOINTS = Kind.PIL, Kind.ARRAY, Kind.MASK, Kind.BOXES, Kind.KEYPOINTS
 _PASSED_ON = (Kind.OTHER, Kind.TYPED)
@@ -93,7 +93,7 @@ def _find_refusal(signature: Signature, kind: Kind, ndim: int) -> Exception | No
         return RuntimeError(signature.problem)
     if signature.dtype not in WORKING_TYPES:
         return TypeError(f"elements of type {signature.dtype} cannot be transformed")
-    most = 3 if kind is _ARRAY else _MOST_AXES
+    most = 3 if kind is _ARRAY else _MAX_IMAGE_AXES
     if kind not in (_BOXES, _KEYPOINTS) and not 2 <= ndim <= most:
         return (TypeError if ndim < 2 and kind is not _ARRAY else ValueError)(
             f"an image must have from 2 to {most} axes, not {ndim}"
@@ -150,7 +150,7 @@ def _arrange(pixels: Any, signature: Signature, batched: bool) -> Any:
 def read_input(value: Any, signature: Signature, batched: bool) -> tuple[Any, Any]:
     kind = kind_of_class(signature.type)
     if kind is _PIL:
-        array = value.content if signature.type is ImageFile else pillow.array_of(value)
+        array = value.content if signature.type is ImageFile else pillow.to_array(value)
     elif kind is _ARRAY:
         array = value[..., None] if value.ndim == 2 else value
     elif kind is _BOXES or kind is _KEYPOINTS:

@@ -65,7 +65,7 @@ def to_torch(array: Any, pixels: ImageTracer) -> torch.Tensor:
 def to_user_value(array: Any, pixels: ImageTracer, like: object) -> Any:
     """What torchvision would give, from the outgoing tensor of one sample, or of a batched tensor's images."""
     if pixels.kind is Kind.PIL:
-        return pillow.image_of(array, str(pixels.mode), like)
+        return pillow.to_image(array, str(pixels.mode), like)
     if pixels.kind is Kind.ARRAY:
         return array[..., 0] if pixels.flat else array
     return wrap_like(to_torch(array, pixels), pixels.type, like)

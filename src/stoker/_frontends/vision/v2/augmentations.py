@@ -24,7 +24,7 @@ from stoker._lazy.kinds import PICTURES
 from stoker._ops.geometry import matrices
 
 
-class Step(NamedTuple):
+class AugmentationOp(NamedTuple):
     """An augmentation. Its `amount` is a slope, degrees, pixels, a factor less 1, bits, or a share of white."""
 
     name: str
@@ -43,7 +43,7 @@ class Limits(NamedTuple):
     relative: bool = True
 
 
-IDENTITY = Step("identity")
+IDENTITY = AugmentationOp("identity")
 WARPS = ("shear_x", "shear_y", "translate_x", "translate_y", "rotate")
 _ENHANCERS: dict[str, Callable[..., Any]] = {
     "brightness": color.adjust_brightness,
@@ -61,24 +61,27 @@ _WITHOUT_AMOUNT: dict[str, Callable[..., Any]] = {
 
 
 @functools.lru_cache(maxsize=256)
-def grade_steps(name: str, bins: int, limits: Limits) -> tuple[tuple[Step, Step], ...]:
+def grade_steps(name: str, bins: int, limits: Limits) -> tuple[tuple[AugmentationOp, AugmentationOp], ...]:
     """Returns, for each magnitude, the step in both of its directions, or twice if it has only one."""
     if name == "identity" or name in _WITHOUT_AMOUNT:
-        return ((Step(name),) * 2,) * bins
+        return ((AugmentationOp(name),) * 2,) * bins
     if name in LEVEL_CHANGES:
         # Thresholds are float32, as in torchvision, which puts some of them just above or below a level.
         amounts = np.rint(np.linspace(*limits.bits, bins)) if name == "posterize" else _linspace(1, 0, bins)
-        return tuple((Step(name, amount),) * 2 for amount in amounts.tolist())
+        return tuple((AugmentationOp(name, amount),) * 2 for amount in amounts.tolist())
     by_kind = {"shear": limits.shear, "translate": limits.translation, "rotate": limits.angle}
     amounts = np.linspace(0, by_kind.get(name.partition("_")[0], limits.factor), bins)
-    return tuple((Step(name, size, limits.relative), Step(name, -size, limits.relative)) for size in amounts.tolist())
+    return tuple(
+        (AugmentationOp(name, size, limits.relative), AugmentationOp(name, -size, limits.relative))
+        for size in amounts.tolist()
+    )
 
 
 def _linspace(first: float, last: float, count: int) -> Array:
     return torch.linspace(first, last, count, dtype=torch.float32, device="cpu").numpy()
 
 
-def _make_warp_table(steps: Sequence[Step]) -> Array:
+def _make_warp_table(steps: Sequence[AugmentationOp]) -> Array:
     """Gives each step's flattened matrix as a linear function: coefficients for height and width, and a constant."""
 
     def amounts(name: str) -> Array:
@@ -111,7 +114,7 @@ def _warp(inpt: Any, matrix: Any, method: str, fill: Fill) -> Any:
     return moves.warp(inpt, planned, inpt.size, method, fill)
 
 
-def _plan_matrix(image: Any, steps: Sequence[Step], index: PlannedInt) -> Any:
+def _plan_matrix(image: Any, steps: Sequence[AugmentationOp], index: PlannedInt) -> Any:
     translates = np.array([[[step.name.startswith("translate")] for step in steps]])
     size = stack(*dimensions_of(image)[1:], 1)
     table = _make_warp_table(steps)[None]
@@ -137,7 +140,7 @@ def _change_colors(image: Any, name: str, amount: Callable[[Callable[[float], fl
     return _ENHANCERS[name](image, amount(lambda change: 1 + change))
 
 
-def apply_step(image: Any, steps: Sequence[Step], index: PlannedInt, method: str, fill: Fill) -> Any:
+def apply_step(image: Any, steps: Sequence[AugmentationOp], index: PlannedInt, method: str, fill: Fill) -> Any:
     """Applies `steps[index]` to the image."""
     if not isinstance(index, Column):
         step = steps[int(index)]

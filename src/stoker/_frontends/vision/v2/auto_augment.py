@@ -18,8 +18,8 @@ from stoker._frontends.vision.v2.augmentations import (
     IDENTITY,
     LEVEL_CHANGES,
     WARPS,
+    AugmentationOp,
     Limits,
-    Step,
     apply_step,
     grade_steps,
 )
@@ -62,9 +62,9 @@ _POLICIES = {"imagenet": policies.REDUCED_IMAGE_NET, "cifar10": policies.REDUCED
 
 
 @functools.cache
-def _list_policy_steps(policy: str, place: int) -> Sequence[Step]:
+def _list_policy_steps(policy: str, place: int) -> Sequence[AugmentationOp]:
     """Lists `_OUTCOMES` equally likely steps for each sub-policy in turn, for its first or its second `place`."""
-    steps: list[Step] = []
+    steps: list[AugmentationOp] = []
     for parts in _POLICIES[policy]:
         name, probability, magnitude = parts[place] if place < len(parts) else (IDENTITY.name, 0, 0)
         taken = grade_steps(name, _BINS, Limits())[magnitude or 0] * round(probability * _OUTCOMES / 2)
@@ -73,7 +73,7 @@ def _list_policy_steps(policy: str, place: int) -> Sequence[Step]:
 
 
 @functools.lru_cache(maxsize=64)
-def _list_steps(names: tuple[str, ...], bins: int, limits: Limits, magnitudes: range) -> Sequence[Step]:
+def _list_steps(names: tuple[str, ...], bins: int, limits: Limits, magnitudes: range) -> Sequence[AugmentationOp]:
     return [step for name in names for magnitude in magnitudes for step in grade_steps(name, bins, limits)[magnitude]]
 
 
@@ -92,7 +92,7 @@ class _Automatic(Transform):
     def _augment_picture(self, image: Any) -> Any:
         raise NotImplementedError
 
-    def _apply_step(self, image: Any, steps: Sequence[Step], index: PlannedInt) -> Any:
+    def _apply_step(self, image: Any, steps: Sequence[AugmentationOp], index: PlannedInt) -> Any:
         fill = look_up_by_class(image, parse_fills(self.fill), None)
         return apply_step(image, steps, index, to_interpolation_mode(self.interpolation).value, fill)
 

@@ -169,8 +169,8 @@ def random_bbox_crop(
     outputs = [crop.anchor(), crop.shape(), layout.from_corners(crop.move_corners())]
     if labels is not None:
         require_labels(labels, corners)
-        outputs.append(crop.kept.gather(labels))
-    return [*outputs, crop.kept.starts()] if output_bbox_indices else outputs
+        outputs.append(crop.selection.gather(labels))
+    return [*outputs, crop.selection.starts()] if output_bbox_indices else outputs
 
 
 @operator("ssd_random_crop", outputs=3, random=True, devices=("cpu",))
@@ -212,7 +212,7 @@ def ssd_random_crop(
         low, high = (round_to_int(edge * size) for edge in crop.edges(1 - axis))
         length = minimum(maximum(high - low, 1), size)
         window[axis] = minimum(low, size - length), length
-    return [crop_view(input_0, window), crop.move_corners(), crop.kept.gather(input_2)]
+    return [crop_view(input_0, window), crop.move_corners(), crop.selection.gather(input_2)]
 
 
 @operator("roi_random_crop", random=True, devices=("cpu",))

@@ -13,7 +13,7 @@ from stoker._io.readers.recordio import RecordIOSource
 from stoker._io.readers.source import Reader
 from stoker._io.readers.tfrecord import Feature, TFRecordSource
 from stoker._io.readers.webdataset import WebdatasetSource
-from stoker._ops.arguments import Kind, Paths, Strings, kind_of
+from stoker._ops.arguments import ArgumentKind, Paths, Strings, kind_of
 from stoker._ops.declaration import operator
 
 _READER: dict[str, Any] = {"hosted": True, "is_source": True, "random": True, "devices": ("cpu",)}
@@ -27,7 +27,7 @@ def _to_features(value: Any) -> dict[str, Feature]:
     return dict(value)
 
 
-Features = Annotated[dict[str, Feature], Kind(_to_features, "dict[str, Any]", opaque=True)]
+Features = Annotated[dict[str, Feature], ArgumentKind(_to_features, "dict[str, Any]", opaque=True)]
 DataTypes = Annotated[tuple[DType, ...], replace(kind_of(DataType), many=True)]
 
 

@@ -18,7 +18,7 @@ from stoker._ir.nodes import Port
 from stoker._ir.primitives import Reduction, Tensor
 from stoker._ir.tensors import TensorType, tensor_of, volume
 from stoker._ir.terms import Operand, evaluate_term, saturate_array, saturate_cast, term
-from stoker._ops.arguments import FINITE, Ints, Kind, Vector, at_least
+from stoker._ops.arguments import FINITE, ArgumentKind, Ints, Vector, at_least
 from stoker._ops.declaration import Operator, default, operator
 from stoker._ops.tensor.reductions import divide_sum, reduce_to
 
@@ -31,7 +31,7 @@ def _to_numbers(value: Any) -> Any:
 
 
 # Unlike `SampleFloats`, a constant keeps its shape.
-Statistic = Annotated[Vector, Kind(_to_numbers, "float", many=True, column_type=np.float64, opaque=True)]
+Statistic = Annotated[Vector, ArgumentKind(_to_numbers, "float", many=True, column_type=np.float64, opaque=True)]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from stoker._core.enums import DALIDataType
 from stoker._frontends.dali.operators.arguments import DataType
 from stoker._frontends.dali.operators.user_code.python import Layouts, expand_layouts
-from stoker._ops.arguments import Kind, Unchecked, at_least, kind_of
+from stoker._ops.arguments import ArgumentKind, Unchecked, at_least, kind_of
 from stoker._ops.declaration import operator
 from stoker._runtime.user_code.sources import Cycle, Iteration, UserSource
 
@@ -65,7 +65,8 @@ def external_source(
     *,
     source: Unchecked | None = None,
     num_outputs: Annotated[int, at_least(1)] | None = None,
-    cycle: Annotated[Cycle, Kind(_to_cycle, "bool | Literal['no', 'quiet', 'raise']", opaque=True)] | None = None,
+    cycle: Annotated[Cycle, ArgumentKind(_to_cycle, "bool | Literal['no', 'quiet', 'raise']", opaque=True)]
+    | None = None,
     layout: Layouts | None = None,
     dtype: Unchecked | None = None,
     ndim: Unchecked | None = None,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from stoker._core.batch import Array
 from stoker._ir.nodes import Port
-from stoker._ops.arguments import Kind, at_least
+from stoker._ops.arguments import ArgumentKind, at_least
 from stoker._ops.declaration import Operator, operator
 from stoker._runtime.user_code.functions import GpuForm, Parallel, UserFunction, as_capsule, as_is
 
@@ -40,7 +40,7 @@ def expand_layouts(count: int, layouts: str | tuple[str, ...] | None, name: str)
     return layouts + ("",) * (count - len(layouts))
 
 
-Layouts = Annotated[Any, Kind(_to_layouts, "str | Sequence[str]", opaque=True)]
+Layouts = Annotated[Any, ArgumentKind(_to_layouts, "str | Sequence[str]", opaque=True)]
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,12 @@ class CallOptions:
             the GIL, as NumPy and OpenCV do. "processes" suits code that holds it; the function is then pickled.
     """
 
-    function: Annotated[Callable[..., Any], Kind(_to_function, "Callable[..., Any]", opaque=True)]
+    function: Annotated[Callable[..., Any], ArgumentKind(_to_function, "Callable[..., Any]", opaque=True)]
     num_outputs: Annotated[int, at_least(0)] = 1
     output_layouts: Layouts | None = None
-    parallel: Annotated[Parallel, Kind(_to_parallel, "Literal['threads', 'processes', False]", opaque=True)] = False
+    parallel: Annotated[Parallel, ArgumentKind(_to_parallel, "Literal['threads', 'processes', False]", opaque=True)] = (
+        False
+    )
 
     def make_function(self, present: Callable[[Array], Any], batched: bool, gpu_form: GpuForm = None) -> UserFunction:
         layouts = expand_layouts(self.num_outputs, self.output_layouts, "output_layouts")

@@ -22,7 +22,7 @@ from stoker._ir.columns import attribute, entry, require
 from stoker._ir.primitives import Border, Copy, Tensor, make
 from stoker._ir.tensors import tensor_of, values_of
 from stoker._ops import video as clips
-from stoker._ops.arguments import Ints, Kind, Path, Paths, within
+from stoker._ops.arguments import ArgumentKind, Ints, Path, Paths, within
 from stoker._ops.declaration import Operator, default, operator
 
 Length = Annotated[int, within(1, clips.MAX_FRAMES)]
@@ -63,7 +63,7 @@ class ClipOptions:
     step: Annotated[int, within(-(2**31), 2**31)] = -1
     stride: Length = 1
     image_type: DALIImageType = DALIImageType.RGB
-    enable_frame_num: Annotated[str, Kind(_to_frame_number_mode, "bool | str", opaque=True)] = "none"
+    enable_frame_num: Annotated[str, ArgumentKind(_to_frame_number_mode, "bool | str", opaque=True)] = "none"
     enable_timestamps: bool = False
 
     def __post_init__(self) -> None:
