@@ -24,7 +24,7 @@ from stoker._lazy.tracers import ImageTracer, PointsTracer, Tracer, layout_of
 
 _FROM_NUMPY = TORCH_TYPES | {np.dtype("f2"): torch.float16}
 # Rewrites add axes of their own.
-_MOST_AXES = MAX_AXES - 1
+_MAX_IMAGE_AXES = MAX_AXES - 1
 
 _PIL, _ARRAY, _MASK, _BOXES, _KEYPOINTS = Kind.PIL, Kind.ARRAY, Kind.MASK, Kind.BOXES, Kind.KEYPOINTS
 _PASSED_ON = (Kind.OTHER, Kind.TYPED)
@@ -88,7 +88,7 @@ def _find_refusal(signature: Signature, kind: Kind, ndim: int) -> Exception | No
         return RuntimeError(signature.problem)
     if signature.dtype not in WORKING_TYPES:
         return TypeError(f"elements of type {signature.dtype} cannot be transformed")
-    most = 3 if kind is _ARRAY else _MOST_AXES
+    most = 3 if kind is _ARRAY else _MAX_IMAGE_AXES
     if kind not in (_BOXES, _KEYPOINTS) and not 2 <= ndim <= most:
         return (TypeError if ndim < 2 and kind is not _ARRAY else ValueError)(
             f"an image must have from 2 to {most} axes, not {ndim}"

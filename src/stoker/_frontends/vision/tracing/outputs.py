@@ -71,7 +71,7 @@ def to_user_value(array: Any, pixels: ImageTracer, like: object) -> Any:
         recipe.palette, recipe.path = like._recipe.palette, like._recipe.path
         return like._derive(recipe)
     if pixels.kind is Kind.PIL:
-        return pillow.image_of(array, str(pixels.mode), like)
+        return pillow.to_image(array, str(pixels.mode), like)
     if pixels.kind is Kind.ARRAY:
         return array[..., 0] if pixels.flat else array
     return wrap_like(to_torch(array, pixels), pixels.type, like)
