@@ -235,7 +235,7 @@ def where(condition: Number, if_true: Number, if_false: Number) -> Number:
 
 
 def _make_extreme(name: str, of_numbers: Callable[[Any, Any], Any]) -> Callable[[Number, Number], Number]:
-    def emit_extreme(first: Number, second: Number) -> Number:
+    def extreme(first: Number, second: Number) -> Number:
         if isinstance(first, Value):
             return first.call(name, second)
         return second.call(name, first) if isinstance(second, Value) else of_numbers(first, second)
