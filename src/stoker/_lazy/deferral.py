@@ -51,7 +51,7 @@ class DeferredFunction:
     def _compile(self, mode: str) -> bool:
         sizes, draws, height, width, *numbers = (Column(None) for _ in range(4 + len(self._numbers_at)))
         height.from_data = width.from_data = True
-        with Scope(share_tensors=True).entered() as scope, Trace("sample", draws).entered() as trace:
+        with Scope(share_tensors=True).enter() as scope, Trace("sample", draws).enter() as trace:
             pixels = Tensor(Load(Column(None), Column(None)), np.uint8, (height, width, CHANNELS[mode]), "HWC")
             leaves, sample = self._tracing(pixels, numbers)
             results, self._structure = flatten(sample)
@@ -79,7 +79,7 @@ class DeferredFunction:
 
     def _lower(self, pixels: Tensor, draws: Column, *arguments: Any) -> Tensor:
         *numbers, at = arguments
-        with Trace("sample", draws).entered():
+        with Trace("sample", draws).enter():
             result: ImageTracer = flatten(self._tracing(pixels, numbers)[1])[0][at]
             return result.with_layout(True).tensor
 

@@ -152,7 +152,7 @@ class TracedFunction(abc.ABC):
     def _compile(self, structures: Sequence[Structure]) -> _Program:
         columns = [(Column(None, from_data=True), Column(None)) for _ in self._signatures]
         numbers, recipes = Column(None), dict(zip(self._lazy, structures, strict=True))
-        with Scope(share_tensors=True).entered() as scope, Trace(self._rows, numbers).entered() as trace:
+        with Scope(share_tensors=True).enter() as scope, Trace(self._rows, numbers).enter() as trace:
             leaves: list[Tracer | Column] = []
             for like, (signature, pair) in enumerate(zip(self._signatures, columns, strict=True)):
                 if like in recipes:
@@ -161,7 +161,7 @@ class TracedFunction(abc.ABC):
                 elif signature is NUMBER:
                     leaves.append(pair[0])
                 else:
-                    with trace.named("copies"):
+                    with trace.attribute_to("copies"):
                         leaves.append(self._make_tracer(signature, like, *pair, self._batched))
             for leaf in leaves:
                 if isinstance(leaf, ImageTracer) and leaf.gpu is not None:

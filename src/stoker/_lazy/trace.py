@@ -41,7 +41,7 @@ class Trace:
     Attributes:
         count: The vectors' length so far.
         gpu: The index of the GPU that the program uses, if any.
-        names: The outermost names that `named` has been given.
+        names: The outermost names that `attribute_to` has been given.
     """
 
     def __init__(self, rows: Rows = "sample", numbers: Column | None = None) -> None:

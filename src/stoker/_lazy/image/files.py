@@ -72,7 +72,7 @@ class _LazyFile(LazyImage):
 
 def own_pixels(image: PIL.Image.Image) -> Recipe:
     """The recipe of a loaded image in one of the modes of `CHANNELS`, which nobody will change."""
-    recipe = Recipe.from_array(pillow.array_of(image), image.mode)
+    recipe = Recipe.from_array(pillow.to_array(image), image.mode)
     if image.mode == "P" and image.palette is not None:
         mode = image.im.getpalettemode()
         recipe.palette = mode, bytes(image.getpalette(mode) or ())

@@ -56,12 +56,14 @@ _patches = _Patches()
 
 
 @contextmanager
-def use_lazy_images() -> Iterator[None]:
+def use_lazy_images(on: bool = True) -> Iterator[None]:
     """Other threads go on getting plain images, and Pillow is as it was afterwards."""
-    _patches.acquire()
-    token = _is_on.set(True)
+    if on:
+        _patches.acquire()
+    token = _is_on.set(on)
     try:
         yield
     finally:
         _is_on.reset(token)
-        _patches.release()
+        if on:
+            _patches.release()

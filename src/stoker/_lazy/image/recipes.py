@@ -147,7 +147,7 @@ def lower_recipe(structure: Structure, inputs: Column, trace: Trace) -> Tensor:
     start = 0
     for step, sources, count in structure:
         values = [Column(operator.itemgetter(at), inputs) for at in range(start, start + count)]
-        with trace.named(step.name or "copies"):
+        with trace.attribute_to(step.name or "copies"):
             tensors.append(step.lower(*(tensors[at] for at in sources), *values, *step.options))
         start += count + 1
     return tensors[-1]
@@ -168,7 +168,7 @@ def make_error(origin: Any, cause: str, path: str | None) -> Exception:
 class _PixelProgram:
     def __init__(self, structure: Structure) -> None:
         self._structure, inputs = structure, Column(None, from_data=True)
-        with Scope(share_tensors=True).entered() as scope, Trace().entered() as trace:
+        with Scope(share_tensors=True).enter() as scope, Trace().enter() as trace:
             pixels = lower_recipe(structure, inputs, trace)
             if isinstance(pixels.primitive, Load):
                 pixels = Tensor(Copy(pixels, (0, 0, 0)), pixels.dtype, pixels.shape, pixels.layout)

@@ -2,7 +2,6 @@
 
 import io
 import struct
-import warnings
 from functools import partial
 from typing import Any
 
@@ -19,6 +18,7 @@ from stoker._ir.primitives import DecodedColor
 from stoker._lazy.contexts import make_sample_context
 from stoker._lazy.image.image import LazyImage
 from stoker._lazy.image.jpeg import open_jpeg
+from stoker._lazy.image.patching import use_lazy_images
 from stoker._lazy.image.recipes import Recipe
 from stoker._ops.decoding import decode_with_pillow
 
@@ -37,12 +37,11 @@ class DecompressionBombError(UnreadableImageError, PIL.Image.DecompressionBombEr
 
 
 def _open_header(content: Array) -> PIL.Image.Image | None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
+    try:
+        with use_lazy_images(False):
             return PIL.Image.open(io.BytesIO(content.tobytes()))
-        except Exception:  # Pillow's parsers fail with almost any type
-            return None
+    except Exception:  # Pillow's parsers fail with almost any type
+        return None
 
 
 def _read_info(content: Array) -> dict[Any, Any]:

@@ -143,7 +143,7 @@ def _arrange(pixels: Any, signature: Signature, batched: bool) -> Any:
 def read_input(value: Any, signature: Signature, batched: bool) -> tuple[Any, Any]:
     kind = kind_of_class(signature.type)
     if kind is _PIL:
-        array = pillow.array_of(value)
+        array = pillow.to_array(value)
     elif kind is _ARRAY:
         array = value[..., None] if value.ndim == 2 else value
     elif kind is _BOXES or kind is _KEYPOINTS:
