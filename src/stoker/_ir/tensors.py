@@ -156,10 +156,7 @@ def transpose_view(source: Tensor, order: Sequence[int], layout: str | None = No
 
 def get_random_stream() -> Stream:
     """The random stream of the operator that is being lowered."""
-    scope = current_scope()
-    if (key := scope.random_key) is None:
-        assert scope.streams is not None, "the operator is not declared as random"
-        stream: Stream = scope.streams()
-        return stream
+    key = current_scope().random_key
+    assert key is not None, "the operator is not declared as random"
     seed = attribute(CONTEXT, "seed") if key.seed is None else np.uint64(key.seed)
     return Stream(seed, key.number, attribute(CONTEXT, "epochs"), attribute(CONTEXT, "positions"))
