@@ -88,7 +88,7 @@ class Batch:
     @classmethod
     def from_memory(cls, dtype: DType, layout: str, shapes: Array, memory: Any) -> Self:
         """Wraps a buffer that the engine allocated, in which the samples lie back to back."""
-        if len(shapes) and (shapes == shapes[0]).all():
+        if len(shapes) == 1 or (len(shapes) and (shapes == shapes[0]).all()):
             return cls.from_array(np.ndarray((len(shapes), *shapes[0].tolist()), dtype, memory), layout, private=True)
         sizes = shapes.prod(axis=1) * dtype.itemsize
         return cls.from_addresses(dtype, layout, shapes, _native.address_of(memory) + sizes.cumsum() - sizes, memory)

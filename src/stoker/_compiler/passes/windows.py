@@ -42,8 +42,19 @@ def _find_read_span(reader: Tensor, source: Tensor, axis: int) -> Span | None:
     return start, start
 
 
+def _cover_spans_of_row(size: int, spans: list[int]) -> Array:
+    """`_cover_spans` in Python's numbers, which for one row take a tenth of NumPy's time."""
+    ends = [end for at in range(0, len(spans), 3) if spans[at] for end in spans[at + 1 : at + 3]]
+    last = max(size - 1, 0)
+    high = min(max([0, *ends]), last)
+    low = min(max(min([last, *ends]), 0), high)
+    return np.array([[low, min(high - low + 1, size)]])
+
+
 def _cover_spans(size: Array, *spans: Array) -> Array:
     """The start and length that cover (guard, end, end) triples. Never empty, so a decoder still checks its file."""
+    if max(map(len, (size, *spans))) == 1:
+        return _cover_spans_of_row(size.item(), [span.item() for span in spans])
     last = np.maximum(size - 1, 0)
     low, high = last, np.zeros_like(last)
     for guard, first_end, second_end in zip(spans[::3], spans[1::3], spans[2::3], strict=True):

@@ -8,6 +8,19 @@ import numpy as np
 from stoker._core.batch import Array
 
 
+def _pick_for_row(
+    numbers: list[float], height: int, width: int, scale: Sequence[float], low: float, high: float
+) -> list[int] | None:
+    """`pick_window_by_area` in Python's numbers, which for one row take a tenth of NumPy's time."""
+    for at in range(2, len(numbers), 2):
+        side = math.sqrt((numbers[at] * (scale[1] - scale[0]) + scale[0]) * (height * width))
+        stretch = math.exp(numbers[at + 1] * (high - low) + low)
+        rows, columns = round(side / stretch), round(side * stretch)
+        if 0 < rows <= height and 0 < columns <= width:
+            return [int(numbers[0] * (height - rows + 1)), int(numbers[1] * (width - columns + 1)), rows, columns]
+    return None
+
+
 def pick_window_by_area(
     numbers: Array, height: Array, width: Array, scale: Sequence[float], ratio: Sequence[float]
 ) -> Array:
@@ -17,6 +30,9 @@ def pick_window_by_area(
     of the area, and `ratio` that of its width over its height.
     """
     low, high = math.log(ratio[0]) / 2, math.log(ratio[1]) / 2
+    if len(numbers) == len(height) == len(width) == 1:
+        if window := _pick_for_row(numbers[0].tolist(), height.item(), width.item(), scale, low, high):
+            return np.array([window])
     side = np.sqrt((numbers[:, 2::2] * (scale[1] - scale[0]) + scale[0]) * (height * width)[:, None])
     stretch = np.exp(numbers[:, 3::2] * (high - low) + low)
     heights, widths = np.rint(side / stretch), np.rint(side * stretch)
