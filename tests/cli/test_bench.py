@@ -89,7 +89,13 @@ def test_a_peer_that_hangs_is_given_up(bench, fake_peer, monkeypatch):
 def test_ctrl_c_ends_the_trial_and_leaves_nothing(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     arguments = [sys.executable, "-m", "stoker", "bench", "photos", *SHORT, "--seconds", "600"]
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, env=os.environ | {"TMPDIR": str(scratch)}) as process:
+    with subprocess.Popen(
+        arguments,
+        stderr=subprocess.PIPE,
+        env=os.environ | {"TMPDIR": str(scratch)},
+        # A shell starts its background jobs with the signal ignored, and that is inherited.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         while not (children := psutil.Process(process.pid).children()):
             assert process.poll() is None
             time.sleep(0.05)
