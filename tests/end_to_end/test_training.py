@@ -6,13 +6,13 @@ import math
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.support import images
 from tests.support.parity import require
+from tests.support.paths import ROOT
 from tests.support.stores import free_port
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("kind", ["pipeline", "loader"])]
@@ -34,7 +34,7 @@ def photos(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def ranks(photos, tmp_path_factory):
-    scratch, script = tmp_path_factory.mktemp("ranks"), Path(__file__).with_name("training_runs.py")
+    scratch = tmp_path_factory.mktemp("ranks")
     addresses = ["--master-addr", "127.0.0.1", "--local-addr", "127.0.0.1", "--master-port", str(free_port())]
     command = [
         sys.executable,
@@ -43,11 +43,12 @@ def ranks(photos, tmp_path_factory):
         "--nproc-per-node",
         "2",
         *addresses,
-        script,
+        "--module",
+        "tests.end_to_end.training_runs",
         photos,
         scratch,
     ]
-    done = subprocess.run(command, env=os.environ | LOOPBACK, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(command, cwd=ROOT, env=os.environ | LOOPBACK, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr[-5000:]
     return [json.loads((scratch / f"{rank}.json").read_text()) for rank in range(2)]
 
@@ -70,13 +71,15 @@ def labels_in(epoch, batches):
 
 
 def test_lightning_trains_and_resumes(kind, photos, tmp_path):
-    losses, unbroken, resumed = importlib.import_module("training_runs").lightning_runs(photos, tmp_path, kind)
+    losses, unbroken, resumed = importlib.import_module("tests.end_to_end.training_runs").lightning_runs(
+        photos, tmp_path, kind
+    )
     assert all(set(labels_in(epoch, unbroken)) == set(range(9)) for epoch in range(3))
     assert_resumes(kind, losses, unbroken, resumed)
 
 
 def test_lightning_validates_every_sample_after_its_sanity_check(kind, photos):
-    runs, seen = importlib.import_module("training_runs"), []
+    runs, seen = importlib.import_module("tests.end_to_end.training_runs"), []
 
     class Validating(runs.Classifier):
         val_dataloader = runs.Classifier.train_dataloader

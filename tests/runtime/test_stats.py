@@ -94,7 +94,7 @@ def test_a_slow_source_and_reset():
 
 @pytest.mark.parametrize(("cpu", "advice"), [(10, "holds the GIL"), (78, "Make that cheaper"), (0.5, "mostly waits")])
 def test_cpu_time_tells_what_a_function_on_threads_does(cpu, advice):
-    totals = {Activity("user code", "f", mode="threads", lanes=8): (80.0, cpu), READING: (1.0, 0.0)}
+    totals = {Activity("user code", "f", mode="threads", parallelism=8): (80.0, cpu), READING: (1.0, 0.0)}
     assert advice in diagnose(totals, Capacity(8), 10.0, 9.0)[1]
 
 

@@ -130,7 +130,7 @@ def test_the_loader_skips_and_collates(tmp_path, launches, way, collate):
 
 
 def test_without_a_gpu(monkeypatch, tmp_path, launches):
-    monkeypatch.setattr(devices, "unavailable_reason", lambda: f"{tmp_path.name} has none")
+    monkeypatch.setattr(devices, "find_unavailable_reason", lambda: f"{tmp_path.name} has none")
     dataset = numbered_set(write_numbered(tmp_path, 2), "engine")
     with pytest.warns(UserWarning, match="run on the CPU") as warned:
         assert labels_of(DataLoader(dataset, 2, device="cuda")) == [[0, 1]]
