@@ -1,7 +1,7 @@
 """Common ways to make tensors, and to move values between planning and execution."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -15,6 +15,7 @@ from stoker._ir.columns import (
     Computed,
     Extent,
     Planned,
+    as_rows,
     attribute,
     calculate,
     cast,
@@ -58,6 +59,19 @@ def load_batch(batch: Column, kind: TensorType) -> Tensor:
     shapes = attribute(batch, "shapes")
     shape = [entry(shapes, axis) if size is None else size for axis, size in enumerate(kind.shape)]
     return Tensor(Load(batch, attribute(batch, "addresses")), kind.dtype, shape, kind.layout)
+
+
+class Excerpt(Column):
+    """`read(holder, top, left, height, width)`, which copies a window of an HWC image into a `Batch`.
+
+    A pass narrows the window to what the program reads.
+    """
+
+
+def load_excerpt(read: Callable[..., Batch], holder: Column, start: Sequence[Planned], size: Sequence[Planned]) -> Load:
+    window = [value if isinstance(value, Column) else as_rows(value) for value in (*start, *size)]
+    batch = Excerpt(read, holder, *window)
+    return Load(batch, attribute(batch, "addresses"))
 
 
 def materialize(tensor: Tensor) -> Column:

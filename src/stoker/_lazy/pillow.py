@@ -8,7 +8,7 @@ import PIL.Image
 import PIL.ImageMode
 
 from stoker import _native
-from stoker._core.batch import Array
+from stoker._core.batch import Array, Batch
 from stoker._core.enums import DType
 
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -16,6 +16,8 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 )
 # Offsets in an ArrowArray of the Arrow C data interface.
 _BUFFERS, _CHILDREN = 40, 48
+_EXPORTED_MODES = ("RGB", "L", "P")
+_MAX_COPIED_PIXELS = 256 * 256
 
 
 def element_type(mode: str) -> DType:
@@ -31,27 +33,46 @@ def _pointer_at(address: int) -> int:
     return ctypes.c_size_t.from_address(address).value
 
 
-def _rgb_memory(image: PIL.Image.Image, size: int) -> Any:
+def _find_memory(image: PIL.Image.Image) -> Any:
+    """The image's own memory, if Pillow exports it. It must not be asked for that of a mapped image."""
     image.load()
-    if size and not image.readonly:
-        try:
-            _, capsule = image.__arrow_c_array__()
-        except ValueError:
-            pass  # a large image lies in several blocks
-        else:
-            pixels = _pointer_at(_pointer_at(_capsule_pointer(capsule, b"arrow_array") + _CHILDREN))
-            return _native.Memory(_pointer_at(_pointer_at(pixels + _BUFFERS) + 8), size, (image.im, capsule))
-    return image.tobytes("raw", "RGBX") if size else b""
+    size = image.width * image.height * stored_channels(image.mode)
+    if not size or image.readonly or image.mode not in _EXPORTED_MODES or PIL.Image.core.get_alignment() != 1:
+        return None
+    try:
+        _, capsule = image.__arrow_c_array__()
+    except ValueError:
+        return None  # a large image lies in several blocks
+    array = _capsule_pointer(capsule, b"arrow_array")
+    if image.mode == "RGB":
+        array = _pointer_at(_pointer_at(array + _CHILDREN))
+    return _native.Memory(_pointer_at(_pointer_at(array + _BUFFERS) + 8), size, (image.im, capsule))
+
+
+def is_costly_to_read(image: PIL.Image.Image) -> bool:
+    """Whether `to_array` would copy so much that it pays to plan a window, and to `read_window`."""
+    return image.width * image.height > _MAX_COPIED_PIXELS and _find_memory(image) is None
 
 
 def to_array(image: PIL.Image.Image) -> Array:
     """With `stored_channels`. It may be the image's own memory."""
-    width, height = image.size
+    shape = image.height, image.width, stored_channels(image.mode)
+    if (memory := _find_memory(image)) is not None:
+        return np.ndarray(shape, np.uint8, memory)
     if image.mode == "RGB":
-        return np.ndarray((height, width, 4), np.uint8, _rgb_memory(image, height * width * 4))
-    array = np.asarray(image, element_type(image.mode)).reshape(height, width, stored_channels(image.mode))
+        return np.ndarray(shape, np.uint8, image.tobytes("raw", "RGBX") if all(shape) else b"")
+    array = np.asarray(image, element_type(image.mode)).reshape(shape)
     # Pillow's booleans are the bytes 0 and 255.
     return array.view(np.uint8) != 0 if image.mode == "1" else array
+
+
+def read_window(image: PIL.Image.Image, top: Array, left: Array, height: Array, width: Array) -> Batch:
+    """The function of an `Excerpt`."""
+    x, y = left.item(), top.item()
+    box = x, y, x + width.item(), y + height.item()
+    return Batch.from_array(
+        np.ascontiguousarray(to_array(image if box == (0, 0, *image.size) else image.crop(box))[None])
+    )
 
 
 def to_image(array: Array, mode: str, like: object) -> PIL.Image.Image:

@@ -10,7 +10,8 @@ from stoker._compiler.program import Graph
 from stoker._core.batch import Array
 from stoker._ir.columns import Column, Planned, calculate, entry, is_known, is_same
 from stoker._ir.order import sort_topologically
-from stoker._ir.primitives import Clip, Decode, Resample, Slice, Tensor, sources_of
+from stoker._ir.primitives import Clip, Decode, Load, Resample, Slice, Tensor, sources_of
+from stoker._ir.tensors import Excerpt, load_excerpt
 
 Span = tuple[Planned, Planned]  # the indices at its two ends, in either order
 
@@ -71,7 +72,7 @@ def _replace_item(items: Sequence[Any], index: int, item: Any) -> Any:
 
 def _get_shrinkable_axes(tensor: Tensor) -> Sequence[int]:
     match tensor.primitive:
-        case Decode():
+        case Decode() | Load(batch=Excerpt()):
             return 0, 1
         case Clip():
             return 0, 1, 2
@@ -86,6 +87,9 @@ def _skip_outputs(tensor: Tensor, axis: int, count: Planned) -> None:
     match primitive := tensor.primitive:
         case Decode(start=start) | Clip(start=start):
             tensor.primitive = replace(primitive, start=_replace_item(start, axis, start[axis] + count))
+        case Load(batch=Excerpt(function=read, arguments=(holder, *window))) if read:
+            start = _replace_item(window[:2], axis, window[axis] + count)
+            tensor.primitive = load_excerpt(read, holder, start, tensor.shape[:2])
         case Resample(axis=first_axis, samplings=samplings):
             sampling = samplings[axis - first_axis]
             sampling = sampling._replace(first_output=sampling.first_output + count)
@@ -110,7 +114,7 @@ def _skip_inputs(reader: Tensor, axis: int, count: Planned) -> None:
 def _is_worth_shrinking(tensor: Tensor) -> bool:
     """Whether shrinking the tensor saves work. A slice is free, so shrinking it helps only if its source shrinks."""
     source = tensor.primitive.source if isinstance(tensor.primitive, Slice) else tensor
-    return isinstance(source.primitive, Clip | Decode | Resample)
+    return not isinstance(source.primitive, Slice) and bool(_get_shrinkable_axes(source))
 
 
 def compute_only_what_is_read(graph: Graph) -> None:
@@ -133,8 +137,8 @@ def compute_only_what_is_read(graph: Graph) -> None:
                 continue  # the window depends on the pixels
             window = calculate(_cover_spans, tensor.shape[axis], *triples)
             start, length = entry(window, 0), entry(window, 1)
-            _skip_outputs(tensor, axis, start)
             tensor.shape = _replace_item(tensor.shape, axis, length if isinstance(length, Column) else int(length))
+            _skip_outputs(tensor, axis, start)
             for reader in readers:
                 _skip_inputs(reader, axis, start)
         if isinstance(clip := tensor.primitive, Clip):

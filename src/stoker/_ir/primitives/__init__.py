@@ -19,12 +19,22 @@ from stoker._ir.primitives.detection import (
     RandomMaskElement,
     RandomMaskObject,
 )
-from stoker._ir.primitives.filters import Convolve, Correlate, Order, Rank
+from stoker._ir.primitives.filters import BoxBlur, Convolve, Correlate, Order, Rank
 from stoker._ir.primitives.movement import Border, Concatenate, Copy, Reshape, Select, Slice, Stride, Take
 from stoker._ir.primitives.painting import Collage, Figure, Font, Letter, Paint, Unit
 from stoker._ir.primitives.pointwise import ColorMatrix, Expression, Lab, Lookup, ShiftHue
 from stoker._ir.primitives.random import Random, RandomBeta, RandomIndex, RandomPoisson, RandomWindow, Stream
-from stoker._ir.primitives.resampling import Filter, Intermediate, Interpolation, Padding, Resample, Rim, Sampling, Warp
+from stoker._ir.primitives.resampling import (
+    ExactWarp,
+    Filter,
+    Intermediate,
+    Interpolation,
+    Padding,
+    Resample,
+    Rim,
+    Sampling,
+    Warp,
+)
 from stoker._ir.primitives.statistics import (
     LEVELS,
     BlendedLookup,
@@ -41,6 +51,7 @@ __all__ = [
     "MAX_AXES",
     "BlendedLookup",
     "Border",
+    "BoxBlur",
     "BoxesInWindow",
     "Clip",
     "CocoMask",
@@ -56,6 +67,7 @@ __all__ = [
     "Demosaic",
     "EncodeMatches",
     "EqualizingTable",
+    "ExactWarp",
     "Expression",
     "Figure",
     "Filter",

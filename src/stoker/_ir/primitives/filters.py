@@ -60,3 +60,17 @@ class Rank(Primitive):
 
     def describe_options(self) -> str:
         return self.order.name.lower()
+
+
+@dataclass(frozen=True, eq=False)
+class BoxBlur(Primitive):
+    """Blurs a uint8 HWC image `passes` times along its rows, and then as often along its columns, as Pillow does.
+
+    `radii` are those of the height and the width, in float32 and below 128. With `n = 2 * floor(radius) + 1`, the `n`
+    nearest pixels each weigh `w = floor(2^24 / (2 * radius + 1))`, and the two beyond them `(2^24 - n * w) // 2`. Each
+    pass divides by 2^24 and rounds half up. Edge pixels repeat.
+    """
+
+    source: Tensor
+    radii: tuple[Planned, Planned]
+    passes: Planned

@@ -130,3 +130,22 @@ class Warp(Primitive):
 
     def describe_options(self) -> str:
         return "by maps" if self.offsets else ""
+
+
+@dataclass(frozen=True, eq=False)
+class ExactWarp(Primitive):
+    """Warps a uint8 HWC image of one or three channels to Pillow's very bytes, which `Warp`'s float32 cannot.
+
+    Pixel `j` spans `j` to `j` + 1, in the source and in the result. Positions and mixing are float64, and results are
+    rounded down. A position outside the source gives `fill`, and taps beyond an edge repeat it.
+
+    Attributes:
+        matrix: Six coefficients that map the result to the source, or eight for a perspective. With six and one tap,
+            positions are running sums, in 16.16 fixed point if the map mixes the axes and stays below 32768.
+        taps: On each axis: 1 for the nearest pixel, 2 for linear, and 4 for Keys's cubic with a = -1.
+    """
+
+    source: Tensor
+    matrix: Computed
+    taps: Planned
+    fill: Planned = 0

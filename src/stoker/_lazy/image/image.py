@@ -1,16 +1,20 @@
 """`LazyImage`, which turns into the plain image that it stands for when anything may write to its pixels."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 import PIL.Image
 
-from stoker._lazy.image import operations
+from stoker._core.batch import Array
+from stoker._lazy.image.operations import UNUSUAL, colors, filters, geometry
 from stoker._lazy.image.recipes import CHANNELS, Recipe
 from stoker._lazy.report import current_report, report_forced
 
 _LATER = "Crop and resize before it, so that less is decoded and computed"
+_FUSED_CONVERSIONS = 'Conversions to "RGB" and "L" without a matrix are fused. Crop and resize before any other'
 
 
 class _PixelAccess:
@@ -22,7 +26,7 @@ class _PixelAccess:
     @functools.cached_property
     def _real(self) -> Any:
         if isinstance(self._image, LazyImage):
-            self._image._force("access to single pixels")
+            self._image._force("access to single pixels", "Index np.asarray(image) instead, after cropping")
         return self._image.load()
 
     def __getitem__(self, position: Any) -> Any:
@@ -35,19 +39,35 @@ class _PixelAccess:
         return getattr(self._real, name)
 
 
-def _note(name: str) -> Any:
-    """A method that adds a step to the recipe if `operations` has one for its arguments, and else is Pillow's."""
-    plan = getattr(operations, name)
+def _note(plan: Callable[..., Recipe | None], advice: str) -> Any:
+    """A method that adds a step to the recipe if `plan` has one for its arguments, and else is Pillow's."""
+    name = plan.__name__
 
     @functools.wraps(getattr(PIL.Image.Image, name))
     def method(self: "LazyImage", *arguments: Any, **options: Any) -> Any:
-        if (recipe := self._get_recipe()) is not None:
-            # Pillow converts the transparent colour along with the pixels.
-            is_special = name == "convert" and "transparency" in vars(self).get("info", ())
-            if not is_special and (result := plan(recipe, *arguments, **options)) is not None:
+        if (recipe := get_recipe(self)) is not None:
+            try:
+                result = plan(recipe, *arguments, **options)
+            except UNUSUAL:
+                result = None
+            if result is not None:
                 return self._derive(result)
-            self._force(f"{name}() with these arguments", "Pillow runs it. See the docs for the calls that are fused")
+            self._force(f"{name}() with these arguments", advice)
         return getattr(self, name)(*arguments, **options)
+
+    return method
+
+
+def _measure(name: str) -> Any:
+    """A method that only reads all pixels, and so can run on a passing copy while the image stays lazy."""
+
+    @functools.wraps(getattr(PIL.Image.Image, name))
+    def method(self: "LazyImage", *arguments: Any, **options: Any) -> Any:
+        if (recipe := get_recipe(self)) is None:
+            return getattr(self, name)(*arguments, **options)
+        if (operation := recipe.operation).step is colors.TO_GREY:
+            operation.sources[0].compute()  # whoever measures the grey goes on with the colours
+        return getattr(_view_pixels(recipe), name)(*arguments, **options)
 
     return method
 
@@ -66,15 +86,36 @@ def _copy_info(info: dict[Any, Any]) -> dict[Any, Any]:
     return {key: value.copy() if isinstance(value, list) else value for key, value in info.items()}
 
 
-def make_core(recipe: Recipe) -> Any:
-    """A new copy of the pixels, in the form that Pillow's `Image.im` has."""
-    pixels = recipe.compute()
-    image = PIL.Image.new(recipe.mode, recipe.size, None)
+def _make_image(pixels: Array, recipe: Recipe) -> PIL.Image.Image:
+    """A plain image with a copy of the pixels, and the recipe's mode and palette."""
+    image = PIL.Image.new(recipe.mode, (pixels.shape[1], pixels.shape[0]), None)
     image.frombytes(pixels, "raw", "RGBX" if pixels.shape[2] == 4 else recipe.mode)
     if recipe.mode == "P" and recipe.palette is not None:
         image.putpalette(recipe.palette[1], recipe.palette[0])
         image.load()
-    return image.im
+    return image
+
+
+def _view_pixels(recipe: Recipe) -> PIL.Image.Image:
+    """A plain image for reading, which shares the recipe's memory if Pillow can."""
+    if recipe.mode == "L":
+        return PIL.Image.frombuffer("L", recipe.size, recipe.compute(), "raw", "L", 0, 1)
+    return _make_image(recipe.compute(), recipe)
+
+
+def _name_pillow_call() -> str:
+    """For a report: the function of Pillow's that was called from outside it, and has led here."""
+    frame, name = inspect.currentframe(), "a use of Image.im"
+    while frame and (module := frame.f_globals.get("__name__", "")).startswith(("PIL.", "stoker._lazy.")):
+        if module.startswith("PIL."):
+            name = f"{frame.f_code.co_qualname}()".replace(".__init__", "")
+        frame = frame.f_back
+    return name
+
+
+def get_recipe(image: object) -> Recipe | None:
+    """Loads a lazy image. None if it is not one, or has had to become plain."""
+    return image._get_recipe() if isinstance(image, LazyImage) else None
 
 
 class LazyImage(PIL.Image.Image):
@@ -99,7 +140,7 @@ class LazyImage(PIL.Image.Image):
     def _get_recipe(self) -> Recipe | None:
         """None if the image has had to become plain."""
         if self.palette is not None and self.palette.dirty:
-            self._force("a change of the palette")
+            self._force("a change of the palette", "Change the palette last")
             return None
         return self._recipe
 
@@ -114,6 +155,13 @@ class LazyImage(PIL.Image.Image):
             image.palette = self.palette.copy()
         return image
 
+    def _make_stand_in(self) -> PIL.Image.Image:
+        """A plain image of one pixel, on which Pillow works out what a call does to the palette and the notes."""
+        assert self._recipe is not None
+        image = _make_image(np.zeros((1, 1, CHANNELS[self.mode]), np.uint8), self._recipe)
+        image.info, image.palette = _copy_info(self.info), self.palette and self.palette.copy()
+        return image
+
     def _become_plain(self, core: Any) -> None:
         if "info" not in vars(self):
             self.info = self._read_info()
@@ -125,7 +173,7 @@ class LazyImage(PIL.Image.Image):
         recipe = self._recipe
         if recipe is not None and current_report() is not None:
             report_forced(f"{what} on an image of {recipe.mode} pixels", advice)
-        self._become_plain(recipe and make_core(recipe))
+        self._become_plain(recipe and _make_image(recipe.compute(), recipe).im)
 
     if not TYPE_CHECKING:
 
@@ -137,7 +185,7 @@ class LazyImage(PIL.Image.Image):
 
     @property
     def im(self) -> Any:
-        self._force("a call of Pillow's that is not fused")
+        self._force(_name_pillow_call() if current_report() else "")
         return self.im
 
     @im.setter
@@ -156,8 +204,25 @@ class LazyImage(PIL.Image.Image):
         return self.copy() if recipe is None else self._derive(recipe)
 
     __copy__ = copy
-    convert = _note("convert")
+    _convert_pixels = _note(colors.convert, _FUSED_CONVERSIONS)
+    point = _note(colors.point, "A table or a function that keeps the mode is fused")
+    crop = _note(geometry.crop, "A tuple or a list that overlaps the image is fused")
+    transpose = _note(geometry.transpose, "The members of Image.Transpose are fused")
+    resize = _note(geometry.resize, "Leave out reducing_gap, and use a filter from NEAREST to LANCZOS")
+    transform = _note(geometry.transform, "AFFINE, EXTENT and PERSPECTIVE are fused")
+    filter = _note(filters.filter, "Kernels, blurs up to a radius of 32, and minimum, median and maximum are fused")
+    histogram, getextrema, entropy, getbbox = map(_measure, ("histogram", "getextrema", "entropy", "getbbox"))
     putpalette, __reduce_ex__ = _force_first("putpalette"), _force_first("__reduce_ex__")
+
+    @functools.wraps(PIL.Image.Image.convert)
+    def convert(self, *arguments: Any, **options: Any) -> Any:
+        result = LazyImage._convert_pixels(self, *arguments, **options)
+        if isinstance(result, LazyImage) and result.mode != self.mode and "transparency" in vars(self).get("info", ()):
+            result.info = self._make_stand_in().convert(result.mode).info
+        return result
+
+    def getpalette(self, rawmode: str | None = "RGB") -> list[int] | None:
+        return (self if self._get_recipe() is None else self._make_stand_in()).getpalette(rawmode)
 
     def __eq__(self, other: object) -> bool:
         for image in (self, other):
@@ -167,8 +232,10 @@ class LazyImage(PIL.Image.Image):
 
     def tobytes(self, encoder_name: str = "raw", *args: Any) -> bytes:
         """Also serves `np.asarray`. It gives a copy, so the image stays lazy."""
-        if (recipe := self._get_recipe()) is not None:
-            if encoder_name == "raw" and not args and (pixels := recipe.compute()).shape[2] == CHANNELS[recipe.mode]:
-                return pixels.tobytes()
-            self._force("tobytes()")
-        return self.tobytes(encoder_name, *args)
+        if (recipe := self._get_recipe()) is None:
+            return self.tobytes(encoder_name, *args)
+        if encoder_name != "raw" or args:
+            return _view_pixels(recipe).tobytes(encoder_name, *args)
+        if (pixels := recipe.compute()).shape[2] == CHANNELS[recipe.mode]:
+            return pixels.tobytes()
+        return PIL.Image.frombuffer("RGBX", recipe.size, pixels, "raw", "RGBX", 0, 1).tobytes("raw", "RGB")

@@ -1,5 +1,6 @@
-"""Makes `PIL.Image.open` give lazy images, for a while and on one thread."""
+"""Makes `PIL.Image.open` give lazy images, and Pillow's functions keep them lazy, for a while and on one thread."""
 
+import functools
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -10,6 +11,8 @@ from typing import Any
 import PIL.Image
 
 from stoker._lazy.image.files import FORMATS, make_lazy
+from stoker._lazy.image.functions import REPLACEMENTS
+from stoker._lazy.image.operations import UNUSUAL
 
 _is_on: ContextVar[bool] = ContextVar("lazy_images", default=False)
 
@@ -25,11 +28,25 @@ class _LazyOpener:
         return make_lazy(image) if _is_on.get() else image
 
 
+@functools.lru_cache(len(REPLACEMENTS))
+def _wrap_function(original: Callable[..., Any], replacement: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(original)
+    def function(*arguments: Any, **options: Any) -> Any:
+        try:
+            result = replacement(*arguments, **options)
+        except UNUSUAL:
+            result = None
+        return original(*arguments, **options) if result is None else result
+
+    return function
+
+
 class _Patches:
     """Installed for as long as any thread wants them."""
 
     def __init__(self) -> None:
         self._users, self._lock = 0, threading.Lock()
+        self._wrapped: list[tuple[Any, str, Any]] = []
         os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.Lock()))
 
     def acquire(self) -> None:
@@ -42,6 +59,10 @@ class _Patches:
                 for name in PIL.Image.OPEN.keys() & FORMATS:
                     factory, accept = PIL.Image.OPEN[name]
                     PIL.Image.OPEN[name] = _LazyOpener(factory), accept
+                for module, replacement in REPLACEMENTS:
+                    name = replacement.__name__
+                    setattr(module, name, function := _wrap_function(getattr(module, name), replacement))
+                    self._wrapped.append((module, name, function))
 
     def release(self) -> None:
         with self._lock:
@@ -50,6 +71,10 @@ class _Patches:
                 for name, (factory, accept) in list(PIL.Image.OPEN.items()):
                     if isinstance(factory, _LazyOpener):
                         PIL.Image.OPEN[name] = factory.factory, accept
+                while self._wrapped:
+                    module, name, function = self._wrapped.pop()
+                    if getattr(module, name) is function:
+                        setattr(module, name, function.__wrapped__)
 
 
 _patches = _Patches()

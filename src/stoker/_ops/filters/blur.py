@@ -1,5 +1,6 @@
-"""Gaussian and box blurs, as separable convolutions."""
+"""Gaussian and box blurs, as separable convolutions or as Pillow's repeated boxes."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -8,12 +9,16 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._ir.columns import Computed, Planned, calculate, mask_inactive
 from stoker._ir.primitives import Tensor
+from stoker._ir.tensors import tensor_of
+from stoker._ir.terms import evaluate_term, saturate_cast, term
 from stoker._ops.arguments import SampleInts, within
 from stoker._ops.filters.linear import ODD, convolve
+from stoker._ops.tensor.elementwise import combine
 
 # Every sample of a batch gets a window as long as the longest, so these bound the memory that planning takes.
 MAX_SIGMA = 2000
 MAX_WINDOW = 6 * MAX_SIGMA + 1
+GAUSSIAN_PASSES = 3
 
 BoxSizes = Annotated[SampleInts, within(1, MAX_WINDOW), ODD]
 
@@ -47,3 +52,20 @@ def box_blur(source: Tensor, axis: int, sizes: Sequence[Planned]) -> Tensor:
     return convolve(
         source, axis, [calculate(_compute_box_windows, mask_inactive(size, 1)) for size in sizes], source.dtype
     )
+
+
+def compute_box_radius(sigma: float) -> float:
+    """The fractional radius at which `GAUSSIAN_PASSES` of a `BoxBlur` have this deviation. Pillow uses float32."""
+    variance = np.float32(sigma) * np.float32(sigma) / GAUSSIAN_PASSES
+    whole = math.floor((float(np.float32(math.sqrt(12 * float(variance) + 1))) - 1) / 2)
+    missing = (2 * whole + 1) * (whole * (whole + 1) - 3 * variance)
+    return max(float(whole + missing / (6 * (variance - (whole + 1) ** 2))), 0.0)
+
+
+def sharpen_by_difference(images: Tensor, blurred: Tensor, percent: Planned, threshold: Planned) -> Tensor:
+    """An unsharp mask of bytes: adds `percent` of each difference beyond `threshold`, rounded towards zero."""
+    levels = saturate_cast(images, np.int32)
+    difference = term("subtract", levels, saturate_cast(blurred, np.int32))
+    counts = saturate_cast(term("less", tensor_of(threshold, np.int32), term("absolute", difference)), np.int32)
+    change = combine("divide", combine("multiply", term("multiply", difference, counts), percent), 100)
+    return evaluate_term(saturate_cast(term("add", levels, change), np.uint8), images.layout)

@@ -9,7 +9,7 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._ir.columns import Column, Computed, Planned, calculate, expect_int, expect_rows
-from stoker._ir.primitives import Border, Convolve, Correlate, Stride, Tensor, make
+from stoker._ir.primitives import Border, Convolve, Copy, Correlate, Stride, Tensor, make
 from stoker._ir.tensors import slice_view, tensor_of
 from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term
 from stoker._ops.arguments import Rule
@@ -49,6 +49,19 @@ def correlate(source: Tensor, axis: int, matrix: Array, border: Border | None, d
     weights = tensor_of(matrix[None], _FLOAT, matrix.shape)
     anchor = matrix.shape[0] // 2, matrix.shape[1] // 2
     return make(Correlate(source, weights, axis, anchor, border), dtype, source.shape, source.layout)
+
+
+def correlate_inside(image: Tensor, weights: Computed, size: Planned, offset: Planned | None) -> Tensor:
+    """Slides a planned square over an HWC image that is no smaller, and adds `offset`. The pixels of the rim stay."""
+    matrix, reach = tensor_of(weights, _FLOAT, (size, size)), size // 2
+    source = image if offset is None else evaluate_term(saturate_cast(image, _FLOAT))
+    sums = make(Correlate(source, matrix, 0, (reach, reach), None), source.dtype, image.shape, image.layout)
+    if offset is None:
+        return sums
+    inner = image.shape[0] - 2 * reach, image.shape[1] - 2 * reach, image.shape[2]
+    offsets = slice_view(tensor_of(offset, _FLOAT, (1,)), (0,), [Stride(None)] * 3, inner, "")
+    framed = make(Copy(offsets, (-reach, -reach, 0)), _FLOAT, image.shape)
+    return evaluate_term(saturate_cast(term("add", sums, framed), image.dtype), image.layout)
 
 
 def sharpen(images: Tensor, axis: int, factor: Planned) -> Tensor:

@@ -1,6 +1,6 @@
 """Resizing with the results of Pillow and of torch."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import PIL
@@ -15,7 +15,7 @@ from stoker._ops.geometry.sizes import Size
 Method = Literal["nearest", "nearest-exact", "bilinear", "bicubic", "lanczos", "box", "hamming"]
 
 # Each filter, and how many pixels it reaches to either side before it is stretched.
-_FILTERS = {
+FILTERS = {
     "bilinear": (Filter.TRIANGLE, 1.0),
     "bicubic": (Filter.FINE_CUBIC, 2.0),
     "lanczos": (Filter.FINE_LANCZOS3, 3.0),
@@ -27,9 +27,11 @@ _SMALL_RESULT = 128
 _PILLOW_CHOOSES_THE_ORDER = int(PIL.__version__.partition(".")[0]) >= 13
 
 
-def _choose_pillow_order(height: Array, width: Array, new_height: Array, new_width: Array) -> Array:
-    down_first = height - new_height > np.maximum(2 * (width - new_width), 0)
-    return np.where(down_first, Intermediate.BYTES_DOWN, Intermediate.BYTES_ACROSS)
+def choose_pillow_order(height: Any, width: Any, new_height: Any, new_width: Any) -> Any:
+    """The `Intermediate` of Pillow's two passes, for numbers or for arrays."""
+    lost = height - new_height
+    down_first = (lost > 2 * (width - new_width)) & (lost > 0) & _PILLOW_CHOOSES_THE_ORDER
+    return int(Intermediate.BYTES_ACROSS) + down_first * (Intermediate.BYTES_DOWN - Intermediate.BYTES_ACROSS)
 
 
 def _widen_radius(scale: Array, reach: float) -> Array:
@@ -67,8 +69,8 @@ def resize(source: Tensor, axis: int, size: Size, method: Method, *, antialias: 
     lengths = source.shape[axis : axis + 2]
     axes = list(zip(lengths, size, strict=True))
     cut_at_edges = overshoots = False
-    if method in _FILTERS:
-        kind, reach = _FILTERS[method]
+    if method in FILTERS:
+        kind, reach = FILTERS[method]
         cut_at_edges = antialias or pillow or method not in ("bilinear", "bicubic")
         if method == "bicubic" and not cut_at_edges:
             kind = Filter.SHARP_CUBIC
@@ -86,7 +88,7 @@ def resize(source: Tensor, axis: int, size: Size, method: Method, *, antialias: 
     between: Planned = Intermediate.FLOATS
     if overshoots and source.dtype == np.uint8:
         chooses = pillow and _PILLOW_CHOOSES_THE_ORDER
-        between = calculate(_choose_pillow_order, *lengths, *size) if chooses else Intermediate.BYTES_ACROSS
+        between = calculate(choose_pillow_order, *lengths, *size) if chooses else Intermediate.BYTES_ACROSS
     return resample(
         source, axis, size, (down, across), source.dtype, source.layout, cut_at_edges=cut_at_edges, between=between
     )

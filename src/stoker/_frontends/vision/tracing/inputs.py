@@ -11,13 +11,13 @@ from stoker._backends.triton.choice import get_shared_device
 from stoker._core.batch import Batch
 from stoker._frontends.vision.tracing.devices import gpu_of
 from stoker._frontends.vision.tracing.dtypes import TORCH_TYPES, WORKING_TYPES, TorchImageTracer
-from stoker._ir.columns import Column, entry
+from stoker._ir.columns import Column, as_rows, attribute, calculate, entry
 from stoker._ir.primitives import MAX_AXES, Tensor
 from stoker._ir.scope import current_scope
-from stoker._ir.tensors import TensorType, crop_view, load_batch
+from stoker._ir.tensors import TensorType, crop_view, load_batch, load_excerpt
 from stoker._ir.terms import evaluate_term, saturate_cast
 from stoker._lazy import pillow
-from stoker._lazy.image.image import LazyImage
+from stoker._lazy.image.image import LazyImage, get_recipe
 from stoker._lazy.kinds import Kind, kind_of_class
 from stoker._lazy.programs import Signature
 from stoker._lazy.tracers import ImageTracer, PointsTracer, Tracer, layout_of
@@ -28,6 +28,10 @@ _MAX_IMAGE_AXES = MAX_AXES - 1
 
 _PIL, _ARRAY, _MASK, _BOXES, _KEYPOINTS = Kind.PIL, Kind.ARRAY, Kind.MASK, Kind.BOXES, Kind.KEYPOINTS
 _PASSED_ON = (Kind.OTHER, Kind.TYPED)
+
+
+class _CostlyImage(PIL.Image.Image):
+    """In a signature: a large image whose memory cannot be read in place, so that only a window of it is copied."""
 
 
 def as_plain_tensor(tensor: torch.Tensor) -> torch.Tensor:
@@ -51,8 +55,9 @@ def signature_of(value: Any) -> Signature:
     if kind in _PASSED_ON:
         return Signature(cls)
     if kind is _PIL:
-        is_lazy = isinstance(value, LazyImage) and value._get_recipe() is not None
-        return Signature(LazyImage if is_lazy else PIL.Image.Image, details=value.mode)
+        if get_recipe(value) is not None:
+            return Signature(LazyImage, details=value.mode)
+        return Signature(_CostlyImage if pillow.is_costly_to_read(value) else PIL.Image.Image, details=value.mode)
     if kind is _ARRAY:
         dtype = _FROM_NUMPY.get(value.dtype, value.dtype)
         return Signature(np.ndarray, dtype, value.ndim, value.shape[-1] if value.ndim == 3 else 1, True)
@@ -75,12 +80,16 @@ def make_pil_tracer(pixels: Tensor, mode: str, like: int) -> ImageTracer:
     return TorchImageTracer(type=PIL.Image.Image, like=like, tensor=pixels, dtype=dtype, interleaved=True, mode=mode)
 
 
-def _load_pil_image(mode: str, batch: Column, like: int) -> ImageTracer:
-    dtype = pillow.element_type(mode)
-    tensor = load_batch(batch, TensorType(dtype, (None, None, pillow.stored_channels(mode)), "HWC"))
+def _load_pil_image(mode: str, contents: Column, like: int, is_costly: bool) -> ImageTracer:
+    dtype, channels = pillow.element_type(mode), pillow.stored_channels(mode)
+    if is_costly:
+        size = [calculate(as_rows, attribute(contents, name)) for name in ("height", "width")]
+        tensor = Tensor(load_excerpt(pillow.read_window, contents, (0, 0), size), dtype, (*size, channels), "HWC")
+    else:
+        tensor = load_batch(contents, TensorType(dtype, (None, None, channels), "HWC"))
     if mode == "RGB":
         tensor = crop_view(tensor, {2: (0, 3)})
-    return make_pil_tracer(tensor, mode, like).replace(untouched=True)
+    return make_pil_tracer(tensor, mode, like).replace(untouched=not is_costly)
 
 
 def _find_refusal(signature: Signature, kind: Kind, ndim: int) -> Exception | None:
@@ -103,7 +112,7 @@ def make_tracer(signature: Signature, like: int, contents: Column, extra: Column
     if kind in _PASSED_ON:
         return Tracer(type=cls, like=like, untouched=True)
     if kind is _PIL:
-        return _load_pil_image(str(details), contents, like)
+        return _load_pil_image(str(details), contents, like, cls is _CostlyImage)
     if refusal := _find_refusal(signature, kind, ndim):
         return Tracer(type=cls, like=like, untouched=True, refusal=refusal)
     if kind is _BOXES or kind is _KEYPOINTS:
@@ -141,6 +150,8 @@ def _arrange(pixels: Any, signature: Signature, batched: bool) -> Any:
 
 
 def read_input(value: Any, signature: Signature, batched: bool) -> tuple[Any, Any]:
+    if signature.type is _CostlyImage:
+        return value, None
     kind = kind_of_class(signature.type)
     if kind is _PIL:
         array = pillow.to_array(value)
