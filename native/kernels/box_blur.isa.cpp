@@ -30,16 +30,18 @@ void average_few(uint8_t* __restrict output, const uint8_t* const* runs, const H
   }
 }
 
+// Inlined, the compiler would jam it into the loop over the runs, and no longer vectorize it.
+[[gnu::noinline]] void add_runs(uint16_t* __restrict sums, const uint8_t* first, const uint8_t* second, int64_t size) {
+  for (int64_t i = 0; i < size; ++i) sums[i] += first[i] + second[i];
+}
+
 void average_many(uint8_t* __restrict output, const uint8_t* const* runs, int count, const Halves halves,
                   int64_t length) {
   for (int64_t start = 0; start < length; start += kChunk) {
     const int64_t size = std::min(kChunk, length - start);
     uint16_t inner[kChunk];
     std::copy_n(runs[1] + start, size, inner);
-    for (int k = 2; k < count; k += 2) {
-      const uint8_t *first = runs[k] + start, *second = runs[k + 1] + start;
-      for (int64_t i = 0; i < size; ++i) inner[i] += first[i] + second[i];
-    }
+    for (int k = 2; k < count; k += 2) add_runs(inner, runs[k] + start, runs[k + 1] + start, size);
     const uint8_t *before = runs[0] + start, *after = runs[count + 1] + start;
     for (int64_t i = 0; i < size; ++i) output[start + i] = halves.mix(inner[i], before[i] + after[i]);
   }

@@ -42,9 +42,11 @@ template <int kChannels, bool kSpills>
 inline auto load_pixel(const uint8_t* pixel) {
   if constexpr (kChannels == 1) return Single{double(*pixel)};
 #if defined(STOKER_TARGET_AVX2)
-  else if constexpr (kSpills) return Lanes{_mm256_cvtepi32_pd(_mm_cvtepu8_epi32(_mm_loadu_si32(pixel)))};
+  else if constexpr (kSpills)
+    return Lanes{_mm256_cvtepi32_pd(_mm_cvtepu8_epi32(_mm_loadu_si32(pixel)))};
 #endif
-  else return Lanes{Lanes::Vector{double(pixel[0]), double(pixel[1]), double(pixel[2]), 0}};
+  else
+    return Lanes{Lanes::Vector{double(pixel[0]), double(pixel[1]), double(pixel[2]), 0}};
 }
 
 inline uint8_t to_level(double value) { return uint8_t(std::clamp(int(value), 0, 255)); }

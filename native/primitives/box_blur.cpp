@@ -33,8 +33,10 @@ void blur_across(Step& step, const View& target, const View& source, BoxWeights 
     std::memcpy(lines[0], row_of(source, y), length);
     for (int pass = 0, side = 0; pass < passes; ++pass, side ^= 1) {
       uint8_t* line = lines[side];
-      for (int64_t i = 0; i < margin; ++i)
-        line[-1 - i] = line[channels - 1 - i], line[length + i] = line[length + i - channels];
+      for (int64_t c = 0; c < channels; ++c) {
+        const uint8_t first = line[c], last = line[length - channels + c];
+        for (int64_t i = c; i < margin; i += channels) line[i - margin] = first, line[length + i] = last;
+      }
       average(pass + 1 < passes ? lines[side ^ 1] : row_of(target, y), runs[side], weights, length);
     }
   }

@@ -1,12 +1,14 @@
 """Opens one file as a lazy and as a plain image, compares the two, and draws random calls of Pillow's."""
 
 import io
+from functools import partial
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from stoker._lazy.image.image import LazyImage
 from stoker._lazy.image.patching import use_lazy_images
+from stoker.transforms.v2 import functional as F
 from tests.support.images import encode, picture
 
 KINDS = {"JPEG RGB", "JPEG L", "PNG RGB", "PNG L", "PNG P", "WEBP RGB", "BMP P", "PPM RGB"}
@@ -14,6 +16,8 @@ KINDS = {"JPEG RGB", "JPEG L", "PNG RGB", "PNG L", "PNG P", "WEBP RGB", "BMP P",
 
 def make_file(kind="JPEG RGB", height=75, width=101, seed=0, **options):
     name, mode = kind.split()
+    if name == "JPEG":
+        options["quality"] = 98  # a file of under 4 kB is decoded at once
     return encode(picture(height, width, seed=seed), name, mode=mode, **options)
 
 
@@ -36,9 +40,15 @@ def assert_same(lazy, plain, levels=0):
     """It leaves a lazy image lazy."""
     assert (lazy.mode, lazy.size) == (plain.mode, plain.size)
     if all(plain.size):
-        assert np.abs(np.asarray(lazy).astype(int) - np.asarray(plain)).max() <= levels
-    assert lazy.info == plain.info
+        difference = np.abs(np.asarray(lazy).astype(float) - np.asarray(plain))
+        assert difference.max() <= levels, difference.max()
+        assert np.mean(difference <= 1) >= 0.999
+    assert lazy.info == plain.info, (lazy.info, plain.info)
     assert lazy.getpalette() == plain.getpalette()
+
+
+def find_bound(name, call):
+    return 0 if name in EXACT else 2 if getattr(call, "overshoots", False) else 1
 
 
 def _draw_box(rng, size, margin=0):
@@ -85,6 +95,12 @@ def _draw_blur(rng):
 
 def _method(name, *arguments, **options):
     return lambda image: getattr(image, name)(*arguments, **options)
+
+
+def _resize(name, size, resample, box=None):
+    call = _function(name, size, resample) if name == "fit" else _method(name, size, resample, box)
+    call.overshoots = resample in (None, Image.Resampling.BICUBIC, Image.Resampling.LANCZOS)
+    return call
 
 
 def _function(name, *arguments):
@@ -138,12 +154,20 @@ EXACT = {
         rng.choice([ImageOps.mirror, lambda image: Image.linear_gradient("L").resize(image.size).convert(image.mode)]),
         rng.uniform(-0.5, 1.5),
     ),
+    "functional": lambda rng, image: rng.choice(
+        [
+            F.horizontal_flip,
+            partial(F.center_crop, output_size=_draw_size(rng)),
+            partial(F.resize, size=_draw_size(rng)),
+            partial(F.rotate, angle=rng.uniform(-30, 30)),
+        ]
+    ),
 }
-# These are within a level.
+# These are within a level, but for the filters that overshoot: they can amplify a level's difference between passes.
 CLOSE = {
-    "resize": lambda rng, image: _method("resize", _draw_size(rng), rng.choice([None, 1, 2, 3, 4, 5])),
-    "box": lambda rng, image: _method("resize", _draw_size(rng), rng.randint(1, 5), _draw_box(rng, image.size)),
-    "fit": lambda rng, image: _function("fit", _draw_size(rng)),
+    "resize": lambda rng, image: _resize("resize", _draw_size(rng), rng.choice([None, 1, 2, 3, 4, 5])),
+    "box": lambda rng, image: _resize("resize", _draw_size(rng), rng.randint(1, 5), _draw_box(rng, image.size)),
+    "fit": lambda rng, image: _resize("fit", _draw_size(rng), rng.randint(1, 5)),
     "kernel": lambda rng, image: _method(
         "filter", rng.choice([ImageFilter.DETAIL, ImageFilter.SMOOTH_MORE, _draw_kernel(rng)])
     ),

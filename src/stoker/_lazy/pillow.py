@@ -16,7 +16,7 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 )
 # Offsets in an ArrowArray of the Arrow C data interface.
 _BUFFERS, _CHILDREN = 40, 48
-_EXPORTED_MODES = ("RGB", "L", "P")
+# Up to this size, a copy takes less time than planning a window.
 _MAX_COPIED_PIXELS = 256 * 256
 
 
@@ -34,19 +34,18 @@ def _pointer_at(address: int) -> int:
 
 
 def _find_memory(image: PIL.Image.Image) -> Any:
-    """The image's own memory, if Pillow exports it. It must not be asked for that of a mapped image."""
+    """An RGB image's own memory, if Pillow exports it. Other modes can map a buffer, which has no block to export."""
+    if image.mode != "RGB" or not (size := image.width * image.height * 4):
+        return None
     image.load()
-    size = image.width * image.height * stored_channels(image.mode)
-    if not size or image.readonly or image.mode not in _EXPORTED_MODES or PIL.Image.core.get_alignment() != 1:
+    if image.readonly:
         return None
     try:
         _, capsule = image.__arrow_c_array__()
     except ValueError:
         return None  # a large image lies in several blocks
-    array = _capsule_pointer(capsule, b"arrow_array")
-    if image.mode == "RGB":
-        array = _pointer_at(_pointer_at(array + _CHILDREN))
-    return _native.Memory(_pointer_at(_pointer_at(array + _BUFFERS) + 8), size, (image.im, capsule))
+    pixels = _pointer_at(_pointer_at(_capsule_pointer(capsule, b"arrow_array") + _CHILDREN))
+    return _native.Memory(_pointer_at(_pointer_at(pixels + _BUFFERS) + 8), size, (image.im, capsule))
 
 
 def is_costly_to_read(image: PIL.Image.Image) -> bool:

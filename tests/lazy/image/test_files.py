@@ -1,5 +1,6 @@
 import copy
 import io
+import operator
 import pickle
 import random
 import warnings
@@ -99,7 +100,7 @@ def test_saving_pickling_copying_and_comparing(kind, prepare):
         assert_same(duplicate(lazy), duplicate(plain))
         assert_same(lazy, plain)
     assert b"stoker" not in pickle.dumps(prepare(open_lazily(content)))
-    assert prepare(open_lazily(content)) == plain and plain == prepare(open_lazily(content))
+    assert operator.eq(*map(prepare, open_both(content))) and operator.eq(*map(prepare, open_both(content)[::-1]))
     assert prepare(open_lazily(content)) == prepare(open_lazily(content))
     assert prepare(open_lazily(make_file(kind, seed=1))) != plain
 

@@ -15,6 +15,7 @@ from tests.support.lazy_images import (
     FORCING,
     KINDS,
     assert_same,
+    find_bound,
     is_pending,
     make_file,
     open_both,
@@ -36,25 +37,25 @@ def attempt(call, image):
 def test_a_call_is_noted_and_gives_what_pillow_gives(name, kind):
     rng, noted, valid = random.Random(name + kind), 0, 0
     for seed in range(20):
-        lazy, plain = open_both(make_file(kind, rng.randint(65, 99), rng.randint(65, 140), seed))
+        lazy, plain = open_both(make_file(kind, rng.randint(65, 99), rng.randint(65, 300), seed))
         call = (EXACT | CLOSE)[name](rng, plain)
         got, expected = attempt(call, lazy), attempt(call, plain)
         if isinstance(expected, tuple):
             assert got == expected
             continue
         valid, noted = valid + 1, noted + isinstance(got, LazyImage)
-        assert_same(got, expected, name in CLOSE and kind != "PNG P")
+        assert_same(got, expected, 0 if kind == "PNG P" else find_bound(name, call))
     # A few windows miss the image. Pillow changes a palette's levels in the palette.
     assert noted >= 0.8 * valid or (name, kind) == ("levels", "PNG P")
 
 
-def repeat_in_the_engine(call, plain, expected):
+def repeat_in_the_engine(name, call, plain, expected):
     """The engine's result of this call alone, so that a later difference is not put down to its rounding."""
     if plain.mode == "P" or not all(plain.size):
         return expected
     alone = LazyImage.from_recipe(own_pixels(plain.copy()), plain.info.copy)
     result = call(alone)
-    assert_same(result, expected, 1)
+    assert_same(result, expected, find_bound(name, call))
     expected.frombytes(result.tobytes())
     return expected
 
@@ -70,13 +71,14 @@ def test_random_sequences_of_calls(seed):
         if name == "look":
             assert lazy.histogram() == plain.histogram()
             continue
+        plain.load()  # Pillow's transform() alone copies `info` before loading, which adds to a WebP's
         call = rng.choice(FORCING) if name == "force" else (EXACT | CLOSE)[name](rng, plain)
         got, expected = attempt(call, lazy), attempt(call, plain)
         if not isinstance(expected, Image.Image):
             assert got == expected
         elif expected.mode in recipes.CHANNELS:
             is_close = name in CLOSE and isinstance(got, LazyImage)
-            pairs.append((got, repeat_in_the_engine(call, plain, expected) if is_close else expected))
+            pairs.append((got, repeat_in_the_engine(name, call, plain, expected) if is_close else expected))
     for lazy, plain in reversed(pairs):
         assert_same(lazy, plain)
 

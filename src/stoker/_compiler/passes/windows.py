@@ -1,5 +1,7 @@
 """Pushes crops towards the source, so that a decoder or a resampler computes only the window that its readers use."""
 
+import contextlib
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,7 +18,16 @@ from stoker._ir.tensors import Excerpt, load_excerpt
 Span = tuple[Planned, Planned]  # the indices at its two ends, in either order
 
 
+def _compute_tap_span_of_row(origin: float, scale: float, radius: float, first: int, stored: int, count: int) -> Array:
+    low, high = sorted((origin + (first + 0.5) * scale, origin + (first + count - 0.5) * scale))
+    return np.array([[math.floor(low - radius) - 1 - stored, math.floor(high + radius) + 2 - stored]], np.int64)
+
+
 def _compute_tap_span(origin: Array, scale: Array, radius: Array, first: Array, stored: Array, count: Array) -> Array:
+    arrays = origin, scale, radius, first, stored, count
+    if max(map(len, arrays)) == 1:
+        with contextlib.suppress(ValueError, OverflowError):  # a row that has failed may hold anything
+            return _compute_tap_span_of_row(*[array.item() for array in arrays])
     ends = origin + (first + 0.5) * scale, origin + (first + count - 0.5) * scale
     # A tap to spare on each side, for rounding.
     span = np.floor(np.minimum(*ends) - radius) - 1 - stored, np.floor(np.maximum(*ends) + radius) + 2 - stored

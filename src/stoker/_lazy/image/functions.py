@@ -38,7 +38,11 @@ def blend(im1: Any, im2: Any, alpha: Any) -> PIL.Image.Image | None:
     if im1.mode != im2.mode or im1.mode == "P" or im1.size != im2.size or not math.fabs(alpha) < _MAX_ALPHA:
         return None
     recipe = colors.blend(_take_operand(im1), _take_operand(im2), float(alpha))
-    return LazyImage._derive(im1, recipe)
+    if isinstance(im1, LazyImage):
+        return im1._derive(recipe)
+    result = LazyImage.from_recipe(recipe)
+    result.info = im1.info.copy()
+    return result
 
 
 def _frame(image: Any, left: int, top: int, size: tuple[int, int], fill: Any) -> PIL.Image.Image | None:

@@ -11,7 +11,7 @@ import PIL.Image
 from PIL.Image import Resampling, Transform, Transpose
 
 from stoker._core.batch import Array
-from stoker._ir.columns import Column
+from stoker._ir.columns import Column, Planned
 from stoker._ir.primitives import ExactWarp, Filter, Intermediate, Sampling, Stride, Tensor, make
 from stoker._ir.tensors import crop_view, slice_view
 from stoker._lazy.image.recipes import Recipe, Step
@@ -54,7 +54,8 @@ def _lower_resize(
     pixels: Tensor, height: Column, width: Column, kind: Column, between: Column, *rest: Column
 ) -> Tensor:
     """`rest` has the radii, and for a box also the origins and the scales."""
-    radii, origins = rest[:2], rest[2:4] or (0.0, 0.0)
+    radii = rest[:2]
+    origins: Sequence[Planned] = rest[2:4] or [0.0, 0.0]
     # In this form, the passes can see that the whole source is read.
     scales = rest[4:] or (pixels.shape[0] / height, pixels.shape[1] / width)
     samplings = [Sampling(kind, *axis) for axis in zip(origins, scales, radii, strict=True)]
