@@ -22,6 +22,8 @@ from stoker._runtime.planner import Runnable
 # Gets the image's pixels and a column for each leaf that is a number. Returns the tracers of the leaves and the sample.
 Tracing = Callable[[Tensor, Sequence[Column]], tuple[list[Any], Any]]
 
+_MAX_KNOWN_SIZES = 1024
+
 
 def _store_sizes(sizes: list[int], *lengths: Array) -> None:
     sizes += [int(length[0]) for length in lengths]
@@ -39,6 +41,8 @@ class DeferredFunction:
         self._results: list[tuple[int, Step | None, str]] = []
         self._planner: Runnable | None = None
         self._fixed_sizes: list[int] = []
+        self._deciding: list[int] | None = None  # which of the planner's numbers it reads, unless it reads draws
+        self._known_sizes: dict[Any, list[int]] = {}
 
     @classmethod
     def try_compile(
@@ -71,6 +75,9 @@ class DeferredFunction:
                 graph.checks.append(Column(_store_sizes, sizes, *planned))
                 if trace.gpu is not None or graph.tensors():
                     return False
+                read = set(graph.values())
+                if draws not in read:
+                    self._deciding = [at for at, column in enumerate(graph.inputs[2:]) if column in read]
                 self._planner = Runnable(compile(graph, optimize=False))
             else:
                 self._fixed_sizes = [expect_int(length) for length in lengths]
@@ -83,15 +90,24 @@ class DeferredFunction:
             result: ImageTracer = flatten(self._tracing(pixels, numbers)[1])[0][at]
             return result.with_layout(True).tensor
 
-    def __call__(self, leaves: Sequence[Any], recipe: Recipe, draws: Array | None) -> Any:
-        values = draws, *[np.array([leaves[at]]) for at in self._numbers_at]
-        sizes = self._fixed_sizes
-        if self._planner is not None:
-            sizes, context, (width, height) = [], make_sample_context(), recipe.size
-            inputs: list[Any] = [sizes, draws, np.array([height]), np.array([width]), *values[1:]]
-            self._planner(context, inputs)
+    def _plan_sizes(self, planner: Runnable, recipe: Recipe, draws: Array | None, numbers: list[Any]) -> list[int]:
+        """Raises if a check fails. Most calls repeat the few numbers that decide this, so the answers are kept."""
+        given = *recipe.size[::-1], *numbers
+        key = None if self._deciding is None else tuple([given[at] for at in self._deciding])
+        if (sizes := self._known_sizes.get(key)) is None:
+            sizes, context = [], make_sample_context()
+            inputs: list[Any] = [sizes, draws, *[np.array([number]) for number in given]]
+            planner(context, inputs)
             for origin, cause, blames_data in context.failures.values():
                 raise make_error(origin, cause, recipe.path if blames_data else None)
+            if key is not None and len(self._known_sizes) < _MAX_KNOWN_SIZES:
+                self._known_sizes[key] = sizes
+        return sizes
+
+    def __call__(self, leaves: Sequence[Any], recipe: Recipe, draws: Array | None) -> Any:
+        numbers = [leaves[at] for at in self._numbers_at]
+        sizes = self._fixed_sizes if self._planner is None else self._plan_sizes(self._planner, recipe, draws, numbers)
+        values = draws, *numbers
         lengths, image = iter(sizes), leaves[self._image_at]
         results = [
             image._derive(recipe.then(step, *values, mode=mode, size=(next(lengths), next(lengths))))

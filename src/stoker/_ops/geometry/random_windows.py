@@ -30,9 +30,9 @@ def pick_window_by_area(
     of the area, and `ratio` that of its width over its height.
     """
     low, high = math.log(ratio[0]) / 2, math.log(ratio[1]) / 2
-    if len(numbers) == len(height) == len(width) == 1:
-        if window := _pick_for_row(numbers[0].tolist(), height.item(), width.item(), scale, low, high):
-            return np.array([window])
+    is_one_row = len(numbers) == len(height) == len(width) == 1
+    if is_one_row and (window := _pick_for_row(numbers[0].tolist(), height.item(), width.item(), scale, low, high)):
+        return np.array([window])
     side = np.sqrt((numbers[:, 2::2] * (scale[1] - scale[0]) + scale[0]) * (height * width)[:, None])
     stretch = np.exp(numbers[:, 3::2] * (high - low) + low)
     heights, widths = np.rint(side / stretch), np.rint(side * stretch)

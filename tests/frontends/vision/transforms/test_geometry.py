@@ -7,9 +7,9 @@ import pytest
 import torch
 from torchvision import tv_tensors
 
+from stoker._frontends.vision.tracing.inputs import signature_of
 from stoker._frontends.vision.tracing.programs import CompiledFunction
-from stoker._lazy.kinds import ImageFile
-from stoker._lazy.programs import Signature
+from stoker._lazy.image.strict import open_strictly
 from tests.support.tolerances import NEARLY_ALL
 from tests.support.vision import (
     OURS,
@@ -203,12 +203,17 @@ def test_the_input_is_never_the_result():
 )
 def test_crops_move_into_the_decoder_and_flips_do_not_branch(steps):
     content = io.BytesIO()
-    pil().save(content, "JPEG")
+    pil(120, 160).save(content, "JPEG")
     transform = OURS.T.Compose(steps(OURS.T))
-    plan = "\n".join(CompiledFunction(lambda leaves: transform(leaves[0]), [Signature(ImageFile)], "sample").explain())
+    lazy = open_strictly(np.frombuffer(content.getvalue(), np.uint8), "file")
+    function = CompiledFunction(
+        lambda leaves: OURS.F.pil_to_tensor(transform(leaves[0])), [signature_of(lazy)], "sample"
+    )
+    function([lazy])
+    plan = "\n".join(function.explain())
     assert re.search(r"decode\(\).*a window", plan) and "select" not in plan
     results = []
-    for sample in (ImageFile("file", np.frombuffer(content.getvalue(), np.uint8)), PIL.Image.open(content)):
+    for sample in (lazy, PIL.Image.open(content)):
         torch.manual_seed(0)
         results.append(transform(sample))
     assert_same(*results, **EXACT)

@@ -26,6 +26,8 @@ from stoker._ops.tensor.elementwise import combine, truncate
 _TENSOR_PICTURES = PICTURES & ~Kind.PIL
 # For each number of channels: the modes that bytes can have, of which the first is the default.
 _BYTE_MODES = {1: ("L",), 2: ("LA",), 3: ("RGB", "YCbCr", "HSV"), 4: ("RGBA", "CMYK", "RGBX")}
+_MAX_THUMBNAIL_PIXELS = 48 * 48
+_SCALED_LEVELS = np.arange(256, dtype=np.float32) / 255
 _WIDE_MODES = {torch.int16: "I;16", torch.int32: "I", torch.float32: "F"}
 
 
@@ -60,6 +62,17 @@ def to_scaled_tensor(pic: Any) -> Any:
     if pic.mode == "1":
         return pixels.with_tensor(evaluate_term(values), dtype=dtype)
     return pixels.with_tensor(evaluate_term(combine("divide", values, 255)), dtype=dtype, scaled_bytes=pixels.tensor)
+
+
+def convert_thumbnail(pic: Any) -> torch.Tensor | None:
+    """`to_scaled_tensor` by NumPy, for a PIL image so small that a program would take longer. None for other values."""
+    if type(pic) is not PIL.Image.Image or (mode := pic.mode) not in ("L", "RGB"):
+        return None
+    width, height = pic.size
+    if width * height > _MAX_THUMBNAIL_PIXELS or torch.get_default_dtype() is not torch.float32:
+        return None
+    levels = np.ndarray((height, width, len(mode)), np.uint8, pic.tobytes())
+    return torch.from_numpy(_SCALED_LEVELS.take(levels.transpose(2, 0, 1)))
 
 
 def to_tensor(inpt: Any) -> Any:

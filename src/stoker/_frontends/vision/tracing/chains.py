@@ -50,6 +50,10 @@ class Fusable:
         """Why it can never be part of a program, whatever the sample."""
         return None
 
+    def _run_without_program(self, sample: Any) -> Any:
+        """Its result, where that takes less time than the call of a program, and else None."""
+        return None
+
     def _compiled_call(self, sample: Any, several: bool = False) -> Any:
         if torch.compiler.is_dynamo_compiling():
             return call_outside_torch_compile(self._compiled_call, sample, several)
@@ -192,6 +196,7 @@ class Chain:
             for step in self._steps
         ]
         self._activities = [Activity("user code", name_of(step), mode="data set") for step in self._steps]
+        self._is_single = len(self._steps) == 1 and not self._graph_breaks[0]
         self._ranges: ProgramCache[FusedRange] = ProgramCache()
 
     def _compile(self, start: int, structure: Hashable, signatures: Any, rows: Rows, several: bool) -> FusedRange:
@@ -241,6 +246,8 @@ class Chain:
 
     def __call__(self, sample: Any, several: bool) -> Any:
         at, steps = 0, self._steps
+        if self._is_single and (result := steps[0]._run_without_program(sample)) is not None:
+            return result
         while at < len(steps):
             if not self._graph_breaks[at]:
                 leaves, structure = flatten(sample, packing=True)

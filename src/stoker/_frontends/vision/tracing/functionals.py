@@ -1,5 +1,6 @@
 """Makes a public functional from its body, which is written for tracers."""
 
+import enum
 import functools
 import inspect
 import math
@@ -22,6 +23,10 @@ from stoker._lazy.trees import flatten, unflatten
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# An argument's name, its structure, and for each leaf the type of an input, or a pair of a constant and its type.
+_Template = tuple[str, Hashable, tuple[Any, ...]]
+
+_NUMBERS, _CONSTANTS = (int, float), (int, float, str, enum.Enum)
 _NAMES = {
     Kind.PIL: "PIL images",
     Kind.ARRAY: "NumPy arrays",
@@ -64,6 +69,21 @@ def _as_numbers(value: Any) -> Any:
     return tuple(value) if isinstance(value, torch.Size) else value
 
 
+def _add_inputs(leaves: list[Any], varies: bool, inputs: list[Any], signatures: list[Signature]) -> tuple[Any, ...]:
+    """Returns the leaves as a `_Template` lists them. The first leaf of a call is always an input."""
+    listed: list[Any] = []
+    for leaf in leaves:
+        leaf = _as_numbers(leaf) if varies and type(leaf) not in _NUMBERS else leaf
+        number = varies and isinstance(leaf, _NUMBERS)
+        if number or not inputs or kind_of_class(type(leaf)) is not Kind.OTHER:
+            listed.append(type(leaf))
+            inputs.append(leaf)
+            signatures.append(NUMBER if number else signature_of(leaf))
+        else:
+            listed.append((leaf, type(leaf)))
+    return tuple(listed)
+
+
 class _Eager:
     """Runs a body on real values. Numbers that vary are inputs of the program, so new ones compile nothing."""
 
@@ -76,36 +96,34 @@ class _Eager:
     def __call__(self, arguments: dict[str, Any]) -> Any:
         inputs: list[Any] = []
         signatures: list[Signature] = []
-        key: list[Any] = []
-        recipes: list[tuple[str, Hashable, list[tuple[int | None, Any]]]] = []
+        templates: list[_Template] = []
         for name, argument in arguments.items():
-            varies = name in self._varying
-            leaves, structure = flatten(_as_numbers(argument) if varies else argument)
-            recipe: list[tuple[int | None, Any]] = []
-            for leaf in leaves:
-                leaf = _as_numbers(leaf) if varies else leaf
-                number = varies and isinstance(leaf, int | float)
-                if number or not inputs or kind_of_class(type(leaf)) is not Kind.OTHER:
-                    recipe.append((len(inputs), type(leaf)))
-                    inputs.append(leaf)
-                    signatures.append(NUMBER if number else signature_of(leaf))
-                else:
-                    recipe.append((None, leaf))
-                    key.append(type(leaf))
-            recipes.append((name, structure, recipe))
-            key.append((name, structure, *recipe))
+            varies, cls = name in self._varying, type(argument)
+            if varies and cls in _NUMBERS:
+                templates.append((name, None, (cls,)))
+                inputs.append(argument)
+                signatures.append(NUMBER)
+            elif inputs and (argument is None or (not varies and isinstance(argument, _CONSTANTS))):
+                templates.append((name, None, ((argument, cls),)))
+            else:
+                leaves, structure = flatten(_as_numbers(argument) if varies else argument)
+                templates.append((name, structure, _add_inputs(leaves, varies, inputs, signatures)))
         rows = choose_rows(inputs, signatures, False)
-        compile_ = functools.partial(CompiledFunction, functools.partial(self._define, recipes), signatures, rows)
-        try:
-            hash(full_key := (rows, torch.get_default_dtype(), *signatures, *key))
-        except TypeError:
-            return compile_()(inputs)
-        return self._programs.get(full_key, compile_)(inputs)
 
-    def _define(self, recipes: list[Any], inputs: list[Any]) -> Any:
+        def compile() -> CompiledFunction:
+            return CompiledFunction(functools.partial(self._trace, templates), signatures, rows)
+
+        try:
+            hash(key := (rows, torch.get_default_dtype(), *signatures, *templates))
+        except TypeError:
+            return compile()(inputs)
+        return self._programs.get(key, compile)(inputs)
+
+    def _trace(self, templates: list[_Template], inputs: list[Any]) -> Any:
+        given = map(require_usable, inputs)
         arguments = {
-            name: unflatten([leaf if at is None else require_usable(inputs[at]) for at, leaf in recipe], structure)
-            for name, structure, recipe in recipes
+            name: unflatten([leaf[0] if type(leaf) is tuple else next(given) for leaf in leaves], structure)
+            for name, structure, leaves in templates
         }
         trace = current_trace()
         assert trace is not None

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from stoker._frontends.vision.functional.conversion import convert_thumbnail
 from stoker._frontends.vision.v1 import functional as F
 from stoker._frontends.vision.v1.base import Base, Module
 from stoker._frontends.vision.v1.inputs import to_plain_tensor
@@ -22,6 +23,9 @@ class ToTensor(_Conversion):
 
     def _apply_to(self, img: Any) -> Any:
         return F.to_tensor(img)
+
+    def _run_without_program(self, sample: Any) -> Any:
+        return convert_thumbnail(sample)
 
 
 class PILToTensor(_Conversion):

@@ -1,0 +1,86 @@
+"""Samples a second of ordinary training scripts, on torchvision and with their imports changed to stoker."""
+
+import argparse
+import importlib
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import training_scripts
+
+from stoker.cli._bench.usage import read_memory_bytes
+
+LIBRARIES = ("torchvision", "stoker")
+MODULES = {"T": "transforms", "F": "transforms.functional", "v2": "transforms.v2", "datasets": "datasets", "io": "io"}
+SCRIPTS = {script.__name__: script for script in training_scripts.SCRIPTS}
+
+
+def count_samples(batch):
+    """A batch is a list of samples, or its fields with the labels last."""
+    return len(batch) if isinstance(batch[-1], tuple) else len(batch[-1])
+
+
+def measure(name, library, args):
+    """After one untimed epoch, which builds stoker's seek index."""
+    modules = {alias: importlib.import_module(f"{library}.{module}") for alias, module in MODULES.items()}
+    loader_class = importlib.import_module("stoker" if library == "stoker" else "torch.utils.data").DataLoader
+    lib = SimpleNamespace(DataLoader=loader_class, **modules)
+    loader = training_scripts.make_loader(SCRIPTS[name], lib, args.photos, args.data, args.workers)
+    sum(map(count_samples, loader))
+    samples, start = 0, time.perf_counter()
+    while (seconds := time.perf_counter() - start) < args.seconds:
+        samples += sum(map(count_samples, loader))
+    return samples / seconds, (read_memory_bytes() or 0) / 2**20
+
+
+def measure_in_process(name, library, args):
+    options = [f"--{option}={getattr(args, option)}" for option in ("data", "workers", "seconds")]
+    command = [sys.executable, __file__, args.photos, name, f"--library={library}", *options]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr.strip().splitlines()[-1])
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def compare(name, args):
+    try:
+        rounds = [[measure_in_process(name, library, args) for library in LIBRARIES] for _ in range(args.rounds)]
+    except RuntimeError as error:
+        return f"| {SCRIPTS[name].__doc__} | failed: {error} | | | | |"
+    (theirs, their_memory), (ours, our_memory) = (
+        map(statistics.median, zip(*runs, strict=True)) for runs in zip(*rounds, strict=True)
+    )
+    rates = f"{theirs:,.0f} | {ours:,.0f} | {ours / theirs:.1f}"
+    return f"| {SCRIPTS[name].__doc__} | {rates} | {their_memory:,.0f} | {our_memory:,.0f} |"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photos", type=Path, help="a folder of class folders of JPEGs")
+    parser.add_argument("scripts", nargs="*", help=f"some of {', '.join(SCRIPTS)}")
+    parser.add_argument("--workers", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--seconds", type=float, default=2)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--library", help=argparse.SUPPRESS)
+    parser.add_argument("--data", type=Path, help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.library:
+        print(json.dumps(measure(args.scripts[0], args.library, args)))
+        return
+    print("| script | torchvision, samples/s | stoker | ratio | torchvision, MiB | stoker |")
+    print("| --- | ---: | ---: | ---: | ---: | ---: |")
+    with tempfile.TemporaryDirectory() as folder:
+        args.data = Path(folder)
+        training_scripts.write_data(args.photos, args.data)
+        for name in args.scripts or SCRIPTS:
+            print(compare(name, args), flush=True)
+
+
+if __name__ == "__main__":
+    main()
