@@ -28,19 +28,20 @@ from stoker.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipelin
 
 if _typing.TYPE_CHECKING:
     from stoker import datasets as datasets
+    from stoker import io as io
     from stoker import transforms as transforms
     from stoker import tv_tensors as tv_tensors
     from stoker._frontends.vision.loading.loader import DataLoader as DataLoader
 else:
 
     def __getattr__(name):
-        """Imports the names that need torch when they are first used."""
+        """Imports the names of the front end for torchvision, most of which need torch, when they are first used."""
         if name == "DataLoader":
             _importlib.import_module("stoker.datasets")  # it publishes the classes that the loader imports
             return _publish_as(
                 __name__, name, _importlib.import_module("stoker._frontends.vision.loading.loader").DataLoader
             )
-        if name in ("datasets", "transforms", "tv_tensors"):
+        if name in ("datasets", "io", "transforms", "tv_tensors"):
             return _importlib.import_module(f"stoker.{name}")
         raise AttributeError(f"module 'stoker' has no attribute {name!r}")
 

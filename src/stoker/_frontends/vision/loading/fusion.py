@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+from stoker._frontends.vision.datasets.arrays import ArrayReader
 from stoker._frontends.vision.datasets.base import StandardTransform, VisionDataset
 from stoker._frontends.vision.datasets.files import SampleReader
+from stoker._frontends.vision.datasets.installed import adapt_dataset
 from stoker._frontends.vision.loading.indices import list_members
 from stoker._frontends.vision.tracing.chains import (
     Fusable,
@@ -32,8 +34,8 @@ _MAX_TRANSFORMS = 16
 
 
 def separate_transforms(dataset: Any) -> StandardTransform | str:
-    if isinstance(dataset, VisionDataset):
-        return dataset._separate_transforms()
+    if isinstance(member := adapt_dataset(dataset), VisionDataset):
+        return member._separate_transforms()
     return f"{type(dataset).__name__}.__getitem__ is not stoker's"
 
 
@@ -51,7 +53,7 @@ class FusedDataset:
 
     Attributes:
         transforms: The distinct transforms of the members.
-        members: By each member's id: the number of its transform, and its `target_transform`.
+        members: By the id of each member that `locate` gives: the number of its transform, and its `target_transform`.
     """
 
     reader: SampleReader
@@ -93,7 +95,7 @@ def fuse_dataset(dataset: Any) -> FusedDataset:
     """Raises `GraphBreak`, with the reason, if the data set has to be called for each sample."""
     transforms: list[Any] = []
     numbered, media = {}, []
-    for member in list_members(dataset):
+    for member in map(adapt_dataset, list_members(dataset)):
         if isinstance(separate := separate_transforms(member), str):
             raise GraphBreak(separate)
         for step in flatten_steps([] if separate.transform is None else [separate.transform]):
@@ -113,8 +115,8 @@ def fuse_dataset(dataset: Any) -> FusedDataset:
 def describe_transform(member: Any) -> Iterator[str]:
     """For a data set whose `__getitem__` is called: which steps it runs as programs."""
     transform = getattr(member, "transform", None) or getattr(member, "transforms", None)
-    separate = separate_transforms(member)
-    fused = ["decoding"] if not isinstance(separate, str) else []
+    is_known = not isinstance(separate_transforms(member), str)
+    fused = ["decoding"] if is_known and not isinstance(adapt_dataset(member)._sample_reader, ArrayReader) else []
     for step in flatten_steps([transform] if callable(transform) else []):
         if reason := find_nested_graph_break(step):
             yield from [f"compiled: {', '.join(fused)}"] if fused else []

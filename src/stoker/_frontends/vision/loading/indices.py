@@ -7,6 +7,7 @@ from typing import Any
 from torch.utils.data import ConcatDataset, Subset
 
 from stoker._frontends.vision.datasets.base import VisionDataset, describe_override
+from stoker._frontends.vision.datasets.installed import ArrayAdapter, get_adapter
 
 
 def _is_plain(dataset: object, base: type) -> bool:
@@ -26,7 +27,10 @@ def list_members(dataset: Any) -> Iterator[Any]:
 
 
 def locate(dataset: Any, index: Any) -> tuple[Any, Any]:
+    """The member that holds a sample, or the adapter that `fuse_dataset` has made for it, and the index there."""
     while not isinstance(dataset, VisionDataset):
+        if (adapter := get_adapter(id(dataset))) is not None:
+            return adapter, index
         if _is_plain(dataset, Subset):
             dataset, index = dataset.dataset, dataset.indices[index]
         elif _is_plain(dataset, ConcatDataset):
@@ -40,7 +44,9 @@ def locate(dataset: Any, index: Any) -> tuple[Any, Any]:
 
 def find_path(dataset: Any, index: Any) -> str | None:
     member, index = locate(dataset, index)
+    if isinstance(member, ArrayAdapter) or not isinstance(member, VisionDataset):
+        return None  # stored states know torchvision's data sets without names
     try:
-        return member._path(index) if isinstance(member, VisionDataset) else None
+        return member._path(index)
     except (NotImplementedError, TypeError, LookupError, AttributeError):
         return None  # a subclass may keep its samples in any form

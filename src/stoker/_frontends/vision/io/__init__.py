@@ -1,0 +1,1 @@
+"""Reading single images. Importing these modules does not import torch."""

@@ -1,0 +1,206 @@
+"""OpenCV's `imread`."""
+
+import operator
+import os
+import re
+from typing import NamedTuple
+
+import numpy as np
+import PIL.ExifTags
+import PIL.Image
+
+from stoker._core.batch import Array
+from stoker._core.callers import warn_user
+from stoker._core.errors import BadSampleError, TooManyPixelsError, UnreadableImageError
+from stoker._frontends.vision.io.gif import Gif
+from stoker._frontends.vision.io.jpeg import Color, Jpeg
+from stoker._frontends.vision.io.pixels import (
+    add_alpha,
+    apply_orientation,
+    decode_stored,
+    join_channels,
+    mix_gray,
+    own,
+    read_content,
+    split_alpha,
+    to_color,
+)
+from stoker._frontends.vision.io.png import Png
+from stoker._io.codecs import pillow as pillow_codec
+
+IMREAD_UNCHANGED = -1
+IMREAD_GRAYSCALE = 0
+IMREAD_COLOR = IMREAD_COLOR_BGR = 1
+IMREAD_ANYDEPTH = 2
+IMREAD_ANYCOLOR = 4
+IMREAD_REDUCED_GRAYSCALE_2, IMREAD_REDUCED_COLOR_2 = 16, 17
+IMREAD_REDUCED_GRAYSCALE_4, IMREAD_REDUCED_COLOR_4 = 32, 33
+IMREAD_REDUCED_GRAYSCALE_8, IMREAD_REDUCED_COLOR_8 = 64, 65
+IMREAD_IGNORE_ORIENTATION = 128
+IMREAD_COLOR_RGB = 256
+
+_REDUCTIONS = {IMREAD_REDUCED_GRAYSCALE_2: 2, IMREAD_REDUCED_GRAYSCALE_4: 4, IMREAD_REDUCED_GRAYSCALE_8: 8}
+_LOAD_GDAL = 8
+_PNG_RED = 9797
+# The weights of red and green, and their bits. Some of OpenCV's decoders have their own, and others call `cvtColor`.
+_OWN_GRAY, _CONVERTED_GRAY = (4899, 9617, 14), (9798, 19235, 15)
+_PNM_HEADER = re.compile(rb"P([2356])(?:(?:\s|#[^\r\n]*[\r\n])+(\d+)){3}")
+_TIFF_CMYK, _TIFF_PLAIN_ALPHA = 5, 2
+
+
+class _Request(NamedTuple):
+    """What the flags ask for. `color` is None if that is up to the file."""
+
+    color: bool | None
+    rgb: bool = False
+    alpha: bool = False
+    deep: bool = False
+    reduction: int = 1
+    upright: bool = False
+
+    @classmethod
+    def parse(cls, flags: int) -> "_Request":
+        if flags == IMREAD_UNCHANGED:
+            return cls(None, alpha=True, deep=True)
+        if not 0 <= flags < 2 * IMREAD_COLOR_RGB or flags & _LOAD_GDAL:
+            raise ValueError(f"imread: flags={flags} is not a combination of the IMREAD flags of stoker.io")
+        bgr, rgb = bool(flags & IMREAD_COLOR_BGR), bool(flags & IMREAD_COLOR_RGB)
+        if bgr and rgb:
+            raise ValueError("imread: flags cannot have both IMREAD_COLOR_BGR and IMREAD_COLOR_RGB")
+        return cls(
+            True if bgr or rgb else None if flags & IMREAD_ANYCOLOR else False,
+            rgb=rgb,
+            deep=bool(flags & IMREAD_ANYDEPTH),
+            reduction=next((factor for flag, factor in _REDUCTIONS.items() if flags & flag), 1),
+            upright=not flags & IMREAD_IGNORE_ORIENTATION,
+        )
+
+    def wants_color(self, stored_channels: int) -> bool:
+        return stored_channels > 1 if self.color is None else self.color
+
+    def arrange(self, color: Array, alpha: Array | None = None) -> Array:
+        color = to_color(color)[..., :: 1 if self.rgb else -1]
+        return join_channels(color, alpha) if self.alpha and alpha is not None else color
+
+
+def _read_jpeg(content: Array, name: str, request: _Request) -> Array:
+    file = Jpeg.open(content, name)
+    is_color = request.wants_color(file.channels)
+    if not file.is_cmyk():
+        color: Color = "L" if not is_color else "RGB" if request.rgb else "BGR"
+        return file.decode(color, request.reduction, request.upright, fill=True)
+    inks = file.decode_inks(request.reduction, fill=True).astype(np.uint16)
+    pixels = (inks[..., 3:] - ((255 - inks[..., :3]) * inks[..., 3:] >> 8)).astype(np.uint8)
+    pixels = request.arrange(pixels) if is_color else mix_gray(pixels, *_OWN_GRAY)
+    return apply_orientation(pixels, file.orientation) if request.upright else pixels
+
+
+def _read_png(content: Array, request: _Request) -> Array:
+    file = Png(content)
+    color = file.make_color()
+    if request.wants_color(max(color.shape[2], file.samples.shape[2])):
+        pixels = request.arrange(color, file.make_alpha(from_key=True) if request.alpha else None)
+    else:
+        pixels = file.make_gray(_PNG_RED)
+    return pixels if request.deep or pixels.dtype == np.uint8 else (pixels >> 8).astype(np.uint8)
+
+
+def _unscale_pnm(content: Array, pixels: Array) -> Array:
+    """Pillow stretches the header's maximum to the type's. OpenCV does that only for 8-bit text, and rounds down."""
+    header, white = _PNM_HEADER.match(content.data), np.iinfo(pixels.dtype).max
+    if header is None or (maximum := int(header[2])) == white:
+        return pixels
+    stored = np.rint(pixels * (maximum / white))
+    is_text = header[1] in b"23"
+    return np.asarray(stored * white // maximum if is_text and white == 255 else stored, pixels.dtype)
+
+
+def _unscale_bmp(content: Array, pixels: Array) -> Array:
+    """OpenCV leaves the low bits of 5-bit and 6-bit samples empty."""
+    if content[14] < 40 or content[28] != 16:
+        return pixels
+    has_wide_green = content[30] == 3 and content[58:60].tobytes() == b"\xe0\x07"
+    return pixels & np.array([0xF8, 0xFC if has_wide_green else 0xF8, 0xF8], np.uint8)
+
+
+def _convert_like_libtiff(content: Array, pixels: Array) -> Array:
+    """OpenCV reads a TIFF as bytes through libtiff's conversion to RGBA, which multiplies colours by their alpha."""
+    tags = PIL.Image.Exif()
+    tags.load(content.tobytes())
+    if tags.get(PIL.ExifTags.Base.PhotometricInterpretation) == _TIFF_CMYK:
+        return add_alpha(pixels, None)
+    color, alpha = split_alpha(pixels)
+    if alpha is None or color.shape[2] == 1:
+        return color
+    if tags.get(PIL.ExifTags.Base.ExtraSamples) not in (_TIFF_PLAIN_ALPHA, (_TIFF_PLAIN_ALPHA,)):
+        return pixels
+    return add_alpha(((color.astype(np.uint16) * alpha + 127) // 255).astype(np.uint8), alpha)
+
+
+def _read_other(content: Array, kind: str | None, request: _Request) -> Array:
+    pixels = Gif(content).compose_first_frame() if kind == "GIF" else decode_stored(content)
+    if pixels.dtype.kind == "f" and not request.deep:
+        raise BadSampleError("its samples are floats, which need IMREAD_ANYDEPTH or IMREAD_UNCHANGED")
+    if kind == "PNM" and pixels.dtype.kind == "u":
+        pixels = _unscale_pnm(content, pixels)
+    elif kind == "BMP":
+        pixels = _unscale_bmp(content, pixels)
+    if pixels.dtype == np.uint16 and not request.deep:
+        is_rounded = kind == "TIFF" and pixels.shape[2] > 2
+        pixels = pillow_codec.to_dtype(pixels, np.dtype(np.uint8)) if is_rounded else (pixels >> 8).astype(np.uint8)
+    if kind == "TIFF" and pixels.dtype == np.uint8 and pixels.shape[2] > 1:
+        pixels = _convert_like_libtiff(content, pixels)
+    color, alpha = split_alpha(pixels)
+    if request.wants_color(pixels.shape[2]):
+        return request.arrange(color, alpha)
+    weights = _OWN_GRAY if kind in ("BMP", "PNM", "TIFF") else _CONVERTED_GRAY
+    return color if color.shape[2] == 1 else mix_gray(color, *weights)
+
+
+def _reduce(pixels: Array, factor: int) -> Array:
+    """Bilinear, without antialiasing. For integers, the weights have as many bits as the samples."""
+    if min(pixels.shape[:2]) < factor:
+        raise BadSampleError(f"an image of {pixels.shape[1]} x {pixels.shape[0]} cannot be reduced by {factor}")
+    is_float, one = pixels.dtype.kind == "f", 256**pixels.itemsize
+    result = pixels
+    for axis in (0, 1):
+        length = pixels.shape[axis]
+        centres = (np.arange(length // factor) + 0.5) * (length / (length // factor)) - 0.5
+        before = centres.astype(np.intp)
+        weights = (np.rint((centres - before) * one) / one).reshape(-1, *[1] * (2 - axis))
+        result = result.take(before, axis) * (1 - weights) + result.take(before + 1, axis) * weights
+    return (result if is_float else np.floor(result + 0.5)).astype(pixels.dtype)
+
+
+def _read(name: str, request: _Request) -> Array:
+    content = read_content(name)
+    kind = pillow_codec.format_of(content[:12].tobytes())
+    if kind == "JPEG":
+        return _read_jpeg(content, name, request)
+    pixels = _read_png(content, request) if kind == "PNG" else _read_other(content, kind, request)
+    if kind == "TIFF":  # its decoder turns it, whatever the flags say
+        pixels = apply_orientation(pixels, pillow_codec.orientation_of(content))
+    if request.reduction > 1:
+        pixels = _reduce(pixels, request.reduction)
+    if request.upright and kind in ("PNG", "WebP"):
+        pixels = apply_orientation(pixels, pillow_codec.orientation_of(content))
+    return pixels
+
+
+def imread(filename: str | bytes | os.PathLike[str], flags: int = IMREAD_COLOR_BGR) -> Array | None:
+    """Reads an image as `cv2.imread` does: by default upright, as HWC uint8 in BGR order. Grey is HW.
+
+    A file that is missing or cannot be decoded gives None, and a warning that says why.
+
+    Args:
+        flags: A combination of the `IMREAD_` constants, whose values are OpenCV's.
+    """
+    name, request = os.fsdecode(filename), _Request.parse(operator.index(flags))
+    try:
+        pixels = own(_read(name, request))
+    except TooManyPixelsError as error:
+        raise UnreadableImageError(name, str(error)) from None
+    except (OSError, BadSampleError) as error:
+        warn_user(f"imread: {name}: {getattr(error, 'strerror', None) or error}")
+        return None
+    return pixels[..., 0] if pixels.shape[2] == 1 else pixels

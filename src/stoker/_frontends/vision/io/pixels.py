@@ -1,0 +1,64 @@
+"""What the decoders of all formats share. Pixels are HWC arrays of 1 to 4 channels, of which an even count has alpha."""
+
+from typing import Any
+
+import numpy as np
+
+from stoker._core.batch import Array
+from stoker._core.errors import TooManyPixelsError
+from stoker._core.profile import PYTHON_DECODING, READING, call_timed
+from stoker._io.codecs import pillow as pillow_codec
+from stoker._lazy.contexts import make_sample_context
+
+apply_orientation = pillow_codec._apply_orientation
+
+
+def read_content(path: str | bytes) -> Array:
+    with open(path, "rb", buffering=0) as file:
+        return np.frombuffer(call_timed(READING, file.readall), np.uint8)
+
+
+def check_size(height: int, width: int) -> None:
+    if height * width > (most := make_sample_context().max_pixels):
+        raise TooManyPixelsError(width, height, most)
+
+
+def decode_stored(content: Array) -> Array:
+    """The first frame, with its own depth and channels. It may be read-only."""
+    options: Any = {"color": "stored", "adjust_orientation": False, "max_pixels": make_sample_context().max_pixels}
+    return call_timed(PYTHON_DECODING, lambda: pillow_codec.decode(content, **options))
+
+
+def split_alpha(pixels: Array) -> tuple[Array, Array | None]:
+    return (pixels, None) if pixels.shape[2] % 2 else (pixels[..., :-1], pixels[..., -1:])
+
+
+def join_channels(*parts: Array) -> Array:
+    """A new, contiguous array. NumPy copies whole planes several times faster than short runs of channels."""
+    planes = [part[..., at] for part in parts for at in range(part.shape[2])]
+    return np.stack(planes, axis=2, out=np.empty((*planes[0].shape, len(planes)), planes[0].dtype))
+
+
+def to_color(pixels: Array) -> Array:
+    """Repeats a single channel."""
+    return join_channels(pixels, pixels, pixels) if pixels.shape[2] == 1 else pixels
+
+
+def add_alpha(color: Array, alpha: Array | None) -> Array:
+    """Without `alpha`, the result is opaque."""
+    return join_channels(color, np.full_like(color[..., :1], np.iinfo(color.dtype).max) if alpha is None else alpha)
+
+
+def mix_gray(color: Array, red: int, green: int, bits: int, rounds: bool = True) -> Array:
+    """One channel from RGB integers. The weights are fractions of 2**bits, and blue has the rest."""
+    total = np.full(color.shape[:2], rounds << bits - 1, np.uint32)
+    for at, weight in enumerate((red, green, 2**bits - red - green)):
+        total += color[..., at] * np.uint32(weight)
+    return (total >> bits).astype(color.dtype).reshape(*total.shape, 1)
+
+
+def own(pixels: Array) -> Array:
+    """Contiguous and writable, and copied only if it is not."""
+    if pixels.flags.c_contiguous:
+        return pixels if pixels.flags.writeable else pixels.copy()
+    return join_channels(pixels)
