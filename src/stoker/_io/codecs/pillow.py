@@ -71,7 +71,7 @@ def decode(
         if header.height * header.width > max_pixels:
             raise TooManyPixelsError(header.width, header.height, max_pixels)
         pixels = _to_color(header.load(), color)
-        return np.ascontiguousarray(_apply_orientation(pixels, header.orientation) if adjust_orientation else pixels)
+        return np.ascontiguousarray(apply_orientation(pixels, header.orientation) if adjust_orientation else pixels)
 
 
 def to_dtype(pixels: np.ndarray, dtype: np.dtype[Any]) -> np.ndarray:
@@ -100,7 +100,7 @@ def _to_color(pixels: np.ndarray, color: str) -> np.ndarray:
     return luma if pixels.dtype.kind == "f" else np.rint(luma).astype(pixels.dtype)
 
 
-def _apply_orientation(pixels: np.ndarray, orientation: int) -> np.ndarray:
+def apply_orientation(pixels: np.ndarray, orientation: int) -> np.ndarray:
     pixels = pixels[:: -1 if orientation in (3, 4, 6, 7) else 1, :: -1 if orientation in (2, 3, 7, 8) else 1]
     return pixels.swapaxes(0, 1) if orientation >= 5 else pixels
 

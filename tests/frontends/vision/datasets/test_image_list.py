@@ -150,6 +150,8 @@ def test_changes_count_in_the_next_loop():
     dataset.images = CONTENTS[:2]
     with pytest.raises(ValueError, match="2 images, but 6 targets"):
         list(loader)
+    with pytest.raises(ValueError, match="2 images, but 6 targets"):
+        dataset[0]
     dataset.targets = [7, 8]
     ((pixels, labels),) = loader
     assert torch.equal(pixels[1], steps(theirs)(open_all()[1])) and labels.tolist() == [7, 8]

@@ -85,10 +85,13 @@ class ImageList(VisionDataset):
         self.targets = None if targets is None else _to_sequence(targets, "targets")
         self._choose_reader()
 
-    def _choose_reader(self) -> SampleReader:
-        """Also checks the attributes, which the user may have changed."""
+    def _check_lengths(self) -> None:
         if self.targets is not None and len(self.targets) != len(self.images):
             raise ValueError(f"ImageList: there are {len(self.images)} images, but {len(self.targets)} targets")
+
+    def _choose_reader(self) -> SampleReader:
+        """Also checks the attributes, which the user may have changed."""
+        self._check_lengths()
         if _holds_pixels(self.images):
             return ArrayReader.from_pixels(self._view_pixels())
         kinds = set(map(type, self.images))
@@ -130,6 +133,7 @@ class ImageList(VisionDataset):
         return open_strictly(_to_array(item), self._path(index))
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
+        self._check_lengths()
         return StandardTransform(self.transform, self.target_transform)(self._image(index), self._target(index))
 
     def __len__(self) -> int:

@@ -58,7 +58,7 @@ class Gif:
 
     def _read_blocks(self) -> bytes:
         """A chain of blocks, each after its length, up to an empty one."""
-        parts = []
+        parts: list[bytes] = []
         while (length := self._read(1)) != b"\0":
             parts += length, self._read(length[0])
         return b"".join([*parts, length])

@@ -13,14 +13,14 @@ from stoker._core.batch import Array
 from stoker._core.callers import warn_user
 from stoker._core.errors import BadSampleError
 from stoker._core.profile import PYTHON_DECODING, call_timed
-from stoker._frontends.vision.io.pixels import apply_orientation, check_size
+from stoker._frontends.vision.io.pixels import check_size
 from stoker._io.codecs import pillow as pillow_codec
 from stoker._ir.primitives import Decode, DecodedColor, Tensor, make
-from stoker._ops.geometry.windows import flip
 from stoker._lazy.contexts import get_decode_options
 from stoker._lazy.image.recipes import DECODING, Operation, Recipe, Step
 from stoker._lazy.report import report_forced
 from stoker._ops import decoding  # noqa: F401 (it starts the seek index)
+from stoker._ops.geometry.windows import flip
 
 Color = Literal["RGB", "BGR", "L"]
 
@@ -66,7 +66,7 @@ class Jpeg(NamedTuple):
         view, at = self.content.data, 2
         while found := _MARKER.search(view, at):
             if view[(at := found.end()) - 1] in _FRAMES:
-                return view[at + 7 : at + 8] == b"\4"
+                return bytes(view[at + 7 : at + 8]) == b"\4"
             at += int.from_bytes(view[at : at + 2])
         return False
 
@@ -82,7 +82,7 @@ class Jpeg(NamedTuple):
                     raise BadSampleError(cause) from None
         pixels = self._decode_with_pillow("L" if color == "L" else "RGB", reduction, fill, cause)
         pixels = pixels[..., ::-1] if color == "BGR" else pixels
-        return np.array(apply_orientation(pixels, self.orientation) if upright else pixels, order="C")
+        return np.array(pillow_codec.apply_orientation(pixels, self.orientation) if upright else pixels, order="C")
 
     def decode_inks(self, reduction: int = 1, fill: bool = False) -> Array:
         """The four channels of a CMYK file as they are stored, where 255 is no ink."""

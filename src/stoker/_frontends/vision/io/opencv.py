@@ -16,7 +16,6 @@ from stoker._frontends.vision.io.gif import Gif
 from stoker._frontends.vision.io.jpeg import Color, Jpeg
 from stoker._frontends.vision.io.pixels import (
     add_alpha,
-    apply_orientation,
     decode_stored,
     join_channels,
     mix_gray,
@@ -26,7 +25,7 @@ from stoker._frontends.vision.io.pixels import (
     to_color,
 )
 from stoker._frontends.vision.io.png import Png
-from stoker._io.codecs import pillow as pillow_codec
+from stoker._io.codecs.pillow import apply_orientation, format_of, orientation_of, to_dtype
 
 IMREAD_UNCHANGED = -1
 IMREAD_GRAYSCALE = 0
@@ -147,7 +146,7 @@ def _read_other(content: Array, kind: str | None, request: _Request) -> Array:
         pixels = _unscale_bmp(content, pixels)
     if pixels.dtype == np.uint16 and not request.deep:
         is_rounded = kind == "TIFF" and pixels.shape[2] > 2
-        pixels = pillow_codec.to_dtype(pixels, np.dtype(np.uint8)) if is_rounded else (pixels >> 8).astype(np.uint8)
+        pixels = to_dtype(pixels, np.dtype(np.uint8)) if is_rounded else (pixels >> 8).astype(np.uint8)
     if kind == "TIFF" and pixels.dtype == np.uint8 and pixels.shape[2] > 1:
         pixels = _convert_like_libtiff(content, pixels)
     color, alpha = split_alpha(pixels)
@@ -174,16 +173,16 @@ def _reduce(pixels: Array, factor: int) -> Array:
 
 def _read(name: str, request: _Request) -> Array:
     content = read_content(name)
-    kind = pillow_codec.format_of(content[:12].tobytes())
+    kind = format_of(content[:12].tobytes())
     if kind == "JPEG":
         return _read_jpeg(content, name, request)
     pixels = _read_png(content, request) if kind == "PNG" else _read_other(content, kind, request)
     if kind == "TIFF":  # its decoder turns it, whatever the flags say
-        pixels = apply_orientation(pixels, pillow_codec.orientation_of(content))
+        pixels = apply_orientation(pixels, orientation_of(content))
     if request.reduction > 1:
         pixels = _reduce(pixels, request.reduction)
     if request.upright and kind in ("PNG", "WebP"):
-        pixels = apply_orientation(pixels, pillow_codec.orientation_of(content))
+        pixels = apply_orientation(pixels, orientation_of(content))
     return pixels
 
 

@@ -1,6 +1,6 @@
-"""What the decoders of all formats share. Pixels are HWC arrays of 1 to 4 channels, of which an even count has alpha."""
+"""What the decoders of all formats share. Pixels are HWC arrays of 1 to 4 channels; 2 and 4 include alpha."""
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +9,6 @@ from stoker._core.errors import TooManyPixelsError
 from stoker._core.profile import PYTHON_DECODING, READING, call_timed
 from stoker._io.codecs import pillow as pillow_codec
 from stoker._lazy.contexts import make_sample_context
-
-apply_orientation = pillow_codec._apply_orientation
 
 
 def read_content(path: str | bytes) -> Array:
@@ -25,8 +23,9 @@ def check_size(height: int, width: int) -> None:
 
 def decode_stored(content: Array) -> Array:
     """The first frame, with its own depth and channels. It may be read-only."""
-    options: Any = {"color": "stored", "adjust_orientation": False, "max_pixels": make_sample_context().max_pixels}
-    return call_timed(PYTHON_DECODING, lambda: pillow_codec.decode(content, **options))
+    most = make_sample_context().max_pixels
+    decode = partial(pillow_codec.decode, color="stored", adjust_orientation=False, max_pixels=most)
+    return call_timed(PYTHON_DECODING, decode, content)
 
 
 def split_alpha(pixels: Array) -> tuple[Array, Array | None]:
