@@ -1,7 +1,6 @@
 """`LazyImage`, which turns into the plain image that it stands for when anything may write to its pixels."""
 
 import functools
-import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -103,16 +102,6 @@ def _view_pixels(recipe: Recipe) -> PIL.Image.Image:
     return _make_image(recipe.compute(), recipe)
 
 
-def _name_pillow_call() -> str:
-    """For a report: the function of Pillow's that was called from outside it, and has led here."""
-    frame, name = inspect.currentframe(), "a use of Image.im"
-    while frame and (module := frame.f_globals.get("__name__", "")).startswith(("PIL.", "stoker._lazy.")):
-        if module.startswith("PIL."):
-            name = f"{frame.f_code.co_qualname}()".replace(".__init__", "")
-        frame = frame.f_back
-    return name
-
-
 def get_recipe(image: object) -> Recipe | None:
     """Loads a lazy image. None if it is not one, or has had to become plain."""
     return image._get_recipe() if isinstance(image, LazyImage) else None
@@ -185,7 +174,7 @@ class LazyImage(PIL.Image.Image):
 
     @property
     def im(self) -> Any:
-        self._force(_name_pillow_call() if current_report() else "")
+        self._force("a call that is not fused")
         return self.im
 
     @im.setter
