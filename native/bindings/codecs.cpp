@@ -61,7 +61,9 @@ void bind_codecs(nb::module_& module) {
       [](int64_t address, size_t size, uint64_t seed) { return fingerprint(bytes_at(address, size), seed); },
       Released());
   nb::class_<ContentStore>(module, "ContentStore")
-      .def(nb::init<uint64_t>())
+      .def(nb::init<uint64_t, int>(), nb::arg("budget"), nb::arg("descriptor") = -1)
+      .def_prop_ro("budget", &ContentStore::budget)
+      .def("find_descriptor", &ContentStore::find_descriptor)
       .def_prop_ro("address", [](const ContentStore& self) { return reinterpret_cast<int64_t>(&self); })
       .def("counts", [](const ContentStore& self) { return to_dict(self.counts()); })
       .def("find",
@@ -87,8 +89,17 @@ void bind_codecs(nb::module_& module) {
   module.def("read_jpeg_headers", read_jpeg_headers);
   module.def("check_entropy_hook", jpeg::check_entropy_hook, nb::arg("version") = jpeg::kLibraryVersion,
              nb::arg("slot") = jpeg::kDecodeMcuSlot);
-  module.def("start_seek_index", [](uint64_t budget, const nb::bytes& folder) {
-    jpeg::set_process_seek_index(budget, std::string(folder.c_str(), folder.size()));
+  module.def(
+      "start_seek_index",
+      [](uint64_t budget, const nb::bytes& folder, int descriptor) {
+        jpeg::set_process_seek_index(budget, std::string(folder.c_str(), folder.size()), descriptor);
+      },
+      nb::arg("budget"), nb::arg("folder"), nb::arg("descriptor") = -1);
+  module.def("describe_seek_index", [] {
+    const jpeg::SeekIndex* index = jpeg::process_seek_index();
+    if (!index) return nb::make_tuple(0, nb::bytes(""), -1);
+    const nb::bytes folder(index->folder().data(), index->folder().size());
+    return nb::make_tuple(index->store().budget(), folder, index->store().find_descriptor());
   });
   module.def("seek_index_counts", [] {
     const jpeg::SeekIndex* index = jpeg::process_seek_index();

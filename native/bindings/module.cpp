@@ -12,6 +12,7 @@
 #include "bindings/workers.h"
 #include "kernels/kernels.h"
 #include "kernels/philox.h"
+#include "platform/memory.h"
 #include "runtime/program.h"
 
 namespace stoker::bindings {
@@ -57,6 +58,12 @@ Memory allocate(int64_t size) {
   static const auto pool = std::make_shared<BufferPool>(kIdleTicks);
   pool->tick();
   const Buffer buffer = pool->acquire(std::max<int64_t>(size, 0));
+  return {buffer.get(), size, buffer, {}};
+}
+
+Memory map_file(int descriptor, int64_t size) {
+  const Buffer buffer(static_cast<char*>(platform::map_file(descriptor, size)),
+                      [size](char* data) { platform::unmap(data, size); });
   return {buffer.get(), size, buffer, {}};
 }
 
@@ -116,6 +123,7 @@ NB_MODULE(_native, module) {
   module.def("describe_primitive",
              [](const std::string& name) { return to_list(find_primitive(name).make_signature()); });
   module.def("allocate", allocate);
+  module.def("map_file", map_file);
   module.def("address_of", [](nb::handle array) {
     Py_buffer buffer;
     if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_STRIDED_RO)) throw nb::python_error();

@@ -5,8 +5,6 @@
 #include <cstring>
 #include <new>
 
-#include "platform/memory.h"
-
 namespace stoker {
 namespace {
 
@@ -58,15 +56,13 @@ struct ContentStore::Entry {
   static uint64_t footprint(uint64_t size) { return sizeof(Entry) + (size + 7) / 8 * 8; }
 };
 
-ContentStore::ContentStore(uint64_t budget)
+ContentStore::ContentStore(uint64_t budget, int descriptor)
     : budget_(budget),
       bucket_count_(std::clamp<uint64_t>(budget / kBytesPerBucket, 1, kMaxBuckets)),
-      size_(std::max(budget, sizeof(Counts) + bucket_count_ * sizeof(uint64_t))) {
-  memory_ = static_cast<uint8_t*>(platform::map_shared(size_));
-  shared_counts().bytes = sizeof(Counts) + bucket_count_ * sizeof(uint64_t);
+      shared_(std::max(budget, sizeof(Counts) + bucket_count_ * sizeof(uint64_t)), descriptor),
+      memory_(shared_.data()) {
+  if (descriptor < 0) shared_counts().bytes = sizeof(Counts) + bucket_count_ * sizeof(uint64_t);
 }
-
-ContentStore::~ContentStore() { platform::unmap(memory_, size_); }
 
 uint64_t& ContentStore::find_bucket(uint64_t key) const {
   return reinterpret_cast<uint64_t*>(memory_ + sizeof(Counts))[key % bucket_count_];

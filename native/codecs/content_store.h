@@ -6,24 +6,27 @@
 #include <optional>
 #include <span>
 
+#include "platform/memory.h"
+
 namespace stoker {
 
 // A fast hash, which is not cryptographic.
 uint64_t fingerprint(std::span<const uint8_t> bytes, uint64_t seed = 0);
 
 // A table that only grows, until it reaches its budget: as epochs cycle through the files, evicting would gain nothing.
-// Processes that are forked later share it. It takes no lock, so a fork or a killed process cannot leave it stuck.
+// Processes share it. It takes no lock, so a fork or a killed process cannot leave it stuck.
 class ContentStore {
  public:
   struct Counts {
     uint64_t hits, misses, entries, bytes;
   };
 
-  // Memory is taken as it is filled. Throws std::bad_alloc if the addresses cannot be reserved.
-  explicit ContentStore(uint64_t budget);
-  ~ContentStore();
-  ContentStore(const ContentStore&) = delete;
-  ContentStore& operator=(const ContentStore&) = delete;
+  // Memory is taken as it is filled. Throws std::bad_alloc if the addresses cannot be reserved. With the budget and
+  // the descriptor of another process's store, it is that store.
+  explicit ContentStore(uint64_t budget, int descriptor = -1);
+
+  uint64_t budget() const { return budget_; }
+  int find_descriptor() const { return shared_.find_descriptor(); }
 
   // Values start at a multiple of 8, and last as long as the store.
   std::optional<std::span<const uint8_t>> find(uint64_t key) const;
@@ -42,8 +45,9 @@ class ContentStore {
   Counts& shared_counts() const { return *reinterpret_cast<Counts*>(memory_); }
   uint64_t& find_bucket(uint64_t key) const;
 
-  const uint64_t budget_, bucket_count_, size_;
-  uint8_t* memory_;  // the counts, the head of each bucket's chain, then the entries
+  const uint64_t budget_, bucket_count_;
+  platform::SharedMemory shared_;
+  uint8_t* const memory_;  // the counts, the head of each bucket's chain, then the entries
 };
 
 }  // namespace stoker

@@ -1,13 +1,34 @@
-// Zeroed pages straight from the operating system. Both mapping functions throw std::bad_alloc.
+// Pages straight from the operating system. Whatever maps them throws std::bad_alloc.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace stoker::platform {
 
 void* map_private(size_t size, bool prefer_huge_pages);
-// Shared with processes that are forked later. A page takes memory only once it is written.
-void* map_shared(size_t size);
+// The descriptor can be closed afterwards.
+void* map_file(int descriptor, size_t size);
 void unmap(void* memory, size_t size);
+
+// Zeroed memory that forked processes inherit, and others can join. A page takes memory only once it is written.
+class SharedMemory {
+ public:
+  // With a `descriptor`, it is the memory of the same size that another process has made. That is duplicated.
+  explicit SharedMemory(size_t size, int descriptor = -1);
+  ~SharedMemory();
+  SharedMemory(const SharedMemory&) = delete;
+  SharedMemory& operator=(const SharedMemory&) = delete;
+
+  uint8_t* data() const { return data_; }
+  // -1 if the system has no files in memory, or the program has closed this one.
+  int find_descriptor() const;
+
+ private:
+  const size_t size_;
+  uint8_t* data_;
+  int descriptor_;
+  uint64_t device_ = 0, inode_ = 0;
+};
 
 }  // namespace stoker::platform

@@ -18,9 +18,17 @@ class Memory:
     def __buffer__(self, flags: int, /) -> memoryview: ...
 
 class ContentStore:
-    """Bytes by key, up to a budget, shared with the processes that are forked later. Nothing is evicted."""
+    """Bytes by key, up to a budget, shared with the processes that are forked later. Nothing is evicted.
 
-    def __init__(self, budget: int) -> None: ...
+    With the budget and the descriptor of another process's store, it is that store. The descriptor is duplicated.
+    """
+
+    def __init__(self, budget: int, descriptor: int = -1) -> None: ...
+    @property
+    def budget(self) -> int: ...
+    def find_descriptor(self) -> int:
+        """-1 if it has none, so that only forked processes can share it."""
+
     @property
     def address(self) -> int: ...
     def find(self, key: int) -> int:
@@ -156,7 +164,7 @@ def describe_primitive(name: str) -> list[_Field]:
 def allocate(size: int) -> Any:
     """Recycled `Memory`, aligned to 64 bytes."""
 
-def address_of(array: NDArray[Any] | bytes) -> int: ...
+def address_of(array: NDArray[Any] | bytes | memoryview) -> int: ...
 def check_jpeg(address: int, size: int) -> bool:
     """Whether the seek index knows the file to be sound, after a first pass if need be. If not, decoding tells."""
 
@@ -178,14 +186,20 @@ def convert_frame(
 def check_entropy_hook(version: int = ..., slot: int = ...) -> str:
     """Why the seek index cannot work with this libjpeg-turbo, or else "". Tests describe other libraries."""
 
-def start_seek_index(budget: int, folder: bytes) -> None:
+def start_seek_index(budget: int, folder: bytes, descriptor: int = -1) -> None:
     """Replaces the process's index. A budget of 0 bytes means none, and an empty path no folder.
 
     There may be one only if `check_entropy_hook` has passed.
     """
 
+def describe_seek_index() -> tuple[int, bytes, int]:
+    """The arguments with which another process can join this one's index."""
+
 def seek_index_counts() -> dict[str, int]:
     """As `ContentStore.counts`."""
+
+def map_file(descriptor: int, size: int) -> Memory:
+    """A shared mapping. Unlike Python's, it keeps no descriptor open."""
 
 def fingerprint(address: int, size: int, seed: int) -> int: ...
 def work_clock() -> float:

@@ -60,14 +60,16 @@ std::atomic<SeekIndex*> process_index;
 
 SeekIndex* process_seek_index() { return process_index.load(); }
 
-void set_process_seek_index(uint64_t budget, std::string folder) {
-  process_index.store(budget ? new SeekIndex(budget, std::move(folder)) : nullptr);
+void set_process_seek_index(uint64_t budget, std::string folder, int descriptor) {
+  process_index.store(budget ? new SeekIndex(budget, std::move(folder), descriptor) : nullptr);
 }
 
-SeekIndex::SeekIndex(uint64_t budget, std::string folder) : memory_(budget), folder_(std::move(folder)) {
+SeekIndex::SeekIndex(uint64_t budget, std::string folder, int descriptor)
+    : memory_(budget, descriptor), folder_(std::move(folder)) {
   if (folder_.empty()) return;
-  memory_.insert(kPositionsKey, kLogs * sizeof(uint64_t),
-                 [&](uint8_t* zeros) { log_offsets_ = reinterpret_cast<uint64_t*>(zeros); });
+  memory_.insert(kPositionsKey, kLogs * sizeof(uint64_t), [](uint8_t*) {});  // new memory is zero
+  if (const auto offsets = memory_.find(kPositionsKey))
+    log_offsets_ = reinterpret_cast<uint64_t*>(const_cast<uint8_t*>(offsets->data()));
 }
 
 std::string SeekIndex::make_log_path(uint64_t fingerprint) const {

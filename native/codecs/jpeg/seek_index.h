@@ -7,17 +7,19 @@
 
 namespace stoker::jpeg {
 
-// Safe from any thread, and shared with processes that are forked later. docs/decoding.md describes the folder.
+// Safe from any thread, and shared between processes. docs/decoding.md describes the folder.
 class SeekIndex {
  public:
   // An empty `folder` keeps the index in memory alone. Otherwise it must exist; any trouble with it later only costs
-  // time.
-  SeekIndex(uint64_t budget, std::string folder);
+  // time. `descriptor` is as for a ContentStore.
+  SeekIndex(uint64_t budget, std::string folder, int descriptor = -1);
 
   // The seek table is empty for a sound file that only libjpeg can decode.
   std::optional<std::span<const uint8_t>> find(uint64_t fingerprint);
   void insert(uint64_t fingerprint, std::span<const uint8_t> seek_table);
   ContentStore::Counts counts() const { return memory_.counts(); }
+  const ContentStore& store() const { return memory_; }
+  const std::string& folder() const { return folder_; }
 
  private:
   std::string make_log_path(uint64_t fingerprint) const;
@@ -30,6 +32,6 @@ class SeekIndex {
 
 // The one that pipelines use, or null. One that is replaced is never freed, because a thread may be using it.
 SeekIndex* process_seek_index();
-void set_process_seek_index(uint64_t budget, std::string folder);
+void set_process_seek_index(uint64_t budget, std::string folder, int descriptor = -1);
 
 }  // namespace stoker::jpeg

@@ -12,6 +12,8 @@ from stoker._core.errors import DataError
 
 PACKAGE_FOLDER = Path(__file__).parents[1]
 _PREFIX = f"{PACKAGE_FOLDER}/"
+# Packages that call stoker on the user's behalf. A line in them is not one that the user can change.
+_CARRIERS = ("PIL", "numpy", "torch", "multiprocessing")
 
 
 def _is_ours(frame: FrameType) -> bool:
@@ -27,6 +29,8 @@ def _find_user_frame() -> tuple[FrameType, int]:
 
 def find_user_line() -> str:
     frame, _ = _find_user_frame()
+    while frame.f_back and (_is_ours(frame) or frame.f_globals.get("__name__", "").partition(".")[0] in _CARRIERS):
+        frame = frame.f_back
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 

@@ -24,8 +24,8 @@ class DataError(RuntimeError):
 class UnreadableImageError(DataError, OSError):
     """A data set could not read an image. It is an `OSError`, as torchvision's users expect of Pillow's errors."""
 
-    def __reduce__(self) -> tuple[type, tuple[str, str]]:
-        return type(self), (self.source, self.cause)
+    def __reduce__(self) -> tuple[type, tuple[str, str], dict[str, object]]:
+        return type(self), (self.source, self.cause), vars(self)
 
 
 @stored_as("datasets/unfit-sample-error")

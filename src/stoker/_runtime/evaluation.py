@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -43,12 +43,16 @@ class Settings:
 
 @dataclass
 class Result:
-    """A finished batch. `cut_short` is true if a per-sample source ran out before the batch was full."""
+    """A finished batch. `cut_short` is true if a per-sample source ran out before the batch was full.
+
+    `prepared` is for whatever a `Prefetcher`'s `prepare` makes of it.
+    """
 
     batches: list[Batch]
     skipped: list[DataError] = field(default_factory=list)
     cut_short: bool = False
     times: Totals = field(default_factory=dict)
+    prepared: Any = None
 
 
 class Evaluation:

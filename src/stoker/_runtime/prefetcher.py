@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError, Future, wait
 from functools import partial
 from typing import NamedTuple
 
+from stoker._core.batch import Array
 from stoker._core.decode_options import DEFAULT_DECODE_OPTIONS, DecodeOptions
 from stoker._ir.nodes import Node
 from stoker._runtime.evaluation import Result
@@ -34,12 +35,14 @@ def _poll(cancelled: threading.Event) -> None:
         raise CancelledError
 
 
-def _run_task(executor: Executor, task: BatchTask) -> Result | None:
+def _run_task(executor: Executor, task: BatchTask, prepare: Callable[[Result], None] | None) -> Result | None:
     try:
         task.poll()
         result, totals = task.pool.profiler.run(executor.make_batch, task)
         if result is not None:
             result.times = dict(totals)
+            if prepare is not None:
+                prepare(result)
         return result
     finally:
         task.pool.step_order.close(task.number)
@@ -49,6 +52,7 @@ class Prefetcher:
     """Each batch is planned on a Python thread of its own, which sleeps while the native threads execute it.
 
     The depth includes the batch that the caller waits for. With a depth of 0, batches are made on the caller's thread.
+    `prepare` gets each result on the thread that has made it.
     """
 
     def __init__(
@@ -58,7 +62,9 @@ class Prefetcher:
         depth: int,
         max_pixels: int,
         decode_options: DecodeOptions = DEFAULT_DECODE_OPTIONS,
+        prepare: Callable[[Result], None] | None = None,
     ) -> None:
+        self._prepare = prepare
         self._cancelled = threading.Event()
         self.executor = executor
         self._specs = specs
@@ -101,7 +107,7 @@ class Prefetcher:
         return position if position and self.executor.externals else SourcePosition()
 
     def peek_spec(self) -> BatchSpec:
-        """The spec of the next batch to be delivered."""
+        """The spec of the next batch to be delivered. Raises StopIteration if there is none."""
         if self._pending:
             return self._pending[0].spec
         if not self._requeued:
@@ -155,9 +161,16 @@ class Prefetcher:
             spec, pool, number, round, poll, self._depth == 0, self._max_pixels, self._decode_options, fed, position
         )
 
-    def make(self, spec: BatchSpec, position: SourcePosition | None) -> Result | None:
+    def make(
+        self,
+        spec: BatchSpec,
+        position: SourcePosition | None,
+        allocate: Callable[[int, int], Array | None] | None = None,
+    ) -> Result | None:
         """Makes any batch of a resumable pipeline, bypassing the queue. Thread-safe once the pool exists."""
-        return _run_task(self.executor, self._make_task(spec, position, next(self._numbers), {}))
+        task = self._make_task(spec, position, next(self._numbers), {})
+        task.allocate = allocate
+        return _run_task(self.executor, task, self._prepare)
 
     def fill(self, setup: Setup, *, needed_now: bool = False) -> None:
         """Starts batches until the queue is full, or nothing has been fed for the next."""
@@ -167,7 +180,9 @@ class Prefetcher:
         ):
             self._pending.append(
                 _Pending(
-                    next_task.spec, next_task.position, planners.submit(partial(_run_task, self.executor, next_task))
+                    next_task.spec,
+                    next_task.position,
+                    planners.submit(partial(_run_task, self.executor, next_task, self._prepare)),
                 )
             )
 
@@ -192,7 +207,7 @@ class Prefetcher:
                 result = self._pending.popleft().future.result()
         elif next_task := self._make_next_task(setup, needed_now=True):
             try:
-                result = _run_task(self.executor, next_task)
+                result = _run_task(self.executor, next_task, self._prepare)
             except KeyboardInterrupt:
                 self._requeued.appendleft(next_task.spec)
                 self._position = next_task.position

@@ -4,9 +4,11 @@ import os
 import resource
 import warnings
 from collections.abc import Mapping
+from typing import Any
 
 from stoker import _native
 from stoker._core.decode_options import get_physical_memory
+from stoker._core.descriptors import hand_over, take_over
 
 _BUDGET, _FOLDER = "STOKER_SEEK_INDEX_MIB", "STOKER_SEEK_INDEX_DIR"
 _MAX_DEFAULT_BUDGET = 2 * 2**30
@@ -45,3 +47,17 @@ def start_seek_index(settings: Mapping[str, str]) -> None:
         _native.start_seek_index(budget, os.fsencode(folder))
     except MemoryError:
         raise MemoryError(f"{budget // 2**20} MiB cannot be reserved for the seek index: lower {_BUDGET}") from None
+
+
+class SeekIndexHandover:
+    """A spawned process that gets one among its arguments shares its parent's index from then on."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        budget, folder, descriptor = _native.describe_seek_index()
+        handle = hand_over(descriptor)
+        return (SeekIndexHandover, ()) if handle is None else (_join_seek_index, (budget, folder, handle))
+
+
+def _join_seek_index(budget: int, folder: bytes, handle: Any) -> SeekIndexHandover:
+    _native.start_seek_index(budget, folder, take_over(handle))
+    return SeekIndexHandover()

@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import get_args
 
+from stoker._core.display import Printable
 from stoker._core.profile import Activity, Category, Totals, add_time
 from stoker._core.stored import stored_as
 from stoker._runtime.profiling.advice import Capacity, diagnose, find_serial_bottleneck
@@ -16,7 +17,7 @@ _MIN_BATCHES_TO_WARN = 3
 
 @stored_as("pipeline/stats")
 @dataclass(frozen=True)
-class Stats:
+class Stats(Printable):
     """Where the time went, in seconds. Print it for a table.
 
     Attributes:

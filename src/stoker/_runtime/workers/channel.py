@@ -3,7 +3,6 @@
 import mmap
 import os
 import pickle
-import tempfile
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -12,14 +11,6 @@ import numpy as np
 from stoker import _native
 
 _MIN_SHARED_BYTES = 4096
-
-
-def create_anonymous_file() -> int:
-    """Creates a file without a name, so that nothing is left behind and the size of /dev/shm does not limit it."""
-    if hasattr(os, "memfd_create"):
-        return os.memfd_create("stoker")
-    with tempfile.TemporaryFile() as file:
-        return os.dup(file.fileno())
 
 
 class Channel:

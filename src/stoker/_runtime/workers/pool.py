@@ -115,6 +115,7 @@ class BatchTask:
         on_caller: Whether it is made on the thread that asked for it.
         fed: The data that `feed_input` gave for it.
         position: What the external sources are asked for. None if they keep their own position.
+        allocate: As in a `BatchContext`.
     """
 
     spec: BatchSpec
@@ -127,12 +128,14 @@ class BatchTask:
     decode_options: DecodeOptions
     fed: dict[Node, SourceBatch]
     position: SourcePosition | None = None
+    allocate: Callable[[int, int], Array | None] | None = None
 
     def make_context(self, seed: Array, epochs: Array, positions: Array) -> BatchContext:
         pool, rows = self.pool, len(positions)
         context = BatchContext(
             rows, seed, epochs, positions, pool.workers, max_pixels=self.max_pixels, decode_options=self.decode_options
         )
+        context.allocate = self.allocate
         # Handing the work to a single other thread would only add the wait for it to wake.
         if not (self.on_caller and 1 in (rows, pool.thread_count)):
             context.priority, context.poll, context.map = self.number, self.poll, pool.parallel.map

@@ -18,7 +18,8 @@ import cloudpickle
 
 from stoker import _native
 from stoker._runtime.user_code.calls import Call, Raised, WorkerDiedError
-from stoker._runtime.workers.channel import Channel, create_anonymous_file
+from stoker._runtime.workers.arena import create_anonymous_file
+from stoker._runtime.workers.channel import Channel
 from stoker._runtime.workers.remote_errors import PickledError
 
 # The workers are the parallelism. Libraries that each started a thread for every core would only compete.

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from stoker._backends.triton.tensors import order_with_stream
 from stoker._core.context import DEFAULT_MAX_PIXELS
+from stoker._core.display import Text
 from stoker._core.enums import DALI_TYPES, DALIDataType
 from stoker._frontends.dali.graph.building import annotate_errors, current_builder, state
 from stoker._frontends.dali.graph.data_node import DataNode
@@ -236,7 +237,7 @@ class Pipeline:
 
     def explain(self) -> str:
         """The compiled program, as text to read. Its form may change."""
-        return self._get_runner().executor.explain()
+        return Text(self._get_runner().executor.explain())
 
     def stats(self, *, reset: bool = False) -> Stats:
         """Where the time of the batches so far went, and what holds the loop back. `reset` starts the count again."""

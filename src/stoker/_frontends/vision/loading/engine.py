@@ -4,38 +4,39 @@ import itertools
 import operator
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from torch.utils.data import default_collate
 
-from stoker._backends.triton.batch import DeviceBatch
 from stoker._backends.triton.choice import DeviceChoice
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
 from stoker._core.decode_options import DecodeOptions
-from stoker._core.profile import PLANNING, Activity, add_time
+from stoker._core.profile import PLANNING, Activity, Profile, add_time, call_timed, record_into
+from stoker._frontends.vision.loading.assembly import Assembler
 from stoker._frontends.vision.loading.fusion import FusedDataset
 from stoker._frontends.vision.loading.indices import locate
 from stoker._frontends.vision.loading.requests import Request, Response
-from stoker._frontends.vision.tracing.outputs import stack_rows, to_torch, to_user_value
+from stoker._frontends.vision.loading.seeding import preserve_generators
 from stoker._io.readers.sampling import Sharding
 from stoker._io.readers.source import Reader
 from stoker._ir.nodes import Node, RandomKey
 from stoker._ir.primitives import Tensor
 from stoker._ir.tensors import TensorType
-from stoker._lazy.kinds import TENSORS
-from stoker._lazy.trees import flatten, unflatten
 from stoker._ops.declaration import Operator
-from stoker._runtime.evaluation import Settings
+from stoker._runtime.evaluation import Result, Settings
 from stoker._runtime.executor import Executor
 from stoker._runtime.prefetcher import Prefetcher
 from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.schedule import BatchSpec
 
 _NUMBER = TensorType(np.dtype(np.int64), (), "")
-_USER_COLLATION = Activity("user code", "collate_fn and target_transform", mode="caller")
+_USERS_CODE = {
+    False: Activity("user code", "collate_fn and target_transform", mode="caller"),
+    True: Activity("user code", "collate_fn and target_transform", mode="data set"),
+}
 
 
 class _DatasetSource:
@@ -56,14 +57,18 @@ class _DatasetSource:
         return len(self._dataset)
 
     def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
-        locations = [locate(self._dataset, index) for index in samples.tolist()]
-        target_ids, choices = np.empty((2, len(locations)), np.int64)
-        for row, (member, index) in enumerate(locations):
-            choices[row], change = self._fused_dataset.members[id(member)]
-            target_ids[row] = target_id = next(self._target_ids)
-            self.targets[target_id] = member._target(index), change
+        dataset, members = self._dataset, self._fused_dataset.members
+        if id(dataset) in members:
+            locations = [(dataset, index) for index in samples.tolist()]
+        else:
+            locations = [locate(dataset, index) for index in samples.tolist()]
+        choices, changes = zip(*[members[id(member)] for member, _ in locations], strict=True)
+        targets = zip([member._target(index) for member, index in locations], changes, strict=True)
+        target_ids = list(itertools.islice(self._target_ids, len(locations)))
+        self.targets.update(zip(target_ids, targets, strict=True))
         fetched, failures = self._fused_dataset.reader.fetch(context, locations)
-        return [*(Batch.from_array(numbers, private=True) for numbers in (target_ids, choices)), *fetched], failures
+        numbers = np.array([target_ids, choices], np.int64)
+        return [*(Batch.from_array(row, private=True) for row in numbers), *fetched], failures
 
     def path(self, sample: int) -> str:
         member, index = locate(self._dataset, sample)
@@ -77,7 +82,7 @@ def _device(gpu: int | None) -> str:
 
 
 def _to_index_array(indices: Sequence[Any]) -> Array:
-    return np.array([operator.index(index) for index in indices], np.int64)
+    return np.array([*map(operator.index, indices)], np.int64)
 
 
 def _to_batch_specs(requests: Iterator[Request]) -> Iterator[BatchSpec]:
@@ -92,11 +97,15 @@ def _to_batch_specs(requests: Iterator[Request]) -> Iterator[BatchSpec]:
 
 
 class EngineOptions(NamedTuple):
+    """With a `depth` of 0 it serves a worker, through `make`. With `pin_device`, batches are pinned for that GPU."""
+
     settings: Settings
     depth: int
     max_pixels: int
     decode_options: DecodeOptions
     gpu: int | None
+    collate: Callable[[Any], Any]
+    pin_device: int | None = None
 
 
 class Engine:
@@ -105,7 +114,8 @@ class Engine:
     def __init__(self, dataset: Any, fused_dataset: FusedDataset, options: EngineOptions) -> None:
         self.fused_dataset, self.options = fused_dataset, options
         self.is_batch_pending = False
-        self._results, self._structure, gpu = fused_dataset.infer_outputs(_NUMBER, options.gpu)
+        outputs = fused_dataset.infer_outputs(_NUMBER, options.gpu)
+        results, _, gpu = outputs
         source = _DatasetSource(dataset, fused_dataset)
         self._targets = source.targets
 
@@ -115,15 +125,21 @@ class Engine:
         read = Operator("data set", lambda: Reader(source, Sharding(len(source))), hosted=True, is_source=True)
         reader = Node(read, (), {}, len(source.types))
         target_ids, *inputs = reader.ports()
-        node = Node(Operator("DataLoader", transform), tuple(inputs), {}, len(self._results), device=_device(gpu))
+        node = Node(Operator("DataLoader", transform), tuple(inputs), {}, len(results), device=_device(gpu))
         keys = {reader: RandomKey(None, 0), node: RandomKey(None, 1)}
         self.executor = Executor(
             [target_ids, *node.ports()], [], keys, replace(options.settings, gpu=DeviceChoice(gpu))
         )
-        self.executor.deliver_on(["cpu", *(_device(result.gpu) for result in self._results)])
+        self.executor.deliver_on(["cpu", *(_device(result.gpu) for result in results)])
+        pin_device = None if self.executor.output_devices else options.pin_device
+        self._assembler = Assembler(outputs, fused_dataset, source.targets, options.collate, pin_device)
         self._prefetcher = Prefetcher(
-            self.executor, iter(()), options.depth, options.max_pixels, options.decode_options
+            self.executor, iter(()), options.depth, options.max_pixels, options.decode_options, self._assembler.prepare
         )
+
+    @property
+    def has_users_code(self) -> bool:
+        return self._assembler.has_users_code
 
     def capacity(self) -> Capacity:
         return self._prefetcher.capacity()._replace(option="num_workers")
@@ -136,41 +152,42 @@ class Engine:
         self._prefetcher.restart(iter(()))
         self._targets.clear()
 
-    def _target(self, target_id: int) -> Any:
-        target, change = self._targets.pop(target_id)
-        return target if change is None else change(target)
+    def _respond(self, spec: BatchSpec, result: Result) -> Response:
+        """Runs the user's code on this thread, with the draws that it would get in a call of the data set."""
+        assembler, samples = self._assembler, spec.rows
+        if assembler.has_users_code:
+            is_inline = not self.options.depth
+            with (
+                nullcontext() if is_inline else preserve_generators(),
+                record_into(Profile(shares_gil=False)) as profile,
+            ):
+                batch = call_timed(_USERS_CODE[is_inline], assembler.assemble, result, spec)
+            times = profile.totals()
+        else:
+            start = time.perf_counter()
+            batch = assembler.assemble(result, spec)
+            times = {PLANNING: (time.perf_counter() - start, 0.0)}
+        for activity, (seconds, cpu) in times.items():
+            add_time(result.times, activity, seconds, cpu)
+        return Response(batch, result.skipped, samples, result.times)
 
-    def _collate(self, batches: Sequence[Batch], targets: list[Any], collate: Callable[[Any], Any]) -> Any:
-        wholes = [
-            stack_rows(batch) if result.kind in TENSORS else None
-            for result, batch in zip(self._results, batches, strict=True)
-        ]
-        if collate is default_collate and all(whole is not None for whole in wholes):
-            # Collating the results' numbers shows what becomes of the structure around them.
-            numbers, structure = flatten(default_collate([unflatten(range(len(wholes)), self._structure)]))
-            tensors = [*map(to_torch, wholes, self._results)]
-            return [unflatten([tensors[number] for number in numbers], structure), default_collate(targets)]
-        columns = [batch.tensors() if isinstance(batch, DeviceBatch) else batch.samples() for batch in batches]
-        rows = [
-            [to_user_value(*pair, None) for pair in zip(row, self._results, strict=True)]
-            for row in zip(*columns, strict=True)
-        ]
-        return collate([(unflatten(row, self._structure), target) for row, target in zip(rows, targets, strict=True)])
+    def make(self, request: Request, allocate: Callable[[int, int], Array | None] | None) -> Response:
+        """Makes one batch on this thread. `allocate` is as in a `BatchContext`."""
+        (spec,) = _to_batch_specs(iter([request]))
+        try:
+            result = self._prefetcher.make(spec, None, allocate)
+            assert result is not None
+            return self._respond(spec, result)
+        finally:
+            self._targets.clear()
 
-    def next(self, collate: Callable[[Any], Any], timeout: float) -> Response:
+    def next(self, timeout: float) -> Response:
         self.is_batch_pending = False
         self._prefetcher.fill(None)  # in a forked child, this starts the batches again
         if timeout and not self._prefetcher.is_ready_within(timeout):
             self.is_batch_pending = True
             raise RuntimeError(f"DataLoader timed out after {timeout} seconds")
+        spec = self._prefetcher.peek_spec()
         result = self._prefetcher.next(None)
         self._prefetcher.fill(None)
-        target_ids, *batches = result.batches
-        start = time.perf_counter()
-        targets = [self._target(target_id) for target_id in target_ids.dense().tolist()]
-        batch = self._collate(batches, targets, collate)
-        is_ours = collate is default_collate and all(
-            change is None for _, change in self.fused_dataset.members.values()
-        )
-        add_time(result.times, PLANNING if is_ours else _USER_COLLATION, time.perf_counter() - start, 0.0)
-        return Response(batch, result.skipped, len(targets), result.times)
+        return self._respond(spec, result)

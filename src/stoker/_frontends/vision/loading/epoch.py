@@ -87,11 +87,18 @@ class Producer(Protocol):
 
 
 class Epoch:
-    """A cursor, and the producer that works on its requests. `take` gives the producer's next batch."""
+    """A cursor, and the producer that works on its requests. `take` gives the producer's next batch.
 
-    def __init__(self, loader: Any, cursor: Cursor, producer: Producer, take: Callable[[], Any]) -> None:
+    An `IterableDataset` has no cursor.
+    """
+
+    def __init__(self, loader: Any, cursor: Cursor | None, producer: Producer, take: Callable[[], Any]) -> None:
         self._loader, self.cursor = loader, cursor
         self._running: tuple[Producer, Callable[[], Any]] | None = producer, take
+
+    @property
+    def is_empty(self) -> bool:
+        return self.cursor is not None and self.cursor.is_empty
 
     def close(self) -> None:
         """Drops the batches that are being prefetched, and hands the producer back for the next epoch."""
@@ -111,8 +118,9 @@ class Epoch:
             self.close()
             raise
         except Exception:
-            if not producer.is_batch_pending:
+            if self.cursor is not None and not producer.is_batch_pending:
                 self.cursor.advance()
             raise
-        self.cursor.advance()
+        if self.cursor is not None:
+            self.cursor.advance()
         return batch

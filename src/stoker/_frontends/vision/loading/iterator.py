@@ -62,7 +62,7 @@ class LoaderIterator:
             self._epoch = loader._start_epoch()
             self._draws = list(zip(generators, before, get_states(generators), strict=True))
             self._sampler_epoch = get_sampler_epoch(loader)
-            is_empty = self._epoch.cursor.is_empty
+            is_empty = self._epoch.is_empty
         if self._restored is not None and is_empty:
             self._listener = loader._listener = SetEpochListener(vars(loader)["sampler"])
 
@@ -101,7 +101,7 @@ class LoaderIterator:
             self._undo_start(self._epoch)
         if self._epoch is None:
             self._epoch = self._loader._start_epoch()
-        if self._listener is not None and self._listener.was_called and self._epoch.cursor.is_empty:
+        if self._listener is not None and self._listener.was_called and self._epoch.is_empty:
             self._epoch.close()
             self._epoch = self._loader._start_epoch()
 
@@ -111,4 +111,24 @@ class LoaderIterator:
             self._prepare_first_batch()
         if self._epoch is None:
             raise StopIteration
+        return self._epoch.take_batch()
+
+
+class StreamIterator:
+    """For an `IterableDataset`, which has no sampler to wait for."""
+
+    def __init__(self, loader: Any, epoch: Epoch) -> None:
+        self._loader, self._epoch = loader, epoch
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+    def __del__(self) -> None:
+        self._epoch.close()
+
+    @clear_frames_on_error
+    def __next__(self) -> Any:
         return self._epoch.take_batch()

@@ -1,5 +1,6 @@
 """The DataLoader: chooses the engine or torch's workers, and holds the state that outlasts an epoch."""
 
+import contextlib
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -8,15 +9,16 @@ from typing import Any, TypeVar
 
 import torch
 import torch.utils.data
-from torch.utils.data import IterableDataset, default_collate
+from torch.utils.data import IterableDataset, IterDataPipe
 
 from stoker._core.callers import annotate_call, report_skipped, warn_user
 from stoker._core.context import DEFAULT_MAX_PIXELS
+from stoker._core.display import Text
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
 from stoker._frontends.vision.loading.epoch import Cursor, Epoch
-from stoker._frontends.vision.loading.fusion import describe_transform, fuse_dataset
-from stoker._frontends.vision.loading.indices import list_members
-from stoker._frontends.vision.loading.iterator import LoaderIterator, SetEpochListener
+from stoker._frontends.vision.loading.explanation import explain_calls
+from stoker._frontends.vision.loading.fusion import fuse_dataset
+from stoker._frontends.vision.loading.iterator import LoaderIterator, SetEpochListener, StreamIterator
 from stoker._frontends.vision.loading.requests import Response
 from stoker._frontends.vision.loading.state import (
     State,
@@ -30,6 +32,7 @@ from stoker._frontends.vision.loading.workers import TorchWorkers
 from stoker._frontends.vision.tracing.devices import check_device, choose_gpu, move_to_gpu
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
+from stoker._lazy.report import Event
 from stoker._lazy.tracers import GraphBreak
 from stoker._lazy.trees import flatten, unflatten
 from stoker._runtime import options
@@ -41,13 +44,23 @@ from stoker._runtime.workers.threads import count_usable_cores
 T = TypeVar("T", covariant=True)
 
 _DEPTH = 2
+# torch shards and seeds a data pipe only if it is given the pipe itself.
+_DATA_PIPE = "torch's own loop serves an IterDataPipe"
+
+
+def _find_pin_device() -> int | None:
+    """Does not start CUDA, since workers may be forked next."""
+    if not torch.cuda.is_available():
+        return None
+    return torch.cuda.current_device() if torch.cuda.is_initialized() else 0  # type: ignore[no-untyped-call]
 
 
 class DataLoader(torch.utils.data.DataLoader[T]):
     """torch's `DataLoader`, with its arguments and attributes.
 
     With stoker's data sets and transforms, also under `Subset` and `ConcatDataset`, each sample is one native program,
-    on `num_workers` threads, or on all cores for 0. Other code runs where torch would run it. `explain` tells which.
+    on `num_workers` threads, or on all cores for 0. Other code runs where torch would run it, and the
+    images that it opens are lazy. `explain` tells what is fused.
 
     Args:
         on_error: "raise" gives a `DataError` for a batch with a bad sample, and the next call goes on with the next
@@ -59,11 +72,13 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         image_cache_bytes: Memory in which to keep decoded images for later epochs. It changes no result.
         scaled_decoding: Lets a JPEG that is resized to a quarter or less be decoded at a reduced size, which is faster
             and changes its pixels slightly.
+        lazy_images: Whether `PIL.Image.open` gives lazy images inside the loader's calls of the data set.
     """
 
     # They are never pickled, and a loader from a pickle may lack them.
     _cursor: Cursor | None = None
     _listener: SetEpochListener | None = None
+    _events: dict[Event, None] | None = None
 
     def __init__(
         self,
@@ -91,6 +106,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         require_gpu: bool = False,
         image_cache_bytes: int = 0,
         scaled_decoding: bool = False,
+        lazy_images: bool = True,
     ) -> None:
         super().__init__(
             *(dataset, batch_size, shuffle, sampler, batch_sampler, num_workers, collate_fn, pin_memory, drop_last),
@@ -106,12 +122,11 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             self.device, self.require_gpu = check_device(device), require_gpu
             self.image_cache_bytes, self.scaled_decoding = image_cache_bytes, scaled_decoding
             self._decode_options = options.check_decode_options(image_cache_bytes, scaled_decoding)
+            self.lazy_images = bool(options.check("lazy_images", lazy_images, bool))
             own = {"on_error": on_error == "skip", "max_pixels": self.max_pixels != DEFAULT_MAX_PIXELS}
             own |= {"image_cache_bytes": image_cache_bytes > 0, "scaled_decoding": scaled_decoding}
-            if isinstance(dataset, IterableDataset) and any(own.values()):
-                raise ValueError(
-                    f"{max(own, key=own.__getitem__)} needs a data set with indices, not an IterableDataset"
-                )
+            if isinstance(dataset, IterDataPipe) and any(own.values()):
+                raise ValueError(f"{max(own, key=own.__getitem__)} cannot be used, since {_DATA_PIPE}")
         self._gpu = choose_gpu(self.device, require_gpu)
         self._skipped: dict[str, None] = {}
         self._watch = StatsCollector()
@@ -119,7 +134,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         self._restored: State | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_idle": None, "_cursor": None, "_listener": None, "_iterator": None}
+        return vars(self) | {"_idle": None, "_cursor": None, "_listener": None, "_iterator": None, "_events": None}
 
     @property
     def sampler(self) -> Any:
@@ -132,7 +147,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # An older pickle may have these under other names, and the public attributes are enough to make them.
-        self._idle = None
+        self._idle, self.lazy_images = None, True
         self._decode_options = options.check_decode_options(state["image_cache_bytes"], state["scaled_decoding"])
         vars(self).update({name: value for name, value in state.items() if name != "_trades"})
 
@@ -148,37 +163,43 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         fused_dataset = fuse_dataset(self.dataset)
         if self.batch_sampler is None:
             raise GraphBreak("batch_size is None")
-        users_code = {
-            "collate_fn": self.collate_fn is not default_collate,
-            "target_transform": any(change is not None for _, change in fused_dataset.members.values()),
-            "worker_init_fn": self.worker_init_fn is not None,
-        }
-        for name, given in users_code.items():
-            if given and self.num_workers:
-                raise GraphBreak(f"{name} is the user's code, which gets a process of its own")
         threads = self.num_workers or count_usable_cores()
         settings = Settings(self.batch_size or 1, 0, threads, 1, True, self.on_error)
+        depth = max(_DEPTH, self.prefetch_factor or 0)
+        pin_device = _find_pin_device() if self.pin_memory else None
         wanted = EngineOptions(
-            settings, max(_DEPTH, self.prefetch_factor or 0), self.max_pixels, self._decode_options, self._gpu
+            settings, depth, self.max_pixels, self._decode_options, self._gpu, self.collate_fn, pin_device
         )
         idle = self._idle
         if isinstance(idle, Engine) and idle.options == wanted and idle.fused_dataset.matches(fused_dataset):
             return idle
         return Engine(self.dataset, fused_dataset, wanted)
 
+    def _needs_processes(self, engine: Engine) -> bool:
+        """The user's code runs where torch would run it."""
+        return self.num_workers > 0 and (engine.has_users_code or self.worker_init_fn is not None)
+
+    def _get_workers(self) -> TorchWorkers:
+        if self.persistent_workers and isinstance(self._idle, TorchWorkers):
+            return self._idle
+        self._events = None
+        return TorchWorkers(self)
+
     def _take_from_engine(self, engine: Engine) -> Response:
-        response = engine.next(self.collate_fn, self.timeout)
-        if self.pin_memory and torch.cuda.is_available() and not engine.executor.output_devices:
-            batch = torch.utils.data._utils.pin_memory.pin_memory(response.batch)  # type: ignore[no-untyped-call]
-            return response._replace(batch=batch)
-        return response
+        return engine.next(self.timeout)
 
     def _deliver(self, take: Callable[[], Response]) -> Any:
-        asked = time.perf_counter()
-        batch, skipped, samples, times, _ = take()
-        self._watch.record_batch(asked, samples, times)
-        report_skipped(skipped, self._skipped)
-        return self._move_to_device(batch)
+        asked, is_stream = time.perf_counter(), isinstance(self.dataset, IterableDataset)
+        while True:
+            response = take()
+            self._events = (self._events or {}) | dict.fromkeys(response.events)
+            if response.error is None or is_stream:
+                report_skipped(response.skipped, self._skipped)
+            if response.error is not None:
+                raise response.error
+            if response.samples or not is_stream:
+                self._watch.record_batch(asked, response.samples, response.times)
+                return self._move_to_device(response.batch)
 
     def _move_to_device(self, batch: Any) -> Any:
         if self._gpu is None:
@@ -192,32 +213,33 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         ]
         return unflatten(moved, structure)
 
-    def _end_epoch(self, cursor: Cursor) -> None:
+    def _end_epoch(self, cursor: Cursor | None) -> None:
         if self._cursor is cursor:
             self._cursor = None
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
-        if isinstance(self.dataset, IterableDataset):
+        if isinstance(self.dataset, IterDataPipe):
             return super().__iter__() if self._gpu is None else map(self._move_to_device, super().__iter__())
-        return LoaderIterator(self)
+        if not isinstance(self.dataset, IterableDataset):
+            return LoaderIterator(self)
+        workers, self._idle = self._get_workers(), None
+        self._watch.pause()
+        self._watch.capacity = self._get_capacity_of_workers()
+        workers.start_stream(self._IterableDataset_len_called)
+        return StreamIterator(self, Epoch(self, None, workers, partial(self._deliver, workers.next)))
+
+    def _get_capacity_of_workers(self) -> Capacity:
+        return Capacity(self.num_workers or 1, "num_workers", calls_dataset=True)
+
+    def _choose_producer(self) -> Engine | TorchWorkers:
+        if not (self.persistent_workers and isinstance(self._idle, TorchWorkers)):
+            with contextlib.suppress(GraphBreak):
+                if not self._needs_processes(engine := self._get_engine()):
+                    return engine
+        return self._get_workers()
 
     def _start_epoch(self) -> Epoch:
-        producer: Engine | TorchWorkers
-        try:
-            producer = self._get_engine()
-        except GraphBreak:
-            stays = self.persistent_workers and isinstance(self._idle, TorchWorkers)
-            producer = (
-                self._idle
-                if stays and self._idle
-                else TorchWorkers(
-                    self,
-                    {
-                        "max_pixels": self.max_pixels,
-                        "decode_options": self._decode_options.divide_among(self.num_workers),
-                    },
-                )
-            )
+        producer = self._choose_producer()
         restored, self._restored, self._idle = self._restored, None, None
         self._cursor = cursor = Cursor(self, restored)
         self._watch.pause()
@@ -226,28 +248,32 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             producer.start(cursor.issue_requests())
             take: Callable[[], Any] = partial(self._take_from_engine, producer)
         else:
+            self._watch.capacity = self._get_capacity_of_workers()
             producer.start(cursor.issue_requests(), cursor.key)
             take = producer.next
-            self._watch.capacity = Capacity(self.num_workers or 1, "num_workers", calls_dataset=True)
         return Epoch(self, cursor, producer, partial(self._deliver, take))
 
     def explain(self) -> str:
-        """Which parts are compiled, which are not, and why, as text to read. Its form may change."""
+        """What is fused, what forces pixels and what would help, as text to read. Its form may change."""
+        if isinstance(self.dataset, IterDataPipe):
+            return Text(f"{_DATA_PIPE}, so nothing is fused across its steps.")
+        where = f"in {self.num_workers} worker process(es)" if self.num_workers else "on the caller's thread"
         try:
             engine = self._get_engine()
         except GraphBreak as reason:
-            where = f"in {self.num_workers} worker process(es)" if self.num_workers else "on the caller's thread"
-            lines = [f"The data set is called for each sample, {where}, because {reason}."]
-            for member in {id(member): member for member in list_members(self.dataset)}.values():
-                lines += [f"{type(member).__name__}:", *(f"  {line}" for line in describe_transform(member))]
-            return "\n".join(lines)
-        threads = engine.executor.settings.threads
-        return f"Everything is compiled, and runs on {threads} thread(s).\n{engine.executor.explain()}"
+            first = f"The data set is called for each sample, {where}, because {reason}."
+            return Text("\n".join([first, *explain_calls(self, self._events)]))
+        first = f"Everything is compiled, and runs on {engine.executor.settings.threads} thread(s)."
+        if self._needs_processes(engine):
+            first = f"Everything is compiled, and runs {where}, as does your own code."
+        elif engine.has_users_code:
+            first += " Your collate_fn or target_transform runs on the caller's thread."
+        return Text(f"{first}\n{engine.executor.explain()}")
 
     def stats(self, *, reset: bool = False) -> Stats:
         """Where the time of the batches so far went, and what holds the loop back. `reset` starts the count again."""
-        if isinstance(self.dataset, IterableDataset):
-            raise TypeError("DataLoader: torch's own loop serves an IterableDataset, so there are no statistics")
+        if isinstance(self.dataset, IterDataPipe):
+            raise TypeError(f"DataLoader: {_DATA_PIPE}, so there are no statistics")
         return self._watch.stats(reset)
 
     def state_dict(self) -> dict[str, Any]:

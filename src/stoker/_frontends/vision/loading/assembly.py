@@ -1,0 +1,96 @@
+"""Turns what the engine has computed into the batch that torch's loader would give."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch.utils.data import default_collate
+
+from stoker._backends.triton.batch import DeviceBatch
+from stoker._core.batch import Batch
+from stoker._frontends.vision.loading.collation import has_users_collation
+from stoker._frontends.vision.loading.fusion import FusedDataset, TracedOutputs
+from stoker._frontends.vision.loading.requests import pin_batch
+from stoker._frontends.vision.loading.seeding import COLLATION, SAMPLE, seed_call
+from stoker._frontends.vision.tracing.outputs import stack_rows, to_torch, to_user_value
+from stoker._lazy.kinds import TENSORS
+from stoker._lazy.trees import flatten, unflatten
+from stoker._runtime.evaluation import Result
+from stoker._runtime.schedule import BatchSpec
+
+
+class Assembler:
+    """A result's first batch has each row's key in `targets`, and the others are the transform's outputs.
+
+    Attributes:
+        has_users_code: Whether `assemble` calls any, and so seeds the global generators.
+    """
+
+    def __init__(
+        self,
+        outputs: TracedOutputs,
+        fused_dataset: FusedDataset,
+        targets: dict[int, tuple[Any, Any]],
+        collate: Callable[[Any], Any],
+        pin_device: int | None,
+    ) -> None:
+        self._outputs, self._targets, self._collate, self._pin_device = outputs, targets, collate, pin_device
+        # What `_collate_inputs` takes for granted.
+        classes = tuple, list, dict, int, *(value.type for value in outputs.values)
+        self._stacks = collate is default_collate and not has_users_collation(*classes)
+        changes_targets = any(change is not None for _, change in fused_dataset.members.values())
+        self.has_users_code = changes_targets or not self._stacks
+
+    def _list_inputs(self, batches: Sequence[Batch]) -> list[Any]:
+        values, structure, _ = self._outputs
+        columns = [batch.tensors() if isinstance(batch, DeviceBatch) else batch.samples() for batch in batches]
+        return [
+            unflatten([to_user_value(*pair, None) for pair in zip(row, values, strict=True)], structure)
+            for row in zip(*columns, strict=True)
+        ]
+
+    def _collate_inputs(self, batches: Sequence[Batch]) -> Any:
+        values, structure, _ = self._outputs
+        wholes = [
+            stack_rows(batch) if value.kind in TENSORS else None for value, batch in zip(values, batches, strict=True)
+        ]
+        if any(whole is None for whole in wholes):
+            return default_collate(self._list_inputs(batches))
+        # Collating the outputs' numbers shows what becomes of the structure around them.
+        numbers, collated = flatten(default_collate([unflatten(range(len(wholes)), structure)]))
+        tensors = [*map(to_torch, wholes, values)]
+        return unflatten([tensors[number] for number in numbers], collated)
+
+    def _take_targets(self, result: Result, spec: BatchSpec | None) -> list[Any]:
+        targets = []
+        for row, key in enumerate(result.batches[0].dense().tolist()):
+            target, change = self._targets.pop(key)
+            if change is not None:
+                assert spec is not None
+                seed_call(SAMPLE, spec.epoch, spec.offset + row)
+                target = change(target)
+            targets.append(target)
+        return targets
+
+    def prepare(self, result: Result) -> None:
+        """Pins all that does not wait for the user's code. It runs on the thread that has made the batch."""
+        if self._pin_device is not None and self._stacks:
+            result.prepared = [self._collate_inputs(result.batches[1:])]
+            if not self.has_users_code:
+                result.prepared.append(default_collate(self._take_targets(result, None)))
+            with torch.cuda.device(self._pin_device):
+                result.prepared = pin_batch(result.prepared)
+            del result.batches[1:]
+
+    def assemble(self, result: Result, spec: BatchSpec) -> Any:
+        if result.prepared is not None and not self.has_users_code:
+            return result.prepared
+        targets, batches = self._take_targets(result, spec), result.batches[1:]
+        if self.has_users_code:
+            seed_call(COLLATION, spec.epoch, spec.offset)
+        if result.prepared is not None:
+            return [*result.prepared, pin_batch(default_collate(targets))]
+        if self._stacks:
+            return [self._collate_inputs(batches), default_collate(targets)]
+        batch = self._collate(list(zip(self._list_inputs(batches), targets, strict=True)))
+        return batch if self._pin_device is None else pin_batch(batch)

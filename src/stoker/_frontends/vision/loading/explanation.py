@@ -1,0 +1,91 @@
+"""What `explain()` says about a data set that is called: what its calls fused, and what forced pixels."""
+
+import multiprocessing
+from collections.abc import Iterable
+from typing import Any
+
+from torch.utils.data import (
+    BatchSampler,
+    DistributedSampler,
+    IterableDataset,
+    RandomSampler,
+    SequentialSampler,
+    SubsetRandomSampler,
+    WeightedRandomSampler,
+)
+
+from stoker._frontends.vision.loading.indices import list_members
+from stoker._frontends.vision.loading.requests import make_requests
+from stoker._frontends.vision.loading.state import list_samplers
+from stoker._frontends.vision.loading.workers import TorchWorkers
+from stoker._lazy.report import Event
+
+_PROBED_SAMPLES = 8
+_PROBE_TIMEOUT = 60
+# These give positions in the data set. Asking a sampler for its indices could change it.
+_PLAIN_SAMPLERS = (BatchSampler, DistributedSampler, RandomSampler, SequentialSampler, WeightedRandomSampler)
+_LATER = "What is fused will be known after the first batch"
+
+
+def _choose_probes(loader: Any) -> list[Any]:
+    *outer, innermost = list_samplers(loader)
+    if any(type(sampler) not in _PLAIN_SAMPLERS for sampler in outer) or (outer and loader.batch_sampler is None):
+        return []
+    if type(innermost) is SubsetRandomSampler:
+        return list(innermost.indices[:_PROBED_SAMPLES])
+    return (
+        list(range(min(_PROBED_SAMPLES, len(innermost), len(loader.dataset))))
+        if type(innermost) in _PLAIN_SAMPLERS
+        else []
+    )
+
+
+def _can_probe(loader: Any) -> bool:
+    """Reading a stream may use it up. And the user's data set may have no workers because it cannot bear a fork."""
+    if isinstance(loader.dataset, IterableDataset) or multiprocessing.current_process().daemon:
+        return False
+    is_ours = (type(member).__module__.startswith("stoker.") for member in list_members(loader.dataset))
+    return loader.num_workers > 0 or (all(is_ours) and "fork" in multiprocessing.get_all_start_methods())
+
+
+def _probe(loader: Any, indices: list[Any]) -> list[Event]:
+    """Makes one small batch in a worker of its own, so that nothing in this process changes."""
+    context = loader.multiprocessing_context if loader.num_workers else "fork"
+    options = {"timeout": loader.timeout or _PROBE_TIMEOUT, "persistent_workers": False, "pin_memory": False}
+    workers = TorchWorkers(loader, num_workers=1, multiprocessing_context=context, **options)
+    batched = loader.batch_sampler is not None
+    try:
+        workers.start(
+            make_requests(iter([indices[: loader.batch_size] if batched else indices[0]]), batched, 0, False), 0
+        )
+        response = workers.next()
+    finally:
+        workers.stop()
+    if response.error is not None:
+        raise response.error
+    return response.events
+
+
+def _format_events(events: Iterable[Event]) -> list[str]:
+    lines = []
+    for kind, title in (("fused", "Fused into one program each:"), ("forced", "Forced pixels to be computed:")):
+        listed = [event for event in events if event.kind == kind]
+        lines += [title] if listed else []
+        for event in listed:
+            lines.append(f"  {event.location}: {event.what or 'a copy'}")
+            lines += [f"    {event.advice.rstrip('.')}."] if event.advice else []
+    return lines or ["Nothing was fused. Open images with PIL.Image.open or stoker.io, and use stoker's transforms."]
+
+
+def explain_calls(loader: Any, events: Iterable[Event] | None) -> list[str]:
+    """`events` are those of the batches so far, or None if there has been none."""
+    lines = [] if loader.lazy_images else ["lazy_images=False leaves PIL.Image.open as it is."]
+    if events is not None:
+        return [*lines, *_format_events(events)]
+    try:
+        if not (_can_probe(loader) and (indices := _choose_probes(loader))):
+            return [*lines, f"{_LATER}, since a trial could disturb this data set or its sampler."]
+        return [*lines, "This is from a trial with a few samples.", *_format_events(_probe(loader, indices))]
+    except Exception as error:
+        cause = str(error).strip().rpartition("\n")[2]
+        return [*lines, f"{_LATER}, since a trial failed with {type(error).__name__}: {cause}"]

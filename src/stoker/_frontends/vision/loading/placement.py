@@ -1,0 +1,116 @@
+"""Has transforms write their results where the batch will be, so that nothing needs to be copied there."""
+
+import threading
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from stoker import _native
+from stoker._core.batch import Array
+from stoker._runtime.workers.arena import MIN_BLOCK_BYTES, Arena, alias_memory
+
+# A sample has few results that end up in the batch.
+_MAX_SLOTS = 16
+_BACKOFF = 4
+
+# A result's size in bytes, and how many results of that size the sample has had before it.
+_Key = tuple[int, int]
+
+
+class _Slot:
+    """A block with a row for one result of each sample. Without `memory`, that result goes elsewhere.
+
+    Attributes:
+        next_row: A row is given out only once, since its first user may still hold it.
+        rows: The alias of `memory` that the samples refer to.
+        stacked: The batch's tensor, if that is the rows themselves.
+    """
+
+    def __init__(self, key: _Key, memory: Array | None) -> None:
+        self.key, self.memory, self.next_row = key, memory, 0
+        self.address = 0 if memory is None else _native.address_of(memory)
+        self.rows = None if memory is None else alias_memory(self.address, len(memory), memory)
+        self.stacked: torch.Tensor | None = None
+
+
+class RowPlacer:
+    """Puts each sample's results into rows of blocks, for `default_collate`.
+
+    A result that does not end up in the batch is better off in a buffer that is in cache, so it learns which do.
+
+    Attributes:
+        row: The sample that is being made. None while a whole batch is, whose results then fill rows in order.
+    """
+
+    def __init__(self, arena: Arena) -> None:
+        self.row: int | None = None
+        self._arena, self._count, self._thread, self._batches = arena, 0, 0, 0
+        self._slots: dict[int, list[_Slot]] = {}
+        self._row_sizes: set[int] = set()
+        self._earlier_sizes: set[int] | None = None  # those of the rows that the last batch stacked
+        self._misses: dict[_Key, tuple[int, int]] = {}  # how many in a row, and the batch at which to try again
+
+    def begin(self, count: int) -> None:
+        self.row, self._count, self._thread = None, count, threading.get_ident()
+
+    def allocate(self, number: int, size: int) -> Array | None:
+        """A `BatchContext.allocate`."""
+        if size < MIN_BLOCK_BYTES or not self._count or threading.get_ident() != self._thread:
+            return None
+        if self._earlier_sizes is not None and size not in self._earlier_sizes:
+            return None
+        last = self._count - 1 if self.row is None else self.row
+        slot = next((slot for slot in self._slots.get(size, ()) if slot.next_row <= last), None)
+        if slot is None and not self.row:
+            slot = self._add_slot(size)
+        if slot is None:
+            return None
+        row = slot.next_row if self.row is None else self.row
+        slot.next_row = row + 1
+        return None if slot.rows is None else slot.rows[row * size : (row + 1) * size]
+
+    def _add_slot(self, size: int) -> _Slot | None:
+        if sum(map(len, self._slots.values())) >= _MAX_SLOTS:
+            return None
+        slots = self._slots.setdefault(size, [])
+        key = size, len(slots)
+        is_wanted = self._misses.get(key, (0, 0))[1] <= self._batches
+        slots.append(_Slot(key, self._arena.offer(size * self._count) if is_wanted else None))
+        return slots[-1]
+
+    def find_stacked(self, tensors: Sequence[torch.Tensor]) -> torch.Tensor | None:
+        """The stack of plain tensors of one type and shape, if they already lie one after the other."""
+        first = tensors[0]
+        size, start = first.nbytes, first.data_ptr()
+        self._row_sizes.add(size)
+        for slot in self._slots.get(size, ()):
+            if slot.memory is not None and slot.address == start and slot.stacked is None:
+                if len(tensors) <= self._count and all(
+                    tensor.data_ptr() == start + row * size and tensor.is_contiguous()
+                    for row, tensor in enumerate(tensors)
+                ):
+                    slot.stacked = view_as_stack(slot.memory, len(tensors), first)
+                return slot.stacked
+        return None
+
+    def settle(self) -> None:
+        """Ends a batch, whose samples have been dropped."""
+        self._batches += 1
+        for slot in (slot for slots in self._slots.values() for slot in slots if slot.rows is not None):
+            get_rows, slot.rows = weakref.ref(slot.rows), None
+            if slot.stacked is not None and get_rows() is None:
+                self._misses.pop(slot.key, None)
+                continue
+            if slot.stacked is not None:
+                # The data set has kept a sample, and must not share it with whoever changes the batch.
+                slot.stacked.data = slot.stacked.clone()
+            misses = self._misses.get(slot.key, (0, 0))[0] + 1
+            self._misses[slot.key] = misses, self._batches + _BACKOFF ** (misses - 1) - 1
+        self._slots, self._earlier_sizes, self._row_sizes = {}, self._row_sizes, set()
+
+
+def view_as_stack(memory: Any, count: int, like: torch.Tensor) -> torch.Tensor:
+    flat = torch.frombuffer(memory, dtype=like.dtype, count=count * like.numel())
+    return flat.view(count, *like.shape)

@@ -1,0 +1,78 @@
+"""Gets a request's samples from a data set with indices, each with random numbers of its own."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import PIL.Image
+from torch.utils.data import Subset
+
+from stoker._core.errors import DataError
+from stoker._frontends.vision.loading.indices import find_path
+from stoker._frontends.vision.loading.placement import RowPlacer
+from stoker._frontends.vision.loading.requests import Request
+from stoker._frontends.vision.loading.seeding import SAMPLE, seed_call
+from stoker._io.readers.sampling import draw_substitutes
+from stoker._runtime.evaluation import check_failure_limit
+
+# These errors mean a bad sample. Any other is a fault of the code that reads it.
+BAD_DATA = (DataError, OSError, PIL.Image.DecompressionBombError)
+
+
+def to_data_error(error: Exception, source: str) -> DataError:
+    """Without the traceback, whose frames hold samples. `source` serves if the error names no file."""
+    if isinstance(error, DataError):
+        return error.with_traceback(None)
+    return DataError(str(getattr(error, "filename", None) or source), f"{type(error).__name__}: {error}")
+
+
+def _takes_batches(dataset: Any) -> bool:
+    """A `Subset` has `__getitems__` whatever it wraps."""
+    while isinstance(dataset, Subset) and all(
+        getattr(type(dataset), name) is getattr(Subset, name) for name in ("__getitem__", "__getitems__")
+    ):
+        dataset = dataset.dataset
+    return bool(getattr(dataset, "__getitems__", None))
+
+
+def _load_or_substitute(
+    dataset: Any, load: Callable[[Any], Any], request: Request, row: int, skipped: list[DataError]
+) -> tuple[Any, Any]:
+    """The index of the row's sample or of its substitute, and that sample."""
+    index, tries, pool = request.indices[row], 0, request.substitute_pool
+    while True:
+        seed_call(SAMPLE, request.epoch, request.position + row)
+        try:
+            return index, load(index)
+        except BAD_DATA as error:
+            if pool is None:
+                raise
+            skipped.append(to_data_error(error, find_path(dataset, index) or f"sample {index!r}"))
+        check_failure_limit(skipped, len(request.indices))
+        slot = [np.array([number]) for number in (request.epoch, request.position + row, tries)]
+        index, tries = pool[draw_substitutes(len(pool), 0, *slot)[0]], tries + 1
+
+
+def _load_together(dataset: Any, request: Request, skipped: list[DataError]) -> Any:
+    load = dataset.__getitems__
+    seed_call(SAMPLE, request.epoch, request.position)
+    try:
+        return load(request.indices if request.item is None else request.item)
+    except BAD_DATA:
+        if request.substitute_pool is None:
+            raise
+    rows = range(len(request.indices))
+    good = [_load_or_substitute(dataset, lambda index: load([index]), request, row, skipped)[0] for row in rows]
+    seed_call(SAMPLE, request.epoch, request.position)
+    return load(good)
+
+
+def load_samples(dataset: Any, request: Request, batched: bool, placer: RowPlacer, skipped: list[DataError]) -> Any:
+    """What torch would give to the `collate_fn`."""
+    if batched and _takes_batches(dataset):
+        return _load_together(dataset, request, skipped)
+    load, samples = dataset.__getitem__, []
+    for row in range(len(request.indices)):
+        placer.row = row
+        samples.append(_load_or_substitute(dataset, load, request, row, skipped)[1])
+    return samples if batched else samples[0]

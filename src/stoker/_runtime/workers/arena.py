@@ -1,0 +1,153 @@
+"""Reused blocks of memory for batches, because touching fresh pages costs more than decoding the images does."""
+
+import enum
+import itertools
+import os
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from stoker import _native
+from stoker._core.batch import Array
+
+# Anything smaller is cheaper to copy than to keep track of.
+MIN_BLOCK_BYTES = 1 << 16
+# A block's first byte is its `Loan`. The rest of the header aligns the contents.
+HEADER = 64
+# A shared block holds a descriptor until it is first lent, and a process may have as few as 256.
+_MAX_UNSENT = 32
+
+
+class Loan(enum.IntEnum):
+    """What the receiving process does with a block. Only the owner sets `HELD`, and only the receiver the others."""
+
+    NONE = 0
+    HELD = 1
+    KEPT = 2  # it may be read for ever
+
+
+def create_anonymous_file() -> int:
+    """Creates a file without a name, so that nothing is left behind and the size of /dev/shm does not limit it."""
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("stoker")
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
+
+
+def alias_memory(address: int, size: int, owner: object) -> Array:
+    """An array that all its views refer to, so that a weak reference to it tells whether any of them is left."""
+    memory: Any = _native.Memory(address, size, owner)
+    return np.frombuffer(memory, np.uint8)
+
+
+class Block:
+    """It is free when neither this process nor the receiver refers to its contents.
+
+    Attributes:
+        file: Until the block is first lent, the file that the receiver has to map.
+        size: How much of the capacity was last asked for.
+        last_used: By the arena's clock.
+    """
+
+    def __init__(self, number: int, capacity: int, shared: bool) -> None:
+        self.number, self.capacity, self.size, self.last_used = number, capacity, 0, 0
+        self.file = None
+        memory: Any
+        if shared:
+            self.file = os.fdopen(create_anonymous_file(), "r+b", buffering=0)
+            self.file.truncate(HEADER + capacity)
+            memory = _native.map_file(self.file.fileno(), HEADER + capacity)
+        else:
+            memory = np.empty(2 * HEADER + capacity, np.uint8)
+            memory = memory[-_native.address_of(memory) % HEADER :]
+        self.memory = memoryview(memory)
+        self.memory[0] = Loan.NONE
+        self.address = _native.address_of(memory) + HEADER
+        self.get_lease: Callable[[], Array | None] = lambda: None
+
+    def __del__(self) -> None:
+        self.close_file()
+
+    def close_file(self) -> None:
+        if self.file is not None:
+            self.file.close()
+            self.file = None
+
+    def is_free(self) -> bool:
+        return self.get_lease() is None and not self.memory[0]
+
+    def lease(self, size: int) -> Array:
+        contents = alias_memory(self.address, size, self.memory)
+        self.size, self.get_lease = size, weakref.ref(contents)
+        return contents
+
+
+def _round_up(size: int) -> int:
+    """To one of eight sizes an octave."""
+    unit = 1 << max(0, size.bit_length() - 4)
+    return -(-size // unit) * unit
+
+
+class Arena:
+    """Gives out memory, and reuses it once the last view of it has gone.
+
+    Args:
+        shared: Whether the blocks can be lent to another process.
+        patience: After this many ticks without a new use, a block is forgotten. Whoever holds it keeps it.
+    """
+
+    def __init__(self, *, shared: bool, patience: int) -> None:
+        self._shared, self._patience = shared, patience
+        self._blocks: list[Block] = []
+        self._forgotten: list[int] = []
+        self._numbers, self._clock = itertools.count(), 0
+        self._lock = threading.RLock()
+
+    def take(self, size: int) -> Array:
+        """Bytes with any contents, in a block of at most about twice that size."""
+        with self._lock:
+            block = self._find_free(size) or self._add_block(size)
+            block.last_used = self._clock
+            return block.lease(size)
+
+    def offer(self, size: int) -> Array | None:
+        """As `take`, unless the size is too small for a block, or too many new ones have been needed at once."""
+        if size < MIN_BLOCK_BYTES:
+            return None
+        with self._lock:
+            if self._find_free(size) is None and sum(block.file is not None for block in self._blocks) >= _MAX_UNSENT:
+                return None
+            return self.take(size)
+
+    def _find_free(self, size: int) -> Block | None:
+        # Always the first, so that it stays in cache and a surplus ages out.
+        return next((block for block in self._blocks if size <= block.capacity <= 2 * size and block.is_free()), None)
+
+    def _add_block(self, size: int) -> Block:
+        # Free ones that are a little too small would pile up if sizes vary.
+        outgrown = (block for block in self._blocks if size < 2 * block.capacity < 2 * size and block.is_free())
+        self._forget([*itertools.islice(outgrown, 1)])
+        self._blocks.append(block := Block(next(self._numbers), _round_up(size), self._shared))
+        return block
+
+    def _forget(self, blocks: list[Block]) -> None:
+        for block in blocks:
+            self._blocks.remove(block)
+            self._forgotten.append(block.number)
+
+    def find_block(self, address: int) -> Block | None:
+        with self._lock:
+            return next((block for block in self._blocks if 0 <= address - block.address < block.size), None)
+
+    def tick(self) -> list[int]:
+        """Ends a batch. Returns the numbers of the blocks that have been forgotten since the last."""
+        with self._lock:
+            self._clock += 1
+            oldest = self._clock - self._patience
+            self._forget([block for block in self._blocks if block.last_used < oldest or block.memory[0] == Loan.KEPT])
+            forgotten, self._forgotten = self._forgotten, []
+            return forgotten
