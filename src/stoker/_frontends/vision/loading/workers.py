@@ -152,8 +152,10 @@ class TorchWorkers:
         self._responses = iter(self._loader)
 
     def stop(self) -> None:
-        self._responses, self._sampler.requests = iter(()), iter(())
+        responses, self._responses, self._sampler.requests = self._responses, iter(()), iter(())
         if not self._loader.persistent_workers:
+            # After a worker's error, a traceback holds torch's iterator, and so its processes, until a collection.
+            getattr(responses, "_shutdown_workers", lambda: None)()
             self._receiver = self._adapter.maker = None  # with their memory
 
     def next(self) -> Response:

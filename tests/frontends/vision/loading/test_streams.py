@@ -1,0 +1,125 @@
+import itertools
+import random
+
+import PIL.Image
+import pytest
+import torch
+from torch.utils import data
+
+import stoker
+from stoker import DataLoader, datasets
+from stoker.transforms import v2 as T
+from tests.support.images import jpeg, picture
+from tests.support.vision import assert_same
+
+with_and_without_workers = pytest.mark.parametrize("workers", [0, 2])
+
+
+class Items(data.IterableDataset):
+    """Workers get shares of unequal lengths."""
+
+    def __init__(self, load, iterate=map, count=11):
+        self.load, self.iterate, self.count = load, iterate, count
+
+    def __iter__(self):
+        worker = data.get_worker_info()
+        assert worker is None or worker.dataset is self
+        numbers = [n for n in range(self.count) if worker is None or (n < 3) == (worker.id == 0)]
+        return self.iterate(self.load, numbers)
+
+
+def generate(load, numbers):
+    for number in numbers:
+        yield load(number)
+
+
+def chain(load, numbers):
+    return itertools.chain(generate(load, numbers), [99])
+
+
+def fail_at(*bad):
+    def load(number):
+        if number in bad:
+            raise FileNotFoundError(2, "gone", f"{number}.jpg")
+        return number
+
+    return load
+
+
+@with_and_without_workers
+@pytest.mark.parametrize("options", [{"batch_size": 3}, {"batch_size": 3, "drop_last": True}, {"batch_size": None}])
+def test_batching_and_order_are_torchs(workers, options):
+    dataset = Items(lambda number: {"number": number, "twice": torch.tensor([number] * 2)}, generate)
+    ours, theirs = (loader(dataset, num_workers=workers, **options) for loader in (DataLoader, data.DataLoader))
+    assert_same(batches := list(ours), list(theirs), levels=0)
+    assert ours.stats().batches == len(batches) and ours.stats().seconds["user code"] > 0
+
+
+def test_workers_get_torchs_seeds():
+    def run(loader):
+        torch.manual_seed(4)
+        dataset = Items(lambda _: (data.get_worker_info().seed, random.random(), torch.rand(()).item()))
+        return list(loader(dataset, None, num_workers=2)), torch.rand(())
+
+    assert run(DataLoader) == run(data.DataLoader)
+
+
+@with_and_without_workers
+def test_bad_items_are_dropped(workers):
+    loader = DataLoader(Items(fail_at(1, 2, 5, 10)), 1, num_workers=workers, on_error="skip")
+    with pytest.warns(UserWarning, match="Skipped"):
+        assert sorted(torch.cat(list(loader)).tolist()) == [0, 3, 4, 6, 7, 8, 9]
+    assert sorted(loader.skipped) == ["1.jpg", "10.jpg", "2.jpg", "5.jpg"] and loader.stats().batches == 7
+
+
+@with_and_without_workers
+@pytest.mark.parametrize("iterate", [generate, chain])
+def test_a_generator_never_ends_early_in_silence(workers, iterate):
+    dataset = Items(fail_at(5), iterate)
+    with pytest.raises(stoker.DataError, match=r"5.jpg.*cannot go on.*generate \(.*test_streams.py.*map\(load"):
+        list(DataLoader(dataset, 2, num_workers=workers, on_error="skip"))
+    with pytest.raises(FileNotFoundError, match="ended the generator generate"):
+        list(DataLoader(dataset, 2, num_workers=workers))
+
+
+@pytest.mark.filterwarnings("ignore:Skipped")
+def test_skipping_gives_up_and_spares_mistakes():
+    with pytest.raises(stoker.DataError, match="gave up"):
+        list(DataLoader(Items(fail_at(0), lambda load, _: map(load, itertools.repeat(0))), on_error="skip"))
+    with pytest.raises(ZeroDivisionError):
+        list(DataLoader(Items(lambda number: 1 / number), on_error="skip"))
+
+
+@with_and_without_workers
+def test_the_options_of_decoding_apply(tmp_path, workers):
+    (tmp_path / "class").mkdir()
+    (path := tmp_path / "class/large.jpg").write_bytes(jpeg(picture(320, 400)))
+    transform = T.Compose([T.Resize(16), T.ToImage()])
+    dataset = Items(lambda _: transform(PIL.Image.open(path).convert("RGB")), generate, 4)
+    exact, cached, scaled = (
+        DataLoader(dataset, 4, num_workers=workers, **options)
+        for options in ({}, {"image_cache_bytes": 2**22}, {"scaled_decoding": True})
+    )
+    assert "after the first batch" in exact.explain()
+    assert torch.equal(torch.cat(list(exact)), torch.cat(list(cached)))
+    assert not torch.equal(torch.cat(list(exact)), torch.cat(list(scaled)))
+    assert cached._decode_options.image_cache.counts()["hits"] and "decoding, Resize, ToImage" in exact.explain()
+    with pytest.raises(stoker.DataError, match="max_pixels=100"):
+        list(DataLoader(Items(datasets.ImageFolder(tmp_path).__getitem__, count=1), max_pixels=100))
+
+
+def test_a_wrong_length_gets_torchs_warning():
+    class Short(Items):
+        def __len__(self):
+            return 2
+
+    assert len(loader := DataLoader(Short(int), None)) == 2
+    with pytest.warns(UserWarning, match="was reported to be 2"):
+        list(loader)
+
+
+def test_a_data_pipe_is_sharded_by_torch():
+    pipe = data.datapipes.iter.IterableWrapper(range(6)).sharding_filter()
+    assert list(loader := DataLoader(pipe, None, num_workers=2)) == [*range(6)] and "torch's own" in loader.explain()
+    with pytest.raises(ValueError, match="on_error cannot be used"):
+        DataLoader(pipe, on_error="skip")
