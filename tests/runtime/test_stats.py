@@ -144,9 +144,9 @@ def test_a_slow_collate_fn(photo_folder):
     assert "collate_fn" in loader.stats().advice
 
 
-def test_an_iterable_data_set_has_no_figures():
-    with pytest.raises(TypeError, match="IterableDataset"):
-        stoker.DataLoader(torch.utils.data.ChainDataset([])).stats()
+def test_a_data_pipe_has_no_figures():
+    with pytest.raises(TypeError, match="IterDataPipe"):
+        stoker.DataLoader(torch.utils.data.datapipes.iter.IterableWrapper([])).stats()
 
 
 def test_quick_batches_share_a_ledger(monkeypatch):

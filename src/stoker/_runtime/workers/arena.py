@@ -1,8 +1,11 @@
 """Reused blocks of memory for batches, because touching fresh pages costs more than decoding the images does."""
 
+import bisect
 import enum
 import itertools
+import operator
 import os
+import resource
 import tempfile
 import threading
 import weakref
@@ -18,8 +21,8 @@ from stoker._core.batch import Array
 MIN_BLOCK_BYTES = 1 << 16
 # A block's first byte is its `Loan`. The rest of the header aligns the contents.
 HEADER = 64
-# A shared block holds a descriptor until it is first lent, and a process may have as few as 256.
-_MAX_UNSENT = 32
+_MAX_UNSENT = 256
+_BY_ADDRESS = operator.attrgetter("address")
 
 
 class Loan(enum.IntEnum):
@@ -80,9 +83,9 @@ class Block:
     def is_free(self) -> bool:
         return self.get_lease() is None and not self.memory[0]
 
-    def lease(self, size: int) -> Array:
+    def lease(self, size: int, now: int) -> Array:
         contents = alias_memory(self.address, size, self.memory)
-        self.size, self.get_lease = size, weakref.ref(contents)
+        self.size, self.last_used, self.get_lease = size, now, weakref.ref(contents)
         return contents
 
 
@@ -102,7 +105,10 @@ class Arena:
 
     def __init__(self, *, shared: bool, patience: int) -> None:
         self._shared, self._patience = shared, patience
-        self._blocks: list[Block] = []
+        # A new shared block holds a descriptor until the receiver has mapped it, which may be several batches later.
+        descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        self._max_unsent = min(_MAX_UNSENT, descriptors // (2 * patience)) if descriptors > 0 else _MAX_UNSENT
+        self._blocks: list[Block] = []  # by address
         self._forgotten: list[int] = []
         self._numbers, self._clock = itertools.count(), 0
         self._lock = threading.RLock()
@@ -110,18 +116,18 @@ class Arena:
     def take(self, size: int) -> Array:
         """Bytes with any contents, in a block of at most about twice that size."""
         with self._lock:
-            block = self._find_free(size) or self._add_block(size)
-            block.last_used = self._clock
-            return block.lease(size)
+            return (self._find_free(size) or self._add_block(size)).lease(size, self._clock)
 
     def offer(self, size: int) -> Array | None:
         """As `take`, unless the size is too small for a block, or too many new ones have been needed at once."""
         if size < MIN_BLOCK_BYTES:
             return None
         with self._lock:
-            if self._find_free(size) is None and sum(block.file is not None for block in self._blocks) >= _MAX_UNSENT:
-                return None
-            return self.take(size)
+            if (block := self._find_free(size)) is None:
+                if sum(other.file is not None for other in self._blocks) > self._max_unsent:
+                    return None
+                block = self._add_block(size)
+            return block.lease(size, self._clock)
 
     def _find_free(self, size: int) -> Block | None:
         # Always the first, so that it stays in cache and a surplus ages out.
@@ -131,7 +137,8 @@ class Arena:
         # Free ones that are a little too small would pile up if sizes vary.
         outgrown = (block for block in self._blocks if size < 2 * block.capacity < 2 * size and block.is_free())
         self._forget([*itertools.islice(outgrown, 1)])
-        self._blocks.append(block := Block(next(self._numbers), _round_up(size), self._shared))
+        block = Block(next(self._numbers), _round_up(size), self._shared)
+        bisect.insort(self._blocks, block, key=_BY_ADDRESS)
         return block
 
     def _forget(self, blocks: list[Block]) -> None:
@@ -141,7 +148,9 @@ class Arena:
 
     def find_block(self, address: int) -> Block | None:
         with self._lock:
-            return next((block for block in self._blocks if 0 <= address - block.address < block.size), None)
+            after = bisect.bisect_right(self._blocks, address, key=_BY_ADDRESS)
+            block = self._blocks[after - 1] if after else None
+            return block if block is not None and address < block.address + block.size else None
 
     def tick(self) -> list[int]:
         """Ends a batch. Returns the numbers of the blocks that have been forgotten since the last."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import threading
 from pathlib import Path
 
@@ -136,7 +137,11 @@ def test_a_small_part_pins_no_large_block():
 
 def test_more_tensors_than_descriptors():
     dataset = Made(lambda index: (torch.full((2**14,), index),), 1200)
-    batches = list(DataLoader(dataset, 300, num_workers=1, collate_fn=as_lists))
+
+    def limit_descriptors(_):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/proc/self/fd")) + 200,) * 2)
+
+    batches = list(DataLoader(dataset, 300, num_workers=1, collate_fn=as_lists, worker_init_fn=limit_descriptors))
     assert [int(row[-1]) for (rows,) in batches for row in rows] == [*range(1200)]
 
 
