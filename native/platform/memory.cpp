@@ -26,7 +26,7 @@ int create_memory_file([[maybe_unused]] size_t size) {
 #ifdef MFD_CLOEXEC
   rlimit limit;
   if (getrlimit(RLIMIT_FSIZE, &limit) || size > limit.rlim_cur) return -1;  // growing it would raise a signal
-  const int first = memfd_create("stoker-store", MFD_CLOEXEC);
+  const int first = memfd_create("cache of stoker", MFD_CLOEXEC);
   if (first < 0) return -1;
   const int descriptor = ftruncate(first, off_t(size)) ? -1 : duplicate(first);
   close(first);

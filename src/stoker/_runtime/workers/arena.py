@@ -33,10 +33,10 @@ class Loan(enum.IntEnum):
     KEPT = 2  # it may be read for ever
 
 
-def create_anonymous_file() -> int:
+def create_anonymous_file(label: str = "stoker") -> int:
     """Creates a file without a name, so that nothing is left behind and the size of /dev/shm does not limit it."""
     if hasattr(os, "memfd_create"):
-        return os.memfd_create("stoker")
+        return os.memfd_create(label)
     with tempfile.TemporaryFile() as file:
         return os.dup(file.fileno())
 
@@ -61,7 +61,7 @@ class Block:
         self.file = None
         memory: Any
         if shared:
-            self.file = os.fdopen(create_anonymous_file(), "r+b", buffering=0)
+            self.file = os.fdopen(create_anonymous_file("batch of stoker"), "r+b", buffering=0)
             self.file.truncate(HEADER + capacity)
             memory = _native.map_file(self.file.fileno(), HEADER + capacity)
         else:

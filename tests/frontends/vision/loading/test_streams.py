@@ -113,7 +113,8 @@ def test_a_wrong_length_gets_torchs_warning():
         def __len__(self):
             return 2
 
-    assert len(loader := DataLoader(Short(int), None)) == 2
+    loader = DataLoader(Short(int), None)
+    assert len(loader) == 2
     with pytest.warns(UserWarning, match="was reported to be 2"):
         list(loader)
 
