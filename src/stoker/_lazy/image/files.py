@@ -1,14 +1,21 @@
-"""Makes the images that Pillow opens lazy. Pillow reads the header, and so accepts and refuses what it always does."""
+"""Makes the images that Pillow opens lazy. Pillow judges any unusual header, so it accepts what it always does."""
 
 import functools
+import io
+import os
 from typing import Any
 
+import numpy as np
 import PIL.Image
 import PIL.ImageFile
+from PIL.JpegImagePlugin import JpegImageFile
 
+from stoker import _native
+from stoker._core.batch import Array
 from stoker._lazy import pillow
 from stoker._lazy.image.image import LazyImage
 from stoker._lazy.image.jpeg import open_jpeg
+from stoker._lazy.image.jpeg_header import read_ordinary_header
 from stoker._lazy.image.recipes import CHANNELS, Recipe
 from stoker._lazy.report import report_forced
 
@@ -16,7 +23,31 @@ from stoker._lazy.report import report_forced
 FORMATS = ("JPEG", "MPO", "PNG", "WEBP", "BMP", "PPM")
 # Up to this size, Pillow finishes a step in less time than it takes to plan one.
 _MAX_PLAIN_PIXELS = 64 * 64
+_MAX_SMALL_FILE = 2**19
 _END_OF_IMAGE, _START_OF_SCAN = b"\xff\xd9", b"\xff\xda"
+
+
+def _get_descriptor(file: Any) -> int | None:
+    return file.fileno() if type(file) is io.BufferedReader and type(file.raw) is io.FileIO else None
+
+
+def _read_file(file: Any) -> bytes | Array:
+    descriptor = _get_descriptor(file)
+    if descriptor is None or (size := os.fstat(descriptor).st_size) <= _MAX_SMALL_FILE:
+        file.seek(0)
+        return bytes(file.read())
+    # Fresh pages would cost as much as reading into them.
+    content = np.frombuffer(_native.allocate(size), np.uint8)
+    file.seek(0)
+    return content[: file.readinto(content)]
+
+
+def _is_finished(content: bytes | Array) -> bool:
+    """Whether an end marker follows the last scan. stoker does without one, but Pillow may not."""
+    if bytes(content[-2:]) == _END_OF_IMAGE:
+        return True
+    whole = bytes(content)
+    return whole.rfind(_END_OF_IMAGE) > whole.rfind(_START_OF_SCAN)
 
 
 class _LazyFile(LazyImage):
@@ -31,14 +62,15 @@ class _LazyFile(LazyImage):
             return self._recipe or self._load_with_pillow()
         return super()._get_recipe()
 
+    def _read_content(self) -> bytes | Array | None:
+        """None if `draft` or the like has changed what is to be decoded."""
+        file: Any = self
+        return None if file.decoderconfig or len(self.tile) != 1 else _read_file(self.fp)
+
     def _read_jpeg(self) -> Recipe | None:
         """None leaves the file to Pillow, which decides whether damage is an error, and raises its own."""
         file: Any = self
-        if self.fp is None or file.decoderconfig or len(self.tile) != 1:
-            return None
-        self.fp.seek(0)
-        content = bytes(self.fp.read())
-        if not content.endswith(_END_OF_IMAGE) and content.rfind(_END_OF_IMAGE) < content.rfind(_START_OF_SCAN):
+        if self.fp is None or (content := self._read_content()) is None or not _is_finished(content):
             return None
         try:
             recipe = open_jpeg(content, self.mode, self.size)
@@ -68,6 +100,59 @@ class _LazyFile(LazyImage):
     def verify(self) -> None:
         self._force("verify()")
         self.verify()
+
+
+def _parse_header(header: bytes) -> JpegImageFile:
+    return JpegImageFile(io.BytesIO(header))
+
+
+class _UnparsedJpeg(_LazyFile, JpegImageFile):
+    """A JPEG whose header Pillow parses only when something other than its mode and size is asked for."""
+
+    _plain_class = JpegImageFile
+
+    def __init__(self, file: Any, filename: Any, content: bytes, mode: str, size: tuple[int, int], end: int) -> None:
+        self.fp, self.filename, self._exclusive_fp = file, filename, False
+        self._mode, self._size, self._im, self.palette = mode, size, None, None
+        self._unparsed = content, (header := content[:end])
+        self._read_info = lambda: _parse_header(header).info
+
+    def _parse(self) -> None:
+        if unparsed := vars(self).pop("_unparsed", None):
+            vars(self).update(vars(_parse_header(unparsed[1])) | vars(self))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or "_unparsed" not in vars(self):
+            raise AttributeError(f"'JpegImageFile' object has no attribute {name!r}")
+        self._parse()
+        return getattr(self, name)
+
+    def _read_content(self) -> bytes | Array | None:
+        return self._unparsed[0] if "_unparsed" in vars(self) else super()._read_content()
+
+    def _become_plain(self, core: Any) -> None:
+        self._parse()
+        super()._become_plain(core)
+
+    def draft(self, mode: Any, size: Any) -> Any:
+        self._parse()
+        return super().draft(mode, size)
+
+
+def open_ordinary_jpeg(file: Any, filename: Any) -> LazyImage | None:
+    """What `make_lazy` makes of Pillow's image, or None. It reads the whole file, so it takes only small ones."""
+    if type(file) is io.BytesIO:
+        content = file.getvalue()
+    elif (descriptor := _get_descriptor(file)) is not None and (
+        size := os.fstat(descriptor).st_size
+    ) <= _MAX_SMALL_FILE:
+        content = os.pread(descriptor, size, 0)
+    else:
+        return None
+    header = read_ordinary_header(content)
+    if header is None or header[1][0] * header[1][1] <= _MAX_PLAIN_PIXELS:
+        return None
+    return _UnparsedJpeg(file, filename, content, *header)
 
 
 def own_pixels(image: PIL.Image.Image) -> Recipe:

@@ -9,8 +9,9 @@ from contextvars import ContextVar
 from typing import Any
 
 import PIL.Image
+from PIL.JpegImagePlugin import jpeg_factory
 
-from stoker._lazy.image.files import FORMATS, make_lazy
+from stoker._lazy.image.files import FORMATS, make_lazy, open_ordinary_jpeg
 from stoker._lazy.image.functions import REPLACEMENTS
 from stoker._lazy.image.operations import UNUSUAL
 
@@ -24,8 +25,11 @@ class _LazyOpener:
         self.factory = factory
 
     def __call__(self, file: Any, filename: Any) -> Any:
-        image = self.factory(file, filename)
-        return make_lazy(image) if _is_on.get() else image
+        if not _is_on.get():
+            return self.factory(file, filename)
+        if self.factory is jpeg_factory and (image := open_ordinary_jpeg(file, filename)) is not None:
+            return image
+        return make_lazy(self.factory(file, filename))
 
 
 @functools.lru_cache(len(REPLACEMENTS))

@@ -1,17 +1,15 @@
 """Fuses a data set's reading, decoding and transforms into one program, or says why that cannot be done."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from stoker._frontends.vision.datasets.arrays import ArrayReader
 from stoker._frontends.vision.datasets.base import StandardTransform, VisionDataset
 from stoker._frontends.vision.datasets.files import SampleReader
 from stoker._frontends.vision.datasets.installed import adapt_dataset
 from stoker._frontends.vision.loading.indices import list_members
 from stoker._frontends.vision.tracing.chains import (
-    Fusable,
     apply,
     find_nested_graph_break,
     flatten_steps,
@@ -110,20 +108,3 @@ def fuse_dataset(dataset: Any) -> FusedDataset:
     if len(transforms) > _MAX_TRANSFORMS:
         raise GraphBreak(f"the data set joins parts with more than {_MAX_TRANSFORMS} transforms")
     return FusedDataset(media[0], transforms, numbered)
-
-
-def describe_transform(member: Any) -> Iterator[str]:
-    """For a data set whose `__getitem__` is called: which steps it runs as programs."""
-    transform = getattr(member, "transform", None) or getattr(member, "transforms", None)
-    is_known = not isinstance(separate_transforms(member), str)
-    fused = ["decoding"] if is_known and not isinstance(adapt_dataset(member)._sample_reader, ArrayReader) else []
-    for step in flatten_steps([transform] if callable(transform) else []):
-        if reason := find_nested_graph_break(step):
-            yield from [f"compiled: {', '.join(fused)}"] if fused else []
-            yield f"not compiled: {name_of(step)}, because {reason}"
-            if not isinstance(step, Fusable):
-                yield "  (each of stoker's transforms that it calls is compiled by itself)"
-            fused = []
-        else:
-            fused.append(name_of(step))
-    yield from [f"compiled: {', '.join(fused)}"] if fused else []
