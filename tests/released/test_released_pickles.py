@@ -77,6 +77,8 @@ def assert_stands_in(loaded, fresh, path="the object"):
     elif isinstance(fresh, tuple) and isinstance(loaded, tuple) and len(fresh) == len(loaded):
         for pair in zip(loaded, fresh, strict=True):
             assert_stands_in(*pair, path)
+    elif isinstance(loaded, type) and issubclass(loaded, Exception):
+        assert issubclass(fresh, loaded), path  # an error may have become more specific
     else:
         assert loaded == fresh, path
 

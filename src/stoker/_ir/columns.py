@@ -13,7 +13,7 @@ Columns are also computed for rows that have failed or take another branch. Thos
 import itertools
 import operator
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, Protocol, TypeAlias, overload
 
 import numpy as np
@@ -227,13 +227,14 @@ def round_to_int(value: Planned) -> Computed:
     return calculate(_round_half_away, value)
 
 
-def _get_entry(values: Array, index: int) -> Array:
-    return values[:, index]
+@cache
+def _make_entry_getter(index: int) -> Callable[[Array], Array]:
+    return operator.itemgetter((slice(None), index))
 
 
 def entry(vector: Computed, index: int) -> Computed:
     """Element `index` of each row's vector."""
-    return calculate(_get_entry, vector, index=index)
+    return calculate(_make_entry_getter(index), vector)
 
 
 def _stack(*values: Array) -> Array:

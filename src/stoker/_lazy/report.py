@@ -1,18 +1,15 @@
 """Records, for `explain()`, what a data set's calls fused and what forced pixels."""
 
-import sys
+import traceback
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from types import FrameType
 from typing import Literal, NamedTuple
 
-from stoker._core.callers import PACKAGE_FOLDER
+from stoker._core.callers import find_user_line
 
 # A data set that makes new transforms for each sample must not fill the memory.
 _MAX_EVENTS = 256
-_PACKAGE = f"{PACKAGE_FOLDER}/"
-_CALLERS = ("contextlib", "functools", "torch.nn.modules.module")  # which stand between the user's code and ours
 
 
 class Event(NamedTuple):
@@ -52,27 +49,25 @@ def report_to(report: Report) -> Iterator[None]:
         _current.reset(token)
 
 
-def _find_call() -> tuple[str, str]:
-    """The user's line, and the function of Pillow's that it called, if any. Only the report's text depends on them."""
-    frame: FrameType = sys._getframe(1)
+def _find_pillow_call() -> str:
+    """The outermost function of Pillow's on the way here from the user's line. Only the report's text depends on it."""
     called = ""
-    while frame.f_back:
-        module = frame.f_globals.get("__name__", "")
-        if module.startswith("PIL."):
-            called = f"{module.removeprefix('PIL.')}.{frame.f_code.co_name}()"
-        elif not (frame.f_code.co_filename.startswith(_PACKAGE) or module in _CALLERS):
+    for frame, _ in traceback.walk_stack(None):
+        package, _, module = frame.f_globals.get("__name__", "").partition(".")
+        if package == "PIL":
+            called = f"{module}.{frame.f_code.co_name}()"
+        elif package != "stoker":
             break
-        frame = frame.f_back
-    return f"{frame.f_code.co_filename}:{frame.f_lineno}", called
+    return called
 
 
 def report_fused(program: Hashable, names: Callable[[], list[str]]) -> None:
     if (report := current_report()) is not None:
-        report.add(program, lambda: Event("fused", ", ".join(names()), _find_call()[0]))
+        report.add(program, lambda: Event("fused", ", ".join(names()), find_user_line()))
 
 
 def report_forced(what: str, advice: str) -> None:
     if (report := current_report()) is not None:
-        location, called = _find_call()
+        location, called = find_user_line(), _find_pillow_call()
         event = Event("forced", f"{what}, in {called}" if called else what, location, advice)
         report.add(event, lambda: event)

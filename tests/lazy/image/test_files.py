@@ -258,3 +258,27 @@ def test_torchvisions_own_transforms_are_fused(seed):
             results.append(transform(image))
     assert is_pending(results[0])
     assert np.array_equal(*map(T.ToTensor(), results))
+
+
+def test_a_jpeg_with_any_byte_of_its_header_changed_takes_pillows_course():
+    content = encode(picture(70, 90), orientation=3, icc_profile=b"profile", comment=b"note")
+    rng = random.Random(0)
+    for at in range(2, content.index(b"\xff\xc4") + 8):
+        changed = content[:at] + bytes([rng.choice([0, 1, 0xFF, content[at] ^ 0x10])]) + content[at + 1 :]
+        lazy, plain = (follow(changed, load, is_lazy) for is_lazy in (True, False))
+        assert lazy[:2] == plain[:2] and set(lazy[2]) == set(plain[2]), at
+
+
+@pytest.mark.parametrize("size", [(70, 90), (900, 1200)])
+@pytest.mark.parametrize("loads", [False, True])
+def test_a_jpeg_has_all_of_pillows_attributes(size, loads, tmp_path):
+    (path := tmp_path / "a.jpg").write_bytes(encode(picture(*size), orientation=6, quality=98))
+    with use_lazy_images():
+        lazy = Image.open(path)
+    with lazy, Image.open(path) as plain:
+        if loads:
+            lazy.load(), plain.load()
+        for name in ("filename", "format", "info", "layer", "quantization", "applist", "tile", "readonly"):
+            assert getattr(lazy, name) == getattr(plain, name), name
+        assert lazy.getexif() == plain.getexif() and not hasattr(lazy, "nothing")
+        assert isinstance(lazy, LazyImage) and lazy.tobytes() == plain.tobytes() and lazy.fp is None

@@ -1,4 +1,4 @@
-"""Finds an ordinary JPEG's mode and size, in a fifth of the time that Pillow takes to parse its whole header."""
+"""Finds an ordinary JPEG's mode and size, in much less time than Pillow takes to parse its whole header."""
 
 import struct
 
@@ -6,8 +6,8 @@ _SEGMENT, _FRAME = struct.Struct(">BBH").unpack_from, struct.Struct(">BHHB").unp
 _MODES = {1: "L", 3: "RGB"}
 _FRAMES = 0xC0, 0xC1, 0xC2
 _JFIF, _ICC, _PHOTOSHOP, _ADOBE, _QUANTIZATION, _SCAN = 0xE0, 0xE2, 0xED, 0xEE, 0xDB, 0xDA
-# Huffman tables, the restart interval, comments and application data.
-_OTHERS = frozenset({0xC4, 0xDD, 0xFE, *range(0xE0, 0xF0)})
+# Huffman tables, the restart interval, comments and other application data.
+_HARMLESS = frozenset({0xC4, 0xDD, 0xFE, *range(0xE0, 0xF0)}) - {_JFIF, _ICC, _PHOTOSHOP, _ADOBE}
 _TABLE_BYTES = 65
 
 
@@ -21,7 +21,7 @@ def _is_ordinary(marker: int, content: bytes, start: int, end: int) -> bool:
         return end - start >= 14 and content.startswith(b"ICC_PROFILE\0", start)
     if marker == _PHOTOSHOP:
         return b"8BIM" not in content[end - 7 : end]
-    return marker in _OTHERS
+    return False
 
 
 def read_ordinary_header(content: bytes) -> tuple[str, tuple[int, int], int] | None:
@@ -39,6 +39,6 @@ def read_ordinary_header(content: bytes) -> tuple[str, tuple[int, int], int] | N
             if bits != 8 or channels not in _MODES or end - start != 6 + 3 * channels:
                 return None
             frame = _MODES[channels], (width, height)
-        elif not _is_ordinary(marker, content, start, end):
+        elif marker not in _HARMLESS and not _is_ordinary(marker, content, start, end):
             return None
     return None
