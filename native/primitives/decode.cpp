@@ -56,7 +56,8 @@ std::optional<jpeg::Pixels> decode_through_cache(ContentStore& cache, std::span<
 }  // namespace
 
 STOKER_PRIMITIVE(decode, int64_t address, int64_t size, int64_t orientation, std::array<int64_t, 2> extent,
-                 std::array<int64_t, 2> start, jpeg::Color color, bool fast_idct, int64_t cache, int reduction, int64_t tiles) {
+                 std::array<int64_t, 2> start, jpeg::Color color, bool fast_idct, int64_t cache, int reduction,
+                 int64_t tiles) {
   char* bytes = reinterpret_cast<char*>(address);
   auto* store = reinterpret_cast<ContentStore*>(cache);
   int64_t height = extent[0], width = extent[1], y = start[0], x = start[1];

@@ -4,6 +4,7 @@ import gc
 import io
 import pickle
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import PIL.Image
@@ -14,6 +15,7 @@ import stoker
 from stoker import transforms as T
 from stoker._compiler.passes.windows import _cover_spans
 from stoker._frontends.vision.tracing.draws import draw_from_torch
+from stoker._lazy.image import retention
 from stoker._lazy.image.image import LazyImage
 from stoker._lazy.image.patching import use_lazy_images
 from stoker._lazy.report import Report, report_to
@@ -64,7 +66,7 @@ def assert_equal(lazy, plain):
 
 def tiles_of(image):
     image.load()
-    return image._recipe.operation.owner[1]
+    return image._recipe.operation.values[-1].acquire()
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -208,3 +210,34 @@ def test_a_thumbnail_becomes_the_tensor_that_a_program_gives(mode):
     image = PIL.Image.fromarray(np.arange(28 * 30 * 3).astype(np.uint8).reshape(28, 30, 3)).convert(mode)
     got, expected = T.ToTensor()(image), F.to_tensor(image)
     assert torch.equal(got, expected) and got.is_contiguous()
+
+
+@pytest.mark.parametrize("name", ["420", "png"])
+def test_kept_thumbnails_let_their_originals_go(name, monkeypatch):
+    monkeypatch.setattr(retention, "_PATIENCE_BYTES", 2 * len(FILES[name]))
+    kept = [T.Resize(16)(open_both(name)[0]) for _ in range(12)]
+    assert all(image._recipe.source_bytes == 16 * 21 * 3 for image in kept[:6]) and not kept[-1]._recipe.is_computed
+    assert_equal(kept[0], T.Resize(16)(open_both(name)[1]))
+
+
+def test_only_the_latest_images_keep_their_decoded_windows():
+    kept = [open_both("420")[0].convert("RGB") for _ in range(10)]
+    tensors = [F.to_tensor(F.crop(image, 9, 9, 50, 50)) for image in kept]
+    assert [image._recipe.operation.values[-1].cache is not None for image in kept] == [False] * 6 + [True] * 4
+    assert torch.equal(F.to_tensor(F.crop(kept[0], 9, 9, 50, 50)), tensors[0])
+
+
+def test_threads_can_read_one_image():
+    reads = [
+        lambda image: image.split()[0].tobytes(),
+        lambda image: image.convert("HSV").tobytes(),
+        lambda image: image.getpixel((3, 3)),
+        lambda image: image.crop((3, 3, 90, 90)).tobytes(),
+        lambda image: F.pil_to_tensor(F.hflip(image)).sum(),
+        lambda image: image.info,
+    ]
+    expected = [read(open_both("420")[1].convert("RGB")) for read in reads]
+    with ThreadPoolExecutor(len(reads)) as pool:
+        for _ in range(100):
+            image = open_both("420")[0].convert("RGB")
+            assert [future.result() for future in [pool.submit(read, image) for read in reads]] == expected

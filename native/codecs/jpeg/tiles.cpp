@@ -28,10 +28,10 @@ std::vector<Request> subtract(const std::vector<Request>& pieces, const Request&
       continue;
     }
     const int bottom = piece.y + piece.height, right = piece.x + piece.width, cut_bottom = cut.y + cut.height;
-    for (const Request& side : {with_bounds(piece, piece.y, piece.x, cut.y, right),
-                                with_bounds(piece, cut_bottom, piece.x, bottom, right),
-                                with_bounds(piece, cut.y, piece.x, cut_bottom, cut.x),
-                                with_bounds(piece, cut.y, cut.x + cut.width, cut_bottom, right)}) {
+    for (const Request& side :
+         {with_bounds(piece, piece.y, piece.x, cut.y, right), with_bounds(piece, cut_bottom, piece.x, bottom, right),
+          with_bounds(piece, cut.y, piece.x, cut_bottom, cut.x),
+          with_bounds(piece, cut.y, cut.x + cut.width, cut_bottom, right)}) {
       if (area_of(side) > 0) rest.push_back(side);
     }
   }

@@ -12,6 +12,7 @@ from stoker._ir.columns import Column, Planned, as_rows, expect_int
 from stoker._ir.primitives import Load, Tensor
 from stoker._ir.scope import Scope
 from stoker._lazy.contexts import make_sample_context
+from stoker._lazy.image.image import derive
 from stoker._lazy.image.recipes import CHANNELS, Recipe, Step, make_error
 from stoker._lazy.kinds import Kind
 from stoker._lazy.trace import Trace
@@ -110,7 +111,7 @@ class DeferredFunction:
         values = draws, *numbers
         lengths, image = iter(sizes), leaves[self._image_at]
         results = [
-            image._derive(recipe.then(step, *values, mode=mode, size=(next(lengths), next(lengths))))
+            derive(image, recipe.then(step, *values, mode=mode, size=(next(lengths), next(lengths))))
             if step
             else leaves[like]
             for like, step, mode in self._results

@@ -19,7 +19,7 @@ from stoker._ir.primitives import Tensor
 from stoker._ir.scope import Scope
 from stoker._lazy.contexts import make_sample_context
 from stoker._lazy.deferral import DeferredFunction
-from stoker._lazy.image.image import LazyImage
+from stoker._lazy.image.image import LazyImage, require_recipe
 from stoker._lazy.image.recipes import Structure, list_names, lower_recipe, make_error, make_loaded_structure
 from stoker._lazy.kinds import Kind, kind_of_class
 from stoker._lazy.report import report_fused
@@ -194,12 +194,14 @@ class TracedFunction(abc.ABC):
 
     def __call__(self, leaves: Sequence[Any]) -> Any:
         if self._deferred is not None:
-            return self._deferred(leaves, leaves[self._lazy[0]]._recipe, self._draw(1, self._deferred.draw_count))
+            return self._deferred(
+                leaves, require_recipe(leaves[self._lazy[0]]), self._draw(1, self._deferred.draw_count)
+            )
         recipe_inputs: dict[int, Any] = {}
         if self._lazy:
             structures = []
             for at in self._lazy:
-                structure, recipe_inputs[at] = leaves[at]._recipe.linearize()
+                structure, recipe_inputs[at] = require_recipe(leaves[at]).linearize()
                 structures.append(structure)
             program = self._latest = self._programs.get(tuple(structures), lambda: self._compile(structures))
         else:
@@ -223,7 +225,7 @@ class TracedFunction(abc.ABC):
         batches: list[Any] = program.runnable(context, inputs)
         if context.failures:
             origin, cause, blames_data = context.failures[min(context.failures)]
-            paths = (leaves[at]._recipe.path for at in self._lazy if blames_data)
+            paths = (require_recipe(leaves[at]).path for at in self._lazy if blames_data)
             raise make_error(origin, cause, next(filter(None, paths), None))
         for at, device in enumerate(program.destinations):
             batches[at] = deliver_batch(batches[at], device)

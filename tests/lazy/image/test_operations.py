@@ -5,8 +5,7 @@ import pytest
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps, ImageStat
 
 from stoker._lazy.image import recipes
-from stoker._lazy.image.files import own_pixels
-from stoker._lazy.image.image import LazyImage
+from stoker._lazy.image.image import LazyImage, copy_pixels
 from stoker._lazy.image.patching import use_lazy_images
 from stoker._lazy.report import Report, report_to
 from tests.support.lazy_images import (
@@ -53,7 +52,7 @@ def repeat_in_the_engine(name, call, plain, expected):
     """The engine's result of this call alone, so that a later difference is not put down to its rounding."""
     if plain.mode == "P" or not all(plain.size):
         return expected
-    alone = LazyImage.from_recipe(own_pixels(plain.copy()), plain.info.copy)
+    alone = LazyImage.from_recipe(copy_pixels(plain), plain.info.copy)
     result = call(alone)
     assert_same(result, expected, find_bound(name, call))
     expected.frombytes(result.tobytes())

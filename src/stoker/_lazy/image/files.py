@@ -12,8 +12,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from stoker import _native
 from stoker._core.batch import Array
-from stoker._lazy import pillow
-from stoker._lazy.image.image import LazyImage
+from stoker._lazy.image.image import LazyImage, copy_pixels
 from stoker._lazy.image.jpeg import open_jpeg
 from stoker._lazy.image.jpeg_header import read_ordinary_header
 from stoker._lazy.image.recipes import CHANNELS, Recipe
@@ -88,7 +87,7 @@ class _LazyFile(LazyImage):
         self.load()
         if self.readonly or self.mode not in CHANNELS:
             return None  # it maps the file, which may change
-        recipe = own_pixels(self)
+        recipe = copy_pixels(self, is_private=True)
         self._recipe, self._im, self.__class__ = recipe, None, lazy_class
         return recipe
 
@@ -118,14 +117,17 @@ class _UnparsedJpeg(_LazyFile, JpegImageFile):
         self._read_info = lambda: _parse_header(header).info
 
     def _parse(self) -> None:
-        if unparsed := vars(self).pop("_unparsed", None):
-            vars(self).update(vars(_parse_header(unparsed[1])) | vars(self))
+        if unparsed := vars(self).get("_unparsed"):
+            for name, value in vars(_parse_header(unparsed[1])).items():
+                vars(self).setdefault(name, value)
+            vars(self).pop("_unparsed", None)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or "_unparsed" not in vars(self):
+        if not name.startswith("__"):
+            _UnparsedJpeg._parse(self)
+        if name not in vars(self):
             raise AttributeError(f"'JpegImageFile' object has no attribute {name!r}")
-        self._parse()
-        return getattr(self, name)
+        return vars(self)[name]
 
     def _read_content(self) -> bytes | Array | None:
         return self._unparsed[0] if "_unparsed" in vars(self) else super()._read_content()
@@ -153,15 +155,6 @@ def open_ordinary_jpeg(file: Any, filename: Any) -> LazyImage | None:
     if header is None or header[1][0] * header[1][1] <= _MAX_PLAIN_PIXELS:
         return None
     return _UnparsedJpeg(file, filename, content, *header)
-
-
-def own_pixels(image: PIL.Image.Image) -> Recipe:
-    """The recipe of a loaded image in one of the modes of `CHANNELS`, which nobody will change."""
-    recipe = Recipe.from_array(pillow.to_array(image), image.mode)
-    if image.mode == "P" and image.palette is not None:
-        mode = image.im.getpalettemode()
-        recipe.palette = mode, bytes(image.getpalette(mode) or ())
-    return recipe
 
 
 @functools.cache

@@ -11,7 +11,7 @@ import PIL.ImageOps
 
 from stoker._core.batch import Array
 from stoker._lazy import pillow
-from stoker._lazy.image.image import LazyImage, get_recipe
+from stoker._lazy.image.image import LazyImage, derive, get_recipe
 from stoker._lazy.image.operations import colors, geometry
 from stoker._lazy.image.recipes import CHANNELS, Recipe
 
@@ -39,7 +39,7 @@ def blend(im1: Any, im2: Any, alpha: Any) -> PIL.Image.Image | None:
         return None
     recipe = colors.blend(_take_operand(im1), _take_operand(im2), float(alpha))
     if isinstance(im1, LazyImage):
-        return im1._derive(recipe)
+        return derive(im1, recipe)
     result = LazyImage.from_recipe(recipe)
     result.info = im1.info.copy()
     return result

@@ -1,19 +1,50 @@
 """`LazyImage`, which turns into the plain image that it stands for when anything may write to its pixels."""
 
 import functools
+import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 import numpy as np
 import PIL.Image
 
 from stoker._core.batch import Array
+from stoker._lazy import pillow
 from stoker._lazy.image.operations import UNUSUAL, colors, filters, geometry
 from stoker._lazy.image.recipes import CHANNELS, Recipe
+from stoker._lazy.image.retention import watchlist
 from stoker._lazy.report import current_report, report_forced
 
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Bytes of source for each pixel, beyond which an image takes more memory lazy than plain.
+_OVERSIZED = 4
 _LATER = "Crop and resize before it, so that less is decoded and computed"
 _FUSED_CONVERSIONS = 'Conversions to "RGB" and "L" without a matrix are fused. Crop and resize before any other'
+
+
+def _get_lock(image: object) -> Any:
+    return vars(image).get("_lock") or vars(image).setdefault("_lock", threading.RLock())
+
+
+def atomic(method: F) -> F:
+    """Threads may read one image at once, as with Pillow. So none may make it plain while another is in a method."""
+    name = method.__name__
+
+    @functools.wraps(method)
+    def call(self: Any, *arguments: Any, **options: Any) -> Any:
+        with _get_lock(self):
+            if isinstance(self, LazyImage):
+                return method(self, *arguments, **options)
+        return getattr(self, name)(*arguments, **options)
+
+    return cast(F, call)
+
+
+def _force(image: object, *reason: str) -> None:
+    with _get_lock(image):
+        if isinstance(image, LazyImage):
+            image._force(*reason)
 
 
 class _PixelAccess:
@@ -24,8 +55,7 @@ class _PixelAccess:
 
     @functools.cached_property
     def _real(self) -> Any:
-        if isinstance(self._image, LazyImage):
-            self._image._force("access to single pixels", "Index np.asarray(image) instead, after cropping")
+        _force(self._image, "access to single pixels", "Index np.asarray(image) instead, after cropping")
         return self._image.load()
 
     def __getitem__(self, position: Any) -> Any:
@@ -42,15 +72,16 @@ def _note(plan: Callable[..., Recipe | None], advice: str) -> Any:
     """A method that adds a step to the recipe if `plan` has one for its arguments, and else is Pillow's."""
     name = plan.__name__
 
+    @atomic
     @functools.wraps(getattr(PIL.Image.Image, name))
     def method(self: "LazyImage", *arguments: Any, **options: Any) -> Any:
-        if (recipe := get_recipe(self)) is not None:
+        if (recipe := self._get_recipe()) is not None:
             try:
                 result = plan(recipe, *arguments, **options)
             except UNUSUAL:
                 result = None
             if result is not None:
-                return self._derive(result)
+                return derive(self, result)
             self._force(f"{name}() with these arguments", advice)
         return getattr(self, name)(*arguments, **options)
 
@@ -60,9 +91,10 @@ def _note(plan: Callable[..., Recipe | None], advice: str) -> Any:
 def _measure(name: str) -> Any:
     """A method that only reads all pixels, and so can run on a passing copy while the image stays lazy."""
 
+    @atomic
     @functools.wraps(getattr(PIL.Image.Image, name))
     def method(self: "LazyImage", *arguments: Any, **options: Any) -> Any:
-        if (recipe := get_recipe(self)) is None:
+        if (recipe := self._get_recipe()) is None:
             return getattr(self, name)(*arguments, **options)
         if (operation := recipe.operation).step is colors.TO_GREY:
             operation.sources[0].compute()  # whoever measures the grey goes on with the colours
@@ -75,7 +107,7 @@ def _force_first(name: str) -> Any:
     """A method that is the plain image's."""
 
     def method(self: "LazyImage", *arguments: Any, **options: Any) -> Any:
-        self._force(f"{name}()")
+        _force(self, f"{name}()")
         return getattr(self, name)(*arguments, **options)
 
     return method
@@ -104,7 +136,36 @@ def _view_pixels(recipe: Recipe) -> PIL.Image.Image:
 
 def get_recipe(image: object) -> Recipe | None:
     """Loads a lazy image. None if it is not one, or has had to become plain."""
-    return image._get_recipe() if isinstance(image, LazyImage) else None
+    if not isinstance(image, LazyImage):
+        return None
+    with _get_lock(image):
+        return image._get_recipe() if isinstance(image, LazyImage) else None
+
+
+def require_recipe(image: PIL.Image.Image) -> Recipe:
+    """For an image that had a recipe a moment ago. Another thread may have made it plain since."""
+    return vars(image).get("_recipe") or copy_pixels(image)
+
+
+def copy_pixels(image: PIL.Image.Image, *, is_private: bool = False) -> Recipe:
+    """The recipe of a plain image in one of the modes of `CHANNELS`. If nobody else has it, its memory is shared."""
+    pixels = pillow.to_array(image)
+    recipe = Recipe.from_array(pixels if is_private else pixels.copy(), image.mode)
+    if image.mode == "P" and image.palette is not None:
+        mode = image.im.getpalettemode()
+        recipe.palette = mode, bytes(image.getpalette(mode) or ())
+    return recipe
+
+
+def derive(parent: PIL.Image.Image, recipe: Recipe) -> "LazyImage":
+    """An image with the recipe's pixels, and the parent's notes and palette."""
+    attributes = vars(parent)
+    image = LazyImage.from_recipe(recipe, attributes.get("_read_info", dict))
+    if "info" in attributes:
+        image.info = _copy_info(parent.info)
+    if recipe.mode == "P" and parent.palette is not None:
+        image.palette = parent.palette.copy()
+    return image
 
 
 class LazyImage(PIL.Image.Image):
@@ -124,6 +185,8 @@ class LazyImage(PIL.Image.Image):
         image = LazyImage()
         del image.info
         image._recipe, image._read_info, image._mode, image._size = recipe, read_info, recipe.mode, recipe.size
+        if recipe.source_bytes > _OVERSIZED * recipe.size[0] * recipe.size[1]:
+            watchlist.watch(image)
         return image
 
     def _get_recipe(self) -> Recipe | None:
@@ -132,17 +195,6 @@ class LazyImage(PIL.Image.Image):
             self._force("a change of the palette", "Change the palette last")
             return None
         return self._recipe
-
-    def _derive(self, recipe: Recipe) -> "LazyImage":
-        """An image with other pixels, and this one's notes and palette."""
-        if "info" in vars(self):
-            image = LazyImage.from_recipe(recipe)
-            image.info = _copy_info(self.info)
-        else:
-            image = LazyImage.from_recipe(recipe, self._read_info)
-        if recipe.mode == "P" and self.palette is not None:
-            image.palette = self.palette.copy()
-        return image
 
     def _make_stand_in(self) -> PIL.Image.Image:
         """A plain image of one pixel, on which Pillow works out what a call does to the palette and the notes."""
@@ -168,29 +220,32 @@ class LazyImage(PIL.Image.Image):
 
         def __getattr__(self, name):
             if name != "info":
-                raise AttributeError(f"{self._plain_class.__name__!r} object has no attribute {name!r}")
-            self.info = self._read_info()
-            return self.info
+                raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+            with _get_lock(self):
+                return vars(self)["info"] if "info" in vars(self) else vars(self).setdefault("info", self._read_info())
 
     @property
     def im(self) -> Any:
-        self._force("a call that is not fused")
+        _force(self, "a call that is not fused")
         return self.im
 
     @im.setter
     def im(self, core: Any) -> None:
         self._become_plain(core)
 
+    @atomic
     def load(self) -> Any:
         return self.load() if self._get_recipe() is None else _PixelAccess(self)
 
+    @atomic
     def close(self) -> None:
         self._become_plain(None)
         self.close()
 
+    @atomic
     def copy(self) -> PIL.Image.Image:
         recipe = self._get_recipe()
-        return self.copy() if recipe is None else self._derive(recipe)
+        return self.copy() if recipe is None else derive(self, recipe)
 
     __copy__ = copy
     _convert_pixels = _note(colors.convert, _FUSED_CONVERSIONS)
@@ -203,22 +258,25 @@ class LazyImage(PIL.Image.Image):
     histogram, getextrema, entropy, getbbox = map(_measure, ("histogram", "getextrema", "entropy", "getbbox"))
     putpalette, __reduce_ex__ = _force_first("putpalette"), _force_first("__reduce_ex__")
 
+    @atomic
     @functools.wraps(PIL.Image.Image.convert)
     def convert(self, *arguments: Any, **options: Any) -> Any:
-        result = LazyImage._convert_pixels(self, *arguments, **options)
+        result = LazyImage._convert_pixels.__wrapped__(self, *arguments, **options)
         if isinstance(result, LazyImage) and result.mode != self.mode and "transparency" in vars(self).get("info", ()):
             result.info = self._make_stand_in().convert(result.mode).info
         return result
 
+    @atomic
     def getpalette(self, rawmode: str | None = "RGB") -> list[int] | None:
         return (self if self._get_recipe() is None else self._make_stand_in()).getpalette(rawmode)
 
     def __eq__(self, other: object) -> bool:
         for image in (self, other):
             if isinstance(image, LazyImage):
-                image._force("a comparison")
+                _force(image, "a comparison")
         return self == other
 
+    @atomic
     def tobytes(self, encoder_name: str = "raw", *args: Any) -> bytes:
         """Also serves `np.asarray`. It gives a copy, so the image stays lazy."""
         if (recipe := self._get_recipe()) is None:

@@ -8,6 +8,7 @@ from stoker._ir.columns import Column
 from stoker._ir.primitives import Decode, DecodedColor, Tensor, make
 from stoker._lazy.contexts import get_decode_options
 from stoker._lazy.image.recipes import CHANNELS, DECODING, Operation, Recipe, Step
+from stoker._lazy.image.retention import Tiles
 from stoker._ops import decoding  # noqa: F401 (it starts the seek index)
 
 _COLORS = {"RGB": DecodedColor.RGB, "L": DecodedColor.GRAY}
@@ -27,12 +28,12 @@ _STEPS = {
 
 def open_jpeg(content: bytes | Array, mode: str, size: tuple[int, int], path: str | None = None) -> Recipe:
     """Checks the whole file, and raises OSError if it is damaged. `mode` and `size` are those of its header."""
-    options, tiles = get_decode_options(), _native.TileCache()
+    options, tiles = get_decode_options(), Tiles()
     address, cache = _native.address_of(content), options.image_cache
-    values = address, len(content), size[1], size[0], 0 if cache is None else cache.address, tiles.address
+    values = address, len(content), size[1], size[0], 0 if cache is None else cache.address, tiles
     # Views that are decoded at different scales cannot share their windows.
     step = _STEPS[mode, not options.scaled_decoding]
-    recipe = Recipe(Operation(step, (), values, (content, tiles, cache)), mode, size)
+    recipe = Recipe(Operation(step, (), values, (content, cache)), mode, size, len(content))
     recipe.path = path
     if not _native.check_jpeg(address, len(content)):
         recipe.compute()

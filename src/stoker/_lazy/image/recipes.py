@@ -17,6 +17,7 @@ from stoker._ir.primitives import Copy, Load, Tensor
 from stoker._ir.scope import Scope
 from stoker._ir.tensors import TensorType, crop_view, load_batch
 from stoker._lazy.contexts import make_sample_context
+from stoker._lazy.image.retention import Tiles, watchlist
 from stoker._lazy.report import report_fused
 from stoker._lazy.trace import Trace
 from stoker._runtime.planner import Runnable
@@ -26,6 +27,7 @@ DECODING = "decoding"
 
 # Longer recipes are cut, or a loop of calls would compile a longer program in each round.
 _MAX_DEPTH = 12
+_NUMBERS = int, float
 
 
 class Step(NamedTuple):
@@ -44,7 +46,7 @@ class Step(NamedTuple):
 
 
 class Operation(NamedTuple):
-    """A call of a step. Each value is a number, or else a column's contents for one row. `owner` is kept alive."""
+    """A call of a step. Each value is a number, `Tiles`, or a column's contents for one row. `owner` is kept alive."""
 
     step: Step
     sources: tuple["Recipe", ...] = ()
@@ -62,13 +64,16 @@ class Recipe:
     Attributes:
         size: The width and the height, as in Pillow.
         palette: For the mode P, the palette's mode and its bytes.
+        source_bytes: The memory that its sources take.
         path: The file that errors blame, if a data set of stoker's opened it.
     """
 
-    __slots__ = ("_is_cheap", "_was_used", "depth", "mode", "operation", "palette", "path", "size")
+    __slots__ = ("_is_cheap", "_was_used", "depth", "mode", "operation", "palette", "path", "size", "source_bytes")
 
-    def __init__(self, operation: Operation, mode: str, size: tuple[int, int]) -> None:
-        self.operation, self.mode, self.size = operation, mode, size
+    def __init__(self, operation: Operation, mode: str, size: tuple[int, int], source_bytes: int = 0) -> None:
+        self.operation, self.mode, self.size, self.source_bytes = operation, mode, size, source_bytes
+        if source_bytes:
+            watchlist.count_source(source_bytes)
         self.palette: tuple[str, bytes] | None = None
         self.path: str | None = None
         self.depth, self._is_cheap, self._was_used = 0, operation.step.is_cheap, False
@@ -76,13 +81,14 @@ class Recipe:
             if source.depth >= _MAX_DEPTH:
                 source.compute()
             self.depth = max(self.depth, source.depth + 1)
+            self.source_bytes += source.source_bytes
             self._is_cheap = self._is_cheap and source._is_cheap
             self.palette, self.path = self.palette or source.palette, self.path or source.path
 
     @classmethod
     def from_array(cls, pixels: Array, mode: str) -> "Recipe":
         """Nobody may change the array later. It is contiguous HWC, and RGB may have a fourth, unused channel."""
-        return cls(_make_load(pixels, mode), mode, (pixels.shape[1], pixels.shape[0]))
+        return cls(_make_load(pixels, mode), mode, (pixels.shape[1], pixels.shape[0]), pixels.nbytes)
 
     def then(self, step: Step, *values: Any, mode: str | None = None, size: tuple[int, int] | None = None) -> "Recipe":
         """The recipe of a step on this one's pixels. By default, the mode and the size stay."""
@@ -104,8 +110,13 @@ class Recipe:
                 self.compute()
             step, sources, values, _ = operation = self.operation
             found = tuple([source._append_to(structure, inputs, positions) for source in sources])
-            inputs += [np.array([value]) if isinstance(value, int | float) else value for value in values]
-            inputs.append(operation)  # keeps its memory alive, even if another thread computes this recipe
+            owners: list[Any] = [operation]  # another thread may compute this recipe while the program runs
+            for value in values:
+                if type(value) is Tiles:
+                    owners.append(cache := value.acquire())
+                    value = cache.address
+                inputs.append(np.array([value]) if isinstance(value, _NUMBERS) else value)
+            inputs.append(owners)
             positions[self], self._was_used = len(structure), True
             structure.append((step, found, len(values)))
         return positions[self]
@@ -121,7 +132,7 @@ class Recipe:
             structure, inputs = self.linearize()
             program = _programs.get(structure, partial(_PixelProgram, structure))
             self.operation = _make_load(program(inputs, self.path), self.mode)
-            self.depth, self._is_cheap = 0, True
+            self.depth, self._is_cheap, self.source_bytes = 0, True, self.operation.owner.nbytes
         pixels: Array = self.operation.owner
         return pixels
 

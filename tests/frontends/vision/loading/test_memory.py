@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-import torchvision
+import torchvision.tv_tensors
 from torch.utils import data
 from torch.utils.data._utils.collate import collate, default_collate_fn_map
 
@@ -273,3 +273,18 @@ def test_without_workers_only_the_users_results_are_pinned_by_the_caller(tmp_pat
     assert [(copy.ndim, thread is threading.current_thread()) for copy, thread in pinned] == [(4, False), (1, True)]
     ((images, _),) = DataLoader(dataset, 10, pin_memory=True, collate_fn=lambda batch: data.default_collate(batch))
     assert images.data_ptr() == pinned[2][0].data_ptr()
+
+
+def with_views(samples):
+    whole = torch.stack(samples)
+    return whole[:, 1], whole, whole[1:].view(torch.int32), whole[:0]
+
+
+@with_and_without_workers
+@pytest.mark.parametrize("length", [5, 50_000])
+def test_views_in_a_batch_share_its_memory(workers, length):
+    dataset = Made(lambda index: torch.arange(2.0 * length).reshape(2, -1) + index, 8)
+    options = {"batch_size": 4, "num_workers": workers, "collate_fn": with_views}
+    for got, expected in zip(DataLoader(dataset, **options), data.DataLoader(dataset, **options), strict=True):
+        got[1].add_(1), expected[1].add_(1)
+        assert all(map(torch.equal, got, expected))

@@ -14,7 +14,7 @@ from stoker._core.profile import Activity, Profile, add_time, call_timed, record
 from stoker._frontends.vision.loading.collation import collate_in_place, stack_into
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
 from stoker._frontends.vision.loading.fusion import fuse_dataset
-from stoker._frontends.vision.loading.pickling import reduce_tensor
+from stoker._frontends.vision.loading.pickling import pickle_batch
 from stoker._frontends.vision.loading.placement import RowPlacer
 from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.samples import load_samples
@@ -26,7 +26,7 @@ from stoker._lazy.tracers import GraphBreak
 from stoker._runtime.evaluation import Settings
 from stoker._runtime.options import OnError
 from stoker._runtime.workers.arena import Arena
-from stoker._runtime.workers.parcels import Sender, pickle_apart
+from stoker._runtime.workers.parcels import Sender
 
 _DATA_SET = Activity("user code", "the data set's own code", mode="data set")
 _COLLATE_FN = Activity("user code", "collate_fn", mode="data set")
@@ -119,7 +119,7 @@ class BatchMaker:
         return self.respond(partial(self._fill, request))
 
     def _send(self, sender: Sender, response: Response) -> None:
-        body, buffers = pickle_apart(response.batch, reduce_tensor)
+        body, buffers = pickle_batch(response.batch)
         has_results = not self._result_sizes.isdisjoint(map(len, buffers))
         response.batch = None
         response.batch = sender.pack(body, buffers)

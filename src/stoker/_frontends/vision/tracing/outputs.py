@@ -15,7 +15,7 @@ from stoker._ir.primitives import Copy, Load, Tensor
 from stoker._ir.scope import current_scope
 from stoker._ir.terms import evaluate_term, saturate_cast
 from stoker._lazy import pillow
-from stoker._lazy.image.image import LazyImage
+from stoker._lazy.image.image import derive, get_recipe
 from stoker._lazy.image.recipes import CHANNELS, Recipe
 from stoker._lazy.kinds import TENSORS, Kind, kind_of_class
 from stoker._lazy.programs import Builder
@@ -64,12 +64,12 @@ def to_torch(array: Any, pixels: ImageTracer) -> torch.Tensor:
     return tensor.bfloat16() if pixels.dtype is torch.bfloat16 else tensor
 
 
-def to_user_value(array: Any, pixels: ImageTracer, like: object) -> Any:
+def to_user_value(array: Any, pixels: ImageTracer, like: Any) -> Any:
     """What torchvision would give, from the outgoing tensor of one sample, or of a batched tensor's images."""
-    if pixels.kind is Kind.PIL and isinstance(like, LazyImage) and like._recipe and pixels.mode in CHANNELS:
+    if pixels.kind is Kind.PIL and pixels.mode in CHANNELS and (source := get_recipe(like)) is not None:
         recipe = Recipe.from_array(array, pixels.mode)
-        recipe.palette, recipe.path = like._recipe.palette, like._recipe.path
-        return like._derive(recipe)
+        recipe.palette, recipe.path = source.palette, source.path
+        return derive(like, recipe)
     if pixels.kind is Kind.PIL:
         return pillow.to_image(array, str(pixels.mode), like)
     if pixels.kind is Kind.ARRAY:
