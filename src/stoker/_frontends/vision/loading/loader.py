@@ -196,7 +196,9 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             if response.error is None or is_stream:
                 report_skipped(response.skipped, self._skipped)
             if response.error is not None:
-                raise response.error
+                # torch's frames, which the traceback keeps, hold the response. It must not close a cycle.
+                error, response.error = response.error, None
+                raise error
             if response.samples or not is_stream:
                 self._watch.record_batch(asked, response.samples, response.times)
                 return self._move_to_device(response.batch)
