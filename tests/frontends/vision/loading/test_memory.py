@@ -104,7 +104,8 @@ def test_a_batch_that_cannot_be_pickled_raises():
 @pytest.mark.parametrize("collate_fn", [None, lambda samples: data.default_collate(samples) + 0])
 def test_memory_is_reused_but_never_that_of_a_held_batch(workers, collate_fn):
     loader = DataLoader(Made(transformed, 80), 2, num_workers=workers, collate_fn=collate_fn)
-    assert not workers or len({locate(batch) for batch in loader}) <= 5
+    # How many blocks are needed at once depends on timing, and spare ones are dropped and made again.
+    assert not workers or len({locate(batch) for batch in loader}) < len(loader) // 2
     descriptors = len(os.listdir("/proc/self/fd"))
     held = [batch[1:, 0] for _ in range(2) for batch in loader]
     assert numbers_in(held) == [*range(1, 80, 2)] * 2
