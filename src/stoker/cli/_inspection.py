@@ -17,6 +17,7 @@ from stoker._core.batch import Array, Batch, as_int64
 from stoker._core.context import DEFAULT_MAX_PIXELS, BatchContext
 from stoker._core.errors import BadSampleError
 from stoker._io.codecs import pillow as pillow_codec
+from stoker._io.codecs.jpeg import has_end_marker
 from stoker._io.listing.file_index import index_files
 from stoker._io.readers.files import FileSource
 from stoker._ir.columns import Column
@@ -29,7 +30,6 @@ from stoker.cli._folder import has_image_name
 
 _MANY_PIXELS = 50_000_000
 _SHORT_SIDE = 8
-_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
 _ZERO = np.zeros(1, np.int64)
 _EXTENSIONS = {
     "JPEG": (".jpg", ".jpeg"),
@@ -102,7 +102,7 @@ class Inspector:
             yield Kind.DEEP, str(dtype)
         if channels in (2, 4):
             yield Kind.ALPHA, ""
-        if name == "JPEG" and content.rfind(_END_OF_IMAGE) < content.rfind(_START_OF_SCAN):
+        if name == "JPEG" and not has_end_marker(content):
             yield Kind.UNENDED, ""
         if height * width > _MANY_PIXELS or min(height, width) < _SHORT_SIDE:
             yield Kind.HUGE if height * width > _MANY_PIXELS else Kind.TINY, f"{width} x {height}"

@@ -13,6 +13,7 @@ from stoker._backends.triton.batch import DeviceBatch
 from stoker._compiler.program import Segment
 from stoker._core.batch import Array, Batch, view_bytes
 from stoker._core.context import BatchContext
+from stoker._io.codecs.jpeg import END_OF_IMAGE
 from stoker._ir.columns import Column, Planned, as_rows
 from stoker._ir.primitives import Decode, DecodedColor, Tensor
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from stoker._backends.triton.device import Device
 
 _DEFAULT_SHARE = 0.65
-_END_OF_IMAGE = b"\xff\xd9"
 
 
 def _get_gpu_share(tensor: Tensor, segment: Segment) -> float:
@@ -72,7 +72,7 @@ class _SharedDecoder:
         count = int(self._share * context.rows) if self._device.decodes else 0
         fitting = np.flatnonzero(context.active & guard & is_plain)[:count].tolist()
         files = {row: view_bytes(int(address[row]), int(size[row]), context) for row in fitting}
-        files = {row: file for row, file in files.items() if file[-2:].tobytes() == _END_OF_IMAGE}
+        files = {row: file for row, file in files.items() if file[-2:].tobytes() == END_OF_IMAGE}
         rows, left = np.array(list(files), np.int64), guard.copy()
         left[rows] = False
         decoding = thread.submit(self._device.decode, list(files.values()), windows[rows].tolist()) if files else None

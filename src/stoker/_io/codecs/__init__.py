@@ -1,1 +1,1 @@
-"""Image decoding outside the native core, and the native decoder's settings."""
+"""Image decoding outside the native core, and access to the native decoder's headers and settings."""

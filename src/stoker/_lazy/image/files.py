@@ -12,6 +12,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from stoker import _native
 from stoker._core.batch import Array
+from stoker._io.codecs.jpeg import has_end_marker
 from stoker._lazy.image.image import LazyImage, copy_pixels
 from stoker._lazy.image.jpeg import open_jpeg
 from stoker._lazy.image.jpeg_header import read_ordinary_header
@@ -23,7 +24,6 @@ FORMATS = ("JPEG", "MPO", "PNG", "WEBP", "BMP", "PPM")
 # Up to this size, Pillow finishes a step in less time than it takes to plan one.
 _MAX_PLAIN_PIXELS = 64 * 64
 _MAX_SMALL_FILE = 2**19
-_END_OF_IMAGE, _START_OF_SCAN = b"\xff\xd9", b"\xff\xda"
 
 
 def _get_descriptor(file: Any) -> int | None:
@@ -39,14 +39,6 @@ def _read_file(file: Any) -> bytes | Array:
     content = np.frombuffer(_native.allocate(size), np.uint8)
     file.seek(0)
     return content[: file.readinto(content)]
-
-
-def _is_finished(content: bytes | Array) -> bool:
-    """Whether an end marker follows the last scan. stoker does without one, but Pillow may not."""
-    if bytes(content[-2:]) == _END_OF_IMAGE:
-        return True
-    whole = bytes(content)
-    return whole.rfind(_END_OF_IMAGE) > whole.rfind(_START_OF_SCAN)
 
 
 class _LazyFile(LazyImage):
@@ -69,7 +61,7 @@ class _LazyFile(LazyImage):
     def _read_jpeg(self) -> Recipe | None:
         """None leaves the file to Pillow, which decides whether damage is an error, and raises its own."""
         file: Any = self
-        if self.fp is None or (content := self._read_content()) is None or not _is_finished(content):
+        if self.fp is None or (content := self._read_content()) is None or not has_end_marker(content):
             return None
         try:
             recipe = open_jpeg(content, self.mode, self.size)

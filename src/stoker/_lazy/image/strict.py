@@ -1,19 +1,18 @@
 """Opens a file as stoker's data sets do: always as RGB, with 16-bit grey scaled, and with damage as an error."""
 
 import io
-import struct
 from functools import partial
 from typing import Any
 
 import numpy as np
 import PIL.Image
 
-from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.context import BatchContext
 from stoker._core.errors import BadSampleError, TooManyPixelsError, UnreadableImageError
 from stoker._core.profile import PYTHON_DECODING, call_timed
 from stoker._core.stored import stored_as
+from stoker._io.codecs.jpeg import read_header
 from stoker._ir.primitives import DecodedColor
 from stoker._lazy.contexts import make_sample_context
 from stoker._lazy.image.image import LazyImage
@@ -22,7 +21,6 @@ from stoker._lazy.image.patching import use_lazy_images
 from stoker._lazy.image.recipes import Recipe
 from stoker._ops.decoding import decode_with_pillow
 
-_JPEG_HEADER = struct.Struct("4q")
 _RGB_BYTES = False, DecodedColor.RGB, np.dtype(np.uint8)
 
 
@@ -51,10 +49,7 @@ def _read_info(content: Array) -> dict[Any, Any]:
 
 
 def _open_recipe(content: Array, path: str, context: BatchContext) -> Recipe:
-    header, failures = _native.read_jpeg_headers(np.array([_native.address_of(content)]), np.array([len(content)]))
-    if failures:
-        raise BadSampleError(failures[0][1])
-    height, width, _, is_jpeg = _JPEG_HEADER.unpack(header)
+    height, width, _, is_jpeg = read_header(content)
     if not is_jpeg:
         recipe = Recipe.from_array(call_timed(PYTHON_DECODING, decode_with_pillow, context, content, _RGB_BYTES), "RGB")
         recipe.path = path

@@ -2,7 +2,6 @@
 
 import io
 import re
-import struct
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from stoker._core.errors import BadSampleError
 from stoker._core.profile import PYTHON_DECODING, call_timed
 from stoker._frontends.vision.io.pixels import check_size
 from stoker._io.codecs import pillow as pillow_codec
+from stoker._io.codecs.jpeg import END_OF_IMAGE, has_end_marker, read_header
 from stoker._ir.primitives import Decode, DecodedColor, Tensor, make
 from stoker._lazy.contexts import get_decode_options
 from stoker._lazy.image.recipes import DECODING, Operation, Recipe, Step
@@ -24,10 +24,8 @@ from stoker._ops.geometry.windows import flip
 
 Color = Literal["RGB", "BGR", "L"]
 
-_HEADER = struct.Struct("4q")
 _MARKER = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")  # of a segment with a length
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_END_OF_IMAGE, _START_OF_SCAN = b"\xff\xd9", b"\xff\xda"
 
 
 def _decode(*columns: Any) -> Tensor:
@@ -51,11 +49,7 @@ class Jpeg(NamedTuple):
 
     @classmethod
     def open(cls, content: Array, name: str) -> "Jpeg":
-        address = _native.address_of(content)
-        header, failures = _native.read_jpeg_headers(np.array([address]), np.array([len(content)]))
-        if failures:
-            raise BadSampleError(failures[0][1])
-        height, width, channels, orientation = _HEADER.unpack(header)
+        height, width, channels, orientation = read_header(content)
         if not (is_native := orientation > 0):
             height, width, channels = pillow_codec.peek(content, adjust_orientation=False)
             orientation = pillow_codec.orientation_of(content)
@@ -77,8 +71,8 @@ class Jpeg(NamedTuple):
             try:
                 return self._decode_natively(color, reduction, self.orientation if upright else 1)
             except OSError as error:
-                content, cause = self.content.tobytes(), str(error)
-                if not fill and content.rfind(_END_OF_IMAGE) < content.rfind(_START_OF_SCAN):
+                cause = str(error)
+                if not fill and not has_end_marker(self.content):
                     raise BadSampleError(cause) from None
         pixels = self._decode_with_pillow("L" if color == "L" else "RGB", reduction, fill, cause)
         pixels = pixels[..., ::-1] if color == "BGR" else pixels
@@ -100,7 +94,7 @@ class Jpeg(NamedTuple):
 
     def _decode_with_pillow(self, mode: str, reduction: int, fill: bool, damage: str | None) -> Array:
         report_forced("a damaged, CMYK or lossless JPEG", "Pillow decodes it. RGB JPEG is the fastest")
-        file = _StrictFile(self.content.tobytes() + _END_OF_IMAGE * fill)
+        file = _StrictFile(self.content.tobytes() + END_OF_IMAGE * fill)
         try:
             image = JpegImagePlugin.JpegImageFile(file)
             if self.is_native:  # libjpeg neither converts nor reduces a lossless file
