@@ -22,8 +22,15 @@ class BorrowedArrays {
     for (Py_buffer& buffer : buffers_) PyBuffer_Release(&buffer);
   }
 
-  // The array's first axis has `rows` entries, or one for all of them.
+  // The array's first axis has `rows` entries, or one for all of them. A Python number stands for all rows too.
   Column column(nb::handle array, int64_t rows) {
+    if (PyFloat_Check(array.ptr())) return keep(PyFloat_AS_DOUBLE(array.ptr()), DType::f64);
+    if (PyBool_Check(array.ptr())) return keep(array.is(Py_True), DType::boolean);
+    if (PyLong_Check(array.ptr())) {
+      const int64_t number = PyLong_AsLongLong(array.ptr());
+      if (number == -1 && PyErr_Occurred()) throw nb::python_error();
+      return keep(number, DType::i64);
+    }
     Py_buffer buffer;
     if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_RECORDS_RO)) throw nb::python_error();
     buffers_.push_back(buffer);
@@ -45,6 +52,11 @@ class BorrowedArrays {
   }
 
  private:
+  template <class T>
+  Column keep(T number, DType dtype) {
+    return {{reinterpret_cast<char*>(new (&numbers_.emplace_back()) T(number)), 1, dtype}, 0};
+  }
+
   static DType dtype_of(const Py_buffer& buffer) {
     const char code = buffer.format[1] ? ' ' : buffer.format[0];
     const int log_size = buffer.itemsize == 8 ? 3 : int(buffer.itemsize) / 2;
@@ -56,6 +68,7 @@ class BorrowedArrays {
   }
 
   std::deque<Py_buffer> buffers_;
+  std::deque<int64_t> numbers_;
 };
 
 // Writable bytes that NumPy can wrap. `buffer` or `owner` keeps them alive.

@@ -106,9 +106,10 @@ class Batch:
         if self._addresses is None:
             if self.array is not None:
                 start, size = _native.address_of(self.array), math.prod(self.array.shape[1:]) * self.dtype.itemsize
-                self._addresses = (
-                    np.arange(start, start + self.rows * size, size) if size else np.full(self.rows, start)
-                )
+                if size and self.rows > 1:
+                    self._addresses = np.arange(start, start + self.rows * size, size)
+                else:
+                    self._addresses = np.array([start] * self.rows, np.int64)
             else:
                 self._addresses = np.array([_native.address_of(sample) for sample in self.samples()], np.int64)
         return self._addresses

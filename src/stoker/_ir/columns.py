@@ -23,6 +23,7 @@ from stoker._core.batch import Array
 from stoker._core.context import BatchContext, Failure
 from stoker._core.enums import DType
 from stoker._ir.nodes import Node
+from stoker._ir.scalar_forms import Number, scalar_form
 from stoker._ir.scope import current_scope
 
 _serial_numbers = itertools.count()
@@ -208,6 +209,11 @@ def where(condition: Planned, if_true: Planned, if_false: Planned) -> Planned:
     return if_true if is_same(if_true, if_false) else calculate(np.where, condition, if_true, if_false)
 
 
+def _cast_number(value: Number, dtype: DType) -> Number:
+    return int(value) if dtype.kind == "i" else float(value) if dtype.kind == "f" else bool(value)
+
+
+@scalar_form(_cast_number)
 def _cast(values: Array, dtype: DType) -> Array:
     return values.astype(dtype, order="C", copy=False)
 
@@ -229,7 +235,7 @@ def round_to_int(value: Planned) -> Computed:
 
 @cache
 def _make_entry_getter(index: int) -> Callable[[Array], Array]:
-    return operator.itemgetter((slice(None), index))
+    return scalar_form(operator.itemgetter(index), takes_vectors=True)(operator.itemgetter((slice(None), index)))
 
 
 def entry(vector: Computed, index: int) -> Computed:
@@ -237,6 +243,12 @@ def entry(vector: Computed, index: int) -> Computed:
     return calculate(_make_entry_getter(index), vector)
 
 
+def _stack_numbers(*values: Number) -> list[Number]:
+    kinds = set(map(type, values))
+    return list(values if len(kinds) == 1 else map(float if float in kinds else int, values))
+
+
+@scalar_form(_stack_numbers)
 def _stack(*values: Array) -> Array:
     stacked = np.empty((max(map(len, values)), len(values)), np.result_type(*values))
     for index, value in enumerate(values):
@@ -249,6 +261,16 @@ def stack(*values: Planned) -> Computed:
     return calculate(_stack, *values) if values else np.empty((1, 0), np.int64)
 
 
+@scalar_form(lambda number: number)
+def _as_column(number: Number) -> Array:
+    return np.array([number])
+
+
+def number_in(holder: Column) -> Column:
+    """The column for a Python number that `holder` will get, in a program with one row."""
+    return Column(_as_column, holder)
+
+
 def attribute(holder: Column, name: str) -> Column:
     return current_scope().memoize((holder, name), lambda: Column(operator.attrgetter(name), holder))
 
@@ -257,6 +279,12 @@ def _format_message(message: str, row: int, values: tuple[Array, ...]) -> str:
     return message.format(*(value[row if len(value) > 1 else 0].tolist() for value in values))
 
 
+def _fail_row(context: BatchContext, holds: Number, guard: Number, *values: Any, **options: Any) -> None:
+    if guard and not holds:
+        _fail_rows(context, *map(_as_column, (holds, guard, *values)), **options)
+
+
+@scalar_form(_fail_row, takes_vectors=True)
 def _fail_rows(
     context: BatchContext, holds: Array, guard: Array, *values: Array, message: str, origin: Node, data: bool
 ) -> None:

@@ -8,8 +8,9 @@ import numpy as np
 from stoker._compiler.compile import compile
 from stoker._compiler.program import Graph
 from stoker._core.batch import Array
-from stoker._ir.columns import Column, Planned, as_rows, expect_int
+from stoker._ir.columns import Column, Planned, as_rows, expect_int, number_in
 from stoker._ir.primitives import Load, Tensor
+from stoker._ir.scalar_forms import scalar_form
 from stoker._ir.scope import Scope
 from stoker._lazy.contexts import make_sample_context
 from stoker._lazy.image.image import derive
@@ -19,6 +20,7 @@ from stoker._lazy.trace import Trace
 from stoker._lazy.tracers import ImageTracer, Tracer
 from stoker._lazy.trees import flatten, unflatten
 from stoker._runtime.planner import Runnable
+from stoker._runtime.scalar_planner import ScalarRunnable
 
 # Gets the image's pixels and a column for each leaf that is a number. Returns the tracers of the leaves and the sample.
 Tracing = Callable[[Tensor, Sequence[Column]], tuple[list[Any], Any]]
@@ -26,8 +28,13 @@ Tracing = Callable[[Tensor, Sequence[Column]], tuple[list[Any], Any]]
 _MAX_KNOWN_SIZES = 1024
 
 
+def _store_numbers(sizes: list[int], *lengths: int) -> None:
+    sizes[:] = map(int, lengths)
+
+
+@scalar_form(_store_numbers)
 def _store_sizes(sizes: list[int], *lengths: Array) -> None:
-    sizes += [int(length[0]) for length in lengths]
+    _store_numbers(sizes, *(length[0] for length in lengths))
 
 
 class DeferredFunction:
@@ -54,8 +61,9 @@ class DeferredFunction:
         return deferred if deferred._compile(mode) else None
 
     def _compile(self, mode: str) -> bool:
-        sizes, draws, height, width, *numbers = (Column(None) for _ in range(4 + len(self._numbers_at)))
-        height.from_data = width.from_data = True
+        sizes, draws, *given = (Column(None) for _ in range(4 + len(self._numbers_at)))
+        given[0].from_data = given[1].from_data = True
+        height, width, *numbers = map(number_in, given)
         with Scope(share_tensors=True).enter() as scope, Trace("sample", draws).enter() as trace:
             pixels = Tensor(Load(Column(None), Column(None)), np.uint8, (height, width, CHANNELS[mode]), "HWC")
             leaves, sample = self._tracing(pixels, numbers)
@@ -71,7 +79,7 @@ class DeferredFunction:
                 else:
                     return False
             planned = [length if isinstance(length, Column) else as_rows(length) for length in lengths]
-            graph = Graph([sizes, draws, height, width, *numbers], [], [*scope.checks])
+            graph = Graph([sizes, draws, *given], [], [*scope.checks])
             if scope.checks or any(isinstance(length, Column) for length in lengths):
                 graph.checks.append(Column(_store_sizes, sizes, *planned))
                 if trace.gpu is not None or graph.tensors():
@@ -79,7 +87,7 @@ class DeferredFunction:
                 read = set(graph.values())
                 if draws not in read:
                     self._deciding = [at for at, column in enumerate(graph.inputs[2:]) if column in read]
-                self._planner = Runnable(compile(graph, optimize=False))
+                self._planner = ScalarRunnable(compile(graph, optimize=False))
             else:
                 self._fixed_sizes = [expect_int(length) for length in lengths]
         self.draw_count = trace.count
@@ -97,7 +105,7 @@ class DeferredFunction:
         key = None if self._deciding is None else tuple([given[at] for at in self._deciding])
         if (sizes := self._known_sizes.get(key)) is None:
             sizes, context = [], make_sample_context()
-            inputs: list[Any] = [sizes, draws, *[np.array([number]) for number in given]]
+            inputs: list[Any] = [sizes, draws, *given]
             planner(context, inputs)
             for origin, cause, blames_data in context.failures.values():
                 raise make_error(origin, cause, recipe.path if blames_data else None)

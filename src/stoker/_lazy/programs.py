@@ -4,8 +4,6 @@ import abc
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
 from stoker._backends.triton.batch import deliver_batch
 from stoker._backends.triton.choice import get_shared_device, has_kernel
 from stoker._compiler.cache import ProgramCache
@@ -14,7 +12,7 @@ from stoker._compiler.explain import explain
 from stoker._compiler.program import Graph
 from stoker._core.batch import Array
 from stoker._core.context import BatchContext
-from stoker._ir.columns import Column
+from stoker._ir.columns import Column, number_in
 from stoker._ir.primitives import Tensor
 from stoker._ir.scope import Scope
 from stoker._lazy.contexts import make_sample_context
@@ -27,6 +25,7 @@ from stoker._lazy.trace import Rows, Trace
 from stoker._lazy.tracers import ImageTracer, Tracer
 from stoker._lazy.trees import flatten, unflatten
 from stoker._runtime.planner import Runnable
+from stoker._runtime.scalar_planner import ScalarRunnable
 
 # Makes a result from the sample's leaves, the program's batches, and the values that planning has computed.
 Builder = Callable[[Sequence[Any], Sequence[Any], dict[int, Any]], Any]
@@ -159,7 +158,7 @@ class TracedFunction(abc.ABC):
                     pixels = lower_recipe(recipes[like], pair[0], trace)
                     leaves.append(self._make_pil_tracer(pixels, str(signature.details), like))
                 elif signature is NUMBER:
-                    leaves.append(pair[0])
+                    leaves.append(number_in(pair[0]))
                 else:
                     with trace.attribute_to("copies"):
                         leaves.append(self._make_tracer(signature, like, *pair, self._batched))
@@ -175,7 +174,8 @@ class TracedFunction(abc.ABC):
             used = [at for at, pair in enumerate(columns) if needed.intersection(pair)]
             graph.inputs = [outputs.planned, numbers, *(column for at in used for column in columns[at])]
             device = None if trace.gpu is None else get_shared_device(trace.gpu)
-            runnable = Runnable(compile(graph, has_kernel=has_kernel if device else None), device)
+            program = compile(graph, has_kernel=has_kernel if device else None)
+            runnable = Runnable(program, device) if device or self._batched else ScalarRunnable(program)
         destinations = [None if gpu is None else device for gpu in outputs.gpus] if device else []
         names = [*list_names(structures), *trace.names]
         return _Program(runnable, used, trace.count, destinations, builders, structure, names)
@@ -219,7 +219,7 @@ class TracedFunction(abc.ABC):
             if at in recipe_inputs:
                 inputs += recipe_inputs[at], None
             elif signatures[at] is NUMBER:
-                inputs += np.array([leaves[at]]), None
+                inputs += leaves[at], None
             else:
                 inputs += self._read_input(leaves[at], signatures[at], self._batched)
         batches: list[Any] = program.runnable(context, inputs)

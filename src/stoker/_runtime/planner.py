@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -37,48 +37,80 @@ def _find_unused_columns(program: Program, launchers: Sequence[Any]) -> set[Any]
     return unused.difference(*(sources_of(column) for segment in program.segments for column in segment.columns))
 
 
+class Call(NamedTuple):
+    """A function, and the slots that hold its arguments and get its result."""
+
+    function: Callable[..., Any]
+    arguments: Sequence[int]
+    result: int | slice
+
+
+def _make_getter(slots: Sequence[int]) -> Callable[[list[Any]], Any]:
+    return operator.itemgetter(*slots if len(slots) > 1 else [slice(slots[0], slots[0] + 1)])
+
+
+class Schedule:
+    """A flat list of calls over numbered slots. The first slots get the context and the inputs.
+
+    Attributes:
+        start: What the slots hold at first: a constant, or None.
+    """
+
+    def __init__(self, start: list[Any], calls: list[Call], outputs: list[int]) -> None:
+        self.start, self.calls, self.outputs = start, calls, outputs
+        self._calls = [(function, _make_getter(arguments), result) for function, arguments, result in calls]
+
+    # Rows that have failed, or take another branch, hold arbitrary numbers.
+    @np.errstate(all="ignore")
+    def fill_slots(self, context: BatchContext, inputs: Sequence[Any]) -> list[Any]:
+        values = self.start.copy()
+        values[: len(inputs) + 1] = context, *inputs
+        for function, arguments, result in self._calls:
+            values[result] = function(*arguments(values))
+        return values
+
+    def run(self, context: BatchContext, inputs: Sequence[Any]) -> list[Any]:
+        values = self.fill_slots(context, inputs)
+        return [values[slot] for slot in self.outputs]
+
+
+def _make_schedule(program: Program, device: "Device | None") -> Schedule:
+    launchers = [_make_launcher(segment, device) if segment.tensors else None for segment in program.segments]
+    unread = _find_unused_columns(program, launchers) if device else ()
+    slots = {column: number for number, column in enumerate([CONTEXT, *program.inputs])}
+    start: list[Any] = [None] * len(slots)
+    calls: list[Call] = []
+
+    def add_slot(value: object = None) -> int:
+        start.append(value)
+        return len(start) - 1
+
+    def find_slots(arguments: Sequence[Any]) -> list[int]:
+        return [slots[value] if isinstance(value, Column) else add_slot(value) for value in arguments]
+
+    for segment, launcher in zip(program.segments, launchers, strict=True):
+        for column in (column for column in segment.columns if column not in unread):
+            assert column.function is not None
+            slots[column] = add_slot()
+            function = column.function
+            if isinstance(function, ByFrame):
+                function = partial(function, Runnable(function.program))
+            calls.append(Call(function, find_slots(column.arguments), slots[column]))
+        if launcher is not None:
+            first = len(start)
+            slots.update((column, add_slot()) for column in segment.outputs.values())
+            calls.append(Call(launcher, find_slots([CONTEXT, *launcher.columns]), slice(first, len(start))))
+    return Schedule(start, calls, [slots[column] if column is not None else add_slot() for column in program.outputs])
+
+
 class Runnable:
-    """A program as a flat list of calls over numbered slots, so that planning a batch of one is cheap too."""
+    """A program, ready to be called with a batch's context and inputs."""
 
     def __init__(self, program: Program, device: "Device | None" = None) -> None:
-        self.program = program
-        launchers = [_make_launcher(segment, device) if segment.tensors else None for segment in program.segments]
-        unread = _find_unused_columns(program, launchers) if device else ()
-        slots = {column: number for number, column in enumerate([CONTEXT, *program.inputs])}
-        self._start: list[Any] = [None] * len(slots)
-        self._calls: list[tuple[Callable[..., Any], Callable[[list[Any]], Any], int | slice]] = []
-
-        def new_slot(value: object = None) -> int:
-            self._start.append(value)
-            return len(self._start) - 1
-
-        def getter(arguments: Sequence[Any]) -> Callable[[list[Any]], Any]:
-            numbers = [slots[value] if isinstance(value, Column) else new_slot(value) for value in arguments]
-            return operator.itemgetter(*numbers if len(numbers) > 1 else [slice(numbers[0], numbers[0] + 1)])
-
-        for segment, launcher in zip(program.segments, launchers, strict=True):
-            for column in (column for column in segment.columns if column not in unread):
-                assert column.function is not None
-                slots[column] = new_slot()
-                function = column.function
-                if isinstance(function, ByFrame):
-                    function = partial(function, Runnable(function.program))
-                self._calls.append((function, getter(column.arguments), slots[column]))
-            if launcher is not None:
-                first = len(self._start)
-                slots.update((column, new_slot()) for column in segment.outputs.values())
-                results = slice(first, len(self._start))
-                self._calls.append((launcher, getter([CONTEXT, *launcher.columns]), results))
-        self._outputs = [slots[column] if column is not None else new_slot() for column in program.outputs]
+        self.program, self._schedule = program, _make_schedule(program, device)
 
     def __call__(self, context: BatchContext, inputs: Sequence[Batch | None]) -> list[Batch | None]:
         return call_timed(PLANNING, self._run, context, inputs)
 
-    # Rows that have failed, or take another branch, hold arbitrary numbers.
-    @np.errstate(all="ignore")
-    def _run(self, context: BatchContext, inputs: Sequence[Batch | None]) -> list[Batch | None]:
-        values = self._start.copy()
-        values[: len(inputs) + 1] = context, *inputs
-        for function, arguments, result in self._calls:
-            values[result] = function(*arguments(values))
-        return [values[slot] for slot in self._outputs]
+    def _run(self, context: BatchContext, inputs: Sequence[Any]) -> list[Any]:
+        return self._schedule.run(context, inputs)

@@ -1,6 +1,5 @@
 """Pushes crops towards the source, so that a decoder or a resampler computes only the window that its readers use."""
 
-import contextlib
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,21 +12,21 @@ from stoker._core.batch import Array
 from stoker._ir.columns import Column, Planned, calculate, entry, is_known, is_same
 from stoker._ir.order import sort_topologically
 from stoker._ir.primitives import Clip, Decode, Load, Resample, Slice, Tensor, sources_of
+from stoker._ir.scalar_forms import scalar_form
 from stoker._ir.tensors import Excerpt, load_excerpt
 
 Span = tuple[Planned, Planned]  # the indices at its two ends, in either order
 
 
-def _compute_tap_span_of_row(origin: float, scale: float, radius: float, first: int, stored: int, count: int) -> Array:
+def _compute_tap_span_of_row(
+    origin: float, scale: float, radius: float, first: int, stored: int, count: int
+) -> list[int]:
     low, high = sorted((origin + (first + 0.5) * scale, origin + (first + count - 0.5) * scale))
-    return np.array([[math.floor(low - radius) - 1 - stored, math.floor(high + radius) + 2 - stored]], np.int64)
+    return [math.floor(low - radius) - 1 - stored, math.floor(high + radius) + 2 - stored]
 
 
+@scalar_form(_compute_tap_span_of_row)
 def _compute_tap_span(origin: Array, scale: Array, radius: Array, first: Array, stored: Array, count: Array) -> Array:
-    arrays = origin, scale, radius, first, stored, count
-    if max(map(len, arrays)) == 1:
-        with contextlib.suppress(ValueError, OverflowError):  # a row that has failed may hold anything
-            return _compute_tap_span_of_row(*[array.item() for array in arrays])
     ends = origin + (first + 0.5) * scale, origin + (first + count - 0.5) * scale
     # A tap to spare on each side, for rounding.
     span = np.floor(np.minimum(*ends) - radius) - 1 - stored, np.floor(np.maximum(*ends) + radius) + 2 - stored
@@ -54,19 +53,17 @@ def _find_read_span(reader: Tensor, source: Tensor, axis: int) -> Span | None:
     return start, start
 
 
-def _cover_spans_of_row(size: int, spans: list[int]) -> Array:
-    """`_cover_spans` in Python's numbers, which for one row take a tenth of NumPy's time."""
+def _cover_spans_of_row(size: int, *spans: int) -> list[int]:
     ends = [end for at in range(0, len(spans), 3) if spans[at] for end in spans[at + 1 : at + 3]]
     last = max(size - 1, 0)
     high = min(max([0, *ends]), last)
     low = min(max(min([last, *ends]), 0), high)
-    return np.array([[low, min(high - low + 1, size)]])
+    return [low, min(high - low + 1, size)]
 
 
+@scalar_form(_cover_spans_of_row)
 def _cover_spans(size: Array, *spans: Array) -> Array:
     """The start and length that cover (guard, end, end) triples. Never empty, so a decoder still checks its file."""
-    if max(map(len, (size, *spans))) == 1:
-        return _cover_spans_of_row(size.item(), [span.item() for span in spans])
     last = np.maximum(size - 1, 0)
     low, high = last, np.zeros_like(last)
     for guard, first_end, second_end in zip(spans[::3], spans[1::3], spans[2::3], strict=True):

@@ -12,7 +12,7 @@ from stoker._compiler.compile import compile
 from stoker._compiler.program import Graph
 from stoker._core.batch import Array, Batch
 from stoker._core.errors import UnfitSampleError, UnreadableImageError
-from stoker._ir.columns import Column
+from stoker._ir.columns import Column, number_in
 from stoker._ir.primitives import Copy, Load, Tensor
 from stoker._ir.scope import Scope
 from stoker._ir.tensors import TensorType, crop_view, load_batch
@@ -20,14 +20,14 @@ from stoker._lazy.contexts import make_sample_context
 from stoker._lazy.image.retention import Tiles, watchlist
 from stoker._lazy.report import report_fused
 from stoker._lazy.trace import Trace
-from stoker._runtime.planner import Runnable
+from stoker._runtime.scalar_planner import ScalarRunnable
 
 CHANNELS = {"RGB": 3, "L": 1, "P": 1}  # the modes that a recipe can have
 DECODING = "decoding"
 
 # Longer recipes are cut, or a loop of calls would compile a longer program in each round.
 _MAX_DEPTH = 12
-_NUMBERS = int, float
+_NUMBERS = int, float, Tiles
 
 
 class Step(NamedTuple):
@@ -54,8 +54,8 @@ class Operation(NamedTuple):
     owner: Any = None
 
 
-# The operations in the order in which they run, each with the positions of its sources and the number of its values.
-Structure = tuple[tuple[Step, tuple[int, ...], int], ...]
+# The operations in the order in which they run, each with the positions of its sources, and which values are numbers.
+Structure = tuple[tuple[Step, tuple[int, ...], tuple[bool, ...]], ...]
 
 
 class Recipe:
@@ -115,10 +115,10 @@ class Recipe:
                 if type(value) is Tiles:
                     owners.append(cache := value.acquire())
                     value = cache.address
-                inputs.append(np.array([value]) if isinstance(value, _NUMBERS) else value)
+                inputs.append(value)
             inputs.append(owners)
             positions[self], self._was_used = len(structure), True
-            structure.append((step, found, len(values)))
+            structure.append((step, found, tuple([isinstance(value, _NUMBERS) for value in values])))
         return positions[self]
 
     @property
@@ -156,11 +156,12 @@ def lower_recipe(structure: Structure, inputs: Column, trace: Trace) -> Tensor:
     """`inputs` will get the list that `Recipe.linearize` gives."""
     tensors: list[Tensor] = []
     start = 0
-    for step, sources, count in structure:
-        values = [Column(operator.itemgetter(at), inputs) for at in range(start, start + count)]
+    for step, sources, are_numbers in structure:
+        items = [Column(operator.itemgetter(start + at), inputs) for at in range(len(are_numbers))]
+        values = [number_in(item) if is_number else item for item, is_number in zip(items, are_numbers, strict=True)]
         with trace.attribute_to(step.name or "copies"):
             tensors.append(step.lower(*(tensors[at] for at in sources), *values, *step.options))
-        start += count + 1
+        start += len(values) + 1
     return tensors[-1]
 
 
@@ -183,7 +184,7 @@ class _PixelProgram:
             pixels = lower_recipe(structure, inputs, trace)
             if isinstance(pixels.primitive, Load):
                 pixels = Tensor(Copy(pixels, (0, 0, 0)), pixels.dtype, pixels.shape, pixels.layout)
-            self._runnable = Runnable(compile(Graph([inputs], [pixels], scope.checks)))
+            self._runnable = ScalarRunnable(compile(Graph([inputs], [pixels], scope.checks)))
 
     def __call__(self, inputs: Any, path: str | None) -> Array:
         report_fused(self, lambda: list_names([self._structure]))

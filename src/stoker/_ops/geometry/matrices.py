@@ -3,11 +3,13 @@
 The origin is the image's corner, so pixel `j` spans `j` to `j` + 1. `Warp` needs it at the first pixel's center.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from stoker._core.batch import Array
+from stoker._ir.scalar_forms import scalar_form
 
 _TO_CENTERS = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 _FROM_CENTERS = np.linalg.inv(_TO_CENTERS)
@@ -30,19 +32,33 @@ def from_entries(*entries: Any) -> Array:
     return matrices.reshape(-1, 3, 3)
 
 
+def _compose_inverse(cos: Any, sin: Any, lean_x: Any, lean_y: Any, *pairs: Any) -> tuple[Any, ...]:
+    center_x, center_y, right, down = pairs
+    yx, yy = lean_y * cos - sin, lean_y * sin + cos
+    xx, xy = cos + lean_x * yx, sin + lean_x * yy
+    x, y = center_x + right, center_y + down
+    return xx, xy, center_x - xx * x - xy * y, yx, yy, center_y - yx * x - yy * y
+
+
+def _make_one_inverse_affine(angle: float, scale: float, *pairs: float) -> list[list[float]]:
+    turn = math.radians(angle)
+    cos, sin = round(math.cos(turn) * 1e15) / 1e15 / scale, round(math.sin(turn) * 1e15) / 1e15 / scale
+    # NumPy's tangent can differ from the C library's in the last bit.
+    lean_x, lean_y = [float(np.tan(math.radians(shear))) if shear else 0.0 for shear in pairs[:2]]
+    entries = _compose_inverse(cos, sin, lean_x, lean_y, *pairs[2:])
+    return [[*entries[:3]], [*entries[3:]], [0.0, 0.0, 1.0]]
+
+
+@scalar_form(_make_one_inverse_affine)
 def make_inverse_affine(angle: Array, scale: Array, *pairs: Array) -> Array:
     """The inverse of a shear, a clockwise rotation and a scaling around a center, followed by a translation.
 
     `pairs` are the x and y of the shear, of the center and of the translation. Angles are in degrees.
     """
-    shear_x, shear_y, center_x, center_y, right, down = pairs
-    turn, lean_x, lean_y = np.radians(angle), np.tan(np.radians(shear_x)), np.tan(np.radians(shear_y))
+    turn, lean_x, lean_y = np.radians(angle), np.tan(np.radians(pairs[0])), np.tan(np.radians(pairs[1]))
     # Right angles must be exact.
     cos, sin = np.cos(turn).round(15) / scale, np.sin(turn).round(15) / scale
-    yx, yy = lean_y * cos - sin, lean_y * sin + cos
-    xx, xy = cos + lean_x * yx, sin + lean_x * yy
-    x, y = center_x + right, center_y + down
-    return from_entries(xx, xy, center_x - xx * x - xy * y, yx, yy, center_y - yx * x - yy * y)
+    return from_entries(*_compose_inverse(cos, sin, lean_x, lean_y, *pairs[2:]))
 
 
 def to_homogeneous(matrices: Array) -> Array:
@@ -83,6 +99,14 @@ def move_origin_to_center(matrices: Array) -> Array:
     return moved
 
 
+def _one_to_pixel_centers(matrix: list[list[float]], fixed_point: bool) -> list[list[float]]:
+    rows = [[x, y, 0.5 * x + 0.5 * y + offset] for x, y, offset in matrix]
+    if fixed_point and (rows[0][1] or rows[1][0]):
+        rows = [[math.floor(entry * 65536 + 0.5) / 65536 for entry in row] for row in rows]
+    return [[entry - 0.5 * last for entry, last in zip(row, rows[2], strict=True)] for row in rows[:2]] + rows[2:]
+
+
+@scalar_form(_one_to_pixel_centers, takes_vectors=True)
 def to_pixel_centers(matrices: Array, fixed_point: bool) -> Array:
     """Like `move_origin_to_center`, for 3 x 3 matrices. The two round differently, which decides ties between pixels.
 

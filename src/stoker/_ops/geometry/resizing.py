@@ -9,6 +9,7 @@ from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._ir.columns import Planned, calculate
 from stoker._ir.primitives import Filter, Intermediate, Sampling, Tensor
+from stoker._ir.scalar_forms import scalar_form
 from stoker._ops.geometry.resampling import resample
 from stoker._ops.geometry.sizes import Size
 
@@ -27,6 +28,7 @@ _SMALL_RESULT = 128
 _PILLOW_CHOOSES_THE_ORDER = int(PIL.__version__.partition(".")[0]) >= 13
 
 
+@scalar_form()
 def choose_pillow_order(height: Any, width: Any, new_height: Any, new_width: Any) -> Any:
     """The `Intermediate` of Pillow's two passes, for numbers or for arrays."""
     lost = height - new_height
@@ -34,6 +36,7 @@ def choose_pillow_order(height: Any, width: Any, new_height: Any, new_width: Any
     return int(Intermediate.BYTES_ACROSS) + down_first * (Intermediate.BYTES_DOWN - Intermediate.BYTES_ACROSS)
 
 
+@scalar_form(lambda scale, reach: max(scale, 1.0) * reach)
 def _widen_radius(scale: Array, reach: float) -> Array:
     return np.maximum(scale, 1.0) * reach
 

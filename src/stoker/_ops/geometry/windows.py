@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stoker._core.batch import Array
-from stoker._ir.columns import Planned, calculate, where
+from stoker._ir.columns import Planned, maximum, minimum, where
 from stoker._ir.primitives import Border, Copy, Stride, Tensor, make
 from stoker._ir.tensors import slice_view
 
@@ -22,7 +22,7 @@ def clamp_to(values: Array, limit: ArrayLike) -> Array:
 
 def trim_span(span: Span, size: Planned) -> Span:
     """The part of a span that lies on an axis of this size."""
-    start, end = calculate(clamp_to, span[0], size), calculate(clamp_to, span[0] + span[1], size)
+    start, end = (minimum(maximum(edge, 0), size) for edge in (span[0], span[0] + span[1]))
     return start, end - start
 
 

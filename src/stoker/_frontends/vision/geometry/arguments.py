@@ -9,6 +9,7 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._ir.columns import Column, Planned, calculate
 from stoker._ir.primitives import Border
+from stoker._ir.scalar_forms import scalar_form
 from stoker._lazy.planning import is_number
 
 Fill = float | Sequence[float] | None
@@ -22,6 +23,7 @@ _BORDERS = {
 }
 
 
+@scalar_form(round)
 def _round_to_integers(values: Array) -> Array:
     return values if values.dtype.kind == "i" else np.rint(values).astype(np.int64)
 
