@@ -12,6 +12,8 @@ from tests.support.paths import SHARED
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"
 # torch and Ray look up names, such as their peers'. Only the hosts file may answer, never a name server.
 os.environ["RES_OPTIONS"] = "attempts:0"
+# These libraries would ask their servers for news.
+os.environ.update(HF_HUB_OFFLINE="1", LIGHTLY_DID_VERSION_CHECK="True", NO_ALBUMENTATIONS_UPDATE="1")
 
 
 def pytest_addoption(parser):
