@@ -8,6 +8,7 @@
 #include "codecs/jpeg/jpeg.h"
 #include "codecs/jpeg/seek_index.h"
 #include "codecs/jpeg/tiles.h"
+#include "codecs/png/png.h"
 
 namespace stoker::bindings {
 namespace {
@@ -52,6 +53,23 @@ bool check_jpeg(int64_t address, size_t size) {
   }
 }
 
+nb::object decode_png(int64_t address, size_t size) {
+  constexpr int64_t kIdleTicks = 16;  // images
+  // Other threads reach a pool only under the GIL, so a fork never inherits its lock held.
+  thread_local const auto pool = std::make_shared<BufferPool>(kIdleTicks);
+  std::vector<Buffer> buffers;
+  const auto allocate = [&](size_t count) { return (uint8_t*)buffers.emplace_back(pool->acquire(count)).get(); };
+  const auto image = [&] {
+    const nb::gil_scoped_release released;
+    pool->tick();
+    return png::decode(bytes_at(address, size), allocate);
+  }();
+  if (!image) return nb::none();
+  const auto [height, width, channels, sample_bytes, samples] = *image;
+  Memory memory{reinterpret_cast<char*>(samples), height * width * channels * sample_bytes, buffers.back(), {}};
+  return nb::make_tuple(nb::make_tuple(height, width, channels), sample_bytes == 2, std::move(memory));
+}
+
 }  // namespace
 
 void bind_codecs(nb::module_& module) {
@@ -86,6 +104,7 @@ void bind_codecs(nb::module_& module) {
       .def_prop_ro("decoded_pixels", &jpeg::TileCache::decoded_pixels);
 
   module.def("check_jpeg", check_jpeg, Released());
+  module.def("decode_png", decode_png);
   module.def("read_jpeg_headers", read_jpeg_headers);
   module.def("check_entropy_hook", jpeg::check_entropy_hook, nb::arg("version") = jpeg::kLibraryVersion,
              nb::arg("slot") = jpeg::kDecodeMcuSlot);

@@ -70,3 +70,6 @@ if(STOKER_JPEG_LINKS_STATICALLY)
 else()
   target_link_libraries(stoker_codecs PRIVATE ${JPEG_LIBRARIES})
 endif()
+
+add_subdirectory(png)
+target_link_libraries(stoker_codecs PUBLIC stoker_png)

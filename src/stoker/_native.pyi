@@ -168,6 +168,9 @@ def address_of(array: NDArray[Any] | bytes | memoryview) -> int: ...
 def check_jpeg(address: int, size: int) -> bool:
     """Whether the seek index knows the file to be sound, after a first pass if need be. If not, decoding tells."""
 
+def decode_png(address: int, size: int) -> tuple[tuple[int, int, int], bool, Any] | None:
+    """The shape, whether samples have 16 bits, and their `Memory`. See `png::decode`."""
+
 def read_jpeg_headers(addresses: _Column, sizes: _Column) -> tuple[bytes, list[tuple[int, str]]]:
     """Stored height, width, channels and EXIF orientation; zeros for what the JPEG decoder does not read."""
 

@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageFile, ImageOps, JpegImagePlugin
 
 from stoker._lazy.image.image import LazyImage
 from stoker._lazy.image.patching import use_lazy_images
-from tests.support.images import bad_files, encode, jpeg_files, other_files, picture
+from tests.support.images import bad_files, encode, jpeg_files, other_files, picture, png_chunk
 from tests.support.lazy_images import KINDS, assert_same, is_pending, make_file, open_both, open_lazily
 
 each_kind = pytest.mark.parametrize("kind", sorted(KINDS))
@@ -64,6 +64,19 @@ def test_damaged_jpegs_take_pillows_course(name, tolerant, monkeypatch):
     for number in range(150):
         content, at = bytearray(whole), rng.randrange(2, rng.choice([700, len(whole)]))
         content[at : at + rng.choice([0, 1, 1, 1, 40])] = rng.choice([b"", b"\xff", b"\xff\xd9", rng.randbytes(1)])
+        assert_same_course(bytes(content), number)
+
+
+@pytest.mark.parametrize("tolerant", [False, True])
+@pytest.mark.parametrize("kind", ["PNG RGB", "PNG P"])
+def test_damaged_pngs_take_pillows_course(kind, tolerant, monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", tolerant)
+    sound, rng = make_file(kind), random.Random(kind)
+    whole = sound[:-12] + png_chunk(b"tEXt", b"a\0late note") + png_chunk(b"zTXt", b"b\0\0" + bytes(9)) + sound[-12:]
+    assert follow(whole, load, True)[1][3]["a"] == "late note"
+    for number in range(150):
+        content, at = bytearray(whole), rng.choice([rng.randrange(len(whole)), -rng.randrange(1, 70)])
+        content[at : at + rng.choice([0, 1, 1, 99])] = rng.choice([b"", rng.randbytes(1)])
         assert_same_course(bytes(content), number)
 
 

@@ -28,6 +28,7 @@ from PIL import (
 )
 
 from stoker._core.errors import BadSampleError, TooManyPixelsError
+from stoker._io.codecs.png import decode_samples
 
 _File = TypeVar("_File", bound=ImageFile.ImageFile)
 _Tag = ExifTags.Base
@@ -238,6 +239,8 @@ def _read_png(content: bytes) -> _Header:
         return PngImagePlugin.PngImageFile(io.BytesIO(b"".join([content[:8], *chunks, b"\0\0\0\0IEND\xaeB`\x82"])))
 
     def load() -> np.ndarray:
+        if image.mode != "P" and (samples := decode_samples(content)) is not None:
+            return samples
         for chunk in chunks:
             if len(chunk) != int.from_bytes(chunk[:4]) + 12:
                 raise EOFError

@@ -13,7 +13,8 @@ from PIL.JpegImagePlugin import JpegImageFile
 from stoker import _native
 from stoker._core.batch import Array
 from stoker._io.codecs.jpeg import has_end_marker
-from stoker._lazy.image.image import LazyImage, copy_pixels
+from stoker._io.codecs.png import decode_samples
+from stoker._lazy.image.image import LazyImage, copy_pixels, read_palette
 from stoker._lazy.image.jpeg import open_jpeg
 from stoker._lazy.image.jpeg_header import read_ordinary_header
 from stoker._lazy.image.recipes import CHANNELS, Recipe
@@ -49,7 +50,10 @@ class _LazyFile(LazyImage):
 
     def _get_recipe(self) -> Recipe | None:
         if self._recipe is None:
-            self._recipe = self._read_jpeg() if self.format in ("JPEG", "MPO") else None
+            if self.format in ("JPEG", "MPO"):
+                self._recipe = self._read_jpeg()
+            elif self.format == "PNG" and (recipe := self._read_png()) is not None:
+                return recipe
             return self._recipe or self._load_with_pillow()
         return super()._get_recipe()
 
@@ -60,16 +64,47 @@ class _LazyFile(LazyImage):
 
     def _read_jpeg(self) -> Recipe | None:
         """None leaves the file to Pillow, which decides whether damage is an error, and raises its own."""
-        file: Any = self
         if self.fp is None or (content := self._read_content()) is None or not has_end_marker(content):
             return None
         try:
             recipe = open_jpeg(content, self.mode, self.size)
         except OSError:
             return None
+        self._release_file()
+        return recipe
+
+    def _release_file(self) -> None:
+        file: Any = self
         if file._exclusive_fp and self._close_exclusive_fp_after_loading:
             self.fp.close()
         self.fp, self.tile, self.readonly = None, [], 0
+
+    def _read_png(self) -> Recipe | None:
+        """None leaves the file to Pillow."""
+        if self.fp is None or "bbox" in self.info or (content := self._read_content()) is None:
+            return None
+        samples, shape = decode_samples(content), (self.height, self.width, CHANNELS[self.mode])
+        if samples is None or samples.shape != shape or samples.dtype != np.uint8:
+            return None
+        # Pillow still reads the palette and the notes that follow the pixels, but on an image of one pixel.
+        file: Any = self
+        lazy_class, size = type(self), self.size
+        self._become_plain(None)
+        self._size = 1, 1
+        try:
+            file.load_prepare()
+        finally:
+            self._size = size
+        try:
+            self.fp.seek(self.tile[0].offset)
+            file.load_end()
+        except BaseException:
+            self._im = None
+            raise
+        _LazyFile._release_file(self)
+        recipe = Recipe.from_array(samples, self.mode)
+        recipe.palette = read_palette(self)
+        self._recipe, self._im, self.__class__ = recipe, None, lazy_class
         return recipe
 
     def _load_with_pillow(self) -> Recipe | None:

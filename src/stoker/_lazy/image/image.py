@@ -151,10 +151,17 @@ def copy_pixels(image: PIL.Image.Image, *, is_private: bool = False) -> Recipe:
     """The recipe of a plain image in one of the modes of `CHANNELS`. If nobody else has it, its memory is shared."""
     pixels = pillow.to_array(image)
     recipe = Recipe.from_array(pixels if is_private else pixels.copy(), image.mode)
-    if image.mode == "P" and image.palette is not None:
-        mode = image.im.getpalettemode()
-        recipe.palette = mode, bytes(image.getpalette(mode) or ())
+    recipe.palette = read_palette(image)
     return recipe
+
+
+def read_palette(image: PIL.Image.Image) -> tuple[str, bytes] | None:
+    """A loaded, plain image's, as a recipe holds it."""
+    if image.mode != "P" or image.palette is None:
+        return None
+    image.load()
+    mode = image.im.getpalettemode()
+    return mode, image.im.getpalette(mode, mode)
 
 
 def derive(parent: PIL.Image.Image, recipe: Recipe) -> "LazyImage":

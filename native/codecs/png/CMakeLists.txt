@@ -1,0 +1,18 @@
+find_path(STOKER_DEFLATE_HEADERS libdeflate.h)
+find_library(STOKER_DEFLATE_LIBRARY NAMES libdeflate.a deflate)
+if(NOT STOKER_DEFLATE_HEADERS OR NOT STOKER_DEFLATE_LIBRARY)
+  message(FATAL_ERROR [[
+libdeflate was not found. Install its development files, then build again:
+  Debian, Ubuntu:  apt install libdeflate-dev
+  Fedora:          dnf install libdeflate-devel
+  Homebrew:        brew install libdeflate
+  conda:           conda install -c conda-forge libdeflate
+If they are in an unusual place, add its prefix to CMAKE_PREFIX_PATH.]])
+endif()
+
+add_library(stoker_png STATIC decode.cpp filters.cpp)
+target_include_directories(stoker_png PUBLIC ../.. ${STOKER_DEFLATE_HEADERS})
+target_link_libraries(stoker_png PUBLIC ${STOKER_DEFLATE_LIBRARY})
+if(NOT APPLE)
+  target_link_options(stoker_png INTERFACE "LINKER:--exclude-libs,libdeflate.a")
+endif()
