@@ -6,6 +6,7 @@
 
 #include "codecs/jpeg/entropy_hook.h"
 #include "codecs/jpeg/jpeg.h"
+#include "codecs/jpeg/ordinary_header.h"
 #include "codecs/jpeg/seek_index.h"
 #include "codecs/jpeg/tiles.h"
 #include "codecs/png/png.h"
@@ -105,6 +106,11 @@ void bind_codecs(nb::module_& module) {
 
   module.def("check_jpeg", check_jpeg, Released());
   module.def("decode_png", decode_png);
+  module.def("read_ordinary_jpeg_header", [](const nb::bytes& file) -> nb::object {
+    const auto header = jpeg::read_ordinary_header({file.c_str(), file.size()});
+    return header ? nb::object(nb::make_tuple(header->height, header->width, header->channels, header->size))
+                  : nb::none();
+  });
   module.def("read_jpeg_headers", read_jpeg_headers);
   module.def("check_entropy_hook", jpeg::check_entropy_hook, nb::arg("version") = jpeg::kLibraryVersion,
              nb::arg("slot") = jpeg::kDecodeMcuSlot);

@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/arrays.h"
+#include "bindings/calls.h"
 #include "bindings/codecs.h"
 #include "bindings/files.h"
 #include "bindings/workers.h"
@@ -114,6 +115,7 @@ NB_MODULE(_native, module) {
       .def("tick", [](Workers& self) { self.pool->tick(); })
       .def("run", run_program, "program"_a, "rows"_a, "wanted"_a, "columns"_a, "priority"_a.none(), "poll"_a,
            "allocate"_a.none() = nb::none(), "counters"_a.none() = nb::none());
+  bind_calls(module);
   bind_codecs(module);
   bind_files(module, workers);
   bind_records(module, workers);

@@ -171,6 +171,9 @@ def check_jpeg(address: int, size: int) -> bool:
 def decode_png(address: int, size: int) -> tuple[tuple[int, int, int], bool, Any] | None:
     """The shape, whether samples have 16 bits, and their `Memory`. See `png::decode`."""
 
+def read_ordinary_jpeg_header(file: bytes) -> tuple[int, int, int, int] | None:
+    """Height, width, channels and the header's size. None for anything unusual, which is left to Pillow."""
+
 def read_jpeg_headers(addresses: _Column, sizes: _Column) -> tuple[bytes, list[tuple[int, str]]]:
     """Stored height, width, channels and EXIF orientation; zeros for what the JPEG decoder does not read."""
 
@@ -205,6 +208,13 @@ def map_file(descriptor: int, size: int) -> Memory:
     """A shared mapping. Unlike Python's, it keeps no descriptor open."""
 
 def fingerprint(address: int, size: int, seed: int) -> int: ...
+def run_calls(functions: tuple[Callable[..., Any], ...], code: bytes, values: list[Any]) -> None:
+    """Calls each function on some of the values, and stores its result among them.
+
+    For each, `code` has these int32: the number of arguments, their slots, whether the result is a list for several
+    slots, and its first slot.
+    """
+
 def work_clock() -> float:
     """Seconds, which count the time that this thread's jobs took on all threads instead of its wait for them."""
 

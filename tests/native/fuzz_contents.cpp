@@ -7,6 +7,7 @@
 #include <deque>
 
 #include "codecs/jpeg/jpeg.h"
+#include "codecs/jpeg/ordinary_header.h"
 #include "codecs/png/png.h"
 #include "fuzzing.h"
 #include "runtime/primitive.h"
@@ -33,9 +34,11 @@ void jpeg_header(bool damage) {
   const string frame = "\x08" + number(height, 2, true) + number(width, 2, true) + "\x03" + noise(9);
   string file = segment('\xe1', exif);
   file.insert(one_in(2) ? 0 : file.size(), segment(one_in(2) ? '\xc0' : '\xc2', frame));
-  file = "\xff\xd8" + file + segment('\xdb', noise(below(9))) + "\xff\xda";
+  file = "\xff\xd8" + file + segment('\xdb', '\0' + noise(one_in(2) ? 64 : below(9))) + segment('\xda', "");
 
   const Exact bytes(damage && one_in(2) ? mutate(file) : file);
+  const auto ordinary = jpeg::read_ordinary_header(bytes.text());
+  require(!ordinary || ordinary->size <= bytes.size, "an ordinary header lies inside its file");
   const auto header = jpeg::read_header({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size});
   require(
       damage || (header && header->height == height && header->width == width && header->orientation == orientation),

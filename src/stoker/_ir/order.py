@@ -16,10 +16,11 @@ def sort_topologically(roots: Iterable[T], sources_of: Callable[[T], Iterable[T]
         seen.add(root)
         path = [(root, iter(sources_of(root)))]
         while path:
-            source = next((source for source in path[-1][1] if source not in seen), None)
-            if source is None:
-                ordered.append(path.pop()[0])
+            for source in path[-1][1]:
+                if source not in seen:
+                    seen.add(source)
+                    path.append((source, iter(sources_of(source))))
+                    break
             else:
-                seen.add(source)
-                path.append((source, iter(sources_of(source))))
+                ordered.append(path.pop()[0])
     return ordered

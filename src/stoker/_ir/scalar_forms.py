@@ -23,20 +23,19 @@ class ScalarForm(NamedTuple):
     takes_vectors: bool = False
 
 
-def _promote(chosen: Number, other: Number) -> Number:
-    return chosen if type(chosen) is type(other) else type(chosen + other)(chosen)
+def _where(condition: Number, if_true: Number, if_false: Number) -> Number:
+    chosen = if_true if condition else if_false
+    return chosen if type(if_true) is type(if_false) else type(if_true + if_false)(chosen)
 
 
 def _minimum(first: Number, second: Number) -> Number:
-    return _promote(first, second) if first < second or first != first else _promote(second, first)
+    chosen = first if first < second or first != first else second
+    return chosen if type(first) is type(second) else type(first + second)(chosen)
 
 
 def _maximum(first: Number, second: Number) -> Number:
-    return _promote(first, second) if first > second or first != first else _promote(second, first)
-
-
-def _where(condition: Number, if_true: Number, if_false: Number) -> Number:
-    return _promote(if_true, if_false) if condition else _promote(if_false, if_true)
+    chosen = first if first > second or first != first else second
+    return chosen if type(first) is type(second) else type(first + second)(chosen)
 
 
 # NumPy and Python disagree on what these do to two truth values.

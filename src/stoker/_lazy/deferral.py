@@ -102,7 +102,7 @@ class DeferredFunction:
     def _plan_sizes(self, planner: Runnable, recipe: Recipe, draws: Array | None, numbers: list[Any]) -> list[int]:
         """Raises if a check fails. Most calls repeat the few numbers that decide this, so the answers are kept."""
         given = *recipe.size[::-1], *numbers
-        key = None if self._deciding is None else tuple([given[at] for at in self._deciding])
+        key = None if self._deciding is None else tuple(map(given.__getitem__, self._deciding))
         if (sizes := self._known_sizes.get(key)) is None:
             sizes, context = [], make_sample_context()
             inputs: list[Any] = [sizes, draws, *given]
@@ -114,14 +114,13 @@ class DeferredFunction:
         return sizes
 
     def __call__(self, leaves: Sequence[Any], recipe: Recipe, draws: Array | None) -> Any:
-        numbers = [leaves[at] for at in self._numbers_at]
+        numbers = [*map(leaves.__getitem__, self._numbers_at)]
         sizes = self._fixed_sizes if self._planner is None else self._plan_sizes(self._planner, recipe, draws, numbers)
-        values = draws, *numbers
-        lengths, image = iter(sizes), leaves[self._image_at]
-        results = [
-            derive(image, recipe.then(step, *values, mode=mode, size=(next(lengths), next(lengths))))
-            if step
-            else leaves[like]
-            for like, step, mode in self._results
-        ]
-        return unflatten(results, self._structure)
+        lengths, image, results = iter(sizes), leaves[self._image_at], []
+        for like, step, mode in self._results:
+            if step is None:
+                results.append(leaves[like])
+            else:
+                size = next(lengths), next(lengths)
+                results.append(derive(image, recipe.then(step, draws, *numbers, mode=mode, size=size)))
+        return results[0] if self._structure is None else unflatten(results, self._structure)

@@ -1,12 +1,13 @@
 """Runs a compiled program on a batch: plan, execute, and plan again."""
 
-import operator
+from array import array
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from stoker import _native
 from stoker._backends.cpu.launcher import Launcher
 from stoker._compiler.frames import ByFrame
 from stoker._compiler.program import Program, Segment
@@ -45,8 +46,12 @@ class Call(NamedTuple):
     result: int | slice
 
 
-def _make_getter(slots: Sequence[int]) -> Callable[[list[Any]], Any]:
-    return operator.itemgetter(*slots if len(slots) > 1 else [slice(slots[0], slots[0] + 1)])
+def _encode(calls: Sequence[Call]) -> bytes:
+    """For `_native.run_calls`."""
+    code = array("i")
+    for _, arguments, result in calls:
+        code.extend([len(arguments), *arguments, *((True, result.start) if type(result) is slice else (False, result))])
+    return code.tobytes()
 
 
 class Schedule:
@@ -58,15 +63,14 @@ class Schedule:
 
     def __init__(self, start: list[Any], calls: list[Call], outputs: list[int]) -> None:
         self.start, self.calls, self.outputs = start, calls, outputs
-        self._calls = [(function, _make_getter(arguments), result) for function, arguments, result in calls]
+        self._functions, self._code = tuple([call.function for call in calls]), _encode(calls)
 
     # Rows that have failed, or take another branch, hold arbitrary numbers.
     @np.errstate(all="ignore")
     def fill_slots(self, context: BatchContext, inputs: Sequence[Any]) -> list[Any]:
         values = self.start.copy()
         values[: len(inputs) + 1] = context, *inputs
-        for function, arguments, result in self._calls:
-            values[result] = function(*arguments(values))
+        _native.run_calls(self._functions, self._code, values)
         return values
 
     def run(self, context: BatchContext, inputs: Sequence[Any]) -> list[Any]:

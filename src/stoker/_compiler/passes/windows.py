@@ -54,10 +54,14 @@ def _find_read_span(reader: Tensor, source: Tensor, axis: int) -> Span | None:
 
 
 def _cover_spans_of_row(size: int, *spans: int) -> list[int]:
-    ends = [end for at in range(0, len(spans), 3) if spans[at] for end in spans[at + 1 : at + 3]]
-    last = max(size - 1, 0)
-    high = min(max([0, *ends]), last)
-    low = min(max(min([last, *ends]), 0), high)
+    low = last = size - 1 if size > 1 else 0
+    high = 0
+    while spans:
+        if spans[0]:
+            low, high = min(low, spans[1], spans[2]), max(high, spans[1], spans[2])
+        spans = spans[3:]
+    high = high if high < last else last
+    low = 0 if low < 0 else low if low < high else high
     return [low, min(high - low + 1, size)]
 
 

@@ -1,18 +1,22 @@
 """Loose files and their labels."""
 
+import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array, Batch, as_int64
+from stoker._core.batch import Array, Batch, as_int64, view_bytes
 from stoker._core.context import BatchContext
+from stoker._core.errors import BadSampleError
 from stoker._core.profile import READING, call_timed
-from stoker._io.listing.file_index import FileIndex
+from stoker._io.listing.file_index import FileIndex, index_files
 from stoker._ir.tensors import TensorType
 
 # Ahead of all decoding, so that the next batch is planned while the threads still work on this one.
 _READ_PRIORITY = -1
+_FIRST = np.zeros(1, np.int64)
 
 
 def read_rows(
@@ -36,6 +40,21 @@ def read_rows(
         READING, read, index.root, index.names, starts, ends, priority, context.poll, *where
     )
     return owner, addresses, sizes, dict(sorted(({row: cause for row, _, cause in failures} | unfetched).items()))
+
+
+def read_file(context: BatchContext, path: str) -> Array:
+    """Raises BadSampleError. A local file needs no index, which would take longer to make than the file to read."""
+    name = os.fsencode(path)
+    if not name or b"\0" in name or b"://" in name:
+        read = read_rows(context.workers.read_files, context, index_files([path], None, None), _FIRST)
+        owner, address, size, causes = *read[:3], [*read[3].values()]
+    else:
+        arguments = b"", name, _FIRST, np.array([len(name)]), None, context.poll
+        owner, address, size, failures = call_timed(READING, context.workers.read_files, *arguments)
+        causes = [cause for _, _, cause in failures]
+    if causes:
+        raise BadSampleError(causes[0])
+    return view_bytes(int.from_bytes(address, sys.byteorder), int.from_bytes(size, sys.byteorder), owner)
 
 
 class FileSource:

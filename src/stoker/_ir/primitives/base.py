@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -46,7 +46,10 @@ class Tensor:
         return math.prod(sizes) if len(sizes) == self.ndim else None
 
     def sources(self) -> list["Tensor | Column"]:
-        return list(_find_values((self.primitive, self.shape, self.guard)))
+        return [
+            *self.primitive.dependencies,
+            *[value for value in (*self.shape, self.guard) if isinstance(value, Column)],
+        ]
 
 
 def make(primitive: "Primitive", dtype: Any, shape: Sequence[Planned], layout: str = "") -> Tensor:
@@ -59,20 +62,21 @@ def make(primitive: "Primitive", dtype: Any, shape: Sequence[Planned], layout: s
 
 
 def sources_of(value: Tensor | Column) -> list[Tensor | Column]:
-    return value.sources() if isinstance(value, Tensor) else list(_find_values(value.arguments))
+    return value.sources() if isinstance(value, Tensor) else _find_values(value.arguments)
 
 
-def _find_values(value: object) -> Iterator[Tensor | Column]:
-    if isinstance(value, Tensor | Column):
-        yield value
-    elif isinstance(value, Term):
-        yield from value.leaves()
-    elif isinstance(value, Primitive):
-        for field in dataclasses.fields(value):
-            yield from _find_values(getattr(value, field.name))
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from _find_values(item)
+def _find_values(items: Iterable[object]) -> list[Tensor | Column]:
+    found: list[Tensor | Column] = []
+    for item in items:
+        if isinstance(item, (Tensor, Column)):
+            found.append(item)
+        elif isinstance(item, tuple):
+            found += _find_values(item)
+        elif isinstance(item, Term):
+            found += item.leaves()
+        elif isinstance(item, Primitive):
+            found += item.dependencies
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +95,16 @@ class Primitive:
         """A note on the primitive's options, for `Pipeline.explain`."""
         return ""
 
+    @property
+    def dependencies(self) -> list[Tensor | Column]:
+        """Every pass asks for them again. A `cached_property` has a lock, which a forked child may inherit held."""
+        found: list[Tensor | Column] | None = vars(self).get("_dependencies")
+        if found is None:
+            found = vars(self)["_dependencies"] = _find_values(getattr(self, f.name) for f in dataclasses.fields(self))
+        return found
+
     def inputs(self) -> list[Tensor]:
-        return [value for value in _find_values(self) if isinstance(value, Tensor)]
+        return [value for value in self.dependencies if isinstance(value, Tensor)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,6 @@ from stoker._io.codecs.jpeg import has_end_marker
 from stoker._io.codecs.png import decode_samples
 from stoker._lazy.image.image import LazyImage, copy_pixels, read_palette
 from stoker._lazy.image.jpeg import open_jpeg
-from stoker._lazy.image.jpeg_header import read_ordinary_header
 from stoker._lazy.image.recipes import CHANNELS, Recipe
 from stoker._lazy.report import report_forced
 
@@ -178,10 +177,10 @@ def open_ordinary_jpeg(file: Any, filename: Any) -> LazyImage | None:
         content = os.pread(descriptor, size, 0)
     else:
         return None
-    header = read_ordinary_header(content)
-    if header is None or header[1][0] * header[1][1] <= _MAX_PLAIN_PIXELS:
+    height, width, channels, end = _native.read_ordinary_jpeg_header(content) or (0, 0, 0, 0)
+    if height * width <= _MAX_PLAIN_PIXELS:
         return None
-    return _UnparsedJpeg(file, filename, content, *header)
+    return _UnparsedJpeg(file, filename, content, "RGB" if channels == 3 else "L", (width, height), end)
 
 
 @functools.cache

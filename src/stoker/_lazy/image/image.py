@@ -19,6 +19,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Bytes of source for each pixel, beyond which an image takes more memory lazy than plain.
 _OVERSIZED = 4
+_BLANK = {name: value for name, value in vars(PIL.Image.Image()).items() if name != "info"}
 _LATER = "Crop and resize before it, so that less is decoded and computed"
 _FUSED_CONVERSIONS = 'Conversions to "RGB" and "L" without a matrix are fused. Crop and resize before any other'
 
@@ -138,6 +139,9 @@ def get_recipe(image: object) -> Recipe | None:
     """Loads a lazy image. None if it is not one, or has had to become plain."""
     if not isinstance(image, LazyImage):
         return None
+    recipe: Recipe | None = vars(image).get("_recipe")
+    if recipe is not None and image.palette is None:
+        return recipe
     with _get_lock(image):
         return image._get_recipe() if isinstance(image, LazyImage) else None
 
@@ -189,8 +193,8 @@ class LazyImage(PIL.Image.Image):
 
     @staticmethod
     def from_recipe(recipe: Recipe, read_info: Callable[[], dict[Any, Any]] = dict) -> "LazyImage":
-        image = LazyImage()
-        del image.info
+        image = object.__new__(LazyImage)
+        image.__dict__ = _BLANK.copy()
         image._recipe, image._read_info, image._mode, image._size = recipe, read_info, recipe.mode, recipe.size
         if recipe.source_bytes > _OVERSIZED * recipe.size[0] * recipe.size[1]:
             watchlist.watch(image)

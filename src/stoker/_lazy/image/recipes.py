@@ -1,5 +1,6 @@
 """Recipes: graphs of the steps that give an image's pixels. Each step lowers to primitives when a program needs it."""
 
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -27,7 +28,7 @@ DECODING = "decoding"
 
 # Longer recipes are cut, or a loop of calls would compile a longer program in each round.
 _MAX_DEPTH = 12
-_NUMBERS = int, float, Tiles
+_NUMBERS = itertools.repeat((int, float, Tiles))
 
 
 class Step(NamedTuple):
@@ -46,7 +47,10 @@ class Step(NamedTuple):
 
 
 class Operation(NamedTuple):
-    """A call of a step. Each value is a number, `Tiles`, or a column's contents for one row. `owner` is kept alive."""
+    """A call of a step. Each value is a number or a column's contents for one row, but a source's last may be `Tiles`.
+
+    `owner` is kept alive.
+    """
 
     step: Step
     sources: tuple["Recipe", ...] = ()
@@ -92,7 +96,14 @@ class Recipe:
 
     def then(self, step: Step, *values: Any, mode: str | None = None, size: tuple[int, int] | None = None) -> "Recipe":
         """The recipe of a step on this one's pixels. By default, the mode and the size stay."""
-        return Recipe(Operation(step, (self,), values), mode or self.mode, size or self.size)
+        if self.depth >= _MAX_DEPTH:
+            self.compute()
+        # Each noted call comes here, and the constructor's general course takes three times as long.
+        new = object.__new__(Recipe)
+        new.operation, new.mode, new.size = Operation(step, (self,), values), mode or self.mode, size or self.size
+        new.source_bytes, new.palette, new.path, new.depth = self.source_bytes, self.palette, self.path, self.depth + 1
+        new._is_cheap, new._was_used = step.is_cheap and self._is_cheap, False
+        return new
 
     def linearize(self) -> tuple[Structure, list[Any]]:
         """The structure and the inputs of a program that is about to run.
@@ -105,21 +116,25 @@ class Recipe:
         return tuple(structure), inputs
 
     def _append_to(self, structure: list[Any], inputs: list[Any], positions: dict["Recipe", int]) -> int:
-        if self not in positions:
-            if self._was_used and not self._is_cheap:
-                self.compute()
-            step, sources, values, _ = operation = self.operation
-            found = tuple([source._append_to(structure, inputs, positions) for source in sources])
-            owners: list[Any] = [operation]  # another thread may compute this recipe while the program runs
-            for value in values:
-                if type(value) is Tiles:
-                    owners.append(cache := value.acquire())
-                    value = cache.address
-                inputs.append(value)
-            inputs.append(owners)
-            positions[self], self._was_used = len(structure), True
-            structure.append((step, found, tuple([isinstance(value, _NUMBERS) for value in values])))
-        return positions[self]
+        if self in positions:
+            return positions[self]
+        if self._was_used and not self._is_cheap:
+            self.compute()
+        # The inputs keep the operation, since another thread may compute this recipe while the program runs.
+        owner: Any
+        step, sources, values, _ = owner = self.operation
+        found: tuple[int, ...] = ()
+        for source in sources:
+            found += (source._append_to(structure, inputs, positions),)
+        inputs += values
+        if not sources and type(values[-1]) is Tiles:
+            owner = owner, (cache := values[-1].acquire())
+            inputs[-1] = cache.address
+        inputs.append(owner)
+        position = positions[self] = len(structure)
+        self._was_used = True
+        structure.append((step, found, tuple(map(isinstance, values, _NUMBERS))))
+        return position
 
     @property
     def is_computed(self) -> bool:
