@@ -6,19 +6,31 @@ target_include_directories(stoker_kernels PUBLIC .)
 
 set(instruction_sets portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  list(APPEND instruction_sets avx2)
+  list(APPEND instruction_sets avx2 avx512)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   list(APPEND instruction_sets neon)
 endif()
-file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.isa.cpp)
 foreach(name IN LISTS instruction_sets)
   string(TOUPPER ${name} upper_name)
+  # AVX-512 starts from AVX2's kernels, so only those that it replaces are compiled for it.
+  if(name STREQUAL avx512)
+    file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.avx512.cpp)
+  else()
+    file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.isa.cpp)
+  endif()
   add_library(stoker_kernels_${name} OBJECT ${kernel_sources})
   target_include_directories(stoker_kernels_${name} PRIVATE .)
   target_compile_definitions(stoker_kernels_${name} PRIVATE
-    STOKER_ISA=${name} STOKER_TARGET_${upper_name} STOKER_VECTOR_HEADER="kernels/vector_${name}-inl.h")
+    STOKER_ISA=${name} STOKER_ISA_NAME="${name}" STOKER_TARGET_${upper_name}
+    STOKER_VECTOR_HEADER="kernels/vector_${name}-inl.h")
   target_sources(stoker_kernels PRIVATE $<TARGET_OBJECTS:stoker_kernels_${name}>)
 endforeach()
+if(TARGET stoker_kernels_avx512)
+  target_compile_definitions(stoker_kernels_avx512 PRIVATE STOKER_TARGET_AVX2)
+  # GCC 12 warns about the placeholders inside its own AVX-512 intrinsics.
+  target_compile_options(stoker_kernels_avx512 PRIVATE
+    "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+endif()
 
 if(STOKER_KERNELS_ONLY)
   return()

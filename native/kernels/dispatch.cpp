@@ -10,6 +10,7 @@ namespace stoker {
 // clang-format off
 namespace portable { extern const Kernels kernels_table; }
 namespace avx2 { extern const Kernels kernels_table; }
+namespace avx512 { const Kernels& kernels_table(); }
 namespace neon { extern const Kernels kernels_table; }
 // clang-format on
 
@@ -21,6 +22,7 @@ const std::vector<const Kernels*>& supported_kernels() {
   static const std::vector<const Kernels*> supported = [] {
     std::vector<const Kernels*> found;
 #if defined(__x86_64__)
+    if (platform::has_avx512()) found.push_back(&avx512::kernels_table());
     if (platform::has_avx2()) found.push_back(&avx2::kernels_table);
 #elif defined(__aarch64__)
     found.push_back(&neon::kernels_table);
@@ -35,8 +37,6 @@ const Kernels& kernels() {
   const Kernels* chosen = selected.load(std::memory_order_relaxed);
   return chosen ? *chosen : *supported_kernels().front();
 }
-
-bool uses_portable_kernels() { return &kernels() == &portable::kernels_table; }
 
 void select_kernels(std::string_view name) {
   std::string names;

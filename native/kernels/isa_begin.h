@@ -1,5 +1,7 @@
 // A *.isa.cpp file is compiled once for each instruction set, with STOKER_ISA naming it. It includes everything else
 // first, then this header, then defines its kernels, and ends with STOKER_KERNEL_TABLE and isa_end.h.
+// A *.avx512.cpp file has the same form, but is compiled for AVX-512 alone and ends with STOKER_OVERRIDE_KERNELS.
+// STOKER_TARGET_AVX2 is defined there too.
 
 #include <algorithm>
 #include <bit>
@@ -19,7 +21,13 @@
 
 // The target is switched on here, not by compiler flags: the linker keeps one copy of each inline function from the
 // headers above, and that copy has to run on every processor.
-#if defined(STOKER_TARGET_AVX2) && defined(__clang__)
+#if defined(STOKER_TARGET_AVX512) && defined(__clang__)
+// clang-format off
+#pragma clang attribute push(__attribute__((target("avx2,fma,f16c,bmi,bmi2,avx512f,avx512bw,avx512vl,avx512dq,avx512vbmi,avx512vbmi2,avx512vnni"))), apply_to = function)
+// clang-format on
+#elif defined(STOKER_TARGET_AVX512)
+#pragma GCC target("avx2,fma,f16c,bmi,bmi2,avx512f,avx512bw,avx512vl,avx512dq,avx512vbmi,avx512vbmi2,avx512vnni")
+#elif defined(STOKER_TARGET_AVX2) && defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2,fma,f16c"))), apply_to = function)
 #elif defined(STOKER_TARGET_AVX2)
 #pragma GCC target("avx2,fma,f16c")
@@ -29,6 +37,19 @@
 #define STOKER_KERNEL_TABLE(Table, name, ...) \
   }                                           \
   extern const Table name##_table = {__VA_ARGS__}
+
+// The same for AVX-512, from AVX2's table and assignments such as `table.look_up = look_up`. The table is made on first
+// use, since nothing in such a file may run when the library is loaded.
+#define STOKER_OVERRIDE_KERNELS(Table, name, ...) \
+  }                                               \
+  const Table& name##_table() {                   \
+    static const Table overridden = [] {          \
+      Table table = avx2::name##_table;           \
+      __VA_ARGS__;                                \
+      return table;                               \
+    }();                                          \
+    return overridden;                            \
+  }
 
 // clang-format off
 namespace stoker::STOKER_ISA {

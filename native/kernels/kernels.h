@@ -41,7 +41,10 @@ struct Taps {
   int64_t support;
 };
 
+enum class InstructionSet : uint8_t { portable, neon, avx2, avx512 };
+
 struct Kernels {
+  InstructionSet instruction_set;
   const char* name;
 
   // Null when the operation is not defined for the type. `result` matters to the two conversions only.
@@ -73,23 +76,35 @@ const std::vector<const Kernels*>& supported_kernels();
 const Kernels& kernels();
 // Throws std::invalid_argument for a name that is not supported.
 void select_kernels(std::string_view name);
-bool uses_portable_kernels();
 
 #if defined(__x86_64__)
 #define STOKER_VECTOR_ISA avx2
+#define STOKER_IF_X86(...) __VA_ARGS__
 #elif defined(__aarch64__)
 #define STOKER_VECTOR_ISA neon
+#define STOKER_IF_X86(...)
 #else
 #define STOKER_VECTOR_ISA portable
+#define STOKER_IF_X86(...)
 #endif
 
-// For a family of kernels with a table of its own: `name()` gives the table of the instruction set in use.
+// For a family of kernels with a table of its own: `name()` gives the table of the instruction set in use. The second
+// form is for a family that has a *.avx512.cpp file too. The others run their AVX2 kernels under AVX-512.
 // clang-format off
-#define STOKER_DECLARE_KERNELS(Table, name)                                                    \
-  namespace portable { extern const Table name##_table; }                                      \
-  namespace STOKER_VECTOR_ISA { extern const Table name##_table; }                             \
-  inline const Table& name() {                                                                 \
-    return uses_portable_kernels() ? portable::name##_table : STOKER_VECTOR_ISA::name##_table; \
+#define STOKER_DECLARE_KERNELS(Table, name) STOKER_DISPATCH(Table, name, )
+#define STOKER_DECLARE_KERNELS_WITH_AVX512(Table, name)           \
+  STOKER_IF_X86(namespace avx512 { const Table& name##_table(); }) \
+  STOKER_DISPATCH(Table, name, STOKER_IF_X86(case InstructionSet::avx512: return avx512::name##_table();))
+
+#define STOKER_DISPATCH(Table, name, cases)                        \
+  namespace portable { extern const Table name##_table; }          \
+  namespace STOKER_VECTOR_ISA { extern const Table name##_table; } \
+  inline const Table& name() {                                     \
+    switch (kernels().instruction_set) {                           \
+      cases                                                        \
+      case InstructionSet::portable: return portable::name##_table; \
+      default: return STOKER_VECTOR_ISA::name##_table;             \
+    }                                                              \
   }
 // clang-format on
 

@@ -5,7 +5,7 @@
 #include "kernels/color-inl.h"
 // clang-format on
 
-STOKER_KERNEL_TABLE(Kernels, kernels, kName, find_elementwise, sum_rows, resample_strip, scale_and_shift, split_rgb,
-                    mix_channels, mix_rgb);
+STOKER_KERNEL_TABLE(Kernels, kernels, InstructionSet::STOKER_ISA, STOKER_ISA_NAME, find_elementwise, sum_rows,
+                    resample_strip, scale_and_shift, split_rgb, mix_channels, mix_rgb);
 
 #include "kernels/isa_end.h"

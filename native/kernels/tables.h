@@ -25,6 +25,6 @@ struct TableKernels {
                        int64_t count);
 };
 
-STOKER_DECLARE_KERNELS(TableKernels, table_kernels)
+STOKER_DECLARE_KERNELS_WITH_AVX512(TableKernels, table_kernels)
 
 }  // namespace stoker

@@ -1,36 +1,11 @@
 // clang-format off
 #include "kernels/tables.h"
-#include "platform/cpu.h"
 #include "kernels/isa_begin.h"
 // clang-format on
 
 // Each look_up_vectors does a whole number of pixels from the start, and returns how many.
 
 #if defined(STOKER_TARGET_AVX2)
-
-// With AVX-512's byte permutations, half a table is one instruction. That is worth a check of its own: it is several
-// times as fast as anything in AVX2.
-template <int kChannels>
-__attribute__((target("avx512f,avx512bw,avx512vbmi"))) int64_t
-look_up_by_permutation(uint8_t* output, const uint8_t* input, const uint8_t* tables, int64_t pixels) {
-  __m512i quarters[kChannels][4];
-  for (int i = 0; i < 4 * kChannels; ++i) quarters[i / 4][i % 4] = _mm512_loadu_si512(tables + 64 * i);
-  uint64_t first_channel = 0;
-  for (int lane = 0; lane < 64; lane += kChannels) first_channel |= uint64_t(1) << lane;
-  constexpr int kStep = 64 / kChannels;
-  int64_t x = 0;
-  for (; (pixels - x) * kChannels >= 64; x += kStep) {
-    const __m512i bytes = _mm512_loadu_si512(input + x * kChannels);
-    __m512i low = bytes, high = bytes;
-    // Each pass replaces the indices of one channel with their entries, and leaves the other lanes.
-    for (int c = 0; c < kChannels; ++c) {
-      low = _mm512_mask2_permutex2var_epi8(quarters[c][0], low, first_channel << c, quarters[c][1]);
-      high = _mm512_mask2_permutex2var_epi8(quarters[c][2], high, first_channel << c, quarters[c][3]);
-    }
-    _mm512_storeu_si512(output + x * kChannels, _mm512_mask_blend_epi8(_mm512_movepi8_mask(bytes), low, high));
-  }
-  return x;
-}
 
 // A shuffle reads a sixteenth of the table, and gives zero for a negative index. So if each part holds its difference
 // from the part before, and the index falls by 16 a part, the differences add up to the entry.
@@ -54,10 +29,7 @@ int64_t look_up_by_shuffles(uint8_t* output, const uint8_t* input, const uint8_t
 
 template <int kChannels>
 int64_t look_up_vectors(uint8_t* output, const uint8_t* input, const uint8_t* tables, int64_t pixels) {
-  const bool permutes = platform::has_avx512_vbmi();
-  int64_t x = permutes ? look_up_by_permutation<kChannels>(output, input, tables, pixels) : 0;
-  if (kChannels == 1 && pixels - x >= 32) x += look_up_by_shuffles(output + x, input + x, tables, pixels - x);
-  return x;
+  return kChannels == 1 && pixels >= 32 ? look_up_by_shuffles(output, input, tables, pixels) : 0;
 }
 
 inline void shuffle_16(uint8_t* output, const uint8_t* input, const uint8_t* order) {

@@ -1,7 +1,5 @@
 // Eight floats in AVX2. vector_portable-inl.h defines what each function means.
 
-constexpr const char* kName = "avx2";
-
 using Floats = __m256;
 
 inline float multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }

@@ -1,7 +1,5 @@
 // Eight floats in two NEON registers. vector_portable-inl.h defines what each function means.
 
-constexpr const char* kName = "neon";
-
 struct Floats {
   float32x4_t low, high;
 };

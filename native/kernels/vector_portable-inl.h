@@ -1,7 +1,5 @@
 // Eight floats in plain C++. This header also defines what the other vector headers' functions mean.
 
-constexpr const char* kName = "portable";
-
 struct Floats {
   float lane[8];
 };

@@ -16,7 +16,7 @@
 namespace stoker {
 namespace {
 
-static_assert(sizeof(Kernels) == 8 * sizeof(void*), "Kernels has a new member: compare it here too");
+static_assert(sizeof(Kernels) == 9 * sizeof(void*), "Kernels has a new member: compare it here too");
 
 constexpr int kLongest = 70;
 // Outputs are this much longer than needed, so that a write past the end shows.
