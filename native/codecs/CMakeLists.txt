@@ -64,7 +64,7 @@ set_target_properties(stoker_codecs PROPERTIES
 target_compile_features(stoker_codecs PUBLIC cxx_std_20)
 target_include_directories(stoker_codecs PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/..")
 target_include_directories(stoker_codecs PUBLIC ${JPEG_INCLUDE_DIRS})
-target_link_libraries(stoker_codecs PRIVATE stoker_platform)
+target_link_libraries(stoker_codecs PRIVATE stoker_kernels stoker_platform)
 if(STOKER_JPEG_LINKS_STATICALLY)
   target_link_libraries(stoker_codecs PRIVATE ${jpeg_archive})
 else()

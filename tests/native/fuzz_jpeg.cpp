@@ -1,5 +1,6 @@
-// Decodes random windows of random JPEGs through the seek index, and compares with libjpeg-turbo: sound files, damaged
-// ones, and sound ones with a wrong table. FUZZ_SEED and FUZZ_FILES make it run differently and longer.
+// Decodes random windows of random JPEGs through the seek index, on each instruction set, and compares with
+// libjpeg-turbo: sound files, damaged ones, and sound ones with a wrong table. FUZZ_SEED and FUZZ_FILES make it run
+// differently and longer.
 
 #include <algorithm>
 #include <cstdio>
@@ -15,6 +16,7 @@
 #include "codecs/jpeg/entropy_hook.h"
 #include "codecs/jpeg/jpeg.h"
 #include "codecs/jpeg/seek_index.h"
+#include "kernels/kernels.h"
 #include "runtime/sample_error.h"
 
 using namespace stoker;
@@ -24,6 +26,8 @@ namespace {
 
 using Bytes = std::vector<uint8_t>;
 
+constexpr uint64_t kBudget = 1 << 18;
+
 int setting(const char* name, int otherwise) { return std::getenv(name) ? std::atoi(std::getenv(name)) : otherwise; }
 
 std::mt19937 random_bits(setting("FUZZ_SEED", 0));
@@ -31,6 +35,11 @@ int between(int low, int high) { return low + int(random_bits() % (high - low + 
 bool one_in(int count) { return between(1, count) == 1; }
 
 void choose_sampling(jpeg_compress_struct& info) {
+  if (info.jpeg_color_space == JCS_YCbCr && one_in(2)) {  // the usual kinds
+    info.comp_info[0].h_samp_factor = between(1, 2);
+    info.comp_info[0].v_samp_factor = between(1, info.comp_info[0].h_samp_factor);
+    return;
+  }
   for (int blocks = INT32_MAX; blocks > C_MAX_BLOCKS_IN_MCU;) {
     const bool rare = one_in(3), upright = one_in(2);  // 4 x 2 and 2 x 4, which libjpeg-turbo has got wrong
     const int across = rare ? 4 - 2 * upright : between(1, one_in(4) ? 4 : 2);
@@ -113,6 +122,12 @@ Bytes inflict_damage(Bytes bytes, size_t from) {
   return Bytes(bytes.begin(), bytes.end());  // with no spare capacity
 }
 
+// Raises quantization steps, so that the transform's sums come near to overflowing, or do.
+Bytes coarsen(Bytes bytes, size_t table) {
+  for (int count = 1 << between(0, 6); count > 0; --count) bytes[table + between(5, 68)] |= uint8_t(1 << between(0, 7));
+  return bytes;
+}
+
 Request random_request(const Header& header) {
   const int reduction = one_in(3) ? 1 << between(1, 3) : 1;
   const auto span = [&](int side) {
@@ -138,15 +153,43 @@ struct Outcome {
   bool operator==(const Outcome&) const = default;
 };
 
+Allocate allocate_in(std::vector<Bytes>& memory) {
+  return [&](size_t size) { return memory.emplace_back(size, 0xAB).data(); };
+}
+
 Outcome outcome(const Bytes& file, const Request& request, SeekIndex* index) {
   std::vector<Bytes> memory;
   try {
-    const Pixels pixels =
-        decode(file, request, index, [&](size_t size) { return memory.emplace_back(size, 0xAB).data(); });
+    const Pixels pixels = decode(file, request, index, allocate_in(memory));
     return {window_of(pixels.data, pixels.row_stride, request), ""};
   } catch (const SampleError& error) {
     return {{}, error.what()};
   }
+}
+
+template <class Holds>
+bool on_every_instruction_set(Holds holds) {
+  return std::ranges::all_of(supported_kernels(),
+                             [&](const Kernels* set) { return select_kernels(set->name), holds(); });
+}
+
+// Empty if the file gets none.
+Bytes seek_table_of(const Bytes& file) {
+  std::vector<Bytes> memory;
+  SeekIndex index(kBudget, "");
+  try {
+    if (!check(file, &index, allocate_in(memory))) return {};
+  } catch (const SampleError&) {
+    return {};
+  }
+  const auto table = *index.find(fingerprint(file));
+  return Bytes(table.begin(), table.end());
+}
+
+// Machines of different kinds share a folder.
+bool has_one_seek_table(const Bytes& file) {
+  const Bytes expected = seek_table_of(file);
+  return on_every_instruction_set([&] { return seek_table_of(file) == expected; });
 }
 
 // With none of stoker's code. For a sound file that is not CMYK.
@@ -193,7 +236,6 @@ int main() {
     std::printf("the entropy hook cannot be used: %s\n", problem.c_str());
     return 1;
   }
-  constexpr uint64_t kBudget = 1 << 18;
   constexpr uint8_t kQuantizationTables = 0xDB, kAdobe = 0xEE;
   const int files = setting("FUZZ_FILES", 400);
   int failures = 0, with_table = 0, damaged_with_table = 0, refused = 0, spoiled = 0;
@@ -205,20 +247,25 @@ int main() {
     const Header header = *read_header(file);
     const size_t adobe = find_marker(file, kAdobe), tables = find_marker(file, kQuantizationTables);
     const bool has_inks = adobe < tables && file[adobe + 15] != 1;
+    check(has_one_seek_table(file), "the seek tables of a sound file differ");
     SeekIndex index(kBudget, "");
+    const auto always_gives = [&](const Outcome& expected, const Bytes& bytes, const Request& request) {
+      return on_every_instruction_set([&] { return outcome(bytes, request, &index) == expected; });
+    };
     for (int turn = 0; turn < 10; ++turn) {
       const Request request = random_request(header);
       const Outcome expected = has_inks ? outcome(file, request, nullptr) : window_of_whole_decode(file, request);
-      check(expected.error.empty() && outcome(file, request, &index) == expected, "a sound file differs");
+      check(expected.error.empty() && always_gives(expected, file, request), "a sound file differs");
     }
 
     for (int turn = 0; turn < 6; ++turn) {
-      const Bytes changed = inflict_damage(file, tables);
+      const Bytes changed = turn == 0 ? coarsen(file, tables) : inflict_damage(file, tables);
       const auto changed_header = small_header(changed);
+      check(!changed_header || has_one_seek_table(changed), "the seek tables of a damaged file differ");
       for (int again = 0; changed_header && again < 2; ++again) {
         const Request request = random_request(*changed_header);
         const Outcome expected = outcome(changed, request, nullptr);
-        check(outcome(changed, request, &index) == expected, "a damaged file differs");
+        check(always_gives(expected, changed, request), "a damaged file differs");
         refused += !expected.error.empty();
       }
       damaged_with_table += !index.find(fingerprint(changed)).value_or(std::span<const uint8_t>()).empty();
@@ -233,6 +280,7 @@ int main() {
         table[between(one_in(20) || table.size() == 4 ? 0 : 4, int(table.size()) - 1)] = uint8_t(random_bits());
       }
       if (one_in(10)) table.resize(between(1, int(table.size()) + 20));
+      select_kernels(supported_kernels()[turn % supported_kernels().size()]->name);
       SeekIndex wrong(kBudget, "");
       wrong.insert(fingerprint(file), table);
       const Request request = random_request(header);

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "codecs/jpeg/entropy_hook.h"
+#include "codecs/jpeg/first_pass.h"
 #include "codecs/jpeg/jpeg.h"
 #include "codecs/jpeg/reader.h"
+#include "codecs/jpeg/renderer.h"
 #include "codecs/jpeg/seek_index.h"
 #include "codecs/jpeg/window_decoder.h"
 #include "runtime/sample_error.h"
@@ -126,6 +129,48 @@ Pixels read_window(Info& info, const Request& request, const Allocate& allocate)
   return {rows.data + (request.x - left) * channels, rows.row_stride};
 }
 
+// libjpeg asks for every MCU in order, with zeroed blocks, or with none if it is skipping.
+struct McuFeed {
+  void copy_next(JBLOCKROW* blocks) {
+    if (blocks && column >= window.left && column < window.right && row >= window.top && row < window.bottom) {
+      for (; window.top + rows_decoded <= row; ++rows_decoded) mcus = decoder.decode_row();
+      const JCOEF* mcu = mcus[column - window.left];
+      if (scan.kernels) {
+        scan.kernels.pixels->unzigzag(reinterpret_cast<JCOEF**>(blocks), mcu, scan.blocks_in_mcu);
+      } else {
+        for (int i = 0; i < scan.blocks_in_mcu; ++i) std::memcpy(blocks[i], mcu + i * DCTSIZE2, sizeof(JBLOCK));
+      }
+    }
+    if (++column == scan.mcus_per_row) column = 0, ++row;
+  }
+
+  const Scan& scan;
+  const McuWindow window;
+  WindowDecoder& decoder;
+  const JCOEF* const* mcus = nullptr;
+  uint32_t row = 0, column = 0, rows_decoded = 0;
+};
+
+// Decodes only the MCUs under the window. The renderer turns them into pixels where it can, and libjpeg otherwise.
+Pixels seek_window(Info& info, const Request& request, Scan& scan, SeekTable seek_table, const Allocate& allocate) {
+  const McuWindow window = find_mcu_window(info, request);
+  WindowDecoder decoder(window, scan, seek_table, allocate);
+  if (scan.kernels && Renderer::supports(info)) {
+    Renderer renderer(info, request, window, *scan.kernels.pixels, allocate);
+    uint32_t row = window.top;
+    while (row < window.bottom && renderer.add_row(decoder.decode_row())) ++row;
+    if (row == window.bottom) return renderer.pixels();
+    decoder.rewind();
+  }
+  McuFeed feed{scan, window, decoder};
+  Reader::of(&info).entropy_decoder = &feed;
+  install_entropy_hook(info, [](j_decompress_ptr asking, JBLOCKROW* blocks) -> boolean {
+    static_cast<McuFeed*>(Reader::of(asking).entropy_decoder)->copy_next(blocks);
+    return TRUE;
+  });
+  return read_window(info, request, allocate);
+}
+
 // Entropy-decodes what lies below the window.
 void read_rest_of_scan(Info& info) {
   const auto finished = [&] { return info.input_iMCU_row >= info.total_iMCU_rows; };
@@ -154,11 +199,10 @@ Pixels decode(std::span<const uint8_t> bytes, const Request& request, SeekIndex*
 
     if (indexed && Scan::supports(info, bytes.size()) && !(known && known->empty())) {
       Scan scan(info, allocate);
-      const SeekTable seek_table = known ? *known : scan.build_seek_table(max_table_bytes(bytes.size()), allocate);
+      const SeekTable seek_table = known ? *known : build_seek_table(scan, max_table_bytes(bytes.size()), allocate);
       if (scan.fits(seek_table)) {
         if (!known) index->insert(key, seek_table);
-        install_window_decoder(find_mcu_window(info, request), info, scan, seek_table, allocate);
-        return read_window(info, request, allocate);
+        return seek_window(info, request, scan, seek_table, allocate);
       }
     }
 
@@ -181,7 +225,7 @@ bool check(std::span<const uint8_t> bytes, SeekIndex* index, const Allocate& all
     if (jpeg_has_multiple_scans(&info) || !Scan::supports(info, bytes.size())) return false;
     start(info, {0, 0, 1, 1, Color::rgb, false});
     Scan scan(info, allocate);
-    const SeekTable seek_table = scan.build_seek_table(max_table_bytes(bytes.size()), allocate);
+    const SeekTable seek_table = build_seek_table(scan, max_table_bytes(bytes.size()), allocate);
     if (!scan.fits(seek_table)) return false;
     index->insert(key, seek_table);
     return true;

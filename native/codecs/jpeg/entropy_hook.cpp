@@ -75,11 +75,12 @@ bool calls_only_slot(const Bytes& file, int slot) {
   return slot >= 0 && slot < Probe::kSlots && probe.called == 1u << slot;
 }
 
-// Whether a window that skips rows and columns has the same pixels through the hook as without it.
+// Whether a window that skips rows and columns has the same pixels through the hook as without it. The fast
+// transform is always libjpeg's, so it takes the hook with every instruction set.
 bool gives_same_pixels(const Bytes& file) {
   std::vector<std::unique_ptr<uint8_t[]>> memory;
   const Allocate allocate = [&](size_t size) { return memory.emplace_back(new uint8_t[size]).get(); };
-  const Request window{.y = 53, .x = 101, .height = 30, .width = 40, .color = Color::rgb, .fast_idct = false};
+  const Request window{.y = 53, .x = 101, .height = 30, .width = 40, .color = Color::rgb, .fast_idct = true};
   SeekIndex index(4096, "");
   const Pixels hooked = decode(file, window, &index, allocate), plain = decode(file, window, nullptr, allocate);
   // Without a seek table, the library has decoded both.

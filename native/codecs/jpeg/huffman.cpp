@@ -4,34 +4,25 @@
 
 namespace stoker::jpeg {
 
-Symbol HuffmanTable::make_symbol(uint32_t code, int length, uint8_t value, bool positive) const {
-  constexpr uint8_t kSixteenZeros = 0xF0;
-  const int size = dc_ ? value : value & 15;
-  if (size > kMaxMagnitudeBits) return {uint8_t(length), Symbol::kInvalid, 0};
-  const int run = dc_ ? 0 : size > 0 || value == kSixteenZeros ? value >> 4 : Symbol::kEndOfBlock;
-  const uint32_t lowest = positive ? 0 : 1 - (1u << size);
-  return {uint8_t(length + size), uint8_t(run), uint16_t(lowest - (code << size))};
-}
-
-void HuffmanTable::build(const uint8_t* counts, const uint8_t* values, bool dc) {
-  values_ = values, dc_ = dc;
+void HuffmanTable::build(const HuffmanCodes& codes) {
+  codes_ = codes;
   std::memset(short_, 0, sizeof short_);
   std::memset(code_lengths_, 0, sizeof code_lengths_);
   uint32_t code = 0, index = 0;
   for (int length = 1; length <= kMaxCodeBits; ++length, code *= 2) {
     to_index_[length] = index - code;
-    end_[length] = code + counts[length];
+    end_[length] = code + codes.counts[length];
     for (; length < kLookahead && code < end_[length]; ++code) {
       const uint32_t half = 1 << (kLookahead - length - 1), first = 2 * half * code;
       for (const bool positive : {false, true}) {
-        const Symbol symbol = make_symbol(code, length, values[code + to_index_[length]], positive);
+        const Symbol symbol = codes.make_symbol(code, length, codes.values[code + to_index_[length]], positive);
         if (symbol.run != Symbol::kInvalid && symbol.length <= kMaxShortSymbolBits)
           std::fill_n(short_ + first + positive * half, half, symbol);
       }
       std::fill_n(code_lengths_ + first, 2 * half, length);
     }
     code = end_[length];
-    index += counts[length];
+    index += codes.counts[length];
   }
 }
 
@@ -44,7 +35,7 @@ Symbol HuffmanTable::read_long(uint64_t bits) const {
     if (length > kMaxCodeBits) return {1, Symbol::kInvalid, 0};
   }
   const auto code = uint32_t(bits >> (64 - length));
-  return make_symbol(code, length, values_[code + to_index_[length]], bits << length >> 63);
+  return codes_.make_symbol(code, length, codes_.values[code + to_index_[length]], bits << length >> 63);
 }
 
 void SkipTable::build(const HuffmanTable& table) {

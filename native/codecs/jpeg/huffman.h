@@ -16,6 +16,9 @@ inline uint64_t load_bits(const uint8_t* bytes) {
   return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? __builtin_bswap64(word) : word;
 }
 
+// At least 57 bits, from any bit on.
+inline uint64_t load_bits(const uint8_t* bytes, uint64_t bit) { return load_bits(bytes + bit / 8) << bit % 8; }
+
 struct Symbol {
   static constexpr uint8_t kEndOfBlock = 63, kInvalid = 127;
 
@@ -26,12 +29,27 @@ struct Symbol {
   int16_t coefficient(uint64_t bits) const { return int16_t((bits >> (64 - length)) + bias); }
 };
 
+// A table as the file gives it. libjpeg has checked that the codes fit, and that there are at most 256.
+struct HuffmanCodes {
+  const uint8_t* counts;  // of the codes with each length
+  const uint8_t* values;
+  bool dc;
+
+  Symbol make_symbol(uint32_t code, int length, uint8_t value, bool positive) const {
+    constexpr uint8_t kSixteenZeros = 0xF0;
+    const int size = dc ? value : value & 15;
+    if (size > kMaxMagnitudeBits) return {uint8_t(length), Symbol::kInvalid, 0};
+    const int run = dc ? 0 : size > 0 || value == kSixteenZeros ? value >> 4 : Symbol::kEndOfBlock;
+    const uint32_t lowest = positive ? 0 : 1 - (1u << size);
+    return {uint8_t(length + size), uint8_t(run), uint16_t(lowest - (code << size))};
+  }
+};
+
 class HuffmanTable {
  public:
   static constexpr int kLookahead = 10, kMaxShortSymbolBits = 19;
 
-  // `counts[n]` codes have n bits. libjpeg has checked that they fit, and that there are at most 256.
-  void build(const uint8_t* counts, const uint8_t* values, bool dc);
+  void build(const HuffmanCodes& codes);
 
   // The symbol at the start of `bits`. It has at least one bit, even if it is invalid.
   Symbol read(uint64_t bits) const {
@@ -46,7 +64,6 @@ class HuffmanTable {
  private:
   friend class SkipTable;
 
-  Symbol make_symbol(uint32_t code, int length, uint8_t value, bool positive) const;
   Symbol read_long(uint64_t bits) const;
 
   // By code and the number's first bit, which is its sign.
@@ -54,8 +71,7 @@ class HuffmanTable {
   uint8_t code_lengths_[1 << kLookahead];  // 0 for a code that leaves no room for the sign
   uint32_t end_[kMaxCodeBits + 1];         // one past the last code of each length
   uint32_t to_index_[kMaxCodeBits + 1];
-  const uint8_t* values_;
-  bool dc_;
+  HuffmanCodes codes_;
 };
 
 // Skips several AC symbols at once, where their values are not wanted.

@@ -6,6 +6,7 @@
 #include "codecs/jpeg/huffman.h"
 #include "codecs/jpeg/jpeg.h"
 #include "codecs/jpeg/reader.h"
+#include "kernels/jpeg.h"
 
 namespace stoker::jpeg {
 
@@ -15,6 +16,18 @@ T* allocate_array(const Allocate& allocate, size_t count = 1) {
   static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= 8);
   return reinterpret_cast<T*>(allocate(count * sizeof(T)));
 }
+
+// The same at the start of a cache line.
+template <class T>
+T* allocate_lines(const Allocate& allocate, size_t count) {
+  uint8_t* memory = allocate(count * sizeof(T) + 63);
+  return reinterpret_cast<T*>(memory + (-reinterpret_cast<uintptr_t>(memory) & 63));
+}
+
+// In MCUs. The ends are exclusive.
+struct McuWindow {
+  uint32_t top, bottom, left, right;
+};
 
 // The decoder's state before an MCU (minimum coded unit: the blocks of all components that cover one rectangle).
 struct EntryPoint {
@@ -29,8 +42,11 @@ using SeekTable = std::span<const uint8_t>;
 class Scan {
  public:
   struct Block {
-    const HuffmanTable *dc, *ac;
+    const HuffmanCodes *dc, *ac;
     int component;
+  };
+  struct Tables {
+    const HuffmanTable *dc, *ac;
   };
 
   // For a file with one scan.
@@ -39,30 +55,37 @@ class Scan {
   // After jpeg_start_decompress, which has checked the tables and stops where the compressed data starts.
   Scan(const jpeg_decompress_struct& info, const Allocate& allocate);
 
-  // Reads the whole scan and returns its seek table, in at most `room` bytes. That is empty unless the scan is exactly
-  // what the standard asks for: any other is left to libjpeg.
-  SeekTable build_seek_table(size_t room, const Allocate& allocate);
+  Scan(const Scan&) = delete;
+
+  // For each block of an MCU. They are built on the first call, which allocates.
+  const Tables* build_tables(const Allocate& allocate);
 
   // Whether entry_point() can read the seek table. Wrong contents then give wrong pixels, but are memory-safe.
   bool fits(SeekTable seek_table) const;
   static uint32_t interval_of(SeekTable seek_table);
   EntryPoint entry_point(SeekTable seek_table, uint32_t number) const;
+  size_t point_size() const { return sizeof(uint32_t) + components_ * sizeof(uint16_t); }
 
   // Makes the data readable up to `bit`, or to its end.
   void unstuff(uint64_t bit);
   // The compressed data without stuffing and markers. A whole MCU can be read from any bit up to bit_count().
   const uint8_t* data() const { return data_; }
   uint64_t bit_count() const { return 8 * uint64_t{size_}; }
+  // Where restart interval `number` starts in the data, or the end of what is readable if that comes first.
+  uint32_t restart_bit(uint32_t number) const {
+    return number == 0 ? 0 : uint32_t(number <= restarts_seen_ ? 8 * restarts_[number - 1] : bit_count());
+  }
+  uint32_t restart_count() const { return restart_interval ? (mcu_count - 1) / restart_interval : 0; }
+  // Once all is unstuffed: whether the markers are as the standard asks, and no sector is zeroed.
+  bool ends_regularly() const;
 
   const uint32_t mcus_per_row, mcu_count, restart_interval;
   const int blocks_in_mcu;
   Block blocks[D_MAX_BLOCKS_IN_MCU];
+  const JpegKernels kernels = jpeg_kernels();
+  const LaneCodes* lane_codes = nullptr;  // if the kernels can decode the scan
 
  private:
-  size_t point_size() const { return sizeof(uint32_t) + components_ * sizeof(uint16_t); }
-  uint32_t restart_count() const { return restart_interval ? (mcu_count - 1) / restart_interval : 0; }
-  bool ends_regularly() const;
-
   const int components_;
   const std::span<const uint8_t> stuffed_;  // to the end of the file
   size_t stuffed_done_ = 0;
@@ -70,6 +93,8 @@ class Scan {
   size_t size_ = 0;
   uint32_t* restarts_;  // where in the data each marker was
   uint32_t restarts_seen_ = 0;
+  HuffmanCodes codes_[2][NUM_HUFF_TBLS];
+  Tables tables_[D_MAX_BLOCKS_IN_MCU] = {};
 };
 
 }  // namespace stoker::jpeg

@@ -1,242 +1,116 @@
-// A symbol's position depends on the length of the one before, so decoding one bit stream is bound by latency. The
-// intervals between entry points are independent, so several cursors decode one each, interleaved.
-
 #include "codecs/jpeg/window_decoder.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <new>
-
-#include "codecs/jpeg/entropy_hook.h"
 
 namespace stoker::jpeg {
 namespace {
 
-constexpr int kCursors = 4;
-// Coefficients are decoded for a band of rows at a time, which stays in the cache.
-constexpr uint32_t kBlocksInBand = 2048;
-constexpr int kMaxMcuCoefficients = D_MAX_BLOCKS_IN_MCU * DCTSIZE2;
+// Coefficients are decoded for a band of rows at a time, which stays in the cache. Lanes need more runs to be busy.
+constexpr uint32_t kBlocksForCursors = 2048, kBlocksForLanes = 6144;
+// With fewer runs, most lanes are idle, and cursors are faster.
+constexpr uint32_t kMinRunsForLanes = 6;
+// Between runs: a cache line, for the zero that the kernel writes after each.
+constexpr uint32_t kGap = 32;
 
-// A cursor's state is the block and the coefficient that it wrote last. End-of-block is treated as a run that
-// overshoots the block with a value of zero. States past the block write to its last coefficient, as libjpeg does.
-// Table lookups thus replace branches that could not be predicted.
-constexpr int kStatesInBlock = DCTSIZE2 + Symbol::kEndOfBlock, kStart = D_MAX_BLOCKS_IN_MCU * kStatesInBlock;
-// Follows an MCU's last block, so that one test finds both a long symbol and the end of the MCU.
-const HuffmanTable kNoSymbols{};
+uint32_t divide_up(uint64_t a, uint32_t b) { return uint32_t((a + b - 1) / b); }
 
-// Where each coefficient lies in its block, in the order of the file: diagonals, in alternating directions.
-constexpr auto kZigzag = [] {
-  std::array<uint8_t, DCTSIZE2> positions{};
-  for (int sum = 0, next = 0; sum < 2 * DCTSIZE - 1; ++sum) {
-    for (int step = 0; step <= sum; ++step) {
-      const int row = sum % 2 ? step : sum - step, column = sum - row;
-      if (row < DCTSIZE && column < DCTSIZE) positions[next++] = uint8_t(row * DCTSIZE + column);
-    }
-  }
-  return positions;
-}();
-
-class WindowDecoder {
- public:
-  WindowDecoder(const McuWindow& window, Scan& scan, SeekTable seek_table, const Allocate& allocate);
-
-  // libjpeg asks for every MCU in order, with zeroed blocks, or with none if it is skipping.
-  void decode_mcu(JBLOCKROW* blocks) {
-    if (blocks && column_ - window_.left < width_ && row_ >= window_.top && row_ < window_.bottom) {
-      if (row_ >= band_bottom_) decode_band();
-      const JCOEF* mcu = locate_mcu(row_, column_);
-      for (int i = 0; i < scan_.blocks_in_mcu; ++i) std::memcpy(blocks[i], mcu + i * DCTSIZE2, sizeof(JBLOCK));
-    }
-    if (++column_ == scan_.mcus_per_row) column_ = 0, ++row_;
-  }
-
- private:
-  struct Cursor {
-    uint64_t bit;
-    JCOEF* output;
-    uint32_t state, row, column, mcus_left, until_restart;
-    uint16_t predictors[MAX_COMPS_IN_SCAN];
-  };
-
-  JCOEF* locate_mcu(uint32_t row, uint32_t column) const {
-    return band_ + (size_t{row - band_top_} * width_ + column - window_.left) * mcu_size_;
-  }
-  void decode_band();
-  bool start_interval(Cursor& cursor);
-  void start_mcu(Cursor& cursor);
-  bool finish_mcu(Cursor& cursor);
-  bool decode_short_symbols(Cursor& cursor, const uint8_t* data);
-  bool decode_slow_path(Cursor& cursor);
-  template <int kCount>
-  void run_cursors();
-
-  const McuWindow window_;
-  const Scan& scan_;
-  const SeekTable seek_table_;
-  const uint32_t interval_, width_, mcu_size_, band_height_;
-  JCOEF* const band_;
-  uint32_t row_ = 0, column_ = 0;            // of the MCU that libjpeg asks for next
-  uint32_t band_top_ = 0, band_bottom_ = 0;  // the rows in band_
-  uint32_t first_unclaimed_ = 0;             // MCUs before it are decoded, in a cursor, or not wanted
-  Cursor cursors_[kCursors];
-  // By state: the table of the next symbol, the state after it if it has no run, and where the coefficient goes.
-  const HuffmanTable* tables_[kStart + 1];
-  uint32_t successors_[kStart + 1];
-  uint16_t positions_[kStart];
-  uint32_t masks_[HuffmanTable::kMaxShortSymbolBits + 1];
-  JCOEF discarded_[kCursors][kMaxMcuCoefficients];  // for the MCUs between an entry point and the window
-  JCOEF* get_scratch(const Cursor& cursor) { return discarded_[&cursor - cursors_]; }
-};
+}  // namespace
 
 WindowDecoder::WindowDecoder(const McuWindow& window, Scan& scan, SeekTable seek_table, const Allocate& allocate)
     : window_(window),
       scan_(scan),
       seek_table_(seek_table),
-      interval_(Scan::interval_of(seek_table)),
+      interval_(std::min(Scan::interval_of(seek_table), scan.mcu_count)),
       width_(window.right - window.left),
-      mcu_size_(scan.blocks_in_mcu * DCTSIZE2),
-      band_height_(std::min(kBlocksInBand / (width_ * scan.blocks_in_mcu) + 1, window.bottom - window.top)),
-      band_(allocate_array<JCOEF>(allocate, size_t{band_height_} * width_ * mcu_size_)) {
-  tables_[kStart] = scan.blocks[0].dc, successors_[kStart] = 0;
-  for (int block = 0; block < scan.blocks_in_mcu; ++block) {
-    const HuffmanTable* following = block + 1 < scan.blocks_in_mcu ? scan.blocks[block + 1].dc : &kNoSymbols;
-    for (int i = 0, state = block * kStatesInBlock; i < kStatesInBlock; ++i, ++state) {
-      const bool ends_block = i >= DCTSIZE2 - 1;
-      tables_[state] = ends_block ? following : scan.blocks[block].ac;
-      successors_[state] = ends_block ? (block + 1) * kStatesInBlock : state + 1;
-      positions_[state] = uint16_t(block * DCTSIZE2 + kZigzag[std::min(i, DCTSIZE2 - 1)]);
-    }
-  }
-  for (size_t length = 0; length < std::size(masks_); ++length) masks_[length] = (1 << length) - 1;
-  const uint32_t last_interval = ((window.bottom - 1) * scan.mcus_per_row + window.right - 1) / interval_;
+      mcu_size_(scan.blocks_in_mcu * DCTSIZE2) {
+  const uint32_t across = scan.mcus_per_row, height = window.bottom - window.top;
+  const uint32_t spacing = scan.restart_interval ? std::min(interval_, scan.restart_interval) : interval_;
+  const uint64_t expected_runs = uint64_t{height} * std::min(width_ + spacing, across) / spacing;
+  if (!scan.lane_codes || expected_runs < kMinRunsForLanes)
+    cursors_ = new (allocate_array<Cursors>(allocate)) Cursors(scan, scan.build_tables(allocate));
+
+  const uint64_t expected_blocks = uint64_t{height} * std::min(width_ + spacing / 2, across) * scan.blocks_in_mcu;
+  band_height_ = divide_up(height, divide_up(expected_blocks, cursors_ ? kBlocksForCursors : kBlocksForLanes));
+  const size_t most_mcus = size_t{band_height_} * std::min(width_ + spacing, across) + spacing;
+  const size_t most_runs = size_t{band_height_} * std::min(2 * (width_ / spacing) + 3, width_);
+  band_ = allocate_lines<JCOEF>(allocate, most_mcus * mcu_size_ + most_runs * kGap);
+  runs_ = allocate_array<Run>(allocate, most_runs + 1);
+  block_runs_ = allocate_array<BlockRun>(allocate, most_runs);
+  mcus_ = allocate_array<const JCOEF*>(allocate, width_);
+  rewind();
+
+  const uint32_t last_interval = ((window.bottom - 1) * across + window.right - 1) / interval_;
   const bool to_the_end = last_interval == (scan.mcu_count - 1) / interval_;
   scan.unstuff(to_the_end ? UINT64_MAX : scan.entry_point(seek_table, last_interval + 1).bit);
 }
 
-void WindowDecoder::start_mcu(Cursor& cursor) {
-  const bool wanted = cursor.row >= band_top_ && cursor.column - window_.left < width_;
-  cursor.output = wanted ? locate_mcu(cursor.row, cursor.column) : get_scratch(cursor);
-  cursor.state = kStart;
-  cursor.bit = std::min(cursor.bit, scan_.bit_count());  // only a wrong seek table leads past the end
-}
-
-// Gives the cursor the next interval that holds a wanted MCU, up to the last such MCU. False if the band has none left.
-bool WindowDecoder::start_interval(Cursor& cursor) {
-  const uint32_t across = scan_.mcus_per_row;
-  uint32_t row = first_unclaimed_ / across, column = std::max(first_unclaimed_ % across, window_.left);
-  if (column >= window_.right) ++row, column = window_.left;
-  if (row >= band_bottom_) return false;
-
-  const uint32_t number = (row * across + column) / interval_, first = number * interval_;
-  first_unclaimed_ = uint32_t(std::min(uint64_t{first} + interval_, uint64_t{band_bottom_} * across));
-  row = (first_unclaimed_ - 1) / across, column = std::min((first_unclaimed_ - 1) % across, window_.right - 1);
-  if (column < window_.left) --row, column = window_.right - 1;
-
-  const EntryPoint point = scan_.entry_point(seek_table_, number);
-  cursor.bit = point.bit;
-  std::ranges::copy(point.predictors, cursor.predictors);
-  cursor.row = first / across, cursor.column = first % across;
-  cursor.mcus_left = row * across + column + 1 - first;
-  cursor.until_restart = scan_.restart_interval ? scan_.restart_interval - first % scan_.restart_interval : UINT32_MAX;
-  start_mcu(cursor);
-  return true;
-}
-
-// Moves on to the cursor's next MCU. False if there is none.
-bool WindowDecoder::finish_mcu(Cursor& cursor) {
-  for (int i = 0; i < scan_.blocks_in_mcu; ++i) {
-    JCOEF& dc = cursor.output[i * DCTSIZE2];
-    dc = JCOEF(cursor.predictors[scan_.blocks[i].component] += dc);
+// The run that the MCU is in, up to the next place where one can start.
+WindowDecoder::Run WindowDecoder::make_run(uint32_t mcu) const {
+  const uint32_t number = mcu / interval_, first = number * interval_;
+  const uint32_t end = std::min(first + interval_, scan_.mcu_count);
+  Run run{first, end, 0, scan_.entry_point(seek_table_, number), 0};
+  const uint64_t end_bit = end < scan_.mcu_count ? scan_.entry_point(seek_table_, number + 1).bit : scan_.bit_count();
+  run.bits = uint32_t(end_bit - run.state.bit) / (end - first);
+  if (const uint32_t length = scan_.restart_interval) {
+    const uint32_t restart = mcu / length;
+    if (restart * length > first) run.first = restart * length, run.state = {scan_.restart_bit(restart), {}};
+    run.end = std::min(end, (restart + 1) * length);
   }
-  if (--cursor.mcus_left == 0) return start_interval(cursor);
-  if (++cursor.column == scan_.mcus_per_row) cursor.column = 0, ++cursor.row;
-  if (--cursor.until_restart == 0) {
-    cursor.until_restart = scan_.restart_interval;
-    cursor.bit = (cursor.bit + 7) / 8 * 8;
-    std::ranges::fill(cursor.predictors, 0);
-  }
-  start_mcu(cursor);
-  return true;
-}
-
-// Decodes as many short symbols as one load is sure to hold. False at a long symbol or the end of the MCU.
-[[gnu::always_inline]] inline bool WindowDecoder::decode_short_symbols(Cursor& cursor, const uint8_t* data) {
-  uint64_t bit = cursor.bit, bits = load_bits(data + bit / 8) << bit % 8;
-  uint32_t state = cursor.state;
-  JCOEF* const output = cursor.output;
-  bool all_short = true;
-#pragma GCC unroll 8
-  for (int turn = 0; turn < (64 - 7) / HuffmanTable::kMaxShortSymbolBits; ++turn) {
-    const Symbol& symbol = tables_[state]->read_short(bits);
-    const uint32_t length = symbol.length;
-    if (length == 0) [[unlikely]] {
-      all_short = false;
-      break;
-    }
-    bit += length;
-    bits = std::rotl(bits, int(length));
-    state = successors_[state] + symbol.run;
-    output[positions_[state]] = JCOEF((bits & masks_[length]) + symbol.bias);
-  }
-  cursor.bit = bit, cursor.state = state;
-  return all_short;
-}
-
-// Decodes a long symbol, or ends the MCU. False if the cursor has nothing more to do.
-[[gnu::noinline]] bool WindowDecoder::decode_slow_path(Cursor& cursor) {
-  if (tables_[cursor.state] == &kNoSymbols) return finish_mcu(cursor);
-  const uint64_t bits = load_bits(scan_.data() + cursor.bit / 8) << cursor.bit % 8;
-  const Symbol symbol = tables_[cursor.state]->read(bits);
-  cursor.bit += symbol.length;
-  cursor.state = successors_[cursor.state] + std::min(symbol.run, Symbol::kEndOfBlock);
-  cursor.output[positions_[cursor.state]] = symbol.coefficient(bits);
-  return true;
-}
-
-// Runs the first `kCount` cursors until the band is done.
-template <int kCount>
-void WindowDecoder::run_cursors() {
-  const uint8_t* const data = scan_.data();
-  int idle = 0;
-  const auto advance = [&](int index) __attribute__((always_inline)) {
-    if (decode_short_symbols(cursors_[index], data) || decode_slow_path(cursors_[index])) [[likely]]
-      return true;
-    idle = index;
-    return false;
-  };
-  [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) __attribute__((always_inline)) {
-    while ((advance(kIndex) && ...)) {
-    }
-  }(std::make_integer_sequence<int, kCount>());
-  if constexpr (kCount > 1) {
-    cursors_[idle] = cursors_[kCount - 1];
-    run_cursors<kCount - 1>();
-  }
+  return run;
 }
 
 void WindowDecoder::decode_band() {
-  band_top_ = row_;
   band_bottom_ = std::min(row_ + band_height_, window_.bottom);
-  first_unclaimed_ = band_top_ * scan_.mcus_per_row;
-  std::fill(band_, locate_mcu(band_bottom_, window_.left), 0);
-  int busy = 0;
-  while (busy < kCursors && start_interval(cursors_[busy])) ++busy;
-  [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    ((busy == kIndex + 1 ? run_cursors<kIndex + 1>() : void()), ...);
-  }(std::make_integer_sequence<int, kCursors>());
+  Run* end = runs_;
+  for (uint32_t row = row_, reach = 0; row < band_bottom_; ++row) {
+    const uint32_t row_end = row * scan_.mcus_per_row + window_.right;
+    for (uint32_t mcu = row_end - width_; mcu < row_end;) {
+      if (mcu >= reach) *end = make_run(mcu), reach = end++->end;
+      mcu = end[-1].end = std::min(reach, row_end);
+    }
+  }
+  end->first = UINT32_MAX;
+  next_run_ = runs_;
+
+  // Lanes take the longest runs first, so that they finish together.
+  const std::span runs(runs_, end);
+  uint32_t size = 0;
+  for (Run& run : runs) {
+    run.offset = size;
+    size += (run.end - run.first) * mcu_size_ + kGap;
+    block_runs_[&run - runs_] = {run.state.bit, run.offset, size - kGap, run.bits * (run.end - run.first)};
+  }
+  std::fill_n(band_, size, 0);
+  if (cursors_) return cursors_->decode_runs(band_, {block_runs_, runs.size()});
+  std::ranges::sort(block_runs_, block_runs_ + runs.size(), std::greater(), &BlockRun::cost);
+  scan_.kernels.codes->decode_runs(band_, *scan_.lane_codes, scan_.data(), uint32_t(scan_.bit_count()), block_runs_,
+                                   std::ssize(runs));
 }
 
-}  // namespace
+void WindowDecoder::add_predictors(const Run& run) {
+  JCOEF* const first = band_ + run.offset;
+  const JCOEF* const end = first + (run.end - run.first) * mcu_size_;
+  for (int from = 0, to = 1; from < scan_.blocks_in_mcu; from = to++) {
+    const int component = scan_.blocks[from].component;
+    while (to < scan_.blocks_in_mcu && scan_.blocks[to].component == component) ++to;
+    uint16_t predictor = run.state.predictors[component];
+    for (JCOEF* mcu = first; mcu < end; mcu += mcu_size_) {
+      for (int i = from; i < to; ++i) mcu[i * DCTSIZE2] = JCOEF(predictor += mcu[i * DCTSIZE2]);
+    }
+  }
+}
 
-void install_window_decoder(const McuWindow& window, jpeg_decompress_struct& info, Scan& scan, SeekTable seek_table,
-                            const Allocate& allocate) {
-  Reader::of(&info).entropy_decoder =
-      new (allocate_array<WindowDecoder>(allocate)) WindowDecoder(window, scan, seek_table, allocate);
-  install_entropy_hook(info, [](j_decompress_ptr asking, JBLOCKROW* blocks) -> boolean {
-    static_cast<WindowDecoder*>(Reader::of(asking).entropy_decoder)->decode_mcu(blocks);
-    return TRUE;
-  });
+const JCOEF* const* WindowDecoder::decode_row() {
+  if (row_ == band_bottom_) decode_band();
+  const uint32_t first = row_++ * scan_.mcus_per_row + window_.left;
+  for (uint32_t column = 0; column < width_;) {
+    if (next_run_->first <= first + column) add_predictors(*next_run_++);
+    const Run& run = next_run_[-1];
+    for (const uint32_t end = std::min(run.end - first, width_); column < end; ++column)
+      mcus_[column] = band_ + run.offset + (first + column - run.first) * mcu_size_;
+  }
+  return mcus_;
 }
 
 }  // namespace stoker::jpeg
