@@ -38,9 +38,9 @@ struct Codes {
 };
 
 struct Streams {
-  __m512i bit, limit;  // the next bit, and the end of those that are loaded
-  __m512i high, low;   // the loaded bits, first bit highest
-  __m512i state;
+  __m512i bit, limit;      // the next bit, and the end of those that are loaded
+  __m512i high, low;       // the loaded bits, first bit highest
+  __m512i state, entry;    // the entry of the next symbol
   __m512i position, last;  // of the coefficient decoded last, and of the end of the block that the next is in
   __mmask16 going;
 
@@ -55,15 +55,15 @@ struct Streams {
     limit = _mm512_add_epi32(bit ^ used, each(64));
   }
 
-  [[gnu::always_inline]] __m512i look_up(const Codes& codes) const {
+  [[gnu::always_inline]] void look_up(const Codes& codes) {
     const __m512 key =
         _mm512_cvt_roundepu32_ps(~high | each(LaneCodes::kFloor), _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
     const __m512i index = _mm512_srli_epi32(_mm512_add_epi16(_mm512_castps_si512(key), state), 16);
-    return _mm512_i32gather_epi32(index, codes.entries, 4);
+    entry = _mm512_i32gather_epi32(index, codes.entries, 4);
   }
 
   // Moves past the symbols that were wholly loaded, and stops the other lanes. Returns where a block has ended.
-  [[gnu::always_inline]] __mmask16 advance(__m512i entry, const Codes& codes) {
+  [[gnu::always_inline]] __mmask16 advance(const Codes& codes) {
     const __m512i second_byte = _mm512_broadcast_i32x4(_mm_setr_epi32(-255, -251, -247, -243));
     const __m512i next_bit = _mm512_add_epi32(bit, entry & each(31));
     going = _mm512_mask_cmple_epu32_mask(going, next_bit, limit);
@@ -92,9 +92,23 @@ inline __m512i expand_field(__m512i others, __mmask16 lanes, const Struct* struc
 struct RunStreams : Streams {
   __m512i end;
 
+  [[gnu::always_inline]] void wake() { going = _mm512_cmplt_epi32_mask(last, end); }
+
+  // Moves the other's runs into idle lanes, of which there must be enough.
+  [[gnu::always_inline]] void take_over(const RunStreams& other) {
+    const auto move = [&](__m512i& to, const __m512i& from) __attribute__((always_inline)) {
+      to = _mm512_mask_expand_epi32(to, ~going, _mm512_maskz_compress_epi32(other.going, from));
+    };
+    const __m512i own_state = state;
+    move(bit, other.bit), move(state, other.state), move(position, other.position), move(last, other.last),
+        move(end, other.end);
+    wake();
+    state = _mm512_mask_mov_epi32(own_state, going, state);  // an idle lane still looks its symbols up
+  }
+
   // Gives idle lanes the next runs.
   [[gnu::always_inline]] void claim(const BlockRun*& runs, const BlockRun* runs_end, const LaneCodes& codes) {
-    going = _mm512_cmplt_epi32_mask(last, end);
+    wake();
     if (going == 0xFFFF || runs == runs_end) return;
     const auto wanted = uint32_t(std::min<int64_t>(runs_end - runs, 16));
     const auto lanes = __mmask16(_pdep_u32((1u << wanted) - 1, ~going & 0xFFFF));
@@ -107,15 +121,26 @@ struct RunStreams : Streams {
     runs += __builtin_popcount(lanes);
   }
 
-  [[gnu::always_inline]] void step(int16_t* coefficients, __m512i entry, const Codes& codes) {
+  [[gnu::always_inline]] void step(int16_t* coefficients, const Codes& codes) {
     const __m512i bits = _mm512_shldv_epi32(_mm512_setzero_si512(), high, entry);
     const __m512i value = _mm512_maskz_add_epi16(0x55555555, bits, _mm512_srli_epi32(entry, 16));
-    advance(entry, codes);
+    advance(codes);
     // There is no scatter of 16 bits. The upper half clears the next coefficient, which is yet to be decoded.
     _mm512_mask_i32scatter_epi32(coefficients, going, position, value, 2);
     going = _mm512_mask_cmplt_epi32_mask(going, last, end);
   }
 };
+
+template <class... Vectors>
+[[gnu::always_inline]] inline void decode_round(int16_t* coefficients, const Codes& codes, const uint8_t* data,
+                                                uint32_t bit_count, Vectors&... vectors) {
+  // Only a wrong seek table leads past the end.
+  ((vectors.bit = _mm512_min_epu32(vectors.bit, each(bit_count)), vectors.load(data)), ...);
+  (vectors.look_up(codes), ...);
+#pragma GCC unroll 16
+  for (int step = 1; step < kSteps; ++step) ((vectors.step(coefficients, codes), vectors.look_up(codes)), ...);
+  (vectors.step(coefficients, codes), ...);
+}
 
 void decode_runs(int16_t* coefficients, const LaneCodes& lane_codes, const uint8_t* data, uint32_t bit_count,
                  const BlockRun* runs, int64_t count) {
@@ -125,18 +150,10 @@ void decode_runs(int16_t* coefficients, const LaneCodes& lane_codes, const uint8
   a.state = b.state = each(lane_codes.first_state);
   for (;;) {
     a.claim(runs, runs_end, lane_codes), b.claim(runs, runs_end, lane_codes);
-    if (!(a.going | b.going)) return;
-    a.bit = _mm512_min_epu32(a.bit, each(bit_count)), b.bit = _mm512_min_epu32(b.bit, each(bit_count));
-    a.load(data), b.load(data);
-    __m512i for_a = a.look_up(codes), for_b = b.look_up(codes);
-#pragma GCC unroll 16
-    for (int step = 1; step <= kSteps; ++step) {
-      a.step(coefficients, for_a, codes);
-      if (step < kSteps) for_a = a.look_up(codes);
-      b.step(coefficients, for_b, codes);
-      if (step < kSteps) for_b = b.look_up(codes);
-    }
+    if (__builtin_popcount(a.going) + __builtin_popcount(b.going) <= 16) break;
+    decode_round(coefficients, codes, data, bit_count, a, b);
   }
+  for (a.take_over(b); a.going; a.wake()) decode_round(coefficients, codes, data, bit_count, a);
 }
 
 struct SearchStreams : Streams {
@@ -161,8 +178,8 @@ struct SearchStreams : Streams {
     going = _mm512_cmple_epu32_mask(_mm512_sub_epi32(slot, first_slot), each(room - kSteps));
   }
 
-  [[gnu::always_inline]] void step(__m512i entry, const Codes& codes) {
-    const __mmask16 ended = advance(entry, codes);
+  [[gnu::always_inline]] void step(const Codes& codes) {
+    const __mmask16 ended = advance(codes);
     const __mmask16 invalid = _mm512_mask_test_epi32_mask(going, entry, each(LaneCodes::kInvalid));
     valid_from = _mm512_mask_mov_epi32(valid_from, invalid, bit);
     block_start = _mm512_mask_mov_epi32(block_start, ended, bit);
@@ -190,13 +207,13 @@ void find_blocks(uint32_t* starts, uint32_t room, const LaneCodes& lane_codes, c
   for (bool moved = true; moved;) {
     const __m512i a_before = a.bit, b_before = b.bit;
     a.resume(data, room), b.resume(data, room);
-    __m512i for_a = a.look_up(codes), for_b = b.look_up(codes);
+    a.look_up(codes), b.look_up(codes);
 #pragma GCC unroll 16
     for (int step = 1; step <= kSteps; ++step) {
-      a.step(for_a, codes);
-      if (step < kSteps) for_a = a.look_up(codes);
-      b.step(for_b, codes);
-      if (step < kSteps) for_b = b.look_up(codes);
+      a.step(codes);
+      if (step < kSteps) a.look_up(codes);
+      b.step(codes);
+      if (step < kSteps) b.look_up(codes);
       if (step % 2 == 0) a.note_starts(starts), b.note_starts(starts);
     }
     moved = _mm512_cmpneq_epi32_mask(a.bit, a_before) | _mm512_cmpneq_epi32_mask(b.bit, b_before);

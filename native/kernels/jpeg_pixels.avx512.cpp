@@ -68,11 +68,9 @@ constexpr Constant<int16_t> kRowWeights([](int i) {
 });
 
 // Quarter r of the result is four columns of row r, then of row 7 - r.
-[[gnu::always_inline]] inline __m512i transform_columns(__m512i columns) {
-  // Through memory, where a broadcast needs no shuffle.
-  alignas(64) __m128i pairs[4];
-  _mm512_store_si512(pairs, columns);
-  asm("" : "+m"(pairs));
+[[gnu::always_inline]] inline __m512i transform_columns(const __m512i& columns) {
+  // From memory, where a broadcast needs no shuffle.
+  const auto* pairs = reinterpret_cast<const __m128i*>(&columns);
   __m512i even = _mm512_set1_epi32(1 << (kFirstShift - 1));
   even = _mm512_dpwssd_epi32(even, _mm512_broadcast_i32x4(pairs[0]), kColumnWeights<0>);
   even = _mm512_dpwssd_epi32(even, _mm512_broadcast_i32x4(pairs[1]), kColumnWeights<1>);
@@ -94,15 +92,11 @@ template <int kFirst>
                             _mm512_srai_epi32(_mm512_sub_epi32(even, odd), kSecondShift));
 }
 
-[[gnu::always_inline]] inline __m512i transform_block(const int16_t* block, __m512i even_steps, __m512i odd_steps,
-                                                      __m512i& magnitudes) {
+[[gnu::always_inline]] inline __m512i finish_block(__m512i evens, __m512i odds) {
   static constexpr Constant<uint8_t> kRows([](int i) {
     const int row = i / 8, column = i % 8, r = row < 4 ? row : 7 - row, c = column < 4 ? column : 7 - column;
     return 16 * r + c / 2 * 8 + column / 4 * 4 + row / 4 * 2 + c % 2;
   });
-  const __m512i evens = transform_columns(_mm512_mullo_epi16(kColumns<0>(block), even_steps));
-  const __m512i odds = transform_columns(_mm512_mullo_epi16(kColumns<1>(block), odd_steps));
-  magnitudes = _mm512_ternarylogic_epi32(magnitudes, _mm512_abs_epi16(evens), _mm512_abs_epi16(odds), 0xFE);
   return _mm512_permutexvar_epi8(kRows,
                                  _mm512_packus_epi16(transform_rows<0>(evens, odds), transform_rows<2>(evens, odds)));
 }
@@ -119,11 +113,24 @@ bool transform(uint8_t* rows, int64_t pitch, const int16_t* const* blocks, int64
   const __m512i even_steps = _mm512_permutex2var_epi16(upper, kStepColumns<0>, lower);
   const __m512i odd_steps = _mm512_permutex2var_epi16(upper, kStepColumns<1>, lower);
   __m512i magnitudes = _mm512_setzero_si512();
-  for (int64_t i = 0; i < count; i += 2) {
-    const __m512i left = transform_block(blocks[i], even_steps, odd_steps, magnitudes);
-    const __m512i right = transform_block(blocks[i + 1], even_steps, odd_steps, magnitudes);
-    store_quarters(rows + 8 * i, 2 * pitch, _mm512_unpacklo_epi64(left, right));
-    store_quarters(rows + 8 * i + pitch, 2 * pitch, _mm512_unpackhi_epi64(left, right));
+  // One loop for all stages would be bound by their latency.
+  constexpr int64_t kChunk = 32;
+  __m512i halves[2 * kChunk];
+  for (; count > 0; count -= kChunk, blocks += kChunk, rows += 8 * kChunk) {
+    const int64_t size = std::min(count, kChunk);
+    for (int64_t i = 0; i < size; ++i) {
+      halves[2 * i] = _mm512_mullo_epi16(kColumns<0>(blocks[i]), even_steps);
+      halves[2 * i + 1] = _mm512_mullo_epi16(kColumns<1>(blocks[i]), odd_steps);
+    }
+    for (int64_t i = 0; i < 2 * size; ++i) {
+      halves[i] = transform_columns(halves[i]);
+      magnitudes |= _mm512_abs_epi16(halves[i]);
+    }
+    for (int64_t i = 0; i < size; ++i) halves[i] = finish_block(halves[2 * i], halves[2 * i + 1]);
+    for (int64_t i = 0; i < size; i += 2) {
+      store_quarters(rows + 8 * i, 2 * pitch, _mm512_unpacklo_epi64(halves[i], halves[i + 1]));
+      store_quarters(rows + 8 * i + pitch, 2 * pitch, _mm512_unpackhi_epi64(halves[i], halves[i + 1]));
+    }
   }
   return !_mm512_test_epi16_mask(magnitudes, _mm512_set1_epi16(-kSafeBound));
 }
