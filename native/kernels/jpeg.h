@@ -1,17 +1,28 @@
-// The stages of decoding a JPEG. Only AVX-512 has them. Elsewhere the codes are read by the codec's scalar decoders,
-// and libjpeg-turbo's own vector routines make the pixels.
+// The stages of decoding a JPEG. Only AVX2 and AVX-512 have them. Elsewhere the codes are read by the codec's scalar
+// decoders, and libjpeg-turbo's own routines make the pixels.
 #pragma once
 
 #include <array>
 #include <bit>
+#include <span>
 
 #include "kernels/kernels.h"
 
 namespace stoker {
 
-// Where each coefficient lies in its block, in the order of the file: diagonals, in alternating directions.
+// For each of a block's coefficients, in the order of the file, where it lies in memory.
+using BlockLayout = std::array<uint8_t, 64>;
+
+template <class Function>
+consteval BlockLayout tabulate(Function place) {
+  BlockLayout places{};
+  for (int i = 0; i < 64; ++i) places[i] = uint8_t(place(i));
+  return places;
+}
+
+// The layout in rows, which the file crosses along diagonals, in alternating directions.
 inline constexpr auto kZigzag = [] {
-  std::array<uint8_t, 64> positions{};
+  BlockLayout positions{};
   for (int sum = 0, next = 0; sum < 15; ++sum) {
     for (int step = 0; step <= sum; ++step) {
       const int row = sum % 2 ? step : sum - step, column = sum - row;
@@ -26,14 +37,12 @@ struct LaneCodes {
   // Long codes start with many ones. So the inverted bits, read as a float, tell all codes apart by the exponent and
   // seven bits of the fraction: its upper half. `kFloor` lies past the longest code and the sign that follows it.
   static constexpr uint32_t kFloor = 1 << 14, kFirstKey = (127 + 14) * 128, kTableSize = 18 * 128;
-  static constexpr uint8_t kInvalid = 128;
+  static constexpr uint32_t kInvalid = 128, kMaxBlocksInMcu = 8, kMaxDataBytes = INT32_MAX / 8 - 16;
 
-  static uint32_t index_of(uint32_t bits) {
+  static int index_of(uint32_t bits) {
     const uint32_t inverted = ~bits | kFloor, exponent = std::bit_width(inverted) - 1;
-    return (127 + exponent) * 128 + (inverted >> (exponent - 7) & 127) - kFirstKey;
+    return int((127 + exponent) * 128 + (inverted >> (exponent - 7) & 127) - kFirstKey);
   }
-  // A state is the number of a block in its MCU, and above it what turns a key into an index of `entries`.
-  static uint32_t make_state(int block, int table) { return (table * kTableSize - kFirstKey) << 16 | block; }
 
   struct Entry {
     uint8_t length;   // of the code and its number, in bits, plus kInvalid if it is
@@ -42,80 +51,59 @@ struct LaneCodes {
   };
 
   const Entry* entries;
-  uint32_t first_state;
-  uint32_t ac_states[16], next_dc_states[16];  // by block
+  // By state, which is 2b before the DC of the MCU's block b, and 2b + 1 after it: the same state, or 0 for the one
+  // after the MCU, and where its table starts, in 256 entries. That of state 0 is the first.
+  uint8_t wrapped[2 * kMaxBlocksInMcu], tables[2 * kMaxBlocksInMcu];
 };
 
-// Consecutive blocks from the start of an MCU.
+// Consecutive blocks, up to the end of an MCU.
 struct BlockRun {
   uint32_t bit;
-  uint32_t first, end;  // in coefficients
-  uint32_t cost;        // about how many bits it has
-};
-
-// A part of the data, in which the first bit is taken for the start of an MCU.
-struct BlockSearch {
-  uint32_t bit, end_bit;
-  uint32_t count;       // result: how many blocks start there, with the first
-  uint32_t valid_from;  // result: the bit after the last invalid code, or 0
+  uint32_t first, end;  // in coefficients. Blocks start at multiples of 64
+  uint32_t state;       // 0 at the start of an MCU
 };
 
 constexpr int kJpegLanes = 32;
 
-// `data` is without stuffing, and can be read for 8 bytes past `bit_count` or any `end_bit`.
-struct JpegCodeKernels {
-  // Copies whole steps of 64 bytes, without the zero after each 0xFF, and stops short of any marker. It moves both
-  // pointers. There must be as much room as input.
-  void (*unstuff)(uint8_t*& output, const uint8_t*& input, const uint8_t* end);
-
-  // Writes to zeroed coefficients in the file's order, each DC as a difference, and a zero after each run.
-  void (*decode_runs)(int16_t* coefficients, const LaneCodes& codes, const uint8_t* data, uint32_t bit_count,
-                      const BlockRun* runs, int64_t count);
-
-  // For kJpegLanes searches: search i notes the bit at which each block starts from starts[i * room] on.
-  void (*find_blocks)(uint32_t* starts, uint32_t room, const LaneCodes& codes, const uint8_t* data,
-                      BlockSearch* searches);
+// Parts of the data, in each of which the first bit is taken for the start of an MCU.
+struct BlockSearches {
+  uint32_t bits[kJpegLanes], end_bits[kJpegLanes];
+  uint32_t slots[kJpegLanes];       // where the next start of a block is noted, with `room` for more
+  uint32_t valid_from[kJpegLanes];  // result: the bit after the last invalid code, or 0
+  uint32_t room;
 };
 
-// Blocks are in the file's order. The arithmetic is libjpeg's, to the last bit. Rows of samples can be read for 64
-// bytes past their ends.
-struct JpegPixelKernels {
-  // Puts consecutive blocks in the order of rows.
-  void (*unzigzag)(int16_t* const* outputs, const int16_t* blocks, int count);
+// The arithmetic is libjpeg's, to the last bit. Unlike other kernels, these need margins around their memory.
+struct JpegKernels {
+  // Rows can be read for this many samples past their ends, and written for as many pixels.
+  static constexpr int kMargin = 64;
 
-  // Dequantizes and transforms an even count of blocks, into eight rows. `steps` is in the order of rows. False if the
-  // values are too large to come from any image, where libjpeg's results depend on how its sums overflow.
-  bool (*transform)(uint8_t* rows, int64_t pitch, const int16_t* const* blocks, int64_t count, const uint16_t* steps);
+  BlockLayout layout;  // the DC comes first in all
+  void (*to_rows)(int16_t* output, const int16_t* block);
 
-  void (*convert)(uint8_t* rgb, const uint8_t* luma, const uint8_t* blue, const uint8_t* red, int64_t width);
+  // Copies whole steps of 64 bytes, without the zero after each 0xFF, and stops short of any marker. It moves both
+  // pointers. There must be as much room as input. Only AVX-512 has it.
+  void (*unstuff)(uint8_t*& output, const uint8_t*& input, const uint8_t* end) = nullptr;
+
+  // In these two, `data` is without stuffing, and can be read for 8 bytes past its last bit. Element 0 of the output
+  // is scratch. The first writes to zeroed coefficients, each DC as a difference, and may clear the one after a run.
+  void (*decode_runs)(int16_t* coefficients, const LaneCodes& codes, const uint8_t* data, uint32_t bit_count,
+                      std::span<const BlockRun> runs) = nullptr;
+  void (*find_blocks)(uint32_t* starts, const LaneCodes& codes, const uint8_t* data, BlockSearches& searches) = nullptr;
+
+  // Dequantizes and transforms an even count of blocks, into eight rows. `steps` has the layout of a block. False if
+  // the values are too large to come from any image, where libjpeg's results depend on how its sums overflow.
+  bool (*transform)(uint8_t* rows, int64_t pitch, const int16_t* const* blocks, int64_t count,
+                    const uint16_t* steps) = nullptr;
+
+  void (*convert)(uint8_t* rgb, const uint8_t* luma, const uint8_t* blue, const uint8_t* red, int64_t width) = nullptr;
 
   // The same from chroma of half the width, which is read from one sample before the row. `far` is the way from it to
   // the second nearest row, or 0 if there is none.
   void (*upsample_and_convert)(uint8_t* rgb, const uint8_t* luma, const uint8_t* blue, const uint8_t* red, int64_t far,
-                               bool half_height, int64_t width);
+                               bool half_height, int64_t width) = nullptr;
 };
 
-// clang-format off
-STOKER_IF_X86(namespace avx512 {
-extern const JpegCodeKernels jpeg_code_kernels_table;
-extern const JpegPixelKernels jpeg_pixel_kernels_table;
-})
-// clang-format on
-
-struct JpegKernels {
-  const JpegCodeKernels* codes;
-  const JpegPixelKernels* pixels;
-
-  explicit operator bool() const { return codes; }
-};
-
-// Those of the instruction set in use, if it has them.
-inline JpegKernels jpeg_kernels() {
-#if defined(__x86_64__)
-  if (kernels().instruction_set == InstructionSet::avx512)
-    return {&avx512::jpeg_code_kernels_table, &avx512::jpeg_pixel_kernels_table};
-#endif
-  return {};
-}
+STOKER_DECLARE_KERNELS_WITH_AVX512(JpegKernels, jpeg_kernels)
 
 }  // namespace stoker

@@ -24,12 +24,12 @@ BlockFinder::BlockFinder(const Scan& scan, const Allocate& allocate)
       blocks_(scan.blocks_in_mcu),
       part_bits_(choose_part_bits(scan)),
       room_((part_bits_ + kOverlapBits) / kShortBlockBits),
-      starts_(scan.lane_codes ? allocate_array<uint32_t>(allocate, size_t{room_} * kJpegLanes) : nullptr) {}
+      starts_(scan.lane_codes ? allocate_array<uint32_t>(allocate, 1 + room_ * kJpegLanes) : nullptr) {}
 
 bool BlockFinder::catch_up(uint32_t bit) {
   if (!starts_) return false;
   do {
-    const uint32_t from = left_ ? std::max(bit, searches_[next_search_ - 1].valid_from) : 0;
+    const uint32_t from = left_ ? std::max(bit, searches_.valid_from[next_search_ - 1]) : 0;
     while (left_ > blocks_ && *next_ < from) left_ -= blocks_, next_ += blocks_;
     if (left_ > blocks_) return *next_ == bit;
   } while (open_next_search());
@@ -43,21 +43,22 @@ bool BlockFinder::open_next_search() {
     run_searches();
     next_search_ = 0;
   }
-  next_ = starts_ + next_search_ * room_;
-  left_ = searches_[next_search_++].count;
+  next_ = starts_ + 1 + next_search_ * room_;
+  left_ = uint32_t(starts_ + searches_.slots[next_search_++] - next_);
   return true;
 }
 
 // No part crosses a restart marker, since the bits before one are padding.
 void BlockFinder::run_searches() {
-  for (BlockSearch& search : searches_) {
+  searches_.room = room_;
+  for (int i = 0; i < kJpegLanes; ++i) {
     while (restart_ < scan_.restart_count() && next_bit_ >= scan_.restart_bit(restart_ + 1)) ++restart_;
     const uint32_t left = scan_.restart_bit(restart_ + 1) - next_bit_,
                    length = std::min(left, part_bits_ + kOverlapBits);
-    search = {next_bit_, next_bit_ + length, 0, 0};
+    searches_.bits[i] = next_bit_, searches_.end_bits[i] = next_bit_ + length, searches_.slots[i] = 1 + i * room_;
     next_bit_ += length == left ? left : part_bits_;
   }
-  scan_.kernels.codes->find_blocks(starts_, room_, *scan_.lane_codes, scan_.data(), searches_);
+  scan_.kernels.find_blocks(starts_, *scan_.lane_codes, scan_.data(), searches_);
 }
 
 }  // namespace stoker::jpeg

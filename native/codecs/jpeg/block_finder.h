@@ -28,7 +28,7 @@ class BlockFinder {
   const Scan& scan_;
   const uint32_t blocks_, part_bits_, room_;
   uint32_t* const starts_;
-  BlockSearch searches_[kJpegLanes];
+  BlockSearches searches_;
   int next_search_ = kJpegLanes;
   uint32_t next_bit_ = 0, restart_ = 0;  // where the next part begins, and in which restart interval
   const uint32_t* next_ = nullptr;       // the open search's next MCU

@@ -17,10 +17,9 @@ Cursors::Cursors(const Scan& scan, const Scan::Tables* tables) : scan_(scan) {
     const HuffmanTable* following = block + 1 < scan.blocks_in_mcu ? tables[block + 1].dc : &kNoSymbols;
     for (int i = 0, state = block * kStatesInBlock; i < kStatesInBlock; ++i, ++state) {
       const bool ends_block = i >= DCTSIZE2 - 1;
-      const int place = std::min(i, DCTSIZE2 - 1);
       tables_[state] = ends_block ? following : tables[block].ac;
       successors_[state] = ends_block ? (block + 1) * kStatesInBlock : state + 1;
-      positions_[state] = uint16_t(block * DCTSIZE2 + (scan.kernels ? place : kZigzag[place]));
+      positions_[state] = uint16_t(block * DCTSIZE2 + scan.kernels.layout[std::min(i, DCTSIZE2 - 1)]);
     }
   }
   for (size_t length = 0; length < std::size(masks_); ++length) masks_[length] = (1 << length) - 1;

@@ -8,10 +8,10 @@ namespace stoker::jpeg {
 
 class Cursors {
  public:
-  // Blocks come out in the file's order if the scan has kernels, which take them so, and otherwise in that of rows.
   Cursors(const Scan& scan, const Scan::Tables* tables);
 
-  // Writes to zeroed coefficients, each DC as a difference. The runs are whole MCUs.
+  // Writes to zeroed coefficients in the layout of the scan's kernels, each DC as a difference. The runs are whole
+  // MCUs.
   void decode_runs(JCOEF* coefficients, std::span<const BlockRun> runs);
 
  private:

@@ -135,11 +135,7 @@ struct McuFeed {
     if (blocks && column >= window.left && column < window.right && row >= window.top && row < window.bottom) {
       for (; window.top + rows_decoded <= row; ++rows_decoded) mcus = decoder.decode_row();
       const JCOEF* mcu = mcus[column - window.left];
-      if (scan.kernels) {
-        scan.kernels.pixels->unzigzag(reinterpret_cast<JCOEF**>(blocks), mcu, scan.blocks_in_mcu);
-      } else {
-        for (int i = 0; i < scan.blocks_in_mcu; ++i) std::memcpy(blocks[i], mcu + i * DCTSIZE2, sizeof(JBLOCK));
-      }
+      for (int i = 0; i < scan.blocks_in_mcu; ++i) scan.kernels.to_rows(*blocks[i], mcu + i * DCTSIZE2);
     }
     if (++column == scan.mcus_per_row) column = 0, ++row;
   }
@@ -155,8 +151,8 @@ struct McuFeed {
 Pixels seek_window(Info& info, const Request& request, Scan& scan, SeekTable seek_table, const Allocate& allocate) {
   const McuWindow window = find_mcu_window(info, request);
   WindowDecoder decoder(window, scan, seek_table, allocate);
-  if (scan.kernels && Renderer::supports(info)) {
-    Renderer renderer(info, request, window, *scan.kernels.pixels, allocate);
+  if (scan.kernels.transform && Renderer::supports(info)) {
+    Renderer renderer(info, request, window, scan.kernels, allocate);
     uint32_t row = window.top;
     while (row < window.bottom && renderer.add_row(decoder.decode_row())) ++row;
     if (row == window.bottom) return renderer.pixels();

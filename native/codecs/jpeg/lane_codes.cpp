@@ -7,23 +7,26 @@ namespace {
 
 using Entry = LaneCodes::Entry;
 
+constexpr int kFillStep = 8;
+
 Entry make_entry(Symbol symbol) {
   if (symbol.run == Symbol::kInvalid) return {uint8_t(symbol.length + LaneCodes::kInvalid), 1, 0};
   return {symbol.length, uint8_t(symbol.run + 1), symbol.bias};
 }
 
-// Higher bits have lower indices, so the table fills from its end.
+// Higher bits have lower indices, so the table fills from its end. It overshoots by up to a step.
 bool fill_table(Entry* table, const HuffmanCodes& codes) {
-  uint32_t unfilled = LaneCodes::kTableSize;
+  int unfilled = LaneCodes::kTableSize;
   uint64_t next = 0;  // the first 32 bits that no code so far starts
-  const auto fill_down_to = [&](uint32_t index, Entry entry) {
-    std::fill(reinterpret_cast<uint32_t*>(table) + index, reinterpret_cast<uint32_t*>(table) + unfilled,
-              std::bit_cast<uint32_t>(entry));
+  const auto fill_down_to = [&](int index, Entry entry) {
+    std::array<Entry, kFillStep> step;
+    step.fill(entry);
+    for (int end = unfilled; end > index; end -= kFillStep) std::memcpy(table + end - kFillStep, &step, sizeof step);
     unfilled = index;
   };
   const auto add = [&](Symbol symbol, int length) {
     next += uint64_t{1} << (32 - length);
-    const uint32_t index = LaneCodes::index_of(uint32_t(next - 1));
+    const int index = LaneCodes::index_of(uint32_t(next - 1));
     fill_down_to(index, make_entry(symbol));
     return next >> 32 || LaneCodes::index_of(uint32_t(next)) != index;
   };
@@ -47,6 +50,7 @@ bool fill_table(Entry* table, const HuffmanCodes& codes) {
 }  // namespace
 
 const LaneCodes* build_lane_codes(std::span<const Scan::Block> blocks, const Allocate& allocate) {
+  if (blocks.size() > LaneCodes::kMaxBlocksInMcu) return nullptr;
   const HuffmanCodes* distinct[2 * MAX_COMPS_IN_SCAN];
   int count = 0;
   const auto number = [&](const HuffmanCodes* codes) {
@@ -55,15 +59,15 @@ const LaneCodes* build_lane_codes(std::span<const Scan::Block> blocks, const All
     return found;
   };
   LaneCodes& codes = *allocate_array<LaneCodes>(allocate) = {};
-  codes.first_state = LaneCodes::make_state(0, number(blocks[0].dc));
-  for (int i = 0; i < std::ssize(blocks); ++i) {
-    const int next = (i + 1) % int(blocks.size());
-    codes.ac_states[i] = LaneCodes::make_state(i, number(blocks[i].ac));
-    codes.next_dc_states[i] = LaneCodes::make_state(next, number(blocks[next].dc));
+  const int states = 2 * int(blocks.size());
+  for (int state = 0; state < states; ++state) {
+    const Scan::Block& block = blocks[state / 2];
+    codes.wrapped[state] = uint8_t(state);
+    codes.tables[state] = uint8_t(number(state % 2 ? block.ac : block.dc) * LaneCodes::kTableSize / 256);
   }
-  Entry* entries = allocate_array<Entry>(allocate, count * LaneCodes::kTableSize);
+  Entry* entries = allocate_array<Entry>(allocate, kFillStep + count * LaneCodes::kTableSize) + kFillStep;
   codes.entries = entries;
-  for (int i = 0; i < count; ++i) {
+  for (int i = count - 1; i >= 0; --i) {
     if (!fill_table(entries + i * LaneCodes::kTableSize, *distinct[i])) return nullptr;
   }
   return &codes;

@@ -5,8 +5,8 @@
 
 namespace stoker::jpeg {
 
-// Null for the rare codes that LaneCodes cannot tell apart: a table that leaves much of its code space unused, or has
-// over 64 codes of one length after the same number of ones.
+// Null for a large MCU, and for the rare codes that LaneCodes cannot tell apart: a table that leaves much of its code
+// space unused, or has over 64 codes of one length after the same number of ones.
 const LaneCodes* build_lane_codes(std::span<const Scan::Block> blocks, const Allocate& allocate);
 
 }  // namespace stoker::jpeg

@@ -6,7 +6,7 @@ namespace stoker::jpeg {
 namespace {
 
 // On both sides of a plane's rows: for the edges, a block that makes the count even, and what kernels read ahead.
-constexpr int kMargin = 64;
+constexpr int kMargin = JpegKernels::kMargin;
 
 }  // namespace
 
@@ -23,7 +23,7 @@ bool Renderer::supports(const jpeg_decompress_struct& info) {
 }
 
 Renderer::Renderer(const jpeg_decompress_struct& info, const Request& request, const McuWindow& window,
-                   const JpegPixelKernels& kernels, const Allocate& allocate)
+                   const JpegKernels& kernels, const Allocate& allocate)
     : info_(info),
       request_(request),
       window_(window),
@@ -37,12 +37,13 @@ Renderer::Renderer(const jpeg_decompress_struct& info, const Request& request, c
     const jpeg_component_info& part = info.comp_info[i];
     const int64_t pitch = (mcus * part.MCU_width * DCTSIZE + 63) / 64 * 64 + kMargin;
     uint8_t* data = allocate_lines<uint8_t>(allocate, kMargin + 2 * DCTSIZE * part.MCU_height * pitch);
-    planes_[i] = {data + kMargin, pitch, part.MCU_width, part.MCU_height, first_block, part.quant_table->quantval};
+    planes_[i] = {data + kMargin, pitch, part.MCU_width, part.MCU_height, first_block, {}};
+    for (int k = 0; k < DCTSIZE2; ++k) planes_[i].steps[kernels.layout[k]] = part.quant_table->quantval[kZigzag[k]];
     first_block += part.MCU_blocks;
   }
   if (plane_count_ < channels_) {
     // Grey is luma with a row of neutral chroma.
-    planes_[1] = planes_[2] = {allocate(planes_[0].pitch), 0, 1, 1, 0, nullptr};
+    planes_[1] = planes_[2] = {allocate(planes_[0].pitch), 0, 1, 1, 0, {}};
     std::fill_n(planes_[1].data, planes_[0].pitch, CENTERJSAMPLE);
   }
   half_width_ = plane_count_ > 1 && planes_[0].blocks_across == 2;
@@ -50,7 +51,7 @@ Renderer::Renderer(const jpeg_decompress_struct& info, const Request& request, c
   left_ = half_width_ ? request.x / 2 * 2 : request.x;
   blocks_ = allocate_array<const JCOEF*>(allocate, mcus * planes_[0].blocks_across + 1);
   const std::ptrdiff_t stride = (request.x + request.width - left_) * channels_;
-  output_ = {allocate(stride * request.height), stride};
+  output_ = {allocate(stride * request.height + kMargin * channels_), stride};
 }
 
 bool Renderer::transform(const Plane& plane, const JCOEF* const* mcus) {

@@ -12,10 +12,10 @@ class Renderer {
 
   // `window` has all that the request's pixels depend on. The last memory that this allocates holds them.
   Renderer(const jpeg_decompress_struct& info, const Request& request, const McuWindow& window,
-           const JpegPixelKernels& kernels, const Allocate& allocate);
+           const JpegKernels& kernels, const Allocate& allocate);
 
-  // Takes the window's next row of MCUs, with blocks in the file's order. False if they are out of the range in which
-  // the pixels are sure to be libjpeg's.
+  // Takes the window's next row of MCUs, with blocks in the kernels' layout. False if they are out of the range in
+  // which the pixels are sure to be libjpeg's.
   bool add_row(const JCOEF* const* mcus);
   Pixels pixels() const { return {output_.data + (request_.x - left_) * channels_, output_.row_stride}; }
 
@@ -27,7 +27,7 @@ class Renderer {
     uint8_t* data;
     int64_t pitch;
     int blocks_across, blocks_down, first_block;  // in an MCU
-    const uint16_t* steps;
+    uint16_t steps[DCTSIZE2];
   };
 
   bool transform(const Plane& plane, const JCOEF* const* mcus);
@@ -37,7 +37,7 @@ class Renderer {
   const jpeg_decompress_struct& info_;
   const Request request_;
   const McuWindow window_;
-  const JpegPixelKernels& kernels_;
+  const JpegKernels& kernels_;
   const int channels_, plane_count_;
   Plane planes_[3];
   bool half_width_, half_height_;  // of the chroma

@@ -35,7 +35,8 @@ Scan::Scan(const jpeg_decompress_struct& info, const Allocate& allocate)
     const jpeg_component_info& component = *info.cur_comp_info[info.MCU_membership[i]];
     blocks[i] = {describe(true, component.dc_tbl_no), describe(false, component.ac_tbl_no), info.MCU_membership[i]};
   }
-  if (kernels) lane_codes = build_lane_codes(std::span(blocks, blocks_in_mcu), allocate);
+  if (kernels.decode_runs && stuffed_.size() <= LaneCodes::kMaxDataBytes)
+    lane_codes = build_lane_codes(std::span(blocks, blocks_in_mcu), allocate);
 }
 
 const Scan::Tables* Scan::build_tables(const Allocate& allocate) {
@@ -55,9 +56,9 @@ const Scan::Tables* Scan::build_tables(const Allocate& allocate) {
 void Scan::unstuff(uint64_t bit) {
   const uint8_t *next = stuffed_.data() + stuffed_done_, *const end = stuffed_.data() + stuffed_.size();
   while (size_ <= bit / 8) {
-    if (kernels) {
+    if (kernels.unstuff) {
       uint8_t* written = data_ + size_;
-      kernels.codes->unstuff(written, next, next + std::min<uint64_t>(end - next, bit / 8 - size_ + 128));
+      kernels.unstuff(written, next, next + std::min<uint64_t>(end - next, bit / 8 - size_ + 128));
       size_ = written - data_;
     }
     const auto* mark = static_cast<const uint8_t*>(std::memchr(next, 0xFF, end - next));

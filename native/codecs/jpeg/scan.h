@@ -82,7 +82,7 @@ class Scan {
   const uint32_t mcus_per_row, mcu_count, restart_interval;
   const int blocks_in_mcu;
   Block blocks[D_MAX_BLOCKS_IN_MCU];
-  const JpegKernels kernels = jpeg_kernels();
+  const JpegKernels& kernels = jpeg_kernels();
   const LaneCodes* lane_codes = nullptr;  // if the kernels can decode the scan
 
  private:

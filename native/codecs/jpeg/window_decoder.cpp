@@ -10,8 +10,8 @@ namespace {
 constexpr uint32_t kBlocksForCursors = 2048, kBlocksForLanes = 6144;
 // With fewer runs, most lanes are idle, and cursors are faster.
 constexpr uint32_t kMinRunsForLanes = 6;
-// Between runs: a cache line, for the zero that the kernel writes after each.
-constexpr uint32_t kGap = 32;
+// Before and after each run, for what the kernel writes there.
+constexpr uint32_t kGap = DCTSIZE2;
 
 uint32_t divide_up(uint64_t a, uint32_t b) { return uint32_t((a + b - 1) / b); }
 
@@ -34,8 +34,9 @@ WindowDecoder::WindowDecoder(const McuWindow& window, Scan& scan, SeekTable seek
   band_height_ = divide_up(height, divide_up(expected_blocks, cursors_ ? kBlocksForCursors : kBlocksForLanes));
   const size_t most_mcus = size_t{band_height_} * std::min(width_ + spacing, across) + spacing;
   const size_t most_runs = size_t{band_height_} * std::min(2 * (width_ / spacing) + 3, width_);
-  band_ = allocate_lines<JCOEF>(allocate, most_mcus * mcu_size_ + most_runs * kGap);
+  band_ = allocate_lines<JCOEF>(allocate, most_mcus * mcu_size_ + (most_runs + 1) * kGap);
   runs_ = allocate_array<Run>(allocate, most_runs + 1);
+  order_ = allocate_array<uint64_t>(allocate, most_runs);
   block_runs_ = allocate_array<BlockRun>(allocate, most_runs);
   mcus_ = allocate_array<const JCOEF*>(allocate, width_);
   rewind();
@@ -73,19 +74,24 @@ void WindowDecoder::decode_band() {
   end->first = UINT32_MAX;
   next_run_ = runs_;
 
-  // Lanes take the longest runs first, so that they finish together.
   const std::span runs(runs_, end);
-  uint32_t size = 0;
+  uint32_t size = kGap;
   for (Run& run : runs) {
     run.offset = size;
     size += (run.end - run.first) * mcu_size_ + kGap;
-    block_runs_[&run - runs_] = {run.state.bit, run.offset, size - kGap, run.bits * (run.end - run.first)};
   }
   std::fill_n(band_, size, 0);
-  if (cursors_) return cursors_->decode_runs(band_, {block_runs_, runs.size()});
-  std::ranges::sort(block_runs_, block_runs_ + runs.size(), std::greater(), &BlockRun::cost);
-  scan_.kernels.codes->decode_runs(band_, *scan_.lane_codes, scan_.data(), uint32_t(scan_.bit_count()), block_runs_,
-                                   std::ssize(runs));
+
+  // The longest runs go first, so that all lanes finish together.
+  for (const Run& run : runs) order_[&run - runs_] = uint64_t{run.bits * (run.end - run.first)} << 32 | (&run - runs_);
+  if (!cursors_) std::sort(order_, order_ + runs.size(), std::greater());
+  const std::span block_runs(block_runs_, runs.size());
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const Run& run = runs[uint32_t(order_[i])];
+    block_runs[i] = {run.state.bit, run.offset, run.offset + (run.end - run.first) * mcu_size_, 0};
+  }
+  if (cursors_) return cursors_->decode_runs(band_, block_runs);
+  scan_.kernels.decode_runs(band_, *scan_.lane_codes, scan_.data(), uint32_t(scan_.bit_count()), block_runs);
 }
 
 void WindowDecoder::add_predictors(const Run& run) {

@@ -11,7 +11,7 @@ class WindowDecoder {
   // The seek table must fit the scan, and both must outlast the decoder. Only this allocates.
   WindowDecoder(const McuWindow& window, Scan& scan, SeekTable seek_table, const Allocate& allocate);
 
-  // The MCUs of the window's next row, which last until the next call. Their blocks are in the order of Cursors.
+  // The MCUs of the window's next row, which last until the next call. Blocks have the kernels' layout.
   const JCOEF* const* decode_row();
   void rewind() { row_ = band_bottom_ = window_.top; }
 
@@ -36,6 +36,7 @@ class WindowDecoder {
   Cursors* cursors_ = nullptr;  // if the kernels do not decode the window
   JCOEF* band_;
   Run *runs_, *next_run_;  // the first whose DCs are still differences
+  uint64_t* order_;        // of the runs: each one's length in bits, and below it its number
   BlockRun* block_runs_;
   const JCOEF** mcus_;
   uint32_t row_, band_bottom_;

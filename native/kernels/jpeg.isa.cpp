@@ -1,0 +1,18 @@
+// clang-format off
+#include "kernels/jpeg.h"
+#include "kernels/isa_begin.h"
+// clang-format on
+
+namespace jpeg {
+#if defined(STOKER_TARGET_AVX2)
+#include "kernels/jpeg-inl.h"
+#else
+void to_rows(int16_t* output, const int16_t* block) { std::memcpy(output, block, 64 * sizeof *block); }
+
+constexpr JpegKernels kKernels{kZigzag, to_rows};
+#endif
+}  // namespace jpeg
+
+STOKER_KERNEL_TABLE(JpegKernels, jpeg_kernels, jpeg::kKernels);
+
+#include "kernels/isa_end.h"
