@@ -15,7 +15,7 @@ constexpr int kSafeBound = 8192;
 // Each stage runs over this many blocks before the next. One loop for all would be bound by their latency.
 constexpr int64_t kChunk = 32;
 
-// Each has `kPlaces`, and `place` to apply it to the indices of coefficients.
+// Each has `kLayout`, and `place` to apply it to the indices of coefficients.
 #if defined(STOKER_TARGET_AVX512)
 #include "kernels/jpeg_transform_avx512-inl.h"
 #else
@@ -25,5 +25,9 @@ constexpr int64_t kChunk = 32;
 #include "kernels/jpeg_codes-inl.h"
 #include "kernels/jpeg_colors-inl.h"
 
-constexpr JpegKernels kKernels{kPlaces,     to_rows,   nullptr, decode_in_vectors<kVectors>,
+void to_rows(int16_t* const* outputs, const int16_t* blocks, int count) {
+  for (int i = 0; i < count; ++i) put_in_rows(outputs[i], blocks + 64 * i);
+}
+
+constexpr JpegKernels kKernels{kLayout,     to_rows,   nullptr, decode_in_vectors<kVectors>,
                                find_blocks, transform, convert, upsample_and_convert};

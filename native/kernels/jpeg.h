@@ -14,7 +14,7 @@ namespace stoker {
 using BlockLayout = std::array<uint8_t, 64>;
 
 template <class Function>
-consteval BlockLayout tabulate(Function place) {
+consteval BlockLayout make_layout(Function place) {
   BlockLayout places{};
   for (int i = 0; i < 64; ++i) places[i] = uint8_t(place(i));
   return places;
@@ -79,7 +79,7 @@ struct JpegKernels {
   static constexpr int kMargin = 64;
 
   BlockLayout layout;  // the DC comes first in all
-  void (*to_rows)(int16_t* output, const int16_t* block);
+  void (*to_rows)(int16_t* const* outputs, const int16_t* blocks, int count);
 
   // Copies whole steps of 64 bytes, without the zero after each 0xFF, and stops short of any marker. It moves both
   // pointers. There must be as much room as input. Only AVX-512 has it.

@@ -7,7 +7,9 @@ namespace jpeg {
 #if defined(STOKER_TARGET_AVX2)
 #include "kernels/jpeg-inl.h"
 #else
-void to_rows(int16_t* output, const int16_t* block) { std::memcpy(output, block, 64 * sizeof *block); }
+void to_rows(int16_t* const* outputs, const int16_t* blocks, int count) {
+  for (int i = 0; i < count; ++i) std::memcpy(outputs[i], blocks + 64 * i, 64 * sizeof *blocks);
+}
 
 constexpr JpegKernels kKernels{kZigzag, to_rows};
 #endif

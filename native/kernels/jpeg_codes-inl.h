@@ -1,9 +1,7 @@
 // Each lane decodes a bit stream of its own, one symbol in a step and without a branch. A step is bound by the latency
-// of its table lookup, so several vectors take turns.
+// of its table lookup, so several vectors take turns. Loops over them are unrolled, to keep them in registers.
 
 constexpr int kVectors = kJpegLanes / kWidth;
-// Unrolled, so that the vectors can stay in registers.
-#define STOKER_FOR_EACH(vectors) _Pragma("GCC unroll 4") for (auto& streams : vectors)
 // Between two loads. A lane whose bits run out sooner waits.
 constexpr int kSteps = 8;
 
@@ -62,12 +60,10 @@ struct Streams {
 struct RunStreams : Streams {
   Lanes end;
 
-  [[gnu::always_inline]] void wake() { going = less(every_lane(), next, end); }
-
   // Gives idle lanes the next runs.
   [[gnu::always_inline]] void claim(std::span<const BlockRun>& runs) {
     static constexpr Constant<uint32_t> kBits([](int i) { return 1 << i; });
-    wake();
+    going = less(every_lane(), next, end);
     for (uint32_t idle = bits_of(going) ^ ((1 << kWidth) - 1); idle && !runs.empty(); idle &= idle - 1) {
       const Mask lane = at_most(every_lane(), Lanes(Vector(kBits)) ^ (idle & -idle), Lanes{});
       const BlockRun& run = runs.front();
@@ -103,18 +99,22 @@ void decode_in_vectors(int16_t* coefficients, const LaneCodes& lane_codes, const
   RunStreams vectors[kCount] = {};
   for (;;) {
     int busy = 0;
-    STOKER_FOR_EACH(vectors) streams.claim(runs), busy += std::popcount(bits_of(streams.going));
+#pragma GCC unroll 4
+    for (auto& streams : vectors) streams.claim(runs), busy += std::popcount(bits_of(streams.going));
     if (busy <= (kCount - 1) * kWidth) break;
     // Only a wrong seek table leads past the end.
-    STOKER_FOR_EACH(vectors) streams.bit = minimum(streams.bit, each(bit_count)), streams.load(data, codes);
+#pragma GCC unroll 4
+    for (auto& streams : vectors) streams.bit = minimum(streams.bit, each(bit_count)), streams.load(data, codes);
     for (int step = 1; step < kSteps; ++step) {
-      STOKER_FOR_EACH(vectors) streams.step(coefficients, codes), streams.look_up(codes);
+#pragma GCC unroll 4
+      for (auto& streams : vectors) streams.step(coefficients, codes), streams.look_up(codes);
     }
-    STOKER_FOR_EACH(vectors) streams.step(coefficients, codes);
+#pragma GCC unroll 4
+    for (auto& streams : vectors) streams.step(coefficients, codes);
   }
   if constexpr (kCount > 1) {
     BlockRun rest[kJpegLanes], *end = rest;
-    STOKER_FOR_EACH(vectors) streams.give_back(end);
+    for (const auto& streams : vectors) streams.give_back(end);
     decode_in_vectors<kCount - 1>(coefficients, lane_codes, data, bit_count, {rest, end});
   }
 }
@@ -149,7 +149,8 @@ struct SearchStreams : Streams {
 void find_blocks(uint32_t* starts, const LaneCodes& lane_codes, const uint8_t* data, BlockSearches& searches) {
   const Codes codes(lane_codes);
   SearchStreams vectors[kVectors] = {};
-  STOKER_FOR_EACH(vectors) {
+#pragma GCC unroll 4
+  for (auto& streams : vectors) {
     const auto first = (&streams - vectors) * kWidth;
     streams.block_start = streams.bit = Lanes(load_vector(searches.bits + first));
     streams.end_bit = Lanes(load_vector(searches.end_bits + first));
@@ -160,17 +161,21 @@ void find_blocks(uint32_t* starts, const LaneCodes& lane_codes, const uint8_t* d
   }
   for (uint32_t moved = 1; moved;) {
     moved = 0;
-    STOKER_FOR_EACH(vectors) streams.resume(data, codes);
+#pragma GCC unroll 4
+    for (auto& streams : vectors) streams.resume(data, codes);
     for (int step = 0; step < kSteps; step += 2) {
-      STOKER_FOR_EACH(vectors) streams.step(codes), streams.look_up(codes), moved |= bits_of(streams.going);
-      STOKER_FOR_EACH(vectors) {
+#pragma GCC unroll 4
+      for (auto& streams : vectors) streams.step(codes), streams.look_up(codes), moved |= bits_of(streams.going);
+#pragma GCC unroll 4
+      for (auto& streams : vectors) {
         streams.step(codes);
         if (step + 2 < kSteps) streams.look_up(codes);
         streams.note_starts(starts);
       }
     }
   }
-  STOKER_FOR_EACH(vectors) {
+#pragma GCC unroll 4
+  for (auto& streams : vectors) {
     const auto first = (&streams - vectors) * kWidth;
     store_vector(searches.slots + first, Vector(streams.slot));
     store_vector(searches.valid_from + first, Vector(streams.valid_from));

@@ -5,13 +5,13 @@ constexpr int place_of(int position) {
   const int row = find_in_order(position / 8);
   return row / 2 * 16 + find_in_order(position % 8) * 2 + row % 2;
 }
-constexpr auto kPlaces = tabulate([](int i) { return place_of(kZigzag[i]); });
+constexpr auto kLayout = make_layout([](int i) { return place_of(kZigzag[i]); });
 
 // Byte b of lane i is what turns coefficient 32 kHalf + 8b + i into its place.
 template <int kHalf>
 constexpr Constant<uint8_t> kChanges([](int i) {
   const int coefficient = 32 * kHalf + i % 4 * 8 + i / 4;
-  return coefficient ^ kPlaces[coefficient];
+  return coefficient ^ kLayout[coefficient];
 });
 
 inline Lanes place(Lanes coefficients) {
@@ -20,7 +20,7 @@ inline Lanes place(Lanes coefficients) {
   return coefficients ^ (select(coefficients << 26, second, first) >> (coefficients & 24) & 63);
 }
 
-void to_rows(int16_t* output, const int16_t* block) {
+inline void put_in_rows(int16_t* output, const int16_t* block) {
   static constexpr Constant<uint32_t> kColumns([](int i) { return find_in_order(i); });
   static constexpr Constant<uint8_t> kApart([](int i) { return i % 8 / 2 * 4 + i % 16 / 8 * 2 + i % 2; });
   for (int p = 0; p < 4; ++p) {

@@ -1,6 +1,6 @@
 // Blocks stay in the order of the file, since a permutation of bytes is cheap.
 
-constexpr auto kPlaces = tabulate([](int i) { return i; });
+constexpr auto kLayout = make_layout([](int i) { return i; });
 inline Lanes place(Lanes coefficients) { return coefficients; }
 
 // Picks 32 of a block's coefficients. `place(i)` is where word i is to come from, in the order of rows.
@@ -20,7 +20,7 @@ struct Selection {
   uint64_t from_second = 0;
 };
 
-void to_rows(int16_t* output, const int16_t* block) {
+inline void put_in_rows(int16_t* output, const int16_t* block) {
   static constexpr Selection kUpper([](int i) { return i; }), kLower([](int i) { return 32 + i; });
   store_vector(output, kUpper(block)), store_vector(output + 32, kLower(block));
 }

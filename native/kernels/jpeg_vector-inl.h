@@ -111,9 +111,11 @@ template <int kScale>
   const Stored stored(indices);
   Vector parts[kWidth];
 #pragma GCC unroll 8
-  for (int i = 0; i < kWidth; ++i)
-    parts[i] = _mm256_broadcastd_epi32(
-        _mm_loadu_si32(reinterpret_cast<const void*>(base + uintptr_t{stored.values[i]} * kScale)));
+  for (int i = 0; i < kWidth; ++i) {
+    uint32_t word;
+    std::memcpy(&word, reinterpret_cast<const void*>(base + uintptr_t{stored.values[i]} * kScale), sizeof word);
+    parts[i] = Vector(each(word));
+  }
   const Vector low =
       _mm256_blend_epi32(_mm256_blend_epi32(parts[0], parts[1], 2), _mm256_blend_epi32(parts[2], parts[3], 8), 12);
   const Vector high =

@@ -7,7 +7,7 @@ namespace {
 
 constexpr uint32_t kMinPartBits = 8 * 256, kMaxPartBits = 8 * 8192;
 // A search goes on into the next one's part, while that falls into step.
-constexpr uint32_t kOverlapBits = 8 * 256;
+constexpr uint32_t kOverlapBits = 8 * 128;
 // A search through blocks that are shorter than this stops early.
 constexpr uint32_t kShortBlockBits = 12;
 

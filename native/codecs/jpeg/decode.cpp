@@ -134,8 +134,7 @@ struct McuFeed {
   void copy_next(JBLOCKROW* blocks) {
     if (blocks && column >= window.left && column < window.right && row >= window.top && row < window.bottom) {
       for (; window.top + rows_decoded <= row; ++rows_decoded) mcus = decoder.decode_row();
-      const JCOEF* mcu = mcus[column - window.left];
-      for (int i = 0; i < scan.blocks_in_mcu; ++i) scan.kernels.to_rows(*blocks[i], mcu + i * DCTSIZE2);
+      scan.kernels.to_rows(reinterpret_cast<JCOEF**>(blocks), mcus[column - window.left], scan.blocks_in_mcu);
     }
     if (++column == scan.mcus_per_row) column = 0, ++row;
   }

@@ -7,9 +7,9 @@ namespace stoker::jpeg {
 namespace {
 
 // Coefficients are decoded for a band of rows at a time, which stays in the cache. Lanes need more runs to be busy.
-constexpr uint32_t kBlocksForCursors = 2048, kBlocksForLanes = 6144;
+constexpr uint32_t kBlocksForCursors = 2048, kBlocksForLanes = 5120;
 // With fewer runs, most lanes are idle, and cursors are faster.
-constexpr uint32_t kMinRunsForLanes = 6;
+constexpr uint32_t kMinRunsForLanes = 8;
 // Before and after each run, for what the kernel writes there.
 constexpr uint32_t kGap = DCTSIZE2;
 
@@ -82,9 +82,9 @@ void WindowDecoder::decode_band() {
   }
   std::fill_n(band_, size, 0);
 
-  // The longest runs go first, so that all lanes finish together.
+  // The longest runs go first, so that all streams finish together.
   for (const Run& run : runs) order_[&run - runs_] = uint64_t{run.bits * (run.end - run.first)} << 32 | (&run - runs_);
-  if (!cursors_) std::sort(order_, order_ + runs.size(), std::greater());
+  std::sort(order_, order_ + runs.size(), std::greater());
   const std::span block_runs(block_runs_, runs.size());
   for (size_t i = 0; i < runs.size(); ++i) {
     const Run& run = runs[uint32_t(order_[i])];
