@@ -61,7 +61,7 @@ def check_all(decode, contents=PHOTOS):
 
 
 @pytest.mark.parametrize("name", sorted(FILES.keys() - {"cmyk.jpg"}))
-def test_every_window_has_pillows_pixels(decode, name):
+def test_every_window_has_pillows_pixels(decode, name, instruction_set):
     rng, expected = random.Random(0), pillow(FILES[name])
     for _ in range(40):
         (top, bottom), (left, right) = (sorted(rng.sample(range(side + 1), 2)) for side in (200, 264))
