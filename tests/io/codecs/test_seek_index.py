@@ -70,6 +70,18 @@ def test_every_window_has_pillows_pixels(decode, name, instruction_set):
     assert lookups() == ((0, 0) if name == "progressive.jpg" else (39, 1))
 
 
+@pytest.mark.parametrize("restart_interval", [0, 1, 700])
+def test_a_large_file_with_flat_parts_has_pillows_pixels(decode, restart_interval, instruction_set):
+    """Its first pass takes several rounds of streams, and its blocks several bands."""
+    pixels = picture(900, 1100)
+    pixels[300:500] = 255
+    content = jpeg(pixels, quality=98, restart_interval=restart_interval)
+    expected, before = pillow(content), _native.seek_index_counts()["bytes"]
+    np.testing.assert_array_equal(decode(content, 0, 0, 900, 1100), expected)
+    np.testing.assert_array_equal(decode(content, 251, 333, 600, 401), expected[251:851, 333:734])
+    assert _native.seek_index_counts()["bytes"] - before > 1000  # it was not left to libjpeg-turbo
+
+
 def test_real_files_decode_as_without_an_index(shared):
     paths = sorted(path for path in (shared / "formats").rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
     contents = [path.read_bytes() for path in [*paths, *sorted(shared.glob("photos/group0/*"))]]
