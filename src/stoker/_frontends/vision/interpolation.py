@@ -1,10 +1,11 @@
 """The interpolation modes."""
 
-import enum
 from typing import Any
 
+from stoker._frontends.vision.enums import SharedEnum
 
-class InterpolationMode(enum.Enum):
+
+class InterpolationMode(SharedEnum):
     """torchvision's members, their values and Pillow's constants are accepted wherever one of these is."""
 
     NEAREST = "nearest"

@@ -9,6 +9,7 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._core.callers import warn_user
 from stoker._core.errors import BadSampleError, UnreadableImageError
+from stoker._frontends.vision.enums import SharedEnum
 from stoker._frontends.vision.io.gif import Gif
 from stoker._frontends.vision.io.jpeg import Jpeg
 from stoker._frontends.vision.io.pixels import add_alpha, decode_stored, mix_gray, own, read_content, to_color
@@ -25,7 +26,7 @@ _FORMATS = ("JPEG", "PNG", "GIF", "WebP")
 _FLIPS = {2: (2,), 3: (1, 2), 4: (1,), 6: (2,), 7: (1, 2), 8: (1,)}
 
 
-class ImageReadMode(enum.Enum):
+class ImageReadMode(SharedEnum):
     """The channels to decode to. torchvision's members, and the names in any case, are accepted too."""
 
     UNCHANGED = 0

@@ -1,7 +1,7 @@
 """How results leave a program, as values of the user's types."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -32,9 +32,11 @@ def wrap_like(tensor: torch.Tensor, cls: type, like: object) -> torch.Tensor:
     """As `cls`, if that is a typed tensor, with the attributes of `like`, if that has the same class."""
     if kind_of_class(cls) is Kind.TENSOR:
         return tensor
-    result: torch.Tensor = tensor.as_subclass(cls)
-    if type(like) is cls:
-        vars(result).update(vars(like))
+    if type(like) != cls:
+        return tensor.as_subclass(cls)
+    # Our class equals torchvision's, so one program serves both, and `cls` may be the other library's.
+    result: torch.Tensor = tensor.as_subclass(cast(Any, type(like)))
+    vars(result).update(vars(like))
     return result
 
 

@@ -1,16 +1,20 @@
 """The base of the typed tensors, and the rules for which operations keep the type.
 
 `__torch_function__` is switched off, as on `nn.Parameter`, so torch calls no Python code for these, and returns
-plain tensors. The few methods that must behave differently are overridden.
+plain tensors. The few methods that must behave differently are overridden. Only `set_return_type` switches it on.
 """
 
 import copy
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from types import MethodType, SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import torch
+
+from stoker._frontends.vision.peer import preload
+from stoker._frontends.vision.tv_tensors.counterparts import TypedTensorType
 
 Device = torch.device | str | int | None
 
@@ -23,9 +27,20 @@ _MAY_RETURN_SELF = """
     __iadd__ __iand__ __idiv__ __ifloordiv__ __ilshift__ __imod__ __imul__ __ior__ __ipow__ __irshift__ __isub__
     __itruediv__ __ixor__
 """
+# With torchvision there is one setting, its own, so that either library's `set_return_type` holds for both's tensors.
+_settings: Any = preload("tv_tensors._torch_function_helpers")
+if not hasattr(_settings, "_TORCHFUNCTION_SUBCLASS"):
+    _settings = SimpleNamespace(_TORCHFUNCTION_SUBCLASS=False)
 
 
-class TVTensor(torch.Tensor):
+class _Hook:
+    """Gives the `__torch_function__` for the present return type."""
+
+    def __get__(self, instance: object, cls: type) -> Any:
+        return MethodType(_call_and_keep_type, cls) if _settings._TORCHFUNCTION_SUBCLASS else _DISABLED_HOOK
+
+
+class TVTensor(torch.Tensor, metaclass=TypedTensorType):
     """The base of the typed tensors. Subclass it for a type of your own, and override `wrap` if that has attributes.
 
     `clone()`, `to()`, `detach()`, `requires_grad_()` and `pin_memory()` keep the type. Other operations return plain
@@ -33,7 +48,10 @@ class TVTensor(torch.Tensor):
     `out=`, returns it with its type.
     """
 
-    __torch_function__ = _DISABLED_HOOK
+    _counterpart_in = "tv_tensors._tv_tensor"
+    __torch_function__: Any = _Hook()
+    # torchvision's class replaces these with slower ones.
+    shape, ndim, device, dtype = (getattr(torch.Tensor, name) for name in ("shape", "ndim", "device", "dtype"))
     # The attributes that are copied to every result that keeps the type.
     _attributes: ClassVar[tuple[str, ...]] = ()
 
@@ -88,7 +106,7 @@ class TVTensor(torch.Tensor):
 
     def _make_repr(self, **attributes: Any) -> str:
         listed = ", ".join(f"{name}={value}" for name, value in attributes.items())
-        plain: str = super().__repr__()  # type: ignore[no-untyped-call]
+        plain: str = torch.Tensor.__repr__(self)  # type: ignore[no-untyped-call]
         return f"{plain.removesuffix(')')}{listed and ', '}{listed})"
 
     def __repr__(self, *, tensor_contents: Any = None) -> str:  # type: ignore[override]
@@ -121,7 +139,7 @@ def _make_type_dropping(method: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(method)
     def override(self: TVTensor, /, *args: Any, **kwargs: Any) -> Any:
         result = method(self, *args, **kwargs)
-        if result is self and TVTensor.__torch_function__ is _DISABLED_HOOK:
+        if result is self and not _settings._TORCHFUNCTION_SUBCLASS:
             return self.as_subclass(torch.Tensor)
         return result
 
@@ -153,24 +171,24 @@ def _call_and_keep_type(
 
 
 class _ReturnType(AbstractContextManager["_ReturnType"]):
-    """Installs a hook as soon as it is constructed, and restores the previous one at the end of a `with` block."""
+    """Takes effect as soon as it is constructed, and restores the previous setting at the end of a `with` block."""
 
-    def __init__(self, hook: Any) -> None:
-        self._previous = vars(TVTensor)["__torch_function__"]
-        TVTensor.__torch_function__ = hook
+    def __init__(self, keeps_type: bool) -> None:
+        self._previous, _settings._TORCHFUNCTION_SUBCLASS = _settings._TORCHFUNCTION_SUBCLASS, keeps_type
 
     def __exit__(self, *exception: object) -> None:
-        TVTensor.__torch_function__ = self._previous
+        _settings._TORCHFUNCTION_SUBCLASS = self._previous
 
 
 def set_return_type(return_type: str) -> _ReturnType:
     """Chooses what torch's operations on typed tensors return, for the whole process or for a `with` block.
 
+    The setting is shared with torchvision.
+
     Args:
         return_type: "Tensor", the default, or "TVTensor", which makes every operation keep the type and cost a few
             microseconds more. Case does not matter.
     """
-    hooks = {"tensor": _DISABLED_HOOK, "tvtensor": classmethod(_call_and_keep_type)}
-    if return_type.lower() not in hooks:
+    if return_type.lower() not in ("tensor", "tvtensor"):
         raise ValueError(f"return_type must be 'TVTensor' or 'Tensor', not {return_type!r}")
-    return _ReturnType(hooks[return_type.lower()])
+    return _ReturnType(return_type.lower() == "tvtensor")

@@ -1,9 +1,9 @@
 """The coordinate formats of bounding boxes."""
 
-from enum import Enum
+from stoker._frontends.vision.enums import SharedEnum
 
 
-class BoundingBoxFormat(Enum):
+class BoundingBoxFormat(SharedEnum):
     """What a box's numbers mean. A member equals torchvision's of the same name.
 
     X and Y are a corner, starting at the top left; CX and CY the center; W and H the size; R an angle in degrees.
@@ -16,21 +16,11 @@ class BoundingBoxFormat(Enum):
     CXCYWHR = "CXCYWHR"
     XYXYXYXY = "XYXYXYXY"
 
-    def __eq__(self, other: object) -> bool:
-        return self._name_ == other._name_ if isinstance(other, Enum) and _is_format(other) else NotImplemented
-
-    def __hash__(self) -> int:
-        return hash(self._name_)
-
-
-def _is_format(member: Enum) -> bool:
-    return type(member).__name__ == "BoundingBoxFormat"
-
 
 def _name_of(format: object) -> str:
     if isinstance(format, str):
         return format
-    if isinstance(format, Enum) and _is_format(format):
+    if isinstance(format, BoundingBoxFormat):
         return format._name_
     raise ValueError(f"format must be a BoundingBoxFormat or its name, not {format!r}")
 

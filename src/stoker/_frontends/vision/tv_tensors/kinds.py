@@ -22,6 +22,8 @@ def _pil_to_chw(data: Any) -> Any:
 class Image(TVTensor):
     """Images of shape `[..., C, H, W]`, from a tensor, an array or a PIL image. `[H, W]` gains a channel axis."""
 
+    _counterpart_in = "tv_tensors._image"
+
     def __new__(
         cls, data: Any, *, dtype: torch.dtype | None = None, device: Device = None, requires_grad: bool | None = None
     ) -> Self:
@@ -34,6 +36,8 @@ class Image(TVTensor):
 class Video(TVTensor):
     """Frames of shape `[..., T, C, H, W]`."""
 
+    _counterpart_in = "tv_tensors._video"
+
     def __new__(
         cls, data: Any, *, dtype: torch.dtype | None = None, device: Device = None, requires_grad: bool | None = None
     ) -> Self:
@@ -45,6 +49,8 @@ class Video(TVTensor):
 
 class Mask(TVTensor):
     """Segmentation or detection masks of shape `[..., H, W]`. A PIL image with a palette gives its indices."""
+
+    _counterpart_in = "tv_tensors._mask"
 
     def __new__(
         cls, data: Any, *, dtype: torch.dtype | None = None, device: Device = None, requires_grad: bool | None = None
@@ -63,6 +69,7 @@ class BoundingBoxes(TVTensor):
             of a rotated box stick out, and None leaves boxes alone.
     """
 
+    _counterpart_in = "tv_tensors._bounding_boxes"
     _attributes = ("format", "canvas_size", "clamping_mode")
     format: BoundingBoxFormat
     canvas_size: tuple[int, int]
@@ -97,6 +104,7 @@ class BoundingBoxes(TVTensor):
 class KeyPoints(TVTensor):
     """Points of shape `[..., 2]`, as x and y in pixels, on an image whose height and width are `canvas_size`."""
 
+    _counterpart_in = "tv_tensors._keypoints"
     _attributes = ("canvas_size",)
     canvas_size: tuple[int, int]
 

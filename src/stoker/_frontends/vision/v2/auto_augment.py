@@ -1,12 +1,12 @@
 """Transforms that choose among a fixed set of augmentations: AutoAugment, RandAugment, TrivialAugment and AugMix."""
 
-import enum
 import functools
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 
+from stoker._frontends.vision.enums import SharedEnum
 from stoker._frontends.vision.functional.conversion import pil_to_tensor, to_pil_image
 from stoker._frontends.vision.geometry.arguments import Fills, parse_fills
 from stoker._frontends.vision.interpolation import InterpolationMode, to_interpolation_mode
@@ -50,7 +50,7 @@ _UNSUPPORTED_OVERRIDES = (
 )
 
 
-class AutoAugmentPolicy(enum.Enum):
+class AutoAugmentPolicy(SharedEnum):
     """The data sets for which AutoAugment has learned a policy."""
 
     IMAGENET = "imagenet"
