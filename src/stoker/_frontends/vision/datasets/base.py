@@ -7,7 +7,7 @@ from typing import Any
 import torch.utils.data
 
 from stoker._core.stored import stored_as
-from stoker._frontends.vision.datasets.files import IMAGE_FILES, SampleReader, apply_transform
+from stoker._frontends.vision.datasets.files import IMAGE_FILES, SampleReader
 
 Function = Callable[..., Any]
 
@@ -26,7 +26,7 @@ class StandardTransform:
         self.target_transform = target_transform
 
     def __call__(self, input: Any, target: Any) -> tuple[Any, Any]:
-        input = apply_transform(self.transform, input)
+        input = input if self.transform is None else self.transform(input)
         return input, target if self.target_transform is None else self.target_transform(target)
 
     def __repr__(self) -> str:

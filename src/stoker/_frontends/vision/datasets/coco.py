@@ -5,14 +5,14 @@ import os
 from typing import Any
 
 from stoker._frontends.vision.datasets.base import Function, StandardTransform, VisionDataset, describe_override
-from stoker._frontends.vision.datasets.files import apply_transform, read_image_file
+from stoker._frontends.vision.datasets.files import read_image_file
 from stoker._frontends.vision.datasets.folder import pil_loader
 from stoker._io.formats.coco_json import read_json
 
 
 def transform_with_target(transforms: Function | None, image: Any, target: Any) -> tuple[Any, Any]:
-    separate = type(transforms) is StandardTransform
-    image, target = transforms(image, target) if transforms and separate else apply_transform(transforms, image, target)
+    if transforms is not None:
+        image, target = transforms(image, target)
     return image, target
 
 

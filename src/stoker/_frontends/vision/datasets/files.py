@@ -1,7 +1,7 @@
 """Reads image files: one for `__getitem__`, or a batch for the loader's engine."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,7 +9,6 @@ import numpy as np
 from stoker._core.batch import Batch
 from stoker._core.context import BatchContext
 from stoker._core.errors import UnreadableImageError
-from stoker._frontends.vision.tracing.foreign import call_step
 from stoker._frontends.vision.tracing.inputs import make_pil_tracer
 from stoker._io.listing.file_index import index_files
 from stoker._io.readers.files import FileSource
@@ -60,8 +59,3 @@ def read_image_file(path: str | os.PathLike[str]) -> LazyImage:
     if failures:
         raise UnreadableImageError(name, failures[0])
     return open_strictly(contents.sample(0), name)
-
-
-def apply_transform(transform: Callable[..., Any] | None, *sample: Any) -> Any:
-    given = sample if len(sample) > 1 else sample[0]
-    return given if transform is None else call_step(transform, given, len(sample) > 1)

@@ -10,7 +10,7 @@ import torch
 
 from stoker._compiler.cache import ProgramCache
 from stoker._core.profile import Activity, call_timed
-from stoker._frontends.vision.tracing.foreign import call_outside_torch_compile, call_step
+from stoker._frontends.vision.tracing.foreign import call_outside_torch_compile
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor, signature_of
 from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._frontends.vision.tracing.programs import CompiledFunction, choose_rows, is_batch
@@ -112,7 +112,7 @@ def find_nested_graph_break(step: Any) -> str | None:
 def apply(step: Any, sample: Any, several: bool = False) -> Any:
     """How a container calls one of its parts."""
     if current_trace() is None:
-        return call_step(step, sample, several)
+        return step(*sample) if several else step(sample)
     if reason := find_graph_break(step):
         raise GraphBreak(f"{name_of(step)} is inside it, and {reason}")
     return _trace_step(step, sample, several)
