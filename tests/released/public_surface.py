@@ -134,7 +134,8 @@ def members_of(cls):
             if special or name in PROTECTED or not is_private(name):
                 names.add(name)
     # Overrides of a tensor's or a module's own methods have whatever signature the installed torch gives them.
-    foreign = [base for base in cls.__mro__ if base.__module__.startswith("torch") and base.__name__ != "DataLoader"]
+    torchs = [base for base in cls.__mro__ if base.__module__.partition(".")[0] == "torch"]
+    foreign = [base for base in torchs if base.__name__ != "DataLoader"]
     return sorted(name for name in names if name == "forward" or not any(hasattr(base, name) for base in foreign))
 
 

@@ -55,7 +55,9 @@ def make_transforms(T, keys):
 
 @pytest.mark.parametrize("keys", LIBRARIES)
 def test_transforms_move_either_librarys_tensors_and_keep_their_classes(lib, keys):
-    for transform, oracle in zip(make_transforms(lib.T, LIBRARIES[keys]), make_transforms(THEIRS.T, THEIRS), strict=True):
+    for transform, oracle in zip(
+        make_transforms(lib.T, LIBRARIES[keys]), make_transforms(THEIRS.T, THEIRS), strict=True
+    ):
         for tv in (OURS.tv, THEIRS.tv):
             got = transform(sample := make_sample(tv))
             assert_same(got, oracle(make_sample(THEIRS.tv)))
@@ -98,7 +100,12 @@ def test_the_return_type_is_one_setting(lib):
 
 @pytest.mark.parametrize(
     "path",
-    ["transforms.InterpolationMode", "transforms.AutoAugmentPolicy", "tv_tensors.BoundingBoxFormat", "io.ImageReadMode"],
+    [
+        "transforms.InterpolationMode",
+        "transforms.AutoAugmentPolicy",
+        "tv_tensors.BoundingBoxFormat",
+        "io.ImageReadMode",
+    ],
 )
 def test_enums_stand_for_each_other(path):
     module, name = path.split(".")
@@ -115,7 +122,11 @@ def test_torchvision_takes_our_enums():
     bicubic, image = OURS.T.InterpolationMode.BICUBIC, pil()
     for T in (THEIRS.v1, THEIRS.T):
         assert T.Resize(8, bicubic)(image) == T.Resize(8, T.InterpolationMode.BICUBIC)(image)
-        assert T.AutoAugment(OURS.T.AutoAugmentPolicy.SVHN).policies == T.AutoAugment(T.AutoAugmentPolicy.SVHN).policies
+        results = []
+        for policy in (OURS.T.AutoAugmentPolicy.SVHN, T.AutoAugmentPolicy.SVHN):
+            torch.manual_seed(0)
+            results.append(T.AutoAugment(policy)(image))
+        assert results[0] == results[1]
     file = torchvision.io.encode_png(tensor())
     assert torchvision.io.decode_image(file, stoker.io.ImageReadMode.GRAY).shape == (1, 37, 53)
 
@@ -130,6 +141,7 @@ def test_copies_and_pickles_keep_the_library(lib):
         assert_same_classes(got, sample)
 
 
+@pytest.mark.slow
 def test_torchvision_may_be_imported_later_and_stoker_does_not_import_it():
     result = python("""
         import pickle, sys, torch

@@ -32,7 +32,7 @@ def wrap_like(tensor: torch.Tensor, cls: type, like: object) -> torch.Tensor:
     """As `cls`, if that is a typed tensor, with the attributes of `like`, if that has the same class."""
     if kind_of_class(cls) is Kind.TENSOR:
         return tensor
-    if type(like) != cls:
+    if type(like) != cls:  # noqa: E721
         return tensor.as_subclass(cls)
     # Our class equals torchvision's, so one program serves both, and `cls` may be the other library's.
     result: torch.Tensor = tensor.as_subclass(cast(Any, type(like)))
