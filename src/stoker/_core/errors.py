@@ -11,7 +11,9 @@ class DataError(RuntimeError):
         cause: What is wrong with it.
     """
 
-    def __init__(self, source: str, cause: str) -> None:
+    def __init__(self, source: str, cause: str | None = None) -> None:
+        if cause is None:  # torch's loader makes a worker's error again, of the same class, from one message
+            source, cause = "", source
         super().__init__(source, cause)
         self.source = source
         self.cause = cause
