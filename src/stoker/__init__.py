@@ -22,6 +22,7 @@ from stoker._core.errors import DataError
 from stoker._core.public import publish as _publish
 from stoker._core.public import publish_as as _publish_as
 from stoker._frontends.dali.graph.native_operators import get_include, native_operator
+from stoker._frontends.vision import borrowing as _borrowing
 from stoker._runtime.user_code.context import sample_rng
 from stoker.data_node import newaxis
 from stoker.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
@@ -43,7 +44,7 @@ else:
             )
         if name in ("datasets", "io", "transforms", "tv_tensors"):
             return _importlib.import_module(f"stoker.{name}")
-        raise AttributeError(f"module 'stoker' has no attribute {name!r}")
+        return _borrowing.borrow(__name__, name)
 
 
 __version__ = "0.1.0"
@@ -74,3 +75,4 @@ __all__ = [
 
 _publish(__name__)
 _old_modules.install()
+_borrowing.install()

@@ -22,6 +22,10 @@ for _path, _target in PRIVATE.items():
 _PACKAGES = {module.rsplit(".", cut)[0] for module in _TARGETS for cut in range(1, module.count("."))}
 
 
+def is_old_module(name: str) -> bool:
+    return name in _TARGETS or name in _PACKAGES
+
+
 def _resolve(target: str) -> Any:
     return stored.find(target) if "/" in target else pkgutil.resolve_name(target)
 
@@ -59,7 +63,7 @@ class _Loader(importlib.abc.Loader):
 
 class _Finder(importlib.abc.MetaPathFinder):
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name not in _TARGETS and name not in _PACKAGES:
+        if not is_old_module(name):
             return None
         others = (finder for finder in sys.meta_path if not isinstance(finder, _Finder))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)

@@ -1,6 +1,7 @@
 """Data sets with a folder for each class. Hidden files and folders are neither samples nor classes."""
 
 from stoker._core.public import publish as _publish
+from stoker._frontends.vision.borrowing import borrow_missing_names as _borrow_missing_names
 from stoker._frontends.vision.datasets import folder as _folder
 from stoker._frontends.vision.datasets.base import VisionDataset as VisionDataset
 from stoker._frontends.vision.datasets.folder import (
@@ -31,3 +32,4 @@ __all__ = [
 _publish(__name__, skip=["DatasetFolder", "ImageFolder"])
 # The data sets recognize the real `pil_loader`, and decode without calling it. They must not take a user's for it.
 _forward_patches(__name__, _folder, skip=["pil_loader"])
+_borrow_missing_names(__name__)

@@ -1,6 +1,7 @@
 """Reads images as Pillow, `torchvision.io` and OpenCV do. Only the functions that return tensors need torch."""
 
 from stoker._core.public import publish as _publish
+from stoker._frontends.vision.borrowing import borrow_missing_names as _borrow_missing_names
 from stoker._frontends.vision.io.lazy import open_image
 from stoker._frontends.vision.io.opencv import (
     IMREAD_ANYCOLOR,
@@ -54,3 +55,4 @@ __all__ = [
 ]
 
 _publish(__name__)
+_borrow_missing_names(__name__)

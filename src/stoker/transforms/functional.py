@@ -5,6 +5,7 @@ arguments.
 """
 
 from stoker._core.public import publish as _publish
+from stoker._frontends.vision.borrowing import borrow_missing_names as _borrow_missing_names
 from stoker._frontends.vision.interpolation import InterpolationMode
 from stoker._frontends.vision.patching import forward_patches as _forward_patches
 from stoker._frontends.vision.v1 import functional as _functional
@@ -91,3 +92,4 @@ __all__ = [
 
 _publish(__name__, skip=["InterpolationMode"])
 _forward_patches(__name__, _functional)
+_borrow_missing_names(__name__)

@@ -1,5 +1,6 @@
 """The classes of `stoker.transforms`, under the path that torchvision defines them at."""
 
+from stoker._frontends.vision.borrowing import borrow_missing_names as _borrow_missing_names
 from stoker._frontends.vision.interpolation import InterpolationMode
 from stoker._frontends.vision.v1.color import (
     ColorJitter,
@@ -85,3 +86,5 @@ __all__ = [
     "ToPILImage",
     "ToTensor",
 ]
+
+_borrow_missing_names(__name__)

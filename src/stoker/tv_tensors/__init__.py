@@ -1,5 +1,6 @@
 """Tensors whose type tells a transform what they hold, as in `torchvision.tv_tensors`."""
 
+from stoker._frontends.vision.borrowing import borrow_missing_names as _borrow_missing_names
 from stoker._frontends.vision.tv_tensors import (
     BoundingBoxes,
     BoundingBoxFormat,
@@ -30,3 +31,4 @@ __all__ = [
 ]
 
 _allow_old_paths(__name__)
+_borrow_missing_names(__name__)

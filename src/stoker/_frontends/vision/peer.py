@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -35,6 +36,13 @@ def _find_folders() -> list[str]:
 
 def has_torchvision() -> bool:
     return bool(_find_folders())
+
+
+def find_source(module: str) -> Path | None:
+    """The file of a module below the package, or for "" of the package. Nothing is imported."""
+    paths = (Path(folder, *module.split(".")) for folder in _find_folders())
+    files = (file for path in paths for file in (path / "__init__.py", path.with_suffix(".py")))
+    return next(filter(os.path.isfile, files), None)
 
 
 def import_torchvision(module: str, wanted: str) -> ModuleType:
@@ -74,9 +82,8 @@ _preloaded = _Preloaded()
 
 
 def _run_alone(module: str) -> ModuleType | None:
-    name = f"torchvision.{module}"
-    folders = [os.path.join(folder, *module.split(".")[:-1]) for folder in _find_folders()]
-    if (spec := PathFinder.find_spec(name, folders)) is None or spec.loader is None:
+    name, source = f"torchvision.{module}", find_source(module)
+    if source is None or (spec := importlib.util.spec_from_file_location(name, source)) is None or spec.loader is None:
         return None
     needed = {found.__name__: found for found in map(preload, _PRELOADABLE[module]) if found is not None}
     loaded = importlib.util.module_from_spec(spec)

@@ -1,6 +1,7 @@
 """Transforms of images, videos, masks, boxes and key points, as in `torchvision.transforms.v2`."""
 
 from stoker._core.public import publish as _publish
+from stoker._frontends.vision.borrowing import borrow_missing_names as _borrow_missing_names
 from stoker._frontends.vision.interpolation import InterpolationMode
 from stoker._frontends.vision.queries import (
     check_type,
@@ -188,3 +189,4 @@ __all__ = [
 ]
 
 _publish(__name__, skip=["InterpolationMode"])
+_borrow_missing_names(__name__)

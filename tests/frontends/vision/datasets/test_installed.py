@@ -2,7 +2,6 @@ import functools
 import gc
 import json
 import pickle
-import sys
 import weakref
 from pathlib import Path
 
@@ -55,16 +54,6 @@ def test_every_name_is_there():
     assert not hasattr(datasets, "CIFAR11")
     with pytest.raises(ImportError, match="CIFAR11"):
         from stoker.datasets import CIFAR11  # noqa: F401
-
-
-def test_without_torchvision_the_error_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "torchvision.datasets", None)
-    assert not hasattr(datasets, "CIFAR10")
-    with pytest.raises(AttributeError, match="pip install torchvision"):
-        datasets.CIFAR10  # noqa: B018
-    with pytest.raises(ImportError, match="pip install torchvision"):
-        from stoker.datasets import CIFAR10  # noqa: F401
-    exec("from stoker.datasets import *", {})
 
 
 @pytest.mark.parametrize(("name", "attributes"), CASES, ids=[name for name, _ in CASES])

@@ -1,6 +1,7 @@
 """The transforms as functions without randomness, as in `torchvision.transforms.v2.functional`."""
 
 from stoker._core.public import publish as _publish
+from stoker._frontends.vision.borrowing import borrow_missing_names as _borrow_missing_names
 from stoker._frontends.vision.functional.color import (
     adjust_brightness,
     adjust_brightness_image,
@@ -349,3 +350,4 @@ __all__ = [
 
 _publish(__name__, skip=["InterpolationMode"])
 _FUNCTIONALS_BY_NAME.update({name: globals()[name] for name in __all__})
+_borrow_missing_names(__name__)
