@@ -75,6 +75,9 @@ class ArrayReader:
             found.update(zip(rows, self._gather(dataset, [indices[row] for row in rows]), strict=True))
         return [Batch.from_samples([found[row] for row in range(len(samples))], layout)], {}
 
+    def check(self, dataset: Any, index: int) -> None:
+        """Pixels are always readable."""
+
     def make_tracer(self, *fetched: Tensor) -> Tracer:
         pixels = transpose_view(fetched[0], (1, 2, 0), "HWC") if self.planar else fetched[0]
         return make_pil_tracer(pixels, _MODES[self.channels], 0)

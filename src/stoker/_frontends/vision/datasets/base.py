@@ -1,15 +1,20 @@
 """The base of the data sets."""
 
+import inspect
 import os
 from collections.abc import Callable, Iterator
+from types import GenericAlias
 from typing import Any
 
 import torch.utils.data
 
 from stoker._core.stored import stored_as
 from stoker._frontends.vision.datasets.files import IMAGE_FILES, SampleReader
+from stoker._frontends.vision.peer import find_base
 
 Function = Callable[..., Any]
+
+_ABSENT = object()
 
 
 def _format_transform(title: str, transform: Function | None) -> Iterator[str]:
@@ -37,7 +42,7 @@ class StandardTransform:
         return "\n".join([type(self).__name__, *lines])
 
 
-class VisionDataset(torch.utils.data.Dataset[Any]):
+class VisionDataset(find_base("datasets.vision", "VisionDataset"), torch.utils.data.Dataset[Any]):  # type: ignore[misc]
     """Holds a root and the transforms. A subclass defines `__getitem__` and `__len__`.
 
     Args:
@@ -48,6 +53,10 @@ class VisionDataset(torch.utils.data.Dataset[Any]):
     """
 
     _sample_reader: SampleReader = IMAGE_FILES
+    _repr_indent = 4
+
+    def __class_getitem__(cls, sample: Any) -> GenericAlias:
+        return GenericAlias(cls, sample)
 
     def __init__(
         self,
@@ -92,12 +101,29 @@ class VisionDataset(torch.utils.data.Dataset[Any]):
         lines += [f"Root location: {self.root}"] if self.root is not None else []
         lines += self.extra_repr().splitlines()
         lines += [repr(self.transforms)] if getattr(self, "transforms", None) is not None else []
-        return "\n    ".join([f"Dataset {type(self).__name__}", *lines])
+        return ("\n" + " " * self._repr_indent).join([f"Dataset {type(self).__name__}", *lines])
 
 
-def describe_override(dataset: object, base: type, *methods: str) -> str | None:
-    """Names, in a message, the first of `methods` that the user has overridden. None if all are still `base`'s."""
-    for name in methods:
-        if getattr(type(dataset), name, None) is not getattr(base, name, None) or name in vars(dataset):
+def _get_package(method: object) -> str | None:
+    """Where a function was written. A wrapper may have copied another's `__module__`, but not its globals."""
+    return str(method.__globals__.get("__name__")).partition(".")[0] if inspect.isfunction(method) else None
+
+
+def describe_override(dataset: object, base: type, *names: str) -> str | None:
+    """Names, in a message, the first of `names` that the user has overridden, or patched in `base` itself."""
+    for name in names:
+        found = getattr(type(dataset), name, _ABSENT)
+        is_patched = _get_package(found) not in (None, base.__module__.partition(".")[0])
+        if found is not getattr(base, name, _ABSENT) or is_patched or name in vars(dataset):
             return f"{type(dataset).__name__}.{name} is the user's code"
     return None
+
+
+def describe_computed(dataset: object, *attributes: str) -> str | None:
+    """Names, in a message, the first of `attributes` that may have another value for each sample, as a property may."""
+    for name in attributes:
+        is_stored = name in vars(dataset) and not inspect.isdatadescriptor(getattr(type(dataset), name, None))
+        is_constant = not hasattr(getattr(type(dataset), name, None), "__get__") and hasattr(type(dataset), name)
+        if not (is_stored or is_constant):
+            return f"{type(dataset).__name__}.{name} is the user's code"
+    return describe_override(dataset, object, "__getattribute__")

@@ -4,9 +4,15 @@ import operator
 import os
 from typing import Any
 
-from stoker._frontends.vision.datasets.base import Function, StandardTransform, VisionDataset, describe_override
-from stoker._frontends.vision.datasets.files import read_image_file
+from stoker._frontends.vision.datasets.base import (
+    Function,
+    StandardTransform,
+    VisionDataset,
+    describe_computed,
+    describe_override,
+)
 from stoker._frontends.vision.datasets.folder import pil_loader
+from stoker._frontends.vision.peer import find_base
 from stoker._io.formats.coco_json import read_json
 
 
@@ -35,7 +41,14 @@ def _build_index(coco: Any) -> list[Any]:
     return ids
 
 
-class CocoDetection(VisionDataset):
+def find_image_file(dataset: "CocoDetection", id: int) -> str:
+    name = dataset.coco.imgs[id].get("file_name")
+    if not isinstance(name, str) or not name or "\0" in name:
+        raise ValueError(f'the "file_name" of the image with the id {id!r} must be a path, but is {name!r}')
+    return os.path.join(dataset.root, name)
+
+
+class CocoDetection(VisionDataset, find_base("datasets.coco", "CocoDetection")):  # type: ignore[misc]
     """Images, each with the list of its annotations. It needs pycocotools.
 
     Args:
@@ -64,14 +77,8 @@ class CocoDetection(VisionDataset):
         except ValueError as error:
             raise ValueError(f"annFile {os.fspath(annFile)!r}: {error}") from None
 
-    def _file_of(self, id: int) -> str:
-        name = self.coco.imgs[id].get("file_name")
-        if not isinstance(name, str) or not name or "\0" in name:
-            raise ValueError(f'the "file_name" of the image with the id {id!r} must be a path, but is {name!r}')
-        return os.path.join(self.root, name)
-
     def _load_image(self, id: int) -> Any:
-        return pil_loader(self._file_of(id))
+        return pil_loader(find_image_file(self, id))
 
     def _load_target(self, id: int) -> list[Any]:
         # Merged files repeat annotation ids, so a lookup by those could return another image's annotations.
@@ -79,33 +86,30 @@ class CocoDetection(VisionDataset):
 
     def _separate_transforms(self) -> StandardTransform | str:
         own = CocoCaptions if isinstance(self, CocoCaptions) else CocoDetection
-        if reason := describe_override(self, own, "__getitem__", "__getitems__", "_load_image", "_load_target"):
+        methods = "__getitem__", "__getitems__", "_load_image", "_load_target", "_path", "_target"
+        if reason := describe_override(self, own, *methods) or describe_computed(self, "transforms"):
             return reason
         if self.transforms is None or type(self.transforms) is StandardTransform:
             return self.transforms or StandardTransform()
         return "the data set's transforms take each sample's annotations"
 
     def _path(self, index: int) -> str:
-        return self._file_of(self.ids[index])
+        return find_image_file(self, self.ids[index])
 
     def _target(self, index: int) -> Any:
         return self._load_target(self.ids[index])
 
-    def _image(self, index: int) -> Any:
-        replaced = describe_override(self, CocoDetection, "_load_image")
-        return self._load_image(self.ids[index]) if replaced else read_image_file(self._path(index))
-
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         if not hasattr(index, "__index__"):
             raise ValueError(f"{type(self).__name__}: an index must be an integer, not {type(index).__name__}")
-        index = operator.index(index)
-        return transform_with_target(self.transforms, self._image(index), self._target(index))
+        id = self.ids[operator.index(index)]
+        return transform_with_target(self.transforms, self._load_image(id), self._load_target(id))
 
     def __len__(self) -> int:
         return len(self.ids)
 
 
-class CocoCaptions(CocoDetection):
+class CocoCaptions(CocoDetection, find_base("datasets.coco", "CocoCaptions")):  # type: ignore[misc]
     """Images, each with the list of its captions."""
 
     def _load_target(self, id: int) -> list[str]:

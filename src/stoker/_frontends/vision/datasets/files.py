@@ -6,9 +6,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from stoker._core.batch import Batch
+from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
 from stoker._core.errors import UnreadableImageError
+from stoker._frontends.vision.datasets.errors import add_pillows_class, make_read_error
 from stoker._frontends.vision.tracing.inputs import make_pil_tracer
 from stoker._io.listing.file_index import index_files
 from stoker._io.readers.files import FileSource
@@ -33,6 +34,9 @@ class SampleReader(Protocol):
     def make_tracer(self, *fetched: Tensor) -> Tracer:
         """Makes the tracer that the data set's transform gets from the fetched tensors."""
 
+    def check(self, dataset: Any, index: int) -> None:
+        """Raises what the data set itself would, if it cannot read the sample."""
+
 
 def _read_files(context: BatchContext, paths: Sequence[str]) -> tuple[Batch, dict[int, str]]:
     (contents, _), failures = FileSource(index_files(paths, None, None)).fetch(context, np.arange(len(paths)))
@@ -50,12 +54,22 @@ class _ImageFiles:
         pixels = decode_image(fetched[0], DecodedColor.RGB, np.dtype(np.uint8), upright=False, fast_idct=False)
         return make_pil_tracer(pixels, "RGB", 0)
 
+    def check(self, dataset: Any, index: int) -> None:
+        read_image_file(dataset._path(index))
+
 
 IMAGE_FILES: SampleReader = _ImageFiles()
+
+
+def open_image_bytes(content: Array, name: str) -> LazyImage:
+    try:
+        return open_strictly(content, name)
+    except UnreadableImageError as error:
+        raise add_pillows_class(error, content) from None
 
 
 def read_image_file(path: str | os.PathLike[str]) -> LazyImage:
     contents, failures = _read_files(make_sample_context(), [name := os.fspath(path)])
     if failures:
-        raise UnreadableImageError(name, failures[0])
-    return open_strictly(contents.sample(0), name)
+        raise make_read_error(name, failures[0])
+    return open_image_bytes(contents.sample(0), name)

@@ -8,9 +8,16 @@ from typing import TYPE_CHECKING, Any
 import PIL.Image
 
 from stoker._core.stored import stored_as
-from stoker._frontends.vision.datasets.base import Function, StandardTransform, VisionDataset, describe_override
+from stoker._frontends.vision.datasets.base import (
+    Function,
+    StandardTransform,
+    VisionDataset,
+    describe_computed,
+    describe_override,
+)
 from stoker._frontends.vision.datasets.files import read_image_file
 from stoker._frontends.vision.datasets.scan import list_visible, scan_classes
+from stoker._frontends.vision.peer import find_base
 
 IMG_EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
 
@@ -94,7 +101,19 @@ def make_dataset(
     return list(_Listing(directory, class_to_idx, extensions, is_valid_file, allow_empty))
 
 
-class DatasetFolder(VisionDataset):
+def _assign(dataset: object, name: str, value: object) -> None:
+    """A subclass's property without a setter stands in for the value."""
+    if getattr(getattr(type(dataset), name, None), "fset", True) is not None:
+        setattr(dataset, name, value)
+
+
+def get_samples(dataset: "DatasetFolder") -> Any:
+    """The paths and labels, without making a list of them. It is no method, since subclasses have names like it."""
+    is_packed = "_listing" in vars(dataset) and "samples" not in vars(dataset) and not hasattr(type(dataset), "samples")
+    return dataset._listing if is_packed else dataset.samples
+
+
+class DatasetFolder(VisionDataset, find_base("datasets.folder", "DatasetFolder")):  # type: ignore[misc]
     """The files under `root/class/`, each labelled with its class's index in sorted order.
 
     Args:
@@ -124,10 +143,13 @@ class DatasetFolder(VisionDataset):
         super().__init__(root, transform=transform, target_transform=target_transform)
         self.classes, self.class_to_idx = self.find_classes(self.root)
         self.loader, self.extensions = loader, extensions
-        if describe_override(self, DatasetFolder, "make_dataset"):
+        # Each of these would miss, or hide, the lists that are made on first use.
+        replaced = describe_override(self, DatasetFolder, "make_dataset", "__getattr__", "samples", "targets")
+        if replaced or getattr(make_dataset, "__globals__", None) is not globals():
             options: Any = {"extensions": extensions, "is_valid_file": is_valid_file, "allow_empty": allow_empty}
-            self.samples = self.make_dataset(self.root, class_to_idx=self.class_to_idx, **options)
-            self.targets = [target for _, target in self.samples]
+            samples = self.make_dataset(self.root, class_to_idx=self.class_to_idx, **options)
+            _assign(self, "samples", samples)
+            _assign(self, "targets", [sample[1] for sample in samples])
         else:
             self._listing = _Listing(self.root, self.class_to_idx, extensions, is_valid_file, allow_empty)
 
@@ -155,33 +177,31 @@ class DatasetFolder(VisionDataset):
                 raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
             return vars(self).setdefault(name, list(self._listing) if name == "samples" else self._listing.targets())
 
-    def _samples(self) -> Any:
-        listed = "samples" in vars(self) or hasattr(type(self), "samples")
-        return self.samples if listed else self._listing
-
     def _separate_transforms(self) -> StandardTransform | str:
-        if reason := describe_override(self, DatasetFolder, "__getitem__", "__getitems__"):
+        if reason := describe_override(self, DatasetFolder, "__getitem__", "__getitems__", "_path", "_target"):
+            return reason
+        if reason := describe_computed(self, "loader", "transform", "target_transform"):
             return reason
         if self.loader is not pil_loader:
             return "the data set's loader is the user's code"
         return StandardTransform(self.transform, self.target_transform)
 
     def _path(self, index: int) -> str:
-        return os.fspath(self._samples()[index][0])  # type: ignore[no-any-return]
+        return os.fspath(get_samples(self)[index][0])  # type: ignore[no-any-return]
 
     def _target(self, index: int) -> Any:
-        return self._samples()[index][1]
+        return get_samples(self)[index][1]
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
-        path, target = self._samples()[index]
+        path, target = get_samples(self)[index]
         sample = self.loader(path)
         return StandardTransform(self.transform, self.target_transform)(sample, target)
 
     def __len__(self) -> int:
-        return len(self._samples())
+        return len(get_samples(self))
 
 
-class ImageFolder(DatasetFolder):
+class ImageFolder(DatasetFolder, find_base("datasets.folder", "ImageFolder")):  # type: ignore[misc]
     """A `DatasetFolder` of images, which the transform gets as RGB PIL images."""
 
     def __init__(
@@ -195,6 +215,8 @@ class ImageFolder(DatasetFolder):
     ) -> None:
         extensions = IMG_EXTENSIONS if is_valid_file is None else None
         super().__init__(root, loader, extensions, transform, target_transform, is_valid_file, allow_empty)
+        if describe_override(self, ImageFolder, "imgs"):
+            _assign(self, "imgs", self.samples)
 
     @functools.cached_property
     def imgs(self) -> list[tuple[str, Any]]:

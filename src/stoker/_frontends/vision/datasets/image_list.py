@@ -11,10 +11,15 @@ import torch
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
 from stoker._frontends.vision.datasets.arrays import ArrayReader, view_pixels
-from stoker._frontends.vision.datasets.base import Function, StandardTransform, VisionDataset, describe_override
-from stoker._frontends.vision.datasets.files import IMAGE_FILES, SampleReader, read_image_file
+from stoker._frontends.vision.datasets.base import (
+    Function,
+    StandardTransform,
+    VisionDataset,
+    describe_computed,
+    describe_override,
+)
+from stoker._frontends.vision.datasets.files import IMAGE_FILES, SampleReader, open_image_bytes, read_image_file
 from stoker._ir.primitives import Tensor
-from stoker._lazy.image.strict import open_strictly
 from stoker._lazy.tracers import Tracer
 
 _PATHS = str, os.PathLike
@@ -57,6 +62,9 @@ class _EncodedImages:
 
     def make_tracer(self, *fetched: Tensor) -> Tracer:
         return IMAGE_FILES.make_tracer(*fetched)
+
+    def check(self, dataset: Any, index: int) -> None:
+        dataset._image(index)
 
 
 _ENCODED_IMAGES = _EncodedImages()
@@ -110,7 +118,8 @@ class ImageList(VisionDataset):
         return self._choose_reader()
 
     def _separate_transforms(self) -> StandardTransform | str:
-        reason = describe_override(self, ImageList, "__getitem__", "__getitems__")
+        reason = describe_override(self, ImageList, "__getitem__", "__getitems__", "_image")
+        reason = reason or describe_computed(self, "transform", "target_transform")
         return reason or StandardTransform(self.transform, self.target_transform)
 
     def _view_pixels(self) -> Array:
@@ -130,7 +139,7 @@ class ImageList(VisionDataset):
         item = self.images[index]
         if isinstance(item, _PATHS):
             return read_image_file(self._path(index))
-        return open_strictly(_to_array(item), self._path(index))
+        return open_image_bytes(_to_array(item), self._path(index))
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         self._check_lengths()

@@ -1,31 +1,12 @@
-"""The data sets of an installed torchvision: their names, and a form of those with one array that can be compiled."""
+"""A form that can be compiled of those of torchvision's data sets that hold one array."""
 
-import importlib
-import sys
 import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from stoker._core.batch import Array
 from stoker._frontends.vision.datasets.arrays import ArrayReader, view_pixels
-from stoker._frontends.vision.datasets.base import StandardTransform, VisionDataset
-
-
-def find_dataset_class(name: str) -> Any:
-    """The `__getattr__` of `stoker.datasets`."""
-    problem = f"module 'stoker.datasets' has no attribute {name!r}"
-    if not name[:1].isupper():
-        raise AttributeError(problem)
-    try:
-        module = importlib.import_module("torchvision.datasets")
-    except ImportError as error:
-        problem += ". torchvision's data sets, such as CIFAR10, need that package: pip install torchvision"
-        # `hasattr` needs an AttributeError, but `from ... import` would replace that with a message of its own.
-        is_import = sys._getframe(1).f_code.co_name == "_handle_fromlist"
-        raise (ImportError if is_import else AttributeError)(problem) from error
-    if name not in module.__all__:
-        raise AttributeError(problem)
-    return getattr(module, name)
+from stoker._frontends.vision.datasets.base import StandardTransform, VisionDataset, describe_computed
 
 
 class _Layout(NamedTuple):
@@ -88,6 +69,8 @@ class ArrayAdapter(VisionDataset):
         return pixels
 
     def _separate_transforms(self) -> StandardTransform | str:
+        if reason := describe_computed(self._get_dataset(), "transform", "target_transform"):
+            return reason
         try:
             self._view_pixels()
         except (TypeError, ValueError) as problem:

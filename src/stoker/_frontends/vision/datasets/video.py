@@ -4,7 +4,7 @@ import operator
 import os
 import reprlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -15,8 +15,8 @@ from stoker._core.context import BatchContext
 from stoker._core.errors import BadSampleError, UnreadableImageError
 from stoker._core.profile import VIDEO_DECODING, call_timed
 from stoker._core.stored import stored_as
-from stoker._frontends.vision.datasets.base import Function, StandardTransform, describe_override
-from stoker._frontends.vision.datasets.folder import DatasetFolder
+from stoker._frontends.vision.datasets.base import Function, StandardTransform, describe_computed, describe_override
+from stoker._frontends.vision.datasets.folder import DatasetFolder, get_samples
 from stoker._frontends.vision.tracing.draws import index_below
 from stoker._frontends.vision.tracing.dtypes import TorchImageTracer
 from stoker._frontends.vision.tv_tensors import Video
@@ -70,6 +70,11 @@ class _VideoFiles:
         numbers = self._choose_frames(attribute(videos, "frames"), values_of(starts))
         clip = video_ops.decode_clip(videos, numbers, self.length, interpolate_chroma=False)
         return TorchImageTracer(type=Video, like=0, tensor=clip, dtype=torch.uint8, interleaved=True)
+
+    def check(self, dataset: Any, index: int) -> None:
+        """Reads the clip, or a fixed one in place of a random one."""
+        reader = replace(self, sampling="center") if self.sampling == "random" else self
+        reader.read(dataset._path(index), dataset._locate(index)[1])
 
     def read(self, path: str, start: int) -> Video:
         """Decodes one clip, for `__getitem__`."""
@@ -142,7 +147,7 @@ class VideoFolder(DatasetFolder):
         super().__init__(root, _no_loader, extensions, transform, target_transform, is_valid_file, allow_empty)
         self._clips: Clips | None = None
         if sampling == "all":
-            totals = survey([os.path.abspath(path) for path, _ in self._samples()], lambda _, index: len(index))
+            totals = survey([os.path.abspath(path) for path, _ in get_samples(self)], lambda _, index: len(index))
             # A video that is short or damaged still has a sample.
             counts = np.maximum(
                 count_whole_clips(np.array([total or 0 for total in totals], int), reader.span, step), 1
@@ -166,6 +171,7 @@ class VideoFolder(DatasetFolder):
 
     def _separate_transforms(self) -> StandardTransform | str:
         reason = describe_override(self, VideoFolder, "__getitem__", "__getitems__")
+        reason = reason or describe_computed(self, "transform", "target_transform")
         return reason or StandardTransform(self.transform, self.target_transform)
 
     def _path(self, index: int) -> str:

@@ -1,6 +1,7 @@
 """Gives a data set's targets as typed tensors."""
 
 import copy
+import functools
 from collections.abc import Collection
 from typing import Any
 
@@ -10,9 +11,11 @@ import torch
 from stoker._core.errors import UnfitSampleError
 from stoker._core.stored import stored_as
 from stoker._frontends.vision import tv_tensors
-from stoker._frontends.vision.datasets.base import VisionDataset, describe_override
-from stoker._frontends.vision.datasets.coco import CocoCaptions, CocoDetection, transform_with_target
+from stoker._frontends.vision.datasets.coco import CocoCaptions, CocoDetection, find_image_file, transform_with_target
 from stoker._frontends.vision.datasets.folder import DatasetFolder
+from stoker._frontends.vision.datasets.image_list import ImageList
+from stoker._frontends.vision.datasets.installed import adapt_dataset
+from stoker._frontends.vision.peer import find_base, import_torchvision
 from stoker._frontends.vision.queries import query_size
 from stoker._io.formats.coco_json import read_box, read_integer, read_outlines
 from stoker._io.formats.coco_runs import read_runs
@@ -63,9 +66,8 @@ class _TypedCoco(CocoDetection):
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         plain = self._plain
-        plain.ids = self.ids
-        replaced = describe_override(plain, CocoDetection, "__getitem__")
-        image, annotations = plain[index] if replaced else (plain._image(index), plain._target(index))
+        vars(plain)["ids"] = self.ids
+        image, annotations = plain[index]
         size = query_size([image])
         try:
             target = {
@@ -74,26 +76,55 @@ class _TypedCoco(CocoDetection):
             }
         except (ValueError, KeyError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
-            raise UnfitSampleError(plain._path(index), f"one of its annotations is unusable: {cause}") from None
+            path = find_image_file(plain, self.ids[index])
+            raise UnfitSampleError(path, f"one of its annotations is unusable: {cause}") from None
         return transform_with_target(self.transforms, image, target)
 
 
-def wrap_dataset_for_transforms_v2(dataset: VisionDataset, target_keys: Collection[str] | None = None) -> Any:
+@functools.cache
+def _derive_typed_class(cls: type) -> Any:
+    """For a user's subclass, whose other methods the wrapped data set keeps."""
+
+    def reduce(self: Any, protocol: object) -> tuple[Any, ...]:
+        return _restore_typed, (cls,), self.__getstate__()
+
+    return type(cls)(f"Wrapped{cls.__name__}", (_TypedCoco, cls), {"__reduce_ex__": reduce, "__module__": __name__})
+
+
+@stored_as("datasets/wrapped-coco-subclass")
+def _restore_typed(cls: type) -> Any:
+    return object.__new__(_derive_typed_class(cls))
+
+
+def _wrap_torchvisions(dataset: Any, target_keys: Collection[str] | None) -> Any:
+    if not isinstance(dataset, find_base("datasets.vision", "VisionDataset")):
+        taken = "stoker's and torchvision's data sets"
+        raise TypeError(f"wrap_dataset_for_transforms_v2 takes {taken}, not {type(dataset).__name__}")
+    # Those that hold one array have class numbers, which need no type, and the loader compiles them only as they are.
+    if target_keys is None and adapt_dataset(dataset) is not dataset:
+        return dataset
+    return import_torchvision("datasets", "its data sets").wrap_dataset_for_transforms_v2(dataset, target_keys)
+
+
+def wrap_dataset_for_transforms_v2(dataset: Any, target_keys: Collection[str] | None = None) -> Any:
     """A data set whose targets v2 transforms can move along with the images.
 
     The targets of `CocoDetection` become a dict. An image without annotations has all keys too, with empty values.
+    torchvision wraps its own data sets.
 
     Args:
         target_keys: "all", or some of image_id, boxes, labels, masks, segmentation, area, iscrowd, bbox and
             category_id. The first three are the default.
     """
-    if not isinstance(dataset, CocoDetection | DatasetFolder):
-        raise TypeError(f"wrap_dataset_for_transforms_v2 takes stoker's data sets, not {type(dataset).__name__}")
-    if isinstance(dataset, DatasetFolder | CocoCaptions):
+    if not isinstance(dataset, CocoDetection | DatasetFolder | ImageList):
+        return _wrap_torchvisions(dataset, target_keys)
+    if isinstance(dataset, DatasetFolder | ImageList | CocoCaptions):
         if target_keys is not None:
             raise ValueError(f"target_keys has no meaning for {type(dataset).__name__}")
         return dataset
     keys = _DEFAULT_KEYS if target_keys is None else _KEYS if target_keys == "all" else target_keys
     if isinstance(keys, str) or not set(keys) <= set(_KEYS):
         raise ValueError(f'target_keys must be "all" or some of {_KEYS}, not {target_keys!r}')
-    return _TypedCoco(dataset, [key for key in _KEYS if key in keys])
+    is_subclass = type(dataset) is not CocoDetection and not isinstance(dataset, _TypedCoco)
+    typed = _derive_typed_class(type(dataset)) if is_subclass else _TypedCoco
+    return typed(dataset, [key for key in _KEYS if key in keys])

@@ -1,0 +1,87 @@
+"""Gives the error of a bad file the class that it has with torchvision too, so that the same `except` catches it."""
+
+import errno
+import io
+import os
+from collections.abc import Callable
+from typing import ClassVar
+
+import PIL.Image
+
+from stoker._core.batch import Array
+from stoker._core.errors import DataError, UnfitSampleError, UnreadableImageError
+from stoker._core.stored import stored_as
+from stoker._io.locations import is_url
+from stoker._lazy.image.patching import use_lazy_images
+
+
+class _OpeningError(UnreadableImageError):
+    _number: ClassVar[int]
+
+    def __init__(self, source: str, cause: str | None = None) -> None:
+        super().__init__(source, cause)
+        self.errno, self.strerror, self.filename = self._number, os.strerror(self._number), self.source or None
+
+
+@stored_as("datasets/missing-file-error")
+class MissingFileError(_OpeningError, FileNotFoundError):
+    _number = errno.ENOENT
+
+
+@stored_as("datasets/forbidden-file-error")
+class ForbiddenFileError(_OpeningError, PermissionError):
+    _number = errno.EACCES
+
+
+@stored_as("datasets/folder-for-file-error")
+class FolderForFileError(_OpeningError, IsADirectoryError):
+    _number = errno.EISDIR
+
+
+@stored_as("datasets/file-for-folder-error")
+class FileForFolderError(_OpeningError, NotADirectoryError):
+    _number = errno.ENOTDIR
+
+
+@stored_as("datasets/invalid-image-error")
+class InvalidImageError(UnreadableImageError, ValueError):
+    """Damage that Pillow raises a `ValueError` for."""
+
+
+_BY_NUMBER = {cls._number: cls for cls in _OpeningError.__subclasses__()}
+
+
+def make_read_error(path: str, cause: str) -> UnreadableImageError:
+    """For a file that the native reader could not read. That gives only a text, so the system is asked again."""
+    try:
+        os.close(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
+        number = errno.EISDIR if os.path.isdir(path) else 0
+    except OSError as error:
+        number = 0 if is_url(path) else error.errno or 0
+    return _BY_NUMBER.get(number, UnreadableImageError)(path, cause)
+
+
+def add_pillows_class(error: UnreadableImageError, content: Array) -> UnreadableImageError:
+    if isinstance(error, PIL.Image.DecompressionBombError):
+        return error
+    try:
+        with use_lazy_images(False):
+            PIL.Image.open(io.BytesIO(content.tobytes())).convert("RGB")
+    except Exception as pillows:  # its parsers fail with almost any type
+        return InvalidImageError(error.source, error.cause) if isinstance(pillows, ValueError) else error
+    return error
+
+
+def classify_error(error: DataError, read: Callable[[], None]) -> DataError:
+    """For the engine's error, which has no class of its own. If `read` can read the sample, the transform failed."""
+    cls: type[DataError] = UnfitSampleError
+    if is_url(error.source):  # it is not fetched again, which could take as long as the failure did
+        cls = UnreadableImageError
+    else:
+        try:
+            read()
+        except DataError as found:
+            cls = type(found)
+    typed = cls(error.source, error.cause)
+    vars(typed).update(vars(error))
+    return typed
