@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,9 @@ from stoker._backends.triton.choice import DeviceChoice
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
 from stoker._core.decode_options import DecodeOptions
+from stoker._core.errors import DataError
 from stoker._core.profile import PLANNING, Activity, Profile, add_time, call_timed, record_into
+from stoker._frontends.vision.datasets.errors import classify_error
 from stoker._frontends.vision.loading.assembly import Assembler
 from stoker._frontends.vision.loading.fusion import FusedDataset
 from stoker._frontends.vision.loading.indices import locate
@@ -25,6 +28,7 @@ from stoker._io.readers.source import Reader
 from stoker._ir.nodes import Node, RandomKey
 from stoker._ir.primitives import Tensor
 from stoker._ir.tensors import TensorType
+from stoker._lazy.contexts import use_context_options
 from stoker._ops.declaration import Operator
 from stoker._runtime.evaluation import Result, Settings
 from stoker._runtime.executor import Executor
@@ -76,6 +80,15 @@ class _DatasetSource:
 
     name = path
 
+    def classify(self, error: DataError, spec: BatchSpec, max_pixels: int) -> DataError:
+        """The engine's error for a bad sample, with the class that the data set's own would have."""
+        for sample in () if spec.samples is None else spec.samples.tolist():
+            if self.path(sample) == error.source:
+                check = partial(self._fused_dataset.reader.check, *locate(self._dataset, sample))
+                with use_context_options({"max_pixels": max_pixels}):
+                    return classify_error(error, check)
+        return error
+
 
 def _device(gpu: int | None) -> str:
     return "cpu" if gpu is None else "gpu"
@@ -117,7 +130,7 @@ class Engine:
         outputs = fused_dataset.infer_outputs(_NUMBER, options.gpu)
         results, _, gpu = outputs
         source = _DatasetSource(dataset, fused_dataset)
-        self._targets = source.targets
+        self._source, self._targets = source, source.targets
 
         def transform(choice: Tensor, *fetched: Tensor) -> list[Tensor]:
             return [result.tensor for result in fused_dataset.trace_transforms(choice, fetched, options.gpu).values]
@@ -175,7 +188,10 @@ class Engine:
         """Makes one batch on this thread. `allocate` is as in a `BatchContext`."""
         (spec,) = _to_batch_specs(iter([request]))
         try:
-            result = self._prefetcher.make(spec, None, allocate)
+            try:
+                result = self._prefetcher.make(spec, None, allocate)
+            except DataError as error:
+                raise self._source.classify(error, spec, self.options.max_pixels) from None
             assert result is not None
             return self._respond(spec, result)
         finally:
@@ -188,6 +204,9 @@ class Engine:
             self.is_batch_pending = True
             raise RuntimeError(f"DataLoader timed out after {timeout} seconds")
         spec = self._prefetcher.peek_spec()
-        result = self._prefetcher.next(None)
+        try:
+            result = self._prefetcher.next(None)
+        except DataError as error:
+            raise self._source.classify(error, spec, self.options.max_pixels) from None
         self._prefetcher.fill(None)
         return self._respond(spec, result)
