@@ -54,7 +54,7 @@ def test_a_longer_path_gives_what_stoker_has():
 
     assert (CocoDetection, VisionDataset) == (datasets.CocoDetection, datasets.VisionDataset)
     assert (decode_image, encode_png) == (stoker.io.decode_image, torchvision.io.encode_png)
-    assert (Resize, Transform) == (v2.Resize, v2.Transform) and _RandomApplyTransform.__module__.startswith("torchv")
+    assert (Resize, Transform) == (v2.Resize, v2.Transform) and issubclass(_RandomApplyTransform, v2.Transform)
 
 
 def test_a_transform_that_is_built_on_private_helpers():
@@ -107,7 +107,7 @@ def test_without_torchvision_stoker_works_and_errors_say_what_to_install(photo_f
         dataset = wrap_dataset_for_transforms_v2(ImageFolder(sys.argv[1], v2.Compose([v2.CenterCrop(8), v2.ToImage()])))
         assert next(iter(stoker.DataLoader(dataset, 2)))[0].shape == (2, 3, 8, 8)
         assert not hasattr(stoker.datasets, "CIFAR10") and "ImageFolder" in dir(stoker.datasets)
-        from stoker.transforms.v2._transform import Transform  # as pickles of the first release do
+        from stoker.transforms.v2._color import ColorJitter  # as pickles of the first release do
 
         for line in sys.argv[2:]:
             try:

@@ -141,6 +141,25 @@ def test_copies_and_pickles_keep_the_library(lib):
         assert_same_classes(got, sample)
 
 
+class Flipped(torch.utils.data.Dataset):
+    """Each library's transform on the other's tensors."""
+
+    def __len__(self):
+        return 2
+
+    def __getitem__(self, index):
+        lib = (OURS, THEIRS)[index]
+        return other(lib).T.RandomHorizontalFlip(1)(make_sample(lib.tv))
+
+
+@pytest.mark.slow
+def test_samples_from_a_worker_keep_their_library():
+    (batch,) = stoker.DataLoader(Flipped(), 2, num_workers=1, collate_fn=list)
+    for got, lib in zip(batch, (OURS, THEIRS), strict=True):
+        assert_same(got, THEIRS.T.RandomHorizontalFlip(1)(make_sample(THEIRS.tv)))
+        assert_same_classes(got, make_sample(lib.tv))
+
+
 @pytest.mark.slow
 def test_torchvision_may_be_imported_later_and_stoker_does_not_import_it():
     result = python("""
