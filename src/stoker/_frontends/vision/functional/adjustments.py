@@ -5,6 +5,8 @@ import inspect
 from collections.abc import Callable, Collection
 from typing import Any, ParamSpec, TypeVar
 
+import PIL.Image
+
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._ir.columns import Column
@@ -33,27 +35,30 @@ def adjustment(
 
     def decorate(body: Callable[P, T]) -> Callable[P, T]:
         compiled: Callable[..., T] = functional(kinds, varying)(body)
-        signature = inspect.signature(body)
 
         @functools.wraps(body)
-        def call(*positional: P.args, **named: P.kwargs) -> Any:
-            bound = signature.bind(*positional, **named)
-            bound.apply_defaults()
-            inpt, *settings = bound.args
-            if check and not any(isinstance(setting, Column) for setting in settings):
-                if isinstance(require_usable(inpt), Tracer):
-                    check(inpt, *settings)
-                else:
-                    with prefix_errors(body.__name__):
-                        check(inpt, *settings)
-            if in_pillow is None or kind_of(inpt) is not Kind.PIL or inpt.mode in _COMPILED_MODES:
-                return compiled(inpt, *settings)
+        def call(inpt: Any, *settings: Any) -> Any:
             if isinstance(inpt, Tracer):
-                raise GraphBreak(f"Pillow does it for images of mode {inpt.mode}")  # type: ignore[attr-defined]
-            with prefix_errors(body.__name__):
-                return in_pillow(inpt, *settings)
+                return call_traced(inpt, *settings)
+            try:
+                if check:
+                    check(inpt, *settings)
+                if in_pillow and isinstance(inpt, PIL.Image.Image) and inpt.mode not in _COMPILED_MODES:
+                    return in_pillow(inpt, *settings)
+            except Exception:
+                with prefix_errors(body.__name__):
+                    raise
+            return compiled(inpt, *settings)
 
-        return functional(kinds, on_real_values=True)(call)
+        def call_traced(inpt: Any, *settings: Any) -> Any:
+            if check and not any(isinstance(setting, Column) for setting in settings):
+                check(require_usable(inpt), *settings)
+            if in_pillow and kind_of(inpt) is Kind.PIL and inpt.mode not in _COMPILED_MODES:
+                raise GraphBreak(f"Pillow does it for images of mode {inpt.mode}")
+            return compiled(inpt, *settings)
+
+        adjust: Callable[..., T] = functional(kinds, on_real_values=True)(call)
+        return adjust
 
     return decorate
 
@@ -69,8 +74,9 @@ def make_tensor_variant(general: Callable[..., Any], subject: str = "image") -> 
     signature = inspect.Signature([first.replace(name=subject), *others], return_annotation=Any)
 
     def call(*positional: Any, **named: Any) -> Any:
-        tensor, *settings = (bound := signature.bind(*positional, **named)).args
-        return general(as_plain_tensor(tensor), *settings, **bound.kwargs)
+        if not positional:
+            positional, named = (bound := signature.bind(**named)).args, bound.kwargs
+        return general(as_plain_tensor(positional[0]), *positional[1:], **named)
 
     call.__name__ = call.__qualname__ = f"{general.__name__}_{subject}"
     call.__module__, call.__doc__ = general.__module__, f"As `{general.__name__}`, for a tensor without a type."

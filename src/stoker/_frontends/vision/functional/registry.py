@@ -25,6 +25,7 @@ def register_kernel(functional: str | Callable[..., Any], tv_tensor_cls: type) -
 
     def register(kernel: K) -> K:
         dispatch.kernels[tv_tensor_cls] = kernel
+        dispatch.accepted.clear()
         ProgramCache.invalidate_all()
         return kernel
 

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import PIL.Image
 import torch
 
 from stoker._compiler.cache import ProgramCache
@@ -17,6 +18,7 @@ from stoker._frontends.vision.tracing.programs import CompiledFunction, choose_r
 from stoker._lazy.guards import Guard
 from stoker._lazy.image.image import LazyImage
 from stoker._lazy.kinds import PIXELS, Kind, cache_by_class
+from stoker._lazy.programs import Signature
 from stoker._lazy.trace import Rows, current_trace
 from stoker._lazy.tracers import GraphBreak, kind_of
 from stoker._lazy.trees import flatten, unflatten
@@ -26,6 +28,7 @@ _HARMLESS = {"__init__", "__module__", "__doc__", "__repr__", "__str__", "__dict
 _HARMLESS |= {"__annotations__", "__firstlineno__", "__static_attributes__", "__getstate__", "__setstate__"}
 # Of a module's own attributes, only the hooks and the submodules decide what a call does.
 _MODULE_INTERNALS = vars(torch.nn.Module()).keys() - {"_forward_hooks", "_forward_pre_hooks", "_modules"}
+_LONE = (PIL.Image.Image, np.ndarray, torch.Tensor)
 
 
 class Fusable:
@@ -58,7 +61,7 @@ class Fusable:
         if torch.compiler.is_dynamo_compiling():
             return call_outside_torch_compile(self._compiled_call, sample, several)
         if current_trace() is None and find_override(type(self)) is None:
-            return get_chain(self)(sample, several)
+            return get_chain(self).run(sample, several)
         return self._run(sample, several)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -244,21 +247,30 @@ class Chain:
         ]
         return unflatten(joined, results[0][1])
 
-    def __call__(self, sample: Any, several: bool) -> Any:
-        at, steps = 0, self._steps
+    def _find_range(self, at: int, sample: Any, several: bool) -> tuple[FusedRange, list[Any]]:
+        """The program that starts at a step, and the leaves to call it with."""
+        signatures: tuple[Signature, ...]
+        structure: Hashable = None
+        if isinstance(sample, _LONE):
+            leaves, signatures = [sample], (signature_of(sample),)
+            rows = choose_rows(leaves, signatures, self._per_sample) if signatures[0].ndim > 3 else "sample"
+        else:
+            leaves, structure = flatten(sample, packing=True)
+            signatures = tuple(map(signature_of, leaves))
+            rows = choose_rows(leaves, signatures, self._per_sample)
+        key = at, structure, signatures, rows, several
+        return self._ranges.get((key, torch.get_default_dtype()), functools.partial(self._compile, *key)), leaves
+
+    def run(self, sample: Any, several: bool) -> Any:
+        at, steps, count = 0, self._steps, len(self._steps)
         if self._is_single and (result := steps[0]._run_without_program(sample)) is not None:
             return result
-        while at < len(steps):
+        while at < count:
             if not self._graph_breaks[at]:
-                leaves, structure = flatten(sample, packing=True)
-                signatures = tuple([signature_of(leaf) for leaf in leaves])
-                key = at, structure, signatures, choose_rows(leaves, signatures, self._per_sample), several
-                program, at, _ = self._ranges.get(
-                    (key, torch.get_default_dtype()), functools.partial(self._compile, *key)
-                )
+                (program, at, _), leaves = self._find_range(at, sample, several)
                 if program is not None:
                     sample = program(leaves)
-                if at == len(steps):
+                if at == count:
                     break
             if steps[at] is self._owner:
                 sample = self._owner._run(sample, several)

@@ -8,10 +8,12 @@ import numpy as np
 import torch
 
 from stoker._core.batch import Array
-from stoker._ir.columns import Planned
+from stoker._ir.columns import Condition, Planned, PlannedInt
 from stoker._lazy.draws import Draws
+from stoker._lazy.trace import current_trace
 
 _MAX_BUFFERED = 512
+_NUMBERS = (int, float)
 
 
 def as_public(value: Planned | Sequence[Planned]) -> Any:
@@ -43,6 +45,30 @@ def draw_from_torch(rows: int, count: int) -> Array:
     return array.copy()
 
 
+def _draw_number() -> float:
+    tensor, array = _buffers.by_count.get(1) or _buffers.add(1)
+    tensor.uniform_()
+    number: float = array.item()
+    return number
+
+
 _draws = Draws(draw_from_torch)
-plan_draw, uniform, index_below = _draws.plan, _draws.uniform, _draws.index_below
-chance, weighted_index, permutation = _draws.chance, _draws.weighted_index, _draws.permutation
+plan_draw, weighted_index, permutation = _draws.plan, _draws.weighted_index, _draws.permutation
+
+
+# These give the numbers of `Draws`. For Python's own numbers they do without NumPy, which takes five times as long.
+
+
+def uniform(low: Planned = 0.0, high: Planned = 1.0) -> Planned:
+    if type(low) in _NUMBERS and type(high) in _NUMBERS and current_trace() is None:
+        return low + (high - low) * _draw_number()
+    return _draws.uniform(low, high)
+
+
+def index_below(count: Planned) -> PlannedInt:
+    """An integer from 0 to `count` - 1."""
+    return int(_draw_number() * count) if type(count) is int and current_trace() is None else _draws.index_below(count)
+
+
+def chance(probability: float) -> Condition:
+    return _draw_number() < probability if current_trace() is None else _draws.chance(probability)

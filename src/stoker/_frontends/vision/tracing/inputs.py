@@ -1,5 +1,6 @@
 """How a sample's values enter a program: what it is compiled for, their tracers, and their memory."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -49,22 +50,27 @@ def _find_problem(tensor: torch.Tensor) -> str | None:
     return None
 
 
+@functools.cache
+def _make_pil_signature(cls: type, mode: str) -> Signature:
+    return Signature(cls, details=mode)
+
+
 def signature_of(value: Any) -> Signature:
     cls = type(value)
     kind = kind_of_class(cls)
-    if kind in _PASSED_ON:
-        return Signature(cls)
     if kind is _PIL:
         if get_recipe(value) is not None:
-            return Signature(LazyImage, details=value.mode)
-        return Signature(_CostlyImage if pillow.is_costly_to_read(value) else PIL.Image.Image, details=value.mode)
+            return _make_pil_signature(LazyImage, value.mode)
+        return _make_pil_signature(_CostlyImage if pillow.is_costly_to_read(value) else PIL.Image.Image, value.mode)
+    if kind in _PASSED_ON:
+        return Signature(cls)
     if kind is _ARRAY:
         dtype = _FROM_NUMPY.get(value.dtype, value.dtype)
         return Signature(np.ndarray, dtype, value.ndim, value.shape[-1] if value.ndim == 3 else 1, True)
     tensor = as_plain_tensor(value)
     if problem := _find_problem(tensor):
         return Signature(cls, problem=problem)
-    gpu = gpu_of(tensor)
+    gpu = None if tensor.is_cpu else gpu_of(tensor)
     if kind is _BOXES or kind is _KEYPOINTS:
         details = kind is _BOXES and (value.format.name, value.clamping_mode)
         return Signature(cls, tensor.dtype, details=details, gpu=gpu)
@@ -72,7 +78,7 @@ def signature_of(value: Any) -> Signature:
     if ndim < 3 or kind is _MASK:
         return Signature(cls, tensor.dtype, ndim, 1 if ndim < 3 else None, gpu=gpu)
     interleaved = not tensor.is_contiguous() and tensor.stride(-3) == 1
-    return Signature(cls, tensor.dtype, ndim, tensor.shape[-3], interleaved, gpu=gpu)
+    return Signature(cls, tensor.dtype, ndim, tensor.shape[-3], interleaved, None, None, gpu)
 
 
 def make_pil_tracer(pixels: Tensor, mode: str, like: int) -> ImageTracer:

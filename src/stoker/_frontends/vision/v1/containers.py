@@ -38,7 +38,7 @@ class Compose(_Container):
         return True
 
     def _run(self, sample: Any, several: bool) -> Any:
-        return self._apply_to(sample) if current_trace() else get_chain(self)(sample, False)
+        return self._apply_to(sample) if current_trace() else get_chain(self).run(sample, False)
 
     def __call__(self, img: Any) -> Any:
         return self._compiled_call(img)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import PIL.Image
 import torch
 
 from stoker._frontends.vision.functional import color, conversion, degrading, geometry, levels, warping
@@ -12,6 +13,7 @@ from stoker._frontends.vision.functional.geometry import Interpolation
 from stoker._frontends.vision.geometry.arguments import Fill
 from stoker._frontends.vision.interpolation import BY_PILLOW_CONSTANT, InterpolationMode, to_interpolation_mode
 from stoker._frontends.vision.queries import dimensions_of
+from stoker._frontends.vision.tracing.binding import SEQUENCES, are_numbers
 from stoker._frontends.vision.tracing.draws import as_public
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.v1.inputs import to_plain_image, to_plain_tensor
@@ -40,7 +42,7 @@ def get_image_num_channels(img: Any) -> int:
 
 def to_tensor(pic: Any) -> Any:
     """A PIL image or an HWC array as a CHW tensor, with bytes scaled to floats from 0 to 1."""
-    if kind_of(pic) not in Kind.PIL | Kind.ARRAY:
+    if not isinstance(pic, PIL.Image.Image) and kind_of(pic) not in Kind.PIL | Kind.ARRAY:
         raise TypeError(f"the image must be a PIL image or a NumPy array, not {class_of(pic).__name__}")
     return to_scaled_tensor(pic)
 
@@ -65,6 +67,8 @@ def convert_image_dtype(image: Any, dtype: torch.dtype = torch.float) -> Any:
 def normalize(tensor: Any, mean: Any, std: Any, inplace: bool = False) -> Any:
     """Subtracts a mean from a float tensor, and divides by a standard deviation: by channel, or for each element."""
     tensor = to_plain_tensor(tensor)
+    if type(mean) in SEQUENCES and type(std) in SEQUENCES and are_numbers(mean) and are_numbers(std):
+        return conversion.normalize(tensor, [*map(float, mean)], [*map(float, std)], inplace)
     arrays = [np.asarray(given.tolist() if isinstance(given, torch.Tensor) else given, float) for given in (mean, std)]
     if all(array.ndim < 2 or array.shape[1:] == (1, 1) for array in arrays):
         return conversion.normalize(tensor, arrays[0].ravel().tolist(), arrays[1].ravel().tolist(), inplace)
@@ -92,6 +96,8 @@ def resize(
     antialias: bool | None = True,
 ) -> Any:
     """Resizes to a height and a width, or in proportion, so that the shorter side is `size`."""
+    if isinstance(img, PIL.Image.Image):
+        return geometry.resize(img, size, interpolation, max_size, antialias)
     img = require_usable(to_plain_image(img))
     # v2 clamps bytes between its two passes and v1 does not. That matters only where a cubic filter overshoots.
     overshoots = to_interpolation_mode(interpolation) is InterpolationMode.BICUBIC
@@ -111,7 +117,7 @@ def resized_crop(
     antialias: bool | None = True,
 ) -> Any:
     """`crop`, and then `resize`."""
-    if to_interpolation_mode(interpolation) is InterpolationMode.BICUBIC and kind_of(img) is not Kind.PIL:
+    if kind_of(img) is not Kind.PIL and to_interpolation_mode(interpolation) is InterpolationMode.BICUBIC:
         return resize(crop(img, top, left, height, width), size, interpolation, antialias=antialias)
     return geometry.resized_crop(to_plain_image(img), top, left, height, width, size, interpolation, antialias)
 

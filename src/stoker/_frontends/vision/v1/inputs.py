@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import PIL.Image
 import torch
 
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
@@ -10,6 +11,8 @@ from stoker._lazy.tracers import GraphBreak, Tracer, class_of, kind_of
 
 
 def to_plain_tensor(img: Any, wanted: str = "a tensor") -> Any:
+    if type(img) is torch.Tensor:
+        return img
     kind = kind_of(img)
     if kind not in TENSORS:
         raise TypeError(f"the image must be {wanted}, not {class_of(img).__name__}")
@@ -21,4 +24,6 @@ def to_plain_tensor(img: Any, wanted: str = "a tensor") -> Any:
 
 
 def to_plain_image(img: Any) -> Any:
+    if isinstance(img, PIL.Image.Image) or type(img) is torch.Tensor:
+        return img
     return img if kind_of(img) is Kind.PIL else to_plain_tensor(img, "a PIL image or a tensor")

@@ -63,7 +63,7 @@ class Compose(_ListedContainer):
 
     def _run(self, sample: Any, several: bool) -> Any:
         if (trace := current_trace()) is None:
-            return get_chain(self)(sample, several)
+            return get_chain(self).run(sample, several)
         if not self._in_sequence() and trace.rows != "each":
             stacked = any(isinstance(leaf, ImageTracer) and leaf.leading for leaf in flatten(sample)[0])
             if stacked or trace.rows == "batch":

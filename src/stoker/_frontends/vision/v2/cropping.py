@@ -25,7 +25,7 @@ from stoker._frontends.vision.tracing.draws import as_public, index_below, unifo
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
-from stoker._ir.columns import Planned, cast, equal, expect_rows, is_known, minimum, where
+from stoker._ir.columns import Planned, cast, equal, expect_rows, is_known, where
 from stoker._lazy.branches import apply_if
 from stoker._lazy.kinds import Kind
 from stoker._lazy.planning import as_python_numbers, check, for_sample
@@ -123,7 +123,7 @@ class RandomZoomOut(_RandomApplyTransform, Filling):
 
 def _draw_corner(height: Planned, width: Planned, size: Sequence[int]) -> tuple[Planned, Planned]:
     tops, lefts = height - (size[0] - 1), width - (size[1] - 1)
-    check(minimum(tops, lefts) > 0, "a crop of {} x {} does not fit into {} x {}", *size, height, width)
+    check((tops > 0) & (lefts > 0), "a crop of {} x {} does not fit into {} x {}", *size, height, width)
     return draws.mark_inside(index_below(tops)), index_below(lefts)
 
 
