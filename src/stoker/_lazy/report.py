@@ -13,7 +13,7 @@ _MAX_EVENTS = 256
 
 
 class Event(NamedTuple):
-    kind: Literal["fused", "forced"]
+    kind: Literal["fused", "forced", "fallback"]
     what: str
     location: str
     advice: str = ""
