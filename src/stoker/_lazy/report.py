@@ -71,3 +71,8 @@ def report_forced(what: str, advice: str) -> None:
         location, called = find_user_line(), _find_pillow_call()
         event = Event("forced", f"{what}, in {called}" if called else what, location, advice)
         report.add(event, lambda: event)
+
+
+def report_fallback(what: str, library: str, reason: str) -> None:
+    if (report := current_report()) is not None:
+        report.add((what, library, reason), lambda: Event("fallback", f"{what} by {library}", find_user_line(), reason))

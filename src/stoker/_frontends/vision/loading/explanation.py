@@ -24,6 +24,11 @@ _PROBED_SAMPLES = 8
 _PROBE_TIMEOUT = 60
 # These give positions in the data set. Asking a sampler for its indices could change it.
 _PLAIN_SAMPLERS = (BatchSampler, DistributedSampler, RandomSampler, SequentialSampler, WeightedRandomSampler)
+_TITLES = {
+    "fused": "Fused into one program each:",
+    "forced": "Forced pixels to be computed:",
+    "fallback": "Left to another library:",
+}
 _LATER = "What is fused will be known after the first batch"
 
 
@@ -68,7 +73,7 @@ def _probe(loader: Any, indices: list[Any]) -> list[Event]:
 
 def _format_events(events: Iterable[Event]) -> list[str]:
     lines = []
-    for kind, title in (("fused", "Fused into one program each:"), ("forced", "Forced pixels to be computed:")):
+    for kind, title in _TITLES.items():
         listed = [event for event in events if event.kind == kind]
         lines += [title] if listed else []
         for event in listed:
