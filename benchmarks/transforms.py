@@ -138,6 +138,8 @@ def compare_each(options):
                 cells = []
                 for kind in options.inputs:
                     calls = [functools.partial(f, inputs[kind], *rest) for f, rest in (mine[name], peers[name])]
+                    if kind == "floats" and version == "v1" and "Aug" in name:
+                        continue  # torchvision fails on some draws
                     try:
                         calls[1]()
                     except (TypeError, ValueError, RuntimeError, AttributeError, IndexError):

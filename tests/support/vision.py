@@ -3,6 +3,9 @@
 Samples are made of torchvision's types, and stoker gets copies in its own.
 """
 
+import contextlib
+import functools
+import gc
 import pickle
 from types import SimpleNamespace
 
@@ -18,6 +21,7 @@ from torchvision import tv_tensors
 import stoker.transforms
 import stoker.transforms.v2
 import stoker.tv_tensors
+from stoker._frontends.vision.tracing import chains, functionals
 from tests.support.images import picture
 from tests.support.tolerances import assert_equal_but_for_ties, assert_within
 
@@ -28,6 +32,35 @@ def _library(package):
 
 
 OURS, THEIRS = _library(stoker), _library(torchvision)
+
+
+_CHOOSERS = {
+    (functionals, "_choose_form"): functionals._choose_form,
+    (chains, "_choose_size_test"): chains._choose_size_test,
+}
+
+
+@functools.cache
+def _list_dispatches():
+    return [item for item in gc.get_objects() if type(item) is functionals.Dispatch]
+
+
+@contextlib.contextmanager
+def direct_forms(allowed):
+    """Without them, even the small images of tests go through programs."""
+
+    def forget_choices():
+        for dispatch in _list_dispatches():
+            dispatch.accepted.clear()
+
+    with pytest.MonkeyPatch.context() as patch:
+        for place, chooser in _CHOOSERS.items():
+            patch.setattr(*place, chooser if allowed else lambda *_: None)
+        forget_choices()
+        try:
+            yield
+        finally:
+            forget_choices()
 
 
 def tensor(height=37, width=53, channels=3, dtype=np.uint8, leading=(), seed=0):
@@ -120,12 +153,14 @@ def assert_matches_torchvision(code, sample, *, raises=None, **tolerances):
         with pytest.raises(raises) as caught:
             code(THEIRS, copy)
         assert caught.type is raises
-        with pytest.raises(raises):
-            code(OURS, given)
     else:
         expected = code(THEIRS, copy)
-        assert_same(code(OURS, given), expected, **tolerances)
-    assert_same(given, sample, levels=0, tolerance=0)
+    for allowed in (False, True):
+        with direct_forms(allowed), pytest.raises(raises) if raises else contextlib.nullcontext():
+            result = code(OURS, given)
+        if not raises:
+            assert_same(result, expected, **tolerances)
+        assert_same(given, sample, levels=0, tolerance=0)
 
 
 def assert_transform_matches(make, sample, **options):

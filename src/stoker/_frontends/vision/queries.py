@@ -1,20 +1,27 @@
 """Queries the types and sizes of a sample's values, which may be real or tracers."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import PIL.Image
+import torch
+
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._ir.columns import Condition, Planned, equal, is_same, stack
-from stoker._lazy.kinds import PICTURES, POINTS, SPATIAL, TENSORS, Kind, own_kind
+from stoker._lazy.kinds import PICTURES, POINTS, SPATIAL, TENSORS, Kind, kind_of_class, own_kind
 from stoker._lazy.planning import check
-from stoker._lazy.tracers import ImageTracer, PointsTracer, class_of, kind_of, require_usable
+from stoker._lazy.tracers import ImageTracer, PointsTracer, Tracer, class_of, kind_of, require_usable
 
 TypeCheck = type | Kind | Callable[[Any], bool]
+
+_TENSOR = Kind.TENSOR
+_count_bands = functools.cache(PIL.Image.getmodebands)
 
 
 def is_pure_tensor(inpt: Any) -> bool:
     """Whether the input is a plain tensor, and not a typed one."""
-    return kind_of(inpt) is Kind.TENSOR
+    return type(inpt) is torch.Tensor or kind_of_class(inpt.type if isinstance(inpt, Tracer) else type(inpt)) is _TENSOR
 
 
 def _matches(value: Any, wanted: TypeCheck) -> bool:
@@ -29,12 +36,15 @@ def _matches(value: Any, wanted: TypeCheck) -> bool:
 
 def check_type(obj: Any, types_or_checks: tuple[TypeCheck, ...]) -> bool:
     """Whether `obj` has one of the types, or passes one of the functions."""
-    return any(_matches(obj, wanted) for wanted in types_or_checks)
+    for wanted in types_or_checks:  # noqa: SIM110 (a generator takes as long as a small transform)
+        if _matches(obj, wanted):
+            return True
+    return False
 
 
 def has_any(flat_inputs: list[Any], *types_or_checks: TypeCheck) -> bool:
     """Whether some input is of one of the types."""
-    return any(check_type(value, types_or_checks) for value in flat_inputs)
+    return True in [check_type(value, types_or_checks) for value in flat_inputs]
 
 
 def has_all(flat_inputs: list[Any], *types_or_checks: TypeCheck) -> bool:
@@ -59,17 +69,25 @@ def get_keypoints(flat_inputs: list[Any]) -> Any:
     return _find_first(flat_inputs, Kind.KEYPOINTS, "KeyPoints")
 
 
+def _read_shape(tensor: torch.Tensor) -> Any:
+    """`torch.jit.trace` gives a shape's lengths as tensors."""
+    shape = (*tensor.shape,)
+    return (*map(int, shape),) if shape and type(shape[0]) is torch.Tensor else shape
+
+
 def dimensions_of(value: Any) -> tuple[Planned, Planned, Planned]:
     """Channels, height and width. Boxes and key points have those of their canvas, and no channels."""
-    kind = kind_of(value)
+    if isinstance(value, PIL.Image.Image):
+        width, height = value.size
+        return _count_bands(value.mode), height, width
+    if type(value) is torch.Tensor and value.ndim > 2:
+        return _read_shape(value)[-3:]
     if isinstance(require_usable(value), ImageTracer | PointsTracer):
         height, width = value.size
         return value.channels if isinstance(value, ImageTracer) else 0, height, width
-    if kind is Kind.PIL:
-        return len(value.getbands()), value.height, value.width
-    if kind in POINTS:
+    if kind_of(value) in POINTS:
         return 0, value.canvas_size[0], value.canvas_size[1]
-    shape = as_plain_tensor(value).shape
+    shape = _read_shape(as_plain_tensor(value))
     if len(shape) < 2:
         raise TypeError(f"an image must have at least 2 axes, not {len(shape)}")
     return shape[-3] if len(shape) > 2 else 1, shape[-2], shape[-1]

@@ -262,16 +262,6 @@ def test_a_kernel_for_a_type_of_ones_own():
             F.register_kernel(*wrong)
 
 
-def test_gradients_are_never_cut_silently():
-    image = torch.rand(3, 9, 9, requires_grad=True)
-    for call in (training(), T.RandomApply([shift(1)]), lambda given: F.resize(given, [4])):
-        with pytest.raises(RuntimeError, match="requires gradients"):
-            call(image)
-    assert training()(pil(), image)[1] is image
-    with torch.no_grad():
-        assert not training()(image).requires_grad
-
-
 def test_errors_name_the_transform():
     with pytest.raises(TypeError, match=r"^Normalize: .*uint8"):
         T.Compose([T.Resize(4), T.RandomApply([shift(1)])])(tensor())

@@ -6,8 +6,11 @@ from collections.abc import Callable, Collection
 from typing import Any, ParamSpec, TypeVar
 
 import PIL.Image
+import torch
 
-from stoker._frontends.vision.tracing.functionals import functional
+from stoker._frontends.vision.direct.sizes import suits_pillow
+from stoker._frontends.vision.tracing.fallback import PeerForm
+from stoker._frontends.vision.tracing.functionals import NAMESAKE, DirectForm, functional
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._ir.columns import Column
 from stoker._lazy.kinds import PICTURES, Kind
@@ -26,15 +29,31 @@ def adjustment(
     *,
     check: Callable[..., None] | None = None,
     in_pillow: Callable[..., Any] | None = None,
+    pillow_limit: float = 0,
+    by_torch: DirectForm | None = None,
+    by_peer: PeerForm = NAMESAKE,
 ) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Like `functional`, with two more functions, which get all of a call's arguments by position.
 
     `check` runs on real numbers, so it can raise any type of exception and adds nothing to the program. It is skipped
-    for drawn values, whose range the transform has checked. `in_pillow` handles PIL images whose mode is not L or RGB.
+    for drawn values, whose range the transform has checked. `in_pillow` handles PIL images whose mode is not L or RGB,
+    and is the direct form for those of up to `pillow_limit` elements.
     """
 
     def decorate(body: Callable[P, T]) -> Callable[P, T]:
-        compiled: Callable[..., T] = functional(kinds, varying)(body)
+        compiled: Callable[..., T] = functional(kinds, varying, by_peer=by_peer)(body)
+
+        def check_and_call_pillow(image: PIL.Image.Image, *settings: Any) -> Any:
+            if not (in_pillow and suits_pillow(image, pillow_limit)):
+                return None
+            if check:
+                check(image, *settings)
+            return in_pillow(image, *settings)
+
+        def check_and_call_torch(image: torch.Tensor, *settings: Any) -> Any:
+            if check:
+                check(image, *settings)
+            return by_torch and by_torch(image, *settings)
 
         @functools.wraps(body)
         def call(inpt: Any, *settings: Any) -> Any:
@@ -57,7 +76,13 @@ def adjustment(
                 raise GraphBreak(f"Pillow does it for images of mode {inpt.mode}")
             return compiled(inpt, *settings)
 
-        adjust: Callable[..., T] = functional(kinds, on_real_values=True)(call)
+        adjust: Callable[..., T] = functional(
+            kinds,
+            on_real_values=True,
+            by_pillow=check_and_call_pillow if pillow_limit else None,
+            by_torch=check_and_call_torch if check and by_torch else by_torch,
+            by_peer=by_peer,
+        )(call)
         return adjust
 
     return decorate

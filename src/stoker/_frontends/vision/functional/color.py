@@ -1,5 +1,6 @@
 """Grey, and the adjustments that move an image towards or away from a duller copy of itself."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,6 +9,8 @@ import PIL.Image
 import torch
 from PIL import ImageEnhance
 
+from stoker._frontends.vision.direct import colors
+from stoker._frontends.vision.direct.sizes import SMALL, TINY
 from stoker._frontends.vision.functional.adjustments import (
     P,
     T,
@@ -19,6 +22,7 @@ from stoker._frontends.vision.functional.adjustments import (
 from stoker._frontends.vision.functional.conversion import pil_to_tensor, to_dtype, to_pil_image
 from stoker._frontends.vision.queries import dimensions_of
 from stoker._frontends.vision.tracing.arithmetic import white
+from stoker._frontends.vision.tracing.functionals import DirectForm
 from stoker._ir.columns import Column, stack
 from stoker._ir.primitives import Tensor
 from stoker._ir.terms import evaluate_term
@@ -31,12 +35,11 @@ from stoker._ops.tensor.elementwise import clamp
 
 # torchvision leaves videos unchanged in its conversions to and from grey.
 _STILLS = PICTURES & ~Kind.VIDEO
-_LUMA = (0.2989, 0.587, 0.114)
 
 
 def _compute_luma(pixels: ImageTracer, count: int) -> Tensor:
     """Returns `count` equal channels of luma. Pillow rounds it to the nearest level, and torch rounds it down."""
-    weights = PILLOW_LUMA if pixels.mode else _LUMA
+    weights = PILLOW_LUMA if pixels.mode else colors.LUMA
     return to_grey(pixels.tensor, pixels.channel_axis, count, weights, round_down=not pixels.mode)
 
 
@@ -62,14 +65,16 @@ def _to_grey_in_pillow(image: PIL.Image.Image, count: int) -> PIL.Image.Image:
     return image.convert("L") if count == 1 else image.convert("L").convert("RGB")
 
 
-@adjustment(_STILLS, in_pillow=_to_grey_in_pillow)
+@adjustment(_STILLS, in_pillow=_to_grey_in_pillow, pillow_limit=math.inf, by_torch=colors.rgb_to_grayscale)
 def rgb_to_grayscale(inpt: Any, num_output_channels: int = 1) -> Any:
     """The luma of an RGB or a grey image, in 1 channel or in 3 equal ones."""
     _check_count(num_output_channels)
     return _to_grey_image(inpt, num_output_channels)
 
 
-@adjustment(_STILLS, in_pillow=lambda image: image.convert("RGB"))
+@adjustment(
+    _STILLS, in_pillow=lambda image: image.convert("RGB"), pillow_limit=math.inf, by_torch=colors.grayscale_to_rgb
+)
 def grayscale_to_rgb(inpt: Any) -> Any:
     """Repeats a single channel 3 times. A tensor that has 3 or more stays as it is."""
     return inpt if inpt.channels >= 3 else _to_grey_image(inpt, 3)
@@ -81,21 +86,25 @@ def check_factor(inpt: Any, factor: float) -> None:
         raise ValueError(f"the factor must not be negative, but is {factor}")
 
 
-def _enhancement(name: str, enhancer: Any) -> Callable[[Callable[P, T]], Callable[P, T]]:
+def _enhancement(
+    name: str, enhancer: Any, by_torch: DirectForm | None = None
+) -> Callable[[Callable[P, T]], Callable[P, T]]:
     def in_pillow(image: PIL.Image.Image, factor: float) -> Any:
         return enhancer(image).enhance(factor)
 
-    return adjustment(varying=(f"{name}_factor",), check=check_factor, in_pillow=in_pillow)
+    return adjustment(
+        varying=(f"{name}_factor",), check=check_factor, in_pillow=in_pillow, pillow_limit=TINY, by_torch=by_torch
+    )
 
 
-@_enhancement("brightness", ImageEnhance.Brightness)
+@_enhancement("brightness", ImageEnhance.Brightness, colors.adjust_brightness)
 def adjust_brightness(inpt: Any, brightness_factor: float) -> Any:
     """Multiplies every level: 0 gives black, and 1 the input."""
     require_channels(inpt)
     return inpt.with_tensor(enhancing.scale_brightness(inpt.tensor, brightness_factor))
 
 
-@_enhancement("contrast", ImageEnhance.Contrast)
+@_enhancement("contrast", ImageEnhance.Contrast, colors.adjust_contrast)
 def adjust_contrast(inpt: Any, contrast_factor: float) -> Any:
     """Scales the distance from the mean luma of the image, or of the frame: 0 gives flat grey, and 1 the input."""
     pixels = _prepare_for_luma(inpt)
@@ -104,7 +113,7 @@ def adjust_contrast(inpt: Any, contrast_factor: float) -> Any:
     return pixels.with_tensor(result)
 
 
-@_enhancement("saturation", ImageEnhance.Color)
+@_enhancement("saturation", ImageEnhance.Color, colors.adjust_saturation)
 def adjust_saturation(inpt: Any, saturation_factor: float) -> Any:
     """Scales each pixel's distance from its own luma: 0 gives grey, and 1 the input."""
     pixels = _prepare_for_luma(inpt)
@@ -156,10 +165,21 @@ def _check_permutation(inpt: Any, permutation: Sequence[int]) -> None:
 
 
 def _permute_in_pillow(image: PIL.Image.Image, permutation: list[int]) -> Any:
+    if image.mode == "RGB":
+        bands = image.split()
+        result = PIL.Image.merge("RGB", [bands[at] for at in np.asarray(permutation)])
+        result.info = image.info.copy()
+        return result
     return to_pil_image(permute_channels(pil_to_tensor(image), permutation))
 
 
-@adjustment(varying=("permutation",), check=_check_permutation, in_pillow=_permute_in_pillow)
+@adjustment(
+    varying=("permutation",),
+    check=_check_permutation,
+    in_pillow=_permute_in_pillow,
+    pillow_limit=SMALL,
+    by_torch=colors.permute_channels,
+)
 def permute_channels(inpt: Any, permutation: list[int]) -> Any:
     """Channel `i` of the result is channel `permutation[i]` of the input."""
     given: Any = permutation

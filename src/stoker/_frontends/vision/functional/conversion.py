@@ -8,11 +8,14 @@ import numpy as np
 import PIL.Image
 import torch
 
+from stoker._frontends.vision.direct import by_pillow, by_torch
 from stoker._frontends.vision.tracing.arithmetic import to_channel_tensor, white
 from stoker._frontends.vision.tracing.dtypes import WORKING_TYPES
+from stoker._frontends.vision.tracing.fallback import make_namesake_form
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
+from stoker._frontends.vision.tracing.recording import has_own_dispatch
 from stoker._frontends.vision.tv_tensors.kinds import Image
 from stoker._ir.columns import equal, stack
 from stoker._ir.primitives import Copy, make
@@ -26,8 +29,6 @@ from stoker._ops.tensor.elementwise import combine, truncate
 _TENSOR_PICTURES = PICTURES & ~Kind.PIL
 # For each number of channels: the modes that bytes can have, of which the first is the default.
 _BYTE_MODES = {1: ("L",), 2: ("LA",), 3: ("RGB", "YCbCr", "HSV"), 4: ("RGBA", "CMYK", "RGBX")}
-_MAX_THUMBNAIL_PIXELS = 48 * 48
-_SCALED_LEVELS = np.arange(256, dtype=np.float32) / 255
 _WIDE_MODES = {torch.int16: "I;16", torch.int32: "I", torch.float32: "F"}
 
 
@@ -37,19 +38,32 @@ def _to_tensor_class(pixels: ImageTracer, cls: type) -> ImageTracer:
     return pixels.replace(type=cls, flat=False, untouched=pixels.untouched and not pixels.flat)
 
 
-@functional(Kind.PIL)
+@functional(Kind.PIL, by_pillow=by_pillow.pil_to_tensor)
 def pil_to_tensor(pic: Any) -> Any:
     """A PIL image as a CHW tensor of the same element type."""
     return _to_tensor_class(pic, torch.Tensor)
 
 
-@functional(PIXELS | Kind.ARRAY)
+def _to_image_by_pillow(image: PIL.Image.Image) -> Any:
+    return None if (tensor := by_pillow.pil_to_tensor(image)) is None else tensor.as_subclass(Image)
+
+
+@functional(PIXELS | Kind.ARRAY, on_real_values=True, by_pillow=_to_image_by_pillow, by_peer=None)
 def to_image(inpt: Any) -> Any:
     """A PIL image, an HWC array or a CHW tensor as an `Image`. The values stay."""
-    return inpt if inpt.kind is Kind.IMAGE else _to_tensor_class(inpt, Image)
+    if (kind := kind_of(inpt)) is Kind.IMAGE:
+        return inpt
+    if isinstance(inpt, torch.Tensor) and kind is not Kind.MASK and (tensor := as_plain_tensor(inpt)).ndim > 2:
+        return tensor if has_own_dispatch(type(tensor)) else tensor.as_subclass(Image)
+    return _as_image(inpt)
 
 
-@functional(Kind.PIL | Kind.ARRAY)
+@functional(PIXELS | Kind.ARRAY, by_peer=lambda F, inpt: Image(inpt))
+def _as_image(inpt: Any) -> Any:
+    return _to_tensor_class(inpt, Image)
+
+
+@functional(Kind.PIL | Kind.ARRAY, by_pillow=by_pillow.to_scaled_tensor)
 def to_scaled_tensor(pic: Any) -> Any:
     """A PIL image or an HWC array as a CHW tensor. Bytes become floats from 0 to 1."""
     pixels = _to_tensor_class(pic, torch.Tensor)
@@ -64,24 +78,13 @@ def to_scaled_tensor(pic: Any) -> Any:
     return pixels.with_tensor(evaluate_term(combine("divide", values, 255)), dtype=dtype, scaled_bytes=pixels.tensor)
 
 
-def convert_thumbnail(pic: Any) -> torch.Tensor | None:
-    """`to_scaled_tensor` by NumPy, for a PIL image so small that a program would take longer. None for other values."""
-    if type(pic) is not PIL.Image.Image or (mode := pic.mode) not in ("L", "RGB"):
-        return None
-    width, height = pic.size
-    if width * height > _MAX_THUMBNAIL_PIXELS or torch.get_default_dtype() is not torch.float32:
-        return None
-    levels = np.ndarray((height, width, len(mode)), np.uint8, pic.tobytes())
-    return torch.from_numpy(_SCALED_LEVELS.take(levels.transpose(2, 0, 1)))
-
-
 def to_tensor(inpt: Any) -> Any:
     """A PIL image or an HWC array as a CHW tensor, with bytes scaled to 0 to 1. Prefer `to_image` and `to_dtype`."""
     warnings.warn("to_tensor is deprecated: use to_image, and then to_dtype with scale=True", stacklevel=2)
     return to_scaled_tensor(inpt)
 
 
-@functional(PIXELS & ~Kind.PIL | Kind.ARRAY)
+@functional(PIXELS & ~Kind.PIL | Kind.ARRAY, by_torch=by_torch.to_pil_image)
 def to_pil_image(pic: Any, mode: str | None = None) -> Any:
     """A CHW tensor or an HWC array as a PIL image. Floats from 0 to 1 become bytes, unless `mode` is "F"."""
     if not isinstance(pic.channels, int):
@@ -104,7 +107,7 @@ def to_pil_image(pic: Any, mode: str | None = None) -> Any:
     return pic.replace(type=PIL.Image.Image, mode=mode or modes[0], flat=False, gpu=None)
 
 
-@functional(PIXELS & ~Kind.PIL)
+@functional(PIXELS & ~Kind.PIL, by_peer=make_namesake_form("to_dtype"))
 def _as_type(pixels: Any, dtype: torch.dtype, scale: bool) -> Any:
     source, working = pixels.dtype, WORKING_TYPES[dtype]
     values: Operand = pixels.tensor
@@ -126,7 +129,7 @@ def _as_type(pixels: Any, dtype: torch.dtype, scale: bool) -> Any:
     return pixels.with_tensor(evaluate_term(values), dtype=dtype, scaled_bytes=scaled_bytes)
 
 
-@functional(SPATIAL & ~Kind.PIL, on_real_values=True)
+@functional(SPATIAL & ~Kind.PIL, on_real_values=True, by_torch=by_torch.to_dtype)
 def to_dtype(inpt: Any, dtype: torch.dtype = torch.float, scale: bool = False) -> Any:
     """Converts the elements. With `scale`, an image's or a video's white stays white: 255 becomes 1.0."""
     scale = scale and kind_of(inpt) in PICTURES
@@ -144,7 +147,11 @@ def to_dtype(inpt: Any, dtype: torch.dtype = torch.float, scale: bool = False) -
 
 def to_dtype_image(image: torch.Tensor, dtype: torch.dtype = torch.float, scale: bool = False) -> Any:
     """As `to_dtype`, for a tensor without a type."""
-    return to_dtype(as_plain_tensor(image), dtype, scale)
+    return (
+        image
+        if type(image) is torch.Tensor and image.dtype is dtype
+        else to_dtype(as_plain_tensor(image), dtype, scale)
+    )
 
 
 def to_dtype_video(video: torch.Tensor, dtype: torch.dtype = torch.float, scale: bool = False) -> Any:
@@ -168,7 +175,7 @@ def _check_statistics(name: str, given: Any, channels: int) -> Sequence[Any]:
     return values
 
 
-@functional(_TENSOR_PICTURES, varying=("mean", "std"))
+@functional(_TENSOR_PICTURES, varying=("mean", "std"), by_torch=by_torch.normalize)
 def normalize(inpt: Any, mean: Sequence[float], std: Sequence[float], inplace: bool = False) -> Any:
     """Subtracts each channel's mean from a float image or video, and divides by its standard deviation."""
     if not inpt.dtype.is_floating_point:

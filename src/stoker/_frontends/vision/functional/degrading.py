@@ -1,6 +1,7 @@
 """Blur, noise, compression and erasing."""
 
 import io
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,12 +9,15 @@ import numpy as np
 import PIL.Image
 import torch
 
+from stoker._frontends.vision.direct.sizes import TINY, suits_torch
 from stoker._frontends.vision.functional.adjustments import adjustment, make_image_and_video_variants, require_channels
 from stoker._frontends.vision.functional.conversion import pil_to_tensor, to_pil_image
 from stoker._frontends.vision.tracing.arguments import make_noise_stream
+from stoker._frontends.vision.tracing.draws import index_below
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
+from stoker._frontends.vision.tracing.recording import is_recording
 from stoker._ir.columns import Column, Planned, stack
 from stoker._ir.primitives import Copy, Tensor, make
 from stoker._ir.tensors import tensor_of
@@ -62,7 +66,14 @@ def _blur_in_pillow(image: PIL.Image.Image, kernel_size: Any, sigma: Any) -> Any
     return to_pil_image(gaussian_blur(pil_to_tensor(image), kernel_size, sigma), image.mode)
 
 
-@adjustment(varying=("sigma",), check=_check_blur, in_pillow=_blur_in_pillow)
+def _blur_by_peer(F: Any, image: Any, kernel_size: Any, sigma: Any) -> Any:
+    if kernel_size is None:
+        kernel_size = [2 * math.ceil(3 * value) + 1 for value in _to_sigma_pair(sigma)]
+        sigma = [value or 1.0 for value in _to_sigma_pair(sigma)]
+    return F.gaussian_blur(image, kernel_size, sigma)
+
+
+@adjustment(varying=("sigma",), check=_check_blur, in_pillow=_blur_in_pillow, by_peer=_blur_by_peer)
 def gaussian_blur(inpt: Any, kernel_size: int | Sequence[int] | None, sigma: Any = None) -> Any:
     """Blurs with a Gaussian. Beyond an edge the image is mirrored.
 
@@ -85,7 +96,19 @@ def _check_noise(inpt: Any, mean: float, sigma: float, clip: bool) -> None:
         raise ValueError(f"sigma must not be negative, but is {sigma}")
 
 
-@adjustment(varying=("mean", "sigma"), check=_check_noise)
+def _add_noise_by_torch(image: torch.Tensor, mean: float, sigma: float, clip: bool) -> torch.Tensor | None:
+    """Like a program, it takes one draw as the seed of its noise."""
+    if is_recording() or image.ndim < 2 or not image.is_cpu or not suits_torch(image, TINY):
+        return None
+    if ((of_bytes := image.dtype is torch.uint8) and not clip) or not (of_bytes or image.dtype is torch.float32):
+        return None
+    white, generator = 255 if of_bytes else 1, torch.Generator().manual_seed(int(index_below(2**53)))
+    noise = torch.empty_like(image, dtype=torch.float32).normal_(mean * white, sigma * white, generator=generator)
+    total = (noise.trunc_() if of_bytes else noise).add_(image)
+    return total.clamp_(0, white).to(image.dtype) if clip else total
+
+
+@adjustment(varying=("mean", "sigma"), check=_check_noise, by_torch=_add_noise_by_torch)
 def gaussian_noise(inpt: Any, mean: float = 0.0, sigma: float = 0.1, clip: bool = True) -> Any:
     """Adds a normally distributed number to each element of a float or uint8 tensor.
 

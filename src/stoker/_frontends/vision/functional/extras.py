@@ -43,7 +43,7 @@ def _check_numbers(pixels: ImageTracer) -> None:
         raise TypeError("the input must hold numbers, not bools: convert it with fn.cast")
 
 
-@functional(PICTURES, varying=("factor", "shift"))
+@functional(PICTURES, varying=("factor", "shift"), by_peer=None)
 def scale_and_shift(inpt: Any, factor: Any = None, shift: Any = None, center: float | None = 0) -> Any:
     """`factor` and `shift` are lists of one number, or of one for each channel. A `center` of None is mid-grey."""
     _check_numbers(inpt)
@@ -67,7 +67,7 @@ def scale_and_shift(inpt: Any, factor: Any = None, shift: Any = None, center: fl
     return inpt.with_tensor(result)
 
 
-@functional(PICTURES)
+@functional(PICTURES, by_peer=None)
 def apply_table(inpt: Any, table: Constant) -> Any:
     _check_mode(inpt)
     return inpt.with_tensor(
@@ -79,7 +79,7 @@ def _choose_shared_axis(pixels: ImageTracer, per_channel: bool) -> int | None:
     return None if per_channel else pixels.channel_axis
 
 
-@functional(PICTURES, varying=("loc", "scale"))
+@functional(PICTURES, varying=("loc", "scale"), by_peer=None)
 def add_gaussian_noise(inpt: Any, per_channel: bool, loc: Any, scale: Any) -> Any:
     _check_numbers(inpt)
     moments = plan_argument("loc", loc, SampleFloat), plan_argument("scale", scale, SampleFloat)
@@ -87,7 +87,7 @@ def add_gaussian_noise(inpt: Any, per_channel: bool, loc: Any, scale: Any) -> An
     return inpt.with_tensor(noise.add_gaussian_noise(inpt.tensor, make_noise_stream(), axis, *moments))
 
 
-@functional(PICTURES, varying=("prob",))
+@functional(PICTURES, varying=("prob",), by_peer=None)
 def drop_out(inpt: Any, per_channel: bool, prob: Any) -> Any:
     _check_numbers(inpt)
     source, axis, prob = (
@@ -99,14 +99,14 @@ def drop_out(inpt: Any, per_channel: bool, prob: Any) -> Any:
     return inpt.with_tensor(noise.drop_out(source, make_noise_stream(), axis, prob, black))
 
 
-@functional(PICTURES, varying=("prob",))
+@functional(PICTURES, varying=("prob",), by_peer=None)
 def invert_pixels(inpt: Any, per_channel: bool, prob: Any) -> Any:
     _check_numbers(inpt)
     axis, prob = _choose_shared_axis(inpt, per_channel), plan_argument("prob", prob, noise.Probability)
     return inpt.with_tensor(noise.invert_at_random(inpt.tensor, make_noise_stream(), axis, prob))
 
 
-@functional(PICTURES, varying=("prob",))
+@functional(PICTURES, varying=("prob",), by_peer=None)
 def add_salt_and_pepper(inpt: Any, per_channel: bool, prob: Any) -> Any:
     _check_numbers(inpt)
     source, axis, prob = (
@@ -118,28 +118,28 @@ def add_salt_and_pepper(inpt: Any, per_channel: bool, prob: Any) -> Any:
     return inpt.with_tensor(noise.add_salt_and_pepper(source, make_noise_stream(), axis, prob, 0.5, white, black))
 
 
-@functional(PICTURES, varying=("window_size",))
+@functional(PICTURES, varying=("window_size",), by_peer=None)
 def box_blur(inpt: Any, window_size: Any) -> Any:
     _check_mode(inpt)
     sizes = plan_argument("window_size", window_size, blur.BoxSizes).entries(2, repeat_single=True)
     return inpt.with_tensor(blur.box_blur(inpt.tensor, inpt.axis, sizes))
 
 
-@functional(PICTURES, varying=("window_size",))
+@functional(PICTURES, varying=("window_size",), by_peer=None)
 def median_blur(inpt: Any, window_size: Any) -> Any:
     _check_mode(inpt)
     width, height = plan_argument("window_size", window_size, rank.MedianSizes).entries(2, repeat_single=True)
     return inpt.with_tensor(rank.median_blur(inpt.tensor, inpt.axis, height, width))
 
 
-@functional(PICTURES, varying=("factor",))
+@functional(PICTURES, varying=("factor",), by_peer=None)
 def sharpen(inpt: Any, factor: Any) -> Any:
     _check_mode(inpt)
     factor = plan_argument("factor", factor, Annotated[SampleFloat, FINITE])
     return inpt.with_tensor(linear.sharpen(inpt.tensor, inpt.axis, factor))
 
 
-@functional(PICTURES)
+@functional(PICTURES, by_peer=None)
 def clahe(inpt: Any, clip_limit: float, tiles: tuple[int, int]) -> Any:
     _check_mode(inpt)
     pixels, clip_limit = inpt.with_layout(True), plan_argument("clip_limit", clip_limit, Annotated[float, FINITE])
@@ -147,7 +147,7 @@ def clahe(inpt: Any, clip_limit: float, tiles: tuple[int, int]) -> Any:
     return pixels.with_tensor(histograms.equalize_adaptively(pixels.tensor, rows, columns, clip_limit, luma_only=True))
 
 
-@functional(PICTURES, varying=("tile", "ratio", "angle", "shift_x", "shift_y"))
+@functional(PICTURES, varying=("tile", "ratio", "angle", "shift_x", "shift_y"), by_peer=None)
 def grid_mask(inpt: Any, tile: Any, ratio: Any, angle: Any, shift_x: Any, shift_y: Any) -> Any:
     _check_mode(inpt)
     tile = plan_argument("tile", tile, erasing.GridTile)
@@ -168,7 +168,7 @@ def check_drawing_settings(settings: dict[str, Any]) -> dict[str, Any]:
     return checked
 
 
-@functional(PICTURES)
+@functional(PICTURES, by_peer=None)
 def draw(inpt: Any, method: Callable[..., Tensor], geometry: Constant, settings: dict[str, Any]) -> Any:
     """Calls a method of `Painter`. Its arguments are the geometry, and the settings that the painter does not take."""
     _check_mode(inpt)

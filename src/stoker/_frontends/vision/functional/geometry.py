@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import Array
+from stoker._frontends.vision.direct import by_pillow, by_torch
 from stoker._frontends.vision.geometry import moves
 from stoker._frontends.vision.geometry.arguments import Fill, parse_border, parse_margins, parse_size, to_integer
 from stoker._frontends.vision.geometry.draws import InnerStart
@@ -23,13 +24,13 @@ Interpolation = InterpolationMode | str | int
 _WINDOW = ("top", "left", "height", "width")
 
 
-@functional(SPATIAL)
+@functional(SPATIAL, by_pillow=by_pillow.horizontal_flip, by_torch=by_torch.horizontal_flip)
 def horizontal_flip(inpt: Any) -> Any:
     """Swaps left and right."""
     return moves.flip(inpt, vertically=False)
 
 
-@functional(SPATIAL)
+@functional(SPATIAL, by_pillow=by_pillow.vertical_flip, by_torch=by_torch.vertical_flip)
 def vertical_flip(inpt: Any) -> Any:
     """Swaps top and bottom."""
     return moves.flip(inpt, vertically=True)
@@ -41,7 +42,7 @@ def _check_size(size: Sequence[Planned], least: int) -> Size:
     return height, width
 
 
-@functional(SPATIAL, varying=_WINDOW)
+@functional(SPATIAL, varying=_WINDOW, by_pillow=by_pillow.crop, by_torch=by_torch.crop)
 def crop(inpt: Any, top: int, left: int, height: int, width: int) -> Any:
     """Cuts out a window. What it has outside the input is 0."""
     if isinstance(top, InnerStart):
@@ -62,7 +63,7 @@ def _locate_center_crop(inpt: Any, size: Size) -> list[Planned]:
     ]
 
 
-@functional(SPATIAL, varying=("output_size",))
+@functional(SPATIAL, varying=("output_size",), by_pillow=by_pillow.center_crop, by_torch=by_torch.center_crop)
 def center_crop(inpt: Any, output_size: int | Sequence[int]) -> Any:
     """Cuts out the middle. An input that is too small is padded with 0."""
     size = _check_size(parse_size(output_size), 0)
@@ -70,7 +71,7 @@ def center_crop(inpt: Any, output_size: int | Sequence[int]) -> Any:
     return moves.crop(inpt, top, left, size)
 
 
-@functional(PICTURES, varying=("size",))
+@functional(PICTURES, varying=("size",), by_pillow=by_pillow.five_crop, by_torch=by_torch.five_crop)
 def five_crop(inpt: Any, size: int | Sequence[int]) -> Any:
     """The top left, top right, bottom left and bottom right corners, and the middle."""
     kept = _check_size(parse_size(size), 0)
@@ -80,7 +81,7 @@ def five_crop(inpt: Any, size: int | Sequence[int]) -> Any:
     return tuple(moves.crop_inside(inpt, top, left, kept) for top, left in starts)
 
 
-@functional(PICTURES, varying=("size",))
+@functional(PICTURES, varying=("size",), by_pillow=by_pillow.ten_crop, by_torch=by_torch.ten_crop)
 def ten_crop(inpt: Any, size: int | Sequence[int], vertical_flip: bool = False) -> Any:
     """The crops of `five_crop`, and then those of the flipped input."""
     return five_crop(inpt, size) + five_crop(moves.flip(inpt, vertical_flip), size)
@@ -108,7 +109,7 @@ def _check_fill(inpt: Any, fill: Any, border: Border) -> None:
         raise RuntimeError(f"fill is {fill}, which {inpt.dtype} cannot hold")
 
 
-@functional(SPATIAL, varying=("padding",))
+@functional(SPATIAL, varying=("padding",), by_pillow=by_pillow.pad, by_torch=by_torch.pad)
 def pad(inpt: Any, padding: int | Sequence[int], fill: Fill = None, padding_mode: str = "constant") -> Any:
     """Adds margins, or cuts off negative ones.
 
@@ -161,7 +162,7 @@ def _choose_resize_method(inpt: Any, interpolation: Interpolation, antialias: bo
     return method
 
 
-@functional(SPATIAL, varying=("size", "max_size"))
+@functional(SPATIAL, varying=("size", "max_size"), by_pillow=by_pillow.resize, by_torch=by_torch.resize)
 def resize(
     inpt: Any,
     size: int | Sequence[int] | None,
@@ -177,7 +178,7 @@ def resize(
     return moves.resize(inpt, _compute_new_size(inpt.size, size, max_size), method, bool(antialias))
 
 
-@functional(SPATIAL, varying=(*_WINDOW, "size"))
+@functional(SPATIAL, varying=(*_WINDOW, "size"), by_pillow=by_pillow.resized_crop, by_torch=by_torch.resized_crop)
 def resized_crop(
     inpt: Any,
     top: int,

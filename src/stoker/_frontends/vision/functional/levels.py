@@ -8,6 +8,7 @@ import torch
 from PIL import ImageOps
 
 from stoker._core.batch import Array
+from stoker._frontends.vision.direct import colors
 from stoker._frontends.vision.functional.adjustments import adjustment, make_image_and_video_variants, require_channels
 from stoker._frontends.vision.functional.conversion import to_dtype
 from stoker._frontends.vision.tracing.arithmetic import white
@@ -34,7 +35,7 @@ def _scale_to_dtype(pixels: ImageTracer, dtype: torch.dtype) -> Any:
     return pixels if pixels.dtype is dtype else to_dtype(pixels, dtype, scale=True)
 
 
-@adjustment(in_pillow=ImageOps.invert)
+@adjustment(in_pillow=ImageOps.invert, by_torch=colors.invert)
 def invert(inpt: Any) -> Any:
     """The negative: each level is subtracted from white."""
     return inpt.with_tensor(levels.invert(inpt.tensor))
@@ -45,7 +46,7 @@ def _check_threshold(inpt: Any, threshold: float) -> None:
         raise TypeError(f"threshold is {threshold}, but white is {white_of(inpt)} in this image")
 
 
-@adjustment(varying=("threshold",), check=_check_threshold, in_pillow=ImageOps.solarize)
+@adjustment(varying=("threshold",), check=_check_threshold, in_pillow=ImageOps.solarize, by_torch=colors.solarize)
 def solarize(inpt: Any, threshold: float) -> Any:
     """Inverts the levels from `threshold` upwards. It is in the image's own range: 128 or 0.5 is the middle."""
     # Pillow compares in float64.
@@ -65,7 +66,7 @@ def _look_up(index: Array, table: Array) -> Array:
     return rows
 
 
-@adjustment(varying=("bits",), check=_check_bits, in_pillow=ImageOps.posterize)
+@adjustment(varying=("bits",), check=_check_bits, in_pillow=ImageOps.posterize, by_torch=colors.posterize)
 def posterize(inpt: Any, bits: int) -> Any:
     """Leaves `2 ** bits` evenly spaced levels, by rounding down. `bits` is at most 8."""
     if inpt.tensor.dtype.kind not in "iu":
@@ -84,7 +85,9 @@ def _adjust_gamma_in_pillow(image: PIL.Image.Image, gamma: float, gain: float) -
     return adjust_gamma(image.convert("RGB"), gamma, gain).convert(image.mode)
 
 
-@adjustment(varying=("gamma", "gain"), check=_check_gamma, in_pillow=_adjust_gamma_in_pillow)
+@adjustment(
+    varying=("gamma", "gain"), check=_check_gamma, in_pillow=_adjust_gamma_in_pillow, by_torch=colors.adjust_gamma
+)
 def adjust_gamma(inpt: Any, gamma: float, gain: float = 1) -> Any:
     """Gives `gain * level ** gamma`, where white is 1. A gain other than 1 clamps the result from black to white."""
     if inpt.mode:
@@ -100,7 +103,7 @@ def _compute_gamma_bounds(gain: Array, side: int) -> Array:
     return np.where(gain == 1, np.inf if side else -np.inf, side)
 
 
-@adjustment(in_pillow=ImageOps.autocontrast)
+@adjustment(in_pillow=ImageOps.autocontrast, by_torch=colors.autocontrast)
 def autocontrast(inpt: Any) -> Any:
     """Stretches each channel, so that its darkest level is black and its brightest white."""
     require_channels(inpt)

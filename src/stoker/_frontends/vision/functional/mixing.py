@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+import torch
 
 from stoker._core.batch import Batch
+from stoker._frontends.vision.direct.sizes import TINY, suits_torch
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._ir.columns import Planned, attribute, calculate
 from stoker._ir.primitives import Concatenate, Load, Tensor, make
@@ -28,7 +30,11 @@ def _load_previous(tensor: Tensor) -> Tensor:
     return previous
 
 
-@functional(PICTURES & ~Kind.PIL, varying=("own_share",))
+def _mix_up_by_torch(batch: torch.Tensor, own_share: float) -> torch.Tensor | None:
+    return batch.roll(1, 0).mul_(1 - own_share).add_(batch, alpha=own_share) if suits_torch(batch, TINY) else None
+
+
+@functional(PICTURES & ~Kind.PIL, varying=("own_share",), by_torch=_mix_up_by_torch, by_peer=None)
 def mix_up(inpt: Any, own_share: float) -> Any:
     other = combine("multiply", _load_previous(inpt.tensor), 1.0 - own_share)
     return inpt.with_tensor(evaluate_term(term("add", other, combine("multiply", inpt.tensor, own_share))))
@@ -40,7 +46,15 @@ def _splice(outer: Tensor, inner: Tensor, axis: int, start: Planned, end: Planne
     return make(Concatenate((before, inner, after), axis), outer.dtype, outer.shape, outer.layout)
 
 
-@functional(PICTURES & ~Kind.PIL, varying=("box",))
+def _cut_mix_by_torch(batch: torch.Tensor, box: tuple[int, int, int, int]) -> torch.Tensor | None:
+    if not suits_torch(batch, TINY):
+        return None
+    (left, top, right, bottom), result = box, batch.clone()
+    result[..., top:bottom, left:right] = batch[..., top:bottom, left:right].roll(1, 0)
+    return result
+
+
+@functional(PICTURES & ~Kind.PIL, varying=("box",), by_torch=_cut_mix_by_torch, by_peer=None)
 def cut_mix(inpt: Any, box: tuple[int, int, int, int]) -> Any:
     left, top, right, bottom = box
     rows = {inpt.axis: (top, bottom - top)}

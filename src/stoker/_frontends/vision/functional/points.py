@@ -52,7 +52,7 @@ def restore_type(result: Any, given: Any) -> Any:
     return plain.reshape(*given.shape[:-1], plain.shape[-1])
 
 
-@functional(Kind.BOXES)
+@functional(Kind.BOXES, by_peer=lambda F, boxes, new: F.convert_bounding_box_format(boxes, None, new))
 def _convert_format(boxes: PointsTracer, new: str) -> PointsTracer:
     if (boxes.format in coordinates.AXIS_ALIGNED) != (new in coordinates.AXIS_ALIGNED):
         raise ValueError(f"{boxes.format} cannot become {new}, since only one of them is rotated")
@@ -76,7 +76,7 @@ def convert_bounding_box_format(
     return wrap_like(as_plain_tensor(inpt).copy_(as_plain_tensor(result)), type(result), result)
 
 
-@functional(Kind.BOXES)
+@functional(Kind.BOXES, by_peer=lambda F, boxes, mode: F.clamp_bounding_boxes(boxes, clamping_mode=mode))
 def _clamp_boxes(boxes: PointsTracer, clamping_mode: str | None) -> PointsTracer:
     clamping = boxes.clamping_mode if clamping_mode == "auto" else clamping_mode
     return moves.move_points(boxes, coordinates.clamp_boxes, size=boxes.size, clamping=clamping)
@@ -93,7 +93,7 @@ def clamp_bounding_boxes(
     return restore_type(_clamp_boxes(boxes, clamping_mode), inpt)
 
 
-@functional(Kind.KEYPOINTS)
+@functional(Kind.KEYPOINTS, by_peer=lambda F, points: F.clamp_keypoints(points))
 def _clamp_points(points: PointsTracer) -> PointsTracer:
     return moves.move_points(points, coordinates.clamp_points, size=points.size)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from stoker._frontends.vision.direct import by_pillow, by_torch
 from stoker._frontends.vision.functional.geometry import Interpolation
 from stoker._frontends.vision.geometry import moves
 from stoker._frontends.vision.geometry.arguments import Fill, check_sequence
@@ -32,7 +33,7 @@ def _check_angle(angle: Any) -> Planned:
     return angle
 
 
-@functional(SPATIAL, varying=("angle", "translate", "scale", "shear", "center"))
+@functional(SPATIAL, varying=("angle", "translate", "scale", "shear", "center"), by_pillow=by_pillow.affine)
 def affine(
     inpt: Any,
     angle: float,
@@ -54,7 +55,7 @@ def affine(
     return moves.warp(inpt, matrix, inpt.size, to_interpolation_mode(interpolation).value, fill)
 
 
-@functional(SPATIAL, varying=("angle", "center"))
+@functional(SPATIAL, varying=("angle", "center"), by_pillow=by_pillow.rotate, by_torch=by_torch.rotate)
 def rotate(
     inpt: Any,
     angle: float,
@@ -81,7 +82,11 @@ def rotate(
     return moves.warp(inpt, matrix, size, to_interpolation_mode(interpolation).value, fill)
 
 
-@functional(SPATIAL, varying=("coefficients",))
+def apply_perspective_by_peer(F: Any, inpt: Any, coefficients: Sequence[float], method: str, fill: Fill) -> Any:
+    return F.perspective(inpt, None, None, F.InterpolationMode(method), fill, [*coefficients])
+
+
+@functional(SPATIAL, varying=("coefficients",), by_peer=apply_perspective_by_peer)
 def _apply_perspective(inpt: Any, coefficients: Sequence[Planned], method: str, fill: Fill) -> Any:
     matrix = calculate(matrices.from_entries, *coefficients)
     return moves.warp(inpt, matrix, inpt.size, method, fill, affine=False)
@@ -117,7 +122,11 @@ def perspective(
     return _apply_perspective(inpt, coefficients, to_interpolation_mode(interpolation).value, fill)
 
 
-@functional(SPATIAL)
+def _apply_displacement_by_peer(F: Any, inpt: Any, field: torch.Tensor, method: str, fill: Fill) -> Any:
+    return F.elastic(inpt, field.permute(1, 2, 0)[None], F.InterpolationMode(method), fill)
+
+
+@functional(SPATIAL, by_peer=_apply_displacement_by_peer)
 def _apply_displacement(inpt: Any, field: ImageTracer, method: str, fill: Fill) -> Any:
     (height, width), shape = inpt.size, field.size
     problem = "displacement must have the shape [1, {}, {}, 2], and not be {} high and wide"
@@ -126,7 +135,7 @@ def _apply_displacement(inpt: Any, field: ImageTracer, method: str, fill: Fill) 
     return moves.displace(inpt, evaluate_term(term("multiply", field.tensor, halves)), method, fill)
 
 
-@functional(SPATIAL, on_real_values=True)
+@functional(SPATIAL, on_real_values=True, by_torch=by_torch.elastic)
 def elastic(
     inpt: Any, displacement: Any, interpolation: Interpolation = InterpolationMode.BILINEAR, fill: Fill = None
 ) -> Any:

@@ -7,6 +7,7 @@ from stoker._ir.columns import Column, Computed, Planned, as_rows, entry
 from stoker._ops.geometry.random_windows import pick_window_by_area
 
 _ATTEMPTS = 10
+WINDOW_DRAWS = 2 + 2 * _ATTEMPTS
 
 
 class InnerStart(Column):
@@ -28,6 +29,6 @@ def draw_window_by_area(
     """Draws the top, left, height and width: the first of ten attempts that fits the canvas."""
     if min(scale) < 0 or min(ratio) <= 0:
         raise ValueError(f"scale and ratio must be positive, not {scale} and {ratio}")
-    window = plan_draw(pick_window_by_area, 2 + 2 * _ATTEMPTS, height, width, scale=tuple(scale), ratio=tuple(ratio))
+    window = plan_draw(pick_window_by_area, WINDOW_DRAWS, height, width, scale=tuple(scale), ratio=tuple(ratio))
     top, *rest = unpack_vector(window, 4)
     return [mark_inside(top), *rest]

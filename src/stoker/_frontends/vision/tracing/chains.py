@@ -1,9 +1,11 @@
 """Runs a list of transforms: each run of our own as one program, and whatever lies between on real values."""
 
 import functools
+import math
+import re
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 import PIL.Image
@@ -11,24 +13,28 @@ import torch
 
 from stoker._compiler.cache import ProgramCache
 from stoker._core.profile import Activity, call_timed
+from stoker._frontends.vision.direct.sizes import suits_pillow, suits_torch
+from stoker._frontends.vision.tracing import fallback
 from stoker._frontends.vision.tracing.foreign import call_outside_torch_compile, call_step
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor, signature_of
 from stoker._frontends.vision.tracing.outputs import wrap_like
+from stoker._frontends.vision.tracing.overrides import find_override, warn_of_unused_overrides
 from stoker._frontends.vision.tracing.programs import CompiledFunction, choose_rows, is_batch
 from stoker._lazy.guards import Guard
 from stoker._lazy.image.image import LazyImage
 from stoker._lazy.kinds import PIXELS, Kind, cache_by_class
 from stoker._lazy.programs import Signature
-from stoker._lazy.trace import Rows, current_trace
+from stoker._lazy.trace import Rows, current_trace, prefix_errors
 from stoker._lazy.tracers import GraphBreak, kind_of
 from stoker._lazy.trees import flatten, unflatten
 
-# A subclass that defines only these behaves as its base does.
-_HARMLESS = {"__init__", "__module__", "__doc__", "__repr__", "__str__", "__dict__", "__weakref__", "extra_repr"}
-_HARMLESS |= {"__annotations__", "__firstlineno__", "__static_attributes__", "__getstate__", "__setstate__"}
+C = TypeVar("C", bound=type)
+
 # Of a module's own attributes, only the hooks and the submodules decide what a call does.
 _MODULE_INTERNALS = vars(torch.nn.Module()).keys() - {"_forward_hooks", "_forward_pre_hooks", "_modules"}
 _LONE = (PIL.Image.Image, np.ndarray, torch.Tensor)
+_ANY_SIZE = math.inf
+_is_compiling = torch.compiler.is_dynamo_compiling
 
 
 class Fusable:
@@ -36,6 +42,25 @@ class Fusable:
 
     # Whether `_run` takes a batch whole even under per_sample=True.
     _mixes_samples = False
+    # Whether it only flips, crops or pads, which torch and Pillow do as fast step by step.
+    _only_moves = False
+
+    if TYPE_CHECKING:
+
+        @property
+        def _direct_size(self) -> float: ...
+        @property
+        def _parameter_draws(self) -> int | None: ...
+
+    else:
+        # Up to this many elements, a lone image that is not lazy goes to `_run_directly`.
+        _direct_size = 0
+        # The uniform numbers that its parameters take, if that is known.
+        _parameter_draws = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        warn_of_unused_overrides(cls)
 
     def _run(self, sample: Any, several: bool) -> Any:
         """Transforms real values or tracers. `several` tells that the sample is a tuple of separate arguments."""
@@ -53,35 +78,82 @@ class Fusable:
         """Why it can never be part of a program, whatever the sample."""
         return None
 
-    def _run_without_program(self, sample: Any) -> Any:
-        """Its result, where that takes less time than the call of a program, and else None."""
-        return None
+    def _run_directly(self, sample: Any) -> Any:
+        """Transforms one real image, with no program of its own."""
+        return self._run(sample, False)
+
+    def _count_draws(self) -> int | None:
+        """How many uniform numbers its program takes, if that is known without tracing."""
+        return self._parameter_draws
 
     def _compiled_call(self, sample: Any, several: bool = False) -> Any:
-        if torch.compiler.is_dynamo_compiling():
-            return call_outside_torch_compile(self._compiled_call, sample, several)
+        if _is_compiling():
+            return _run_in_compiler(self, sample, several)
+        suits = _choose_size_test(type(sample))
+        if suits and ((limit := self._direct_size) == _ANY_SIZE or (limit and suits(sample, limit))):
+            try:
+                return self._run_directly(sample)
+            except Exception as error:
+                _blame(error, self)
+                raise
         if current_trace() is None and find_override(type(self)) is None:
             return get_chain(self).run(sample, several)
         return self._run(sample, several)
+
+    def __prepare_scriptable__(self) -> Any:
+        ours = next(cls for cls in type(self).__mro__ if cls.__module__.startswith("stoker."))
+        if find_override(type(self)) or not ours.__module__.startswith("stoker.transforms"):
+            fallback.refuse_scripting(type(self).__name__, "this class has code of its own")
+        return fallback.make_scriptable_twin(self, ours.__module__.removeprefix("stoker."), ours.__name__)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("_chain", "_compiled_call_impl")}
 
 
+def one_call(draws: int | None = 0, *, only_moves: bool = False) -> Callable[[C], C]:
+    """Marks a transform that draws and then calls one functional, which can choose for itself how to compute.
+
+    On real values it must take the draws that it takes when traced, so that seeding twice moves an image and its mask
+    alike whichever way each goes.
+    """
+
+    def decorate(cls: C) -> C:
+        for name, value in (("_direct_size", _ANY_SIZE), ("_parameter_draws", draws), ("_only_moves", only_moves)):
+            if name not in vars(cls):
+                setattr(cls, name, value)
+        return cls
+
+    return decorate
+
+
 @cache_by_class
-def find_override(cls: type) -> str | None:
-    """The first name by which a user's subclass, or a patch of our class, may change what our transform does."""
-    ours = [base for base in cls.__mro__ if base.__module__.startswith(("stoker.", "torch.", "builtins"))]
-    for base in cls.__mro__:
-        for name, value in vars(base).items() if base.__module__.startswith("stoker.") else ():
-            home = getattr(getattr(value, "__func__", value), "__globals__", {}).get("__name__", "stoker.")
-            if name not in _HARMLESS and not home.startswith("stoker."):
-                return name
-        for name, value in vars(base).items() if base not in ours else ():
-            known = name == "__getattr__" or any(name in vars(own) for own in ours)
-            if name not in _HARMLESS and (known or isinstance(value, property)):
-                return name
-    return None
+def _choose_size_test(cls: type) -> Callable[[Any, float], bool] | None:
+    if issubclass(cls, torch.Tensor):
+        return suits_torch if cls is torch.Tensor else lambda tensor, limit: suits_torch(as_plain_tensor(tensor), limit)
+    return suits_pillow if issubclass(cls, PIL.Image.Image) and not issubclass(cls, LazyImage) else None
+
+
+def _blame(error: Exception, step: Fusable) -> None:
+    """Names the transform in place of its functional, as a program would."""
+    if step._parts() or step._graph_break() or find_override(type(step)):
+        return
+    vars(error).pop("transform", None)
+    if len(error.args) == 1 and isinstance(error.args[0], str):
+        error.args = (re.sub(r"^\w+: ", "", error.args[0]),)
+    with prefix_errors(type(step).__name__):
+        raise error
+
+
+def _run_in_compiler(step: Fusable, sample: Any, several: bool) -> Any:
+    """`torch.compile` can follow a plain tensor to torchvision's functionals, but cannot follow our draws."""
+    if type(sample) is torch.Tensor and fallback.HAS_PEER:
+        if step._in_sequence():
+            for part in step._parts():
+                sample = part(sample)
+            return sample
+        if step._count_draws() == 0:
+            return step._run_directly(sample)
+    return call_outside_torch_compile(step._compiled_call, sample, several)
 
 
 def _find_own_break(step: Any) -> str | None:
@@ -149,7 +221,9 @@ def make_guard(*steps: Any) -> Guard:
     for member in members:
         vars(member).setdefault("_chain", _Holder())
     lists = [value for member in members for value in vars(member).get("_modules", {}).values()]
-    return Guard([*members, *lists], shallow=_MODULE_INTERNALS)
+    classes = {type(member) for member in members}
+    find_override.cache_clear()  # type: ignore[attr-defined]
+    return Guard([*members, *lists, *classes], shallow=_MODULE_INTERNALS)
 
 
 def _copy_settings(value: Any) -> Any:
@@ -199,7 +273,6 @@ class Chain:
             for step in self._steps
         ]
         self._activities = [Activity("user code", name_of(step), mode="data set") for step in self._steps]
-        self._is_single = len(self._steps) == 1 and not self._graph_breaks[0]
         self._ranges: ProgramCache[FusedRange] = ProgramCache()
 
     def _compile(self, start: int, structure: Hashable, signatures: Any, rows: Rows, several: bool) -> FusedRange:
@@ -263,8 +336,6 @@ class Chain:
 
     def run(self, sample: Any, several: bool) -> Any:
         at, steps, count = 0, self._steps, len(self._steps)
-        if self._is_single and (result := steps[0]._run_without_program(sample)) is not None:
-            return result
         while at < count:
             if not self._graph_breaks[at]:
                 (program, at, _), leaves = self._find_range(at, sample, several)

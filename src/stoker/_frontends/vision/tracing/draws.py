@@ -1,5 +1,7 @@
 """Random parameters from torch's generator."""
 
+import bisect
+import itertools
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +10,7 @@ import numpy as np
 import torch
 
 from stoker._core.batch import Array
+from stoker._frontends.vision.tracing.recording import is_exporting, is_recording
 from stoker._ir.columns import Condition, Planned, PlannedInt
 from stoker._lazy.draws import Draws
 from stoker._lazy.trace import current_trace
@@ -38,6 +41,8 @@ _buffers = _Buffers()
 
 def draw_from_torch(rows: int, count: int) -> Array:
     """Uniform numbers. A program takes the same ones as its transforms would one by one, so fusing changes no draw."""
+    if is_recording():
+        return np.array([_draw_number() for _ in range(rows * count)]).reshape(rows, count)
     if rows != 1 or count > _MAX_BUFFERED:
         return torch.rand(rows, count, dtype=torch.float64, device="cpu").numpy()
     tensor, array = _buffers.by_count.get(count) or _buffers.add(count)
@@ -45,15 +50,34 @@ def draw_from_torch(rows: int, count: int) -> Array:
     return array.copy()
 
 
+def _draw_recorded_number() -> float:
+    """torch's tracers must not get hold of a buffer, and `vmap` has rules of its own for random calls."""
+    if is_exporting():
+        raise RuntimeError(
+            "stoker cannot export a random transform, whose draw would become a constant. Apply it outside the model"
+        )
+    return float(torch.rand((), dtype=torch.float64, device="cpu").item())
+
+
 def _draw_number() -> float:
+    if is_recording():
+        return _draw_recorded_number()
     tensor, array = _buffers.by_count.get(1) or _buffers.add(1)
     tensor.uniform_()
     number: float = array.item()
     return number
 
 
+def skip_draws(count: int | None) -> None:
+    """A program also takes the draws of the branches that it passes over, so a run on real values must too."""
+    if count and (is_recording() or count > _MAX_BUFFERED):
+        draw_from_torch(1, count)
+    elif count:
+        (_buffers.by_count.get(count) or _buffers.add(count))[0].uniform_()
+
+
 _draws = Draws(draw_from_torch)
-plan_draw, weighted_index, permutation = _draws.plan, _draws.weighted_index, _draws.permutation
+plan_draw, permutation = _draws.plan, _draws.permutation
 
 
 # These give the numbers of `Draws`. For Python's own numbers they do without NumPy, which takes five times as long.
@@ -72,3 +96,10 @@ def index_below(count: Planned) -> PlannedInt:
 
 def chance(probability: float) -> Condition:
     return _draw_number() < probability if current_trace() is None else _draws.chance(probability)
+
+
+def weighted_index(weights: Sequence[float]) -> PlannedInt:
+    if current_trace() is not None:
+        return _draws.weighted_index(weights)
+    sums = [*itertools.accumulate(weights)]
+    return bisect.bisect(sums, _draw_number() * sums[-1])

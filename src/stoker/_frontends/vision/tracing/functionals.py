@@ -1,34 +1,36 @@
 """Makes a public functional from its body, which is written for tracers."""
 
-import enum
 import functools
 import inspect
-import math
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection
 from typing import Any, ParamSpec, TypeVar
 
-import numpy as np
 import torch
 
-from stoker._compiler.cache import ProgramCache
-from stoker._frontends.vision.tracing.binding import SEQUENCES, are_numbers, make_binder
+from stoker._frontends.vision.tracing import fallback
+from stoker._frontends.vision.tracing.binding import make_binder
+from stoker._frontends.vision.tracing.eager import Eager
+from stoker._frontends.vision.tracing.fallback import PeerForm
 from stoker._frontends.vision.tracing.foreign import call_outside_torch_compile
-from stoker._frontends.vision.tracing.inputs import as_plain_tensor, signature_of
-from stoker._frontends.vision.tracing.programs import CompiledFunction, choose_rows
-from stoker._lazy.kinds import TENSORS, Kind, kind_of_class, own_kind
-from stoker._lazy.programs import NUMBER, Signature
-from stoker._lazy.trace import Rows, current_trace, prefix_errors
+from stoker._frontends.vision.tracing.inputs import as_plain_tensor
+from stoker._frontends.vision.tracing.outputs import wrap_like
+from stoker._lazy.image.image import LazyImage
+from stoker._lazy.kinds import PICTURES, TENSORS, Kind, kind_of_class, own_kind
+from stoker._lazy.report import current_report, report_fallback
+from stoker._lazy.trace import current_trace, prefix_errors
 from stoker._lazy.tracers import GraphBreak, PointsTracer, Tracer, class_of, kind_of, require_usable
-from stoker._lazy.trees import flatten, unflatten
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# An argument's structure, and for each leaf the type of an input, or a pair of a constant and its type.
-_Template = tuple[Hashable, tuple[Any, ...]]
+# Computes a functional's result from all of a call's arguments, without a program. It declines by returning None, or
+# by raising one of `_UNUSUAL`. So only the body needs to check arguments.
+DirectForm = Callable[..., Any]
 
-_NUMBERS, _CONSTANTS = (int, float), (int, float, str, enum.Enum)
-_is_compiling, _get_default_dtype = torch.compiler.is_dynamo_compiling, torch.get_default_dtype
+_UNUSUAL = (TypeError, ValueError, LookupError, ArithmeticError, RuntimeError)
+NAMESAKE: Any = object()
+_NEW_CLASS: Any = object()
+_is_compiling = torch.compiler.is_dynamo_compiling
 _MAX_ACCEPTED_CLASSES = 64
 _NAMES = {
     Kind.PIL: "PIL images",
@@ -48,8 +50,8 @@ class Dispatch:
     def __init__(self, kinds: Kind) -> None:
         self.kinds = kinds
         self.kernels: dict[type, Callable[..., Any]] = {}
-        # Real classes that are known to be of these kinds.
-        self.accepted: set[type] = set()
+        # Real classes that are known to be of these kinds, each with the direct form to try first.
+        self.accepted: dict[type, DirectForm | None] = {}
 
     def find_user_kernel(self, value: object) -> Callable[..., Any] | None:
         for cls in class_of(value).__mro__ if self.kernels else ():
@@ -68,113 +70,74 @@ class Dispatch:
             raise TypeError(f"it takes {taken}, not {class_of(value).__name__}")
 
 
-def _as_numbers(value: Any) -> Any:
-    if isinstance(value, torch.Tensor | np.ndarray | np.generic) and math.prod(value.shape[1:]) == 1:
-        return value.reshape(-1).tolist() if value.ndim else value.item()
-    return tuple(value) if isinstance(value, torch.Size) else value
+def _adapt_to_typed(form: DirectForm) -> DirectForm:
+    def call(inpt: torch.Tensor, *settings: Any) -> Any:
+        plain = as_plain_tensor(inpt)
+        result = form(plain, *settings)
+        if type(result) is tuple:
+            return tuple([wrap_like(part, type(inpt), inpt) for part in result])
+        if result is plain:
+            return inpt
+        return wrap_like(result, type(inpt), inpt) if isinstance(result, torch.Tensor) else result
+
+    return call
 
 
-def _split_argument(argument: Any, varies: bool, inputs: list[Any], signatures: list[Signature]) -> _Template:
-    """Adds the argument's tensors, and its numbers if they vary, to a program's inputs."""
-    leaves, structure = flatten(_as_numbers(argument) if varies else argument)
-    listed: list[Any] = []
-    for leaf in leaves:
-        leaf = _as_numbers(leaf) if varies and type(leaf) not in _NUMBERS else leaf
-        number = varies and isinstance(leaf, _NUMBERS)
-        if number or kind_of_class(type(leaf)) is not Kind.OTHER:
-            listed.append(type(leaf))
-            inputs.append(leaf)
-            signatures.append(NUMBER if number else signature_of(leaf))
-        else:
-            listed.append((leaf, type(leaf)))
-    return structure, tuple(listed)
-
-
-class _Eager:
-    """Runs a body on real values. Numbers that vary are inputs of the program, so new ones compile nothing."""
-
-    def __init__(self, body: Callable[..., Any], varying: Collection[str]) -> None:
-        names = list(inspect.signature(body).parameters)
-        self._body, self._varies = body, list(enumerate([name in varying for name in names]))[1:]
-        self._programs: ProgramCache[CompiledFunction] = ProgramCache()
-        assert set(varying) <= set(names), f"{body.__name__} lacks some of {varying}"
-
-    def run(self, arguments: tuple[Any, ...]) -> Any:
-        """The commonest arguments get a shorter key than their template, which is made only for compiling."""
-        inputs = [arguments[0]]
-        key: list[Any] = [first := signature_of(arguments[0]), _get_default_dtype()]
-        for at, varies in self._varies:
-            argument = arguments[at]
-            cls = type(argument)
-            if argument is None:
-                key.append(None)
-            elif varies and cls in _NUMBERS:
-                inputs.append(argument)
-                key.append(cls)
-            elif not varies and isinstance(argument, _CONSTANTS):
-                key.append((argument, cls))
-            elif varies and cls in SEQUENCES and are_numbers(argument):
-                inputs += argument
-                key.append((cls, *map(type, argument)))
-            else:
-                signatures: list[Signature] = []
-                key.append((_split_argument(argument, varies, inputs, signatures), *signatures))
-                if any(signature.ndim > 3 for signature in signatures):
-                    key.append(self._describe(arguments)[2])
-        if first.ndim > 3:
-            key.append(self._describe(arguments)[2])
-        try:
-            hash(frozen := tuple(key))
-        except TypeError:
-            return self._compile(arguments)(inputs)
-        return self._programs.get(frozen, functools.partial(self._compile, arguments))(inputs)
-
-    def _describe(self, arguments: tuple[Any, ...]) -> tuple[list[_Template], list[Signature], Rows]:
-        inputs, signatures = [arguments[0]], [signature_of(arguments[0])]
-        templates = [_split_argument(arguments[at], varies, inputs, signatures) for at, varies in self._varies]
-        return templates, signatures, choose_rows(inputs, signatures, False)
-
-    def _compile(self, arguments: tuple[Any, ...]) -> CompiledFunction:
-        templates, signatures, rows = self._describe(arguments)
-        return CompiledFunction(functools.partial(self._trace, templates), signatures, rows)
-
-    def _trace(self, templates: list[_Template], inputs: list[Any]) -> Any:
-        given = map(require_usable, inputs)
-        arguments = [next(given)]
-        for structure, leaves in templates:
-            arguments.append(unflatten([leaf[0] if type(leaf) is tuple else next(given) for leaf in leaves], structure))
-        trace = current_trace()
-        assert trace is not None
-        with trace.attribute_to(self._body.__name__):
-            return self._body(*arguments)
+def _choose_form(cls: type, by_pillow: DirectForm | None, by_torch: DirectForm | None) -> DirectForm | None:
+    if (kind := kind_of_class(cls)) is Kind.PIL:
+        return None if issubclass(cls, LazyImage) else by_pillow
+    if by_torch is None or kind not in PICTURES:
+        return None
+    return by_torch if cls is torch.Tensor else _adapt_to_typed(by_torch)
 
 
 def functional(
-    kinds: Kind, varying: Collection[str] = (), *, on_real_values: bool = False
+    kinds: Kind,
+    varying: Collection[str] = (),
+    *,
+    on_real_values: bool = False,
+    by_pillow: DirectForm | None = None,
+    by_torch: DirectForm | None = None,
+    by_peer: PeerForm | None = NAMESAKE,
 ) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """The body gets a tracer of one of `kinds` first.
+    """The body gets a tracer of one of `kinds` first, and need not heed `inplace`.
 
-    Each number in the arguments named by `varying`, alone or in a sequence, may arrive as a column. Tensors in other
-    arguments arrive as tracers. The body need not heed `inplace`. With `on_real_values`, no program is made for a
-    call: the body gets what was passed, real or traced.
+    Args:
+        kinds: What it takes.
+        varying: The arguments in which each number, alone or in a sequence, may arrive as a column. Tensors in other
+            arguments arrive as tracers.
+        on_real_values: No program is made for a call: the body gets what was passed, real or traced.
+        by_pillow: Tried first for a PIL image that is not lazy.
+        by_torch: Tried first for the tensor of an image or a video.
+        by_peer: For tensors that torch must compute itself, if `by_torch` declines. By default it is torchvision's
+            function of the same name.
     """
 
     def decorate(body: Callable[P, T]) -> Callable[P, T]:
         dispatch, names, bind = Dispatch(kinds), list(inspect.signature(body).parameters), make_binder(body)
-        accepted, count = dispatch.accepted, len(names)
+        name, accepted, count = body.__name__, dispatch.accepted, len(names)
         inplace_at = names.index("inplace") if "inplace" in names else None
-        run_program = _Eager(body, varying).run
+        peer_form = fallback.make_namesake_form(name) if by_peer is NAMESAKE else by_peer
 
-        def run_real(arguments: tuple[Any, ...]) -> Any:
-            if on_real_values:
-                return body(*arguments)  # type: ignore[call-arg]
+        def fall_back(arguments: tuple[Any, ...], reason: str) -> Any:
+            if peer_form is None or not fallback.HAS_PEER:
+                fallback.refuse(name.lstrip("_"), reason, peer_form)
+            report_fallback(name, "torchvision", reason)
+            return fallback.call_peer(peer_form, arguments)
+
+        run_program = Eager(body, varying, fall_back).run
+
+        def run_body(arguments: tuple[Any, ...]) -> Any:
+            return body(*arguments)  # type: ignore[call-arg]
+
+        def run_in_place(arguments: tuple[Any, ...]) -> Any:
             result, inpt = run_program(arguments), arguments[0]
-            if inplace_at and arguments[inplace_at] and kind_of(inpt) in TENSORS:
+            if inplace_at and arguments[inplace_at] and kind_of(inpt) in TENSORS and result is not inpt:
                 as_plain_tensor(inpt).copy_(as_plain_tensor(result))
                 return inpt
             return result
 
-        run = run_real if on_real_values or inplace_at else run_program
+        run = run_body if on_real_values else run_in_place if inplace_at else run_program
 
         def run_other(arguments: tuple[Any, ...]) -> Any:
             inpt = arguments[0]
@@ -186,22 +149,38 @@ def functional(
                     raise GraphBreak("it takes boxes or key points for an image")
                 if inplace_at and arguments[inplace_at] and inpt.untouched:
                     raise GraphBreak("it writes into its input")
-                return body(*arguments)  # type: ignore[call-arg]
-            with prefix_errors(body.__name__):
+                return run_body(arguments)
+            with prefix_errors(name):
                 dispatch.check(inpt)
-            if len(accepted) < _MAX_ACCEPTED_CLASSES:
-                accepted.add(type(inpt))
-            return run(arguments)
+            if len(accepted) >= _MAX_ACCEPTED_CLASSES:
+                accepted.clear()
+            accepted[type(inpt)] = _choose_form(type(inpt), by_pillow, by_torch)
+            return call(*arguments)
 
         @functools.wraps(body)
         def call(*arguments: Any, **named: Any) -> Any:
-            if _is_compiling():
-                return call_outside_torch_compile(call, *arguments, **named)
             if named or len(arguments) != count:
                 arguments = bind(arguments, named)
-            return run(arguments) if type(arguments[0]) in accepted else run_other(arguments)
+            if _is_compiling():
+                if type(arguments[0]) is torch.Tensor and peer_form is not None and fallback.HAS_PEER:
+                    return fallback.call_peer(peer_form, arguments)
+                return call_outside_torch_compile(call, *arguments)
+            if (form := accepted.get(type(arguments[0]), _NEW_CLASS)) is None:
+                return run(arguments)
+            if form is _NEW_CLASS:
+                return run_other(arguments)
+            try:
+                result = form(*arguments)
+            except _UNUSUAL:
+                result = None
+            if result is None:
+                return run(arguments)
+            if current_report() is not None:
+                report_fallback(name, "Pillow" if form is by_pillow else "torch", "a program would be no faster")
+            return result
 
         call.dispatch = dispatch  # type: ignore[attr-defined]
+        fallback.make_scriptable(call, "transforms.v2.functional")
         return call
 
     return decorate

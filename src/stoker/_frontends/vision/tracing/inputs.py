@@ -12,6 +12,7 @@ from stoker._backends.triton.choice import get_shared_device
 from stoker._core.batch import Batch
 from stoker._frontends.vision.tracing.devices import gpu_of
 from stoker._frontends.vision.tracing.dtypes import TORCH_TYPES, WORKING_TYPES, TorchImageTracer
+from stoker._frontends.vision.tracing.recording import find_need_for_torch, has_own_dispatch
 from stoker._ir.columns import Column, as_rows, attribute, calculate, entry
 from stoker._ir.primitives import MAX_AXES, Tensor
 from stoker._ir.scope import current_scope
@@ -21,7 +22,7 @@ from stoker._lazy import pillow
 from stoker._lazy.image.image import LazyImage, get_recipe
 from stoker._lazy.kinds import Kind, kind_of_class
 from stoker._lazy.programs import Signature
-from stoker._lazy.tracers import ImageTracer, PointsTracer, Tracer, layout_of
+from stoker._lazy.tracers import GraphBreak, ImageTracer, PointsTracer, Tracer, layout_of
 
 _FROM_NUMPY = TORCH_TYPES | {np.dtype("f2"): torch.float16}
 # Rewrites add axes of their own.
@@ -37,17 +38,9 @@ class _CostlyImage(PIL.Image.Image):
 
 def as_plain_tensor(tensor: torch.Tensor) -> torch.Tensor:
     """The same memory. Nothing that is done with it calls a subclass's `__torch_function__`."""
-    return tensor if type(tensor) is torch.Tensor else torch.Tensor.as_subclass(tensor, torch.Tensor)
-
-
-def _find_problem(tensor: torch.Tensor) -> str | None:
-    if tensor.requires_grad and torch.is_grad_enabled():
-        return "the tensor requires gradients, which stoker does not compute. Pass tensor.detach()"
-    if not (tensor.is_cpu or tensor.is_cuda) or tensor.layout is not torch.strided or tensor.is_nested:
-        return (
-            f"the tensor must be dense, and on the CPU or a CUDA device, but it is {tensor.layout} on {tensor.device}"
-        )
-    return None
+    if (cls := type(tensor)) is torch.Tensor or has_own_dispatch(cls):
+        return tensor
+    return torch.Tensor.as_subclass(tensor, torch.Tensor)
 
 
 @functools.cache
@@ -68,8 +61,8 @@ def signature_of(value: Any) -> Signature:
         dtype = _FROM_NUMPY.get(value.dtype, value.dtype)
         return Signature(np.ndarray, dtype, value.ndim, value.shape[-1] if value.ndim == 3 else 1, True)
     tensor = as_plain_tensor(value)
-    if problem := _find_problem(tensor):
-        return Signature(cls, problem=problem)
+    if problem := find_need_for_torch(tensor):
+        return Signature(cls, ndim=tensor.ndim, problem=problem)
     gpu = None if tensor.is_cpu else gpu_of(tensor)
     if kind is _BOXES or kind is _KEYPOINTS:
         details = kind is _BOXES and (value.format.name, value.clamping_mode)
@@ -100,7 +93,7 @@ def _load_pil_image(mode: str, contents: Column, like: int, is_costly: bool) -> 
 
 def _find_refusal(signature: Signature, kind: Kind, ndim: int) -> Exception | None:
     if signature.problem:
-        return RuntimeError(signature.problem)
+        return GraphBreak(signature.problem)
     if signature.dtype not in WORKING_TYPES:
         return TypeError(f"elements of type {signature.dtype} cannot be transformed")
     most = 3 if kind is _ARRAY else _MAX_IMAGE_AXES

@@ -119,11 +119,17 @@ class Outputs:
 
         return build
 
+    def _is_channels_last(self, result: ImageTracer) -> bool:
+        """Whether it comes from a batch in that memory format, which models that are fed with one expect back."""
+        source = self._inputs[result.like]
+        return isinstance(source, ImageTracer) and source.interleaved and bool(self._batched or source.leading)
+
     def _add_image(self, pixels: Any) -> Builder:
         kind, slot, batched = pixels.kind, len(self.tensors), self._batched
         if kind is Kind.PIL and pixels.gpu is not None:
             raise TypeError(NO_PIL_ON_GPU)
-        pixels = prepare_output(pixels, kind not in TENSORS or (pixels.strided and pixels.interleaved), self.tensors)
+        interleaved = kind not in TENSORS or (pixels.strided and pixels.interleaved) or self._is_channels_last(pixels)
+        pixels = prepare_output(pixels, interleaved, self.tensors)
         self.tensors.append(pixels.tensor)
         self.gpus.append(pixels.gpu)
 

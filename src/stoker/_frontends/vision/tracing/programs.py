@@ -26,6 +26,8 @@ def choose_rows(leaves: Sequence[Any], signatures: Sequence[Signature], per_samp
     """A lone batch is taken image by image even with one draw: each then stays in cache, and threads can share them."""
     if not any(signature.ndim > 3 for signature in signatures):
         return "sample"
+    if not per_sample and any(signature.problem for signature in signatures):
+        return "sample"  # asking for a length would fix it in what torch is tracing
     batches = [leaf for leaf, signature in zip(leaves, signatures, strict=True) if is_batch(signature)]
     if not batches or not len(as_plain_tensor(batches[0])):
         return "sample"

@@ -8,9 +8,8 @@ import torch
 
 from stoker._frontends.vision.interpolation import InterpolationMode, to_interpolation_mode
 from stoker._frontends.vision.tracing.chains import Fusable
-from stoker._frontends.vision.tracing.draws import chance
+from stoker._frontends.vision.tracing.choices import Sometimes
 from stoker._frontends.vision.v1.inputs import to_plain_image
-from stoker._lazy.branches import apply_if
 
 
 class Base(Fusable):
@@ -74,7 +73,7 @@ class Module(Base, torch.nn.Module):
         return self._compiled_call(img)
 
 
-class RandomApplyModule(Module):
+class RandomApplyModule(Sometimes, Module):
     """Applies with probability `p`."""
 
     _SHOWN: ClassVar[tuple[str, ...]] = ("p",)
@@ -84,4 +83,4 @@ class RandomApplyModule(Module):
         super().__init__(p=p)
 
     def _run(self, sample: Any, several: bool) -> Any:
-        return apply_if(chance(self.p), self._apply_to, to_plain_image(sample))
+        return self._apply_sometimes(self._apply_to, to_plain_image(sample))

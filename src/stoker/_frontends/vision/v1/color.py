@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from stoker._frontends.vision.tracing.chains import one_call
 from stoker._frontends.vision.v1 import functional as F
 from stoker._frontends.vision.v1.base import Module, RandomApplyModule
 from stoker._frontends.vision.v1.inputs import to_plain_image, to_plain_tensor
@@ -19,11 +20,14 @@ _JITTERS = ("brightness", "contrast", "saturation", "hue")
 _ADJUSTER = v2_color.ColorJitter()
 
 
+@one_call()
 class ColorJitter(Module):
     """Changes brightness, contrast, saturation and hue by random amounts, in a random order."""
 
     _SHOWN = _JITTERS
     get_params = staticmethod(v2_color.ColorJitter.get_params)
+    _parameter_draws = vars(v2_color.ColorJitter)["_parameter_draws"]
+    _direct_size = vars(v2_color.ColorJitter)["_direct_size"]
 
     def __init__(self, brightness: Jitter = 0, contrast: Jitter = 0, saturation: Jitter = 0, hue: Jitter = 0) -> None:
         super().__init__(v2_color.ColorJitter(brightness, contrast, saturation, hue))
@@ -34,6 +38,7 @@ class ColorJitter(Module):
         return _ADJUSTER.transform(to_plain_image(img), {"fn_idx": order, **params})
 
 
+@one_call()
 class Grayscale(Module):
     """Makes an image grey, with 1 channel or with 3 equal ones."""
 
@@ -46,6 +51,7 @@ class Grayscale(Module):
         return F.rgb_to_grayscale(img, self.num_output_channels)
 
 
+@one_call()
 class RandomGrayscale(RandomApplyModule):
     """Makes an image grey with probability `p`. It keeps its number of channels."""
 
@@ -56,6 +62,7 @@ class RandomGrayscale(RandomApplyModule):
         return F.rgb_to_grayscale(img, F.get_image_num_channels(img))
 
 
+@one_call()
 class RandomInvert(RandomApplyModule):
     """Gives the negative with probability `p`."""
 
@@ -63,6 +70,7 @@ class RandomInvert(RandomApplyModule):
         return F.invert(img)
 
 
+@one_call()
 class RandomAutocontrast(RandomApplyModule):
     """With probability `p`, stretches each channel from black to white."""
 
@@ -70,6 +78,7 @@ class RandomAutocontrast(RandomApplyModule):
         return F.autocontrast(img)
 
 
+@one_call()
 class RandomEqualize(RandomApplyModule):
     """With probability `p`, spreads each channel's levels so that they become about equally frequent."""
 
@@ -77,6 +86,7 @@ class RandomEqualize(RandomApplyModule):
         return F.equalize(img)
 
 
+@one_call()
 class RandomPosterize(RandomApplyModule):
     """With probability `p`, keeps only the highest `bits` of each level."""
 
@@ -90,6 +100,7 @@ class RandomPosterize(RandomApplyModule):
         return F.posterize(img, self.bits)
 
 
+@one_call()
 class RandomSolarize(RandomApplyModule):
     """With probability `p`, inverts the levels from `threshold` upwards, which is in the image's own range."""
 
@@ -103,6 +114,7 @@ class RandomSolarize(RandomApplyModule):
         return F.solarize(img, self.threshold)
 
 
+@one_call()
 class RandomAdjustSharpness(RandomApplyModule):
     """Changes the sharpness with probability `p`. A factor of 0 blurs a little, and one above 1 sharpens."""
 
@@ -116,6 +128,7 @@ class RandomAdjustSharpness(RandomApplyModule):
         return F.adjust_sharpness(img, self.sharpness_factor)
 
 
+@one_call(draws=1)
 class GaussianBlur(Module):
     """Blurs with a Gaussian of a random width."""
 
@@ -132,11 +145,14 @@ class GaussianBlur(Module):
         return F.gaussian_blur(img, self.kernel_size, [self.get_params(*self.sigma)] * 2)
 
 
+@one_call()
 class RandomErasing(RandomApplyModule):
     """Overwrites a random rectangle of a tensor with probability `p`: Random Erasing (arXiv:1708.04896)."""
 
     _SHOWN = ("p", "scale", "ratio", "value", "inplace")
     get_params = staticmethod(v2_degrading.RandomErasing.get_params)
+    _parameter_draws = vars(v2_degrading.RandomErasing)["_parameter_draws"]
+    _direct_size = vars(v2_degrading.RandomErasing)["_direct_size"]
 
     def __init__(
         self,
@@ -149,10 +165,11 @@ class RandomErasing(RandomApplyModule):
         Module.__init__(self, v2_degrading.RandomErasing(p, scale, ratio, value, inplace), value=value)
 
     def _apply_to(self, img: Any) -> Any:
-        twin = v2_degrading.RandomErasing(1, self.scale, self.ratio, self.value, self.inplace)
         if isinstance(img, Tracer):  # get_params returns a tensor of a random shape, which cannot be traced
+            twin = v2_degrading.RandomErasing(1, self.scale, self.ratio, self.value, self.inplace)
             return twin._transform_leaves([to_plain_tensor(img)])[0]
-        if twin.value is not None and len(twin.value) not in (1, channels := F.get_image_num_channels(img)):
-            raise ValueError(f"RandomErasing: value has {len(twin.value)} numbers for {channels} channel(s)")
-        i, j, h, w, v = self.get_params(to_plain_tensor(img), scale=self.scale, ratio=self.ratio, value=twin.value)
+        value = v2_degrading.parse_erasing_value(self.value)
+        if value is not None and len(value) not in (1, channels := F.get_image_num_channels(img)):
+            raise ValueError(f"value has {len(value)} numbers for {channels} channel(s)")
+        i, j, h, w, v = self.get_params(to_plain_tensor(img), scale=self.scale, ratio=self.ratio, value=value)
         return F.erase(img, i, j, h, w, v, self.inplace)

@@ -3,12 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from stoker._frontends.vision.tracing.chains import apply, get_chain
-from stoker._frontends.vision.tracing.draws import chance
+from stoker._frontends.vision.tracing.chains import get_chain
+from stoker._frontends.vision.tracing.choices import (
+    Choosing,
+    InOrder,
+    Ordering,
+    Sometimes,
+    apply_in_random_order,
+    apply_random_choice,
+)
 from stoker._frontends.vision.v1.base import Base, Module
-from stoker._frontends.vision.v2 import containers as v2_containers
-from stoker._frontends.vision.v2.containers import Transforms
-from stoker._lazy.branches import apply_if
+from stoker._frontends.vision.v2.containers import Transforms, check_weights
 from stoker._lazy.trace import current_trace
 
 
@@ -18,17 +23,12 @@ class _Container(Base):
     def _parts(self) -> Sequence[Any]:
         return self.transforms
 
-    def _apply_to(self, img: Any) -> Any:
-        for step in self.transforms:
-            img = apply(step, img)
-        return img
-
     def __repr__(self) -> str:
         lines = [*(f"{name}={value}" for name, value in self._settings().items()), *self.transforms]
         return "".join([f"{type(self).__name__}(", *(f"\n    {line}" for line in lines), "\n)"])
 
 
-class Compose(_Container):
+class Compose(_Container, InOrder):
     """Applies transforms, or any callables, in order. Consecutive stoker transforms run as one native program."""
 
     def __init__(self, transforms: Transforms) -> None:
@@ -37,14 +37,17 @@ class Compose(_Container):
     def _in_sequence(self) -> bool:
         return True
 
+    def _run_directly(self, sample: Any) -> Any:
+        return self._apply_in_order(sample)
+
     def _run(self, sample: Any, several: bool) -> Any:
-        return self._apply_to(sample) if current_trace() else get_chain(self).run(sample, False)
+        return self._apply_in_order(sample) if current_trace() else get_chain(self).run(sample, False)
 
     def __call__(self, img: Any) -> Any:
         return self._compiled_call(img)
 
 
-class RandomApply(_Container, Module):
+class RandomApply(_Container, Sometimes, InOrder, Module):
     """Applies all the transforms in order with probability `p`, and otherwise none."""
 
     _SHOWN = ("p",)
@@ -54,7 +57,7 @@ class RandomApply(_Container, Module):
         super().__init__(transforms=transforms, p=p)
 
     def _run(self, sample: Any, several: bool) -> Any:
-        return apply_if(chance(self.p), self._apply_to, sample)
+        return self._apply_sometimes(self._apply_in_order, sample)
 
 
 class RandomTransforms(_Container):
@@ -69,20 +72,17 @@ class RandomTransforms(_Container):
         raise NotImplementedError("a subclass of RandomTransforms must define __call__()")
 
 
-class RandomOrder(RandomTransforms):
+class RandomOrder(RandomTransforms, Ordering):
     """Applies all the transforms, in a random order."""
 
-    def _graph_break(self) -> str | None:
-        return v2_containers.RandomOrder(self.transforms)._graph_break() if self.transforms else None
-
     def _apply_to(self, img: Any) -> Any:
-        return v2_containers.RandomOrder(self.transforms)._run(img, False) if self.transforms else img
+        return apply_in_random_order(self.transforms, img, False)
 
     def __call__(self, img: Any) -> Any:
         return self._compiled_call(img)
 
 
-class RandomChoice(RandomTransforms):
+class RandomChoice(RandomTransforms, Choosing):
     """Applies one of the transforms. `p` has their weights, which are equal by default."""
 
     def __init__(self, transforms: Transforms, p: Any = None) -> None:
@@ -92,7 +92,7 @@ class RandomChoice(RandomTransforms):
         self.p: Any = p
 
     def _run(self, sample: Any, several: bool) -> Any:
-        return v2_containers.RandomChoice(self.transforms, self.p)._run(sample, several)
+        return apply_random_choice(self.transforms, check_weights(self.transforms, self.p), sample, several)
 
     def __call__(self, *args: Any) -> Any:
         return self._compiled_call(args[0]) if len(args) == 1 else self._compiled_call(args, True)

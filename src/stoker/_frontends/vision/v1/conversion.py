@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from stoker._frontends.vision.functional.conversion import convert_thumbnail
+from stoker._frontends.vision.tracing.chains import one_call
 from stoker._frontends.vision.v1 import functional as F
 from stoker._frontends.vision.v1.base import Base, Module
 from stoker._frontends.vision.v1.inputs import to_plain_tensor
@@ -13,6 +13,7 @@ from stoker._frontends.vision.v2.with_torch import transform_linearly
 from stoker._lazy.trace import prefix_errors
 
 
+@one_call()
 class _Conversion(Base):
     def __call__(self, pic: Any) -> Any:
         return self._compiled_call(pic)
@@ -23,9 +24,6 @@ class ToTensor(_Conversion):
 
     def _apply_to(self, img: Any) -> Any:
         return F.to_tensor(img)
-
-    def _run_without_program(self, sample: Any) -> Any:
-        return convert_thumbnail(sample)
 
 
 class PILToTensor(_Conversion):
@@ -48,6 +46,7 @@ class ToPILImage(_Conversion):
         return {} if self.mode is None else {"mode": self.mode}
 
 
+@one_call()
 class ConvertImageDtype(Module):
     """Converts a tensor's elements, so that white stays white: 255 becomes 1.0."""
 
@@ -70,6 +69,7 @@ class _OnTensor(Module):
         return self._compiled_call(tensor)
 
 
+@one_call()
 class Normalize(_OnTensor):
     """Subtracts each channel's mean from a float tensor, and divides by its standard deviation."""
 
@@ -77,6 +77,10 @@ class Normalize(_OnTensor):
 
     def __init__(self, mean: Any, std: Any, inplace: bool = False) -> None:
         super().__init__(mean=mean, std=std, inplace=inplace)
+
+    def _graph_break(self) -> str | None:
+        learned = any(getattr(value, "requires_grad", False) for value in (self.mean, self.std))
+        return "its mean or its standard deviation requires gradients" if learned else None
 
     def _apply_to(self, img: Any) -> Any:
         return F.normalize(img, self.mean, self.std, self.inplace)

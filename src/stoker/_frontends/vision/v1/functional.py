@@ -7,6 +7,7 @@ import numpy as np
 import PIL.Image
 import torch
 
+from stoker._frontends.vision.direct.sizes import TINY, suits_torch
 from stoker._frontends.vision.functional import color, conversion, degrading, geometry, levels, warping
 from stoker._frontends.vision.functional.conversion import to_scaled_tensor
 from stoker._frontends.vision.functional.geometry import Interpolation
@@ -15,6 +16,8 @@ from stoker._frontends.vision.interpolation import BY_PILLOW_CONSTANT, Interpola
 from stoker._frontends.vision.queries import dimensions_of
 from stoker._frontends.vision.tracing.binding import SEQUENCES, are_numbers
 from stoker._frontends.vision.tracing.draws import as_public
+from stoker._frontends.vision.tracing.eager import find_need_among
+from stoker._frontends.vision.tracing.fallback import make_scriptable
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.v1.inputs import to_plain_image, to_plain_tensor
 from stoker._ir.terms import evaluate_term, saturate_cast
@@ -64,25 +67,38 @@ def convert_image_dtype(image: Any, dtype: torch.dtype = torch.float) -> Any:
     return conversion.to_dtype(to_plain_tensor(image), dtype, scale=True)
 
 
+def _normalize_by_torch(tensor: Any, mean: Any, std: Any, inplace: bool) -> Any:
+    if isinstance(tensor, Tracer):
+        raise GraphBreak("torch must apply its mean and its standard deviation")
+    if not tensor.is_floating_point():
+        raise TypeError(f"normalize: it takes floats, not {tensor.dtype}")
+    given = (torch.as_tensor(values, dtype=tensor.dtype, device=tensor.device) for values in (mean, std))
+    mean, std = (values[:, None, None] if values.ndim == 1 else values for values in given)
+    return (tensor if inplace else tensor.clone()).sub_(mean).div_(std)
+
+
 def normalize(tensor: Any, mean: Any, std: Any, inplace: bool = False) -> Any:
     """Subtracts a mean from a float tensor, and divides by a standard deviation: by channel, or for each element."""
     tensor = to_plain_tensor(tensor)
     if type(mean) in SEQUENCES and type(std) in SEQUENCES and are_numbers(mean) and are_numbers(std):
         return conversion.normalize(tensor, [*map(float, mean)], [*map(float, std)], inplace)
+    if torch.compiler.is_dynamo_compiling() or find_need_among((mean, std)):
+        return _normalize_by_torch(tensor, mean, std, inplace)
     arrays = [np.asarray(given.tolist() if isinstance(given, torch.Tensor) else given, float) for given in (mean, std)]
     if all(array.ndim < 2 or array.shape[1:] == (1, 1) for array in arrays):
         return conversion.normalize(tensor, arrays[0].ravel().tolist(), arrays[1].ravel().tolist(), inplace)
-    if isinstance(tensor, Tracer):
-        raise GraphBreak("its mean or its standard deviation varies within a channel")
-    if not tensor.is_floating_point():
-        raise TypeError(f"normalize: it takes floats, not {tensor.dtype}")
     if not arrays[1].all():
         raise ValueError("normalize: std must not be 0")
-    mean, std = (tensor.new_tensor(array[:, None, None] if array.ndim == 1 else array) for array in arrays)
-    return (tensor if inplace else tensor.clone()).sub_(mean).div_(std)
+    return _normalize_by_torch(tensor, arrays[0], arrays[1], inplace)
 
 
-@functional(Kind.TENSOR, varying=("size", "max_size"))
+def _resize_as_floats_by_torch(img: torch.Tensor, *settings: Any) -> Any:
+    if not suits_torch(img, TINY):
+        return None
+    return geometry.resize(img.float(), *settings).round_().clamp_(0, 255).byte()
+
+
+@functional(Kind.TENSOR, varying=("size", "max_size"), by_torch=_resize_as_floats_by_torch, by_peer=None)
 def _resize_as_floats(img: Any, size: Any, interpolation: Interpolation, max_size: Any, antialias: bool | None) -> Any:
     resized = geometry.resize(conversion.to_dtype(img, torch.float32), size, interpolation, max_size, antialias)
     return resized.with_tensor(evaluate_term(saturate_cast(resized.tensor, np.uint8)))
@@ -276,3 +292,7 @@ def autocontrast(img: Any) -> Any:
 def equalize(img: Any) -> Any:
     """Spreads each channel's levels, so that they become about equally frequent."""
     return levels.equalize(to_plain_image(img))
+
+
+for _function in [value for value in globals().values() if getattr(value, "__module__", None) == __name__]:
+    make_scriptable(_function, "transforms.functional")

@@ -8,7 +8,9 @@ import numpy as np
 from stoker._frontends.vision.functional.geometry import Interpolation
 from stoker._frontends.vision.geometry import moves
 from stoker._frontends.vision.geometry.arguments import Fill
+from stoker._frontends.vision.geometry.draws import WINDOW_DRAWS
 from stoker._frontends.vision.interpolation import InterpolationMode
+from stoker._frontends.vision.tracing.chains import one_call
 from stoker._frontends.vision.tracing.draws import chance
 from stoker._frontends.vision.v1 import functional as F
 from stoker._frontends.vision.v1.base import Module, RandomApplyModule
@@ -16,6 +18,7 @@ from stoker._frontends.vision.v1.inputs import to_plain_image
 from stoker._frontends.vision.v2 import cropping as v2_cropping
 from stoker._frontends.vision.v2 import resizing as v2_resizing
 from stoker._frontends.vision.v2 import warping as v2_warping
+from stoker._lazy.planning import as_python_number
 from stoker._lazy.tracers import Tracer, require_usable
 
 Size = int | Sequence[int]
@@ -29,6 +32,7 @@ def _check_fill(owner: object, fill: Fill) -> Fill:
     return 0 if fill is None else fill
 
 
+@one_call()
 class Resize(Module):
     """Resizes to a height and a width, or in proportion, so that the shorter side is `size`."""
 
@@ -49,6 +53,7 @@ class Resize(Module):
         return F.resize(img, self.size, self.interpolation, self.max_size, self.antialias)
 
 
+@one_call(draws=WINDOW_DRAWS)
 class RandomResizedCrop(Module):
     """Cuts out a random window, and resizes it to `size`."""
 
@@ -74,6 +79,7 @@ class RandomResizedCrop(Module):
         return super()._settings() | rounded
 
 
+@one_call(only_moves=True)
 class CenterCrop(Module):
     """Cuts out the middle. An image that is too small is padded with 0."""
 
@@ -86,6 +92,7 @@ class CenterCrop(Module):
         return F.center_crop(img, self.size)
 
 
+@one_call()
 class FiveCrop(Module):
     """Gives a tuple: the four corners, and the middle."""
 
@@ -98,6 +105,7 @@ class FiveCrop(Module):
         return F.five_crop(img, self.size)
 
 
+@one_call()
 class TenCrop(Module):
     """Gives a tuple: the crops of `FiveCrop`, and then those of the mirror image."""
 
@@ -110,6 +118,7 @@ class TenCrop(Module):
         return F.ten_crop(img, self.size, self.vertical_flip)
 
 
+@one_call(only_moves=True)
 class Pad(Module):
     """Adds margins, as `functional.pad` does."""
 
@@ -124,11 +133,13 @@ class Pad(Module):
         return F.pad(img, self.padding, self.fill, self.padding_mode)
 
 
+@one_call(draws=2, only_moves=True)
 class RandomCrop(Module):
     """Cuts out a window of `size` at a random place, after padding as `Pad` does."""
 
     _SHOWN = ("size", "padding")
     get_params = staticmethod(v2_cropping.RandomCrop.get_params)
+    _direct_size = vars(v2_cropping.RandomCrop)["_direct_size"]
 
     def __init__(
         self,
@@ -146,13 +157,14 @@ class RandomCrop(Module):
             img = F.pad(img, self.padding, self.fill, self.padding_mode)
         if self.pad_if_needed:
             lacking = [
-                np.maximum(wanted - length, 0)
+                as_python_number(np.maximum(wanted - length, 0))
                 for wanted, length in zip(self.size[::-1], F.get_image_size(img), strict=True)
             ]
             img = F.pad(img, lacking, self.fill, self.padding_mode)
         return F.crop(img, *self.get_params(to_plain_image(img), self.size))
 
 
+@one_call(only_moves=True)
 class _RandomFlip(RandomApplyModule):
     _vertically: bool
 
@@ -177,6 +189,7 @@ class RandomVerticalFlip(_RandomFlip):
     _vertically = True
 
 
+@one_call(draws=1)
 class RandomRotation(Module):
     """Turns counter-clockwise by a random angle. `degrees` is a range, or the limit to both sides."""
 
@@ -200,11 +213,13 @@ class RandomRotation(Module):
         return {name: value for name, value in super()._settings().items() if value is not None}
 
 
+@one_call()
 class RandomAffine(Module):
     """Applies `functional.affine` with random numbers."""
 
     _SHOWN = ("degrees", "translate", "scale", "shear", "interpolation", "fill", "center")
     get_params = staticmethod(v2_warping.RandomAffine.get_params)
+    _parameter_draws = vars(v2_warping.RandomAffine)["_parameter_draws"]
 
     def __init__(
         self,
@@ -229,6 +244,7 @@ class RandomAffine(Module):
         return {name: value for name, value in super()._settings().items() if value not in (None, 0, "nearest")}
 
 
+@one_call(draws=8)
 class RandomPerspective(RandomApplyModule):
     """With probability `p`, moves each corner inwards, by up to `distortion_scale` of half of each side."""
 

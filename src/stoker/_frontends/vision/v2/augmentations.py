@@ -13,6 +13,7 @@ import torch
 
 from stoker._core.batch import Array
 from stoker._frontends.vision.functional import color, levels
+from stoker._frontends.vision.functional.warping import apply_perspective_by_peer
 from stoker._frontends.vision.geometry import moves
 from stoker._frontends.vision.geometry.arguments import Fill
 from stoker._frontends.vision.queries import dimensions_of
@@ -108,7 +109,11 @@ def _compute_warp_matrices(index: Array, size: Array, table: Array, translates: 
     return matrices.reshape(-1, 3, 3)
 
 
-@functional(PICTURES, varying=("matrix",))
+def _warp_by_peer(F: Any, inpt: Any, matrix: Any, method: str, fill: Fill) -> Any:
+    return apply_perspective_by_peer(F, inpt, [*matrix[:6], 0.0, 0.0], method, fill)
+
+
+@functional(PICTURES, varying=("matrix",), by_peer=_warp_by_peer)
 def _warp(inpt: Any, matrix: Any, method: str, fill: Fill) -> Any:
     planned = matrix if isinstance(matrix, Column) else calculate(matrices.from_entries, *matrix[:6])
     return moves.warp(inpt, planned, inpt.size, method, fill)

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from stoker._frontends.vision.direct.sizes import suits_torch
 from stoker._frontends.vision.functional.conversion import pil_to_tensor, to_pil_image
 from stoker._frontends.vision.geometry.arguments import Fills, parse_fills
 from stoker._frontends.vision.interpolation import InterpolationMode, to_interpolation_mode
@@ -190,7 +191,17 @@ class TrivialAugmentWide(_Automatic):
         return self._apply_step(image, steps, index_below(len(steps)))
 
 
-@functional(PICTURES)
+def _mix_chains_by_torch(image: torch.Tensor, chains: Sequence[torch.Tensor], alpha: float) -> torch.Tensor | None:
+    if not suits_torch(image, -1) or image.ndim > 4:
+        return None
+    images, axes = image.shape[:-3], (*image.shape[:-3], 1, 1, 1)
+    own, rest = torch.distributions.Dirichlet(torch.full((*images, 2), float(alpha))).sample().unbind(-1)
+    shares = torch.distributions.Dirichlet(torch.full((*images, len(chains)), float(alpha))).sample() * rest[..., None]
+    parts = zip([image, *chains], [own, *shares.unbind(-1)], strict=True)
+    return torch.stack([part * share.view(axes).to(image.device) for part, share in parts]).sum(0).to(image.dtype)
+
+
+@functional(PICTURES, by_torch=_mix_chains_by_torch, by_peer=None)
 def _mix_chains(inpt: Any, chains: Sequence[ImageTracer], alpha: float) -> Any:
     """Mixes the input with its augmented copies, by breaking a stick.
 

@@ -12,6 +12,7 @@ from stoker._core.batch import Array
 from stoker._frontends.vision.functional import color as F
 from stoker._frontends.vision.functional import levels
 from stoker._frontends.vision.queries import query_chw
+from stoker._frontends.vision.tracing.chains import one_call
 from stoker._frontends.vision.tracing.draws import chance, permutation, uniform
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
 from stoker._ir.columns import Column, Condition, Planned, calculate, entry, equal, expect_rows
@@ -28,6 +29,7 @@ _ADJUSTMENTS: dict[str, Callable[..., Any]] = {
 }
 
 
+@one_call()
 class Grayscale(Transform):
     """Makes images grey, with 1 channel or with 3 equal ones."""
 
@@ -39,6 +41,7 @@ class Grayscale(Transform):
         return self._call_kernel(F.rgb_to_grayscale, inpt, num_output_channels=self.num_output_channels)
 
 
+@one_call()
 class RandomGrayscale(_RandomApplyTransform):
     """Makes images grey with probability `p`. They keep their number of channels."""
 
@@ -52,6 +55,7 @@ class RandomGrayscale(_RandomApplyTransform):
         return self._call_kernel(F.rgb_to_grayscale, inpt, num_output_channels=params["num_input_channels"])
 
 
+@one_call()
 class RGB(Transform):
     """Gives grey tensors 3 channels, and converts PIL images of any mode to RGB."""
 
@@ -92,6 +96,7 @@ def _draw_order(count: int) -> Any:
     return order if current_trace() and count > 1 else torch.from_numpy(expect_rows(order)[0])
 
 
+@one_call()
 class ColorJitter(Transform):
     """Changes brightness, contrast, saturation and hue by random amounts, in a random order.
 
@@ -115,6 +120,14 @@ class ColorJitter(Transform):
         self.saturation = _to_jitter_range("saturation", saturation)
         self.hue = _to_jitter_range("hue", hue)
 
+    @property
+    def _parameter_draws(self) -> int:
+        return len(_ADJUSTMENTS) + sum(getattr(self, name) is not None for name in _ADJUSTMENTS)
+
+    @property
+    def _direct_size(self) -> float:
+        return math.inf if self._parameter_draws <= len(_ADJUSTMENTS) + 1 else 0
+
     @staticmethod
     def get_params(
         brightness: Range | None, contrast: Range | None, saturation: Range | None, hue: Range | None
@@ -135,7 +148,9 @@ class ColorJitter(Transform):
         }
         order = params["fn_idx"]
         if not isinstance(order, Column):
-            for number in filter(steps.__contains__, map(int, order)):
+            for number in filter(
+                steps.__contains__, map(int, order.tolist() if isinstance(order, torch.Tensor) else order)
+            ):
                 inpt = steps[number](inpt)
             return inpt
         if len(steps) < len(_ADJUSTMENTS):
@@ -152,6 +167,7 @@ def _keep_wanted(order: Array, wanted: Array) -> Array:
     return np.asarray(wanted[0][places.argsort(axis=1)])
 
 
+@one_call(draws=None)
 class RandomChannelPermutation(Transform):
     """Puts the channels of images and videos in a random order."""
 
@@ -217,6 +233,7 @@ class RandomPhotometricDistort(Transform):
         return inpt
 
 
+@one_call()
 class RandomEqualize(_RandomApplyTransform):
     """With probability `p`, spreads each channel's levels so that they become about equally frequent."""
 
@@ -224,6 +241,7 @@ class RandomEqualize(_RandomApplyTransform):
         return self._call_kernel(levels.equalize, inpt)
 
 
+@one_call()
 class RandomInvert(_RandomApplyTransform):
     """Gives the negative with probability `p`."""
 
@@ -231,6 +249,7 @@ class RandomInvert(_RandomApplyTransform):
         return self._call_kernel(levels.invert, inpt)
 
 
+@one_call()
 class RandomAutocontrast(_RandomApplyTransform):
     """With probability `p`, stretches each channel from black to white."""
 
@@ -238,6 +257,7 @@ class RandomAutocontrast(_RandomApplyTransform):
         return self._call_kernel(levels.autocontrast, inpt)
 
 
+@one_call()
 class RandomPosterize(_RandomApplyTransform):
     """With probability `p`, keeps only the highest `bits` of each level."""
 
@@ -249,6 +269,7 @@ class RandomPosterize(_RandomApplyTransform):
         return self._call_kernel(levels.posterize, inpt, bits=self.bits)
 
 
+@one_call()
 class RandomSolarize(_RandomApplyTransform):
     """With probability `p`, inverts the levels from `threshold` upwards, which is in the image's own range."""
 
@@ -260,6 +281,7 @@ class RandomSolarize(_RandomApplyTransform):
         return self._call_kernel(levels.solarize, inpt, threshold=self.threshold)
 
 
+@one_call()
 class RandomAdjustSharpness(_RandomApplyTransform):
     """Changes the sharpness with probability `p`. A factor of 0 blurs a little, and one above 1 sharpens."""
 

@@ -7,19 +7,22 @@ from typing import Any
 
 import torch
 
-from stoker._frontends.vision.tracing.chains import apply, get_chain
-from stoker._frontends.vision.tracing.draws import chance, permutation, weighted_index
+from stoker._frontends.vision.tracing.chains import Fusable, apply, get_chain
+from stoker._frontends.vision.tracing.choices import (
+    Choosing,
+    InOrder,
+    Ordering,
+    Sometimes,
+    apply_in_random_order,
+    apply_random_choice,
+)
 from stoker._frontends.vision.v2.transform import Transform, check_probability
-from stoker._ir.columns import entry
-from stoker._lazy.branches import apply_if, preserve_placement, switch
+from stoker._lazy.branches import preserve_placement
 from stoker._lazy.trace import current_trace
 from stoker._lazy.tracers import GraphBreak, ImageTracer
 from stoker._lazy.trees import flatten
 
 Transforms = Sequence[Callable[..., Any]]
-
-# RandomOrder traces every transform at every position, so its program grows with the square of their number.
-_MAX_ORDERED = 6
 
 
 class _Container(Transform):
@@ -31,13 +34,10 @@ class _Container(Transform):
             raise ValueError("transforms is empty")
         self.transforms = transforms
 
+    _run_directly = Fusable._run_directly
+
     def _parts(self) -> Sequence[Any]:
         return self.transforms
-
-    def _apply_in_order(self, sample: Any, several: bool) -> Any:
-        for step in self.transforms:
-            sample = apply(step, sample, several)
-        return sample
 
 
 class _ListedContainer(_Container):
@@ -45,7 +45,7 @@ class _ListedContainer(_Container):
         return "\n".join(f"    {step}" for step in self.transforms)
 
 
-class Compose(_ListedContainer):
+class Compose(_ListedContainer, InOrder):
     """Applies transforms in order. Consecutive stoker transforms run as one native program.
 
     Args:
@@ -61,6 +61,9 @@ class Compose(_ListedContainer):
     def _in_sequence(self) -> bool:
         return not getattr(self, "per_sample", False)
 
+    def _run_directly(self, sample: Any) -> Any:
+        return self._apply_in_order(sample) if self._in_sequence() else self._run(sample, False)
+
     def _run(self, sample: Any, several: bool) -> Any:
         if (trace := current_trace()) is None:
             return get_chain(self).run(sample, several)
@@ -71,7 +74,7 @@ class Compose(_ListedContainer):
         return self._apply_in_order(sample, several)
 
 
-class RandomApply(_ListedContainer):
+class RandomApply(_ListedContainer, Sometimes, InOrder):
     """Applies all the transforms in order with probability `p`, and otherwise none."""
 
     def __init__(self, transforms: Transforms, p: float = 0.5) -> None:
@@ -79,36 +82,36 @@ class RandomApply(_ListedContainer):
         self.p = check_probability(p)
 
     def _run(self, sample: Any, several: bool) -> Any:
-        return apply_if(chance(self.p), partial(self._apply_in_order, several=several), sample)
+        return self._apply_sometimes(partial(self._apply_in_order, several=several), sample)
 
 
-class RandomChoice(_Container):
+def check_weights(transforms: Transforms, p: Sequence[float] | None) -> list[float]:
+    """Returns the transforms' probabilities."""
+    if p is None and len(transforms):
+        return [1 / len(transforms)] * len(transforms)
+    if p is None or len(p) != len(transforms):
+        raise ValueError(f"p has {len(p or ())} weights for {len(transforms)} transforms")
+    if min(p) < 0 or not (total := sum(p)) > 0:
+        raise ValueError(f"p must have no negative weight and some positive one, but is {p}")
+    return [weight / total for weight in p]
+
+
+class RandomChoice(_Container, Choosing):
     """Applies one of the transforms. `p` has their weights, which are equal by default."""
 
     def __init__(self, transforms: Transforms, p: list[float] | None = None) -> None:
         super().__init__(transforms)
-        weights = [1.0] * len(transforms) if p is None else p
-        if len(weights) != len(transforms):
-            raise ValueError(f"p has {len(weights)} weights for {len(transforms)} transforms")
-        if min(weights) < 0 or not sum(weights) > 0:
-            raise ValueError(f"p must have no negative weight and some positive one, but is {p}")
-        self.p = [weight / sum(weights) for weight in weights]
+        self.p = check_weights(transforms, p)
 
     def _run(self, sample: Any, several: bool) -> Any:
-        return switch(weighted_index(self.p), [partial(apply, step, sample, several) for step in self.transforms])
+        return apply_random_choice(self.transforms, self.p, sample, several)
 
 
-class RandomOrder(_Container):
+class RandomOrder(_Container, Ordering):
     """Applies all the transforms, in a random order."""
 
-    def _graph_break(self) -> str | None:
-        return f"it orders more than {_MAX_ORDERED} transforms" if len(self.transforms) > _MAX_ORDERED else None
-
     def _run(self, sample: Any, several: bool) -> Any:
-        order = permutation(len(self.transforms))
-        for position in range(len(self.transforms)):
-            sample = switch(entry(order, position), [partial(apply, step, sample, several) for step in self.transforms])
-        return sample
+        return apply_in_random_order(self.transforms, sample, several)
 
 
 class MultiView(_ListedContainer):

@@ -8,6 +8,7 @@ import torch
 
 from stoker._frontends.vision.functional import conversion as F
 from stoker._frontends.vision.queries import check_type, has_any
+from stoker._frontends.vision.tracing.chains import one_call
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.v2.transform import Transform
 from stoker._lazy.kinds import PICTURES, TENSORS, Kind, kind_of_class
@@ -16,6 +17,7 @@ from stoker._lazy.tracers import Tracer, class_of, kind_of, look_up_by_class
 _UNLISTED: Any = object()
 
 
+@one_call()
 class PILToTensor(Transform):
     """Makes PIL images CHW tensors of the same element type."""
 
@@ -25,6 +27,7 @@ class PILToTensor(Transform):
         return F.pil_to_tensor(inpt)
 
 
+@one_call()
 class ToImage(Transform):
     """Makes PIL images, HWC arrays and CHW tensors an `Image`. The values do not change."""
 
@@ -34,6 +37,7 @@ class ToImage(Transform):
         return F.to_image(inpt)
 
 
+@one_call()
 class ToTensor(Transform):
     """Makes PIL images and HWC arrays CHW tensors, with bytes scaled to 0 to 1. Prefer `ToImage` and `ToDtype`."""
 
@@ -49,6 +53,7 @@ class ToTensor(Transform):
         return F.to_scaled_tensor(inpt)
 
 
+@one_call()
 class ToPILImage(Transform):
     """Makes CHW tensors and HWC arrays PIL images. By default the mode follows their channels and type."""
 
@@ -62,6 +67,7 @@ class ToPILImage(Transform):
         return F.to_pil_image(inpt, mode=self.mode)
 
 
+@one_call()
 class ToPureTensor(Transform):
     """Makes every typed tensor a plain one."""
 
@@ -75,6 +81,7 @@ class ToPureTensor(Transform):
         )
 
 
+@one_call()
 class ToDtype(Transform):
     """Converts the elements of images and videos.
 
@@ -109,6 +116,7 @@ class ToDtype(Transform):
         return inpt if dtype is None else self._call_kernel(F.to_dtype, inpt, dtype=dtype, scale=self.scale)
 
 
+@one_call()
 class ConvertImageDtype(Transform):
     """As `ToDtype` with `scale=True`, but it also converts masks, boxes and key points, without scaling."""
 
@@ -120,6 +128,7 @@ class ConvertImageDtype(Transform):
         return self._call_kernel(F.to_dtype, inpt, dtype=self.dtype, scale=True)
 
 
+@one_call()
 class Normalize(Transform):
     """Subtracts each channel's mean from float images and videos, and divides by its standard deviation."""
 
@@ -137,6 +146,7 @@ class Normalize(Transform):
         return self._call_kernel(F.normalize, inpt, mean=self.mean, std=self.std, inplace=self.inplace)
 
 
+@one_call()
 class Identity(Transform):
     """Changes nothing."""
 
@@ -144,6 +154,7 @@ class Identity(Transform):
         return inpt
 
 
+@one_call(draws=None)
 class Lambda(Transform):
     """Calls a function on each value of a sample that has one of `types`, or on all."""
 

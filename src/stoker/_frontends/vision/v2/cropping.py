@@ -1,5 +1,6 @@
 """Transforms that crop or pad."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 
 from stoker._core.batch import Array
+from stoker._frontends.vision.direct.sizes import MEDIUM
 from stoker._frontends.vision.functional import geometry as F
 from stoker._frontends.vision.geometry import draws, moves
 from stoker._frontends.vision.geometry.arguments import (
@@ -21,6 +23,7 @@ from stoker._frontends.vision.geometry.arguments import (
     parse_size,
 )
 from stoker._frontends.vision.queries import dimensions_of, get_bounding_boxes, has_any, query_size
+from stoker._frontends.vision.tracing.chains import one_call
 from stoker._frontends.vision.tracing.draws import as_public, index_below, uniform
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
@@ -45,6 +48,7 @@ class Filling(Transform):
         return look_up_by_class(inpt, self._fill, None)
 
 
+@one_call(only_moves=True)
 class CenterCrop(Transform):
     """Cuts out the middle. An input that is too small is padded with 0."""
 
@@ -68,6 +72,7 @@ class _SeveralCrops(Transform):
             warnings.warn(f"{type(self).__name__} leaves key points as they are", stacklevel=1)
 
 
+@one_call()
 class FiveCrop(_SeveralCrops):
     """Makes each image or video a tuple: its four corners, and its middle."""
 
@@ -75,6 +80,7 @@ class FiveCrop(_SeveralCrops):
         return self._call_kernel(F.five_crop, inpt, self.size)
 
 
+@one_call()
 class TenCrop(_SeveralCrops):
     """Makes each image or video a tuple: the crops of `FiveCrop`, and then those of its mirror image."""
 
@@ -86,6 +92,7 @@ class TenCrop(_SeveralCrops):
         return self._call_kernel(F.ten_crop, inpt, self.size, vertical_flip=self.vertical_flip)
 
 
+@one_call(only_moves=True)
 class Pad(Filling):
     """Adds margins, as `functional.pad` does. `fill` can also be a dict by class, with an entry for "others"."""
 
@@ -101,6 +108,7 @@ class Pad(Filling):
         return self._call_kernel(F.pad, inpt, padding=self.padding, fill=fill, padding_mode=self.padding_mode)
 
 
+@one_call(draws=3)
 class RandomZoomOut(_RandomApplyTransform, Filling):
     """With probability `p`, puts the input somewhere on a canvas whose sides are `side_range` times as long."""
 
@@ -121,12 +129,17 @@ class RandomZoomOut(_RandomApplyTransform, Filling):
         return self._call_kernel(F.pad, inpt, **params, fill=self._fill_for(inpt))
 
 
+def _is_fixed_at(value: Planned, expected: int) -> bool:
+    return value == expected if type(value) is int else is_known(value, expected)
+
+
 def _draw_corner(height: Planned, width: Planned, size: Sequence[int]) -> tuple[Planned, Planned]:
     tops, lefts = height - (size[0] - 1), width - (size[1] - 1)
     check((tops > 0) & (lefts > 0), "a crop of {} x {} does not fit into {} x {}", *size, height, width)
     return draws.mark_inside(index_below(tops)), index_below(lefts)
 
 
+@one_call(draws=2, only_moves=True)
 class RandomCrop(Filling):
     """Cuts out a window of `size` at a random place, after padding as `Pad` does.
 
@@ -151,6 +164,10 @@ class RandomCrop(Filling):
         self._set_fill(fill)
         self.padding_mode = padding_mode
 
+    @property
+    def _direct_size(self) -> float:
+        return MEDIUM if self.padding or self.pad_if_needed else math.inf  # a program pads only the window
+
     @staticmethod
     def get_params(img: Any, output_size: Sequence[int]) -> tuple[int, ...]:
         """Draws the top, left, height and width of a window."""
@@ -166,12 +183,12 @@ class RandomCrop(Filling):
         height, width, padding = height + (top + bottom), width + (left + right), [left, top, right, bottom]
         top, left = _draw_corner(height, width, self.size)
         return as_python_numbers(
-            needs_crop=not (is_known(height, self.size[0]) and is_known(width, self.size[1])),
+            needs_crop=not (_is_fixed_at(height, self.size[0]) and _is_fixed_at(width, self.size[1])),
             top=top,
             left=left,
             height=self.size[0],
             width=self.size[1],
-            needs_pad=not all(is_known(margin, 0) for margin in padding),
+            needs_pad=not all(_is_fixed_at(margin, 0) for margin in padding),
             padding=padding,
         )
 

@@ -1,5 +1,6 @@
 """Transforms that take information away from images and videos: blur, noise, compression and erasing."""
 
+import math
 import numbers
 import warnings
 from collections.abc import Sequence
@@ -11,16 +12,21 @@ import torch
 from stoker._core.batch import Array
 from stoker._frontends.vision.functional import degrading as F
 from stoker._frontends.vision.queries import dimensions_of, query_chw
+from stoker._frontends.vision.tracing.chains import one_call
 from stoker._frontends.vision.tracing.draws import index_below, plan_draw, uniform
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
-from stoker._ir.columns import Planned, entry, expect_int, expect_rows, stack
+from stoker._ir.columns import Planned, entry, expect_int, expect_rows
+from stoker._ir.scalar_forms import scalar_form
 from stoker._lazy.kinds import POINTS, Kind
 from stoker._lazy.trace import current_trace
 from stoker._lazy.tracers import class_of, kind_of
 from stoker._ops.filters.blur import MAX_SIGMA
 from stoker._ops.random.distributions import draw_standard_normal
 
+Range = tuple[float, float]
+
 _ATTEMPTS = 10
+_PATCH_DRAWS = 2 * _ATTEMPTS + 2
 # A ratio multiplies the height and divides the width.
 _RATIO_SIGNS = np.array([1.0, -1.0])
 
@@ -36,6 +42,7 @@ def _check_sigma_range(given: Any, most: float) -> list[float]:
     return [float(ends[0]), float(ends[-1])]
 
 
+@one_call(draws=1)
 class GaussianBlur(Transform):
     """Blurs with a Gaussian of a random width.
 
@@ -72,6 +79,7 @@ class GaussianBlur(Transform):
         return self._call_kernel(F.gaussian_blur, inpt, self.kernel_size, **params)
 
 
+@one_call(draws=1)
 class GaussianNoise(Transform):
     """Adds normally distributed noise to float or uint8 tensors. Each image of a batch gets its own.
 
@@ -89,6 +97,7 @@ class GaussianNoise(Transform):
         return self._call_kernel(F.gaussian_noise, inpt, mean=self.mean, sigma=self.sigma, clip=self.clip)
 
 
+@one_call(draws=1)
 class JPEG(Transform):
     """Gives uint8 images the artifacts of JPEG. `quality` is from 1 to 100, or the least and the greatest to draw."""
 
@@ -109,11 +118,24 @@ class JPEG(Transform):
         return self._call_kernel(F.jpeg, inpt, quality=params["quality"])
 
 
-def _compute_patches(draws: Array, size: Array, scale: tuple[float, float], log_ratio: tuple[float, float]) -> Array:
+def _compute_one_patch(draws: list[float], height: int, width: int, scale: Range, log_ratio: Range) -> list[int]:
+    rows = columns = 0
+    for at in range(_ATTEMPTS):
+        area = (scale[0] + (scale[1] - scale[0]) * draws[at]) * (height * width)
+        log = log_ratio[0] + (log_ratio[1] - log_ratio[0]) * draws[_ATTEMPTS + at]
+        tried = round(math.sqrt(area * math.exp(log))), round(math.sqrt(area * math.exp(-log)))
+        if tried[0] < height and tried[1] < width:
+            rows, columns = tried
+            break
+    return [int(draws[-2] * (height - rows + 1)), int(draws[-1] * (width - columns + 1)), rows, columns]
+
+
+@scalar_form(_compute_one_patch, takes_vectors=True)
+def _compute_patches(draws: Array, height: Array, width: Array, scale: Range, log_ratio: Range) -> Array:
     """Returns the top, left, height and width of each row's first attempt that fits, or zeros."""
     shares = scale[0] + (scale[1] - scale[0]) * draws[:, :_ATTEMPTS, None]
     logs = log_ratio[0] + (log_ratio[1] - log_ratio[0]) * draws[:, _ATTEMPTS:-2, None]
-    size = size[:, None]
+    size = np.stack(np.broadcast_arrays(height, width), 1)[:, None]
     tried = np.rint(np.sqrt(shares * (size[..., :1] * size[..., 1:]) * np.exp(logs * _RATIO_SIGNS)))
     smaller = tried < size
     fits = smaller[..., :1] & smaller[..., 1:]
@@ -122,10 +144,8 @@ def _compute_patches(draws: Array, size: Array, scale: tuple[float, float], log_
 
 
 def _draw_patch(height: Planned, width: Planned, scale: Sequence[float], ratio: Sequence[float]) -> list[Planned]:
-    log_ratio = tuple(np.log(ratio[:2]).tolist())
-    patch = plan_draw(
-        _compute_patches, 2 * _ATTEMPTS + 2, stack(height, width), scale=tuple(scale[:2]), log_ratio=log_ratio
-    )
+    log_ratio = math.log(ratio[0]), math.log(ratio[1])
+    patch = plan_draw(_compute_patches, _PATCH_DRAWS, height, width, scale=tuple(scale[:2]), log_ratio=log_ratio)
     return [entry(patch, index) for index in range(4)] if current_trace() else list(expect_rows(patch)[0].tolist())
 
 
@@ -139,6 +159,12 @@ def _make_fill(value: Sequence[float] | None, shape: tuple[Planned, ...]) -> Any
     return F.TracedFill(value)
 
 
+def parse_erasing_value(value: Any) -> list[float] | None:
+    """None stands for noise."""
+    return None if isinstance(value, str) else np.array(value, np.float64).reshape(-1).tolist()
+
+
+@one_call()
 class RandomErasing(_RandomApplyTransform):
     """Overwrites a random rectangle with probability `p`: Random Erasing (arXiv:1708.04896).
 
@@ -170,8 +196,17 @@ class RandomErasing(_RandomApplyTransform):
         if min(scale) < 0 or max(scale) > 1 or not min(ratio) > 0:
             raise ValueError(f"scale must be from 0 to 1 and ratio positive, but they are {scale} and {ratio}")
         self.scale, self.ratio = scale, ratio
-        self.value = None if isinstance(value, str) else np.array(value, np.float64).reshape(-1).tolist()
+        self.value = parse_erasing_value(value)
         self.inplace = inplace
+
+    @property
+    def _parameter_draws(self) -> int | None:
+        """Noise on real values is not the noise of a program."""
+        return None if self.value is None or isinstance(self.value, str) else _PATCH_DRAWS
+
+    @property
+    def _direct_size(self) -> float:
+        return 0 if self._parameter_draws is None else math.inf
 
     @staticmethod
     def get_params(

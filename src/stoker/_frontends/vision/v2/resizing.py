@@ -11,7 +11,9 @@ from stoker._frontends.vision.functional import geometry as F
 from stoker._frontends.vision.functional.geometry import Interpolation
 from stoker._frontends.vision.geometry import draws, moves
 from stoker._frontends.vision.geometry.arguments import parse_size
+from stoker._frontends.vision.geometry.draws import WINDOW_DRAWS
 from stoker._frontends.vision.queries import dimensions_of, query_size
+from stoker._frontends.vision.tracing.chains import one_call
 from stoker._frontends.vision.tracing.draws import as_public, chance, index_below, uniform
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
 from stoker._ir.columns import Planned, calculate, cast, maximum, minimum
@@ -21,6 +23,7 @@ from stoker._lazy.tracers import require_usable
 from stoker._lazy.trees import flatten, unflatten
 
 
+@one_call(only_moves=True)
 class _RandomFlip(_RandomApplyTransform):
     _vertically: bool
 
@@ -61,6 +64,7 @@ class _Resizing(Transform):
         return self._call_resize(F.resize, inpt, size=params["size"])
 
 
+@one_call()
 class Resize(_Resizing):
     """Resizes to a height and a width, or in proportion, so that the shorter side is `size`.
 
@@ -89,6 +93,7 @@ class Resize(_Resizing):
         return self._call_resize(F.resize, inpt, size=self.size, max_size=self.max_size)
 
 
+@one_call(draws=WINDOW_DRAWS)
 class RandomResizedCrop(_Resizing):
     """Cuts out a random window, and resizes it to `size`.
 
@@ -132,6 +137,7 @@ def _make_size_params(height: Planned, width: Planned, factor: Planned) -> dict[
     return as_python_numbers(size=(cast(height * factor), cast(width * factor)))
 
 
+@one_call(draws=1)
 class ScaleJitter(_Resizing):
     """Resizes in proportion: to fit into `target_size`, which is (width, height), times a factor of `scale_range`."""
 
@@ -158,6 +164,7 @@ def _take_option(index: Array, options: tuple[int, ...]) -> Array:
     return np.take(options, index)
 
 
+@one_call(draws=1)
 class RandomShortestSize(_Resizing):
     """Resizes in proportion, so that the shorter side is one of `min_size`, and the longer at most `max_size`."""
 
@@ -184,6 +191,7 @@ class RandomShortestSize(_Resizing):
         return _make_size_params(height, width, factor)
 
 
+@one_call(draws=1)
 class RandomResize(_Resizing):
     """Resizes in proportion, so that the shorter side is from `min_size` to `max_size` - 1."""
 

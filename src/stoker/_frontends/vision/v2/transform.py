@@ -9,8 +9,7 @@ import torch
 
 from stoker._frontends.vision.queries import TypeCheck, check_type, has_any
 from stoker._frontends.vision.tracing.chains import Fusable
-from stoker._frontends.vision.tracing.draws import chance
-from stoker._lazy.branches import apply_if
+from stoker._frontends.vision.tracing.choices import Sometimes
 from stoker._lazy.kinds import TENSORS, Kind
 from stoker._lazy.trace import prefix_errors
 from stoker._lazy.tracers import kind_of
@@ -65,6 +64,8 @@ class Transform(Fusable, torch.nn.Module):
 
     def _needs_transform_list(self, flat_inputs: list[Any]) -> list[bool]:
         wanted = [check_type(value, self._transformed_types) for value in flat_inputs]
+        if len(wanted) == 1:
+            return wanted
         untyped = [at for at, value in enumerate(flat_inputs) if wanted[at] and kind_of(value) is Kind.TENSOR]
         for at in untyped if has_any(flat_inputs, Kind.PIL | Kind.IMAGE | Kind.VIDEO) else untyped[1:]:
             wanted[at] = False
@@ -72,6 +73,8 @@ class Transform(Fusable, torch.nn.Module):
 
     def _transform_leaves(self, leaves: list[Any], **more_params: Any) -> list[Any]:
         wanted = self._needs_transform_list(leaves)
+        if wanted == [True] and not more_params:
+            return [self.transform(leaves[0], self.make_params([*leaves]))]
         params = self.make_params([value for value, needed in zip(leaves, wanted, strict=True) if needed])
         params = {**params, **more_params} if more_params else params
         return [
@@ -82,6 +85,10 @@ class Transform(Fusable, torch.nn.Module):
         leaves, structure = flatten(sample)
         self.check_inputs(leaves)
         return unflatten(self._transform_leaves(leaves), structure)
+
+    def _run_directly(self, sample: Any) -> Any:
+        self.check_inputs([sample])
+        return self._transform_leaves([sample])[0]
 
     def forward(self, *inputs: Any) -> Any:
         """Transforms a sample. Several arguments are one sample, and come back as a tuple."""
@@ -101,7 +108,7 @@ def check_probability(p: float) -> float:
     return p
 
 
-class _RandomApplyTransform(Transform):
+class _RandomApplyTransform(Sometimes, Transform):
     """Changes a sample with probability `p`."""
 
     def __init__(self, p: float = 0.5) -> None:
@@ -111,4 +118,8 @@ class _RandomApplyTransform(Transform):
     def _run(self, sample: Any, several: bool) -> Any:
         leaves, structure = flatten(sample)
         self.check_inputs(leaves)
-        return unflatten(apply_if(chance(self.p), self._transform_leaves, leaves), structure)
+        return unflatten(self._apply_sometimes(self._transform_leaves, leaves), structure)
+
+    def _run_directly(self, sample: Any) -> Any:
+        self.check_inputs([sample])
+        return self._apply_sometimes(self._transform_leaves, [sample])[0]

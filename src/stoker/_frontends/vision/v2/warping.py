@@ -12,6 +12,7 @@ from stoker._frontends.vision.geometry import draws
 from stoker._frontends.vision.geometry.arguments import Fills, check_sequence, parse_angle_range, to_integer
 from stoker._frontends.vision.queries import query_size
 from stoker._frontends.vision.tracing.arithmetic import to_channel_tensor
+from stoker._frontends.vision.tracing.chains import one_call
 from stoker._frontends.vision.tracing.draws import plan_draw, uniform
 from stoker._frontends.vision.tracing.dtypes import TorchImageTracer
 from stoker._frontends.vision.tracing.functionals import functional
@@ -31,6 +32,7 @@ def _check_optional_pair(given: Any, name: str) -> Any:
     return None if given is None else check_sequence(given, name)
 
 
+@one_call(draws=1)
 class RandomRotation(Filling):
     """Turns counter-clockwise, as `functional.rotate` does. `degrees` is a range, or the limit to both sides."""
 
@@ -62,6 +64,7 @@ class RandomRotation(Filling):
         return self._call_kernel(F.rotate, inpt, **params, **settings, fill=self._fill_for(inpt))
 
 
+@one_call()
 class RandomAffine(Filling):
     """Applies `functional.affine` with random numbers.
 
@@ -98,6 +101,10 @@ class RandomAffine(Filling):
         self._set_fill(fill)
         self.center = _check_optional_pair(center, "center")
 
+    @property
+    def _parameter_draws(self) -> int:
+        return 1 + 2 * (self.translate is not None) + (self.scale is not None) + len(self.shear or ()) // 2
+
     @staticmethod
     def get_params(
         degrees: Sequence[float],
@@ -130,6 +137,7 @@ def _draw_corners(height: Planned, width: Planned, distortion: float) -> tuple[C
     return starts, plan_draw(perspective.pull_corners_inwards, 8, height, width, distortion=distortion)
 
 
+@one_call(draws=8)
 class RandomPerspective(_RandomApplyTransform, Filling):
     """With probability `p`, moves each corner inwards, by up to `distortion_scale` of half of each side."""
 
@@ -165,7 +173,15 @@ def _parse_xy(given: Any, name: str) -> list[float]:
     return [float(numbers[0]), float(numbers[-1])]
 
 
-@functional(Kind.TENSOR)
+def _make_displacement_by_peer(F: Any, noise: torch.Tensor, alpha: Sequence[float], sigma: Sequence[float]) -> Any:
+    maps = [
+        F.gaussian_blur(plane, [int(8 * own + 1) // 2 * 2 + 1] * 2, [*sigma]) if own > 0 else plane
+        for plane, own in zip(noise.split(1), sigma, strict=False)
+    ]
+    return torch.cat([(maps[at] - 0.5) * (2 * alpha[at] / noise.shape[2 - at]) for at in range(2)])
+
+
+@functional(Kind.TENSOR, by_peer=_make_displacement_by_peer)
 def _make_displacement(noise: Any, alpha: Sequence[float], sigma: Sequence[float]) -> Any:
     """Turns two maps of uniform numbers into a displacement."""
     # As in torchvision, each map's own sigma sets the length of the window on both axes.

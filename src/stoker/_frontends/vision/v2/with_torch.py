@@ -15,6 +15,8 @@ from stoker._lazy.trace import prefix_errors
 
 
 class _WithTorch(Transform):
+    _parameter_draws = 0
+
     def _graph_break(self) -> str:
         return "torch computes it"
 

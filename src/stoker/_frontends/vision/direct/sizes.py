@@ -1,0 +1,58 @@
+"""Sizes in Python's integers, and the limits up to which direct forms are used."""
+
+from typing import Any
+
+import PIL.Image
+import torch
+
+from stoker._frontends.vision.tracing.binding import SEQUENCES
+from stoker._frontends.vision.tracing.recording import find_need_for_torch, is_recording
+
+# In elements of an image or a batch.
+TINY, SMALL, MEDIUM = 3 * 48 * 48, 3 * 96 * 96, 3 * 256 * 256
+
+
+def suits_pillow(image: PIL.Image.Image, limit: float) -> bool:
+    width, height = image.size
+    return width * height * len(image.mode) <= limit
+
+
+def suits_torch(tensor: torch.Tensor, limit: float) -> bool:
+    return is_recording() or (tensor.is_cpu and tensor.numel() <= limit) or find_need_for_torch(tensor) is not None
+
+
+def read_pair(size: Any) -> tuple[int, int]:
+    """Raises unless it is one or two positive integers."""
+    first, second = (size, size) if type(size) not in SEQUENCES else size if len(size) != 1 else (size[0], size[0])
+    if not (type(first) is type(second) is int and first > 0 < second):
+        raise ValueError
+    return first, second
+
+
+def read_margins(padding: Any) -> tuple[int, int, int, int]:
+    """Left, top, right and bottom. Raises unless they are integers, and none is negative."""
+    left, top, right, bottom = (padding,) * 4 if type(padding) not in SEQUENCES else padding * (4 // len(padding))
+    if not (type(left) is type(top) is type(right) is type(bottom) is int and (left | top | right | bottom) >= 0):
+        raise ValueError
+    return left, top, right, bottom
+
+
+def read_new_size(height: int, width: int, size: Any, max_size: int | None) -> tuple[int, int]:
+    """What `resize` gives. Raises for its rarer arguments."""
+    first, second = read_pair(size)
+    if max_size is not None or not (height and width):
+        raise ValueError
+    if type(size) in SEQUENCES and len(size) == 2:
+        return first, second
+    shorter = min(height, width)
+    return height * first // shorter, width * first // shorter
+
+
+def locate_five_crops(height: int, width: int, size: Any) -> list[tuple[int, int, int, int]]:
+    """The top, left, bottom and right of the corners and of the middle. Raises if they do not fit."""
+    rows, columns = read_pair(size)
+    down, across = height - rows, width - columns
+    if down < 0 or across < 0:
+        raise ValueError
+    starts = (0, 0), (0, across), (down, 0), (down, across), (round(down / 2), round(across / 2))
+    return [(top, left, top + rows, left + columns) for top, left in starts]

@@ -1,0 +1,127 @@
+"""How transforms choose among branches, so that a run on real values takes the same draws as a program.
+
+A program takes the draws of all its branches, in order. Where a count is not known, nothing is skipped.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from stoker._frontends.vision.direct.sizes import MEDIUM
+from stoker._frontends.vision.tracing.chains import Fusable, apply
+from stoker._frontends.vision.tracing.draws import chance, permutation, skip_draws, weighted_index
+from stoker._ir.columns import PlannedInt, entry
+from stoker._lazy.branches import apply_if, switch
+from stoker._lazy.trace import current_trace
+
+T = TypeVar("T")
+
+# A random order traces every transform at every position, so its program grows with the square of their number.
+_MAX_ORDERED = 6
+
+
+def count_draws(steps: Sequence[Any]) -> int | None:
+    total = 0
+    for step in steps:
+        if not isinstance(step, Fusable) or (count := step._count_draws()) is None:
+            return None
+        total += count
+    return total
+
+
+def find_direct_size(steps: Sequence[Any]) -> float:
+    """Up to what size steps in sequence gain nothing from being fused."""
+    for step in steps:
+        if not isinstance(step, Fusable):
+            return 0
+        if len(steps) == 1:
+            return step._direct_size
+        if not step._only_moves:
+            return 0
+    return MEDIUM
+
+
+class Sometimes(Fusable):
+    """A transform that applies with probability `p`."""
+
+    p: float
+
+    def _count_draws(self) -> int | None:
+        return None if (count := self._parameter_draws) is None else 1 + count * (self.p > 0)
+
+    def _apply_sometimes(self, change: Callable[[T], T], sample: T) -> T:
+        if (applies := chance(self.p)) is True:
+            return change(sample)
+        if current_trace() is not None or applies:
+            return apply_if(applies, change, sample)
+        if self.p > 0:
+            skip_draws(self._parameter_draws)
+        return sample
+
+
+def _apply_one(steps: Sequence[Any], index: PlannedInt, sample: Any, several: bool) -> Any:
+    if current_trace() is not None:
+        return switch(index, [partial(apply, step, sample, several) for step in steps])
+    at, steps = int(index), [*steps]  # type: ignore[arg-type]
+    before, after = count_draws(steps[:at]), count_draws(steps[at + 1 :])
+    skip_draws(before)
+    result = apply(steps[at], sample, several)
+    skip_draws(after)
+    return result
+
+
+def apply_random_choice(steps: Sequence[Any], weights: Sequence[float], sample: Any, several: bool) -> Any:
+    return _apply_one(steps, weighted_index(weights), sample, several)
+
+
+def apply_in_random_order(steps: Sequence[Any], sample: Any, several: bool) -> Any:
+    order = permutation(len(steps))
+    for position in range(len(steps)):
+        sample = _apply_one(steps, entry(order, position) if current_trace() else order[0][position], sample, several)
+    return sample
+
+
+class Choosing(Fusable):
+    """A container that applies one of its parts."""
+
+    @property
+    def _direct_size(self) -> float:
+        sizes = [step._direct_size if isinstance(step, Fusable) else 0 for step in self._parts()]
+        return min(sizes, default=0) if self._parameter_draws is not None else 0
+
+    @property
+    def _parameter_draws(self) -> int | None:
+        return None if (count := count_draws(self._parts())) is None else 1 + count
+
+
+class Ordering(Fusable):
+    """A container that applies its parts in a random order."""
+
+    @property
+    def _direct_size(self) -> float:
+        return find_direct_size(self._parts()) if self._parameter_draws is not None else 0
+
+    @property
+    def _parameter_draws(self) -> int | None:
+        count, length = count_draws(self._parts()), len(self._parts())
+        return None if count is None else length * (count + (length > 1))
+
+    def _graph_break(self) -> str | None:
+        return f"it orders more than {_MAX_ORDERED} transforms" if len(self._parts()) > _MAX_ORDERED else None
+
+
+class InOrder(Fusable):
+    """A container that applies its parts in order."""
+
+    @property
+    def _direct_size(self) -> float:
+        return size if (size := find_direct_size(self._parts())) and self._parameter_draws is not None else 0
+
+    @property
+    def _parameter_draws(self) -> int | None:
+        return count_draws(self._parts())
+
+    def _apply_in_order(self, sample: Any, several: bool = False) -> Any:
+        for step in self._parts():
+            sample = apply(step, sample, several)
+        return sample
