@@ -18,6 +18,8 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 _BUFFERS, _CHILDREN = 40, 48
 # Up to this size, a copy takes less time than planning a window.
 _MAX_COPIED_PIXELS = 256 * 256
+# A strip of this size stays in cache, where `tobytes` would fill fresh memory twice.
+_STRIP_PIXELS = 256 * 1024
 
 
 def element_type(mode: str) -> DType:
@@ -58,6 +60,11 @@ def to_array(image: PIL.Image.Image) -> Array:
     shape = image.height, image.width, stored_channels(image.mode)
     if (memory := _find_memory(image)) is not None:
         return np.ndarray(shape, np.uint8, memory)
+    if image.mode == "RGB" and image.height > (rows := _STRIP_PIXELS // max(image.width, 1)) > 0:
+        pixels = np.empty(shape, np.uint8)
+        for top in range(0, image.height, rows):
+            pixels[top : top + rows] = to_array(image.crop((0, top, image.width, min(top + rows, image.height))))
+        return pixels
     if image.mode == "RGB":
         return np.ndarray(shape, np.uint8, image.tobytes("raw", "RGBX") if all(shape) else b"")
     array = np.asarray(image, element_type(image.mode)).reshape(shape)
