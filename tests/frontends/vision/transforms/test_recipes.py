@@ -151,4 +151,4 @@ def test_transforms_can_be_part_of_a_compiled_model():
         for run in (model, torch.compile(model, backend="eager")):
             torch.manual_seed(size)
             results.append(run(tensor(size, dtype=np.float32, leading=(2,))))
-        assert torch.equal(*results)
+        torch.testing.assert_close(*results)

@@ -158,6 +158,7 @@ def adjust_hue(inpt: Any, hue_factor: float) -> Any:
 
 def _check_permutation(inpt: Any, permutation: Sequence[int]) -> None:
     channels = dimensions_of(inpt)[0]
+    permutation = permutation.tolist() if isinstance(permutation, torch.Tensor) else permutation
     if len(permutation) != channels:
         raise ValueError(f"permutation has {len(permutation)} entries for {channels} channels")
     if not all(-channels <= index < channels for index in permutation):

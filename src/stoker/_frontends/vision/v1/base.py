@@ -84,3 +84,6 @@ class RandomApplyModule(Sometimes, Module):
 
     def _run(self, sample: Any, several: bool) -> Any:
         return self._apply_sometimes(self._apply_to, to_plain_image(sample))
+
+    def _run_directly(self, sample: Any) -> Any:
+        return self._apply_sometimes(self._apply_to, sample)

@@ -195,8 +195,9 @@ def _mix_chains_by_torch(image: torch.Tensor, chains: Sequence[torch.Tensor], al
     if not suits_torch(image, -1) or image.ndim > 4:
         return None
     images, axes = image.shape[:-3], (*image.shape[:-3], 1, 1, 1)
-    own, rest = torch.distributions.Dirichlet(torch.full((*images, 2), float(alpha))).sample().unbind(-1)
-    shares = torch.distributions.Dirichlet(torch.full((*images, len(chains)), float(alpha))).sample() * rest[..., None]
+    draws = torch.distributions.Gamma(float(alpha), 1.0).sample((*images, 2 + len(chains)))
+    own, shares = draws[..., 0] / draws[..., :2].sum(-1), draws[..., 2:] / draws[..., 2:].sum(-1, keepdim=True)
+    shares = shares * (1 - own[..., None])
     parts = zip([image, *chains], [own, *shares.unbind(-1)], strict=True)
     return torch.stack([part * share.view(axes).to(image.device) for part, share in parts]).sum(0).to(image.dtype)
 

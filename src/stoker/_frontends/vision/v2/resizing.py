@@ -134,6 +134,8 @@ class RandomResizedCrop(_Resizing):
 
 
 def _make_size_params(height: Planned, width: Planned, factor: Planned) -> dict[str, Any]:
+    if type(factor) is float and type(height) is type(width) is int:
+        return {"size": (int(height * factor), int(width * factor))}
     return as_python_numbers(size=(cast(height * factor), cast(width * factor)))
 
 
@@ -184,10 +186,16 @@ class RandomShortestSize(_Resizing):
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         height, width = query_size(flat_inputs)
-        shorter = calculate(_take_option, index_below(len(self.min_size)), options=tuple(self.min_size))
-        factor = shorter / minimum(height, width)
+        index = index_below(len(self.min_size))
+        traced = current_trace() is not None
+        least: Any = minimum if traced else min
+        most: Any = maximum if traced else max
+        shorter = (
+            calculate(_take_option, index, options=tuple(self.min_size)) if traced else self.min_size[as_public(index)]
+        )
+        factor = shorter / least(height, width)
         if self.max_size is not None:
-            factor = minimum(factor, self.max_size / maximum(height, width))
+            factor = least(factor, self.max_size / most(height, width))
         return _make_size_params(height, width, factor)
 
 
