@@ -67,11 +67,14 @@ def adjust_contrast(image: Tensor, factor: float) -> Tensor | None:
 
 
 def autocontrast(image: Tensor) -> Tensor | None:
-    if _find_white(image) != 1 or find_need_for_torch(image):
+    if _find_white(image) != 1:
         return None
     darkest = image.amin((-2, -1), keepdim=True)
-    span = image.amax((-2, -1), keepdim=True).sub_(darkest)
-    return image.sub(darkest).div_(span).clamp_(0, 1) if span.all() else None
+    span = image.amax((-2, -1), keepdim=True) - darkest
+    if not find_need_for_torch(image) and span.all():
+        return image.sub(darkest).div_(span)
+    is_flat = span == 0
+    return ((image - darkest.masked_fill(is_flat, 0)) / span.masked_fill(is_flat, 1)).clamp(0, 1)
 
 
 def permute_channels(image: Tensor, permutation: Any) -> Tensor | None:

@@ -31,6 +31,8 @@ def _prefer(v1_function: Callable[..., Any], v2_function: Callable[..., Any]) ->
             return v2_function(inpt, *settings)
         image = as_plain_tensor(inpt)
         given = [INTERPOLATION_MODES[value] if type(value) is str else value for value in settings]
+        if any(value is INTERPOLATION_MODES["nearest"] for value in given) and not torch.jit.is_tracing():
+            return v2_function(inpt, *settings)  # v1 fills through a mask, which `vmap` refuses
         result = v1_function(image.flatten(0, -4) if image.ndim > 4 else image, *given)
         result = result.unflatten(0, image.shape[:-3]) if image.ndim > 4 else result
         return result if is_plain else wrap_like(result, type(inpt), inpt)
@@ -45,6 +47,6 @@ def _apply_perspective(image: Any, starts: Any, ends: Any, interpolation: Any, f
 
 
 # In v2 these work in place on their intermediates, which breaks gradients or traces.
-for _name in ("adjust_hue", "adjust_sharpness", "autocontrast", "affine", "rotate"):
+for _name in ("adjust_hue", "adjust_sharpness", "affine", "rotate"):
     setattr(F, _name, _prefer(getattr(_V1, _name), getattr(F, _name)))
 F.elastic, F.perspective = _prefer(_V1.elastic_transform, F.elastic), _prefer(_apply_perspective, F.perspective)
