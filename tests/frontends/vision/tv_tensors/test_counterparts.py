@@ -47,7 +47,7 @@ def make_transforms(T, keys):
         T.CenterCrop(20),
         T.RandomRotation((180, 180), fill={keys.tv.Mask: 255, "others": 0}),
         T.Pad(3, fill={keys.tv.Mask: 255, keys.tv.Image: 9, "others": 1}),
-        T.ToDtype({keys.tv.Image: torch.float32, keys.tv.Mask: torch.int64, "others": None}, scale=True),
+        T.ToDtype({keys.tv.Image: torch.float32, keys.tv.Mask: torch.int64, "others": None}),
         T.ConvertBoundingBoxFormat(keys.tv.BoundingBoxFormat.CXCYWH),
         T.Compose([T.RandomVerticalFlip(1), T.ClampBoundingBoxes(), T.RandomInvert(1)]),
     ]
@@ -89,6 +89,24 @@ def test_a_subclass_stands_only_for_itself(lib):
         assert Depth != tv.Mask and not isinstance(tv.Mask(tensor()), Depth) and isinstance(Depth(tensor()), tv.Mask)
     flipped = other(lib).T.RandomHorizontalFlip(1)(pil(), Depth(tensor()))[1]
     assert type(flipped) is Depth and torch.equal(flipped, tensor().flip(-1))
+
+
+def test_kernels_that_are_registered_with_torchvision_are_used(lib):
+    class Angles(lib.tv.TVTensor):
+        pass
+
+    THEIRS.F.register_kernel("hflip", Angles)(lambda inpt: -inpt)
+    angles = torch.tensor([10.0]).as_subclass(Angles)
+    assert OURS.T.Compose([OURS.T.CenterCrop(4), OURS.T.RandomHorizontalFlip(1)])(pil(), angles)[1].tolist() == [-10]
+    assert OURS.F.horizontal_flip(angles).tolist() == [-10]
+
+
+def test_a_subclass_can_call_torchvisions_functionals_as_kernels():
+    class Invert(OURS.T.Transform):
+        def transform(self, inpt, params):
+            return self._call_kernel(THEIRS.F.invert, inpt)
+
+    assert_same(Invert()(make_sample(OURS.tv)), THEIRS.T.RandomInvert(1)(make_sample(THEIRS.tv)), levels=0)
 
 
 def test_the_return_type_is_one_setting(lib):

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Collection
 from typing import Any, ParamSpec, TypeVar
 
@@ -14,8 +15,9 @@ from stoker._frontends.vision.tracing.fallback import PeerForm
 from stoker._frontends.vision.tracing.foreign import call_outside_torch_compile
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
+from stoker._frontends.vision.tracing.peer_kernels import get_peer_kernels
 from stoker._lazy.image.image import LazyImage
-from stoker._lazy.kinds import PICTURES, TENSORS, Kind, kind_of_class, own_kind
+from stoker._lazy.kinds import PICTURES, TENSORS, Kind, cache_by_class, kind_of_class, own_kind
 from stoker._lazy.report import current_report, report_fallback
 from stoker._lazy.trace import current_trace, prefix_errors
 from stoker._lazy.tracers import GraphBreak, PointsTracer, Tracer, class_of, kind_of, require_usable
@@ -44,21 +46,29 @@ _NAMES = {
 }
 
 
+@cache_by_class
+def _list_users_types(cls: type) -> tuple[type, ...]:
+    """The classes that a typed tensor has before the first of the built-in ones."""
+    is_typed = kind_of_class(cls) in TENSORS & ~Kind.TENSOR
+    return tuple(itertools.takewhile(lambda base: not own_kind(base), cls.__mro__)) if is_typed else ()
+
+
 class Dispatch:
     """Which inputs a functional takes: some kinds, and the classes that users have registered kernels for."""
 
-    def __init__(self, kinds: Kind) -> None:
-        self.kinds = kinds
+    def __init__(self, name: str, kinds: Kind) -> None:
+        self._name, self.kinds = name, kinds
         self.kernels: dict[type, Callable[..., Any]] = {}
         # Real classes that are known to be of these kinds, each with the direct form to try first.
         self.accepted: dict[type, DirectForm | None] = {}
 
     def find_user_kernel(self, value: object) -> Callable[..., Any] | None:
-        for cls in class_of(value).__mro__ if self.kernels else ():
-            if cls in self.kernels and current_trace():
-                raise GraphBreak(f"a kernel of the user's is registered for {cls.__name__}")
-            if cls in self.kernels or own_kind(cls):
-                return self.kernels.get(cls)
+        """The user may have registered it with either library."""
+        for cls in _list_users_types(class_of(value)):
+            if (kernel := self.kernels.get(cls) or get_peer_kernels(self._name).get(cls)) is not None:
+                if current_trace():
+                    raise GraphBreak(f"a kernel of the user's is registered for {cls.__name__}")
+                return kernel
         return None
 
     def takes(self, value: object) -> bool:
@@ -114,7 +124,8 @@ def functional(
     """
 
     def decorate(body: Callable[P, T]) -> Callable[P, T]:
-        dispatch, names, bind = Dispatch(kinds), list(inspect.signature(body).parameters), make_binder(body)
+        dispatch = Dispatch(body.__name__, kinds)
+        names, bind = list(inspect.signature(body).parameters), make_binder(body)
         name, accepted, count = body.__name__, dispatch.accepted, len(names)
         inplace_at = names.index("inplace") if "inplace" in names else None
         peer_form = fallback.make_namesake_form(name) if by_peer is NAMESAKE else by_peer

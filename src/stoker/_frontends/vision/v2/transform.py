@@ -10,6 +10,7 @@ import torch
 from stoker._frontends.vision.queries import TypeCheck, check_type, has_any
 from stoker._frontends.vision.tracing.chains import Fusable
 from stoker._frontends.vision.tracing.choices import Sometimes
+from stoker._frontends.vision.tracing.peer_kernels import is_refused_by_peer
 from stoker._lazy.kinds import TENSORS, Kind
 from stoker._lazy.trace import prefix_errors
 from stoker._lazy.tracers import kind_of
@@ -60,7 +61,8 @@ class Transform(Fusable, torch.nn.Module):
     def _call_kernel(self, functional: Callable[..., Any], inpt: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Applies a functional, or returns the input unchanged if the functional does not take its type."""
         dispatch = getattr(functional, "dispatch", None)
-        return functional(inpt, *args, **kwargs) if dispatch is None or dispatch.takes(inpt) else inpt
+        is_taken = not is_refused_by_peer(functional, type(inpt)) if dispatch is None else dispatch.takes(inpt)
+        return functional(inpt, *args, **kwargs) if is_taken else inpt
 
     def _needs_transform_list(self, flat_inputs: list[Any]) -> list[bool]:
         wanted = [check_type(value, self._transformed_types) for value in flat_inputs]
