@@ -50,6 +50,7 @@ def test_a_longer_path_gives_what_stoker_has():
     from stoker.datasets.vision import VisionDataset
     from stoker.io.image import decode_image, encode_png
     from stoker.transforms.v2._geometry import Resize
+
     from stoker.transforms.v2._transform import Transform, _RandomApplyTransform
 
     assert (CocoDetection, VisionDataset) == (datasets.CocoDetection, datasets.VisionDataset)

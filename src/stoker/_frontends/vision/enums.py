@@ -28,7 +28,7 @@ class SharedEnum(enum.Enum, metaclass=_SharedEnumType):
 
     # An enumeration with members cannot be derived from, but `isinstance` also believes this.
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         return _get_counterpart(type(self))
 
     @classmethod

@@ -57,7 +57,7 @@ def _make_target_field(key: str, annotations: list[dict[str, Any]], size: tuple[
 @stored_as("datasets/wrapped-coco")
 class _TypedCoco(CocoDetection):
     def __init__(self, dataset: CocoDetection, keys: Collection[str]) -> None:
-        vars(self).update(vars(dataset))
+        self.__dict__.update(vars(dataset))
         self._keys, self._plain = keys, copy.copy(dataset)
         self._plain.transforms = self._plain.transform = self._plain.target_transform = None
 
@@ -66,7 +66,7 @@ class _TypedCoco(CocoDetection):
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         plain = self._plain
-        vars(plain)["ids"] = self.ids
+        plain.__dict__["ids"] = self.ids
         image, annotations = plain[index]
         size = query_size([image])
         try:
@@ -125,6 +125,6 @@ def wrap_dataset_for_transforms_v2(dataset: Any, target_keys: Collection[str] | 
     keys = _DEFAULT_KEYS if target_keys is None else _KEYS if target_keys == "all" else target_keys
     if isinstance(keys, str) or not set(keys) <= set(_KEYS):
         raise ValueError(f'target_keys must be "all" or some of {_KEYS}, not {target_keys!r}')
-    is_subclass = type(dataset) is not CocoDetection and not isinstance(dataset, _TypedCoco)
-    typed = _derive_typed_class(type(dataset)) if is_subclass else _TypedCoco
+    cls: Any = type(dataset)
+    typed = _TypedCoco if cls is CocoDetection or issubclass(cls, _TypedCoco) else _derive_typed_class(cls)
     return typed(dataset, [key for key in _KEYS if key in keys])
