@@ -3,6 +3,7 @@
 Its source is searched before it is imported, so that a probe such as `hasattr` does not import torch.
 """
 
+import contextlib
 import dis
 import functools
 import importlib
@@ -68,8 +69,9 @@ def list_borrowed_names(public: str) -> None:
         @property
         def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
             names: dict[str, Any] = vars(ModuleType)["__dict__"].__get__(self)
-            for name in import_torchvision(_to_peer_path(public), public).__all__ if has_torchvision() else ():
-                names[name] = getattr(self, name)
+            with contextlib.suppress(Exception):  # tools read this, and must not fail over a broken torchvision
+                for name in import_torchvision(_to_peer_path(public), public).__all__:
+                    names[name] = getattr(self, name)
             return names
 
     sys.modules[public].__class__ = ListingModule
