@@ -59,7 +59,17 @@ def borrow(public: str, name: str) -> Any:
 
 
 def borrow_missing_names(public: str) -> None:
-    sys.modules[public].__getattr__ = lambda name: borrow(public, name)  # type: ignore[method-assign]
+    """A `__getattr__` that the module has is asked first."""
+    names = vars(sys.modules[public])
+    own = names.get("__getattr__")
+
+    def look_up(name: str) -> Any:
+        if own is not None:
+            with contextlib.suppress(AttributeError):
+                return own(name)
+        return borrow(public, name)
+
+    names["__getattr__"] = look_up
 
 
 def list_borrowed_names(public: str) -> None:
