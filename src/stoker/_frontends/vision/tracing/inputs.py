@@ -1,5 +1,6 @@
 """How a sample's values enter a program: what it is compiled for, their tracers, and their memory."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from stoker._backends.triton.choice import get_shared_device
 from stoker._core.batch import Batch
 from stoker._frontends.vision.tracing.devices import gpu_of
 from stoker._frontends.vision.tracing.dtypes import TORCH_TYPES, WORKING_TYPES, TorchImageTracer
+from stoker._frontends.vision.tracing.recording import find_need_for_torch, has_own_dispatch
 from stoker._ir.columns import Column, as_rows, attribute, calculate, entry
 from stoker._ir.primitives import MAX_AXES, Tensor
 from stoker._ir.scope import current_scope
@@ -20,7 +22,7 @@ from stoker._lazy import pillow
 from stoker._lazy.image.image import LazyImage, get_recipe
 from stoker._lazy.kinds import Kind, kind_of_class
 from stoker._lazy.programs import Signature
-from stoker._lazy.tracers import ImageTracer, PointsTracer, Tracer, layout_of
+from stoker._lazy.tracers import GraphBreak, ImageTracer, PointsTracer, Tracer, layout_of
 
 _FROM_NUMPY = TORCH_TYPES | {np.dtype("f2"): torch.float16}
 # Rewrites add axes of their own.
@@ -36,35 +38,32 @@ class _CostlyImage(PIL.Image.Image):
 
 def as_plain_tensor(tensor: torch.Tensor) -> torch.Tensor:
     """The same memory. Nothing that is done with it calls a subclass's `__torch_function__`."""
-    return tensor if type(tensor) is torch.Tensor else torch.Tensor.as_subclass(tensor, torch.Tensor)
+    if (cls := type(tensor)) is torch.Tensor or has_own_dispatch(cls):
+        return tensor
+    return torch.Tensor.as_subclass(tensor, torch.Tensor)
 
 
-def _find_problem(tensor: torch.Tensor) -> str | None:
-    if tensor.requires_grad and torch.is_grad_enabled():
-        return "the tensor requires gradients, which stoker does not compute. Pass tensor.detach()"
-    if not (tensor.is_cpu or tensor.is_cuda) or tensor.layout is not torch.strided or tensor.is_nested:
-        return (
-            f"the tensor must be dense, and on the CPU or a CUDA device, but it is {tensor.layout} on {tensor.device}"
-        )
-    return None
+@functools.cache
+def _make_pil_signature(cls: type, mode: str) -> Signature:
+    return Signature(cls, details=mode)
 
 
 def signature_of(value: Any) -> Signature:
     cls = type(value)
     kind = kind_of_class(cls)
-    if kind in _PASSED_ON:
-        return Signature(cls)
     if kind is _PIL:
         if get_recipe(value) is not None:
-            return Signature(LazyImage, details=value.mode)
-        return Signature(_CostlyImage if pillow.is_costly_to_read(value) else PIL.Image.Image, details=value.mode)
+            return _make_pil_signature(LazyImage, value.mode)
+        return _make_pil_signature(_CostlyImage if pillow.is_costly_to_read(value) else PIL.Image.Image, value.mode)
+    if kind in _PASSED_ON:
+        return Signature(cls)
     if kind is _ARRAY:
         dtype = _FROM_NUMPY.get(value.dtype, value.dtype)
         return Signature(np.ndarray, dtype, value.ndim, value.shape[-1] if value.ndim == 3 else 1, True)
     tensor = as_plain_tensor(value)
-    if problem := _find_problem(tensor):
-        return Signature(cls, problem=problem)
-    gpu = gpu_of(tensor)
+    if problem := find_need_for_torch(tensor):
+        return Signature(cls, ndim=tensor.ndim, problem=problem)
+    gpu = None if tensor.is_cpu else gpu_of(tensor)
     if kind is _BOXES or kind is _KEYPOINTS:
         details = kind is _BOXES and (value.format.name, value.clamping_mode)
         return Signature(cls, tensor.dtype, details=details, gpu=gpu)
@@ -72,7 +71,7 @@ def signature_of(value: Any) -> Signature:
     if ndim < 3 or kind is _MASK:
         return Signature(cls, tensor.dtype, ndim, 1 if ndim < 3 else None, gpu=gpu)
     interleaved = not tensor.is_contiguous() and tensor.stride(-3) == 1
-    return Signature(cls, tensor.dtype, ndim, tensor.shape[-3], interleaved, gpu=gpu)
+    return Signature(cls, tensor.dtype, ndim, tensor.shape[-3], interleaved, None, None, gpu)
 
 
 def make_pil_tracer(pixels: Tensor, mode: str, like: int) -> ImageTracer:
@@ -94,7 +93,7 @@ def _load_pil_image(mode: str, contents: Column, like: int, is_costly: bool) -> 
 
 def _find_refusal(signature: Signature, kind: Kind, ndim: int) -> Exception | None:
     if signature.problem:
-        return RuntimeError(signature.problem)
+        return GraphBreak(signature.problem)
     if signature.dtype not in WORKING_TYPES:
         return TypeError(f"elements of type {signature.dtype} cannot be transformed")
     most = 3 if kind is _ARRAY else _MAX_IMAGE_AXES

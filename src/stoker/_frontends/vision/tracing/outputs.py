@@ -1,7 +1,7 @@
 """How results leave a program, as values of the user's types."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -32,9 +32,11 @@ def wrap_like(tensor: torch.Tensor, cls: type, like: object) -> torch.Tensor:
     """As `cls`, if that is a typed tensor, with the attributes of `like`, if that has the same class."""
     if kind_of_class(cls) is Kind.TENSOR:
         return tensor
-    result: torch.Tensor = tensor.as_subclass(cls)
-    if type(like) is cls:
-        vars(result).update(vars(like))
+    if type(like) != cls:  # noqa: E721
+        return tensor.as_subclass(cls)
+    # Our class equals torchvision's, so one program serves both, and `cls` may be the other library's.
+    result: torch.Tensor = tensor.as_subclass(cast(Any, type(like)))
+    vars(result).update(vars(like))
     return result
 
 
@@ -119,11 +121,17 @@ class Outputs:
 
         return build
 
+    def _is_channels_last(self, result: ImageTracer) -> bool:
+        """Whether it comes from a batch in that memory format, which models that are fed with one expect back."""
+        source = self._inputs[result.like]
+        return isinstance(source, ImageTracer) and source.interleaved and bool(self._batched or source.leading)
+
     def _add_image(self, pixels: Any) -> Builder:
         kind, slot, batched = pixels.kind, len(self.tensors), self._batched
         if kind is Kind.PIL and pixels.gpu is not None:
             raise TypeError(NO_PIL_ON_GPU)
-        pixels = prepare_output(pixels, kind not in TENSORS or (pixels.strided and pixels.interleaved), self.tensors)
+        interleaved = kind not in TENSORS or (pixels.strided and pixels.interleaved) or self._is_channels_last(pixels)
+        pixels = prepare_output(pixels, interleaved, self.tensors)
         self.tensors.append(pixels.tensor)
         self.gpus.append(pixels.gpu)
 

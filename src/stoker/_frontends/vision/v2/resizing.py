@@ -11,7 +11,9 @@ from stoker._frontends.vision.functional import geometry as F
 from stoker._frontends.vision.functional.geometry import Interpolation
 from stoker._frontends.vision.geometry import draws, moves
 from stoker._frontends.vision.geometry.arguments import parse_size
+from stoker._frontends.vision.geometry.draws import WINDOW_DRAWS
 from stoker._frontends.vision.queries import dimensions_of, query_size
+from stoker._frontends.vision.tracing.chains import one_call
 from stoker._frontends.vision.tracing.draws import as_public, chance, index_below, uniform
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
 from stoker._ir.columns import Planned, calculate, cast, maximum, minimum
@@ -21,6 +23,7 @@ from stoker._lazy.tracers import require_usable
 from stoker._lazy.trees import flatten, unflatten
 
 
+@one_call(only_moves=True)
 class _RandomFlip(_RandomApplyTransform):
     _vertically: bool
 
@@ -61,6 +64,7 @@ class _Resizing(Transform):
         return self._call_resize(F.resize, inpt, size=params["size"])
 
 
+@one_call()
 class Resize(_Resizing):
     """Resizes to a height and a width, or in proportion, so that the shorter side is `size`.
 
@@ -89,6 +93,7 @@ class Resize(_Resizing):
         return self._call_resize(F.resize, inpt, size=self.size, max_size=self.max_size)
 
 
+@one_call(draws=WINDOW_DRAWS)
 class RandomResizedCrop(_Resizing):
     """Cuts out a random window, and resizes it to `size`.
 
@@ -129,9 +134,12 @@ class RandomResizedCrop(_Resizing):
 
 
 def _make_size_params(height: Planned, width: Planned, factor: Planned) -> dict[str, Any]:
+    if type(factor) is float and type(height) is type(width) is int:
+        return {"size": (int(height * factor), int(width * factor))}
     return as_python_numbers(size=(cast(height * factor), cast(width * factor)))
 
 
+@one_call(draws=1)
 class ScaleJitter(_Resizing):
     """Resizes in proportion: to fit into `target_size`, which is (width, height), times a factor of `scale_range`."""
 
@@ -158,6 +166,7 @@ def _take_option(index: Array, options: tuple[int, ...]) -> Array:
     return np.take(options, index)
 
 
+@one_call(draws=1)
 class RandomShortestSize(_Resizing):
     """Resizes in proportion, so that the shorter side is one of `min_size`, and the longer at most `max_size`."""
 
@@ -177,13 +186,20 @@ class RandomShortestSize(_Resizing):
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         height, width = query_size(flat_inputs)
-        shorter = calculate(_take_option, index_below(len(self.min_size)), options=tuple(self.min_size))
-        factor = shorter / minimum(height, width)
+        index = index_below(len(self.min_size))
+        traced = current_trace() is not None
+        least: Any = minimum if traced else min
+        most: Any = maximum if traced else max
+        shorter = (
+            calculate(_take_option, index, options=tuple(self.min_size)) if traced else self.min_size[as_public(index)]
+        )
+        factor = shorter / least(height, width)
         if self.max_size is not None:
-            factor = minimum(factor, self.max_size / maximum(height, width))
+            factor = least(factor, self.max_size / most(height, width))
         return _make_size_params(height, width, factor)
 
 
+@one_call(draws=1)
 class RandomResize(_Resizing):
     """Resizes in proportion, so that the shorter side is from `min_size` to `max_size` - 1."""
 
