@@ -8,11 +8,11 @@ import numpy as np
 
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
-from stoker._core.errors import UnreadableImageError
+from stoker._core.errors import BadSampleError, UnreadableImageError
 from stoker._frontends.vision.datasets.errors import add_pillows_class, make_read_error
 from stoker._frontends.vision.tracing.inputs import make_pil_tracer
 from stoker._io.listing.file_index import index_files
-from stoker._io.readers.files import FileSource
+from stoker._io.readers.files import FileSource, read_file
 from stoker._ir.primitives import DecodedColor, Tensor
 from stoker._ir.tensors import TensorType
 from stoker._lazy.contexts import make_sample_context
@@ -38,16 +38,12 @@ class SampleReader(Protocol):
         """Raises what the data set itself would, if it cannot read the sample."""
 
 
-def _read_files(context: BatchContext, paths: Sequence[str]) -> tuple[Batch, dict[int, str]]:
-    (contents, _), failures = FileSource(index_files(paths, None, None)).fetch(context, np.arange(len(paths)))
-    return contents, failures
-
-
 class _ImageFiles:
     types = FileSource.types[:1]
 
     def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
-        contents, failures = _read_files(context, [dataset._path(index) for dataset, index in samples])
+        paths = [dataset._path(index) for dataset, index in samples]
+        (contents, _), failures = FileSource(index_files(paths, None, None)).fetch(context, np.arange(len(paths)))
         return [contents], failures
 
     def make_tracer(self, *fetched: Tensor) -> Tracer:
@@ -69,7 +65,8 @@ def open_image_bytes(content: Array, name: str) -> LazyImage:
 
 
 def read_image_file(path: str | os.PathLike[str]) -> LazyImage:
-    contents, failures = _read_files(make_sample_context(), [name := os.fspath(path)])
-    if failures:
-        raise make_read_error(name, failures[0])
-    return open_image_bytes(contents.sample(0), name)
+    try:
+        content = read_file(make_sample_context(), name := os.fspath(path))
+    except BadSampleError as error:
+        raise make_read_error(name, str(error)) from None
+    return open_image_bytes(content, name)
