@@ -13,6 +13,7 @@ from stoker import _native
 from stoker._frontends.vision.loading.requests import Request, make_requests
 from stoker._frontends.vision.loading.state import (
     State,
+    get_index_sampler,
     get_sampler_epoch,
     get_states,
     is_distributed,
@@ -45,8 +46,7 @@ class Cursor:
 
     def _begin(self, loader: Any) -> None:
         """Draws in torch's order, so that a seed gives the same shuffle as there."""
-        batched = loader.batch_sampler is not None
-        sampled = iter(loader.batch_sampler if batched else vars(loader)["sampler"])
+        batched, sampled = loader._auto_collation, iter(get_index_sampler(loader))
         self.key = int(torch.empty((), dtype=torch.int64, device="cpu").random_(generator=loader.generator))
         if torch.distributed.is_available() and torch.distributed.is_initialized():
             self.key = _native.derive_key(self.key, torch.distributed.get_rank()) >> 1

@@ -29,7 +29,7 @@ _LATER = "What is fused will be known after the first batch"
 
 def _choose_probes(loader: Any) -> list[Any]:
     *outer, innermost = list_samplers(loader)
-    if any(type(sampler) not in _PLAIN_SAMPLERS for sampler in outer) or (outer and loader.batch_sampler is None):
+    if any(type(sampler) not in _PLAIN_SAMPLERS for sampler in outer) or (outer and not loader._auto_collation):
         return []
     if type(innermost) is SubsetRandomSampler:
         return list(innermost.indices[:_PROBED_SAMPLES])
@@ -53,7 +53,7 @@ def _probe(loader: Any, indices: list[Any]) -> list[Event]:
     context = loader.multiprocessing_context if loader.num_workers else "fork"
     options = {"timeout": loader.timeout or _PROBE_TIMEOUT, "persistent_workers": False, "pin_memory": False}
     workers = TorchWorkers(loader, num_workers=1, multiprocessing_context=context, **options)
-    batched = loader.batch_sampler is not None
+    batched = loader._auto_collation
     try:
         workers.start(
             make_requests(iter([indices[: loader.batch_size] if batched else indices[0]]), batched, 0, False), 0

@@ -161,7 +161,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         if isinstance(self.dataset, IterableDataset):
             raise GraphBreak("the data set is an IterableDataset")
         fused_dataset = fuse_dataset(self.dataset)
-        if self.batch_sampler is None:
+        if not self._auto_collation:
             raise GraphBreak("batch_size is None")
         threads = self.num_workers or count_usable_cores()
         settings = Settings(self.batch_size or 1, 0, threads, 1, True, self.on_error)

@@ -26,9 +26,15 @@ _ENVELOPE = Envelope(
 _FINGERPRINTED_SAMPLES = 16
 
 
+def get_index_sampler(loader: Any) -> Any:
+    """What torch would iterate over, which a subclass may choose."""
+    sampler = loader._index_sampler
+    return vars(loader)["sampler"] if sampler is loader._listener else sampler
+
+
 def list_samplers(loader: Any) -> Iterator[Any]:
     """The sampler that gives the indices, and those that it wraps."""
-    sampler = vars(loader)["sampler"] if loader.batch_sampler is None else loader.batch_sampler
+    sampler = get_index_sampler(loader)
     seen: list[int] = []
     while sampler is not None and id(sampler) not in seen:
         yield sampler
@@ -64,6 +70,11 @@ def preserve_default_generator() -> Iterator[None]:
 def get_sampler_epoch(loader: Any) -> int | None:
     epochs = (getattr(sampler, "epoch", None) for sampler in list_samplers(loader) if hasattr(sampler, "set_epoch"))
     return next((epoch for epoch in epochs if isinstance(epoch, int)), None)
+
+
+def has_plain_samplers(loader: Any) -> bool:
+    """Whether they are all torch's, so that nobody can tell when they are asked for indices."""
+    return all(type(sampler).__module__.startswith("torch.utils.data.") for sampler in list_samplers(loader))
 
 
 def is_distributed(loader: Any) -> bool:

@@ -80,6 +80,11 @@ class _StreamDataset(_Adapter, IterableDataset[Response]):
         return Stream(self.get_maker(), self.batching, generators)
 
 
+def serves_workers(loader: Any) -> bool:
+    """Whether this torch loader is the one inside a `TorchWorkers`."""
+    return isinstance(loader.dataset, _Adapter)
+
+
 def _pass_through(response: Response) -> Response:
     return response
 
@@ -121,7 +126,7 @@ class TorchWorkers:
         arguments = {name: getattr(loader, name) for name in _SHARED_WITH_TORCH.split() if hasattr(loader, name)}
         arguments |= overrides
         options = MakerOptions(
-            *(loader.collate_fn, loader.batch_sampler is not None, loader.on_error, loader.lazy_images),
+            *(loader.collate_fn, loader._auto_collation, loader.on_error, loader.lazy_images),
             *(loader.max_pixels, loader._decode_options.divide_among(loader.num_workers), loader.prefetch_factor or 0),
         )
         self._sampler, self.is_batch_pending = _RequestSampler(), False

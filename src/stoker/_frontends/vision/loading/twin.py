@@ -1,0 +1,52 @@
+"""Runs one of torch's own loaders on the engine, and leaves that loader as it is."""
+
+from typing import Any
+
+import torch.utils.data
+from torch.utils.data import IterDataPipe
+
+from stoker._frontends.vision.loading.engine import Engine
+from stoker._frontends.vision.loading.loader import DataLoader
+from stoker._frontends.vision.loading.state import has_plain_samplers
+from stoker._frontends.vision.loading.workers import serves_workers
+from stoker._lazy.tracers import GraphBreak
+
+# What torch's iterators read from their loader. A subclass may compute any of it.
+_READ_BY_TORCH = (
+    "dataset batch_size drop_last sampler batch_sampler generator collate_fn num_workers worker_init_fn timeout "
+    "prefetch_factor persistent_workers in_order pin_memory pin_memory_device "
+    "_dataset_kind _IterableDataset_len_called _auto_collation _index_sampler"
+)
+
+
+class _Twin(DataLoader[Any]):
+    # In place of torch's properties, so that they can hold the original's values.
+    _auto_collation: Any = None
+    _index_sampler: Any = None
+    multiprocessing_context: Any = None
+
+    def _get_engine(self) -> Engine:
+        if not self.num_workers and not has_plain_samplers(self):
+            raise GraphBreak("the sampler is your own, and without workers it is not asked ahead of the loop")
+        return super()._get_engine()
+
+
+def make_twin(
+    original: torch.utils.data.DataLoader[Any], earlier: DataLoader[Any] | None = None
+) -> DataLoader[Any] | None:
+    """A loader that shares the original's data set, samplers, generator and functions, and has its present options.
+
+    Call it at the start of each loop, where torch reads these. The twin does not refer to the original.
+
+    Args:
+        earlier: The original's last twin. It is brought up to date and returned, with its workers and its statistics.
+
+    Returns:
+        None for what belongs in torch's loop: a data pipe, stoker's own loader, and the one that runs its workers.
+    """
+    if isinstance(original, DataLoader) or serves_workers(original) or isinstance(original.dataset, IterDataPipe):
+        return None
+    twin = _Twin([]) if earlier is None else earlier  # type: ignore[arg-type]
+    names = [*_READ_BY_TORCH.split(), "multiprocessing_context"]
+    vars(twin).update({name: getattr(original, name) for name in names if hasattr(original, name)})
+    return twin
