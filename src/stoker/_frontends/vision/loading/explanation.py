@@ -1,4 +1,4 @@
-"""What `explain()` says about a data set that is called: what its calls fused, and what forced pixels."""
+"""What `explain()` says: where batches are made, what is fused, and what forced pixels."""
 
 import multiprocessing
 from collections.abc import Iterable
@@ -19,6 +19,7 @@ from stoker._frontends.vision.loading.requests import make_requests
 from stoker._frontends.vision.loading.state import list_samplers
 from stoker._frontends.vision.loading.workers import TorchWorkers
 from stoker._lazy.report import Event
+from stoker._lazy.tracers import GraphBreak
 
 _PROBED_SAMPLES = 8
 _PROBE_TIMEOUT = 60
@@ -77,7 +78,7 @@ def _format_events(events: Iterable[Event]) -> list[str]:
     return lines or ["Nothing was fused. Open images with PIL.Image.open or stoker.io, and use stoker's transforms."]
 
 
-def explain_calls(loader: Any, events: Iterable[Event] | None) -> list[str]:
+def _explain_calls(loader: Any, events: Iterable[Event] | None) -> list[str]:
     """`events` are those of the batches so far, or None if there has been none."""
     lines = [] if loader.lazy_images else ["lazy_images=False leaves PIL.Image.open as it is."]
     if events is not None:
@@ -89,3 +90,20 @@ def explain_calls(loader: Any, events: Iterable[Event] | None) -> list[str]:
     except Exception as error:
         cause = str(error).strip().rpartition("\n")[2]
         return [*lines, f"{_LATER}, since a trial failed with {type(error).__name__}: {cause}"]
+
+
+def explain_loader(loader: Any) -> str:
+    if bypass := loader._find_bypass():
+        return f"{bypass}, so nothing is fused across its steps."
+    where = f"in {loader.num_workers} worker process(es)" if loader.num_workers else "on the caller's thread"
+    try:
+        engine = loader._get_engine()
+    except GraphBreak as reason:
+        first = f"The data set is called for each sample, {where}, because {reason}."
+        return "\n".join([first, *_explain_calls(loader, loader._events)])
+    first = f"Everything is compiled, and runs on {engine.executor.settings.threads} thread(s)."
+    if loader._needs_processes(engine):
+        first = f"Everything is compiled, and runs {where}, as does your own code."
+    elif engine.has_users_code:
+        first += " Your collate_fn or target_transform runs on the caller's thread."
+    return f"{first}\n{engine.executor.explain()}"

@@ -10,15 +10,19 @@ from typing import Any, TypeVar
 import torch
 import torch.utils.data
 from torch.utils.data import IterableDataset, IterDataPipe
+from torch.utils.data.dataloader import _BaseDataLoaderIter
 
 from stoker._core.callers import annotate_call, report_skipped, warn_user
 from stoker._core.context import DEFAULT_MAX_PIXELS
 from stoker._core.display import Text
+from stoker._frontends.vision.loading.delivery import find_pin_device, move_batch
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
 from stoker._frontends.vision.loading.epoch import Cursor, Epoch
-from stoker._frontends.vision.loading.explanation import explain_calls
+from stoker._frontends.vision.loading.explanation import explain_loader
 from stoker._frontends.vision.loading.fusion import fuse_dataset
 from stoker._frontends.vision.loading.iterator import LoaderIterator, SetEpochListener, StreamIterator
+from stoker._frontends.vision.loading.options import DATA_PIPE, OWN_OPTIONS, check_options
+from stoker._frontends.vision.loading.rebuilding import find_origin, hook_accelerate, inherit_options, mark_origin
 from stoker._frontends.vision.loading.requests import Response
 from stoker._frontends.vision.loading.state import (
     State,
@@ -29,30 +33,17 @@ from stoker._frontends.vision.loading.state import (
     set_states,
 )
 from stoker._frontends.vision.loading.workers import TorchWorkers
-from stoker._frontends.vision.tracing.devices import check_device, choose_gpu, move_to_gpu
-from stoker._frontends.vision.tracing.inputs import as_plain_tensor
-from stoker._frontends.vision.tracing.outputs import wrap_like
+from stoker._frontends.vision.tracing.devices import choose_gpu
 from stoker._lazy.report import Event
 from stoker._lazy.tracers import GraphBreak
-from stoker._lazy.trees import flatten, unflatten
 from stoker._runtime import options
 from stoker._runtime.evaluation import Settings
-from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.profiling.stats import Stats, StatsCollector
 from stoker._runtime.workers.threads import count_usable_cores
 
 T = TypeVar("T", covariant=True)
 
 _DEPTH = 2
-# torch shards and seeds a data pipe only if it is given the pipe itself.
-_DATA_PIPE = "torch's own loop serves an IterDataPipe"
-
-
-def _find_pin_device() -> int | None:
-    """Does not start CUDA, since workers may be forked next."""
-    if not torch.cuda.is_available():
-        return None
-    return torch.cuda.current_device() if torch.cuda.is_initialized() else 0  # type: ignore[no-untyped-call]
 
 
 class DataLoader(torch.utils.data.DataLoader[T]):
@@ -75,6 +66,15 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         lazy_images: Whether `PIL.Image.open` gives lazy images inside the loader's calls of the data set.
     """
 
+    on_error: options.OnError
+    max_pixels: int
+    device: torch.device
+    require_gpu: bool
+    image_cache_bytes: int
+    scaled_decoding: bool
+    lazy_images: bool
+
+    _bypass: str | None = None  # why torch's own loop has served a subclass
     # They are never pickled, and a loader from a pickle may lack them.
     _cursor: Cursor | None = None
     _listener: SetEpochListener | None = None
@@ -116,22 +116,30 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             pin_memory_device=pin_memory_device,
             in_order=in_order,
         )
+        given = on_error, max_pixels, device, require_gpu, image_cache_bytes, scaled_decoding, lazy_images
+        own = dict(zip(OWN_OPTIONS, given, strict=True))
+        self._set_options(**inherit_options(self, find_origin(pin_memory_device), own))
+
+    def _set_options(self, **own: Any) -> None:
+        """What `__init__` adds to torch's."""
         with annotate_call("DataLoader"):
-            self.on_error: options.OnError = options.check("on_error", on_error, options.OnError) or "raise"
-            self.max_pixels: int = options.check("max_pixels", max_pixels, options.Count) or DEFAULT_MAX_PIXELS
-            self.device, self.require_gpu = check_device(device), require_gpu
-            self.image_cache_bytes, self.scaled_decoding = image_cache_bytes, scaled_decoding
-            self._decode_options = options.check_decode_options(image_cache_bytes, scaled_decoding)
-            self.lazy_images = bool(options.check("lazy_images", lazy_images, bool))
-            own = {"on_error": on_error == "skip", "max_pixels": self.max_pixels != DEFAULT_MAX_PIXELS}
-            own |= {"image_cache_bytes": image_cache_bytes > 0, "scaled_decoding": scaled_decoding}
-            if isinstance(dataset, IterDataPipe) and any(own.values()):
-                raise ValueError(f"{max(own, key=own.__getitem__)} cannot be used, since {_DATA_PIPE}")
-        self._gpu = choose_gpu(self.device, require_gpu)
+            own, self._decode_options = check_options(own, self.dataset)
+        self._gpu = choose_gpu(own["device"], own["require_gpu"])
+        if hasattr(self, "device"):
+            del own["device"]  # a subclass's own attribute
+        vars(self).update(own)
+        self.pin_memory_device = vars(self).get("pin_memory_device", "")
         self._skipped: dict[str, None] = {}
         self._watch = StatsCollector()
         self._idle: Engine | TorchWorkers | None = None
         self._restored: State | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # An older pickle may have these under other names, and the public attributes are enough to make them.
+        self._idle, self.lazy_images = None, True
+        self._decode_options = options.check_decode_options(state["image_cache_bytes"], state["scaled_decoding"])
+        vars(self).update({name: value for name, value in state.items() if name != "_trades"})
+        self.pin_memory_device = state.get("pin_memory_device", "")
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_idle": None, "_cursor": None, "_listener": None, "_iterator": None, "_events": None}
@@ -145,11 +153,15 @@ class DataLoader(torch.utils.data.DataLoader[T]):
     def sampler(self, sampler: Any) -> None:
         vars(self)["sampler"] = sampler
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # An older pickle may have these under other names, and the public attributes are enough to make them.
-        self._idle, self.lazy_images = None, True
-        self._decode_options = options.check_decode_options(state["image_cache_bytes"], state["scaled_decoding"])
-        vars(self).update({name: value for name, value in state.items() if name != "_trades"})
+    @property
+    def pin_memory_device(self) -> Any:
+        """As torch's attribute."""
+        hook_accelerate()
+        return vars(self)["pin_memory_device"]
+
+    @pin_memory_device.setter
+    def pin_memory_device(self, device: Any) -> None:
+        vars(self)["pin_memory_device"] = mark_origin(device, self)
 
     @property
     def skipped(self) -> list[str]:
@@ -166,12 +178,12 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         threads = self.num_workers or count_usable_cores()
         settings = Settings(self.batch_size or 1, 0, threads, 1, True, self.on_error)
         depth = max(_DEPTH, self.prefetch_factor or 0)
-        pin_device = _find_pin_device() if self.pin_memory else None
+        pin_device = find_pin_device() if self.pin_memory else None
         wanted = EngineOptions(
             settings, depth, self.max_pixels, self._decode_options, self._gpu, self.collate_fn, pin_device
         )
         idle = self._idle
-        if isinstance(idle, Engine) and idle.options == wanted and idle.fused_dataset.matches(fused_dataset):
+        if isinstance(idle, Engine) and idle.serves(self.dataset, fused_dataset, wanted):
             return idle
         return Engine(self.dataset, fused_dataset, wanted)
 
@@ -184,9 +196,6 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             return self._idle
         self._events = None
         return TorchWorkers(self)
-
-    def _take_from_engine(self, engine: Engine) -> Response:
-        return engine.next(self.timeout)
 
     def _deliver(self, take: Callable[[], Response]) -> Any:
         asked, is_stream = time.perf_counter(), isinstance(self.dataset, IterableDataset)
@@ -201,37 +210,38 @@ class DataLoader(torch.utils.data.DataLoader[T]):
                 raise error
             if response.samples or not is_stream:
                 self._watch.record_batch(asked, response.samples, response.times)
-                return self._move_to_device(response.batch)
-
-    def _move_to_device(self, batch: Any) -> Any:
-        if self._gpu is None:
-            return batch
-        leaves, structure = flatten(batch)
-        moved = [
-            wrap_like(move_to_gpu(as_plain_tensor(leaf), self._gpu), type(leaf), leaf)
-            if isinstance(leaf, torch.Tensor)
-            else leaf
-            for leaf in leaves
-        ]
-        return unflatten(moved, structure)
+                return move_batch(response.batch, self._gpu)
 
     def _end_epoch(self, cursor: Cursor | None) -> None:
         if self._cursor is cursor:
             self._cursor = None
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
-        if isinstance(self.dataset, IterDataPipe):
-            return super().__iter__() if self._gpu is None else map(self._move_to_device, super().__iter__())
+        if self._find_bypass() is None:
+            iterator = self._get_iterator()
+            if not isinstance(iterator, _BaseDataLoaderIter):
+                return iterator
+            self._bypass = f"{type(self).__name__}._get_iterator gives one of torch's own iterators"
+            warn_user(f"DataLoader: {self._bypass}, which ignores stoker's engine and its options")
+            self._iterator = iterator if self.persistent_workers else None
+        else:
+            iterator = super().__iter__()
+        return iterator if self._gpu is None else map(partial(move_batch, gpu=self._gpu), iterator)
+
+    def _find_bypass(self) -> str | None:
+        """Why torch's own loop makes the batches, if it does."""
+        return DATA_PIPE if isinstance(self.dataset, IterDataPipe) else self._bypass
+
+    def _get_iterator(self) -> Iterator[Any]:  # type: ignore[override]
+        if self._find_bypass() is not None:
+            return super()._get_iterator()
         if not isinstance(self.dataset, IterableDataset):
             return LoaderIterator(self)
         workers, self._idle = self._get_workers(), None
         self._watch.pause()
-        self._watch.capacity = self._get_capacity_of_workers()
+        self._watch.capacity = workers.capacity()
         workers.start_stream(self._IterableDataset_len_called)
         return StreamIterator(self, Epoch(self, None, workers, partial(self._deliver, workers.next)))
-
-    def _get_capacity_of_workers(self) -> Capacity:
-        return Capacity(self.num_workers or 1, "num_workers", calls_dataset=True)
 
     def _choose_producer(self) -> Engine | TorchWorkers:
         if not (self.persistent_workers and isinstance(self._idle, TorchWorkers)):
@@ -245,37 +255,22 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         restored, self._restored, self._idle = self._restored, None, None
         self._cursor = cursor = Cursor(self, restored)
         self._watch.pause()
+        self._watch.capacity = producer.capacity()
         if isinstance(producer, Engine):
-            self._watch.capacity = producer.capacity()
             producer.start(cursor.issue_requests())
-            take: Callable[[], Any] = partial(self._take_from_engine, producer)
         else:
-            self._watch.capacity = self._get_capacity_of_workers()
             producer.start(cursor.issue_requests(), cursor.key)
-            take = producer.next
+        take = partial(producer.next, self.timeout) if isinstance(producer, Engine) else producer.next
         return Epoch(self, cursor, producer, partial(self._deliver, take))
 
     def explain(self) -> str:
         """What is fused, what forces pixels and what would help, as text to read. Its form may change."""
-        if isinstance(self.dataset, IterDataPipe):
-            return Text(f"{_DATA_PIPE}, so nothing is fused across its steps.")
-        where = f"in {self.num_workers} worker process(es)" if self.num_workers else "on the caller's thread"
-        try:
-            engine = self._get_engine()
-        except GraphBreak as reason:
-            first = f"The data set is called for each sample, {where}, because {reason}."
-            return Text("\n".join([first, *explain_calls(self, self._events)]))
-        first = f"Everything is compiled, and runs on {engine.executor.settings.threads} thread(s)."
-        if self._needs_processes(engine):
-            first = f"Everything is compiled, and runs {where}, as does your own code."
-        elif engine.has_users_code:
-            first += " Your collate_fn or target_transform runs on the caller's thread."
-        return Text(f"{first}\n{engine.executor.explain()}")
+        return Text(explain_loader(self))
 
     def stats(self, *, reset: bool = False) -> Stats:
         """Where the time of the batches so far went, and what holds the loop back. `reset` starts the count again."""
-        if isinstance(self.dataset, IterDataPipe):
-            raise TypeError(f"DataLoader: {_DATA_PIPE}, so there are no statistics")
+        if bypass := self._find_bypass():
+            raise TypeError(f"DataLoader: {bypass}, so there are no statistics")
         return self._watch.stats(reset)
 
     def state_dict(self) -> dict[str, Any]:

@@ -39,7 +39,9 @@ def list_samplers(loader: Any) -> Iterator[Any]:
     while sampler is not None and id(sampler) not in seen:
         yield sampler
         seen.append(id(sampler))
-        sampler = getattr(sampler, "sampler", None)
+        # accelerate's wrappers shard or skip the batches of another batch sampler.
+        is_accelerates = type(sampler).__module__.startswith("accelerate.") and hasattr(sampler, "batch_sampler")
+        sampler = getattr(sampler, "batch_sampler" if is_accelerates else "sampler", None)
 
 
 def list_generators(loader: Any) -> list[torch.Generator]:

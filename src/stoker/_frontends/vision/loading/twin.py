@@ -7,6 +7,8 @@ from torch.utils.data import IterDataPipe
 
 from stoker._frontends.vision.loading.engine import Engine
 from stoker._frontends.vision.loading.loader import DataLoader
+from stoker._frontends.vision.loading.options import get_own_options
+from stoker._frontends.vision.loading.rebuilding import find_origin
 from stoker._frontends.vision.loading.state import has_plain_samplers
 from stoker._frontends.vision.loading.workers import serves_workers
 from stoker._lazy.tracers import GraphBreak
@@ -49,4 +51,7 @@ def make_twin(
     twin = _Twin([]) if earlier is None else earlier  # type: ignore[arg-type]
     names = [*_READ_BY_TORCH.split(), "multiprocessing_context"]
     vars(twin).update({name: getattr(original, name) for name in names if hasattr(original, name)})
+    origin = find_origin(twin.pin_memory_device)
+    if earlier is None and origin is not None and origin.dataset is twin.dataset:
+        twin._set_options(**get_own_options(origin))  # a trainer has rebuilt one of stoker's loaders as torch's
     return twin

@@ -12,6 +12,7 @@ from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.seeding import GeneratorStates, preserve_generators, seed_stream
 from stoker._frontends.vision.loading.streams import Batching, Stream
 from stoker._io.codecs.seek_index import SeekIndexHandover
+from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.workers.parcels import Receiver
 
 _SHARED_WITH_TORCH = (
@@ -144,6 +145,9 @@ class TorchWorkers:
         arguments |= {"batch_size": None, "collate_fn": _pass_through, "worker_init_fn": _start_worker}
         self._loader: Any = torch.utils.data.DataLoader(self._adapter, **arguments)
         self._responses: Iterator[Response] = iter(())
+
+    def capacity(self) -> Capacity:
+        return Capacity(self._loader.num_workers or 1, "num_workers", calls_dataset=True)
 
     def start(self, requests: Iterator[Request], key: int) -> None:
         self._sampler.requests = requests
