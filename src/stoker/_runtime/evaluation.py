@@ -38,7 +38,7 @@ class Settings:
     py_num_workers: int
     optimize: bool
     on_error: Literal["raise", "skip"]
-    gpu: DeviceChoice = field(default_factory=DeviceChoice)
+    gpu: DeviceChoice = field(default_factory=DeviceChoice, compare=False)
 
 
 @dataclass

@@ -35,11 +35,17 @@ class Assembler:
         pin_device: int | None,
     ) -> None:
         self._outputs, self._targets, self._collate, self._pin_device = outputs, targets, collate, pin_device
-        # What `_collate_inputs` takes for granted.
-        classes = tuple, list, dict, int, *(value.type for value in outputs.values)
-        self._stacks = collate is default_collate and not has_users_collation(*classes)
+        self._stacks = self._can_stack()
         changes_targets = any(change is not None for _, change in fused_dataset.members.values())
         self.has_users_code = changes_targets or not self._stacks
+
+    def _can_stack(self) -> bool:
+        """What `_collate_inputs` takes for granted."""
+        classes = tuple, list, dict, int, *(value.type for value in self._outputs.values)
+        return self._collate is default_collate and not has_users_collation(*classes)
+
+    def is_current(self) -> bool:
+        return self._stacks == self._can_stack()
 
     def _list_inputs(self, batches: Sequence[Batch]) -> list[Any]:
         values, structure, _ = self._outputs

@@ -112,7 +112,7 @@ class Engine:
     """Serves one epoch at a time, and keeps its threads and buffers for the next."""
 
     def __init__(self, dataset: Any, fused_dataset: FusedDataset, options: EngineOptions) -> None:
-        self.fused_dataset, self.options = fused_dataset, options
+        self._dataset, self.fused_dataset, self.options = dataset, fused_dataset, options
         self.is_batch_pending = False
         outputs = fused_dataset.infer_outputs(_NUMBER, options.gpu)
         results, _, gpu = outputs
@@ -140,6 +140,11 @@ class Engine:
     @property
     def has_users_code(self) -> bool:
         return self._assembler.has_users_code
+
+    def serves(self, dataset: Any, fused_dataset: FusedDataset, options: EngineOptions) -> bool:
+        """Whether a new engine with these arguments would do the same."""
+        is_same = dataset is self._dataset and options == self.options and self.fused_dataset.matches(fused_dataset)
+        return is_same and self._assembler.is_current()
 
     def capacity(self) -> Capacity:
         return self._prefetcher.capacity()._replace(option="num_workers")

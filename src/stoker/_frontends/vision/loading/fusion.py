@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+import torch
+
 from stoker._frontends.vision.datasets.base import StandardTransform, VisionDataset
 from stoker._frontends.vision.datasets.files import SampleReader
 from stoker._frontends.vision.datasets.installed import adapt_dataset
@@ -57,6 +59,8 @@ class FusedDataset:
     reader: SampleReader
     transforms: list[Any]
     members: dict[int, tuple[int, Any]]
+    size: int
+    default_dtype: torch.dtype
 
     def __post_init__(self) -> None:
         self._snapshot = make_guard(*self.transforms)
@@ -107,4 +111,4 @@ def fuse_dataset(dataset: Any) -> FusedDataset:
         raise GraphBreak("the data set joins parts that are read in different ways")
     if len(transforms) > _MAX_TRANSFORMS:
         raise GraphBreak(f"the data set joins parts with more than {_MAX_TRANSFORMS} transforms")
-    return FusedDataset(media[0], transforms, numbered)
+    return FusedDataset(media[0], transforms, numbered, len(dataset), torch.get_default_dtype())
