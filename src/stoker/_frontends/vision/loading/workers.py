@@ -12,6 +12,7 @@ from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.seeding import GeneratorStates, preserve_generators, seed_stream
 from stoker._frontends.vision.loading.streams import Batching, Stream
 from stoker._io.codecs.seek_index import SeekIndexHandover
+from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.workers.parcels import Receiver
 
 _SHARED_WITH_TORCH = (
@@ -80,6 +81,11 @@ class _StreamDataset(_Adapter, IterableDataset[Response]):
         return Stream(self.get_maker(), self.batching, generators)
 
 
+def serves_workers(loader: Any) -> bool:
+    """Whether this torch loader is the one inside a `TorchWorkers`."""
+    return isinstance(loader.dataset, _Adapter)
+
+
 def _pass_through(response: Response) -> Response:
     return response
 
@@ -121,7 +127,7 @@ class TorchWorkers:
         arguments = {name: getattr(loader, name) for name in _SHARED_WITH_TORCH.split() if hasattr(loader, name)}
         arguments |= overrides
         options = MakerOptions(
-            *(loader.collate_fn, loader.batch_sampler is not None, loader.on_error, loader.lazy_images),
+            *(loader.collate_fn, loader._auto_collation, loader.on_error, loader.lazy_images),
             *(loader.max_pixels, loader._decode_options.divide_among(loader.num_workers), loader.prefetch_factor or 0),
         )
         self._sampler, self.is_batch_pending = _RequestSampler(), False
@@ -139,6 +145,9 @@ class TorchWorkers:
         arguments |= {"batch_size": None, "collate_fn": _pass_through, "worker_init_fn": _start_worker}
         self._loader: Any = torch.utils.data.DataLoader(self._adapter, **arguments)
         self._responses: Iterator[Response] = iter(())
+
+    def capacity(self) -> Capacity:
+        return Capacity(self._loader.num_workers or 1, "num_workers", calls_dataset=True)
 
     def start(self, requests: Iterator[Request], key: int) -> None:
         self._sampler.requests = requests
