@@ -4,9 +4,11 @@ import traceback
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from stoker._core.callers import find_user_line
+
+T = TypeVar("T")
 
 # A data set that makes new transforms for each sample must not fill the memory.
 _MAX_EVENTS = 256
@@ -38,6 +40,18 @@ class Report:
 
 _current: ContextVar[Report | None] = ContextVar("report", default=None)
 current_report = _current.get
+_timer: Callable[..., Any] | None = None
+
+
+def set_timer(timer: Callable[..., Any] | None) -> None:
+    """`timer(event, function, *arguments)` then makes the call of every event in the process, not only the first."""
+    global _timer
+    _timer = timer
+
+
+def call_reported(describe: Callable[[], Event], function: Callable[..., T], *arguments: Any) -> T:
+    result: T = function(*arguments) if _timer is None else _timer(describe(), function, *arguments)
+    return result
 
 
 @contextmanager
@@ -66,8 +80,13 @@ def report_fused(program: Hashable, names: Callable[[], list[str]]) -> None:
         report.add(program, lambda: Event("fused", ", ".join(names()), find_user_line()))
 
 
-def report_forced(what: str, advice: str) -> None:
-    if (report := current_report()) is not None:
-        location, called = find_user_line(), _find_pillow_call()
-        event = Event("forced", f"{what}, in {called}" if called else what, location, advice)
+def report_forced(what: str, advice: str, force: Callable[[], object] = lambda: None) -> None:
+    """Calls `force`, which does the work."""
+    if (report := current_report()) is None and _timer is None:
+        force()
+        return
+    location, called = find_user_line(), _find_pillow_call()
+    event = Event("forced", f"{what}, in {called}" if called else what, location, advice)
+    if report is not None:
         report.add(event, lambda: event)
+    call_reported(lambda: event, force)

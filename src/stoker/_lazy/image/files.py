@@ -17,7 +17,7 @@ from stoker._lazy.image.image import LazyImage, copy_pixels
 from stoker._lazy.image.jpeg import open_jpeg
 from stoker._lazy.image.jpeg_header import read_ordinary_header
 from stoker._lazy.image.recipes import CHANNELS, Recipe
-from stoker._lazy.report import report_forced
+from stoker._lazy.report import Event, call_reported, report_forced
 
 # The plug-ins for these formats leave an image alone once it is loaded, until the caller seeks.
 FORMATS = ("JPEG", "MPO", "PNG", "WEBP", "BMP", "PPM")
@@ -76,7 +76,8 @@ class _LazyFile(LazyImage):
         """Nobody else has seen the memory that Pillow decodes into, so the recipe can own it."""
         lazy_class = type(self)
         self._become_plain(None)
-        self.load()
+        why = "only a sound JPEG without draft() is decoded natively"
+        call_reported(lambda: Event("fallback", f"Pillow's decoder, for {self.format}", "", why), self.load)
         if self.readonly or self.mode not in CHANNELS:
             return None  # it maps the file, which may change
         recipe = copy_pixels(self, is_private=True)

@@ -13,7 +13,7 @@ from stoker._lazy import pillow
 from stoker._lazy.image.operations import UNUSUAL, colors, filters, geometry
 from stoker._lazy.image.recipes import CHANNELS, Recipe
 from stoker._lazy.image.retention import watchlist
-from stoker._lazy.report import current_report, report_forced
+from stoker._lazy.report import report_forced
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -211,10 +211,21 @@ class LazyImage(PIL.Image.Image):
             vars(self).pop(name, None)
 
     def _force(self, what: str, advice: str = _LATER) -> None:
-        recipe = self._recipe
-        if recipe is not None and current_report() is not None:
-            report_forced(f"{what} on an image of {recipe.mode} pixels", advice)
-        self._become_plain(recipe and _make_image(recipe.compute(), recipe).im)
+        if (recipe := self._recipe) is None:
+            self._become_plain(None)
+            return
+        what = f"{what} on an image of {recipe.mode} pixels"
+        report_forced(what, advice, lambda: self._become_plain(_make_image(recipe.compute(), recipe).im))
+
+    def _describe(self) -> str:
+        kind = self._plain_class
+        return f"<{kind.__module__}.{kind.__name__} image mode={self.mode} size={self.size[0]}x{self.size[1]}"
+
+    def __repr__(self) -> str:
+        return f"{self._describe()} at 0x{id(self):X}>"
+
+    def _repr_pretty_(self, p: Any, cycle: bool) -> None:
+        p.text(f"{self._describe()}>")
 
     if not TYPE_CHECKING:
 

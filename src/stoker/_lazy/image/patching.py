@@ -1,4 +1,4 @@
-"""Makes `PIL.Image.open` give lazy images, and Pillow's functions keep them lazy, for a while and on one thread."""
+"""Makes `PIL.Image.open` give lazy images, and Pillow's functions keep them lazy, on one thread or on all."""
 
 import functools
 import os
@@ -15,7 +15,7 @@ from stoker._lazy.image.files import FORMATS, make_lazy, open_ordinary_jpeg
 from stoker._lazy.image.functions import REPLACEMENTS
 from stoker._lazy.image.operations import UNUSUAL
 
-_is_on: ContextVar[bool] = ContextVar("lazy_images", default=False)
+_is_on: ContextVar[bool] = ContextVar("lazy_images")
 
 
 class _LazyOpener:
@@ -25,7 +25,7 @@ class _LazyOpener:
         self.factory = factory
 
     def __call__(self, file: Any, filename: Any) -> Any:
-        if not _is_on.get():
+        if not _is_on.get(_patches.by_default):
             return self.factory(file, filename)
         if self.factory is jpeg_factory and (image := open_ordinary_jpeg(file, filename)) is not None:
             return image
@@ -49,7 +49,7 @@ class _Patches:
     """Installed for as long as any thread wants them."""
 
     def __init__(self) -> None:
-        self._users, self._lock = 0, threading.Lock()
+        self._users, self._lock, self.by_default = 0, threading.Lock(), False
         self._wrapped: list[tuple[Any, str, Any]] = []
         os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.Lock()))
 
@@ -82,6 +82,13 @@ class _Patches:
 
 
 _patches = _Patches()
+
+
+def set_lazy_by_default(on: bool) -> None:
+    """For every thread, outside `use_lazy_images`."""
+    if on != _patches.by_default:
+        _patches.by_default = on
+        _patches.acquire() if on else _patches.release()
 
 
 @contextmanager

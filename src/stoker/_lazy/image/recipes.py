@@ -18,7 +18,7 @@ from stoker._ir.scope import Scope
 from stoker._ir.tensors import TensorType, crop_view, load_batch
 from stoker._lazy.contexts import make_sample_context
 from stoker._lazy.image.retention import Tiles, watchlist
-from stoker._lazy.report import report_fused
+from stoker._lazy.report import Event, call_reported, report_fused
 from stoker._lazy.trace import Trace
 from stoker._runtime.scalar_planner import ScalarRunnable
 
@@ -131,7 +131,7 @@ class Recipe:
             self._was_used = False
             structure, inputs = self.linearize()
             program = _programs.get(structure, partial(_PixelProgram, structure))
-            self.operation = _make_load(program(inputs, self.path), self.mode)
+            self.operation = _make_load(call_reported(program.describe, program, inputs, self.path), self.mode)
             self.depth, self._is_cheap, self.source_bytes = 0, True, self.operation.owner.nbytes
         pixels: Array = self.operation.owner
         return pixels
@@ -185,6 +185,9 @@ class _PixelProgram:
             if isinstance(pixels.primitive, Load):
                 pixels = Tensor(Copy(pixels, (0, 0, 0)), pixels.dtype, pixels.shape, pixels.layout)
             self._runnable = ScalarRunnable(compile(Graph([inputs], [pixels], scope.checks)))
+
+    def describe(self) -> Event:
+        return Event("fused", ", ".join(list_names([self._structure])), "")
 
     def __call__(self, inputs: Any, path: str | None) -> Array:
         report_fused(self, lambda: list_names([self._structure]))
