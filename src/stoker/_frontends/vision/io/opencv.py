@@ -47,7 +47,7 @@ _PNM_HEADER = re.compile(rb"P([2356])(?:(?:\s|#[^\r\n]*[\r\n])+(\d+)){3}")
 _TIFF_CMYK, _TIFF_PLAIN_ALPHA = 5, 2
 
 
-class _Request(NamedTuple):
+class Request(NamedTuple):
     """What the flags ask for. `color` is None if that is up to the file."""
 
     color: bool | None
@@ -58,7 +58,7 @@ class _Request(NamedTuple):
     upright: bool = False
 
     @classmethod
-    def parse(cls, flags: int) -> "_Request":
+    def parse(cls, flags: int) -> "Request":
         if flags == IMREAD_UNCHANGED:
             return cls(None, alpha=True, deep=True)
         if not 0 <= flags < 2 * IMREAD_COLOR_RGB or flags & _LOAD_GDAL:
@@ -82,8 +82,7 @@ class _Request(NamedTuple):
         return join_channels(color, alpha) if self.alpha and alpha is not None else color
 
 
-def _read_jpeg(content: Array, name: str, request: _Request) -> Array:
-    file = Jpeg.open(content, name)
+def read_jpeg(file: Jpeg, request: Request) -> Array:
     is_color = request.wants_color(file.channels)
     if not file.is_cmyk():
         color: Color = "L" if not is_color else "RGB" if request.rgb else "BGR"
@@ -94,7 +93,7 @@ def _read_jpeg(content: Array, name: str, request: _Request) -> Array:
     return apply_orientation(pixels, file.orientation) if request.upright else pixels
 
 
-def _read_png(content: Array, request: _Request) -> Array:
+def _read_png(content: Array, request: Request) -> Array:
     file = Png(content)
     color = file.make_color()
     if request.wants_color(max(color.shape[2], file.samples.shape[2])):
@@ -136,7 +135,7 @@ def _convert_like_libtiff(content: Array, pixels: Array) -> Array:
     return add_alpha(((color.astype(np.uint16) * alpha + 127) // 255).astype(np.uint8), alpha)
 
 
-def _read_other(content: Array, kind: str | None, request: _Request) -> Array:
+def _read_other(content: Array, kind: str | None, request: Request) -> Array:
     pixels = Gif(content).compose_first_frame() if kind == "GIF" else decode_stored(content)
     if pixels.dtype.kind == "f" and not request.deep:
         raise BadSampleError("its samples are floats, which need IMREAD_ANYDEPTH or IMREAD_UNCHANGED")
@@ -171,11 +170,11 @@ def _reduce(pixels: Array, factor: int) -> Array:
     return (result if is_float else np.floor(result + 0.5)).astype(pixels.dtype)
 
 
-def _read(name: str, request: _Request) -> Array:
+def _read(name: str, request: Request) -> Array:
     content = read_content(name)
     kind = format_of(content[:12].tobytes())
     if kind == "JPEG":
-        return _read_jpeg(content, name, request)
+        return read_jpeg(Jpeg.open(content, name), request)
     pixels = _read_png(content, request) if kind == "PNG" else _read_other(content, kind, request)
     if kind == "TIFF":  # its decoder turns it, whatever the flags say
         pixels = apply_orientation(pixels, orientation_of(content))
@@ -194,7 +193,7 @@ def imread(filename: str | bytes | os.PathLike[str], flags: int = IMREAD_COLOR_B
     Args:
         flags: A combination of the `IMREAD_` constants, whose values are OpenCV's.
     """
-    name, request = os.fsdecode(filename), _Request.parse(operator.index(flags))
+    name, request = os.fsdecode(filename), Request.parse(operator.index(flags))
     try:
         pixels = own(_read(name, request))
     except TooManyPixelsError as error:
