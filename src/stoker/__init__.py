@@ -27,6 +27,7 @@ from stoker.data_node import newaxis
 from stoker.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
 
 if _typing.TYPE_CHECKING:
+    from stoker import accel as accel
     from stoker import datasets as datasets
     from stoker import io as io
     from stoker import transforms as transforms
@@ -41,7 +42,7 @@ else:
             return _publish_as(
                 __name__, name, _importlib.import_module("stoker._frontends.vision.loading.loader").DataLoader
             )
-        if name in ("datasets", "io", "transforms", "tv_tensors"):
+        if name in ("accel", "datasets", "io", "transforms", "tv_tensors"):
             return _importlib.import_module(f"stoker.{name}")
         raise AttributeError(f"module 'stoker' has no attribute {name!r}")
 

@@ -1,6 +1,6 @@
 """Replaces attributes of other libraries, and puts them back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from types import ModuleType
 from typing import Any
@@ -11,12 +11,16 @@ _MISSING = object()
 
 
 class Patches:
-    """All that one `install()` has changed."""
+    """All that one `install()` has changed.
 
-    def __init__(self) -> None:
+    Attributes:
+        warned: The packages whose versions this process, or the one that started it, has warned of.
+    """
+
+    def __init__(self, warned: Iterable[str] = ()) -> None:
         self.is_active = True  # a replacement that was imported by name outlives `undo`, and must then stand aside
         self._undoings = ExitStack()
-        self._warned: set[str] = set()
+        self.warned = set(warned)
 
     def set(self, owner: Any, name: str, value: Any) -> None:
         """Sets an attribute of a module or a class. It may be one that the class inherits, or a new one."""
@@ -34,8 +38,8 @@ class Patches:
         """Whether `version` is in one of the `tested` series, such as "0.29". Warns once for a package if it is not."""
         if any(f"{version.partition('+')[0]}.".startswith(f"{series}.") for series in tested):
             return True
-        if package not in self._warned:
-            self._warned.add(package)
+        if package not in self.warned:
+            self.warned.add(package)
             warn_user(f"stoker.accel is tested with {package} {' and '.join(tested)}, not {version}, so {consequence}.")
         return False
 
