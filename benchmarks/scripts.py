@@ -1,4 +1,4 @@
-"""Samples a second of ordinary training scripts, on torchvision and with their imports changed to stoker."""
+"""Samples a second of ordinary training scripts, as they are, with their imports changed, and under stoker.accel."""
 
 import argparse
 import importlib
@@ -14,9 +14,10 @@ from types import SimpleNamespace
 
 import training_scripts
 
+from stoker import accel
 from stoker.cli._bench.usage import read_memory_bytes
 
-LIBRARIES = ("torchvision", "stoker")
+RUNNERS = ("torchvision", "imports", "accel")
 MODULES = {"T": "transforms", "F": "transforms.functional", "v2": "transforms.v2", "datasets": "datasets", "io": "io"}
 SCRIPTS = {script.__name__: script for script in training_scripts.SCRIPTS}
 
@@ -26,8 +27,11 @@ def count_samples(batch):
     return len(batch) if isinstance(batch[-1], tuple) else len(batch[-1])
 
 
-def measure(name, library, args):
+def measure(name, runner, args):
     """After one untimed epoch, which builds stoker's seek index."""
+    if runner == "accel":
+        accel.install()
+    library = "stoker" if runner == "imports" else "torchvision"
     modules = {alias: importlib.import_module(f"{library}.{module}") for alias, module in MODULES.items()}
     loader_class = importlib.import_module("stoker" if library == "stoker" else "torch.utils.data").DataLoader
     lib = SimpleNamespace(DataLoader=loader_class, **modules)
@@ -39,9 +43,9 @@ def measure(name, library, args):
     return samples / seconds, (read_memory_bytes() or 0) / 2**20
 
 
-def measure_in_process(name, library, args):
+def measure_in_process(name, runner, args):
     options = [f"--{option}={getattr(args, option)}" for option in ("data", "workers", "seconds")]
-    command = [sys.executable, __file__, args.photos, name, f"--library={library}", *options]
+    command = [sys.executable, __file__, args.photos, name, f"--runner={runner}", *options]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(done.stderr.strip().splitlines()[-1])
@@ -50,14 +54,13 @@ def measure_in_process(name, library, args):
 
 def compare(name, args):
     try:
-        rounds = [[measure_in_process(name, library, args) for library in LIBRARIES] for _ in range(args.rounds)]
+        rounds = [[measure_in_process(name, runner, args) for runner in RUNNERS] for _ in range(args.rounds)]
     except RuntimeError as error:
-        return f"| {SCRIPTS[name].__doc__} | failed: {error} | | | | |"
-    (theirs, their_memory), (ours, our_memory) = (
-        map(statistics.median, zip(*runs, strict=True)) for runs in zip(*rounds, strict=True)
-    )
-    rates = f"{theirs:,.0f} | {ours:,.0f} | {ours / theirs:.1f}"
-    return f"| {SCRIPTS[name].__doc__} | {rates} | {their_memory:,.0f} | {our_memory:,.0f} |"
+        return f"| {SCRIPTS[name].__doc__} | failed: {error} | | | | | | | |"
+    medians = (map(statistics.median, zip(*runs, strict=True)) for runs in zip(*rounds, strict=True))
+    (theirs, *ours), memories = zip(*medians, strict=True)
+    cells = f"{theirs:,.0f}", *(f"{rate:,.0f} | {rate / theirs:.1f}" for rate in ours)
+    return f"| {' | '.join([SCRIPTS[name].__doc__, *cells, *(f'{memory:,.0f}' for memory in memories)])} |"
 
 
 def main():
@@ -67,14 +70,14 @@ def main():
     parser.add_argument("--workers", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--seconds", type=float, default=2)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--library", help=argparse.SUPPRESS)
+    parser.add_argument("--runner", help=argparse.SUPPRESS)
     parser.add_argument("--data", type=Path, help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.library:
-        print(json.dumps(measure(args.scripts[0], args.library, args)))
+    if args.runner:
+        print(json.dumps(measure(args.scripts[0], args.runner, args)))
         return
-    print("| script | torchvision, samples/s | stoker | ratio | torchvision, MiB | stoker |")
-    print("| --- | ---: | ---: | ---: | ---: | ---: |")
+    print("| script | torchvision, samples/s | imports | ratio | accel | ratio | torchvision, MiB | imports | accel |")
+    print("| --- |" + " ---: |" * 8)
     with tempfile.TemporaryDirectory() as folder:
         args.data = Path(folder)
         training_scripts.write_data(args.photos, args.data)

@@ -20,7 +20,7 @@ from stoker._accel.record import record
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
 from stoker._frontends.vision.io.jpeg import Jpeg
-from stoker._frontends.vision.io.opencv import Request, read_jpeg
+from stoker._frontends.vision.io.opencv import IMREAD_COLOR, Request, read_jpeg
 from stoker._io.codecs.jpeg import has_end_marker
 from stoker._lazy.report import Event
 
@@ -80,17 +80,25 @@ def _decode_like_opencv(content: Array, flags: Any) -> Array:
     return pixels[..., 0] if pixels.shape[2] == 1 else pixels
 
 
-def _imread(filename: Any = None, flags: Any = 1, *others: Any, **options: Any) -> Array:
-    if others or options:
+def _bind(name: str, flags: int | None, arguments: tuple[Any, ...], options: dict[str, Any]) -> tuple[Any, Any]:
+    """The argument of that name, and the flags."""
+    given = dict(zip((name, "flags"), arguments, strict=False)) | options
+    if len(given) != len(arguments) + len(options) or given.keys() - {"flags"} != {name}:
         raise _Declined(_ARGUMENTS)
-    return _decode_like_opencv(_read_if_jpeg(filename), flags)
+    return given[name], given.get("flags", flags)
 
 
-def _imdecode(buf: Any = None, flags: Any = None, *others: Any, **options: Any) -> Array:
-    is_plain = type(buf) is np.ndarray and buf.dtype == np.uint8 and buf.flags.c_contiguous
-    if others or options or not is_plain or buf.shape not in ((buf.size,), (buf.size, 1), (1, buf.size)):
+def _imread(*arguments: Any, **options: Any) -> Array:
+    path, flags = _bind("filename", IMREAD_COLOR, arguments, options)
+    return _decode_like_opencv(_read_if_jpeg(path), flags)
+
+
+def _imdecode(*arguments: Any, **options: Any) -> Array:
+    data, flags = _bind("buf", None, arguments, options)
+    is_plain = type(data) is np.ndarray and data.dtype == np.uint8 and data.flags.c_contiguous
+    if not is_plain or data.shape not in ((data.size,), (data.size, 1), (1, data.size)):
         raise _Declined(_ARGUMENTS)
-    return _decode_like_opencv(buf.reshape(-1), flags)
+    return _decode_like_opencv(data.reshape(-1), flags)
 
 
 def _decode_like_torchvision(*arguments: Any, **options: Any) -> Any:

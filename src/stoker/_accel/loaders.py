@@ -136,7 +136,7 @@ def _patch_loader(data: ModuleType, patches: Patches) -> None:
             self._iterator = slot
         twin = slot.twin = make_twin(self, slot.twin)
         assert twin is not None
-        twin.lazy_images = has_tested_pillow(patches)
+        twin.lazy_images &= has_tested_pillow(patches)
         iterator = iter(twin)
         return _Batches(iterator, _count_batches(self, twin, iterator) if record.reports else iterator.__next__)
 

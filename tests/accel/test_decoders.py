@@ -1,0 +1,117 @@
+"""OpenCV's and torchvision's readers give what they gave before, whatever the file and the arguments."""
+
+import os
+import re
+import warnings
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from torchvision import io
+
+from stoker._frontends.vision.io.jpeg import Jpeg
+from tests.accel.support import reporting
+from tests.support import images
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+FLAGS = -1, 0, 1, 2, 3, 4, 8, 17, 129, 256, 257, -5, 2**40, 1.0, None
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    pixels = images.picture(331, 407)
+    whole = images.jpeg(pixels, quality=95)
+    middle = len(whole) // 2
+    contents = images.jpeg_files(331, 407) | {
+        "good.jpg": whole,
+        "grey.jpg": images.encode(pixels, mode="L", quality=98),
+        **{f"turned{tag}.jpg": images.encode(pixels, orientation=tag, quality=95) for tag in (0, 2, 5, 6, 9)},
+        "small.jpg": images.jpeg(images.picture()),
+        "rgb.png": images.encode(images.picture(), "PNG"),
+        "empty.jpg": b"",
+        "truncated.jpg": whole[:middle],
+        "no_end.jpg": whole[:-2],
+        "gap.jpg": whole[:middle] + whole[middle + 1000 :],
+        "junk.jpg": whole[:3] + bytes(len(whole)),
+    }
+    root = tmp_path_factory.mktemp("files")
+    for name, content in contents.items():
+        (root / name).write_bytes(content)
+    return {name: (root / name, np.frombuffer(content, np.uint8).copy()) for name, content in contents.items()}
+
+
+def observe(call):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            result = call()
+        except Exception as error:
+            return type(error), re.sub("0x[0-9a-f]+", "", str(error))
+    results = [np.asarray(item) for item in (result if isinstance(result, list) else [result])]
+    forms = [(array.dtype, array.shape, array.strides, array.flags.writeable) for array in results]
+    return type(result), forms, [hash(array.tobytes()) for array in results], [str(item.message) for item in caught]
+
+
+def assert_same(calls):
+    expected = {name: observe(call) for name, call in calls.items()}
+    with reporting() as report:
+        found = {name: observe(call) for name, call in calls.items()}
+    assert [name for name in calls if found[name] != expected[name]] == []
+    return report
+
+
+def test_opencv(files, tmp_path):
+    good, content = files["good.jpg"]
+    calls = {}
+    for name, (path, data) in files.items():
+        for flags in FLAGS if name in ("good.jpg", "grey.jpg", "turned6.jpg") else (-1, 0, 1):
+            calls["imread", name, flags] = lambda path=path, flags=flags: cv2.imread(path, flags)
+        calls["imdecode", name] = lambda data=data: cv2.imdecode(data, 1)
+    for path in (str(good), os.fsencode(good), tmp_path / "missing", tmp_path, None, 0, f"{good}\0", ""):
+        calls["path", path] = lambda path=path: cv2.imread(path)
+    buffers = content[:, None], content[None], content.repeat(2)[::2], content.view(np.int8), content.tobytes(), None
+    for at, buffer in enumerate(buffers):
+        calls["buffer", at] = lambda buffer=buffer: cv2.imdecode(buffer, 1)
+    calls |= {
+        "keywords": lambda: cv2.imread(flags=0, filename=good),
+        "dst": lambda: cv2.imread(good, np.zeros((331, 407, 3), np.uint8)),
+        "nothing": lambda: cv2.imread(),
+        "twice": lambda: cv2.imread(good, 1, flags=1),
+        "no flags": lambda: cv2.imdecode(content),
+        "buf": lambda: cv2.imdecode(buf=content, flags=0),
+    }
+    report = assert_same(calls)
+    assert report.count("Fused", "cv2.imread") >= 40 and report.count("Fused", "cv2.imdecode") >= 12
+    assert report.count("Fell back", "cv2.imdecode: .* only for JPEG") == 1
+
+
+def test_torchvision(files, tmp_path):
+    good, data = files["good.jpg"][0], torch.from_numpy(files["good.jpg"][1])
+    calls = {}
+    for name, (path, content) in files.items():
+        for mode in io.ImageReadMode if name in ("good.jpg", "grey.jpg", "cmyk.jpg") else ["rgb"]:
+            calls[name, mode] = lambda path=path, mode=mode: io.decode_image(path, mode)
+        calls[name] = lambda content=content: io.decode_jpeg(torch.from_numpy(content), apply_exif_orientation=True)
+    for at, odd in enumerate([data[None], data.float(), data.repeat_interleave(2)[::2], [data, data], data.numpy()]):
+        calls[at] = lambda odd=odd: io.decode_jpeg(odd)
+    calls |= {
+        "read_image": lambda: io.read_image(good),
+        "missing": lambda: io.read_image(tmp_path / "missing"),
+        "mode": lambda: io.decode_image(data, "pink"),
+        "trace": lambda: torch.jit.trace(io.decode_image, data)(torch.from_numpy(files["444.jpg"][1])),
+    }
+    with reporting():
+        assert torch.equal(torch.jit.script(io.decode_image)(data), io.decode_image(data))
+    report = assert_same(calls)
+    assert report.count("Fused", "decode_image") >= 15 and report.count("Fused", "decode_jpeg") >= 8
+
+
+def test_verify_finds_a_decoder_that_differs(files, monkeypatch):
+    decode = Jpeg.decode
+    with reporting(verify=True) as report:
+        io.read_image(files["good.jpg"][0])
+        monkeypatch.setattr(Jpeg, "decode", lambda *arguments, **options: decode(*arguments, **options) ^ 2)
+        cv2.imread(files["good.jpg"][0])
+    assert "Verified: 2 calls, of which 1 differed" in report.text
+    assert re.search(r"1 of +1  cv2.imread\n +values differ by up to 2", report.text)
