@@ -37,6 +37,22 @@ def chain(load, numbers):
     return itertools.chain(generate(load, numbers), [99])
 
 
+def translate(load, numbers):
+    items = chain(load, numbers)
+
+    def take():
+        try:
+            return next(items)
+        except FileNotFoundError as error:
+            raise FileNotFoundError(*error.args, error.filename) from None
+
+    return iter(take, None)
+
+
+def shard(load, numbers):
+    return itertools.islice(map(load, numbers), 0, None, 1)
+
+
 def fail_at(*bad):
     def load(number):
         if number in bad:
@@ -73,13 +89,24 @@ def test_bad_items_are_dropped(workers):
 
 
 @with_and_without_workers
-@pytest.mark.parametrize("iterate", [generate, chain])
+@pytest.mark.parametrize("iterate", [generate, chain, translate])
 def test_a_generator_never_ends_early_in_silence(workers, iterate):
     dataset = Items(fail_at(5), iterate)
     with pytest.raises(stoker.DataError, match=r"5.jpg.*cannot go on.*generate \(.*test_streams.py.*map\(load"):
         list(DataLoader(dataset, 2, num_workers=workers, on_error="skip"))
     with pytest.raises(FileNotFoundError, match="ended the generator generate"):
         list(DataLoader(dataset, 2, num_workers=workers))
+
+
+def test_another_iterator_never_ends_early_in_silence():
+    with pytest.raises(stoker.DataError, match=r"5.jpg.*cannot go on.*islice"):
+        list(DataLoader(Items(fail_at(5), shard), 2, on_error="skip"))
+    hidden = Items(fail_at(4), lambda load, numbers: map(int, shard(load, numbers)))
+    with pytest.warns(UserWarning, match=r"4.jpg.*ended right after this error"):
+        assert len(list(DataLoader(hidden, 2, on_error="skip"))) == 2
+    with pytest.warns(UserWarning, match="4.jpg") as caught:
+        assert len(list(DataLoader(Items(fail_at(4)), 2, on_error="skip"))) == 5
+    assert "ended" not in str(caught[0].message)
 
 
 @pytest.mark.filterwarnings("ignore:Skipped")

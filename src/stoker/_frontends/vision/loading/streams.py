@@ -1,6 +1,8 @@
 """Makes batches from an `IterableDataset`."""
 
 import inspect
+import itertools
+import sys
 import traceback
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -15,8 +17,9 @@ from stoker._frontends.vision.loading.seeding import GeneratorStates, preserve_g
 from stoker._runtime.evaluation import check_failure_limit
 
 _HOW_TO_SKIP = (
-    "Catch the error inside the generator, or have __iter__ return an iterator that can go on, such as map(load, files)"
+    "Catch the error where it is raised, or have __iter__ return an iterator that can go on, such as map(load, files)"
 )
+_MAY_BE_SHORT = "The iterator ended right after this error. Unless that was its last item, the others are lost"
 
 
 class Batching(NamedTuple):
@@ -24,11 +27,23 @@ class Batching(NamedTuple):
     drop_last: bool
 
 
-def _describe_ended_generator(error: BaseException) -> str | None:
+def _list_causes(error: BaseException | None, outside: BaseException | None) -> list[BaseException]:
+    """The error and those that led to it, up to the one that the loop was already handling."""
+    causes: list[BaseException] = []
+    while error is not None and error is not outside and not any(error is cause for cause in causes):
+        causes.append(error)
+        error = error.__cause__ or error.__context__
+    return [cause for cause in causes if not isinstance(cause, StopIteration | GeneratorExit)]
+
+
+def _describe_loss(causes: list[BaseException], items: Iterator[Any]) -> str | None:
     """An exception ends every generator that it passes through, though an iterator around that one may go on."""
-    for frame, line in traceback.walk_tb(error.__traceback__):
-        if (code := frame.f_code).co_flags & inspect.CO_GENERATOR:
-            return f"ended the generator {code.co_qualname} ({code.co_filename}:{line}), whose other items are lost"
+    for cause in causes:
+        for frame, line in traceback.walk_tb(cause.__traceback__):
+            if (code := frame.f_code).co_flags & inspect.CO_GENERATOR:
+                return f"ended the generator {code.co_qualname} ({code.co_filename}:{line}), whose other items are lost"
+    if isinstance(items, itertools.islice):
+        return "ended the itertools.islice that __iter__ returned, whose other items are lost"
     return None
 
 
@@ -61,6 +76,7 @@ class Stream:
 
     def _take_samples(self, skipped: list[DataError]) -> list[Any]:
         samples: list[Any] = []
+        outside, last_skipped = sys.exception(), None
         while len(samples) < self._batching.size:
             self._maker.placer.row = len(samples)
             self._count += 1
@@ -68,9 +84,11 @@ class Stream:
                 samples.append(next(self._items))
             except StopIteration:
                 self._has_ended = True
+                if last_skipped == self._count - 1:
+                    skipped[-1] = DataError(skipped[-1].source, f"{skipped[-1].cause}. {_MAY_BE_SHORT}")
                 break
             except Exception as error:
-                loss = _describe_ended_generator(error)
+                loss = _describe_loss(_list_causes(error, outside), self._items)
                 if self._maker.options.on_error != "skip" or not isinstance(error, BAD_DATA):
                     if loss:
                         error.add_note(f"This error {loss}.")
@@ -80,6 +98,7 @@ class Stream:
                     cause = f'{bad.cause}. on_error="skip" cannot go on: the error {loss}. {_HOW_TO_SKIP}'
                     raise DataError(bad.source, cause) from error
                 skipped.append(bad)
+                last_skipped = self._count
                 check_failure_limit(skipped, self._batching.size)
         return samples
 
