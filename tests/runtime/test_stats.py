@@ -144,9 +144,9 @@ def test_a_slow_collate_fn(photo_folder):
     assert "collate_fn" in loader.stats().advice
 
 
-def test_a_data_pipe_has_no_figures():
-    with pytest.raises(TypeError, match="IterDataPipe"):
-        stoker.DataLoader(torch.utils.data.datapipes.iter.IterableWrapper([])).stats()
+def test_a_data_pipe_has_figures():
+    loader = stoker.DataLoader(torch.utils.data.datapipes.iter.IterableWrapper(range(3)))
+    assert len(list(loader)) == loader.stats().batches == 3
 
 
 def test_quick_batches_share_a_ledger(monkeypatch):

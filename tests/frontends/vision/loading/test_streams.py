@@ -146,8 +146,22 @@ def test_a_wrong_length_gets_torchs_warning():
         list(loader)
 
 
-def test_a_data_pipe_is_sharded_by_torch():
-    pipe = data.datapipes.iter.IterableWrapper(range(6)).sharding_filter()
-    assert list(loader := DataLoader(pipe, None, num_workers=2)) == [*range(6)] and "torch's own" in loader.explain()
-    with pytest.raises(ValueError, match="on_error cannot be used"):
-        DataLoader(pipe, on_error="skip")
+@pytest.mark.parametrize("options", [{}, {"num_workers": 2}, {"num_workers": 2, "persistent_workers": True}])
+def test_a_data_pipe_is_shuffled_and_sharded_as_by_torch(options):
+    def run(kind):
+        torch.manual_seed(0)
+        pipe = data.datapipes.iter.IterableWrapper(range(12)).shuffle().sharding_filter()
+        loader = kind(pipe, 3, collate_fn=lambda numbers: [*numbers], **options)
+        return list(loader), list(loader), torch.rand(())
+
+    first, second, _ = ours = run(DataLoader)
+    assert ours == run(data.DataLoader) and first != second and sorted(itertools.chain(*first)) == [*range(12)]
+
+
+def test_a_data_pipe_gets_lazy_images_and_the_rules_for_bad_samples(tmp_path):
+    (path := tmp_path / "good.jpg").write_bytes(jpeg(picture(320, 400)))
+    pipe = data.datapipes.iter.IterableWrapper([path, tmp_path / "gone.jpg"]).map(PIL.Image.open)
+    loader = DataLoader(pipe.map(T.Compose([T.Resize(16), T.ToImage()])), on_error="skip")
+    assert next(epoch := iter(loader)).shape == (1, 3, 16, 20) and "decoding, Resize, ToImage" in loader.explain()
+    with pytest.raises(stoker.DataError, match=r"gone.jpg.*cannot go on"):
+        next(epoch)

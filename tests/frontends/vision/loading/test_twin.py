@@ -60,7 +60,6 @@ def test_without_workers_a_sampler_sees_what_the_loop_has_done(folder):
 
 
 def test_some_loaders_stay_in_torchs_loop():
-    ours = stoker.DataLoader(range(4))
-    list(ours)
-    for loader in (ours, ours._idle._loader, DataLoader(IterableWrapper(range(4)))):
-        assert make_twin(loader) is None
+    for ours in map(stoker.DataLoader, (range(4), IterableWrapper(range(4)))):
+        list(ours)
+        assert make_twin(ours) is None and make_twin(ours._idle._loader) is None

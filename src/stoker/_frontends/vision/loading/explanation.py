@@ -93,7 +93,7 @@ def _explain_calls(loader: Any, events: Iterable[Event] | None) -> list[str]:
 
 
 def explain_loader(loader: Any) -> str:
-    if bypass := loader._find_bypass():
+    if bypass := loader._bypass:
         return f"{bypass}, so nothing is fused across its steps."
     where = f"in {loader.num_workers} worker process(es)" if loader.num_workers else "on the caller's thread"
     try:

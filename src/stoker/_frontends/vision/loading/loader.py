@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import torch
 import torch.utils.data
-from torch.utils.data import IterableDataset, IterDataPipe
+from torch.utils.data import IterableDataset
 from torch.utils.data.dataloader import _BaseDataLoaderIter
 
 from stoker._core.callers import annotate_call, report_skipped, warn_user
@@ -21,7 +21,7 @@ from stoker._frontends.vision.loading.epoch import Cursor, Epoch
 from stoker._frontends.vision.loading.explanation import explain_loader
 from stoker._frontends.vision.loading.fusion import fuse_dataset
 from stoker._frontends.vision.loading.iterator import LoaderIterator, SetEpochListener, StreamIterator
-from stoker._frontends.vision.loading.options import DATA_PIPE, OWN_OPTIONS, check_options
+from stoker._frontends.vision.loading.options import OWN_OPTIONS, check_options
 from stoker._frontends.vision.loading.rebuilding import find_origin, hook_accelerate, inherit_options, mark_origin
 from stoker._frontends.vision.loading.requests import Response
 from stoker._frontends.vision.loading.state import (
@@ -123,7 +123,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
     def _set_options(self, **own: Any) -> None:
         """What `__init__` adds to torch's."""
         with annotate_call("DataLoader"):
-            own, self._decode_options = check_options(own, self.dataset)
+            own, self._decode_options = check_options(own)
         self._gpu = choose_gpu(own["device"], own["require_gpu"])
         if hasattr(self, "device"):
             del own["device"]  # a subclass's own attribute
@@ -217,7 +217,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             self._cursor = None
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
-        if self._find_bypass() is None:
+        if self._bypass is None:
             iterator = self._get_iterator()
             if not isinstance(iterator, _BaseDataLoaderIter):
                 return iterator
@@ -228,12 +228,8 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             iterator = super().__iter__()
         return iterator if self._gpu is None else map(partial(move_batch, gpu=self._gpu), iterator)
 
-    def _find_bypass(self) -> str | None:
-        """Why torch's own loop makes the batches, if it does."""
-        return DATA_PIPE if isinstance(self.dataset, IterDataPipe) else self._bypass
-
     def _get_iterator(self) -> Iterator[Any]:  # type: ignore[override]
-        if self._find_bypass() is not None:
+        if self._bypass is not None:
             return super()._get_iterator()
         if not isinstance(self.dataset, IterableDataset):
             return LoaderIterator(self)
@@ -269,8 +265,8 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     def stats(self, *, reset: bool = False) -> Stats:
         """Where the time of the batches so far went, and what holds the loop back. `reset` starts the count again."""
-        if bypass := self._find_bypass():
-            raise TypeError(f"DataLoader: {bypass}, so there are no statistics")
+        if self._bypass is not None:
+            raise TypeError(f"DataLoader: {self._bypass}, so there are no statistics")
         return self._watch.stats(reset)
 
     def state_dict(self) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import torch
-from torch.utils.data import IterDataPipe
 
 from stoker._core.context import DEFAULT_MAX_PIXELS
 from stoker._core.decode_options import DecodeOptions
@@ -20,23 +19,16 @@ OWN_OPTIONS: dict[str, Any] = {
     "scaled_decoding": False,
     "lazy_images": True,
 }
-# torch shards and seeds a data pipe only if it is given the pipe itself.
-DATA_PIPE = "torch's own loop serves an IterDataPipe"
-_NEED_THE_ENGINE = "on_error", "max_pixels", "image_cache_bytes", "scaled_decoding"
 
 
-def check_options(given: dict[str, Any], dataset: Any) -> tuple[dict[str, Any], DecodeOptions]:
+def check_options(given: dict[str, Any]) -> tuple[dict[str, Any], DecodeOptions]:
     own = given | {
         "on_error": options.check("on_error", given["on_error"], options.OnError) or "raise",
         "max_pixels": options.check("max_pixels", given["max_pixels"], options.Count) or DEFAULT_MAX_PIXELS,
         "device": check_device(given["device"]),
         "lazy_images": bool(options.check("lazy_images", given["lazy_images"], bool)),
     }
-    decode_options = options.check_decode_options(own["image_cache_bytes"], own["scaled_decoding"])
-    for name in _NEED_THE_ENGINE if isinstance(dataset, IterDataPipe) else ():
-        if own[name] != OWN_OPTIONS[name]:
-            raise ValueError(f"{name} cannot be used, since {DATA_PIPE}")
-    return own, decode_options
+    return own, options.check_decode_options(own["image_cache_bytes"], own["scaled_decoding"])
 
 
 def get_own_options(loader: Any) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import torch.utils.data
-from torch.utils.data import IterDataPipe
 
 from stoker._frontends.vision.loading.engine import Engine
 from stoker._frontends.vision.loading.loader import DataLoader
@@ -44,9 +43,9 @@ def make_twin(
         earlier: The original's last twin. It is brought up to date and returned, with its workers and its statistics.
 
     Returns:
-        None for what belongs in torch's loop: a data pipe, stoker's own loader, and the one that runs its workers.
+        None for what belongs in torch's loop: stoker's own loader, and the one that runs its workers.
     """
-    if isinstance(original, DataLoader) or serves_workers(original) or isinstance(original.dataset, IterDataPipe):
+    if isinstance(original, DataLoader) or serves_workers(original):
         return None
     twin = _Twin([]) if earlier is None else earlier  # type: ignore[arg-type]
     names = [*_READ_BY_TORCH.split(), "multiprocessing_context"]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch.utils.data import IterableDataset, get_worker_info
+from torch.utils.data import IterableDataset, IterDataPipe, get_worker_info
 
 from stoker import _native
 from stoker._frontends.vision.loading.making import BatchMaker, MakerOptions
@@ -81,9 +81,22 @@ class _StreamDataset(_Adapter, IterableDataset[Response]):
         return Stream(self.get_maker(), self.batching, generators)
 
 
+class _Pipe(IterDataPipe[Response]):
+    """The end of the user's data pipe. torch shards and seeds the pipes that it finds among a pipe's attributes."""
+
+    def __init__(self, source: IterDataPipe[Any], adapter: _StreamDataset) -> None:
+        self._source, self._adapter = source, adapter
+
+    def start_worker(self, info: Any) -> None:
+        self._adapter.start_worker(info)
+
+    def __iter__(self) -> Stream:
+        return iter(self._adapter)
+
+
 def serves_workers(loader: Any) -> bool:
     """Whether this torch loader is the one inside a `TorchWorkers`."""
-    return isinstance(loader.dataset, _Adapter)
+    return isinstance(loader.dataset, _Adapter | _Pipe)
 
 
 def _pass_through(response: Response) -> Response:
@@ -144,6 +157,8 @@ class TorchWorkers:
         self._adapter.receiver = self._receiver and self._receiver.number
         arguments |= {"batch_size": None, "collate_fn": _pass_through, "worker_init_fn": _start_worker}
         self._loader: Any = torch.utils.data.DataLoader(self._adapter, **arguments)
+        if isinstance(loader.dataset, IterDataPipe):
+            vars(self._loader)["dataset"] = _Pipe(loader.dataset, self._adapter)  # the constructor would wrap it again
         self._responses: Iterator[Response] = iter(())
 
     def capacity(self) -> Capacity:
