@@ -51,6 +51,8 @@ class Cursor:
         if torch.distributed.is_available() and torch.distributed.is_initialized():
             self.key = _native.derive_key(self.key, torch.distributed.get_rank()) >> 1
         upcoming = make_requests(sampled, batched, self.key, loader.on_error == "skip")
+        if not loader._seeds_samples:
+            upcoming = (request._replace(is_seeded=False) for request in upcoming)
         passed = deque(itertools.islice(upcoming, self.state.batches), maxlen=1)
         if self.state.batches and not is_distributed(loader) and not (passed and passed[0].digest == self.state.digest):
             raise ValueError(

@@ -75,6 +75,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
     lazy_images: bool
 
     _bypass: str | None = None  # why torch's own loop has served a subclass
+    _seeds_samples = True
     # They are never pickled, and a loader from a pickle may lack them.
     _cursor: Cursor | None = None
     _listener: SetEpochListener | None = None

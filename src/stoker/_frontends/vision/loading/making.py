@@ -18,7 +18,7 @@ from stoker._frontends.vision.loading.pickling import pickle_batch
 from stoker._frontends.vision.loading.placement import RowPlacer
 from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.samples import load_samples
-from stoker._frontends.vision.loading.seeding import COLLATION, preserve_generators, seed_call
+from stoker._frontends.vision.loading.seeding import COLLATION, preserve_generators
 from stoker._lazy.contexts import use_context_options
 from stoker._lazy.image.patching import use_lazy_images
 from stoker._lazy.report import Report, report_to
@@ -112,7 +112,7 @@ class BatchMaker:
             return
         arguments = self.dataset, request, self.options.batched, self.placer, response.skipped
         samples = self.call_dataset(rows, load_samples, *arguments)
-        seed_call(COLLATION, request.epoch, request.position)
+        request.seed(COLLATION)
         response.batch = self.collate(samples)
 
     def make(self, request: Request) -> Response:

@@ -10,6 +10,7 @@ import torch.utils.data
 
 from stoker._core.errors import DataError
 from stoker._core.profile import Totals
+from stoker._frontends.vision.loading.seeding import seed_call
 from stoker._lazy.report import Event
 
 # Substitutes for bad samples come from at least this many of the sampler's own indices, so that none is held-out data.
@@ -27,6 +28,7 @@ class Request(NamedTuple):
         substitute_pool: The indices that may stand in for bad samples.
         digest: Of all the epoch's indices so far, these included.
         item: What the batch sampler gave, for `__getitems__`, if that was not a list or an iterator.
+        is_seeded: False lets the generators of a data set that is called run on, as they do in torch's workers.
     """
 
     indices: list[Any]
@@ -35,6 +37,11 @@ class Request(NamedTuple):
     substitute_pool: list[Any] | None
     digest: int
     item: Any = None
+    is_seeded: bool = True
+
+    def seed(self, purpose: int, row: int = 0) -> None:
+        if self.is_seeded:
+            seed_call(purpose, self.epoch, self.position + row)
 
 
 @dataclass

@@ -11,7 +11,7 @@ from stoker._core.errors import DataError
 from stoker._frontends.vision.loading.indices import find_path
 from stoker._frontends.vision.loading.placement import RowPlacer
 from stoker._frontends.vision.loading.requests import Request
-from stoker._frontends.vision.loading.seeding import SAMPLE, seed_call
+from stoker._frontends.vision.loading.seeding import SAMPLE
 from stoker._io.readers.sampling import draw_substitutes
 from stoker._runtime.evaluation import check_failure_limit
 
@@ -41,7 +41,7 @@ def _load_or_substitute(
     """The index of the row's sample or of its substitute, and that sample."""
     index, tries, pool = request.indices[row], 0, request.substitute_pool
     while True:
-        seed_call(SAMPLE, request.epoch, request.position + row)
+        request.seed(SAMPLE, row)
         try:
             return index, load(index)
         except BAD_DATA as error:
@@ -55,7 +55,7 @@ def _load_or_substitute(
 
 def _load_together(dataset: Any, request: Request, skipped: list[DataError]) -> Any:
     load = dataset.__getitems__
-    seed_call(SAMPLE, request.epoch, request.position)
+    request.seed(SAMPLE)
     try:
         return load(request.indices if request.item is None else request.item)
     except BAD_DATA:
@@ -63,7 +63,7 @@ def _load_together(dataset: Any, request: Request, skipped: list[DataError]) -> 
             raise
     rows = range(len(request.indices))
     good = [_load_or_substitute(dataset, lambda index: load([index]), request, row, skipped)[0] for row in rows]
-    seed_call(SAMPLE, request.epoch, request.position)
+    request.seed(SAMPLE)
     return load(good)
 
 

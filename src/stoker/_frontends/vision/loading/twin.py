@@ -25,6 +25,9 @@ class _Twin(DataLoader[Any]):
     _auto_collation: Any = None
     _index_sampler: Any = None
     multiprocessing_context: Any = None
+    pin_memory_device: Any = ""
+    # torch promises no seed for each sample, and one costs ten times as much as a row of a table.
+    _seeds_samples = False
 
     def _get_engine(self) -> Engine:
         if not self.num_workers and not has_plain_samplers(self):
@@ -53,4 +56,5 @@ def make_twin(
     origin = find_origin(twin.pin_memory_device)
     if earlier is None and origin is not None and origin.dataset is twin.dataset:
         twin._set_options(**get_own_options(origin))  # a trainer has rebuilt one of stoker's loaders as torch's
+        twin._seeds_samples = True
     return twin
