@@ -95,7 +95,7 @@ def test_pickles_and_reprs_are_those_without_stoker(path, tmp_path):
     (tmp_path / "a.png").write_bytes(images.encode(images.picture(70, 80), "PNG", mode="P"))
 
     def run():
-        loader = DataLoader(Photos([path, tmp_path / "a.png"]), 2)
+        loader = DataLoader(Photos([path, tmp_path / "a.png"]), 2, num_workers=1)
         list(loader)
         held = [*loader.dataset.images, *loader.dataset.thumbnails, loader.dataset.transform, loader]
         shown = [repr(item).partition(" at 0x")[0] for item in held]
@@ -124,7 +124,7 @@ class Opened(list):
     [
         (cv2, lambda path: cv2.imread(path), "cv2"),
         (torchvision, torchvision.io.read_image, "torchvision"),
-        (PIL, lambda path: list(DataLoader(Opened([path]))), "decoding"),
+        (PIL, lambda path: list(DataLoader(Opened([path]), num_workers=1)), "decoding"),
         (torch, lambda path: list(DataLoader([path])), "DataLoader"),
     ],
 )

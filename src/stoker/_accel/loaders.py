@@ -35,39 +35,52 @@ class _TwinSlot:
 class _Batches:
     """Stands for torch's iterator. `take` gives the next batch."""
 
-    def __init__(self, iterator: Any, take: Callable[[], Any]) -> None:
+    def __init__(self, iterator: Any, take: Callable[[Any], Any]) -> None:
         self._iterator, self._take = iterator, take
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Any:
-        return self._take()
+        return self._take(self._iterator)
 
     def __len__(self) -> int:
         return len(self._iterator)
 
     def __getattr__(self, name: str) -> Any:
-        iterator = object.__getattribute__(self, "_iterator")
-        is_closing = name == "_shutdown_workers" and not hasattr(iterator, name)
-        return getattr(iterator, "close" if is_closing else name)
+        return getattr(object.__getattribute__(self, "_iterator"), name)
+
+
+class _TwinBatches(_Batches):
+    """With the two private methods of torch's iterator that programs call."""
+
+    def __init__(self, twin: Any, take: Callable[[Any], Any]) -> None:
+        super().__init__(iter(twin), take)
+        self._twin = twin
+
+    def _reset(self, loader: Any, first_iter: bool = False) -> None:
+        self._iterator.close()
+        self._iterator = iter(self._twin)
+
+    def _shutdown_workers(self) -> None:
+        self._iterator.close()
+        self._twin._idle = None
 
 
 def _name_loader(loader: Any) -> str:
     return f"{type(loader).__name__} over {type(loader.dataset).__name__}"
 
 
-def _count_batches(loader: Any, twin: Any, iterator: Iterator[Any]) -> Callable[[], Any]:
+def _count_batches(loader: Any, twin: Any, reason: str | None) -> Callable[[Any], Any]:
     """Counts each batch with the time that was spent on it, on any thread or in any worker."""
     name, location = _name_loader(loader), find_user_line()
-    try:
-        twin._get_engine()
+    if reason is None:
         compiled = Event("fused", f"{name}: reading, decoding and the transforms", location)
         called = Event("fallback", f"{name}: collate_fn and target_transform", location, "they are your own code")
-    except GraphBreak as reason:
-        compiled, called = None, Event("fallback", f"{name}: the data set's own code", location, str(reason))
+    else:
+        compiled, called = None, Event("fallback", f"{name}: the data set's own code", location, reason)
 
-    def take() -> Any:
+    def take(iterator: Iterator[Any]) -> Any:
         batch = next(iterator)
         seconds = twin.stats(reset=True).seconds
         if own := seconds.pop("user code"):
@@ -79,25 +92,22 @@ def _count_batches(loader: Any, twin: Any, iterator: Iterator[Any]) -> Callable[
     return take
 
 
-def _holds_ready_samples(dataset: Any, data: ModuleType) -> bool:
-    kind = type(dataset)
-    if kind is data.Subset:
-        return _holds_ready_samples(dataset.dataset, data)
-    if kind is data.ConcatDataset:
-        return all(_holds_ready_samples(part, data) for part in dataset.datasets)
-    return kind in (data.TensorDataset, range, sys.modules["torch"].Tensor, sys.modules["numpy"].ndarray)
-
-
 def _find_obstacle(loader: Any, data: ModuleType) -> str | None:
-    """Why torch's own loop must serve this loader, or is the faster."""
+    """Why torch's own loop must serve this loader."""
     if getattr(loader._get_iterator, "__func__", None) is not data.DataLoader._get_iterator:
         return "it has a _get_iterator of its own"
-    if isinstance(loader.dataset, data.IterDataPipe):
-        return "torch shards and seeds a data pipe"
-    if not isinstance(loader._iterator, _TwinSlot | None):
+    if not isinstance(loader._iterator, _TwinSlot | None) and loader.persistent_workers:
         return "its persistent workers were started before install()"
-    if loader.collate_fn is data.default_collate and _holds_ready_samples(loader.dataset, data):
-        return "its samples are ready in memory, so there is nothing to gain"
+    return None
+
+
+def _find_graph_break(twin: Any) -> str | None:
+    """Why the data set has to be called for each sample. If it need not be, the twin keeps the engine for its loop."""
+    try:
+        engine = twin._get_engine()
+    except GraphBreak as reason:
+        return str(reason)
+    twin._idle = twin._idle or engine
     return None
 
 
@@ -117,7 +127,7 @@ def _patch_loader(data: ModuleType, patches: Patches) -> None:
         if not record.reports:
             return iterator
         event = Event("fallback", f"{_name_loader(loader)}: torch's own loop", find_user_line(), reason)
-        return _Batches(iterator, functools.partial(record.call, event, next, iterator))
+        return _Batches(iterator, functools.partial(record.call, event, next))
 
     @functools.wraps(original)
     def __iter__(self: Any) -> Any:
@@ -127,18 +137,23 @@ def _patch_loader(data: ModuleType, patches: Patches) -> None:
         # Not at the top, where it would import torch, nor in the patcher, which runs before torch's import has ended.
         from stoker._frontends.vision.loading.twin import DataLoader, make_twin, serves_workers
 
-        if isinstance(self, DataLoader) or serves_workers(self):
+        # A subclass may keep the iterator that it got from here, which torch then resets.
+        is_kept = isinstance(self._iterator, _TwinBatches)
+        if isinstance(self, DataLoader) or serves_workers(self) or (is_kept and self.persistent_workers):
             return original(self)
         if reason := _find_obstacle(self, data):
             return fall_back(self, reason)
-        if (slot := self._iterator) is None or slot.get_loader() is not self:
+        if not isinstance(slot := self._iterator, _TwinSlot) or slot.get_loader() is not self:
             slots.add(slot := _TwinSlot(self))
             self._iterator = slot
         twin = slot.twin = make_twin(self, slot.twin)
         assert twin is not None
         twin.lazy_images &= has_tested_pillow(patches)
-        iterator = iter(twin)
-        return _Batches(iterator, _count_batches(self, twin, iterator) if record.reports else iterator.__next__)
+        reason = _find_graph_break(twin) if record.reports or not twin.num_workers else None
+        if reason and not twin.num_workers and not twin._seeds_samples:
+            # The engine would only add to the cost of a small batch. Images are lazy and transforms fused all the same.
+            return fall_back(self, f"there are no workers, and {reason}")
+        return _TwinBatches(twin, _count_batches(self, twin, reason) if record.reports else next)
 
     patches.set(data.DataLoader, "__iter__", __iter__)
     patches.on_undo(empty_slots)
