@@ -2,6 +2,7 @@
 
 import os
 import re
+import struct
 import warnings
 
 import cv2
@@ -18,6 +19,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::F
 FLAGS = -1, 0, 1, 2, 3, 4, 8, 17, 129, 256, 257, -5, 2**40, 1.0, None
 
 
+def add_exif(content, magic, entries):
+    body = b"Exif\0\0II" + struct.pack("<HIH", magic, 8, len(entries) // 12) + entries + bytes(4)
+    return content[:2] + struct.pack(">HH", 0xFFE1, len(body) + 2) + body + content[2:]
+
+
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     pixels = images.picture(331, 407)
@@ -26,7 +32,10 @@ def files(tmp_path_factory):
     contents = images.jpeg_files(331, 407) | {
         "good.jpg": whole,
         "grey.jpg": images.encode(pixels, mode="L", quality=98),
-        **{f"turned{tag}.jpg": images.encode(pixels, orientation=tag, quality=95) for tag in (0, 2, 5, 6, 9)},
+        **{f"turned{tag}.jpg": images.encode(pixels, orientation=tag, quality=95) for tag in range(10)},
+        "byte_tag.jpg": add_exif(whole, 42, struct.pack("<HHII", 0x112, 1, 1, 6)),
+        "bad_magic.jpg": add_exif(whole, 0, struct.pack("<HHII", 0x112, 3, 1, 6)),
+        "bad_maker.jpg": add_exif(whole, 42, struct.pack("<HHIIHHII", 0x10F, 2, 50, 9999, 0x112, 3, 1, 6)),
         "small.jpg": images.jpeg(images.picture()),
         "rgb.png": images.encode(images.picture(), "PNG"),
         "empty.jpg": b"",
@@ -82,7 +91,7 @@ def test_opencv(files, tmp_path):
         "buf": lambda: cv2.imdecode(buf=content, flags=0),
     }
     report = assert_same(calls)
-    assert report.count("Fused", "cv2.imread") >= 40 and report.count("Fused", "cv2.imdecode") >= 12
+    assert report.count("Fused", "cv2.imread") >= 80 and report.count("Fused", "cv2.imdecode") >= 22
     assert report.count("Fell back", "cv2.imdecode: .* only for JPEG") == 1
 
 

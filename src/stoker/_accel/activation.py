@@ -76,7 +76,9 @@ def install(*, report: bool = False, verify: bool = False) -> None:
     """
     record.reports |= bool(report)
     record.verifies |= bool(verify)
-    if (report or verify) and record.folder is None:
+    # A fork server imports the main module too, under this name.
+    is_server = getattr(sys.modules.get("__mp_main__"), "__name__", None) == "__mp_main__"
+    if (report or verify) and record.folder is None and not is_server:
         record.start_collecting()
         atexit.register(_print_report)
     _activate(set())

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from stoker import _native
+from stoker._accel.orientation import list_exif_segments, probe_orientation
 from stoker._accel.patches import Patcher, Patches
 from stoker._accel.record import record
 from stoker._core.batch import Array
@@ -69,14 +70,17 @@ def _read_if_jpeg(path: Any) -> Array:
         raise _Declined("the file cannot be read") from None
 
 
-def _decode_like_opencv(content: Array, flags: Any) -> Array:
+def _decode_like_opencv(imdecode: Any, content: Array, flags: Any) -> Array:
     try:
         request = Request.parse(flags) if type(flags) is int else None
     except ValueError:
         request = None
     if request is None or request.reduction > 1:
         raise _Declined(_ARGUMENTS)
-    pixels = read_jpeg(_open_jpeg(content), request)
+    file, segments = _open_jpeg(content), list_exif_segments(content) if request.upright else []
+    if segments is None or (orientation := probe_orientation(segments, imdecode) if segments else 1) is None:
+        raise _Declined(_UNUSUAL)
+    pixels = read_jpeg(file._replace(orientation=orientation), request)
     return pixels[..., 0] if pixels.shape[2] == 1 else pixels
 
 
@@ -88,17 +92,17 @@ def _bind(name: str, flags: int | None, arguments: tuple[Any, ...], options: dic
     return given[name], given.get("flags", flags)
 
 
-def _imread(*arguments: Any, **options: Any) -> Array:
+def _imread(imdecode: Any, /, *arguments: Any, **options: Any) -> Array:
     path, flags = _bind("filename", IMREAD_COLOR, arguments, options)
-    return _decode_like_opencv(_read_if_jpeg(path), flags)
+    return _decode_like_opencv(imdecode, _read_if_jpeg(path), flags)
 
 
-def _imdecode(*arguments: Any, **options: Any) -> Array:
+def _imdecode(imdecode: Any, /, *arguments: Any, **options: Any) -> Array:
     data, flags = _bind("buf", None, arguments, options)
     is_plain = type(data) is np.ndarray and data.dtype == np.uint8 and data.flags.c_contiguous
     if not is_plain or data.shape not in ((data.size,), (data.size, 1), (1, data.size)):
         raise _Declined(_ARGUMENTS)
-    return _decode_like_opencv(data.reshape(-1), flags)
+    return _decode_like_opencv(imdecode, data.reshape(-1), flags)
 
 
 def _decode_like_torchvision(*arguments: Any, **options: Any) -> Any:
@@ -110,8 +114,8 @@ def _decode_like_torchvision(*arguments: Any, **options: Any) -> Any:
     if not is_plain or mode not in (_UNCHANGED, _GRAY, _RGB):
         raise _Declined(_ARGUMENTS)
     file = _open_jpeg(data.numpy())
-    if upright and file.orientation != 1:
-        raise _Declined("a JPEG that has to be turned upright")
+    if upright and list_exif_segments(file.content) != []:
+        raise _Declined("apply_exif_orientation, for a JPEG with EXIF data")
     pixels = file.decode("L" if mode == _GRAY or (mode == _UNCHANGED and file.channels == 1) else "RGB")
     return torch.from_numpy(pixels).permute(2, 0, 1)
 
@@ -145,9 +149,10 @@ def _accelerate(name: str, original: Any, decode: Callable[..., Any], patches: P
 
 
 def _patch_opencv(cv2: ModuleType, patches: Patches) -> None:
-    if patches.check_version("OpenCV", cv2.__version__, ("5.1",), "it keeps its own decoders"):
-        for name, decode in (("imread", _imread), ("imdecode", _imdecode)):
-            original = getattr(cv2, name)
+    if patches.check_version("OpenCV", getattr(cv2, "__version__", "?"), ("5.1",), "it keeps its own decoders"):
+        imdecode = cv2.imdecode
+        for name, read in (("imread", _imread), ("imdecode", _imdecode)):
+            original, decode = getattr(cv2, name), functools.partial(read, imdecode)
             function = functools.wraps(original)(_accelerate(f"cv2.{name}", original, decode, patches))
             function.__module__ = "cv2"  # where pickle looks for it
             patches.set(cv2, name, function)
@@ -155,7 +160,8 @@ def _patch_opencv(cv2: ModuleType, patches: Patches) -> None:
 
 def _patch_torchvision(torchvision: ModuleType, patches: Patches) -> None:
     """Replaces the operators behind the functions, so those keep their identity, their checks and their warnings."""
-    if not patches.check_version("torchvision", torchvision.__version__, ("0.29",), "it is left as it is"):
+    version = getattr(torchvision, "__version__", "?")
+    if not patches.check_version("torchvision", version, ("0.29",), "it is left as it is"):
         return
     operators = sys.modules["torch"].ops.image
     for name in ("decode_image", "decode_jpeg"):
