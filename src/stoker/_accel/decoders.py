@@ -169,7 +169,8 @@ def _patch_torchvision(torchvision: ModuleType, patches: Patches) -> None:
             call = _accelerate(f"torchvision.io.{name}", original, _decode_like_torchvision, patches)
             # TorchScript knows an operator by its class, and goes on to call the original.
             kind = type(type(original).__name__, (type(original),), {"__call__": staticmethod(call)})
-            vars(operator := object.__new__(kind)).update(vars(original))
+            operator: Any = object.__new__(kind)
+            vars(operator).update(vars(original))
             patches.set(operators, name, operator)
 
 

@@ -135,7 +135,9 @@ def _patch_loader(data: ModuleType, patches: Patches) -> None:
         if not (patches.is_active and patches.check_version("torch", version, ("2.14",), "its loaders stay its own")):
             return original(self)
         # Not at the top, where it would import torch, nor in the patcher, which runs before torch's import has ended.
-        from stoker._frontends.vision.loading.twin import DataLoader, make_twin, serves_workers
+        from stoker._frontends.vision.loading.loader import DataLoader
+        from stoker._frontends.vision.loading.twin import make_twin
+        from stoker._frontends.vision.loading.workers import serves_workers
 
         # A subclass may keep the iterator that it got from here, which torch then resets.
         is_kept = isinstance(self._iterator, _TwinBatches)

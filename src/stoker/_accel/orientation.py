@@ -18,7 +18,7 @@ _FIRST_WITH_LENGTH, _SCAN, _EXIF = 0xC0, 0xDA, 0xE1
 
 def list_exif_segments(content: Array) -> list[bytes] | None:
     """With their markers. None if anything lies between the header's segments."""
-    segments, at = [], 2
+    segments, at = list[bytes](), 2
     while at + _SEGMENT.size <= len(content):
         first, marker, length = _SEGMENT.unpack_from(content.data, at)
         if first != 0xFF or not _FIRST_WITH_LENGTH <= marker < 0xFF:

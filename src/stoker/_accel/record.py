@@ -43,6 +43,7 @@ class Record:
     def __init__(self) -> None:
         self.reports = self.verifies = False
         self._thread = _Thread()
+        self.folder: str | None
         self.join(None)
         os.register_at_fork(after_in_child=lambda: self.join(self.folder))
 
