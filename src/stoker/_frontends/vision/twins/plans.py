@@ -1,0 +1,174 @@
+"""Runs a list of a peer's transforms: each run of those with twins as one program, and the others as they are.
+
+Nothing is stored on the user's objects, and nothing here refers to the user's own code, which may hold a data set.
+"""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+from stoker._frontends.vision.tracing.chains import Fusable, name_of
+from stoker._frontends.vision.tracing.inputs import signature_of
+from stoker._frontends.vision.twins.originals import call_with_twins_draws, find_obstacle
+from stoker._frontends.vision.twins.translation import (
+    Description,
+    Untranslatable,
+    describe,
+    find_known,
+    join,
+    make_guard,
+    make_twin,
+)
+from stoker._frontends.vision.v2.containers import Compose
+from stoker._lazy.guards import Guard
+from stoker._lazy.report import Event, call_reported
+from stoker._lazy.trees import flatten
+
+# Code that makes transforms for each sample shares their programs. If it also varies their settings, compiling would
+# cost more than it saves. So beyond these limits a run is compiled only once it has been called often.
+_MAX_TWINS, _MAX_VARIANTS, _MIN_CALLS = 256, 16, 256
+_MAX_PLANS = 1024
+
+
+class Twin:
+    """One transform of ours for a run of theirs.
+
+    Attributes:
+        refusals: By the types of a sample that only the originals can take, why.
+    """
+
+    def __init__(self, steps: Sequence[Any]) -> None:
+        parts = [make_twin(step) for step in steps]
+        self.transform: Fusable = parts[0] if len(parts) == 1 else Compose(parts)
+        self.refusals: dict[Hashable, str] = {}
+
+
+_twins: dict[Hashable, Twin] = {}
+_variants: Counter[tuple[type, ...]] = Counter()
+
+
+def find_twin(steps: Sequence[Any], description: Description) -> Twin | None:
+    """The twin that all runs with these settings share. None if there have been too many."""
+    twin = _twins.get(description.key)
+    if twin is None and len(_twins) < _MAX_TWINS and _variants[description.classes] < _MAX_VARIANTS:
+        twin = _twins[description.key] = Twin(steps)
+        _variants[description.classes] += 1
+    return twin
+
+
+class Run:
+    """Consecutive transforms that have twins."""
+
+    def __init__(self, steps: Sequence[Any], description: Description) -> None:
+        self.steps, self.key, self.twin = steps, description.classes, find_twin(steps, description)
+        self._calls = 0
+
+    def get_twin(self) -> Twin | None:
+        self._calls += 1
+        if self._calls >= _MIN_CALLS:
+            self.twin = Twin(self.steps)
+        return self.twin
+
+
+class _Other(NamedTuple):
+    """A step that is called as it is. `event` is None if that call reports itself."""
+
+    at: int
+    event: Event | None
+
+
+class _Plan(NamedTuple):
+    parts: list[Run | _Other]
+    guards: list[Guard]
+
+
+def _describe_types(sample: Any) -> Hashable:
+    return tuple(map(signature_of, flatten(sample, packing=True)[0]))
+
+
+def _call(step: Any, sample: Any, several: bool) -> Any:
+    return step(*sample) if several else step(sample)
+
+
+def call_twin(twin: Twin, run: Run, sample: Any, several: bool) -> Any:
+    return twin.transform._compiled_call(sample, several)
+
+
+class Translator:
+    """Calls transforms through their twins.
+
+    Args:
+        draws: Whether random transforms are translated too. That changes their numbers, so it is right only if all
+            random transforms in the process come here: the user may seed twice to move an image and its mask alike.
+        call_twin: Makes the call of a twin.
+    """
+
+    def __init__(self, *, draws: bool, call_twin: Callable[[Twin, Run, Any, bool], Any] = call_twin) -> None:
+        self._draws, self._call_twin = draws, call_twin
+        self._plans: dict[Hashable, _Plan] = {}
+
+    def _describe(self, at: int, step: Any) -> Description | _Other:
+        try:
+            description = describe(step)
+        except Untranslatable as reason:
+            is_reported = isinstance(step, Fusable) or ((known := find_known(type(step))) and known.draws)
+            return _Other(at, None if is_reported else Event("fallback", name_of(step), "", str(reason)))
+        return description if self._draws or not description.draws else _Other(at, None)
+
+    def _find_plan(self, key: Hashable) -> _Plan | None:
+        plan = self._plans.get(key)
+        return plan if plan is not None and all(map(Guard.holds, plan.guards)) else None
+
+    def _make_plan(self, key: Hashable, steps: Sequence[Any], found: Sequence[Description | _Other]) -> _Plan:
+        parts: list[Run | _Other] = []
+        for is_other, group in itertools.groupby(zip(steps, found, strict=True), lambda pair: type(pair[1]) is _Other):
+            members, items = zip(*group, strict=True)
+            parts += items if is_other else [Run(members, join(items))]
+        whole = join([item for item in found if isinstance(item, Description)])
+        if len(self._plans) >= _MAX_PLANS:
+            self._plans.clear()
+        plan = self._plans[key] = _Plan(parts, [make_guard(whole.members), *dict.fromkeys(whole.guards)])
+        return plan
+
+    def find_run(self, step: Any) -> Run:
+        """Of one transform. Raises `Untranslatable`."""
+        plan = self._find_plan(id(step)) or self._make_plan(id(step), [step], [describe(step)])
+        assert isinstance(run := plan.parts[0], Run)
+        return run
+
+    def call_in_order(self, steps: Sequence[Any], sample: Any, several: bool) -> Any:
+        # A plan keeps the steps with twins alive. Another step's id may come to be that of a new object.
+        key = (*map(id, steps), *map(type, steps))
+        plan = self._find_plan(key) or self._make_plan(key, steps, [*map(self._describe, itertools.count(), steps)])
+        for part in plan.parts:
+            if isinstance(part, Run):
+                sample = self.call_run(part, tuple(sample) if several else sample, several)
+            elif part.event is None:
+                sample = _call(steps[part.at], sample, several)
+            else:
+                sample = call_reported(lambda: part.event, _call, steps[part.at], sample, several)  # noqa: B023
+        return sample
+
+    def call_run(self, run: Run, sample: Any, several: bool) -> Any:
+        if (twin := run.twin or run.get_twin()) is None:
+            return self._fall_back(run, "its settings keep changing, so a program would not pay", sample, several)
+        if reason := find_obstacle(sample) or (twin.refusals and twin.refusals.get(_describe_types(sample))):
+            return self._fall_back(run, reason, sample, several)
+        try:
+            return self._call_twin(twin, run, sample, several)
+        except Exception as error:  # the original then raises its own error, or shows that there is none
+            reason = f"stoker's own refuses it: {error}"
+        result = self._fall_back(run, reason, sample, several)
+        twin.refusals[_describe_types(sample)] = reason
+        return result
+
+    def _fall_back(self, run: Run, reason: str, sample: Any, several: bool) -> Any:
+        first = run.steps[0]
+        if len(run.steps) > 1:
+            for step in run.steps:
+                sample = self.call_run(self.find_run(step), sample, several)
+            return sample
+        return call_reported(
+            lambda: Event("fallback", name_of(first), "", reason), call_with_twins_draws, first, sample, several
+        )
