@@ -3,7 +3,6 @@
 from typing import Any
 
 import torch.utils.data
-from torch.utils.data import IterDataPipe
 
 from stoker._frontends.vision.loading.engine import Engine
 from stoker._frontends.vision.loading.loader import DataLoader
@@ -26,6 +25,9 @@ class _Twin(DataLoader[Any]):
     _auto_collation: Any = None
     _index_sampler: Any = None
     multiprocessing_context: Any = None
+    pin_memory_device: Any = ""
+    # torch promises no seed for each sample, and one costs ten times as much as a row of a table.
+    _seeds_samples = False
 
     def _get_engine(self) -> Engine:
         if not self.num_workers and not has_plain_samplers(self):
@@ -44,9 +46,9 @@ def make_twin(
         earlier: The original's last twin. It is brought up to date and returned, with its workers and its statistics.
 
     Returns:
-        None for what belongs in torch's loop: a data pipe, stoker's own loader, and the one that runs its workers.
+        None for what belongs in torch's loop: stoker's own loader, and the one that runs its workers.
     """
-    if isinstance(original, DataLoader) or serves_workers(original) or isinstance(original.dataset, IterDataPipe):
+    if isinstance(original, DataLoader) or serves_workers(original):
         return None
     twin = _Twin([]) if earlier is None else earlier  # type: ignore[arg-type]
     names = [*_READ_BY_TORCH.split(), "multiprocessing_context"]
@@ -54,4 +56,5 @@ def make_twin(
     origin = find_origin(twin.pin_memory_device)
     if earlier is None and origin is not None and origin.dataset is twin.dataset:
         twin._set_options(**get_own_options(origin))  # a trainer has rebuilt one of stoker's loaders as torch's
+        twin._seeds_samples = True
     return twin
