@@ -7,7 +7,7 @@ import numpy as np
 
 from stoker._lazy.kinds import TENSORS, Kind, kind_of_class
 
-_MAX_COMPARED_ELEMENTS = 1024
+MAX_COMPARED_ELEMENTS = 1024
 
 
 class _ArraySnapshot:
@@ -15,7 +15,7 @@ class _ArraySnapshot:
 
     def __init__(self, array: Any) -> None:
         self._array = array
-        self._numbers = array.tolist() if np.prod(array.shape) <= _MAX_COMPARED_ELEMENTS else None
+        self._numbers = array.tolist() if np.prod(array.shape) <= MAX_COMPARED_ELEMENTS else None
 
     def __eq__(self, other: object) -> bool:
         unchanged = self._numbers is None or self._array.tolist() == self._numbers
