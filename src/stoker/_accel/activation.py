@@ -7,14 +7,14 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from stoker._accel import decoders, images, loaders
+from stoker._accel import decoders, images, loaders, twins
 from stoker._accel.imports import patch_on_import
 from stoker._accel.patches import Patches
 from stoker._accel.record import record
 from stoker._accel.report import format_report
 from stoker._lazy.report import set_timer
 
-_PATCHERS = images.PATCHERS, loaders.PATCHERS, decoders.PATCHERS
+_PATCHERS = images.PATCHERS, loaders.PATCHERS, decoders.PATCHERS, twins.PATCHERS
 # A spawned process unpickles this before it has its parent's `sys.path`, and before it imports the main module.
 _JOIN = "import sys; sys.path[:] = path; from stoker._accel.activation import join_parent; join_parent(*settings)"
 

@@ -39,12 +39,17 @@ _FUNCTIONALS = """
     resized_crop rgb_to_grayscale rotate solarize ten_crop
 """
 _FUNCTIONALS_IN_V1 = "convert_image_dtype elastic_transform hflip to_grayscale to_tensor vflip"
-_FUNCTIONALS_IN_V2 = "elastic gaussian_noise grayscale_to_rgb horizontal_flip jpeg permute_channels to_dtype vertical_flip"
+_FUNCTIONALS_IN_V2 = (
+    "elastic gaussian_noise grayscale_to_rgb horizontal_flip jpeg permute_channels to_dtype vertical_flip"
+)
 
 FUNCTIONALS = {
     f"{V1}.functional": (_FUNCTIONALS + _FUNCTIONALS_IN_V1).split(),
     f"{V2}.functional": (_FUNCTIONALS + _FUNCTIONALS_IN_V2).split(),
 }
+
+# Why no loader may compile a peer's transform, if so. `stoker.accel` sets it.
+call_reason: str | None = None
 
 
 def get_home(function: object) -> str:

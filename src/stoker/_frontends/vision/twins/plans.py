@@ -61,7 +61,7 @@ class Run:
     """Consecutive transforms that have twins."""
 
     def __init__(self, steps: Sequence[Any], description: Description) -> None:
-        self.steps, self.key, self.twin = steps, description.classes, find_twin(steps, description)
+        self.steps, self.classes, self.twin = steps, description.classes, find_twin(steps, description)
         self._calls = 0
 
     def get_twin(self) -> Twin | None:
