@@ -11,6 +11,7 @@ import torch.utils.data
 from stoker._core.stored import stored_as
 from stoker._frontends.vision.datasets.files import IMAGE_FILES, SampleReader
 from stoker._frontends.vision.peer import find_base
+from stoker._frontends.vision.twins.unpatched import call_transform
 
 Function = Callable[..., Any]
 
@@ -31,7 +32,7 @@ class StandardTransform:
         self.target_transform = target_transform
 
     def __call__(self, input: Any, target: Any) -> tuple[Any, Any]:
-        input = input if self.transform is None else self.transform(input)
+        input = input if self.transform is None else call_transform(self.transform, input)
         return input, target if self.target_transform is None else self.target_transform(target)
 
     def __repr__(self) -> str:

@@ -43,7 +43,7 @@ def _read_files(context: BatchContext, paths: Sequence[str]) -> tuple[Batch, dic
     return contents, failures
 
 
-class _ImageFiles:
+class ImageFiles:
     types = FileSource.types[:1]
 
     def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
@@ -58,7 +58,7 @@ class _ImageFiles:
         read_image_file(dataset._path(index))
 
 
-IMAGE_FILES: SampleReader = _ImageFiles()
+IMAGE_FILES: SampleReader = ImageFiles()
 
 
 def open_image_bytes(content: Array, name: str) -> LazyImage:

@@ -19,6 +19,7 @@ from stoker._frontends.vision.tracing.chains import (
     name_of,
 )
 from stoker._frontends.vision.tracing.outputs import prepare_output
+from stoker._frontends.vision.twins.unpatched import translate_for_engine
 from stoker._ir.columns import Column
 from stoker._ir.primitives import Tensor
 from stoker._ir.scope import Scope, current_scope
@@ -54,6 +55,7 @@ class FusedDataset:
     Attributes:
         transforms: The distinct transforms of the members.
         members: By the id of each member that `locate` gives: the number of its transform, and its `target_transform`.
+        has_twins: Whether some of the transforms stand for torchvision's, which may take what ours refuse.
     """
 
     reader: SampleReader
@@ -61,6 +63,7 @@ class FusedDataset:
     members: dict[int, tuple[int, Any]]
     size: int
     default_dtype: torch.dtype
+    has_twins: bool
 
     def __post_init__(self) -> None:
         self._snapshot = make_guard(*self.transforms)
@@ -90,25 +93,32 @@ class FusedDataset:
         """Traces the transforms on placeholders, to learn the outputs' types before there is a graph."""
         with Scope(share_tensors=False).enter():
             first, *fetched = (load_batch(Column(None), kind) for kind in (choice, *self.reader.types))
-            return self.trace_transforms(first, fetched, gpu)
+            try:
+                return self.trace_transforms(first, fetched, gpu)
+            except Exception as error:
+                if not self.has_twins or isinstance(error, GraphBreak):
+                    raise
+                raise GraphBreak(f"stoker's own transforms refuse it: {error}") from None
 
 
 def fuse_dataset(dataset: Any) -> FusedDataset:
     """Raises `GraphBreak`, with the reason, if the data set has to be called for each sample."""
     transforms: list[Any] = []
-    numbered, media = {}, []
+    numbered, media, has_twins = {}, [], False
     for member in map(adapt_dataset, list_members(dataset)):
         if isinstance(separate := separate_transforms(member), str):
             raise GraphBreak(separate)
-        for step in flatten_steps([] if separate.transform is None else [separate.transform]):
+        transform = translate_for_engine(separate.transform)
+        has_twins |= transform is not separate.transform
+        for step in flatten_steps([] if transform is None else [transform]):
             if reason := find_nested_graph_break(step):
                 raise GraphBreak(f"the transform has {name_of(step)}: {reason}")
-        if not any(separate.transform is known for known in transforms):
-            transforms.append(separate.transform)
-        numbered[id(member)] = transforms.index(separate.transform), separate.target_transform
+        if not any(transform is known for known in transforms):
+            transforms.append(transform)
+        numbered[id(member)] = transforms.index(transform), separate.target_transform
         media.append(member._sample_reader)
     if any(reader != media[0] for reader in media):
         raise GraphBreak("the data set joins parts that are read in different ways")
     if len(transforms) > _MAX_TRANSFORMS:
         raise GraphBreak(f"the data set joins parts with more than {_MAX_TRANSFORMS} transforms")
-    return FusedDataset(media[0], transforms, numbered, len(dataset), torch.get_default_dtype())
+    return FusedDataset(media[0], transforms, numbered, len(dataset), torch.get_default_dtype(), has_twins)

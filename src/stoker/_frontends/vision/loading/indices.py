@@ -7,7 +7,7 @@ from typing import Any
 from torch.utils.data import ConcatDataset, Subset
 
 from stoker._frontends.vision.datasets.base import VisionDataset, describe_override
-from stoker._frontends.vision.datasets.installed import ArrayAdapter, get_adapter
+from stoker._frontends.vision.datasets.installed import Adapter, get_adapter
 
 
 def _is_plain(dataset: object, base: type) -> bool:
@@ -44,7 +44,7 @@ def locate(dataset: Any, index: Any) -> tuple[Any, Any]:
 
 def find_path(dataset: Any, index: Any) -> str | None:
     member, index = locate(dataset, index)
-    if isinstance(member, ArrayAdapter) or not isinstance(member, VisionDataset):
+    if isinstance(member, Adapter) or not isinstance(member, VisionDataset):
         return None  # stored states know torchvision's data sets without names
     try:
         return member._path(index)
