@@ -90,3 +90,8 @@ def report_forced(what: str, advice: str, force: Callable[[], object] = lambda: 
     if report is not None:
         report.add(event, lambda: event)
     call_reported(lambda: event, force)
+
+
+def report_fallback(what: str, library: str, reason: str) -> None:
+    if (report := current_report()) is not None:
+        report.add((what, library, reason), lambda: Event("fallback", f"{what} by {library}", find_user_line(), reason))
