@@ -241,12 +241,20 @@ def test_the_users_entries_get_real_tensors_of_their_own(monkeypatch, tmp_path, 
 @pytest.fixture
 def pinned(monkeypatch):
     """A stand-in for a GPU. It lists each pinned copy, with the thread that made it."""
-    copies = []
+    copies, storages, empty = [], [], torch.empty
+
+    def allocate(*shape, pin_memory=False, **options):
+        tensor = empty(*shape, **options)
+        storages.extend([tensor.untyped_storage()] * pin_memory)
+        return tensor
 
     def pin(tensor, *device):
+        if any(tensor.untyped_storage() is storage for storage in storages):
+            return tensor
         copies.append((tensor.clone(), threading.current_thread()))
         return copies[-1][0]
 
+    monkeypatch.setattr(torch, "empty", allocate)
     monkeypatch.setattr(torch.Tensor, "pin_memory", pin)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
@@ -274,6 +282,13 @@ def test_without_workers_only_the_users_results_are_pinned_by_the_caller(tmp_pat
     assert [(copy.ndim, thread is threading.current_thread()) for copy, thread in pinned] == [(4, False), (1, True)]
     ((images, _),) = DataLoader(dataset, 10, pin_memory=True, collate_fn=lambda batch: data.default_collate(batch))
     assert images.data_ptr() == pinned[2][0].data_ptr()
+
+
+def test_without_workers_tensors_are_collated_in_pinned_memory(pinned):
+    dataset = Made(lambda index: (transformed(index), torch.full((5,), index), np.full(3, index, "f2"), index), 10)
+    batches = list(DataLoader(dataset, 4, pin_memory=True))
+    assert [[*map(numbers_in, batch)] for batch in batches] == [[[*range(at, min(at + 4, 10))]] * 4 for at in (0, 4, 8)]
+    assert [copy.data_ptr() for copy, _ in pinned] == [batch[3].data_ptr() for batch in batches]
 
 
 def with_views(samples):

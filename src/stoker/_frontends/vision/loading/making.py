@@ -15,7 +15,7 @@ from stoker._frontends.vision.loading.collation import collate_in_place, stack_i
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
 from stoker._frontends.vision.loading.fusion import fuse_dataset
 from stoker._frontends.vision.loading.pickling import pickle_batch
-from stoker._frontends.vision.loading.placement import RowPlacer
+from stoker._frontends.vision.loading.placement import PinnedBlocks, RowPlacer
 from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.samples import load_samples
 from stoker._frontends.vision.loading.seeding import COLLATION, preserve_generators, seed_call
@@ -44,6 +44,7 @@ class MakerOptions(NamedTuple):
     max_pixels: int
     decode_options: DecodeOptions
     prefetch: int
+    pins: bool
 
 
 class BatchMaker:
@@ -57,7 +58,7 @@ class BatchMaker:
         self.dataset, self.options = dataset, options
         self._arena = Arena(shared=receiver is not None, patience=options.prefetch + _HELD_BATCHES)
         self._sender = None if receiver is None else Sender(self._arena, receiver)
-        self.placer, self._report = RowPlacer(self._arena), Report()
+        self.placer, self._report = RowPlacer(PinnedBlocks() if options.pins else self._arena), Report()
         self._context = {"max_pixels": options.max_pixels, "decode_options": options.decode_options}
         self._result_sizes: set[int] = set()
         self._sends_results = False  # whether the last batch held transforms' results as they were
@@ -84,7 +85,7 @@ class BatchMaker:
 
     def collate(self, samples: Any) -> Any:
         if self.options.collate is default_collate:
-            return call_timed(_STACKING, collate_in_place, self._arena, self.placer, samples)
+            return call_timed(_STACKING, collate_in_place, self.placer, samples)
         return call_timed(_COLLATE_FN, self.options.collate, samples)
 
     def _get_engine(self) -> Engine | None:

@@ -19,6 +19,19 @@ _BACKOFF = 4
 _Key = tuple[int, int]
 
 
+class PinnedBlocks:
+    """In an arena's place, where the caller's thread makes batches that have to be pinned: they then need no copy.
+
+    torch does the reusing, since only it knows when an asynchronous upload has ended.
+    """
+
+    def offer(self, size: int) -> Array | None:
+        return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True).numpy() if size else None
+
+
+Blocks = Arena | PinnedBlocks
+
+
 class _Slot:
     """A block with a row for one result of each sample. Without `memory`, that result goes elsewhere.
 
@@ -44,9 +57,9 @@ class RowPlacer:
         row: The sample that is being made. None while a whole batch is, whose results then fill rows in order.
     """
 
-    def __init__(self, arena: Arena) -> None:
+    def __init__(self, blocks: Blocks) -> None:
         self.row: int | None = None
-        self._arena, self._count, self._thread, self._batches = arena, 0, 0, 0
+        self.blocks, self._count, self._thread, self._batches = blocks, 0, 0, 0
         self._slots: dict[int, list[_Slot]] = {}
         self._row_sizes: set[int] = set()
         self._earlier_sizes: set[int] | None = None  # those of the rows that the last batch stacked
@@ -77,7 +90,7 @@ class RowPlacer:
         slots = self._slots.setdefault(size, [])
         key = size, len(slots)
         is_wanted = self._misses.get(key, (0, 0))[1] <= self._batches
-        slots.append(_Slot(key, self._arena.offer(size * self._count) if is_wanted else None))
+        slots.append(_Slot(key, self.blocks.offer(size * self._count) if is_wanted else None))
         return slots[-1]
 
     def find_stacked(self, tensors: Sequence[torch.Tensor]) -> torch.Tensor | None:
@@ -112,5 +125,9 @@ class RowPlacer:
 
 
 def view_as_stack(memory: Any, count: int, like: torch.Tensor) -> torch.Tensor:
-    flat = torch.frombuffer(memory, dtype=like.dtype, count=count * like.numel())
+    if isinstance(memory.base, torch.Tensor):
+        # torch follows the uploads from pinned memory by its storage.
+        flat = memory.base[: count * like.nbytes].view(like.dtype)
+    else:
+        flat = torch.frombuffer(memory, dtype=like.dtype, count=count * like.numel())
     return flat.view(count, *like.shape)

@@ -7,6 +7,7 @@ import torch
 from torch.utils.data import IterableDataset, IterDataPipe, get_worker_info
 
 from stoker import _native
+from stoker._frontends.vision.loading.delivery import find_pin_device
 from stoker._frontends.vision.loading.making import BatchMaker, MakerOptions
 from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.seeding import GeneratorStates, preserve_generators, seed_stream
@@ -142,6 +143,7 @@ class TorchWorkers:
         options = MakerOptions(
             *(loader.collate_fn, loader._auto_collation, loader.on_error, loader.lazy_images),
             *(loader.max_pixels, loader._decode_options.divide_among(loader.num_workers), loader.prefetch_factor or 0),
+            pins=bool(arguments["pin_memory"] and not arguments["num_workers"]) and find_pin_device() is not None,
         )
         self._sampler, self.is_batch_pending = _RequestSampler(), False
         self._adapter: Any
