@@ -48,27 +48,42 @@ Buffer BufferPool::acquire(int64_t size) {
 #endif
   int64_t capacity = capacity_for(size);
   char* data = nullptr;
+  std::optional<int64_t> since;  // a use that a far smaller buffer could serve does not keep this one young
   {
     const std::lock_guard lock(mutex_);
-    if (const auto fit = idle_.lower_bound(capacity); fit != idle_.end() && fit->first <= 2 * capacity) {
+    const bool takes_any = fit_ == Fit::kAny && capacity >= kMinMappingBytes;
+    if (const auto fit = idle_.lower_bound(capacity); fit != idle_.end() && (takes_any || fit->first <= 2 * capacity)) {
+      if (fit->first > 2 * capacity) since = fit->second.since;
       capacity = fit->first;
       data = fit->second.data;
       idle_bytes_ -= capacity;
       idle_.erase(fit);
+    } else {
+      release_outgrown(capacity);
     }
   }
-  return Buffer(data ? data : allocate(capacity), [pool = weak_from_this(), capacity](char* returned) {
-    if (const auto alive = pool.lock()) return alive->recycle(returned, capacity);
+  return Buffer(data ? data : allocate(capacity), [pool = weak_from_this(), capacity, since](char* returned) {
+    if (const auto alive = pool.lock()) return alive->recycle(returned, capacity, since);
     release(returned, capacity);
   });
 }
 
-void BufferPool::recycle(char* data, int64_t capacity) {
+// A new buffer serves the sizes just below its own too. Buffers of those would pile up if sizes vary.
+void BufferPool::release_outgrown(int64_t capacity) {
+  auto smaller = idle_.lower_bound(capacity);
+  if (smaller == idle_.begin() || (--smaller)->first < kMinMappingBytes) return;
+  if (fit_ == Fit::kClose && 2 * smaller->first < capacity) return;
+  release(smaller->second.data, smaller->first);
+  idle_bytes_ -= smaller->first;
+  idle_.erase(smaller);
+}
+
+void BufferPool::recycle(char* data, int64_t capacity, std::optional<int64_t> since) {
   // A forked child may have inherited the lock held, and freeing is always right.
   if (const std::unique_lock lock(mutex_, std::try_to_lock);
       lock && idle_bytes_ + capacity <= std::max(kMaxIdleBytes, 4 * capacity)) {
     // In front of its equals: it is the likeliest to be in cache, and a surplus then ages out.
-    idle_.emplace_hint(idle_.lower_bound(capacity), capacity, Idle{data, clock_});
+    idle_.emplace_hint(idle_.lower_bound(capacity), capacity, Idle{data, since.value_or(clock_)});
     idle_bytes_ += capacity;
     return;
   }

@@ -13,7 +13,7 @@ constexpr int64_t kScratchIdleTicks = 256;  // samples
 constexpr int64_t kTimedRows = 32;
 
 BufferPool& get_thread_scratch() {
-  thread_local const auto pool = std::make_shared<BufferPool>(kScratchIdleTicks);
+  thread_local const auto pool = std::make_shared<BufferPool>(kScratchIdleTicks, BufferPool::Fit::kAny);
   return *pool;
 }
 
