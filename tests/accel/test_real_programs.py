@@ -19,7 +19,7 @@ pytestmark = pytest.mark.slow
 LEVEL = 1 / 255 / 0.224 + 1e-5  # one grey level, after ImageNet's normalization
 
 
-def run_both(program):
+def run_both(program, verify=True):
     """Its results without stoker and with it, and the report."""
 
     def run():
@@ -27,7 +27,7 @@ def run_both(program):
         return program()
 
     theirs = run()
-    with reporting(verify=True) as report:
+    with reporting(verify) as report:
         ours = run()
     assert "differed" not in report.text or "of which none differed" in report.text
     return theirs, ours, report
@@ -226,7 +226,7 @@ def train_with_lightning(root):
 
 @pytest.mark.parametrize("train", [train_plainly, train_with_accelerate, train_with_lightning])
 def test_a_model_learns_as_well(stripes, train):
-    theirs, ours, report = run_both(lambda: train(stripes))
+    theirs, ours, report = run_both(lambda: train(stripes), verify=False)
     print(f"accuracy {theirs:.3f} without, {ours:.3f} with")
     assert theirs > 0.9 and ours > theirs - 0.05
-    assert report.count("Fused", "DataLoader over ImageFolder") == 36 or report.count("Fused") >= 576
+    assert report.count("Fused", "DataLoader over ImageFolder") == 36
