@@ -148,7 +148,7 @@ def stripes(tmp_path_factory):
         pixels = (128 + pattern[..., None] * colour + rng.normal(0, 20, (80, 80, 3))).clip(0, 255).astype(np.uint8)
         folder = root / ("train" if number < 160 else "test") / str(label)
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"{number}.jpg").write_bytes(images.encode(pixels))
+        (folder / f"{number}.jpg").write_bytes(images.encode(pixels, quality=98))
     return root
 
 

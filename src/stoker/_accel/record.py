@@ -5,7 +5,8 @@ import shutil
 import tempfile
 import threading
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from time import perf_counter
 from typing import Any, TypeVar
@@ -26,6 +27,7 @@ _CHECK = "check"
 
 class _Thread(threading.local):
     inner = 0.0  # the time of the finished calls inside the current one
+    is_paused = False
 
 
 class Record:
@@ -91,7 +93,7 @@ class Record:
 
     def count(self, event: Event, seconds: float = 0.0) -> None:
         """An event is `Event("fused", what, "")` or `Event("fallback", what, "", why)`."""
-        if self.reports and (len(self.totals) < _MAX_ENTRIES or event in self.totals):
+        if self.reports and not self._thread.is_paused and (len(self.totals) < _MAX_ENTRIES or event in self.totals):
             with self._lock:
                 add_time(self.totals, event, seconds, 1)
                 self._share(event, *self.totals[event])
@@ -109,6 +111,15 @@ class Record:
             return result
         finally:
             thread.inner = before + perf_counter() - start
+
+    @contextmanager
+    def pause(self) -> Iterator[None]:
+        """Keeps the calls of a comparison, which the program did not make, out of the report."""
+        before, self._thread.is_paused = self._thread.is_paused, True
+        try:
+            yield
+        finally:
+            self._thread.is_paused = before
 
     def wants_check(self, key: Hashable) -> bool:
         """Whether to compare this call with the original: the first few with each key, and then one now and again."""
