@@ -77,6 +77,7 @@ class Verifier:
         else:
             record.add_check(name, find_difference(ours, theirs, bound))
 
+    @record.pause()
     def check_functional(
         self, name: str, function: Function, original: Function, arguments: tuple[Any, ...], options: dict[str, Any]
     ) -> None:
@@ -127,11 +128,12 @@ class Verifier:
         result, end = call(), torch.get_rng_state()
         try:
             torch.set_rng_state(start)
-            for step in run.steps:
-                sample = self._check_step(step, sample, several)
-            if len(run.steps) > 1:
-                name = f"{', '.join(map(name_of, run.steps))}: fused, against one by one"
-                record.add_check(name, find_difference(result, sample, Bound()))
+            with record.pause():
+                for step in run.steps:
+                    sample = self._check_step(step, sample, several)
+                if len(run.steps) > 1:
+                    name = f"{', '.join(map(name_of, run.steps))}: fused, against one by one"
+                    record.add_check(name, find_difference(result, sample, Bound()))
         finally:
             torch.set_rng_state(end)
         return result
