@@ -6,7 +6,7 @@ Nothing is stored on the user's objects, and nothing here refers to the user's o
 import itertools
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from stoker._frontends.vision.tracing.chains import Fusable, name_of
 from stoker._frontends.vision.tracing.inputs import signature_of
@@ -134,8 +134,7 @@ class Translator:
     def find_run(self, step: Any) -> Run:
         """Of one transform. Raises `Untranslatable`."""
         plan = self._find_plan(id(step)) or self._make_plan(id(step), [step], [describe(step)])
-        assert isinstance(run := plan.parts[0], Run)
-        return run
+        return cast(Run, plan.parts[0])
 
     def call_in_order(self, steps: Sequence[Any], sample: Any, several: bool) -> Any:
         # A plan keeps the steps with twins alive. Another step's id may come to be that of a new object.
