@@ -24,7 +24,7 @@ def annotated():
 
 
 def with_points():
-    return pil(), tv_tensors.KeyPoints(torch.tensor([[3.0, 4], [60, 20]]), canvas_size=(37, 53))
+    return pil(), torch.tensor([1, 2]), tv_tensors.KeyPoints(torch.tensor([[3.0, 4], [60, 20]]), canvas_size=(37, 53))
 
 
 def batch():
@@ -88,7 +88,7 @@ _ONLY_V2 = {
     "RandomShortestSize": (with_points, {"min_size": [20, 30], "max_size": 35}),
     "RandomZoomOut": (annotated, {"fill": {tv_tensors.Mask: 255, "others": 9}, "side_range": (1, 2)}),
     "SanitizeBoundingBoxes": (annotated, {}),
-    "SanitizeKeyPoints": (with_points, {}),
+    "SanitizeKeyPoints": (with_points, {"labels_getter": "default"}),
     "ScaleJitter": (annotated, {"target_size": (40, 40), "scale_range": (0.5, 1.5)}),
     "SetClampingMode": (annotated, {"clamping_mode": "hard"}),
     "ToDtype": (annotated, {"dtype": {tv_tensors.Image: torch.float32, "others": None}, "scale": True}),

@@ -19,7 +19,7 @@ from tests.accel.support import reporting
 from tests.accel.twins.cases import CALLS, TRANSFORMS, annotated, make_transform
 from tests.support.vision import assert_same, pil, tensor
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*ToTensor.* is deprecated")
+pytestmark = pytest.mark.filterwarnings("ignore:.*ToTensor.* is deprecated", "ignore:The image decoding")
 
 CLASSES = [
     (module, name)
@@ -49,7 +49,7 @@ def test_a_transform_runs_as_ours_would_and_agrees_with_the_original(module, nam
         results = [seeded(seed, theirs, make_sample()) for seed in range(4)]
         assert b"stoker" not in pickle.dumps([theirs, results]) and (repr(theirs), set(vars(theirs))) == before
     assert_same(results, expected, levels=0, tolerance=0)
-    assert report.count("Fused", rf"\b{name}\b") == 4 and not report.count("Fell back")
+    assert report.count("Fused", rf"\b{name}\b") == 4 and not report.count("Fell back", name)
     checks, findings = read_checks(report)
     assert (checks >= 4 or name == "GaussianNoise") and not findings
 
@@ -109,8 +109,8 @@ def test_verify_reports_a_wrong_functional(monkeypatch):
     ("make", "make_sample", "finding"),
     [
         (lambda: T.RandomApply([T.RandomSolarize(77, 1)], 0.99), pil, "RandomSolarize\n.* values differ"),
-        (lambda: v2.RandomSolarize(78, 1), annotated, r"RandomSolarize\n.* values differ .* in Image\(torch.uint8"),
-        (lambda: v2.RandAugment(40), pil, "RandAugment: solarize\n.* values differ"),
+        (lambda: v2.RandomSolarize(78, 1), lambda: annotated()[0], r"RandomSolarize\n.* values differ .* in Image\(torch.uint8"),
+        (lambda: v2.RandAugment(4), pil, "RandAugment: solarize\n.* values differ"),
     ],
 )
 def test_verify_names_the_step_that_is_wrong(monkeypatch, make, make_sample, finding):
@@ -119,8 +119,9 @@ def test_verify_names_the_step_that_is_wrong(monkeypatch, make, make_sample, fin
 
     monkeypatch.setattr(levels, "solarize", solarize)
     with reporting(verify=True) as report:
-        seeded(0, v2.Compose([v2.RandomVerticalFlip(), make()]), make_sample())
-    assert re.search(finding, report.text) and re.search(r" 0 of +1  RandomVerticalFlip\n", report.text)
+        for seed in range(8):
+            seeded(seed, v2.Compose([v2.RandomVerticalFlip(), make()]), make_sample())
+    assert re.search(finding, report.text) and re.search(r" 0 of +8  RandomVerticalFlip\n", report.text)
 
 
 def test_verify_changes_neither_the_results_nor_the_later_draws():

@@ -11,7 +11,7 @@ from stoker._frontends.vision.functional import conversion as conversions
 from stoker._frontends.vision.functional import degrading as degrading_functionals
 from stoker._frontends.vision.functional import geometry, levels
 from stoker._frontends.vision.functional import warping as warps
-from stoker._frontends.vision.tracing.chains import Fusable
+from stoker._frontends.vision.tracing.chains import Fusable, one_call
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.twins.names import PRESETS, TIMM, V1, V2
 from stoker._frontends.vision.v1 import auto_augment as v1_auto_augment
@@ -47,19 +47,23 @@ class ToImage(conversion.ToImage):
         return as_plain_tensor(image).as_subclass(cls)
 
 
+@one_call()
 class MaybeToTensor(Module):
     def _apply_to(self, img: Any) -> Any:
         return img if kind_of(img) in TENSORS else F.to_tensor(img)
 
 
+@one_call()
 class MaybePILToTensor(Module):
     def _apply_to(self, img: Any) -> Any:
         return img if kind_of(img) in TENSORS else F.pil_to_tensor(img)
 
 
-class ObjectDetection(MaybePILToTensor):
+class ObjectDetection(Module):
+    _parameter_draws = 0
+
     def _apply_to(self, img: Any) -> Any:
-        return F.convert_image_dtype(super()._apply_to(img), torch.float32)
+        return F.convert_image_dtype(img if kind_of(img) in TENSORS else F.pil_to_tensor(img), torch.float32)
 
 
 class SemanticSegmentation(ObjectDetection):

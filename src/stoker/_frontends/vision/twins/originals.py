@@ -1,18 +1,18 @@
 """Runs a peer's transform itself, where its twin cannot or should not."""
 
+import sys
 from typing import Any
 
 import PIL.Image
 import torch
 from torch.utils._pytree import SUPPORTED_NODES
 
-from stoker._frontends.vision.tracing.draws import chance
+from stoker._frontends.vision.tracing.chains import Fusable
+from stoker._frontends.vision.tracing.choices import Sometimes
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.recording import find_need_for_torch
 from stoker._frontends.vision.twins.names import V2
 from stoker._frontends.vision.twins.translation import find_known, is_container, make_twin
-from stoker._frontends.vision.v1.base import RandomApplyModule
-from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
 from stoker._lazy.kinds import own_kind
 from stoker._lazy.trees import flatten
 
@@ -51,6 +51,20 @@ def _call_gated_v1(step: Any, twin: Any, image: Any) -> Any:
     return result
 
 
+class _Part(Fusable):
+    """An original inside a container of ours, which skips the draws of the parts that it leaves out."""
+
+    def __init__(self, step: Any) -> None:
+        self._step = step
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._step(*arguments)
+
+    def _count_draws(self) -> int | None:
+        twin: Fusable = make_twin(self._step)
+        return twin._count_draws()
+
+
 def call_with_twins_draws(step: Any, sample: Any, several: bool) -> Any:
     """The original's code on the twin's random parameters. So a mask that takes one way stays on its image.
 
@@ -60,20 +74,17 @@ def call_with_twins_draws(step: Any, sample: Any, several: bool) -> Any:
     assert known is not None
     if not known.draws:
         return getattr(step, "forward", step)(*arguments)
-    twin = make_twin(step, with_parts=False)
+    twin = make_twin(step, _Part)
     if is_container(step):
         return twin._run(sample, several)
     copy = object.__new__(type(step))
     vars(copy).update(vars(step))
+    hook = "make_params" if known.module == V2 else "get_params"
+    if hasattr(twin, hook):
+        vars(copy)[hook] = getattr(twin, hook)
+    if not isinstance(twin, Sometimes):
+        return copy.forward(*arguments)
     if known.module != V2:
-        if isinstance(twin, RandomApplyModule):
-            return _call_gated_v1(copy, twin, *arguments) if chance(twin.p) else sample
-        if hasattr(twin, "get_params"):
-            copy.get_params = twin.get_params
-        return copy.forward(*arguments)
-    if type(twin).make_params is not Transform.make_params:
-        copy.make_params = twin.make_params
-    if not isinstance(twin, _RandomApplyTransform):
-        return copy.forward(*arguments)
-    ungated = next(base for base in type(step).__mro__ if base.__name__ == "Transform")
-    return vars(ungated)["forward"](copy, *arguments) if chance(twin.p) else sample
+        return twin._apply_sometimes(lambda _: _call_gated_v1(copy, twin, *arguments), sample)
+    ungated = sys.modules[V2].Transform.forward
+    return twin._apply_sometimes(lambda _: ungated(copy, *arguments), sample)

@@ -3,7 +3,7 @@
 import enum
 import math
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -204,8 +204,8 @@ def make_guard(members: Sequence[Any]) -> Guard:
     return Guard(members, shallow=_SHALLOW)
 
 
-def make_twin(step: Any, *, with_parts: bool = True) -> Any:
-    """Of a transform that `describe` accepts. Unless `with_parts`, a container's twin holds the original parts."""
+def make_twin(step: Any, make_part: Callable[[Any], Any] | None = None) -> Any:
+    """Of a transform that `describe` accepts. By default a container's twin holds the twins of its parts."""
     known = find_known(type(step))
     assert known is not None
     twin = object.__new__(known.twin)
@@ -215,5 +215,5 @@ def make_twin(step: Any, *, with_parts: bool = True) -> Any:
     if "_fill" in vars(twin):
         vars(twin)["fill"] = vars(twin)["_fill"]  # v2 reads only the latter, and some of ours only the former
     if is_container(step):
-        vars(twin)["transforms"] = [make_twin(part) if with_parts else part for part in step.transforms]
+        vars(twin)["transforms"] = [*map(make_part or make_twin, step.transforms)]
     return twin
