@@ -19,6 +19,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Bytes of source for each pixel, beyond which an image takes more memory lazy than plain.
 _OVERSIZED = 4
+_BLANK = {name: value for name, value in vars(PIL.Image.Image()).items() if name != "info"}
 _LATER = "Crop and resize before it, so that less is decoded and computed"
 _FUSED_CONVERSIONS = 'Conversions to "RGB" and "L" without a matrix are fused. Crop and resize before any other'
 
@@ -138,6 +139,9 @@ def get_recipe(image: object) -> Recipe | None:
     """Loads a lazy image. None if it is not one, or has had to become plain."""
     if not isinstance(image, LazyImage):
         return None
+    recipe: Recipe | None = vars(image).get("_recipe")
+    if recipe is not None and image.palette is None:
+        return recipe
     with _get_lock(image):
         return image._get_recipe() if isinstance(image, LazyImage) else None
 
@@ -151,10 +155,17 @@ def copy_pixels(image: PIL.Image.Image, *, is_private: bool = False) -> Recipe:
     """The recipe of a plain image in one of the modes of `CHANNELS`. If nobody else has it, its memory is shared."""
     pixels = pillow.to_array(image)
     recipe = Recipe.from_array(pixels if is_private else pixels.copy(), image.mode)
-    if image.mode == "P" and image.palette is not None:
-        mode = image.im.getpalettemode()
-        recipe.palette = mode, bytes(image.getpalette(mode) or ())
+    recipe.palette = read_palette(image)
     return recipe
+
+
+def read_palette(image: PIL.Image.Image) -> tuple[str, bytes] | None:
+    """A loaded, plain image's, as a recipe holds it."""
+    if image.mode != "P" or image.palette is None:
+        return None
+    image.load()
+    mode = image.im.getpalettemode()
+    return mode, image.im.getpalette(mode, mode)
 
 
 def derive(parent: PIL.Image.Image, recipe: Recipe) -> "LazyImage":
@@ -182,8 +193,8 @@ class LazyImage(PIL.Image.Image):
 
     @staticmethod
     def from_recipe(recipe: Recipe, read_info: Callable[[], dict[Any, Any]] = dict) -> "LazyImage":
-        image = LazyImage()
-        del image.info
+        image = object.__new__(LazyImage)
+        image.__dict__ = _BLANK.copy()
         image._recipe, image._read_info, image._mode, image._size = recipe, read_info, recipe.mode, recipe.size
         if recipe.source_bytes > _OVERSIZED * recipe.size[0] * recipe.size[1]:
             watchlist.watch(image)
