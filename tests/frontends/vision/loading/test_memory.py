@@ -1,9 +1,11 @@
 """Where batches lie: in reused memory, with no needless copy, and never in memory that somebody else writes to."""
 
 import contextlib
+import gc
 import os
 import resource
 import threading
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -170,6 +172,30 @@ def test_results_are_written_into_the_batch(workers, way):
             assert numbers_in(view) == [4 * number + more + row for row in range(4)]
             view.zero_()
         assert numbers_in(batch["same"]) == [4 * number + row for row in range(4)]
+
+
+@with_and_without_workers
+@pytest.mark.parametrize("is_stream", [False, True])
+def test_other_codes_tensors_do_not_pile_up(workers, is_stream):
+    alive = weakref.WeakSet()
+
+    def make(index):
+        alive.add(image := torch.full((3, 96, 96), index))
+        return {"views": (image, image.mT), "alive": len(alive)} if index >= 8 else {"views": [image], "alive": len(alive)}
+
+    class Stream(data.IterableDataset):
+        def __iter__(self):
+            return map(make, range(12))
+
+    batches = list(DataLoader(Stream() if is_stream else Made(make, 12), 4, num_workers=workers))
+    assert [batch["alive"].tolist() for batch in batches[:2]] == [[1] * 4] * 2
+    assert numbers_in(torch.cat([view for batch in batches for view in batch["views"]])) == [*range(12), *range(8, 12)]
+
+
+def test_a_workers_collections_leave_inherited_objects_alone():
+    inherited = []
+    dataset = Made(lambda _: any(item is inherited for item in gc.get_objects()), 1)
+    assert list(DataLoader(dataset, None, num_workers=1)) == [False] and dataset[0]
 
 
 def test_loose_results_and_a_collations_cross_in_place():

@@ -58,7 +58,8 @@ class BatchMaker:
         self.dataset, self.options = dataset, options
         self._arena = Arena(shared=receiver is not None, patience=options.prefetch + _HELD_BATCHES)
         self._sender = None if receiver is None else Sender(self._arena, receiver)
-        self.placer, self._report = RowPlacer(PinnedBlocks() if options.pins else self._arena), Report()
+        stacks = options.collate is default_collate and options.batched
+        self.placer, self._report = RowPlacer(PinnedBlocks() if options.pins else self._arena, stacks), Report()
         self._context = {"max_pixels": options.max_pixels, "decode_options": options.decode_options}
         self._result_sizes: set[int] = set()
         self._sends_results = False  # whether the last batch held transforms' results as they were
@@ -78,8 +79,7 @@ class BatchMaker:
     def call_dataset(self, rows: int, function: Callable[..., Any], *arguments: Any) -> Any:
         """Calls a function that gets up to `rows` samples from the data set."""
         self.placer.begin(rows)
-        stacks = self.options.collate is default_collate and self.options.batched
-        allocate = self.placer.allocate if stacks else self._sender and self._allocate_loose
+        allocate = self.placer.allocate if self.placer.stacks else self._sender and self._allocate_loose
         with use_lazy_images(self.options.lazy_images), use_context_options(self._context | {"allocate": allocate}):
             return call_timed(_DATA_SET, function, *arguments)
 

@@ -9,11 +9,13 @@ import torch
 
 from stoker import _native
 from stoker._core.batch import Array
+from stoker._frontends.vision.loading.pickling import is_ordinary
 from stoker._runtime.workers.arena import MIN_BLOCK_BYTES, Arena, alias_memory
 
 # A sample has few results that end up in the batch.
 _MAX_SLOTS = 16
 _BACKOFF = 4
+_NONE: frozenset[int] = frozenset()
 
 # A result's size in bytes, and how many results of that size the sample has had before it.
 _Key = tuple[int, int]
@@ -54,10 +56,12 @@ class RowPlacer:
     A result that does not end up in the batch is better off in a buffer that is in cache, so it learns which do.
 
     Attributes:
+        stacks: Whether `default_collate` will get the samples.
         row: The sample that is being made. None while a whole batch is, whose results then fill rows in order.
     """
 
-    def __init__(self, blocks: Blocks) -> None:
+    def __init__(self, blocks: Blocks, stacks: bool) -> None:
+        self.stacks = stacks
         self.row: int | None = None
         self.blocks, self._count, self._thread, self._batches = blocks, 0, 0, 0
         self._slots: dict[int, list[_Slot]] = {}
@@ -84,6 +88,26 @@ class RowPlacer:
         slot.next_row = row + 1
         return None if slot.rows is None else slot.rows[row * size : (row + 1) * size]
 
+    def place(self, sample: Any) -> Any:
+        """A sample like this one, with copies in their rows of the large tensors that other code has made.
+
+        Stacking would copy them later, when they have left the cache and a whole batch of them has piled up.
+        """
+        return self._place_leaves(sample) if self.stacks and self._earlier_sizes != _NONE else sample
+
+    def _place_leaves(self, value: Any) -> Any:
+        if (cls := type(value)) is tuple or cls is list:
+            return cls(map(self._place_leaves, value)) if len(value) <= _MAX_SLOTS else value
+        if cls is dict:
+            return {key: self._place_leaves(item) for key, item in value.items()}
+        if cls is not torch.Tensor or not is_ordinary(value) or not value.is_contiguous() or vars(value):
+            return value
+        size, start = value.nbytes, value.data_ptr()
+        is_placed = any(0 <= start - slot.address < size * self._count for slot in self._slots.get(size, ()))
+        if is_placed or (row := self.allocate(0, size)) is None:
+            return value
+        return torch.frombuffer(row, dtype=value.dtype).view(value.shape).copy_(value)
+
     def _add_slot(self, size: int) -> _Slot | None:
         if sum(map(len, self._slots.values())) >= _MAX_SLOTS:
             return None
@@ -97,7 +121,8 @@ class RowPlacer:
         """The stack of plain tensors of one type and shape, if they already lie one after the other."""
         first = tensors[0]
         size, start = first.nbytes, first.data_ptr()
-        self._row_sizes.add(size)
+        if size >= MIN_BLOCK_BYTES:
+            self._row_sizes.add(size)
         for slot in self._slots.get(size, ()):
             if slot.memory is not None and slot.address == start and slot.stacked is None:
                 if len(tensors) <= self._count and all(

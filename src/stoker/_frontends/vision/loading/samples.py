@@ -74,5 +74,5 @@ def load_samples(dataset: Any, request: Request, batched: bool, placer: RowPlace
     load, samples = dataset.__getitem__, []
     for row in range(len(request.indices)):
         placer.row = row
-        samples.append(_load_or_substitute(dataset, load, request, row, skipped)[1])
+        samples.append(placer.place(_load_or_substitute(dataset, load, request, row, skipped)[1]))
     return samples if batched else samples[0]

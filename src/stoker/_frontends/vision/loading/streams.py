@@ -81,7 +81,7 @@ class Stream:
             self._maker.placer.row = len(samples)
             self._count += 1
             try:
-                samples.append(next(self._items))
+                samples.append(self._maker.placer.place(next(self._items)))
             except StopIteration:
                 self._has_ended = True
                 if last_skipped == self._count - 1:

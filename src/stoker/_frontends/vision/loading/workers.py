@@ -1,5 +1,6 @@
 """Runs a `BatchMaker` in torch's worker processes, which carry its contract, or on the caller's thread."""
 
+import gc
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -105,6 +106,7 @@ def _pass_through(response: Response) -> Response:
 
 
 def _start_worker(number: int) -> None:
+    gc.freeze()  # a collection would write to every inherited object, and so copy the parent's memory
     info: Any = get_worker_info()
     info.dataset.start_worker(info)
 
