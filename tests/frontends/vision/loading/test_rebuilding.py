@@ -1,6 +1,7 @@
 """Loaders that accelerate and Lightning rebuild, and the user's subclasses."""
 
 import inspect
+import itertools
 import pickle
 import sys
 
@@ -170,3 +171,41 @@ def test_a_subclass_with_torchs_iterator_gets_it_and_a_warning():
     with pytest.warns(UserWarning, match="Own._get_iterator"):
         assert list(loader) == [0, 1, 2]
     assert list(loader) == [0, 1, 2] and "torch's own iterators" in loader.explain()
+
+
+def test_a_subclass_decides_how_a_stream_is_batched():
+    class Numbers(data.IterableDataset):
+        def __iter__(self):
+            return iter(range(5))
+
+    class Single(DataLoader):
+        _auto_collation = False
+
+    class Growing(DataLoader):
+        _index_sampler = ([None], [None] * 2, [None] * 3)
+
+    assert list(Single(Numbers(), 2, collate_fn=int)) == [*range(5)]
+    loader = DataLoader(Numbers(), 2, collate_fn=list)
+    loader.batch_sampler.batch_size = 3
+    assert list(loader) == [[0, 1, 2], [3, 4]]
+    with pytest.warns(UserWarning, match="your own batch sampler"):
+        assert list(Growing(Numbers(), collate_fn=list)) == [[0], [1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_subclass_that_repeats_its_sampler_for_ever(folder, workers):
+    def run(base):
+        class Endless(base):
+            def __init__(self, *arguments, **keywords):
+                super().__init__(*arguments, **keywords)
+                repeated = itertools.chain.from_iterable(itertools.repeat(self.batch_sampler))
+                object.__setattr__(self, "batch_sampler", repeated)
+                self.batches = super().__iter__()
+
+            def __iter__(self):
+                return itertools.islice(self.batches, 3)
+
+        loader = Endless(folder, 4, True, num_workers=workers, generator=torch.Generator().manual_seed(0))
+        return [labels_of(loader) for _ in range(3)]
+
+    assert run(DataLoader) == run(data.DataLoader)

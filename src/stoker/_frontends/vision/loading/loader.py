@@ -32,6 +32,7 @@ from stoker._frontends.vision.loading.state import (
     list_samplers,
     set_states,
 )
+from stoker._frontends.vision.loading.streams import find_batching
 from stoker._frontends.vision.loading.workers import TorchWorkers
 from stoker._frontends.vision.tracing.devices import choose_gpu
 from stoker._lazy.report import Event
@@ -221,7 +222,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             iterator = self._get_iterator()
             if not isinstance(iterator, _BaseDataLoaderIter):
                 return iterator
-            self._bypass = f"{type(self).__name__}._get_iterator gives one of torch's own iterators"
+            self._bypass = self._bypass or f"{type(self).__name__}._get_iterator gives one of torch's own iterators"
             warn_user(f"DataLoader: {self._bypass}, which ignores stoker's engine and its options")
             self._iterator = iterator if self.persistent_workers else None
         else:
@@ -229,9 +230,12 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         return iterator if self._gpu is None else map(partial(move_batch, gpu=self._gpu), iterator)
 
     def _get_iterator(self) -> Iterator[Any]:  # type: ignore[override]
+        is_stream = isinstance(self.dataset, IterableDataset)
+        if is_stream and find_batching(self) is None:
+            self._bypass = "with your own batch sampler, an IterableDataset needs one of torch's own iterators"
         if self._bypass is not None:
             return super()._get_iterator()
-        if not isinstance(self.dataset, IterableDataset):
+        if not is_stream:
             return LoaderIterator(self)
         workers, self._idle = self._get_workers(), None
         self._watch.pause()

@@ -150,7 +150,7 @@ class BatchMaker:
                 self.placer.settle()
             if sender is None:
                 self._arena.tick()
-            else:
+            elif response.samples:  # a stream's empty end may never be sent, and a parcel must arrive
                 call_timed(_SENDING, self._send, sender, response)
         for activity, (seconds, cpu) in profile.totals().items():
             add_time(response.times, activity, seconds, cpu)

@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from torch.utils.data import get_worker_info
+from torch.utils.data import BatchSampler, get_worker_info
 
 from stoker._core.errors import DataError
 from stoker._frontends.vision.loading.making import BatchMaker
@@ -25,6 +25,14 @@ _MAY_BE_SHORT = "The iterator ended right after this error. Unless that was its 
 class Batching(NamedTuple):
     size: int
     drop_last: bool
+
+
+def find_batching(loader: Any) -> Batching | None:
+    """None if a batch sampler of the user's decides how many items each batch takes."""
+    if not loader._auto_collation:
+        return Batching(1, False)
+    sampler = loader._index_sampler
+    return Batching(sampler.batch_size, loader.drop_last) if type(sampler) is BatchSampler else None
 
 
 def _list_causes(error: BaseException | None, outside: BaseException | None) -> list[BaseException]:

@@ -9,6 +9,7 @@ from stoker._frontends.vision.loading.loader import DataLoader
 from stoker._frontends.vision.loading.options import get_own_options
 from stoker._frontends.vision.loading.rebuilding import find_origin
 from stoker._frontends.vision.loading.state import has_plain_samplers
+from stoker._frontends.vision.loading.streams import find_batching
 from stoker._frontends.vision.loading.workers import serves_workers
 from stoker._lazy.tracers import GraphBreak
 
@@ -43,9 +44,12 @@ def make_twin(
         earlier: The original's last twin. It is brought up to date and returned, with its workers and its statistics.
 
     Returns:
-        None for what belongs in torch's loop: stoker's own loader, and the one that runs its workers.
+        None for what belongs in torch's loop: stoker's own loader, the one that runs its workers, and a stream
+        that the user's batch sampler cuts into batches.
     """
     if isinstance(original, DataLoader) or serves_workers(original):
+        return None
+    if isinstance(original.dataset, torch.utils.data.IterableDataset) and find_batching(original) is None:
         return None
     twin = _Twin([]) if earlier is None else earlier  # type: ignore[arg-type]
     names = [*_READ_BY_TORCH.split(), "multiprocessing_context"]

@@ -12,7 +12,7 @@ from stoker._frontends.vision.loading.delivery import find_pin_device
 from stoker._frontends.vision.loading.making import BatchMaker, MakerOptions
 from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.seeding import GeneratorStates, preserve_generators, seed_stream
-from stoker._frontends.vision.loading.streams import Batching, Stream
+from stoker._frontends.vision.loading.streams import Batching, Stream, find_batching
 from stoker._io.codecs.seek_index import SeekIndexHandover
 from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.workers.parcels import Receiver
@@ -152,7 +152,7 @@ class TorchWorkers:
         init = loader.worker_init_fn if loader.num_workers else None
         if isinstance(loader.dataset, IterableDataset):
             self._adapter = _StreamDataset(loader.dataset, options, init)
-            self._adapter.batching = Batching(loader.batch_size or 1, loader.drop_last)
+            self._adapter.batching = find_batching(loader)
             arguments["generator"] = loader.generator
         else:
             self._adapter = _RequestDataset(loader.dataset, options, init)
