@@ -1,5 +1,6 @@
 """Runs a `BatchMaker` in torch's worker processes, which carry its contract, or on the caller's thread."""
 
+import gc
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,7 +12,7 @@ from stoker._frontends.vision.loading.delivery import find_pin_device
 from stoker._frontends.vision.loading.making import BatchMaker, MakerOptions
 from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.seeding import GeneratorStates, preserve_generators, seed_stream
-from stoker._frontends.vision.loading.streams import Batching, Stream
+from stoker._frontends.vision.loading.streams import Batching, Stream, find_batching
 from stoker._io.codecs.seek_index import SeekIndexHandover
 from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.workers.parcels import Receiver
@@ -105,6 +106,7 @@ def _pass_through(response: Response) -> Response:
 
 
 def _start_worker(number: int) -> None:
+    gc.freeze()  # a collection would write to every inherited object, and so copy the parent's memory
     info: Any = get_worker_info()
     info.dataset.start_worker(info)
 
@@ -150,7 +152,7 @@ class TorchWorkers:
         init = loader.worker_init_fn if loader.num_workers else None
         if isinstance(loader.dataset, IterableDataset):
             self._adapter = _StreamDataset(loader.dataset, options, init)
-            self._adapter.batching = Batching(loader.batch_size or 1, loader.drop_last)
+            self._adapter.batching = find_batching(loader)
             arguments["generator"] = loader.generator
         else:
             self._adapter = _RequestDataset(loader.dataset, options, init)
