@@ -110,7 +110,7 @@ class _LazyFile(LazyImage):
         """Nobody else has seen the memory that Pillow decodes into, so the recipe can own it."""
         lazy_class = type(self)
         self._become_plain(None)
-        why = "only a sound JPEG without draft() is decoded natively"
+        why = "only sound JPEG and PNG files are decoded natively, and not after draft() or with interlacing"
         call_reported(lambda: Event("fallback", f"Pillow's decoder, for {self.format}", "", why), self.load)
         if self.readonly or self.mode not in CHANNELS:
             return None  # it maps the file, which may change
