@@ -143,13 +143,13 @@ def test_an_untested_version_warns_once_and_is_left_alone(module, use, trace, pa
 
 
 def test_the_report_says_what_fell_back_and_why_and_keeps_names_as_text(path, tmp_path):
-    (tmp_path / "a.png").write_bytes(images.encode(images.picture(70, 80), "PNG"))
+    (tmp_path / "a.bmp").write_bytes(images.encode(images.picture(70, 80), "BMP"))
     with reporting() as report:
         for _ in range(3):
             Image.open(path).crop((0, 0, 9, 9)).split()
-        Image.open(tmp_path / "a.png").load()
+        Image.open(tmp_path / "a.bmp").load()
         list(DataLoader(type("Odd\x1b[2J\n", (list,), {})([1])))
     assert report.count("Fused", "^decoding, crop$") == 3
     assert report.count("Forced pixels to be computed", r"Image.split\(\) \(.*test_activation.py:\d+\): Crop") == 3
-    assert report.count("Fell back", "Pillow's decoder, for PNG: only a sound JPEG") == 1
+    assert report.count("Fell back", "Pillow's decoder, for BMP: only sound JPEG") == 1
     assert r"Odd\x1b[2J\n" in report.text

@@ -29,7 +29,29 @@ def files(tmp_path_factory):
     pixels = images.picture(331, 407)
     whole = images.jpeg(pixels, quality=95)
     middle = len(whole) // 2
+    rgb = images.picture(60, 90)
+    png, chunk = images.png(rgb), images.png_chunk
+    exif = add_exif(b"", 42, struct.pack("<HHII", 0x112, 3, 1, 6))[4:]
+    chunks = {
+        "gamma": chunk(b"gAMA", struct.pack(">I", 20000)) + chunk(b"sBIT", b"\4\4\4") + chunk(b"bKGD", bytes(6)),
+        "transparent": chunk(b"tRNS", rgb[0, 0].astype(">u2").tobytes()),
+        "exif": chunk(b"eXIf", exif[6:]),
+        "exif_text": chunk(b"tEXt", f"Raw profile type exif\0\nexif\n{len(exif):8}\n{exif.hex()}\n".encode()),
+        "bad_sum": chunk(b"tEXt", b"a\0b")[:-1] + b"?",
+        "critical": chunk(b"ODDS", b""),
+        "header": png[8:33],
+        "data": chunk(b"IDAT", b"") + chunk(b"tEXt", b"a\0b"),
+    }
     contents = images.jpeg_files(331, 407) | {
+        **{f"{name}_before.png": png[:33] + extra + png[33:] for name, extra in chunks.items()},
+        **{f"{name}_after.png": images.png(rgb, after_data=extra) for name, extra in chunks.items()},
+        **{f"good{channels}.png": images.png(images.picture(60, 90, channels)) for channels in (1, 2, 3, 4)},
+        "deep.png": images.png(images.picture(dtype=np.uint16)),
+        "palette.png": images.encode(pixels, "PNG", mode="P"),
+        "no_end.png": png[:-12],
+        "damaged.png": png[:1000] + bytes(8) + png[1008:],
+        "short.png": images.png(rgb, claimed_size=(61, 90)),
+        "rgb.bmp": images.encode(rgb, "BMP"),
         "good.jpg": whole,
         "grey.jpg": images.encode(pixels, mode="L", quality=98),
         **{f"turned{tag}.jpg": images.encode(pixels, orientation=tag, quality=95) for tag in range(10)},
@@ -37,7 +59,6 @@ def files(tmp_path_factory):
         "bad_magic.jpg": add_exif(whole, 0, struct.pack("<HHII", 0x112, 3, 1, 6)),
         "bad_maker.jpg": add_exif(whole, 42, struct.pack("<HHIIHHII", 0x10F, 2, 50, 9999, 0x112, 3, 1, 6)),
         "small.jpg": images.jpeg(images.picture()),
-        "rgb.png": images.encode(images.picture(), "PNG"),
         "empty.jpg": b"",
         "truncated.jpg": whole[:middle],
         "no_end.jpg": whole[:-2],
@@ -74,7 +95,7 @@ def test_opencv(files, tmp_path):
     good, content = files["good.jpg"]
     calls = {}
     for name, (path, data) in files.items():
-        for flags in FLAGS if name in ("good.jpg", "grey.jpg", "turned6.jpg") else (-1, 0, 1):
+        for flags in FLAGS if name.startswith(("good", "grey", "turned6")) else (-1, 0, 1):
             calls["imread", name, flags] = lambda path=path, flags=flags: cv2.imread(path, flags)
         calls["imdecode", name] = lambda data=data: cv2.imdecode(data, 1)
     for path in (str(good), os.fsencode(good), tmp_path / "missing", tmp_path, None, 0, f"{good}\0", ""):
@@ -91,16 +112,19 @@ def test_opencv(files, tmp_path):
         "buf": lambda: cv2.imdecode(buf=content, flags=0),
     }
     report = assert_same(calls)
-    assert report.count("Fused", "cv2.imread") >= 80 and report.count("Fused", "cv2.imdecode") >= 22
-    assert report.count("Fell back", "cv2.imdecode: .* only for JPEG") == 1
+    assert report.count("Fused", "cv2.imread") >= 100 and report.count("Fused", "cv2.imdecode") >= 26
+    assert report.count("Fell back", "cv2.imdecode: .* only JPEG and PNG") == 1
 
 
 def test_torchvision(files, tmp_path):
     good, data = files["good.jpg"][0], torch.from_numpy(files["good.jpg"][1])
     calls = {}
     for name, (path, content) in files.items():
-        for mode in io.ImageReadMode if name in ("good.jpg", "grey.jpg", "cmyk.jpg") else ["rgb"]:
+        if name in ("damaged.png", "short.png", "data_before.png"):
+            continue  # torchvision itself crashes on them
+        for mode in io.ImageReadMode if name.startswith(("good", "grey", "cmyk")) else ["rgb", "unchanged"]:
             calls[name, mode] = lambda path=path, mode=mode: io.decode_image(path, mode)
+        calls[name, "png"] = lambda content=content: io.decode_png(torch.from_numpy(content), "unchanged", True)
         calls[name] = lambda content=content: io.decode_jpeg(torch.from_numpy(content), apply_exif_orientation=True)
     for at, odd in enumerate([data[None], data.float(), data.repeat_interleave(2)[::2], [data, data], data.numpy()]):
         calls[at] = lambda odd=odd: io.decode_jpeg(odd)
@@ -113,7 +137,8 @@ def test_torchvision(files, tmp_path):
     with reporting():
         assert torch.equal(torch.jit.script(io.decode_image)(data), io.decode_image(data))
     report = assert_same(calls)
-    assert report.count("Fused", "decode_image") >= 15 and report.count("Fused", "decode_jpeg") >= 8
+    assert report.count("Fused", "decode_image") >= 40 and report.count("Fused", "decode_jpeg") >= 8
+    assert report.count("Fused", "decode_png") == 5
 
 
 def test_verify_finds_a_decoder_that_differs(files, monkeypatch):

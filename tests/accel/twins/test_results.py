@@ -54,7 +54,9 @@ def test_a_transform_runs_as_ours_would_and_agrees_with_the_original(module, nam
     assert (checks >= 4 or name == "GaussianNoise") and not findings
 
 
-@pytest.mark.parametrize(("module", "name"), [(key, name) for key in names.FUNCTIONALS for name in names.FUNCTIONALS[key]])
+@pytest.mark.parametrize(
+    ("module", "name"), [(key, name) for key in names.FUNCTIONALS for name in names.FUNCTIONALS[key]]
+)
 def test_a_functional_runs_as_ours_and_keeps_its_name(module, name):
     F, (make_input, *arguments) = importlib.import_module(module), CALLS[name]
     original, expected = getattr(F, name), getattr(F, name)(make_input(), *arguments)
@@ -102,14 +104,20 @@ def test_verify_reports_a_wrong_functional(monkeypatch):
     with reporting(verify=True) as report:
         T.functional.invert(tensor())
         T.functional.hflip(tensor())
-    assert read_checks(report) == (2, 1) and re.search(r"invert\n.* values differ by more than 1, up to 2,", report.text)
+    assert read_checks(report) == (2, 1) and re.search(
+        r"invert\n.* values differ by more than 1, up to 2,", report.text
+    )
 
 
 @pytest.mark.parametrize(
     ("make", "make_sample", "finding"),
     [
         (lambda: T.RandomApply([T.RandomSolarize(77, 1)], 0.99), pil, "RandomSolarize\n.* values differ"),
-        (lambda: v2.RandomSolarize(78, 1), lambda: annotated()[0], r"RandomSolarize\n.* values differ .* in Image\(torch.uint8"),
+        (
+            lambda: v2.RandomSolarize(78, 1),
+            lambda: annotated()[0],
+            r"RandomSolarize\n.* values differ .* in Image\(torch.uint8",
+        ),
         (lambda: v2.RandAugment(4), pil, "RandAugment: solarize\n.* values differ"),
     ],
 )
