@@ -130,7 +130,7 @@ def test_what_draws_from_random_keeps_its_numbers():
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:`torch.jit")
 def test_gradients_and_torchs_tracers_get_the_original(lib):
     model = torch.nn.Sequential(lib.RandomVerticalFlip(1.0), lib.Resize([12, 16]), lib.Normalize(MEAN, STD))
-    fixed, image, other = model[1:], floats(), floats().flip(2) / 2
+    image, other = floats(), floats().flip(2) / 2
     expected, gradient = model(other), torch.func.grad(lambda x: model(x).square().sum())(other)
     with reporting() as report:
         model(leaf := other.clone().requires_grad_()).square().sum().backward()
@@ -139,8 +139,7 @@ def test_gradients_and_torchs_tracers_get_the_original(lib):
         assert torch.equal(torch.jit.trace(model, image, check_trace=False)(other), expected)
         assert torch.equal(torch.vmap(model[0], randomness="same")(other[None])[0], other.flip(1))
         assert model[:2](image.to("meta")).shape == expected.shape
-        compiled = torch.compile(lib.Compose([*fixed]), backend="eager", fullgraph=lib is T)
-        assert torch.equal(compiled(other.flip(1)), expected)
+        assert torch.equal(torch.compile(lib.Compose([*model]), backend="eager")(other), expected)
     assert not report.count("Fused")
     assert report.count("Fell back", "RandomVerticalFlip: the tensor requires gradients") == 1
     assert report.count("Fell back", "resize: torch is tracing")

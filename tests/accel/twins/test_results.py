@@ -13,8 +13,9 @@ from torchvision.transforms import _presets, v2
 
 import stoker.transforms.v2
 from stoker import accel
-from stoker._frontends.vision.functional import levels
+from stoker._frontends.vision.functional import color, levels
 from stoker._frontends.vision.twins import counterparts, names
+from stoker._frontends.vision.v2 import augmentations
 from tests.accel.support import reporting
 from tests.accel.twins.cases import CALLS, TRANSFORMS, annotated, make_transform
 from tests.support.vision import assert_same, pil, tensor
@@ -54,7 +55,9 @@ def test_a_transform_runs_as_ours_would_and_agrees_with_the_original(module, nam
     assert (checks >= 4 or name == "GaussianNoise") and not findings
 
 
-@pytest.mark.parametrize(("module", "name"), [(key, name) for key in names.FUNCTIONALS for name in names.FUNCTIONALS[key]])
+@pytest.mark.parametrize(
+    ("module", "name"), [(key, name) for key in names.FUNCTIONALS for name in names.FUNCTIONALS[key]]
+)
 def test_a_functional_runs_as_ours_and_keeps_its_name(module, name):
     F, (make_input, *arguments) = importlib.import_module(module), CALLS[name]
     original, expected = getattr(F, name), getattr(F, name)(make_input(), *arguments)
@@ -82,7 +85,8 @@ def test_a_preset_is_one_program(preset, make_image):
         result = preset(make_image())
     torch.testing.assert_close(result, expected, rtol=0, atol=1.01 / 255 / 0.224)
     assert report.count("Fused") == report.count("Fused", type(preset).__name__) == 1
-    assert read_checks(report) == (1, 0)
+    checks, findings = read_checks(report)
+    assert checks > 1 and not findings
 
 
 def test_results_have_torchvisions_types():
@@ -102,22 +106,28 @@ def test_verify_reports_a_wrong_functional(monkeypatch):
     with reporting(verify=True) as report:
         T.functional.invert(tensor())
         T.functional.hflip(tensor())
-    assert read_checks(report) == (2, 1) and re.search(r"invert\n.* values differ by more than 1, up to 2,", report.text)
+    assert read_checks(report) == (2, 1) and re.search(
+        r"invert\n.* values differ by more than 1, up to 2,", report.text
+    )
 
 
 @pytest.mark.parametrize(
     ("make", "make_sample", "finding"),
     [
         (lambda: T.RandomApply([T.RandomSolarize(77, 1)], 0.99), pil, "RandomSolarize\n.* values differ"),
-        (lambda: v2.RandomSolarize(78, 1), lambda: annotated()[0], r"RandomSolarize\n.* values differ .* in Image\(torch.uint8"),
-        (lambda: v2.RandAugment(4), pil, "RandAugment: solarize\n.* values differ"),
+        (
+            lambda: v2.RandomSolarize(78, 1),
+            lambda: annotated()[0],
+            r"RandomSolarize\n.* values differ .* in Image\(torch.uint8",
+        ),
+        (lambda: v2.RandAugment(2, 11), pil, r"RandAugment: (rotate|\w+_[xy])\n.* values differ"),
+        (lambda: T.ColorJitter(contrast=(3, 3)), tensor, "adjust_contrast\n.* values differ"),
     ],
 )
 def test_verify_names_the_step_that_is_wrong(monkeypatch, make, make_sample, finding):
-    def solarize(inpt, threshold):
-        return levels.invert(inpt)
-
-    monkeypatch.setattr(levels, "solarize", solarize)
+    monkeypatch.setattr(levels, "solarize", lambda inpt, threshold: levels.invert(inpt))
+    monkeypatch.setattr(augmentations, "_warp", lambda inpt, *_: levels.invert(inpt))
+    monkeypatch.setattr(color, "adjust_contrast", lambda inpt, _: inpt)
     with reporting(verify=True) as report:
         for seed in range(8):
             seeded(seed, v2.Compose([v2.RandomVerticalFlip(), make()]), make_sample())

@@ -8,6 +8,7 @@ import PIL.Image
 import torch
 
 from stoker._core.batch import Array
+from stoker._frontends.vision.interpolation import to_interpolation_mode
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._lazy.kinds import POINTS, Kind
 from stoker._lazy.tracers import kind_of
@@ -22,37 +23,25 @@ class Bound(NamedTuple):
     Attributes:
         levels: For integer pixels. Masks, labels and indices into a palette must be equal.
         share: Of the pixels' values, how many may differ by more.
-        level: What one level is worth in floats that were made from resized bytes.
+        ties: The same for tensors, where a position exactly between two pixels may take the other one.
         pixels: For integer boxes and key points.
     """
 
     levels: int = 1
     share: float = 0.0
-    level: float = 0.0
+    ties: float = 0.0
     pixels: int = 1
 
 
-_RESIZES = (
-    "resize",
-    "resized_crop",
-    "Resize",
-    "RandomResizedCrop",
-    "RandomResize",
-    "RandomShortestSize",
-    "ScaleJitter",
-)
-_WARPS = ("rotate", "affine", "perspective", "RandomRotation", "RandomAffine", "RandomPerspective", "warp")
-_BOUNDS = {
-    **dict.fromkeys(_RESIZES, Bound(levels=2)),
-    **dict.fromkeys(_WARPS, Bound(share=2e-5)),
-    **dict.fromkeys(("elastic", "elastic_transform", "ElasticTransform"), Bound(share=2e-5, pixels=3)),
-}
+_WARPS = ("affine", "elastic", "perspective", "rotat", "shear", "translate")
 
 
-def find_bound(name: str, step: Any = None) -> Bound:
-    if name in ("ImageClassification", "SemanticSegmentation"):
-        return Bound(levels=2, level=1 / (255 * min(step.std)))
-    return _BOUNDS.get(name, Bound())
+def find_bound(name: str, interpolation: Any) -> Bound:
+    """For a transform, a functional or a step of automatic augmentation. Not all have an interpolation."""
+    name, method = name.lower(), interpolation is not None and to_interpolation_mode(interpolation).value
+    if not any(word in name for word in _WARPS):
+        return Bound(levels=2 if method in ("bicubic", "lanczos") else 1)
+    return Bound(share=2e-5, ties=0.02 if method == "nearest" else 0.0, pixels=3 if "elastic" in name else 1)
 
 
 def _describe_form(value: Any) -> str:
@@ -78,7 +67,7 @@ def _find_tolerance(value: Any, numbers: Array, bound: Bound) -> float:
     if numbers.dtype.kind == "f":
         rounding = torch.finfo(value.dtype).eps if isinstance(value, torch.Tensor) else 0
         span = max(1.0, float(np.abs(numbers[np.isfinite(numbers)]).max(initial=0)))
-        return max(_OF_RANGE, rounding) * span + bound.levels * bound.level
+        return max(_OF_RANGE, rounding) * span
     if kind in POINTS:
         return bound.pixels
     mode = value.mode if kind is Kind.PIL else ""
@@ -95,9 +84,11 @@ def _compare_values(ours: Any, theirs: Any, bound: Bound) -> str | None:
     numbers, expected = _to_numbers(ours), _to_numbers(theirs)
     allowed = _find_tolerance(theirs, expected, bound)
     beyond = ~np.isclose(numbers.astype(float), expected.astype(float), rtol=0, atol=allowed, equal_nan=True)
+    kind = kind_of(theirs)
+    share = 0 if kind in POINTS else bound.share if kind is Kind.PIL else max(bound.share, bound.ties)
     # A pixel that comes from elsewhere differs in all its channels, however small the image is.
-    channels = 1 if expected.ndim < 3 else expected.shape[-1 if kind_of(theirs) is Kind.PIL else -3]
-    excused = 0 if kind_of(theirs) in POINTS else math.ceil(bound.share * expected.size / channels) * channels
+    channels = 1 if expected.ndim < 3 else expected.shape[-1 if kind is Kind.PIL else -3] or 1
+    excused = math.ceil(share * expected.size / channels) * channels
     if (count := np.count_nonzero(beyond)) <= excused:
         return None
     most = np.abs(numbers[beyond].astype(float) - expected[beyond]).max()

@@ -1,13 +1,13 @@
 """What the replacements in torchvision do."""
 
 from collections.abc import Callable, Hashable
-from contextvars import ContextVar
 from typing import Any
 
 import torch
 
 from stoker._accel.record import record
-from stoker._accel.twins.verification import Verifier
+from stoker._accel.twins.modes import Mode, mode
+from stoker._accel.twins.verification import check_functional, check_run
 from stoker._frontends.vision.tracing.chains import name_of
 from stoker._frontends.vision.tracing.inputs import signature_of
 from stoker._frontends.vision.tracing.recording import is_recording
@@ -23,17 +23,7 @@ _RECORDING = "torch is tracing or mapping the call"
 # Of a tensor these give views, which cost nothing and which the user may write through.
 _CROPS = frozenset({"crop", "center_crop", "five_crop", "ten_crop"})
 
-# Set while the originals must run: for a comparison, and inside our functionals, which may fall back on them.
-_stands_aside: ContextVar[bool] = ContextVar("stands_aside", default=False)
 _refusals: dict[Hashable, str] = {}
-
-
-def _call_unpatched(function: Function, /, *arguments: Any, **options: Any) -> Any:
-    token = _stands_aside.set(True)
-    try:
-        return function(*arguments, **options)
-    finally:
-        _stands_aside.reset(token)
 
 
 def _call_twin(twin: Twin, run: Run, sample: Any, several: bool) -> Any:
@@ -42,12 +32,11 @@ def _call_twin(twin: Twin, run: Run, sample: Any, several: bool) -> Any:
         return call(sample, several)
     event = Event("fused", ", ".join(cls.__name__ for cls in run.classes), "")
     if record.wants_check(run.classes):
-        return _verifier.check_run(run, lambda: record.call(event, call, sample, several), sample, several)
+        return check_run(_translator, run, lambda: record.call(event, call, sample, several), sample, several)
     return record.call(event, call, sample, several)
 
 
 _translator = Translator(draws=True, call_twin=_call_twin)
-_verifier = Verifier(_translator, _call_unpatched)
 
 
 def _fall_back(name: str, reason: str, original: Function, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
@@ -59,14 +48,14 @@ def _fall_back(name: str, reason: str, original: Function, arguments: tuple[Any,
 def call_compose(takes_several: bool, original: Function, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
     count, steps = len(arguments) - 1, arguments and getattr(arguments[0], "transforms", None)
     is_usual = not options and (count == 1 or (takes_several and count > 1)) and type(steps) in (list, tuple) and steps
-    if not is_usual or _stands_aside.get() or is_recording():
+    if not is_usual or mode.get() or is_recording():
         return original(*arguments, **options)
     return _translator.call_in_order(steps, arguments[1:] if count > 1 else arguments[1], count > 1)
 
 
 def call_transform(cls: type, original: Function, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
     step, count = arguments[0], len(arguments) - 1
-    if type(step) is not cls or options or not count or _stands_aside.get():
+    if type(step) is not cls or options or not count or mode.get():
         return original(*arguments, **options)
     if is_recording():
         return _fall_back(name_of(step), _RECORDING, original, arguments, options)
@@ -82,22 +71,24 @@ def call_transform(cls: type, original: Function, arguments: tuple[Any, ...], op
 def call_functional(
     module: str, name: str, original: Function, arguments: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
-    if not arguments or _stands_aside.get() or (name in _CROPS and isinstance(arguments[0], torch.Tensor)):
+    if not arguments or mode.get() is Mode.ORIGINAL or (name in _CROPS and isinstance(arguments[0], torch.Tensor)):
         return original(*arguments, **options)
     first, function = arguments[0], FUNCTIONS[module][name]
     if reason := find_obstacle(first) or (_refusals and _refusals.get((function, signature_of(first)))):
         return _fall_back(name, reason, original, arguments, options)
-    token = _stands_aside.set(True)
+    token = mode.set(Mode.ORIGINAL)
     try:
         if not (record.reports or record.verifies):
             return function(*arguments, **options)
-        if record.wants_check(function):
-            _verifier.check_functional(name, function, original, arguments, options)
+        if (is_checked := token.old_value is Mode.CHECKED) or record.wants_check(function):
+            check_functional(name, function, original, arguments, options)
+        if is_checked:
+            return function(*arguments, **options)
         return record.call(Event("fused", name, ""), function, *arguments, **options)
     except Exception as error:  # the original then raises its own error, or shows that there is none
         reason = f"stoker's own refuses it: {error}"
     finally:
-        _stands_aside.reset(token)
+        mode.reset(token)
     result = _fall_back(name, reason, original, arguments, options)
     _refusals[function, signature_of(first)] = reason
     return result

@@ -6,7 +6,9 @@ input, and a fused run with its own steps one by one.
 
 import contextlib
 import importlib
+import inspect
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import PIL.Image
@@ -14,14 +16,16 @@ import torch
 
 from stoker._accel.record import record
 from stoker._accel.twins.bounds import Bound, find_bound, find_difference
+from stoker._accel.twins.modes import Mode, call_in_mode
 from stoker._frontends.vision.queries import dimensions_of
 from stoker._frontends.vision.tracing.chains import name_of
 from stoker._frontends.vision.twins.counterparts import CLASSES
-from stoker._frontends.vision.twins.names import V1, V2
+from stoker._frontends.vision.twins.names import FIXED_TRANSFORMS, PRESETS, V1, V2
 from stoker._frontends.vision.twins.originals import call_with_twins_draws
 from stoker._frontends.vision.twins.plans import Run, Translator
 from stoker._frontends.vision.twins.translation import is_container, make_twin
 from stoker._frontends.vision.v2.augmentations import WARPS, AugmentationOp
+from stoker._lazy.image.image import LazyImage
 from stoker._lazy.trees import flatten, unflatten
 
 Function = Callable[..., Any]
@@ -31,19 +35,44 @@ _AUTOMATIC = ("AugMix", "AutoAugment", "RandAugment", "TrivialAugmentWide")
 _WITH_DRAWN_NOISE = ("ElasticTransform", "RandomErasing")
 # Here no parameter holds the noise.
 _INCOMPARABLE = ("GaussianNoise", "gaussian_noise")
+# These are several steps. The original's code runs on our functionals, of which each call is compared.
+_CHAINS = ("ColorJitter", "RandomPhotometricDistort", *FIXED_TRANSFORMS[PRESETS])
 
 
 def _copy_value(value: Any, plain: bool) -> Any:
-    if isinstance(value, PIL.Image.Image):
-        copy = value.copy()
-        return copy._new(copy.im) if plain else copy
-    return value.clone() if isinstance(value, torch.Tensor) else value
+    if not (plain and isinstance(value, LazyImage)):
+        return value.clone() if isinstance(value, torch.Tensor) else value
+    image = PIL.Image.frombytes(value.mode, value.size, value.tobytes())
+    if value.mode == "P":
+        image.putpalette(value.getpalette() or [])
+    image.info = value.info.copy()
+    return image
 
 
 def _copy(sample: Any, *, plain: bool = False) -> Any:
-    """A step may write into its input. With `plain`, a lazy image becomes one of Pillow's."""
+    """A step may write into its tensors. With `plain`, a lazy image becomes one of Pillow's."""
     leaves, structure = flatten(sample)
     return unflatten([_copy_value(leaf, plain) for leaf in leaves], structure)
+
+
+def _compare(name: str, ours: Any, bound: Bound, original: Function, *arguments: Any) -> None:
+    try:
+        theirs = call_in_mode(
+            Mode.CHECKED if name in _CHAINS else Mode.ORIGINAL, original, *_copy(arguments, plain=True)
+        )
+    except Exception as error:
+        record.add_check(name, f"it gives a result, and the original raises {type(error).__name__}: {error}")
+    else:
+        record.add_check(name, find_difference(ours, theirs, bound))
+
+
+def check_functional(
+    name: str, function: Function, original: Function, arguments: tuple[Any, ...], options: dict[str, Any]
+) -> None:
+    if name not in _INCOMPARABLE:
+        (given := inspect.signature(function).bind(*arguments, **options)).apply_defaults()
+        ours, bound = function(*_copy(arguments), **options), find_bound(name, given.arguments.get("interpolation"))
+        _compare(name, ours, bound, partial(original, **options), *arguments)
 
 
 def _apply_augmentation(step: Any, image: Any, op: AugmentationOp) -> Any:
@@ -57,81 +86,59 @@ def _apply_augmentation(step: Any, image: Any, op: AugmentationOp) -> Any:
     return apply(image, name, amount * 255 if name == "Solarize" else amount, step.interpolation, step.fill)
 
 
-class Verifier:
-    """Adds its comparisons to the record. It leaves torch's generator as the call without it would.
+def _check_choices(step: Any, sample: Any, several: bool) -> None:
+    twin: Any = object.__new__(CLASSES[V2][name_of(step)])
 
-    Args:
-        call_unpatched: Calls a function with none of torchvision replaced.
-    """
+    def apply_step(image: Any, steps: Sequence[AugmentationOp], index: int) -> Any:
+        result, op = type(twin)._apply_step(twin, image, steps, index), steps[index]
+        bound = find_bound(op.name, step.interpolation if op.name in WARPS else None)
+        _compare(f"{name_of(step)}: {op.name}", result, bound, partial(_apply_augmentation, step, op=op), image)
+        return result
 
-    def __init__(self, translator: Translator, call_unpatched: Function) -> None:
-        self._translator, self._call_unpatched = translator, call_unpatched
+    vars(twin).update(vars(make_twin(step)), _apply_step=apply_step)
+    twin._run(sample, several)
 
-    def _compare(
-        self, name: str, ours: Any, bound: Bound, original: Function, /, *arguments: Any, **named: Any
-    ) -> None:
-        try:
-            theirs = self._call_unpatched(original, *_copy(arguments, plain=True), **named)
-        except Exception as error:
-            record.add_check(name, f"it gives a result, and the original raises {type(error).__name__}: {error}")
-        else:
-            record.add_check(name, find_difference(ours, theirs, bound))
 
-    def check_functional(
-        self, name: str, function: Function, original: Function, arguments: tuple[Any, ...], options: dict[str, Any]
-    ) -> None:
-        if name not in _INCOMPARABLE:
-            self._compare(
-                name, function(*_copy(arguments), **options), find_bound(name), original, *arguments, **options
-            )
+def _check_parts(translator: Translator, container: Any, sample: Any, several: bool) -> None:
+    """Also those that this call leaves out, which may well refuse the sample."""
+    for part in container.transforms:
+        with contextlib.suppress(Exception):
+            result = _check_step(translator, part, sample, several)
+            sample = sample if name_of(container) == "RandomChoice" else result
 
-    def _check_choices(self, step: Any, sample: Any, several: bool) -> None:
-        twin: Any = object.__new__(CLASSES[V2][name_of(step)])
 
-        def apply_step(image: Any, steps: Sequence[AugmentationOp], index: int) -> Any:
-            result, op = type(twin)._apply_step(twin, image, steps, index), steps[index]
-            bound = find_bound("warp" if op.name in WARPS else op.name)
-            self._compare(f"{name_of(step)}: {op.name}", result, bound, _apply_augmentation, step, image, op=op)
-            return result
-
-        vars(twin).update(vars(make_twin(step)), _apply_step=apply_step)
-        twin._run(sample, several)
-
-    def _check_parts(self, container: Any, sample: Any, several: bool) -> None:
-        """Also those that this call leaves out, which may well refuse the sample."""
-        for part in container.transforms:
-            with contextlib.suppress(Exception):
-                result = self._check_step(part, sample, several)
-                sample = sample if name_of(container) == "RandomChoice" else result
-
-    def _check_step(self, step: Any, sample: Any, several: bool) -> Any:
-        """Returns the twin's result, and leaves the generator as the twin does."""
-        name, twin, start = name_of(step), self._translator.find_run(step).twin, torch.get_rng_state()
-        transform = make_twin(step) if twin is None else twin.transform
-        result, end = transform._compiled_call(_copy(sample), several), torch.get_rng_state()
+def _check_step(translator: Translator, step: Any, sample: Any, several: bool) -> Any:
+    """Returns the twin's result, and leaves the generator as the twin does."""
+    name, twin, start = name_of(step), translator.find_run(step).twin, torch.get_rng_state()
+    transform = make_twin(step) if twin is None else twin.transform
+    result, end = transform._compiled_call(_copy(sample), several), torch.get_rng_state()
+    torch.set_rng_state(start)
+    if is_container(step):
+        _check_parts(translator, step, sample, several)
+    elif name in _AUTOMATIC:
+        _check_choices(step, sample, several)
+    elif name not in _INCOMPARABLE:
+        ours = transform._run(_copy(sample), several) if name in _WITH_DRAWN_NOISE else result
         torch.set_rng_state(start)
-        if is_container(step):
-            self._check_parts(step, sample, several)
-        elif name in _AUTOMATIC:
-            self._check_choices(step, sample, several)
-        elif name not in _INCOMPARABLE:
-            ours = transform._run(_copy(sample), several) if name in _WITH_DRAWN_NOISE else result
-            torch.set_rng_state(start)
-            self._compare(name, ours, find_bound(name, step), call_with_twins_draws, step, sample, several)
-        torch.set_rng_state(end)
-        return result
+        bound = find_bound(name, getattr(step, "interpolation", None))
+        _compare(name, ours, bound, call_with_twins_draws, step, sample, several)
+    torch.set_rng_state(end)
+    return result
 
-    def check_run(self, run: Run, call: Callable[[], Any], sample: Any, several: bool) -> Any:
-        """Returns the result of `call`, which is the twin's on the sample."""
-        sample, start = _copy(sample), torch.get_rng_state()
-        result, end = call(), torch.get_rng_state()
-        try:
-            torch.set_rng_state(start)
-            for step in run.steps:
-                sample = self._check_step(step, sample, several)
-            if len(run.steps) > 1:
-                name = f"{', '.join(map(name_of, run.steps))}: fused, against one by one"
-                record.add_check(name, find_difference(result, sample, Bound()))
-        finally:
-            torch.set_rng_state(end)
-        return result
+
+def check_run(translator: Translator, run: Run, call: Callable[[], Any], sample: Any, several: bool) -> Any:
+    """Returns the result of `call`, which is the twin's on the sample, and leaves the generator as that does."""
+    sample, start = _copy(sample), torch.get_rng_state()
+    result, end = call(), torch.get_rng_state()
+    torch.set_rng_state(start)
+    try:
+        for step in run.steps:
+            sample = _check_step(translator, step, sample, several)
+    except Exception as error:
+        record.add_check(name_of(step), f"the comparison fails with {type(error).__name__}: {error}")
+    else:
+        if len(run.steps) > 1:
+            name = f"{', '.join(map(name_of, run.steps))}: fused, against one by one"
+            record.add_check(name, find_difference(result, sample, Bound()))
+    torch.set_rng_state(end)
+    return result

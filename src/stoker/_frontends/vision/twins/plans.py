@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, cast
 
+import torch
+
 from stoker._frontends.vision.tracing.chains import Fusable, name_of
 from stoker._frontends.vision.tracing.inputs import signature_of
 from stoker._frontends.vision.twins.originals import call_with_twins_draws, find_obstacle
@@ -22,13 +24,14 @@ from stoker._frontends.vision.twins.translation import (
 )
 from stoker._frontends.vision.v2.containers import Compose
 from stoker._lazy.guards import Guard
-from stoker._lazy.report import Event, call_reported
+from stoker._lazy.report import Event, call_reported, report_fallback
 from stoker._lazy.trees import flatten
 
 # Code that makes transforms for each sample shares their programs. If it also varies their settings, compiling would
 # cost more than it saves. So beyond these limits a run is compiled only once it has been called often.
 _MAX_TWINS, _MAX_VARIANTS, _MIN_CALLS = 256, 16, 256
 _MAX_PLANS = 1024
+_generator = torch.default_generator
 
 
 class Twin:
@@ -62,7 +65,7 @@ class Run:
 
     def __init__(self, steps: Sequence[Any], description: Description) -> None:
         self.steps, self.classes, self.twin = steps, description.classes, find_twin(steps, description)
-        self._calls = 0
+        self.draws, self._calls = description.draws, 0
 
     def get_twin(self) -> Twin | None:
         self._calls += 1
@@ -154,10 +157,13 @@ class Translator:
             return self._fall_back(run, "its settings keep changing, so a program would not pay", sample, several)
         if reason := find_obstacle(sample) or (twin.refusals and twin.refusals.get(_describe_types(sample))):
             return self._fall_back(run, reason, sample, several)
+        state = _generator.get_state() if run.draws else None
         try:
             return self._call_twin(twin, run, sample, several)
         except Exception as error:  # the original then raises its own error, or shows that there is none
             reason = f"stoker's own refuses it: {error}"
+        if state is not None:
+            _generator.set_state(state)
         result = self._fall_back(run, reason, sample, several)
         twin.refusals[_describe_types(sample)] = reason
         return result
@@ -168,6 +174,7 @@ class Translator:
             for step in run.steps:
                 sample = self.call_run(self.find_run(step), sample, several)
             return sample
+        report_fallback(name_of(first), "torchvision", reason)
         return call_reported(
             lambda: Event("fallback", name_of(first), "", reason), call_with_twins_draws, first, sample, several
         )
