@@ -8,7 +8,6 @@ from typing import Any, ParamSpec, TypeVar
 import PIL.Image
 import torch
 
-from stoker._frontends.vision.direct.sizes import suits_pillow
 from stoker._frontends.vision.tracing.fallback import PeerForm
 from stoker._frontends.vision.tracing.functionals import NAMESAKE, DirectForm, functional
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
@@ -29,7 +28,7 @@ def adjustment(
     *,
     check: Callable[..., None] | None = None,
     in_pillow: Callable[..., Any] | None = None,
-    pillow_limit: float = 0,
+    prefers_pillow: Callable[[PIL.Image.Image], bool] | None = None,
     by_torch: DirectForm | None = None,
     by_peer: PeerForm = NAMESAKE,
 ) -> Callable[[Callable[P, T]], Callable[P, T]]:
@@ -37,14 +36,14 @@ def adjustment(
 
     `check` runs on real numbers, so it can raise any type of exception and adds nothing to the program. It is skipped
     for drawn values, whose range the transform has checked. `in_pillow` handles PIL images whose mode is not L or RGB,
-    and is the direct form for those of up to `pillow_limit` elements.
+    and is the direct form for those that `prefers_pillow` picks.
     """
 
     def decorate(body: Callable[P, T]) -> Callable[P, T]:
         compiled: Callable[..., T] = functional(kinds, varying, by_peer=by_peer)(body)
 
         def check_and_call_pillow(image: PIL.Image.Image, *settings: Any) -> Any:
-            if not (in_pillow and suits_pillow(image, pillow_limit)):
+            if not (in_pillow and prefers_pillow and prefers_pillow(image)):
                 return None
             if check:
                 check(image, *settings)
@@ -79,7 +78,7 @@ def adjustment(
         adjust: Callable[..., T] = functional(
             kinds,
             on_real_values=True,
-            by_pillow=check_and_call_pillow if pillow_limit else None,
+            by_pillow=check_and_call_pillow if prefers_pillow else None,
             by_torch=check_and_call_torch if check and by_torch else by_torch,
             by_peer=by_peer,
         )(call)

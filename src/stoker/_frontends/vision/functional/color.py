@@ -1,6 +1,5 @@
 """Grey, and the adjustments that move an image towards or away from a duller copy of itself."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ import torch
 from PIL import ImageEnhance
 
 from stoker._frontends.vision.direct import colors
-from stoker._frontends.vision.direct.sizes import SMALL, TINY
+from stoker._frontends.vision.direct.sizes import is_tiny
 from stoker._frontends.vision.functional.adjustments import (
     P,
     T,
@@ -65,7 +64,7 @@ def _to_grey_in_pillow(image: PIL.Image.Image, count: int) -> PIL.Image.Image:
     return image.convert("L") if count == 1 else image.convert("L").convert("RGB")
 
 
-@adjustment(_STILLS, in_pillow=_to_grey_in_pillow, pillow_limit=math.inf, by_torch=colors.rgb_to_grayscale)
+@adjustment(_STILLS, in_pillow=_to_grey_in_pillow, prefers_pillow=lambda image: True, by_torch=colors.rgb_to_grayscale)
 def rgb_to_grayscale(inpt: Any, num_output_channels: int = 1) -> Any:
     """The luma of an RGB or a grey image, in 1 channel or in 3 equal ones."""
     _check_count(num_output_channels)
@@ -73,7 +72,10 @@ def rgb_to_grayscale(inpt: Any, num_output_channels: int = 1) -> Any:
 
 
 @adjustment(
-    _STILLS, in_pillow=lambda image: image.convert("RGB"), pillow_limit=math.inf, by_torch=colors.grayscale_to_rgb
+    _STILLS,
+    in_pillow=lambda image: image.convert("RGB"),
+    prefers_pillow=lambda image: True,
+    by_torch=colors.grayscale_to_rgb,
 )
 def grayscale_to_rgb(inpt: Any) -> Any:
     """Repeats a single channel 3 times. A tensor that has 3 or more stays as it is."""
@@ -93,7 +95,7 @@ def _enhancement(
         return enhancer(image).enhance(factor)
 
     return adjustment(
-        varying=(f"{name}_factor",), check=check_factor, in_pillow=in_pillow, pillow_limit=TINY, by_torch=by_torch
+        varying=(f"{name}_factor",), check=check_factor, in_pillow=in_pillow, prefers_pillow=is_tiny, by_torch=by_torch
     )
 
 
@@ -178,7 +180,7 @@ def _permute_in_pillow(image: PIL.Image.Image, permutation: list[int]) -> Any:
     varying=("permutation",),
     check=_check_permutation,
     in_pillow=_permute_in_pillow,
-    pillow_limit=SMALL,
+    prefers_pillow=is_tiny,
     by_torch=colors.permute_channels,
 )
 def permute_channels(inpt: Any, permutation: list[int]) -> Any:

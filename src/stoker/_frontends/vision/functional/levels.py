@@ -9,6 +9,7 @@ from PIL import ImageOps
 
 from stoker._core.batch import Array
 from stoker._frontends.vision.direct import colors
+from stoker._frontends.vision.direct.sizes import is_huge
 from stoker._frontends.vision.functional.adjustments import adjustment, make_image_and_video_variants, require_channels
 from stoker._frontends.vision.functional.conversion import to_dtype
 from stoker._frontends.vision.tracing.arithmetic import white
@@ -35,7 +36,7 @@ def _scale_to_dtype(pixels: ImageTracer, dtype: torch.dtype) -> Any:
     return pixels if pixels.dtype is dtype else to_dtype(pixels, dtype, scale=True)
 
 
-@adjustment(in_pillow=ImageOps.invert, by_torch=colors.invert)
+@adjustment(in_pillow=ImageOps.invert, prefers_pillow=is_huge, by_torch=colors.invert)
 def invert(inpt: Any) -> Any:
     """The negative: each level is subtracted from white."""
     return inpt.with_tensor(levels.invert(inpt.tensor))
@@ -46,7 +47,13 @@ def _check_threshold(inpt: Any, threshold: float) -> None:
         raise TypeError(f"threshold is {threshold}, but white is {white_of(inpt)} in this image")
 
 
-@adjustment(varying=("threshold",), check=_check_threshold, in_pillow=ImageOps.solarize, by_torch=colors.solarize)
+@adjustment(
+    varying=("threshold",),
+    check=_check_threshold,
+    in_pillow=ImageOps.solarize,
+    prefers_pillow=is_huge,
+    by_torch=colors.solarize,
+)
 def solarize(inpt: Any, threshold: float) -> Any:
     """Inverts the levels from `threshold` upwards. It is in the image's own range: 128 or 0.5 is the middle."""
     # Pillow compares in float64.
@@ -66,7 +73,13 @@ def _look_up(index: Array, table: Array) -> Array:
     return rows
 
 
-@adjustment(varying=("bits",), check=_check_bits, in_pillow=ImageOps.posterize, by_torch=colors.posterize)
+@adjustment(
+    varying=("bits",),
+    check=_check_bits,
+    in_pillow=ImageOps.posterize,
+    prefers_pillow=is_huge,
+    by_torch=colors.posterize,
+)
 def posterize(inpt: Any, bits: int) -> Any:
     """Leaves `2 ** bits` evenly spaced levels, by rounding down. `bits` is at most 8."""
     if inpt.tensor.dtype.kind not in "iu":
@@ -103,14 +116,14 @@ def _compute_gamma_bounds(gain: Array, side: int) -> Array:
     return np.where(gain == 1, np.inf if side else -np.inf, side)
 
 
-@adjustment(in_pillow=ImageOps.autocontrast, by_torch=colors.autocontrast)
+@adjustment(in_pillow=ImageOps.autocontrast, prefers_pillow=is_huge, by_torch=colors.autocontrast)
 def autocontrast(inpt: Any) -> Any:
     """Stretches each channel, so that its darkest level is black and its brightest white."""
     require_channels(inpt)
     return inpt.with_tensor(histograms.stretch_levels(inpt.tensor, inpt.axis, like_pillow=bool(inpt.mode)))
 
 
-@adjustment(in_pillow=ImageOps.equalize)
+@adjustment(in_pillow=ImageOps.equalize, prefers_pillow=is_huge)
 def equalize(inpt: Any) -> Any:
     """Spreads each channel's levels, so that they become about equally frequent. Any type is reduced to 256 levels."""
     pixels = _scale_to_dtype(inpt, torch.uint8)

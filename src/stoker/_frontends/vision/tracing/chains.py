@@ -82,6 +82,13 @@ class Fusable:
         """Transforms one real image, with no program of its own."""
         return self._run(sample, False)
 
+    def _skips_first_program(self, sample: Any) -> bool:
+        """Data sets often make a transform for a single call, and the functional's program is compiled already."""
+        if not isinstance(sample, LazyImage) or self._parts() or self._direct_size != _ANY_SIZE:
+            return False
+        vars(self)["_chain"] = _Holder()
+        return True
+
     def _count_draws(self) -> int | None:
         """How many uniform numbers its program takes, if that is known without tracing."""
         return self._parameter_draws
@@ -89,8 +96,11 @@ class Fusable:
     def _compiled_call(self, sample: Any, several: bool = False) -> Any:
         if _is_compiling():
             return _run_in_compiler(self, sample, several)
-        suits = _choose_size_test(type(sample))
-        if suits and ((limit := self._direct_size) == _ANY_SIZE or (limit and suits(sample, limit))):
+        if suits := _choose_size_test(type(sample)):
+            is_direct = (limit := self._direct_size) == _ANY_SIZE or (limit and suits(sample, limit))
+        else:
+            is_direct = "_chain" not in vars(self) and self._skips_first_program(sample)
+        if is_direct:
             try:
                 return self._run_directly(sample)
             except Exception as error:

@@ -24,7 +24,7 @@ from stoker._lazy.trees import flatten, unflatten
 # An argument's structure, and for each leaf the type of an input, or a pair of a constant and its type.
 _Template = tuple[Hashable, tuple[Any, ...]]
 
-_NUMBERS, _CONSTANTS = (int, float), (int, float, str, enum.Enum, torch.dtype)
+_NUMBERS, _CONSTANTS = (int, float), frozenset({bool, int, float, str, torch.dtype})
 _get_default_dtype = torch.get_default_dtype
 
 
@@ -65,9 +65,9 @@ class Eager:
     def __init__(
         self, body: Callable[..., Any], varying: Collection[str], fall_back: Callable[[tuple[Any, ...], str], Any]
     ) -> None:
-        self._fall_back = fall_back
         names = list(inspect.signature(body).parameters)
         self._body, self._varies = body, list(enumerate([name in varying for name in names]))[1:]
+        self._fall_back = fall_back
         self._programs: ProgramCache[CompiledFunction] = ProgramCache()
         assert set(varying) <= set(names), f"{body.__name__} lacks some of {varying}"
 
@@ -77,6 +77,7 @@ class Eager:
         key: list[Any] = [first := signature_of(arguments[0]), _get_default_dtype()]
         if first.problem:
             return self._fall_back(arguments, first.problem)
+        is_batched = first.ndim > 3
         for at, varies in self._varies:
             argument = arguments[at]
             cls = type(argument)
@@ -85,25 +86,26 @@ class Eager:
             elif varies and cls in _NUMBERS:
                 inputs.append(argument)
                 key.append(cls)
-            elif not varies and isinstance(argument, _CONSTANTS):
-                key.append((argument, cls))
             elif varies and cls in SEQUENCES and are_numbers(argument):
                 inputs += argument
                 key.append((cls, *map(type, argument)))
+            elif not varies and cls in _CONSTANTS:
+                key.append((argument, cls))
+            elif not varies and issubclass(cls, enum.Enum):
+                key.append((argument._name_, cls))  # a member's own hash is slow
             elif reason := find_need_among(argument):
                 return self._fall_back(arguments, reason)
             else:
                 signatures: list[Signature] = []
                 key.append((_split_argument(argument, varies, inputs, signatures), *signatures))
-                if any(signature.ndim > 3 for signature in signatures):
-                    key.append(self._describe(arguments)[2])
-        if first.ndim > 3:
+                is_batched = is_batched or any(signature.ndim > 3 for signature in signatures)
+                try:
+                    hash(key[-1])
+                except TypeError:
+                    key[-1] = object()  # the call gets a program of its own
+        if is_batched:
             key.append(self._describe(arguments)[2])
-        try:
-            hash(frozen := tuple(key))
-        except TypeError:
-            return self._compile(arguments)(inputs)
-        return self._programs.get(frozen, functools.partial(self._compile, arguments))(inputs)
+        return self._programs.get(tuple(key), lambda: self._compile(arguments))(inputs)
 
     def _describe(self, arguments: tuple[Any, ...]) -> tuple[list[_Template], list[Signature], Rows]:
         inputs, signatures = [arguments[0]], [signature_of(arguments[0])]
