@@ -80,10 +80,8 @@ def call_functional(
     try:
         if not (record.reports or record.verifies):
             return function(*arguments, **options)
-        if (is_checked := token.old_value is Mode.CHECKED) or record.wants_check(function):
+        if token.old_value is Mode.CHECKED or record.wants_check(function):
             check_functional(name, function, original, arguments, options)
-        if is_checked:
-            return function(*arguments, **options)
         return record.call(Event("fused", name, ""), function, *arguments, **options)
     except Exception as error:  # the original then raises its own error, or shows that there is none
         reason = f"stoker's own refuses it: {error}"

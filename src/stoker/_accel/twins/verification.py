@@ -66,6 +66,7 @@ def _compare(name: str, ours: Any, bound: Bound, original: Function, *arguments:
         record.add_check(name, find_difference(ours, theirs, bound))
 
 
+@record.pause()
 def check_functional(
     name: str, function: Function, original: Function, arguments: tuple[Any, ...], options: dict[str, Any]
 ) -> None:
@@ -107,6 +108,7 @@ def _check_parts(translator: Translator, container: Any, sample: Any, several: b
             sample = sample if name_of(container) == "RandomChoice" else result
 
 
+@record.pause()
 def _check_step(translator: Translator, step: Any, sample: Any, several: bool) -> Any:
     """Returns the twin's result, and leaves the generator as the twin does."""
     name, twin, start = name_of(step), translator.find_run(step).twin, torch.get_rng_state()
@@ -139,6 +141,7 @@ def check_run(translator: Translator, run: Run, call: Callable[[], Any], sample:
     else:
         if len(run.steps) > 1:
             name = f"{', '.join(map(name_of, run.steps))}: fused, against one by one"
-            record.add_check(name, find_difference(result, sample, Bound()))
+            with record.pause():
+                record.add_check(name, find_difference(result, sample, Bound()))
     torch.set_rng_state(end)
     return result
