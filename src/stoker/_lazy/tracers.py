@@ -135,7 +135,9 @@ def class_of(value: object) -> type:
 
 def kind_of(value: object) -> Kind:
     """The kind of a real value or a tracer."""
-    return kind_of_class(class_of(value))
+    cls = class_of(value)
+    # `torch.compile` follows plain tensors here, and warns of any cache that it meets.
+    return Kind.TENSOR if cls.__name__ == "Tensor" and cls.__module__ == "torch" else kind_of_class(cls)
 
 
 def require_usable(value: T) -> T:
