@@ -145,7 +145,7 @@ def _choose_size_test(cls: type) -> Callable[[Any, float], bool] | None:
 
 def _blame(error: Exception, step: Fusable) -> None:
     """Names the transform in place of its functional, as a program would."""
-    if step._parts() or step._graph_break() or find_override(type(step)):
+    if step._parts() or _find_own_break(step):
         return
     vars(error).pop("transform", None)
     if len(error.args) == 1 and isinstance(error.args[0], str):
@@ -354,7 +354,11 @@ class Chain:
                 if at == count:
                     break
             if steps[at] is self._owner:
-                sample = self._owner._run(sample, several)
+                try:
+                    sample = self._owner._run(sample, several)
+                except Exception as error:
+                    _blame(error, self._owner)
+                    raise
             else:
                 call = self._call_for_each if self._per_sample else apply
                 sample = call_timed(self._activities[at], call, steps[at], sample, several)
