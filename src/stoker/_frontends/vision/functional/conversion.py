@@ -150,7 +150,7 @@ def to_dtype_image(image: torch.Tensor, dtype: torch.dtype = torch.float, scale:
     return (
         image
         if type(image) is torch.Tensor and image.dtype is dtype
-        else to_dtype(as_plain_tensor(image), dtype, scale)
+        else to_dtype(image if isinstance(image, Tracer) else as_plain_tensor(image), dtype, scale)
     )
 
 
