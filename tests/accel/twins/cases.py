@@ -111,7 +111,7 @@ CALLS = {
     **dict.fromkeys(["adjust_brightness", "adjust_contrast", "adjust_gamma"], (tensor, 1.3)),
     **dict.fromkeys(["adjust_hue", "adjust_saturation", "adjust_sharpness"], (pil, 0.3)),
     **dict.fromkeys(["autocontrast", "equalize", "invert", "rgb_to_grayscale", "to_grayscale", "to_tensor"], (pil,)),
-    **dict.fromkeys(["hflip", "vflip", "horizontal_flip", "vertical_flip", "grayscale_to_rgb"], (tensor,)),
+    **dict.fromkeys(["hflip", "vflip", "horizontal_flip", "vertical_flip", "grayscale_to_rgb"], (pil,)),
     **dict.fromkeys(["center_crop", "five_crop", "ten_crop", "pad", "resize"], (pil, [12, 16])),
     **dict.fromkeys(["convert_image_dtype", "to_dtype"], (tensor, torch.float32)),
     **dict.fromkeys(["elastic", "elastic_transform"], (floats, _DISPLACEMENT)),

@@ -105,7 +105,7 @@ def test_verify_reports_a_wrong_functional(monkeypatch):
     monkeypatch.setitem(counterparts.FUNCTIONS[T.functional.__name__], "invert", lambda img: 253 - img.clamp(max=253))
     with reporting(verify=True) as report:
         T.functional.invert(tensor())
-        T.functional.hflip(tensor())
+        T.functional.hflip(pil())
     assert read_checks(report) == (2, 1) and re.search(
         r"invert\n.* values differ by more than 1, up to 2,", report.text
     )

@@ -12,6 +12,7 @@ from stoker._frontends.vision.tracing.chains import name_of
 from stoker._frontends.vision.tracing.inputs import signature_of
 from stoker._frontends.vision.tracing.recording import is_recording
 from stoker._frontends.vision.twins.counterparts import FUNCTIONS
+from stoker._frontends.vision.twins.names import PIL_ONLY
 from stoker._frontends.vision.twins.originals import find_obstacle
 from stoker._frontends.vision.twins.plans import Run, Translator, Twin
 from stoker._frontends.vision.twins.translation import Untranslatable
@@ -20,8 +21,6 @@ from stoker._lazy.report import Event
 Function = Callable[..., Any]
 
 _RECORDING = "torch is tracing or mapping the call"
-# Of a tensor these give views, which cost nothing and which the user may write through.
-_CROPS = frozenset({"crop", "center_crop", "five_crop", "ten_crop"})
 
 _refusals: dict[Hashable, str] = {}
 
@@ -71,7 +70,7 @@ def call_transform(cls: type, original: Function, arguments: tuple[Any, ...], op
 def call_functional(
     module: str, name: str, original: Function, arguments: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
-    if not arguments or mode.get() is Mode.ORIGINAL or (name in _CROPS and isinstance(arguments[0], torch.Tensor)):
+    if not arguments or mode.get() is Mode.ORIGINAL or (name in PIL_ONLY and isinstance(arguments[0], torch.Tensor)):
         return original(*arguments, **options)
     first, function = arguments[0], FUNCTIONS[module][name]
     if reason := find_obstacle(first) or (_refusals and _refusals.get((function, signature_of(first)))):

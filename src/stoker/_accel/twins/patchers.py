@@ -10,6 +10,8 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+import PIL.Image
+
 from stoker._accel.patches import Patcher, Patches
 from stoker._accel.record import record
 from stoker._frontends.vision.twins import names
@@ -91,7 +93,7 @@ def _patch_v2(v2: ModuleType, patches: Patches) -> None:
     for functional, kernels in module._utils._KERNEL_REGISTRY.items():
         name = functional.__name__
         for cls, original in list(kernels.items()) if name in names.FUNCTIONALS[module.__name__] else ():
-            if get_home(original) == "torchvision":
+            if get_home(original) == "torchvision" and (name not in names.PIL_ONLY or cls is PIL.Image.Image):
                 kernels[cls] = _replace(original, "call_functional", patches, module.__name__, name)
                 patches.on_undo(_restore_kernel, kernels, cls, kernels[cls])
 

@@ -47,6 +47,8 @@ FUNCTIONALS = {
     f"{V1}.functional": (_FUNCTIONALS + _FUNCTIONALS_IN_V1).split(),
     f"{V2}.functional": (_FUNCTIONALS + _FUNCTIONALS_IN_V2).split(),
 }
+# Torch flips a tensor as fast, and its crop is a view, which costs nothing and which the user may write through.
+PIL_ONLY = {"crop", "center_crop", "five_crop", "ten_crop", "hflip", "vflip", "horizontal_flip", "vertical_flip"}
 
 # Why no loader may compile a peer's transform, if so. `stoker.accel` sets it.
 call_reason: str | None = None

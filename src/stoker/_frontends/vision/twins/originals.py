@@ -21,7 +21,7 @@ def find_obstacle(sample: Any) -> str | None:
     """Why the original must take a sample, or is the faster."""
     if isinstance(sample, PIL.Image.Image):
         return None
-    for leaf in flatten(sample)[0]:
+    for leaf in (sample,) if isinstance(sample, torch.Tensor) else flatten(sample)[0]:
         cls = type(leaf)
         if isinstance(leaf, torch.Tensor):
             if cls is not torch.Tensor and own_kind(cls) is None:

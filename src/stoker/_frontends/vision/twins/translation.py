@@ -1,6 +1,7 @@
 """Decides whether a transform of a peer's has a twin, and makes it."""
 
 import enum
+import functools
 import math
 import sys
 from collections.abc import Callable, Hashable, Sequence
@@ -45,8 +46,12 @@ class Known(NamedTuple):
     draws: bool
 
 
-def is_tested(package: str) -> bool:
-    version = getattr(sys.modules.get(package), "__version__", "")
+def _is_tested(package: str) -> bool:
+    return _is_tested_version(package, getattr(sys.modules.get(package), "__version__", ""))
+
+
+@functools.cache
+def _is_tested_version(package: str, version: str) -> bool:
     return f"{version.partition('+')[0]}.".startswith(tuple(f"{series}." for series in TESTED_VERSIONS[package]))
 
 
@@ -133,10 +138,10 @@ def is_container(step: Any) -> bool:
 
 def check_own(step: Any) -> list[Guard]:
     """Raises unless the transform, apart from its settings and parts, is as its library made it."""
-    cls, attributes = type(step), getattr(step, "__dict__", {})
-    if (known := find_known(cls)) is None:
+    if (known := find_known(cls := type(step))) is None:
         raise Untranslatable("stoker has no twin of it")
-    if not (is_tested("torchvision") and is_tested(known.module.partition(".")[0])):
+    attributes = vars(step)
+    if not (_is_tested("torchvision") and _is_tested(known.module.partition(".")[0])):
         raise Untranslatable("stoker is not tested with this version of its library")
     if any(map(attributes.get, (*_HOOKS, "_parameters", "_buffers"))):
         raise Untranslatable("it has hooks or parameters")
@@ -171,6 +176,9 @@ class Description(NamedTuple):
         return any(known and known.draws for known in map(find_known, self.classes))
 
 
+_NO_PARTS = Description((), (), [], [])
+
+
 def _describe_part(part: Any) -> Description:
     try:
         return describe(part)
@@ -187,11 +195,11 @@ def join(parts: Sequence[Description]) -> Description:
 
 def describe(step: Any) -> Description:
     """Raises `Untranslatable` unless the transform and all that is inside it have twins."""
-    guards, attributes = check_own(step), vars(step)
-    parts = step.transforms if is_container(step) else ()
+    parts = getattr(step, "transforms", None) if find_known(type(step)) and is_container(step) else ()
     if type(parts) not in (list, tuple, torch.nn.ModuleList):
         raise Untranslatable(f"its transforms are a {type(parts).__name__}")
-    inner = join([*map(_describe_part, parts)])
+    inner = join([*map(_describe_part, parts)]) if parts else _NO_PARTS
+    guards, attributes = check_own(step), vars(step)
     for name in _DERIVED.intersection(attributes):
         if not _is_as_constructed(step, name, attributes[name]):
             raise Untranslatable(f"its {name} no longer follows from its settings")
