@@ -1,6 +1,7 @@
 """Runs the loops of torch's `DataLoader` on the engine. The loader keeps its class and its attributes."""
 
 import functools
+import importlib
 import sys
 import weakref
 from collections.abc import Callable, Iterator
@@ -155,6 +156,8 @@ def _patch_loader(data: ModuleType, patches: Patches) -> None:
         if reason and not twin.num_workers and not twin._seeds_samples:
             # The engine would only add to the cost of a small batch. Images are lazy and transforms fused all the same.
             return fall_back(self, f"there are no workers, and {reason}")
+        if twin.num_workers and "torchvision" in sys.modules:
+            importlib.import_module("stoker._accel.twins.calls")  # once, and not in each epoch's forked workers
         return _TwinBatches(twin, _count_batches(self, twin, reason) if record.reports else next)
 
     patches.set(data.DataLoader, "__iter__", __iter__)
