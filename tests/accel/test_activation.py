@@ -31,7 +31,8 @@ def path(large_jpegs):
 
 def take_snapshot():
     owners = cv2, Image, ImageOps, DataLoader, torch.ops.image, multiprocessing.spawn, torchvision.transforms.Compose
-    return [dict(vars(owner)) for owner in owners], dict(Image.OPEN), list(sys.meta_path)
+    attributes = {(owner.__name__, name): value for owner in owners for name, value in vars(owner).items()}
+    return attributes | Image.OPEN | {"finders": list(sys.meta_path)}
 
 
 def test_uninstall_puts_everything_back(path):
@@ -39,7 +40,7 @@ def test_uninstall_puts_everything_back(path):
         torchvision.io.decode_jpeg(torchvision.io.read_file(path)), torchvision.io.read_image(path)
         return list(DataLoader([1, 2]))
 
-    Image.init(), use()
+    Image.init(), use(), torch.ops.image.decode_png  # these are registered at first use
     before = take_snapshot()
     accel.install()
     accel.install()

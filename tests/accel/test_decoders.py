@@ -138,7 +138,7 @@ def test_torchvision(files, tmp_path):
         assert torch.equal(torch.jit.script(io.decode_image)(data), io.decode_image(data))
     report = assert_same(calls)
     assert report.count("Fused", "decode_image") >= 40 and report.count("Fused", "decode_jpeg") >= 8
-    assert report.count("Fused", "decode_png") == 5
+    assert report.count("Fused", "decode_png") == 6
 
 
 def test_verify_finds_a_decoder_that_differs(files, monkeypatch):

@@ -19,6 +19,15 @@ pytestmark = pytest.mark.slow
 LEVEL = 1 / 255 / 0.224 + 1e-5  # one grey level, after ImageNet's normalization
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    """More only spin, on models this small."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
+
+
 def run_both(program, verify=True):
     """Its results without stoker and with it, and the report."""
 
@@ -63,7 +72,8 @@ def test_timm_for_evaluation(large_jpegs, options):
     theirs, ours, report = run_both(lambda: join(make_timm_loader(large_jpegs, **options)))
     assert_close(ours[0], theirs[0])
     assert ours[1].tolist() == theirs[1].tolist()
-    assert report.count("Fused") >= 8 and report.count("Fell back", "over ImageDataset: the data set's own code") == 2
+    assert report.count("Fused", "^Resize, CenterCrop, Maybe") == 8
+    assert report.count("Fell back", "over ImageDataset: the data set's own code") == 2
 
 
 @pytest.mark.parametrize("use_prefetcher", [False, True])
@@ -76,7 +86,7 @@ def test_timm_for_training(large_jpegs, use_prefetcher):
     theirs, ours, report = run_both(program)
     assert_alike(ours[0], theirs[0])
     assert ours[1][:8].tolist() == theirs[1][:8].tolist() and ours[1].sum() == 32
-    assert report.count("Fused") >= 64
+    assert report.count("Fused", "^Maybe(PIL)?ToTensor") == 64
 
 
 @pytest.mark.parametrize("name", ["SimCLRTransform", "DINOTransform"])
@@ -93,7 +103,7 @@ def test_lightly(large_jpegs, name):
     for views in zip(ours, theirs, strict=True):
         assert_alike(*views)
     assert our_labels.tolist() == their_labels.tolist()
-    assert report.count("Fused") >= 48 * len(ours)
+    assert report.count("Fused", "^RandomResizedCrop") == 48 * len(ours)
 
 
 @pytest.mark.parametrize("name", ["ViTImageProcessor", "ViTImageProcessorPil"])
@@ -112,7 +122,7 @@ def test_hugging_face_datasets_with_an_image_processor(large_jpegs, name):
     theirs, ours, report = run_both(program)
     assert_close(ours[0], theirs[0])
     assert ours[1].tolist() == theirs[1].tolist()
-    assert report.count("Fused") >= 8
+    assert report.count("Fused", "^decoding") == 8
 
 
 def test_webdataset(large_jpegs, tmp_path):
@@ -134,7 +144,7 @@ def test_webdataset(large_jpegs, tmp_path):
     theirs, ours, report = run_both(program)
     assert_close(ours[0], theirs[0], 0.224)
     assert ours[1].tolist() == theirs[1].tolist() == [0, 2, 1, 3, 4, 6, 5, 7]
-    assert report.count("Fused") >= 8
+    assert report.count("Fused", "^Resize, CenterCrop, ToTensor") == 8
 
 
 @pytest.fixture(scope="module")
