@@ -5,6 +5,7 @@ import gc
 import random
 import subprocess
 import sys
+import warnings
 import weakref
 
 import numpy as np
@@ -156,6 +157,30 @@ def test_seeding_twice_moves_an_image_and_its_mask_alike_though_only_one_falls_b
     assert report.count("Fused") == report.count("Fell back", "RandomResizedCrop") == 8
 
 
+def test_seeding_twice_warns_once_if_a_subclass_draws_too():
+    class MaskCrop(T.RandomCrop):
+        pass
+
+    for_image, for_mask = (T.Compose([T.RandomHorizontalFlip(), crop(9)]) for crop in (T.RandomCrop, MaskCrop))
+    accel.install()
+    with warnings.catch_warnings(action="error"):
+        for seed in range(3):
+            seeded(seed, for_image, tensor()), seeded(seed, for_image, tensor())
+        for seed in range(3, 6):
+            seeded(seed, for_image, tensor()), for_mask(tensor())
+    with pytest.warns(UserWarning, match="MaskCrop runs as your own code") as caught:
+        for seed in range(6, 9):
+            seeded(seed, for_image, tensor()), seeded(seed, for_mask, tensor())
+    assert len(caught) == 1
+
+
+def test_a_refusal_after_a_step_in_place_does_not_repeat_that_step():
+    refused = v2.RandomApply([v2.JPEG(50), v2.Identity()], p=1e-9)
+    accel.install()
+    result = v2.Compose([v2.Normalize([1], [1], inplace=True), refused])(torch.ones(3, 4, 4))
+    assert not result.any()
+
+
 def test_types_that_only_torchvision_knows_get_the_original():
     class Depth(tv_tensors.TVTensor):
         pass
@@ -198,8 +223,6 @@ def test_transforms_that_are_made_for_each_sample_compile_few_programs(monkeypat
     expected, compiled, compile = [run(size) for size in range(1, 31)], [], programs.CompiledFunction._compile
     monkeypatch.setattr(programs.CompiledFunction, "_compile", lambda *given: compiled.append(1) or compile(*given))
     monkeypatch.setattr(plans, "_MAX_VARIANTS", 2)
-    for name in ("_twins", "_variants"):
-        monkeypatch.setattr(plans, name, type(getattr(plans, name))())
     accel.install()
     for _ in range(5):
         run(1)

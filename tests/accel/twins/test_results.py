@@ -134,6 +134,28 @@ def test_verify_names_the_step_that_is_wrong(monkeypatch, make, make_sample, fin
     assert re.search(finding, report.text) and re.search(r" 0 of +8  RandomVerticalFlip\n", report.text)
 
 
+def test_verify_finds_nothing_in_a_chain_that_amplifies_a_level():
+    steps = [
+        T.RandomResizedCrop(20),
+        T.ColorJitter(0.8, 0.8, 0.8, 0.2),
+        T.RandomSolarize(128),
+        T.ConvertImageDtype(torch.float32),
+    ]
+    with reporting(verify=True) as report:
+        for seed in range(3):
+            seeded(seed, T.Compose([*steps, T.Normalize(0.5, 0.1)]), tensor())
+    assert read_checks(report) == (30, 0)
+
+
+def test_a_loader_is_compiled_unless_its_transforms_are_to_be_compared(large_jpegs):
+    transform = T.Compose([T.RandomResizedCrop(16), T.ToTensor()])
+    for verify in (False, True):
+        with reporting(verify) as report:
+            list(torch.utils.data.DataLoader(torchvision.datasets.ImageFolder(large_jpegs, transform), 4))
+        assert report.count("Fused", "reading, decoding and the transforms") == 2 * (not verify)
+        assert read_checks(report) == (24 * verify, 0)
+
+
 def test_verify_changes_neither_the_results_nor_the_later_draws():
     erase = T.RandomErasing(1, inplace=True)
     transform = T.Compose([T.RandomApply([T.RandomCrop((37, 53), 4)]), T.Normalize(0.5, 0.2, inplace=True), erase])

@@ -7,12 +7,13 @@ import torch
 
 from stoker._accel.record import record
 from stoker._accel.twins.modes import Mode, mode
-from stoker._accel.twins.verification import check_functional, check_run
+from stoker._accel.twins.pairing import PairingWatch
+from stoker._accel.twins.verification import INCOMPARABLE, check_functional, check_run
 from stoker._frontends.vision.tracing.chains import name_of
 from stoker._frontends.vision.tracing.inputs import signature_of
 from stoker._frontends.vision.tracing.recording import is_recording
 from stoker._frontends.vision.twins.counterparts import FUNCTIONS
-from stoker._frontends.vision.twins.names import PIL_ONLY
+from stoker._frontends.vision.twins.names import CONTAINERS, PIL_ONLY, PRESETS
 from stoker._frontends.vision.twins.originals import find_obstacle
 from stoker._frontends.vision.twins.plans import Run, Translator, Twin
 from stoker._frontends.vision.twins.translation import Untranslatable
@@ -23,16 +24,21 @@ Function = Callable[..., Any]
 _RECORDING = "torch is tracing or mapping the call"
 
 _refusals: dict[Hashable, str] = {}
+_watch = PairingWatch()
 
 
-def _call_twin(twin: Twin, run: Run, sample: Any, several: bool) -> Any:
+def _call_recorded(twin: Twin, run: Run, sample: Any, several: bool) -> Any:
     call = twin.transform._compiled_call
-    if not (record.reports or record.verifies):
-        return call(sample, several)
     event = Event("fused", ", ".join(cls.__name__ for cls in run.classes), "")
     if record.wants_check(run.classes):
         return check_run(_translator, run, lambda: record.call(event, call, sample, several), sample, several)
     return record.call(event, call, sample, several)
+
+
+def _call_twin(twin: Twin, run: Run, sample: Any, several: bool) -> Any:
+    if record.reports or record.verifies or _watch.suspect:
+        return _watch.call(_call_recorded, twin, run, sample, several)
+    return twin.transform._compiled_call(sample, several)
 
 
 _translator = Translator(draws=True, call_twin=_call_twin)
@@ -54,17 +60,22 @@ def call_compose(takes_several: bool, original: Function, arguments: tuple[Any, 
 
 def call_transform(cls: type, original: Function, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
     step, count = arguments[0], len(arguments) - 1
-    if type(step) is not cls or options or not count or mode.get():
+    if mode.get():
         return original(*arguments, **options)
     if is_recording():
         return _fall_back(name_of(step), _RECORDING, original, arguments, options)
     try:
         run = _translator.find_run(step)
     except Untranslatable as error:
-        reason = str(error)
+        reason = str(error) if type(step) is cls else f"it is a subclass of {cls.__name__}"
     else:
-        return _translator.call_run(run, arguments[1:] if count > 1 else arguments[1], count > 1)
-    return _fall_back(name_of(step), reason, original, arguments, options)
+        if count and not options:
+            return _translator.call_run(run, arguments[1:] if count > 1 else arguments[1], count > 1)
+        reason = "its input is passed by name"
+    if cls.__name__ in CONTAINERS or cls.__module__ == PRESETS:
+        return _fall_back(name_of(step), reason, original, arguments, options)
+    _watch.add_suspect(name_of(step))
+    return _watch.call(_fall_back, name_of(step), reason, original, arguments, options)
 
 
 def call_functional(
@@ -79,8 +90,10 @@ def call_functional(
     try:
         if not (record.reports or record.verifies):
             return function(*arguments, **options)
-        if token.old_value is Mode.CHECKED or record.wants_check(function):
-            check_functional(name, function, original, arguments, options)
+        if token.old_value is Mode.CHECKED:
+            return check_functional(name, function, original, arguments, options, fused=True)
+        if name not in INCOMPARABLE and record.wants_check(function):
+            check_functional(name, function, original, arguments, options, fused=False)
         return record.call(Event("fused", name, ""), function, *arguments, **options)
     except Exception as error:  # the original then raises its own error, or shows that there is none
         reason = f"stoker's own refuses it: {error}"

@@ -74,8 +74,7 @@ def _patch_v1(torchvision: ModuleType, patches: Patches) -> None:
     for name in names.FUNCTIONALS[module.__name__]:
         if get_home(original := getattr(module, name)) == "torchvision":
             patches.set(module, name, _replace(original, "call_functional", patches, module.__name__, name))
-    if record.verifies:
-        patches.set(names, "call_reason", "--verify compares the calls of its transform")
+    patches.set(names, "find_call_reason", lambda: "--verify compares each transform" if record.verifies else None)
 
 
 def _restore_kernel(kernels: dict[type, Function], cls: type, replacement: Any) -> None:

@@ -18,7 +18,7 @@ from stoker._accel.record import record
 from stoker._accel.twins.bounds import Bound, find_bound, find_difference
 from stoker._accel.twins.modes import Mode, call_in_mode
 from stoker._frontends.vision.queries import dimensions_of
-from stoker._frontends.vision.tracing.chains import name_of
+from stoker._frontends.vision.tracing.chains import Fusable, get_chain, name_of
 from stoker._frontends.vision.twins.counterparts import CLASSES
 from stoker._frontends.vision.twins.names import FIXED_TRANSFORMS, PRESETS, V1, V2
 from stoker._frontends.vision.twins.originals import call_with_twins_draws
@@ -34,7 +34,7 @@ _AUTOMATIC = ("AugMix", "AutoAugment", "RandAugment", "TrivialAugmentWide")
 # A program draws their noise itself. Outside one it is a parameter, which the original can be given.
 _WITH_DRAWN_NOISE = ("ElasticTransform", "RandomErasing")
 # Here no parameter holds the noise.
-_INCOMPARABLE = ("GaussianNoise", "gaussian_noise")
+INCOMPARABLE = ("GaussianNoise", "gaussian_noise")
 # These are several steps. The original's code runs on our functionals, of which each call is compared.
 _CHAINS = ("ColorJitter", "RandomPhotometricDistort", *FIXED_TRANSFORMS[PRESETS])
 
@@ -66,14 +66,31 @@ def _compare(name: str, ours: Any, bound: Bound, original: Function, *arguments:
         record.add_check(name, find_difference(ours, theirs, bound))
 
 
+def _call_as_program(transform: Fusable, sample: Any, several: bool) -> Any:
+    """As inside a fused run. Alone, a step may leave a small image to Pillow or to torch."""
+    return get_chain(transform).run(sample, several)
+
+
+class _Functional(Fusable):
+    def __init__(self, function: Function) -> None:
+        self._function = function
+
+    def _run(self, sample: Any, several: bool) -> Any:
+        return self._function(sample)
+
+
 @record.pause()
 def check_functional(
-    name: str, function: Function, original: Function, arguments: tuple[Any, ...], options: dict[str, Any]
-) -> None:
-    if name not in _INCOMPARABLE:
-        (given := inspect.signature(function).bind(*arguments, **options)).apply_defaults()
-        ours, bound = function(*_copy(arguments), **options), find_bound(name, given.arguments.get("interpolation"))
-        _compare(name, ours, bound, partial(original, **options), *arguments)
+    name: str, function: Function, original: Function, arguments: tuple[Any, ...], options: dict[str, Any], fused: bool
+) -> Any:
+    """Returns our result for a copy of the input. With `fused`, it is a program's."""
+    first, *others = _copy(arguments)
+    step = _Functional(lambda given: function(given, *others, **options))
+    ours = _call_as_program(step, first, False) if fused else step._run(first, False)
+    (bound := inspect.signature(function).bind(*arguments, **options)).apply_defaults()
+    interpolation = bound.arguments.get("interpolation")
+    _compare(name, ours, find_bound(name, interpolation), partial(original, **options), *arguments)
+    return ours
 
 
 def _apply_augmentation(step: Any, image: Any, op: AugmentationOp) -> Any:
@@ -109,17 +126,18 @@ def _check_parts(translator: Translator, container: Any, sample: Any, several: b
 
 
 @record.pause()
-def _check_step(translator: Translator, step: Any, sample: Any, several: bool) -> Any:
+def _check_step(translator: Translator, step: Any, sample: Any, several: bool, fused: bool = True) -> Any:
     """Returns the twin's result, and leaves the generator as the twin does."""
     name, twin, start = name_of(step), translator.find_run(step).twin, torch.get_rng_state()
     transform = make_twin(step) if twin is None else twin.transform
-    result, end = transform._compiled_call(_copy(sample), several), torch.get_rng_state()
+    call = partial(_call_as_program, transform) if fused else transform._compiled_call
+    result, end = call(_copy(sample), several), torch.get_rng_state()
     torch.set_rng_state(start)
     if is_container(step):
         _check_parts(translator, step, sample, several)
     elif name in _AUTOMATIC:
         _check_choices(step, sample, several)
-    elif name not in _INCOMPARABLE:
+    elif name not in INCOMPARABLE:
         ours = transform._run(_copy(sample), several) if name in _WITH_DRAWN_NOISE else result
         torch.set_rng_state(start)
         bound = find_bound(name, getattr(step, "interpolation", None))
@@ -135,7 +153,7 @@ def check_run(translator: Translator, run: Run, call: Callable[[], Any], sample:
     torch.set_rng_state(start)
     try:
         for step in run.steps:
-            sample = _check_step(translator, step, sample, several)
+            sample = _check_step(translator, step, sample, several, fused=len(run.steps) > 1)
     except Exception as error:
         record.add_check(name_of(step), f"the comparison fails with {type(error).__name__}: {error}")
     else:

@@ -32,6 +32,7 @@ FIXED_TRANSFORMS = {
     PRESETS: ["ImageClassification", "ObjectDetection", "SemanticSegmentation"],
     TIMM: ["MaybePILToTensor", "MaybeToTensor"],
 }
+CONTAINERS = ("Compose", "RandomApply", "RandomChoice", "RandomOrder")
 
 _FUNCTIONALS = """
     adjust_brightness adjust_contrast adjust_gamma adjust_hue adjust_saturation adjust_sharpness affine autocontrast
@@ -50,8 +51,10 @@ FUNCTIONALS = {
 # Torch flips a tensor as fast, and its crop is a view, which costs nothing and which the user may write through.
 PIL_ONLY = {"crop", "center_crop", "five_crop", "ten_crop", "hflip", "vflip", "horizontal_flip", "vertical_flip"}
 
-# Why no loader may compile a peer's transform, if so. `stoker.accel` sets it.
-call_reason: str | None = None
+
+def find_call_reason() -> str | None:
+    """Why no loader may compile a peer's transform, if so. `stoker.accel` replaces it."""
+    return None
 
 
 def get_home(function: object) -> str:

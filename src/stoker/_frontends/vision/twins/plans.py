@@ -12,12 +12,12 @@ import torch
 
 from stoker._frontends.vision.tracing.chains import Fusable, name_of
 from stoker._frontends.vision.tracing.inputs import signature_of
+from stoker._frontends.vision.twins.names import get_home
 from stoker._frontends.vision.twins.originals import call_with_twins_draws, find_obstacle
 from stoker._frontends.vision.twins.translation import (
     Description,
     Untranslatable,
     describe,
-    find_known,
     join,
     make_guard,
     make_twin,
@@ -115,7 +115,7 @@ class Translator:
         try:
             description = describe(step)
         except Untranslatable as reason:
-            is_reported = isinstance(step, Fusable) or ((known := find_known(type(step))) and known.draws)
+            is_reported = isinstance(step, Fusable) or get_home(type(step).__call__) == "stoker"
             return _Other(at, None if is_reported else Event("fallback", name_of(step), "", str(reason)))
         return description if self._draws or not description.draws else _Other(at, None)
 
@@ -125,9 +125,16 @@ class Translator:
 
     def _make_plan(self, key: Hashable, steps: Sequence[Any], found: Sequence[Description | _Other]) -> _Plan:
         parts: list[Run | _Other] = []
-        for is_other, group in itertools.groupby(zip(steps, found, strict=True), lambda pair: type(pair[1]) is _Other):
-            members, items = zip(*group, strict=True)
-            parts += items if is_other else [Run(members, join(items))]
+        group: list[tuple[Any, Description]] = []
+        for at, (step, item) in enumerate(zip(steps, found, strict=True)):
+            if isinstance(item, _Other):
+                parts.append(item)
+                continue
+            group.append((step, item))
+            # A run that fails is repeated by the originals, so it must not have written into its input by then.
+            if at + 1 == len(found) or isinstance(found[at + 1], _Other) or vars(step).get("inplace"):
+                parts.append(Run([member for member, _ in group], join([described for _, described in group])))
+                group = []
         whole = join([item for item in found if isinstance(item, Description)])
         if len(self._plans) >= _MAX_PLANS:
             self._plans.clear()

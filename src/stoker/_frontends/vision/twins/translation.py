@@ -14,6 +14,7 @@ import torch
 from stoker._frontends.vision.tracing.chains import Fusable, name_of
 from stoker._frontends.vision.twins.counterparts import CLASSES
 from stoker._frontends.vision.twins.names import (
+    CONTAINERS,
     FIXED_TRANSFORMS,
     FUNCTIONALS,
     RANDOM_TRANSFORMS,
@@ -133,7 +134,7 @@ _NOT_SETTINGS = _INTERNALS.keys() | _DERIVED | {"transforms"}
 
 def is_container(step: Any) -> bool:
     """For a transform of a known class."""
-    return type(step).__name__ in ("Compose", "RandomApply", "RandomChoice", "RandomOrder")
+    return type(step).__name__ in CONTAINERS
 
 
 def check_own(step: Any) -> list[Guard]:

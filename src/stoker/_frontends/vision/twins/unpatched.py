@@ -28,8 +28,8 @@ def translate_for_engine(transform: Any) -> Any:
     """The twin of a peer's transform, and anything else itself. Raises `GraphBreak` if it has to be called."""
     if find_known(type(transform)) is None:
         return transform
-    if names.call_reason:
-        raise GraphBreak(names.call_reason)
+    if wanted := names.find_call_reason():
+        raise GraphBreak(wanted)
     try:
         description = join([describe(transform)])
     except Untranslatable as reason:
