@@ -1,9 +1,11 @@
 """Where batches lie: in reused memory, with no needless copy, and never in memory that somebody else writes to."""
 
 import contextlib
+import gc
 import os
 import resource
 import threading
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -172,6 +174,30 @@ def test_results_are_written_into_the_batch(workers, way):
         assert numbers_in(batch["same"]) == [4 * number + row for row in range(4)]
 
 
+@with_and_without_workers
+@pytest.mark.parametrize("is_stream", [False, True])
+def test_other_codes_tensors_do_not_pile_up(workers, is_stream):
+    alive = weakref.WeakSet()
+
+    def make(index):
+        alive.add(image := torch.full((3, 96, 96), index))
+        return {"views": (image, image.mT), "alive": len(alive)} if index >= 8 else {"views": [image], "alive": len(alive)}
+
+    class Stream(data.IterableDataset):
+        def __iter__(self):
+            return map(make, range(12))
+
+    batches = list(DataLoader(Stream() if is_stream else Made(make, 12), 4, num_workers=workers))
+    assert [batch["alive"].tolist() for batch in batches[:2]] == [[1] * 4] * 2
+    assert numbers_in(torch.cat([view for batch in batches for view in batch["views"]])) == [*range(12), *range(8, 12)]
+
+
+def test_a_workers_collections_leave_inherited_objects_alone():
+    inherited = []
+    dataset = Made(lambda _: any(item is inherited for item in gc.get_objects()), 1)
+    assert list(DataLoader(dataset, None, num_workers=1)) == [False] and dataset[0]
+
+
 def test_loose_results_and_a_collations_cross_in_place():
     dataset = Made(lambda index: (image := transformed(index), locate(image)))
     for images, places in list(DataLoader(dataset, 4, num_workers=1, collate_fn=as_lists))[1:]:
@@ -241,12 +267,20 @@ def test_the_users_entries_get_real_tensors_of_their_own(monkeypatch, tmp_path, 
 @pytest.fixture
 def pinned(monkeypatch):
     """A stand-in for a GPU. It lists each pinned copy, with the thread that made it."""
-    copies = []
+    copies, storages, empty = [], [], torch.empty
+
+    def allocate(*shape, pin_memory=False, **options):
+        tensor = empty(*shape, **options)
+        storages.extend([tensor.untyped_storage()] * pin_memory)
+        return tensor
 
     def pin(tensor, *device):
+        if any(tensor.untyped_storage() is storage for storage in storages):
+            return tensor
         copies.append((tensor.clone(), threading.current_thread()))
         return copies[-1][0]
 
+    monkeypatch.setattr(torch, "empty", allocate)
     monkeypatch.setattr(torch.Tensor, "pin_memory", pin)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
@@ -274,6 +308,13 @@ def test_without_workers_only_the_users_results_are_pinned_by_the_caller(tmp_pat
     assert [(copy.ndim, thread is threading.current_thread()) for copy, thread in pinned] == [(4, False), (1, True)]
     ((images, _),) = DataLoader(dataset, 10, pin_memory=True, collate_fn=lambda batch: data.default_collate(batch))
     assert images.data_ptr() == pinned[2][0].data_ptr()
+
+
+def test_without_workers_tensors_are_collated_in_pinned_memory(pinned):
+    dataset = Made(lambda index: (transformed(index), torch.full((5,), index), np.full(3, index, "f2"), index), 10)
+    batches = list(DataLoader(dataset, 4, pin_memory=True))
+    assert [[*map(numbers_in, batch)] for batch in batches] == [[[*range(at, min(at + 4, 10))]] * 4 for at in (0, 4, 8)]
+    assert [copy.data_ptr() for copy, _ in pinned] == [batch[3].data_ptr() for batch in batches]
 
 
 def with_views(samples):

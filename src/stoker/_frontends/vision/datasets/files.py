@@ -38,7 +38,7 @@ class SampleReader(Protocol):
         """Raises what the data set itself would, if it cannot read the sample."""
 
 
-class _ImageFiles:
+class ImageFiles:
     types = FileSource.types[:1]
 
     def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
@@ -54,7 +54,7 @@ class _ImageFiles:
         read_image_file(dataset._path(index))
 
 
-IMAGE_FILES: SampleReader = _ImageFiles()
+IMAGE_FILES: SampleReader = ImageFiles()
 
 
 def open_image_bytes(content: Array, name: str) -> LazyImage:

@@ -13,6 +13,7 @@ from stoker import _native
 from stoker._frontends.vision.loading.requests import Request, make_requests
 from stoker._frontends.vision.loading.state import (
     State,
+    get_index_sampler,
     get_sampler_epoch,
     get_states,
     is_distributed,
@@ -45,12 +46,13 @@ class Cursor:
 
     def _begin(self, loader: Any) -> None:
         """Draws in torch's order, so that a seed gives the same shuffle as there."""
-        batched = loader.batch_sampler is not None
-        sampled = iter(loader.batch_sampler if batched else vars(loader)["sampler"])
+        batched, sampled = loader._auto_collation, iter(get_index_sampler(loader))
         self.key = int(torch.empty((), dtype=torch.int64, device="cpu").random_(generator=loader.generator))
         if torch.distributed.is_available() and torch.distributed.is_initialized():
             self.key = _native.derive_key(self.key, torch.distributed.get_rank()) >> 1
         upcoming = make_requests(sampled, batched, self.key, loader.on_error == "skip")
+        if not loader._seeds_samples:
+            upcoming = (request._replace(is_seeded=False) for request in upcoming)
         passed = deque(itertools.islice(upcoming, self.state.batches), maxlen=1)
         if self.state.batches and not is_distributed(loader) and not (passed and passed[0].digest == self.state.digest):
             raise ValueError(

@@ -15,10 +15,10 @@ from stoker._frontends.vision.loading.collation import collate_in_place, stack_i
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
 from stoker._frontends.vision.loading.fusion import fuse_dataset
 from stoker._frontends.vision.loading.pickling import pickle_batch
-from stoker._frontends.vision.loading.placement import RowPlacer
+from stoker._frontends.vision.loading.placement import PinnedBlocks, RowPlacer
 from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.samples import load_samples
-from stoker._frontends.vision.loading.seeding import COLLATION, preserve_generators, seed_call
+from stoker._frontends.vision.loading.seeding import COLLATION, preserve_generators
 from stoker._lazy.contexts import use_context_options
 from stoker._lazy.image.patching import use_lazy_images
 from stoker._lazy.report import Report, report_to
@@ -44,6 +44,7 @@ class MakerOptions(NamedTuple):
     max_pixels: int
     decode_options: DecodeOptions
     prefetch: int
+    pins: bool
 
 
 class BatchMaker:
@@ -57,7 +58,8 @@ class BatchMaker:
         self.dataset, self.options = dataset, options
         self._arena = Arena(shared=receiver is not None, patience=options.prefetch + _HELD_BATCHES)
         self._sender = None if receiver is None else Sender(self._arena, receiver)
-        self.placer, self._report = RowPlacer(self._arena), Report()
+        stacks = options.collate is default_collate and options.batched
+        self.placer, self._report = RowPlacer(PinnedBlocks() if options.pins else self._arena, stacks), Report()
         self._context = {"max_pixels": options.max_pixels, "decode_options": options.decode_options}
         self._result_sizes: set[int] = set()
         self._sends_results = False  # whether the last batch held transforms' results as they were
@@ -77,14 +79,13 @@ class BatchMaker:
     def call_dataset(self, rows: int, function: Callable[..., Any], *arguments: Any) -> Any:
         """Calls a function that gets up to `rows` samples from the data set."""
         self.placer.begin(rows)
-        stacks = self.options.collate is default_collate and self.options.batched
-        allocate = self.placer.allocate if stacks else self._sender and self._allocate_loose
+        allocate = self.placer.allocate if self.placer.stacks else self._sender and self._allocate_loose
         with use_lazy_images(self.options.lazy_images), use_context_options(self._context | {"allocate": allocate}):
             return call_timed(_DATA_SET, function, *arguments)
 
     def collate(self, samples: Any) -> Any:
         if self.options.collate is default_collate:
-            return call_timed(_STACKING, collate_in_place, self._arena, self.placer, samples)
+            return call_timed(_STACKING, collate_in_place, self.placer, samples)
         return call_timed(_COLLATE_FN, self.options.collate, samples)
 
     def _get_engine(self) -> Engine | None:
@@ -112,7 +113,7 @@ class BatchMaker:
             return
         arguments = self.dataset, request, self.options.batched, self.placer, response.skipped
         samples = self.call_dataset(rows, load_samples, *arguments)
-        seed_call(COLLATION, request.epoch, request.position)
+        request.seed(COLLATION)
         response.batch = self.collate(samples)
 
     def make(self, request: Request) -> Response:
@@ -149,7 +150,7 @@ class BatchMaker:
                 self.placer.settle()
             if sender is None:
                 self._arena.tick()
-            else:
+            elif response.samples:  # a stream's empty end may never be sent, and a parcel must arrive
                 call_timed(_SENDING, self._send, sender, response)
         for activity, (seconds, cpu) in profile.totals().items():
             add_time(response.times, activity, seconds, cpu)

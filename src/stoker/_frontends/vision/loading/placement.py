@@ -9,14 +9,29 @@ import torch
 
 from stoker import _native
 from stoker._core.batch import Array
+from stoker._frontends.vision.loading.pickling import is_ordinary
 from stoker._runtime.workers.arena import MIN_BLOCK_BYTES, Arena, alias_memory
 
 # A sample has few results that end up in the batch.
 _MAX_SLOTS = 16
 _BACKOFF = 4
+_NONE: frozenset[int] = frozenset()
 
 # A result's size in bytes, and how many results of that size the sample has had before it.
 _Key = tuple[int, int]
+
+
+class PinnedBlocks:
+    """In an arena's place, where the caller's thread makes batches that have to be pinned: they then need no copy.
+
+    torch does the reusing, since only it knows when an asynchronous upload has ended.
+    """
+
+    def offer(self, size: int) -> Array | None:
+        return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True).numpy() if size else None
+
+
+Blocks = Arena | PinnedBlocks
 
 
 class _Slot:
@@ -41,12 +56,14 @@ class RowPlacer:
     A result that does not end up in the batch is better off in a buffer that is in cache, so it learns which do.
 
     Attributes:
+        stacks: Whether `default_collate` will get the samples.
         row: The sample that is being made. None while a whole batch is, whose results then fill rows in order.
     """
 
-    def __init__(self, arena: Arena) -> None:
+    def __init__(self, blocks: Blocks, stacks: bool) -> None:
+        self.stacks = stacks
         self.row: int | None = None
-        self._arena, self._count, self._thread, self._batches = arena, 0, 0, 0
+        self.blocks, self._count, self._thread, self._batches = blocks, 0, 0, 0
         self._slots: dict[int, list[_Slot]] = {}
         self._row_sizes: set[int] = set()
         self._earlier_sizes: set[int] | None = None  # those of the rows that the last batch stacked
@@ -71,20 +88,41 @@ class RowPlacer:
         slot.next_row = row + 1
         return None if slot.rows is None else slot.rows[row * size : (row + 1) * size]
 
+    def place(self, sample: Any) -> Any:
+        """A sample like this one, with copies in their rows of the large tensors that other code has made.
+
+        Stacking would copy them later, when they have left the cache and a whole batch of them has piled up.
+        """
+        return self._place_leaves(sample) if self.stacks and self._earlier_sizes != _NONE else sample
+
+    def _place_leaves(self, value: Any) -> Any:
+        if (cls := type(value)) is tuple or cls is list:
+            return cls(map(self._place_leaves, value)) if len(value) <= _MAX_SLOTS else value
+        if cls is dict:
+            return {key: self._place_leaves(item) for key, item in value.items()}
+        if cls is not torch.Tensor or not is_ordinary(value) or not value.is_contiguous() or vars(value):
+            return value
+        size, start = value.nbytes, value.data_ptr()
+        is_placed = any(0 <= start - slot.address < size * self._count for slot in self._slots.get(size, ()))
+        if is_placed or (row := self.allocate(0, size)) is None:
+            return value
+        return torch.frombuffer(row, dtype=value.dtype).view(value.shape).copy_(value)
+
     def _add_slot(self, size: int) -> _Slot | None:
         if sum(map(len, self._slots.values())) >= _MAX_SLOTS:
             return None
         slots = self._slots.setdefault(size, [])
         key = size, len(slots)
         is_wanted = self._misses.get(key, (0, 0))[1] <= self._batches
-        slots.append(_Slot(key, self._arena.offer(size * self._count) if is_wanted else None))
+        slots.append(_Slot(key, self.blocks.offer(size * self._count) if is_wanted else None))
         return slots[-1]
 
     def find_stacked(self, tensors: Sequence[torch.Tensor]) -> torch.Tensor | None:
         """The stack of plain tensors of one type and shape, if they already lie one after the other."""
         first = tensors[0]
         size, start = first.nbytes, first.data_ptr()
-        self._row_sizes.add(size)
+        if size >= MIN_BLOCK_BYTES:
+            self._row_sizes.add(size)
         for slot in self._slots.get(size, ()):
             if slot.memory is not None and slot.address == start and slot.stacked is None:
                 if len(tensors) <= self._count and all(
@@ -112,5 +150,9 @@ class RowPlacer:
 
 
 def view_as_stack(memory: Any, count: int, like: torch.Tensor) -> torch.Tensor:
-    flat = torch.frombuffer(memory, dtype=like.dtype, count=count * like.numel())
+    if isinstance(memory.base, torch.Tensor):
+        # torch follows the uploads from pinned memory by its storage.
+        flat = memory.base[: count * like.nbytes].view(like.dtype)
+    else:
+        flat = torch.frombuffer(memory, dtype=like.dtype, count=count * like.numel())
     return flat.view(count, *like.shape)

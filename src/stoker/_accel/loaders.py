@@ -1,0 +1,167 @@
+"""Runs the loops of torch's `DataLoader` on the engine. The loader keeps its class and its attributes."""
+
+import functools
+import importlib
+import sys
+import weakref
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any, Self
+
+from stoker._accel.images import has_tested_pillow
+from stoker._accel.patches import Patcher, Patches
+from stoker._accel.record import record
+from stoker._core.callers import find_user_line
+from stoker._lazy.report import Event
+from stoker._lazy.tracers import GraphBreak
+
+
+class _TwinSlot:
+    """Holds a loader's twin in its `_iterator`, where torch keeps persistent workers and trainers look for them.
+
+    So the twin goes when the loader does. In a pickle or a deep copy, the slot is torch's None.
+    """
+
+    def __init__(self, loader: Any) -> None:
+        self.get_loader = weakref.ref(loader)
+        self.twin: Any = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()
+
+    def _shutdown_workers(self) -> None:
+        self.twin = None
+
+
+class _Batches:
+    """Stands for torch's iterator. `take` gives the next batch."""
+
+    def __init__(self, iterator: Any, take: Callable[[Any], Any]) -> None:
+        self._iterator, self._take = iterator, take
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        return self._take(self._iterator)
+
+    def __len__(self) -> int:
+        return len(self._iterator)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_iterator"), name)
+
+
+class _TwinBatches(_Batches):
+    """With the two private methods of torch's iterator that programs call."""
+
+    def __init__(self, twin: Any, take: Callable[[Any], Any]) -> None:
+        super().__init__(iter(twin), take)
+        self._twin = twin
+
+    def _reset(self, loader: Any, first_iter: bool = False) -> None:
+        self._iterator.close()
+        self._iterator = iter(self._twin)
+
+    def _shutdown_workers(self) -> None:
+        self._iterator.close()
+        self._twin._idle = None
+
+
+def _name_loader(loader: Any) -> str:
+    return f"{type(loader).__name__} over {type(loader.dataset).__name__}"
+
+
+def _count_batches(loader: Any, twin: Any, reason: str | None) -> Callable[[Any], Any]:
+    """Counts each batch with the time that was spent on it, on any thread or in any worker."""
+    name, location = _name_loader(loader), find_user_line()
+    if reason is None:
+        compiled = Event("fused", f"{name}: reading, decoding and the transforms", location)
+        called = Event("fallback", f"{name}: collate_fn and target_transform", location, "they are your own code")
+    else:
+        compiled, called = None, Event("fallback", f"{name}: the data set's own code", location, reason)
+
+    def take(iterator: Iterator[Any]) -> Any:
+        batch = next(iterator)
+        seconds = twin.stats(reset=True).seconds
+        if own := seconds.pop("user code"):
+            record.count(called, own)
+        if compiled is not None:
+            record.count(compiled, sum(seconds.values()))
+        return batch
+
+    return take
+
+
+def _find_obstacle(loader: Any, data: ModuleType) -> str | None:
+    """Why torch's own loop must serve this loader."""
+    if getattr(loader._get_iterator, "__func__", None) is not data.DataLoader._get_iterator:
+        return "it has a _get_iterator of its own"
+    if not isinstance(loader._iterator, _TwinSlot | None) and loader.persistent_workers:
+        return "its persistent workers were started before install()"
+    return None
+
+
+def _find_graph_break(twin: Any) -> str | None:
+    """Why the data set has to be called for each sample. If it need not be, the twin keeps the engine for its loop."""
+    try:
+        engine = twin._get_engine()
+    except GraphBreak as reason:
+        return str(reason)
+    twin._idle = twin._idle or engine
+    return None
+
+
+def _patch_loader(data: ModuleType, patches: Patches) -> None:
+    original = data.DataLoader.__iter__
+    slots: weakref.WeakSet[_TwinSlot] = weakref.WeakSet()
+
+    def empty_slots() -> None:
+        for slot in list(slots):
+            if getattr(loader := slot.get_loader(), "_iterator", None) is slot:
+                loader._iterator = None  # type: ignore[union-attr]
+
+    def fall_back(loader: Any, reason: str) -> Any:
+        if isinstance(loader._iterator, _TwinSlot):
+            loader._iterator = None
+        iterator = original(loader)
+        if not record.reports:
+            return iterator
+        event = Event("fallback", f"{_name_loader(loader)}: torch's own loop", find_user_line(), reason)
+        return _Batches(iterator, functools.partial(record.call, event, next))
+
+    @functools.wraps(original)
+    def __iter__(self: Any) -> Any:
+        version = sys.modules["torch"].__version__
+        if not (patches.is_active and patches.check_version("torch", version, ("2.14",), "its loaders stay its own")):
+            return original(self)
+        # Not at the top, where it would import torch, nor in the patcher, which runs before torch's import has ended.
+        from stoker._frontends.vision.loading.loader import DataLoader
+        from stoker._frontends.vision.loading.twin import make_twin
+        from stoker._frontends.vision.loading.workers import serves_workers
+
+        # A subclass may keep the iterator that it got from here, which torch then resets.
+        is_kept = isinstance(self._iterator, _TwinBatches)
+        if isinstance(self, DataLoader) or serves_workers(self) or (is_kept and self.persistent_workers):
+            return original(self)
+        if reason := _find_obstacle(self, data):
+            return fall_back(self, reason)
+        if not isinstance(slot := self._iterator, _TwinSlot) or slot.get_loader() is not self:
+            slots.add(slot := _TwinSlot(self))
+            self._iterator = slot
+        twin = slot.twin = make_twin(self, slot.twin)
+        assert twin is not None
+        twin.lazy_images &= has_tested_pillow(patches)
+        reason = _find_graph_break(twin) if record.reports or not twin.num_workers else None
+        if reason and not twin.num_workers and not twin._seeds_samples:
+            # The engine would only add to the cost of a small batch. Images are lazy and transforms fused all the same.
+            return fall_back(self, f"there are no workers, and {reason}")
+        if twin.num_workers and "torchvision" in sys.modules:
+            importlib.import_module("stoker._accel.twins.calls")  # once, and not in each epoch's forked workers
+        return _TwinBatches(twin, _count_batches(self, twin, reason) if record.reports else next)
+
+    patches.set(data.DataLoader, "__iter__", __iter__)
+    patches.on_undo(empty_slots)
+
+
+PATCHERS: dict[str, Patcher] = {"torch.utils.data": _patch_loader}
