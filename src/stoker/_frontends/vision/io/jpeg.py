@@ -2,12 +2,11 @@
 
 import io
 import re
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from PIL import JpegImagePlugin
 
-from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.callers import warn_user
 from stoker._core.errors import BadSampleError
@@ -15,25 +14,16 @@ from stoker._core.profile import PYTHON_DECODING, call_timed
 from stoker._frontends.vision.io.pixels import check_size
 from stoker._io.codecs import pillow as pillow_codec
 from stoker._io.codecs.jpeg import END_OF_IMAGE, has_end_marker, read_header
-from stoker._ir.primitives import Decode, DecodedColor, Tensor, make
-from stoker._lazy.contexts import get_decode_options
-from stoker._lazy.image.recipes import DECODING, Operation, Recipe, Step
+from stoker._lazy.image.jpeg import make_decoding
+from stoker._lazy.image.recipes import Recipe, Step
 from stoker._lazy.report import report_forced
-from stoker._ops import decoding  # noqa: F401 (it starts the seek index)
 from stoker._ops.geometry.windows import flip
 
 Color = Literal["RGB", "BGR", "L"]
 
 _MARKER = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")  # of a segment with a length
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-
-
-def _decode(*columns: Any) -> Tensor:
-    address, size, orientation, height, width, cache, color, reduction = columns
-    decoded, channels = (DecodedColor.GRAY, 1) if color == "L" else (DecodedColor.RGB, 3)
-    decode = Decode(address, size, orientation, (height, width), (0, 0), decoded, False, cache, reduction)
-    pixels = make(decode, np.uint8, (height, width, channels), "HWC")
-    return flip(pixels, {2: True}) if color == "BGR" else pixels
+_REVERSE_CHANNELS = Step("", lambda pixels: flip(pixels, {2: True}), is_cheap=True)
 
 
 class Jpeg(NamedTuple):
@@ -86,11 +76,10 @@ class Jpeg(NamedTuple):
         height, width = -(-self.height // reduction), -(-self.width // reduction)
         if orientation >= 5:
             height, width = width, height
-        content, cache = self.content, get_decode_options().image_cache
-        values = _native.address_of(content), len(content), orientation, height, width, cache.address if cache else 0
-        operation = Operation(Step(DECODING, _decode, (color, reduction)), (), values, (content, cache))
+        mode, size = "L" if color == "L" else "RGB", (width, height)
+        recipe = Recipe(make_decoding(self.content, mode, size, orientation, reduction, False), mode, size)
         # The recipe ends here, so nothing else refers to its pixels.
-        return Recipe(operation, "L" if color == "L" else "RGB", (width, height)).compute()
+        return (recipe.then(_REVERSE_CHANNELS) if color == "BGR" else recipe).compute()
 
     def _decode_with_pillow(self, mode: str, reduction: int, fill: bool, damage: str | None) -> Array:
         report_forced("a damaged, CMYK or lossless JPEG", "Pillow decodes it. RGB JPEG is the fastest")
