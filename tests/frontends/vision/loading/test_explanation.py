@@ -70,7 +70,7 @@ def test_no_trial_where_that_is_unsafe(photos):
 
 
 def test_stokers_data_sets_are_tried_without_workers(photo_folder):
-    assert "ToImage" in DataLoader(datasets.ImageFolder(photo_folder, lambda image: T.ToImage()(image))).explain()
+    assert "to_image" in DataLoader(datasets.ImageFolder(photo_folder, lambda image: T.ToImage()(image))).explain()
     assert "ZeroDivisionError" in DataLoader(datasets.ImageFolder(photo_folder, lambda image: 1 / 0)).explain()
 
 
