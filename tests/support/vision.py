@@ -36,7 +36,7 @@ OURS, THEIRS = _library(stoker), _library(torchvision)
 
 _CHOOSERS = {
     (functionals, "_choose_form"): functionals._choose_form,
-    (chains, "_choose_size_test"): chains._choose_size_test,
+    (chains, "choose_size_test"): chains.choose_size_test,
 }
 
 

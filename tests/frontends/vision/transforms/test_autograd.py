@@ -93,7 +93,7 @@ def test_export_and_compile(T):
     shapes = [{0: torch.export.Dim("batch")}]
     exported = torch.export.export(Model(step), (EXAMPLE,), dynamic_shapes=shapes).module()
     assert_close(exported(more := torch.cat([IMAGES, EXAMPLE])), oracle(more))
-    with pytest.raises(RuntimeError, match="stoker cannot export a random transform.*outside the model"):
+    with pytest.raises(RuntimeError, match=r"stoker cannot export a random transform.*outside the model"):
         torch.export.export(Model(T.RandomHorizontalFlip()), (EXAMPLE,))
 
 

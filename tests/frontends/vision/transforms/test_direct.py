@@ -1,6 +1,5 @@
 """Calls that Pillow or torch compute without a program, and what must not depend on that."""
 
-import io
 import warnings
 from unittest import mock
 
@@ -11,7 +10,7 @@ import torch
 
 import stoker
 from stoker._frontends.vision.tracing import programs
-from stoker._lazy.image.image import LazyImage
+from stoker._lazy.image.image import LazyImage, copy_pixels
 from tests.support.vision import OURS, THEIRS, assert_matches_torchvision, assert_same, direct_forms, pil, tensor
 
 VERSIONS = pytest.mark.parametrize("T", [OURS.v1, OURS.T], ids=["v1", "v2"])
@@ -23,9 +22,7 @@ def programs_only():
 
 
 def lazy(image):
-    image.save(file := io.BytesIO(), "JPEG")
-    assert isinstance(opened := stoker.io.open_image(file.getvalue()).convert(image.mode), LazyImage)
-    return opened
+    return LazyImage.from_recipe(copy_pixels(image))
 
 
 def list_random(T):

@@ -55,11 +55,11 @@ def to_image(inpt: Any) -> Any:
         return inpt
     if isinstance(inpt, torch.Tensor) and kind is not Kind.MASK and (tensor := as_plain_tensor(inpt)).ndim > 2:
         return tensor if has_own_dispatch(type(tensor)) else tensor.as_subclass(Image)
-    return _as_image(inpt)
+    return _to_image(inpt)
 
 
 @functional(PIXELS | Kind.ARRAY, by_peer=lambda F, inpt: Image(inpt))
-def _as_image(inpt: Any) -> Any:
+def _to_image(inpt: Any) -> Any:
     return _to_tensor_class(inpt, Image)
 
 

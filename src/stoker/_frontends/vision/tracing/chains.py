@@ -1,11 +1,10 @@
 """Runs a list of transforms: each run of our own as one program, and whatever lies between on real values."""
 
 import functools
-import math
 import re
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from collections.abc import Hashable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import PIL.Image
@@ -13,7 +12,7 @@ import torch
 
 from stoker._compiler.cache import ProgramCache
 from stoker._core.profile import Activity, call_timed
-from stoker._frontends.vision.direct.sizes import suits_pillow, suits_torch
+from stoker._frontends.vision.direct.transforms import ANY_SIZE, choose_size_test
 from stoker._frontends.vision.tracing import fallback
 from stoker._frontends.vision.tracing.foreign import call_outside_torch_compile
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor, signature_of
@@ -22,18 +21,15 @@ from stoker._frontends.vision.tracing.overrides import find_override, warn_of_un
 from stoker._frontends.vision.tracing.programs import CompiledFunction, choose_rows, is_batch
 from stoker._lazy.guards import Guard
 from stoker._lazy.image.image import LazyImage
-from stoker._lazy.kinds import PIXELS, Kind, cache_by_class
+from stoker._lazy.kinds import PIXELS, Kind
 from stoker._lazy.programs import Signature
 from stoker._lazy.trace import Rows, current_trace, prefix_errors
 from stoker._lazy.tracers import GraphBreak, kind_of
 from stoker._lazy.trees import flatten, unflatten
 
-C = TypeVar("C", bound=type)
-
 # Of a module's own attributes, only the hooks and the submodules decide what a call does.
 _MODULE_INTERNALS = vars(torch.nn.Module()).keys() - {"_forward_hooks", "_forward_pre_hooks", "_modules"}
 _LONE = (PIL.Image.Image, np.ndarray, torch.Tensor)
-_ANY_SIZE = math.inf
 _is_compiling = torch.compiler.is_dynamo_compiling
 
 
@@ -84,7 +80,7 @@ class Fusable:
 
     def _skips_first_program(self, sample: Any) -> bool:
         """Data sets often make a transform for a single call, and the functional's program is compiled already."""
-        if not isinstance(sample, LazyImage) or self._parts() or self._direct_size != _ANY_SIZE:
+        if not isinstance(sample, LazyImage) or self._parts() or self._direct_size != ANY_SIZE:
             return False
         vars(self)["_chain"] = _Holder()
         return True
@@ -96,8 +92,8 @@ class Fusable:
     def _compiled_call(self, sample: Any, several: bool = False) -> Any:
         if _is_compiling():
             return _run_in_compiler(self, sample, several)
-        if suits := _choose_size_test(type(sample)):
-            is_direct = (limit := self._direct_size) == _ANY_SIZE or (limit and suits(sample, limit))
+        if suits := choose_size_test(type(sample)):
+            is_direct = (limit := self._direct_size) == ANY_SIZE or (limit and suits(sample, limit))
         else:
             is_direct = "_chain" not in vars(self) and self._skips_first_program(sample)
         if is_direct:
@@ -118,29 +114,6 @@ class Fusable:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("_chain", "_compiled_call_impl")}
-
-
-def one_call(draws: int | None = 0, *, only_moves: bool = False) -> Callable[[C], C]:
-    """Marks a transform that draws and then calls one functional, which can choose for itself how to compute.
-
-    On real values it must take the draws that it takes when traced, so that seeding twice moves an image and its mask
-    alike whichever way each goes.
-    """
-
-    def decorate(cls: C) -> C:
-        for name, value in (("_direct_size", _ANY_SIZE), ("_parameter_draws", draws), ("_only_moves", only_moves)):
-            if name not in vars(cls):
-                setattr(cls, name, value)
-        return cls
-
-    return decorate
-
-
-@cache_by_class
-def _choose_size_test(cls: type) -> Callable[[Any, float], bool] | None:
-    if issubclass(cls, torch.Tensor):
-        return suits_torch if cls is torch.Tensor else lambda tensor, limit: suits_torch(as_plain_tensor(tensor), limit)
-    return suits_pillow if issubclass(cls, PIL.Image.Image) and not issubclass(cls, LazyImage) else None
 
 
 def _blame(error: Exception, step: Fusable) -> None:

@@ -123,5 +123,5 @@ class Eager:
             arguments.append(unflatten([leaf[0] if type(leaf) is tuple else next(given) for leaf in leaves], structure))
         trace = current_trace()
         assert trace is not None
-        with trace.attribute_to(self._body.__name__):
+        with trace.attribute_to(self._body.__name__.lstrip("_")):
             return self._body(*arguments)

@@ -64,7 +64,7 @@ def to_pil_image(pic: Any, mode: str | None = None) -> Any:
 
 def convert_image_dtype(image: Any, dtype: torch.dtype = torch.float) -> Any:
     """Converts a tensor's elements, so that white stays white: 255 becomes 1.0."""
-    return conversion.to_dtype_image(to_plain_tensor(image), dtype, True)
+    return conversion.to_dtype(to_plain_tensor(image), dtype, True)
 
 
 def _normalize_by_torch(tensor: Any, mean: Any, std: Any, inplace: bool) -> Any:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from stoker._frontends.vision.direct.transforms import one_call
 from stoker._frontends.vision.functional import warping as F
 from stoker._frontends.vision.functional.geometry import Interpolation
 from stoker._frontends.vision.geometry import draws
 from stoker._frontends.vision.geometry.arguments import Fills, check_sequence, parse_angle_range, to_integer
 from stoker._frontends.vision.queries import query_size
 from stoker._frontends.vision.tracing.arithmetic import to_channel_tensor
-from stoker._frontends.vision.tracing.chains import one_call
 from stoker._frontends.vision.tracing.draws import plan_draw, uniform
 from stoker._frontends.vision.tracing.dtypes import TorchImageTracer
 from stoker._frontends.vision.tracing.functionals import functional

@@ -1,0 +1,41 @@
+"""Says which calls of a transform need no program of their own."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import PIL.Image
+import torch
+
+from stoker._frontends.vision.direct.sizes import suits_pillow, suits_torch
+from stoker._frontends.vision.tracing.inputs import as_plain_tensor
+from stoker._lazy.image.image import LazyImage
+from stoker._lazy.kinds import cache_by_class
+
+C = TypeVar("C", bound=type)
+
+ANY_SIZE = math.inf
+
+
+def one_call(draws: int | None = 0, *, only_moves: bool = False) -> Callable[[C], C]:
+    """Marks a transform that draws and then calls one functional, which can choose for itself how to compute.
+
+    On real values it must take the draws that it takes when traced, so that seeding twice moves an image and its mask
+    alike whichever way each goes.
+    """
+
+    def decorate(cls: C) -> C:
+        for name, value in (("_direct_size", ANY_SIZE), ("_parameter_draws", draws), ("_only_moves", only_moves)):
+            if name not in vars(cls):
+                setattr(cls, name, value)
+        return cls
+
+    return decorate
+
+
+@cache_by_class
+def choose_size_test(cls: type) -> Callable[[Any, float], bool] | None:
+    """None unless the class is that of tensors, or of PIL images that are not lazy."""
+    if issubclass(cls, torch.Tensor):
+        return suits_torch if cls is torch.Tensor else lambda tensor, limit: suits_torch(as_plain_tensor(tensor), limit)
+    return suits_pillow if issubclass(cls, PIL.Image.Image) and not issubclass(cls, LazyImage) else None
