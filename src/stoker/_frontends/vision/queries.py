@@ -69,10 +69,10 @@ def get_keypoints(flat_inputs: list[Any]) -> Any:
     return _find_first(flat_inputs, Kind.KEYPOINTS, "KeyPoints")
 
 
-def _read_shape(tensor: torch.Tensor) -> Any:
+def _read_shape(tensor: torch.Tensor) -> tuple[int, ...]:
     """`torch.jit.trace` gives a shape's lengths as tensors."""
     shape = (*tensor.shape,)
-    return (*map(int, shape),) if shape and type(shape[0]) is torch.Tensor else shape
+    return (*map(int, shape),) if shape and type(shape[0]) not in (int, torch.SymInt) else shape
 
 
 def dimensions_of(value: Any) -> tuple[Planned, Planned, Planned]:
@@ -81,7 +81,8 @@ def dimensions_of(value: Any) -> tuple[Planned, Planned, Planned]:
         width, height = value.size
         return _count_bands(value.mode), height, width
     if type(value) is torch.Tensor and value.ndim > 2:
-        return _read_shape(value)[-3:]
+        shape = _read_shape(value)
+        return shape[-3], shape[-2], shape[-1]
     if isinstance(require_usable(value), ImageTracer | PointsTracer):
         height, width = value.size
         return value.channels if isinstance(value, ImageTracer) else 0, height, width

@@ -6,17 +6,10 @@ import numpy as np
 import PIL.Image
 import torch
 
-from stoker._frontends.vision.direct.sizes import (
-    SMALL,
-    TINY,
-    locate_five_crops,
-    read_margins,
-    read_new_size,
-    read_pair,
-    suits_pillow,
-)
+from stoker._frontends.vision.direct.sizes import locate_five_crops, read_margins, read_new_size, read_pair
 from stoker._frontends.vision.interpolation import BY_PILLOW_CONSTANT, to_interpolation_mode
 from stoker._frontends.vision.tracing.binding import SEQUENCES, are_numbers
+from stoker._frontends.vision.tracing.limits import SMALL, TINY, suits_pillow
 from stoker._ops.geometry.matrices import make_one_inverse_affine
 
 Image = PIL.Image.Image

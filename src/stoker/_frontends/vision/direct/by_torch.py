@@ -8,17 +8,10 @@ import PIL.Image
 import torch
 from torch import Tensor
 
-from stoker._frontends.vision.direct.sizes import (
-    MEDIUM,
-    TINY,
-    locate_five_crops,
-    read_margins,
-    read_new_size,
-    read_pair,
-    suits_torch,
-)
+from stoker._frontends.vision.direct.sizes import locate_five_crops, read_margins, read_new_size, read_pair
 from stoker._frontends.vision.interpolation import to_interpolation_mode
 from stoker._frontends.vision.tracing.binding import SEQUENCES, are_numbers
+from stoker._frontends.vision.tracing.limits import MEDIUM, TINY, suits_torch
 from stoker._frontends.vision.tracing.recording import find_need_for_torch, is_recording
 
 _BORDERS = {"reflect": "reflect", "edge": "replicate"}

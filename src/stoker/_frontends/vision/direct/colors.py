@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stoker._frontends.vision.direct.sizes import MEDIUM, SMALL, TINY, suits_torch
+from stoker._frontends.vision.tracing.limits import MEDIUM, SMALL, TINY, suits_torch
 from stoker._frontends.vision.tracing.recording import find_need_for_torch
 
 LUMA = (0.2989, 0.587, 0.114)

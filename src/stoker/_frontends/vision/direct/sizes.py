@@ -1,34 +1,8 @@
-"""Sizes in Python's integers, and the limits up to which direct forms are used."""
+"""Sizes and windows in Python's integers."""
 
 from typing import Any
 
-import PIL.Image
-import torch
-
 from stoker._frontends.vision.tracing.binding import SEQUENCES
-from stoker._frontends.vision.tracing.recording import find_need_for_torch, is_recording
-
-# In elements of an image or a batch.
-TINY, SMALL, MEDIUM = 3 * 48 * 48, 3 * 96 * 96, 3 * 256 * 256
-_HUGE = 3 * 2048 * 2048
-
-
-def suits_pillow(image: PIL.Image.Image, limit: float) -> bool:
-    width, height = image.size
-    return width * height * len(image.mode) <= limit
-
-
-def is_tiny(image: PIL.Image.Image) -> bool:
-    return suits_pillow(image, TINY)
-
-
-def is_huge(image: PIL.Image.Image) -> bool:
-    """Whether copying it for a program, and the result back, takes longer than Pillow needs to apply a table."""
-    return not suits_pillow(image, _HUGE)
-
-
-def suits_torch(tensor: torch.Tensor, limit: float) -> bool:
-    return is_recording() or (tensor.is_cpu and tensor.numel() <= limit) or find_need_for_torch(tensor) is not None
 
 
 def read_pair(size: Any) -> tuple[int, int]:

@@ -9,7 +9,6 @@ import torch
 from PIL import ImageEnhance
 
 from stoker._frontends.vision.direct import colors
-from stoker._frontends.vision.direct.sizes import is_tiny
 from stoker._frontends.vision.functional.adjustments import (
     P,
     T,
@@ -22,6 +21,7 @@ from stoker._frontends.vision.functional.conversion import pil_to_tensor, to_dty
 from stoker._frontends.vision.queries import dimensions_of
 from stoker._frontends.vision.tracing.arithmetic import white
 from stoker._frontends.vision.tracing.functionals import DirectForm
+from stoker._frontends.vision.tracing.limits import is_tiny
 from stoker._ir.columns import Column, stack
 from stoker._ir.primitives import Tensor
 from stoker._ir.terms import evaluate_term

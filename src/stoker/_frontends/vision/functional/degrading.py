@@ -9,13 +9,13 @@ import numpy as np
 import PIL.Image
 import torch
 
-from stoker._frontends.vision.direct.sizes import TINY, suits_torch
 from stoker._frontends.vision.functional.adjustments import adjustment, make_image_and_video_variants, require_channels
 from stoker._frontends.vision.functional.conversion import pil_to_tensor, to_pil_image
 from stoker._frontends.vision.tracing.arguments import make_noise_stream
-from stoker._frontends.vision.tracing.draws import index_below
+from stoker._frontends.vision.tracing.draws import as_public, index_below
 from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
+from stoker._frontends.vision.tracing.limits import TINY, suits_torch
 from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._frontends.vision.tracing.recording import is_recording
 from stoker._ir.columns import Column, Planned, stack
@@ -68,8 +68,8 @@ def _blur_in_pillow(image: PIL.Image.Image, kernel_size: Any, sigma: Any) -> Any
 
 def _blur_by_peer(F: Any, image: Any, kernel_size: Any, sigma: Any) -> Any:
     if kernel_size is None:
-        kernel_size = [2 * math.ceil(3 * value) + 1 for value in _to_sigma_pair(sigma)]
-        sigma = [value or 1.0 for value in _to_sigma_pair(sigma)]
+        pair = as_public(_to_sigma_pair(sigma))
+        kernel_size, sigma = [2 * math.ceil(3 * value) + 1 for value in pair], [value or 1.0 for value in pair]
     return F.gaussian_blur(image, kernel_size, sigma)
 
 
@@ -102,7 +102,7 @@ def _add_noise_by_torch(image: torch.Tensor, mean: float, sigma: float, clip: bo
         return None
     if ((of_bytes := image.dtype is torch.uint8) and not clip) or not (of_bytes or image.dtype is torch.float32):
         return None
-    white, generator = 255 if of_bytes else 1, torch.Generator().manual_seed(int(index_below(2**53)))
+    white, generator = 255 if of_bytes else 1, torch.Generator().manual_seed(as_public(index_below(2**53)))
     noise = torch.empty_like(image, dtype=torch.float32).normal_(mean * white, sigma * white, generator=generator)
     total = (noise.trunc_() if of_bytes else noise).add_(image)
     return total.clamp_(0, white).to(image.dtype) if clip else total

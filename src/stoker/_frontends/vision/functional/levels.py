@@ -9,11 +9,11 @@ from PIL import ImageOps
 
 from stoker._core.batch import Array
 from stoker._frontends.vision.direct import colors
-from stoker._frontends.vision.direct.sizes import is_huge
 from stoker._frontends.vision.functional.adjustments import adjustment, make_image_and_video_variants, require_channels
 from stoker._frontends.vision.functional.conversion import to_dtype
 from stoker._frontends.vision.tracing.arithmetic import white
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
+from stoker._frontends.vision.tracing.limits import is_huge
 from stoker._ir.columns import calculate
 from stoker._ir.terms import evaluate_term, saturate_cast
 from stoker._lazy.kinds import Kind

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from stoker._core.batch import Batch
-from stoker._frontends.vision.direct.sizes import TINY, suits_torch
 from stoker._frontends.vision.tracing.functionals import functional
+from stoker._frontends.vision.tracing.limits import TINY, suits_torch
 from stoker._ir.columns import Planned, attribute, calculate
 from stoker._ir.primitives import Concatenate, Load, Tensor, make
 from stoker._ir.tensors import crop_view, materialize

@@ -12,10 +12,10 @@ import torch
 
 from stoker._compiler.cache import ProgramCache
 from stoker._core.profile import Activity, call_timed
-from stoker._frontends.vision.direct.transforms import ANY_SIZE, choose_size_test
 from stoker._frontends.vision.tracing import fallback
 from stoker._frontends.vision.tracing.foreign import call_outside_torch_compile
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor, signature_of
+from stoker._frontends.vision.tracing.limits import ANY_SIZE, choose_size_test
 from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._frontends.vision.tracing.overrides import find_override, warn_of_unused_overrides
 from stoker._frontends.vision.tracing.programs import CompiledFunction, choose_rows, is_batch

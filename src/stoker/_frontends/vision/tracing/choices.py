@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from stoker._frontends.vision.direct.sizes import MEDIUM
 from stoker._frontends.vision.tracing.chains import Fusable, apply
 from stoker._frontends.vision.tracing.draws import chance, permutation, skip_draws, weighted_index
+from stoker._frontends.vision.tracing.limits import MEDIUM
 from stoker._ir.columns import PlannedInt, entry
 from stoker._lazy.branches import apply_if, switch
 from stoker._lazy.trace import current_trace
@@ -63,10 +63,9 @@ def _apply_one(steps: Sequence[Any], index: PlannedInt, sample: Any, several: bo
     if current_trace() is not None:
         return switch(index, [partial(apply, step, sample, several) for step in steps])
     at, steps = int(index), [*steps]  # type: ignore[arg-type]
-    before, after = count_draws(steps[:at]), count_draws(steps[at + 1 :])
-    skip_draws(before)
+    skip_draws(count_draws(steps[:at]))
     result = apply(steps[at], sample, several)
-    skip_draws(after)
+    skip_draws(count_draws(steps[at + 1 :]))
     return result
 
 
@@ -75,7 +74,7 @@ def apply_random_choice(steps: Sequence[Any], weights: Sequence[float], sample: 
 
 
 def apply_in_random_order(steps: Sequence[Any], sample: Any, several: bool) -> Any:
-    order = permutation(len(steps))
+    order: Any = permutation(len(steps))
     for position in range(len(steps)):
         sample = _apply_one(steps, entry(order, position) if current_trace() else order[0][position], sample, several)
     return sample
@@ -86,8 +85,7 @@ class Choosing(Fusable):
 
     @property
     def _direct_size(self) -> float:
-        sizes = [step._direct_size if isinstance(step, Fusable) else 0 for step in self._parts()]
-        return min(sizes, default=0) if self._parameter_draws is not None else 0
+        return 0 if count_draws(parts := self._parts()) is None else min([step._direct_size for step in parts] or [0])
 
     @property
     def _parameter_draws(self) -> int | None:

@@ -11,7 +11,7 @@ import torch
 
 from stoker._core.batch import Array
 from stoker._frontends.vision.tracing.recording import is_exporting, is_recording
-from stoker._ir.columns import Condition, Planned, PlannedInt
+from stoker._ir.columns import Computed, Condition, Planned, PlannedInt
 from stoker._lazy.draws import Draws
 from stoker._lazy.trace import current_trace
 
@@ -77,7 +77,7 @@ def skip_draws(count: int | None) -> None:
 
 
 _draws = Draws(draw_from_torch)
-plan_draw, permutation = _draws.plan, _draws.permutation
+plan_draw = _draws.plan
 
 
 # These give the numbers of `Draws`. For Python's own numbers they do without NumPy, which takes five times as long.
@@ -103,3 +103,7 @@ def weighted_index(weights: Sequence[float]) -> PlannedInt:
         return _draws.weighted_index(weights)
     sums = [*itertools.accumulate(weights)]
     return bisect.bisect(sums, _draw_number() * sums[-1])
+
+
+def permutation(count: int) -> Computed:
+    return draw_from_torch(1, count).argsort(1) if count > 1 and current_trace() is None else _draws.permutation(count)

@@ -4,8 +4,6 @@ import functools
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-import torch
-
 from stoker._frontends.vision.interpolation import InterpolationMode
 from stoker._frontends.vision.peer import has_torchvision, import_torchvision
 
@@ -51,9 +49,9 @@ def make_scriptable(function: Callable[..., Any], module: str) -> None:
     vars(function)["__prepare_scriptable__"] = functools.partial(find_scriptable, module, function.__name__)
 
 
-def make_scriptable_twin(transform: torch.nn.Module, module: str, name: str) -> Any:
+def make_scriptable_twin(transform: Any, module: str, name: str) -> Any:
     """torchvision's transform of that name with the same attributes, as `torch.jit.script` wants it."""
     twin = object.__new__(find_scriptable(module, name))
-    for key, value in transform.__getstate__().items():  # type: ignore[no-untyped-call]
+    for key, value in transform.__getstate__().items():
         vars(twin)[key] = value.copy() if isinstance(value, dict) else call_peer(lambda F, given: given, (value,))
     return twin.__prepare_scriptable__() if hasattr(twin, "__prepare_scriptable__") else twin

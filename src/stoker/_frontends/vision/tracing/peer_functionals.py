@@ -10,6 +10,7 @@ import torch
 from stoker._frontends.vision.peer import import_torchvision
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.outputs import wrap_like
+from stoker._frontends.vision.tracing.recording import is_jit_tracing
 from stoker._lazy.kinds import PICTURES, Kind
 from stoker._lazy.tracers import kind_of
 
@@ -33,7 +34,7 @@ def _prefer(
             return v2_function(inpt, *settings)
         image = as_plain_tensor(inpt)
         given = [INTERPOLATION_MODES[value] if type(value) is str else value for value in settings]
-        if fills and any(value is INTERPOLATION_MODES["nearest"] for value in given) and not torch.jit.is_tracing():
+        if fills and any(value is INTERPOLATION_MODES["nearest"] for value in given) and not is_jit_tracing():
             return v2_function(inpt, *settings)  # v1 fills through a mask, which `vmap` refuses
         result = v1_function(image.flatten(0, -4) if image.ndim > 4 else image, *given)
         result = result.unflatten(0, image.shape[:-3]) if image.ndim > 4 else result

@@ -4,7 +4,7 @@ import torch
 from torch.autograd import forward_ad
 
 # torch has no public way to ask for most of these.
-_is_tracing, _count_modes = torch._C._is_tracing, torch._C._len_torch_dispatch_stack
+is_jit_tracing, _count_modes = torch._C._is_tracing, torch._C._len_torch_dispatch_stack
 _is_in_functorch = torch._C._are_functorch_transforms_active
 _RECORDING_MODES = torch._C._TorchDispatchModeKey.FAKE, torch._C._TorchDispatchModeKey.PROXY
 _NO_DISPATCH, _STRIDED = torch.Tensor.__torch_dispatch__, torch.strided
@@ -17,7 +17,7 @@ def is_exporting() -> bool:
 
 def is_recording() -> bool:
     """Whether this thread is in one of torch's tracers, or in `vmap` or another transform of `torch.func`."""
-    return _is_tracing() or _is_in_functorch() or (_count_modes() > 0 and is_exporting())
+    return is_jit_tracing() or _is_in_functorch() or (_count_modes() > 0 and is_exporting())
 
 
 def has_own_dispatch(cls: type[torch.Tensor]) -> bool:
@@ -37,6 +37,6 @@ def find_need_for_torch(tensor: torch.Tensor) -> str | None:
         return f"the tensor is on {tensor.device}"
     if tensor.layout is not _STRIDED or tensor.is_nested:
         return "the tensor is not dense"
-    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:  # type: ignore[no-untyped-call]
         return "the tensor has a tangent"
     return None

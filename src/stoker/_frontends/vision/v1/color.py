@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._frontends.vision.direct.transforms import one_call
+from stoker._frontends.vision.tracing.limits import one_call
 from stoker._frontends.vision.v1 import functional as F
 from stoker._frontends.vision.v1.base import Module, RandomApplyModule
 from stoker._frontends.vision.v1.inputs import to_plain_image, to_plain_tensor

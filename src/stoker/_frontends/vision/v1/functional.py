@@ -7,7 +7,6 @@ import numpy as np
 import PIL.Image
 import torch
 
-from stoker._frontends.vision.direct.sizes import TINY, suits_torch
 from stoker._frontends.vision.functional import color, conversion, degrading, geometry, levels, warping
 from stoker._frontends.vision.functional.conversion import to_scaled_tensor
 from stoker._frontends.vision.functional.geometry import Interpolation
@@ -19,6 +18,7 @@ from stoker._frontends.vision.tracing.draws import as_public
 from stoker._frontends.vision.tracing.eager import find_need_among
 from stoker._frontends.vision.tracing.fallback import make_scriptable
 from stoker._frontends.vision.tracing.functionals import functional
+from stoker._frontends.vision.tracing.limits import TINY, suits_torch
 from stoker._frontends.vision.v1.inputs import to_plain_image, to_plain_tensor
 from stoker._ir.terms import evaluate_term, saturate_cast
 from stoker._lazy.kinds import Kind

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from stoker._frontends.vision.direct.transforms import one_call
 from stoker._frontends.vision.functional.geometry import Interpolation
 from stoker._frontends.vision.geometry import moves
 from stoker._frontends.vision.geometry.arguments import Fill
 from stoker._frontends.vision.geometry.draws import WINDOW_DRAWS
 from stoker._frontends.vision.interpolation import InterpolationMode
 from stoker._frontends.vision.tracing.draws import chance
+from stoker._frontends.vision.tracing.limits import one_call
 from stoker._frontends.vision.v1 import functional as F
 from stoker._frontends.vision.v1.base import Module, RandomApplyModule
 from stoker._frontends.vision.v1.inputs import to_plain_image

@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 
-from stoker._frontends.vision.direct.sizes import suits_torch
 from stoker._frontends.vision.enums import SharedEnum
 from stoker._frontends.vision.functional.conversion import pil_to_tensor, to_pil_image
 from stoker._frontends.vision.geometry.arguments import Fills, parse_fills
@@ -14,6 +13,7 @@ from stoker._frontends.vision.interpolation import InterpolationMode, to_interpo
 from stoker._frontends.vision.tracing.arguments import make_noise_stream
 from stoker._frontends.vision.tracing.draws import as_public, index_below
 from stoker._frontends.vision.tracing.functionals import functional
+from stoker._frontends.vision.tracing.limits import suits_torch
 from stoker._frontends.vision.v2.augmentations import (
     ENHANCEMENTS,
     IDENTITY,

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from stoker._core.batch import Array
-from stoker._frontends.vision.direct.transforms import one_call
 from stoker._frontends.vision.functional import color as F
 from stoker._frontends.vision.functional import levels
 from stoker._frontends.vision.queries import query_chw
 from stoker._frontends.vision.tracing.draws import chance, permutation, uniform
+from stoker._frontends.vision.tracing.limits import one_call
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
 from stoker._ir.columns import Column, Condition, Planned, calculate, entry, equal, expect_rows
 from stoker._lazy.branches import apply_if

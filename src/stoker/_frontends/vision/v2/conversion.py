@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
-from stoker._frontends.vision.direct.transforms import one_call
 from stoker._frontends.vision.functional import conversion as F
 from stoker._frontends.vision.queries import check_type, has_any
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
+from stoker._frontends.vision.tracing.limits import one_call
 from stoker._frontends.vision.v2.transform import Transform
 from stoker._lazy.kinds import PICTURES, TENSORS, Kind, kind_of_class
 from stoker._lazy.tracers import Tracer, class_of, kind_of, look_up_by_class

@@ -9,8 +9,6 @@ import numpy as np
 import torch
 
 from stoker._core.batch import Array
-from stoker._frontends.vision.direct.sizes import MEDIUM
-from stoker._frontends.vision.direct.transforms import one_call
 from stoker._frontends.vision.functional import geometry as F
 from stoker._frontends.vision.geometry import draws, moves
 from stoker._frontends.vision.geometry.arguments import (
@@ -26,6 +24,7 @@ from stoker._frontends.vision.geometry.arguments import (
 from stoker._frontends.vision.queries import dimensions_of, get_bounding_boxes, has_any, query_size
 from stoker._frontends.vision.tracing.draws import as_public, index_below, uniform
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
+from stoker._frontends.vision.tracing.limits import MEDIUM, one_call
 from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
 from stoker._ir.columns import Planned, cast, equal, expect_rows, is_known, where

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 
 from stoker._core.batch import Array
-from stoker._frontends.vision.direct.transforms import one_call
 from stoker._frontends.vision.functional import degrading as F
 from stoker._frontends.vision.queries import dimensions_of, query_chw
 from stoker._frontends.vision.tracing.draws import index_below, plan_draw, uniform
+from stoker._frontends.vision.tracing.limits import one_call
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
 from stoker._ir.columns import Planned, entry, expect_int, expect_rows
 from stoker._ir.scalar_forms import scalar_form

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._frontends.vision.direct.transforms import one_call
 from stoker._frontends.vision.functional import geometry as F
 from stoker._frontends.vision.functional.geometry import Interpolation
 from stoker._frontends.vision.geometry import draws, moves
@@ -15,6 +14,7 @@ from stoker._frontends.vision.geometry.arguments import parse_size
 from stoker._frontends.vision.geometry.draws import WINDOW_DRAWS
 from stoker._frontends.vision.queries import dimensions_of, query_size
 from stoker._frontends.vision.tracing.draws import as_public, chance, index_below, uniform
+from stoker._frontends.vision.tracing.limits import one_call
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
 from stoker._ir.columns import Planned, calculate, cast, maximum, minimum
 from stoker._lazy.planning import as_python_numbers

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from stoker._frontends.vision.direct.transforms import one_call
 from stoker._frontends.vision.functional import warping as F
 from stoker._frontends.vision.functional.geometry import Interpolation
 from stoker._frontends.vision.geometry import draws
@@ -16,6 +15,7 @@ from stoker._frontends.vision.tracing.arithmetic import to_channel_tensor
 from stoker._frontends.vision.tracing.draws import plan_draw, uniform
 from stoker._frontends.vision.tracing.dtypes import TorchImageTracer
 from stoker._frontends.vision.tracing.functionals import functional
+from stoker._frontends.vision.tracing.limits import one_call
 from stoker._frontends.vision.v2.cropping import Filling
 from stoker._frontends.vision.v2.transform import _RandomApplyTransform
 from stoker._ir.columns import Computed, Planned, calculate, expect_int, expect_rows
@@ -176,7 +176,7 @@ def _parse_xy(given: Any, name: str) -> list[float]:
 def _make_displacement_by_peer(F: Any, noise: torch.Tensor, alpha: Sequence[float], sigma: Sequence[float]) -> Any:
     maps = [
         F.gaussian_blur(plane, [int(8 * own + 1) // 2 * 2 + 1] * 2, [*sigma]) if own > 0 else plane
-        for plane, own in zip(noise.split(1), sigma, strict=False)
+        for plane, own in zip(noise.chunk(2), sigma, strict=False)
     ]
     return torch.cat([(maps[at] - 0.5) * (2 * alpha[at] / noise.shape[2 - at]) for at in range(2)])
 
