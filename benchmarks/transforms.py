@@ -1,7 +1,7 @@
 """Transforms called directly on one thread, against the same work in torchvision or torch.
 
 With a photo, it times whole chains. Without one, it times every transform and functional alone, and lists those that
-are under 0.9 of torchvision's speed. All of that takes half an hour, nearly all of it at 4000x3000.
+are under 0.9 of torchvision's speed. Nearly all of the time goes to 4000x3000.
 """
 
 import argparse

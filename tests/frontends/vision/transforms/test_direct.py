@@ -96,6 +96,16 @@ def test_right_angles(angle):
             assert_matches_torchvision(lambda lib, x, expand=expand: lib.F.rotate(x, angle, expand=expand), image)
 
 
+def test_erasing_and_perspective_of_a_small_pil_image():
+    corners = [[0, 0], [52, 0], [52, 36], [0, 36]], [[5, 3], [49, 1], [47, 33], [2, 30]]
+    for image in (pil(), pil(mode="L")):
+        for call in (
+            lambda F, x: F.erase(x, 30, 3, 10, 5, torch.full((1, 1, 1), 77.7)),
+            lambda F, x: F.perspective(x, *corners, fill=9),
+        ):
+            assert_same(call(OURS.F, image), call(THEIRS.F, image))
+
+
 def test_explain_names_the_other_library():
     class Digits(torch.utils.data.Dataset):
         def __len__(self):

@@ -6,10 +6,16 @@ import numpy as np
 import PIL.Image
 import torch
 
-from stoker._frontends.vision.direct.sizes import locate_five_crops, read_margins, read_new_size, read_pair
-from stoker._frontends.vision.interpolation import BY_PILLOW_CONSTANT, to_interpolation_mode
+from stoker._frontends.vision.direct.arguments import (
+    locate_five_crops,
+    read_margins,
+    read_method,
+    read_new_size,
+    read_pair,
+)
+from stoker._frontends.vision.interpolation import BY_PILLOW_CONSTANT
 from stoker._frontends.vision.tracing.binding import SEQUENCES, are_numbers
-from stoker._frontends.vision.tracing.limits import SMALL, TINY, suits_pillow
+from stoker._frontends.vision.tracing.limits import SMALL, TINY, is_tiny, suits_pillow
 from stoker._ops.geometry.matrices import make_one_inverse_affine
 
 Image = PIL.Image.Image
@@ -78,8 +84,8 @@ def pad(image: Image, padding: Any, fill: Any, padding_mode: str) -> Image | Non
 
 
 def resize(image: Image, size: Any, interpolation: Any, max_size: Any, antialias: Any) -> Image | None:
-    method = _FILTERS[to_interpolation_mode(interpolation).value]
-    if antialias is False or image.mode not in _CHANNELS or not (method is _NEAREST or suits_pillow(image, TINY)):
+    method = _FILTERS[read_method(interpolation)]
+    if antialias is False or image.mode not in _CHANNELS or not (method is _NEAREST or is_tiny(image)):
         return None
     height, width = read_new_size(image.height, image.width, size, max_size)
     if (width, height) == image.size:
@@ -90,7 +96,7 @@ def resize(image: Image, size: Any, interpolation: Any, max_size: Any, antialias
 def resized_crop(
     image: Image, top: Any, left: Any, height: Any, width: Any, size: Any, interpolation: Any, antialias: Any
 ) -> Image | None:
-    if not suits_pillow(image, TINY) or 3 * max(read_pair(size)) ** 2 > TINY:
+    if not is_tiny(image) or 3 * max(read_pair(size)) ** 2 > TINY:
         return None
     window = crop(image, top, left, height, width)
     return window and resize(window, size, interpolation, None, antialias)
@@ -98,8 +104,8 @@ def resized_crop(
 
 def _choose_warp_filter(image: Image, interpolation: Any) -> PIL.Image.Resampling:
     """Raises where a program is faster."""
-    method = _FILTERS[to_interpolation_mode(interpolation).value]
-    if method is not _NEAREST and not suits_pillow(image, TINY):
+    method = _FILTERS[read_method(interpolation)]
+    if method is not _NEAREST and not is_tiny(image):
         raise ValueError
     return method
 
@@ -125,6 +131,22 @@ def affine(
     return image.transform(image.size, _AFFINE, across + downwards, method, fillcolor=_read_color(image, fill))
 
 
+def apply_perspective(image: Image, coefficients: Any, method: str, fill: Any) -> Image | None:
+    if not (is_tiny(image) and are_numbers(coefficients)):
+        return None
+    warp, color = PIL.Image.Transform.PERSPECTIVE, _read_color(image, fill)
+    return image.transform(image.size, warp, coefficients, _FILTERS[method], fillcolor=color)
+
+
+def erase(image: Image, top: Any, left: Any, height: Any, width: Any, values: Any, inplace: bool) -> Image | None:
+    """Only with one colour."""
+    if type(values) is not torch.Tensor or values.shape[1:] != (1, 1) or (top | left | height | width) < 0:
+        return None
+    color, result = _read_color(image, values.flatten().tolist()), image.copy()
+    result.paste(color, (left, top, left + width, top + height))
+    return result
+
+
 def _read_levels(image: Image) -> Any:
     width, height = image.size
     return np.ndarray((height, width, _CHANNELS[image.mode]), np.uint8, image.tobytes())
@@ -135,6 +157,6 @@ def pil_to_tensor(image: Image) -> torch.Tensor | None:
 
 
 def to_scaled_tensor(image: Image) -> torch.Tensor | None:
-    if not suits_pillow(image, TINY) or torch.get_default_dtype() is not torch.float32:
+    if not is_tiny(image) or torch.get_default_dtype() is not torch.float32:
         return None
     return torch.from_numpy(_SCALED_LEVELS.take(_read_levels(image).transpose(2, 0, 1)))

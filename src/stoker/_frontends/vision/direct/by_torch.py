@@ -8,8 +8,13 @@ import PIL.Image
 import torch
 from torch import Tensor
 
-from stoker._frontends.vision.direct.sizes import locate_five_crops, read_margins, read_new_size, read_pair
-from stoker._frontends.vision.interpolation import to_interpolation_mode
+from stoker._frontends.vision.direct.arguments import (
+    locate_five_crops,
+    read_margins,
+    read_method,
+    read_new_size,
+    read_pair,
+)
 from stoker._frontends.vision.tracing.binding import SEQUENCES, are_numbers
 from stoker._frontends.vision.tracing.limits import MEDIUM, TINY, suits_torch
 from stoker._frontends.vision.tracing.recording import find_need_for_torch, is_recording
@@ -62,7 +67,7 @@ def pad(image: Tensor, padding: Any, fill: Any, padding_mode: str) -> Tensor | N
 
 
 def resize(image: Tensor, size: Any, interpolation: Any, max_size: Any, antialias: Any) -> Tensor | None:
-    method = to_interpolation_mode(interpolation).value
+    method = read_method(interpolation)
     is_nearest = method.startswith("nearest")
     limit = MEDIUM if is_nearest else TINY
     if not suits_torch(image, limit) or not (image.dtype is torch.uint8 or image.dtype is torch.float32):
@@ -95,7 +100,7 @@ def rotate(image: Tensor, angle: Any, interpolation: Any, expand: bool, center: 
     if type(angle) not in (int, float) or angle % 90 or center is not None or not (fill is None or fill == 0):
         return None
     turns = int(angle // 90) % 4
-    if to_interpolation_mode(interpolation).value not in ("nearest", "bilinear"):
+    if read_method(interpolation) not in ("nearest", "bilinear"):
         return None
     return image.rot90(turns, (-2, -1)) if expand or turns % 2 == 0 or image.shape[-2] == image.shape[-1] else None
 
@@ -108,7 +113,7 @@ def _get_pixel_centers(height: int, width: int) -> Tensor:
 
 
 def elastic(image: Tensor, displacement: Any, interpolation: Any, fill: Any) -> Tensor | None:
-    method, is_float = to_interpolation_mode(interpolation).value, image.dtype is torch.float32
+    method, is_float = read_method(interpolation), image.dtype is torch.float32
     if fill is not None or method != "bilinear" or image.ndim != 3 or not (is_float or image.dtype is torch.uint8):
         return None
     if is_recording() or not image.is_cpu or image.numel() > (MEDIUM if is_float else TINY):

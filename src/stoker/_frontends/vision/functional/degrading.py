@@ -9,6 +9,7 @@ import numpy as np
 import PIL.Image
 import torch
 
+from stoker._frontends.vision.direct import by_pillow
 from stoker._frontends.vision.functional.adjustments import adjustment, make_image_and_video_variants, require_channels
 from stoker._frontends.vision.functional.conversion import pil_to_tensor, to_pil_image
 from stoker._frontends.vision.tracing.arguments import make_noise_stream
@@ -182,7 +183,7 @@ def _erase_traced(
     return pixels.with_tensor(evaluate_term(term("bit_or" if source.dtype == bool else "add", painted, patch)))
 
 
-@functional(PICTURES, on_real_values=True)
+@functional(PICTURES, on_real_values=True, by_pillow=by_pillow.erase)
 def erase(inpt: Any, i: int, j: int, h: int, w: int, v: Any, inplace: bool = False) -> Any:
     """Overwrites `h` rows from row `i` and `w` columns from column `j` with `v`, a tensor that broadcasts to them."""
     if isinstance(inpt, Tracer):

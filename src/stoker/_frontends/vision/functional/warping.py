@@ -86,7 +86,9 @@ def apply_perspective_by_peer(F: Any, inpt: Any, coefficients: Sequence[float], 
     return F.perspective(inpt, None, None, F.InterpolationMode(method), fill, [*coefficients])
 
 
-@functional(SPATIAL, varying=("coefficients",), by_peer=apply_perspective_by_peer)
+@functional(
+    SPATIAL, varying=("coefficients",), by_pillow=by_pillow.apply_perspective, by_peer=apply_perspective_by_peer
+)
 def _apply_perspective(inpt: Any, coefficients: Sequence[Planned], method: str, fill: Fill) -> Any:
     matrix = calculate(matrices.from_entries, *coefficients)
     return moves.warp(inpt, matrix, inpt.size, method, fill, affine=False)

@@ -1,8 +1,17 @@
-"""Sizes and windows in Python's integers."""
+"""Reads the usual arguments quickly, and raises for the others, which the functionals' bodies handle."""
 
 from typing import Any
 
+from stoker._frontends.vision.interpolation import InterpolationMode, to_interpolation_mode
 from stoker._frontends.vision.tracing.binding import SEQUENCES
+
+
+def read_method(interpolation: Any) -> str:
+    return (
+        interpolation._value_
+        if type(interpolation) is InterpolationMode
+        else to_interpolation_mode(interpolation).value
+    )
 
 
 def read_pair(size: Any) -> tuple[int, int]:
