@@ -61,13 +61,25 @@ def check_all(decode, contents=PHOTOS):
 
 
 @pytest.mark.parametrize("name", sorted(FILES.keys() - {"cmyk.jpg"}))
-def test_every_window_has_pillows_pixels(decode, name):
+def test_every_window_has_pillows_pixels(decode, name, instruction_set):
     rng, expected = random.Random(0), pillow(FILES[name])
     for _ in range(40):
         (top, bottom), (left, right) = (sorted(rng.sample(range(side + 1), 2)) for side in (200, 264))
         window = decode(FILES[name], top, left, bottom - top, right - left)
         np.testing.assert_array_equal(window, expected[top:bottom, left:right])
     assert lookups() == ((0, 0) if name == "progressive.jpg" else (39, 1))
+
+
+@pytest.mark.parametrize("restart_interval", [0, 1, 700])
+def test_a_large_file_with_flat_parts_has_pillows_pixels(decode, restart_interval, instruction_set):
+    """Its first pass takes several rounds of streams, and its blocks several bands."""
+    pixels = picture(900, 1100)
+    pixels[300:500] = 255
+    content = jpeg(pixels, quality=98, restart_interval=restart_interval)
+    expected, before = pillow(content), _native.seek_index_counts()["bytes"]
+    np.testing.assert_array_equal(decode(content, 0, 0, 900, 1100), expected)
+    np.testing.assert_array_equal(decode(content, 251, 333, 600, 401), expected[251:851, 333:734])
+    assert _native.seek_index_counts()["bytes"] - before > 1000  # it was not left to libjpeg-turbo
 
 
 def test_real_files_decode_as_without_an_index(shared):
