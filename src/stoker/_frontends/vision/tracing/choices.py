@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from stoker._frontends.vision.tracing.chains import Fusable, apply
-from stoker._frontends.vision.tracing.draws import chance, permutation, skip_draws, weighted_index
+from stoker._frontends.vision.tracing.draws import chance, draw_number, permutation, skip_draws, weighted_index
 from stoker._frontends.vision.tracing.limits import MEDIUM
 from stoker._ir.columns import PlannedInt, entry
 from stoker._lazy.branches import apply_if, switch
@@ -50,12 +50,12 @@ class Sometimes(Fusable):
         return None if (count := self._parameter_draws) is None else 1 + count * (self.p > 0)
 
     def _apply_sometimes(self, change: Callable[[T], T], sample: T) -> T:
-        if (applies := chance(self.p)) is True:
+        if current_trace() is not None:
+            return apply_if(chance(self.p), change, sample)
+        if draw_number() < self.p:
             return change(sample)
-        if current_trace() is not None or applies:
-            return apply_if(applies, change, sample)
-        if self.p > 0:
-            skip_draws(self._parameter_draws)
+        if (count := self._parameter_draws) and self.p > 0:
+            skip_draws(count)
         return sample
 
 

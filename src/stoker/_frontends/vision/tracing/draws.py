@@ -42,7 +42,7 @@ _buffers = _Buffers()
 def draw_from_torch(rows: int, count: int) -> Array:
     """Uniform numbers. A program takes the same ones as its transforms would one by one, so fusing changes no draw."""
     if is_recording():
-        return np.array([_draw_number() for _ in range(rows * count)]).reshape(rows, count)
+        return np.array([draw_number() for _ in range(rows * count)]).reshape(rows, count)
     if rows != 1 or count > _MAX_BUFFERED:
         return torch.rand(rows, count, dtype=torch.float64, device="cpu").numpy()
     tensor, array = _buffers.by_count.get(count) or _buffers.add(count)
@@ -59,7 +59,7 @@ def _draw_recorded_number() -> float:
     return float(torch.rand((), dtype=torch.float64, device="cpu").item())
 
 
-def _draw_number() -> float:
+def draw_number() -> float:
     if is_recording():
         return _draw_recorded_number()
     tensor, array = _buffers.by_count.get(1) or _buffers.add(1)
@@ -85,24 +85,24 @@ plan_draw = _draws.plan
 
 def uniform(low: Planned = 0.0, high: Planned = 1.0) -> Planned:
     if type(low) in _NUMBERS and type(high) in _NUMBERS and current_trace() is None:
-        return low + (high - low) * _draw_number()
+        return low + (high - low) * draw_number()
     return _draws.uniform(low, high)
 
 
 def index_below(count: Planned) -> PlannedInt:
     """An integer from 0 to `count` - 1."""
-    return int(_draw_number() * count) if type(count) is int and current_trace() is None else _draws.index_below(count)
+    return int(draw_number() * count) if type(count) is int and current_trace() is None else _draws.index_below(count)
 
 
 def chance(probability: float) -> Condition:
-    return _draw_number() < probability if current_trace() is None else _draws.chance(probability)
+    return draw_number() < probability if current_trace() is None else _draws.chance(probability)
 
 
 def weighted_index(weights: Sequence[float]) -> PlannedInt:
     if current_trace() is not None:
         return _draws.weighted_index(weights)
     sums = [*itertools.accumulate(weights)]
-    return bisect.bisect(sums, _draw_number() * sums[-1])
+    return bisect.bisect(sums, draw_number() * sums[-1])
 
 
 def permutation(count: int) -> Computed:
