@@ -12,7 +12,7 @@ from stoker.transforms import v2 as T
 from stoker.transforms.v2 import functional as F
 from tests.support.loading import labels_of, numbered_set, write_numbered
 from tests.support.on_gpu import DEVICE, HAS_GPU
-from tests.support.vision import assert_same, pil, tensor
+from tests.support.vision import assert_same, direct_forms, pil, tensor
 
 FINISH = [T.ToImage(), T.ToDtype(torch.float32, scale=True), T.Normalize([0.5, 0.4, 0.3], [1, 1, 1])]
 LEVEL = 1.01 / 255
@@ -38,7 +38,8 @@ def on_both(monkeypatch, launches):
         assert {leaf.device.type for leaf in tree_flatten(got)[0]} == {DEVICE}
         return moved(got, "cpu"), expected
 
-    return call
+    with direct_forms(False):
+        yield call
 
 
 STEPS = {

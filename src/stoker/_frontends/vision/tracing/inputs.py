@@ -63,7 +63,7 @@ def signature_of(value: Any) -> Signature:
     tensor = as_plain_tensor(value)
     if problem := find_need_for_torch(tensor):
         return Signature(cls, ndim=tensor.ndim, problem=problem)
-    gpu = None if tensor.is_cpu else gpu_of(tensor)
+    gpu = gpu_of(tensor)
     if kind is _BOXES or kind is _KEYPOINTS:
         details = kind is _BOXES and (value.format.name, value.clamping_mode)
         return Signature(cls, tensor.dtype, details=details, gpu=gpu)
