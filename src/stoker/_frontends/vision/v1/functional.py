@@ -7,7 +7,6 @@ import numpy as np
 import PIL.Image
 import torch
 
-from stoker._frontends.vision.direct.sizes import TINY, suits_torch
 from stoker._frontends.vision.functional import color, conversion, degrading, geometry, levels, warping
 from stoker._frontends.vision.functional.conversion import to_scaled_tensor
 from stoker._frontends.vision.functional.geometry import Interpolation
@@ -19,6 +18,7 @@ from stoker._frontends.vision.tracing.draws import as_public
 from stoker._frontends.vision.tracing.eager import find_need_among
 from stoker._frontends.vision.tracing.fallback import make_scriptable
 from stoker._frontends.vision.tracing.functionals import functional
+from stoker._frontends.vision.tracing.limits import TINY, suits_torch
 from stoker._frontends.vision.v1.inputs import to_plain_image, to_plain_tensor
 from stoker._ir.terms import evaluate_term, saturate_cast
 from stoker._lazy.kinds import Kind
@@ -64,7 +64,7 @@ def to_pil_image(pic: Any, mode: str | None = None) -> Any:
 
 def convert_image_dtype(image: Any, dtype: torch.dtype = torch.float) -> Any:
     """Converts a tensor's elements, so that white stays white: 255 becomes 1.0."""
-    return conversion.to_dtype_image(to_plain_tensor(image), dtype, True)
+    return conversion.to_dtype(to_plain_tensor(image), dtype, True)
 
 
 def _normalize_by_torch(tensor: Any, mean: Any, std: Any, inplace: bool) -> Any:
