@@ -74,12 +74,11 @@ def test_small_images_need_no_program(T, monkeypatch):
         T.Resize(20)(pil(200, 200))
 
 
-def test_crops_of_tensors_are_views_as_in_torchvision():
-    for lib in (OURS, THEIRS):
-        image = torch.zeros(3, 400, 400)
-        lib.F.crop(image, 1, 1, 2, 2).fill_(1)
-        lib.v1.CenterCrop(2)(image).fill_(1)
-        assert image.sum() == 24
+def test_crops_of_tensors_are_copies():
+    image = torch.zeros(3, 400, 400)
+    for crop in (OURS.F.crop(image, 1, 1, 2, 2), OURS.v1.CenterCrop(400)(image), *OURS.F.ten_crop(image, [9, 9])):
+        crop.fill_(1)
+    assert not image.any()
 
 
 @pytest.mark.parametrize("name", ["invert", "autocontrast", "equalize", "pil_to_tensor"])

@@ -31,24 +31,28 @@ def vertical_flip(image: Tensor) -> Tensor | None:
     return image.flip(-2) if suits_torch(image, MEDIUM) else None
 
 
-def crop(image: Tensor, top: Any, left: Any, height: Any, width: Any) -> Tensor | None:
-    """A view, as are the other crops."""
+def _view_window(image: Tensor, top: Any, left: Any, height: Any, width: Any) -> Tensor | None:
     if not type(top) is type(left) is type(height) is type(width) is int or (top | left | height | width) < 0:
         return None
     shape, bottom, right = image.shape, top + height, left + width
     return image[..., top:bottom, left:right] if bottom <= shape[-2] and right <= shape[-1] else None
 
 
+def crop(image: Tensor, top: Any, left: Any, height: Any, width: Any) -> Tensor | None:
+    """A copy, as are the other crops: the caller may write to the result, and keep the image."""
+    return None if (window := _view_window(image, top, left, height, width)) is None else window.clone()
+
+
 def center_crop(image: Tensor, size: Any) -> Tensor | None:
     (rows, columns), shape = read_pair(size), image.shape
     down, across = int(shape[-2]) - rows, int(shape[-1]) - columns
     top, left = round(down / 2), round(across / 2)
-    return image[..., top : top + rows, left : left + columns] if down >= 0 <= across else None
+    return image[..., top : top + rows, left : left + columns].clone() if down >= 0 <= across else None
 
 
 def five_crop(image: Tensor, size: Any) -> tuple[Tensor, ...]:
     boxes = locate_five_crops(int(image.shape[-2]), int(image.shape[-1]), size)
-    return tuple([image[..., top:bottom, left:right] for top, left, bottom, right in boxes])
+    return tuple([image[..., top:bottom, left:right].clone() for top, left, bottom, right in boxes])
 
 
 def ten_crop(image: Tensor, size: Any, vertically: bool) -> tuple[Tensor, ...]:
@@ -90,7 +94,7 @@ def resize(image: Tensor, size: Any, interpolation: Any, max_size: Any, antialia
 def resized_crop(
     image: Tensor, top: Any, left: Any, height: Any, width: Any, size: Any, interpolation: Any, antialias: Any
 ) -> Tensor | None:
-    window = crop(image, top, left, height, width) if suits_torch(image, TINY) else None
+    window = _view_window(image, top, left, height, width) if suits_torch(image, TINY) else None
     result = None if window is None else resize(window, size, interpolation, None, antialias)
     return result.clone() if result is not None and result is window else result
 
