@@ -1,6 +1,5 @@
 """Calls that Pillow or torch compute without a program, and what must not depend on that."""
 
-import io
 import warnings
 from unittest import mock
 
@@ -11,7 +10,7 @@ import torch
 
 import stoker
 from stoker._frontends.vision.tracing import programs
-from stoker._lazy.image.image import LazyImage
+from stoker._lazy.image.image import LazyImage, copy_pixels
 from tests.support.vision import OURS, THEIRS, assert_matches_torchvision, assert_same, direct_forms, pil, tensor
 
 VERSIONS = pytest.mark.parametrize("T", [OURS.v1, OURS.T], ids=["v1", "v2"])
@@ -23,9 +22,7 @@ def programs_only():
 
 
 def lazy(image):
-    image.save(file := io.BytesIO(), "JPEG")
-    assert isinstance(opened := stoker.io.open_image(file.getvalue()).convert(image.mode), LazyImage)
-    return opened
+    return LazyImage.from_recipe(copy_pixels(image))
 
 
 def list_random(T):
@@ -97,6 +94,16 @@ def test_right_angles(angle):
     for image in (tensor(), tensor(9, 9), pil()):
         for expand in [True] if angle % 180 else [False, True]:
             assert_matches_torchvision(lambda lib, x, expand=expand: lib.F.rotate(x, angle, expand=expand), image)
+
+
+def test_erasing_and_perspective_of_a_small_pil_image():
+    corners = [[0, 0], [52, 0], [52, 36], [0, 36]], [[5, 3], [49, 1], [47, 33], [2, 30]]
+    for image in (pil(), pil(mode="L")):
+        for call in (
+            lambda F, x: F.erase(x, 30, 3, 10, 5, torch.full((1, 1, 1), 77.7)),
+            lambda F, x: F.perspective(x, *corners, fill=9),
+        ):
+            assert_same(call(OURS.F, image), call(THEIRS.F, image))
 
 
 def test_explain_names_the_other_library():
