@@ -6,7 +6,7 @@ import numpy as np
 
 from stoker._compiler.program import Graph
 from stoker._ir.columns import Column, is_known, is_same
-from stoker._ir.primitives import Copy, Padding, Resample, Slice, Stride
+from stoker._ir.primitives import Copy, Intermediate, Padding, Resample, Slice, Stride
 
 
 def read_slices_in_place(graph: Graph) -> None:
@@ -53,7 +53,8 @@ def pad_while_resampling(graph: Graph) -> None:
         )
         one_fill = copy.channel_axis is None or (not isinstance(copy.fill, Column) and np.size(copy.fill) == 1)
         fill_fits = one_fill or copy.channel_axis == padded.ndim - 1 == axis + 2
-        if others_stay and fill_fits and copy.affine is None and readers[padded] == {tensor}:
+        in_floats = is_known(resample.intermediate, Intermediate.FLOATS)
+        if others_stay and fill_fits and in_floats and copy.affine is None and readers[padded] == {tensor}:
             rows, columns = ((padded.shape[at], copy.origin[at]) for at in (axis, axis + 1))
             padding = Padding(copy.border, (rows, columns), copy.fill)
             tensor.primitive = replace(resample, source=copy.source, padding=padding)
