@@ -1,7 +1,7 @@
 // A *.isa.cpp file is compiled once for each instruction set, with STOKER_ISA naming it. It includes everything else
 // first, then this header, then defines its kernels, and ends with STOKER_KERNEL_TABLE and isa_end.h.
 // A *.avx512.cpp file has the same form, but is compiled for AVX-512 alone and ends with STOKER_OVERRIDE_KERNELS.
-// STOKER_TARGET_AVX2 is defined there too.
+// Or it includes a *.isa.cpp that is written for vectors of any width. STOKER_TARGET_AVX2 is defined there too.
 
 #include <algorithm>
 #include <bit>
@@ -34,12 +34,22 @@
 #endif
 
 // Closes the file's private namespace, and defines the table that STOKER_DECLARE_KERNELS declared.
+// AVX-512's tables are made on first use, since nothing in such a file may run when the library is loaded.
+#if defined(STOKER_TARGET_AVX512)
+#define STOKER_KERNEL_TABLE(Table, name, ...)     \
+  }                                               \
+  const Table& name##_table() {                   \
+    static constexpr Table table = {__VA_ARGS__}; \
+    return table;                                 \
+  }                                               \
+  static_assert(true)
+#else
 #define STOKER_KERNEL_TABLE(Table, name, ...) \
   }                                           \
   extern const Table name##_table = {__VA_ARGS__}
+#endif
 
-// The same for AVX-512, from AVX2's table and assignments such as `table.look_up = look_up`. The table is made on first
-// use, since nothing in such a file may run when the library is loaded.
+// A table for AVX-512, from AVX2's and assignments such as `table.look_up = look_up`.
 #define STOKER_OVERRIDE_KERNELS(Table, name, ...) \
   }                                               \
   const Table& name##_table() {                   \

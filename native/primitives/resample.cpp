@@ -1,10 +1,10 @@
 // Separable resampling of two adjacent axes: down the columns first, then along the rows, in float.
-// The other order, with bytes between the passes, is a resampling of the rows alone and then a sum of its results.
 
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
+#include "primitives/byte_resample.h"
 #include "primitives/taps.h"
 
 namespace stoker::resampling {
@@ -22,13 +22,9 @@ struct Padding {
 class Resampler {
  public:
   Resampler(Step& step, const View& source, int axis, const std::array<Sampling, 2>& samplings, bool cut_at_edges,
-            Intermediate intermediate, const std::optional<Padding>& padding)
-      : step_(step), output_(step.output()), source_(source), axis_(axis), intermediate_(intermediate) {
+            const std::optional<Padding>& padding)
+      : step_(step), output_(step.output()), source_(source), axis_(axis) {
     height_ = output_.shape[axis_], width_ = output_.shape[axis_ + 1], channels_ = output_.volume(axis_ + 2);
-    expect(source_.volume(0, axis_) == output_.volume(0, axis_) && source_.volume(axis_ + 2) == channels_,
-           "equal channels");
-
-    expect(intermediate_ == Intermediate::floats || output_.dtype == DType::u8, "a result of bytes");
     Extent extents[2];
     for (int i = 0; i < 2; ++i) {
       const int64_t stored = source_.shape[axis_ + i];
@@ -46,7 +42,6 @@ class Resampler {
 
   void run() {
     if (picks_) return pick_pixels();
-    if (intermediate_ == Intermediate::bytes_across) return filter_across_first();
     plan_tiles();
     for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane)
       filter_plane(output_.block(plane, axis_), plane);
@@ -168,37 +163,6 @@ class Resampler {
       filter_strip(target + top * output_.strides[axis_], pixels, top);
   }
 
-  void filter_across_first() {
-    const int64_t height = height_, length = width_ * channels_, most_rows = source_.shape[axis_] + 1;
-    const AxisTaps down =
-        std::exchange(down_, {step_.scratch<int64_t>(most_rows), step_.scratch<float>(most_rows), 1, true});
-    // The first pass takes each row that the second reads, once.
-    std::vector<int64_t> slots(most_rows, -1);
-    height_ = 0;
-    for (int64_t& row : std::span(down.offsets, height * down.support)) {
-      int64_t& slot = slots[row - kFill];
-      if (slot < 0) slot = height_++, down_.offsets[slot] = row, down_.weights[slot] = 1;
-      row = slot * length;
-    }
-    plan_tiles();
-    char* between = step_.scratch<char>(height_ * length);
-    float* sums = step_.scratch<float>(length);
-    const Kernels& kernel = kernels();
-    for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane) {
-      filter_plane(between, plane);
-      char* target = output_.block(plane, axis_);
-      for (int64_t y = 0; y < height; ++y, target += length) {
-        kernel.sum_rows(sums, between, DType::u8, down.from(y), length);
-        convert_run(target, DType::u8, sums, DType::f32, length);
-      }
-    }
-  }
-
-  void round_to_bytes(int64_t count) {
-    convert_run(work_, DType::u8, strip_, DType::f32, count);
-    convert_run(strip_, DType::f32, work_, DType::u8, count);
-  }
-
   void filter_strip(char* first_row, const char* pixels, int64_t top) {
     const Kernels& kernel = kernels();
     const int64_t count = std::min<int64_t>(kStripRows, height_ - top), support = down_.support;
@@ -236,7 +200,6 @@ class Resampler {
           kernel.sum_rows(sums + tile.pixels * spacing_, fill_row_, source_.dtype, {no_offsets_, weights, support},
                           channels_);
       }
-      if (intermediate_ == Intermediate::bytes_down) round_to_bytes(count * pitch);
       kernel.resample_strip(targets, direct ? output_.dtype : DType::f32, strip_, pitch, across_.from(tile.start),
                             tile.count, channels_, work_);
       for (int64_t r = 0; !direct && r < count; ++r)
@@ -253,7 +216,6 @@ class Resampler {
   int64_t height_, width_, channels_;
   int64_t spacing_, pixel_bytes_;  // from one source pixel to the next, in elements and in bytes
   AxisTaps down_, across_;
-  Intermediate intermediate_;
   bool picks_;
   char* fill_row_ = nullptr;
   std::vector<Tile> tiles_;
@@ -264,8 +226,15 @@ class Resampler {
 }  // namespace
 
 STOKER_PRIMITIVE(resample, const View& source, int axis, const std::array<Sampling, 2>& samplings, bool cut_at_edges,
-                 Intermediate intermediate, const std::optional<Padding>& padding) {
-  Resampler(step, source, axis, samplings, cut_at_edges, intermediate, padding).run();
+                 Intermediate intermediate, const std::optional<Padding>& padding,
+                 const std::optional<WholeSize>& short_weights) {
+  const View& output = step.expected();
+  expect(source.volume(0, axis) == output.volume(0, axis) && source.volume(axis + 2) == output.volume(axis + 2),
+         "equal channels");
+  if (intermediate == Intermediate::floats)
+    return Resampler(step, source, axis, samplings, cut_at_edges, padding).run();
+  expect(!padding, "floats between the passes of a padded resampling");
+  resample_bytes(step, source, axis, samplings, cut_at_edges, intermediate == Intermediate::bytes_down, short_weights);
 }
 
 }  // namespace stoker::resampling

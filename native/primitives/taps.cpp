@@ -115,12 +115,15 @@ AxisTaps make_table_taps(Step& step, const Sampling& sampling, int64_t outputs) 
 
 }  // namespace
 
-AxisTaps Sampling::taps(Step& step, int64_t outputs, const Extent& extent, bool cut_at_edges) const {
+void Sampling::check(int64_t outputs) const {
   if (!(std::fabs(origin) + std::fabs(scale) * double(first_output + outputs) < 0x1p40 && radius < 0x1p30))
     throw SampleError("the region to resize is not finite");
-  const bool nearest = filter == Filter::nearest || filter >= Filter::nearest_summed;
-  expect(radius >= (nearest ? 0 : 0.5), "a filter that is at least a pixel wide");
+  expect(radius >= (is_nearest() ? 0 : 0.5), "a filter that is at least a pixel wide");
+}
 
+AxisTaps Sampling::taps(Step& step, int64_t outputs, const Extent& extent, bool cut_at_edges) const {
+  check(outputs);
+  const bool nearest = is_nearest();
   const auto find = nearest ? make_nearest_taps : filter == Filter::box ? make_box_taps : make_table_taps;
   const AxisTaps taps = find(step, *this, outputs);
   const int64_t support = taps.support, stored_from = first_stored;

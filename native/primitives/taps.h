@@ -36,6 +36,8 @@ struct AxisTaps {
 
 // One axis's parameters.
 struct Sampling {
+  void check(int64_t outputs) const;
+  bool is_nearest() const { return filter == Filter::nearest || filter >= Filter::nearest_summed; }
   AxisTaps taps(Step& step, int64_t outputs, const Extent& extent, bool cut_at_edges) const;
   double center_of(int64_t output) const { return origin + (double(first_output + output) + 0.5) * scale; }
 

@@ -52,7 +52,12 @@ class Sampling(NamedTuple):
 
 
 class Intermediate(enum.IntEnum):
-    """The type between a resampling's two passes. Bytes are rounded half up and clamped, and need a uint8 result."""
+    """The type between a resampling's two passes.
+
+    With bytes, weights are computed in float64 and rounded to 22 bits of fraction, as in Pillow. Each pass sums
+    exactly, rounds half up and clamps. That takes uint8 on both sides, positive scales, no padding, and TRIANGLE or one
+    of the filters from FINE_CUBIC to BOX.
+    """
 
     FLOATS = 0  # the passes may run in either order
     BYTES_ACROSS = 1  # the second axis is resized first
@@ -69,10 +74,13 @@ class Padding(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Resample(Primitive):
-    """Resizes `axis` and the one after it in float32, and saturates to the result's type.
+    """Resizes `axis` and the one after it in float32 or in fixed point, and saturates to the result's type.
 
     Past the ends of the source, or of its padded copy, the edge pixel repeats. With `cut_at_edges`, pixels there get
     the weight 0 instead, before the weights are divided by their sum; the nearest kinds still take the edge pixel.
+
+    `short_weights` is the result's height and width before any pass cut a window from it. With it, an axis's
+    fixed-point weights keep only as many bits of fraction as let the largest of them fit 16 bits, as in torch.
     """
 
     source: Tensor
@@ -81,6 +89,7 @@ class Resample(Primitive):
     cut_at_edges: bool = False
     intermediate: Planned = Intermediate.FLOATS
     padding: Padding | None = None
+    short_weights: tuple[Planned, Planned] | None = None
 
 
 class Interpolation(enum.IntEnum):
@@ -99,7 +108,8 @@ class Rim(enum.IntEnum):
 
     BLENDED = 0  # s + (1 - m) * fill
     DIMMED = 1  # m * s + (1 - m) * fill, as in torchvision
-    # As in Pillow: if -0.5 <= position < length - 0.5 on both axes, what Border.CLAMP gives, and else the fill
+    # As in Pillow: inside the source what Border.CLAMP gives, and else the fill. The matrix ends in 1, and has its
+    # origin at the corner, as `ExactWarp`'s has. On the CPU, what is inside is decided in float64 as it is there.
     HARD = 2
 
 
@@ -116,7 +126,7 @@ class Warp(Primitive):
         fill: One number, or one for each element of a pixel. It is saturated to the source's type, or, with
             nearest pixels, to the result's.
         offsets: None, or a map for x and one for y. They have the result's axes up to x, of which any may be 1 long.
-        rim: It has no effect on nearest pixels, or with another border than the constant one.
+        rim: HARD needs the constant border. The others have no effect with another, or on nearest pixels.
     """
 
     source: Tensor
@@ -134,8 +144,9 @@ class Warp(Primitive):
 
 @dataclass(frozen=True, eq=False)
 class ExactWarp(Primitive):
-    """Warps a uint8 HWC image of one or three channels to Pillow's very bytes, which `Warp`'s float32 cannot.
+    """Warps an HWC image to Pillow's very bytes, which `Warp`'s float32 cannot.
 
+    A pixel has at most four bytes, and only uint8 is mixed.
     Pixel `j` spans `j` to `j` + 1, in the source and in the result. Positions and mixing are float64, and results are
     rounded down. A position outside the source gives `fill`, and taps beyond an edge repeat it.
 

@@ -48,11 +48,14 @@ def resample(
     *,
     cut_at_edges: bool = False,
     between: Planned = Intermediate.FLOATS,
+    short_weights: bool = False,
 ) -> Tensor:
     """Resizes two axes from `axis` on, or the three of a volume. The options are those of `Resample`."""
     *depth, down, across = samplings
     rows = axis + len(depth)
-    primitive = Resample(source, rows, (down, across), cut_at_edges, between)
+    primitive = Resample(
+        source, rows, (down, across), cut_at_edges, between, None, (size[-2], size[-1]) if short_weights else None
+    )
     planes = make(primitive, np.float32 if depth else dtype, replace_size(source, rows, size[-2:]), layout)
     if not depth:
         return planes

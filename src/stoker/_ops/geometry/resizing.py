@@ -61,7 +61,8 @@ def _make_torch_nearest(length: Planned, size: Planned, result: Size, dtype: DTy
 def resize(source: Tensor, axis: int, size: Size, method: Method, *, antialias: bool, pillow: bool) -> Tensor:
     """Resizes `axis` and the one after it to `size`, which must be positive. The type stays.
 
-    The nearest methods pick exactly the pixels that the library does. The others compute in float32.
+    The nearest methods pick exactly the pixels that the library does. Bytes get its very results too, apart from
+    torch's "bilinear" without `antialias`. The rest is computed in float32.
 
     Args:
         antialias: Whether a filter widens as much as an axis shrinks. Only torch's "bilinear" and "bicubic"
@@ -71,13 +72,14 @@ def resize(source: Tensor, axis: int, size: Size, method: Method, *, antialias: 
     """
     lengths = source.shape[axis : axis + 2]
     axes = list(zip(lengths, size, strict=True))
-    cut_at_edges = overshoots = False
+    cut_at_edges = in_bytes = False
     if method in FILTERS:
         kind, reach = FILTERS[method]
         cut_at_edges = antialias or pillow or method not in ("bilinear", "bicubic")
         if method == "bicubic" and not cut_at_edges:
             kind = Filter.SHARP_CUBIC
-        overshoots = reach > 1
+        # Floats are within a level there, and filter across only the rows that they keep.
+        in_bytes = source.dtype == np.uint8 and (cut_at_edges or method != "bilinear")
         down, across = (
             Sampling(kind, 0.0, scale, calculate(_widen_radius, scale, reach=reach) if cut_at_edges else reach)
             for scale in (length / count for length, count in axes)
@@ -87,11 +89,18 @@ def resize(source: Tensor, axis: int, size: Size, method: Method, *, antialias: 
         down, across = (Sampling(kind, 0.0, length / count, 0.0) for length, count in axes)
     else:
         down, across = (_make_torch_nearest(*pair, size, source.dtype, method == "nearest-exact") for pair in axes)
-    # Without overshoot there is nothing to clamp between the passes, and the faster order is within a level.
     between: Planned = Intermediate.FLOATS
-    if overshoots and source.dtype == np.uint8:
+    if in_bytes:
         chooses = pillow and _PILLOW_CHOOSES_THE_ORDER
         between = calculate(choose_pillow_order, *lengths, *size) if chooses else Intermediate.BYTES_ACROSS
     return resample(
-        source, axis, size, (down, across), source.dtype, source.layout, cut_at_edges=cut_at_edges, between=between
+        source,
+        axis,
+        size,
+        (down, across),
+        source.dtype,
+        source.layout,
+        cut_at_edges=cut_at_edges,
+        between=between,
+        short_weights=in_bytes and not pillow,
     )

@@ -139,8 +139,7 @@ def resize(image: Recipe, size: Any, resample: Any = None, box: Any = None, redu
         return None  # from a factor of 2 on, Pillow first averages blocks of pixels
     if spans == size and left % 1 == top % 1 == 0:
         return cut_window(image, int(left), int(top), width, height)
-    # Without overshoot there is nothing to clamp between the passes, and the faster order is within a level.
-    between = choose_pillow_order(*image.size[::-1], height, width) if reach > 1 else Intermediate.FLOATS
+    between = choose_pillow_order(*image.size[::-1], height, width) if reach else Intermediate.FLOATS
     values = height, width, kind, int(between), max(down, 1) * reach, max(across, 1) * reach
     return image.then(_RESIZE, *values, *(() if edges == whole else (top, left, down, across)), size=size)
 

@@ -1,0 +1,1 @@
+#include "kernels/byte_resample.isa.cpp"

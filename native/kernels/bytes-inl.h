@@ -1,0 +1,102 @@
+// A vector of bytes as wide as the instruction set's, in lanes of 16.
+
+#if defined(STOKER_TARGET_AVX512)
+constexpr int kWidth = 64;
+#elif defined(STOKER_TARGET_AVX2)
+constexpr int kWidth = 32;
+#else
+constexpr int kWidth = 16;
+#endif
+using Bytes = uint8_t __attribute__((vector_size(kWidth)));
+
+inline Bytes load_whole(const uint8_t* source) {
+  Bytes bytes;
+  std::memcpy(&bytes, source, kWidth);
+  return bytes;
+}
+
+inline void store_whole(uint8_t* target, Bytes bytes) { std::memcpy(target, &bytes, kWidth); }
+
+// These two touch only `count` bytes, of at most kWidth.
+#if defined(STOKER_TARGET_AVX512)
+inline Bytes load_part(const uint8_t* source, int64_t count) { return Bytes(load_bytes(source, count)); }
+inline void store_part(uint8_t* target, Bytes bytes, int64_t count) { store_bytes(target, __m512i(bytes), count); }
+#else
+inline Bytes load_part(const uint8_t* source, int64_t count) {
+  Bytes bytes = {};
+  std::memcpy(&bytes, source, count);
+  return bytes;
+}
+inline void store_part(uint8_t* target, Bytes bytes, int64_t count) { std::memcpy(target, &bytes, count); }
+#endif
+
+// In each lane, interleave_low gives a0 b0 a1 b1 ... a7 b7, and interleave_high a8 b8 ... a15 b15.
+// For load_lanes and store_lanes, the lanes lie `step` bytes apart.
+#if defined(STOKER_TARGET_AVX512)
+
+inline Bytes interleave_low(Bytes a, Bytes b) { return Bytes(_mm512_unpacklo_epi8(__m512i(a), __m512i(b))); }
+inline Bytes interleave_high(Bytes a, Bytes b) { return Bytes(_mm512_unpackhi_epi8(__m512i(a), __m512i(b))); }
+
+inline Bytes load_lanes(const uint8_t* source, int64_t step) {
+  const auto lane = [&](int i) { return _mm_loadu_si128((const __m128i*)(source + i * step)); };
+  __m512i bytes = _mm512_broadcast_i32x4(lane(0));
+  for (int i = 1; i < 4; ++i) bytes = _mm512_mask_broadcast_i32x4(bytes, __mmask16(15 << 4 * i), lane(i));
+  return Bytes(bytes);
+}
+
+inline void store_lanes(uint8_t* target, int64_t step, Bytes bytes) {
+  _mm_storeu_si128((__m128i*)target, _mm512_castsi512_si128(__m512i(bytes)));
+  _mm_storeu_si128((__m128i*)(target + step), _mm512_extracti32x4_epi32(__m512i(bytes), 1));
+  _mm_storeu_si128((__m128i*)(target + 2 * step), _mm512_extracti32x4_epi32(__m512i(bytes), 2));
+  _mm_storeu_si128((__m128i*)(target + 3 * step), _mm512_extracti32x4_epi32(__m512i(bytes), 3));
+}
+
+#elif defined(STOKER_TARGET_AVX2)
+
+inline Bytes interleave_low(Bytes a, Bytes b) { return Bytes(_mm256_unpacklo_epi8(__m256i(a), __m256i(b))); }
+inline Bytes interleave_high(Bytes a, Bytes b) { return Bytes(_mm256_unpackhi_epi8(__m256i(a), __m256i(b))); }
+
+inline Bytes load_lanes(const uint8_t* source, int64_t step) {
+  return Bytes(_mm256_loadu2_m128i((const __m128i*)(source + step), (const __m128i*)source));
+}
+inline void store_lanes(uint8_t* target, int64_t step, Bytes bytes) {
+  _mm256_storeu2_m128i((__m128i*)(target + step), (__m128i*)target, __m256i(bytes));
+}
+
+#else
+
+#if defined(__clang__)
+#define STOKER_SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define STOKER_SHUFFLE(a, b, ...) __builtin_shuffle(a, b, Bytes{__VA_ARGS__})
+#endif
+inline Bytes interleave_low(Bytes a, Bytes b) {
+  return STOKER_SHUFFLE(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+}
+inline Bytes interleave_high(Bytes a, Bytes b) {
+  return STOKER_SHUFFLE(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+}
+#undef STOKER_SHUFFLE
+
+inline Bytes load_lanes(const uint8_t* source, int64_t) { return load_whole(source); }
+inline void store_lanes(uint8_t* target, int64_t, Bytes bytes) { store_whole(target, bytes); }
+
+#endif
+
+// In each lane, byte j of `get(i)` becomes byte i of what `put(j, bytes)` receives, for i and j up to 16.
+template <class Get, class Put>
+[[gnu::always_inline]] inline void transpose_lanes(const Get& get, const Put& put) {
+  Bytes rows[16], mixed[16];
+#pragma GCC unroll 16
+  for (int i = 0; i < 16; ++i) rows[i] = get(i);
+#pragma GCC unroll 4
+  for (int round = 0; round < 4; ++round) {
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; ++i)
+      mixed[2 * i] = interleave_low(rows[i], rows[i + 8]), mixed[2 * i + 1] = interleave_high(rows[i], rows[i + 8]);
+#pragma GCC unroll 16
+    for (int i = 0; i < 16; ++i) rows[i] = mixed[i];
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < 16; ++i) put(i, rows[i]);
+}
