@@ -19,6 +19,6 @@ struct BoxBlurKernels {
   void (*average)(uint8_t* output, const uint8_t* const* runs, BoxWeights weights, int64_t length);
 };
 
-STOKER_DECLARE_KERNELS(BoxBlurKernels, box_blur_kernels)
+STOKER_DECLARE_KERNELS_WITH_AVX512(BoxBlurKernels, box_blur_kernels)
 
 }  // namespace stoker

@@ -5,7 +5,7 @@
 
 namespace stoker {
 
-constexpr int kMaxVectorBytes = 32;
+constexpr int kMaxVectorBytes = 64;
 
 // value = operation(value, operand), or operation(operand, value) if `reversed`.
 struct ChainStep {
@@ -26,6 +26,6 @@ struct ExpressionKernels {
   void (*repeat_each)(char* output, const char* input, int64_t item, int64_t times, int64_t count);
 };
 
-STOKER_DECLARE_KERNELS(ExpressionKernels, expression_kernels)
+STOKER_DECLARE_KERNELS_WITH_AVX512(ExpressionKernels, expression_kernels)
 
 }  // namespace stoker

@@ -3,7 +3,9 @@
 #include "kernels/isa_begin.h"
 // clang-format on
 
-#if defined(STOKER_TARGET_AVX2)
+#if defined(STOKER_TARGET_AVX512)
+constexpr int kVectorBytes = 64;
+#elif defined(STOKER_TARGET_AVX2)
 constexpr int kVectorBytes = 32;
 #else
 constexpr int kVectorBytes = 16;

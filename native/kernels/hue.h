@@ -12,6 +12,6 @@ struct HueKernels {
   void (*shift_planes)(float* output, const float* input, double turn, int64_t pixels);
 };
 
-STOKER_DECLARE_KERNELS(HueKernels, hue_kernels)
+STOKER_DECLARE_KERNELS_WITH_AVX512(HueKernels, hue_kernels)
 
 }  // namespace stoker

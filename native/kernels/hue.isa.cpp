@@ -4,7 +4,9 @@
 // clang-format on
 
 // The compiler's own vectors, which have comparisons and choices. Nothing is fused, so all instruction sets agree.
-#if defined(STOKER_TARGET_AVX2)
+#if defined(STOKER_TARGET_AVX512)
+constexpr int kLanes = 16;
+#elif defined(STOKER_TARGET_AVX2)
 constexpr int kLanes = 8;
 #else
 constexpr int kLanes = 4;
@@ -78,10 +80,15 @@ struct Tile {
 
 void shift_tile(uint8_t* output, const uint8_t* input, double turn, bool quantized) {
   Tile tile;
+#if defined(STOKER_TARGET_AVX512)
+  __m512 rgb[3];
+#else
   Floats rgb[3];
-  for (int x = 0; x < kTile; x += 8) {
+#endif
+  constexpr int kStep = sizeof rgb[0] / sizeof(float);
+  for (int x = 0; x < kTile; x += kStep) {
     load_rgb(input + 3 * x, rgb);
-    for (int c = 0; c < 3; ++c) store(tile.plane(c) + x, rgb[c]);
+    for (int c = 0; c < 3; ++c) std::memcpy(tile.plane(c) + x, &rgb[c], sizeof rgb[c]);
   }
   tile.find_hues();
   if (quantized) {
@@ -89,8 +96,8 @@ void shift_tile(uint8_t* output, const uint8_t* input, double turn, bool quantiz
   } else {
     tile.shift<true>(turn);
   }
-  for (int x = 0; x < kTile; x += 8) {
-    for (int c = 0; c < 3; ++c) rgb[c] = load(tile.plane(c) + x);
+  for (int x = 0; x < kTile; x += kStep) {
+    for (int c = 0; c < 3; ++c) std::memcpy(&rgb[c], tile.plane(c) + x, sizeof rgb[c]);
     store_rgb(output + 3 * x, rgb);
   }
 }

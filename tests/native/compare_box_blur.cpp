@@ -12,7 +12,7 @@ int main() {
   int failures = 0;
   for (const Kernels* set : supported_kernels()) {
     select_kernels(set->name);
-    for (const float radius : {0.f, 0.003f, 0.6f, 1.f, 1.37f, 2.5f, 9.9f, 127.9f}) {
+    for (const float radius : {0.f, 0.003f, 0.6f, 1.f, 1.37f, 2.5f, 9.9f, 63.9f, 64.f, 127.9f}) {
       const uint32_t whole = uint32_t(radius), inner = uint32_t(0x1p24f / (2 * radius + 1));
       const BoxWeights weights{int(whole), inner, ((1 << 24) - (2 * whole + 1) * inner) / 2};
       for (const int length : {1, 15, 33, 1100}) {

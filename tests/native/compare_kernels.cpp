@@ -211,7 +211,9 @@ struct Comparison {
 
   void mix_rgb(int outputs) const {
     const Bytes pixels = byte_pixels(3 * length);
-    const Floats matrix = weights(4 * outputs, exact);
+    Floats matrix = weights(4 * outputs, exact);
+    // Equal rows, as for grey.
+    for (int i = 4; length % 2 && i < 4 * outputs; ++i) matrix[i] = matrix[i - 4];
     sums("mix_rgb", DType::u8, outputs * length, [&](const Kernels& kernels, Bytes& output) {
       kernels.mix_rgb(output.data(), pixels.data(), matrix.data(), outputs, length);
     });
