@@ -5,6 +5,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "kernels/exact_warp.h"
 #include "primitives/border.h"
 #include "runtime/primitive.h"
 
@@ -16,6 +17,7 @@ STOKER_ENUM(Interpolation, nearest, nearest_even, linear, cubic, sharper_cubic)
 // A slanted walk through the source defeats the processor's own prefetching. Asking for every 16th pixel of the row
 // that is 16 further down measured faster than working in tiles.
 constexpr int kLookAhead = 16;
+constexpr int64_t kCachedBytes = 256 << 10;
 
 struct Plane {
   const char* pixels;
@@ -253,8 +255,12 @@ STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpola
   View maps[2];
   for (int m = 0; m < map_count; ++m) maps[m] = broadcast_map(step, *offsets[m], axis);
 
+  expect(rim != Rim::hard || (transform[8] == 1 && border == Border::constant),
+         "a matrix that ends in 1 and a constant border, for a hard rim");
   const auto project = warp_kernels().project;
+  const auto project_exactly = exact_warp_kernels().project;
   const int64_t height = output.shape[axis], width = output.shape[axis + 1];
+  const bool prefetches = !map_count && source.volume(axis) * item_size(source.dtype) > kCachedBytes;
   Positions positions;
   for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
     sampler.select_plane(plane, axis);
@@ -264,8 +270,12 @@ STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpola
     for (int64_t y = 0; y < height; ++y) {
       for (int64_t x = 0; x < width; x += kWarpRun) {
         const int count = int(std::min<int64_t>(kWarpRun, width - x));
-        if (!map_count && y + kLookAhead < height) sampler.prefetch(transform, x, y + kLookAhead, count);
-        project(positions, transform, x, y, count);
+        if (prefetches && y + kLookAhead < height) sampler.prefetch(transform, x, y + kLookAhead, count);
+        if (rim == Rim::hard) {
+          project_exactly(positions, transform, source.shape[axis], source.shape[axis + 1], x, y, count);
+        } else {
+          project(positions, transform, x, y, count);
+        }
         for (int m = 0; m < map_count; ++m)
           add_offsets(m ? positions.y : positions.x, map_planes[m] + y * maps[m].strides[axis],
                       maps[m].strides[axis + 1] == 0, x, count);

@@ -131,16 +131,23 @@ def project(values: Array, matrix: Array, *size: float, **options: Any) -> Array
     return _map_corners(values, send, *size, **options)
 
 
-def displace(values: Array, field: Array, *size: int, format: str | None, clamping: str | None) -> Array:
-    """`field` holds how many pixels away, in x and in y, each pixel is read. Points move as far the other way."""
+def displace(values: Array, field: Array, *size: int, format: str | None, clamping: str | None, whole: bool) -> Array:
+    """`field` holds how many pixels away, in x and in y, each pixel is read. Points move as far the other way.
+
+    `whole` boxes get whole corners or centers first, which decides where they read the field.
+    """
 
     def send(points: Array) -> Array:
-        whole = np.trunc(points) if format is None else np.ceil(points)
-        pixels = clamp_points(np.nan_to_num(whole), *field.shape[1:]).astype(np.int64)
+        rounded = np.trunc(points) if format is None else np.ceil(points)
+        pixels = clamp_points(np.nan_to_num(rounded), *field.shape[1:]).astype(np.int64)
         return np.asarray(pixels - np.moveaxis(field[:, pixels[..., 1], pixels[..., 0]], 0, -1))
 
     if not field.size:
         return values
+    if whole and format is not None and format != (plain := "XYXY" if format in AXIS_ALIGNED else "CXCYWHR"):
+        boxes = convert_format(values.astype(np.int64), format, plain).astype(np.float64)
+        boxes = displace(boxes, field, *size, format=plain, clamping=clamping, whole=True)
+        return convert_format(boxes.round(5).astype(np.int64), plain, format).astype(np.float64)
     if format is None or format in AXIS_ALIGNED:
         return _map_corners(values, send, *size, format=format, clamping=clamping)
     corners = rotated.to_corners(values, format)

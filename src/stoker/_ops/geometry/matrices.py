@@ -70,6 +70,12 @@ def to_homogeneous(matrices: Array) -> Array:
     return square
 
 
+@scalar_form(lambda matrix, count: [*matrix[0], *matrix[1], *matrix[2]][:count], takes_vectors=True)
+def to_coefficients(matrices: Array, count: int) -> Array:
+    """The first six or eight entries of 3 x 3 matrices. See `from_entries`."""
+    return np.ascontiguousarray(matrices.reshape(-1, 9)[:, :count])
+
+
 def compute_adjugate(matrices: Array) -> Array:
     """The inverse of 3 x 3 matrices up to a factor, which projecting cancels. A singular matrix has one too."""
     terms = matrices.reshape(-1, 9).take(_MINORS, axis=1)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from stoker._core.enums import DType
 from stoker._ir.columns import Computed, Planned
-from stoker._ir.primitives import Border, Interpolation, Rim, Stride, Tensor, Warp, make
+from stoker._ir.primitives import Border, ExactWarp, Interpolation, Rim, Stride, Tensor, Warp, make
 from stoker._ir.tensors import slice_view
 from stoker._ops.geometry.sizes import replace_size
 
@@ -31,6 +31,13 @@ def warp(
     primitive = Warp(source, axis, matrix, interpolation, border, fill, maps, rim)
     shape = replace_size(source, axis, size)
     return make(primitive, source.dtype if dtype is None else dtype, shape, source.layout if layout is None else layout)
+
+
+def warp_exactly(
+    image: Tensor, size: Sequence[Planned], coefficients: Computed, taps: Planned, fill: Planned
+) -> Tensor:
+    """Warps an HWC image to `size`. See `ExactWarp`."""
+    return make(ExactWarp(image, coefficients, taps, fill), image.dtype, replace_size(image, 0, size), image.layout)
 
 
 def _add_axes(offsets: Tensor, ndim: int) -> Tensor:

@@ -23,20 +23,23 @@ from stoker._backends.triton.kernels.movement import apply_border, load_fill
 from stoker._core.batch import Array
 from stoker._ir.columns import Column
 from stoker._ir.primitives import Border, Interpolation, Rim, Tensor, Warp
+from stoker._ops.geometry.matrices import move_origin_to_center
 
 # The CPU computes positions in float32 from the start of each run of this many pixels.
 _RUN = 256
 
 
-def _get_matrix_entry(matrix: Array, at: int) -> Array:
+def _get_matrix_entry(matrix: Array, at: int, from_corner: bool) -> Array:
     flat = matrix.reshape(len(matrix), -1)
+    if from_corner:
+        flat = move_origin_to_center(flat.reshape(len(flat), -1, 3).astype(np.float64)).reshape(flat.shape)
     return flat[:, at] if at < flat.shape[1] else np.array([float(at == 8)])
 
 
 def _compute_positions(kernel: Kernel, tensor: Tensor, warp: Warp, index: Index) -> list[Value]:
     """The x and the y at which a pixel is read."""
     y, x = (kernel.constant(position, I32) for position in index[warp.axis : warp.axis + 2])
-    entries = [functools.partial(_get_matrix_entry, at=at) for at in range(9)]
+    entries = [functools.partial(_get_matrix_entry, at=at, from_corner=warp.rim == Rim.HARD) for at in range(9)]
     m = kernel.memoize(
         ("matrix", tensor), lambda: [kernel.scalar(F64, warp.matrix, function=entry) for entry in entries]
     )

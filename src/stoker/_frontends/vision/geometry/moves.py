@@ -10,6 +10,7 @@ from stoker._core.batch import Array
 from stoker._frontends.vision.geometry.arguments import Fill
 from stoker._ir.columns import Condition, Planned, calculate, equal, is_known, is_same
 from stoker._ir.primitives import Border, Interpolation, Rim, Tensor
+from stoker._ir.scope import current_scope
 from stoker._ir.tensors import crop_view, values_of
 from stoker._lazy.branches import cond
 from stoker._lazy.kinds import Kind
@@ -25,6 +26,7 @@ _PILLOW_WARPS = {
     "bilinear": Interpolation.LINEAR,
     "bicubic": Interpolation.SHARPER_CUBIC,
 }
+_TAPS = {Interpolation.NEAREST: 1, Interpolation.LINEAR: 2, Interpolation.SHARPER_CUBIC: 4}
 _TORCH_WARPS = {"nearest": Interpolation.NEAREST_EVEN, "bilinear": Interpolation.LINEAR}
 
 
@@ -88,6 +90,10 @@ def flip(inpt: Any, vertically: bool, wanted: Condition = True) -> Any:
     return inpt.with_tensor(windows.flip(inpt.tensor, {inpt.axis + (not vertically): wanted}))
 
 
+def _has_alpha(pixels: ImageTracer) -> bool:
+    return pixels.mode in ("LA", "RGBA")
+
+
 def _mix_premultiplied(pixels: ImageTracer, mix: Callable[[ImageTracer], ImageTracer]) -> ImageTracer:
     mixed = mix(pixels.with_tensor(alpha.premultiply(pixels.tensor, pixels.channel_axis)))
     return mixed.with_tensor(alpha.unpremultiply(mixed.tensor, mixed.channel_axis))
@@ -100,7 +106,7 @@ def _interpolate(
     only_moves: Callable[[], Condition],
 ) -> ImageTracer:
     """Calls `apply`. Premultiplied alpha and float32 lose digits, so pixels that only move are copied instead."""
-    has_alpha = pixels.mode in ("LA", "RGBA")
+    has_alpha = _has_alpha(pixels)
     wide = pixels.tensor.dtype.itemsize >= 4 and pixels.tensor.dtype != np.float32
     if method.startswith("nearest") or not (has_alpha or wide):
         return apply(pixels, method)
@@ -131,11 +137,14 @@ def _choose_warp_layout(pixels: ImageTracer, fill: Fill) -> ImageTracer:
     return pixels.with_layout(True) if three_bytes or _convert_fill(pixels, fill, np.rint).size > 1 else pixels
 
 
-def _warp_pixels(pixels: ImageTracer, size: Size, fill: Fill, pillow: bool, **options: Any) -> ImageTracer:
+def _warp_pixels(pixels: ImageTracer, size: Size, fill: Fill, rim: Rim, **options: Any) -> ImageTracer:
     values = _convert_fill(pixels, fill, np.rint).astype(np.float64)
     pixels = _choose_warp_layout(pixels, fill)
-    rim = Rim.HARD if pillow else Rim.BLENDED if fill is None else Rim.DIMMED
     return pixels.with_tensor(warping.warp(pixels.tensor, pixels.axis, size, fill=values, rim=rim, **options))
+
+
+def _choose_torch_rim(fill: Fill) -> Rim:
+    return Rim.BLENDED if fill is None else Rim.DIMMED
 
 
 def _choose_interpolation(method: str, known: dict[str, Interpolation]) -> Interpolation:
@@ -144,30 +153,55 @@ def _choose_interpolation(method: str, known: dict[str, Interpolation]) -> Inter
     return known[method]
 
 
-def warp(inpt: Any, matrix: Planned, size: Size, method: str, fill: Fill, *, affine: bool = True) -> Any:
-    """`matrix` maps the result to the source, with the origin at the canvas's corner."""
+def warp(
+    inpt: Any, matrix: Planned, size: Size, method: str, fill: Fill, *, affine: bool = True, turns: Condition = False
+) -> Any:
+    """`matrix` maps the result to the source, with the origin at the canvas's corner.
+
+    Where `turns` holds, Pillow only transposes the image, and so leaves its alpha alone.
+    """
     if isinstance(inpt, PointsTracer):
         return move_points(inpt, coordinates.project, calculate(matrices.compute_adjugate, matrix), size=size)
     pillow = inpt.kind is Kind.PIL
 
     def apply(pixels: ImageTracer, method: str) -> ImageTracer:
         interpolation = _choose_interpolation(method, _PILLOW_WARPS if pillow else _TORCH_WARPS)
-        fixed_point = affine and interpolation is Interpolation.NEAREST and pixels.tensor.dtype != np.uint16
+        nearest = interpolation is Interpolation.NEAREST
+        fixed_point = affine and nearest and pixels.tensor.dtype != np.uint16
+        # Labels must be exact, and dividing by alpha magnifies a level. Elsewhere `Warp` mixes faster.
+        if pillow and (nearest or _has_alpha(pixels)) and not current_scope().on_gpu:
+            coefficients = calculate(matrices.to_coefficients, matrix, count=6 if fixed_point else 8)
+            pixels, values = pixels.with_layout(True), _convert_fill(pixels, fill, np.rint).astype(np.float64)
+            return pixels.with_tensor(
+                warping.warp_exactly(pixels.tensor, size, coefficients, _TAPS[interpolation], values)
+            )
+        if pillow and not nearest:
+            return _warp_pixels(pixels, size, fill, Rim.HARD, matrix=matrix, interpolation=interpolation)
         steps = calculate(matrices.to_pixel_centers, matrix, fixed_point=fixed_point)
-        return _warp_pixels(pixels, size, fill, pillow, matrix=steps, interpolation=interpolation)
+        return _warp_pixels(pixels, size, fill, _choose_torch_rim(fill), matrix=steps, interpolation=interpolation)
 
-    method = "nearest" if holds_labels(inpt) else method
-    return _interpolate(inpt, apply, method, lambda: affine and calculate(matrices.is_integral, matrix))
+    def only_moves() -> Condition:
+        return turns if _has_alpha(inpt) else affine and calculate(matrices.is_integral, matrix)
+
+    return _interpolate(inpt, apply, "nearest" if holds_labels(inpt) else method, only_moves)
 
 
 def displace(inpt: Any, field: Tensor, method: str, fill: Fill) -> Any:
     """`field` holds how many pixels away, in x and in y, each pixel is read. PIL images are treated as tensors."""
     if isinstance(inpt, PointsTracer):
-        return move_points(inpt, coordinates.displace, values_of(field), size=inpt.size)
+        return move_points(
+            inpt, coordinates.displace, values_of(field), size=inpt.size, whole=not inpt.dtype.is_floating_point
+        )
     known = {**_TORCH_WARPS, "bicubic": Interpolation.CUBIC}
     interpolation = _choose_interpolation("nearest" if holds_labels(inpt) else method, known)
     inpt = _choose_warp_layout(inpt, fill)
     offsets = warping.split_field(field, inpt.axis)
     return _warp_pixels(
-        inpt, inpt.size, fill, False, matrix=np.eye(3)[None], interpolation=interpolation, offsets=offsets
+        inpt,
+        inpt.size,
+        fill,
+        _choose_torch_rim(fill),
+        matrix=np.eye(3)[None],
+        interpolation=interpolation,
+        offsets=offsets,
     )

@@ -1,0 +1,1 @@
+#include "kernels/exact_warp.isa.cpp"
