@@ -78,7 +78,8 @@ def rotate(
             matrix = calculate(rotation.align_with_corner, matrix, *inpt.size)
         else:
             matrix = calculate(rotation.grow_canvas, matrix, size[1] - inpt.size[1], size[0] - inpt.size[0])
-    return moves.warp(inpt, matrix, size, to_interpolation_mode(interpolation).value, fill)
+    turns = center is None and equal(angle % 180, 0) | (equal(angle % 90, 0) & (expand or equal(*inpt.size)))
+    return moves.warp(inpt, matrix, size, to_interpolation_mode(interpolation).value, fill, turns=turns)
 
 
 @functional(SPATIAL, varying=("coefficients",))
