@@ -8,14 +8,10 @@ constexpr int kWidth = 32;
 constexpr int kWidth = 16;
 #endif
 using Bytes = uint8_t __attribute__((vector_size(kWidth)));
+typedef uint8_t StoredBytes __attribute__((vector_size(kWidth), aligned(1), may_alias));
 
-inline Bytes load_whole(const uint8_t* source) {
-  Bytes bytes;
-  std::memcpy(&bytes, source, kWidth);
-  return bytes;
-}
-
-inline void store_whole(uint8_t* target, Bytes bytes) { std::memcpy(target, &bytes, kWidth); }
+inline Bytes load_whole(const uint8_t* source) { return *reinterpret_cast<const StoredBytes*>(source); }
+inline void store_whole(uint8_t* target, Bytes bytes) { *reinterpret_cast<StoredBytes*>(target) = bytes; }
 
 // These two touch only `count` bytes, of at most kWidth.
 #if defined(STOKER_TARGET_AVX512)

@@ -1,4 +1,5 @@
-// What a strided copy does too slowly on its own: long rows, and rearrangements of three-channel bytes.
+// What a strided copy does too slowly on its own: long rows, mirroring, transposing, and rearrangements of
+// three channels.
 #pragma once
 
 #include "kernels/kernels.h"
@@ -14,12 +15,20 @@ struct MovementKernels {
   void (*stream_run)(char* target, const char* source, int64_t bytes);
   // `source` is pixel 0, and the row runs down from it. `upcoming` is the lowest address of a row to prefetch.
   void (*mirror_rgb)(uint8_t* target, const uint8_t* source, int64_t width, intptr_t upcoming);
-  void (*mirror_bytes)(uint8_t* target, const uint8_t* source, int64_t width);
+  // The same for items of 1, 2, 4 or 8 bytes.
+  void (*mirror_items)(uint8_t* target, const uint8_t* source, int64_t item, int64_t width, intptr_t upcoming);
   // From three-byte pixels that lie `step` bytes apart, which is 4 or -4.
   void (*pack_rgb)(uint8_t* target, const uint8_t* source, int64_t step, int64_t width);
   // The planes are `stride` bytes apart.
   void (*split_planes)(uint8_t* planes, int64_t stride, const uint8_t* pixels, int64_t width);
   void (*join_planes)(uint8_t* pixels, const uint8_t* planes, int64_t stride, int64_t width);
+  // The same two for items of four bytes.
+  void (*split_words)(uint8_t* planes, int64_t stride, const uint8_t* pixels, int64_t width);
+  void (*join_words)(uint8_t* pixels, const uint8_t* planes, int64_t stride, int64_t width);
+  // Item j of the source's row i becomes item i of the target's row j, for i and j up to 16. Items have 1 or 4 bytes,
+  // and are aligned.
+  void (*transpose_block)(uint8_t* target, int64_t target_pitch, const uint8_t* source, int64_t source_pitch,
+                          int64_t item);
 };
 
 STOKER_DECLARE_KERNELS(MovementKernels, movement_kernels)

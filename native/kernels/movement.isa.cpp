@@ -1,6 +1,8 @@
+// clang-format off
 #include "kernels/movement.h"
-
 #include "kernels/isa_begin.h"
+#include "kernels/bytes-inl.h"
+// clang-format on
 
 void copy_long_run(char* target, const char* source, int64_t bytes, int64_t target_ahead, int64_t source_ahead) {
   using Bytes = char __attribute__((vector_size(32), aligned(1), may_alias));
@@ -69,23 +71,62 @@ void pack_rgb(uint8_t* target, const uint8_t* source, int64_t step, int64_t widt
   for (; x < width; ++x) std::memcpy(target + 3 * x, source + step * x, 3);
 }
 
-// The compiler vectorizes these three.
+// The compiler vectorizes these.
 
-void mirror_bytes(uint8_t* __restrict target, const uint8_t* __restrict source, int64_t width) {
-  for (int64_t x = 0; x < width; ++x) target[x] = source[-x];
+template <class T>
+void mirror_typed(uint8_t* __restrict target, const uint8_t* __restrict source, int64_t width, intptr_t upcoming) {
+  typedef T Item __attribute__((aligned(1), may_alias));
+  constexpr int64_t kPart = 256 / sizeof(T);
+  int64_t x = 0;
+  for (; x + kPart <= width; x += kPart) {
+    prefetch_ahead<256>(reinterpret_cast<const void*>(upcoming), x * sizeof(T)), prefetch_ahead<256>((Item*)target + x);
+    for (int64_t i = 0; i < kPart; ++i) ((Item*)target)[x + i] = ((const Item*)source)[-x - i];
+  }
+  for (; x < width; ++x) ((Item*)target)[x] = ((const Item*)source)[-x];
 }
 
+void mirror_items(uint8_t* target, const uint8_t* source, int64_t item, int64_t width, intptr_t upcoming) {
+  (item == 1   ? mirror_typed<uint8_t>
+   : item == 2 ? mirror_typed<uint16_t>
+   : item == 4 ? mirror_typed<uint32_t>
+               : mirror_typed<uint64_t>)(target, source, width, upcoming);
+}
+
+template <class T>
 void split_planes(uint8_t* planes, int64_t stride, const uint8_t* __restrict pixels, int64_t width) {
-  uint8_t* __restrict red = planes, * __restrict green = planes + stride, * __restrict blue = planes + 2 * stride;
-  for (int64_t x = 0; x < width; ++x) red[x] = pixels[3 * x], green[x] = pixels[3 * x + 1], blue[x] = pixels[3 * x + 2];
+  typedef T Item __attribute__((aligned(1), may_alias));
+  Item* __restrict red = (Item*)planes;
+  Item* __restrict green = (Item*)(planes + stride);
+  Item* __restrict blue = (Item*)(planes + 2 * stride);
+  const Item* items = (const Item*)pixels;
+  for (int64_t x = 0; x < width; ++x) red[x] = items[3 * x], green[x] = items[3 * x + 1], blue[x] = items[3 * x + 2];
 }
 
+template <class T>
 void join_planes(uint8_t* __restrict pixels, const uint8_t* planes, int64_t stride, int64_t width) {
+  typedef T Item __attribute__((aligned(1), may_alias));
   for (int64_t x = 0; x < width; ++x)
-    for (int c = 0; c < 3; ++c) pixels[3 * x + c] = planes[c * stride + x];
+    for (int c = 0; c < 3; ++c) ((Item*)pixels)[3 * x + c] = ((const Item*)(planes + c * stride))[x];
 }
 
-STOKER_KERNEL_TABLE(MovementKernels, movement_kernels, copy_long_run, stream_run, mirror_rgb, mirror_bytes, pack_rgb,
-                    split_planes, join_planes);
+void transpose_block(uint8_t* target, int64_t target_pitch, const uint8_t* source, int64_t source_pitch, int64_t item) {
+  if (item == 1) {
+    // Every lane holds the same.
+    return transpose_lanes([&](int i) { return load_lanes(source + i * source_pitch, 0); },
+                           [&](int j, Bytes bytes) { std::memcpy(target + j * target_pitch, &bytes, 16); });
+  }
+  for (int left = 0; left < 16; left += 8) {
+    for (int top = 0; top < 16; top += 8) {
+      Floats block[8];
+      for (int i = 0; i < 8; ++i) block[i] = load((const float*)(source + (top + i) * source_pitch) + left);
+      transpose(block);
+      for (int j = 0; j < 8; ++j) store((float*)(target + (left + j) * target_pitch) + top, block[j]);
+    }
+  }
+}
+
+STOKER_KERNEL_TABLE(MovementKernels, movement_kernels, copy_long_run, stream_run, mirror_rgb, mirror_items, pack_rgb,
+                    split_planes<uint8_t>, join_planes<uint8_t>, split_planes<uint32_t>, join_planes<uint32_t>,
+                    transpose_block);
 
 #include "kernels/isa_end.h"

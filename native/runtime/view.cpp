@@ -1,6 +1,7 @@
 #include "runtime/view.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -50,14 +51,14 @@ void for_each_row(char* target, const char* source, const Loop* loops, int first
     for_each_row(target + i * loop.target_stride, source + i * loop.source_stride, loops, first, count - 1, row);
 }
 
-// Mirroring pixels of one or three bytes, packing them, and moving them to or from planes, have vector kernels.
-// Returns whether one applied.
+// Mirroring items or pixels of three bytes, packing such pixels, and moving them to or from planes, have vector
+// kernels. Returns whether one applied.
 bool copy_rgb(char* target, const char* source, Loop* loops, int count, int64_t run) {
   const MovementKernels& kernel = movement_kernels();
   const Loop pixels = loops[0];
+  // The hardware prefetcher misses rows that are read backwards.
+  const int64_t ahead = loops[1].source_stride * (1 + 3072 / (run * pixels.count)) - run * pixels.count;
   if (run == 3 && pixels.target_stride == 3 && pixels.source_stride == -3) {
-    // The hardware prefetcher misses rows that are read backwards.
-    const int64_t ahead = loops[1].source_stride * (1 + 1024 / pixels.count) - 3 * pixels.count;
     for_each_row(target, source, loops, 1, count,
                  [&](auto* to, auto* from) { kernel.mirror_rgb(to, from, pixels.count, intptr_t(from) + ahead); });
     return true;
@@ -67,20 +68,31 @@ bool copy_rgb(char* target, const char* source, Loop* loops, int count, int64_t 
                  [&](auto* to, auto* from) { kernel.pack_rgb(to, from, pixels.source_stride, pixels.count); });
     return true;
   }
-  if (run == 1 && pixels.target_stride == 1 && pixels.source_stride == -1) {
-    for_each_row(target, source, loops, 1, count,
-                 [&](auto* to, auto* from) { kernel.mirror_bytes(to, from, pixels.count); });
+  if (run <= 8 && std::has_single_bit(uint64_t(run)) && pixels.target_stride == run && pixels.source_stride == -run) {
+    for_each_row(target, source, loops, 1, count, [&](auto* to, auto* from) {
+      kernel.mirror_items(to, from, run, pixels.count, intptr_t(from) + ahead);
+    });
     return true;
   }
-  const bool splits = pixels.target_stride == 1 && pixels.source_stride == 3;
-  const bool joins = pixels.target_stride == 3 && pixels.source_stride == 1;
-  for (int i = 1; run == 1 && (splits || joins) && i < count; ++i) {
+  const bool splits =
+      pixels.target_stride == run && (pixels.source_stride == 3 * run || (run == 1 && pixels.source_stride == -3));
+  const bool joins = pixels.target_stride == 3 * run && pixels.source_stride == run;
+  const auto split = run == 1 ? kernel.split_planes : kernel.split_words;
+  const auto join = run == 1 ? kernel.join_planes : kernel.join_words;
+  for (int i = 1; (run == 1 || run == 4) && (splits || joins) && i < count; ++i) {
     const Loop channels = loops[i];
-    if (channels.count != 3 || (splits ? channels.source_stride : channels.target_stride) != 1) continue;
+    if (channels.count != 3 || (splits ? channels.source_stride : channels.target_stride) != run) continue;
     std::swap(loops[1], loops[i]);
     for_each_row(target, source, loops, 2, count, [&](auto* to, auto* from) {
-      if (splits) return kernel.split_planes(to, channels.target_stride, from, pixels.count);
-      kernel.join_planes(to, from, channels.source_stride, pixels.count);
+      if (joins) return join(to, from, channels.source_stride, pixels.count);
+      if (pixels.source_stride > 0) return split(to, channels.target_stride, from, pixels.count);
+      constexpr int64_t kPart = 1024;
+      uint8_t mirrored[3 * kPart];
+      for (int64_t x = 0; x < pixels.count; x += kPart) {
+        const int64_t width = std::min(kPart, pixels.count - x);
+        kernel.mirror_rgb(mirrored, from - 3 * x, width, intptr_t(from) + loops[2].source_stride - 3 * (x + width));
+        split(to + x, channels.target_stride, mirrored, width);
+      }
     });
     return true;
   }
@@ -96,6 +108,37 @@ bool copy_long_runs(char* target, const char* source, const Loop* loops, int cou
   const auto copy = movement_kernels().copy_long_run;
   for_each_row(target, source, loops, 0, count, [&](auto* to, auto* from) {
     copy(reinterpret_cast<char*>(to), reinterpret_cast<const char*>(from), run, target_ahead, source_ahead);
+  });
+  return true;
+}
+
+// Where the target's rows run down the source's columns, blocks use all of each cache line that they touch.
+bool copy_transposed(char* target, const char* source, Loop* loops, int count, int64_t run) {
+  constexpr int64_t kBlock = 16, kTile = 64;
+  const Loop down = loops[0];
+  if ((run != 1 && run != 4) || down.target_stride != run || down.count < kBlock) return false;
+  const auto along_rows = [&](const Loop& loop) { return loop.count >= kBlock && std::abs(loop.source_stride) == run; };
+  Loop* const found = std::find_if(loops + 1, loops + count, along_rows);
+  if (found == loops + count) return false;
+  Loop across = std::exchange(*found, loops[1]);
+  if (across.source_stride < 0) {
+    target += (across.count - 1) * across.target_stride, source -= (across.count - 1) * run;
+    across.target_stride *= -1;
+  }
+  const auto transpose = movement_kernels().transpose_block;
+  for_each_row(target, source, loops, 2, count, [&](uint8_t* to, const uint8_t* from) {
+    for (int64_t left = 0; left < across.count; left += kTile) {
+      for (int64_t top = 0; top < down.count; top += kBlock) {
+        for (int64_t y = top + 2 * kBlock; y < std::min(top + 3 * kBlock, down.count); ++y)
+          prefetch(from + y * down.source_stride + left * run, kTile * run + 1);
+        // The last blocks overlap those before them.
+        for (int64_t column = left; column < std::min(left + kTile, across.count); column += kBlock) {
+          const int64_t y = std::min(top, down.count - kBlock), x = std::min(column, across.count - kBlock);
+          transpose(to + y * run + x * across.target_stride, across.target_stride,
+                    from + y * down.source_stride + x * run, down.source_stride, run);
+        }
+      }
+    }
   });
   return true;
 }
@@ -123,6 +166,7 @@ void copy_elements(const View& target, const View& source) {
   // A loop over three channels costs more to enter than to run.
   if (count > 1 && loops[0].count < 8 && loops[1].count > loops[0].count) std::swap(loops[0], loops[1]);
   if (copy_rgb(target.data, source.data, loops, count, run)) return;
+  if (run == item_size(target.dtype) && copy_transposed(target.data, source.data, loops, count, run)) return;
   if (copy_long_runs(target.data, source.data, loops, count, run)) return;
 
   const auto copy = run == 1    ? copy_runs<1>

@@ -21,14 +21,32 @@ int main() {
       for (int i = 0; i < 3 * width; ++i)
         failures += mirrored[3 * (width - 1 - i / 3) + i % 3] != pixels[i] ||
                     planes[i % 3 * width + i / 3] != pixels[i] || joined[i] != pixels[i];
-      kernels.mirror_bytes(mirrored.data(), &pixels.back(), 3 * width);
-      failures += !std::equal(mirrored.begin(), mirrored.end(), pixels.rbegin());
+      std::vector<uint8_t> words(12 * width), word_planes(words), joined_words(words);
+      for (size_t i = 0; i < words.size(); ++i) words[i] = uint8_t(i % 251);
+      kernels.split_words(word_planes.data(), 4 * width, words.data(), width);
+      kernels.join_words(joined_words.data(), word_planes.data(), 4 * width, width);
+      for (int i = 0; i < 12 * width; ++i)
+        failures += word_planes[(i / 4 % 3 * width + i / 12) * 4 + i % 4] != words[i] || joined_words[i] != words[i];
+      for (const int item : {1, 2, 4, 8}) {
+        const int count = 3 * width / item;
+        if (count) kernels.mirror_items(mirrored.data(), &pixels[(count - 1) * item], item, count, 0);
+        for (int i = 0; i < count * item; ++i)
+          failures += mirrored[i] != pixels[(count - 1 - i / item) * item + i % item];
+      }
       std::vector<uint8_t> spaced(4 * width - 1);
       for (int i = 0; i < 3 * width; ++i) spaced[i / 3 * 4 + i % 3] = pixels[i];
       kernels.pack_rgb(joined.data(), spaced.data(), 4, width);
       kernels.pack_rgb(mirrored.data(), &spaced[4 * width - 4], -4, width);
       for (int i = 0; i < 3 * width; ++i)
         failures += joined[i] != pixels[i] || mirrored[3 * (width - 1 - i / 3) + i % 3] != pixels[i];
+    }
+    for (const int item : {1, 4}) {
+      const int pitch = 16 * item;
+      std::vector<uint8_t> block(16 * pitch), turned(block);
+      for (int i = 0; i < 16 * pitch; ++i) block[i] = uint8_t(i % 251);
+      kernels.transpose_block(turned.data(), pitch, &block[15 * pitch], -pitch, item);
+      for (int i = 0; i < 16 * pitch; ++i)
+        failures += turned[i] != block[(15 - i % pitch / item) * pitch + i / pitch * item + i % item];
     }
     for (int bytes = stoker::kMinLongRun; bytes <= 300; ++bytes) {
       const int start = bytes % 37;
