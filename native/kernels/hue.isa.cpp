@@ -78,17 +78,19 @@ struct Tile {
   }
 };
 
+#if defined(STOKER_TARGET_AVX512)
+inline __m512 load_planar(const float* source) { return _mm512_loadu_ps(source); }
+#else
+inline Floats load_planar(const float* source) { return load(source); }
+#endif
+
 void shift_tile(uint8_t* output, const uint8_t* input, double turn, bool quantized) {
   Tile tile;
-#if defined(STOKER_TARGET_AVX512)
-  __m512 rgb[3];
-#else
-  Floats rgb[3];
-#endif
+  decltype(load_planar(nullptr)) rgb[3];
   constexpr int kStep = sizeof rgb[0] / sizeof(float);
   for (int x = 0; x < kTile; x += kStep) {
     load_rgb(input + 3 * x, rgb);
-    for (int c = 0; c < 3; ++c) std::memcpy(tile.plane(c) + x, &rgb[c], sizeof rgb[c]);
+    for (int c = 0; c < 3; ++c) store(tile.plane(c) + x, rgb[c]);
   }
   tile.find_hues();
   if (quantized) {
@@ -97,7 +99,7 @@ void shift_tile(uint8_t* output, const uint8_t* input, double turn, bool quantiz
     tile.shift<true>(turn);
   }
   for (int x = 0; x < kTile; x += kStep) {
-    for (int c = 0; c < 3; ++c) std::memcpy(&rgb[c], tile.plane(c) + x, sizeof rgb[c]);
+    for (int c = 0; c < 3; ++c) rgb[c] = load_planar(tile.plane(c) + x);
     store_rgb(output + 3 * x, rgb);
   }
 }

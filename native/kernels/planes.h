@@ -1,4 +1,4 @@
-// Interleaved floats to normalized planes: the last step of a pipeline that has left bytes behind.
+// Normalized planes of floats, from interleaved floats or from planes.
 #pragma once
 
 #include "kernels/kernels.h"
@@ -9,6 +9,8 @@ struct PlaneKernels {
   // As Kernels::split_rgb, for pixels of three floats.
   void (*split_rgb)(float* const* planes, const float* pixels, bool mirrored, const float* scale, const float* bias,
                     int64_t width);
+  // output[i] = input[i] * scale + bias, from u8 or f32.
+  void (*scale_plane)(float* output, const char* input, DType dtype, float scale, float bias, int64_t count);
 };
 
 STOKER_DECLARE_KERNELS(PlaneKernels, plane_kernels)

@@ -21,6 +21,22 @@ void split_rgb(float* const* planes, const float* pixels, bool mirrored, const f
   split_row<-1>(planes[0] + last, planes[1] + last, planes[2] + last, pixels - 3 * last, scale, bias, width);
 }
 
-STOKER_KERNEL_TABLE(PlaneKernels, plane_kernels, split_rgb);
+template <class T>
+void scale_run(float* output, const T* input, float scale, float bias, int64_t count) {
+  int64_t i = 0;
+  for (; i + 32 <= count; i += 32) {
+    prefetch_ahead<32 * sizeof(T)>(input + i), prefetch_ahead<32 * sizeof(float)>(output + i);
+    for (int v = 0; v < 32; v += 8)
+      store(output + i + v, multiply_add(load(input + i + v), broadcast(scale), broadcast(bias)));
+  }
+  for (; i < count; ++i) output[i] = multiply_add(float(input[i]), scale, bias);
+}
+
+void scale_plane(float* output, const char* input, DType dtype, float scale, float bias, int64_t count) {
+  if (dtype == DType::u8) return scale_run(output, reinterpret_cast<const uint8_t*>(input), scale, bias, count);
+  scale_run(output, reinterpret_cast<const float*>(input), scale, bias, count);
+}
+
+STOKER_KERNEL_TABLE(PlaneKernels, plane_kernels, split_rgb, scale_plane);
 
 #include "kernels/isa_end.h"

@@ -110,6 +110,17 @@ void shuffle_pixels(uint8_t* output, const uint8_t* input, const uint8_t* order,
     for (int i = 0; i < size; ++i) output[at + i] = input[at + order[i]];
 }
 
+void shuffle_row(uint8_t* __restrict output, const uint8_t* input, const Shuffle* shuffles, int64_t count) {
+#pragma GCC unroll 4
+  for (const Shuffle* shuffle = shuffles; shuffle < shuffles + count; ++shuffle) {
+#if defined(STOKER_TARGET_PORTABLE)
+    for (int64_t i = 0; i < shuffle->count; ++i) output[shuffle->to + i] = input[shuffle->from + shuffle->order[i]];
+#else
+    shuffle_16(output + shuffle->to, input + shuffle->from, shuffle->order);
+#endif
+  }
+}
+
 void blend_tables(uint8_t* __restrict output, const uint8_t* input, const uint16_t* pairs, TableBlend across,
                   float down, int64_t count) {
   constexpr int64_t kTile = 256;
@@ -132,6 +143,6 @@ void blend_tables(uint8_t* __restrict output, const uint8_t* input, const uint16
   }
 }
 
-STOKER_KERNEL_TABLE(TableKernels, table_kernels, look_up, shuffle_pixels, blend_tables);
+STOKER_KERNEL_TABLE(TableKernels, table_kernels, look_up, shuffle_pixels, shuffle_row, blend_tables);
 
 #include "kernels/isa_end.h"

@@ -55,6 +55,8 @@ inline __m512i round_for_bytes(__m512 values) {
   return _mm512_cvttps_epi32(_mm512_add_ps(_mm512_min_ps(_mm512_set1_ps(255), values), _mm512_set1_ps(kAlmostHalf)));
 }
 
+inline void store(float* target, __m512 values) { _mm512_storeu_ps(target, values); }
+
 inline void load_rgb(const uint8_t* source, __m512 (&channels)[3]) { split_rgb(load_bytes(source, 48), channels); }
 
 inline void store_rgb(uint8_t* target, const __m512 (&channels)[3]) {

@@ -12,6 +12,7 @@ namespace {
 
 // Floats that pass through the first-level cache at a time.
 constexpr int64_t kChunk = 1536;
+constexpr int64_t kMinPlane = 32;
 
 using Affine = std::array<Parameter, 2>;  // scale and bias
 
@@ -159,11 +160,23 @@ class Copier {
     }
   }
 
+  void normalize_planes(const View& target, const View& source, int64_t plane) {
+    const int64_t channels = channels_of(source);
+    const float *scale = coefficients(scale_, channels, channels), *bias = coefficients(bias_, channels, channels);
+    for (int64_t start = 0, c = 0; start < source.volume(); start += plane, c = (c + 1) % channels)
+      plane_kernels().scale_plane(reinterpret_cast<float*>(target.data) + start,
+                                  source.data + start * item_size(source.dtype), source.dtype, scale[c], bias[c],
+                                  plane);
+  }
+
   void normalize_dense(const View& target, const View& source) {
     const int64_t channels = channels_of(source), total = source.volume();
-    const bool interleaved = channels == 1 || source.volume(channel_axis_ + 1) == 1;
+    const int64_t run = channels == 1 ? total : source.volume(channel_axis_ + 1);
+    if (run >= kMinPlane && target.dtype == DType::f32 && (source.dtype == DType::u8 || source.dtype == DType::f32))
+      return normalize_planes(target, source, run);
+    const bool interleaved = channels == 1 || run == 1;
     // Within one plane, the coefficients repeat from chunk to chunk.
-    const int64_t plane = interleaved ? total : source.volume(channel_axis_ + 1);
+    const int64_t plane = interleaved ? total : run;
     const int64_t chunk = std::min(plane, interleaved ? std::max<int64_t>(1, kChunk / channels) * channels : kChunk);
     const float* scale = coefficients(scale_, channels, interleaved ? chunk : channels);
     const float* bias = coefficients(bias_, channels, interleaved ? chunk : channels);

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "kernels/tables.h"
 #include "primitives/byte_resample.h"
 #include "primitives/taps.h"
 
@@ -94,6 +95,28 @@ class Resampler {
     for (int64_t x = 0; x < count; ++x) std::memcpy(target + x * size, row + indices[x] * spacing, kBytes);
   }
 
+  // Covers a row's first pixels with shuffles, as far as each of them moves several.
+  std::vector<Shuffle> plan_shuffles(int64_t size) const {
+    constexpr int64_t kMinPixels = 4, kBytes = sizeof(Shuffle::order);
+    const int64_t* indices = across_.offsets;
+    const int64_t length = (source_.shape[axis_ + 1] - 1) * pixel_bytes_ + size;
+    std::vector<Shuffle> shuffles;
+    for (int64_t x = 0, end = 0; x * size + kBytes <= width_ * size; x = end) {
+      int64_t lowest = indices[x], highest = lowest;
+      for (; (end + 1 - x) * size <= kBytes && indices[end] != kFill; ++end) {
+        if ((std::max(highest, indices[end]) - std::min(lowest, indices[end])) * pixel_bytes_ + size > kBytes) break;
+        lowest = std::min(lowest, indices[end]), highest = std::max(highest, indices[end]);
+      }
+      if (end - x < kMinPixels || length < kBytes) break;
+      Shuffle& shuffle =
+          shuffles.emplace_back(Shuffle{std::min(lowest * pixel_bytes_, length - kBytes), x * size, 0, {}});
+      for (int64_t pixel = x; pixel < end; ++pixel)
+        for (int64_t at = 0; at < size; ++at)
+          shuffle.order[shuffle.count++] = uint8_t(indices[pixel] * pixel_bytes_ + at - shuffle.from);
+    }
+    return shuffles;
+  }
+
   void pick_pixels() {
     const int64_t* indices = across_.offsets;
     const int64_t size = channels_ * item_size(output_.dtype), surplus = size == 3, columns = source_.shape[axis_ + 1];
@@ -102,7 +125,10 @@ class Resampler {
                       : size + surplus == 4 ? pick_run<4>
                       : size == 8           ? pick_run<8>
                                             : nullptr;
-    int64_t fast = 0;
+    const std::vector<Shuffle> shuffles = plan_shuffles(size);
+    const auto shuffle_row = table_kernels().shuffle_row;
+    const int64_t shuffled = shuffles.empty() ? 0 : (shuffles.back().to + shuffles.back().count) / size;
+    int64_t fast = shuffled;
     while (pick && fast + surplus < width_ && indices[fast] != kFill && indices[fast] + surplus < columns) ++fast;
 
     for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane) {
@@ -114,7 +140,9 @@ class Resampler {
           continue;
         }
         const char* row = source_row(pixels, down_.offsets[y]);
-        if (fast) pick(target, row, indices, fast, size, pixel_bytes_);
+        shuffle_row(reinterpret_cast<uint8_t*>(target), reinterpret_cast<const uint8_t*>(row), shuffles.data(),
+                    std::ssize(shuffles));
+        if (pick) pick(target + shuffled * size, row, indices + shuffled, fast - shuffled, size, pixel_bytes_);
         for (int64_t x = fast; x < width_; ++x)
           std::memcpy(target + x * size, indices[x] == kFill ? fill_row_ : row + indices[x] * pixel_bytes_, size);
       }

@@ -14,6 +14,12 @@ int main() {
   for (const Kernels* set : supported_kernels()) {
     select_kernels(set->name);
     for (const int width : {1, 7, 8, 33, 301}) {
+      std::vector<uint8_t> bytes(width);
+      std::iota(bytes.begin(), bytes.end(), 0);
+      std::vector<float> floats(bytes.begin(), bytes.end()), from_bytes(width), from_floats(width);
+      plane_kernels().scale_plane(from_bytes.data(), (char*)bytes.data(), DType::u8, 0.5f, -7, width);
+      plane_kernels().scale_plane(from_floats.data(), (char*)floats.data(), DType::f32, 0.5f, -7, width);
+      for (int x = 0; x < width; ++x) failures += from_bytes[x] != floats[x] / 2 - 7 || from_floats[x] != from_bytes[x];
       for (const bool mirrored : {false, true}) {
         std::vector<float> pixels(3 * width), got(3 * width), expected(3 * width);
         std::iota(pixels.begin(), pixels.end(), 1.f);

@@ -53,6 +53,18 @@ int main() {
     }
 
     const Bytes input = noise(3 * pixels);
+    const Bytes row = noise(64);
+    std::vector<Shuffle> shuffles;
+    int64_t length = 0;
+    for (; length < pixels; length += shuffles.back().count) {
+      shuffles.push_back({int64_t(generator() % 49), length, int64_t(1 + generator() % 16), {}});
+      for (uint8_t& index : shuffles.back().order) index = generator() % 16;
+    }
+    compare("shuffle_row", length + 16, [&](uint8_t* output) {
+      table_kernels().shuffle_row(output, row.data(), shuffles.data(), std::ssize(shuffles));
+      std::fill_n(output + length, 16, 0);
+    });
+
     std::vector<uint16_t> pairs(2 * kLevels);
     for (uint16_t& pair : pairs) pair = uint16_t(generator());
     std::vector<int32_t> left(pixels, 0), right(pixels, kLevels);
