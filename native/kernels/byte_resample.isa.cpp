@@ -163,17 +163,24 @@ void across(uint8_t* const* outputs, const ByteRows& source, const FixedTaps& ta
   const int64_t channels = source.channels, spacing = source.spacing;
   const int64_t length = (source.width - 1) * spacing + channels;
   uint8_t *sums = work, *columns = work + (kTileOutputs * channels + kWidth) * kWidth;
+  // A tile that shrinks much is done in parts, whose columns stay in the first-level cache.
+  constexpr int64_t kCachedColumns = (28 << 10) / kWidth;
+  const int64_t read = (std::abs(taps.first[taps.outputs - 1] - taps.first[0]) + 1) * spacing;
+  const int64_t step = std::clamp<int64_t>(kCachedColumns * taps.outputs / read, 8, kTileOutputs);
   const auto sum_columns = unrolled_for<Across>(taps.support);
   for (int64_t top = 0; top < source.count; top += kWidth) {
     const int64_t count = std::min<int64_t>(kWidth, source.count - top);
     for (int64_t start = 0; start < taps.outputs; start += kTileOutputs) {
-      const FixedTaps tile{taps.first + start, taps.weights + start * pad_support(taps.support),
-                           std::min<int64_t>(kTileOutputs, taps.outputs - start), taps.support};
-      const auto [lowest, highest] = std::minmax(tile.first[0], tile.first[tile.outputs - 1]);
-      const int64_t end = std::min(length, (highest + taps.support) * spacing);
-      to_columns(columns, source.rows + top, count, lowest * spacing, end, length);
-      sum_columns(sums, columns, tile, lowest, channels, spacing);
-      to_rows(outputs + top, count, start * channels, sums, tile.outputs * channels);
+      const int64_t stop = std::min(start + kTileOutputs, taps.outputs);
+      for (int64_t i = start; i < stop; i += step) {
+        const FixedTaps part{taps.first + i, taps.weights + i * pad_support(taps.support), std::min(step, stop - i),
+                             taps.support};
+        const auto [lowest, highest] = std::minmax(part.first[0], part.first[part.outputs - 1]);
+        const int64_t end = std::min(length, (highest + taps.support) * spacing);
+        to_columns(columns, source.rows + top, count, lowest * spacing, end, length);
+        sum_columns(sums + (i - start) * channels * kWidth, columns, part, lowest, channels, spacing);
+      }
+      to_rows(outputs + top, count, start * channels, sums, (stop - start) * channels);
     }
   }
 }

@@ -49,10 +49,39 @@ void find_places(Places& __restrict places, const ExactPlane& plane, const doubl
   });
 }
 
+// Float32 is faster. Returns whether it is good enough: positions are small, and none is close to an edge.
+bool project_roughly(Positions& __restrict positions, const double* m, int64_t height, int64_t width, int64_t x,
+                     int64_t y, int count) {
+  constexpr double kLargest = 1024;
+  const auto first = [&](int row, double last) { return m[3 * row] * (x + 0.5) + m[3 * row + 1] * (y + 0.5) + last; };
+  const double divisor = first(2, 1), u = first(0, m[2]) / divisor, v = first(1, m[5]) / divisor;
+  const double du = m[0] / divisor, dv = m[3] / divisor, dw = m[6] / divisor;
+  const double reach = std::max(std::fabs(u) + std::fabs(du) * count, std::fabs(v) + std::fabs(dv) * count);
+  if (!(std::isfinite(u + v + du + dv) && std::max(height, width) < 8 * kLargest && reach < kLargest &&
+        std::fabs(dw) * count < 0.4))
+    return false;
+  const float half_width = float(width) / 2, half_height = float(height) / 2;
+  int32_t doubts = 0;
+  const auto find = [&](auto divides) __attribute__((always_inline)) {
+    for (int i = 0; i < count; ++i) {
+      const float w = divides ? 1 + float(dw) * float(i) : 1;
+      const float across = (float(u) + float(du) * float(i)) / w, down = (float(v) + float(dv) * float(i)) / w;
+      const float beyond_x = std::fabs(across - half_width) - half_width;
+      const float beyond_y = std::fabs(down - half_height) - half_height;
+      doubts -= std::fabs(beyond_x > beyond_y ? beyond_x : beyond_y) < 0x1p-9f;
+      positions.x[i] = across - 0.5f, positions.y[i] = down - 0.5f;
+    }
+  };
+  dw == 0 ? find(std::false_type()) : find(std::true_type());
+  return doubts == 0;
+}
+
 void project(Positions& __restrict positions, const double* matrix, int64_t height, int64_t width, int64_t x, int64_t y,
              int count) {
+  count = (count + 7) & ~7;
+  if (project_roughly(positions, matrix, height, width, x, y, count)) return;
   const double last_x = std::nextafter(float(width) - 0.5f, 0.0f), last_y = std::nextafter(float(height) - 0.5f, 0.0f);
-  find_positions(matrix, height, width, x, y, (count + 7) & ~7, [&](int i, double across, double down, bool inside) {
+  find_positions(matrix, height, width, x, y, count, [&](int i, double across, double down, bool inside) {
     const double u = across - 0.5, v = down - 0.5;
     positions.x[i] = float(inside ? (u < last_x ? u : last_x) : kOutside);
     positions.y[i] = float(v < last_y ? v : last_y);
