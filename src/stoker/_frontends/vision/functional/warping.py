@@ -15,10 +15,10 @@ from stoker._frontends.vision.tracing.functionals import functional
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._ir.columns import Planned, calculate, entry, equal, stack
 from stoker._ir.terms import evaluate_term, term
-from stoker._lazy.kinds import POINTS, SPATIAL
+from stoker._lazy.kinds import POINTS, SPATIAL, Kind
 from stoker._lazy.planning import check, is_number
 from stoker._lazy.tracers import ImageTracer, kind_of
-from stoker._ops.geometry import matrices, rotation
+from stoker._ops.geometry import matrices, pillow_matrices, rotation
 from stoker._ops.geometry.perspective import solve_homography
 
 
@@ -50,7 +50,8 @@ def affine(
     shears = (shear, 0.0) if is_number(shear) else check_sequence(shear, "shear", (1, 2))
     check(scale > 0, "scale must be positive, not {}", scale)
     pairs = shears[0], shears[-1], *_resolve_center(inpt, center), *check_sequence(translate, "translate")
-    matrix = calculate(matrices.make_inverse_affine, _check_angle(angle), scale, *pairs)
+    invert = pillow_matrices.make_inverse_affine if inpt.kind is Kind.PIL else matrices.make_inverse_affine
+    matrix = calculate(invert, _check_angle(angle), scale, *pairs)
     return moves.warp(inpt, matrix, inpt.size, to_interpolation_mode(interpolation).value, fill)
 
 
@@ -67,17 +68,19 @@ def rotate(
 
     With `expand`, the result grows to hold all of an input that is turned around its middle.
     """
-    size = inpt.size
-    matrix = calculate(
-        matrices.make_inverse_affine, -(_check_angle(angle) % 360), 1, 0, 0, *_resolve_center(inpt, center), 0, 0
-    )
+    size, point, angle = inpt.size, _resolve_center(inpt, center), _check_angle(angle)
+    canvas: Any = pillow_matrices if inpt.kind is Kind.PIL else rotation
+    if inpt.kind is Kind.PIL:
+        matrix = calculate(pillow_matrices.make_rotation, angle, *point)
+    else:
+        matrix = calculate(matrices.make_inverse_affine, -(angle % 360), 1, 0, 0, *point, 0, 0)
     if expand:
-        lengths = calculate(rotation.compute_enclosing_size, matrix, *size, centered=center is None)
+        lengths = calculate(canvas.compute_enclosing_size, matrix, *size, centered=center is None)
         size = entry(lengths, 1), entry(lengths, 0)
         if inpt.kind in POINTS:
             matrix = calculate(rotation.align_with_corner, matrix, *inpt.size)
         else:
-            matrix = calculate(rotation.grow_canvas, matrix, size[1] - inpt.size[1], size[0] - inpt.size[0])
+            matrix = calculate(canvas.grow_canvas, matrix, size[1] - inpt.size[1], size[0] - inpt.size[0])
     turns = center is None and equal(angle % 180, 0) | (equal(angle % 90, 0) & (expand or equal(*inpt.size)))
     return moves.warp(inpt, matrix, size, to_interpolation_mode(interpolation).value, fill, turns=turns)
 
