@@ -47,8 +47,8 @@ def assert_same(lazy, plain, levels=0):
     assert lazy.getpalette() == plain.getpalette()
 
 
-def find_bound(name, call):
-    return 0 if name in EXACT else 2 if getattr(call, "overshoots", False) else 1
+def find_bound(name):
+    return 0 if name in EXACT else 1
 
 
 def _draw_box(rng, size, margin=0):
@@ -95,12 +95,6 @@ def _draw_blur(rng):
 
 def _method(name, *arguments, **options):
     return lambda image: getattr(image, name)(*arguments, **options)
-
-
-def _resize(name, size, resample, box=None):
-    call = _function(name, size, resample) if name == "fit" else _method(name, size, resample, box)
-    call.overshoots = resample in (None, Image.Resampling.BICUBIC, Image.Resampling.LANCZOS)
-    return call
 
 
 def _function(name, *arguments):
@@ -162,12 +156,12 @@ EXACT = {
             partial(F.rotate, angle=rng.uniform(-30, 30)),
         ]
     ),
+    "resize": lambda rng, image: _method("resize", _draw_size(rng), rng.choice([None, 1, 2, 3, 4, 5])),
+    "box": lambda rng, image: _method("resize", _draw_size(rng), rng.randint(1, 5), _draw_box(rng, image.size)),
+    "fit": lambda rng, image: _function("fit", _draw_size(rng), rng.randint(1, 5)),
 }
-# These are within a level, but for the filters that overshoot: they can amplify a level's difference between passes.
+# These are within a level.
 CLOSE = {
-    "resize": lambda rng, image: _resize("resize", _draw_size(rng), rng.choice([None, 1, 2, 3, 4, 5])),
-    "box": lambda rng, image: _resize("resize", _draw_size(rng), rng.randint(1, 5), _draw_box(rng, image.size)),
-    "fit": lambda rng, image: _resize("fit", _draw_size(rng), rng.randint(1, 5)),
     "kernel": lambda rng, image: _method(
         "filter", rng.choice([ImageFilter.DETAIL, ImageFilter.SMOOTH_MORE, _draw_kernel(rng)])
     ),

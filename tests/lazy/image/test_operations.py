@@ -43,7 +43,7 @@ def test_a_call_is_noted_and_gives_what_pillow_gives(name, kind):
             assert got == expected
             continue
         valid, noted = valid + 1, noted + isinstance(got, LazyImage)
-        assert_same(got, expected, 0 if kind == "PNG P" else find_bound(name, call))
+        assert_same(got, expected, 0 if kind == "PNG P" else find_bound(name))
     # A few windows miss the image. With a palette, Pillow changes the levels in it, and accepts only a blur of 0.
     assert noted >= 0.8 * valid or (kind == "PNG P" and name in ("levels", "blur"))
 
@@ -54,7 +54,7 @@ def repeat_in_the_engine(name, call, plain, expected):
         return expected
     alone = LazyImage.from_recipe(copy_pixels(plain), plain.info.copy)
     result = call(alone)
-    assert_same(result, expected, find_bound(name, call))
+    assert_same(result, expected, find_bound(name))
     expected.frombytes(result.tobytes())
     return expected
 

@@ -10,7 +10,6 @@ from torchvision import tv_tensors
 from stoker._frontends.vision.tracing.inputs import signature_of
 from stoker._frontends.vision.tracing.programs import CompiledFunction
 from stoker._lazy.image.strict import open_strictly
-from tests.support.tolerances import NEARLY_ALL
 from tests.support.vision import (
     OURS,
     THEIRS,
@@ -60,6 +59,8 @@ def is_mask(sample):
 
 def warped(sample, method, fill=0):
     """The tolerance of a warp."""
+    if method == "nearest" and isinstance(sample, PIL.Image.Image):
+        return EXACT
     return {"ties": (sample, fill)} if method == "nearest" or is_mask(sample) else {}
 
 
@@ -105,10 +106,9 @@ def test_resizing(sample):
 @pytest.mark.parametrize("method", ["bilinear", "bicubic", "lanczos", "box", "hamming", 3])
 @pytest.mark.parametrize("antialias", [True, False])
 def test_resizing_methods(method, antialias):
-    # Negative weights can magnify a level by which the first of the two passes differs.
-    within = {"share": NEARLY_ALL, "maximum": 2} if method in ("bicubic", "lanczos", 3) else {}
+    within = EXACT if antialias or method != "bilinear" else {}
     raises = {"box": NotImplementedError, "hamming": NotImplementedError, "lanczos": None if antialias else ValueError}
-    call("resize", pil(), (20, 70), method, antialias=antialias, within=within)
+    call("resize", pil(), (20, 70), method, antialias=antialias)
     call("resize", tensor(), (20, 70), method, antialias=antialias, within=within, raises=raises.get(method))
     call(
         "resize", tensor(dtype=np.float32), (20, 70), method, antialias=antialias, within={}, raises=raises.get(method)
@@ -155,9 +155,8 @@ def test_colors_are_weighted_by_alpha(mode):
     image = pil(mode=mode)
     call("resize", image, (37, 53))
     call("rotate", image, 180, "bilinear")
-    for code in (lambda lib, given: lib.F.resize(given, 20), lambda lib, given: lib.F.rotate(given, 20, "bilinear")):
-        # Dividing by alpha magnifies a level, so the colors are compared as they are seen.
-        assert_matches_torchvision(lambda lib, x, code=code: code(lib, x).convert(mode[:-1] + "a"), image, levels=2)
+    call("resize", image, 20)
+    call("rotate", image, 20, "bilinear")
 
 
 FIXED = {

@@ -56,8 +56,7 @@ def test_boxes_move_as_in_torchvision(format, clamping_mode):
 
 @pytest.mark.parametrize("format", UPRIGHT)
 def test_whole_and_empty_boxes(format):
-    # torchvision cuts off the half pixels of these corners before it looks up their displacement.
-    assert_calls_match(boxes(format, dtype=torch.int64), CALLS[:-1] if format == "CXCYWH" else CALLS)
+    assert_calls_match(boxes(format, dtype=torch.int64))
     assert_calls_match(boxes(format, count=0))
 
 
