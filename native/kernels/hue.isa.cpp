@@ -4,7 +4,9 @@
 // clang-format on
 
 // The compiler's own vectors, which have comparisons and choices. Nothing is fused, so all instruction sets agree.
-#if defined(STOKER_TARGET_AVX2)
+#if defined(STOKER_TARGET_AVX512)
+constexpr int kLanes = 16;
+#elif defined(STOKER_TARGET_AVX2)
 constexpr int kLanes = 8;
 #else
 constexpr int kLanes = 4;
@@ -76,10 +78,17 @@ struct Tile {
   }
 };
 
+#if defined(STOKER_TARGET_AVX512)
+inline __m512 load_planar(const float* source) { return _mm512_loadu_ps(source); }
+#else
+inline Floats load_planar(const float* source) { return load(source); }
+#endif
+
 void shift_tile(uint8_t* output, const uint8_t* input, double turn, bool quantized) {
   Tile tile;
-  Floats rgb[3];
-  for (int x = 0; x < kTile; x += 8) {
+  decltype(load_planar(nullptr)) rgb[3];
+  constexpr int kStep = sizeof rgb[0] / sizeof(float);
+  for (int x = 0; x < kTile; x += kStep) {
     load_rgb(input + 3 * x, rgb);
     for (int c = 0; c < 3; ++c) store(tile.plane(c) + x, rgb[c]);
   }
@@ -89,8 +98,8 @@ void shift_tile(uint8_t* output, const uint8_t* input, double turn, bool quantiz
   } else {
     tile.shift<true>(turn);
   }
-  for (int x = 0; x < kTile; x += 8) {
-    for (int c = 0; c < 3; ++c) rgb[c] = load(tile.plane(c) + x);
+  for (int x = 0; x < kTile; x += kStep) {
+    for (int c = 0; c < 3; ++c) rgb[c] = load_planar(tile.plane(c) + x);
     store_rgb(output + 3 * x, rgb);
   }
 }
