@@ -10,9 +10,11 @@ import torchvision
 from torch.utils._pytree import tree_leaves
 from torchvision import transforms as T
 from torchvision.transforms import _presets, v2
+from torchvision.tv_tensors import Mask
 
 import stoker.transforms.v2
 from stoker import accel
+from stoker._accel.twins.bounds import find_bound, find_difference
 from stoker._frontends.vision.functional import color, levels
 from stoker._frontends.vision.twins import counterparts, names
 from stoker._frontends.vision.v2 import augmentations
@@ -145,6 +147,24 @@ def test_verify_finds_nothing_in_a_chain_that_amplifies_a_level():
         for seed in range(3):
             seeded(seed, T.Compose([*steps, T.Normalize(0.5, 0.1)]), tensor())
     assert read_checks(report) == (30, 0)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "finding"),
+    [
+        (tensor().float(), tensor(), "it gives Tensor.torch.float32"),
+        (pil(mode="L"), pil(), "it gives an image of mode L"),
+        ([tensor()], (tensor(),), "nested in another way"),
+        (torch.tensor([1, 2]), torch.tensor([1, 3]), "1 of 2 values differ by more than 0"),
+        (Mask([[1, 2]]), Mask([[1, 3]]), "1 of 2 values differ by more than 0"),
+        (torch.tensor([[1, 2]]), torch.tensor([[1, 3]]), None),
+        (torch.tensor([[0.5, torch.nan]]), torch.tensor([[0.5002, 0.5]]), "2 of 2 values"),
+        (tensor().roll(1, 2), tensor(), "values differ"),
+    ],
+)
+def test_what_the_comparison_finds(ours, theirs, finding):
+    found = find_difference(ours, theirs, find_bound("rotate", "nearest"))
+    assert re.search(finding, found) if finding else found is None
 
 
 def test_a_loader_is_compiled_unless_its_transforms_are_to_be_compared(large_jpegs):

@@ -51,7 +51,8 @@ def _fall_back(name: str, reason: str, original: Function, arguments: tuple[Any,
 
 
 def call_compose(takes_several: bool, original: Function, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    count, steps = len(arguments) - 1, arguments and getattr(arguments[0], "transforms", None)
+    count = len(arguments) - 1
+    steps = getattr(arguments[0], "transforms", ()) if arguments else ()
     is_usual = not options and (count == 1 or (takes_several and count > 1)) and type(steps) in (list, tuple) and steps
     if not is_usual or mode.get() or is_recording():
         return original(*arguments, **options)

@@ -77,9 +77,9 @@ def _patch_v1(torchvision: ModuleType, patches: Patches) -> None:
     patches.set(names, "find_call_reason", lambda: "--verify compares each transform" if record.verifies else None)
 
 
-def _restore_kernel(kernels: dict[type, Function], cls: type, replacement: Any) -> None:
+def _restore_kernel(kernels: dict[type, Function], cls: type, replacement: Function, original: Function) -> None:
     if kernels.get(cls) is replacement:
-        kernels[cls] = replacement.__wrapped__
+        kernels[cls] = original
 
 
 def _patch_v2(v2: ModuleType, patches: Patches) -> None:
@@ -94,7 +94,7 @@ def _patch_v2(v2: ModuleType, patches: Patches) -> None:
         for cls, original in list(kernels.items()) if name in names.FUNCTIONALS[module.__name__] else ():
             if get_home(original) == "torchvision" and (name not in names.PIL_ONLY or cls is PIL.Image.Image):
                 kernels[cls] = _replace(original, "call_functional", patches, module.__name__, name)
-                patches.on_undo(_restore_kernel, kernels, cls, kernels[cls])
+                patches.on_undo(_restore_kernel, kernels, cls, kernels[cls], original)
 
 
 def _check_timm(timm: ModuleType, patches: Patches) -> None:

@@ -24,7 +24,8 @@ from stoker._frontends.vision.twins.names import FIXED_TRANSFORMS, PRESETS, V1, 
 from stoker._frontends.vision.twins.originals import call_with_twins_draws
 from stoker._frontends.vision.twins.plans import Run, Translator
 from stoker._frontends.vision.twins.translation import is_container, make_twin
-from stoker._frontends.vision.v2.augmentations import WARPS, AugmentationOp
+from stoker._frontends.vision.v2.augmentations import AugmentationOp
+from stoker._ir.columns import expect_int
 from stoker._lazy.image.image import LazyImage
 from stoker._lazy.trees import flatten, unflatten
 
@@ -97,7 +98,7 @@ def _apply_augmentation(step: Any, image: Any, op: AugmentationOp) -> Any:
     """One of an automatic transform's choices, as torchvision applies it."""
     name, amount = op.name.title().replace("_", ""), op.amount
     if op.relative and op.name.startswith("translate"):
-        amount *= dimensions_of(image)[2 if op.name == "translate_x" else 1]
+        amount *= expect_int(dimensions_of(image)[2 if op.name == "translate_x" else 1])
     if hasattr(step, "_fill"):
         return step._apply_image_or_video_transform(image, name, amount, step.interpolation, step._fill)
     apply = importlib.import_module(f"{V1}.autoaugment")._apply_op
@@ -109,7 +110,7 @@ def _check_choices(step: Any, sample: Any, several: bool) -> None:
 
     def apply_step(image: Any, steps: Sequence[AugmentationOp], index: int) -> Any:
         result, op = type(twin)._apply_step(twin, image, steps, index), steps[index]
-        bound = find_bound(op.name, step.interpolation if op.name in WARPS else None)
+        bound = find_bound(op.name, step.interpolation)
         _compare(f"{name_of(step)}: {op.name}", result, bound, partial(_apply_augmentation, step, op=op), image)
         return result
 

@@ -11,8 +11,9 @@ from stoker._frontends.vision.functional import conversion as conversions
 from stoker._frontends.vision.functional import degrading as degrading_functionals
 from stoker._frontends.vision.functional import geometry, levels
 from stoker._frontends.vision.functional import warping as warps
-from stoker._frontends.vision.tracing.chains import Fusable, one_call
+from stoker._frontends.vision.tracing.chains import Fusable
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
+from stoker._frontends.vision.tracing.limits import one_call
 from stoker._frontends.vision.twins.names import PRESETS, TIMM, V1, V2
 from stoker._frontends.vision.v1 import auto_augment as v1_auto_augment
 from stoker._frontends.vision.v1 import color as v1_color

@@ -94,6 +94,10 @@ def _call(step: Any, sample: Any, several: bool) -> Any:
     return step(*sample) if several else step(sample)
 
 
+def _call_reported(event: Event, function: Callable[..., Any], *arguments: Any) -> Any:
+    return call_reported(lambda: event, function, *arguments)
+
+
 def call_twin(twin: Twin, run: Run, sample: Any, several: bool) -> Any:
     return twin.transform._compiled_call(sample, several)
 
@@ -156,7 +160,7 @@ class Translator:
             elif part.event is None:
                 sample = _call(steps[part.at], sample, several)
             else:
-                sample = call_reported(lambda: part.event, _call, steps[part.at], sample, several)  # noqa: B023
+                sample = _call_reported(part.event, _call, steps[part.at], sample, several)
         return sample
 
     def call_run(self, run: Run, sample: Any, several: bool) -> Any:
@@ -182,6 +186,6 @@ class Translator:
                 sample = self.call_run(self.find_run(step), sample, several)
             return sample
         report_fallback(name_of(first), "torchvision", reason)
-        return call_reported(
-            lambda: Event("fallback", name_of(first), "", reason), call_with_twins_draws, first, sample, several
+        return _call_reported(
+            Event("fallback", name_of(first), "", reason), call_with_twins_draws, first, sample, several
         )

@@ -4,7 +4,7 @@ import enum
 import functools
 import math
 import sys
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -90,7 +90,7 @@ def _check_unpatched(owner: Any) -> Guard:
     return found[0]
 
 
-def _freeze(value: Any) -> Hashable:
+def _freeze(value: Any) -> tuple[Any, ...]:
     """Equal for settings that mean the same. It refers to nothing that could keep the user's data alive."""
     cls = type(value)
     if cls in _SCALARS or isinstance(value, enum.Enum | type | np.generic):
@@ -167,7 +167,7 @@ class Description(NamedTuple):
         guards: They hold while the classes stay unpatched.
     """
 
-    key: Hashable
+    key: tuple[Any, ...]
     classes: tuple[type, ...]
     members: list[Any]
     guards: list[Guard]
