@@ -9,13 +9,13 @@ import torch
 from stoker._core.batch import Array
 from stoker._frontends.vision.interpolation import to_interpolation_mode
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
-from stoker._lazy.kinds import POINTS, Kind
+from stoker._lazy.kinds import PICTURES, Kind
 from stoker._lazy.tracers import kind_of
 from stoker._lazy.trees import flatten
 
 _LEVELS, _OF_RANGE = 1, 1e-4
-# A shear or a turn by a round amount puts many positions exactly between two pixels.
-_TIES = 0.02
+# The share of a tensor's positions that may lie exactly between two pixels. A shear of 0.2 puts every fifth row there.
+_TIES, _TIES_OF_SHEAR = 0.02, 0.2
 _WARPS = ("affine", "elastic", "perspective", "rotat", "shear", "translate")
 
 
@@ -23,18 +23,19 @@ class Bound(NamedTuple):
     """For one step. Integers may differ by a level, unless they are masks or labels, and floats by 1e-4 of their range.
 
     Attributes:
-        warps: Whether it moves pixels to positions between others. A mask then takes the nearest.
-        takes_nearest: Whether an image does too. On a tensor, a tie may then fall the other way.
+        ties: The share of a warped mask's values that may come from the next pixel.
+        takes_nearest: Whether that goes for the tensor of an image too.
     """
 
-    warps: bool = False
+    ties: float = 0.0
     takes_nearest: bool = False
 
 
 def find_bound(name: str, interpolation: Any) -> Bound:
     """For a transform, a functional or a step of automatic augmentation. Not all have an interpolation."""
-    warps = any(word in name.lower() for word in _WARPS)
-    return Bound(warps, warps and to_interpolation_mode(interpolation).value == "nearest")
+    if not any(word in name.lower() for word in _WARPS):
+        return Bound()
+    return Bound(_TIES_OF_SHEAR if "shear" in name else _TIES, to_interpolation_mode(interpolation).value == "nearest")
 
 
 def _describe_form(value: Any) -> str:
@@ -70,8 +71,8 @@ def _compare_values(ours: Any, theirs: Any, bound: Bound) -> str | None:
     numbers, expected = _to_numbers(ours), _to_numbers(theirs)
     allowed = _find_tolerance(theirs, expected)
     beyond = ~np.isclose(numbers.astype(float), expected.astype(float), rtol=0, atol=allowed, equal_nan=True)
-    has_ties = bound.warps if (kind := kind_of(theirs)) is Kind.MASK else bound.takes_nearest and kind is not Kind.PIL
-    if (count := np.count_nonzero(beyond)) <= _TIES * expected.size * (has_ties and kind not in POINTS):
+    has_ties = kind_of(theirs) is Kind.MASK or (bound.takes_nearest and kind_of(theirs) in PICTURES & ~Kind.PIL)
+    if (count := np.count_nonzero(beyond)) <= has_ties * bound.ties * expected.size:
         return None
     most = np.abs(numbers[beyond].astype(float) - expected[beyond]).max()
     return f"{count:,} of {expected.size:,} values differ by more than {allowed:.3g}, up to {most:.3g}, in {form}"
