@@ -119,7 +119,7 @@ class Translator:
         try:
             description = describe(step)
         except Untranslatable as reason:
-            is_reported = isinstance(step, Fusable) or get_home(type(step).__call__) == "stoker"
+            is_reported = isinstance(step, Fusable) or "stoker" in (get_home(step), get_home(type(step).__call__))
             return _Other(at, None if is_reported else Event("fallback", name_of(step), "", str(reason)))
         return description if self._draws or not description.draws else _Other(at, None)
 
