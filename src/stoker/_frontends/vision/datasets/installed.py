@@ -172,3 +172,8 @@ def adapt_dataset(dataset: Any) -> Any:
     if (adapter := get_adapter(id(dataset))) is None or adapter.method != method:
         adapter = _adapters[id(dataset)] = _ADAPTER_CLASSES[method](dataset, method)
     return adapter
+
+
+def has_class_numbers(dataset: Any) -> bool:
+    """Whether it is one of torchvision's that can be compiled, and whose targets are labels."""
+    return isinstance(adapt_dataset(dataset), _ArrayAdapter | _FolderAdapter)

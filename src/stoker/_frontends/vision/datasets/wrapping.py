@@ -14,7 +14,7 @@ from stoker._frontends.vision import tv_tensors
 from stoker._frontends.vision.datasets.coco import CocoCaptions, CocoDetection, find_image_file, transform_with_target
 from stoker._frontends.vision.datasets.folder import DatasetFolder
 from stoker._frontends.vision.datasets.image_list import ImageList
-from stoker._frontends.vision.datasets.installed import adapt_dataset
+from stoker._frontends.vision.datasets.installed import has_class_numbers
 from stoker._frontends.vision.peer import find_base, import_torchvision
 from stoker._frontends.vision.queries import query_size
 from stoker._io.formats.coco_json import read_box, read_integer, read_outlines
@@ -100,8 +100,8 @@ def _wrap_torchvisions(dataset: Any, target_keys: Collection[str] | None) -> Any
     if not isinstance(dataset, find_base("datasets.vision", "VisionDataset")):
         taken = "stoker's and torchvision's data sets"
         raise TypeError(f"wrap_dataset_for_transforms_v2 takes {taken}, not {type(dataset).__name__}")
-    # Those that hold one array have class numbers, which need no type, and the loader compiles them only as they are.
-    if target_keys is None and adapt_dataset(dataset) is not dataset:
+    # Class numbers need no type, and the loader compiles such a data set only as it is.
+    if target_keys is None and has_class_numbers(dataset):
         return dataset
     return import_torchvision("datasets", "its data sets").wrap_dataset_for_transforms_v2(dataset, target_keys)
 
