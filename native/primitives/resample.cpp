@@ -1,10 +1,11 @@
 // Separable resampling of two adjacent axes: down the columns first, then along the rows, in float.
-// The other order, with bytes between the passes, is a resampling of the rows alone and then a sum of its results.
 
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
+#include "kernels/tables.h"
+#include "primitives/byte_resample.h"
 #include "primitives/taps.h"
 
 namespace stoker::resampling {
@@ -22,13 +23,9 @@ struct Padding {
 class Resampler {
  public:
   Resampler(Step& step, const View& source, int axis, const std::array<Sampling, 2>& samplings, bool cut_at_edges,
-            Intermediate intermediate, const std::optional<Padding>& padding)
-      : step_(step), output_(step.output()), source_(source), axis_(axis), intermediate_(intermediate) {
+            const std::optional<Padding>& padding)
+      : step_(step), output_(step.output()), source_(source), axis_(axis) {
     height_ = output_.shape[axis_], width_ = output_.shape[axis_ + 1], channels_ = output_.volume(axis_ + 2);
-    expect(source_.volume(0, axis_) == output_.volume(0, axis_) && source_.volume(axis_ + 2) == channels_,
-           "equal channels");
-
-    expect(intermediate_ == Intermediate::floats || output_.dtype == DType::u8, "a result of bytes");
     Extent extents[2];
     for (int i = 0; i < 2; ++i) {
       const int64_t stored = source_.shape[axis_ + i];
@@ -46,7 +43,6 @@ class Resampler {
 
   void run() {
     if (picks_) return pick_pixels();
-    if (intermediate_ == Intermediate::bytes_across) return filter_across_first();
     plan_tiles();
     for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane)
       filter_plane(output_.block(plane, axis_), plane);
@@ -99,6 +95,28 @@ class Resampler {
     for (int64_t x = 0; x < count; ++x) std::memcpy(target + x * size, row + indices[x] * spacing, kBytes);
   }
 
+  // Covers a row's first pixels with shuffles, as far as each of them moves several.
+  std::vector<Shuffle> plan_shuffles(int64_t size) const {
+    constexpr int64_t kMinPixels = 4, kBytes = sizeof(Shuffle::order);
+    const int64_t* indices = across_.offsets;
+    const int64_t length = (source_.shape[axis_ + 1] - 1) * pixel_bytes_ + size;
+    std::vector<Shuffle> shuffles;
+    for (int64_t x = 0, end = 0; x * size + kBytes <= width_ * size; x = end) {
+      int64_t lowest = indices[x], highest = lowest;
+      for (; (end + 1 - x) * size <= kBytes && indices[end] != kFill; ++end) {
+        if ((std::max(highest, indices[end]) - std::min(lowest, indices[end])) * pixel_bytes_ + size > kBytes) break;
+        lowest = std::min(lowest, indices[end]), highest = std::max(highest, indices[end]);
+      }
+      if (end - x < kMinPixels || length < kBytes) break;
+      Shuffle& shuffle =
+          shuffles.emplace_back(Shuffle{std::min(lowest * pixel_bytes_, length - kBytes), x * size, 0, {}});
+      for (int64_t pixel = x; pixel < end; ++pixel)
+        for (int64_t at = 0; at < size; ++at)
+          shuffle.order[shuffle.count++] = uint8_t(indices[pixel] * pixel_bytes_ + at - shuffle.from);
+    }
+    return shuffles;
+  }
+
   void pick_pixels() {
     const int64_t* indices = across_.offsets;
     const int64_t size = channels_ * item_size(output_.dtype), surplus = size == 3, columns = source_.shape[axis_ + 1];
@@ -107,7 +125,10 @@ class Resampler {
                       : size + surplus == 4 ? pick_run<4>
                       : size == 8           ? pick_run<8>
                                             : nullptr;
-    int64_t fast = 0;
+    const std::vector<Shuffle> shuffles = plan_shuffles(size);
+    const auto shuffle_row = table_kernels().shuffle_row;
+    const int64_t shuffled = shuffles.empty() ? 0 : (shuffles.back().to + shuffles.back().count) / size;
+    int64_t fast = shuffled;
     while (pick && fast + surplus < width_ && indices[fast] != kFill && indices[fast] + surplus < columns) ++fast;
 
     for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane) {
@@ -119,7 +140,9 @@ class Resampler {
           continue;
         }
         const char* row = source_row(pixels, down_.offsets[y]);
-        if (fast) pick(target, row, indices, fast, size, pixel_bytes_);
+        shuffle_row(reinterpret_cast<uint8_t*>(target), reinterpret_cast<const uint8_t*>(row), shuffles.data(),
+                    std::ssize(shuffles));
+        if (pick) pick(target + shuffled * size, row, indices + shuffled, fast - shuffled, size, pixel_bytes_);
         for (int64_t x = fast; x < width_; ++x)
           std::memcpy(target + x * size, indices[x] == kFill ? fill_row_ : row + indices[x] * pixel_bytes_, size);
       }
@@ -168,37 +191,6 @@ class Resampler {
       filter_strip(target + top * output_.strides[axis_], pixels, top);
   }
 
-  void filter_across_first() {
-    const int64_t height = height_, length = width_ * channels_, most_rows = source_.shape[axis_] + 1;
-    const AxisTaps down =
-        std::exchange(down_, {step_.scratch<int64_t>(most_rows), step_.scratch<float>(most_rows), 1, true});
-    // The first pass takes each row that the second reads, once.
-    std::vector<int64_t> slots(most_rows, -1);
-    height_ = 0;
-    for (int64_t& row : std::span(down.offsets, height * down.support)) {
-      int64_t& slot = slots[row - kFill];
-      if (slot < 0) slot = height_++, down_.offsets[slot] = row, down_.weights[slot] = 1;
-      row = slot * length;
-    }
-    plan_tiles();
-    char* between = step_.scratch<char>(height_ * length);
-    float* sums = step_.scratch<float>(length);
-    const Kernels& kernel = kernels();
-    for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane) {
-      filter_plane(between, plane);
-      char* target = output_.block(plane, axis_);
-      for (int64_t y = 0; y < height; ++y, target += length) {
-        kernel.sum_rows(sums, between, DType::u8, down.from(y), length);
-        convert_run(target, DType::u8, sums, DType::f32, length);
-      }
-    }
-  }
-
-  void round_to_bytes(int64_t count) {
-    convert_run(work_, DType::u8, strip_, DType::f32, count);
-    convert_run(strip_, DType::f32, work_, DType::u8, count);
-  }
-
   void filter_strip(char* first_row, const char* pixels, int64_t top) {
     const Kernels& kernel = kernels();
     const int64_t count = std::min<int64_t>(kStripRows, height_ - top), support = down_.support;
@@ -236,7 +228,6 @@ class Resampler {
           kernel.sum_rows(sums + tile.pixels * spacing_, fill_row_, source_.dtype, {no_offsets_, weights, support},
                           channels_);
       }
-      if (intermediate_ == Intermediate::bytes_down) round_to_bytes(count * pitch);
       kernel.resample_strip(targets, direct ? output_.dtype : DType::f32, strip_, pitch, across_.from(tile.start),
                             tile.count, channels_, work_);
       for (int64_t r = 0; !direct && r < count; ++r)
@@ -253,7 +244,6 @@ class Resampler {
   int64_t height_, width_, channels_;
   int64_t spacing_, pixel_bytes_;  // from one source pixel to the next, in elements and in bytes
   AxisTaps down_, across_;
-  Intermediate intermediate_;
   bool picks_;
   char* fill_row_ = nullptr;
   std::vector<Tile> tiles_;
@@ -264,8 +254,15 @@ class Resampler {
 }  // namespace
 
 STOKER_PRIMITIVE(resample, const View& source, int axis, const std::array<Sampling, 2>& samplings, bool cut_at_edges,
-                 Intermediate intermediate, const std::optional<Padding>& padding) {
-  Resampler(step, source, axis, samplings, cut_at_edges, intermediate, padding).run();
+                 Intermediate intermediate, const std::optional<Padding>& padding,
+                 const std::optional<WholeSize>& short_weights) {
+  const View& output = step.expected();
+  expect(source.volume(0, axis) == output.volume(0, axis) && source.volume(axis + 2) == output.volume(axis + 2),
+         "equal channels");
+  if (intermediate == Intermediate::floats)
+    return Resampler(step, source, axis, samplings, cut_at_edges, padding).run();
+  expect(!padding, "floats between the passes of a padded resampling");
+  resample_bytes(step, source, axis, samplings, cut_at_edges, intermediate == Intermediate::bytes_down, short_weights);
 }
 
 }  // namespace stoker::resampling
