@@ -213,6 +213,8 @@ def test_a_crop_of_a_tensor_stays_a_view():
     for crop in (F.crop, v2.functional.crop):
         crop(image := torch.zeros(3, 4, 4), 1, 1, 2, 2).fill_(1)
         assert image.sum() == 12
+    v2.CenterCrop(2)(image := torch.zeros(3, 4, 4)).fill_(1)
+    assert image.sum() == 12
 
 
 def test_transforms_that_are_made_for_each_sample_compile_few_programs(monkeypatch):

@@ -49,6 +49,7 @@ FUNCTIONALS = {
     f"{V2}.functional": (_FUNCTIONALS + _FUNCTIONALS_IN_V2).split(),
 }
 # Torch flips a tensor as fast, and its crop is a view, which costs nothing and which the user may write through.
+FIXED_CROPS = {"CenterCrop", "FiveCrop", "TenCrop"}
 PIL_ONLY = {"crop", "center_crop", "five_crop", "ten_crop", "hflip", "vflip", "horizontal_flip", "vertical_flip"}
 
 

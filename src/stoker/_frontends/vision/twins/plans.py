@@ -12,7 +12,7 @@ import torch
 
 from stoker._frontends.vision.tracing.chains import Fusable, name_of
 from stoker._frontends.vision.tracing.inputs import signature_of
-from stoker._frontends.vision.twins.names import get_home
+from stoker._frontends.vision.twins.names import FIXED_CROPS, get_home
 from stoker._frontends.vision.twins.originals import call_with_twins_draws, find_obstacle
 from stoker._frontends.vision.twins.translation import (
     Description,
@@ -66,6 +66,7 @@ class Run:
     def __init__(self, steps: Sequence[Any], description: Description) -> None:
         self.steps, self.classes, self.twin = steps, description.classes, find_twin(steps, description)
         self.draws, self._calls = description.draws, 0
+        self.gives_views = FIXED_CROPS.issuperset(cls.__name__ for cls in self.classes)
 
     def get_twin(self) -> Twin | None:
         self._calls += 1
@@ -164,6 +165,8 @@ class Translator:
         return sample
 
     def call_run(self, run: Run, sample: Any, several: bool) -> Any:
+        if run.gives_views and isinstance(sample, torch.Tensor):
+            return self._fall_back(run, "torch's crop is a view, which costs nothing", sample, several)
         if (twin := run.twin or run.get_twin()) is None:
             return self._fall_back(run, "its settings keep changing, so a program would not pay", sample, several)
         if reason := find_obstacle(sample) or (twin.refusals and twin.refusals.get(_describe_types(sample))):
