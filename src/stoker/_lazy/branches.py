@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._ir.columns import Column, Condition, PlannedInt, calculate, equal, is_same, where
+from stoker._ir.columns import Column, Condition, PlannedInt, equal, is_same, where
 from stoker._ir.primitives import Select, make
 from stoker._ir.scope import current_scope
+from stoker._lazy.planning import for_sample
 from stoker._lazy.tracers import GraphBreak, ImageTracer, PointsTracer
 from stoker._lazy.trees import flatten, unflatten
 
@@ -41,8 +42,8 @@ def _enter_branch(condition: Condition) -> Iterator[None]:
         scope.guard = outer
 
 
-def _pick(condition: Array, if_true: Array, if_false: Array) -> Array:
-    return if_true if condition[0] else if_false
+def _pick(condition: bool, if_true: Array, if_false: Array) -> Array:
+    return if_true if condition else if_false
 
 
 def _agree(first: Any, second: Any, *names: str) -> bool:
@@ -54,7 +55,7 @@ def _merge(condition: Column, yes: Any, no: Any) -> Any:
         return yes
     if isinstance(yes, PointsTracer) and isinstance(no, PointsTracer) and _agree(yes, no, "format", "clamping_mode"):
         size = tuple(where(condition, *sides) for sides in zip(yes.size, no.size, strict=True))
-        return yes.replace(values=calculate(_pick, condition, yes.values, no.values), size=size)
+        return yes.replace(values=for_sample(_pick, condition, yes.values, no.values), size=size)
     if not (isinstance(yes, ImageTracer) and isinstance(no, ImageTracer) and _agree(yes, no, "flat", "mode")):
         raise GraphBreak(_UNLIKE)
     if yes.tensor.ndim != no.tensor.ndim or not is_same(yes.channels, no.channels):

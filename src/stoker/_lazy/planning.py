@@ -38,16 +38,26 @@ def is_number(value: object) -> TypeGuard[Planned]:
 
 
 def for_sample(function: Callable[..., Any], /, *arguments: Planned, **options: Any) -> Computed:
-    """Plans a function of one sample's values, which lack the axis of rows. Programs with boxes have a single row.
+    """Plans a function of one sample's values, which lack the axis of rows and may differ in shape and type.
 
     The function also runs for a branch that is not taken, so it must not raise for any numbers.
     """
-    return calculate(_OnFirstRow(function), *arguments, **options)
+    return calculate(_OnEachRow(function), *arguments, **options)
 
 
-class _OnFirstRow:
+def join_rows(rows: Sequence[Array]) -> Array:
+    """A column. It holds the arrays as objects if they cannot be stacked as they are."""
+    if len({(row.shape, row.dtype) for row in rows}) == 1:
+        return np.array(rows)
+    return np.fromiter(rows, object, len(rows))
+
+
+class _OnEachRow:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
 
     def __call__(self, *arguments: Array, **options: Any) -> Array:
-        return np.asarray(self._function(*(argument[0] for argument in arguments), **options))[None]
+        if (count := max(map(len, arguments))) == 1:
+            return np.asarray(self._function(*[argument[0] for argument in arguments], **options))[None]
+        rows = ([argument[row % len(argument)] for argument in arguments] for row in range(count))
+        return join_rows([np.asarray(self._function(*row, **options)) for row in rows])

@@ -53,6 +53,11 @@ class Trace:
         self.names: list[str] = []
         self._depth = 0
 
+    @property
+    def is_loaders(self) -> bool:
+        """Whether its rows are a data set's samples, which may differ in size."""
+        return self._numbers is None
+
     def use_gpu(self, gpu: int) -> None:
         """All that is traced after this call asks for that GPU."""
         if self.gpu not in (None, gpu):

@@ -14,7 +14,8 @@ from stoker._ir.tensors import crop_view, values_of
 from stoker._lazy.branches import cond
 from stoker._lazy.kinds import Kind
 from stoker._lazy.planning import check, for_sample
-from stoker._lazy.tracers import ImageTracer, PointsTracer
+from stoker._lazy.trace import current_trace
+from stoker._lazy.tracers import GraphBreak, ImageTracer, PointsTracer
 from stoker._ops.boxes import coordinates
 from stoker._ops.geometry import alpha, matrices, resizing, warping, windows
 from stoker._ops.geometry.sizes import Size
@@ -163,6 +164,8 @@ def warp(inpt: Any, matrix: Planned, size: Size, method: str, fill: Fill, *, aff
 def displace(inpt: Any, field: Tensor, method: str, fill: Fill) -> Any:
     """`field` holds how many pixels away, in x and in y, each pixel is read. PIL images are treated as tensors."""
     if isinstance(inpt, PointsTracer):
+        if (trace := current_trace()) is not None and trace.is_loaders:
+            raise GraphBreak("boxes read the whole field of displacements, whose size may differ between samples")
         return move_points(inpt, coordinates.displace, values_of(field), size=inpt.size)
     known = {**_TORCH_WARPS, "bicubic": Interpolation.CUBIC}
     interpolation = _choose_interpolation("nearest" if holds_labels(inpt) else method, known)
