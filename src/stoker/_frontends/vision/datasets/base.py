@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterator
 from types import GenericAlias
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch.utils.data
 
@@ -40,6 +40,13 @@ class StandardTransform:
             *_format_transform("Target transform: ", self.target_transform),
         )
         return "\n".join([type(self).__name__, *lines])
+
+
+class JointTransform(NamedTuple):
+    """Takes an input together with its target, which is a dict with these keys."""
+
+    transform: Function
+    keys: tuple[str, ...]
 
 
 class VisionDataset(find_base("datasets.vision", "VisionDataset"), torch.utils.data.Dataset[Any]):  # type: ignore[misc]
@@ -79,7 +86,7 @@ class VisionDataset(find_base("datasets.vision", "VisionDataset"), torch.utils.d
     def __len__(self) -> int:
         raise NotImplementedError(f"{type(self).__name__} must define __len__")
 
-    def _separate_transforms(self) -> StandardTransform | str:
+    def _separate_transforms(self) -> StandardTransform | JointTransform | str:
         """The transforms that the loader may apply to `_sample_reader`'s input and to `_target`.
 
         A string is the reason why the loader must call `__getitem__` instead.

@@ -6,6 +6,7 @@ from typing import Any
 
 from stoker._frontends.vision.datasets.base import (
     Function,
+    JointTransform,
     StandardTransform,
     VisionDataset,
     describe_computed,
@@ -84,7 +85,7 @@ class CocoDetection(VisionDataset, find_base("datasets.coco", "CocoDetection")):
         # Merged files repeat annotation ids, so a lookup by those could return another image's annotations.
         return list(self.coco.imgToAnns.get(id, ()))
 
-    def _separate_transforms(self) -> StandardTransform | str:
+    def _separate_transforms(self) -> StandardTransform | JointTransform | str:
         own = CocoCaptions if isinstance(self, CocoCaptions) else CocoDetection
         methods = "__getitem__", "__getitems__", "_load_image", "_load_target", "_path", "_target"
         if reason := describe_override(self, own, *methods) or describe_computed(self, "transforms"):

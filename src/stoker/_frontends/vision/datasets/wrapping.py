@@ -11,6 +11,12 @@ import torch
 from stoker._core.errors import UnfitSampleError
 from stoker._core.stored import stored_as
 from stoker._frontends.vision import tv_tensors
+from stoker._frontends.vision.datasets.base import (
+    JointTransform,
+    StandardTransform,
+    describe_computed,
+    describe_override,
+)
 from stoker._frontends.vision.datasets.coco import CocoCaptions, CocoDetection, find_image_file, transform_with_target
 from stoker._frontends.vision.datasets.folder import DatasetFolder
 from stoker._frontends.vision.datasets.image_list import ImageList
@@ -54,6 +60,14 @@ def _make_target_field(key: str, annotations: list[dict[str, Any]], size: tuple[
     return [item[key] for item in annotations]
 
 
+def _make_fields(keys: Collection[str], id: Any, annotations: list[Any], size: tuple[int, int]) -> dict[str, Any]:
+    return {key: id if key == "image_id" else _make_target_field(key, annotations, size) for key in keys}
+
+
+def make_empty_target(keys: Collection[str]) -> dict[str, Any]:
+    return _make_fields(keys, 0, [], (1, 1))
+
+
 @stored_as("datasets/wrapped-coco")
 class _TypedCoco(CocoDetection):
     def __init__(self, dataset: CocoDetection, keys: Collection[str]) -> None:
@@ -61,24 +75,37 @@ class _TypedCoco(CocoDetection):
         self._keys, self._plain = keys, copy.copy(dataset)
         self._plain.transforms = self._plain.transform = self._plain.target_transform = None
 
-    def _separate_transforms(self) -> str:
-        return "the data set's transforms take each sample's annotations"
+    def _get_plain(self) -> CocoDetection:
+        vars(self._plain)["ids"] = self.ids
+        return self._plain
 
-    def __getitem__(self, index: int) -> tuple[Any, Any]:
-        plain = self._plain
-        vars(plain)["ids"] = self.ids
-        image, annotations = plain[index]
-        size = query_size([image])
+    def _separate_transforms(self) -> JointTransform | str:
+        if isinstance(reason := self._plain._separate_transforms(), str):
+            return reason
+        methods = "__getitem__", "__getitems__", "_path", "_target"
+        if override := describe_override(self, _TypedCoco, *methods) or describe_computed(self, "transforms"):
+            return override
+        if self.transforms is None or type(self.transforms) is StandardTransform:
+            return "no transform takes the data set's annotations"
+        return JointTransform(self.transforms, tuple(self._keys))
+
+    def _path(self, index: int) -> str:
+        return find_image_file(self._plain, self.ids[index])
+
+    def _target(self, index: int) -> Any:
+        return self._get_plain()._target(index)
+
+    def _make_target(self, index: int, annotations: list[Any], size: tuple[int, int]) -> dict[str, Any]:
         try:
-            target = {
-                key: self.ids[index] if key == "image_id" else _make_target_field(key, annotations, size)
-                for key in self._keys
-            }
+            return _make_fields(self._keys, self.ids[index], annotations, size)
         except (ValueError, KeyError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
-            path = find_image_file(plain, self.ids[index])
+            path = find_image_file(self._plain, self.ids[index])
             raise UnfitSampleError(path, f"one of its annotations is unusable: {cause}") from None
-        return transform_with_target(self.transforms, image, target)
+
+    def __getitem__(self, index: int) -> tuple[Any, Any]:
+        image, annotations = self._get_plain()[index]
+        return transform_with_target(self.transforms, image, self._make_target(index, annotations, query_size([image])))
 
 
 @functools.cache
