@@ -8,6 +8,7 @@ from torch.utils.data import default_collate
 
 from stoker._backends.triton.batch import DeviceBatch
 from stoker._core.batch import Batch
+from stoker._frontends.vision.loading.annotations import build_leaf
 from stoker._frontends.vision.loading.collation import has_users_collation
 from stoker._frontends.vision.loading.fusion import FusedDataset, TracedOutputs
 from stoker._frontends.vision.loading.requests import pin_batch
@@ -35,6 +36,7 @@ class Assembler:
         pin_device: int | None,
     ) -> None:
         self._outputs, self._targets, self._collate, self._pin_device = outputs, targets, collate, pin_device
+        self._is_annotated = fused_dataset.is_annotated
         self._stacks = self._can_stack()
         changes_targets = any(change is not None for _, change in fused_dataset.members.values())
         self.has_users_code = changes_targets or not self._stacks
@@ -42,21 +44,39 @@ class Assembler:
     def _can_stack(self) -> bool:
         """What `_collate_inputs` takes for granted."""
         classes = tuple, list, dict, int, *(value.type for value in self._outputs.values)
-        return self._collate is default_collate and not has_users_collation(*classes)
+        return self._collate is default_collate and not self._is_annotated and not has_users_collation(*classes)
 
     def is_current(self) -> bool:
         return self._stacks == self._can_stack()
 
-    def _list_inputs(self, batches: Sequence[Batch]) -> list[Any]:
-        values, structure, _ = self._outputs
+    def _list_outputs(self, batches: Sequence[Batch]) -> list[list[Any]]:
         columns = [batch.tensors() if isinstance(batch, DeviceBatch) else batch.samples() for batch in batches]
         return [
-            unflatten([to_user_value(*pair, None) for pair in zip(row, values, strict=True)], structure)
+            [to_user_value(*pair, None) for pair in zip(row, self._outputs.values, strict=True)]
             for row in zip(*columns, strict=True)
         ]
 
+    def _list_inputs(self, batches: Sequence[Batch]) -> list[Any]:
+        return [unflatten(row, self._outputs.structure) for row in self._list_outputs(batches)]
+
+    def _list_annotated(self, result: Result, spec: BatchSpec) -> list[Any]:
+        samples, keys = [], result.batches[0].dense().tolist()
+        for row, outputs in enumerate(map(iter, self._list_outputs(result.batches[1:]))):
+            target, rest = self._targets.pop(keys[row])
+            leaves = [build_leaf(leaf, outputs, target) for leaf in self._outputs.leaves]
+            sample = unflatten(leaves, self._outputs.structure)
+            if rest is not None:
+                seed_call(SAMPLE, spec.epoch, spec.offset + row)
+            image, target = sample if rest is None else rest(*sample)
+            samples.append((image, target))
+        return samples
+
+    def _call_collate(self, samples: list[Any]) -> Any:
+        batch = self._collate(samples)
+        return batch if self._pin_device is None else pin_batch(batch)
+
     def _collate_inputs(self, batches: Sequence[Batch]) -> Any:
-        values, structure, _ = self._outputs
+        values, structure = self._outputs.values, self._outputs.structure
         wholes = [
             stack_rows(batch) if value.kind in TENSORS else None for value, batch in zip(values, batches, strict=True)
         ]
@@ -91,6 +111,10 @@ class Assembler:
     def assemble(self, result: Result, spec: BatchSpec) -> Any:
         if result.prepared is not None and not self.has_users_code:
             return result.prepared
+        if self._is_annotated:
+            samples = self._list_annotated(result, spec)
+            seed_call(COLLATION, spec.epoch, spec.offset)
+            return self._call_collate(samples)
         targets, batches = self._take_targets(result, spec), result.batches[1:]
         if self.has_users_code:
             seed_call(COLLATION, spec.epoch, spec.offset)
@@ -98,5 +122,4 @@ class Assembler:
             return [*result.prepared, pin_batch(default_collate(targets))]
         if self._stacks:
             return [self._collate_inputs(batches), default_collate(targets)]
-        batch = self._collate(list(zip(self._list_inputs(batches), targets, strict=True)))
-        return batch if self._pin_device is None else pin_batch(batch)
+        return self._call_collate(list(zip(self._list_inputs(batches), targets, strict=True)))

@@ -18,6 +18,7 @@ from stoker._core.decode_options import DecodeOptions
 from stoker._core.errors import DataError
 from stoker._core.profile import PLANNING, Activity, Profile, add_time, call_timed, record_into
 from stoker._frontends.vision.datasets.errors import classify_error
+from stoker._frontends.vision.loading.annotations import AnnotatedFiles
 from stoker._frontends.vision.loading.assembly import Assembler
 from stoker._frontends.vision.loading.fusion import FusedDataset
 from stoker._frontends.vision.loading.indices import locate
@@ -47,8 +48,8 @@ class _DatasetSource:
     """A data set as a source. For each row it gives a target's id, the number of a transform, and the file's data.
 
     Attributes:
-        targets: By id, each with its `target_transform`. They are looked up together with the files, so that they
-            still belong to those if the data set is changed during a loop.
+        targets: By id, each with its `target_transform`, or with the rest of its sample's transform. They are looked
+            up together with the files, so that they still belong to those if the data set is changed during a loop.
     """
 
     def __init__(self, dataset: Any, fused_dataset: FusedDataset) -> None:
@@ -67,10 +68,14 @@ class _DatasetSource:
         else:
             locations = [locate(dataset, index) for index in samples.tolist()]
         choices, changes = zip(*[members[id(member)] for member, _ in locations], strict=True)
-        targets = zip([member._target(index) for member, index in locations], changes, strict=True)
+        if isinstance(reader := self._fused_dataset.reader, AnnotatedFiles):
+            fetched, failures, targets = reader.fetch(context, locations)
+            changes = tuple(self._fused_dataset.rests[choice] for choice in choices)
+        else:
+            targets = [member._target(index) for member, index in locations]
+            fetched, failures = reader.fetch(context, locations)
         target_ids = list(itertools.islice(self._target_ids, len(locations)))
-        self.targets.update(zip(target_ids, targets, strict=True))
-        fetched, failures = self._fused_dataset.reader.fetch(context, locations)
+        self.targets.update(zip(target_ids, zip(targets, changes, strict=True), strict=True))
         numbers = np.array([target_ids, choices], np.int64)
         return [*(Batch.from_array(row, private=True) for row in numbers), *fetched], failures
 
@@ -128,7 +133,7 @@ class Engine:
         self._dataset, self.fused_dataset, self.options = dataset, fused_dataset, options
         self.is_batch_pending = False
         outputs = fused_dataset.infer_outputs(_NUMBER, options.gpu)
-        results, _, gpu = outputs
+        results, gpu = outputs.values, outputs.gpu
         source = _DatasetSource(dataset, fused_dataset)
         self._source, self._targets = source, source.targets
 

@@ -111,4 +111,7 @@ def explain_loader(loader: Any) -> str:
         first = f"Everything is compiled, and runs {where}, as does your own code."
     elif engine.has_users_code:
         first += " Your collate_fn or target_transform runs on the caller's thread."
+    if any(rest is not None for rest in engine.fused_dataset.rests):
+        first = first.replace("Everything", "Everything before SanitizeBoundingBoxes", 1)
+        first += " So does the rest of the transform, for each sample."
     return f"{first}\n{engine.executor.explain()}"

@@ -7,9 +7,15 @@ from typing import Any, NamedTuple
 
 import torch
 
-from stoker._frontends.vision.datasets.base import StandardTransform, VisionDataset
+from stoker._frontends.vision.datasets.base import JointTransform, StandardTransform, VisionDataset
 from stoker._frontends.vision.datasets.files import SampleReader
 from stoker._frontends.vision.datasets.installed import adapt_dataset
+from stoker._frontends.vision.loading.annotations import (
+    AnnotatedFiles,
+    list_point_outputs,
+    split_transforms,
+    trace_steps,
+)
 from stoker._frontends.vision.loading.indices import list_members
 from stoker._frontends.vision.tracing.chains import (
     apply,
@@ -26,25 +32,33 @@ from stoker._ir.tensors import TensorType, load_batch, scalar_of
 from stoker._lazy.branches import switch
 from stoker._lazy.kinds import TENSORS
 from stoker._lazy.trace import Trace
-from stoker._lazy.tracers import GraphBreak, ImageTracer
+from stoker._lazy.tracers import GraphBreak, ImageTracer, PointsTracer, Tracer
 from stoker._lazy.trees import flatten
 
 # Each is a branch of one program.
 _MAX_TRANSFORMS = 16
 
 
-def separate_transforms(dataset: Any) -> StandardTransform | str:
+def separate_transforms(dataset: Any) -> StandardTransform | JointTransform | str:
     if isinstance(member := adapt_dataset(dataset), VisionDataset):
         return member._separate_transforms()
     return f"{type(dataset).__name__}.__getitem__ is not stoker's"
 
 
 class TracedOutputs(NamedTuple):
-    """A sample's values as they leave the program, the structure around them, and the GPU that it uses, if any."""
+    """What leaves the program.
+
+    Attributes:
+        values: Its outputs.
+        structure: That around `leaves`.
+        gpu: The one that it uses, if any.
+        leaves: The sample's values. Boxes take two of the outputs, and what is only passed on takes none.
+    """
 
     values: list[ImageTracer]
     structure: Any
     gpu: int | None
+    leaves: list[Tracer]
 
 
 @dataclass
@@ -54,9 +68,10 @@ class FusedDataset:
     Attributes:
         transforms: The distinct transforms of the members.
         members: By the id of each member that `locate` gives: the number of its transform, and its `target_transform`.
+        rests: By a transform's number, the steps of it that the program leaves out, if any.
     """
 
-    reader: SampleReader
+    reader: SampleReader | AnnotatedFiles
     transforms: list[Any]
     members: dict[int, tuple[int, Any]]
     size: int
@@ -64,6 +79,8 @@ class FusedDataset:
 
     def __post_init__(self) -> None:
         self._snapshot = make_guard(*self.transforms)
+        self.is_annotated = isinstance(self.reader, AnnotatedFiles)
+        self.rests = [split_transforms(step)[1] if self.is_annotated else None for step in self.transforms]
 
     def matches(self, other: "FusedDataset") -> bool:
         return self == other and self._snapshot.holds()
@@ -73,18 +90,24 @@ class FusedDataset:
         with Trace().enter() as trace:
             current_scope().on_gpu = False
             with trace.attribute_to("decoding"):
-                sample = self.reader.make_tracer(*fetched)
+                sample: Any = self.reader.make_tracer(*fetched)
                 number = scalar_of(choice, "the transform") if len(self.transforms) > 1 else 0
-            if gpu is not None:
+            if gpu is not None and not self.is_annotated:
                 trace.use_gpu(gpu)
                 sample = sample.replace(gpu=gpu)
-            options = [partial(apply, step, sample) if step is not None else lambda: sample for step in self.transforms]
+            call = trace_steps if self.is_annotated else apply
+            options = [(lambda: sample) if step is None else partial(call, step, sample) for step in self.transforms]
             leaves, structure = flatten(switch(number, options))
             results: list[ImageTracer] = []
+            if self.is_annotated and trace.gpu is not None:
+                raise GraphBreak("the transform moves a sample with annotations to a GPU")
             for leaf in leaves:
+                if not isinstance(leaf, ImageTracer):
+                    results += list_point_outputs(leaf) if isinstance(leaf, PointsTracer) else []
+                    continue
                 leaf = leaf if leaf.kind in TENSORS else leaf.replace(gpu=None)
                 results.append(prepare_output(leaf, leaf.kind not in TENSORS, [result.tensor for result in results]))
-            return TracedOutputs(results, structure, trace.gpu)
+            return TracedOutputs(results, structure, trace.gpu, leaves)
 
     def infer_outputs(self, choice: TensorType, gpu: int | None) -> TracedOutputs:
         """Traces the transforms on placeholders, to learn the outputs' types before there is a graph."""
@@ -100,13 +123,17 @@ def fuse_dataset(dataset: Any) -> FusedDataset:
     for member in map(adapt_dataset, list_members(dataset)):
         if isinstance(separate := separate_transforms(member), str):
             raise GraphBreak(separate)
-        for step in flatten_steps([] if separate.transform is None else [separate.transform]):
-            if reason := find_nested_graph_break(step):
-                raise GraphBreak(f"the transform has {name_of(step)}: {reason}")
+        if isinstance(separate, JointTransform):
+            reader, change = AnnotatedFiles(separate.keys), None
+        else:
+            reader, change = member._sample_reader, separate.target_transform
+            for step in flatten_steps([] if separate.transform is None else [separate.transform]):
+                if reason := find_nested_graph_break(step):
+                    raise GraphBreak(f"the transform has {name_of(step)}: {reason}")
         if not any(separate.transform is known for known in transforms):
             transforms.append(separate.transform)
-        numbered[id(member)] = transforms.index(separate.transform), separate.target_transform
-        media.append(member._sample_reader)
+        numbered[id(member)] = transforms.index(separate.transform), change
+        media.append(reader)
     if any(reader != media[0] for reader in media):
         raise GraphBreak("the data set joins parts that are read in different ways")
     if len(transforms) > _MAX_TRANSFORMS:
