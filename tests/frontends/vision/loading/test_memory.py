@@ -181,7 +181,7 @@ def test_other_codes_tensors_do_not_pile_up(workers, is_stream):
 
     def make(index):
         alive.add(image := torch.full((3, 96, 96), index))
-        return {"views": (image, image.mT), "alive": len(alive)} if index >= 8 else {"views": [image], "alive": len(alive)}
+        return {"views": (image, image.mT) if index >= 8 else [image], "alive": len(alive)}
 
     class Stream(data.IterableDataset):
         def __iter__(self):

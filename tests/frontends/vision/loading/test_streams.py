@@ -162,6 +162,7 @@ def test_a_data_pipe_gets_lazy_images_and_the_rules_for_bad_samples(tmp_path):
     (path := tmp_path / "good.jpg").write_bytes(jpeg(picture(320, 400)))
     pipe = data.datapipes.iter.IterableWrapper([path, tmp_path / "gone.jpg"]).map(PIL.Image.open)
     loader = DataLoader(pipe.map(T.Compose([T.Resize(16), T.ToImage()])), on_error="skip")
-    assert next(epoch := iter(loader)).shape == (1, 3, 16, 20) and "decoding, Resize, ToImage" in loader.explain()
+    epoch = iter(loader)
+    assert next(epoch).shape == (1, 3, 16, 20) and "decoding, Resize, ToImage" in loader.explain()
     with pytest.raises(stoker.DataError, match=r"gone.jpg.*cannot go on"):
         next(epoch)

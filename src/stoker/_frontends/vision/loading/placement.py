@@ -15,7 +15,6 @@ from stoker._runtime.workers.arena import MIN_BLOCK_BYTES, Arena, alias_memory
 # A sample has few results that end up in the batch.
 _MAX_SLOTS = 16
 _BACKOFF = 4
-_NONE: frozenset[int] = frozenset()
 
 # A result's size in bytes, and how many results of that size the sample has had before it.
 _Key = tuple[int, int]
@@ -61,7 +60,8 @@ class RowPlacer:
     """
 
     def __init__(self, blocks: Blocks, stacks: bool) -> None:
-        self.stacks = stacks
+        self.stacks = self._expects_others = stacks
+        self._has_others = False  # whether this batch has large tensors that other code has made
         self.row: int | None = None
         self.blocks, self._count, self._thread, self._batches = blocks, 0, 0, 0
         self._slots: dict[int, list[_Slot]] = {}
@@ -93,7 +93,7 @@ class RowPlacer:
 
         Stacking would copy them later, when they have left the cache and a whole batch of them has piled up.
         """
-        return self._place_leaves(sample) if self.stacks and self._earlier_sizes != _NONE else sample
+        return self._place_leaves(sample) if self._expects_others else sample
 
     def _place_leaves(self, value: Any) -> Any:
         if (cls := type(value)) is tuple or cls is list:
@@ -106,6 +106,7 @@ class RowPlacer:
         is_placed = any(0 <= start - slot.address < size * self._count for slot in self._slots.get(size, ()))
         if is_placed or (row := self.allocate(0, size)) is None:
             return value
+        self._has_others = True
         return torch.frombuffer(row, dtype=value.dtype).view(value.shape).copy_(value)
 
     def _add_slot(self, size: int) -> _Slot | None:
@@ -121,8 +122,7 @@ class RowPlacer:
         """The stack of plain tensors of one type and shape, if they already lie one after the other."""
         first = tensors[0]
         size, start = first.nbytes, first.data_ptr()
-        if size >= MIN_BLOCK_BYTES:
-            self._row_sizes.add(size)
+        self._row_sizes.add(size)
         for slot in self._slots.get(size, ()):
             if slot.memory is not None and slot.address == start and slot.stacked is None:
                 if len(tensors) <= self._count and all(
@@ -131,11 +131,13 @@ class RowPlacer:
                 ):
                     slot.stacked = view_as_stack(slot.memory, len(tensors), first)
                 return slot.stacked
+        self._has_others |= size >= MIN_BLOCK_BYTES
         return None
 
     def settle(self) -> None:
         """Ends a batch, whose samples have been dropped."""
         self._batches += 1
+        self._expects_others, self._has_others = self.stacks and self._has_others, False
         for slot in (slot for slots in self._slots.values() for slot in slots if slot.rows is not None):
             get_rows, slot.rows = weakref.ref(slot.rows), None
             if slot.stacked is not None and get_rows() is None:
