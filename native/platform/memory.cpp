@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdint>
 #include <new>
 
 namespace stoker::platform {
@@ -13,11 +14,37 @@ namespace {
 
 // A process that starts without standard streams must not print into its memory.
 constexpr int kFirstOwnDescriptor = 3;
+constexpr size_t kHugePage = size_t{2} << 20;
 
 void* map(size_t size, int flags, int descriptor) {
   void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, descriptor, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc();
   return memory;
+}
+
+// A huge page can only be mapped at a multiple of its size.
+char* map_aligned(int descriptor, size_t size) {
+  const size_t page = size_t(sysconf(_SC_PAGESIZE)), length = (size + page - 1) / page * page;
+  char* range = static_cast<char*>(map(length + kHugePage, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1));
+  const size_t before = -reinterpret_cast<uintptr_t>(range) % kHugePage;
+  if (mmap(range + before, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, descriptor, 0) == MAP_FAILED) {
+    munmap(range, length + kHugePage);
+    throw std::bad_alloc();
+  }
+  if (before) munmap(range, before);
+  munmap(range + before + length, kHugePage - before);
+  return range + before;
+}
+
+// With huge pages if possible, which are faster to write. Shared memory gets them only by this request, which needs
+// a small page in each. After a failure, the pages come when they are touched.
+void populate([[maybe_unused]] char* memory, [[maybe_unused]] size_t size) {
+#ifdef __linux__
+  constexpr int kPopulateWrite = 23, kCollapse = 25;  // older headers lack them
+  for (size_t at = 0; at < size; at += kHugePage) madvise(memory + at, 1, kPopulateWrite);
+  madvise(memory, size / kHugePage * kHugePage, kCollapse);
+  madvise(memory, size, kPopulateWrite);
+#endif
 }
 
 int duplicate(int descriptor) { return fcntl(descriptor, F_DUPFD_CLOEXEC, kFirstOwnDescriptor); }
@@ -46,7 +73,12 @@ void* map_private(size_t size, [[maybe_unused]] bool prefer_huge_pages) {
   return memory;
 }
 
-void* map_file(int descriptor, size_t size) { return map(size, MAP_SHARED, descriptor); }
+void* map_file(int descriptor, size_t size) {
+  if (size < 2 * kHugePage) return map(size, MAP_SHARED, descriptor);
+  char* memory = map_aligned(descriptor, size);
+  if (struct stat status; !fstat(descriptor, &status) && !status.st_blocks) populate(memory, size);
+  return memory;
+}
 
 void unmap(void* memory, size_t size) { munmap(memory, size); }
 

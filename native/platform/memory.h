@@ -7,7 +7,7 @@
 namespace stoker::platform {
 
 void* map_private(size_t size, bool prefer_huge_pages);
-// The descriptor can be closed afterwards.
+// The descriptor can be closed afterwards. A large file that has no pages yet gets them all.
 void* map_file(int descriptor, size_t size);
 void unmap(void* memory, size_t size);
 
