@@ -8,6 +8,7 @@ import os
 import resource
 import tempfile
 import threading
+import time
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -22,6 +23,10 @@ MIN_BLOCK_BYTES = 1 << 16
 # A block's first byte is its `Loan`. The rest of the header aligns the contents.
 HEADER = 64
 _MAX_UNSENT = 256
+# What a block costs beyond its creation: the receiver maps it, and a small one gets its pages only when written.
+_HANDOVER_SECONDS = 0.001
+# The share of a process's work that may go into getting memory again which it has given up.
+_REGAINING_SHARE = 0.02
 _BY_ADDRESS = operator.attrgetter("address")
 
 
@@ -53,12 +58,13 @@ class Block:
     Attributes:
         file: Until the block is first lent, the file that the receiver has to map.
         size: How much of the capacity was last asked for.
-        last_used: By the arena's clock.
+        last_used: By the arena's clock. `last_time` is the same in the process's CPU time.
+        cost: About the seconds that it would take to get it again.
     """
 
     def __init__(self, number: int, capacity: int, shared: bool) -> None:
         self.number, self.capacity, self.size, self.last_used = number, capacity, 0, 0
-        self.file = None
+        self.file, start = None, time.thread_time()
         memory: Any
         if shared:
             self.file = os.fdopen(create_anonymous_file("batch of stoker"), "r+b", buffering=0)
@@ -70,6 +76,8 @@ class Block:
         self.memory = memoryview(memory)
         self.memory[0] = Loan.NONE
         self.address = _native.address_of(memory) + HEADER
+        self.last_time = 0.0
+        self.cost = time.thread_time() - start + _HANDOVER_SECONDS
         self.get_lease: Callable[[], Array | None] = lambda: None
 
     def __del__(self) -> None:
@@ -83,9 +91,14 @@ class Block:
     def is_free(self) -> bool:
         return self.get_lease() is None and not self.memory[0]
 
+    def is_worth_keeping(self) -> bool:
+        """A block that is needed only now and then would cost more than a batch each time."""
+        return self.is_free() and _REGAINING_SHARE * (time.process_time() - self.last_time) < self.cost
+
     def lease(self, size: int, now: int) -> Array:
         contents = alias_memory(self.address, size, self.memory)
         self.size, self.last_used, self.get_lease = size, now, weakref.ref(contents)
+        self.last_time = time.process_time()
         return contents
 
 
@@ -100,7 +113,8 @@ class Arena:
 
     Args:
         shared: Whether the blocks can be lent to another process.
-        patience: After this many ticks without a new use, a block is forgotten. Whoever holds it keeps it.
+        patience: After this many ticks without a new use, a block is forgotten, and whoever holds it keeps it. A free
+            one stays until it has been idle for much longer than it took to get.
     """
 
     def __init__(self, *, shared: bool, patience: int) -> None:
@@ -111,6 +125,7 @@ class Arena:
         self._blocks: list[Block] = []  # by address
         self._forgotten: list[int] = []
         self._numbers, self._clock = itertools.count(), 0
+        self._last_shrunk = time.process_time()
         self._lock = threading.RLock()
 
     def take(self, size: int) -> Array:
@@ -146,6 +161,15 @@ class Arena:
             self._blocks.remove(block)
             self._forgotten.append(block.number)
 
+    def shrink(self) -> None:
+        """Forgets as much memory as a small share of the work since the last call could get again."""
+        with self._lock:
+            start, self._last_shrunk = self._last_shrunk, time.process_time()
+            seconds = _REGAINING_SHARE * (self._last_shrunk - start)
+            blocks = sorted(self._blocks, key=lambda block: block.cost / block.capacity)
+            costs = list(itertools.accumulate(block.cost for block in blocks))
+            self._forget(blocks[: bisect.bisect_right(costs, seconds)])
+
     def find_block(self, address: int) -> Block | None:
         with self._lock:
             after = bisect.bisect_right(self._blocks, address, key=_BY_ADDRESS)
@@ -157,6 +181,7 @@ class Arena:
         with self._lock:
             self._clock += 1
             oldest = self._clock - self._patience
-            self._forget([block for block in self._blocks if block.last_used < oldest or block.memory[0] == Loan.KEPT])
+            self._forget([block for block in self._blocks if block.last_used < oldest and not block.is_worth_keeping()])
+            self._forget([block for block in self._blocks if block.memory[0] == Loan.KEPT])
             forgotten, self._forgotten = self._forgotten, []
             return forgotten

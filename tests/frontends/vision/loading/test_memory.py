@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import multiprocessing
 import os
 import resource
 import threading
@@ -16,12 +17,13 @@ from torch.utils import data
 from torch.utils.data._utils.collate import collate, default_collate_fn_map
 
 from stoker import DataLoader, tv_tensors
+from stoker._runtime.workers.arena import Arena
 from stoker.transforms import v2 as T
 from tests.support.loading import labels_of, numbered_set, write_numbered
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="reads /proc")
 with_and_without_workers = pytest.mark.parametrize("workers", [0, 1])
-TO_FLOAT = T.ToDtype(torch.float32)
+TO_FLOAT = T.Compose([T.RandomRotation(0), T.ToDtype(torch.float32)])  # a lone conversion would be left to torch
 
 
 class Made(data.Dataset):
@@ -112,6 +114,32 @@ def test_memory_is_reused_but_never_that_of_a_held_batch(workers, collate_fn):
     held = [batch[1:, 0] for _ in range(2) for batch in loader]
     assert numbers_in(held) == [*range(1, 80, 2)] * 2
     assert len(os.listdir("/proc/self/fd")) < descriptors + 20
+
+
+@pytest.mark.parametrize("share", [0, 1e6])
+def test_persistent_workers_give_memory_up_if_that_is_cheap(monkeypatch, share):
+    monkeypatch.setattr("stoker._frontends.vision.loading.workers._MIN_SHRINKING_SECONDS", 0)
+    monkeypatch.setattr("stoker._runtime.workers.arena._REGAINING_SHARE", share)
+    dataset = Made(lambda index: torch.full((2**20 + 1,), float(index)), 5)
+    loader = DataLoader(dataset, 1, num_workers=2, persistent_workers=True)
+    for _ in range(2):
+        first, *others = loader
+        assert numbers_in([first, *others]) == [*range(5)]
+        inodes = {str(locate(batch)[0]) for batch in others}
+        del others
+        for process in [os.getpid(), *(child.pid for child in multiprocessing.active_children())] if share else ():
+            assert inodes.isdisjoint(Path(f"/proc/{process}/maps").read_text().split())
+        assert share or inodes <= {*Path("/proc/self/maps").read_text().split()}
+        assert numbers_in([first]) == [0]
+
+
+def test_a_spare_block_stays_while_getting_it_again_would_cost_more():
+    arena = Arena(shared=True, patience=1)
+    held, spare = arena.take(2**16), arena.find_block(arena.take(2**16).ctypes.data)
+    spare.cost = 1000
+    assert [number for _ in range(4) for number in arena.tick()] == [0]
+    spare.cost = 0
+    assert arena.tick() == [spare.number] and len(held)
 
 
 def test_a_forked_child_keeps_the_batch_that_it_inherits():
@@ -205,8 +233,8 @@ def test_loose_results_and_a_collations_cross_in_place():
 
     def collate(samples):
         stacked = data.default_collate(samples)[0]
-        flipped = T.RandomHorizontalFlip(1)(stacked)
-        return [(tensor, locate(tensor)) for tensor in (stacked, flipped)]
+        changed = TO_FLOAT(stacked.byte())
+        return [(tensor, locate(tensor)) for tensor in (stacked, changed)]
 
     for batch in DataLoader(dataset, 4, num_workers=1, collate_fn=collate):
         assert all(locate(tensor) == place for tensor, place in batch)

@@ -119,6 +119,12 @@ class BatchMaker:
     def make(self, request: Request) -> Response:
         return self.respond(partial(self._fill, request))
 
+    def end_epoch(self) -> Response:
+        """A persistent worker may now be idle for long, as a validation loader's is during training."""
+        assert self._sender is not None
+        self._arena.shrink()
+        return Response(self._sender.pack(*pickle_batch(None)), is_farewell=True)
+
     def _send(self, sender: Sender, response: Response) -> None:
         body, buffers = pickle_batch(response.batch)
         has_results = not self._result_sizes.isdisjoint(map(len, buffers))

@@ -39,7 +39,11 @@ class Request(NamedTuple):
 
 @dataclass
 class Response:
-    """The answer to a request. `error` travels as a value, since torch would rebuild it from its message alone."""
+    """The answer to a request. `error` travels as a value, since torch would rebuild it from its message alone.
+
+    Attributes:
+        is_farewell: Whether it is no batch, and only tells which memory a worker has given up at an epoch's end.
+    """
 
     batch: Any = None
     skipped: list[DataError] = field(default_factory=list)
@@ -47,6 +51,7 @@ class Response:
     times: Totals = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
     error: DataError | None = None
+    is_farewell: bool = False
 
     def pin_memory(self) -> "Response":
         """torch's loader calls this, on a thread of its own if it has workers."""

@@ -1,6 +1,8 @@
 """Runs a `BatchMaker` in torch's worker processes, which carry its contract, or on the caller's thread."""
 
 import gc
+import itertools
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -20,6 +22,8 @@ from stoker._runtime.workers.parcels import Receiver
 _SHARED_WITH_TORCH = (
     "num_workers timeout multiprocessing_context prefetch_factor persistent_workers in_order pin_memory"
 )
+# After a shorter epoch, no memory is worth giving up.
+_MIN_SHRINKING_SECONDS = 0.5
 
 
 class _Adapter:
@@ -46,8 +50,8 @@ class _Adapter:
 
 
 class _RequestDataset(_Adapter):
-    def __getitem__(self, request: Request) -> Response:
-        return self.get_maker().make(request)
+    def __getitem__(self, request: Request | None) -> Response:
+        return self.get_maker().end_epoch() if request is None else self.get_maker().make(request)
 
 
 class _StreamDataset(_Adapter, IterableDataset[Response]):
@@ -114,15 +118,21 @@ def _start_worker(number: int) -> None:
 class _RequestSampler:
     """A sampler that gives the current epoch's requests, and counts how often it is asked for one."""
 
-    requests: Iterator[Request] = iter(())
+    requests: Iterator[Request | None] = iter(())
     times_asked = 0
 
-    def __iter__(self) -> Iterator[Request]:
+    def __iter__(self) -> Iterator[Request | None]:
         return self
 
-    def __next__(self) -> Request:
+    def __next__(self) -> Request | None:
         self.times_asked += 1
         return next(self.requests)
+
+
+def _announce_end(workers: int, start: float) -> Iterator[None]:
+    """What follows an epoch's requests. torch deals it out in turn, so it reaches each worker."""
+    if time.monotonic() - start >= _MIN_SHRINKING_SECONDS:
+        yield from itertools.repeat(None, workers)
 
 
 def _peek_at_seed(generator: torch.Generator | None) -> int:
@@ -169,7 +179,8 @@ class TorchWorkers:
         return Capacity(self._loader.num_workers or 1, "num_workers", calls_dataset=True)
 
     def start(self, requests: Iterator[Request], key: int) -> None:
-        self._sampler.requests = requests
+        staying = self._loader.num_workers if self._loader.persistent_workers else 0
+        self._sampler.requests = itertools.chain(requests, _announce_end(staying, time.monotonic()))
         self._loader.generator.manual_seed(key)
         self._responses = iter(self._loader)
 
@@ -187,6 +198,11 @@ class TorchWorkers:
             self._receiver = self._adapter.maker = None  # with their memory
 
     def next(self) -> Response:
+        while (response := self._take_response()).is_farewell:
+            pass
+        return response
+
+    def _take_response(self) -> Response:
         times_asked = self._sampler.times_asked
         try:
             return next(self._responses)
