@@ -3,6 +3,7 @@
 Its source is searched before it is imported, so that a probe such as `hasattr` does not import torch.
 """
 
+import contextlib
 import dis
 import functools
 import importlib
@@ -58,7 +59,17 @@ def borrow(public: str, name: str) -> Any:
 
 
 def borrow_missing_names(public: str) -> None:
-    sys.modules[public].__getattr__ = lambda name: borrow(public, name)  # type: ignore[method-assign]
+    """A `__getattr__` that the module has is asked first."""
+    names = vars(sys.modules[public])
+    own = names.get("__getattr__")
+
+    def look_up(name: str) -> Any:
+        if own is not None:
+            with contextlib.suppress(AttributeError):
+                return own(name)
+        return borrow(public, name)
+
+    names["__getattr__"] = look_up
 
 
 def list_borrowed_names(public: str) -> None:
@@ -68,8 +79,9 @@ def list_borrowed_names(public: str) -> None:
         @property
         def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
             names: dict[str, Any] = vars(ModuleType)["__dict__"].__get__(self)
-            for name in import_torchvision(_to_peer_path(public), public).__all__ if has_torchvision() else ():
-                names[name] = getattr(self, name)
+            with contextlib.suppress(Exception):  # tools read this, and must not fail over a broken torchvision
+                for name in import_torchvision(_to_peer_path(public), public).__all__:
+                    names[name] = getattr(self, name)
             return names
 
     sys.modules[public].__class__ = ListingModule

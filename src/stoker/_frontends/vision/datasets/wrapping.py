@@ -71,12 +71,12 @@ def make_empty_target(keys: Collection[str]) -> dict[str, Any]:
 @stored_as("datasets/wrapped-coco")
 class _TypedCoco(CocoDetection):
     def __init__(self, dataset: CocoDetection, keys: Collection[str]) -> None:
-        vars(self).update(vars(dataset))
+        self.__dict__.update(vars(dataset))
         self._keys, self._plain = keys, copy.copy(dataset)
         self._plain.transforms = self._plain.transform = self._plain.target_transform = None
 
     def _get_plain(self) -> CocoDetection:
-        vars(self._plain)["ids"] = self.ids
+        self._plain.__dict__["ids"] = self.ids
         return self._plain
 
     def _separate_transforms(self) -> JointTransform | str:
@@ -152,6 +152,6 @@ def wrap_dataset_for_transforms_v2(dataset: Any, target_keys: Collection[str] | 
     keys = _DEFAULT_KEYS if target_keys is None else _KEYS if target_keys == "all" else target_keys
     if isinstance(keys, str) or not set(keys) <= set(_KEYS):
         raise ValueError(f'target_keys must be "all" or some of {_KEYS}, not {target_keys!r}')
-    is_subclass = type(dataset) is not CocoDetection and not isinstance(dataset, _TypedCoco)
-    typed = _derive_typed_class(type(dataset)) if is_subclass else _TypedCoco
+    cls: Any = type(dataset)
+    typed = _TypedCoco if cls is CocoDetection or issubclass(cls, _TypedCoco) else _derive_typed_class(cls)
     return typed(dataset, [key for key in _KEYS if key in keys])
