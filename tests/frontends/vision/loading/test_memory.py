@@ -345,6 +345,16 @@ def test_without_workers_tensors_are_collated_in_pinned_memory(pinned):
     assert [copy.data_ptr() for copy, _ in pinned] == [batch[3].data_ptr() for batch in batches]
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_pinned_rows_outlast_their_upload():
+    uploads = []
+    for batch in DataLoader(Made(transformed), 4, pin_memory=True):
+        assert batch.is_pinned()
+        torch.cuda._sleep(10**8)
+        uploads.append(batch[1:].cuda(non_blocking=True))
+    assert numbers_in(torch.cat(uploads).cpu()) == [number for number in range(24) if number % 4]
+
+
 def with_views(samples):
     whole = torch.stack(samples)
     return whole[:, 1], whole, whole[1:].view(torch.int32), whole[:0]
