@@ -8,17 +8,15 @@ import PIL.Image
 import torch
 from torch import Tensor
 
-from stoker._frontends.vision.direct.sizes import (
-    MEDIUM,
-    TINY,
+from stoker._frontends.vision.direct.arguments import (
     locate_five_crops,
     read_margins,
+    read_method,
     read_new_size,
     read_pair,
-    suits_torch,
 )
-from stoker._frontends.vision.interpolation import to_interpolation_mode
 from stoker._frontends.vision.tracing.binding import SEQUENCES, are_numbers
+from stoker._frontends.vision.tracing.limits import MEDIUM, TINY, suits_torch
 from stoker._frontends.vision.tracing.recording import find_need_for_torch, is_recording
 
 _BORDERS = {"reflect": "reflect", "edge": "replicate"}
@@ -33,24 +31,28 @@ def vertical_flip(image: Tensor) -> Tensor | None:
     return image.flip(-2) if suits_torch(image, MEDIUM) else None
 
 
-def crop(image: Tensor, top: Any, left: Any, height: Any, width: Any) -> Tensor | None:
-    """A view, as are the other crops."""
+def _view_window(image: Tensor, top: Any, left: Any, height: Any, width: Any) -> Tensor | None:
     if not type(top) is type(left) is type(height) is type(width) is int or (top | left | height | width) < 0:
         return None
     shape, bottom, right = image.shape, top + height, left + width
     return image[..., top:bottom, left:right] if bottom <= shape[-2] and right <= shape[-1] else None
 
 
+def crop(image: Tensor, top: Any, left: Any, height: Any, width: Any) -> Tensor | None:
+    """A copy, as are the other crops: the caller may write to the result, and keep the image."""
+    return None if (window := _view_window(image, top, left, height, width)) is None else window.clone()
+
+
 def center_crop(image: Tensor, size: Any) -> Tensor | None:
     (rows, columns), shape = read_pair(size), image.shape
     down, across = int(shape[-2]) - rows, int(shape[-1]) - columns
     top, left = round(down / 2), round(across / 2)
-    return image[..., top : top + rows, left : left + columns] if down >= 0 <= across else None
+    return image[..., top : top + rows, left : left + columns].clone() if down >= 0 <= across else None
 
 
 def five_crop(image: Tensor, size: Any) -> tuple[Tensor, ...]:
     boxes = locate_five_crops(int(image.shape[-2]), int(image.shape[-1]), size)
-    return tuple([image[..., top:bottom, left:right] for top, left, bottom, right in boxes])
+    return tuple([image[..., top:bottom, left:right].clone() for top, left, bottom, right in boxes])
 
 
 def ten_crop(image: Tensor, size: Any, vertically: bool) -> tuple[Tensor, ...]:
@@ -69,7 +71,7 @@ def pad(image: Tensor, padding: Any, fill: Any, padding_mode: str) -> Tensor | N
 
 
 def resize(image: Tensor, size: Any, interpolation: Any, max_size: Any, antialias: Any) -> Tensor | None:
-    method = to_interpolation_mode(interpolation).value
+    method = read_method(interpolation)
     is_nearest = method.startswith("nearest")
     limit = MEDIUM if is_nearest else TINY
     if not suits_torch(image, limit) or not (image.dtype is torch.uint8 or image.dtype is torch.float32):
@@ -92,7 +94,7 @@ def resize(image: Tensor, size: Any, interpolation: Any, max_size: Any, antialia
 def resized_crop(
     image: Tensor, top: Any, left: Any, height: Any, width: Any, size: Any, interpolation: Any, antialias: Any
 ) -> Tensor | None:
-    window = crop(image, top, left, height, width) if suits_torch(image, TINY) else None
+    window = _view_window(image, top, left, height, width) if suits_torch(image, TINY) else None
     result = None if window is None else resize(window, size, interpolation, None, antialias)
     return result.clone() if result is not None and result is window else result
 
@@ -102,7 +104,7 @@ def rotate(image: Tensor, angle: Any, interpolation: Any, expand: bool, center: 
     if type(angle) not in (int, float) or angle % 90 or center is not None or not (fill is None or fill == 0):
         return None
     turns = int(angle // 90) % 4
-    if to_interpolation_mode(interpolation).value not in ("nearest", "bilinear"):
+    if read_method(interpolation) not in ("nearest", "bilinear"):
         return None
     return image.rot90(turns, (-2, -1)) if expand or turns % 2 == 0 or image.shape[-2] == image.shape[-1] else None
 
@@ -115,7 +117,7 @@ def _get_pixel_centers(height: int, width: int) -> Tensor:
 
 
 def elastic(image: Tensor, displacement: Any, interpolation: Any, fill: Any) -> Tensor | None:
-    method, is_float = to_interpolation_mode(interpolation).value, image.dtype is torch.float32
+    method, is_float = read_method(interpolation), image.dtype is torch.float32
     if fill is not None or method != "bilinear" or image.ndim != 3 or not (is_float or image.dtype is torch.uint8):
         return None
     if is_recording() or not image.is_cpu or image.numel() > (MEDIUM if is_float else TINY):

@@ -11,7 +11,7 @@ import torch
 
 from stoker._core.batch import Array
 from stoker._frontends.vision.tracing.recording import is_exporting, is_recording
-from stoker._ir.columns import Condition, Planned, PlannedInt
+from stoker._ir.columns import Computed, Condition, Planned, PlannedInt
 from stoker._lazy.draws import Draws
 from stoker._lazy.trace import current_trace
 
@@ -42,7 +42,7 @@ _buffers = _Buffers()
 def draw_from_torch(rows: int, count: int) -> Array:
     """Uniform numbers. A program takes the same ones as its transforms would one by one, so fusing changes no draw."""
     if is_recording():
-        return np.array([_draw_number() for _ in range(rows * count)]).reshape(rows, count)
+        return np.array([draw_number() for _ in range(rows * count)]).reshape(rows, count)
     if rows != 1 or count > _MAX_BUFFERED:
         return torch.rand(rows, count, dtype=torch.float64, device="cpu").numpy()
     tensor, array = _buffers.by_count.get(count) or _buffers.add(count)
@@ -59,7 +59,7 @@ def _draw_recorded_number() -> float:
     return float(torch.rand((), dtype=torch.float64, device="cpu").item())
 
 
-def _draw_number() -> float:
+def draw_number() -> float:
     if is_recording():
         return _draw_recorded_number()
     tensor, array = _buffers.by_count.get(1) or _buffers.add(1)
@@ -77,7 +77,7 @@ def skip_draws(count: int | None) -> None:
 
 
 _draws = Draws(draw_from_torch)
-plan_draw, permutation = _draws.plan, _draws.permutation
+plan_draw = _draws.plan
 
 
 # These give the numbers of `Draws`. For Python's own numbers they do without NumPy, which takes five times as long.
@@ -85,21 +85,25 @@ plan_draw, permutation = _draws.plan, _draws.permutation
 
 def uniform(low: Planned = 0.0, high: Planned = 1.0) -> Planned:
     if type(low) in _NUMBERS and type(high) in _NUMBERS and current_trace() is None:
-        return low + (high - low) * _draw_number()
+        return low + (high - low) * draw_number()
     return _draws.uniform(low, high)
 
 
 def index_below(count: Planned) -> PlannedInt:
     """An integer from 0 to `count` - 1."""
-    return int(_draw_number() * count) if type(count) is int and current_trace() is None else _draws.index_below(count)
+    return int(draw_number() * count) if type(count) is int and current_trace() is None else _draws.index_below(count)
 
 
 def chance(probability: float) -> Condition:
-    return _draw_number() < probability if current_trace() is None else _draws.chance(probability)
+    return draw_number() < probability if current_trace() is None else _draws.chance(probability)
 
 
 def weighted_index(weights: Sequence[float]) -> PlannedInt:
     if current_trace() is not None:
         return _draws.weighted_index(weights)
     sums = [*itertools.accumulate(weights)]
-    return bisect.bisect(sums, _draw_number() * sums[-1])
+    return bisect.bisect(sums, draw_number() * sums[-1])
+
+
+def permutation(count: int) -> Computed:
+    return draw_from_torch(1, count).argsort(1) if count > 1 and current_trace() is None else _draws.permutation(count)
