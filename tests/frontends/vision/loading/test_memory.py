@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import multiprocessing
 import os
 import resource
 import threading
@@ -16,12 +17,13 @@ from torch.utils import data
 from torch.utils.data._utils.collate import collate, default_collate_fn_map
 
 from stoker import DataLoader, tv_tensors
+from stoker._runtime.workers.arena import Arena
 from stoker.transforms import v2 as T
 from tests.support.loading import labels_of, numbered_set, write_numbered
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="reads /proc")
 with_and_without_workers = pytest.mark.parametrize("workers", [0, 1])
-TO_FLOAT = T.ToDtype(torch.float32)
+TO_FLOAT = T.Compose([T.RandomRotation(0), T.ToDtype(torch.float32)])  # a lone conversion would be left to torch
 
 
 class Made(data.Dataset):
@@ -114,6 +116,32 @@ def test_memory_is_reused_but_never_that_of_a_held_batch(workers, collate_fn):
     assert len(os.listdir("/proc/self/fd")) < descriptors + 20
 
 
+@pytest.mark.parametrize("share", [0, 1e6])
+def test_persistent_workers_give_memory_up_if_that_is_cheap(monkeypatch, share):
+    monkeypatch.setattr("stoker._frontends.vision.loading.workers._MIN_SHRINKING_SECONDS", 0)
+    monkeypatch.setattr("stoker._runtime.workers.arena._REGAINING_SHARE", share)
+    dataset = Made(lambda index: torch.full((2**20 + 1,), float(index)), 5)
+    loader = DataLoader(dataset, 1, num_workers=2, persistent_workers=True)
+    for _ in range(2):
+        first, *others = loader
+        assert numbers_in([first, *others]) == [*range(5)]
+        inodes = {str(locate(batch)[0]) for batch in others}
+        del others
+        for process in [os.getpid(), *(child.pid for child in multiprocessing.active_children())] if share else ():
+            assert inodes.isdisjoint(Path(f"/proc/{process}/maps").read_text().split())
+        assert share or inodes <= {*Path("/proc/self/maps").read_text().split()}
+        assert numbers_in([first]) == [0]
+
+
+def test_a_spare_block_stays_while_getting_it_again_would_cost_more():
+    arena = Arena(shared=True, patience=1)
+    held, spare = arena.take(2**16), arena.find_block(arena.take(2**16).ctypes.data)
+    spare.cost = 1000
+    assert [number for _ in range(4) for number in arena.tick()] == [0]
+    spare.cost = 0
+    assert arena.tick() == [spare.number] and len(held)
+
+
 def test_a_forked_child_keeps_the_batch_that_it_inherits():
     epoch = iter(DataLoader(Made(transformed, 40), 2, num_workers=1))
     held, (reading, writing) = next(epoch), os.pipe()
@@ -181,7 +209,7 @@ def test_other_codes_tensors_do_not_pile_up(workers, is_stream):
 
     def make(index):
         alive.add(image := torch.full((3, 96, 96), index))
-        return {"views": (image, image.mT), "alive": len(alive)} if index >= 8 else {"views": [image], "alive": len(alive)}
+        return {"views": (image, image.mT) if index >= 8 else [image], "alive": len(alive)}
 
     class Stream(data.IterableDataset):
         def __iter__(self):
@@ -205,8 +233,8 @@ def test_loose_results_and_a_collations_cross_in_place():
 
     def collate(samples):
         stacked = data.default_collate(samples)[0]
-        flipped = T.RandomHorizontalFlip(1)(stacked)
-        return [(tensor, locate(tensor)) for tensor in (stacked, flipped)]
+        changed = TO_FLOAT(stacked.byte())
+        return [(tensor, locate(tensor)) for tensor in (stacked, changed)]
 
     for batch in DataLoader(dataset, 4, num_workers=1, collate_fn=collate):
         assert all(locate(tensor) == place for tensor, place in batch)
@@ -315,6 +343,16 @@ def test_without_workers_tensors_are_collated_in_pinned_memory(pinned):
     batches = list(DataLoader(dataset, 4, pin_memory=True))
     assert [[*map(numbers_in, batch)] for batch in batches] == [[[*range(at, min(at + 4, 10))]] * 4 for at in (0, 4, 8)]
     assert [copy.data_ptr() for copy, _ in pinned] == [batch[3].data_ptr() for batch in batches]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_pinned_rows_outlast_their_upload():
+    uploads = []
+    for batch in DataLoader(Made(transformed), 4, pin_memory=True):
+        assert batch.is_pinned()
+        torch.cuda._sleep(10**8)
+        uploads.append(batch[1:].cuda(non_blocking=True))
+    assert numbers_in(torch.cat(uploads).cpu()) == [number for number in range(24) if number % 4]
 
 
 def with_views(samples):
