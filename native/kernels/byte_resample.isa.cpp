@@ -103,6 +103,9 @@ constexpr int64_t kLaneStep = 16 * kWidth;
 // The bytes from `start` to before `end` of each row. Up to kWidth more columns are written.
 void to_columns(uint8_t* columns, const uint8_t* const* rows, int64_t count, int64_t start, int64_t end,
                 int64_t length) {
+  // What comes next: more of these rows, or else the start of as many further ones.
+  const intptr_t pitch = intptr_t(rows[count > 1]) - intptr_t(rows[0]);
+  const intptr_t ahead = end < length ? end - start : count * pitch - start;
   for (int64_t top = 0; top < count; top += 16) {
     const uint8_t* group[16];
     for (int r = 0; r < 16; ++r) group[r] = rows[std::min(top + r, count - 1)];
@@ -116,7 +119,7 @@ void to_columns(uint8_t* columns, const uint8_t* const* rows, int64_t count, int
       }
       // So many short runs defeat the processor's own prefetching.
       const auto get = [&](int r) {
-        if (kWidth == 64 || (next - start) % 64 == 0) prefetch_ahead<1>(group[r] + at, end - start);
+        if (kWidth == 64 || (next - start) % 64 == 0) prefetch_ahead<1>(group[r] + at, ahead);
         return load_whole(group[r] + at);
       };
       transpose_lanes(get, put);
