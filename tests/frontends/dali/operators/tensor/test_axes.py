@@ -86,3 +86,17 @@ def test_cast_like_copy_and_shapes_match_dali():
 def test_errors(name, arguments, message):
     with pytest.raises((ValueError, RuntimeError), match=message):
         run(lambda lib, x: getattr(lib.fn, name)(x, **arguments), [np.zeros((2, 1, 3), np.uint8)])
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_mirrored_and_transposed_copies_of_more_than_a_block(dtype, channels):
+    rng = np.random.default_rng(0)
+    images = [rng.integers(0, 256, (*size, channels)).astype(dtype) for size in [(16, 16), (37, 83), (70, 300)]]
+    cases = [(order, mirror) for order in [(0, 1, 2), (1, 0, 2), (2, 0, 1), (2, 1, 0)] for mirror in (0, 1)]
+    outputs = run(
+        lambda lib, x: [lib.fn.transpose(lib.fn.flip(x, horizontal=m), perm=order) for order, m in cases], images
+    )
+    for (order, mirror), output in zip(cases, outputs, strict=True):
+        for got, image in zip(output.samples, images, strict=True):
+            np.testing.assert_array_equal(got, image[:, :: 1 - 2 * mirror].transpose(order))
