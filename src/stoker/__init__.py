@@ -22,11 +22,13 @@ from stoker._core.errors import DataError
 from stoker._core.public import publish as _publish
 from stoker._core.public import publish_as as _publish_as
 from stoker._frontends.dali.graph.native_operators import get_include, native_operator
+from stoker._frontends.vision import borrowing as _borrowing
 from stoker._runtime.user_code.context import sample_rng
 from stoker.data_node import newaxis
 from stoker.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
 
 if _typing.TYPE_CHECKING:
+    from stoker import accel as accel
     from stoker import datasets as datasets
     from stoker import io as io
     from stoker import transforms as transforms
@@ -41,9 +43,9 @@ else:
             return _publish_as(
                 __name__, name, _importlib.import_module("stoker._frontends.vision.loading.loader").DataLoader
             )
-        if name in ("datasets", "io", "transforms", "tv_tensors"):
+        if name in ("accel", "datasets", "io", "transforms", "tv_tensors"):
             return _importlib.import_module(f"stoker.{name}")
-        raise AttributeError(f"module 'stoker' has no attribute {name!r}")
+        return _borrowing.borrow(__name__, name)
 
 
 __version__ = "0.1.0"
@@ -74,3 +76,4 @@ __all__ = [
 
 _publish(__name__)
 _old_modules.install()
+_borrowing.install()

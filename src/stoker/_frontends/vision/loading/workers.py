@@ -1,17 +1,20 @@
 """Runs a `BatchMaker` in torch's worker processes, which carry its contract, or on the caller's thread."""
 
+import gc
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch.utils.data import IterableDataset, get_worker_info
+from torch.utils.data import IterableDataset, IterDataPipe, get_worker_info
 
 from stoker import _native
+from stoker._frontends.vision.loading.delivery import find_pin_device
 from stoker._frontends.vision.loading.making import BatchMaker, MakerOptions
 from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.seeding import GeneratorStates, preserve_generators, seed_stream
-from stoker._frontends.vision.loading.streams import Batching, Stream
+from stoker._frontends.vision.loading.streams import Batching, Stream, find_batching
 from stoker._io.codecs.seek_index import SeekIndexHandover
+from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.workers.parcels import Receiver
 
 _SHARED_WITH_TORCH = (
@@ -80,11 +83,30 @@ class _StreamDataset(_Adapter, IterableDataset[Response]):
         return Stream(self.get_maker(), self.batching, generators)
 
 
+class _Pipe(IterDataPipe[Response]):
+    """The end of the user's data pipe. torch shards and seeds the pipes that it finds among a pipe's attributes."""
+
+    def __init__(self, source: IterDataPipe[Any], adapter: _StreamDataset) -> None:
+        self._source, self._adapter = source, adapter
+
+    def start_worker(self, info: Any) -> None:
+        self._adapter.start_worker(info)
+
+    def __iter__(self) -> Stream:
+        return iter(self._adapter)
+
+
+def serves_workers(loader: Any) -> bool:
+    """Whether this torch loader is the one inside a `TorchWorkers`."""
+    return isinstance(loader.dataset, _Adapter | _Pipe)
+
+
 def _pass_through(response: Response) -> Response:
     return response
 
 
 def _start_worker(number: int) -> None:
+    gc.freeze()  # a collection would write to every inherited object, and so copy the parent's memory
     info: Any = get_worker_info()
     info.dataset.start_worker(info)
 
@@ -121,15 +143,16 @@ class TorchWorkers:
         arguments = {name: getattr(loader, name) for name in _SHARED_WITH_TORCH.split() if hasattr(loader, name)}
         arguments |= overrides
         options = MakerOptions(
-            *(loader.collate_fn, loader.batch_sampler is not None, loader.on_error, loader.lazy_images),
+            *(loader.collate_fn, loader._auto_collation, loader.on_error, loader.lazy_images),
             *(loader.max_pixels, loader._decode_options.divide_among(loader.num_workers), loader.prefetch_factor or 0),
+            pins=bool(arguments["pin_memory"] and not arguments["num_workers"]) and find_pin_device() is not None,
         )
         self._sampler, self.is_batch_pending = _RequestSampler(), False
         self._adapter: Any
         init = loader.worker_init_fn if loader.num_workers else None
         if isinstance(loader.dataset, IterableDataset):
             self._adapter = _StreamDataset(loader.dataset, options, init)
-            self._adapter.batching = Batching(loader.batch_size or 1, loader.drop_last)
+            self._adapter.batching = find_batching(loader)
             arguments["generator"] = loader.generator
         else:
             self._adapter = _RequestDataset(loader.dataset, options, init)
@@ -138,7 +161,12 @@ class TorchWorkers:
         self._adapter.receiver = self._receiver and self._receiver.number
         arguments |= {"batch_size": None, "collate_fn": _pass_through, "worker_init_fn": _start_worker}
         self._loader: Any = torch.utils.data.DataLoader(self._adapter, **arguments)
+        if isinstance(loader.dataset, IterDataPipe):
+            vars(self._loader)["dataset"] = _Pipe(loader.dataset, self._adapter)  # the constructor would wrap it again
         self._responses: Iterator[Response] = iter(())
+
+    def capacity(self) -> Capacity:
+        return Capacity(self._loader.num_workers or 1, "num_workers", calls_dataset=True)
 
     def start(self, requests: Iterator[Request], key: int) -> None:
         self._sampler.requests = requests
