@@ -40,7 +40,7 @@ def _compose_inverse(cos: Any, sin: Any, lean_x: Any, lean_y: Any, *pairs: Any) 
     return xx, xy, center_x - xx * x - xy * y, yx, yy, center_y - yx * x - yy * y
 
 
-def make_one_inverse_affine(angle: float, scale: float, *pairs: float) -> list[list[float]]:
+def _make_one_inverse_affine(angle: float, scale: float, *pairs: float) -> list[list[float]]:
     turn = math.radians(angle)
     cos, sin = round(math.cos(turn) * 1e15) / 1e15 / scale, round(math.sin(turn) * 1e15) / 1e15 / scale
     # NumPy's tangent can differ from the C library's in the last bit.
@@ -49,7 +49,7 @@ def make_one_inverse_affine(angle: float, scale: float, *pairs: float) -> list[l
     return [[*entries[:3]], [*entries[3:]], [0.0, 0.0, 1.0]]
 
 
-@scalar_form(make_one_inverse_affine)
+@scalar_form(_make_one_inverse_affine)
 def make_inverse_affine(angle: Array, scale: Array, *pairs: Array) -> Array:
     """The inverse of a shear, a clockwise rotation and a scaling around a center, followed by a translation.
 

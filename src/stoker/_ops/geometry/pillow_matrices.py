@@ -32,8 +32,7 @@ def _to_radians(degrees: float) -> float:
     return math.radians(degrees) if math.isfinite(degrees) else math.nan
 
 
-@_by_rows
-def make_inverse_affine(angle: float, scale: float, shear_x: float, shear_y: float, *points: float) -> Matrix:
+def make_one_inverse_affine(angle: float, scale: float, shear_x: float, shear_y: float, *points: float) -> Matrix:
     """As `matrices.make_inverse_affine`."""
     center_x, center_y, right, down = points
     turn, lean, lean_x = _to_radians(angle), _to_radians(shear_y), math.tan(_to_radians(shear_x))
@@ -42,6 +41,9 @@ def make_inverse_affine(angle: float, scale: float, shear_x: float, shear_y: flo
     rows = (math.cos(turn) - sin * lean_x, cos * lean_x + math.sin(turn), center_x), (-sin, cos, center_y)
     x, y = center_x + right, center_y + down
     return [*([a / scale, b / scale, c - a / scale * x - b / scale * y] for a, b, c in rows), [0.0, 0.0, 1.0]]
+
+
+make_inverse_affine = _by_rows(make_one_inverse_affine)
 
 
 @_by_rows

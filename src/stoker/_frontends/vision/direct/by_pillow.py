@@ -16,7 +16,7 @@ from stoker._frontends.vision.direct.arguments import (
 from stoker._frontends.vision.interpolation import BY_PILLOW_CONSTANT
 from stoker._frontends.vision.tracing.binding import SEQUENCES, are_numbers
 from stoker._frontends.vision.tracing.limits import SMALL, TINY, is_tiny, suits_pillow
-from stoker._ops.geometry.matrices import make_one_inverse_affine
+from stoker._ops.geometry.pillow_matrices import make_one_inverse_affine
 
 Image = PIL.Image.Image
 
