@@ -69,7 +69,8 @@ def rotate(
 
     With `expand`, the result grows to hold all of an input that is turned around its middle.
     """
-    size, point, angle = inpt.size, _resolve_center(inpt, center), _check_angle(angle)
+    _check_angle(angle)
+    size, point = inpt.size, _resolve_center(inpt, center)
     canvas: Any = pillow_matrices if inpt.kind is Kind.PIL else rotation
     if inpt.kind is Kind.PIL:
         matrix = calculate(pillow_matrices.make_rotation, angle, *point)
