@@ -98,32 +98,24 @@ void down(uint8_t* output, const uint8_t* const* rows, const int32_t* weights, i
 
 // Along the rows, kWidth of them are transposed first. A column is then one vector, for any number of channels.
 
-constexpr int64_t kLaneStep = 16 * kWidth;
-
-// The bytes from `start` to before `end` of each row. Up to kWidth more columns are written.
+// The bytes from `start` to before `end` of each row. Up to 15 more columns are written.
 void to_columns(uint8_t* columns, const uint8_t* const* rows, int64_t count, int64_t start, int64_t end,
                 int64_t length) {
-  // What comes next: more of these rows, or else the start of as many further ones.
+  if (length - start < 16) {
+    for (int64_t r = 0; r < count; ++r)
+      for (int64_t at = start; at < end; ++at) columns[(at - start) * kWidth + r] = rows[r][at];
+    return;
+  }
+  // So many short runs defeat the processor's own prefetching. Next come more of these rows, or else further ones.
   const intptr_t pitch = intptr_t(rows[count > 1]) - intptr_t(rows[0]);
   const intptr_t ahead = end < length ? end - start : count * pitch - start;
-  for (int64_t top = 0; top < count; top += 16) {
-    const uint8_t* group[16];
-    for (int r = 0; r < 16; ++r) group[r] = rows[std::min(top + r, count - 1)];
-    for (int64_t next = start; next < end; next += kWidth) {
-      const int64_t at = std::max(start, std::min(next, length - kWidth));
-      uint8_t* const target = columns + (at - start) * kWidth + top;
-      const auto put = [&](int i, Bytes bytes) { store_lanes(target + i * kWidth, kLaneStep, bytes); };
-      if (at + kWidth > length) {
-        transpose_lanes([&](int r) { return load_part(group[r] + at, length - at); }, put);
-        continue;
-      }
-      // So many short runs defeat the processor's own prefetching.
-      const auto get = [&](int r) {
-        if (kWidth == 64 || (next - start) % 64 == 0) prefetch_ahead<1>(group[r] + at, ahead);
-        return load_whole(group[r] + at);
-      };
-      transpose_lanes(get, put);
-    }
+  const uint8_t* lanes[kWidth];
+  for (int r = 0; r < kWidth; ++r) lanes[r] = rows[std::min<int64_t>(r, count - 1)];
+  for (int64_t next = start, turn = 0; next < end; next += 16, turn = (turn + 1) % 4) {
+    const int64_t at = std::min(next, length - 16);
+    for (int r = 0; r < kWidth / 4; ++r) prefetch_ahead<1>(lanes[turn * (kWidth / 4) + r] + at, ahead);
+    transpose_lanes([&](int r) { return load_lanes([&](int lane) { return lanes[16 * lane + r] + at; }); },
+                    [&](int i, Bytes bytes) { store_whole(columns + (at - start + i) * kWidth, bytes); });
   }
 }
 
@@ -134,7 +126,9 @@ void to_rows(uint8_t* const* rows, int64_t count, int64_t start, const uint8_t* 
     for (int r = 0; r < height; ++r) group[r] = rows[top + r] + start;
     for (int64_t next = 0; next < length; next += kWidth) {
       const int64_t at = std::max<int64_t>(0, std::min(next, length - kWidth));
-      const auto get = [&](int i) { return load_lanes(columns + (at + i) * kWidth + top, kLaneStep); };
+      const auto get = [&](int i) {
+        return load_lanes([&](int lane) { return columns + (at + 16 * lane + i) * kWidth + top; });
+      };
       if (height == 16 && length >= kWidth) {
         transpose_lanes(get, [&](int r, Bytes bytes) { store_whole(group[r] + at, bytes); });
         continue;

@@ -27,24 +27,17 @@ inline void store_part(uint8_t* target, Bytes bytes, int64_t count) { std::memcp
 #endif
 
 // In each lane, interleave_low gives a0 b0 a1 b1 ... a7 b7, and interleave_high a8 b8 ... a15 b15.
-// For load_lanes and store_lanes, the lanes lie `step` bytes apart.
+// load_lanes reads lane `i` at `source(i)`.
 #if defined(STOKER_TARGET_AVX512)
 
 inline Bytes interleave_low(Bytes a, Bytes b) { return Bytes(_mm512_unpacklo_epi8(__m512i(a), __m512i(b))); }
 inline Bytes interleave_high(Bytes a, Bytes b) { return Bytes(_mm512_unpackhi_epi8(__m512i(a), __m512i(b))); }
 
-inline Bytes load_lanes(const uint8_t* source, int64_t step) {
-  const auto lane = [&](int i) { return _mm_loadu_si128((const __m128i*)(source + i * step)); };
-  __m512i bytes = _mm512_broadcast_i32x4(lane(0));
-  for (int i = 1; i < 4; ++i) bytes = _mm512_mask_broadcast_i32x4(bytes, __mmask16(15 << 4 * i), lane(i));
-  return Bytes(bytes);
-}
-
-inline void store_lanes(uint8_t* target, int64_t step, Bytes bytes) {
-  _mm_storeu_si128((__m128i*)target, _mm512_castsi512_si128(__m512i(bytes)));
-  _mm_storeu_si128((__m128i*)(target + step), _mm512_extracti32x4_epi32(__m512i(bytes), 1));
-  _mm_storeu_si128((__m128i*)(target + 2 * step), _mm512_extracti32x4_epi32(__m512i(bytes), 2));
-  _mm_storeu_si128((__m128i*)(target + 3 * step), _mm512_extracti32x4_epi32(__m512i(bytes), 3));
+template <class Source>
+inline Bytes load_lanes(const Source& source) {
+  const auto lane = [&](int i) { return _mm_loadu_si128((const __m128i*)source(i)); };
+  const __m512i half = _mm512_inserti32x4(_mm512_castsi128_si512(lane(0)), lane(1), 1);
+  return Bytes(_mm512_inserti32x4(_mm512_inserti32x4(half, lane(2), 2), lane(3), 3));
 }
 
 #elif defined(STOKER_TARGET_AVX2)
@@ -52,11 +45,9 @@ inline void store_lanes(uint8_t* target, int64_t step, Bytes bytes) {
 inline Bytes interleave_low(Bytes a, Bytes b) { return Bytes(_mm256_unpacklo_epi8(__m256i(a), __m256i(b))); }
 inline Bytes interleave_high(Bytes a, Bytes b) { return Bytes(_mm256_unpackhi_epi8(__m256i(a), __m256i(b))); }
 
-inline Bytes load_lanes(const uint8_t* source, int64_t step) {
-  return Bytes(_mm256_loadu2_m128i((const __m128i*)(source + step), (const __m128i*)source));
-}
-inline void store_lanes(uint8_t* target, int64_t step, Bytes bytes) {
-  _mm256_storeu2_m128i((__m128i*)(target + step), (__m128i*)target, __m256i(bytes));
+template <class Source>
+inline Bytes load_lanes(const Source& source) {
+  return Bytes(_mm256_loadu2_m128i((const __m128i*)source(1), (const __m128i*)source(0)));
 }
 
 #else
@@ -74,8 +65,10 @@ inline Bytes interleave_high(Bytes a, Bytes b) {
 }
 #undef STOKER_SHUFFLE
 
-inline Bytes load_lanes(const uint8_t* source, int64_t) { return load_whole(source); }
-inline void store_lanes(uint8_t* target, int64_t, Bytes bytes) { store_whole(target, bytes); }
+template <class Source>
+inline Bytes load_lanes(const Source& source) {
+  return load_whole(source(0));
+}
 
 #endif
 

@@ -112,7 +112,7 @@ void join_planes(uint8_t* __restrict pixels, const uint8_t* planes, int64_t stri
 void transpose_block(uint8_t* target, int64_t target_pitch, const uint8_t* source, int64_t source_pitch, int64_t item) {
   if (item == 1) {
     // Every lane holds the same.
-    return transpose_lanes([&](int i) { return load_lanes(source + i * source_pitch, 0); },
+    return transpose_lanes([&](int i) { return load_lanes([&](int) { return source + i * source_pitch; }); },
                            [&](int j, Bytes bytes) { std::memcpy(target + j * target_pitch, &bytes, 16); });
   }
   for (int left = 0; left < 16; left += 8) {
