@@ -115,6 +115,10 @@ void transpose_block(uint8_t* target, int64_t target_pitch, const uint8_t* sourc
     return transpose_lanes([&](int i) { return load_lanes([&](int) { return source + i * source_pitch; }); },
                            [&](int j, Bytes bytes) { std::memcpy(target + j * target_pitch, &bytes, 16); });
   }
+#if defined(STOKER_TARGET_PORTABLE)
+  for (int j = 0; j < 16; ++j)
+    for (int i = 0; i < 16; ++i) std::memcpy(target + j * target_pitch + 4 * i, source + i * source_pitch + 4 * j, 4);
+#else
   for (int left = 0; left < 16; left += 8) {
     for (int top = 0; top < 16; top += 8) {
       Floats block[8];
@@ -123,6 +127,7 @@ void transpose_block(uint8_t* target, int64_t target_pitch, const uint8_t* sourc
       for (int j = 0; j < 8; ++j) store((float*)(target + (left + j) * target_pitch) + top, block[j]);
     }
   }
+#endif
 }
 
 STOKER_KERNEL_TABLE(MovementKernels, movement_kernels, copy_long_run, stream_run, mirror_rgb, mirror_items, pack_rgb,

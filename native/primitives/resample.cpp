@@ -101,6 +101,7 @@ class Resampler {
     const int64_t* indices = across_.offsets;
     const int64_t length = (source_.shape[axis_ + 1] - 1) * pixel_bytes_ + size;
     std::vector<Shuffle> shuffles;
+    if (kernels().instruction_set == InstructionSet::portable) return shuffles;  // it has no such instruction
     for (int64_t x = 0, end = 0; x * size + kBytes <= width_ * size; x = end) {
       int64_t lowest = indices[x], highest = lowest;
       for (; (end + 1 - x) * size <= kBytes && indices[end] != kFill; ++end) {
