@@ -81,6 +81,28 @@ def test_crops_of_tensors_are_copies():
     assert not image.any()
 
 
+@VERSIONS
+def test_cropping_or_resizing_to_the_same_size_gives_a_copy(T):
+    for step in (T.RandomCrop(9), T.RandomCrop(9, pad_if_needed=True), T.Resize(9), T.Resize(9, 0)):
+        for image in (tensor(9, 9), OURS.tv.Image(tensor(9, 9, dtype=np.float32))):
+            assert torch.equal(result := step(image), image) and result.data_ptr() != image.data_ptr(), step
+        image = pil(9, 9)
+        assert (result := step(image)) == image and result is not image, step
+
+
+def test_v1_gives_a_plain_tensor_whatever_it_draws():
+    image = OURS.tv.Image(tensor())
+    assert {type(OURS.v1.RandomInvert(p)(image)) for p in (0, 1)} == {torch.Tensor}
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:.*torch.jit")
+def test_a_traced_crop_finds_the_middle_of_other_sizes():
+    for make in (lambda T: T.CenterCrop(4), lambda T: T.FiveCrop(4)):
+        traced = torch.jit.trace(make(OURS.v1), tensor(6, 8))
+        for image in (tensor(9, 11), tensor(7, 14)):
+            assert_same(traced(image), make(THEIRS.v1)(image), levels=0)
+
+
 @pytest.mark.parametrize("name", ["invert", "autocontrast", "equalize", "pil_to_tensor"])
 def test_an_image_in_several_of_pillows_blocks(name):
     huge = pil().resize((2100, 2050), PIL.Image.Resampling.NEAREST)

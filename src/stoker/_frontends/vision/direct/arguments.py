@@ -41,11 +41,16 @@ def read_new_size(height: int, width: int, size: Any, max_size: int | None) -> t
     return height * first // shorter, width * first // shorter
 
 
+def halve(length: int) -> int:
+    """As `round(length / 2)`, but torch's tracers can follow it, so that a traced crop suits other sizes too."""
+    return (length + length // 2 % 2) // 2
+
+
 def locate_five_crops(height: int, width: int, size: Any) -> list[tuple[int, int, int, int]]:
     """The top, left, bottom and right of the corners and of the middle. Raises if they do not fit."""
     rows, columns = read_pair(size)
     down, across = height - rows, width - columns
     if down < 0 or across < 0:
         raise ValueError
-    starts = (0, 0), (0, across), (down, 0), (down, across), (round(down / 2), round(across / 2))
+    starts = (0, 0), (0, across), (down, 0), (down, across), (halve(down), halve(across))
     return [(top, left, top + rows, left + columns) for top, left in starts]

@@ -7,6 +7,7 @@ import PIL.Image
 import torch
 
 from stoker._frontends.vision.direct.arguments import (
+    halve,
     locate_five_crops,
     read_margins,
     read_method,
@@ -50,7 +51,7 @@ def crop(image: Image, top: Any, left: Any, height: Any, width: Any) -> Image | 
 
 def center_crop(image: Image, size: Any) -> Image | None:
     (rows, columns), (width, height) = read_pair(size), image.size
-    top, left = round((height - rows) / 2), round((width - columns) / 2)
+    top, left = halve(height - rows), halve(width - columns)
     return _cut(image, top, left, top + rows, left + columns) if rows <= height and columns <= width else None
 
 
@@ -88,8 +89,6 @@ def resize(image: Image, size: Any, interpolation: Any, max_size: Any, antialias
     if antialias is False or image.mode not in _CHANNELS or not (method is _NEAREST or is_tiny(image)):
         return None
     height, width = read_new_size(image.height, image.width, size, max_size)
-    if (width, height) == image.size:
-        return image
     return image.resize((width, height), method) if method is _NEAREST or 3 * height * width <= TINY else None
 
 

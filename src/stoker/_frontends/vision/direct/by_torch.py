@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from stoker._frontends.vision.direct.arguments import (
+    halve,
     locate_five_crops,
     read_margins,
     read_method,
@@ -45,13 +46,13 @@ def crop(image: Tensor, top: Any, left: Any, height: Any, width: Any) -> Tensor 
 
 def center_crop(image: Tensor, size: Any) -> Tensor | None:
     (rows, columns), shape = read_pair(size), image.shape
-    down, across = int(shape[-2]) - rows, int(shape[-1]) - columns
-    top, left = round(down / 2), round(across / 2)
+    down, across = shape[-2] - rows, shape[-1] - columns
+    top, left = halve(down), halve(across)
     return image[..., top : top + rows, left : left + columns].clone() if down >= 0 <= across else None
 
 
 def five_crop(image: Tensor, size: Any) -> tuple[Tensor, ...]:
-    boxes = locate_five_crops(int(image.shape[-2]), int(image.shape[-1]), size)
+    boxes = locate_five_crops(image.shape[-2], image.shape[-1], size)
     return tuple([image[..., top:bottom, left:right].clone() for top, left, bottom, right in boxes])
 
 
@@ -83,7 +84,7 @@ def resize(image: Tensor, size: Any, interpolation: Any, max_size: Any, antialia
     if 3 * new[0] * new[1] > limit and find_need_for_torch(image) is None:
         return None
     if not is_recording() and new == old:
-        return image
+        return image.clone()
     batch = image[None] if image.ndim == 3 else image
     result: Tensor = torch.nn.functional.interpolate(
         batch, new, mode=method, antialias=bool(antialias and not is_nearest)
@@ -95,8 +96,7 @@ def resized_crop(
     image: Tensor, top: Any, left: Any, height: Any, width: Any, size: Any, interpolation: Any, antialias: Any
 ) -> Tensor | None:
     window = _view_window(image, top, left, height, width) if suits_torch(image, TINY) else None
-    result = None if window is None else resize(window, size, interpolation, None, antialias)
-    return result.clone() if result is not None and result is window else result
+    return None if window is None else resize(window, size, interpolation, None, antialias)
 
 
 def rotate(image: Tensor, angle: Any, interpolation: Any, expand: bool, center: Any, fill: Any) -> Tensor | None:

@@ -29,9 +29,9 @@ from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
 from stoker._ir.columns import Planned, cast, equal, expect_rows, is_known, where
 from stoker._lazy.branches import apply_if
-from stoker._lazy.kinds import Kind
+from stoker._lazy.kinds import PIXELS, Kind
 from stoker._lazy.planning import as_python_numbers, check, for_sample
-from stoker._lazy.tracers import ImageTracer, PointsTracer, kind_of, look_up_by_class
+from stoker._lazy.tracers import ImageTracer, PointsTracer, Tracer, kind_of, look_up_by_class
 from stoker._ops.boxes import coordinates
 from stoker._ops.boxes.crops import is_center_inside, pick_window_by_overlap
 
@@ -201,7 +201,9 @@ class RandomCrop(Filling):
                 return moves.crop(inpt, top - padding[1], left - padding[0], (height, width), fill)
             inpt = padded
         if not params["needs_crop"]:
-            return inpt
+            if params["needs_pad"] or isinstance(inpt, Tracer) or kind_of(inpt) not in PIXELS:
+                return inpt
+            top, left, height, width = 0, 0, *dimensions_of(inpt)[1:]  # a crop is always a copy
         return self._call_kernel(F.crop, inpt, top=top, left=left, height=height, width=width)
 
 
