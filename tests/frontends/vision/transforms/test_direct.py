@@ -50,6 +50,17 @@ def test_a_seed_gives_the_same_with_and_without_a_program(T):
         assert_same(found[True], found[False])
 
 
+@VERSIONS
+def test_a_skipped_policy_takes_the_draws_of_its_program(T):
+    for policy in (T.AutoAugment(), T.RandAugment(3), T.TrivialAugmentWide()):
+        transform, after = T.RandomApply([policy], 1e-9), []
+        for image in (pil(), torch.rand(3, 9, 9, requires_grad=True)):
+            torch.manual_seed(0)
+            transform(image)
+            after.append(torch.rand(1).item())
+        assert after[0] == after[1], policy
+
+
 def test_noise_takes_the_draws_of_its_program():
     transform, after = OURS.T.GaussianNoise(0.1, 0.05), []
     for allowed in (False, True):

@@ -159,6 +159,14 @@ def test_copies_and_pickles_keep_the_library(lib):
         assert_same_classes(got, sample)
 
 
+def test_torchvision_never_takes_a_label_for_an_image():
+    label, images = OURS.tv.Label([0, 1]), torch.rand(2, 3, 4, 4)
+    kept, converted = THEIRS.T.ToDtype(torch.float64)(label, images)
+    assert kept is label and converted.dtype is torch.float64
+    _, shares = THEIRS.T.MixUp(num_classes=2, labels_getter=lambda batch: batch[1])(images, label)
+    assert torch.allclose(shares.sum(0), torch.ones(2))
+
+
 class Flipped(torch.utils.data.Dataset):
     """Each library's transform on the other's tensors."""
 

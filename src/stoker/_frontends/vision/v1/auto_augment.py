@@ -28,6 +28,7 @@ class AutoAugment(_AutoAugmentBase):
     """Applies one of a policy's 25 pairs of augmentations (arXiv:1805.09501)."""
 
     _TWIN = v2_auto_augment.AutoAugment
+    _parameter_draws = vars(_TWIN)["_parameter_draws"]
     get_params = staticmethod(v2_auto_augment.AutoAugment.get_params)
 
     def __init__(
@@ -46,6 +47,7 @@ class RandAugment(_AutoAugmentBase):
     """Applies `num_ops` of 14 augmentations at one magnitude (arXiv:1909.13719)."""
 
     _TWIN = v2_auto_augment.RandAugment
+    _parameter_draws = vars(_TWIN)["_parameter_draws"]
 
     def __init__(
         self,
@@ -62,6 +64,7 @@ class TrivialAugmentWide(_AutoAugmentBase):
     """Applies one of 14 augmentations at a random magnitude (arXiv:2103.10158)."""
 
     _TWIN = v2_auto_augment.TrivialAugmentWide
+    _parameter_draws = vars(_TWIN)["_parameter_draws"]
 
     def __init__(
         self, num_magnitude_bins: int = 31, interpolation: Interpolation = InterpolationMode.NEAREST, fill: Fill = None

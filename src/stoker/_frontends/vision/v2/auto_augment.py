@@ -118,6 +118,8 @@ class AutoAugment(_Automatic):
         fill: For what those and translations uncover: a number, one for each channel, or a dict of those by class.
     """
 
+    _parameter_draws = 3
+
     def __init__(
         self,
         policy: AutoAugmentPolicy = AutoAugmentPolicy.IMAGENET,
@@ -162,6 +164,10 @@ class RandAugment(_Automatic):
             raise ValueError(f"num_ops must be an integer from 0 upwards, not {num_ops!r}")
         self.num_ops, self.magnitude, self.num_magnitude_bins = num_ops, magnitude, num_magnitude_bins
 
+    @property
+    def _parameter_draws(self) -> int:
+        return self.num_ops
+
     def _augment_picture(self, image: Any) -> Any:
         magnitude, bins = self.magnitude, self.num_magnitude_bins
         if not -bins <= magnitude < bins:
@@ -177,6 +183,8 @@ class TrivialAugmentWide(_Automatic):
 
     `interpolation` and `fill` are as for `AutoAugment`.
     """
+
+    _parameter_draws = 1
 
     def __init__(
         self, num_magnitude_bins: int = 31, interpolation: Interpolation = "nearest", fill: Fills = None
