@@ -32,28 +32,36 @@ def vertical_flip(image: Tensor) -> Tensor | None:
     return image.flip(-2) if suits_torch(image, MEDIUM) else None
 
 
-def _view_window(image: Tensor, top: Any, left: Any, height: Any, width: Any) -> Tensor | None:
+def _is_inside(image: Tensor, top: Any, left: Any, height: Any, width: Any) -> bool:
     if not type(top) is type(left) is type(height) is type(width) is int or (top | left | height | width) < 0:
-        return None
-    shape, bottom, right = image.shape, top + height, left + width
-    return image[..., top:bottom, left:right] if bottom <= shape[-2] and right <= shape[-1] else None
+        return False
+    shape = image.shape
+    return top + height <= shape[-2] and left + width <= shape[-1]
+
+
+def _copy_windows(image: Tensor, *boxes: tuple[int, int, int, int]) -> list[Tensor]:
+    """Crops are copies: the caller may write to one, and keep the image. NumPy slices in a fraction of the time."""
+    if find_need_for_torch(image) or not image.is_cpu or image.numel() > MEDIUM or image.dtype is torch.bfloat16:
+        return [image[..., top:bottom, left:right].clone() for top, left, bottom, right in boxes]
+    array = (image.detach() if image.requires_grad else image).numpy()
+    return [torch.from_numpy(array[..., top:bottom, left:right].copy("K")) for top, left, bottom, right in boxes]
 
 
 def crop(image: Tensor, top: Any, left: Any, height: Any, width: Any) -> Tensor | None:
-    """A copy, as are the other crops: the caller may write to the result, and keep the image."""
-    return None if (window := _view_window(image, top, left, height, width)) is None else window.clone()
+    if not _is_inside(image, top, left, height, width):
+        return None
+    return _copy_windows(image, (top, left, top + height, left + width))[0]
 
 
 def center_crop(image: Tensor, size: Any) -> Tensor | None:
     (rows, columns), shape = read_pair(size), image.shape
     down, across = shape[-2] - rows, shape[-1] - columns
     top, left = halve(down), halve(across)
-    return image[..., top : top + rows, left : left + columns].clone() if down >= 0 <= across else None
+    return _copy_windows(image, (top, left, top + rows, left + columns))[0] if down >= 0 <= across else None
 
 
 def five_crop(image: Tensor, size: Any) -> tuple[Tensor, ...]:
-    boxes = locate_five_crops(image.shape[-2], image.shape[-1], size)
-    return tuple([image[..., top:bottom, left:right].clone() for top, left, bottom, right in boxes])
+    return tuple(_copy_windows(image, *locate_five_crops(image.shape[-2], image.shape[-1], size)))
 
 
 def ten_crop(image: Tensor, size: Any, vertically: bool) -> tuple[Tensor, ...]:
@@ -95,8 +103,9 @@ def resize(image: Tensor, size: Any, interpolation: Any, max_size: Any, antialia
 def resized_crop(
     image: Tensor, top: Any, left: Any, height: Any, width: Any, size: Any, interpolation: Any, antialias: Any
 ) -> Tensor | None:
-    window = _view_window(image, top, left, height, width) if suits_torch(image, TINY) else None
-    return None if window is None else resize(window, size, interpolation, None, antialias)
+    if not (suits_torch(image, TINY) and _is_inside(image, top, left, height, width)):
+        return None
+    return resize(image[..., top : top + height, left : left + width], size, interpolation, None, antialias)
 
 
 def rotate(image: Tensor, angle: Any, interpolation: Any, expand: bool, center: Any, fill: Any) -> Tensor | None:

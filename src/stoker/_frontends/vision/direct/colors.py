@@ -30,8 +30,14 @@ def _compute_luma(image: Tensor) -> Tensor:
     return red.mul(LUMA[0]).add_(green, alpha=LUMA[1]).add_(blue, alpha=LUMA[2])
 
 
-def _blend(image: Tensor, other: Tensor, factor: float) -> Tensor:
-    return image.mul(factor).add_(other, alpha=1 - factor).clamp_(0, 1)
+def _blend_with_luma(image: Tensor, factor: float, averaged: bool) -> Tensor:
+    white = _find_white(image, factor)
+    values = image if white == 1 else image.float()
+    luma = values if image.shape[-3] == 1 else _compute_luma(values)
+    luma = luma if white == 1 else luma.floor_()
+    other = luma.mean((-3, -2, -1), keepdim=True) if averaged else luma
+    result = values.mul(factor).add_(other, alpha=1 - factor).clamp_(0, white)
+    return result if white == 1 else result.byte()
 
 
 def rgb_to_grayscale(image: Tensor, count: int) -> Tensor | None:
@@ -53,17 +59,12 @@ def adjust_brightness(image: Tensor, factor: float) -> Tensor:
     return result if white == 1 else result.byte()
 
 
-def adjust_saturation(image: Tensor, factor: float) -> Tensor | None:
-    if _find_white(image, factor) != 1:
-        return None
-    return image if image.shape[-3] == 1 else _blend(image, _compute_luma(image), factor)
+def adjust_saturation(image: Tensor, factor: float) -> Tensor:
+    return image if image.shape[-3] == 1 else _blend_with_luma(image, factor, averaged=False)
 
 
-def adjust_contrast(image: Tensor, factor: float) -> Tensor | None:
-    if _find_white(image, factor) != 1:
-        return None
-    luma = image if image.shape[-3] == 1 else _compute_luma(image)
-    return _blend(image, luma.mean((-3, -2, -1), keepdim=True), factor)
+def adjust_contrast(image: Tensor, factor: float) -> Tensor:
+    return _blend_with_luma(image, factor, averaged=True)
 
 
 def autocontrast(image: Tensor) -> Tensor | None:
@@ -86,15 +87,18 @@ def permute_channels(image: Tensor, permutation: Any) -> Tensor | None:
     return image.index_select(-3, permutation.to(image.device))
 
 
-def invert(image: Tensor) -> Tensor | None:
-    if image.ndim < 2 or not suits_torch(image, MEDIUM):
-        return None
+def _invert(image: Tensor) -> Tensor:
     return image.bitwise_not() if image.dtype is torch.uint8 else torch.rsub(image, _WHITES[image.dtype])
 
 
+def invert(image: Tensor) -> Tensor | None:
+    return _invert(image) if image.ndim > 1 and suits_torch(image, MEDIUM) else None
+
+
 def solarize(image: Tensor, threshold: float) -> Tensor | None:
-    inverted = invert(image) if suits_torch(image, TINY) and threshold >= 0 else None
-    return None if inverted is None else torch.where(image >= threshold, inverted, image)
+    if image.ndim < 2 or not suits_torch(image, TINY) or threshold < 0:
+        return None
+    return torch.where(image.ge(threshold), _invert(image), image)
 
 
 def posterize(image: Tensor, bits: int) -> Tensor | None:

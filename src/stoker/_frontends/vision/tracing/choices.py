@@ -63,9 +63,11 @@ def _apply_one(steps: Sequence[Any], index: PlannedInt, sample: Any, several: bo
     if current_trace() is not None:
         return switch(index, [partial(apply, step, sample, several) for step in steps])
     at, steps = int(index), [*steps]  # type: ignore[arg-type]
-    skip_draws(count_draws(steps[:at]))
+    if before := steps[:at]:
+        skip_draws(count_draws(before))
     result = apply(steps[at], sample, several)
-    skip_draws(count_draws(steps[at + 1 :]))
+    if after := steps[at + 1 :]:
+        skip_draws(count_draws(after))
     return result
 
 
@@ -75,8 +77,8 @@ def apply_random_choice(steps: Sequence[Any], weights: Sequence[float], sample: 
 
 def apply_in_random_order(steps: Sequence[Any], sample: Any, several: bool) -> Any:
     order: Any = permutation(len(steps))
-    for position in range(len(steps)):
-        sample = _apply_one(steps, entry(order, position) if current_trace() else order[0][position], sample, several)
+    for index in (entry(order, at) for at in range(len(steps))) if current_trace() else order.tolist()[0]:
+        sample = _apply_one(steps, index, sample, several)
     return sample
 
 
@@ -97,7 +99,7 @@ class Ordering(Fusable):
 
     @property
     def _direct_size(self) -> float:
-        return find_direct_size(self._parts()) if self._parameter_draws is not None else 0
+        return 0 if count_draws(parts := self._parts()) is None else find_direct_size(parts)
 
     @property
     def _parameter_draws(self) -> int | None:

@@ -22,6 +22,7 @@ from stoker._frontends.vision.geometry.arguments import (
     parse_size,
 )
 from stoker._frontends.vision.queries import dimensions_of, get_bounding_boxes, has_any, query_size
+from stoker._frontends.vision.tracing.binding import are_numbers
 from stoker._frontends.vision.tracing.draws import as_public, index_below, uniform
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.limits import MEDIUM, one_call
@@ -181,7 +182,8 @@ class RandomCrop(Filling):
             left, right, top, bottom = across + left, across + right, down + top, down + bottom
         height, width, padding = height + (top + bottom), width + (left + right), [left, top, right, bottom]
         top, left = _draw_corner(height, width, self.size)
-        return as_python_numbers(
+        # Python's own numbers need no conversion, which would take as long as the crop.
+        return (dict if are_numbers((top, left, *padding, *self.size)) else as_python_numbers)(
             needs_crop=not (_is_fixed_at(height, self.size[0]) and _is_fixed_at(width, self.size[1])),
             top=top,
             left=left,
