@@ -185,7 +185,7 @@ def test_classes_without_a_choice(name):
         assert_transform_matches(FIXED[name], (given[kind], "text"), ties=ties, raises=raises)
 
 
-def test_the_input_is_never_the_result():
+def test_a_programs_input_is_never_its_result():
     image = ours(tensor())
     for result in (OURS.F.crop(image, 0, 0, 37, 53), OURS.T.RandomHorizontalFlip(1e-9)(image)):
         assert_same(result, image, **EXACT)
