@@ -69,12 +69,12 @@ def rotate(
 
     With `expand`, the result grows to hold all of an input that is turned around its middle.
     """
-    size, point, angle = inpt.size, _resolve_center(inpt, center), _check_angle(angle)
+    size, point, degrees = inpt.size, _resolve_center(inpt, center), _check_angle(angle)
     canvas: Any = pillow_matrices if inpt.kind is Kind.PIL else rotation
     if inpt.kind is Kind.PIL:
-        matrix = calculate(pillow_matrices.make_rotation, angle, *point)
+        matrix = calculate(pillow_matrices.make_rotation, degrees, *point)
     else:
-        matrix = calculate(matrices.make_inverse_affine, -(angle % 360), 1, 0, 0, *point, 0, 0)
+        matrix = calculate(matrices.make_inverse_affine, -(degrees % 360), 1, 0, 0, *point, 0, 0)
     if expand:
         lengths = calculate(canvas.compute_enclosing_size, matrix, *size, centered=center is None)
         size = entry(lengths, 1), entry(lengths, 0)
@@ -82,7 +82,7 @@ def rotate(
             matrix = calculate(rotation.align_with_corner, matrix, *inpt.size)
         else:
             matrix = calculate(canvas.grow_canvas, matrix, size[1] - inpt.size[1], size[0] - inpt.size[0])
-    turns = center is None and equal(angle % 180, 0) | (equal(angle % 90, 0) & (expand or equal(*inpt.size)))
+    turns = center is None and equal(degrees % 180, 0) | (equal(degrees % 90, 0) & (expand or equal(*inpt.size)))
     return moves.warp(inpt, matrix, size, to_interpolation_mode(interpolation).value, fill, turns=turns)
 
 
