@@ -101,6 +101,15 @@ def test_cropping_or_resizing_to_the_same_size_gives_a_copy(T):
         assert (result := step(image)) == image and result is not image, step
 
 
+@VERSIONS
+def test_a_skipped_transform_copies_a_tensor(T):
+    for step in (T.RandomHorizontalFlip(1e-9), T.RandomErasing(1e-9), T.RandomApply([T.Pad(1)], 1e-9)):
+        for image in (tensor(), OURS.tv.Image(tensor(300, 300))):
+            assert torch.equal(result := step(image), image) and result.data_ptr() != image.data_ptr(), step
+    assert type(OURS.T.RandomHorizontalFlip(1e-9)(image)) is OURS.tv.Image
+    assert OURS.T.RandomErasing(1e-9, inplace=True)(image) is image
+
+
 def test_v1_gives_a_plain_tensor_whatever_it_draws():
     image = OURS.tv.Image(tensor())
     assert {type(OURS.v1.RandomInvert(p)(image)) for p in (0, 1)} == {torch.Tensor}

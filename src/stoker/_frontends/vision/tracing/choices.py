@@ -7,11 +7,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
+import torch
+
 from stoker._frontends.vision.tracing.chains import Fusable, apply
 from stoker._frontends.vision.tracing.draws import chance, draw_number, permutation, skip_draws, weighted_index
+from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.limits import MEDIUM
+from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._ir.columns import PlannedInt, entry
 from stoker._lazy.branches import apply_if, switch
+from stoker._lazy.kinds import PIXELS, kind_of_class
 from stoker._lazy.trace import current_trace
 
 T = TypeVar("T")
@@ -41,6 +46,14 @@ def find_direct_size(steps: Sequence[Any]) -> float:
     return MEDIUM
 
 
+def _copy_pixels(value: Any) -> Any:
+    """Only of a tensor. Copying a large PIL image would take as long as Pillow needs to change it."""
+    if type(value) is torch.Tensor:
+        return value.clone()
+    is_typed = isinstance(value, torch.Tensor) and kind_of_class(type(value)) in PIXELS
+    return wrap_like(as_plain_tensor(value).clone(), type(value), value) if is_typed else value
+
+
 class Sometimes(Fusable):
     """A transform that applies with probability `p`."""
 
@@ -49,14 +62,15 @@ class Sometimes(Fusable):
     def _count_draws(self) -> int | None:
         return None if (count := self._parameter_draws) is None else 1 + count * (self.p > 0)
 
-    def _apply_sometimes(self, change: Callable[[T], T], sample: T) -> T:
+    def _apply_sometimes(self, change: Callable[[T], T], sample: T, directly: bool = False) -> T:
+        """`directly` tells that it stands in for a program, whose result is a copy even if it skips the change."""
         if current_trace() is not None:
             return apply_if(chance(self.p), change, sample)
         if draw_number() < self.p:
             return change(sample)
         if (count := self._parameter_draws) and self.p > 0:
             skip_draws(count)
-        return sample
+        return _copy_pixels(sample) if directly and self.p > 0 and not vars(self).get("inplace") else sample
 
 
 def _apply_one(steps: Sequence[Any], index: PlannedInt, sample: Any, several: bool) -> Any:

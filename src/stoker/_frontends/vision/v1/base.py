@@ -86,4 +86,4 @@ class RandomApplyModule(Sometimes, Module):
         return self._apply_sometimes(self._apply_to, to_plain_image(sample))
 
     def _run_directly(self, sample: Any) -> Any:
-        return self._apply_sometimes(self._apply_to, to_plain_image(sample))
+        return self._apply_sometimes(self._apply_to, to_plain_image(sample), True)

@@ -59,6 +59,9 @@ class RandomApply(_Container, Sometimes, InOrder, Module):
     def _run(self, sample: Any, several: bool) -> Any:
         return self._apply_sometimes(self._apply_in_order, sample)
 
+    def _run_directly(self, sample: Any) -> Any:
+        return self._apply_sometimes(self._apply_in_order, sample, True)
+
 
 class RandomTransforms(_Container):
     """The base of `RandomOrder` and `RandomChoice`."""

@@ -84,6 +84,9 @@ class RandomApply(_ListedContainer, Sometimes, InOrder):
     def _run(self, sample: Any, several: bool) -> Any:
         return self._apply_sometimes(partial(self._apply_in_order, several=several), sample)
 
+    def _run_directly(self, sample: Any) -> Any:
+        return self._apply_sometimes(self._apply_in_order, sample, True)
+
 
 def check_weights(transforms: Transforms, p: Sequence[float] | None) -> list[float]:
     """Returns the transforms' probabilities."""

@@ -124,4 +124,4 @@ class _RandomApplyTransform(Sometimes, Transform):
 
     def _run_directly(self, sample: Any) -> Any:
         self.check_inputs([sample])
-        return self._apply_sometimes(self._transform_leaves, [sample])[0]
+        return self._apply_sometimes(lambda leaf: self._transform_leaves([leaf])[0], sample, True)
