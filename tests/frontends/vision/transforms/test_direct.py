@@ -50,6 +50,17 @@ def test_a_seed_gives_the_same_with_and_without_a_program(T):
         assert_same(found[True], found[False])
 
 
+@VERSIONS
+def test_a_skipped_policy_takes_the_draws_of_its_program(T):
+    for policy in (T.AutoAugment(), T.RandAugment(3), T.TrivialAugmentWide()):
+        transform, after = T.RandomApply([policy], 1e-9), []
+        for image in (pil(), torch.rand(3, 9, 9, requires_grad=True)):
+            torch.manual_seed(0)
+            transform(image)
+            after.append(torch.rand(1).item())
+        assert after[0] == after[1], policy
+
+
 def test_noise_takes_the_draws_of_its_program():
     transform, after = OURS.T.GaussianNoise(0.1, 0.05), []
     for allowed in (False, True):
@@ -79,6 +90,37 @@ def test_crops_of_tensors_are_copies():
     for crop in (OURS.F.crop(image, 1, 1, 2, 2), OURS.v1.CenterCrop(400)(image), *OURS.F.ten_crop(image, [9, 9])):
         crop.fill_(1)
     assert not image.any()
+
+
+@VERSIONS
+def test_cropping_or_resizing_to_the_same_size_gives_a_copy(T):
+    for step in (T.RandomCrop(9), T.RandomCrop(9, pad_if_needed=True), T.Resize(9), T.Resize(9, 0)):
+        for image in (tensor(9, 9), OURS.tv.Image(tensor(9, 9, dtype=np.float32))):
+            assert torch.equal(result := step(image), image) and result.data_ptr() != image.data_ptr(), step
+        image = pil(9, 9)
+        assert (result := step(image)) == image and result is not image, step
+
+
+@VERSIONS
+def test_a_skipped_transform_copies_a_tensor(T):
+    for step in (T.RandomHorizontalFlip(1e-9), T.RandomErasing(1e-9), T.RandomApply([T.Pad(1)], 1e-9)):
+        for image in (tensor(), OURS.tv.Image(tensor(300, 300))):
+            assert torch.equal(result := step(image), image) and result.data_ptr() != image.data_ptr(), step
+    assert type(OURS.T.RandomHorizontalFlip(1e-9)(image)) is OURS.tv.Image
+    assert OURS.T.RandomErasing(1e-9, inplace=True)(image) is image
+
+
+def test_v1_gives_a_plain_tensor_whatever_it_draws():
+    image = OURS.tv.Image(tensor())
+    assert {type(OURS.v1.RandomInvert(p)(image)) for p in (0, 1)} == {torch.Tensor}
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:.*torch.jit")
+def test_a_traced_crop_finds_the_middle_of_other_sizes():
+    for make in (lambda T: T.CenterCrop(4), lambda T: T.FiveCrop(4)):
+        traced = torch.jit.trace(make(OURS.v1), tensor(6, 8))
+        for image in (tensor(9, 11), tensor(7, 14)):
+            assert_same(traced(image), make(THEIRS.v1)(image), levels=0)
 
 
 @pytest.mark.parametrize("name", ["invert", "autocontrast", "equalize", "pil_to_tensor"])

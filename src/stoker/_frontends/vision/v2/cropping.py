@@ -22,6 +22,7 @@ from stoker._frontends.vision.geometry.arguments import (
     parse_size,
 )
 from stoker._frontends.vision.queries import dimensions_of, get_bounding_boxes, has_any, query_size
+from stoker._frontends.vision.tracing.binding import are_numbers
 from stoker._frontends.vision.tracing.draws import as_public, index_below, uniform
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._frontends.vision.tracing.limits import MEDIUM, one_call
@@ -29,9 +30,9 @@ from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._frontends.vision.v2.transform import Transform, _RandomApplyTransform
 from stoker._ir.columns import Planned, cast, equal, expect_rows, is_known, where
 from stoker._lazy.branches import apply_if
-from stoker._lazy.kinds import Kind
+from stoker._lazy.kinds import PIXELS, Kind
 from stoker._lazy.planning import as_python_numbers, check, for_sample
-from stoker._lazy.tracers import ImageTracer, PointsTracer, kind_of, look_up_by_class
+from stoker._lazy.tracers import ImageTracer, PointsTracer, Tracer, kind_of, look_up_by_class
 from stoker._ops.boxes import coordinates
 from stoker._ops.boxes.crops import is_center_inside, pick_window_by_overlap
 
@@ -181,7 +182,8 @@ class RandomCrop(Filling):
             left, right, top, bottom = across + left, across + right, down + top, down + bottom
         height, width, padding = height + (top + bottom), width + (left + right), [left, top, right, bottom]
         top, left = _draw_corner(height, width, self.size)
-        return as_python_numbers(
+        # Python's own numbers need no conversion, which would take as long as the crop.
+        return (dict if are_numbers((top, left, *padding, *self.size)) else as_python_numbers)(
             needs_crop=not (_is_fixed_at(height, self.size[0]) and _is_fixed_at(width, self.size[1])),
             top=top,
             left=left,
@@ -201,7 +203,9 @@ class RandomCrop(Filling):
                 return moves.crop(inpt, top - padding[1], left - padding[0], (height, width), fill)
             inpt = padded
         if not params["needs_crop"]:
-            return inpt
+            if params["needs_pad"] or isinstance(inpt, Tracer) or kind_of(inpt) not in PIXELS:
+                return inpt
+            top, left, height, width = 0, 0, *dimensions_of(inpt)[1:]  # a crop is always a copy
         return self._call_kernel(F.crop, inpt, top=top, left=left, height=height, width=width)
 
 
