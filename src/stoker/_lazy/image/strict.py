@@ -34,7 +34,7 @@ class DecompressionBombError(UnreadableImageError, PIL.Image.DecompressionBombEr
     """The image has more than `max_pixels`."""
 
 
-def open_header(content: Array) -> PIL.Image.Image | None:
+def _open_header(content: Array) -> PIL.Image.Image | None:
     try:
         with use_lazy_images(False):
             return PIL.Image.open(io.BytesIO(content.tobytes()))
@@ -43,7 +43,7 @@ def open_header(content: Array) -> PIL.Image.Image | None:
 
 
 def _read_info(content: Array) -> dict[Any, Any]:
-    header = open_header(content)
+    header = _open_header(content)
     # A transparent colour is given in the file's own mode.
     return {} if header is None else {key: value for key, value in header.info.items() if key != "transparency"}
 
@@ -66,6 +66,6 @@ def open_strictly(content: Array, path: str) -> LazyImage:
     except TooManyPixelsError as error:
         raise DecompressionBombError(path, str(error)) from None
     except BadSampleError as error:
-        kind = UnidentifiedImageError if open_header(content) is None else UnreadableImageError
+        kind = UnidentifiedImageError if _open_header(content) is None else UnreadableImageError
         raise kind(path, str(error)) from None
     return LazyImage.from_recipe(recipe, partial(_read_info, content))

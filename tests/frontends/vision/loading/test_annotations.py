@@ -87,10 +87,36 @@ def test_each_sample_draws_for_its_image_boxes_and_masks_whatever_the_workers(ro
             assert np.median(image[0].numpy()[rows, columns]) > 240
 
 
+def change_coco(root, change):
+    content = json.loads((root / "coco.json").read_text())
+    change(content)
+    (root / "coco.json").write_text(json.dumps(content))
+
+
+def test_masks_have_the_decoded_size_where_pillow_gives_another(tmp_path):
+    write_coco(tmp_path)
+    PIL.Image.open(tmp_path / "0.jpg").copy().save(tmp_path / "0.jpg", "TIFF", tiffinfo={274: 6})
+    png = (tmp_path / "3.png").read_bytes()
+    (tmp_path / "3.png").write_bytes(
+        png[:33] + b"\0\0\0\3tEXta\0b" + b"not!" + png[33:]
+    )  # Pillow refuses this checksum
+    dataset = wrap(tmp_path, T.ToImage())
+    assert_same(samples_of(DataLoader(dataset, 4, collate_fn=list)), [dataset[index] for index in range(4)], levels=0)
+
+
+def test_a_bad_file_is_not_blamed_on_a_crowds_mask(tmp_path):
+    runs = {"size": [90, 120], "counts": [90 * 120]}
+    change_coco(write_coco(tmp_path), lambda content: content["annotations"][0].update(segmentation=runs))
+    dataset = data.Subset(wrap(tmp_path, T.ToImage()), [0])
+    with pytest.raises(PIL.Image.DecompressionBombError, match="max_pixels=100"):
+        list(DataLoader(dataset, collate_fn=list, max_pixels=100))
+    (tmp_path / "0.jpg").write_bytes(b"junk")
+    with pytest.raises(PIL.UnidentifiedImageError, match="not an image"):
+        list(DataLoader(dataset, collate_fn=list))
+
+
 def test_bad_files_and_annotations_are_named_or_replaced(tmp_path):
-    content = json.loads((write_coco(tmp_path) / "coco.json").read_text())
-    del content["annotations"][0]["bbox"]
-    (tmp_path / "coco.json").write_text(json.dumps(content))
+    change_coco(write_coco(tmp_path), lambda content: content["annotations"][0].pop("bbox"))
     (tmp_path / "1.jpg").write_bytes(b"junk")
     (tmp_path / "2.jpg").unlink()
     dataset = wrap(tmp_path, T.RandomIoUCrop(sampler_options=[1.0]), T.RandomZoomOut(p=0), T.ToImage())

@@ -9,7 +9,7 @@ import torch
 
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
-from stoker._core.errors import BadSampleError, UnfitSampleError
+from stoker._core.errors import BadSampleError, TooManyPixelsError, UnfitSampleError
 from stoker._frontends.vision.datasets.files import IMAGE_FILES
 from stoker._frontends.vision.datasets.wrapping import make_empty_target
 from stoker._frontends.vision.tracing.chains import apply, find_nested_graph_break, flatten_steps, name_of
@@ -18,11 +18,11 @@ from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._frontends.vision.v2.containers import Compose
 from stoker._frontends.vision.v2.points import SanitizeBoundingBoxes
 from stoker._frontends.vision.v2.transform import Transform
+from stoker._io.codecs import pillow
 from stoker._io.codecs.jpeg import read_header
 from stoker._ir.columns import Column, calculate, cast, stack
 from stoker._ir.primitives import Tensor
 from stoker._ir.tensors import TensorType, materialize, tensor_of, values_of
-from stoker._lazy.image.strict import open_header
 from stoker._lazy.kinds import Kind
 from stoker._lazy.planning import for_sample, join_rows
 from stoker._lazy.tracers import GraphBreak, ImageTracer, PointsTracer, Tracer
@@ -46,14 +46,13 @@ def split_transforms(transforms: Any) -> tuple[list[Any], Compose | None]:
 
 
 def _measure_image(content: Array, max_pixels: int) -> tuple[int, int]:
-    """What is wrong with a file is left for the decoder to say."""
-    try:
-        height, width, _, is_jpeg = read_header(content)
-    except BadSampleError:
-        return _UNKNOWN_SIZE
+    """The size that the decoder will give, which is not always Pillow's. Raises `BadSampleError`."""
+    height, width, _, is_jpeg = read_header(content)
     if not is_jpeg:
-        width, height = getattr(open_header(content), "size", _UNKNOWN_SIZE)
-    return (height, width) if height * width <= max_pixels else _UNKNOWN_SIZE
+        height, width, _ = pillow.peek(content, adjust_orientation=False)
+    if height * width > max_pixels:
+        raise TooManyPixelsError(width, height, max_pixels)
+    return height, width
 
 
 def _unpack_boxes(boxes: Batch, are_whole: Array, dtype: Any) -> Array:
@@ -114,11 +113,11 @@ class AnnotatedFiles:
         targets = []
         for row, (dataset, index) in enumerate(samples):
             needs_size = "masks" in self.keys and row not in failures
-            size = _measure_image(contents.sample(row), context.max_pixels) if needs_size else _UNKNOWN_SIZE
             try:
+                size = _measure_image(contents.sample(row), context.max_pixels) if needs_size else _UNKNOWN_SIZE
                 targets.append(dataset._make_target(index, dataset._target(index), size))
-            except UnfitSampleError as error:
-                failures.setdefault(row, error.cause)
+            except (BadSampleError, UnfitSampleError) as error:
+                failures.setdefault(row, error.cause if isinstance(error, UnfitSampleError) else str(error))
                 targets.append(make_empty_target(self.keys))
         fetched = [contents]
         if "boxes" in self.keys:
