@@ -1,5 +1,6 @@
 import itertools
 import random
+from functools import partial
 
 import PIL.Image
 import pytest
@@ -99,14 +100,35 @@ def test_a_generator_never_ends_early_in_silence(workers, iterate):
 
 
 def test_another_iterator_never_ends_early_in_silence():
-    with pytest.raises(stoker.DataError, match=r"5.jpg.*cannot go on.*islice"):
-        list(DataLoader(Items(fail_at(5), shard), 2, on_error="skip"))
-    hidden = Items(fail_at(4), lambda load, numbers: map(int, shard(load, numbers)))
+    for iterate in shard, lambda load, numbers: itertools.chain(map(int, shard(load, numbers)), numbers):
+        with pytest.raises(stoker.DataError, match=r"5.jpg.*cannot go on.*islice"):
+            list(DataLoader(Items(fail_at(5), iterate), 2, on_error="skip"))
+    hidden = Items(fail_at(4), lambda load, numbers: iter(shard(load, numbers).__next__, None))
     with pytest.warns(UserWarning, match=r"4.jpg.*ended right after this error"):
         assert len(list(DataLoader(hidden, 2, on_error="skip"))) == 2
     with pytest.warns(UserWarning, match="4.jpg") as caught:
         assert len(list(DataLoader(Items(fail_at(4)), 2, on_error="skip"))) == 5
     assert "ended" not in str(caught[0].message)
+
+
+@pytest.mark.filterwarnings("ignore:Skipped")
+def test_skipping_never_pairs_an_item_with_anothers_label():
+    def run(iterate):
+        return [tuple(pair) for pair in DataLoader(Items(fail_at(3), iterate, 6), None, on_error="skip")]
+
+    for iterate in (
+        lambda load, numbers: zip(map(load, numbers), numbers, strict=False),
+        lambda load, numbers: map(lambda *pair: pair, filter(None, map(partial(load), numbers)), numbers),
+        lambda load, numbers: map(tuple, enumerate(map(load, numbers))),
+    ):
+        with pytest.raises(stoker.DataError, match=r"3.jpg.*cannot go on.*out of step"):
+            run(iterate)
+    for iterate in (
+        lambda load, numbers: zip(numbers, map(load, numbers), strict=False),
+        lambda load, numbers: map(lambda file, label: (load(file), label), map(int, numbers), numbers),
+        lambda load, numbers: map(lambda pair: (load(pair[0]), pair[1]), itertools.islice(enumerate(numbers), 6)),
+    ):
+        assert run(iterate) == [(number, number) for number in (0, 1, 2, 4, 5)]
 
 
 @pytest.mark.filterwarnings("ignore:Skipped")

@@ -1,15 +1,13 @@
 """Makes batches from an `IterableDataset`."""
 
-import inspect
-import itertools
 import sys
-import traceback
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from torch.utils.data import BatchSampler, get_worker_info
 
 from stoker._core.errors import DataError
+from stoker._frontends.vision.loading.losses import describe_loss
 from stoker._frontends.vision.loading.making import BatchMaker
 from stoker._frontends.vision.loading.requests import Response
 from stoker._frontends.vision.loading.samples import BAD_DATA, to_data_error
@@ -33,26 +31,6 @@ def find_batching(loader: Any) -> Batching | None:
         return Batching(1, False)
     sampler = loader._index_sampler
     return Batching(sampler.batch_size, loader.drop_last) if type(sampler) is BatchSampler else None
-
-
-def _list_causes(error: BaseException | None, outside: BaseException | None) -> list[BaseException]:
-    """The error and those that led to it, up to the one that the loop was already handling."""
-    causes: list[BaseException] = []
-    while error is not None and error is not outside and not any(error is cause for cause in causes):
-        causes.append(error)
-        error = error.__cause__ or error.__context__
-    return [cause for cause in causes if not isinstance(cause, StopIteration | GeneratorExit)]
-
-
-def _describe_loss(causes: list[BaseException], items: Iterator[Any]) -> str | None:
-    """An exception ends every generator that it passes through, though an iterator around that one may go on."""
-    for cause in causes:
-        for frame, line in traceback.walk_tb(cause.__traceback__):
-            if (code := frame.f_code).co_flags & inspect.CO_GENERATOR:
-                return f"ended the generator {code.co_qualname} ({code.co_filename}:{line}), whose other items are lost"
-    if isinstance(items, itertools.islice):
-        return "ended the itertools.islice that __iter__ returned, whose other items are lost"
-    return None
 
 
 class Stream:
@@ -96,7 +74,7 @@ class Stream:
                     skipped[-1] = DataError(skipped[-1].source, f"{skipped[-1].cause}. {_MAY_BE_SHORT}")
                 break
             except Exception as error:
-                loss = _describe_loss(_list_causes(error, outside), self._items)
+                loss = describe_loss(error, outside, self._items)
                 if self._maker.options.on_error != "skip" or not isinstance(error, BAD_DATA):
                     if loss:
                         error.add_note(f"This error {loss}.")
