@@ -171,6 +171,27 @@ def test_an_image_that_was_not_loaded_in_its_block_fails_as_in_pillow():
     assert follow(make_file(), leave, True) == follow(make_file(), leave, False)
 
 
+def test_another_thread_would_find_a_png_lazy_and_whole_while_it_loads():
+    seen, images = set(), []
+
+    class Watched(io.BytesIO):
+        def read(self, *size):
+            seen.update((isinstance(image, LazyImage), image.size) for image in images)
+            return super().read(*size)
+
+    with use_lazy_images():
+        images.append(Image.open(Watched(make_file("PNG P"))))
+    load(images[0])
+    assert seen == {(True, images[0].size)}
+
+
+def test_a_png_that_lacks_its_palette_is_cropped_and_converted_as_by_pillow():
+    sound = make_file("PNG P")
+    content = sound[: sound.index(b"PLTE") - 4] + sound[sound.index(b"IDAT") - 4 :]
+    for use in (lambda image: image.crop((0, 0, 3, 9)).convert("RGB"), lambda image: image.copy().convert("L"), load):
+        assert follow(content, use, True) == (outcome := follow(content, use, False)) and outcome[0] == "pixels"
+
+
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize("kind", ["JPEG RGB", "PNG RGB", "WEBP RGB"])
 def test_exif(kind, orientation):

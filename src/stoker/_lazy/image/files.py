@@ -51,8 +51,8 @@ class _LazyFile(LazyImage):
         if self._recipe is None:
             if self.format in ("JPEG", "MPO"):
                 self._recipe = self._read_jpeg()
-            elif self.format == "PNG" and (recipe := self._read_png()) is not None:
-                return recipe
+            elif self.format == "PNG":
+                self._recipe = self._read_png()
             return self._recipe or self._load_with_pillow()
         return super()._get_recipe()
 
@@ -80,37 +80,29 @@ class _LazyFile(LazyImage):
 
     def _read_png(self) -> Recipe | None:
         """None leaves the file to Pillow."""
-        if self.fp is None or "bbox" in self.info or (content := self._read_content()) is None:
+        is_deep = any(tile.args == "RGB;16B" for tile in self.tile)
+        if self.fp is None or is_deep or "bbox" in self.info or (content := self._read_content()) is None:
             return None
         samples, shape = decode_samples(content), (self.height, self.width, CHANNELS[self.mode])
         if samples is None or samples.shape != shape or samples.dtype != np.uint8:
             return None
-        # Pillow still reads the palette and the notes that follow the pixels, but on an image of one pixel.
-        file: Any = self
-        lazy_class, size = type(self), self.size
-        self._become_plain(None)
-        self._size = 1, 1
-        try:
-            file.load_prepare()
-        finally:
-            self._size = size
-        try:
-            self.fp.seek(self.tile[0].offset)
-            file.load_end()
-        except BaseException:
-            self._im = None
-            raise
-        _LazyFile._release_file(self)
+        # Pillow still reads the palette and the notes that follow the pixels, but into a stand-in of one pixel.
+        stand_in: Any = object.__new__(self._plain_class)
+        vars(stand_in).update(vars(self), _size=(1, 1))
+        stand_in.load_prepare()
+        self.fp.seek(self.tile[0].offset)
+        stand_in.load_end()
+        _LazyFile._release_file(stand_in)
         recipe = Recipe.from_array(samples, self.mode)
-        recipe.palette = read_palette(self)
-        self._recipe, self._im, self.__class__ = recipe, None, lazy_class
+        recipe.palette = read_palette(stand_in)
+        vars(self).update(vars(stand_in) | {"_size": self.size, "_im": None})
         return recipe
 
     def _load_with_pillow(self) -> Recipe | None:
         """Nobody else has seen the memory that Pillow decodes into, so the recipe can own it."""
         lazy_class = type(self)
         self._become_plain(None)
-        why = "only sound JPEG and PNG files are decoded natively, and not after draft() or with interlacing"
+        why = "only sound JPEG and PNG files are decoded natively, and not after draft(), interlaced or with 16 bits"
         call_reported(lambda: Event("fallback", f"Pillow's decoder, for {self.format}", "", why), self.load)
         if self.readonly or self.mode not in CHANNELS:
             return None  # it maps the file, which may change

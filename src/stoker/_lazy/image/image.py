@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 import numpy as np
 import PIL.Image
+import PIL.ImagePalette
 
 from stoker._core.batch import Array
 from stoker._lazy import pillow
@@ -174,8 +175,8 @@ def derive(parent: PIL.Image.Image, recipe: Recipe) -> "LazyImage":
     image = LazyImage.from_recipe(recipe, attributes.get("_read_info", dict))
     if "info" in attributes:
         image.info = _copy_info(parent.info)
-    if recipe.mode == "P" and parent.palette is not None:
-        image.palette = parent.palette.copy()
+    if recipe.mode == "P":
+        image.palette = PIL.ImagePalette.ImagePalette() if parent.palette is None else parent.palette.copy()
     return image
 
 
