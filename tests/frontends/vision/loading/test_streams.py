@@ -113,6 +113,9 @@ def test_another_iterator_never_ends_early_in_silence():
 
 @pytest.mark.filterwarnings("ignore:Skipped")
 def test_skipping_never_pairs_an_item_with_anothers_label():
+    def load_pair(load, file, label):
+        return load(file), label
+
     def run(iterate):
         return [tuple(pair) for pair in DataLoader(Items(fail_at(3), iterate, 6), None, on_error="skip")]
 
@@ -125,8 +128,8 @@ def test_skipping_never_pairs_an_item_with_anothers_label():
             run(iterate)
     for iterate in (
         lambda load, numbers: zip(numbers, map(load, numbers), strict=False),
-        lambda load, numbers: map(lambda file, label: (load(file), label), map(int, numbers), numbers),
-        lambda load, numbers: map(lambda pair: (load(pair[0]), pair[1]), itertools.islice(enumerate(numbers), 6)),
+        lambda load, numbers: map(partial(load_pair, load), map(int, numbers), numbers),
+        lambda load, numbers: itertools.starmap(partial(load_pair, load), itertools.islice(enumerate(numbers), 6)),
     ):
         assert run(iterate) == [(number, number) for number in (0, 1, 2, 4, 5)]
 
