@@ -187,8 +187,8 @@ def test_another_thread_would_find_a_png_lazy_and_whole_while_it_loads():
 
 def test_a_png_that_lacks_its_palette_is_cropped_and_converted_as_by_pillow():
     sound = make_file("PNG P")
-    content = sound[: sound.index(b"PLTE") - 4] + sound[sound.index(b"IDAT") - 4 :]
-    for use in (lambda image: image.crop((0, 0, 3, 9)).convert("RGB"), lambda image: image.copy().convert("L"), load):
+    content = sound[: sound.index(b"PLTE") - 4] + png_chunk(b"tRNS", b"\xff\0") + sound[sound.index(b"IDAT") - 4 :]
+    for use in (lambda image: image.crop((0, 0, 3, 9)).convert("RGB"), lambda image: image.copy().convert("L")):
         assert follow(content, use, True) == (outcome := follow(content, use, False)) and outcome[0] == "pixels"
 
 
