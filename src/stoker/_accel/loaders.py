@@ -4,14 +4,14 @@ import functools
 import importlib
 import sys
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from types import ModuleType
 from typing import Any, Self
 
 from stoker._accel.images import has_tested_pillow
 from stoker._accel.patches import Patcher, Patches
 from stoker._accel.record import record
-from stoker._core.callers import find_user_line
+from stoker._core.callers import find_user_line, warn_user
 from stoker._lazy.report import Event
 from stoker._lazy.tracers import GraphBreak
 
@@ -112,9 +112,24 @@ def _find_graph_break(twin: Any) -> str | None:
     return None
 
 
+def _check_pairing(first: Any, second: Any) -> None:
+    """For two loops that run at once from one seed."""
+    if first.dataset is second.dataset or not all(isinstance(twin.dataset, Sized) for twin in (first, second)):
+        return
+    if len(first.dataset) == len(second.dataset):
+        reasons = [reason for reason in map(_find_graph_break, (first, second)) if reason]
+        if len(reasons) == 1:
+            warn_user(
+                "Two loaders run side by side with one seed. Under stoker.accel their random transforms draw different "
+                f"numbers, since only one is compiled: in the other, {reasons[0]}. If they hold images and masks, "
+                "load both in one data set."
+            )
+
+
 def _patch_loader(data: ModuleType, patches: Patches) -> None:
     original = data.DataLoader.__iter__
     slots: weakref.WeakSet[_TwinSlot] = weakref.WeakSet()
+    running: weakref.WeakValueDictionary[int, _TwinBatches] = weakref.WeakValueDictionary()  # by their keys
 
     def empty_slots() -> None:
         for slot in list(slots):
@@ -136,6 +151,7 @@ def _patch_loader(data: ModuleType, patches: Patches) -> None:
         if not (patches.is_active and patches.check_version("torch", version, ("2.14",), "its loaders stay its own")):
             return original(self)
         # Not at the top, where it would import torch, nor in the patcher, which runs before torch's import has ended.
+        from stoker._accel.fetcher import Fetcher
         from stoker._frontends.vision.loading.loader import DataLoader
         from stoker._frontends.vision.loading.twin import make_twin
         from stoker._frontends.vision.loading.workers import serves_workers
@@ -156,9 +172,17 @@ def _patch_loader(data: ModuleType, patches: Patches) -> None:
         if reason and not twin.num_workers and not twin._seeds_samples:
             # The engine would only add to the cost of a small batch. Images are lazy and transforms fused all the same.
             return fall_back(self, f"there are no workers, and {reason}")
+        take = _count_batches(self, twin, reason) if record.reports else next
+        if not (twin.num_workers or twin._seeds_samples):
+            iterator = original(self)
+            iterator._dataset_fetcher = Fetcher(iterator, twin, take, _name_loader(self))
+            return iterator
         if twin.num_workers and "torchvision" in sys.modules:
             importlib.import_module("stoker._accel.twins.calls")  # once, and not in each epoch's forked workers
-        return _TwinBatches(twin, _count_batches(self, twin, reason) if record.reports else next)
+        batches = _TwinBatches(twin, take)
+        if twin._key is not None:
+            _check_pairing(running.setdefault(twin._key, batches)._twin, twin)
+        return batches
 
     patches.set(data.DataLoader, "__iter__", __iter__)
     patches.on_undo(empty_slots)

@@ -13,7 +13,7 @@ from stoker._frontends.vision.tracing.chains import name_of
 from stoker._frontends.vision.tracing.inputs import signature_of
 from stoker._frontends.vision.tracing.recording import is_recording
 from stoker._frontends.vision.twins.counterparts import FUNCTIONS
-from stoker._frontends.vision.twins.names import CONTAINERS, PIL_ONLY, PRESETS
+from stoker._frontends.vision.twins.names import PIL_ONLY, PRESETS
 from stoker._frontends.vision.twins.originals import find_obstacle
 from stoker._frontends.vision.twins.plans import Run, Translator, Twin
 from stoker._frontends.vision.twins.translation import Untranslatable
@@ -73,7 +73,7 @@ def call_transform(cls: type, original: Function, arguments: tuple[Any, ...], op
         if count and not options:
             return _translator.call_run(run, arguments[1:] if count > 1 else arguments[1], count > 1)
         reason = "its input is passed by name"
-    if cls.__name__ in CONTAINERS or cls.__module__ == PRESETS:
+    if cls.__module__ == PRESETS:
         return _fall_back(name_of(step), reason, original, arguments, options)
     _watch.add_suspect(name_of(step))
     return _watch.call(_fall_back, name_of(step), reason, original, arguments, options)

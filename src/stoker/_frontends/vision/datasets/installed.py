@@ -6,10 +6,14 @@ import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import PIL.Image
+
 from stoker._core.batch import Array
 from stoker._frontends.vision.datasets.arrays import ArrayReader, view_pixels
 from stoker._frontends.vision.datasets.base import StandardTransform, VisionDataset, describe_computed
 from stoker._frontends.vision.datasets.pillow_files import PILLOW_FILES, has_mostly_sound_jpegs
+
+_PILLOWS_LIMIT = 2**30 // 12  # its default
 
 
 class _Layout(NamedTuple):
@@ -102,6 +106,10 @@ class _FileAdapter(Adapter):
     def _separate_transforms(self) -> StandardTransform | str:
         if isinstance(found := self._find_transforms(self._get_dataset()), str):
             return found
+        if _name_code(PIL.Image.open) != "PIL.Image.open":
+            return "PIL.Image.open is patched"
+        if (PIL.Image.MAX_IMAGE_PIXELS or _PILLOWS_LIMIT) < _PILLOWS_LIMIT:
+            return "PIL.Image.MAX_IMAGE_PIXELS is lowered"
         try:
             if not has_mostly_sound_jpegs(self):
                 return f"the files of {self._name} are not mostly JPEGs that the seek index serves"

@@ -24,7 +24,7 @@ class Assembler:
     """A result's first batch has each row's key in `targets`, and the others are the transform's outputs.
 
     Attributes:
-        has_users_code: Whether `assemble` calls any, and so seeds the global generators.
+        has_users_code: Whether `assemble` calls any. With `seeds`, it seeds the global generators for that.
     """
 
     def __init__(
@@ -34,8 +34,10 @@ class Assembler:
         targets: dict[int, tuple[Any, Any]],
         collate: Callable[[Any], Any],
         pin_device: int | None,
+        seeds: bool,
     ) -> None:
         self._outputs, self._targets, self._collate, self._pin_device = outputs, targets, collate, pin_device
+        self._seed = seed_call if seeds else lambda *_: None
         self._is_annotated = fused_dataset.is_annotated
         self._stacks = self._can_stack()
         changes_targets = any(change is not None for _, change in fused_dataset.members.values())
@@ -66,7 +68,7 @@ class Assembler:
             leaves = [build_leaf(leaf, outputs, target) for leaf in self._outputs.leaves]
             sample = unflatten(leaves, self._outputs.structure)
             if rest is not None:
-                seed_call(SAMPLE, spec.epoch, spec.offset + row)
+                self._seed(SAMPLE, spec.epoch, spec.offset + row)
             image, target = sample if rest is None else rest(*sample)
             samples.append((image, target))
         return samples
@@ -93,7 +95,7 @@ class Assembler:
             target, change = self._targets.pop(key)
             if change is not None:
                 assert spec is not None
-                seed_call(SAMPLE, spec.epoch, spec.offset + row)
+                self._seed(SAMPLE, spec.epoch, spec.offset + row)
                 target = change(target)
             targets.append(target)
         return targets
@@ -113,11 +115,11 @@ class Assembler:
             return result.prepared
         if self._is_annotated:
             samples = self._list_annotated(result, spec)
-            seed_call(COLLATION, spec.epoch, spec.offset)
+            self._seed(COLLATION, spec.epoch, spec.offset)
             return self._call_collate(samples)
         targets, batches = self._take_targets(result, spec), result.batches[1:]
         if self.has_users_code:
-            seed_call(COLLATION, spec.epoch, spec.offset)
+            self._seed(COLLATION, spec.epoch, spec.offset)
         if result.prepared is not None:
             return [*result.prepared, pin_batch(default_collate(targets))]
         if self._stacks:

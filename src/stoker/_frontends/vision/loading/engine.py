@@ -124,6 +124,7 @@ class EngineOptions(NamedTuple):
     gpu: int | None
     collate: Callable[[Any], Any]
     pin_device: int | None = None
+    seeds: bool = True  # whether the user's code gets a seed for each call
 
 
 class Engine:
@@ -150,7 +151,7 @@ class Engine:
         )
         self.executor.deliver_on(["cpu", *(_device(result.gpu) for result in results)])
         pin_device = None if self.executor.output_devices else options.pin_device
-        self._assembler = Assembler(outputs, fused_dataset, source.targets, options.collate, pin_device)
+        self._assembler = Assembler(outputs, fused_dataset, source.targets, options.collate, pin_device, options.seeds)
         self._prefetcher = Prefetcher(
             self.executor, iter(()), options.depth, options.max_pixels, options.decode_options, self._assembler.prepare
         )
@@ -181,7 +182,7 @@ class Engine:
         if assembler.has_users_code:
             is_inline = not self.options.depth
             with (
-                nullcontext() if is_inline else preserve_generators(),
+                nullcontext() if is_inline or not self.options.seeds else preserve_generators(),
                 record_into(Profile(shares_gil=False)) as profile,
             ):
                 batch = call_timed(_USERS_CODE[is_inline], assembler.assemble, result, spec)

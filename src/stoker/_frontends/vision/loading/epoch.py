@@ -4,13 +4,14 @@ import itertools
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import torch
 import torch.distributed
 
 from stoker import _native
 from stoker._frontends.vision.loading.requests import Request, make_requests
+from stoker._frontends.vision.loading.seeding import draw_seed
 from stoker._frontends.vision.loading.state import (
     State,
     get_index_sampler,
@@ -23,12 +24,28 @@ from stoker._frontends.vision.loading.state import (
 )
 
 
+class Sampling(NamedTuple):
+    """An epoch's indices, the key that its random numbers are derived from, and the generator of its workers' seed."""
+
+    indices: Iterator[Any]
+    key: int
+    seeder: torch.Generator
+
+
+def start_sampling(loader: Any) -> Sampling:
+    """Draws in torch's order, so that a seed gives the same shuffle as there."""
+    indices, key = iter(get_index_sampler(loader)), draw_seed(loader.generator)
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        key = _native.derive_key(key, torch.distributed.get_rank()) >> 1
+    return Sampling(indices, key, torch.Generator().manual_seed(key))
+
+
 class Cursor:
     """Draws an epoch's key, starts its sampler, and counts the batches that are delivered.
 
     Attributes:
         state: The epoch's part of the loader's state.
-        key: What the epoch's random numbers are derived from.
+        seeder: What the workers' seed is drawn from.
         is_empty: Whether it started with no batch left.
     """
 
@@ -45,12 +62,8 @@ class Cursor:
             self._begin(loader)
 
     def _begin(self, loader: Any) -> None:
-        """Draws in torch's order, so that a seed gives the same shuffle as there."""
-        batched, sampled = loader._auto_collation, iter(get_index_sampler(loader))
-        self.key = int(torch.empty((), dtype=torch.int64, device="cpu").random_(generator=loader.generator))
-        if torch.distributed.is_available() and torch.distributed.is_initialized():
-            self.key = _native.derive_key(self.key, torch.distributed.get_rank()) >> 1
-        upcoming = make_requests(sampled, batched, self.key, loader.on_error == "skip")
+        sampled, key, self.seeder = loader._start_sampling()
+        upcoming = make_requests(sampled, loader._auto_collation, key, loader.on_error == "skip")
         if not loader._seeds_samples:
             upcoming = (request._replace(is_seeded=False) for request in upcoming)
         passed = deque(itertools.islice(upcoming, self.state.batches), maxlen=1)

@@ -4,6 +4,7 @@ import multiprocessing
 from collections.abc import Iterable
 from typing import Any
 
+from torch import Generator
 from torch.utils.data import (
     BatchSampler,
     DistributedSampler,
@@ -61,9 +62,8 @@ def _probe(loader: Any, indices: list[Any]) -> list[Event]:
     workers = TorchWorkers(loader, num_workers=1, multiprocessing_context=context, **options)
     batched = loader._auto_collation
     try:
-        workers.start(
-            make_requests(iter([indices[: loader.batch_size] if batched else indices[0]]), batched, 0, False), 0
-        )
+        requests = make_requests(iter([indices[: loader.batch_size] if batched else indices[0]]), batched, 0, False)
+        workers.start(requests, Generator().manual_seed(0))
         response = workers.next()
     finally:
         workers.stop()

@@ -26,6 +26,14 @@ def list_members(dataset: Any) -> Iterator[Any]:
         yield dataset
 
 
+def list_wrappers(dataset: Any) -> Iterator[Any]:
+    """What lies around the members."""
+    if _is_plain(dataset, Subset) or _is_plain(dataset, ConcatDataset):
+        yield dataset
+        for part in [dataset.dataset] if isinstance(dataset, Subset) else dataset.datasets:
+            yield from list_wrappers(part)
+
+
 def locate(dataset: Any, index: Any) -> tuple[Any, Any]:
     """The member that holds a sample, or the adapter that `fuse_dataset` has made for it, and the index there."""
     while not isinstance(dataset, VisionDataset):

@@ -17,7 +17,7 @@ from stoker._core.context import DEFAULT_MAX_PIXELS
 from stoker._core.display import Text
 from stoker._frontends.vision.loading.delivery import find_pin_device, move_batch
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
-from stoker._frontends.vision.loading.epoch import Cursor, Epoch
+from stoker._frontends.vision.loading.epoch import Cursor, Epoch, Sampling, start_sampling
 from stoker._frontends.vision.loading.explanation import explain_loader
 from stoker._frontends.vision.loading.fusion import fuse_dataset
 from stoker._frontends.vision.loading.iterator import LoaderIterator, SetEpochListener, StreamIterator
@@ -182,7 +182,14 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         depth = max(_DEPTH, self.prefetch_factor or 0)
         pin_device = find_pin_device() if self.pin_memory else None
         wanted = EngineOptions(
-            settings, depth, self.max_pixels, self._decode_options, self._gpu, self.collate_fn, pin_device
+            settings,
+            depth,
+            self.max_pixels,
+            self._decode_options,
+            self._gpu,
+            self.collate_fn,
+            pin_device,
+            self._seeds_samples,
         )
         idle = self._idle
         if isinstance(idle, Engine) and idle.serves(self.dataset, fused_dataset, wanted):
@@ -251,6 +258,9 @@ class DataLoader(torch.utils.data.DataLoader[T]):
                     return engine
         return self._get_workers()
 
+    def _start_sampling(self) -> Sampling:
+        return start_sampling(self)
+
     def _start_epoch(self) -> Epoch:
         producer = self._choose_producer()
         restored, self._restored, self._idle = self._restored, None, None
@@ -260,7 +270,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         if isinstance(producer, Engine):
             producer.start(cursor.issue_requests())
         else:
-            producer.start(cursor.issue_requests(), cursor.key)
+            producer.start(cursor.issue_requests(), cursor.seeder)
         take = partial(producer.next, self.timeout) if isinstance(producer, Engine) else producer.next
         return Epoch(self, cursor, producer, partial(self._deliver, take))
 

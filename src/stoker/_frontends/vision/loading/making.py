@@ -45,6 +45,7 @@ class MakerOptions(NamedTuple):
     decode_options: DecodeOptions
     prefetch: int
     pins: bool
+    seeds: bool
 
 
 class BatchMaker:
@@ -95,7 +96,7 @@ class BatchMaker:
         if self._may_fuse:
             own = self.options
             settings = Settings(1, 0, 1, 1, True, own.on_error)
-            options = EngineOptions(settings, 0, own.max_pixels, own.decode_options, None, own.collate)
+            options = EngineOptions(settings, 0, own.max_pixels, own.decode_options, None, own.collate, seeds=own.seeds)
             try:
                 self._engine = Engine(self.dataset, fuse_dataset(self.dataset), options)
             except GraphBreak:
@@ -108,7 +109,7 @@ class BatchMaker:
         if (engine := self._get_engine()) is not None:
             # A `collate_fn` gets rows, which would be copied out of a block.
             allocate = self._allocate_in_arena if self.options.collate is default_collate else None
-            made = engine.make(request, allocate)
+            made = engine.make(request if request.is_seeded else request.draw_key(), allocate)
             response.batch, response.skipped, response.times = made.batch, made.skipped, made.times
             return
         arguments = self.dataset, request, self.options.batched, self.placer, response.skipped
@@ -144,7 +145,7 @@ class BatchMaker:
         response, sender = Response(), self._sender
         self._result_sizes.clear()
         with (
-            preserve_generators() if sender is None else nullcontext(),
+            preserve_generators() if sender is None and self.options.seeds else nullcontext(),
             self.enter(),
             record_into(Profile(shares_gil=False)) as profile,
         ):

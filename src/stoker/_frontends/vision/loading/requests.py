@@ -10,7 +10,7 @@ import torch.utils.data
 
 from stoker._core.errors import DataError
 from stoker._core.profile import Totals
-from stoker._frontends.vision.loading.seeding import seed_call
+from stoker._frontends.vision.loading.seeding import draw_seed, seed_call
 from stoker._lazy.report import Event
 
 # Substitutes for bad samples come from at least this many of the sampler's own indices, so that none is held-out data.
@@ -42,6 +42,11 @@ class Request(NamedTuple):
     def seed(self, purpose: int, row: int = 0) -> None:
         if self.is_seeded:
             seed_call(purpose, self.epoch, self.position + row)
+
+    def draw_key(self) -> "Request":
+        """With a key from torch's generator, so that a compiled data set heeds the seed that its worker was given."""
+        position, epoch = divmod(draw_seed(None), 2**32)
+        return self._replace(epoch=epoch, position=position << 32)
 
 
 @dataclass

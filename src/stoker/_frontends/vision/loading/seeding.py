@@ -19,6 +19,15 @@ _INT64_MAX = 2**63 - 1
 _SPREAD = 0x9E3779B97F4A7C15
 
 
+def draw_seed(generator: torch.Generator | None) -> int:
+    """As torch's loader draws the seed of its first worker."""
+    return int(torch.empty((), dtype=torch.int64, device="cpu").random_(generator=generator))
+
+
+def copy_generator(generator: torch.Generator | None) -> torch.Generator:
+    return (generator or torch.default_generator).clone_state()
+
+
 def seed_generators(seed: int, identity: SampleKey) -> None:
     torch.default_generator.manual_seed(seed & _INT64_MAX)
     random.seed(seed)

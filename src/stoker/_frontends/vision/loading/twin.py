@@ -1,13 +1,19 @@
 """Runs one of torch's own loaders on the engine, and leaves that loader as it is."""
 
+import sys
 from typing import Any
 
+import PIL.Image
 import torch.utils.data
 
+from stoker import _native
+from stoker._core.context import DEFAULT_MAX_PIXELS
 from stoker._frontends.vision.loading.engine import Engine
+from stoker._frontends.vision.loading.epoch import Sampling
 from stoker._frontends.vision.loading.loader import DataLoader
 from stoker._frontends.vision.loading.options import get_own_options
 from stoker._frontends.vision.loading.rebuilding import find_origin
+from stoker._frontends.vision.loading.seeding import copy_generator, draw_seed
 from stoker._frontends.vision.loading.state import has_plain_samplers
 from stoker._frontends.vision.loading.streams import find_batching
 from stoker._frontends.vision.loading.workers import serves_workers
@@ -29,6 +35,22 @@ class _Twin(DataLoader[Any]):
     pin_memory_device: Any = ""
     # torch promises no seed for each sample, and one costs ten times as much as a row of a table.
     _seeds_samples = False
+    _key: int | None = None  # the last epoch's
+    _begun: Sampling | None = None  # the next epoch's, if torch's own iterator has started it
+
+    def _start_sampling(self) -> Sampling:
+        """Asks the sampler and the generator exactly as torch does, so the order and the workers' seeds are its own."""
+        if self._seeds_samples:
+            return super()._start_sampling()
+        if self._begun is not None:
+            begun, self._begun = self._begun, None
+            return begun
+        if self.persistent_workers and self._key is not None:
+            self._key = _native.derive_key(self._key, 1) >> 1
+            return Sampling(iter(self._index_sampler), self._key, torch.Generator().manual_seed(self._key))
+        indices, seeder = iter(self._index_sampler), copy_generator(self.generator)
+        self._key = draw_seed(self.generator)
+        return Sampling(iter(self._index_sampler) if self.num_workers else indices, self._key, seeder)
 
     def _get_engine(self) -> Engine:
         if not self.num_workers and not has_plain_samplers(self):
@@ -61,4 +83,8 @@ def make_twin(
     if earlier is None and origin is not None and origin.dataset is twin.dataset:
         twin._set_options(**get_own_options(origin))  # a trainer has rebuilt one of stoker's loaders as torch's
         twin._seeds_samples = True
+    if not twin._seeds_samples:
+        # Pillow refuses an image at twice its limit, which programs raise for huge images.
+        limit = PIL.Image.MAX_IMAGE_PIXELS
+        twin.max_pixels = int(min(sys.maxsize if limit is None else max(2 * limit, DEFAULT_MAX_PIXELS), sys.maxsize))
     return twin

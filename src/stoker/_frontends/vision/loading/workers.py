@@ -13,7 +13,13 @@ from stoker import _native
 from stoker._frontends.vision.loading.delivery import find_pin_device
 from stoker._frontends.vision.loading.making import BatchMaker, MakerOptions
 from stoker._frontends.vision.loading.requests import Request, Response
-from stoker._frontends.vision.loading.seeding import GeneratorStates, preserve_generators, seed_stream
+from stoker._frontends.vision.loading.seeding import (
+    GeneratorStates,
+    copy_generator,
+    draw_seed,
+    preserve_generators,
+    seed_stream,
+)
 from stoker._frontends.vision.loading.streams import Batching, Stream, find_batching
 from stoker._io.codecs.seek_index import SeekIndexHandover
 from stoker._runtime.profiling.advice import Capacity
@@ -63,7 +69,8 @@ class _StreamDataset(_Adapter, IterableDataset[Response]):
     _users_generators: tuple[str, ...] = ()
 
     def start_worker(self, info: Any) -> None:
-        seed_stream(info.seed)
+        if self._options.seeds:
+            seed_stream(info.seed)
         before = GeneratorStates.capture()
         super().start_worker(info)
         self._users_generators = tuple(before.list_changed())
@@ -81,7 +88,7 @@ class _StreamDataset(_Adapter, IterableDataset[Response]):
             with preserve_generators():
                 seed_stream(self.seed)
                 generators = GeneratorStates.capture()
-        elif self._passes:
+        elif self._passes and self._options.seeds:
             self._seed_later_pass(get_worker_info())
         self._passes += 1
         return Stream(self.get_maker(), self.batching, generators)
@@ -135,13 +142,6 @@ def _announce_end(workers: int, start: float) -> Iterator[None]:
         yield from itertools.repeat(None, workers)
 
 
-def _peek_at_seed(generator: torch.Generator | None) -> int:
-    """The seed that torch's loader is about to draw for its first worker."""
-    twin = torch.Generator()
-    twin.set_state((generator or torch.default_generator).get_state())
-    return int(torch.empty((), dtype=torch.int64, device="cpu").random_(generator=twin))
-
-
 class TorchWorkers:
     """A torch `DataLoader` of responses, for one epoch at a time. With `persistent_workers`, its processes stay.
 
@@ -156,6 +156,7 @@ class TorchWorkers:
             *(loader.collate_fn, loader._auto_collation, loader.on_error, loader.lazy_images),
             *(loader.max_pixels, loader._decode_options.divide_among(loader.num_workers), loader.prefetch_factor or 0),
             pins=bool(arguments["pin_memory"] and not arguments["num_workers"]) and find_pin_device() is not None,
+            seeds=loader._seeds_samples,
         )
         self._sampler, self.is_batch_pending = _RequestSampler(), False
         self._adapter: Any
@@ -166,7 +167,7 @@ class TorchWorkers:
             arguments["generator"] = loader.generator
         else:
             self._adapter = _RequestDataset(loader.dataset, options, init)
-            arguments |= {"sampler": self._sampler, "generator": torch.Generator()}
+            arguments |= {"sampler": self._sampler}
         self._receiver = Receiver() if arguments["num_workers"] else None
         self._adapter.receiver = self._receiver and self._receiver.number
         arguments |= {"batch_size": None, "collate_fn": _pass_through, "worker_init_fn": _start_worker}
@@ -178,15 +179,15 @@ class TorchWorkers:
     def capacity(self) -> Capacity:
         return Capacity(self._loader.num_workers or 1, "num_workers", calls_dataset=True)
 
-    def start(self, requests: Iterator[Request], key: int) -> None:
+    def start(self, requests: Iterator[Request], seeder: torch.Generator) -> None:
         staying = self._loader.num_workers if self._loader.persistent_workers else 0
         self._sampler.requests = itertools.chain(requests, _announce_end(staying, time.monotonic()))
-        self._loader.generator.manual_seed(key)
+        self._loader.generator = seeder
         self._responses = iter(self._loader)
 
     def start_stream(self, reported_length: int | None) -> None:
         """`reported_length` is what `len(loader)` has seen, of which torch warns if it turns out to be wrong."""
-        self._adapter.seed = _peek_at_seed(self._loader.generator)
+        self._adapter.seed = draw_seed(copy_generator(self._loader.generator))
         self._loader._IterableDataset_len_called = reported_length
         self._responses = iter(self._loader)
 

@@ -12,11 +12,13 @@ import torch
 
 from stoker._frontends.vision.tracing.chains import Fusable, name_of
 from stoker._frontends.vision.tracing.inputs import signature_of
+from stoker._frontends.vision.twins.likeness import Likeness, is_alike, make_likeness
 from stoker._frontends.vision.twins.names import FIXED_CROPS, get_home
 from stoker._frontends.vision.twins.originals import call_with_twins_draws, find_obstacle
 from stoker._frontends.vision.twins.translation import (
     Description,
     Untranslatable,
+    check_classes,
     describe,
     join,
     make_guard,
@@ -30,7 +32,7 @@ from stoker._lazy.trees import flatten
 # Code that makes transforms for each sample shares their programs. If it also varies their settings, compiling would
 # cost more than it saves. So beyond these limits a run is compiled only once it has been called often.
 _MAX_TWINS, _MAX_VARIANTS, _MIN_CALLS = 256, 16, 256
-_MAX_PLANS = 1024
+_MAX_PLANS, _MIN_SIGHTINGS = 1024, 64
 _generator = torch.default_generator
 
 
@@ -85,6 +87,10 @@ class _Other(NamedTuple):
 class _Plan(NamedTuple):
     parts: list[Run | _Other]
     guards: list[Guard]
+    likenesses: list[Any]
+
+    def holds(self) -> bool:
+        return all(map(Guard.holds, self.guards))
 
 
 def _describe_types(sample: Any) -> Hashable:
@@ -114,7 +120,9 @@ class Translator:
 
     def __init__(self, *, draws: bool, call_twin: Callable[[Twin, Run, Any, bool], Any] = call_twin) -> None:
         self._draws, self._call_twin = draws, call_twin
-        self._plans: dict[Hashable, _Plan] = {}
+        self._plans: dict[Hashable, _Plan] = {}  # by the steps' ids
+        self._recent: dict[Hashable, tuple[_Plan, ...]] = {}  # by their classes
+        self._sightings: Counter[Hashable] = Counter()
 
     def _describe(self, at: int, step: Any) -> Description | _Other:
         try:
@@ -124,11 +132,8 @@ class Translator:
             return _Other(at, None if is_reported else Event("fallback", name_of(step), "", str(reason)))
         return description if self._draws or not description.draws else _Other(at, None)
 
-    def _find_plan(self, key: Hashable) -> _Plan | None:
-        plan = self._plans.get(key)
-        return plan if plan is not None and all(map(Guard.holds, plan.guards)) else None
-
-    def _make_plan(self, key: Hashable, steps: Sequence[Any], found: Sequence[Description | _Other]) -> _Plan:
+    def _make_plan(self, steps: Sequence[Any], describe_step: Callable[[int, Any], Description | _Other]) -> _Plan:
+        found = [*map(describe_step, itertools.count(), steps)]
         parts: list[Run | _Other] = []
         group: list[tuple[Any, Description]] = []
         for at, (step, item) in enumerate(zip(steps, found, strict=True)):
@@ -141,20 +146,48 @@ class Translator:
                 parts.append(Run([member for member, _ in group], join([described for _, described in group])))
                 group = []
         whole = join([item for item in found if isinstance(item, Description)])
-        if len(self._plans) >= _MAX_PLANS:
-            self._plans.clear()
-        plan = self._plans[key] = _Plan(parts, [make_guard(whole.members), *dict.fromkeys(whole.guards)])
-        return plan
+        likenesses = [
+            make_likeness(step) if isinstance(item, Description) else Likeness(step, name_of)
+            for step, item in zip(steps, found, strict=True)
+        ]
+        return _Plan(parts, [make_guard(whole.members), *dict.fromkeys(whole.guards)], likenesses)
+
+    def _share_plan(self, key: Hashable, steps: Sequence[Any], is_lone: bool) -> _Plan | None:
+        """For steps without a plan of their own. None if the settings of their classes keep changing."""
+        if len(self._plans) + len(self._sightings) >= _MAX_PLANS:
+            for table in (self._plans, self._recent, self._sightings):
+                table.clear()
+        recent = self._recent.get(classes := (is_lone, *map(type, steps)), ())
+        listed = list(steps)
+        plan = next((plan for plan in recent if is_alike(plan.likenesses, listed) and plan.holds()), None)
+        if plan is not None or len(recent) == _MAX_VARIANTS:
+            # Objects that stay get a plan of their own, which is faster to find.
+            self._sightings[key] += 1
+            if self._sightings[key] % _MIN_SIGHTINGS:
+                return plan
+        made = self._plans[key] = self._make_plan(
+            steps, (lambda _, step: describe(step)) if is_lone else self._describe
+        )
+        if plan is None:
+            self._recent[classes] = made, *recent[: _MAX_VARIANTS - 1]
+        return made
 
     def find_run(self, step: Any) -> Run:
         """Of one transform. Raises `Untranslatable`."""
-        plan = self._find_plan(id(step)) or self._make_plan(id(step), [step], [describe(step)])
-        return cast(Run, plan.parts[0])
+        if (plan := self._plans.get(id(step))) is None or not plan.holds():
+            check_classes(step)
+            plan = self._share_plan(id(step), [step], True)
+        return Run([step], describe(step)) if plan is None else cast(Run, plan.parts[0])
 
     def call_in_order(self, steps: Sequence[Any], sample: Any, several: bool) -> Any:
         # A plan keeps the steps with twins alive. Another step's id may come to be that of a new object.
         key = (*map(id, steps), *map(type, steps))
-        plan = self._find_plan(key) or self._make_plan(key, steps, [*map(self._describe, itertools.count(), steps)])
+        if (plan := self._plans.get(key)) is None or not plan.holds():
+            plan = self._share_plan(key, steps, False)
+        if plan is None:
+            for step in steps:
+                sample = _call(step, sample, several)
+            return sample
         for part in plan.parts:
             if isinstance(part, Run):
                 sample = self.call_run(part, tuple(sample) if several else sample, several)

@@ -30,6 +30,7 @@ _INTERNALS = vars(torch.nn.Module())
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 _SHALLOW = _INTERNALS.keys() - {*_HOOKS, "_modules", "_parameters", "_buffers"}
 _SCALARS = frozenset({bool, int, float, str, type(None), torch.dtype})
+_NO_TWIN = "stoker has no twin of it"
 _TRUSTED = (*TESTED_VERSIONS, "stoker")
 # The tables of automatic augmentation, from which users remove entries.
 _TABLE_SIZES = {"_AUGMENTATION_SPACE": 14, "_PARTIAL_AUGMENTATION_SPACE": 9}
@@ -137,10 +138,20 @@ def is_container(step: Any) -> bool:
     return type(step).__name__ in CONTAINERS
 
 
+def check_classes(step: Any) -> None:
+    """The commonest reasons for which `describe` raises, at a tenth of its cost."""
+    if find_known(type(step)) is None:
+        raise Untranslatable(_NO_TWIN)
+    parts = getattr(step, "transforms", ()) if is_container(step) else ()
+    for part in parts if type(parts) in (list, tuple, torch.nn.ModuleList) else ():
+        if find_known(type(part)) is None:
+            raise Untranslatable(f"{name_of(part)} is inside it, and {_NO_TWIN}")
+
+
 def check_own(step: Any) -> list[Guard]:
     """Raises unless the transform, apart from its settings and parts, is as its library made it."""
     if (known := find_known(cls := type(step))) is None:
-        raise Untranslatable("stoker has no twin of it")
+        raise Untranslatable(_NO_TWIN)
     attributes = vars(step)
     if not (_is_tested("torchvision") and _is_tested(known.module.partition(".")[0])):
         raise Untranslatable("stoker is not tested with this version of its library")
