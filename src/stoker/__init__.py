@@ -3,20 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
-from stoker import (
-    backend,
-    data_node,
-    external_source,
-    fn,
-    math,
-    ops,
-    pickling,
-    pipeline,
-    plugin_manager,
-    tensors,
-    tfrecord,
-    types,
-)
+from stoker import backend, data_node, math, pickling, pipeline, plugin_manager, tensors, tfrecord, types
 from stoker._core import old_modules as _old_modules
 from stoker._core.errors import DataError
 from stoker._core.public import publish as _publish
@@ -27,9 +14,13 @@ from stoker._runtime.user_code.context import sample_rng
 from stoker.data_node import newaxis
 from stoker.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
 
+# Their hundreds of operators would add to the start of every program, also of one that is written for torchvision.
+_OPERATORS = ("external_source", "fn", "ops")
+
 if _typing.TYPE_CHECKING:
     from stoker import accel as accel
     from stoker import datasets as datasets
+    from stoker import external_source, fn, ops
     from stoker import io as io
     from stoker import transforms as transforms
     from stoker import tv_tensors as tv_tensors
@@ -37,15 +28,18 @@ if _typing.TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        """Imports the names of the front end for torchvision, most of which need torch, when they are first used."""
+        """Imports the operators, and the front end for torchvision, which needs torch, when they are first used."""
         if name == "DataLoader":
             _importlib.import_module("stoker.datasets")  # it publishes the classes that the loader imports
             return _publish_as(
                 __name__, name, _importlib.import_module("stoker._frontends.vision.loading.loader").DataLoader
             )
-        if name in ("accel", "datasets", "io", "transforms", "tv_tensors"):
+        if name in ("accel", "datasets", "io", "transforms", "tv_tensors", *_OPERATORS):
             return _importlib.import_module(f"stoker.{name}")
         return _borrowing.borrow(__name__, name)
+
+    def __dir__():
+        return sorted({*globals(), *_OPERATORS})
 
 
 __version__ = "0.1.0"
@@ -74,6 +68,6 @@ __all__ = [
     "types",
 ]
 
-_publish(__name__)
+_publish(__name__, skip=_OPERATORS)
 _old_modules.install()
 _borrowing.install()
