@@ -3,17 +3,25 @@
 import copy
 import gc
 import os
+import random
 import time
+import warnings
 import weakref
 
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
 import psutil
 import pytest
 import torch
 from torch.utils.data import DataLoader, get_worker_info
 from torch.utils.data.dataloader import _SingleProcessDataLoaderIter
+from torchvision import transforms as T
+from torchvision.datasets import ImageFolder
 
 import stoker
 from stoker import accel
+from stoker._frontends.vision.loading import twin
 from tests.accel.support import reporting
 
 
@@ -48,15 +56,131 @@ def test_a_loader_made_before_shuffles_as_it_did_and_a_seed_repeats_its_draws():
     assert report.count("Fell back", "the data set's own code") == 12
 
 
-@pytest.mark.parametrize("workers", [0, 1])
-def test_a_data_set_draws_from_the_seed_that_the_program_gave(workers):
-    def run():
-        torch.manual_seed(1)
-        return take(DataLoader(Numbers(), 2, num_workers=workers, worker_init_fn=torch.manual_seed), 1)
+def draw():
+    return random.random(), np.random.rand(), torch.rand(()).item()
 
-    expected = run()
+
+class Draws(Numbers):
+    def __getitem__(self, index):
+        return index, *draw()
+
+
+class StreamOfDraws(torch.utils.data.IterableDataset):
+    def __iter__(self):
+        yield draw()
+
+
+class EagerBatches:
+    def __iter__(self):
+        return iter(torch.randperm(6).view(2, 3).tolist())
+
+
+def assert_as_without(run):
+    """Returns the report."""
+
+    def run_seeded():
+        torch.manual_seed(1), random.seed(1), np.random.seed(1)
+        return run(), draw()
+
+    expected = run_seeded()
+    with reporting() as report:
+        assert run_seeded() == expected
+    return report
+
+
+@pytest.mark.parametrize(
+    ("dataset", "options"),
+    [
+        (Draws(), {"shuffle": True}),
+        (Draws(), {"num_workers": 2, "batch_sampler": EagerBatches()}),
+        (Draws(), {"num_workers": 1, "worker_init_fn": torch.manual_seed}),
+        (Draws(), {"num_workers": 1, "shuffle": True, "persistent_workers": True}),
+        (StreamOfDraws(), {"num_workers": 1, "persistent_workers": True}),
+    ],
+)
+def test_the_order_and_a_data_sets_draws_are_torchs_in_every_epoch(dataset, options):
+    def run():
+        loader = DataLoader(dataset, collate_fn=list, **options)
+        return [list(loader) for _ in range(2)]
+
+    assert_as_without(run)
+
+
+def make_folder(root, crop=T.CenterCrop, **options):
+    return ImageFolder(root, T.Compose([crop(8), T.PILToTensor()]), **options)
+
+
+def test_compiled_loaders_in_step_keep_torchs_order_and_the_draws_of_your_code(large_jpegs):
+    def run():
+        folder = make_folder(large_jpegs, target_transform=lambda _: draw())
+        first, second = (DataLoader(folder, 4, True, collate_fn=lambda rows: (str(rows), draw())) for _ in range(2))
+        return list(zip(first, second, strict=True))
+
+    assert assert_as_without(run).count("Fused", "ImageFolder: reading") == 4
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda subset, batches: setattr(subset.dataset, "transform", T.Compose([T.CenterCrop(3), T.PILToTensor()])),
+        lambda subset, batches: setattr(subset.dataset.transform.transforms[0], "size", (2, 3)),
+        lambda subset, batches: setattr(subset, "indices", subset.indices[::-1]),
+        lambda subset, batches: next(batches._sampler_iter),
+        lambda subset, batches: torch.manual_seed(2),
+    ],
+    ids=["transform", "setting", "indices", "skipping", "seed"],
+)
+def test_without_workers_a_change_is_heeded_from_the_next_batch(large_jpegs, change):
+    def run():
+        subset = torch.utils.data.Subset(make_folder(large_jpegs), range(8))
+        first = next(batches := iter(DataLoader(subset, 2)))
+        change(subset, batches)
+        return [(images.tolist(), labels.tolist()) for images, labels in (first, *batches)]
+
+    report = assert_as_without(run)
+    assert report.count("Fused", "Subset: reading") == 1 and report.count("Fell back", "changed during the loop")
+
+
+def test_a_compiled_data_set_follows_the_seeds_that_its_transform_would_draw_from(large_jpegs):
+    def crop(**options):
+        return next(iter(DataLoader(make_folder(large_jpegs, T.RandomCrop), 8, **options)))[0].tolist()
+
     accel.install()
-    assert run() == expected
+    assert crop(num_workers=1, worker_init_fn=torch.manual_seed) == crop(
+        num_workers=1, worker_init_fn=torch.manual_seed
+    )
+    crops = [torch.manual_seed(rank) and crop(generator=torch.Generator()) for rank in (0, 1, 0)]
+    assert crops[0] == crops[2] != crops[1]
+
+
+def test_it_warns_if_only_one_of_two_loaders_with_one_seed_is_compiled(large_jpegs):
+    def start(seed, **options):
+        folder = make_folder(large_jpegs, T.RandomCrop, **options)
+        return iter(DataLoader(folder, 8, num_workers=1, generator=torch.Generator().manual_seed(seed)))
+
+    accel.install()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        loops = [start(0), start(0), start(1, loader=PIL.Image.open)]
+        assert not any("side by side" in str(warning.message) for warning in caught)
+    with pytest.warns(UserWarning, match="side by side with one seed.* loader is the user's code"):
+        loops.append(start(0, loader=PIL.Image.open))
+
+
+def test_a_compiled_folder_heeds_changes_to_pillow(large_jpegs, monkeypatch):
+    def run():
+        return [images.tolist() for images, _ in DataLoader(make_folder(large_jpegs), 8)]
+
+    monkeypatch.setattr(twin, "DEFAULT_MAX_PIXELS", 100)
+    monkeypatch.setattr(PIL.Image, "MAX_IMAGE_PIXELS", None)
+    assert assert_as_without(run).count("Fused", "ImageFolder: reading") == 1
+    with monkeypatch.context() as patch:
+        patch.setattr(PIL.Image, "open", lambda file, open=PIL.Image.open: PIL.ImageOps.invert(open(file)))
+        assert assert_as_without(run).count("Fell back", "PIL.Image.open is patched") == 1
+    accel.install()
+    monkeypatch.setattr(PIL.Image, "MAX_IMAGE_PIXELS", 1000)
+    with pytest.raises(PIL.Image.DecompressionBombError):
+        run()
 
 
 def test_a_data_set_that_can_be_compiled_needs_no_workers(large_jpegs):

@@ -45,7 +45,8 @@ class Fetcher:
     def __init__(self, iterator: Any, twin: Any, take: Callable[[Any], Any], name: str) -> None:
         self._original, self._base_seed = iterator._dataset_fetcher, iterator._base_seed
         self._twin, self._take, self._seed = twin, take, torch.initial_seed()
-        self._snapshot: _Snapshot | None = _Snapshot(twin.dataset)
+        self._snapshot = _Snapshot(twin.dataset)
+        # One is read by the engine, and the other shows if the program has skipped indices or reset the iterator.
         iterator._sampler_iter, *self._copies = itertools.tee(iterator._sampler_iter, 3)
         self._batches: Iterator[Any] | None = None
         self._fallback = Event("fallback", f"{name}: torch's own loop", "", _CHANGED)
@@ -56,13 +57,13 @@ class Fetcher:
         self._twin._begun = Sampling(
             self._copies.pop(), _native.derive_key(self._base_seed, draw_seed(seeder)) >> 1, seeder
         )
-        return self._twin._get_iterator()  # type: ignore[no-any-return]
+        return iter(self._twin)
 
     def fetch(self, indices: Any) -> Any:
-        is_expected = self._snapshot is not None and next(self._copies[0], None) is indices
-        if is_expected and self._snapshot and self._snapshot.holds() and torch.initial_seed() == self._seed:
+        is_expected = self._copies and next(self._copies[0], None) is indices
+        if is_expected and self._snapshot.holds() and torch.initial_seed() == self._seed:
             if self._batches is None:
                 self._batches = self._start()
             return self._take(self._batches)
-        self._snapshot, self._batches, self._copies = None, None, []
+        self._batches, self._copies = None, []
         return record.call(self._fallback, self._original.fetch, indices)

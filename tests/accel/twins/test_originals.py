@@ -29,8 +29,8 @@ from tests.support.vision import assert_same, pil, tensor
 both = pytest.mark.parametrize("lib", [T, v2], ids=["v1", "v2"])
 
 
-def test_importing_the_patchers_imports_no_torch():
-    code = "import sys, stoker._accel.twins; assert not {'torch', 'torchvision', 'timm'} & set(sys.modules)"
+def test_importing_the_patchers_imports_no_torch_and_no_operators():
+    code = "import sys, stoker.accel; assert not {'torch', 'torchvision', 'timm', 'stoker.fn'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
@@ -174,6 +174,13 @@ def test_seeding_twice_warns_once_if_a_subclass_draws_too():
     assert len(caught) == 1
 
 
+def test_seeding_twice_warns_if_only_one_container_holds_your_code():
+    accel.install()
+    with pytest.warns(UserWarning, match="RandomApply runs as your own code"):
+        for step in (torch.clone, T.RandomInvert()):
+            seeded(0, T.RandomApply([step]), tensor())
+
+
 def test_a_refusal_after_a_step_in_place_does_not_repeat_that_step():
     refused = v2.RandomApply([v2.JPEG(50), v2.Identity()], p=1e-9)
     accel.install()
@@ -231,6 +238,39 @@ def test_transforms_that_are_made_for_each_sample_compile_few_programs(monkeypat
     assert len(compiled) == 1
     assert_same([run(size) for size in range(1, 31)], expected, levels=2)
     assert len(compiled) < 12
+
+
+@both
+def test_transforms_that_are_made_anew_share_a_plan_only_while_their_settings_are_equal(lib, monkeypatch):
+    def make(size=4, mean=0.5):
+        inner = lib.RandomApply(torch.nn.ModuleList([lib.Resize([size, 5])]), p=1)
+        whole = lib.RandomResizedCrop(8, scale=(1, 1), ratio=(1, 1))
+        return lib.Compose([whole, inner, lambda image: image + 1, T.Normalize(torch.full((3,), mean), 1)])
+
+    made, make_plan, image = [], plans.Translator._make_plan, torch.ones(3, 8, 8)
+    monkeypatch.setattr(plans.Translator, "_make_plan", lambda *given: made.append(1) or make_plan(*given))
+    accel.install()
+    for transform in (transforms := [make() for _ in range(5)]):
+        assert_same(transform(image), torch.full((3, 4, 5), 1.5))
+    assert len(made) == 1
+    transforms[0].transforms[3].mean += 1
+    transforms[1].transforms[0].register_forward_hook(lambda *arguments: arguments[2] * 2)
+    for transform, value in zip(transforms, (0.5, 2.5, 1.5), strict=False):
+        assert_same(transform(image), torch.full((3, 4, 5), value))
+    for size in range(1, 31):
+        assert_same(make(size, size / 2)(image), torch.full((3, size, 5), 2 - size / 2))
+    assert len(made) <= 2 * plans._MAX_VARIANTS + 2
+
+
+def test_a_transform_that_stays_is_fused_in_the_end_after_many_of_its_kind(monkeypatch):
+    monkeypatch.setattr(plans, "_MAX_VARIANTS", 1)
+    first, second = (T.Compose([T.RandomCrop(size), T.Grayscale()]) for size in (2, 3))
+    image = tensor()
+    with reporting() as report:
+        first(image)
+        for _ in range(plans._MIN_SIGHTINGS + plans._MIN_CALLS):
+            assert second(image).shape == (1, 3, 3)
+    assert 1 < report.count("Fused", "RandomCrop, Grayscale") < 5
 
 
 def test_a_data_set_that_lends_a_method_to_its_transform_is_freed():
