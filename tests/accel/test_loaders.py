@@ -17,7 +17,7 @@ import torch
 from torch.utils.data import DataLoader, get_worker_info
 from torch.utils.data.dataloader import _SingleProcessDataLoaderIter
 from torchvision import transforms as T
-from torchvision.datasets import ImageFolder
+from torchvision.datasets import MNIST, ImageFolder
 
 import stoker
 from stoker import accel
@@ -165,6 +165,14 @@ def test_it_warns_if_only_one_of_two_loaders_with_one_seed_is_compiled(large_jpe
         assert not any("side by side" in str(warning.message) for warning in caught)
     with pytest.warns(UserWarning, match="side by side with one seed.* loader is the user's code"):
         loops.append(start(0, loader=PIL.Image.open))
+
+
+def test_images_in_memory_are_compiled_only_for_batches_that_pay_for_it():
+    dataset = object.__new__(MNIST)
+    vars(dataset).update(data=torch.eye(8).byte().repeat(8, 1, 1), targets=range(8))
+    vars(dataset).update(transform=T.ToTensor(), target_transform=None)
+    report = assert_as_without(lambda: [images.tolist() for size in (1, 8) for images, _ in DataLoader(dataset, size)])
+    assert report.count("Fell back", "so small a batch") == 8 and report.count("Fused", "MNIST: reading") == 1
 
 
 def test_a_compiled_folder_heeds_changes_to_pillow(large_jpegs, monkeypatch):

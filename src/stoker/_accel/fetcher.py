@@ -51,7 +51,7 @@ class Fetcher:
         self._batches: Iterator[Any] | None = None
         self._fallback = Event("fallback", f"{name}: torch's own loop", "", _CHANGED)
 
-    def _start(self) -> Iterator[Any]:
+    def _start(self) -> Any:
         # The transforms would draw from the global generator, even if the loader has its own.
         seeder = copy_generator(None)
         self._twin._begun = Sampling(

@@ -165,8 +165,8 @@ def _patch_loader(data: ModuleType, patches: Patches) -> None:
         if not isinstance(slot := self._iterator, _TwinSlot) or slot.get_loader() is not self:
             slots.add(slot := _TwinSlot(self))
             self._iterator = slot
-        twin = slot.twin = make_twin(self, slot.twin)
-        assert twin is not None
+        twin: Any = make_twin(self, slot.twin)
+        slot.twin = twin
         twin.lazy_images &= has_tested_pillow(patches)
         reason = _find_graph_break(twin) if record.reports or not twin.num_workers else None
         if reason and not twin.num_workers and not twin._seeds_samples:

@@ -8,8 +8,10 @@ import torch.utils.data
 
 from stoker import _native
 from stoker._core.context import DEFAULT_MAX_PIXELS
+from stoker._frontends.vision.datasets.arrays import ArrayReader
 from stoker._frontends.vision.loading.engine import Engine
 from stoker._frontends.vision.loading.epoch import Sampling
+from stoker._frontends.vision.loading.fusion import fuse_dataset
 from stoker._frontends.vision.loading.loader import DataLoader
 from stoker._frontends.vision.loading.options import get_own_options
 from stoker._frontends.vision.loading.rebuilding import find_origin
@@ -25,6 +27,8 @@ _READ_BY_TORCH = (
     "prefetch_factor persistent_workers in_order pin_memory pin_memory_device "
     "_dataset_kind _IterableDataset_len_called _auto_collation _index_sampler"
 )
+# The engine takes about as long for one batch as a call of the data set takes for four tiny images.
+_MIN_ARRAY_ROWS = 8
 
 
 class _Twin(DataLoader[Any]):
@@ -55,6 +59,12 @@ class _Twin(DataLoader[Any]):
     def _get_engine(self) -> Engine:
         if not self.num_workers and not has_plain_samplers(self):
             raise GraphBreak("the sampler is your own, and without workers it is not asked ahead of the loop")
+        is_small = not self.num_workers and (self.batch_size or _MIN_ARRAY_ROWS) < _MIN_ARRAY_ROWS
+        may_be_called = is_small and not (
+            self._seeds_samples or isinstance(self.dataset, torch.utils.data.IterableDataset)
+        )
+        if may_be_called and isinstance(fuse_dataset(self.dataset).reader, ArrayReader):
+            raise GraphBreak("so small a batch of images in memory is made faster sample by sample")
         return super()._get_engine()
 
 
