@@ -5,6 +5,7 @@ import functools
 import importlib
 import importlib.abc
 import importlib.util
+import inspect
 import os
 import sys
 from collections.abc import Sequence
@@ -98,6 +99,10 @@ def _run_alone(module: str) -> ModuleType | None:
     # In another version the module may import its package, which then has a copy of its own.
     if "torchvision" in sys.modules:
         return importlib.import_module(name)
+    # `typing.get_type_hints` would look for the module in `sys.modules`.
+    for cls in vars(loaded).values():
+        if isinstance(cls, type) and cls.__module__ == name and inspect.get_annotations(cls):
+            cls.__annotations__ = inspect.get_annotations(cls, globals=vars(loaded), eval_str=True)
     return _preloaded.modules.setdefault(name, loaded)
 
 
