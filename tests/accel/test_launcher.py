@@ -94,9 +94,9 @@ if __name__ == "__main__":
 """
 
 
-def test_it_reaches_workers_under_every_start_method_and_reports_their_share(tmp_path, large_jpegs):
+def test_it_reaches_workers_under_every_start_method_and_reports_their_share(tmp_path, tmp_path_factory, large_jpegs):
     (tmp_path / "workers.py").write_text(WORKERS)
-    (scratch := tmp_path / "scratch").mkdir()
+    scratch = tmp_path_factory.mktemp("t")  # a fork server's socket needs a short path
     command = "-m", "stoker.accel", "--report", "--verify", tmp_path / "workers.py", large_jpegs
     status, output, errors = run(*command, env=os.environ | {"TMPDIR": str(scratch)})
     assert (status, output) == (3, "False\n"), errors

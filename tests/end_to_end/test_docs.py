@@ -47,4 +47,5 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
-            assert re.search(f"^#+ {anchor.replace('-', '[ -]')}$", target.read_text(), re.MULTILINE | re.IGNORECASE)
+            text = target.read_text().replace("'", "")
+            assert re.search(f"^#+ {anchor.replace('-', '[ -]')}$", text, re.MULTILINE | re.IGNORECASE), anchor
