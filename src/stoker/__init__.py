@@ -10,6 +10,7 @@ from stoker._core.public import publish as _publish
 from stoker._core.public import publish_as as _publish_as
 from stoker._frontends.dali.graph.native_operators import get_include, native_operator
 from stoker._frontends.vision import borrowing as _borrowing
+from stoker._ops import decoding as _decoding  # noqa: F401 (it starts the seek index)
 from stoker._runtime.user_code.context import sample_rng
 from stoker.data_node import newaxis
 from stoker.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def

@@ -11,7 +11,6 @@ from stoker._ir.primitives import Decode, DecodedColor, Tensor, make
 from stoker._lazy.contexts import get_decode_options
 from stoker._lazy.image.recipes import CHANNELS, DECODING, Operation, Recipe, Step
 from stoker._lazy.image.retention import Tiles
-from stoker._ops import decoding  # noqa: F401 (it starts the seek index)
 
 _COLORS = {"RGB": DecodedColor.RGB, "L": DecodedColor.GRAY}
 

@@ -1,6 +1,7 @@
 import copy
 import os
 import pickle
+import threading
 import time
 
 import numpy as np
@@ -283,13 +284,14 @@ def test_mistakes_in_code_are_never_skipped(root):
 
 def test_a_timeout_loses_no_batch(root, monkeypatch):
     dataset = numbered_set(root, "engine")
-    delays, path = [0.5], dataset._path
-    monkeypatch.setattr(dataset, "_path", lambda index: time.sleep(delays.pop() if delays else 0) or path(index))
+    go, path = threading.Event(), dataset._path
+    monkeypatch.setattr(dataset, "_path", lambda index: go.wait(20) and path(index))
     loader = DataLoader(dataset, 10, num_workers=1, timeout=0.05)
     epoch = iter(loader)
     with pytest.raises(RuntimeError, match="timed out"):
         next(epoch)
     loader.timeout = 60
+    go.set()
     assert loader.state_dict()["batches"] == 0 and labels_of(epoch) == [[*range(10)]]
 
 
