@@ -57,7 +57,7 @@ class Dispatch:
     """Which inputs a functional takes: some kinds, and the classes that users have registered kernels for."""
 
     def __init__(self, name: str, kinds: Kind) -> None:
-        self._name, self.kinds = name, kinds
+        self._name, self.kinds, self._takes_tensors = name, kinds, Kind.TENSOR in kinds
         self.kernels: dict[type, Callable[..., Any]] = {}
         # Real classes that are known to be of these kinds, each with the direct form to try first.
         self.accepted: dict[type, DirectForm | None] = {}
@@ -72,6 +72,8 @@ class Dispatch:
         return None
 
     def takes(self, value: object) -> bool:
+        if type(value) is torch.Tensor:  # torch.compile follows this call, and warns of the caches below
+            return self._takes_tensors
         return type(value) in self.accepted or self.find_user_kernel(value) is not None or kind_of(value) in self.kinds
 
     def check(self, value: object) -> None:
