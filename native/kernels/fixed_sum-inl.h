@@ -1,6 +1,16 @@
 // The weighted sum of vectors of bytes. No instruction multiplies by 23 bits, so `pack_weights` splits each weight.
 // `sum_taps` reads `get(k)` up to the padded support at most. A kSupport other than 0 is the support.
 
+#if defined(STOKER_TARGET_AVX512) || defined(STOKER_TARGET_AVX2)
+
+// Makes signed digits of each weight, whose sign bits `bias` marks, and puts the bytes of each four in `order`.
+inline void split_weights(int32_t* weights, int64_t count, __m128i bias, __m128i order) {
+  for (auto* group = (__m128i*)weights; group < (__m128i*)(weights + count); ++group)
+    _mm_storeu_si128(group, _mm_shuffle_epi8(_mm_xor_si128(_mm_add_epi32(_mm_loadu_si128(group), bias), bias), order));
+}
+
+#endif
+
 #if defined(STOKER_TARGET_AVX512)
 
 constexpr int kTapsAtOnce = 4;
@@ -8,9 +18,7 @@ constexpr int kTapsAtOnce = 4;
 // Three signed bytes each: a group's low ones, its middle ones, and its high ones.
 void pack_weights(int32_t* weights, int64_t count) {
   const __m128i order = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
-  const __m128i bias = _mm_set1_epi32(0x8080);
-  for (auto* group = (__m128i*)weights; group < (__m128i*)(weights + count); ++group)
-    _mm_storeu_si128(group, _mm_shuffle_epi8(_mm_xor_si128(_mm_add_epi32(_mm_loadu_si128(group), bias), bias), order));
+  split_weights(weights, count, _mm_set1_epi32(0x8080), order);
 }
 
 template <int kGroups, class Get>
@@ -58,9 +66,7 @@ constexpr int kTapsAtOnce = 2;
 // For each two: their low 16 bits, signed, and then their high bytes, twice.
 void pack_weights(int32_t* weights, int64_t count) {
   const __m128i order = _mm_setr_epi8(0, 1, 4, 5, 2, 6, 2, 6, 8, 9, 12, 13, 10, 14, 10, 14);
-  const __m128i bias = _mm_set1_epi32(0x8000);
-  for (auto* group = (__m128i*)weights; group < (__m128i*)(weights + count); ++group)
-    _mm_storeu_si128(group, _mm_shuffle_epi8(_mm_xor_si128(_mm_add_epi32(_mm_loadu_si128(group), bias), bias), order));
+  split_weights(weights, count, _mm_set1_epi32(0x8000), order);
 }
 
 template <int kSupport, class Get>

@@ -4,12 +4,11 @@ import struct
 import zlib
 from collections.abc import Container
 
-from stoker import _native
 from stoker._accel.decoders.dispatch import Declined
 from stoker._core.batch import Array
 from stoker._frontends.vision.io.jpeg import Jpeg
 from stoker._frontends.vision.io.pixels import check_size
-from stoker._io.codecs.jpeg import has_end_marker
+from stoker._io.codecs.jpeg import is_known_sound
 from stoker._io.codecs.png import decode_samples
 
 SIGNATURE_BYTES = 3
@@ -36,7 +35,7 @@ def find_format(start: bytes, size: int) -> str:
 
 
 def open_jpeg(content: Array) -> Jpeg:
-    if not has_end_marker(content) or not _native.check_jpeg(_native.address_of(content), len(content)):
+    if not is_known_sound(content):
         raise Declined(UNUSUAL_JPEG)
     file = Jpeg.open(content, "")
     if not file.is_native or file.is_cmyk():

@@ -26,3 +26,8 @@ def has_end_marker(content: bytes | Array) -> bool:
         return True
     whole = bytes(content)
     return whole.rfind(END_OF_IMAGE) > whole.rfind(_START_OF_SCAN)
+
+
+def is_known_sound(content: Array) -> bool:
+    """Whether it has an end marker, and the seek index finds no damage. Every peer then decodes it alike."""
+    return has_end_marker(content) and _native.check_jpeg(_native.address_of(content), len(content))

@@ -1,7 +1,6 @@
 """Loose files and their labels."""
 
 import os
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -54,7 +53,7 @@ def read_file(context: BatchContext, path: str) -> Array:
         causes = [cause for _, _, cause in failures]
     if causes:
         raise BadSampleError(causes[0])
-    return view_bytes(int.from_bytes(address, sys.byteorder), int.from_bytes(size, sys.byteorder), owner)
+    return view_bytes(as_int64(address).item(), as_int64(size).item(), owner)
 
 
 class FileSource:

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
 from stoker._core.errors import BadSampleError
 from stoker._frontends.vision.datasets.files import ImageFiles
-from stoker._io.codecs.jpeg import has_end_marker, read_header
+from stoker._io.codecs.jpeg import is_known_sound, read_header
 from stoker._lazy.contexts import make_sample_context
 from stoker._lazy.image.patching import use_lazy_images
 
@@ -24,8 +23,7 @@ def _is_sound_jpeg(content: Array) -> bool:
         _, _, channels, is_jpeg = read_header(content)
     except BadSampleError:
         return False
-    is_whole = is_jpeg and channels in (1, 3) and has_end_marker(content)
-    return bool(is_whole and _native.check_jpeg(_native.address_of(content), len(content)))
+    return bool(is_jpeg) and channels in (1, 3) and is_known_sound(content)
 
 
 def _prepare(content: Array) -> Array | str:
