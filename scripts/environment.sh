@@ -42,6 +42,7 @@ python_version=$("$python" -c 'import sysconfig; print(sysconfig.get_python_vers
 require_package g++ command -v "${CXX:-c++}"
 require_package libjpeg-dev has_header jpeglib.h
 require_package libdeflate-dev has_header libdeflate.h
+require_package libwebp-dev has_header webp/decode.h
 require_package "python$python_version-venv" "$python" -c 'import ensurepip'
 require_package "python$python_version-dev" test -f "$("$python" -c \
   'import sysconfig; print(sysconfig.get_path("include"))')/Python.h"

@@ -8,27 +8,28 @@
 #include "codecs/jpeg/jpeg.h"
 #include "codecs/jpeg/ordinary_header.h"
 #include "codecs/jpeg/seek_index.h"
-#include "codecs/jpeg/tiles.h"
 #include "codecs/png/png.h"
+#include "codecs/tiles.h"
 
 namespace stoker::bindings {
 namespace {
 
-nb::tuple read_jpeg_headers(nb::handle addresses, nb::handle sizes) {
+nb::tuple read_image_headers(nb::handle addresses, nb::handle sizes) {
   BorrowedArrays arrays;
   const int64_t rows = nb::len(addresses);
   const Column address_of = arrays.column(addresses, rows), size_of = arrays.column(sizes, rows);
   std::vector<int64_t> headers;
   nb::list failures;
   for (int64_t row = 0; row < rows; ++row) {
-    jpeg::Header header{};
+    codecs::Header header{};
     try {
       const auto* bytes = reinterpret_cast<const uint8_t*>(address_of[row].integer());
-      header = jpeg::read_header({bytes, size_t(size_of[row].integer())}).value_or(header);
+      header = codecs::read_header({bytes, size_t(size_of[row].integer())}).value_or(header);
     } catch (const SampleError& error) {
       failures.append(nb::make_tuple(row, error.what()));
     }
-    headers.insert(headers.end(), {header.height, header.width, header.channels, header.orientation});
+    headers.insert(headers.end(), {header.height, header.width, header.channels, header.orientation,
+                                   header.sample_bytes, int(header.format)});
   }
   return nb::make_tuple(to_bytes(headers), failures);
 }
@@ -71,6 +72,36 @@ nb::object decode_png(int64_t address, size_t size) {
   return nb::make_tuple(nb::make_tuple(height, width, channels), sample_bytes == 2, std::move(memory));
 }
 
+nb::tuple decode_image(int64_t address, size_t size, int color, bool allow_truncated) {
+  constexpr int64_t kIdleTicks = 16;  // images
+  // Other threads reach a pool only under the GIL, so a fork never inherits its lock held.
+  thread_local const auto pool = std::make_shared<BufferPool>(kIdleTicks);
+  std::vector<Buffer> buffers;
+  const auto allocate = [&](size_t count) { return (uint8_t*)buffers.emplace_back(pool->acquire(count)).get(); };
+  try {
+    const auto file = bytes_at(address, size);
+    const auto header = codecs::read_header(file);
+    expect(header && color >= 0 && color <= int(codecs::Color::indices), "a file of a native format, and a colour");
+    const codecs::Request whole{0, 0, header->height, header->width, codecs::Color(color), false, 1, allow_truncated};
+    const codecs::Pixels pixels = [&] {
+      const nb::gil_scoped_release released;
+      pool->tick();
+      return codecs::decode(file, whole, allocate);
+    }();
+    const int channels = whole.color == codecs::Color::stored ? header->channels
+                         : whole.color == codecs::Color::rgb  ? 3
+                                                              : 1;
+    const int64_t pixel_bytes = channels * pixels.sample_bytes;
+    const int64_t bytes = (whole.height - 1) * pixels.row_stride + whole.width * pixel_bytes;
+    Memory memory{reinterpret_cast<char*>(pixels.data), bytes, buffers.back(), {}};
+    return nb::make_tuple(nb::make_tuple(std::move(memory), nb::make_tuple(whole.height, whole.width, channels),
+                                         nb::make_tuple(pixels.row_stride, pixel_bytes, pixels.sample_bytes)),
+                          pixels.warning ? pixels.warning : "");
+  } catch (const SampleError& error) {
+    return nb::make_tuple(nb::none(), error.what());
+  }
+}
+
 }  // namespace
 
 void bind_codecs(nb::module_& module) {
@@ -99,19 +130,20 @@ void bind_codecs(nb::module_& module) {
         });
       });
 
-  nb::class_<jpeg::TileCache>(module, "TileCache")
+  nb::class_<codecs::TileCache>(module, "TileCache")
       .def(nb::init<>())
-      .def_prop_ro("address", [](const jpeg::TileCache& self) { return reinterpret_cast<int64_t>(&self); })
-      .def_prop_ro("decoded_pixels", &jpeg::TileCache::decoded_pixels);
+      .def_prop_ro("address", [](const codecs::TileCache& self) { return reinterpret_cast<int64_t>(&self); })
+      .def_prop_ro("decoded_pixels", &codecs::TileCache::decoded_pixels);
 
   module.def("check_jpeg", check_jpeg, Released());
   module.def("decode_png", decode_png);
+  module.def("decode_image", decode_image);
   module.def("read_ordinary_jpeg_header", [](const nb::bytes& file) -> nb::object {
     const auto header = jpeg::read_ordinary_header({file.c_str(), file.size()});
     return header ? nb::object(nb::make_tuple(header->height, header->width, header->channels, header->size))
                   : nb::none();
   });
-  module.def("read_jpeg_headers", read_jpeg_headers);
+  module.def("read_image_headers", read_image_headers);
   module.def("check_entropy_hook", jpeg::check_entropy_hook, nb::arg("version") = jpeg::kLibraryVersion,
              nb::arg("slot") = jpeg::kDecodeMcuSlot);
   module.def(

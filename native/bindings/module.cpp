@@ -50,7 +50,7 @@ nb::tuple run_program(Workers& workers, const BoundProgram& bound, int64_t rows,
     Memory memory{output.memory.get(), output.offsets.back(), output.memory, std::move(*owner++)};
     outputs.append(nb::make_tuple(std::move(memory), to_bytes(output.shapes)));
   }
-  return nb::make_tuple(outputs, failures);
+  return nb::make_tuple(outputs, failures, to_list(launch.warnings()));
 }
 
 // For arrays that Python fills. The GIL is held throughout, so a fork never inherits this pool's lock held.

@@ -34,6 +34,16 @@ inline double work_clock() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch() + work_offset).count();
 }
 
+inline nb::list to_list(const std::vector<Job::Failure>& entries) {
+  nb::list failures;
+  for (const auto& [row, step, cause] : entries) {
+    // A user's operator may write any bytes.
+    const nb::object text = nb::steal(PyUnicode_DecodeUTF8(cause.data(), std::ssize(cause), "backslashreplace"));
+    failures.append(nb::make_tuple(row, step, text));
+  }
+  return failures;
+}
+
 // Runs a job to its end without the GIL, and returns its failures. `poll` raises to abandon it.
 inline nb::list run_job(Job& job, Workers& workers, nb::handle priority, nb::handle poll) {
   const auto start = std::chrono::steady_clock::now();
@@ -58,13 +68,7 @@ inline nb::list run_job(Job& job, Workers& workers, nb::handle priority, nb::han
     }
   }
   work_offset += job.busy() - (std::chrono::steady_clock::now() - start);
-  nb::list failures;
-  for (const auto& [row, step, cause] : job.failures()) {
-    // A user's operator may write any bytes.
-    const nb::object text = nb::steal(PyUnicode_DecodeUTF8(cause.data(), std::ssize(cause), "backslashreplace"));
-    failures.append(nb::make_tuple(row, step, text));
-  }
-  return failures;
+  return to_list(job.failures());
 }
 
 }  // namespace stoker::bindings

@@ -72,4 +72,4 @@ else()
 endif()
 
 add_subdirectory(png)
-target_link_libraries(stoker_codecs PUBLIC stoker_png)
+add_subdirectory(webp)

@@ -143,6 +143,7 @@ void Launch::run_instructions(int64_t row, int& step) {
         Step context(result, scratch);
         ArgumentReader reader(instruction.arguments, tensors.data(), columns_.data(), row);
         instruction.primitive(context, reader);
+        if (context.warning()) warn({row, step, context.warning()});
         if (slot.data && result.view.data != slot.data) {
           expect(result.view.shape == slot.shape && result.view.dtype == slot.dtype, "a result of the planned shape");
           copy_elements(slot, result.view);

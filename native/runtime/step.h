@@ -107,6 +107,10 @@ class Step {
   // Makes the result a view of an input, of scratch memory or of something that outlives the batch.
   void alias(const View& view, Buffer memory = {}) { result_ = {view, std::move(memory)}; }
 
+  // The sample gets its result, but may be damaged. The text outlives the batch.
+  void warn(const char* cause) { warning_ = cause; }
+  const char* warning() const { return warning_; }
+
   // Memory that lasts for this step.
   template <class T>
   T* scratch(int64_t count) {
@@ -124,6 +128,7 @@ class Step {
   const bool is_batch_output_ = result_.view.data;
   BufferPool& pool_;
   std::vector<Buffer> scratch_;
+  const char* warning_ = nullptr;
 };
 
 }  // namespace stoker

@@ -22,6 +22,11 @@ void Job::try_row(int64_t row) {
   failures_.push_back({row, step, std::move(cause)});
 }
 
+void Job::warn(Failure warning) {
+  const std::lock_guard lock(failures_mutex_);
+  warnings_.push_back(std::move(warning));
+}
+
 bool Job::run_on_this_thread(std::chrono::milliseconds duration) {
   const auto start = std::chrono::steady_clock::now();
   auto now = start;

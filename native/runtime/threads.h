@@ -28,12 +28,15 @@ class Job {
   bool run_on_this_thread(std::chrono::milliseconds duration);
   // Complete once the job has finished.
   const std::vector<Failure>& failures() const { return failures_; }
+  // Likewise, of rows that have gone on.
+  const std::vector<Failure>& warnings() const { return warnings_; }
   // The time that its rows took, over all threads.
   std::chrono::nanoseconds busy() const { return busy_; }
 
  protected:
   // May throw. It updates `step` as it goes, so that a failure names its instruction.
   virtual void run_row(int64_t row, int& step) = 0;
+  void warn(Failure warning);
 
  private:
   friend class ThreadPool;
@@ -41,7 +44,7 @@ class Job {
 
   const int64_t rows_;
   std::mutex failures_mutex_;
-  std::vector<Failure> failures_;
+  std::vector<Failure> failures_, warnings_;
   // If it runs on a pool, that pool's lock guards these.
   int64_t priority_ = 0, started_ = 0, running_ = 0;
   std::chrono::nanoseconds busy_{0};

@@ -107,8 +107,8 @@ class Workers:
         poll: Callable[[], None],
         allocate: Callable[[int, int], Any] | None = None,
         counters: _Column | None = None,
-    ) -> tuple[list[tuple[Any, bytes]], list[_Failure]]:
-        """Returns the `Memory` of each output's samples, back to back, and their shapes.
+    ) -> tuple[list[tuple[Any, bytes]], list[_Failure], list[_Failure]]:
+        """Returns the `Memory` of each output's samples, back to back, and their shapes; the failures; the warnings.
 
         The nanoseconds that each instruction takes in some of the rows are added to `counters`.
         """
@@ -174,8 +174,13 @@ def decode_png(address: int, size: int) -> tuple[tuple[int, int, int], bool, Any
 def read_ordinary_jpeg_header(file: bytes) -> tuple[int, int, int, int] | None:
     """Height, width, channels and the header's size. None for anything unusual, which is left to Pillow."""
 
-def read_jpeg_headers(addresses: _Column, sizes: _Column) -> tuple[bytes, list[tuple[int, str]]]:
-    """Stored height, width, channels and EXIF orientation; zeros for what the JPEG decoder does not read."""
+def read_image_headers(addresses: _Column, sizes: _Column) -> tuple[bytes, list[tuple[int, str]]]:
+    """The six fields of `codecs::Header` for each file. The format is 0 for one that no native codec reads."""
+
+def decode_image(
+    address: int, size: int, color: int, allow_truncated: bool
+) -> tuple[tuple[Any, tuple[int, int, int], tuple[int, int, int]] | None, str]:
+    """The whole image's `Memory`, shape and strides, and a warning that may be empty. Or None, and the cause."""
 
 def convert_frame(
     pixels: NDArray[Any],

@@ -91,7 +91,7 @@ void read_cmyk_rows(Info& info, Pixels out, int count, bool gray) {
 }
 
 bool is_gray(const Info& info, const Request& request) {
-  return request.color == Color::gray || (request.color == Color::stored && info.num_components == 1);
+  return request.color == Color::gray || (request.color != Color::rgb && info.num_components == 1);
 }
 
 void start(Info& info, const Request& request) {
@@ -184,8 +184,9 @@ void read_rest_of_scan(Info& info) {
 }  // namespace
 
 Pixels decode(std::span<const uint8_t> bytes, const Request& request, SeekIndex* index, const Allocate& allocate) {
-  Reader reader(bytes);
+  Reader reader(bytes, request.allow_truncated);
   return reader.run([&](Info& info) {
+    if (request.color == Color::indices && info.num_components != 1) throw SampleError(codecs::kNoIndices);
     start(info, request);
     // A file with several scans has been read to its end by now, so there is nothing to save.
     const bool indexed = index && bytes.size() >= kMinIndexedFileBytes && !jpeg_has_multiple_scans(&info);
@@ -201,12 +202,13 @@ Pixels decode(std::span<const uint8_t> bytes, const Request& request, SeekIndex*
       }
     }
 
-    const Pixels pixels = read_window(info, request, allocate);
+    Pixels pixels = read_window(info, request, allocate);
     if (!known) {
       read_rest_of_scan(info);
       reader.check_end_of_file();
-      if (indexed) index->insert(key, {});
+      if (indexed && reader.is_sound()) index->insert(key, {});
     }
+    pixels.warning = reader.warning();
     return pixels;
   });
 }

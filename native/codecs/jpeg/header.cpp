@@ -4,14 +4,17 @@
 #include <cstring>
 #include <string>
 
+#include "codecs/exif.h"
 #include "codecs/jpeg/jpeg.h"
 #include "codecs/jpeg/reader.h"
+#include "codecs/jpeg/seek_index.h"
 #include "runtime/sample_error.h"
 
 namespace stoker::jpeg {
 namespace {
 
 using Bytes = std::span<const uint8_t>;
+using codecs::number_at;
 
 enum Marker : uint8_t {
   kTemporary = 0x01,
@@ -41,32 +44,8 @@ constexpr bool kDecodesArithmetic = false;
 [[noreturn]] void fail_damaged(const std::string& how) { throw SampleError("damaged JPEG: " + how); }
 [[noreturn]] void fail_unsupported(const std::string& kind) { throw SampleError("unsupported JPEG: " + kind); }
 
-// Zero when the number is not wholly inside `bytes`.
-uint32_t number_at(Bytes bytes, uint64_t at, int size, bool big_endian = true) {
-  if (at + size > bytes.size()) return 0;
-  uint32_t value = 0;
-  for (int i = 0; i < size; ++i) value = value << 8 | bytes[at + (big_endian ? i : size - 1 - i)];
-  return value;
-}
-
-// Zero when the segment holds no valid orientation.
-int exif_orientation(Bytes segment) {
-  constexpr uint32_t kOrientationTag = 0x0112, kShort = 3, kLong = 4, kEntrySize = 12;
-  if (segment.size() < 14 || std::memcmp(segment.data(), "Exif\0", 5) != 0) return 0;
-  const Bytes tiff = segment.subspan(6);
-  if (tiff[0] != tiff[1] || (tiff[0] != 'M' && tiff[0] != 'I')) return 0;
-  const auto read = [&](uint64_t at, int size) { return number_at(tiff, at, size, tiff[0] == 'M'); };
-
-  const uint64_t directory = read(4, 4);
-  const uint64_t end = std::min<uint64_t>(directory + 2 + read(directory, 2) * kEntrySize, tiff.size());
-  for (uint64_t entry = directory + 2; entry < end; entry += kEntrySize) {
-    if (read(entry, 2) != kOrientationTag) continue;
-    const uint32_t type = read(entry + 2, 2);
-    const uint32_t value = type == kShort ? read(entry + 8, 2) : type == kLong ? read(entry + 8, 4) : 0;
-    return value <= 8 ? static_cast<int>(value) : 0;
-  }
-  return 0;
-}
+bool has_signature(Bytes bytes) { return number_at(bytes, 0, 3) == 0xFFD8FF; }
+bool is_exif(Bytes segment) { return segment.size() > 5 && std::memcmp(segment.data(), "Exif\0", 5) == 0; }
 
 bool is_frame(uint8_t marker) {
   return marker >= kBaselineFrame && marker <= kLastFrame && marker != kHuffmanTables && marker != kArithmeticTables;
@@ -111,7 +90,7 @@ Bytes next_segment(Bytes bytes, size_t& at) {
 }  // namespace
 
 std::optional<Header> read_header(Bytes bytes) {
-  if (bytes.size() < 3 || bytes[0] != 0xFF || bytes[1] != kStartOfImage || bytes[2] != 0xFF) return std::nullopt;
+  if (!has_signature(bytes)) return std::nullopt;
   std::optional<Header> header;
   int orientation = 0;
   size_t at = 2;
@@ -119,7 +98,7 @@ std::optional<Header> read_header(Bytes bytes) {
     if (marker == kTemporary || (marker >= kFirstRestart && marker <= kLastRestart)) continue;
     if (marker == kStartOfImage || marker == kEndOfImage) fail_damaged("it has no image data");
     const Bytes segment = next_segment(bytes, at);
-    if (marker == kExif && orientation == 0) orientation = exif_orientation(segment);
+    if (marker == kExif && orientation == 0 && is_exif(segment)) orientation = codecs::read_exif_orientation(segment);
     if (is_frame(marker)) {
       if (header) fail_damaged("it has two frame headers");
       header = read_frame(marker, segment);
@@ -130,5 +109,10 @@ std::optional<Header> read_header(Bytes bytes) {
   header->orientation = std::max(orientation, 1);
   return header;
 }
+
+const codecs::Codec kCodec{codecs::Format::jpeg, has_signature, read_header,
+                           [](Bytes bytes, const Request& request, const Allocate& allocate) {
+                             return decode(bytes, request, process_seek_index(), allocate);
+                           }};
 
 }  // namespace stoker::jpeg

@@ -1,41 +1,15 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <functional>
-#include <optional>
-#include <span>
-
-#include "kernels/named_enum.h"
+#include "codecs/codec.h"
 
 namespace stoker::jpeg {
 
-struct Header {
-  int height, width;  // as stored, before any rotation
-  int channels;       // what Color::stored gives: 1 or 3
-  int orientation;    // EXIF's 1 to 8; 1 when absent or invalid
-};
+using codecs::Allocate, codecs::Color, codecs::Header, codecs::Pixels, codecs::Request;
+
+extern const codecs::Codec kCodec;
 
 // Empty when the bytes are not a JPEG that decode() reads. Throws SampleError when the header is broken.
 std::optional<Header> read_header(std::span<const uint8_t> bytes);
-
-STOKER_ENUM(Color, rgb, gray, stored)
-
-struct Request {
-  int y, x, height, width;  // a window of the stored image, not empty
-  Color color;
-  bool fast_idct;
-  int reduction = 1;  // 2, 4 or 8 divide the image's sides, rounding up. The window lies in the reduced image
-};
-
-// The window's first pixel. Its channels are interleaved.
-struct Pixels {
-  uint8_t* data;
-  std::ptrdiff_t row_stride;
-};
-
-// Gives memory, aligned to 8 bytes, that lasts until the decoder returns. That of the last call holds the pixels.
-using Allocate = std::function<uint8_t*(size_t)>;
 
 class SeekIndex;
 

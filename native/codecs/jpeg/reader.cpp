@@ -57,7 +57,8 @@ const char* describe(int code) {
 
 // jpeg_std_error is avoided on purpose: it refers to stderr in a way that keeps some builds of the static library
 // out of a shared object.
-Reader::Reader(std::span<const uint8_t> bytes) : bytes_(bytes) {
+Reader::Reader(std::span<const uint8_t> bytes, bool allow_truncated)
+    : bytes_(bytes), allow_truncated_(allow_truncated) {
   info_.client_data = this;
   info_.err = &errors_;
   errors_.error_exit = [](j_common_ptr info) { of(info).fail(describe(info->err->msg_code)); };

@@ -15,7 +15,7 @@ namespace stoker::jpeg {
 // Each file needs a new one, because libjpeg lets a file that lacks tables use those of the one before.
 class Reader {
  public:
-  explicit Reader(std::span<const uint8_t> bytes);
+  explicit Reader(std::span<const uint8_t> bytes, bool allow_truncated = false);
   ~Reader() { jpeg_destroy_decompress(&info_); }
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
@@ -31,6 +31,10 @@ class Reader {
 
   // For `body` to call once every scan is decoded: checks that the file ends as a whole one does.
   void check_end_of_file();
+  // A sign of damage that has been seen so far, and that sound files can have too.
+  const char* warning() const { return warning_; }
+  // Whether nothing has been found amiss so far, not even what was passed over.
+  bool is_sound() const { return !warning_ && !(allow_truncated_ && ran_out_); }
 
   template <class Info>
   static Reader& of(Info* info) {
@@ -53,7 +57,9 @@ class Reader {
   jpeg_progress_mgr progress_{};
   std::span<const uint8_t> bytes_;
   size_t header_size_ = 0;
+  const bool allow_truncated_;
   bool ran_out_ = false;
+  const char* warning_ = nullptr;
   const char* cause_ = nullptr;
   std::jmp_buf on_failure_;
 };

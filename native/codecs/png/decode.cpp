@@ -115,4 +115,6 @@ std::optional<Image> decode(Bytes file, const Allocate& allocate) {
   return image;
 }
 
+const codecs::Codec kCodec{codecs::Format::png, [](Bytes) { return false; }, nullptr, nullptr};
+
 }  // namespace stoker::png

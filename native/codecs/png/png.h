@@ -6,7 +6,11 @@
 #include <optional>
 #include <span>
 
+#include "codecs/codec.h"
+
 namespace stoker::png {
+
+extern const codecs::Codec kCodec;
 
 // Dense HWC samples as they are stored: a palette's indices, and 16 bits with the high byte first. Samples of under 8
 // bits take a byte each, and such grey is widened to the full range.

@@ -60,3 +60,7 @@ class BatchContext:
         """Marks a row as failed. Only its first failure is recorded, since later ones are consequences of it."""
         self.failures.setdefault(row, failure)
         self.active[row] = False
+
+    def warn(self, row: int, suspicion: Failure) -> None:
+        """Notes that a row has its result, but that its data may be damaged."""
+        self.fail(row, suspicion)

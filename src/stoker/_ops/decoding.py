@@ -1,14 +1,14 @@
 """Encoded images at planning time: what each file is, and the `Decode` primitive for it.
 
-JPEG is decoded natively, a window at a time. Other formats are decoded here by Pillow, and the primitive then reads
-their pixels in place.
+JPEG, PNG and WebP are decoded natively, a window at a time. Other formats are decoded here by Pillow, and the
+primitive then reads their pixels in place.
 """
 
 import math
 import os
 import struct
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from stoker._core.context import BatchContext, Failure
 from stoker._core.enums import NUMPY_TYPES, DType
 from stoker._core.errors import BadSampleError, TooManyPixelsError
 from stoker._core.profile import PYTHON_DECODING, wrap_timed
+from stoker._io.codecs.native import Color, Format
 from stoker._io.codecs.seek_index import start_seek_index
 from stoker._ir.columns import CONTEXT, Column, attribute, calculate
 from stoker._ir.nodes import Node
@@ -27,13 +28,13 @@ from stoker._ir.tensors import materialize
 
 start_seek_index(os.environ)  # now, so that every process that is forked later shares it
 
-_PILLOW_COLORS: dict[DecodedColor, Literal["rgb", "gray", "stored"]] = {
-    DecodedColor.RGB: "rgb",
-    DecodedColor.GRAY: "gray",
-    DecodedColor.STORED: "stored",
-}
-_Variant = tuple[bool, DecodedColor, DType]  # whether the image is turned upright, its colour and its type
 _SHAPE = struct.Struct("3q")
+
+
+class PixelOptions(NamedTuple):
+    color: DecodedColor
+    dtype: DType
+    allow_truncated: bool = False
 
 
 @dataclass
@@ -43,7 +44,8 @@ class _Images:
     height: Array
     width: Array
     channels: Array
-    orientation: Array  # 0 for all but JPEG
+    orientation: Array  # 0 for what no native codec reads
+    is_jpeg: Array
     address: Array
     size: Array
     cache: Array
@@ -56,13 +58,13 @@ def _open(
     guard: Array,
     *,
     upright: bool,
-    pixels: tuple[DecodedColor, DType] | None,
+    pixels: PixelOptions | None,
     origin: Node,
 ) -> _Images:
-    """Reads the headers. With `pixels`, it also decodes what is not a JPEG."""
+    """Reads the headers. With `pixels`, it also decodes what no native codec reads."""
     sizes = files.shapes.prod(axis=1) * (context.active & guard)
-    headers, failures = _native.read_jpeg_headers(files.addresses, sizes)
-    height, width, channels, orientation = as_int64(headers).reshape(-1, 4).T.copy()
+    headers, failures = _native.read_image_headers(files.addresses, sizes)
+    height, width, channels, orientation, _, formats = as_int64(headers).reshape(-1, 6).T.copy()
     for row, cause in failures:
         context.fail(row, Failure(origin, cause))
     if upright:
@@ -72,7 +74,8 @@ def _open(
         orientation = np.minimum(orientation, 1)
     cache = context.decode_options.image_cache
     cache_address = np.array([0 if cache is None else cache.address])
-    images = _Images(height, width, channels, orientation, files.addresses.copy(), sizes, cache_address, [files, cache])
+    is_jpeg, addresses = formats == Format.JPEG, files.addresses.copy()
+    images = _Images(height, width, channels, orientation, is_jpeg, addresses, sizes, cache_address, [files, cache])
 
     if pixels is not None:
         for row in np.flatnonzero(height * width > context.max_pixels).tolist():
@@ -89,20 +92,20 @@ def _open(
     return images
 
 
-def decode_with_pillow(context: BatchContext, file: Array, variant: _Variant) -> Array:
+def decode_with_pillow(context: BatchContext, file: Array, upright: bool, options: PixelOptions) -> Array:
     """Decodes a whole image, unless the image cache has it. An entry is the shape, then the pixels."""
     from stoker._io.codecs import pillow as pillow_codec
 
-    upright, color, dtype = variant
+    color, dtype, allow_truncated = options
 
     def decode() -> Array:
-        name = _PILLOW_COLORS[color]
+        name = get_args(Color)[color]
         image = pillow_codec.decode(file, color=name, adjust_orientation=upright, max_pixels=context.max_pixels)
         return pillow_codec.to_dtype(image, dtype)
 
     if (cache := context.decode_options.image_cache) is None:
         return decode()
-    variant_id = NUMPY_TYPES.index(dtype) * 8 + color * 2 + upright
+    variant_id = NUMPY_TYPES.index(dtype) * 16 + allow_truncated * 8 + color * 2 + upright
     key = _native.fingerprint(_native.address_of(file), file.nbytes, variant_id)
     if address := cache.find(key):
         shape = _SHAPE.unpack(_native.Memory(address, _SHAPE.size, cache))
@@ -119,7 +122,7 @@ def _open_with_pillow(
     rows: Array,
     images: _Images,
     upright: bool,
-    pixels: tuple[DecodedColor, DType] | None,
+    pixels: PixelOptions | None,
     origin: Node,
 ) -> None:
     if not len(rows):
@@ -133,7 +136,7 @@ def _open_with_pillow(
             if pixels is None:
                 shape: tuple[int, ...] = pillow_codec.peek(data, adjust_orientation=upright)
             else:
-                image = decode_with_pillow(context, data, (upright, *pixels))
+                image = decode_with_pillow(context, data, upright, pixels)
                 images.owners.append(image)
                 images.address[row], images.size[row], shape = _native.address_of(image), image.nbytes, image.shape
             images.height[row], images.width[row], images.channels[row] = shape
@@ -143,7 +146,7 @@ def _open_with_pillow(
     list(context.map(wrap_timed(PYTHON_DECODING, open_one), rows.tolist()))
 
 
-def _plan_open(encoded: Tensor, upright: bool, pixels: tuple[DecodedColor, DType] | None) -> Column:
+def _plan_open(encoded: Tensor, upright: bool, pixels: PixelOptions | None) -> Column:
     if encoded.dtype != np.uint8 or encoded.ndim != 1:
         raise TypeError(f"the input must be a file's bytes (uint8, one axis), not {encoded.dtype} with {encoded.ndim}")
     scope = current_scope()
@@ -161,12 +164,25 @@ def read_image_shape(encoded: Tensor, upright: bool) -> tuple[Column, Column, Co
     return attribute(images, "height"), attribute(images, "width"), attribute(images, "channels")
 
 
-def decode_image(encoded: Tensor, color: DecodedColor, dtype: DType, upright: bool, fast_idct: bool) -> Tensor:
+def decode_image(
+    encoded: Tensor, color: DecodedColor, dtype: DType, upright: bool, fast_idct: bool, allow_truncated: bool = False
+) -> Tensor:
     """Decodes the whole image to HWC. White is the type's maximum, or 1.0. A pass moves crops into the decoder."""
-    images = _plan_open(encoded, upright, (color, dtype))
+    images = _plan_open(encoded, upright, PixelOptions(color, dtype, allow_truncated))
     address, size, orientation, height, width, channels = (
         attribute(images, name) for name in ("address", "size", "orientation", "height", "width", "channels")
     )
-    shape = height, width, {DecodedColor.RGB: 3, DecodedColor.GRAY: 1}.get(color, channels)
-    decode = Decode(address, size, orientation, (height, width), (0, 0), color, fast_idct, attribute(images, "cache"))
+    shape = height, width, {DecodedColor.RGB: 3, DecodedColor.STORED: channels}.get(color, 1)
+    decode = Decode(
+        address,
+        size,
+        orientation,
+        (height, width),
+        (0, 0),
+        color,
+        fast_idct,
+        attribute(images, "cache"),
+        allow_truncated=allow_truncated,
+        is_jpeg=attribute(images, "is_jpeg"),
+    )
     return make(decode, dtype, shape, "HWC")

@@ -109,13 +109,13 @@ class Inspector:
         yield from ((kind, "") for kind in _inspect_with_pillow(content, name))
 
     def _decode(self, context: BatchContext, file: Batch) -> tuple[int, int, int, int, np.dtype[np.generic]]:
-        header, failures = _native.read_jpeg_headers(file.addresses, file.shapes[:, 0])
-        height, width, channels, orientation = as_int64(header).tolist()
+        header, failures = _native.read_image_headers(file.addresses, file.shapes[:, 0])
+        height, width, channels, orientation, sample_bytes, _ = as_int64(header).tolist()
         if orientation or failures:
             self._decode_jpeg(context, [file])
             if context.failures:
                 raise BadSampleError(context.failures[0].cause)
-            return height, width, channels, orientation, np.dtype(np.uint8)
+            return height, width, channels, orientation, np.dtype(f"u{sample_bytes}")
         data: Array = file.sample(0)
         pixels = pillow_codec.decode(data, color="stored", adjust_orientation=False, max_pixels=DEFAULT_MAX_PIXELS)
         height, width, channels = pixels.shape

@@ -79,11 +79,13 @@ class Launcher:
         counters = profile and profile.get_counters(self._activities)
         arguments = self._program, rows, context.active, [*columns], priority, context.poll, allocate, counters
         try:
-            outputs, failures = call_timed(self._activities, context.workers.run, *arguments)
+            outputs, failures, warnings = call_timed(self._activities, context.workers.run, *arguments)
         except MemoryError:
             raise MemoryError(self._describe_out_of_memory(context)) from None
         for row, step, cause in failures:
             context.fail(row, self._make_failure(self._tensors[step], cause))
+        for row, step, cause in warnings:
+            context.warn(row, self._make_failure(self._tensors[step], cause))
         return [
             Batch.from_memory(dtype, layout, as_int64(shapes).reshape(rows, ndim), memory)
             if shape is None

@@ -52,7 +52,7 @@ class _SharedDecoder:
         decode = tensor.primitive
         assert isinstance(decode, Decode)
         self._share, self._device = share, device
-        self.planned = [tensor.guard, decode.orientation, decode.reduction, decode.cache]
+        self.planned = [tensor.guard, decode.is_jpeg, decode.orientation, decode.reduction, decode.cache]
         self.planned += [decode.address, decode.size, *decode.start, *tensor.shape[:2]]
         self.on_host = copy.copy(tensor)
         self.on_host.guard = Column(None)
@@ -65,10 +65,10 @@ class _SharedDecoder:
     ) -> tuple[Array, _PendingDecode]:
         """Starts decoding the GPU's share. Returns the guard for the host's share, and the pending work."""
         values = (np.broadcast_to(of(value), context.rows) for value in self.planned)
-        guard, orientation, reduction, cache, address, size, *window = values
+        guard, is_jpeg, orientation, reduction, cache, address, size, *window = values
         windows = np.column_stack(window).astype(np.int64)
         # The host takes turned, reduced and cached images, other formats, and files that are cut short.
-        is_plain = (orientation == 1) & (reduction == 1) & (cache == 0) & windows[:, 2:].all(axis=1)
+        is_plain = is_jpeg & (orientation == 1) & (reduction == 1) & (cache == 0) & windows[:, 2:].all(axis=1)
         count = int(self._share * context.rows) if self._device.decodes else 0
         fitting = np.flatnonzero(context.active & guard & is_plain)[:count].tolist()
         files = {row: view_bytes(int(address[row]), int(size[row]), context) for row in fitting}

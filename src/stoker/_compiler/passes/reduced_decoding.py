@@ -31,11 +31,11 @@ class _Grid(NamedTuple):
     shift: Array
 
 
-def _choose_reduction(context: BatchContext, orientation: Array, *needs: Array) -> Array | None:
+def _choose_reduction(context: BatchContext, is_jpeg: Array, *needs: Array) -> Array | None:
     """`needs` has a guard, a scale and a radius for each axis of each resampling. None means no reduction."""
     if not context.decode_options.scaled_decoding:
         return None
-    most = np.where(orientation > 0, np.inf, 1)
+    most = np.where(is_jpeg, np.inf, 1)
     for guard, scale, radius in zip(needs[::3], needs[1::3], needs[2::3], strict=True):
         most = np.minimum(most, np.where(guard, np.minimum(abs(scale) / _MIN_REMAINING_SCALE, radius), np.inf))
     return np.select([most >= 8, most >= 4, most >= 2], [8, 4, 2], 1)
@@ -108,7 +108,7 @@ def _reduce_decoding(image: Tensor, decode: Decode, resized: dict[Tensor, Resamp
     needed: list[Tensor | Column] = [value for value in needs if isinstance(value, Column)]
     if image in sort_topologically(needed, sources_of):
         return  # the scale depends on the pixels
-    reduction = calculate(_choose_reduction, CONTEXT, decode.orientation, *needs)
+    reduction = calculate(_choose_reduction, CONTEXT, decode.is_jpeg, *needs)
     grids = [calculate(_make_grid, reduction, decode.orientation, decode.extent[axis], axis=axis) for axis in (0, 1)]
 
     views = {}

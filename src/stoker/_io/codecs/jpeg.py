@@ -1,23 +1,16 @@
 """What can be told of one JPEG without decoding it."""
 
-import struct
-
-import numpy as np
-
 from stoker import _native
 from stoker._core.batch import Array
-from stoker._core.errors import BadSampleError
+from stoker._io.codecs import native
 
-END_OF_IMAGE, _START_OF_SCAN = b"\xff\xd9", b"\xff\xda"
-_HEADER = struct.Struct("4q")
+_START_OF_IMAGE, _START_OF_SCAN, END_OF_IMAGE = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
 
 
 def read_header(content: Array) -> tuple[int, int, int, int]:
     """The stored height, width, channels and EXIF orientation, or zeros for what the native decoder does not read."""
-    header, failures = _native.read_jpeg_headers(np.array([_native.address_of(content)]), np.array([len(content)]))
-    if failures:
-        raise BadSampleError(failures[0][1])
-    return _HEADER.unpack(header)
+    header = native.read_header(content) if bytes(content[:2]) == _START_OF_IMAGE else None
+    return (0, 0, 0, 0) if header is None else header[:4]
 
 
 def has_end_marker(content: bytes | Array) -> bool:

@@ -12,13 +12,15 @@ class DecodedColor(enum.IntEnum):
     RGB = 0
     GRAY = 1
     STORED = 2
+    INDICES = 3  # a palette's, or grey as it is stored
 
 
 @dataclass(frozen=True, eq=False)
 class Decode(Primitive):
     """A window of an upright image, as HWC.
 
-    The bytes are a JPEG with an EXIF `orientation` from 1 to 8, or, where that is 0, the image's pixels already.
+    The bytes are a file of a native codec with an EXIF `orientation` from 1 to 8, or, where that is 0, the image's
+    pixels already.
     """
 
     address: Planned
@@ -28,9 +30,11 @@ class Decode(Primitive):
     start: tuple[Planned, Planned]
     color: DecodedColor
     fast_idct: bool
-    cache: Planned = 0  # the address of a `ContentStore` for whole decoded JPEGs
+    cache: Planned = 0  # the address of a `ContentStore` for whole decoded images
     reduction: Planned = 1  # 2, 4 or 8 divide a JPEG's sides, rounding up; `extent` and `start` count what remains
     tiles: Planned = 0  # the address of a `TileCache`, which keeps the window for other views of the image
+    allow_truncated: bool = False
+    is_jpeg: Planned = True
 
 
 Decoder = Callable[[Sequence[Planned], Sequence[Planned]], Column]

@@ -19,9 +19,9 @@ from stoker._lazy.image.image import LazyImage
 from stoker._lazy.image.jpeg import open_jpeg
 from stoker._lazy.image.patching import use_lazy_images
 from stoker._lazy.image.recipes import Recipe
-from stoker._ops.decoding import decode_with_pillow
+from stoker._ops.decoding import PixelOptions, decode_with_pillow
 
-_RGB_BYTES = False, DecodedColor.RGB, np.dtype(np.uint8)
+_RGB_BYTES = PixelOptions(DecodedColor.RGB, np.dtype(np.uint8))
 
 
 @stored_as("datasets/unidentified-image-error")
@@ -51,7 +51,8 @@ def _read_info(content: Array) -> dict[Any, Any]:
 def _open_recipe(content: Array, path: str, context: BatchContext) -> Recipe:
     height, width, _, is_jpeg = read_header(content)
     if not is_jpeg:
-        recipe = Recipe.from_array(call_timed(PYTHON_DECODING, decode_with_pillow, context, content, _RGB_BYTES), "RGB")
+        pixels = call_timed(PYTHON_DECODING, decode_with_pillow, context, content, False, _RGB_BYTES)
+        recipe = Recipe.from_array(pixels, "RGB")
         recipe.path = path
         return recipe
     if height * width > context.max_pixels:

@@ -1,14 +1,14 @@
-// The windows of one JPEG that have been decoded, so that further views of the image decode only what is new.
+// The windows of one image that have been decoded, so that further views of the image decode only what is new.
 #pragma once
 
 #include <functional>
 #include <mutex>
 #include <vector>
 
-#include "codecs/jpeg/jpeg.h"
+#include "codecs/codec.h"
 #include "runtime/buffers.h"
 
-namespace stoker::jpeg {
+namespace stoker::codecs {
 
 struct Tile {
   Request window;
@@ -16,7 +16,8 @@ struct Tile {
   Buffer memory;
 };
 
-// Safe from any thread. All requests must be for the same file, and differ only in their windows.
+// Safe from any thread. All requests must be for the same file, and differ only in their windows. Samples
+// are bytes.
 class TileCache {
  public:
   using Decode = std::function<Tile(const Request&)>;
@@ -34,4 +35,4 @@ class TileCache {
   int64_t decoded_pixels_ = 0;
 };
 
-}  // namespace stoker::jpeg
+}  // namespace stoker::codecs

@@ -1,9 +1,9 @@
-#include "codecs/jpeg/tiles.h"
+#include "codecs/tiles.h"
 
 #include <algorithm>
 #include <cstring>
 
-namespace stoker::jpeg {
+namespace stoker::codecs {
 namespace {
 
 int64_t area_of(const Request& window) { return int64_t{window.height} * window.width; }
@@ -95,4 +95,4 @@ Tile TileCache::read(const Request& window, int height, int width, int channels,
   return crop(result, window, channels);
 }
 
-}  // namespace stoker::jpeg
+}  // namespace stoker::codecs
