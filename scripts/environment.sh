@@ -41,7 +41,7 @@ python=${PYTHON:-python3}
 python_version=$("$python" -c 'import sysconfig; print(sysconfig.get_python_version())')
 require_package g++ command -v "${CXX:-c++}"
 require_package libjpeg-dev has_header jpeglib.h
-require_package libdeflate-dev has_header libdeflate.h
+require_package libisal-dev has_header isa-l/igzip_lib.h
 require_package libwebp-dev has_header webp/decode.h
 require_package "python$python_version-venv" "$python" -c 'import ensurepip'
 require_package "python$python_version-dev" test -f "$("$python" -c \

@@ -55,24 +55,7 @@ bool check_jpeg(int64_t address, size_t size) {
   }
 }
 
-nb::object decode_png(int64_t address, size_t size) {
-  constexpr int64_t kIdleTicks = 16;  // images
-  // Other threads reach a pool only under the GIL, so a fork never inherits its lock held.
-  thread_local const auto pool = std::make_shared<BufferPool>(kIdleTicks);
-  std::vector<Buffer> buffers;
-  const auto allocate = [&](size_t count) { return (uint8_t*)buffers.emplace_back(pool->acquire(count)).get(); };
-  const auto image = [&] {
-    const nb::gil_scoped_release released;
-    pool->tick();
-    return png::decode(bytes_at(address, size), allocate);
-  }();
-  if (!image) return nb::none();
-  const auto [height, width, channels, sample_bytes, samples] = *image;
-  Memory memory{reinterpret_cast<char*>(samples), height * width * channels * sample_bytes, buffers.back(), {}};
-  return nb::make_tuple(nb::make_tuple(height, width, channels), sample_bytes == 2, std::move(memory));
-}
-
-nb::tuple decode_image(int64_t address, size_t size, int color, bool allow_truncated) {
+nb::tuple decode_image(int64_t address, size_t size, int color, bool allow_truncated, bool only_regular_png) {
   constexpr int64_t kIdleTicks = 16;  // images
   // Other threads reach a pool only under the GIL, so a fork never inherits its lock held.
   thread_local const auto pool = std::make_shared<BufferPool>(kIdleTicks);
@@ -86,7 +69,7 @@ nb::tuple decode_image(int64_t address, size_t size, int color, bool allow_trunc
     const codecs::Pixels pixels = [&] {
       const nb::gil_scoped_release released;
       pool->tick();
-      return codecs::decode(file, whole, allocate);
+      return (only_regular_png ? png::decode_regular : codecs::decode)(file, whole, allocate);
     }();
     const int channels = whole.color == codecs::Color::stored ? header->channels
                          : whole.color == codecs::Color::rgb  ? 3
@@ -136,8 +119,8 @@ void bind_codecs(nb::module_& module) {
       .def_prop_ro("decoded_pixels", &codecs::TileCache::decoded_pixels);
 
   module.def("check_jpeg", check_jpeg, Released());
-  module.def("decode_png", decode_png);
-  module.def("decode_image", decode_image);
+  module.def("decode_image", decode_image, nb::arg("address"), nb::arg("size"), nb::arg("color"),
+             nb::arg("allow_truncated"), nb::arg("only_regular_png") = false);
   module.def("read_ordinary_jpeg_header", [](const nb::bytes& file) -> nb::object {
     const auto header = jpeg::read_ordinary_header({file.c_str(), file.size()});
     return header ? nb::object(nb::make_tuple(header->height, header->width, header->channels, header->size))

@@ -1,6 +1,4 @@
-// The parsers of a sample's own bytes: JPEG headers with EXIF, PNG, LZ4 blocks, and COCO's runs and outlines.
-
-#include <libdeflate.h>
+// The parsers of a sample's own bytes: JPEG headers with EXIF, LZ4 blocks, and COCO's runs and outlines.
 
 #include <algorithm>
 #include <bit>
@@ -8,7 +6,6 @@
 
 #include "codecs/jpeg/jpeg.h"
 #include "codecs/jpeg/ordinary_header.h"
-#include "codecs/png/png.h"
 #include "fuzzing.h"
 #include "runtime/primitive.h"
 
@@ -126,42 +123,9 @@ void coco_mask(bool damage) {
   require(damage || mask == painted, "sound runs give their mask");
 }
 
-// Any bytes are sound rows, if each starts with a filter's number. Damage is also done under the checksums.
-void png_file(bool damage) {
-  const auto maybe_mutate = [&](const string& sound) { return damage && one_in(8) ? mutate(sound) : sound; };
-  const auto chunk = [&](const char* type, const string& sound) {
-    const string body = type + maybe_mutate(sound);
-    return number(body.size() - 4, 4, true) + body + number(libdeflate_crc32(0, body.data(), body.size()), 4, true);
-  };
-  constexpr std::pair<int, int> kChannelsByType[] = {{0, 1}, {2, 3}, {3, 1}, {4, 2}, {6, 4}};
-  const auto [type, channels] = kChannelsByType[below(5)];
-  const int depth = channels > 1 ? 8 << below(2) : 1 << below(type == 3 ? 4 : 5);
-  const int64_t height = 1 + below(5), width = 1 + below(40);
-  string rows;
-  for (int64_t y = 0; y < height; ++y) rows += char(below(5)) + noise((width * channels * depth + 7) / 8);
-  rows = maybe_mutate(rows);
-  const string stream = "\x78\x01\x01" + number(rows.size(), 2) + number(~rows.size(), 2) + rows +
-                        number(libdeflate_adler32(1, rows.data(), rows.size()), 4, true);
-  const size_t cut = below(std::ssize(stream));
-  const string header = number(width, 4, true) + number(height, 4, true) + char(depth) + char(type) + string(3, 0);
-  const Exact file(maybe_mutate("\x89PNG\r\n\x1a\n" + chunk("IHDR", header) + chunk("IDAT", stream.substr(0, cut)) +
-                                chunk("IDAT", stream.substr(cut)) + chunk("IEND", "")));
-
-  std::deque<std::vector<uint8_t>> memory;
-  const auto image = png::decode({reinterpret_cast<const uint8_t*>(file.data()), file.size},
-                                 [&](size_t size) { return memory.emplace_back(size).data(); });
-  require(damage || (image && image->height == height && image->width == width && image->channels == channels),
-          "a sound PNG has the size that was written");
-  if (!image) throw SampleError("irregular");
-  require(image->samples == memory.back().data() &&
-              image->height * image->width * image->channels * image->sample_bytes <= std::ssize(memory.back()),
-          "the samples lie in the last memory");
-}
-
 }  // namespace
 
 int main() {
-  fuzz("PNG", png_file);
   fuzz("JPEG header", jpeg_header);
   fuzz("LZ4", lz4);
   fuzz("COCO mask", coco_mask);

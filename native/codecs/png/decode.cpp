@@ -1,120 +1,156 @@
-#include <libdeflate.h>
+// The first time that a file is met, its stream is read to the end, so that damage is found wherever the window lies.
+// A regular file is then noted in the seek index, and later windows of it stop at their last row.
 
 #include <algorithm>
-#include <bit>
-#include <memory>
-#include <new>
-#include <string_view>
-#include <vector>
 
-#include "codecs/png/filters.h"
+#include "codecs/exif.h"
+#include "codecs/jpeg/seek_index.h"
 #include "codecs/png/png.h"
+#include "codecs/png/rows.h"
+#include "codecs/png/samples.h"
+#include "runtime/sample_error.h"
 
 namespace stoker::png {
 namespace {
 
-using Bytes = std::span<const uint8_t>;
+using codecs::Allocate, codecs::Header, codecs::Pixels, codecs::Request;
+using End = Inflater::End;
 
-constexpr std::string_view kSignature = "\x89PNG\r\n\x1a\n";
-constexpr size_t kFraming = 12;          // a chunk's length, type and checksum
-constexpr int64_t kMaxInflation = 1032;  // two bits can stand for 258 bytes
-enum ColorType { kGray = 0, kRgb = 2, kPalette = 3, kGrayAlpha = 4, kRgba = 6 };
+constexpr int64_t kMaxInflation = 1032;     // two bits can stand for 258 bytes
+constexpr double kMaxStreamBytes = 0x1p56;  // no count of bytes overflows
+constexpr size_t kMinIndexedFileBytes = 4096;
+constexpr char kWrongChecksum[] = "damaged PNG: its image data does not match its checksum";
+constexpr char kBrokenStream[] = "damaged or unsupported PNG: broken data stream when reading image file";
+constexpr char kUnknownFilter[] = "damaged or unsupported PNG: a row names an unknown filter";
 
-uint32_t read_number(const uint8_t* bytes) {
-  return uint32_t(bytes[0]) << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
-}
+// Where a pass's pixels lie along one axis of the image.
+struct Spacing {
+  int start, step;
 
-std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
-
-struct Chunks {
-  Bytes header;
-  std::vector<Bytes> data;
-  int64_t data_size = 0;
+  int64_t count_before(int64_t end) const { return (end - start + step - 1) / step; }
+  int64_t place(int64_t index) const { return start + index * step; }
 };
 
-// Of the chunks up to the end of the image's data.
-std::optional<Chunks> find_chunks(Bytes file) {
-  if (!as_text(file).starts_with(kSignature)) return {};
-  Chunks chunks;
-  for (file = file.subspan(kSignature.size()); file.size() >= kFraming;) {
-    const size_t length = read_number(file.data());
-    if (length > file.size() - kFraming) return {};
-    const std::string_view type = as_text(file.subspan(4, 4));
-    const Bytes body = file.subspan(8, length);
-    if ((type == "IHDR") != chunks.header.empty() || (type == "IHDR" && length != 13)) return {};
-    if (type != "IDAT" && !chunks.data.empty()) return chunks;
-    const bool is_critical = !(type[0] & 0x20);
-    if (is_critical && libdeflate_crc32(0, type.data(), 4 + length) != read_number(body.data() + length)) return {};
-    if (type == "IHDR") chunks.header = body;
-    if (type == "IDAT") chunks.data.push_back(body), chunks.data_size += length;
-    file = file.subspan(kFraming + length);
+struct Grid {
+  Spacing rows, columns;
+};
+
+std::span<const Grid> list_grids(const Layout& layout) {
+  static constexpr Grid kWhole[] = {{{0, 1}, {0, 1}}};
+  static constexpr Grid kAdam7[] = {{{0, 8}, {0, 8}}, {{0, 8}, {4, 8}}, {{4, 8}, {0, 4}}, {{0, 4}, {2, 4}},
+                                    {{2, 4}, {0, 2}}, {{0, 2}, {1, 2}}, {{1, 2}, {0, 1}}};
+  return layout.is_interlaced ? std::span<const Grid>(kAdam7) : kWhole;
+}
+
+// A header can claim more than an integer holds.
+double count_stream_bytes(const Layout& layout) {
+  double size = 0;
+  for (const auto& [rows, columns] : list_grids(layout)) {
+    if (const int64_t width = columns.count_before(layout.width))
+      size += double(rows.count_before(layout.height)) * double(1 + layout.count_row_bytes(width));
   }
-  return {};
+  return size;
 }
 
-// 0 if there is no such format.
-int count_channels(int color_type, int depth) {
-  if (!std::has_single_bit(unsigned(depth)) || depth > (color_type == kPalette ? 8 : 16)) return 0;
-  if (color_type == kGray || color_type == kPalette) return 1;
-  return depth < 8 ? 0 : color_type == kGrayAlpha ? 2 : color_type == kRgb ? 3 : color_type == kRgba ? 4 : 0;
-}
-
-Bytes join_data(const Chunks& chunks, const Allocate& allocate) {
-  if (chunks.data.size() == 1) return chunks.data[0];
-  uint8_t *joined = allocate(chunks.data_size), *end = joined;
-  for (const Bytes part : chunks.data) end = std::ranges::copy(part, end).out;
-  return {joined, end};
-}
-
-// Whether the stream is sound, and gives exactly `size` bytes.
-bool inflate(Bytes stream, uint8_t* target, size_t size) {
-  using Inflater = std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)>;
-  const Inflater inflater(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!inflater) throw std::bad_alloc();
-  return libdeflate_zlib_decompress(inflater.get(), stream.data(), stream.size(), target, size, nullptr) ==
-         LIBDEFLATE_SUCCESS;
-}
-
-void unpack(const Image& image, const uint8_t* rows, int64_t row_bytes, int depth, bool widens) {
-  const int white = (1 << depth) - 1, scale = widens ? 255 / white : 1;
-  uint8_t* sample = image.samples;
-  for (int64_t y = 0; y < image.height; ++y, rows += row_bytes) {
-    for (int64_t bit = 0; bit < image.width * depth; bit += depth)
-      *sample++ = uint8_t((rows[bit >> 3] >> (8 - depth - (bit & 7)) & white) * scale);
+// False if rows are lacking.
+bool read_window(const Layout& layout, const Request& window, bool reads_all, RowReader& reader,
+                 const SampleConverter& converter, const Pixels& pixels) {
+  const std::span grids = list_grids(layout);
+  for (const Grid& grid : grids) {
+    const Spacing rows = grid.rows, columns = grid.columns;
+    Pass pass{rows.count_before(layout.height), columns.count_before(layout.width), rows.count_before(window.y),
+              rows.count_before(window.y + window.height), columns.count_before(window.x + window.width)};
+    if (!pass.width) continue;
+    const int64_t x = columns.count_before(window.x);
+    if (x == pass.end_column || pass.first_row == pass.end_row) pass.end_row = 0;
+    const auto write = [&](int64_t y, int64_t count, const uint8_t* row, int64_t stride) {
+      uint8_t* left_edge = pixels.data + (columns.place(x) - window.x) * converter.pixel_bytes();
+      for (const int64_t end = y + count; y < end; ++y, row += stride) {
+        uint8_t* target = left_edge + (rows.place(y) - window.y) * pixels.row_stride;
+        converter.convert(target, columns.step, row, x, pass.end_column - x);
+      }
+    };
+    if (!reader.read(pass, reads_all || &grid != &grids.back() ? pass.height : pass.end_row, write)) return false;
   }
+  return true;
+}
+
+// For a stream that gave all its rows. Returns a warning or null, or throws SampleError.
+const char* judge_end(End end, Checksums checksums, bool allow_truncated) {
+  const bool is_verified = end == End::exact || end == End::padded;
+  if (checksums == Checksums::wrong && !is_verified) throw SampleError(kWrongChecksum);
+  if (end == End::damaged) throw SampleError(kBrokenStream);
+  if (checksums == Checksums::wrong || end == End::damaged_too_late)
+    return "possibly damaged PNG: its image data matches only one of its two checksums";
+  const bool is_unproven = checksums == Checksums::cut_off && !is_verified && !allow_truncated;
+  return is_unproven ? "possibly damaged PNG: it has all its rows, but ends before their checksums" : nullptr;
+}
+
+struct Decoded {
+  Pixels pixels;
+  bool is_regular;
+};
+
+Decoded decode_window(Bytes file, const Layout& layout, const Request& request, const Allocate& allocate) {
+  if (std::min({request.y, request.x, request.height - 1, request.width - 1}) < 0 || request.reduction != 1 ||
+      request.height > layout.height - request.y || request.width > layout.width - request.x)
+    throw SampleError("the window does not lie inside the image");
+  jpeg::SeekIndex* index =
+      layout.is_regular && file.size() >= kMinIndexedFileBytes ? jpeg::process_seek_index() : nullptr;
+  const uint64_t key = index ? fingerprint(file) : 0;
+  const bool is_known = index && index->find(key);
+  const Checksums checksums = is_known ? Checksums::sound : check_data_chunks(layout);
+  const auto fail = [&](const char* cause) {
+    throw SampleError(checksums == Checksums::wrong ? kWrongChecksum : cause);
+  };
+  const bool may_lack_rows = request.allow_truncated && checksums != Checksums::wrong;
+
+  const SampleConverter converter(layout, request.color);
+  const double size = count_stream_bytes(layout);
+  if (size > double(layout.data_size * kMaxInflation) && !may_lack_rows) fail(kTruncated);
+  if (size > kMaxStreamBytes) throw SampleError("not enough memory to decode this PNG");
+  Inflater inflater(layout, int64_t(size), !is_known, allocate);
+  Pixels pixels{nullptr, int64_t{request.width} * converter.pixel_bytes(), converter.channels(),
+                converter.sample_bytes()};
+  RowReader reader(layout, request.x + request.width, inflater, allocate);
+  pixels.data = allocate(pixels.row_stride * request.height);
+  if (may_lack_rows && !is_known) converter.fill(pixels.data, int64_t{request.height} * request.width);
+
+  if (!read_window(layout, request, !is_known, reader, converter, pixels)) {
+    if (reader.has_unknown_filter()) fail(kUnknownFilter);
+    if (inflater.is_damaged()) fail(kBrokenStream);
+    if (!may_lack_rows) fail(kTruncated);
+    return {pixels, false};
+  }
+  if (is_known) return {pixels, true};
+  const End end = inflater.finish();
+  pixels.warning = judge_end(end, checksums, request.allow_truncated);
+  const bool is_regular = layout.is_regular && checksums == Checksums::sound && end == End::exact;
+  if (index && is_regular) index->insert(key, {});
+  return {pixels, is_regular};
+}
+
+std::optional<Header> read_header(Bytes file) {
+  const Layout layout = read_layout(file);
+  return Header{int(layout.height), int(layout.width), layout.color_type == kPalette ? 3 : layout.channels,
+                std::max(codecs::read_exif_orientation(layout.exif), 1), layout.depth == 16 ? 2 : 1};
+}
+
+Pixels decode(Bytes file, const Request& request, const Allocate& allocate) {
+  return decode_window(file, read_layout(file), request, allocate).pixels;
 }
 
 }  // namespace
 
-std::optional<Image> decode(Bytes file, const Allocate& allocate) {
-  const auto chunks = find_chunks(file);
-  if (!chunks) return {};
-  const uint8_t* header = chunks->header.data();
-  const int depth = header[8], color_type = header[9], channels = count_channels(color_type, depth);
-  Image image{read_number(header + 4), read_number(header), channels, depth == 16 ? 2 : 1, nullptr};
-  const bool has_other_methods = header[10] || header[11] || header[12];
-  if (!image.height || !image.width || !channels || has_other_methods) return {};
-  const int64_t row_bytes = (image.width * channels * depth + 7) / 8, stored_bytes = 1 + row_bytes;
-  if (image.height > chunks->data_size * kMaxInflation / stored_bytes) return {};
+const codecs::Codec kCodec{codecs::Format::png, has_signature, read_header, decode};
 
-  // Each row moves up over the filters' bytes as it is unfiltered. A row of zeros at the end lies above the first.
-  const Bytes stream = join_data(*chunks, allocate);
-  const int64_t size = image.height * stored_bytes;
-  uint8_t* rows = image.samples = allocate(size + row_bytes + kRowPadding);
-  if (!inflate(stream, rows, size)) return {};
-  std::fill_n(rows + size, row_bytes + kRowPadding, 0);
-  for (int64_t y = 0; y < image.height; ++y) {
-    uint8_t *row = rows + y * row_bytes, *stored = rows + y * stored_bytes;
-    const uint8_t* above = y ? row - row_bytes : rows + size;
-    if (!unfilter(*stored, row, stored + 1, above, row_bytes, int(channels * image.sample_bytes))) return {};
+Pixels decode_regular(Bytes file, const Request& request, const Allocate& allocate) {
+  if (!has_signature(file)) throw SampleError("not a PNG file");
+  if (const Layout layout = read_layout(file); layout.is_regular && !layout.is_interlaced) {
+    const Decoded decoded = decode_window(file, layout, request, allocate);
+    if (decoded.is_regular) return decoded.pixels;
   }
-  if (depth < 8) {
-    image.samples = allocate(image.height * image.width);
-    unpack(image, rows, row_bytes, depth, color_type == kGray);
-  }
-  return image;
+  throw SampleError("an interlaced or irregular PNG");
 }
-
-const codecs::Codec kCodec{codecs::Format::png, [](Bytes) { return false; }, nullptr, nullptr};
 
 }  // namespace stoker::png

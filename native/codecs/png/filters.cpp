@@ -1,13 +1,11 @@
 #include "codecs/png/filters.h"
 
-#include <algorithm>
 #include <cstring>
-#include <type_traits>
+
+#include "kernels/png.h"
 
 namespace stoker::png {
 namespace {
-
-enum Filter { kNone, kSub, kUp, kAverage, kPaeth };
 
 using Run = uint8_t __attribute__((vector_size(16)));
 using Bytes = uint8_t __attribute__((vector_size(8)));
@@ -29,7 +27,7 @@ T predict_paeth(T left, T above, T corner) {
 
 // Each pixel waits for the one on its left, so only its own bytes share a vector.
 template <int kBytes, class Predict>
-void add_predictions(uint8_t* row, const uint8_t* filtered, const uint8_t* above, int64_t size, Predict predict) {
+void add_predictions(uint8_t* row, const uint8_t* above, int64_t size, Predict predict) {
   const auto read = [](const uint8_t* bytes) {
     if constexpr (kBytes == 1) {
       return int(*bytes);
@@ -41,7 +39,7 @@ void add_predictions(uint8_t* row, const uint8_t* filtered, const uint8_t* above
   decltype(read(row)) left{}, corner{};
   for (int64_t at = 0; at < size; at += kBytes) {
     const auto upper = read(above + at);
-    left = (read(filtered + at) + predict(left, upper, corner)) & 255, corner = upper;
+    left = (read(row + at) + predict(left, upper, corner)) & 255, corner = upper;
     if constexpr (kBytes == 1) {
       row[at] = uint8_t(left);
     } else {
@@ -52,25 +50,26 @@ void add_predictions(uint8_t* row, const uint8_t* filtered, const uint8_t* above
 }
 
 template <int kBytes>
-void unfilter_pixels(int filter, uint8_t* row, const uint8_t* filtered, const uint8_t* above, int64_t size) {
-  const auto add = [&](auto predict) { add_predictions<kBytes>(row, filtered, above, size, predict); };
-  if (filter == kSub) add([](auto left, auto, auto) { return left; });
-  if (filter == kAverage) add([](auto left, auto upper, auto) { return (left + upper) >> 1; });
-  if (filter == kPaeth) add([](auto left, auto upper, auto corner) { return predict_paeth(left, upper, corner); });
+void unfilter_pixels(int filter, uint8_t* row, const uint8_t* above, int64_t size) {
+  const auto add = [&](auto predict) { add_predictions<kBytes>(row, above, size, predict); };
+  if (filter == kSubFilter) add([](auto left, auto, auto) { return left; });
+  if (filter == kAverageFilter) add([](auto left, auto upper, auto) { return (left + upper) >> 1; });
+  if (filter == kPaethFilter)
+    add([](auto left, auto upper, auto corner) { return predict_paeth(left, upper, corner); });
 }
 
-void add_above(uint8_t* row, const uint8_t* filtered, const uint8_t* above, int64_t size) {
+void add_above(uint8_t* row, const uint8_t* above, int64_t size) {
   int64_t at = 0;
   for (; at + int64_t(sizeof(Run)) <= size; at += sizeof(Run)) {
-    const Run sum = load<Run>(filtered + at) + load<Run>(above + at);
+    const Run sum = load<Run>(row + at) + load<Run>(above + at);
     std::memcpy(row + at, &sum, sizeof sum);
   }
-  for (; at < size; ++at) row[at] = filtered[at] + above[at];
+  for (; at < size; ++at) row[at] += above[at];
 }
 
 }  // namespace
 
-bool unfilter(int filter, uint8_t* row, const uint8_t* filtered, const uint8_t* above, int64_t size, int pixel_bytes) {
+void unfilter(int filter, uint8_t* row, const uint8_t* above, int64_t size, int pixel_bytes) {
   constexpr decltype(&unfilter_pixels<1>) kByPixelBytes[] = {unfilter_pixels<1>,
                                                              unfilter_pixels<2>,
                                                              unfilter_pixels<3>,
@@ -79,14 +78,8 @@ bool unfilter(int filter, uint8_t* row, const uint8_t* filtered, const uint8_t* 
                                                              unfilter_pixels<6>,
                                                              nullptr,
                                                              unfilter_pixels<8>};
-  if (filter == kNone) {
-    std::memmove(row, filtered, size);
-  } else if (filter == kUp) {
-    add_above(row, filtered, above, size);
-  } else {
-    kByPixelBytes[pixel_bytes - 1](filter, row, filtered, above, size);
-  }
-  return filter <= kPaeth;
+  if (filter == kUpFilter) return add_above(row, above, size);
+  if (filter != kNoFilter) kByPixelBytes[pixel_bytes - 1](filter, row, above, size);
 }
 
 }  // namespace stoker::png

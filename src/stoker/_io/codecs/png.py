@@ -1,14 +1,24 @@
-"""Decodes a sound PNG natively."""
+"""Decodes the PNGs that every library reads alike."""
+
+from typing import get_args
 
 import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array
+from stoker._io.codecs.native import Color
+
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_COLOR_TYPE, _PALETTE = slice(25, 26), b"\3"
 
 
 def decode_samples(content: bytes | Array) -> Array | None:
-    """HWC, with a palette's indices. None for an interlaced or irregular file, which is Pillow's to judge."""
-    if (decoded := _native.decode_png(_native.address_of(content), len(content))) is None:
+    """HWC, with a palette's indices. None for an interlaced or irregular file, which is another library's to judge."""
+    if bytes(content[: len(_SIGNATURE)]) != _SIGNATURE:
         return None
-    shape, is_deep, memory = decoded
-    return np.ndarray(shape, ">u2", memory).astype(np.uint16) if is_deep else np.ndarray(shape, np.uint8, memory)
+    color = get_args(Color).index("indices" if bytes(content[_COLOR_TYPE]) == _PALETTE else "stored")
+    image, _ = _native.decode_image(_native.address_of(content), len(content), color, False, only_regular_png=True)
+    if image is None:
+        return None
+    memory, shape, strides = image
+    return np.ndarray(shape, f"u{strides[2]}", memory)
