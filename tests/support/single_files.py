@@ -1,15 +1,15 @@
-"""Decodes one file with the Pillow codec or with real DALI."""
+"""Decodes one file with stoker's codecs or with real DALI."""
 
 import numpy as np
 
-from stoker._io.codecs import pillow as pillow_codec
+from stoker._io.codecs import images as codecs
 from tests.support import images
 from tests.support.parity import real_dali
 
 
-def decode(content, color="rgb", *, adjust_orientation=True, max_pixels=2**28):
-    return pillow_codec.decode(
-        images.as_array(content), color=color, adjust_orientation=adjust_orientation, max_pixels=max_pixels
+def decode(content, color="rgb", *, adjust_orientation=True, max_pixels=2**28, **options):
+    return codecs.decode(
+        images.as_array(content), color=color, adjust_orientation=adjust_orientation, max_pixels=max_pixels, **options
     )
 
 

@@ -28,6 +28,7 @@ from PIL import (
 )
 
 from stoker._core.errors import BadSampleError, TooManyPixelsError
+from stoker._io.codecs.opened import OpenedImage
 from stoker._io.codecs.png import decode_samples
 
 _File = TypeVar("_File", bound=ImageFile.ImageFile)
@@ -433,3 +434,11 @@ _FORMATS: dict[str, tuple[bytes, Callable[[bytes], _Header]]] = {
     "JPEG 2000": (rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ", _read_jpeg2000),
     "AVIF": (rb"....ftyp(avi[fs]|m[is]f1)", _read_avif),
 }
+
+
+def _open_as(format: str, data: np.ndarray) -> OpenedImage:
+    header = _FORMATS[format][1](data.tobytes())
+    return OpenedImage(format, *header[:4], lambda color, allow_truncated: header.load())
+
+
+open_png, open_webp = partial(_open_as, "PNG"), partial(_open_as, "WebP")

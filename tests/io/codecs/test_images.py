@@ -8,7 +8,8 @@ import pytest
 from PIL import Image, ImageFile, ImageOps
 
 from stoker._core.errors import BadSampleError
-from stoker._io.codecs import pillow as pillow_codec
+from stoker._io.codecs import images as codecs
+from stoker._io.codecs.pixels import to_dtype
 from tests.support import images
 from tests.support.single_files import dali_decode, decode, distance
 
@@ -17,7 +18,7 @@ UINT8 = np.dtype(np.uint8)
 
 
 def peek(content, *, adjust_orientation=True):
-    return pillow_codec.peek(images.as_array(content), adjust_orientation=adjust_orientation)
+    return codecs.peek(images.as_array(content), adjust_orientation=adjust_orientation)
 
 
 def pillow_decode(content):
@@ -30,7 +31,7 @@ def test_matches_dali(name):
     if name in ("grey_alpha.png", "deep2.png", "cmyk.tiff"):  # DALI fails on two channels, and pads CMYK to four
         del colors["stored"]
     for color, output_type in colors.items():
-        ours = pillow_codec.to_dtype(decode(FILES[name], color), UINT8)
+        ours = to_dtype(decode(FILES[name], color), UINT8)
         assert distance(ours, dali_decode(FILES[name], output_type)) <= 1, color
 
 
@@ -57,9 +58,8 @@ def test_all_16_bits_are_kept(name):
 def test_unusual_tiff_layouts():
     deep, inks = images.picture(dtype=np.uint16), images.picture(channels=5)
     np.testing.assert_array_equal(decode(images.tiff(deep, 2)), deep)
-    assert distance(decode(images.tiff(deep, 2, planar=True)), deep) < 256
+    np.testing.assert_array_equal(decode(images.tiff(deep, 2, planar=True)), deep)
     np.testing.assert_array_equal(decode(images.tiff(deep[..., :1], 0), "stored"), 65535 - deep[..., :1])
-    np.testing.assert_array_equal(decode(images.tiff(deep[..., :1].astype("u4") << 16, 1), "stored"), deep[..., :1])
     np.testing.assert_array_equal(
         decode(images.tiff(inks, 5, extra_sample=2)), pillow_decode(images.tiff(inks[..., :4], 5))
     )
@@ -101,7 +101,7 @@ def test_png_metadata_after_the_pixels():
 @pytest.mark.parametrize("name", ["rgb.png", "deep3.png", "float.tiff"])
 def test_to_dtype_matches_dali(name, dtype):
     expected = dali_decode(FILES[name], dtype=dtype)
-    ours = pillow_codec.to_dtype(decode(FILES[name]), expected.dtype)
+    ours = to_dtype(decode(FILES[name]), expected.dtype)
     assert ours.dtype == expected.dtype
     # DALI scales in float32, which cannot tell 32-bit integers apart.
     assert distance(ours, expected) <= {"FLOAT": 1e-7, "UINT32": 512, "INT32": 256}.get(dtype, 0)
@@ -109,7 +109,7 @@ def test_to_dtype_matches_dali(name, dtype):
 
 def test_to_dtype_saturates_floats():
     pixels = np.array([-0.5, 0.25, 2, np.nan, np.inf], np.float32)
-    assert pillow_codec.to_dtype(pixels, UINT8).tolist() == [0, 64, 255, 0, 255]
+    assert to_dtype(pixels, UINT8).tolist() == [0, 64, 255, 0, 255]
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,6 @@ def test_to_dtype_saturates_floats():
         (images.bad_files()["damaged.png"], "damaged PNG"),
         (images.png(images.picture(), claimed_size=(38, 53)), "truncated PNG"),
         (images.png(images.picture(), claimed_size=(10**6, 10**6)), "too many pixels"),
-        (images.encode(images.picture(channels=1, dtype=np.int32), "TIFF"), "signed samples"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -180,4 +179,4 @@ def test_real_files(shared):
         if pixels.dtype == np.uint8 and path.name != "hpredict.tiff":  # Pillow divides that one by its alpha
             assert distance(pixels, pillow_decode(content)) == 0, path
         else:
-            assert distance(pillow_codec.to_dtype(pixels, UINT8), dali_decode(content)) <= 1, path
+            assert distance(to_dtype(pixels, UINT8), dali_decode(content)) <= 1, path

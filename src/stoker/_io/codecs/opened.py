@@ -1,0 +1,86 @@
+"""What the reader of each format returns, and the steps that follow its decoding."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._core.batch import Array
+from stoker._core.errors import BadSampleError, TooManyPixelsError
+from stoker._io.codecs.native import Color
+from stoker._io.codecs.pixels import apply_orientation, convert_samples, to_color
+
+NO_INDICES = "palette_indices needs an image with a palette, or grey of up to 8 bits"
+_SAMPLES_PER_PIXEL = 4  # what `max_pixels` allows for
+
+
+@contextmanager
+def blame_file(format: str) -> Iterator[None]:
+    """Turns whatever a reader raises into a `BadSampleError`. `EOFError` means that the file is truncated."""
+    try:
+        yield
+    except BadSampleError:
+        raise
+    except MemoryError as error:
+        raise BadSampleError(f"not enough memory to decode this {format}") from error
+    except EOFError as error:
+        raise BadSampleError(f"truncated {format}: the file ends before the image does") from error
+    except Exception as error:  # the parsers of Pillow and tifffile fail with almost any type
+        raise BadSampleError(f"damaged or unsupported {format}: {error}") from error
+
+
+def sanitize_orientation(value: object) -> int:
+    return value if isinstance(value, int) and 1 <= value <= 8 else 1
+
+
+class OpenedImage(NamedTuple):
+    """A file whose header has been read. The shape is that of the stored image, before any rotation.
+
+    Attributes:
+        load: Gets the colour and `allow_truncated`, and decodes to HWC. It may answer RGB or grey with the stored
+            channels. It can be called once.
+    """
+
+    format: str
+    height: int
+    width: int
+    channels: int
+    orientation: int
+    load: Callable[[Color, bool], Array]
+
+    def get_shape(self, adjust_orientation: bool) -> tuple[int, int, int]:
+        if adjust_orientation and self.orientation >= 5:
+            return self.width, self.height, self.channels
+        return self.height, self.width, self.channels
+
+    def decode(
+        self,
+        *,
+        color: Color,
+        adjust_orientation: bool,
+        max_pixels: int,
+        allow_truncated: bool = False,
+        dtype: np.dtype[Any] | None = None,
+    ) -> Array:
+        """The first frame as contiguous HWC, which may be a read-only view of the file.
+
+        Without `dtype`, it is uint8, full-range uint16 for up to 16 bits, or else the file's own type.
+        """
+        if self.height * self.width > max_pixels:
+            raise TooManyPixelsError(self.width, self.height, max_pixels)
+        if self.height * self.width * self.channels > _SAMPLES_PER_PIXEL * max_pixels:
+            raise BadSampleError(
+                f"too many pixels: {self.width} x {self.height} with {self.channels} bands is more than "
+                f"max_pixels={max_pixels}, which allows for {_SAMPLES_PER_PIXEL} bands"
+            )
+        with blame_file(self.format):
+            pixels = self.load(color, allow_truncated)
+            if pixels.shape[:2] != (self.height, self.width) or (
+                color == "stored" and pixels.shape[2] != self.channels
+            ):
+                raise ValueError(f"its header gives the shape {self.get_shape(False)}, and its data {pixels.shape}")
+            pixels = to_color(pixels, color)
+            if dtype is not None:
+                pixels = convert_samples(pixels, dtype, are_labels=color == "indices")
+            return np.ascontiguousarray(apply_orientation(pixels, self.orientation) if adjust_orientation else pixels)

@@ -1,0 +1,1 @@
+"""TIFF: Pillow reads the ordinary kinds, and tifffile the rest."""

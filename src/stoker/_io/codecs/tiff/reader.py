@@ -1,0 +1,103 @@
+"""Checks what a TIFF claims, chooses the library that reads it, and gives its samples their meaning."""
+
+from functools import partial
+
+import numpy as np
+from PIL import Image
+
+from stoker._core.batch import Array
+from stoker._core.errors import BadSampleError
+from stoker._io.codecs.native import Color
+from stoker._io.codecs.opened import NO_INDICES, OpenedImage, sanitize_orientation
+from stoker._io.codecs.tiff import by_pillow, by_tifffile
+from stoker._io.codecs.tiff.directory import JPEG, OLD_JPEG, UNCOMPRESSED, Directory, Photometric, Tag
+
+# How far each compression can shrink data: none, LZW, deflate twice and PackBits. Others get what Zstandard needs.
+_BEST_RATIOS, _OTHER_RATIO = {UNCOMPRESSED: 1, 5: 4096, 8: 1032, 32946: 1032, 32773: 64}, 2**15
+_HARMLESS_BYTES = 2**26
+_MAX_CLASSIC_BYTES = 2**32 - 2**28  # leaves room for a directory
+
+
+def _count_missing_bytes(tiff: Directory, offsets: Array, sizes: Array) -> int:
+    if tiff.compression == UNCOMPRESSED:
+        rows = np.full(tiff.down, tiff.segment_height)
+        rows[-1] = tiff.height - (tiff.down - 1) * tiff.segment_height
+        sizes = np.tile(rows.repeat(tiff.across), tiff.planes) * float(tiff.row_bytes)
+    return max(0, int((offsets + sizes)[offsets > 0].max(initial=0)) - len(tiff.data))
+
+
+def check_claims(tiff: Directory, allow_truncated: bool) -> None:
+    """Refuses a file that cannot hold the image that it describes, before any memory is taken for that."""
+    image_bytes = tiff.height * tiff.width * tiff.bands * tiff.bits // 8
+    rows = tiff.down * tiff.segment_height if tiff.is_tiled else tiff.height
+    stored_bytes = tiff.planes * tiff.across * tiff.row_bytes * rows
+    if stored_bytes > max(_HARMLESS_BYTES, 4 * image_bytes):
+        raise ValueError(f"its tiles of {tiff.segment_width} x {tiff.segment_height} are far larger than the image")
+    if tiff.compression == OLD_JPEG:
+        return
+    offsets, sizes = tiff.find_segments()
+    can_fill = allow_truncated and tiff.compression == UNCOMPRESSED
+    if not can_fill and _count_missing_bytes(tiff, offsets, sizes):
+        raise EOFError
+    ratio = _BEST_RATIOS.get(tiff.compression, _OTHER_RATIO) if offsets.all() and not can_fill else _OTHER_RATIO
+    if image_bytes > max(_HARMLESS_BYTES, ratio * len(tiff.data)):
+        raise ValueError(f"its {len(tiff.data)} bytes cannot hold an image of {image_bytes}")
+
+
+def _count_channels(tiff: Directory) -> int:
+    is_plain = tiff.photometric <= Photometric.RGB or (tiff.photometric == Photometric.YCBCR and tiff.bands == 1)
+    return tiff.bands if is_plain else 3
+
+
+def _widen(samples: Array, bits: int) -> Array:
+    """To the range of their type. DALI shifts deep samples, and Pillow stretches shallow ones."""
+    if samples.dtype.kind != "u" or bits >= 16 or bits == 8:
+        return samples
+    return samples << 16 - bits if bits > 8 else np.rint(np.linspace(0, 255, 2**bits)).astype(np.uint8)[samples]
+
+
+def _interpret(tiff: Directory, samples: Array, wants_indices: bool) -> Array:
+    if tiff.photometric == Photometric.PALETTE:
+        palette = (tiff.get_all(Tag.COLOR_MAP) >> 8).astype(np.uint8).reshape(3, -1).T
+        return samples[..., :1] if wants_indices else palette[samples[..., 0]]
+    if wants_indices:
+        return samples
+    samples = _widen(samples, tiff.bits)
+    if tiff.get(Tag.PHOTOMETRIC, -1) == Photometric.WHITE_IS_ZERO and samples.dtype in (np.uint8, np.uint16):
+        return ~samples
+    if tiff.photometric <= Photometric.RGB or (tiff.photometric == Photometric.YCBCR and tiff.compression == JPEG):
+        return samples
+    mode, bands = ("CMYK", 4) if tiff.photometric == Photometric.CMYK else ("YCbCr", 3)
+    is_subsampled = mode == "YCbCr" and tiff.get_all(Tag.YCBCR_SUBSAMPLING).tolist() != [1, 1]
+    if tiff.photometric not in (Photometric.CMYK, Photometric.YCBCR) or tiff.kind != "u" or is_subsampled:
+        raise ValueError(f"the photometric interpretation {tiff.photometric} is not read in this layout")
+    high_bytes = (samples[..., :bands] >> 8 * samples.itemsize - 8).astype(np.uint8)
+    return np.asarray(Image.frombytes(mode, (tiff.width, tiff.height), high_bytes.tobytes()).convert("RGB"))
+
+
+def _load(tiff: Directory, color: Color, allow_truncated: bool) -> Array:
+    wants_indices = color == "indices"
+    is_shallow_gray = tiff.bands == 1 and tiff.bits <= 8 and tiff.kind == "u"
+    if wants_indices and not (tiff.photometric == Photometric.PALETTE or is_shallow_gray):
+        raise BadSampleError(NO_INDICES)
+    if tiff.kind == "c" or len(set(tiff.get_all(Tag.BITS)[: tiff.bands].tolist())) > 1:
+        raise ValueError("its samples are complex, or its bands differ in depth")
+    check_claims(tiff, allow_truncated)
+    suits_pillow, missing_bytes = True, 0
+    if tiff.compression != OLD_JPEG:
+        offsets, sizes = tiff.find_segments()
+        # Maps leave out the tiles that are blank.
+        suits_pillow = bool(offsets.all() and (offsets + sizes).max() - offsets.min() < _MAX_CLASSIC_BYTES)
+        missing_bytes = _count_missing_bytes(tiff, offsets, sizes) if allow_truncated else 0
+    if suits_pillow and by_pillow.can_load_picture(tiff):
+        pixels = by_pillow.load_picture(tiff, wants_indices, allow_truncated)
+        return pixels[..., : _count_channels(tiff)]
+    if suits_pillow and by_pillow.can_load_samples(tiff):
+        return _interpret(tiff, by_pillow.load_samples(tiff, allow_truncated), wants_indices)
+    return _interpret(tiff, by_tifffile.load_samples(tiff, missing_bytes), wants_indices)
+
+
+def open_tiff(data: Array) -> OpenedImage:
+    tiff = Directory(data)
+    orientation = sanitize_orientation(tiff.get(Tag.ORIENTATION, 1))
+    return OpenedImage("TIFF", tiff.height, tiff.width, _count_channels(tiff), orientation, partial(_load, tiff))
