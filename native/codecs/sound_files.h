@@ -13,7 +13,7 @@ class SoundFile {
  public:
   explicit SoundFile(std::span<const uint8_t> file)
       : index_(file.size() >= kMinBytes ? jpeg::process_seek_index() : nullptr),
-        key_(index_ ? fingerprint(file, kSeed) : 0),
+        key_(index_ ? fingerprint(file) : 0),
         is_known_(index_ && index_->find(key_)) {}
 
   bool is_known() const { return is_known_; }
@@ -23,7 +23,6 @@ class SoundFile {
 
  private:
   static constexpr size_t kMinBytes = 4096;
-  static constexpr uint64_t kSeed = 0x534F554E44;  // keeps these entries apart from a codec's own
 
   jpeg::SeekIndex* const index_;
   const uint64_t key_;
