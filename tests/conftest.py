@@ -18,6 +18,12 @@ os.environ.update(HF_HUB_OFFLINE="1", LIGHTLY_DID_VERSION_CHECK="True", NO_ALBUM
 
 def pytest_addoption(parser):
     parser.addoption("--cases", type=int, help="run at most this many of each test's parameter sets, always the same")
+    parser.addoption("--no-fork", action="store_true", help="skip the rest of a test when it tries to fork")
+
+
+def pytest_configure(config):
+    if config.getoption("no_fork"):
+        os.fork = lambda: pytest.skip("it forks")
 
 
 def pytest_collection_modifyitems(config, items):
