@@ -1,6 +1,7 @@
 """Makes test images, and files of them in many formats."""
 
 import io
+import re
 import struct
 import zlib
 
@@ -146,3 +147,14 @@ def bad_files():
         "truncated.png": whole_png[: len(whole_png) // 2],
         "damaged.png": whole_png[:1000] + bytes(8) + whole_png[1008:],
     }
+
+
+def pad_restarts(content, padding):
+    """A JPEG with `padding` before each restart marker. A function gives new bytes for each."""
+    make, scan = padding if callable(padding) else lambda: padding, content.index(b"\xff\xda")
+    return content[:scan] + re.sub(rb"\xff[\xd0-\xd7]", lambda found: make() + found[0], content[scan:])
+
+
+def with_leftover(content):
+    """A whole JPEG that has bytes like compressed data after its last block."""
+    return content[:-2] + bytes(range(1, 66)) + content[-2:]

@@ -7,11 +7,13 @@
 
 #include <jpeglib.h>
 
+#include "codecs/jpeg/leftovers.h"
 #include "runtime/sample_error.h"
 
 namespace stoker::jpeg {
 
-// A libjpeg decompressor over bytes in memory. It prints nothing, and fails where libjpeg would invent pixels.
+// A libjpeg decompressor over bytes in memory. It prints nothing, and fails where libjpeg would invent pixels,
+// unless `allow_truncated` lets it invent those that the data ends before.
 // Each file needs a new one, because libjpeg lets a file that lacks tables use those of the one before.
 class Reader {
  public:
@@ -34,7 +36,7 @@ class Reader {
   // A sign of damage that has been seen so far, and that sound files can have too.
   const char* warning() const { return warning_; }
   // Whether nothing has been found amiss so far, not even what was passed over.
-  bool is_sound() const { return !warning_ && !(allow_truncated_ && ran_out_); }
+  bool is_sound() const { return !warning_ && !is_cut_short_; }
 
   template <class Info>
   static Reader& of(Info* info) {
@@ -47,9 +49,18 @@ class Reader {
   void open();
   [[noreturn]] void fail(const char* cause);
   void on_warning();
-  void check_leftover(size_t count);
+  void on_progress();
+  bool accept_truncation();
+  size_t count_skipped_bytes();
+  void finish_interval();
+  void resync_to_restart(int number);
+  void finish_scan();
+  void check_leftover(size_t start, size_t end);
+  bool zeros_are_flat() const;
   void check_for_zeroed_sector();
-  std::span<const uint8_t> bytes_read() const;
+  bool has_every_channel() const;
+  size_t position() const;
+  void move_to(size_t position);
 
   jpeg_decompress_struct info_{};
   jpeg_error_mgr errors_{};
@@ -58,7 +69,12 @@ class Reader {
   std::span<const uint8_t> bytes_;
   size_t header_size_ = 0;
   const bool allow_truncated_;
-  bool ran_out_ = false;
+  bool ran_out_ = false;       // the file has ended without an end marker
+  bool is_cut_short_ = false;  // blocks are missing, and have been filled in
+  bool is_counting_ = false;
+  size_t skipped_bytes_ = 0;  // in this restart interval, as far as libjpeg has told
+  int finished_scans_ = 0;
+  Leftovers leftovers_;
   const char* warning_ = nullptr;
   const char* cause_ = nullptr;
   std::jmp_buf on_failure_;
