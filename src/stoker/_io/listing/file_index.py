@@ -1,5 +1,6 @@
 """The names and labels of a data set of loose files, from a folder, a list file or a Python list."""
 
+import functools
 import heapq
 import itertools
 import operator
@@ -16,10 +17,12 @@ from numpy.typing import NDArray
 from stoker._core.stored import stored_as
 from stoker._io.listing.file_list import read_file_list, read_names
 from stoker._io.listing.globs import compile_globs
+from stoker._io.listing.nesting import Contents, advise_on_nesting
 from stoker._io.locations import is_url, is_web_url, join_location, map_concurrently
 
 IMAGE_TYPES = ("jpg", "jpeg", "png", "bmp", "tif", "tiff", "pnm", "ppm", "pgm", "pbm", "jp2", "webp")
-DEFAULT_FILE_FILTERS = tuple(f"*.{extension}" for extension in (*IMAGE_TYPES, "flac", "ogg", "wav"))
+AUDIO_TYPES = ("flac", "ogg", "wav")
+DEFAULT_FILE_FILTERS = tuple(f"*.{extension}" for extension in (*IMAGE_TYPES, *AUDIO_TYPES))
 
 _NAMES_PER_RUN = 1 << 17
 
@@ -88,6 +91,8 @@ def index_folder(
 
     if not classes and dir_filters is not None:
         cause = f"no folder in it matches dir_filters={list(dir_filters)!r}"
+    elif advice := advise_on_nesting(os.fspath(root), functools.cache(functools.partial(_read_contents, file_pattern))):
+        cause = advice + ". dir_filters selects among the classes" * (dir_filters is not None)
     elif any(_list_samples(prefix, file_pattern)):
         cause = (
             "its files lie directly in it, but only those in class folders (file_root/class/file) are read. "
@@ -97,11 +102,17 @@ def index_folder(
         cause = "it has no class folders. The layout is file_root/class/file"
     else:
         cause = f"no file in its {len(classes)} class folder(s) matches file_filters={list(file_globs)!r}"
-        if nested := next(
-            (entry for name in classes for entry in _list_visible(join_location(prefix, name)) if _is_dir(entry)), None
-        ):
-            cause += f". Deeper folders are not read: should file_root be {os.path.dirname(nested.path)!r}?"
-    raise ValueError(f"file_root {root!r} has no samples: {cause}{'' if cause.endswith('?') else '.'}")
+    raise ValueError(f"file_root {root!r} has no samples: {cause}.")
+
+
+def _read_contents(pattern: re.Pattern[str], folder: str) -> Contents:
+    """A folder that cannot be read counts as empty, since this only serves the advice in an error."""
+    try:
+        sample = min(_list_samples(folder, pattern), default=None)
+        folders = sorted((entry.name for entry in _list_visible(folder) if _is_dir(entry)), key=os.fsencode)
+    except OSError:
+        return Contents([], None)
+    return Contents(folders, None if sample is None else os.fsdecode(sample))
 
 
 def index_unlabelled_folder(root: str, file_filter: str) -> FileIndex:
