@@ -426,8 +426,8 @@ def reshape(
 
 def peek_image_shape(
     input: DataNode | ArrayLike, /, *, adjust_orientation: bool = True, dtype: DALIDataType = DALIDataType.INT64,
-    image_type: DALIImageType = DALIImageType.RGB, device: str | None = None, name: str | None = None, seed: int = -1,
-    preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+    image_type: DALIImageType = DALIImageType.RGB, palette_indices: bool = False, device: str | None = None,
+    name: str | None = None, seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
 ) -> DataNode:
     """Gives the height, width and channels that decoding would, from the file's header alone.
 
@@ -435,6 +435,7 @@ def peek_image_shape(
         adjust_orientation: Swaps height and width if the EXIF tag turns the image on its side.
         dtype: The type of the three numbers.
         image_type: The decoder's `output_type`, which decides the channels.
+        palette_indices: As the decoder's, which then gives one channel.
         device: 'cpu'.
     """
 

@@ -597,19 +597,21 @@ class PeekImageShape(OperatorObject):
         adjust_orientation: Swaps height and width if the EXIF tag turns the image on its side.
         dtype: The type of the three numbers.
         image_type: The decoder's `output_type`, which decides the channels.
+        palette_indices: As the decoder's, which then gives one channel.
         device: 'cpu'.
     """
 
     def __init__(
         self, *, adjust_orientation: bool = True, dtype: DALIDataType = DALIDataType.INT64,
-        image_type: DALIImageType = DALIImageType.RGB, device: str | None = None, name: str | None = None,
-        seed: int = -1, preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
+        image_type: DALIImageType = DALIImageType.RGB, palette_indices: bool = False, device: str | None = None,
+        name: str | None = None, seed: int = -1, preserve: bool = False,
+        bytes_per_sample_hint: int | Sequence[int] = (0,),
     ) -> None: ...
     def __call__(
         self, input: DataNode | ArrayLike, /, *, adjust_orientation: bool = True,
         dtype: DALIDataType = DALIDataType.INT64, image_type: DALIImageType = DALIImageType.RGB,
-        device: str | None = None, name: str | None = None, seed: int = -1, preserve: bool = False,
-        bytes_per_sample_hint: int | Sequence[int] = (0,),
+        palette_indices: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
+        preserve: bool = False, bytes_per_sample_hint: int | Sequence[int] = (0,),
     ) -> DataNode: ...
 
 class ExternalSource(OperatorObject):

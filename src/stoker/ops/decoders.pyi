@@ -21,6 +21,11 @@ class Image(OperatorObject):
         adjust_orientation: Turns the image upright by its EXIF tag.
         use_fast_idct: Decodes JPEG with a slightly less accurate transform.
         hw_decoder_load: With `device="mixed"` and nvImageCodec installed, the share of a batch that the GPU decodes.
+        allow_truncated: Decodes a file that ends before its image does, and fills in the rest as Pillow does with
+            `LOAD_TRUNCATED_IMAGES`.
+        palette_indices: Gives one channel of labels, for a mask: a palette's indices in place of its colours, or grey
+            levels of up to 8 bits. They are never scaled, so `dtype` must be an integer type that holds 255. Any other
+            image is a bad sample. `output_type` may be left out, or be `GRAY` or `ANY_DATA`.
         device: 'cpu' or 'mixed'.
 
     Without effect: affine, device_memory_padding, device_memory_padding_jpeg2k, host_memory_padding,
@@ -32,7 +37,8 @@ class Image(OperatorObject):
     def __init__(
         self, *, output_type: DALIImageType = DALIImageType.RGB, dtype: DALIDataType = DALIDataType.UINT8,
         adjust_orientation: bool = True, use_fast_idct: bool = False, hw_decoder_load: float = 0.65,
-        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
+        allow_truncated: bool = False, palette_indices: bool = False, affine: bool = True,
+        device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
         host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
@@ -44,8 +50,9 @@ class Image(OperatorObject):
     def __call__(
         self, input: DataNode | ArrayLike, /, *, output_type: DALIImageType = DALIImageType.RGB,
         dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
-        hw_decoder_load: float = 0.65, affine: bool = True, device_memory_padding: int = 16777216,
-        device_memory_padding_jpeg2k: int = 0, host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
+        hw_decoder_load: float = 0.65, allow_truncated: bool = False, palette_indices: bool = False,
+        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
+        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, cache_batch_copy: bool = True, cache_debug: bool = False,
@@ -71,6 +78,11 @@ class ImageCrop(OperatorObject):
         adjust_orientation: Turns the image upright by its EXIF tag.
         use_fast_idct: Decodes JPEG with a slightly less accurate transform.
         hw_decoder_load: With `device="mixed"` and nvImageCodec installed, the share of a batch that the GPU decodes.
+        allow_truncated: Decodes a file that ends before its image does, and fills in the rest as Pillow does with
+            `LOAD_TRUNCATED_IMAGES`.
+        palette_indices: Gives one channel of labels, for a mask: a palette's indices in place of its colours, or grey
+            levels of up to 8 bits. They are never scaled, so `dtype` must be an integer type that holds 255. Any other
+            image is a bad sample. `output_type` may be left out, or be `GRAY` or `ANY_DATA`.
         device: 'cpu' or 'mixed'.
 
     Can be nodes, with a value for each sample: crop, crop_d, crop_h, crop_w, crop_pos_x, crop_pos_y, crop_pos_z.
@@ -86,8 +98,9 @@ class ImageCrop(OperatorObject):
         crop_pos_y: float | DataNode = 0.5, crop_pos_z: float | DataNode = 0.5,
         rounding: Literal["round", "truncate"] = "round", output_type: DALIImageType = DALIImageType.RGB,
         dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
-        hw_decoder_load: float = 0.65, affine: bool = True, device_memory_padding: int = 16777216,
-        device_memory_padding_jpeg2k: int = 0, host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
+        hw_decoder_load: float = 0.65, allow_truncated: bool = False, palette_indices: bool = False,
+        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
+        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
@@ -99,8 +112,9 @@ class ImageCrop(OperatorObject):
         crop_pos_x: float | DataNode = 0.5, crop_pos_y: float | DataNode = 0.5, crop_pos_z: float | DataNode = 0.5,
         rounding: Literal["round", "truncate"] = "round", output_type: DALIImageType = DALIImageType.RGB,
         dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
-        hw_decoder_load: float = 0.65, affine: bool = True, device_memory_padding: int = 16777216,
-        device_memory_padding_jpeg2k: int = 0, host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
+        hw_decoder_load: float = 0.65, allow_truncated: bool = False, palette_indices: bool = False,
+        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
+        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
@@ -119,6 +133,11 @@ class ImageRandomCrop(OperatorObject):
         adjust_orientation: Turns the image upright by its EXIF tag.
         use_fast_idct: Decodes JPEG with a slightly less accurate transform.
         hw_decoder_load: With `device="mixed"` and nvImageCodec installed, the share of a batch that the GPU decodes.
+        allow_truncated: Decodes a file that ends before its image does, and fills in the rest as Pillow does with
+            `LOAD_TRUNCATED_IMAGES`.
+        palette_indices: Gives one channel of labels, for a mask: a palette's indices in place of its colours, or grey
+            levels of up to 8 bits. They are never scaled, so `dtype` must be an integer type that holds 255. Any other
+            image is a bad sample. `output_type` may be left out, or be `GRAY` or `ANY_DATA`.
         seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.
         device: 'cpu' or 'mixed'.
 
@@ -132,7 +151,8 @@ class ImageRandomCrop(OperatorObject):
         random_aspect_ratio: float | Sequence[float] | NDArray[Any] = (0.75, 1.333333), num_attempts: int = 10,
         output_type: DALIImageType = DALIImageType.RGB, dtype: DALIDataType = DALIDataType.UINT8,
         adjust_orientation: bool = True, use_fast_idct: bool = False, hw_decoder_load: float = 0.65,
-        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
+        allow_truncated: bool = False, palette_indices: bool = False, affine: bool = True,
+        device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
         host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
@@ -144,7 +164,8 @@ class ImageRandomCrop(OperatorObject):
         random_aspect_ratio: float | Sequence[float] | NDArray[Any] = (0.75, 1.333333), num_attempts: int = 10,
         output_type: DALIImageType = DALIImageType.RGB, dtype: DALIDataType = DALIDataType.UINT8,
         adjust_orientation: bool = True, use_fast_idct: bool = False, hw_decoder_load: float = 0.65,
-        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
+        allow_truncated: bool = False, palette_indices: bool = False, affine: bool = True,
+        device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
         host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
@@ -171,6 +192,11 @@ class ImageSlice(OperatorObject):
         adjust_orientation: Turns the image upright by its EXIF tag.
         use_fast_idct: Decodes JPEG with a slightly less accurate transform.
         hw_decoder_load: With `device="mixed"` and nvImageCodec installed, the share of a batch that the GPU decodes.
+        allow_truncated: Decodes a file that ends before its image does, and fills in the rest as Pillow does with
+            `LOAD_TRUNCATED_IMAGES`.
+        palette_indices: Gives one channel of labels, for a mask: a palette's indices in place of its colours, or grey
+            levels of up to 8 bits. They are never scaled, so `dtype` must be an integer type that holds 255. Any other
+            image is a bad sample. `output_type` may be left out, or be `GRAY` or `ANY_DATA`.
         device: 'cpu' or 'mixed'.
 
     Can be nodes, with a value for each sample: start, rel_start, end, rel_end, shape, rel_shape, axes.
@@ -190,8 +216,9 @@ class ImageSlice(OperatorObject):
         axes: int | Sequence[int] | NDArray[Any] | DataNode = (1, 0), axis_names: str = "WH",
         normalized_anchor: bool = True, normalized_shape: bool = True, output_type: DALIImageType = DALIImageType.RGB,
         dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
-        hw_decoder_load: float = 0.65, affine: bool = True, device_memory_padding: int = 16777216,
-        device_memory_padding_jpeg2k: int = 0, host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
+        hw_decoder_load: float = 0.65, allow_truncated: bool = False, palette_indices: bool = False,
+        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
+        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
@@ -209,8 +236,9 @@ class ImageSlice(OperatorObject):
         axes: int | Sequence[int] | NDArray[Any] | DataNode = (1, 0), axis_names: str = "WH",
         normalized_anchor: bool = True, normalized_shape: bool = True, output_type: DALIImageType = DALIImageType.RGB,
         dtype: DALIDataType = DALIDataType.UINT8, adjust_orientation: bool = True, use_fast_idct: bool = False,
-        hw_decoder_load: float = 0.65, affine: bool = True, device_memory_padding: int = 16777216,
-        device_memory_padding_jpeg2k: int = 0, host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
+        hw_decoder_load: float = 0.65, allow_truncated: bool = False, palette_indices: bool = False,
+        affine: bool = True, device_memory_padding: int = 16777216, device_memory_padding_jpeg2k: int = 0,
+        host_memory_padding: int = 8388608, host_memory_padding_jpeg2k: int = 0,
         hybrid_huffman_threshold: int = 1000000, jpeg_fancy_upsampling: bool = False, memory_stats: bool = False,
         preallocate_height_hint: int = 0, preallocate_width_hint: int = 0, split_stages: bool = False,
         use_chunk_allocator: bool = False, device: str | None = None, name: str | None = None, seed: int = -1,
