@@ -5,7 +5,7 @@ import typing as _typing
 
 from stoker import backend, data_node, math, pickling, pipeline, plugin_manager, tensors, tfrecord, types
 from stoker._core import old_modules as _old_modules
-from stoker._core.errors import DataError
+from stoker._core.errors import DataError, DataWarning
 from stoker._core.public import publish as _publish
 from stoker._core.public import publish_as as _publish_as
 from stoker._frontends.dali.graph.native_operators import get_include, native_operator
@@ -47,6 +47,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "DataError",
+    "DataWarning",
     "OperatorConcurrency",
     "Pipeline",
     "StreamPolicy",

@@ -34,6 +34,8 @@ class BatchContext:
         map: Like the built-in, but perhaps on several threads, for Python code that releases the GIL.
         allocate: Gets the number and the size in bytes of an output of a segment, and may give the memory for it.
         clips: If the rows are video frames, the index of each row's clip.
+        is_strict: Whether a sign of damage fails its row.
+        suspicions: Otherwise, the first such sign in each row.
         active: A mask of the rows that have not failed.
     """
 
@@ -50,6 +52,8 @@ class BatchContext:
     clips: Array | None = None
     allocate: Callable[[int, int], Array | None] | None = None
     failures: dict[int, Failure] = field(default_factory=dict)
+    is_strict: bool = False
+    suspicions: dict[int, Failure] = field(default_factory=dict)
     active: Array = field(init=False)
 
     def __post_init__(self) -> None:
@@ -63,4 +67,7 @@ class BatchContext:
 
     def warn(self, row: int, suspicion: Failure) -> None:
         """Notes that a row has its result, but that its data may be damaged."""
-        self.fail(row, suspicion)
+        if self.is_strict:
+            self.fail(row, suspicion)
+        else:
+            self.suspicions.setdefault(row, suspicion)

@@ -1,4 +1,4 @@
-"""The exceptions that stoker raises."""
+"""The exceptions that stoker raises, and its category of warnings."""
 
 from stoker._core.stored import stored_as
 
@@ -22,6 +22,23 @@ class DataError(RuntimeError):
         return f"{self.source}: {self.cause}" if self.source else self.cause
 
 
+class DataWarning(UserWarning):
+    """A sample was loaded, but shows a sign of damage that sound files can have too.
+
+    Attributes:
+        source: Where the sample came from, usually a file's path. Empty when that is unknown.
+        cause: What was found.
+    """
+
+    def __init__(self, source: str, cause: str = "") -> None:
+        super().__init__(source, cause)
+        self.source = source
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, (self.source, self.cause)))
+
+
 @stored_as("datasets/unreadable-image-error")
 class UnreadableImageError(DataError, OSError):
     """A data set could not read an image. It is an `OSError`, as torchvision's users expect of Pillow's errors."""
@@ -37,6 +54,10 @@ class UnfitSampleError(DataError, ValueError):
 
 class BadSampleError(Exception):
     """Raised by code that sees a sample's bytes but not its name. The runtime turns it into a `DataError`."""
+
+
+class SuspectImageError(OSError):
+    """What would be a `DataWarning`, from code that does not know the file's name."""
 
 
 class TooManyPixelsError(BadSampleError):

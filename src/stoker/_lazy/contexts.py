@@ -14,12 +14,15 @@ from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.context import BatchContext
 from stoker._core.decode_options import DEFAULT_DECODE_OPTIONS, DecodeOptions
+from stoker._core.errors import DataWarning, UnreadableImageError
+from stoker._core.suspects import warn_once
 
 # Idle buffers age by ticks, and must last while a batch of results is collected.
 _CALLS_PER_TICK = 256
 _ZERO = np.zeros(1, np.int64)
 
 _options: ContextVar[dict[str, Any] | None] = ContextVar("context_options", default=None)
+_suspects: ContextVar[tuple[list[DataWarning], bool] | None] = ContextVar("suspects", default=None)
 _calls = itertools.count()
 
 
@@ -39,6 +42,31 @@ def use_context_options(options: dict[str, Any]) -> Iterator[None]:
         yield
     finally:
         _options.reset(token)
+
+
+@contextmanager
+def collect_suspects(suspects: list[DataWarning], is_strict: bool) -> Iterator[None]:
+    """For a loader, which gives the warnings itself, in its own process."""
+    token = _suspects.set((suspects, is_strict))
+    try:
+        yield
+    finally:
+        _suspects.reset(token)
+
+
+def warn_of_suspect(source: str, cause: str) -> None:
+    """Warns once that a file was decoded in spite of a sign of damage."""
+    if (collecting := _suspects.get()) is None:
+        warn_once([DataWarning(source, cause)])
+    else:
+        collecting[0].append(DataWarning(source, cause))
+
+
+def report_suspect(source: str, cause: str) -> None:
+    """Like `warn_of_suspect`, but raises inside a loader that takes such a file for a bad sample."""
+    if (collecting := _suspects.get()) is not None and collecting[1]:
+        raise UnreadableImageError(source, cause)
+    warn_of_suspect(source, cause)
 
 
 def get_decode_options() -> DecodeOptions:

@@ -8,7 +8,7 @@ import numpy as np
 
 from stoker._backends.triton.choice import DeviceChoice
 from stoker._core.batch import Array, Batch
-from stoker._core.errors import DataError
+from stoker._core.errors import DataError, DataWarning
 from stoker._core.profile import Totals
 from stoker._io.readers.sampling import BatchIndices, draw_substitutes
 from stoker._ir.nodes import Node, Port
@@ -32,6 +32,8 @@ def check_failure_limit(skipped: Sequence[DataError], rows: int) -> None:
 
 @dataclass(frozen=True)
 class Settings:
+    """`is_strict` makes a sample bad if it shows a sign of damage that would otherwise be a warning."""
+
     batch_size: int
     seed: int
     threads: int
@@ -39,6 +41,7 @@ class Settings:
     optimize: bool
     on_error: Literal["raise", "skip"]
     gpu: DeviceChoice = field(default_factory=DeviceChoice, compare=False)
+    is_strict: bool = False
 
 
 @dataclass
@@ -53,6 +56,7 @@ class Result:
     cut_short: bool = False
     times: Totals = field(default_factory=dict)
     prepared: Any = None
+    suspects: list[DataWarning] = field(default_factory=list)
 
 
 class Evaluation:
@@ -93,7 +97,7 @@ class Evaluation:
             epochs, positions, _ = next(iter(picks.values()))
         else:
             epochs, positions = np.zeros(spec.rows, np.int64), np.arange(spec.offset, spec.offset + spec.rows)
-        context = task.make_context(self._seed, epochs, positions)
+        context = task.make_context(self._seed, epochs, positions, self._settings.is_strict)
         samples = {node: picked.copy() for node, picked in self._picked.items()}
         return Attempt(task, context, samples, self._received, self._provenance)
 
@@ -131,7 +135,10 @@ class Evaluation:
         self.replace_bad_samples()
         batches = [batch for port in outputs if (batch := self.first.get_labelled_batch(port)) is not None]
         assert len(batches) == len(outputs), "an output is in no branch, so every sample reaches it"
-        return Result(batches, self._skipped, any(received.cut_short for received in self._received.values()))
+        cut_short = any(received.cut_short for received in self._received.values())
+        suspicions = sorted(self.first.context.suspicions.items(), key=lambda item: item[0])
+        suspects = [DataWarning(self.first.source_of(found.origin, row), found.cause) for row, found in suspicions]
+        return Result(batches, self._skipped, cut_short, suspects=suspects)
 
     def _collect_errors(self, attempt: Attempt) -> list[DataError]:
         failures = sorted(attempt.context.failures.items(), key=lambda item: item[0])
@@ -172,12 +179,16 @@ class Evaluation:
             slots = slots[sorted(attempt.context.failures)]
             samples = self._draw_substitutes(slots, self._tries[slots])
             self._tries[slots] += 1
-            small = first.task.make_context(self._seed, context.epochs[slots], context.positions[slots])
+            small = first.task.make_context(
+                self._seed, context.epochs[slots], context.positions[slots], context.is_strict
+            )
             attempt = Attempt(first.task, small, samples, first.received, first.provenance, {}, (first, slots))
             for step in self._steps:
                 _run_step(step, attempt)
             for node, picked in samples.items():
                 first.samples[node][slots] = picked
+            for slot in slots.tolist():
+                context.suspicions.pop(slot, None)
             rows = np.flatnonzero(small.active).tolist()
             for port, replacements in filled.items():
                 if (batch := attempt.batches[port]) is not None:

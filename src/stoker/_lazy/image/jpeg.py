@@ -15,10 +15,22 @@ from stoker._lazy.image.retention import Tiles
 _COLORS = {"RGB": DecodedColor.RGB, "L": DecodedColor.GRAY}
 
 
-def _decode(*columns_and_options: Any) -> Tensor:
-    address, size, height, width, cache, tiles, mode, orientation, reduction, keeps = columns_and_options
+def _decode(*arguments: Any) -> Tensor:
+    address, size, height, width, cache, tiles, mode, orientation, reduction, keeps, allow_truncated = arguments
     color, tiles = _COLORS[mode], tiles if keeps else 0
-    decode = Decode(address, size, orientation, (height, width), (0, 0), color, False, cache, reduction, tiles)
+    decode = Decode(
+        address,
+        size,
+        orientation,
+        (height, width),
+        (0, 0),
+        color,
+        False,
+        cache,
+        reduction,
+        tiles,
+        allow_truncated=allow_truncated,
+    )
     return make(decode, np.uint8, (height, width, CHANNELS[mode]), "HWC")
 
 
@@ -28,19 +40,32 @@ def _make_step(*options: Any) -> Step:
 
 
 def make_decoding(
-    content: bytes | Array, mode: str, size: tuple[int, int], orientation: int, reduction: int, keeps: bool
+    content: bytes | Array,
+    mode: str,
+    size: tuple[int, int],
+    orientation: int,
+    reduction: int,
+    keeps: bool,
+    *,
+    allow_truncated: bool = False,
 ) -> Operation:
     """`size` is the result's, after an EXIF `orientation` and the `reduction`. `keeps` shares windows between views."""
     cache = get_decode_options().image_cache
     values = _native.address_of(content), len(content), size[1], size[0], 0 if cache is None else cache.address
-    step = _make_step(mode, orientation, reduction, keeps)
+    step = _make_step(mode, orientation, reduction, keeps, allow_truncated)
     return Operation(step, (), (*values, Tiles() if keeps else 0), (content, cache))
 
 
-def open_jpeg(content: bytes | Array, mode: str, size: tuple[int, int], path: str | None = None) -> Recipe:
-    """Checks the whole file, and raises OSError if it is damaged. `mode` and `size` are those of its header."""
+def open_jpeg(
+    content: bytes | Array, mode: str, size: tuple[int, int], path: str | None = None, *, allow_truncated: bool = False
+) -> Recipe:
+    """Checks the whole file, and raises OSError if it is damaged. `mode` and `size` are those of its header.
+
+    A mere sign of damage is reported under `path`. Without one, it raises `SuspectImageError`.
+    """
     # Views that are decoded at different scales cannot share their windows.
-    operation = make_decoding(content, mode, size, 1, 1, not get_decode_options().scaled_decoding)
+    keeps = not get_decode_options().scaled_decoding
+    operation = make_decoding(content, mode, size, 1, 1, keeps, allow_truncated=allow_truncated)
     recipe = Recipe(operation, mode, size, len(content))
     recipe.path = path
     if not _native.check_jpeg(_native.address_of(content), len(content)):

@@ -12,12 +12,12 @@ from stoker._compiler.cache import ProgramCache
 from stoker._compiler.compile import compile
 from stoker._compiler.program import Graph
 from stoker._core.batch import Array, Batch
-from stoker._core.errors import UnfitSampleError, UnreadableImageError
+from stoker._core.errors import SuspectImageError, UnfitSampleError, UnreadableImageError
 from stoker._ir.columns import Column, number_in
 from stoker._ir.primitives import Copy, Load, Tensor
 from stoker._ir.scope import Scope
 from stoker._ir.tensors import TensorType, crop_view, load_batch
-from stoker._lazy.contexts import make_sample_context
+from stoker._lazy.contexts import make_sample_context, report_suspect
 from stoker._lazy.image.retention import Tiles, watchlist
 from stoker._lazy.report import Event, call_reported, report_fused
 from stoker._lazy.trace import Trace
@@ -211,6 +211,10 @@ class _PixelProgram:
         (batch,) = self._runnable(context, [inputs])
         for origin, cause, _ in context.failures.values():
             raise make_error(origin, cause, path)
+        for suspicion in context.suspicions.values():
+            if path is None:
+                raise SuspectImageError(suspicion.cause)
+            report_suspect(path, suspicion.cause)
         assert batch is not None
         return batch.sample(0)
 

@@ -130,12 +130,12 @@ class BatchTask:
     position: SourcePosition | None = None
     allocate: Callable[[int, int], Array | None] | None = None
 
-    def make_context(self, seed: Array, epochs: Array, positions: Array) -> BatchContext:
+    def make_context(self, seed: Array, epochs: Array, positions: Array, is_strict: bool = False) -> BatchContext:
         pool, rows = self.pool, len(positions)
         context = BatchContext(
             rows, seed, epochs, positions, pool.workers, max_pixels=self.max_pixels, decode_options=self.decode_options
         )
-        context.allocate = self.allocate
+        context.allocate, context.is_strict = self.allocate, is_strict
         # Handing the work to a single other thread would only add the wait for it to wake.
         if not (self.on_caller and 1 in (rows, pool.thread_count)):
             context.priority, context.poll, context.map = self.number, self.poll, pool.parallel.map

@@ -10,7 +10,7 @@ from stoker._core.decode_options import DecodeOptions
 from stoker._core.enums import DType
 from stoker._frontends.dali.operators.arguments import DataType
 from stoker._runtime.evaluation import Settings
-from stoker._runtime.options import Count, OnError, Size, check
+from stoker._runtime.options import Count, OnError, Size, check, is_strict
 from stoker._runtime.workers.threads import count_usable_cores
 
 
@@ -78,6 +78,7 @@ class Config:
     pipelined: bool
     py_num_workers: int
     on_error: OnError
+    strict_decoding: bool
     max_pixels: int
     decode_options: DecodeOptions
     optimize: bool
@@ -91,7 +92,8 @@ class Config:
 
     def make_settings(self) -> Settings:
         numbers = self.require_batch_size(), self.seed, self.threads, self.py_num_workers
-        return Settings(*numbers, self.optimize, self.on_error, DeviceChoice(self.device_id))
+        strict = is_strict(self.on_error, self.strict_decoding)
+        return Settings(*numbers, self.optimize, self.on_error, DeviceChoice(self.device_id), strict)
 
 
 def check_output(index: int, batch: Batch, spec: tuple[DType | None, int | None, str | None]) -> None:

@@ -53,6 +53,8 @@ class Pipeline:
         scaled_decoding: Lets a JPEG that is resized to a quarter or less be decoded at a reduced size, which is faster
             and changes its pixels slightly.
         require_gpu: Makes it an error, instead of a warning, if operators ask for a GPU and there is none.
+        strict_decoding: Makes a file a bad sample if it would otherwise load with a `DataWarning`, as a JPEG with data
+            left over after its blocks does. `on_error="skip"` implies it.
 
     The other arguments tune DALI's executor, and have no effect here.
     """
@@ -90,6 +92,7 @@ class Pipeline:
         image_cache_bytes: int = 0,
         scaled_decoding: bool = False,
         require_gpu: bool = False,
+        strict_decoding: bool = False,
     ) -> None:
         with annotate_errors("Pipeline"):
             restored = None if checkpoint is None else Checkpoint.parse(checkpoint)
@@ -105,6 +108,7 @@ class Pipeline:
                 pipelined=bool(exec_pipelined),
                 py_num_workers=check("py_num_workers", py_num_workers, Size) or 1,
                 on_error=check("on_error", on_error, OnError) or "raise",
+                strict_decoding=bool(check("strict_decoding", strict_decoding, bool)),
                 max_pixels=check("max_pixels", max_pixels, Count) or DEFAULT_MAX_PIXELS,
                 decode_options=check_decode_options(image_cache_bytes, scaled_decoding, optimize),
                 optimize=bool(optimize),

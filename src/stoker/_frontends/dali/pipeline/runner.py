@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from stoker._backends.triton.tensors import to_tensor_list
 from stoker._core.callers import report_skipped, warn_user
+from stoker._core.suspects import warn_once
 from stoker._frontends.dali.graph.building import annotate_errors
 from stoker._frontends.dali.graph.data_node import DataNode
 from stoker._frontends.dali.pipeline.checkpoint import Checkpoint
@@ -41,6 +42,7 @@ class Runner:
         self.has_iterator = self.cut_short = False
         self.make_executor: Callable[..., Executor] = Executor
         self.skipped: dict[str, None] = {}
+        self._suspects: set[str] = set()
         self.stats_collector = StatsCollector()
         self._checkpointer = Checkpointer(graph.builder.keys, config.has_seed)
         self._prefetcher: Prefetcher | None = None
@@ -113,6 +115,7 @@ class Runner:
         if advice := self.stats_collector.take_warning():
             warn_user(advice)
         report_skipped(result.skipped, self.skipped)
+        warn_once(result.suspects, self._suspects)
         for index, spec in enumerate(self._output_specs):
             check_output(index, result.batches[index], spec)
         return tuple(map(to_tensor_list, result.batches))

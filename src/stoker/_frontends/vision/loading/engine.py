@@ -29,7 +29,7 @@ from stoker._io.readers.source import Reader
 from stoker._ir.nodes import Node, RandomKey
 from stoker._ir.primitives import Tensor
 from stoker._ir.tensors import TensorType
-from stoker._lazy.contexts import use_context_options
+from stoker._lazy.contexts import collect_suspects, use_context_options
 from stoker._ops.declaration import Operator
 from stoker._runtime.evaluation import Result, Settings
 from stoker._runtime.executor import Executor
@@ -85,12 +85,15 @@ class _DatasetSource:
 
     name = path
 
-    def classify(self, error: DataError, spec: BatchSpec, max_pixels: int) -> DataError:
+    def classify(self, error: DataError, spec: BatchSpec, options: "EngineOptions") -> DataError:
         """The engine's error for a bad sample, with the class that the data set's own would have."""
         for sample in () if spec.samples is None else spec.samples.tolist():
             if self.path(sample) == error.source:
                 check = partial(self._fused_dataset.reader.check, *locate(self._dataset, sample))
-                with use_context_options({"max_pixels": max_pixels}):
+                with (
+                    use_context_options({"max_pixels": options.max_pixels}),
+                    collect_suspects([], options.settings.is_strict),
+                ):
                     return classify_error(error, check)
         return error
 
@@ -193,7 +196,7 @@ class Engine:
             times = {PLANNING: (time.perf_counter() - start, 0.0)}
         for activity, (seconds, cpu) in times.items():
             add_time(result.times, activity, seconds, cpu)
-        return Response(batch, result.skipped, samples, result.times)
+        return Response(batch, result.skipped, samples, result.times, suspects=result.suspects)
 
     def make(self, request: Request, allocate: Callable[[int, int], Array | None] | None) -> Response:
         """Makes one batch on this thread. `allocate` is as in a `BatchContext`."""
@@ -202,7 +205,7 @@ class Engine:
             try:
                 result = self._prefetcher.make(spec, None, allocate)
             except DataError as error:
-                raise self._source.classify(error, spec, self.options.max_pixels) from None
+                raise self._source.classify(error, spec, self.options) from None
             assert result is not None
             return self._respond(spec, result)
         finally:
@@ -218,6 +221,6 @@ class Engine:
         try:
             result = self._prefetcher.next(None)
         except DataError as error:
-            raise self._source.classify(error, spec, self.options.max_pixels) from None
+            raise self._source.classify(error, spec, self.options) from None
         self._prefetcher.fill(None)
         return self._respond(spec, result)

@@ -15,6 +15,7 @@ from torch.utils.data.dataloader import _BaseDataLoaderIter
 from stoker._core.callers import annotate_call, report_skipped, warn_user
 from stoker._core.context import DEFAULT_MAX_PIXELS
 from stoker._core.display import Text
+from stoker._core.suspects import warn_once
 from stoker._frontends.vision.loading.delivery import find_pin_device, move_batch
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
 from stoker._frontends.vision.loading.epoch import Cursor, Epoch, Sampling, start_sampling
@@ -65,6 +66,9 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         scaled_decoding: Lets a JPEG that is resized to a quarter or less be decoded at a reduced size, which is faster
             and changes its pixels slightly.
         lazy_images: Whether `PIL.Image.open` gives lazy images inside the loader's calls of the data set.
+        strict_decoding: Makes a file a bad sample if it would otherwise load with a `DataWarning`, as a JPEG with data
+            left over after its blocks does. `on_error="skip"` implies it. What your own code opens with
+            Pillow is for Pillow to refuse.
     """
 
     on_error: options.OnError
@@ -74,6 +78,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
     image_cache_bytes: int
     scaled_decoding: bool
     lazy_images: bool
+    strict_decoding: bool
 
     _bypass: str | None = None  # why torch's own loop has served a subclass
     _seeds_samples = True
@@ -109,6 +114,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         image_cache_bytes: int = 0,
         scaled_decoding: bool = False,
         lazy_images: bool = True,
+        strict_decoding: bool = False,
     ) -> None:
         super().__init__(
             *(dataset, batch_size, shuffle, sampler, batch_sampler, num_workers, collate_fn, pin_memory, drop_last),
@@ -119,7 +125,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             in_order=in_order,
         )
         given = on_error, max_pixels, device, require_gpu, image_cache_bytes, scaled_decoding, lazy_images
-        own = dict(zip(OWN_OPTIONS, given, strict=True))
+        own = dict(zip(OWN_OPTIONS, (*given, strict_decoding), strict=True))
         self._set_options(**inherit_options(self, find_origin(pin_memory_device), own))
 
     def _set_options(self, **own: Any) -> None:
@@ -132,13 +138,14 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         vars(self).update(own)
         self.pin_memory_device = vars(self).get("pin_memory_device", "")
         self._skipped: dict[str, None] = {}
+        self._suspects: set[str] = set()
         self._watch = StatsCollector()
         self._idle: Engine | TorchWorkers | None = None
         self._restored: State | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # An older pickle may have these under other names, and the public attributes are enough to make them.
-        self._idle, self.lazy_images = None, True
+        self._idle, self._suspects, self.lazy_images, self.strict_decoding = None, set(), True, False
         self._decode_options = options.check_decode_options(state["image_cache_bytes"], state["scaled_decoding"])
         vars(self).update({name: value for name, value in state.items() if name != "_trades"})
         self.pin_memory_device = state.get("pin_memory_device", "")
@@ -178,7 +185,8 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         if not self._auto_collation:
             raise GraphBreak("batch_size is None")
         threads = self.num_workers or count_usable_cores()
-        settings = Settings(self.batch_size or 1, 0, threads, 1, True, self.on_error)
+        is_strict = options.is_strict(self.on_error, self.strict_decoding)
+        settings = Settings(self.batch_size or 1, 0, threads, 1, True, self.on_error, is_strict=is_strict)
         depth = max(_DEPTH, self.prefetch_factor or 0)
         pin_device = find_pin_device() if self.pin_memory else None
         wanted = EngineOptions(
@@ -213,6 +221,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             self._events = (self._events or {}) | dict.fromkeys(response.events)
             if response.error is None or is_stream:
                 report_skipped(response.skipped, self._skipped)
+            warn_once(response.suspects, self._suspects)
             if response.error is not None:
                 # torch's frames, which the traceback keeps, hold the response. It must not close a cycle.
                 error, response.error = response.error, None

@@ -19,7 +19,7 @@ from stoker._frontends.vision.loading.placement import PinnedBlocks, RowPlacer
 from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.samples import load_samples
 from stoker._frontends.vision.loading.seeding import COLLATION, preserve_generators
-from stoker._lazy.contexts import use_context_options
+from stoker._lazy.contexts import collect_suspects, use_context_options
 from stoker._lazy.image.patching import use_lazy_images
 from stoker._lazy.report import Report, report_to
 from stoker._lazy.tracers import GraphBreak
@@ -46,6 +46,7 @@ class MakerOptions(NamedTuple):
     prefetch: int
     pins: bool
     seeds: bool
+    is_strict: bool
 
 
 class BatchMaker:
@@ -95,7 +96,7 @@ class BatchMaker:
             self._engine, self._may_fuse = None, True
         if self._may_fuse:
             own = self.options
-            settings = Settings(1, 0, 1, 1, True, own.on_error)
+            settings = Settings(1, 0, 1, 1, True, own.on_error, is_strict=own.is_strict)
             options = EngineOptions(settings, 0, own.max_pixels, own.decode_options, None, own.collate, seeds=own.seeds)
             try:
                 self._engine = Engine(self.dataset, fuse_dataset(self.dataset), options)
@@ -111,6 +112,7 @@ class BatchMaker:
             allocate = self._allocate_in_arena if self.options.collate is default_collate else None
             made = engine.make(request if request.is_seeded else request.draw_key(), allocate)
             response.batch, response.skipped, response.times = made.batch, made.skipped, made.times
+            response.suspects += made.suspects
             return
         arguments = self.dataset, request, self.options.batched, self.placer, response.skipped
         samples = self.call_dataset(rows, load_samples, *arguments)
@@ -147,6 +149,7 @@ class BatchMaker:
         with (
             preserve_generators() if sender is None and self.options.seeds else nullcontext(),
             self.enter(),
+            collect_suspects(response.suspects, self.options.is_strict),
             record_into(Profile(shares_gil=False)) as profile,
         ):
             try:

@@ -18,6 +18,7 @@ OWN_OPTIONS: dict[str, Any] = {
     "image_cache_bytes": 0,
     "scaled_decoding": False,
     "lazy_images": True,
+    "strict_decoding": False,
 }
 
 
@@ -27,6 +28,7 @@ def check_options(given: dict[str, Any]) -> tuple[dict[str, Any], DecodeOptions]
         "max_pixels": options.check("max_pixels", given["max_pixels"], options.Count) or DEFAULT_MAX_PIXELS,
         "device": check_device(given["device"]),
         "lazy_images": bool(options.check("lazy_images", given["lazy_images"], bool)),
+        "strict_decoding": bool(options.check("strict_decoding", given["strict_decoding"], bool)),
     }
     return own, options.check_decode_options(own["image_cache_bytes"], own["scaled_decoding"])
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch.utils.data
 
-from stoker._core.errors import DataError
+from stoker._core.errors import DataError, DataWarning
 from stoker._core.profile import Totals
 from stoker._frontends.vision.loading.seeding import draw_seed, seed_call
 from stoker._lazy.report import Event
@@ -64,6 +64,7 @@ class Response:
     events: list[Event] = field(default_factory=list)
     error: DataError | None = None
     is_farewell: bool = False
+    suspects: list[DataWarning] = field(default_factory=list)
 
     def pin_memory(self) -> "Response":
         """torch's loader calls this, on a thread of its own if it has workers."""

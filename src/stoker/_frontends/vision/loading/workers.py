@@ -22,6 +22,7 @@ from stoker._frontends.vision.loading.seeding import (
 )
 from stoker._frontends.vision.loading.streams import Batching, Stream, find_batching
 from stoker._io.codecs.seek_index import SeekIndexHandover
+from stoker._runtime.options import is_strict
 from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.workers.parcels import Receiver
 
@@ -157,6 +158,7 @@ class TorchWorkers:
             *(loader.max_pixels, loader._decode_options.divide_among(loader.num_workers), loader.prefetch_factor or 0),
             pins=bool(arguments["pin_memory"] and not arguments["num_workers"]) and find_pin_device() is not None,
             seeds=loader._seeds_samples,
+            is_strict=is_strict(loader.on_error, loader.strict_decoding),
         )
         self._sampler, self.is_batch_pending = _RequestSampler(), False
         self._adapter: Any

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from stoker._core.batch import Array, Batch
-from stoker._core.errors import DataError
+from stoker._core.errors import DataError, DataWarning
 from stoker._frontends.dali.pipeline.fingerprint import Fingerprint, compute_fingerprint, list_sample_names
 from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._io.readers.sampling import Sharding
@@ -48,9 +48,12 @@ class SerializedResult(NamedTuple):
     batches: list[_SerializedBatch]
     skipped: list[DataError]
     cut_short: bool
+    suspects: list[DataWarning]
 
     def deserialize(self) -> Result:
-        return Result([batch.deserialize() for batch in self.batches], self.skipped, self.cut_short)
+        return Result(
+            [batch.deserialize() for batch in self.batches], self.skipped, self.cut_short, suspects=self.suspects
+        )
 
 
 class PipelineActor:
@@ -85,4 +88,5 @@ class PipelineActor:
             return error
         if result is None:
             return None
-        return SerializedResult([*map(_SerializedBatch.from_batch, result.batches)], result.skipped, result.cut_short)
+        batches = [*map(_SerializedBatch.from_batch, result.batches)]
+        return SerializedResult(batches, result.skipped, result.cut_short, result.suspects)
