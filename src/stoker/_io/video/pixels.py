@@ -15,6 +15,7 @@ _BT601 = 0.299, 0.114
 # The shares of red and blue in luma, by the numbers of ITU-T H.273. Other numbers are taken for BT.601, as by FFmpeg.
 _LUMA_SHARES = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
 _PLANAR = re.compile(r"(yuv[aj]?4(?:20|22|40|44)p|gbra?p)(?:(9|10|12|14|16)le)?")
+_LUMA_AND_CHROMA = re.compile("yu|uy|nv|[py][024]")
 # NVDEC gives these.
 _INTERLEAVED = {"nv12": "yuv420p", "p010le": "yuv420p10le", "p012le": "yuv420p12le", "p016le": "yuv420p16le"}
 
@@ -24,7 +25,7 @@ class Colors(NamedTuple):
 
     Attributes:
         ycbcr: Keeps the stored luma and chroma.
-        interpolate: Whether chroma of half the resolution is interpolated, as in DALI, or repeated, as in PyAV.
+        interpolate: Whether chroma of half the resolution is always interpolated, as in DALI, or treated as in PyAV.
     """
 
     ycbcr: bool
@@ -61,10 +62,18 @@ def _to_planar(frame: Any, track: Track) -> Any:
     """Has FFmpeg convert unusual formats, and scale frames whose size differs from the first frame's."""
     name = frame.format.name
     if not _PLANAR.fullmatch(name):
-        name = _INTERLEAVED.get(name, "yuv444p" if re.match("yu|uy|nv|[py][024]", name) else "gbrp")
+        name = _INTERLEAVED.get(name, "yuv444p" if _LUMA_AND_CHROMA.match(name) else "gbrp")
     if (name, frame.height, frame.width) == (frame.format.name, track.height, track.width):
         return frame
     return frame.reformat(track.width, track.height, name, threads=1)
+
+
+def _needs_ffmpeg_to_match_pyav(frame: Any) -> bool:
+    """PyAV repeats chroma only in the usual video. Otherwise it interpolates, in ways that depend on size and depth."""
+    name = frame.format.name
+    if not _LUMA_AND_CHROMA.match(name) or "444" in name:
+        return False
+    return not (re.fullmatch("yuv[aj]?42[02]p", name) and frame.height % 2 == 0)
 
 
 def convert(pixels: Array, frame: Any, track: Track, top: int, left: int, colors: Colors) -> None:
@@ -72,6 +81,11 @@ def convert(pixels: Array, frame: Any, track: Track, top: int, left: int, colors
     colorspace = track.colorspace if frame.colorspace == _UNSPECIFIED_COLORSPACE else frame.colorspace
     # A decoder that has not seen the container reports the limited range for want of another.
     full_range = _FULL_RANGE in (frame.color_range, track.color_range) or frame.format.name.startswith("yuvj")
+    if not colors.interpolate and _needs_ffmpeg_to_match_pyav(frame):
+        frame.colorspace, frame.color_range = colorspace, _FULL_RANGE if full_range else frame.color_range
+        whole = frame.to_ndarray(width=track.width, height=track.height, format="rgb24", threads=1)
+        pixels[:] = whole[top : top + len(pixels), left : left + pixels.shape[1]]
+        return
     frame = _to_planar(frame, track)
     name = frame.format.name
     bits = frame.format.components[0].bits

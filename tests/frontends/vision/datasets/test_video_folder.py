@@ -13,7 +13,7 @@ from stoker._core.profile import VIDEO_DECODING
 from stoker._runtime.profiling.advice import Capacity, diagnose
 from stoker.datasets import VideoFolder
 from stoker.transforms import v2
-from tests.support.videos import plain_frames, write_video
+from tests.support.videos import moving_picture, plain_frames, write_video
 
 COUNTS = (12, 3)
 
@@ -168,3 +168,29 @@ def test_stats_blame_the_video_decoder(root, more, monkeypatch):
     stats = loader.stats()
     assert stats.seconds["decoding"] >= 1.2 > stats.seconds["user code"]
     assert "key frames" in diagnose({VIDEO_DECODING: (stats.parts["decoding: video"], 0.0)}, Capacity(), 1.0, 1.0)[1]
+
+
+@pytest.mark.parametrize(
+    ("pix_fmt", "size", "colorspace", "full_range"),
+    [
+        ("yuv420p", (48, 63), 9, False),
+        ("yuv420p", (47, 64), 1, True),
+        ("yuv422p", (33, 47), 2, False),
+        ("yuv420p10le", (48, 64), 9, False),
+        ("yuv420p10le", (33, 47), 1, True),
+        ("yuv422p12le", (48, 64), 1, False),
+        ("yuv444p10le", (33, 47), 9, True),
+        ("yuv440p", (48, 64), 2, False),
+        ("yuv411p", (48, 64), 2, True),
+        ("gray10le", (33, 47), 2, False),
+    ],
+)
+def test_any_depth_and_size_is_within_three_levels_of_pyav(pix_fmt, size, colorspace, full_range, tmp_path):
+    tags = {"pix_fmt": pix_fmt, "colorspace": colorspace, "color_range": 1 + full_range}
+    path = write_video(tmp_path / "class" / "video.mkv", moving_picture(2, *size), "ffv1", **tags)
+    expected = np.stack([frame.to_ndarray(format="rgb24") for frame in plain_frames(path)]).transpose(0, 3, 1, 2)
+    top, left = (round((side - 21) / 2) for side in size)
+    dataset = VideoFolder(tmp_path, v2.CenterCrop(21), sequence_length=2)
+    for read in (by_the_engine, one_by_one):
+        ((clip, _),) = read(dataset)
+        np.testing.assert_allclose(clip.numpy().astype(int), expected[..., top : top + 21, left : left + 21], atol=3)
