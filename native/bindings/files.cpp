@@ -2,8 +2,14 @@
 
 #include "bindings/files.h"
 
+#include <algorithm>
+#include <array>
+
 #include "bindings/arrays.h"
 #include "bindings/fetched.h"
+#include "codecs/jpeg/jpeg.h"
+#include "codecs/png/png.h"
+#include "codecs/webp/webp.h"
 
 namespace stoker::bindings {
 namespace {
@@ -12,9 +18,22 @@ struct FileContents {
   std::vector<Buffer> buffers;
 };
 
+// The native codecs' files are far smaller than their pixels, and are worth holding up to a higher limit.
+bool is_over_limit(const File& file, int64_t limit) {
+  constexpr int64_t kCompressedFactor = 8;
+  std::array<uint8_t, 32> head;
+  if (file.size() <= std::max(limit, std::ssize(head))) return false;
+  if (file.size() / kCompressedFactor > limit) return true;
+  file.read(0, std::ssize(head), head.data());
+  return std::ranges::none_of(std::array{&jpeg::kCodec, &png::kCodec, &webp::kCodec},
+                              [&](const codecs::Codec* codec) { return codec->has_signature(head); });
+}
+
 nb::tuple read_files(Workers& workers, const nb::bytes& root, nb::handle names, nb::handle starts, nb::handle ends,
-                     nb::handle priority, nb::handle poll, nb::handle offsets, nb::handle lengths, nb::handle fetched) {
+                     nb::handle priority, nb::handle poll, nb::handle offsets, nb::handle lengths, nb::handle fetched,
+                     int64_t limit) {
   FileRead job(attach_fetched(file_ranges(root, names, starts, ends, offsets, lengths), fetched), workers.pool);
+  if (limit) job.leaves_unread = [limit](const File& file) { return is_over_limit(file, limit); };
   const nb::list failures = run_job(job, workers, priority, poll);
   std::vector<int64_t> addresses;
   for (const Buffer& buffer : job.contents) addresses.push_back(reinterpret_cast<int64_t>(buffer.get()));
@@ -48,7 +67,7 @@ void bind_files(nb::module_& module, nb::class_<Workers>& workers) {
   using namespace nb::literals;
   nb::class_<FileContents>(module, "FileContents");
   workers.def("read_files", read_files, "root"_a, "names"_a, "starts"_a, "ends"_a, "priority"_a.none(), "poll"_a,
-              "offsets"_a = nb::none(), "lengths"_a = nb::none(), "fetched"_a = nb::none());
+              "offsets"_a = nb::none(), "lengths"_a = nb::none(), "fetched"_a = nb::none(), "limit"_a = 0);
 }
 
 }  // namespace stoker::bindings

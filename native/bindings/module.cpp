@@ -6,6 +6,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <shared_mutex>
+
 #include "bindings/arrays.h"
 #include "bindings/calls.h"
 #include "bindings/codecs.h"
@@ -26,9 +28,42 @@ struct BoundProgram {
   Program program;
 };
 
+// Lets Python's threads run a job's deferred rows. They may outlive a job that is abandoned, and then do nothing.
+class RowRunner {
+ public:
+  // Gives the function a runner, and returns or throws only when no thread is in one of the rows.
+  static void lend(Job& job, nb::handle function) {
+    const auto runner = std::make_shared<RowRunner>();
+    runner->job_ = &job;
+    try {
+      function(runner);
+    } catch (...) {
+      runner->close();
+      throw;
+    }
+    runner->close();
+  }
+
+  void run(int64_t row) {
+    const nb::gil_scoped_release released;
+    const std::shared_lock lock(running_);
+    if (Job* job = job_) job->run_deferred_row(row);
+  }
+
+ private:
+  void close() {
+    job_ = nullptr;
+    const nb::gil_scoped_release released;
+    const std::lock_guard lock(running_);
+  }
+
+  std::atomic<Job*> job_;
+  std::shared_mutex running_;
+};
+
 nb::tuple run_program(Workers& workers, const BoundProgram& bound, int64_t rows, nb::handle wanted,
                       const nb::list& columns, nb::handle priority, nb::handle poll, nb::handle allocate,
-                      nb::handle counters) {
+                      nb::handle counters, const std::vector<int64_t>& deferred, nb::handle run_deferred) {
   BorrowedArrays arrays;
   std::vector<nb::object> owners;
   const auto allocate_output = [&](int64_t size) {
@@ -43,7 +78,10 @@ nb::tuple run_program(Workers& workers, const BoundProgram& bound, int64_t rows,
     const auto array = nb::cast<nb::ndarray<int64_t, nb::ndim<1>, nb::c_contig>>(counters, false);
     launch.set_counters(array.data(), int64_t(array.size()));
   }
-  const nb::list failures = run_job(launch, workers, priority, poll);
+  for (const int64_t row : deferred) launch.defer(row);
+  const nb::list failures = run_job(launch, workers, priority, poll, [&] {
+    if (!deferred.empty()) RowRunner::lend(launch, run_deferred);
+  });
   nb::list outputs;
   auto owner = owners.begin();
   for (const Launch::Output& output : launch.outputs) {
@@ -59,6 +97,11 @@ Memory allocate(int64_t size) {
   static const auto pool = std::make_shared<BufferPool>(kIdleTicks);
   pool->tick();
   const Buffer buffer = pool->acquire(std::max<int64_t>(size, 0));
+  return {buffer.get(), size, buffer, {}};
+}
+
+Memory allocate_scratch(int64_t size) {
+  const Buffer buffer = get_thread_scratch().acquire(std::max<int64_t>(size, 0));
   return {buffer.get(), size, buffer, {}};
 }
 
@@ -114,7 +157,9 @@ NB_MODULE(_native, module) {
   workers.def(nb::init<int>())
       .def("tick", [](Workers& self) { self.pool->tick(); })
       .def("run", run_program, "program"_a, "rows"_a, "wanted"_a, "columns"_a, "priority"_a.none(), "poll"_a,
-           "allocate"_a.none() = nb::none(), "counters"_a.none() = nb::none());
+           "allocate"_a.none() = nb::none(), "counters"_a.none() = nb::none(), "deferred"_a = nb::tuple(),
+           "run_deferred"_a.none() = nb::none());
+  nb::class_<RowRunner>(module, "RowRunner").def("__call__", &RowRunner::run);
   bind_calls(module);
   bind_codecs(module);
   bind_files(module, workers);
@@ -125,6 +170,7 @@ NB_MODULE(_native, module) {
   module.def("describe_primitive",
              [](const std::string& name) { return to_list(find_primitive(name).make_signature()); });
   module.def("allocate", allocate);
+  module.def("allocate_scratch", allocate_scratch);
   module.def("map_file", map_file);
   module.def("address_of", [](nb::handle array) {
     Py_buffer buffer;

@@ -2,6 +2,8 @@
 
 #include <nanobind/nanobind.h>
 
+#include <functional>
+
 #include "platform/process.h"
 #include "runtime/buffers.h"
 #include "runtime/threads.h"
@@ -44,14 +46,17 @@ inline nb::list to_list(const std::vector<Job::Failure>& entries) {
   return failures;
 }
 
-// Runs a job to its end without the GIL, and returns its failures. `poll` raises to abandon it.
-inline nb::list run_job(Job& job, Workers& workers, nb::handle priority, nb::handle poll) {
+// Runs a job to its end without the GIL, and returns its failures. `poll` raises to abandon it. `meanwhile` is
+// called with the GIL, once the threads have the job.
+inline nb::list run_job(
+    Job& job, Workers& workers, nb::handle priority, nb::handle poll, const std::function<void()>& meanwhile = [] {}) {
   const auto start = std::chrono::steady_clock::now();
   if (priority.is_none() || !workers.threads) {
     const auto run = [&] {
       const nb::gil_scoped_release released;
       return job.run_on_this_thread(kPollInterval);
     };
+    meanwhile();
     while (!run()) poll();
   } else {
     ThreadPool& threads = *workers.threads;
@@ -61,6 +66,7 @@ inline nb::list run_job(Job& job, Workers& workers, nb::handle priority, nb::han
     };
     threads.submit(job, nb::cast<int64_t>(priority));
     try {
+      meanwhile();
       while (!wait()) poll();
     } catch (...) {
       threads.cancel(job);

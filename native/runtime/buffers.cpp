@@ -11,6 +11,8 @@ namespace stoker {
 namespace {
 
 constexpr int64_t kMaxIdleBytes = int64_t{512} << 20;
+// Each thread has a pool of scratch memory, which one huge sample must not leave huge.
+constexpr int64_t kMaxIdleScratchBytes = int64_t{256} << 20;
 // Mapped directly, so that freeing returns the memory to the system whatever malloc's thresholds have become.
 constexpr int64_t kMinMappingBytes = int64_t{1} << 20;
 constexpr int64_t kMinHugeMappingBytes = int64_t{4} << 20;
@@ -79,9 +81,9 @@ void BufferPool::release_outgrown(int64_t capacity) {
 }
 
 void BufferPool::recycle(char* data, int64_t capacity, std::optional<int64_t> since) {
+  const int64_t limit = fit_ == Fit::kAny ? kMaxIdleScratchBytes : std::max(kMaxIdleBytes, 4 * capacity);
   // A forked child may have inherited the lock held, and freeing is always right.
-  if (const std::unique_lock lock(mutex_, std::try_to_lock);
-      lock && idle_bytes_ + capacity <= std::max(kMaxIdleBytes, 4 * capacity)) {
+  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock && idle_bytes_ + capacity <= limit) {
     // In front of its equals: it is the likeliest to be in cache, and a surplus then ages out.
     idle_.emplace_hint(idle_.lower_bound(capacity), capacity, Idle{data, since.value_or(clock_)});
     idle_bytes_ += capacity;

@@ -89,7 +89,12 @@ void FileRead::read(int64_t row, const File& file, int64_t offset, int64_t lengt
 
 void FileRead::run_row(int64_t row, int&) {
   const FileRange& range = ranges_[row];
-  read(row, *open(range), range.offset, range.length);
+  const auto file = open(range);
+  if (range.length == FileRange::kToTheEnd && leaves_unread && leaves_unread(*file)) {
+    sizes[row] = kLeftUnread;
+  } else {
+    read(row, *file, range.offset, range.length);
+  }
 }
 
 }  // namespace stoker

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -51,6 +52,9 @@ class FileRead : public Job {
 
   std::vector<Buffer> contents;
   std::vector<int64_t> sizes;
+  // If set, it may say of a whole local file that it is not to be read, and the row then has the size kLeftUnread.
+  std::function<bool(const File&)> leaves_unread;
+  static constexpr int64_t kLeftUnread = -1;
 
  protected:
   // Rows that read parts of one file share its descriptor, for a bounded number of files.

@@ -11,13 +11,15 @@ constexpr double kMaxBytes = 0x1p46;
 constexpr int64_t kScratchIdleTicks = 256;  // samples
 // Reading the clock for every instruction of every row would slow tiny samples down.
 constexpr int64_t kTimedRows = 32;
+// A short file can claim a huge image. Clearing its slot would bring all those pages into memory, for nobody to read.
+constexpr int64_t kMaxClearedBytes = int64_t{4} << 20;
+
+}  // namespace
 
 BufferPool& get_thread_scratch() {
   thread_local const auto pool = std::make_shared<BufferPool>(kScratchIdleTicks, BufferPool::Fit::kAny);
   return *pool;
 }
-
-}  // namespace
 
 void Program::add(const std::string& primitive, DType dtype, std::vector<int> shape, Arguments arguments, int guard) {
   expect(shape.size() <= kMaxAxes, "fewer axes");
@@ -92,14 +94,15 @@ View Launch::describe(const Program::Instruction& instruction, int64_t row) cons
   return view.dense_at(nullptr);
 }
 
-void Launch::clear(int output, int64_t row) {
+void Launch::clear(int output, int64_t row, int64_t limit) {
   const std::vector<int64_t>& offsets = outputs[output].offsets;
-  std::memset(outputs[output].memory.get() + offsets[row], 0, offsets[row + 1] - offsets[row]);
+  if (const int64_t size = offsets[row + 1] - offsets[row]; size <= limit)
+    std::memset(outputs[output].memory.get() + offsets[row], 0, size);
 }
 
 void Launch::run_row(int64_t row, int& step) {
   const auto clear_all = [&] {
-    for (int output = 0; output < std::ssize(outputs); ++output) clear(output, row);
+    for (int output = 0; output < std::ssize(outputs); ++output) clear(output, row, kMaxClearedBytes);
   };
   if (!wanted_[row].integer()) return clear_all();
   try {

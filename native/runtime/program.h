@@ -36,10 +36,14 @@ class Program {
   int columns_needed_ = 0;
 };
 
+// The pool from which the calling thread's rows take their intermediates.
+BufferPool& get_thread_scratch();
+
 // A program's run over one batch. Each row goes through all its primitives on one thread, straight into its slots.
 class Launch : public Job {
  public:
-  // The samples lie back to back. Those that are not computed are zero, and so are their variable extents.
+  // The samples lie back to back. Those that are not computed are zero, and so are their variable extents. A large
+  // sample of a row that has failed is left as it is.
   struct Output {
     Buffer memory;
     std::vector<int64_t> shapes;   // rows x ndim
@@ -61,7 +65,7 @@ class Launch : public Job {
   void run_instructions(int64_t row, int& step);
   bool is_active(const Program::Instruction& instruction, int64_t row) const;
   View describe(const Program::Instruction& instruction, int64_t row) const;
-  void clear(int output, int64_t row);
+  void clear(int output, int64_t row, int64_t limit = INT64_MAX);
 
   const Program& program_;
   Column wanted_;

@@ -1,6 +1,7 @@
 #include "runtime/threads.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "platform/process.h"
 
@@ -27,10 +28,23 @@ void Job::warn(Failure warning) {
   warnings_.push_back(std::move(warning));
 }
 
+void Job::defer(int64_t row) {
+  deferred_.resize(rows_);
+  deferred_.at(row) = true;
+}
+
+void Job::run_deferred_row(int64_t row) {
+  if (!is_deferred(row)) throw std::invalid_argument("the row is not deferred");
+  const auto start = std::chrono::steady_clock::now();
+  try_row(row);
+  deferred_busy_ += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+}
+
 bool Job::run_on_this_thread(std::chrono::milliseconds duration) {
   const auto start = std::chrono::steady_clock::now();
   auto now = start;
-  for (; started_ < rows_ && now < start + duration; now = std::chrono::steady_clock::now()) try_row(started_++);
+  for (; started_ < rows_ && now < start + duration; now = std::chrono::steady_clock::now())
+    if (const int64_t row = started_++; !is_deferred(row)) try_row(row);
   busy_ += now - start;
   return started_ == rows_;
 }
@@ -89,7 +103,7 @@ void ThreadPool::work() {
     ++job.running_;
     lock.unlock();
     const auto start = std::chrono::steady_clock::now();
-    job.try_row(row);
+    if (!job.is_deferred(row)) job.try_row(row);
     const auto taken = std::chrono::steady_clock::now() - start;
     lock.lock();
     job.busy_ += taken;

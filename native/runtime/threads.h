@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
@@ -26,12 +27,16 @@ class Job {
   int64_t rows() const { return rows_; }
   // Goes on with the rows for about `duration`, and returns whether all are done.
   bool run_on_this_thread(std::chrono::milliseconds duration);
+  // Before the job starts, leaves a row to run_deferred_row(). The job then finishes without it.
+  void defer(int64_t row);
+  // Runs it on the calling thread. Several threads may do so, also while the job's other rows run.
+  void run_deferred_row(int64_t row);
   // Complete once the job has finished.
   const std::vector<Failure>& failures() const { return failures_; }
   // Likewise, of rows that have gone on.
   const std::vector<Failure>& warnings() const { return warnings_; }
   // The time that its rows took, over all threads.
-  std::chrono::nanoseconds busy() const { return busy_; }
+  std::chrono::nanoseconds busy() const { return busy_ + std::chrono::nanoseconds(deferred_busy_.load()); }
 
  protected:
   // May throw. It updates `step` as it goes, so that a failure names its instruction.
@@ -40,9 +45,12 @@ class Job {
 
  private:
   friend class ThreadPool;
+  bool is_deferred(int64_t row) const { return !deferred_.empty() && deferred_.at(row); }
   void try_row(int64_t row);
 
   const int64_t rows_;
+  std::vector<bool> deferred_;
+  std::atomic<int64_t> deferred_busy_ = 0;  // nanoseconds
   std::mutex failures_mutex_;
   std::vector<Failure> failures_, warnings_;
   // If it runs on a pool, that pool's lock guards these.

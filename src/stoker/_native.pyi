@@ -86,6 +86,10 @@ class RecordFormat:
         A damaged range is one record with a negative length. A file that cannot be read raises RuntimeError.
         """
 
+class RowRunner:
+    def __call__(self, row: int) -> None:
+        """Runs a deferred row without the GIL, with the columns as they are now. Does nothing once the run is over."""
+
 class Workers:
     """Threads and a buffer pool.
 
@@ -107,10 +111,13 @@ class Workers:
         poll: Callable[[], None],
         allocate: Callable[[int, int], Any] | None = None,
         counters: _Column | None = None,
+        deferred: Sequence[int] = (),
+        run_deferred: Callable[[RowRunner], None] | None = None,
     ) -> tuple[list[tuple[Any, bytes]], list[_Failure], list[_Failure]]:
         """Returns the `Memory` of each output's samples, back to back, and their shapes; the failures; the warnings.
 
-        The nanoseconds that each instruction takes in some of the rows are added to `counters`.
+        The nanoseconds that each instruction takes in some of the rows are added to `counters`. The threads leave
+        out the `deferred` rows. Meanwhile, `run_deferred` must run each of those once, on any threads.
         """
 
     def read_files(
@@ -122,14 +129,17 @@ class Workers:
         priority: int | None,
         poll: Callable[[], None],
         offsets: _Column | None = None,
-        lengths: _Column | None = None,
+        lengths: _Column | int | None = None,
         fetched: _Column | None = None,
+        limit: int = 0,
     ) -> tuple[object, bytes, bytes, list[_Failure]]:
         """Returns the contents' owner, their addresses (aligned to 64 bytes) and their sizes.
 
         A row's path is `names[start:end]`, after `root` unless it is absolute. It is read from its offset (or 0), for
         its length (or -1: to the end). A range that the file does not hold fails before anything is allocated.
         Where `fetched` is not 0, the row's length of bytes at that address stand for its file.
+        With a `limit`, a whole local file of more bytes is left unread, and has the size -1. For JPEG, PNG and WebP
+        the limit is eight times as high.
         """
 
     def read_records(
@@ -168,8 +178,8 @@ def address_of(array: NDArray[Any] | bytes | memoryview) -> int: ...
 def check_jpeg(address: int, size: int) -> bool:
     """Whether the seek index knows the file to be sound, after a first pass if need be. If not, decoding tells."""
 
-def decode_png(address: int, size: int) -> tuple[tuple[int, int, int], bool, Any] | None:
-    """The shape, whether samples have 16 bits, and their `Memory`. See `png::decode`."""
+def is_known_sound(address: int, size: int) -> bool:
+    """Whether the seek index has this PNG or WebP, which was then decoded to its end without a fault."""
 
 def read_ordinary_jpeg_header(file: bytes) -> tuple[int, int, int, int] | None:
     """Height, width, channels and the header's size. None for anything unusual, which is left to Pillow."""
@@ -178,9 +188,12 @@ def read_image_headers(addresses: _Column, sizes: _Column) -> tuple[bytes, list[
     """The six fields of `codecs::Header` for each file. The format is 0 for one that no native codec reads."""
 
 def decode_image(
-    address: int, size: int, color: int, allow_truncated: bool
+    address: int, size: int, color: int, allow_truncated: bool, only_regular_png: bool = False
 ) -> tuple[tuple[Any, tuple[int, int, int], tuple[int, int, int]] | None, str]:
-    """The whole image's `Memory`, shape and strides, and a warning that may be empty. Or None, and the cause."""
+    """The whole image's `Memory`, shape and strides, and a warning that may be empty. Or None, and the cause.
+
+    With `only_regular_png` it decodes as `png::decode_regular` does.
+    """
 
 def convert_frame(
     pixels: NDArray[Any],
@@ -208,6 +221,9 @@ def describe_seek_index() -> tuple[int, bytes, int]:
 
 def seek_index_counts() -> dict[str, int]:
     """As `ContentStore.counts`."""
+
+def allocate_scratch(size: int) -> Any:
+    """Like `allocate`, from the pool of the calling thread's intermediates, for memory that it soon drops."""
 
 def map_file(descriptor: int, size: int) -> Memory:
     """A shared mapping. Unlike Python's, it keeps no descriptor open."""

@@ -17,6 +17,15 @@ class Stage:
     outputs: tuple[Port, ...]
 
 
+def is_only_decoded(port: Port, nodes: Sequence[Node], results: Sequence[Port]) -> bool:
+    """Whether nothing but image decoders will look at the port's bytes."""
+    return port not in results and all(
+        node.operator.name.startswith(("decoders.image", "peek_image_shape")) and port not in node.ports_read()[1:]
+        for node in nodes
+        if port in node.ports_read()
+    )
+
+
 def split_into_stages(nodes: Sequence[Node], results: Sequence[Port]) -> list[Stage | Node]:
     """Stages and hosted nodes, in an order in which they can run. `nodes` come after their sources."""
     depth: dict[Node, int] = {}

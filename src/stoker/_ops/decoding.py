@@ -1,13 +1,12 @@
 """Encoded images at planning time: what each file is, and the `Decode` primitive for it.
 
-JPEG, PNG and WebP are decoded natively, a window at a time. Other formats are decoded here by Pillow, and the
-primitive then reads their pixels in place.
+Planning reads only headers. JPEG, PNG and WebP are decoded natively, a window at a time. Python decodes an image of
+another format just before its row runs, and the primitive then reads its pixels in place.
 """
 
 import math
 import os
 import struct
-from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -17,9 +16,13 @@ from stoker._core.batch import Array, Batch, as_int64
 from stoker._core.context import BatchContext, Failure
 from stoker._core.enums import NUMPY_TYPES, DType
 from stoker._core.errors import BadSampleError, TooManyPixelsError
-from stoker._core.profile import PYTHON_DECODING, wrap_timed
-from stoker._io.codecs.native import Color, Format
+from stoker._core.profile import PYTHON_DECODING, call_timed, wrap_timed
+from stoker._io.codecs.images import DECODER, Decoder, format_of
+from stoker._io.codecs.native import Color, Format, Header, read_header
+from stoker._io.codecs.opened import OpenedImage
 from stoker._io.codecs.seek_index import start_seek_index
+from stoker._io.readers.files import read_file
+from stoker._io.readers.large_files import find_unread_path
 from stoker._ir.columns import CONTEXT, Column, attribute, calculate
 from stoker._ir.nodes import Node
 from stoker._ir.primitives import Decode, DecodedColor, Tensor, make
@@ -29,121 +32,199 @@ from stoker._ir.tensors import materialize
 start_seek_index(os.environ)  # now, so that every process that is forked later shares it
 
 _SHAPE = struct.Struct("3q")
+# Up to this size, a file is opened on the planning thread, and stays open until its row runs.
+_SMALL_FILE_BYTES = 256 << 10
+_HEAD_BYTES = 4096
+_CHANGED = "the file changed while it was being read"
 
 
 class PixelOptions(NamedTuple):
     color: DecodedColor
     dtype: DType
     allow_truncated: bool = False
+    decoder: Decoder = DECODER
 
 
-@dataclass
-class _Images:
-    """Columns that describe upright images. A sample that cannot be decoded counts as one pixel."""
-
-    height: Array
-    width: Array
-    channels: Array
-    orientation: Array  # 0 for what no native codec reads
-    is_jpeg: Array
-    address: Array
-    size: Array
-    cache: Array
-    owners: list[Any]
-
-
-def _open(
-    context: BatchContext,
-    files: Batch,
-    guard: Array,
-    *,
-    upright: bool,
-    pixels: PixelOptions | None,
-    origin: Node,
-) -> _Images:
-    """Reads the headers. With `pixels`, it also decodes what no native codec reads."""
-    sizes = files.shapes.prod(axis=1) * (context.active & guard)
-    headers, failures = _native.read_image_headers(files.addresses, sizes)
-    height, width, channels, orientation, _, formats = as_int64(headers).reshape(-1, 6).T.copy()
-    for row, cause in failures:
-        context.fail(row, Failure(origin, cause))
-    if upright:
-        turned = orientation >= 5
-        height, width = np.where(turned, width, height), np.where(turned, height, width)
-    else:
-        orientation = np.minimum(orientation, 1)
-    cache = context.decode_options.image_cache
-    cache_address = np.array([0 if cache is None else cache.address])
-    is_jpeg, addresses = formats == Format.JPEG, files.addresses.copy()
-    images = _Images(height, width, channels, orientation, is_jpeg, addresses, sizes, cache_address, [files, cache])
-
-    if pixels is not None:
-        for row in np.flatnonzero(height * width > context.max_pixels).tolist():
-            cause = str(TooManyPixelsError(width[row], height[row], context.max_pixels))
-            context.fail(row, Failure(origin, cause))
-            orientation[row] = 0
-    if not orientation.all():
-        others = orientation == 0
-        height[others] = width[others] = 1
-        channels[others] = 3
-        _open_with_pillow(
-            context, files, np.flatnonzero(others & context.active & guard), images, upright, pixels, origin
-        )
-    return images
-
-
-def decode_with_pillow(context: BatchContext, file: Array, upright: bool, options: PixelOptions) -> Array:
-    """Decodes a whole image, unless the image cache has it. An entry is the shape, then the pixels."""
-    from stoker._io.codecs import pillow as pillow_codec
-
-    color, dtype, allow_truncated = options
-
-    def decode() -> Array:
-        name = get_args(Color)[color]
-        image = pillow_codec.decode(file, color=name, adjust_orientation=upright, max_pixels=context.max_pixels)
-        return pillow_codec.to_dtype(image, dtype)
-
+def _find_cached(context: BatchContext, file: Array, upright: bool, options: PixelOptions) -> tuple[int, Array | None]:
+    """The image's key in the image cache, and its pixels if they are there. An entry is the shape, then the pixels."""
     if (cache := context.decode_options.image_cache) is None:
-        return decode()
-    variant_id = NUMPY_TYPES.index(dtype) * 16 + allow_truncated * 8 + color * 2 + upright
-    key = _native.fingerprint(_native.address_of(file), file.nbytes, variant_id)
-    if address := cache.find(key):
-        shape = _SHAPE.unpack(_native.Memory(address, _SHAPE.size, cache))
-        pixels: Any = _native.Memory(address + _SHAPE.size, math.prod(shape) * dtype.itemsize, cache)
-        return np.ndarray(shape, dtype, pixels)
-    image = decode()
-    cache.insert(key, _SHAPE.pack(*image.shape), _native.address_of(image), image.nbytes)
+        return 0, None
+    color, dtype, allow_truncated, decoder = options
+    variant = NUMPY_TYPES.index(dtype) * 64 + decoder.variant * 16 + allow_truncated * 8 + color * 2 + upright
+    key = _native.fingerprint(_native.address_of(file), file.nbytes, variant)
+    if not (address := cache.find(key)):
+        return key, None
+    shape = _SHAPE.unpack(_native.Memory(address, _SHAPE.size, cache))
+    pixels: Any = _native.Memory(address + _SHAPE.size, math.prod(shape) * dtype.itemsize, cache)
+    return key, np.ndarray(shape, dtype, pixels)
+
+
+def _decode_and_cache(
+    context: BatchContext, opened: OpenedImage, key: int, upright: bool, options: PixelOptions
+) -> Array:
+    image = opened.decode(
+        color=get_args(Color)[options.color],
+        adjust_orientation=upright,
+        max_pixels=context.max_pixels,
+        allow_truncated=options.allow_truncated,
+        dtype=options.dtype,
+    )
+    if not (image.flags.c_contiguous and image.flags.aligned):
+        image = image.copy()
+    if (cache := context.decode_options.image_cache) is not None:
+        cache.insert(key, _SHAPE.pack(*image.shape), _native.address_of(image), image.nbytes)
     return image
 
 
-def _open_with_pillow(
-    context: BatchContext,
-    files: Batch,
-    rows: Array,
-    images: _Images,
-    upright: bool,
-    pixels: PixelOptions | None,
-    origin: Node,
-) -> None:
-    if not len(rows):
-        return
-    from stoker._io.codecs import pillow as pillow_codec  # most data sets never need it, and importing it takes a while
+def decode_with_pillow(context: BatchContext, file: Array, upright: bool, options: PixelOptions) -> Array:
+    """Decodes a whole image, unless the image cache has it."""
+    key, cached = _find_cached(context, file, upright, options)
+    return _decode_and_cache(context, options.decoder.open(file), key, upright, options) if cached is None else cached
 
-    def open_one(row: int) -> None:
-        context.poll()
-        data = files.sample(row).reshape(-1)
-        try:
-            if pixels is None:
-                shape: tuple[int, ...] = pillow_codec.peek(data, adjust_orientation=upright)
+
+def _is_identified_by_pillow(path: str) -> bool:
+    import PIL.Image
+
+    try:
+        with open(path, "rb") as file:
+            PIL.Image.open(file)
+    except Exception as error:  # its parsers fail with almost any type
+        return not isinstance(error, PIL.UnidentifiedImageError)
+    return True
+
+
+def _read_large_file(context: BatchContext, path: str, decoder: Decoder) -> Array:
+    """Of a file that is no image it reads only the start, which is enough for the decoder to refuse it."""
+    head = read_file(context, path, _HEAD_BYTES)
+    is_image = format_of(head) or (decoder is not DECODER and _is_identified_by_pillow(path))
+    return read_file(context, path) if is_image else head
+
+
+class _Deferred(NamedTuple):
+    """A row's file, for when the row runs.
+
+    Attributes:
+        file: Its bytes, or the path of a large one.
+        header: What planning was told, if a native codec reads it.
+        key: Its key in the image cache, if Python decodes it.
+    """
+
+    file: Array | str
+    header: Header | None = None
+    key: int = 0
+
+
+class _Images:
+    """Columns that describe upright images, and their `DeferredRows`. Without `pixels`, only shapes are wanted.
+
+    A sample that cannot be decoded counts as one pixel. The orientation is 0 for what no native codec reads.
+    """
+
+    def __init__(
+        self,
+        context: BatchContext,
+        files: Batch,
+        guard: Array,
+        *,
+        upright: bool,
+        pixels: PixelOptions | None,
+        origin: Node,
+    ) -> None:
+        self.origin = origin
+        self.rows: dict[int, _Deferred] = {}
+        self._opened: dict[int, OpenedImage] = {}
+        self._upright, self._pixels, self._decoder = upright, pixels, DECODER if pixels is None else pixels.decoder
+        cache = context.decode_options.image_cache
+        self._owners = files, cache
+        self.cache = np.array([0 if cache is None else cache.address])
+        self.address, self.size = files.addresses.copy(), files.shapes.prod(axis=1) * (context.active & guard)
+
+        headers, failures = self._read_headers(context, files, self.size)
+        for row, cause in failures.items():
+            context.fail(row, Failure(origin, cause))
+        if not headers[:, 3].all():
+            self._open_others(context, files, np.flatnonzero((headers[:, 3] == 0) & context.active & guard), headers)
+        height, width, self.channels, orientation, _, formats = headers.T.copy()
+        if upright:
+            turned = orientation >= 5
+            height, width = np.where(turned, width, height), np.where(turned, height, width)
+        self.height, self.width, self.is_jpeg = height, width, formats == Format.JPEG
+        self.orientation = (orientation if upright else np.minimum(orientation, 1)) * (formats != Format.NONE)
+
+        if pixels is not None:
+            for row in np.flatnonzero(height * width > context.max_pixels).tolist():
+                cause = str(TooManyPixelsError(width[row], height[row], context.max_pixels))
+                context.fail(row, Failure(origin, cause))
+                orientation[row] = 0
+        if not orientation.all():
+            unread = orientation == 0
+            height[unread], width[unread], self.channels[unread], self.orientation[unread] = 1, 1, 3, 0
+
+    def _read_headers(self, context: BatchContext, files: Batch, sizes: Array) -> tuple[Array, dict[int, str]]:
+        """The fields of each `Header`, which are 0 for a file that is left to Python, and the causes of failures."""
+        fields, failures = _native.read_image_headers(files.addresses, sizes)
+        headers = as_int64(fields).reshape(-1, len(Header._fields)).copy()
+        if not len(claimed := self._decoder.claim(context, files, headers)):
+            return headers, dict(failures)
+        headers[list(claimed)] = 0
+        return headers, {row: cause for row, cause in failures if row not in claimed}
+
+    def _open_others(self, context: BatchContext, files: Batch, rows: Array, headers: Array) -> None:
+        def open_one(row: int) -> None:
+            context.poll()
+            try:
+                headers[row] = self._open(context, row, files.sample(row).reshape(-1))
+            except BadSampleError as error:
+                context.fail(row, Failure(self.origin, str(error)))
+
+        large = []
+        open_timed = wrap_timed(PYTHON_DECODING, open_one)
+        for row in rows.tolist():
+            if self.size[row] > _SMALL_FILE_BYTES or find_unread_path(files.sample(row).reshape(-1)):
+                large.append(row)
             else:
-                image = decode_with_pillow(context, data, upright, pixels)
-                images.owners.append(image)
-                images.address[row], images.size[row], shape = _native.address_of(image), image.nbytes, image.shape
-            images.height[row], images.width[row], images.channels[row] = shape
-        except BadSampleError as error:
-            context.fail(row, Failure(origin, str(error)))
+                open_timed(row)
+        list(context.map(open_timed, large))
 
-    list(context.map(wrap_timed(PYTHON_DECODING, open_one), rows.tolist()))
+    def _open(self, context: BatchContext, row: int, file: Array) -> Header:
+        """Of an image that Python decodes, the header has no format."""
+        if (path := find_unread_path(file)) is not None:
+            file = _read_large_file(context, path, self._decoder)
+            headers, failures = self._read_headers(context, Batch.from_samples([file]), np.array([len(file)]))
+            if failures:
+                raise BadSampleError(failures[0])
+            if (header := Header(*headers[0].tolist())).format:
+                self.rows[row] = _Deferred(path, header)
+                return header
+        key, cached = (0, None) if self._pixels is None else _find_cached(context, file, self._upright, self._pixels)
+        if cached is not None:
+            self.address[row], self.size[row] = _native.address_of(cached), cached.nbytes
+            height, width, channels = cached.shape
+            return Header(height, width, channels, 1, 0, Format.NONE)
+        opened = self._decoder.open(file)
+        self.rows[row] = _Deferred(path or file, key=key)
+        if len(file) <= _SMALL_FILE_BYTES:
+            self._opened[row] = opened
+        return Header(opened.height, opened.width, opened.channels, opened.orientation, 0, Format.NONE)
+
+    def _decode(self, context: BatchContext, row: int, file: Array, key: int) -> Array:
+        assert self._pixels is not None
+        opened = self._opened.pop(row, None) or self._decoder.open(file)
+        image = _decode_and_cache(context, opened, key, self._upright, self._pixels)
+        channels = self.channels[row] if self._pixels.color == DecodedColor.STORED else image.shape[2]
+        if image.shape != (self.height[row], self.width[row], channels):
+            raise BadSampleError(_CHANGED)
+        return image
+
+    def load(self, context: BatchContext, row: int) -> Array:
+        file, header, key = self.rows[row]
+        if isinstance(file, str):
+            file = read_file(context, file)
+            if header is not None and read_header(file) != header:
+                raise BadSampleError(_CHANGED)
+        loaded = file if header else call_timed(PYTHON_DECODING, self._decode, context, row, file, key)
+        self.address[row], self.size[row] = _native.address_of(loaded), loaded.nbytes
+        return loaded
 
 
 def _plan_open(encoded: Tensor, upright: bool, pixels: PixelOptions | None) -> Column:
@@ -153,8 +234,8 @@ def _plan_open(encoded: Tensor, upright: bool, pixels: PixelOptions | None) -> C
     files, guard, origin = materialize(encoded), scope.guard, scope.origin
     # Shared whichever node asks, so that several crops of the same bytes come from one decoder.
     return scope.memoize(
-        (_open, files, guard, upright, pixels),
-        lambda: calculate(_open, CONTEXT, files, guard, upright=upright, pixels=pixels, origin=origin),
+        (_Images, files, guard, upright, pixels),
+        lambda: calculate(_Images, CONTEXT, files, guard, upright=upright, pixels=pixels, origin=origin),
     )
 
 
@@ -165,10 +246,16 @@ def read_image_shape(encoded: Tensor, upright: bool) -> tuple[Column, Column, Co
 
 
 def decode_image(
-    encoded: Tensor, color: DecodedColor, dtype: DType, upright: bool, fast_idct: bool, allow_truncated: bool = False
+    encoded: Tensor,
+    color: DecodedColor,
+    dtype: DType,
+    upright: bool,
+    fast_idct: bool,
+    allow_truncated: bool = False,
+    decoder: Decoder = DECODER,
 ) -> Tensor:
     """Decodes the whole image to HWC. White is the type's maximum, or 1.0. A pass moves crops into the decoder."""
-    images = _plan_open(encoded, upright, PixelOptions(color, dtype, allow_truncated))
+    images = _plan_open(encoded, upright, PixelOptions(color, dtype, allow_truncated, decoder))
     address, size, orientation, height, width, channels = (
         attribute(images, name) for name in ("address", "size", "orientation", "height", "width", "channels")
     )
@@ -184,5 +271,6 @@ def decode_image(
         attribute(images, "cache"),
         allow_truncated=allow_truncated,
         is_jpeg=attribute(images, "is_jpeg"),
+        deferred=images,
     )
     return make(decode, dtype, shape, "HWC")

@@ -1,12 +1,13 @@
 """Videos at planning time: what each is, which of its frames to take, and the `Clip` primitive for them.
 
-PyAV decodes while a batch is planned, on Python threads and without the GIL.
+Planning reads only indexes. PyAV decodes a clip just before its row runs, on a Python thread and without the GIL.
 """
 
 import importlib
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext, Failure
 from stoker._core.errors import BadSampleError
-from stoker._core.profile import VIDEO_DECODING, wrap_timed
+from stoker._core.profile import VIDEO_DECODING, call_timed, wrap_timed
 from stoker._ir.columns import (
     CONTEXT,
     Column,
@@ -57,18 +58,6 @@ def import_video_module() -> Any:
     return importlib.import_module("stoker._io.video.videos")
 
 
-def _for_each_row(context: BatchContext, guard: Array, origin: Node, work: Callable[[int], None]) -> None:
-    def attempt(row: int) -> None:
-        try:
-            work(row)
-        except BadSampleError as error:
-            context.fail(row, Failure(origin, str(error)))
-        except MemoryError:
-            context.fail(row, Failure(origin, "there is not enough memory to decode it"))
-
-    list(context.map(wrap_timed(VIDEO_DECODING, attempt), np.flatnonzero(context.active & guard).tolist()))
-
-
 @dataclass
 class _Videos:
     """Columns that describe upright videos. A sample that cannot be read counts as one pixel."""
@@ -89,16 +78,20 @@ def check_extent(video: "Video", context: BatchContext) -> tuple[int, int]:
 
 def _open(context: BatchContext, contents: Batch, guard: Array, *, are_paths: bool, origin: Node) -> _Videos:
     opened = _Videos({}, *np.ones((3, context.rows), np.int64))
-    kind = import_video_module().Video
+    kind, poll = import_video_module().Video, context.poll
 
     def open_one(row: int) -> None:
         content = contents.sample(row).tobytes()
-        video = kind.in_file(os.fsdecode(content), context.poll) if are_paths else kind.in_memory(content, context.poll)
-        height, width = check_extent(video, context)
-        opened.videos[row] = video
-        opened.frames[row], opened.height[row], opened.width[row] = len(video.index), height, width
+        try:
+            video = kind.in_file(os.fsdecode(content), poll) if are_paths else kind.in_memory(content, poll)
+            opened.height[row], opened.width[row] = check_extent(video, context)
+            opened.videos[row], opened.frames[row] = video, len(video.index)
+        except BadSampleError as error:
+            context.fail(row, Failure(origin, str(error)))
+        except MemoryError:
+            context.fail(row, Failure(origin, "there is not enough memory to decode it"))
 
-    _for_each_row(context, guard, origin, open_one)
+    list(context.map(wrap_timed(VIDEO_DECODING, open_one), np.flatnonzero(context.active & guard).tolist()))
     return opened
 
 
@@ -194,27 +187,30 @@ def look_up_times(videos: Column, numbers: Planned) -> Planned:
 
 @dataclass
 class _Clips:
+    """The `DeferredRows` of a `Clip`. For each, `rows` has the function that decodes it."""
+
+    origin: Node
+    rows: dict[int, Callable[[], Array]]
     address: Array
     strides: Array
-    owners: list[Array]
+
+    def load(self, context: BatchContext, row: int) -> Array:
+        clip = call_timed(VIDEO_DECODING, self.rows[row])
+        self.address[row], self.strides[row] = _native.address_of(clip), clip.strides
+        return clip
 
 
-def _decode(
+def _plan_clips(
     context: BatchContext, opened: _Videos, guard: Array, numbers: Array, *window: Array, origin: Node, **options: Any
 ) -> _Clips:
-    clips = _Clips(np.zeros(context.rows, np.int64), np.zeros((context.rows, 4), np.int64), [])
+    clips = _Clips(origin, {}, np.zeros(context.rows, np.int64), np.zeros((context.rows, 4), np.int64))
     windows = np.stack([np.broadcast_to(column, context.rows) for column in window], axis=1).tolist()
-
-    def decode_one(row: int) -> None:
+    options |= {"poll": context.poll, "allocate": _native.allocate_scratch}
+    for row in np.flatnonzero(context.active & guard).tolist():
         first, top, left, count, height, width = windows[row]
         if count and height and width:
             wanted = numbers[row % len(numbers), first : first + count]
-            spans = (top, height), (left, width)
-            clip = opened.videos[row].clip(wanted, spans, poll=context.poll, **options)
-            clips.owners.append(clip)
-            clips.address[row], clips.strides[row] = _native.address_of(clip), clip.strides
-
-    _for_each_row(context, guard, origin, decode_one)
+            clips.rows[row] = partial(opened.videos[row].clip, wanted, ((top, height), (left, width)), **options)
     return clips
 
 
@@ -239,7 +235,7 @@ def decode_clip(
     options = {"origin": scope.origin, "fill": tuple(fill), "colors": colors, "device": device}
 
     def decoder(start: Sequence[Planned], size: Sequence[Planned]) -> Column:
-        return calculate(_decode, CONTEXT, videos, guard, numbers, *start, *size, **options)
+        return calculate(_plan_clips, CONTEXT, videos, guard, numbers, *start, *size, **options)
 
     shape = count, attribute(videos, "height"), attribute(videos, "width"), 3
     return make(Clip.of(decoder, (0, 0, 0), shape), np.uint8, shape, "FHWC")

@@ -23,7 +23,12 @@ PRIMITIVES = {
     object.__new__(cls).name: cls for cls in p.Primitive.__subclasses__() if cls.__module__.startswith(_graph.__name__)
 }
 # Fields that only planning reads.
-NOT_PASSED = {"load": {"batch"}, "clip": {"start", "decoder"}, "custom": {"owner"}}
+NOT_PASSED = {
+    "load": {"batch"},
+    "clip": {"start", "decoder", "deferred"},
+    "decode": {"is_jpeg", "deferred"},
+    "custom": {"owner"},
+}
 SIMPLE_KINDS = {p.Tensor: "tensor", bool: "bool", int: "int", float: "float"}
 
 

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from stoker import _native
+from stoker._backends.cpu.deferred import list_deferred_rows, run_deferred_rows
 from stoker._backends.cpu.instructions import lower_arguments
 from stoker._compiler.program import Segment
 from stoker._core.batch import Array, Batch, as_int64
@@ -13,7 +16,7 @@ from stoker._core.context import BatchContext, Failure
 from stoker._core.enums import DALI_TYPES
 from stoker._core.profile import Activity, ProgramActivities, call_timed, this_thread
 from stoker._ir.columns import Column, Planned, as_rows, expect_int, is_known
-from stoker._ir.primitives import Custom, Decode, Tensor
+from stoker._ir.primitives import Clip, Custom, Decode, Tensor
 
 # A segment whose tensors are all this small, such as one of random draws, is not worth waking the threads for.
 _MAX_LIGHT_SIZE = 64
@@ -33,7 +36,10 @@ def _make_activity(tensor: Tensor) -> Activity:
 
 
 class Launcher:
-    """Called with a context and the values of `columns`, it returns a batch for each of the segment's outputs."""
+    """Called with a context and the values of `columns`, it returns a batch for each of the segment's outputs.
+
+    The last columns are the decoders' `DeferredRows`, for which None means no rows.
+    """
 
     def __init__(self, segment: Segment) -> None:
         self._tensors, self._outputs = segment.tensors, list(segment.outputs)
@@ -49,6 +55,9 @@ class Launcher:
         values = [value for group in planned for value in group]
         constants = [as_rows(value) for value in values if not isinstance(value, Column)]
         self.columns = list(dict.fromkeys(value for value in values if isinstance(value, Column)))
+        self._parameter_count = len(self.columns)
+        decoders = [t.primitive for t in segment.tensors if isinstance(t.primitive, Decode | Clip)]
+        self.columns += dict.fromkeys(decoder.deferred for decoder in decoders if decoder.deferred is not None)
         constant_numbers = iter(range(len(constants)))
         column_numbers = {column: len(constants) + number for number, column in enumerate(self.columns)}
 
@@ -69,7 +78,7 @@ class Launcher:
         self._program.set_outputs([numbers[tensor] for tensor in segment.outputs])
 
     def __call__(
-        self, context: BatchContext, *columns: Array, allocate: Callable[[int, int], Array | None] | None = None
+        self, context: BatchContext, *columns: Any, allocate: Callable[[int, int], Array | None] | None = None
     ) -> list[Batch]:
         """`allocate` gets an output's number and its size in bytes, and may give the memory for it."""
         rows = context.rows
@@ -77,7 +86,19 @@ class Launcher:
         allocate = allocate or context.allocate
         profile = this_thread.profile
         counters = profile and profile.get_counters(self._activities)
-        arguments = self._program, rows, context.active, [*columns], priority, context.poll, allocate, counters
+        parameters, sources = [*columns[: self._parameter_count]], columns[self._parameter_count :]
+        arguments: list[Any] = [
+            self._program,
+            rows,
+            context.active,
+            parameters,
+            priority,
+            context.poll,
+            allocate,
+            counters,
+        ]
+        if sources and (deferred := list_deferred_rows(context, sources := [*filter(None, sources)])):
+            arguments += deferred, partial(run_deferred_rows, context, sources, deferred)
         try:
             outputs, failures, warnings = call_timed(self._activities, context.workers.run, *arguments)
         except MemoryError:

@@ -54,6 +54,7 @@ class _SharedDecoder:
         self._share, self._device = share, device
         self.planned = [tensor.guard, decode.is_jpeg, decode.orientation, decode.reduction, decode.cache]
         self.planned += [decode.address, decode.size, *decode.start, *tensor.shape[:2]]
+        self._deferred = decode.deferred
         self.on_host = copy.copy(tensor)
         self.on_host.guard = Column(None)
         self._retry = Launcher(
@@ -61,14 +62,16 @@ class _SharedDecoder:
         )
 
     def start(
-        self, context: BatchContext, of: Callable[[Planned], Array], thread: Executor
+        self, context: BatchContext, of: Callable[[Planned], Any], thread: Executor
     ) -> tuple[Array, _PendingDecode]:
         """Starts decoding the GPU's share. Returns the guard for the host's share, and the pending work."""
         values = (np.broadcast_to(of(value), context.rows) for value in self.planned)
         guard, is_jpeg, orientation, reduction, cache, address, size, *window = values
         windows = np.column_stack(window).astype(np.int64)
-        # The host takes turned, reduced and cached images, other formats, and files that are cut short.
+        # The host takes turned, reduced and cached images, other formats, and files that are unread or cut short.
         is_plain = is_jpeg & (orientation == 1) & (reduction == 1) & (cache == 0) & windows[:, 2:].all(axis=1)
+        if self._deferred is not None:
+            is_plain[list(of(self._deferred).rows)] = False
         count = int(self._share * context.rows) if self._device.decodes else 0
         fitting = np.flatnonzero(context.active & guard & is_plain)[:count].tolist()
         files = {row: view_bytes(int(address[row]), int(size[row]), context) for row in fitting}
@@ -90,7 +93,8 @@ class _SharedDecoder:
             batch = batch.splice_rows(offer.rows[done], pixels)
         if len(refused := np.delete(offer.rows, done)):
             guard = np.isin(np.arange(context.rows), refused)
-            columns = (guard if column is self.on_host.guard else of(column) for column in self._retry.columns)
+            own = {self.on_host.guard: guard, self._deferred: None}
+            columns = (own[column] if column in own else of(column) for column in self._retry.columns)
             (retried,) = self._retry(context, *columns)
             batch = batch.splice_rows(refused, DeviceBatch.of(self._device, retried).take(refused))
         return batch

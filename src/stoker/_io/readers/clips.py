@@ -63,7 +63,10 @@ class VideoClips(Clips):
 
 
 class FrameFiles(Clips):
-    """Clips of image files, with an output for each frame's bytes. Files with the same label are one video."""
+    """Clips of image files, with an output for each frame's bytes. Files with the same label are one video.
+
+    The outputs go straight to an image decoder.
+    """
 
     def __init__(self, files: FileIndex, length: int, stride: int, step: int) -> None:
         _, firsts, sizes = np.unique(files.labels, return_index=True, return_counts=True)
@@ -78,7 +81,7 @@ class FrameFiles(Clips):
         batches: list[Batch] = []
         failures: dict[int, str] = {}
         for distance in self._distances:
-            (contents, _), causes = FileSource(self._files).fetch(context, starts + distance)
+            (contents, _), causes = FileSource(self._files, defers_large=True).fetch(context, starts + distance)
             batches.append(contents)
             failures = {row: f"{self._files.name(starts[row] + distance)}: {c}" for row, c in causes.items()} | failures
         return batches, failures

@@ -42,6 +42,9 @@ class CocoSource:
         dense = [Batch.from_array(part[samples], private=True) for part in self._dense]
         return [contents, *(part.to_batch(samples) for part in self._ragged), *dense], failures
 
+    def defer_large_files(self) -> None:
+        self._files.defer_large_files()
+
     def name(self, sample: int) -> str:
         return self._files.name(sample)
 

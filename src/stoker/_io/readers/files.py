@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from stoker._core.context import BatchContext
 from stoker._core.errors import BadSampleError
 from stoker._core.profile import READING, call_timed
 from stoker._io.listing.file_index import FileIndex, index_files
+from stoker._io.readers.large_files import compute_size_limit, make_stand_in
 from stoker._ir.tensors import TensorType
 
 # Ahead of all decoding, so that the next batch is planned while the threads still work on this one.
@@ -41,14 +43,18 @@ def read_rows(
     return owner, addresses, sizes, dict(sorted(({row: cause for row, _, cause in failures} | unfetched).items()))
 
 
-def read_file(context: BatchContext, path: str) -> Array:
-    """Raises BadSampleError. A local file needs no index, which would take longer to make than the file to read."""
+def read_file(context: BatchContext, path: str, length: int | None = None) -> Array:
+    """Raises BadSampleError. A local file needs no index, which would take longer to make than the file to read.
+
+    Args:
+        length: Reads only so many bytes of a local file.
+    """
     name = os.fsencode(path)
     if not name or b"\0" in name or b"://" in name:
         read = read_rows(context.workers.read_files, context, index_files([path], None, None), _FIRST)
         owner, address, size, causes = *read[:3], [*read[3].values()]
     else:
-        arguments = b"", name, _FIRST, np.array([len(name)]), None, context.poll
+        arguments = b"", name, _FIRST, np.array([len(name)]), None, context.poll, None, length
         owner, address, size, failures = call_timed(READING, context.workers.read_files, *arguments)
         causes = [cause for _, _, cause in failures]
     if causes:
@@ -57,20 +63,34 @@ def read_file(context: BatchContext, path: str) -> Array:
 
 
 class FileSource:
+    """With `defers_large`, it gives stand-ins for large local files, which only an image decoder understands."""
+
     types = (TensorType(np.dtype(np.uint8), (None,), ""), TensorType(np.dtype(np.int32), (1,), ""))
 
-    def __init__(self, index: FileIndex) -> None:
-        self._index, self.remote = index, index.remote
+    def __init__(self, index: FileIndex, *, defers_large: bool = False) -> None:
+        self._index, self.remote, self._defers_large = index, index.remote, defers_large
 
     def __len__(self) -> int:
         return len(self._index)
 
     def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         index = self._index
-        owner, addresses, sizes, failures = read_rows(context.workers.read_files, context, index, samples)
-        contents = Batch.from_addresses(self.types[0].dtype, "", as_int64(sizes)[:, None], as_int64(addresses), owner)
+        read = partial(context.workers.read_files, limit=compute_size_limit(len(samples)) * self._defers_large)
+        owner, addresses, sizes, failures = read_rows(read, context, index, samples)
+        shapes = as_int64(sizes)[:, None]
+        contents = Batch.from_addresses(self.types[0].dtype, "", shapes, as_int64(addresses), owner)
+        if shapes.min(initial=0) < 0:
+            contents = Batch.from_samples(
+                [
+                    make_stand_in(index.path(sample)) if shapes[row, 0] < 0 else contents.sample(row)
+                    for row, sample in enumerate(samples.tolist())
+                ]
+            )
         labels = Batch.from_array(index.labels[samples, None], private=True)
         return [contents, labels], failures
+
+    def defer_large_files(self) -> None:
+        self._defers_large = True
 
     def name(self, sample: int) -> str:
         return self._index.name(sample)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -66,6 +66,7 @@ class Video:
         fill: Sequence[int],
         device: int | None,
         poll: Poll,
+        allocate: Callable[[int], Any] = _native.allocate,
     ) -> Array:
         """A window of the upright frames as FHWC, perhaps with any strides. The number -1 gives a frame of `fill`."""
         track = self.index.track
@@ -73,7 +74,7 @@ class Video:
         top, height = _to_stored_span(rows, track.height, track.flip_rows)
         left, width = _to_stored_span(columns, track.width, track.flip_columns)
         shape = len(numbers), height, width, 3
-        clip: Array = np.ndarray(shape, np.uint8, _native.allocate(math.prod(shape)))
+        clip: Array = np.ndarray(shape, np.uint8, allocate(math.prod(shape)))
         if (numbers < 0).any():
             clip.reshape(len(clip), height, -1)[numbers < 0] = np.resize(np.array(fill, np.uint8), 3 * width)
 

@@ -1,10 +1,13 @@
 """Primitives that decode stored data: images, video, masks and compressed blocks."""
 
 import enum
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
+from stoker._core.context import BatchContext
 from stoker._ir.columns import Column, Planned, attribute
+from stoker._ir.nodes import Node
 from stoker._ir.primitives.base import Primitive, Tensor
 
 
@@ -15,12 +18,28 @@ class DecodedColor(enum.IntEnum):
     INDICES = 3  # a palette's, or grey as it is stored
 
 
+class DeferredRows(Protocol):
+    """The rows of a batch whose input Python supplies, just before each one runs, so that few exist at a time."""
+
+    @property
+    def origin(self) -> Node: ...
+
+    @property
+    def rows(self) -> Collection[int]: ...
+
+    def load(self, context: BatchContext, row: int) -> object:
+        """Makes a row's input, enters its address in the primitive's columns, and returns what keeps it alive.
+
+        Raises `BadSampleError`. Several threads call it at once, each for its own row.
+        """
+
+
 @dataclass(frozen=True, eq=False)
 class Decode(Primitive):
     """A window of an upright image, as HWC.
 
     The bytes are a file of a native codec with an EXIF `orientation` from 1 to 8, or, where that is 0, the image's
-    pixels already.
+    pixels already. `deferred` is a column of `DeferredRows`.
     """
 
     address: Planned
@@ -35,6 +54,7 @@ class Decode(Primitive):
     tiles: Planned = 0  # the address of a `TileCache`, which keeps the window for other views of the image
     allow_truncated: bool = False
     is_jpeg: Planned = True
+    deferred: Column | None = None
 
 
 Decoder = Callable[[Sequence[Planned], Sequence[Planned]], Column]
@@ -44,8 +64,8 @@ Decoder = Callable[[Sequence[Planned], Sequence[Planned]], Column]
 class Clip(Primitive):
     """A window of a video's frames, as FHWC, read in place from the host's memory. The strides are in bytes.
 
-    The frames are decoded during planning. `decoder` takes the window's start and size along F, H and W, and returns
-    a column of the decoded clips, from which `address` and `strides` are read.
+    `decoder` takes the window's start and size along F, H and W. It returns `deferred`, a column of `DeferredRows`
+    that decode the frames, from which `address` and `strides` are read.
     """
 
     shareable = False
@@ -54,11 +74,12 @@ class Clip(Primitive):
     strides: Planned
     start: tuple[Planned, ...]
     decoder: Decoder
+    deferred: Column
 
     @classmethod
     def of(cls, decoder: Decoder, start: tuple[Planned, ...], shape: Sequence[Planned]) -> "Clip":
-        decoded = decoder(start, shape[:3])
-        return cls(attribute(decoded, "address"), attribute(decoded, "strides"), start, decoder)
+        clips = decoder(start, shape[:3])
+        return cls(attribute(clips, "address"), attribute(clips, "strides"), start, decoder, clips)
 
     def describe_options(self) -> str:
         return "whole frames" if all(isinstance(at, int) and at == 0 for at in self.start[1:]) else "a window"
