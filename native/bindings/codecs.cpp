@@ -9,6 +9,7 @@
 #include "codecs/jpeg/ordinary_header.h"
 #include "codecs/jpeg/seek_index.h"
 #include "codecs/png/png.h"
+#include "codecs/sound_files.h"
 #include "codecs/tiles.h"
 
 namespace stoker::bindings {
@@ -119,6 +120,12 @@ void bind_codecs(nb::module_& module) {
       .def_prop_ro("decoded_pixels", &codecs::TileCache::decoded_pixels);
 
   module.def("check_jpeg", check_jpeg, Released());
+  module.def(
+      "check_png", [](int64_t address, size_t size) { return png::has_sound_chunks(bytes_at(address, size)); },
+      Released());
+  module.def(
+      "is_known_sound",
+      [](int64_t address, size_t size) { return codecs::SoundFile(bytes_at(address, size)).is_known(); }, Released());
   module.def("decode_image", decode_image, nb::arg("address"), nb::arg("size"), nb::arg("color"),
              nb::arg("allow_truncated"), nb::arg("only_regular_png") = false);
   module.def("read_ordinary_jpeg_header", [](const nb::bytes& file) -> nb::object {

@@ -4,10 +4,10 @@
 #include <algorithm>
 
 #include "codecs/exif.h"
-#include "codecs/jpeg/seek_index.h"
 #include "codecs/png/png.h"
 #include "codecs/png/rows.h"
 #include "codecs/png/samples.h"
+#include "codecs/sound_files.h"
 #include "runtime/sample_error.h"
 
 namespace stoker::png {
@@ -18,7 +18,6 @@ using End = Inflater::End;
 
 constexpr int64_t kMaxInflation = 1032;     // two bits can stand for 258 bytes
 constexpr double kMaxStreamBytes = 0x1p56;  // no count of bytes overflows
-constexpr size_t kMinIndexedFileBytes = 4096;
 constexpr char kWrongChecksum[] = "damaged PNG: its image data does not match its checksum";
 constexpr char kBrokenStream[] = "damaged or unsupported PNG: broken data stream when reading image file";
 constexpr char kUnknownFilter[] = "damaged or unsupported PNG: a row names an unknown filter";
@@ -95,10 +94,8 @@ Decoded decode_window(Bytes file, const Layout& layout, const Request& request, 
   if (std::min({request.y, request.x, request.height - 1, request.width - 1}) < 0 || request.reduction != 1 ||
       request.height > layout.height - request.y || request.width > layout.width - request.x)
     throw SampleError("the window does not lie inside the image");
-  jpeg::SeekIndex* index =
-      layout.is_regular && file.size() >= kMinIndexedFileBytes ? jpeg::process_seek_index() : nullptr;
-  const uint64_t key = index ? fingerprint(file) : 0;
-  const bool is_known = index && index->find(key);
+  const codecs::SoundFile entry(file);
+  const bool is_known = entry.is_known();
   const Checksums checksums = is_known ? Checksums::sound : check_data_chunks(layout);
   const auto fail = [&](const char* cause) {
     throw SampleError(checksums == Checksums::wrong ? kWrongChecksum : cause);
@@ -126,7 +123,7 @@ Decoded decode_window(Bytes file, const Layout& layout, const Request& request, 
   const End end = inflater.finish();
   pixels.warning = judge_end(end, checksums, request.allow_truncated);
   const bool is_regular = layout.is_regular && checksums == Checksums::sound && end == End::exact;
-  if (index && is_regular) index->insert(key, {});
+  if (is_regular) entry.remember();
   return {pixels, is_regular};
 }
 
@@ -143,6 +140,16 @@ Pixels decode(Bytes file, const Request& request, const Allocate& allocate) {
 }  // namespace
 
 const codecs::Codec kCodec{codecs::Format::png, has_signature, read_header, decode};
+
+bool has_sound_chunks(Bytes file) {
+  if (!has_signature(file)) return false;
+  try {
+    const Layout layout = read_layout(file);
+    return layout.is_regular && check_data_chunks(layout) == Checksums::sound;
+  } catch (const SampleError&) {
+    return false;
+  }
+}
 
 Pixels decode_regular(Bytes file, const Request& request, const Allocate& allocate) {
   if (!has_signature(file)) throw SampleError("not a PNG file");

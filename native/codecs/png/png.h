@@ -6,6 +6,10 @@ namespace stoker::png {
 
 extern const codecs::Codec kCodec;
 
+// Whether it is a PNG whose header, palette and data are whole, in order, and match their checksums. It inflates
+// nothing.
+bool has_sound_chunks(std::span<const uint8_t> file);
+
 // Like kCodec's decode, but it throws SampleError for a file that is interlaced, or that departs from the standard in
 // any way that concerns its pixels. Other decoders disagree about such files.
 codecs::Pixels decode_regular(std::span<const uint8_t> file, const codecs::Request& request,

@@ -10,7 +10,7 @@ from PIL import Image, ImageFile
 import stoker
 from stoker._core.errors import BadSampleError
 from stoker._io.codecs import native
-from stoker._io.codecs.png import decode_samples
+from stoker._io.codecs.png import decode_samples, is_known_sound
 from tests.support import images, parity
 from tests.support.images import png_chunk
 
@@ -218,6 +218,13 @@ def test_damage_is_found_far_from_the_window(name):
         with pytest.raises(stoker.DataError, match=cause):
             decode_windows([content], [(0, 0, 1, 1)])
     assert decode_samples(content) is None
+
+
+def test_chunks_are_checked_without_decoding():
+    assert is_known_sound(make_file()) and is_known_sound(make_file(interlace=1))
+    for name in ("no end", "text amid the data", "a chunk's checksum", "cut in the stream's checksum"):
+        assert not is_known_sound(make_file(**(HARMLESS | SUSPECT)[name]))
+    assert not is_known_sound(make_file(depth=4)) and not is_known_sound(b"")
 
 
 def test_other_libraries_keep_interlaced_files_and_other_formats():

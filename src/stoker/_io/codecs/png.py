@@ -12,6 +12,11 @@ _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOR_TYPE, _PALETTE = slice(25, 26), b"\3"
 
 
+def is_known_sound(content: bytes | Array) -> bool:
+    """Whether the chunks that make pixels are whole, in order, and match their checksums. Nothing is inflated."""
+    return _native.check_png(_native.address_of(content), len(content))
+
+
 def decode_samples(content: bytes | Array) -> Array | None:
     """HWC, with a palette's indices. None for an interlaced or irregular file, which is another library's to judge."""
     if bytes(content[: len(_SIGNATURE)]) != _SIGNATURE:
