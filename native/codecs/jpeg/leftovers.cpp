@@ -53,7 +53,7 @@ Sequel find_sequel(Bytes file, FoundMarker marker, bool is_complete, Leftovers& 
   size_t first_segment = 0;
   while (marker.code != 0) {
     if (marker.code == kEndMarker || (is_complete && leftovers.look_like_data()))
-      return {Sequel::end_marker, first_segment};
+      return {Sequel::end_marker, first_segment, marker.start};
     size_t next = marker.end;
     if (may_follow_scan(marker.code)) {
       const size_t end = find_segment_end(file, marker);
@@ -61,7 +61,7 @@ Sequel find_sequel(Bytes file, FoundMarker marker, bool is_complete, Leftovers& 
       if (is_trusted && end > file.size() && !is_complete) break;
       if (is_trusted ? end <= file.size() : is_well_formed(file, marker, end)) {
         if (!first_segment) first_segment = marker.start;
-        if (marker.code == kScanMarker) return {Sequel::scan, first_segment};
+        if (marker.code == kScanMarker) return {Sequel::scan, first_segment, marker.start};
         next = end;
       } else {
         leftovers.add_stray_marker();
@@ -72,7 +72,7 @@ Sequel find_sequel(Bytes file, FoundMarker marker, bool is_complete, Leftovers& 
     marker = find_marker(file, next);
     leftovers.add(file.subspan(next, marker.start - next));
   }
-  return {Sequel::end_of_file, first_segment};
+  return {Sequel::end_of_file, first_segment, marker.start};
 }
 
 }  // namespace stoker::jpeg

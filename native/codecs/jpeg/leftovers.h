@@ -36,6 +36,7 @@ class Leftovers {
 struct Sequel {
   enum Kind { scan, end_marker, end_of_file } kind;
   size_t first_segment;  // where the tables or the header that come next start, or 0 without any
+  size_t last_marker;    // where the search ended
 };
 
 // Finds what follows a scan, from the first `marker` after it, and adds whatever is in the way to `leftovers`. Junk can

@@ -195,8 +195,11 @@ void Reader::finish_scan() {
   const Sequel sequel = find_sequel(bytes_, marker, is_complete, leftovers_);
   const bool is_scan = sequel.kind == Sequel::scan, is_wanted = is_scan && jpeg_has_multiple_scans(&info_);
   if (std::exchange(leftovers_, {}).look_like_data() || (is_scan && !is_wanted)) warning_ = kLeftOver;
-  if (is_wanted || (!is_complete && sequel.kind == Sequel::end_marker && sequel.first_segment))
-    return move_to(sequel.first_segment);
+  const bool ends_early = !is_complete && sequel.kind == Sequel::end_marker;
+  // Zeros may stand where the other scans were.
+  const auto gap = bytes_.first(sequel.last_marker).subspan(start);
+  if (ends_early && gap.size() >= kDecodedRun && all_equal(gap.last(kDecodedRun), 0)) warning_ = kEndsInFiller;
+  if (is_wanted || (ends_early && sequel.first_segment)) return move_to(sequel.first_segment);
   info_.unread_marker = JPEG_EOI;
   ran_out_ = sequel.kind == Sequel::end_of_file && !is_complete;
 }
@@ -245,7 +248,7 @@ void Reader::check_end_of_file() {
   if (!has_every_channel() && !accept_truncation()) fail("damaged JPEG: a colour channel is missing");
   // Without the end marker, nothing shows that no scan was to follow, or that arithmetic codes were complete.
   if (ran_out_ && (info_.arith_code || lacks_refinement(info_)) && !accept_truncation()) fail(kTruncated);
-  // What is left over is then most likely a scan that has lost its marker.
+  // What is left over is then most likely all that remains of a scan.
   if (warning_ && !is_cut_short_ && lacks_refinement(info_)) fail(describe(JERR_BAD_PROGRESSION));
 }
 

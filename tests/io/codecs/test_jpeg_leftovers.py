@@ -108,6 +108,7 @@ def test_missing_blocks_are_still_an_error():
         (restarts.replace(b"\xff\xd2", b"\xff\xd1", 1), "restart marker is missing"),
         (progressive[:last_scan] + progressive[last_scan + 1 :], "scan is missing"),
         (progressive[:last_scan] + bytes(50), "truncated"),
+        (progressive[: last_scan - 5] + bytes(500) + END, "scan is missing"),
         (FILES["baseline"][:-900] + bytes(20000), "zeroed"),
         (progressive[:-900] + bytes(20000), "zeroed"),
     ]:
