@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from stoker._io.listing.file_index import index_folder
 from stoker.cli import main
-from stoker.cli._inspection import Kind
+from stoker.cli._findings import Kind
 from tests.support import images
 
 PLAIN = images.jpeg(images.picture())
@@ -78,6 +79,59 @@ def test_lists_odd_files_and_succeeds(check, monkeypatch):
         Kind.HUGE: ["big.jpg: 90 x 80"],
         Kind.TINY: ["dot.png: 1 x 1"],
     }
+
+
+def test_lists_what_may_be_damaged_but_loads(check):
+    whole = images.jpeg(images.picture(96, 128), restart_interval=2)
+    files = {"padded.jpg": images.pad_restarts(whole, b"\0"), "spare.jpg": images.with_leftover(whole)}
+    status, listed, last = check(files)
+    assert listed == {Kind.SUSPECT: ["spare.jpg: possibly damaged JPEG: compressed data is left over after its blocks"]}
+    assert (status, last) == (0, "Checked 2 images in data: 0 bad, 1 odd")
+
+
+def test_damage_at_the_end_of_a_file_is_found(check):
+    whole = images.png(images.picture(200, 50))
+    assert [*check({"a.png": whole[:-200] + bytes(8) + whole[-192:]})[1]] == [Kind.BAD]
+
+
+def test_names_the_files_that_readers_leave_out(check):
+    heic = b"\0\0\0\x18ftypheic\0\0\0\0mif1heic" + bytes(64)
+    files = {"cat/a.jpg": PLAIN, "cat/phone.HEIC": heic, "cat/b.jfif": PLAIN, "cat/bare": PLAIN, "cat/c.wav": b""}
+    files |= {"cat/a.xml": b"", "cat/old/d.jpg": PLAIN, "loose.jpg": PLAIN, "LICENSE": b""}
+    status, listed, _ = check(files)
+    assert status == 0
+    assert listed == {
+        Kind.UNLISTED: ["cat/b.jfif: JPEG", "cat/bare: JPEG", "cat/phone.HEIC"],
+        Kind.OTHER: ["cat/a.xml"],
+        Kind.AUDIO: ["cat/c.wav"],
+        Kind.NESTED: ["cat/old/d.jpg"],
+        Kind.OUTSIDE: ["loose.jpg"],
+    }
+    taken = index_folder("data", file_filters=None, dir_filters=None, case_sensitive=False)
+    assert [taken.name(number) for number in range(len(taken))] == ["cat/a.jpg", "cat/c.wav"]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("train/cat/a val/cat/a", {}),
+        ("train/a car/a", {}),
+        ("train/cat/a train/cat/b/a val/a", {Kind.NESTED: ["train/cat/b/a.jpg"], Kind.OUTSIDE: ["val/a.jpg"]}),
+        ("cat/images/a dog/images/a", {Kind.NESTED: ["cat/images/a.jpg", "dog/images/a.jpg"]}),
+    ],
+)
+def test_each_split_has_class_folders_of_its_own(check, names, expected):
+    assert check({f"{name}.jpg": PLAIN for name in names.split()})[:2] == (0, expected)
+
+
+def test_many_files_of_one_type_hide_no_other(check):
+    files = {f"cat/{number:02}.{extension}": b"" for number in range(30) for extension in ("dng", "json")}
+    _, listed, _ = check(files | {"cat/a.jpg": PLAIN, "cat/z.heic": b""})
+    assert listed == {
+        Kind.UNLISTED: ["cat/00.dng (and 29 more with that extension)", "cat/z.heic"],
+        Kind.OTHER: ["cat/00.json (and 29 more with that extension)"],
+    }
+    assert [len(lines) for lines in check({}, "--all")[1].values()] == [30, 31]
 
 
 def test_pillows_own_limit_changes_nothing(check, monkeypatch):

@@ -2,31 +2,23 @@
 
 import contextlib
 import io
-import os
 from collections.abc import Iterator
-from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from stoker import _native
-from stoker._compiler.compile import compile
-from stoker._compiler.program import Graph
-from stoker._core.batch import Array, Batch, as_int64
+from stoker._core.batch import Array
 from stoker._core.context import DEFAULT_MAX_PIXELS, BatchContext
-from stoker._core.errors import BadSampleError
-from stoker._io.codecs import pillow as pillow_codec
-from stoker._io.codecs.jpeg import has_end_marker
-from stoker._io.listing.file_index import index_files
-from stoker._io.readers.files import FileSource
-from stoker._ir.columns import Column
-from stoker._ir.primitives import DecodedColor
-from stoker._ir.scope import Scope
-from stoker._ir.tensors import crop_view, load_batch
-from stoker._ops.decoding import decode_image
-from stoker._runtime.planner import Runnable
+from stoker._core.enums import DType
+from stoker._core.errors import BadSampleError, TooManyPixelsError
+from stoker._io.codecs import images, native
+from stoker._io.codecs.jpeg import has_end_marker, is_known_sound
+from stoker._io.readers.files import read_file
+from stoker.cli._findings import Finding, Kind
 from stoker.cli._folder import has_image_name
+from stoker.cli._unread import inspect_other_file
 
 _MANY_PIXELS = 50_000_000
 _SHORT_SIDE = 8
@@ -39,28 +31,13 @@ _EXTENSIONS = {
 }
 
 
-class Kind(Enum):
-    """A kind of finding. Its value is the heading in the report, which says what it means for training."""
-
-    BAD = "Bad, and cannot be loaded"
-    UNLISTED = "Images that are left out by default, because of their extensions"
-    EMPTY = "Folders without images, which as classes still take a label"
-    HIDDEN = "Hidden, and left out"
-    MISNAMED = "Wrong extension; decoded by content"
-    ROTATED = "Rotated or mirrored by EXIF; fn.decoders turn them upright, and stoker.datasets do not"
-    CMYK = "CMYK; converted to RGB without a colour profile"
-    DEEP = "More than 8 bits; scaled to the output's type"
-    ALPHA = "With an alpha channel, which is dropped"
-    ANIMATED = "Several frames; only the first is read"
-    UNENDED = "JPEG without its end marker; complete otherwise"
-    HUGE = "Huge, and slow to decode"
-    TINY = "Tiny"
-
-
-class Finding(NamedTuple):
-    kind: Kind
-    path: str
-    detail: str = ""
+class _Decoded(NamedTuple):
+    height: int
+    width: int
+    channels: int
+    orientation: int
+    dtype: DType
+    warning: str = ""
 
 
 class Inspector:
@@ -68,18 +45,10 @@ class Inspector:
 
     def __init__(self) -> None:
         self._workers = _native.Workers(0)
-        content = Column(None, from_data=True)
-        with Scope(share_tensors=True).enter() as scope:
-            image = decode_image(
-                load_batch(content, FileSource.types[0]), DecodedColor.RGB, np.dtype(np.uint8), False, False
-            )
-            # One pixel is enough, since the decoder reports damage outside the window too.
-            graph = Graph([content], [crop_view(image, {0: (0, 1), 1: (0, 1)})], scope.checks)
-            self._decode_jpeg = Runnable(compile(graph))
 
     def __call__(self, path: str) -> list[Finding]:
         if not has_image_name(path):
-            return [Finding(Kind.UNLISTED, path, name)] if (name := _sniff_format(path)) else []
+            return [inspect_other_file(path)]
         try:
             return [Finding(kind, path, detail) for kind, detail in self._find_oddities(path)]
         except BadSampleError as error:
@@ -87,13 +56,12 @@ class Inspector:
 
     def _find_oddities(self, path: str) -> Iterator[tuple[Kind, str]]:
         self._workers.tick()
-        context = BatchContext(1, _ZERO, _ZERO, _ZERO, self._workers)
-        (file, _), failures = FileSource(index_files([path], None, None)).fetch(context, _ZERO)
-        if failures:
-            raise BadSampleError(failures[0])
-        height, width, channels, orientation, dtype = self._decode(context, file)
-        content = file.sample(0).tobytes()
-        name = pillow_codec.format_of(content) or ""
+        file = read_file(BatchContext(1, _ZERO, _ZERO, _ZERO, self._workers), path)
+        height, width, channels, orientation, dtype, warning = _decode(file)
+        content = file.tobytes()
+        name = images.format_of(content) or ""
+        if warning:
+            yield Kind.SUSPECT, warning
         if not path.lower().endswith(_EXTENSIONS.get(name, f".{name.lower()}")):
             yield Kind.MISNAMED, name
         if orientation > 1:
@@ -108,33 +76,21 @@ class Inspector:
             yield Kind.HUGE if height * width > _MANY_PIXELS else Kind.TINY, f"{width} x {height}"
         yield from ((kind, "") for kind in _inspect_with_pillow(content, name))
 
-    def _decode(self, context: BatchContext, file: Batch) -> tuple[int, int, int, int, np.dtype[np.generic]]:
-        header, failures = _native.read_image_headers(file.addresses, file.shapes[:, 0])
-        height, width, channels, orientation, sample_bytes, _ = as_int64(header).tolist()
-        if orientation or failures:
-            self._decode_jpeg(context, [file])
-            if context.failures:
-                raise BadSampleError(context.failures[0].cause)
-            return height, width, channels, orientation, np.dtype(f"u{sample_bytes}")
-        data: Array = file.sample(0)
-        pixels = pillow_codec.decode(data, color="stored", adjust_orientation=False, max_pixels=DEFAULT_MAX_PIXELS)
+
+def _decode(file: Array) -> _Decoded:
+    """Decodes all of it, since a window leaves the rest of some formats unread."""
+    if (header := native.read_header(file)) is None:
+        pixels = images.decode(file, color="stored", adjust_orientation=False, max_pixels=DEFAULT_MAX_PIXELS)
         height, width, channels = pixels.shape
-        return height, width, channels, pillow_codec.orientation_of(data), pixels.dtype
-
-
-def _sniff_format(path: str) -> str | None:
-    """The image format that a file's first bytes suggest.
-
-    Only regular files are read, since a pipe or a device would block. A BMP must also have a zero byte, because its
-    two letters start many texts too.
-    """
-    with contextlib.suppress(OSError):
-        if os.path.isfile(path):
-            with open(path, "rb") as file:
-                start = file.read(12)
-            name = pillow_codec.format_of(start)
-            return name if name != "BMP" or b"\0" in start else None
-    return None
+        return _Decoded(height, width, channels, images.orientation_of(file), pixels.dtype)
+    height, width, channels, orientation, sample_bytes = header[:5]
+    if height * width > DEFAULT_MAX_PIXELS:
+        raise TooManyPixelsError(width, height, DEFAULT_MAX_PIXELS)
+    if header.format != native.Format.JPEG:
+        _, warning = native.decode(file, "stored")
+    else:
+        warning = "" if is_known_sound(file) else native.decode(file, "gray")[1]
+    return _Decoded(height, width, channels, orientation, np.dtype(f"u{sample_bytes}"), warning)
 
 
 def _inspect_with_pillow(content: bytes, name: str) -> list[Kind]:

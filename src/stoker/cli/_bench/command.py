@@ -18,7 +18,7 @@ from stoker.cli._bench.chart import draw_chart
 from stoker.cli._bench.plan import RUNNERS, NotInstalledError, NotMeasuredError, Timings, Trial
 from stoker.cli._bench.report import Results, format_table, make_report
 from stoker.cli._check import inspect_files
-from stoker.cli._inspection import Kind
+from stoker.cli._findings import Kind
 from stoker.cli._run import check_output, choose_files, report_write_errors
 from stoker.cli._terminal import format_count, say
 
@@ -78,7 +78,8 @@ def bench(
 
 def _drop_bad_files(files: list[str], threads: int) -> list[str]:
     """Drops the files that would stop a peer. Reading them all also warms the page cache for every library."""
-    bad = {finding.path: finding.detail for finding in inspect_files(files, threads) if finding.kind is Kind.BAD}
+    findings = inspect_files(files, threads)
+    bad = {finding.path: finding.detail for finding in findings if finding.kind in (Kind.BAD, Kind.SUSPECT)}
     if len(bad) == len(files):
         raise ValueError(f"no file can be decoded. For example, {files[0]}: {bad[files[0]]}")
     for path, cause in bad.items():
