@@ -48,18 +48,46 @@ using Bytes = uint8_t __attribute__((vector_size(32), aligned(1), may_alias));
 using Words = uint16_t __attribute__((vector_size(32), aligned(1), may_alias));
 using Doublewords = uint32_t __attribute__((vector_size(32)));
 
+// `rounds` steps in each of `parts` runs that start `pitch` bytes apart. A core prefetches only so far ahead in one
+// run of memory, but follows several runs at once.
+struct Steps {
+  const uint8_t* first;
+  int64_t rounds, parts, pitch;
+
+  template <class Visit>
+  [[gnu::always_inline]] void for_each(Visit visit) const {
+    const intptr_t ahead = parts > 1 ? 512 : 2048;
+    for (int64_t round = 0; round < rounds; ++round) {
+      for (int64_t part = 0; part < parts; ++part) {
+        const uint8_t* step = first + round * kStep + part * pitch;
+        prefetch_ahead<kStep>(step, ahead);
+        visit(step);
+      }
+    }
+  }
+};
+
+// Visits all steps of a run, in groups of at most `most`.
+template <class Visit>
+void for_each_group(const uint8_t* source, int64_t steps, int64_t most, Visit visit) {
+  constexpr int64_t kParts = 8, kMinPartSteps = 4096 / kStep;
+  const int64_t parts = std::clamp<int64_t>(steps / kMinPartSteps, 1, kParts), rounds = steps / parts;
+  for (int64_t round = 0; round < rounds; round += most / parts)
+    visit(Steps{source + round * kStep, std::min(most / parts, rounds - round), parts, rounds * kStep});
+  if (steps % parts) visit(Steps{source + rounds * parts * kStep, steps % parts, 1, 0});
+}
+
 template <bool kLargest>
-void extreme_bytes(uint8_t* lanes, const uint8_t* source, int64_t steps) {
+void extreme_bytes(uint8_t* lanes, const Steps steps) {
   Bytes best[3];
-  std::memcpy(best, source, kStep);
-  for (; steps > 0; --steps, source += kStep) {
-    prefetch_ahead<kStep>(source);
+  for (int v = 0; v < 3; ++v) best[v] = ((const Bytes*)lanes)[v];
+  steps.for_each([&](const uint8_t* source) {
     for (int v = 0; v < 3; ++v) {
       const Bytes next = ((const Bytes*)source)[v], before = best[v];
       best[v] = kLargest ? (next > before ? next : before) : (next < before ? next : before);
     }
-  }
-  std::memcpy(lanes, best, kStep);
+  });
+  for (int v = 0; v < 3; ++v) ((Bytes*)lanes)[v] = best[v];
 }
 
 // Adds the squares of each two neighbouring words.
@@ -71,15 +99,15 @@ inline void add_square_pairs(Doublewords& sums, const Words& words) {
 #endif
 }
 
-// These three take at most 256 steps, so that nothing overflows.
+// These three take at most this many steps, so that nothing overflows.
+constexpr int64_t kMaxSummedSteps = 256;
 
-void add_bytes(uint64_t* lanes, const uint8_t* source, int64_t steps) {
+void add_bytes(uint64_t* lanes, const Steps steps) {
   Words word_sums[3] = {}, odd_sums[3] = {};
-  for (; steps > 0; --steps, source += kStep) {
-    prefetch_ahead<kStep>(source);
+  steps.for_each([&](const uint8_t* source) {
     for (int v = 0; v < 3; ++v)
       word_sums[v] += ((const Words*)source)[v], odd_sums[v] += ((const Words*)source)[v] >> 8;
-  }
+  });
   for (int v = 0; v < 3; ++v) word_sums[v] -= odd_sums[v] << 8;  // which leaves the even bytes' sums
   uint16_t sums[2][kStep / 2];
   std::memcpy(sums[0], word_sums, kStep);
@@ -88,30 +116,29 @@ void add_bytes(uint64_t* lanes, const uint8_t* source, int64_t steps) {
 }
 
 // Of all lanes together.
-uint64_t sum_of_squares(const uint8_t* source, int64_t steps) {
+uint64_t sum_of_squares(const Steps steps) {
   Doublewords squares[3] = {};
-  for (; steps > 0; --steps, source += kStep) {
-    prefetch_ahead<kStep>(source);
+  steps.for_each([&](const uint8_t* source) {
     for (int v = 0; v < 3; ++v) {
       add_square_pairs(squares[v], ((const Words*)source)[v] & 255);
       add_square_pairs(squares[v], ((const Words*)source)[v] >> 8);
     }
-  }
+  });
   const Doublewords all = squares[0] + squares[1] + squares[2];
   uint64_t total = 0;
   for (int i = 0; i < 8; ++i) total += all[i];
   return total;
 }
 
-void add_squared_bytes(uint64_t* lanes, const uint8_t* source, int64_t steps) {
+void add_squared_bytes(uint64_t* lanes, const Steps steps) {
   for (int v = 0; v < 3; ++v) {
     Doublewords sums[4] = {};
-    for (int64_t step = 0; step < steps; ++step) {
-      const Words words = ((const Words*)(source + step * kStep))[v], even = words & 255, odd = words >> 8;
+    steps.for_each([&](const uint8_t* source) {
+      const Words words = ((const Words*)source)[v], even = words & 255, odd = words >> 8;
       const auto even_squares = Doublewords(even * even), odd_squares = Doublewords(odd * odd);
       sums[0] += even_squares & 65535, sums[1] += odd_squares & 65535;
       sums[2] += even_squares >> 16, sums[3] += odd_squares >> 16;
-    }
+    });
     for (int i = 0; i < 32; ++i) lanes[32 * v + i] += sums[i % 4][i / 4];
   }
 }
@@ -121,7 +148,8 @@ void fold_bytes(typename Rule::Total* totals, const uint8_t* source, const doubl
                 int64_t channels) {
   if constexpr (std::is_same_v<typename Rule::Total, uint8_t>) {
     uint8_t lanes[kStep];
-    extreme_bytes<Rule::kStart == 0>(lanes, source, steps);
+    std::memcpy(lanes, source, kStep);
+    for_each_group(source, steps, steps, [&](const Steps& group) { extreme_bytes<Rule::kStart == 0>(lanes, group); });
     // Halving keeps each lane with its channel.
     int64_t width = kStep;
     for (; width % (2 * channels) == 0; width /= 2)
@@ -132,13 +160,11 @@ void fold_bytes(typename Rule::Total* totals, const uint8_t* source, const doubl
     constexpr bool kSquares = std::is_same_v<Rule, Squares<uint8_t>>;
     const bool needs_sums = !kSquares || std::any_of(centers, centers + channels, [](double at) { return at != 0; });
     uint64_t sums[kStep] = {}, squares[kStep] = {};
-    for (int64_t step = 0; step < steps; step += 256) {
-      const int64_t count = std::min<int64_t>(256, steps - step);
-      const uint8_t* from = source + step * kStep;
-      if (needs_sums) add_bytes(sums, from, count);
-      if (kSquares && channels == 1) squares[0] += sum_of_squares(from, count);
-      if (kSquares && channels > 1) add_squared_bytes(squares, from, count);
-    }
+    for_each_group(source, steps, kMaxSummedSteps, [&](const Steps& group) {
+      if (needs_sums) add_bytes(sums, group);
+      if (kSquares && channels == 1) squares[0] += sum_of_squares(group);
+      if (kSquares && channels > 1) add_squared_bytes(squares, group);
+    });
     for (int64_t c = 0; c < channels; ++c) {
       uint64_t sum = 0, square = 0;
       for (int64_t i = c; i < kStep; i += channels) sum += sums[i], square += squares[i];
