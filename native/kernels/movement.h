@@ -8,11 +8,18 @@ namespace stoker {
 
 constexpr int64_t kMinLongRun = 128;
 
+struct ByteRun {
+  const char* data;
+  int64_t size;
+};
+
 struct MovementKernels {
   // At least kMinLongRun bytes. It prefetches what lies the given distances ahead of them.
   void (*copy_long_run)(char* target, const char* source, int64_t bytes, int64_t target_ahead, int64_t source_ahead);
-  // Copies past the caches, which saves reading the target. Other threads see the bytes after a full fence.
+  // Copies from cache past the caches, which saves reading the target. Other threads see the bytes after a full fence.
   void (*stream_run)(char* target, const char* source, int64_t bytes);
+  // The same for several runs that are not in cache either, back to back. There is at least one, and none is empty.
+  void (*stream_runs)(char* target, const ByteRun* runs, int64_t count);
   // `source` is pixel 0, and the row runs down from it. `upcoming` is the lowest address of a row to prefetch.
   void (*mirror_rgb)(uint8_t* target, const uint8_t* source, int64_t width, intptr_t upcoming);
   // The same for items of 1, 2, 4 or 8 bytes.

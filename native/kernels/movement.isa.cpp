@@ -15,19 +15,97 @@ void copy_long_run(char* target, const char* source, int64_t bytes, int64_t targ
   copy_line(bytes - 64);
 }
 
-void stream_run(char* target, const char* source, int64_t bytes) {
-  int64_t at = 0;
 #if defined(STOKER_TARGET_AVX2)
-  at = std::min<int64_t>(bytes, -uintptr_t(target) % 64);
-  std::memcpy(target, source, at);
-  for (; at + 64 <= bytes; at += 64) {
-    prefetch_ahead<64>(source + at);
-    for (int v = 0; v < 2; ++v)
-      _mm256_stream_si256((__m256i*)(target + at) + v, _mm256_loadu_si256((const __m256i*)(source + at) + v));
-  }
-#endif
-  std::memcpy(target + at, source + at, bytes - at);
+
+inline void stream_line(char* target, const char* source) {
+  for (int v = 0; v < 2; ++v) _mm256_stream_si256((__m256i*)target + v, _mm256_loadu_si256((const __m256i*)source + v));
 }
+
+void stream_run(char* target, const char* source, int64_t bytes) {
+  int64_t at = std::min<int64_t>(bytes, -uintptr_t(target) % 64);
+  if (at) std::memcpy(target, source, at);
+  for (; at + 64 <= bytes; at += 64) stream_line(target + at, source + at);
+  if (at < bytes) std::memcpy(target + at, source + at, bytes - at);
+}
+
+// Reads a list of runs as if they lay back to back.
+struct RunReader {
+  const ByteRun* run;
+  int64_t at;
+
+  void skip(int64_t bytes, const ByteRun* last) {
+    for (at += bytes; at > run->size && run < last; ++run) at -= run->size;
+  }
+
+  void read(char* target, int64_t bytes) {
+    while (bytes > 0) {
+      if (at == run->size) ++run, at = 0;
+      const int64_t count = std::min(bytes, run->size - at);
+      std::memcpy(target, run->data + at, count);
+      target += count, at += count, bytes -= count;
+    }
+  }
+
+  // The next 64 bytes, which are put together in `joint` if they lie in several runs.
+  [[gnu::always_inline]] const char* read_line(char (&joint)[128]) {
+    const int64_t left = run->size - at;
+    if (left >= 64) [[likely]]
+      return run->data + std::exchange(at, at + 64);
+    if (run[0].size < 64 || run[1].size < 64) {
+      RunReader copy = *this;  // so that this one can stay in registers
+      copy.read(joint, 64);
+      *this = copy;
+      return joint;
+    }
+    using Line = char __attribute__((vector_size(32), aligned(1), may_alias));
+    const Line *end = (const Line*)(run[0].data + run[0].size - 64), *start = (const Line*)run[1].data;
+    for (int v = 0; v < 2; ++v) ((Line*)joint)[v] = end[v], ((Line*)joint)[2 + v] = start[v];
+    ++run, at = 64 - left;
+    return joint + 64 - left;
+  }
+};
+
+// A core prefetches only so far ahead in one place, but follows several at once. So the target's parts take turns.
+void stream_runs(char* target, const ByteRun* runs, int64_t count) {
+  constexpr int64_t kParts = 4, kTurn = 512, kAhead = 1024;
+  int64_t bytes = 0;
+  for (int64_t i = 0; i < count; ++i) bytes += runs[i].size;
+  const ByteRun* last = runs + count - 1;
+  const int64_t head = std::min<int64_t>(bytes, -uintptr_t(target) % 64);
+  const int64_t part = (bytes - head) / (kParts * kTurn) * kTurn;
+  RunReader readers[kParts], prefetchers[kParts], next{runs, 0};
+  next.read(target, head);
+  for (int k = 0; k < kParts; ++k, next.skip(part, last)) {
+    readers[k] = prefetchers[k] = next;
+    prefetchers[k].skip(kAhead, last);
+  }
+  char joint[128];
+  for (int64_t first = head; first < head + part; first += kTurn) {
+    for (int k = 0; k < kParts; ++k) {
+      RunReader reader = readers[k], prefetcher = prefetchers[k];
+      char* turn = target + first + k * part;
+      for (char* line = turn; line < turn + kTurn; line += 64) {
+        prefetch_ahead<64>(prefetcher.run->data, prefetcher.at);
+        prefetcher.skip(64, last);
+        stream_line(line, reader.read_line(joint));
+      }
+      readers[k] = reader, prefetchers[k] = prefetcher;
+    }
+  }
+  int64_t done = head + kParts * part;
+  for (; done + 64 <= bytes; done += 64) stream_line(target + done, next.read_line(joint));
+  next.read(target + done, bytes - done);
+}
+
+#else
+
+void stream_run(char* target, const char* source, int64_t bytes) { std::memcpy(target, source, bytes); }
+
+void stream_runs(char* target, const ByteRun* runs, int64_t count) {
+  for (int64_t i = 0; i < count; target += runs[i++].size) std::memcpy(target, runs[i].data, runs[i].size);
+}
+
+#endif
 
 #if defined(STOKER_TARGET_AVX2) || defined(STOKER_TARGET_NEON)
 inline void copy_reordered(uint8_t* target, const uint8_t* source, const uint8_t (&order)[16]) {
@@ -130,8 +208,8 @@ void transpose_block(uint8_t* target, int64_t target_pitch, const uint8_t* sourc
 #endif
 }
 
-STOKER_KERNEL_TABLE(MovementKernels, movement_kernels, copy_long_run, stream_run, mirror_rgb, mirror_items, pack_rgb,
-                    split_planes<uint8_t>, join_planes<uint8_t>, split_planes<uint32_t>, join_planes<uint32_t>,
-                    transpose_block);
+STOKER_KERNEL_TABLE(MovementKernels, movement_kernels, copy_long_run, stream_run, stream_runs, mirror_rgb, mirror_items,
+                    pack_rgb, split_planes<uint8_t>, join_planes<uint8_t>, split_planes<uint32_t>,
+                    join_planes<uint32_t>, transpose_block);
 
 #include "kernels/isa_end.h"

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/movement.h"
 #include "runtime/primitive.h"
+#include "runtime/streaming.h"
 
 namespace stoker::primitives {
 
@@ -18,8 +18,11 @@ class Canvas {
     expect(source.shape == image_.shape && source.dtype == image_.dtype && colors_.dtype == image_.dtype,
            "painting to keep the shape and type");
     expect(x_axis >= 0 && x_axis < image_.ndim && channel_axis < image_.ndim, "axes of the image");
-    if (step.streams() && source.is_dense()) {
-      movement_kernels().stream_run(image_.data, source.data, image_.bytes());
+    // Painting reads the lines back, so only an image that would not stay in cache even so long goes past it.
+    if (step.streams() && is_worth_streaming(image_.bytes(), 1)) {
+      stream_elements(image_, source);
+    } else if (step.streams() && source.is_dense()) {
+      copy_in_parts(image_.data, source.data, image_.bytes());
     } else {
       copy_elements(image_, source);
     }

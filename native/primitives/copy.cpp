@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "kernels/kernels.h"
+#include "kernels/movement.h"
 #include "kernels/planes.h"
 #include "primitives/border.h"
 #include "runtime/primitive.h"
@@ -55,6 +56,12 @@ class Copier {
     const int64_t left = std::clamp<int64_t>(-origin_[x], 0, target_.shape[x]) * pixel;
     const int64_t right = std::clamp<int64_t>(source.shape[x] - origin_[x], 0, target_.shape[x]) * pixel;
     char* to = target_.data;
+    ByteRun* const runs = step_.streams() ? step_.scratch<ByteRun>(3 * target_.volume(0, x)) : nullptr;
+    int64_t run_count = 0;
+    const auto append = [&](const char* from, int64_t bytes) {
+      if (!runs) return void(std::memcpy(std::exchange(to, to + bytes), from, bytes));
+      if (bytes) runs[run_count++] = {from, bytes};
+    };
     const auto write = [&](const auto& self, const char* from, int axis) -> void {
       for (int64_t at = origin_[axis]; at < origin_[axis] + target_.shape[axis]; ++at) {
         const char* part = from && at >= 0 && at < source.shape[axis] ? from + at * source.strides[axis] : nullptr;
@@ -62,12 +69,12 @@ class Copier {
           self(self, part, axis + 1);
           continue;
         }
-        std::memcpy(to, blank.data, part ? left : row);
-        if (part) std::memcpy(to + left, part, right - left), std::memcpy(to + right, blank.data + right, row - right);
-        to += row;
+        append(blank.data, part ? left : row);
+        if (part) append(part, right - left), append(blank.data + right, row - right);
       }
     };
     write(write, left < right ? source.data + origin_[x] * pixel + left : nullptr, 0);
+    if (runs) movement_kernels().stream_runs(target_.data, runs, run_count);
     return true;
   }
 

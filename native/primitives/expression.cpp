@@ -3,17 +3,26 @@
 #include "kernels/expression.h"
 
 #include <algorithm>
+#include <bit>
+#include <memory_resource>
 #include <numeric>
 #include <utility>
 
 #include "kernels/movement.h"
 #include "primitives/broadcast_runs.h"
 #include "runtime/primitive.h"
+#include "runtime/streaming.h"
 
 namespace stoker::primitives {
 namespace {
 
 constexpr int64_t kTileBytes = 4096;
+// Up to this many instructions take less time than the memory that they read and write.
+constexpr size_t kFewInstructions = 4;
+
+// The lists are made for each sample, and for a small tensor malloc would take longer than the arithmetic.
+using Arena = std::pmr::monotonic_buffer_resource;
+using std::pmr::vector;
 
 // Where an instruction reads or writes. An operand that broadcasts is never expanded beyond a tile, or one period.
 struct Register {
@@ -71,8 +80,8 @@ struct Instruction {
   bool outlives_next = false;  // whether the result is read after the next instruction
 };
 
-std::vector<Instruction> decode_instructions(const Parameter& code, size_t registers) {
-  std::vector<Instruction> instructions;
+vector<Instruction> decode_instructions(const Parameter& code, size_t registers, Arena& arena) {
+  vector<Instruction> instructions(&arena);
   instructions.reserve(code.size / 6);
   for (int64_t at = 0; at < code.size; at += 6) {
     const auto field = [&](int index) { return size_t(code.integer(at + index)); };
@@ -80,7 +89,7 @@ std::vector<Instruction> decode_instructions(const Parameter& code, size_t regis
            "types and registers that exist");
     instructions.push_back({Operation(field(0)), DType(field(1)), DType(field(2)), field(3), field(4), field(5)});
   }
-  std::vector<bool> needed(registers);
+  vector<char> needed(registers, &arena);
   for (size_t i = instructions.size(); i-- > 1;) {
     needed[instructions[i].result] = false;
     instructions[i - 1].outlives_next = needed[instructions[i - 1].result];
@@ -98,11 +107,13 @@ struct Pass {
 };
 
 struct Passes {
-  std::vector<Pass> list;
-  std::vector<ChainStep> chain_steps;
-  std::vector<size_t> operand_registers;
+  vector<Pass> list;
+  vector<ChainStep> chain_steps;
+  vector<size_t> operand_registers;
 
-  Passes(const std::vector<Instruction>& instructions, const std::vector<Register>& registers) {
+  Passes(const vector<Instruction>& instructions, const vector<Register>& registers, Arena& arena)
+      : list(&arena), chain_steps(&arena), operand_registers(&arena) {
+    list.reserve(instructions.size());
     const Instruction* previous = nullptr;
     for (const Instruction& instruction : instructions) {
       const auto [operation, operand_type, result_type, result, left, right, outlives_next] = instruction;
@@ -128,9 +139,10 @@ struct Passes {
 };
 
 // Gives memory to the registers that hold no more than a tile.
-void allocate(Step& step, std::vector<Register>& registers, const Passes& passes, int64_t tile, int64_t widest_item) {
+void allocate(Step& step, vector<Register>& registers, const Passes& passes, int64_t tile, int64_t widest_item,
+              Arena& arena) {
   const int64_t tile_bytes = (tile * widest_item + 63) / 64 * 64;
-  std::vector<int64_t> sizes(registers.size());
+  vector<int64_t> sizes(registers.size(), &arena);
   for (size_t i = 0; i < registers.size(); ++i)
     if (registers[i].kind == Register::single) sizes[i] = kMaxVectorBytes;
   const auto uses = [&](size_t i) {
@@ -140,7 +152,8 @@ void allocate(Step& step, std::vector<Register>& registers, const Passes& passes
   for (size_t i = 0; i < passes.chain_steps.size(); ++i)
     if (!passes.chain_steps[i].single) uses(passes.operand_registers[i]);
 
-  char* spare = step.scratch<char>(std::accumulate(sizes.begin(), sizes.end(), int64_t{1}));
+  const int64_t bytes = std::accumulate(sizes.begin(), sizes.end(), int64_t{1});
+  char* spare = bytes < kTileBytes ? static_cast<char*>(arena.allocate(bytes, 64)) : step.scratch<char>(bytes);
   for (size_t i = 0; i < registers.size(); ++i) {
     Register& target = registers[i];
     target.tile = std::exchange(spare, spare + sizes[i]);
@@ -156,25 +169,27 @@ void allocate(Step& step, std::vector<Register>& registers, const Passes& passes
 // registers.
 STOKER_PRIMITIVE(expression, const Inputs& operands, int64_t temporaries, Parameter code) {
   const size_t register_count = operands.size() + 1 + temporaries;
-  const std::vector<Instruction> instructions = decode_instructions(code, register_count);
+  char stack_memory[2 * kTileBytes];
+  Arena arena(stack_memory, sizeof stack_memory);
+  const vector<Instruction> instructions = decode_instructions(code, register_count, arena);
   const View& output = step.output();
   int64_t widest_item = 1;
   for (const Instruction& instruction : instructions)
     widest_item = std::max({widest_item, item_size(instruction.operand_type), item_size(instruction.result_type)});
-  const int64_t total = output.volume(), tile = std::min(kTileBytes / widest_item, total);
+  const bool streams = step.streams();
+  const int64_t item = item_size(output.dtype), total = output.volume();
+  int64_t tile = std::min(kTileBytes / widest_item, total);
+  if (streams && instructions.size() <= kFewInstructions) tile = std::min(tile, kPieceBytes / item);
 
-  std::vector<Register> registers;
+  vector<Register> registers(&arena);
   registers.reserve(register_count);
   for (const View* operand : operands) registers.push_back(make_operand(step, broadcast_to(*operand, output), tile));
-  const bool streams = step.streams();
-  const int64_t item = item_size(output.dtype);
   registers.push_back({streams ? Register::temporary : Register::whole, nullptr, output.data, item});
   registers.resize(register_count);
-  Passes passes(instructions, registers);
-  allocate(step, registers, passes, tile, widest_item);
+  Passes passes(instructions, registers, arena);
+  allocate(step, registers, passes, tile, widest_item, arena);
 
-  for (int64_t start = 0; start < total; start += tile) {
-    const int64_t count = std::min(tile, total - start);
+  const auto compute = [&](int64_t start, int64_t count) {
     for (Register& target : registers) target.move_to(start, count);
     for (size_t i = 0; i < passes.chain_steps.size(); ++i)
       passes.chain_steps[i].operand = registers[passes.operand_registers[i]].tile;
@@ -186,9 +201,17 @@ STOKER_PRIMITIVE(expression, const Inputs& operands, int64_t temporaries, Parame
         throw SampleError("an integer was divided by zero");
       }
     }
-    if (streams)
-      movement_kernels().stream_run(output.data + start * item, registers[operands.size()].tile, count * item);
+  };
+  if (!streams) {
+    for (int64_t start = 0; start < total; start += tile) compute(start, std::min(tile, total - start));
+    return;
   }
+  const auto stream_run = movement_kernels().stream_run;
+  const int shift = std::countr_zero(uint64_t(item));
+  for_each_piece(output.data, output.bytes(), tile * item, [&](int64_t start, int64_t bytes) {
+    compute(start >> shift, bytes >> shift);
+    stream_run(output.data + start, registers[operands.size()].tile, bytes);
+  });
 }
 
 }  // namespace stoker::primitives

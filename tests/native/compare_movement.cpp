@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <numeric>
+#include <random>
 #include <vector>
 
 #include "kernels/movement.h"
@@ -58,6 +59,24 @@ int main() {
       std::fill(target.begin(), target.end(), 0);
       kernels.stream_run(&target[start], source.data(), start);
       kernels.stream_run(&target[2 * start], &source[start], bytes - start);
+      failures += target != expected;
+    }
+    std::mt19937 generator(1);
+    for (int trial = 0; trial < 300; ++trial) {
+      // Each run has memory of its own, so that the sanitizers see a read beyond it.
+      std::vector<std::vector<char>> pieces(1 + generator() % 40);
+      std::vector<stoker::ByteRun> runs;
+      const int start = trial % 64;
+      std::vector<char> expected(start);
+      for (std::vector<char>& piece : pieces) {
+        piece.resize(1 + generator() % (trial % 3 == 0 ? 70 : trial % 3 == 1 ? 300 : 3000));
+        for (char& byte : piece) byte = char(generator());
+        runs.push_back({piece.data(), std::ssize(piece)});
+        expected.insert(expected.end(), piece.begin(), piece.end());
+      }
+      expected.resize(expected.size() + 64);
+      std::vector<char> target(expected.size());
+      kernels.stream_runs(&target[start], runs.data(), std::ssize(runs));
       failures += target != expected;
     }
     std::printf("movement on %s: %d differences\n", set->name, failures);
