@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "kernels/byte_resample.h"
+#include "primitives/resample_in_parts.h"
 
 namespace stoker::resampling {
 namespace {
@@ -124,11 +125,14 @@ class ByteResampler {
       mirrored = side == 1 && source.strides[axis + 1] < 0;
       const Weights weights(step, sampling, outputs, size, cut_at_edges);
       int bits = kFixedBits;
-      if (short_weights) {
+      // So wide a filter has only small weights, unless those beyond an edge are gathered.
+      if (short_weights && !(cut_at_edges && sampling.radius >= kMinSplitRadius)) {
         // The largest weight may belong to an output that is not computed.
         const int64_t whole = (*short_weights)[side];
         const Sampling all{sampling.filter, sampling.origin, sampling.scale, sampling.radius, 0, 0};
         expect(whole >= outputs, "a whole size that holds the result");
+        if (whole > std::max(outputs, int64_t{1} << 22))
+          throw SampleError("it is too thin: resizing would make one side " + std::to_string(whole) + " pixels long");
         const int64_t length = std::max<int64_t>(1, std::llround(double(whole) * sampling.scale));
         bits = (whole == outputs ? weights : Weights(step, all, whole, length, cut_at_edges)).count_short_bits();
       }

@@ -6,6 +6,7 @@
 
 #include "kernels/tables.h"
 #include "primitives/byte_resample.h"
+#include "primitives/resample_in_parts.h"
 #include "primitives/taps.h"
 
 namespace stoker::resampling {
@@ -260,6 +261,10 @@ STOKER_PRIMITIVE(resample, const View& source, int axis, const std::array<Sampli
   const View& output = step.expected();
   expect(source.volume(0, axis) == output.volume(0, axis) && source.volume(axis + 2) == output.volume(axis + 2),
          "equal channels");
+  const auto resample_part = [&](Step& part, const View& window, const std::array<Sampling, 2>& moved) {
+    resample_primitive(part, window, axis, moved, cut_at_edges, intermediate, padding, short_weights);
+  };
+  if (resample_in_parts(step, source, axis, samplings, padding.has_value(), std::ref(resample_part))) return;
   if (intermediate == Intermediate::floats)
     return Resampler(step, source, axis, samplings, cut_at_edges, padding).run();
   expect(!padding, "floats between the passes of a padded resampling");
