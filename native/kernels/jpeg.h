@@ -38,29 +38,36 @@ struct LaneCodes {
   // seven bits of the fraction: its upper half. `kFloor` lies past the longest code and the sign that follows it.
   static constexpr uint32_t kFloor = 1 << 14, kFirstKey = (127 + 14) * 128, kTableSize = 18 * 128;
   static constexpr uint32_t kInvalid = 128, kMaxBlocksInMcu = 8, kMaxDataBytes = INT32_MAX / 8 - 16;
+  // A group of symbols passes at most this many coefficients before its last symbol.
+  static constexpr int kMaxLead = 8;
 
   static int index_of(uint32_t bits) {
     const uint32_t inverted = ~bits | kFloor, exponent = std::bit_width(inverted) - 1;
     return int((127 + exponent) * 128 + (inverted >> (exponent - 7) & 127) - kFirstKey);
   }
 
+  struct Move {
+    uint8_t advance;  // four times the coefficients, of which 63 end any block. A DC passes one
+    uint8_t length;   // of the codes and their numbers, in bits, or kInvalid
+  };
   struct Entry {
-    uint8_t length;   // of the code and its number, in bits, plus kInvalid if it is
-    uint8_t advance;  // in coefficients: 64 ends the block. A DC's is always 1
-    uint16_t bias;    // the coefficient is those bits plus this
+    union {
+      uint16_t bias;  // for decoding: the coefficient is this less the symbol's inverted bits
+      Move group;     // for finding blocks: this symbol, and any after it that the index tells
+    };
+    Move symbol;
   };
 
   const Entry* entries;
-  // By state, which is 2b before the DC of the MCU's block b, and 2b + 1 after it: the same state, or 0 for the one
-  // after the MCU, and where its table starts, in 256 entries. That of state 0 is the first.
-  uint8_t wrapped[2 * kMaxBlocksInMcu], tables[2 * kMaxBlocksInMcu];
+  // By block, counted on past the MCU's end: which of the MCU it is, and where its tables start, in 256 entries.
+  uint8_t wrapped[16], dc_tables[17], ac_tables[16];
 };
 
 // Consecutive blocks, up to the end of an MCU.
 struct BlockRun {
   uint32_t bit;
   uint32_t first, end;  // in coefficients. Blocks start at multiples of 64
-  uint32_t state;       // 0 at the start of an MCU
+  uint32_t position;    // the kernel's own, and 0 at the start of an MCU
 };
 
 constexpr int kJpegLanes = 32;
@@ -81,8 +88,8 @@ struct JpegKernels {
   BlockLayout layout;  // the DC comes first in all
   void (*to_rows)(int16_t* const* outputs, const int16_t* blocks, int count);
 
-  // Copies whole steps of 64 bytes, without the zero after each 0xFF, and stops short of any marker. It moves both
-  // pointers. There must be as much room as input. Only AVX-512 has it.
+  // Copies up to 64 bytes short of the end, without the zero after each 0xFF, and stops short of any marker. It moves
+  // both pointers. There must be as much room as input.
   void (*unstuff)(uint8_t*& output, const uint8_t*& input, const uint8_t* end) = nullptr;
 
   // In these two, `data` is without stuffing, and can be read for 8 bytes past its last bit. Element 0 of the output

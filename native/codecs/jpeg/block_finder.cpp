@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "codecs/jpeg/lane_codes.h"
+
 namespace stoker::jpeg {
 namespace {
 
@@ -19,8 +21,10 @@ uint32_t choose_part_bits(const Scan& scan) {
 
 }  // namespace
 
-BlockFinder::BlockFinder(const Scan& scan, const Allocate& allocate)
+BlockFinder::BlockFinder(const Scan& scan, const Scan::Tables* tables, const Allocate& allocate)
     : scan_(scan),
+      codes_(scan.lane_codes ? group_symbols(*scan.lane_codes, std::span(tables, scan.blocks_in_mcu), allocate)
+                             : nullptr),
       blocks_(scan.blocks_in_mcu),
       part_bits_(choose_part_bits(scan)),
       room_((part_bits_ + kOverlapBits) / kShortBlockBits),
@@ -58,7 +62,7 @@ void BlockFinder::run_searches() {
     searches_.bits[i] = next_bit_, searches_.end_bits[i] = next_bit_ + length, searches_.slots[i] = 1 + i * room_;
     next_bit_ += length == left ? left : part_bits_;
   }
-  scan_.kernels.find_blocks(starts_, *scan_.lane_codes, scan_.data(), searches_);
+  scan_.kernels.find_blocks(starts_, *codes_, scan_.data(), searches_);
 }
 
 }  // namespace stoker::jpeg

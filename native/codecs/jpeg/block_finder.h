@@ -10,7 +10,7 @@ namespace stoker::jpeg {
 class BlockFinder {
  public:
   // The scan must be wholly unstuffed. Without lane codes, nothing is ever found.
-  BlockFinder(const Scan& scan, const Allocate& allocate);
+  BlockFinder(const Scan& scan, const Scan::Tables* tables, const Allocate& allocate);
 
   // For the MCU that starts at `bit`: where each block starts, and the last ends. They have no invalid code. Null if no
   // search was in step there. Ask in rising order.
@@ -26,6 +26,7 @@ class BlockFinder {
   void run_searches();
 
   const Scan& scan_;
+  const LaneCodes* const codes_;
   const uint32_t blocks_, part_bits_, room_;
   uint32_t* const starts_;
   BlockSearches searches_;

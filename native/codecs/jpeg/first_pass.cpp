@@ -59,7 +59,7 @@ inline bool skip_block(BitReader& reader, const Scan::Tables& tables, const Skip
 class Walker {
  public:
   Walker(Scan& scan, const Allocate& allocate)
-      : scan_(scan), allocate_(allocate), tables_(scan.build_tables(allocate)), finder_(scan, allocate) {
+      : scan_(scan), allocate_(allocate), tables_(scan.build_tables(allocate)), finder_(scan, tables_, allocate) {
     if (!scan.lane_codes) build_skip_tables();
   }
 

@@ -38,18 +38,11 @@ Symbol HuffmanTable::read_long(uint64_t bits) const {
   return codes_.make_symbol(code, length, codes_.values[code + to_index_[length]], bits << length >> 63);
 }
 
-void SkipTable::build(const HuffmanTable& table) {
-  for (uint32_t index = 0; index < 1 << kLookahead; ++index) {
-    int length = 0, advance = 0, lead = 64;
-    while (length < kLookahead && advance < 64) {
-      const uint32_t next = index << (32 - kLookahead + length) >> (32 - HuffmanTable::kLookahead);
-      const Symbol symbol = table.short_[next];
-      if (symbol.length == 0 || length + table.code_lengths_[next] > kLookahead) break;
-      lead = advance;
-      length += symbol.length;
-      advance += symbol.run + 1;
-    }
-    groups_[index] = {uint8_t(length), uint8_t(advance), uint16_t(lead)};
+void SkipTable::build(const HuffmanTable& table, int depth, int max_lead) {
+  table_ = &table, max_lead_ = max_lead;
+  for (int known = 0; known <= depth; ++known) {
+    for (uint64_t bits = 0; bits < 1u << known; ++bits)
+      groups_[1 << known | bits] = make_group(uint32_t(bits << (32 - known)), known);
   }
 }
 

@@ -1,6 +1,7 @@
 // JPEG's Huffman codes, in tables that give a coefficient without a branch.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 
@@ -85,11 +86,25 @@ class SkipTable {
     uint16_t lead;    // the advance before its last symbol. If that ends the block, the group does not apply
   };
 
-  void build(const HuffmanTable& table);
-  const Group& read(uint64_t bits) const { return groups_[bits >> (64 - kLookahead)]; }
+  // For up to `depth` bits. No group has a longer lead than `max_lead`.
+  void build(const HuffmanTable& table, int depth = kLookahead, int max_lead = 63);
+  const Group& read(uint64_t bits) const { return groups_[1 << kLookahead | bits >> (64 - kLookahead)]; }
+
+  // The symbols whose codes lie in the highest `known` bits. After the first, at most `depth` of those may be left.
+  Group make_group(uint32_t bits, int known) const {
+    const uint32_t index = bits >> (32 - HuffmanTable::kLookahead);
+    const Symbol first = table_->short_[index];
+    if (first.length == 0 || table_->code_lengths_[index] > known) return {0, 0, 64};
+    const int left = std::max(known - first.length, 0), advance = first.run + 1;
+    const Group rest = groups_[(uint64_t{1} << 32 | bits << first.length) >> (32 - left)];
+    if (advance + rest.lead > max_lead_) return {first.length, uint8_t(advance), 0};
+    return {uint8_t(first.length + rest.length), uint8_t(advance + rest.advance), uint16_t(advance + rest.lead)};
+  }
 
  private:
-  Group groups_[1 << kLookahead];
+  const HuffmanTable* table_;
+  int max_lead_;
+  Group groups_[2 << kLookahead];  // by the known bits, with a one before them
 };
 
 }  // namespace stoker::jpeg

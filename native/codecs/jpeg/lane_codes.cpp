@@ -8,10 +8,14 @@ namespace {
 using Entry = LaneCodes::Entry;
 
 constexpr int kFillStep = 8;
+// Bits with more leading ones are too rare to be worth grouping.
+constexpr int kMaxGroupedOnes = 4;
+
+LaneCodes::Move make_move(int advance, int length) { return {uint8_t(4 * std::min(advance, 63)), uint8_t(length)}; }
 
 Entry make_entry(Symbol symbol) {
-  if (symbol.run == Symbol::kInvalid) return {uint8_t(symbol.length + LaneCodes::kInvalid), 1, 0};
-  return {symbol.length, uint8_t(symbol.run + 1), symbol.bias};
+  if (symbol.run == Symbol::kInvalid) return {{0}, make_move(1, LaneCodes::kInvalid)};
+  return {{uint16_t(symbol.bias + (1 << symbol.length) - 1)}, make_move(symbol.run + 1, symbol.length)};
 }
 
 // Higher bits have lower indices, so the table fills from its end. It overshoots by up to a step.
@@ -42,9 +46,22 @@ bool fill_table(Entry* table, const HuffmanCodes& codes) {
       if (!distinct) return false;
     }
   }
-  // Longer than the ones that pad a restart interval, so that a lane stops before them.
   fill_down_to(0, make_entry({kMaxCodeBits, Symbol::kInvalid, 0}));
   return true;
+}
+
+// An index tells the leading ones, the zero after them, and seven more bits.
+void add_groups(Entry* table, const HuffmanTable& codes) {
+  SkipTable groups;
+  groups.build(codes, 7, LaneCodes::kMaxLead);
+  Entry* entry = table + LaneCodes::kTableSize;
+  for (uint32_t ones = 0, bits = 0; ones <= kMaxGroupedOnes; ++ones) {
+    for (int i = 0; i < 128; ++i, bits += 1 << (24 - ones)) {
+      const SkipTable::Group group = groups.make_group(bits, ones + 8);
+      --entry;
+      if (group.length) entry->group = make_move(group.advance, group.length);
+    }
+  }
 }
 
 }  // namespace
@@ -59,17 +76,33 @@ const LaneCodes* build_lane_codes(std::span<const Scan::Block> blocks, const All
     return found;
   };
   LaneCodes& codes = *allocate_array<LaneCodes>(allocate) = {};
-  const int states = 2 * int(blocks.size());
-  for (int state = 0; state < states; ++state) {
-    const Scan::Block& block = blocks[state / 2];
-    codes.wrapped[state] = uint8_t(state);
-    codes.tables[state] = uint8_t(number(state % 2 ? block.ac : block.dc) * LaneCodes::kTableSize / 256);
+  const auto start_of = [&](const HuffmanCodes* table) { return uint8_t(number(table) * LaneCodes::kTableSize / 256); };
+  for (size_t i = 0; i < std::size(codes.wrapped); ++i) {
+    const Scan::Block& block = blocks[codes.wrapped[i] = uint8_t(i % blocks.size())];
+    codes.dc_tables[i] = start_of(block.dc), codes.ac_tables[i] = start_of(block.ac);
   }
   Entry* entries = allocate_array<Entry>(allocate, kFillStep + count * LaneCodes::kTableSize) + kFillStep;
   codes.entries = entries;
   for (int i = count - 1; i >= 0; --i) {
     if (!fill_table(entries + i * LaneCodes::kTableSize, *distinct[i])) return nullptr;
   }
+  return &codes;
+}
+
+const LaneCodes* group_symbols(const LaneCodes& single, std::span<const Scan::Tables> tables,
+                               const Allocate& allocate) {
+  const int size =
+      256 * std::max(std::ranges::max(single.dc_tables), std::ranges::max(single.ac_tables)) + LaneCodes::kTableSize;
+  Entry* entries = allocate_array<Entry>(allocate, size);
+  std::transform(single.entries, single.entries + size, entries, [](Entry entry) {
+    return std::bit_cast<Entry>((std::bit_cast<uint32_t>(entry) >> 16) * 0x10001);  // both halves are the symbol
+  });
+  for (size_t i = 0; i < tables.size(); ++i) {
+    const uint8_t* start = single.ac_tables + i;
+    if (std::find(single.ac_tables, start, *start) == start) add_groups(entries + 256 * *start, *tables[i].ac);
+  }
+  LaneCodes& codes = *allocate_array<LaneCodes>(allocate) = single;
+  codes.entries = entries;
   return &codes;
 }
 

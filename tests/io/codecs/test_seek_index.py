@@ -67,7 +67,7 @@ def test_every_window_has_pillows_pixels(decode, name, instruction_set):
         (top, bottom), (left, right) = (sorted(rng.sample(range(side + 1), 2)) for side in (200, 264))
         window = decode(FILES[name], top, left, bottom - top, right - left)
         np.testing.assert_array_equal(window, expected[top:bottom, left:right])
-    assert lookups() == ((0, 0) if name == "progressive.jpg" else (39, 1))
+    assert lookups() == (39, 1)
 
 
 @pytest.mark.parametrize("restart_interval", [0, 1, 700])
