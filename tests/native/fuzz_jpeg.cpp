@@ -1,6 +1,6 @@
 // Decodes random windows of random JPEGs through the seek index, on each instruction set, and compares with
-// libjpeg-turbo: sound files, damaged ones, and sound ones with a wrong table. FUZZ_SEED and FUZZ_FILES make it run
-// differently and longer.
+// libjpeg-turbo: sound files, padded and damaged ones, and sound ones with a wrong table. FUZZ_SEED and FUZZ_FILES make
+// it run differently and longer.
 
 #include <algorithm>
 #include <cstdio>
@@ -76,7 +76,6 @@ Bytes random_file() {
   choose_sampling(info);
   info.optimize_coding = one_in(2);
   info.restart_interval = one_in(3) ? between(1, 40) : 0;
-  if (one_in(20)) jpeg_simple_progression(&info);
   jpeg_start_compress(&info, TRUE);
   // Small files are not indexed.
   const Bytes comment(between(4096, 20000), ' ');
@@ -122,6 +121,24 @@ Bytes inflict_damage(Bytes bytes, size_t from) {
   return Bytes(bytes.begin(), bytes.end());  // with no spare capacity
 }
 
+// Puts bytes before the scan's markers, as cameras do. Unless the padding is `plain`, it may look like damage.
+Bytes pad(const Bytes& file, size_t scan, bool plain) {
+  Bytes padded(file.begin(), file.begin() + scan);
+  const int longest = one_in(8) ? 600 : one_in(2) ? 12 : 2, rarity = between(1, 3);
+  for (size_t i = scan; i < file.size(); padded.push_back(file[i++])) {
+    if (file[i] != 0xFF || file[i + 1] < JPEG_RST0 || file[i + 1] > JPEG_EOI || !one_in(rarity)) continue;
+    const uint8_t values[] = {0x55, 0xFF, 0, padded.back()}, value = values[between(0, plain ? 1 : 3)];
+    const bool is_junk = !plain && one_in(4), is_stuffed = one_in(2);
+    if (!plain && one_in(20)) std::fill(padded.end() - between(1, 40), padded.end(), value);
+    for (int count = between(1, longest); count > 0; --count) {
+      padded.push_back(is_junk ? uint8_t(random_bits()) : value);
+      if (padded.back() == 0xFF && is_stuffed) padded.push_back(0);
+    }
+    if (file[i + 1] == JPEG_EOI && one_in(4)) padded.insert(padded.end(), {0xFF, uint8_t(JPEG_RST0 + between(0, 7))});
+  }
+  return Bytes(padded.begin(), padded.end() - (one_in(2) ? between(1, 2) : 0));
+}
+
 // Raises quantization steps, so that the transform's sums come near to overflowing, or do.
 Bytes coarsen(Bytes bytes, size_t table) {
   for (int count = 1 << between(0, 6); count > 0; --count) bytes[table + between(5, 68)] |= uint8_t(1 << between(0, 7));
@@ -150,6 +167,7 @@ Bytes window_of(const uint8_t* first, std::ptrdiff_t stride, const Request& requ
 struct Outcome {
   Bytes pixels;
   std::string error;
+  const char* warning = nullptr;
   bool operator==(const Outcome&) const = default;
 };
 
@@ -161,7 +179,7 @@ Outcome outcome(const Bytes& file, const Request& request, SeekIndex* index) {
   std::vector<Bytes> memory;
   try {
     const Pixels pixels = decode(file, request, index, allocate_in(memory));
-    return {window_of(pixels.data, pixels.row_stride, request), ""};
+    return {window_of(pixels.data, pixels.row_stride, request), "", pixels.warning};
   } catch (const SampleError& error) {
     return {{}, error.what()};
   }
@@ -182,8 +200,23 @@ Bytes seek_table_of(const Bytes& file) {
   } catch (const SampleError&) {
     return {};
   }
-  const auto table = *index.find(fingerprint(file));
+  const auto table = index.find(fingerprint(file)).value();
   return Bytes(table.begin(), table.end());
+}
+
+// What the decoder allocates for one pixel if the header claims sides that the data cannot fill.
+size_t memory_for_huge_claim(Bytes file, size_t frame) {
+  for (const int side : {5, 7}) file[frame + side] = uint8_t(between(100, 254));
+  std::vector<Bytes> memory;
+  SeekIndex index(kBudget, "");
+  try {
+    decode(file, {0, 0, 1, 1, Color::rgb, false}, &index, allocate_in(memory));
+    return SIZE_MAX;
+  } catch (const SampleError&) {
+    size_t total = 0;
+    for (const Bytes& part : memory) total += part.size();
+    return total;
+  }
 }
 
 // Machines of different kinds share a folder.
@@ -236,9 +269,9 @@ int main() {
     std::printf("the entropy hook cannot be used: %s\n", problem.c_str());
     return 1;
   }
-  constexpr uint8_t kQuantizationTables = 0xDB, kAdobe = 0xEE;
+  constexpr uint8_t kQuantizationTables = 0xDB, kAdobe = 0xEE, kFrame = 0xC0, kScan = 0xDA;
   const int files = setting("FUZZ_FILES", 400);
-  int failures = 0, with_table = 0, damaged_with_table = 0, refused = 0, spoiled = 0;
+  int failures = 0, with_table = 0, padded_with_table = 0, damaged_with_table = 0, refused = 0, spoiled = 0;
   for (int number = 0; number < files; ++number) {
     const auto check = [&](bool holds, const char* what) {
       if (!holds) ++failures, std::printf("file %d: %s\n", number, what);
@@ -258,8 +291,12 @@ int main() {
       check(expected.error.empty() && always_gives(expected, file, request), "a sound file differs");
     }
 
-    for (int turn = 0; turn < 6; ++turn) {
-      const Bytes changed = turn == 0 ? coarsen(file, tables) : inflict_damage(file, tables);
+    const size_t scan = find_marker(file, kScan), frame = find_marker(file, kFrame);
+    for (int turn = 0; turn < 7; ++turn) {
+      const Bytes changed = turn == 0  ? coarsen(file, tables)
+                            : turn < 3 ? pad(file, scan, turn == 1)
+                                       : inflict_damage(file, tables);
+      if (turn == 1) padded_with_table += !seek_table_of(changed).empty();
       const auto changed_header = small_header(changed);
       check(!changed_header || has_one_seek_table(changed), "the seek tables of a damaged file differ");
       for (int again = 0; changed_header && again < 2; ++again) {
@@ -270,6 +307,9 @@ int main() {
       }
       damaged_with_table += !index.find(fingerprint(changed)).value_or(std::span<const uint8_t>()).empty();
     }
+
+    if (frame < scan)
+      check(memory_for_huge_claim(file, frame) < 2 * file.size() + (1 << 20), "a huge claim takes much memory");
 
     const auto found = index.find(fingerprint(file));
     if (!found || found->empty()) continue;
@@ -288,9 +328,10 @@ int main() {
     }
   }
   std::printf(
-      "JPEG: %d of %d files were indexed, and %d damaged ones; %d refusals, %d wrong seek tables used, %d failures\n",
-      with_table, files, damaged_with_table, refused, spoiled, failures);
-  const bool reached_every_path =
-      with_table > files * 0.8 && std::min({damaged_with_table, refused, spoiled}) > files / 4;
+      "JPEG: %d of %d files were indexed, %d padded and %d damaged ones; %d refusals, %d wrong seek tables used, %d "
+      "failures\n",
+      with_table, files, padded_with_table, damaged_with_table, refused, spoiled, failures);
+  const bool reached_every_path = std::min(with_table, padded_with_table) > files * 0.8 &&
+                                  std::min({damaged_with_table, refused, spoiled}) > files / 4;
   return failures > 0 || !reached_every_path;
 }

@@ -120,25 +120,24 @@ class Walker {
 
 SeekTable build_seek_table(Scan& scan, size_t room, const Allocate& allocate) {
   scan.unstuff(UINT64_MAX);
-  if (!scan.ends_regularly()) return {};
+  if (!scan.has_regular_markers()) return {};
 
   const size_t points = (room - sizeof(uint32_t)) / scan.point_size() + 1;
   const auto interval =
       uint32_t(std::max<size_t>((scan.mcu_count - 1) / points, kMinBlocksBetweenPoints / scan.blocks_in_mcu) + 1);
-  uint8_t *const seek_table = allocate(room), *written = seek_table + sizeof interval;
+  uint8_t *const seek_table = allocate(room + 1), *written = seek_table + sizeof interval;
   std::memcpy(seek_table, &interval, sizeof interval);
 
   Walker walker(scan, allocate);
-  const auto has_reached = [&](uint64_t bit) { return (uint64_t{walker.state.bit} + 7) / 8 == bit / 8; };
   uint32_t next_point = interval, next_restart = scan.restart_interval ? scan.restart_interval : UINT32_MAX;
   for (uint32_t mcu = 0, restarts = 0;;) {
     const uint32_t stop = std::min({next_point, next_restart, scan.mcu_count});
     if (!walker.skip_mcus(stop - mcu)) return {};
     mcu = stop;
-    if (mcu == scan.mcu_count) return has_reached(scan.bit_count()) ? SeekTable(seek_table, written) : SeekTable();
+    if (mcu == scan.mcu_count) break;
     if (mcu == next_restart) {
       const uint32_t restart = scan.restart_bit(++restarts);
-      if (!has_reached(restart)) return {};
+      if (!scan.is_padding(walker.state.bit, restart)) return {};
       walker.state = {restart, {}};
       next_restart += scan.restart_interval;
     }
@@ -148,6 +147,10 @@ SeekTable build_seek_table(Scan& scan, size_t room, const Allocate& allocate) {
       next_point += interval;
     }
   }
+  if (!scan.is_padding(walker.state.bit, uint32_t(scan.bit_count())) || scan.has_zeroed_blocks(walker.state.bit))
+    return {};
+  if (scan.has_loose_markers()) *written++ = 0;
+  return {seek_table, written};
 }
 
 }  // namespace stoker::jpeg

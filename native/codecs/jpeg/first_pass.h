@@ -5,8 +5,8 @@
 
 namespace stoker::jpeg {
 
-// In at most `room` bytes. It is empty unless the scan is exactly what the standard asks for: any other is left to
-// libjpeg.
+// In about `room` bytes. It is empty unless the scan is what the standard asks for, apart from plain padding and a
+// missing end marker: any other is left to libjpeg.
 SeekTable build_seek_table(Scan& scan, size_t room, const Allocate& allocate);
 
 }  // namespace stoker::jpeg

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codecs/jpeg/lane_codes.h"
+#include "codecs/jpeg/leftovers.h"
 
 namespace stoker::jpeg {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 constexpr size_t kPadding = D_MAX_BLOCKS_IN_MCU * DCTSIZE2 * kMaxSymbolBits / 8 + 32;
 // Twice what a file with the shortest possible blocks has between two entry points. It bounds the decoder's memory.
 constexpr uint64_t kMaxBlocksBetweenPoints = 1 << 14;
+constexpr std::ptrdiff_t kMaxAlignmentBytes = 3, kSuspectRun = 12;
 
 }  // namespace
 
@@ -62,27 +64,50 @@ void Scan::unstuff(uint64_t bit) {
       size_ = written - data_;
     }
     const auto* mark = static_cast<const uint8_t*>(std::memchr(next, 0xFF, end - next));
-    if (!mark || mark + 1 == end) break;
-    std::memcpy(data_ + size_, next, mark + 1 - next);
-    size_ += mark - next;
+    if (!mark) mark = end;
+    size_ = std::copy(next, mark, data_ + size_) - data_;
     next = mark;
-    if (mark[1] == 0) {
-      ++size_;
-    } else if (mark[1] == JPEG_RST0 + restarts_seen_ % 8 && restarts_seen_ < restart_count()) {
+    // Any number of 0xFF may come before a marker.
+    const uint8_t* code = std::find_if(mark, end, [](uint8_t byte) { return byte != 0xFF; });
+    has_loose_markers_ |= code == end || code > mark + 1;
+    if (code == end) break;
+    if (*code == 0 && code == mark + 1) {
+      data_[size_++] = 0xFF;
+    } else if (*code == JPEG_RST0 + restarts_seen_ % 8 && restarts_seen_ < restart_count()) {
       restarts_[restarts_seen_++] = uint32_t(size_);
     } else {
       break;
     }
-    next += 2;
+    next = code + 1;
   }
   stuffed_done_ = next - stuffed_.data();
   std::memset(data_ + size_, 0, kPadding);
 }
 
-bool Scan::ends_regularly() const {
-  const auto rest = stuffed_.subspan(stuffed_done_);
-  return rest.size() >= 2 && rest[0] == 0xFF && rest[1] == JPEG_EOI && restarts_seen_ == restart_count() &&
-         !has_zeroed_sector(stuffed_.first(stuffed_done_ + 2));
+bool Scan::has_regular_markers() const {
+  FoundMarker marker = find_marker(stuffed_, stuffed_done_);
+  if (marker.start != stuffed_done_) return false;
+  // Some cameras end the last interval like the others.
+  if (const size_t end = marker.end; marker.is_restart() && (marker = find_marker(stuffed_, end)).start != end)
+    return false;
+  return (marker.code == JPEG_EOI || marker.code == 0) && restarts_seen_ == restart_count();
+}
+
+bool Scan::has_zeroed_blocks(uint32_t end_bit) const {
+  const size_t padding = size_ - (end_bit + 7) / 8;
+  return has_zeroed_sector(stuffed_.first(std::min(stuffed_done_ - padding + 2, stuffed_.size())));
+}
+
+// This is part of what the Reader passes over in silence.
+bool Scan::is_padding(uint32_t bit, uint32_t end_bit) const {
+  if (bit > end_bit) return false;
+  const uint8_t *const first = data_ + (bit + 7) / 8, *const end = data_ + end_bit / 8;
+  if (first == end) return true;
+  const bool is_short = end - first + std::count(first, end, 0xFF) <= kMaxAlignmentBytes;
+  if (!is_short && !std::equal(first + 1, end, first)) return false;
+  // Filler may have been decoded as blocks. In the file, a zero follows each 0xFF.
+  const uint8_t filler = end[-1] == 0xFF ? 0 : end[-1];
+  return std::any_of(first - std::min(first - data_, kSuspectRun), first, [&](uint8_t byte) { return byte != filler; });
 }
 
 uint32_t Scan::interval_of(SeekTable seek_table) {
@@ -94,7 +119,7 @@ uint32_t Scan::interval_of(SeekTable seek_table) {
 bool Scan::fits(SeekTable seek_table) const {
   return seek_table.size() >= sizeof(uint32_t) && interval_of(seek_table) > 0 &&
          uint64_t{std::min(interval_of(seek_table), mcu_count)} * blocks_in_mcu <= kMaxBlocksBetweenPoints &&
-         seek_table.size() == sizeof(uint32_t) + (mcu_count - 1) / interval_of(seek_table) * point_size();
+         seek_table.size() / 2 * 2 == sizeof(uint32_t) + (mcu_count - 1) / interval_of(seek_table) * point_size();
 }
 
 EntryPoint Scan::entry_point(SeekTable seek_table, uint32_t number) const {

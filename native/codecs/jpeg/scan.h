@@ -36,7 +36,8 @@ struct EntryPoint {
 };
 
 // An entry point before every `interval`-th MCU, as stored: the interval, then each point but the first, with only the
-// predictors that the scan has. All numbers are in the machine's byte order.
+// predictors that the scan has. All numbers are in the machine's byte order. One more byte follows if the scan has
+// loose markers. Version 0.1.0 cannot unstuff such a scan, and takes no table of an odd size.
 using SeekTable = std::span<const uint8_t>;
 
 class Scan {
@@ -76,8 +77,15 @@ class Scan {
     return number == 0 ? 0 : uint32_t(number <= restarts_seen_ ? 8 * restarts_[number - 1] : bit_count());
   }
   uint32_t restart_count() const { return restart_interval ? (mcu_count - 1) / restart_interval : 0; }
-  // Once all is unstuffed: whether the markers are as the standard asks, and no sector is zeroed.
-  bool ends_regularly() const;
+
+  // The rest is for when all is unstuffed. Whether each restart marker is there, and then the end or its marker.
+  bool has_regular_markers() const;
+  // Whether a marker has 0xFF before it as filler, or the last is missing.
+  bool has_loose_markers() const { return has_loose_markers_; }
+  // Whether the data from the end of some blocks to the marker at `end_bit` is sure to be no sign of damage.
+  bool is_padding(uint32_t bit, uint32_t end_bit) const;
+  // Whether a sector is zeroed before the last block's end.
+  bool has_zeroed_blocks(uint32_t end_bit) const;
 
   const uint32_t mcus_per_row, mcu_count, restart_interval;
   const int blocks_in_mcu;
@@ -93,6 +101,7 @@ class Scan {
   size_t size_ = 0;
   uint32_t* restarts_;  // where in the data each marker was
   uint32_t restarts_seen_ = 0;
+  bool has_loose_markers_ = false;
   HuffmanCodes codes_[2][NUM_HUFF_TBLS];
   Tables tables_[D_MAX_BLOCKS_IN_MCU] = {};
 };

@@ -2,6 +2,7 @@ import functools
 import io
 import os
 import random
+import re
 import subprocess
 import sys
 import tarfile
@@ -120,9 +121,23 @@ def test_changed_bytes_are_a_new_file(decode):
 
 
 def test_a_sound_but_irregular_file_is_remembered_too(decode):
+    with_comment = PHOTOS[0][:-2] + b"\xff\xfe\x00\x04ok\xff\xd9"
     for _ in range(2):
-        np.testing.assert_array_equal(decode(PHOTOS[0][:-2]), pillow(PHOTOS[0])[5:55, 40:100])
+        np.testing.assert_array_equal(decode(with_comment), pillow(PHOTOS[0])[5:55, 40:100])
     assert lookups() == (1, 1)
+
+
+@pytest.mark.parametrize("padding", [b"", b"\x00", b"\x12\x34", b"\xff\xff", b"\xff\x00" * 5, b"\xaa" * 40])
+@pytest.mark.parametrize("end", [b"\xff\xd9", b"", b"\xff\xd3\xff\xd9"])
+@pytest.mark.filterwarnings("error")
+def test_a_padded_file_gets_entry_points(decode, padding, end, instruction_set):
+    content = jpeg(picture(200, 264), quality=98, restart_interval=11)
+    padded = re.sub(rb"(?=\xff[\xd0-\xd7])", lambda _: padding, content[:-2]) + padding + end
+    before = _native.seek_index_counts()["bytes"]
+    for _ in range(2):
+        np.testing.assert_array_equal(decode(padded, 90, 30, 110, 234), pillow(content)[90:, 30:])
+    assert lookups() == (1, 1)
+    assert _native.seek_index_counts()["bytes"] - before > 200
 
 
 def test_the_entropy_hook_passes_its_check_for_known_versions_only():
