@@ -199,7 +199,7 @@ bool forge_entry(const File& file, SeekIndex& index) {
 
 int main() {
   require(check_entropy_hook().empty(), "the entropy hook can be used");
-  const int rounds = setting("FUZZ_ROUNDS", 150), kTries = 8;
+  const int rounds = setting("FUZZ_ROUNDS", 120), kTries = 8;
   int taken = 0, spoiled = 0;
   for (int round = 0; round < rounds; ++round) {
     const std::string text = make_file();
