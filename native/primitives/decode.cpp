@@ -128,7 +128,9 @@ STOKER_PRIMITIVE(decode, int64_t address, int64_t size, int64_t orientation, std
   if (mirrored) view = view.slice(1, columns - 1, columns, -1);
   if (transposed) std::swap(view.shape[0], view.shape[1]), std::swap(view.strides[0], view.strides[1]);
   if (view.dtype == dtype) return step.alias(view, tile.memory);
-  rescale(step.output(), step.dense(view));
+  const View samples = step.dense(view);
+  if (color != codecs::Color::indices) return rescale(step.output(), samples);
+  convert_run(step.output().data, dtype, samples.data, samples.dtype, samples.volume());
 }
 
 }  // namespace stoker::primitives

@@ -14,7 +14,7 @@ from stoker._core.batch import Array
 from stoker._core.context import BatchContext
 from stoker._ir.columns import CONTEXT, Column, calculate, is_known
 from stoker._ir.order import sort_topologically
-from stoker._ir.primitives import Decode, Resample, Slice, Tensor, sources_of
+from stoker._ir.primitives import Decode, DecodedColor, Resample, Slice, Tensor, sources_of
 
 T = TypeVar("T")
 
@@ -148,6 +148,8 @@ def decode_no_finer_than_needed(graph: Graph) -> None:
     tensors = graph.tensors()
     for image in tensors:
         if not isinstance(decode := image.primitive, Decode) or not is_known(decode.tiles, 0):
+            continue
+        if decode.color == DecodedColor.INDICES:  # labels must not be averaged
             continue
         ends: set[Tensor | None] = set()
         for reader in readers[image]:
