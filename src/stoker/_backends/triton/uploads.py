@@ -1,6 +1,7 @@
 """Runs a host segment whose results go to the GPU. They are written straight into pinned memory."""
 
 import copy
+import itertools
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import replace
@@ -13,7 +14,7 @@ from stoker._backends.triton.batch import DeviceBatch
 from stoker._compiler.program import Segment
 from stoker._core.batch import Array, Batch, view_bytes
 from stoker._core.context import BatchContext
-from stoker._io.codecs.jpeg import END_OF_IMAGE
+from stoker._io.codecs.jpeg import END_OF_IMAGE, is_known_sound
 from stoker._ir.columns import Column, Planned, as_rows
 from stoker._ir.primitives import Decode, DecodedColor, Tensor
 
@@ -76,6 +77,8 @@ class _SharedDecoder:
         fitting = np.flatnonzero(context.active & guard & is_plain)[:count].tolist()
         files = {row: view_bytes(int(address[row]), int(size[row]), context) for row in fitting}
         files = {row: file for row, file in files.items() if file[-2:].tobytes() == END_OF_IMAGE}
+        if context.is_strict:  # the GPU's decoder reports no damage
+            files = dict(itertools.compress(files.items(), list(context.map(is_known_sound, files.values()))))
         rows, left = np.array(list(files), np.int64), guard.copy()
         left[rows] = False
         decoding = thread.submit(self._device.decode, list(files.values()), windows[rows].tolist()) if files else None
