@@ -4,6 +4,7 @@ Planning reads only headers. JPEG, PNG and WebP are decoded natively, a window a
 another format just before its row runs, and the primitive then reads its pixels in place.
 """
 
+import copy
 import math
 import os
 import struct
@@ -50,7 +51,7 @@ def _find_cached(context: BatchContext, file: Array, upright: bool, options: Pix
     if (cache := context.decode_options.image_cache) is None:
         return 0, None
     color, dtype, allow_truncated, decoder = options
-    variant = NUMPY_TYPES.index(dtype) * 64 + decoder.variant * 16 + allow_truncated * 8 + color * 2 + upright
+    variant = NUMPY_TYPES.index(dtype) * 128 + decoder.variant * 16 + allow_truncated * 8 + color * 2 + upright
     key = _native.fingerprint(_native.address_of(file), file.nbytes, variant)
     if not (address := cache.find(key)):
         return key, None
@@ -98,6 +99,11 @@ def _read_large_file(context: BatchContext, path: str, decoder: Decoder) -> Arra
     head = read_file(context, path, _HEAD_BYTES)
     is_image = format_of(head) or (decoder is not DECODER and _is_identified_by_pillow(path))
     return read_file(context, path) if is_image else head
+
+
+def read_if_deferred(context: BatchContext, sample: Array, decoder: Decoder) -> Array:
+    """The bytes for the decoder, given a file's own or the stand-in for a large one. Raises `BadSampleError`."""
+    return sample if (path := find_unread_path(sample)) is None else _read_large_file(context, path, decoder)
 
 
 class _Deferred(NamedTuple):
@@ -190,7 +196,9 @@ class _Images:
         """Of an image that Python decodes, the header has no format."""
         if (path := find_unread_path(file)) is not None:
             file = _read_large_file(context, path, self._decoder)
-            headers, failures = self._read_headers(context, Batch.from_samples([file]), np.array([len(file)]))
+            alone = copy.copy(context)
+            alone.map = map  # this is one of its threads, which must not wait for the others
+            headers, failures = self._read_headers(alone, Batch.from_samples([file]), np.array([len(file)]))
             if failures:
                 raise BadSampleError(failures[0])
             if (header := Header(*headers[0].tolist())).format:
@@ -203,7 +211,7 @@ class _Images:
             return Header(height, width, channels, 1, 0, Format.NONE)
         opened = self._decoder.open(file)
         self.rows[row] = _Deferred(path or file, key=key)
-        if len(file) <= _SMALL_FILE_BYTES:
+        if path is None and len(file) <= _SMALL_FILE_BYTES:
             self._opened[row] = opened
         return Header(opened.height, opened.width, opened.channels, opened.orientation, 0, Format.NONE)
 
