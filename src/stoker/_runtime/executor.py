@@ -6,7 +6,8 @@ from typing import Any
 
 from stoker._backends.triton.batch import Backlog, deliver_batch
 from stoker._compiler.lowering import lower_node
-from stoker._compiler.stages import Stage, split_into_stages
+from stoker._compiler.stages import Stage, is_only_decoded, split_into_stages
+from stoker._io.readers.large_files import LooseFiles
 from stoker._io.readers.source import Reader
 from stoker._ir.hosted import BatchOperation
 from stoker._ir.nodes import Node, Port, RandomKey
@@ -68,6 +69,9 @@ class Executor:
         ]
         self.readers = {step.node: step for step in self.steps if isinstance(step, ReaderStep)}
         self._provenance.sources = {node: step.source for node, step in self.readers.items()}
+        for node, reader in self.readers.items():
+            if isinstance(reader.source, LooseFiles) and is_only_decoded(Port(node), nodes, outputs):
+                reader.source.defer_large_files()
         self.externals = {step.node: step for step in self.steps if isinstance(step, ExternalStep)}
         self.functions = [step for step in self.steps if isinstance(step, FunctionStep)]
         for external in self.externals.values():
