@@ -180,3 +180,29 @@ def test_real_files(shared):
             assert distance(pixels, pillow_decode(content)) == 0, path
         else:
             assert distance(to_dtype(pixels, UINT8), dali_decode(content)) <= 1, path
+
+
+@pytest.mark.parametrize("name", [name for name in FILES if name.startswith(("palette", "bilevel", "grey."))])
+def test_indices_are_pillows(name):
+    expected = np.asarray(Image.open(io.BytesIO(FILES[name])))[..., None].astype(np.uint8)
+    np.testing.assert_array_equal(decode(FILES[name], "indices"), expected, strict=True)
+    np.testing.assert_array_equal(decode(FILES[name], "indices", dtype=np.dtype(np.int32)), expected)
+
+
+@pytest.mark.parametrize("name", ["rgb.bmp", "rgb.tiff", "rgb.ppm", "rgb.avif", "deep1.tiff", "deep1.jp2"])
+def test_other_images_have_no_indices(name):
+    with pytest.raises(BadSampleError, match="needs an image with a palette"):
+        decode(FILES[name], "indices")
+
+
+@pytest.mark.parametrize("name", ["rgb.bmp", "rgb.tiff", "rgb.ppm", "bilevel.ppm", "palette.gif", "palette.bmp"])
+def test_truncated_files_can_be_filled_as_pillow_fills_them(name, monkeypatch):
+    content = FILES[name][: len(FILES[name]) * 4 // 5]
+    filled = decode(content, allow_truncated=True)
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    np.testing.assert_array_equal(filled, pillow_decode(content))
+
+
+def test_comments_in_a_pnm_header():
+    content = b"P5\n# a comment\n 1#inside\n2 1\n#\n255\n" + bytes(range(10, 22))
+    np.testing.assert_array_equal(decode(content), pillow_decode(content))

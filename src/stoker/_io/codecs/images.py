@@ -16,12 +16,12 @@ from stoker._io.codecs.native import Color
 from stoker._io.codecs.opened import OpenedImage, blame_file
 
 _SIGNATURE_BYTES = 12
-_NATIVE = "JPEG", "PNG", "WebP"
-# Each format's signature, and its reader in Python. That is imported on first use, since Pillow takes a while.
+NATIVE_FORMATS = "JPEG", "PNG", "WebP"
+# Each format's signature, and its reader in Python, if it needs one. That is imported on first use.
 _FORMATS = {
     "JPEG": (rb"\xff\xd8\xff", "pillow_formats.open_jpeg"),
-    "PNG": (rb"\x89PNG\r\n\x1a\n", "pillow.open_png"),
-    "WebP": (rb"RIFF....WEBP", "pillow.open_webp"),
+    "PNG": (rb"\x89PNG\r\n\x1a\n", ""),
+    "WebP": (rb"RIFF....WEBP", ""),
     "TIFF": (rb"II[*+]\0|MM\0[*+]", "tiff.reader.open_tiff"),
     "BMP": (rb"BM", "pillow_formats.open_bmp"),
     "GIF": (rb"GIF8[79]a", "pillow_formats.open_gif"),
@@ -57,7 +57,7 @@ def open_image(data: Array) -> OpenedImage:
         start = bytes(data[:_SIGNATURE_BYTES])
         raise BadSampleError(f"not an image in a known format ({', '.join(_NAMES)}): it starts with {start!r}")
     data = np.ascontiguousarray(data)
-    if format in _NATIVE and (header := native.read_header(data)) is not None:
+    if format in NATIVE_FORMATS and (header := native.read_header(data)) is not None:
         return OpenedImage(format, *header[:4], functools.partial(_load_natively, data))
     with blame_file(format):
         opened: OpenedImage = _import_reader(format)(data)
@@ -73,7 +73,7 @@ class Decoder:
 
     @property
     def variant(self) -> int:
-        """0 to 3. Decoders whose results differ have different variants, which keeps them apart in the image cache."""
+        """0 to 7. Decoders whose results differ have different variants, which keeps them apart in the image cache."""
         return 0
 
     def claim(self, context: BatchContext, files: Batch, headers: Array) -> Sequence[int]:

@@ -28,7 +28,7 @@ def to_dtype(pixels: Array, dtype: np.dtype[Any]) -> Array:
     return scaled.astype(dtype)
 
 
-def holds_intensities(samples: Array) -> bool:
+def _holds_intensities(samples: Array) -> bool:
     """Whether the type has a white. Signed and wider integers are labels or measurements."""
     return samples.dtype.kind == "f" or samples.dtype in (np.uint8, np.uint16)
 
@@ -37,7 +37,7 @@ def convert_samples(samples: Array, dtype: np.dtype[Any], *, are_labels: bool = 
     """Rescales intensities. Other numbers keep their values, and raise `BadSampleError` if `dtype` cannot hold them."""
     if samples.dtype == dtype:
         return samples
-    if holds_intensities(samples) and not are_labels:
+    if _holds_intensities(samples) and not are_labels:
         scaled = to_dtype(samples, dtype)
         if samples.dtype == np.uint16 and dtype.itemsize == 1 and not scaled.any() and samples.any():
             warn_user(f"an image's 16-bit samples are so small that all become 0 as {dtype}. Labels need dtype=UINT16")

@@ -1,5 +1,7 @@
 """Reads TIFFs without the extra. Pillow gets a copy whose directory describes the pixels in a way that it can hold."""
 
+import io
+import itertools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -7,7 +9,7 @@ from PIL import Image, TiffImagePlugin
 
 from stoker._core.batch import Array
 from stoker._io.codecs.memory_file import MemoryFile
-from stoker._io.codecs.pillow_image import load_image, to_array
+from stoker._io.codecs.pillow_image import load_image, prepare_to_load, to_array
 from stoker._io.codecs.tiff.directory import UNCOMPRESSED, Directory, Photometric, Tag
 
 _PREDICTING = 5, 8, 32946, 34925, 50000  # LZW, deflate twice, LZMA and Zstandard
@@ -15,14 +17,28 @@ _OF_BYTES = UNCOMPRESSED, 32773, *_PREDICTING  # and PackBits
 _OF_PICTURES = 2, 3, 4, 6, 7, 32771, 32809  # for faxes, and JPEG
 _HORIZONTAL, _FLOATING_POINT = 2, 3
 _PADDING, _PLAIN_ALPHA = 0, 2
+_CLASSIC_VERSION = 42
+_SMALL_FILE_BYTES = 2**20  # which are copied in less time than it takes to write a directory
 _MAX_BANDS, _MAX_PLANES = 6, 1024
 
 
 def _load(
     tiff: Directory, changes: Mapping[Tag, Sequence[int]], plane: int | None, allow_truncated: bool
 ) -> Image.Image:
-    file = MemoryFile(tiff.write({Tag.ORIENTATION: (), **changes}, plane))
-    image = TiffImagePlugin.TiffImageFile(file)  # type: ignore[arg-type]
+    is_upright = tiff.get(Tag.ORIENTATION, 1) == 1 and Tag.XMP not in tiff
+    if (
+        is_upright
+        and not changes
+        and len(tiff.data) <= _SMALL_FILE_BYTES
+        and _CLASSIC_VERSION in tiff.data[2:4].tobytes()
+    ):
+        content = tiff.data.tobytes()
+    else:
+        content = tiff.write({Tag.ORIENTATION: (), Tag.XMP: (), **changes}, plane)
+    if not allow_truncated:  # the length has been checked, and this kind of file is faster
+        prepare_to_load(image := TiffImagePlugin.TiffImageFile(io.BytesIO(content)))
+        return image
+    image = TiffImagePlugin.TiffImageFile(file := MemoryFile(content))  # type: ignore[arg-type]
     load_image(image, file, allow_truncated)
     return image
 
@@ -41,7 +57,7 @@ def can_load_picture(tiff: Directory) -> bool:
 
 
 def load_picture(tiff: Directory, wants_indices: bool, allow_truncated: bool) -> Array:
-    changes: dict[Tag, Sequence[int]] = {Tag.PLANAR: ()} if tiff.bands == 1 else {}
+    changes: dict[Tag, Sequence[int]] = {Tag.PLANAR: ()} if tiff.bands == 1 and tiff.get(Tag.PLANAR, 1) != 1 else {}
     # Pillow divides by premultiplied alpha, drops a band that has no stated meaning, and refuses alpha beside inks.
     if (tiff.photometric, tiff.bands) in ((Photometric.BLACK_IS_ZERO, 2), (Photometric.RGB, 4)):
         changes[Tag.EXTRA_SAMPLES] = [_PLAIN_ALPHA]
@@ -83,6 +99,16 @@ def _parse_rows(tiff: Directory, rows: Array) -> Array:
     return (words.cumsum(2, words.dtype) if predictor == _HORIZONTAL else words).view(f"{tiff.kind}{size}")
 
 
+def _view_rows(tiff: Directory, plane: int) -> Array | None:
+    """A plane's bytes, if they lie in the file as they would in memory."""
+    if tiff.compression != UNCOMPRESSED or tiff.across > 1 or tiff.get(Tag.FILL_ORDER, 1) != 1:
+        return None
+    segments = tiff.get_segments(plane)
+    if segments[-1][1] > len(tiff.data) or any(one[1] != other[0] for one, other in itertools.pairwise(segments)):
+        return None
+    return np.frombuffer(tiff.data.data.toreadonly()[segments[0][0] : segments[-1][1]], np.uint8)
+
+
 def load_samples(tiff: Directory, allow_truncated: bool) -> Array:
     """The stored numbers as HWC. Pillow only decompresses them: it takes each byte for a grey pixel."""
     changes: dict[Tag, Sequence[int]] = {
@@ -94,6 +120,8 @@ def load_samples(tiff: Directory, allow_truncated: bool) -> Array:
     }
     planes = []
     for plane in range(tiff.planes):
-        rows = np.asarray(_load(tiff, changes, plane, allow_truncated)).reshape(tiff.height, tiff.across, -1)
-        planes.append(_parse_rows(tiff, rows).reshape(tiff.height, -1, tiff.bands // tiff.planes)[:, : tiff.width])
-    return planes[0] if len(planes) == 1 else np.concatenate(planes, axis=2)
+        if (rows := _view_rows(tiff, plane)) is None:
+            rows = np.asarray(_load(tiff, changes, plane, allow_truncated))
+        samples = _parse_rows(tiff, rows.reshape(tiff.height, tiff.across, -1))
+        planes.append(samples.reshape(tiff.height, -1, tiff.bands // tiff.planes)[:, : tiff.width])
+    return planes[0] if len(planes) == 1 else np.stack([plane[..., 0] for plane in planes], axis=2)

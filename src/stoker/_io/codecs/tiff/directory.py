@@ -1,10 +1,9 @@
 """The first directory of a TIFF, which says how its pixels are stored."""
 
 import enum
+import functools
 import struct
 from collections.abc import Mapping, Sequence
-
-import numpy as np
 
 from stoker._core.batch import Array
 
@@ -47,6 +46,7 @@ class Tag(enum.IntEnum):
     YCBCR_SUBSAMPLING = 530
     YCBCR_POSITIONING = 531
     REFERENCE_BLACK_WHITE = 532
+    XMP = 700
 
 
 class Photometric(enum.IntEnum):
@@ -60,39 +60,36 @@ class Photometric(enum.IntEnum):
 
 UNCOMPRESSED, OLD_JPEG, JPEG = 1, 6, 7
 
-_TAGS = frozenset(Tag)
+_TAGS = frozenset(map(int, Tag))
 _STRIPS, _TILES = (Tag.STRIP_OFFSETS, Tag.STRIP_SIZES), (Tag.TILE_OFFSETS, Tag.TILE_SIZES)
 _POINTERS = {Tag.STRIP_OFFSETS, Tag.TILE_OFFSETS, Tag.OLD_JPEG_OFFSET}
 _POINTERS |= {Tag.OLD_JPEG_QUANTIZERS, Tag.OLD_JPEG_DC_TABLES, Tag.OLD_JPEG_AC_TABLES}
 _LONG = 4
-# NumPy's type for each of TIFF's. Fractions and floats are only ever copied.
-_TYPES = {1: "u1", 3: "u2", 4: "u4", 5: "V8", 6: "i1", 7: "u1", 8: "i2", 9: "i4", 10: "V8", 11: "V4", 12: "V8"}
-_TYPES |= {13: "u4", 16: "u8", 17: "i8", 18: "u8"}
+# The letters of `struct` for TIFF's types of integers. Its fractions are only ever copied.
+_INTEGERS = {1: "B", 3: "H", 4: "I", 6: "b", 7: "B", 8: "h", 9: "i", 13: "I", 16: "Q", 17: "q", 18: "Q"}
+_SIZES = {5: 8, 10: 8} | {kind: struct.calcsize(f"<{letter}") for kind, letter in _INTEGERS.items()}
 _WIDE_TYPES = 16, 17, 18  # BigTIFF's
 _MAX_ENTRIES = 2**16
 
+_Entry = tuple[int, int, bytes | memoryview]  # the type, the number of values, and their bytes
 
-def _read_entries(data: Array, order: str) -> dict[int, tuple[int, Array]]:
-    """The type and the values of each tag. The values are views of the file."""
-    word, counter = ("Q", "Q") if 43 in data[2:4].tolist() else ("I", "H")
-    word_size, entry = struct.calcsize(order + word), struct.Struct(f"{order}HH{word}{word}")
+
+def _read_entries(view: memoryview, order: str) -> dict[int, _Entry]:
+    word, word_size, counter = ("Q", 8, "Q") if 43 in view[2:4] else ("I", 4, "H")
+    entry, entries = struct.Struct(f"{order}HH{word}{word}"), dict[int, _Entry]()
     try:
-        (start,) = struct.unpack_from(order + word, data.data, word_size)
-        (count,) = struct.unpack_from(order + counter, data.data, start)
+        (start,) = struct.unpack_from(order + word, view, word_size)
+        (count,) = struct.unpack_from(order + counter, view, start)
         start += struct.calcsize(order + counter)
-        positions = range(start, start + min(count, _MAX_ENTRIES) * entry.size, entry.size)
-        fields = [(at, *entry.unpack_from(data.data, at)) for at in positions]
+        for at in range(start, start + min(count, _MAX_ENTRIES) * entry.size, entry.size):
+            tag, kind, length, offset = entry.unpack_from(view, at)
+            if tag in _TAGS and (size := length * _SIZES.get(kind, 0)):
+                offset = at + entry.size - word_size if size <= word_size else offset
+                if offset + size > len(view):
+                    raise EOFError
+                entries[tag] = kind, length, view[offset : offset + size]
     except (struct.error, OverflowError):
         raise EOFError from None
-    entries = {}
-    for at, tag, kind, length, offset in fields:
-        if tag in _TAGS and kind in _TYPES and length:
-            dtype = np.dtype(order + _TYPES[kind])
-            if length * dtype.itemsize <= word_size:
-                offset = at + entry.size - word_size
-            if offset + length * dtype.itemsize > len(data):
-                raise EOFError
-            entries[tag] = kind, np.frombuffer(data, dtype, length, offset)
     return entries
 
 
@@ -107,7 +104,7 @@ class Directory:
 
     def __init__(self, data: Array) -> None:
         self.data, self.order = data, "<" if data[0] == ord("I") else ">"
-        self._entries = _read_entries(data, self.order)
+        self._entries = _read_entries(data.data, self.order)
         self.height, self.width = self.get(Tag.HEIGHT, 0), self.get(Tag.WIDTH, 0)
         self.compression = self.get(Tag.COMPRESSION, UNCOMPRESSED)
         self.photometric = self.get(Tag.PHOTOMETRIC, Photometric.WHITE_IS_ZERO)
@@ -126,58 +123,73 @@ class Directory:
         self.across, self.down = -(-self.width // self.segment_width), -(-self.height // self.segment_height)
         self.row_bytes = -(-self.segment_width * self.bands // self.planes * self.bits // 8)  # of one segment
 
-    def get_all(self, *tags: Tag) -> Array:
-        """The integers of the first of these tags that it has."""
-        for tag in tags:
-            if tag in self._entries and (values := self._entries[tag][1]).dtype.kind != "V":
-                return values
-        return np.zeros(0, np.int64)
+    def __contains__(self, tag: Tag) -> bool:
+        return tag in self._entries
+
+    def get_all(self, tag: int, limit: int = 3 * 2**16) -> tuple[int, ...]:
+        """Up to `limit` integers. The default is enough for a palette."""
+        kind, length, values = self._entries.get(tag, (0, 0, b""))
+        letter = _INTEGERS.get(kind)
+        return () if letter is None else struct.unpack_from(f"{self.order}{min(length, limit)}{letter}", values)
 
     def get(self, tag: Tag, default: int) -> int:
-        values = self.get_all(tag)
-        return int(values[0]) if len(values) else default
+        return (self.get_all(tag, 1) or (default,))[0] if tag in self._entries else default
 
-    def find_segments(self) -> tuple[Array, Array]:
-        """The offset and the size of each, plane by plane. Those of a truncated file may lie beyond its end."""
-        count, end = self.across * self.down * self.planes, len(self.data)
-        offsets = self.get_all(Tag.STRIP_OFFSETS, Tag.TILE_OFFSETS)[:count].astype(np.int64).clip(0, end)
-        if len(offsets) < count:
+    @functools.cached_property
+    def segments(self) -> list[tuple[int, int]]:
+        """The start and the end of each, plane by plane. One that starts at 0 has been left out."""
+        count = self.across * self.down * self.planes
+        offset_tag, size_tag = _STRIPS if Tag.STRIP_OFFSETS in self else _TILES
+        starts, sizes = self.get_all(offset_tag, count), self.get_all(size_tag, count)
+        if len(starts) < count or min(starts) < 0:
             raise ValueError("its strips or tiles do not cover the image")
-        sizes = self.get_all(Tag.STRIP_SIZES, Tag.TILE_SIZES)[:count].astype(np.int64).clip(0, end + 1)
         if self.compression == UNCOMPRESSED:  # writers get these wrong, and readers do not need them
-            sizes = np.full(count, min(self.row_bytes * self.segment_height, end))
-        elif len(sizes) < count or (count == 1 and not sizes[0]):
-            sizes = end - offsets
-        return offsets, sizes
+            full, last = self.segment_height, self.height - (self.down - 1) * self.segment_height
+            plane = (full * self.row_bytes,) * self.across * (self.down - 1) + (last * self.row_bytes,) * self.across
+            sizes = plane * self.planes
+        elif len(sizes) < count or sizes == (0,):
+            sizes = tuple(len(self.data) - start for start in starts)
+        return [(start, start + max(size, 0) if start else 0) for start, size in zip(starts, sizes, strict=True)]
 
-    def write(self, changes: Mapping[Tag, Sequence[int] | Array], plane: int | None = None) -> bytes:
+    def get_segments(self, plane: int | None) -> list[tuple[int, int]]:
+        count = self.across * self.down
+        return self.segments if plane is None else self.segments[plane * count : (plane + 1) * count]
+
+    def write(self, changes: Mapping[Tag, Sequence[int]], plane: int | None = None) -> bytes:
         """A TIFF with only this image, or one of its planes. A tag that is changed to no values is left out.
 
         The directory comes first, so that the data of a truncated file still ends early.
         """
-        long, body = np.dtype(f"{self.order}u4"), self.data
-        if self.compression != OLD_JPEG:  # its tables can be anywhere
-            offsets, sizes = self.find_segments()
-            if plane is not None:
-                offsets, sizes = offsets.reshape(self.planes, -1)[plane], sizes.reshape(self.planes, -1)[plane]
-            body = body[offsets.min() : (offsets + sizes).max()]
-            own, other = (_TILES, _STRIPS) if self.is_tiled else (_STRIPS, _TILES)
-            changes = {**changes, own[0]: offsets - offsets.min(), own[1]: sizes, other[0]: (), other[1]: ()}
-        entries = self._entries | {tag: (_LONG, np.array(values, long)) for tag, values in changes.items()}
-        entries = {
-            tag: (_LONG, values.astype(long)) if kind in _WIDE_TYPES or tag in _POINTERS else (kind, values)
-            for tag, (kind, values) in sorted(entries.items())
-            if len(values)
+        first, body = 0, self.data
+        numbers = {
+            tag: self.get_all(tag)
+            for tag, entry in self._entries.items()
+            if entry[0] in _WIDE_TYPES or tag in _POINTERS
         }
+        if self.compression != OLD_JPEG:  # its tables can be anywhere
+            segments = self.get_segments(plane)
+            first, last = min(segments)[0], max(end for _, end in segments)
+            body = body[first:last]
+            own, other = (_TILES, _STRIPS) if self.is_tiled else (_STRIPS, _TILES)
+            numbers |= {own[0]: tuple(start for start, _ in segments), other[0]: (), other[1]: ()}
+            numbers[own[1]] = tuple(end - start for start, end in segments)
+        lengths = {tag: (kind, length) for tag, (kind, length, _) in self._entries.items()}
+        numbers |= {tag: tuple(values) for tag, values in changes.items()}
+        lengths |= {tag: (_LONG, len(values)) for tag, values in numbers.items()}
+        entries = [(tag, kind, length) for tag, (kind, length) in sorted(lengths.items()) if length]
+
         at = 8 + 2 + 12 * len(entries) + 4
-        body_start = at + sum(values.nbytes for _, values in entries.values() if values.nbytes > 4)
+        shift = at + sum(size for _, kind, length in entries if (size := length * _SIZES[kind]) > 4) - first
         fields, long_values = [], []
-        for tag, (kind, values) in entries.items():
-            is_pointer = tag in _POINTERS and (self.compression != OLD_JPEG or values.any())
-            field = ((values + body_start).astype(long) if is_pointer else values).tobytes()
+        for tag, kind, length in entries:
+            if (values := numbers.get(tag)) is None:
+                field = bytes(self._entries[tag][2])
+            else:
+                values = tuple(value and value + shift for value in values) if tag in _POINTERS else values
+                field = struct.pack(f"{self.order}{length}I", *values)
             if len(field) > 4:
                 long_values.append(field)
                 field, at = struct.pack(self.order + "I", at), at + len(field)
-            fields.append(struct.pack(self.order + "HHI4s", tag, kind, len(values), field))
+            fields.append(struct.pack(self.order + "HHI4s", tag, kind, length, field))
         header = self.data[:2].tobytes() + struct.pack(self.order + "HIH", 42, 8, len(entries))
         return b"".join([header, *fields, bytes(4), *long_values, body.data])

@@ -18,12 +18,13 @@ _HARMLESS_BYTES = 2**26
 _MAX_CLASSIC_BYTES = 2**32 - 2**28  # leaves room for a directory
 
 
-def _count_missing_bytes(tiff: Directory, offsets: Array, sizes: Array) -> int:
-    if tiff.compression == UNCOMPRESSED:
-        rows = np.full(tiff.down, tiff.segment_height)
-        rows[-1] = tiff.height - (tiff.down - 1) * tiff.segment_height
-        sizes = np.tile(rows.repeat(tiff.across), tiff.planes) * float(tiff.row_bytes)
-    return max(0, int((offsets + sizes)[offsets > 0].max(initial=0)) - len(tiff.data))
+def _count_missing_bytes(tiff: Directory) -> int:
+    return max(0, max(end for _, end in tiff.segments) - len(tiff.data))
+
+
+def _is_sparse(tiff: Directory) -> bool:
+    """Maps leave out the tiles that are blank."""
+    return not min(tiff.segments)[0]
 
 
 def check_claims(tiff: Directory, allow_truncated: bool) -> None:
@@ -35,11 +36,10 @@ def check_claims(tiff: Directory, allow_truncated: bool) -> None:
         raise ValueError(f"its tiles of {tiff.segment_width} x {tiff.segment_height} are far larger than the image")
     if tiff.compression == OLD_JPEG:
         return
-    offsets, sizes = tiff.find_segments()
     can_fill = allow_truncated and tiff.compression == UNCOMPRESSED
-    if not can_fill and _count_missing_bytes(tiff, offsets, sizes):
+    if _count_missing_bytes(tiff) > (max(stored_bytes, _HARMLESS_BYTES) if can_fill else 0):
         raise EOFError
-    ratio = _BEST_RATIOS.get(tiff.compression, _OTHER_RATIO) if offsets.all() and not can_fill else _OTHER_RATIO
+    ratio = _OTHER_RATIO if can_fill or _is_sparse(tiff) else _BEST_RATIOS.get(tiff.compression, _OTHER_RATIO)
     if image_bytes > max(_HARMLESS_BYTES, ratio * len(tiff.data)):
         raise ValueError(f"its {len(tiff.data)} bytes cannot hold an image of {image_bytes}")
 
@@ -58,7 +58,7 @@ def _widen(samples: Array, bits: int) -> Array:
 
 def _interpret(tiff: Directory, samples: Array, wants_indices: bool) -> Array:
     if tiff.photometric == Photometric.PALETTE:
-        palette = (tiff.get_all(Tag.COLOR_MAP) >> 8).astype(np.uint8).reshape(3, -1).T
+        palette = (np.array(tiff.get_all(Tag.COLOR_MAP)) >> 8).astype(np.uint8).reshape(3, -1).T
         return samples[..., :1] if wants_indices else palette[samples[..., 0]]
     if wants_indices:
         return samples
@@ -68,7 +68,7 @@ def _interpret(tiff: Directory, samples: Array, wants_indices: bool) -> Array:
     if tiff.photometric <= Photometric.RGB or (tiff.photometric == Photometric.YCBCR and tiff.compression == JPEG):
         return samples
     mode, bands = ("CMYK", 4) if tiff.photometric == Photometric.CMYK else ("YCbCr", 3)
-    is_subsampled = mode == "YCbCr" and tiff.get_all(Tag.YCBCR_SUBSAMPLING).tolist() != [1, 1]
+    is_subsampled = mode == "YCbCr" and tiff.get_all(Tag.YCBCR_SUBSAMPLING) != (1, 1)
     if tiff.photometric not in (Photometric.CMYK, Photometric.YCBCR) or tiff.kind != "u" or is_subsampled:
         raise ValueError(f"the photometric interpretation {tiff.photometric} is not read in this layout")
     high_bytes = (samples[..., :bands] >> 8 * samples.itemsize - 8).astype(np.uint8)
@@ -80,24 +80,32 @@ def _load(tiff: Directory, color: Color, allow_truncated: bool) -> Array:
     is_shallow_gray = tiff.bands == 1 and tiff.bits <= 8 and tiff.kind == "u"
     if wants_indices and not (tiff.photometric == Photometric.PALETTE or is_shallow_gray):
         raise BadSampleError(NO_INDICES)
-    if tiff.kind == "c" or len(set(tiff.get_all(Tag.BITS)[: tiff.bands].tolist())) > 1:
+    if tiff.kind == "c" or len(set(tiff.get_all(Tag.BITS, tiff.bands))) > 1:
         raise ValueError("its samples are complex, or its bands differ in depth")
     check_claims(tiff, allow_truncated)
-    suits_pillow, missing_bytes = True, 0
-    if tiff.compression != OLD_JPEG:
-        offsets, sizes = tiff.find_segments()
-        # Maps leave out the tiles that are blank.
-        suits_pillow = bool(offsets.all() and (offsets + sizes).max() - offsets.min() < _MAX_CLASSIC_BYTES)
-        missing_bytes = _count_missing_bytes(tiff, offsets, sizes) if allow_truncated else 0
-    if suits_pillow and by_pillow.can_load_picture(tiff):
-        pixels = by_pillow.load_picture(tiff, wants_indices, allow_truncated)
-        return pixels[..., : _count_channels(tiff)]
-    if suits_pillow and by_pillow.can_load_samples(tiff):
+    suits_pillow = tiff.compression == OLD_JPEG or (
+        not _is_sparse(tiff) and max(tiff.segments)[1] - min(tiff.segments)[0] < _MAX_CLASSIC_BYTES
+    )
+    has_samples = suits_pillow and by_pillow.can_load_samples(tiff)
+    is_raw = tiff.compression == UNCOMPRESSED and tiff.photometric in (Photometric.BLACK_IS_ZERO, Photometric.RGB)
+    if suits_pillow and not (has_samples and is_raw) and by_pillow.can_load_picture(tiff):
+        return by_pillow.load_picture(tiff, wants_indices, allow_truncated)[..., : _count_channels(tiff)]
+    if has_samples:
         return _interpret(tiff, by_pillow.load_samples(tiff, allow_truncated), wants_indices)
-    return _interpret(tiff, by_tifffile.load_samples(tiff, missing_bytes), wants_indices)
+    return _interpret(tiff, by_tifffile.load_samples(tiff, _count_missing_bytes(tiff)), wants_indices)
+
+
+def is_plain_picture(tiff: Directory) -> bool:
+    """Whether every library reads it alike: 8-bit grey or RGB, with nothing else said of it."""
+    has_notes = Tag.XMP in tiff or Tag.EXTRA_SAMPLES in tiff  # XMP can hold an orientation
+    is_gray_or_rgb = (tiff.photometric, tiff.bands) in ((Photometric.BLACK_IS_ZERO, 1), (Photometric.RGB, 3))
+    return is_gray_or_rgb and (tiff.kind, tiff.bits) == ("u", 8) and not has_notes
 
 
 def open_tiff(data: Array) -> OpenedImage:
-    tiff = Directory(data)
+    return open_directory(Directory(data))
+
+
+def open_directory(tiff: Directory) -> OpenedImage:
     orientation = sanitize_orientation(tiff.get(Tag.ORIENTATION, 1))
     return OpenedImage("TIFF", tiff.height, tiff.width, _count_channels(tiff), orientation, partial(_load, tiff))
