@@ -1,6 +1,5 @@
-"""Opens a file as stoker's data sets do: always as RGB, with 16-bit grey scaled, and with damage as an error."""
+"""Opens a file as the data sets do: always as RGB, and with any error at once."""
 
-import io
 from functools import partial
 from typing import Any
 
@@ -8,20 +7,20 @@ import numpy as np
 import PIL.Image
 
 from stoker._core.batch import Array
-from stoker._core.context import BatchContext
 from stoker._core.errors import BadSampleError, TooManyPixelsError, UnreadableImageError
 from stoker._core.profile import PYTHON_DECODING, call_timed
 from stoker._core.stored import stored_as
-from stoker._io.codecs.jpeg import read_header
+from stoker._io.codecs.memory_file import MemoryFile
+from stoker._io.codecs.native import Format
 from stoker._ir.primitives import DecodedColor
 from stoker._lazy.contexts import make_sample_context
+from stoker._lazy.image.decoders import DATASET_DECODER, DatasetDecoder
 from stoker._lazy.image.image import LazyImage
-from stoker._lazy.image.jpeg import open_jpeg
+from stoker._lazy.image.jpeg import make_decoding, open_jpeg
 from stoker._lazy.image.patching import use_lazy_images
 from stoker._lazy.image.recipes import Recipe
+from stoker._lazy.image.switches import resolve_max_pixels
 from stoker._ops.decoding import PixelOptions, decode_with_pillow
-
-_RGB_BYTES = PixelOptions(DecodedColor.RGB, np.dtype(np.uint8))
 
 
 @stored_as("datasets/unidentified-image-error")
@@ -34,39 +33,57 @@ class DecompressionBombError(UnreadableImageError, PIL.Image.DecompressionBombEr
     """The image has more than `max_pixels`."""
 
 
-def _open_header(content: Array) -> PIL.Image.Image | None:
+def _open_header(content: Array) -> PIL.Image.Image:
+    with use_lazy_images(False):
+        return PIL.Image.open(MemoryFile(content))  # type: ignore[arg-type]
+
+
+def _choose_error_class(content: Array) -> type[UnreadableImageError]:
     try:
-        with use_lazy_images(False):
-            return PIL.Image.open(io.BytesIO(content.tobytes()))
+        _open_header(content)
+    except PIL.Image.DecompressionBombError:
+        return DecompressionBombError
     except Exception:  # Pillow's parsers fail with almost any type
-        return None
+        return UnidentifiedImageError
+    return UnreadableImageError
 
 
 def _read_info(content: Array) -> dict[Any, Any]:
-    header = _open_header(content)
+    try:
+        info = _open_header(content).info
+    except Exception:
+        return {}
     # A transparent colour is given in the file's own mode.
-    return {} if header is None else {key: value for key, value in header.info.items() if key != "transparency"}
+    return {key: value for key, value in info.items() if key != "transparency"}
 
 
-def _open_recipe(content: Array, path: str, context: BatchContext) -> Recipe:
-    height, width, _, is_jpeg = read_header(content)
-    if not is_jpeg:
-        pixels = call_timed(PYTHON_DECODING, decode_with_pillow, context, content, False, _RGB_BYTES)
-        recipe = Recipe.from_array(pixels, "RGB")
+def _open_recipe(content: Array, path: str, decoder: DatasetDecoder) -> Recipe:
+    context = make_sample_context()
+    context.max_pixels = resolve_max_pixels(context.max_pixels)
+    if (header := decoder.read_native_header(content)) is None:
+        options = PixelOptions(DecodedColor.RGB, np.dtype(np.uint8), decoder=decoder)
+        recipe = Recipe.from_array(
+            call_timed(PYTHON_DECODING, decode_with_pillow, context, content, False, options), "RGB"
+        )
         recipe.path = path
         return recipe
-    if height * width > context.max_pixels:
-        raise TooManyPixelsError(width, height, context.max_pixels)
-    return open_jpeg(content, "RGB", (width, height), path)
+    size = header.width, header.height
+    if header.height * header.width > context.max_pixels:
+        raise TooManyPixelsError(*size, context.max_pixels)
+    if header.format == Format.JPEG:
+        return open_jpeg(content, "RGB", size, path)
+    recipe = Recipe(make_decoding(content, "RGB", size, 1, 1, False), "RGB", size, len(content))
+    recipe.path = path
+    recipe.compute()  # nothing less finds all damage, and errors belong here
+    return recipe
 
 
-def open_strictly(content: Array, path: str) -> LazyImage:
+def open_strictly(content: Array, path: str, decoder: DatasetDecoder = DATASET_DECODER) -> LazyImage:
     """`path` is for errors. The image's `info`, with its EXIF data, is read when it is first used."""
     try:
-        recipe = _open_recipe(content, path, make_sample_context())
+        recipe = _open_recipe(content, path, decoder)
     except TooManyPixelsError as error:
         raise DecompressionBombError(path, str(error)) from None
     except BadSampleError as error:
-        kind = UnidentifiedImageError if _open_header(content) is None else UnreadableImageError
-        raise kind(path, str(error)) from None
+        raise _choose_error_class(content)(path, str(error)) from None
     return LazyImage.from_recipe(recipe, partial(_read_info, content))

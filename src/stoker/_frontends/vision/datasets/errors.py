@@ -1,7 +1,6 @@
 """Gives the error of a bad file the class that it has with torchvision too, so that the same `except` catches it."""
 
 import errno
-import io
 import os
 from collections.abc import Callable
 from typing import ClassVar
@@ -11,6 +10,7 @@ import PIL.Image
 from stoker._core.batch import Array
 from stoker._core.errors import DataError, UnfitSampleError, UnreadableImageError
 from stoker._core.stored import stored_as
+from stoker._io.codecs.memory_file import MemoryFile
 from stoker._io.locations import is_url
 from stoker._lazy.image.patching import use_lazy_images
 
@@ -66,7 +66,7 @@ def add_pillows_class(error: UnreadableImageError, content: Array) -> Unreadable
         return error
     try:
         with use_lazy_images(False):
-            PIL.Image.open(io.BytesIO(content.tobytes())).convert("RGB")
+            PIL.Image.open(MemoryFile(content)).convert("RGB")  # type: ignore[arg-type]
     except Exception as pillows:  # its parsers fail with almost any type
         return InvalidImageError(error.source, error.cause) if isinstance(pillows, ValueError) else error
     return error

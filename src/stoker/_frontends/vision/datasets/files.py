@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,8 +17,10 @@ from stoker._io.readers.files import FileSource, read_file
 from stoker._ir.primitives import DecodedColor, Tensor
 from stoker._ir.tensors import TensorType
 from stoker._lazy.contexts import make_sample_context
+from stoker._lazy.image.decoders import DATASET_DECODER, DatasetDecoder
 from stoker._lazy.image.image import LazyImage
 from stoker._lazy.image.strict import open_strictly
+from stoker._lazy.image.switches import resolve_max_pixels
 from stoker._lazy.tracers import Tracer
 from stoker._ops.decoding import decode_image
 
@@ -38,35 +41,40 @@ class SampleReader(Protocol):
         """Raises what the data set itself would, if it cannot read the sample."""
 
 
+@dataclass(frozen=True)
 class ImageFiles:
+    decoder: DatasetDecoder = DATASET_DECODER
     types = FileSource.types[:1]
 
     def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
+        context.max_pixels = resolve_max_pixels(context.max_pixels)
         paths = [dataset._path(index) for dataset, index in samples]
         (contents, _), failures = FileSource(index_files(paths, None, None)).fetch(context, np.arange(len(paths)))
         return [contents], failures
 
     def make_tracer(self, *fetched: Tensor) -> Tracer:
-        pixels = decode_image(fetched[0], DecodedColor.RGB, np.dtype(np.uint8), upright=False, fast_idct=False)
+        pixels = decode_image(
+            fetched[0], DecodedColor.RGB, np.dtype(np.uint8), upright=False, fast_idct=False, decoder=self.decoder
+        )
         return make_pil_tracer(pixels, "RGB", 0)
 
     def check(self, dataset: Any, index: int) -> None:
-        read_image_file(dataset._path(index))
+        read_image_file(dataset._path(index), self.decoder)
 
 
 IMAGE_FILES: SampleReader = ImageFiles()
 
 
-def open_image_bytes(content: Array, name: str) -> LazyImage:
+def open_image_bytes(content: Array, name: str, decoder: DatasetDecoder = DATASET_DECODER) -> LazyImage:
     try:
-        return open_strictly(content, name)
+        return open_strictly(content, name, decoder)
     except UnreadableImageError as error:
         raise add_pillows_class(error, content) from None
 
 
-def read_image_file(path: str | os.PathLike[str]) -> LazyImage:
+def read_image_file(path: str | os.PathLike[str], decoder: DatasetDecoder = DATASET_DECODER) -> LazyImage:
     try:
         content = read_file(make_sample_context(), name := os.fspath(path))
     except BadSampleError as error:
         raise make_read_error(name, str(error)) from None
-    return open_image_bytes(content, name)
+    return open_image_bytes(content, name, decoder)

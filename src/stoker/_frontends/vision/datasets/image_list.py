@@ -20,6 +20,7 @@ from stoker._frontends.vision.datasets.base import (
 )
 from stoker._frontends.vision.datasets.files import IMAGE_FILES, SampleReader, open_image_bytes, read_image_file
 from stoker._ir.primitives import Tensor
+from stoker._lazy.image.switches import resolve_max_pixels
 from stoker._lazy.tracers import Tracer
 
 _PATHS = str, os.PathLike
@@ -50,6 +51,7 @@ class _EncodedImages:
     types = IMAGE_FILES.types
 
     def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
+        context.max_pixels = resolve_max_pixels(context.max_pixels)
         contents = [dataset.images[index] for dataset, index in samples]
         rows = [row for row, content in enumerate(contents) if isinstance(content, _PATHS)]
         contents = [_to_array(b"" if isinstance(content, _PATHS) else content) for content in contents]

@@ -1,5 +1,6 @@
 """A form that can be compiled of those of torchvision's data sets that hold one array, a folder or COCO's files."""
 
+import contextlib
 import os
 import sys
 import weakref
@@ -9,11 +10,15 @@ from typing import Any, NamedTuple
 import PIL.Image
 
 from stoker._core.batch import Array
+from stoker._core.errors import BadSampleError
 from stoker._frontends.vision.datasets.arrays import ArrayReader, view_pixels
 from stoker._frontends.vision.datasets.base import StandardTransform, VisionDataset, describe_computed
-from stoker._frontends.vision.datasets.pillow_files import PILLOW_FILES, has_mostly_sound_jpegs
+from stoker._frontends.vision.datasets.files import ImageFiles
+from stoker._io.readers.files import read_file
+from stoker._lazy.contexts import make_sample_context
+from stoker._lazy.image.decoders import PEER_DECODER
 
-_PILLOWS_LIMIT = 2**30 // 12  # its default
+_PROBES = 8
 
 
 class _Layout(NamedTuple):
@@ -97,7 +102,17 @@ def _name_code(function: Any) -> str:
 
 
 class _FileAdapter(Adapter):
-    _sample_reader = PILLOW_FILES
+    _sample_reader = ImageFiles(PEER_DECODER)
+
+    def _is_mostly_native(self) -> bool:
+        """Judged by a few files. Pillow decodes the others, which worker processes do faster than threads."""
+        indices, count = range(0, len(self), -(-len(self) // _PROBES) or 1), 0
+        for index in indices:
+            with contextlib.suppress(BadSampleError):
+                count += (
+                    PEER_DECODER.read_native_header(read_file(make_sample_context(), self._path(index))) is not None
+                )
+        return 4 * count >= 3 * len(indices) > 0
 
     def _find_transforms(self, dataset: Any) -> Any:
         """What has the `transform` and the `target_transform`, or the reason why the data set has to be called."""
@@ -108,11 +123,9 @@ class _FileAdapter(Adapter):
             return found
         if _name_code(PIL.Image.open) != "PIL.Image.open":
             return "PIL.Image.open is patched"
-        if (PIL.Image.MAX_IMAGE_PIXELS or _PILLOWS_LIMIT) < _PILLOWS_LIMIT:
-            return "PIL.Image.MAX_IMAGE_PIXELS is lowered"
         try:
-            if not has_mostly_sound_jpegs(self):
-                return f"the files of {self._name} are not mostly JPEGs that the seek index serves"
+            if not self._is_mostly_native():
+                return f"the files of {self._name} are not mostly PNG, WebP or JPEG that the seek index serves"
         except (TypeError, ValueError, LookupError) as problem:
             return f"the samples of {self._name} are unusual: {problem}"
         return StandardTransform(found.transform, found.target_transform)

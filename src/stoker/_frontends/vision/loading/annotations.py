@@ -18,11 +18,10 @@ from stoker._frontends.vision.tracing.outputs import wrap_like
 from stoker._frontends.vision.v2.containers import Compose
 from stoker._frontends.vision.v2.points import SanitizeBoundingBoxes
 from stoker._frontends.vision.v2.transform import Transform
-from stoker._io.codecs import pillow
-from stoker._io.codecs.jpeg import read_header
 from stoker._ir.columns import Column, calculate, cast, stack
 from stoker._ir.primitives import Tensor
 from stoker._ir.tensors import TensorType, materialize, tensor_of, values_of
+from stoker._lazy.image.decoders import DATASET_DECODER
 from stoker._lazy.kinds import Kind
 from stoker._lazy.planning import for_sample, join_rows
 from stoker._lazy.tracers import GraphBreak, ImageTracer, PointsTracer, Tracer
@@ -46,10 +45,8 @@ def split_transforms(transforms: Any) -> tuple[list[Any], Compose | None]:
 
 
 def _measure_image(content: Array, max_pixels: int) -> tuple[int, int]:
-    """The size that the decoder will give, which is not always Pillow's. Raises `BadSampleError`."""
-    height, width, _, is_jpeg = read_header(content)
-    if not is_jpeg:
-        height, width, _ = pillow.peek(content, adjust_orientation=False)
+    """The size that the decoder will give. Raises `BadSampleError`."""
+    height, width, _ = DATASET_DECODER.peek(content, adjust_orientation=False)
     if height * width > max_pixels:
         raise TooManyPixelsError(width, height, max_pixels)
     return height, width

@@ -22,6 +22,7 @@ from stoker._frontends.vision.loading.seeding import (
 )
 from stoker._frontends.vision.loading.streams import Batching, Stream, find_batching
 from stoker._io.codecs.seek_index import SeekIndexHandover
+from stoker._lazy.image.switches import PillowHandover
 from stoker._runtime.options import is_strict
 from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.workers.parcels import Receiver
@@ -37,7 +38,7 @@ class _Adapter:
     """Stands between torch's loader and the user's data set. It is what a worker inherits or unpickles."""
 
     def __init__(self, dataset: Any, options: MakerOptions, init: Callable[[int], None] | None) -> None:
-        self._seek_index = SeekIndexHandover()
+        self._seek_index, self._pillow = SeekIndexHandover(), PillowHandover()
         self._dataset, self._options, self._init = dataset, options, init
         self.receiver: int | None = None
         self.maker: BatchMaker | None = None
