@@ -85,8 +85,8 @@ Layout read_layout(Bytes file) {
     if (!has_data && !chunk.is_whole && chunk.type != "IDAT") throw SampleError(kTruncated);
     if (chunk.type.empty()) break;
     layout.is_regular &= chunk.is_whole && (chunk.type == "IHDR") == previous.type.empty();
-    if (chunk.type == "IDAT") {
-      if (!layout.channels) refuse("its header is missing");
+    if (chunk.type == "IEND" && !layout.channels) refuse("its header is missing");
+    if (chunk.type == "IDAT" && layout.channels) {
       if (!has_data) layout.data_chunks = start;
       layout.data_size += chunk.body.size();
       layout.is_regular &= !has_data || previous.type == "IDAT";

@@ -174,6 +174,7 @@ HARMLESS = {
     "cut in the last checksum": {"change_file": lambda file: file[:-14]},
     "text amid the data": {"change_chunks": insert(2, b"tEXt", b"a\0b")},
     "text before the header": {"change_chunks": insert(0, b"tEXt", b"a\0b")},
+    "data before the header": {"change_chunks": insert(0, b"IDAT", b"a")},
     "an unknown critical chunk": {"change_chunks": insert(1, b"ABCD", b"")},
     "a broken palette that is not needed": {"change_chunks": insert(1, b"PLTE", b"a")},
 }
