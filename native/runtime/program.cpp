@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/streaming.h"
+
 namespace stoker {
 namespace {
 
@@ -143,13 +145,14 @@ void Launch::run_instructions(int64_t row, int& step) {
       if (slot.volume() > 0) {
         for (const int input : instruction.arguments.inputs)
           expect(instruction.selects || is_active(instructions[input], row), "inputs that exist");
-        Step context(result, scratch);
+        const bool read_later = instruction.output >= 0 && !std::ranges::count(instruction.releases, step);
+        Step context(result, scratch, slot.data && !read_later && is_worth_streaming(slot.bytes(), rows()));
         ArgumentReader reader(instruction.arguments, tensors.data(), columns_.data(), row);
         instruction.primitive(context, reader);
         if (context.warning()) warn({row, step, context.warning()});
         if (slot.data && result.view.data != slot.data) {
           expect(result.view.shape == slot.shape && result.view.dtype == slot.dtype, "a result of the planned shape");
-          copy_elements(slot, result.view);
+          (context.streams() ? stream_elements : copy_elements)(slot, result.view);
           result = {slot, {}};
         }
         if (timed) {

@@ -93,7 +93,7 @@ class ArgumentReader {
 // A primitive's result and scratch memory, for one sample.
 class Step {
  public:
-  Step(Tensor& result, BufferPool& pool) : result_(result), pool_(pool) {}
+  Step(Tensor& result, BufferPool& pool, bool streams = false) : result_(result), streams_(streams), pool_(pool) {}
 
   ~Step() {
     if (streams()) std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -102,8 +102,8 @@ class Step {
   // The result's type and shape, which is never empty. A primitive either fills output(), or calls alias().
   const View& expected() const { return result_.view; }
   const View& output();
-  // Whether the result goes into the batch, and is too large to stay in cache: then it is best written by stream_run.
-  bool streams() const { return is_batch_output_ && result_.view.bytes() >= int64_t{4} << 20; }
+  // Whether the result goes into a batch that is too large to stay in cache. streaming.h writes such results.
+  bool streams() const { return streams_; }
   // Makes the result a view of an input, of scratch memory or of something that outlives the batch.
   void alias(const View& view, Buffer memory = {}) { result_ = {view, std::move(memory)}; }
 
@@ -125,7 +125,7 @@ class Step {
 
  private:
   Tensor& result_;
-  const bool is_batch_output_ = result_.view.data;
+  const bool streams_;
   BufferPool& pool_;
   std::vector<Buffer> scratch_;
   const char* warning_ = nullptr;
