@@ -25,6 +25,11 @@ def view_bytes(address: int, size: int, owner: object) -> Array:
     return np.frombuffer(memory, np.uint8)
 
 
+def _are_all_equal(shapes: Array) -> bool:
+    """False for no shapes. Comparing bytes takes a fraction of the time that NumPy needs to start."""
+    return len(shapes) == 1 or (len(shapes) > 0 and shapes[1:].tobytes() == shapes[:-1].tobytes())
+
+
 class Batch:
     """A batch of samples, called rows. Each is contiguous in memory, but they need not be adjacent to each other.
 
@@ -88,7 +93,7 @@ class Batch:
     @classmethod
     def from_memory(cls, dtype: DType, layout: str, shapes: Array, memory: Any) -> Self:
         """Wraps a buffer that the engine allocated, in which the samples lie back to back."""
-        if len(shapes) == 1 or (len(shapes) and (shapes == shapes[0]).all()):
+        if _are_all_equal(shapes):
             return cls.from_array(np.ndarray((len(shapes), *shapes[0].tolist()), dtype, memory), layout, private=True)
         sizes = shapes.prod(axis=1) * dtype.itemsize
         return cls.from_addresses(dtype, layout, shapes, _native.address_of(memory) + sizes.cumsum() - sizes, memory)
@@ -124,7 +129,7 @@ class Batch:
         if self.array is not None:
             return self.array.shape[1:]
         shapes = self.shapes
-        return tuple(shapes[0].tolist()) if self.rows and (shapes == shapes[0]).all() else None
+        return tuple(shapes[0].tolist()) if _are_all_equal(shapes) else None
 
     def sample(self, row: int) -> Array:
         """A view of one sample, which keeps the memory alive."""
