@@ -99,13 +99,13 @@ string write_file(const Image& image, const string& palette, bool damage) {
 }
 
 // Empty if the file is refused.
-std::vector<int> decode(std::span<const uint8_t> file, const codecs::Request& request) {
+std::vector<int> decode(std::span<const uint8_t> file, const codecs::Request& request,
+                        decltype(&codecs::decode) decoder = codecs::decode) {
   std::deque<std::vector<uint8_t>> memory;
   std::vector<int> samples;
   try {
     const uint8_t dirt = uint8_t(bits());
-    const auto pixels =
-        codecs::decode(file, request, [&](size_t size) { return memory.emplace_back(size, dirt).data(); });
+    const auto pixels = decoder(file, request, [&](size_t size) { return memory.emplace_back(size, dirt).data(); });
     require(pixels.data == memory.back().data(), "the pixels lie in the last memory");
     for (int y = 0; y < request.height; ++y) {
       const uint8_t* row = pixels.data + y * pixels.row_stride;
@@ -150,6 +150,8 @@ void png_file(bool damage) {
     part.insert(part.end(), row, row + window.width * channels);
   }
   require(first == part && decode(file, window) == part, "a window equals the whole image, in a new file or a known");
+  const auto regular = decode(file, whole, png::decode_regular);
+  require(regular.empty() ? damage || image.is_interlaced : regular == all, "strictness changes no pixel");
   if (all.empty()) throw SampleError("refused");
 }
 

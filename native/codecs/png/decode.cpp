@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "codecs/colors.h"
 #include "codecs/exif.h"
 #include "codecs/png/png.h"
 #include "codecs/png/rows.h"
@@ -155,7 +156,7 @@ Pixels decode_regular(Bytes file, const Request& request, const Allocate& alloca
   if (!has_signature(file)) throw SampleError("not a PNG file");
   if (const Layout layout = read_layout(file); layout.is_regular && !layout.is_interlaced) {
     const Decoded decoded = decode_window(file, layout, request, allocate);
-    if (decoded.is_regular) return decoded.pixels;
+    if (decoded.is_regular) return codecs::convert_color(decoded.pixels, request, allocate);
   }
   throw SampleError("an interlaced or irregular PNG");
 }

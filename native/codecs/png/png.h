@@ -10,7 +10,7 @@ extern const codecs::Codec kCodec;
 // nothing.
 bool has_sound_chunks(std::span<const uint8_t> file);
 
-// Like kCodec's decode, but it throws SampleError for a file that is interlaced, or that departs from the standard in
+// Like codecs::decode, but it throws SampleError for a file that is interlaced, or that departs from the standard in
 // any way that concerns its pixels. Other decoders disagree about such files.
 codecs::Pixels decode_regular(std::span<const uint8_t> file, const codecs::Request& request,
                               const codecs::Allocate& allocate);
