@@ -85,6 +85,7 @@ Reader::Reader(std::span<const uint8_t> bytes, bool allow_truncated)
     Reader& reader = of(info);
     if (reader.ran_out_) reader.fail(kTruncated);
     reader.ran_out_ = true;
+    reader.ran_out_in_last_row_ = info->input_iMCU_row + 1 >= info->total_iMCU_rows;
     info->src->next_input_byte = kEnd;
     info->src->bytes_in_buffer = sizeof kEnd;
     return TRUE;
@@ -247,7 +248,10 @@ void Reader::check_end_of_file() {
   if (info_.input_scan_number > finished_scans_ && !jpeg_input_complete(&info_)) finish_scan();
   if (!has_every_channel() && !accept_truncation()) fail("damaged JPEG: a colour channel is missing");
   // Without the end marker, nothing shows that no scan was to follow, or that arithmetic codes were complete.
-  if (ran_out_ && (info_.arith_code || lacks_refinement(info_)) && !accept_truncation()) fail(kTruncated);
+  if (ran_out_ && (info_.arith_code || lacks_refinement(info_)) && !accept_truncation()) {
+    if (lacks_refinement(info_) || !ran_out_in_last_row_) fail(kTruncated);
+    warning_ = "possibly truncated JPEG: without an end marker, its last blocks may be incomplete";
+  }
   // What is left over is then most likely all that remains of a scan.
   if (warning_ && !is_cut_short_ && lacks_refinement(info_)) fail(describe(JERR_BAD_PROGRESSION));
 }

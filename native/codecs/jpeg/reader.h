@@ -71,6 +71,7 @@ class Reader {
   const bool allow_truncated_;
   bool ran_out_ = false;       // the file has ended without an end marker
   bool is_cut_short_ = false;  // blocks are missing, and have been filled in
+  bool ran_out_in_last_row_ = false;
   bool is_counting_ = false;
   size_t skipped_bytes_ = 0;  // in this restart interval, as far as libjpeg has told
   int finished_scans_ = 0;

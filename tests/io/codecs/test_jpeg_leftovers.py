@@ -3,6 +3,8 @@
 import io
 import random
 import re
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -144,3 +146,14 @@ def test_a_file_that_ends_between_scans_gives_those_that_it_has():
 def test_allowing_truncation_allows_no_other_damage():
     with pytest.raises(BadSampleError, match="restart marker"):
         decode(FILES["restarts"].replace(b"\xff\xd2", b"\xff\xd4", 1)[:-500], allow_truncated=True)
+
+
+@pytest.mark.skipif(not shutil.which("jpegtran"), reason="no other encoder at hand writes arithmetic codes")
+def test_only_a_marker_shows_that_arithmetic_codes_are_complete():
+    clean = FILES["baseline"]
+    content = subprocess.run(["jpegtran", "-arithmetic"], input=clean, capture_output=True, check=True).stdout
+    assert_whole(content[:-2] + bytes(100) + END, clean, warns=False)
+    assert_whole(content[:-2] + bytes(100), clean, warns=False)
+    assert_whole(content[:-2], clean, warns=True)
+    with pytest.raises(BadSampleError, match="truncated"):
+        decode(content[: len(content) // 2])
