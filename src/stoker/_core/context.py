@@ -35,7 +35,7 @@ class BatchContext:
         allocate: Gets the number and the size in bytes of an output of a segment, and may give the memory for it.
         clips: If the rows are video frames, the index of each row's clip.
         is_strict: Whether a sign of damage fails its row.
-        suspicions: Otherwise, the first such sign in each row.
+        suspicions: Otherwise, the signs, each with its row. A row may have several files.
         active: A mask of the rows that have not failed.
     """
 
@@ -53,7 +53,7 @@ class BatchContext:
     allocate: Callable[[int, int], Array | None] | None = None
     failures: dict[int, Failure] = field(default_factory=dict)
     is_strict: bool = False
-    suspicions: dict[int, Failure] = field(default_factory=dict)
+    suspicions: list[tuple[int, Failure]] = field(default_factory=list)
     active: Array = field(init=False)
 
     def __post_init__(self) -> None:
@@ -70,4 +70,4 @@ class BatchContext:
         if self.is_strict:
             self.fail(row, suspicion)
         else:
-            self.suspicions.setdefault(row, suspicion)
+            self.suspicions.append((row, suspicion))

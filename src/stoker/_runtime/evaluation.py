@@ -136,7 +136,7 @@ class Evaluation:
         batches = [batch for port in outputs if (batch := self.first.get_labelled_batch(port)) is not None]
         assert len(batches) == len(outputs), "an output is in no branch, so every sample reaches it"
         cut_short = any(received.cut_short for received in self._received.values())
-        suspicions = sorted(self.first.context.suspicions.items(), key=lambda item: item[0])
+        suspicions = sorted(self.first.context.suspicions, key=lambda item: item[0])
         suspects = [DataWarning(self.first.source_of(found.origin, row), found.cause) for row, found in suspicions]
         return Result(batches, self._skipped, cut_short, suspects=suspects)
 
@@ -187,8 +187,7 @@ class Evaluation:
                 _run_step(step, attempt)
             for node, picked in samples.items():
                 first.samples[node][slots] = picked
-            for slot in slots.tolist():
-                context.suspicions.pop(slot, None)
+            context.suspicions = [(row, found) for row, found in context.suspicions if row not in slots]
             rows = np.flatnonzero(small.active).tolist()
             for port, replacements in filled.items():
                 if (batch := attempt.batches[port]) is not None:

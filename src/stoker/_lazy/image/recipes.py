@@ -211,7 +211,7 @@ class _PixelProgram:
         (batch,) = self._runnable(context, [inputs])
         for origin, cause, _ in context.failures.values():
             raise make_error(origin, cause, path)
-        for suspicion in context.suspicions.values():
+        for _, suspicion in context.suspicions:
             if path is None:
                 raise SuspectImageError(suspicion.cause)
             report_suspect(path, suspicion.cause)
