@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import pickle
+import shutil
 import warnings
 
 import numpy as np
@@ -83,6 +84,15 @@ def test_an_iterator_warns_once(tmp_path, suspect, debug):
         iterator = DALIGenericIterator(pipe, ["image", "label"], reader_name="reader", auto_reset=True)
         assert [len(list(iterator)) for _ in range(3)] == [1, 1, 1]
     assert sources_of(caught) == [suspect]
+
+
+def test_both_files_of_a_pair_are_named(tmp_path, suspect):
+    paths = [suspect, str(shutil.copy(suspect, tmp_path / "mask.jpg"))]
+    with stoker.Pipeline(batch_size=1) as pipe:
+        pipe.set_outputs(*(fn.decoders.image(fn.readers.file(files=[path])[0]) for path in paths))
+    with pytest.warns(DataWarning) as caught:
+        pipe.run()
+    assert sorted(sources_of(caught)) == sorted(paths)
 
 
 def test_only_so_many_files_are_named(tmp_path):
