@@ -2,6 +2,7 @@
 // decoders, and libjpeg-turbo's own routines make the pixels.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <span>
@@ -46,17 +47,13 @@ struct LaneCodes {
     return int((127 + exponent) * 128 + (inverted >> (exponent - 7) & 127) - kFirstKey);
   }
 
-  struct Move {
-    uint8_t advance;  // four times the coefficients, of which 63 end any block. A DC passes one
-    uint8_t length;   // of the codes and their numbers, in bits, or kInvalid
-  };
-  struct Entry {
-    union {
-      uint16_t bias;  // for decoding: the coefficient is this less the symbol's inverted bits
-      Move group;     // for finding blocks: this symbol, and any after it that the index tells
-    };
-    Move symbol;
-  };
+  // A move's high byte is the length of its codes and their numbers in bits, or kInvalid. Its low byte is four times
+  // the coefficients that it passes, of which 63 end any block. A DC passes one.
+  static uint32_t make_move(int advance, int length) { return length << 8 | 4 * std::min(advance, 63); }
+
+  // Its upper half is a symbol's move. For decoding, the coefficient is the lower half less the symbol's inverted bits.
+  // For finding blocks, the lower half is the move past a group: that symbol, and any after it that the index tells.
+  using Entry = uint32_t;
 
   const Entry* entries;
   // By block, counted on past the MCU's end: which of the MCU it is, and where its tables start, in 256 entries.

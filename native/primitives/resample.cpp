@@ -198,6 +198,9 @@ class Resampler {
     const int64_t count = std::min<int64_t>(kStripRows, height_ - top), support = down_.support;
     for (int64_t i = 0; i < count * support; ++i)
       row_offsets_[i] = intptr_t(source_row(pixels, down_.offsets[top * support + i])) - intptr_t(pixels);
+    // Made ahead: copying them to a call just after they are written would stall.
+    Taps downs[kStripRows];
+    for (int64_t r = 0; r < count; ++r) downs[r] = {row_offsets_ + r * support, down_.from(top + r).weights, support};
     // Rows past the image's last, and types that the kernel does not write, go to the spare rows.
     const bool direct = output_.dtype == DType::u8 || output_.dtype == DType::f32;
 
@@ -218,17 +221,15 @@ class Resampler {
       for (int64_t r = 0; r < kStripRows; ++r)
         targets[r] = direct && r < count ? target(r) : reinterpret_cast<char*>(spare_ + r * length);
       for (int64_t r = 0; r < count; ++r) {
-        const float* weights = down_.from(top + r).weights;
         float* sums = strip_ + r * pitch;
         if (top + kStripRows + r < height_) prefetch(target(kStripRows + r), length * item_size(output_.dtype));
         for (int64_t row = r; row < to_prefetch; row += kStripRows)
           prefetch(source_row(pixels, first_new + row) + tile.first_pixel * pixel_bytes_, tile.pixels * pixel_bytes_);
-        kernel.sum_rows(sums, pixels + tile.first_pixel * pixel_bytes_, source_.dtype,
-                        {row_offsets_ + r * support, weights, support},
+        kernel.sum_rows(sums, pixels + tile.first_pixel * pixel_bytes_, source_.dtype, downs[r],
                         tile.pixels * spacing_ - (spacing_ - channels_));
         if (fill_row_)
-          kernel.sum_rows(sums + tile.pixels * spacing_, fill_row_, source_.dtype, {no_offsets_, weights, support},
-                          channels_);
+          kernel.sum_rows(sums + tile.pixels * spacing_, fill_row_, source_.dtype,
+                          {no_offsets_, downs[r].weights, support}, channels_);
       }
       kernel.resample_strip(targets, direct ? output_.dtype : DType::f32, strip_, pitch, across_.from(tile.start),
                             tile.count, channels_, work_);

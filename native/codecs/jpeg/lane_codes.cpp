@@ -11,11 +11,9 @@ constexpr int kFillStep = 8;
 // Bits with more leading ones are too rare to be worth grouping.
 constexpr int kMaxGroupedOnes = 4;
 
-LaneCodes::Move make_move(int advance, int length) { return {uint8_t(4 * std::min(advance, 63)), uint8_t(length)}; }
-
 Entry make_entry(Symbol symbol) {
-  if (symbol.run == Symbol::kInvalid) return {{0}, make_move(1, LaneCodes::kInvalid)};
-  return {{uint16_t(symbol.bias + (1 << symbol.length) - 1)}, make_move(symbol.run + 1, symbol.length)};
+  if (symbol.run == Symbol::kInvalid) return LaneCodes::make_move(1, LaneCodes::kInvalid) << 16;
+  return LaneCodes::make_move(symbol.run + 1, symbol.length) << 16 | uint16_t(symbol.bias + (1 << symbol.length) - 1);
 }
 
 // Higher bits have lower indices, so the table fills from its end. It overshoots by up to a step.
@@ -23,9 +21,7 @@ bool fill_table(Entry* table, const HuffmanCodes& codes) {
   int unfilled = LaneCodes::kTableSize;
   uint64_t next = 0;  // the first 32 bits that no code so far starts
   const auto fill_down_to = [&](int index, Entry entry) {
-    std::array<Entry, kFillStep> step;
-    step.fill(entry);
-    for (int end = unfilled; end > index; end -= kFillStep) std::memcpy(table + end - kFillStep, &step, sizeof step);
+    for (int end = unfilled; end > index; end -= kFillStep) std::fill_n(table + end - kFillStep, kFillStep, entry);
     unfilled = index;
   };
   const auto add = [&](Symbol symbol, int length) {
@@ -59,7 +55,7 @@ void add_groups(Entry* table, const HuffmanTable& codes) {
     for (int i = 0; i < 128; ++i, bits += 1 << (24 - ones)) {
       const SkipTable::Group group = groups.make_group(bits, ones + 8);
       --entry;
-      if (group.length) entry->group = make_move(group.advance, group.length);
+      if (group.length) *entry = (*entry & ~0xFFFFu) | LaneCodes::make_move(group.advance, group.length);
     }
   }
 }
@@ -94,9 +90,7 @@ const LaneCodes* group_symbols(const LaneCodes& single, std::span<const Scan::Ta
   const int size =
       256 * std::max(std::ranges::max(single.dc_tables), std::ranges::max(single.ac_tables)) + LaneCodes::kTableSize;
   Entry* entries = allocate_array<Entry>(allocate, size);
-  std::transform(single.entries, single.entries + size, entries, [](Entry entry) {
-    return std::bit_cast<Entry>((std::bit_cast<uint32_t>(entry) >> 16) * 0x10001);  // both halves are the symbol
-  });
+  for (int i = 0; i < size; ++i) entries[i] = (single.entries[i] & ~0xFFFFu) | single.entries[i] >> 16;
   for (size_t i = 0; i < tables.size(); ++i) {
     const uint8_t* start = single.ac_tables + i;
     if (std::find(single.ac_tables, start, *start) == start) add_groups(entries + 256 * *start, *tables[i].ac);
