@@ -91,7 +91,10 @@ class Decoding:
         return _COLORS.get(self.output_type, DecodedColor.RGB)
 
     def decode(
-        self, encoded: Tensor, given: frozenset[str], window: Callable[[Tensor], Mapping[int, Span]] | None = None
+        self,
+        encoded: Tensor,
+        given: frozenset[str] = frozenset(),
+        window: Callable[[Tensor], Mapping[int, Span]] | None = None,
     ) -> Tensor:
         """`window` gets the whole image, and gives the spans to keep, which lie inside it."""
         color = self._choose_color(given)
