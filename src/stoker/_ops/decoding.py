@@ -35,7 +35,7 @@ start_seek_index(os.environ)  # now, so that every process that is forked later 
 _SHAPE = struct.Struct("3q")
 # Up to this size, a file is opened on the planning thread, and stays open until its row runs.
 _SMALL_FILE_BYTES = 256 << 10
-_HEAD_BYTES = 4096
+_HEAD_BYTES = 32
 _CHANGED = "the file changed while it was being read"
 
 

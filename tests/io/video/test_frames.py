@@ -141,6 +141,7 @@ def by_the_standard(frame, red, blue, full_range):
         ("a.mp4", "libx265", "yuv420p10le", (48, 64), 9, False),
         ("a.webm", "libvpx-vp9", "yuv420p", (33, 47), 1, False),
         ("a.mkv", "ffv1", "yuv420p10le", (17, 9), 5, True),
+        ("a.mkv", "ffv1", "yuv422p12le", (6, 9), 9, False),
         ("a.mkv", "ffv1", "yuv440p", (5, 3), 1, True),
         ("a.avi", "mjpeg", "yuvj420p", (33, 47), 5, True),
     ],
