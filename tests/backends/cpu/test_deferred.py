@@ -7,7 +7,7 @@ import weakref
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFile
 
 import stoker
 from stoker import fn, types
@@ -15,6 +15,8 @@ from stoker._io.codecs.opened import OpenedImage
 from stoker._io.readers import files as file_readers
 from stoker._io.video.videos import Video
 from stoker._ops import decoding
+from stoker.datasets import ImageList
+from stoker.transforms import v2
 from tests.support.videos import samples_of, video_pipeline, write_video
 
 FORMATS = "bmp", "jpg", "tiff", "png", "gif", "ppm"
@@ -80,6 +82,22 @@ def test_only_the_threads_hold_images(paths, are_large, monkeypatch):
     decoded(paths * 3).run()
     assert len(alive) >= 24 and max(alive) <= 2
     assert bool(read) == are_large and max(read, default=0) <= 2 * 2  # a file and its first bytes
+
+
+@pytest.mark.parametrize("loads_truncated", [False, True])
+def test_the_loader_and_its_data_set(paths, are_large, loads_truncated, tmp_path, monkeypatch):
+    """Only Pillow knows the added format. With the switch, the decoder checks each file on the threads."""
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", loads_truncated)
+    Image.fromarray(pixels_of(paths[0])).save(other := str(tmp_path / "a.tga"))
+    dataset = ImageList([*paths, other], transform=v2.Compose([v2.CenterCrop(70), v2.PILToTensor()]))
+    alive = count_alive(monkeypatch, OpenedImage, "decode")
+    loader = stoker.DataLoader(dataset, batch_size=len(dataset), num_workers=2)
+    ((images, _),) = loader
+    assert "not compiled" not in loader.explain() and max(alive) <= 2
+    for index, path in enumerate([*paths, other]):
+        expected = dataset.transform(Image.fromarray(pixels_of(path)))
+        np.testing.assert_array_equal(images[index], expected)
+        np.testing.assert_array_equal(dataset[index][0], expected)
 
 
 def test_only_the_threads_hold_clips(tmp_path, monkeypatch):

@@ -22,7 +22,7 @@ from stoker._lazy.image.image import LazyImage
 from stoker._lazy.image.strict import open_strictly
 from stoker._lazy.image.switches import resolve_max_pixels
 from stoker._lazy.tracers import Tracer
-from stoker._ops.decoding import decode_image
+from stoker._ops.decoding import decode_image, read_if_deferred
 
 
 class SampleReader(Protocol):
@@ -49,7 +49,8 @@ class ImageFiles:
     def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
         context.max_pixels = resolve_max_pixels(context.max_pixels)
         paths = [dataset._path(index) for dataset, index in samples]
-        (contents, _), failures = FileSource(index_files(paths, None, None)).fetch(context, np.arange(len(paths)))
+        source = FileSource(index_files(paths, None, None), defers_large=True)
+        (contents, _), failures = source.fetch(context, np.arange(len(paths)))
         return [contents], failures
 
     def make_tracer(self, *fetched: Tensor) -> Tracer:
@@ -73,8 +74,9 @@ def open_image_bytes(content: Array, name: str, decoder: DatasetDecoder = DATASE
 
 
 def read_image_file(path: str | os.PathLike[str], decoder: DatasetDecoder = DATASET_DECODER) -> LazyImage:
+    context, name = make_sample_context(), os.fspath(path)
     try:
-        content = read_file(make_sample_context(), name := os.fspath(path))
+        content = read_if_deferred(context, read_file(context, name, defers_large=True), decoder)
     except BadSampleError as error:
         raise make_read_error(name, str(error)) from None
     return open_image_bytes(content, name, decoder)

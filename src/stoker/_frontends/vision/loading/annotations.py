@@ -25,6 +25,7 @@ from stoker._lazy.image.decoders import DATASET_DECODER
 from stoker._lazy.kinds import Kind
 from stoker._lazy.planning import for_sample, join_rows
 from stoker._lazy.tracers import GraphBreak, ImageTracer, PointsTracer, Tracer
+from stoker._ops.decoding import read_if_deferred
 
 # Boxes are integers in a sample whose annotations have only those. float64 holds either type exactly.
 _BOXES = TensorType(np.dtype(np.float64), (None, 4), ""), TensorType(np.dtype(np.bool), (), "")
@@ -44,11 +45,12 @@ def split_transforms(transforms: Any) -> tuple[list[Any], Compose | None]:
     return steps[:end], Compose(steps[end:]) if steps[end:] else None
 
 
-def _measure_image(content: Array, max_pixels: int) -> tuple[int, int]:
+def _measure_image(context: BatchContext, sample: Array) -> tuple[int, int]:
     """The size that the decoder will give. Raises `BadSampleError`."""
+    content = read_if_deferred(context, sample, DATASET_DECODER)
     height, width, _ = DATASET_DECODER.peek(content, adjust_orientation=False)
-    if height * width > max_pixels:
-        raise TooManyPixelsError(width, height, max_pixels)
+    if height * width > context.max_pixels:
+        raise TooManyPixelsError(width, height, context.max_pixels)
     return height, width
 
 
@@ -111,7 +113,7 @@ class AnnotatedFiles:
         for row, (dataset, index) in enumerate(samples):
             needs_size = "masks" in self.keys and row not in failures
             try:
-                size = _measure_image(contents.sample(row), context.max_pixels) if needs_size else _UNKNOWN_SIZE
+                size = _measure_image(context, contents.sample(row)) if needs_size else _UNKNOWN_SIZE
                 targets.append(dataset._make_target(index, dataset._target(index), size))
             except (BadSampleError, UnfitSampleError) as error:
                 failures.setdefault(row, error.cause if isinstance(error, UnfitSampleError) else str(error))
