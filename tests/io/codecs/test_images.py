@@ -203,6 +203,11 @@ def test_truncated_files_can_be_filled_as_pillow_fills_them(name, monkeypatch):
     np.testing.assert_array_equal(filled, pillow_decode(content))
 
 
+def test_what_cannot_be_filled_stays_an_error():
+    with pytest.raises(BadSampleError, match="truncated PNM"):
+        decode(b"P1 2 2 1 0 1", allow_truncated=True)
+
+
 def test_comments_in_a_pnm_header():
     content = b"P5\n# a comment\n 1#inside\n2 1\n#\n255\n" + bytes(range(10, 22))
     np.testing.assert_array_equal(decode(content), pillow_decode(content))

@@ -147,6 +147,19 @@ def test_a_file_that_ends_in_its_pixels(bands):
     np.testing.assert_array_equal(decode(content, "stored", allow_truncated=True), samples)
 
 
+def test_a_claim_of_many_bands_is_a_bad_sample_before_the_batch_is_allocated():
+    content = write_by_hand(bytes(100), width=16000, height=16000, bands=60000, bits=8, compression=8)
+    with pytest.raises(stoker.DataError, match="300 bytes cannot hold"):
+        run(content, output_type=types.ANY_DATA)
+
+
+def test_bands_count_against_max_pixels():
+    content = write(make_samples("u1", 12))
+    assert decode(content, max_pixels=3 * 19 * 21).shape == (19, 21, 3)
+    with pytest.raises(BadSampleError, match="with 12 bands is more than max_pixels"):
+        decode(content, max_pixels=3 * 19 * 21 - 1)
+
+
 @pytest.mark.slow
 def test_huge_claims_take_no_memory(tmp_path):
     claims = [
@@ -154,6 +167,7 @@ def test_huge_claims_take_no_memory(tmp_path):
         {"width": 16000, "height": 16000, "bands": 4, "bits": 16, "compression": 8},
         {"width": 1000, "height": 1000, "bands": 60000, "bits": 8, "compression": 50000},
         {"width": 16, "height": 16, "bits": 8, "compression": 5, "tile": 2**16},
+        {"width": 2**28, "height": 1, "bits": 1, "compression": 4},
         {"width": 1, "height": 2**28, "bits": 1, "compression": 4},
     ]
     for number, claim in enumerate(claims):

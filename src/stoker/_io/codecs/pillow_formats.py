@@ -22,6 +22,8 @@ from stoker._io.codecs.pillow_image import (
     to_array,
 )
 
+_BMP_RUN_LENGTHS = 1, 2
+
 
 def _describe(format: str, image: ImageFile.ImageFile, file: MemoryFile) -> OpenedImage:
     def load(color: Color, allow_truncated: bool) -> Array:
@@ -49,12 +51,20 @@ def open_jpeg(data: Array) -> OpenedImage:
     return opened._replace(load=load)
 
 
+def _refuse_truncation(opened: OpenedImage) -> OpenedImage:
+    """For the decoders that Pillow has in Python. They give no pixel before they have all, so its switch fails too."""
+    return opened._replace(load=lambda color, allow_truncated: opened.load(color, False))
+
+
 def open_bilevel_or_float_pnm(data: Array) -> OpenedImage:
-    return _open("PNM", PpmImagePlugin.PpmImageFile, data)[1]
+    _, opened = _open("PNM", PpmImagePlugin.PpmImageFile, data)
+    return _refuse_truncation(opened) if data[1] == ord("1") else opened
 
 
 def open_bmp(data: Array) -> OpenedImage:
     image, opened = _open("BMP", BmpImagePlugin.BmpImageFile, data)
+    if image.info.get("compression") in _BMP_RUN_LENGTHS:
+        opened = _refuse_truncation(opened)
     if image.mode == "P" and image.palette is not None:
         layout, colors = image.palette.getdata()
         entries = np.frombuffer(bytes(colors), np.uint8).reshape(-1, len(layout))

@@ -30,7 +30,7 @@ def _widen(samples: Array, white: int) -> Array:
     dtype = np.uint8 if white < 256 else np.uint16
     if white == np.iinfo(dtype).max and samples.itemsize == np.dtype(dtype).itemsize:
         return samples.astype(dtype, copy=False)
-    return np.rint(np.arange(white + 1) / white * np.iinfo(dtype).max).astype(dtype).take(samples, mode="clip")
+    return np.rint(np.linspace(0, np.iinfo(dtype).max, white + 1)).astype(dtype).take(samples, mode="clip")
 
 
 def open_pnm(data: Array) -> OpenedImage:

@@ -73,8 +73,9 @@ def _open_with_pillow(data: Array) -> OpenedImage:
     with blame_file((format := format_of(data)) or "image"):
         image = _identify(data)
         tags, is_deep_gray = getattr(image, "tag_v2", {}), image.mode.startswith("I;16")
-        is_deep_planar = tags.get(Tag.PlanarConfiguration) == 2 and tags.get(Tag.BitsPerSample, ())[:2] == (16, 16)
-        if (format, image.mode) == ("PNM", "I") or (format == "TIFF" and (is_deep_gray or is_deep_planar)):
+        is_raw_planar = (tags.get(Tag.PlanarConfiguration), tags.get(Tag.Compression, 1)) == (2, 1)
+        is_misread = is_raw_planar and tags.get(Tag.BitsPerSample, ())[:2] == (16, 16)
+        if (format, image.mode) == ("PNM", "I") or (format == "TIFF" and (is_deep_gray or is_misread)):
             raise _NotForPillowError
         return _describe(image, load)
 
@@ -95,7 +96,7 @@ def _adapt(opened: OpenedImage) -> OpenedImage:
             pixels = opened.load(color, fills)
         if pixels.dtype not in (np.uint8, np.uint16):
             raise BadSampleError(f"Pillow cannot make RGB of this {opened.format}, with its {pixels.dtype} samples")
-        if pixels.dtype == np.uint16 and opened.format == "PNG" and opened.channels >= 3:
+        if pixels.dtype == np.uint16 and opened.format in ("PNG", "TIFF") and opened.channels >= 3:
             return (pixels >> 8).astype(np.uint8)
         return apply_orientation(pixels, opened.orientation if is_tiff else 1)
 

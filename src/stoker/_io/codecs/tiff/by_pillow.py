@@ -3,6 +3,7 @@
 import io
 import itertools
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from PIL import Image, TiffImagePlugin
@@ -10,14 +11,13 @@ from PIL import Image, TiffImagePlugin
 from stoker._core.batch import Array
 from stoker._io.codecs.memory_file import MemoryFile
 from stoker._io.codecs.pillow_image import load_image, prepare_to_load, to_array
-from stoker._io.codecs.tiff.directory import UNCOMPRESSED, Directory, Photometric, Tag
+from stoker._io.codecs.tiff.directory import FAX, JPEG, OLD_JPEG, UNCOMPRESSED, Directory, Photometric, Tag
 
 _PREDICTING = 5, 8, 32946, 34925, 50000  # LZW, deflate twice, LZMA and Zstandard
 _OF_BYTES = UNCOMPRESSED, 32773, *_PREDICTING  # and PackBits
-_OF_PICTURES = 2, 3, 4, 6, 7, 32771, 32809  # for faxes, and JPEG
+_OF_PICTURES = *FAX, OLD_JPEG, JPEG, 32809  # and ThunderScan
 _HORIZONTAL, _FLOATING_POINT = 2, 3
 _PADDING, _PLAIN_ALPHA = 0, 2
-_CLASSIC_VERSION = 42
 _SMALL_FILE_BYTES = 2**20  # which are copied in less time than it takes to write a directory
 _MAX_BANDS, _MAX_PLANES = 6, 1024
 
@@ -26,20 +26,18 @@ def _load(
     tiff: Directory, changes: Mapping[Tag, Sequence[int]], plane: int | None, allow_truncated: bool
 ) -> Image.Image:
     is_upright = tiff.get(Tag.ORIENTATION, 1) == 1 and Tag.XMP not in tiff
-    if (
-        is_upright
-        and not changes
-        and len(tiff.data) <= _SMALL_FILE_BYTES
-        and _CLASSIC_VERSION in tiff.data[2:4].tobytes()
-    ):
+    if is_upright and not changes and not tiff.is_big and len(tiff.data) <= _SMALL_FILE_BYTES:
         content = tiff.data.tobytes()
     else:
         content = tiff.write({Tag.ORIENTATION: (), Tag.XMP: (), **changes}, plane)
-    if not allow_truncated:  # the length has been checked, and this kind of file is faster
-        prepare_to_load(image := TiffImagePlugin.TiffImageFile(io.BytesIO(content)))
-        return image
-    image = TiffImagePlugin.TiffImageFile(file := MemoryFile(content))  # type: ignore[arg-type]
-    load_image(image, file, allow_truncated)
+    file: Any = MemoryFile(content) if allow_truncated else io.BytesIO(content)  # which is faster
+    image = TiffImagePlugin.TiffImageFile(file)
+    if image.size != (*changes.get(Tag.WIDTH, [tiff.width]), tiff.height):
+        raise ValueError("its directory gives two sizes")
+    if allow_truncated:
+        load_image(image, file, allow_truncated)
+    else:  # its length has been checked
+        prepare_to_load(image)
     return image
 
 

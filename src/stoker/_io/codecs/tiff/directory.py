@@ -59,11 +59,13 @@ class Photometric(enum.IntEnum):
 
 
 UNCOMPRESSED, OLD_JPEG, JPEG = 1, 6, 7
+FAX = 2, 3, 4, 32771
 
 _TAGS = frozenset(map(int, Tag))
 _STRIPS, _TILES = (Tag.STRIP_OFFSETS, Tag.STRIP_SIZES), (Tag.TILE_OFFSETS, Tag.TILE_SIZES)
 _POINTERS = {Tag.STRIP_OFFSETS, Tag.TILE_OFFSETS, Tag.OLD_JPEG_OFFSET}
 _POINTERS |= {Tag.OLD_JPEG_QUANTIZERS, Tag.OLD_JPEG_DC_TABLES, Tag.OLD_JPEG_AC_TABLES}
+_CLASSIC_VERSION, _BIG_VERSION = 42, 43
 _LONG = 4
 # The letters of `struct` for TIFF's types of integers. Its fractions are only ever copied.
 _INTEGERS = {1: "B", 3: "H", 4: "I", 6: "b", 7: "B", 8: "h", 9: "i", 13: "I", 16: "Q", 17: "q", 18: "Q"}
@@ -74,8 +76,8 @@ _MAX_ENTRIES = 2**16
 _Entry = tuple[int, int, bytes | memoryview]  # the type, the number of values, and their bytes
 
 
-def _read_entries(view: memoryview, order: str) -> dict[int, _Entry]:
-    word, word_size, counter = ("Q", 8, "Q") if 43 in view[2:4] else ("I", 4, "H")
+def _read_entries(view: memoryview, order: str, is_big: bool) -> dict[int, _Entry]:
+    word, word_size, counter = ("Q", 8, "Q") if is_big else ("I", 4, "H")
     entry, entries = struct.Struct(f"{order}HH{word}{word}"), dict[int, _Entry]()
     try:
         (start,) = struct.unpack_from(order + word, view, word_size)
@@ -85,9 +87,9 @@ def _read_entries(view: memoryview, order: str) -> dict[int, _Entry]:
             tag, kind, length, offset = entry.unpack_from(view, at)
             if tag in _TAGS and (size := length * _SIZES.get(kind, 0)):
                 offset = at + entry.size - word_size if size <= word_size else offset
-                if offset + size > len(view):
+                if offset + size > len(view) and tag != Tag.XMP:
                     raise EOFError
-                entries[tag] = kind, length, view[offset : offset + size]
+                entries.setdefault(tag, (kind, length, view[offset : offset + size]))  # as in libtiff
     except (struct.error, OverflowError):
         raise EOFError from None
     return entries
@@ -104,7 +106,8 @@ class Directory:
 
     def __init__(self, data: Array) -> None:
         self.data, self.order = data, "<" if data[0] == ord("I") else ">"
-        self._entries = _read_entries(data.data, self.order)
+        self.is_big = _BIG_VERSION in data.data[2:4]
+        self._entries = _read_entries(data.data, self.order, self.is_big)
         self.height, self.width = self.get(Tag.HEIGHT, 0), self.get(Tag.WIDTH, 0)
         self.compression = self.get(Tag.COMPRESSION, UNCOMPRESSED)
         self.photometric = self.get(Tag.PHOTOMETRIC, Photometric.WHITE_IS_ZERO)
@@ -118,9 +121,10 @@ class Directory:
         self.segment_height = self.get(Tag.TILE_HEIGHT, 0) if self.is_tiled else rows
         if min(self.height, self.width, self.bands, self.bits, self.segment_height, self.segment_width) < 1:
             raise ValueError("its directory gives no size, or one of 0")
-        if max(self.height, self.width, self.bands) >= 2**31:
+        if max(self.height, self.width) >= 2**31 or self.bands >= 2**16:
             raise ValueError(f"its directory gives the size {self.width} x {self.height} x {self.bands}")
         self.across, self.down = -(-self.width // self.segment_width), -(-self.height // self.segment_height)
+        self.image_bytes = self.height * self.width * self.bands * self.bits // 8
         self.row_bytes = -(-self.segment_width * self.bands // self.planes * self.bits // 8)  # of one segment
 
     def __contains__(self, tag: Tag) -> bool:
@@ -191,5 +195,5 @@ class Directory:
                 long_values.append(field)
                 field, at = struct.pack(self.order + "I", at), at + len(field)
             fields.append(struct.pack(self.order + "HHI4s", tag, kind, length, field))
-        header = self.data[:2].tobytes() + struct.pack(self.order + "HIH", 42, 8, len(entries))
+        header = self.data[:2].tobytes() + struct.pack(self.order + "HIH", _CLASSIC_VERSION, 8, len(entries))
         return b"".join([header, *fields, bytes(4), *long_values, body.data])

@@ -10,11 +10,12 @@ from stoker._core.errors import BadSampleError
 from stoker._io.codecs.native import Color
 from stoker._io.codecs.opened import NO_INDICES, OpenedImage, sanitize_orientation
 from stoker._io.codecs.tiff import by_pillow, by_tifffile
-from stoker._io.codecs.tiff.directory import JPEG, OLD_JPEG, UNCOMPRESSED, Directory, Photometric, Tag
+from stoker._io.codecs.tiff.directory import FAX, JPEG, OLD_JPEG, UNCOMPRESSED, Directory, Photometric, Tag
 
 # How far each compression can shrink data: none, LZW, deflate twice and PackBits. Others get what Zstandard needs.
 _BEST_RATIOS, _OTHER_RATIO = {UNCOMPRESSED: 1, 5: 4096, 8: 1032, 32946: 1032, 32773: 64}, 2**15
 _HARMLESS_BYTES = 2**26
+_MAX_FAX_WIDTH = 2**22  # libtiff fills 16 bytes for each column before it reads any
 _MAX_CLASSIC_BYTES = 2**32 - 2**28  # leaves room for a directory
 
 
@@ -27,21 +28,25 @@ def _is_sparse(tiff: Directory) -> bool:
     return not min(tiff.segments)[0]
 
 
+def _check_ratio(tiff: Directory, ratio: int) -> None:
+    if tiff.image_bytes > max(_HARMLESS_BYTES, ratio * len(tiff.data)):
+        raise ValueError(f"its {len(tiff.data)} bytes cannot hold an image of {tiff.image_bytes}")
+
+
 def check_claims(tiff: Directory, allow_truncated: bool) -> None:
     """Refuses a file that cannot hold the image that it describes, before any memory is taken for that."""
-    image_bytes = tiff.height * tiff.width * tiff.bands * tiff.bits // 8
     rows = tiff.down * tiff.segment_height if tiff.is_tiled else tiff.height
     stored_bytes = tiff.planes * tiff.across * tiff.row_bytes * rows
-    if stored_bytes > max(_HARMLESS_BYTES, 4 * image_bytes):
+    if stored_bytes > max(_HARMLESS_BYTES, 4 * tiff.image_bytes):
         raise ValueError(f"its tiles of {tiff.segment_width} x {tiff.segment_height} are far larger than the image")
+    if tiff.compression in FAX and tiff.segment_width > _MAX_FAX_WIDTH:
+        raise ValueError(f"a fax cannot be {tiff.segment_width} pixels wide")
     if tiff.compression == OLD_JPEG:
         return
-    can_fill = allow_truncated and tiff.compression == UNCOMPRESSED
-    if _count_missing_bytes(tiff) > (max(stored_bytes, _HARMLESS_BYTES) if can_fill else 0):
+    if _count_missing_bytes(tiff) > (max(stored_bytes, _HARMLESS_BYTES) if allow_truncated else 0):
         raise EOFError
-    ratio = _OTHER_RATIO if can_fill or _is_sparse(tiff) else _BEST_RATIOS.get(tiff.compression, _OTHER_RATIO)
-    if image_bytes > max(_HARMLESS_BYTES, ratio * len(tiff.data)):
-        raise ValueError(f"its {len(tiff.data)} bytes cannot hold an image of {image_bytes}")
+    is_incomplete = allow_truncated or _is_sparse(tiff)
+    _check_ratio(tiff, _OTHER_RATIO if is_incomplete else _BEST_RATIOS.get(tiff.compression, _OTHER_RATIO))
 
 
 def _count_channels(tiff: Directory) -> int:
@@ -82,6 +87,7 @@ def _load(tiff: Directory, color: Color, allow_truncated: bool) -> Array:
         raise BadSampleError(NO_INDICES)
     if tiff.kind == "c" or len(set(tiff.get_all(Tag.BITS, tiff.bands))) > 1:
         raise ValueError("its samples are complex, or its bands differ in depth")
+    allow_truncated &= tiff.compression == UNCOMPRESSED  # Pillow's switch does not reach the others either
     check_claims(tiff, allow_truncated)
     suits_pillow = tiff.compression == OLD_JPEG or (
         not _is_sparse(tiff) and max(tiff.segments)[1] - min(tiff.segments)[0] < _MAX_CLASSIC_BYTES
@@ -107,5 +113,7 @@ def open_tiff(data: Array) -> OpenedImage:
 
 
 def open_directory(tiff: Directory) -> OpenedImage:
+    if tiff.bands > 4:  # a batch is allocated from its headers, and `max_pixels` bounds only the sides
+        _check_ratio(tiff, _OTHER_RATIO)
     orientation = sanitize_orientation(tiff.get(Tag.ORIENTATION, 1))
     return OpenedImage("TIFF", tiff.height, tiff.width, _count_channels(tiff), orientation, partial(_load, tiff))
