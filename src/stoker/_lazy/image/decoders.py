@@ -173,7 +173,7 @@ class DatasetDecoder(Decoder):
             return self._takes(files.sample(row), Header(*headers[row].tolist()))
 
         if self._checks_files():
-            return np.flatnonzero(list(context.map(takes, range(len(headers))))).tolist()  # type: ignore[no-any-return]
+            return np.flatnonzero(list(context.map(takes, range(len(headers))))).tolist()
         return [row for row in np.flatnonzero(headers[:, _SAMPLE_BYTES] > 1).tolist() if takes(row)]
 
     def open(self, data: Array) -> OpenedImage:

@@ -1,6 +1,7 @@
 """Reads the TIFFs that need the extra `tiff`."""
 
 import importlib.util
+from typing import Any
 
 import numpy as np
 
@@ -23,10 +24,10 @@ def load_samples(tiff: Directory, missing_bytes: int) -> Array:
         import tifffile
     except ImportError:
         raise _make_missing_error(tiff, "tifffile") from None
-    content = np.pad(tiff.data, (0, missing_bytes)) if missing_bytes else tiff.data
+    content: Any = MemoryFile(np.pad(tiff.data, (0, missing_bytes)) if missing_bytes else tiff.data)
     try:
         # The flags keep it from reading the other pages of a microscope's file.
-        with tifffile.TiffFile(MemoryFile(content), is_lsm=False, is_ndpi=False, is_scanimage=False) as file:
+        with tifffile.TiffFile(content, is_lsm=False, is_ndpi=False, is_scanimage=False) as file:
             page = file.pages.first
             layout = tiff.planes, 1, tiff.height, tiff.width, tiff.bands // tiff.planes
             tile = (tiff.segment_height, tiff.segment_width) if tiff.is_tiled else None
