@@ -56,8 +56,20 @@ def _refuse_truncation(opened: OpenedImage) -> OpenedImage:
     return opened._replace(load=lambda color, allow_truncated: opened.load(color, False))
 
 
+def _check_length(opened: OpenedImage, data: Array, bits: int) -> OpenedImage:
+    """For uncompressed pixels of at least `bits`. Pillow would clear the whole image before it misses any."""
+
+    def load(color: Color, allow_truncated: bool) -> Array:
+        if not allow_truncated and opened.height * opened.width * bits > 8 * len(data):
+            raise EOFError
+        return opened.load(color, allow_truncated)
+
+    return opened._replace(load=load)
+
+
 def open_bilevel_or_float_pnm(data: Array) -> OpenedImage:
     _, opened = _open("PNM", PpmImagePlugin.PpmImageFile, data)
+    opened = _check_length(opened, data, 32 if data[1] == ord("f") else 1)
     return _refuse_truncation(opened) if data[1] == ord("1") else opened
 
 
@@ -65,6 +77,8 @@ def open_bmp(data: Array) -> OpenedImage:
     image, opened = _open("BMP", BmpImagePlugin.BmpImageFile, data)
     if image.info.get("compression") in _BMP_RUN_LENGTHS:
         opened = _refuse_truncation(opened)
+    else:
+        opened = _check_length(opened, data, 16 if count_channels(image) > 1 and image.mode != "P" else 1)
     if image.mode == "P" and image.palette is not None:
         layout, colors = image.palette.getdata()
         entries = np.frombuffer(bytes(colors), np.uint8).reshape(-1, len(layout))

@@ -133,11 +133,24 @@ def _open_with_either(data: Array, first: _Reader, second: _Reader) -> OpenedIma
     return opened._replace(load=load)
 
 
+def _fits(header: Header, max_pixels: int) -> bool:
+    """A larger image is refused whoever would decode it."""
+    return header.height * header.width <= max_pixels
+
+
 def _is_known_sound(data: Array, header: Header) -> bool:
     """Whether Pillow has nothing to fill in or to pass over. It does neither in a WebP."""
     if header.format == Format.JPEG:
         return jpeg.is_known_sound(data)
     return header.format == Format.WEBP or (header.format == Format.PNG and png.is_known_sound(data))
+
+
+def _is_refused_natively(data: Array) -> bool:
+    try:
+        native.decode(data, "gray")
+    except BadSampleError:
+        return True
+    return False
 
 
 class DatasetDecoder(Decoder):
@@ -154,23 +167,26 @@ class DatasetDecoder(Decoder):
         return PIL.ImageFile.LOAD_TRUNCATED_IMAGES
 
     def _takes(self, data: Array, header: Header) -> bool:
-        """Whether the native codec's result might not be the right one."""
+        """Whether the native codec would not give the right result. Only it reports a mere sign of damage."""
         is_deep_color = header.sample_bytes > 1 and header.channels >= 3  # of which Pillow keeps the high bytes
-        if self._checks_files():
-            return is_deep_color or not _is_known_sound(data, header)
-        return is_deep_color and _is_known_sound(data, header)  # only the native codec reports a sign of damage
+        if not is_deep_color and not self._checks_files():
+            return False
+        if not header.format:  # its header is broken, or only Python reads it
+            return True
+        return is_deep_color if _is_known_sound(data, header) else self._checks_files() and _is_refused_natively(data)
 
-    def read_native_header(self, data: Array) -> Header | None:
+    def read_native_header(self, data: Array, max_pixels: int) -> Header | None:
         """For one file: its header, if a native codec is to decode it."""
         try:
             header = native.read_header(data) if format_of(data) in NATIVE_FORMATS else None
         except BadSampleError:
             return None
-        return None if header is None or self._takes(data, header) else header
+        return None if header is None or (_fits(header, max_pixels) and self._takes(data, header)) else header
 
     def claim(self, context: BatchContext, files: Batch, headers: Array) -> Sequence[int]:
         def takes(row: int) -> bool:
-            return self._takes(files.sample(row), Header(*headers[row].tolist()))
+            header = Header(*headers[row].tolist())
+            return _fits(header, context.max_pixels) and self._takes(files.sample(row), header)
 
         if self._checks_files():
             return np.flatnonzero(list(context.map(takes, range(len(headers))))).tolist()
@@ -202,7 +218,7 @@ class PeerDecoder(DatasetDecoder):
 
     def _takes(self, data: Array, header: Header) -> bool:
         is_large = header.height * header.width > (PIL.Image.MAX_IMAGE_PIXELS or np.inf)
-        if is_large or header.sample_bytes > 1 or super()._takes(data, header):
+        if is_large or header.sample_bytes > 1 or not _is_known_sound(data, header):
             return True
         if header.format == Format.PNG:
             try:

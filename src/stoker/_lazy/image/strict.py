@@ -60,7 +60,7 @@ def _read_info(content: Array) -> dict[Any, Any]:
 def _open_recipe(content: Array, path: str, decoder: DatasetDecoder) -> Recipe:
     context = make_sample_context()
     context.max_pixels = resolve_max_pixels(context.max_pixels)
-    if (header := decoder.read_native_header(content)) is None:
+    if (header := decoder.read_native_header(content, context.max_pixels)) is None:
         options = PixelOptions(DecodedColor.RGB, np.dtype(np.uint8), decoder=decoder)
         recipe = Recipe.from_array(
             call_timed(PYTHON_DECODING, decode_with_pillow, context, content, False, options), "RGB"

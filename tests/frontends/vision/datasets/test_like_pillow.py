@@ -128,6 +128,15 @@ def test_the_switch_for_truncated_files(tmp_path, monkeypatch):
             folder[index]
 
 
+def test_the_switch_does_not_hide_a_sign_of_damage(tmp_path, monkeypatch):
+    monkeypatch.setattr(PIL.ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    folder = make_folder(tmp_path, {"a.jpg": images.with_leftover(SOUND["baseline.jpg"])})
+    with pytest.raises(stoker.DataError, match=r"a\.jpg"):
+        load(folder, strict_decoding=True)
+    with pytest.warns(stoker.DataWarning, match=r"a\.jpg"):
+        assert_gives([folder[0]], load_with_pillow(folder))
+
+
 @pytest.mark.parametrize("name", ["baseline.jpg", "a.png", "a.tiff", "a.bmp"])
 def test_the_limit_on_pixels(tmp_path, monkeypatch, name):
     folder = make_folder(tmp_path, {name: SOUND[name]})

@@ -17,6 +17,7 @@ from stoker._frontends.vision.datasets.files import ImageFiles
 from stoker._io.readers.files import read_file
 from stoker._lazy.contexts import make_sample_context
 from stoker._lazy.image.decoders import PEER_DECODER
+from stoker._ops.decoding import read_if_deferred
 
 _PROBES = 8
 
@@ -106,12 +107,12 @@ class _FileAdapter(Adapter):
 
     def _is_mostly_native(self) -> bool:
         """Judged by a few files. Pillow decodes the others, which worker processes do faster than threads."""
-        indices, count = range(0, len(self), -(-len(self) // _PROBES) or 1), 0
+        context, indices, count = make_sample_context(), range(0, len(self), -(-len(self) // _PROBES) or 1), 0
         for index in indices:
             with contextlib.suppress(BadSampleError):
-                count += (
-                    PEER_DECODER.read_native_header(read_file(make_sample_context(), self._path(index))) is not None
-                )
+                sample = read_file(context, self._path(index), defers_large=True)
+                content = read_if_deferred(context, sample, PEER_DECODER)
+                count += PEER_DECODER.read_native_header(content, context.max_pixels) is not None
         return 4 * count >= 3 * len(indices) > 0
 
     def _find_transforms(self, dataset: Any) -> Any:
