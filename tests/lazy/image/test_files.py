@@ -11,6 +11,7 @@ import torch
 import torchvision.transforms as T
 from PIL import Image, ImageDraw, ImageFile, ImageOps, JpegImagePlugin
 
+from stoker import DataWarning
 from stoker._lazy.image.image import LazyImage
 from stoker._lazy.image.patching import use_lazy_images
 from tests.support.images import bad_files, encode, jpeg_files, other_files, picture, png_chunk
@@ -20,10 +21,11 @@ each_kind = pytest.mark.parametrize("kind", sorted(KINDS))
 
 
 def follow(content, use, is_lazy):
-    """The stage that was reached, with its error or the pixels, and the warnings."""
+    """The stage that was reached, with its error or the pixels, and Pillow's warnings."""
     stage = "open"
     with warnings.catch_warnings(record=True) as caught, use_lazy_images(is_lazy):
         warnings.simplefilter("always")
+        warnings.simplefilter("ignore", DataWarning)
         try:
             image = Image.open(io.BytesIO(content))
             stage = "use"

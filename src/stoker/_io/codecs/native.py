@@ -11,6 +11,7 @@ from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
 
 Color = Literal["rgb", "gray", "stored", "indices"]  # in the order of `codecs::Color`
+_COLOR_NUMBERS = {color: number for number, color in enumerate(get_args(Color))}
 _HEADER = struct.Struct("6q")
 
 
@@ -41,10 +42,24 @@ def read_header(content: bytes | Array) -> Header | None:
     return header if header.format else None
 
 
-def decode(content: bytes | Array, color: Color, *, allow_truncated: bool = False) -> tuple[Array, str]:
-    """The stored image as HWC, and a warning or "". The caller has checked the header's size."""
-    address = _native.address_of(content)
-    image, message = _native.decode_image(address, len(content), get_args(Color).index(color), allow_truncated)
+def is_webp_animation(content: bytes | Array) -> bool:
+    return bytes(content[12:16]) == b"VP8X" and any(flags & 2 for flags in content[20:21])
+
+
+def is_known_sound(content: bytes | Array) -> bool:
+    """Whether the seek index remembers this PNG or WebP, so that decoding any window of it will succeed."""
+    return _native.is_known_sound(_native.address_of(content), len(content))
+
+
+def decode(
+    content: bytes | Array, color: Color, *, allow_truncated: bool = False, only_regular: bool = False
+) -> tuple[Array, str]:
+    """The stored image as HWC, and a warning or "". The caller has checked the header's size.
+
+    `only_regular` takes only a PNG that every library reads alike: one that is not interlaced, and has no flaw.
+    """
+    address, number = _native.address_of(content), _COLOR_NUMBERS[color]
+    image, message = _native.decode_image(address, len(content), number, allow_truncated, only_regular)
     if image is None:
         raise BadSampleError(message)
     memory, shape, strides = image

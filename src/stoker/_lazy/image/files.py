@@ -12,11 +12,14 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from stoker import _native
 from stoker._core.batch import Array
+from stoker._core.errors import BadSampleError, SuspectImageError
+from stoker._io.codecs import native
 from stoker._io.codecs.jpeg import has_end_marker
-from stoker._io.codecs.png import decode_samples
+from stoker._lazy.contexts import warn_of_suspect
 from stoker._lazy.image.image import LazyImage, copy_pixels, read_palette
 from stoker._lazy.image.jpeg import open_jpeg
 from stoker._lazy.image.recipes import CHANNELS, Recipe
+from stoker._lazy.image.sequential import defer_decoding
 from stoker._lazy.report import Event, call_reported, report_forced
 
 # The plug-ins for these formats leave an image alone once it is loaded, until the caller seeks.
@@ -24,6 +27,9 @@ FORMATS = ("JPEG", "MPO", "PNG", "WEBP", "BMP", "PPM")
 # Up to this size, Pillow finishes a step in less time than it takes to plan one.
 _MAX_PLAIN_PIXELS = 64 * 64
 _MAX_SMALL_FILE = 2**19
+_COLORS: dict[str, native.Color] = {"RGB": "rgb", "L": "stored", "P": "indices"}
+# Where Pillow notes a WebP's loaded frame. Unless that is set, it decodes the file again over any change to the pixels.
+_LOADED_FRAME = "_WebPImageFile__loaded"
 
 
 def _get_descriptor(file: Any) -> int | None:
@@ -53,6 +59,8 @@ class _LazyFile(LazyImage):
                 self._recipe = self._read_jpeg()
             elif self.format == "PNG":
                 self._recipe = self._read_png()
+            elif self.format == "WEBP":
+                self._recipe = self._read_webp()
             return self._recipe or self._load_with_pillow()
         return super()._get_recipe()
 
@@ -67,6 +75,9 @@ class _LazyFile(LazyImage):
             return None
         try:
             recipe = open_jpeg(content, self.mode, self.size)
+        except SuspectImageError as error:
+            warn_of_suspect(os.fsdecode(getattr(self, "filename", "") or ""), str(error))
+            return None
         except OSError:
             return None
         self._release_file()
@@ -74,17 +85,40 @@ class _LazyFile(LazyImage):
 
     def _release_file(self) -> None:
         file: Any = self
-        if file._exclusive_fp and self._close_exclusive_fp_after_loading:
+        if self.fp and file._exclusive_fp and self._close_exclusive_fp_after_loading:
             self.fp.close()
         self.fp, self.tile, self.readonly = None, [], 0
 
-    def _read_png(self) -> Recipe | None:
+    def _open_sequential(self, content: bytes | Array) -> Recipe | None:
         """None leaves the file to Pillow."""
-        is_deep = any(tile.args == "RGB;16B" for tile in self.tile)
-        if self.fp is None or is_deep or "bbox" in self.info or (content := self._read_content()) is None:
+        try:
+            header = native.read_header(content)
+            if header is None or (header.width, header.height) != self.size or header.sample_bytes != 1:
+                return None
+            if (recipe := defer_decoding(content, self.mode, self.size)) is not None:
+                return recipe
+            pixels, _ = native.decode(content, _COLORS[self.mode], only_regular=self.format == "PNG")
+        except BadSampleError:
             return None
-        samples, shape = decode_samples(content), (self.height, self.width, CHANNELS[self.mode])
-        if samples is None or samples.shape != shape or samples.dtype != np.uint8:
+        return Recipe.from_array(pixels, self.mode) if pixels.shape[2] == CHANNELS[self.mode] else None
+
+    def _read_webp(self) -> Recipe | None:
+        content = vars(self).pop("_webp_content", None)
+        if content is None or (recipe := self._open_sequential(content)) is None:
+            return None
+        self._release_file()
+        self.info.update(timestamp=0, duration=0)
+        vars(self)[_LOADED_FRAME] = 0
+        return recipe
+
+    def _become_plain(self, core: Any) -> None:
+        vars(self).pop("_webp_content", None)
+        super()._become_plain(core)
+
+    def _read_png(self) -> Recipe | None:
+        if self.fp is None or "bbox" in self.info or (content := self._read_content()) is None:
+            return None
+        if (recipe := self._open_sequential(content)) is None:
             return None
         # Pillow still reads the palette and the notes that follow the pixels, but into a stand-in of one pixel.
         stand_in: Any = object.__new__(self._plain_class)
@@ -93,7 +127,6 @@ class _LazyFile(LazyImage):
         self.fp.seek(self.tile[0].offset)
         stand_in.load_end()
         _LazyFile._release_file(stand_in)
-        recipe = Recipe.from_array(samples, self.mode)
         recipe.palette = read_palette(stand_in)
         vars(self).update(vars(stand_in) | {"_size": self.size, "_im": None})
         return recipe
@@ -102,7 +135,7 @@ class _LazyFile(LazyImage):
         """Nobody else has seen the memory that Pillow decodes into, so the recipe can own it."""
         lazy_class = type(self)
         self._become_plain(None)
-        why = "only sound JPEG and PNG files are decoded natively, and not after draft(), interlaced or with 16 bits"
+        why = "only sound JPEG, PNG and WebP files are decoded natively, and not after draft() or with 16 bits"
         call_reported(lambda: Event("fallback", f"Pillow's decoder, for {self.format}", "", why), self.load)
         if self.readonly or self.mode not in CHANNELS:
             return None  # it maps the file, which may change
@@ -181,6 +214,13 @@ def _make_lazy_class(plain: type) -> type:
     return type(plain)(f"Lazy{plain.__name__}", (_LazyFile, plain), {"_plain_class": plain, "__module__": __name__})
 
 
+def _keep_still_webp(image: Any) -> None:
+    """Pillow reads a WebP on opening, after which the file may go. A lone frame of an animation is left to Pillow."""
+    content = _read_file(image.fp)
+    if _LOADED_FRAME in vars(image) and not native.is_webp_animation(content):
+        image._webp_content = content
+
+
 def make_lazy(image: PIL.ImageFile.ImageFile) -> PIL.ImageFile.ImageFile:
     """Changes an image that has just been opened in place, unless there is nothing to gain."""
     width, height = image.size
@@ -191,5 +231,7 @@ def make_lazy(image: PIL.ImageFile.ImageFile) -> PIL.ImageFile.ImageFile:
         kind = "an animated" if is_animated else "a"
         report_forced(f"{kind} {image.format} file of mode {image.mode}", "Pillow handles it. RGB JPEG is the fastest")
     elif type(image).__module__.startswith("PIL."):
+        if image.format == "WEBP":
+            _keep_still_webp(image)
         image.__class__ = _make_lazy_class(type(image))
     return image

@@ -12,11 +12,12 @@ from stoker._lazy.contexts import get_decode_options
 from stoker._lazy.image.recipes import CHANNELS, DECODING, Operation, Recipe, Step
 from stoker._lazy.image.retention import Tiles
 
-_COLORS = {"RGB": DecodedColor.RGB, "L": DecodedColor.GRAY}
+_COLORS = {"RGB": DecodedColor.RGB, "L": DecodedColor.GRAY, "P": DecodedColor.INDICES}
 
 
 def _decode(*arguments: Any) -> Tensor:
-    address, size, height, width, cache, tiles, mode, orientation, reduction, keeps, allow_truncated = arguments
+    address, size, height, width, cache, tiles, *options = arguments
+    mode, orientation, reduction, keeps, allow_truncated, is_jpeg = options
     color, tiles = _COLORS[mode], tiles if keeps else 0
     decode = Decode(
         address,
@@ -30,13 +31,14 @@ def _decode(*arguments: Any) -> Tensor:
         reduction,
         tiles,
         allow_truncated=allow_truncated,
+        is_jpeg=is_jpeg,
     )
     return make(decode, np.uint8, (height, width, CHANNELS[mode]), "HWC")
 
 
 @functools.cache
-def _make_step(*options: Any) -> Step:
-    return Step(DECODING, _decode, options, is_cheap=True)
+def _make_step(*options: Any, is_jpeg: bool) -> Step:
+    return Step(DECODING, _decode, (*options, is_jpeg), is_cheap=is_jpeg)
 
 
 def make_decoding(
@@ -48,11 +50,12 @@ def make_decoding(
     keeps: bool,
     *,
     allow_truncated: bool = False,
+    is_jpeg: bool = True,
 ) -> Operation:
     """`size` is the result's, after an EXIF `orientation` and the `reduction`. `keeps` shares windows between views."""
     cache = get_decode_options().image_cache
     values = _native.address_of(content), len(content), size[1], size[0], 0 if cache is None else cache.address
-    step = _make_step(mode, orientation, reduction, keeps, allow_truncated)
+    step = _make_step(mode, orientation, reduction, keeps, allow_truncated, is_jpeg=is_jpeg)
     return Operation(step, (), (*values, Tiles() if keeps else 0), (content, cache))
 
 
