@@ -47,6 +47,9 @@ def files(tmp_path_factory):
         **{f"{name}_after.png": images.png(rgb, after_data=extra) for name, extra in chunks.items()},
         **{f"good{channels}.png": images.png(images.picture(60, 90, channels)) for channels in (1, 2, 3, 4)},
         "deep.png": images.png(images.picture(dtype=np.uint16)),
+        "deep_turned.png": images.png(rgb.astype(np.uint16) * 200, after_data=chunks["exif"]),
+        "good_deep.png": images.png(images.picture(60, 90, 4, dtype=np.uint16)),
+        "good_depths.png": images.png(images.picture(60, 90, 1, dtype=np.uint16)),
         "palette.png": images.encode(pixels, "PNG", mode="P"),
         "no_end.png": png[:-12],
         "damaged.png": png[:1000] + bytes(8) + png[1008:],
@@ -138,7 +141,7 @@ def test_torchvision(files, tmp_path):
         assert torch.equal(torch.jit.script(io.decode_image)(data), io.decode_image(data))
     report = assert_same(calls)
     assert report.count("Fused", "decode_image") >= 40 and report.count("Fused", "decode_jpeg") >= 8
-    assert report.count("Fused", "decode_png") == 6
+    assert report.count("Fused", "decode_png") == 12
 
 
 def test_verify_finds_a_decoder_that_differs(files, monkeypatch):

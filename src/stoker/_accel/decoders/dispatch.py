@@ -35,7 +35,7 @@ def accelerate(name: str, original: Any, decode: Callable[..., Any], patches: Pa
         except Declined as declined:
             reason = str(declined)
         except (BadSampleError, OSError):
-            reason = "a file that is missing, damaged or huge"
+            reason = "a file that is missing, damaged, interlaced or huge"
         else:
             if record.wants_check(name):
                 record.add_check(name, _compare(result, original(*arguments, **options)))

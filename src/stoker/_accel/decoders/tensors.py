@@ -6,24 +6,29 @@ from types import ModuleType
 from typing import Any
 
 from stoker._accel.decoders.dispatch import ARGUMENTS, Declined, accelerate
-from stoker._accel.decoders.exif import list_exif_segments
-from stoker._accel.decoders.files import SIGNATURE_BYTES, decode_png, find_format, open_jpeg
+from stoker._accel.decoders.files import SIGNATURE_BYTES, find_format, open_jpeg, open_png
 from stoker._accel.patches import Patches
 from stoker._core.batch import Array
+from stoker._frontends.vision.io.jpeg import Jpeg
+from stoker._frontends.vision.io.png import Png
+from stoker._frontends.vision.io.tensors import ImageReadMode, decode_like_torchvision
 from stoker._frontends.vision.twins.names import TESTED_VERSIONS
 
 _OPERATORS = {"decode_image": ("JPEG", "PNG"), "decode_jpeg": ("JPEG",), "decode_png": ("PNG",)}
-# Of torchvision's ImageReadMode. Any other value is the number of channels.
-_UNCHANGED, _GRAY, _RGB = 0, 1, 3
+_MODES = {mode.value: mode for mode in ImageReadMode}
 
 
-def _decode_jpeg(content: Array, mode: int, upright: bool) -> Array:
-    if mode not in (_UNCHANGED, _GRAY, _RGB):
+def _open(content: Array, kind: str, mode: ImageReadMode, upright: bool) -> Jpeg | Png:
+    wants_alpha = mode in (ImageReadMode.GRAY_ALPHA, ImageReadMode.RGB_ALPHA)
+    if kind == "JPEG":
+        if wants_alpha:
+            raise Declined(ARGUMENTS)
+        return open_jpeg(content)
+    file = open_png(content, as_gray=mode in (ImageReadMode.GRAY, ImageReadMode.GRAY_ALPHA))
+    # torchvision makes up arbitrary alpha, and cannot turn 16 bits.
+    if (wants_alpha and not file.has_alpha) or (upright and file.depth > 8):
         raise Declined(ARGUMENTS)
-    if upright and list_exif_segments(content) != []:
-        raise Declined("apply_exif_orientation, for a JPEG with EXIF data")
-    file = open_jpeg(content)
-    return file.decode("L" if (mode or file.channels) == _GRAY else "RGB")
+    return file
 
 
 def _decode(formats: tuple[str, ...], /, *arguments: Any, **options: Any) -> Any:
@@ -34,13 +39,9 @@ def _decode(formats: tuple[str, ...], /, *arguments: Any, **options: Any) -> Any
     if not (data.dtype is torch.uint8 and data.ndim == 1 and data.is_cpu and data.is_contiguous()):
         raise Declined(ARGUMENTS)
     content = data.numpy()
-    if (kind := find_format(content[:SIGNATURE_BYTES].tobytes(), len(content))) not in formats:
+    if (kind := find_format(content[:SIGNATURE_BYTES].tobytes(), len(content))) not in formats or mode not in _MODES:
         raise Declined(ARGUMENTS)
-    if kind == "JPEG":
-        pixels = _decode_jpeg(content, mode, upright)
-    else:
-        pixels = decode_png(content, range(5) if mode == _UNCHANGED else [mode])
-    return torch.from_numpy(pixels).permute(2, 0, 1)
+    return decode_like_torchvision(_open(content, kind, _MODES[mode], upright), _MODES[mode], upright)
 
 
 def patch_torchvision(torchvision: ModuleType, patches: Patches) -> None:

@@ -9,6 +9,7 @@ import stoker
 from stoker import io as ours
 from tests.frontends.vision.io.files import FILES, write
 from tests.support import images
+from tests.support.parity import require
 
 NAMES = [name for name in ours.__all__ if name.startswith("IMREAD_")]
 FLAGS = sorted({getattr(ours, name) for name in NAMES} | {1 | 2, 2 | 4, 1 | 128, 256 | 16, 256 | 2})
@@ -91,3 +92,19 @@ def test_random_damage_is_only_ever_a_bad_file(name, tmp_path):
             next(iter(stoker.DataLoader(Reading(), max_pixels=10**6)))
         except stoker.DataError as error:
             assert error.cause
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("dtype", ["i2", "u4", "i4", "f4", "f8"])
+def test_a_tiff_keeps_its_numbers(dtype, channels, tmp_path):
+    samples = (images.picture(6, 7, channels) * 100.0).astype(dtype).squeeze()
+    require("tifffile").imwrite(path := tmp_path / "a.tif", samples, photometric="rgb" if channels > 1 else None)
+    assert_same(ours.imread(path, -1), cv2.imread(path, -1))
+    with pytest.warns(UserWarning, match="IMREAD_ANYDEPTH"):
+        assert ours.imread(path) is None
+
+
+def test_bands_that_opencv_would_drop_are_refused(tmp_path):
+    path = write(tmp_path, "a.tif", images.tiff(images.picture(channels=3), 1))
+    with pytest.warns(UserWarning, match="3 bands"):
+        assert ours.imread(path, -1) is None

@@ -1,29 +1,27 @@
 """Decodes a whole JPEG: natively if it can, and else with Pillow, which also lets pass the damage that peers accept."""
 
 import io
-import re
 from typing import Literal, NamedTuple
 
 import numpy as np
 from PIL import JpegImagePlugin
 
 from stoker._core.batch import Array
-from stoker._core.callers import warn_user
-from stoker._core.errors import BadSampleError
+from stoker._core.errors import BadSampleError, DataWarning
 from stoker._core.profile import PYTHON_DECODING, call_timed
-from stoker._frontends.vision.io.pixels import check_size
-from stoker._io.codecs import pillow as pillow_codec
-from stoker._io.codecs.jpeg import END_OF_IMAGE, has_end_marker, read_header
+from stoker._frontends.vision.io.chunks import walk_jpeg
+from stoker._frontends.vision.io.pixels import REVERSE_CHANNELS, check_size
+from stoker._io.codecs import images, native
+from stoker._io.codecs.jpeg import END_OF_IMAGE, has_end_marker
+from stoker._io.codecs.pixels import apply_orientation
+from stoker._lazy.contexts import collect_suspects, report_suspect, warn_of_suspect
 from stoker._lazy.image.jpeg import make_decoding
-from stoker._lazy.image.recipes import Recipe, Step
+from stoker._lazy.image.recipes import Recipe
 from stoker._lazy.report import report_forced
-from stoker._ops.geometry.windows import flip
 
 Color = Literal["RGB", "BGR", "L"]
 
-_MARKER = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")  # of a segment with a length
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_REVERSE_CHANNELS = Step("", lambda pixels: flip(pixels, {2: True}), is_cheap=True)
 
 
 class Jpeg(NamedTuple):
@@ -34,39 +32,35 @@ class Jpeg(NamedTuple):
     height: int
     width: int
     channels: int
-    orientation: int
     is_native: bool
 
     @classmethod
     def open(cls, content: Array, name: str) -> "Jpeg":
-        height, width, channels, orientation = read_header(content)
-        if not (is_native := orientation > 0):
-            height, width, channels = pillow_codec.peek(content, adjust_orientation=False)
-            orientation = pillow_codec.orientation_of(content)
+        header = native.read_header(content)
+        height, width, channels = images.peek(content, adjust_orientation=False) if header is None else header[:3]
         check_size(height, width)
-        return cls(content, name, height, width, channels, orientation, is_native)
+        return cls(content, name, height, width, channels, header is not None)
 
     def is_cmyk(self) -> bool:
-        view, at = self.content.data, 2
-        while found := _MARKER.search(view, at):
-            if view[(at := found.end()) - 1] in _FRAMES:
-                return bytes(view[at + 7 : at + 8]) == b"\4"
-            at += int.from_bytes(view[at : at + 2])
-        return False
+        return next((4 in body[5:6] for marker, body in walk_jpeg(self.content) if marker in _FRAMES), False)
 
-    def decode(self, color: Color, reduction: int = 1, upright: bool = False, fill: bool = False) -> Array:
+    def decode(self, color: Color, reduction: int = 1, orientation: int = 1, fill: bool = False) -> Array:
         """Contiguous HWC, which the caller owns. With `fill`, what a truncated file lacks is grey, and not an error."""
-        cause = None
+        cause, suspects = None, list[DataWarning]()
         if self.is_native:
             try:
-                return self._decode_natively(color, reduction, self.orientation if upright else 1)
+                with collect_suspects(suspects, is_strict=False):
+                    pixels = self._decode_natively(color, reduction, orientation)
             except OSError as error:
-                cause = str(error)
+                cause = getattr(error, "cause", str(error))
                 if not fill and not has_end_marker(self.content):
                     raise BadSampleError(cause) from None
+            else:
+                for suspect in suspects:
+                    report_suspect(self.name, suspect.cause)
+                return pixels
         pixels = self._decode_with_pillow("L" if color == "L" else "RGB", reduction, fill, cause)
-        pixels = pixels[..., ::-1] if color == "BGR" else pixels
-        return np.array(pillow_codec.apply_orientation(pixels, self.orientation) if upright else pixels, order="C")
+        return np.array(apply_orientation(pixels[..., ::-1] if color == "BGR" else pixels, orientation), order="C")
 
     def decode_inks(self, reduction: int = 1, fill: bool = False) -> Array:
         """The four channels of a CMYK file as they are stored, where 255 is no ink."""
@@ -78,8 +72,9 @@ class Jpeg(NamedTuple):
             height, width = width, height
         mode, size = "L" if color == "L" else "RGB", (width, height)
         recipe = Recipe(make_decoding(self.content, mode, size, orientation, reduction, False), mode, size)
+        recipe.path = self.name
         # The recipe ends here, so nothing else refers to its pixels.
-        return (recipe.then(_REVERSE_CHANNELS) if color == "BGR" else recipe).compute()
+        return (recipe.then(REVERSE_CHANNELS) if color == "BGR" else recipe).compute()
 
     def _decode_with_pillow(self, mode: str, reduction: int, fill: bool, damage: str | None) -> Array:
         report_forced("a damaged, CMYK or lossless JPEG", "Pillow decodes it. RGB JPEG is the fastest")
@@ -92,7 +87,7 @@ class Jpeg(NamedTuple):
         except Exception as error:  # Pillow's parsers fail with almost any type
             raise BadSampleError(damage or f"damaged or unsupported JPEG: {error}") from error
         if damage:
-            warn_user(f"{self.name or 'an image'} was decoded in spite of its fault: {damage}")
+            warn_of_suspect(self.name, f"decoded in spite of its fault: {damage}")
         return np.atleast_3d(np.asarray(image.convert(mode)))
 
 

@@ -6,26 +6,29 @@ import re
 from typing import NamedTuple
 
 import numpy as np
-import PIL.ExifTags
-import PIL.Image
 
 from stoker._core.batch import Array
 from stoker._core.callers import warn_user
 from stoker._core.errors import BadSampleError, TooManyPixelsError, UnreadableImageError
+from stoker._frontends.vision.io.exif import read_opencv_orientation
 from stoker._frontends.vision.io.gif import Gif
 from stoker._frontends.vision.io.jpeg import Color, Jpeg
 from stoker._frontends.vision.io.pixels import (
     add_alpha,
+    decode_natively,
     decode_stored,
     join_channels,
     mix_gray,
     own,
     read_content,
+    reverse_channels,
     split_alpha,
     to_color,
 )
 from stoker._frontends.vision.io.png import Png
-from stoker._io.codecs.pillow import apply_orientation, format_of, orientation_of, to_dtype
+from stoker._io.codecs.images import format_of, orientation_of
+from stoker._io.codecs.pixels import apply_orientation, to_dtype
+from stoker._io.codecs.tiff.directory import Directory, Photometric, Tag
 
 IMREAD_UNCHANGED = -1
 IMREAD_GRAYSCALE = 0
@@ -44,7 +47,7 @@ _PNG_RED = 9797
 # The weights of red and green, and their bits. Some of OpenCV's decoders have their own, and others call `cvtColor`.
 _OWN_GRAY, _CONVERTED_GRAY = (4899, 9617, 14), (9798, 19235, 15)
 _PNM_HEADER = re.compile(rb"P([2356])(?:(?:\s|#[^\r\n]*[\r\n])+(\d+)){3}")
-_TIFF_CMYK, _TIFF_PLAIN_ALPHA = 5, 2
+_TIFF_PLAIN_ALPHA = 2
 
 
 class Request(NamedTuple):
@@ -74,32 +77,36 @@ class Request(NamedTuple):
             upright=not flags & IMREAD_IGNORE_ORIENTATION,
         )
 
-    def wants_color(self, stored_channels: int) -> bool:
-        return stored_channels > 1 if self.color is None else self.color
+    def wants_color(self, has_channels: bool) -> bool:
+        """`has_channels` says whether the file has more than one."""
+        return has_channels if self.color is None else self.color
 
     def arrange(self, color: Array, alpha: Array | None = None) -> Array:
-        color = to_color(color)[..., :: 1 if self.rgb else -1]
-        return join_channels(color, alpha) if self.alpha and alpha is not None else color
+        if self.alpha and alpha is not None:
+            return join_channels(to_color(color)[..., ::-1], alpha)
+        return to_color(color) if self.rgb or color.shape[2] == 1 else reverse_channels(color)
+
+    def find_orientation(self, content: Array, kind: str | None) -> int:
+        return read_opencv_orientation(content, kind) if self.upright and kind in ("JPEG", "PNG", "WebP") else 1
 
 
-def read_jpeg(file: Jpeg, request: Request) -> Array:
-    is_color = request.wants_color(file.channels)
+def _read_jpeg(file: Jpeg, request: Request) -> Array:
+    is_color, orientation = request.wants_color(file.channels > 1), request.find_orientation(file.content, "JPEG")
     if not file.is_cmyk():
         color: Color = "L" if not is_color else "RGB" if request.rgb else "BGR"
-        return file.decode(color, request.reduction, request.upright, fill=True)
+        return file.decode(color, request.reduction, orientation, fill=True)
     inks = file.decode_inks(request.reduction, fill=True).astype(np.uint16)
     pixels = (inks[..., 3:] - ((255 - inks[..., :3]) * inks[..., 3:] >> 8)).astype(np.uint8)
-    pixels = request.arrange(pixels) if is_color else mix_gray(pixels, *_OWN_GRAY)
-    return apply_orientation(pixels, file.orientation) if request.upright else pixels
+    return apply_orientation(request.arrange(pixels) if is_color else mix_gray(pixels, *_OWN_GRAY), orientation)
 
 
-def _read_png(content: Array, request: Request) -> Array:
-    file = Png(content)
-    color = file.make_color()
-    if request.wants_color(max(color.shape[2], file.samples.shape[2])):
-        pixels = request.arrange(color, file.make_alpha(from_key=True) if request.alpha else None)
-    else:
+def _read_png(file: Png, request: Request) -> Array:
+    if not request.wants_color(file.has_color or file.has_alpha):
         pixels = file.make_gray(_PNG_RED)
+    elif request.alpha:
+        pixels = request.arrange(file.make_color(), file.make_alpha(from_key=True))
+    else:
+        pixels = request.arrange(file.make_rgb()) if file.has_color else file.make_rgb()
     return pixels if request.deep or pixels.dtype == np.uint8 else (pixels >> 8).astype(np.uint8)
 
 
@@ -123,22 +130,44 @@ def _unscale_bmp(content: Array, pixels: Array) -> Array:
 
 def _convert_like_libtiff(content: Array, pixels: Array) -> Array:
     """OpenCV reads a TIFF as bytes through libtiff's conversion to RGBA, which multiplies colours by their alpha."""
-    tags = PIL.Image.Exif()
-    tags.load(content.tobytes())
-    if tags.get(PIL.ExifTags.Base.PhotometricInterpretation) == _TIFF_CMYK:
+    tags = Directory(content)
+    if tags.get(Tag.PHOTOMETRIC, 0) == Photometric.CMYK:
         return add_alpha(pixels, None)
     color, alpha = split_alpha(pixels)
     if alpha is None or color.shape[2] == 1:
         return color
-    if tags.get(PIL.ExifTags.Base.ExtraSamples) not in (_TIFF_PLAIN_ALPHA, (_TIFF_PLAIN_ALPHA,)):
+    if tags.get(Tag.EXTRA_SAMPLES, 0) != _TIFF_PLAIN_ALPHA:
         return pixels
     return add_alpha(((color.astype(np.uint16) * alpha + 127) // 255).astype(np.uint8), alpha)
 
 
-def _read_other(content: Array, kind: str | None, request: Request) -> Array:
-    pixels = Gif(content).compose_first_frame() if kind == "GIF" else decode_stored(content)
-    if pixels.dtype.kind == "f" and not request.deep:
-        raise BadSampleError("its samples are floats, which need IMREAD_ANYDEPTH or IMREAD_UNCHANGED")
+def _select_bands(content: Array, pixels: Array) -> Array:
+    """OpenCV reads some TIFFs by dropping all their bands but the first. Those are refused."""
+    bands, is_wide = pixels.shape[2], pixels.itemsize > 2
+    if Directory(content).get(Tag.PHOTOMETRIC, 0) > Photometric.BLACK_IS_ZERO:
+        pixels = pixels[..., :3] if bands > 4 else pixels
+    elif bands not in ((1, 2) if pixels.dtype == np.uint8 else (1, 3, 4) if is_wide else (1,)):
+        raise BadSampleError(f"its {bands} bands of {pixels.dtype} are no colours. fn.decoders.image can keep them all")
+    return pixels
+
+
+def _decode_other(content: Array, name: str, kind: str | None, request: Request) -> Array:
+    if kind == "GIF":
+        return Gif(content).compose_first_frame()
+    if kind == "WebP":
+        return decode_natively(content, name, "stored" if request.alpha else "rgb")
+    pixels = _select_bands(content, decode_stored(content)) if kind == "TIFF" else decode_stored(content)
+    if pixels.dtype not in (np.uint8, np.uint16):
+        if not request.deep:
+            samples = "floats" if pixels.dtype.kind == "f" else pixels.dtype
+            raise BadSampleError(f"its samples are {samples}, which need IMREAD_ANYDEPTH or IMREAD_UNCHANGED")
+        if request.color is False and pixels.shape[2] > 1:
+            raise BadSampleError(f"its colours of {pixels.dtype} cannot be converted to grey")
+    return pixels
+
+
+def _read_other(content: Array, name: str, kind: str | None, request: Request) -> Array:
+    pixels = _decode_other(content, name, kind, request)
     if kind == "PNM" and pixels.dtype.kind == "u":
         pixels = _unscale_pnm(content, pixels)
     elif kind == "BMP":
@@ -149,7 +178,7 @@ def _read_other(content: Array, kind: str | None, request: Request) -> Array:
     if kind == "TIFF" and pixels.dtype == np.uint8 and pixels.shape[2] > 1:
         pixels = _convert_like_libtiff(content, pixels)
     color, alpha = split_alpha(pixels)
-    if request.wants_color(pixels.shape[2]):
+    if request.wants_color(pixels.shape[2] > 1):
         return request.arrange(color, alpha)
     weights = _OWN_GRAY if kind in ("BMP", "PNM", "TIFF") else _CONVERTED_GRAY
     return color if color.shape[2] == 1 else mix_gray(color, *weights)
@@ -170,19 +199,32 @@ def _reduce(pixels: Array, factor: int) -> Array:
     return (result if is_float else np.floor(result + 0.5)).astype(pixels.dtype)
 
 
-def _read(name: str, request: Request) -> Array:
-    content = read_content(name)
-    kind = format_of(content[:12].tobytes())
-    if kind == "JPEG":
-        return read_jpeg(Jpeg.open(content, name), request)
-    pixels = _read_png(content, request) if kind == "PNG" else _read_other(content, kind, request)
+def _finish(pixels: Array, content: Array, kind: str | None, request: Request) -> Array:
     if kind == "TIFF":  # its decoder turns it, whatever the flags say
         pixels = apply_orientation(pixels, orientation_of(content))
     if request.reduction > 1:
         pixels = _reduce(pixels, request.reduction)
-    if request.upright and kind in ("PNG", "WebP"):
-        pixels = apply_orientation(pixels, orientation_of(content))
-    return pixels
+    return apply_orientation(pixels, request.find_orientation(content, kind))
+
+
+def _to_result(pixels: Array) -> Array:
+    return own(pixels)[..., 0] if pixels.shape[2] == 1 else own(pixels)
+
+
+def decode_like_opencv(file: Jpeg | Png, request: Request) -> Array:
+    if isinstance(file, Jpeg):
+        return _to_result(_read_jpeg(file, request))
+    return _to_result(_finish(_read_png(file, request), file.content, "PNG", request))
+
+
+def _read(name: str, request: Request) -> Array:
+    try:
+        content = read_content(name)
+    except OSError as error:
+        raise BadSampleError(error.strerror or str(error)) from None
+    if (kind := format_of(content)) in ("JPEG", "PNG"):
+        return decode_like_opencv(Jpeg.open(content, name) if kind == "JPEG" else Png(content, name), request)
+    return _to_result(_finish(_read_other(content, name, kind, request), content, kind, request))
 
 
 def imread(filename: str | bytes | os.PathLike[str], flags: int = IMREAD_COLOR_BGR) -> Array | None:
@@ -195,10 +237,9 @@ def imread(filename: str | bytes | os.PathLike[str], flags: int = IMREAD_COLOR_B
     """
     name, request = os.fsdecode(filename), Request.parse(operator.index(flags))
     try:
-        pixels = own(_read(name, request))
+        return _read(name, request)
     except TooManyPixelsError as error:
         raise UnreadableImageError(name, str(error)) from None
-    except (OSError, BadSampleError) as error:
-        warn_user(f"imread: {name}: {getattr(error, 'strerror', None) or error}")
+    except BadSampleError as error:
+        warn_user(f"imread: {name}: {error}")
         return None
-    return pixels[..., 0] if pixels.shape[2] == 1 else pixels

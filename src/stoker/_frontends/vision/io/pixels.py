@@ -6,9 +6,15 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.errors import TooManyPixelsError
-from stoker._core.profile import PYTHON_DECODING, READING, call_timed
-from stoker._io.codecs import pillow as pillow_codec
-from stoker._lazy.contexts import make_sample_context
+from stoker._core.profile import PYTHON_DECODING, READING, Activity, call_timed
+from stoker._io.codecs import images, native
+from stoker._lazy.contexts import make_sample_context, report_suspect
+from stoker._lazy.image.recipes import DECODING, Recipe, Step
+from stoker._ops.geometry.windows import flip
+
+REVERSE_CHANNELS = Step("", lambda pixels: flip(pixels, {2: True}), is_cheap=True)
+_NATIVE_DECODING = Activity("decoding", DECODING)
+_MIN_PROGRAM_BYTES = 2**17  # below, NumPy has finished before a program has started
 
 
 def read_content(path: str | bytes) -> Array:
@@ -21,10 +27,20 @@ def check_size(height: int, width: int) -> None:
         raise TooManyPixelsError(width, height, most)
 
 
+def decode_natively(content: Array, name: str, color: native.Color, *, only_regular: bool = False) -> Array:
+    """A whole PNG or WebP, which the caller owns. `name` is for warnings."""
+    if (header := native.read_header(content)) is not None:
+        check_size(header.height, header.width)
+    pixels, warning = call_timed(_NATIVE_DECODING, partial(native.decode, only_regular=only_regular), content, color)
+    if warning:
+        report_suspect(name, warning)
+    return pixels
+
+
 def decode_stored(content: Array) -> Array:
     """The first frame, with its own depth and channels. It may be read-only."""
     most = make_sample_context().max_pixels
-    decode = partial(pillow_codec.decode, color="stored", adjust_orientation=False, max_pixels=most)
+    decode = partial(images.decode, color="stored", adjust_orientation=False, max_pixels=most)
     return call_timed(PYTHON_DECODING, decode, content)
 
 
@@ -35,12 +51,22 @@ def split_alpha(pixels: Array) -> tuple[Array, Array | None]:
 def join_channels(*parts: Array) -> Array:
     """A new, contiguous array. NumPy copies whole planes several times faster than short runs of channels."""
     planes = [part[..., at] for part in parts for at in range(part.shape[2])]
-    return np.stack(planes, axis=2, out=np.empty((*planes[0].shape, len(planes)), planes[0].dtype))
+    joined = np.empty((*planes[0].shape, len(planes)), planes[0].dtype)
+    for at, plane in enumerate(planes):
+        joined[..., at] = plane
+    return joined
 
 
 def to_color(pixels: Array) -> Array:
     """Repeats a single channel."""
     return join_channels(pixels, pixels, pixels) if pixels.shape[2] == 1 else pixels
+
+
+def reverse_channels(color: Array) -> Array:
+    """BGR from RGB."""
+    if color.size >= _MIN_PROGRAM_BYTES and color.dtype == np.uint8 and color.flags.c_contiguous:
+        return Recipe.from_array(color, "RGB").then(REVERSE_CHANNELS).compute()
+    return color[..., ::-1]
 
 
 def add_alpha(color: Array, alpha: Array | None) -> Array:

@@ -10,11 +10,13 @@ from stoker._core.batch import Array
 from stoker._core.callers import warn_user
 from stoker._core.errors import BadSampleError, UnreadableImageError
 from stoker._frontends.vision.enums import SharedEnum
+from stoker._frontends.vision.io.exif import read_torchvision_orientation
 from stoker._frontends.vision.io.gif import Gif
 from stoker._frontends.vision.io.jpeg import Jpeg
-from stoker._frontends.vision.io.pixels import add_alpha, decode_stored, mix_gray, own, read_content, to_color
+from stoker._frontends.vision.io.pixels import add_alpha, decode_natively, mix_gray, own, read_content, to_color
 from stoker._frontends.vision.io.png import Png
-from stoker._io.codecs import pillow as pillow_codec
+from stoker._io.codecs.images import format_of
+from stoker._io.codecs.native import is_webp_animation
 
 if TYPE_CHECKING:
     import torch
@@ -49,62 +51,64 @@ def _to_mode(mode: _Mode) -> ImageReadMode:
     raise (KeyError if isinstance(mode, str) else TypeError)(problem)
 
 
-def _decode_jpeg(content: Array, name: str, mode: ImageReadMode) -> tuple[Array, int]:
+def _decode_jpeg(file: Jpeg, mode: ImageReadMode) -> Array:
     if mode is _GRAY_ALPHA or mode is _RGB_ALPHA:
-        raise RuntimeError(f"{name or 'the input'} is a JPEG, which cannot be decoded in the mode {mode.name}")
-    file = Jpeg.open(content, name)
+        raise RuntimeError(f"{file.name or 'the input'} is a JPEG, which cannot be decoded in the mode {mode.name}")
     if mode is not _RGB and file.is_cmyk():
-        pixels = file.decode_inks() if mode is _UNCHANGED else mix_gray(file.decode("RGB"), 19595, 38470, 16)
-    else:
-        pixels = file.decode("L" if mode is _GRAY or (mode is _UNCHANGED and file.channels == 1) else "RGB")
-    return pixels, file.orientation
+        return file.decode_inks() if mode is _UNCHANGED else mix_gray(file.decode("RGB"), 19595, 38470, 16)
+    return file.decode("L" if mode is _GRAY or (mode is _UNCHANGED and file.channels == 1) else "RGB")
 
 
-def _decode_png(content: Array, mode: ImageReadMode) -> Array:
-    file = Png(content)
-    if mode is _UNCHANGED:
+def _decode_png(file: Png, mode: ImageReadMode) -> Array:
+    if mode is _UNCHANGED or (file.has_alpha and mode is (_RGB_ALPHA if file.has_color else _GRAY_ALPHA)):
         return file.samples
-    color = file.make_gray(_PNG_RED) if mode in (_GRAY, _GRAY_ALPHA) else to_color(file.make_color())
-    return add_alpha(color, file.make_alpha(from_key=False)) if mode in (_GRAY_ALPHA, _RGB_ALPHA) else color
+    if mode is _RGB:
+        return file.make_rgb()
+    color = to_color(file.make_color()) if mode is _RGB_ALPHA else file.make_gray(_PNG_RED)
+    return color if mode is _GRAY else add_alpha(color, file.make_alpha(from_key=False))
 
 
-def _decode_webp(content: Array, mode: ImageReadMode) -> Array:
-    if content[12:16].tobytes() == b"VP8X" and (content[20:21] & 2).any():
+def _decode_webp(content: Array, name: str, mode: ImageReadMode) -> Array:
+    if is_webp_animation(content):
         raise BadSampleError("unsupported WebP: it is animated")
-    pixels = decode_stored(content)
+    pixels = decode_natively(content, name, "rgb" if mode is _RGB else "stored")
     if mode in (_GRAY, _GRAY_ALPHA):
         warn_user(f"as in torchvision, the mode {mode.name} leaves a WebP's channels as they are")
-    if mode is _RGB_ALPHA and pixels.shape[2] == 3:
-        return add_alpha(pixels, None)
-    return pixels[..., :3] if mode is _RGB else pixels
+    return add_alpha(pixels, None) if mode is _RGB_ALPHA and pixels.shape[2] == 3 else pixels
+
+
+def _to_tensor(pixels: Array, orientation: int = 1) -> "torch.Tensor":
+    import torch
+
+    image = torch.from_numpy(own(pixels).transpose(2, 0, 1))
+    image = image.transpose(1, 2) if orientation >= 5 else image
+    if orientation not in _FLIPS:
+        return image
+    # torch cannot flip uint16.
+    signed = image if image.dtype is torch.uint8 else image.view(torch.int16)
+    return signed.flip(_FLIPS[orientation]).view(image.dtype)
+
+
+def decode_like_torchvision(file: Jpeg | Png, mode: ImageReadMode, upright: bool) -> "torch.Tensor":
+    kind, pixels = ("JPEG", _decode_jpeg(file, mode)) if isinstance(file, Jpeg) else ("PNG", _decode_png(file, mode))
+    return _to_tensor(pixels, read_torchvision_orientation(file.content, kind) if upright else 1)
 
 
 def _decode(content: Array, name: str, mode: ImageReadMode, upright: bool, formats: tuple[str, ...]) -> "torch.Tensor":
     import torch
 
-    start, orientation = content[:12].tobytes(), 1
-    kind = pillow_codec.format_of(start)
     try:
-        if kind not in formats:
+        if (kind := format_of(start := content[:12].tobytes())) not in formats:
             found = f"it is {kind}" if kind else f"it starts with {start!r}" if start else "it is empty"
             raise BadSampleError(f"the file must be {' or '.join(formats)}, but {found}")
-        if kind == "JPEG":
-            pixels, orientation = _decode_jpeg(content, name, mode)
-        elif kind == "PNG":
-            pixels, orientation = _decode_png(content, mode), pillow_codec.orientation_of(content) if upright else 1
-        elif kind == "WebP":
-            pixels = _decode_webp(content, mode)
-        else:
+        if kind == "GIF":
             return torch.from_numpy(Gif(content).compose_frames()).permute(0, 3, 1, 2).squeeze(0)
+        if kind == "WebP":
+            return _to_tensor(_decode_webp(content, name, mode))
+        file = Jpeg.open(content, name) if kind == "JPEG" else Png(content, name)
+        return decode_like_torchvision(file, mode, upright)
     except BadSampleError as error:
         raise UnreadableImageError(name, str(error)) from None
-    image = torch.from_numpy(own(pixels).transpose(2, 0, 1))
-    if not upright or orientation == 1:
-        return image
-    image = image.transpose(1, 2) if orientation >= 5 else image
-    # torch cannot flip uint16.
-    signed = image if image.dtype is torch.uint8 else image.view(torch.int16)
-    return signed.flip(_FLIPS[orientation]).view(image.dtype) if orientation in _FLIPS else image
 
 
 def _read(path: Any) -> Array:
