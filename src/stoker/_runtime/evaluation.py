@@ -84,8 +84,8 @@ class Evaluation:
 
     def _begin(self, task: BatchTask) -> Attempt:
         spec = task.spec
-        if self._received:
-            spec = spec._replace(rows=self._count_rows(spec.rows))
+        if self._received and (rows := self._count_rows(spec.rows)) != spec.rows:
+            spec = spec._replace(rows=rows)
         if spec.samples is None:
             picks = {node: reader.pick(spec) for node, reader in self._readers.items()}
         else:
@@ -117,6 +117,8 @@ class Evaluation:
 
     def _count_rows(self, asked: int) -> int:
         sizes = {node: received.batches[0].rows for node, received in self._received.items()}
+        if {*sizes.values()} == {asked}:
+            return asked
         if any(received.cut_short for received in self._received.values()):
             return min(sizes.values())
         expected = asked if self._readers else next(iter(sizes.values()))

@@ -37,7 +37,10 @@ class Provenance:
 
     def reader_of(self, node: Node, samples: Mapping[Node, Array]) -> tuple[Source, Array] | None:
         """The source that a node's samples were read from, and their numbers in it."""
+        if not self.sources:
+            return None
         # A transform's failures name a node outside the graph, which has the same inputs as the node that runs it.
-        node = next((known for known in (node, *node.sources()) if known in self.origins), node)
+        if node not in self.origins:
+            node = next((known for known in node.sources() if known in self.origins), node)
         origin = self.origins.get(node, node)
         return (self.sources[origin], self.numbers_of(node, samples)) if origin in self.sources else None

@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -116,13 +117,13 @@ class ExternalStep(Step):
         self._iteration += 1
         self._samples += spec.rows
         calls: list[Call] = []
+        takes = self.source.takes
         for row in range(0 if self._exhausted else 1 if self.source.batched else spec.rows):
-            arguments = {
-                "nothing": (),
-                "iteration": (iteration,),
-                "batch_info": (BatchInfo(iteration, epoch),),
-                "sample_info": (SampleInfo(first + row, row, iteration, epoch),),
-            }[self.source.takes]
+            arguments: tuple[Any, ...] = ()
+            if takes == "sample_info":
+                arguments = (SampleInfo(first + row, row, iteration, epoch),)
+            elif takes != "nothing":
+                arguments = (iteration if takes == "iteration" else BatchInfo(iteration, epoch),)
             calls.append((SampleKey(self._seed, self._key, epoch, first + row), arguments))
         return calls, first
 
@@ -131,7 +132,7 @@ class ExternalStep(Step):
             return [Raised(self._worker_death)]
         if self._pickled_function is None or not calls:
             outcomes = task.call_serially(self._activity, self.source.pull, calls)
-            if self.source.takes == "nothing":
+            if self.source.takes == "nothing" and outcomes and isinstance(outcomes[-1], Raised):
                 self._consume_rest(task, calls, outcomes)
             return outcomes
         outcomes = task.call_in_processes(self._activity, self._pickled_function, calls, *self._process_group)
@@ -147,8 +148,11 @@ class ExternalStep(Step):
             self._exhausted = True
 
     def pull(self, task: BatchTask) -> SourceResults:
-        """Calls the source for a batch. An exception is stored, for `to_source_batch` to raise."""
-        with task.wait_for_turn(self):
+        """Calls the source for a batch. An exception is stored, for `to_source_batch` to raise.
+
+        The caller of a serial source keeps the batches in order.
+        """
+        with task.wait_for_turn(self) if self.source.parallel else nullcontext():
             calls, first = self._make_calls(task)
             if self._pickled_function is None or self._iterates:
                 pulled = SourceResults(self._call(task, calls), first)
@@ -185,6 +189,9 @@ class ExternalStep(Step):
             batch = gather_samples(samples, source.layouts[output] or layout)
             found = batch.dtype, batch.ndim, batch.layout
             declared = source.dtypes[output], source.ndims[output], layout or None
+            batches.append(batch)
+            if found == self._seen[output] and layout in ("", batch.layout):
+                continue  # as checked before
             earlier = self._seen[output] or found
             for name, got, wanted, before in zip(("dtype", "ndim", "layout"), found, declared, earlier, strict=True):
                 if wanted is not None and got != wanted:
@@ -192,14 +199,13 @@ class ExternalStep(Step):
                 if got != before:
                     raise WrongReturnError(f"expected {name} {before}, as in earlier batches, but got {got}")
             self._seen[output] = found
-            batches.append(batch)
         return batches
 
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
         batches, rows = attempt.received[self.node].batches, attempt.samples[self.node]
         if self.rereads:
             return copy_batches(batches, rows)
-        if len(rows) == batches[0].rows and (len(rows) == 1 or (rows == np.arange(len(rows))).all()):
+        if rows.tobytes() == np.arange(batches[0].rows, dtype=rows.dtype).tobytes():
             return batches
         return [batch.take(rows) for batch in batches]
 

@@ -5,7 +5,6 @@ import threading
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -48,32 +47,59 @@ class _StepOrder:
     """Makes the batches in flight pass through each stateful step in batch order."""
 
     def __init__(self) -> None:
-        self._changed = threading.Condition()
+        # A condition's methods are written in Python, so it is used only where a batch has to wait.
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self._passed: dict[int, set[Hashable]] = {}
+        self._waiting = 0
 
     def open(self, batch: int) -> None:
-        with self._changed:
+        with self._lock:
             self._passed[batch] = set()
 
     def close(self, batch: int) -> None:
-        with self._changed:
+        with self._lock:
             del self._passed[batch]
-            self._changed.notify_all()
+            if self._waiting:
+                self._changed.notify_all()
 
-    @contextmanager
-    def take(self, batch: int, step: Hashable, poll: Callable[[], None], keep: bool) -> Iterator[None]:
-        with self._changed:
-            while any(other < batch and step not in passed for other, passed in self._passed.items()):
-                self._changed.wait(_POLL_SECONDS)
+    def wait(self, batch: int, step: Hashable, poll: Callable[[], None]) -> None:
+        with self._lock:
+            while (
+                self._passed
+                and min(self._passed) < batch
+                and any(other < batch and step not in passed for other, passed in self._passed.items())
+            ):
+                self._waiting += 1
+                try:
+                    self._changed.wait(_POLL_SECONDS)
+                finally:
+                    self._waiting -= 1
                 poll()
-        try:
-            poll()
-            yield
-        finally:
-            if not keep:
-                with self._changed:
-                    self._passed.get(batch, set()).add(step)
-                    self._changed.notify_all()
+
+    def leave(self, batch: int, step: Hashable) -> None:
+        with self._lock:
+            self._passed.get(batch, set()).add(step)
+            if self._waiting:
+                self._changed.notify_all()
+
+
+@dataclass(slots=True)
+class _Turn:
+    """A context manager for one batch's turn at a step."""
+
+    task: "BatchTask"
+    step: Hashable
+    keep: bool
+
+    def __enter__(self) -> None:
+        task = self.task
+        task.pool.step_order.wait(task.number, self.step, task.poll)
+        task.poll()
+
+    def __exit__(self, *error: object) -> None:
+        if not self.keep:
+            self.task.pool.step_order.leave(self.task.number, self.step)
 
 
 class WorkerPool:
@@ -141,12 +167,12 @@ class BatchTask:
             context.priority, context.poll, context.map = self.number, self.poll, pool.parallel.map
         return context
 
-    def wait_for_turn(self, step: Hashable, *, keep: bool = False) -> Any:
+    def wait_for_turn(self, step: Hashable, *, keep: bool = False) -> _Turn:
         """Returns a context manager that waits until all earlier batches have passed the step.
 
         With `keep`, later batches go on waiting until this one has taken the turn again, or is finished.
         """
-        return self.pool.step_order.take(self.number, step, self.poll, keep)
+        return _Turn(self, step, keep)
 
     def _wait_for(self, future: Future[T]) -> T:
         while not future.done() and not wait([future], _POLL_SECONDS).done:
