@@ -179,16 +179,19 @@ STOKER_PRIMITIVE(expression, const Inputs& operands, int64_t temporaries, Parame
   const bool streams = step.streams();
   const int64_t item = item_size(output.dtype), total = output.volume();
   int64_t tile = std::min(kTileBytes / widest_item, total);
-  if (streams && instructions.size() <= kFewInstructions) tile = std::min(tile, kPieceBytes / item);
 
   vector<Register> registers(&arena);
   registers.reserve(register_count);
   for (const View* operand : operands) registers.push_back(make_operand(step, broadcast_to(*operand, output), tile));
+  const bool waits_for_memory = streams && instructions.size() <= kFewInstructions &&
+                                std::ranges::count(registers, Register::whole, &Register::kind) > 0;
+  if (waits_for_memory) tile = std::min(tile, kPieceBytes / item);
   registers.push_back({streams ? Register::temporary : Register::whole, nullptr, output.data, item});
   registers.resize(register_count);
   Passes passes(instructions, registers, arena);
   allocate(step, registers, passes, tile, widest_item, arena);
 
+  const auto stream_run = movement_kernels().stream_run;
   const auto compute = [&](int64_t start, int64_t count) {
     for (Register& target : registers) target.move_to(start, count);
     for (size_t i = 0; i < passes.chain_steps.size(); ++i)
@@ -201,17 +204,14 @@ STOKER_PRIMITIVE(expression, const Inputs& operands, int64_t temporaries, Parame
         throw SampleError("an integer was divided by zero");
       }
     }
+    if (streams) stream_run(output.data + start * item, registers[operands.size()].tile, count * item);
   };
-  if (!streams) {
-    for (int64_t start = 0; start < total; start += tile) compute(start, std::min(tile, total - start));
-    return;
+  if (waits_for_memory) {
+    const int shift = std::countr_zero(uint64_t(item));
+    return for_each_piece(output.data, output.bytes(), tile * item,
+                          [&](int64_t start, int64_t bytes) { compute(start >> shift, bytes >> shift); });
   }
-  const auto stream_run = movement_kernels().stream_run;
-  const int shift = std::countr_zero(uint64_t(item));
-  for_each_piece(output.data, output.bytes(), tile * item, [&](int64_t start, int64_t bytes) {
-    compute(start >> shift, bytes >> shift);
-    stream_run(output.data + start, registers[operands.size()].tile, bytes);
-  });
+  for (int64_t start = 0; start < total; start += tile) compute(start, std::min(tile, total - start));
 }
 
 }  // namespace stoker::primitives
