@@ -122,7 +122,9 @@ struct FindOperation {
   template <Operation op, class T>
   Elementwise find() const {
     if constexpr (op == Operation::convert_ || op == Operation::saturate_) {
-      return visit_type(result, FindConversion<T>{op == Operation::convert_});
+      // The compiler does not vectorize a loop over bool, whose bytes are 0 or 1 too.
+      using From = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
+      return visit_type(result, FindConversion<From>{op == Operation::convert_});
     } else if constexpr (std::is_same_v<T, Half>) {
       return nullptr;
     } else if constexpr (std::is_void_v<decltype(apply<op>(T{}, T{}))>) {
