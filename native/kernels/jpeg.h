@@ -73,7 +73,7 @@ constexpr int kJpegLanes = 32;
 struct BlockSearches {
   uint32_t bits[kJpegLanes], end_bits[kJpegLanes];
   uint32_t slots[kJpegLanes];       // where the next start of a block is noted, with `room` for more
-  uint32_t valid_from[kJpegLanes];  // result: the bit after the last invalid code, or 0
+  uint32_t valid_from[kJpegLanes];  // result: a bit past the start of the last invalid code, or 0
   uint32_t room;
 };
 

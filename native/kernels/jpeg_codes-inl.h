@@ -74,7 +74,8 @@ struct Streams {
   }
 };
 
-// Loads, and calls `step(streams, turn)` for each vector in each turn. A look-up starts two steps ahead of its use.
+// Loads, and calls `step(streams, second)` for each vector in each turn. Turns come in pairs. A look-up starts two
+// steps ahead of its use.
 template <int kTurns, class Derived, int kCount, class Step>
 [[gnu::always_inline]] inline void take_turns(Derived (&vectors)[kCount], const uint8_t* data, const Codes& codes,
                                               const Step& step) {
