@@ -12,8 +12,7 @@ from stoker.transforms import v2 as T
 from tests.support.images import jpeg_files, other_files
 from tests.support.single_files import dali_decode, decode, distance
 
-# Pillow clips these modes. It also divides by premultiplied alpha.
-NOT_BY_PILLOW = ("I", "I;16", "I;16B", "F")
+DEEP_GRAY = ("I", "I;16", "I;16B")  # which Pillow clips
 
 
 def through_pipeline(root):
@@ -31,15 +30,17 @@ def through_loader(root, way):
     return lambda: next(batches)[0][0].permute(1, 2, 0).numpy()
 
 
-def expected(name, content, upright):
+def expected(name, content, in_pipeline):
     """The picture, and how many levels it may be off."""
     if name == "hpredict_cmyk.tiff":  # neither oracle reads inks with alpha
         return decode(content), 0
     with Image.open(io.BytesIO(content + b"\xff\xd9" * (name == "unended.jpg"))) as image:
-        if image.mode in NOT_BY_PILLOW or name in ("premultiplied.tiff", "hpredict.tiff"):
+        # Pillow takes floats for levels, and divides by premultiplied alpha. So do the data sets.
+        is_like_dali = in_pipeline and (image.mode == "F" or name in ("premultiplied.tiff", "hpredict.tiff"))
+        if is_like_dali or image.mode in DEEP_GRAY:
             return dali_decode(content), 1
         deep = "16" in str(image.tile[:1]) or image.format == "PPM"  # Pillow cuts off the low byte, and we round
-        return np.asarray((ImageOps.exif_transpose(image) if upright else image).convert("RGB")), int(deep)
+        return np.asarray((ImageOps.exif_transpose(image) if in_pipeline else image).convert("RGB")), int(deep)
 
 
 def assert_right_pictures(root, files, refused=()):
@@ -57,7 +58,7 @@ def assert_right_pictures(root, files, refused=()):
                 with pytest.raises(stoker.DataError, match=rf"{number:03}\.jpg: unsupported"):
                     take()
             else:
-                picture, tolerance = expected(name, content, upright=way == 0)
+                picture, tolerance = expected(name, content, in_pipeline=way == 0)
                 assert distance(take(), picture) <= tolerance, (name, way)
 
 

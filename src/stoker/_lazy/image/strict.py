@@ -19,6 +19,7 @@ from stoker._lazy.image.image import LazyImage
 from stoker._lazy.image.jpeg import make_decoding, open_jpeg
 from stoker._lazy.image.patching import use_lazy_images
 from stoker._lazy.image.recipes import Recipe
+from stoker._lazy.image.sequential import defer_decoding
 from stoker._lazy.image.switches import resolve_max_pixels
 from stoker._ops.decoding import PixelOptions, decode_with_pillow
 
@@ -62,9 +63,8 @@ def _open_recipe(content: Array, path: str, decoder: DatasetDecoder) -> Recipe:
     context.max_pixels = resolve_max_pixels(context.max_pixels)
     if (header := decoder.read_native_header(content, context.max_pixels)) is None:
         options = PixelOptions(DecodedColor.RGB, np.dtype(np.uint8), decoder=decoder)
-        recipe = Recipe.from_array(
-            call_timed(PYTHON_DECODING, decode_with_pillow, context, content, False, options), "RGB"
-        )
+        pixels = call_timed(PYTHON_DECODING, decode_with_pillow, context, content, False, options)
+        recipe = Recipe.from_array(pixels, "RGB")
         recipe.path = path
         return recipe
     size = header.width, header.height
@@ -72,9 +72,13 @@ def _open_recipe(content: Array, path: str, decoder: DatasetDecoder) -> Recipe:
         raise TooManyPixelsError(*size, context.max_pixels)
     if header.format == Format.JPEG:
         return open_jpeg(content, "RGB", size, path)
-    recipe = Recipe(make_decoding(content, "RGB", size, 1, 1, False), "RGB", size, len(content))
+    deferred = defer_decoding(content, "RGB", size) if header.sample_bytes == 1 else None
+    recipe = deferred or Recipe(
+        make_decoding(content, "RGB", size, 1, 1, False, is_jpeg=False), "RGB", size, len(content)
+    )
     recipe.path = path
-    recipe.compute()  # nothing less finds all damage, and errors belong here
+    if deferred is None:
+        recipe.compute()  # nothing less finds all damage, and errors belong here
     return recipe
 
 

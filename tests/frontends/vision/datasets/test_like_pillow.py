@@ -192,6 +192,16 @@ def test_png_and_webp_need_no_pillow(tmp_path, monkeypatch, kind, library):
     assert_gives(load(folder), expected)
 
 
+@pytest.mark.parametrize("kind", ["PNG", "WEBP"])
+def test_a_file_that_has_been_found_sound_is_cropped_in_the_decoder(tmp_path, kind):
+    folder = make_folder(tmp_path, {"a": images.encode(images.picture(300, 310, seed=77), kind)})
+    folder.transform, (expected,) = None, load_with_pillow(folder)
+    np.testing.assert_array_equal(folder[0][0], expected)
+    # Whole decodes are the rule for a while after any image has had two views.
+    image = next(image for image in (folder[0][0] for _ in range(100)) if not image._recipe.is_computed)
+    np.testing.assert_array_equal(image.crop((5, 6, 70, 80)), expected[6:80, 5:70])
+
+
 def test_torchvisions_folder_has_pillows_pixels_and_errors(tmp_path):
     sound = SOUND["a.png"]
     wrong_checksum = sound[:-16] + bytes(4) + sound[-12:]
