@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageFile
 
 import stoker
 from stoker import DataError, DataWarning, fn, pipeline_def
@@ -170,11 +170,33 @@ def test_a_loader_warns_once_skips_or_raises(tmp_path, suspect, wrap, options):
     assert error.value.source == suspect and isinstance(error.value, OSError)
 
 
-def test_a_data_set_warns_once(tmp_path, suspect):
+@pytest.mark.parametrize("loads_truncated", [False, True])
+def test_a_data_set_warns_once(tmp_path, suspect, monkeypatch, loads_truncated):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", loads_truncated)
     dataset = ImageFolder(tmp_path)
     with pytest.warns(DataWarning) as caught:
         for index in [0, 1, 2, 3] * 2:
             np.testing.assert_array_equal(dataset[index][0], Image.open(dataset.samples[index][0]))
+    assert sources_of(caught) == [suspect]
+
+
+def test_stoker_io_warns_once(suspect):
+    with pytest.warns(DataWarning) as caught:
+        for _ in range(2):
+            np.testing.assert_array_equal(stoker.io.decode_image(suspect).permute(1, 2, 0), Image.open(suspect))
+    assert sources_of(caught) == [suspect]
+
+
+class OpensWithPillow(Wrapper):
+    def __getitem__(self, index):
+        return TRANSFORM(Image.open(self.dataset[index]).convert("RGB")), index
+
+
+@pytest.mark.parametrize("options", [{}, {"on_error": "skip"}], ids=str)
+def test_what_pillow_opens_is_named_but_not_refused(tmp_path, suspect, options):
+    loader = stoker.DataLoader(OpensWithPillow(sorted(tmp_path.glob("*/*.jpg"))), 2, **options)
+    with pytest.warns(DataWarning) as caught:
+        assert list_labels(loader) == list_labels(loader) == [0, 1, 2, 3]
     assert sources_of(caught) == [suspect]
 
 
