@@ -16,6 +16,7 @@ from stoker._core.errors import BadSampleError, TooManyPixelsError
 from stoker._io.codecs import images, native
 from stoker._io.codecs.jpeg import has_end_marker, is_known_sound
 from stoker._io.readers.files import read_file
+from stoker._ops.decoding import read_if_deferred
 from stoker.cli._findings import Finding, Kind
 from stoker.cli._folder import has_image_name
 from stoker.cli._unread import inspect_other_file
@@ -56,7 +57,8 @@ class Inspector:
 
     def _find_oddities(self, path: str) -> Iterator[tuple[Kind, str]]:
         self._workers.tick()
-        file = read_file(BatchContext(1, _ZERO, _ZERO, _ZERO, self._workers), path)
+        context = BatchContext(1, _ZERO, _ZERO, _ZERO, self._workers)
+        file = read_if_deferred(context, read_file(context, path, defers_large=True), images.DECODER)
         height, width, channels, orientation, dtype, warning = _decode(file)
         content = file.tobytes()
         name = images.format_of(content) or ""
