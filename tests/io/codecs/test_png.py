@@ -10,7 +10,7 @@ from PIL import Image, ImageFile
 import stoker
 from stoker._core.errors import BadSampleError
 from stoker._io.codecs import native
-from stoker._io.codecs.png import decode_samples, is_known_sound
+from stoker._io.codecs.png import is_known_sound
 from tests.support import images, parity
 from tests.support.images import png_chunk
 
@@ -66,6 +66,11 @@ def decode(content, color="rgb", **options):
     return native.decode(content, color, **options)[0]
 
 
+def assert_irregular(content):
+    with pytest.raises(BadSampleError):
+        decode(content, only_regular=True)
+
+
 def decode_with_pillow(content):
     return np.asarray(Image.open(io.BytesIO(content)).convert("RGB"))
 
@@ -105,7 +110,7 @@ def test_every_format_and_filter(kind, depth, interlace):
             with pytest.raises(BadSampleError, match="needs an image with a palette"):
                 decode(content, "indices")
         if not interlace:
-            np.testing.assert_array_equal(decode_samples(content), stored, strict=True)
+            np.testing.assert_array_equal(decode(content, only_regular=True), decode(content), strict=True)
 
 
 @pytest.mark.parametrize(("kind", "depth"), FORMATS)
@@ -208,7 +213,7 @@ def test_an_irregular_file_that_has_its_pixels_loads(name):
         pixels, warning = native.decode(content, "rgb")
         np.testing.assert_array_equal(pixels, decode_with_pillow(make_file(height=200)))
         assert warning.startswith("possibly damaged PNG") if name in SUSPECT else not warning
-        assert decode_samples(content) is None
+        assert_irregular(content)
 
 
 @pytest.mark.parametrize("name", DAMAGED)
@@ -218,7 +223,7 @@ def test_damage_is_found_far_from_the_window(name):
     for _ in range(2):
         with pytest.raises(stoker.DataError, match=cause):
             decode_windows([content], [(0, 0, 1, 1)])
-    assert decode_samples(content) is None
+    assert_irregular(content)
 
 
 def test_chunks_are_checked_without_decoding():
@@ -229,9 +234,8 @@ def test_chunks_are_checked_without_decoding():
 
 
 def test_other_libraries_keep_interlaced_files_and_other_formats():
-    assert decode_samples(make_file(interlace=1)) is None
-    assert decode_samples(images.encode(images.picture())) is None
-    assert decode_samples(b"") is None
+    assert_irregular(make_file(interlace=1))
+    assert_irregular(images.encode(images.picture()))
 
 
 @pytest.mark.parametrize(("kind", "depth"), [(0, 8), (2, 8), (3, 4), (3, 8), (6, 8)])
