@@ -66,3 +66,9 @@ def test_absurdly_thin_images(size, tmp_path):
     (path := tmp_path / "a.pgm").write_bytes(b"P5 %d %d 255\n" % size + np.zeros(2**22, np.uint8).tobytes())
     peak, kept, outcome = measure(path, 1, 32)
     assert outcome == "loads" and peak < 120 and kept < 50
+
+
+def test_a_huge_images_scratch_memory_is_given_back(tmp_path):
+    Image.new("1", (10_000, 10_000)).save(path := tmp_path / "a.png")
+    _, kept, outcome = measure(path, 1, 32)
+    assert outcome == "loads" and kept < 150  # its pixels are 286 MiB

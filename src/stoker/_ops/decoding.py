@@ -267,7 +267,7 @@ def decode_image(
     address, size, orientation, height, width, channels = (
         attribute(images, name) for name in ("address", "size", "orientation", "height", "width", "channels")
     )
-    shape = height, width, {DecodedColor.RGB: 3, DecodedColor.STORED: channels}.get(color, 1)
+    shape = height, width, channels if color == DecodedColor.STORED else 3 if color == DecodedColor.RGB else 1
     decode = Decode(
         address,
         size,

@@ -6,6 +6,7 @@ Kernels still run on the interpreter. nvImageCodec is the real library, with its
 import contextlib
 import gc
 import itertools
+import os
 import shutil
 import sys
 import threading
@@ -281,6 +282,9 @@ def test_a_share_goes_to_nvimagecodec_and_what_it_refuses_to_the_host(
 ):
     folder = shutil.copytree(photo_folder, tmp_path / "photos")
     (folder / "class0/02.jpg").write_bytes(encode(picture(), mode="CMYK"))
+    *_, other, large = sorted(folder.glob("*/*.jpg"))  # Python supplies these two rows
+    other.write_bytes(encode(picture(), "BMP"))
+    os.truncate(large, 2**26)
     library, counts = nvimgcodec, []
     monkeypatch.setitem(sys.modules, "nvidia.nvimgcodec", library)
     real = library.Decoder(CPU_ONLY_DEVICE, 1, [library.Backend(library.BackendKind.CPU_ONLY)], ":fancy_upsampling=1")

@@ -86,21 +86,14 @@ class Launcher:
         allocate = allocate or context.allocate
         profile = this_thread.profile
         counters = profile and profile.get_counters(self._activities)
-        parameters, sources = [*columns[: self._parameter_count]], columns[self._parameter_count :]
-        arguments: list[Any] = [
-            self._program,
-            rows,
-            context.active,
-            parameters,
-            priority,
-            context.poll,
-            allocate,
-            counters,
-        ]
-        if sources and (deferred := list_deferred_rows(context, sources := [*filter(None, sources)])):
-            arguments += deferred, partial(run_deferred_rows, context, sources, deferred)
+        parameters, sources = [*columns[: self._parameter_count]], [*filter(None, columns[self._parameter_count :])]
+        deferred = list_deferred_rows(context, sources) if sources else []
+        run_deferred = partial(run_deferred_rows, context, sources, deferred) if deferred else None
+        arguments = self._program, rows, context.active, parameters, priority, context.poll, allocate, counters
         try:
-            outputs, failures, warnings = call_timed(self._activities, context.workers.run, *arguments)
+            outputs, failures, warnings = call_timed(
+                self._activities, context.workers.run, *arguments, deferred, run_deferred
+            )
         except MemoryError:
             raise MemoryError(self._describe_out_of_memory(context)) from None
         for row, step, cause in failures:
