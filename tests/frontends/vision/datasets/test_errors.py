@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import torch
-import torchvision
+import torchvision.transforms.v2
 
 import stoker
 import stoker.io
