@@ -124,6 +124,27 @@ def test_scaling_that_may_lose_labels_is_not_silent():
         assert not decode(write(deep >> 10), dtype=uint8).any()
 
 
+@pytest.mark.parametrize("large", [[2**32 - 1], [2**24 + 1], [2**24 + 1, 2**31, 2**32 - 1]])
+@pytest.mark.parametrize("first", [0, 70_000])
+def test_a_value_for_missing_data_does_not_make_a_picture_of_labels(large, first):
+    labels = np.arange(first, first + 300, dtype="u4").reshape(15, 20, 1)
+    if first and len(large) > 1:
+        labels[5:] -= first
+    labels[0, : len(large), 0] = large
+    np.testing.assert_array_equal(run(write(labels), output_type=types.ANY_DATA, dtype=types.UINT32), labels)
+    for dtype in (types.UINT8, types.UINT16, types.FLOAT):
+        with pytest.raises(stoker.DataError, match="cannot hold: ask for dtype=UINT32"):
+            run(write(labels), dtype=dtype)
+
+
+@pytest.mark.filterwarnings("error")
+def test_clipping_measurements_is_not_silent():
+    picture, uint8 = np.array([[[-0.1], [0.2], [1.1], [np.nan]]], "f4"), np.dtype(np.uint8)
+    assert decode(write(picture), "gray", dtype=uint8).ravel().tolist() == [0, 51, 255, 0]
+    with pytest.warns(UserWarning, match="clipped.*dtype=FLOAT"):
+        assert decode(write(picture * 900), "gray", dtype=uint8).ravel().tolist() == [0, 255, 255, 0]
+
+
 def test_a_map_may_leave_out_tiles():
     samples, file = make_samples("i2", 1)[:16, :16], io.BytesIO()
     tifffile.imwrite(file, iter([samples[..., 0], None]), shape=(16, 32), dtype="i2", tile=(16, 16), compression="zlib")

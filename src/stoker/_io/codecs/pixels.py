@@ -33,14 +33,33 @@ def _holds_intensities(samples: Array) -> bool:
     return samples.dtype.kind == "f" or samples.dtype in (np.uint8, np.uint16)
 
 
+def _is_wide_picture(samples: Array) -> bool:
+    """Whether uint32 samples span their range, as a picture's do and labels do not.
+
+    Zero and the greatest value do not count, since labels use them for the background and for missing data.
+    """
+    rest = samples[(samples > 0) & (samples < samples.max())]
+    if not rest.size:
+        return bool(samples.max() >= 2**24)
+    return bool(rest.max() >= 2**24 and 2 * np.count_nonzero(rest >= 2**16) > rest.size)
+
+
+def _warn_of_loss(samples: Array, scaled: Array) -> None:
+    if samples.dtype == np.uint16 and scaled.itemsize == 1 and not scaled.any() and samples.any():
+        warn_user(
+            f"an image's 16-bit samples are so small that all become 0 as {scaled.dtype}. Labels need dtype=UINT16"
+        )
+    elif samples.dtype.kind == "f" and scaled.dtype.kind != "f" and (np.abs(samples) >= 2).any():
+        # Pictures overshoot a little.
+        warn_user(f"an image's floats are clipped, since 1.0 is white as {scaled.dtype}. Measurements need dtype=FLOAT")
+
+
 def convert_samples(samples: Array, dtype: np.dtype[Any], *, are_labels: bool = False) -> Array:
     """Rescales intensities. Other numbers keep their values, and raise `BadSampleError` if `dtype` cannot hold them."""
     if samples.dtype == dtype:
         return samples
     if _holds_intensities(samples) and not are_labels:
-        scaled = to_dtype(samples, dtype)
-        if samples.dtype == np.uint16 and dtype.itemsize == 1 and not scaled.any() and samples.any():
-            warn_user(f"an image's 16-bit samples are so small that all become 0 as {dtype}. Labels need dtype=UINT16")
+        _warn_of_loss(samples, scaled := to_dtype(samples, dtype))
         return scaled
     least, most = int(samples.min()), int(samples.max())
     if dtype.kind == "f":
@@ -50,7 +69,7 @@ def convert_samples(samples: Array, dtype: np.dtype[Any], *, are_labels: bool = 
         lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
     if lowest <= least and most <= highest:
         return samples.astype(dtype)
-    if samples.dtype == np.uint32 and most >= 2**24:  # it uses its top byte, as a picture does
+    if samples.dtype == np.uint32 and _is_wide_picture(samples):
         warn_user(f"an image's 32-bit samples do not fit {dtype}, so they are scaled. Labels need dtype=UINT32")
         return to_dtype((samples >> 16).astype(np.uint16), dtype)
     advice = f": ask for dtype={samples.dtype.name.upper()}" if samples.itemsize <= 4 else ""
