@@ -1,7 +1,9 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from stoker._io.listing.file_index import index_folder
@@ -79,6 +81,18 @@ def test_lists_odd_files_and_succeeds(check, monkeypatch):
         Kind.HUGE: ["big.jpg: 90 x 80"],
         Kind.TINY: ["dot.png: 1 x 1"],
     }
+
+
+def test_says_what_scientific_tiffs_need(check, caplog):
+    for name, bands, dtype in ("bands", 12, "u1"), ("four", 4, "u1"), ("float", 1, "f4"), ("signed", 1, "i2"):
+        layout = {"photometric": "minisblack", "planarconfig": "contig" if bands > 1 else None}
+        tifffile.imwrite(f"data/{name}.tif", np.ones((9, 9, bands), dtype).squeeze(), **layout)
+    assert check({"alpha.tif": images.encode(images.picture(channels=4), "TIFF")})[1] == {
+        Kind.NUMBERS: ["float.tif: float32", "signed.tif: int16"],
+        Kind.BANDS: ["bands.tif: 12", "four.tif: 4"],
+        Kind.ALPHA: ["alpha.tif"],
+    }
+    assert not caplog.records
 
 
 def test_lists_what_may_be_damaged_but_loads(check):

@@ -20,6 +20,8 @@ class Kind(Enum):
     ROTATED = "Rotated or mirrored by EXIF; fn.decoders turn them upright, and stoker.datasets do not"
     CMYK = "CMYK; converted to RGB without a colour profile"
     DEEP = "More than 8 bits; scaled to the output's type"
+    NUMBERS = "Floats, or signed or wide integers; fn.decoders need a dtype that holds their values"
+    BANDS = "Bands that are no colours; fn.decoders keep them all only with output_type=ANY_DATA"
     ALPHA = "With an alpha channel, which is dropped"
     ANIMATED = "Several frames; only the first is read"
     UNENDED = "JPEG without its end marker; complete otherwise"

@@ -15,6 +15,7 @@ from stoker._core.enums import DType
 from stoker._core.errors import BadSampleError, TooManyPixelsError
 from stoker._io.codecs import images, native
 from stoker._io.codecs.jpeg import has_end_marker, is_known_sound
+from stoker._io.codecs.tiff.directory import Directory, Tag
 from stoker._io.readers.files import read_file
 from stoker._ops.decoding import read_if_deferred
 from stoker.cli._findings import Finding, Kind
@@ -69,14 +70,17 @@ class Inspector:
         if orientation > 1:
             yield Kind.ROTATED, f"orientation {orientation}"
         if dtype != np.uint8:
-            yield Kind.DEEP, str(dtype)
-        if channels in (2, 4):
+            yield Kind.DEEP if dtype == np.uint16 else Kind.NUMBERS, str(dtype)
+        if has_bands := name == "TIFF" and _has_other_bands(file, channels):
+            yield Kind.BANDS, str(channels)
+        elif channels in (2, 4):
             yield Kind.ALPHA, ""
         if name == "JPEG" and not has_end_marker(content):
             yield Kind.UNENDED, ""
         if height * width > _MANY_PIXELS or min(height, width) < _SHORT_SIDE:
             yield Kind.HUGE if height * width > _MANY_PIXELS else Kind.TINY, f"{width} x {height}"
-        yield from ((kind, "") for kind in _inspect_with_pillow(content, name))
+        if not has_bands:  # Pillow would log an error that names no file
+            yield from ((kind, "") for kind in _inspect_with_pillow(content, name))
 
 
 def _decode(file: Array) -> _Decoded:
@@ -93,6 +97,11 @@ def _decode(file: Array) -> _Decoded:
     else:
         warning = "" if is_known_sound(file) else native.decode(file, "gray")[1]
     return _Decoded(height, width, channels, orientation, np.dtype(f"u{sample_bytes}"), warning)
+
+
+def _has_other_bands(tiff: Array, channels: int) -> bool:
+    """Whether it has more than colours and alpha. An extra sample of kind 0 has no stated meaning."""
+    return channels > 4 or (channels in (2, 4) and Directory(tiff).get(Tag.EXTRA_SAMPLES, 1) == 0)
 
 
 def _inspect_with_pillow(content: bytes, name: str) -> list[Kind]:
