@@ -8,7 +8,7 @@ from PIL import Image
 
 from stoker._io.codecs import native
 from stoker._io.codecs.seek_index import start_seek_index
-from stoker._lazy.image import sequential
+from stoker._lazy.image import encoded
 from stoker._lazy.image.image import LazyImage
 from tests.lazy.image.test_files import assert_same_course, load
 from tests.support import webp
@@ -25,7 +25,7 @@ BOX = 31, 17, 90, 70
 
 @pytest.fixture(autouse=True)
 def fresh_history(monkeypatch):
-    monkeypatch.setattr(sequential._SequentialRecipe, "whole_decodes_left", 0)
+    monkeypatch.setattr(encoded._SequentialRecipe, "whole_decodes_left", 0)
     start_seek_index({"STOKER_SEEK_INDEX_MIB": "64"})
 
 

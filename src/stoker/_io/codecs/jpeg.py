@@ -2,15 +2,8 @@
 
 from stoker import _native
 from stoker._core.batch import Array
-from stoker._io.codecs import native
 
-_START_OF_IMAGE, _START_OF_SCAN, END_OF_IMAGE = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
-
-
-def read_header(content: Array) -> tuple[int, int, int, int]:
-    """The stored height, width, channels and EXIF orientation, or zeros for what the native decoder does not read."""
-    header = native.read_header(content) if bytes(content[:2]) == _START_OF_IMAGE else None
-    return (0, 0, 0, 0) if header is None else header[:4]
+_START_OF_SCAN, END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
 
 
 def has_end_marker(content: bytes | Array) -> bool:

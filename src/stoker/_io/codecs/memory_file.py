@@ -40,7 +40,7 @@ class MemoryFile(io.RawIOBase):
     def _take(self, size: int | None) -> Any:
         part = self._content[self._position : None if size is None or size < 0 else self._position + size]
         if self.is_strict and size and not len(part):
-            raise EOFError
+            raise EOFError("the file ends before the image does")
         self._position += len(part)
         return part
 

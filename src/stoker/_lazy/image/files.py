@@ -16,10 +16,9 @@ from stoker._core.errors import BadSampleError, SuspectImageError
 from stoker._io.codecs import native
 from stoker._io.codecs.jpeg import has_end_marker
 from stoker._lazy.contexts import warn_of_suspect
+from stoker._lazy.image.encoded import make_jpeg_recipe, make_sequential_recipe
 from stoker._lazy.image.image import LazyImage, copy_pixels, read_palette
-from stoker._lazy.image.jpeg import open_jpeg
 from stoker._lazy.image.recipes import CHANNELS, Recipe
-from stoker._lazy.image.sequential import defer_decoding
 from stoker._lazy.report import Event, call_reported, report_forced
 
 # The plug-ins for these formats leave an image alone once it is loaded, until the caller seeks.
@@ -74,7 +73,7 @@ class _LazyFile(LazyImage):
         if self.fp is None or (content := self._read_content()) is None or not has_end_marker(content):
             return None
         try:
-            recipe = open_jpeg(content, self.mode, self.size)
+            recipe = make_jpeg_recipe(content, self.mode, self.size)
         except SuspectImageError as error:
             warn_of_suspect(os.fsdecode(getattr(self, "filename", "") or ""), str(error))
             return None
@@ -95,7 +94,7 @@ class _LazyFile(LazyImage):
             header = native.read_header(content)
             if header is None or (header.width, header.height) != self.size or header.sample_bytes != 1:
                 return None
-            if (recipe := defer_decoding(content, self.mode, self.size)) is not None:
+            if (recipe := make_sequential_recipe(content, self.mode, self.size)) is not None:
                 return recipe
             pixels, _ = native.decode(content, _COLORS[self.mode], only_regular=self.format == "PNG")
         except BadSampleError:

@@ -15,11 +15,10 @@ from stoker._io.codecs.native import Format
 from stoker._ir.primitives import DecodedColor
 from stoker._lazy.contexts import make_sample_context
 from stoker._lazy.image.decoders import DATASET_DECODER, DatasetDecoder
+from stoker._lazy.image.encoded import make_decoding, make_jpeg_recipe, make_sequential_recipe
 from stoker._lazy.image.image import LazyImage
-from stoker._lazy.image.jpeg import make_decoding, open_jpeg
 from stoker._lazy.image.patching import use_lazy_images
 from stoker._lazy.image.recipes import Recipe
-from stoker._lazy.image.sequential import defer_decoding
 from stoker._lazy.image.switches import resolve_max_pixels
 from stoker._ops.decoding import PixelOptions, decode_with_pillow
 
@@ -71,8 +70,8 @@ def _open_recipe(content: Array, path: str, decoder: DatasetDecoder) -> Recipe:
     if header.height * header.width > context.max_pixels:
         raise TooManyPixelsError(*size, context.max_pixels)
     if header.format == Format.JPEG:
-        return open_jpeg(content, "RGB", size, path)
-    deferred = defer_decoding(content, "RGB", size) if header.sample_bytes == 1 else None
+        return make_jpeg_recipe(content, "RGB", size, path)
+    deferred = make_sequential_recipe(content, "RGB", size) if header.sample_bytes == 1 else None
     recipe = deferred or Recipe(
         make_decoding(content, "RGB", size, 1, 1, False, is_jpeg=False), "RGB", size, len(content)
     )

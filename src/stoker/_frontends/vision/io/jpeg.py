@@ -1,6 +1,5 @@
 """Decodes a whole JPEG: natively if it can, and else with Pillow, which also lets pass the damage that peers accept."""
 
-import io
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,9 +12,10 @@ from stoker._frontends.vision.io.chunks import walk_jpeg
 from stoker._frontends.vision.io.pixels import REVERSE_CHANNELS, check_size
 from stoker._io.codecs import images, native
 from stoker._io.codecs.jpeg import END_OF_IMAGE, has_end_marker
+from stoker._io.codecs.memory_file import MemoryFile
 from stoker._io.codecs.pixels import apply_orientation
 from stoker._lazy.contexts import collect_suspects, report_suspect, warn_of_suspect
-from stoker._lazy.image.jpeg import make_decoding
+from stoker._lazy.image.encoded import make_decoding
 from stoker._lazy.image.recipes import Recipe
 from stoker._lazy.report import report_forced
 
@@ -78,9 +78,10 @@ class Jpeg(NamedTuple):
 
     def _decode_with_pillow(self, mode: str, reduction: int, fill: bool, damage: str | None) -> Array:
         report_forced("a damaged, CMYK or lossless JPEG", "Pillow decodes it. RGB JPEG is the fastest")
-        file = _StrictFile(self.content.tobytes() + END_OF_IMAGE * fill)
+        file = MemoryFile(self.content.tobytes() + END_OF_IMAGE if fill else self.content)
+        file.is_strict = True  # running out of data must fail even with Pillow's LOAD_TRUNCATED_IMAGES
         try:
-            image = JpegImagePlugin.JpegImageFile(file)
+            image = JpegImagePlugin.JpegImageFile(file)  # type: ignore[arg-type]
             if self.is_native:  # libjpeg neither converts nor reduces a lossless file
                 image.draft(mode, (max(1, self.width // reduction), max(1, self.height // reduction)))
             call_timed(PYTHON_DECODING, image.load)
@@ -89,12 +90,3 @@ class Jpeg(NamedTuple):
         if damage:
             warn_of_suspect(self.name, f"decoded in spite of its fault: {damage}")
         return np.atleast_3d(np.asarray(image.convert(mode)))
-
-
-class _StrictFile(io.BytesIO):
-    """Running out of data must fail even in a program that has set Pillow's LOAD_TRUNCATED_IMAGES."""
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        if not (block := super().read(size)) and size:
-            raise EOFError("the file ends before the image does")
-        return block
