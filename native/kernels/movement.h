@@ -7,6 +7,7 @@
 namespace stoker {
 
 constexpr int64_t kMinLongRun = 128;
+constexpr int64_t kCopyTurn = 256;
 
 struct ByteRun {
   const char* data;
@@ -16,6 +17,9 @@ struct ByteRun {
 struct MovementKernels {
   // At least kMinLongRun bytes. It prefetches what lies the given distances ahead of them.
   void (*copy_long_run)(char* target, const char* source, int64_t bytes, int64_t target_ahead, int64_t source_ahead);
+  // Copies in several parts at once, kCopyTurn bytes at a time, and leaves the target in cache. A source with a
+  // `period` below `bytes` repeats. The period is then at least kCopyTurn, and the source is that much longer.
+  void (*copy_in_parts)(char* target, const char* source, int64_t bytes, int64_t period);
   // Copies from cache past the caches, which saves reading the target. Other threads see the bytes after a full fence.
   void (*stream_run)(char* target, const char* source, int64_t bytes);
   // The same for several runs that are not in cache either, back to back. There is at least one, and none is empty.

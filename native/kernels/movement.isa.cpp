@@ -4,15 +4,48 @@
 #include "kernels/bytes-inl.h"
 // clang-format on
 
+using Chars = char __attribute__((vector_size(32), aligned(1), may_alias));
+
+inline void copy_line(char* target, const char* source, int64_t target_ahead, int64_t source_ahead) {
+  prefetch_ahead<64>(source, source_ahead), prefetch_ahead<64>(target, target_ahead);
+  for (int v = 0; v < 2; ++v) ((Chars*)target)[v] = ((const Chars*)source)[v];
+}
+
 void copy_long_run(char* target, const char* source, int64_t bytes, int64_t target_ahead, int64_t source_ahead) {
-  using Bytes = char __attribute__((vector_size(32), aligned(1), may_alias));
-  const auto copy_line = [&](int64_t at) {
-    prefetch_ahead<64>(source + at, source_ahead), prefetch_ahead<64>(target + at, target_ahead);
-    for (int v = 0; v < 2; ++v) ((Bytes*)(target + at))[v] = ((const Bytes*)(source + at))[v];
+  const auto copy_at = [&](int64_t at) { copy_line(target + at, source + at, target_ahead, source_ahead); };
+  copy_at(0);
+  for (int64_t at = 64 - uintptr_t(target) % 32; at + 64 < bytes; at += 64) copy_at(at);
+  copy_at(bytes - 64);
+}
+
+void copy_in_parts(char* target, const char* source, int64_t bytes, int64_t period) {
+  constexpr int64_t kParts = 4, kAhead = 2 * kCopyTurn;
+  const int64_t head = std::min<int64_t>(bytes, -uintptr_t(target) % 64), turns = (bytes - head) / (kParts * kCopyTurn);
+  // An odd number of turns keeps the parts from competing for the same sets of the cache.
+  const int64_t part = turns ? ((turns - 1) | 1) * kCopyTurn : 0;
+  std::memcpy(target, source, head);
+  const auto for_each_turn = [&](auto visit) {
+    for (int64_t first = head; first < head + part; first += kCopyTurn)
+      for (int k = 0; k < kParts; ++k) visit(target + first + k * part, k);
   };
-  copy_line(0);
-  for (int64_t at = 64 - uintptr_t(target) % 32; at + 64 < bytes; at += 64) copy_line(at);
-  copy_line(bytes - 64);
+  if (part && period == kCopyTurn) {
+    // All turns are alike. Loads would wait for earlier stores whose addresses end in the same bits.
+    Chars held[kCopyTurn / 32];
+    for (int v = 0; v < kCopyTurn / 32; ++v) held[v] = ((const Chars*)(source + head))[v];
+    for_each_turn([&](char* turn, int) {
+      prefetch_ahead<kCopyTurn>(turn, kAhead);
+      for (int v = 0; v < kCopyTurn / 32; ++v) ((Chars*)turn)[v] = held[v];
+    });
+  } else if (part) {
+    int64_t from[kParts];
+    for (int k = 0; k < kParts; ++k) from[k] = (head + k * part) % period;
+    for_each_turn([&](char* turn, int k) {
+      for (int64_t at = 0; at < kCopyTurn; at += 64) copy_line(turn + at, source + from[k] + at, kAhead, kAhead);
+      if ((from[k] += kCopyTurn) >= period) from[k] -= period;
+    });
+  }
+  for (int64_t at = head + kParts * part; at < bytes; at += kCopyTurn)
+    std::memcpy(target + at, source + at % period, std::min(kCopyTurn, bytes - at));
 }
 
 #if defined(STOKER_TARGET_AVX2)
@@ -208,8 +241,8 @@ void transpose_block(uint8_t* target, int64_t target_pitch, const uint8_t* sourc
 #endif
 }
 
-STOKER_KERNEL_TABLE(MovementKernels, movement_kernels, copy_long_run, stream_run, stream_runs, mirror_rgb, mirror_items,
-                    pack_rgb, split_planes<uint8_t>, join_planes<uint8_t>, split_planes<uint32_t>,
-                    join_planes<uint32_t>, transpose_block);
+STOKER_KERNEL_TABLE(MovementKernels, movement_kernels, copy_long_run, copy_in_parts, stream_run, stream_runs,
+                    mirror_rgb, mirror_items, pack_rgb, split_planes<uint8_t>, join_planes<uint8_t>,
+                    split_planes<uint32_t>, join_planes<uint32_t>, transpose_block);
 
 #include "kernels/isa_end.h"

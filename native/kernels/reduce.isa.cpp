@@ -57,20 +57,20 @@ struct Steps {
   template <class Visit>
   [[gnu::always_inline]] void for_each(Visit visit) const {
     const intptr_t ahead = parts > 1 ? 512 : 2048;
-    for (int64_t round = 0; round < rounds; ++round) {
-      for (int64_t part = 0; part < parts; ++part) {
-        const uint8_t* step = first + round * kStep + part * pitch;
-        prefetch_ahead<kStep>(step, ahead);
-        visit(step);
-      }
+    const auto take = [&](const uint8_t* step) { prefetch_ahead<kStep>(step, ahead), visit(step); };
+    if (parts == 1) {
+      for (int64_t round = 0; round < rounds; ++round) take(first + round * kStep);
+      return;
     }
+    for (int64_t round = 0; round < rounds; ++round)
+      for (int64_t part = 0; part < parts; ++part) take(first + round * kStep + part * pitch);
   }
 };
 
 // Visits all steps of a run, in groups of at most `most`.
 template <class Visit>
 void for_each_group(const uint8_t* source, int64_t steps, int64_t most, Visit visit) {
-  constexpr int64_t kParts = 8, kMinPartSteps = 4096 / kStep;
+  constexpr int64_t kParts = 8, kMinPartSteps = (128 << 10) / kStep;
   const int64_t parts = std::clamp<int64_t>(steps / kMinPartSteps, 1, kParts), rounds = steps / parts;
   for (int64_t round = 0; round < rounds; round += most / parts)
     visit(Steps{source + round * kStep, std::min(most / parts, rounds - round), parts, rounds * kStep});
@@ -90,12 +90,15 @@ void extreme_bytes(uint8_t* lanes, const Steps steps) {
   for (int v = 0; v < 3; ++v) ((Bytes*)lanes)[v] = best[v];
 }
 
-// Adds the squares of each two neighbouring words.
-inline void add_square_pairs(Doublewords& sums, const Words& words) {
+// Adds the square of each byte to one of the lanes.
+inline void add_squares(Doublewords& sums, const Words& bytes) {
 #if defined(STOKER_TARGET_AVX2)
-  sums += Doublewords(_mm256_madd_epi16(__m256i(words), __m256i(words)));
+  const __m256i zero = _mm256_setzero_si256();
+  const __m256i low = _mm256_unpacklo_epi8(__m256i(bytes), zero), high = _mm256_unpackhi_epi8(__m256i(bytes), zero);
+  sums += Doublewords(_mm256_madd_epi16(low, low)) + Doublewords(_mm256_madd_epi16(high, high));
 #else
-  sums += (Doublewords(words * words) & 65535) + (Doublewords(words * words) >> 16);
+  const auto even = Doublewords((bytes & 255) * (bytes & 255)), odd = Doublewords((bytes >> 8) * (bytes >> 8));
+  sums += (even & 65535) + (even >> 16) + (odd & 65535) + (odd >> 16);
 #endif
 }
 
@@ -119,10 +122,7 @@ void add_bytes(uint64_t* lanes, const Steps steps) {
 uint64_t sum_of_squares(const Steps steps) {
   Doublewords squares[3] = {};
   steps.for_each([&](const uint8_t* source) {
-    for (int v = 0; v < 3; ++v) {
-      add_square_pairs(squares[v], ((const Words*)source)[v] & 255);
-      add_square_pairs(squares[v], ((const Words*)source)[v] >> 8);
-    }
+    for (int v = 0; v < 3; ++v) add_squares(squares[v], ((const Words*)source)[v]);
   });
   const Doublewords all = squares[0] + squares[1] + squares[2];
   uint64_t total = 0;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/movement.h"
 #include "runtime/primitive.h"
 #include "runtime/streaming.h"
 
@@ -19,10 +20,11 @@ class Canvas {
            "painting to keep the shape and type");
     expect(x_axis >= 0 && x_axis < image_.ndim && channel_axis < image_.ndim, "axes of the image");
     // Painting reads the lines back, so only an image that would not stay in cache even so long goes past it.
-    if (step.streams() && is_worth_streaming(image_.bytes(), 1)) {
+    constexpr int64_t kMaxCachedBytes = int64_t{4} << 20;
+    if (step.streams() && image_.bytes() >= kMaxCachedBytes) {
       stream_elements(image_, source);
     } else if (step.streams() && source.is_dense()) {
-      copy_in_parts(image_.data, source.data, image_.bytes());
+      movement_kernels().copy_in_parts(image_.data, source.data, image_.bytes(), image_.bytes());
     } else {
       copy_elements(image_, source);
     }

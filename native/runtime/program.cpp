@@ -53,10 +53,12 @@ Launch::Launch(const Program& program, int64_t rows, Column wanted, const std::v
   for (const int tensor : program.outputs_) {
     const Program::Instruction& instruction = program.instructions_[tensor];
     Output& output = outputs.emplace_back(Output{{}, {}, {0}});
+    output.shapes.reserve(rows * instruction.shape.size()), output.offsets.reserve(rows + 1);
+    View view;
     for (int64_t row = 0; row < rows; ++row) {
       bool computed = wanted_[row].integer() && is_active(instruction, row);
       try {
-        if (computed) describe(instruction, row);
+        if (computed) describe(instruction, row, view);
       } catch (const SampleError&) {
         computed = false;  // the row meets the same error when it runs, and reports it then
       }
@@ -84,8 +86,9 @@ bool Launch::is_active(const Program::Instruction& instruction, int64_t row) con
   return instruction.guard < 0 || columns_[instruction.guard][row].integer();
 }
 
-View Launch::describe(const Program::Instruction& instruction, int64_t row) const {
-  View view{.dtype = instruction.dtype, .ndim = int(instruction.shape.size())};
+// Sets a dense result's type, shape and strides. In place, since making and copying a view takes longer than that.
+void Launch::describe(const Program::Instruction& instruction, int64_t row, View& view) const {
+  view.dtype = instruction.dtype, view.ndim = int(instruction.shape.size());
   double bytes = double(item_size(view.dtype));
   for (int axis = 0; axis < view.ndim; ++axis) {
     view.shape[axis] = columns_[instruction.shape[axis]][row].integer();
@@ -93,7 +96,8 @@ View Launch::describe(const Program::Instruction& instruction, int64_t row) cons
     bytes *= double(std::max<int64_t>(view.shape[axis], 1));
   }
   if (bytes > kMaxBytes) throw SampleError("the result would be too large for any memory");
-  return view.dense_at(nullptr);
+  int64_t stride = item_size(view.dtype);
+  for (int axis = view.ndim - 1; axis >= 0; stride *= view.shape[axis--]) view.strides[axis] = stride;
 }
 
 void Launch::clear(int output, int64_t row, int64_t limit) {
@@ -136,12 +140,14 @@ void Launch::run_instructions(int64_t row, int& step) {
   using Clock = std::chrono::steady_clock;
   const bool timed = counters_ && row % ((rows() + kTimedRows - 1) / kTimedRows) == 0;
   Clock::time_point last = timed ? Clock::now() : Clock::time_point();
-  std::vector<Tensor> tensors(instructions.size());
+  std::vector<Tensor> tensors(instructions.size(), Tensor());
   for (step = 0; step < std::ssize(instructions); ++step) {
     const Program::Instruction& instruction = instructions[step];
     Tensor& result = tensors[step];
     if (is_active(instruction, row)) {
-      const View slot = result.view = describe(instruction, row).dense_at(slots[step]);
+      result.view.data = slots[step];
+      describe(instruction, row, result.view);
+      const View slot = result.view;
       if (slot.volume() > 0) {
         for (const int input : instruction.arguments.inputs)
           expect(instruction.selects || is_active(instructions[input], row), "inputs that exist");

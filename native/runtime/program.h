@@ -64,7 +64,7 @@ class Launch : public Job {
   void run_row(int64_t row, int& step) override;
   void run_instructions(int64_t row, int& step);
   bool is_active(const Program::Instruction& instruction, int64_t row) const;
-  View describe(const Program::Instruction& instruction, int64_t row) const;
+  void describe(const Program::Instruction& instruction, int64_t row, View& view) const;
   void clear(int output, int64_t row, int64_t limit = INT64_MAX);
 
   const Program& program_;

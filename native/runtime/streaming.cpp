@@ -8,33 +8,17 @@
 namespace stoker {
 namespace {
 
-// Plain stores take up more of the core's buffers, and need smaller pieces.
-constexpr int64_t kPlainPieceBytes = 256;
-
-template <class FindSource>
-void copy_pieces(char* target, int64_t bytes, int64_t source_ahead, FindSource find_source) {
-  const auto copy_long_run = movement_kernels().copy_long_run;
-  for_each_piece(target, bytes, kPlainPieceBytes, [&](int64_t start, int64_t count) {
-    if (count < kMinLongRun) return void(std::memcpy(target + start, find_source(start), count));
-    copy_long_run(target + start, find_source(start), count, 2 * kPlainPieceBytes, source_ahead);
-  });
-}
-
 // With nothing to read, plain stores are faster than those that go past the caches.
 void repeat_period(const View& target, const View& period) {
-  const int64_t size = period.bytes();
-  alignas(64) char pattern[kPieceBytes + kPlainPieceBytes];
+  const int64_t size = period.bytes(), repeated = (kCopyTurn + size - 1) / size * size;
+  alignas(64) char pattern[kPieceBytes + kCopyTurn];
   copy_elements(period.dense_at(pattern), period);
-  for (int64_t done = size; done < size + kPlainPieceBytes; done *= 2)
-    std::memcpy(pattern + done, pattern, std::min(done, size + kPlainPieceBytes - done));
-  copy_pieces(target.data, target.bytes(), 0, [&](int64_t start) { return pattern + (size > 1 ? start % size : 0); });
+  for (int64_t done = size; done < repeated + kCopyTurn; done *= 2)
+    std::memcpy(pattern + done, pattern, std::min(done, repeated + kCopyTurn - done));
+  movement_kernels().copy_in_parts(target.data, pattern, target.bytes(), repeated);
 }
 
 }  // namespace
-
-void copy_in_parts(char* target, const char* source, int64_t bytes) {
-  copy_pieces(target, bytes, 2 * kPlainPieceBytes, [&](int64_t start) { return source + start; });
-}
 
 void stream_elements(const View& target, const View& source) {
   View period = source;

@@ -15,7 +15,7 @@ constexpr int64_t kPieceBytes = 1024;
 
 // Whether a batch of such samples has left the caches before anyone reads it, and a sample repays its fence.
 constexpr bool is_worth_streaming(int64_t sample_bytes, int64_t rows) {
-  return sample_bytes >= 16 * kPieceBytes && sample_bytes >= (int64_t{4} << 20) / rows;
+  return sample_bytes >= 16 * kPieceBytes && sample_bytes >= (int64_t{8} << 20) / rows;
 }
 
 // Calls `visit(start, count)` for pieces of at most `piece` bytes, a multiple of 64, that cover the target once. They
@@ -30,9 +30,6 @@ void for_each_piece(const char* target, int64_t bytes, int64_t piece, Visit visi
   for (int64_t first = head; first < head + part; first += piece)
     for (int64_t start = first; start < bytes; start += part) visit(start, std::min(piece, bytes - start));
 }
-
-// A copy from memory to memory that leaves the target in cache.
-void copy_in_parts(char* target, const char* source, int64_t bytes);
 
 // copy_elements for a dense target that is worth streaming. Other threads see the bytes after a full fence.
 void stream_elements(const View& target, const View& source);

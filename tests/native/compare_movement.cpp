@@ -63,6 +63,15 @@ int main() {
     }
     std::mt19937 generator(1);
     for (int trial = 0; trial < 300; ++trial) {
+      const int64_t start = trial % 64, bytes = 1 + generator() % 9000, turn = stoker::kCopyTurn;
+      const int64_t period = trial % 3 == 0 ? bytes : trial % 3 == 1 ? turn : turn + generator() % 800;
+      std::vector<char> source(trial % 3 ? period + turn : bytes), target(start + bytes + 64), expected(target);
+      for (int64_t i = 0; i < std::ssize(source); ++i) source[i] = i < period ? char(generator()) : source[i - period];
+      for (int64_t i = 0; i < bytes; ++i) expected[start + i] = source[i % period];
+      kernels.copy_in_parts(&target[start], source.data(), bytes, period);
+      failures += target != expected;
+    }
+    for (int trial = 0; trial < 300; ++trial) {
       // Each run has memory of its own, so that the sanitizers see a read beyond it.
       std::vector<std::vector<char>> pieces(1 + generator() % 40);
       std::vector<stoker::ByteRun> runs;

@@ -48,7 +48,7 @@ CASES = {
 def test_a_large_batch_of_small_images(name):
     graph, expected = CASES[name]
     images = random_images(shapes=SHAPES)
-    (result,) = run(lambda lib, x: graph(lib.fn, x), images, batch_size=96)
+    (result,) = run(lambda lib, x: graph(lib.fn, x), images, batch_size=192)
     for row, sample in enumerate(result.samples):
         assert np.array_equal(sample, expected(images[row % len(images)])), f"sample {row}"
 
@@ -59,14 +59,14 @@ def test_rows_of_several_frames():
     def graph(lib, x):
         return x[1:, 3:, :-2], lib.fn.pad(x, axis_names="FHW", shape=[6, 43, 80])
 
-    cropped, padded = run(graph, clips, layouts=["FHWC"], batch_size=150)
-    for row in range(150):
+    cropped, padded = run(graph, clips, layouts=["FHWC"], batch_size=300)
+    for row in range(300):
         assert np.array_equal(cropped.samples[row], clips[row % 3][1:, 3:, :-2])
         assert np.array_equal(padded.samples[row], np.pad(clips[row % 3], [(0, 1), (0, 2), (0, 9), (0, 0)]))
 
 
 @pytest.mark.parametrize("channels", [1, 3])
-@pytest.mark.parametrize("pixels", [2801, 8500, 50177])
+@pytest.mark.parametrize("pixels", [2801, 50177, 360007])
 def test_long_runs_of_bytes_are_reduced_in_parts(pixels, channels):
     """Each sample has its one largest byte in another place."""
     images = [image // 2 for image in random_images(channels=channels, shapes=[(1, pixels)] * 24)]
