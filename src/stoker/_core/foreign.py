@@ -60,7 +60,7 @@ def _from_torch(tensor: Any) -> Array:
 
 
 def _view_as_numpy(value: Any) -> Array:
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, (np.ndarray, np.generic)):
         return np.asarray(value)
     if isinstance(value, bytes | bytearray | memoryview):
         return np.asarray(memoryview(value))
@@ -90,7 +90,8 @@ def as_array(value: object) -> Array:
         dtype = dtype.newbyteorder("=")
     if dtype not in DALI_TYPES:
         raise TypeError(f"expected integers, floats of up to 64 bits or booleans, but got an array of {array.dtype}")
-    if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
+    flags = array.flags
+    if not (flags.c_contiguous and flags.aligned and array.dtype.isnative):
         array = np.array(array, dtype, order="C")
     # Pillow's bilevel images store True as 255, where C++ allows only 1.
     if dtype.kind == "b" and array.view(np.uint8).max(initial=0) > 1:

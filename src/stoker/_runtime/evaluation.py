@@ -13,6 +13,7 @@ from stoker._core.profile import Totals
 from stoker._io.readers.sampling import BatchIndices, draw_substitutes
 from stoker._ir.nodes import Node, Port
 from stoker._runtime.provenance import Provenance
+from stoker._runtime.schedule import BatchSpec
 from stoker._runtime.steps.base import Attempt, Step
 from stoker._runtime.steps.reader import ReaderStep
 from stoker._runtime.workers.pool import BatchTask, SourceBatch
@@ -44,7 +45,7 @@ class Settings:
     is_strict: bool = False
 
 
-@dataclass
+@dataclass(slots=True)
 class Result:
     """A finished batch. `cut_short` is true if a per-sample source ran out before the batch was full.
 
@@ -84,22 +85,30 @@ class Evaluation:
 
     def _begin(self, task: BatchTask) -> Attempt:
         spec = task.spec
-        if self._received and (rows := self._count_rows(spec.rows)) != spec.rows:
-            spec = spec._replace(rows=rows)
-        if spec.samples is None:
-            picks = {node: reader.pick(spec) for node, reader in self._readers.items()}
-        else:
-            chosen = BatchIndices(np.full(spec.rows, spec.epoch), spec.offset + np.arange(spec.rows), spec.samples)
-            picks = dict.fromkeys(self._readers, chosen)
-        self._picked = {node: picked.samples for node, picked in picks.items()}
-        self._picked.update((node, np.arange(spec.rows)) for node in self._received)
+        self._cut_short = differs = False
+        for received in self._received.values():
+            self._cut_short |= received.cut_short
+            differs |= received.batches[0].rows != spec.rows
+        if differs:
+            spec = spec._replace(rows=self._count_rows(spec.rows))
+        picks = self._pick(spec) if self._readers else {}
+        self._picked: dict[Node, Array] = {}
+        samples: dict[Node, Array] = {}  # which substitutes overwrite
+        for node in *picks, *self._received:
+            self._picked[node] = picked = picks[node].samples if node in picks else np.arange(spec.rows)
+            samples[node] = picked.copy()
         if picks:
             epochs, positions, _ = next(iter(picks.values()))
         else:
             epochs, positions = np.zeros(spec.rows, np.int64), np.arange(spec.offset, spec.offset + spec.rows)
         context = task.make_context(self._seed, epochs, positions, self._settings.is_strict)
-        samples = {node: picked.copy() for node, picked in self._picked.items()}
         return Attempt(task, context, samples, self._received, self._provenance)
+
+    def _pick(self, spec: BatchSpec) -> dict[Node, BatchIndices]:
+        if spec.samples is None:
+            return {node: reader.pick(spec) for node, reader in self._readers.items()}
+        chosen = BatchIndices(np.full(spec.rows, spec.epoch), spec.offset + np.arange(spec.rows), spec.samples)
+        return dict.fromkeys(self._readers, chosen)
 
     def notice_new_source(self) -> None:
         """For debug mode, which finds sources one by one. Reruns the earlier steps if epochs or positions changed."""
@@ -117,9 +126,7 @@ class Evaluation:
 
     def _count_rows(self, asked: int) -> int:
         sizes = {node: received.batches[0].rows for node, received in self._received.items()}
-        if {*sizes.values()} == {asked}:
-            return asked
-        if any(received.cut_short for received in self._received.values()):
+        if self._cut_short:
             return min(sizes.values())
         expected = asked if self._readers else next(iter(sizes.values()))
         for node, size in sizes.items():
@@ -137,10 +144,11 @@ class Evaluation:
         self.replace_bad_samples()
         batches = [batch for port in outputs if (batch := self.first.get_labelled_batch(port)) is not None]
         assert len(batches) == len(outputs), "an output is in no branch, so every sample reaches it"
-        cut_short = any(received.cut_short for received in self._received.values())
-        suspicions = sorted(self.first.context.suspicions, key=lambda item: item[0])
-        suspects = [DataWarning(self.first.source_of(found.origin, row), found.cause) for row, found in suspicions]
-        return Result(batches, self._skipped, cut_short, suspects=suspects)
+        result = Result(batches, self._skipped, self._cut_short)
+        if suspicions := self.first.context.suspicions:
+            for row, found in sorted(suspicions, key=lambda item: item[0]):
+                result.suspects.append(DataWarning(self.first.source_of(found.origin, row), found.cause))
+        return result
 
     def _collect_errors(self, attempt: Attempt) -> list[DataError]:
         failures = sorted(attempt.context.failures.items(), key=lambda item: item[0])

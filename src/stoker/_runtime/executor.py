@@ -73,6 +73,10 @@ class Executor:
             if isinstance(reader.source, LooseFiles) and is_only_decoded(Port(node), nodes, outputs):
                 reader.source.defer_large_files()
         self.externals = {step.node: step for step in self.steps if isinstance(step, ExternalStep)}
+        self._fed_steps = self._get_fed_steps()
+        called = [step for step in self.externals.values() if step not in self._fed_steps]
+        self._parallel_sources = [step for step in called if step.source.parallel]
+        self._serial_sources = [step for step in called if not step.source.parallel]
         self.functions = [step for step in self.steps if isinstance(step, FunctionStep)]
         for external in self.externals.values():
             external.rereads |= settings.on_error == "skip" and bool(self.functions)
@@ -111,11 +115,12 @@ class Executor:
 
     def claim_fed(self, needed_now: bool) -> dict[Node, SourceBatch] | None:
         """Takes the data fed for the next batch. Returns None if some is missing and the batch is not needed yet."""
-        steps = self._get_fed_steps()
-        for step in steps:
+        if not self._fed_steps:
+            return {}
+        for step in self._fed_steps:
             if not step.has_data(needed_now):
                 return None
-        return {step.node: step.claim() for step in steps}
+        return {step.node: step.claim() for step in self._fed_steps}
 
     def explain(self) -> str:
         lines: list[str] = []
@@ -143,32 +148,35 @@ class Executor:
 
         Serial sources may share state, so all are called for one batch before any is called for the next.
         """
-        steps = [step for step in self.externals.values() if step.source.callback is not None]
-        if not steps:
-            return {}
-        pulled = {step.node: step.pull(task) for step in steps if step.source.parallel}
+        pulled: dict[Node, SourceResults] = {}
+        if not self._parallel_sources and not self._serial_sources:
+            return pulled
+        for step in self._parallel_sources:
+            pulled[step.node] = step.pull(task)
         with task.wait_for_turn("sources"):
             if self._ended_round == task.round:
                 return None
-            pulled |= {step.node: step.pull(task) for step in steps if not step.source.parallel}
-            if any(one.ends_epoch for one in pulled.values()):
-                self._ended_round = task.round
+            for step in self._serial_sources:
+                pulled[step.node] = step.pull(task)
+            for results in pulled.values():
+                if results.ends_epoch:
+                    self._ended_round = task.round
         return pulled
 
     def make_batch(self, task: BatchTask) -> Result | None:
         """Returns None when an external source has run out."""
         if (pulled := self._pull(task)) is None:
             return None
-        received = {
-            node: got
-            for node, step in self.externals.items()
-            if (got := step.to_source_batch(pulled[node]) if node in pulled else task.fed[node])
-        }
+        received: dict[Node, SourceBatch] = {}
+        for node, source in self.externals.items():
+            if batch := source.to_source_batch(pulled[node]) if node in pulled else task.fed[node]:
+                received[node] = batch
         if len(received) < len(self.externals):
             return None
         evaluation = Evaluation(task, self.settings, self._provenance, self.readers, received)
         for step in self.steps:
             evaluation.advance(step)
-        result = self.move_outputs(evaluation.finish(self.outputs), self.output_devices)
-        self._backlog.add(result.batches)
+        result = evaluation.finish(self.outputs)
+        if self.output_devices:
+            self._backlog.add(self.move_outputs(result, self.output_devices).batches)
         return result

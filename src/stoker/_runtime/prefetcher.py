@@ -30,9 +30,15 @@ class _Pending(NamedTuple):
     future: Future[Result | None]
 
 
-def _poll(cancelled: threading.Event) -> None:
-    if cancelled.is_set() or (exiting.is_set() and threading.current_thread().daemon):
-        raise CancelledError
+class _Cancellation:
+    """Shared by the batches in flight."""
+
+    def __init__(self) -> None:
+        self.is_requested = False
+
+    def poll(self) -> None:
+        if self.is_requested or (exiting.is_set() and threading.current_thread().daemon):
+            raise CancelledError
 
 
 def _run_task(executor: Executor, task: BatchTask, prepare: Callable[[Result], None] | None) -> Result | None:
@@ -65,7 +71,7 @@ class Prefetcher:
         prepare: Callable[[Result], None] | None = None,
     ) -> None:
         self._prepare = prepare
-        self._cancelled = threading.Event()
+        self._cancellation = _Cancellation()
         self.executor = executor
         self._specs = specs
         self._requeued: deque[BatchSpec] = deque()  # the specs of dropped batches, which are made first
@@ -79,7 +85,7 @@ class Prefetcher:
         self._position = None if executor.find_resume_blocker() else SourcePosition()  # of the next batch to be started
 
     def __del__(self) -> None:
-        self._cancelled.set()
+        self._cancellation.is_requested = True
 
     @property
     def exhausted(self) -> bool:
@@ -116,8 +122,8 @@ class Prefetcher:
 
     def _rewind(self) -> None:
         """Drops the batches in flight, to make them again later."""
-        self._cancelled.set()
-        self._cancelled = threading.Event()
+        self._cancellation.is_requested = True
+        self._cancellation = _Cancellation()
         self._requeued.extendleft(pending.spec for pending in reversed(self._pending))
         if self._pending:
             self._position = self._pending[0].position
@@ -137,7 +143,7 @@ class Prefetcher:
         return self._pool
 
     def _make_next_task(self, setup: Setup, needed_now: bool) -> BatchTask | None:
-        self.get_pool()
+        pool = self.get_pool()
         if setup is not None and not self._ended:
             try:
                 setup()
@@ -148,15 +154,19 @@ class Prefetcher:
         if (spec := self._requeued.popleft() if self._requeued else next(self._specs, None)) is None:
             return None
         position, self._position = self._position, self._position and self._position.after(spec.rows)
-        return self._make_task(spec, position, self._round, fed)
+        return self._make_task(pool, spec, position, self._round, fed)
 
     def _make_task(
-        self, spec: BatchSpec, position: SourcePosition | None, round: int, fed: dict[Node, SourceBatch]
+        self,
+        pool: WorkerPool,
+        spec: BatchSpec,
+        position: SourcePosition | None,
+        round: int,
+        fed: dict[Node, SourceBatch],
     ) -> BatchTask:
-        pool = self.get_pool()
         pool.workers.tick()
         pool.step_order.open(number := next(self._numbers))
-        poll = partial(_poll, self._cancelled)
+        poll = self._cancellation.poll
         return BatchTask(
             spec, pool, number, round, poll, self._depth == 0, self._max_pixels, self._decode_options, fed, position
         )
@@ -168,7 +178,7 @@ class Prefetcher:
         allocate: Callable[[int, int], Array | None] | None = None,
     ) -> Result | None:
         """Makes any batch of a resumable pipeline, bypassing the queue. Thread-safe once the pool exists."""
-        task = self._make_task(spec, position, next(self._numbers), {})
+        task = self._make_task(self.get_pool(), spec, position, next(self._numbers), {})
         task.allocate = allocate
         return _run_task(self.executor, task, self._prepare)
 

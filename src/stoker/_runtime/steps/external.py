@@ -3,7 +3,6 @@
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -35,12 +34,11 @@ class SourceResults(NamedTuple):
 
     outcomes: list[Any]
     first: int
+    ends_epoch: bool
 
-    @property
-    def ends_epoch(self) -> bool:
-        return not self.outcomes or (
-            isinstance(last := self.outcomes[-1], Raised) and isinstance(last.error, StopIteration)
-        )
+
+def _ends_epoch(outcomes: list[Any]) -> bool:
+    return not outcomes or (isinstance(outcomes[-1], Raised) and isinstance(outcomes[-1].error, StopIteration))
 
 
 class ExternalStep(Step):
@@ -144,7 +142,7 @@ class ExternalStep(Step):
         """After an error, makes the batch's remaining calls, to keep an iterator in step with other sources."""
         while (calls := calls[len(outcomes) :]) and _is_recoverable(outcomes[-1].error):
             outcomes = task.call_serially(self._activity, self.source.pull, calls)
-        if outcomes and SourceResults(outcomes, 0).ends_epoch:
+        if outcomes and _ends_epoch(outcomes):
             self._exhausted = True
 
     def pull(self, task: BatchTask) -> SourceResults:
@@ -152,17 +150,25 @@ class ExternalStep(Step):
 
         The caller of a serial source keeps the batches in order.
         """
-        with task.wait_for_turn(self) if self.source.parallel else nullcontext():
+        if not self.source.parallel:
+            return self._pull_in_order(task)
+        with task.wait_for_turn(self):
+            if self._iterates:
+                return self._pull_in_order(task)
             calls, first = self._make_calls(task)
-            if self._pickled_function is None or self._iterates:
-                pulled = SourceResults(self._call(task, calls), first)
-                self._exhausted = self._exhausted or pulled.ends_epoch
-                return pulled
-        return SourceResults(self._call(task, calls), first)
+        outcomes = self._call(task, calls)
+        return SourceResults(outcomes, first, _ends_epoch(outcomes))
+
+    def _pull_in_order(self, task: BatchTask) -> SourceResults:
+        calls, first = self._make_calls(task)
+        outcomes = self._call(task, calls)
+        if ends_epoch := _ends_epoch(outcomes):
+            self._exhausted = True
+        return SourceResults(outcomes, first, ends_epoch)
 
     def to_source_batch(self, pulled: SourceResults) -> SourceBatch | None:
         """The batch, or None at the end of the data."""
-        source, (outcomes, first) = self.source, pulled
+        source, (outcomes, first, _) = self.source, pulled
         stopped = bool(outcomes) and isinstance(outcomes[-1], Raised)
         if stopped:
             error = outcomes.pop().error
@@ -181,17 +187,17 @@ class ExternalStep(Step):
 
     def _check_batches(self, outputs: SourceOutputs) -> list[Batch]:
         source, batches = self.source, []
-        if len(sizes := {len(samples) for samples, _ in outputs}) > 1:
+        if len(outputs) > 1 and len(sizes := {len(samples) for samples, _ in outputs}) > 1:
             raise WrongReturnError(f"expected as many samples for each output, but got {sorted(sizes)}")
-        if not 1 <= (size := sizes.pop()) <= self._batch_size:
+        if not 1 <= (size := len(outputs[0][0])) <= self._batch_size:
             raise WrongReturnError(f"expected from 1 to batch_size={self._batch_size} samples, but got {size}")
         for output, (samples, layout) in enumerate(outputs):
             batch = gather_samples(samples, source.layouts[output] or layout)
             found = batch.dtype, batch.ndim, batch.layout
-            declared = source.dtypes[output], source.ndims[output], layout or None
             batches.append(batch)
             if found == self._seen[output] and layout in ("", batch.layout):
                 continue  # as checked before
+            declared = source.dtypes[output], source.ndims[output], layout or None
             earlier = self._seen[output] or found
             for name, got, wanted, before in zip(("dtype", "ndim", "layout"), found, declared, earlier, strict=True):
                 if wanted is not None and got != wanted:

@@ -36,7 +36,7 @@ def import_sample(value: Any, *, copy: bool = True, borrowed_from: Sequence[Arra
     if copy and type(value) is np.ndarray and not value.flags.c_contiguous and value.dtype in DALI_TYPES:
         return as_array(copy_to_pool(value))
     try:
-        array = as_array(np.array(value) if isinstance(value, bool | int | float) else value)
+        array = as_array(np.array(value) if isinstance(value, (bool, int, float)) else value)
     except TypeError as error:
         raise WrongReturnError(str(error)) from None
     return copy_to_pool(array) if copy and not _is_view_of(array, borrowed_from) else array
@@ -50,14 +50,14 @@ def import_batch(
     if isinstance(value, TensorListCPU):
         batch = value._batch
         value, layout = batch.samples() if batch.array is None else batch.array, batch.layout
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         layout = value[0].layout() if value and isinstance(value[0], TensorCPU) else layout
         own = len(borrowed_from) % max(len(value), 1) == 0
         return [
             import_sample(sample, copy=copy, borrowed_from=borrowed_from[row :: len(value)] if own else ())
             for row, sample in enumerate(value)
         ], layout
-    if isinstance(value, bytes | bytearray) or (array := import_sample(value, copy=copy)).ndim == 0:
+    if isinstance(value, (bytes, bytearray)) or (array := import_sample(value, copy=copy)).ndim == 0:
         raise WrongReturnError(f"expected a batch (a list of samples, or one array of them), not {reprlib.repr(value)}")
     return array, layout
 

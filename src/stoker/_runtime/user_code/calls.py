@@ -20,12 +20,17 @@ class WorkerDiedError(RuntimeError):
     """A worker process ended without answering."""
 
 
-def call_each(function: Callable[..., Any], calls: Iterable[Call]) -> list[Any]:
-    """Makes the calls in order and returns their results. The first exception ends the list, as a `Raised`."""
+def call_each(function: Callable[..., Any], calls: Iterable[Call], poll: Callable[[], None] | None = None) -> list[Any]:
+    """Makes the calls in order and returns their results. The first exception ends the list, as a `Raised`.
+
+    `poll` comes before each call, and raises to give up.
+    """
     outcomes = []
     outer = current.identity, current.generator  # user code may run a pipeline of its own
     try:
         for identity, arguments in calls:
+            if poll is not None:
+                poll()
             current.identity, current.generator = identity, None
             outcomes.append(function(*arguments))
     except BaseException as error:

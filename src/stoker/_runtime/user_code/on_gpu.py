@@ -38,8 +38,10 @@ def _import_gpu_batch(device: "Device", value: Any, copy: bool) -> DeviceBatch:
 
 def gather_samples(samples: Any, layout: str) -> Batch:
     """Like `gather_host_samples`, but also takes a batch on the GPU, or a list of such batches with one row each."""
+    if isinstance(samples, np.ndarray):
+        return gather_host_samples(samples, layout)
     parts = [samples] if isinstance(samples, DeviceBatch) else samples
-    on_gpu = [isinstance(part, DeviceBatch) for part in parts] if isinstance(parts, list | tuple) else [False]
+    on_gpu = [isinstance(part, DeviceBatch) for part in parts]
     if not any(on_gpu):
         return gather_host_samples(samples, layout)
     if not all(on_gpu):

@@ -1,7 +1,7 @@
 """An external source's callback or iterable."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -65,8 +65,9 @@ class UserSource:
     stream: Any = None
 
     def import_outputs(self, data: Any) -> SourceOutputs:
-        outputs: Sequence[Any] = split_outputs(data, len(self.layouts)) if self.several else (data,)
-        return [self._import_output(output) for output in outputs]
+        if not self.several:
+            return [self._import_output(data)]
+        return [self._import_output(output) for output in split_outputs(data, len(self.layouts))]
 
     def _import_output(self, value: Any) -> tuple[Any, str]:
         if self.batched:

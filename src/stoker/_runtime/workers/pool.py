@@ -3,7 +3,7 @@
 import os
 import threading
 import weakref
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from functools import partial
@@ -63,13 +63,15 @@ class _StepOrder:
             if self._waiting:
                 self._changed.notify_all()
 
+    def _is_behind(self, batch: int, step: Hashable) -> bool:
+        for other, passed in self._passed.items():  # noqa: SIM110 (a generator takes several times as long)
+            if other < batch and step not in passed:
+                return True
+        return False
+
     def wait(self, batch: int, step: Hashable, poll: Callable[[], None]) -> None:
         with self._lock:
-            while (
-                self._passed
-                and min(self._passed) < batch
-                and any(other < batch and step not in passed for other, passed in self._passed.items())
-            ):
+            while self._is_behind(batch, step):
                 self._waiting += 1
                 try:
                     self._changed.wait(_POLL_SECONDS)
@@ -158,9 +160,8 @@ class BatchTask:
 
     def make_context(self, seed: Array, epochs: Array, positions: Array, is_strict: bool = False) -> BatchContext:
         pool, rows = self.pool, len(positions)
-        context = BatchContext(
-            rows, seed, epochs, positions, pool.workers, max_pixels=self.max_pixels, decode_options=self.decode_options
-        )
+        context = BatchContext(rows, seed, epochs, positions, pool.workers)
+        context.max_pixels, context.decode_options = self.max_pixels, self.decode_options
         context.allocate, context.is_strict = self.allocate, is_strict
         # Handing the work to a single other thread would only add the wait for it to wake.
         if not (self.on_caller and 1 in (rows, pool.thread_count)):
@@ -181,8 +182,10 @@ class BatchTask:
 
     def call_serially(self, activity: Activity, function: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
         """Like `call_each`. All serial calls of a pipeline run on one thread, because they may share state."""
-        task = partial(wrap_timed(activity, call_each), function, _poll_between(calls, self.poll))
-        return task() if self.on_caller else self._wait_for(self.pool.serial.submit(task))
+        run = wrap_timed(activity, call_each)
+        if self.on_caller:
+            return run(function, calls, self.poll)
+        return self._wait_for(self.pool.serial.submit(partial(run, function, calls, self.poll)))
 
     def call_on_threads(self, activity: Activity, function: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
         run = partial(wrap_timed(activity, call_each), function)
@@ -216,9 +219,3 @@ class BatchTask:
             for future in futures:
                 future.cancel()
         return outcomes
-
-
-def _poll_between(calls: Sequence[Call], poll: Callable[[], None]) -> Iterator[Call]:
-    for call in calls:
-        poll()
-        yield call

@@ -323,8 +323,10 @@ class Pipeline:
         self._get_runner().executor.feed(target, data, layout, cuda_stream)
 
     @clear_frames_on_error
-    def _next_outputs(self) -> tuple[Any, ...]:
+    def _next_outputs(self, /, **inputs: Any) -> tuple[Any, ...]:
         with self.__runner.lock():
+            for name, data in inputs.items():
+                self.feed_input(name, data)
             return self._get_runner().take_outputs(self.__get_setup())
 
     def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[Any, ...]:
@@ -342,10 +344,7 @@ class Pipeline:
             raise RuntimeError("Pipeline: an iterator takes this pipeline's batches, so run() would steal one from it")
         if self.__runner.restored is not None and self.__runner.restored.epoch is not None:
             raise RuntimeError("Pipeline: its checkpoint is from an iterator with reader_name, and needs such a one")
-        with self.__runner.lock():
-            for name, data in pipeline_inputs.items():
-                self.feed_input(name, data)
-            outputs = self._next_outputs()
+        outputs = self._next_outputs(**pipeline_inputs)
         if cuda_stream is not None:
             order_with_stream(outputs, cuda_stream)
         return outputs

@@ -52,7 +52,8 @@ class Runner:
 
     def lock(self) -> AbstractContextManager[bool]:
         """Each process has its own lock, since a forked child may inherit one that is held."""
-        return self._locks.setdefault(os.getpid(), threading.RLock())
+        process = os.getpid()
+        return self._locks.get(process) or self._locks.setdefault(process, threading.RLock())
 
     @property
     def is_built(self) -> bool:
@@ -108,14 +109,15 @@ class Runner:
             prefetcher.executor.move_outputs(result, [node.device for node in self.graph.outputs])
         elif self.has_iterator and setup is None:
             prefetcher.fill(None)
-        # Batches from a remote executor are still on the host.
-        prefetcher.executor.move_outputs(result, prefetcher.executor.output_devices)
+        if devices := prefetcher.executor.output_devices:  # batches from a remote executor are still on the host
+            prefetcher.executor.move_outputs(result, devices)
         self.cut_short = result.cut_short
         self.stats_collector.record_batch(began, result.batches[0].rows if result.batches else 0, result.times)
         if advice := self.stats_collector.take_warning():
             warn_user(advice)
-        report_skipped(result.skipped, self.skipped)
-        warn_once(result.suspects, self._suspects)
+        if result.skipped or result.suspects:
+            report_skipped(result.skipped, self.skipped)
+            warn_once(result.suspects, self._suspects)
         for index, spec in enumerate(self._output_specs):
             check_output(index, result.batches[index], spec)
         return tuple(map(to_tensor_list, result.batches))
