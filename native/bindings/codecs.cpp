@@ -46,11 +46,16 @@ std::span<const uint8_t> bytes_at(int64_t address, size_t size) {
   return {reinterpret_cast<const uint8_t*>(address), size};
 }
 
-bool check_jpeg(int64_t address, size_t size) {
+bool check_jpeg(std::span<const uint8_t> file, const codecs::Allocate& allocate) {
+  return jpeg::check(file, jpeg::process_seek_index(), allocate);
+}
+
+template <auto kCheck>
+bool passes(int64_t address, size_t size) {
   std::vector<std::unique_ptr<uint8_t[]>> memory;
   const auto allocate = [&](size_t count) { return memory.emplace_back(new uint8_t[count]).get(); };
   try {
-    return jpeg::check(bytes_at(address, size), jpeg::process_seek_index(), allocate);
+    return kCheck(bytes_at(address, size), allocate);
   } catch (const SampleError&) {
     return false;
   }
@@ -119,10 +124,8 @@ void bind_codecs(nb::module_& module) {
       .def_prop_ro("address", [](const codecs::TileCache& self) { return reinterpret_cast<int64_t>(&self); })
       .def_prop_ro("decoded_pixels", &codecs::TileCache::decoded_pixels);
 
-  module.def("check_jpeg", check_jpeg, Released());
-  module.def(
-      "check_png", [](int64_t address, size_t size) { return png::has_sound_chunks(bytes_at(address, size)); },
-      Released());
+  module.def("check_jpeg", passes<check_jpeg>, Released());
+  module.def("check_png", passes<png::check>, Released());
   module.def(
       "is_known_sound",
       [](int64_t address, size_t size) { return codecs::SoundFile(bytes_at(address, size)).is_known(); }, Released());

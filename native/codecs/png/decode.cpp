@@ -142,14 +142,12 @@ Pixels decode(Bytes file, const Request& request, const Allocate& allocate) {
 
 const codecs::Codec kCodec{codecs::Format::png, has_signature, read_header, decode};
 
-bool has_sound_chunks(Bytes file) {
+bool check(Bytes file, const Allocate& allocate) {
   if (!has_signature(file)) return false;
-  try {
-    const Layout layout = read_layout(file);
-    return layout.is_regular && check_data_chunks(layout) == Checksums::sound;
-  } catch (const SampleError&) {
-    return false;
-  }
+  if (codecs::SoundFile(file).is_known()) return true;
+  const Layout layout = read_layout(file);
+  const Request corner{0, 0, 1, 1, codecs::Color::stored, false};
+  return layout.is_regular && !decode_window(file, layout, corner, allocate).pixels.warning;
 }
 
 Pixels decode_regular(Bytes file, const Request& request, const Allocate& allocate) {

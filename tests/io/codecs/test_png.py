@@ -5,9 +5,11 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+import torchvision
 from PIL import Image, ImageFile
 
 import stoker
+import stoker.datasets
 from stoker._core.errors import BadSampleError
 from stoker._io.codecs import native
 from stoker._io.codecs.png import is_known_sound
@@ -226,11 +228,25 @@ def test_damage_is_found_far_from_the_window(name):
     assert_irregular(content)
 
 
-def test_chunks_are_checked_without_decoding():
+def test_a_file_is_sound_only_if_its_chunks_and_its_stream_are():
     assert is_known_sound(make_file()) and is_known_sound(make_file(interlace=1))
     for name in ("no end", "text amid the data", "a chunk's checksum", "cut in the stream's checksum"):
         assert not is_known_sound(make_file(**(HARMLESS | SUSPECT)[name]))
-    assert not is_known_sound(make_file(depth=4)) and not is_known_sound(b"")
+    for _, fault in DAMAGED.values():
+        assert not is_known_sound(make_file(**fault))
+    assert not is_known_sound(b"")
+
+
+@pytest.mark.parametrize("name", ["a short stream", "the stream's checksum"])
+@pytest.mark.parametrize("library", [torchvision, stoker], ids=["torchvision", "stoker"])
+def test_a_broken_stream_in_sound_chunks_is_left_to_pillow(name, library, tmp_path, monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    content = make_file(height=200, **DAMAGED[name][1])
+    (tmp_path / "class").mkdir()
+    (tmp_path / "class" / "image.png").write_bytes(content)
+    dataset = library.datasets.ImageFolder(tmp_path, torchvision.transforms.PILToTensor())
+    (batch, _), *_ = stoker.DataLoader(dataset)
+    np.testing.assert_array_equal(batch[0].permute(1, 2, 0), decode_with_pillow(content))
 
 
 def test_other_libraries_keep_interlaced_files_and_other_formats():
