@@ -31,3 +31,18 @@ def animation(still, size, corner, canvas, flags=ALPHA):
     place = b"".join((at // 2).to_bytes(3, "little") for at in reversed(corner))
     frame = chunk(b"ANMF", place + _pack_size(*size) + bytes(4) + image_chunks(still))
     return extended(flags | ANIMATION, canvas, chunk(b"ANIM", b"\xff" * 4 + bytes(2)), frame, frame)
+
+
+def blank(height, width, colors):
+    """A lossless image of grey level 7. Each of its prefix codes has one symbol, so its pixels take no bits."""
+
+    def codes(*symbols):
+        return [field for symbol in symbols for field in ((0b101, 3), (symbol, 8))]
+
+    fields = [(0x2F, 8), (width - 1, 14), (height - 1, 14), (0, 4)]
+    fields += [(0b111, 3), (colors - 1, 8), (0, 1), *codes(7, 7, 7, 255, 0)]  # the palette
+    fields += [(0, 3), *codes(0, 0, 0, 0, 0)]
+    bits = 0
+    for value, length in reversed(fields):
+        bits = bits << length | value
+    return container(chunk(b"VP8L", bits.to_bytes(24, "little")))

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "codecs/exif.h"
 #include "codecs/sound_files.h"
 #include "codecs/webp/container.h"
 #include "codecs/webp/webp.h"
@@ -26,11 +27,22 @@ struct Box {
   bool operator==(const Box&) const = default;
 };
 
+// libwebp holds such an image, which is what a blank mask is, in at most a byte for each pixel instead of four.
+bool has_up_to_four_colors(const Frame& frame) {
+  constexpr int kFirstTransform = 13;  // three bits that announce a palette, and eight for its size less one
+  const uint32_t bits = codecs::number_at(frame.image, kFirstTransform, 2, false);
+  return frame.is_lossless && (bits & 7) == 7 && (bits >> 3 & 255) < 4;
+}
+
 // A lossless image of one colour, or an animation's canvas, takes a few bytes whatever its size.
-void check_claimed_size(const codecs::Header& header, int64_t file_bytes) {
-  constexpr int64_t kMaxSide = 1 << 16, kHarmlessPixels = 1 << 26, kMaxPixelsPerByte = 1 << 13;
+void check_claimed_size(const Container& container, int64_t file_bytes) {
+  constexpr int64_t kMaxSide = 1 << 16, kMaxPixelsPerByte = 1 << 13;
+  const codecs::Header& header = container.header;
+  const Frame& frame = container.frame;
+  const bool fills_canvas = frame.height == header.height && frame.width == header.width;
+  const int64_t harmless_pixels = fills_canvas && has_up_to_four_colors(frame) ? 1 << 27 : 1 << 26;
   if (std::max(header.height, header.width) > kMaxSide ||
-      int64_t{header.height} * header.width > std::max(kHarmlessPixels, kMaxPixelsPerByte * file_bytes)) {
+      int64_t{header.height} * header.width > std::max(harmless_pixels, kMaxPixelsPerByte * file_bytes)) {
     throw SampleError("implausible WebP: a file of " + std::to_string(file_bytes) + " bytes claims " +
                       std::to_string(header.width) + " x " + std::to_string(header.height) + " pixels");
   }
@@ -126,7 +138,7 @@ Pixels decode(Bytes file, const Request& request, const Allocate& allocate) {
   const Container container = read_container(file);
   if (container.is_truncated && !request.allow_truncated) fail_as_truncated();
   if (request.color == Color::indices) throw SampleError(codecs::kNoIndices);
-  check_claimed_size(container.header, std::ssize(file));
+  check_claimed_size(container, std::ssize(file));
   const int top = request.y - container.frame.y, left = request.x - container.frame.x;
   const int channels = request.color == Color::stored ? container.header.channels : 3;
   return decode_canvas(file, container, {top, left, top + request.height, left + request.width}, channels, allocate);

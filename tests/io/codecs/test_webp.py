@@ -147,6 +147,14 @@ def test_a_bad_file_names_its_fault(content, cause):
         native.decode(content, "rgb")
 
 
+def test_a_blank_mask_may_have_twice_as_many_pixels():
+    assert (with_pillow(webp.blank(50, 60, colors=1)) == 7).all()
+    assert (decode_windows(webp.blank(10_000, 10_000, colors=1), [(9000, 9000, 8, 8)])[0] == 7).all()
+    for content in webp.blank(12_000, 12_000, colors=1), webp.blank(10_000, 10_000, colors=5):
+        with pytest.raises(DataError, match="implausible WebP"):
+            decode_windows(content, [(0, 0, 1, 1)])
+
+
 def test_it_has_no_indices():
     with pytest.raises(BadSampleError, match="palette_indices"):
         native.decode(FILES["palette"], "indices")
