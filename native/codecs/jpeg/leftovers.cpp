@@ -7,8 +7,6 @@ namespace {
 
 using Bytes = std::span<const uint8_t>;
 
-// Cameras align each restart interval to a word, with whatever their buffer holds. Damage seldom misses by so little.
-constexpr size_t kMaxAlignmentBytes = 3;
 constexpr int kTemporaryMarker = 0x01;
 
 bool is_filler(uint8_t byte) { return byte == 0 || byte == 0xFF; }
@@ -42,7 +40,7 @@ FoundMarker find_marker(Bytes file, size_t from) {
 }
 
 void Leftovers::add(Bytes bytes) {
-  if (bytes.size() <= kMaxAlignmentBytes) return;
+  if (std::ssize(bytes) <= kMaxAlignmentBytes) return;
   size_t changes = 0;  // padding repeats one value, or is made of zeros and stuffed ones
   for (size_t i = 1; i < bytes.size(); ++i)
     changes += bytes[i] != bytes[i - 1] && !(is_filler(bytes[i]) && is_filler(bytes[i - 1]));

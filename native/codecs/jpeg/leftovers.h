@@ -8,6 +8,8 @@
 namespace stoker::jpeg {
 
 inline constexpr int kFirstRestartMarker = 0xD0, kEndMarker = 0xD9, kScanMarker = 0xDA;
+// Cameras align each restart interval to a word, with whatever their buffer holds. Damage seldom misses by so little.
+inline constexpr std::ptrdiff_t kMaxAlignmentBytes = 3;
 
 struct FoundMarker {
   size_t start, end;  // with the 0xFF bytes that may precede it

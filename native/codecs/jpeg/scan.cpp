@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kPadding = D_MAX_BLOCKS_IN_MCU * DCTSIZE2 * kMaxSymbolBits / 8 + 32;
 // Twice what a file with the shortest possible blocks has between two entry points. It bounds the decoder's memory.
 constexpr uint64_t kMaxBlocksBetweenPoints = 1 << 14;
-constexpr std::ptrdiff_t kMaxAlignmentBytes = 3, kSuspectRun = 12;
+constexpr std::ptrdiff_t kSuspectRun = 12;
 
 }  // namespace
 
