@@ -161,18 +161,20 @@ def test_a_short_file_that_claims_a_huge_image_takes_little_memory(tmp_path):
         header = struct.pack(">BBHBHH", 0xFF, marker, 17, 8, 16000, 16000)
         (tmp_path / name).write_bytes(USUAL[:frame] + header + USUAL[frame + len(header) :])
     code = """
-        import pathlib, resource, sys
+        import pathlib, re, sys
         from stoker._core.errors import BadSampleError
         from stoker._io.codecs import native
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        # getrusage would start from the parent's peak.
+        measure = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) // 1024
+        before = measure()
         for path in pathlib.Path(sys.argv[1]).iterdir():
             for allow_truncated in (False, True):
                 try:
                     native.decode(path.read_bytes(), "rgb", allow_truncated=allow_truncated)
                 except BadSampleError as error:
                     print(error)
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 1.5 * before)
+        print(measure() - before)
     """
-    *errors, is_small = python(code, tmp_path).stdout.splitlines()
+    *errors, mib = python(code, tmp_path).stdout.splitlines()
     assert errors == ["truncated JPEG: the file is far too short for the image that its header claims"] * 4
-    assert is_small == "True"
+    assert int(mib) < 32
