@@ -8,8 +8,6 @@
 #include "bindings/arrays.h"
 #include "bindings/fetched.h"
 #include "codecs/jpeg/jpeg.h"
-#include "codecs/png/png.h"
-#include "codecs/webp/webp.h"
 
 namespace stoker::bindings {
 namespace {
@@ -18,15 +16,14 @@ struct FileContents {
   std::vector<Buffer> buffers;
 };
 
-// The native codecs' files are far smaller than their pixels, and are worth holding up to a higher limit.
+// A JPEG is far smaller than its pixels, and the GPU's decoder needs its bytes, so it is held up to a higher limit.
 bool is_over_limit(const File& file, int64_t limit) {
-  constexpr int64_t kCompressedFactor = 8;
+  constexpr int64_t kJpegFactor = 8;
   std::array<uint8_t, 32> head;
   if (file.size() <= std::max(limit, std::ssize(head))) return false;
-  if (file.size() / kCompressedFactor > limit) return true;
+  if (file.size() / kJpegFactor > limit) return true;
   file.read(0, std::ssize(head), head.data());
-  return std::ranges::none_of(std::array{&jpeg::kCodec, &png::kCodec, &webp::kCodec},
-                              [&](const codecs::Codec* codec) { return codec->has_signature(head); });
+  return !jpeg::kCodec.has_signature(head);
 }
 
 nb::tuple read_files(Workers& workers, const nb::bytes& root, nb::handle names, nb::handle starts, nb::handle ends,

@@ -46,6 +46,12 @@ def test_a_batch_of_large_images(name, options, tmp_path):
     assert outcome == "loads" and peak < 120  # the images are 229 MiB
 
 
+def test_a_batch_of_large_png_files(tmp_path):
+    Image.new("RGB", (1600, 1250)).save(path := tmp_path / "a.png", compress_level=0)
+    peak, _, outcome = measure(path, 40, 32)
+    assert outcome == "loads" and peak < 120  # the files are 229 MiB
+
+
 def test_a_batch_of_huge_files_that_are_no_images(tmp_path):
     (path := tmp_path / "a.jpg").write_bytes(b"junk")
     os.truncate(path, 2**28)

@@ -18,12 +18,12 @@ from stoker._core.context import BatchContext, Failure
 from stoker._core.enums import NUMPY_TYPES, DType
 from stoker._core.errors import BadSampleError, TooManyPixelsError
 from stoker._core.profile import PYTHON_DECODING, call_timed, wrap_timed
-from stoker._io.codecs.images import DECODER, Decoder, format_of
+from stoker._io.codecs.images import DECODER, Decoder
 from stoker._io.codecs.native import Color, Format, Header, read_header
 from stoker._io.codecs.opened import OpenedImage
 from stoker._io.codecs.seek_index import start_seek_index
 from stoker._io.readers.files import read_file
-from stoker._io.readers.large_files import find_unread_path
+from stoker._io.readers.large_files import find_unread_path, read_start_of_non_image
 from stoker._ir.columns import CONTEXT, Column, attribute, calculate
 from stoker._ir.nodes import Node
 from stoker._ir.primitives import Decode, DecodedColor, Tensor, make
@@ -35,7 +35,8 @@ start_seek_index(os.environ)  # now, so that every process that is forked later 
 _SHAPE = struct.Struct("3q")
 # Up to this size, a file is opened on the planning thread, and stays open until its row runs.
 _SMALL_FILE_BYTES = 256 << 10
-_HEAD_BYTES = 32
+# Keeps these entries of the image cache apart from those of the native codecs, which have no shape in front.
+_FIRST_VARIANT = 1 << 16
 _CHANGED = "the file changed while it was being read"
 
 
@@ -46,22 +47,24 @@ class PixelOptions(NamedTuple):
     decoder: Decoder = DECODER
 
 
-def _find_cached(context: BatchContext, file: Array, upright: bool, options: PixelOptions) -> tuple[int, Array | None]:
-    """The image's key in the image cache, and its pixels if they are there. An entry is the shape, then the pixels."""
-    if (cache := context.decode_options.image_cache) is None:
-        return 0, None
+def _make_cache_key(file: Array, upright: bool, options: PixelOptions) -> int:
     color, dtype, allow_truncated, decoder = options
     variant = NUMPY_TYPES.index(dtype) * 128 + decoder.variant * 16 + allow_truncated * 8 + color * 2 + upright
-    key = _native.fingerprint(_native.address_of(file), file.nbytes, variant)
-    if not (address := cache.find(key)):
-        return key, None
+    return _native.fingerprint(_native.address_of(file), file.nbytes, _FIRST_VARIANT + variant)
+
+
+def _find_cached(context: BatchContext, file: Array, upright: bool, options: PixelOptions) -> Array | None:
+    """An entry of the image cache is the shape, then the pixels."""
+    cache = context.decode_options.image_cache
+    if cache is None or not (address := cache.find(_make_cache_key(file, upright, options))):
+        return None
     shape = _SHAPE.unpack(_native.Memory(address, _SHAPE.size, cache))
-    pixels: Any = _native.Memory(address + _SHAPE.size, math.prod(shape) * dtype.itemsize, cache)
-    return key, np.ndarray(shape, dtype, pixels)
+    pixels: Any = _native.Memory(address + _SHAPE.size, math.prod(shape) * options.dtype.itemsize, cache)
+    return np.ndarray(shape, options.dtype, pixels)
 
 
 def _decode_and_cache(
-    context: BatchContext, opened: OpenedImage, key: int, upright: bool, options: PixelOptions
+    context: BatchContext, file: Array, opened: OpenedImage, upright: bool, options: PixelOptions
 ) -> Array:
     image = opened.decode(
         color=get_args(Color)[options.color],
@@ -73,32 +76,21 @@ def _decode_and_cache(
     if not (image.flags.c_contiguous and image.flags.aligned):
         image = image.copy()
     if (cache := context.decode_options.image_cache) is not None:
+        key = _make_cache_key(file, upright, options)
         cache.insert(key, _SHAPE.pack(*image.shape), _native.address_of(image), image.nbytes)
     return image
 
 
 def decode_with_pillow(context: BatchContext, file: Array, upright: bool, options: PixelOptions) -> Array:
     """Decodes a whole image, unless the image cache has it."""
-    key, cached = _find_cached(context, file, upright, options)
-    return _decode_and_cache(context, options.decoder.open(file), key, upright, options) if cached is None else cached
-
-
-def _is_identified_by_pillow(path: str) -> bool:
-    import PIL.Image
-
-    try:
-        with open(path, "rb") as file:
-            PIL.Image.open(file)
-    except Exception as error:  # its parsers fail with almost any type
-        return not isinstance(error, PIL.UnidentifiedImageError)
-    return True
+    cached = _find_cached(context, file, upright, options)
+    return _decode_and_cache(context, file, options.decoder.open(file), upright, options) if cached is None else cached
 
 
 def _read_large_file(context: BatchContext, path: str, decoder: Decoder) -> Array:
     """Of a file that is no image it reads only the start, which is enough for the decoder to refuse it."""
-    head = read_file(context, path, _HEAD_BYTES)
-    is_image = format_of(head) or (decoder is not DECODER and _is_identified_by_pillow(path))
-    return read_file(context, path) if is_image else head
+    head = read_start_of_non_image(path, asks_pillow=decoder is not DECODER)
+    return read_file(context, path) if head is None else head
 
 
 def read_if_deferred(context: BatchContext, sample: Array, decoder: Decoder) -> Array:
@@ -112,12 +104,10 @@ class _Deferred(NamedTuple):
     Attributes:
         file: Its bytes, or the path of a large one.
         header: What planning was told, if a native codec reads it.
-        key: Its key in the image cache, if Python decodes it.
     """
 
     file: Array | str
     header: Header | None = None
-    key: int = 0
 
 
 class _Images:
@@ -204,33 +194,33 @@ class _Images:
             if (header := Header(*headers[0].tolist())).format:
                 self.rows[row] = _Deferred(path, header)
                 return header
-        key, cached = (0, None) if self._pixels is None else _find_cached(context, file, self._upright, self._pixels)
+        cached = None if self._pixels is None else _find_cached(context, file, self._upright, self._pixels)
         if cached is not None:
             self.address[row], self.size[row] = _native.address_of(cached), cached.nbytes
             height, width, channels = cached.shape
             return Header(height, width, channels, 1, 0, Format.NONE)
         opened = self._decoder.open(file)
-        self.rows[row] = _Deferred(path or file, key=key)
+        self.rows[row] = _Deferred(path or file)
         if path is None and len(file) <= _SMALL_FILE_BYTES:
             self._opened[row] = opened
         return Header(opened.height, opened.width, opened.channels, opened.orientation, 0, Format.NONE)
 
-    def _decode(self, context: BatchContext, row: int, file: Array, key: int) -> Array:
+    def _decode(self, context: BatchContext, row: int, file: Array) -> Array:
         assert self._pixels is not None
         opened = self._opened.pop(row, None) or self._decoder.open(file)
-        image = _decode_and_cache(context, opened, key, self._upright, self._pixels)
+        image = _decode_and_cache(context, file, opened, self._upright, self._pixels)
         channels = self.channels[row] if self._pixels.color == DecodedColor.STORED else image.shape[2]
         if image.shape != (self.height[row], self.width[row], channels):
             raise BadSampleError(_CHANGED)
         return image
 
     def load(self, context: BatchContext, row: int) -> Array:
-        file, header, key = self.rows[row]
+        file, header = self.rows[row]
         if isinstance(file, str):
             file = read_file(context, file)
             if header is not None and read_header(file) != header:
                 raise BadSampleError(_CHANGED)
-        loaded = file if header else call_timed(PYTHON_DECODING, self._decode, context, row, file, key)
+        loaded = file if header else call_timed(PYTHON_DECODING, self._decode, context, row, file)
         self.address[row], self.size[row] = _native.address_of(loaded), loaded.nbytes
         return loaded
 

@@ -81,7 +81,7 @@ def test_only_the_threads_hold_images(paths, are_large, monkeypatch):
     alive, read = count_alive(monkeypatch, OpenedImage, "decode"), count_alive(monkeypatch, decoding, "read_file")
     decoded(paths * 3).run()
     assert len(alive) >= 24 and max(alive) <= 2
-    assert bool(read) == are_large and max(read, default=0) <= 2 * 2  # a file and its first bytes
+    assert bool(read) == are_large and max(read, default=0) <= 2
 
 
 @pytest.mark.parametrize("loads_truncated", [False, True])
@@ -142,6 +142,43 @@ def test_a_file_that_changes_after_planning_is_a_bad_sample(paths, number, monke
     )
     with pytest.raises(stoker.DataError, match="changed while it was being read"):
         decoded([paths[number]], **ON_CALLER).run()
+
+
+def test_the_cache_does_not_give_a_changed_files_pixels_for_its_old_bytes(paths, tmp_path, monkeypatch):
+    monkeypatch.setattr(file_readers, "compute_size_limit", lambda rows: 64)
+    with Image.open(paths[0]) as image:
+        image.save(twin := str(tmp_path / "twin.bmp"))
+    load = decoding._Images.load
+    monkeypatch.setattr(
+        decoding._Images, "load", lambda *all: Image.new("RGB", image.size).save(paths[0]) or load(*all)
+    )
+    pipe = video_pipeline(
+        lambda fn: fn.decoders.image(fn.readers.file(files=[paths[0], twin])[0]), image_cache_bytes=2**20, **ON_CALLER
+    )
+    assert not samples_of(pipe)[0][0].any()
+    np.testing.assert_array_equal(samples_of(pipe)[0][0], pixels_of(twin))
+
+
+@pytest.mark.parametrize(
+    "start",
+    [b"BMW,Audi\n", b"P5 is a plan\n", b"\x89HDF\r\n\x1a\n", b"\0\0\1\xb3\x14\0\xf0\x13", b"\n"],
+    ids=["like BMP", "like PNM", "HDF5", "MPEG", "like PCX"],
+)
+def test_a_large_file_that_only_starts_like_an_image_is_not_read(start, tmp_path, monkeypatch):
+    (path := tmp_path / "a.jpg").write_bytes(start)
+    os.truncate(path, 2**27)
+    read = count_alive(monkeypatch, decoding, "read_file")
+    with pytest.raises(stoker.DataError, match=r"a\.jpg"):
+        decoded([str(path)]).run()
+    with pytest.raises(OSError, match=r"a\.jpg"):
+        ImageList([str(path)])[0]
+    assert not read
+
+
+def test_a_header_that_is_longer_than_the_start_is_read_on(tmp_path, monkeypatch):
+    monkeypatch.setattr(file_readers, "compute_size_limit", lambda rows: 64)
+    (path := tmp_path / "a.pgm").write_bytes(b"P5\n#" + b"x" * 2**21 + b"\n10 10 255\n" + b"\7" * 100)
+    assert (samples_of(decoded([str(path)]))[0][0] == 7).all()
 
 
 def test_a_row_that_outlives_its_batch_does_nothing(paths, monkeypatch):

@@ -43,19 +43,17 @@ def read_rows(
     return owner, addresses, sizes, dict(sorted(({row: cause for row, _, cause in failures} | unfetched).items()))
 
 
-def read_file(context: BatchContext, path: str, length: int | None = None, *, defers_large: bool = False) -> Array:
+def read_file(context: BatchContext, path: str, *, defers_large: bool = False) -> Array:
     """Raises BadSampleError. A local file needs no index, which would take longer to make than the file to read.
 
-    Args:
-        length: Reads only so many bytes of a local file.
-        defers_large: As in `FileSource`.
+    `defers_large` is as in `FileSource`.
     """
     name, limit = os.fsencode(path), compute_size_limit(1) * defers_large
     if not name or b"\0" in name or b"://" in name:
         read = read_rows(context.workers.read_files, context, index_files([path], None, None), _FIRST)
         owner, address, size, causes = *read[:3], [*read[3].values()]
     else:
-        arguments = b"", name, _FIRST, np.array([len(name)]), None, context.poll, None, length, None, limit
+        arguments = b"", name, _FIRST, np.array([len(name)]), None, context.poll, None, None, None, limit
         owner, address, size, failures = call_timed(READING, context.workers.read_files, *arguments)
         causes = [cause for _, _, cause in failures]
     if causes:
