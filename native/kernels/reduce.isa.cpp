@@ -56,21 +56,21 @@ struct Steps {
 
   template <class Visit>
   [[gnu::always_inline]] void for_each(Visit visit) const {
-    const intptr_t ahead = parts > 1 ? 512 : 2048;
-    const auto take = [&](const uint8_t* step) { prefetch_ahead<kStep>(step, ahead), visit(step); };
-    if (parts == 1) {
-      for (int64_t round = 0; round < rounds; ++round) take(first + round * kStep);
-      return;
+    const intptr_t ahead = parts > 1 ? 1024 : 2048;
+    for (int64_t round = 0; round < rounds; ++round) {
+      for (int64_t part = 0; part < parts; ++part) {
+        const uint8_t* step = first + round * kStep + part * pitch;
+        prefetch_ahead<kStep>(step, ahead);
+        visit(step);
+      }
     }
-    for (int64_t round = 0; round < rounds; ++round)
-      for (int64_t part = 0; part < parts; ++part) take(first + round * kStep + part * pitch);
   }
 };
 
 // Visits all steps of a run, in groups of at most `most`.
 template <class Visit>
 void for_each_group(const uint8_t* source, int64_t steps, int64_t most, Visit visit) {
-  constexpr int64_t kParts = 8, kMinPartSteps = (128 << 10) / kStep;
+  constexpr int64_t kParts = 4, kMinPartSteps = 4096 / kStep;
   const int64_t parts = std::clamp<int64_t>(steps / kMinPartSteps, 1, kParts), rounds = steps / parts;
   for (int64_t round = 0; round < rounds; round += most / parts)
     visit(Steps{source + round * kStep, std::min(most / parts, rounds - round), parts, rounds * kStep});

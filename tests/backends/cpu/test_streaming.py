@@ -66,7 +66,7 @@ def test_rows_of_several_frames():
 
 
 @pytest.mark.parametrize("channels", [1, 3])
-@pytest.mark.parametrize("pixels", [2801, 50177, 360007])
+@pytest.mark.parametrize("pixels", [2801, 8500, 50177])
 def test_long_runs_of_bytes_are_reduced_in_parts(pixels, channels):
     """Each sample has its one largest byte in another place."""
     images = [image // 2 for image in random_images(channels=channels, shapes=[(1, pixels)] * 24)]
