@@ -9,6 +9,7 @@ from stoker import DataError, _native, types
 from stoker._core.errors import BadSampleError
 from stoker._io.codecs import native
 from stoker._io.codecs.seek_index import start_seek_index
+from stoker._lazy.image.decoders import PEER_DECODER
 from tests.support import webp
 from tests.support.images import as_array, encode, picture
 from tests.support.parity import assert_matches_dali, run
@@ -153,6 +154,11 @@ def test_a_blank_mask_may_have_twice_as_many_pixels():
     for content in webp.blank(12_000, 12_000, colors=1), webp.blank(10_000, 10_000, colors=5):
         with pytest.raises(DataError, match="implausible WebP"):
             decode_windows(content, [(0, 0, 1, 1)])
+
+
+def test_torchvisions_data_sets_leave_an_implausible_file_to_pillow():
+    small, large = (as_array(webp.blank(side, side, colors=5)) for side in (8192, 8193))
+    assert PEER_DECODER.read_native_header(small, 2**28) and not PEER_DECODER.read_native_header(large, 2**28)
 
 
 def test_it_has_no_indices():

@@ -28,6 +28,7 @@ from stoker._lazy.image.patching import use_lazy_images
 
 _FLOAT_PNM = b"Pf"
 _SAMPLE_BYTES = Header._fields.index("sample_bytes")
+_PLAUSIBLE_WEBP_PIXELS = 2**26  # the native codec may refuse a small file that has more, and Pillow does not
 _TURNING = 5, 6, 7, 8  # the orientations that swap the sides
 
 _Reader = Callable[[Array], OpenedImage]
@@ -142,7 +143,9 @@ def _is_known_sound(data: Array, header: Header) -> bool:
     """Whether Pillow has nothing to fill in or to pass over. It does neither in a WebP."""
     if header.format == Format.JPEG:
         return jpeg.is_known_sound(data)
-    return header.format == Format.WEBP or (header.format == Format.PNG and png.is_known_sound(data))
+    if header.format == Format.WEBP:
+        return header.height * header.width <= _PLAUSIBLE_WEBP_PIXELS
+    return header.format == Format.PNG and png.is_known_sound(data)
 
 
 def _is_refused_natively(data: Array) -> bool:
