@@ -182,7 +182,7 @@ def is_known_sound(address: int, size: int) -> bool:
     """Whether the seek index has this PNG or WebP, which was then decoded to its end without a fault."""
 
 def check_png(address: int, size: int) -> bool:
-    """See `png::has_sound_chunks`."""
+    """See `png::check`."""
 
 def read_ordinary_jpeg_header(file: bytes) -> tuple[int, int, int, int] | None:
     """Height, width, channels and the header's size. None for anything unusual, which is left to Pillow."""

@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 import pytest
 import torch
+import torchvision
 from PIL import Image, ImageFile
 
 import stoker
@@ -198,6 +199,15 @@ def test_what_pillow_opens_is_named_but_not_refused(tmp_path, suspect, options):
     with pytest.warns(DataWarning) as caught:
         assert list_labels(loader) == list_labels(loader) == [0, 1, 2, 3]
     assert sources_of(caught) == [suspect]
+
+
+@pytest.mark.parametrize("options", [{}, {"on_error": "skip"}], ids=str)
+def test_so_is_what_pillow_decodes_for_torchvisions_compiled_folder(tmp_path, suspect, options):
+    (tmp_path / "1" / "a.jpg").write_bytes(CLEAN[1])
+    loader = stoker.DataLoader(torchvision.datasets.ImageFolder(tmp_path, TRANSFORM), 2, **options)
+    with pytest.warns(DataWarning) as caught:
+        assert list_labels(loader) == list_labels(loader) == [0, 1, 2, 3]
+    assert sources_of(caught) == [suspect] and loader.explain().startswith("Everything is compiled")
 
 
 @pytest.mark.slow

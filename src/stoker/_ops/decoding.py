@@ -81,7 +81,7 @@ def _decode_and_cache(
     return image
 
 
-def decode_with_pillow(context: BatchContext, file: Array, upright: bool, options: PixelOptions) -> Array:
+def decode_in_python(context: BatchContext, file: Array, upright: bool, options: PixelOptions) -> Array:
     """Decodes a whole image, unless the image cache has it."""
     cached = _find_cached(context, file, upright, options)
     return _decode_and_cache(context, file, options.decoder.open(file), upright, options) if cached is None else cached
@@ -212,6 +212,8 @@ class _Images:
         channels = self.channels[row] if self._pixels.color == DecodedColor.STORED else image.shape[2]
         if image.shape != (self.height[row], self.width[row], channels):
             raise BadSampleError(_CHANGED)
+        if cause := self._decoder.find_suspicion(file):
+            context.suspicions.append((row, Failure(self.origin, cause)))
         return image
 
     def load(self, context: BatchContext, row: int) -> Array:

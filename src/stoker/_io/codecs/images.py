@@ -83,6 +83,10 @@ class Decoder:
     def open(self, data: Array) -> OpenedImage:
         return open_image(data)
 
+    def find_suspicion(self, data: Array) -> str:
+        """For a file that `open` has decoded: a sign of damage to warn of, or "". It never makes a sample bad."""
+        return ""
+
     def peek(self, data: Array, *, adjust_orientation: bool) -> tuple[int, int, int]:
         """The shape of `decode(color="stored")`, from the header alone."""
         return self.open(data).get_shape(adjust_orientation)

@@ -230,6 +230,12 @@ class PeerDecoder(DatasetDecoder):
                 return True
         return False
 
+    def find_suspicion(self, data: Array) -> str:
+        with contextlib.suppress(BadSampleError):
+            if format_of(data) == "JPEG" and native.read_header(data) and not jpeg.is_known_sound(data):
+                return native.decode(data, "gray")[1]
+        return ""
+
     def open(self, data: Array) -> OpenedImage:
         def call(function: Callable[[], Any]) -> Any:
             try:

@@ -20,7 +20,7 @@ from stoker._lazy.image.image import LazyImage
 from stoker._lazy.image.patching import use_lazy_images
 from stoker._lazy.image.recipes import Recipe
 from stoker._lazy.image.switches import resolve_max_pixels
-from stoker._ops.decoding import PixelOptions, decode_with_pillow
+from stoker._ops.decoding import PixelOptions, decode_in_python
 
 
 @stored_as("datasets/unidentified-image-error")
@@ -62,7 +62,7 @@ def _open_recipe(content: Array, path: str, decoder: DatasetDecoder) -> Recipe:
     context.max_pixels = resolve_max_pixels(context.max_pixels)
     if (header := decoder.read_native_header(content, context.max_pixels)) is None:
         options = PixelOptions(DecodedColor.RGB, np.dtype(np.uint8), decoder=decoder)
-        pixels = call_timed(PYTHON_DECODING, decode_with_pillow, context, content, False, options)
+        pixels = call_timed(PYTHON_DECODING, decode_in_python, context, content, False, options)
         recipe = Recipe.from_array(pixels, "RGB")
         recipe.path = path
         return recipe
