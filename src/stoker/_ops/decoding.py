@@ -87,15 +87,15 @@ def decode_in_python(context: BatchContext, file: Array, upright: bool, options:
     return _decode_and_cache(context, file, options.decoder.open(file), upright, options) if cached is None else cached
 
 
-def _read_large_file(context: BatchContext, path: str, decoder: Decoder) -> Array:
-    """Of a file that is no image it reads only the start, which is enough for the decoder to refuse it."""
-    head = read_start_of_non_image(path, asks_pillow=decoder is not DECODER)
-    return read_file(context, path) if head is None else head
+def _read_large_file(context: BatchContext, path: str, decoder: Decoder) -> tuple[Array, bool]:
+    """Its bytes, and whether they are all. The start of a file that is no image is enough for the decoder to refuse."""
+    start = read_start_of_non_image(path, asks_pillow=decoder is not DECODER)
+    return (read_file(context, path), True) if start is None else (start, False)
 
 
 def read_if_deferred(context: BatchContext, sample: Array, decoder: Decoder) -> Array:
     """The bytes for the decoder, given a file's own or the stand-in for a large one. Raises `BadSampleError`."""
-    return sample if (path := find_unread_path(sample)) is None else _read_large_file(context, path, decoder)
+    return sample if (path := find_unread_path(sample)) is None else _read_large_file(context, path, decoder)[0]
 
 
 class _Deferred(NamedTuple):
@@ -185,7 +185,9 @@ class _Images:
     def _open(self, context: BatchContext, row: int, file: Array) -> Header:
         """Of an image that Python decodes, the header has no format."""
         if (path := find_unread_path(file)) is not None:
-            file = _read_large_file(context, path, self._decoder)
+            file, is_whole = _read_large_file(context, path, self._decoder)
+            path = path if is_whole else None
+        if path is not None:
             alone = copy.copy(context)
             alone.map = map  # this is one of its threads, which must not wait for the others
             headers, failures = self._read_headers(alone, Batch.from_samples([file]), np.array([len(file)]))

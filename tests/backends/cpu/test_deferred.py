@@ -172,6 +172,8 @@ def test_a_large_file_that_only_starts_like_an_image_is_not_read(start, tmp_path
         decoded([str(path)]).run()
     with pytest.raises(OSError, match=r"a\.jpg"):
         ImageList([str(path)])[0]
+    with pytest.raises(OSError, match=r"a\.jpg"):
+        list(stoker.DataLoader(ImageList([str(path)], transform=v2.PILToTensor())))
     assert not read
 
 
