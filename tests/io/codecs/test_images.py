@@ -156,6 +156,13 @@ def test_opening_a_huge_gif_allocates_nothing():
     assert peek(content)[:2] == (65535, 65535)
 
 
+def test_a_tiny_gif_with_a_huge_screen_is_refused():
+    content = images.encode(images.picture(8, 8), "GIF")
+    assert decode(content[:6] + struct.pack("<HH", 1000, 900) + content[10:]).shape == (900, 1000, 3)
+    with pytest.raises(BadSampleError, match=r"implausible GIF: a file of \d+ bytes claims 16000 x 16000"):
+        decode(content[:6] + struct.pack("<HH", 16000, 16000) + content[10:])
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 @pytest.mark.parametrize("name", FILES)
 def test_mutated_files_fail_cleanly_or_have_the_peeked_shape(name):

@@ -18,6 +18,10 @@ class MemoryFile(io.RawIOBase):
         self._position, self.is_strict = 0, False
 
     @property
+    def size(self) -> int:
+        return len(self._content)
+
+    @property
     def is_at_end(self) -> bool:
         return self._position >= len(self._content)
 

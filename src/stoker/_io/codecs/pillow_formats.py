@@ -9,6 +9,7 @@ import numpy as np
 from PIL import BmpImagePlugin, GifImagePlugin, ImageFile, Jpeg2KImagePlugin, JpegImagePlugin, PpmImagePlugin
 
 from stoker._core.batch import Array
+from stoker._core.errors import BadSampleError
 from stoker._io.codecs.jpeg import END_OF_IMAGE
 from stoker._io.codecs.memory_file import MemoryFile
 from stoker._io.codecs.native import Color
@@ -23,10 +24,15 @@ from stoker._io.codecs.pillow_image import (
 )
 
 _BMP_RUN_LENGTHS = 1, 2
+# A few bytes can describe a huge blank image, for which Pillow would take gigabytes. WebP has the same limits.
+_HARMLESS_PIXELS, _MAX_PIXELS_PER_BYTE = 2**26, 8192
 
 
 def _describe(format: str, image: ImageFile.ImageFile, file: MemoryFile) -> OpenedImage:
     def load(color: Color, allow_truncated: bool) -> Array:
+        if image.width * image.height > max(_HARMLESS_PIXELS, _MAX_PIXELS_PER_BYTE * file.size):
+            claim = f"a file of {file.size} bytes claims {image.width} x {image.height} pixels"
+            raise BadSampleError(f"implausible {format}: {claim}")
         load_image(image, file, allow_truncated)
         return to_array(image, color == "indices")
 

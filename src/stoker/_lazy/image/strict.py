@@ -10,6 +10,7 @@ from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError, TooManyPixelsError, UnreadableImageError
 from stoker._core.profile import PYTHON_DECODING, call_timed
 from stoker._core.stored import stored_as
+from stoker._io.codecs.images import format_of
 from stoker._io.codecs.memory_file import MemoryFile
 from stoker._io.codecs.native import Format
 from stoker._ir.primitives import DecodedColor
@@ -21,6 +22,9 @@ from stoker._lazy.image.patching import use_lazy_images
 from stoker._lazy.image.recipes import Recipe
 from stoker._lazy.image.switches import resolve_max_pixels
 from stoker._ops.decoding import PixelOptions, decode_in_python
+
+# Pillow searches a bad JPEG for markers a byte at a time, which takes minutes in a huge one.
+_MAX_JPEG_HEADER = 2**20
 
 
 @stored_as("datasets/unidentified-image-error")
@@ -38,9 +42,14 @@ def _open_header(content: Array) -> PIL.Image.Image:
         return PIL.Image.open(MemoryFile(content))  # type: ignore[arg-type]
 
 
+def open_bad_file(content: Array) -> PIL.Image.Image:
+    """With Pillow, only to learn the class of its error."""
+    return _open_header(content[:_MAX_JPEG_HEADER] if format_of(content) == "JPEG" else content)
+
+
 def _choose_error_class(content: Array) -> type[UnreadableImageError]:
     try:
-        _open_header(content)
+        open_bad_file(content)
     except PIL.Image.DecompressionBombError:
         return DecompressionBombError
     except Exception:  # Pillow's parsers fail with almost any type

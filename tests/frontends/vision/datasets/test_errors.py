@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import PIL.Image
 import pytest
 import torch
 import torchvision.transforms.v2
@@ -85,3 +86,18 @@ def test_io(tmp_path, damage, name):
         return getattr(io, name)(str(path) if name == "read_image" else io.read_file(str(path)))
 
     assert isinstance(catch(lambda: read(stoker.io)), type(catch(lambda: read(torchvision.io))))
+
+
+def test_pillow_does_not_search_all_of_a_huge_bad_jpeg(tmp_path, monkeypatch):
+    (tmp_path / "class").mkdir()
+    (tmp_path / "class/a.jpg").write_bytes(JPEG[:4] + bytes(2**22))
+    sizes = []
+
+    def refuse(file):
+        sizes.append(file.seek(0, 2))
+        raise PIL.UnidentifiedImageError
+
+    monkeypatch.setattr(PIL.Image, "open", refuse)
+    with pytest.raises(PIL.UnidentifiedImageError, match=r"a\.jpg"):
+        datasets.ImageFolder(tmp_path)[0]
+    assert set(sizes) == {2**20}

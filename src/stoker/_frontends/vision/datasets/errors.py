@@ -10,9 +10,8 @@ import PIL.Image
 from stoker._core.batch import Array
 from stoker._core.errors import DataError, UnfitSampleError, UnreadableImageError
 from stoker._core.stored import stored_as
-from stoker._io.codecs.memory_file import MemoryFile
 from stoker._io.locations import is_url
-from stoker._lazy.image.patching import use_lazy_images
+from stoker._lazy.image.strict import open_bad_file
 
 
 class _OpeningError(UnreadableImageError):
@@ -65,8 +64,7 @@ def add_pillows_class(error: UnreadableImageError, content: Array) -> Unreadable
     if isinstance(error, PIL.Image.DecompressionBombError):
         return error
     try:
-        with use_lazy_images(False):
-            PIL.Image.open(MemoryFile(content)).convert("RGB")  # type: ignore[arg-type]
+        open_bad_file(content).convert("RGB")
     except Exception as pillows:  # its parsers fail with almost any type
         return InvalidImageError(error.source, error.cause) if isinstance(pillows, ValueError) else error
     return error
