@@ -109,6 +109,9 @@ def test_arguments_and_defaults_are_dalis(export):
         expected["file_list_include_end"] = 0  # DALI leaves the end out whatever it says
     if export.operator.name == "readers.video_resize":
         expected["dtype"] = "None"  # which stands for UINT8
+    if "image" in export.operator.name and "adjust_orientation" in expected:
+        expected["palette_indices"] = 0  # stoker's own
+        expected |= {} if "peek" in export.name else {"allow_truncated": 0}
     if export.name == "external_source":
         their_inputs.pop()  # **kwargs
         expected = {name: ours[name] if value == "None" else value for name, value in expected.items()}

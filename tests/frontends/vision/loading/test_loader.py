@@ -284,8 +284,9 @@ def test_mistakes_in_code_are_never_skipped(root):
 
 def test_a_timeout_loses_no_batch(root, monkeypatch):
     dataset = numbered_set(root, "engine")
-    go, fetch = threading.Event(), dataset._sample_reader.fetch
-    monkeypatch.setattr(dataset._sample_reader, "fetch", lambda *arguments: go.wait(20) and fetch(*arguments))
+    go, reader = threading.Event(), type(dataset._sample_reader)
+    fetch = reader.fetch
+    monkeypatch.setattr(reader, "fetch", lambda *arguments: go.wait(20) and fetch(*arguments))
     loader = DataLoader(dataset, 10, num_workers=1, timeout=0.05)
     epoch = iter(loader)
     with pytest.raises(RuntimeError, match="timed out"):
