@@ -7,6 +7,7 @@ import pytest
 from stoker import _native
 from tests.support import images
 from tests.support.paths import SHARED
+from tests.support.seek_index import use_index
 
 # JAX reads it once, in whichever test comes first.
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"
@@ -51,6 +52,13 @@ def instruction_set(request):
     _native.select_instruction_set(request.param)
     yield request.param
     _native.select_instruction_set(before)
+
+
+@pytest.fixture
+def own_index():
+    use_index()
+    yield
+    use_index(64)
 
 
 @pytest.fixture(scope="session")

@@ -13,10 +13,10 @@ from stoker import DataError, _native, fn, pipeline_def
 from stoker._core.errors import BadSampleError
 from stoker._io.codecs import native
 from stoker._io.codecs.jpeg import is_known_sound
-from stoker._io.codecs.seek_index import start_seek_index
 from tests.support.images import as_array, encode, jpeg, picture
 from tests.support.lazy_images import assert_same, is_pending, open_both
 from tests.support.processes import python
+from tests.support.seek_index import use_index
 
 HEIGHT, WIDTH = 197, 259
 PIXELS = picture(HEIGHT, WIDTH)
@@ -49,16 +49,7 @@ REGULAR = {
     "trailer": USUAL + b"trailer",
 }
 
-
-def use_index(mib=8, folder=""):
-    start_seek_index({"STOKER_SEEK_INDEX_MIB": str(mib), "STOKER_SEEK_INDEX_DIR": str(folder)})
-
-
-@pytest.fixture(autouse=True)
-def _fresh_index():
-    use_index()
-    yield
-    use_index(64)
+pytestmark = pytest.mark.usefixtures("own_index")
 
 
 def count(name):

@@ -12,22 +12,13 @@ import pytest
 from PIL import Image
 
 from stoker import DataError, _native, fn, pipeline_def
-from stoker._io.codecs.seek_index import start_seek_index
 from tests.support.images import as_array, jpeg, jpeg_files, picture
+from tests.support.seek_index import use_index
 
 FILES = jpeg_files(200, 264)
 PHOTOS = [jpeg(picture(120, 160, seed=seed)) for seed in range(16)]
 
-
-def start(mib=8, folder=""):
-    start_seek_index({"STOKER_SEEK_INDEX_MIB": str(mib), "STOKER_SEEK_INDEX_DIR": str(folder)})
-
-
-@pytest.fixture(autouse=True)
-def own_index():
-    start()
-    yield
-    start(64)
+pytestmark = pytest.mark.usefixtures("own_index")
 
 
 def lookups():
@@ -101,7 +92,7 @@ def test_real_files_decode_as_without_an_index(shared):
 
     indexed = list(outcomes())
     assert lookups()[0] > 32
-    start(0)
+    use_index(0)
     assert list(outcomes()) == indexed
 
 
@@ -161,7 +152,7 @@ def test_an_unknown_library_decodes_alone_with_a_warning(decode, monkeypatch, tm
     errors = [*map(catch, damaged)]
     monkeypatch.setattr(_native, "check_entropy_hook", functools.partial(_native.check_entropy_hook, **library))
     with pytest.warns(RuntimeWarning, match=f"seek index is off.*{cause}"):
-        start(folder=tmp_path)
+        use_index(folder=tmp_path)
     monkeypatch.undo()
     check_all(decode, PHOTOS * 2)
     assert [*map(catch, damaged)] == errors
@@ -205,19 +196,19 @@ def test_what_a_forked_worker_learns_outlives_it(decode):
 
 def test_a_later_run_finds_the_folder(decode, tmp_path):
     for expected in [(0, 16), (16, 0)]:
-        start(folder=tmp_path / "new" / "index")
+        use_index(folder=tmp_path / "new" / "index")
         check_all(decode)
         assert lookups() == expected
     assert all(path.name.startswith("seek-v1-") for path in (tmp_path / "new" / "index").iterdir())
 
 
 def test_a_running_rank_finds_what_another_adds_piece_by_piece(decode, tmp_path):
-    start(folder=tmp_path)
+    use_index(folder=tmp_path)
     decode(PHOTOS[0])
     (log,) = tmp_path.iterdir()
     entry = log.read_bytes()
     log.write_bytes(entry[:40])
-    start(folder=tmp_path)
+    use_index(folder=tmp_path)
     # Damaged files are looked up and never entered. One of these belongs to the same log.
     for number in range(1500):
         with pytest.raises(DataError):
@@ -238,18 +229,18 @@ def test_a_running_rank_finds_what_another_adds_piece_by_piece(decode, tmp_path)
     ],
 )
 def test_a_damaged_log_costs_only_its_damaged_entries(decode, tmp_path, spoil, hits):
-    start(folder=tmp_path)
+    use_index(folder=tmp_path)
     decode(PHOTOS[0])
     (log,) = tmp_path.iterdir()
     log.write_bytes(spoil(log.read_bytes()))
     for expected in [(hits, 1 - hits), (1, 0)]:
-        start(folder=tmp_path)
+        use_index(folder=tmp_path)
         check_all(decode, PHOTOS[:1])
         assert lookups() == expected
 
 
 def test_the_folder_may_vanish(decode, tmp_path):
-    start(folder=tmp_path / "index")
+    use_index(folder=tmp_path / "index")
     (tmp_path / "index").rmdir()
     check_all(decode, PHOTOS * 2)
     assert lookups() == (16, 16)
@@ -258,7 +249,7 @@ def test_the_folder_may_vanish(decode, tmp_path):
 @pytest.mark.parametrize("mib", ["-1", "2G", "1.5", "9" * 30])
 def test_a_wrong_budget(mib):
     with pytest.raises(ValueError, match="STOKER_SEEK_INDEX_MIB must be a whole number"):
-        start(mib)
+        use_index(mib)
 
 
 @pytest.mark.slow

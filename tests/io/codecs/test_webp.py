@@ -8,11 +8,11 @@ from PIL import Image
 from stoker import DataError, _native, types
 from stoker._core.errors import BadSampleError
 from stoker._io.codecs import native
-from stoker._io.codecs.seek_index import start_seek_index
 from stoker._lazy.image.decoders import PEER_DECODER
 from tests.support import webp
 from tests.support.images import as_array, encode, picture
 from tests.support.parity import assert_matches_dali, run
+from tests.support.seek_index import use_index
 
 SIZE = 117, 143
 RGB, RGBA = picture(*SIZE), picture(*SIZE, 4)
@@ -42,12 +42,7 @@ FILES = {
     "opaque frame": webp.animation(LOSSLESS, SIZE, (2, 0), (160, 143), flags=0),
 }
 
-
-@pytest.fixture(autouse=True)
-def own_index():
-    start_seek_index({"STOKER_SEEK_INDEX_MIB": "8"})
-    yield
-    start_seek_index({"STOKER_SEEK_INDEX_MIB": "64"})
+pytestmark = pytest.mark.usefixtures("own_index")
 
 
 def with_pillow(content):
@@ -104,7 +99,7 @@ def shorten(content, kind):
 @pytest.mark.parametrize(("content", "kind"), [(LOSSY, b"VP8 "), (LOSSLESS, b"VP8L"), (ALPHA, b"ALPH")], ids=len)
 @pytest.mark.parametrize("mib", ["0", "8"])
 def test_damage_below_a_window_is_found_at_every_visit(content, kind, mib):
-    start_seek_index({"STOKER_SEEK_INDEX_MIB": mib})
+    use_index(mib)
     damaged = shorten(content, kind)
     with pytest.raises(OSError, match="failed"):
         with_pillow(damaged)

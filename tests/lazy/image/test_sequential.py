@@ -7,13 +7,13 @@ import pytest
 from PIL import Image
 
 from stoker._io.codecs import native
-from stoker._io.codecs.seek_index import start_seek_index
 from stoker._lazy.image import encoded
 from stoker._lazy.image.image import LazyImage
 from tests.lazy.image.test_files import assert_same_course, load
 from tests.support import webp
 from tests.support.images import encode, picture
 from tests.support.lazy_images import assert_same, is_pending, make_file, open_both, open_lazily
+from tests.support.seek_index import use_index
 
 SIZE = 120, 160
 FILES = {kind: make_file(kind, *SIZE) for kind in ("PNG RGB", "PNG L", "PNG P", "WEBP RGB")} | {
@@ -26,7 +26,7 @@ BOX = 31, 17, 90, 70
 @pytest.fixture(autouse=True)
 def fresh_history(monkeypatch):
     monkeypatch.setattr(encoded._SequentialRecipe, "whole_decodes_left", 0)
-    start_seek_index({"STOKER_SEEK_INDEX_MIB": "64"})
+    use_index(64)
 
 
 @pytest.mark.parametrize("name", FILES)
