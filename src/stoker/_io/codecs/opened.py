@@ -12,6 +12,7 @@ from stoker._io.codecs.native import Color
 from stoker._io.codecs.pixels import apply_orientation, convert_samples, to_color
 
 NO_INDICES = "palette_indices needs an image with a palette, or grey of up to 8 bits"
+HARMLESS_PIXELS = 2**26  # a small file that claims more may be refused, by the native WebP codec too
 _SAMPLES_PER_PIXEL = 4  # what `max_pixels` allows for
 
 

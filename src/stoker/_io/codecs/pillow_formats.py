@@ -13,7 +13,7 @@ from stoker._core.errors import BadSampleError
 from stoker._io.codecs.jpeg import END_OF_IMAGE
 from stoker._io.codecs.memory_file import MemoryFile
 from stoker._io.codecs.native import Color
-from stoker._io.codecs.opened import OpenedImage, sanitize_orientation
+from stoker._io.codecs.opened import HARMLESS_PIXELS, OpenedImage, sanitize_orientation
 from stoker._io.codecs.pillow_image import (
     count_channels,
     load_image,
@@ -25,12 +25,12 @@ from stoker._io.codecs.pillow_image import (
 
 _BMP_RUN_LENGTHS = 1, 2
 # A few bytes can describe a huge blank image, for which Pillow would take gigabytes. WebP has the same limits.
-_HARMLESS_PIXELS, _MAX_PIXELS_PER_BYTE = 2**26, 8192
+_MAX_PIXELS_PER_BYTE = 8192
 
 
 def _describe(format: str, image: ImageFile.ImageFile, file: MemoryFile) -> OpenedImage:
     def load(color: Color, allow_truncated: bool) -> Array:
-        if image.width * image.height > max(_HARMLESS_PIXELS, _MAX_PIXELS_PER_BYTE * file.size):
+        if image.width * image.height > max(HARMLESS_PIXELS, _MAX_PIXELS_PER_BYTE * file.size):
             claim = f"a file of {file.size} bytes claims {image.width} x {image.height} pixels"
             raise BadSampleError(f"implausible {format}: {claim}")
         load_image(image, file, allow_truncated)

@@ -8,7 +8,7 @@ from stoker._core.batch import Array
 from stoker._core.callers import warn_user
 from stoker._core.errors import BadSampleError
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_LUMA = np.array([0.299, 0.587, 0.114])
 
 
 def to_dtype(pixels: Array, dtype: np.dtype[Any]) -> Array:
@@ -84,7 +84,7 @@ def to_color(pixels: Array, color: str) -> Array:
         return pixels[..., :1].repeat(3, axis=2) if color == "rgb" else pixels[..., :1]
     if color == "rgb":
         return pixels if pixels.shape[2] == 3 else np.stack([pixels[..., i] for i in range(3)], axis=2)
-    weights = _LUMA if pixels.itemsize <= 2 or pixels.dtype.kind == "f" else np.array([0.299, 0.587, 0.114])
+    weights = _LUMA.astype(np.float32) if pixels.itemsize <= 2 or pixels.dtype.kind == "f" else _LUMA
     luma: Array = np.einsum("hwc,c->hw", pixels[..., :3], weights)[..., None]  # `@` would start BLAS's threads
     return luma if pixels.dtype.kind == "f" else np.rint(luma).astype(pixels.dtype)
 

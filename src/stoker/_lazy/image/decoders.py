@@ -19,7 +19,7 @@ from stoker._io.codecs import jpeg, native, png
 from stoker._io.codecs.images import NATIVE_FORMATS, Decoder, format_of, open_image
 from stoker._io.codecs.memory_file import MemoryFile
 from stoker._io.codecs.native import Color, Format, Header
-from stoker._io.codecs.opened import OpenedImage, blame_file
+from stoker._io.codecs.opened import HARMLESS_PIXELS, OpenedImage, blame_file
 from stoker._io.codecs.pillow_image import prepare_to_load, to_array
 from stoker._io.codecs.pixels import apply_orientation, to_dtype
 from stoker._io.codecs.tiff.directory import Directory
@@ -28,7 +28,6 @@ from stoker._lazy.image.patching import use_lazy_images
 
 _FLOAT_PNM = b"Pf"
 _SAMPLE_BYTES = Header._fields.index("sample_bytes")
-_PLAUSIBLE_WEBP_PIXELS = 2**26  # the native codec may refuse a small file that has more, and Pillow does not
 _TURNING = 5, 6, 7, 8  # the orientations that swap the sides
 
 _Reader = Callable[[Array], OpenedImage]
@@ -144,7 +143,7 @@ def _is_known_sound(data: Array, header: Header) -> bool:
     if header.format == Format.JPEG:
         return jpeg.is_known_sound(data)
     if header.format == Format.WEBP:
-        return header.height * header.width <= _PLAUSIBLE_WEBP_PIXELS
+        return header.height * header.width <= HARMLESS_PIXELS  # Pillow refuses none for its size
     return header.format == Format.PNG and png.is_known_sound(data)
 
 
