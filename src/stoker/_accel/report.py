@@ -3,14 +3,10 @@
 from collections.abc import Iterator
 
 from stoker._accel.record import Record
+from stoker._core.display import escape_controls
 
 _MAX_ROWS = 20
 _TITLES = {"fused": "Fused", "fallback": "Fell back", "forced": "Forced pixels to be computed"}
-
-
-def _show(text: str) -> str:
-    """The names of classes and files are the user's, and must not steer the terminal."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
 def _format_events(record: Record) -> Iterator[str]:
@@ -45,4 +41,4 @@ def format_report(record: Record, rank: str | None) -> str:
     lines = ["stoker.accel" if rank is None else f"stoker.accel, rank {rank}"]
     lines += _format_events(record) if record.reports else ()
     lines += _format_checks(record) if record.verifies else ()
-    return "\n".join(map(_show, lines))
+    return "\n".join(map(escape_controls, lines))

@@ -1,7 +1,24 @@
-"""Text that a notebook shows as it would be printed."""
+"""Text for terminals, logs and notebooks."""
 
 import html
+import unicodedata
 from typing import Any
+
+_JOINERS = "\u200c\u200d"  # part of the spelling of Persian words and of emoji
+
+
+def escape_controls(text: str) -> str:
+    """Spells out what could move the cursor, reorder a line or fail to be encoded, since a file's name may hold it.
+
+    Letters and spaces of every script stay. Escaping twice changes nothing more.
+    """
+    return text if text.isprintable() else "".join(map(_escape_character, text))
+
+
+def _escape_character(character: str) -> str:
+    if character.isprintable() or character in _JOINERS or unicodedata.category(character) == "Zs":
+        return character
+    return ascii(character)[1:-1]
 
 
 class Printable:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
+from stoker._core.display import escape_controls
+
 _SECONDS_BETWEEN_DRAWS = 0.1
 _BAR_WIDTH = 30
 _CLEAR_LINE = "\r\x1b[K"
@@ -16,8 +18,7 @@ def say(line: str, stream: TextIO | None = None) -> None:
     """Prints one line. A file's name may hold anything, so what could move the cursor or not be encoded is escaped."""
     stream = stream or sys.stdout
     encoding = stream.encoding or "utf-8"
-    line = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
-    print(line.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    print(escape_controls(line).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
 def format_count(count: int, noun: str) -> str:
