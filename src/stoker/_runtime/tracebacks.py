@@ -34,13 +34,16 @@ def clear_our_frames(error: BaseException) -> None:
 
 
 def clear_frames_on_error(function: Callable[P, T]) -> Callable[P, T]:
-    """Decorates a function so that `clear_our_frames` is called on any exception that it raises."""
+    """Decorates a function so that `clear_our_frames` is called on any exception that it raises.
+
+    An interrupt can land after the function has returned, so it must not be one that commits a batch.
+    """
 
     @functools.wraps(function)
     def call(*arguments: P.args, **named: P.kwargs) -> T:
         try:
             return function(*arguments, **named)
-        except Exception as error:
+        except BaseException as error:
             clear_our_frames(error)
             raise
 

@@ -1,0 +1,27 @@
+"""Tells an exception that a signal's handler raised, such as Ctrl-C's, from an error of the code that it landed in.
+
+Python runs a handler at a function's entry, at a loop's backward jump, and after a call of a class, of C code or with
+`*` arguments, which includes the exit of a `with`. It never does at an assignment, `+=`, `del`, `raise` or `return`. So
+code that must survive one first prepares what it needs, in a way that can be repeated, and then commits with such
+statements alone. A batch is committed last of all, just before the public method returns.
+"""
+
+import signal
+import traceback
+from types import CodeType
+
+
+def _find_code(handler: object) -> CodeType | None:
+    function = getattr(handler, "func", handler)  # as in a partial
+    return getattr(function, "__code__", None) or getattr(type(function).__call__, "__code__", None)
+
+
+def is_interrupt(error: BaseException) -> bool:
+    """Whether an exception that was raised on this thread says nothing about the batch that was being made.
+
+    That is so for all that are no `Exception`, and for any from a signal's handler, such as an alarm's time-out.
+    """
+    if not isinstance(error, Exception):
+        return True
+    handlers = {_find_code(handler) for handler in map(signal.getsignal, range(1, signal.NSIG)) if callable(handler)}
+    return any(frame.f_code in handlers for frame, _ in traceback.walk_tb(error.__traceback__))
