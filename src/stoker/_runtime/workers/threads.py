@@ -8,8 +8,10 @@ import time
 import weakref
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
+from functools import partial
 from typing import Any, TypeVar
 
+from stoker._runtime.exits import THREAD_PREFIX, exiting, wait_for_users_daemons
 from stoker._runtime.tracebacks import clear_our_frames
 from stoker._runtime.workers.control_groups import read_core_quotas
 
@@ -19,7 +21,6 @@ T = TypeVar("T")
 _EXIT_TIMEOUT = 2.0
 _FORK_TIMEOUT = 2.0
 
-exiting = threading.Event()
 _pools: "weakref.WeakSet[Threads]" = weakref.WeakSet()
 _threads: "weakref.WeakSet[threading.Thread]" = weakref.WeakSet()
 _unfinished: set[Future[Any]] = set()
@@ -60,26 +61,34 @@ class Threads:
         self.stop.atexit = False
         _pools.add(self)
 
+    def _start_thread(self) -> None:
+        try:
+            number = self._unstarted.pop()
+        except IndexError:
+            return
+        try:
+            name = f"{THREAD_PREFIX}{self._name}-{number}"
+            _threads.add(thread := threading.Thread(target=_serve, args=(self._tasks,), name=name, daemon=True))
+            thread.start()
+        except BaseException:
+            self._unstarted.append(number)  # a thread too many does less harm than tasks that none runs
+            raise
+
     def submit(self, task: Callable[[], T]) -> Future[T]:
         future: Future[T] = Future()
         if exiting.is_set():
             _run_task(future, task)
             return future
-        try:
-            name = f"stoker-{self._name}-{self._unstarted.pop()}"
-        except IndexError:
-            pass
-        else:
-            thread = threading.Thread(target=_serve, args=(self._tasks,), name=name, daemon=True)
-            thread.start()
-            _threads.add(thread)
+        if self._unstarted:
+            self._start_thread()
         _unfinished.add(future)
         self._tasks.put((future, task))
         return future
 
     def map(self, function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
-        futures = [self.submit(lambda item=item: function(item)) for item in items]  # type: ignore[misc]
+        futures: list[Future[T]] = []
         try:
+            futures.extend(self.submit(partial(function, item)) for item in items)
             return [future.result() for future in futures]
         finally:
             for future in futures:
@@ -94,7 +103,9 @@ def _stop_all() -> None:
         pool.stop()
     deadline = time.monotonic() + _EXIT_TIMEOUT
     for thread in list(_threads):
-        thread.join(max(0.0, deadline - time.monotonic()))
+        if thread.is_alive():
+            thread.join(max(0.0, deadline - time.monotonic()))
+    wait_for_users_daemons(deadline)
 
 
 def _finish_before_fork() -> None:
