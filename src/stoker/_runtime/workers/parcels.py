@@ -6,6 +6,7 @@ import os
 import pickle
 import weakref
 from collections.abc import Callable
+from functools import partial
 from multiprocessing.reduction import DupFd, ForkingPickler
 from typing import Any, NamedTuple
 
@@ -14,9 +15,13 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array
 from stoker._runtime.workers.arena import HEADER, MIN_BLOCK_BYTES, Arena, Block, Loan, alias_memory
+from stoker._runtime.workers.mappings import FileMapping
 
 # As `Pickler.reducer_override`.
 Reducer = Callable[[Any], Any]
+
+# A block on loan takes two of the 65,530 mappings that Linux allows a process, and one that is kept takes one.
+_MAX_LOANS = 4096
 
 
 class _Span(NamedTuple):
@@ -119,12 +124,28 @@ class Sender:
 
 _receivers: "weakref.WeakValueDictionary[int, Receiver]" = weakref.WeakValueDictionary()
 _numbers = itertools.count()
-_forks = 0
+# The blocks that this process holds and that may still go back to their senders, oldest first.
+_loans: "dict[FileMapping, weakref.ref[Array]]" = {}
 
 
-def _count_fork() -> None:
-    global _forks
-    _forks += 1
+def _end_loan(mapping: FileMapping, process: int, _: object) -> None:
+    if _loans.pop(mapping, None) is not None and process == os.getpid():
+        mapping.memory[0] = Loan.NONE
+
+
+def _keep(mapping: FileMapping) -> None:
+    """Takes a block from its sender for good."""
+    lease = get_lease() if (get_lease := _loans.get(mapping)) else None
+    if lease is not None:  # while it is held here, the loan cannot end on another thread
+        _loans.pop(mapping, None)
+        mapping.memory[0] = Loan.KEPT
+        mapping.make_private()
+
+
+def _keep_all() -> None:
+    """After a fork both processes hold the values. Neither may see the other's writes, or give the memory back."""
+    for mapping in list(_loans):
+        _keep(mapping)
 
 
 def _drop_inherited() -> None:
@@ -132,12 +153,16 @@ def _drop_inherited() -> None:
         receiver.mappings.clear()
 
 
-os.register_at_fork(before=_count_fork, after_in_child=_drop_inherited)
+os.register_at_fork(before=_keep_all, after_in_child=_drop_inherited)
 
 
-def _end_loan(mapping: memoryview, forks: int) -> None:
-    # After a fork, parent and child both hold the value, and neither knows when the other has dropped it.
-    mapping[0] = Loan.NONE if forks == _forks else Loan.KEPT
+def _start_loan(mapping: FileMapping) -> Array:
+    lease = alias_memory(mapping.address + HEADER, len(mapping.memory) - HEADER, mapping.memory)
+    _loans[mapping] = weakref.ref(lease, partial(_end_loan, mapping, os.getpid()))
+    if len(_loans) > _MAX_LOANS:
+        for oldest in list(_loans)[: _MAX_LOANS // 2]:
+            _keep(oldest)
+    return lease
 
 
 class Receiver:
@@ -145,14 +170,14 @@ class Receiver:
 
     def __init__(self) -> None:
         self.number = next(_numbers)
-        self.mappings: dict[tuple[int, int], memoryview] = {}
+        self.mappings: dict[tuple[int, int], FileMapping] = {}
         _receivers[self.number] = self
 
 
-def _map_block(handle: Any, size: int) -> memoryview:
+def _map_block(handle: Any, size: int) -> FileMapping:
     descriptor = handle.detach()
     try:
-        return memoryview(_native.map_file(descriptor, size))
+        return FileMapping(descriptor, size)
     finally:
         os.close(descriptor)
 
@@ -164,11 +189,7 @@ def _open_parcel(
         return None  # the loop has been abandoned
     for block, (handle, size) in new.items():
         receiver.mappings[sender, block] = _map_block(handle, size)
-    leases = {}
-    for block in lent:
-        mapping = receiver.mappings[sender, block]
-        leases[block] = alias_memory(_native.address_of(mapping) + HEADER, len(mapping) - HEADER, mapping)
-        weakref.finalize(leases[block], _end_loan, mapping, _forks).atexit = False
+    leases = {block: _start_loan(receiver.mappings[sender, block]) for block in lent}
     for block in forgotten:
         receiver.mappings.pop((sender, block), None)
 
