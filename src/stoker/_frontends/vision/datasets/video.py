@@ -105,7 +105,7 @@ class VideoFolder(DatasetFolder):
     """Clips of the videos under `root/class/`, with their classes' labels. torchvision has no such data set.
 
     The transform gets a uint8 RGB `tv_tensors.Video` of shape (T, C, H, W). If a video is shorter than a clip, its last
-    frame repeats. `samples` and `targets` have an entry for each video.
+    frame repeats. `samples` and `targets` have an entry for each video, and the clips follow a change to `samples`.
 
     Args:
         sequence_length: The frames in a clip.
@@ -141,18 +141,47 @@ class VideoFolder(DatasetFolder):
         self._medium = reader = _VideoFiles(
             _check_frame_count("sequence_length", sequence_length), _check_frame_count("stride", stride), sampling
         )
-        self._step = step = reader.length * reader.stride if step is None else _check_frame_count("step", step)
-        survey = video_ops.import_video_module().survey
+        self._step = reader.length * reader.stride if step is None else _check_frame_count("step", step)
+        video_ops.import_video_module()
         extensions = tuple(f".{extension}" for extension in VIDEO_TYPES) if is_valid_file is None else None
         super().__init__(root, _no_loader, extensions, transform, target_transform, is_valid_file, allow_empty)
         self._clips: Clips | None = None
         if sampling == "all":
-            totals = survey([os.path.abspath(path) for path, _ in get_samples(self)], lambda _, index: len(index))
-            # A video that is short or damaged still has a sample.
-            counts = np.maximum(
-                count_whole_clips(np.array([total or 0 for total in totals], int), reader.span, step), 1
-            )
-            self._clips = Clips(np.zeros_like(counts), counts, step)
+            self._clips, self._surveyed = Clips(np.zeros(0, int), np.zeros(0, int), self._step), []
+            self._renew_clips()
+
+    def _get_surveyed(self) -> Any:
+        """The samples that `_clips` counts. Only a list that has replaced the listing needs a copy."""
+        return vars(self).get("_surveyed", vars(self).get("_listing", ()))
+
+    def _renew_clips(self) -> None:
+        """With sampling="all", numbers the clips again if `samples` has changed. Only new videos are opened."""
+        samples, surveyed = get_samples(self), self._get_surveyed()
+        if self._clips is None or samples is surveyed or (type(samples) is list and samples == surveyed):
+            return
+        counts = dict(zip((os.fspath(path) for path, _ in surveyed), np.diff(self._clips._offsets), strict=False))
+        paths = [os.fspath(path) for path, _ in samples]
+        new = [path for path in dict.fromkeys(paths) if path not in counts]
+        totals = video_ops.import_video_module().survey([*map(os.path.abspath, new)], lambda _, index: len(index))
+        whole = count_whole_clips(np.array([total or 0 for total in totals], int), self._medium.span, self._step)
+        counts.update(
+            zip(new, np.maximum(whole, 1), strict=True)
+        )  # a video that is short or damaged still has a sample
+        self._clips = Clips(np.zeros(len(paths), int), np.array([counts[path] for path in paths], int), self._step)
+        if samples is vars(self).get("_listing"):
+            vars(self).pop("_surveyed", None)
+        else:
+            self._surveyed = [(path, label) for path, label in samples]
+
+    def _is_still_surveyed(self, clips: Clips, index: int) -> bool:
+        """Looks at one video. Comparing all for each clip would take too long, so `len` and a loop's start do that."""
+        samples, surveyed = get_samples(self), self._get_surveyed()
+        if samples is surveyed:
+            return True
+        if "_surveyed" not in vars(self) or len(samples) != len(surveyed) or not -len(clips) <= index < len(clips):
+            return False
+        video = int(clips.locate(index % len(clips))[0])
+        return bool(samples[video][0] == surveyed[video][0])
 
     @property
     def _sample_reader(self) -> _VideoFiles:  # type: ignore[override]
@@ -162,7 +191,9 @@ class VideoFolder(DatasetFolder):
         """The index of a sample's video, and the clip's first frame, which is 0 unless sampling is "all"."""
         if self._clips is None:
             return index, 0
-        video, start = self._clips.locate(range(len(self))[index])
+        if not self._is_still_surveyed(self._clips, index):
+            self._renew_clips()
+        video, start = self._clips.locate(range(len(self._clips))[index])
         return int(video), int(start)
 
     def _clip_settings(self) -> tuple[object, ...]:
@@ -185,4 +216,5 @@ class VideoFolder(DatasetFolder):
         return StandardTransform(self.transform, self.target_transform)(clip, self._target(index))
 
     def __len__(self) -> int:
+        self._renew_clips()
         return super().__len__() if self._clips is None else len(self._clips)

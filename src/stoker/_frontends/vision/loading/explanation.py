@@ -15,6 +15,7 @@ from torch.utils.data import (
     WeightedRandomSampler,
 )
 
+from stoker._core.display import escape_controls
 from stoker._frontends.vision.loading.indices import list_members
 from stoker._frontends.vision.loading.requests import make_requests
 from stoker._frontends.vision.loading.state import list_samplers
@@ -105,7 +106,7 @@ def explain_loader(loader: Any) -> str:
         engine = loader._get_engine()
     except GraphBreak as reason:
         first = f"The data set is called for each sample, {where}, because {reason}."
-        return "\n".join([first, *_explain_calls(loader, loader._events)])
+        return "\n".join(map(escape_controls, [first, *_explain_calls(loader, loader._events)]))
     first = f"Everything is compiled, and runs on {engine.executor.settings.threads} thread(s)."
     if loader._needs_processes(engine):
         first = f"Everything is compiled, and runs {where}, as does your own code."

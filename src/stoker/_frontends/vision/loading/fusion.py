@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from stoker._core.trouble import is_machine_trouble
 from stoker._frontends.vision.datasets.base import JointTransform, StandardTransform, VisionDataset
 from stoker._frontends.vision.datasets.files import SampleReader
 from stoker._frontends.vision.datasets.installed import adapt_dataset
@@ -119,7 +120,7 @@ class FusedDataset:
             try:
                 return self.trace_transforms(first, fetched, gpu)
             except Exception as error:
-                if not self.has_twins or isinstance(error, GraphBreak):
+                if not self.has_twins or isinstance(error, GraphBreak) or is_machine_trouble(error):
                     raise
                 raise GraphBreak(f"stoker's own transforms refuse it: {error}") from None
 
