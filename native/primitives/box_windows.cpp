@@ -11,8 +11,6 @@ namespace {
 constexpr int kMaxBoxAxes = 3;
 // What a least share may be in place of a number from 0 to 1.
 constexpr float kByCentre = -1, kKeepAll = -2;
-// Sums such as x + width may pass the image's edge by a rounding error.
-constexpr float kEdgeTolerance = 1e-4f;
 
 using Extents = std::array<float, kMaxBoxAxes>;
 
@@ -60,7 +58,7 @@ struct Boxes {
 
   void require_relative() const {
     for (int64_t i = 0; i < 2 * axes * count; ++i)
-      if (corners[i] < -kEdgeTolerance || corners[i] > 1 + kEdgeTolerance)
+      if (corners[i] < 0 || corners[i] > 1)
         reject(i, "at " + std::to_string(corners[i]) + ", but boxes must be relative to the image, from 0 to 1");
   }
 

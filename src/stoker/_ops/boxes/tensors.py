@@ -8,7 +8,10 @@ from stoker._core.batch import Array
 from stoker._ir.columns import Computed, Planned, entry, stack
 from stoker._ir.primitives import BoxesInWindow, ColorMatrix, GatherRuns, Stride, Tensor, make
 from stoker._ir.tensors import crop_view, slice_view, tensor_of, values_of
-from stoker._ir.terms import Operand, evaluate_term, term
+from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term
+
+# Annotations are rounded to whole pixels, or count them from 1. This is one pixel of an image that is 50 wide.
+_MAX_OVERSHOOT = 0.02
 
 
 def apply_affine(rows: Tensor, matrix: Computed) -> Tensor:
@@ -42,6 +45,14 @@ class BoxLayout:
 def clamp_corners(corners: Operand, limits: Tensor) -> Tensor:
     """Clamps coordinates to the range from 0 to `limits`."""
     return evaluate_term(term("minimum", term("maximum", corners, tensor_of(0, np.float32)), limits))
+
+
+def clip_overshoot(corners: Tensor) -> Tensor:
+    """Moves relative coordinates that are just outside the image onto its edge. All others keep their value."""
+    zero, one, bound = (tensor_of(value, np.float32) for value in (0, 1, _MAX_OVERSHOOT))
+    excess = term("subtract", corners, term("minimum", term("maximum", corners, zero), one))
+    is_slight = saturate_cast(term("less_equal", term("absolute", excess), bound), np.float32)
+    return evaluate_term(term("subtract", corners, term("multiply", excess, is_slight)))
 
 
 class Selection:

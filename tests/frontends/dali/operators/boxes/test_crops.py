@@ -174,6 +174,35 @@ def test_roi_random_crop_reaches_the_starts_that_dali_does(bounds):
         assert_same_distribution(ours.samples, theirs.samples)
 
 
+@pytest.mark.parametrize("layout", ["xyXY", "xyWH", "YXyx", "xyzXYZ", "xyzWHD", "ssd"])
+@pytest.mark.parametrize("edge", [-0.019, -1e-6, 1.001, 1.019])
+def test_a_box_that_passes_the_edge_slightly_is_clipped(layout, edge):
+    letters = "xyXY" if layout == "ssd" else layout
+    axes = len(letters) // 2
+
+    def crop(edge):
+        corners = np.float32([[0.25] * axes + [0.75] * axes] * (axes + 1))
+        corners[range(1, axes + 1), np.arange(axes) + axes * (edge > 0)] = edge
+        starts, ends = corners[:, :axes].T, corners[:, axes:].T
+        columns = {
+            name: column
+            for names, part in (("xyz", starts), ("XYZ", ends), ("WHD", ends - starts))
+            for name, column in zip(names, part, strict=False)
+        }
+        boxes = np.column_stack([columns[letter] for letter in letters])
+        if layout == "ssd":
+            inputs = [np.zeros((9, 9, 3), np.uint8)], [boxes], [np.int32([1, 2, 3])]
+            return run(lambda lib, *all: lib.fn.ssd_random_crop(*all), *inputs, batch_size=16)
+        options = SSD | {"scaling": [0.6, 1.4], "bbox_layout": layout}
+        return run(lambda lib, given: lib.fn.random_bbox_crop(given, **options), [boxes], batch_size=16)
+
+    for got, expected in zip(crop(edge), crop(float(edge > 0)), strict=True):
+        for sample, wanted in zip(got.samples, expected.samples, strict=True):
+            np.testing.assert_allclose(sample, wanted, atol=1e-6)
+    with pytest.raises(stoker.DataError, match=r"box 1 has an edge at (1|-0)\.021"):
+        crop(1.021 if edge > 0 else -0.021)
+
+
 ROI = {"crop_shape": [4], "roi_start": [2]}
 
 

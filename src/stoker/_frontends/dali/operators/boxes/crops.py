@@ -28,6 +28,7 @@ from stoker._ir.scope import current_scope
 from stoker._ir.tensors import crop_view, get_random_stream, tensor_of, values_of
 from stoker._ops.arguments import FINITE, POSITIVE, Floats, SampleInts, Vector, at_least, within
 from stoker._ops.boxes.crops import BoxCrop
+from stoker._ops.boxes.tensors import clip_overshoot
 from stoker._ops.declaration import operator
 
 _Shape = Annotated[SampleInts, POSITIVE]
@@ -97,7 +98,7 @@ def random_bbox_crop(
 
     Returns the window's anchor and shape, x first, for `slice` or `decoders.image_slice`. Then come the boxes that
     remain, their labels if any were given, and their indices if asked for. A window must keep at least one box, unless
-    there are none.
+    there are none. An edge that is up to 0.02 outside the image is clipped, and one further out is an error.
 
     Args:
         thresholds: How much the window must overlap the boxes. One of these is drawn for each round of attempts.
@@ -144,7 +145,7 @@ def random_bbox_crop(
             f"shape_layout must be {'WHD'[: layout.axes]!r} in any order, but shape_layout={shape_layout!r}"
         )
     ratios = _check_ranges("aspect_ratio", aspect_ratio, (2, 6) if layout.axes == 3 else (2,))
-    corners = layout.to_corners(as_boxes(boxes, layout.axes, ". Check bbox_layout and input_shape"))
+    corners = clip_overshoot(layout.to_corners(as_boxes(boxes, layout.axes, ". Check bbox_layout and input_shape")))
     least_share = BY_CENTRE if bbox_prune_threshold is None else max(bbox_prune_threshold, 1e-37)
     crop = BoxCrop(
         RandomBoxWindow(
@@ -187,7 +188,7 @@ def ssd_random_crop(
     """
     if input_0.ndim not in (2, 3) or not "HWC".startswith(input_0.layout):
         raise ValueError(f"the image must be HWC or HW, but has {input_0.ndim} axes and the layout {input_0.layout!r}")
-    corners = as_boxes(input_1)
+    corners = clip_overshoot(as_boxes(input_1))
     require_labels(input_2, corners)
     crop = BoxCrop(
         RandomBoxWindow(
