@@ -39,12 +39,14 @@ class Batch:
         source_of: Maps a row to the name of its source, such as a file's path.
         largest: The batch's largest extent on each axis, repeated for each row. Only the `settle` operator sets it.
         members: Maps a user's sample index to a row, as one list for all rows or one each. Also set by `settle`.
+        annotated_sizes: For image files, the heights and widths that their annotations state, or zeros.
     """
 
     __slots__ = (
         "_addresses",
         "_owner",
         "_shapes",
+        "annotated_sizes",
         "array",
         "dtype",
         "largest",
@@ -67,6 +69,7 @@ class Batch:
         self.array: Array | None = None
         self.private = False
         self.source_of: Callable[[int], str] | None = None
+        self.annotated_sizes: Array | None = None
         self._owner = owner
         self._shapes: Array | None = None
         self._addresses: Array | None = None
@@ -155,6 +158,8 @@ class Batch:
 
     def replace_rows(self, rows: Sequence[int], replacements: Sequence[Array]) -> "Batch":
         """A batch with other samples in the given rows. It may be this batch, changed in place."""
+        if self.annotated_sizes is not None:
+            self.annotated_sizes[list(rows)] = 0
         if self.private and self.array is not None and all(s.shape == self.array.shape[1:] for s in replacements):
             for row, sample in zip(rows, replacements, strict=True):
                 self.array[row] = sample
@@ -163,4 +168,7 @@ class Batch:
         for row, sample in zip(rows, replacements, strict=True):
             samples[row] = sample
         batch = Batch.from_samples(samples, self.layout)
-        return batch if batch.uniform_shape() is None else Batch.from_array(batch.dense(), self.layout, private=True)
+        if batch.uniform_shape() is not None:
+            batch = Batch.from_array(batch.dense(), self.layout, private=True)
+        batch.annotated_sizes = self.annotated_sizes
+        return batch

@@ -22,6 +22,7 @@ from stoker._io.codecs.images import DECODER, Decoder
 from stoker._io.codecs.native import Color, Format, Header, read_header
 from stoker._io.codecs.opened import OpenedImage
 from stoker._io.codecs.seek_index import start_seek_index
+from stoker._io.formats.coco_index import describe_wrong_size
 from stoker._io.readers.files import read_file
 from stoker._io.readers.large_files import find_unread_path, read_start_of_non_image
 from stoker._ir.columns import CONTEXT, Column, attribute, calculate
@@ -155,6 +156,17 @@ class _Images:
         if not orientation.all():
             unread = orientation == 0
             height[unread], width[unread], self.channels[unread], self.orientation[unread] = 1, 1, 3, 0
+        if pixels is not None and files.annotated_sizes is not None:
+            self._compare_sizes(context, files.annotated_sizes, guard)
+
+    def _compare_sizes(self, context: BatchContext, annotated: Array, guard: Array) -> None:
+        differs = (annotated[:, 0] != self.height) | (annotated[:, 1] != self.width)
+        if not differs.any():
+            return
+        for row in np.flatnonzero(differs & (annotated[:, 0] > 0) & context.active & guard).tolist():
+            decoded = int(self.height[row]), int(self.width[row])
+            cause = describe_wrong_size(tuple(annotated[row].tolist()), decoded, is_upright=self._upright)
+            context.warn(row, Failure(self.origin, cause))
 
     def _read_headers(self, context: BatchContext, files: Batch, sizes: Array) -> tuple[Array, dict[int, str]]:
         """The fields of each `Header`, which are 0 for a file that is left to Python, and the causes of failures."""

@@ -12,6 +12,14 @@ from stoker._ir.tensors import TensorType
 Masks = Literal["none", "polygons", "pixels"]
 
 
+def describe_wrong_size(annotated: tuple[int, int], decoded: tuple[int, int], *, is_upright: bool) -> str:
+    """Takes heights and widths. `is_upright` says whether the decoder applies the EXIF orientation."""
+    sizes = f"its annotations are for an image of {annotated[1]}x{annotated[0]}, but it is {decoded[1]}x{decoded[0]}"
+    turned = f"The decoder {'applies' if is_upright else 'ignores'} an EXIF orientation, and the annotations may not"
+    hint = turned if annotated == decoded[::-1] else "It may have been resized"
+    return f"{sizes}, so its boxes and masks may not fit it. {hint}"
+
+
 @dataclass(frozen=True, eq=False)
 class Ragged:
     """A ragged array. The entries of image `i` are `values[offsets[i]:offsets[i + 1]]`."""
@@ -43,7 +51,7 @@ class CocoIndex:
     """The annotations of all images. Fields that were not requested may be None.
 
     Attributes:
-        sizes: Heights and widths.
+        sizes: Heights and widths. Zeros stand for a size that is not stated, which pixelwise masks do not allow.
         polygons: Each is the number of its box, and a range of its image's `vertices`.
         encodings: Each is the number of its box, and a range of its image's `runs`.
         problems: Why the annotations of some images cannot be used.

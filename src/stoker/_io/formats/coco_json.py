@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import Array
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._io.formats.coco_index import CocoIndex, Masks, Ragged
 from stoker._io.formats.coco_runs import read_runs
 from stoker._io.listing.file_index import explain_os_error, index_files
@@ -52,6 +53,15 @@ def read_integer(entry: _Entry, key: str, low: int = -(2**63), high: int = 2**63
     return int(value)
 
 
+def read_stated_size(image: _Entry) -> tuple[int, int]:
+    """The height and the width, or zeros if the entry lacks a usable one."""
+    try:
+        height, width = round(float(image["height"])), round(float(image["width"]))
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return 0, 0
+    return (height, width) if 0 < height < 2**31 and 0 < width < 2**31 else (0, 0)
+
+
 def _parse_floats(values: Any) -> "array[float] | None":
     """Converts a list of finite numbers. Returns None for anything else."""
     with contextlib.suppress(TypeError, OverflowError):
@@ -83,6 +93,7 @@ def read_json(argument: str, path: str, convert: Callable[[_Entry], _Entry]) -> 
     except IsADirectoryError:
         raise ValueError("it is a folder, not a JSON file") from None
     except OSError as error:
+        raise_if_machine_trouble(error, path)
         raise explain_os_error(error, f"{argument} {path!r}", path) from None
     except UnicodeError as error:
         raise ValueError(f"it is damaged or is not UTF-8 text ({error})") from None
@@ -233,7 +244,7 @@ def _build_index(path: str, root: str, selection: Selection, masks: Masks, with_
             builder.end_image()
             names.append(image["file_name"])
             ids.append(number)
-            sizes.append(size)
+            sizes.append(size if selection.ratio or masks == "pixels" else read_stated_size(image))
     if not names:
         raise ValueError("none of the images has an object, so skip_empty=True leaves nothing to read")
     if len(problems) == len(names):
@@ -242,7 +253,7 @@ def _build_index(path: str, root: str, selection: Selection, masks: Masks, with_
     return CocoIndex(
         index_files(names, None, root or None),
         ids=np.array(ids, np.int32) if with_ids else None,
-        sizes=all_sizes if masks == "pixels" else None,
+        sizes=all_sizes,
         problems=problems,
         **builder.finish(all_sizes),
     )

@@ -6,6 +6,7 @@ Each file is a uint32 count and that many little-endian entries. A ragged array 
 import os
 import struct
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker._core.batch import Array
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._io.formats.coco_index import CocoIndex, Masks, Ragged
 from stoker._io.listing.file_index import explain_os_error, index_files
 from stoker._io.locations import is_url
@@ -53,8 +55,8 @@ def _pack_masks(sizes: Array, encodings: Ragged, runs: Ragged) -> dict[str, byte
     for image, (_, start, end) in zip(images, encodings.values.tolist(), strict=True):
         own = runs.values[runs.offsets[image] :][start:end]
         parts += [_ENCODING.pack(*sizes[image], len(own)), own.tobytes()]
-    files = {"masks_rles": b"".join(parts), "heights": _pack_array(sizes[:, 0]), "widths": _pack_array(sizes[:, 1])}
-    return files | _pack_ragged(_ENCODED_OBJECTS, Ragged(encodings.values[:, 0], encodings.offsets))
+    objects = Ragged(encodings.values[:, 0], encodings.offsets)
+    return {"masks_rles": b"".join(parts)} | _pack_ragged(_ENCODED_OBJECTS, objects)
 
 
 def save_index(index: CocoIndex, folder: str) -> None:
@@ -68,6 +70,8 @@ def save_index(index: CocoIndex, folder: str) -> None:
     files |= _pack_ragged(_LABELS, index.labels)
     if index.ids is not None:
         files["original_ids"] = _pack_array(index.ids)
+    if index.sizes is not None:
+        files |= {"heights": _pack_array(index.sizes[:, 0]), "widths": _pack_array(index.sizes[:, 1])}
     if index.polygons and index.vertices:
         files |= _pack_ragged(_POLYGONS, index.polygons) | _pack_ragged(_VERTICES, index.vertices)
     if index.sizes is not None and index.encodings and index.runs:
@@ -80,9 +84,11 @@ def save_index(index: CocoIndex, folder: str) -> None:
                 Path(scratch, name).write_bytes(data)
                 os.replace(Path(scratch, name), Path(folder, name + ".dat"))
         # What an earlier save left would not belong to these annotations.
-        for name in {"original_ids", "heights", *_POLYGONS[:3], *_VERTICES[:3]} - files.keys():
+        optional = {"original_ids", "heights", "masks_rles", *_POLYGONS[:3], *_VERTICES[:3]}
+        for name in optional - files.keys():
             Path(folder, name + ".dat").unlink(missing_ok=True)
     except OSError as error:
+        raise_if_machine_trouble(error, folder)
         raise type(error)(
             f"save_preprocessed_annotations_dir {folder!r} cannot be written: {error.strerror}."
         ) from None
@@ -102,6 +108,7 @@ class _Folder:
             with open_binary(self._get_path(name)) as file:
                 return file.read()
         except OSError as error:
+            raise_if_machine_trouble(error, self._get_path(name))
             if isinstance(error, FileNotFoundError) and name != "filenames":
                 advice = "Save the annotations with the image_ids, polygon_masks and pixelwise_masks that read them"
                 raise FileNotFoundError(
@@ -137,10 +144,10 @@ class _Folder:
         fits &= (starts >= 0) & (starts <= ends) & (ends <= np.repeat(entries.counts, parts.counts))
         self._require(fits.all(), name, "an entry refers to something that its image does not have")
 
-    def read_sizes(self) -> Array:
+    def read_sizes(self, *, required: bool) -> Array:
         extents = {name: self.read_array(name, "<i4", count=len(self.names)) for name in ("heights", "widths")}
         for name, values in extents.items():
-            self._require((values > 0).all(), name, "an entry is not positive")
+            self._require((values >= int(required)).all(), name, "an entry is not positive")
         return np.stack(list(extents.values()), axis=1)
 
     def read_encodings(self, sizes: Array) -> tuple[Ragged, Ragged]:
@@ -172,8 +179,12 @@ def load_index(path: str, root: str, masks: Masks, with_ids: bool) -> CocoIndex:
         folder.check_parts(_POLYGONS.entries, polygons, labels, vertices)
         index = replace(index, polygons=polygons, vertices=vertices)
     if masks == "pixels":
-        sizes = folder.read_sizes()
+        sizes = folder.read_sizes(required=True)
         encodings, runs = folder.read_encodings(sizes)
         folder.check_parts(_ENCODED_OBJECTS.entries, encodings, labels, runs)
         index = replace(index, sizes=sizes, encodings=encodings, runs=runs)
+    else:
+        # DALI saves sizes only with pixelwise masks, and leaves those of an earlier save in place.
+        with suppress(FileNotFoundError, ValueError):
+            index = replace(index, sizes=folder.read_sizes(required=False))
     return index

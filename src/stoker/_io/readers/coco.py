@@ -10,14 +10,15 @@ from stoker._ir.tensors import TensorType
 
 
 class CocoSource:
-    """Outputs the files, then the index's ragged fields in their order, then the sizes and the ids."""
+    """Outputs the files, then the index's ragged fields in their order, then the sizes if it has runs, and the ids."""
 
     def __init__(self, index: CocoIndex) -> None:
         self._index, self._files = index, FileSource(index.files)
         self.remote = index.files.remote
         ragged = (index.boxes, index.labels, index.polygons, index.vertices, index.encodings, index.runs)
         self._ragged = [part for part in ragged if part is not None]
-        self._dense = [part.reshape(len(self), -1) for part in (index.sizes, index.ids) if part is not None]
+        self._mask_sizes = None if index.runs is None else index.sizes
+        self._dense = [part.reshape(len(self), -1) for part in (self._mask_sizes, index.ids) if part is not None]
         self.types = (
             FileSource.types[0],
             *(part.type for part in self._ragged),
@@ -29,7 +30,9 @@ class CocoSource:
 
     def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         (contents, _), failures = self._files.fetch(context, samples)
-        if (sizes := self._index.sizes) is not None:
+        if self._index.sizes is not None:
+            contents.annotated_sizes = self._index.sizes[samples]
+        if (sizes := self._mask_sizes) is not None:
             for row in np.flatnonzero(sizes[samples].prod(axis=1, dtype=np.int64) > context.max_pixels).tolist():
                 height, width = sizes[samples[row]]
                 failures[row] = (

@@ -14,7 +14,9 @@ from stoker._frontends.vision.datasets.base import (
 )
 from stoker._frontends.vision.datasets.folder import pil_loader
 from stoker._frontends.vision.peer import find_base
-from stoker._io.formats.coco_json import read_json
+from stoker._io.formats.coco_index import describe_wrong_size
+from stoker._io.formats.coco_json import read_json, read_stated_size
+from stoker._lazy.contexts import report_suspect
 
 
 def transform_with_target(transforms: Function | None, image: Any, target: Any) -> tuple[Any, Any]:
@@ -52,6 +54,8 @@ def find_image_file(dataset: "CocoDetection", id: int) -> str:
 class CocoDetection(VisionDataset, find_base("datasets.coco", "CocoDetection")):  # type: ignore[misc]
     """Images, each with the list of its annotations. It needs pycocotools.
 
+    An image whose size is not the one that the file states gets a `DataWarning`.
+
     Args:
         root: The folder of the images.
         annFile: The JSON file.
@@ -79,7 +83,19 @@ class CocoDetection(VisionDataset, find_base("datasets.coco", "CocoDetection")):
             raise ValueError(f"annFile {os.fspath(annFile)!r}: {error}") from None
 
     def _load_image(self, id: int) -> Any:
-        return pil_loader(find_image_file(self, id))
+        image = pil_loader(path := find_image_file(self, id))
+        annotated, decoded = self._find_annotated_size(id), (image.height, image.width)
+        # An override may go on to turn or resize the image.
+        if annotated not in (decoded, (0, 0)) and type(self)._load_image is CocoDetection._load_image:
+            report_suspect(path, describe_wrong_size(annotated, decoded, is_upright=False))
+        return image
+
+    def _find_annotated_size(self, id: int) -> tuple[int, int]:
+        """Zeros if the size is not stated, or does not matter."""
+        return (0, 0) if isinstance(self, CocoCaptions) else read_stated_size(self.coco.imgs[id])
+
+    def _annotated_size(self, index: int) -> tuple[int, int]:
+        return self._find_annotated_size(self.ids[index])
 
     def _load_target(self, id: int) -> list[Any]:
         # Merged files repeat annotation ids, so a lookup by those could return another image's annotations.
