@@ -86,10 +86,10 @@ def _open(context: BatchContext, contents: Batch, guard: Array, *, are_paths: bo
             video = kind.in_file(os.fsdecode(content), poll) if are_paths else kind.in_memory(content, poll)
             opened.height[row], opened.width[row] = check_extent(video, context)
             opened.videos[row], opened.frames[row] = video, len(video.index)
+            if video.index.damage:
+                context.warn(row, Failure(origin, video.index.damage))
         except BadSampleError as error:
             context.fail(row, Failure(origin, str(error)))
-        except MemoryError:
-            context.fail(row, Failure(origin, "there is not enough memory to decode it"))
 
     list(context.map(wrap_timed(VIDEO_DECODING, open_one), np.flatnonzero(context.active & guard).tolist()))
     return opened

@@ -148,14 +148,15 @@ def test_an_index_is_not_used_for_a_changed_file(tmp_path, built):
         assert frame_count(tmp_path / "a.mp4") == count
 
 
-def test_a_file_that_shrinks_under_a_reader_is_a_bad_sample(tmp_path):
+@pytest.mark.parametrize("count", [3, 10])
+def test_a_file_that_shrinks_or_grows_under_a_reader_is_a_bad_sample(count, tmp_path):
     path = write_video(tmp_path / "a.mp4", 5)
     pipe = video_pipeline(
         lambda fn: fn.readers.video(filenames=path, sequence_length=5), exec_async=False, exec_pipelined=False
     )
     pipe.run()
-    write_video(tmp_path / "a.mp4", 3)
-    with pytest.raises(stoker.DataError, match="has changed since"):
+    write_video(tmp_path / "a.mp4", count)
+    with pytest.raises(stoker.DataError, match=rf"a\.mp4: .*has changed since.* 5 frames, and now has {count}"):
         pipe.run()
 
 

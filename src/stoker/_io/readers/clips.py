@@ -39,11 +39,19 @@ class Clips:
         videos = np.asarray(self._offsets.searchsorted(samples, "right") - 1)
         return videos, self._firsts[videos] + (samples - self._offsets[videos]) * self._step
 
+    def bound_length(self, video: int, span: int) -> tuple[int, int]:
+        """The least and the most frames with which a video gives as many clips as it has, if a short one gives one."""
+        count = int(self._offsets[video + 1] - self._offsets[video])
+        return span + (count - 1) * self._step if count > 1 else 1, span + count * self._step - 1
+
 
 class VideoClips(Clips):
-    """Clips of video files, which it does not read. A sample is a path, the clip's start and range, and a label."""
+    """Clips of video files, which it does not read. A sample is a path, four numbers and a label.
 
-    types = (_BYTES, TensorType(np.dtype(np.int64), (3,), ""), TensorType(np.dtype(np.int32), (1,), ""))
+    The numbers are the clip's start, and the video's row of `ranges`: its first and end frame, and its length.
+    """
+
+    types = (_BYTES, TensorType(np.dtype(np.int64), (4,), ""), TensorType(np.dtype(np.int32), (1,), ""))
 
     def __init__(self, files: FileIndex, ranges: Array, counts: Array, step: int) -> None:
         super().__init__(ranges[:, 0], counts, step)

@@ -1,6 +1,7 @@
 """Opens video files, and turns FFmpeg's errors into bad samples."""
 
 import io
+import mmap
 import os
 import stat
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from typing import Any
 import av
 
 from stoker._core.errors import BadSampleError
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._io.locations import is_url
 from stoker._io.video.remote import RemoteVideo
 
@@ -18,17 +20,33 @@ File = io.BufferedReader | io.BytesIO | RemoteVideo
 # The allowed formats. Playlists are left out, since they would make FFmpeg open other files or addresses.
 _FORMATS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,ogg,asf,ivf,nut,mxf,h264,hevc,m4v,obu,mjpeg,gif,yuv4mpegpipe"
 _MATROSKA, _SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
+# More than a decoder asks for at once, also for 8K frames. The pages are never touched.
+_SPARE_BYTES = 256 << 20
+
+
+def check_memory() -> None:
+    """For when FFmpeg has failed. Raises `MemoryError` if that may be for lack of memory.
+
+    FFmpeg's codes do not tell: it also asks for too much memory, or reports an I/O error, when a file is damaged, and
+    it takes some failed allocations for invalid data.
+    """
+    try:
+        mmap.mmap(-1, _SPARE_BYTES, mmap.MAP_PRIVATE).close()
+    except OSError:
+        raise MemoryError from None
 
 
 @contextmanager
-def translate_errors() -> Iterator[None]:
+def translate_errors(path: str = "") -> Iterator[None]:
     try:
-        yield
-    except av.FFmpegError as error:
-        raise BadSampleError(f"it is damaged, or is not a video that can be read ({error.strerror})") from None
-    except ConnectionError:
-        raise  # a network fault does not make the video a bad sample
-    except OSError as error:
+        try:
+            yield
+        except av.FFmpegError as error:
+            check_memory()
+            raise BadSampleError(f"it is damaged, or is not a video that can be read ({error.strerror})") from None
+    except (OSError, MemoryError) as error:
+        raise_if_machine_trouble(error, path)
+        assert isinstance(error, OSError)
         raise BadSampleError(f"it cannot be read: {error.strerror or error}") from None
 
 
@@ -51,6 +69,7 @@ def open_video_stream(file: File) -> Iterator[Any]:
     with av.open(file, "r", options=options, metadata_errors="replace") as container:
         streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
         if not streams:
+            check_memory()
             raise BadSampleError("it has no video stream, or is damaged")
         if streams[0].codec_context is None:
             raise BadSampleError("this build of PyAV has no decoder for its codec")

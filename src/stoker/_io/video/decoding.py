@@ -15,7 +15,7 @@ from av.video.frame import PictureType
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
 from stoker._io.video import nvdec
-from stoker._io.video.containers import File, open_video_stream, packets_of
+from stoker._io.video.containers import File, check_memory, open_video_stream, packets_of
 from stoker._io.video.index import FrameIndex, Track
 
 # Their decoders mark the frames that they had to patch, so a second attempt need not stop at every complaint. Videos
@@ -160,6 +160,7 @@ def decode_frames(
                     device, refusal = None, f"it failed on a video in {index.track.codec}"
                     continue
                 if keys_back and (run.entered or run.first == 0):
+                    check_memory()
                     cause = error.strerror if isinstance(error, av.FFmpegError) else error
                     raise BadSampleError(f"it is damaged at or before frame {frames[run.last]} ({cause})") from None
         keys_back = 2 * keys_back or 1

@@ -9,7 +9,8 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
-from stoker._io.video.containers import File, check_not_truncated, open_video_stream, packets_of
+from stoker._io.video.containers import File, check_memory, check_not_truncated, open_video_stream, packets_of
+from stoker._io.video.damage import find_damage
 
 # `frame` is the number of the frame that the packet holds, or -1 if that is never shown.
 PACKET = np.dtype([("position", "<i8"), ("size", "<i4"), ("frame", "<i4"), ("key", "?")])
@@ -52,6 +53,7 @@ class FrameIndex:
     track: Track
     packets: Array  # in the order of decoding
     times: Array  # of each frame, in seconds from the first, and then of the video's end
+    damage: str = ""  # a sign that frames were lost
 
     def __len__(self) -> int:
         return len(self.times) - 1
@@ -90,6 +92,7 @@ def _decode(stream: Any, packet: Any, started: bool) -> list[Any]:
     except av.InvalidDataError:
         if started:
             raise
+        check_memory()
         return []
 
 
@@ -107,15 +110,22 @@ def _order_by_decoding(file: File, poll: Callable[[], None]) -> Array:
     return np.array(order, np.int64)
 
 
-def _order_by_time(stamps: Array, shown: Array, keys: Array) -> Array | None:
+def _order_by_time(stamps: Array, shown: Array, keys: Array, depth: int) -> Array | None:
     """The display order according to the timestamps, or None if they are unreliable."""
     if np.isnan(stamps[shown]).any() or not keys[0] or not len(shown):
         return None
     ranks = np.argsort(stamps[shown])
     order = shown[ranks]
     steady = (np.diff(stamps[order]) > 0).all() and np.abs(ranks - np.arange(len(ranks))).max() <= _MAX_REORDERED
+    steady &= (ranks - np.arange(len(ranks))).max() <= depth  # or a frame is due before the decoder would give it
     # Frames before the first key frame may refer to some that were cut off.
     return order if steady and not stamps[order[0]] < stamps[0] else None
+
+
+def _starts_with_key_frame(stream: Any, stamps: tuple[int | None, int | None]) -> bool:
+    """According to the container, given the first packet's timestamps. The packet's own flag is from its content."""
+    entries = stream.index_entries
+    return bool(len(entries) and entries[0].is_keyframe and entries[0].timestamp in stamps)
 
 
 def _compute_times(stream_rate: float, *candidates: Array) -> Array:
@@ -150,11 +160,15 @@ def build_index(file: File, poll: Callable[[], None]) -> FrameIndex:
             if first is None:
                 first = next(iter(_decode(stream, packet, False)), None)
         if first is None and (first := next(iter(context.decode(None)), None)) is None:
+            check_memory()
             raise BadSampleError("it has no frame that can be decoded")
         time_base, rate = stream.time_base, float(stream.guessed_rate or 25)
+        container = stream.container.format.name
+        needs_first = shown[:1] == [0] and _starts_with_key_frame(stream, stamps[0])
 
     packets, ticks = np.array(rows, PACKET), np.array(stamps, np.float64)
-    order = None if doubtful else _order_by_time(ticks[:, 0], np.array(shown, np.int64), packets["key"])
+    doubtful = doubtful or (np.diff(ticks[shown, 1]) < 0).any()  # a timestamp is damaged, or the clock jumped
+    order = None if doubtful else _order_by_time(ticks[:, 0], np.array(shown, np.int64), packets["key"], depth)
     if order is None:
         order = _order_by_decoding(file, poll)
     packets["frame"][order] = np.arange(len(order))
@@ -162,4 +176,8 @@ def build_index(file: File, poll: Callable[[], None]) -> FrameIndex:
     presented, decoded = (ticks * time_base.numerator / time_base.denominator).T
     look = first.height, first.width, first.colorspace, first.color_range, *_read_orientation(first)
     track = Track(codec, decoder, tag, extradata.hex(), depth, direct, *look)
-    return FrameIndex(track, packets, _compute_times(rate, presented, np.sort(decoded)))
+    times = _compute_times(rate, presented, np.sort(decoded))
+    damage = find_damage(file, container, len(packets), poll)
+    if not damage and needs_first and packets["frame"][0] < 0:
+        damage = "it is damaged: its first key frame cannot be decoded, so its first frames are missing"
+    return FrameIndex(track, packets, times, damage)

@@ -1,7 +1,7 @@
 """Frame indexes that are cached between runs: a file for each video, in the user's cache folder.
 
-A file has a header (`_HEADER`), the `Track` as JSON, the packets and the times. One that is of another version,
-damaged or for another state of the video is built again.
+A file has a header (`_HEADER`), the `Track` and the sign of damage as a JSON list, the packets and the times. One that
+is of an unknown version, damaged or for another state of the video is built again. Version 1 lacks the sign of damage.
 """
 
 import hashlib
@@ -14,17 +14,19 @@ import warnings
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import av
 import numpy as np
 
 from stoker._core.errors import BadSampleError
-from stoker._io.video.containers import File
+from stoker._io.video.containers import File, open_video_stream
+from stoker._io.video.damage import find_damage
 from stoker._io.video.index import PACKET, FrameIndex, Track, build_index
 from stoker._io.video.remote import RemoteVideo
 
-_VERSION = 1
+_UNCHECKED_VERSION, _VERSION = 1, 2
 # The magic, the version, libavformat's major version, an `FileStamp`, the length of the track and the count of packets.
 # A CRC-32 of all before it ends the file.
 _HEADER = struct.Struct("<8sII qqqQ II")
@@ -34,6 +36,8 @@ _CLOCK_STEP = 0.02
 
 # Indexes held in memory: the cache folder is not writable, or the file's server gives no version.
 _unsaved: dict[str, bytes] = {}
+# Hashes of the paths and stamps of videos that have an index of version 1, and were found sound.
+_checked: set[int] = set()
 
 
 class FileStamp(NamedTuple):
@@ -63,28 +67,29 @@ def _get_cache_path(path: str) -> str:
     return os.path.join(folder, "video", name[:2], name[2:])
 
 
-def _make_signature(identity: FileStamp) -> tuple[object, ...]:
-    return _MAGIC, _VERSION, av.library_versions["libavformat"][0], *identity
+def _make_signature(version: int, identity: FileStamp) -> tuple[object, ...]:
+    return _MAGIC, version, av.library_versions["libavformat"][0], *identity
 
 
 def _pack(index: FrameIndex, identity: FileStamp) -> bytes:
-    track = json.dumps(index.track).encode()
-    header = _HEADER.pack(*_make_signature(identity), len(track), len(index.packets))
+    track = json.dumps([*index.track, index.damage]).encode()
+    header = _HEADER.pack(*_make_signature(_VERSION, identity), len(track), len(index.packets))
     content = b"".join([header, track, index.packets.tobytes(), index.times.astype("<f8").tobytes()])
     return content + zlib.crc32(content).to_bytes(4, "little")
 
 
-def _unpack(content: bytes, identity: FileStamp) -> FrameIndex | None:
+def _unpack(content: bytes, identity: FileStamp, version: int) -> FrameIndex | None:
     body = memoryview(content)[:-4]
     if len(body) < _HEADER.size or zlib.crc32(body) != int.from_bytes(content[-4:], "little"):
         return None
     *signature, track_size, count = _HEADER.unpack_from(body)
-    if tuple(signature) != _make_signature(identity):
+    if tuple(signature) != _make_signature(version, identity):
         return None
     at = _HEADER.size + track_size
     packets = np.frombuffer(body, PACKET, count, at)
     times = np.frombuffer(body, "<f8", offset=at + packets.nbytes)
-    return FrameIndex(Track(*json.loads(content[_HEADER.size : at])), packets, times)
+    fields = json.loads(content[_HEADER.size : at])
+    return FrameIndex(Track(*fields[: len(Track._fields)]), packets, times, *fields[len(Track._fields) :])
 
 
 def _load(cache_path: str) -> bytes:
@@ -118,10 +123,37 @@ def check_unchanged(file: File, identity: FileStamp) -> None:
         raise BadSampleError("it changed while it was being read")
 
 
+def _check_old_index(
+    index: FrameIndex, file: File, identity: FileStamp, cache_path: str, poll: Callable[[], None]
+) -> FrameIndex:
+    """Adds the sign of damage. The result is saved, unless it took only a look at a local MP4's tables."""
+    file.seek(0)
+    if is_mp4 := file.read(8)[4:] == b"ftyp":
+        container = "mov"
+    else:
+        with open_video_stream(file) as stream:
+            container = stream.container.format.name
+    index = replace(index, damage=find_damage(file, container, len(index.packets), poll))
+    check_unchanged(file, identity)
+    if index.damage or not is_mp4 or isinstance(file, RemoteVideo):
+        _save(cache_path, _pack(index, identity))
+    else:
+        _checked.add(hash((cache_path, identity)))
+    return index
+
+
 def get_index(path: str, file: File, poll: Callable[[], None], build: bool) -> tuple[FrameIndex | None, FileStamp]:
-    """The index of an open file. Without `build`, None if none is cached."""
+    """The index of an open file. Without `build`, None if it would have to be made or checked."""
     identity, cache_path = FileStamp.of(file), _get_cache_path(path)
-    index = _unpack(_load(cache_path), identity)
+    content = _load(cache_path)
+    index = _unpack(content, identity, _VERSION)
+    old = _unpack(content, identity, _UNCHECKED_VERSION) if index is None else None
+    # Only building it again tells whether a first frame that is not shown was hidden or lost.
+    if old is not None and old.packets["frame"][0] >= 0:
+        if hash((cache_path, identity)) in _checked:
+            index = old
+        elif build:
+            index = _check_old_index(old, file, identity, cache_path, poll)
     if index is None and build:
         if 0 <= (age := time.time() - identity.changed / 1e9) < _CLOCK_STEP:
             time.sleep(_CLOCK_STEP - age)

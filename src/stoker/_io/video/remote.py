@@ -1,11 +1,15 @@
 """A video at a URL, as a file for FFmpeg."""
 
 import os
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from stoker._core.batch import Array
 from stoker._io.remote.files import RemoteFile
+
+# Indexing looks back at each packet, and then walks the container again.
+_KEPT_BLOCKS, _KEPT_BYTES = 32, 32 << 20
 
 
 class RemoteVideo(RemoteFile):
@@ -14,7 +18,7 @@ class RemoteVideo(RemoteFile):
     def __init__(self, url: str, poll: Callable[[], None]) -> None:
         super().__init__(url, poll=poll)
         self._fault: BaseException | None = None
-        self._earlier = self._start, self._block  # indexing looks back at each packet
+        self._earlier: deque[tuple[int, Array]] = deque()  # the newest first
 
     def check(self) -> None:
         if self._fault is not None:
@@ -32,10 +36,12 @@ class RemoteVideo(RemoteFile):
         return self._position
 
     def _read_next_part(self, most: int) -> Array:
-        for start, block in (self._earlier, (self._start, self._block)):
+        for start, block in ((self._start, self._block), *self._earlier):
             if 0 <= (at := self._position - start) < len(block):
                 return block[at : at + most]
-        self._earlier = self._start, self._block
+        self._earlier.appendleft((self._start, self._block))
+        while len(self._earlier) > _KEPT_BLOCKS or sum(len(block) for _, block in self._earlier) > _KEPT_BYTES:
+            self._earlier.pop()
         return self.at(self._position, most)
 
     def readinto(self, buffer: Any) -> int:

@@ -3,8 +3,9 @@
 import io
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -13,8 +14,9 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
+from stoker._core.trouble import retry_briefly
 from stoker._io.locations import is_url
-from stoker._io.video.containers import open_file, translate_errors
+from stoker._io.video.containers import File, open_file, translate_errors
 from stoker._io.video.decoding import decode_frames
 from stoker._io.video.index import FrameIndex, build_index
 from stoker._io.video.index_cache import FileStamp, check_unchanged, get_index
@@ -33,6 +35,14 @@ def _to_stored_span(span: Span, extent: int, flipped: bool) -> Span:
     return (extent - span[0] - span[1], span[1]) if flipped else span
 
 
+def _read_index(path: str, poll: Poll, build: bool) -> tuple[FrameIndex | None, FileStamp]:
+    def read() -> tuple[FrameIndex | None, FileStamp]:
+        with translate_errors(path), open_file(path, poll) as file:
+            return get_index(path, file, poll, build)
+
+    return retry_briefly(read)
+
+
 @dataclass(frozen=True, eq=False)
 class Video:
     """An indexed video, which holds no file open. Any fault of the video is raised as a `BadSampleError`."""
@@ -42,8 +52,7 @@ class Video:
 
     @classmethod
     def in_file(cls, path: str, poll: Poll) -> "Video":
-        with translate_errors(), open_file(path, poll) as file:
-            index, identity = get_index(path, file, poll, build=True)
+        index, identity = _read_index(path, poll, build=True)
         assert index is not None
         return cls(index, (path, identity))
 
@@ -57,6 +66,18 @@ class Video:
         """The height and width of the upright frames."""
         track = self.index.track
         return (track.width, track.height) if track.transpose else (track.height, track.width)
+
+    @contextmanager
+    def _open(self, poll: Poll) -> Iterator[File]:
+        if isinstance(self.content, bytes):
+            with translate_errors():
+                yield io.BytesIO(self.content)
+            return
+        path, identity = self.content
+        with translate_errors(path), open_file(path, poll) as file:
+            check_unchanged(file, identity)  # or the decoder would call the new file damaged
+            yield file
+            check_unchanged(file, identity)
 
     def clip(
         self,
@@ -78,18 +99,15 @@ class Video:
         if (numbers < 0).any():
             clip.reshape(len(clip), height, -1)[numbers < 0] = np.resize(np.array(fill, np.uint8), 3 * width)
 
-        content = self.content
-        with (
-            translate_errors(),
-            io.BytesIO(content) if isinstance(content, bytes) else open_file(content[0], poll) as file,
-        ):
-            for number, frame in decode_frames(file, self.index, numbers[numbers >= 0], device, poll):
-                first, *repeats = np.flatnonzero(numbers == number)
-                convert(clip[first], frame, track, top, left, colors)
-                for repeat in repeats:
-                    clip[repeat] = clip[first]
-            if not isinstance(content, bytes):
-                check_unchanged(file, content[1])
+        def decode() -> None:
+            with self._open(poll) as file:
+                for number, frame in decode_frames(file, self.index, numbers[numbers >= 0], device, poll):
+                    first, *repeats = np.flatnonzero(numbers == number)
+                    convert(clip[first], frame, track, top, left, colors)
+                    for repeat in repeats:
+                        clip[repeat] = clip[first]
+
+        retry_briefly(decode)
         clip = clip[:, :: -1 if track.flip_rows else 1, :: -1 if track.flip_columns else 1]
         return clip.swapaxes(1, 2) if track.transpose else clip
 
@@ -104,8 +122,7 @@ def survey(paths: Sequence[str], summary: Callable[[int, FrameIndex], T]) -> lis
 
     def summarize(position: int, build: bool = True) -> T | None:
         try:
-            with translate_errors(), open_file(paths[position], poll) as file:
-                index, _ = get_index(paths[position], file, poll, build)
+            index = _read_index(paths[position], poll, build)[0]
         except BadSampleError:
             return None
         return None if index is None else summary(position, index)

@@ -21,14 +21,18 @@ from stoker._frontends.vision.tracing.draws import index_below
 from stoker._frontends.vision.tracing.dtypes import TorchImageTracer
 from stoker._frontends.vision.tv_tensors import Video
 from stoker._io.readers.clips import VIDEO_TYPES, Clips, count_whole_clips, encode_paths
-from stoker._ir.columns import Planned, attribute, calculate, expect_rows, maximum
+from stoker._ir.columns import Planned, attribute, calculate, entry, expect_rows, maximum, require
 from stoker._ir.primitives import Tensor
 from stoker._ir.tensors import TensorType, values_of
-from stoker._lazy.contexts import make_sample_context
+from stoker._lazy.contexts import make_sample_context, report_suspect
 from stoker._lazy.tracers import ImageTracer
 from stoker._ops import video as video_ops
 
 Sampling = Literal["random", "center", "uniform", "all"]
+# A clip's first frame, and the least and the most frames with which its video has the clips that were counted.
+_Place = tuple[int, int, int]
+
+_CHANGED = "the video has changed since its clips were counted, and now has {} frames"
 
 
 def _compute_frame_numbers(start: Array, total: Array, length: int, stride: int) -> Array:
@@ -39,13 +43,13 @@ def _compute_frame_numbers(start: Array, total: Array, length: int, stride: int)
 @stored_as("datasets/video-files")
 @dataclass(frozen=True)
 class _VideoFiles:
-    """The `SampleReader` of clips. It fetches a path and a first frame, which only sampling="all" uses."""
+    """The `SampleReader` of clips. It fetches a path, and the `_Place` that only sampling="all" uses."""
 
     length: int
     stride: int
     sampling: Sampling
 
-    types = (TensorType(np.dtype(np.uint8), (None,), ""), TensorType(np.dtype(np.int64), (), ""))
+    types = (TensorType(np.dtype(np.uint8), (None,), ""), TensorType(np.dtype(np.int64), (3,), ""))
 
     @property
     def span(self) -> int:
@@ -61,26 +65,35 @@ class _VideoFiles:
 
     def fetch(self, context: BatchContext, samples: Sequence[tuple[Any, int]]) -> tuple[list[Batch], dict[int, str]]:
         paths = [os.path.abspath(dataset._path(index)) for dataset, index in samples]
-        starts = np.array([dataset._locate(index)[1] for dataset, index in samples], np.int64)
-        return [encode_paths(paths), Batch.from_array(starts, private=True)], {}
+        places = np.array([dataset._place(index) for dataset, index in samples], np.int64)
+        return [encode_paths(paths), Batch.from_array(places, private=True)], {}
 
     def make_tracer(self, *fetched: Tensor) -> ImageTracer:
-        paths, starts = fetched
+        paths, places = fetched
         videos = video_ops.open_videos(paths, are_paths=True)
-        numbers = self._choose_frames(attribute(videos, "frames"), values_of(starts))
+        total = attribute(videos, "frames")
+        start, least, most = (entry(values_of(places), column) for column in range(3))
+        if self.sampling == "all":
+            require((least <= total) & (total <= most), _CHANGED, total)
+        numbers = self._choose_frames(total, start)
         clip = video_ops.decode_clip(videos, numbers, self.length, interpolate_chroma=False)
         return TorchImageTracer(type=Video, like=0, tensor=clip, dtype=torch.uint8, interleaved=True)
 
     def check(self, dataset: Any, index: int) -> None:
         """Reads the clip, or a fixed one in place of a random one."""
         reader = replace(self, sampling="center") if self.sampling == "random" else self
-        reader.read(dataset._path(index), dataset._locate(index)[1])
+        reader.read(dataset._path(index), dataset._place(index))
 
-    def read(self, path: str, start: int) -> Video:
+    def read(self, path: str, place: _Place) -> Video:
         """Decodes one clip, for `__getitem__`."""
         files, context = video_ops.import_video_module(), make_sample_context()
         try:
             video = files.Video.in_file(os.path.abspath(path), context.poll)
+            if video.index.damage:
+                report_suspect(path, video.index.damage)
+            start, least, most = place
+            if self.sampling == "all" and not least <= len(video.index) <= most:
+                raise BadSampleError(_CHANGED.format(len(video.index)))
             window = [(0, size) for size in video_ops.check_extent(video, context)]
             numbers = expect_rows(self._choose_frames(len(video.index), start))[0]
             clip = video.clip(numbers, window, files.Colors(ycbcr=False, interpolate=False), (0,), None, context.poll)
@@ -196,6 +209,10 @@ class VideoFolder(DatasetFolder):
         video, start = self._clips.locate(range(len(self._clips))[index])
         return int(video), int(start)
 
+    def _place(self, index: int) -> _Place:
+        video, start = self._locate(index)
+        return (0, 0, 0) if self._clips is None else (start, *self._clips.bound_length(video, self._medium.span))
+
     def _clip_settings(self) -> tuple[object, ...]:
         """How clips are cut from the videos, which a loader's state must agree on."""
         return self._sample_reader.length, self._sample_reader.stride, self._sample_reader.sampling, self._step
@@ -212,7 +229,7 @@ class VideoFolder(DatasetFolder):
         return super()._target(self._locate(index)[0])
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
-        clip = call_timed(VIDEO_DECODING, self._sample_reader.read, self._path(index), self._locate(index)[1])
+        clip = call_timed(VIDEO_DECODING, self._sample_reader.read, self._path(index), self._place(index))
         return StandardTransform(self.transform, self.target_transform)(clip, self._target(index))
 
     def __len__(self) -> int:

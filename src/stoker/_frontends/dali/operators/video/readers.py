@@ -9,6 +9,8 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.enums import DALIDataType, DALIImageType, DType
+from stoker._core.errors import DataWarning
+from stoker._core.suspects import warn_once
 from stoker._frontends.dali.operators.arguments import DataType
 from stoker._frontends.dali.operators.geometry.resampling import Resampling
 from stoker._frontends.dali.operators.geometry.resize_geometry import ResizeGeometry
@@ -18,7 +20,7 @@ from stoker._io.formats.clip_list import Rounding, compute_frame_range, read_cli
 from stoker._io.listing.file_index import FileIndex, index_files, index_folder
 from stoker._io.readers.clips import VIDEO_TYPES, VideoClips, check_short_videos, count_whole_clips
 from stoker._io.readers.source import Reader
-from stoker._ir.columns import attribute, entry, require
+from stoker._ir.columns import attribute, entry, equal, require
 from stoker._ir.primitives import Border, Copy, Tensor, make
 from stoker._ir.tensors import tensor_of, values_of
 from stoker._ops import video as clips
@@ -96,11 +98,20 @@ class ClipOptions:
         survey = clips.import_video_module().survey
         files, positions = self._list_files()
         paths, listed = [files.path(i) for i in range(len(files))], positions.tolist()
-        found = survey(paths, lambda i, index: compute_frame_range(index.times, *listed[i], **range_options))
-        ranges = np.array([frames or (0, 0) for frames in found], np.int64)
+        damage: dict[int, str] = {}
+
+        def summarize(video: int, index: Any) -> tuple[int, ...]:
+            if index.damage:
+                damage[video] = index.damage
+            return *compute_frame_range(index.times, *listed[video], **range_options), len(index)
+
+        found = survey(paths, summarize)
+        ranges = np.array([frames or (0, 0, 0) for frames in found], np.int64)
         step = self.step if self.step > 0 else self.sequence_length * self.stride
         lengths = np.maximum(ranges[:, 1] - ranges[:, 0], 0)
         counts = np.where([frames is None for frames in found], 1, count(lengths, step))
+        # The others are reported when their clips are read.
+        warn_once([DataWarning(paths[video], damage[video]) for video in sorted(damage) if not counts[video]], set())
         if problem := check_short_videos(paths, counts, span):
             warnings.warn(problem, stacklevel=1)
         return VideoClips(files, ranges, counts, step)
@@ -116,8 +127,9 @@ class ClipOptions:
     ) -> list[Tensor]:
         """Turns the source's outputs into the reader's. Without a border, the frames are spread over the range."""
         videos, length = clips.open_videos(paths, are_paths=True), self.sequence_length
-        start, first, end = (entry(values_of(bounds), column) for column in range(3))
-        require((first < end) & (end <= attribute(videos, "frames")), "the video has changed since the reader was made")
+        start, first, end, indexed = (entry(values_of(bounds), column) for column in range(4))
+        frames, changed = attribute(videos, "frames"), "the video has changed since the reader was made"
+        require(equal(frames, indexed), changed + ": it had {} frames, and now has {}", indexed, frames)
         if border is None:
             numbers = clips.spread_frames(first, end, length)
         else:
