@@ -9,8 +9,8 @@ import torch
 
 from stoker import _native
 from stoker._accel.record import record
-from stoker._frontends.vision.loading.epoch import Sampling
 from stoker._frontends.vision.loading.indices import list_members, list_wrappers
+from stoker._frontends.vision.loading.sampling import Sampling
 from stoker._frontends.vision.loading.seeding import copy_generator, draw_seed
 from stoker._frontends.vision.tracing import chains
 from stoker._frontends.vision.twins.translation import Untranslatable, describe, make_guard

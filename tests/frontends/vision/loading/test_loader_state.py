@@ -89,9 +89,9 @@ def test_another_loaders_state_is_refused(root):
         DataLoader(numbered_set(root, "engine"), 5).load_state_dict(state)
     loader = loader_for(root, "engine")
     for changes, message in (
-        ({"version": 2}, "version 2"),
+        ({"version": 3}, "version 3"),
         ({"format": ""}, "must be"),
-        ({"generators": ["AAAA"]}, "damaged"),
+        ({"variables": {"torch": "torch:AAAA"}}, "damaged"),
     ):
         with pytest.raises(ValueError, match=message):
             loader.load_state_dict(state | changes)

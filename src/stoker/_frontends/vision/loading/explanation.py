@@ -17,8 +17,8 @@ from torch.utils.data import (
 
 from stoker._core.display import escape_controls
 from stoker._frontends.vision.loading.indices import list_members
-from stoker._frontends.vision.loading.requests import make_requests
-from stoker._frontends.vision.loading.state import list_samplers
+from stoker._frontends.vision.loading.requests import Request
+from stoker._frontends.vision.loading.samplers import list_samplers
 from stoker._frontends.vision.loading.workers import TorchWorkers
 from stoker._lazy.report import Event
 from stoker._lazy.tracers import GraphBreak
@@ -63,7 +63,7 @@ def _probe(loader: Any, indices: list[Any]) -> list[Event]:
     workers = TorchWorkers(loader, num_workers=1, multiprocessing_context=context, **options)
     batched = loader._auto_collation
     try:
-        requests = make_requests(iter([indices[: loader.batch_size] if batched else indices[0]]), batched, 0, False)
+        requests = iter([Request(indices[: loader.batch_size if batched else 1], 0, 0)])
         workers.start(requests, Generator().manual_seed(0))
         response = workers.next()
     finally:

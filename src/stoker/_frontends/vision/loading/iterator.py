@@ -9,13 +9,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from stoker._frontends.vision.loading.epoch import Epoch
-from stoker._frontends.vision.loading.state import (
-    get_sampler_epoch,
-    get_states,
-    list_generators,
-    list_samplers,
-    set_states,
-)
+from stoker._frontends.vision.loading.samplers import get_sampler_epoch, list_samplers
 from stoker._runtime.tracebacks import clear_frames_on_error
 
 
@@ -57,10 +51,8 @@ class LoaderIterator:
             # Without an `epoch` attribute a later `set_epoch` cannot be noticed, so the first `next` starts the epoch.
             is_empty = True
         else:
-            generators = list_generators(loader) if has_set_epoch else []
-            before = get_states(generators)
             self._epoch = loader._start_epoch()
-            self._draws = list(zip(generators, before, get_states(generators), strict=True))
+            self._epoch.cursor.note_start()
             self._sampler_epoch = get_sampler_epoch(loader)
             is_empty = self._epoch.is_empty
         if self._restored is not None and is_empty:
@@ -91,9 +83,8 @@ class LoaderIterator:
         epoch.close()
         self._epoch = None
         self._loader._restored = self._loader._restored or self._restored
-        for generator, before, after in self._draws:
-            if get_states([generator]) == [after]:
-                set_states([generator], [before])
+        assert epoch.cursor is not None
+        epoch.cursor.undo()
 
     def _prepare_first_batch(self) -> None:
         self._stop_listening()

@@ -3,7 +3,6 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -16,24 +15,21 @@ from stoker._core.callers import annotate_call, report_skipped, warn_user
 from stoker._core.context import DEFAULT_MAX_PIXELS
 from stoker._core.display import Text
 from stoker._core.suspects import warn_once
+from stoker._frontends.vision.loading.cursor import Cursor
 from stoker._frontends.vision.loading.delivery import find_pin_device, move_batch
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
-from stoker._frontends.vision.loading.epoch import Cursor, Epoch, Sampling, start_sampling
+from stoker._frontends.vision.loading.epoch import Epoch
 from stoker._frontends.vision.loading.explanation import explain_loader
 from stoker._frontends.vision.loading.fusion import fuse_dataset
 from stoker._frontends.vision.loading.iterator import LoaderIterator, SetEpochListener, StreamIterator
 from stoker._frontends.vision.loading.options import OWN_OPTIONS, check_options
 from stoker._frontends.vision.loading.rebuilding import find_origin, hook_accelerate, inherit_options, mark_origin
 from stoker._frontends.vision.loading.requests import Response
-from stoker._frontends.vision.loading.state import (
-    State,
-    compute_fingerprint,
-    get_states,
-    list_generators,
-    list_samplers,
-    set_states,
-)
+from stoker._frontends.vision.loading.resuming import apply_state, take_state
+from stoker._frontends.vision.loading.sampling import Sampling, start_sampling
+from stoker._frontends.vision.loading.state import State, StateV1
 from stoker._frontends.vision.loading.streams import find_batching
+from stoker._frontends.vision.loading.variables import History
 from stoker._frontends.vision.loading.workers import TorchWorkers
 from stoker._frontends.vision.tracing.devices import choose_gpu
 from stoker._lazy.report import Event
@@ -142,6 +138,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         self._watch = StatsCollector()
         self._idle: Engine | TorchWorkers | None = None
         self._restored: State | None = None
+        self._history = History()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # An older pickle may have these under other names, and the public attributes are enough to make them.
@@ -149,9 +146,12 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         self._decode_options = options.check_decode_options(state["image_cache_bytes"], state["scaled_decoding"])
         vars(self).update({name: value for name, value in state.items() if name != "_trades"})
         self.pin_memory_device = state.get("pin_memory_device", "")
+        self._history = History()
+        if isinstance(restored := state.get("_restored"), StateV1):
+            self._restored = restored.upgrade(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_idle": None, "_cursor": None, "_listener": None, "_iterator": None, "_events": None}
+        return vars(self) | dict.fromkeys(["_idle", "_cursor", "_listener", "_iterator", "_events", "_history"])
 
     @property
     def sampler(self) -> Any:
@@ -272,8 +272,8 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     def _start_epoch(self) -> Epoch:
         producer = self._choose_producer()
-        restored, self._restored, self._idle = self._restored, None, None
-        self._cursor = cursor = Cursor(self, restored)
+        self._cursor = cursor = Cursor(self, self._restored)
+        self._restored = self._idle = None
         self._watch.pause()
         self._watch.capacity = producer.capacity()
         if isinstance(producer, Engine):
@@ -295,12 +295,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last batch that was delivered, as a few kilobytes of plain values."""
-        state = self._restored or State({}, get_states(list_generators(self)))
-        if self._cursor is not None and self._restored is None:
-            if not self.in_order and self.num_workers:
-                raise RuntimeError("DataLoader: with in_order=False, there is no state in the middle of an epoch")
-            state = replace(self._cursor.state, generators=state.generators)
-        return replace(state, identity=compute_fingerprint(self)).as_dict()
+        return take_state(self).as_dict()
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """The next loop goes on from that state. This sets the generators that the loader and its sampler draw from,
@@ -308,7 +303,5 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         state = State.parse(state_dict, self)
         if isinstance(self.dataset, IterableDataset):
             warn_user("DataLoader: an IterableDataset has no indices to go on from, so it starts at its beginning")
-        set_states(list_generators(self), state.generators)
-        for sampler in list_samplers(self) if state.sampler_epoch is not None else ():
-            getattr(sampler, "set_epoch", lambda epoch: None)(state.sampler_epoch)
+        apply_state(state, self)
         self._restored, self._cursor = None if isinstance(self.dataset, IterableDataset) else state, None

@@ -1,86 +1,28 @@
 """A loader's position in its data, as plain values."""
 
-import base64
 import dataclasses
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-import torch
 from torch.utils.data import DistributedSampler, IterableDataset
 
 from stoker._core.stored import stored_as
 from stoker._frontends.vision.datasets.video import VideoFolder
 from stoker._frontends.vision.loading.indices import find_path, list_members
+from stoker._frontends.vision.loading.samplers import has_unknown_samplers, list_generators, list_samplers
+from stoker._frontends.vision.loading.variables import History, Variables
 from stoker._runtime.checkpoints import Envelope, compute_digest
 
 _ENVELOPE = Envelope(
     "stoker loader state",
-    version=1,
+    version=2,
     subject="DataLoader: the state",
     owner="a loader",
     expected="what a stoker DataLoader's state_dict() returned",
 )
 _FINGERPRINTED_SAMPLES = 16
-
-
-def get_index_sampler(loader: Any) -> Any:
-    """What torch would iterate over, which a subclass may choose."""
-    sampler = loader._index_sampler
-    return vars(loader)["sampler"] if sampler is loader._listener else sampler
-
-
-def list_samplers(loader: Any) -> Iterator[Any]:
-    """The sampler that gives the indices, and those that it wraps."""
-    sampler = get_index_sampler(loader)
-    seen: list[int] = []
-    while sampler is not None and id(sampler) not in seen:
-        yield sampler
-        seen.append(id(sampler))
-        # accelerate's wrappers shard or skip the batches of another batch sampler.
-        is_accelerates = type(sampler).__module__.startswith("accelerate.") and hasattr(sampler, "batch_sampler")
-        sampler = getattr(sampler, "batch_sampler" if is_accelerates else "sampler", None)
-
-
-def list_generators(loader: Any) -> list[torch.Generator]:
-    """The generators that the loader's keys and torch's samplers draw from."""
-    found = [getattr(owner, "generator", False) for owner in (loader, *list_samplers(loader))]
-    known = [torch.default_generator if item is None else item for item in found]
-    return list({id(item): item for item in known if isinstance(item, torch.Generator)}.values())
-
-
-def get_states(generators: list[torch.Generator]) -> list[str]:
-    return [base64.b64encode(generator.get_state().numpy().tobytes()).decode() for generator in generators]
-
-
-def set_states(generators: list[torch.Generator], states: list[str]) -> None:
-    for generator, state in zip(generators, states, strict=True):
-        generator.set_state(torch.frombuffer(bytearray(base64.b64decode(state)), dtype=torch.uint8))
-
-
-@contextmanager
-def preserve_default_generator() -> Iterator[None]:
-    state = torch.default_generator.get_state()
-    try:
-        yield
-    finally:
-        torch.default_generator.set_state(state)
-
-
-def get_sampler_epoch(loader: Any) -> int | None:
-    epochs = (getattr(sampler, "epoch", None) for sampler in list_samplers(loader) if hasattr(sampler, "set_epoch"))
-    return next((epoch for epoch in epochs if isinstance(epoch, int)), None)
-
-
-def has_plain_samplers(loader: Any) -> bool:
-    """Whether they are all torch's, so that nobody can tell when they are asked for indices."""
-    return all(type(sampler).__module__.startswith("torch.utils.data.") for sampler in list_samplers(loader))
-
-
-def is_distributed(loader: Any) -> bool:
-    return any(isinstance(sampler, DistributedSampler) for sampler in list_samplers(loader))
 
 
 def _digest(value: object) -> str:
@@ -105,29 +47,106 @@ def _describe_transforms(dataset: Any) -> list[str]:
     return re.findall(r"\b[A-Z]\w*(?=\()|(?<![\w.])\d+(?:\.\d+)?(?![\w.])", " ".join(shown))
 
 
-def compute_fingerprint(loader: Any) -> dict[str, str]:
+def compute_fingerprint(loader: Any, version: int = _ENVELOPE.version) -> dict[str, str]:
     """It is the same on all ranks, since a trainer may keep only the first one's state."""
     shards = [(s.num_replicas, s.seed, s.shuffle) for s in list_samplers(loader) if isinstance(s, DistributedSampler)]
+    # Other samplers than torch's may make their generators only when they are first asked.
+    generators = None if version > 1 and has_unknown_samplers(loader) else len(list_generators(loader))
     return {
         "data set": _digest(_describe_dataset(loader.dataset)),
         "transform": _digest(_describe_transforms(loader.dataset)),
-        "batch size or sampler": _digest([loader.batch_size, loader.drop_last, shards, len(list_generators(loader))]),
+        "batch size or sampler": _digest([loader.batch_size, loader.drop_last, shards, generators]),
     }
 
 
-@stored_as("DataLoader/state")
+def _is_count(value: Any) -> bool:
+    return isinstance(value, int) and 0 <= value < 2**62
+
+
+def _is_texts(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
+
+
+def _read_fields(cls: Any, stored: Any, loader: Any, version: int) -> Any:
+    fields = replace(_ENVELOPE, version=version).unwrap(stored)
+    names, own = [item.name for item in dataclasses.fields(cls)], compute_fingerprint(loader, version)
+    for name in names:
+        _ENVELOPE.check_field(name, name in fields)
+    identity = fields["identity"]
+    _ENVELOPE.check_field("identity", isinstance(identity, Mapping) and own.keys() <= identity.keys())
+    _ENVELOPE.check_fingerprint((identity[name], digest, f"another {name}") for name, digest in own.items())
+    return cls(**{name: fields[name] for name in names})
+
+
+@stored_as("DataLoader/state 2")
 @dataclass(frozen=True)
 class State:
     """Stored as a dict with these fields, "format" and "version".
 
+    The sampler is asked ahead of the loop. So an epoch is resumed by setting `epoch_variables`, asking it for `sampled`
+    batches again, and delivering those after the first `batches`.
+
     Attributes:
         identity: Digests of what must be the same when it is loaded.
-        generators: The states of `list_generators`, in base 64.
-        epoch_generators: The same when the current epoch began, or None between epochs.
+        variables: The generators' states and the attributes that the sampler changes, as `Variables` reads them.
+        unused: The names of other code's generators that the sampler has not drawn from so far.
+        carried: The names of attributes that the next epoch depends on, and that cannot be stored.
+        rank: That of the sampler or the process. It is None where that makes no difference.
+        epoch_variables: As `variables`, when the current epoch began. It is None between epochs.
         sampler_epoch: What the sampler's `set_epoch` had been given by then.
         batches: How many that epoch has delivered.
-        digest: Of their indices.
+        sampled: How many the sampler has given. It is None where that makes no difference, and from version 1.
+        has_ended: Whether the sampler has said that those were all.
+        digest: Of their indices, or with None of the delivered ones.
+        shared: The names of the generators that other code has drawn from between two of the sampler's draws.
+        read_ahead: A digest of the options that decide how far ahead the sampler is asked.
+        reach: How many samples further ahead substitutes come from, since a run of bad samples has needed that.
     """
+
+    identity: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    unused: list[str] = field(default_factory=list)
+    carried: list[str] = field(default_factory=list)
+    rank: int | None = None
+    epoch_variables: dict[str, str] | None = None
+    sampler_epoch: int | None = None
+    batches: int = 0
+    sampled: int | None = 0
+    has_ended: bool = False
+    digest: int = 0
+    shared: list[str] = field(default_factory=list)
+    read_ahead: str = ""
+    reach: int = 0
+
+    def as_dict(self) -> dict[str, Any]:
+        return _ENVELOPE.wrap(dataclasses.asdict(self))
+
+    @classmethod
+    def parse(cls, stored: Any, loader: Any) -> "State":
+        """Raises `ValueError` if it is damaged, or was taken from another loader."""
+        if isinstance(stored, Mapping) and stored.get("version") == 1:
+            state: State = _read_fields(StateV1, stored, loader, 1).upgrade(loader)
+        else:
+            state = _read_fields(cls, stored, loader, _ENVELOPE.version)
+        variables = Variables(loader, History())
+        _ENVELOPE.check_field("variables", variables.can_write(state.variables))
+        is_between_epochs = state.epoch_variables is None
+        _ENVELOPE.check_field("epoch_variables", is_between_epochs or variables.can_write(state.epoch_variables))
+        for name in "batches", "digest", "reach":
+            _ENVELOPE.check_field(name, _is_count(getattr(state, name)))
+        sampled = state.batches if state.sampled is None else state.sampled
+        _ENVELOPE.check_field("sampled", _is_count(sampled) and sampled >= state.batches)
+        for name in "rank", "sampler_epoch":
+            _ENVELOPE.check_field(name, isinstance(getattr(state, name), int | None))
+        for name in "unused", "carried", "shared":
+            _ENVELOPE.check_field(name, _is_texts(getattr(state, name)))
+        return state
+
+
+@stored_as("DataLoader/state")
+@dataclass(frozen=True)
+class StateV1:
+    """Version 1, which has the states of `list_generators` in base 64, in place of variables."""
 
     identity: dict[str, str]
     generators: list[str]
@@ -136,29 +155,21 @@ class State:
     batches: int = 0
     digest: int = 0
 
-    def as_dict(self) -> dict[str, Any]:
-        return _ENVELOPE.wrap(dataclasses.asdict(self))
+    def upgrade(self, loader: Any) -> State:
+        known = {id(generator): name for name, generator in Variables(loader, History()).generators.items()}
+        names = [known[id(generator)] for generator in list_generators(loader)]
 
-    @classmethod
-    def parse(cls, stored: Any, loader: Any) -> Self:
-        """Raises `ValueError` if it is damaged, or was taken from another loader."""
-        fields, names = _ENVELOPE.unwrap(stored), [field.name for field in dataclasses.fields(cls)]
-        for name in names:
-            _ENVELOPE.check_field(name, name in fields)
-        state, own = cls(**{name: fields[name] for name in names}), compute_fingerprint(loader)
-        _ENVELOPE.check_field("identity", isinstance(state.identity, Mapping) and own.keys() <= state.identity.keys())
-        _ENVELOPE.check_fingerprint((state.identity[name], digest, f"another {name}") for name, digest in own.items())
-        _ENVELOPE.check_field("batches", isinstance(state.batches, int) and 0 <= state.batches < 2**62)
-        _ENVELOPE.check_field("sampler_epoch", isinstance(state.sampler_epoch, int | None))
-        _ENVELOPE.check_field("generators", _can_set_states(loader, state.generators))
-        if state.epoch_generators is not None:
-            _ENVELOPE.check_field("epoch_generators", _can_set_states(loader, state.epoch_generators))
-        return state
+        def convert(field_name: str) -> dict[str, str]:
+            states = getattr(self, field_name)
+            _ENVELOPE.check_field(field_name, _is_texts(states) and len(states) == len(names))
+            return {name: f"torch:{state}" for name, state in zip(names, states, strict=True)}
 
-
-def _can_set_states(loader: Any, states: list[str]) -> bool:
-    try:
-        set_states([torch.Generator(own.device) for own in list_generators(loader)], states)
-    except (TypeError, ValueError, RuntimeError):
-        return False
-    return True
+        return State(
+            identity=self.identity,
+            variables=convert("generators"),
+            epoch_variables=None if self.epoch_generators is None else convert("epoch_generators"),
+            sampler_epoch=self.sampler_epoch,
+            batches=self.batches,
+            sampled=None,
+            digest=self.digest,
+        )

@@ -1,0 +1,215 @@
+"""An epoch's place in its sampler: gives its requests by number, and goes on from a state."""
+
+import itertools
+import weakref
+from collections.abc import Iterator, Sized
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from stoker._frontends.vision.loading.digests import digest_indices_v1
+from stoker._frontends.vision.loading.requests import Request
+from stoker._frontends.vision.loading.resuming import (
+    ANOTHER_READ_AHEAD,
+    check_carried,
+    check_other_rank,
+    describe_other_order,
+    describe_read_ahead,
+    is_from_other_rank,
+    select_for_rank,
+)
+from stoker._frontends.vision.loading.samplers import (
+    draws_only_at_start,
+    find_all_indices,
+    get_sampler_epoch,
+    is_distributed,
+)
+from stoker._frontends.vision.loading.sampling import Sampled, SamplerPass
+from stoker._frontends.vision.loading.state import State
+from stoker._frontends.vision.loading.substitutes import SubstitutePools, find_horizon
+from stoker._frontends.vision.loading.variables import ABSENT
+
+_REACHES = 2**13, 2**16, 2**19, 2**22
+_MAX_PASSES = 4  # how often a look ahead may go through the whole data set
+_V1_READ_AHEAD = 64, 2048  # in batches and then samples: more than the loader that wrote such a state had asked for
+
+
+class Cursor:
+    """Draws an epoch's key and starts its sampler. Any of its calls may be interrupted, and then be made again.
+
+    Attributes:
+        delivered: The number of the first batch that has not been delivered.
+        seeder: What the workers' seed is drawn from.
+        is_empty: Whether it started with no batch left.
+    """
+
+    def __init__(self, loader: Any, restored: State | None) -> None:
+        """Raises `ValueError` if the sampler cannot go on from that state."""
+        self._loader = weakref.proxy(loader)
+        self._sampler_epoch, self._read_ahead = get_sampler_epoch(loader), describe_read_ahead(loader)
+        self._pools = SubstitutePools(find_all_indices(loader)) if loader.on_error == "skip" else None
+        self._batches: dict[int, Sampled] = {}
+        self.delivered = self._forgotten = self._reach = 0
+        self._is_seeded, self._must_be_alone = loader._seeds_samples, False
+        self._pass = SamplerPass(loader, loader._history)
+        self._before = dict(self._pass.start)
+        self._after: dict[str, str] | None = None
+        self._resumed: State | None = None
+        try:
+            self._begin(restored)
+        except BaseException:
+            self.undo()
+            raise
+
+    def _begin(self, restored: State | None) -> None:
+        if restored is not None:
+            if restored.epoch_variables is not None and restored.sampler_epoch == self._sampler_epoch:
+                self._resume(restored)
+            else:
+                check_carried(restored, self._before, self._loader)
+        self.is_empty = not self._reach_batch(self.delivered)
+        self.seeder = self._pass.sampling.seeder
+
+    def _keep(self, sampled: Sampled) -> None:
+        if self._pools is not None:
+            self._pools.add(sampled.samples - len(sampled.indices), sampled.indices)
+        if sampled.batches > self._forgotten:
+            self._batches[sampled.batches - 1] = sampled
+
+    def _reach_batch(self, number: int) -> bool:
+        """Whether there is such a batch."""
+        sampler = self._pass
+        while sampler.last.batches <= number and not sampler.is_over:
+            sampler.advance(self._keep)
+        return sampler.last.batches > number
+
+    def _reach_position(self, position: int) -> None:
+        sampler = self._pass
+        while sampler.last.samples < position and not sampler.is_over:
+            sampler.advance(self._keep)
+            if not sampler.last.indices:  # an endless sampler of empty batches
+                break
+
+    def _resume(self, state: State) -> None:
+        self.delivered = self._forgotten = state.batches
+        self._resumed = state
+        self._reach, is_own = state.reach, not is_from_other_rank(state, self._loader)
+        start = select_for_rank(state, state.epoch_variables or {}, self._loader)
+        is_trusted = not is_own and is_distributed(self._loader)
+        if is_trusted:
+            check_other_rank(state, start, self._loader)
+
+        def is_kept(name: str, text: str) -> bool:
+            """The rest of the epoch needs a generator as the sampler has left it, if nothing else draws from it."""
+            if name == "torch" and not self._pass.is_watched:
+                return False
+            if is_own and state.sampled is not None:
+                return text == state.variables.get(name)
+            return name != "torch" or name in self._pass.lazy or text == state.variables.get(name)
+
+        run = self._pass_delivered if state.sampled is None else partial(self._pass_again, is_trusted=is_trusted)
+        self._pass.replay(start, partial(run, state), is_kept)
+        self._must_be_alone = state.sampled is not None and state.read_ahead != self._read_ahead
+
+    def _pass_again(self, state: State, is_trusted: bool) -> None:
+        sampler = self._pass
+        self._reach_batch((state.sampled or 0) - (not state.has_ended))
+        is_same = (sampler.last.batches, sampler.last.digest) == (state.sampled, state.digest)
+        if not (is_same or is_trusted):
+            raise ValueError(describe_other_order(state, self._loader))
+        sampler.shared |= set(state.shared)
+
+    def _pass_delivered(self, state: State) -> None:
+        """The state does not tell how far ahead the sampler had been asked, but torch's generator may show it."""
+        sampler, digest = self._pass, 0
+        while sampler.last.batches < state.batches and self._reach_batch(sampler.last.batches):
+            digest = digest_indices_v1(sampler.last.indices, digest)
+        is_same = sampler.last.batches == state.batches and state.digest in (digest, sampler.last.digest)
+        if not is_same and (sampler.lazy or not is_distributed(self._loader)):
+            raise ValueError(describe_other_order(state, self._loader))
+        batches, samples = _V1_READ_AHEAD
+        end = sampler.last.samples + batches * len(sampler.last.indices) + samples
+        variables = sampler.find_variables()
+        while sampler.is_watched and "torch" in state.variables and not sampler.is_over:
+            if sampler.last.samples >= end or variables.read_generators()["torch"] == state.variables["torch"]:
+                break
+            end -= not sampler.last.indices
+            sampler.advance(self._keep)
+
+    def get_unread_state(self) -> State | None:
+        """The state that it has gone on from, until it delivers a batch."""
+        return self._resumed if self._resumed and self._resumed.batches == self.delivered else None
+
+    @property
+    def state(self) -> State:
+        """The epoch's part of the loader's state."""
+        sampler, variables = self._pass, self._pass.find_variables()
+        variables.note_changes(sampler.start)
+        delivered = min(self.delivered, sampler.last.batches)
+        state = State(
+            epoch_variables=variables.select(sampler.start),
+            sampler_epoch=self._sampler_epoch,
+            batches=delivered,
+            reach=self._reach,
+        )
+        if draws_only_at_start(self._loader):
+            return replace(state, sampled=None, digest=self._batches[delivered - 1].digest if delivered else 0)
+        return replace(
+            state,
+            sampled=sampler.last.batches,
+            has_ended=sampler.has_ended,
+            digest=sampler.last.digest,
+            shared=sorted(sampler.shared),
+            read_ahead=self._read_ahead,
+        )
+
+    def get_request(self, number: int) -> Request | None:
+        """For any batch that has not been delivered. None is past the end."""
+        while self._forgotten < self.delivered - 1:
+            self._batches.pop(self._forgotten, None)
+            self._forgotten += 1
+        if not self._reach_batch(number):
+            return None
+        sampled, key, pool = self._batches[number], self._pass.sampling.key, None
+        if (pools := self._pools) is not None:
+            horizon = find_horizon(sampled.samples, self._reach)
+            if not pools.is_complete:
+                self._reach_position(horizon)
+            pool = pools.draw(key, horizon, self._pass.last.samples) or None
+        if self._must_be_alone and self._pass.shared:
+            raise ValueError(ANOTHER_READ_AHEAD)
+        position = (key >> 32 << 32) + sampled.samples - len(sampled.indices)
+        return Request(sampled.indices, key & 0xFFFFFFFF, position, pool, sampled.item, self._is_seeded)
+
+    def widen_substitutes(self, error: BaseException, number: int | None = None) -> bool:
+        """Whether a batch that has given up skipping is worth another try, with substitutes from further ahead.
+
+        A sampler may be endless, or follow the training, so it is read far ahead only when that is needed.
+        """
+        if self._pools is None or self._pools.is_complete or "gave up" not in str(error):
+            return False
+        sampled = self._batches.get(self.delivered if number is None else number, self._pass.last)
+        has_all = self._pass.is_over and find_horizon(sampled.samples, self._reach) >= self._pass.last.samples
+        dataset = self._loader.dataset
+        is_far_enough = isinstance(dataset, Sized) and self._reach >= _MAX_PASSES * len(dataset)
+        if has_all or is_far_enough or self._reach >= _REACHES[-1]:
+            return False
+        self._reach = next(reach for reach in _REACHES if reach > self._reach)
+        return True
+
+    def note_start(self) -> None:
+        """Ends what `undo` takes back. It is for when the first batches have been asked for."""
+        self._after = self._pass.find_variables().read()
+
+    def undo(self) -> None:
+        """Takes back what starting the epoch did to each variable that nothing else has changed since."""
+        now = (variables := self._pass.find_variables()).read()
+        after, made = self._after or now, [name for name, text in self._pass.start.items() if text == ABSENT]
+        before = dict.fromkeys(made, ABSENT) | self._before
+        variables.write({name: text for name, text in before.items() if now.get(name) == after.get(name)})
+
+    def issue_requests(self) -> Iterator[Request]:
+        return itertools.takewhile(bool, map(self.get_request, itertools.count(self.delivered)))  # type: ignore[arg-type]
+
+    def advance(self) -> None:
+        self.delivered += self.delivered < self._pass.last.batches

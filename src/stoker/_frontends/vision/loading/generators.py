@@ -1,0 +1,74 @@
+"""The states of torch's, Python's and NumPy's random generators, as text."""
+
+import base64
+import ctypes
+import json
+import random
+from typing import Any
+
+import numpy as np
+import torch
+
+_KINDS = torch.Generator, random.Random, np.random.RandomState, np.random.Generator
+_MT19937_BYTES = 625 * 4  # its words and its position
+
+
+def is_generator(value: object) -> bool:
+    return isinstance(value, _KINDS) and not isinstance(value, random.SystemRandom)
+
+
+def list_global_generators() -> dict[str, Any]:
+    return {"torch": torch.default_generator, "random": vars(random)["_inst"], "numpy": vars(np.random.mtrand)["_rand"]}
+
+
+def _pack(array: Any) -> dict[str, str]:
+    return {"dtype": array.dtype.str, "bytes": base64.b64encode(array.tobytes()).decode()}
+
+
+def _unpack(fields: dict[str, Any]) -> Any:
+    return np.frombuffer(base64.b64decode(fields["bytes"]), fields["dtype"]) if "dtype" in fields else fields
+
+
+def dump_generator(generator: Any) -> str:
+    """Its kind, a colon and its state."""
+    if isinstance(generator, torch.Generator):
+        return "torch:" + base64.b64encode(generator.get_state().numpy().tobytes()).decode()
+    if isinstance(generator, random.Random):
+        version, words, gauss = generator.getstate()
+        return "Random:" + json.dumps([version, np.array(words, np.uint32), gauss], default=_pack)
+    if isinstance(generator, np.random.RandomState):
+        return "RandomState:" + json.dumps(generator.get_state(legacy=False), default=_pack)
+    return "Generator:" + json.dumps(generator.bit_generator.state, default=_pack)
+
+
+def load_generator(text: str, generator: Any = None) -> Any:
+    """Sets the state of that generator, or of a new one, and returns it."""
+    kind, _, body = text.partition(":")
+    if kind == "torch":
+        generator = generator or torch.Generator()
+        return generator.set_state(torch.frombuffer(bytearray(base64.b64decode(body)), dtype=torch.uint8))
+    state = json.loads(body, object_hook=_unpack)
+    if kind == "Random":
+        generator = generator or random.Random()
+        generator.setstate((state[0], tuple(state[1].tolist()), state[2]))
+        return generator
+    if generator is None:
+        bits = {cls.__name__: cls for cls in np.random.BitGenerator.__subclasses__()}[state["bit_generator"]]
+        generator = {"RandomState": np.random.RandomState, "Generator": np.random.Generator}[kind](bits())
+    if kind == "RandomState":
+        generator.set_state(state)
+    else:
+        generator.bit_generator.state = state
+    return generator
+
+
+def peek_generator(generator: Any) -> object:
+    """A value that changes with each draw, and is quicker to get than the text."""
+    if isinstance(generator, torch.Generator):
+        return generator.get_state().numpy().tobytes()
+    if isinstance(generator, random.Random):
+        return generator.getstate()
+    bits = generator._bit_generator
+    if type(bits) is np.random.MT19937:  # whose `state` is copied word by word
+        return ctypes.string_at(bits.ctypes.state_address, _MT19937_BYTES)
+    return repr(bits.state)
