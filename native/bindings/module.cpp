@@ -6,7 +6,10 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <cerrno>
 #include <shared_mutex>
+#include <system_error>
+#include <utility>
 
 #include "bindings/arrays.h"
 #include "bindings/calls.h"
@@ -132,11 +135,20 @@ nb::list to_list(const std::vector<Field>& fields) {
   return result;
 }
 
+void translate_system_error(const std::exception_ptr& thrown, void*) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::system_error& error) {
+    PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code().value(), error.what()).ptr());
+  }
+}
+
 }  // namespace
 
 NB_MODULE(_native, module) {
   // A daemon thread may hold a batch when the interpreter exits.
   nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate_system_error);
 
   static PyType_Slot memory_slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(Memory::expose)}, {0, nullptr}};
   nb::class_<Memory>(module, "Memory", nb::type_slots(memory_slots))
@@ -179,6 +191,7 @@ NB_MODULE(_native, module) {
     PyBuffer_Release(&buffer);
     return address;
   });
+  module.def("take_errno", [] { return std::exchange(errno, 0); });
   module.def("work_clock", work_clock);
   module.def("derive_key", derive_key);
   module.def("permute", permute);

@@ -38,10 +38,10 @@ inline double work_clock() {
 
 inline nb::list to_list(const std::vector<Job::Failure>& entries) {
   nb::list failures;
-  for (const auto& [row, step, cause] : entries) {
+  for (const auto& [row, step, cause, error] : entries) {
     // A user's operator may write any bytes.
     const nb::object text = nb::steal(PyUnicode_DecodeUTF8(cause.data(), std::ssize(cause), "backslashreplace"));
-    failures.append(nb::make_tuple(row, step, text));
+    failures.append(nb::make_tuple(row, step, text, error));
   }
   return failures;
 }

@@ -18,8 +18,9 @@ constexpr size_t kHugePage = size_t{2} << 20;
 
 void* map(size_t size, int flags, int descriptor) {
   void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, descriptor, 0);
-  if (memory == MAP_FAILED) throw std::bad_alloc();
-  return memory;
+  if (memory != MAP_FAILED) return memory;
+  if (size / size_t(sysconf(_SC_PAGESIZE)) > size_t(sysconf(_SC_PHYS_PAGES))) throw LargerThanMemory();
+  throw std::bad_alloc();
 }
 
 // A huge page can only be mapped at a multiple of its size.

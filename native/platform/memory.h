@@ -3,8 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <new>
 
 namespace stoker::platform {
+
+// The request was for more than the machine has in all, so it is at fault itself, and no shortage that may pass.
+struct LargerThanMemory : std::bad_alloc {};
 
 void* map_private(size_t size, bool prefer_huge_pages);
 // The descriptor can be closed afterwards. A large file that has no pages yet gets them all.

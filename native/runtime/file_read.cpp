@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include "runtime/sample_error.h"
 
@@ -14,8 +15,22 @@ using platform::FileHandle;
 // Beyond these, a job holds one descriptor for each thread.
 constexpr size_t kMaxSharedFiles = 16;
 
+// Pauses of 1, 4, 16, 64 and 256 ms. While our own threads take turns with the last descriptors, they stay short.
+constexpr int kPauses = 5, kMaxTries = 5000;
+std::atomic<uint64_t> opened_files = 0;
+
 [[noreturn]] void fail_with(int error) {
-  throw SampleError("the file cannot be read: " + std::generic_category().message(error));
+  throw std::system_error(error, std::generic_category(), "the file cannot be read");
+}
+
+struct FolderError : std::system_error {
+  FolderError() : std::system_error(EISDIR, std::generic_category()) {}
+  const char* what() const noexcept override { return "it is a folder"; }
+};
+
+bool is_worth_retrying(int error) {
+  constexpr int kErrors[] = {EMFILE, ENFILE, ENOMEM, ENOBUFS, EAGAIN, EINTR, EBUSY, EIO, ESTALE, ETIMEDOUT, ENOTCONN};
+  return std::ranges::count(kErrors, error) > 0;
 }
 
 class FetchedFile : public File {
@@ -41,8 +56,9 @@ OpenFile::OpenFile(const std::string& path)
     : handle_(check_path(path), FileHandle::Mode::read, FileHandle::Links::follow) {
   const auto [error, kind, size] = handle_.query_status();
   if (error) fail_with(error);
-  if (kind != FileHandle::Kind::regular)
-    throw SampleError(kind == FileHandle::Kind::folder ? "it is a folder" : "it is not a regular file");
+  opened_files.fetch_add(1, std::memory_order_relaxed);
+  if (kind == FileHandle::Kind::folder) throw FolderError();
+  if (kind != FileHandle::Kind::regular) throw SampleError("it is not a regular file");
   size_ = size;
 }
 
@@ -70,7 +86,7 @@ std::shared_ptr<const File> FileRead::open(const FileRange& range) {
   lock.unlock();
   const auto file = std::make_shared<OpenFile>(range.path);
   lock.lock();
-  if (shared_files_.size() < kMaxSharedFiles) shared_files_.emplace(range.path, file);
+  if (shares_files_ && shared_files_.size() < kMaxSharedFiles) shared_files_.emplace(range.path, file);
   return file;
 }
 
@@ -85,6 +101,23 @@ void FileRead::read(int64_t row, const File& file, int64_t offset, int64_t lengt
   file.read(offset, length, buffer.get());
   contents[row] = std::move(buffer);
   sizes[row] = length;
+}
+
+bool FileRead::prepare_retry(int error, RetryState& state) {
+  if (!is_worth_retrying(error)) return false;
+  {
+    // That frees their descriptors, and a stale one must be opened again.
+    const std::lock_guard lock(mutex_);
+    shares_files_ = false;
+    shared_files_.clear();
+  }
+  const uint64_t opened = opened_files.load(std::memory_order_relaxed);
+  if (std::exchange(state.progress, opened) != opened && (error == EMFILE || error == ENFILE)) state.pauses = 0;
+  // The batch has failed with the first row that gives up, so the others need not wait.
+  if (state.pauses == kPauses || ++state.tries == kMaxTries) has_given_up_ = true;
+  if (has_given_up_) return false;
+  std::this_thread::sleep_for(std::chrono::milliseconds(1 << 2 * state.pauses++));
+  return true;
 }
 
 void FileRead::run_row(int64_t row, int&) {

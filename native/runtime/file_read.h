@@ -11,7 +11,7 @@
 
 namespace stoker {
 
-// Bytes that several threads may read. Its members throw SampleError.
+// Bytes that several threads may read. Its members throw SampleError, or std::system_error with the system's number.
 class File {
  public:
   File() = default;
@@ -45,7 +45,8 @@ struct FileRange {
   const char* fetched = nullptr;  // if set, `length` bytes that stand for the whole file
 };
 
-// Reads a range of a file for each row. One that cannot be read has size 0.
+// Reads a range of a file for each row, and tries again after an error that may pass. One that cannot be read has size
+// 0.
 class FileRead : public Job {
  public:
   FileRead(std::vector<FileRange> ranges, std::shared_ptr<BufferPool> pool);
@@ -65,9 +66,12 @@ class FileRead : public Job {
 
  private:
   void run_row(int64_t row, int& step) override;
+  bool prepare_retry(int error, RetryState& state) override;
 
   const std::shared_ptr<BufferPool> pool_;
+  std::atomic<bool> has_given_up_ = false;
   std::mutex mutex_;
+  bool shares_files_ = true;
   std::map<std::string_view, std::shared_ptr<const OpenFile>> shared_files_;
 };
 

@@ -2,25 +2,48 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <system_error>
 
+#include "platform/memory.h"
 #include "platform/process.h"
 
 namespace stoker {
 
-void Job::try_row(int64_t row) {
-  int step = -1;
-  std::string cause;
-  try {
-    return run_row(row, step);
-  } catch (const std::bad_alloc&) {
-    cause = "there is not enough memory to process it";
-  } catch (const std::exception& error) {
-    cause = error.what();
-  } catch (...) {
-    cause = "a native operator threw something that is not a std::exception";
+std::optional<Job::Failure> Job::run_with_retries(int64_t row) {
+  constexpr char kCause[] = "there is not enough memory to process it";
+  for (RetryState state;;) {
+    int step = -1;
+    try {
+      run_row(row, step);
+      return std::nullopt;
+    } catch (const platform::LargerThanMemory&) {
+      return Failure{row, step, kCause};
+    } catch (const std::bad_alloc&) {
+      return Failure{row, step, kCause, kNoMemory};
+    } catch (const std::system_error& error) {
+      if (!prepare_retry(error.code().value(), state)) return Failure{row, step, error.what(), error.code().value()};
+    } catch (const std::exception& error) {
+      return Failure{row, step, error.what()};
+    } catch (...) {
+      return Failure{row, step, "a native operator threw something that is not a std::exception"};
+    }
   }
-  const std::lock_guard lock(failures_mutex_);
-  failures_.push_back({row, step, std::move(cause)});
+}
+
+void Job::try_row(int64_t row) noexcept {
+  try {
+    if (auto failure = run_with_retries(row)) {
+      const std::lock_guard lock(failures_mutex_);
+      failures_.push_back(std::move(*failure));
+    }
+  } catch (const std::bad_alloc&) {
+    has_lost_failure_ = true;
+  }
+}
+
+const std::vector<Job::Failure>& Job::failures() const {
+  if (has_lost_failure_) throw std::bad_alloc();
+  return failures_;
 }
 
 void Job::warn(Failure warning) {
@@ -52,6 +75,9 @@ bool Job::run_on_this_thread(std::chrono::milliseconds duration) {
 ThreadPool::ThreadPool(int threads) {
   try {
     for (int i = 0; i < threads; ++i) threads_.emplace_back(&ThreadPool::work, this);
+  } catch (const std::system_error& error) {
+    stop();
+    throw std::system_error(error.code(), "cannot start " + std::to_string(threads) + " threads");
   } catch (...) {
     stop();
     throw;
@@ -93,6 +119,10 @@ void ThreadPool::cancel(Job& job) {
 
 void ThreadPool::work() {
   platform::set_thread_name("stoker-worker");
+  // A library's thread-local data is allocated at its first use, and glibc aborts if that fails. So this module's and
+  // that for exceptions are used now, and not when memory has run out.
+  [[maybe_unused]] thread_local volatile int exceptions;
+  exceptions = std::uncaught_exceptions();
   std::unique_lock lock(mutex_);
   while (true) {
     work_arrived_.wait(lock, [&] { return stopping_ || !queue_.empty(); });

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -19,7 +20,9 @@ class Job {
     int64_t row;
     int step;  // of a program, or -1
     std::string cause;
+    int error = 0;  // the errno of a system call that failed, or kNoMemory. Python decides who is to blame
   };
+  static constexpr int kNoMemory = -1;
 
   explicit Job(int64_t rows) : rows_(rows) {}
   virtual ~Job() = default;
@@ -31,8 +34,8 @@ class Job {
   void defer(int64_t row);
   // Runs it on the calling thread. Several threads may do so, also while the job's other rows run.
   void run_deferred_row(int64_t row);
-  // Complete once the job has finished.
-  const std::vector<Failure>& failures() const { return failures_; }
+  // Complete once the job has finished. Throws std::bad_alloc if there was no memory to record one.
+  const std::vector<Failure>& failures() const;
   // Likewise, of rows that have gone on.
   const std::vector<Failure>& warnings() const { return warnings_; }
   // The time that its rows took, over all threads.
@@ -41,16 +44,24 @@ class Job {
  protected:
   // May throw. It updates `step` as it goes, so that a failure names its instruction.
   virtual void run_row(int64_t row, int& step) = 0;
+  // After a row has thrown std::system_error: may pause, and returns whether to run it again. `state` is the row's.
+  struct RetryState {
+    int tries = 0, pauses = 0;
+    uint64_t progress = 0;
+  };
+  virtual bool prepare_retry(int /*error*/, RetryState& /*state*/) { return false; }
   void warn(Failure warning);
 
  private:
   friend class ThreadPool;
   bool is_deferred(int64_t row) const { return !deferred_.empty() && deferred_.at(row); }
-  void try_row(int64_t row);
+  void try_row(int64_t row) noexcept;
+  std::optional<Failure> run_with_retries(int64_t row);
 
   const int64_t rows_;
   std::vector<bool> deferred_;
   std::atomic<int64_t> deferred_busy_ = 0;  // nanoseconds
+  std::atomic<bool> has_lost_failure_ = false;
   std::mutex failures_mutex_;
   std::vector<Failure> failures_, warnings_;
   // If it runs on a pool, that pool's lock guards these.

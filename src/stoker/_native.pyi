@@ -6,7 +6,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 _Column = NDArray[Any]
-_Failure = tuple[int, int, str]  # row, instruction (or -1), cause
+# Row, instruction (or -1), cause, and the errno of a system call (or 0, or -1 if an allocation failed).
+_Failure = tuple[int, int, str, int]
 _Field = tuple[str, str, list[_Field]]  # name, kind, members
 
 OPERATIONS: list[str]
@@ -238,6 +239,9 @@ def run_calls(functions: tuple[Callable[..., Any], ...], code: bytes, values: li
     For each, `code` has these int32: the number of arguments, their slots, whether the result is a list for several
     slots, and its first slot.
     """
+
+def take_errno() -> int:
+    """Returns this thread's `errno`, and clears it."""
 
 def work_clock() -> float:
     """Seconds, which count the time that this thread's jobs took on all threads instead of its wait for them."""

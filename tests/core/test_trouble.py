@@ -4,7 +4,7 @@ import urllib.error
 
 import pytest
 
-from stoker import DataError
+from stoker import DataError, DataWarning
 from stoker._core import trouble
 from stoker._core.trouble import (
     RepeatPolicy,
@@ -78,3 +78,17 @@ def test_the_users_own_errors_move_on_also_from_another_process():
     for error in theirs, ours:
         mark_as_user_error(error)
     assert [RepeatPolicy().repeats(pickle.loads(pickle.dumps(e)), 0) for e in (theirs, ours)] == [False, True]
+
+
+def test_a_batch_that_is_too_large_is_given_up_unless_all_memory_is_short(monkeypatch):
+    policy = RepeatPolicy()
+    assert [policy.repeats(MemoryError(), 0) for _ in range(3)] == [True, True, False]
+    monkeypatch.setattr(trouble, "_SPARE_BYTES", 2**60)
+    assert all(policy.repeats(MemoryError(), 1) for _ in range(10))
+
+
+def test_names_in_errors_cannot_move_the_cursor():
+    name = "a\x1b[2J\n.jpg"
+    errors = DataError(name, "empty"), DataWarning(name, "odd"), make_machine_error(trouble.NO_MEMORY, name)
+    assert all(str(error).isprintable() and "[2J" in str(error) for error in errors)
+    assert errors[0].source == name

@@ -3,6 +3,7 @@
 #include "codecs/jpeg/reader.h"
 
 #include <algorithm>
+#include <new>
 #include <utility>
 
 #include <jerror.h>
@@ -49,8 +50,7 @@ const char* describe(int code) {
     case JERR_BAD_MCU_SIZE:
     case JERR_FRACT_SAMPLE_NOTIMPL:
       return "unsupported JPEG: unusual chroma subsampling";
-    case JERR_OUT_OF_MEMORY:
-    case JERR_NO_BACKING_STORE:
+    case JERR_NO_BACKING_STORE:  // the file claims more than libjpeg is allowed
       return "not enough memory to decode this JPEG";
     default:
       return "damaged JPEG: it has an invalid marker, header or code";
@@ -114,6 +114,11 @@ void Reader::move_to(size_t position) {
   source_.next_input_byte = bytes_.data() + position;
   source_.bytes_in_buffer = bytes_.size() - position;
   info_.unread_marker = 0;
+}
+
+void Reader::throw_failure() const {
+  if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+  throw SampleError(cause_);
 }
 
 void Reader::fail(const char* cause) {

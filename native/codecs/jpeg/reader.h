@@ -22,11 +22,11 @@ class Reader {
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
 
-  // Reads the header, then calls `body` with the decompressor, turning libjpeg's failures into SampleError.
+  // Reads the header, then calls `body` with the decompressor, turning libjpeg's failures into exceptions.
   // They arrive by longjmp, so no object with a destructor may be alive in `body` while it calls libjpeg.
   template <class Body>
   auto run(const Body& body) {
-    if (setjmp(on_failure_)) throw SampleError(cause_);
+    if (setjmp(on_failure_)) throw_failure();
     open();
     return body(info_);
   }
@@ -47,6 +47,7 @@ class Reader {
 
  private:
   void open();
+  [[noreturn]] void throw_failure() const;
   [[noreturn]] void fail(const char* cause);
   void on_warning();
   void on_progress();

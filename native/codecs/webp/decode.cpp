@@ -1,8 +1,10 @@
 #include <webp/decode.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 #include <memory>
+#include <new>
 #include <string>
 
 #include "codecs/exif.h"
@@ -84,16 +86,14 @@ Pixels decode_crop(Bytes chunks, const Box& crop, int channels, bool is_truncate
   config.output.is_external_memory = 1;
   config.output.u.RGBA = {data, row_bytes, size};
 
-  switch (is_truncated ? decode_available_rows(chunks, config) : WebPDecode(chunks.data(), chunks.size(), &config)) {
-    case VP8_STATUS_OK:
-      return {data, row_bytes, channels};
-    case VP8_STATUS_OUT_OF_MEMORY:
-      throw SampleError("not enough memory to decode this WebP");
-    case VP8_STATUS_NOT_ENOUGH_DATA:
-      fail_as_damaged("its data ends before the image does");
-    default:
-      fail_as_damaged("its data cannot be decoded");
-  }
+  errno = 0;
+  const VP8StatusCode status =
+      is_truncated ? decode_available_rows(chunks, config) : WebPDecode(chunks.data(), chunks.size(), &config);
+  if (status == VP8_STATUS_OK) return {data, row_bytes, channels};
+  // The status does not tell: in the alpha plane, libwebp can take damage for a lack of memory, and the reverse.
+  if (errno == ENOMEM) throw std::bad_alloc();
+  if (status == VP8_STATUS_NOT_ENOUGH_DATA) fail_as_damaged("its data ends before the image does");
+  fail_as_damaged("its data cannot be decoded");
 }
 
 // The window lies in the frame. Until a file is known to be sound, all its rows and its alpha are decoded, so that

@@ -11,6 +11,7 @@ from stoker._compiler.frames import lower_by_frame, runs_by_frame
 from stoker._compiler.placement import HasKernel
 from stoker._compiler.program import Graph, Program
 from stoker._compiler.stages import Stage
+from stoker._core.trouble import is_machine_trouble
 from stoker._ir.columns import Column, Condition, cast, require
 from stoker._ir.nodes import MERGE, Branch, Node, Port, RandomKey
 from stoker._ir.primitives import Tensor
@@ -23,6 +24,9 @@ def lower_node(node: Node, inputs: Sequence[Any], arguments: Mapping[str, Any]) 
     try:
         return node.operator.lower(inputs, arguments)
     except (TypeError, ValueError, NotImplementedError, OSError) as error:
+        if is_machine_trouble(error) and getattr(error, "errno", None):  # a new error would lose the number
+            error.add_note(node.describe("the system could not serve this call"))
+            raise
         kind = ValueError if isinstance(error, ValueError) else type(error)
         raise kind(node.describe(error)).with_traceback(error.__traceback__) from None
 

@@ -36,6 +36,7 @@ class BatchContext:
         clips: If the rows are video frames, the index of each row's clip.
         is_strict: Whether a sign of damage fails its row.
         suspicions: Otherwise, the signs, each with its row. A row may have several files.
+        short_of_memory: The node and the row that a `MemoryError` is about, for whoever knows the sample's name.
         active: A mask of the rows that have not failed.
     """
 
@@ -54,6 +55,7 @@ class BatchContext:
     failures: dict[int, Failure] = field(default_factory=dict)
     is_strict: bool = False
     suspicions: list[tuple[int, Failure]] = field(default_factory=list)
+    short_of_memory: tuple[Any, int] | None = None
     active: Array = field(init=False)
 
     def __post_init__(self) -> None:

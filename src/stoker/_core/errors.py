@@ -1,5 +1,6 @@
 """The exceptions that stoker raises, and its category of warnings."""
 
+from stoker._core.display import escape_controls
 from stoker._core.stored import stored_as
 
 
@@ -11,15 +12,18 @@ class DataError(RuntimeError):
         cause: What is wrong with it.
     """
 
+    _is_traceback = False
+
     def __init__(self, source: str, cause: str | None = None) -> None:
         if cause is None:  # torch's loader makes a worker's error again, of the same class, from one message
-            source, cause = "", source
+            source, cause, self._is_traceback = "", source, True
         super().__init__(source, cause)
         self.source = source
         self.cause = cause
 
     def __str__(self) -> str:
-        return f"{self.source}: {self.cause}" if self.source else self.cause
+        text = f"{self.source}: {self.cause}" if self.source else str(self.cause)
+        return "\n".join(map(escape_controls, text.split("\n"))) if self._is_traceback else escape_controls(text)
 
 
 class DataWarning(UserWarning):
@@ -36,7 +40,7 @@ class DataWarning(UserWarning):
         self.cause = cause
 
     def __str__(self) -> str:
-        return ": ".join(filter(None, (self.source, self.cause)))
+        return escape_controls(": ".join(filter(None, (self.source, self.cause))))
 
 
 @stored_as("datasets/unreadable-image-error")
@@ -54,6 +58,14 @@ class UnfitSampleError(DataError, ValueError):
 
 class BadSampleError(Exception):
     """Raised by code that sees a sample's bytes but not its name. The runtime turns it into a `DataError`."""
+
+
+class UnreadableFileError(BadSampleError):
+    """`number` is the system's error number, or 0."""
+
+    def __init__(self, cause: str, number: int = 0) -> None:
+        super().__init__(cause)
+        self.number = number
 
 
 class SuspectImageError(OSError):

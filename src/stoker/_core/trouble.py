@@ -1,11 +1,13 @@
 """Tells the machine's trouble from a file's faults. It says nothing about a sample, so it never makes one bad."""
 
 import errno
+import mmap
 import os
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from stoker._core.display import escape_controls
 from stoker._core.errors import BadSampleError, DataError
 
 T = TypeVar("T")
@@ -18,12 +20,42 @@ _IO_ERRORS |= {errno.ENETDOWN, errno.ENETUNREACH, errno.ENETRESET, errno.EHOSTDO
 _IO_ERRORS |= {errno.ECONNABORTED, errno.ECONNREFUSED, errno.ECONNRESET, errno.ESHUTDOWN}
 _IO_ERRORS |= {getattr(errno, name) for name in ("EREMOTEIO", "ECOMM") if hasattr(errno, name)}
 TROUBLE_NUMBERS = frozenset(_SHORTAGES | _IO_ERRORS)
+NO_MEMORY = -1  # in place of such a number: an allocation failed
+# Only its text tells why the system could not load a library.
+_LOADING_TROUBLE = "Too many open files", "Cannot allocate memory", "failed to map segment", "cannot map zero-fill"
 
 _PAUSES = 0.001, 0.004, 0.016, 0.064, 0.256  # seconds
 _MAX_LINKS = 8
 _CALLS_PER_BATCH = 3
+_SPARE_BYTES = 64 << 20
 # An attribute of an exception, which its pickles keep: whether its batch is made again.
 _REPEATS = "_stoker_repeats"
+_IS_NAMED = "_stoker_names_file"
+
+
+def _is_trouble(error: Exception) -> bool:
+    if isinstance(error, MemoryError) or _is_from_network(error):
+        return True
+    if isinstance(error, ImportError):
+        return any(text in str(error) for text in _LOADING_TROUBLE)
+    if type(error) is RuntimeError:
+        return str(error) == "can't start new thread"
+    return _get_number(error) in TROUBLE_NUMBERS or isinstance(error, TimeoutError)
+
+
+def _get_number(error: BaseException) -> int:
+    number = getattr(error, "errno", None)  # PyAV's errors have one too
+    return number if isinstance(number, int) else 0
+
+
+def _is_from_network(error: BaseException) -> bool:
+    if not isinstance(error, OSError):
+        return False
+    # urllib's errors have the status as `code`, and those of requests in their `response`.
+    status = vars(error).get("code") or getattr(vars(error).get("response"), "status_code", None)
+    if isinstance(status, int):
+        return status in (408, 429) or 500 <= status < 600
+    return isinstance(error, ConnectionError) or type(error).__module__ in ("socket", "ssl")
 
 
 def find_machine_trouble(error: BaseException) -> BaseException | None:
@@ -32,12 +64,7 @@ def find_machine_trouble(error: BaseException) -> BaseException | None:
     for _ in range(_MAX_LINKS):
         if not isinstance(link, Exception) or isinstance(link, DataError | BadSampleError):
             return None  # those are verdicts on a sample
-        number = getattr(link, "errno", None)  # PyAV's errors have one too
-        if (
-            isinstance(link, MemoryError | ConnectionError | TimeoutError)
-            or (isinstance(number, int) and number in TROUBLE_NUMBERS)
-            or (type(link) is RuntimeError and link.args == ("can't start new thread",))
-        ):
+        if _is_trouble(link):
             return link
         # Not `__context__`, which may be an earlier error that the caller is handling.
         wrapped = link.__cause__, vars(link).get("reason"), *link.args[:2]
@@ -49,14 +76,17 @@ def is_machine_trouble(error: BaseException) -> bool:
     return find_machine_trouble(error) is not None
 
 
-def make_machine_error(number: int, path: str) -> OSError | MemoryError:
-    """For a system call's error number. 0 means that an allocation failed while the file was worked on."""
+def make_machine_error(number: int, path: str, shortage: str = "") -> OSError | MemoryError:
+    """For a system call's error number, or for `NO_MEMORY`, which `shortage` may say more about."""
     error: OSError | MemoryError
-    if number:
+    if number > 0:
         error = OSError(number, os.strerror(number), *filter(None, [path]))
     else:
-        error = MemoryError(": ".join(filter(None, (path, "there is not enough memory to process it"))))
+        shortage = shortage or "there is not enough memory to process it"
+        error = MemoryError(f"{escape_controls(path)}: {shortage}" if path else shortage)
     setattr(error, _REPEATS, not isinstance(error, ConnectionError))
+    if path:
+        setattr(error, _IS_NAMED, True)
     return error
 
 
@@ -64,11 +94,12 @@ def raise_if_machine_trouble(error: BaseException, path: str = "") -> None:
     """For the start of an `except` block that would blame a file. It raises the trouble, with the file's name."""
     if (found := find_machine_trouble(error)) is None:
         return
-    if _REPEATS in vars(found) and (not path or path in str(found)):
+    is_ours = _REPEATS in vars(found)
+    if _is_from_network(found) or (is_ours and (not path or _IS_NAMED in vars(found))):
         raise found
     if isinstance(found, MemoryError):
-        raise make_machine_error(0, path) from error
-    if not isinstance(found, ConnectionError) and (number := getattr(found, "errno", None)) in TROUBLE_NUMBERS:
+        raise make_machine_error(NO_MEMORY, path, str(found) if is_ours else "") from error
+    if (number := _get_number(found)) in TROUBLE_NUMBERS:
         raise make_machine_error(number, path or str(getattr(found, "filename", None) or "")) from error
     raise found
 
@@ -115,5 +146,11 @@ class RepeatPolicy:
 
 
 def _may_last(trouble: BaseException) -> bool:
-    """Whether the same batch may fail for ever while others would not, as over a bad sector."""
-    return getattr(trouble, "errno", None) in _IO_ERRORS or isinstance(trouble, TimeoutError)
+    """Whether the same batch may fail for ever while others would not, as over a bad sector or a huge image."""
+    if isinstance(trouble, MemoryError):
+        try:
+            mmap.mmap(-1, _SPARE_BYTES).close()
+        except (OSError, MemoryError):
+            return False  # no other batch would do better
+        return True
+    return _get_number(trouble) in _IO_ERRORS or isinstance(trouble, TimeoutError)

@@ -3,12 +3,13 @@
 import io
 import os
 
+from stoker._core.trouble import raise_if_machine_trouble, retry_briefly
 from stoker._io.locations import is_url
 
 
 def open_binary(location: str) -> io.BufferedReader:
     if not is_url(location):
-        return open(location, "rb")
+        return retry_briefly(lambda: open(location, "rb"))
     from stoker._io.remote import files
 
     return io.BufferedReader(files.RemoteFile(location))
@@ -16,7 +17,12 @@ def open_binary(location: str) -> io.BufferedReader:
 
 def exists(location: str) -> bool:
     if not is_url(location):
-        return os.path.lexists(location)
+        try:
+            retry_briefly(lambda: os.lstat(location))
+        except (OSError, ValueError) as error:
+            raise_if_machine_trouble(error, location)
+            return False
+        return True
     try:
         open_binary(location).close()
     except (FileNotFoundError, IsADirectoryError, PermissionError):

@@ -10,6 +10,7 @@ from stoker._backends.triton.choice import DeviceChoice
 from stoker._core.batch import Array, Batch
 from stoker._core.errors import DataError, DataWarning
 from stoker._core.profile import Totals
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._io.readers.sampling import BatchIndices, draw_substitutes
 from stoker._ir.nodes import Node, Port
 from stoker._runtime.provenance import Provenance
@@ -22,13 +23,19 @@ from stoker._runtime.workers.pool import BatchTask, SourceBatch
 # given up by bad luck. That is when about 95% of the samples are bad.
 _FAILURES_PER_ROW = 20
 _EXTRA_FAILURES = 100
+_GAVE_UP = 'on_error="skip" gave up'
 
 
 def check_failure_limit(skipped: Sequence[DataError], rows: int) -> None:
     """Raises if nearly every sample is bad. `skipped` has all of one batch's failures so far."""
     if (count := len(skipped)) >= _FAILURES_PER_ROW * rows + _EXTRA_FAILURES:
-        verdict = f'on_error="skip" gave up, since nearly every sample is bad ({count} tries failed in one batch)'
+        verdict = f"{_GAVE_UP}, since nearly every sample is bad ({count} tries failed in one batch)"
         raise DataError(skipped[-1].source, f"{skipped[-1].cause}. {verdict}")
+
+
+def is_giving_up(error: BaseException) -> bool:
+    """Whether skipping has found no substitute."""
+    return isinstance(error, DataError) and _GAVE_UP in error.cause
 
 
 @dataclass(frozen=True)
@@ -187,6 +194,9 @@ class Evaluation:
         layouts: dict[Port, str] = {}
         while self._collect_errors(attempt):
             slots = slots[sorted(attempt.context.failures)]
+            if self._received and self._tries[slots].max() >= context.rows:
+                why = "every sample of this batch is bad, and an external source has no others to put in their place"
+                raise DataError(self._skipped[-1].source, f"{self._skipped[-1].cause}. {_GAVE_UP}, since {why}")
             samples = self._draw_substitutes(slots, self._tries[slots])
             self._tries[slots] += 1
             small = first.task.make_context(
@@ -218,4 +228,9 @@ class Evaluation:
 def _run_step(step: Step, attempt: Attempt) -> None:
     attempt.context.poll()
     batches = attempt.batches
-    batches.update(zip(step.outputs, step.run(attempt, [batches[port] for port in step.inputs]), strict=True))
+    try:
+        batches.update(zip(step.outputs, step.run(attempt, [batches[port] for port in step.inputs]), strict=True))
+    except MemoryError as error:
+        if (place := attempt.context.short_of_memory) is not None and place[0] is not None:
+            raise_if_machine_trouble(error, attempt.source_of(*place))
+        raise

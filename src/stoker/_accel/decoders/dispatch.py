@@ -8,6 +8,7 @@ import numpy as np
 from stoker._accel.patches import Patches
 from stoker._accel.record import record
 from stoker._core.errors import BadSampleError
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._lazy.report import Event
 
 ARGUMENTS = "these arguments are left to the original"
@@ -34,7 +35,8 @@ def accelerate(name: str, original: Any, decode: Callable[..., Any], patches: Pa
             result = record.call(fused, decode, *arguments, **options)
         except Declined as declined:
             reason = str(declined)
-        except (BadSampleError, OSError):
+        except (BadSampleError, OSError) as error:
+            raise_if_machine_trouble(error)  # OpenCV would answer None, as for a bad file
             reason = "a file that is missing, damaged, interlaced or huge"
         else:
             if record.wants_check(name):

@@ -12,6 +12,7 @@ from stoker._accel.decoders.dispatch import ARGUMENTS, Declined, accelerate
 from stoker._accel.decoders.files import SIGNATURE_BYTES, find_format, open_jpeg, open_png
 from stoker._accel.patches import Patches
 from stoker._core.batch import Array
+from stoker._core.trouble import retry_briefly
 from stoker._frontends.vision.io.opencv import IMREAD_COLOR, Request, decode_like_opencv
 
 
@@ -47,7 +48,7 @@ def _decode(content: Array, request: Request) -> Array:
 
 def _imread(*arguments: Any, **options: Any) -> Array:
     path, request = _bind("filename", IMREAD_COLOR, arguments, options)
-    return _decode(_read_file(path), request)
+    return _decode(retry_briefly(lambda: _read_file(path)), request)
 
 
 def _imdecode(*arguments: Any, **options: Any) -> Array:

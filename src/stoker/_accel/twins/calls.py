@@ -9,6 +9,7 @@ from stoker._accel.record import record
 from stoker._accel.twins.modes import Mode, mode
 from stoker._accel.twins.pairing import PairingWatch
 from stoker._accel.twins.verification import INCOMPARABLE, check_functional, check_run
+from stoker._core.trouble import is_machine_trouble
 from stoker._frontends.vision.tracing.chains import name_of
 from stoker._frontends.vision.tracing.inputs import signature_of
 from stoker._frontends.vision.tracing.recording import is_recording
@@ -97,9 +98,10 @@ def call_functional(
             check_functional(name, function, original, arguments, options, fused=False)
         return record.call(Event("fused", name, ""), function, *arguments, **options)
     except Exception as error:  # the original then raises its own error, or shows that there is none
-        reason = f"stoker's own refuses it: {error}"
+        reason, may_pass = f"stoker's own refuses it: {error}", is_machine_trouble(error)
     finally:
         mode.reset(token)
     result = _fall_back(name, reason, original, arguments, options)
-    _refusals[function, signature_of(first)] = reason
+    if not may_pass:
+        _refusals[function, signature_of(first)] = reason
     return result

@@ -23,7 +23,8 @@ def _load(context: BatchContext, source: DeferredRows, row: int) -> object:
     except BadSampleError as error:
         context.fail(row, Failure(source.origin, str(error)))
     except MemoryError:
-        context.fail(row, Failure(source.origin, "there is not enough memory to decode it"))
+        context.short_of_memory = source.origin, row
+        raise
     return None
 
 

@@ -15,6 +15,7 @@ from stoker._core.batch import Array, Batch, as_int64
 from stoker._core.context import BatchContext, Failure
 from stoker._core.enums import DALI_TYPES
 from stoker._core.profile import Activity, ProgramActivities, call_timed, this_thread
+from stoker._core.trouble import NO_MEMORY, make_machine_error
 from stoker._ir.columns import Column, Planned, as_rows, expect_int, is_known
 from stoker._ir.primitives import Clip, Custom, Decode, Tensor
 
@@ -95,10 +96,15 @@ class Launcher:
                 self._activities, context.workers.run, *arguments, deferred, run_deferred
             )
         except MemoryError:
-            raise MemoryError(self._describe_out_of_memory(context)) from None
-        for row, step, cause in failures:
+            if context.short_of_memory is not None:  # in a deferred row
+                raise
+            raise self._make_memory_error(context, parameters) from None
+        for row, step, cause, number in failures:
+            if number == NO_MEMORY:
+                context.short_of_memory = self._tensors[step].origin, row
+                raise make_machine_error(number, "", self._make_failure(self._tensors[step], cause).cause)
             context.fail(row, self._make_failure(self._tensors[step], cause))
-        for row, step, cause in warnings:
+        for row, step, cause, _ in warnings:
             context.warn(row, self._make_failure(self._tensors[step], cause))
         return [
             Batch.from_memory(dtype, layout, as_int64(shapes).reshape(rows, ndim), memory)
@@ -107,14 +113,22 @@ class Launcher:
             for (dtype, layout, ndim, shape), (memory, shapes) in zip(self._output_types, outputs, strict=True)
         ]
 
-    def _describe_out_of_memory(self, context: BatchContext) -> str:
+    def _make_memory_error(self, context: BatchContext, parameters: list[Any]) -> Exception:
+        """For a batch whose results do not fit. A row that takes most of the room is named."""
         largest = max(self._outputs, key=lambda tensor: math.inf if tensor.fixed_size is None else tensor.fixed_size)
+        values = dict(zip(self.columns, parameters, strict=False))
+        sizes = context.active.astype(float)
+        for side in largest.shape:
+            sizes *= values[side] if isinstance(side, Column) else 1
+        if 2 * sizes.max(initial=0) > sizes.sum() and largest.fixed_size is None:
+            context.short_of_memory = largest.origin, int(sizes.argmax())
         shape = ", ".join("?" if isinstance(size, Column) else str(size) for size in largest.shape)
         problem = (
             f"there is not enough memory for {context.rows} results of shape ({shape}): lower their size or batch_size"
         )
         earlier = [failure.cause for failure in context.failures.values()][:1]
-        return ". ".join([*earlier, largest.origin.describe(problem) if largest.origin else problem])
+        problem = largest.origin.describe(problem) if largest.origin else problem
+        return make_machine_error(NO_MEMORY, "", ". ".join([*earlier, problem]))
 
     @staticmethod
     def _make_failure(tensor: Tensor, cause: str) -> Failure:

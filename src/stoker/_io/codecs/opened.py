@@ -1,13 +1,16 @@
 """What the reader of each format returns, and the steps that follow its decoding."""
 
+import errno
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError, TooManyPixelsError
+from stoker._core.trouble import NO_MEMORY, make_machine_error, raise_if_machine_trouble
 from stoker._io.codecs.native import Color
 from stoker._io.codecs.pixels import apply_orientation, convert_samples, to_color
 
@@ -17,17 +20,37 @@ _SAMPLES_PER_PIXEL = 4  # what `max_pixels` allows for
 
 
 @contextmanager
-def blame_file(format: str) -> Iterator[None]:
-    """Turns whatever a reader raises into a `BadSampleError`. `EOFError` means that the file is truncated."""
+def expose_trouble() -> Iterator[None]:
+    """Around a library's decoder: raises the machine's trouble as such, whatever the library has made of it."""
+    _native.take_errno()
     try:
         yield
     except BadSampleError:
         raise
-    except MemoryError as error:
-        raise BadSampleError(f"not enough memory to decode this {format}") from error
+    except Exception as error:
+        # Pillow reports a failed allocation in libjpeg, libtiff or OpenJPEG as broken data.
+        is_short = _native.take_errno() == errno.ENOMEM or "out of memory" in str(error).lower()
+        raise_if_machine_trouble(error)
+        if is_short:
+            raise make_machine_error(NO_MEMORY, "") from error
+        raise
+
+
+@contextmanager
+def blame_file(format: str) -> Iterator[None]:
+    """Turns whatever a reader raises into a `BadSampleError`, unless it is the machine's trouble.
+
+    `EOFError` means that the file is truncated.
+    """
+    try:
+        with expose_trouble():
+            yield
+    except BadSampleError:
+        raise
     except EOFError as error:
         raise BadSampleError(f"truncated {format}: the file ends before the image does") from error
     except Exception as error:  # the parsers of Pillow and tifffile fail with almost any type
+        raise_if_machine_trouble(error)
         raise BadSampleError(f"damaged or unsupported {format}: {error}") from error
 
 

@@ -4,7 +4,6 @@ Files are opened through the format's own class, not `Image.open`: that admits f
 applies `MAX_IMAGE_PIXELS`.
 """
 
-import contextlib
 import functools
 from typing import Any
 
@@ -13,6 +12,7 @@ from PIL import Image, ImageFile
 
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._io.codecs.memory_file import MemoryFile
 from stoker._io.codecs.opened import NO_INDICES
 
@@ -73,9 +73,11 @@ def to_array(image: Image.Image, wants_indices: bool = False) -> Array:
 
 
 def read_exif_orientation(image: Image.Image) -> object:
-    with contextlib.suppress(Exception):  # broken metadata does not spoil the pixels
+    try:
         if block := image.info.get("exif"):
             exif = Image.Exif()
             exif.load(block)
             return exif.get(0x0112)
+    except Exception as error:  # broken metadata does not spoil the pixels
+        raise_if_machine_trouble(error)
     return None

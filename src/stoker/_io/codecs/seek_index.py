@@ -9,6 +9,7 @@ from typing import Any
 from stoker import _native
 from stoker._core.decode_options import get_physical_memory
 from stoker._core.descriptors import hand_over, take_over
+from stoker._core.trouble import is_machine_trouble
 
 _BUDGET, _FOLDER = "STOKER_SEEK_INDEX_MIB", "STOKER_SEEK_INDEX_DIR"
 _MAX_DEFAULT_BUDGET = 2 * 2**30
@@ -42,7 +43,10 @@ def start_seek_index(settings: Mapping[str, str]) -> None:
         try:
             os.makedirs(folder, exist_ok=True)
         except OSError as error:
-            raise ValueError(f"{_FOLDER}: the folder {folder!r} cannot be made: {error.strerror}") from None
+            problem = f"{_FOLDER}: the folder {folder!r} cannot be made: {error.strerror}"
+            if not is_machine_trouble(error):
+                raise ValueError(problem) from None
+            warnings.warn(f"{problem}. The seek index stays in memory", RuntimeWarning, stacklevel=2)
     try:
         _native.start_seek_index(budget, os.fsencode(folder))
     except MemoryError:

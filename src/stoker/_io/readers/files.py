@@ -9,8 +9,9 @@ import numpy as np
 
 from stoker._core.batch import Array, Batch, as_int64, view_bytes
 from stoker._core.context import BatchContext
-from stoker._core.errors import BadSampleError
+from stoker._core.errors import UnreadableFileError
 from stoker._core.profile import READING, call_timed
+from stoker._core.trouble import NO_MEMORY, TROUBLE_NUMBERS, make_machine_error
 from stoker._io.listing.file_index import FileIndex, index_files
 from stoker._io.readers.large_files import compute_size_limit, make_stand_in
 from stoker._ir.tensors import TensorType
@@ -20,8 +21,13 @@ _READ_PRIORITY = -1
 _FIRST = np.zeros(1, np.int64)
 
 
+def _raise_if_trouble(number: int, path: str) -> None:
+    if number == NO_MEMORY or number in TROUBLE_NUMBERS:
+        raise make_machine_error(number, path)
+
+
 def read_rows(
-    read: Callable[..., tuple[object, bytes, bytes, list[tuple[int, int, str]]]],
+    read: Callable[..., tuple[object, bytes, bytes, list[tuple[int, int, str, int]]]],
     context: BatchContext,
     index: FileIndex,
     files: Array,
@@ -40,24 +46,27 @@ def read_rows(
     owner, addresses, sizes, failures = call_timed(
         READING, read, index.root, index.names, starts, ends, priority, context.poll, *where
     )
-    return owner, addresses, sizes, dict(sorted(({row: cause for row, _, cause in failures} | unfetched).items()))
+    for row, _, _, number in sorted(failures):
+        _raise_if_trouble(number, index.path(files[row]))
+    return owner, addresses, sizes, dict(sorted(({row: cause for row, _, cause, _ in failures} | unfetched).items()))
 
 
 def read_file(context: BatchContext, path: str, *, defers_large: bool = False) -> Array:
-    """Raises BadSampleError. A local file needs no index, which would take longer to make than the file to read.
+    """Raises `UnreadableFileError`, or the machine's trouble. `defers_large` is as in `FileSource`.
 
-    `defers_large` is as in `FileSource`.
+    A local file needs no index, which would take longer to make than the file to read.
     """
     name, limit = os.fsencode(path), compute_size_limit(1) * defers_large
     if not name or b"\0" in name or b"://" in name:
         read = read_rows(context.workers.read_files, context, index_files([path], None, None), _FIRST)
-        owner, address, size, causes = *read[:3], [*read[3].values()]
+        owner, address, size, causes = *read[:3], [(cause, 0) for cause in read[3].values()]
     else:
         arguments = b"", name, _FIRST, np.array([len(name)]), None, context.poll, None, None, None, limit
         owner, address, size, failures = call_timed(READING, context.workers.read_files, *arguments)
-        causes = [cause for _, _, cause in failures]
-    if causes:
-        raise BadSampleError(causes[0])
+        causes = [failure[2:] for failure in failures]
+    for cause, number in causes:
+        _raise_if_trouble(number, path)
+        raise UnreadableFileError(cause, number)
     count = as_int64(size).item()
     return make_stand_in(path) if count < 0 else view_bytes(as_int64(address).item(), count, owner)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
+from stoker._core.trouble import is_machine_trouble
 from stoker._io.codecs.images import format_of, open_image
 
 _MARK = b"\0" + os.urandom(15)
@@ -59,7 +60,7 @@ def _is_image_for_pillow(file: BinaryIO) -> bool:
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         return True
     except Exception as error:  # its parsers fail with almost any type, and only the system's errors have a number
-        return getattr(error, "errno", None) is not None
+        return getattr(error, "errno", None) is not None or is_machine_trouble(error)
     # It names some formats that it cannot load. A stub, such as HDF5's, gets a size only from a registered handler.
     return image.format != "MPEG" and not (isinstance(image, ImageFile.StubImageFile) and max(image.size) <= 1)
 

@@ -8,6 +8,7 @@ import numpy as np
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
 from stoker._core.errors import BadSampleError
+from stoker._core.trouble import raise_if_machine_trouble, retry_briefly
 from stoker._io.formats.npy import MAX_HEADER_BYTES, decode_arrays, read_header
 from stoker._io.listing.file_index import FileIndex
 from stoker._io.locations import is_url
@@ -20,17 +21,20 @@ _VOTERS = 9
 _MAX_CANDIDATES = 1000
 
 
+def _read_local_start(path: str) -> Array:
+    # Opening a pipe must not block.
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        return np.frombuffer(file.read(MAX_HEADER_BYTES) or b"", np.uint8)
+
+
 def _read_start(path: str) -> Array:
     try:
         if is_url(path):
             with open_binary(path) as remote:
                 return np.frombuffer(remote.read(MAX_HEADER_BYTES), np.uint8)
-        # Opening a pipe must not block.
-        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-            return np.frombuffer(file.read(MAX_HEADER_BYTES) or b"", np.uint8)
-    except ConnectionError:
-        raise
+        return retry_briefly(lambda: _read_local_start(path))
     except OSError as error:
+        raise_if_machine_trouble(error, path)
         raise BadSampleError(f"cannot read the file: {error.strerror}") from None
 
 

@@ -15,11 +15,12 @@ from PIL.PngImagePlugin import PngImageFile
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
 from stoker._core.errors import BadSampleError
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._io.codecs import jpeg, native, png
 from stoker._io.codecs.images import NATIVE_FORMATS, Decoder, format_of, open_image
 from stoker._io.codecs.memory_file import MemoryFile
 from stoker._io.codecs.native import Color, Format, Header
-from stoker._io.codecs.opened import HARMLESS_PIXELS, OpenedImage, blame_file
+from stoker._io.codecs.opened import HARMLESS_PIXELS, OpenedImage, blame_file, expose_trouble
 from stoker._io.codecs.pillow_image import prepare_to_load, to_array
 from stoker._io.codecs.pixels import apply_orientation, to_dtype
 from stoker._io.codecs.tiff.directory import Directory
@@ -238,9 +239,10 @@ class PeerDecoder(DatasetDecoder):
     def open(self, data: Array) -> OpenedImage:
         def call(function: Callable[[], Any]) -> Any:
             try:
-                with use_lazy_images(False):
+                with use_lazy_images(False), expose_trouble():
                     return function()
             except Exception as error:  # its parsers fail with almost any type
+                raise_if_machine_trouble(error)
                 raise BadSampleError(f"{type(error).__name__}: {error}") from error
 
         image = call(lambda: PIL.Image.open(MemoryFile(data)))  # type: ignore[arg-type]

@@ -15,6 +15,7 @@ from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError, SuspectImageError
 from stoker._io.codecs import native
 from stoker._io.codecs.jpeg import has_end_marker
+from stoker._io.codecs.opened import expose_trouble
 from stoker._lazy.contexts import warn_of_suspect
 from stoker._lazy.image.encoded import make_jpeg_recipe, make_sequential_recipe
 from stoker._lazy.image.image import LazyImage, copy_pixels, read_palette
@@ -135,7 +136,8 @@ class _LazyFile(LazyImage):
         lazy_class = type(self)
         self._become_plain(None)
         why = "only sound JPEG, PNG and WebP files are decoded natively, and not after draft() or with 16 bits"
-        call_reported(lambda: Event("fallback", f"Pillow's decoder, for {self.format}", "", why), self.load)
+        with expose_trouble():
+            call_reported(lambda: Event("fallback", f"Pillow's decoder, for {self.format}", "", why), self.load)
         if self.readonly or self.mode not in CHANNELS:
             return None  # it maps the file, which may change
         recipe = copy_pixels(self, is_private=True)

@@ -13,6 +13,7 @@ from stoker._compiler.compile import compile
 from stoker._compiler.program import Graph
 from stoker._core.batch import Array, Batch
 from stoker._core.errors import SuspectImageError, UnfitSampleError, UnreadableImageError
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._ir.columns import Column, number_in
 from stoker._ir.primitives import Copy, Load, Tensor
 from stoker._ir.scope import Scope
@@ -208,7 +209,11 @@ class _PixelProgram:
         report_fused(self, lambda: list_names([self._structure]))
         context = make_sample_context()
         context.allocate = None
-        (batch,) = self._runnable(context, [inputs])
+        try:
+            (batch,) = self._runnable(context, [inputs])
+        except MemoryError as error:
+            raise_if_machine_trouble(error, path or "")
+            raise
         for origin, cause, _ in context.failures.values():
             raise make_error(origin, cause, path)
         for _, suspicion in context.suspicions:

@@ -10,6 +10,7 @@ from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError, TooManyPixelsError, UnreadableImageError
 from stoker._core.profile import PYTHON_DECODING, call_timed
 from stoker._core.stored import stored_as
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._io.codecs.images import format_of
 from stoker._io.codecs.memory_file import MemoryFile
 from stoker._io.codecs.native import Format
@@ -60,7 +61,8 @@ def _choose_error_class(content: Array) -> type[UnreadableImageError]:
 def _read_info(content: Array) -> dict[Any, Any]:
     try:
         info = _open_header(content).info
-    except Exception:
+    except Exception as error:
+        raise_if_machine_trouble(error)
         return {}
     # A transparent colour is given in the file's own mode.
     return {key: value for key, value in info.items() if key != "transparency"}
@@ -98,4 +100,7 @@ def open_strictly(content: Array, path: str, decoder: DatasetDecoder = DATASET_D
         raise DecompressionBombError(path, str(error)) from None
     except BadSampleError as error:
         raise _choose_error_class(content)(path, str(error)) from None
+    except MemoryError as error:
+        raise_if_machine_trouble(error, path)
+        raise
     return LazyImage.from_recipe(recipe, partial(_read_info, content))

@@ -8,8 +8,9 @@ from typing import ClassVar
 import PIL.Image
 
 from stoker._core.batch import Array
-from stoker._core.errors import DataError, UnfitSampleError, UnreadableImageError
+from stoker._core.errors import BadSampleError, DataError, UnfitSampleError, UnreadableFileError, UnreadableImageError
 from stoker._core.stored import stored_as
+from stoker._core.trouble import is_machine_trouble
 from stoker._io.locations import is_url
 from stoker._lazy.image.strict import open_bad_file
 
@@ -50,14 +51,9 @@ class InvalidImageError(UnreadableImageError, ValueError):
 _BY_NUMBER = {cls._number: cls for cls in _OpeningError.__subclasses__()}
 
 
-def make_read_error(path: str, cause: str) -> UnreadableImageError:
-    """For a file that the native reader could not read. That gives only a text, so the system is asked again."""
-    try:
-        os.close(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
-        number = errno.EISDIR if os.path.isdir(path) else 0
-    except OSError as error:
-        number = 0 if is_url(path) else error.errno or 0
-    return _BY_NUMBER.get(number, UnreadableImageError)(path, cause)
+def make_read_error(path: str, error: BadSampleError) -> UnreadableImageError:
+    number = error.number if isinstance(error, UnreadableFileError) else 0
+    return _BY_NUMBER.get(number, UnreadableImageError)(path, str(error))
 
 
 def add_pillows_class(error: UnreadableImageError, content: Array) -> UnreadableImageError:
@@ -80,6 +76,10 @@ def classify_error(error: DataError, read: Callable[[], None]) -> DataError:
             read()
         except DataError as found:
             cls = type(found)
+        except Exception as other:
+            if not is_machine_trouble(other):
+                raise
+            cls = UnreadableImageError  # the sample is known to be bad, and only the class is in doubt
     typed = cls(error.source, error.cause)
     vars(typed).update(vars(error))
     return typed

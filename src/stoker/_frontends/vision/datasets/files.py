@@ -78,5 +78,5 @@ def read_image_file(path: str | os.PathLike[str], decoder: DatasetDecoder = DATA
     try:
         content = read_if_deferred(context, read_file(context, name, defers_large=True), decoder)
     except BadSampleError as error:
-        raise make_read_error(name, str(error)) from None
+        raise make_read_error(name, error) from None
     return open_image_bytes(content, name, decoder)

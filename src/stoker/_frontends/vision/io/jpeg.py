@@ -8,11 +8,13 @@ from PIL import JpegImagePlugin
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError, DataWarning
 from stoker._core.profile import PYTHON_DECODING, call_timed
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._frontends.vision.io.chunks import walk_jpeg
 from stoker._frontends.vision.io.pixels import REVERSE_CHANNELS, check_size
 from stoker._io.codecs import images, native
 from stoker._io.codecs.jpeg import END_OF_IMAGE, has_end_marker
 from stoker._io.codecs.memory_file import MemoryFile
+from stoker._io.codecs.opened import expose_trouble
 from stoker._io.codecs.pixels import apply_orientation
 from stoker._lazy.contexts import collect_suspects, report_suspect, warn_of_suspect
 from stoker._lazy.image.encoded import make_decoding
@@ -52,6 +54,7 @@ class Jpeg(NamedTuple):
                 with collect_suspects(suspects, is_strict=False):
                     pixels = self._decode_natively(color, reduction, orientation)
             except OSError as error:
+                raise_if_machine_trouble(error)
                 cause = getattr(error, "cause", str(error))
                 if not fill and not has_end_marker(self.content):
                     raise BadSampleError(cause) from None
@@ -84,8 +87,10 @@ class Jpeg(NamedTuple):
             image = JpegImagePlugin.JpegImageFile(file)  # type: ignore[arg-type]
             if self.is_native:  # libjpeg neither converts nor reduces a lossless file
                 image.draft(mode, (max(1, self.width // reduction), max(1, self.height // reduction)))
-            call_timed(PYTHON_DECODING, image.load)
+            with expose_trouble():
+                call_timed(PYTHON_DECODING, image.load)
         except Exception as error:  # Pillow's parsers fail with almost any type
+            raise_if_machine_trouble(error)
             raise BadSampleError(damage or f"damaged or unsupported JPEG: {error}") from error
         if damage:
             warn_of_suspect(self.name, f"decoded in spite of its fault: {damage}")

@@ -10,6 +10,7 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._core.callers import warn_user
 from stoker._core.errors import BadSampleError, TooManyPixelsError, UnreadableImageError
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._frontends.vision.io.exif import read_opencv_orientation
 from stoker._frontends.vision.io.gif import Gif
 from stoker._frontends.vision.io.jpeg import Color, Jpeg
@@ -221,6 +222,7 @@ def _read(name: str, request: Request) -> Array:
     try:
         content = read_content(name)
     except OSError as error:
+        raise_if_machine_trouble(error)
         raise BadSampleError(error.strerror or str(error)) from None
     if (kind := format_of(content)) in ("JPEG", "PNG"):
         return decode_like_opencv(Jpeg.open(content, name) if kind == "JPEG" else Png(content, name), request)
@@ -238,6 +240,9 @@ def imread(filename: str | bytes | os.PathLike[str], flags: int = IMREAD_COLOR_B
     name, request = os.fsdecode(filename), Request.parse(operator.index(flags))
     try:
         return _read(name, request)
+    except MemoryError as error:
+        raise_if_machine_trouble(error, name)
+        raise
     except TooManyPixelsError as error:
         raise UnreadableImageError(name, str(error)) from None
     except BadSampleError as error:

@@ -1,5 +1,6 @@
 """What the decoders of all formats share. Pixels are HWC arrays of 1 to 4 channels; 2 and 4 include alpha."""
 
+import os
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._core.errors import TooManyPixelsError
 from stoker._core.profile import PYTHON_DECODING, READING, Activity, call_timed
+from stoker._core.trouble import raise_if_machine_trouble, retry_briefly
 from stoker._io.codecs import images, native
 from stoker._lazy.contexts import make_sample_context, report_suspect
 from stoker._lazy.image.recipes import DECODING, Recipe, Step
@@ -18,8 +20,15 @@ _MIN_PROGRAM_BYTES = 2**17  # below, NumPy has finished before a program has sta
 
 
 def read_content(path: str | bytes) -> Array:
-    with open(path, "rb", buffering=0) as file:
-        return np.frombuffer(call_timed(READING, file.readall), np.uint8)
+    def read() -> bytes:
+        with open(path, "rb", buffering=0) as file:
+            return call_timed(READING, file.readall)
+
+    try:
+        return np.frombuffer(retry_briefly(read), np.uint8)
+    except (OSError, MemoryError) as error:
+        raise_if_machine_trouble(error, os.fsdecode(path))
+        raise
 
 
 def check_size(height: int, width: int) -> None:

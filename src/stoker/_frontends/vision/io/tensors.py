@@ -9,6 +9,7 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._core.callers import warn_user
 from stoker._core.errors import BadSampleError, UnreadableImageError
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._frontends.vision.enums import SharedEnum
 from stoker._frontends.vision.io.exif import read_torchvision_orientation
 from stoker._frontends.vision.io.gif import Gif
@@ -109,6 +110,9 @@ def _decode(content: Array, name: str, mode: ImageReadMode, upright: bool, forma
         return decode_like_torchvision(file, mode, upright)
     except BadSampleError as error:
         raise UnreadableImageError(name, str(error)) from None
+    except MemoryError as error:
+        raise_if_machine_trouble(error, name)
+        raise
 
 
 def _read(path: Any) -> Array:
@@ -117,6 +121,7 @@ def _read(path: Any) -> Array:
     try:
         content = read_content(str(path))
     except (OSError, ValueError) as error:
+        raise_if_machine_trouble(error)
         raise UnreadableImageError(str(path), getattr(error, "strerror", None) or str(error)) from error
     if not len(content):
         raise UnreadableImageError(str(path), "the file is empty")

@@ -11,6 +11,7 @@ from stoker._core.batch import Array
 from stoker._core.decode_options import DecodeOptions
 from stoker._core.errors import DataError
 from stoker._core.profile import Activity, Profile, add_time, call_timed, record_into
+from stoker._core.trouble import mark_as_user_error
 from stoker._frontends.vision.loading.collation import collate_in_place, stack_into
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
 from stoker._frontends.vision.loading.fusion import fuse_dataset
@@ -34,6 +35,14 @@ _STACKING = Activity("planning", "default_collate")
 _SENDING = Activity("planning", "passing batches on")
 # A block comes back after the batches that are prefetched, and the few that a loop holds.
 _HELD_BATCHES = 4
+
+
+def _call_user_code(activity: Activity, function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return call_timed(activity, function, *arguments)
+    except Exception as error:
+        mark_as_user_error(error)
+        raise
 
 
 class MakerOptions(NamedTuple):
@@ -83,12 +92,12 @@ class BatchMaker:
         self.placer.begin(rows)
         allocate = self.placer.allocate if self.placer.stacks else self._sender and self._allocate_loose
         with use_lazy_images(self.options.lazy_images), use_context_options(self._context | {"allocate": allocate}):
-            return call_timed(_DATA_SET, function, *arguments)
+            return _call_user_code(_DATA_SET, function, *arguments)
 
     def collate(self, samples: Any) -> Any:
         if self.options.collate is default_collate:
             return call_timed(_STACKING, collate_in_place, self.placer, samples)
-        return call_timed(_COLLATE_FN, self.options.collate, samples)
+        return _call_user_code(_COLLATE_FN, self.options.collate, samples)
 
     def _get_engine(self) -> Engine | None:
         """Decided at the first batch, since `worker_init_fn` may change the data set."""

@@ -8,6 +8,7 @@ import PIL.Image
 from torch.utils.data import Subset
 
 from stoker._core.errors import DataError
+from stoker._core.trouble import is_machine_trouble
 from stoker._frontends.vision.loading.indices import find_path
 from stoker._frontends.vision.loading.placement import RowPlacer
 from stoker._frontends.vision.loading.requests import Request
@@ -15,8 +16,12 @@ from stoker._frontends.vision.loading.seeding import SAMPLE
 from stoker._io.readers.sampling import draw_substitutes
 from stoker._runtime.evaluation import check_failure_limit
 
-# These errors mean a bad sample. Any other is a fault of the code that reads it.
 BAD_DATA = (DataError, OSError, PIL.Image.DecompressionBombError)
+
+
+def is_bad_data(error: BaseException) -> bool:
+    """Whether it means a bad sample, and not the machine's trouble or a fault of the code that reads it."""
+    return isinstance(error, BAD_DATA) and not is_machine_trouble(error)
 
 
 def to_data_error(error: Exception, source: str) -> DataError:
@@ -45,7 +50,7 @@ def _load_or_substitute(
         try:
             return index, load(index)
         except BAD_DATA as error:
-            if pool is None:
+            if pool is None or not is_bad_data(error):
                 raise
             skipped.append(to_data_error(error, find_path(dataset, index) or f"sample {index!r}"))
         check_failure_limit(skipped, len(request.indices))
@@ -58,8 +63,8 @@ def _load_together(dataset: Any, request: Request, skipped: list[DataError]) -> 
     request.seed(SAMPLE)
     try:
         return load(request.indices if request.item is None else request.item)
-    except BAD_DATA:
-        if request.substitute_pool is None:
+    except BAD_DATA as error:
+        if request.substitute_pool is None or not is_bad_data(error):
             raise
     rows = range(len(request.indices))
     good = [_load_or_substitute(dataset, lambda index: load([index]), request, row, skipped)[0] for row in rows]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, cast
 
 import torch
 
+from stoker._core.trouble import is_machine_trouble
 from stoker._frontends.vision.tracing.chains import Fusable, name_of
 from stoker._frontends.vision.tracing.inputs import signature_of
 from stoker._frontends.vision.twins.likeness import Likeness, is_alike, make_likeness
@@ -208,11 +209,12 @@ class Translator:
         try:
             return self._call_twin(twin, run, sample, several)
         except Exception as error:  # the original then raises its own error, or shows that there is none
-            reason = f"stoker's own refuses it: {error}"
+            reason, may_pass = f"stoker's own refuses it: {error}", is_machine_trouble(error)
         if state is not None:
             _generator.set_state(state)
         result = self._fall_back(run, reason, sample, several)
-        twin.refusals[_describe_types(sample)] = reason
+        if not may_pass:
+            twin.refusals[_describe_types(sample)] = reason
         return result
 
     def _fall_back(self, run: Run, reason: str, sample: Any, several: bool) -> Any:

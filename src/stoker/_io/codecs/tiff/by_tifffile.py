@@ -7,6 +7,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._io.codecs.memory_file import MemoryFile
 from stoker._io.codecs.tiff.directory import Directory
 
@@ -22,7 +23,8 @@ def load_samples(tiff: Directory, missing_bytes: int) -> Array:
     """The stored numbers as HWC. `missing_bytes` are zeros that complete a truncated file."""
     try:
         import tifffile
-    except ImportError:
+    except ImportError as error:
+        raise_if_machine_trouble(error)
         raise _make_missing_error(tiff, "tifffile") from None
     content: Any = MemoryFile(np.pad(tiff.data, (0, missing_bytes)) if missing_bytes else tiff.data)
     try:

@@ -1,0 +1,228 @@
+"""The machine's trouble is retried or raised as such, and never makes a sound sample bad."""
+
+import errno
+import os
+import sys
+import urllib.error
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import pytest
+
+import stoker
+from stoker import DataError, fn, pipeline_def
+from stoker._core import trouble
+from stoker._io.codecs import pillow_formats
+from stoker._io.codecs.seek_index import start_seek_index
+from tests.support.images import jpeg
+from tests.support.processes import python
+from tests.support.trouble import leave_descriptors, make_failing_environment
+
+ROOT = Path(__file__).parents[2]
+needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs /proc")
+
+
+@pytest.fixture
+def files(tmp_path):
+    (tmp_path / "class").mkdir()
+    paths = [tmp_path / "class" / f"{number}.jpg" for number in range(8)]
+    for number, path in enumerate(paths):
+        path.write_bytes(jpeg(np.full((24, 32, 3), 10 * number, np.uint8)))
+    return paths
+
+
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(trouble, "_PAUSES", (0,))
+
+
+@pipeline_def(batch_size=8, num_threads=8, on_error="skip")
+def reading(paths):
+    encoded, labels = fn.readers.file(files=paths)
+    return fn.decoders.image(encoded), labels
+
+
+def run_script(code, *arguments, **options):
+    done = python(code, *arguments, cwd=ROOT, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_threads_take_turns_with_the_last_descriptor(files):
+    pipe = reading(files)
+    pipe.run()
+    with leave_descriptors(1):
+        labels = [pipe.run()[1].as_array().ravel().tolist() for _ in range(30)]
+    assert labels == [list(range(8))] * 30
+    assert not pipe.skipped
+
+
+def test_a_pipeline_without_descriptors_says_so_and_skips_nothing(files):
+    pipe = reading(files)
+    pipe.run()
+    with leave_descriptors(0), pytest.raises(OSError, match=r"\d\.jpg") as caught:
+        [pipe.run() for _ in range(20)]
+    assert caught.value.errno == errno.EMFILE
+    assert not pipe.skipped
+
+
+def test_a_data_set_without_descriptors_says_so(files):
+    dataset = stoker.datasets.ImageFolder(files[0].parents[1])
+    dataset[0]
+    with leave_descriptors(0), pytest.raises(OSError, match=r"1\.jpg") as caught:
+        dataset[1]
+    assert (type(caught.value), caught.value.errno) == (OSError, errno.EMFILE)
+
+
+@needs_linux
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda path: stoker.io.imread(path),
+        lambda path: stoker.io.read_image(path),
+        lambda path: pipeline_def(lambda: fn.readers.numpy(files=[path]))(batch_size=1).build(),
+    ],
+    ids=["imread", "read_image", "numpy"],
+)
+def test_an_io_error_keeps_its_number(read):
+    with pytest.raises(OSError, match="/proc/self/mem") as caught:
+        read("/proc/self/mem")
+    assert (type(caught.value), caught.value.errno) == (OSError, errno.EIO)
+
+
+class Failing:
+    def __init__(self, error):
+        self.error = error
+
+    def __len__(self):
+        return 4
+
+    def __getitem__(self, index):
+        if index == 1:
+            raise self.error
+        return index
+
+
+class FailingTogether(Failing):
+    def __getitems__(self, indices):
+        return [self[index] for index in indices]
+
+
+@pytest.mark.parametrize("kind", [Failing, FailingTogether])
+@pytest.mark.parametrize(
+    "error",
+    [
+        OSError(errno.EMFILE, "Too many open files"),
+        ConnectionResetError(),
+        urllib.error.URLError(TimeoutError()),
+        urllib.error.HTTPError("", 503, "", None, None),
+    ],
+    ids=repr,
+)
+def test_trouble_in_the_users_data_set_is_never_skipped(kind, error):
+    loader = stoker.DataLoader(kind(error), batch_size=2, on_error="skip")
+    batches = iter(loader)
+    with pytest.raises(type(error)):
+        next(batches)
+    assert next(batches).tolist() == [2, 3]
+    assert not loader.skipped
+
+
+@pytest.mark.parametrize("error", [MemoryError(), OSError("out of memory when reading image file")], ids=repr)
+def test_a_decoder_without_memory_names_the_file_and_skips_nothing(tmp_path, monkeypatch, error):
+    def fail(*arguments):
+        raise error
+
+    PIL.Image.new("RGB", (8, 8)).save(path := tmp_path / "sound.gif")
+    monkeypatch.setattr(pillow_formats, "load_image", fail)
+    pipe = reading([path])
+    with pytest.raises(MemoryError, match=r"sound\.gif: there is not enough memory"):
+        pipe.run()
+    assert not pipe.skipped
+
+
+def test_a_full_disk_leaves_the_seek_index_in_memory(tmp_path, monkeypatch):
+    def fail(*arguments, **options):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch, pytest.warns(RuntimeWarning, match="No space left.*stays in memory"):
+        patch.setattr(os, "makedirs", fail)
+        start_seek_index({"STOKER_SEEK_INDEX_DIR": str(tmp_path / "seek")})
+    start_seek_index(os.environ)
+
+
+def test_an_external_source_with_only_bad_samples_says_why_skipping_ends():
+    define = pipeline_def(lambda: fn.decoders.image(fn.external_source(lambda: [np.zeros(9, np.uint8)] * 2)))
+    with pytest.raises(DataError, match="an external source has no others"):
+        define(batch_size=2, on_error="skip").run()
+
+
+@needs_linux
+@pytest.mark.slow
+def test_an_io_error_is_retried_and_then_raised(files, tmp_path):
+    code = """
+        import errno, sys
+        from stoker import fn, pipeline_def
+        from tests.support.trouble import fail_reads
+
+        files = sys.argv[1:]
+        define = pipeline_def(lambda: fn.readers.file(files=files)[1], batch_size=4, on_error="skip")
+        fail_reads(files[2], 3)
+        assert define().run()[0].as_array().ravel().tolist() == [0, 1, 2, 3]
+        fail_reads(files[2], 1000)
+        try:
+            define().run()
+        except OSError as error:
+            sys.exit((type(error), error.errno, error.filename) != (OSError, errno.EIO, files[2]))
+        sys.exit("nothing was raised")
+    """
+    run_script(code, *files, env=make_failing_environment(tmp_path))
+
+
+@needs_linux
+@pytest.mark.slow
+@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizer aborts without memory")
+def test_a_lack_of_memory_blames_only_a_file_with_an_absurd_claim(tmp_path):
+    code = """
+        import io, sys
+        import numpy as np, PIL.Image
+        from stoker._core.errors import BadSampleError
+        from stoker._io.codecs import images, native
+        from tests.support.trouble import leave_memory
+
+        def encode(mode, format, **options):
+            PIL.Image.linear_gradient("L").resize((1000, 1000)).convert(mode).save(file := io.BytesIO(), format, **options)
+            return np.frombuffer(file.getvalue(), np.uint8)
+
+        def decode(file):
+            images.decode(file, color="rgb", adjust_orientation=False, max_pixels=2**28)
+
+        for file in (
+            encode("CMYK", "JPEG", progressive=True),
+            encode("RGB", "PNG"),
+            encode("RGB", "WEBP", lossless=True, method=0),
+            encode("RGB", "TIFF", compression="tiff_lzw", strip_size=2**30),
+            encode("L", "JPEG2000"),
+        ):
+            images.open_image(file)
+            failures = 0
+            for size in range(2**19, 2**26, 2**19):
+                try:
+                    with leave_memory(size):
+                        decode(file)
+                    break
+                except MemoryError:
+                    failures += 1
+            assert 0 < failures < 100, (images.format_of(file), failures)
+
+        PIL.Image.new("L", (8, 8)).save(file := io.BytesIO(), "JPEG")
+        absurd = file.getvalue().replace(bytes([8, 0, 8, 0, 8, 1]), bytes([8, 60, 0, 60, 0, 1]))
+        try:
+            with leave_memory(2**24):
+                native.decode(absurd, "rgb", allow_truncated=True)
+        except BadSampleError as error:
+            sys.exit("15360 x 15360 pixels that a file of" not in str(error))
+        sys.exit("nothing was raised")
+    """
+    # Otherwise malloc serves large requests from memory that it has kept.
+    run_script(code, env=os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536", "MALLOC_TRIM_THRESHOLD_": "65536"})
