@@ -191,15 +191,16 @@ def test_a_lack_of_memory_blames_only_a_file_with_an_absurd_claim(tmp_path):
         from tests.support.trouble import leave_memory
 
         def encode(mode, format, **options):
-            PIL.Image.linear_gradient("L").resize((1000, 1000)).convert(mode).save(file := io.BytesIO(), format, **options)
+            image = PIL.Image.linear_gradient("L").resize((1000, 1000)).convert(mode)
+            image.save(file := io.BytesIO(), format, **options)
             return np.frombuffer(file.getvalue(), np.uint8)
 
         def decode(file):
             images.decode(file, color="rgb", adjust_orientation=False, max_pixels=2**28)
 
         for file in (
-            encode("CMYK", "JPEG", progressive=True),
             encode("RGB", "PNG"),
+            encode("CMYK", "JPEG", progressive=True),
             encode("RGB", "WEBP", lossless=True, method=0),
             encode("RGB", "TIFF", compression="tiff_lzw", strip_size=2**30),
             encode("L", "JPEG2000"),
