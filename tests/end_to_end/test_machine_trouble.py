@@ -183,41 +183,30 @@ def test_an_io_error_is_retried_and_then_raised(files, tmp_path):
 @pytest.mark.slow
 @pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizer aborts without memory")
 def test_a_lack_of_memory_blames_only_a_file_with_an_absurd_claim(tmp_path):
+    y, x = np.mgrid[:1000, :1000] // 4
+    image = PIL.Image.fromarray(np.dstack([x, y, x]).astype(np.uint8))
+    image.save(tmp_path / "1.png", compress_level=1)
+    image.save(tmp_path / "2.jpg", progressive=True)
+    image.save(tmp_path / "3.webp", lossless=True, method=0)
+    image.save(tmp_path / "4.tif", compression="tiff_lzw", strip_size=2**30)
+    image.convert("L").save(tmp_path / "5.jp2")
+    PIL.Image.new("L", (8, 8)).save(absurd := tmp_path / "6.jpg")
+    absurd.write_bytes(absurd.read_bytes().replace(bytes([8, 0, 8, 0, 8, 1]), bytes([8, 60, 0, 60, 0, 1])))
     code = """
-        import io, sys
-        import numpy as np, PIL.Image
+        import contextlib, sys
+        import numpy as np
         from stoker._core.errors import BadSampleError
         from stoker._io.codecs import images, native
         from tests.support.trouble import leave_memory
 
-        def encode(mode, format, **options):
-            image = PIL.Image.linear_gradient("L").resize((1000, 1000)).convert(mode)
-            image.save(file := io.BytesIO(), format, **options)
-            return np.frombuffer(file.getvalue(), np.uint8)
-
-        def decode(file):
-            images.decode(file, color="rgb", adjust_orientation=False, max_pixels=2**28)
-
-        for file in (
-            encode("RGB", "PNG"),
-            encode("CMYK", "JPEG", progressive=True),
-            encode("RGB", "WEBP", lossless=True, method=0),
-            encode("RGB", "TIFF", compression="tiff_lzw", strip_size=2**30),
-            encode("L", "JPEG2000"),
-        ):
+        *sound, absurd = [np.fromfile(path, np.uint8) for path in sys.argv[1:]]
+        for file in sound:
             images.open_image(file)
-            failures = 0
-            for size in range(2**19, 2**26, 2**19):
-                try:
-                    with leave_memory(size):
-                        decode(file)
+            for failures in range(100):
+                with contextlib.suppress(MemoryError), leave_memory((failures + 1) << 19):
+                    images.decode(file, color="rgb", adjust_orientation=False, max_pixels=2**28)
                     break
-                except MemoryError:
-                    failures += 1
-            assert 0 < failures < 100, (images.format_of(file), failures)
-
-        PIL.Image.new("L", (8, 8)).save(file := io.BytesIO(), "JPEG")
-        absurd = file.getvalue().replace(bytes([8, 0, 8, 0, 8, 1]), bytes([8, 60, 0, 60, 0, 1]))
+            assert 0 < failures < 99, (images.format_of(file), failures)
         try:
             with leave_memory(2**24):
                 native.decode(absurd, "rgb", allow_truncated=True)
@@ -225,5 +214,6 @@ def test_a_lack_of_memory_blames_only_a_file_with_an_absurd_claim(tmp_path):
             sys.exit("15360 x 15360 pixels that a file of" not in str(error))
         sys.exit("nothing was raised")
     """
-    # Otherwise malloc serves large requests from memory that it has kept.
-    run_script(code, env=os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536", "MALLOC_TRIM_THRESHOLD_": "65536"})
+    # So that malloc keeps no memory in reserve, and libjpeg decodes the JPEG.
+    settings = {"MALLOC_MMAP_THRESHOLD_": "65536", "MALLOC_TRIM_THRESHOLD_": "65536", "STOKER_SEEK_INDEX_MIB": "0"}
+    run_script(code, *sorted(tmp_path.iterdir()), env=os.environ | settings)

@@ -16,6 +16,7 @@ from stoker._core.context import BatchContext
 from stoker._core.decode_options import DEFAULT_DECODE_OPTIONS, DecodeOptions
 from stoker._core.errors import DataWarning, UnreadableImageError
 from stoker._core.suspects import warn_once
+from stoker._runtime.exits import leave_if_exiting
 
 # Idle buffers age by ticks, and must last while a batch of results is collected.
 _CALLS_PER_TICK = 256
@@ -76,6 +77,7 @@ def get_decode_options() -> DecodeOptions:
 
 def make_sample_context() -> BatchContext:
     """For one sample, on the calling thread."""
+    leave_if_exiting()
     workers = _get_workers(0)
     if next(_calls) % _CALLS_PER_TICK == 0:
         workers.tick()
@@ -84,6 +86,7 @@ def make_sample_context() -> BatchContext:
 
 def make_batch_context(positions: Array, threads: int) -> BatchContext:
     """For the images of a batched tensor, which threads can share."""
+    leave_if_exiting()
     parallel = threads > 1 and len(positions) > 1
     (workers := _get_workers(threads * parallel)).tick()
     return BatchContext(

@@ -31,9 +31,9 @@ def read_rows(
     context: BatchContext,
     index: FileIndex,
     files: Array,
-    ranges: tuple[Array, Array, Array] | None = None,
+    ranges: tuple[Array, ...] | None = None,
 ) -> tuple[object, bytes, bytes, dict[int, str]]:
-    """Calls a native reader, after fetching what is remote. `ranges` are offsets, lengths and the files' sizes."""
+    """Calls a native reader, after fetching what is remote. `ranges` are as for `download`."""
     where: Any = ranges[:2] if ranges else ()
     unfetched = {}
     if urls := index.urls(files):

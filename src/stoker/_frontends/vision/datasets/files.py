@@ -51,6 +51,9 @@ class ImageFiles:
         paths = [dataset._path(index) for dataset, index in samples]
         source = FileSource(index_files(paths, None, None), defers_large=True)
         (contents, _), failures = source.fetch(context, np.arange(len(paths)))
+        if any(hasattr(dataset, "_annotated_size") for dataset, _ in samples):
+            sizes = [d._annotated_size(index) if hasattr(d, "_annotated_size") else (0, 0) for d, index in samples]
+            contents.annotated_sizes = np.array(sizes)
         return [contents], failures
 
     def make_tracer(self, *fetched: Tensor) -> Tracer:
