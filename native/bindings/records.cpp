@@ -10,6 +10,7 @@
 #include "bindings/arrays.h"
 #include "bindings/fetched.h"
 #include "bindings/files.h"
+#include "platform/file_version.h"
 #include "records/format.h"
 
 namespace stoker::bindings {
@@ -21,6 +22,7 @@ using records::Format;
 struct RecordContents {
   std::vector<Buffer> buffers;
   std::vector<Field> fields;
+  std::vector<int64_t> evidence;
 };
 
 std::unique_ptr<Format> tfrecord_format(const std::vector<std::pair<std::string, int>>& features) {
@@ -66,6 +68,8 @@ class InterruptibleFile : public OpenFile {
   mutable std::chrono::steady_clock::time_point checked_ = std::chrono::steady_clock::now();
 };
 
+nb::bytes text_to_bytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
+
 nb::tuple list_records(const Format& format, nb::handle location, int64_t start, int64_t limit) {
   expect(start >= 0, "an offset inside the file");
   std::unique_ptr<File> file;
@@ -75,14 +79,21 @@ nb::tuple list_records(const Format& format, nb::handle location, int64_t start,
   else
     file = std::make_unique<RemoteFile>(location);
   records::Listing listing;
+  int64_t version = 0;
   {
     const nb::gil_scoped_release released;
-    if (!file) file = std::make_unique<InterruptibleFile>(path);
+    if (!file) {
+      version = platform::query_file_version(path);
+      file = std::make_unique<InterruptibleFile>(path);
+    }
     records::FileWindow window(*file);
     listing = format.list(window, start, limit);
   }
-  return nb::make_tuple(to_bytes(listing.offsets), to_bytes(listing.lengths),
-                        nb::bytes(listing.names.data(), listing.names.size()));
+  nb::list remarks;
+  for (const auto& [kind, offset, length, name, target] : listing.remarks)
+    remarks.append(nb::make_tuple(int(kind), offset, length, text_to_bytes(name), text_to_bytes(target)));
+  return nb::make_tuple(to_bytes(listing.offsets), to_bytes(listing.lengths), to_bytes(listing.digests),
+                        text_to_bytes(listing.names), remarks, version);
 }
 
 nb::tuple read_records(Workers& workers, const Format& format, const nb::bytes& root, nb::handle names,
@@ -96,8 +107,13 @@ nb::tuple read_records(Workers& workers, const Format& format, const nb::bytes& 
     addresses.push_back(reinterpret_cast<int64_t>(field.data));
     sizes.push_back(field.size);
   }
-  return nb::make_tuple(RecordContents{std::move(job.contents), std::move(job.fields)}, to_bytes(addresses),
-                        to_bytes(sizes), failures);
+  std::vector<int64_t> evidence;
+  for (int64_t row = 0; row < job.rows(); ++row) {
+    const auto [digest, length, runs_into_zeros] = job.evidence[row];
+    evidence.insert(evidence.end(), {digest, job.get_version(row), length, runs_into_zeros});
+  }
+  return nb::make_tuple(RecordContents{std::move(job.contents), std::move(job.fields), std::move(evidence)},
+                        to_bytes(addresses), to_bytes(sizes), failures);
 }
 
 Memory concatenate(Workers& workers, nb::handle addresses, nb::handle sizes) {
@@ -117,7 +133,10 @@ Memory concatenate(Workers& workers, nb::handle addresses, nb::handle sizes) {
 
 void bind_records(nb::module_& module, nb::class_<Workers>& workers) {
   using namespace nb::literals;
-  nb::class_<RecordContents>(module, "RecordContents");
+  nb::class_<RecordContents>(module, "RecordContents").def_prop_ro("evidence", [](const RecordContents& contents) {
+    return to_bytes(contents.evidence);
+  });
+  module.attr("MAX_WHOLLY_DIGESTED") = records::kMaxWhollyDigested;
   nb::class_<Format>(module, "RecordFormat")
       .def_static("tfrecord", tfrecord_format)
       .def_static("recordio", records::recordio_format)

@@ -1,6 +1,7 @@
 // Files that hold many samples. A format finds its records, and takes one apart into fields.
 #pragma once
 
+#include <atomic>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,6 +12,8 @@ namespace stoker::records {
 
 // In place of a length: no valid record starts at that offset.
 constexpr int64_t kDamaged = -2;
+// A record of up to this many bytes has a digest of all of them. A longer one has one of its two ends.
+constexpr int64_t kMaxWhollyDigested = 4096;
 
 // Buffers small reads at scattered offsets, such as those of headers.
 class FileWindow {
@@ -20,6 +23,8 @@ class FileWindow {
   int64_t size() const { return file_.size(); }
   // Empty if the file ends sooner. Valid until the next call.
   std::string_view at(int64_t offset, int64_t length);
+  // The offset of the first byte from here on that is not zero, or the file's size.
+  int64_t skip_zeros(int64_t offset);
 
  private:
   const File& file_;
@@ -27,14 +32,22 @@ class FileWindow {
   std::string bytes_;
 };
 
+// A part of an archive that is not a record, but bears on the samples.
+struct Remark {
+  enum Kind { kZeros, kHardLink, kSymbolicLink, kHiddenFile, kSparseFile };
+
+  Kind kind;
+  int64_t offset, length;
+  std::string name, target;
+};
+
 struct Listing {
   std::vector<int64_t> offsets, lengths;
-  std::string names;  // each followed by a NUL, if the format has any
+  std::vector<int64_t> digests;  // to know a record again; 0 if it is damaged or cut off
+  std::string names;             // each followed by a NUL, if the format has any
+  std::vector<Remark> remarks;
 
-  void add(int64_t offset, int64_t length) {
-    offsets.push_back(offset);
-    lengths.push_back(length);
-  }
+  void add(FileWindow& file, int64_t offset, int64_t length);
 };
 
 struct Field {
@@ -54,6 +67,9 @@ class Format {
   virtual int64_t measure(FileWindow& file, int64_t offset) const = 0;
   // Whether an index gives the records' lengths, rather than only the room up to the next one.
   virtual bool has_exact_lengths() const { return true; }
+  // The length of the record with which these bytes start. They are what an index gave for it.
+  virtual int64_t trim(std::string_view room) const { return std::ssize(room); }
+  virtual int64_t alignment() const = 0;
   // Up to `limit` records from `offset` on. A damaged range counts as one record.
   virtual Listing list(FileWindow& file, int64_t offset, int64_t limit) const;
   // Checks all that can be checked, and throws SampleError. It may rearrange the record.
@@ -62,7 +78,6 @@ class Format {
  protected:
   // The next offset after `damaged`, in steps of alignment(), where a record starts, or else the file's size.
   int64_t recover(FileWindow& file, int64_t damaged) const;
-  virtual int64_t alignment() const = 0;
 };
 
 [[noreturn]] void fail_on_header();
@@ -86,12 +101,29 @@ class RecordRead : public FileRead {
  public:
   RecordRead(const Format& format, std::vector<FileRange> ranges, std::shared_ptr<BufferPool> pool);
 
+  // What tells whether a row's record is still the one that was indexed.
+  struct Evidence {
+    int64_t digest = 0;           // as in a listing; 0 if nothing was read
+    int64_t length = 0;           // without any room after the record
+    int64_t runs_into_zeros = 0;  // 1 if it ends in zeros and no record follows, as when a hole starts inside it
+  };
+
   std::vector<Field> fields;  // rows by fields
+  std::vector<Evidence> evidence;
+  // The version of the row's local file once all its rows had been read, or 0.
+  int64_t get_version(int64_t row) const { return files_[file_of_row_[row]].version; }
 
  private:
+  struct FileState {
+    std::atomic<int64_t> rows_left = 0, version = 0;
+  };
+
   void run_row(int64_t row, int& step) override;
+  void read_record(int64_t row);
 
   const Format& format_;
+  std::vector<FileState> files_;
+  std::vector<int64_t> file_of_row_;
 };
 
 }  // namespace stoker::records

@@ -50,6 +50,11 @@ class RecordIO : public Format {
   int64_t measure(FileWindow& file, int64_t offset) const override {
     return walk(file, offset, [](int64_t, int64_t) {});
   }
+  int64_t trim(std::string_view room) const override {
+    const InMemory bytes{room};
+    const int64_t length = walk(bytes, 0, [](int64_t, int64_t) {});
+    return length == kDamaged ? bytes.size() : length;
+  }
 
   void parse(std::span<char> record, std::span<Field> fields) const override {
     const InMemory bytes{{record.data(), record.size()}};

@@ -9,7 +9,9 @@ namespace stoker::records {
 namespace {
 
 constexpr int64_t kBlock = 512;
-constexpr int64_t kTypeOffset = 156;
+constexpr int64_t kTypeOffset = 156, kTargetOffset = 157;
+// In an old GNU sparse header, and in each block of its map: whether such a block follows.
+constexpr int64_t kFirstMoreOffset = 482, kNextMoreOffset = 504;
 constexpr int64_t kMaxExtensionBytes = 1 << 20;
 
 // Octal, or binary after a marker. Negative if it is neither.
@@ -52,9 +54,17 @@ std::string name_in(std::string_view header) {
 
 // What the headers before a member say about it.
 struct Extension {
-  std::string name;
+  std::string name, sparse_name, target;
   int64_t size = -1;
-  bool is_unreadable = false;
+  bool is_unreadable = false, is_sparse = false, is_present = false;
+
+  void read(char type, std::string_view text) {
+    is_present = true;
+    if (!text.empty() && !text[0]) is_unreadable = true;  // zeroed
+    if (type == 'x') read_pax(text);
+    if (type == 'L') name = text_in(text);
+    if (type == 'K') target = text_in(text);
+  }
 
   // Lines of "<length> <key>=<value>\n".
   void read_pax(std::string_view text) {
@@ -68,12 +78,23 @@ struct Extension {
       const std::string_view line = text.substr(digits + 1, length - digits - 2);
       if (line.starts_with("path=")) name = text_in(line.substr(5));
       if (line.starts_with("size=")) std::from_chars(line.data() + 5, line.data() + line.size(), size);
-      // The contents of a sparse file are not its bytes.
-      if (line.starts_with("GNU.sparse.")) is_unreadable = true;
+      if (line.starts_with("linkpath=")) target = text_in(line.substr(9));
+      if (line.starts_with("GNU.sparse.")) is_sparse = true;
+      if (line.starts_with("GNU.sparse.name=")) sparse_name = text_in(line.substr(16));
       text.remove_prefix(length);
     }
   }
 };
+
+// The length of the blocks between an old GNU sparse header and its contents.
+int64_t measure_sparse_map(FileWindow& file, int64_t header) {
+  int64_t length = 0;
+  for (int64_t more = header + kFirstMoreOffset;; length += kBlock) {
+    const std::string_view flag = file.at(more, 1);
+    if (flag.empty() || !flag[0]) return length;
+    more = header + kBlock + length + kNextMoreOffset;
+  }
+}
 
 class Tar : public Format {
  public:
@@ -85,7 +106,7 @@ class Tar : public Format {
   Listing list(FileWindow& file, int64_t offset, int64_t limit) const override {
     Listing listing;
     const auto add = [&](int64_t length, const std::string& name) {
-      listing.add(offset, length);
+      listing.add(file, offset, length);
       listing.names += name + '\0';
       return std::ssize(listing.offsets) == limit;
     };
@@ -94,9 +115,12 @@ class Tar : public Format {
     while (offset < file.size()) {
       const std::string_view header = file.at(offset, std::min(kBlock, file.size() - offset));
       // Archives that were joined go on after an end mark.
-      if (header.find_first_not_of('\0') == header.npos) {
+      if (header.find_first_not_of('\0') == header.npos && !extension.is_present) {
+        const int64_t not_zero = file.skip_zeros(offset);
+        const int64_t length = not_zero == file.size() ? not_zero - offset : (not_zero - offset) / kBlock * kBlock;
+        listing.remarks.push_back({Remark::kZeros, offset, length, "", ""});
         may_end = true;
-        offset += kBlock;
+        offset += std::max(length, kBlock);
         continue;
       }
       const int64_t length = length_in(header);
@@ -109,19 +133,31 @@ class Tar : public Format {
       }
       may_end = false;
       const char type = header[kTypeOffset];
-      if (type == 'x' || type == 'L') {
+      if (type == 'x' || type == 'L' || type == 'K') {
         const std::string_view text = length > kMaxExtensionBytes ? "" : file.at(offset + kBlock, length - kBlock);
         if (std::ssize(text) != length - kBlock) extension.is_unreadable = true;
-        if (type == 'x') extension.read_pax(text);
-        if (type == 'L') extension.name = text_in(text);
-      } else if (type != 'K') {
+        extension.read(type, text);
+      } else {
+        if (!extension.sparse_name.empty()) extension.name = extension.sparse_name;
         const std::string name = extension.name.empty() ? name_in(header) : extension.name;
         const bool is_file = (is_regular(type) || type == 'S') && !name.ends_with('/');
-        if (is_file && name[name.rfind('/') + 1] != '.') {
-          const bool outgrew_header = extension.size >= 0 && extension.size != length - kBlock;
-          if (add(extension.is_unreadable || outgrew_header || type == 'S' ? kDamaged : length, name)) return listing;
+        const bool is_hidden = name[name.rfind('/') + 1] == '.';
+        // The contents of a sparse file are not its bytes.
+        const bool is_sparse = type == 'S' || extension.is_sparse;
+        const bool outgrew_header = extension.size >= 0 && extension.size != length - kBlock;
+        const int64_t readable = extension.is_unreadable || outgrew_header || is_sparse ? kDamaged : length;
+        if (type == '1' || type == '2') {
+          const std::string target =
+              extension.target.empty() ? text_in(header.substr(kTargetOffset, 100)) : extension.target;
+          listing.remarks.push_back({type == '1' ? Remark::kHardLink : Remark::kSymbolicLink, offset, 0, name, target});
+        } else if (is_file && is_hidden) {
+          listing.remarks.push_back({Remark::kHiddenFile, offset, readable, name, ""});
+        } else if (is_file) {
+          if (is_sparse) listing.remarks.push_back({Remark::kSparseFile, offset, 0, name, ""});
+          if (add(readable, name)) return listing;
           may_end = length > file.size() - offset;  // reading the member reports the truncation
         }
+        if (type == 'S') offset += measure_sparse_map(file, offset);
         extension = {};
       }
       offset += (length + kBlock - 1) / kBlock * kBlock;

@@ -65,6 +65,13 @@ class Program:
     ) -> None: ...
     def set_outputs(self, tensors: Sequence[int]) -> None: ...
 
+MAX_WHOLLY_DIGESTED: int
+
+class RecordContents:
+    @property
+    def evidence(self) -> bytes:
+        """For each row: its digest, its file's version, its length, and whether it runs into zeros."""
+
 class RecordFormat:
     """A kind of file that holds many records, each with the same number of fields."""
 
@@ -80,9 +87,13 @@ class RecordFormat:
     def tar() -> RecordFormat:
         """A record is the header and contents of a regular file that is not hidden. The field is the contents."""
 
-    def list_records(self, location: object, start: int, limit: int) -> tuple[bytes, bytes, bytes]:
-        """The offsets and lengths of up to `limit` records (-1: all), and for tar their names, each ended by a NUL.
+    def list_records(
+        self, location: object, start: int, limit: int
+    ) -> tuple[bytes, bytes, bytes, bytes, list[tuple[int, int, int, bytes, bytes]], int]:
+        """Lists up to `limit` records (-1: all).
 
+        Gives their offsets, lengths and digests, for tar their names (each ended by a NUL) and remarks (kind, offset,
+        length, name and a link's target), and the version of a local file before it was read.
         `location` is a path as bytes, or a `RemoteFile`.
         A damaged range is one record with a negative length. A file that cannot be read raises RuntimeError.
         """
@@ -155,7 +166,7 @@ class Workers:
         offsets: _Column,
         lengths: _Column,
         fetched: _Column | None = None,
-    ) -> tuple[object, bytes, bytes, list[_Failure]]:
+    ) -> tuple[RecordContents, bytes, bytes, list[_Failure]]:
         """Like `read_files`, but with an address (of any alignment) and a size for each field of each row.
 
         The size is -1 for a field that is missing, and for all those of a row that fails or has length 0.

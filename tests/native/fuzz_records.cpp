@@ -76,7 +76,8 @@ string tar_member(char type, const string& contents, bool damage) {
   string header(512, 0);
   header.replace(0, 5, "a.jpg").replace(124, 12, maybe_mutate(size, damage, 20)).replace(257, 5, "ustar");
   if (one_in(2)) header.replace(345, 155, 155, 'p').replace(0, 100, 100, 'n');
-  header[156] = damage && one_in(10) ? "0157xgLKS"[below(9)] : type;
+  header[156] = damage && one_in(10) ? "01257xgLKS"[below(10)] : type;
+  if (header[156] == 'S') header[482] = char(one_in(2));
   header = maybe_mutate(header, damage, 10);
   header.resize(512);
   unsigned sum = 0;
@@ -87,7 +88,8 @@ string tar_member(char type, const string& contents, bool damage) {
 
 string tar(const string& contents, bool damage) {
   const string size = " size=" + std::to_string(contents.size()) + "\n";
-  const string pax = "20 path=dir/one.png\n" + (size.size() > 8 ? std::to_string(size.size() + 2) + size : "");
+  string pax = "20 path=dir/one.png\n" + (size.size() > 8 ? std::to_string(size.size() + 2) + size : "");
+  if (damage && one_in(4)) pax += one_in(2) ? "18 linkpath=a.jpg\n" : "25 GNU.sparse.name=b.jpg\n";
   const string extension = one_in(2)   ? tar_member('x', maybe_mutate(pax, damage, 2), damage)
                            : one_in(2) ? tar_member('L', maybe_mutate("long/name.jpg", damage, 2), damage)
                                        : "";
@@ -114,6 +116,10 @@ void fuzz_format(const char* name, const Format& format, string (*write)(const s
     for (int count = 1 + int(below(3)); count > 0; --count)
       bytes += write(written.emplace_back(noise(below(one_in(20) ? 5000 : 40))), damage);
     bytes = maybe_mutate(bytes + string(end_mark, 0), damage, 3);
+    if (damage && one_in(4)) {
+      const size_t start = below(bytes.size() + 1);
+      std::fill_n(bytes.begin() + start, below(bytes.size() - start + 1), 0);
+    }
     const InMemory file(bytes);
     FileWindow window(file);
 
@@ -126,11 +132,17 @@ void fuzz_format(const char* name, const Format& format, string (*write)(const s
 
     const Listing listing = format.list(window, 0, -1);
     require(std::ranges::is_sorted(listing.offsets), "records are listed in order");
+    for (const Remark& remark : listing.remarks) {
+      require(remark.offset >= 0 && remark.offset < file.size(), "a remark has a place");
+      if (remark.kind == Remark::kZeros)
+        require(bytes.substr(remark.offset, remark.length) == string(remark.length, 0), "zeros are zeros");
+    }
     for (size_t i = 0; i < listing.offsets.size(); ++i) {
       const int64_t offset = listing.offsets[i], length = listing.lengths[i];
       require(offset >= 0 && offset <= file.size() && (length > 0 || length == kDamaged), "a record has a place");
-      if (length > 0 && length <= file.size() - offset)
-        parsed.push_back(parse(format, std::string_view(bytes).substr(offset, length)));
+      require((listing.digests[i] > 0) == (length > 0 && length <= file.size() - offset),
+              "a whole record has a digest");
+      if (listing.digests[i]) parsed.push_back(parse(format, std::string_view(bytes).substr(offset, length)));
     }
     if (parsed.size() < listing.offsets.size()) fail_on_header();
     require(damage || parsed == written, "a sound file gives what was written");

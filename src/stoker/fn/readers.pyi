@@ -156,8 +156,8 @@ def webdataset(
 ) -> Any:
     """Reads samples from tar files, and gives the contents of one member for each entry of `ext`.
 
-    Neighbouring members make a sample when their paths agree up to the first dot of the file name. What follows that
-    dot is the extension. Hidden files, links and folders are left out.
+    Members make a sample when their paths agree up to the first dot of the file name. What follows that dot is the
+    extension. A link gives its target's contents. Hidden files and folders are left out.
 
     Args:
         paths: The tar files, which must not be compressed.

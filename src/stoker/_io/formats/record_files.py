@@ -1,15 +1,20 @@
-"""Finding the records in files that hold many, by walking the files or from index files."""
+"""The data files of a record reader, and finding their records by walking them."""
 
-import io
+import enum
 import os
 import re
+import stat
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array, as_int64
+from stoker._core.callers import warn_user
+from stoker._core.errors import DataWarning
+from stoker._core.trouble import raise_if_machine_trouble, retry_briefly
 from stoker._io.listing.file_index import index_files
 from stoker._io.locations import is_url, map_concurrently
 from stoker._io.opening import open_binary
@@ -25,17 +30,44 @@ _COMPRESSIONS = {
     "lz4": rb"\x04\x22\x4d\x18",
     "zip": rb"PK\x03\x04",
 }
-_MAX_LINE_LENGTH = 1 << 20
-_NUMBER_PAIR = re.compile(r"(-?[0-9]{1,20})[ \t]+([0-9]{1,15})")
-_PROBES = 6
+DAMAGED = -2  # in place of a length
+_FILES_SHOWN = 3
+
+
+class RemarkKind(enum.IntEnum):
+    ZEROS = 0
+    HARD_LINK = 1
+    SYMBOLIC_LINK = 2
+    HIDDEN_FILE = 3
+    SPARSE_FILE = 4
+
+
+LINKS = RemarkKind.HARD_LINK, RemarkKind.SYMBOLIC_LINK
+
+
+class Remark(NamedTuple):
+    """A part of a tar file that is not a record, but bears on the samples."""
+
+    kind: int
+    offset: int
+    length: int
+    name: bytes
+    target: bytes
 
 
 class Listing(NamedTuple):
-    """Records of one file. A negative length marks a damaged one."""
+    """Records of one file. A negative length marks a damaged one, and a digest of 0 one that has not been seen."""
 
     offsets: Array
     lengths: Array
+    digests: Array = np.empty(0, np.int64)
     names: bytes = b""  # of a tar file's members, each ended by a NUL
+    remarks: Sequence[Remark] = ()
+
+
+class Status(NamedTuple):
+    size: int
+    modification: tuple[int, int] | None  # a local file's inode, and when it was written
 
 
 class RecordFiles:
@@ -44,74 +76,86 @@ class RecordFiles:
     Args:
         argument: The name under which the user gave `paths`.
         kind: What the format is called in errors.
+        alignment: Records start at its multiples.
+
+    Attributes:
+        versions: For each file, a number that changes with it, from before it was indexed. 0 if there is none.
+        has_index: Whether the records were taken from index files.
     """
 
-    def __init__(self, argument: str, paths: Sequence[str], kind: str, record_format: _native.RecordFormat) -> None:
+    def __init__(
+        self, argument: str, paths: Sequence[str], kind: str, record_format: _native.RecordFormat, alignment: int = 1
+    ) -> None:
         if not paths or not all(paths) or any("\0" in path for path in paths):
             raise ValueError(f"{argument} must name at least one file, and only files, but {argument}={list(paths)!r}")
         self.argument, self.paths, self.kind, self.format = argument, paths, kind, record_format
+        self._alignment = alignment
+        self.has_index = False
         self.index = index_files(paths, None, None)
-        self.sizes = [*self.map(lambda file: _get_file_size(argument, paths[file]))]
-        for _ in self.map(self._refuse_compression):
+        self.statuses = [*self.map(self.examine)]
+        self.sizes = [status.size for status in self.statuses]
+        self.versions = np.zeros(len(paths), np.int64)
+        for _ in self.map(self._check_start):
             pass
 
     def map(self, function: Callable[[int], T]) -> Iterator[T]:
         """Calls the function with each file's number, concurrently if remote, and yields the results in order."""
         return map_concurrently(function, range(len(self.paths)), self.index.remote)
 
-    def list(self, file: int, start: int = 0, most: int = -1) -> Listing:
+    def round_up(self, offsets: Array) -> Array:
+        return offsets + -offsets % self._alignment
+
+    def examine(self, file: int) -> Status:
+        return _examine(self.argument, self.index.path(file), self.paths[file])
+
+    def list(self, file: int, start: int = 0, most: int = -1, size: int | None = None) -> Listing:
+        """`size` is for a remote file that no longer has its first one."""
+        return self._list_with_version(file, start, most, self.sizes[file] if size is None else size)[0]
+
+    def walk(self, file: int) -> Listing:
+        listing = self.list(file)
+        if listing.offsets[:1].tolist() == [0] and (listing.lengths < 0).all() and not listing.names.strip(b"\0"):
+            raise ValueError(f"{self.argument} {self.paths[file]!r} is not a {self.kind} file: it has no whole record")
+        return listing
+
+    def read(self, file: int, offset: int, length: int) -> bytes:
+        with _name_errors(self.argument, path := self.index.path(file)):
+            if is_url(path):
+                from stoker._io.remote.files import RemoteFile
+
+                return RemoteFile(path, self.sizes[file]).at(offset, length).tobytes()
+            with open_binary(path) as data:
+                data.seek(offset)
+                return data.read(length)
+
+    def warn(self, file: int, cause: str) -> None:
+        warn_user(DataWarning(self.paths[file], cause))
+
+    def report_empty(self) -> None:
+        if empty := [file for file, size in enumerate(self.sizes) if size == 0]:
+            shown = ", ".join(repr(self.paths[file]) for file in empty[1 : 1 + _FILES_SHOWN])
+            others = f". So are {len(empty) - 1} more, such as {shown}" if shown else ""
+            self.warn(empty[0], f"the file is empty, so it gives no samples{others}")
+
+    def _list_with_version(self, file: int, start: int, most: int, size: int) -> tuple[Listing, int]:
         location: Any = os.fsencode(path := self.index.path(file))
         if is_url(path):
             from stoker._io.remote.files import RemoteFile
 
-            location = RemoteFile(path, self.sizes[file])
+            location = RemoteFile(path, size)
         try:
-            offsets, lengths, names = self.format.list_records(location, start, most)
+            with _name_errors(self.argument, path):
+                offsets, lengths, digests, names, remarks, version = self.format.list_records(location, start, most)
         except RuntimeError as error:
+            raise_if_machine_trouble(error, path)
             raise OSError(f"{self.argument} {self.paths[file]!r}: {error}") from None
-        except OSError as error:
-            raise type(error)(f"{self.argument} {path!r} cannot be read: {error.strerror}") from None
-        return Listing(as_int64(offsets), as_int64(lengths), names)
+        listing = Listing(as_int64(offsets), as_int64(lengths), as_int64(digests), names, [*map(Remark._make, remarks)])
+        return listing, location.served_version if is_url(path) else version
 
-    def walk(self, file: int) -> Listing:
-        listing = self.list(file)
-        if len(listing.lengths) and listing.offsets[0] == 0 and (listing.lengths < 0).all():
-            raise ValueError(f"{self.argument} {self.paths[file]!r} is not a {self.kind} file: it has no whole record")
-        return listing
-
-    def check_index(self, file: int, index_path: str, claimed: Listing, *, exact_lengths: bool = True) -> None:
-        """Refuses an index that was made for other contents, judging by a few records and the end of the file.
-
-        One record that disagrees may be damaged, and those past the end may be cut off. They fail when they are read.
-        """
-        inside = np.flatnonzero(claimed.offsets < self.sizes[file])
-        probes = np.unique(inside[np.linspace(0, len(inside) - 1, _PROBES).astype(int)]) if len(inside) else inside
-        names = claimed.names.split(b"\0")
-        wrong, contradicted = [], False
-        for entry in probes.tolist():
-            offset, length = int(claimed.offsets[entry]), int(claimed.lengths[entry])
-            found = self.list(file, offset, 1)
-            if not len(found.offsets) or found.offsets[0] != offset or found.lengths[0] < 0:
-                wrong.append(offset)
-            elif (found.lengths[0] != length if exact_lengths else found.lengths[0] > length) or (
-                claimed.names and not _may_end_with(found.names[:-1], names[entry])
-            ):
-                wrong.append(offset)
-                contradicted = True
-        subject = f"the index {index_path!r} is out of date, or is not that of {self.paths[file]!r}"
-        advice = "Make it again, or leave it out to have the file indexed when the pipeline is built"
-        if contradicted or 2 * len(wrong) > len(probes):
-            raise ValueError(f"{subject}: the record that it puts at offset {wrong[0]} is not there. {advice}")
-        last = int(claimed.offsets.max()) if len(claimed.offsets) else -1
-        rest = self.list(file, max(last, 0), 3)
-        if len(unlisted := rest.offsets[(rest.offsets > last) & (rest.lengths >= 0)]):
-            raise ValueError(f"{subject}: it lacks the records from offset {unlisted[0]} on. {advice}")
-
-    def _refuse_compression(self, file: int) -> None:
-        first = self.list(file, 0, 1)
+    def _check_start(self, file: int) -> None:
+        first, self.versions[file] = self._list_with_version(file, 0, 1, self.sizes[file])
         if len(first.lengths) and first.lengths[0] < 0:
-            with open_binary(self.paths[file]) as data:
-                head = data.read(8)
+            head = self.read(file, 0, 8)
             for name, magic in _COMPRESSIONS.items():
                 if re.match(magic, head):
                     raise ValueError(
@@ -120,52 +164,30 @@ class RecordFiles:
                     )
 
 
-def _may_end_with(name_in_header: bytes, ending: bytes) -> bool:
-    """Compares leniently: a tar header holds only 100 bytes of a name, and perhaps only its ASCII characters."""
-    return name_in_header.endswith(ending) or len(name_in_header) >= 99 or not ending.isascii()
-
-
-def _get_file_size(argument: str, path: str) -> int:
+@contextmanager
+def _name_errors(argument: str, path: str, advice: str = "") -> Iterator[None]:
     try:
+        yield
+    except (OSError, MemoryError) as error:
+        if not isinstance(error, ConnectionError):
+            raise_if_machine_trouble(error, path)
+        raise type(error)(f"{argument} {path!r} cannot be read: {getattr(error, 'strerror', '')}{advice}") from None
+
+
+def _examine(argument: str, path: str, shown: str) -> Status:
+    advice = ". Patterns are not expanded: give a list of files" if re.search(r"[*{]", shown) else ""
+    with _name_errors(argument, shown, advice):
         if is_url(path):
             from stoker._io.remote.files import RemoteFile
 
-            return RemoteFile(path).size
-        size = os.path.getsize(path)
-    except OSError as error:
-        advice = ". Patterns are not expanded: give a list of files" if re.search(r"[*{]", path) else ""
-        raise type(error)(f"{argument} {path!r} cannot be read: {error.strerror}{advice}") from None
-    if not os.path.isfile(path):
-        raise ValueError(f"{argument} {path!r} is {'a folder' if os.path.isdir(path) else 'not a regular file'}")
-    return size
-
-
-def check_index_count(argument: str, index_paths: Sequence[str], files: RecordFiles) -> None:
-    if len(index_paths) != len(files.paths):
+            return Status(RemoteFile(path).size, None)
+        status = retry_briefly(lambda: os.stat(path))
+    if not stat.S_ISREG(status.st_mode):
         raise ValueError(
-            f"{argument} has {len(index_paths)} entries, but {files.argument} has {len(files.paths)}. "
-            "Give an index for each file, or none"
+            f"{argument} {shown!r} is {'a folder' if stat.S_ISDIR(status.st_mode) else 'not a regular file'}"
         )
+    return Status(status.st_size, (status.st_ino, status.st_mtime_ns))
 
 
-def read_index_lines(path: str) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, stripped, with their numbers."""
-    _get_file_size("the index", path)
-    with open_binary(path) as raw:
-        encoding = "utf-16" if raw.peek(2).startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-        with io.TextIOWrapper(raw, encoding, "replace" if encoding == "utf-16" else "surrogateescape") as text:
-            for number, line in enumerate(iter(lambda: text.readline(_MAX_LINE_LENGTH), ""), 1):
-                if stripped := line.strip(" \t\n\x1a"):
-                    yield number, stripped
-
-
-def make_line_error(path: str, number: int, line: str, expected: str) -> ValueError:
-    return ValueError(f"the index {path!r}, line {number}: expected {expected}, got {line[:100]!r}")
-
-
-def read_number_pairs(path: str, expected: str) -> Iterator[tuple[int, int, int]]:
-    """The number of each line, and the two integers on it."""
-    for number, line in read_index_lines(path):
-        if not (pair := _NUMBER_PAIR.fullmatch(line)):
-            raise make_line_error(path, number, line, expected)
-        yield number, int(pair[1]), int(pair[2])
+def get_file_size(argument: str, path: str) -> int:
+    return _examine(argument, path, path).size

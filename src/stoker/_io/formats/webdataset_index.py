@@ -1,17 +1,15 @@
-"""The members of a tar file, grouped into samples: from the file itself, or from an index file."""
+"""The members of a tar file, from an index file."""
 
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import numpy as np
 
-from stoker._io.formats.record_files import Listing, RecordFiles, make_line_error, read_index_lines
-
-HEADER = 512  # bytes before a member's contents
-
-# Extension, offset of the header, length with the header, name. Damage that hides a name has None as its extension.
-Member = tuple[bytes | None, int, int, bytes]
+from stoker._io.formats.record_files import Listing, RecordFiles
+from stoker._io.formats.record_indexes import check_gaps, check_index, make_line_error, read_index_lines
+from stoker._io.formats.tar_members import Members, examine_zeros, split_name
+from stoker._io.formats.tar_padding import BLOCK
 
 _FIRST_LINE = re.compile(r"v1\.([12])[ \t]+([0-9]{1,15})")
 _MEMBER = rb"(\S+)\s+([0-9]{1,15})\s+([0-9]{1,15})"
@@ -22,32 +20,7 @@ _MEMBER_BY_VERSION = {
 }
 
 
-def list_archive_samples(files: RecordFiles, file: int) -> Iterator[list[Member]]:
-    """Neighbours whose paths agree up to the first dot of the file name make a sample.
-
-    A damaged region could have belonged to the sample before or after it, so it is listed with both.
-    """
-    listing = files.walk(file)
-    members: list[Member] = []
-    current = None
-    for offset, length, name in zip(
-        listing.offsets.tolist(), listing.lengths.tolist(), listing.names.split(b"\0"), strict=False
-    ):
-        if not name:
-            members.append((None, offset, length, b""))
-            continue
-        dot = name.find(b".", name.rfind(b"/") + 1)
-        key, extension = (name, b"") if dot < 0 else (name[:dot], name[dot + 1 :])
-        if key != current and current is not None:
-            yield members
-            members = members[-1:] if members[-1][0] is None else []
-        current = key
-        members.append((extension, offset, length, name))
-    if members:
-        yield members
-
-
-def list_indexed_samples(files: RecordFiles, file: int, path: str) -> Iterator[list[Member]]:
+def list_indexed_members(files: RecordFiles, file: int, path: str, is_wanted: Callable[[bytes], bool]) -> Members:
     """Reads what `wds2idx` writes: a version and a count, then a line for each sample."""
     lines = read_index_lines(path)
     number, line = next(lines, (1, ""))
@@ -57,21 +30,31 @@ def list_indexed_samples(files: RecordFiles, file: int, path: str) -> Iterator[l
         )
     pattern = _MEMBER_BY_VERSION[first[1]]
     expected = f"each member's extension, offset{', size and name' if first[1] == '2' else ' and size'}"
-    offsets, lengths, extensions, count = array("q"), array("q"), bytearray(), 0
+    starts, sizes, firsts = array("q"), array("q"), array("q")
+    extensions: list[bytes] = []
+    names: list[bytes] = []
     for number, line in lines:
         text, position = line.encode("utf-8", "surrogateescape"), 0
-        members: list[Member] = []
+        firsts.append(len(names))
         while position < len(text):
             found = pattern.match(text, position)
-            if not found or 0 in text or (start := int(found[2])) % HEADER or start == 0:
+            if not found or 0 in text or (start := int(found[2])) % BLOCK or start == 0:
                 raise make_line_error(path, number, line, expected)
-            extension, offset, length, position = found[1], start - HEADER, int(found[3]) + HEADER, found.end()
-            members.append((extension, offset, length, found[4]))
-            offsets.append(offset)
-            lengths.append(length)
-            extensions += extension + b"\0"
-        count += 1
-        yield members
-    if count != int(first[2]):
-        raise ValueError(f"the index {path!r} announces {first[2]} samples, but lists {count}. Make it again")
-    files.check_index(file, path, Listing(np.array(offsets, np.int64), np.array(lengths, np.int64), bytes(extensions)))
+            position = found.end()
+            extensions.append(found[1])
+            starts.append(start)
+            sizes.append(int(found[3]))
+            names.append(found[4])
+    if len(firsts) != int(first[2]):
+        raise ValueError(f"the index {path!r} announces {first[2]} samples, but lists {len(firsts)}. Make it again")
+    offsets, lengths = np.array(starts, np.int64) - BLOCK, np.array(sizes, np.int64) + BLOCK
+    digests, rest = check_index(files, file, path, Listing(offsets, lengths, names=b"\0".join(extensions)))
+    check_gaps(files, file, path, offsets, files.round_up(offsets + lengths), is_wanted)
+    runs = np.arange(len(firsts)).repeat(np.diff(firsts, append=len(names)).astype(np.int64))
+    keys = [split_name(names[member])[0] for member in firsts] if first[1] == "2" else None
+    members = Members(names, extensions, offsets, offsets, lengths, digests, runs, keys)
+    # The index may have been made after the tail was lost.
+    if rest.offsets.tolist() == [offsets.max(initial=-1)]:
+        examine_zeros(files, file, members, rest)
+        members.ends = []  # the index vouches for its last sample
+    return members

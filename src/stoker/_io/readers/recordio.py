@@ -7,18 +7,25 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
-from stoker._io.formats.record_files import Listing, RecordFiles, check_index_count, read_number_pairs
-from stoker._io.readers.records import RecordSource
+from stoker._io.formats.record_files import Listing, RecordFiles
+from stoker._io.formats.record_indexes import (
+    check_gaps,
+    check_index,
+    check_index_count,
+    read_number_pairs,
+    report_unlisted,
+)
+from stoker._io.readers.records import ZEROED, Evidence, RecordSource
 from stoker._ir.tensors import TensorType
 
-_HEADER = 8
+_HEADER, _ALIGNMENT = 8, 4
 
 
 class RecordIOSource(RecordSource):
     types = (TensorType(np.dtype(np.uint8), (None,), ""), TensorType(np.dtype(np.float32), (None,), ""))
 
     def __init__(self, paths: Sequence[str], index_paths: Sequence[str] | None) -> None:
-        files = RecordFiles("path", paths, "RecordIO", _native.RecordFormat.recordio())
+        files = RecordFiles("path", paths, "RecordIO", _native.RecordFormat.recordio(), _ALIGNMENT)
         if not index_paths:
             listings = list(files.map(files.walk))
         elif len(index_paths) == 1:
@@ -34,6 +41,20 @@ class RecordIOSource(RecordSource):
                 files.map(lambda i: _make_checked_listing(files, i, index_paths[i], _read_offsets(index_paths[i])))
             )
         super().__init__(files, listings)
+        self._index_paths = index_paths
+        self._partly_listed: set[int] = set()
+
+    def _check_surroundings(self, records: Array, files: Array, found: Evidence, failures: dict[int, str]) -> None:
+        if not self._index_paths:
+            return
+        for row in np.flatnonzero(found.runs_into_zeros).tolist():
+            failures.setdefault(row, ZEROED)
+        # An index has no lengths, so only reading a record shows that another follows before the next that it lists.
+        for row in np.flatnonzero(found.lengths < self._records.lengths[records]).tolist():
+            file, end = int(files[row]), int(self._records.offsets[records[row]] + found.lengths[row])
+            if row not in failures and file not in self._partly_listed and end + _HEADER < self._file_sizes[file]:
+                self._partly_listed.add(file)
+                report_unlisted(self._files, file, self._index_paths[min(file, len(self._index_paths) - 1)], end)
 
     def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         fields, failures = self._read(context, samples)
@@ -53,5 +74,6 @@ def _read_offsets(path: str) -> Array:
 def _make_checked_listing(files: RecordFiles, file: int, index_path: str, offsets: Array) -> Listing:
     # A record reaches at most to the next one. One that is cut off keeps a length, so that reading it fails.
     listing = Listing(offsets, np.maximum(np.diff(offsets, append=files.sizes[file]), _HEADER))
-    files.check_index(file, index_path, listing, exact_lengths=False)
-    return listing
+    digests, _ = check_index(files, file, index_path, listing, exact_lengths=False)
+    check_gaps(files, file, index_path, offsets, offsets + listing.lengths)
+    return listing._replace(digests=digests)

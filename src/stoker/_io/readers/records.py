@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from stoker import _native
 from stoker._core.batch import Array, Batch, as_int64
 from stoker._core.context import BatchContext
 from stoker._core.enums import DType
 from stoker._io.formats.record_files import Listing, RecordFiles
 from stoker._io.readers.files import read_rows
+from stoker._io.readers.record_changes import ChangeDetector, Records, compare_summaries, summarize
+
+ZEROED = "it ends in zeros, and no record follows it: the file is damaged there"
 
 
 class Fields(NamedTuple):
@@ -31,10 +35,21 @@ class Fields(NamedTuple):
         )
 
 
+class Evidence(NamedTuple):
+    """For each record that was read: what `RecordContents.evidence` describes."""
+
+    digests: Array
+    versions: Array
+    lengths: Array
+    runs_into_zeros: Array
+
+
 class RecordSource:
     """A sample is `width` records of one file, which follow each other in its listing."""
 
-    def __init__(self, files: RecordFiles, listings: Sequence[Listing], width: int = 1) -> None:
+    def __init__(
+        self, files: RecordFiles, listings: Sequence[Listing], width: int = 1, *, has_checksums: bool = False
+    ) -> None:
         self._files, self.remote = files, files.index.remote
         self._file_sizes = np.array(files.sizes)
         self._offsets = np.concatenate([listing.offsets for listing in listings]).reshape(-1, width)
@@ -42,6 +57,11 @@ class RecordSource:
         self._ends = np.cumsum([len(listing.offsets) // width for listing in listings])  # of each file's samples
         if len(self) == 0:
             raise ValueError(f"there are no samples in {files.argument}={list(files.paths[:3])!r}")
+        files.report_empty()
+        digests = np.concatenate([listing.digests for listing in listings], dtype=np.uint32, casting="unsafe")
+        records = Records(self._offsets.ravel(), self._lengths.ravel(), digests, np.append(0, self._ends) * width)
+        self._records, self._changes = records, ChangeDetector(files, records, has_checksums=has_checksums)
+        self.contents = summarize(files, records)
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -52,14 +72,27 @@ class RecordSource:
     def path(self, sample: int) -> str:
         return f"{self._files.index.path(self._file_of(sample))} at offset {self._offsets[sample, 0]}"
 
+    def compare_contents(self, saved: str) -> None:
+        """Warns if a file differs from what a checkpoint has kept of `contents`."""
+        compare_summaries(self._files, saved, self.contents)
+
     def _file_of(self, sample: int) -> int:
         return int(self._ends.searchsorted(sample, "right"))
 
     def _read(self, context: BatchContext, samples: Array) -> tuple[Fields, dict[int, str]]:
         """Reads the samples' records. Failures are keyed by the record's index among all those read."""
-        files = self._ends.searchsorted(samples, "right").repeat(self._offsets.shape[1])
-        ranges = self._offsets[samples].ravel(), self._lengths[samples].ravel(), self._file_sizes[files]
+        width = self._offsets.shape[1]
+        records = samples if width == 1 else (samples[:, None] * width + np.arange(width)).ravel()
+        files = self._records.starts.searchsorted(records, "right") - 1
+        served = np.zeros(len(records), np.int64)
+        ranges = self._records.offsets[records], self._records.lengths[records], self._file_sizes[files], served
         read = partial(context.workers.read_records, self._files.format)
         owner, addresses, sizes, failures = read_rows(read, context, self._files.index, files, ranges)
+        found = Evidence(*as_int64(cast(_native.RecordContents, owner).evidence).reshape(-1, 4).T)
+        self._check_surroundings(records, files, found, failures)
+        self._changes.check(records, files, found.digests, found.versions | served, failures)
         by_output = [as_int64(numbers).reshape(len(samples), -1).T.copy() for numbers in (addresses, sizes)]
         return Fields(owner, *by_output), failures
+
+    def _check_surroundings(self, records: Array, files: Array, found: Evidence, failures: dict[int, str]) -> None:
+        """For what a walk would have noticed, but an index file hides."""

@@ -11,7 +11,14 @@ from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
 from stoker._core.enums import DType
-from stoker._io.formats.record_files import Listing, RecordFiles, check_index_count, make_line_error, read_number_pairs
+from stoker._io.formats.record_files import Listing, RecordFiles
+from stoker._io.formats.record_indexes import (
+    check_gaps,
+    check_index,
+    check_index_count,
+    make_line_error,
+    read_number_pairs,
+)
 from stoker._io.readers.records import Fields, RecordSource
 from stoker._ir.tensors import TensorType
 
@@ -42,7 +49,7 @@ class TFRecordSource(RecordSource):
             listings = list(files.map(lambda file: _read_index(files, file, index_paths[file])))
         else:
             listings = list(files.map(files.walk))
-        super().__init__(files, listings)
+        super().__init__(files, listings, has_checksums=True)
         self._features = features
         self.types = tuple(TensorType(DTYPES[feature._type], feature._shape, "") for feature in features.values())
 
@@ -87,5 +94,6 @@ def _read_index(files: RecordFiles, file: int, path: str) -> Listing:
         offsets.append(offset)
         lengths.append(length)
     listing = Listing(np.array(offsets, np.int64), np.array(lengths, np.int64))
-    files.check_index(file, path, listing)
-    return listing
+    digests, _ = check_index(files, file, path, listing)
+    check_gaps(files, file, path, listing.offsets, listing.offsets + listing.lengths)
+    return listing._replace(digests=digests)

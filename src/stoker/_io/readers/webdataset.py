@@ -1,8 +1,9 @@
-"""Tar files in which neighbouring members with one name and different extensions make a sample."""
+"""Tar files in which members with one name and different extensions make a sample."""
 
 import os
-from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,58 +11,106 @@ from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
 from stoker._core.enums import DType
-from stoker._io.formats.record_files import Listing, RecordFiles, check_index_count
-from stoker._io.formats.webdataset_index import HEADER, Member, list_archive_samples, list_indexed_samples
-from stoker._io.readers.records import RecordSource
+from stoker._io.formats.record_files import DAMAGED, Listing, RecordFiles
+from stoker._io.formats.record_indexes import check_index_count
+from stoker._io.formats.tar_members import Members, list_members, split_name
+from stoker._io.formats.tar_padding import BLOCK
+from stoker._io.formats.webdataset_index import list_indexed_members
+from stoker._io.formats.webdataset_samples import group_members
+from stoker._io.readers.records import ZEROED, Evidence, RecordSource
 from stoker._ir.tensors import TensorType
 
-_ABSENT: Member = (b"", 0, 0, b"")
+_ABSENT = -1  # in place of a member's number
 _EXTENSIONS_SHOWN = 12
+# If this many samples are complete and only one before an archive's end is not, it has probably lost a member.
+_MIN_COMPLETE = 8
+
+
+class _Samples(NamedTuple):
+    """One file's. The listing has a record for each output, and each sample is named after a member or damage."""
+
+    listing: Listing
+    names: list[bytes]
+    places: Array
 
 
 class _Selection:
     """Chooses each output's member in each sample. `when_missing` is "empty", "skip" or "error"."""
 
-    def __init__(self, choices: Sequence[str], case_sensitive: bool, when_missing: str) -> None:
-        self._choices, self._when_missing = choices, when_missing
+    def __init__(self, files: RecordFiles, choices: Sequence[str], case_sensitive: bool, when_missing: str) -> None:
+        self._files, self._choices, self._when_missing = files, choices, when_missing
         self._fold = bytes if case_sensitive else bytes.lower
-        self._outputs: dict[bytes, list[int]] = {}
-        for output, choice in enumerate(choices):
-            for extension in os.fsencode(choice).split(b";"):
-                self._outputs.setdefault(self._fold(extension), []).append(output)
+        self._accepted = [set(map(self._fold, os.fsencode(choice).split(b";"))) for choice in choices]
+        self._wanted = set().union(*self._accepted)
         self._unwanted: set[bytes] = set()
         self._found: set[int] = set()
 
-    def select_members(self, path: str, samples: Iterator[list[Member]]) -> Iterator[tuple[Member, list[Member]]]:
-        """The member that names each sample, and one for each output."""
-        unreported: dict[int, Member] = {}
-        reported = set()
-        for members in samples:
-            row, damage = [_ABSENT] * len(self._choices), None
-            for member in members:
-                if member[0] is None:
-                    damage = unreported[member[1]] = member
-                elif outputs := self._outputs.get(self._fold(member[0])):
-                    self._found.update(outputs)
-                    for output in outputs:
-                        row[output] = member if row[output] is _ABSENT else row[output]
-                elif len(self._unwanted) < _EXTENSIONS_SHOWN:
-                    self._unwanted.add(member[0])
-            if _ABSENT not in row:
-                yield row[0], row
-            elif damage:
-                reported.add(damage[1])
-                yield damage, [damage if member is _ABSENT else member for member in row]
-            elif self._when_missing == "error":
-                raise ValueError(
-                    f"{path!r}: the sample of {os.fsdecode(members[0][3])!r}, at offset {members[0][1] + HEADER}, has "
-                    f"no member with the extension {self._choices[row.index(_ABSENT)]!r}"
-                )
-            elif self._when_missing == "empty":
-                yield next((member for member in row if member is not _ABSENT), members[0]), row
+    def is_wanted(self, name: bytes) -> bool:
+        return self._fold(split_name(name)[1]) in self._wanted
+
+    def select(self, file: int, members: Members) -> _Samples:
+        samples, chosen = self._choose(file, members)
+        is_absent = chosen == _ABSENT
+        is_complete = ~is_absent.any(1)
+        firsts = np.unique(samples, return_index=True)[1]
+        # Damage could have belonged to the sample before or after it, or to any whose members lie apart.
+        damage = np.full(len(chosen), _ABSENT)
+        if losses := sorted([*members.damage, *members.holes]):
+            if (np.diff(samples) < 0).any():
+                damage[:] = losses[0]
+            for offset in losses:
+                damage[_find_neighbours(members, samples, offset)] = offset
+            damage[is_complete] = _ABSENT
+        is_damaged = damage != _ABSENT
+        if len(lacking := np.flatnonzero(~is_complete & ~is_damaged)):
+            sample = lacking[0]
+            lack = (
+                f"the sample of {os.fsdecode(members.names[firsts[sample]])!r}, at offset "
+                f"{members.places[firsts[sample]] + BLOCK}, has no member with the extension "
+                f"{self._choices[is_absent[sample].argmax()]!r}"
+            )
+            if self._when_missing == "error":
+                raise ValueError(f"{self._files.paths[file]!r}: {lack}")
+            is_alone = len(lacking) == 1 and is_complete.sum() >= _MIN_COMPLETE and not is_absent[sample].all()
+            if is_alone and any(sample in _find_neighbours(members, samples, end) for end in members.ends):
+                self._files.warn(file, f"{lack}. All others have one, so the zeros beside it may have replaced it")
+            if not is_complete.any() and not is_absent.all(0).any():
+                self._files.warn(file, f"it has all the extensions, but never in one sample. For example, {lack}")
+        offsets, lengths, digests = (
+            np.append(column, 0)[chosen] for column in (members.offsets, members.lengths, members.digests)
+        )
+        naming = np.where(is_absent.all(1), firsts, chosen[np.arange(len(chosen)), is_absent.argmin(1)])
+        places = np.where(is_damaged, damage, members.places[naming] + BLOCK)
+        naming[is_damaged], is_lost = _ABSENT, is_absent & is_damaged[:, None]
+        offsets, lengths = np.where(is_lost, damage[:, None], offsets), np.where(is_lost, DAMAGED, lengths)
+        kept = is_complete | is_damaged if self._when_missing == "skip" else slice(None)
         # Damage between two complete samples has destroyed at least one other, which is reported as a bad sample.
-        for offset in sorted(unreported.keys() - reported):
-            yield unreported[offset], [unreported[offset]] * len(self._choices)
+        lost = np.array(sorted(set(members.damage).difference(damage[is_damaged].tolist())), np.int64)
+        records = lost.repeat(len(self._choices))
+        listing = Listing(
+            np.append(offsets[kept], records),
+            np.append(lengths[kept], np.full_like(records, DAMAGED)),
+            np.append(digests[kept], np.zeros_like(records)).astype(np.uint32),
+        )
+        names = list(map([*members.names, b""].__getitem__, naming[kept].tolist()))
+        return _Samples(listing, names + [b""] * len(lost), np.append(places[kept], lost))
+
+    def _choose(self, file: int, members: Members) -> tuple[Array, Array]:
+        """Each member's sample, and each sample's member for each output."""
+        code_of = {extension: code for code, extension in enumerate(dict.fromkeys(members.extensions))}
+        codes = np.fromiter(map(code_of.__getitem__, members.extensions), np.int64, len(members.extensions))
+        wanted = {extension for extension in code_of if self._fold(extension) in self._wanted}
+        others = [extension for extension in code_of if extension not in wanted and extension not in self._unwanted]
+        self._unwanted.update(others[: _EXTENSIONS_SHOWN - len(self._unwanted)])
+        samples = group_members(members, codes, wanted, partial(self._files.warn, file))
+        chosen = np.full((samples.max(initial=-1) + 1, len(self._choices)), _ABSENT)
+        for output, accepted in enumerate(self._accepted):
+            matches = np.flatnonzero(np.array([self._fold(extension) in accepted for extension in code_of])[codes])
+            served, firsts = np.unique(samples[matches], return_index=True)
+            chosen[served, output] = matches[firsts]
+            if len(matches):
+                self._found.add(output)
+        return samples, chosen
 
     def check_any_found(self) -> None:
         if self._unwanted and (not self._found or (self._when_missing == "skip" and self._list_missing())):
@@ -70,6 +119,20 @@ class _Selection:
 
     def _list_missing(self) -> list[str]:
         return [choice for output, choice in enumerate(self._choices) if output not in self._found]
+
+
+def _find_neighbours(members: Members, samples: Array, offset: int) -> Array:
+    """The samples of the members before and after an offset."""
+    after = int(members.places.searchsorted(offset))
+    return samples[max(after - 1, 0) : after + 1]
+
+
+def _list_last_members(files: RecordFiles, members: Members) -> Array:
+    """The offsets of the last member, and of those with more room after them than an extended header takes."""
+    order = members.offsets.argsort(kind="stable")
+    offsets = members.offsets[order]
+    room = offsets[1:] - files.round_up(offsets + members.lengths[order])[:-1]
+    return np.append(offsets[:-1][room > 2 * BLOCK], offsets[-1:])
 
 
 class WebdatasetSource(RecordSource):
@@ -83,35 +146,43 @@ class WebdatasetSource(RecordSource):
         case_sensitive: bool,
         when_missing: str,
     ) -> None:
-        files = RecordFiles("paths", paths, "tar", _native.RecordFormat.tar())
+        files = RecordFiles("paths", paths, "tar", _native.RecordFormat.tar(), BLOCK)
         if index_paths:
             check_index_count("index_paths", index_paths, files)
-        selection = _Selection(extensions, case_sensitive, when_missing)
-        listings = []
-        self._names, self._name_offsets, self._places = bytearray(), array("q", [0]), array("q")
+        selection = _Selection(files, extensions, case_sensitive, when_missing)
 
-        def samples_in(file: int) -> Iterator[list[Member]]:
-            found = (
-                list_indexed_samples(files, file, index_paths[file])
-                if index_paths
-                else list_archive_samples(files, file)
-            )
-            return iter(list(found)) if files.index.remote else found
+        def list_file(file: int) -> Members:
+            if index_paths:
+                return list_indexed_members(files, file, index_paths[file], selection.is_wanted)
+            return list_members(files, file, selection.is_wanted)
 
-        for path, samples in zip(paths, files.map(samples_in), strict=True):
-            offsets, lengths = array("q"), array("q")
-            for (extension, place, _, name), row in selection.select_members(path, samples):
-                self._names += name
-                self._name_offsets.append(len(self._names))
-                self._places.append(place if extension is None else place + HEADER)
-                for member in row:
-                    offsets.append(member[1])
-                    lengths.append(member[2])
-            listings.append(Listing(np.array(offsets, np.int64), np.array(lengths, np.int64)))
+        listings, places, name_lengths, self._names = [], [], [np.zeros(1, np.int64)], bytearray()
+        self._causes: dict[tuple[int, int], str] = {}
+        # With an index: for each file, the members that an end mark may follow.
+        self._last_members: list[Array] = []
+        for file, members in enumerate(files.map(list_file)):
+            samples = selection.select(file, members)
+            listings.append(samples.listing)
+            places.append(samples.places)
+            name_lengths.append(np.fromiter(map(len, samples.names), np.int64, len(samples.names)))
+            self._names += b"".join(samples.names)
+            self._causes |= {(file, offset): cause for offset, cause in members.causes.items()}
+            if index_paths:
+                self._last_members.append(_list_last_members(files, members))
+        self._places, self._name_offsets = np.concatenate(places), np.concatenate(name_lengths).cumsum()
         selection.check_any_found()
         super().__init__(files, listings, len(extensions))
         self._extensions = extensions
         self.types = tuple(TensorType(dtype, (None,), "") for dtype in dtypes)
+
+    def _check_surroundings(self, records: Array, files: Array, found: Evidence, failures: dict[int, str]) -> None:
+        offsets = self._records.offsets
+        for row in failures if self._causes else ():
+            failures[row] = self._causes.get((files[row], offsets[records[row]]), failures[row])
+        if self._last_members:
+            for row in np.flatnonzero(found.runs_into_zeros).tolist():
+                if found.lengths[row] > BLOCK and offsets[records[row]] not in self._last_members[files[row]]:
+                    failures.setdefault(row, ZEROED)
 
     def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         fields, causes = self._read(context, samples)

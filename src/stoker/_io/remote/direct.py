@@ -7,6 +7,7 @@ wanted bytes, with their length. Whatever else happens, the caller asks fsspec i
 import asyncio
 import re
 import ssl
+import zlib
 from typing import Any, cast
 from urllib.parse import urlsplit
 
@@ -17,6 +18,19 @@ from stoker._core.batch import Array
 
 _MAX_HEAD_BYTES = 16384
 _LENGTH = re.compile(rb"\r\ncontent-length: *([0-9]{1,15})\r\n")
+_SIZE = re.compile(rb"\r\ncontent-range: [^/\r]*(/[0-9]+)")
+_VALIDATORS = re.compile(rb"\r\netag:([^\r]*)"), re.compile(rb"\r\nlast-modified:([^\r]*)")
+
+
+class Part(np.ndarray):
+    """A range of a file. `version` is made of what the answer said of the whole file, and changes with that."""
+
+    version: int
+
+
+def get_version(content: Array) -> int:
+    """0 if the answer told nothing."""
+    return getattr(content, "version", 0)
 
 
 class UnexpectedResponseError(Exception):
@@ -73,7 +87,10 @@ class _Connection(asyncio.BufferedProtocol):
         if not whole and b"\r\ncontent-range: bytes %d-" % (self._first_byte or 0) not in head:
             return False
         self._reusable = head.startswith(b"http/1.1") and b"\r\nconnection: close" not in head
-        self._body = np.ndarray(size := int(length[1]), np.uint8, _native.allocate(size))
+        self._body = (np.ndarray if whole else Part)(size := int(length[1]), np.uint8, _native.allocate(size))
+        if isinstance(self._body, Part):
+            told = _SIZE.search(head), _VALIDATORS[0].search(head) or _VALIDATORS[1].search(head)
+            self._body.version = zlib.crc32(b"".join(found[1] for found in told if found))
         early, self._target = self._target[end : self._filled], self._body.data
         self._target[: len(early)] = early
         self._filled = len(early)

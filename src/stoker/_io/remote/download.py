@@ -8,6 +8,8 @@ import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array
+from stoker._core.trouble import raise_if_machine_trouble
+from stoker._io.remote.direct import get_version
 from stoker._io.remote.faults import UnreachableError
 from stoker._io.remote.store import Store, get_origin, get_store, run_on_loop
 
@@ -67,6 +69,7 @@ async def _fetch(store: Store, request: _Request) -> Array | str:
     except UnreachableError:
         raise
     except OSError as error:
+        raise_if_machine_trouble(error, request.url)
         return f"the file cannot be read: {error.strerror}"
 
 
@@ -80,10 +83,13 @@ async def _fetch_all(stores: list[Store], requests: list[_Request]) -> list[Arra
 
 
 def download(
-    urls: Mapping[int, str], rows: int, poll: Callable[[], None], ranges: tuple[Array, Array, Array] | None = None
+    urls: Mapping[int, str], rows: int, poll: Callable[[], None], ranges: tuple[Array, ...] | None = None
 ) -> Download:
-    """Fetches the rows in `urls`. Without `ranges` (offsets, lengths and file sizes), it fetches whole files."""
-    offsets, lengths, sizes = ranges or (np.zeros(rows, np.int64), np.full(rows, -1), _NOTHING)
+    """Fetches the rows in `urls`. Without `ranges`, it fetches whole files.
+
+    `ranges` are offsets, lengths, the files' sizes, and an array that receives the versions that come with the answers.
+    """
+    offsets, lengths, sizes, versions = ranges or (np.zeros(rows, np.int64), np.full(rows, -1), _NOTHING, _NOTHING)
     result, starts = Download(np.zeros(rows, np.int64), offsets.copy(), lengths.copy()), offsets.tolist()
     result.fetched[list(urls)], result.offsets[list(urls)] = _native.address_of(_NOTHING), 0
     if ranges:
@@ -99,6 +105,8 @@ def download(
                 result.fail(row, response)
             elif len(response):
                 result.owners.append(response)
+                if ranges:
+                    versions[row] = get_version(response)
                 result.fetched[row] = _native.address_of(response) + starts[row] - (request.start or 0)
             if request.start is None and not isinstance(response, str):
                 result.lengths[row] = len(response)

@@ -5,6 +5,8 @@ import math
 import os
 from typing import NamedTuple
 
+from stoker._core.display import escape_controls
+
 # By name, so that no client library has to be imported.
 _NETWORK_ERRORS = {"OSError", "ClientError", "HTTPClientError", "ConnectionError", "IncompleteReadError", "HttpError"}
 _NETWORK_ERRORS |= {"ReadTimeoutError", "ResponseStreamingError"}
@@ -17,6 +19,8 @@ _ERRNO_OF_KIND: dict[type, int] = {
 }
 # S3 gives 403 or 400 for these too, but they hold for every file.
 _BAD_CREDENTIALS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "RequestTimeTooSkewed", "ExpiredToken"}
+_SHORTAGES = {errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS}
+_MAX_WRAPPERS = 8
 TRUNCATED = "it was truncated after it had been indexed"
 
 
@@ -78,6 +82,15 @@ def to_file_error(error: Exception, package: str | None) -> OSError | None:
     return OSError(number, os.strerror(number)) if number else None
 
 
+def find_shortage(error: BaseException | None) -> BaseException | None:
+    """This machine's lack of descriptors or memory, however the client libraries have wrapped it."""
+    for _ in range(_MAX_WRAPPERS):
+        if error is None or isinstance(error, MemoryError) or getattr(error, "errno", None) in _SHORTAGES:
+            return error
+        error = error.__cause__ or error.__context__
+    return None
+
+
 def is_transient(error: Exception) -> bool:
     origin = _unwrap(error)
     if (status := _get_status(origin)) and status >= 400:
@@ -90,4 +103,6 @@ def make_unreachable_error(url: str, error: Exception, attempts: int, seconds: f
     origin = _unwrap(error)
     cause = str(origin) or (f"no answer within {seconds:g} s" if isinstance(origin, TimeoutError) else "")
     tries = f" in {attempts} attempts" if attempts > 1 else ""
-    return UnreachableError(errno.EIO, f"{url} could not be fetched{tries}: {type(origin).__name__}: {cause}")
+    return UnreachableError(
+        errno.EIO, escape_controls(f"{url} could not be fetched{tries}: {type(origin).__name__}: {cause}")
+    )

@@ -9,6 +9,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._io.locations import is_web_url, join_location
+from stoker._io.remote.direct import get_version
 from stoker._io.remote.store import get_origin, get_store, run_on_loop
 
 _FIRST_BLOCK, _MAX_BLOCK = 1 << 16, 1 << 23
@@ -47,6 +48,11 @@ class RemoteFile(io.RawIOBase):
         if size is None:
             self._block = run_on_loop(self._store.read(url), poll)
         self.size = len(self._block) if size is None else size
+
+    @property
+    def served_version(self) -> int:
+        """The version that came with the last range, or 0."""
+        return get_version(self._block)
 
     def at(self, offset: int, length: int) -> Array:
         """Reads a range of bytes. The result is shorter if the file ends sooner. Native code calls it by name."""

@@ -16,6 +16,7 @@ from urllib.parse import quote
 import numpy as np
 
 from stoker._core.batch import Array
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._io.locations import is_web_url
 from stoker._io.remote import fast_paths, faults
 from stoker._io.remote.direct import UnexpectedResponseError
@@ -87,9 +88,11 @@ class Store:
                 async with self._slots, asyncio.timeout(seconds):
                     return await request()
             except Exception as error:
-                if fault := faults.to_file_error(error, self._package):
+                if not faults.find_shortage(error) and (fault := faults.to_file_error(error, self._package)):
                     raise fault from None
                 if attempt == attempts or not faults.is_transient(error):
+                    if shortage := faults.find_shortage(error):
+                        raise_if_machine_trouble(shortage, url)
                     raise faults.make_unreachable_error(url, error, attempt, seconds) from error
             pause = min(_FIRST_PAUSE * 2 ** min(attempt - 1, 20), _MAX_PAUSE)
             await asyncio.sleep(pause * self._jitter.uniform(0.5, 1))
@@ -132,7 +135,7 @@ class Store:
         if start is not None and end is not None and len(content) != end - start:
             if len(content) < end - start:
                 raise OSError(0, faults.TRUNCATED)
-            raise faults.UnreachableError(0, f"{url} cannot be read in parts: its server ignores range requests")
+            raise faults.UnreachableError(0, f"{url!r} cannot be read in parts: its server ignores range requests")
         return content
 
     async def fetch_size_and_version(self, url: str) -> tuple[int | None, str]:

@@ -103,6 +103,7 @@ def test_wrong_files_are_named(data):
 
 
 @either_way
+@pytest.mark.filterwarnings("ignore::stoker.DataWarning")
 def test_mutations_never_crash_or_go_unnoticed(data, indexed):
     """Only TFRecord has checksums of its contents. In the others, a changed byte may be passed on."""
     rng, target = np.random.default_rng(0), data.index if indexed else data.path
