@@ -12,7 +12,7 @@ namespace stoker::records {
 namespace {
 
 // The end of one record and the start of the next come in one read, also with a label and extended headers between.
-constexpr int64_t kMinWindowBytes = 5120;
+constexpr int64_t kMinWindowBytes = 5376;
 constexpr int64_t kDigestedHead = 1024, kDigestedTail = 256;
 constexpr int64_t kZerosAtOnce = 1 << 16;
 // Sound records often end in a few zeros.
@@ -39,12 +39,15 @@ bool ends_in_zeros(std::string_view record) {
 
 std::string_view FileWindow::at(int64_t offset, int64_t length) {
   if (offset < 0 || length > size() - offset) return {};
-  if (offset < start_ || offset + length > start_ + std::ssize(bytes_)) {
-    bytes_.resize(std::min(std::max(length, kMinWindowBytes), size() - offset));
-    start_ = offset;
-    file_.read(offset, std::ssize(bytes_), bytes_.data());
+  if (!newer_.holds(offset, length)) {
+    if (older_.holds(offset, length)) return std::string_view(older_.bytes).substr(offset - older_.start, length);
+    std::swap(newer_, older_);
+    // What lies just before a header is the end of a record, which its digest needs.
+    newer_.start = std::max<int64_t>(offset - kDigestedTail, 0);
+    newer_.bytes.resize(std::min(std::max(offset - newer_.start + length, kMinWindowBytes), size() - newer_.start));
+    file_.read(newer_.start, std::ssize(newer_.bytes), newer_.bytes.data());
   }
-  return std::string_view(bytes_).substr(offset - start_, length);
+  return std::string_view(newer_.bytes).substr(offset - newer_.start, length);
 }
 
 int64_t FileWindow::skip_zeros(int64_t offset) {

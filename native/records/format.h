@@ -27,9 +27,18 @@ class FileWindow {
   int64_t skip_zeros(int64_t offset);
 
  private:
+  struct Block {
+    int64_t start = 0;
+    std::string bytes;
+
+    bool holds(int64_t offset, int64_t length) const {
+      return offset >= start && offset + length <= start + std::ssize(bytes);
+    }
+  };
+
   const File& file_;
-  int64_t start_ = 0;
-  std::string bytes_;
+  // A record's start is still needed after what follows the record has been looked at.
+  Block newer_, older_;
 };
 
 // A part of an archive that is not a record, but bears on the samples.

@@ -145,10 +145,11 @@ class RecordFiles:
             location = RemoteFile(path, size)
         try:
             with _name_errors(self.argument, path):
-                offsets, lengths, digests, names, remarks, version = self.format.list_records(location, start, most)
+                found = retry_briefly(lambda: self.format.list_records(location, start, most))
         except RuntimeError as error:
             raise_if_machine_trouble(error, path)
             raise OSError(f"{self.argument} {self.paths[file]!r}: {error}") from None
+        offsets, lengths, digests, names, remarks, version = found
         listing = Listing(as_int64(offsets), as_int64(lengths), as_int64(digests), names, [*map(Remark._make, remarks)])
         return listing, location.served_version if is_url(path) else version
 
@@ -171,7 +172,8 @@ def _name_errors(argument: str, path: str, advice: str = "") -> Iterator[None]:
     except (OSError, MemoryError) as error:
         if not isinstance(error, ConnectionError):
             raise_if_machine_trouble(error, path)
-        raise type(error)(f"{argument} {path!r} cannot be read: {getattr(error, 'strerror', '')}{advice}") from None
+        cause = str(getattr(error, "strerror", None) or error).removeprefix("the file cannot be read: ")
+        raise type(error)(f"{argument} {path!r} cannot be read: {cause}{advice}") from None
 
 
 def _examine(argument: str, path: str, shown: str) -> Status:
