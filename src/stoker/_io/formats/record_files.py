@@ -92,6 +92,7 @@ class RecordFiles:
         self._alignment = alignment
         self.has_index = False
         self.index = index_files(paths, None, None)
+        self._locations = [self.index.path(file) for file in range(len(paths))]
         self.statuses = [*self.map(self.examine)]
         self.sizes = [status.size for status in self.statuses]
         self.versions = np.zeros(len(paths), np.int64)
@@ -106,7 +107,7 @@ class RecordFiles:
         return offsets + -offsets % self._alignment
 
     def examine(self, file: int) -> Status:
-        return _examine(self.argument, self.index.path(file), self.paths[file])
+        return _examine(self.argument, self._locations[file], self.paths[file])
 
     def list(self, file: int, start: int = 0, most: int = -1, size: int | None = None) -> Listing:
         """`size` is for a remote file that no longer has its first one."""
@@ -119,7 +120,7 @@ class RecordFiles:
         return listing
 
     def read(self, file: int, offset: int, length: int) -> bytes:
-        with _name_errors(self.argument, path := self.index.path(file)):
+        with _name_errors(self.argument, path := self._locations[file]):
             if is_url(path):
                 from stoker._io.remote.files import RemoteFile
 
@@ -138,7 +139,7 @@ class RecordFiles:
             self.warn(empty[0], f"the file is empty, so it gives no samples{others}")
 
     def _list_with_version(self, file: int, start: int, most: int, size: int) -> tuple[Listing, int]:
-        location: Any = os.fsencode(path := self.index.path(file))
+        location: Any = os.fsencode(path := self._locations[file])
         if is_url(path):
             from stoker._io.remote.files import RemoteFile
 
