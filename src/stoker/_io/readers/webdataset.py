@@ -74,7 +74,7 @@ class _Selection:
             is_alone = len(lacking) == 1 and is_complete.sum() >= _MIN_COMPLETE and not is_absent[sample].all()
             if is_alone and any(sample in _find_neighbours(members, samples, end) for end in members.ends):
                 self._files.warn(file, f"{lack}. All others have one, so the zeros beside it may have replaced it")
-            if not is_complete.any() and not is_absent.all(0).any():
+            if members.keys is None and not is_complete.any() and not is_absent.all(0).any():
                 self._files.warn(file, f"it has all the extensions, but never in one sample. For example, {lack}")
         offsets, lengths, digests = (
             np.append(column, 0)[chosen] for column in (members.offsets, members.lengths, members.digests)
