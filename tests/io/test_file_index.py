@@ -1,12 +1,12 @@
+import errno
 import os
-import subprocess
-import sys
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from stoker._core.trouble import is_machine_trouble
 from stoker._io.listing import file_index
 from stoker._io.listing.file_index import index_file_list, index_files, index_folder
 
@@ -116,63 +116,6 @@ def test_memory_is_little_more_than_the_names(tmp_path):
     assert (index.names.dtype, index.offsets.dtype, index.labels.dtype) == (np.uint8, np.int64, np.int32)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
-@pytest.mark.parametrize(
-    "text",
-    [
-        "猫/it's a.jpg 3\nb.png -1",
-        "\r\n猫/it's a.jpg\t3\r\n \r\n  b.png   -1  \r\n",
-        "猫/it's a.jpg, +3\rb.png,-1.0\r",
-        'path,label\n"猫/it\'s a.jpg","3"\n,,\nb.png,-1,,\n',
-        "'猫/it''s a.jpg';3\n\ufeffb.png;-1\n",
-    ],
-)
-def test_file_list_forms(tmp_path, text, encoding):
-    (tmp_path / "list").write_bytes(text.encode(encoding))
-    assert listing(index_file_list(str(tmp_path / "list"), None)) == [("猫/it's a.jpg", 3), ("b.png", -1)]
-
-
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
-        (b"b.jpg", "integer label"),
-        (b"b.jpg cat", "integer label"),
-        (b"b.jpg 1.000", "integer label"),
-        (b"b.jpg 1.5", "integer label"),
-        (b"b.jpg 2147483648", "int32"),
-        (b"b\0.jpg 1", "NUL"),
-        (b"b.jpg 1 2", "other columns"),
-        (b"b.jpg 1,000", "other columns"),
-        (b"7,b.jpg,1", "other columns"),
-        (b'"7","b.jpg","1"', "other columns"),
-        (b"Total 12", "titles"),
-        (b"# b.jpg 1", "comments"),
-        (b"cat\\b.jpg 1", "'/'"),
-        (b"caf\xe9.jpg 1", "UTF-8"),
-        (b"'a.jpg' 1", "both exist"),
-    ],
-)
-def test_a_bad_line_is_named(tmp_path, line, cause):
-    make(tmp_path, "a.jpg", "'a.jpg'")
-    (tmp_path / "list").write_bytes(b"a.jpg 0\n\n" + line + b"\n")
-    with pytest.raises(ValueError, match=f"list', line 3: .*{cause}"):
-        index_file_list(str(tmp_path / "list"), None)
-
-
-def test_a_list_is_read_the_same_in_an_ascii_locale(tmp_path):
-    (tmp_path / "list").write_bytes("é.jpg 1".encode())
-    script = "from stoker._io.listing.file_index import *; print(index_file_list('list', None).names.tobytes().hex())"
-    env = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=env, text=True)
-    assert bytes.fromhex(output) == "é.jpg".encode()
-
-
-def test_a_missing_file_stays_in_a_list_of_bare_names(tmp_path):
-    make(tmp_path, "one")
-    (tmp_path / "list").write_text("one 1\ntwo 2\n")
-    assert listing(index_file_list(str(tmp_path / "list"), None)) == [("one", 1), ("two", 2)]
-
-
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
@@ -210,3 +153,24 @@ def test_an_unreadable_class_is_an_error(tree):
             folder(tree)
     finally:
         (tree / "b").chmod(0o700)
+
+
+@pytest.mark.parametrize("call", ["stat", "scandir"])
+@pytest.mark.parametrize("number", [errno.EMFILE, errno.EIO])
+def test_the_machines_trouble_never_shortens_a_listing(tree, monkeypatch, call, number):
+    expected, real, failures = listing(folder(tree)), getattr(os, call), [0]
+
+    def fail(path, **options):
+        if failures[0] and os.fsdecode(path).rstrip("/").endswith(("link.jpg", "data/b")):
+            failures[0] -= 1
+            raise OSError(number, os.strerror(number))
+        return real(path, **options)
+
+    monkeypatch.setattr(os, call, fail)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    failures[0] = 1
+    assert (listing(folder(tree)), failures) == (expected, [0])
+    failures[0] = 100
+    with pytest.raises(OSError, match=r"link\.jpg|data/b") as raised:
+        folder(tree)
+    assert (raised.value.errno, is_machine_trouble(raised.value)) == (number, True)

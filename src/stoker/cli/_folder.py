@@ -1,9 +1,11 @@
 """Finds the images in a folder of any layout."""
 
+import functools
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from stoker._core.trouble import raise_if_machine_trouble, retry_briefly
 from stoker._io.listing.file_index import IMAGE_TYPES
 
 SUFFIXES = tuple(f".{extension}" for extension in IMAGE_TYPES)
@@ -16,15 +18,35 @@ def walk(folder: Path, unreadable: list[OSError]) -> Iterator[tuple[str, list[st
     """
     if not folder.is_dir():
         raise ValueError(f"{folder} {'is not a folder' if folder.exists() else 'does not exist'}")
-    searched = set()
-    for parent, folders, files in os.walk(folder, onerror=unreadable.append, followlinks=True):
-        if (real_path := os.path.realpath(parent)) in searched:
-            folders.clear()
+    searched, waiting = set(), [os.fspath(folder)]
+    while waiting:
+        if (real_path := os.path.realpath(parent := waiting.pop())) in searched:
             continue
         searched.add(real_path)
-        hidden = sorted(name for name in (*folders, *files) if name.startswith("."))
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield parent, sorted(name for name in files if not name.startswith(".")), hidden
+        try:
+            entries = retry_briefly(functools.partial(_list_entries, parent))
+        except OSError as error:
+            raise_if_machine_trouble(error, parent)
+            unreadable.append(error)
+            continue
+        visible = [(name, is_folder) for name, is_folder in entries if not name.startswith(".")]
+        waiting += (os.path.join(parent, name) for name, is_folder in reversed(visible) if is_folder)
+        hidden = [name for name, _ in entries if name.startswith(".")]
+        yield parent, [name for name, is_folder in visible if not is_folder], hidden
+
+
+def _list_entries(folder: str) -> list[tuple[str, bool]]:
+    """Each name, and whether it is a folder. `os.walk` would take a folder for a file after any error."""
+    with os.scandir(folder) as entries:
+        return sorted((entry.name, _is_folder(entry)) for entry in entries)
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError as error:
+        raise_if_machine_trouble(error, entry.path)
+        return False
 
 
 def has_image_name(name: str) -> bool:

@@ -1,6 +1,5 @@
 """Tells what is wrong or unusual about one file."""
 
-import contextlib
 import io
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from stoker._core.batch import Array
 from stoker._core.context import DEFAULT_MAX_PIXELS, BatchContext
 from stoker._core.enums import DType
 from stoker._core.errors import BadSampleError, TooManyPixelsError
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._io.codecs import images, native
 from stoker._io.codecs.jpeg import has_end_marker, is_known_sound
 from stoker._io.codecs.tiff.directory import Directory, Tag
@@ -55,6 +55,9 @@ class Inspector:
             return [Finding(kind, path, detail) for kind, detail in self._find_oddities(path)]
         except BadSampleError as error:
             return [Finding(Kind.BAD, path, str(error))]
+        except (OSError, MemoryError) as error:
+            raise_if_machine_trouble(error, path)
+            raise
 
     def _find_oddities(self, path: str) -> Iterator[tuple[Kind, str]]:
         self._workers.tick()
@@ -107,9 +110,12 @@ def _has_other_bands(tiff: Array, channels: int) -> bool:
 def _inspect_with_pillow(content: bytes, name: str) -> list[Kind]:
     """Finds what the decoders do not report. Errors are ignored, since Pillow refuses some files that they read."""
     kinds = []
-    with contextlib.suppress(Exception), Image.open(io.BytesIO(content), formats=[name.replace(" ", "")]) as image:
-        if image.mode == "CMYK":
-            kinds.append(Kind.CMYK)
-        if name != "JPEG" and getattr(image, "is_animated", False):  # cameras store previews as further frames
-            kinds.append(Kind.ANIMATED)
+    try:
+        with Image.open(io.BytesIO(content), formats=[name.replace(" ", "")]) as image:
+            if image.mode == "CMYK":
+                kinds.append(Kind.CMYK)
+            if name != "JPEG" and getattr(image, "is_animated", False):  # cameras store previews as further frames
+                kinds.append(Kind.ANIMATED)
+    except Exception as error:
+        raise_if_machine_trouble(error)
     return kinds

@@ -123,8 +123,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Python would otherwise complain when it flushes the stream at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
-    except MemoryError:
-        say("stoker: error: out of memory. Try a smaller --batch-size.", sys.stderr)
+    except MemoryError as error:
+        advice = "a smaller --batch-size" if "batch_size" in options else "fewer --threads"
+        say(f"stoker: error: out of memory{f' ({error})' if error.args else ''}. Try {advice}.", sys.stderr)
         return 1
     except (OSError, ValueError, RuntimeError) as error:
         say(f"stoker: error: {error}", sys.stderr)

@@ -1,13 +1,15 @@
 """Finds the files that readers leave out, by their names and places. Only first bytes are read."""
 
-import contextlib
 import os
+import stat
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from stoker._core.trouble import raise_if_machine_trouble, retry_briefly
 from stoker._io.codecs import images
 from stoker._io.listing.file_index import AUDIO_TYPES
 from stoker._io.listing.nesting import are_splits
+from stoker._io.opening import open_binary
 from stoker.cli._findings import Finding, Kind
 from stoker.cli._folder import has_image_name
 
@@ -32,13 +34,16 @@ def _sniff_format(path: str) -> str | None:
     Only regular files are read, since a pipe or a device would block. A BMP must also have a zero byte, because its
     two letters start many texts too.
     """
-    with contextlib.suppress(OSError):
-        if os.path.isfile(path):
-            with open(path, "rb") as file:
-                start = file.read(32)
-            name = images.format_of(start)
-            return name if name != "BMP" or b"\0" in start else None
-    return None
+    try:
+        if not stat.S_ISREG(retry_briefly(lambda: os.stat(path)).st_mode):
+            return None
+        with open_binary(path) as file:
+            start = file.read(32)
+    except OSError as error:
+        raise_if_machine_trouble(error, path)
+        return None
+    name = images.format_of(start)
+    return name if name != "BMP" or b"\0" in start else None
 
 
 def find_misplaced(folder: Path, files_by_place: Mapping[Path, Sequence[str]]) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ import itertools
 import operator
 import os
 import re
+import stat
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,8 +15,10 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from stoker._core.display import escape_controls
 from stoker._core.stored import stored_as
-from stoker._io.listing.file_list import read_file_list, read_names
+from stoker._core.trouble import is_machine_trouble, raise_if_machine_trouble, retry_briefly
+from stoker._io.listing.file_list import Columns, FileList
 from stoker._io.listing.globs import compile_globs
 from stoker._io.listing.nesting import Contents, advise_on_nesting
 from stoker._io.locations import is_url, is_web_url, join_location, map_concurrently
@@ -110,7 +113,8 @@ def _read_contents(pattern: re.Pattern[str], folder: str) -> Contents:
     try:
         sample = min(_list_samples(folder, pattern), default=None)
         folders = sorted((entry.name for entry in _list_visible(folder) if _is_dir(entry)), key=os.fsencode)
-    except OSError:
+    except OSError as error:
+        raise_if_machine_trouble(error)
         return Contents([], None)
     return Contents(folders, None if sample is None else os.fsdecode(sample))
 
@@ -131,19 +135,23 @@ def index_unlabelled_folder(root: str, file_filter: str) -> FileIndex:
 
 def index_file_list(file_list: str, root: str | None, *, labelled: bool = True) -> FileIndex:
     """Indexes the lines of a text file. Names are relative to `root`, or else to the folder of that file."""
+    return index_lines(file_list, root, Columns.LABEL if labelled else Columns.NAME)[0]
+
+
+def index_lines(file_list: str, root: str | None, columns: Columns) -> tuple[FileIndex, NDArray[np.float64]]:
+    """Also returns the start and the end on each line, for `Columns.RANGE`."""
     _check_path("file_list", file_list)
     folder = os.path.dirname(file_list.partition("?")[0] if is_web_url(os.fspath(file_list)) else file_list)
     prefix = _make_absolute_prefix(folder) if root is None else _resolve_root(root)
     try:
-        index = pack_index(prefix, (read_file_list if labelled else read_names)(file_list, prefix))
+        index = pack_index(prefix, lines := FileList(file_list, prefix, columns))
     except IsADirectoryError:
         raise ValueError(f"file_list {file_list!r} is a folder, not a text file. Pass it as file_root.") from None
     except OSError as error:
         raise explain_os_error(error, f"file_list {file_list!r}", file_list) from None
     if len(index) == 0:
-        line = "a file name and an integer label" if labelled else "a file name"
-        raise ValueError(f"file_list {file_list!r} has no samples. Each line holds {line}.")
-    return index
+        raise ValueError(f"file_list {file_list!r} has no samples. Each line holds {columns.value}.")
+    return index, np.frombuffer(lines.ranges).reshape(-1, 2)
 
 
 def index_files(files: Sequence[str], labels: Sequence[int] | None, root: str | None) -> FileIndex:
@@ -176,7 +184,7 @@ def _list_visible(folder: str | bytes) -> Iterator[_Entry]:
 
             yield from (entry for entry in files.list_entries(path) if not entry.name.startswith("."))
             return
-        with os.scandir(path) as entries:
+        with retry_briefly(lambda: os.scandir(path)) as entries:
             yield from (entry for entry in entries if not entry.name.startswith("."))
     except OSError as error:
         raise explain_os_error(error, f"the folder {path!r} of file_root", path) from None
@@ -184,7 +192,7 @@ def _list_visible(folder: str | bytes) -> Iterator[_Entry]:
 
 def _is_dir(entry: _Entry) -> bool:
     try:
-        return entry.is_dir()
+        return retry_briefly(entry.is_dir)
     except OSError as error:
         # Leaving a class out would shift the labels of all that follow.
         raise explain_os_error(error, f"the link {entry.path!r} in file_root", entry.path) from None
@@ -204,15 +212,19 @@ def _list_samples_by_folder(
 
 def _list_samples(folder: str | bytes, pattern: re.Pattern[str]) -> Iterator[bytes]:
     for entry in _list_visible(folder):
-        if not pattern.fullmatch(entry.name):
-            continue
-        if isinstance(entry, os.DirEntry):
-            # A broken link stays, to fail by name when it is read. Pipes and devices would block the reader.
-            is_sample = entry.is_file(follow_symlinks=False) or os.path.isfile(entry) or not os.path.exists(entry)
-        else:
-            is_sample = not entry.is_dir()
-        if is_sample:
+        if pattern.fullmatch(entry.name) and (
+            is_sample(entry) if isinstance(entry, os.DirEntry) else not entry.is_dir()
+        ):
             yield os.fsencode(entry.name)
+
+
+def is_sample(entry: os.DirEntry[str]) -> bool:
+    """A broken link is one, to fail by name when it is read. Pipes and devices are not: they would block the reader."""
+    try:
+        return entry.is_file(follow_symlinks=False) or stat.S_ISREG(retry_briefly(lambda: os.stat(entry)).st_mode)
+    except OSError as error:
+        raise_if_machine_trouble(error, entry.path)
+        return True
 
 
 def sort_compactly(names: Iterator[bytes]) -> Iterable[bytes]:
@@ -239,7 +251,7 @@ def _resolve_root(root: str) -> bytes:
     if is_url(prefix):
         return prefix  # a store has no folders to look for
     try:
-        os.stat(prefix)  # the final "/" makes this fail for a file
+        retry_briefly(lambda: os.stat(prefix))  # the final "/" makes this fail for a file
     except OSError as error:
         raise explain_os_error(error, f"file_root {root!r}", root) from None
     return prefix
@@ -262,7 +274,9 @@ def explain_os_error(error: OSError, subject: str, path: str) -> OSError:
         return NotADirectoryError(f"{subject} names a file where a folder is needed. Check the path.")
     if isinstance(error, PermissionError):
         return PermissionError(f"{subject} cannot be read: permission denied. Give this user read access.")
-    return type(error)(f"{subject} cannot be read: {error.strerror}.")
+    message = escape_controls(f"{subject} cannot be read: {error.strerror or error}.")
+    # The number tells a caller that the cause may pass.
+    return type(error)(error.errno, message) if error.errno and is_machine_trouble(error) else type(error)(message)
 
 
 def _check_name(position: int, name: str) -> bytes:

@@ -1,165 +1,208 @@
-"""The text format of `file_list`: a file name and an integer label on each line.
+"""The text format of `file_list`: on each line a file name, mostly a label, and for a video perhaps a start and an end.
 
-Whitespace, a comma or a semicolon separates the two, either may be quoted, and a header line is skipped. A line that
+Whitespace, a comma or a semicolon separates them, each may be quoted, and a header may name the columns. A line that
 can be read in more than one way is settled by looking for the file, and refused if that settles nothing.
 """
 
-import codecs
-import io
 import os
 import re
+from array import array
+from collections import Counter
 from collections.abc import Iterator
+from enum import Enum
 
+from stoker._io.listing import cells
+from stoker._io.listing.header import Header, is_name_title, is_title, parse_header
+from stoker._io.listing.lines import MAX_LINE_LENGTH, read_numbered_lines
 from stoker._io.locations import is_url, join_location
-from stoker._io.opening import exists, open_binary
+from stoker._io.opening import exists
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_PADDING = " \t\r\n\f\v,;\x1a"  # spreadsheets write empty cells, and DOS an end mark
-_LABEL = re.compile(r"""(?P<quote>["']?)(?P<digits>[+-]?[0-9]{1,30})(?:\.0)?(?P=quote)""")  # pandas writes 3.0
-_FIELDS = re.compile(r"(?P<name>.*[^ \t,;])(?P<separator>[ \t,;]+)(?P<label>[^ \t,;]+)")
-_HEADER = re.compile(r"[^./0-9]*[ \t,;][^./0-9]*|sep=.?")  # a separator may be taken for padding
-# The common case: a line that can be read in only one way.
-_PLAIN = re.compile(r"([\w./][^\x00-\x1f,;\\\ud800-\udfff\ufeff]*\.[A-Za-z]\w{0,4})[ \t,;]([0-9]{1,9})\n?")
-_FILE_NAME = re.compile(r"[^#][^\x00-\x1f\\\ud800-\udfff]*\.[A-Za-z]\w{0,4}")
-_MAX_LINE_LENGTH = 1 << 16
+_EXTENSION = r"\.[A-Za-z]\w{0,4}"
+_FILE_NAME = re.compile(rf"[^#][^\x00-\x1f\\\ud800-\udfff]*{_EXTENSION}")
+_HAS_EXTENSION = re.compile(r""".*\.[0-9]?[A-Za-z]\w{0,4}["']?""")
 _MAX_DOUBTS_CHECKED = 100
 
 
-class _Literals:
-    """Looks for files whose names include the quotes or padding around them.
+class Columns(Enum):
+    """What a line holds. The value says it in an error."""
 
-    A request for every line would take hours, so a store that has none of the first hundred is not asked again.
-    """
+    NAME = "a file name"
+    LABEL = "a file name and then an integer label, such as 'cat/1.jpg 0'"
+    RANGE = "a file name, an integer label and perhaps a start and an end, such as 'run/1.mp4 0 2.5 7'"
 
-    def __init__(self, root: bytes) -> None:
-        self._root, self._requests_left = root, _MAX_DOUBTS_CHECKED
 
-    def exist(self, name: str) -> bool:
+# The common cases: lines that can be read in only one way.
+_NAME = rf"""(?P<name>[\w./][^\x00-\x1f,;"\\\ud800-\udfff\ufeff]*{_EXTENSION})"""
+_LABEL = r"(?P<label>[0-9]{1,9})(?:\.0)?"
+_LIMITS = rf"(?:(?P=gap)(?P<start>{cells.NUMBER})(?:(?P=gap)(?P<end>{cells.NUMBER}))?)?"
+_PLAIN = {
+    Columns.NAME: re.compile(rf"{_NAME}\n?"),
+    Columns.LABEL: re.compile(rf'(")?{_NAME}(?(1)"[,;]|[ \t,;])(")?{_LABEL}(?(3)")[,;]*\n?'),
+    Columns.RANGE: re.compile(rf'(")?{_NAME}(?(1)")(?P<gap>[,;] ?|[ \t]){_LABEL}{_LIMITS}[,;]*\n?'),
+}
+
+
+class FileList:
+    """Iterating over it, once, yields each name and label. `root` is the prefix of the names that are not absolute."""
+
+    def __init__(self, path: str, root: bytes, columns: Columns) -> None:
+        self.ranges = array("d")  # with `Columns.RANGE`, the start and the end of each sample so far
+        self._path, self._root, self._columns = path, root, columns
+        self._header: Header | None = None
+        self._requests_left = _MAX_DOUBTS_CHECKED
+        self._doubts = self._doubts_found = 0
+        self._first_missing: tuple[int, str] | None = None
+        # Of the lines with empty cells before the label: how many have it in each column, and the first of them.
+        self._late_labels: Counter[int] = Counter()
+        self._first_late_label: dict[int, int] = {}
+
+    def __iter__(self) -> Iterator[tuple[bytes, int]]:
+        has_labels, has_ranges = self._columns is not Columns.NAME, self._columns is Columns.RANGE
+        samples, is_in_order, match_plain = 0, True, _PLAIN[self._columns].fullmatch
+        for number, line in read_numbered_lines(self._path, "file_list"):
+            if is_in_order and (plain := match_plain(line)):
+                if has_ranges:
+                    self.ranges.extend((float(plain["start"] or 0), float(plain["end"] or 0)))
+                samples += 1
+                yield plain["name"].encode(), int(plain["label"]) if has_labels else 0
+                continue
+            try:
+                sample = self._parse(number, line, is_first=samples == 0)
+            except ValueError as error:
+                raise self._make_error(number, str(error)) from None
+            if sample:
+                samples += 1
+                yield _encode(sample[0]), sample[1]
+            elif self._header:
+                is_in_order = self._header.is_in_order
+        self._check_doubts(samples)
+
+    def _parse(self, number: int, line: str, is_first: bool) -> tuple[str, int] | None:
+        """None for a line that is no sample."""
+        if "\0" in line or len(line) >= MAX_LINE_LENGTH - 1:
+            raise ValueError(
+                "it holds a NUL character or is too long for a path. Is this a text file? Save it as UTF-8"
+            )
+        line, has_ranges = line.lstrip("\ufeff").rstrip("\n"), self._columns is Columns.RANGE
+        if self._columns is Columns.NAME:
+            return self._parse_name(line, is_first)
+        if not (text := cells.strip_padding(line.rstrip() if has_ranges else line)):
+            return None
+        readings = [*cells.find_readings(text.lstrip() if has_ranges else text, 3 if has_ranges else 1)]
+        if is_first and not readings and is_title(text):
+            self._header = parse_header(text, has_ranges) or self._header
+            return None
+        if self._header and (row := self._header.pick_cells(text)) and not self._is_one_name(readings, row):
+            name, *numbers = row
+            if not name:
+                raise ValueError("the file name's cell is empty")
+        elif readings:
+            name, reading = self._settle(number, readings)
+            numbers = cells.place_numbers(reading, line) if has_ranges else [*reading.numbers]
+            if (column := cells.count_delimiters(reading.gaps[0])) > 1:
+                self._late_labels[column] += 1
+                self._first_late_label.setdefault(column, number)
+        else:
+            raise ValueError(f"expected {self._columns.value}, got {text[:200]!r}")
+        label = cells.parse_label(numbers[0])
+        if has_ranges:
+            self.ranges.extend(map(cells.parse_position, [*numbers, "", ""][1:3]))
+        return name, label
+
+    def _parse_name(self, line: str, is_first: bool) -> tuple[str, int] | None:
+        if not (bare := line.strip(cells.PADDING)):
+            return None
+        name = cells.unquote(bare)
+        is_header = is_first and (is_name_title(name) or name == "sep=")
+        if name != line or is_header:
+            for literal in (line, bare) if bare != name or is_header else (line,):
+                if self._has_odd_name(literal):
+                    return literal, 0
+        return None if is_header else (name, 0)
+
+    def _is_one_name(self, readings: list[cells.Reading], row: list[str]) -> bool:
+        """Whether what the header takes for several cells is the name of an image, with commas and no quotes."""
+        if self._columns is Columns.RANGE or not readings or not row[1] or row[0] not in readings[0].name:
+            return False
+        names = {_clean(readings[0].name), _spell_as_dali(readings[0])} - {row[0]}
+        return any(map(self._has_odd_name, names))
+
+    def _settle(self, number: int, readings: list[cells.Reading]) -> tuple[str, cells.Reading]:
+        """Takes the shortest name, without quotes and padding, unless only a file with another of the names exists."""
+        best = readings[-1]
+        name = _clean(best.name)
+        others = {} if _HAS_EXTENSION.fullmatch(name) else {_clean(other.name): other for other in readings[:-1]}
+        if self._columns is Columns.LABEL and (literal := _spell_as_dali(best)) != name:
+            others[literal] = best._replace(gaps=(" ", *best.gaps[1:]))
+        if existing := [other for other in others if other != name and self._has_odd_name(other)]:
+            if len(existing) > 1 or self._exists(name):
+                rival = existing[1] if len(existing) > 1 else name
+                raise ValueError(f"it could mean {existing[0]!r} or {rival!r}, and both exist. Rename one of them")
+            return existing[0], others[existing[0]]
+        if cells.may_hold_columns(best.name.lstrip(" \t"), best.gaps[0]) or self._is_unusual(name):
+            self._doubts += 1
+            if self._doubts <= _MAX_DOUBTS_CHECKED:
+                if self._exists(name):
+                    self._doubts_found += 1
+                elif self._first_missing is None:
+                    self._first_missing = number, name
+        return name, best
+
+    def _is_unusual(self, name: str) -> bool:
+        if self._columns is Columns.LABEL:
+            return not _FILE_NAME.fullmatch(name)
+        # Any other video that is missing is a bad sample, which can be skipped.
+        return not _HAS_EXTENSION.fullmatch(name) and re.search(rf"[ \t,;]|^{cells.NUMBER}$", name) is not None
+
+    def _check_doubts(self, samples: int) -> None:
+        # Where odd names are the rule and some exist, the others are merely missing, and fail when they are read.
+        if self._first_missing and not (self._doubts_found and 2 * self._doubts > samples):
+            number, name = self._first_missing
+            problem = f"read the name as {name!r}, but {os.fsdecode(self._root)!r} has no such file"
+            raise self._make_error(number, f"{problem}. {self._suggest_fix(name)}")
+        # A column that is empty on every line only keeps the other two apart.
+        if self._late_labels and self._late_labels[column := max(self._late_labels)] < samples:
+            problem = "the label's cell is empty: the number stands further right than on other lines"
+            raise self._make_error(self._first_late_label[column], problem)
+
+    def _suggest_fix(self, name: str) -> str:
+        if re.search(r"[\ud800-\udfff]", name):
+            return "The line is not valid UTF-8: save the list as UTF-8"
+        if "\\" in name:
+            return "Separate folders with '/'"
+        return (
+            f"A line holds {self._columns.value}. Remove titles, comments and commas within numbers, and remove other "
+            "columns or name them in a header"
+        )
+
+    def _has_odd_name(self, name: str) -> bool:
+        """Looks for a file whose name includes the quotes, padding or numbers around it.
+
+        A request for every line would take hours, so a store that has none of the first hundred is not asked again.
+        """
         remote = is_url(self._root) or is_url(_encode(name))
         if remote and self._requests_left == 0:
             return False
-        found = _exists(self._root, name)
+        found = self._exists(name)
         self._requests_left = -1 if found else self._requests_left - remote
         return found
 
+    def _exists(self, name: str) -> bool:
+        return exists(join_location(self._root, _encode(name)))
 
-def read_file_list(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
-    """Yields (name, label) for each line. `root` is the prefix of the names that are not absolute."""
-    samples = doubts = 0
-    first_missing: tuple[int, str] | None = None
-    any_found = False
-    literals = _Literals(root)
-    for number, line in read_numbered_lines(path):
-        if plain := _PLAIN.fullmatch(line):
-            samples += 1
-            yield _encode(plain[1]), int(plain[2])
-            continue
-        line = line.lstrip("\ufeff").rstrip(_PADDING)  # lists joined with `cat` keep each one's mark
-        if not line or (samples == 0 and _HEADER.fullmatch(line)):
-            continue
-        try:
-            name, label, doubtful = _parse(line, root, literals)
-        except ValueError as error:
-            raise ValueError(f"file_list {path!r}, line {number}: {error}") from None
-        samples += 1
-        doubts += doubtful
-        if doubtful and doubts <= _MAX_DOUBTS_CHECKED:
-            if _exists(root, name):
-                any_found = True
-            elif first_missing is None:
-                first_missing = number, name
-        yield _encode(name), label
-
-    # Where odd names are the rule and some exist, the others are merely missing files, which fail when they are read.
-    if first_missing and not (any_found and 2 * doubts > samples):
-        number, name = first_missing
-        raise ValueError(
-            f"file_list {path!r}, line {number}: read the name as {name!r}, but {os.fsdecode(root)!r} has no such "
-            f"file. {_suggest_fix(name)}"
-        )
+    def _make_error(self, number: int, problem: str) -> ValueError:
+        return ValueError(f"file_list {self._path!r}, line {number}: {problem}.")
 
 
-def read_names(path: str, root: bytes) -> Iterator[tuple[bytes, int]]:
-    """Like `read_file_list`, for a list of bare names. All labels are 0."""
-    literals = _Literals(root)
-    for number, line in read_numbered_lines(path):
-        if "\0" in line or len(line) >= _MAX_LINE_LENGTH - 1:
-            raise ValueError(f"file_list {path!r}, line {number}: it is not a path. Is this a text file?")
-        literal = line.lstrip("\ufeff").rstrip("\n")
-        if name := literal.strip(_PADDING):
-            yield _encode(literal if literal != name and literals.exist(literal) else name), 0
+def _clean(name: str) -> str:
+    return cells.unquote(name.lstrip(" \t"))
 
 
-def read_numbered_lines(path: str) -> Iterator[tuple[int, str]]:
-    with open_binary(path) as raw:
-        encoding = _detect_encoding(raw.peek(4096))
-        # Bytes that are not UTF-8 pass through, as they may be just what the file system holds.
-        errors = "surrogateescape" if encoding == "utf-8" else "strict"
-        with io.TextIOWrapper(raw, encoding, errors) as text:
-            try:
-                yield from enumerate(iter(lambda: text.readline(_MAX_LINE_LENGTH), ""), 1)
-            except UnicodeError as error:
-                raise ValueError(f"file_list {path!r} is damaged or is not text ({error}). Save it as UTF-8.") from None
-
-
-def _detect_encoding(head: bytes) -> str:
-    for mark, encoding in _BOMS:
-        if head.startswith(mark):
-            return encoding
-    # In UTF-16 without a mark, each digit of a label stands next to a zero byte.
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > max(2, len(head) // 64, 4 * min(even, odd)):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8"
-
-
-def _parse(line: str, root: bytes, literals: _Literals) -> tuple[str, int, bool]:
-    """The name, the label, and whether the name may be a misreading of the line."""
-    if "\0" in line or len(line) >= _MAX_LINE_LENGTH - 1:
-        raise ValueError("it holds a NUL character or is too long for a path. Is this a text file?")
-    fields = _FIELDS.fullmatch(line)
-    label_match = fields and _LABEL.fullmatch(fields["label"])
-    if not fields or not label_match:
-        raise ValueError(f"expected a file name and then an integer label, such as 'cat/1.jpg 0', got {line[:200]!r}.")
-    label = int(label_match["digits"])
-    if not -(2**31) <= label < 2**31:
-        raise ValueError(f"the label {label} does not fit in int32. Number the classes from 0.")
-
-    name = fields["name"].lstrip(" \t")
-    separator = fields["separator"].strip(" ")
-    if len(name) > 2 and name[0] == name[-1] and name[0] in "\"'":
-        name = name[1:-1].replace(name[0] * 2, name[0])
-        more_columns = re.search(r"""["'][ \t]*[ \t,;]["']""", name) is not None
-    else:
-        more_columns = name[0] == '"' or any(delimiter in name for delimiter in separator)
-
-    if fields["separator"][-1] in " \t":
-        # Quotes, commas and leading spaces can be part of a file's name.
-        literal = line[: fields.start("label")].rstrip(" \t")
-        if literal != name and literals.exist(literal):
-            if _exists(root, name):
-                raise ValueError(f"it could mean {literal!r} or {name!r}, and both exist. Rename one of them.")
-            return literal, label, False
-    return name, label, more_columns or not _FILE_NAME.fullmatch(name)
+def _spell_as_dali(reading: cells.Reading) -> str:
+    """Where whitespace follows a name, DALI takes quotes, commas and leading spaces for part of it."""
+    return (reading.name + reading.gaps[0]).rstrip(" \t") if reading.gaps[0][-1] in " \t" else _clean(reading.name)
 
 
 def _encode(name: str) -> bytes:
     # Not `os.fsencode`: what a list means must not depend on the locale.
     return name.encode("utf-8", "surrogateescape")
-
-
-def _exists(root: bytes, name: str) -> bool:
-    return exists(join_location(root, _encode(name)))
-
-
-def _suggest_fix(name: str) -> str:
-    if re.search(r"[\ud800-\udfff]", name):
-        return "The line is not valid UTF-8: save the list as UTF-8."
-    if "\\" in name:
-        return "Separate folders with '/'."
-    return "A line holds one file name and one integer label: remove titles, comments and other columns."

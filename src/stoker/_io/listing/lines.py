@@ -1,0 +1,29 @@
+"""Reads the lines of a text file that lists files or records."""
+
+import io
+import json
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from stoker._io.opening import open_binary
+
+MAX_LINE_LENGTH = 1 << 16
+
+
+def read_numbered_lines(path: str, subject: str) -> Iterator[tuple[int, str]]:
+    """Reads UTF-8, UTF-16 or UTF-32. Other bytes pass through, as they may be just what the file system holds.
+
+    A line may start with a byte-order mark, in files joined with `cat` not only the first. A longer line than
+    `MAX_LINE_LENGTH` comes in pieces. `subject` is what an error calls the file.
+    """
+    with open_binary(path) as file:
+        raw: BinaryIO = file if file.seekable() else io.BytesIO(file.read())
+        # JSON's rule needs four bytes of ASCII text. A list can start with any letter, but it ends in ASCII.
+        raw.seek(max(raw.seek(0, io.SEEK_END) - 4, 0))
+        encoding = json.detect_encoding(raw.read(4))
+        raw.seek(0)
+        with io.TextIOWrapper(raw, encoding, "surrogateescape") as text:
+            try:
+                yield from enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH), ""), 1)
+            except UnicodeError as error:
+                raise ValueError(f"{subject} {path!r} is damaged or is not text ({error}). Save it as UTF-8.") from None
