@@ -2,6 +2,7 @@
 
 import bisect
 import enum
+import errno
 import itertools
 import operator
 import os
@@ -17,12 +18,15 @@ import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array
+from stoker._core.trouble import is_machine_trouble
 
 # Anything smaller is cheaper to copy than to keep track of.
 MIN_BLOCK_BYTES = 1 << 16
 # A block's first byte is its `Loan`. The rest of the header aligns the contents.
 HEADER = 64
 _MAX_UNSENT = 256
+# Left for sending the blocks, and for reading the samples.
+_SPARE_DESCRIPTORS = 16
 # What a block costs beyond its creation: the receiver maps it, and a small one gets its pages only when written.
 _HANDOVER_SECONDS = 0.001
 # The share of a process's work that may go into getting memory again which it has given up.
@@ -68,6 +72,8 @@ class Block:
         memory: Any
         if shared:
             self.file = os.fdopen(create_anonymous_file("batch of stoker"), "r+b", buffering=0)
+            if 0 < resource.getrlimit(resource.RLIMIT_NOFILE)[0] <= self.file.fileno() + _SPARE_DESCRIPTORS:
+                raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))  # a new descriptor is the lowest that is free
             self.file.truncate(HEADER + capacity)
             memory = _native.map_file(self.file.fileno(), HEADER + capacity)
         else:
@@ -128,21 +134,29 @@ class Arena:
         self._last_shrunk = time.process_time()
         self._lock = threading.RLock()
 
-    def take(self, size: int) -> Array:
-        """Bytes with any contents, in a block of at most about twice that size."""
+    def take(self, size: int) -> Array | None:
+        """Bytes with any contents, in a block of at most about twice that size.
+
+        None if the system is short of descriptors or shared memory. The caller can do without, and an error here might
+        come out of the user's code, as if its sample were bad.
+        """
         with self._lock:
-            return (self._find_free(size) or self._add_block(size)).lease(size, self._clock)
+            try:
+                return (self._find_free(size) or self._add_block(size)).lease(size, self._clock)
+            except (OSError, MemoryError) as error:
+                if isinstance(error, TimeoutError) or not is_machine_trouble(error):  # from the user's alarm
+                    raise
+                return None
 
     def offer(self, size: int) -> Array | None:
         """As `take`, unless the size is too small for a block, or too many new ones have been needed at once."""
         if size < MIN_BLOCK_BYTES:
             return None
         with self._lock:
-            if (block := self._find_free(size)) is None:
-                if sum(other.file is not None for other in self._blocks) > self._max_unsent:
-                    return None
-                block = self._add_block(size)
-            return block.lease(size, self._clock)
+            if (block := self._find_free(size)) is not None:
+                return block.lease(size, self._clock)
+            is_flooded = sum(other.file is not None for other in self._blocks) > self._max_unsent
+            return None if is_flooded else self.take(size)
 
     def _find_free(self, size: int) -> Block | None:
         # Always the first, so that it stays in cache and a surplus ages out.

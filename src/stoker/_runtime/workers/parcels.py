@@ -1,5 +1,6 @@
 """Sends values from worker processes to their parent, with the large buffers in a shared arena's blocks."""
 
+import errno
 import io
 import itertools
 import os
@@ -14,6 +15,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array
+from stoker._core.trouble import make_machine_error
 from stoker._runtime.workers.arena import HEADER, MIN_BLOCK_BYTES, Arena, Block, Loan, alias_memory
 from stoker._runtime.workers.mappings import FileMapping
 
@@ -112,8 +114,8 @@ class Sender:
         for number in kept:
             lent.pop(number).memory[0] = Loan.NONE
         message: Any = pickle.dumps((body, parts), 5)
-        if len(message) >= MIN_BLOCK_BYTES:
-            message = self._copy(np.frombuffer(message, np.uint8), self._arena.take(len(message)), lent)
+        if len(message) >= MIN_BLOCK_BYTES and (target := self._arena.take(len(message))) is not None:
+            message = self._copy(np.frombuffer(message, np.uint8), target, lent)
         new = {}
         for number, block in lent.items():
             if block.file is not None:
@@ -175,7 +177,13 @@ class Receiver:
 
 
 def _map_block(handle: Any, size: int) -> FileMapping:
-    descriptor = handle.detach()
+    try:
+        descriptor = handle.detach()
+    except RuntimeError as error:
+        if "ancdata" not in str(error):
+            raise
+        # The system drops a descriptor for which the process has no room, and gives no error.
+        raise make_machine_error(errno.EMFILE, "") from error
     try:
         return FileMapping(descriptor, size)
     finally:

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 import cloudpickle
 
+# They are not among an OSError's `vars`, and tell the machine's trouble from a file's faults.
+_SYSTEM_FIELDS = ("errno", "strerror", "filename")
+
 
 class WorkerTracebackError(Exception):
     """Shows, as the cause of an exception, where a worker process raised it."""
@@ -16,6 +19,8 @@ def _rebuild_error(kind: type[BaseException], arguments: tuple[object, ...], sta
     error = kind.__new__(kind)
     error.args = arguments
     vars(error).update(state)
+    for name in state.keys() & _SYSTEM_FIELDS if isinstance(error, OSError) else ():
+        setattr(error, name, vars(error).pop(name))
     return error
 
 
@@ -38,10 +43,12 @@ class PickledError(NamedTuple):
     def from_error(cls, error: BaseException) -> "PickledError":
         text = "".join(traceback.format_exception(error))
         kind = type(error)
+        names = _SYSTEM_FIELDS if isinstance(error, OSError) else ()
+        system = {name: value for name in names if (value := getattr(error, name)) is not None}
         for form in (
             error,
-            _ErrorWithoutInit(kind, error.args, vars(error)),
-            _ErrorWithoutInit(kind, (str(error),), {}),
+            _ErrorWithoutInit(kind, error.args, vars(error) | system),
+            _ErrorWithoutInit(kind, (str(error),), system),
         ):
             with contextlib.suppress(Exception):
                 pickled = cloudpickle.dumps(form)

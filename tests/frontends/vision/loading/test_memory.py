@@ -17,6 +17,7 @@ from torch.utils import data
 from torch.utils.data._utils.collate import collate, default_collate_fn_map
 
 from stoker import DataLoader, tv_tensors
+from stoker._runtime.workers import parcels
 from stoker._runtime.workers.arena import Arena
 from stoker.transforms import v2 as T
 from tests.support.loading import labels_of, numbered_set, write_numbered
@@ -156,6 +157,55 @@ def test_a_forked_child_keeps_the_batch_that_it_inherits():
     os.close(reading), os.close(writing)
 
 
+@with_and_without_workers
+def test_after_a_fork_neither_process_sees_the_others_writes(workers):
+    side = 512  # a block of huge pages
+    epoch = iter(DataLoader(Made(lambda index: torch.full((3, side, side), index + 1.0), 16), 2, num_workers=workers))
+    held, (reading, writing) = next(epoch).numpy(), os.pipe()
+    if (child := os.fork()) == 0:
+        held[0] = 7
+        os.read(reading, 1)
+        os._exit(int(held[1].max()))
+    held[1] = 9
+    rest = [number for batch in epoch for number in batch[:, 0, 0, 0].tolist()]
+    os.write(writing, b"x")
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    os.close(reading), os.close(writing)
+    assert (status, held[0].max(), held[1].min(), rest) == (2, 1, 9, [*range(3, 17)])
+
+
+def count_blocks():
+    return Path("/proc/self/maps").read_text().count("batch of stoker")
+
+
+def test_a_fork_at_each_step_makes_nothing_pile_up():
+    before, counts = count_blocks(), []
+    for step, images in enumerate(DataLoader(Made(transformed, 16), 1, num_workers=1)):
+        if (child := os.fork()) == 0:
+            os._exit(0)
+        os.waitpid(child, 0)
+        assert numbers_in(images) == [step]
+        counts.append(count_blocks() - before)
+    assert max(counts) <= 12
+
+
+def test_many_held_batches_take_one_mapping_each(monkeypatch):
+    monkeypatch.setattr(parcels, "_MAX_LOANS", 4)
+    before, held = count_blocks(), list(DataLoader(Made(transformed), num_workers=1))
+    assert [numbers_in(batch) for batch in held] == [[number] for number in range(24)]
+    assert count_blocks() - before <= 24 + 4
+
+
+@with_and_without_workers
+def test_a_batch_that_has_gone_through_a_queue_stays(workers):
+    queue, received = multiprocessing.Queue(), []
+    for images in DataLoader(Made(transformed), 2, num_workers=workers):
+        queue.put(images)
+        received.append(queue.get())
+    queue.close()
+    assert [number for images in received for number in numbers_in(images)] == [*range(24)]
+
+
 def test_a_small_part_pins_no_large_block():
     def collate(samples):
         images = data.default_collate(samples)
@@ -164,6 +214,16 @@ def test_a_small_part_pins_no_large_block():
     ((image, labels),) = DataLoader(Made(transformed), 24, num_workers=1, collate_fn=collate)
     assert find_mapping(image.data_ptr())[2] < 2 * image.nbytes and "memfd" not in find_mapping(labels.data_ptr())[3]
     assert numbers_in([image]) == [3] and labels.tolist() == [*range(24)]
+
+
+@pytest.mark.parametrize("limit", [resource.RLIMIT_NOFILE, resource.RLIMIT_FSIZE])
+def test_a_worker_that_gets_no_shared_memory_loses_nothing(limit):
+    def set_limit(_):
+        os.close(lowest := os.dup(0))
+        resource.setrlimit(limit, (lowest + 3,) * 2)
+
+    loader = DataLoader(Made(transformed, 8), 2, num_workers=1, worker_init_fn=set_limit, on_error="skip")
+    assert [number for images in loader for number in numbers_in(images)] == [*range(8)]
 
 
 def test_more_tensors_than_descriptors():
