@@ -190,12 +190,15 @@ class _Clips:
     """The `DeferredRows` of a `Clip`. For each, `rows` has the function that decodes it."""
 
     origin: Node
-    rows: dict[int, Callable[[], Array]]
+    rows: dict[int, Callable[..., Array]]
     address: Array
     strides: Array
 
     def load(self, context: BatchContext, row: int) -> Array:
-        clip = call_timed(VIDEO_DECODING, self.rows[row])
+        signs: list[str] = []
+        clip = call_timed(VIDEO_DECODING, partial(self.rows[row], signs=signs))
+        for sign in signs:
+            context.warn(row, Failure(self.origin, sign))
         self.address[row], self.strides[row] = _native.address_of(clip), clip.strides
         return clip
 

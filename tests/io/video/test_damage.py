@@ -19,7 +19,7 @@ from stoker._core.errors import BadSampleError
 from stoker._io.video import containers, index_cache, videos
 from stoker._io.video.videos import Video
 from tests.support.annotations import find_suspects
-from tests.support.videos import QUIET, classic, decode_whole, moving_picture, read_epoch
+from tests.support.videos import QUIET, classic, decode_whole, moving_picture, read_epoch, write_video
 
 COUNT = 24
 CLUSTERS = {"cluster_time_limit": "500"}
@@ -145,6 +145,18 @@ def test_a_wrong_timestamp_does_not_move_its_frame():
     content = bytearray(whole)
     content[position - 3] ^= 0x10
     assert index_of(content).packets["frame"].tolist() == list(range(COUNT))
+
+
+@pytest.mark.parametrize("place", [0.5, 1])
+def test_a_zeroed_sector_that_the_decoder_accepts_marks_the_clips_that_need_it(place, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (3, 64, 64, 3), np.uint8)
+    write_video(path := tmp_path / "a.mp4", noise, "libvpx-vp9", gop_size=1)
+    position, size, _, _ = index_of(path.read_bytes()).packets[1].tolist()
+    path.write_bytes(zeroed(path.read_bytes(), position + int(place * size) - 496, 512))
+    assert not find_suspects(lambda: decode_whole(path, frames=[0]))
+    assert f"at byte {position} is partly zeros" in find_suspects(lambda: decode_whole(path, frames=[1]))["a.mp4"]
+    with pytest.raises(stoker.DataError, match="partly zeros"):
+        read([str(path)], strict_decoding=True)
 
 
 @pytest.fixture

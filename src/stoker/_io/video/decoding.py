@@ -21,6 +21,9 @@ from stoker._io.video.index import FrameIndex, Track
 # Their decoders mark the frames that they had to patch, so a second attempt need not stop at every complaint. Videos
 # that were cut often cause harmless ones.
 _MARK_DAMAGE = ("h264", "mpeg4", "mpeg2video")
+# Their decoders take zeros for picture data, and their encoders write no long run of them, unless it pads a packet.
+_BLIND_TO_ZEROS = ("h264", "hevc", "vp8", "vp9", "av1")
+_SECTOR, _EDGE = bytes(512), bytes(16)
 
 
 def _open_decoder(track: Track, device: int | None) -> Any:
@@ -42,6 +45,14 @@ def _can_skip(track: Track) -> bool:
     return track.codec in ("h264", "mpeg2video")
 
 
+def _has_zeroed_sector(data: bytes, file: File) -> bool:
+    """Whether one lies in a packet, or across one of its ends. The file's position is the packet's end."""
+    content = data.rstrip(b"\0")
+    if not content or data.startswith(_EDGE) or _SECTOR in content:
+        return True
+    return len(data) - len(content) > 2 and file.read(len(_EDGE)) == _EDGE
+
+
 class _Packets:
     """A decoder and its packets, which must be read in ascending order."""
 
@@ -49,6 +60,7 @@ class _Packets:
         self._file, self._index = file, index
         self._demuxed: Iterator[Any] | None = None
         self._next = 0
+        self.zeroed_at: int | None = None
         if index.track.direct:
             self.decoder = _open_decoder(index.track, device)
         else:
@@ -66,6 +78,8 @@ class _Packets:
             self._file.seek(position)
             if self._file.readinto(packet) != size:
                 raise BadSampleError("it was cut short while it was being read")
+            if self._index.track.codec in _BLIND_TO_ZEROS and _has_zeroed_sector(bytes(packet), self._file):
+                self.zeroed_at = position
             packet.is_keyframe = key
             yield packet
 
@@ -129,12 +143,17 @@ def _plan_runs(index: FrameIndex, wanted: Array, keys_back: int) -> list[_Run]:
 
 
 def decode_frames(
-    file: File, index: FrameIndex, wanted: Array, device: int | None, poll: Callable[[], None]
+    file: File,
+    index: FrameIndex,
+    wanted: Array,
+    device: int | None,
+    poll: Callable[[], None],
+    signs: list[str] | None = None,
 ) -> Iterator[tuple[int, Any]]:
     """Yields the wanted frames with their numbers. If a frame is yielded twice, the later one is right.
 
     The first attempt takes every short cut. If it fails, plain decoding from earlier key frames decides, because
-    some files wrongly mark frames as key frames.
+    some files wrongly mark frames as key frames. `signs` gets the signs of damage that the decoder passed over.
     """
     frames, keys_back, refusal = index.packets["frame"], 0, None
     if device is not None:
@@ -152,6 +171,8 @@ def decode_frames(
                 for run in runs:
                     for frame in run.decode(source, frames, not keys_back and _can_skip(index.track), poll):
                         yield int(frames[frame.pts]), frame
+                if signs is not None and source.zeroed_at is not None:
+                    signs.append(f"its packet at byte {source.zeroed_at} is partly zeros, so frames may be wrong")
                 if refusal:
                     nvdec.warn_of_fallback(refusal)
                 return

@@ -88,8 +88,12 @@ class Video:
         device: int | None,
         poll: Poll,
         allocate: Callable[[int], Any] = _native.allocate,
+        signs: list[str] | None = None,
     ) -> Array:
-        """A window of the upright frames as FHWC, perhaps with any strides. The number -1 gives a frame of `fill`."""
+        """A window of the upright frames as FHWC, perhaps with any strides. The number -1 gives a frame of `fill`.
+
+        `signs` gets the signs of damage in the packets that were decoded.
+        """
         track = self.index.track
         rows, columns = window[::-1] if track.transpose else window
         top, height = _to_stored_span(rows, track.height, track.flip_rows)
@@ -101,7 +105,7 @@ class Video:
 
         def decode() -> None:
             with self._open(poll) as file:
-                for number, frame in decode_frames(file, self.index, numbers[numbers >= 0], device, poll):
+                for number, frame in decode_frames(file, self.index, numbers[numbers >= 0], device, poll, signs):
                     first, *repeats = np.flatnonzero(numbers == number)
                     convert(clip[first], frame, track, top, left, colors)
                     for repeat in repeats:

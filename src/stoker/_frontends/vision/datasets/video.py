@@ -89,16 +89,18 @@ class _VideoFiles:
         files, context = video_ops.import_video_module(), make_sample_context()
         try:
             video = files.Video.in_file(os.path.abspath(path), context.poll)
-            if video.index.damage:
-                report_suspect(path, video.index.damage)
+            signs = [video.index.damage] if video.index.damage else []
             start, least, most = place
             if self.sampling == "all" and not least <= len(video.index) <= most:
                 raise BadSampleError(_CHANGED.format(len(video.index)))
             window = [(0, size) for size in video_ops.check_extent(video, context)]
             numbers = expect_rows(self._choose_frames(len(video.index), start))[0]
-            clip = video.clip(numbers, window, files.Colors(ycbcr=False, interpolate=False), (0,), None, context.poll)
+            colors = files.Colors(ycbcr=False, interpolate=False)
+            clip = video.clip(numbers, window, colors, (0,), None, context.poll, signs=signs)
         except BadSampleError as error:
             raise UnreadableImageError(path, str(error)) from None
+        if signs:
+            report_suspect(path, signs[0])
         return Video(torch.from_numpy(np.ascontiguousarray(clip)).permute(0, 3, 1, 2))
 
 
