@@ -38,17 +38,22 @@ def wait_until(condition):
     ],
 )
 @pytest.mark.slow
-def test_a_dead_worker_is_an_error_and_leaves_nothing_behind(die, how):
+def test_a_dead_worker_is_an_error_and_leaves_nothing_behind(die, how, tmp_path):
     gc.collect()
     assert wait_until(lambda: not workers())
     process = require("psutil").Process()
     descriptors = process.num_fds()
 
-    pipe = counting(lambda number: die() if number == 5 else np.full(9000, number), parallel="processes")
+    cured = tmp_path / "cured"
+    pipe = counting(
+        lambda number: die() if number == 5 and not cured.exists() else np.full(9000, number), parallel="processes"
+    )
     pipe.run()
     with pytest.raises(RuntimeError, match=f"worker process \\d+ {how}.* while it ran .*<lambda>, on sample 5"):
         pipe.run()
-    assert [row[0] for row in values(pipe, 2)] == list(range(8, 16))
+    assert pipe.state_dict()["source_samples"] == 4
+    cured.touch()
+    assert [row[0] for row in values(pipe, 3)] == list(range(4, 16))
 
     del pipe
     assert wait_until(lambda: gc.collect() >= 0 and not workers() and process.num_fds() <= descriptors)

@@ -86,7 +86,7 @@ def interrupt_at(
         _make_pending[_SIGNAL]
         yield probe
     except error as caught:
-        if caught is not raised:
+        if raised not in (caught, caught.__cause__, caught.__context__):
             raise
         probe.escaped = True
     finally:

@@ -105,8 +105,9 @@ class Batch:
     def shapes(self) -> Array:
         """The samples' shapes, as int64 of shape (rows, ndim)."""
         if self._shapes is None:
-            self._shapes = np.empty((self.rows, self.ndim), np.int64)
-            self._shapes[:] = self.array.shape[1:] if self.array is not None else [s.shape for s in self.samples()]
+            shapes = np.empty((self.rows, self.ndim), np.int64)
+            shapes[:] = self.array.shape[1:] if self.array is not None else [s.shape for s in self.samples()]
+            self._shapes = shapes
         return self._shapes
 
     @property

@@ -23,7 +23,7 @@ from stoker._runtime.steps.reader import ReaderStep
 from stoker._runtime.steps.stage import StageStep
 from stoker._runtime.user_code.on_gpu import adapt_to_gpu
 from stoker._runtime.user_code.sources import UserSource
-from stoker._runtime.workers.pool import BatchTask, SourceBatch
+from stoker._runtime.workers.pool import BatchTask, Fed, SourceBatch, WorkerPool
 
 
 def make_hosted_step(node: Node, key: RandomKey, settings: Settings, *, inline: bool = False) -> Step:
@@ -83,7 +83,9 @@ class Executor:
         serial = [step for step in self.functions if step.is_serial]
         for function in serial[:-1]:
             function.keeps_turn = True
-        self._ended_round = -1
+        for function in self.functions:
+            function.spared = [node for node, step in self.externals.items() if step.source.keeps_place]
+        self._last_batch = -1, 0  # the round and the number of the task in which a source last ended
         self._backlog = Backlog()
 
         # Stages with known input types compile now, so wrong arguments are reported while the graph is built.
@@ -96,14 +98,15 @@ class Executor:
     def find_resume_blocker(self) -> str | None:
         """Why it cannot be resumed, or None if every batch is a function of its `BatchSpec` and `SourcePosition`."""
         for node, step in self.externals.items():
-            if step.source.takes == "nothing":
+            if step.source.keeps_place:
                 return node.describe("it keeps its own place, unlike a source that is a function of its argument")
         return None
 
     def _get_fed_steps(self) -> list[ExternalStep]:
         return [step for step in self.externals.values() if step.source.callback is None]
 
-    def feed(self, target: str | Node, data: object, layout: str | None, stream: Any = None) -> None:
+    def feed(self, target: str | Node, data: object, layout: str | None, stream: Any, feeder: object) -> None:
+        """Queues a batch. `withdraw` takes it back, if `feeder` is not None."""
         steps = [step for step in self._get_fed_steps() if target in (step.node, step.node.name)]
         if len(steps) != 1:
             names = [step.node.name for step in self._get_fed_steps()]
@@ -111,16 +114,30 @@ class Executor:
                 f"feed_input: {target!r} must be one external_source that has no `source` and that an output depends "
                 f"on. Those are called {names}"
             )
-        steps[0].feed(data, layout, stream)
+        steps[0].feed(data, layout, stream, feeder)
 
-    def claim_fed(self, needed_now: bool) -> dict[Node, SourceBatch] | None:
-        """Takes the data fed for the next batch. Returns None if some is missing and the batch is not needed yet."""
-        if not self._fed_steps:
-            return {}
+    def withdraw(self, feeder: object) -> None:
+        for step in self._get_fed_steps():
+            step.fed.withdraw(feeder)
+
+    def claim_fed(self, fed: Fed, needed_now: bool) -> bool:
+        """Completes `fed` with a batch's data. Returns False if some is missing and the batch is not needed yet."""
         for step in self._fed_steps:
-            if not step.has_data(needed_now):
-                return None
-        return {step.node: step.claim() for step in self._fed_steps}
+            if step not in fed and not step.has_data(needed_now):
+                return False
+        for step in self._fed_steps:
+            step.claim(fed)
+        return True
+
+    def prepare_pool(self, pool: WorkerPool) -> None:
+        if not pool.is_prepared:
+            for step in (*self._parallel_sources, *self._serial_sources):
+                step.prepare_pool(pool)
+            pool.is_prepared = True
+
+    def _is_past_end(self, task: BatchTask) -> bool:
+        round, number = self._last_batch
+        return task.round == round and task.number > number
 
     def explain(self) -> str:
         lines: list[str] = []
@@ -154,13 +171,13 @@ class Executor:
         for step in self._parallel_sources:
             pulled[step.node] = step.pull(task)
         with task.wait_for_turn("sources"):
-            if self._ended_round == task.round:
+            if self._is_past_end(task):
                 return None
             for step in self._serial_sources:
                 pulled[step.node] = step.pull(task)
             for results in pulled.values():
                 if results.ends_epoch:
-                    self._ended_round = task.round
+                    self._last_batch = task.round, task.number
         return pulled
 
     def make_batch(self, task: BatchTask) -> Result | None:
@@ -169,7 +186,7 @@ class Executor:
             return None
         received: dict[Node, SourceBatch] = {}
         for node, source in self.externals.items():
-            if batch := source.to_source_batch(pulled[node]) if node in pulled else task.fed[node]:
+            if batch := source.to_source_batch(task, pulled[node]) if node in pulled else task.fed[source]:
                 received[node] = batch
         if len(received) < len(self.externals):
             return None

@@ -10,6 +10,8 @@ import signal
 import traceback
 from types import CodeType
 
+from stoker._core.trouble import is_machine_trouble
+
 
 def _find_code(handler: object) -> CodeType | None:
     function = getattr(handler, "func", handler)  # as in a partial
@@ -24,4 +26,10 @@ def is_interrupt(error: BaseException) -> bool:
     if not isinstance(error, Exception):
         return True
     handlers = {_find_code(handler) for handler in map(signal.getsignal, range(1, signal.NSIG)) if callable(handler)}
-    return any(frame.f_code in handlers for frame, _ in traceback.walk_tb(error.__traceback__))
+    tracebacks = error.__traceback__, error.__cause__ and error.__cause__.__traceback__
+    return any(frame.f_code in handlers for start in tracebacks for frame, _ in traceback.walk_tb(start))
+
+
+def is_final(error: BaseException) -> bool:
+    """Whether an error in handing over a finished batch uses that batch up, because a second try would fail too."""
+    return not is_interrupt(error) and not is_machine_trouble(error)

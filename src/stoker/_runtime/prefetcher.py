@@ -2,56 +2,37 @@
 
 import itertools
 import os
-import threading
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future, wait
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 from stoker._core.batch import Array
 from stoker._core.decode_options import DEFAULT_DECODE_OPTIONS, DecodeOptions
-from stoker._ir.nodes import Node
+from stoker._core.trouble import RepeatPolicy
 from stoker._runtime.evaluation import Result
 from stoker._runtime.executor import Executor
+from stoker._runtime.interrupts import is_interrupt
+from stoker._runtime.pending import Cancellation, PendingBatch, Prepare, run_task
 from stoker._runtime.profiling.advice import Capacity
-from stoker._runtime.schedule import BatchSpec, SourcePosition
+from stoker._runtime.schedule import BatchSpec, Schedule, SourcePosition
 from stoker._runtime.steps.reader import ReaderStep
-from stoker._runtime.workers.pool import BatchTask, SourceBatch, WorkerPool
-from stoker._runtime.workers.threads import exiting
+from stoker._runtime.workers.jobs import Job
+from stoker._runtime.workers.pool import BatchTask, Fed, WorkerPool
 
 # Called before each batch starts, to feed it. It raises StopIteration at the end of the data.
 Setup = Callable[[], None] | None
 
 
-class _Pending(NamedTuple):
-    spec: BatchSpec
-    position: SourcePosition | None
-    future: Future[Result | None]
+def _adapt(specs):
+    if callable(specs):
+        return specs
+    seen = []
 
+    def get(index):
+        if index == len(seen):
+            seen.extend(itertools.islice(specs, 1))
+        return seen[index] if index < len(seen) else None
 
-class _Cancellation:
-    """Shared by the batches in flight."""
-
-    def __init__(self) -> None:
-        self.is_requested = False
-
-    def poll(self) -> None:
-        if self.is_requested or (exiting.is_set() and threading.current_thread().daemon):
-            raise CancelledError
-
-
-def _run_task(executor: Executor, task: BatchTask, prepare: Callable[[Result], None] | None) -> Result | None:
-    try:
-        task.poll()
-        result, totals = task.pool.profiler.run(executor.make_batch, task)
-        if result is not None:
-            result.times = dict(totals)
-            if prepare is not None:
-                prepare(result)
-        return result
-    finally:
-        task.pool.step_order.close(task.number)
+    return get
 
 
 class Prefetcher:
@@ -59,117 +40,102 @@ class Prefetcher:
 
     The depth includes the batch that the caller waits for. With a depth of 0, batches are made on the caller's thread.
     `prepare` gets each result on the thread that has made it.
+
+    A batch is delivered by `peek` and then `consume`, and only that moves the position. Every method may be interrupted
+    and called again, as `interrupts.py` describes.
+
+    Attributes:
+        queue: The batches that have been started and not consumed.
+        feeder: Stands for the call of `setup` that is running, if one is.
     """
 
     def __init__(
         self,
         executor: Executor,
-        specs: Iterator[BatchSpec],
+        schedule: Schedule,
         depth: int,
         max_pixels: int,
         decode_options: DecodeOptions = DEFAULT_DECODE_OPTIONS,
-        prepare: Callable[[Result], None] | None = None,
+        prepare: Prepare = None,
     ) -> None:
-        self._prepare = prepare
-        self._cancellation = _Cancellation()
         self.executor = executor
-        self._specs = specs
-        self._requeued: deque[BatchSpec] = deque()  # the specs of dropped batches, which are made first
+        self.queue: list[PendingBatch] = []
+        self.feeder: object = None
+        self._prepare = prepare
+        self._cancellation = Cancellation()
+        self._schedule = _adapt(schedule)
         self._depth = depth and max([depth, *(step.batches_at_once for step in executor.steps)])
         self._max_pixels, self._decode_options = max_pixels, decode_options
         self._pool: WorkerPool | None = None
-        self._pending: deque[_Pending] = deque()
-        self._numbers = itertools.count()
+        self._policy = RepeatPolicy()
+        self._direct_numbers = itertools.count()
         self._round = 0
         self._ended = False
-        self._position = None if executor.find_resume_blocker() else SourcePosition()  # of the next batch to be started
+        # Of the next batch to be started:
+        self._index = self._number = 0
+        self._position = None if executor.find_resume_blocker() else SourcePosition()
+        self._is_set_up = False
+        self._fed: Fed = {}
 
     def __del__(self) -> None:
-        self._cancellation.is_requested = True
-
-    @property
-    def exhausted(self) -> bool:
-        return self._ended and not self._pending
+        if cancellation := getattr(self, "_cancellation", None):
+            cancellation.is_requested = True
 
     def capacity(self) -> Capacity:
         executor = self.executor
         reads = max((step.batches_at_once for step in executor.steps if isinstance(step, ReaderStep)), default=1)
         return Capacity(executor.settings.threads, reads=reads, uses_gpu=bool(executor.output_devices))
 
-    def restart(self, specs: Iterator[BatchSpec]) -> None:
-        """Drops the batches in flight, and goes on with another schedule."""
-        self._rewind()
-        self._requeued.clear()
-        self._specs = specs
-        self._round += self._position is not None  # a dropped batch may have met the sources' end
+    def restart(self, schedule: Schedule, sources: tuple[SourcePosition, bool] | None = None) -> None:
+        """Drops the batches in flight, and goes on with another schedule.
 
-    def move_sources(self, position: SourcePosition, ended: bool) -> None:
-        self.restart(self._specs)
-        self._position, self._ended = position, ended
+        `sources` moves the external sources: it is their position, and whether that is the end of an epoch.
+        """
+        schedule = _adapt(schedule)
+        self._drop_from(0)
+        self._schedule, self._index = schedule, 0
+        self._round += self._position is not None  # a dropped batch may have met the sources' end
+        if sources is not None:
+            self._position, self._ended = sources
+
+    def _drop_from(self, first: int) -> None:
+        """Drops batches in flight, to make them again later. Any that stay must be finished."""
+        cancellation = Cancellation()
+        if dropped := self.queue[first:]:
+            self._cancellation.is_requested, self._cancellation = True, cancellation
+            self._index, self._position = dropped[0].index, dropped[0].task.position
+            del self.queue[first:]
 
     def source_position(self) -> SourcePosition:
         """What the external sources are asked for in the next batch to be delivered."""
-        position = self._pending[0].position if self._pending else self._position
+        position = self.queue[0].task.position if self.queue else self._position
         return position if position and self.executor.externals else SourcePosition()
 
     def peek_spec(self) -> BatchSpec:
         """The spec of the next batch to be delivered. Raises StopIteration if there is none."""
-        if self._pending:
-            return self._pending[0].spec
-        if not self._requeued:
-            self._requeued.append(next(self._specs))
-        return self._requeued[0]
-
-    def _rewind(self) -> None:
-        """Drops the batches in flight, to make them again later."""
-        self._cancellation.is_requested = True
-        self._cancellation = _Cancellation()
-        self._requeued.extendleft(pending.spec for pending in reversed(self._pending))
-        if self._pending:
-            self._position = self._pending[0].position
-        self._pending.clear()
+        if (spec := self.queue[0].task.spec if self.queue else self._schedule(self._index)) is None:
+            raise StopIteration
+        return spec
 
     def get_pool(self) -> WorkerPool:
         if self._pool is None or self._pool.process != os.getpid():
             # A forked child has none of its parent's threads, so it makes the batches in flight again.
-            if self._pending and self.executor.externals:
+            if self._depth and self.queue and self.executor.externals:
                 raise RuntimeError(
                     "Pipeline: the process was forked while batches from an external source were in the making, and "
                     "they cannot be made again. Fork before the pipeline's first run, or make one in the child"
                 )
             settings = self.executor.settings
-            self._pool = WorkerPool(settings.threads, self._depth, settings.seed)
-            self._rewind()
+            pool = WorkerPool(settings.threads, self._depth, settings.seed)
+            if self._depth:
+                self._drop_from(0)
+            self._pool = pool
         return self._pool
 
-    def _make_next_task(self, setup: Setup, needed_now: bool) -> BatchTask | None:
-        pool = self.get_pool()
-        if setup is not None and not self._ended:
-            try:
-                setup()
-            except StopIteration:
-                self._ended = True
-        if self._ended or (fed := self.executor.claim_fed(needed_now)) is None:
-            return None
-        if (spec := self._requeued.popleft() if self._requeued else next(self._specs, None)) is None:
-            return None
-        position, self._position = self._position, self._position and self._position.after(spec.rows)
-        return self._make_task(pool, spec, position, self._round, fed)
-
-    def _make_task(
-        self,
-        pool: WorkerPool,
-        spec: BatchSpec,
-        position: SourcePosition | None,
-        round: int,
-        fed: dict[Node, SourceBatch],
-    ) -> BatchTask:
+    def _make_task(self, spec: BatchSpec, position: SourcePosition | None, number: int, round: int) -> BatchTask:
+        pool, poll, on_caller = self.get_pool(), self._cancellation.poll, self._depth == 0
         pool.workers.tick()
-        pool.step_order.open(number := next(self._numbers))
-        poll = self._cancellation.poll
-        return BatchTask(
-            spec, pool, number, round, poll, self._depth == 0, self._max_pixels, self._decode_options, fed, position
-        )
+        return BatchTask(spec, pool, number, round, poll, on_caller, self._max_pixels, self._decode_options, position)
 
     def make(
         self,
@@ -178,70 +144,153 @@ class Prefetcher:
         allocate: Callable[[int, int], Array | None] | None = None,
     ) -> Result | None:
         """Makes any batch of a resumable pipeline, bypassing the queue. Thread-safe once the pool exists."""
-        task = self._make_task(self.get_pool(), spec, position, next(self._numbers), {})
+        number = next(self._direct_numbers)
+        task = self._make_task(spec, position, number, number)
         task.allocate = allocate
-        return _run_task(self.executor, task, self._prepare)
+        task.pool.step_order.open(number)
+        return run_task(self.executor, task, self._prepare)
 
-    def fill(self, setup: Setup, *, needed_now: bool = False) -> None:
-        """Starts batches until the queue is full, or nothing has been fed for the next."""
-        planners = self.get_pool().planners
-        while len(self._pending) < self._depth and (
-            next_task := self._make_next_task(setup, needed_now and not self._pending)
-        ):
-            self._pending.append(
-                _Pending(
-                    next_task.spec,
-                    next_task.position,
-                    planners.submit(partial(_run_task, self.executor, next_task, self._prepare)),
-                )
-            )
+    def _set_up(self, setup: Callable[[], None]) -> None:
+        feeder = self.feeder = object()
+        try:
+            setup()
+            self._is_set_up = True
+        except StopIteration:
+            self._ended = True
+        except BaseException as error:
+            if is_interrupt(error):
+                self.withdraw(feeder)  # an image that was fed without its label would unpair all that follow
+            raise
+        finally:
+            self.feeder = None
+
+    def withdraw(self, feeder: object) -> None:
+        """Takes back what was fed in a call that has delivered nothing. Batches that have it are made again."""
+        self.executor.withdraw(feeder)
+        self._fed = {step: data for step, data in self._fed.items() if data.feeder is not feeder}
+        for pending in self.queue:
+            pending.withdraw(feeder)
+
+    def _start_next(self, setup: Setup, needed_now: bool) -> bool:
+        """Adds a batch to the queue, unless there is none or nothing has been fed for it."""
+        if setup is not None and not self._ended and not self._is_set_up:
+            self._set_up(setup)
+        if self._ended or not self.executor.claim_fed(self._fed, needed_now):
+            self._is_set_up = False
+            return False
+        if (spec := self._schedule(self._index)) is None:
+            return False
+        task = self._make_task(spec, self._position, self._number, self._round)
+        task.fed = self._fed
+        pending, position = PendingBatch(self._index, task), self._position and self._position.after(spec.rows)
+        try:
+            if self._depth:
+                self.executor.prepare_pool(task.pool)
+                task.pool.step_order.open(task.number)  # if it is not started, the next task has the same number
+                pending.job = Job(partial(run_task, self.executor, task, self._prepare))
+                task.pool.planners.start(pending.job)
+        finally:
+            if not self._depth or (pending.job is not None and pending.job.is_queued):
+                self.queue += [pending]
+                self._index, self._number, self._position = self._index + 1, self._number + 1, position
+                self._fed, self._is_set_up = {}, False
+        return True
+
+    def fill(self, setup: Setup, *, needed_now: bool = False, ahead: int = 0) -> None:
+        """Starts batches until the queue is full, or nothing has been fed for the next.
+
+        `ahead` counts batches that are about to be consumed.
+        """
+        self.get_pool()
+        queue = self.queue
+        for pending in queue:
+            if pending.is_stale:
+                return  # it comes first, with data that is fed and with whatever the machine is short of
+        while self._depth and len(queue) < self._depth + ahead and self._start_next(setup, needed_now and not queue):
+            pass
 
     def is_ready_within(self, seconds: float) -> bool:
         """Whether the next batch, if one is in flight, is done by then."""
-        return not self._pending or bool(wait([self._pending[0].future], seconds).done)
+        if self._depth and self.queue and self.queue[0].is_stale:
+            self._start_again(self.queue[0])
+        return not self.queue or self.queue[0].job is None or self.queue[0].job.wait(seconds)
+
+    def _start_again(self, first: PendingBatch) -> None:
+        """Waits for the batches in flight first, since it has lost its turn at the stateful steps."""
+        for pending in self.queue:
+            if pending.job is not None:
+                pending.job.wait()
+                if pending is not first and pending.has_passing_error():
+                    pending.is_stale = True
+        self.executor.claim_fed(first.task.fed, needed_now=True)
+        first.start_again(self.executor, self._cancellation, self._prepare)
 
     def _is_end_next(self) -> bool:
-        """Waits for the next batch, and tells whether the data ended instead."""
-        future = self._pending[0].future
-        if future.exception() is None and future.result() is None:
+        """Tells whether the data has ended instead of the first batch, which is finished."""
+        outcome = self.queue[0].get_outcome()
+        if outcome is None:
+            self._drop_from(0)
             self._ended = True
-            self._rewind()
-        return self.exhausted
+        elif isinstance(outcome, Result) and outcome.cut_short and self._position is not None:
+            self._drop_from(1)
+            self._ended = True
+        return outcome is None
 
-    def next(self, setup: Setup) -> Result:
-        """Returns the next batch. One that raises is consumed, but one whose wait is interrupted is not."""
-        result = None
-        if self._depth:
-            self.fill(setup, needed_now=True)
-            if self._pending and not self._is_end_next():
-                result = self._pending.popleft().future.result()
-        elif next_task := self._make_next_task(setup, needed_now=True):
-            try:
-                result = _run_task(self.executor, next_task, self._prepare)
-            except KeyboardInterrupt:
-                self._requeued.appendleft(next_task.spec)
-                self._position = next_task.position
-                raise
-            if result is None:
-                self._ended = True
-                self._requeued.appendleft(next_task.spec)
-        if result is None:
+    def peek(self, setup: Setup) -> Result | BaseException:
+        """Waits for the next batch, and returns it or its error. Until `consume`, it gives the same again.
+
+        It raises what leaves the batch to a later call: an interrupt, a worker's death and the machine's trouble.
+        """
+        self.fill(setup, needed_now=True)
+        if not self.queue and (self._depth or not self._start_next(setup, needed_now=True)):
             raise StopIteration
-        if result.cut_short and self._position is not None:
-            self._ended = True
-            self._rewind()
-        return result
+        first = self.queue[0]
+        first.is_awaited = True
+        if first.is_stale:
+            self._start_again(first)
+        if first.job is None:
+            first.make_here(self.executor, self.get_pool(), self._prepare)
+        outcome = first.get_outcome()
+        if self._is_end_next() or outcome is None:
+            raise StopIteration
+        if isinstance(outcome, BaseException):
+            first.raise_if_passing(outcome, self._policy)
+        return outcome
 
-    def at_end(self) -> bool:
+    def next(self, setup):
+        outcome = self.peek(setup)
+        self.consume()
+        if isinstance(outcome, BaseException):
+            raise outcome
+        return outcome
+
+    def consume(self) -> None:
+        """Counts the batch that `peek` gave as delivered."""
+        del self.queue[0]
+
+    @property
+    def is_awaited(self) -> bool:
+        """Whether the next batch has been asked for, by a call that was interrupted or failed."""
+        return bool(self.queue) and self.queue[0].is_awaited
+
+    def at_end(self, *, waits: bool = True) -> bool:
         """Whether the external sources' epoch has no batch left, as far as the batches in flight tell."""
         self.get_pool()
-        if self.executor.externals and self._pending:
+        first = self.queue[0] if self.queue and self.executor.externals else None
+        if first and first.job and not first.is_stale and (waits or first.job.is_done):
             self._is_end_next()
-        return self.exhausted
+        return self._ended and not self.queue
 
     def reset(self) -> None:
         """Starts the external sources' next epoch, if they are at the end of one."""
         if self.at_end():
+            self._position = self._position and SourcePosition(self._position.epoch + 1)
             self._ended = False
             self._round += 1
-            self._position = self._position and SourcePosition(self._position.epoch + 1)
+
+
+def consume_together(prefetchers: list[Prefetcher]) -> None:
+    """Consumes a batch of each, or of none if it is interrupted: every call comes before the first change."""
+    if prefetchers:
+        consume_together(prefetchers[1:])
+        del prefetchers[0].queue[0]

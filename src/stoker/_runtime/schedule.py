@@ -1,7 +1,8 @@
 """Which batches a pipeline makes, in order: an endless stream, or epochs that each start at their own first sample."""
 
+import bisect
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -40,8 +41,12 @@ class SourcePosition(NamedTuple):
         return SourcePosition(self.epoch, self.iteration + 1, self.samples + rows)
 
 
-def stream_specs(batch_size: int, first_offset: int = 0) -> Iterator[BatchSpec]:
-    return (BatchSpec(batch_size, offset) for offset in itertools.count(first_offset, batch_size))
+# Gives the batch with a number, from 0, or None after the last. It is no generator, since an interrupt would end that.
+Schedule = Callable[[int], BatchSpec | None]
+
+
+def schedule_stream(batch_size: int, first_offset: int = 0) -> Schedule:
+    return lambda index: BatchSpec(batch_size, first_offset + index * batch_size)
 
 
 @dataclass(frozen=True)
@@ -61,12 +66,23 @@ class Epochs:
     def steps(self, epoch: int) -> int:
         return -(-self.samples(epoch) // self.batch_size)
 
-    def specs(self, first_epoch: int, first_slot: int = 0) -> Iterator[BatchSpec]:
-        """Yields batch specs for ever, unless every epoch is empty."""
-        if not any(self.samples(epoch) for epoch in range(self.sharding.num_shards)):
-            return
-        for epoch in itertools.count(first_epoch):
+    def schedule(self, first_epoch: int, first_slot: int = 0) -> Schedule:
+        """The batches from that sample on. They never end, unless every epoch is empty."""
+        is_partial, size = self.last_batch == "partial", self.batch_size
+        period = self.sharding.num_shards if is_partial else 1  # after so many epochs, their lengths repeat
+        starts = [0, *itertools.accumulate(self.steps(first_epoch + later) for later in range(period))]
+        first_steps = len(range(first_slot, self.samples(first_epoch), size))
+
+        def find_spec(index: int) -> BatchSpec | None:
+            epoch, slot = first_epoch, first_slot + index * size
+            if index >= first_steps:
+                if not starts[-1]:
+                    return None
+                periods, step = divmod(index - first_steps + starts[1], starts[-1])
+                later = bisect.bisect_right(starts, step) - 1
+                epoch, slot = first_epoch + periods * period + later, (step - starts[later]) * size
             total = self.samples(epoch)
-            before = self.sharding.samples_before(epoch) if self.last_batch == "partial" else epoch * total
-            for slot in range(first_slot if epoch == first_epoch else 0, total, self.batch_size):
-                yield BatchSpec(min(self.batch_size, total - slot), before + slot, epoch, slot, self.sharding)
+            before = self.sharding.samples_before(epoch) if is_partial else epoch * total
+            return BatchSpec(min(size, total - slot), before + slot, epoch, slot, self.sharding)
+
+        return find_spec

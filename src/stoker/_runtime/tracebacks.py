@@ -11,7 +11,8 @@ from typing import ParamSpec, TypeVar
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_OURS = ("stoker.", "concurrent.futures.")
+# An interrupt in contextlib leaves a context manager's generator suspended. Its `finally` runs when the frame lets go.
+_OURS = ("stoker.", "concurrent.futures.", "contextlib")
 # Clearing such a frame would end its generator.
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 

@@ -1,9 +1,7 @@
 """The step that calls an external source, or takes what was fed to it."""
 
-import threading
-from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,29 +10,41 @@ from stoker._backends.triton.batch import DeviceBatch
 from stoker._core.batch import Array, Batch
 from stoker._core.profile import Activity, ExecutionMode
 from stoker._core.sample_info import BatchInfo, SampleInfo
-from stoker._core.stored import stored_as
 from stoker._ir.nodes import Node, RandomKey
 from stoker._runtime.steps.base import Attempt, Batches, Step
+from stoker._runtime.steps.feeding import FedQueue, NotFedError
 from stoker._runtime.steps.function import annotate_error, pickle_for_workers
 from stoker._runtime.user_code.arrays import WrongReturnError, copy_to_pool
 from stoker._runtime.user_code.calls import Call, Raised, WorkerDiedError, name_of
 from stoker._runtime.user_code.context import SampleKey
 from stoker._runtime.user_code.on_gpu import gather_samples
+from stoker._runtime.user_code.replay import Replay
 from stoker._runtime.user_code.sources import Iteration, SourceOutputs, UserSource
-from stoker._runtime.workers.pool import BatchTask, SourceBatch, WorkerPool
-
-
-@stored_as("pipeline/not-fed-error")
-class NotFedError(RuntimeError):
-    """A batch was asked for before its data was fed."""
+from stoker._runtime.workers.jobs import Job
+from stoker._runtime.workers.pool import BatchTask, Fed, SourceBatch, WorkerPool
 
 
 class SourceResults(NamedTuple):
-    """The outcomes of a source's calls for one batch, and the index of its first sample in the epoch."""
+    """The outcomes of a source's calls for one batch, and the index of its first sample in the epoch.
+
+    With `is_ours`, the outcome is an error that kept it from being called.
+    """
 
     outcomes: list[Any]
     first: int
     ends_epoch: bool
+    is_ours: bool = False
+
+
+@dataclass(slots=True)
+class _Pull:
+    """A source's calls for one batch. If it keeps its own place, the rest holds what it has given so far."""
+
+    calls: list[Call]
+    first: int
+    outcomes: list[Any] | None = None
+    replay: Replay | None = None
+    jobs: list[Job[list[Any]]] = field(default_factory=list)
 
 
 def _ends_epoch(outcomes: list[Any]) -> bool:
@@ -68,52 +78,47 @@ class ExternalStep(Step):
         self.rereads = source.repeat_last
         self._worker_death: BaseException | None = None
         self._seen: list[tuple[Any, int, str] | None] = [None] * node.outputs
-        self._fed: deque[SourceBatch] = deque()
-        self._last_fed: SourceBatch | None = None
-        self._arrival = threading.Event()
+        self.fed = FedQueue(source)
 
     def start_workers(self, pool: WorkerPool) -> None:
         if self._pickled_function:
             pool.get_processes(*self._process_group)
 
-    def feed(self, data: Any, layout: str | None = None, stream: Any = None) -> None:
+    def prepare_pool(self, pool: WorkerPool) -> None:
+        """Starts the thread for a source that keeps its own place. A batch that could not would miss its turn."""
+        if self.source.keeps_place and self.source.callback is not None:
+            (pool.get_processes(*self._process_group)[1] if self._pickled_function else pool.serial).add_thread()
+
+    def feed(self, data: Any, layout: str | None, stream: Any, feeder: object) -> None:
         source = self.source if stream is None else replace(self.source, stream=stream)
         try:
             outputs = [(samples, layout or own) for samples, own in source.import_outputs(data)]
-            self._fed.append(SourceBatch(self._check_batches(outputs)))
+            self.fed.add(SourceBatch(self._check_batches(outputs), feeder=feeder))
         except WrongReturnError as error:
             raise TypeError(self.node.describe(f"wrong data was fed: {error}")) from None
-        self._arrival.set()
 
     def has_data(self, needed_now: bool) -> bool:
         """Whether there is data for another batch. With `needed_now`, it waits, repeats the last data or raises."""
-        while needed_now and self.source.blocking and not self._fed and not self._can_repeat():
-            self._arrival.wait(0.05)
-            self._arrival.clear()
-        if needed_now and not self._fed and not self._can_repeat():
+        if needed_now and not self.fed.wait():
             name = f"feed_input({self.node.name or 'node'!r}, data)"
             raise NotFedError(self.node.describe(f"it has no data for this batch: give it a source, or call {name}"))
-        return needed_now or bool(self._fed)
+        return needed_now or bool(self.fed)
 
-    def _can_repeat(self) -> bool:
-        return self.source.repeat_last and self._last_fed is not None
+    def claim(self, fed: Fed) -> SourceBatch:
+        """Moves the data for the next batch into `fed`, unless that has its data."""
+        if self not in fed:
+            self.fed.claim(fed, self)
+        return fed[self]
 
-    def claim(self) -> SourceBatch:
-        """Takes the data that was fed for the next batch."""
-        received = self._fed.popleft() if self._fed else self._last_fed
-        assert received is not None
-        if self.source.repeat_last:
-            self._last_fed = received
-        return received
-
-    def _make_calls(self, task: BatchTask) -> tuple[list[Call], int]:
+    def _begin_pull(self, task: BatchTask) -> _Pull:
+        pull: _Pull | None = task.pulls.get(self)
+        if pull is not None:
+            return pull
         if task.round != self._round:
             self._round, self._iteration, self._samples, self._exhausted = task.round, 0, 0, False
         spec, epoch, iteration, first = task.spec, self._round, self._iteration, self._samples
         if task.position is not None:
             epoch, iteration, first = task.position
-        self._iteration += 1
-        self._samples += spec.rows
         calls: list[Call] = []
         takes = self.source.takes
         for row in range(0 if self._exhausted else 1 if self.source.batched else spec.rows):
@@ -123,27 +128,38 @@ class ExternalStep(Step):
             elif takes != "nothing":
                 arguments = (iteration if takes == "iteration" else BatchInfo(iteration, epoch),)
             calls.append((SampleKey(self._seed, self._key, epoch, first + row), arguments))
-        return calls, first
+        pull = task.pulls[self] = _Pull(calls, first)
+        self._iteration += 1
+        self._samples += spec.rows
+        return pull
 
-    def _call(self, task: BatchTask, calls: list[Call]) -> list[Any]:
+    def _call(self, task: BatchTask, pull: _Pull) -> list[Any]:
+        calls = pull.calls
         if self._worker_death is not None:
             return [Raised(self._worker_death)]
         if self._pickled_function is None or not calls:
-            outcomes = task.call_serially(self._activity, self.source.pull, calls)
-            if self.source.takes == "nothing" and outcomes and isinstance(outcomes[-1], Raised):
-                self._consume_rest(task, calls, outcomes)
-            return outcomes
-        outcomes = task.call_in_processes(self._activity, self._pickled_function, calls, *self._process_group)
-        if self._iterates and isinstance(outcomes[-1], Raised) and isinstance(outcomes[-1].error, WorkerDiedError):
+            return self._call_serially(task, pull)
+        if not self._iterates:
+            return task.call_in_processes(self._activity, self._pickled_function, calls, *self._process_group)
+        group = self._process_group[0]
+        outcomes = task.call_once_in_process(self._activity, self._pickled_function, calls, group, pull.jobs)
+        if isinstance(outcomes[-1], Raised) and isinstance(outcomes[-1].error, WorkerDiedError):
             self._worker_death = outcomes[-1].error  # a new worker would silently start the iterator over
         return outcomes
 
-    def _consume_rest(self, task: BatchTask, calls: list[Call], outcomes: list[Any]) -> None:
-        """After an error, makes the batch's remaining calls, to keep an iterator in step with other sources."""
-        while (calls := calls[len(outcomes) :]) and _is_recoverable(outcomes[-1].error):
-            outcomes = task.call_serially(self._activity, self.source.pull, calls)
-        if outcomes and _ends_epoch(outcomes):
-            self._exhausted = True
+    def _call_serially(self, task: BatchTask, pull: _Pull) -> list[Any]:
+        function, calls = self.source.pull, pull.calls
+        if task.on_caller and self.source.keeps_place:
+            function = pull.replay = pull.replay or Replay(self.source)
+            pull.replay.rewind()
+        outcomes = rest = task.call_serially(self._activity, function, calls)
+        if self.source.keeps_place and outcomes and isinstance(outcomes[-1], Raised):
+            # After an error the batch's remaining calls are made, to keep an iterator in step with other sources.
+            while (calls := calls[len(rest) :]) and _is_recoverable(rest[-1].error):
+                rest = task.call_serially(self._activity, function, calls)
+            if _ends_epoch(rest):
+                self._exhausted = True
+        return outcomes
 
     def pull(self, task: BatchTask) -> SourceResults:
         """Calls the source for a batch. An exception is stored, for `to_source_batch` to raise.
@@ -155,26 +171,38 @@ class ExternalStep(Step):
         with task.wait_for_turn(self):
             if self._iterates:
                 return self._pull_in_order(task)
-            calls, first = self._make_calls(task)
-        outcomes = self._call(task, calls)
-        return SourceResults(outcomes, first, _ends_epoch(outcomes))
+            pull = self._begin_pull(task)
+        try:
+            outcomes = self._call(task, pull)
+        except Exception as error:  # such as a worker that cannot start. The batch must still have its turns
+            if task.on_caller:
+                raise
+            return SourceResults([Raised(error)], pull.first, False, is_ours=True)
+        return SourceResults(outcomes, pull.first, _ends_epoch(outcomes))
 
     def _pull_in_order(self, task: BatchTask) -> SourceResults:
-        calls, first = self._make_calls(task)
-        outcomes = self._call(task, calls)
+        pull = self._begin_pull(task)
+        outcomes = self._call(task, pull) if pull.outcomes is None else pull.outcomes
         if ends_epoch := _ends_epoch(outcomes):
             self._exhausted = True
-        return SourceResults(outcomes, first, ends_epoch)
+        if self.source.keeps_place:
+            pull.outcomes, pull.replay = outcomes, None
+        return SourceResults(outcomes, pull.first, ends_epoch)
 
-    def to_source_batch(self, pulled: SourceResults) -> SourceBatch | None:
+    def to_source_batch(self, task: BatchTask, pulled: SourceResults) -> SourceBatch | None:
         """The batch, or None at the end of the data."""
-        source, (outcomes, first, _) = self.source, pulled
+        source, (outcomes, first, _, is_ours) = self.source, pulled
         stopped = bool(outcomes) and isinstance(outcomes[-1], Raised)
         if stopped:
-            error = outcomes.pop().error
+            outcomes, error = outcomes[:-1], outcomes[-1].error
+            if is_ours:
+                raise error
             if not isinstance(error, StopIteration):
                 position = f"the batch from sample {first}" if source.batched else f"sample {first + len(outcomes)}"
-                raise annotate_error(error, self.node, self.name, position)
+                annotated = annotate_error(error, self.node, self.name, position)
+                if source.keeps_place and error is not self._worker_death:
+                    task.source_error = annotated
+                raise annotated
         if not outcomes:
             return None
         outputs = outcomes[0]

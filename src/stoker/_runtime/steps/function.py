@@ -7,6 +7,7 @@ import numpy as np
 
 from stoker._core.batch import Array, Batch
 from stoker._core.profile import Activity, ExecutionMode
+from stoker._core.trouble import mark_as_user_error
 from stoker._ir.nodes import Node, Port, RandomKey
 from stoker._runtime.steps.base import Attempt, Batches, Step, describe_transfers, find_active_rows
 from stoker._runtime.user_code.arrays import WrongReturnError, copy_to_pool
@@ -36,7 +37,10 @@ def annotate_error(error: BaseException, node: Node, name: str, source: str) -> 
         return TypeError(node.describe(f"{name} returned a wrong value{on}: {error}"))
     if isinstance(error, WorkerDiedError):
         near = f", on {source} or one of the next few samples" if source else ""
-        return RuntimeError(node.describe(f"{error} while it ran {name}{near}"))
+        death = WorkerDiedError(node.describe(f"{error} while it ran {name}{near}"))
+        death.add_note("The batch has not been delivered, so the next call tries it again.")
+        return death
+    mark_as_user_error(error)
     error.add_note(node.describe(f"raised by {name}{on}"))
     return error
 
@@ -46,6 +50,7 @@ class FunctionStep(Step):
 
     Attributes:
         keeps_turn: Whether another serial function follows. They may share state, so the next batch waits for both.
+        spared: The sources whose data it must not write into, since a batch that is made again needs that.
     """
 
     def __init__(self, node: Node, function: UserFunction, key: RandomKey, seed: int, threads: int, processes: int):
@@ -53,6 +58,7 @@ class FunctionStep(Step):
         self.inputs, self.outputs = node.ports_read(), node.ports()
         self.mixes_samples = function.batched
         self.is_serial, self.keeps_turn = not function.parallel, False
+        self.spared: Sequence[Node] = ()
         self._function = function
         self._call = function.call_on_batch if function.batched else function.call_on_sample
         self._seed, self._key = seed if key.seed is None else key.seed, key.number
@@ -94,7 +100,10 @@ class FunctionStep(Step):
         if not rows or None in inputs[: len(self.node.inputs)]:
             return [None] * len(self.outputs)
 
-        columns = [_get_input_samples(attempt, port, rows, self._function) for port in self.node.inputs]
+        spared = [batch for node in self.spared for batch in attempt.received[node].batches]
+        if self._pickled_function:
+            spared = []  # it gets copies anyway
+        columns = [_get_input_samples(attempt, port, rows, self._function, spared) for port in self.node.inputs]
         epochs, positions = context.epochs.tolist(), context.positions.tolist()
         identities = [SampleKey(self._seed, self._key, epochs[row], positions[row]) for row in rows]
         calls: list[Call] = [(identities[0], tuple(columns))]
@@ -123,17 +132,23 @@ class FunctionStep(Step):
         return describe_transfers(self.node, on_gpu=isinstance(self._function, GpuFunction))
 
 
-def _get_input_samples(attempt: Attempt, port: Port, rows: Sequence[int], function: UserFunction) -> list[Array]:
+def _get_input_samples(
+    attempt: Attempt, port: Port, rows: Sequence[int], function: UserFunction, spared: list[Batch]
+) -> list[Array]:
     """A function may write into its inputs, so those whose memory another node shares are copied."""
     batch = attempt.batches[port]
     assert batch is not None
     others = [other for at, other in attempt.batches.items() if other is not None and at != port]
     if isinstance(function, GpuFunction):
-        return function.get_input_tensors(batch, rows, others)
-    samples = [batch.sample(row) for row in rows]
-    if batch.on_gpu or any(np.may_share_memory(samples[0], o.sample(rows[0])) for o in others if not o.on_gpu):
-        return [copy_to_pool(sample) for sample in samples]
-    return samples
+        return function.get_input_tensors(batch, rows, others + spared)
+    first, row = batch.sample(rows[0]), rows[0]
+    if batch.on_gpu or any(np.may_share_memory(first, o.sample(row)) for o in others if not o.on_gpu):
+        return [copy_to_pool(batch.sample(row)) for row in rows]
+    if any(row < o.rows and np.may_share_memory(first, o.sample(row)) for o in spared if not o.on_gpu):
+        if batch.array is None:
+            return [copy_to_pool(batch.sample(row)) for row in rows]
+        batch = Batch.from_array(copy_to_pool(batch.array), batch.layout)
+    return [batch.sample(row) for row in rows]
 
 
 def _scatter_rows(samples: Array | Sequence[Array], rows: Sequence[int], total: int, layout: str) -> Batch:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._core.tensors import TensorCPU
+from stoker._runtime.interrupts import is_interrupt
 from stoker._runtime.user_code.arrays import import_batch, import_sample, split_outputs
 
 Cycle = Literal["no", "quiet", "raise"]
@@ -22,18 +23,30 @@ class Iteration:
         self.func = source
         self._cycle = cycle
         self._iterator: Iterator[Any] | None = None
+        self._was_killed = False
 
     def __call__(self) -> Any:
+        if self._was_killed:
+            report = RuntimeError(
+                "an interrupt landed inside the source's generator, which Python has ended, so the rest of its data is "
+                "lost. Prefetching runs generators where no interrupt lands"
+            )
+            self._was_killed = False
+            raise report
         fresh = self._iterator is None
         if self._iterator is None:
             self._iterator = iter(self.func() if inspect.isgeneratorfunction(self.func) else self.func)
+        items = map(next, [self._iterator])
         try:
-            return next(self._iterator)
-        except StopIteration:
-            if self._cycle != "no":
-                self._iterator = None
-            if self._cycle != "quiet" or fresh:
-                raise
+            for item in items:  # unlike a call, a loop hands over its value before an interrupt can land
+                return item
+        except BaseException as error:
+            self._was_killed = inspect.isgenerator(self._iterator) and is_interrupt(error)
+            raise
+        if self._cycle != "no":
+            self._iterator = None
+        if self._cycle != "quiet" or fresh:
+            raise StopIteration
         return self()
 
 
@@ -63,6 +76,11 @@ class UserSource:
     repeat_last: bool
     blocking: bool
     stream: Any = None
+
+    @property
+    def keeps_place(self) -> bool:
+        """Whether it gives each batch only once, unlike a function of its argument."""
+        return self.takes == "nothing"
 
     def import_outputs(self, data: Any) -> SourceOutputs:
         if not self.several:

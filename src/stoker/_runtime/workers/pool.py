@@ -4,8 +4,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -14,9 +13,10 @@ from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
 from stoker._core.decode_options import DecodeOptions
 from stoker._core.profile import Activity, BatchProfiler, wrap_timed
-from stoker._ir.nodes import Node
+from stoker._runtime.interrupts import is_interrupt
 from stoker._runtime.schedule import BatchSpec, SourcePosition
 from stoker._runtime.user_code.calls import Call, Raised, call_each
+from stoker._runtime.workers.jobs import Job
 from stoker._runtime.workers.threads import Threads
 
 if TYPE_CHECKING:
@@ -36,18 +36,25 @@ class SourceBatch(NamedTuple):
     Attributes:
         first: The index of its first sample in the epoch.
         cut_short: Whether a per-sample source ran out before the batch was full.
+        feeder: Stands for the call that fed it, if that call may take it back.
     """
 
     batches: list[Batch]
     first: int = 0
     cut_short: bool = False
+    feeder: object = None
+
+
+# The data that `feed_input` gave for a batch, by the step that receives it.
+Fed = dict[object, SourceBatch]
 
 
 class _StepOrder:
     """Makes the batches in flight pass through each stateful step in batch order."""
 
     def __init__(self) -> None:
-        # A condition's methods are written in Python, so it is used only where a batch has to wait.
+        # A condition's methods are written in Python, so it is used only where a batch has to wait. No batch
+        # does on the caller's thread, where an interrupt could leave it locked.
         self._lock = threading.RLock()
         self._changed = threading.Condition(self._lock)
         self._passed: dict[int, set[Hashable]] = {}
@@ -59,7 +66,7 @@ class _StepOrder:
 
     def close(self, batch: int) -> None:
         with self._lock:
-            del self._passed[batch]
+            self._passed.pop(batch, None)
             if self._waiting:
                 self._changed.notify_all()
 
@@ -105,7 +112,11 @@ class _Turn:
 
 
 class WorkerPool:
-    """Native threads, Python threads and worker processes. They end when it is dropped, and do not survive a fork."""
+    """Native threads, Python threads and worker processes. They end when it is dropped, and do not survive a fork.
+
+    Attributes:
+        is_prepared: Whether the workers have been started that no batch may lack.
+    """
 
     def __init__(self, threads: int, depth: int, seed: int) -> None:
         self.process = os.getpid()
@@ -116,6 +127,7 @@ class WorkerPool:
         self.serial = Threads(1, "serial")
         self.step_order = _StepOrder()
         self.profiler = BatchProfiler()
+        self.is_prepared = False
         self._seed = seed
         self._lock = threading.Lock()
         self._processes: dict[Hashable, tuple[Any, Threads]] = {}
@@ -141,9 +153,10 @@ class BatchTask:
         round: How often the external sources have been reset or moved.
         poll: Raises if the batch is no longer wanted.
         on_caller: Whether it is made on the thread that asked for it.
-        fed: The data that `feed_input` gave for it.
         position: What the external sources are asked for. None if they keep their own position.
         allocate: As in a `BatchContext`.
+        pulls: Each source's progress with this batch, by its step. With `fed`, it lets the task be run again.
+        source_error: What a source that keeps its own place has raised. Running the task again would not help.
     """
 
     spec: BatchSpec
@@ -154,9 +167,11 @@ class BatchTask:
     on_caller: bool
     max_pixels: int
     decode_options: DecodeOptions
-    fed: dict[Node, SourceBatch]
     position: SourcePosition | None = None
     allocate: Callable[[int, int], Array | None] | None = None
+    fed: Fed = field(default_factory=dict)
+    pulls: dict[object, Any] = field(default_factory=dict)
+    source_error: BaseException | None = None
 
     def make_context(self, seed: Array, epochs: Array, positions: Array, is_strict: bool = False) -> BatchContext:
         pool, rows = self.pool, len(positions)
@@ -175,17 +190,20 @@ class BatchTask:
         """
         return _Turn(self, step, keep)
 
-    def _wait_for(self, future: Future[T]) -> T:
-        while not future.done() and not wait([future], _POLL_SECONDS).done:
+    def _wait_for(self, job: Job[T]) -> T:
+        while not job.wait(_POLL_SECONDS):
             self.poll()
-        return future.result()
+        return job.result()
 
     def call_serially(self, activity: Activity, function: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
         """Like `call_each`. All serial calls of a pipeline run on one thread, because they may share state."""
         run = wrap_timed(activity, call_each)
-        if self.on_caller:
-            return run(function, calls, self.poll)
-        return self._wait_for(self.pool.serial.submit(partial(run, function, calls, self.poll)))
+        if not self.on_caller:
+            return self._wait_for(self.pool.serial.submit(partial(run, function, calls, self.poll)))
+        outcomes = run(function, calls, self.poll)
+        if outcomes and isinstance(outcomes[-1], Raised) and is_interrupt(outcomes[-1].error):
+            raise outcomes[-1].error
+        return outcomes
 
     def call_on_threads(self, activity: Activity, function: Callable[..., Any], calls: Sequence[Call]) -> list[Any]:
         run = partial(wrap_timed(activity, call_each), function)
@@ -204,18 +222,36 @@ class BatchTask:
             io_threads, count, partial(wrap_timed(activity, processes.call_each), pickled_function), calls
         )
 
+    def call_once_in_process(
+        self,
+        activity: Activity,
+        pickled_function: "PickledFunction",
+        calls: Sequence[Call],
+        group: Hashable,
+        jobs: list[Job[list[Any]]],
+    ) -> list[Any]:
+        """For a group of one process. The job is kept in `jobs`, so a call after an interrupt waits for it again."""
+        processes, io_thread = self.pool.get_processes(group, 1)
+        if not jobs:
+            jobs.append(Job(partial(wrap_timed(activity, processes.call_each), pickled_function, calls)))
+        if not jobs[0].is_queued:
+            io_thread.start(jobs[0])
+        return self._wait_for(jobs[0])
+
     def _run_in_chunks(
         self, threads: Threads, count: int, run: Callable[[Sequence[Call]], list[Any]], calls: Sequence[Call]
     ) -> list[Any]:
         size = max(1, min(_MAX_CHUNK, len(calls) // (_CHUNKS_PER_WORKER * count)))
-        futures = [threads.submit(partial(run, calls[at : at + size])) for at in range(0, len(calls), size)]
+        jobs = [Job(partial(run, calls[at : at + size])) for at in range(0, len(calls), size)]
         outcomes: list[Any] = []
         try:
-            for future in futures:
-                outcomes += self._wait_for(future)
+            for job in jobs:
+                threads.start(job)
+            for job in jobs:
+                outcomes += self._wait_for(job)
                 if isinstance(outcomes[-1], Raised):
                     break
         finally:
-            for future in futures:
-                future.cancel()
+            for job in jobs:
+                job.cancel()
         return outcomes

@@ -1,5 +1,6 @@
 """Python threads that never keep a process from exiting, and are idle when it forks."""
 
+import _thread
 import atexit
 import os
 import queue
@@ -7,13 +8,12 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, wait
 from functools import partial
 from typing import Any, TypeVar
 
 from stoker._runtime.exits import THREAD_PREFIX, exiting, wait_for_users_daemons
-from stoker._runtime.tracebacks import clear_our_frames
 from stoker._runtime.workers.control_groups import read_core_quotas
+from stoker._runtime.workers.jobs import Job
 
 T = TypeVar("T")
 
@@ -23,28 +23,28 @@ _FORK_TIMEOUT = 2.0
 
 _pools: "weakref.WeakSet[Threads]" = weakref.WeakSet()
 _threads: "weakref.WeakSet[threading.Thread]" = weakref.WeakSet()
-_unfinished: set[Future[Any]] = set()
-
-_Task = tuple[Future[Any], Callable[[], Any]]
+_unfinished: dict[Job[Any], None] = {}
 
 
-def _run_task(future: Future[Any], task: Callable[[], Any]) -> None:
+def _serve(jobs: "queue.SimpleQueue[Job[Any] | None]", places: list[int]) -> None:
     try:
-        if future.set_running_or_notify_cancel():
-            future.set_result(task())
-    except BaseException as error:
-        clear_our_frames(error)  # nobody may ever ask for it
-        future.set_exception(error)
-    finally:
-        _unfinished.discard(future)
-        del future, task  # a traceback may hold this frame, and a cycle would keep the batch until a collection
+        places.pop()
+    except IndexError:
+        return  # an interrupt has kept an earlier thread from being counted
+    while (job := jobs.get()) is not None:
+        job.run()
+        _unfinished.pop(job, None)
+        del job  # an idle thread must keep no batch and no pipeline alive
+    jobs.put(None)
 
 
-def _serve(tasks: "queue.SimpleQueue[_Task | None]") -> None:
-    while (task := tasks.get()) is not None:
-        _run_task(*task)
-        del task  # an idle thread must keep no batch and no pipeline alive
-    tasks.put(None)
+def _start(thread: threading.Thread) -> None:
+    """An interrupt inside `Thread.start` can leave the thread stuck, or turn into another error. So not here."""
+    if threading.current_thread() is not threading.main_thread():
+        return thread.start()
+    job = Job(thread.start)
+    _thread.start_new_thread(job.run, ())
+    job.result()
 
 
 class Threads:
@@ -54,45 +54,47 @@ class Threads:
     """
 
     def __init__(self, count: int, name: str) -> None:
-        self._unstarted = list(range(count))
+        self._unstarted, self._places = count, list(range(count))
         self._name = name
-        self._tasks: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
-        self.stop = weakref.finalize(self, self._tasks.put, None)
+        self._jobs: queue.SimpleQueue[Job[Any] | None] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self.stop = weakref.finalize(self, self._jobs.put, None)
         self.stop.atexit = False
         _pools.add(self)
 
-    def _start_thread(self) -> None:
-        try:
-            number = self._unstarted.pop()
-        except IndexError:
-            return
-        try:
-            name = f"{THREAD_PREFIX}{self._name}-{number}"
-            _threads.add(thread := threading.Thread(target=_serve, args=(self._tasks,), name=name, daemon=True))
-            thread.start()
-        except BaseException:
-            self._unstarted.append(number)  # a thread too many does less harm than tasks that none runs
-            raise
+    def add_thread(self) -> None:
+        """Starts another thread, unless all have been started."""
+        with self._lock:
+            if self._unstarted and not exiting.is_set():
+                name = f"{THREAD_PREFIX}{self._name}-{self._unstarted - 1}"
+                thread = threading.Thread(target=_serve, args=(self._jobs, self._places), name=name, daemon=True)
+                _threads.add(thread)
+                _start(thread)
+                self._unstarted -= 1
 
-    def submit(self, task: Callable[[], T]) -> Future[T]:
-        future: Future[T] = Future()
-        if exiting.is_set():
-            _run_task(future, task)
-            return future
+    def start(self, job: Job[Any]) -> None:
+        """If it raises, the job's `is_queued` tells whether it will run."""
         if self._unstarted:
-            self._start_thread()
-        _unfinished.add(future)
-        self._tasks.put((future, task))
-        return future
+            self.add_thread()
+        if exiting.is_set():
+            job.is_queued = True
+            return job.run()
+        job.is_queued, _unfinished[job] = True, None
+        self._jobs.put(job)
+
+    def submit(self, task: Callable[[], T]) -> Job[T]:
+        self.start(job := Job(task))
+        return job
 
     def map(self, function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
-        futures: list[Future[T]] = []
+        jobs = [Job(partial(function, item)) for item in items]
         try:
-            futures.extend(self.submit(partial(function, item)) for item in items)
-            return [future.result() for future in futures]
+            for job in jobs:
+                self.start(job)
+            return [job.result() for job in jobs]
         finally:
-            for future in futures:
-                future.cancel()
+            for job in jobs:
+                job.cancel()
 
 
 @atexit.register
@@ -111,9 +113,10 @@ def _stop_all() -> None:
 def _finish_before_fork() -> None:
     """Waits for running tasks. A lock that one holds, such as an import lock, would stay locked in the child."""
     if threading.current_thread() not in _threads:
-        futures = _unfinished.copy()
-        _unfinished.difference_update(futures)  # one that is stuck delays only one fork
-        wait(futures, _FORK_TIMEOUT)
+        deadline = time.monotonic() + _FORK_TIMEOUT
+        for job in _unfinished.copy():
+            _unfinished.pop(job, None)  # one that is stuck delays only one fork
+            job.wait(max(0.0, deadline - time.monotonic()))
 
 
 os.register_at_fork(before=_finish_before_fork, after_in_child=_unfinished.clear)

@@ -184,11 +184,11 @@ class EndingPipeline(stoker.Pipeline):
     def define_graph(self):
         return fn.readers.file(files=self.files, name="reader")[1]
 
-    def _next_outputs(self):
+    def _peek_outputs(self):
         self.calls += 1
         if self.calls > 2:
             raise StopIteration
-        return super()._next_outputs()
+        return super()._peek_outputs()
 
     def reset(self):
         if self.calls > 2:
@@ -272,8 +272,8 @@ def test_wrong_arguments(files, arguments, kind, message):
 def test_tensors_share_the_batchs_memory(monkeypatch, dtype, dali_type):
     samples = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
     pipe = array_pipeline(list(samples), lambda node: [fn.cast(node + 1, dtype=dali_type)])
-    delivered, next_outputs = [], pipe._next_outputs
-    monkeypatch.setattr(pipe, "_next_outputs", lambda: delivered.append(next_outputs()) or delivered[-1])
+    delivered, next_outputs = [], pipe._peek_outputs
+    monkeypatch.setattr(pipe, "_peek_outputs", lambda: delivered.append(next_outputs()) or delivered[-1])
     tensor = next(DALIGenericIterator(pipe, ["data"]))[0]["data"]
     assert tensor.dtype == plugin.to_torch_type[dali_type]
     assert tensor.data_ptr() == delivered[0][0].as_array().ctypes.data

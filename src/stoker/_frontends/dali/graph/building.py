@@ -44,6 +44,15 @@ class GraphBuilder:
                 self._calls[name] += 1
                 self.unobserved += [new] if self.observer else []
 
+    def save(self) -> tuple[dict[Node, RandomKey], list[Node], Counter[str]]:
+        return self.keys.copy(), self.sinks.copy(), self._calls.copy()
+
+    def restore(self, saved: tuple[dict[Node, RandomKey], list[Node], Counter[str]]) -> None:
+        """Forgets the nodes that were added since `save`."""
+        keys, self.sinks, self._calls = saved
+        for node in self.keys.keys() - keys.keys():
+            del self.keys[node]
+
     def observe(self) -> None:
         """Runs the new nodes in debug mode, once a call's checks are over: runtime errors are not the call's fault."""
         while self.observer and self.unobserved and not state.checking:

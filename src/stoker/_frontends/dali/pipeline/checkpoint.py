@@ -36,6 +36,7 @@ class Checkpoint:
         epoch: The current epoch if the iterator has a `reader_name`, and otherwise None.
         counter: The samples so far in the iterator's epoch.
         events: What has happened in that epoch, as words.
+        contents: What record readers have seen of their files, to warn of a change. Older checkpoints lack it.
     """
 
     seed: int
@@ -54,6 +55,7 @@ class Checkpoint:
     epoch: int | None = None
     counter: int = 0
     events: str = ""
+    contents: str = ""
 
     @classmethod
     def at_start(cls, seed: int, batch_size: int, fingerprint: Fingerprint) -> Self:
@@ -78,7 +80,7 @@ class Checkpoint:
                 content = json.loads(content)
             except (TypeError, ValueError, RecursionError):
                 content = None
-        fields = _ENVELOPE.unwrap(content)
+        fields = {"contents": "", **_ENVELOPE.unwrap(content)}
         for field in dataclasses.fields(cls):
             value = fields.get(field.name, ...)
             in_range = not isinstance(value, int) or 0 <= value < 2**64
@@ -101,4 +103,6 @@ class Checkpoint:
 
     def with_rank_of(self, own: Self) -> Self:
         """Moves the checkpoint to another rank. Jobs often save the state of rank 0 alone, and load it on all."""
-        return dataclasses.replace(self, seed=own.seed, shard=own.shard, draws=own.draws, rank=own.rank)
+        return dataclasses.replace(
+            self, seed=own.seed, shard=own.shard, draws=own.draws, rank=own.rank, contents=own.contents
+        )

@@ -7,6 +7,7 @@ from stoker._frontends.dali.graph.building import GraphBuilder, annotate_errors,
 from stoker._frontends.dali.graph.data_node import DataNode, as_node
 from stoker._ir.nodes import Port
 from stoker._runtime.debug import Observer
+from stoker._runtime.tracebacks import clear_our_frames
 
 
 def as_tuple(returned: Any) -> tuple[Any, ...]:
@@ -46,12 +47,16 @@ class DebugDefinition:
 
     def __call__(self, observer: Observer) -> list[Port]:
         builder = GraphBuilder(self._pipeline, observer)
-        outer, state.branch = state.branch, None
-        state.builders.append(builder)
+        outer, depth = state.branch, len(state.builders)
         try:
+            state.branch = None
+            state.builders.append(builder)
             self.outputs = _to_output_nodes(as_tuple(self._define()), builder)
+        except BaseException as error:
+            clear_our_frames(error)  # which leaves any branch that an interrupt has left open
+            raise
         finally:
-            state.builders.pop()
+            del state.builders[depth:]
             state.branch = outer
         return [output._port for output in self.outputs]
 
@@ -78,6 +83,19 @@ class Graph:
 
     def set_outputs(self, values: Iterable[Any]) -> None:
         self._outputs = _to_output_nodes(values, self.builder)
+
+    def define(self, define: Callable[[], None]) -> None:
+        """Calls a function that adds nodes and sets the outputs. If it fails, a second call gives the same keys."""
+        before, depth = self.builder.save(), len(state.builders)
+        try:
+            state.builders.append(self.builder)
+            define()
+        except BaseException:
+            if not self.is_defined:
+                self.builder.restore(before)
+            raise
+        finally:
+            del state.builders[depth:]
 
     def add_sink(self, edge: DataNode) -> None:
         self.builder.adopt(edge._port.node)

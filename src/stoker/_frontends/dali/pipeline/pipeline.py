@@ -8,7 +8,6 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from stoker._backends.triton.tensors import order_with_stream
 from stoker._core.context import DEFAULT_MAX_PIXELS
 from stoker._core.display import Text
 from stoker._core.enums import DALI_TYPES, DALIDataType
@@ -20,10 +19,10 @@ from stoker._frontends.dali.pipeline.graph import Graph
 from stoker._frontends.dali.pipeline.readers import describe_sharding, find_sharding, list_shardings
 from stoker._frontends.dali.pipeline.resuming import check_resumable
 from stoker._frontends.dali.pipeline.runner import Runner
+from stoker._runtime.exits import leaves_at_exit
 from stoker._runtime.options import Count, OnError, Size, check, check_decode_options
 from stoker._runtime.prefetcher import Setup
 from stoker._runtime.profiling.stats import Stats
-from stoker._runtime.tracebacks import clear_frames_on_error
 
 
 class Pipeline:
@@ -135,8 +134,7 @@ class Pipeline:
     def _get_runner(self) -> Runner:
         """Returns the runner. If there is no graph yet, it calls `define_graph` first."""
         if not self.__runner.graph.is_defined:
-            with self:
-                self.set_outputs(self.define_graph())
+            self.__runner.graph.define(lambda: self.set_outputs(self.define_graph()))
         return self.__runner
 
     def _output_nodes(self) -> list[DataNode]:
@@ -228,11 +226,13 @@ class Pipeline:
         """Keeps a node in the graph although no output needs it."""
         self.__runner.graph.add_sink(edge)
 
+    @leaves_at_exit
     def build(self) -> None:
         """Lists the files, checks the arguments and compiles the graph. Whatever needs that calls it."""
         self.__runner.config.require_batch_size()
         self._get_runner().build()
 
+    @leaves_at_exit
     def start_py_workers(self) -> None:
         """Starts the worker processes now, instead of at the first batch. They are never forked."""
         prefetcher = self._get_runner().build()
@@ -320,17 +320,19 @@ class Pipeline:
     ) -> None:
         """Queues a batch for an `external_source` that has no `source`, given as its node or its name."""
         target = data_node._port.node if isinstance(data_node, DataNode) else data_node
-        self._get_runner().executor.feed(target, data, layout, cuda_stream)
+        prefetcher = self._get_runner().build()
+        prefetcher.executor.feed(target, data, layout, cuda_stream, prefetcher.feeder)
 
-    @clear_frames_on_error
-    def _next_outputs(self, /, **inputs: Any) -> tuple[Any, ...]:
+    def _peek_outputs(self) -> tuple[Any, ...] | BaseException:
+        """The next batch or its error, which the caller has to consume."""
         with self.__runner.lock():
-            for name, data in inputs.items():
-                self.feed_input(name, data)
-            return self._get_runner().take_outputs(self.__get_setup())
+            return self._get_runner().peek_outputs(self.__get_setup())
 
     def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[Any, ...]:
         """The next batch of each output. It stays valid for as long as it is referenced. Threads take turns.
+
+        After Ctrl-C, a worker's death or a shortage of the machine's, the batch is left to the next call, and
+        `pipeline_inputs` are taken back.
 
         Args:
             cuda_stream: A stream to order the outputs with. DLPack and the iterators do that by themselves.
@@ -344,11 +346,12 @@ class Pipeline:
             raise RuntimeError("Pipeline: an iterator takes this pipeline's batches, so run() would steal one from it")
         if self.__runner.restored is not None and self.__runner.restored.epoch is not None:
             raise RuntimeError("Pipeline: its checkpoint is from an iterator with reader_name, and needs such a one")
-        outputs = self._next_outputs(**pipeline_inputs)
-        if cuda_stream is not None:
-            order_with_stream(outputs, cuda_stream)
-        return outputs
+        if not self.__runner.graph.is_defined:
+            with self.__runner.lock():
+                self._get_runner()
+        return self.__runner.deliver(self.__get_setup(), pipeline_inputs, cuda_stream)
 
+    @leaves_at_exit
     def schedule_run(self) -> None:
         """Starts making batches without waiting for one."""
         with self.__runner.lock():
@@ -363,11 +366,13 @@ class Pipeline:
     def release_outputs(self) -> None:
         """Nothing is left to do: a batch's memory is reused when the last reference to it is dropped."""
 
+    @leaves_at_exit
     def reset(self) -> None:
         """Starts the next epoch of the external sources, if they are at the end of one. Readers are endless."""
         with self.__runner.lock():
             self._get_runner().build().reset()
 
+    @leaves_at_exit
     def empty(self) -> bool:
         """Whether the external sources have run out, and all batches have been delivered."""
         with self.__runner.lock():

@@ -4,13 +4,15 @@ import copy
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
-from stoker._backends.triton.tensors import to_tensor_list
+from stoker._backends.triton.tensors import order_with_stream, to_tensor_list
 from stoker._core.callers import report_skipped, warn_user
+from stoker._core.errors import DataError
 from stoker._core.suspects import warn_once
 from stoker._frontends.dali.graph.building import annotate_errors
 from stoker._frontends.dali.graph.data_node import DataNode
@@ -19,12 +21,22 @@ from stoker._frontends.dali.pipeline.devices import check_devices
 from stoker._frontends.dali.pipeline.graph import Graph
 from stoker._frontends.dali.pipeline.options import Config, check_output
 from stoker._frontends.dali.pipeline.resuming import Checkpointer
-from stoker._runtime.debug import DebugExecutor, force_skipping
+from stoker._runtime.debug import DebugExecutor, call_with_skipping
 from stoker._runtime.evaluation import Result
 from stoker._runtime.executor import Executor
+from stoker._runtime.exits import leave_if_exiting, leaves_at_exit
+from stoker._runtime.interrupts import is_final
 from stoker._runtime.prefetcher import Prefetcher, Setup
 from stoker._runtime.profiling.stats import StatsCollector
-from stoker._runtime.schedule import BatchSpec, stream_specs
+from stoker._runtime.schedule import Schedule, schedule_stream
+from stoker._runtime.steps.feeding import NotFedError
+from stoker._runtime.tracebacks import clear_our_frames
+
+Outputs = tuple[Any, ...]
+
+
+def _move_to(prefetcher: Prefetcher, saved: Checkpoint) -> None:
+    prefetcher.restart(schedule_stream(saved.batch_size, saved.offset), (saved.source_position, saved.source_ended))
 
 
 class Runner:
@@ -47,7 +59,6 @@ class Runner:
         self._checkpointer = Checkpointer(graph.builder.keys, config.has_seed)
         self._prefetcher: Prefetcher | None = None
         self._output_specs: list[Any] = []
-        self._first_result: Result | None = None  # debug mode makes it early, to find the outputs
         self._locks: dict[int, threading.RLock] = {}
 
     def lock(self) -> AbstractContextManager[bool]:
@@ -75,14 +86,14 @@ class Runner:
                 executor = self.make_executor(ports, graph.builder.sinks, graph.builder.keys, settings)
                 executor.deliver_on([node.device for node in graph.outputs])
             if self.restored is not None:
-                self.restored.check_matches(self._checkpointer.capture_initial(executor))
+                self._checkpointer.check(self.restored, executor)
             depth = config.depth if config.asynchronous and config.pipelined and graph.debug is None else 0
-            self._prefetcher = Prefetcher(
-                executor, stream_specs(settings.batch_size), depth, config.max_pixels, config.decode_options
+            prefetcher = Prefetcher(
+                executor, schedule_stream(settings.batch_size), depth, config.max_pixels, config.decode_options
             )
             if self.restored is not None:
-                self.restore(self.restored)
-            self.stats_collector = StatsCollector(self._prefetcher.capacity())
+                _move_to(prefetcher, self.restored)
+            self.stats_collector, self._prefetcher = StatsCollector(prefetcher.capacity()), prefetcher
         return self._prefetcher
 
     def _check_outputs(self, outputs: list[DataNode]) -> None:
@@ -94,25 +105,29 @@ class Runner:
     def find_outputs(self, setup: Setup) -> list[DataNode]:
         """Returns the output nodes. Debug mode must run a batch to find them, and later delivers that batch first."""
         if self.graph.debug is not None and not self.graph.outputs:
-            with force_skipping(self.executor):
-                self._first_result = self.build().next(setup)
+            prefetcher = self.build()
+            outcome = call_with_skipping(prefetcher.executor, partial(prefetcher.peek, setup))
+            if isinstance(outcome, BaseException):
+                if isinstance(outcome, DataError):
+                    outcome.add_note("Debug mode skips bad samples while it looks for the outputs and readers")
+                prefetcher.consume()
+                raise outcome
         return self.graph.outputs
 
-    def take_outputs(self, setup: Setup) -> tuple[Any, ...]:
-        """Waits for the next batch. The caller holds the lock."""
-        prefetcher, began = self.build(), time.perf_counter()
-        result, self._first_result = self._first_result or prefetcher.next(setup), None
-        if self.graph.debug is not None:
-            if result.skipped and self.config.on_error == "raise":
-                raise result.skipped[0]  # which was held back to see the whole graph
-            self._check_outputs(self.graph.outputs)
-            prefetcher.executor.move_outputs(result, [node.device for node in self.graph.outputs])
-        elif self.has_iterator and setup is None:
-            prefetcher.fill(None)
-        if devices := prefetcher.executor.output_devices:  # batches from a remote executor are still on the host
-            prefetcher.executor.move_outputs(result, devices)
+    def _finish(self, result: Result, began: float) -> Outputs:
+        executor = self.executor
+        if result.prepared is None:
+            if self.graph.debug is not None:
+                if result.skipped and self.config.on_error == "raise":
+                    raise result.skipped[0]  # which was held back to see the whole graph
+                self._check_outputs(self.graph.outputs)
+                executor.move_outputs(result, [node.device for node in self.graph.outputs])
+            if devices := executor.output_devices:  # batches from a remote executor are still on the host
+                executor.move_outputs(result, devices)
+            outputs = tuple(map(to_tensor_list, result.batches))
+            self.stats_collector.record_batch(began, result.batches[0].rows if result.batches else 0, result.times)
+            result.prepared = outputs
         self.cut_short = result.cut_short
-        self.stats_collector.record_batch(began, result.batches[0].rows if result.batches else 0, result.times)
         if advice := self.stats_collector.take_warning():
             warn_user(advice)
         if result.skipped or result.suspects:
@@ -120,37 +135,91 @@ class Runner:
             warn_once(result.suspects, self._suspects)
         for index, spec in enumerate(self._output_specs):
             check_output(index, result.batches[index], spec)
-        return tuple(map(to_tensor_list, result.batches))
+        prepared: Outputs = result.prepared
+        return prepared
 
-    def attach_iterator(self, specs: Iterator[BatchSpec] | None) -> None:
+    @leaves_at_exit
+    def peek_outputs(self, setup: Setup) -> Outputs | BaseException:
+        """As `Prefetcher.peek`. The caller holds the lock."""
+        prefetcher, began = self.build(), time.perf_counter()
+        result = prefetcher.peek(setup)
+        if isinstance(result, BaseException):
+            leave_if_exiting()
+            return result
+        if self.has_iterator and setup is None:
+            prefetcher.fill(None, ahead=1)
+        try:
+            return self._finish(result, began)
+        except Exception as error:
+            if not is_final(error):
+                raise
+            return error
+
+    def deliver(self, setup: Setup, inputs: Mapping[str, Any], stream: Any) -> Outputs:
+        """Feeds the inputs and takes the next batch. If that is left to a later call, the inputs are taken back."""
+        feeder, taken = inputs, None
+        try:
+            with self.lock():
+                prefetcher = self.build()
+                for name, data in inputs.items():
+                    prefetcher.executor.feed(name, data, None, None, feeder)
+                outcome = self.peek_outputs(setup)
+                if isinstance(outcome, BaseException):
+                    clear_our_frames(outcome)
+                    error: BaseException | None = outcome
+                else:
+                    outputs, error = outcome, None
+                    if stream is not None:
+                        order_with_stream(outputs, stream)
+                taken = prefetcher.queue[0]
+                del prefetcher.queue[0]
+        except BaseException as raised:
+            if taken is not None:  # an interrupt has landed as the lock was released
+                prefetcher.queue[:0] = [taken]
+            if inputs and self._prefetcher is not None and not isinstance(raised, StopIteration | NotFedError):
+                with self.lock():
+                    self._prefetcher.withdraw(feeder)
+            clear_our_frames(raised)
+            raise
+        if error is None:
+            return outputs
+        try:
+            raise error
+        finally:
+            del error, outcome, taken  # its traceback holds this frame
+
+    def attach_iterator(self, schedule: Schedule | None) -> None:
         """From now on an iterator takes the batches. If it gives a schedule, the pipeline starts over with that."""
         self.has_iterator = True
-        if specs is not None:
-            if self._first_result and isinstance(executor := self.executor, DebugExecutor):
+        if schedule is not None:
+            prefetcher = self.build()
+            if prefetcher.queue and isinstance(executor := self.executor, DebugExecutor):
                 executor.repeat_first_data()
-            self._first_result = None
-            self.build().restart(specs)
+            prefetcher.restart(schedule)
 
-    def take_checkpoint(self, *, in_stream: bool = True) -> Checkpoint:
-        return self._checkpointer.capture(self.build(), in_stream)
+    @leaves_at_exit
+    def take_checkpoint(self, *, in_stream: bool = True, waits: bool = True) -> Checkpoint:
+        """A batch that has been waited for in vain may never come, so it is not waited for again."""
+        prefetcher = self.build()
+        return self._checkpointer.capture(prefetcher, in_stream, waits and not prefetcher.is_awaited)
 
     def read_checkpoint(self, stored: Any) -> Checkpoint:
         """Parses a stored checkpoint and checks it against this pipeline, without restoring it."""
         return self._checkpointer.adapt(Checkpoint.parse(stored), self.executor)
 
     def restore(self, saved: Checkpoint) -> None:
-        self.restored, self.has_iterator = saved, False
-        if saved.seed != self.config.seed:
+        if saved.seed == self.config.seed and self._prefetcher is not None:
+            _move_to(self._prefetcher, saved)
+        else:
             self.config, self._prefetcher = replace(self.config, seed=saved.seed), None  # the seed is compiled in
-        prefetcher = self.build()
-        prefetcher.restart(stream_specs(saved.batch_size, saved.offset))
-        prefetcher.move_sources(saved.source_position, saved.source_ended)
+        self.restored, self.has_iterator = saved, False
+        self.build()
 
     def clone(self, **changes: Any) -> Self:
         """Makes an unbuilt runner, with changes to its `Config`. The two share the list of skipped files."""
         other = copy.copy(self)
         other.config = replace(self.config, **changes)
         other._checkpointer = Checkpointer(self.graph.builder.keys, self.config.has_seed)
-        other._prefetcher = other._first_result = None
+        other._prefetcher = None
         other.has_iterator, other.restored = False, None if "seed" in changes else self.restored
         return other

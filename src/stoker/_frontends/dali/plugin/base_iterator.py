@@ -1,26 +1,28 @@
 """What the iterators of all frameworks share: counting steps and epochs over one or more pipelines."""
 
-import contextlib
 import dataclasses
 import enum
 import numbers
 from collections.abc import Iterable, Mapping
+from functools import partial
 from types import SimpleNamespace
-from typing import Any, NoReturn, Self
+from typing import Any, NamedTuple, Self
 
 from stoker._core.batch import Batch
 from stoker._core.callers import warn_user
-from stoker._core.errors import DataError
 from stoker._frontends.dali.graph.building import annotate_errors
 from stoker._frontends.dali.pipeline.checkpoint import NOT_RESUMABLE, Checkpoint
 from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._frontends.dali.pipeline.resuming import check_resumable
 from stoker._frontends.dali.pipeline.runner import Runner
 from stoker._frontends.dali.plugin import options
-from stoker._frontends.dali.plugin.epochs import EpochTracker, follow_stream
+from stoker._frontends.dali.plugin.epochs import EpochTracker
+from stoker._frontends.dali.plugin.position import Events, Position
 from stoker._runtime.checkpoints import Envelope
+from stoker._runtime.interrupts import is_final
+from stoker._runtime.prefetcher import Prefetcher
 from stoker._runtime.schedule import LastBatch
-from stoker._runtime.tracebacks import clear_frames_on_error
+from stoker._runtime.tracebacks import clear_our_frames
 
 
 class LastBatchPolicy(enum.Enum):
@@ -39,7 +41,6 @@ class LastBatchPolicy(enum.Enum):
 
 _FILL, _DROP, _PARTIAL = LastBatchPolicy
 _LAST_BATCH: dict[LastBatchPolicy, LastBatch] = {_FILL: "fill", _DROP: "drop", _PARTIAL: "partial"}
-_EVENTS = ("stepped", "failed", "ended", "exhausted", "was_reset")
 _ENVELOPE = Envelope(
     "stoker iterator",
     version=1,
@@ -47,6 +48,15 @@ _ENVELOPE = Envelope(
     owner="an iterator",
     expected="what an iterator's state_dict() returned",
 )
+
+
+class _Step(NamedTuple):
+    """A step that is ready to be committed: what it gives or raises, and the prefetchers that it takes a batch from."""
+
+    value: Any
+    error: BaseException | None
+    taken: list[Prefetcher]
+    events: Events
 
 
 class _DaliBaseIterator:
@@ -57,6 +67,7 @@ class _DaliBaseIterator:
 
     _first_batch = None  # Subclasses that override __next__ look here for a batch that was taken early.
     batch_sampler = None  # Lightning expects it beside `sampler`.
+    __is_ending = False
 
     def __init__(
         self,
@@ -84,19 +95,20 @@ class _DaliBaseIterator:
         self._last_batch_policy = last_batch_policy
         self._last_batch_padded = bool(last_batch_padded)
         self._prepare_first_batch = prepare_first_batch
-        self._counter = 0  # samples so far in this epoch: of one pipeline with reader_name, otherwise of all
 
-        self.__taken: list[list[Batch] | Exception] = []  # from the first pipelines, for a step that was interrupted
-        self.__stepped = self.__failed = self.__ended = self.__exhausted = self.__was_reset = False
         for pipe in self._pipes:
             pipe.build()
         self.__tracker = self.__make_tracker(reader_name) if reader_name else None
+        self.__position = Position(
+            self._pipes, self.__tracker, self._size, _LAST_BATCH[last_batch_policy], self._last_batch_padded
+        )
         if last_batch_policy is _DROP:
             self.__warn_of_useless_drop()
         # Only the first iterator over a restored pipeline goes to its checkpoint.
         restored = [None if runner.has_iterator else runner.restored for runner in self.__runners]
         self.__check_checkpoints(restored)
-        self.__start(restored[0])
+        self.__position.start(restored[0])
+        self.__prepare()
 
     def __make_tracker(self, reader_name: str) -> EpochTracker:
         with annotate_errors(type(self).__name__):
@@ -116,54 +128,39 @@ class _DaliBaseIterator:
         return [pipe._get_runner() for pipe in self._pipes]
 
     @property
-    def __counting(self) -> str:
-        length = "reader_name" if self.__tracker else f"size={self._size}"
-        return f"{length}, {self._last_batch_policy.name} and {self._num_gpus} pipeline(s)"
+    def _counter(self) -> int:
+        return self.__position.counter
+
+    @_counter.setter
+    def _counter(self, samples: int) -> None:
+        self.__position.counter = samples
 
     def __check_checkpoints(self, checkpoints: Iterable[Checkpoint | None]) -> None:
         found = {saved and (saved.counting, saved.epoch, saved.counter, saved.events) for saved in checkpoints}
         if len(found) > 1:
             raise ValueError(f"{type(self).__name__}: the pipelines must be restored from one call of checkpoints()")
-        if (checkpoint := found.pop()) and checkpoint[0] != self.__counting and (checkpoint[0] or self.__tracker):
+        counting = self.__position.counting
+        if (checkpoint := found.pop()) and checkpoint[0] != counting and (checkpoint[0] or self.__tracker):
             how = f"with {checkpoint[0]}" if checkpoint[0] else "without an iterator"
-            raise ValueError(f"{type(self).__name__}: the checkpoint was taken {how}, but this has {self.__counting}")
+            raise ValueError(f"{type(self).__name__}: the checkpoint was taken {how}, but this has {counting}")
 
-    def __start(self, saved: Checkpoint | None) -> None:
-        self.__just_restored = saved is not None
-        if saved is not None:
-            self._counter = saved.counter
-            happened = [event in saved.events.split() for event in _EVENTS]
-            self.__stepped, self.__failed, self.__ended, self.__exhausted, self.__was_reset = happened
-            if self.__tracker:
-                self.__tracker.epoch, self.__tracker.begun = saved.epoch or 0, self.__stepped or self.__ended
-        if self.__tracker:
-            self.__tracker.seek(self._pipes, self._counter)
-        else:
-            for pipe in self._pipes:
-                follow_stream(pipe, restored=saved is not None)
-        self.__prepare()
-
-    def __take_checkpoints(self) -> list[Checkpoint]:
-        self.__check_attached()
-        happened = self.__stepped, self.__failed, self.__ended, self.__exhausted, self.__was_reset
-        events = " ".join(event for event, did in zip(_EVENTS, happened, strict=True) if did)
-        epoch = self.__tracker.epoch if self.__tracker else None
-        if self.__taken:
-            raise RuntimeError(f"{type(self).__name__}: a step was interrupted, so finish it with next() first")
-        return [
-            dataclasses.replace(checkpoint, counting=self.__counting, epoch=epoch, counter=self._counter, events=events)
-            for checkpoint in (runner.take_checkpoint(in_stream=epoch is None) for runner in self.__runners)
-        ]
+    def __get_position(self) -> Position:
+        self.__position.size = self._size  # which a subclass may have changed
+        self.__position.settle()
+        if self.__tracker and not self.__tracker.is_attached(self._pipes):
+            raise RuntimeError(f"{type(self).__name__}: a newer iterator has taken over its pipeline")
+        return self.__position
 
     def checkpoints(self) -> list[bytes]:
         """One for each pipeline. An iterator over pipelines made with these goes on where this one is now."""
-        return [checkpoint.serialize() for checkpoint in self.__take_checkpoints()]
+        return [checkpoint.serialize() for checkpoint in self.__get_position().take_checkpoints()]
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last step, as a few numbers and strings."""
         if not all(check_resumable(runner.executor) for runner in self.__runners):
             return dict(NOT_RESUMABLE)
-        return _ENVELOPE.wrap({"pipelines": [checkpoint.to_dict() for checkpoint in self.__take_checkpoints()]})
+        checkpoints = self.__get_position().take_checkpoints()
+        return _ENVELOPE.wrap({"pipelines": [checkpoint.to_dict() for checkpoint in checkpoints]})
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Goes on from where an iterator like this one was. It can be called at any time.
@@ -179,17 +176,16 @@ class _DaliBaseIterator:
         envelope.check_fingerprint([(len(states), self._num_gpus, counts)])
         checkpoints = [runner.read_checkpoint(state) for runner, state in zip(self.__runners, states, strict=True)]
         self.__check_checkpoints(checkpoints)
-        for runner, checkpoint in zip(self.__runners, checkpoints, strict=True):
-            runner.restore(checkpoint)
-        self.__taken.clear()
-        self.__start(checkpoints[0])
+        restores = [partial(runner.restore, saved) for runner, saved in zip(self.__runners, checkpoints, strict=True)]
+        self.__position.start(checkpoints[0], restores)
+        self.__prepare()
 
     def __warn_of_useless_drop(self) -> None:
         if self._size < 0:
             warn_user("LastBatchPolicy.DROP has no effect without reader_name or size")
-        elif self._size < self.__stride:
+        elif self._size < (stride := self.__position.stride):
             warn_user(
-                f"Every epoch is empty: LastBatchPolicy.DROP gives only whole steps of {self.__stride} samples, "
+                f"Every epoch is empty: LastBatchPolicy.DROP gives only whole steps of {stride} samples, "
                 f"and {'the smallest shard has' if self.__tracker else 'size is'} {self._size}"
             )
 
@@ -197,10 +193,6 @@ class _DaliBaseIterator:
         if self._prepare_first_batch:
             for pipe in self._pipes:
                 pipe.schedule_run()
-
-    @property
-    def __stride(self) -> int:
-        return self.batch_size * (1 if self.__tracker else self._num_gpus)
 
     @property
     def size(self) -> int:
@@ -231,82 +223,60 @@ class _DaliBaseIterator:
         assert tracker is not None
         if not isinstance(epoch, numbers.Integral) or epoch < 0:
             raise ValueError(f"{type(self).__name__}: set_epoch takes an integer from 0, not {epoch!r}")
-        self.__check_attached()
-        if self.__just_restored or (epoch == tracker.epoch and not tracker.begun):
+        position = self.__get_position()
+        if position.just_restored or (epoch == tracker.epoch and not tracker.begun):
             return
         if epoch == tracker.epoch + 1 and tracker.begun:
             return self.reset()  # which keeps the prefetched batches
-        tracker.epoch, tracker.begun, self._counter = int(epoch), False, 0
-        self.__stepped = self.__failed = self.__ended = False
-        self.__rewind()
+        position.go_to_epoch(int(epoch))
         self.__prepare()
 
     def __len__(self) -> int:
         """The steps of this epoch or, once it has ended, of the next."""
+        position = self.__position
         if self.__tracker:
-            return -(-max(self.__tracker.count_samples(epochs_ahead=self.__ended)) // self.batch_size)
+            return -(-max(self.__tracker.count_samples(epochs_ahead=position.events.ended)) // self.batch_size)
         if self._size < 0:
             raise TypeError(f"{type(self).__name__} has no length without reader_name or size")
-        return self._size // self.__stride if self._last_batch_policy is _DROP else -(-self._size // self.__stride)
+        return self._size // position.stride if self._last_batch_policy is _DROP else -(-self._size // position.stride)
 
     def __bool__(self) -> bool:
         """Always true. Otherwise `if loader:` would ask for a length, which not every iterator has."""
         return True
 
-    def __count_rows_due(self) -> list[int]:
-        """How many samples each pipeline adds to the next step. All are 0 at the epoch's end."""
-        if self.__tracker:
-            left = [samples - self._counter for samples in self.__tracker.count_samples()]
-        else:
-            in_all = self._size - self._counter if self._size >= 0 else self.__stride
-            if self._last_batch_policy is _PARTIAL:
-                left = [in_all - index * self.batch_size for index in range(self._num_gpus)]
-            else:
-                needed = self.__stride if self._last_batch_policy is _DROP else 1
-                left = [self.batch_size if in_all >= needed else 0] * self._num_gpus
-        return [min(max(rows, 0), self.batch_size) for rows in left]
-
     def __iter__(self) -> Self:
         # A loop that is entered again after an error goes on with its epoch, even if nothing is left of that.
-        if self.__ended or (self.__stepped and not self.__failed and not any(self.__count_rows_due())):
+        position, events = self.__position, self.__position.events
+        is_over = events.ended or (events.stepped and not events.failed and not any(position.count_rows_due()))
+        if is_over and not events.owes_stop:
             self.reset()
         return self
 
-    @clear_frames_on_error
     def __next__(self) -> Any:
-        self.__check_attached()
-        due = self.__count_rows_due()
-        if not any(due):
-            self.__end_epoch()
-        taken = self.__take(due)
-        errors = [outcome for outcome in taken if isinstance(outcome, Exception)]
-        if any(isinstance(error, StopIteration) for error in errors):
-            self.__exhausted = True
-            errors = [error for error in errors if not isinstance(error, StopIteration)]
-            if not errors:
-                if self.__was_reset and not self.__stepped and self._size >= 0:
-                    # A source as long as the epoch ends only now, after the reset that was meant to restart it.
-                    self.__was_reset = False
-                    self.__rewind()
-                    return _DaliBaseIterator.__next__(self)
-                self.__end_epoch()
-
-        self._counter += self.__stride
-        self.__just_restored = False
-        self.__stepped, self.__ended, self.__failed = True, False, True
-        if self.__tracker:
-            self.__tracker.begun = True
-        if errors:
-            for other in errors[1:]:
-                errors[0].add_note(f"In another pipeline: {other}")
-            raise errors[0]
-        step = [
-            self._to_framework(pipe, [self.__fit_batch(pipe, batch, rows) for batch in batches])
-            for pipe, batches, rows in zip(self._pipes, taken, due, strict=True)
-            if rows and isinstance(batches, list)
-        ]
-        self.__failed = False
-        return step
+        position = self.__position
+        try:
+            step = self.__peek_step()
+            if step is None:
+                if self._auto_reset == "yes" and position.events.ended:
+                    self.__reset_at_end()
+                events = position.events._replace(owes_stop=False)
+            elif step.error is not None:
+                clear_our_frames(step.error)
+        except BaseException as error:
+            step = None
+            clear_our_frames(error)
+            raise
+        # From the commit on, nothing is called, so no interrupt can keep the step from the caller.
+        if step is None:
+            position.events = events
+            raise StopIteration
+        position.step(step.taken, step.events)
+        if step.error is None:
+            return step.value
+        try:
+            raise step.error
+        finally:
+            del step  # the traceback holds this frame
 
     def next(self) -> Any:
         """The next step: a list with an entry for each pipeline that still has samples in this epoch."""
@@ -316,33 +286,69 @@ class _DaliBaseIterator:
         """Converts one pipeline's batches to its entry in a step."""
         raise NotImplementedError
 
-    def __check_attached(self) -> None:
-        if self.__tracker and not self.__tracker.is_attached(self._pipes):
-            raise RuntimeError(f"{type(self).__name__}: a newer iterator has taken over its pipeline")
+    def _join_entries(self, entries: list[Any]) -> Any:
+        """Makes a step of the pipelines' entries."""
+        return entries
 
-    def __take(self, due: list[int]) -> list[list[Batch] | Exception]:
-        """Takes a batch from each pipeline, also after an error, so that they stay in step. Interrupts lose nothing."""
-        for pipe, rows in list(zip(self._pipes, due, strict=True))[len(self.__taken) :]:
+    def __peek_step(self) -> _Step | None:
+        """Gets a batch from each pipeline, also after an error, so that they stay in step. None is the epoch's end."""
+        position = self.__get_position()
+        before, due = position.events, position.count_rows_due()
+        if before.owes_stop:
+            return None
+        if not any(due):
+            position.end([], exhausted=False)
+            return None
+        taken, errors, exhausted = [], [], False
+        given: list[tuple[Pipeline, tuple[Any, ...], int]] = []
+        for pipe, rows in zip(self._pipes, due, strict=True):
+            if rows or not self.__tracker:
+                try:
+                    outcome = pipe._peek_outputs()
+                except StopIteration:
+                    exhausted = True
+                    continue
+                taken.append(pipe._get_runner().build())
+                if isinstance(outcome, BaseException):
+                    errors.append(outcome)
+                elif rows:
+                    given.append((pipe, outcome, rows))
+        if exhausted and not errors:
+            if before.was_reset and not before.stepped and self._size >= 0:
+                position.restart_sources(taken)
+                return self.__peek_step()
+            position.end(taken, exhausted=True)
+            return None
+
+        value = None
+        if not errors:
             try:
-                outputs = pipe._next_outputs() if rows or not self.__tracker else ()
-                self.__taken.append([output._batch for output in outputs])
+                entries = []
+                for pipe, outputs, rows in given:
+                    # If a source of samples has ended, this is the rest.
+                    is_rest = self.__may_fall_short(pipe) and outputs[0]._batch.rows < rows
+                    exhausted |= is_rest
+                    batches = [self.__fit_batch(output._batch, rows, is_rest) for output in outputs]
+                    entries.append(self._to_framework(pipe, batches))
+                value = self._join_entries(entries)
             except Exception as error:
-                self.__taken.append(error)
-        taken, self.__taken = self.__taken, []
-        return taken
+                if not is_final(error):
+                    raise
+                errors.append(error)
+        for other in errors[1:]:
+            if (note := f"In another pipeline: {other}") not in getattr(errors[0], "__notes__", ()):
+                errors[0].add_note(note)
+        events = Events(True, bool(errors), False, exhausted or before.exhausted, before.was_reset)
+        return _Step(value, errors[0] if errors else None, taken, events)
 
-    def __fit_batch(self, pipe: Pipeline, batch: Batch, rows: int) -> Batch:
-        if self._size < 0 or batch.rows == rows:
+    def __may_fall_short(self, pipe: Pipeline) -> bool:
+        is_counted = self._size >= 0 and not self.__tracker
+        return is_counted and self._last_batch_policy is not _DROP and pipe._get_runner().cut_short
+
+    def __fit_batch(self, batch: Batch, rows: int, is_rest: bool) -> Batch:
+        if self._size < 0 or batch.rows == rows or (is_rest and self._last_batch_policy is _PARTIAL):
             return batch
-        if (
-            batch.rows < rows
-            and pipe._get_runner().cut_short
-            and not self.__tracker
-            and self._last_batch_policy is not _DROP
-        ):
-            self.__exhausted = True  # a source of samples has ended, and this is the rest
-            if self._last_batch_policy is _PARTIAL:
-                return batch
+        if is_rest:
             return batch.take([min(row, batch.rows - 1) for row in range(rows)])
         if batch.rows < rows:
             raise RuntimeError(
@@ -353,56 +359,18 @@ class _DaliBaseIterator:
             return batch.take(range(rows))
         return Batch.from_array(batch.array[:rows], batch.layout, private=batch.private)
 
-    def __end_epoch(self) -> NoReturn:
-        self.__ended = True
-        if self.__tracker:
-            self.__tracker.begun = True
-        if self._auto_reset == "yes":
+    def __reset_at_end(self) -> None:
+        """Calls `reset`, which a subclass may override, and leaves the `StopIteration` owed."""
+        try:
+            self.__is_ending = True
             self.reset()
-        raise StopIteration
+        finally:
+            self.__is_ending = False
 
     def reset(self) -> None:
         """Goes to the start of the next epoch, unless this one has not begun.
 
         Only `reader_name` tells where that is. With `size`, a call in the middle of an epoch just warns.
         """
-        self.__check_attached()
-        if self._size >= 0 and not (self.__stepped or self.__ended):
-            return
-        unfinished = any(self.__count_rows_due())
-        if self.__tracker:
-            self.__tracker.advance()
-            self._counter = 0
-            if unfinished:
-                self.__rewind()
-        elif self._size >= 0 and unfinished and not self.__exhausted:
-            warn_user("reset() is ignored in the middle of an epoch: only an iterator with reader_name can leave one")
-            return
-        else:
-            self.__leave_counted_epoch()
-            self.__rewind()
-        self.__stepped = self.__failed = self.__ended = False
-        self.__was_reset = True
-        self.__prepare()
-
-    def __leave_counted_epoch(self) -> None:
-        """Ends an epoch without `reader_name`. The samples that filled its last batch count towards the next one."""
-        if self._size < 0 or self.__exhausted:
-            self._counter = 0
-            return
-        if self._last_batch_policy is _DROP and self._counter < self._size:
-            for pipe in self._pipes:
-                with contextlib.suppress(DataError, StopIteration):
-                    pipe._next_outputs()
-        ran_on = self._last_batch_policy is _FILL and not self._last_batch_padded
-        self._counter = self._counter % self._size if ran_on else 0
-
-    def __rewind(self) -> None:
-        """Restarts the sources that have ended, and puts a reader at the start of the current epoch."""
-        self.__taken.clear()
-        if self.__exhausted or not self.__tracker:
-            for pipe in self._pipes:
-                pipe.reset()
-        self.__exhausted = False
-        if self.__tracker:
-            self.__tracker.seek(self._pipes)
+        if self.__get_position().reset(owes_stop=self.__is_ending):
+            self.__prepare()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._frontends.dali.pipeline.readers import find_sharding
 from stoker._io.readers.sampling import Sharding
-from stoker._runtime.schedule import Epochs, LastBatch, stream_specs
+from stoker._runtime.schedule import Epochs, LastBatch, schedule_stream
 
 _trackers: "weakref.WeakKeyDictionary[Pipeline, EpochTracker]" = weakref.WeakKeyDictionary()
 
@@ -36,7 +36,7 @@ class EpochTracker:
     def seek(self, pipelines: Sequence[Pipeline], first_slot: int = 0) -> None:
         """Drops the batches in flight, and goes to a sample of the current epoch."""
         for pipe, epochs in zip(pipelines, self._epochs, strict=True):
-            pipe._get_runner().attach_iterator(epochs.specs(self.epoch, first_slot))
+            pipe._get_runner().attach_iterator(epochs.schedule(self.epoch, first_slot))
             _trackers[pipe] = self
 
     def is_attached(self, pipelines: Sequence[Pipeline]) -> bool:
@@ -46,13 +46,9 @@ class EpochTracker:
         """How many samples each pipeline gives in an epoch."""
         return [epochs.samples(self.epoch + epochs_ahead) for epochs in self._epochs]
 
-    def advance(self) -> None:
-        self.epoch += 1
-        self.begun = False
-
 
 def follow_stream(pipe: Pipeline, *, restored: bool) -> None:
     """Hands a pipeline to an iterator that knows no reader."""
     pipe._get_runner().attach_iterator(
-        stream_specs(pipe.max_batch_size) if _trackers.pop(pipe, None) and not restored else None
+        schedule_stream(pipe.max_batch_size) if _trackers.pop(pipe, None) and not restored else None
     )

@@ -66,8 +66,8 @@ class DALIGenericIterator(_DaliBaseIterator):
         named = zip(self.output_map, batches, strict=True)
         return [to_owned_array(batch, f"{type(self).__name__}: output {name!r}") for name, batch in named]
 
-    def __next__(self) -> dict[str, Any]:
-        outputs = zip(*super().__next__(), strict=True)
+    def _join_entries(self, entries: list[Any]) -> dict[str, Any]:
+        outputs = zip(*entries, strict=True)
         return {
             name: self.__place_on_devices(name, arrays) for name, arrays in zip(self.output_map, outputs, strict=True)
         }
