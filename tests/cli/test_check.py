@@ -1,4 +1,6 @@
+import errno
 import os
+import pkgutil
 from pathlib import Path
 
 import numpy as np
@@ -168,3 +170,22 @@ def test_a_folder_without_images_is_an_error(check):
     status, _, last = check({"notes.txt": b""})
     assert status == 1
     assert last.startswith("stoker: error: found no images in data")
+
+
+@pytest.mark.parametrize(
+    ("call", "name"), [("os.scandir", "dog"), ("os.stat", "c.txt"), ("stoker.cli._inspection.read_file", "b.jpg")]
+)
+def test_the_machines_trouble_is_no_finding(check, monkeypatch, call, name):
+    real = pkgutil.resolve_name(call)
+
+    def fail(*arguments, **options):
+        if str(arguments[-1]).endswith(name):
+            raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(call, fail)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    status, listed, last = check({"cat/a.jpg": PLAIN, "dog/b.jpg": PLAIN, "dog/c.txt": b""})
+    assert (status, listed) == (1, {})
+    assert last.startswith("stoker: error: [Errno 24] Too many open files")
+    assert name in last

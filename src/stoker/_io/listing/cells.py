@@ -14,6 +14,7 @@ NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?"
 LABEL_CELL = re.compile(r"""(["']?)([+-]?[0-9]{1,30})(?:\.00?)?\1""")  # pandas writes 3.0, but 1.000 may be 1000
 NUMBER_CELL = re.compile(rf"""(["']?)({NUMBER})\1""")
 
+_DECIMAL_COMMA = re.compile(r"[+-]?(?![1-9][0-9]{0,2},[0-9]{3}$)[0-9]+,[0-9]+")  # but 1,500 may be 1500
 # These two match a reversed line, since a search from the left would try every place.
 _EMPTY_CELLS = re.compile(r'(?:[ \t,;]|""(?=[\t,;]))*+')
 _CELL = re.compile(rf"([^ \t,;]+)({_EMPTY_CELLS.pattern})")
@@ -107,6 +108,8 @@ def parse_position(cell: str) -> float:
     """A start or an end. 0 is that of the video."""
     if found := NUMBER_CELL.fullmatch(cell):
         return float(found[2])
+    if _DECIMAL_COMMA.fullmatch(cell):
+        return float(cell.replace(",", "."))
     if cell:
         raise ValueError(f"expected a start or an end such as 2.5, got {cell[:200]!r}")
     return 0.0

@@ -96,6 +96,8 @@ class FileList:
             name, *numbers = row
             if not name:
                 raise ValueError("the file name's cell is empty")
+            if not _HAS_EXTENSION.fullmatch(name):
+                self._note_doubt(number, name)
         elif readings:
             name, reading = self._settle(number, readings)
             numbers = cells.place_numbers(reading, line) if has_ranges else [*reading.numbers]
@@ -140,13 +142,16 @@ class FileList:
                 raise ValueError(f"it could mean {existing[0]!r} or {rival!r}, and both exist. Rename one of them")
             return existing[0], others[existing[0]]
         if cells.may_hold_columns(best.name.lstrip(" \t"), best.gaps[0]) or self._is_unusual(name):
-            self._doubts += 1
-            if self._doubts <= _MAX_DOUBTS_CHECKED:
-                if self._exists(name):
-                    self._doubts_found += 1
-                elif self._first_missing is None:
-                    self._first_missing = number, name
+            self._note_doubt(number, name)
         return name, best
+
+    def _note_doubt(self, number: int, name: str) -> None:
+        self._doubts += 1
+        if self._doubts <= _MAX_DOUBTS_CHECKED:
+            if self._exists(name):
+                self._doubts_found += 1
+            elif self._first_missing is None:
+                self._first_missing = number, name
 
     def _is_unusual(self, name: str) -> bool:
         if self._columns is Columns.LABEL:
