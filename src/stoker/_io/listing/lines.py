@@ -10,11 +10,11 @@ from stoker._io.opening import open_binary
 MAX_LINE_LENGTH = 1 << 16
 
 
-def read_numbered_lines(path: str, subject: str) -> Iterator[tuple[int, str]]:
+def read_numbered_lines(path: str, subject: str, max_length: int = MAX_LINE_LENGTH) -> Iterator[tuple[int, str]]:
     """Reads UTF-8, UTF-16 or UTF-32. Other bytes pass through, as they may be just what the file system holds.
 
     A line may start with a byte-order mark, in files joined with `cat` not only the first. A longer line than
-    `MAX_LINE_LENGTH` comes in pieces. `subject` is what an error calls the file.
+    `max_length` comes in pieces. `subject` is what an error calls the file.
     """
     with open_binary(path) as file:
         raw: BinaryIO = file if file.seekable() else io.BytesIO(file.read())
@@ -24,6 +24,6 @@ def read_numbered_lines(path: str, subject: str) -> Iterator[tuple[int, str]]:
         raw.seek(0)
         with io.TextIOWrapper(raw, encoding, "surrogateescape") as text:
             try:
-                yield from enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH), ""), 1)
+                yield from enumerate(iter(lambda: text.readline(max_length), ""), 1)
             except UnicodeError as error:
                 raise ValueError(f"{subject} {path!r} is damaged or is not text ({error}). Save it as UTF-8.") from None
