@@ -1,6 +1,7 @@
 """The machine's trouble is retried or raised as such, and never makes a sound sample bad."""
 
 import errno
+import io
 import os
 import sys
 import urllib.error
@@ -113,6 +114,7 @@ class FailingTogether(Failing):
     "error",
     [
         OSError(errno.EMFILE, "Too many open files"),
+        OSError("decoder error -9"),  # Pillow's, without memory for a TIFF
         ConnectionResetError(),
         urllib.error.URLError(TimeoutError()),
         urllib.error.HTTPError("", 503, "", None, None),
@@ -139,6 +141,13 @@ def test_a_decoder_without_memory_names_the_file_and_skips_nothing(tmp_path, mon
     with pytest.raises(MemoryError, match=r"sound\.gif: there is not enough memory"):
         pipe.run()
     assert not pipe.skipped
+
+
+def test_avif_loads_although_its_library_once_could_not(monkeypatch):
+    plugin = pytest.importorskip("PIL.AvifImagePlugin")
+    PIL.Image.new("RGB", (8, 6)).save(file := io.BytesIO(), "AVIF")
+    monkeypatch.setattr(plugin, "SUPPORTED", False)
+    assert pillow_formats.open_avif(np.frombuffer(file.getvalue(), np.uint8)).width == 8
 
 
 def test_a_full_disk_leaves_the_seek_index_in_memory(tmp_path, monkeypatch):

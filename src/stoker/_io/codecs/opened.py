@@ -1,6 +1,7 @@
 """What the reader of each format returns, and the steps that follow its decoding."""
 
 import errno
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -10,13 +11,24 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError, TooManyPixelsError
-from stoker._core.trouble import NO_MEMORY, make_machine_error, raise_if_machine_trouble
+from stoker._core.trouble import is_machine_trouble, raise_if_machine_trouble
 from stoker._io.codecs.native import Color
 from stoker._io.codecs.pixels import apply_orientation, convert_samples, to_color
 
 NO_INDICES = "palette_indices needs an image with a palette, or grey of up to 8 bits"
 HARMLESS_PIXELS = 2**26  # a small file that claims more may be refused, by the native WebP codec too
 _SAMPLES_PER_PIXEL = 4  # what `max_pixels` allows for
+_OUT_OF_MEMORY = re.compile(r"^out of memory|: Out of memory$|^decoder error -9$")  # as Pillow words it
+
+
+def attach_lack_of_memory(error: BaseException) -> None:
+    """Gives a decoder's error a `MemoryError` as its cause, if an allocation has just failed on this thread.
+
+    Pillow reports that as broken data where it happens in libjpeg, libtiff, libwebp or OpenJPEG.
+    """
+    is_short = _native.take_errno() == errno.ENOMEM or _OUT_OF_MEMORY.search(str(error))
+    if is_short and not is_machine_trouble(error):
+        error.__cause__ = MemoryError("the decoder could not allocate memory")
 
 
 @contextmanager
@@ -28,11 +40,8 @@ def expose_trouble() -> Iterator[None]:
     except BadSampleError:
         raise
     except Exception as error:
-        # Pillow reports a failed allocation in libjpeg, libtiff or OpenJPEG as broken data.
-        is_short = _native.take_errno() == errno.ENOMEM or "out of memory" in str(error).lower()
+        attach_lack_of_memory(error)
         raise_if_machine_trouble(error)
-        if is_short:
-            raise make_machine_error(NO_MEMORY, "") from error
         raise
 
 

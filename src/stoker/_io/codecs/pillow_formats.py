@@ -1,6 +1,7 @@
 """The readers of the formats that Pillow decodes."""
 
 import contextlib
+import importlib
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -10,6 +11,7 @@ from PIL import BmpImagePlugin, GifImagePlugin, ImageFile, Jpeg2KImagePlugin, Jp
 
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError
+from stoker._core.trouble import raise_if_machine_trouble
 from stoker._io.codecs.jpeg import END_OF_IMAGE
 from stoker._io.codecs.memory_file import MemoryFile
 from stoker._io.codecs.native import Color
@@ -133,6 +135,14 @@ def _ends_inside_box(data: Array) -> bool:
 
 def open_avif(data: Array) -> OpenedImage:
     from PIL import AvifImagePlugin  # an optional part of Pillow
+
+    if not AvifImagePlugin.SUPPORTED:  # it does not say why its library could not be loaded, and never tries again
+        try:
+            library = importlib.import_module("PIL._avif")
+        except ImportError as error:
+            raise_if_machine_trouble(error)
+        else:
+            vars(AvifImagePlugin).update(_avif=library, SUPPORTED=True)
 
     @contextlib.contextmanager
     def check_length_on_failure() -> Iterator[None]:

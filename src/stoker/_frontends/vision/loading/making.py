@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from torch.utils.data import default_collate
 
+from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.decode_options import DecodeOptions
 from stoker._core.errors import DataError
@@ -38,6 +39,7 @@ _HELD_BATCHES = 4
 
 
 def _call_user_code(activity: Activity, function: Callable[..., Any], *arguments: Any) -> Any:
+    _native.take_errno()  # an earlier lack of memory must not be taken for the cause of an error in here
     try:
         return call_timed(activity, function, *arguments)
     except Exception as error:

@@ -13,6 +13,7 @@ from stoker._frontends.vision.loading.indices import find_path
 from stoker._frontends.vision.loading.placement import RowPlacer
 from stoker._frontends.vision.loading.requests import Request
 from stoker._frontends.vision.loading.seeding import SAMPLE
+from stoker._io.codecs.opened import attach_lack_of_memory
 from stoker._io.readers.sampling import draw_substitutes
 from stoker._runtime.evaluation import check_failure_limit
 
@@ -21,6 +22,8 @@ BAD_DATA = (DataError, OSError, PIL.Image.DecompressionBombError)
 
 def is_bad_data(error: BaseException) -> bool:
     """Whether it means a bad sample, and not the machine's trouble or a fault of the code that reads it."""
+    if isinstance(error, OSError) and not isinstance(error, DataError):
+        attach_lack_of_memory(error)
     return isinstance(error, BAD_DATA) and not is_machine_trouble(error)
 
 
