@@ -28,8 +28,9 @@ def is_bad_data(error: BaseException) -> bool:
 
 
 def to_data_error(error: Exception, source: str) -> DataError:
-    """Without the traceback, whose frames hold samples. `source` serves if the error names no file."""
+    """Without the traceback and causes, whose frames hold samples. `source` serves if the error names no file."""
     if isinstance(error, DataError):
+        error.__cause__ = error.__context__ = None
         return error.with_traceback(None)
     return DataError(str(getattr(error, "filename", None) or source), f"{type(error).__name__}: {error}")
 
