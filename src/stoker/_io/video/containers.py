@@ -22,6 +22,15 @@ _FORMATS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,ogg,asf,ivf,nut,mxf,h264,
 _MATROSKA, _SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
 # More than a decoder asks for at once, also for 8K frames. The pages are never touched.
 _SPARE_BYTES = 256 << 20
+# `av.open` can crash if an allocation fails while it probes the streams.
+_OPENING_BYTES = 16 << 20
+
+
+def _require_memory(size: int) -> None:
+    try:
+        mmap.mmap(-1, size, mmap.MAP_PRIVATE).close()
+    except OSError:
+        raise MemoryError from None
 
 
 def check_memory() -> None:
@@ -30,10 +39,7 @@ def check_memory() -> None:
     FFmpeg's codes do not tell: it also asks for too much memory, or reports an I/O error, when a file is damaged, and
     it takes some failed allocations for invalid data.
     """
-    try:
-        mmap.mmap(-1, _SPARE_BYTES, mmap.MAP_PRIVATE).close()
-    except OSError:
-        raise MemoryError from None
+    _require_memory(_SPARE_BYTES)
 
 
 @contextmanager
@@ -65,6 +71,7 @@ def open_video_stream(file: File) -> Iterator[Any]:
     if not file.seek(0, os.SEEK_END):
         raise BadSampleError("it is empty")
     file.seek(0)
+    _require_memory(_OPENING_BYTES)
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
     with av.open(file, "r", options=options, metadata_errors="replace") as container:
         streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
