@@ -23,8 +23,8 @@ _CHANGED = "the file has changed since it was indexed"
 
 
 class _Verdict(enum.Enum):
-    UNWRITTEN = enum.auto()  # at most its owner or permissions have changed
-    SEEMS_SAME = enum.auto()
+    SAME = enum.auto()
+    RESIZED = enum.auto()  # grown or cut, and otherwise the same
     CHANGED = enum.auto()
 
 
@@ -69,43 +69,39 @@ class ChangeDetector:
     def __init__(self, files: RecordFiles, records: Records, *, has_checksums: bool) -> None:
         self._files, self._records, self._has_checksums = files, records, has_checksums
         self._verdicts: dict[int, tuple[int, _Verdict]] = {}  # for each file, of the last version that was seen
+        self._accepted = files.versions.copy()  # the versions that need no verdict
         self._has_warned = False
 
     def check(self, records: Array, files: Array, digests: Array, versions: Array, failures: dict[int, str]) -> None:
         """Takes what was found for each row of a read, and fails the rows that may hold other bytes than they did."""
         known = self._records.digests[records]
-        is_new = (versions != self._files.versions[files]) & (versions != 0)
+        is_new = (versions != self._accepted[files]) & (versions != 0)
         if not failures and not is_new.any() and (known == digests).all():
             return
         differs = (known != digests) & (known != 0) & (digests != 0)
+        is_new |= differs & (versions != 0)
         is_wrong, lengths = differs.copy(), self._records.lengths[records]
-        is_proven = (known == digests) & (self._has_checksums | (lengths <= _native.MAX_WHOLLY_DIGESTED))
+        is_doubtful = (lengths > 0) & ~((known == digests) & self._is_wholly_digested(lengths))
         is_sound = np.ones(len(records), bool)
         is_sound[list(failures)] = False
         for file, version in sorted(set(zip(files[is_new].tolist(), versions[is_new].tolist(), strict=True))):
-            rows = (files == file) & (versions == version) & (lengths != 0)
+            rows = (files == file) & (versions == version)
             if differs[rows].any():
                 self._verdicts[file] = version, _Verdict.CHANGED
-            # A record that fails with the bytes that it always had is simply bad.
-            doubtful = rows & ~is_proven & (lengths > 0)
-            if not doubtful.any() or (verdict := self._judge(file, version)) is _Verdict.UNWRITTEN:
-                continue
+            verdict = self._judge(file, version)
+            self._accepted[file] = version if verdict is _Verdict.SAME else 0
             if verdict is _Verdict.CHANGED:
-                is_wrong |= doubtful
-                continue
-            is_wrong |= doubtful & ~is_sound & (digests == 0)
-            if (doubtful & is_sound).any() and not self._has_warned:
-                self._has_warned = True
-                self._files.warn(
-                    file,
-                    "it was modified, or only touched, after it had been indexed. The parts that were compared are "
-                    "the same, so reading goes on. If its contents have changed, build the pipeline again",
-                )
+                is_wrong |= rows & is_doubtful
+            elif verdict is _Verdict.RESIZED:
+                is_wrong |= rows & is_doubtful & ~is_sound & (digests == 0)
         for row in np.flatnonzero(is_wrong).tolist():
             detail = f" ({failures[row]})" if row in failures else ""
             failures[row] = f"{_CHANGED}{detail}. Put it back, or build the pipeline again"
         learnt = (known == 0) & is_sound & ~is_wrong
         self._records.digests[records[learnt]] = digests[learnt]
+
+    def _is_wholly_digested(self, lengths: Array) -> Array:
+        return self._has_checksums | (lengths <= _native.MAX_WHOLLY_DIGESTED)
 
     def _judge(self, file: int, version: int) -> _Verdict:
         seen, verdict = self._verdicts.get(file, (0, _Verdict.CHANGED))
@@ -129,6 +125,13 @@ class ChangeDetector:
         for record in np.unique(candidates[np.linspace(0, len(candidates) - 1, _PROBES).astype(int)]).tolist():
             if files.list(file, int(offsets[record]), 1, status.size).digests[:1].tolist() != [digests[record]]:
                 return _Verdict.CHANGED
-        if status.modification is None:
-            return _Verdict.SEEMS_SAME if files.versions[file] else _Verdict.UNWRITTEN
-        return _Verdict.UNWRITTEN if status == files.statuses[file] else _Verdict.SEEMS_SAME
+        was_modified = status != files.statuses[file] or (status.modification is None and files.versions[file] != 0)
+        is_provable = ((lengths <= 0) | ((digests != 0) & self._is_wholly_digested(lengths))).all()
+        if was_modified and not is_provable and not self._has_warned:
+            self._has_warned = True
+            files.warn(
+                file,
+                "it was modified, or only touched, after it had been indexed. The parts that were compared are the "
+                "same, so reading goes on. If its contents have changed, build the pipeline again",
+            )
+        return _Verdict.SAME if status.size == files.sizes[file] else _Verdict.RESIZED

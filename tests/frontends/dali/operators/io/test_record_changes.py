@@ -1,8 +1,8 @@
 """Record files that change after they were indexed, and indexes that cover only part of a file."""
 
+import asyncio
 import errno
 import os
-import resource
 import shutil
 
 import pytest
@@ -12,6 +12,7 @@ from stoker._io.formats import record_indexes
 from tests.support import stores
 from tests.support.reader_files import RECORD_COUNT, content, overwrite, write
 from tests.support.records import pipeline, read_all
+from tests.support.trouble import leave_descriptors
 
 pytestmark = pytest.mark.filterwarnings("error::stoker.DataWarning")
 every_reader = pytest.mark.parametrize("reader", ["tfrecord", "webdataset", "mxnet"])
@@ -161,11 +162,26 @@ def test_an_empty_shard_is_named(reader, tmp_path):
 def test_a_lack_of_descriptors_is_raised_as_such(tmp_path):
     data = write("tfrecord", tmp_path)
     pipeline("tfrecord", **data.arguments[False])
-    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
-    try:
-        with pytest.raises(OSError, match="data") as caught:
-            pipeline("tfrecord", **data.arguments[False])
-    finally:
-        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    with leave_descriptors(0), pytest.raises(OSError, match="data") as caught:
+        pipeline("tfrecord", **data.arguments[False])
     assert caught.value.errno == errno.EMFILE
+
+
+@pytest.mark.slow
+def test_a_lack_of_sockets_is_neither_a_missing_file_nor_the_network(tmp_path, monkeypatch):
+    monkeypatch.setenv("STOKER_REMOTE_ATTEMPTS", "1")
+    data = write("mxnet", tmp_path)
+    with stores.WebServer(tmp_path) as server:
+        server.interfere = lambda handler: setattr(handler, "close_connection", True)
+        options = {"exec_async": False, "exec_pipelined": False, "on_error": "skip"}
+        pipe = pipeline("mxnet", options=options, path=f"{server.url}/{data.path.name}")
+        with monkeypatch.context() as patch:
+
+            def refuse(*arguments, **options):
+                raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
+
+            patch.setattr(asyncio.BaseEventLoop, "create_connection", refuse)
+            with pytest.raises(OSError, match="/data") as caught:
+                pipe.run()
+        assert (caught.value.errno, pipe.skipped) == (errno.EMFILE, [])
+        assert pipe.run()[0].at(0).tobytes() in (content(0), content(1))
