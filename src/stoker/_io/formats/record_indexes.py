@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -62,15 +63,18 @@ def _may_end_with(name_in_header: bytes, ending: bytes) -> bool:
     return name_in_header.endswith(ending) or len(name_in_header) >= 99 or not ending.isascii()
 
 
-def check_gaps(
-    files: RecordFiles,
-    file: int,
-    index_path: str,
-    offsets: Array,
-    ends: Array,
-    is_wanted: Callable[[bytes], bool] = lambda name: True,
-) -> None:
-    """Warns of a record, or a link, where the index has none. It looks into one gap of each of the largest sizes."""
+class Unlisted(NamedTuple):
+    """A record, or a link in a tar file, that an index leaves out."""
+
+    offset: int
+    name: bytes = b""
+    is_link: bool = False
+
+
+def find_unlisted(
+    files: RecordFiles, file: int, offsets: Array, ends: Array, is_wanted: Callable[[bytes], bool] = lambda name: True
+) -> Unlisted | None:
+    """Looks into the gaps between an index's records: one of each of the largest sizes."""
     order = offsets.argsort(kind="stable")
     starts, stops = np.append(0, ends[order]), np.append(offsets[order], files.sizes[file])
     sizes, examples = np.unique(stops - starts, return_index=True)
@@ -78,19 +82,22 @@ def check_gaps(
         start = int(starts[gap])
         for _ in range(_PROBES):
             found = files.list(file, start, 1)
-            unlisted = [(remark.offset, remark.name) for remark in found.remarks if remark.kind in LINKS]
+            unlisted = [Unlisted(remark.offset, remark.name, True) for remark in found.remarks if remark.kind in LINKS]
             is_record = len(found.offsets) and found.lengths[0] > 0 and found.offsets[0] < stops[gap]
-            unlisted += [(int(found.offsets[0]), found.names[:-1])] if is_record else []
-            for offset, name in unlisted:
-                if offset < stops[gap] and is_wanted(name):
-                    return report_unlisted(files, file, index_path, offset, name)
+            unlisted += [Unlisted(int(found.offsets[0]), found.names[:-1])] if is_record else []
+            for entry in unlisted:
+                if entry.offset < stops[gap] and is_wanted(entry.name):
+                    return entry
             if not is_record:
                 break
             start = int(files.round_up(found.offsets[0] + found.lengths[0]))
     return None
 
 
-def report_unlisted(files: RecordFiles, file: int, index_path: str, offset: int, name: bytes = b"") -> None:
+def report_unlisted(files: RecordFiles, file: int, index_path: str, unlisted: Unlisted | None) -> None:
+    if unlisted is None:
+        return
+    offset, name, _ = unlisted
     what = f"the member {name.decode(errors='replace')!r}" if name else "the record"
     files.warn(
         file,

@@ -7,8 +7,14 @@ from collections.abc import Callable
 import numpy as np
 
 from stoker._io.formats.record_files import Listing, RecordFiles
-from stoker._io.formats.record_indexes import check_gaps, check_index, make_line_error, read_index_lines
-from stoker._io.formats.tar_members import Members, examine_zeros, split_name
+from stoker._io.formats.record_indexes import (
+    check_index,
+    find_unlisted,
+    make_line_error,
+    read_index_lines,
+    report_unlisted,
+)
+from stoker._io.formats.tar_members import Members, examine_zeros, list_members, split_name
 from stoker._io.formats.tar_padding import BLOCK
 
 _FIRST_LINE = re.compile(r"v1\.([12])[ \t]+([0-9]{1,15})")
@@ -49,7 +55,13 @@ def list_indexed_members(files: RecordFiles, file: int, path: str, is_wanted: Ca
         raise ValueError(f"the index {path!r} announces {first[2]} samples, but lists {len(firsts)}. Make it again")
     offsets, lengths = np.array(starts, np.int64) - BLOCK, np.array(sizes, np.int64) + BLOCK
     digests, rest = check_index(files, file, path, Listing(offsets, lengths, names=b"\0".join(extensions)))
-    check_gaps(files, file, path, offsets, files.round_up(offsets + lengths), is_wanted)
+    unlisted = find_unlisted(files, file, offsets, files.round_up(offsets + lengths), is_wanted)
+    if unlisted and unlisted.is_link:
+        # An index cannot name links. If it has all else, it was meant to cover the file.
+        walked = list_members(files, file, is_wanted)
+        if np.array_equal(walked.places[walked.places == walked.offsets], offsets):
+            return walked
+    report_unlisted(files, file, path, unlisted)
     runs = np.arange(len(firsts)).repeat(np.diff(firsts, append=len(names)).astype(np.int64))
     keys = [split_name(names[member])[0] for member in firsts] if first[1] == "2" else None
     members = Members(names, extensions, offsets, offsets, lengths, digests, runs, keys)

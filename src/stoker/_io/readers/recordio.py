@@ -9,9 +9,10 @@ from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
 from stoker._io.formats.record_files import Listing, RecordFiles
 from stoker._io.formats.record_indexes import (
-    check_gaps,
+    Unlisted,
     check_index,
     check_index_count,
+    find_unlisted,
     read_number_pairs,
     report_unlisted,
 )
@@ -54,7 +55,9 @@ class RecordIOSource(RecordSource):
             file, end = int(files[row]), int(self._records.offsets[records[row]] + found.lengths[row])
             if row not in failures and file not in self._partly_listed and end + _HEADER < self._file_sizes[file]:
                 self._partly_listed.add(file)
-                report_unlisted(self._files, file, self._index_paths[min(file, len(self._index_paths) - 1)], end)
+                report_unlisted(
+                    self._files, file, self._index_paths[min(file, len(self._index_paths) - 1)], Unlisted(end)
+                )
 
     def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         fields, failures = self._read(context, samples)
@@ -75,5 +78,5 @@ def _make_checked_listing(files: RecordFiles, file: int, index_path: str, offset
     # A record reaches at most to the next one. One that is cut off keeps a length, so that reading it fails.
     listing = Listing(offsets, np.maximum(np.diff(offsets, append=files.sizes[file]), _HEADER))
     digests, _ = check_index(files, file, index_path, listing, exact_lengths=False)
-    check_gaps(files, file, index_path, offsets, offsets + listing.lengths)
+    report_unlisted(files, file, index_path, find_unlisted(files, file, offsets, offsets + listing.lengths))
     return listing._replace(digests=digests)

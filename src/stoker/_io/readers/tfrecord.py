@@ -13,11 +13,12 @@ from stoker._core.context import BatchContext
 from stoker._core.enums import DType
 from stoker._io.formats.record_files import Listing, RecordFiles
 from stoker._io.formats.record_indexes import (
-    check_gaps,
     check_index,
     check_index_count,
+    find_unlisted,
     make_line_error,
     read_number_pairs,
+    report_unlisted,
 )
 from stoker._io.readers.records import Fields, RecordSource
 from stoker._ir.tensors import TensorType
@@ -95,5 +96,5 @@ def _read_index(files: RecordFiles, file: int, path: str) -> Listing:
         lengths.append(length)
     listing = Listing(np.array(offsets, np.int64), np.array(lengths, np.int64))
     digests, _ = check_index(files, file, path, listing)
-    check_gaps(files, file, path, listing.offsets, listing.offsets + listing.lengths)
+    report_unlisted(files, file, path, find_unlisted(files, file, listing.offsets, listing.offsets + listing.lengths))
     return listing._replace(digests=digests)

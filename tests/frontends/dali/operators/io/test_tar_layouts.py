@@ -123,13 +123,19 @@ def test_links_give_their_targets(read, kind):
     assert read(with_links(entries, kind)) == ["a|A", "a|H", "c|H", "c|H"]
 
 
-def test_links_that_cannot_be_followed_are_named(read, tmp_path):
+def test_links_that_cannot_be_followed_are_named(read):
     entries = [*pairs([0]), ("1.x", tarfile.SYMTYPE, "/data/1.x"), ("1.y", tarfile.SYMTYPE, "1.y")]
     with pytest.warns(stoker.DataWarning, match="2 of its members are left out.* '1.x' to '/data/1.x'"):
         assert read(with_links(entries)) == right([0])
-    (tmp_path / "index").write_text("v1.1 1\nx 512 1 y 1536 1\n")
-    with pytest.warns(stoker.DataWarning, match="the member '1.x' at offset 2048 is not listed"):
-        assert read(with_links(entries), index_paths=tmp_path / "index") == right([0])
+
+
+def test_an_index_does_not_hide_links(read, tmp_path):
+    content = with_links([*pairs([0]), ("1.x", b"1"), ("1.y", tarfile.LNKTYPE, "0.y")])
+    (tmp_path / "index").write_text("v1.1 2\nx 512 1 y 1536 1\nx 2560 1\n")
+    assert read(content, index_paths=tmp_path / "index") == ["0|0", "1|0"]
+    (tmp_path / "index").write_text("v1.2 2\ny 1536 1 0.y\nx 2560 1 1.x\n")
+    with pytest.warns(stoker.DataWarning, match="covers only part"):
+        assert read(content, index_paths=tmp_path / "index") == ["|0", "1|"]
 
 
 def pack(folder, members, *options):
