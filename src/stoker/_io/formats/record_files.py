@@ -104,7 +104,8 @@ class RecordFiles:
         return map_concurrently(function, range(len(self.paths)), self.index.remote)
 
     def round_up(self, offsets: Array) -> Array:
-        return offsets + -offsets % self._alignment
+        rounded: Array = offsets + -offsets % self._alignment
+        return rounded
 
     def examine(self, file: int) -> Status:
         return _examine(self.argument, self._locations[file], self.paths[file])
