@@ -91,6 +91,22 @@ def test_a_prepared_loader_resumes_after_the_batch_that_the_loop_got(accelerator
     assert bytes_of(second) == bytes_of(epoch)
 
 
+@pytest.mark.parametrize("seedable", [False, True])
+def test_a_prepared_loader_resumes_in_any_epoch(accelerator, seedable):
+    from accelerate.data_loader import prepare_data_loader
+
+    def make(seed):
+        torch.manual_seed(seed)
+        return prepare_data_loader(DataLoader(range(12), 2, True), None, 2, 1, use_seedable_sampler=seedable)
+
+    unbroken = make(0)
+    steps = [(batch.tolist(), unbroken.state_dict()) for _ in range(3) for batch in unbroken]
+    for done, (_, state) in enumerate(steps, 1):
+        (resumed := make(done)).load_state_dict(state)
+        assert resumed.state_dict() == state
+        assert [batch.tolist() for _ in range(done // 3, 3) for batch in resumed] == [step[0] for step in steps[done:]]
+
+
 def test_accelerate_warns_of_an_override_that_it_drops(accelerator):
     class Short(DataLoader):
         def __len__(self):

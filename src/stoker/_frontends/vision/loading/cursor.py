@@ -28,6 +28,7 @@ from stoker._frontends.vision.loading.sampling import Sampled, SamplerPass
 from stoker._frontends.vision.loading.state import State
 from stoker._frontends.vision.loading.substitutes import SubstitutePools, find_horizon
 from stoker._frontends.vision.loading.variables import ABSENT
+from stoker._runtime.evaluation import is_giving_up
 
 _REACHES = 2**13, 2**16, 2**19, 2**22
 _MAX_PASSES = 4  # how often a look ahead may go through the whole data set
@@ -56,15 +57,15 @@ class Cursor:
         self._after: dict[str, str] | None = None
         self._resumed: State | None = None
         try:
-            self._begin(restored)
+            self._begin(loader, restored)
         except BaseException:
             self.undo()
             raise
 
-    def _begin(self, restored: State | None) -> None:
+    def _begin(self, loader: Any, restored: State | None) -> None:
         if restored is not None:
             if restored.epoch_variables is not None and restored.sampler_epoch == self._sampler_epoch:
-                self._resume(restored)
+                self._resume(loader, restored)
             else:
                 check_carried(restored, self._before, self._loader)
         self.is_empty = not self._reach_batch(self.delivered)
@@ -90,21 +91,21 @@ class Cursor:
             if not sampler.last.indices:  # an endless sampler of empty batches
                 break
 
-    def _resume(self, state: State) -> None:
+    def _resume(self, loader: Any, state: State) -> None:
         self.delivered = self._forgotten = state.batches
         self._resumed = state
         self._reach, is_own = state.reach, not is_from_other_rank(state, self._loader)
         start = select_for_rank(state, state.epoch_variables or {}, self._loader)
         is_trusted = not is_own and is_distributed(self._loader)
         if is_trusted:
-            check_other_rank(state, start, self._loader)
+            check_other_rank(state, start, loader)
 
         def is_kept(name: str, text: str) -> bool:
             """The rest of the epoch needs a generator as the sampler has left it, if nothing else draws from it."""
             if name == "torch" and not self._pass.is_watched:
                 return False
             if is_own and state.sampled is not None:
-                return text == state.variables.get(name)
+                return text == state.variables.get(name, text)
             return name != "torch" or name in self._pass.lazy or text == state.variables.get(name)
 
         run = self._pass_delivered if state.sampled is None else partial(self._pass_again, is_trusted=is_trusted)
@@ -136,6 +137,9 @@ class Cursor:
             end -= not sampler.last.indices
             sampler.advance(self._keep)
 
+    def list_unsettled(self) -> set[str]:
+        return self._pass.list_unsettled()
+
     def get_unread_state(self) -> State | None:
         """The state that it has gone on from, until it delivers a batch."""
         return self._resumed if self._resumed and self._resumed.batches == self.delivered else None
@@ -143,8 +147,7 @@ class Cursor:
     @property
     def state(self) -> State:
         """The epoch's part of the loader's state."""
-        sampler, variables = self._pass, self._pass.find_variables()
-        variables.note_changes(sampler.start)
+        sampler, variables = self._pass, self._pass.note_changes()
         delivered = min(self.delivered, sampler.last.batches)
         state = State(
             epoch_variables=variables.select(sampler.start),
@@ -186,7 +189,7 @@ class Cursor:
 
         A sampler may be endless, or follow the training, so it is read far ahead only when that is needed.
         """
-        if self._pools is None or self._pools.is_complete or "gave up" not in str(error):
+        if self._pools is None or self._pools.is_complete or not is_giving_up(error):
             return False
         sampled = self._batches.get(self.delivered if number is None else number, self._pass.last)
         has_all = self._pass.is_over and find_horizon(sampled.samples, self._reach) >= self._pass.last.samples

@@ -60,6 +60,7 @@ def _convert(rebuilt: Any, origin: Any) -> Any:
     loader = base.__new__(base)
     vars(loader).update(vars(rebuilt))
     loader._set_options(**get_own_options(origin))
+    loader._history.has_warned = True  # accelerate takes a state after each batch, wanted or not
     return loader
 
 
@@ -86,6 +87,31 @@ def _wrap_adapter_init(init: Callable[..., None]) -> Callable[..., None]:
     return init_with_engine
 
 
+def _has_state(adapter: Any) -> bool:
+    return hasattr(adapter.base_dataloader, "_set_options") and hasattr(adapter, "iteration")
+
+
+def _keep_iteration(cls: Any) -> None:
+    """accelerate counts epochs, and gives that count to `set_epoch`. From 0 again, it would repeat the first ones."""
+    update, load = cls._update_state_dict, cls.load_state_dict
+
+    @functools.wraps(update)
+    def update_with_iteration(adapter: Any) -> None:
+        update(adapter)
+        if _has_state(adapter):
+            adapter.dl_state_dict["_iteration"] = adapter.iteration + adapter.end_of_dataloader
+
+    @functools.wraps(load)
+    def load_with_iteration(adapter: Any, state_dict: Any) -> None:
+        load(adapter, state_dict)
+        if _has_state(adapter):
+            adapter.dl_state_dict = dict(state_dict)
+            if isinstance(iteration := state_dict.get("_iteration", state_dict["sampler_epoch"]), int):
+                adapter.iteration = iteration
+
+    cls._update_state_dict, cls.load_state_dict = update_with_iteration, load_with_iteration
+
+
 def hook_accelerate() -> None:
     """accelerate wraps a new loader of torch's class, and has no way to ask for another. Other loaders are left alone.
 
@@ -94,3 +120,5 @@ def hook_accelerate() -> None:
     adapter = getattr(sys.modules.get("accelerate.data_loader"), "DataLoaderAdapter", None)
     if adapter is not None and not hasattr(adapter.__init__, "keeps_engine"):
         adapter.__init__ = _wrap_adapter_init(adapter.__init__)
+        if not hasattr(adapter.load_state_dict, "__wrapped__"):
+            _keep_iteration(adapter)

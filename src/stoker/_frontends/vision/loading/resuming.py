@@ -15,7 +15,7 @@ from stoker._frontends.vision.loading.samplers import (
 )
 from stoker._frontends.vision.loading.sampling import SamplerPass
 from stoker._frontends.vision.loading.state import State, compute_fingerprint
-from stoker._frontends.vision.loading.variables import ABSENT, History, Variables, is_generator_text
+from stoker._frontends.vision.loading.variables import ABSENT, History, Variables, is_generator_text, is_whole_number
 from stoker._runtime.checkpoints import compute_digest
 
 _GLOBAL_NAMES = {"torch": "torch's global generator", "random": "the module random", "numpy": "numpy.random"}
@@ -81,7 +81,7 @@ def select_for_rank(state: State, texts: Mapping[str, str], loader: Any) -> dict
     return {
         name: text
         for name, text in texts.items()
-        if generators.get(name) in common or (text.removeprefix("value:").isdigit() and "seed" not in name)
+        if generators.get(name) in common or (is_whole_number(text) and "seed" not in name)
     }
 
 
@@ -114,13 +114,14 @@ def take_state(loader: Any) -> State:
     variables = Variables(loader, history)
     now = variables.read()
     unused = {name: now[name] for name in sorted(variables.foreign - history.drawn)}
+    unsettled = set() if cursor is None else cursor.list_unsettled()
     for name, (text, peeked) in history.deferred.items():
         if name in unused and peek_generator(variables.generators[name]) == peeked:
             unused[name] = text
     return replace(
         state,
         identity=compute_fingerprint(loader),
-        variables=variables.select(now) | unused,
+        variables={name: text for name, text in variables.select(now).items() if name not in unsettled} | unused,
         unused=list(unused) if history.epochs or history.deferred else [],
         carried=sorted(history.carried),
         rank=None if draws_only_at_start(loader) else get_rank(loader),

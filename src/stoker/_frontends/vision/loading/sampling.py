@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import torch
 
 from stoker import _native
+from stoker._frontends.vision.loading.deferral import call_deferring_ctrl_c
 from stoker._frontends.vision.loading.digests import digest_indices
 from stoker._frontends.vision.loading.generators import peek_generator
 from stoker._frontends.vision.loading.interruptions import call_with_cleanup
 from stoker._frontends.vision.loading.samplers import get_index_sampler, get_process_rank, may_draw_lazily
 from stoker._frontends.vision.loading.seeding import draw_seed
-from stoker._frontends.vision.loading.variables import ABSENT, History, Variables
+from stoker._frontends.vision.loading.variables import ABSENT, History, Variables, is_whole_number
 from stoker._runtime.interrupts import is_interrupt
 
 _END = object()
@@ -24,11 +25,16 @@ _INTERRUPTED = (
 
 
 class Sampling(NamedTuple):
-    """An epoch's indices, the key that its random numbers are derived from, and the generator of its workers' seed."""
+    """An epoch's indices, the key that its random numbers are derived from, and the generator of its workers' seed.
+
+    Attributes:
+        restart: Gives the indices once more, if starting to sample again would not, from the same generators' states.
+    """
 
     indices: Iterator[Any]
     key: int
     seeder: torch.Generator
+    restart: Callable[[], Iterator[Any]] | None = None
 
 
 def start_sampling(loader: Any) -> Sampling:
@@ -80,12 +86,32 @@ class SamplerPass:
         self._items: Iterator[Any] | None = None
         self._watched: dict[str, Any] = {}
         self._left: dict[str, object] = {}  # each generator as the sampler's last draw has left it
+        self._settled = self._left  # the same, before the call that is under way
         self._found: dict[str, object] = {}  # and as the last call of the sampler has found it
         self._spoiled: dict[str, object] = {}  # the same, for those that an unfinished call has drawn from
         self._is_midway = False
 
     def find_variables(self) -> Variables:
         return Variables(self._loader, self._history)
+
+    def note_changes(self) -> Variables:
+        variables = self.find_variables()
+        self.start = dict.fromkeys(variables.attributes | variables.generators, ABSENT) | self.start
+        variables.note_changes(self.start)
+        return variables
+
+    def list_unsettled(self) -> set[str]:
+        """The variables that an unfinished call of the sampler may have changed, and that a replay gets right."""
+        if not self._is_midway:
+            return set()
+        if not self.is_watched:
+            return self.find_variables().generators.keys() - {"torch"}
+        spoiled = self._spoiled | self._list_spoiled()
+        return {name for name, found in spoiled.items() if found == self._settled.get(name)} | {*self._history.changed}
+
+    def _list_spoiled(self) -> dict[str, object]:
+        now = self._peek()
+        return {name: found for name, found in self._found.items() if now[name] != found}
 
     def _peek(self) -> dict[str, object]:
         return {name: peek_generator(generator) for name, generator in self._watched.items()}
@@ -102,20 +128,20 @@ class SamplerPass:
 
     def _ask_first(self) -> Any:
         earlier = self.find_variables()
-        before = earlier.read() if self.is_watched else {}
+        before = earlier.read_attributes()
         self._watched = earlier.generators if self.is_watched else {}
         self._left = self._found = self._peek()
         self._history.epochs += 1
-        sampling = self._loader._start_sampling()
-        self.sampling = getattr(self, "sampling", sampling)
-        item = next(sampling.indices, _END)
-        self._items = sampling.indices
+        if not hasattr(self, "sampling"):
+            self.sampling = self._loader._start_sampling()
+            items = self.sampling.indices
+        else:
+            items = self.sampling.restart() if self.sampling.restart else self._loader._start_sampling().indices
+        item, self._items = next(items, _END), items
         if self.is_watched:
             self._note_draws(is_lazy=False)
-            variables = self.find_variables()
-            variables.note_changes(before)
+            variables = self.note_changes()
             variables.note_carried(earlier, before)
-            self.start = dict.fromkeys(variables.attributes | variables.generators, ABSENT) | self.start
             self._watched = variables.generators
             self._left = self._peek()
         return item
@@ -160,7 +186,8 @@ class SamplerPass:
 
     def _recover(self) -> None:
         """An exception ends a generator, so the sampler starts again. What other code has changed since is kept."""
-        before, kept = self.find_variables().read(), set[str]()
+        before, kept = self.note_changes().read(), set[str]()
+        counters = {name for name in self._history.changed if is_whole_number(before.get(name, ""))}
 
         def repeat() -> None:
             self._repeat()
@@ -168,7 +195,7 @@ class SamplerPass:
             own = {name for name, found in self._spoiled.items() if found in (None, now.get(name))}
             own |= {name for name, text in variables.read_attributes().items() if text != self.start.get(name)}
             own |= set() if self.is_watched else variables.generators.keys() - {"torch", *variables.foreign}
-            kept.update(own | self._history.changed.keys() if self.last.batches else before)
+            kept.update(own | counters if self.last.batches else before)
 
         def put_back() -> None:
             self._found = {}
@@ -184,26 +211,29 @@ class SamplerPass:
             item = self._ask()
         if item is _END:
             if self.is_watched:
-                self.find_variables().note_changes(self.start)
+                self.note_changes()
             self.has_ended = self.is_over = True
         else:
             keep(sampled := self._follow(self.last, item))
             self.last = sampled
+        self._is_midway = False
 
     def advance(self, keep: Callable[[Sampled], None]) -> None:
         """Gives the next batch to `keep`, unless the sampler ends. After an interrupt it may give that one again."""
         if self._is_midway:
             self._recover()
-        self._is_midway, self._found = True, {}
+        self._is_midway, self._found, self._settled = True, {}, self._left
         try:
-            self._advance(keep)
+            if self.shared or self._history.carried:  # it could not be started again
+                call_deferring_ctrl_c(partial(self._advance, keep))
+            else:
+                self._advance(keep)
         except BaseException as error:
-            now = self._peek()
-            self._spoiled = {name: was for name, was in self._found.items() if now[name] != was} | self._spoiled
-            if not is_interrupt(error):
-                self.is_over, self._is_midway = True, False
+            if self._is_midway:
+                self._spoiled, self._found = self._list_spoiled() | self._spoiled, {}
+                if not is_interrupt(error):
+                    self.is_over, self._is_midway = True, False
             raise
-        self._is_midway = False
 
     def replay(self, start: Mapping[str, str], run: Callable[[], None], is_kept: Callable[[str, str], bool]) -> None:
         """Calls `run`, which advances, with the variables that the epoch once began with.

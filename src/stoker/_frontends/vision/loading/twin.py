@@ -1,6 +1,8 @@
 """Runs one of torch's own loaders on the engine, and leaves that loader as it is."""
 
+import copy
 import sys
+from functools import partial
 from typing import Any
 
 import PIL.Image
@@ -31,6 +33,12 @@ _READ_BY_TORCH = (
 _MIN_ARRAY_ROWS = 8
 
 
+def _start_as_torch(sampler: Any, generator: torch.Generator | None, workers: int) -> tuple[Any, int, torch.Generator]:
+    indices, seeder = iter(sampler), copy_generator(generator)
+    key = draw_seed(generator)
+    return iter(sampler) if workers else indices, key, seeder
+
+
 class _Twin(DataLoader[Any]):
     # In place of torch's properties, so that they can hold the original's values.
     _auto_collation: Any = None
@@ -48,13 +56,14 @@ class _Twin(DataLoader[Any]):
             return super()._start_sampling()
         if self._begun is not None:
             begun, self._begun = self._begun, None
-            return begun
+            return begun._replace(restart=partial(copy.copy, copy.copy(begun.indices)))
         if self.persistent_workers and self._key is not None:
             self._key = _native.derive_key(self._key, 1) >> 1
-            return Sampling(iter(self._index_sampler), self._key, torch.Generator().manual_seed(self._key))
-        indices, seeder = iter(self._index_sampler), copy_generator(self.generator)
-        self._key = draw_seed(self.generator)
-        return Sampling(iter(self._index_sampler) if self.num_workers else indices, self._key, seeder)
+            restart = partial(iter, self._index_sampler)
+            return Sampling(restart(), self._key, torch.Generator().manual_seed(self._key), restart)
+        start = partial(_start_as_torch, self._index_sampler, self.generator, self.num_workers)
+        indices, self._key, seeder = start()
+        return Sampling(indices, self._key, seeder, lambda: start()[0])
 
     def _get_engine(self) -> Engine:
         if not self.num_workers and not has_plain_samplers(self):

@@ -29,6 +29,10 @@ _MAX_DEPTH = 8
 _MAX_MEMBERS = 64  # of a container that is searched for samplers and generators
 
 
+def is_whole_number(text: str) -> bool:
+    return text.removeprefix("value:").isdigit()
+
+
 def is_generator_text(text: str) -> bool:
     return not text.startswith(("value:", "digest:", "iterator:"))
 
@@ -217,4 +221,4 @@ class Variables:
 
 def _is_seed(name: str, text: str) -> bool:
     """A sampler may have drawn its seed when it was made."""
-    return "seed" in name.rpartition(".")[2] and text.removeprefix("value:").isdigit()
+    return "seed" in name.rpartition(".")[2] and is_whole_number(text)
