@@ -4,7 +4,7 @@ import functools
 import importlib
 import sys
 import weakref
-from collections.abc import Callable, Iterator, Sized
+from collections.abc import Callable, Sized
 from types import ModuleType
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from stoker._accel.record import record
 from stoker._core.callers import find_user_line, warn_user
 from stoker._lazy.report import Event
 from stoker._lazy.tracers import GraphBreak
+from stoker._runtime.exits import leaves_at_exit
 
 
 class _TwinSlot:
@@ -72,6 +73,18 @@ def _name_loader(loader: Any) -> str:
     return f"{type(loader).__name__} over {type(loader.dataset).__name__}"
 
 
+def _take(iterator: Any) -> Any:
+    """After the built-in `next`, an interrupt could still lose the batch."""
+    return iterator.__next__()
+
+
+def _take_timed(event: Event, iterator: Any) -> Any:
+    if not hasattr(iterator, "_peek"):
+        return record.call(event, next, iterator)
+    record.call(event, iterator._peek)
+    return iterator._commit()
+
+
 def _count_batches(loader: Any, twin: Any, reason: str | None) -> Callable[[Any], Any]:
     """Counts each batch with the time that was spent on it, on any thread or in any worker."""
     name, location = _name_loader(loader), find_user_line()
@@ -81,14 +94,14 @@ def _count_batches(loader: Any, twin: Any, reason: str | None) -> Callable[[Any]
     else:
         compiled, called = None, Event("fallback", f"{name}: the data set's own code", location, reason)
 
-    def take(iterator: Iterator[Any]) -> Any:
-        batch = next(iterator)
+    def take(iterator: Any) -> Any:
+        epoch = iterator._peek()
         seconds = twin.stats(reset=True).seconds
         if own := seconds.pop("user code"):
             record.count(called, own)
         if compiled is not None:
             record.count(compiled, sum(seconds.values()))
-        return batch
+        return epoch.commit()
 
     return take
 
@@ -139,22 +152,26 @@ def _patch_loader(data: ModuleType, patches: Patches) -> None:
     def fall_back(loader: Any, reason: str) -> Any:
         if isinstance(loader._iterator, _TwinSlot):
             loader._iterator = None
-        iterator = original(loader)
+        from stoker._accel.inline import protect
+
+        iterator = protect(original(loader))
         if not record.reports:
             return iterator
         event = Event("fallback", f"{_name_loader(loader)}: torch's own loop", find_user_line(), reason)
-        return _Batches(iterator, functools.partial(record.call, event, next))
+        return _Batches(iterator, lambda batches: _take_timed(event, batches))  # not a partial, which is C code
 
     @functools.wraps(original)
+    @leaves_at_exit
     def __iter__(self: Any) -> Any:
         version = sys.modules["torch"].__version__
         if not (patches.is_active and patches.check_version("torch", version, ("2.14",), "its loaders stay its own")):
             return original(self)
         # Not at the top, where it would import torch, nor in the patcher, which runs before torch's import has ended.
         from stoker._accel.fetcher import Fetcher
+        from stoker._accel.inline import protect
+        from stoker._frontends.vision.loading.adapters import serves_workers
         from stoker._frontends.vision.loading.loader import DataLoader
         from stoker._frontends.vision.loading.twin import make_twin
-        from stoker._frontends.vision.loading.workers import serves_workers
 
         # A subclass may keep the iterator that it got from here, which torch then resets.
         is_kept = isinstance(self._iterator, _TwinBatches)
@@ -172,9 +189,9 @@ def _patch_loader(data: ModuleType, patches: Patches) -> None:
         if reason and not twin.num_workers and not twin._seeds_samples:
             # The engine would only add to the cost of a small batch. Images are lazy and transforms fused all the same.
             return fall_back(self, f"there are no workers, and {reason}")
-        take = _count_batches(self, twin, reason) if record.reports else next
+        take = _count_batches(self, twin, reason) if record.reports else _take
         if not (twin.num_workers or twin._seeds_samples):
-            iterator = original(self)
+            iterator = protect(original(self))
             iterator._dataset_fetcher = Fetcher(iterator, twin, take, _name_loader(self))
             return iterator
         if twin.num_workers and "torchvision" in sys.modules:

@@ -46,39 +46,47 @@ def _wrap_function(original: Callable[..., Any], replacement: Callable[..., Any]
 
 
 class _Patches:
-    """Installed for as long as any thread wants them."""
+    """Installed for as long as any thread wants them. A call that is interrupted can be repeated."""
 
     def __init__(self) -> None:
-        self._users, self._lock, self.by_default = 0, threading.Lock(), False
-        self._wrapped: list[tuple[Any, str, Any]] = []
+        self._users: set[object] = set()
+        self._lock, self.by_default = threading.Lock(), False
+        self._is_installed: bool | None = False  # None while that is only partly so
+        self._wrapped: dict[tuple[Any, str], Any] = {}
         os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.Lock()))
 
-    def acquire(self) -> None:
-        with self._lock:
-            self._users += 1
-            if self._users == 1:
-                from PIL import WebPImagePlugin  # noqa: F401 (it registers itself)
+    def _install(self) -> None:
+        from PIL import WebPImagePlugin  # noqa: F401 (it registers itself)
 
-                PIL.Image.preinit()
-                for name in PIL.Image.OPEN.keys() & FORMATS:
-                    factory, accept = PIL.Image.OPEN[name]
-                    PIL.Image.OPEN[name] = _LazyOpener(factory), accept
-                for module, replacement in REPLACEMENTS:
-                    name = replacement.__name__
-                    setattr(module, name, function := _wrap_function(getattr(module, name), replacement))
-                    self._wrapped.append((module, name, function))
+        PIL.Image.preinit()
+        for name in PIL.Image.OPEN.keys() & FORMATS:
+            factory, accept = PIL.Image.OPEN[name]
+            PIL.Image.OPEN[name] = _LazyOpener(factory), accept
+        for module, replacement in REPLACEMENTS:
+            name = replacement.__name__
+            function = self._wrapped[module, name] = _wrap_function(getattr(module, name), replacement)
+            setattr(module, name, function)
 
-    def release(self) -> None:
+    def _remove(self) -> None:
+        for name, (factory, accept) in list(PIL.Image.OPEN.items()):
+            if isinstance(factory, _LazyOpener):
+                PIL.Image.OPEN[name] = factory.factory, accept
+        for (module, name), function in self._wrapped.items():
+            if getattr(module, name) is function:
+                setattr(module, name, function.__wrapped__)
+        self._wrapped.clear()
+
+    def set_user(self, user: object, is_wanted: bool) -> None:
         with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                for name, (factory, accept) in list(PIL.Image.OPEN.items()):
-                    if isinstance(factory, _LazyOpener):
-                        PIL.Image.OPEN[name] = factory.factory, accept
-                while self._wrapped:
-                    module, name, function = self._wrapped.pop()
-                    if getattr(module, name) is function:
-                        setattr(module, name, function.__wrapped__)
+            self._users.add(user) if is_wanted else self._users.discard(user)
+            was_installed, installs = self._is_installed, bool(self._users)
+            if was_installed is not installs:
+                self._is_installed = None
+                if was_installed is not False:
+                    self._remove()
+                if installs:
+                    self._install()
+                self._is_installed = installs
 
 
 _patches = _Patches()
@@ -88,18 +96,21 @@ def set_lazy_by_default(on: bool) -> None:
     """For every thread, outside `use_lazy_images`."""
     if on != _patches.by_default:
         _patches.by_default = on
-        _patches.acquire() if on else _patches.release()
+        _patches.set_user(None, on)
 
 
 @contextmanager
 def use_lazy_images(on: bool = True) -> Iterator[None]:
     """Other threads go on getting plain images, and Pillow is as it was afterwards."""
-    if on:
-        _patches.acquire()
-    token = _is_on.set(on)
+    user, token = object(), _is_on.set(on)
     try:
+        _patches.set_user(user, on)
         yield
     finally:
-        _is_on.reset(token)
-        if on:
-            _patches.release()
+        try:
+            _patches.set_user(user, False)
+        except BaseException:
+            _patches.set_user(user, False)  # after an interrupt
+            raise
+        finally:
+            _is_on.reset(token)

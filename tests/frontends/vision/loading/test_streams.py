@@ -191,3 +191,17 @@ def test_a_data_pipe_gets_lazy_images_and_the_rules_for_bad_samples(tmp_path):
     assert next(epoch).shape == (1, 3, 16, 20) and "decoding, Resize, ToImage" in loader.explain()
     with pytest.raises(stoker.DataError, match=r"gone.jpg.*cannot go on"):
         next(epoch)
+
+
+def test_a_long_run_of_bad_items_is_skipped():
+    def load(number):
+        if 0 < number < 300:
+            raise FileNotFoundError(2, "missing", "same.jpg")
+        return number
+
+    class Gap(data.IterableDataset):
+        def __iter__(self):
+            return map(load, range(302))
+
+    with pytest.warns(UserWarning, match="same.jpg"):
+        assert [batch.tolist() for batch in DataLoader(Gap(), 2, on_error="skip")] == [[0, 300], [301]]

@@ -1,8 +1,7 @@
 """An epoch's place in its sampler: gives its requests by number, and goes on from a state."""
 
-import itertools
 import weakref
-from collections.abc import Iterator, Sized
+from collections.abc import Sized
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -210,9 +209,3 @@ class Cursor:
         after, made = self._after or now, [name for name, text in self._pass.start.items() if text == ABSENT]
         before = dict.fromkeys(made, ABSENT) | self._before
         variables.write({name: text for name, text in before.items() if now.get(name) == after.get(name)})
-
-    def issue_requests(self) -> Iterator[Request]:
-        return itertools.takewhile(bool, map(self.get_request, itertools.count(self.delivered)))  # type: ignore[arg-type]
-
-    def advance(self) -> None:
-        self.delivered += self.delivered < self._pass.last.batches

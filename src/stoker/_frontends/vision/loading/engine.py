@@ -1,10 +1,11 @@
 """Makes whole batches with the engine: one program a sample, on native threads."""
 
 import itertools
+import math
 import operator
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
+from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -16,14 +17,16 @@ from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
 from stoker._core.decode_options import DecodeOptions
 from stoker._core.errors import DataError
-from stoker._core.profile import PLANNING, Activity, Profile, add_time, call_timed, record_into
+from stoker._core.profile import PLANNING, Activity, Profile, Totals, add_time, call_timed, record_into
+from stoker._core.trouble import mark_as_user_error
 from stoker._frontends.vision.datasets.errors import classify_error
 from stoker._frontends.vision.loading.annotations import AnnotatedFiles
 from stoker._frontends.vision.loading.assembly import Assembler
+from stoker._frontends.vision.loading.delivery import Answer
 from stoker._frontends.vision.loading.fusion import FusedDataset
 from stoker._frontends.vision.loading.indices import locate
+from stoker._frontends.vision.loading.interruptions import call_apart
 from stoker._frontends.vision.loading.requests import Request, Response
-from stoker._frontends.vision.loading.seeding import preserve_generators
 from stoker._io.readers.sampling import Sharding
 from stoker._io.readers.source import Reader
 from stoker._ir.nodes import Node, RandomKey
@@ -33,9 +36,13 @@ from stoker._lazy.contexts import collect_suspects, use_context_options
 from stoker._ops.declaration import Operator
 from stoker._runtime.evaluation import Result, Settings
 from stoker._runtime.executor import Executor
+from stoker._runtime.interrupts import is_interrupt
 from stoker._runtime.prefetcher import Prefetcher
 from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.schedule import BatchSpec
+
+# The request at a place, from 0, or None past the end. It may be asked again.
+GetRequest = Callable[[int], Request | None]
 
 _NUMBER = TensorType(np.dtype(np.int64), (), "")
 _USERS_CODE = {
@@ -57,6 +64,7 @@ class _DatasetSource:
         self.types = (_NUMBER, _NUMBER, *fused_dataset.reader.types)
         self.targets: dict[int, tuple[Any, Any]] = {}
         self._target_ids = itertools.count()
+        self._fetches: dict[int, tuple[int, list[int]]] = {}  # by the first id: a row's position, and the ids
 
     def __len__(self) -> int:
         return len(self._dataset)
@@ -76,8 +84,17 @@ class _DatasetSource:
             fetched, failures = reader.fetch(context, locations)
         target_ids = list(itertools.islice(self._target_ids, len(locations)))
         self.targets.update(zip(target_ids, zip(targets, changes, strict=True), strict=True))
+        self._fetches[target_ids[0]] = int(context.positions[0]), target_ids
         numbers = np.array([target_ids, choices], np.int64)
         return [*(Batch.from_array(row, private=True) for row in numbers), *fetched], failures
+
+    def forget_before(self, position: float) -> None:
+        """Drops what earlier batches have left: the targets of their bad samples, or all if they failed."""
+        for key, (start, target_ids) in self._fetches.copy().items():
+            if start < position:
+                del self._fetches[key]
+                for target_id in self.targets.keys() & target_ids:
+                    del self.targets[target_id]
 
     def path(self, sample: int) -> str:
         member, index = locate(self._dataset, sample)
@@ -106,15 +123,34 @@ def _to_index_array(indices: Sequence[Any]) -> Array:
     return np.array([*map(operator.index, indices)], np.int64)
 
 
-def _to_batch_specs(requests: Iterator[Request]) -> Iterator[BatchSpec]:
-    listed, substitute_pool = None, None
-    for request in requests:
+class _Specs:
+    """Turns requests into specs. Neighbours share their substitutes, which are converted once."""
+
+    def __init__(self, get_request: GetRequest) -> None:
+        self._get_request = get_request
+        self._pool: tuple[list[Any] | None, Array | None] = None, None
+
+    def convert(self, request: Request) -> BatchSpec:
         if not request.indices:
             raise ValueError("DataLoader: the batch sampler gave an empty batch")
-        if request.substitute_pool is not listed:
-            listed, substitute_pool = request.substitute_pool, _to_index_array(request.substitute_pool or ())
+        if request.substitute_pool is not self._pool[0]:
+            self._pool = request.substitute_pool, _to_index_array(request.substitute_pool or ())
         samples = _to_index_array(request.indices)
-        yield BatchSpec(len(samples), request.position, request.epoch, samples=samples, substitute_pool=substitute_pool)
+        return BatchSpec(len(samples), request.position, request.epoch, samples=samples, substitute_pool=self._pool[1])
+
+    def get(self, place: int) -> BatchSpec | None:
+        """Also None for a request that is unfit, whose error must wait for its turn."""
+        request = self._get_request(place)
+        try:
+            return request and self.convert(request)
+        except Exception as error:
+            if is_interrupt(error):
+                raise
+            return None
+
+
+def _get_no_request(place: int) -> None:
+    return None
 
 
 class EngineOptions(NamedTuple):
@@ -135,11 +171,13 @@ class Engine:
 
     def __init__(self, dataset: Any, fused_dataset: FusedDataset, options: EngineOptions) -> None:
         self._dataset, self.fused_dataset, self.options = dataset, fused_dataset, options
-        self.is_batch_pending = False
+        self.timeout = 0.0
+        self._taken, self._is_waiting = 0, False
+        self._get_request: GetRequest = _get_no_request
         outputs = fused_dataset.infer_outputs(_NUMBER, options.gpu)
         results, gpu = outputs.values, outputs.gpu
         source = _DatasetSource(dataset, fused_dataset)
-        self._source, self._targets = source, source.targets
+        self._source = source
 
         def transform(choice: Tensor, *fetched: Tensor) -> list[Tensor]:
             return [result.tensor for result in fused_dataset.trace_transforms(choice, fetched, options.gpu).values]
@@ -156,7 +194,8 @@ class Engine:
         pin_device = None if self.executor.output_devices else options.pin_device
         self._assembler = Assembler(outputs, fused_dataset, source.targets, options.collate, pin_device, options.seeds)
         self._prefetcher = Prefetcher(
-            self.executor, iter(()), options.depth, options.max_pixels, options.decode_options, self._assembler.prepare
+            *(self.executor, _get_no_request, options.depth, options.max_pixels, options.decode_options),
+            self._assembler.prepare,
         )
 
     @property
@@ -171,25 +210,34 @@ class Engine:
     def capacity(self) -> Capacity:
         return self._prefetcher.capacity()._replace(option="num_workers")
 
-    def start(self, requests: Iterator[Request]) -> None:
-        self._prefetcher.restart(_to_batch_specs(requests))
+    def start(self, get_request: GetRequest) -> None:
+        self._get_request, self._taken, self._is_waiting = get_request, 0, False
+        self._prefetcher.restart(_Specs(get_request).get)
         self._prefetcher.fill(None)
 
     def stop(self) -> None:
-        self._prefetcher.restart(iter(()))
-        self._targets.clear()
+        self._get_request = _get_no_request
+        self._prefetcher.restart(_get_no_request)
+        self._source.forget_before(math.inf)
+
+    abandon = stop
+
+    def survives(self, error: BaseException) -> bool:
+        return self._is_waiting
+
+    def _call_users_code(self, spec: BatchSpec, result: Result) -> tuple[Any, Totals]:
+        with record_into(Profile(shares_gil=False)) as profile:
+            batch = call_timed(_USERS_CODE[not self.options.depth], self._assembler.assemble, result, spec)
+        return batch, profile.totals()
 
     def _respond(self, spec: BatchSpec, result: Result) -> Response:
         """Runs the user's code on this thread, with the draws that it would get in a call of the data set."""
         assembler, samples = self._assembler, spec.rows
         if assembler.has_users_code:
-            is_inline = not self.options.depth
-            with (
-                nullcontext() if is_inline or not self.options.seeds else preserve_generators(),
-                record_into(Profile(shares_gil=False)) as profile,
-            ):
-                batch = call_timed(_USERS_CODE[is_inline], assembler.assemble, result, spec)
-            times = profile.totals()
+            if self.options.depth:
+                batch, times = call_apart(copy_context(), self.options.seeds, self._call_users_code, spec, result)
+            else:
+                batch, times = self._call_users_code(spec, result)
         else:
             start = time.perf_counter()
             batch = assembler.assemble(result, spec)
@@ -200,7 +248,7 @@ class Engine:
 
     def make(self, request: Request, allocate: Callable[[int, int], Array | None] | None) -> Response:
         """Makes one batch on this thread. `allocate` is as in a `BatchContext`."""
-        (spec,) = _to_batch_specs(iter([request]))
+        spec = _Specs(_get_no_request).convert(request)
         try:
             try:
                 result = self._prefetcher.make(spec, None, allocate)
@@ -209,18 +257,45 @@ class Engine:
             assert result is not None
             return self._respond(spec, result)
         finally:
-            self._targets.clear()
+            self._source.forget_before(math.inf)
 
-    def next(self, timeout: float) -> Response:
-        self.is_batch_pending = False
-        self._prefetcher.fill(None)  # in a forked child, this starts the batches again
-        if timeout and not self._prefetcher.is_ready_within(timeout):
-            self.is_batch_pending = True
-            raise RuntimeError(f"DataLoader timed out after {timeout} seconds")
-        spec = self._prefetcher.peek_spec()
+    def _refuse(self, place: int) -> Answer | None:
+        """Where the specs have ended."""
+        if (request := self._get_request(place)) is not None:
+            try:
+                _Specs(_get_no_request).convert(request)
+            except Exception as error:
+                if is_interrupt(error):
+                    raise
+                self.stop()
+                return Answer(place, Response(), error)
+        return None
+
+    def take(self) -> Answer | None:
+        prefetcher, place = self._prefetcher, self._taken
+        self._is_waiting = True
+        if self.timeout:
+            prefetcher.fill(None)  # in a forked child, this starts the batches again
+            if not prefetcher.is_ready_within(self.timeout):
+                raise RuntimeError(f"DataLoader timed out after {self.timeout} seconds")
         try:
-            result = self._prefetcher.next(None)
-        except DataError as error:
-            raise self._source.classify(error, spec, self.options) from None
-        self._prefetcher.fill(None)
-        return self._respond(spec, result)
+            result = prefetcher.peek(None)
+        except StopIteration:
+            self._is_waiting = False
+            return self._refuse(place)
+        spec = prefetcher.peek_spec()
+        prefetcher.fill(None, ahead=1)
+        self._source.forget_before(spec.offset)
+        self._is_waiting, self._taken = False, place + 1  # assembling takes the targets, so it cannot be repeated
+        prefetcher.consume()
+        if isinstance(result, BaseException):
+            error = self._source.classify(result, spec, self.options) if isinstance(result, DataError) else result
+            return Answer(place, Response(), error, is_final=True)
+        try:
+            return Answer(place, self._respond(spec, result))
+        except Exception as failure:
+            if is_interrupt(failure):
+                raise
+            if self._assembler.has_users_code:
+                mark_as_user_error(failure)
+            return Answer(place, Response(), failure)

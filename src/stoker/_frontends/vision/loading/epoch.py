@@ -1,58 +1,222 @@
-"""One pass over a loader's sampler."""
+"""One pass of a loader: hands its batches over, and counts only those that have reached the caller."""
 
-from collections.abc import Callable
+import itertools
+import time
+from functools import partial
 from typing import Any, Protocol
 
+import torch
+
+from stoker import _native
+from stoker._core.callers import report_skipped
+from stoker._core.errors import DataError
+from stoker._core.suspects import warn_once
+from stoker._core.trouble import RepeatPolicy, is_machine_trouble
 from stoker._frontends.vision.loading.cursor import Cursor
+from stoker._frontends.vision.loading.delivery import Answer, move_batch
+from stoker._frontends.vision.loading.engine import Engine
+from stoker._frontends.vision.loading.requests import Request
+from stoker._frontends.vision.loading.seeding import draw_seed
+from stoker._frontends.vision.loading.workers import TorchWorkers
+from stoker._runtime.exits import leave_if_exiting
+from stoker._runtime.interrupts import is_interrupt
+from stoker._runtime.tracebacks import clear_our_frames
 
 
 class Producer(Protocol):
-    """Makes an epoch's batches: the engine, or torch's workers.
+    """Makes an epoch's batches: the engine, or torch's workers."""
 
-    Attributes:
-        is_batch_pending: After an error, whether the batch that was asked for is still to come, as after a timeout.
-    """
+    def take(self) -> Answer | None:
+        """None if it has no more. What it raises is no batch's fault."""
 
-    is_batch_pending: bool
+    def survives(self, error: BaseException) -> bool:
+        """Whether `take` can simply be called again after it has raised this, as after a time-out."""
+
+    def abandon(self) -> None:
+        """Drops all its work, in whatever state that is. It can be started again."""
 
     def stop(self) -> None: ...
 
 
-class Epoch:
-    """A cursor, and the producer that works on its requests. `take` gives the producer's next batch.
+class _Numbering:
+    """The numbers of the requests that a producer is given: all from `first` on, except those that came `early`."""
 
-    An `IterableDataset` has no cursor.
+    def __init__(self, first: int, early: list[int]) -> None:
+        self._first, self._early = first, sorted(number for number in early if number >= first)
+
+    def find(self, place: int) -> int:
+        number = self._first + place
+        for delivered in self._early:
+            number += delivered <= number
+        return number
+
+    def get_request(self, cursor: Cursor, place: int) -> Request | None:
+        return cursor.get_request(self.find(place))
+
+
+def _make_seeder(cursor: Cursor, delivered: int) -> torch.Generator:
+    """Workers that join later get other seeds, or the generators that are not seeded anew would repeat their draws."""
+    seeder = cursor.seeder.clone_state()
+    return seeder.manual_seed(_native.derive_key(draw_seed(seeder), delivered) >> 1) if delivered else seeder
+
+
+class Epoch:
+    """`peek` readies the next batch or its error, and may be interrupted and repeated. `commit` hands that over.
+
+    A producer that an interrupt or a worker's death has put out of step is started again from the cursor's position.
+    An `IterableDataset` has no cursor, and its producer never needs that.
     """
 
-    def __init__(self, loader: Any, cursor: Cursor | None, producer: Producer, take: Callable[[], Any]) -> None:
+    def __init__(self, loader: Any, cursor: Cursor | None, producer: Engine | TorchWorkers) -> None:
         self._loader, self.cursor = loader, cursor
-        self._running: tuple[Producer, Callable[[], Any]] | None = producer, take
+        self._producer: Engine | TorchWorkers | None = producer
+        self._is_in_step = self._has_ended = False
+        self._numbering = _Numbering(0, [])
+        self._early: dict[int, None] = {}  # delivered ahead of their turn, with in_order=False
+        self._policy = RepeatPolicy()
+        self._first = 0 if cursor is None else cursor.delivered
+        self._answer: Answer | None = None
+        # The batch or its error, its number if it counts, and the cursor's position after it.
+        self._ready: tuple[Any, BaseException | None, int | None, int] | None = None
 
     @property
     def is_empty(self) -> bool:
         return self.cursor is not None and self.cursor.is_empty
 
+    def start(self) -> None:
+        producer, cursor = self._producer, self.cursor
+        assert producer is not None
+        if cursor is None:
+            assert isinstance(producer, TorchWorkers)
+            producer.start_stream(self._loader._IterableDataset_len_called)
+        else:
+            self._numbering = _Numbering(cursor.delivered, list(self._early))
+            get_request = partial(self._numbering.get_request, cursor)
+            if isinstance(producer, Engine):
+                producer.timeout = self._loader.timeout
+                producer.start(get_request)
+            else:
+                requests: Any = itertools.takewhile(bool, map(get_request, itertools.count()))
+                producer.start(requests, _make_seeder(cursor, cursor.delivered - self._first))
+        self._is_in_step = True
+
     def close(self) -> None:
         """Drops the batches that are being prefetched, and hands the producer back for the next epoch."""
-        if self._running is not None:
-            (producer, _), self._running = self._running, None
+        self._has_ended, self._answer, self._ready = True, None, None
+        if (producer := self._producer) is not None:
+            was_in_step, self._is_in_step = self._is_in_step, False
+            if not was_in_step:
+                producer.abandon()
             producer.stop()
-            self._loader._idle = producer
+            self._loader._idle, self._producer = producer, None
 
-    def take_batch(self) -> Any:
-        if self._running is None:
-            raise StopIteration
-        producer, take = self._running
+    def _has_requests(self) -> bool:
+        return self.cursor is not None and self.cursor.get_request(self.cursor.delivered) is not None
+
+    def _end(self) -> None:
+        self._has_ended = True
+        if self._loader._cursor is self.cursor:
+            self._loader._cursor = None
+
+    def _fetch(self, producer: Producer) -> None:
+        """Stores the producer's next answer, unless it has to be asked again or the epoch has ended."""
+        if not self._is_in_step:
+            producer.abandon()
+            if not self._has_requests():
+                return self._end()
+            try:
+                self.start()
+            except BaseException:
+                producer.abandon()
+                raise
+        self._is_in_step = self.cursor is None
         try:
-            batch = take()
-        except StopIteration:
-            self._loader._end_epoch(self.cursor)
-            self.close()
+            self._answer = producer.take()
+        except BaseException as error:
+            self._is_in_step = producer.survives(error)
+            if not self._is_in_step:
+                producer.abandon()  # now, or the news of its workers' end might interrupt the caller
             raise
-        except Exception:
-            if self.cursor is not None and not producer.is_batch_pending:
-                self.cursor.advance()
-            raise
+        self._is_in_step = True
+        if self._answer is None:
+            if self._has_requests():
+                self._is_in_step = False
+            else:
+                self._end()
+
+    def _hold(self, number: int | None, batch: Any, error: BaseException | None) -> None:
+        position = 0
         if self.cursor is not None:
-            self.cursor.advance()
-        return batch
+            position = self.cursor.delivered
+            for passed in [early for early in self._early if early < position]:
+                del self._early[passed]
+            while position == number or position in self._early:
+                position += 1
+        if self._answer is not None:
+            self._answer.response.error = None  # torch's frames, which a traceback keeps, may hold the response
+        self._ready, self._answer = (batch, error, number, position), None
+
+    def _hold_error(self, error: BaseException, number: int, is_final: bool) -> None:
+        cursor = self.cursor
+        if cursor is not None and isinstance(error, DataError) and cursor.widen_substitutes(error, number):
+            self._is_in_step, self._answer = False, None
+        elif cursor is not None and not is_final and self._policy.repeats(error, number):
+            self._is_in_step = False
+            self._hold(None, None, error)
+        elif isinstance(error, StopIteration):  # as in torch, a data set may end its epoch so
+            self._end()
+        else:
+            self._hold(number, None, error)
+
+    def _accept(self, answer: Answer, asked: float) -> None:
+        loader, (place, response, error, is_final), is_stream = self._loader, answer, self.cursor is None
+        number, batch = self._numbering.find(place), None
+        if response.events or loader._events is None:
+            loader._events = (loader._events or {}) | dict.fromkeys(response.events)
+        try:
+            if error is None or is_stream:
+                report_skipped(response.skipped, loader._skipped)
+            warn_once(response.suspects, loader._suspects)
+            if error is None:
+                batch = move_batch(response.batch, loader._gpu)
+        except Exception as failure:  # such as a warning that the program has made an error
+            if is_interrupt(failure) or is_machine_trouble(failure) or isinstance(failure, torch.OutOfMemoryError):
+                raise
+            error = failure
+        if error is not None:
+            self._hold_error(error, number, is_final)
+        elif response.samples or not is_stream:
+            self._hold(number, batch, None)
+            loader._watch.record_batch(asked, response.samples, response.times)
+        else:
+            self._answer = None
+
+    def peek(self) -> None:
+        asked = time.perf_counter()
+        while self._ready is None:
+            if self._has_ended:
+                self.close()
+                raise StopIteration
+            if self._answer is not None:
+                self._accept(self._answer, asked)
+            else:
+                assert self._producer is not None
+                self._fetch(self._producer)
+        if self._ready[1] is not None:
+            leave_if_exiting()
+            clear_our_frames(self._ready[1])
+
+    def commit(self) -> Any:
+        """Follows `peek`. It only stores, so no interrupt can come between the count and the caller."""
+        assert self._ready is not None
+        (batch, error, number, position), self._ready = self._ready, None
+        if self.cursor is not None and number is not None:
+            self.cursor.delivered = position
+            if number >= position:
+                self._early[number] = None
+        if error is None:
+            return batch
+        try:
+            raise error
+        finally:
+            del error  # its traceback holds this frame

@@ -1,7 +1,6 @@
 """The DataLoader: chooses the engine or torch's workers, and holds the state that outlasts an epoch."""
 
 import contextlib
-import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, TypeVar
@@ -11,20 +10,17 @@ import torch.utils.data
 from torch.utils.data import IterableDataset
 from torch.utils.data.dataloader import _BaseDataLoaderIter
 
-from stoker._core.callers import annotate_call, report_skipped, warn_user
+from stoker._core.callers import annotate_call, warn_user
 from stoker._core.context import DEFAULT_MAX_PIXELS
 from stoker._core.display import Text
-from stoker._core.suspects import warn_once
 from stoker._frontends.vision.loading.cursor import Cursor
 from stoker._frontends.vision.loading.delivery import find_pin_device, move_batch
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
-from stoker._frontends.vision.loading.epoch import Epoch
 from stoker._frontends.vision.loading.explanation import explain_loader
 from stoker._frontends.vision.loading.fusion import fuse_dataset
 from stoker._frontends.vision.loading.iterator import LoaderIterator, SetEpochListener, StreamIterator
 from stoker._frontends.vision.loading.options import OWN_OPTIONS, check_options
 from stoker._frontends.vision.loading.rebuilding import find_origin, hook_accelerate, inherit_options, mark_origin
-from stoker._frontends.vision.loading.requests import Response
 from stoker._frontends.vision.loading.resuming import apply_state, take_state
 from stoker._frontends.vision.loading.sampling import Sampling, start_sampling
 from stoker._frontends.vision.loading.state import State, StateV1
@@ -214,30 +210,10 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         self._events = None
         return TorchWorkers(self)
 
-    def _deliver(self, take: Callable[[], Response]) -> Any:
-        asked, is_stream = time.perf_counter(), isinstance(self.dataset, IterableDataset)
-        while True:
-            response = take()
-            self._events = (self._events or {}) | dict.fromkeys(response.events)
-            if response.error is None or is_stream:
-                report_skipped(response.skipped, self._skipped)
-            warn_once(response.suspects, self._suspects)
-            if response.error is not None:
-                # torch's frames, which the traceback keeps, hold the response. It must not close a cycle.
-                error, response.error = response.error, None
-                raise error
-            if response.samples or not is_stream:
-                self._watch.record_batch(asked, response.samples, response.times)
-                return move_batch(response.batch, self._gpu)
-
-    def _end_epoch(self, cursor: Cursor | None) -> None:
-        if self._cursor is cursor:
-            self._cursor = None
-
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
         if self._bypass is None:
             iterator = self._get_iterator()
-            if not isinstance(iterator, _BaseDataLoaderIter):
+            if _BaseDataLoaderIter not in iterator.__class__.__mro__:  # no call, at which an interrupt could drop it
                 return iterator
             self._bypass = self._bypass or f"{type(self).__name__}._get_iterator gives one of torch's own iterators"
             warn_user(f"DataLoader: {self._bypass}, which ignores stoker's engine and its options")
@@ -252,13 +228,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             self._bypass = "with your own batch sampler, an IterableDataset needs one of torch's own iterators"
         if self._bypass is not None:
             return super()._get_iterator()
-        if not is_stream:
-            return LoaderIterator(self)
-        workers, self._idle = self._get_workers(), None
-        self._watch.pause()
-        self._watch.capacity = workers.capacity()
-        workers.start_stream(self._IterableDataset_len_called)
-        return StreamIterator(self, Epoch(self, None, workers, partial(self._deliver, workers.next)))
+        return (StreamIterator if is_stream else LoaderIterator)(self).start()
 
     def _choose_producer(self) -> Engine | TorchWorkers:
         if not (self.persistent_workers and isinstance(self._idle, TorchWorkers)):
@@ -269,19 +239,6 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     def _start_sampling(self) -> Sampling:
         return start_sampling(self)
-
-    def _start_epoch(self) -> Epoch:
-        producer = self._choose_producer()
-        self._cursor = cursor = Cursor(self, self._restored)
-        self._restored = self._idle = None
-        self._watch.pause()
-        self._watch.capacity = producer.capacity()
-        if isinstance(producer, Engine):
-            producer.start(cursor.issue_requests())
-        else:
-            producer.start(cursor.issue_requests(), cursor.seeder)
-        take = partial(producer.next, self.timeout) if isinstance(producer, Engine) else producer.next
-        return Epoch(self, cursor, producer, partial(self._deliver, take))
 
     def explain(self) -> str:
         """What is fused, what forces pixels and what would help, as text to read. Its form may change."""

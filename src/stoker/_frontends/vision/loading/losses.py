@@ -56,7 +56,7 @@ def _describe_harm(iterator: Iterator[Any], raiser: CodeType | None) -> str | No
     return next(filter(None, (_describe_harm(source, raiser) for source in sources)), None)
 
 
-def describe_loss(error: Exception, outside: BaseException | None, items: Iterator[Any]) -> str | None:
+def describe_loss(error: BaseException, outside: BaseException | None, items: Iterator[Any]) -> str | None:
     """For an error that `next(items)` has raised in the caller's frame. `outside` was being handled before that."""
     # An exception ends every generator that it passes through, though an iterator around that one may go on.
     for cause in _list_causes(error, outside):

@@ -1,7 +1,7 @@
 """Makes batches with the user's code, in a worker process or on the caller's thread."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from stoker._frontends.vision.loading.pickling import pickle_batch
 from stoker._frontends.vision.loading.placement import PinnedBlocks, RowPlacer
 from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.samples import load_samples
-from stoker._frontends.vision.loading.seeding import COLLATION, preserve_generators
+from stoker._frontends.vision.loading.seeding import COLLATION
 from stoker._lazy.contexts import collect_suspects, use_context_options
 from stoker._lazy.image.patching import use_lazy_images
 from stoker._lazy.report import Report, report_to
@@ -158,7 +158,6 @@ class BatchMaker:
         response, sender = Response(), self._sender
         self._result_sizes.clear()
         with (
-            preserve_generators() if sender is None and self.options.seeds else nullcontext(),
             self.enter(),
             collect_suspects(response.suspects, self.options.is_strict),
             record_into(Profile(shares_gil=False)) as profile,

@@ -11,6 +11,7 @@ import torch.utils.data
 from stoker import _native
 from stoker._core.context import DEFAULT_MAX_PIXELS
 from stoker._frontends.vision.datasets.arrays import ArrayReader
+from stoker._frontends.vision.loading.adapters import serves_workers
 from stoker._frontends.vision.loading.engine import Engine
 from stoker._frontends.vision.loading.fusion import fuse_dataset
 from stoker._frontends.vision.loading.loader import DataLoader
@@ -20,7 +21,6 @@ from stoker._frontends.vision.loading.samplers import has_plain_samplers
 from stoker._frontends.vision.loading.sampling import Sampling
 from stoker._frontends.vision.loading.seeding import copy_generator, draw_seed
 from stoker._frontends.vision.loading.streams import find_batching
-from stoker._frontends.vision.loading.workers import serves_workers
 from stoker._lazy.tracers import GraphBreak
 
 # What torch's iterators read from their loader. A subclass may compute any of it.

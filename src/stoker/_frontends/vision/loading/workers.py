@@ -1,28 +1,27 @@
 """Runs a `BatchMaker` in torch's worker processes, which carry its contract, or on the caller's thread."""
 
-import gc
 import itertools
+import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import torch
-from torch.utils.data import IterableDataset, IterDataPipe, get_worker_info
+from torch._utils import ExceptionWrapper
+from torch.utils.data import IterableDataset, IterDataPipe
 
-from stoker import _native
-from stoker._frontends.vision.loading.delivery import find_pin_device
-from stoker._frontends.vision.loading.making import BatchMaker, MakerOptions
+from stoker._core.trouble import mark_as_user_error
+from stoker._frontends.vision.loading.adapters import Pipe, RequestDataset, StreamDataset, pass_through, start_worker
+from stoker._frontends.vision.loading.changes import DatasetSnapshot
+from stoker._frontends.vision.loading.delivery import Answer, find_pin_device
+from stoker._frontends.vision.loading.interruptions import is_from_outside, is_timer_running
+from stoker._frontends.vision.loading.making import MakerOptions
 from stoker._frontends.vision.loading.requests import Request, Response
-from stoker._frontends.vision.loading.seeding import (
-    GeneratorStates,
-    copy_generator,
-    draw_seed,
-    preserve_generators,
-    seed_stream,
-)
-from stoker._frontends.vision.loading.streams import Batching, Stream, find_batching
-from stoker._io.codecs.seek_index import SeekIndexHandover
-from stoker._lazy.image.switches import PillowHandover
+from stoker._frontends.vision.loading.seeding import copy_generator, draw_seed
+from stoker._frontends.vision.loading.stream_reader import StreamReader
+from stoker._frontends.vision.loading.streams import find_batching
+from stoker._frontends.vision.loading.torch_iterator import WorkerIterator
+from stoker._runtime.interrupts import is_interrupt
 from stoker._runtime.options import is_strict
 from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.workers.parcels import Receiver
@@ -34,107 +33,28 @@ _SHARED_WITH_TORCH = (
 _MIN_SHRINKING_SECONDS = 0.5
 
 
-class _Adapter:
-    """Stands between torch's loader and the user's data set. It is what a worker inherits or unpickles."""
-
-    def __init__(self, dataset: Any, options: MakerOptions, init: Callable[[int], None] | None) -> None:
-        self._seek_index, self._pillow = SeekIndexHandover(), PillowHandover()
-        self._dataset, self._options, self._init = dataset, options, init
-        self.receiver: int | None = None
-        self.maker: BatchMaker | None = None
-
-    def __repr__(self) -> str:
-        return repr(self._dataset)
-
-    def get_maker(self) -> BatchMaker:
-        if self.maker is None:
-            self.maker = BatchMaker(self._dataset, self._options, self.receiver)
-        return self.maker
-
-    def start_worker(self, info: Any) -> None:
-        object.__setattr__(info, "dataset", self._dataset)
-        if self._init is not None:
-            self._init(info.id)
-
-
-class _RequestDataset(_Adapter):
-    def __getitem__(self, request: Request | None) -> Response:
-        return self.get_maker().end_epoch() if request is None else self.get_maker().make(request)
-
-
-class _StreamDataset(_Adapter, IterableDataset[Response]):
-    """A pass starts from the worker's seed, or on the caller's thread from `seed`."""
-
-    batching: Batching
-    seed = 0
-    _passes = 0
-    _users_generators: tuple[str, ...] = ()
-
-    def start_worker(self, info: Any) -> None:
-        if self._options.seeds:
-            seed_stream(info.seed)
-        before = GeneratorStates.capture()
-        super().start_worker(info)
-        self._users_generators = tuple(before.list_changed())
-
-    def _seed_later_pass(self, info: Any) -> None:
-        """Leaves alone what `worker_init_fn` has seeded, perhaps so that all workers shuffle their shards alike."""
-        before = GeneratorStates.capture()
-        seed_stream((_native.derive_key(info.seed - info.id, self._passes) >> 2) + info.id)
-        kept = {name: getattr(before, name) for name in self._users_generators}
-        GeneratorStates.capture()._replace(**kept).restore()
-
-    def __iter__(self) -> Stream:
-        generators = None
-        if self.receiver is None:
-            with preserve_generators():
-                seed_stream(self.seed)
-                generators = GeneratorStates.capture()
-        elif self._passes and self._options.seeds:
-            self._seed_later_pass(get_worker_info())
-        self._passes += 1
-        return Stream(self.get_maker(), self.batching, generators)
-
-
-class _Pipe(IterDataPipe[Response]):
-    """The end of the user's data pipe. torch shards and seeds the pipes that it finds among a pipe's attributes."""
-
-    def __init__(self, source: IterDataPipe[Any], adapter: _StreamDataset) -> None:
-        self._source, self._adapter = source, adapter
-
-    def start_worker(self, info: Any) -> None:
-        self._adapter.start_worker(info)
-
-    def __iter__(self) -> Stream:
-        return iter(self._adapter)
-
-
-def serves_workers(loader: Any) -> bool:
-    """Whether this torch loader is the one inside a `TorchWorkers`."""
-    return isinstance(loader.dataset, _Adapter | _Pipe)
-
-
-def _pass_through(response: Response) -> Response:
-    return response
-
-
-def _start_worker(number: int) -> None:
-    gc.freeze()  # a collection would write to every inherited object, and so copy the parent's memory
-    info: Any = get_worker_info()
-    info.dataset.start_worker(info)
+def _to_answer(place: int, result: Response | ExceptionWrapper) -> Answer:
+    if isinstance(result, ExceptionWrapper):
+        try:
+            result.reraise()  # type: ignore[no-untyped-call]
+        except Exception as error:
+            if is_interrupt(error):
+                raise
+            mark_as_user_error(error)  # the trouble that stoker meets travels in a response
+            return Answer(place, Response(), error)
+    assert isinstance(result, Response)
+    return Answer(place, result, result.error)
 
 
 class _RequestSampler:
-    """A sampler that gives the current epoch's requests, and counts how often it is asked for one."""
+    """A sampler that gives the current epoch's requests."""
 
     requests: Iterator[Request | None] = iter(())
-    times_asked = 0
 
     def __iter__(self) -> Iterator[Request | None]:
         return self
 
     def __next__(self) -> Request | None:
-        self.times_asked += 1
         return next(self.requests)
 
 
@@ -161,55 +81,146 @@ class TorchWorkers:
             seeds=loader._seeds_samples,
             is_strict=is_strict(loader.on_error, loader.strict_decoding),
         )
-        self._sampler, self.is_batch_pending = _RequestSampler(), False
+        self._sampler = _RequestSampler()
         self._adapter: Any
         init = loader.worker_init_fn if loader.num_workers else None
         if isinstance(loader.dataset, IterableDataset):
-            self._adapter = _StreamDataset(loader.dataset, options, init)
+            self._adapter = StreamDataset(loader.dataset, options, init)
             self._adapter.batching = find_batching(loader)
             arguments["generator"] = loader.generator
         else:
-            self._adapter = _RequestDataset(loader.dataset, options, init)
+            self._adapter = RequestDataset(loader.dataset, options, init)
             arguments |= {"sampler": self._sampler}
-        self._receiver = Receiver() if arguments["num_workers"] else None
-        self._adapter.receiver = self._receiver and self._receiver.number
-        arguments |= {"batch_size": None, "collate_fn": _pass_through, "worker_init_fn": _start_worker}
+        arguments |= {"batch_size": None, "collate_fn": pass_through, "worker_init_fn": start_worker}
         self._loader: Any = torch.utils.data.DataLoader(self._adapter, **arguments)
         if isinstance(loader.dataset, IterDataPipe):
-            vars(self._loader)["dataset"] = _Pipe(loader.dataset, self._adapter)  # the constructor would wrap it again
-        self._responses: Iterator[Response] = iter(())
+            vars(self._loader)["dataset"] = Pipe(loader.dataset, self._adapter)  # the constructor would wrap it again
+        self._dataset = loader.dataset
+        self._snapshot: DatasetSnapshot | None = None
+        self._receiver: Receiver | None = None
+        self._workers: WorkerIterator | None = None
+        self._reader: StreamReader | None = None
+        self._inline: Any = None  # torch's iterator, if there are no workers
+        self._requests: Iterator[Request | None] = iter(())
+        self._taken, self._is_awaited = 0, False
 
     def capacity(self) -> Capacity:
         return Capacity(self._loader.num_workers or 1, "num_workers", calls_dataset=True)
 
+    def _can_keep_workers(self) -> bool:
+        """Persistent workers have a copy of the data set as it was when they started."""
+        return bool(self._workers is not None and self._workers.is_sound and self._snapshot and self._snapshot.holds())
+
+    def _start_iterator(self) -> None:
+        self._taken, self._is_awaited = 0, False
+        if not self._loader.num_workers:
+            self._inline = iter(self._loader)
+            return
+        if not self._can_keep_workers():
+            self.abandon()
+            self._snapshot = DatasetSnapshot(self._dataset) if self._loader.persistent_workers else None
+            self._receiver = Receiver()
+            self._adapter.receiver = self._receiver.number
+            self._loader.check_worker_number_rationality()
+            self._workers = WorkerIterator()
+        assert self._workers is not None
+        self._workers.start(self._loader)
+
     def start(self, requests: Iterator[Request], seeder: torch.Generator) -> None:
         staying = self._loader.num_workers if self._loader.persistent_workers else 0
-        self._sampler.requests = itertools.chain(requests, _announce_end(staying, time.monotonic()))
+        self._requests = self._sampler.requests = itertools.chain(requests, _announce_end(staying, time.monotonic()))
         self._loader.generator = seeder
-        self._responses = iter(self._loader)
+        self._start_iterator()
 
     def start_stream(self, reported_length: int | None) -> None:
         """`reported_length` is what `len(loader)` has seen, of which torch warns if it turns out to be wrong."""
         self._adapter.seed = draw_seed(copy_generator(self._loader.generator))
         self._loader._IterableDataset_len_called = reported_length
-        self._responses = iter(self._loader)
+        self._start_iterator()
+        if self._workers is None:
+            self._inline._sampler_iter = itertools.repeat(None)  # torch's is a generator, which an interrupt would end
+        else:
+            self._reader = StreamReader(self._workers, self._loader.timeout)
+            self._reader.start()
+
+    def _stop_reader(self) -> bool:
+        is_in_order = self._reader is None or self._reader.stop()
+        self._reader = None
+        return is_in_order
+
+    def _forget_epoch(self) -> None:
+        self._inline = self._adapter.stream = None
+        self._requests = self._sampler.requests = iter(())
+
+    def abandon(self) -> None:
+        self._stop_reader()
+        if self._workers is not None:
+            self._workers.abandon()
+        self._workers = self._receiver = self._adapter.maker = None  # with their memory
 
     def stop(self) -> None:
-        responses, self._responses, self._sampler.requests = self._responses, iter(()), iter(())
-        if not self._loader.persistent_workers:
-            # After a worker's error, a traceback holds torch's iterator, and so its processes, until a collection.
-            getattr(responses, "_shutdown_workers", lambda: None)()
-            self._receiver = self._adapter.maker = None  # with their memory
+        self._forget_epoch()
+        if not self._stop_reader() or self._is_awaited:  # a worker may hang
+            self.abandon()
+        elif not self._loader.persistent_workers:
+            if self._workers is not None:
+                self._workers._shutdown_workers()
+            self._workers = self._receiver = self._adapter.maker = None
+
+    def survives(self, error: BaseException) -> bool:
+        if isinstance(self._adapter, StreamDataset):
+            return True
+        if self._workers is None or not self._workers.is_waiting:
+            return False
+        return self._workers.is_sound and not (self._workers.is_exposed and isinstance(error, KeyboardInterrupt))
+
+    def _take_inline(self) -> Answer | None:
+        place, inline, is_timed = self._taken, self._inline, is_timer_running()
+        if isinstance(self._adapter, RequestDataset):
+            # Not through torch, where an error of the sampler would pass for one of a batch.
+            if (request := next(self._requests, None)) is None:
+                return None
+            self._sampler.requests = iter([request])
+        try:
+            answer = _to_answer(place, next(inline))
+        except Exception as error:
+            if is_from_outside(error, is_timed):
+                raise
+            is_end = isinstance(error, StopIteration)
+            answer = None if is_end and isinstance(self._adapter, StreamDataset) else Answer(place, Response(), error)
+        if (stream := self._adapter.stream) is not None:
+            stream.pending = None
+        self._taken = place + 1
+        return answer
+
+    def _take_from_reader(self, reader: StreamReader) -> Answer | None:
+        if (result := reader.peek()) is None:
+            return None
+        answer = _to_answer(0, result)
+        reader.commit()
+        return answer
+
+    def _take_from_workers(self, workers: WorkerIterator) -> Answer | None:
+        while workers.process == os.getpid():
+            workers.is_waiting = False
+            if (pair := next(workers, None)) is None:
+                break
+            if not (answer := _to_answer(*pair)).response.is_farewell:
+                return answer
+        return None
+
+    def take(self) -> Answer | None:
+        if self._workers is None:
+            return self._take_inline()
+        self._is_awaited = True
+        answer = self._take_from_reader(self._reader) if self._reader else self._take_from_workers(self._workers)
+        self._is_awaited = False
+        return answer
 
     def next(self) -> Response:
-        while (response := self._take_response()).is_farewell:
-            pass
-        return response
-
-    def _take_response(self) -> Response:
-        times_asked = self._sampler.times_asked
-        try:
-            return next(self._responses)
-        finally:
-            # torch asks its sampler for more whenever it hands over a batch or a batch's error, but not at a timeout.
-            self.is_batch_pending = self._sampler.times_asked == times_asked
+        """For a single batch, with no care for what may follow."""
+        answer = self.take()
+        assert answer is not None
+        if answer.error is not None:
+            raise answer.error
+        return answer.response

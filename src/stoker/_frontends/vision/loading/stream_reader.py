@@ -1,0 +1,91 @@
+"""Takes a stream's batches from its workers on a thread, where no signal's handler runs.
+
+torch's iterator does not survive an interrupt, and a stream cannot be started again from the middle.
+"""
+
+import contextlib
+import os
+import threading
+import time
+from collections import deque
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from stoker._frontends.vision.loading.torch_iterator import WorkerIterator
+
+_PATIENCE = 1.0  # seconds
+
+
+class StreamReader:
+    """It stays one batch ahead. Its queues only wake the other side, so nothing is lost with one of their items."""
+
+    def __init__(self, iterator: WorkerIterator, timeout: float) -> None:
+        self._iterator, self._timeout = iterator, timeout
+        self._results: deque[Any] = deque()
+        self._failure: tuple[type[BaseException], str] | None = None
+        self._taken, self._wanted, self._has_ended = 0, 1, False
+        self._wake_reader, self._wake_caller = SimpleQueue[None](), SimpleQueue[None]()
+        self._thread = threading.Thread(target=self._read, name="stoker-stream", daemon=True)
+
+    def start(self) -> None:
+        self._iterator.is_read_by_thread, self._iterator._timeout = True, 0
+        self._thread.start()
+
+    def _read(self) -> None:
+        iterator, count = self._iterator, 0
+        try:
+            while not iterator.is_cancelled:
+                if count < self._wanted:
+                    self._results.append(next(iterator)[1])
+                    count += 1
+                    if self._wake_caller.empty():
+                        self._wake_caller.put(None)
+                else:
+                    self._wake_reader.get()
+        except StopIteration:
+            pass
+        except BaseException as error:
+            if not iterator.is_cancelled:
+                self._failure = type(error), str(error)
+        finally:
+            self._has_ended = True
+            self._wake_caller.put(None)
+
+    def peek(self) -> Any:
+        """The next result, or None at the end. After a failure it keeps raising."""
+        if self._iterator.process != os.getpid():
+            raise RuntimeError("DataLoader: a forked child cannot go on with its parent's loop over an IterableDataset")
+        deadline = time.monotonic() + (self._timeout or float("inf"))
+        while not self._has_ended and not self._results:
+            if (left := deadline - time.monotonic()) <= 0:
+                raise RuntimeError(f"DataLoader timed out after {self._timeout} seconds")
+            try:
+                self._wake_caller.get(timeout=min(left, _PATIENCE))
+            except Empty:
+                self._iterator.check_exit_codes()  # the thread waits for ever for the rest of a dead worker's message
+        if self._results:
+            self._wanted = self._taken + 2
+            if self._wake_reader.empty():
+                self._wake_reader.put(None)
+            return self._results[0]
+        if self._failure is not None:
+            cls, text = self._failure
+            cause = text if cls is RuntimeError else f"DataLoader: {cls.__name__}: {text}"
+            raise RuntimeError(f"{cause}. The loop over an IterableDataset cannot go on after that: start a new one")
+        return None
+
+    def commit(self) -> None:
+        del self._results[0]
+        self._taken += 1
+
+    def stop(self) -> bool:
+        """Whether the iterator is in good order."""
+        self._iterator.is_cancelled = True
+        self._wake_reader.put(None)
+        can_wait = self._iterator.process == os.getpid() and self._thread is not threading.current_thread()
+        if can_wait and self._thread.ident is not None:
+            with contextlib.suppress(Empty):
+                while not self._has_ended:
+                    self._wake_caller.get(timeout=_PATIENCE)
+        self._results.clear()
+        return self._has_ended and self._failure is None
