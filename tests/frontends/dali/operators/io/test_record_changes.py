@@ -104,6 +104,19 @@ def test_touching_a_file_of_long_records_warns_once_and_goes_on(reader, start, t
     assert len(said) == 1
 
 
+@every_reader
+@pytest.mark.parametrize("way", ["walked", "indexed"])
+def test_resuming_over_a_changed_file_warns(reader, start, tmp_path):
+    data = write(reader, tmp_path)
+    (pipe := start(data)).run()
+    state = pipe.state_dict()
+    data.path.touch()
+    start(data).load_state_dict(state)
+    overwrite(data.path, data.starts[3] + (560 if reader == "webdataset" else 60), b"!")
+    with pytest.warns(stoker.DataWarning, match="data: the file has changed since the checkpoint"):
+        start(data).load_state_dict(state)
+
+
 @every_way
 def test_a_replaced_remote_file(start, tmp_path):
     data = write("webdataset", tmp_path, extra=LONG)
