@@ -1,6 +1,5 @@
 """Index files of record files: reading their lines, and checking that they fit the data."""
 
-import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -9,7 +8,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._io.formats.record_files import LINKS, Listing, RecordFiles, get_file_size
-from stoker._io.opening import open_binary
+from stoker._io.listing.lines import read_numbered_lines
 
 _MAX_LINE_LENGTH = 1 << 20
 _NUMBER_PAIR = re.compile(r"(-?[0-9]{1,20})[ \t]+([0-9]{1,15})")
@@ -117,12 +116,9 @@ def check_index_count(argument: str, index_paths: Sequence[str], files: RecordFi
 def read_index_lines(path: str) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, stripped, with their numbers."""
     get_file_size("the index", path)
-    with open_binary(path) as raw:
-        encoding = "utf-16" if raw.peek(2).startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-        with io.TextIOWrapper(raw, encoding, "replace" if encoding == "utf-16" else "surrogateescape") as text:
-            for number, line in enumerate(iter(lambda: text.readline(_MAX_LINE_LENGTH), ""), 1):
-                if stripped := line.strip(" \t\n\x1a"):
-                    yield number, stripped
+    for number, line in read_numbered_lines(path, "the index", _MAX_LINE_LENGTH):
+        if stripped := line.strip(" \t\n\x1a\ufeff"):
+            yield number, stripped
 
 
 def make_line_error(path: str, number: int, line: str, expected: str) -> ValueError:

@@ -91,7 +91,7 @@ def test_an_index_saved_on_windows(data, encoding):
 def test_wrong_files_are_named(data):
     original = data.path.read_bytes()
     data.index.write_bytes(original)
-    with pytest.raises(ValueError, match=r"index.*, line \d: expected"):
+    with pytest.raises(ValueError, match=r"index.*(, line \d: expected| is not text)"):
         pipeline(data.reader, **data.arguments[True])
     for wrong, message in [(gzip.compress(original, 0), "gzip"), (b"text" * 999, "is not a"), (b"", "no samples")]:
         data.path.write_bytes(wrong)
