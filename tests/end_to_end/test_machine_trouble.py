@@ -58,12 +58,14 @@ def test_threads_take_turns_with_the_last_descriptor(files):
     assert not pipe.skipped
 
 
-def test_a_pipeline_without_descriptors_says_so_and_skips_nothing(files):
-    pipe = reading(files)
-    pipe.run()
+def test_a_pipeline_without_descriptors_says_so_and_loses_nothing(files):
+    pipe = reading(files, batch_size=1)
+    outputs = [pipe.run()]
     with leave_descriptors(0), pytest.raises(OSError, match=r"\d\.jpg") as caught:
-        [pipe.run() for _ in range(20)]
+        outputs.extend(pipe.run() for _ in range(20))
     assert caught.value.errno == errno.EMFILE
+    outputs.extend(pipe.run() for _ in range(8))
+    assert [labels.as_array().item() for _, labels in outputs] == [number % 8 for number in range(len(outputs))]
     assert not pipe.skipped
 
 
