@@ -4,6 +4,8 @@ import base64
 import ctypes
 import json
 import random
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -62,13 +64,28 @@ def load_generator(text: str, generator: Any = None) -> Any:
     return generator
 
 
-def peek_generator(generator: Any) -> object:
-    """A value that changes with each draw, and is quicker to get than the text."""
+def _read_memory(owner: object, view: Any) -> bytes:
+    return bytes(view)
+
+
+def _watch_memory(owner: object, address: int, size: int) -> Callable[[], object]:
+    """It keeps the memory's owner alive."""
+    return partial(_read_memory, owner, (ctypes.c_char * size).from_address(address))
+
+
+def watch_generator(generator: Any) -> Callable[[], object]:
+    """A function whose result changes with each draw.
+
+    It is called for each batch, and Python and NumPy take ten times as long to copy their states word by word.
+    """
     if isinstance(generator, torch.Generator):
-        return generator.get_state().numpy().tobytes()
+        return lambda: generator.get_state().numpy().tobytes()
+    if type(generator) is random.Random:
+        header, size = object.__basicsize__, random.Random.__mro__[1].__basicsize__
+        return _watch_memory(generator, id(generator) + header, size - header)
     if isinstance(generator, random.Random):
-        return generator.getstate()
+        return generator.getstate
     bits = generator._bit_generator
-    if type(bits) is np.random.MT19937:  # whose `state` is copied word by word
-        return ctypes.string_at(bits.ctypes.state_address, _MT19937_BYTES)
-    return repr(bits.state)
+    if type(bits) is np.random.MT19937:
+        return _watch_memory(bits, bits.ctypes.state_address, _MT19937_BYTES)
+    return lambda: repr(bits.state)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from stoker._core.callers import warn_user
-from stoker._frontends.vision.loading.generators import peek_generator
+from stoker._frontends.vision.loading.generators import watch_generator
 from stoker._frontends.vision.loading.samplers import (
     draws_only_at_start,
     get_rank,
@@ -116,7 +116,7 @@ def take_state(loader: Any) -> State:
     unused = {name: now[name] for name in sorted(variables.foreign - history.drawn)}
     unsettled = set() if cursor is None else cursor.list_unsettled()
     for name, (text, peeked) in history.deferred.items():
-        if name in unused and peek_generator(variables.generators[name]) == peeked:
+        if name in unused and watch_generator(variables.generators[name])() == peeked:
             unused[name] = text
     return replace(
         state,
@@ -143,7 +143,7 @@ def apply_state(state: State, loader: Any) -> None:
         written = {name: text for name, text in written.items() if not name.endswith(".epoch")}
     variables.write(written)
     history.drawn -= unused
-    history.deferred = {name: (texts[name], peek_generator(variables.generators[name])) for name in unused}
+    history.deferred = {name: (texts[name], watch_generator(variables.generators[name])()) for name in unused}
     history.carried |= set(state.carried)
     for name in (name for name, text in texts.items() if not is_generator_text(text)):
         history.changed.setdefault(name, present.get(name, ABSENT))

@@ -10,7 +10,7 @@ import torch
 from stoker import _native
 from stoker._frontends.vision.loading.deferral import call_deferring_ctrl_c
 from stoker._frontends.vision.loading.digests import digest_indices
-from stoker._frontends.vision.loading.generators import peek_generator
+from stoker._frontends.vision.loading.generators import watch_generator
 from stoker._frontends.vision.loading.interruptions import call_with_cleanup
 from stoker._frontends.vision.loading.samplers import get_index_sampler, get_process_rank, may_draw_lazily
 from stoker._frontends.vision.loading.seeding import draw_seed
@@ -84,7 +84,7 @@ class SamplerPass:
         self.lazy: set[str] = set()
         self.shared: set[str] = set()
         self._items: Iterator[Any] | None = None
-        self._watched: dict[str, Any] = {}
+        self._watched: dict[str, Callable[[], object]] = {}
         self._left: dict[str, object] = {}  # each generator as the sampler's last draw has left it
         self._settled = self._left  # the same, before the call that is under way
         self._found: dict[str, object] = {}  # and as the last call of the sampler has found it
@@ -111,10 +111,14 @@ class SamplerPass:
 
     def _list_spoiled(self) -> dict[str, object]:
         now = self._peek()
-        return {name: found for name, found in self._found.items() if now[name] != found}
+        return {name: found for name, found in self._found.items() if now.get(name) != found}
+
+    def _watch(self, generators: Mapping[str, Any]) -> None:
+        self._watched = {name: watch_generator(generator) for name, generator in generators.items()}
+        self._left = self._peek()
 
     def _peek(self) -> dict[str, object]:
-        return {name: peek_generator(generator) for name, generator in self._watched.items()}
+        return {name: peek() for name, peek in self._watched.items()}
 
     def _follow(self, last: Sampled, item: Any) -> Sampled:
         if not self._is_batched:
@@ -129,8 +133,8 @@ class SamplerPass:
     def _ask_first(self) -> Any:
         earlier = self.find_variables()
         before = earlier.read_attributes()
-        self._watched = earlier.generators if self.is_watched else {}
-        self._left = self._found = self._peek()
+        self._watch(earlier.generators if self.is_watched else {})
+        self._found = self._left
         self._history.epochs += 1
         if not hasattr(self, "sampling"):
             self.sampling = self._loader._start_sampling()
@@ -142,8 +146,7 @@ class SamplerPass:
             self._note_draws(is_lazy=False)
             variables = self.note_changes()
             variables.note_carried(earlier, before)
-            self._watched = variables.generators
-            self._left = self._peek()
+            self._watch(variables.generators)
         return item
 
     def _ask(self) -> Any:

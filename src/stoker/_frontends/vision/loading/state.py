@@ -49,7 +49,8 @@ def _describe_transforms(dataset: Any) -> list[str]:
 
 def compute_fingerprint(loader: Any, version: int = _ENVELOPE.version) -> dict[str, str]:
     """It is the same on all ranks, since a trainer may keep only the first one's state."""
-    shards = [(s.num_replicas, s.seed, s.shuffle) for s in list_samplers(loader) if isinstance(s, DistributedSampler)]
+    distributed = (sampler for sampler in list_samplers(loader) if isinstance(sampler, DistributedSampler))
+    shards = [tuple(getattr(s, name, None) for name in ("num_replicas", "seed", "shuffle")) for s in distributed]
     # Other samplers than torch's may make their generators only when they are first asked.
     generators = None if version > 1 and has_unknown_samplers(loader) else len(list_generators(loader))
     return {

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from stoker._core.batch import Array
+
 _WINDOW = 1024  # so many samples in a row share a pool
 _POOL_SIZE = 512  # it travels with each request
 _KEPT_IN_FULL = 16384
@@ -14,9 +16,10 @@ def _find_position(slot: int) -> int:
     return slot if slot < _KEPT_IN_FULL else math.ceil(_KEPT_IN_FULL * math.exp(slot / _KEPT_IN_FULL - 1))
 
 
-def _find_slot(position: int) -> int:
-    """The last slot at or before a position."""
-    return position if position < _KEPT_IN_FULL else int(_KEPT_IN_FULL * (1 + math.log(position / _KEPT_IN_FULL)))
+def _find_slots(positions: Array) -> Array:
+    """The last slot at or before each."""
+    thinned = _KEPT_IN_FULL * (1 + np.log(np.maximum(positions, _KEPT_IN_FULL) / _KEPT_IN_FULL))
+    return np.where(positions < _KEPT_IN_FULL, positions, thinned.astype(np.int64))
 
 
 def find_horizon(end: int, reach: int) -> int:
@@ -54,7 +57,7 @@ class SubstitutePools:
             if count > _WINDOW:
                 # One from each stretch. The last position is left out, lest rounding give a slot past it.
                 offsets = np.arange(_POOL_SIZE) + np.random.default_rng([key, horizon]).random(_POOL_SIZE)
-                slots = (offsets * ((count - 1) / _POOL_SIZE)).astype(np.int64).tolist()
-                slots = slots if self.is_complete else map(_find_slot, slots)
+                positions = (offsets * ((count - 1) / _POOL_SIZE)).astype(np.int64)
+                slots = (positions if self.is_complete else _find_slots(positions)).tolist()
             self._last = (horizon, count), [self._kept[slot] for slot in slots]
         return self._last[1]

@@ -48,7 +48,7 @@ class History:
         carried: Those that one epoch hands to the next for sure: it is shuffled in place, or is a running iterator.
         rebuilt: Those that are too large to be stored, and that it replaces at an epoch's start.
         deferred: Loaded states of other code's generators that it has not drawn from so far. Each comes with what
-            `peek_generator` gave at the time, and is set only if the sampler turns out to need it.
+            `watch_generator` gave at the time, and is set only if the sampler turns out to need it.
         has_warned: Of a state that cannot be resumed.
     """
 
@@ -142,7 +142,7 @@ class Variables:
         elif not (isinstance(value, DATA_TYPES) or inspect.ismodule(value)):
             # Any other object may be a trainer or a model, whose counters are not the loader's to set.
             for key, item in getattr(value, "__dict__", {}).items():
-                if is_generator(item) or isinstance(item, Sampler):
+                if is_generator(item) or isinstance(item, Sampler) or str(key).endswith("sampler"):
                     self._search(f"{name}.{key}", item, depth + 1, is_foreign=True)
 
     @staticmethod
