@@ -3,9 +3,11 @@
 import itertools
 import os
 import signal
+import threading
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import stoker
 from stoker import DataError, fn
@@ -140,7 +142,7 @@ GRAPHS = {
     "function of the index": lambda: [fn.external_source(from_index, batch=False)],
     "two generators": lambda: [fn.external_source(np.full(2, n) for n in range(99)) for _ in range(2)],
     "written into": lambda: [
-        fn.python_function(fn.external_source(map(np.full, itertools.repeat(2), range(99))), function=doubling)
+        fn.python_function(fn.external_source([np.full(2, n) for n in range(9)]), function=doubling)
     ],
     "on threads": lambda: [
         fn.python_function(fn.external_source(from_index, batch=False), function=doubling, parallel="threads")
@@ -318,3 +320,52 @@ def test_a_generator_that_an_interrupt_has_ended_is_reported():
         signal.signal(signal.SIGUSR1, before)
     with pytest.raises(RuntimeError, match="interrupt landed inside the source's generator"):
         pipe.run()
+
+
+def test_a_state_is_saved_while_the_awaited_batch_hangs():
+    class TimedOutError(Exception):
+        pass
+
+    def source(iteration):
+        if iteration == 1:
+            asked.wait(30)
+            while not release.wait(0.01):  # again, in case one comes just before the caller goes to sleep
+                if not fired:
+                    signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        return np.array([iteration])
+
+    def handle(*_):
+        if not fired and pipe._get_runner().build().is_awaited:
+            fired.append(True)
+            raise TimedOutError
+
+    asked, release, fired = threading.Event(), threading.Event(), []
+    pipe = pipeline_of(lambda: [fn.external_source(source)], 1)
+    pipe.run()
+    before = signal.signal(signal.SIGUSR1, handle)
+    try:
+        asked.set()
+        with pytest.raises(TimedOutError):
+            pipe.run()
+        assert pipe.state_dict()["source_iteration"] == 1
+    finally:
+        release.set()
+        seen = show(pipe.run())
+        signal.signal(signal.SIGUSR1, before)
+    assert seen == [[1]]
+
+
+def test_images_are_the_same_after_an_interrupt_in_the_first_run(tmp_path):
+    paths = [str(tmp_path / name) for name in ("0.jpg", "1.png", "2.bmp", "3.jpg")]
+    for number, path in enumerate(paths):
+        Image.fromarray(np.random.default_rng(number).integers(0, 255, (20, 24, 3), np.uint8)).save(path)
+
+    def graph():
+        images = fn.decoders.image(fn.readers.file(files=paths, random_shuffle=True)[0])
+        return [fn.crop_mirror_normalize(fn.random_resized_crop(images, size=4), mirror=fn.random.coin_flip())]
+
+    def script(call):
+        pipe = pipeline_of(graph, 2, exec_async=False, image_cache_bytes=10**6)
+        return run_epochs(pipe, call, 3)
+
+    assert len({str(batch) for batch in assert_survives(script)}) == 3

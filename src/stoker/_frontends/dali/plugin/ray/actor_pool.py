@@ -11,6 +11,7 @@ from ray.exceptions import GetTimeoutError, ObjectLostError, OutOfMemoryError, R
 
 from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._frontends.dali.plugin.ray.actor import PipelineActor, PipelineInfo, SerializedResult
+from stoker._runtime.user_code.calls import WorkerDiedError
 from stoker._runtime.workers.pool import BatchTask
 
 _ACTOR_FAILURES = (RayActorError, ObjectLostError, OutOfMemoryError)
@@ -105,4 +106,4 @@ class ActorPool:
                 raise outcome
             return outcome
         problem = f"{_MAX_ACTOR_FAILURES} actors died while they made the batch from sample {task.spec.offset}"
-        raise RuntimeError(f"distribute: {problem}") from failure
+        raise WorkerDiedError(f"distribute: {problem}") from failure
