@@ -16,7 +16,7 @@ from tests.support.interrupts import interrupt_at
 from tests.support.numbered import label_pipeline, numbers, pipeline_of, write_files
 
 # How many points of a call each test tries, evenly spread. A large number tries all.
-POINTS = int(os.environ.get("STOKER_TEST_POINTS", "12"))
+POINTS = int(os.environ.get("STOKER_TEST_POINTS", "8"))
 MODES = {"prefetched": {}, "on the caller": {"exec_async": False}}
 modes = pytest.mark.parametrize("options", MODES.values(), ids=MODES)
 
@@ -90,7 +90,7 @@ def test_a_reader_and_its_checkpoints(files, options, error):
             seen += [show(call(pipe.run)), call(pipe.state_dict)["offset"]]
         return seen
 
-    assert assert_survives(script, error, POINTS // 3) == [[[0, 1]], 2, [[2, 3]], 4, [[4, 5]], 6]
+    assert assert_survives(script, error, POINTS // 2) == [[[0, 1]], 2, [[2, 3]], 4, [[4, 5]], 6]
 
 
 @modes

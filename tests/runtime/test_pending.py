@@ -131,7 +131,7 @@ def test_inputs_are_taken_back_from_a_call_that_met_trouble(files, trouble, opti
     assert [[numbers(output) for output in pipe.run(x=np.array([x]))] for x in (8, 9)] == [[[8], [0]], [[9], [1]]]
 
 
-@pytest.mark.parametrize("name", ["serial", "planner-1", "planner-0"])
+@pytest.mark.parametrize("name", ["serial", "planner"])
 def test_a_thread_that_cannot_start_loses_nothing(monkeypatch, name):
     start = threading.Thread.start
 
@@ -148,6 +148,16 @@ def test_a_thread_that_cannot_start_loses_nothing(monkeypatch, name):
         with pytest.raises(RuntimeError, match="can't start"):
             Threads(1, name).submit(int)
     assert [take(pipe) for _ in range(3)] == [[[0]], [[1]], [[2]]]
+
+
+def test_the_threads_that_could_start_do_the_work(monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    threads = Threads(3, "test")
+    threads.add_thread()
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert threads.map(abs, [-1, -2, -3]) == [1, 2, 3]
 
 
 @pytest.mark.slow

@@ -26,7 +26,7 @@ def is_interrupt(error: BaseException) -> bool:
     if not isinstance(error, Exception):
         return True
     handlers = {_find_code(handler) for handler in map(signal.getsignal, range(1, signal.NSIG)) if callable(handler)}
-    tracebacks = error.__traceback__, error.__cause__ and error.__cause__.__traceback__
+    tracebacks = error.__traceback__, getattr(error.__cause__, "__traceback__", None)
     return any(frame.f_code in handlers for start in tracebacks for frame, _ in traceback.walk_tb(start))
 
 

@@ -65,7 +65,8 @@ class PendingBatch:
         """Waits for the batch or its error. None is the end of the data."""
         job = self.job
         assert job is not None
-        job.wait()
+        if not job.is_done:
+            job.wait()
         return job.value if job.error is None else job.error
 
     def make_here(self, executor: Executor, pool: WorkerPool, prepare: Prepare) -> None:

@@ -22,19 +22,6 @@ from stoker._runtime.workers.pool import BatchTask, Fed, WorkerPool
 Setup = Callable[[], None] | None
 
 
-def _adapt(specs):
-    if callable(specs):
-        return specs
-    seen = []
-
-    def get(index):
-        if index == len(seen):
-            seen.extend(itertools.islice(specs, 1))
-        return seen[index] if index < len(seen) else None
-
-    return get
-
-
 class Prefetcher:
     """Each batch is planned on a Python thread of its own, which sleeps while the native threads execute it.
 
@@ -63,7 +50,7 @@ class Prefetcher:
         self.feeder: object = None
         self._prepare = prepare
         self._cancellation = Cancellation()
-        self._schedule = _adapt(schedule)
+        self._schedule = schedule
         self._depth = depth and max([depth, *(step.batches_at_once for step in executor.steps)])
         self._max_pixels, self._decode_options = max_pixels, decode_options
         self._pool: WorkerPool | None = None
@@ -91,7 +78,6 @@ class Prefetcher:
 
         `sources` moves the external sources: it is their position, and whether that is the end of an epoch.
         """
-        schedule = _adapt(schedule)
         self._drop_from(0)
         self._schedule, self._index = schedule, 0
         self._round += self._position is not None  # a dropped batch may have met the sources' end
@@ -132,9 +118,11 @@ class Prefetcher:
             self._pool = pool
         return self._pool
 
-    def _make_task(self, spec: BatchSpec, position: SourcePosition | None, number: int, round: int) -> BatchTask:
-        pool, poll, on_caller = self.get_pool(), self._cancellation.poll, self._depth == 0
+    def _make_task(
+        self, pool: WorkerPool, spec: BatchSpec, position: SourcePosition | None, number: int, round: int
+    ) -> BatchTask:
         pool.workers.tick()
+        poll, on_caller = self._cancellation.poll, self._depth == 0
         return BatchTask(spec, pool, number, round, poll, on_caller, self._max_pixels, self._decode_options, position)
 
     def make(
@@ -145,7 +133,7 @@ class Prefetcher:
     ) -> Result | None:
         """Makes any batch of a resumable pipeline, bypassing the queue. Thread-safe once the pool exists."""
         number = next(self._direct_numbers)
-        task = self._make_task(spec, position, number, number)
+        task = self._make_task(self.get_pool(), spec, position, number, number)
         task.allocate = allocate
         task.pool.step_order.open(number)
         return run_task(self.executor, task, self._prepare)
@@ -171,7 +159,7 @@ class Prefetcher:
         for pending in self.queue:
             pending.withdraw(feeder)
 
-    def _start_next(self, setup: Setup, needed_now: bool) -> bool:
+    def _start_next(self, pool: WorkerPool, setup: Setup, needed_now: bool) -> bool:
         """Adds a batch to the queue, unless there is none or nothing has been fed for it."""
         if setup is not None and not self._ended and not self._is_set_up:
             self._set_up(setup)
@@ -180,15 +168,15 @@ class Prefetcher:
             return False
         if (spec := self._schedule(self._index)) is None:
             return False
-        task = self._make_task(spec, self._position, self._number, self._round)
+        task = self._make_task(pool, spec, self._position, self._number, self._round)
         task.fed = self._fed
         pending, position = PendingBatch(self._index, task), self._position and self._position.after(spec.rows)
         try:
             if self._depth:
-                self.executor.prepare_pool(task.pool)
-                task.pool.step_order.open(task.number)  # if it is not started, the next task has the same number
+                self.executor.prepare_pool(pool)
+                pool.step_order.open(task.number)  # if it is not started, the next task has the same number
                 pending.job = Job(partial(run_task, self.executor, task, self._prepare))
-                task.pool.planners.start(pending.job)
+                pool.planners.start(pending.job)
         finally:
             if not self._depth or (pending.job is not None and pending.job.is_queued):
                 self.queue += [pending]
@@ -201,13 +189,13 @@ class Prefetcher:
 
         `ahead` counts batches that are about to be consumed.
         """
-        self.get_pool()
-        queue = self.queue
+        pool, queue = self.get_pool(), self.queue
         for pending in queue:
             if pending.is_stale:
                 return  # it comes first, with data that is fed and with whatever the machine is short of
-        while self._depth and len(queue) < self._depth + ahead and self._start_next(setup, needed_now and not queue):
-            pass
+        while self._depth and len(queue) < self._depth + ahead:
+            if not self._start_next(pool, setup, needed_now and not queue):
+                break
 
     def is_ready_within(self, seconds: float) -> bool:
         """Whether the next batch, if one is in flight, is done by then."""
@@ -225,8 +213,8 @@ class Prefetcher:
         self.executor.claim_fed(first.task.fed, needed_now=True)
         first.start_again(self.executor, self._cancellation, self._prepare)
 
-    def _is_end_next(self) -> bool:
-        """Tells whether the data has ended instead of the first batch, which is finished."""
+    def _wait_for_first(self) -> Result | BaseException | None:
+        """Gives the first batch's outcome, and notes whether the data ends with it or instead of it."""
         outcome = self.queue[0].get_outcome()
         if outcome is None:
             self._drop_from(0)
@@ -234,34 +222,31 @@ class Prefetcher:
         elif isinstance(outcome, Result) and outcome.cut_short and self._position is not None:
             self._drop_from(1)
             self._ended = True
-        return outcome is None
+        return outcome
 
     def peek(self, setup: Setup) -> Result | BaseException:
         """Waits for the next batch, and returns it or its error. Until `consume`, it gives the same again.
 
         It raises what leaves the batch to a later call: an interrupt, a worker's death and the machine's trouble.
         """
-        self.fill(setup, needed_now=True)
-        if not self.queue and (self._depth or not self._start_next(setup, needed_now=True)):
+        if self._depth:
+            self.fill(setup, needed_now=True)
+        else:
+            pool = self.get_pool()
+            if not self.queue:
+                self._start_next(pool, setup, needed_now=True)
+        if not self.queue:
             raise StopIteration
         first = self.queue[0]
         first.is_awaited = True
         if first.is_stale:
             self._start_again(first)
         if first.job is None:
-            first.make_here(self.executor, self.get_pool(), self._prepare)
-        outcome = first.get_outcome()
-        if self._is_end_next() or outcome is None:
+            first.make_here(self.executor, pool, self._prepare)
+        if (outcome := self._wait_for_first()) is None:
             raise StopIteration
         if isinstance(outcome, BaseException):
             first.raise_if_passing(outcome, self._policy)
-        return outcome
-
-    def next(self, setup):
-        outcome = self.peek(setup)
-        self.consume()
-        if isinstance(outcome, BaseException):
-            raise outcome
         return outcome
 
     def consume(self) -> None:
@@ -278,7 +263,7 @@ class Prefetcher:
         self.get_pool()
         first = self.queue[0] if self.queue and self.executor.externals else None
         if first and first.job and not first.is_stale and (waits or first.job.is_done):
-            self._is_end_next()
+            self._wait_for_first()
         return self._ended and not self.queue
 
     def reset(self) -> None:

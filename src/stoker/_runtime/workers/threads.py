@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar
 
+from stoker._core.trouble import is_machine_trouble
 from stoker._runtime.exits import THREAD_PREFIX, exiting, wait_for_users_daemons
 from stoker._runtime.workers.control_groups import read_core_quotas
 from stoker._runtime.workers.jobs import Job
@@ -55,7 +56,7 @@ class Threads:
 
     def __init__(self, count: int, name: str) -> None:
         self._unstarted, self._places = count, list(range(count))
-        self._name = name
+        self._count, self._name = count, name
         self._jobs: queue.SimpleQueue[Job[Any] | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self.stop = weakref.finalize(self, self._jobs.put, None)
@@ -63,13 +64,18 @@ class Threads:
         _pools.add(self)
 
     def add_thread(self) -> None:
-        """Starts another thread, unless all have been started."""
+        """Starts another thread, unless all have been started. If the system refuses, those that run do the work."""
         with self._lock:
             if self._unstarted and not exiting.is_set():
                 name = f"{THREAD_PREFIX}{self._name}-{self._unstarted - 1}"
                 thread = threading.Thread(target=_serve, args=(self._jobs, self._places), name=name, daemon=True)
                 _threads.add(thread)
-                _start(thread)
+                try:
+                    _start(thread)
+                except (RuntimeError, MemoryError) as error:
+                    if self._unstarted == self._count or not is_machine_trouble(error):
+                        raise
+                    return
                 self._unstarted -= 1
 
     def start(self, job: Job[Any]) -> None:

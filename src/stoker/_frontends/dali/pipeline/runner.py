@@ -114,8 +114,7 @@ class Runner:
                 raise outcome
         return self.graph.outputs
 
-    def _finish(self, result: Result, began: float) -> Outputs:
-        executor = self.executor
+    def _finish(self, executor: Executor, result: Result, began: float) -> Outputs:
         if result.prepared is None:
             if self.graph.debug is not None:
                 if result.skipped and self.config.on_error == "raise":
@@ -149,7 +148,7 @@ class Runner:
         if self.has_iterator and setup is None:
             prefetcher.fill(None, ahead=1)
         try:
-            return self._finish(result, began)
+            return self._finish(prefetcher.executor, result, began)
         except Exception as error:
             if not is_final(error):
                 raise

@@ -95,9 +95,11 @@ class Position:
         """Takes over the pipelines. They are at `saved` already, or `restores` gets them there."""
         tracker, counter = self.tracker, saved.counter if saved else 0
         events = Events(*(name in saved.events.split() for name in Events._fields)) if saved else Events()
-        moves = [*restores, *(partial(follow_stream, pipe, restored=saved is not None) for pipe in self.pipes)]
-        if tracker:
-            moves = [*restores, partial(tracker.seek, self.pipes, counter)]
+        moves = [*restores]
+        if tracker is None:
+            moves += (partial(follow_stream, pipe, restored=saved is not None) for pipe in self.pipes)
+        else:
+            moves.append(partial(tracker.seek, self.pipes, counter))
             if saved is not None:
                 tracker.epoch, tracker.begun = saved.epoch or 0, events.stepped or events.ended
         self.counter, self.events, self.just_restored, self._moves = counter, events, saved is not None, moves
