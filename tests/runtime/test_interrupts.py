@@ -26,20 +26,18 @@ def files(tmp_path):
     return write_files(tmp_path, 10)
 
 
+def attempt(function):
+    try:
+        return function()
+    except (StopIteration, DataError, ZeroDivisionError) as raised:
+        return type(raised).__name__
+
+
 def call_through(function, point, error=KeyboardInterrupt):
     """Calls it, and again if it was interrupted. Returns what it gave or raised, and the probe."""
-    outcome = []
-    for probe_point in (point, None):
-        with interrupt_at(10**9 if probe_point is None else probe_point, error) as probe:
-            try:
-                outcome = [function()]
-            except (StopIteration, DataError, ZeroDivisionError) as raised:
-                outcome = [type(raised).__name__]
-        if probe_point is not None:
-            first = probe
-        if outcome:
-            break
-    return outcome[0], first
+    with interrupt_at(point, error) as probe:
+        outcome = attempt(function)
+    return attempt(function) if probe.escaped else outcome, probe
 
 
 def assert_survives(script, error=KeyboardInterrupt, points=POINTS):
@@ -55,8 +53,8 @@ def assert_survives(script, error=KeyboardInterrupt, points=POINTS):
         probes.clear()
         return script(call)
 
-    run(10**9)  # imports and caches
-    expected = run(10**9)
+    expected = script(attempt)
+    assert run(10**9) == expected
     counts = sorted(probe.points for probe in probes)
     typical, most = counts[len(counts) // 2], counts[-1]
     assert most > 5
