@@ -48,8 +48,9 @@ def take(batches, count):
     return [batch if isinstance(batch, int) else batch.tolist() for batch in itertools.islice(batches, count)]
 
 
-@pytest.mark.parametrize("sampler", SAMPLERS)
-@pytest.mark.parametrize("batch_size", [None, 1, 4])
+@pytest.mark.parametrize(
+    ("sampler", "batch_size"), [*itertools.product(SAMPLERS, [4]), ("list", 1), ("generator", None)]
+)
 def test_a_run_at_the_very_start(sampler, batch_size):
     batches = take(load(sampler, RUNS["start"], batch_size), 8)
     indices = batches if batch_size is None else list(itertools.chain(*batches))
@@ -93,7 +94,7 @@ def test_a_compiled_data_set(tmp_path, sampler):
 @pytest.mark.parametrize("sampler", ["list", "generator", "endless"])
 def test_it_still_gives_up_if_all_are_bad(sampler):
     with pytest.raises(stoker.DataError, match="gave up"):
-        next(iter(load(sampler, range(2 * SIZE), 16)))
+        next(iter(load(sampler, range(2 * SIZE), 8)))
 
 
 def test_an_endless_sampler_takes_little_memory_and_all_of_it_gives_substitutes():

@@ -16,7 +16,7 @@ _SKETCHED_ITEMS = 16
 _SCALARS = frozenset({bool, int, float, str, type(None)})
 _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "deque": deque}
 
-DATA_TYPES = (*_SCALARS, *_SEQUENCES.values(), dict, np.generic, np.ndarray, torch.Tensor)
+DATA_TYPES: tuple[Any, ...] = (*_SCALARS, *_SEQUENCES.values(), dict, np.generic, np.ndarray, torch.Tensor)
 
 
 def _encode(value: Any, room: list[int]) -> Any:
@@ -25,7 +25,7 @@ def _encode(value: Any, room: list[int]) -> Any:
         return value
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         return value.item()
-    if not isinstance(value, (*_SEQUENCES.values(), dict, np.ndarray, torch.Tensor)):
+    if isinstance(value, np.generic) or not isinstance(value, DATA_TYPES):
         raise ValueError("not plain data")
     room[0] -= int(np.prod(value.shape)) if isinstance(value, np.ndarray | torch.Tensor) else len(value)
     if room[0] < 0:

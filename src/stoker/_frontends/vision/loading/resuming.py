@@ -104,7 +104,8 @@ def take_state(loader: Any) -> State:
     history, cursor, state = loader._history, loader._cursor, State()
     if loader._restored is None and cursor is not None and not loader.in_order and loader.num_workers:
         raise RuntimeError("DataLoader: with in_order=False, there is no state in the middle of an epoch")
-    if (restored := loader._restored or (cursor and cursor.get_unread_state())) is not None:
+    restored: State | None = loader._restored or (cursor and cursor.get_unread_state())
+    if restored is not None:
         return replace(restored, identity=compute_fingerprint(loader))
     if cursor is not None:
         state = cursor.state

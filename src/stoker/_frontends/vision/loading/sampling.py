@@ -89,7 +89,8 @@ class SamplerPass:
         self._settled = self._left  # the same, before the call that is under way
         self._found: dict[str, object] = {}  # and as the last call of the sampler has found it
         self._spoiled: dict[str, object] = {}  # the same, for those that an unfinished call has drawn from
-        self._is_midway = False
+        self._is_midway = False  # from when the sampler is asked until its answer is in `last`
+        self._held: list[Any] = []  # that answer
 
     def find_variables(self) -> Variables:
         return Variables(self._loader, self._history)
@@ -149,23 +150,28 @@ class SamplerPass:
             self._watch(variables.generators)
         return item
 
-    def _ask(self) -> Any:
+    def _ask(self, held: list[Any]) -> Any:
+        """Leaves the answer in `held`, which spares a restart if an interrupt comes after the sampler has returned."""
         if self._items is None:
+            self._is_midway = True
             return self._ask_first()
-        if not self.is_watched:
-            return next(self._items, _END)
-        self._found = self._peek()
-        item = next(self._items, _END)
-        self._note_draws(is_lazy=item is not _END)
-        return item
+        if held:
+            self._found = self._spoiled
+        else:
+            asking = map(next, [self._items], [_END])
+            self._found, self._settled, self._is_midway = self._peek() if self.is_watched else {}, self._left, True
+            held += asking
+        if self.is_watched:
+            self._note_draws(is_lazy=held[0] is not _END)
+        return held[0]
 
     def _note_draws(self, *, is_lazy: bool) -> None:
-        for name, now in self._peek().items():
-            if now != self._found[name]:
+        for name, found in self._found.items():
+            if (now := self._watched[name]()) != found:
                 self._history.drawn.add(name)
                 if is_lazy:
                     self.lazy.add(name)
-                    self.shared |= {name} if self._found[name] != self._left[name] else set()
+                    self.shared |= {name} if found != self._settled[name] else set()
                 self._left = self._left | {name: now}
 
     def _use_deferred(self) -> bool:
@@ -181,7 +187,7 @@ class SamplerPass:
     def _repeat(self) -> None:
         self.find_variables().write(self.start)
         self._items, again = None, Sampled([])
-        while again.batches < self.last.batches and (item := self._ask()) is not _END:
+        while again.batches < self.last.batches and (item := self._ask([])) is not _END:
             again = self._follow(again, item)
         if (again.batches, again.digest) != (self.last.batches, self.last.digest):
             self._items = None
@@ -208,24 +214,26 @@ class SamplerPass:
         self._spoiled = {}
 
     def _advance(self, keep: Callable[[Sampled], None]) -> None:
-        item = self._ask()
+        item = self._ask(self._held)
         if self._history.deferred and self._use_deferred():
+            self._held = []
             self._recover()
-            item = self._ask()
+            item = self._ask(self._held)
         if item is _END:
             if self.is_watched:
                 self.note_changes()
             self.has_ended = self.is_over = True
         else:
+            if type(item) is not list and isinstance(item, Iterator):
+                self._held = []  # it can be read only once
             keep(sampled := self._follow(self.last, item))
             self.last = sampled
-        self._is_midway = False
+        self._is_midway, self._held, self._spoiled = False, [], {}
 
     def advance(self, keep: Callable[[Sampled], None]) -> None:
         """Gives the next batch to `keep`, unless the sampler ends. After an interrupt it may give that one again."""
-        if self._is_midway:
+        if self._is_midway and not self._held:
             self._recover()
-        self._is_midway, self._found, self._settled = True, {}, self._left
         try:
             if self.shared or self._history.carried:  # it could not be started again
                 call_deferring_ctrl_c(partial(self._advance, keep))
