@@ -212,7 +212,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
         if self._bypass is None:
-            iterator = self._get_iterator()
+            iterator: Any = self._get_iterator()
             if _BaseDataLoaderIter not in iterator.__class__.__mro__:  # no call, at which an interrupt could drop it
                 return iterator
             self._bypass = self._bypass or f"{type(self).__name__}._get_iterator gives one of torch's own iterators"

@@ -12,7 +12,6 @@ from typing import Any
 
 import torch.multiprocessing
 from torch.utils.data import _utils
-from torch.utils.data._utils import signal_handling
 from torch.utils.data._utils.worker import _IterableDatasetStopIteration, _ResumeIteration
 from torch.utils.data.dataloader import _MultiProcessingDataLoaderIter
 
@@ -109,7 +108,7 @@ class WorkerIterator(_Base):  # type: ignore[misc]
         if dead := [worker for worker in self._workers if worker.sentinel in ended]:
             with contextlib.suppress(ChildProcessError, AttributeError):
                 os.waitid(os.P_PID, dead[0].pid, os.WEXITED | os.WNOWAIT)
-            signal_handling._error_if_any_worker_fails()  # with the cause, unless torch's handler has told it already
+            torch._C._error_if_any_worker_fails()  # with the cause, unless torch's handler has told it already
             raise RuntimeError(_describe_exit(dead))
 
     def _try_get_data(self, timeout: float = 5.0) -> tuple[bool, Any]:
@@ -138,7 +137,7 @@ class WorkerIterator(_Base):  # type: ignore[misc]
     def _stop_watching(self) -> None:
         if self._worker_pids_set:
             with contextlib.suppress(ValueError):
-                signal_handling._remove_worker_pids(id(self))
+                torch._C._remove_worker_pids(id(self))
             self._worker_pids_set = False
 
     def _unlock_queues(self) -> None:

@@ -182,7 +182,7 @@ class TorchWorkers:
                 return None
             self._sampler.requests = iter([request])
         try:
-            answer = _to_answer(place, next(inline))
+            answer: Answer | None = _to_answer(place, next(inline))
         except Exception as error:
             if is_from_outside(error, is_timed):
                 raise
