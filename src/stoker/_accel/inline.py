@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import torch
 from torch.utils.data import IterableDataset
@@ -36,16 +36,14 @@ class _Indices:
     """A sampler's iterator. If an interrupt ends its generator, it is started again and led to the same place."""
 
     def __init__(self, sampler: Any, items: Iterator[Any]) -> None:
-        self._sampler, self._items, self._generators = sampler, items, _list_generators(sampler)
+        self._sampler, self._generators = sampler, _list_generators(sampler)
+        self._items = map(next, itertools.repeat(items))  # a loop over it stores an item before an interrupt can land
         self._states: list[torch.Tensor] | None = None  # before the first draw
         self._count, self._is_broken = 0, False
 
-    def __iter__(self) -> Self:
-        return self
-
     def _replay(self, generators: list[torch.Generator], states: list[torch.Tensor]) -> None:
         _set_states(generators, states)
-        self._items = iter(self._sampler)
+        self._items = map(next, itertools.repeat(iter(self._sampler)))
         next(itertools.islice(self._items, self._count, self._count), None)
 
     def _start_again(self) -> None:
@@ -58,23 +56,20 @@ class _Indices:
             replay()
         self._is_broken = False
 
-    def __next__(self) -> Any:
+    def take(self) -> Any:
         if self._states is None:
             self._states = [generator.get_state() for generator in self._generators or ()]
         if self._is_broken:
             self._start_again()
-        drawn: list[Any] = []
-        source = itertools.islice(self._items, 1)
         try:
-            drawn += source
+            for item in self._items:
+                self._count += 1
+                return item
         except BaseException as error:
             self._is_broken = True
             self._is_broken = is_interrupt(error)
             raise
-        if not drawn:
-            raise StopIteration
-        self._count += 1
-        return drawn[0]
+        raise StopIteration
 
 
 class _InlineIterator(_Base):  # type: ignore[misc]
@@ -82,11 +77,13 @@ class _InlineIterator(_Base):  # type: ignore[misc]
 
     _awaited: list[Any]
     _made: list[Any]
+    _sampler_iter: Iterator[Any]
     _is_cut: bool  # whether a stream has lost items
 
     def _forget(self) -> None:
         self._awaited, self._made, self._is_cut = [], [], False
-        self._sampler_iter = _Indices(self._index_sampler, self._sampler_iter)  # type: ignore[has-type]
+        indices = _Indices(self._index_sampler, self._sampler_iter)
+        self._sampler_iter = map(_Indices.take, itertools.repeat(indices))
 
     def _reset(self, loader: Any, first_iter: bool = False) -> None:
         super()._reset(loader, first_iter)
@@ -96,8 +93,10 @@ class _InlineIterator(_Base):  # type: ignore[misc]
         if self._is_cut:
             raise RuntimeError("DataLoader: an interrupt has cost the IterableDataset items. Start a new loop")
         if not self._awaited:
-            self._awaited += itertools.islice(self._sampler_iter, 1)
-            if not self._awaited:
+            for indices in self._sampler_iter:
+                self._awaited = [indices]
+                break
+            else:
                 raise StopIteration
         is_timed = is_timer_running()
         try:
