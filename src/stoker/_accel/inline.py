@@ -82,6 +82,7 @@ class _InlineIterator(_Base):  # type: ignore[misc]
 
     def _forget(self) -> None:
         self._awaited, self._made, self._is_cut = [], [], False
+        self._is_stream = isinstance(self._dataset, IterableDataset)
         indices = _Indices(self._index_sampler, self._sampler_iter)
         self._sampler_iter = map(_Indices.take, itertools.repeat(indices))
 
@@ -106,13 +107,18 @@ class _InlineIterator(_Base):  # type: ignore[misc]
                 self._made[0] = pin_memory(self._made[0], self._pin_memory_device)  # type: ignore[no-untyped-call]
         except BaseException as error:
             if is_from_outside(error, is_timed):
-                self._is_cut = isinstance(self._dataset, IterableDataset) and not self._made
+                self._is_cut = self._is_stream and not self._made
             elif not getattr(self._dataset_fetcher, "is_batch_awaited", False):
                 self._awaited, self._made = [], []
             raise
         return self._made[0]
 
-    _peek = _Base.__next__
+    def _peek(self) -> None:
+        if self._is_stream or torch.autograd._profiler_enabled():
+            _Base.__next__(self)
+        else:  # without the profiler's range, which costs more than all this care
+            self._next_data()
+            self._num_yielded += 1
 
     def _commit(self) -> Any:
         batch, self._awaited, self._made = self._made[0], [], []

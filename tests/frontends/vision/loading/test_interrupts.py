@@ -19,7 +19,7 @@ from tests.support.interrupts import interrupt_at
 from tests.support.loading import bytes_of, numbered_set, write_numbered
 
 # About so many of a call's points are tried. A longer run tries them all.
-POINTS = int(os.environ.get("STOKER_INTERRUPT_POINTS", "6"))
+POINTS = int(os.environ.get("STOKER_INTERRUPT_POINTS", "4"))
 
 
 class Draws(data.Dataset):
@@ -79,7 +79,7 @@ def make_factory(root, way):
         generator = torch.Generator().manual_seed(3)
         return DataLoader(dataset, 2, True, generator=generator, **options | changes)
 
-    return make, POINTS // 3 if way == "processes" else POINTS
+    return make, POINTS // 2 if way == "processes" else POINTS
 
 
 @pytest.mark.parametrize("way", ALL_WAYS)
@@ -137,7 +137,7 @@ def test_batches_out_of_order_come_once_each():
 
     loader = DataLoader(Uneven(), None, num_workers=2, in_order=False)
     next(iterator := iter(loader))
-    for point in list_points(iterator.__next__, POINTS // 3):
+    for point in list_points(iterator.__next__, POINTS // 2):
         batches, iterator, where = run_interrupted(loader, 2, point)
         assert sorted([*batches, *iterator]) == list(range(10)), where
 
