@@ -214,7 +214,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         if self._bypass is None:
             iterator: Any = self._get_iterator()
             if _BaseDataLoaderIter not in iterator.__class__.__mro__:  # no call, at which an interrupt could drop it
-                return iterator
+                return iterator  # type: ignore[no-any-return]
             self._bypass = self._bypass or f"{type(self).__name__}._get_iterator gives one of torch's own iterators"
             warn_user(f"DataLoader: {self._bypass}, which ignores stoker's engine and its options")
             self._iterator = iterator if self.persistent_workers else None

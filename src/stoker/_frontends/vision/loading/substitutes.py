@@ -1,6 +1,7 @@
 """Chooses the indices that may stand in for bad samples, from all over the sampler's own."""
 
 import math
+from array import array
 from typing import Any
 
 import numpy as np
@@ -36,18 +37,27 @@ class SubstitutePools:
 
     def __init__(self, all_indices: Any) -> None:
         self.is_complete = all_indices is not None
-        self._kept: Any = all_indices if self.is_complete else []
+        self._kept: Any = all_indices if self.is_complete else array("q")
         self._last: tuple[object, list[Any]] = None, []
 
     def add(self, start: int, indices: list[Any]) -> None:
         """Takes the batch that starts at that position. It does no harm to add one twice."""
         if self.is_complete:
             return
-        kept, end = self._kept, start + len(indices)
-        if len(kept) == start and end <= _KEPT_IN_FULL:
-            kept += indices
-        while (position := _find_position(len(kept))) < end:
-            kept.append(indices[position - start])
+        end = start + len(indices)
+        if len(self._kept) != start or end > _KEPT_IN_FULL:
+            chosen: list[Any] = []
+            while (position := _find_position(len(self._kept) + len(chosen))) < end:
+                chosen.append(indices[position - start])
+            indices = chosen
+        if indices:
+            self._keep(indices)
+
+    def _keep(self, indices: list[Any]) -> None:
+        """Plain numbers take eight bytes each, and no object."""
+        if type(self._kept) is array and ({*map(type, indices)} != {int} or max(map(abs, indices)) >= 2**63):
+            self._kept = self._kept.tolist()
+        self._kept.extend(indices)
 
     def draw(self, key: int, horizon: int, count: int) -> list[Any]:
         """Depends on nothing from `horizon` on. `count` indices have been added, which is all of them if it is less."""
