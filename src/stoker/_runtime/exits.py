@@ -27,12 +27,15 @@ def _is_users_daemon(thread: threading.Thread) -> bool:
     return thread.daemon and thread is not threading.main_thread() and not thread.name.startswith(THREAD_PREFIX)
 
 
-def _has_exit_begun() -> bool:
-    """Other libraries' exit handlers may stop the workers before ours has run."""
+def _are_workers_stopped() -> bool:
+    """The exit handler of `multiprocessing` may run before ours, and nothing would stop workers that start after it."""
     children = sys.modules.get("multiprocessing.util")
-    if exiting.is_set() or (children is not None and children.is_exiting()):
-        return True
-    return not any(thread.is_alive() and not thread.daemon for thread in threading.enumerate())
+    return exiting.is_set() or bool(getattr(children, "_exiting", False))
+
+
+def _has_exit_begun() -> bool:
+    """Other exit handlers may make a batch fail too."""
+    return _are_workers_stopped() or all(thread.daemon or not thread.is_alive() for thread in threading.enumerate())
 
 
 def leave_if_exiting() -> None:
@@ -45,7 +48,8 @@ def leaves_at_exit(function: Callable[P, T]) -> Callable[P, T]:
 
     @functools.wraps(function)
     def call(*arguments: P.args, **named: P.kwargs) -> T:
-        leave_if_exiting()
+        if _are_workers_stopped() and _is_users_daemon(threading.current_thread()):
+            raise SystemExit
         try:
             return function(*arguments, **named)
         except StopIteration:
