@@ -1,5 +1,7 @@
 """A bad file is caught by the `except` clause that catches it with torchvision."""
 
+import errno
+import os
 import pickle
 
 import numpy as np
@@ -101,3 +103,17 @@ def test_pillow_does_not_search_all_of_a_huge_bad_jpeg(tmp_path, monkeypatch):
     with pytest.raises(PIL.UnidentifiedImageError, match=r"a\.jpg"):
         datasets.ImageFolder(tmp_path)[0]
     assert set(sizes) == {2**20}
+
+
+def test_an_io_error_leaves_no_class_empty(tmp_path, monkeypatch):
+    def lstat(path, **options):
+        if os.fspath(path).endswith("cats/"):
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+        return original(path, **options)
+
+    (tmp_path / "cats").mkdir()
+    (tmp_path / "cats/a.jpg").touch()
+    original = os.lstat
+    monkeypatch.setattr(os, "lstat", lstat)
+    with pytest.raises(OSError, match=r"Input/output error.*cats"):
+        datasets.ImageFolder(tmp_path, allow_empty=True)

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from stoker._io.listing.file_index import FileIndex, pack_index, sort_compactly
+from stoker._core.trouble import retry_briefly
+from stoker._io.listing.file_index import FileIndex, is_sample, pack_index, sort_compactly
+from stoker._io.opening import exists
 
 
 def list_visible(folder: str) -> Iterator[os.DirEntry[str]]:
-    with os.scandir(folder) as entries:
+    with retry_briefly(lambda: os.scandir(folder)) as entries:
         yield from (entry for entry in entries if not entry.name.startswith("."))
 
 
@@ -23,8 +25,7 @@ def _walk_folders(path: str, name: str, above: tuple[str, ...]) -> Iterator[str]
 
 def _list_files(folder: str, accepts: Callable[[str], bool]) -> Iterator[bytes]:
     for entry in list_visible(folder):
-        # A broken link stays, to fail by name when it is read. Pipes and devices would block the reader.
-        if (entry.is_file() or not os.path.exists(entry)) and accepts(entry.path):
+        if is_sample(entry) and accepts(entry.path):
             yield os.fsencode(entry.name)
 
 
@@ -35,7 +36,8 @@ def scan_classes(root: str, labels: Mapping[str, int], accepts: Callable[[str], 
     def list_samples() -> Iterator[tuple[bytes, int]]:
         for class_index, name in enumerate(classes):
             path = os.path.join(root, name)
-            for folder in sorted(_walk_folders(path, name, (os.path.realpath(root),))) if os.path.isdir(path) else ():
+            is_folder = exists(os.path.join(path, ""))  # unlike `isdir`, it does not take an I/O error for a no
+            for folder in sorted(_walk_folders(path, name, (os.path.realpath(root),))) if is_folder else ():
                 prefix = os.fsencode(os.path.join(folder, ""))
                 for file in sort_compactly(_list_files(os.path.join(root, folder), accepts)):
                     yield prefix + file, class_index

@@ -162,7 +162,8 @@ class VideoFolder(DatasetFolder):
         super().__init__(root, _no_loader, extensions, transform, target_transform, is_valid_file, allow_empty)
         self._clips: Clips | None = None
         if sampling == "all":
-            self._clips, self._surveyed = Clips(np.zeros(0, int), np.zeros(0, int), self._step), []
+            self._clips = Clips(np.zeros(0, int), np.zeros(0, int), self._step)
+            self._surveyed: list[tuple[Any, Any]] = []
             self._renew_clips()
 
     def _get_surveyed(self) -> Any:
@@ -179,12 +180,11 @@ class VideoFolder(DatasetFolder):
         new = [path for path in dict.fromkeys(paths) if path not in counts]
         totals = video_ops.import_video_module().survey([*map(os.path.abspath, new)], lambda _, index: len(index))
         whole = count_whole_clips(np.array([total or 0 for total in totals], int), self._medium.span, self._step)
-        counts.update(
-            zip(new, np.maximum(whole, 1), strict=True)
-        )  # a video that is short or damaged still has a sample
+        # A video that is short or damaged still has a sample.
+        counts.update(zip(new, np.maximum(whole, 1), strict=True))
         self._clips = Clips(np.zeros(len(paths), int), np.array([counts[path] for path in paths], int), self._step)
         if samples is vars(self).get("_listing"):
-            vars(self).pop("_surveyed", None)
+            self.__dict__.pop("_surveyed", None)
         else:
             self._surveyed = [(path, label) for path, label in samples]
 
