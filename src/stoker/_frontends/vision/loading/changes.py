@@ -4,6 +4,7 @@ A false alarm costs the workers' start and whatever they have cached. So what a 
 called, such as an open file or a cache, is left out, and so are objects that are neither data sets nor callable.
 """
 
+import contextlib
 import functools
 import itertools
 import operator
@@ -41,6 +42,8 @@ _MAX_ARRAY_BYTES = 1 << 28
 _MIN_SUMMED_BYTES = 1 << 24
 _RUN_BYTES = 512
 _MAX_DEPTH = 24
+# Of unusual arrays and containers, and of comparing arrays, which has no single answer.
+_REFUSALS = TypeError, ValueError, RuntimeError, LookupError, AttributeError
 
 
 def _is_private_memory(array: Array) -> bool:
@@ -48,9 +51,9 @@ def _is_private_memory(array: Array) -> bool:
     owner: Any = array
     while isinstance(owner, np.ndarray) and owner.base is not None:
         owner = owner.base
-    return (
-        not owner.is_shared() if isinstance(owner, torch.Tensor) else isinstance(owner, np.ndarray | bytes | bytearray)
-    )
+    if isinstance(owner, torch.Tensor):
+        return not owner.is_shared()  # type: ignore[no-untyped-call]
+    return isinstance(owner, np.ndarray | bytes | bytearray)
 
 
 def _compute_checksum(array: Array) -> int:
@@ -68,9 +71,9 @@ def _compute_checksum(array: Array) -> int:
 def _describe_array(value: Any) -> tuple[Any, ...]:
     array = value
     if isinstance(value, torch.Tensor):
-        if not is_ordinary(value) or value.is_shared():
+        if not is_ordinary(value):
             return ()
-        plain = torch.atleast_1d(as_plain_tensor(value))
+        plain = as_plain_tensor(value)
         array = plain.unsqueeze(-1).view(torch.uint8).numpy() if plain.dtype is torch.bfloat16 else plain.numpy()
     if not _is_private_memory(array := np.atleast_1d(np.asarray(array))):
         return ()
@@ -95,8 +98,9 @@ def _is_no_setting(value: Any) -> bool:
 
 def _count_samples(value: Any) -> int | None:
     try:
-        return len(value) if isinstance(value, Dataset) and not isinstance(value, IterableDataset) else None
-    except (TypeError, NotImplementedError):
+        is_indexed = isinstance(value, Dataset) and not isinstance(value, IterableDataset)
+        return len(value) if is_indexed else None
+    except _REFUSALS:
         return None
 
 
@@ -107,6 +111,15 @@ class _Watcher:
         self._seen: set[int] = set()
 
     def watch(self, value: Any, depth: int = 0) -> _Test:
+        """What cannot be looked into counts as changed only when it is replaced."""
+        is_container = isinstance(value, list | dict)
+        if not (is_container and id(value) in self._seen):
+            self._seen.update([id(value)] if is_container else ())
+            with contextlib.suppress(*_REFUSALS):
+                return self._look_into(value, depth)
+        return functools.partial(operator.is_, value)
+
+    def _look_into(self, value: Any, depth: int) -> _Test:
         cls = type(value)
         if isinstance(value, _PLAIN):
             return lambda new: new is value or (type(new) is cls and bool(new == value))
@@ -194,8 +207,8 @@ class DatasetSnapshot:
         """Whether the data set is as it was, as far as can be seen."""
         try:
             return self._test(self._dataset)
-        except (ValueError, RuntimeError, TypeError):
-            return False  # something was replaced by an array, whose comparison has no single answer
+        except _REFUSALS:
+            return False
 
 
 def review_dataset(dataset: Any) -> None:
@@ -205,7 +218,7 @@ def review_dataset(dataset: Any) -> None:
             member._renew_clips()
     for wrapper in list_wrappers(dataset):
         if isinstance(wrapper, ConcatDataset) and all(isinstance(part, Sized) for part in wrapper.datasets):
-            sizes = list(itertools.accumulate(map(len, wrapper.datasets)))
+            sizes = list(itertools.accumulate(map(len, wrapper.datasets)))  # type: ignore[arg-type]
             if type(wrapper) is ConcatDataset and sizes != list(wrapper.cumulative_sizes):
                 warn_user(
                     "DataLoader: the parts of a ConcatDataset have other sizes than when it was made. It goes by the "
