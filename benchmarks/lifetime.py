@@ -1,4 +1,4 @@
-"""Whether memory, threads and descriptors level off in a long run, and what many file names cost.
+"""Whether memory, threads and descriptors level off in a long run with skips and resumes, and what many names cost.
 
 It makes its own data, and exits with 1 if a limit is passed.
 """
@@ -8,12 +8,15 @@ import contextlib
 import gc
 import itertools
 import os
+import re
 import resource
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -21,107 +24,179 @@ from unittest import mock
 import numpy as np
 import psutil
 from PIL import Image
+from torch.utils.data import RandomSampler
 
 import stoker
 from stoker import datasets, fn
 from stoker.plugin.pytorch import DALIGenericIterator
 from stoker.transforms import v2 as T
 
-MOST_GROWTH = 8e6  # bytes, after the first fifth of a run
+# After the warm-up. Python's allocations show a small leak long before the pages do.
+MOST_GROWTH, MOST_ALLOCATIONS = 3e6, 1000
 MOST_BYTES_A_NAME = 100
 BATCH, FILES, CLASSES = 64, 1280, 1000
+SIZE = 20  # the least at which a batch leaves a worker in shared memory
+SAMPLES_A_RESUME = 10_000
 
 
 class Usage(NamedTuple):
+    """Of this process and its workers, apart from `allocations`."""
+
     memory: int
+    allocations: int
     threads: int
     descriptors: int
 
 
+def count_memory(process):
+    """Without the pages of libraries, which a new worker touches little by little."""
+    lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+    return sum(1024 * int(line.split()[1]) for line in lines if line.startswith(("RssAnon", "RssShmem")))
+
+
 def usage():
-    process = psutil.Process()
-    return Usage(process.memory_info().rss, process.num_threads(), process.num_fds())
+    rows = []
+    for process in psutil.Process(), *psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error, OSError):  # it has just ended
+            rows.append((count_memory(process), process.num_threads(), process.num_fds()))
+    memory, threads, descriptors = map(sum, zip(*rows, strict=True))
+    gc.collect()
+    sys._clear_type_cache()  # it holds a few thousand names of attributes
+    return Usage(memory, sys.getallocatedblocks(), threads, descriptors)
 
 
 def write_images(root):
-    """Tiny, of many sizes, and with some PNGs and a bad file among them."""
+    """Tiny, of several sizes, and with some PNGs among them. Every tenth is empty or cut short."""
     rng = np.random.default_rng(0)
     for number in range(FILES):
         path = root / f"class{number % 4}" / f"{number}.{'jpg' if number % 32 else 'png'}"
         path.parent.mkdir(exist_ok=True)
-        Image.fromarray(rng.integers(0, 256, (*rng.integers(8, 24, 2), 3), np.uint8)).save(path)
-    (root / "class0" / "0.png").write_bytes(b"")
+        Image.fromarray(rng.integers(0, 256, (*rng.choice([8, 13, 18, 23], 2), 3), np.uint8)).save(path)
+        if number % 10 == 0:
+            os.truncate(path, number % 20 and path.stat().st_size - 20)
 
 
-@stoker.pipeline_def(batch_size=BATCH, num_threads=2)
+@stoker.pipeline_def(batch_size=BATCH, num_threads=2, seed=0)
 def pipeline(shuffle, **files):
     encoded, labels = fn.readers.file(random_shuffle=shuffle, name="reader", **files)
-    return fn.random_resized_crop(fn.decoders.image(encoded), size=16), labels
+    return fn.random_resized_crop(fn.decoders.image(encoded), size=SIZE), labels
 
 
-def epochs(loader):
-    return itertools.chain.from_iterable(itertools.repeat(loader))
+def make_pipeline(root, shuffle, **options):
+    return pipeline(shuffle, file_root=root, **options)
 
 
-def from_pipeline(root, shuffle, **options):
-    return iter(pipeline(shuffle, file_root=root, **options).run, None)
+def make_iterator(root, shuffle, **options):
+    return DALIGenericIterator(make_pipeline(root, shuffle, **options), ["x", "y"], reader_name="reader")
 
 
-def from_iterator(root, shuffle, **options):
-    return epochs(DALIGenericIterator(pipeline(shuffle, file_root=root, **options), ["x", "y"], reader_name="reader"))
+def make_loader(root, shuffle, last=(), is_endless=False, **options):
+    """What an epoch's end tidies up shows only in one that is endless."""
+    dataset = datasets.ImageFolder(root, T.Compose([T.RandomResizedCrop(SIZE), T.ToImage(), *last]))
+    order = {"sampler": RandomSampler(dataset, True, 2**40)} if is_endless and shuffle else {"shuffle": shuffle}
+    return stoker.DataLoader(dataset, BATCH, **order, **options)
 
 
-def from_loader(root, shuffle, last=(), **options):
-    transform = T.Compose([T.RandomResizedCrop(16), T.ToImage(), *last])
-    return epochs(stoker.DataLoader(datasets.ImageFolder(root, transform), BATCH, shuffle, **options))
+def take_batches(owner):
+    if isinstance(owner, stoker.Pipeline):
+        return iter(owner.run, None)
+    return itertools.chain.from_iterable(itertools.repeat(owner))
 
 
-def from_loader_with_python(root, shuffle, **options):
-    return from_loader(root, shuffle, [lambda image: image], **options)
+def unchanged(value):
+    return value
 
 
 # With the share of the samples that each is given.
-WAYS = {from_pipeline: 1, from_iterator: 1, from_loader: 1, from_loader_with_python: 0.05}
+WAYS = {
+    "pipeline": (make_pipeline, 1),
+    "iterator": (make_iterator, 1),
+    "compiled loader": (make_loader, 1),
+    "compiled loader, one epoch": (partial(make_loader, is_endless=True), 1),
+    "called loader, one epoch": (partial(make_loader, last=[unchanged], is_endless=True), 0.1),
+    "called loader with workers, one epoch": (
+        partial(make_loader, last=[unchanged], is_endless=True, num_workers=2),
+        1,
+    ),
+    "compiled loader with persistent workers": (
+        partial(make_loader, num_workers=2, persistent_workers=True, worker_init_fn=unchanged),
+        1,
+    ),
+}
 
 
-def levels_off(name, step, count, at_rest=None):
-    """`at_rest` is the number of threads that must be left."""
-    measured = []
-    for steps in (count // 5, count - count // 5):
-        for _ in range(steps):
-            step()
-        deadline = time.monotonic() + 5
-        while at_rest and usage().threads > at_rest and time.monotonic() < deadline:
-            time.sleep(0.01)
-        measured.append(usage())
-    early, late = measured
-    good = late.memory - early.memory < MOST_GROWTH and late.threads <= (at_rest or early.threads)
-    # A few files may be open for the batches in the making.
-    good &= late.descriptors <= early.descriptors + (0 if at_rest else 4)
+def report(name, early, late, most_threads):
+    good = late.memory - early.memory < MOST_GROWTH and late.allocations - early.allocations < MOST_ALLOCATIONS
+    good &= late.threads <= most_threads and late.descriptors <= early.descriptors
     print(
         f"{'ok  ' if good else 'FAIL'} {name}: {early.memory / 1e6:.1f} to {late.memory / 1e6:.1f} MB, "
-        f"{early.threads} to {late.threads} threads, {early.descriptors} to {late.descriptors} descriptors",
+        f"{late.allocations - early.allocations:+,} allocations, {early.threads} to {late.threads} threads, "
+        f"{early.descriptors} to {late.descriptors} descriptors",
         flush=True,
     )
     return good
 
 
-def long_run(way, root, samples):
-    batches = way(root, True, on_error="skip")
-    for _ in range(2 * FILES // BATCH if WAYS[way] == 1 else 1):  # threads start when they are first needed
-        next(batches)
-    return levels_off(f"{way.__name__}, {samples:,} samples", batches.__next__, samples // BATCH)
+class Soak:
+    """A run that skips bad samples, and can be stopped and resumed."""
+
+    def __init__(self, make, root):
+        self._make = partial(make, root, True, on_error="skip")
+        self._owner = self._make()
+        self._batches = take_batches(self._owner)
+
+    def take(self, samples):
+        for _ in range(samples // BATCH):
+            next(self._batches)
+
+    def resume(self, rebuilds):
+        state, self._batches = self._owner.state_dict(), None
+        if rebuilds:
+            self._owner = self._make()
+        self._owner.load_state_dict(state)
+        self._batches = take_batches(self._owner)
+
+    def take_with_resumes(self, samples, rebuilds):
+        parts = max(1, samples // SAMPLES_A_RESUME)
+        for _ in range(parts):
+            self.resume(rebuilds)
+            self.take(samples // parts)
+
+    def measure(self):
+        """The least of each figure over an epoch's length, since the batches in the making come and go."""
+        return Usage(*map(min, zip(*((self.take(2 * BATCH), usage())[1] for _ in range(10)), strict=True)))
 
 
-def many_builds(way, root, builds, at_rest):
+def soak(name, make, root, samples):
+    """A quarter each: the warm-up, resuming in new objects, resuming in place, and no break."""
+    run, quarter = Soak(make, root), samples // 4
+    run.take(FILES)
+    run.take_with_resumes(quarter, rebuilds=True)
+    early, later = run.measure(), []
+    for rebuilds in (True, False):
+        run.take_with_resumes(quarter, rebuilds)
+        later.append(run.measure())
+    run.take(quarter)
+    late = Usage(*map(max, zip(*later, run.measure(), strict=True)))
+    return report(f"{name}, {samples:,} samples", early, late, early.threads)
+
+
+def many_builds(name, make, root, builds):
     """Half are dropped after an error, and half in the middle of an epoch."""
-    policies = itertools.cycle(["skip", "raise"])
-
-    def build():
-        with contextlib.suppress(stoker.DataError):
-            next(way(root, False, on_error=next(policies)))
-
-    return levels_off(f"{way.__name__}, {builds} built and dropped", build, builds, at_rest)
+    policies, measured = itertools.cycle(["skip", "raise"]), []
+    for count in (max(2, builds // 5), builds):
+        for _ in range(count):
+            with contextlib.suppress(stoker.DataError):
+                next(take_batches(make(root, False, on_error=next(policies))))
+        deadline = time.monotonic() + 5
+        while threading.active_count() > 1 and time.monotonic() < deadline:
+            time.sleep(0.01)
+        time.sleep(0.05)  # for the native threads
+        measured.append(usage())
+    early, late = measured
+    return report(
+        f"{name}, {builds} built and dropped", early, late, early.threads if threading.active_count() == 1 else 0
+    )
 
 
 class Entry(NamedTuple):
@@ -156,12 +231,12 @@ def index_names(kind, count, root):
             file.writelines(
                 f"n{i % CLASSES:08}/n{i % CLASSES:08}_{i // CLASSES}.JPEG {i % CLASSES}\n" for i in range(count)
             )
-    before, start = usage().memory, time.process_time()
+    before, start = psutil.Process().memory_info().rss, time.process_time()
     with mock.patch("os.scandir", listing(count)), contextlib.suppress(stoker.DataError):  # no file exists
         if kind == "file_list":
             pipeline(True, file_list=root / "list.txt").run()
         else:
-            next((from_loader if kind == "ImageFolder" else from_pipeline)(root, True))
+            next(take_batches((make_loader if kind == "ImageFolder" else make_pipeline)(root, True)))
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before, time.process_time() - start)
 
 
@@ -179,9 +254,10 @@ def many_names(kind, count):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=1_000_000)
+    parser.add_argument("--samples", type=int, default=2_000_000)
     parser.add_argument("--builds", type=int, default=500)
     parser.add_argument("--names", type=int, default=10_000_000)
+    parser.add_argument("--ways", default="", help="a regular expression for their names")
     parser.add_argument("--index", help=argparse.SUPPRESS)
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "Skipped")
@@ -193,10 +269,11 @@ def main():
         gc.collect()
         gc.freeze()
         gc.set_threshold(700, 10, 10**9)  # with a framework loaded, a full collection is rare
-        at_rest = usage().threads
-        for way, share in WAYS.items():
-            results += [many_builds(way, root, options.builds, at_rest)] if options.builds else []
-            results += [long_run(way, root, int(share * options.samples))] if options.samples else []
+        for name, (make, share) in WAYS.items():
+            if re.search(options.ways, name):
+                builds = -(-options.builds // (10 if "workers" in name else 1))
+                results += [many_builds(name, make, root, builds)] if builds else []
+                results += [soak(name, make, root, int(share * options.samples))] if options.samples else []
     results += [many_names(kind, options.names) for kind in ("file_list", "file_root", "ImageFolder") if options.names]
     return not all(results)
 

@@ -1,5 +1,6 @@
 """What must hold in a run that lasts a week, for a pipeline, its iterator and the DataLoader."""
 
+import contextlib
 import gc
 import itertools
 import os
@@ -20,6 +21,7 @@ from stoker import datasets, fn
 from stoker._runtime.workers import control_groups, threads
 from stoker.plugin.pytorch import DALIGenericIterator
 from stoker.transforms import v2 as T
+from tests.support.loading import unchanged, write_numbered
 from tests.support.paths import ROOT
 from tests.support.records import pipeline as reader_pipeline
 
@@ -95,10 +97,38 @@ def test_nothing_waits_for_a_collection_after_an_error(photo_folder, tmp_path, w
         gc.enable()
 
 
+@pytest.mark.parametrize("on_error", ["skip", "raise"])
+@pytest.mark.parametrize("way", ["compiled", "called"])
+@pytest.mark.filterwarnings("ignore:Skipped")
+def test_bad_samples_leave_nothing_behind(tmp_path, way, on_error):
+    class Target:
+        pass
+
+    class Targets(list):
+        def __getitem__(self, index):
+            alive.add(target := Target())
+            return target
+
+    alive, (good,), bad = weakref.WeakSet(), write_numbered(tmp_path, 1).glob("*/*"), tmp_path / "empty.jpg"
+    bad.touch()
+    transform = T.Compose([T.ToImage(), *([unchanged] if way == "called" else [])])
+    dataset = datasets.ImageList([good, good, bad] * 40, Targets(range(120)), transform)
+    epoch = iter(stoker.DataLoader(dataset, 3, collate_fn=len, on_error=on_error))
+    gc.disable()
+    try:
+        for _ in range(30):
+            with contextlib.suppress(stoker.DataError):
+                next(epoch)
+        assert len(alive) < 24  # those of the batches in the making
+    finally:
+        gc.enable()
+
+
 @pytest.mark.slow
 def test_memory_threads_and_descriptors_level_off():
     script = ROOT / "benchmarks/lifetime.py"
-    command = [sys.executable, script, "--samples", "15000", "--builds", "20", "--names", "0"]
+    ways = "iterator|compiled loader, one epoch|called loader, one|persistent"
+    command = [sys.executable, script, "--samples", "4000", "--builds", "6", "--names", "0", "--ways", ways]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stdout.count("ok "), done.stderr) == (0, 8, ""), done.stdout
 
