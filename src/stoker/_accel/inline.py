@@ -114,7 +114,7 @@ class _InlineIterator(_Base):  # type: ignore[misc]
         return self._made[0]
 
     def _peek(self) -> None:
-        if self._is_stream or torch.autograd._profiler_enabled():
+        if self._is_stream or torch._C._autograd._profiler_enabled():
             _Base.__next__(self)
         else:  # without the profiler's range, which costs more than all this care
             self._next_data()
