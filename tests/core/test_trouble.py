@@ -73,6 +73,21 @@ def test_a_shortage_never_loses_a_batch_and_a_bad_sector_never_holds_one_for_eve
     assert not policy.repeats(ConnectionError(errno.EIO, ""), 3)
 
 
+def count_calls(policy, make_error, number, **options):
+    return next(calls for calls in range(1, 100) if not policy.repeats(make_error(), number, **options))
+
+
+def test_an_outage_does_not_drain_an_epoch():
+    policy = RepeatPolicy()
+    calls = [count_calls(policy, lambda: make_machine_error(errno.EIO, "a"), number) for number in (0, 1, 2, 3, 5)]
+    assert calls == [3, 6, 12, 24, 3]
+
+
+def test_the_third_death_gives_a_batch_up():
+    policy = RepeatPolicy()
+    assert [count_calls(policy, RuntimeError, number, is_death=True) for number in range(3)] == [3, 3, 3]
+
+
 def test_the_users_own_errors_move_on_also_from_another_process():
     theirs, ours = OSError(errno.EMFILE, ""), make_machine_error(errno.EMFILE, "a")
     for error in theirs, ours:

@@ -10,6 +10,7 @@ import pytest
 
 from stoker import fn
 from stoker._io.readers.files import FileSource
+from stoker._runtime.user_code.calls import WorkerDiedError
 from stoker._runtime.workers.threads import Threads
 from stoker.plugin.pytorch import DALIGenericIterator
 from tests.support.numbered import label_pipeline, numbers, pipeline_of, write_files
@@ -158,6 +159,20 @@ def test_the_threads_that_could_start_do_the_work(monkeypatch):
     threads.add_thread()
     monkeypatch.setattr(threading.Thread, "start", refuse)
     assert threads.map(abs, [-1, -2, -3]) == [1, 2, 3]
+
+
+def test_a_sample_that_always_kills_its_worker_is_given_up():
+    def die(number):
+        if number == 0:
+            raise WorkerDiedError("worker process 1 was killed")
+        return number
+
+    pipe = pipeline_of(lambda: [fn.python_function(fn.external_source(lambda i: np.full(1, i)), function=die)], 1)
+    for note in "tries it again", "tries it again", "goes on without it":
+        with pytest.raises(WorkerDiedError) as caught:
+            pipe.run()
+        assert [note in line for line in caught.value.__notes__] == [True]
+    assert take(pipe) == [[1]]
 
 
 @pytest.mark.slow

@@ -123,25 +123,35 @@ def mark_as_user_error(error: BaseException) -> None:
 
 
 class RepeatPolicy:
-    """Decides whether a batch that failed is made again by the next call, or counts as delivered."""
+    """Decides whether a batch that failed is made again by the next call, or counts as delivered.
+
+    What may stay with one batch for good gives it up at the third call. A file system's outage looks the same, but
+    fails every batch, so each further batch in a row gets twice the calls: 1000 calls cost 8 batches.
+    """
 
     def __init__(self) -> None:
-        self._position: object = None
-        self._calls = 0
+        self._number: int | None = None
+        self._calls, self._limit = 0, _CALLS_PER_BATCH
 
-    def repeats(self, error: BaseException, position: object) -> bool:
-        """Call it once each time that the error reaches the user. `position` is any value that tells batches apart."""
-        found = find_machine_trouble(error)
-        if found is None or isinstance(found, ConnectionError) or not vars(error).get(_REPEATS, True):
-            return False
-        if not _may_last(found):
+    def repeats(self, error: BaseException, number: int | None, *, is_death: bool = False) -> bool:
+        """Call it once each time that the error reaches the user. `number` goes up by one from batch to batch.
+
+        With `is_death`, the error tells that a worker died while it made the batch.
+        """
+        if not is_death:
+            found = find_machine_trouble(error)
+            if found is None or isinstance(found, ConnectionError) or not vars(error).get(_REPEATS, True):
+                return False
+            if not _may_last(found):
+                return True
+        if (was_given_up := self._calls >= self._limit) or number != self._number:
+            follows_loss = was_given_up and self._number is not None and number == self._number + 1
+            is_outage = follows_loss and not is_death and not isinstance(found, MemoryError)
+            self._number, self._calls, self._limit = number, 0, 2 * self._limit if is_outage else _CALLS_PER_BATCH
+        self._calls += 1
+        if self._calls < self._limit:
             return True
-        self._calls = self._calls + 1 if position == self._position else 1
-        self._position = position
-        if self._calls < _CALLS_PER_BATCH:
-            return True
-        self._calls = 0
-        error.add_note(f"This batch has failed {_CALLS_PER_BATCH} times, so the next call goes on without it.")
+        error.add_note(f"This batch has failed {self._calls} times, so the next call goes on without it.")
         return False
 
 

@@ -98,7 +98,8 @@ class PendingBatch:
     def _is_passing(self, error: BaseException, policy: RepeatPolicy) -> bool:
         if self.has_failed or error is self.task.source_error:
             return False
-        return isinstance(error, WorkerDiedError | NotFedError) or policy.repeats(error, self.task.number)
+        is_death = isinstance(error, WorkerDiedError)
+        return isinstance(error, NotFedError) or policy.repeats(error, self.task.number, is_death=is_death)
 
     def has_passing_error(self) -> bool:
         outcome = self.get_outcome()
@@ -107,6 +108,8 @@ class PendingBatch:
     def raise_if_passing(self, error: BaseException, policy: RepeatPolicy) -> None:
         """Raises an error that says nothing about the batch's samples, and leaves the batch to be made again."""
         if self._is_passing(error, policy):
+            if isinstance(error, WorkerDiedError):
+                error.add_note("The batch has not been delivered, so the next call tries it again.")
             self.job, self.is_stale = Job.finished(None, None), True  # the error's traceback will hold the pipeline
             raise error
         self.has_failed = True

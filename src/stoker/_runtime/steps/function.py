@@ -37,9 +37,7 @@ def annotate_error(error: BaseException, node: Node, name: str, source: str) -> 
         return TypeError(node.describe(f"{name} returned a wrong value{on}: {error}"))
     if isinstance(error, WorkerDiedError):
         near = f", on {source} or one of the next few samples" if source else ""
-        death = WorkerDiedError(node.describe(f"{error} while it ran {name}{near}"))
-        death.add_note("The batch has not been delivered, so the next call tries it again.")
-        return death
+        return WorkerDiedError(node.describe(f"{error} while it ran {name}{near}"))
     mark_as_user_error(error)
     error.add_note(node.describe(f"raised by {name}{on}"))
     return error
