@@ -5,7 +5,7 @@ import zlib
 import pytest
 
 from stoker import _native
-from tests.support import images
+from tests.support import images, interrupts
 from tests.support.paths import SHARED
 from tests.support.seek_index import use_index
 
@@ -20,9 +20,11 @@ os.environ.update(HF_HUB_OFFLINE="1", LIGHTLY_DID_VERSION_CHECK="True", NO_ALBUM
 def pytest_addoption(parser):
     parser.addoption("--cases", type=int, help="run at most this many of each test's parameter sets, always the same")
     parser.addoption("--no-fork", action="store_true", help="skip the rest of a test when it tries to fork")
+    parser.addoption("--points", type=int, help="interrupt each call at up to this many points, instead of a few")
 
 
 def pytest_configure(config):
+    interrupts.requested_points = config.getoption("points")
     if config.getoption("no_fork"):
         os.fork = lambda: pytest.skip("it forks")
 

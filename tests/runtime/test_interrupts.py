@@ -1,7 +1,6 @@
 """Going on after an interrupt, wherever it lands, gives what an undisturbed run gives."""
 
 import itertools
-import os
 import signal
 import threading
 
@@ -12,11 +11,11 @@ from PIL import Image
 import stoker
 from stoker import DataError, fn
 from stoker.plugin.pytorch import DALIGenericIterator, LastBatchPolicy
-from tests.support.interrupts import interrupt_at
+from tests.support.interrupts import count_points, interrupt_at
 from tests.support.numbered import label_pipeline, numbers, pipeline_of, write_files
 
 # How many points of a call each test tries, evenly spread. A large number tries all.
-POINTS = int(os.environ.get("STOKER_TEST_POINTS", "8"))
+POINTS = count_points(8)
 MODES = {"prefetched": {}, "on the caller": {"exec_async": False}}
 modes = pytest.mark.parametrize("options", MODES.values(), ids=MODES)
 

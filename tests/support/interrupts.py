@@ -18,6 +18,13 @@ from types import FrameType
 _SIGNAL = signal.SIGUSR2
 _TESTS = str(Path(__file__).parents[1])
 
+requested_points: int | None = None  # by pytest's option
+
+
+def count_points(usual: int) -> int:
+    """At how many points a test interrupts a call. `pytest --points 100000` tries them all."""
+    return requested_points or usual
+
 
 class _Pending:
     # A subscript, because the interpreter would run the handler again straight after a call.
