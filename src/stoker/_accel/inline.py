@@ -10,8 +10,7 @@ from torch.utils.data import IterableDataset
 from torch.utils.data._utils.pin_memory import pin_memory
 from torch.utils.data.dataloader import _SingleProcessDataLoaderIter
 
-from stoker._frontends.vision.loading.interruptions import call_with_cleanup, is_from_outside, is_timer_running
-from stoker._runtime.interrupts import is_interrupt
+from stoker._runtime.interrupts import call_with_cleanup, is_from_outside, is_interrupt, is_timer_running
 
 _Base: Any = _SingleProcessDataLoaderIter
 

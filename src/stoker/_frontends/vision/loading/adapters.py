@@ -9,7 +9,7 @@ from torch.utils.data import IterableDataset, IterDataPipe, get_worker_info
 
 from stoker import _native
 from stoker._core.trouble import RepeatPolicy
-from stoker._frontends.vision.loading.interruptions import call_apart
+from stoker._frontends.vision.loading.isolation import call_apart
 from stoker._frontends.vision.loading.making import BatchMaker, MakerOptions
 from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.seeding import GeneratorStates, seed_stream

@@ -25,7 +25,7 @@ from stoker._frontends.vision.loading.assembly import Assembler
 from stoker._frontends.vision.loading.delivery import Answer
 from stoker._frontends.vision.loading.fusion import FusedDataset
 from stoker._frontends.vision.loading.indices import locate
-from stoker._frontends.vision.loading.interruptions import call_apart
+from stoker._frontends.vision.loading.isolation import call_apart
 from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._io.readers.sampling import Sharding
 from stoker._io.readers.source import Reader

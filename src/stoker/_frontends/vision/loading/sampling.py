@@ -8,14 +8,12 @@ from typing import Any, NamedTuple
 import torch
 
 from stoker import _native
-from stoker._frontends.vision.loading.deferral import call_deferring_ctrl_c
 from stoker._frontends.vision.loading.digests import digest_indices
 from stoker._frontends.vision.loading.generators import watch_generator
-from stoker._frontends.vision.loading.interruptions import call_with_cleanup
 from stoker._frontends.vision.loading.samplers import get_index_sampler, get_process_rank, may_draw_lazily
 from stoker._frontends.vision.loading.seeding import draw_seed
 from stoker._frontends.vision.loading.variables import ABSENT, History, Variables, is_whole_number
-from stoker._runtime.interrupts import is_interrupt
+from stoker._runtime.interrupts import call_deferring_ctrl_c, call_with_cleanup, is_interrupt
 
 _END = object()
 _INTERRUPTED = (

@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 from torch.utils.data import BatchSampler, get_worker_info
 
 from stoker._core.errors import DataError
-from stoker._frontends.vision.loading.interruptions import (
-    call_apart,
-    call_with_cleanup,
-    is_from_outside,
-    is_timer_running,
-)
+from stoker._frontends.vision.loading.isolation import call_apart
 from stoker._frontends.vision.loading.losses import describe_loss
 from stoker._frontends.vision.loading.making import BatchMaker
 from stoker._frontends.vision.loading.requests import Response
 from stoker._frontends.vision.loading.samples import is_bad_data, to_data_error
 from stoker._frontends.vision.loading.seeding import GeneratorStates, seed_stream
 from stoker._runtime.evaluation import check_failure_limit
+from stoker._runtime.interrupts import (
+    call_with_cleanup,
+    is_from_outside,
+    is_timer_running,
+)
 
 _HOW_TO_SKIP = (
     "Catch the error where it is raised, or have __iter__ return an iterator that can go on, such as map(load, files)"

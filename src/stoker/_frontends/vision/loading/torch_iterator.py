@@ -15,7 +15,7 @@ from torch.utils.data import _utils
 from torch.utils.data._utils.worker import _IterableDatasetStopIteration, _ResumeIteration
 from torch.utils.data.dataloader import _MultiProcessingDataLoaderIter
 
-from stoker._frontends.vision.loading.interruptions import call_with_cleanup
+from stoker._runtime.interrupts import call_with_cleanup
 
 _CHECK_SECONDS = 0.05
 # For the workers of an abandoned loop to end by themselves, and let go of any lock that they share with others.

@@ -14,14 +14,13 @@ from stoker._core.trouble import mark_as_user_error
 from stoker._frontends.vision.loading.adapters import Pipe, RequestDataset, StreamDataset, pass_through, start_worker
 from stoker._frontends.vision.loading.changes import DatasetSnapshot
 from stoker._frontends.vision.loading.delivery import Answer, find_pin_device
-from stoker._frontends.vision.loading.interruptions import is_from_outside, is_timer_running
 from stoker._frontends.vision.loading.making import MakerOptions
 from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.seeding import copy_generator, draw_seed
 from stoker._frontends.vision.loading.stream_reader import StreamReader
 from stoker._frontends.vision.loading.streams import find_batching
 from stoker._frontends.vision.loading.torch_iterator import WorkerIterator
-from stoker._runtime.interrupts import is_interrupt
+from stoker._runtime.interrupts import is_from_outside, is_interrupt, is_timer_running
 from stoker._runtime.options import is_strict
 from stoker._runtime.profiling.advice import Capacity
 from stoker._runtime.workers.parcels import Receiver
