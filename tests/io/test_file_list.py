@@ -92,6 +92,8 @@ def test_a_missing_file_stays_in_a_list_of_bare_names(tmp_path):
         ("a.mp4\t\t1\t\t2\t\t-3", (1, 2, -3)),
         ("a.mp4\t\t1", (1, 0, 0)),
         ("a.mp4,1.0,2,3,,", (1, 2, 3)),
+        ("a.mp4,1.000000,2.000000", (1, 2, 0)),
+        ("a.mp4,0.000,2.000", (0, 2, 0)),
         ("a.mp4,1,,3", (1, 0, 3)),
         ("a.mp4; 1; ; 3", (1, 0, 3)),
         ('"a.mp4","1","","3"', (1, 0, 3)),
@@ -119,8 +121,9 @@ def test_a_videos_numbers_keep_their_columns(tmp_path, text, numbers):
         ("videos", "a.mp4,,2", "line 1: the label's cell is empty"),
         ("videos", "\t1\t2\t3", "line 1: read the name as '1'"),
         ("videos", "a.mp4\t1\t\t3", "line 1: its tabs could enclose an empty cell"),
-        ("videos", "a.mp4\t\t2\t3", "line 1: its tabs could enclose an empty cell"),
-        ("videos", "a.mp4\t\t2\t", "line 1: its tabs could enclose an empty cell"),
+        ("videos", "a.mp4\t1\t2\t3\nb.mp4\t\t2\t3", "line 2: its tabs could enclose an empty cell"),
+        ("videos", "a.mp4\t\t2\t\nb.mp4\t1\t\t", "line 1: its tabs could enclose an empty cell"),
+        ("videos", "path\t\tlabel\tend\nlong.mp4\t1\t2", "line 2: it does not have the header's columns"),
         ("videos", "a.mp4,1,2,,3", "line 1: it has a number after"),
         ("videos", "a.mp4;1;2,5", "line 1: its comma could be part of a number"),
         ("videos", "a.mp4;1;2,5;3,5", "line 1: .*comma"),
@@ -139,6 +142,25 @@ def test_what_could_shift_a_column_is_refused(tmp_path, kind, text, message):
     make(tmp_path, "take", "take 1")
     with pytest.raises(ValueError, match=message):
         read(kind, tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a.mp4\t\t1\t2\nlonger.mp4\t3\t4",
+        "a.mp4\t\t1\t2\nb.mp4\t\t3\t4",
+        "a.mp4\t\t1\t\t2\nlonger.mp4\t3\t\t4",
+        "a.mp4\t\t1\t2\t3\nb.mp4\t\t4\t5\nlonger.mp4\t6\t7\t8",
+        "a.mp4\t\t1\t\nlonger.mp4\t3\t",
+        "a.mp4       1   2\nlonger.mp4  3   4  5",
+        "path\t\tlabel\tstart\tend\na.mp4\t\t1\t2\t3\nlonger.mp4\t4\t5\t6",
+        "path\t\t\tlabel\na.jpg\t\t1\nlonger.jpg\t2",
+    ],
+)
+def test_aligned_columns_have_no_empty_cells(tmp_path, text):
+    kind, width = ("videos", 3) if "mp4" in text else ("images", 1)
+    rows = [line.split() for line in text.split("\n") if "." in line]
+    assert read(kind, tmp_path, text) == [(name, *map(int, [*row, 0, 0][:width])) for name, *row in rows]
 
 
 def test_the_disk_settles_what_has_two_readings(tmp_path):

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 PADDING = " \t,;\r\n\f\v\x1a"  # spreadsheets write empty cells, and DOS an end mark
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?"
-LABEL_CELL = re.compile(r"""(["']?)([+-]?[0-9]{1,30})(?:\.00?)?\1""")  # pandas writes 3.0, but 1.000 may be 1000
+# pandas writes 3.0 or 3.000000, but 3.000 may be 3000.
+LABEL_CELL = re.compile(r"""(["']?)(?![+-]?[1-9][0-9]{0,2}\.000(?!0))([+-]?[0-9]{1,30})(?:\.0+)?\1""")
 NUMBER_CELL = re.compile(rf"""(["']?)({NUMBER})\1""")
 
 _DECIMAL_COMMA = re.compile(r"[+-]?(?![1-9][0-9]{0,2},[0-9]{3}$)[0-9]+,[0-9]+")  # but 1,500 may be 1500
@@ -77,15 +78,9 @@ def count_delimiters(gap: str) -> int:
     return gap.count(",") + gap.count(";")
 
 
-def place_numbers(reading: Reading, line: str) -> list[str]:
+def place_numbers(reading: Reading) -> list[str]:
     """The cells of a video's label, start and end. An empty cell keeps its column."""
     _, gaps, numbers = reading
-    # Three numbers fill the row, and a single one that ends its line is a label, so their tabs only align them.
-    if len(numbers) < 3 and (len(numbers) == 2 or line.endswith("\t")) and any(gap.count("\t") > 1 for gap in gaps):
-        raise ValueError(
-            "its tabs could enclose an empty cell or align the columns. Write 0 for a start that is not given, "
-            "or name the columns in a header"
-        )
     if gaps[1:].count(",") == 1 and "," not in gaps[0]:
         raise ValueError("its comma could be part of a number or separate two. Write numbers as in 1234.5")
     cells = []

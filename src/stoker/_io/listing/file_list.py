@@ -7,11 +7,11 @@ can be read in more than one way is settled by looking for the file, and refused
 import os
 import re
 from array import array
-from collections import Counter
 from collections.abc import Iterator
 from enum import Enum
 
 from stoker._io.listing import cells
+from stoker._io.listing.gaps import Gaps
 from stoker._io.listing.header import Header, is_name_title, is_title, parse_header
 from stoker._io.listing.lines import MAX_LINE_LENGTH, read_numbered_lines
 from stoker._io.locations import is_url, join_location
@@ -52,9 +52,7 @@ class FileList:
         self._requests_left = _MAX_DOUBTS_CHECKED
         self._doubts = self._doubts_found = 0
         self._first_missing: tuple[int, str] | None = None
-        # Of the lines with empty cells before the label: how many have it in each column, and the first of them.
-        self._late_labels: Counter[int] = Counter()
-        self._first_late_label: dict[int, int] = {}
+        self._gaps = Gaps(3 if columns is Columns.RANGE else 1)
 
     def __iter__(self) -> Iterator[tuple[bytes, int]]:
         has_labels, has_ranges = self._columns is not Columns.NAME, self._columns is Columns.RANGE
@@ -63,6 +61,7 @@ class FileList:
             if is_in_order and (plain := match_plain(line)):
                 if has_ranges:
                     self.ranges.extend((float(plain["start"] or 0), float(plain["end"] or 0)))
+                    self._gaps.widths[line.count("\t")] += 1
                 samples += 1
                 yield plain["name"].encode(), int(plain["label"]) if has_labels else 0
                 continue
@@ -100,10 +99,8 @@ class FileList:
                 self._note_doubt(number, name)
         elif readings:
             name, reading = self._settle(number, readings)
-            numbers = cells.place_numbers(reading, line) if has_ranges else [*reading.numbers]
-            if (column := cells.count_delimiters(reading.gaps[0])) > 1:
-                self._late_labels[column] += 1
-                self._first_late_label.setdefault(column, number)
+            numbers = cells.place_numbers(reading) if has_ranges else [*reading.numbers]
+            self._gaps.add(number, line, reading.gaps)
         else:
             raise ValueError(f"expected {self._columns.value}, got {text[:200]!r}")
         label = cells.parse_label(numbers[0])
@@ -165,10 +162,8 @@ class FileList:
             number, name = self._first_missing
             problem = f"read the name as {name!r}, but {os.fsdecode(self._root)!r} has no such file"
             raise self._make_error(number, f"{problem}. {self._suggest_fix(name)}")
-        # A column that is empty on every line only keeps the other two apart.
-        if self._late_labels and self._late_labels[column := max(self._late_labels)] < samples:
-            problem = "the label's cell is empty: the number stands further right than on other lines"
-            raise self._make_error(self._first_late_label[column], problem)
+        if misplaced := self._gaps.find_problem(samples):
+            raise self._make_error(*misplaced)
 
     def _suggest_fix(self, name: str) -> str:
         if re.search(r"[\ud800-\udfff]", name):

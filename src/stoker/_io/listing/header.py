@@ -24,16 +24,22 @@ class Header:
     columns: list[int | None]
 
     @property
+    def spacers(self) -> list[int]:
+        """The columns without a title between tabs, which may only align the header."""
+        return [column for column, title in enumerate(self.titles) if column and not title and self.delimiter == "\t"]
+
+    @property
     def is_in_order(self) -> bool:
         """Whether a line means what it would without a header, unless it has empty cells."""
-        columns = self.columns[: len(self.titles)]
-        return columns == list(range(len(columns)))
+        places = [column for column in range(len(self.titles)) if column not in self.spacers]
+        return all(column == place for column, place in zip(self.columns, places, strict=False))
 
     def pick_cells(self, line: str) -> list[str] | None:
         """The cells in `columns`, or None for a line that does not fit them, but can be read without a header."""
         cells = split_cells(line, self.delimiter)
         fits = 1 < len(cells) <= len(self.titles)
         cells += [""] * (len(self.titles) - len(cells))
+        fits = fits and not any(cells[column] for column in self.spacers)
         picked = ["" if column is None else cells[column] for column in self.columns]
         is_misread = not fits or (picked[1] and not LABEL_CELL.fullmatch(picked[1]))
         if is_misread and (len(picked) == 2 or self.is_in_order):
