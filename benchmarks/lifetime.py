@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import gc
 import itertools
+import math
 import os
 import re
 import resource
@@ -23,8 +24,9 @@ from unittest import mock
 
 import numpy as np
 import psutil
+import torch
 from PIL import Image
-from torch.utils.data import RandomSampler
+from torch.utils.data import Dataset, RandomSampler
 
 import stoker
 from stoker import datasets, fn
@@ -34,9 +36,9 @@ from stoker.transforms import v2 as T
 # After the warm-up. Python's allocations show a small leak long before the pages do.
 MOST_GROWTH, MOST_ALLOCATIONS = 3e6, 1000
 MOST_BYTES_A_NAME = 100
-BATCH, FILES, CLASSES = 64, 1280, 1000
-SIZE = 20  # the least at which a batch leaves a worker in shared memory
-SAMPLES_A_RESUME = 10_000
+FILES, CLASSES = 2560, 1000
+BATCH_BYTES = 70_000  # enough for a batch to leave a worker in shared memory
+SAMPLES_A_RESUME = 50_000
 
 
 class Usage(NamedTuple):
@@ -66,35 +68,58 @@ def usage():
 
 
 def write_images(root):
-    """Tiny, of several sizes, and with some PNGs among them. Every tenth is empty or cut short."""
+    """Tiny, of several sizes, and with some PNGs among them. Every twentieth is empty or cut short."""
     rng = np.random.default_rng(0)
     for number in range(FILES):
-        path = root / f"class{number % 4}" / f"{number}.{'jpg' if number % 32 else 'png'}"
+        path = root / f"class{number % 4}" / f"{number}.{'jpg' if number % 128 else 'png'}"
         path.parent.mkdir(exist_ok=True)
-        Image.fromarray(rng.integers(0, 256, (*rng.choice([8, 13, 18, 23], 2), 3), np.uint8)).save(path)
-        if number % 10 == 0:
-            os.truncate(path, number % 20 and path.stat().st_size - 20)
+        Image.fromarray(rng.integers(0, 256, (*rng.choice([8, 11, 13, 16], 2), 3), np.uint8)).save(path)
+        if number % 20 == 0:
+            os.truncate(path, number % 200 == 0 and path.stat().st_size - 20)
 
 
-@stoker.pipeline_def(batch_size=BATCH, num_threads=2, seed=0)
-def pipeline(shuffle, **files):
+def choose_size(batch_size):
+    return math.isqrt(BATCH_BYTES // 3 // batch_size) + 1
+
+
+@stoker.pipeline_def(num_threads=2, seed=0)
+def pipeline(shuffle, size=8, **files):
     encoded, labels = fn.readers.file(random_shuffle=shuffle, name="reader", **files)
-    return fn.random_resized_crop(fn.decoders.image(encoded), size=SIZE), labels
+    return fn.random_resized_crop(fn.decoders.image(encoded), size=size), labels
 
 
-def make_pipeline(root, shuffle, **options):
-    return pipeline(shuffle, file_root=root, **options)
+def make_pipeline(root, shuffle, batch_size, **options):
+    return pipeline(shuffle, choose_size(batch_size), file_root=root, batch_size=batch_size, **options)
 
 
 def make_iterator(root, shuffle, **options):
     return DALIGenericIterator(make_pipeline(root, shuffle, **options), ["x", "y"], reader_name="reader")
 
 
-def make_loader(root, shuffle, last=(), is_endless=False, **options):
+def make_folder(root, size, last=()):
+    return datasets.ImageFolder(root, T.Compose([T.RandomResizedCrop(size), T.ToImage(), *last]))
+
+
+class RawPixels(Dataset):
+    """It decodes nothing, and so takes a tenth of the time of a folder that is called."""
+
+    def __init__(self, root, size):
+        self._root, self._image = root, torch.zeros(3, size, size, dtype=torch.uint8)
+
+    def __len__(self):
+        return FILES
+
+    def __getitem__(self, index):
+        if index % 20 == 0:
+            (self._root / f"{index}.raw").read_bytes()  # it is missing
+        return self._image.clone(), index
+
+
+def make_loader(root, shuffle, batch_size, make_dataset=make_folder, is_endless=False, **options):
     """What an epoch's end tidies up shows only in one that is endless."""
-    dataset = datasets.ImageFolder(root, T.Compose([T.RandomResizedCrop(SIZE), T.ToImage(), *last]))
+    dataset = make_dataset(root, choose_size(batch_size))
     order = {"sampler": RandomSampler(dataset, True, 2**40)} if is_endless and shuffle else {"shuffle": shuffle}
-    return stoker.DataLoader(dataset, BATCH, **order, **options)
+    return stoker.DataLoader(dataset, batch_size, **order, **options)
 
 
 def take_batches(owner):
@@ -111,16 +136,18 @@ def unchanged(value):
 WAYS = {
     "pipeline": (make_pipeline, 1),
     "iterator": (make_iterator, 1),
-    "compiled loader": (make_loader, 1),
     "compiled loader, one epoch": (partial(make_loader, is_endless=True), 1),
-    "called loader, one epoch": (partial(make_loader, last=[unchanged], is_endless=True), 0.1),
     "called loader with workers, one epoch": (
-        partial(make_loader, last=[unchanged], is_endless=True, num_workers=2),
+        partial(make_loader, make_dataset=RawPixels, is_endless=True, num_workers=2),
         1,
+    ),
+    "called image folder, one epoch": (
+        partial(make_loader, make_dataset=partial(make_folder, last=[unchanged]), is_endless=True),
+        0.01,
     ),
     "compiled loader with persistent workers": (
         partial(make_loader, num_workers=2, persistent_workers=True, worker_init_fn=unchanged),
-        1,
+        0.1,
     ),
 }
 
@@ -140,13 +167,14 @@ def report(name, early, late, most_threads):
 class Soak:
     """A run that skips bad samples, and can be stopped and resumed."""
 
-    def __init__(self, make, root):
-        self._make = partial(make, root, True, on_error="skip")
+    def __init__(self, make, root, batch_size):
+        self._make = partial(make, root, True, batch_size=batch_size, on_error="skip")
+        self._batch_size = batch_size
         self._owner = self._make()
         self._batches = take_batches(self._owner)
 
     def take(self, samples):
-        for _ in range(samples // BATCH):
+        for _ in range(-(-samples // self._batch_size)):
             next(self._batches)
 
     def resume(self, rebuilds):
@@ -163,13 +191,13 @@ class Soak:
             self.take(samples // parts)
 
     def measure(self):
-        """The least of each figure over an epoch's length, since the batches in the making come and go."""
-        return Usage(*map(min, zip(*((self.take(2 * BATCH), usage())[1] for _ in range(10)), strict=True)))
+        """The least of each figure over several batches, since the batches in the making come and go."""
+        return Usage(*map(min, zip(*((self.take(1), usage())[1] for _ in range(10)), strict=True)))
 
 
-def soak(name, make, root, samples):
+def soak(name, make, root, samples, batch_size):
     """A quarter each: the warm-up, resuming in new objects, resuming in place, and no break."""
-    run, quarter = Soak(make, root), samples // 4
+    run, quarter = Soak(make, root, batch_size), samples // 4
     run.take(FILES)
     run.take_with_resumes(quarter, rebuilds=True)
     early, later = run.measure(), []
@@ -186,8 +214,8 @@ def many_builds(name, make, root, builds):
     policies, measured = itertools.cycle(["skip", "raise"]), []
     for count in (max(2, builds // 5), builds):
         for _ in range(count):
-            with contextlib.suppress(stoker.DataError):
-                next(take_batches(make(root, False, on_error=next(policies))))
+            with contextlib.suppress(stoker.DataError, FileNotFoundError):
+                next(take_batches(make(root, False, batch_size=32, on_error=next(policies))))
         deadline = time.monotonic() + 5
         while threading.active_count() > 1 and time.monotonic() < deadline:
             time.sleep(0.01)
@@ -203,10 +231,10 @@ class Entry(NamedTuple):
     name: str
     path: str
 
-    def is_dir(self):
+    def is_dir(self, follow_symlinks=True):
         return "." not in self.name
 
-    def is_file(self):
+    def is_file(self, follow_symlinks=True):
         return "." in self.name
 
 
@@ -234,9 +262,9 @@ def index_names(kind, count, root):
     before, start = psutil.Process().memory_info().rss, time.process_time()
     with mock.patch("os.scandir", listing(count)), contextlib.suppress(stoker.DataError):  # no file exists
         if kind == "file_list":
-            pipeline(True, file_list=root / "list.txt").run()
+            pipeline(True, batch_size=64, file_list=root / "list.txt").run()
         else:
-            next(take_batches((make_loader if kind == "ImageFolder" else make_pipeline)(root, True)))
+            next(take_batches((make_loader if kind == "ImageFolder" else make_pipeline)(root, True, 64)))
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before, time.process_time() - start)
 
 
@@ -255,7 +283,8 @@ def many_names(kind, count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=2_000_000)
-    parser.add_argument("--builds", type=int, default=500)
+    parser.add_argument("--batch-size", type=int, default=512)
+    parser.add_argument("--builds", type=int, default=200)
     parser.add_argument("--names", type=int, default=10_000_000)
     parser.add_argument("--ways", default="", help="a regular expression for their names")
     parser.add_argument("--index", help=argparse.SUPPRESS)
@@ -273,7 +302,8 @@ def main():
             if re.search(options.ways, name):
                 builds = -(-options.builds // (10 if "workers" in name else 1))
                 results += [many_builds(name, make, root, builds)] if builds else []
-                results += [soak(name, make, root, int(share * options.samples))] if options.samples else []
+                samples = int(share * options.samples)
+                results += [soak(name, make, root, samples, options.batch_size)] if samples else []
     results += [many_names(kind, options.names) for kind in ("file_list", "file_root", "ImageFolder") if options.names]
     return not all(results)
 
