@@ -31,6 +31,7 @@ class OpenFile : public File {
  public:
   explicit OpenFile(const std::string& path);
 
+  const platform::FileHandle& handle() const { return handle_; }
   void read(int64_t offset, int64_t length, void* destination) const override;
 
  private:
