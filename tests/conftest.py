@@ -21,6 +21,7 @@ def pytest_addoption(parser):
     parser.addoption("--cases", type=int, help="run at most this many of each test's parameter sets, always the same")
     parser.addoption("--no-fork", action="store_true", help="skip the rest of a test when it tries to fork")
     parser.addoption("--points", type=int, help="interrupt each call at up to this many points, instead of a few")
+    parser.addoption("--seeds", type=int, default=6, help="how many random runs the model test makes of each kind")
 
 
 def pytest_configure(config):
