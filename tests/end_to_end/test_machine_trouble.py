@@ -1,7 +1,9 @@
 """The machine's trouble is retried or raised as such, and never makes a sound sample bad."""
 
+import contextlib
 import errno
 import io
+import mmap
 import os
 import sys
 import urllib.error
@@ -14,7 +16,8 @@ import pytest
 import stoker
 from stoker import DataError, fn, pipeline_def
 from stoker._core import trouble
-from stoker._io.codecs import pillow_formats
+from stoker._core.errors import BadSampleError
+from stoker._io.codecs import opened, pillow_formats
 from stoker._io.codecs.seek_index import start_seek_index
 from tests.support.images import jpeg
 from tests.support.processes import python
@@ -36,6 +39,11 @@ def files(tmp_path):
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
     monkeypatch.setattr(trouble, "_PAUSES", (0,))
+
+
+@pytest.fixture
+def little_memory(monkeypatch):
+    monkeypatch.setattr(opened, "_has_ample_memory", lambda: False)
 
 
 @pipeline_def(batch_size=8, num_threads=8, on_error="skip")
@@ -123,7 +131,7 @@ class FailingTogether(Failing):
     ],
     ids=repr,
 )
-def test_trouble_in_the_users_data_set_is_never_skipped(kind, error):
+def test_trouble_in_the_users_data_set_is_never_skipped(kind, error, little_memory):
     loader = stoker.DataLoader(kind(error), batch_size=2, on_error="skip")
     batches = iter(loader)
     with pytest.raises(type(error)):
@@ -133,7 +141,7 @@ def test_trouble_in_the_users_data_set_is_never_skipped(kind, error):
 
 
 @pytest.mark.parametrize("error", [MemoryError(), OSError("out of memory when reading image file")], ids=repr)
-def test_a_decoder_without_memory_names_the_file_and_skips_nothing(tmp_path, monkeypatch, error):
+def test_a_decoder_without_memory_names_the_file_and_skips_nothing(tmp_path, monkeypatch, error, little_memory):
     def fail(*arguments):
         raise error
 
@@ -143,6 +151,40 @@ def test_a_decoder_without_memory_names_the_file_and_skips_nothing(tmp_path, mon
     with pytest.raises(MemoryError, match=r"sound\.gif: there is not enough memory"):
         pipe.run()
     assert not pipe.skipped
+
+
+def test_a_size_that_overflows_is_no_lack_of_memory(files):
+    PIL.Image.new("RGB", (32, 24)).save(files[1], "TIFF", compression="tiff_lzw")
+    rows_per_strip = bytes([22, 1, 3, 0, 1, 0, 0, 0, 24, 0, 0, 0]), bytes([22, 1, 4, 0, 1, 0, 0, 0, 0, 0, 0, 129])
+    files[1].write_bytes(files[1].read_bytes().replace(*rows_per_strip))
+    pipe = reading(files)
+    with pytest.warns(UserWarning, match="decoder error -9"):
+        pipe.run()
+    assert list(pipe.skipped) == [str(files[1])]
+
+
+def test_an_earlier_failed_allocation_does_not_excuse_a_damaged_file():
+    class Greedy(Failing):
+        def __getitem__(self, index):
+            with contextlib.suppress(OSError):
+                mmap.mmap(-1, 2**60)
+            return super().__getitem__(index)
+
+    loader = stoker.DataLoader(Greedy(OSError("image file is truncated")), batch_size=2, on_error="skip")
+    with pytest.warns(UserWarning, match="truncated"):
+        assert len(list(loader)) == 2
+
+
+def test_a_jpeg_2000_that_claims_too_much_is_to_blame_for_a_lack_of_memory(monkeypatch):
+    def fail(image):
+        raise MemoryError
+
+    PIL.Image.new("L", (8, 8)).save(file := io.BytesIO(), "JPEG2000", no_jp2=True)
+    content = np.frombuffer(file.getvalue(), np.uint8).copy()
+    content[8:16].view(">u4")[:] = 15000
+    monkeypatch.setattr(pillow_formats, "prepare_to_load", fail)
+    with pytest.raises(BadSampleError, match="claims 15000 x 15000"):
+        pillow_formats.open_jpeg2000(content).load("rgb", False)
 
 
 def test_avif_loads_although_its_library_once_could_not(monkeypatch):

@@ -1,9 +1,10 @@
 """What the reader of each format returns, and the steps that follow its decoding."""
 
 import errno
+import mmap
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,15 +20,28 @@ NO_INDICES = "palette_indices needs an image with a palette, or grey of up to 8 
 HARMLESS_PIXELS = 2**26  # a small file that claims more may be refused, by the native WebP codec too
 _SAMPLES_PER_PIXEL = 4  # what `max_pixels` allows for
 _OUT_OF_MEMORY = re.compile(r"^out of memory|: Out of memory$|^decoder error -9$")  # as Pillow words it
+_AMPLE_GIB = 8  # more than a decoder needs for an image of the default `max_pixels`
+
+
+def _has_ample_memory() -> bool:
+    """It takes only addresses, in pieces that a system without a limit grants."""
+    with ExitStack() as pieces:
+        try:
+            for _ in range(_AMPLE_GIB):
+                pieces.enter_context(mmap.mmap(-1, 2**30, mmap.MAP_PRIVATE))
+        except (OSError, MemoryError):
+            return False
+    return True
 
 
 def attach_lack_of_memory(error: BaseException) -> None:
     """Gives a decoder's error a `MemoryError` as its cause, if an allocation has just failed on this thread.
 
-    Pillow reports that as broken data where it happens in libjpeg, libtiff, libwebp or OpenJPEG.
+    Pillow reports that as broken data where it happens in libjpeg, libtiff, libwebp or OpenJPEG. Neither sign of it is
+    proof: `errno` may be stale, and Pillow has the same words for a size in a header that overflows.
     """
-    is_short = _native.take_errno() == errno.ENOMEM or _OUT_OF_MEMORY.search(str(error))
-    if is_short and not is_machine_trouble(error):
+    seems_short = _native.take_errno() == errno.ENOMEM or _OUT_OF_MEMORY.search(str(error))
+    if seems_short and not is_machine_trouble(error) and not _has_ample_memory():
         error.__cause__ = MemoryError("the decoder could not allocate memory")
 
 

@@ -15,7 +15,7 @@ from stoker._core.trouble import raise_if_machine_trouble
 from stoker._io.codecs.jpeg import END_OF_IMAGE
 from stoker._io.codecs.memory_file import MemoryFile
 from stoker._io.codecs.native import Color
-from stoker._io.codecs.opened import HARMLESS_PIXELS, OpenedImage, sanitize_orientation
+from stoker._io.codecs.opened import HARMLESS_PIXELS, OpenedImage, expose_trouble, sanitize_orientation
 from stoker._io.codecs.pillow_image import (
     count_channels,
     load_image,
@@ -30,11 +30,15 @@ _BMP_RUN_LENGTHS = 1, 2
 _MAX_PIXELS_PER_BYTE = 8192
 
 
+def _check_plausible(format: str, image: ImageFile.ImageFile, size: int) -> None:
+    if image.width * image.height > max(HARMLESS_PIXELS, _MAX_PIXELS_PER_BYTE * size):
+        claim = f"a file of {size} bytes claims {image.width} x {image.height} pixels"
+        raise BadSampleError(f"implausible {format}: {claim}")
+
+
 def _describe(format: str, image: ImageFile.ImageFile, file: MemoryFile) -> OpenedImage:
     def load(color: Color, allow_truncated: bool) -> Array:
-        if image.width * image.height > max(HARMLESS_PIXELS, _MAX_PIXELS_PER_BYTE * file.size):
-            claim = f"a file of {file.size} bytes claims {image.width} x {image.height} pixels"
-            raise BadSampleError(f"implausible {format}: {claim}")
+        _check_plausible(format, image, file.size)
         load_image(image, file, allow_truncated)
         return to_array(image, color == "indices")
 
@@ -167,7 +171,12 @@ def open_jpeg2000(data: Array) -> OpenedImage:
         last_tile = max((found.start() for found in re.finditer(b"\xff\x90\x00\x0a", data.data)), default=len(data))
         if re.compile(b"\xff\xd9").search(data.data, last_tile) is None:
             raise EOFError
-        prepare_to_load(image)
-        return to_array(image, color == "indices")
+        try:
+            with expose_trouble():
+                prepare_to_load(image)
+                return to_array(image, color == "indices")
+        except MemoryError:
+            _check_plausible("JPEG 2000", image, len(data))  # only now, since a blank image can be that small
+            raise
 
     return opened._replace(load=load)
