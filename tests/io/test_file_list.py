@@ -171,6 +171,12 @@ def test_the_disk_settles_what_has_two_readings(tmp_path):
     assert read("names", tmp_path, 'path\n"a, b.npy",\n"q.npy"') == [("a, b.npy", 0), ('"q.npy"', 0)]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_byte_order_mark_settles_the_encoding(tmp_path, encoding):
+    assert read("images", tmp_path, "\ufeffpath,label,title\na.jpg,1,子猫", encoding) == [("a.jpg", 1)]
+    assert read("names", tmp_path, "\ufeff子猫", encoding) == [("子猫", 0)]
+
+
 def test_a_list_may_be_a_pipe(tmp_path):
     reading, writing = os.pipe()
     os.write(writing, "猫.jpg 1\n".encode("utf-16"))

@@ -18,9 +18,10 @@ def read_numbered_lines(path: str, subject: str, max_length: int = MAX_LINE_LENG
     """
     with open_binary(path) as file:
         raw: BinaryIO = file if file.seekable() else io.BytesIO(file.read())
-        # JSON's rule needs four bytes of ASCII text. A list can start with any letter, but it ends in ASCII.
-        raw.seek(max(raw.seek(0, io.SEEK_END) - 4, 0))
-        encoding = json.detect_encoding(raw.read(4))
+        if (encoding := json.detect_encoding(raw.read(4))) not in ("utf-8-sig", "utf-16", "utf-32"):
+            # Without a mark, JSON's rule needs four bytes of ASCII text. A list can start with any letter.
+            raw.seek(max(raw.seek(0, io.SEEK_END) - 4, 0))
+            encoding = json.detect_encoding(raw.read(4))
         raw.seek(0)
         with io.TextIOWrapper(raw, encoding, "surrogateescape") as text:
             try:
