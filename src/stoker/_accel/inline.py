@@ -10,7 +10,15 @@ from torch.utils.data import IterableDataset
 from torch.utils.data._utils.pin_memory import pin_memory
 from torch.utils.data.dataloader import _SingleProcessDataLoaderIter
 
-from stoker._runtime.interrupts import call_with_cleanup, is_from_outside, is_interrupt, is_timer_running
+from stoker._frontends.vision.loading.losses import DeadEnd
+from stoker._frontends.vision.loading.torch_iterator import take_next
+from stoker._runtime.interrupts import (
+    call_deferring_ctrl_c,
+    call_with_cleanup,
+    is_from_outside,
+    is_interrupt,
+    is_timer_running,
+)
 
 _Base: Any = _SingleProcessDataLoaderIter
 
@@ -38,7 +46,11 @@ class _Indices:
         self._sampler, self._generators = sampler, _list_generators(sampler)
         self._items = map(next, itertools.repeat(items))  # a loop over it stores an item before an interrupt can land
         self._states: list[torch.Tensor] | None = None  # before the first draw
-        self._count, self._is_broken = 0, False
+        self._count, self._is_broken, self._dead_end = 0, False, DeadEnd()
+
+    @property
+    def can_start_again(self) -> bool:
+        return self._generators is not None
 
     def _replay(self, generators: list[torch.Generator], states: list[torch.Tensor]) -> None:
         _set_states(generators, states)
@@ -47,7 +59,7 @@ class _Indices:
 
     def _start_again(self) -> None:
         if (generators := self._generators) is None or self._states is None:
-            raise RuntimeError("DataLoader: an interrupt has ended the sampler, so this loop cannot go on")
+            self._dead_end.report("DataLoader: an interrupt has ended the sampler, so this loop cannot go on")
         replay = partial(self._replay, generators, self._states)
         if self._count:
             call_with_cleanup(replay, partial(_set_states, generators, [each.get_state() for each in generators]))
@@ -83,25 +95,31 @@ class _InlineIterator(_Base):  # type: ignore[misc]
         self._awaited, self._made, self._is_cut = [], [], False
         self._is_stream = isinstance(self._dataset, IterableDataset)
         indices = _Indices(self._index_sampler, self._sampler_iter)
+        self._can_replay, self._dead_end = indices.can_start_again, DeadEnd()
         self._sampler_iter = map(_Indices.take, itertools.repeat(indices))
 
     def _reset(self, loader: Any, first_iter: bool = False) -> None:
         super()._reset(loader, first_iter)
         self._forget()
 
+    def _sample(self) -> None:
+        for indices in self._sampler_iter:
+            self._awaited = [indices]
+            return
+        raise StopIteration
+
+    def _fetch(self) -> None:
+        self._made = [self._dataset_fetcher.fetch(self._awaited[0])]
+
     def _next_data(self) -> Any:
         if self._is_cut:
-            raise RuntimeError("DataLoader: an interrupt has cost the IterableDataset items. Start a new loop")
+            self._dead_end.report("DataLoader: an interrupt has cost the IterableDataset items. Start a new loop")
         if not self._awaited:
-            for indices in self._sampler_iter:
-                self._awaited = [indices]
-                break
-            else:
-                raise StopIteration
+            self._sample() if self._can_replay else call_deferring_ctrl_c(self._sample)
         is_timed = is_timer_running()
         try:
             if not self._made:
-                self._made = [self._dataset_fetcher.fetch(self._awaited[0])]
+                call_deferring_ctrl_c(self._fetch) if self._is_stream else self._fetch()
             if self._pin_memory:
                 self._made[0] = pin_memory(self._made[0], self._pin_memory_device)  # type: ignore[no-untyped-call]
         except BaseException as error:
@@ -113,18 +131,14 @@ class _InlineIterator(_Base):  # type: ignore[misc]
         return self._made[0]
 
     def _peek(self) -> None:
-        if self._is_stream or torch._C._autograd._profiler_enabled():
-            _Base.__next__(self)
-        else:  # without the profiler's range, which costs more than all this care
-            self._next_data()
-            self._num_yielded += 1
+        take_next(self)
 
     def _commit(self) -> Any:
         batch, self._awaited, self._made = self._made[0], [], []
         return batch
 
     def __next__(self) -> Any:
-        self._peek()
+        take_next(self)
         return self._commit()
 
 

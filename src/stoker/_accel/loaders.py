@@ -95,7 +95,8 @@ def _count_batches(loader: Any, twin: Any, reason: str | None) -> Callable[[Any]
         compiled, called = None, Event("fallback", f"{name}: the data set's own code", location, reason)
 
     def take(iterator: Any) -> Any:
-        epoch = iterator._peek()
+        if (epoch := iterator._peek()).has_ended:
+            return epoch.commit()
         seconds = twin.stats(reset=True).seconds
         if own := seconds.pop("user code"):
             record.count(called, own)

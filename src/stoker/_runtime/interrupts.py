@@ -6,17 +6,20 @@ code that must survive one first prepares what it needs, in a way that can be re
 statements alone. A batch is committed last of all, just before the public method returns.
 """
 
+import os
 import signal
 import threading
 import traceback
 from collections.abc import Callable
 from functools import partial
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any, TypeVar
 
 from stoker._core.trouble import is_machine_trouble
 
 T = TypeVar("T")
+
+_MAX_DELAY = 2.0  # seconds
 
 
 def _find_code(handler: object) -> CodeType | None:
@@ -66,25 +69,43 @@ def call_with_cleanup(function: Callable[[], T], cleanup: Callable[[], object]) 
             raise
 
 
-def call_deferring_ctrl_c(function: Callable[[], None]) -> None:
-    """A second Ctrl-C is not deferred, in case the call hangs."""
+class _Deferral:
+    """Stands in for the handler of SIGINT. What the deferred call has kept of it, or forked with it, just passes on."""
+
+    def __init__(self, handler: Callable[[int, Any], object]) -> None:
+        self.handler, self.process = handler, os.getpid()
+        self.is_pending, self.is_open = False, True
+        self._reminder: threading.Timer | None = None
+
+    def __call__(self, number: int, frame: FrameType | None) -> None:
+        if self.is_pending or not self.is_open or self.process != os.getpid():
+            self.is_pending = False
+            self.handler(number, frame)
+        else:
+            self.is_pending = True
+            self._reminder = threading.Timer(_MAX_DELAY, signal.pthread_kill, (threading.get_ident(), number))
+            self._reminder.start()
+
+    def call(self, function: Callable[[], T]) -> T:
+        signal.signal(signal.SIGINT, self)
+        return function()
+
+    def close(self) -> None:
+        self.is_open = False
+        if self._reminder is not None:
+            self._reminder.cancel()
+        if (found := signal.signal(signal.SIGINT, self.handler)) not in (self, self.handler, None):
+            signal.signal(signal.SIGINT, found)  # the call has set its own
+
+
+def call_deferring_ctrl_c(function: Callable[[], T]) -> T:
+    """For code that an interrupt would ruin, such as a generator. It waits two seconds at most, or for a second one."""
     handler = signal.getsignal(signal.SIGINT)
     if not callable(handler) or threading.current_thread() is not threading.main_thread():
         return function()
-    pending: list[tuple[int, Any]] = []
-
-    def defer(number: int, frame: Any) -> None:
-        pending.append((number, frame))
-        if len(pending) > 1:
-            pending.clear()
-            handler(number, frame)
-
-    def call() -> None:
-        signal.signal(signal.SIGINT, defer)
-        function()
-
+    deferral = _Deferral(handler)
     try:
-        call_with_cleanup(call, partial(signal.signal, signal.SIGINT, handler))
+        return call_with_cleanup(partial(deferral.call, function), deferral.close)
     finally:
-        if pending:
-            handler(*pending.pop())
+        if deferral.is_pending:
+            deferral(signal.SIGINT, None)

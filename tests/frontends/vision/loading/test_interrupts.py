@@ -1,7 +1,6 @@
 """An interrupt, wherever it lands, neither loses nor repeats a batch, and a state saved after it agrees."""
 
 import itertools
-import os
 import random
 import signal
 import time
@@ -15,11 +14,11 @@ from torch.utils import data
 
 from stoker import DataLoader, accel
 from stoker._lazy.contexts import _options
-from tests.support.interrupts import interrupt_at
+from stoker._runtime import interrupts
+from tests.support.interrupts import count_points, interrupt_at
 from tests.support.loading import bytes_of, numbered_set, write_numbered
 
-# About so many of a call's points are tried. A longer run tries them all.
-POINTS = int(os.environ.get("STOKER_INTERRUPT_POINTS", "4"))
+POINTS = count_points(4)
 
 
 class Draws(data.Dataset):
@@ -228,24 +227,71 @@ def test_an_alarm_is_the_data_sets_error_only_if_it_was_set_in_there():
         signal.signal(signal.SIGALRM, handler)
 
 
-def test_a_stream_tells_what_an_interrupt_has_cost():
-    class Stream(data.IterableDataset):
-        def __init__(self, items):
-            self.items = items
+class Stream(data.IterableDataset):
+    def __init__(self, items):
+        self.items = items
 
-        def __iter__(self):
-            return self.items
+    def __iter__(self):
+        return iter(self.items)
 
-    accel.install()
-    try:
-        iterator = iter(data.DataLoader(Stream(map(Once(3), range(6))), 2))
-        assert collect(iterator, KeyboardInterrupt, RuntimeError) == [[0, 1], KeyboardInterrupt, *[RuntimeError] * 10]
-    finally:
-        accel.uninstall()
-    once = Once(3)
-    iterator = iter(DataLoader(Stream(once(number) for number in range(6)), 2))
-    assert collect(iterator, KeyboardInterrupt, RuntimeError) == [[0, 1], KeyboardInterrupt, *[RuntimeError] * 10]
+
+def interrupt():
+    raise KeyboardInterrupt
+
+
+@pytest.fixture(params=["stoker", "accel"])
+def loader_class(request):
+    if request.param == "accel":
+        accel.install()
+        request.addfinalizer(accel.uninstall)
+    return DataLoader if request.param == "stoker" else data.DataLoader
+
+
+def generate(call):
+    return (call(number) for number in range(6))
+
+
+def test_ctrl_c_waits_for_a_generator(loader_class):
+    handler = signal.getsignal(signal.SIGINT)
+    loaders = [loader_class(Stream(generate(Once(3))), 2)]
+    if loader_class is data.DataLoader:  # stoker's starts a sampler again
+        loaders.append(loader_class(range(6), 2, sampler=generate(Once(3))))
+    for loader in loaders:
+        assert collect(iter(loader), KeyboardInterrupt) == [[0, 1], KeyboardInterrupt, [2, 3], [4, 5]]
+    assert signal.getsignal(signal.SIGINT) is handler
+
+
+def test_ctrl_c_does_not_wait_for_a_stream_that_hangs(monkeypatch):
+    def hang():
+        signal.raise_signal(signal.SIGINT)
+        time.sleep(60)
+
+    monkeypatch.setattr(interrupts, "_MAX_DELAY", 0.01)
+    iterator = iter(DataLoader(Stream(generate(Once(0, hang))), 2))
+    with pytest.raises(KeyboardInterrupt):
+        next(iterator)
     with pytest.raises(RuntimeError, match="an interrupt inside the IterableDataset ended the generator"):
         next(iterator)
-    iterator = iter(DataLoader(Stream(map(Once(3), range(6))), 2))
+
+
+def test_a_stream_that_an_interrupt_has_ruined_says_so_and_ends(loader_class):
+    iterator = iter(loader_class(Stream(generate(Once(3, interrupt))), 2))
+    assert collect(iterator, KeyboardInterrupt, RuntimeError) == [[0, 1], KeyboardInterrupt, *[RuntimeError] * 3]
+
+
+def test_a_stream_tells_that_an_interrupt_may_have_cost_an_item():
+    iterator = iter(DataLoader(Stream(map(Once(3, interrupt), range(6))), 2))
     assert collect(iterator, KeyboardInterrupt, RuntimeError) == [[0, 1], KeyboardInterrupt, RuntimeError, [2, 4], [5]]
+
+
+def test_an_epoch_ends_only_when_the_caller_has_been_told():
+    def finish():
+        next(iterator := iter(loader := DataLoader(range(2), 2)))
+        return loader, iterator
+
+    for point in list_points(partial(next, finish()[1], None), 1000):
+        loader, iterator = finish()
+        with interrupt_at(point) as probe:
+            next(iterator, None)
+        (resumed := DataLoader(range(2), 2)).load_state_dict(loader.state_dict())
+        assert len(list(resumed)) == (not probe.escaped), probe.where

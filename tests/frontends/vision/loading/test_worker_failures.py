@@ -1,9 +1,11 @@
 """A batch that a dead or slow worker or the machine's trouble has kept from the caller is still to come."""
 
 import errno
+import gc
 import os
 import signal
 import time
+from multiprocessing.connection import wait
 
 import pytest
 import torch
@@ -11,6 +13,7 @@ from torch.utils import data
 
 from stoker import DataLoader
 from stoker._core.trouble import make_machine_error
+from stoker._frontends.vision.loading import torch_iterator
 
 pytestmark = pytest.mark.slow
 
@@ -29,6 +32,7 @@ class Faulty(data.Dataset):
 
     def __getitem__(self, index):
         if index == 4 and not (self.folder / "failed").exists():
+            (self.folder / "waiting").touch()
             while not (self.folder / "go").exists():
                 time.sleep(0.005)
             (self.folder / "failed").touch()
@@ -119,16 +123,57 @@ def test_a_time_out_and_ctrl_c_to_the_worker_cost_nothing(tmp_path, cls):
     assert numbers(rest := list(iterator)) == [4, 5, 6, 7] and rest[-1][1][0] == worker
 
 
-def test_a_stream_keeps_raising_after_a_death_and_the_next_loop_works(tmp_path):
+def test_a_stream_tells_of_a_death_and_ends_and_the_next_loop_works(tmp_path):
     loader = DataLoader(dataset := FaultyStream(tmp_path, die), 2, num_workers=1, persistent_workers=True)
     iterator = iter(loader)
     assert numbers([next(iterator), next(iterator)]) == [0, 1, 2, 3]
-    for _ in range(3):
-        with pytest.raises(RuntimeError, match="DataLoader worker"):
+    errors = []
+    for _ in range(6):
+        try:
             dataset.allow()
-            next(iterator)
-    del iterator
+            assert next(iterator, None) is None
+        except RuntimeError as error:
+            errors.append(str(error))
+    assert len(errors) in (3, 4)  # torch's handler may tell of it first
+    assert all("DataLoader worker" in error for error in errors) and errors[-1].endswith("next call ends this loop")
     assert numbers(loader) == list(range(8))
+
+
+class Fatal(data.Dataset):
+    """Sample 1 always kills its worker, and 0 is not done before that unless it is made alone."""
+
+    def __len__(self):
+        return 7
+
+    def __getitem__(self, index):
+        time.sleep(0.1 * (index == 0))
+        return die() if index == 1 else index
+
+
+@pytest.mark.parametrize("in_order", [True, False])
+def test_only_the_batch_that_always_kills_its_worker_is_given_up(in_order):
+    outcomes, notes = [], []
+    loader, iterator = DataLoader(Fatal(), None, num_workers=2, in_order=in_order), None
+    for _ in range(30):
+        try:
+            iterator = iter(loader) if iterator is None else iterator
+            outcomes.extend(iterator)
+        except RuntimeError as error:
+            notes += getattr(error, "__notes__", [])
+    assert sorted(outcomes) == [0, 2, 3, 4, 5, 6] and len(notes) == 1 and "goes on without it" in notes[0]
+
+
+def test_leaving_a_loop_does_not_wait_for_a_busy_worker(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch_iterator, "_LEAVING_SECONDS", 0.01)
+    dataset = Faulty(tmp_path, lambda: None)
+    iterator = iter(DataLoader(dataset, 2, num_workers=1))
+    next(iterator), next(iterator)
+    (worker,) = iterator._epoch._producer._workers._workers
+    while not (tmp_path / "waiting").exists():
+        time.sleep(0.005)
+    del iterator
+    dataset.allow()
+    assert wait([worker.sentinel], 60) and (tmp_path / "failed").exists()  # it has finished its sample
 
 
 def test_a_death_between_loops_is_made_good(tmp_path):
@@ -151,3 +196,13 @@ def test_a_forked_child_gets_workers_of_its_own(tmp_path):
         finally:
             os._exit(2)
     assert os.waitpid(child, 0)[1] == 0 and numbers(iterator) == [2, 3, 4, 5, 6, 7]
+
+
+def test_workers_end_by_themselves_when_their_loop_is_collected_in_a_cycle():
+    next(iterator := iter(DataLoader(range(8), 2, num_workers=1)))
+    (worker,) = iterator._epoch._producer._workers._workers
+    iterator.cycle, worker.terminate = iterator, worker.kill  # torch's last resort would look like a good end
+    del iterator
+    gc.collect()
+    worker.join(60)
+    assert worker.exitcode == 0

@@ -61,7 +61,7 @@ def _make_seeder(cursor: Cursor, delivered: int) -> torch.Generator:
 
 
 class Epoch:
-    """`peek` readies the next batch or its error, and may be interrupted and repeated. `commit` hands that over.
+    """`peek` readies a batch, its error or the end, and may be interrupted and repeated. `commit` hands that over.
 
     A producer that an interrupt or a worker's death has put out of step is started again from the cursor's position.
     An `IterableDataset` has no cursor, and its producer never needs that.
@@ -70,10 +70,12 @@ class Epoch:
     def __init__(self, loader: Any, cursor: Cursor | None, producer: Engine | TorchWorkers) -> None:
         self._loader, self.cursor = loader, cursor
         self._producer: Engine | TorchWorkers | None = producer
-        self._is_in_step = self._has_ended = False
+        self._is_in_step = self._has_ended = self._is_complete = False
         self._numbering = _Numbering(0, [])
         self._early: dict[int, None] = {}  # delivered ahead of their turn, with in_order=False
         self._policy = RepeatPolicy()
+        # The batches before these numbers were in the making when a worker died, and when one died for a second time.
+        self._suspects_end = self._singly_end = 0
         self._first = 0 if cursor is None else cursor.delivered
         self._answer: Answer | None = None
         # The batch or its error, its number if it counts, and the cursor's position after it.
@@ -82,6 +84,10 @@ class Epoch:
     @property
     def is_empty(self) -> bool:
         return self.cursor is not None and self.cursor.is_empty
+
+    @property
+    def has_ended(self) -> bool:
+        return self._has_ended
 
     def start(self) -> None:
         producer, cursor = self._producer, self.cursor
@@ -97,7 +103,8 @@ class Epoch:
                 producer.start(get_request)
             else:
                 requests: Any = itertools.takewhile(bool, map(get_request, itertools.count()))
-                producer.start(requests, _make_seeder(cursor, cursor.delivered - self._first))
+                seeder = _make_seeder(cursor, cursor.delivered - self._first)
+                producer.start(requests, seeder, singly=max(0, self._singly_end - cursor.delivered))
         self._is_in_step = True
 
     def close(self) -> None:
@@ -114,29 +121,45 @@ class Epoch:
         return self.cursor is not None and self.cursor.get_request(self.cursor.delivered) is not None
 
     def _end(self) -> None:
-        self._has_ended = True
-        if self._loader._cursor is self.cursor:
-            self._loader._cursor = None
+        self._has_ended = self._is_complete = True
+
+    def _gives_up(self, error: BaseException, workers: TorchWorkers) -> bool:
+        """Whether a worker has died over the awaited batch too often.
+
+        Any batch in the making may be the cause. So after a second death they are made one at a time, and a third is
+        the awaited one's.
+        """
+        if self.cursor is None or not isinstance(error, RuntimeError) or not workers.has_dead_worker():
+            return False
+        if (number := self.cursor.delivered) < self._suspects_end:
+            self._singly_end = self._suspects_end
+        else:
+            self._suspects_end = number + workers.depth + len(self._early)
+        return not self._policy.repeats(error, number, is_death=True)
 
     def _fetch(self, producer: Producer) -> None:
         """Stores the producer's next answer, unless it has to be asked again or the epoch has ended."""
-        if not self._is_in_step:
+        if not (has_started := self._is_in_step):
             producer.abandon()
             if not self._has_requests():
                 return self._end()
-            try:
-                self.start()
-            except BaseException:
-                producer.abandon()
-                raise
-        self._is_in_step = self.cursor is None
         try:
+            if not has_started:
+                self.start()
+            has_started, self._is_in_step = True, self.cursor is None
             self._answer = producer.take()
         except BaseException as error:
-            self._is_in_step = producer.survives(error)
-            if not self._is_in_step:
+            self._is_in_step = has_started and producer.survives(error)
+            if self._is_in_step:
+                raise
+            try:
+                is_given_up = isinstance(producer, TorchWorkers) and self._gives_up(error, producer)
+            finally:
                 producer.abandon()  # now, or the news of its workers' end might interrupt the caller
-            raise
+            if not is_given_up:
+                raise
+            assert self.cursor is not None
+            return self._hold(self.cursor.delivered, None, error)
         self._is_in_step = True
         if self._answer is None:
             if self._has_requests():
@@ -195,8 +218,7 @@ class Epoch:
         asked = time.perf_counter()
         while self._ready is None:
             if self._has_ended:
-                self.close()
-                raise StopIteration
+                return self.close()
             if self._answer is not None:
                 self._accept(self._answer, asked)
             else:
@@ -208,7 +230,10 @@ class Epoch:
 
     def commit(self) -> Any:
         """Follows `peek`. It only stores, so no interrupt can come between the count and the caller."""
-        assert self._ready is not None
+        if self._ready is None:
+            if self._is_complete and self._loader._cursor is self.cursor:
+                self._loader.__dict__["_cursor"] = None  # torch's `__setattr__` is a call
+            raise StopIteration
         (batch, error, number, position), self._ready = self._ready, None
         if self.cursor is not None and number is not None:
             self.cursor.delivered = position

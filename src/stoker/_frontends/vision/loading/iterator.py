@@ -146,10 +146,10 @@ class LoaderIterator(_Iterator):
             self._open_epoch(self._cursors[0], producer)
             self._cursors[0].note_start()
             self._sampler_epoch = get_sampler_epoch(loader)
+            vars(loader).update(_restored=None, _cursor=self._cursors[0])
         except BaseException:
             self._undo_start()
             raise
-        loader._restored, loader._cursor = None, self._cursors[0]
 
     def _undo_start(self) -> None:
         """Also takes back the epoch's random draws, from each generator that nothing else has drawn from since."""

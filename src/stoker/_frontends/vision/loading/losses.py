@@ -7,10 +7,23 @@ import traceback
 from collections.abc import Iterator
 from functools import partial
 from types import CodeType
-from typing import Any
+from typing import Any, NoReturn
 
 # They take an item from each of their sources in turn.
 _PAIRING = zip, map, itertools.zip_longest
+_CALLS_TO_END = 3
+
+
+class DeadEnd:
+    """A loop that cannot go on says so three times and then ends, or code that catches errors would never get out."""
+
+    _calls = 0
+
+    def report(self, message: str) -> NoReturn:
+        self._calls += 1
+        if self._calls > _CALLS_TO_END:
+            raise StopIteration
+        raise RuntimeError(message + ". The next call ends this loop" * (self._calls == _CALLS_TO_END))
 
 
 def _list_causes(error: BaseException | None, outside: BaseException | None) -> list[BaseException]:

@@ -11,7 +11,8 @@ from collections import deque
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from stoker._frontends.vision.loading.torch_iterator import WorkerIterator
+from stoker._frontends.vision.loading.losses import DeadEnd
+from stoker._frontends.vision.loading.torch_iterator import WorkerIterator, take_next
 
 _PATIENCE = 1.0  # seconds
 
@@ -22,7 +23,8 @@ class StreamReader:
     def __init__(self, iterator: WorkerIterator, timeout: float) -> None:
         self._iterator, self._timeout = iterator, timeout
         self._results: deque[Any] = deque()
-        self._failure: tuple[type[BaseException], str] | None = None
+        self._failure: str | None = None
+        self._dead_end = DeadEnd()
         self._taken, self._wanted, self._has_ended = 0, 1, False
         self._wake_reader, self._wake_caller = SimpleQueue[None](), SimpleQueue[None]()
         self._thread = threading.Thread(target=self._read, name="stoker-stream", daemon=True)
@@ -36,7 +38,7 @@ class StreamReader:
         try:
             while not iterator.is_cancelled:
                 if count < self._wanted:
-                    self._results.append(next(iterator)[1])
+                    self._results.append(take_next(iterator)[1])
                     count += 1
                     if self._wake_caller.empty():
                         self._wake_caller.put(None)
@@ -46,33 +48,31 @@ class StreamReader:
             pass
         except BaseException as error:
             if not iterator.is_cancelled:
-                self._failure = type(error), str(error)
+                self._failure = str(error) if type(error) is RuntimeError else f"DataLoader: {error!r}"
         finally:
             self._has_ended = True
             self._wake_caller.put(None)
 
     def peek(self) -> Any:
-        """The next result, or None at the end. After a failure it keeps raising."""
+        """The next result. It raises `StopIteration` at the end."""
         if self._iterator.process != os.getpid():
-            raise RuntimeError("DataLoader: a forked child cannot go on with its parent's loop over an IterableDataset")
+            self._dead_end.report("DataLoader: a forked child cannot go on with a loop over an IterableDataset")
         deadline = time.monotonic() + (self._timeout or float("inf"))
-        while not self._has_ended and not self._results:
+        while not (self._results or self._has_ended or self._failure):
             if (left := deadline - time.monotonic()) <= 0:
                 raise RuntimeError(f"DataLoader timed out after {self._timeout} seconds")
             try:
                 self._wake_caller.get(timeout=min(left, _PATIENCE))
-            except Empty:
-                self._iterator.check_exit_codes()  # the thread waits for ever for the rest of a dead worker's message
+            except Empty:  # the thread waits for ever for the rest of a dead worker's message
+                self._failure = self._failure or self._iterator.describe_failure()
         if self._results:
             self._wanted = self._taken + 2
             if self._wake_reader.empty():
                 self._wake_reader.put(None)
             return self._results[0]
         if self._failure is not None:
-            cls, text = self._failure
-            cause = text if cls is RuntimeError else f"DataLoader: {cls.__name__}: {text}"
-            raise RuntimeError(f"{cause}. The loop over an IterableDataset cannot go on after that: start a new one")
-        return None
+            self._dead_end.report(f"{self._failure}. A loop over an IterableDataset cannot go on: start a new one")
+        raise StopIteration
 
     def commit(self) -> None:
         del self._results[0]

@@ -11,17 +11,13 @@ from torch.utils.data import BatchSampler, get_worker_info
 
 from stoker._core.errors import DataError
 from stoker._frontends.vision.loading.isolation import call_apart
-from stoker._frontends.vision.loading.losses import describe_loss
+from stoker._frontends.vision.loading.losses import DeadEnd, describe_loss
 from stoker._frontends.vision.loading.making import BatchMaker
 from stoker._frontends.vision.loading.requests import Response
 from stoker._frontends.vision.loading.samples import is_bad_data, to_data_error
 from stoker._frontends.vision.loading.seeding import GeneratorStates, seed_stream
 from stoker._runtime.evaluation import check_failure_limit
-from stoker._runtime.interrupts import (
-    call_with_cleanup,
-    is_from_outside,
-    is_timer_running,
-)
+from stoker._runtime.interrupts import call_deferring_ctrl_c, call_with_cleanup, is_from_outside, is_timer_running
 
 _HOW_TO_SKIP = (
     "Catch the error where it is raised, or have __iter__ return an iterator that can go on, such as map(load, files)"
@@ -63,6 +59,7 @@ class Stream:
         self._skipped: list[DataError] = []
         self._has_ended, self._count, self._good, self._last_good = False, 0, 0, 0
         self._loss: str | None = None  # what an interrupt has done to the iterator
+        self._dead_end = DeadEnd()
         self._is_timed = False
         self._generators: GeneratorStates | None = None
         self._context = None if seed is None else copy_context()
@@ -170,9 +167,11 @@ class Stream:
     def __next__(self) -> Response:
         """The last response may have no samples, and only tell what was skipped after the last batch."""
         if (loss := self._loss) is not None:
-            if loss is _MAY_LACK_ITEM:
-                self._loss = None
-            raise RuntimeError(f"DataLoader: an interrupt inside the IterableDataset {loss}")
+            message = f"DataLoader: an interrupt inside the IterableDataset {loss}"
+            if loss is not _MAY_LACK_ITEM:
+                self._dead_end.report(message)
+            self._loss = None
+            raise RuntimeError(message)
         response, maker = self.pending, self._maker
         if response is None:
             if self._has_ended and not (self._samples or self._skipped):
@@ -181,7 +180,8 @@ class Stream:
                 response = maker.respond(self._fill)
             else:
                 self._is_timed = is_timer_running()
-                response = call_apart(self._context, maker.options.seeds, maker.respond, self._fill)
+                respond = partial(call_apart, self._context, maker.options.seeds, maker.respond, self._fill)
+                response = call_deferring_ctrl_c(respond)
         if not (response.samples or response.skipped or response.error):
             raise StopIteration
         return response

@@ -4,7 +4,9 @@ import contextlib
 import os
 import select
 import signal
+import threading
 import time
+import weakref
 from concurrent.futures import CancelledError
 from functools import partial
 from multiprocessing.connection import wait
@@ -13,13 +15,16 @@ from typing import Any
 import torch.multiprocessing
 from torch.utils.data import _utils
 from torch.utils.data._utils.worker import _IterableDatasetStopIteration, _ResumeIteration
-from torch.utils.data.dataloader import _MultiProcessingDataLoaderIter
+from torch.utils.data.dataloader import _BaseDataLoaderIter, _MultiProcessingDataLoaderIter
 
+from stoker._runtime.exits import THREAD_PREFIX
 from stoker._runtime.interrupts import call_with_cleanup
 
 _CHECK_SECONDS = 0.05
 # For the workers of an abandoned loop to end by themselves, and let go of any lock that they share with others.
 _GRACE_SECONDS = 0.5
+# How long a loop that is left waits for busy workers. They ignore Ctrl-C, so torch would wait 5 s for each.
+_LEAVING_SECONDS = 2.0
 
 _Base: Any = _MultiProcessingDataLoaderIter
 
@@ -28,6 +33,15 @@ def ignore_ctrl_c() -> None:
     """For a worker. A terminal signals the whole process group, and the program may well go on."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+
+
+def take_next(iterator: Any) -> Any:
+    """`next` for one of torch's iterators. It spares the profiler's costly range unless that is recorded."""
+    if torch._C._autograd._profiler_enabled() or iterator._IterableDataset_len_called is not None:
+        return _BaseDataLoaderIter.__next__(iterator)
+    batch = iterator._next_data()
+    iterator._num_yielded += 1
+    return batch
 
 
 class WorkerIterator(_Base):  # type: ignore[misc]
@@ -64,6 +78,8 @@ class WorkerIterator(_Base):  # type: ignore[misc]
         else:
             self._unheard = loader.num_workers
             super().__init__(loader)
+        # If it is collected in a cycle, its queues must not be: they would stop sending before the workers are told.
+        weakref.finalize(self, len, self._index_queues).atexit = False
         for worker in self._workers:
             self._poll.register(worker.sentinel, select.POLLIN)
         if not self._pin_memory:
@@ -86,15 +102,29 @@ class WorkerIterator(_Base):  # type: ignore[misc]
         is_running = self._is_started and not self._shutdown and self.process == os.getpid()
         return is_running and all(worker.is_alive() for worker in self._workers)
 
-    def check_exit_codes(self) -> None:
-        """Raises if a worker has failed. That of a stream may have ended in good order."""
-        if failed := [worker for worker in self._workers if worker.exitcode]:
-            raise RuntimeError(_describe_exit(failed))
+    def describe_failure(self) -> str | None:
+        """None unless a worker has failed. That of a stream may have ended in good order."""
+        failed = [worker for worker in self._workers if worker.exitcode]
+        return _describe_exit(failed) if failed else None
+
+    def list_dead(self, timeout: float = 0) -> list[Any]:
+        if self._shutdown or self.process != os.getpid():
+            return []
+        # A sentinel closes before there is an exit code, but stays open while a child of the worker lives.
+        ended = wait([worker.sentinel for worker in self._workers], timeout)
+        return [worker for worker in self._workers if worker.sentinel in ended or worker.exitcode is not None]
+
+    def send_requests(self, count: int) -> None:
+        """Asks the sampler again, after it has held requests back."""
+        for _ in range(count):
+            self._try_put_index()
 
     def _wait(self, timeout: float) -> bool:
         """Whether there is something to read. Unlike torch, it sees at once that a worker has died."""
         self.is_waiting = True
         if not (events := self._poll.poll(0 if self._pin_memory else 1000 * timeout)):
+            if not self._pin_memory:
+                self._report_deaths(0)
             self.is_waiting = not self._pin_memory
             return bool(self._pin_memory)
         self.is_waiting = False
@@ -104,8 +134,7 @@ class WorkerIterator(_Base):  # type: ignore[misc]
         return True
 
     def _report_deaths(self, timeout: float) -> None:
-        ended = wait([worker.sentinel for worker in self._workers], timeout)
-        if dead := [worker for worker in self._workers if worker.sentinel in ended]:
+        if dead := self.list_dead(timeout):
             with contextlib.suppress(ChildProcessError, AttributeError):
                 os.waitid(os.P_PID, dead[0].pid, os.WEXITED | os.WNOWAIT)
             torch._C._error_if_any_worker_fails()  # with the cause, unless torch's handler has told it already
@@ -119,7 +148,8 @@ class WorkerIterator(_Base):  # type: ignore[misc]
         elif not self._wait(timeout):
             return False, None
         try:
-            has_arrived, message = super()._try_get_data(timeout)
+            is_readable = not (self.is_read_by_thread or self._pin_memory)  # so torch need not poll again
+            has_arrived, message = super()._try_get_data(None if is_readable else timeout)
         except (ConnectionError, EOFError):
             if not self.is_read_by_thread:
                 self._report_deaths(_GRACE_SECONDS)  # a dying worker cannot hand over its batch's memory
@@ -147,6 +177,9 @@ class WorkerIterator(_Base):  # type: ignore[misc]
             queue._notempty.release()
 
     def _ask_to_end(self) -> None:
+        if not (lock := self._workers_done_event._cond).acquire(timeout=_GRACE_SECONDS):
+            return  # a worker has died with it
+        lock.release()
         self._workers_done_event.set()
         for queue in self._index_queues:
             with contextlib.suppress(RuntimeError):  # no thread can be started for it
@@ -158,7 +191,7 @@ class WorkerIterator(_Base):  # type: ignore[misc]
     def abandon(self) -> None:
         """Ends the workers promptly, whatever state they and the books are in."""
         self._stop_watching()
-        may_ask, self._shutdown = self.is_sound, True  # one that has died may hold the lock of the event
+        may_ask, self._shutdown = self.is_sound, True
         if self.process != os.getpid() or _utils.python_exit_status:  # at exit, multiprocessing ends them
             return
         if (pinning := getattr(self, "_pin_memory_thread_done_event", None)) is not None:
@@ -176,10 +209,18 @@ class WorkerIterator(_Base):  # type: ignore[misc]
     def _shutdown_workers(self) -> None:
         if getattr(self, "_shutdown", True) or _utils is None or _utils.python_exit_status is not False:
             return
-        if self._is_started and self.process == os.getpid() and not any(worker.exitcode for worker in self._workers):
-            super()._shutdown_workers()
-        else:
+        if not self._is_started or self.process != os.getpid() or self.describe_failure():
             self.abandon()
+        elif not (self._tasks_outstanding or self._persistent_workers):
+            super()._shutdown_workers()
+        else:  # also since a collection may call it on a thread that holds the lock of one of the queues
+            self._stop_watching()
+            ender = threading.Thread(target=super()._shutdown_workers, name=f"{THREAD_PREFIX}shutdown", daemon=True)
+            try:
+                ender.start()
+            except RuntimeError:
+                return self.abandon()
+            ender.join(_LEAVING_SECONDS)
 
 
 def _describe_exit(workers: list[Any]) -> str:

@@ -1,6 +1,7 @@
 """Runs a `BatchMaker` in torch's worker processes, which carry its contract, or on the caller's thread."""
 
 import itertools
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.seeding import copy_generator, draw_seed
 from stoker._frontends.vision.loading.stream_reader import StreamReader
 from stoker._frontends.vision.loading.streams import find_batching
-from stoker._frontends.vision.loading.torch_iterator import WorkerIterator
+from stoker._frontends.vision.loading.torch_iterator import WorkerIterator, take_next
 from stoker._runtime.interrupts import is_from_outside, is_interrupt, is_timer_running
 from stoker._runtime.options import is_strict
 from stoker._runtime.profiling.advice import Capacity
@@ -46,14 +47,18 @@ def _to_answer(place: int, result: Response | ExceptionWrapper) -> Answer:
 
 
 class _RequestSampler:
-    """A sampler that gives the current epoch's requests."""
+    """A sampler that gives the current epoch's requests, or as many as `allowance` says."""
 
     requests: Iterator[Request | None] = iter(())
+    allowance = math.inf
 
     def __iter__(self) -> Iterator[Request | None]:
         return self
 
     def __next__(self) -> Request | None:
+        if not self.allowance:
+            raise StopIteration
+        self.allowance -= 1
         return next(self.requests)
 
 
@@ -102,6 +107,15 @@ class TorchWorkers:
         self._inline: Any = None  # torch's iterator, if there are no workers
         self._requests: Iterator[Request | None] = iter(())
         self._taken, self._is_awaited = 0, False
+        self._singly = 0  # how many more requests are sent one at a time
+
+    @property
+    def depth(self) -> int:
+        """How many batches the workers have in the making."""
+        return int(self._loader.num_workers * (self._loader.prefetch_factor or 0))
+
+    def has_dead_worker(self) -> bool:
+        return self._workers is not None and bool(self._workers.list_dead())
 
     def capacity(self) -> Capacity:
         return Capacity(self._loader.num_workers or 1, "num_workers", calls_dataset=True)
@@ -125,7 +139,9 @@ class TorchWorkers:
         assert self._workers is not None
         self._workers.start(self._loader)
 
-    def start(self, requests: Iterator[Request], seeder: torch.Generator) -> None:
+    def start(self, requests: Iterator[Request], seeder: torch.Generator, singly: int = 0) -> None:
+        """The first `singly` batches are made only while they are awaited, which shows which one kills a worker."""
+        self._singly, self._sampler.allowance = singly, 0 if singly else math.inf
         staying = self._loader.num_workers if self._loader.persistent_workers else 0
         self._requests = self._sampler.requests = itertools.chain(requests, _announce_end(staying, time.monotonic()))
         self._loader.generator = seeder
@@ -181,7 +197,7 @@ class TorchWorkers:
                 return None
             self._sampler.requests = iter([request])
         try:
-            answer: Answer | None = _to_answer(place, next(inline))
+            answer: Answer | None = _to_answer(place, take_next(inline))
         except Exception as error:
             if is_from_outside(error, is_timed):
                 raise
@@ -193,7 +209,9 @@ class TorchWorkers:
         return answer
 
     def _take_from_reader(self, reader: StreamReader) -> Answer | None:
-        if (result := reader.peek()) is None:
+        try:
+            result = reader.peek()
+        except StopIteration:
             return None
         answer = _to_answer(0, result)
         reader.commit()
@@ -202,9 +220,15 @@ class TorchWorkers:
     def _take_from_workers(self, workers: WorkerIterator) -> Answer | None:
         while workers.process == os.getpid():
             workers.is_waiting = False
-            if (pair := next(workers, None)) is None:
+            if not (self._sampler.allowance or workers._task_info):
+                self._sampler.allowance = 1 if self._singly else math.inf
+                workers.send_requests(1 if self._singly else self.depth)
+                self._singly -= 1
+            try:
+                place, result = take_next(workers)
+            except StopIteration:
                 break
-            if not (answer := _to_answer(*pair)).response.is_farewell:
+            if not (answer := _to_answer(place, result)).response.is_farewell:
                 return answer
         return None
 
