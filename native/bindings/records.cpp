@@ -10,7 +10,6 @@
 #include "bindings/arrays.h"
 #include "bindings/fetched.h"
 #include "bindings/files.h"
-#include "platform/file_version.h"
 #include "records/format.h"
 
 namespace stoker::bindings {
@@ -22,7 +21,9 @@ using records::Format;
 struct RecordContents {
   std::vector<Buffer> buffers;
   std::vector<Field> fields;
-  std::vector<int64_t> evidence;
+  std::vector<uint32_t> digests;
+  std::vector<int64_t> versions, rows_into_zeros;
+  std::vector<std::pair<int64_t, int64_t>> short_rows;
 };
 
 std::unique_ptr<Format> tfrecord_format(const std::vector<std::pair<std::string, int>>& features) {
@@ -83,8 +84,9 @@ nb::tuple list_records(const Format& format, nb::handle location, int64_t start,
   {
     const nb::gil_scoped_release released;
     if (!file) {
-      version = platform::query_file_version(path);
-      file = std::make_unique<InterruptibleFile>(path);
+      auto local = std::make_unique<InterruptibleFile>(path);
+      version = local->handle().query_version();
+      file = std::move(local);
     }
     records::FileWindow window(*file);
     listing = format.list(window, start, limit);
@@ -96,24 +98,26 @@ nb::tuple list_records(const Format& format, nb::handle location, int64_t start,
                         text_to_bytes(listing.names), remarks, version);
 }
 
-nb::tuple read_records(Workers& workers, const Format& format, const nb::bytes& root, nb::handle names,
+nb::tuple read_records(Workers& workers, const Format& format, bool is_indexed, const nb::bytes& root, nb::handle names,
                        nb::handle starts, nb::handle ends, nb::handle priority, nb::handle poll, nb::handle offsets,
                        nb::handle lengths, nb::handle fetched) {
   records::RecordRead job(format, attach_fetched(file_ranges(root, names, starts, ends, offsets, lengths), fetched),
-                          workers.pool);
+                          workers.pool, is_indexed);
   const nb::list failures = run_job(job, workers, priority, poll);
   std::vector<int64_t> addresses, sizes;
   for (const Field& field : job.fields) {
     addresses.push_back(reinterpret_cast<int64_t>(field.data));
     sizes.push_back(field.size);
   }
-  std::vector<int64_t> evidence;
+  RecordContents found{std::move(job.contents), std::move(job.fields), {}, {}, {}, {}};
   for (int64_t row = 0; row < job.rows(); ++row) {
-    const auto [digest, length, runs_into_zeros] = job.evidence[row];
-    evidence.insert(evidence.end(), {digest, job.get_version(row), length, runs_into_zeros});
+    const auto [digest, length, is_short, runs_into_zeros] = job.evidence[row];
+    found.digests.push_back(uint32_t(digest));
+    found.versions.push_back(job.get_version(row));
+    if (is_short) found.short_rows.emplace_back(row, length);
+    if (runs_into_zeros) found.rows_into_zeros.push_back(row);
   }
-  return nb::make_tuple(RecordContents{std::move(job.contents), std::move(job.fields), std::move(evidence)},
-                        to_bytes(addresses), to_bytes(sizes), failures);
+  return nb::make_tuple(std::move(found), to_bytes(addresses), to_bytes(sizes), failures);
 }
 
 Memory concatenate(Workers& workers, nb::handle addresses, nb::handle sizes) {
@@ -133,9 +137,14 @@ Memory concatenate(Workers& workers, nb::handle addresses, nb::handle sizes) {
 
 void bind_records(nb::module_& module, nb::class_<Workers>& workers) {
   using namespace nb::literals;
-  nb::class_<RecordContents>(module, "RecordContents").def_prop_ro("evidence", [](const RecordContents& contents) {
-    return to_bytes(contents.evidence);
-  });
+  nb::class_<RecordContents>(module, "RecordContents")
+      .def_prop_ro("digests",
+                   [](const RecordContents& found) {
+                     return nb::bytes(found.digests.data(), found.digests.size() * sizeof(uint32_t));
+                   })
+      .def_prop_ro("versions", [](const RecordContents& found) { return to_bytes(found.versions); })
+      .def_ro("short_rows", &RecordContents::short_rows)
+      .def_ro("rows_into_zeros", &RecordContents::rows_into_zeros);
   module.attr("MAX_WHOLLY_DIGESTED") = records::kMaxWhollyDigested;
   nb::class_<Format>(module, "RecordFormat")
       .def_static("tfrecord", tfrecord_format)
@@ -143,8 +152,8 @@ void bind_records(nb::module_& module, nb::class_<Workers>& workers) {
       .def_static("tar", records::tar_format)
       .def("list_records", list_records);
   workers.def("concatenate", concatenate)
-      .def("read_records", read_records, "format"_a, "root"_a, "names"_a, "starts"_a, "ends"_a, "priority"_a.none(),
-           "poll"_a, "offsets"_a, "lengths"_a, "fetched"_a = nb::none());
+      .def("read_records", read_records, "format"_a, "is_indexed"_a, "root"_a, "names"_a, "starts"_a, "ends"_a,
+           "priority"_a.none(), "poll"_a, "offsets"_a, "lengths"_a, "fetched"_a = nb::none());
 }
 
 }  // namespace stoker::bindings

@@ -29,6 +29,22 @@ FileHandle::Status FileHandle::query_status() const {
           status.st_size};
 }
 
+int64_t FileHandle::query_version() const {
+  struct stat status;
+  if (fstat(descriptor_, &status)) return 0;
+#ifdef __APPLE__
+  const timespec changed = status.st_ctimespec;
+#else
+  const timespec changed = status.st_ctim;
+#endif
+  // Unlike the time of modification, that of the last change cannot be set back.
+  uint64_t version = 0;
+  for (const uint64_t part : {uint64_t(status.st_ino), uint64_t(status.st_size), uint64_t(status.st_mtime),
+                              uint64_t(changed.tv_sec), uint64_t(changed.tv_nsec)})
+    version = (version + part) * 0x9e3779b97f4a7c15u;
+  return version ? int64_t(version) : 1;
+}
+
 int64_t FileHandle::read_at(int64_t offset, int64_t length, void* destination) const {
   const ssize_t count = pread(descriptor_, destination, length, offset);
   return count < 0 ? -errno : count;

@@ -24,6 +24,8 @@ class FileHandle {
   ~FileHandle();
 
   Status query_status() const;
+  // A number that changes whenever the file is written, touched or replaced, or 0 if it cannot be examined.
+  int64_t query_version() const;
   // Each is one system call, and returns the number of bytes, or minus an errno.
   int64_t read_at(int64_t offset, int64_t length, void* destination) const;
   int64_t append(std::span<const uint8_t> bytes) const;

@@ -4,7 +4,6 @@
 #include <bit>
 #include <unordered_map>
 
-#include "platform/file_version.h"
 #include "records/crc32c.h"
 #include "runtime/sample_error.h"
 
@@ -102,27 +101,35 @@ void fail_on_length(int64_t in_header, int64_t in_index) {
                     " were expected: the file is damaged or truncated, or its index is out of date");
 }
 
-RecordRead::RecordRead(const Format& format, std::vector<FileRange> ranges, std::shared_ptr<BufferPool> pool)
+RecordRead::RecordRead(const Format& format, std::vector<FileRange> ranges, std::shared_ptr<BufferPool> pool,
+                       bool is_indexed)
     : FileRead(std::move(ranges), std::move(pool)),
       fields(rows() * format.fields()),
       evidence(rows()),
       format_(format),
+      is_indexed_(is_indexed),
       files_(rows()) {
   std::unordered_map<std::string_view, int64_t> first_rows;
   for (int64_t row = 0; row < rows(); ++row) {
     file_of_row_.push_back(first_rows.try_emplace(ranges_[row].path, row).first->second);
-    ++files_[file_of_row_.back()].rows_left;
+    files_[file_of_row_.back()].rows_left += ranges_[row].length > 0;
   }
 }
 
 void RecordRead::run_row(int64_t row, int&) {
+  const FileRange& range = ranges_[row];
+  if (range.length == 0) return;
+  if (range.length < 0) fail_on_header();
+  std::shared_ptr<const File> file;
   // Asking after the last read also tells of a write between two of them.
   const auto finish = [&] {
-    FileState& file = files_[file_of_row_[row]];
-    if (--file.rows_left <= 0 && !ranges_[row].fetched) file.version = platform::query_file_version(ranges_[row].path);
+    FileState& state = files_[file_of_row_[row]];
+    if (--state.rows_left <= 0 && file && !range.fetched)
+      state.version = static_cast<const OpenFile&>(*file).handle().query_version();
   };
   try {
-    read_record(row);
+    file = open(range);
+    read_record(row, *file);
   } catch (...) {
     finish();
     throw;
@@ -130,14 +137,11 @@ void RecordRead::run_row(int64_t row, int&) {
   finish();
 }
 
-void RecordRead::read_record(int64_t row) {
+void RecordRead::read_record(int64_t row, const File& file) {
   const FileRange& range = ranges_[row];
-  if (range.length == 0) return;
-  if (range.length < 0) fail_on_header();
-  const auto file = open(range);
   int64_t length = range.length;
-  if (length > kMaxUncheckedRead && range.offset < file->size()) {
-    FileWindow window(*file);
+  if (length > kMaxUncheckedRead && range.offset < file.size()) {
+    FileWindow window(file);
     length = format_.measure(window, range.offset);
     evidence[row].digest = kDamaged;  // unlike any record's, should the header disagree
     if (length == kDamaged) fail_on_header();
@@ -145,15 +149,16 @@ void RecordRead::read_record(int64_t row) {
       fail_on_length(length, range.length);
   }
   // The kernel copies faster when both sides start at a cache line.
-  const int64_t lead = range.offset >= 0 && length <= file->size() - range.offset ? range.offset % 64 : 0;
-  read(row, *file, range.offset - lead, lead + length);
+  const int64_t lead = range.offset >= 0 && length <= file.size() - range.offset ? range.offset % 64 : 0;
+  read(row, file, range.offset - lead, lead + length);
   const std::string_view room(contents[row].get() + lead, length), record = room.substr(0, format_.trim(room));
   const auto at = [&](int64_t start, int64_t count) { return record.substr(start, count); };
-  evidence[row] = {compute_digest(std::ssize(record), at), std::ssize(record), 0};
-  if (!range.fetched && ends_in_zeros(record)) {
+  evidence[row] = {compute_digest(std::ssize(record), at), std::ssize(record), std::ssize(record) < range.length,
+                   false};
+  if (is_indexed_ && !range.fetched && ends_in_zeros(record)) {
     const int64_t step = format_.alignment(), next = range.offset + (std::ssize(record) + step - 1) / step * step;
-    FileWindow window(*file);
-    evidence[row].runs_into_zeros = next < file->size() && format_.measure(window, next) == kDamaged;
+    FileWindow window(file);
+    evidence[row].runs_into_zeros = next < file.size() && format_.measure(window, next) == kDamaged;
   }
   const auto own = std::span(fields).subspan(row * format_.fields(), format_.fields());
   try {

@@ -106,15 +106,18 @@ std::unique_ptr<Format> recordio_format();
 std::unique_ptr<Format> tar_format();
 
 // Reads and parses a record for each row. A range of length 0 stands for none, and its fields are missing.
+// Records that an index file gave, and no walk, have `runs_into_zeros` examined.
 class RecordRead : public FileRead {
  public:
-  RecordRead(const Format& format, std::vector<FileRange> ranges, std::shared_ptr<BufferPool> pool);
+  RecordRead(const Format& format, std::vector<FileRange> ranges, std::shared_ptr<BufferPool> pool,
+             bool is_indexed = false);
 
   // What tells whether a row's record is still the one that was indexed.
   struct Evidence {
-    int64_t digest = 0;           // as in a listing; 0 if nothing was read
-    int64_t length = 0;           // without any room after the record
-    int64_t runs_into_zeros = 0;  // 1 if it ends in zeros and no record follows, as when a hole starts inside it
+    int64_t digest = 0;            // as in a listing; 0 if nothing was read
+    int64_t length = 0;            // without any room after the record
+    bool is_short = false;         // there is such room
+    bool runs_into_zeros = false;  // it ends in zeros and no record follows, as when a hole starts inside it
   };
 
   std::vector<Field> fields;  // rows by fields
@@ -128,9 +131,10 @@ class RecordRead : public FileRead {
   };
 
   void run_row(int64_t row, int& step) override;
-  void read_record(int64_t row);
+  void read_record(int64_t row, const File& file);
 
   const Format& format_;
+  const bool is_indexed_;
   std::vector<FileState> files_;
   std::vector<int64_t> file_of_row_;
 };

@@ -69,8 +69,20 @@ MAX_WHOLLY_DIGESTED: int
 
 class RecordContents:
     @property
-    def evidence(self) -> bytes:
-        """For each row: its digest, its file's version, its length, and whether it runs into zeros."""
+    def digests(self) -> bytes:
+        """A uint32 for each row, as in a listing. 0 if nothing was read."""
+
+    @property
+    def versions(self) -> bytes:
+        """For each row, that of its local file after all of the file's rows had been read, or 0."""
+
+    @property
+    def short_rows(self) -> list[tuple[int, int]]:
+        """The rows whose record ends before their range does, each with the record's length."""
+
+    @property
+    def rows_into_zeros(self) -> list[int]:
+        """With `is_indexed`, the rows whose record ends in zeros and is followed by no other."""
 
 class RecordFormat:
     """A kind of file that holds many records, each with the same number of fields."""
@@ -157,6 +169,7 @@ class Workers:
     def read_records(
         self,
         format: RecordFormat,
+        is_indexed: bool,
         root: bytes,
         names: _Column,
         starts: _Column,

@@ -67,7 +67,8 @@ class Listing(NamedTuple):
 
 class Status(NamedTuple):
     size: int
-    modification: tuple[int, int] | None  # a local file's inode, and when it was written
+    modification: tuple[int, ...] = ()  # a local file's inode, and when it was written
+    access: tuple[int, ...] = ()  # its mode, owner, group and number of links
 
 
 class RecordFiles:
@@ -184,13 +185,14 @@ def _examine(argument: str, path: str, shown: str) -> Status:
         if is_url(path):
             from stoker._io.remote.files import RemoteFile
 
-            return Status(RemoteFile(path).size, None)
+            return Status(RemoteFile(path).size)
         status = retry_briefly(lambda: os.stat(path))
     if not stat.S_ISREG(status.st_mode):
         raise ValueError(
             f"{argument} {shown!r} is {'a folder' if stat.S_ISDIR(status.st_mode) else 'not a regular file'}"
         )
-    return Status(status.st_size, (status.st_ino, status.st_mtime_ns))
+    access = status.st_mode, status.st_uid, status.st_gid, status.st_nlink
+    return Status(status.st_size, (status.st_ino, status.st_mtime_ns), access)
 
 
 def get_file_size(argument: str, path: str) -> int:

@@ -58,7 +58,7 @@ def list_members(files: RecordFiles, file: int, is_wanted: Callable[[bytes], boo
     """Links count only if `is_wanted` says so of their names."""
     listing = files.walk(file)
     names = listing.names.split(b"\0")[:-1]
-    table, damage = np.stack([listing.offsets, listing.offsets, listing.lengths, listing.digests]), []
+    table, damage = np.array([listing.offsets, listing.offsets, listing.lengths, listing.digests]), []
     if b"" in names:
         is_named = np.fromiter(map(bool, names), bool, len(names))
         damage, table, names = listing.offsets[~is_named].tolist(), table[:, is_named], list(filter(None, names))

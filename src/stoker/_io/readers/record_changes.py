@@ -12,7 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker import _native
-from stoker._core.batch import Array
+from stoker._core.batch import Array, as_int64
+from stoker._core.errors import DataWarning
+from stoker._core.suspects import warn_once
 from stoker._core.trouble import raise_if_machine_trouble
 from stoker._io.formats.record_files import RecordFiles
 
@@ -20,6 +22,11 @@ _PROBES = 16
 # A summary has this many digits for each file, or for each of this many groups of files.
 _DIGITS, _MAX_GROUPS = 6, 64
 _CHANGED = "the file has changed since it was indexed"
+_MAY_DIFFER = (
+    "it was modified or touched after it had been indexed, so its samples may now differ, or be paired with wrong "
+    "labels. The parts that were compared are the same, and reading goes on. Unless it was only touched or copied, "
+    "build the pipeline again"
+)
 
 
 class _Verdict(enum.Enum):
@@ -64,20 +71,32 @@ def _group_files(count: int) -> list[int]:
 
 
 class ChangeDetector:
-    """With `has_checksums`, a digest stands for all of a record, however long that is."""
+    """A sample has `width` records. With `has_checksums`, a digest stands for all of a record, however long that is."""
 
-    def __init__(self, files: RecordFiles, records: Records, *, has_checksums: bool) -> None:
+    def __init__(self, files: RecordFiles, records: Records, width: int, *, has_checksums: bool) -> None:
         self._files, self._records, self._has_checksums = files, records, has_checksums
         self._verdicts: dict[int, tuple[int, _Verdict]] = {}  # for each file, of the last version that was seen
         self._accepted = files.versions.copy()  # the versions that need no verdict
-        self._has_warned = False
+        self._digests = records.digests.reshape(-1, width)
+        self._named: set[str] = set()
 
-    def check(self, records: Array, files: Array, digests: Array, versions: Array, failures: dict[int, str]) -> None:
+    def check(self, samples: Array, files: Array, digests: bytes, versions: bytes, failures: dict[int, str]) -> None:
         """Takes what was found for each row of a read, and fails the rows that may hold other bytes than they did."""
+        known = self._digests[samples]
+        if not failures and self._accepted[files].tobytes() == versions:
+            if known.tobytes() == digests:
+                return
+            if not known.any():  # their first reading
+                self._digests[samples] = np.frombuffer(digests, np.uint32).reshape(known.shape)
+                return
+        records = (samples[:, None] * known.shape[1] + np.arange(known.shape[1])).ravel()
+        self._check_rows(records, files, np.frombuffer(digests, np.uint32), as_int64(versions), failures)
+
+    def _check_rows(
+        self, records: Array, files: Array, digests: Array, versions: Array, failures: dict[int, str]
+    ) -> None:
         known = self._records.digests[records]
         is_new = (versions != self._accepted[files]) & (versions != 0)
-        if not failures and not is_new.any() and (known == digests).all():
-            return
         differs = (known != digests) & (known != 0) & (digests != 0)
         is_new |= differs & (versions != 0)
         is_wrong, lengths = differs.copy(), self._records.lengths[records]
@@ -125,13 +144,10 @@ class ChangeDetector:
         for record in np.unique(candidates[np.linspace(0, len(candidates) - 1, _PROBES).astype(int)]).tolist():
             if files.list(file, int(offsets[record]), 1, status.size).digests[:1].tolist() != [digests[record]]:
                 return _Verdict.CHANGED
-        was_modified = status != files.statuses[file] or (status.modification is None and files.versions[file] != 0)
-        is_provable = ((lengths <= 0) | ((digests != 0) & self._is_wholly_digested(lengths))).all()
-        if was_modified and not is_provable and not self._has_warned:
-            self._has_warned = True
-            files.warn(
-                file,
-                "it was modified, or only touched, after it had been indexed. The parts that were compared are the "
-                "same, so reading goes on. If its contents have changed, build the pipeline again",
-            )
+        # The times cannot tell a write whose time was set back from a `chmod` or a new link, but what those change can.
+        before, files.statuses[file] = files.statuses[file], status
+        is_explained = status.access != before.access and status._replace(access=before.access) == before
+        is_proven = ((lengths <= 0) | ((digests != 0) & self._is_wholly_digested(lengths))).all()
+        if not is_explained and not is_proven and files.versions[file] != 0:
+            warn_once([DataWarning(files.paths[file], _MAY_DIFFER)], self._named)
         return _Verdict.SAME if status.size == files.sizes[file] else _Verdict.RESIZED

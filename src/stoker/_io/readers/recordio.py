@@ -16,7 +16,7 @@ from stoker._io.formats.record_indexes import (
     read_number_pairs,
     report_unlisted,
 )
-from stoker._io.readers.records import ZEROED, Evidence, RecordSource
+from stoker._io.readers.records import ZEROED, RecordSource
 from stoker._ir.tensors import TensorType
 
 _HEADER, _ALIGNMENT = 8, 4
@@ -45,14 +45,16 @@ class RecordIOSource(RecordSource):
         self._index_paths = index_paths
         self._partly_listed: set[int] = set()
 
-    def _check_surroundings(self, records: Array, files: Array, found: Evidence, failures: dict[int, str]) -> None:
+    def _check_surroundings(
+        self, offsets: Array, files: Array, found: _native.RecordContents, failures: dict[int, str]
+    ) -> None:
         if not self._index_paths:
             return
-        for row in np.flatnonzero(found.runs_into_zeros).tolist():
+        for row in found.rows_into_zeros:
             failures.setdefault(row, ZEROED)
         # An index has no lengths, so only reading a record shows that another follows before the next that it lists.
-        for row in np.flatnonzero(found.lengths < self._records.lengths[records]).tolist():
-            file, end = int(files[row]), int(self._records.offsets[records[row]] + found.lengths[row])
+        for row, length in found.short_rows:
+            file, end = int(files[row]), int(offsets[row]) + length
             if row not in failures and file not in self._partly_listed and end + _HEADER < self._file_sizes[file]:
                 self._partly_listed.add(file)
                 report_unlisted(

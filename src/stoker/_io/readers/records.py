@@ -35,15 +35,6 @@ class Fields(NamedTuple):
         )
 
 
-class Evidence(NamedTuple):
-    """For each record that was read: what `RecordContents.evidence` describes."""
-
-    digests: Array
-    versions: Array
-    lengths: Array
-    runs_into_zeros: Array
-
-
 class RecordSource:
     """A sample is `width` records of one file, which follow each other in its listing."""
 
@@ -60,7 +51,7 @@ class RecordSource:
         files.report_empty()
         digests = np.concatenate([listing.digests for listing in listings], dtype=np.uint32, casting="unsafe")
         records = Records(self._offsets.ravel(), self._lengths.ravel(), digests, np.append(0, self._ends) * width)
-        self._records, self._changes = records, ChangeDetector(files, records, has_checksums=has_checksums)
+        self._changes = ChangeDetector(files, records, width, has_checksums=has_checksums)
         self.contents = summarize(files, records)
 
     def __len__(self) -> int:
@@ -81,18 +72,19 @@ class RecordSource:
 
     def _read(self, context: BatchContext, samples: Array) -> tuple[Fields, dict[int, str]]:
         """Reads the samples' records. Failures are keyed by the record's index among all those read."""
-        width = self._offsets.shape[1]
-        records = samples if width == 1 else (samples[:, None] * width + np.arange(width)).ravel()
-        files = self._records.starts.searchsorted(records, "right") - 1
-        served = np.zeros(len(records), np.int64)
-        ranges = self._records.offsets[records], self._records.lengths[records], self._file_sizes[files], served
-        read = partial(context.workers.read_records, self._files.format)
+        files = self._ends.searchsorted(samples, "right").repeat(self._offsets.shape[1])
+        served = np.zeros(len(files), np.int64)  # the versions of remote files
+        ranges = self._offsets[samples].ravel(), self._lengths[samples].ravel(), self._file_sizes[files], served
+        read = partial(context.workers.read_records, self._files.format, self._files.has_index)
         owner, addresses, sizes, failures = read_rows(read, context, self._files.index, files, ranges)
-        found = Evidence(*as_int64(cast(_native.RecordContents, owner).evidence).reshape(-1, 4).T)
-        self._check_surroundings(records, files, found, failures)
-        self._changes.check(records, files, found.digests, found.versions | served, failures)
+        found = cast(_native.RecordContents, owner)
+        self._check_surroundings(ranges[0], files, found, failures)
+        versions = (as_int64(found.versions) | served).tobytes() if self.remote else found.versions
+        self._changes.check(samples, files, found.digests, versions, failures)
         by_output = [as_int64(numbers).reshape(len(samples), -1).T.copy() for numbers in (addresses, sizes)]
         return Fields(owner, *by_output), failures
 
-    def _check_surroundings(self, records: Array, files: Array, found: Evidence, failures: dict[int, str]) -> None:
+    def _check_surroundings(
+        self, offsets: Array, files: Array, found: _native.RecordContents, failures: dict[int, str]
+    ) -> None:
         """For what a walk would have noticed, but an index file hides."""

@@ -17,7 +17,7 @@ from stoker._io.formats.tar_members import Members, list_members, split_name
 from stoker._io.formats.tar_padding import BLOCK
 from stoker._io.formats.webdataset_index import list_indexed_members
 from stoker._io.formats.webdataset_samples import group_members
-from stoker._io.readers.records import ZEROED, Evidence, RecordSource
+from stoker._io.readers.records import ZEROED, RecordSource
 from stoker._ir.tensors import TensorType
 
 _ABSENT = -1  # in place of a member's number
@@ -49,6 +49,30 @@ class _Selection:
         return self._fold(split_name(name)[1]) in self._wanted
 
     def select(self, file: int, members: Members) -> _Samples:
+        return self._select_alike(members) or self._select_any(file, members)
+
+    def _select_alike(self, members: Members) -> _Samples | None:
+        """The short way for the usual file: it is sound, and all its samples are complete and have the same layout."""
+        count = int(members.runs[-1]) + 1 if len(members.runs) else 0
+        if not count or members.damage or members.holes or (members.keys and len(set(members.keys)) < count):
+            return None
+        layout = members.extensions[: len(members.extensions) // count]
+        size = len(layout)
+        if len(set(layout)) < size or layout * count != members.extensions:
+            return None
+        if (members.runs != np.arange(count).repeat(size)).any():
+            return None
+        matches = [[i for i in range(size) if self._fold(layout[i]) in accepted] for accepted in self._accepted]
+        if not all(matches):
+            return None
+        self._found.update(range(len(matches)))
+        chosen = [found[0] for found in matches]
+        columns = members.offsets, members.lengths, members.digests.astype(np.uint32)
+        offsets, lengths, digests = (column.reshape(count, size).take(chosen, 1).ravel() for column in columns)
+        naming = slice(chosen[0], None, size)
+        return _Samples(Listing(offsets, lengths, digests), members.names[naming], members.places[naming] + BLOCK)
+
+    def _select_any(self, file: int, members: Members) -> _Samples:
         samples, chosen = self._choose(file, members)
         is_absent = chosen == _ABSENT
         is_complete = ~is_absent.any(1)
@@ -128,11 +152,11 @@ def _find_neighbours(members: Members, samples: Array, offset: int) -> Array:
 
 
 def _list_last_members(files: RecordFiles, members: Members) -> Array:
-    """The offsets of the last member, and of those with more room after them than an extended header takes."""
+    """The offsets of the last member, of empty ones, and of those with more room after them than a pax header takes."""
     order = members.offsets.argsort(kind="stable")
     offsets = members.offsets[order]
     room = offsets[1:] - files.round_up(offsets + members.lengths[order])[:-1]
-    return np.append(offsets[:-1][room > 2 * BLOCK], offsets[-1:])
+    return np.concatenate([offsets[:-1][room > 2 * BLOCK], offsets[-1:], members.offsets[members.lengths == BLOCK]])
 
 
 class WebdatasetSource(RecordSource):
@@ -158,7 +182,7 @@ class WebdatasetSource(RecordSource):
 
         listings, places, name_lengths, self._names = [], [], [np.zeros(1, np.int64)], bytearray()
         self._causes: dict[tuple[int, int], str] = {}
-        # With an index: for each file, the members that an end mark may follow.
+        # With an index: for each file, the members whose own zeros, or an end mark after them, are no sign of damage.
         self._last_members: list[Array] = []
         for file, members in enumerate(files.map(list_file)):
             samples = selection.select(file, members)
@@ -175,14 +199,14 @@ class WebdatasetSource(RecordSource):
         self._extensions = extensions
         self.types = tuple(TensorType(dtype, (None,), "") for dtype in dtypes)
 
-    def _check_surroundings(self, records: Array, files: Array, found: Evidence, failures: dict[int, str]) -> None:
-        offsets = self._records.offsets
+    def _check_surroundings(
+        self, offsets: Array, files: Array, found: _native.RecordContents, failures: dict[int, str]
+    ) -> None:
         for row in failures if self._causes else ():
-            failures[row] = self._causes.get((files[row], offsets[records[row]]), failures[row])
-        if self._last_members:
-            for row in np.flatnonzero(found.runs_into_zeros).tolist():
-                if found.lengths[row] > BLOCK and offsets[records[row]] not in self._last_members[files[row]]:
-                    failures.setdefault(row, ZEROED)
+            failures[row] = self._causes.get((files[row], offsets[row]), failures[row])
+        for row in found.rows_into_zeros:
+            if offsets[row] not in self._last_members[files[row]]:
+                failures.setdefault(row, ZEROED)
 
     def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         fields, causes = self._read(context, samples)

@@ -99,9 +99,26 @@ def test_touching_a_file_of_long_records_warns_once_and_goes_on(reader, start, t
     data.path.chmod(0o400)
     assert epoch(pipe, LONG) == ALL
     os.utime(data.path, (1, 1))
-    with pytest.warns(stoker.DataWarning, match="data: it was modified, or only touched") as said:
+    with pytest.warns(stoker.DataWarning, match="data: it was modified or touched.*samples may now differ") as said:
         assert epoch(pipe, LONG) + epoch(pipe, LONG) == ALL * 2
     assert len(said) == 1
+
+
+@pytest.mark.parametrize("reader", ["webdataset", "mxnet"])
+def test_each_rewritten_file_is_named_even_if_its_time_is_set_back(reader, tmp_path):
+    shards = [write(reader, tmp_path / name, extra=LONG) for name in "ab"]
+    paths = {"paths" if reader == "webdataset" else "path": [shard.path for shard in shards]}
+    options = {"exec_async": False, "exec_pipelined": False}
+    pipe = pipeline(reader, options=options, **shards[0].arguments[False] | paths)
+    for shard in shards:
+        before = shard.path.stat()
+        while shard.path.stat().st_ctime_ns == before.st_ctime_ns:  # the clock is coarse
+            overwrite(shard.path, shard.starts[3] + LONG // 2, b"!")
+            os.utime(shard.path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.warns(stoker.DataWarning, match="samples may now differ") as said:
+        for _ in range(4 * RECORD_COUNT):
+            pipe.run()
+    assert [warning.message.source for warning in said] == [str(shard.path) for shard in shards]
 
 
 @every_reader
