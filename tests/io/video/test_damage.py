@@ -86,9 +86,43 @@ def test_what_hides_or_surrounds_frames_is_no_damage():
     assert (len(edited), edited.damage) == (COUNT - 8, "")
     for kind in ("mkv", "mp4", "avi", "flv"):
         assert not index_of(encode(kind) + bytes(99)).damage
+    for kind in ("flv", "ts", "fragments"):
+        assert not index_of(encode(kind) + b"hello, a trailer\n").damage
     joined = index_of(encode("ts") * 2)
     assert (len(joined), joined.damage) == (2 * COUNT, "")
     assert not index_of(encode("ts")[2000:]).damage  # a recording starts anywhere
+
+
+def test_a_frame_that_is_listed_as_empty_is_no_damage():
+    content = bytearray(encode("mov"))
+    last = content.index(b"stsz") + 16 + 4 * (COUNT - 1)
+    size, data = int.from_bytes(content[last : last + 4]), content.index(b"mdat") - 4
+    content[last : last + 4] = bytes(4)
+    assert "damaged table" in index_of(content).damage
+    end = data + int.from_bytes(content[data : data + 4])
+    content[data : data + 4] = (end - data - size).to_bytes(4)
+    del content[end - size : end]
+    assert (len(index_of(content)), index_of(content).damage) == (COUNT - 1, "")
+
+
+def test_an_avi_without_padding_is_sound():
+    whole = encode("avi", live=True)
+    content = bytearray(whole)
+    for position, size, _, _ in index_of(whole).packets[::-1].tolist():
+        del content[position + size : position + size + size % 2]
+    assert len(content) < len(whole)
+    assert (len(index_of(content)), index_of(content).damage) == (COUNT, "")
+
+
+@pytest.mark.parametrize("format", ["mov", "avi"])
+def test_the_padding_of_avc_intra_is_no_zeroed_sector(format, tmp_path):
+    with av.open(path := tmp_path / "a", "w", format=format) as container:
+        options = {"avcintra-class": "50", "preset": "ultrafast"}
+        stream = container.add_stream("libx264", 50, options, width=960, height=720, pix_fmt="yuv420p10le")
+        stream.codec_context.thread_count = 1  # x264 crashes with more
+        picture = av.VideoFrame.from_ndarray(np.zeros((720, 960, 3), np.uint8))
+        container.mux([*stream.encode(picture), *stream.encode()])
+    assert not find_suspects(lambda: decode_whole(path))
 
 
 @pytest.mark.parametrize(("kind", "live"), [*((kind, False) for kind in KINDS), ("webm", True), ("avi", True)])

@@ -24,6 +24,7 @@ _MARK_DAMAGE = ("h264", "mpeg4", "mpeg2video")
 # Their decoders take zeros for picture data, and their encoders write no long run of them, unless it pads a packet.
 _BLIND_TO_ZEROS = ("h264", "hevc", "vp8", "vp9", "av1")
 _SECTOR, _EDGE = bytes(512), bytes(16)
+_START_CODE = b"\0\0\1"
 
 
 def _open_decoder(track: Track, device: int | None) -> Any:
@@ -45,11 +46,26 @@ def _can_skip(track: Track) -> bool:
     return track.codec in ("h264", "mpeg2video")
 
 
-def _has_zeroed_sector(data: bytes, file: File) -> bool:
+def _split_nal_units(data: bytes) -> list[bytes]:
+    """By start codes, or by lengths of four bytes. Data that neither divides is one unit."""
+    units, at = [], 0
+    while length := int.from_bytes(data[at : at + 4]):
+        units.append(data[at + 4 : at + 4 + length])
+        at += 4 + length
+    if at == len(data):
+        return units
+    return data.split(_START_CODE) if data.startswith((_START_CODE, b"\0" + _START_CODE)) else [data]
+
+
+def _has_zeroed_sector(codec: str, data: bytes, file: File) -> bool:
     """Whether one lies in a packet, or across one of its ends. The file's position is the packet's end."""
     content = data.rstrip(b"\0")
-    if not content or data.startswith(_EDGE) or _SECTOR in content:
+    if not content or data.startswith(_EDGE):
         return True
+    if _SECTOR in content:
+        # AVC-Intra pads its units with zeros to fixed sizes.
+        units = _split_nal_units(data) if codec in ("h264", "hevc") else [data]
+        return any(_SECTOR in unit.rstrip(b"\0") for unit in units)
     return len(data) - len(content) > 2 and file.read(len(_EDGE)) == _EDGE
 
 
@@ -78,7 +94,8 @@ class _Packets:
             self._file.seek(position)
             if self._file.readinto(packet) != size:
                 raise BadSampleError("it was cut short while it was being read")
-            if self._index.track.codec in _BLIND_TO_ZEROS and _has_zeroed_sector(bytes(packet), self._file):
+            codec = self._index.track.codec
+            if codec in _BLIND_TO_ZEROS and _has_zeroed_sector(codec, bytes(packet), self._file):
                 self.zeroed_at = position
             packet.is_keyframe = key
             yield packet

@@ -9,6 +9,7 @@ from stoker._io.video.structure.reading import BrokenContainerError, Content
 
 _NAME = re.compile(rb"[0-9A-Za-z_ ]{4}")
 _FRAME = re.compile(rb"\d\dd[bc]")
+_AFTER_FRAME = re.compile(rb"\d\d(d[bc]|wb)|idx1")
 _ENTRY = np.dtype([("name", "S4"), ("flags", "<u4"), ("offset", "<u4"), ("size", "<u4")])
 _UNKNOWN_SIZES = 0, 2**32 - 1  # as a live recording leaves them
 
@@ -39,5 +40,7 @@ def count_frames(content: Content) -> int:
             chunks |= Counter(name[:2] for name in listed if _FRAME.fullmatch(name))
         elif size and _FRAME.fullmatch(name):
             chunks[name[:2]] += 1
-        at += 8 + size + size % 2
+        at += 8 + size
+        if size % 2 and not _AFTER_FRAME.match(content.read(at, 4)):  # some cameras leave the padding out
+            at += 1
     return chunks[min(chunks)] if chunks else 0

@@ -25,12 +25,10 @@ def count_frames(content: Content) -> int:
     at, count = int.from_bytes(start[5:9]) + 4, 0
     field = start.partition(_SIZE_FIELD)[2]
     stated = struct.unpack_from(">d", field)[0] if len(field) >= 8 else 0
-    while at < content.size:
+    while at < content.size and at != stated:
         head = content.read(at, _HEAD_BYTES + 6)
         kind, size = head[0] & 31, int.from_bytes(head[1:4])
         if kind not in (_AUDIO, _VIDEO, _SCRIPT):
-            if at == stated:
-                break
             raise BrokenContainerError(at)
         content.check_fits(at, at + _HEAD_BYTES + size)
         count += kind == _VIDEO and _holds_frame(head[_HEAD_BYTES:][:size])

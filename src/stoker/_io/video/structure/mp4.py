@@ -54,13 +54,30 @@ def _read_table(content: Content, box: _Box, columns: int, dtype: str = ">u4", c
     return np.frombuffer(content.read(start, size), dtype).astype(np.int64).reshape(-1, columns)
 
 
-def _count_listed(content: Content, track: _Box) -> int:
+def _find_tables(content: Content, track: _Box) -> dict[bytes, _Box]:
+    wholes = _find(content, track, b"mdia", b"minf", b"stbl")
+    return {box.name: box for whole in wholes for box in _list_boxes(content, whole)}
+
+
+def _read_chunk_offsets(content: Content, tables: dict[bytes, _Box]) -> Array:
+    name, dtype = (b"co64", ">u8") if b"co64" in tables else (b"stco", ">u4")
+    return _read_table(content, tables[name], 1, dtype).ravel() if name in tables else np.empty(0, np.int64)
+
+
+def _are_empty_on_purpose(content: Content, tracks: list[_Box], offsets: Array, counts: Array, sizes: Array) -> bool:
+    """Recorders list a dropped frame with size 0. If a size was zeroed instead, its chunk ends before its data do."""
+    chunks = counts.cumsum().searchsorted(np.arange(len(sizes)), "right")
+    ends = (offsets + np.bincount(chunks, sizes, len(offsets)).astype(np.int64))[chunks[sizes == 0]]
+    ends = ends[
+        ~np.isin(ends, np.concatenate([_read_chunk_offsets(content, _find_tables(content, t)) for t in tracks]))
+    ]
+    data_end = next((box.end for box in _list_boxes(content) if box.name == b"mdat"), 0)
+    return bool((ends == data_end).all())
+
+
+def _count_listed(content: Content, track: _Box, tracks: list[_Box]) -> int:
     """Checks the tables of a track's frames against each other."""
-    tables = {
-        box.name: box
-        for whole in _find(content, track, b"mdia", b"minf", b"stbl")
-        for box in _list_boxes(content, whole)
-    }
+    tables, empty = _find_tables(content, track), 0
     if b"stsz" not in tables or not (count := _read_word(content, tables[b"stsz"], 2)):
         return 0
 
@@ -70,20 +87,24 @@ def _count_listed(content: Content, track: _Box) -> int:
 
     offsets_name = b"co64" if b"co64" in tables else b"stco"
     require(b"stbl", {b"stts", b"stsc", offsets_name} <= tables.keys())
-    offsets = _read_table(content, tables[offsets_name], 1, ">u8" if offsets_name == b"co64" else ">u4")
+    offsets = _read_chunk_offsets(content, tables)
     require(offsets_name, ((offsets > 0) & (offsets < content.size)).all())
     firsts, lengths, _ = _read_table(content, tables[b"stsc"], 3).T
-    require(b"stsc", (firsts > 0).all() and (np.diff(firsts, append=len(offsets) + 1) * lengths).sum() >= count)
+    repeats = np.diff(firsts, append=len(offsets) + 1)
+    require(b"stsc", (firsts > 0).all() and (repeats * lengths).sum() >= count)
     if not _read_word(content, tables[b"stsz"], 1):  # otherwise all frames have that size
-        sizes = _read_table(content, tables[b"stsz"], 1, count_at=2)
-        require(b"stsz", sizes.all() and sizes.sum() < content.size)
+        sizes = _read_table(content, tables[b"stsz"], 1, count_at=2).ravel()
+        require(b"stsz", sizes.sum() < content.size)
+        if empty := int((sizes == 0).sum()):
+            require(b"stsc", firsts[0] == 1 and (repeats >= 0).all())
+            require(b"stsz", _are_empty_on_purpose(content, tracks, offsets, lengths.repeat(repeats), sizes))
     # Some writers leave the last frame without a time.
     timed = _read_table(content, tables[b"stts"], 2)[:, 0].sum()
     require(b"stts", timed >= count - 1)
     require(b"stsz", timed <= count + 1)
     if b"ctts" in tables and len(delays := _read_table(content, tables[b"ctts"], 2)):
         require(b"ctts", delays[:, 0].sum() >= count - 1)
-    return count
+    return count - empty
 
 
 def _is_video(content: Content, track: _Box) -> bool:
@@ -115,7 +136,7 @@ def count_frames(content: Content) -> int:
     tracks = list(_find(content, movie, b"trak"))
     if (video := next((track for track in tracks if _is_video(content, track)), None)) is None:
         return 0
-    count = _count_listed(content, video)
+    count = _count_listed(content, video, tracks)
     if any(_find(content, video, b"edts")):
         count = 0
     # Without fragments, the rest does not matter. Cameras append data of their own.
@@ -127,5 +148,8 @@ def count_frames(content: Content) -> int:
                 count += _count_in_fragment(content, box, wanted, known)
             elif box.name == b"mdat" and before.name not in _BEFORE_DATA:
                 raise BrokenContainerError(before.start)
+            # The table for random access ends a file, unless another was joined to it.
+            elif box.name == b"mfra" and content.read(box.end + 4, 4) not in (b"ftyp", b"styp", b"moof"):
+                break
             before = box
     return count

@@ -32,7 +32,8 @@ def _summarize(packets: Array) -> Array:
     may_jump = (extension > 1) & (packets[:, 5] >= 0x80)
     rows["counter"] = packets[:, 3] & 15 | may_jump * np.uint8(16)
     rows["counted"], rows["starts"] = packets[:, 3] & 0x10, packets[:, 1] & 0x40
-    starts = np.flatnonzero(rows["starts"] & rows["counted"] & (extension < _PACKET_BYTES - 12))
+    rows["starts"] &= extension < _PACKET_BYTES - 12  # or the packet has no room for the header that is examined
+    starts = np.flatnonzero(rows["starts"] & rows["counted"])
     heads = packets[starts[:, None], 4 + extension[starts, None] + np.arange(8)]
     rows["is_video"][starts] = (heads[:, :3] == (0, 0, 1)).all(axis=1) & (heads[:, 3] >> 4 == 14)
     rows["timed"][starts] = heads[:, 7] >= 0x80
@@ -60,7 +61,7 @@ def count_frames(content: Content) -> int:
         packets = np.ndarray((whole, _PACKET_BYTES), np.uint8, piece, strides=(spacing, 1))
         if len(broken := np.flatnonzero(packets[:, 0] != _SYNC)):
             raise BrokenContainerError(at + spacing * int(broken[0]))
-        if rest > spacing - _PACKET_BYTES:
+        if rest > spacing - _PACKET_BYTES and piece[whole * spacing] == _SYNC:  # or the rest is no packet
             raise BrokenContainerError(content.size, "was cut short")
         parts.append(_summarize(packets))
         at += len(piece)
