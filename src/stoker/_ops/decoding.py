@@ -22,7 +22,7 @@ from stoker._io.codecs.images import DECODER, Decoder
 from stoker._io.codecs.native import Color, Format, Header, read_header
 from stoker._io.codecs.opened import OpenedImage
 from stoker._io.codecs.seek_index import start_seek_index
-from stoker._io.formats.coco_index import describe_wrong_size
+from stoker._io.formats.coco_index import describe_wrong_size, judge_wrong_size
 from stoker._io.readers.files import read_file
 from stoker._io.readers.large_files import find_unread_path, read_start_of_non_image
 from stoker._ir.columns import CONTEXT, Column, attribute, calculate
@@ -165,8 +165,14 @@ class _Images:
             return
         for row in np.flatnonzero(differs & (annotated[:, 0] > 0) & context.active & guard).tolist():
             decoded = int(self.height[row]), int(self.width[row])
-            cause = describe_wrong_size(tuple(annotated[row].tolist()), decoded, is_upright=self._upright)
-            context.warn(row, Failure(self.origin, cause))
+            height, width, *units = annotated[row].tolist()  # a reader adds the `Units` as a third column
+            if (verdict := judge_wrong_size((height, width), decoded, *units)) == "harmless":
+                continue
+            sign = Failure(self.origin, describe_wrong_size((height, width), decoded, is_upright=self._upright))
+            if verdict == "damage":
+                context.warn(row, sign)
+            else:
+                context.suspicions.append((row, sign))
 
     def _read_headers(self, context: BatchContext, files: Batch, sizes: Array) -> tuple[Array, dict[int, str]]:
         """The fields of each `Header`, which are 0 for a file that is left to Python, and the causes of failures."""

@@ -1,5 +1,6 @@
 """COCO annotations as a few arrays."""
 
+import enum
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -12,11 +13,39 @@ from stoker._ir.tensors import TensorType
 Masks = Literal["none", "polygons", "pixels"]
 
 
+class Units(enum.IntEnum):
+    """Those in which annotations reach the model."""
+
+    UNKNOWN = 0  # the program may scale them, or want only the categories
+    PIXELS = 1
+    RELATIVE = 2
+
+
+def _is_scaled(annotated: tuple[int, int], decoded: tuple[int, int]) -> bool:
+    """Whether the aspect ratios agree, but for rounding to whole pixels."""
+    return abs(annotated[0] * decoded[1] - annotated[1] * decoded[0]) < sum(annotated)
+
+
+def _is_turned(annotated: tuple[int, int], decoded: tuple[int, int]) -> bool:
+    swapped = annotated[::-1]
+    return swapped == decoded or (_is_scaled(swapped, decoded) and not _is_scaled(annotated, decoded))
+
+
+def judge_wrong_size(
+    annotated: tuple[int, int], decoded: tuple[int, int], units: int = Units.UNKNOWN
+) -> Literal["harmless", "doubtful", "damage"]:
+    """Images are often resized on purpose. A doubtful one gets a warning, but is never a bad sample."""
+    if units == Units.PIXELS or _is_turned(annotated, decoded):
+        return "damage"
+    return "harmless" if units == Units.RELATIVE and _is_scaled(annotated, decoded) else "doubtful"
+
+
 def describe_wrong_size(annotated: tuple[int, int], decoded: tuple[int, int], *, is_upright: bool) -> str:
     """Takes heights and widths. `is_upright` says whether the decoder applies the EXIF orientation."""
     sizes = f"its annotations are for an image of {annotated[1]}x{annotated[0]}, but it is {decoded[1]}x{decoded[0]}"
-    turned = f"The decoder {'applies' if is_upright else 'ignores'} an EXIF orientation, and the annotations may not"
-    hint = turned if annotated == decoded[::-1] else "It may have been resized"
+    if not _is_turned(annotated, decoded):
+        return f"{sizes}. If it was resized, boxes and masks in pixels do not fit it, but relative ones do"
+    hint = f"The decoder {'applies' if is_upright else 'ignores'} an EXIF orientation, and the annotations may not"
     return f"{sizes}, so its boxes and masks may not fit it. {hint}"
 
 
@@ -67,6 +96,11 @@ class CocoIndex:
     encodings: Ragged | None = None
     runs: Ragged | None = None
     problems: dict[int, str] = field(default_factory=dict)
+
+    def find_units(self) -> Units:
+        """Saved annotations do not record `ratio`, so the boxes must tell."""
+        are_large = 4 * np.count_nonzero(self.boxes.values > 2) > self.boxes.values.size
+        return Units.PIXELS if are_large or self.runs is not None else Units.RELATIVE
 
     def to_coordinate_ranges(self) -> "CocoIndex":
         """Returns an index whose polygon ranges count single coordinates instead of vertices."""

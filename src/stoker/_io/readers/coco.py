@@ -17,6 +17,7 @@ class CocoSource:
         self.remote = index.files.remote
         ragged = (index.boxes, index.labels, index.polygons, index.vertices, index.encodings, index.runs)
         self._ragged = [part for part in ragged if part is not None]
+        self._annotated_sizes = None if index.sizes is None else np.insert(index.sizes, 2, index.find_units(), axis=1)
         self._mask_sizes = None if index.runs is None else index.sizes
         self._dense = [part.reshape(len(self), -1) for part in (self._mask_sizes, index.ids) if part is not None]
         self.types = (
@@ -30,8 +31,8 @@ class CocoSource:
 
     def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
         (contents, _), failures = self._files.fetch(context, samples)
-        if self._index.sizes is not None:
-            contents.annotated_sizes = self._index.sizes[samples]
+        if self._annotated_sizes is not None:
+            contents.annotated_sizes = self._annotated_sizes[samples]
         if (sizes := self._mask_sizes) is not None:
             for row in np.flatnonzero(sizes[samples].prod(axis=1, dtype=np.int64) > context.max_pixels).tolist():
                 height, width = sizes[samples[row]]

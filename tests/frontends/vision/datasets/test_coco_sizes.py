@@ -33,6 +33,8 @@ def test_they_are_named_or_refused(root, way):
     assert find_suspects(lambda: list(DataLoader(dataset, 5, collate_fn=list))) == called
     with pytest.raises(DataError, match=r"upright\.jpg: its annotations are for"):
         list(DataLoader(dataset, 5, collate_fn=list, strict_decoding=True))
+    resized = DataLoader(dataset, 2, sampler=[3, 4], collate_fn=list, strict_decoding=True)
+    assert find_suspects(lambda: list(resized)).keys() == WRONG - {"upright.jpg"}  # but they are no bad samples
 
 
 def test_captions_and_a_subclass_that_turns_its_images_are_silent(root):

@@ -14,9 +14,9 @@ from stoker._frontends.vision.datasets.base import (
 )
 from stoker._frontends.vision.datasets.folder import pil_loader
 from stoker._frontends.vision.peer import find_base
-from stoker._io.formats.coco_index import describe_wrong_size
+from stoker._io.formats.coco_index import describe_wrong_size, judge_wrong_size
 from stoker._io.formats.coco_json import read_json, read_stated_size
-from stoker._lazy.contexts import report_suspect
+from stoker._lazy.contexts import report_suspect, warn_of_suspect
 
 
 def transform_with_target(transforms: Function | None, image: Any, target: Any) -> tuple[Any, Any]:
@@ -87,7 +87,8 @@ class CocoDetection(VisionDataset, find_base("datasets.coco", "CocoDetection")):
         annotated, decoded = self._find_annotated_size(id), (image.height, image.width)
         # An override may go on to turn or resize the image.
         if annotated not in (decoded, (0, 0)) and type(self)._load_image is CocoDetection._load_image:
-            report_suspect(path, describe_wrong_size(annotated, decoded, is_upright=False))
+            report = report_suspect if judge_wrong_size(annotated, decoded) == "damage" else warn_of_suspect
+            report(path, describe_wrong_size(annotated, decoded, is_upright=False))
         return image
 
     def _find_annotated_size(self, id: int) -> tuple[int, int]:

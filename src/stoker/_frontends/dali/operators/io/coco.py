@@ -79,7 +79,8 @@ def coco(
 
     It gives each file's bytes, its boxes (float32, of shape (N, 4)) and their labels (int32, of shape (N,)). Masks
     follow if they are asked for, and then ids. An image with a faulty annotation is a bad sample. One that is
-    decoded at another size than the annotations state gets a `DataWarning`.
+    decoded at another size than the annotations state gets a `DataWarning`, unless it is only scaled and
+    `ratio=True` covers all its annotations.
 
     Args:
         file_root: The folder that the images' names start from.
