@@ -291,6 +291,39 @@ def test_a_state_saved_at_an_interrupt_resumes_with_the_awaited_step(files, auto
     assert assert_survives(script)[:2] == [[[0, 1], [2, 3]], "StopIteration"]
 
 
+@modes
+@pytest.mark.parametrize("reader_name", ["reader", None])
+def test_a_handler_saves_a_state_in_the_middle_of_a_step_and_goes_on(files, options, reader_name):
+    def source(info):
+        if info.iteration == 2:
+            raise StopIteration
+        return np.full(3, 10 * info.epoch_idx + info.iteration)
+
+    def make():
+        def graph():
+            return fn.readers.file(files=files, name="reader")[1], fn.external_source(source, batch_info=True)
+
+        pipe = pipeline_of(graph, 3, **options)
+        return DALIGenericIterator(pipe, ["label", "index"], reader_name=reader_name, auto_reset=True)
+
+    def take(iterator):
+        step = attempt(iterator.next)
+        return step if isinstance(step, str) else [numbers(values) for values in step[0].values()]
+
+    iterator, resumed, states = make(), make(), []
+    expected = [take(iterator) for _ in range(5)]
+    assert expected[2] == "StopIteration"
+    for point in range(0, 500, max(1, 500 // POINTS)):
+        iterator = make()
+        for index in range(4):
+            with interrupt_at(point, instead=lambda saved=iterator: states.append(saved.state_dict())) as probe:
+                assert take(iterator) == expected[index], probe.where
+            if states:
+                resumed.load_state_dict(states.pop())
+                # A state from after the epoch's end is at the start of the next.
+                assert take(resumed) in expected[index : 4 if index == 2 else index + 1], probe.where
+
+
 @pytest.mark.slow
 def test_a_generator_in_a_worker_process():
     def generate():

@@ -151,6 +151,15 @@ def test_a_thread_that_cannot_start_loses_nothing(monkeypatch, name):
     assert [take(pipe) for _ in range(3)] == [[[0]], [[1]], [[2]]]
 
 
+def test_a_thread_that_dies_as_it_starts_is_not_awaited_for_ever(monkeypatch):
+    monkeypatch.setattr("stoker._runtime.workers.threads._START_TIMEOUT", 0.01)
+    monkeypatch.setattr(threading.Thread, "start", lambda thread: over.wait(30))
+    over = threading.Event()
+    with pytest.raises(RuntimeError, match="can't start"):
+        Threads(1, "test").submit(int)
+    over.set()
+
+
 def test_the_threads_that_could_start_do_the_work(monkeypatch):
     def refuse(thread):
         raise RuntimeError("can't start new thread")

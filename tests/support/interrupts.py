@@ -9,7 +9,7 @@ import itertools
 import signal
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,11 +66,16 @@ def _counts(frame: FrameType | None, libraries: bool) -> bool:
 
 @contextmanager
 def interrupt_at(
-    point: int, error: type[BaseException] = KeyboardInterrupt, *, libraries: bool = True
+    point: int,
+    error: type[BaseException] = KeyboardInterrupt,
+    *,
+    libraries: bool = True,
+    instead: Callable[[], None] | None = None,
 ) -> Iterator[Probe]:
     """Raises `error` at that point of the block, from 0, and catches it. It works on the main thread only.
 
     Points count in stoker's code and, with `libraries`, in the libraries that it calls. They never do in a test's code.
+    With `instead`, the handler calls that and returns.
     """
     probe, raised, armed = Probe(), error(), True
 
@@ -82,6 +87,8 @@ def interrupt_at(
             if probe.points > point:
                 stack = itertools.islice(traceback.walk_stack(frame), 8)
                 probe.where = " < ".join(f"{Path(f.f_code.co_filename).name}:{line}" for f, line in stack)
+                if instead is not None:
+                    return instead()
                 raise raised
         _make_pending[_SIGNAL]
 

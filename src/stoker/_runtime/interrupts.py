@@ -6,6 +6,7 @@ code that must survive one first prepares what it needs, in a way that can be re
 statements alone. A batch is committed last of all, just before the public method returns.
 """
 
+import _thread
 import os
 import signal
 import threading
@@ -20,6 +21,12 @@ from stoker._core.trouble import is_machine_trouble
 T = TypeVar("T")
 
 _MAX_DELAY = 2.0  # seconds
+
+
+class CommitLock(_thread.RLock):  # type: ignore[misc]
+    """A lock to commit under: `lock.held = True` takes it and `del lock.held` releases it, with no handler after."""
+
+    held: Any = property(None, _thread.RLock.acquire, _thread.RLock.release)
 
 
 def _find_code(handler: object) -> CodeType | None:

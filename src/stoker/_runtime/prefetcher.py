@@ -259,19 +259,24 @@ class Prefetcher:
         return bool(self.queue) and self.queue[0].is_awaited
 
     def at_end(self, *, waits: bool = True) -> bool:
-        """Whether the external sources' epoch has no batch left, as far as the batches in flight tell."""
+        """Whether the external sources' epoch has no batch left, as far as the batches in flight tell.
+
+        It moves nothing, since a signal's handler or another thread may save a state in the middle of any method.
+        """
         self.get_pool()
-        first = self.queue[0] if self.queue and self.executor.externals else None
-        if first and first.job and not first.is_stale and (waits or first.job.is_done):
-            self._wait_for_first()
-        return self._ended and not self.queue
+        for first in self.queue[:1]:
+            is_known = first.job is not None and not first.is_stale and (waits or first.job.is_done)
+            return is_known and bool(self.executor.externals) and first.get_outcome() is None
+        return self._ended
 
     def reset(self) -> None:
         """Starts the external sources' next epoch, if they are at the end of one."""
+        before = self._round
+        position = self._position and SourcePosition(self._position.epoch + 1)
         if self.at_end():
-            self._position = self._position and SourcePosition(self._position.epoch + 1)
-            self._ended = False
-            self._round += 1
+            self._drop_from(0)
+            if self._round == before:  # or a handler that saved a state has finished this reset
+                self._position, self._ended, self._round = position, False, before + 1
 
 
 def consume_together(prefetchers: list[Prefetcher]) -> None:

@@ -41,8 +41,11 @@ class Job(Generic[T]):
                 raise CancelledError
             self.value = function()
         except BaseException as error:
-            clear_our_frames(error)  # nobody may ever ask for it
             self.error = error
+            try:  # noqa: SIM105 (`suppress` needs memory itself)
+                clear_our_frames(error)  # nobody may ever ask for it
+            except MemoryError:
+                pass
         self.is_done = True
         self._running.release()
         del self, function  # a traceback may hold this frame, and a cycle would keep the batch until a collection

@@ -21,6 +21,7 @@ T = TypeVar("T")
 # Longer than one sample takes, but a user's function that never returns must not hang the exit.
 _EXIT_TIMEOUT = 2.0
 _FORK_TIMEOUT = 2.0
+_START_TIMEOUT = 10.0
 
 _pools: "weakref.WeakSet[Threads]" = weakref.WeakSet()
 _threads: "weakref.WeakSet[threading.Thread]" = weakref.WeakSet()
@@ -31,7 +32,7 @@ def _serve(jobs: "queue.SimpleQueue[Job[Any] | None]", places: list[int]) -> Non
     try:
         places.pop()
     except IndexError:
-        return  # an interrupt has kept an earlier thread from being counted
+        return  # an interrupt or a time-out has kept an earlier thread from being counted
     while (job := jobs.get()) is not None:
         job.run()
         _unfinished.pop(job, None)
@@ -40,11 +41,15 @@ def _serve(jobs: "queue.SimpleQueue[Job[Any] | None]", places: list[int]) -> Non
 
 
 def _start(thread: threading.Thread) -> None:
-    """An interrupt inside `Thread.start` can leave the thread stuck, or turn into another error. So not here."""
-    if threading.current_thread() is not threading.main_thread():
-        return thread.start()
+    """Leaves `Thread.start` to a passing thread.
+
+    An interrupt inside it can leave the new thread stuck, and it waits for ever for one that dies for lack of memory.
+    """
     job = Job(thread.start)
     _thread.start_new_thread(job.run, ())
+    # In many short waits, so that a time in which the process was stopped counts as one.
+    if not any(map(job.wait, [_START_TIMEOUT / 100] * 100)):
+        raise RuntimeError("can't start new thread")
     job.result()
 
 

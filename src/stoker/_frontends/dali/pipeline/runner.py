@@ -2,10 +2,8 @@
 
 import copy
 import os
-import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -25,7 +23,7 @@ from stoker._runtime.debug import DebugExecutor, call_with_skipping
 from stoker._runtime.evaluation import Result
 from stoker._runtime.executor import Executor
 from stoker._runtime.exits import leave_if_exiting, leaves_at_exit
-from stoker._runtime.interrupts import is_final
+from stoker._runtime.interrupts import CommitLock, is_final
 from stoker._runtime.prefetcher import Prefetcher, Setup
 from stoker._runtime.profiling.stats import StatsCollector
 from stoker._runtime.schedule import Schedule, schedule_stream
@@ -59,12 +57,12 @@ class Runner:
         self._checkpointer = Checkpointer(graph.builder.keys, config.has_seed)
         self._prefetcher: Prefetcher | None = None
         self._output_specs: list[Any] = []
-        self._locks: dict[int, threading.RLock] = {}
+        self._locks: dict[int, CommitLock] = {}
 
-    def lock(self) -> AbstractContextManager[bool]:
+    def lock(self) -> CommitLock:
         """Each process has its own lock, since a forked child may inherit one that is held."""
         process = os.getpid()
-        return self._locks.get(process) or self._locks.setdefault(process, threading.RLock())
+        return self._locks.get(process) or self._locks.setdefault(process, CommitLock())
 
     @property
     def is_built(self) -> bool:
@@ -156,36 +154,34 @@ class Runner:
 
     def deliver(self, setup: Setup, inputs: Mapping[str, Any], stream: Any) -> Outputs:
         """Feeds the inputs and takes the next batch. If that is left to a later call, the inputs are taken back."""
-        feeder, taken = inputs, None
+        lock = self.lock()
+        lock.held = True
         try:
-            with self.lock():
-                prefetcher = self.build()
-                for name, data in inputs.items():
-                    prefetcher.executor.feed(name, data, None, None, feeder)
-                outcome = self.peek_outputs(setup)
-                if isinstance(outcome, BaseException):
-                    clear_our_frames(outcome)
-                    error: BaseException | None = outcome
-                else:
-                    outputs, error = outcome, None
-                    if stream is not None:
-                        order_with_stream(outputs, stream)
-                taken = prefetcher.queue[0]
-                del prefetcher.queue[0]
+            prefetcher = self.build()
+            for name, data in inputs.items():
+                prefetcher.executor.feed(name, data, None, None, inputs)
+            outcome = self.peek_outputs(setup)
+            if isinstance(outcome, BaseException):
+                clear_our_frames(outcome)
+                error: BaseException | None = outcome
+            else:
+                outputs, error = outcome, None
+                if stream is not None:
+                    order_with_stream(outputs, stream)
+            prefetcher.consume()
         except BaseException as raised:
-            if taken is not None:  # an interrupt has landed as the lock was released
-                prefetcher.queue[:0] = [taken]
             if inputs and self._prefetcher is not None and not isinstance(raised, StopIteration | NotFedError):
-                with self.lock():
-                    self._prefetcher.withdraw(feeder)
+                self._prefetcher.withdraw(inputs)
             clear_our_frames(raised)
             raise
+        finally:
+            del lock.held
         if error is None:
             return outputs
         try:
             raise error
         finally:
-            del error, outcome, taken  # its traceback holds this frame
+            del error, outcome  # its traceback holds this frame
 
     def attach_iterator(self, schedule: Schedule | None) -> None:
         """From now on an iterator takes the batches. If it gives a schedule, the pipeline starts over with that."""
@@ -196,11 +192,17 @@ class Runner:
                 executor.repeat_first_data()
             prefetcher.restart(schedule)
 
+    @property
+    def may_wait(self) -> bool:
+        """Whether a checkpoint may wait for the next batch.
+
+        One that was awaited in vain may never come. Nor may any, for a signal's handler inside a call that holds locks.
+        """
+        return not self.build().is_awaited and not self.lock()._is_owned()
+
     @leaves_at_exit
     def take_checkpoint(self, *, in_stream: bool = True, waits: bool = True) -> Checkpoint:
-        """A batch that has been waited for in vain may never come, so it is not waited for again."""
-        prefetcher = self.build()
-        return self._checkpointer.capture(prefetcher, in_stream, waits and not prefetcher.is_awaited)
+        return self._checkpointer.capture(self.build(), in_stream, waits and self.may_wait)
 
     def read_checkpoint(self, stored: Any) -> Checkpoint:
         """Parses a stored checkpoint and checks it against this pipeline, without restoring it."""

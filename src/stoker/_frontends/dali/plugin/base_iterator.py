@@ -67,7 +67,6 @@ class _DaliBaseIterator:
 
     _first_batch = None  # Subclasses that override __next__ look here for a batch that was taken early.
     batch_sampler = None  # Lightning expects it beside `sampler`.
-    __is_ending = False
 
     def __init__(
         self,
@@ -177,7 +176,8 @@ class _DaliBaseIterator:
         checkpoints = [runner.read_checkpoint(state) for runner, state in zip(self.__runners, states, strict=True)]
         self.__check_checkpoints(checkpoints)
         restores = [partial(runner.restore, saved) for runner, saved in zip(self.__runners, checkpoints, strict=True)]
-        self.__position.start(checkpoints[0], restores)
+        with self.__position.lock():
+            self.__position.start(checkpoints[0], restores)
         self.__prepare()
 
     def __warn_of_useless_drop(self) -> None:
@@ -246,31 +246,42 @@ class _DaliBaseIterator:
 
     def __iter__(self) -> Self:
         # A loop that is entered again after an error goes on with its epoch, even if nothing is left of that.
-        position, events = self.__position, self.__position.events
-        is_over = events.ended or (events.stepped and not events.failed and not any(position.count_rows_due()))
-        if is_over and not events.owes_stop:
-            self.reset()
+        position = self.__position
+        position.size = self._size  # which a subclass may have changed
+        with position.lock():
+            events = position.events
+            is_over = events.ended or (events.stepped and not events.failed and not any(position.count_rows_due()))
+            if is_over and not events.owes_stop:
+                self.reset()
         return self
 
     def __next__(self) -> Any:
-        position = self.__position
+        position, lock = self.__position, self.__position.lock()
+        lock.held = True
         try:
             step = self.__peek_step()
             if step is None:
-                if self._auto_reset == "yes" and position.events.ended:
-                    self.__reset_at_end()
-                events = position.events._replace(owes_stop=False)
-            elif step.error is not None:
-                clear_our_frames(step.error)
+                try:
+                    if position.events.owes_stop:
+                        position.events = position.events._replace(owes_stop=False)
+                    if self._auto_reset == "yes" and position.events.ended:
+                        self.reset()
+                except BaseException:
+                    position.events = position.events._replace(owes_stop=True)
+                    raise
+            else:
+                if step.error is not None:
+                    clear_our_frames(step.error)
+                position.step(step.taken, step.events)
         except BaseException as error:
             step = None
             clear_our_frames(error)
             raise
+        finally:
+            del lock.held
         # From the commit on, nothing is called, so no interrupt can keep the step from the caller.
         if step is None:
-            position.events = events
             raise StopIteration
-        position.step(step.taken, step.events)
         if step.error is None:
             return step.value
         try:
@@ -359,18 +370,11 @@ class _DaliBaseIterator:
             return batch.take(range(rows))
         return Batch.from_array(batch.array[:rows], batch.layout, private=batch.private)
 
-    def __reset_at_end(self) -> None:
-        """Calls `reset`, which a subclass may override, and leaves the `StopIteration` owed."""
-        try:
-            self.__is_ending = True
-            self.reset()
-        finally:
-            self.__is_ending = False
-
     def reset(self) -> None:
         """Goes to the start of the next epoch, unless this one has not begun.
 
         Only `reader_name` tells where that is. With `size`, a call in the middle of an epoch just warns.
         """
-        if self.__get_position().reset(owes_stop=self.__is_ending):
-            self.__prepare()
+        with self.__position.lock():
+            if self.__get_position().reset():
+                self.__prepare()

@@ -31,9 +31,6 @@ class Events(NamedTuple):
     owes_stop: bool = False
 
 
-_RESET = Events(was_reset=True)
-
-
 class Position:
     """Each change is one commit, as `_runtime/interrupts.py` describes, so the pipelines are never out of step.
 
@@ -52,6 +49,7 @@ class Position:
         self.pipes, self.tracker, self.size, self.last_batch = pipes, tracker, size, last_batch
         self.batch_size = pipes[0].max_batch_size
         self.stride = self.batch_size * (1 if tracker else len(pipes))
+        self.lock = pipes[0]._get_runner().lock  # threads that share the iterator take turns
         self.counter = 0
         self.events = Events()
         self.just_restored = False
@@ -64,9 +62,12 @@ class Position:
         return f"{length}, {self.last_batch.upper()} and {len(self.pipes)} pipeline(s)"
 
     def settle(self) -> None:
-        while self._moves:
-            self._moves[0]()
-            del self._moves[0]
+        while moves := self._moves:
+            with self.lock():
+                if moves is self._moves:
+                    moves[0]()
+                if moves is self._moves:  # or a handler that saved a state has made the rest
+                    self._moves = moves[1:]
 
     def count_rows_due(self) -> list[int]:
         """How many samples each pipeline adds to the next step. All are 0 at the epoch's end."""
@@ -85,7 +86,7 @@ class Position:
         events = " ".join(name for name, happened in self.events._asdict().items() if happened)
         epoch = self.tracker.epoch if self.tracker else None
         runners = [pipe._get_runner() for pipe in self.pipes]
-        waits = not any(runner.build().is_awaited for runner in runners)
+        waits = all(runner.may_wait for runner in runners)
         return [
             dataclasses.replace(checkpoint, counting=self.counting, epoch=epoch, counter=self.counter, events=events)
             for checkpoint in (runner.take_checkpoint(in_stream=epoch is None, waits=waits) for runner in runners)
@@ -115,7 +116,7 @@ class Position:
 
     def end(self, taken: list[Prefetcher], *, exhausted: bool) -> None:
         """Ends the epoch, and drops the batches of the pipelines that had one left."""
-        events = self.events._replace(ended=True, exhausted=exhausted or self.events.exhausted, owes_stop=True)
+        events = self.events._replace(ended=True, exhausted=exhausted or self.events.exhausted)
         consume_together(taken)
         self.events = events
         if self.tracker is not None:
@@ -140,17 +141,17 @@ class Position:
         self.counter, self.events, self._moves = 0, events, moves
         self.settle()
 
-    def reset(self, *, owes_stop: bool) -> bool:
+    def reset(self) -> bool:
         """Goes to the start of the next epoch, and tells whether it could."""
         before, tracker, unfinished = self.events, self.tracker, any(self.count_rows_due())
         if self.size >= 0 and not (before.stepped or before.ended):
-            self.events = before._replace(owes_stop=owes_stop)
+            self.events = before._replace(owes_stop=False)
             return False
         is_counted = self.size >= 0 and not tracker and not before.exhausted
         if is_counted and unfinished:
             warn_user("reset() is ignored in the middle of an epoch: only an iterator with reader_name can leave one")
             return False
-        events, moves = _RESET._replace(owes_stop=owes_stop), self._list_rewinds(exhausted=before.exhausted)
+        events, moves = Events(was_reset=True), self._list_rewinds(exhausted=before.exhausted)
         if tracker and not unfinished:  # the batches in flight are the next epoch's
             events, moves = events._replace(exhausted=before.exhausted), []
         drops = is_counted and self.last_batch == "drop" and self.counter < self.size
