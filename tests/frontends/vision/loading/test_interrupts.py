@@ -210,6 +210,21 @@ def test_ctrl_c_in_the_data_set_or_the_sampler():
         assert collect(iter(loader), KeyboardInterrupt) == [[0, 1], KeyboardInterrupt, [2, 3], [4, 5]]
 
 
+def test_a_signals_handler_saves_a_state_while_a_batch_is_made():
+    def draw(index):
+        return once(index) + torch.rand(())
+
+    states, once = [], Once(3, lambda: signal.raise_signal(signal.SIGUSR1))
+    loader, resumed = DataLoader(Calling(draw), 1, True), DataLoader(Calling(draw), 1, True)
+    handler = signal.signal(signal.SIGUSR1, lambda *_: states.append(loader.state_dict()))
+    try:
+        values = torch.cat([*loader, *loader]).tolist()
+    finally:
+        signal.signal(signal.SIGUSR1, handler)
+    resumed.load_state_dict(*states)
+    assert torch.cat([*resumed, *resumed]).tolist() == values[[*map(int, values)].index(3) :]
+
+
 def test_an_alarm_is_the_data_sets_error_only_if_it_was_set_in_there():
     def ring(*_):
         raise TimeoutError

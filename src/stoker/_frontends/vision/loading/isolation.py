@@ -1,6 +1,7 @@
 """Puts the caller's state back after a batch was made on its thread, wherever an interrupt lands."""
 
 import contextlib
+import threading
 import traceback
 from collections.abc import Callable
 from contextvars import Context
@@ -11,6 +12,13 @@ from stoker._frontends.vision.loading.seeding import GeneratorStates
 from stoker._runtime.interrupts import call_with_cleanup
 
 T = TypeVar("T")
+
+
+class _Caller(threading.local):
+    generators: GeneratorStates | None = None  # while a batch is made with others
+
+
+_caller = _Caller()
 
 
 def _call_and_exit_blocks(function: Callable[..., T], *arguments: Any) -> T:
@@ -31,4 +39,23 @@ def call_apart(context: Context, seeds: bool, function: Callable[..., T], *argum
         seeds: Whether the global generators are put back too.
     """
     call = partial(context.run, _call_and_exit_blocks, function, *arguments)
-    return call_with_cleanup(call, GeneratorStates.capture().restore) if seeds else call()
+    if not seeds:
+        return call()
+    generators, outer = GeneratorStates.capture(), _caller.generators
+    try:
+        _caller.generators = generators
+        return call_with_cleanup(call, generators.restore)
+    finally:
+        _caller.generators = outer
+
+
+def call_as_caller(function: Callable[[], T]) -> T:
+    """With the caller's generators, also from a signal's handler that runs in the middle of `call_apart`."""
+    if (generators := _caller.generators) is None:
+        return function()
+
+    def call() -> T:
+        generators.restore()
+        return function()
+
+    return call_with_cleanup(call, GeneratorStates.capture().restore)

@@ -143,10 +143,10 @@ class LoaderIterator(_Iterator):
         producer, self._restored = loader._choose_producer(), loader._restored
         try:
             self._cursors += map(Cursor, [loader], [loader._restored])  # a plain call could lose it to an interrupt
+            vars(loader).update(_restored=None, _cursor=self._cursors[0])  # for a state saved while workers start
             self._open_epoch(self._cursors[0], producer)
             self._cursors[0].note_start()
             self._sampler_epoch = get_sampler_epoch(loader)
-            vars(loader).update(_restored=None, _cursor=self._cursors[0])
         except BaseException:
             self._undo_start()
             raise

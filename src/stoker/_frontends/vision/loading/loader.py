@@ -18,6 +18,7 @@ from stoker._frontends.vision.loading.delivery import find_pin_device, move_batc
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
 from stoker._frontends.vision.loading.explanation import explain_loader
 from stoker._frontends.vision.loading.fusion import fuse_dataset
+from stoker._frontends.vision.loading.isolation import call_as_caller
 from stoker._frontends.vision.loading.iterator import LoaderIterator, SetEpochListener, StreamIterator
 from stoker._frontends.vision.loading.options import OWN_OPTIONS, check_options
 from stoker._frontends.vision.loading.rebuilding import find_origin, hook_accelerate, inherit_options, mark_origin
@@ -252,7 +253,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last batch that was delivered, as a few kilobytes of plain values."""
-        return take_state(self).as_dict()
+        return call_as_caller(partial(take_state, self)).as_dict()
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """The next loop goes on from that state. This sets the generators that the loader and its sampler draw from,
