@@ -185,6 +185,20 @@ def test_a_sample_that_always_kills_its_worker_is_given_up():
 
 
 @pytest.mark.slow
+def test_workers_that_die_together_cost_no_batch():
+    def graph():
+        return [fn.external_source(lambda number: np.full(1, number), batch=True, parallel=True)]
+
+    pipe = pipeline_of(graph, 1, exec_async=False, py_num_workers=3)
+    pipe.start_py_workers()
+    for worker in pipe._get_runner().build().get_pool().get_processes("sources", 3)[0]._living:
+        worker.terminate()
+    with pytest.raises(WorkerDiedError):
+        pipe.run()
+    assert take(pipe) == [[0]]
+
+
+@pytest.mark.slow
 def test_a_generator_whose_worker_died_keeps_failing():
     def generate():
         yield np.zeros(1)

@@ -82,6 +82,7 @@ class _Worker:
         memory = create_anonymous_file()
         self.channel = Channel(ours.detach(), memory)
         self.functions: set[int] = set()
+        self.has_outlived_another = False  # since its last call
         with theirs:
             arguments = map(str, (theirs.fileno(), memory, os.getpid(), seed, *sys.path))
             self.process = subprocess.Popen(
@@ -137,20 +138,32 @@ class ProcessPool:
             self._living.add(worker)
             return worker
 
+    def _remove(self, dead: _Worker) -> str:
+        """Describes how it ended."""
+        how = dead.terminate(timeout=1)
+        dead.channel.close()
+        if (living := self._living) is not None:
+            living.discard(dead)
+        return how
+
     def call_each(self, pickled_function: PickledFunction, calls: Sequence[Call]) -> list[Any]:
         """As `calls.call_each`, in a worker."""
         worker = self._idle.get()
         try:
+            if worker is not None and worker.has_outlived_another:
+                worker.has_outlived_another = False
+                # Deaths at one blow are one error. As several in a row, they would cost a sound batch.
+                if worker.process.poll() is not None:
+                    dead, worker = worker, None
+                    self._remove(dead)
             worker = worker or self._start()
             try:
                 return worker.call(pickled_function, calls)
             except (EOFError, OSError):
                 dead, worker = worker, None
-                how = dead.terminate(timeout=1)
-                dead.channel.close()
-                if (living := self._living) is not None:
-                    living.discard(dead)
-                return [Raised(WorkerDiedError(f"worker process {dead.process.pid} {how}"))]
+                for other in list(self._living or ()):
+                    other.has_outlived_another = True
+                return [Raised(WorkerDiedError(f"worker process {dead.process.pid} {self._remove(dead)}"))]
         finally:
             self._idle.put(worker)
 

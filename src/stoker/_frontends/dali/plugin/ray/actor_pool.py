@@ -55,7 +55,7 @@ class ActorPool:
             return
         except _ACTOR_FAILURES as error:
             if slot.failed_starts + 1 >= _MAX_ACTOR_FAILURES:
-                raise RuntimeError(
+                raise WorkerDiedError(
                     f"distribute: {_MAX_ACTOR_FAILURES} actors in a row died while they started"
                 ) from error
             return self._replace(slot, slot.failed_starts + 1)
