@@ -85,7 +85,7 @@ nb::tuple list_records(const Format& format, nb::handle location, int64_t start,
     const nb::gil_scoped_release released;
     if (!file) {
       auto local = std::make_unique<InterruptibleFile>(path);
-      version = local->handle().query_version();
+      version = local->handle().get_opened_version();
       file = std::move(local);
     }
     records::FileWindow window(*file);

@@ -7,31 +7,9 @@
 #include <cerrno>
 
 namespace stoker::platform {
+namespace {
 
-FileHandle::FileHandle(const std::string& path, Mode mode, Links links) {
-  const int access = mode == Mode::read ? O_RDONLY : O_WRONLY | O_APPEND | O_CREAT;
-  descriptor_ = open(path.c_str(), access | O_CLOEXEC | O_NONBLOCK | (links == Links::refuse ? O_NOFOLLOW : 0), 0666);
-  open_error_ = descriptor_ < 0 ? errno : 0;
-}
-
-FileHandle::~FileHandle() {
-  if (descriptor_ >= 0) close(descriptor_);
-}
-
-FileHandle::Status FileHandle::query_status() const {
-  struct stat status;
-  if (open_error_) return {open_error_, Kind::other, 0};
-  if (fstat(descriptor_, &status)) return {errno, Kind::other, 0};
-  return {0,
-          S_ISREG(status.st_mode)   ? Kind::regular
-          : S_ISDIR(status.st_mode) ? Kind::folder
-                                    : Kind::other,
-          status.st_size};
-}
-
-int64_t FileHandle::query_version() const {
-  struct stat status;
-  if (fstat(descriptor_, &status)) return 0;
+int64_t compute_version(const struct stat& status) {
 #ifdef __APPLE__
   const timespec changed = status.st_ctimespec;
 #else
@@ -45,13 +23,37 @@ int64_t FileHandle::query_version() const {
   return version ? int64_t(version) : 1;
 }
 
+}  // namespace
+
+FileHandle::FileHandle(const std::string& path, Mode mode, Links links) {
+  const int access = mode == Mode::read ? O_RDONLY : O_WRONLY | O_APPEND | O_CREAT;
+  descriptor_ = open(path.c_str(), access | O_CLOEXEC | O_NONBLOCK | (links == Links::refuse ? O_NOFOLLOW : 0), 0666);
+  struct stat status;
+  if (descriptor_ < 0 || fstat(descriptor_, &status)) {
+    status_ = {errno, Kind::other, 0};
+    return;
+  }
+  const Kind kind = S_ISREG(status.st_mode) ? Kind::regular : S_ISDIR(status.st_mode) ? Kind::folder : Kind::other;
+  status_ = {0, kind, status.st_size};
+  opened_version_ = compute_version(status);
+}
+
+FileHandle::~FileHandle() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+int64_t FileHandle::query_version() const {
+  struct stat status;
+  return fstat(descriptor_, &status) ? 0 : compute_version(status);
+}
+
 int64_t FileHandle::read_at(int64_t offset, int64_t length, void* destination) const {
   const ssize_t count = pread(descriptor_, destination, length, offset);
   return count < 0 ? -errno : count;
 }
 
 int64_t FileHandle::append(std::span<const uint8_t> bytes) const {
-  if (open_error_) return -open_error_;
+  if (status_.error) return -status_.error;
   const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
   return count < 0 ? -errno : count;
 }

@@ -23,15 +23,19 @@ class FileHandle {
   FileHandle(const FileHandle&) = delete;
   ~FileHandle();
 
-  Status query_status() const;
+  // As it was when the file was opened.
+  Status query_status() const { return status_; }
   // A number that changes whenever the file is written, touched or replaced, or 0 if it cannot be examined.
   int64_t query_version() const;
+  int64_t get_opened_version() const { return opened_version_; }
   // Each is one system call, and returns the number of bytes, or minus an errno.
   int64_t read_at(int64_t offset, int64_t length, void* destination) const;
   int64_t append(std::span<const uint8_t> bytes) const;
 
  private:
-  int descriptor_, open_error_;
+  int descriptor_;
+  Status status_;
+  int64_t opened_version_ = 0;
 };
 
 }  // namespace stoker::platform

@@ -121,11 +121,12 @@ void RecordRead::run_row(int64_t row, int&) {
   if (range.length == 0) return;
   if (range.length < 0) fail_on_header();
   std::shared_ptr<const File> file;
-  // Asking after the last read also tells of a write between two of them.
   const auto finish = [&] {
     FileState& state = files_[file_of_row_[row]];
-    if (--state.rows_left <= 0 && file && !range.fetched)
-      state.version = static_cast<const OpenFile&>(*file).handle().query_version();
+    if (--state.rows_left > 0 || !file || range.fetched) return;
+    // Asking again tells of a write between two reads. After a walk, the digests do.
+    const platform::FileHandle& handle = static_cast<const OpenFile&>(*file).handle();
+    state.version = is_indexed_ ? handle.query_version() : handle.get_opened_version();
   };
   try {
     file = open(range);

@@ -122,7 +122,7 @@ class RecordRead : public FileRead {
 
   std::vector<Field> fields;  // rows by fields
   std::vector<Evidence> evidence;
-  // The version of the row's local file once all its rows had been read, or 0.
+  // The version of the row's local file, or 0.
   int64_t get_version(int64_t row) const { return files_[file_of_row_[row]].version; }
 
  private:

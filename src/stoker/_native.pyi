@@ -74,7 +74,7 @@ class RecordContents:
 
     @property
     def versions(self) -> bytes:
-        """For each row, that of its local file after all of the file's rows had been read, or 0."""
+        """For each row, that of its local file, or 0."""
 
     @property
     def short_rows(self) -> list[tuple[int, int]]:
