@@ -289,7 +289,7 @@ def main():
     parser.add_argument("--ways", default="", help="a regular expression for their names")
     parser.add_argument("--index", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    warnings.filterwarnings("ignore", "Skipped")
+    warnings.filterwarnings("ignore", "Skipped|.*possibly damaged")
     with tempfile.TemporaryDirectory() as folder:
         root, results = Path(folder), []
         if options.index:

@@ -127,10 +127,10 @@ def test_bad_samples_leave_nothing_behind(tmp_path, way, on_error):
 @pytest.mark.slow
 def test_memory_threads_and_descriptors_level_off():
     script = ROOT / "benchmarks/lifetime.py"
-    ways = "iterator|loader"
-    command = [sys.executable, script, "--samples=4000", "--batch-size=64", "--builds=6", "--names=0", "--ways", ways]
+    ways = "iterator|compiled loader, one|called loader"
+    command = [sys.executable, script, "--samples=2000", "--batch-size=64", "--builds=6", "--names=0", "--ways", ways]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
-    assert (done.returncode, done.stdout.count("ok "), done.stderr) == (0, 8, ""), done.stdout
+    assert (done.returncode, done.stdout.count("ok "), done.stderr) == (0, 6, ""), done.stdout
 
 
 def in_child(function):

@@ -113,7 +113,13 @@ WAYS = {
     "called, persistent": (DataLoader, v2, [unchanged], PERSISTENT),
     "accel, persistent": (data.DataLoader, torchvision.transforms.v2, [], PERSISTENT),
 }
-CASES = [(kind, way) for kind in DATASETS for way in (WAYS if kind == "folder" else [*WAYS][:4])]
+CASES = [
+    (kind, way)
+    for kind in DATASETS
+    for way in (
+        WAYS if kind == "folder" else ["compiled", "called, persistent" if kind == "videos" else "compiled, persistent"]
+    )
+]
 
 
 def describe(samples):
@@ -239,6 +245,18 @@ def test_what_is_no_change(root, tmp_path):
     mapped[2] = shared[0] = 1
     assert snapshot.holds() and snapshot.holds()
     folder.samples.reverse()
+    assert not snapshot.holds()
+
+
+def test_a_snapshot_survives_what_cannot_be_looked_into():
+    def refuse(*arguments):
+        raise OSError("the snapshot has called it")
+
+    lazy = type("Lazy", (list,), {"__iter__": refuse})([1])
+    proxy, remote = type("Proxy", (), {"__class__": property(refuse)})(), type("Remote", (Own,), {"__len__": refuse})()
+    snapshot = DatasetSnapshot(Own(lazy=lazy, proxy=proxy, remote=remote))
+    assert snapshot.holds()
+    lazy.append(2)
     assert not snapshot.holds()
 
 

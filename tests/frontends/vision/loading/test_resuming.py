@@ -5,7 +5,9 @@ import itertools
 import json
 import random
 import signal
+import sys
 import types
+import weakref
 import zlib
 
 import numpy as np
@@ -325,3 +327,74 @@ def test_ctrl_c_waits_for_a_sampler_that_could_not_be_started_again():
     finally:
         assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
     assert [*delivered, *itertools.chain.from_iterable(batches)] == sampler.indices
+
+
+def test_a_state_from_before_the_first_batch_has_the_epochs_order():
+    state, batches = stop_after(DataLoader(range(50), 25, True, collate_fn=list), 0)
+    assert list(batches) == list(restored(DataLoader(range(50), 25, True, collate_fn=list), state))
+
+
+def refuse(*arguments):
+    raise AssertionError("the loader has called it")
+
+
+class Untouchable:
+    __slots__ = ()
+    __class__, __getattr__ = property(refuse), refuse
+
+
+class LazyList(list):
+    __getitem__ = __iter__ = refuse
+
+
+class OwnRandom(random.Random):
+    getstate = refuse
+
+    def __init__(self, seed):
+        super().__init__(seed)
+
+
+def test_whatever_else_a_sampler_holds_does_no_harm():
+    def holding(seed):
+        loader = make("eager torch", seed)
+        loader.sampler.log, loader.sampler.text, loader.sampler.own = sys.__stderr__, "a" * 10**6, OwnRandom(1)
+        tensors = torch.empty(2, device="meta"), torch.nn.UninitializedParameter(), np.longdouble(1)
+        for number, value in enumerate([Untouchable(), LazyList([1]), weakref.proxy(Keyed()), 10**5000, *tensors]):
+            setattr(loader.sampler, f"other{number}", value)
+        return loader
+
+    unbroken = run(holding(0), stops=(stops := []))
+    for state, epoch, done in stops[3], stops[6]:
+        assert run(restored(holding(1), state), epoch) == unbroken[done:]
+
+
+@pytest.mark.parametrize("kind", [list, np.array, torch.tensor, lambda items: dict(enumerate(items))])
+def test_what_the_loop_shares_with_the_sampler_stays_shared(kind):
+    class Mining:
+        def __init__(self):
+            self.losses, self.order, self.calls = kind([0] * SIZE), [*range(SIZE)], np.int64(0)
+            self.indices = self.order
+
+        def __iter__(self):
+            self.order, self.calls = sorted(self.indices, key=lambda index: -self.losses[index]), self.calls + 1
+            return iter(self.order)
+
+    loader = DataLoader(range(SIZE), 5, sampler=Mining())
+    for count in 1, 2:
+        for _ in loader:
+            loader.sampler.losses[7] += count
+    losses = (sampler := Mining()).losses
+    restored(DataLoader(range(SIZE), 5, sampler=sampler), loader.state_dict())
+    assert sampler.losses is losses and losses[7] == 6
+    assert (sampler.order[0], sampler.indices, repr(sampler.calls)) == (7, [*range(SIZE)], repr(np.int64(2)))
+
+
+def test_a_state_sets_no_property_and_no_method():
+    class Guarded(Eager):
+        guard = property(refuse, refuse)
+
+    loader = DataLoader(range(SIZE), SIZE, sampler=Guarded("torch"))
+    (state := loader.state_dict())["variables"] |= {
+        f"sampler.sampler.{name}": "value:1" for name in ("guard", "__iter__")
+    }
+    assert len(list(restored(loader, state))) == 1 and "__iter__" not in vars(loader.sampler)

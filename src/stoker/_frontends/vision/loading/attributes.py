@@ -10,8 +10,10 @@ import numpy as np
 import torch
 
 from stoker._runtime.checkpoints import compute_digest
+from stoker._runtime.interrupts import is_interrupt
 
 _MAX_ITEMS = 2048
+_CHARACTERS_AN_ITEM = 256
 _SKETCHED_ITEMS = 16
 _SCALARS = frozenset({bool, int, float, str, type(None)})
 _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "deque": deque}
@@ -19,17 +21,31 @@ _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "deque":
 DATA_TYPES: tuple[Any, ...] = (*_SCALARS, *_SEQUENCES.values(), dict, np.generic, np.ndarray, torch.Tensor)
 
 
+def has_type(value: object, kinds: Any) -> bool:
+    """Unlike `isinstance`, it does not ask for `__class__`, at which a proxy would make its target."""
+    return issubclass(type(value), kinds)
+
+
+def _use_room(room: list[int], items: int) -> None:
+    room[0] -= items
+    if room[0] < 0:
+        raise ValueError("too large")
+
+
 def _encode(value: Any, room: list[int]) -> Any:
     """Raises `ValueError` if it holds other objects, or more items than there is room for."""
     if type(value) in _SCALARS:
+        if type(value) is str:
+            _use_room(room, len(value) // _CHARACTERS_AN_ITEM)
         return value
-    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
-        return value.item()
-    if isinstance(value, np.generic) or not isinstance(value, DATA_TYPES):
+    if not has_type(value, DATA_TYPES):
         raise ValueError("not plain data")
-    room[0] -= int(np.prod(value.shape)) if isinstance(value, np.ndarray | torch.Tensor) else len(value)
-    if room[0] < 0:
-        raise ValueError("too large")
+    if isinstance(value, np.generic):
+        return _encode(value.item() if value.dtype.kind in "biufU" and value.dtype.char != "g" else object(), room)
+    if isinstance(value, np.ndarray):
+        _use_room(room, value.size * (1 + value.itemsize // (4 * _CHARACTERS_AN_ITEM)))
+    else:
+        _use_room(room, value.numel() if isinstance(value, torch.Tensor) else len(value))
     if isinstance(value, dict):
         return ["dict", [[_encode(key, room), _encode(item, room)] for key, item in value.items()]]
     if type(value) is np.ndarray and value.dtype.kind in "biufU":
@@ -57,13 +73,18 @@ def _decode(encoded: Any) -> Any:
 def _sketch(value: Any, depth: int = 3) -> Any:
     """A few items from all over it, which are enough to tell one order from another."""
     if type(value) in _SCALARS:
-        return value
+        return (len(value), value[-_CHARACTERS_AN_ITEM:]) if type(value) is str else value
+    # A subclass of a sequence may load an item when it is asked for one.
+    if not has_type(value, (dict, np.generic, np.ndarray, torch.Tensor)) and type(value) not in (list, tuple, deque):
+        return type(value).__name__
+    if isinstance(value, torch.Tensor) and value.layout is not torch.strided:
+        return tuple(value.shape)
     if isinstance(value, np.generic | np.ndarray | torch.Tensor) and not value.ndim:
-        return _sketch(value.item(), 0)
-    if not depth or not isinstance(value, list | tuple | deque | dict | np.ndarray | torch.Tensor):
+        return _sketch(item, 0) if type(item := value.item()) in _SCALARS else None
+    if not depth:
         return type(value).__name__
     if isinstance(value, dict):
-        items = list(itertools.islice(value.values(), _SKETCHED_ITEMS))
+        items = list(itertools.islice(dict.values(value), _SKETCHED_ITEMS))
     else:
         items = [value[at] for at in range(0, len(value), len(value) // _SKETCHED_ITEMS + 1)]
     return [len(value), *(_sketch(item, depth - 1) for item in items)]
@@ -72,19 +93,40 @@ def _sketch(value: Any, depth: int = 3) -> Any:
 def dump_attribute(value: Any) -> str:
     """Starts with "value:", or with "digest:" if it cannot be stored."""
     try:
-        return "value:" + json.dumps(_encode(value, [_MAX_ITEMS]), separators=(",", ":"))
-    except (ValueError, RecursionError):
-        return "digest:" + compute_digest(repr(_sketch(value)))
+        try:
+            return "value:" + json.dumps(_encode(value, [_MAX_ITEMS]), separators=(",", ":"))
+        except (ValueError, RecursionError):
+            return "digest:" + compute_digest(repr(_sketch(value)))
+    except Exception as error:  # a tensor that has no values, for one, must not stop a loop that never reads it
+        if is_interrupt(error):
+            raise
+        return "digest:"
 
 
-def load_attribute(text: str, present: Any = None) -> Any:
-    """What `present` has beside its items, such as a `defaultdict`'s factory, is kept."""
+def _fill(target: Any, value: Any) -> bool:
+    """Whether `target` could be given the items of `value`."""
+    if isinstance(value, np.ndarray | torch.Tensor):
+        if type(target) is not type(value) or (target.shape, target.dtype) != (value.shape, value.dtype):
+            return False
+        if isinstance(target, np.ndarray) and not target.flags.writeable:
+            return False
+        (target if isinstance(target, np.ndarray) else target.detach())[...] = value
+        return True
+    if not (isinstance(value, list | deque | set | dict) and has_type(target, type(value))):
+        return False
+    target.clear()
+    (target.update if isinstance(value, set | dict) else target.extend)(value)
+    return True
+
+
+def load_attribute(text: str, present: Any = None, *, in_place: bool = False) -> Any:
+    """What `present` has beside its items, such as a `defaultdict`'s factory, is kept.
+
+    Args:
+        in_place: Changes `present` itself where that is possible, since other code may refer to it too.
+    """
     value = _decode(json.loads(text.removeprefix("value:")))
-    if isinstance(value, deque) and isinstance(present, deque):
-        return deque(value, present.maxlen)
-    if isinstance(value, dict) and isinstance(present, dict):
-        (present := copy.copy(present)).clear()
-        for key, item in value.items():
-            present[key] = item
-        return present
-    return value
+    if has_type(present, np.generic) and type(present.item()) is type(value):
+        return np.array(value).astype(type(present))[()]
+    target = present if in_place else copy.copy(present) if has_type(present, (dict, deque)) else None
+    return target if _fill(target, value) else value

@@ -4,14 +4,13 @@ A false alarm costs the workers' start and whatever they have cached. So what a 
 called, such as an open file or a cache, is left out, and so are objects that are neither data sets nor callable.
 """
 
-import contextlib
 import functools
 import itertools
 import operator
 import types
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sized
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -21,29 +20,45 @@ from stoker._core.batch import Array
 from stoker._core.callers import warn_user
 from stoker._frontends.vision.datasets.folder import DatasetFolder, get_samples
 from stoker._frontends.vision.datasets.video import VideoFolder
+from stoker._frontends.vision.loading.attributes import has_type
 from stoker._frontends.vision.loading.indices import list_members, list_wrappers
 from stoker._frontends.vision.loading.pickling import is_ordinary
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
+from stoker._runtime.interrupts import is_interrupt
+
+T = TypeVar("T")
 
 # Whether a value is like the one that was seen.
 _Test = Callable[[Any], bool]
 
 _PLAIN = (bool, int, float, complex, str, bytes, range, frozenset, np.generic)
-# These are followed even if they are private, None or empty.
+# These are followed even if they are private, None or empty. Hugging Face's fingerprint covers `set_transform`.
 _USUAL_NAMES = frozenset(
     "samples imgs images targets labels data indices ids dataset datasets transform transforms target_transform "  # noqa: SIM905
-    "modules buffers fill".split()
+    "modules buffers fill fingerprint".split()
 )
 # Of a longer list, only this many items are looked into.
 _MAX_ITEMS = 32
+# The same for a list of data sets or transforms.
+_MAX_OBJECTS = 4096
+# The fields of a long list's records are copied only up to this many.
+_MAX_FIELDS = 1 << 24
 # Of a larger array, only so much is read, in evenly spaced rows.
 _MAX_ARRAY_BYTES = 1 << 28
 # From this size, an array's words are added up in runs first, which is ten times as fast as a checksum of them all.
 _MIN_SUMMED_BYTES = 1 << 24
 _RUN_BYTES = 512
 _MAX_DEPTH = 24
-# Of unusual arrays and containers, and of comparing arrays, which has no single answer.
-_REFUSALS = TypeError, ValueError, RuntimeError, LookupError, AttributeError
+
+
+def _attempt(function: Callable[[], T], otherwise: T) -> T:
+    """Unusual arrays, containers and proxies can raise anything, which must not stop a loop that never reads them."""
+    try:
+        return function()
+    except Exception as error:
+        if is_interrupt(error):
+            raise
+        return otherwise
 
 
 def _is_private_memory(array: Array) -> bool:
@@ -87,7 +102,7 @@ def _list_fields(records: Iterable[Any]) -> Iterator[Any]:
 def _is_followed(name: str, value: Any) -> bool:
     if name.lstrip("_") in _USUAL_NAMES:
         return True
-    is_empty = isinstance(value, list | dict | set) and not value
+    is_empty = has_type(value, list | dict | set) and not value
     return not (is_empty or name.startswith("_") or "cache" in name.lower())
 
 
@@ -97,11 +112,13 @@ def _is_no_setting(value: Any) -> bool:
 
 
 def _count_samples(value: Any) -> int | None:
-    try:
-        is_indexed = isinstance(value, Dataset) and not isinstance(value, IterableDataset)
-        return len(value) if is_indexed else None
-    except _REFUSALS:
-        return None
+    is_indexed = isinstance(value, Dataset) and not isinstance(value, IterableDataset)
+    return _attempt(lambda: len(value), None) if is_indexed and hasattr(type(value), "__len__") else None
+
+
+def _get_items(value: Any) -> Any:
+    """Without a call of a subclass's methods, which may load the items."""
+    return value if type(value) in (list, tuple) else [*(list if isinstance(value, list) else tuple).__iter__(value)]
 
 
 class _Watcher:
@@ -112,12 +129,12 @@ class _Watcher:
 
     def watch(self, value: Any, depth: int = 0) -> _Test:
         """What cannot be looked into counts as changed only when it is replaced."""
-        is_container = isinstance(value, list | dict)
-        if not (is_container and id(value) in self._seen):
-            self._seen.update([id(value)] if is_container else ())
-            with contextlib.suppress(*_REFUSALS):
-                return self._look_into(value, depth)
-        return functools.partial(operator.is_, value)
+        is_same: _Test = functools.partial(operator.is_, value)
+        if has_type(value, list | dict):
+            if id(value) in self._seen:
+                return is_same
+            self._seen.add(id(value))
+        return _attempt(lambda: self._look_into(value, depth), is_same)
 
     def _look_into(self, value: Any, depth: int) -> _Test:
         cls = type(value)
@@ -127,11 +144,11 @@ class _Watcher:
             copy = value.copy()
             return lambda new: type(new) is set and new == copy
         if depth < _MAX_DEPTH and isinstance(value, list | tuple):
-            items = self._watch_items(value if cls in (list, tuple) else list(value), depth + 1)
-            return lambda new: type(new) is cls and items(new if cls in (list, tuple) else list(new))
+            items = self._watch_items(_get_items(value), depth + 1)
+            return lambda new: type(new) is cls and items(_get_items(new))
         if depth < _MAX_DEPTH and isinstance(value, dict):
-            keys, values = list(value), self._watch_items(list(value.values()), depth + 1)
-            return lambda new: type(new) is cls and list(new) == keys and values(list(new.values()))
+            keys, values = [*dict.keys(value)], self._watch_items([*dict.values(value)], depth + 1)
+            return lambda new: type(new) is cls and [*dict.keys(new)] == keys and values([*dict.values(new)])
         if isinstance(value, np.ndarray | torch.Tensor):
             description = _describe_array(value)
             return lambda new: new is value and _describe_array(new) == description
@@ -148,11 +165,12 @@ class _Watcher:
     def _watch_items(self, items: Any, depth: int) -> _Test:
         """A long list is compared with a copy, which takes about a nanosecond for each item that is still the same."""
         count, copy = len(items), items[:]
-        is_short = count <= _MAX_ITEMS or isinstance(items[0], Dataset) or callable(items[0])
+        has_objects = count and (has_type(items[0], Dataset) or callable(items[0]))
+        is_short = count <= (_MAX_OBJECTS if has_objects else _MAX_ITEMS)
         step = 1 if is_short else -(-count // _MAX_ITEMS)
         tests = [self.watch(item, depth) for item in items[::step]]
         has_records = not is_short and type(items[0]) in (list, dict) and set(map(type, items)) <= {list, dict}
-        fields = list(_list_fields(items)) if has_records else None
+        fields = list(_list_fields(items)) if has_records and sum(map(len, items)) <= _MAX_FIELDS else None
 
         def test(new: Any) -> bool:
             if len(new) != count or not all(map(operator.call, tests, new[::step])):
@@ -201,14 +219,12 @@ class DatasetSnapshot:
     """Take it before the workers start."""
 
     def __init__(self, dataset: Any) -> None:
-        self._dataset, self._test = dataset, _Watcher().watch_object(dataset)
+        self._dataset = dataset
+        self._test = _attempt(lambda: _Watcher().watch_object(dataset), lambda new: True)
 
     def holds(self) -> bool:
         """Whether the data set is as it was, as far as can be seen."""
-        try:
-            return self._test(self._dataset)
-        except _REFUSALS:
-            return False
+        return _attempt(lambda: self._test(self._dataset), False)
 
 
 def review_dataset(dataset: Any) -> None:

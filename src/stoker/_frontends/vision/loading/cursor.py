@@ -127,6 +127,7 @@ class Cursor:
         is_same = sampler.last.batches == state.batches and state.digest in (digest, sampler.last.digest)
         if not is_same and (sampler.lazy or not is_distributed(self._loader)):
             raise ValueError(describe_other_order(state, self._loader))
+        self._reach_batch(0)  # even with none delivered, it must start from the epoch's variables
         batches, samples = _V1_READ_AHEAD
         end = sampler.last.samples + batches * len(sampler.last.indices) + samples
         variables = sampler.find_variables()

@@ -1,6 +1,7 @@
 """The states of torch's, Python's and NumPy's random generators, as text."""
 
 import base64
+import copy
 import ctypes
 import json
 import random
@@ -11,12 +12,15 @@ from typing import Any
 import numpy as np
 import torch
 
+from stoker._frontends.vision.loading.attributes import has_type
+
+_TORCH_KINDS = {"torch": "cpu", "torch.cuda": "cuda"}
 _KINDS = torch.Generator, random.Random, np.random.RandomState, np.random.Generator
 _MT19937_BYTES = 625 * 4  # its words and its position
 
 
 def is_generator(value: object) -> bool:
-    return isinstance(value, _KINDS) and not isinstance(value, random.SystemRandom)
+    return has_type(value, _KINDS) and not has_type(value, random.SystemRandom)
 
 
 def list_global_generators() -> dict[str, Any]:
@@ -34,9 +38,10 @@ def _unpack(fields: dict[str, Any]) -> Any:
 def dump_generator(generator: Any) -> str:
     """Its kind, a colon and its state."""
     if isinstance(generator, torch.Generator):
-        return "torch:" + base64.b64encode(generator.get_state().numpy().tobytes()).decode()
+        kind = "torch.cuda:" if generator.device.type == "cuda" else "torch:"
+        return kind + base64.b64encode(generator.get_state().numpy().tobytes()).decode()
     if isinstance(generator, random.Random):
-        version, words, gauss = generator.getstate()
+        version, words, gauss = random.Random.getstate(generator)  # a subclass's may have any form
         return "Random:" + json.dumps([version, np.array(words, np.uint32), gauss], default=_pack)
     if isinstance(generator, np.random.RandomState):
         return "RandomState:" + json.dumps(generator.get_state(legacy=False), default=_pack)
@@ -46,13 +51,13 @@ def dump_generator(generator: Any) -> str:
 def load_generator(text: str, generator: Any = None) -> Any:
     """Sets the state of that generator, or of a new one, and returns it."""
     kind, _, body = text.partition(":")
-    if kind == "torch":
-        generator = generator or torch.Generator()
+    if kind in _TORCH_KINDS:
+        generator = generator or torch.Generator(_TORCH_KINDS[kind])
         return generator.set_state(torch.frombuffer(bytearray(base64.b64decode(body)), dtype=torch.uint8))
     state = json.loads(body, object_hook=_unpack)
     if kind == "Random":
         generator = generator or random.Random()
-        generator.setstate((state[0], tuple(state[1].tolist()), state[2]))
+        random.Random.setstate(generator, (state[0], tuple(state[1].tolist()), state[2]))
         return generator
     if generator is None:
         bits = {cls.__name__: cls for cls in np.random.BitGenerator.__subclasses__()}[state["bit_generator"]]
@@ -62,6 +67,16 @@ def load_generator(text: str, generator: Any = None) -> Any:
     else:
         generator.bit_generator.state = state
     return generator
+
+
+def make_stand_in(generator: Any) -> Any:
+    """A generator that takes the same states. It is of the base class, since a subclass may resist copying."""
+    if isinstance(generator, torch.Generator):
+        return generator.clone_state()
+    if isinstance(generator, random.Random):
+        return random.Random(0)
+    base = np.random.RandomState if isinstance(generator, np.random.RandomState) else np.random.Generator
+    return base(copy.deepcopy(generator._bit_generator))
 
 
 def _read_memory(owner: object, view: Any) -> bytes:
@@ -84,7 +99,7 @@ def watch_generator(generator: Any) -> Callable[[], object]:
         header, size = object.__basicsize__, random.Random.__mro__[1].__basicsize__
         return _watch_memory(generator, id(generator) + header, size - header)
     if isinstance(generator, random.Random):
-        return generator.getstate
+        return partial(random.Random.getstate, generator)
     bits = generator._bit_generator
     if type(bits) is np.random.MT19937:
         return _watch_memory(bits, bits.ctypes.state_address, _MT19937_BYTES)

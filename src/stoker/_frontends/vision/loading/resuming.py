@@ -92,10 +92,10 @@ def check_other_rank(state: State, start: Mapping[str, str], loader: Any) -> Non
     variables, digests = Variables(loader, History()), set()
     before = variables.read()
     for _ in range(2):
-        Variables(loader, History()).write(start)
+        Variables(loader, loader._history).write(start)
         (trial := SamplerPass(loader, History())).advance(lambda sampled: None)
         digests.add(trial.last.digest)
-    Variables(loader, History()).write(before)
+    Variables(loader, loader._history).write(before)
     if len(digests) > 1 or state.shared:
         raise ValueError(describe_other_order(state, loader))
 
@@ -124,6 +124,7 @@ def take_state(loader: Any) -> State:
         identity=compute_fingerprint(loader),
         variables={name: text for name, text in variables.select(now).items() if name not in unsettled} | unused,
         unused=list(unused) if history.epochs or history.deferred else [],
+        in_place=sorted(history.in_place),
         carried=sorted(history.carried),
         rank=None if draws_only_at_start(loader) else get_rank(loader),
     )
@@ -142,6 +143,7 @@ def apply_state(state: State, loader: Any) -> None:
     written = earlier | {name: text for name, text in texts.items() if name not in unused}
     if state.sampler_epoch is not None:
         written = {name: text for name, text in written.items() if not name.endswith(".epoch")}
+    history.in_place |= set(state.in_place)
     variables.write(written)
     history.drawn -= unused
     history.deferred = {name: (texts[name], watch_generator(variables.generators[name])()) for name in unused}

@@ -76,7 +76,8 @@ class SamplerPass:
         self._loader, self._history = weakref.proxy(loader), history
         self._is_batched = loader._auto_collation
         self.is_watched = loader._seeds_samples and may_draw_lazily(loader)
-        self.start = self.find_variables().read()
+        variables = self.find_variables()
+        self.start, self._first_objects = variables.read(), variables.attributes
         self.last = Sampled([])
         self.has_ended = self.is_over = False
         self.lazy: set[str] = set()
@@ -96,7 +97,7 @@ class SamplerPass:
     def note_changes(self) -> Variables:
         variables = self.find_variables()
         self.start = dict.fromkeys(variables.attributes | variables.generators, ABSENT) | self.start
-        variables.note_changes(self.start)
+        variables.note_changes(self.start, self._first_objects)
         return variables
 
     def list_unsettled(self) -> set[str]:

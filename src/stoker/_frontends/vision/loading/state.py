@@ -91,6 +91,7 @@ class State:
         identity: Digests of what must be the same when it is loaded.
         variables: The generators' states and the attributes that the sampler changes, as `Variables` reads them.
         unused: The names of other code's generators that the sampler has not drawn from so far.
+        in_place: The names of attributes that are changed without an assignment, and are restored in the same way.
         carried: The names of attributes that the next epoch depends on, and that cannot be stored.
         rank: That of the sampler or the process. It is None where that makes no difference.
         epoch_variables: As `variables`, when the current epoch began. It is None between epochs.
@@ -107,6 +108,7 @@ class State:
     identity: dict[str, str] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
     unused: list[str] = field(default_factory=list)
+    in_place: list[str] = field(default_factory=list)
     carried: list[str] = field(default_factory=list)
     rank: int | None = None
     epoch_variables: dict[str, str] | None = None
@@ -139,7 +141,7 @@ class State:
         _ENVELOPE.check_field("sampled", _is_count(sampled) and sampled >= state.batches)
         for name in "rank", "sampler_epoch":
             _ENVELOPE.check_field(name, isinstance(getattr(state, name), int | None))
-        for name in "unused", "carried", "shared":
+        for name in "unused", "in_place", "carried", "shared":
             _ENVELOPE.check_field(name, _is_texts(getattr(state, name)))
         return state
 

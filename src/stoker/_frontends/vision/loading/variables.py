@@ -1,20 +1,24 @@
 """Finds, reads and sets what a sampler's order depends on: random generators, and the attributes that it changes."""
 
-import copy
+import contextlib
 import inspect
+import io
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
+from weakref import ProxyTypes
 
 import torch
-from torch.utils.data import Dataset, Sampler
+from torch.utils.data import DataLoader, Dataset, Sampler
 
-from stoker._frontends.vision.loading.attributes import DATA_TYPES, dump_attribute, load_attribute
+from stoker._frontends.vision.loading.attributes import DATA_TYPES, dump_attribute, has_type, load_attribute
 from stoker._frontends.vision.loading.generators import (
     dump_generator,
     is_generator,
     list_global_generators,
     load_generator,
+    make_stand_in,
 )
 from stoker._frontends.vision.loading.samplers import (
     get_index_sampler,
@@ -22,10 +26,12 @@ from stoker._frontends.vision.loading.samplers import (
     list_generators,
     list_samplers,
 )
+from stoker._runtime.interrupts import is_interrupt
 
 ABSENT = "value:"  # the text of an attribute that the sampler has yet to make
 
 _MAX_DEPTH = 8
+_MAX_SAMPLERS = 256
 _MAX_MEMBERS = 64  # of a container that is searched for samplers and generators
 
 
@@ -45,6 +51,7 @@ class History:
         epochs: How many it has started.
         drawn: The generators that it has drawn from.
         changed: The attributes that it has changed, each with its first value.
+        in_place: Those of them that it changes without an assignment.
         carried: Those that one epoch hands to the next for sure: it is shuffled in place, or is a running iterator.
         rebuilt: Those that are too large to be stored, and that it replaces at an epoch's start.
         deferred: Loaded states of other code's generators that it has not drawn from so far. Each comes with what
@@ -55,6 +62,7 @@ class History:
     epochs: int = 0
     drawn: set[str] = field(default_factory=set)
     changed: dict[str, str] = field(default_factory=dict)
+    in_place: set[str] = field(default_factory=set)
     carried: set[str] = field(default_factory=set)
     rebuilt: set[str] = field(default_factory=set)
     deferred: dict[str, tuple[str, object]] = field(default_factory=dict)
@@ -62,15 +70,37 @@ class History:
 
 
 def _is_sampler(value: Any) -> bool:
-    is_iterable = hasattr(type(value), "__iter__") and not isinstance(value, (*DATA_TYPES, Dataset, torch.nn.Module))
-    return is_iterable or isinstance(value, Sampler)
+    """Any iterable may be one, but for collections such as data frames, and for loaders and files."""
+    is_iterable = hasattr(type(value), "__iter__") and not hasattr(type(value), "__getitem__")
+    is_other = has_type(value, (*DATA_TYPES, Dataset, DataLoader, torch.nn.Module, io.IOBase))
+    return (is_iterable and not is_other) or has_type(value, Sampler)
+
+
+def _get_dict(owner: Any) -> dict[str, Any]:
+    """Without a call of its `__getattr__`."""
+    try:
+        return dict(object.__getattribute__(owner, "__dict__"))
+    except Exception as error:  # a proxy may have it as a property
+        if not isinstance(error, AttributeError) and is_interrupt(error):
+            raise
+        return {}
 
 
 def _list_attributes(owner: Any) -> dict[str, Any]:
-    members = (member for cls in type(owner).__mro__ for member in vars(cls).items())
-    slots = (name for name, item in members if inspect.ismemberdescriptor(item) and not name.startswith("__"))
-    named = {name: getattr(owner, name, None) for name in slots} if hasattr(type(owner), "__slots__") else {}
-    return named | dict(getattr(owner, "__dict__", {}))
+    slots = {}
+    for cls in type(owner).__mro__:
+        for name, member in vars(cls).items() if "__slots__" in vars(cls) else ():
+            if type(member) is MemberDescriptorType:
+                slots[name] = None
+                with contextlib.suppress(AttributeError):  # not assigned yet
+                    slots[name] = member.__get__(owner)
+    return slots | _get_dict(owner)
+
+
+def _can_set(owner: Any, name: str) -> bool:
+    """A state must not replace a method or call a property."""
+    member = type(inspect.getattr_static(owner, name, None))
+    return name.isidentifier() and (member is MemberDescriptorType or not hasattr(member, "__get__"))
 
 
 def _list_outer_variables(sampler: Any) -> Iterator[tuple[str, Any]]:
@@ -78,7 +108,7 @@ def _list_outer_variables(sampler: Any) -> Iterator[tuple[str, Any]]:
     for cls in type(sampler).__mro__:
         for name, member in () if cls.__module__.startswith(("torch.", "builtins", "typing")) else vars(cls).items():
             yield name, member
-            if inspect.isfunction(member):
+            if type(member) is FunctionType:
                 code = member.__code__
                 names = [name for c in (code, *code.co_consts) if inspect.iscode(c) for name in c.co_names]
                 yield from ((name, member.__globals__.get(name)) for name in names)
@@ -102,6 +132,7 @@ class Variables:
         self._history, self._dataset = history, loader.dataset
         self._owners: dict[str, Any] = {}
         self._seen: set[int] = set()
+        self._chain = {id(sampler) for sampler in list_samplers(loader) if not has_type(sampler, DATA_TYPES)}
         self.generators: dict[str, Any] = {}
         self.foreign: set[str] = set()
         self.attributes: dict[str, Any] = {}
@@ -123,31 +154,34 @@ class Variables:
 
     def _search(self, name: str, value: Any, depth: int, *, is_foreign: bool) -> None:
         self._add_generator(name, value, is_foreign=is_foreign)
-        if depth > _MAX_DEPTH or id(value) in self._seen:
+        is_in_chain = id(value) in self._chain
+        if depth > _MAX_DEPTH or id(value) in self._seen or (len(self._owners) > _MAX_SAMPLERS and not is_in_chain):
             return
-        if isinstance(value, list | tuple | dict):
-            members = value.items() if isinstance(value, dict) else enumerate(value)
-            for key, item in members if len(value) <= _MAX_MEMBERS else ():
-                if isinstance(key, int | str) and not isinstance(item, DATA_TYPES):
+        if base := next((cls for cls in (list, tuple, dict) if has_type(value, cls)), None):
+            members = dict.items(value) if base is dict else enumerate(base.__iter__(value))
+            for key, item in list(members) if base.__len__(value) <= _MAX_MEMBERS else ():
+                if has_type(key, (int, str)) and not has_type(item, DATA_TYPES):
                     self._search(f"{name}[{key!r}]", item, depth + 1, is_foreign=is_foreign)
-        elif _is_sampler(value) and value is not self._dataset:
+        elif (is_in_chain or _is_sampler(value)) and value is not self._dataset:
             self._seen.add(id(value))
             self._owners[name] = value
             for key, item in _list_attributes(value).items():
-                if item is not self._dataset and (isinstance(item, DATA_TYPES) or self._is_opaque(item)):
+                if item is not self._dataset and (has_type(item, DATA_TYPES) or self._is_opaque(item)):
                     self.attributes[f"{name}.{key}"] = item
                 self._search(f"{name}.{key}", item, depth + 1, is_foreign=False)
             for key, item in _list_outer_variables(value):
                 self._add_generator(f"{name}/{key}", item, is_foreign=True)
-        elif not (isinstance(value, DATA_TYPES) or inspect.ismodule(value)):
+        elif not has_type(value, (*DATA_TYPES, ModuleType)):
             # Any other object may be a trainer or a model, whose counters are not the loader's to set.
-            for key, item in getattr(value, "__dict__", {}).items():
-                if is_generator(item) or isinstance(item, Sampler) or str(key).endswith("sampler"):
+            for key, item in _get_dict(value).items():
+                if is_generator(item) or has_type(item, Sampler) or str(key).endswith("sampler"):
                     self._search(f"{name}.{key}", item, depth + 1, is_foreign=True)
 
     @staticmethod
     def _is_opaque(value: Any) -> bool:
-        return isinstance(value, Iterator) and not inspect.isfunction(type(value).__next__)
+        """An iterator that does not show its place. A file is left out, as it is likely to be a log."""
+        is_iterator = has_type(value, Iterator) and not has_type(value, (io.IOBase, *ProxyTypes))
+        return is_iterator and not inspect.isfunction(type(value).__next__)
 
     def _dump_attribute(self, value: Any) -> str:
         # Nothing shows how far an iterator has come, except the number of epochs that have used it.
@@ -168,15 +202,16 @@ class Variables:
             path, _, key = name.rpartition(".")
             if name in self.generators and is_generator_text(text):
                 load_generator(text, self.generators[name])
-            elif path not in self._owners or not key.isidentifier():
+            elif path not in self._owners or not _can_set(self._owners[path], key):
                 continue
             elif text == ABSENT:
                 getattr(self._owners[path], "__dict__", {}).pop(key, None)
             elif is_generator_text(text):  # which the sampler makes when it is first asked
-                if getattr(self._owners[path], key, None) is None:
+                if _list_attributes(self._owners[path]).get(key) is None:
                     object.__setattr__(self._owners[path], key, load_generator(text))
             elif text.startswith("value:") and self._differs(name, text):
-                object.__setattr__(self._owners[path], key, load_attribute(text, self.attributes.get(name)))
+                value = load_attribute(text, self.attributes.get(name), in_place=name in self._history.in_place)
+                object.__setattr__(self._owners[path], key, value)
 
     def can_write(self, texts: Any) -> bool:
         try:
@@ -184,19 +219,21 @@ class Variables:
                 if text.startswith("value:") and text != ABSENT:
                     load_attribute(text)
                 elif is_generator_text(text):
-                    load_generator(text, copy.deepcopy(self.generators.get(name)))
-        except (TypeError, ValueError, RuntimeError, LookupError, AttributeError):
+                    load_generator(text, make_stand_in(self.generators[name]) if name in self.generators else None)
+        except (TypeError, ValueError, RuntimeError, LookupError, AttributeError, OverflowError):
             return False
         return True
 
     def _differs(self, name: str, text: str) -> bool:
         return name not in self.attributes or self._dump_attribute(self.attributes[name]) != text
 
-    def note_changes(self, before: Mapping[str, str]) -> None:
-        """Adds to the history the attributes that differ from `before`."""
+    def note_changes(self, before: Mapping[str, str], objects: Mapping[str, Any]) -> None:
+        """Adds to the history the attributes that differ from `before`, at which time they were those objects."""
         for name, text in self.read_attributes().items():
-            if before.get(name) != text:
-                self._history.changed.setdefault(name, before.get(name, ABSENT))
+            if before.get(name) != text and name not in self._history.changed:
+                if name in objects and objects[name] is self.attributes[name]:
+                    self._history.in_place.add(name)
+                self._history.changed[name] = before.get(name, ABSENT)
         for name in self.generators:
             if not is_generator_text(first := before.get(name, ABSENT)):
                 self._history.changed.setdefault(name, first)
