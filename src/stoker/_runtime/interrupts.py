@@ -26,7 +26,11 @@ _MAX_DELAY = 2.0  # seconds
 class CommitLock(_thread.RLock):  # type: ignore[misc]
     """A lock to commit under: `lock.held = True` takes it and `del lock.held` releases it, with no handler after."""
 
-    held: Any = property(None, _thread.RLock.acquire, _thread.RLock.release)
+    held: Any = property(None, _thread.RLock.acquire, _thread.RLock.release)  # type: ignore[arg-type]
+    _is_owned: Callable[[], bool]
+
+    def is_held_here(self) -> bool:
+        return self._is_owned()
 
 
 def _find_code(handler: object) -> CodeType | None:

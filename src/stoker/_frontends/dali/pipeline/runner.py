@@ -198,7 +198,7 @@ class Runner:
 
         One that was awaited in vain may never come. Nor may any, for a signal's handler inside a call that holds locks.
         """
-        return not self.build().is_awaited and not self.lock()._is_owned()
+        return not self.build().is_awaited and not self.lock().is_held_here()
 
     @leaves_at_exit
     def take_checkpoint(self, *, in_stream: bool = True, waits: bool = True) -> Checkpoint:
