@@ -1,10 +1,12 @@
 """A batch that a dead or slow worker or the machine's trouble has kept from the caller is still to come."""
 
+import contextlib
 import errno
 import gc
 import os
 import signal
 import time
+import weakref
 from multiprocessing.connection import wait
 
 import pytest
@@ -206,3 +208,16 @@ def test_workers_end_by_themselves_when_their_loop_is_collected_in_a_cycle():
     gc.collect()
     worker.join(60)
     assert worker.exitcode == 0
+
+
+def test_an_error_from_a_worker_does_not_keep_its_loop_alive():
+    iterator = iter(DataLoader(range(8), 2, num_workers=1, collate_fn=lambda samples: 1 / 0))
+    reference = weakref.ref(iterator._epoch)
+    gc.disable()
+    try:
+        with contextlib.suppress(ZeroDivisionError):
+            next(iterator)
+        del iterator
+        assert reference() is None
+    finally:
+        gc.enable()

@@ -4,6 +4,7 @@ import itertools
 import math
 import os
 import time
+import traceback
 from collections.abc import Iterator
 from typing import Any
 
@@ -40,6 +41,7 @@ def _to_answer(place: int, result: Response | ExceptionWrapper) -> Answer:
         except Exception as error:
             if is_interrupt(error):
                 raise
+            traceback.clear_frames(error.__traceback__)  # torch's frame holds the error, and with it the workers
             mark_as_user_error(error)  # the trouble that stoker meets travels in a response
             return Answer(place, Response(), error)
     assert isinstance(result, Response)
