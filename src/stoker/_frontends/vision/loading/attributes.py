@@ -110,7 +110,8 @@ def _fill(target: Any, value: Any) -> bool:
             return False
         if isinstance(target, np.ndarray) and not target.flags.writeable:
             return False
-        (target if isinstance(target, np.ndarray) else target.detach())[...] = value
+        items: Any = target if isinstance(target, np.ndarray) else target.detach()
+        items[...] = value
         return True
     if not (isinstance(value, list | deque | set | dict) and has_type(target, type(value))):
         return False

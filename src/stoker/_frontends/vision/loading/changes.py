@@ -220,7 +220,7 @@ class DatasetSnapshot:
 
     def __init__(self, dataset: Any) -> None:
         self._dataset = dataset
-        self._test = _attempt(lambda: _Watcher().watch_object(dataset), lambda new: True)
+        self._test: _Test = _attempt(lambda: _Watcher().watch_object(dataset), lambda new: True)
 
     def holds(self) -> bool:
         """Whether the data set is as it was, as far as can be seen."""

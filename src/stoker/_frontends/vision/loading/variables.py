@@ -87,7 +87,7 @@ def _get_dict(owner: Any) -> dict[str, Any]:
 
 
 def _list_attributes(owner: Any) -> dict[str, Any]:
-    slots = {}
+    slots: dict[str, Any] = {}
     for cls in type(owner).__mro__:
         for name, member in vars(cls).items() if "__slots__" in vars(cls) else ():
             if type(member) is MemberDescriptorType:
