@@ -207,7 +207,7 @@ class Continues:
 
 
 @pytest.mark.parametrize(("kind", "name"), [(lambda: ShufflesInPlace(5000), "indices"), (Continues, "stream")])
-def test_what_a_state_cannot_hold_is_refused_after_the_first_epoch(kind, name):
+def test_what_a_state_cannot_hold_is_reported_after_the_first_epoch(kind, name):
     def large():
         return DataLoader(range(5000), 1000, sampler=kind(), collate_fn=list)
 
@@ -215,7 +215,10 @@ def test_what_a_state_cannot_hold_is_refused_after_the_first_epoch(kind, name):
     expected, between = list(batches), loader.state_dict()
     later, _ = stop_after(loader, 1)
     assert list(restored(large(), state)) == expected
-    for refused in between, later:
+    if name == "indices":
+        with pytest.warns(UserWarning, match=r"cannot hold sampler\.sampler\.indices"):
+            assert sorted(itertools.chain(*restored(large(), between))) == list(range(5000))
+    for refused in [later] if name == "indices" else [between, later]:
         with pytest.raises(ValueError, match=rf"goes on with the sampler\.sampler\.{name}"):
             iter(restored(large(), refused))
 

@@ -61,7 +61,8 @@ def check_carried(state: State, present: Mapping[str, str], loader: Any) -> None
     """For a new epoch, whose order nothing else would check."""
     for name, text in () if is_from_other_rank(state, loader) else state.variables.items():
         if not (is_generator_text(text) or text.startswith("value:")) and present.get(name) != text:
-            if name in state.carried:
+            # A list in another order gives the same samples, but an iterator that starts again repeats some.
+            if name in state.carried and text.startswith("iterator:"):
                 raise ValueError(f"DataLoader: the sampler cannot go on from this state: {_describe_carried(name)}")
             warn_user(
                 f"DataLoader: a state cannot hold {name}, which had changed during a loop. If the order depends on it, "
