@@ -2233,7 +2233,7 @@ class RandomBBoxCrop(OperatorObject):
 
     Returns the window's anchor and shape, x first, for `slice` or `decoders.image_slice`. Then come the boxes that
     remain, their labels if any were given, and their indices if asked for. A window must keep at least one box, unless
-    there are none.
+    there are none. An edge that is up to 0.02 outside the image is clipped, and one further out is an error.
 
     Args:
         thresholds: How much the window must overlap the boxes. One of these is drawn for each round of attempts.

@@ -71,7 +71,9 @@ class COCO(OperatorObject):
     """Reads a data set in the COCO format, in the order of the images' ids.
 
     It gives each file's bytes, its boxes (float32, of shape (N, 4)) and their labels (int32, of shape (N,)). Masks
-    follow if they are asked for, and then ids. An image with a faulty annotation is a bad sample.
+    follow if they are asked for, and then ids. An image with a faulty annotation is a bad sample. One that is
+    decoded at another size than the annotations state gets a `DataWarning`, unless it is only scaled and
+    `ratio=True` covers all its annotations.
 
     Args:
         file_root: The folder that the images' names start from.
