@@ -111,7 +111,8 @@ class RawPixels(Dataset):
 
     def __getitem__(self, index):
         if index % 20 == 0:
-            (self._root / f"{index}.raw").read_bytes()  # it is missing
+            # It is missing. A `Path` would intern each name, until Python moves its 2 MB table of such strings.
+            os.stat(f"{self._root}/{index}.raw")
         return self._image.clone(), index
 
 
