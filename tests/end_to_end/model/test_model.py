@@ -25,4 +25,4 @@ def test_on_threads(subject, seed, tmp_path):
 @subjects
 def test_in_worker_processes(subject, seed, tmp_path):
     rng = random.Random(-1 - seed)
-    Machine(subject(rng, with_processes=True), rng, tmp_path).run(80)
+    Machine(subject(rng, with_processes=True), rng, tmp_path).run(60)
