@@ -122,6 +122,12 @@ def mark_as_user_error(error: BaseException) -> None:
         vars(error).setdefault(_REPEATS, found is error and vars(found).get(_REPEATS, False))
 
 
+def is_repeatable(error: BaseException) -> bool:
+    """Whether it is trouble for which a batch is made again. A `RepeatPolicy` says how often."""
+    found = find_machine_trouble(error)
+    return found is not None and not isinstance(found, ConnectionError) and bool(vars(error).get(_REPEATS, True))
+
+
 class RepeatPolicy:
     """Decides whether a batch that failed is made again by the next call, or counts as delivered.
 
@@ -133,16 +139,15 @@ class RepeatPolicy:
         self._number: int | None = None
         self._calls, self._limit = 0, _CALLS_PER_BATCH
 
-    def repeats(self, error: BaseException, number: int | None, *, is_death: bool = False) -> bool:
+    def repeats(self, error: BaseException, number: int, *, is_death: bool = False) -> bool:
         """Call it once each time that the error reaches the user. `number` goes up by one from batch to batch.
 
         With `is_death`, the error tells that a worker died while it made the batch.
         """
         if not is_death:
-            found = find_machine_trouble(error)
-            if found is None or isinstance(found, ConnectionError) or not vars(error).get(_REPEATS, True):
+            if not is_repeatable(error):
                 return False
-            if not _may_last(found):
+            if not _may_last(found := find_machine_trouble(error) or error):
                 return True
         if (was_given_up := self._calls >= self._limit) or number != self._number:
             follows_loss = was_given_up and self._number is not None and number == self._number + 1

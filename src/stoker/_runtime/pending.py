@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from functools import partial
 
-from stoker._core.trouble import RepeatPolicy
+from stoker._core.trouble import RepeatPolicy, is_repeatable
 from stoker._runtime.evaluation import Result
 from stoker._runtime.executor import Executor
 from stoker._runtime.exits import exiting
@@ -95,20 +95,22 @@ class PendingBatch:
         if len(kept) < len(self.task.fed):
             self.task.fed, self.is_stale = kept, True
 
-    def _is_passing(self, error: BaseException, policy: RepeatPolicy) -> bool:
+    def _is_passing(self, error: BaseException) -> bool:
         if self.has_failed or error is self.task.source_error:
             return False
-        is_death = isinstance(error, WorkerDiedError)
-        return isinstance(error, NotFedError) or policy.repeats(error, self.task.number, is_death=is_death)
+        return isinstance(error, NotFedError | WorkerDiedError) or is_repeatable(error)
 
     def has_passing_error(self) -> bool:
         outcome = self.get_outcome()
-        return isinstance(outcome, BaseException) and self._is_passing(outcome, RepeatPolicy())
+        return isinstance(outcome, BaseException) and self._is_passing(outcome)
 
     def raise_if_passing(self, error: BaseException, policy: RepeatPolicy) -> None:
         """Raises an error that says nothing about the batch's samples, and leaves the batch to be made again."""
-        if self._is_passing(error, policy):
-            if isinstance(error, WorkerDiedError):
+        is_death = isinstance(error, WorkerDiedError)
+        if self._is_passing(error) and (
+            isinstance(error, NotFedError) or policy.repeats(error, self.task.number, is_death=is_death)
+        ):
+            if is_death:
                 error.add_note("The batch has not been delivered, so the next call tries it again.")
             self.job, self.is_stale = Job.finished(None, None), True  # the error's traceback will hold the pipeline
             raise error

@@ -8,7 +8,7 @@ from typing import Any
 from torch.utils.data import IterableDataset, IterDataPipe, get_worker_info
 
 from stoker import _native
-from stoker._core.trouble import RepeatPolicy
+from stoker._core.trouble import is_repeatable
 from stoker._frontends.vision.loading.isolation import call_apart
 from stoker._frontends.vision.loading.making import BatchMaker, MakerOptions
 from stoker._frontends.vision.loading.requests import Request, Response
@@ -54,7 +54,7 @@ class RequestDataset(Adapter):
             return maker.make(request)
         except Exception as error:
             # torch would rebuild it from its message, without the number that tells what it is.
-            if type(error).__module__ == "builtins" and RepeatPolicy().repeats(error, None):
+            if type(error).__module__ == "builtins" and is_repeatable(error):
                 return Response(error=error.with_traceback(None))  # type: ignore[arg-type]
             raise
 
