@@ -22,7 +22,6 @@ const Codec* find_codec(std::span<const uint8_t> file) {
 
 // A lack of memory is the file's fault only if it has far too few bytes for its pixels.
 void check_plausible(const Header& header, int64_t bytes) {
-  constexpr int64_t kHarmlessPixels = 1 << 26, kMaxPixelsPerByte = 1 << 13;
   if (int64_t{header.height} * header.width <= std::max(kHarmlessPixels, kMaxPixelsPerByte * bytes)) return;
   throw SampleError("not enough memory for the " + std::to_string(header.width) + " x " +
                     std::to_string(header.height) + " pixels that a file of " + std::to_string(bytes) +

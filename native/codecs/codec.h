@@ -43,6 +43,9 @@ struct Pixels {
   const char* warning = nullptr;  // a sign of damage that sound files can have too
 };
 
+// A file's size is implausible if it claims more pixels than the first of these, and than the second for each byte.
+constexpr int64_t kHarmlessPixels = 1 << 26, kMaxPixelsPerByte = 1 << 13;
+
 // Gives memory, aligned to 8 bytes, that lasts until the decoder returns. That of the last call holds the pixels.
 using Allocate = std::function<uint8_t*(size_t)>;
 

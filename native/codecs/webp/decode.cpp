@@ -38,13 +38,13 @@ bool has_up_to_four_colors(const Frame& frame) {
 
 // A lossless image of one colour, or an animation's canvas, takes a few bytes whatever its size.
 void check_claimed_size(const Container& container, int64_t file_bytes) {
-  constexpr int64_t kMaxSide = 1 << 16, kMaxPixelsPerByte = 1 << 13;
+  constexpr int64_t kMaxSide = 1 << 16;
   const codecs::Header& header = container.header;
   const Frame& frame = container.frame;
   const bool fills_canvas = frame.height == header.height && frame.width == header.width;
-  const int64_t harmless_pixels = fills_canvas && has_up_to_four_colors(frame) ? 1 << 27 : 1 << 26;
+  const int64_t harmless_pixels = codecs::kHarmlessPixels * (fills_canvas && has_up_to_four_colors(frame) ? 2 : 1);
   if (std::max(header.height, header.width) > kMaxSide ||
-      int64_t{header.height} * header.width > std::max(harmless_pixels, kMaxPixelsPerByte * file_bytes)) {
+      int64_t{header.height} * header.width > std::max(harmless_pixels, codecs::kMaxPixelsPerByte * file_bytes)) {
     throw SampleError("implausible WebP: a file of " + std::to_string(file_bytes) + " bytes claims " +
                       std::to_string(header.width) + " x " + std::to_string(header.height) + " pixels");
   }
