@@ -46,8 +46,8 @@ struct FileRange {
   const char* fetched = nullptr;  // if set, `length` bytes that stand for the whole file
 };
 
-// Reads a range of a file for each row, and tries again after an error that may pass. One that cannot be read has size
-// 0.
+// Reads a range of a file for each row, and tries again after an error that may pass.
+// One that cannot be read has size 0.
 class FileRead : public Job {
  public:
   FileRead(std::vector<FileRange> ranges, std::shared_ptr<BufferPool> pool);

@@ -39,7 +39,8 @@ class Batch:
         source_of: Maps a row to the name of its source, such as a file's path.
         largest: The batch's largest extent on each axis, repeated for each row. Only the `settle` operator sets it.
         members: Maps a user's sample index to a row, as one list for all rows or one each. Also set by `settle`.
-        annotated_sizes: For image files, the heights and widths that their annotations state, or zeros.
+        annotated_sizes: For image files, the heights and widths that their annotations state, or zeros. The COCO
+            reader adds their `Units` as a third column.
     """
 
     __slots__ = (

@@ -252,7 +252,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         return self._watch.stats(reset)
 
     def state_dict(self) -> dict[str, Any]:
-        """The position after the last batch that was delivered, as a few kilobytes of plain values."""
+        """The position after the last batch that was delivered, as plain values: up to 14 KB for each generator."""
         return call_as_caller(partial(take_state, self)).as_dict()
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
