@@ -20,6 +20,7 @@ _OPERATORS = ("external_source", "fn", "ops")
 
 if _typing.TYPE_CHECKING:
     from stoker import accel as accel
+    from stoker import albumentations as albumentations
     from stoker import datasets as datasets
     from stoker import external_source, fn, ops
     from stoker import io as io
@@ -35,7 +36,7 @@ else:
             return _publish_as(
                 __name__, name, _importlib.import_module("stoker._frontends.vision.loading.loader").DataLoader
             )
-        if name in ("accel", "datasets", "io", "transforms", "tv_tensors", *_OPERATORS):
+        if name in ("accel", "albumentations", "datasets", "io", "transforms", "tv_tensors", *_OPERATORS):
             return _importlib.import_module(f"stoker.{name}")
         return _borrowing.borrow(__name__, name)
 

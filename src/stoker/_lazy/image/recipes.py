@@ -12,6 +12,7 @@ from stoker._compiler.cache import ProgramCache
 from stoker._compiler.compile import compile
 from stoker._compiler.program import Graph
 from stoker._core.batch import Array, Batch
+from stoker._core.context import BatchContext
 from stoker._core.errors import SuspectImageError, UnfitSampleError, UnreadableImageError
 from stoker._core.trouble import raise_if_machine_trouble
 from stoker._ir.columns import Column, number_in
@@ -22,6 +23,7 @@ from stoker._lazy.contexts import make_sample_context, report_suspect
 from stoker._lazy.image.retention import Tiles, watchlist
 from stoker._lazy.report import Event, call_reported, report_fused
 from stoker._lazy.trace import Trace
+from stoker._runtime.planner import Runnable
 from stoker._runtime.scalar_planner import ScalarRunnable
 
 CHANNELS = {"RGB": 3, "L": 1, "P": 1}  # the modes that a recipe can have
@@ -193,6 +195,23 @@ def make_error(origin: Any, cause: str, path: str | None) -> Exception:
     return (UnreadableImageError if is_unreadable else UnfitSampleError)(path, cause)
 
 
+def run_program(runnable: Runnable, context: BatchContext, inputs: Sequence[Any], path: str | None) -> Batch:
+    """Runs a program with one output, and raises for a row that fails. `path` is the file that errors blame."""
+    try:
+        (batch,) = runnable(context, inputs)
+    except MemoryError as error:
+        raise_if_machine_trouble(error, path or "")
+        raise
+    for origin, cause, _ in context.failures.values():
+        raise make_error(origin, cause, path)
+    for _, suspicion in context.suspicions:
+        if path is None:
+            raise SuspectImageError(suspicion.cause)
+        report_suspect(path, suspicion.cause)
+    assert batch is not None
+    return batch
+
+
 class _PixelProgram:
     def __init__(self, structure: Structure) -> None:
         self._structure, inputs = structure, Column(None, from_data=True)
@@ -209,19 +228,7 @@ class _PixelProgram:
         report_fused(self, lambda: list_names([self._structure]))
         context = make_sample_context()
         context.allocate = None
-        try:
-            (batch,) = self._runnable(context, [inputs])
-        except MemoryError as error:
-            raise_if_machine_trouble(error, path or "")
-            raise
-        for origin, cause, _ in context.failures.values():
-            raise make_error(origin, cause, path)
-        for _, suspicion in context.suspicions:
-            if path is None:
-                raise SuspectImageError(suspicion.cause)
-            report_suspect(path, suspicion.cause)
-        assert batch is not None
-        return batch.sample(0)
+        return run_program(self._runnable, context, [inputs], path).sample(0)
 
 
 _programs: ProgramCache[_PixelProgram] = ProgramCache()

@@ -1,0 +1,1 @@
+"""The spellings of Albumentations 1.3.1."""

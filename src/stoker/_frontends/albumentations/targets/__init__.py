@@ -1,0 +1,3 @@
+"""Boxes, key points and their labels."""
+
+__all__: list[str] = []

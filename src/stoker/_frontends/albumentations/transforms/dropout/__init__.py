@@ -1,0 +1,3 @@
+"""The dropout family."""
+
+__all__: list[str] = []

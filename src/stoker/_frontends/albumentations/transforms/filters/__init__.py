@@ -1,0 +1,3 @@
+"""The filters family."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The resizing family."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The warps family."""
+
+__all__: list[str] = []

@@ -1,0 +1,165 @@
+"""Lazy arrays. They live only inside a front end's call: user code always gets real ones."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from stoker._core.batch import Array, Batch, Shape
+from stoker._core.enums import DType
+from stoker._ir.primitives import Tensor
+from stoker._lazy.arrays.programs import prepare_call
+from stoker._lazy.arrays.steps import DIRECT_FORMS, Chain, Step
+from stoker._lazy.image.recipes import CHANNELS, Recipe
+from stoker._lazy.tracers import GraphBreak
+
+_UINT8 = np.dtype(np.uint8)
+_new = object.__new__
+
+
+class Placeholder:
+    """The source of an array whose steps are only noted, for a program that someone else runs."""
+
+    def __init__(self, shape: Shape, dtype: DType) -> None:
+        self.shape, self.dtype = shape, dtype
+
+
+class LazyArray:
+    """An image or a mask, HW or HWC, or a stack of them that all get the same steps.
+
+    Args:
+        family: Tells which arrays come from one pipeline, and so may share a program with optional steps.
+
+    Attributes:
+        shape: That of one image, also in a stack.
+        count: The stack's length, or None.
+        values: Those of each step.
+        deliver: Turns the computed array into what the user gets.
+    """
+
+    __slots__ = ("count", "deliver", "dtype", "family", "shape", "source", "steps", "values")
+
+    def __init__(self, source: Array | Placeholder, family: Hashable = None, is_stack: bool = False) -> None:
+        self.source: Any = source
+        self.shape: Shape = source.shape[1:] if is_stack else source.shape
+        self.count = source.shape[0] if is_stack else None
+        self.dtype: DType = source.dtype
+        self.steps: tuple[Step, ...] = ()
+        self.values: tuple[tuple[Any, ...], ...] = ()
+        self.family = family
+        self.deliver: Callable[[Array], Any] | None = None
+
+    @classmethod
+    def from_recipe(cls, recipe: Recipe, family: Hashable = None) -> "LazyArray":
+        """What `np.asarray` would give for a lazy image."""
+        channels = CHANNELS[recipe.mode]
+        array = cls(Placeholder((*recipe.size[::-1], channels)[: 2 + (channels > 1)], _UINT8), family)
+        array.source = recipe
+        return array
+
+    @classmethod
+    def generate(
+        cls, function: Callable[..., Tensor], *values: Any, shape: Shape, dtype: DType, **options: Any
+    ) -> "LazyArray":
+        """The result of a step that takes no image, such as noise."""
+        array = cls(Placeholder(shape, dtype))
+        array.source = None
+        return array.then(function, *values, **options)
+
+    @property
+    def channels(self) -> int:
+        return self.shape[2] if len(self.shape) > 2 else 1
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def then(
+        self,
+        function: Callable[..., Tensor],
+        *values: Any,
+        using: Sequence["LazyArray"] = (),
+        shape: Shape | None = None,
+        dtype: DType | None = None,
+        **options: Any,
+    ) -> "LazyArray":
+        """Notes `function(tensor, *tensors of using, *columns of values, **options)`.
+
+        Tensors are HWC, with a constant number of channels, also where the array is HW.
+
+        Args:
+            function: The same object in every call, so no lambda or partial.
+            values: What may vary without a new program: Python's numbers and small arrays, each always of one kind and
+                number of axes. In a batch, arrays are padded with zeros at their ends to one shape.
+            shape: The result's, if it changes.
+            dtype: Likewise.
+            options: What the program is compiled for. They are hashable.
+        """
+        chains: tuple[Chain, ...] = ()
+        count = len(values)
+        for other in reversed(using):
+            chain, inputs = other._describe()
+            chains, values = (chain, *chains), (*inputs, *values)
+        new = _new(LazyArray)
+        new.steps = (*self.steps, (function, tuple(options.items()) if options else (), chains, count))
+        new.values = (*self.values, values)
+        new.shape = self.shape if shape is None else shape
+        new.dtype = self.dtype if dtype is None else dtype
+        new.source, new.count, new.family, new.deliver = self.source, self.count, self.family, None
+        return new
+
+    def _load(self) -> tuple[tuple[DType, int], Batch]:
+        array = np.ascontiguousarray(self.source)
+        array = array[None] if self.count is None else array
+        array = array[..., None] if array.ndim == 3 else array
+        return (array.dtype, array.shape[3]), Batch.from_array(array)
+
+    def _describe(self) -> tuple[Chain, list[Any]]:
+        """For a step that takes this array besides its image."""
+        values = [value for group in self.values for value in group]
+        if self.source is None:
+            return (None, self.steps), values
+        details, batch = self._load()
+        return (details, self.steps), [batch, *values]
+
+    def _run(self, is_result: bool) -> Array:
+        source, count, path = self.source, self.count, None
+        if len(self.steps) == 1 and count is None and isinstance(source, np.ndarray):
+            function, options, _, _ = self.steps[0]
+            form = DIRECT_FORMS.get(function)
+            if form is not None and (result := form(source, *self.values[0], **dict(options))) is not None:
+                return result  # type: ignore[no-any-return]
+        if count == 0:
+            return np.empty((0, *self.shape), self.dtype)
+        details: Any
+        first: Any
+        if isinstance(source, np.ndarray):
+            kind, (details, first) = "array" if count is None else "stack", self._load()
+        elif source is None:
+            kind, details, first = "array", None, None
+        elif isinstance(source, Recipe):
+            kind, (details, first), path = "recipe", source.linearize(), source.path
+        else:
+            raise GraphBreak("a transform needs the pixels to draw its parameters")
+        program, inputs = prepare_call(self.family, (kind, details), self.steps, self.values)
+        rows = program([first, *inputs], count, path, is_result)
+        return rows.reshape(self.shape if count is None else (count, *self.shape))
+
+    def compute(self, is_result: bool = False) -> Array:
+        """The pixels, which are kept. Without steps, they are the source itself."""
+        if self.steps or not isinstance(self.source, np.ndarray):
+            self.source, self.steps, self.values = self._run(is_result), (), ()
+        array: Array = self.source
+        return array
+
+    def finish(self) -> Any:
+        """What the user gets."""
+        array = self.compute(is_result=True)
+        return array if self.deliver is None else self.deliver(array)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.compute(), dtype, copy=copy)
+
+
+def as_lazy(array: "Array | LazyArray") -> LazyArray:
+    return array if isinstance(array, LazyArray) else LazyArray(np.asarray(array))

@@ -1,0 +1,10 @@
+"""The transforms of Albumentations 2.0.8, with no need for it or for OpenCV."""
+
+from stoker._frontends.albumentations.containers import Compose as Compose
+from stoker._frontends.albumentations.targets import *  # noqa: F403
+from stoker._frontends.albumentations.transforms.color import *  # noqa: F403
+from stoker._frontends.albumentations.transforms.dropout import *  # noqa: F403
+from stoker._frontends.albumentations.transforms.filters import *  # noqa: F403
+from stoker._frontends.albumentations.transforms.moves import *  # noqa: F403
+from stoker._frontends.albumentations.transforms.resizing import *  # noqa: F403
+from stoker._frontends.albumentations.transforms.warps import *  # noqa: F403
