@@ -51,6 +51,13 @@ class BorrowedArrays {
     return result;
   }
 
+  std::span<char> writable(nb::handle array) {
+    Py_buffer buffer;
+    if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_WRITABLE)) throw nb::python_error();
+    buffers_.push_back(buffer);
+    return {static_cast<char*>(buffer.buf), size_t(buffer.len)};
+  }
+
  private:
   template <class T>
   Column keep(T number, DType dtype) {

@@ -94,6 +94,28 @@ nb::tuple run_program(Workers& workers, const BoundProgram& bound, int64_t rows,
   return nb::make_tuple(outputs, failures, to_list(launch.warnings()));
 }
 
+bool run_sample(const BoundProgram& bound, const nb::list& values, const nb::list& slots, nb::handle output,
+                nb::handle counters) {
+  BorrowedArrays arrays;
+  std::vector<Column> columns;
+  columns.reserve(slots.size());
+  for (const nb::handle slot : slots) columns.push_back(arrays.column(nb::object(values[nb::cast<size_t>(slot)]), 1));
+  const std::span<char> memory = arrays.writable(output);
+  bool fits = true;
+  Launch launch(bound.program, 1, arrays.column(Py_True, 1), columns, [&](int64_t size) {
+    fits &= size == std::ssize(memory);
+    return Buffer(Buffer(), memory.data());
+  });
+  if (!fits || launch.outputs.size() != 1) return false;
+  if (!counters.is_none()) {
+    const std::span<char> bytes = arrays.writable(counters);
+    launch.set_counters(reinterpret_cast<int64_t*>(bytes.data()), int64_t(bytes.size() / sizeof(int64_t)));
+  }
+  const nb::gil_scoped_release released;
+  launch.run_on_this_thread(kPollInterval);
+  return launch.failures().empty() && launch.warnings().empty();
+}
+
 // For arrays that Python fills. The GIL is held throughout, so a fork never inherits this pool's lock held.
 Memory allocate(int64_t size) {
   constexpr int64_t kIdleTicks = 4096;  // allocations
@@ -172,6 +194,7 @@ NB_MODULE(_native, module) {
            "allocate"_a.none() = nb::none(), "counters"_a.none() = nb::none(), "deferred"_a = nb::tuple(),
            "run_deferred"_a.none() = nb::none());
   nb::class_<RowRunner>(module, "RowRunner").def("__call__", &RowRunner::run);
+  module.def("run_sample", run_sample, "program"_a, "values"_a, "slots"_a, "output"_a, "counters"_a.none());
   bind_calls(module);
   bind_codecs(module);
   bind_files(module, workers);

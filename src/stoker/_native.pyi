@@ -257,6 +257,9 @@ def map_file(descriptor: int, size: int) -> Memory:
     """A shared mapping. Unlike Python's, it keeps no descriptor open."""
 
 def fingerprint(address: int, size: int, seed: int) -> int: ...
+def run_sample(program: Program, values: list[Any], slots: list[int], output: object, counters: object) -> bool:
+    """Runs one row on this thread, with the values in those slots as its columns. False if it fails or warns."""
+
 def run_calls(functions: tuple[Callable[..., Any], ...], code: bytes, values: list[Any]) -> None:
     """Calls each function on some of the values, and stores its result among them.
 

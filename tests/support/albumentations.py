@@ -77,11 +77,11 @@ def _assert_lowers_as_an_option(transform, params, data, results):
     keeps_type = (noted.dtype, noted.channels, len(noted.steps)) == (source.dtype, source.channels, 1)
     slots = tuple(slot._replace(is_optional=keeps_type) for slot in make_slots(noted.steps, noted.values))
     details, batch = source._load()
-    program = ArrayProgram(("array", details), slots)
+    program = ArrayProgram(("stack", details), slots)
     cases = [(range(len(slots)), results["image"]), *[([None], data["image"])] * keeps_type]
     for places, expected in cases:
-        rows = program([batch, *list_values(slots, places, noted.values)], None, None, False)
-        np.testing.assert_array_equal(rows.reshape(expected.shape), expected)
+        inputs = [batch, *list_values(slots, places, noted.values)]
+        np.testing.assert_array_equal(program(inputs, (1, *expected.shape), expected.dtype, False)[0], expected)
 
 
 def assert_matches(name, keywords=None, data=None, *, seeds=2, compare=assert_same_results, **bounds):

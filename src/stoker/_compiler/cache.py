@@ -24,6 +24,10 @@ class ProgramCache(Generic[T]):
     def invalidate_all() -> None:
         ProgramCache._current_generation += 1
 
+    def find(self, key: Hashable) -> T | None:
+        """For callers that would spend longer on making `get`'s function than on the look-up."""
+        return self._programs.get(key) if self._generation == ProgramCache._current_generation else None
+
     def get(self, key: Hashable, compile: Callable[[], T]) -> T:
         if self._generation != ProgramCache._current_generation:
             self._programs, self._generation = {}, ProgramCache._current_generation

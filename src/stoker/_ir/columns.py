@@ -271,6 +271,14 @@ def number_in(holder: Column) -> Column:
     return Column(_as_column, holder)
 
 
+add_rows_axis = operator.itemgetter(None)
+
+
+def array_in(holder: Column) -> Column:
+    """The column for an array that `holder` will get, in a program with one row."""
+    return Column(add_rows_axis, holder)
+
+
 def attribute(holder: Column, name: str) -> Column:
     return current_scope().memoize((holder, name), lambda: Column(operator.attrgetter(name), holder))
 

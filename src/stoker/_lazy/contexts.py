@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,15 +12,18 @@ from typing import Any
 import numpy as np
 
 from stoker import _native
-from stoker._core.batch import Array
+from stoker._core.batch import Array, Shape
 from stoker._core.context import BatchContext
 from stoker._core.decode_options import DEFAULT_DECODE_OPTIONS, DecodeOptions
+from stoker._core.enums import DType
 from stoker._core.errors import DataWarning, UnreadableImageError
 from stoker._core.suspects import warn_once
 from stoker._runtime.exits import leave_if_exiting
 
 # Idle buffers age by ticks, and must last while a batch of results is collected.
 _CALLS_PER_TICK = 256
+# From this size on, malloc may hand out fresh pages each time.
+_MIN_POOLED_BYTES = 1 << 16
 _ZERO = np.zeros(1, np.int64)
 
 _options: ContextVar[dict[str, Any] | None] = ContextVar("context_options", default=None)
@@ -73,6 +77,17 @@ def report_suspect(source: str, cause: str) -> None:
 def get_decode_options() -> DecodeOptions:
     options: DecodeOptions = (_options.get() or {}).get("decode_options", DEFAULT_DECODE_OPTIONS)
     return options
+
+
+def allocate_result(shape: Shape, dtype: DType, is_for_batch: bool) -> Array:
+    """For a program's output. `is_for_batch` lets the calling loader give a row of its batch."""
+    leave_if_exiting()
+    size = math.prod(shape) * dtype.itemsize
+    if size < _MIN_POOLED_BYTES:
+        return np.empty(shape, dtype)
+    allocate = is_for_batch and (options := _options.get()) is not None and options.get("allocate")
+    memory = allocate(0, size) if allocate else None
+    return np.ndarray(shape, dtype, _native.allocate(size) if memory is None else memory)
 
 
 def make_sample_context() -> BatchContext:

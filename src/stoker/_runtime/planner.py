@@ -63,14 +63,14 @@ class Schedule:
 
     def __init__(self, start: list[Any], calls: list[Call], outputs: list[int]) -> None:
         self.start, self.calls, self.outputs = start, calls, outputs
-        self._functions, self._code = tuple([call.function for call in calls]), _encode(calls)
+        self.functions, self.code = tuple([call.function for call in calls]), _encode(calls)
 
     # Rows that have failed, or take another branch, hold arbitrary numbers.
     @np.errstate(all="ignore")
     def fill_slots(self, context: BatchContext, inputs: Sequence[Any]) -> list[Any]:
         values = self.start.copy()
         values[: len(inputs) + 1] = context, *inputs
-        _native.run_calls(self._functions, self._code, values)
+        _native.run_calls(self.functions, self.code, values)
         return values
 
     def run(self, context: BatchContext, inputs: Sequence[Any]) -> list[Any]:

@@ -9,6 +9,7 @@ from stoker._backends.cpu.launcher import Launcher
 from stoker._compiler.program import Program
 from stoker._core.batch import Array
 from stoker._core.context import BatchContext
+from stoker._ir.columns import add_rows_axis
 from stoker._ir.scalar_forms import ARITHMETIC, find_scalar_form
 from stoker._runtime.planner import Call, Runnable, Schedule
 
@@ -46,6 +47,7 @@ class _Specializer:
         self._calls: list[Call] = []
         self._unboxed: set[int] = set()  # the slots in which scalar forms leave numbers
         self._twins: dict[int, int] = {}  # from a slot to the one with its value in the other form
+        self.computes_arrays = False
         for call in schedule.calls:
             self._add(call)
 
@@ -75,6 +77,7 @@ class _Specializer:
             self._calls.append(call._replace(arguments=slots))
             return
         form = self._choose_form(call)
+        self.computes_arrays |= form is None and call.function is not add_rows_axis
         slots = [self._convert(slot, form is not None) for slot in call.arguments]
         self._calls.append(Call(form or call.function, slots, call.result))
         if form is not None and isinstance(call.result, int):
@@ -85,20 +88,27 @@ class _Specializer:
 
 
 class ScalarRunnable(Runnable):
-    """For programs that always have one row, and no effect but their results, so that a run can be repeated."""
+    """For programs that always have one row, and no effect but their results, so that a run can be repeated.
+
+    Attributes:
+        specialized: The schedule in Python's numbers, after the first run.
+        computes_arrays: Whether NumPy still computes some of its columns.
+    """
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)
-        self._specialized: Schedule | None = None
+        self.specialized: Schedule | None = None
+        self.computes_arrays = True
 
     def _run(self, context: BatchContext, inputs: Sequence[Any]) -> list[Any]:
-        if self._specialized is not None:
+        if self.specialized is not None:
             try:
-                return self._specialized.run(context, inputs)
+                return self.specialized.run(context, inputs)
             except (ArithmeticError, ValueError):
                 pass  # NumPy has an answer for a division by zero, or else raises the right error
             return super()._run(context, inputs)
         values = self._schedule.fill_slots(context, inputs)
         if not context.failures:
-            self._specialized = _Specializer(self._schedule, values).finish()
+            specializer = _Specializer(self._schedule, values)
+            self.computes_arrays, self.specialized = specializer.computes_arrays, specializer.finish()
         return [values[slot] for slot in self._schedule.outputs]

@@ -40,11 +40,14 @@ class Launcher:
     """Called with a context and the values of `columns`, it returns a batch for each of the segment's outputs.
 
     The last columns are the decoders' `DeferredRows`, for which None means no rows.
+
+    Attributes:
+        is_self_contained: Whether it has one output, and decodes nothing.
     """
 
     def __init__(self, segment: Segment) -> None:
         self._tensors, self._outputs = segment.tensors, list(segment.outputs)
-        self._activities = ProgramActivities([_make_activity(tensor) for tensor in segment.tensors])
+        self.activities = ProgramActivities([_make_activity(tensor) for tensor in segment.tensors])
         self._light = all(map(_is_light, segment.tensors))
         self._output_types = [
             (t.dtype, t.layout, t.ndim, None if t.fixed_size is None else [*map(expect_int, t.shape)])
@@ -59,13 +62,14 @@ class Launcher:
         self._parameter_count = len(self.columns)
         decoders = [t.primitive for t in segment.tensors if isinstance(t.primitive, Decode | Clip)]
         self.columns += dict.fromkeys(decoder.deferred for decoder in decoders if decoder.deferred is not None)
+        self.is_self_contained = len(self._outputs) == 1 and not decoders
         constant_numbers = iter(range(len(constants)))
         column_numbers = {column: len(constants) + number for number, column in enumerate(self.columns)}
 
         def number_of(value: Planned) -> int:
             return column_numbers[value] if isinstance(value, Column) else next(constant_numbers)
 
-        self._program = _native.Program(constants)
+        self.program = _native.Program(constants)
         numbers = {tensor: number for number, tensor in enumerate(segment.tensors)}
         for tensor, group in zip(segment.tensors, planned, strict=True):
             guard, *rest = map(number_of, group)
@@ -73,10 +77,10 @@ class Launcher:
             shape, parameters = rest[: tensor.ndim], rest[tensor.ndim :]
             arguments = inputs, parameters, lowered[tensor].lengths
             always = is_known(tensor.guard, True)
-            self._program.add(
+            self.program.add(
                 tensor.primitive.name, DALI_TYPES[tensor.dtype], shape, *arguments, -1 if always else guard
             )
-        self._program.set_outputs([numbers[tensor] for tensor in segment.outputs])
+        self.program.set_outputs([numbers[tensor] for tensor in segment.outputs])
 
     def __call__(
         self, context: BatchContext, *columns: Any, allocate: Callable[[int, int], Array | None] | None = None
@@ -86,14 +90,14 @@ class Launcher:
         priority = None if self._light else context.priority
         allocate = allocate or context.allocate
         profile = this_thread.profile
-        counters = profile and profile.get_counters(self._activities)
+        counters = profile and profile.get_counters(self.activities)
         parameters, sources = [*columns[: self._parameter_count]], [*filter(None, columns[self._parameter_count :])]
         deferred = list_deferred_rows(context, sources) if sources else []
         run_deferred = partial(run_deferred_rows, context, sources, deferred) if deferred else None
-        arguments = self._program, rows, context.active, parameters, priority, context.poll, allocate, counters
+        arguments = self.program, rows, context.active, parameters, priority, context.poll, allocate, counters
         try:
             outputs, failures, warnings = call_timed(
-                self._activities, context.workers.run, *arguments, deferred, run_deferred
+                self.activities, context.workers.run, *arguments, deferred, run_deferred
             )
         except MemoryError:
             if context.short_of_memory is not None:  # in a deferred row

@@ -12,6 +12,7 @@ from stoker._lazy.arrays.programs import prepare_call
 from stoker._lazy.arrays.steps import DIRECT_FORMS, Chain, Step
 from stoker._lazy.image.recipes import CHANNELS, Recipe
 from stoker._lazy.tracers import GraphBreak
+from stoker._native import address_of
 
 _UINT8 = np.dtype(np.uint8)
 _new = object.__new__
@@ -123,27 +124,32 @@ class LazyArray:
         return (details, self.steps), [batch, *values]
 
     def _run(self, is_result: bool) -> Array:
-        source, count, path = self.source, self.count, None
-        if len(self.steps) == 1 and count is None and isinstance(source, np.ndarray):
-            function, options, _, _ = self.steps[0]
-            form = DIRECT_FORMS.get(function)
-            if form is not None and (result := form(source, *self.values[0], **dict(options))) is not None:
-                return result  # type: ignore[no-any-return]
-        if count == 0:
-            return np.empty((0, *self.shape), self.dtype)
+        source, steps, count, shape, path = self.source, self.steps, self.count, self.shape, None
         details: Any
-        first: Any
-        if isinstance(source, np.ndarray):
-            kind, (details, first) = "array" if count is None else "stack", self._load()
-        elif source is None:
-            kind, details, first = "array", None, None
-        elif isinstance(source, Recipe):
-            kind, (details, first), path = "recipe", source.linearize(), source.path
-        else:
+        inputs: list[Any]
+        if isinstance(source, Placeholder):
             raise GraphBreak("a transform needs the pixels to draw its parameters")
-        program, inputs = prepare_call(self.family, (kind, details), self.steps, self.values)
-        rows = program([first, *inputs], count, path, is_result)
-        return rows.reshape(self.shape if count is None else (count, *self.shape))
+        if count is not None:
+            if not count:
+                return np.empty((0, *shape), self.dtype)
+            details, batch = self._load()
+            kind, inputs, shape = "stack", [batch], (count, *shape)
+        elif source is None:
+            kind, details, inputs = "array", None, [None]
+        elif type(source) is Recipe:
+            details, first = source.linearize()
+            kind, inputs, path = "recipe", [first], source.path
+        else:
+            if len(steps) == 1 and (form := DIRECT_FORMS.get(steps[0][0])) is not None:
+                result: Array | None = form(source, *self.values[0], **dict(steps[0][1]))
+                if result is not None:
+                    return result
+            source = np.ascontiguousarray(source)
+            size = source.shape
+            kind, details = "array", (source.dtype, size[2] if len(size) > 2 else 1)
+            inputs = [source, address_of(source), size[0], size[1]]
+        program = prepare_call(self.family, (kind, details), steps, self.values, inputs)
+        return program(inputs, shape, self.dtype, is_result, path)
 
     def compute(self, is_result: bool = False) -> Array:
         """The pixels, which are kept. Without steps, they are the source itself."""

@@ -9,11 +9,13 @@ import numpy as np
 from stoker._compiler.cache import ProgramCache
 from stoker._compiler.compile import compile
 from stoker._compiler.program import Graph
-from stoker._core.batch import Array, Batch
-from stoker._ir.columns import Column, number_in
+from stoker._core.batch import Array, Batch, Shape
+from stoker._core.enums import DType
+from stoker._ir.columns import Column, array_in, number_in
 from stoker._ir.primitives import Copy, Load, Tensor
 from stoker._ir.scope import Scope
 from stoker._lazy.arrays.steps import (
+    Feed,
     Slot,
     Step,
     list_values,
@@ -24,13 +26,14 @@ from stoker._lazy.arrays.steps import (
     merge_slots,
     name_step,
 )
-from stoker._lazy.contexts import make_batch_context, make_sample_context
+from stoker._lazy.contexts import allocate_result, make_batch_context, make_sample_context
 from stoker._lazy.image.recipes import list_names, lower_recipe, run_program
-from stoker._lazy.report import report_fused
+from stoker._lazy.report import current_report, report_fused
 from stoker._lazy.trace import Trace
 from stoker._lazy.tracers import GraphBreak
 from stoker._runtime.planner import Runnable
 from stoker._runtime.scalar_planner import ScalarRunnable
+from stoker._runtime.single_launch import SingleLaunch
 
 # Ten transforms that each apply by chance give a thousand lists of steps, and compiling one takes as long as a few
 # samples do. So only the first few of a family get a program of their own, and the others share one.
@@ -41,15 +44,17 @@ _MAX_REMEMBERED = 4096
 Places = tuple[int | None, ...]
 
 
-def _add_rows_axis(array: Array) -> Array:
-    return array[None]
+def _load_array(details: tuple[DType, int], holder: Column, feed: Feed) -> Tensor:
+    """Its address and size follow it as numbers, which is quicker than making a `Batch`."""
+    address, height, width = feed(0), feed(0), feed(0)
+    return Tensor(Load(holder, address), details[0], (height, width, details[1]), "HWC")
 
 
 class ArrayProgram:
     """Runs slots on an array, on each array of a stack, or on a lazy image.
 
     Args:
-        source: Its kind, and then for an array or a stack the element type and channels, or a recipe's structure.
+        source: Its kind, and then a recipe's structure, or else the element type and channels if there is a source.
     """
 
     def __init__(self, source: tuple[str, Any], slots: tuple[Slot, ...]) -> None:
@@ -57,31 +62,46 @@ class ArrayProgram:
         self.slots, self._inputs = slots, [first]
         self._names = [*list_names([details] if kind == "recipe" else []), *(name_step(slot.step) for slot in slots)]
         with Scope(share_tensors=True).enter() as scope, Trace().enter() as trace:
-            pixels = (
-                lower_recipe(details, first, trace) if kind == "recipe" else details and load_source(details, first)
-            )
+            pixels: Tensor | None = None
+            if kind == "recipe":
+                pixels = lower_recipe(details, first, trace)
+            elif details is not None:
+                pixels = load_source(details, first) if kind == "stack" else _load_array(details, first, self._feed)
             pixels = lower_slots(slots, pixels, self._feed, trace)
             if isinstance(pixels.primitive, Load):
                 pixels = Tensor(Copy(pixels, (0,) * pixels.ndim), pixels.dtype, pixels.shape, pixels.layout)
             program = compile(Graph(self._inputs, [pixels], scope.checks))
         self.runnable = Runnable(program) if kind == "stack" else ScalarRunnable(program)
+        self._launch: SingleLaunch | None = None
+        self._is_untried = kind == "array"
 
     def _feed(self, example: Any) -> Column:
         self._inputs.append(holder := Column(None))
         if isinstance(example, Batch):
             return holder
         if isinstance(example, np.ndarray):
-            return Column(_add_rows_axis, holder)
+            return array_in(holder)
         assert isinstance(example, int | float), f"a value must be Python's number or an array, not {type(example)}"
         return number_in(holder)
 
-    def __call__(self, inputs: list[Any], count: int | None, path: str | None, is_result: bool) -> Array:
-        """All rows. Only a result may go straight to a loader's batch."""
-        report_fused(self, self._names.copy)
-        context = make_sample_context() if count is None else make_batch_context(np.zeros(count, np.int64), 1)
+    def __call__(
+        self, inputs: list[Any], shape: Shape, dtype: DType, is_result: bool, path: str | None = None
+    ) -> Array:
+        """`shape` is the whole result's. Only the user's result may go straight to a loader's batch."""
+        if current_report() is not None:
+            report_fused(self, self._names.copy)
+        if self._launch is not None and self._launch(inputs, output := allocate_result(shape, dtype, is_result)):
+            return output
+        runnable = self.runnable
+        is_sample = isinstance(runnable, ScalarRunnable)
+        context = make_sample_context() if is_sample else make_batch_context(np.zeros(shape[0], np.int64), 1)
         if not is_result:
             context.allocate = None
-        return run_program(self.runnable, context, inputs, path).dense()
+        rows = run_program(runnable, context, inputs, path).dense()
+        assert rows.dtype == dtype, f"{self._names} give {rows.dtype}, but {dtype} was noted"
+        if self._is_untried and isinstance(runnable, ScalarRunnable):
+            self._is_untried, self._launch = False, SingleLaunch.try_make(runnable)
+        return rows.reshape(shape)
 
 
 _programs: ProgramCache[ArrayProgram] = ProgramCache()
@@ -134,13 +154,21 @@ def _find_lone_program(source: tuple[str, Any], steps: tuple[Step, ...], values:
 
 
 def prepare_call(
-    family: Hashable, source: tuple[str, Any], steps: tuple[Step, ...], values: Sequence[tuple[Any, ...]]
-) -> tuple[ArrayProgram, list[Any]]:
-    """The program for these steps, and its inputs after the source."""
+    family: Hashable,
+    source: tuple[str, Any],
+    steps: tuple[Step, ...],
+    values: Sequence[tuple[Any, ...]],
+    inputs: list[Any],
+) -> ArrayProgram:
+    """Finds the program for these steps, and adds its other inputs to those for the source."""
     if family is None:
-        program = _find_lone_program(source, steps, values)
+        program = _programs.find((source, steps)) or _find_lone_program(source, steps, values)
     else:
-        program, places = _families.get((family, source), partial(_Family, source)).find(steps, values)
+        key = family, source
+        program, places = (_families.find(key) or _families.get(key, partial(_Family, source))).find(steps, values)
         if places is not None:
-            return program, list_values(program.slots, places, values)
-    return program, [value for group in values for value in group]
+            inputs += list_values(program.slots, places, values)
+            return program
+    for group in values:
+        inputs += group
+    return program
