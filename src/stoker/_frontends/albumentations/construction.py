@@ -1,18 +1,199 @@
-"""What every transform's constructor does before its own work."""
+"""Reads a constructor's call as Albumentations 2.0.8 does, or else as 1.3.1 does.
 
+A call that 2.0.8 takes has its meaning, and costs nothing here. What 1.3.1 means is declared in `legacy`.
+"""
+
+import difflib
 import functools
-from collections.abc import Callable
-from typing import Any
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from stoker._lazy.trace import prefix_errors
 
+Arguments = dict[str, Any]
+REQUIRED = inspect.Parameter.empty
+
+
+class CallError(TypeError, ValueError):
+    """The arguments fit no signature. That is a TypeError in 1.3.1, and a ValueError in 2.0.8."""
+
+
+class Reading(NamedTuple):
+    """What a call of 1.3.1's becomes.
+
+    Attributes:
+        arguments: For the constructor.
+        attributes: Set afterwards, since the constructor would refuse or change these values.
+        own: The arguments of `Spelling.draw` that 2.0.8 lacks. None if 2.0.8's draw is right.
+    """
+
+    arguments: Arguments
+    attributes: Mapping[str, Any] = {}
+    own: Arguments | None = None
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """A constructor of 1.3.1's.
+
+    Attributes:
+        defaults: Its parameters, in order.
+        successors: For a parameter that 2.0.8 lacks, the one that took its place.
+        read: Gets all arguments but `p` and `always_apply`. Without it, they are only renamed.
+        draw: Stands in for the transform's `_draw`, and gives the same keys.
+        unread: The arguments of 2.0.8's that `draw` has no use for. A call with one of them gets 2.0.8's draw.
+    """
+
+    defaults: Mapping[str, Any]
+    successors: Mapping[str, str] = field(default_factory=dict)
+    read: Callable[..., Reading] | None = None
+    draw: Callable[..., dict[str, Any]] | None = None
+    unread: Collection[str] = ()
+
+
+# By the name of the class. `legacy` fills it, since that imports the classes which import this module.
+SPELLINGS: dict[str, Spelling] = {}
+
+
+@functools.lru_cache(1024)
+def _find_own_class(cls: type) -> type:
+    return next(base for base in cls.__mro__ if base.__module__.startswith("stoker."))
+
+
+def _find_spelling(cls: type) -> Spelling | None:
+    return SPELLINGS.get(_find_own_class(cls).__name__)
+
+
+def draw_as_legacy(transform: Any, *arguments: Any) -> dict[str, Any]:
+    """`_draw`, for a transform whose `_legacy` is not None."""
+    spelling = _find_spelling(type(transform))
+    assert spelling is not None and spelling.draw is not None
+    return spelling.draw(transform, *arguments, **transform._legacy)
+
+
+def respell(transform: Any, arguments: Arguments) -> Arguments:
+    """The arguments that make the transform again, given those that 2.0.8 would store, with `p`."""
+    if transform._legacy is not None:
+        spelling = _find_spelling(type(transform))
+        assert spelling is not None
+        kept = {name: value for name, value in arguments.items() if name not in spelling.unread}
+        arguments = {"always_apply": False} | kept | transform._legacy
+    if transform._weight is not None:
+        arguments = arguments | {"always_apply": True, "_weight": transform._weight}
+    return arguments
+
+
+def _refuse_unknown(keywords: Collection[str], names: Collection[str]) -> None:
+    for name in keywords:
+        if name not in names:
+            near = difflib.get_close_matches(name, names, 1)
+            advice = f"Did you mean {near[0]!r}?" if near else f"It takes {', '.join(names)}."
+            raise CallError(f"there is no argument {name!r} in Albumentations 2.0.8 or 1.3.1. {advice}")
+
+
+def _is_flag(value: Any) -> bool:
+    return isinstance(value, int | float | np.bool_) and value in (0, 1)
+
+
+def _bind(spelling: Spelling, arguments: tuple[Any, ...], keywords: Arguments) -> Arguments:
+    if len(arguments) > len(spelling.defaults):
+        raise CallError(f"it takes at most {len(spelling.defaults)} positional arguments, not {len(arguments)}")
+    given = dict(zip(spelling.defaults, arguments, strict=False))
+    if twice := given.keys() & keywords:
+        raise CallError(f"{min(twice)} is given twice")
+    flag = given.get("always_apply", False)
+    if "p" in given and type(flag) is not bool and isinstance(given["p"], bool | None):
+        given["p"], given["always_apply"] = flag, given["p"]  # the order of 1.4
+    elif not (_is_flag(flag) or (flag is None and "p" in given)):
+        raise CallError(f"always_apply must be True or False, not {flag!r}")
+    return given | keywords
+
+
+def _read(spelling: Spelling, given: Arguments) -> Reading:
+    """`given` may hold names of 2.0.8's too, which win over 1.3.1's defaults."""
+    new = {name: value for name, value in given.items() if name not in spelling.defaults}
+    old = {**spelling.defaults, **{name: value for name, value in given.items() if name not in new}}
+    for name, successor in spelling.successors.items():
+        if successor in new and given.get(name) is not None:
+            raise CallError(f"{name} is the old spelling of {successor}, so give only one of them")
+    if missing := [name for name in old if old[name] is REQUIRED and spelling.successors.get(name) not in new]:
+        raise CallError(f"it needs {' and '.join(missing)}")
+    new["p"], _ = old.pop("p"), old.pop("always_apply")
+    if spelling.read is None:
+        return Reading({spelling.successors.get(name, name): value for name, value in old.items()} | new)
+    arguments, attributes, own = spelling.read(**old)
+    if unread := new.keys() & spelling.unread:
+        if lost := [name for name in own or () if given.get(name) is not None and name not in arguments]:
+            raise CallError(f"{lost[0]} of 1.3.1 cannot be combined with {min(unread)}")
+        own = None
+    return Reading(arguments | new, {name: value for name, value in attributes.items() if name not in new}, own)
+
+
+def _construct_as_legacy(self: Any, constructor: Callable[..., None], spelling: Spelling, given: Arguments) -> None:
+    weight = given.pop("_weight", None)
+    arguments, attributes, own = _read(spelling, given)
+    constructor(self, **arguments)
+    for name, value in attributes.items():
+        setattr(self, name, value)
+    if own is not None:
+        self._legacy = own
+    if given.get("always_apply", spelling.defaults["always_apply"]):
+        # Its `p` still counts where a container chooses among transforms.
+        self.always_apply, self._weight, self.p = True, self.p if weight is None else float(weight), 1.0
+
+
+@functools.cache
+def _list_parameters(constructor: Callable[..., None]) -> list[str]:
+    return list(inspect.signature(constructor).parameters)[1:]
+
+
+def _construct_again(
+    self: Any, constructor: Callable[..., None], arguments: tuple[Any, ...], keywords: Arguments, refusal: Exception
+) -> None:
+    names, spelling = _list_parameters(constructor), _find_spelling(type(self))
+    if "strict" in keywords and "strict" not in names:
+        # It turns warnings about arguments into errors, which they always are here.
+        return wrap_constructor(type(self), constructor)(self, *arguments, **_without(keywords, "strict"))
+    if spelling is None:
+        _refuse_unknown(keywords, names)
+        raise refusal
+    _refuse_unknown(_without(keywords, "_weight"), dict.fromkeys([*names, *spelling.defaults]))
+    is_old = not keywords.keys() <= {*names}
+    if not is_old and _is_surely_new(spelling, names[: len(arguments)], keywords):
+        raise refusal
+    try:
+        _construct_as_legacy(self, constructor, spelling, _bind(spelling, arguments, keywords))
+    except (TypeError, ValueError) as error:
+        if is_old or len(arguments) > len(names):
+            raise error from None
+        raise refusal from None
+
+
+def _is_surely_new(spelling: Spelling, positional: list[str], keywords: Arguments) -> bool:
+    """Whether the call has a name that 1.3.1 lacks, and its positional arguments mean the same in both versions."""
+    return not keywords.keys() <= spelling.defaults.keys() and positional == [*spelling.defaults][: len(positional)]
+
+
+def _without(keywords: Arguments, name: str) -> Arguments:
+    return {key: value for key, value in keywords.items() if key != name}
+
 
 def wrap_constructor(owner: type, constructor: Callable[..., None]) -> Callable[..., None]:
-    """Names the transform in errors."""
+    """Adds 1.3.1's spellings and `strict`, and names the transform in errors."""
 
     @functools.wraps(constructor)
     def construct(self: Any, *arguments: Any, **keywords: Any) -> None:
+        try:
+            return constructor(self, *arguments, **keywords)
+        except (TypeError, ValueError) as error:
+            refusal = error
         with prefix_errors(type(self).__name__):
-            constructor(self, *arguments, **keywords)
+            if inspect.unwrap(_find_own_class(type(self)).__init__) is not constructor:  # type: ignore[misc]
+                raise refusal  # the caller is a constructor of stoker's
+            _construct_again(self, constructor, arguments, keywords, refusal)
 
     return construct
