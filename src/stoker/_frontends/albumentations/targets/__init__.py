@@ -1,3 +1,6 @@
 """Boxes, key points and their labels."""
 
-__all__: list[str] = []
+from stoker._frontends.albumentations.targets.bboxes import BboxParams, BboxProcessor
+from stoker._frontends.albumentations.targets.keypoints import KeypointParams, KeypointsProcessor
+
+__all__ = ["BboxParams", "BboxProcessor", "KeypointParams", "KeypointsProcessor"]
