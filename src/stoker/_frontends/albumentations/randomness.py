@@ -1,17 +1,113 @@
 """Where a call's random numbers come from."""
 
+import operator
 import random
-from typing import cast
+import sys
+import weakref
+from typing import Any, Self
+
+import numpy as np
+
+from stoker._core.stored import stored_as
+from stoker._runtime.user_code.context import GLOBAL_RANDOM, Place, current
+
+_WORD = 2**64 - 1
+
+# In one of torch's workers: what is drawn from in place of each generator, which all workers have a copy of.
+_worker_streams: weakref.WeakKeyDictionary[random.Random, random.Random | None] = weakref.WeakKeyDictionary()
 
 
+def _mix(seed: int, *words: int) -> random.Random:
+    for word in words:
+        seed = seed << 64 | word & _WORD
+    return random.Random(seed)
+
+
+def _find_worker() -> Any:
+    """What torch's `get_worker_info` gives."""
+    module = sys.modules.get("torch.utils.data._utils.worker")
+    return getattr(module, "_worker_info", None)
+
+
+def _find_rank() -> int:
+    distributed = sys.modules.get("torch.distributed")
+    return distributed.get_rank() if distributed and distributed.is_available() and distributed.is_initialized() else 0
+
+
+@stored_as("albumentations/random-source")
 class RandomSource:
-    """One pipeline's generator. Without a seed it is Python's global one, which loaders seed."""
+    """One pipeline's generator.
 
-    def __init__(self, seed: int | None = None) -> None:
-        self._own = None if seed is None else random.Random(seed)
+    Without arguments it is Python's global one, which loaders seed. Otherwise it is one stream, except where copies of
+    it would repeat each other: a sample of stoker's loader starts a stream from the seed and its place, and each of
+    torch's workers starts one from the worker's seed. Pipelines with one seed draw alike everywhere.
+
+    Args:
+        generator: The stream, if it exists already.
+    """
+
+    def __init__(self, seed: int | None = None, generator: random.Random | None = None) -> None:
+        if seed is not None and not (hasattr(seed, "__index__") and operator.index(seed) >= 0):
+            raise ValueError(f"seed must be None or an integer that is not negative, not {seed!r}")
+        self.seed = seed
+        self._key = None if seed is None else operator.index(seed)
+        self._own = random.Random(self._key) if generator is None and seed is not None else generator
+        self._numpy: np.random.Generator | None = None
+
+    def restart(self, seed: int | None) -> Self:
+        """For the user's own act of seeding, which counts as it is for the rest of the present sample or worker."""
+        RandomSource.__init__(self, seed)
+        return self._pin()
+
+    def adopt(self, generator: random.Random, numpy: "np.random.Generator | None" = None) -> Self:
+        """Like `restart`, with the user's generators."""
+        RandomSource.__init__(self, None, None if generator is GLOBAL_RANDOM else generator)
+        self._numpy = numpy
+        if self._own is not None and not isinstance(generator, random.SystemRandom):
+            self._key = hash(generator.getstate()[1]) & _WORD
+        return self._pin()
+
+    def _pin(self) -> Self:
+        if self._own is not None:
+            if current.place is not None:
+                current.place.streams[self._own] = self._own
+            elif _find_worker() is not None:
+                _worker_streams[self._own] = None
+        return self
 
     def begin_call(self) -> random.Random:
-        return cast(random.Random, random) if self._own is None else self._own
+        """The generator to draw from now."""
+        own, place = self._own, current.place
+        if place is None:
+            if own is None:
+                return GLOBAL_RANDOM
+            return own if (worker := _find_worker()) is None else _get_worker_stream(own, worker.seed)
+        if own is None:
+            # By way of the global generator, so that seeding it twice still gives the same draws twice.
+            return _mix(place.python.getrandbits(64), place.rank) if place.rank else place.python
+        return place.streams.get(own) or self._start_stream(own, place)
+
+    def _start_stream(self, own: random.Random, place: Place) -> random.Random:
+        # Generators without a known seed share a stream, since equal streams would make them draw alike.
+        owner, key = (None, 0) if self._key is None else (own, self._key + 1)
+        if owner not in place.streams:
+            place.streams[owner] = _mix(key, *place.key, place.rank, place.item)
+        return place.streams[owner]
+
+    def get_numpy(self) -> "np.random.Generator":
+        """For the user's subclasses. Unless it is their own, it is made anew from Python's, which seeds both."""
+        generator = self.begin_call()
+        if self._numpy is not None and (self._own is None or generator is self._own):
+            return self._numpy
+        return np.random.default_rng(generator.getrandbits(128))
+
+
+def _get_worker_stream(own: random.Random, worker_seed: int) -> random.Random:
+    try:
+        return _worker_streams[own] or own
+    except KeyError:
+        stream = _worker_streams[own] = _mix(own.getrandbits(64), worker_seed, _find_rank())
+        return stream
 
 
 def draw_int(rng: random.Random, low: int, high: int) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from stoker._core.stored import stored_as
-from stoker._runtime.user_code.context import SampleKey, current
+from stoker._runtime.user_code.context import Place, SampleKey, current
 
 Call = tuple[SampleKey, tuple[Any, ...]]  # the sample's identity for `sample_rng`, and the arguments
 
@@ -26,17 +26,17 @@ def call_each(function: Callable[..., Any], calls: Iterable[Call], poll: Callabl
     `poll` comes before each call, and raises to give up.
     """
     outcomes = []
-    outer = current.identity, current.generator  # user code may run a pipeline of its own
+    outer = current.place  # user code may run a pipeline of its own
     try:
         for identity, arguments in calls:
             if poll is not None:
                 poll()
-            current.identity, current.generator = identity, None
+            current.place = Place(identity)
             outcomes.append(function(*arguments))
     except BaseException as error:
         outcomes.append(Raised(error))
     finally:
-        current.identity, current.generator = outer
+        current.place = outer
     return outcomes
 
 

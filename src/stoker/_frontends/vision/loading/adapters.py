@@ -69,7 +69,7 @@ class StreamDataset(Adapter, IterableDataset[Response]):
 
     def start_worker(self, info: Any) -> None:
         if self._options.seeds:
-            seed_stream(info.seed)
+            seed_stream(info.seed, self._options.rank)
         before = GeneratorStates.capture()
         super().start_worker(info)
         self._users_generators = tuple(before.list_changed())
@@ -77,7 +77,7 @@ class StreamDataset(Adapter, IterableDataset[Response]):
     def _seed_later_pass(self, info: Any) -> None:
         """Leaves alone what `worker_init_fn` has seeded, perhaps so that all workers shuffle their shards alike."""
         before = GeneratorStates.capture()
-        seed_stream((_native.derive_key(info.seed - info.id, self._passes) >> 2) + info.id)
+        seed_stream((_native.derive_key(info.seed - info.id, self._passes) >> 2) + info.id, self._options.rank)
         kept = {name: getattr(before, name) for name in self._users_generators}
         GeneratorStates.capture()._replace(**kept).restore()
 

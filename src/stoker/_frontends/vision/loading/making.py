@@ -58,6 +58,7 @@ class MakerOptions(NamedTuple):
     pins: bool
     seeds: bool
     is_strict: bool
+    rank: int
 
 
 class BatchMaker:
@@ -118,6 +119,7 @@ class BatchMaker:
 
     def _fill(self, request: Request, response: Response) -> None:
         response.samples = rows = len(request.indices)
+        request = request._replace(rank=self.options.rank)
         if (engine := self._get_engine()) is not None:
             # A `collate_fn` gets rows, which would be copied out of a block.
             allocate = self._allocate_in_arena if self.options.collate is default_collate else None

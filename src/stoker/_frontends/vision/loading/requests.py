@@ -7,7 +7,7 @@ import torch.utils.data
 
 from stoker._core.errors import DataError, DataWarning
 from stoker._core.profile import Totals
-from stoker._frontends.vision.loading.seeding import draw_seed, seed_call
+from stoker._frontends.vision.loading.seeding import announce_call, draw_seed, seed_call
 from stoker._lazy.report import Event
 
 
@@ -20,6 +20,7 @@ class Request(NamedTuple):
         substitute_pool: The indices that may stand in for bad samples.
         item: What the batch sampler gave, for `__getitems__`, if that was not a list or an iterator.
         is_seeded: False lets the generators of a data set that is called run on, as they do in torch's workers.
+        rank: As in a `Place`.
     """
 
     indices: list[Any]
@@ -28,10 +29,10 @@ class Request(NamedTuple):
     substitute_pool: list[Any] | None = None
     item: Any = None
     is_seeded: bool = True
+    rank: int = 0
 
     def seed(self, purpose: int, row: int = 0) -> None:
-        if self.is_seeded:
-            seed_call(purpose, self.epoch, self.position + row)
+        (seed_call if self.is_seeded else announce_call)(purpose, self.epoch, self.position + row, self.rank)
 
     def draw_key(self) -> "Request":
         """With a key from torch's generator, so that a compiled data set heeds the seed that its worker was given."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 import torch.distributed
-from torch.utils.data import BatchSampler, DistributedSampler, RandomSampler, SequentialSampler
+from torch.utils.data import BatchSampler, DistributedSampler, IterableDataset, RandomSampler, SequentialSampler
 
 _SEQUENCES = list, tuple, range, np.ndarray, torch.Tensor
 _ACCELERATES_WRAPPERS = "accelerate.data_loader.BatchSamplerShard", "accelerate.data_loader.SkipBatchSampler"
@@ -85,6 +85,12 @@ def get_process_rank() -> int | None:
 def get_rank(loader: Any) -> int:
     ranks = (getattr(sampler, name, None) for sampler in list_samplers(loader) for name in ("rank", "process_index"))
     return next((rank for rank in ranks if isinstance(rank, int)), get_process_rank() or 0)
+
+
+def find_unkeyed_rank(loader: Any) -> int:
+    """The rank, or 0 if the keys of the loader's epochs depend on it already."""
+    is_keyed = loader._seeds_samples and not isinstance(loader.dataset, IterableDataset)
+    return 0 if is_keyed and get_process_rank() is not None else get_rank(loader)
 
 
 def find_all_indices(loader: Any) -> Any:

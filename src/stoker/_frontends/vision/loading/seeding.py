@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from stoker._native import derive_key
-from stoker._runtime.user_code.context import SampleKey, current
+from stoker._runtime.user_code.context import Place, SampleKey, current
 
 SAMPLE, COLLATION, STREAM = range(3)  # what a seed is for
 
@@ -28,38 +28,52 @@ def copy_generator(generator: torch.Generator | None) -> torch.Generator:
     return (generator or torch.default_generator).clone_state()
 
 
-def seed_generators(seed: int, identity: SampleKey) -> None:
+def seed_generators(seed: int, place: Place) -> None:
     torch.default_generator.manual_seed(seed & _INT64_MAX)
     random.seed(seed)
     np.random.seed(seed * _SPREAD >> 32 & 0xFFFFFFFF)
-    current.identity, current.generator = identity, None
+    current.place = place
 
 
-def seed_call(purpose: int, epoch: int, position: int) -> None:
-    """For a sample, or for the collation of the batch that starts there."""
-    seed_generators(derive_key(2 * epoch + purpose, position), SampleKey(0, purpose, epoch, position))
+def _derive_seed(purpose: int, epoch: int, position: int) -> int:
+    return derive_key(2 * epoch + purpose, position)
 
 
-def seed_stream(seed: int) -> None:
-    seed_generators(seed, SampleKey(seed, STREAM, 0, 0))
+def seed_call(purpose: int, epoch: int, position: int, rank: int = 0) -> None:
+    """For a sample, or for the collation of the batch that starts there. `rank` is as in a `Place`."""
+    seed_generators(_derive_seed(purpose, epoch, position), Place(SampleKey(0, purpose, epoch, position), rank))
+
+
+def announce_call(purpose: int, epoch: int, position: int, rank: int) -> None:
+    """Like `seed_call`, but the global generators run on."""
+    current.place = Place(SampleKey(0, purpose, epoch, position), rank)
+
+
+def make_row_place(epoch: int, position: int, rank: int) -> Place:
+    """In it, a compiled pipeline draws what it would after `seed_call`, and no global generator is touched."""
+    return Place(SampleKey(0, SAMPLE, epoch, position), rank, random.Random(_derive_seed(SAMPLE, epoch, position)))
+
+
+def seed_stream(seed: int, rank: int) -> None:
+    seed_generators(seed, Place(SampleKey(seed, STREAM, 0, 0), rank))
 
 
 class GeneratorStates(NamedTuple):
     of_torch: torch.Tensor
     of_python: Any
     of_numpy: Any
-    of_sample: tuple[Any, Any]
+    of_sample: Place | None
 
     @classmethod
     def capture(cls) -> "GeneratorStates":
         states = torch.default_generator.get_state(), random.getstate(), np.random.get_state(legacy=False)
-        return cls(*states, (current.identity, current.generator))
+        return cls(*states, current.place)
 
     def restore(self) -> None:
         torch.default_generator.set_state(self.of_torch)
         random.setstate(self.of_python)
         np.random.set_state(self.of_numpy)
-        current.identity, current.generator = self.of_sample
+        current.place = self.of_sample
 
     def list_changed(self) -> list[str]:
         """The fields whose global generators have been seeded or used since."""

@@ -18,6 +18,7 @@ from stoker._frontends.vision.loading.samples import is_bad_data, to_data_error
 from stoker._frontends.vision.loading.seeding import GeneratorStates, seed_stream
 from stoker._runtime.evaluation import check_failure_limit
 from stoker._runtime.interrupts import call_deferring_ctrl_c, call_with_cleanup, is_from_outside, is_timer_running
+from stoker._runtime.user_code.context import current
 
 _HOW_TO_SKIP = (
     "Catch the error where it is raised, or have __iter__ return an iterator that can go on, such as map(load, files)"
@@ -70,7 +71,7 @@ class Stream:
 
     def _begin(self, seed: int | None) -> None:
         if seed is not None:
-            seed_stream(seed)
+            seed_stream(seed, self._maker.options.rank)
         with self._maker.enter():
             self._items: Iterator[Any] = self._maker.call_dataset(0, iter, self._maker.dataset)
         # A loop over this stores an item before a signal's handler can run, and does not call its `__iter__`.
@@ -112,6 +113,8 @@ class Stream:
         samples, placer, outside = self._samples, self._maker.placer, sys.exception()
         while not self._has_ended and len(samples) < self._batching.size:
             placer.row = len(samples)
+            if current.place is not None:
+                current.place.advance()
             try:
                 for item in self._source:  # noqa: B007
                     break

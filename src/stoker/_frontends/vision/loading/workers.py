@@ -18,6 +18,7 @@ from stoker._frontends.vision.loading.changes import DatasetSnapshot
 from stoker._frontends.vision.loading.delivery import Answer, find_pin_device
 from stoker._frontends.vision.loading.making import MakerOptions
 from stoker._frontends.vision.loading.requests import Request, Response
+from stoker._frontends.vision.loading.samplers import find_unkeyed_rank
 from stoker._frontends.vision.loading.seeding import copy_generator, draw_seed
 from stoker._frontends.vision.loading.stream_reader import StreamReader
 from stoker._frontends.vision.loading.streams import find_batching
@@ -86,6 +87,7 @@ class TorchWorkers:
             pins=bool(arguments["pin_memory"] and not arguments["num_workers"]) and find_pin_device() is not None,
             seeds=loader._seeds_samples,
             is_strict=is_strict(loader.on_error, loader.strict_decoding),
+            rank=find_unkeyed_rank(loader),
         )
         self._sampler = _RequestSampler()
         self._adapter: Any
