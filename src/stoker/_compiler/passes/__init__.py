@@ -2,11 +2,17 @@
 
 from stoker._compiler.passes.expressions import fuse_expressions, tabulate_byte_expressions
 from stoker._compiler.passes.reduced_decoding import decode_no_finer_than_needed
-from stoker._compiler.passes.views import merge_slices, pad_while_resampling, read_slices_in_place
+from stoker._compiler.passes.views import (
+    merge_slices,
+    normalize_after_slicing,
+    pad_while_resampling,
+    read_slices_in_place,
+)
 from stoker._compiler.passes.windows import compute_only_what_is_read
 
 PASSES = (
     read_slices_in_place,
+    normalize_after_slicing,
     merge_slices,
     compute_only_what_is_read,
     pad_while_resampling,

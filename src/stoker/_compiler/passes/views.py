@@ -6,19 +6,46 @@ import numpy as np
 
 from stoker._compiler.program import Graph
 from stoker._ir.columns import Column, is_known, is_same
-from stoker._ir.primitives import Copy, Intermediate, Padding, Resample, Slice, Stride
+from stoker._ir.primitives import Copy, Intermediate, Padding, Resample, Slice, Stride, Tensor
+from stoker._ir.scope import current_scope
+
+
+def _is_whole(tensor: Tensor, copy: Copy) -> bool:
+    """Whether the copy neither pads nor crops."""
+    return all(is_known(start, 0) for start in copy.origin) and all(map(is_same, tensor.shape, copy.source.shape))
 
 
 def read_slices_in_place(graph: Graph) -> None:
     """copy(slice(x)) = slice(x), if the copy neither pads nor converts."""
     for tensor in graph.tensors():
         match tensor.primitive:
-            case Copy(source, origin, affine=None) if (
-                isinstance(source.primitive, Slice)
-                and all(is_known(start, 0) for start in origin)
-                and all(map(is_same, tensor.shape, source.shape))
-            ):
+            case Copy(source, affine=None) as copy if isinstance(source.primitive, Slice) and _is_whole(tensor, copy):
                 tensor.primitive = source.primitive
+
+
+def normalize_after_slicing(graph: Graph) -> None:
+    """slice(normalize(x)) = normalize(slice(x)), if the slice keeps the channels and repeats nothing.
+
+    A copy reads a flip or a transposition in place, so the floats are written once.
+    """
+    scope, readers = current_scope(), graph.readers()
+    for tensor in graph.tensors():
+        view = tensor.primitive
+        if not isinstance(view, Slice) or not isinstance(copy := view.source.primitive, Copy) or copy.affine is None:
+            continue
+        normalized, axes, axis = view.source, [stride.axis for stride in view.strides], copy.channel_axis
+        runs_alike = is_same(normalized.guard, tensor.guard) and normalized.on_gpu == tensor.on_gpu
+        if None in axes or readers[normalized] != {tensor} or not runs_alike or not _is_whole(normalized, copy):
+            continue
+        if axis is not None:
+            if axis not in axes or not is_known(view.starts[axis], 0):
+                continue
+            if not is_known(view.strides[axis := axes.index(axis)].step, 1):
+                continue
+        scope.guard, scope.origin, scope.on_gpu = tensor.guard, tensor.origin, tensor.on_gpu
+        sliced = Tensor(replace(view, source=copy.source), copy.source.dtype, tensor.shape, tensor.layout)
+        tensor.primitive = Copy(sliced, (0,) * tensor.ndim, channel_axis=axis, affine=copy.affine)
+        tensor.origin = normalized.origin
 
 
 def merge_slices(graph: Graph) -> None:

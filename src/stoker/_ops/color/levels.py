@@ -5,11 +5,11 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._ir.columns import Planned, calculate, equal, require
-from stoker._ir.primitives import Lookup, Tensor, make
+from stoker._ir.primitives import Copy, Lookup, Tensor, Term, make
 from stoker._ir.tensors import tensor_of
 from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term
 from stoker._ops.color.channels import find_channel_axis
-from stoker._ops.tensor.elementwise import clamp, combine, truncate
+from stoker._ops.tensor.elementwise import clamp, combine, promote_to_float, round_to_even, truncate
 from stoker._ops.tensor.shaping import reshape_to
 
 
@@ -51,6 +51,41 @@ def scale_and_shift(
         values = values if amounts is None else term(operation, values, amounts)
     values = combine("add", values, center) if center else values
     return evaluate_term(saturate_cast(values, dtype), layout)
+
+
+def rescale(images: Tensor, scale: Planned, bias: Planned | None = None) -> Tensor:
+    """Computes `images * scale + bias` in float32. With `bias`, both have a number for each channel."""
+    axis, bias = (None, 0.0) if bias is None else (find_channel_axis(images), bias)
+    copy = Copy(images, (0,) * images.ndim, channel_axis=axis, affine=(scale, bias))
+    return make(copy, np.float32, images.shape, images.layout)
+
+
+def quantize(images: Tensor, white: Planned, dtype: DType) -> Tensor:
+    """Multiplies by `white`, and rounds to the nearest level of an unsigned type, with halves to the even one."""
+    values = combine("multiply", saturate_cast(images, promote_to_float(images.dtype)), white)
+    wide = saturate_cast(values, np.promote_types(values.dtype, promote_to_float(dtype)))
+    return evaluate_term(saturate_cast(round_to_even(wide), dtype), images.layout)
+
+
+def _to_working(amount: Operand | Planned, working: DType) -> Tensor:
+    if isinstance(amount, Tensor | Term):
+        return evaluate_term(saturate_cast(amount, working))
+    return tensor_of(amount, working)
+
+
+def map_linearly(images: Tensor, gain: Operand | Planned, offset: Operand | Planned) -> Tensor:
+    """Computes `images * gain + offset` between black and white. Integers are rounded down."""
+    working = np.dtype(np.float32 if images.dtype in (np.uint8, np.float16, np.float32) else np.float64)
+    scaled = term("multiply", saturate_cast(images, working), _to_working(gain, working))
+    return floor_to_levels(term("add", scaled, _to_working(offset, working)), images)
+
+
+def shift_levels(images: Tensor, shifts: Tensor) -> Tensor:
+    """Adds `shifts`, and clamps between black and white. They are float64, or for uint8 images int16."""
+    if images.dtype == np.uint8:
+        return evaluate_term(saturate_cast(term("add", saturate_cast(images, np.int16), shifts), np.uint8))
+    working = promote_to_float(images.dtype)
+    return floor_to_levels(term("add", saturate_cast(images, working), _to_working(shifts, working)), images)
 
 
 def apply_table(images: Tensor, table: Tensor) -> Tensor:

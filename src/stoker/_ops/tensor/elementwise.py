@@ -31,6 +31,12 @@ def truncate(operand: Operand, dtype: Any) -> Operand:
     return saturate_cast(whole, dtype)
 
 
+def round_to_even(values: Operand) -> Term:
+    """Rounds floats from 0 to 2^23, or to 2^52 in float64. Negative ones stay at or below 0."""
+    limit = 2.0 ** np.finfo(values.dtype).nmant  # from here on floats are whole numbers, so the addition rounds
+    return combine("subtract", combine("add", values, limit), limit)
+
+
 def to_float(values: Operand) -> Operand:
     """Converts integers and bools to float32. Floats keep their type."""
     return values if values.dtype.kind == "f" else saturate_cast(values, np.float32)

@@ -6,7 +6,7 @@ import numpy as np
 
 from stoker._ir.columns import Planned
 from stoker._ir.primitives import Reduce, Reduction, Tensor, make
-from stoker._ir.tensors import tensor_of
+from stoker._ir.tensors import tensor_of, volume
 from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term
 
 
@@ -30,3 +30,25 @@ def reduce_to(source: Tensor, reduction: Reduction, shape: Sequence[Planned], ce
 def divide_sum(total: Tensor, count: Planned) -> Operand:
     """Divides in float64."""
     return term("divide", saturate_cast(total, np.float64), tensor_of(count, np.float64))
+
+
+def measure_mean(source: Tensor, axes: Sequence[int]) -> Operand:
+    """In float64, with an extent of 1 on `axes`."""
+    total = reduce_to(source, Reduction.SUM, collapse_axes(source, *axes))
+    return divide_sum(total, volume([source.shape[axis] for axis in axes]))
+
+
+def measure_spread(source: Tensor, axes: Sequence[int]) -> tuple[Operand, Operand]:
+    """The mean and the standard deviation."""
+    mean = evaluate_term(measure_mean(source, axes))
+    squares = reduce_to(source, Reduction.SQUARES, mean.shape, mean)
+    return mean, term("sqrt", divide_sum(squares, volume([source.shape[axis] for axis in axes])))
+
+
+def measure_extent(source: Tensor, axes: Sequence[int]) -> tuple[Operand, Operand]:
+    """The least element, and how far the greatest lies above it, in float64."""
+    low, high = (
+        saturate_cast(reduce_to(source, extreme, collapse_axes(source, *axes)), np.float64)
+        for extreme in (Reduction.MINIMUM, Reduction.MAXIMUM)
+    )
+    return low, term("subtract", high, low)

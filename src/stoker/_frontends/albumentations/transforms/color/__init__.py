@@ -1,5 +1,18 @@
 """Transforms that change colours and element types."""
 
-from stoker._frontends.albumentations.transforms.color.levels import RandomGamma
+from stoker._frontends.albumentations.transforms.color.brightness import RandomBrightnessContrast, RGBShift
+from stoker._frontends.albumentations.transforms.color.conversions import FromFloat, ToFloat
+from stoker._frontends.albumentations.transforms.color.levels import InvertImg, Posterize, RandomGamma, Solarize
+from stoker._frontends.albumentations.transforms.color.normalization import Normalize
 
-__all__ = ["RandomGamma"]
+__all__ = [
+    "FromFloat",
+    "InvertImg",
+    "Normalize",
+    "Posterize",
+    "RGBShift",
+    "RandomBrightnessContrast",
+    "RandomGamma",
+    "Solarize",
+    "ToFloat",
+]

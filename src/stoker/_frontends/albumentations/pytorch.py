@@ -1,0 +1,51 @@
+"""Turns images and masks into PyTorch's tensors."""
+
+import numpy as np
+import torch
+
+from stoker._core.batch import Array
+from stoker._frontends.albumentations.arguments import to_bool
+from stoker._frontends.albumentations.base import BasicTransform, Params
+from stoker._frontends.albumentations.sample import Sample
+from stoker._ir.primitives import Tensor
+from stoker._ir.tensors import transpose_view
+from stoker._lazy.arrays.array import LazyArray
+
+
+def _to_planes(image: Tensor) -> Tensor:
+    return transpose_view(image, (2, 0, 1))
+
+
+def _make_tensor(array: Array) -> torch.Tensor:
+    """torch takes neither negative strides nor read-only memory."""
+    return torch.from_numpy(array if array.flags.carray else np.array(array, order="C"))
+
+
+def _note_tensor(array: LazyArray, as_planes: bool) -> LazyArray:
+    if as_planes:
+        array = array.then(_to_planes, shape=(array.channels, *array.shape[:2]))
+    array.deliver = _make_tensor
+    return array
+
+
+class ToTensorV2(BasicTransform):
+    """Gives images as contiguous CHW tensors of their own type, and masks as tensors. It must come last.
+
+    Args:
+        transpose_mask: Whether the channels of a mask, if it has any, come first too.
+    """
+
+    def __init__(self, transpose_mask: bool = False, p: float = 1.0) -> None:
+        super().__init__(p)
+        self.transpose_mask = to_bool("transpose_mask", transpose_mask)
+
+    def _change(self, sample: Sample, params: Params) -> None:
+        data = sample.data
+        for key, kind in sample.targets.items():
+            array = data[key]
+            if kind == "mask":
+                data[key] = _note_tensor(array, self.transpose_mask and array.ndim == 3)
+            elif kind == "image":
+                if array.count is not None and array.ndim == 2:
+                    raise ValueError(f"ToTensorV2: {key} must have four axes, NHWC, but has three")
+                data[key] = _note_tensor(array, True)
