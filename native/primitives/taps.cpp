@@ -22,6 +22,10 @@ double cubic(double x) { return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : ((2.5 - 0.
 double sharp_cubic(double x) { return x < 1 ? (1.25 * x - 2.25) * x * x + 1 : ((3.75 - 0.75 * x) * x - 6) * x + 3; }
 
 const std::vector<float>& filter_table(Filter filter) {
+  if (filter == Filter::lanczos4) {
+    static const auto table = tabulate(4096, 4, [](double x) { return sinc(x) * sinc(x / 4); });
+    return table;
+  }
   static const std::vector<float> tables[] = {
       tabulate(2, 1, [](double x) { return 1 - x; }),
       tabulate(128, 2, cubic),
@@ -59,7 +63,7 @@ AxisTaps allocate_taps(Step& step, int64_t outputs, int64_t support, bool neares
   return {step.scratch<int64_t>(outputs * support), step.scratch<float>(outputs * support), support, nearest};
 }
 
-// These three leave the offsets as pixels of the whole image, which may lie outside it, and the weights unscaled.
+// These leave the offsets as pixels of the whole image, which may lie outside it, and the weights unscaled.
 
 AxisTaps make_nearest_taps(Step& step, const Sampling& sampling, int64_t outputs) {
   const AxisTaps taps = allocate_taps(step, outputs, 1, true);
@@ -70,7 +74,8 @@ AxisTaps make_nearest_taps(Step& step, const Sampling& sampling, int64_t outputs
     double center = sampling.filter == Filter::nearest_summed ? sum : sampling.center_of(i);
     if (sampling.filter == Filter::nearest_float) center = float(center);
     if (sampling.filter == Filter::nearest_float_shifted) center = float(center - 0.5) + 0.5f;
-    taps.offsets[i] = int64_t(std::floor(center)), taps.weights[i] = 1;
+    if (sampling.filter == Filter::nearest_start) center = sampling.start_of(i);
+    taps.offsets[i] = floor_to_integer(center), taps.weights[i] = 1;
   }
   return taps;
 }
@@ -86,6 +91,29 @@ AxisTaps make_box_taps(Step& step, const Sampling& sampling, int64_t outputs) {
       const double position = (pixel - center + 0.5) * inverse_width;
       taps.offsets[at] = int64_t(pixel), taps.weights[at] = pixel < end && position > -0.5 && position <= 0.5;
     }
+  }
+  return taps;
+}
+
+AxisTaps make_area_taps(Step& step, const Sampling& sampling, int64_t outputs) {
+  const double radius = sampling.radius;
+  const AxisTaps taps = allocate_taps(step, outputs, int64_t(std::ceil(2 * radius)) + 1);
+  for (int64_t i = 0, at = 0; i < outputs; ++i) {
+    const double start = sampling.center_of(i) - radius, end = sampling.center_of(i) + radius;
+    for (int64_t k = 0, pixel = floor_to_integer(start); k < taps.support; ++k, ++at, ++pixel) {
+      taps.offsets[at] = pixel;
+      taps.weights[at] = float(std::max(0.0, std::min(end, double(pixel + 1)) - std::max(start, double(pixel))));
+    }
+  }
+  return taps;
+}
+
+AxisTaps make_area_pair_taps(Step& step, const Sampling& sampling, int64_t outputs) {
+  const AxisTaps taps = allocate_taps(step, outputs, 2);
+  for (int64_t i = 0; i < outputs; ++i) {
+    const auto [pixel, weight] = sampling.split_area(i);
+    taps.offsets[2 * i] = pixel, taps.weights[2 * i] = 1 - weight;
+    taps.offsets[2 * i + 1] = pixel + 1, taps.weights[2 * i + 1] = weight;
   }
   return taps;
 }
@@ -124,7 +152,13 @@ void Sampling::check(int64_t outputs) const {
 AxisTaps Sampling::taps(Step& step, int64_t outputs, const Extent& extent, bool cut_at_edges) const {
   check(outputs);
   const bool nearest = is_nearest();
-  const auto find = nearest ? make_nearest_taps : filter == Filter::box ? make_box_taps : make_table_taps;
+  const auto find = nearest                       ? make_nearest_taps
+                    : filter == Filter::box       ? make_box_taps
+                    : filter == Filter::area      ? make_area_taps
+                    : filter == Filter::area_pair ? make_area_pair_taps
+                                                  : make_table_taps;
+  const bool cuts = (cut_at_edges && !nearest) || filter == Filter::area;
+  const float sliver = filter == Filter::area ? 1e-3f : -INFINITY;
   const AxisTaps taps = find(step, *this, outputs);
   const int64_t support = taps.support, stored_from = first_stored;
   for (int64_t i = 0; i < outputs; ++i) {
@@ -132,12 +166,12 @@ AxisTaps Sampling::taps(Step& step, int64_t outputs, const Extent& extent, bool 
     float *weights = taps.weights + i * support, sum = 0;
     for (int64_t k = 0; k < support; ++k) {
       const int64_t index = offsets[k] - stored_from;
-      if (cut_at_edges && !nearest && (index < 0 || index >= extent.padded)) weights[k] = 0;
+      if (cuts && (index < 0 || index >= extent.padded)) weights[k] = 0;
       sum += weights[k];
       offsets[k] = extent.source_index(index);
     }
     if (sum == 0) continue;
-    for (int64_t k = 0; k < support; ++k) weights[k] /= sum;
+    for (int64_t k = 0; k < support; ++k) weights[k] = weights[k] <= sliver ? 0 : weights[k] / sum;
   }
   return taps;
 }

@@ -8,10 +8,13 @@
 namespace stoker::resampling {
 
 STOKER_ENUM(Filter, nearest, triangle, cubic, lanczos3, gaussian, fine_cubic, fine_lanczos3, sharp_cubic, hamming, box,
-            nearest_summed, nearest_float, nearest_float_shifted)
+            nearest_summed, nearest_float, nearest_float_shifted, nearest_start, lanczos4, area, area_pair)
 
 // Stands for a pixel of the padding's constant.
 constexpr int64_t kFill = -1;
+
+// Without SSE4.1, std::floor is a call.
+inline int64_t floor_to_integer(double value) { return int64_t(value) - (double(int64_t(value)) > value); }
 
 // One axis of the source, with virtual padding: indices are mapped, and no padded copy is made.
 struct Extent {
@@ -37,9 +40,19 @@ struct AxisTaps {
 // One axis's parameters.
 struct Sampling {
   void check(int64_t outputs) const;
-  bool is_nearest() const { return filter == Filter::nearest || filter >= Filter::nearest_summed; }
+  bool is_nearest() const {
+    return filter == Filter::nearest || (filter >= Filter::nearest_summed && filter <= Filter::nearest_start);
+  }
   AxisTaps taps(Step& step, int64_t outputs, const Extent& extent, bool cut_at_edges) const;
   double center_of(int64_t output) const { return origin + (double(first_output + output) + 0.5) * scale; }
+  double start_of(int64_t output) const { return origin + double(first_output + output) * scale; }
+  // For Filter::area_pair: the first pixel, and the weight of the second.
+  std::pair<int64_t, float> split_area(int64_t output) const {
+    const int64_t pixel = floor_to_integer(start_of(output));
+    const float beyond =
+        std::clamp(float(double(first_output + output + 1) - (double(pixel + 1) - origin) / scale), 0.0f, 1.0f);
+    return {pixel, beyond < 1 ? beyond : 0};
+  }
 
   Filter filter;
   double origin, scale, radius;

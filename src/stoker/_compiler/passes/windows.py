@@ -11,7 +11,7 @@ from stoker._compiler.program import Graph
 from stoker._core.batch import Array
 from stoker._ir.columns import Column, Planned, calculate, entry, is_known, is_same
 from stoker._ir.order import sort_topologically
-from stoker._ir.primitives import Clip, Decode, Load, Resample, Slice, Tensor, sources_of
+from stoker._ir.primitives import Clip, Decode, Load, Resample, Slice, Tensor, WholeSampling, sources_of
 from stoker._ir.scalar_forms import scalar_form
 from stoker._ir.tensors import Excerpt, load_excerpt
 
@@ -39,7 +39,9 @@ def _find_read_span(reader: Tensor, source: Tensor, axis: int) -> Span | None:
     if isinstance(primitive, Resample) and 0 <= axis - primitive.axis <= 1:
         sampling = primitive.samplings[axis - primitive.axis]
         from_start = is_known(sampling.origin, 0) and is_known(sampling.first_output, 0)
-        if from_start and is_same(sampling.scale, source.shape[axis] / reader.shape[axis]):
+        if from_start and (
+            isinstance(sampling, WholeSampling) or is_same(sampling.scale, source.shape[axis] / reader.shape[axis])
+        ):
             return None
         span = calculate(_compute_tap_span, *sampling[1:], reader.shape[axis])
         return entry(span, 0), entry(span, 1)

@@ -34,6 +34,7 @@ from stoker._ir.primitives.resampling import (
     Rim,
     Sampling,
     Warp,
+    WholeSampling,
 )
 from stoker._ir.primitives.statistics import (
     LEVELS,
@@ -116,6 +117,7 @@ __all__ = [
     "Term",
     "Unit",
     "Warp",
+    "WholeSampling",
     "make",
     "sources_of",
 ]

@@ -33,6 +33,14 @@ class Filter(enum.IntEnum):
     NEAREST_SUMMED = 10
     NEAREST_FLOAT = 11  # pixel floor(float32(c))
     NEAREST_FLOAT_SHIFTED = 12  # pixel floor(float32(float32(c - 0.5) + 0.5))
+    NEAREST_START = 13  # pixel floor(origin + (first_output + i) * scale), which is under the output's start
+    LANCZOS4 = 14  # sinc(4t) * sinc(t)
+    # How much of the pixel lies within `radius` of c, and 0 beyond the source's ends. A pixel of which that is 1e-3 at
+    # most counts in the sum of the weights, but is then left out, as in OpenCV.
+    AREA = 15
+    # The pixel that NEAREST_START takes, and the next. That one's weight is the fractional part of the share of the
+    # output that lies beyond the first, in float32. It is the same as AREA if the scale is at most 1.
+    AREA_PAIR = 16
 
 
 class Sampling(NamedTuple):
@@ -49,6 +57,10 @@ class Sampling(NamedTuple):
     radius: Planned
     first_output: Planned = 0
     first_stored: Planned = 0
+
+
+class WholeSampling(Sampling):
+    """A sampling whose outputs span the source, so that no pass need look for a window to read."""
 
 
 class Intermediate(enum.IntEnum):

@@ -65,11 +65,12 @@ def _emit_resample(kernel: Kernel, tensor: Tensor, resample: Resample, pixel: Se
         with kernel.loop(second.count * chosen) as outer:
             lines = [WeightedSum(kernel, source.dtype) for _ in pixel]
             with kernel.loop(first.count) as inner:
-                weight = first.weight(inner)
+                weight = first.drop_sliver(first.weight(inner))
                 for line, index in zip(lines, pixel, strict=True):
                     line.add(read(index, {first: inner, second: outer}), weight)
             weight = second.weight(outer)
             divisor.value = divisor.value + weight
+            weight = second.drop_sliver(weight)
             for total, line in zip(sums, lines, strict=True):
                 level, factor = line.scaled, normalizer * line.unit
                 if is_float is True:

@@ -24,7 +24,13 @@ from stoker._core.batch import Array
 from stoker._ir.columns import Column, Planned, is_known
 from stoker._ir.primitives import Border, Filter, Resample, Tensor
 
-NEAREST_KINDS = (Filter.NEAREST, Filter.NEAREST_SUMMED, Filter.NEAREST_FLOAT, Filter.NEAREST_FLOAT_SHIFTED)
+NEAREST_KINDS = (
+    Filter.NEAREST,
+    Filter.NEAREST_SUMMED,
+    Filter.NEAREST_FLOAT,
+    Filter.NEAREST_FLOAT_SHIFTED,
+    Filter.NEAREST_START,
+)
 
 
 def _keys_cubic(a: float, x: Array) -> Array:
@@ -45,6 +51,7 @@ _FILTERS: dict[Filter, tuple[int, int, Callable[[Array], Array]]] = {
     Filter.FINE_LANCZOS3: (3072, 3, _lanczos3),
     Filter.SHARP_CUBIC: (2048, 2, functools.partial(_keys_cubic, -0.75)),
     Filter.HAMMING: (1024, 1, lambda x: np.sinc(x) * (0.54 + 0.46 * np.cos(np.pi * x))),
+    Filter.LANCZOS4: (4096, 4, lambda x: np.sinc(x) * np.sinc(x / 4)),
 }
 _WEIGHTS = np.concatenate([np.pad(f(np.abs(np.linspace(-r, r, n + 1))), (1, 2)) for n, r, f in _FILTERS.values()])
 _WEIGHTS = _WEIGHTS.astype(np.float32)
@@ -79,7 +86,8 @@ def _compute_gaussian_start(origin: Array, scale: Array, radius: Array) -> Array
 
 
 def count_taps(kind: Array, radius: Array) -> Array:
-    width = np.where(kind == Filter.BOX, 2 * radius + 1, (2 * radius).astype(np.float32))
+    width = np.where((kind == Filter.BOX) | (kind == Filter.AREA), 2 * radius + 1, (2 * radius).astype(np.float32))
+    width = np.where(kind == Filter.AREA_PAIR, 2, width)
     if (kind == Filter.GAUSSIAN).any():
         width = np.where(kind == Filter.GAUSSIAN, _compute_gaussian_width(radius), width)
     return np.where(_IS_NEAREST.take(kind, mode="clip"), 1, np.ceil(width))
@@ -116,6 +124,8 @@ class Taps:
         first = self._specialize(
             start.call("tl.ceil"), lambda _: (self._center - self._radius + 0.5).floor(), Filter.BOX
         )
+        first = self._specialize(first, lambda _: (self._center - self._radius).floor(), Filter.AREA)
+        first = self._specialize(first, lambda _: self._find_start().floor(), Filter.AREA_PAIR)
         self._pixel = self._specialize(first, lambda _: self._find_nearest_center().floor(), *NEAREST_KINDS)
         self._phase: Value = (self._pixel - start).to(F32)
         # `_is_finite` keeps it in range for every output that exists.
@@ -145,8 +155,13 @@ class Taps:
             total.value = where(done < self._number, total.value + self._scale, total.value)
         return total.value
 
+    def _find_start(self) -> Value:
+        start: Value = self._origin + self._number.to(F64) * self._scale
+        return start
+
     def _find_nearest_center(self) -> Value:
         center = self._specialize(self._center, lambda exact: exact.to(F32).to(F64), Filter.NEAREST_FLOAT)
+        center = self._specialize(center, lambda _: self._find_start(), Filter.NEAREST_START)
         center = self._specialize(
             center, lambda exact: ((exact - 0.5).to(F32) + 0.5).to(F64), Filter.NEAREST_FLOAT_SHIFTED
         )
@@ -177,12 +192,31 @@ class Taps:
         inside: Value = (pixel < (self._center + self._radius + 0.5).floor()) & (position > -0.5) & (position <= 0.5)
         return inside.to(F32)
 
+    def _compute_area_weight(self, tap: Value) -> Number:
+        pixel = self._pixel + tap.to(F64)
+        covered = minimum(self._center + self._radius, pixel + 1) - maximum(self._center - self._radius, pixel)
+        return where(self._is_inside(tap), maximum(covered.to(F32), 0), 0)
+
+    def _compute_area_pair_weight(self, tap: Value) -> Number:
+        beyond = ((self._number + 1).to(F64) - (self._pixel + 1 - self._origin) / self._scale).to(F32)
+        second = where(beyond < 1, maximum(beyond, 0), 0)
+        return where(tap > 0, second, 1 - second)
+
+    def _is_inside(self, tap: Value) -> Number:
+        return logical_and(self._first + tap >= 0, self._first + tap < self._length)
+
+    def drop_sliver(self, weight: Value) -> Value:
+        """What is applied of a tap's weight."""
+        return self._specialize(weight, lambda _: where(weight > 1e-3, weight, 0), Filter.AREA)
+
     def weight(self, tap: Value) -> Value:
         """The tap's weight, before normalization."""
         weight = self._specialize(self._kernel.constant(0, F32), lambda _: self._look_up_weight(tap), *_FILTERS)
         weight = self._specialize(weight, lambda _: self._compute_box_weight(tap), Filter.BOX)
+        weight = self._specialize(weight, lambda _: self._compute_area_weight(tap), Filter.AREA)
+        weight = self._specialize(weight, lambda _: self._compute_area_pair_weight(tap), Filter.AREA_PAIR)
         if self._cut:
-            weight = where(logical_and(self._first + tap >= 0, self._first + tap < self._length), weight, 0)
+            weight = where(self._is_inside(tap), weight, 0)
         return self._specialize(weight, lambda _: 1, *NEAREST_KINDS)
 
     def total_weight(self) -> Value:

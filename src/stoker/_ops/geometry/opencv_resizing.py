@@ -1,0 +1,62 @@
+"""Resizing with the results of OpenCV. Planning is in Python's numbers, for one image."""
+
+from typing import Literal, NamedTuple
+
+from stoker._ir.columns import Planned
+from stoker._ir.primitives import Filter, Intermediate, Tensor, WholeSampling
+from stoker._ops.geometry.resampling import resample
+
+Method = Literal["nearest", "linear", "cubic", "area", "lanczos4", "linear-exact", "nearest-exact"]
+
+
+class Filtering(NamedTuple):
+    filter: int
+    radius_down: float
+    radius_across: float
+    intermediate: int = int(Intermediate.FLOATS)
+
+
+def _make_filtering(kind: Filter, radius: float, between: Intermediate = Intermediate.FLOATS) -> Filtering:
+    return Filtering(int(kind), radius, radius, int(between))
+
+
+_USUAL: dict[Method, Filtering] = {
+    "nearest": _make_filtering(Filter.NEAREST_START, 0.0),
+    "nearest-exact": _make_filtering(Filter.NEAREST_SUMMED, 0.0),
+    "linear": _make_filtering(Filter.TRIANGLE, 1.0),
+    "linear-exact": _make_filtering(Filter.TRIANGLE, 1.0),
+    "cubic": _make_filtering(Filter.SHARP_CUBIC, 2.0),
+    "lanczos4": _make_filtering(Filter.LANCZOS4, 4.0),
+}
+
+
+def compute_scales(method: Method, old: tuple[int, ...], new: tuple[int, ...]) -> tuple[float, float]:
+    """The source's pixels for each of the result's, down and across. The last bit decides which pixel is nearest."""
+    if method == "nearest-exact":
+        return old[0] / new[0], old[1] / new[1]
+    return 1 / (new[0] / old[0]), 1 / (new[1] / old[1])
+
+
+def choose_filtering(method: Method, down: float, across: float, has_bytes: bool) -> Filtering:
+    """Only that of "area" depends on the scales: it averages only if neither axis grows."""
+    if method != "area":
+        return _USUAL[method]
+    if down >= 1 and across >= 1:
+        return Filtering(int(Filter.AREA), down / 2, across / 2)
+    return Filtering(int(Filter.AREA_PAIR), max(down / 2, 1.0), max(across / 2, 1.0))
+
+
+def resize_by_scales(
+    image: Tensor,
+    height: Planned,
+    width: Planned,
+    down: Planned,
+    across: Planned,
+    kind: Planned,
+    radius_down: Planned,
+    radius_across: Planned,
+    between: Planned,
+) -> Tensor:
+    """Resizes the first two axes, by what `compute_scales` and `choose_filtering` gave. The type stays."""
+    samplings = WholeSampling(kind, 0.0, down, radius_down), WholeSampling(kind, 0.0, across, radius_across)
+    return resample(image, 0, (height, width), samplings, image.dtype, image.layout, between=between)
