@@ -30,10 +30,17 @@ _USUAL: dict[Method, Filtering] = {
 }
 
 
-def compute_scales(method: Method, old: tuple[int, ...], new: tuple[int, ...]) -> tuple[float, float]:
-    """The source's pixels for each of the result's, down and across. The last bit decides which pixel is nearest."""
+def compute_scales(
+    method: Method, old: tuple[int, ...], new: tuple[int, ...], factor: float | None = None
+) -> tuple[float, float]:
+    """The source's pixels for each of the result's, down and across. The last bit decides which pixel is nearest.
+
+    `factor` is what `new` was rounded from, if both sides were multiplied by one number.
+    """
     if method == "nearest-exact":
         return old[0] / new[0], old[1] / new[1]
+    if factor is not None:
+        return 1 / factor, 1 / factor
     return 1 / (new[0] / old[0]), 1 / (new[1] / old[1])
 
 

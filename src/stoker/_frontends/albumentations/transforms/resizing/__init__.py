@@ -1,3 +1,21 @@
-"""The resizing family."""
+"""Transforms that resize, and the crops that go with them."""
 
-__all__: list[str] = []
+from stoker._frontends.albumentations.transforms.resizing.crops import RandomResizedCrop, RandomSizedCrop
+from stoker._frontends.albumentations.transforms.resizing.safe_crops import BBoxSafeRandomCrop, RandomSizedBBoxSafeCrop
+from stoker._frontends.albumentations.transforms.resizing.sizes import (
+    LongestMaxSize,
+    RandomScale,
+    Resize,
+    SmallestMaxSize,
+)
+
+__all__ = [
+    "BBoxSafeRandomCrop",
+    "LongestMaxSize",
+    "RandomResizedCrop",
+    "RandomScale",
+    "RandomSizedBBoxSafeCrop",
+    "RandomSizedCrop",
+    "Resize",
+    "SmallestMaxSize",
+]
