@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stoker._core.batch import Array
-from stoker._ir.columns import Planned, maximum, minimum, where
-from stoker._ir.primitives import Border, Copy, Stride, Tensor, make
-from stoker._ir.tensors import slice_view
+from stoker._ir.columns import Column, Condition, Planned, maximum, minimum, where
+from stoker._ir.primitives import Border, Copy, Select, Stride, Tensor, make
+from stoker._ir.tensors import slice_view, transpose_view
 
 Span = tuple[Planned, Planned]  # start and length
 Window = Mapping[int, Span]  # by axis. The axes that it lacks are whole
@@ -43,6 +43,15 @@ def view_window(
 def flip(source: Tensor, flips: Mapping[int, Planned]) -> Tensor:
     """Reverses the axes whose flag is not zero. A flag that varies by sample changes a stride, with no branch."""
     return view_window(source, {}, flips, range(source.ndim), source.layout)
+
+
+def transpose_if(source: Tensor, condition: Condition) -> Tensor:
+    """Swaps the first two axes where the condition holds, and keeps their names. Either result is a view."""
+    swapped = transpose_view(source, (1, 0, *range(2, source.ndim)), source.layout)
+    if not isinstance(condition, Column):
+        return swapped if condition else source
+    shape = [where(condition, *sizes) for sizes in zip(swapped.shape, source.shape, strict=True)]
+    return make(Select(condition, swapped, source), source.dtype, shape, source.layout)
 
 
 def locate_window(span: Span, inside: Span, flipped: Planned = 0) -> Planned:
