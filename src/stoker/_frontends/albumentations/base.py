@@ -1,81 +1,151 @@
 """The base classes of transforms.
 
 A transform of stoker's draws in `_draw`, with plain Python, and changes each target in an `_apply` method. For pixels,
-that only notes steps on a `LazyArray`. The public methods of the same names are built on these.
+that only notes steps on a `LazyArray`. The public methods of the same names are built on these, in `hooks`.
 """
 
-import random
+import functools
+import inspect
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
-from stoker._core.batch import Array, Shape
+from stoker._core.batch import Array
 from stoker._frontends.albumentations.arguments import to_float
-from stoker._frontends.albumentations.construction import wrap_constructor
-from stoker._frontends.albumentations.randomness import RandomSource
-from stoker._frontends.albumentations.sample import Sample
+from stoker._frontends.albumentations.construction import draw_as_legacy, respell
+from stoker._frontends.albumentations.hooks import Data, DualHooks, Hooks, Params
+from stoker._frontends.albumentations.parts import format_arguments, is_built_in, refuse_positional
+from stoker._frontends.albumentations.running import call_user_code, call_within
+from stoker._frontends.albumentations.sample import NOTHING, Sample
 from stoker._lazy.arrays.array import LazyArray
 
-# With Albumentations' keys, "shape" among them. A large array may be a `LazyArray`, until the user looks.
-Params = dict[str, Any]
-Data = Mapping[str, Any]
+__all__ = ["BasicTransform", "Data", "DualTransform", "ImageOnlyTransform", "Params"]
 
 
-class BasicTransform:
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if "__init__" in vars(cls) and cls.__module__.startswith("stoker."):
-            cls.__init__ = wrap_constructor(cls, cls.__init__)  # type: ignore[method-assign]
+@functools.lru_cache(256)
+def _list_arguments(cls: type) -> tuple[str, ...]:
+    """Those of its constructor, and of the one that this passes further keywords on to."""
+    names: set[str] = set()
+    for base in cls.__mro__[:-1]:
+        if "__init__" in vars(base):
+            parameters = list(inspect.signature(vars(base)["__init__"]).parameters.values())[1:]
+            names |= {one.name for one in parameters if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)}
+            if is_built_in(base) or all(one.kind is not one.VAR_KEYWORD for one in parameters):
+                break
+    return tuple(sorted(names - {"strict"}))
+
+
+class BasicTransform(Hooks):
+    """The base of all transforms. A subclass defines `targets`, with a method for each key that it changes.
+
+    Args:
+        p: The probability that a call applies it.
+    """
+
+    always_apply = False
+    _weight: float | None = None
 
     def __init__(self, p: float = 0.5) -> None:
-        self.p = to_float("p", p, 0, 1)
-        self.processors: dict[str, Any] = {}
-        self._params: Params = {}
-        self._additional_targets: dict[str, str] = {}
-        self._random = RandomSource()
-
-    def _draw(self, rng: random.Random, shape: Shape, data: Data) -> Params:
-        """`shape` is the image's. In `data`, pixels are real or lazy, and looking at them ends a program."""
-        return {}
-
-    def _apply(self, image: LazyArray, params: Params) -> LazyArray:
-        raise NotImplementedError
-
-    def _change(self, sample: Sample, params: Params) -> None:
-        raise NotImplementedError
+        self.p = p if type(p) is float and 0 <= p <= 1 else to_float("p", p, 0, 1)
 
     def _run(self, sample: Sample, force: bool = False) -> None:
-        if self.p <= 0 or not (force or self.p >= 1 or sample.rng.random() < self.p):
-            self._params = {}
+        if self.replay_mode:
+            if not self.applied_in_replay:
+                return
+            params = {"shape": sample.shape, **self._given_params}
+        elif self.p > 0 and (force or self.p >= 1 or sample.rng.random() < self.p):
+            image = sample.data.get(sample.main)
+            shape = image.shape if type(image) is LazyArray and image.deliver is None else self._explain(sample)
+            if self._legacy is None:
+                params = self._draw(sample.rng, shape, sample.data)
+            else:
+                params = draw_as_legacy(self, sample.rng, shape, sample.data)
+            params["shape"], self._params = shape, params
+        else:
+            self._params = NOTHING
             return
-        params = self._params = self._draw(sample.rng, shape := sample.shape, sample.data)
-        params["shape"] = shape
+        if self.deterministic:
+            self._record(sample.data, self._complete(params))
+        if sample.applied is not None:
+            sample.applied.append((type(self).__name__, self._complete(params)))
         self._change(sample, params)
 
-    @property
-    def params(self) -> Params:
-        """What the latest call drew."""
-        settings = {name: getattr(self, name) for name in ("interpolation", "fill", "fill_mask") if hasattr(self, name)}
-        return (settings if self._params else {}) | {name: _to_real(value) for name, value in self._params.items()}
-
-    def get_processor(self, key: str) -> Any:
-        return self.processors.get(key)
-
-    def apply_with_params(self, params: Params, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        sample = Sample(kwargs, self._additional_targets, self._random.begin_call(), None)
-        self._change(sample, params)
-        return sample.finish()
+    def _explain(self, sample: Sample) -> Any:
+        """Raises for a sample whose image is missing, wrong or a tensor. A transform that minds no tensor returns."""
+        _ = sample.shape
+        raise TypeError(f"{type(self).__name__}: {sample.main} must be a NumPy array, and ToTensorV2 must come last")
 
     def __call__(self, *args: Any, force_apply: bool = False, **kwargs: Any) -> dict[str, Any]:
-        sample = Sample(kwargs, self._additional_targets, self._random.begin_call(), None)
+        if args:
+            raise refuse_positional(self)
+        if self._has_hooks or not self._HOOKS.isdisjoint(self.__dict__):
+            context = Sample({}, NOTHING, self._begin_call(), None)
+            applies = call_within(context, self._decide, force_apply)
+            return call_user_code(self, context, self._call_hooks, kwargs) if applies else kwargs
+        sample = Sample(kwargs, self._additional_targets, self._begin_call(), None)
         self._run(sample, force_apply)
         return sample.finish()
 
+    def _list_keys(self) -> set[str]:
+        keys = {*self.targets}
+        return keys | {key for key, name in self._additional_targets.items() if name in keys}
 
-def _to_real(value: Any) -> Any:
-    return value.compute() if isinstance(value, LazyArray) else value
+    def set_processors(self, processors: Mapping[str, Any]) -> None:
+        self.processors = processors
+
+    def get_processor(self, key: str) -> Any:
+        """The `Compose`'s processor for "bboxes" or "keypoints", or None."""
+        return self.processors.get(key)
+
+    def set_deterministic(self, flag: bool, save_key: str = "replay") -> Self:
+        """Makes calls record their draws in the dictionary that they have under `save_key`."""
+        if save_key == "params":
+            raise KeyError("save_key must not be 'params', which records use themselves")
+        self.deterministic, self.save_key = flag, save_key
+        return self
+
+    def get_transform_init_args_names(self) -> tuple[str, ...]:
+        return _list_arguments(type(self))
+
+    def get_base_init_args(self) -> dict[str, Any]:
+        return {"p": self.p}
+
+    def get_transform_init_args(self) -> dict[str, Any]:
+        """The constructor's arguments, as the attributes of their names are now."""
+        names = [name for name in self.get_transform_init_args_names() if name != "seed" and hasattr(self, name)]
+        arguments = {name: getattr(self, name) for name in names}
+        return {
+            name: value for name, value in arguments.items() if not (type(value) in (list, tuple, dict) and not value)
+        }
+
+    def _describe_arguments(self) -> dict[str, Any]:
+        arguments: dict[str, Any] = respell(self, self.get_base_init_args() | self.get_transform_init_args())
+        return arguments
+
+    def to_dict_private(self) -> dict[str, Any]:
+        return {"__class_fullname__": self.get_class_fullname(), **self._describe_arguments()}
+
+    def get_dict_with_id(self) -> dict[str, Any]:
+        return self.to_dict_private() | {"id": id(self)}
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({format_arguments(self._describe_arguments())})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if not self._is_user_code():
+            state.pop("_params", None)  # it may hold lazy arrays
+        return state
 
 
 class ImageOnlyTransform(BasicTransform):
+    """The base of transforms that leave masks, boxes and key points alone.
+
+    A subclass defines `apply(img, **params)`, and draws in `get_params` or `get_params_dependent_on_data`, with
+    `self.py_random` or `self.random_generator`.
+    """
+
+    _target_names = ("image", "images", "volume", "volumes")
+
     def _change(self, sample: Sample, params: Params) -> None:
         data = sample.data
         for key, kind in sample.targets.items():
@@ -83,17 +153,27 @@ class ImageOnlyTransform(BasicTransform):
                 data[key] = self._apply(data[key], params)
 
 
-class DualTransform(BasicTransform):
+class DualTransform(BasicTransform, DualHooks):
+    """The base of transforms that change all targets alike.
+
+    A subclass is like one of `ImageOnlyTransform`, and adds `apply_to_bboxes` and `apply_to_keypoints`. Masks go
+    through `apply`, unless it has `apply_to_mask`.
+    """
+
     def _apply_to_mask(self, mask: LazyArray, params: Params) -> LazyArray:
         return self._apply(mask, params)
 
     def _apply_to_bboxes(self, bboxes: Array, params: Params) -> Array:
-        """Rows of x_min, y_min, x_max and y_max as shares of the sides, and then other columns. There is at least one."""
-        raise NotImplementedError
+        """Rows of x_min, y_min, x_max and y_max as shares of the sides, and other columns. There is at least one."""
+        raise NotImplementedError(f"{type(self).__name__} cannot change bboxes, since it has no apply_to_bboxes")
 
     def _apply_to_keypoints(self, keypoints: Array, params: Params) -> Array:
         """Rows of x, y, z, the angle in radians and the scale, and then other columns. There is at least one."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} cannot change keypoints, since it has no apply_to_keypoints")
+
+    def _treats_masks_apart(self) -> bool:
+        cls = self._find_built_in()
+        return (cls._apply_to_mask, cls._change) != (DualTransform._apply_to_mask, DualTransform._change)
 
     def _change(self, sample: Sample, params: Params) -> None:
         data = sample.data

@@ -1,23 +1,340 @@
-"""Transforms that hold others."""
+"""Transforms that hold others, and choose which of them run."""
 
-from collections.abc import Sequence
-from typing import Any
+import functools
+import random
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar
 
-from stoker._frontends.albumentations.base import BasicTransform
+import numpy as np
+
+from stoker._core.callers import warn_user
+from stoker._frontends.albumentations.arguments import to_bool, to_float, to_int
+from stoker._frontends.albumentations.parts import Part, format_arguments, refuse_positional
 from stoker._frontends.albumentations.randomness import RandomSource
-from stoker._frontends.albumentations.sample import Sample
+from stoker._frontends.albumentations.running import run_part
+from stoker._frontends.albumentations.sample import Sample, calling_sample
 
 
-class Compose:
-    def __init__(self, transforms: Sequence[BasicTransform], seed: int | None = None) -> None:
-        self.transforms, self._random = transforms, RandomSource(seed)
-        self._family = " ".join(type(transform).__name__ for transform in transforms)
+def walk(parts: Iterable[Any]) -> Iterator[Any]:
+    """The parts at any depth, each container before what it holds."""
+    for part in parts:
+        yield part
+        if isinstance(inner := getattr(part, "transforms", None), list | tuple):
+            yield from walk(inner)
+
+
+def _check_parts(transforms: Any) -> Sequence[Any]:
+    if type(transforms) is not list:
+        if callable(transforms):
+            warn_user("transforms should be a list, so this transform is put in one")
+            transforms = [transforms]
+        elif isinstance(transforms, str | Mapping) or not isinstance(transforms, Iterable):
+            raise TypeError(f"transforms must be a list of transforms, not {type(transforms).__name__}")
+        elif not isinstance(transforms, tuple):
+            transforms = list(transforms)
+    for part in transforms:
+        if not callable(part) or isinstance(part, type):
+            advice = f": write {part.__name__}()" if isinstance(part, type) else ""
+            raise TypeError(f"each of transforms must be a transform, not {part!r}{advice}")
+    checked: Sequence[Any] = transforms
+    return checked
+
+
+def _describe(part: Any, method: str) -> dict[str, Any]:
+    if not hasattr(part, method):
+        raise NotImplementedError(f"{part!r} cannot be saved or replayed: derive it from a transform's base class")
+    description: dict[str, Any] = getattr(part, method)()
+    return description
+
+
+class _PeerFilter:
+    """Lets a processor of Albumentations' own `Compose` filter for a container of ours inside it."""
+
+    def __init__(self, processor: Any) -> None:
+        self._processor, self.default_data_name = processor, processor.default_data_name
+
+    def filter(self, rows: Any, size: tuple[int, int]) -> Any:
+        return self._processor.filter(rows, {"height": size[0], "width": size[1]})
+
+
+class BaseCompose(Part):
+    """The base of containers. A subclass defines `__call__`, and calls the `transforms` of its choice.
+
+    Args:
+        transforms: Transforms, containers, or functions that take the targets by name and return them as a dictionary.
+        p: The probability that a call applies it.
+    """
+
+    _HOOKS = frozenset({"check_data_post_transform", "preprocess", "postprocess"})
+    # Whether the parts that it chooses run whatever their own `p`.
+    _forces_parts: ClassVar[bool] = False
+
+    main_compose = True
+    mask_interpolation: int | None = None
+    save_applied_params = False
+    check_each_transform: tuple[Any, ...] = ()
+
+    def __init__(
+        self,
+        transforms: Sequence[Any],
+        p: float,
+        mask_interpolation: int | None = None,
+        seed: int | None = None,
+        save_applied_params: bool = False,
+    ) -> None:
+        self.transforms = _check_parts(transforms)
+        self.p = p if type(p) is float and 0 <= p <= 1 else to_float("p", p, 0)
+        if mask_interpolation is not None:
+            self.set_mask_interpolation(mask_interpolation)
+        if seed is not None:
+            self._own_source(RandomSource(seed), True)
+        if save_applied_params:
+            self.save_applied_params = True
+
+    @functools.cached_property
+    def _family(self) -> int:
+        """Equal for pipelines of equal shape. Those share programs, and it does no harm if others do too."""
+        return (
+            hash(tuple([part._family if hasattr(type(part), "_family") else type(part) for part in self.transforms]))
+            or 1
+        )
+
+    def _choose(self, rng: random.Random, force: bool) -> Iterable[Any]:
+        raise NotImplementedError(f"{type(self).__name__} must define __call__")
 
     def _run(self, sample: Sample, force: bool = False) -> None:
-        for transform in self.transforms:
-            transform._run(sample)
+        for part in self.transforms if self.replay_mode else self._choose(sample.rng, force):
+            run_part(part, sample, self._forces_parts)
+
+    def _start_inside(self, data: dict[str, Any]) -> Sample:
+        """For a container that is called directly. It goes on with the rows that an outer `Compose` has prepared."""
+        sample = Sample(data, self._additional_targets, self._begin_call(), self._family)
+        outer = calling_sample.get()
+        if outer is not None and self.processors is outer.processors:
+            sample.processors, sample.filters = outer.processors, outer.filters
+        elif self.check_each_transform and not hasattr(self.check_each_transform[0], "_inner_width"):
+            sample.filters = tuple(map(_PeerFilter, self.check_each_transform))
+        sample.applied = data.get("applied_transforms")
+        return sample
 
     def __call__(self, *args: Any, force_apply: bool = False, **data: Any) -> dict[str, Any]:
-        sample = Sample(data, {}, self._random.begin_call(), self._family)
+        if args:
+            raise refuse_positional(self)
+        sample = self._start_inside(data)
         self._run(sample, force_apply)
         return sample.finish()
+
+    def check_data_post_transform(self, data: dict[str, Any]) -> dict[str, Any]:
+        """For a subclass's `__call__`: drops the boxes and key points that break the rules of the `Compose`."""
+        if (sample := self._start_inside(dict(data))).filters:
+            sample.filter()
+            data.update(
+                {key: sample.data[key] for key, kind in sample.targets.items() if kind in ("bboxes", "keypoints")}
+            )
+        return data
+
+    def _track_transform_params(self, transform: Any, data: dict[str, Any]) -> None:
+        """Subclasses that follow Albumentations' containers call this."""
+        if "applied_transforms" in data and (params := getattr(transform, "params", None)):
+            data["applied_transforms"].append((type(transform).__name__, dict(params)))
+
+    def __len__(self) -> int:
+        return len(self.transforms)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.transforms)
+
+    def __getitem__(self, item: Any) -> Any:
+        return self.transforms[item]
+
+    def _call_on_parts(self, method: str, *arguments: Any, **keywords: Any) -> None:
+        for part in self.transforms:
+            if hasattr(part, method):
+                getattr(part, method)(*arguments, **keywords)
+
+    def _share_source(self, source: RandomSource) -> None:
+        super()._share_source(source)
+        self._call_on_parts("_share_source", source)
+
+    def add_targets(self, additional_targets: Mapping[str, str] | None) -> None:
+        super().add_targets(additional_targets)
+        if additional_targets:
+            self._call_on_parts("add_targets", additional_targets)
+
+    def set_deterministic(self, flag: bool, save_key: str = "replay") -> None:
+        self._call_on_parts("set_deterministic", flag, save_key)
+
+    def set_mask_interpolation(self, mask_interpolation: int | None) -> None:
+        """Replaces that of every transform inside. None leaves them as they are."""
+        self.mask_interpolation = mask_interpolation
+        if mask_interpolation is not None:
+            number = to_int("mask_interpolation", mask_interpolation, 0, 6)
+            for part in walk(self.transforms):
+                if hasattr(part, "mask_interpolation"):
+                    part.mask_interpolation = number
+
+    @property
+    def additional_targets(self) -> dict[str, str]:
+        return dict(self._additional_targets)
+
+    def _list_keys(self) -> set[str]:
+        keys = {*self._additional_targets}
+        for part in self.transforms:
+            keys.update(getattr(part, "available_keys", ()), getattr(part, "targets_as_params", ()))
+        for kind, processor in self.processors.items():
+            keys.update([kind, "labels"], processor.params.label_fields or ())
+        return keys
+
+    def _describe_arguments(self) -> dict[str, Any]:
+        """Those besides `transforms` and `p`."""
+        return {}
+
+    def to_dict_private(self) -> dict[str, Any]:
+        parts = [_describe(part, "to_dict_private") for part in self.transforms]
+        return {
+            "__class_fullname__": self.get_class_fullname(),
+            "p": self.p,
+            "transforms": parts,
+            **self._describe_arguments(),
+        }
+
+    def get_dict_with_id(self) -> dict[str, Any]:
+        parts = [_describe(part, "get_dict_with_id") for part in self.transforms]
+        return {"__class_fullname__": self.get_class_fullname(), "id": id(self), "params": None, "transforms": parts}
+
+    def indented_repr(self, indent: int = 2) -> str:
+        texts = [part.indented_repr(indent + 2) if hasattr(part, "indented_repr") else repr(part) for part in self]
+        lines = "".join(f"{' ' * indent}{text},\n" for text in texts)
+        arguments = format_arguments({"p": self.p, **self._describe_arguments()})
+        return f"{type(self).__name__}([\n{lines}{' ' * (indent - 2)}], {arguments})"
+
+    def __repr__(self) -> str:
+        return self.indented_repr()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name not in ("_family", "_known_keys")}
+
+
+class Sequential(BaseCompose):
+    """Applies all of its transforms in order, each by its own `p`. It groups them inside a `Compose`."""
+
+    def __init__(self, transforms: Sequence[Any], p: float = 0.5) -> None:
+        super().__init__(transforms, p)
+
+    def _choose(self, rng: random.Random, force: bool) -> Iterable[Any]:
+        return self.transforms if force or rng.random() < self.p else ()
+
+
+def weigh(transforms: Sequence[Any]) -> list[float]:
+    """The parts' `p`, scaled to a sum of 1. One with 1.x's `always_apply` counts with the `p` that it was given."""
+    weights = [
+        getattr(part, "p", 1.0) if getattr(part, "_weight", None) is None else part._weight for part in transforms
+    ]
+    if weights and not (total := sum(weights)) > 0:
+        raise ValueError("at least one of transforms must have a p above 0")
+    return [weight / total for weight in weights]
+
+
+class OneOf(BaseCompose):
+    """Applies one of its transforms, which is chosen in proportion to their `p`."""
+
+    _forces_parts = True
+
+    def __init__(self, transforms: Sequence[Any], p: float = 0.5) -> None:
+        super().__init__(transforms, p)
+        self.transforms_ps = weigh(self.transforms)
+
+    def _choose(self, rng: random.Random, force: bool) -> Iterable[Any]:
+        if not (force or rng.random() < self.p):
+            return ()
+        left, weights = rng.random(), self.transforms_ps
+        for part, weight in zip(
+            self.transforms, weights if len(weights) == len(self) else weigh(self.transforms), strict=True
+        ):
+            if (left := left - weight) < 0:
+                return (part,)
+        return self.transforms[-1:]
+
+
+class OneOrOther(BaseCompose):
+    """Applies `first` with probability `p`, and otherwise `second`. They may also be given as `transforms`."""
+
+    _forces_parts = True
+
+    def __init__(
+        self, first: Any = None, second: Any = None, transforms: Sequence[Any] | None = None, p: float = 0.5
+    ) -> None:
+        if transforms is None and (first is None or second is None):
+            raise ValueError("it needs both first and second, or transforms")
+        super().__init__([first, second] if transforms is None else transforms, p)
+        if len(self) != 2:
+            warn_user(f"OneOrOther chooses the first or the last of its transforms, and has {len(self)} instead of 2")
+
+    def _choose(self, rng: random.Random, force: bool) -> Iterable[Any]:
+        return self.transforms[:1] if rng.random() < self.p else self.transforms[-1:]
+
+
+class SomeOf(BaseCompose):
+    """Chooses `n` of its transforms with equal chances, and applies them in their order, each by its own `p`.
+
+    Args:
+        replace: Whether one may be chosen several times.
+    """
+
+    def __init__(self, transforms: Sequence[Any], n: int = 1, replace: bool = False, p: float = 1) -> None:
+        super().__init__(transforms, p)
+        self.n, self.replace = to_int("n", n, 0), to_bool("replace", replace)
+        if not replace and self.n > len(self):
+            warn_user(f"n is {n}, but there are only {len(self)} transforms, so all are chosen")
+            self.n = len(self)
+
+    def _draw_places(self, rng: random.Random) -> list[int]:
+        places = range(len(self))
+        return rng.choices(places, k=self.n) if self.replace and places else rng.sample(places, min(self.n, len(self)))
+
+    def _choose(self, rng: random.Random, force: bool) -> Iterable[Any]:
+        return [self.transforms[at] for at in sorted(self._draw_places(rng))] if rng.random() < self.p else ()
+
+    def _describe_arguments(self) -> dict[str, Any]:
+        return {"n": self.n, "replace": self.replace}
+
+
+class RandomOrder(SomeOf):
+    """Like `SomeOf`, but applies the `n` transforms in a random order."""
+
+    def _choose(self, rng: random.Random, force: bool) -> Iterable[Any]:
+        return [self.transforms[at] for at in self._draw_places(rng)] if rng.random() < self.p else ()
+
+
+class SelectiveChannelTransform(BaseCompose):
+    """Applies its transforms to some `channels` of `image`. They must keep the size and the number of channels."""
+
+    def __init__(self, transforms: Sequence[Any], channels: Sequence[int] = (0, 1, 2), p: float = 1.0) -> None:
+        super().__init__(transforms, p)
+        self.channels = channels
+
+    def _run(self, sample: Sample, force: bool = False) -> None:
+        if not (self.replay_mode or force or sample.rng.random() < self.p):
+            return
+        shape, channels = sample.shape, [to_int("channels", channel) for channel in self.channels]
+        if sample.main != "image" or len(shape) < 3 or not all(-shape[2] <= at < shape[2] for at in channels):
+            raise ValueError(
+                f"SelectiveChannelTransform needs an image with the channels {channels}, not of shape {shape}"
+            )
+        data = sample.compute()
+        others = {key: value for key, value in data.items() if key not in sample.targets}
+        inner = Sample(others | {"image": data["image"][..., channels]}, sample.aliases, sample.rng, self._family)
+        inner.applied = sample.applied
+        for part in self.transforms:
+            run_part(part, inner)
+        changed, image = np.atleast_3d(inner.compute()["image"]), data["image"].copy()
+        if changed.shape != (*shape[:2], len(channels)):
+            raise ValueError(f"SelectiveChannelTransform: its transforms must keep the shape, but give {changed.shape}")
+        image[..., channels] = changed
+        sample.replace(data | {"image": image})
+
+    def _describe_arguments(self) -> dict[str, Any]:
+        return {"channels": self.channels}
+
+    def get_dict_with_id(self) -> dict[str, Any]:
+        return super().get_dict_with_id() | self._describe_arguments()

@@ -1,48 +1,276 @@
 """The values of one call, while transforms work on them."""
 
 import random
-from collections.abc import Hashable, Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping
+from contextvars import ContextVar
+from functools import partial
+from types import MappingProxyType
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from stoker._core.batch import Shape
+from stoker._core.batch import Array, Shape
+from stoker._core.enums import DALI_TYPES
+from stoker._core.stored import stored_as
 from stoker._lazy.arrays.array import LazyArray
 
-_PIXELS = {"image": "image", "images": "image", "mask": "mask", "masks": "mask"}
+NOTHING: Mapping[str, Any] = MappingProxyType({})
+
+# For each target with pixels: its kind, and the axes in front of an image's.
+PIXELS = {
+    "image": ("image", ""),
+    "images": ("image", "N"),
+    "volume": ("image", "D"),
+    "volumes": ("image", "ND"),
+    "mask": ("mask", ""),
+    "masks": ("mask", "N"),
+    "mask3d": ("mask", "D"),
+    "masks3d": ("mask", "ND"),
+}
+# For the others, the columns that transforms work on.
+ROWS = {"bboxes": 4, "keypoints": 5}
+_DTYPES = frozenset(DALI_TYPES)
+
+
+@stored_as("albumentations/missing-target")
+class MissingTargetError(KeyError, ValueError):
+    """Albumentations raises either, depending on who notices."""
+
+    __str__ = Exception.__str__
+
+
+class Unusable:
+    """Stands in for a value that breaks a rule, and raises once a built-in transform wants it. User code gets it."""
+
+    def __init__(self, value: Any, error: Exception) -> None:
+        vars(self).update(value=value, error=error)
+
+    def __setattr__(self, name: str, value: Any) -> NoReturn:
+        raise self.error
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise self.error
+
+    def __len__(self) -> int:
+        raise self.error
+
+
+class Conversion(NamedTuple):
+    """A value that was `given` in another form than it is worked on, with the way back for a result."""
+
+    given: Any
+    made: Any
+    restore: Callable[[Any], Any] | None = None
+
+
+def _stack(key: str, arrays: Any) -> Array:
+    for number, array in enumerate(arrays):
+        if not isinstance(array, np.ndarray):
+            raise TypeError(f"{key}[{number}] must be a NumPy array, not {type(array).__name__}")
+        if array.shape != arrays[0].shape:
+            raise ValueError(f"all {key} must have one shape, but there are {arrays[0].shape} and {array.shape}")
+    return np.array(arrays)
+
+
+def _check_pixels(key: str, value: Any, axes: str) -> Array:
+    if len(axes) == 1 and isinstance(value, list | tuple):
+        value = _stack(key, value)
+    if not isinstance(value, np.ndarray):
+        advice = ", and ToTensorV2 must come last" if type(value).__name__ == "Tensor" else ""
+        raise TypeError(
+            f"{key} must be a NumPy array{' or a list of them' * (axes == 'N')}, not {type(value).__name__}{advice}"
+        )
+    if value.ndim - len(axes) not in (2, 3):
+        error = TypeError if axes else ValueError
+        raise error(f"{key} must have the axes {axes}HW or {axes}HWC, but its shape is {value.shape}")
+    if 0 in value.shape[len(axes) :]:
+        raise ValueError(f"{key} must have at least one row, column and channel, but its shape is {value.shape}")
+    if (dtype := value.dtype.newbyteorder("=")) not in _DTYPES:
+        raise TypeError(f"{key} must hold integers, floats of up to 64 bits or booleans, not {value.dtype}")
+    return np.asarray(value, dtype)
+
+
+def _split_volumes(counts: Shape, stack: Any) -> Any:
+    return stack.reshape(*counts, *stack.shape[1:])
+
+
+def _convert_rows(key: str, name: str, value: Any) -> Conversion:
+    """For rows that no processor has prepared. Key points get the columns that they lack."""
+    try:
+        rows = np.array(value, np.float32)
+    except (TypeError, ValueError):
+        rows = np.zeros(1)
+    width, least = ROWS[name], 4 if name == "bboxes" else 2
+    if rows.shape[:1] != (0,) and (rows.ndim != 2 or rows.shape[1] < least):
+        raise ValueError(f"{key} must be rows of at least {least} numbers, unless a Compose has parameters for them")
+    given = rows.shape[-1]
+    if len(rows) and given < width:
+        rows = np.pad(rows, ((0, 0), (0, width - given)))
+
+    def restore(result: Array) -> Any:
+        result = np.ascontiguousarray(result[:, :given]) if given < width else result
+        return result if isinstance(value, np.ndarray) else result.tolist()
+
+    return Conversion(value, rows, restore)
 
 
 class Sample:
     """Holds the call's keyword arguments, with lazy arrays for images and masks.
 
     Attributes:
+        aliases: The additional targets.
         targets: For each key of `data` that transforms change: "image", "mask", "bboxes" or "keypoints".
+        main: The key of the image that transforms draw for.
+        processors: By kind, for the rows that a `Compose` has prepared.
+        filters: The processors that drop rows after each transform.
+        applied: Where transforms list their parameters, if the user wants that.
     """
 
-    __slots__ = ("data", "main", "rng", "targets")
+    processors = NOTHING
+    filters: tuple[Any, ...] = ()
+    applied: list[tuple[str, dict[str, Any]]] | None = None
+    generator: "np.random.Generator | None" = None
+    main = "image"
+    conversions: Mapping[str, Conversion] = NOTHING
+    _filtered: Mapping[str, tuple[Array, Shape]] = NOTHING
 
-    def __init__(self, data: dict[str, Any], aliases: Mapping[str, str], rng: random.Random, family: Hashable) -> None:
-        self.data, self.rng, self.main = data, rng, "image" if "image" in data else "images"
-        self.targets: dict[str, str] = {}
+    def __init__(
+        self,
+        data: dict[str, Any],
+        aliases: Mapping[str, str],
+        rng: random.Random,
+        family: Hashable,
+        processors: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.data, self.aliases, self.rng, self.family = data, aliases, rng, family
+        if processors:
+            self.processors = processors
+        targets: dict[str, str] = {}
+        self.targets = targets
         for key, value in data.items():
-            name = aliases.get(key, key)
-            if value is None:
-                continue
-            if kind := _PIXELS.get(name):
-                if type(value) is not LazyArray:
-                    data[key] = LazyArray(np.asarray(value), family and (family, kind), kind != name)
-                self.targets[key] = kind
-            elif name in ("bboxes", "keypoints"):
-                self.targets[key] = name
+            name = aliases.get(key, key) if aliases else key
+            if (
+                (name == "image" or name == "mask")
+                and type(value) is np.ndarray
+                and 1 < value.ndim < 4
+                and value.size
+                and value.dtype in _DTYPES
+            ):
+                data[key], targets[key] = LazyArray(value, family and (family, name)), name
+            elif (name in PIXELS or name in ROWS) and value is not None:
+                self._admit(key, name, value)
+        if "image" not in targets or "volume" in targets:
+            self.main = next((key for key in ("volume", "volumes", "images") if key in targets), "image")
+
+    def _admit(self, key: str, name: str, value: Any) -> None:
+        kind, axes = PIXELS.get(name, (name, ""))
+        if len(axes) == 1 and isinstance(value, list | tuple) and not value:
+            return
+        self.targets[key], family = kind, self.family and (self.family, kind)
+        try:
+            if type(value) is LazyArray:
+                value.family = value.family or family
+            elif name in PIXELS:
+                array = _check_pixels(key, value, axes)
+                restore = partial(_split_volumes, array.shape[:2]) if len(axes) == 2 else None
+                array = array.reshape(array.shape[0] * array.shape[1], *array.shape[2:]) if restore else array
+                self._convert(key, Conversion(value, LazyArray(array, family, bool(axes)), restore))
+            elif name not in self.processors and not (
+                type(value) is np.ndarray
+                and value.ndim == 2
+                and value.shape[1] >= ROWS[name]
+                and value.dtype.kind == "f"
+            ):
+                self._convert(key, _convert_rows(key, name, value))
+        except (TypeError, ValueError) as error:
+            self.refuse(key, error)
+
+    def _convert(self, key: str, conversion: Conversion) -> None:
+        self.conversions = {**self.conversions, key: conversion}
+        self.data[key] = conversion.made
+
+    def refuse(self, key: str, error: Exception) -> None:
+        """Lets the first built-in transform that wants this target raise the error."""
+        given = self.conversions[key].given if key in self.conversions else self.data[key]
+        self._convert(key, Conversion(given, Unusable(given, error)))
+
+    def hand_rows_to(self, processors: Mapping[str, Any]) -> None:
+        """A processor gets rows as the user would see them, and rows that lose theirs are checked again."""
+        before, self.processors = self.processors, processors
+        for key, kind in list(self.targets.items()):
+            if kind in processors and key in self.conversions:
+                given, made, restore = self.conversions[key]
+                self.data[key] = given if self.data[key] is made or restore is None else restore(self.data[key])
+                self.conversions = {other: one for other, one in self.conversions.items() if other != key}
+            elif kind in before and kind not in processors:
+                self._admit(key, kind, self.data[key])
+
+    def list_keys(self, kind: str) -> list[str]:
+        return [key for key, other in self.targets.items() if other == kind]
 
     @property
     def shape(self) -> Shape:
-        shape: Shape = self.data[self.main].shape
-        return shape
+        """The image's, as HW or HWC, also once it is a tensor."""
+        if (image := self.data.get(self.main)) is None:
+            raise MissingTargetError(f"the call must have image, images or a volume, but has only {[*self.data]}")
+        if type(image) is LazyArray:
+            return image.shape if image.deliver is None else (*image.shape[1:], image.shape[0])
+        if type(tensor := image.value).__name__ == "Tensor" and tensor.ndim > 1:
+            return (*tensor.shape[-2:], *tensor.shape[-3:-2])
+        raise image.error
 
-    def finish(self) -> dict[str, Any]:
-        data = self.data
+    def filter(self) -> None:
+        """Drops the boxes and key points that break their processors' rules."""
+        data, size, filtered = self.data, self.shape[:2], dict(self._filtered)
+        for processor in self.filters:
+            for key, kind in self.targets.items():
+                if kind == processor.default_data_name:
+                    last = filtered.get(key)
+                    if last is None or last[0] is not data[key] or last[1] != size:
+                        data[key] = processor.filter(data[key], size)
+                        filtered[key] = data[key], size
+        self._filtered = filtered
+
+    def compute(self) -> dict[str, Any]:
+        """The call's values as user code gets them. Lists of images are stacks."""
+        data = dict(self.data)
         for key in self.targets:
             if type(value := data[key]) is LazyArray:
+                data[key] = value.compute() if value.deliver is None else value.deliver(value.compute())
+        for key, (given, made, restore) in self.conversions.items():
+            if self.data[key] is made and type(made) is not LazyArray:
+                data[key] = given
+            elif restore is not None:
+                data[key] = restore(data[key])
+        return data
+
+    def replace(self, data: Mapping[str, Any]) -> None:
+        """Goes on with what user code has made of `compute`'s values."""
+        self.conversions, self._filtered, self.main = NOTHING, NOTHING, "image"
+        Sample.__init__(self, dict(data), self.aliases, self.rng, self.family)
+        for key, kind in self.targets.items():
+            if kind in self.processors:
+                self.data[key] = (
+                    _convert_rows(key, kind, rows).made if isinstance(rows := data[key], list | tuple) else rows
+                )
+
+    def finish(self) -> dict[str, Any]:
+        """The call's results. A value that no transform has changed is the user's own object."""
+        data, conversions = self.data, self.conversions
+        for key in self.targets:
+            value = data[key]
+            if conversions and key in conversions:
+                given, made, restore = conversions[key]
+                is_lazy = type(value) is LazyArray
+                if value is made and not (is_lazy and value.deliver):
+                    data[key] = given
+                else:
+                    value = value.finish() if is_lazy else value
+                    data[key] = value if restore is None else restore(value)
+            elif type(value) is LazyArray:
                 data[key] = value.finish()
         return data
+
+
+# While user code runs, the sample of the pipeline that called it.
+calling_sample: ContextVar[Sample | None] = ContextVar("calling_sample", default=None)

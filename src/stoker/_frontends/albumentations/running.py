@@ -1,0 +1,88 @@
+"""Runs one part of a container: fused if it is stoker's own, and otherwise on real values, between programs."""
+
+import functools
+import random
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from stoker._core.profile import Activity, call_timed
+from stoker._frontends.albumentations.parts import Part
+from stoker._frontends.albumentations.peer import is_borrowed
+from stoker._frontends.albumentations.randomness import draw_seed
+from stoker._frontends.albumentations.sample import Sample, calling_sample
+from stoker._lazy.report import report_fallback
+
+T = TypeVar("T")
+
+
+def call_within(sample: Sample, function: Callable[..., T], *arguments: Any) -> T:
+    """Transforms that the function calls take the sample's draws."""
+    token = calling_sample.set(sample)
+    try:
+        return function(*arguments)
+    finally:
+        calling_sample.reset(token)
+
+
+def _name_part(part: object) -> str:
+    return getattr(part, "__name__", None) or type(part).__name__
+
+
+def call_user_code(part: object, sample: Sample, function: Callable[..., T], *arguments: Any) -> T:
+    return call_timed(
+        Activity("user code", _name_part(part), mode="data set"), call_within, sample, function, *arguments
+    )
+
+
+def _run_on_real_values(part: Any, sample: Sample, function: Callable[[dict[str, Any]], Any]) -> None:
+    results = call_user_code(part, sample, function, sample.compute())
+    if not isinstance(results, Mapping):
+        raise TypeError(f"{_name_part(part)} must return a dictionary of targets, not {type(results).__name__}")
+    sample.replace(results)
+    if sample.applied is not None and not hasattr(part, "transforms") and (params := getattr(part, "params", None)):
+        sample.applied.append((type(part).__name__, dict(params)))
+
+
+def _call(part: Any, force: bool, data: dict[str, Any]) -> Any:
+    # A plain function would take `force_apply` for a target.
+    return part(force_apply=True, **data) if force and hasattr(part, "p") else part(**data)
+
+
+def _run_foreign(part: Any, sample: Sample, force: bool) -> None:
+    if is_borrowed(part):
+        report_fallback(type(part).__name__, "Albumentations", "the object is of its class")
+    if hasattr(part, "set_random_state"):
+        part.set_random_state(np.random.default_rng(draw_seed(sample.rng)), random.Random(draw_seed(sample.rng)))
+    _run_on_real_values(part, sample, functools.partial(_call, part, force))
+
+
+def _run_unusual(part: Any, sample: Sample, force: bool) -> None:
+    if not issubclass(type(part), Part):
+        _run_foreign(part, sample, force)
+    elif part._has_own_call or not part._additional_targets.items() <= sample.aliases.items():
+        _run_on_real_values(part, sample, functools.partial(_call, part, force))
+    elif not part._has_hooks and part._HOOKS.isdisjoint(part.__dict__):
+        outer = sample.rng
+        sample.rng = part._random_source.begin_call() if part._has_own_seed else outer
+        part._run(sample, force)
+        sample.rng = outer
+    elif hasattr(part, "transforms"):
+        _run_on_real_values(part, sample, functools.partial(_call, part, force))
+    elif call_within(sample, part._decide, force):  # where it does not apply, it does not end a program
+        _run_on_real_values(part, sample, part._call_hooks)
+
+
+def run_part(part: Any, sample: Sample, force: bool = False) -> None:
+    if (
+        getattr(type(part), "_is_fused", False)
+        and not part._has_own_seed
+        and (not part._additional_targets or part._additional_targets == sample.aliases)
+        and part._HOOKS.isdisjoint(part.__dict__)
+    ):
+        part._run(sample, force)
+    else:
+        _run_unusual(part, sample, force)
+    if sample.filters:
+        sample.filter()
