@@ -12,8 +12,8 @@ namespace stoker::primitives {
 
 class Canvas {
  public:
-  // Copies the source to the step's output. `x_axis` is the axis of the runs that will be painted, and the axis before
-  // it counts their rows.
+  // Copies the source to the step's output, unless it is that. `x_axis` is the axis of the runs that will be painted,
+  // and the axis before it counts their rows.
   Canvas(Step& step, const View& source, const View& colors, int channel_axis, int x_axis)
       : image_(step.output()), colors_(step.dense(colors)), channel_axis_(channel_axis), x_axis_(x_axis) {
     expect(source.shape == image_.shape && source.dtype == image_.dtype && colors_.dtype == image_.dtype,
@@ -21,7 +21,9 @@ class Canvas {
     expect(x_axis >= 0 && x_axis < image_.ndim && channel_axis < image_.ndim, "axes of the image");
     // Painting reads the lines back, so only an image that would not stay in cache even so long goes past it.
     constexpr int64_t kMaxCachedBytes = int64_t{4} << 20;
-    if (step.streams() && image_.bytes() >= kMaxCachedBytes) {
+    if (image_.data == source.data) {
+      expect(source.is_dense(), "a dense image to paint in place");
+    } else if (step.streams() && image_.bytes() >= kMaxCachedBytes) {
       stream_elements(image_, source);
     } else if (step.streams() && source.is_dense()) {
       movement_kernels().copy_in_parts(image_.data, source.data, image_.bytes(), image_.bytes());

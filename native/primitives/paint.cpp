@@ -5,7 +5,7 @@
 namespace stoker::primitives {
 namespace {
 
-STOKER_ENUM(Figure, box, grid, line, rectangle, circle, polygon)
+STOKER_ENUM(Figure, box, grid, line, rectangle, circle, polygon, patch)
 
 struct Point {
   int64_t x, y;
@@ -169,6 +169,26 @@ void paint_rectangle(const Canvas& canvas, Point a, Point b, int64_t thickness) 
   }
 }
 
+void paint_patch(const Canvas& canvas, Point a, Point b, const View& patches, int64_t index) {
+  const View& image = canvas.image();
+  expect(patches.ndim == 4 && image.ndim == 3 && index < patches.shape[0] && patches.shape[3] == image.shape[2] &&
+             canvas.width() == image.shape[1] && canvas.planes() == 1,
+         "an HWC patch for each figure");
+  View region = image, patch = patches;
+  patch.data += index * patches.strides[0], patch.ndim = 3;
+  for (int axis = 0; axis < 3; ++axis)
+    patch.shape[axis] = patches.shape[axis + 1], patch.strides[axis] = patches.strides[axis + 1];
+  patch.shape[3] = region.shape[3], patch.strides[3] = 0;
+  for (int axis = 0; axis < 2; ++axis) {
+    const auto [start, end] = axis ? std::minmax(a.x, b.x) : std::minmax(a.y, b.y);
+    const int64_t first = std::max<int64_t>(start, 0);
+    const int64_t count = std::min({end, start + patch.shape[axis], image.shape[axis]}) - first;
+    if (count <= 0) return;
+    region = region.slice(axis, first, count), patch = patch.slice(axis, first - start, count);
+  }
+  copy_elements(region, patch);
+}
+
 // How far a row of a disc reaches to either side of the centre, or -1 if the row misses it.
 int64_t half_chord(int64_t radius, int64_t down) {
   const int64_t square = radius * radius + radius - down * down;
@@ -203,7 +223,8 @@ void paint_polygon(const Canvas& canvas, std::span<const Point> corners, int64_t
   }
 }
 
-void paint_outlines(Step& step, Canvas& canvas, const Inputs& geometry, Figure figure, int64_t thickness) {
+void paint_outlines(Step& step, Canvas& canvas, const View& colors, const Inputs& geometry, Figure figure,
+                    int64_t thickness) {
   const auto numbers = read_as<double>(step, *geometry[0], DType::f64);
   if (numbers.empty()) return;
   const View& layout = *geometry[0];
@@ -214,6 +235,10 @@ void paint_outlines(Step& step, Canvas& canvas, const Inputs& geometry, Figure f
   const double* number = numbers.data();
   for (int64_t index = 0; index < layout.shape[0]; ++index) {
     for (Point& point : points) point = {nearest_pixel(number[0]), nearest_pixel(number[1])}, number += 2;
+    if (figure == Figure::patch) {
+      paint_patch(canvas, points.front(), points.back(), colors, index);
+      continue;
+    }
     canvas.select_color(index);
     if (figure == Figure::line) paint_line(canvas, points.front(), points.back(), thickness);
     if (figure == Figure::rectangle) paint_rectangle(canvas, points.front(), points.back(), thickness);
@@ -225,18 +250,21 @@ void paint_outlines(Step& step, Canvas& canvas, const Inputs& geometry, Figure f
 
 }  // namespace
 
-STOKER_PRIMITIVE(paint, const View& source, const View& colors, const Inputs& geometry, Figure figure, Parameter axes,
-                 std::optional<int> channel_axis, int64_t thickness) {
+STOKER_PRIMITIVE(paint, const Tensor& source, const View& colors, const Inputs& geometry, Figure figure, Parameter axes,
+                 std::optional<int> channel_axis, int64_t thickness, bool overwrites) {
+  // Not if the result has a slot in the batch, or another tensor is a view of the same memory.
+  if (overwrites && !step.expected().data && source.memory.use_count() == 1 && source.view.is_dense())
+    step.alias(step.expected().dense_at(source.view.data), source.memory);
   const int last = step.expected().ndim - 1;
   expect(geometry.size() == (figure == Figure::box || figure == Figure::circle ? 2 : 1), "a figure's geometry");
   if (figure == Figure::box) {
     const bool ends_in_pixels = last > 0 && (channel_axis == last || step.expected().shape[last] <= 4);
-    Canvas canvas(step, source, colors, channel_axis.value_or(-1), last - ends_in_pixels);
+    Canvas canvas(step, source.view, colors, channel_axis.value_or(-1), last - ends_in_pixels);
     return paint_boxes(step, canvas, geometry, axes);
   }
-  Canvas canvas(step, source, colors, channel_axis.value_or(-1), int(axes.integer(1)));
+  Canvas canvas(step, source.view, colors, channel_axis.value_or(-1), int(axes.integer(1)));
   figure == Figure::grid ? paint_grid(step, canvas, geometry)
-                         : paint_outlines(step, canvas, geometry, figure, thickness);
+                         : paint_outlines(step, canvas, colors, geometry, figure, thickness);
 }
 
 }  // namespace stoker::primitives

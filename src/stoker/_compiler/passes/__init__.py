@@ -1,6 +1,7 @@
 """The optimizations, in the order in which they run. None changes a result, unless `scaled_decoding` is on."""
 
 from stoker._compiler.passes.expressions import fuse_expressions, tabulate_byte_expressions
+from stoker._compiler.passes.memory import paint_in_place
 from stoker._compiler.passes.reduced_decoding import decode_no_finer_than_needed
 from stoker._compiler.passes.views import (
     merge_slices,
@@ -19,4 +20,5 @@ PASSES = (
     decode_no_finer_than_needed,
     fuse_expressions,
     tabulate_byte_expressions,
+    paint_in_place,
 )

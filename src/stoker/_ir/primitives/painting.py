@@ -23,6 +23,8 @@ class Figure(enum.IntEnum):
         CIRCLE: One point, and a second tensor with one radius or one each. The pixels within radius + 0.5, but not
             within radius - thickness + 0.5.
         POLYGON: Lines from each point to the next and back to the first. Filling adds the inside, by the even-odd rule.
+        PATCH: A filled RECTANGLE on an HWC image. The colours are an HWC image for each figure, which starts at its top
+            left corner. What lies beyond that image is not covered.
     """
 
     BOX = 0
@@ -31,6 +33,7 @@ class Figure(enum.IntEnum):
     RECTANGLE = 3
     CIRCLE = 4
     POLYGON = 5
+    PATCH = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +42,7 @@ class Paint(Primitive):
 
     `colors` has the source's type, and holds one number, one for each channel, or that for each figure. `axes` is a
     vector of the axes that the geometry is for: any for boxes, else y and the x that follows it. A negative
-    `thickness` fills.
+    `thickness` fills. `overwrites` says that nothing reads the source afterwards, so its memory may hold the result.
     """
 
     source: Tensor
@@ -49,6 +52,7 @@ class Paint(Primitive):
     axes: Computed
     channel_axis: int | None
     thickness: Planned = -1
+    overwrites: bool = False
 
     def describe_options(self) -> str:
         return self.figure.name.lower()

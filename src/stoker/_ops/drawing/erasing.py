@@ -1,13 +1,19 @@
 """Overwrites boxes or a grid of squares."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
 
+from stoker._core.enums import DType
 from stoker._ir.columns import Computed, Planned, stack
-from stoker._ir.primitives import Figure, Paint, Tensor, make
+from stoker._ir.primitives import Figure, Paint, Stream, Tensor, make
 from stoker._ir.tensors import tensor_of
+from stoker._ir.terms import evaluate_term, saturate_cast, term
 from stoker._ops.arguments import SampleFloat, SampleInt, at_least, within
+from stoker._ops.color.levels import white_of
+from stoker._ops.random.distributions import draw_unit_uniform
+from stoker._ops.tensor.elementwise import combine
 
 GridTile = Annotated[SampleInt, at_least(1)]
 # A grid is computed in float32.
@@ -23,6 +29,30 @@ def fill_boxes(
     """
     paint = Paint(source, fill, (starts, lengths), Figure.BOX, axes, channel_axis)
     return make(paint, source.dtype, source.shape, source.layout)
+
+
+def _paint_rectangles(image: Tensor, corners: Tensor, colors: Tensor, figure: Figure) -> Tensor:
+    return make(Paint(image, colors, (corners,), figure, stack(0, 1), 2), image.dtype, image.shape, image.layout)
+
+
+def fill_rectangles(image: Tensor, corners: Tensor, colors: Tensor) -> Tensor:
+    """Overwrites parts of an HWC image. `corners` is rectangles by two corners by (x, y).
+
+    `colors` has the image's type, and holds one number, one for each channel, or that for each rectangle.
+    """
+    return _paint_rectangles(image, corners, colors, Figure.RECTANGLE)
+
+
+def paste_patches(image: Tensor, corners: Tensor, patches: Tensor) -> Tensor:
+    """Like `fill_rectangles`, with an HWC image for each rectangle that is at least as large."""
+    return _paint_rectangles(image, corners, patches, Figure.PATCH)
+
+
+def draw_levels(stream: Stream, shape: Sequence[Planned], dtype: DType) -> Tensor:
+    """Uniform from black to white."""
+    shares = draw_unit_uniform(stream, shape, np.float32)
+    levels = shares if dtype.kind == "f" else term("floor", combine("multiply", shares, white_of(dtype) + 1.0))
+    return evaluate_term(saturate_cast(levels, dtype))
 
 
 def mask_grid(

@@ -27,7 +27,7 @@ def _shape_of_draws(source: Tensor, shared_axis: int | None) -> Sequence[Planned
     return source.shape if shared_axis is None else collapse_axes(source, shared_axis)
 
 
-def _replace_masked(source: Tensor, *changes: tuple[Tensor, Operand]) -> Tensor:
+def replace_masked(source: Tensor, *changes: tuple[Tensor, Operand]) -> Tensor:
     """Each change is a mask and the values to take where it is true. Later ones win."""
     # Arithmetic on the bits, unlike that on floats, leaves infinities and NaN as they are.
     bits = np.dtype(f"u{source.dtype.itemsize}") if source.dtype.kind == "f" else source.dtype
@@ -92,16 +92,16 @@ def add_salt_and_pepper(
     draws = draw_unit_uniform(stream, _shape_of_draws(source, shared_axis), np.float32)
     is_changed = evaluate_term(combine("less", draws, probability))
     is_salt = evaluate_term(combine("less", draws, probability * salt_share))
-    return _replace_masked(source, (is_changed, pepper), (is_salt, salt))
+    return replace_masked(source, (is_changed, pepper), (is_salt, salt))
 
 
 def drop_out(source: Tensor, stream: Stream, shared_axis: int | None, probability: Planned, fill: Tensor) -> Tensor:
     """Replaces elements with `fill`, which has the source's type and broadcasts to it, with the given probability."""
     mask = evaluate_term(draw_bernoulli(stream, _shape_of_draws(source, shared_axis), probability))
-    return _replace_masked(source, (mask, fill))
+    return replace_masked(source, (mask, fill))
 
 
 def invert_at_random(source: Tensor, stream: Stream, shared_axis: int | None, probability: Planned) -> Tensor:
     """Subtracts elements from white with the given probability."""
     mask = evaluate_term(draw_bernoulli(stream, _shape_of_draws(source, shared_axis), probability))
-    return _replace_masked(source, (mask, invert(source)))
+    return replace_masked(source, (mask, invert(source)))

@@ -124,6 +124,18 @@ def _is_on_polygon(
     return covered
 
 
+def _load_corner(kernel: Kernel, tensor: Tensor, points: Tensor, figure: Number, number: Number) -> _Point:
+    first = 2 * (figure * kernel.shape(points)[1] + number)
+    return _Point(*(_round_to_pixel(kernel, tensor, kernel.flat_element(points, first + at).to(F64)) for at in (0, 1)))
+
+
+def _find_in_patch(kernel: Kernel, tensor: Tensor, paint: Paint, index: Index, figure: Number) -> _Point:
+    points = paint.geometry[0]
+    a, b = (_load_corner(kernel, tensor, points, figure, number) for number in (0, kernel.shape(points)[1] - 1))
+    y, x = (_get_position(kernel, tensor, paint, index, number).to(I64) for number in (0, 1))
+    return _Point(x - minimum(a.x, b.x), y - minimum(a.y, b.y))
+
+
 def _covers(kernel: Kernel, tensor: Tensor, paint: Paint, index: Index, figure: Value) -> Number:
     if paint.figure == Figure.BOX:
         return _is_in_box(kernel, tensor, paint, index, figure)
@@ -132,11 +144,12 @@ def _covers(kernel: Kernel, tensor: Tensor, paint: Paint, index: Index, figure: 
     if paint.figure == Figure.GRID:
         return _is_in_grid(kernel, points, pixel)
     corners, thickness = kernel.shape(points)[1], kernel.scalar(I64, paint.thickness)
-
-    def corner(number: Number) -> _Point:
-        numbers = (kernel.flat_element(points, 2 * (figure * corners + number) + side) for side in (0, 1))
-        return _Point(*(_round_to_pixel(kernel, tensor, number.to(F64)) for number in numbers))
-
+    corner = partial(_load_corner, kernel, tensor, points, figure)
+    if paint.figure == Figure.PATCH:
+        offset = _find_in_patch(kernel, tensor, paint, index, figure)
+        height, width = (kernel.constant(side, I32).to(I64) for side in kernel.shape(paint.colors)[1:3])
+        is_inside = _is_on_rectangle(corner(0), corner(corners - 1), pixel, kernel.constant(-1, I64))
+        return is_inside & (offset.x < width) & (offset.y < height)
     if paint.figure == Figure.POLYGON:
         return _is_on_polygon(kernel, corner, corners, pixel, thickness)
     if paint.figure != Figure.CIRCLE:
@@ -175,6 +188,11 @@ def _emit_paint(kernel: Kernel, tensor: Tensor, paint: Paint, index: Index) -> V
         channel, channels = index[paint.channel_axis], kernel.shape(tensor)[paint.channel_axis]
     count = kernel.volume(paint.colors)
     position = where(count.equals(1), 0, channel + where(count.equals(channels), 0, figure * channels))
+    if paint.figure == Figure.PATCH:
+        offset = _find_in_patch(kernel, tensor, paint, index, maximum(figure, 0))
+        height, width = kernel.shape(paint.colors)[1:3]
+        pixel = (figure * height + offset.y.to(I32)) * width + offset.x.to(I32)
+        position = where(figure < 0, 0, pixel * channels + channel)
     painted: Value = where(figure < 0, kernel.element(paint.source, index), kernel.flat_element(paint.colors, position))
     return painted
 

@@ -1,3 +1,6 @@
-"""The dropout family."""
+"""Transforms that overwrite holes, pixels or channels."""
 
-__all__: list[str] = []
+from stoker._frontends.albumentations.transforms.dropout.elements import ChannelDropout, PixelDropout
+from stoker._frontends.albumentations.transforms.dropout.holes import CoarseDropout, Erasing, GridDropout
+
+__all__ = ["ChannelDropout", "CoarseDropout", "Erasing", "GridDropout", "PixelDropout"]
