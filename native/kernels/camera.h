@@ -22,9 +22,9 @@ struct CameraKernels {
   DemosaicRow<uint8_t> demosaic_bytes;
   DemosaicRow<uint16_t> demosaic_words;
 
-  // These give the same bytes as libjpeg. Widths are multiples of 8.
-  void (*to_ycbcr)(uint8_t* y, uint8_t* cb, uint8_t* cr, const uint8_t* rgb, int64_t width);
-  void (*to_rgb)(uint8_t* rgb, const uint8_t* y, const uint8_t* cb, const uint8_t* cr, int64_t width);
+  // These give the same bytes as libjpeg. Widths are multiples of 8. With `bgr`, blue comes first in `rgb`.
+  void (*to_ycbcr)(uint8_t* y, uint8_t* cb, uint8_t* cr, const uint8_t* rgb, bool bgr, int64_t width);
+  void (*to_rgb)(uint8_t* rgb, const uint8_t* y, const uint8_t* cb, const uint8_t* cr, bool bgr, int64_t width);
   // Transforms, quantizes and restores the 8 x 8 blocks of eight rows, in place. `steps` is a quantization table.
   void (*requantize)(uint8_t* rows, int64_t pitch, const uint8_t* steps, int64_t width);
 

@@ -70,25 +70,26 @@ inline Floats add_share(Floats sum, Floats values, int weight) {
   return multiply_add(values, broadcast(float(weight) / 65536), sum);
 }
 
-void to_ycbcr(uint8_t* y, uint8_t* cb, uint8_t* cr, const uint8_t* rgb, int64_t width) {
+void to_ycbcr(uint8_t* y, uint8_t* cb, uint8_t* cr, const uint8_t* rgb, bool bgr, int64_t width) {
   const Floats middle = broadcast(128 - 0x1p-16f);  // halves round down
   for (int64_t x = 0; x < width; x += 8) {
     Floats pixels[3];
     load_rgb(rgb + 3 * x, pixels);
-    const Floats r = pixels[0], g = pixels[1], b = pixels[2];
+    const Floats r = bgr ? pixels[2] : pixels[0], g = pixels[1], b = bgr ? pixels[0] : pixels[2];
     store(y + x, add_share(add_share(add_share(broadcast(0), r, 19595), g, 38470), b, 7471));
     store(cb + x, add_share(add_share(add_share(middle, r, -11059), g, -21709), b, 32768));
     store(cr + x, add_share(add_share(add_share(middle, g, -27439), b, -5329), r, 32768));
   }
 }
 
-void to_rgb(uint8_t* rgb, const uint8_t* y, const uint8_t* cb, const uint8_t* cr, int64_t width) {
+void to_rgb(uint8_t* rgb, const uint8_t* y, const uint8_t* cb, const uint8_t* cr, bool bgr, int64_t width) {
   for (int64_t x = 0; x < width; x += 8) {
     const Floats luma = load(y + x);
     const Floats blue = add_share(broadcast(-128), load(cb + x), 65536);
     const Floats red = add_share(broadcast(-128), load(cr + x), 65536);
     const Floats green = add_share(add_share(broadcast(0), blue, -22554), red, -46802);
-    store_rgb(rgb + 3 * x, {add_share(luma, red, 91881), add_share(luma, green, 65536), add_share(luma, blue, 116130)});
+    const Floats r = add_share(luma, red, 91881), b = add_share(luma, blue, 116130);
+    store_rgb(rgb + 3 * x, {bgr ? b : r, add_share(luma, green, 65536), bgr ? r : b});
   }
 }
 

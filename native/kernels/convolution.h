@@ -1,6 +1,8 @@
 // Weighted sums of shifted runs of elements. The rules at the top of kernels.h hold here too.
 #pragma once
 
+#include <span>
+
 #include "kernels/kernels.h"
 
 namespace stoker {
@@ -25,10 +27,19 @@ struct SymmetricPasses {
   void (*across)(Pixel* output, const Sum* row, int64_t spacing, Symmetric<Sum> window, int64_t count);
 };
 
+// Consecutive runs that have one weight. Their bytes are added in 16 bits.
+struct TapGroup {
+  static constexpr int64_t kMaxTaps = 257;
+  int64_t taps;
+  float weight;
+};
+
 struct ConvolutionKernels {
   // output[i] = sum of weights[k] * runs[k][i] over k < taps, as u8 or f32.
   void (*sum_weighted)(void* output, DType dtype, const float* const* runs, const float* weights, int64_t taps,
                        int64_t count);
+  // The same for bytes, with a multiplication for each group and not for each run.
+  void (*sum_grouped)(uint8_t* output, const uint8_t* const* runs, std::span<const TapGroup> groups, int64_t count);
 
   SymmetricPasses<float, float> floats;
   // For a weighted mean. Weights are in 65536ths, and weights[0] is the total of those on one side.

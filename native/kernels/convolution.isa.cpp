@@ -54,6 +54,54 @@ void sum_weighted(void* output, DType dtype, const float* const* runs, const flo
   weigh_into(static_cast<float*>(output), runs, weights, taps, count);
 }
 
+template <int kCount>
+inline void sum_groups(uint8_t* output, const uint8_t* const* runs, std::span<const TapGroup> groups, int64_t at) {
+  float totals[kCount] = {};
+  for (const auto [taps, weight] : groups) {
+    uint16_t sums[kCount] = {};
+    for (int64_t k = 0; k < taps; ++k, ++runs)
+      for (int i = 0; i < kCount; ++i) sums[i] += (*runs)[at + i];
+    for (int i = 0; i < kCount; ++i) totals[i] = multiply_add(float(sums[i]), weight, totals[i]);
+  }
+  for (int i = 0; i < kCount; ++i) output[at + i] = saturate<uint8_t>(totals[i]);
+}
+
+#if defined(STOKER_TARGET_AVX2)
+// Bytes are added in pairs as words, without widening. Taking away the odd ones' sums then leaves the even ones'.
+template <>
+inline void sum_groups<64>(uint8_t* output, const uint8_t* const* runs, std::span<const TapGroup> groups, int64_t at) {
+  Floats totals[2][4] = {};  // of each byte of a 32-bit lane
+  for (const auto [taps, weight] : groups) {
+    __m256i pairs[2] = {}, odd[2] = {};
+    for (int64_t k = 0; k < taps; ++k, ++runs)
+      for (int v = 0; v < 2; ++v) {
+        const __m256i bytes = _mm256_loadu_si256((const __m256i*)(*runs + at) + v);
+        pairs[v] = _mm256_add_epi16(pairs[v], bytes), odd[v] = _mm256_add_epi16(odd[v], _mm256_srli_epi16(bytes, 8));
+      }
+    for (int v = 0; v < 2; ++v) {
+      const __m256i even = _mm256_sub_epi16(pairs[v], _mm256_slli_epi16(odd[v], 8)), low = _mm256_set1_epi32(0xffff);
+      const __m256i sums[4] = {even & low, odd[v] & low, _mm256_srli_epi32(even, 16), _mm256_srli_epi32(odd[v], 16)};
+      for (int b = 0; b < 4; ++b)
+        totals[v][b] = multiply_add(_mm256_cvtepi32_ps(sums[b]), broadcast(weight), totals[v][b]);
+    }
+  }
+  const __m256i order =
+      _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
+  for (int v = 0; v < 2; ++v) {
+    const __m256i bytes = pack_bytes(totals[v][0], totals[v][1], totals[v][2], totals[v][3]);
+    _mm256_storeu_si256((__m256i*)(output + at) + v, _mm256_shuffle_epi8(bytes, order));
+  }
+}
+#endif
+
+void sum_grouped(uint8_t* output, const uint8_t* const* runs, std::span<const TapGroup> groups, int64_t count) {
+  if (count >= 64) {
+    for (int64_t at = 0; at < count; at += 64) sum_groups<64>(output, runs, groups, std::min(at, count - 64));
+  } else {
+    for (int64_t at = 0; at < count; ++at) sum_groups<1>(output, runs, groups, at);
+  }
+}
+
 // The arithmetic of the symmetric passes, in float.
 struct FloatLanes {
   using Pixel = float;
@@ -195,7 +243,7 @@ void across(typename Lanes::Pixel* output, const typename Lanes::Sum* row, int64
   }
 }
 
-STOKER_KERNEL_TABLE(ConvolutionKernels, convolution_kernels, sum_weighted, {down<FloatLanes>, across<FloatLanes>},
-                    {down<WordLanes>, across<WordLanes>});
+STOKER_KERNEL_TABLE(ConvolutionKernels, convolution_kernels, sum_weighted, sum_grouped,
+                    {down<FloatLanes>, across<FloatLanes>}, {down<WordLanes>, across<WordLanes>});
 
 #include "kernels/isa_end.h"

@@ -8,7 +8,36 @@ namespace {
 
 struct Tap {
   int64_t row, offset;
+  float weight;
 };
+
+// Lines, boxes and Laplacians have no more than two weights. Their taps are put in the order of those.
+std::optional<std::array<TapGroup, 2>> group_taps(std::span<Tap> taps) {
+  if (taps.empty() || std::ssize(taps) > TapGroup::kMaxTaps) return std::nullopt;
+  std::array groups{TapGroup{0, taps[0].weight}, TapGroup{0, 0}};
+  for (const Tap& tap : taps) {
+    TapGroup& group = groups[tap.weight != groups[0].weight];
+    if (group.taps && tap.weight != group.weight) return std::nullopt;
+    group = {group.taps + 1, tap.weight};
+  }
+  std::ranges::partition(taps, [&](const Tap& tap) { return tap.weight == groups[0].weight; });
+  return groups;
+}
+
+// Calls `body` with each row of the result, and the run under each tap.
+template <class T, class Body>
+void for_each_row(Step& step, int axis, PaddedRows<T>& padded, std::span<const Tap> taps, Body body) {
+  const View& output = step.output();
+  const T** runs = step.scratch<const T*>(taps.size() + 1);
+  for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
+    char* row = output.block(plane, axis);
+    for (int64_t y = 0; y < output.shape[axis]; ++y, row += output.strides[axis]) {
+      const T* const* rows = padded.at(plane, y);
+      std::ranges::transform(taps, runs, [&](const Tap& tap) { return rows[tap.row] + tap.offset; });
+      body(row, runs);
+    }
+  }
+}
 
 Footprint make_footprint(int64_t size, int64_t anchor) {
   expect(anchor >= 0 && anchor < size, "an anchor inside the weights");
@@ -40,32 +69,33 @@ STOKER_PRIMITIVE(correlate, const View& source, const View& weights, int axis, s
   expect(!keeps_edges || source.dtype == output.dtype, "the source's type");
   const int64_t channels = output.volume(axis + 2), length = output.volume(axis + 1);
 
-  Tap* taps = step.scratch<Tap>(matrix.volume());
-  float* factors = step.scratch<float>(matrix.volume());
-  int64_t count = 0;
-  for (int64_t k = 0; k < matrix.volume(); ++k) {
-    factors[count] = reinterpret_cast<const float*>(matrix.data)[k];
-    taps[count] = {k / across.size, k % across.size * channels};
-    count += factors[count] != 0;
-  }
+  Tap* all = step.scratch<Tap>(matrix.volume());
+  size_t count = 0;
+  const float* weight = reinterpret_cast<const float*>(matrix.data);
+  for (int64_t row = 0; row < down.size; ++row)
+    for (int64_t column = 0; column < across.size; ++column, ++weight)
+      if (*weight != 0) all[count++] = {row, column * channels, *weight};
+  const std::span taps(all, count);
 
-  PaddedRows<float> padded(step, image, axis, DType::f32, down, across, border.value_or(Border::clamp), fill);
-  const float** runs = step.scratch<const float*>(matrix.volume());
-  const bool is_direct = output.dtype == DType::u8 || output.dtype == DType::f32;
-  float* sums = step.scratch<float>(length);
-  const auto sum_weighted = convolution_kernels().sum_weighted;
-  for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
-    char* row = output.block(plane, axis);
-    for (int64_t y = 0; y < output.shape[axis]; ++y, row += output.strides[axis]) {
-      const float* const* rows = padded.at(plane, y);
-      for (int64_t k = 0; k < count; ++k) runs[k] = rows[taps[k].row] + taps[k].offset;
-      if (is_direct) {
-        sum_weighted(row, output.dtype, runs, factors, count, length);
-      } else {
-        sum_weighted(sums, DType::f32, runs, factors, count, length);
-        convert_run(row, output.dtype, sums, DType::f32, length);
-      }
-    }
+  const ConvolutionKernels& kernel = convolution_kernels();
+  const Border outside = border.value_or(Border::clamp);
+  const bool of_bytes = source.dtype == DType::u8 && output.dtype == DType::u8 && outside != Border::constant;
+  if (const auto groups = of_bytes ? group_taps(taps) : std::nullopt) {
+    PaddedRows<uint8_t> padded(step, image, axis, DType::u8, down, across, outside, 0);
+    const std::span used(groups->data(), (*groups)[1].taps ? 2 : 1);
+    for_each_row(step, axis, padded, taps, [&](char* row, const uint8_t* const* runs) {
+      kernel.sum_grouped(reinterpret_cast<uint8_t*>(row), runs, used, length);
+    });
+  } else {
+    PaddedRows<float> padded(step, image, axis, DType::f32, down, across, outside, fill);
+    float *factors = step.scratch<float>(matrix.volume()), *sums = step.scratch<float>(length);
+    std::ranges::transform(taps, factors, &Tap::weight);
+    for_each_row(step, axis, padded, taps, [&](char* row, const float* const* runs) {
+      if (output.dtype == DType::u8 || output.dtype == DType::f32)
+        return kernel.sum_weighted(row, output.dtype, runs, factors, count, length);
+      kernel.sum_weighted(sums, DType::f32, runs, factors, count, length);
+      convert_run(row, output.dtype, sums, DType::f32, length);
+    });
   }
   if (keeps_edges) {
     restore_edges(output, image, axis, down);

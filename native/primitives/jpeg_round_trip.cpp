@@ -53,10 +53,32 @@ struct Plane {
   }
 };
 
+class GreyRoundTrip {
+ public:
+  GreyRoundTrip(Step& step, int64_t height, int64_t width) : luma_(step, height, width) {}
+
+  void read(const char* pixels, int64_t stride) const {
+    for (int64_t y = 0; y < luma_.height; ++y) {
+      uint8_t* end = std::copy_n(reinterpret_cast<const uint8_t*>(pixels + y * stride), luma_.width, luma_.row(y));
+      std::fill_n(end, 7, end[-1]);
+    }
+  }
+
+  void requantize(int quality) const { luma_.requantize(scale_steps(kLumaSteps, quality)); }
+
+  void write(char* pixels, int64_t stride) const {
+    for (int64_t y = 0; y < luma_.height; ++y) std::memcpy(pixels + y * stride, luma_.row(y), luma_.width);
+  }
+
+ private:
+  Plane luma_;
+};
+
 class RoundTrip {
  public:
-  RoundTrip(Step& step, int64_t height, int64_t width)
-      : luma_(step, height, width),
+  RoundTrip(Step& step, int64_t height, int64_t width, bool bgr)
+      : bgr_(bgr),
+        luma_(step, height, width),
         chroma_{{step, (height + 1) / 2, (width + 1) / 2}, {step, (height + 1) / 2, (width + 1) / 2}},
         padded_(round_up(width, 16)),
         rgb_(step.scratch<uint8_t>(3 * padded_)) {
@@ -72,7 +94,7 @@ class RoundTrip {
         for (int64_t at = 3 * luma_.width; at < 3 * padded_; ++at) rgb_[at] = rgb_[at - 3];
         rgb = rgb_;
       }
-      kernel_.to_ycbcr(luma_.row(y), full_chroma_[0][y % 2], full_chroma_[1][y % 2], rgb, padded_);
+      kernel_.to_ycbcr(luma_.row(y), full_chroma_[0][y % 2], full_chroma_[1][y % 2], rgb, bgr_, padded_);
       if (y % 2 == 0) continue;
       for (int c = 0; c < 2; ++c)
         kernel_.halve(chroma_[c].row(y / 2), full_chroma_[c][0], full_chroma_[c][1], padded_ / 2);
@@ -94,7 +116,7 @@ class RoundTrip {
       for (int c = 0; c < 2; ++c) enlarge(full_chroma_[c][0], chroma_[c], y);
       auto* row = reinterpret_cast<uint8_t*>(pixels + y * stride);
       const bool is_direct = luma_.width % 8 == 0;
-      kernel_.to_rgb(is_direct ? row : rgb_, luma_.row(y), full_chroma_[0][0], full_chroma_[1][0],
+      kernel_.to_rgb(is_direct ? row : rgb_, luma_.row(y), full_chroma_[0][0], full_chroma_[1][0], bgr_,
                      round_up(luma_.width, 8));
       if (!is_direct) std::memcpy(row, rgb_, 3 * luma_.width);
     }
@@ -113,6 +135,7 @@ class RoundTrip {
   }
 
   const CameraKernels& kernel_ = camera_kernels();
+  bool bgr_;
   Plane luma_, chroma_[2];
   int64_t padded_;
   uint8_t* rgb_;
@@ -121,18 +144,23 @@ class RoundTrip {
 
 }  // namespace
 
-STOKER_PRIMITIVE(jpeg_round_trip, const View& source, int64_t quality) {
+STOKER_PRIMITIVE(jpeg_round_trip, const View& source, int64_t quality, bool bgr) {
   const View& output = step.output();
   const int axis = output.ndim - 3;
-  expect(axis >= 0 && output.shape[axis + 2] == 3 && source.shape == output.shape, "the source's RGB shape");
+  expect(axis >= 0 && source.shape == output.shape, "the source's shape");
   expect(source.dtype == DType::u8 && output.dtype == DType::u8, "uint8");
+  const int64_t height = output.shape[axis], width = output.shape[axis + 1], channels = output.shape[axis + 2];
   const View image = step.dense(source, axis + 1);
-  const RoundTrip trip(step, output.shape[axis], output.shape[axis + 1]);
-  for (int64_t frame = 0, frames = output.volume(0, axis); frame < frames; ++frame) {
-    trip.read(image.block(frame, axis), image.strides[axis]);
-    trip.requantize(int(std::clamp<int64_t>(quality, 1, 100)));
-    trip.write(output.block(frame, axis), output.strides[axis]);
-  }
+  const auto run = [&](const auto& trip) {
+    for (int64_t frame = 0, frames = output.volume(0, axis); frame < frames; ++frame) {
+      trip.read(image.block(frame, axis), image.strides[axis]);
+      trip.requantize(int(std::clamp<int64_t>(quality, 1, 100)));
+      trip.write(output.block(frame, axis), output.strides[axis]);
+    }
+  };
+  if (channels == 1) return run(GreyRoundTrip(step, height, width));
+  expect(channels == 3, "one channel or three");
+  run(RoundTrip(step, height, width, bgr));
 }
 
 }  // namespace stoker::primitives

@@ -92,6 +92,23 @@ STOKER_PRIMITIVE(random_beta, Stream stream, double alpha, double beta) {
   });
 }
 
+// Fisher and Yates' shuffle, which ends at `stop`.
+STOKER_PRIMITIVE(random_subset, Stream stream, int64_t start, int64_t stop) {
+  const View& output = step.output();
+  const int64_t total = output.volume(), drawn = std::min(stop, total);
+  expect(output.dtype == DType::boolean, "a result of bools");
+  if (total > UINT32_MAX) throw SampleError("a subset can be drawn from at most 4294967295 elements");
+  std::fill_n(output.data, total, 0);
+  uint32_t* order = step.scratch<uint32_t>(total);
+  std::iota(order, order + total, 0u);
+  alignas(64) uint32_t words[kTile];
+  for (int64_t i = 0; i < drawn; ++i) {
+    if (i % kTile == 0) stream.fill(words, std::min(kTile, drawn - i));
+    std::swap(order[i], order[i + (words[i % kTile] * uint64_t(total - i) >> 32)]);
+    output.data[order[i]] = i >= start;
+  }
+}
+
 STOKER_PRIMITIVE(random_index, const View& probabilities, Stream stream) {
   const View& output = step.output();
   const int64_t choices = probabilities.volume(), count = output.volume();

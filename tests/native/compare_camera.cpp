@@ -31,8 +31,8 @@ Results run_jpeg_steps() {
     const int64_t width = 8 * count;
     auto rgb = noise<uint8_t>(random, 3 * width), blocks = noise<uint8_t>(random, 8 * width);
     const Rows<uint8_t> planes(random, 3, width), small(random, 2, count + 2);
-    kernel.to_rgb(rgb.data(), planes.starts[0], planes.starts[1], planes.starts[2], width);
-    kernel.to_ycbcr(planes.starts[0], planes.starts[1], planes.starts[2], rgb.data(), width);
+    kernel.to_rgb(rgb.data(), planes.starts[0], planes.starts[1], planes.starts[2], count % 2, width);
+    kernel.to_ycbcr(planes.starts[0], planes.starts[1], planes.starts[2], rgb.data(), count % 2, width);
     keep(results, rgb);
     for (const auto& plane : planes.rows) keep(results, plane);
 

@@ -24,6 +24,20 @@ Results run_sum_weighted() {
   return results;
 }
 
+Results run_sum_grouped() {
+  std::mt19937 random(3);
+  Results results;
+  const TapGroup sharpening[] = {{8, -0.3f}, {1, 3.3f}}, longest[] = {{TapGroup::kMaxTaps, 1.f / 256}};
+  for (const int64_t count : kCounts)
+    for (const auto groups : {std::span<const TapGroup>(sharpening), std::span<const TapGroup>(longest)}) {
+      const Rows<uint8_t> runs(random, TapGroup::kMaxTaps, count);
+      std::vector<uint8_t> output(count);
+      convolution_kernels().sum_grouped(output.data(), runs.starts.data(), groups, count);
+      keep(results, output);
+    }
+  return results;
+}
+
 // A box of each radius, along three channels.
 template <class Pixel, class Sum, SymmetricPasses<Pixel, Sum> ConvolutionKernels::* kPasses>
 Results run_blur() {
@@ -49,6 +63,7 @@ Results run_blur() {
 constexpr Case kCases[] = {
     {"sum_weighted to float", run_sum_weighted<float>, 1e-3},
     {"sum_weighted to bytes", run_sum_weighted<uint8_t>, 1},
+    {"sum_grouped", run_sum_grouped, 1},
     {"symmetric floats", run_blur<float, float, &ConvolutionKernels::floats>, 1e-3},
     {"symmetric bytes", run_blur<uint8_t, int16_t, &ConvolutionKernels::bytes>},
 };

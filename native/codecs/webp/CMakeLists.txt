@@ -15,10 +15,10 @@ target_sources(stoker_codecs PRIVATE ${webp_sources})
 target_include_directories(stoker_codecs PUBLIC ${STOKER_WEBP_HEADERS})
 target_link_libraries(stoker_codecs PUBLIC ${STOKER_WEBP_LIBRARY})
 if(NOT APPLE)
-  target_link_options(stoker_codecs INTERFACE "LINKER:--exclude-libs,libwebp.a")
+  target_link_options(stoker_codecs INTERFACE "LINKER:--exclude-libs,libwebp.a:libsharpyuv.a")
 endif()
 
-# From version 1.3 on, the encoder needs this library. Only the fuzzer encodes.
+# From version 1.3 on, the encoder needs this library.
 find_library(STOKER_SHARPYUV_LIBRARY NAMES libsharpyuv.a sharpyuv)
 if(STOKER_SHARPYUV_LIBRARY AND STOKER_WEBP_LIBRARY MATCHES "\\.a$")
   target_link_libraries(stoker_codecs PUBLIC ${STOKER_SHARPYUV_LIBRARY})

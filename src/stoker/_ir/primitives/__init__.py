@@ -5,7 +5,7 @@ result are the tensor's. Code outside this package imports them from here, and n
 """
 
 from stoker._ir.primitives.base import MAX_AXES, Load, Primitive, Table, Tensor, Term, make, sources_of
-from stoker._ir.primitives.camera import Demosaic, Green, JpegRoundTrip
+from stoker._ir.primitives.camera import Demosaic, Green, JpegRoundTrip, WebpRoundTrip
 from stoker._ir.primitives.custom import Custom
 from stoker._ir.primitives.decoding import Clip, CocoMask, Decode, DecodedColor, Inflate
 from stoker._ir.primitives.detection import (
@@ -23,7 +23,15 @@ from stoker._ir.primitives.filters import BoxBlur, Convolve, Correlate, Order, R
 from stoker._ir.primitives.movement import Border, Concatenate, Copy, Reshape, Select, Slice, Stride, Take
 from stoker._ir.primitives.painting import Collage, Figure, Font, Letter, Paint, Unit
 from stoker._ir.primitives.pointwise import ColorMatrix, Expression, Lab, Lookup, ShiftHue
-from stoker._ir.primitives.random import Random, RandomBeta, RandomIndex, RandomPoisson, RandomWindow, Stream
+from stoker._ir.primitives.random import (
+    Random,
+    RandomBeta,
+    RandomIndex,
+    RandomPoisson,
+    RandomSubset,
+    RandomWindow,
+    Stream,
+)
 from stoker._ir.primitives.resampling import (
     ExactWarp,
     Filter,
@@ -97,6 +105,7 @@ __all__ = [
     "RandomMaskElement",
     "RandomMaskObject",
     "RandomPoisson",
+    "RandomSubset",
     "RandomWindow",
     "Rank",
     "Reduce",
@@ -117,6 +126,7 @@ __all__ = [
     "Term",
     "Unit",
     "Warp",
+    "WebpRoundTrip",
     "WholeSampling",
     "make",
     "sources_of",

@@ -1,4 +1,4 @@
-"""Primitives for a camera's processing: demosaicing and JPEG compression."""
+"""Primitives for a camera's processing: demosaicing and lossy compression."""
 
 import enum
 from dataclasses import dataclass
@@ -31,7 +31,16 @@ class Demosaic(Primitive):
 
 @dataclass(frozen=True, eq=False)
 class JpegRoundTrip(Primitive):
-    """The bytes that libjpeg decodes from its own 4:2:0 encoding of the last three axes, which are uint8 RGB."""
+    """The bytes that libjpeg decodes from its own encoding of the last three axes: uint8 grey, or colour at 4:2:0."""
+
+    source: Tensor
+    quality: Planned  # clamped to 1 to 100
+    bgr: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class WebpRoundTrip(Primitive):
+    """The bytes that libwebp decodes from its own lossy encoding of the last three axes, which are uint8 BGR."""
 
     source: Tensor
     quality: Planned  # clamped to 1 to 100

@@ -61,6 +61,20 @@ class RandomBeta(Primitive):
 
 
 @dataclass(frozen=True, eq=False)
+class RandomSubset(Primitive):
+    """Bools that are true at the elements from `start` to before `stop` in a random order of all, as far as it goes.
+
+    So ranges that do not overlap give subsets that do not, for one stream and shape.
+    """
+
+    shareable = False
+
+    stream: Stream
+    start: Planned
+    stop: Planned
+
+
+@dataclass(frozen=True, eq=False)
 class RandomIndex(Primitive):
     """Int64 indices into `probabilities`. The sample fails if they are negative or do not add up to 1."""
 

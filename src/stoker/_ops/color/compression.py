@@ -1,20 +1,16 @@
-"""The artifacts of lossy compression."""
+"""The artifacts of lossy compression. The channels are last."""
 
 import numpy as np
 
 from stoker._ir.columns import Planned
-from stoker._ir.primitives import JpegRoundTrip, Tensor, make
-from stoker._ir.tensors import crop_view
-from stoker._ops.tensor.shaping import repeat_axis
+from stoker._ir.primitives import JpegRoundTrip, Tensor, WebpRoundTrip, make
 
 
-def round_trip_jpeg(images: Tensor, quality: Planned, layout: str) -> Tensor:
-    """Gives what saving uint8 RGB with libjpeg and loading it would. The channels are last."""
-    return make(JpegRoundTrip(images, quality), np.uint8, (*images.shape[:-1], 3), layout)
+def round_trip_jpeg(images: Tensor, quality: Planned, layout: str, bgr: bool = False) -> Tensor:
+    """Gives what saving uint8 grey or colour with libjpeg and loading it would."""
+    return make(JpegRoundTrip(images, quality, bgr), np.uint8, images.shape, layout)
 
 
-def round_trip_grey_jpeg(images: Tensor, quality: Planned, layout: str) -> Tensor:
-    """Like `round_trip_jpeg`, for one channel."""
-    last = images.ndim - 1
-    # Grey RGB has no chroma, so it goes through the same steps as in a file of one component.
-    return crop_view(round_trip_jpeg(repeat_axis(images, last, 3, layout), quality, layout), {last: (0, 1)})
+def round_trip_webp(images: Tensor, quality: Planned) -> Tensor:
+    """Gives what saving uint8 BGR with libwebp and loading it would."""
+    return make(WebpRoundTrip(images, quality), np.uint8, images.shape, images.layout)

@@ -44,6 +44,24 @@ def convolve(source: Tensor, axis: int, windows: Sequence[Computed], dtype: DTyp
     return make(Convolve(source, axis, pair), dtype, source.shape, source.layout)
 
 
+def _mirror_halves(halves: Array) -> Array:
+    return np.concatenate([halves[:, :0:-1], halves], axis=1)
+
+
+def convolve_both_ways(image: Tensor, half: Computed, dtype: DType) -> Tensor:
+    """Filters the rows and the columns of an HWC image with one window, which is given from its middle outwards."""
+    window = calculate(_mirror_halves, half)
+    return convolve(image, 0, (window, window), dtype)
+
+
+def correlate_mirrored(
+    image: Tensor, weights: Computed, size: tuple[Planned, Planned], anchor: tuple[Planned, Planned]
+) -> Tensor:
+    """Slides a planned matrix, whose rows are joined in `weights`, over an HWC image that is mirrored at its edges."""
+    primitive = Correlate(image, tensor_of(weights, _FLOAT, size), 0, anchor, Border.REFLECT_101)
+    return make(primitive, image.dtype, image.shape, image.layout)
+
+
 def correlate(source: Tensor, axis: int, matrix: Array, border: Border | None, dtype: DType) -> Tensor:
     """Slides a constant, centred matrix over two axes. Without a border, pixels that it does not fit around stay."""
     weights = tensor_of(matrix[None], _FLOAT, matrix.shape)

@@ -12,7 +12,8 @@ from stoker._ir.primitives import Border, Order, Rank, Tensor, make
 from stoker._ops.arguments import SampleInts, within
 from stoker._ops.filters.linear import ODD
 
-MedianSizes = Annotated[SampleInts, within(1, 255), ODD]
+MAX_MEDIAN_SIZE = 255
+MedianSizes = Annotated[SampleInts, within(1, MAX_MEDIAN_SIZE), ODD]
 
 
 def rank_filter(

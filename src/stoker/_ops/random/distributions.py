@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stoker._ir.columns import Planned
-from stoker._ir.primitives import Random, RandomBeta, Stream, Tensor, make
+from stoker._ir.primitives import Random, RandomBeta, RandomSubset, Stream, Tensor, make
 from stoker._ir.terms import Operand
 from stoker._ops.tensor.elementwise import combine
 
@@ -35,6 +35,11 @@ def draw_normal(
 def draw_bernoulli(stream: Stream, shape: Sequence[Planned], probability: Planned) -> Operand:
     """Draws bools that are true with the given probability."""
     return combine("less", draw_unit_uniform(stream, shape, np.float32), probability)
+
+
+def draw_subset(stream: Stream, shape: Sequence[Planned], start: Planned, stop: Planned) -> Tensor:
+    """Draws bools of which `stop - start` are true. For one stream, separate ranges give separate elements."""
+    return make(RandomSubset(stream, start, stop), bool, shape)
 
 
 def draw_beta(stream: Stream, shape: Sequence[Planned], alpha: Planned, beta: Planned) -> Tensor:

@@ -26,7 +26,7 @@ from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term, wrappi
 from stoker._lazy.kinds import PICTURES, Kind
 from stoker._lazy.planning import is_number
 from stoker._lazy.tracers import GraphBreak, ImageTracer, Tracer, kind_of, require_usable
-from stoker._ops.color.compression import round_trip_grey_jpeg, round_trip_jpeg
+from stoker._ops.color.compression import round_trip_jpeg
 from stoker._ops.drawing.erasing import fill_boxes
 from stoker._ops.filters.blur import MAX_SIGMA, MAX_WINDOW, plan_gaussian_window
 from stoker._ops.filters.linear import convolve
@@ -147,8 +147,7 @@ def jpeg(image: Any, quality: int) -> Any:
         raise RuntimeError(f"it takes uint8, not {image.dtype}")
     require_channels(image, RuntimeError)
     pixels = image.with_layout(True)
-    round_trip = round_trip_jpeg if image.channels == 3 else round_trip_grey_jpeg
-    return pixels.with_tensor(round_trip(pixels.tensor, quality, pixels.tensor.layout))
+    return pixels.with_tensor(round_trip_jpeg(pixels.tensor, quality, pixels.tensor.layout))
 
 
 class TracedFill(NamedTuple):
