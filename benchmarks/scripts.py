@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,7 +18,7 @@ import training_scripts
 from stoker import accel
 from stoker.cli._bench.usage import read_memory_bytes
 
-RUNNERS = ("torchvision", "imports", "accel")
+RUNNERS = ("original", "imports", "accel")
 MODULES = {"T": "transforms", "F": "transforms.functional", "v2": "transforms.v2", "datasets": "datasets", "io": "io"}
 SCRIPTS = {script.__name__: script for script in training_scripts.SCRIPTS}
 
@@ -34,7 +35,8 @@ def measure(name, runner, args):
     library = "stoker" if runner == "imports" else "torchvision"
     modules = {alias: importlib.import_module(f"{library}.{module}") for alias, module in MODULES.items()}
     loader_class = importlib.import_module("stoker" if library == "stoker" else "torch.utils.data").DataLoader
-    lib = SimpleNamespace(DataLoader=loader_class, **modules)
+    albumentations = partial(importlib.import_module, "stoker." * (library == "stoker") + "albumentations")
+    lib = SimpleNamespace(DataLoader=loader_class, import_albumentations=albumentations, **modules)
     loader = training_scripts.make_loader(SCRIPTS[name], lib, args.photos, args.data, args.workers)
     sum(map(count_samples, loader))
     samples, start = 0, time.perf_counter()
@@ -46,7 +48,7 @@ def measure(name, runner, args):
 def measure_in_process(name, runner, args):
     options = [f"--{option}={getattr(args, option)}" for option in ("data", "workers", "seconds")]
     command = [sys.executable, __file__, args.photos, name, f"--runner={runner}", *options]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"NO_ALBUMENTATIONS_UPDATE": "1"})
     if done.returncode:
         raise RuntimeError(done.stderr.strip().splitlines()[-1])
     return json.loads(done.stdout.splitlines()[-1])
@@ -76,7 +78,7 @@ def main():
     if args.runner:
         print(json.dumps(measure(args.scripts[0], args.runner, args)))
         return
-    print("| script | torchvision, samples/s | imports | ratio | accel | ratio | torchvision, MiB | imports | accel |")
+    print("| script | original, samples/s | imports | ratio | accel | ratio | original, MiB | imports | accel |")
     print("| --- |" + " ---: |" * 8)
     with tempfile.TemporaryDirectory() as folder:
         args.data = Path(folder)

@@ -185,9 +185,39 @@ def tiny_images(lib, photos, data):
     return Samples(digits, lambda digit: to_tensor(Image.fromarray(digit))), {"batch_size": 128}
 
 
+def read_with_opencv(path):
+    import cv2
+
+    cv2.setNumThreads(0)
+    return cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB)
+
+
+def albumentations_labels(lib, photos, data):
+    """OpenCV and Albumentations, with a random crop, a warp and colour changes"""
+    A = lib.import_albumentations()
+    steps = [A.RandomResizedCrop((224, 224)), A.HorizontalFlip(), A.ShiftScaleRotate(), A.HueSaturationValue()]
+    transform = A.Compose([*steps, A.RandomBrightnessContrast(), A.CoarseDropout(), A.Normalize(), A.ToTensorV2()])
+    return Samples(list_photos(photos) * REPEATS, lambda path: transform(image=read_with_opencv(path))["image"]), {}
+
+
+def albumentations_targets(lib, photos, data):
+    """OpenCV and Albumentations, with a mask and boxes at 512x512"""
+    A, notes = lib.import_albumentations(), json.loads((data / "coco.json").read_text())["annotations"]
+    steps = [A.RandomResizedCrop((512, 512), (0.5, 1)), A.HorizontalFlip(), A.Affine(rotate=(-10, 10))]
+    steps += [A.RandomBrightnessContrast(), A.Normalize(), A.ToTensorV2()]
+    transform = A.Compose(steps, A.BboxParams("coco", ["labels"], clip=True))
+
+    def load(number):
+        image, mask = read_with_opencv(data / f"scene{number}.jpg"), np.array(Image.open(data / f"scene{number}.png"))
+        boxes = [note["bbox"] for note in notes[7 * number : 7 * number + 7]]
+        return transform(image=image, mask=mask, bboxes=boxes, labels=[1] * 7)
+
+    return Samples([*range(len(notes) // 7)] * REPEATS, load), {"batch_size": 4, "collate_fn": list}
+
+
 SCRIPTS = (
     *(own_dataset, whole_images, large_photos, tensors, image_folder, mixup, two_views, timm, tar_shards),
-    *(segmentation, detection, cifar, tiny_images),
+    *(segmentation, detection, cifar, tiny_images, albumentations_labels, albumentations_targets),
 )
 
 
