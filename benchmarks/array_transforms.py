@@ -31,13 +31,13 @@ ARGUMENTS = {
 }
 SINGLES = """
 HorizontalFlip VerticalFlip Transpose RandomRotate90 D4 Resize LongestMaxSize SmallestMaxSize RandomScale Crop
-CenterCrop RandomCrop RandomResizedCrop RandomSizedCrop RandomSizedBBoxSafeCrop BBoxSafeRandomCrop CropNonEmptyMaskIfExists
+CenterCrop RandomCrop RandomResizedCrop RandomSizedCrop RandomSizedBBoxSafeCrop BBoxSafeRandomCrop
 Pad PadIfNeeded Rotate SafeRotate ShiftScaleRotate Affine Perspective ElasticTransform GridDistortion OpticalDistortion
 Normalize ToFloat FromFloat RandomBrightnessContrast HueSaturationValue ColorJitter RandomGamma RGBShift CLAHE Equalize
 Posterize Solarize InvertImg ToGray ChannelShuffle ChannelDropout Blur GaussianBlur MedianBlur MotionBlur Sharpen
 GaussNoise ISONoise MultiplicativeNoise SaltAndPepper ImageCompression Downscale CoarseDropout GridDropout PixelDropout
-Erasing
-""".split()  # noqa: SIM905
+Erasing CropNonEmptyMaskIfExists
+CropNonEmptyMaskIfExists """.split()  # noqa: SIM905
 
 
 def list_chains(A):

@@ -136,7 +136,7 @@ class LazyArray:
             kind, inputs, shape = "stack", [batch], (count, *shape)
         elif source is None:
             kind, details, inputs = "array", None, [None]
-        elif type(source) is Recipe:
+        elif isinstance(source, Recipe):
             details, first = source.linearize()
             kind, inputs, path = "recipe", [first], source.path
         else:
