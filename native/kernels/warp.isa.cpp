@@ -20,25 +20,7 @@ inline float clamp_float(float value, float low, float high) {
 inline uint32_t weight_bits(float weight) { return std::bit_cast<uint32_t>(weight + 0x1p23f); }
 inline uint32_t weight_pair(float left, float right) { return (weight_bits(left) & 0xffff) | weight_bits(right) << 16; }
 
-void project(Positions& __restrict positions, const double* m, int64_t x, int64_t y, int count) {
-  const auto first = [&](int row) {
-    return float(m[3 * row] * double(x) + m[3 * row + 1] * double(y) + m[3 * row + 2]);
-  };
-  const float x0 = first(0), y0 = first(1), w0 = first(2), dx = float(m[0]), dy = float(m[3]), dw = float(m[6]);
-  count = in_groups(count);
-  if (dw == 0 && w0 == 1) {
-    for (int i = 0; i < count; ++i) {
-      positions.x[i] = x0 + dx * float(i);
-      positions.y[i] = y0 + dy * float(i);
-    }
-    return;
-  }
-  for (int i = 0; i < count; ++i) {
-    const float w = w0 + dw * float(i);
-    positions.x[i] = (x0 + dx * float(i)) / w;
-    positions.y[i] = (y0 + dy * float(i)) / w;
-  }
-}
+#include "kernels/warp_positions-inl.h"
 
 // Each output pixel mixes the 2 x 2 pixels at its offset, which are inside the plane, and the fill.
 struct Blocks {
@@ -78,7 +60,7 @@ void find_blocks(Blocks& __restrict blocks, const BytePlane plane, const Positio
 }
 
 // The offset of each nearest pixel, or -1 for the fill.
-template <int kChannels, bool kToEven>
+template <bool kToEven>
 void find_pixels(int32_t* __restrict offsets, const BytePlane plane, const Positions& __restrict positions, int count) {
   const int32_t margin = plane.fill ? 1 : 0;
   const auto nearest = [margin](float position, int32_t size) {
@@ -88,13 +70,14 @@ void find_pixels(int32_t* __restrict offsets, const BytePlane plane, const Posit
   for (int i = 0; i < count; ++i) {
     const uint32_t x = nearest(positions.x[i], plane.width), y = nearest(positions.y[i], plane.height);
     const bool inside = (x < uint32_t(plane.width)) & (y < uint32_t(plane.height));
-    offsets[i] = inside ? int32_t(y * uint32_t(plane.pitch) + x * kChannels) : -1;
+    offsets[i] = inside ? int32_t(y * uint32_t(plane.pitch) + x * uint32_t(plane.channels)) : -1;
   }
 }
 
 #if defined(STOKER_TARGET_AVX2)
 #include "kernels/warp_avx2-inl.h"
 #endif
+#include "kernels/warp_byte_weights-inl.h"
 
 template <int kChannels, bool kFills>
 void mix_blocks(uint8_t* __restrict output, const BytePlane plane, const Positions& positions, int count) {
@@ -118,33 +101,47 @@ void mix_blocks(uint8_t* __restrict output, const BytePlane plane, const Positio
   }
 }
 
-template <int kChannels>
-void copy_pixels(uint8_t* __restrict output, const BytePlane plane, const Positions& positions, bool to_even,
-                 int count) {
-  alignas(32) int32_t offsets[kWarpRun];
-  (to_even ? find_pixels<kChannels, true> : find_pixels<kChannels, false>)(offsets, plane, positions, in_groups(count));
+// With kBytes of 0, a pixel has any number.
+template <int kBytes>
+void copy_pixels(uint8_t* __restrict output, const BytePlane plane, const int32_t* offsets, int count) {
+  const int64_t bytes = kBytes ? kBytes : plane.channels;
   int i = 0;
 #if defined(STOKER_TARGET_AVX2)
-  i = copy_groups<kChannels>(output, plane, offsets, count);
+  if constexpr (kBytes == 1 || kBytes == 3 || kBytes == 4) i = copy_groups<kBytes>(output, plane, offsets, count);
 #endif
   for (; i < count; ++i)
-    std::memcpy(output + i * kChannels, offsets[i] < 0 ? plane.fill : plane.pixels + offsets[i], kChannels);
+    std::memcpy(output + i * bytes, offsets[i] < 0 ? plane.fill : plane.pixels + offsets[i], bytes);
 }
 
 void sample_nearest(uint8_t* output, const BytePlane& plane, const Positions& positions, bool to_even, int count) {
-  (plane.channels == 3 ? copy_pixels<3> : copy_pixels<1>)(output, plane, positions, to_even, count);
+  alignas(32) int32_t offsets[kWarpRun];
+  auto find = to_even ? find_pixels<true> : find_pixels<false>;
+#if defined(STOKER_TARGET_AVX2)
+  if (to_even && plane.is_small()) find = find_in_small_plane;
+#endif
+  find(offsets, plane, positions, in_groups(count));
+  switch (plane.channels) {
+    case 1:
+      return copy_pixels<1>(output, plane, offsets, count);
+    case 2:
+      return copy_pixels<2>(output, plane, offsets, count);
+    case 3:
+      return copy_pixels<3>(output, plane, offsets, count);
+    case 4:
+      return copy_pixels<4>(output, plane, offsets, count);
+    case 8:
+      return copy_pixels<8>(output, plane, offsets, count);
+    case 12:
+      return copy_pixels<12>(output, plane, offsets, count);
+    default:
+      return copy_pixels<0>(output, plane, offsets, count);
+  }
 }
 
 void sample_linear(uint8_t* output, const BytePlane& plane, const Positions& positions, int count) {
   if (plane.channels == 3)
     return (plane.fill ? mix_blocks<3, true> : mix_blocks<3, false>)(output, plane, positions, count);
   (plane.fill ? mix_blocks<1, true> : mix_blocks<1, false>)(output, plane, positions, count);
-}
-
-void reflect(float* positions, float low, float high, int count) {
-  const float period = 2 * (high - low), inverse = 1 / period;
-  for (int i = 0; i < in_groups(count); ++i)
-    positions[i] = low + std::fabs(positions[i] - low - period * __builtin_rintf((positions[i] - low) * inverse));
 }
 
 // Four channels of one pixel.
@@ -211,13 +208,21 @@ auto interior_mixer(int32_t channels) {
   return channels == 3 ? mix_interior<T, kTaps, 3> : mix_interior<T, kTaps, 0>;
 }
 
-int sample_interior(float* output, const MixedPlane& plane, const Positions& positions, int taps, int count,
-                    int* skipped) {
-  const auto mixer = plane.dtype == DType::u8 ? (taps == 2 ? interior_mixer<uint8_t, 2> : interior_mixer<uint8_t, 4>)
-                                              : (taps == 2 ? interior_mixer<float, 2> : interior_mixer<float, 4>);
-  return mixer(plane.channels)(output, plane, positions, count, skipped);
+template <class T>
+auto interior_mixer(int taps, int32_t channels) {
+  if (taps == 8) return mix_interior<T, 8, 0>;
+  return taps == 2 ? interior_mixer<T, 2>(channels) : interior_mixer<T, 4>(channels);
 }
 
-STOKER_KERNEL_TABLE(WarpKernels, warp_kernels, project, sample_nearest, sample_linear, reflect, sample_interior);
+int sample_interior(float* output, const MixedPlane& plane, const Positions& positions, int taps, int count,
+                    int* skipped) {
+  const auto mixer = plane.dtype == DType::u8 ? interior_mixer<uint8_t>(taps, plane.channels)
+                                              : interior_mixer<float>(taps, plane.channels);
+  return mixer(output, plane, positions, count, skipped);
+}
+
+STOKER_KERNEL_TABLE(WarpKernels, warp_kernels, project, project_float32, project_float64, shift_down_to_grid,
+                    continue_sums, round_to_grid, reflect, wrap, sample_nearest, sample_linear,
+                    sample_with_byte_weights, sample_interior);
 
 #include "kernels/isa_end.h"

@@ -1,7 +1,8 @@
-// The second pass of warping, on groups of eight pixels. The two entry points return how many pixels they did.
-// Broadcasts and blends stand in for the gather instructions, which are slow on many processors.
+// The second pass of warping, on groups of eight pixels. `mix_groups` and `copy_groups` return how many pixels they
+// did. Broadcasts and blends stand in for the gather instructions, which are slow on many processors.
 
 inline __m256i load_group(const void* values) { return _mm256_load_si256(static_cast<const __m256i*>(values)); }
+inline void store_lanes(void* values, __m256i lanes) { _mm256_store_si256(static_cast<__m256i*>(values), lanes); }
 
 template <class T>
 inline __m256i load_broadcast(const uint8_t* at) {
@@ -66,6 +67,7 @@ inline void store_group(uint8_t* output, __m256i bytes, __m128i order) {
 // From a pixel in the low bytes of each 32-bit lane.
 template <int kChannels>
 inline void store_pixels(uint8_t* output, __m256i pixels) {
+  if constexpr (kChannels == 4) return _mm256_storeu_si256(reinterpret_cast<__m256i*>(output), pixels);
   store_group<kChannels>(
       output, pixels,
       kChannels == 1 ? _mm_set1_epi32(0x0c080400) : _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0));
@@ -115,23 +117,54 @@ inline int mix_groups(uint8_t* __restrict output, const BytePlane& plane, const 
   return i;
 }
 
+// As find_pixels<true>, with both coordinates of a pixel in one 32-bit lane.
+void find_in_small_plane(int32_t* __restrict offsets, const BytePlane plane, const Positions& __restrict positions,
+                         int count) {
+  const __m256i strides = _mm256_set1_epi32(plane.pitch << 16 | plane.channels);
+  const __m256i last = _mm256_set1_epi32((plane.height - 1) << 16 | (plane.width - 1));
+  const __m256i pairs =
+      _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15));
+  const auto find = [&](int i, auto convert) {
+    return _mm256_shuffle_epi8(_mm256_packs_epi32(convert(load(positions.x + i)), convert(load(positions.y + i))),
+                               pairs);
+  };
+  if (plane.fill) {
+    for (int i = 0; i < count; i += 8) {
+      const __m256i cell = find(i, [&](Floats position) { return _mm256_cvtps_epi32(position); });
+      const __m256i inside = _mm256_cmpeq_epi32(_mm256_min_epu16(cell, last), cell);
+      store_lanes(offsets + i, _mm256_madd_epi16(cell, strides) | ~inside);
+    }
+    return;
+  }
+  for (int i = 0; i < count; i += 8) {
+    // What is too large for an integer would come out negative.
+    const __m256i cell =
+        find(i, [&](Floats position) { return _mm256_cvtps_epi32(_mm256_min_ps(broadcast(0x1p15f), position)); });
+    const __m256i clamped = _mm256_min_epi16(_mm256_max_epi16(cell, _mm256_setzero_si256()), last);
+    store_lanes(offsets + i, _mm256_madd_epi16(clamped, strides));
+  }
+}
+
 template <int kChannels>
 inline int copy_groups(uint8_t* __restrict output, const BytePlane& plane, const int32_t* offsets, int count) {
   const __m256i filled = fill_pixels<kChannels>(plane);
   // The last pixels are read as the end of the plane's last four bytes.
   const __m256i last = _mm256_set1_epi32((plane.height - 1) * plane.pitch + plane.width * kChannels - 4);
-  alignas(32) int32_t starts[kWarpRun];
-  for (int i = 0; i + 8 <= count; i += 8)
-    _mm256_store_si256(reinterpret_cast<__m256i*>(starts + i), _mm256_min_epu32(load_group(offsets + i), last));
   int i = 0;
   for (; i + 8 <= count; i += 8, output += 8 * kChannels) {
-    const __m256i wanted = load_group(offsets + i);
+    const __m256i wanted = load_group(offsets + i), readable = _mm256_min_epu32(wanted, last);
+    if (_mm256_movemask_epi8(_mm256_cmpeq_epi32(wanted, readable)) == -1) [[likely]] {
+      store_pixels<kChannels>(output, gather_words(plane.pixels, offsets + i));
+      continue;
+    }
     if (_mm256_movemask_ps(_mm256_castsi256_ps(wanted)) == 0xff) {
       store_pixels<kChannels>(output, filled);
       continue;
     }
-    const __m256i shifts = _mm256_slli_epi32(_mm256_sub_epi32(wanted, load_group(starts + i)), 3);
-    const __m256i pixels = _mm256_srlv_epi32(gather_words(plane.pixels, starts + i), shifts);
+    alignas(32) int32_t starts[8];
+    store_lanes(starts, readable);
+    const __m256i shifts = _mm256_slli_epi32(_mm256_sub_epi32(wanted, readable), 3);
+    const __m256i pixels = _mm256_srlv_epi32(gather_words(plane.pixels, starts), shifts);
     store_pixels<kChannels>(output, _mm256_blendv_epi8(pixels, filled, _mm256_srai_epi32(wanted, 31)));
   }
   return i;

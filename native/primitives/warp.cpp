@@ -7,12 +7,13 @@
 
 #include "kernels/exact_warp.h"
 #include "primitives/border.h"
+#include "primitives/projector.h"
 #include "runtime/primitive.h"
 
 namespace stoker::primitives {
 namespace {
 
-STOKER_ENUM(Interpolation, nearest, nearest_even, linear, cubic, sharper_cubic)
+STOKER_ENUM(Interpolation, nearest, nearest_even, linear, cubic, sharper_cubic, lanczos4)
 
 // A slanted walk through the source defeats the processor's own prefetching. Asking for every 16th pixel of the row
 // that is 16 further down measured faster than working in tiles.
@@ -35,19 +36,14 @@ float clamp_position(float position) { return position > -0x1p40f ? std::min(pos
 
 int64_t floor_of(float position) { return int64_t(position) - (position < float(int64_t(position))); }
 
-template <int kBytes>
 void copy_nearest(char* output, const Plane plane, const Positions& positions, bool to_even, int count) {
   const auto nearest = [&](float position, int64_t size) {
     position = clamp_position(position);
     return index_within(to_even ? std::llrint(position) : floor_of(position + 0.5f), size, plane.border);
   };
-  const int64_t bytes = kBytes ? kBytes : plane.pixel_bytes;
+  const int64_t bytes = plane.pixel_bytes;
   for (int i = 0; i < count; ++i, output += bytes)
     std::memcpy(output, plane.at(nearest(positions.y[i], plane.height), nearest(positions.x[i], plane.width)), bytes);
-}
-
-auto nearest_copier(int64_t bytes) {
-  return bytes == 4 ? copy_nearest<4> : bytes == 12 ? copy_nearest<12> : copy_nearest<0>;
 }
 
 template <int kTaps>
@@ -107,11 +103,16 @@ void interpolate(float* __restrict run, const Plane plane, const Positions& posi
   }
 }
 
+template <class T>
+auto interpolator(int taps) {
+  return taps == 2 ? interpolate<T, 2> : taps == 4 ? interpolate<T, 4> : interpolate<T, 8>;
+}
+
 // Turns runs of positions into pixels of the result's type, with the fastest kernel that applies.
 class Sampler {
  public:
   Sampler(Step& step, const View& input, int axis, Interpolation interpolation, Border border, const Parameter& fill,
-          Rim rim)
+          Rim rim, Precision precision)
       : interpolation_(interpolation), result_type_(step.expected().dtype) {
     const DType type = is_nearest() ? result_type_ : input.dtype == DType::u8 ? DType::u8 : DType::f32;
     const int64_t channels = input.volume(axis + 2), row_bytes = input.volume(axis + 1) * item_size(input.dtype);
@@ -136,16 +137,31 @@ class Sampler {
               border == Border::constant ? rim : Rim::blended,
               interpolation == Interpolation::sharper_cubic ? -1 : -0.75f};
     fits_kernels_ = std::min(height, width) >= 2 && std::max(height, width) < 1 << 23 && pitch < INT32_MAX / height;
+    bytes_ = {nullptr,
+              int32_t(height),
+              int32_t(width),
+              int32_t(pitch),
+              int32_t(plane_.pixel_bytes),
+              border == Border::constant ? reinterpret_cast<const uint8_t*>(pixel) : nullptr,
+              plane_.rim};
     // Once positions are mirrored, a linear filter sees no difference between a mirrored edge and a repeated one.
-    mirrors_ = fits_kernels_ && interpolation == Interpolation::linear &&
-               (border == Border::reflect_101 || border == Border::reflect_1001);
-    in_bytes_ = fits_kernels_ && type == DType::u8 && result_type_ == type && (channels == 1 || channels == 3) &&
-                interpolation < Interpolation::cubic &&
-                (border == Border::constant || border == Border::clamp || mirrors_);
+    const bool is_linear = interpolation == Interpolation::linear, is_whole = is_nearest() && precision.grid == 1;
+    const bool reflects = border == Border::reflect_101 || border == Border::reflect_1001;
+    mirrors_ = fits_kernels_ && reflects && (is_linear || is_whole);
+    wraps_ = fits_kernels_ && border == Border::wrap && is_whole;
+    const bool is_plain =
+        fits_kernels_ && (border == Border::constant || border == Border::clamp || mirrors_ || wraps_);
+    const bool mixes_bytes = is_plain && is_linear && type == DType::u8 && result_type_ == type;
+    byte_weights_ = mixes_bytes && precision.byte_weights && channels <= 4 && channels != 2 && bytes_.is_small() &&
+                    plane_.rim == Rim::blended;
+    in_bytes_ = is_nearest() ? is_plain : byte_weights_ || (mixes_bytes && (channels == 1 || channels == 3));
     if (!in_bytes_ && !is_nearest() && result_type_ != DType::f32) floats_ = step.scratch<float>(kWarpRun * channels);
   }
 
-  void select_plane(int64_t index, int axis) { plane_.pixels = source_.block(index, axis); }
+  void select_plane(int64_t index, int axis) {
+    plane_.pixels = source_.block(index, axis);
+    bytes_.pixels = reinterpret_cast<const uint8_t*>(plane_.pixels);
+  }
 
   void prefetch(const double* matrix, int64_t x, int64_t y, int count) const {
     double sparse[9];
@@ -168,8 +184,12 @@ class Sampler {
       kernels_.reflect(positions.x, -margin, float(plane_.width - 1) + margin, count);
       kernels_.reflect(positions.y, -margin, float(plane_.height - 1) + margin, count);
     }
+    if (wraps_) {
+      kernels_.wrap(positions.x, float(plane_.width), count);
+      kernels_.wrap(positions.y, float(plane_.height), count);
+    }
     if (in_bytes_) return sample_bytes(reinterpret_cast<uint8_t*>(output), positions, count);
-    if (is_nearest()) return nearest_copier(plane_.pixel_bytes)(output, plane_, positions, to_even(), count);
+    if (is_nearest()) return copy_nearest(output, plane_, positions, to_even(), count);
     sample_floats(floats_ ? floats_ : reinterpret_cast<float*>(output), positions, count);
     if (floats_) convert_run(output, result_type_, floats_, DType::f32, count * plane_.channels);
   }
@@ -179,17 +199,12 @@ class Sampler {
   bool to_even() const { return interpolation_ == Interpolation::nearest_even; }
 
   void sample_bytes(uint8_t* output, const Positions& positions, int count) const {
-    const auto* fill = plane_.border == Border::constant ? reinterpret_cast<const uint8_t*>(plane_.fill) : nullptr;
-    const auto* pixels = reinterpret_cast<const uint8_t*>(plane_.pixels);
-    const BytePlane bytes{
-        pixels,    int32_t(plane_.height), int32_t(plane_.width), int32_t(plane_.pitch), int32_t(plane_.channels), fill,
-        plane_.rim};
-    if (is_nearest()) return kernels_.sample_nearest(output, bytes, positions, to_even(), count);
-    kernels_.sample_linear(output, bytes, positions, count);
+    if (is_nearest()) return kernels_.sample_nearest(output, bytes_, positions, to_even(), count);
+    (byte_weights_ ? kernels_.sample_with_byte_weights : kernels_.sample_linear)(output, bytes_, positions, count);
   }
 
   void sample_floats(float* output, const Positions& positions, int count) const {
-    const bool cubic = interpolation_ >= Interpolation::cubic;
+    const int taps = interpolation_ == Interpolation::linear ? 2 : interpolation_ == Interpolation::lanczos4 ? 8 : 4;
     int left[kWarpRun];
     if (fits_kernels_) {
       const MixedPlane mixed{plane_.pixels,
@@ -199,12 +214,11 @@ class Sampler {
                              int32_t(plane_.pitch),
                              int32_t(plane_.channels),
                              plane_.keys};
-      count = kernels_.sample_interior(output, mixed, positions, cubic ? 4 : 2, count, left);
+      count = kernels_.sample_interior(output, mixed, positions, taps, count, left);
     } else {
       std::iota(left, left + count, 0);
     }
-    const auto mix = source_.dtype == DType::u8 ? (cubic ? interpolate<uint8_t, 4> : interpolate<uint8_t, 2>)
-                                                : (cubic ? interpolate<float, 4> : interpolate<float, 2>);
+    const auto mix = source_.dtype == DType::u8 ? interpolator<uint8_t>(taps) : interpolator<float>(taps);
     mix(output, plane_, positions, {left, size_t(count)});
   }
 
@@ -213,14 +227,18 @@ class Sampler {
   DType result_type_;
   View source_;
   Plane plane_;
-  bool fits_kernels_, mirrors_, in_bytes_;
+  BytePlane bytes_;
+  bool fits_kernels_, mirrors_, wraps_, byte_weights_, in_bytes_;
   float* floats_ = nullptr;  // for a run that is mixed in float and then converted
 };
 
 // A map with the result's axes up to its width, where those of length 1 have become repeats.
 View broadcast_map(Step& step, const View& map, int axis) {
   expect(map.ndim == axis + 2, "offsets with the result's axes up to its width");
-  View view = step.dense_as(map, DType::f32, axis + 1);
+  View view = map;
+  for (int a = 0; a < view.ndim; ++a)
+    if (view.strides[a] == 0) view.shape[a] = std::min<int64_t>(view.shape[a], 1);
+  view = step.dense_as(view, DType::f32, axis + 1);
   for (int a = 0; a < view.ndim; ++a) {
     expect(view.shape[a] == 1 || view.shape[a] == step.expected().shape[a], "offsets that broadcast to the result");
     if (view.shape[a] == 1) view.strides[a] = 0;
@@ -241,7 +259,7 @@ void add_offsets(float* __restrict positions, const char* row, bool repeats, int
 }  // namespace
 
 STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpolation interpolation, Border border,
-                 Parameter fill, const Inputs& offsets, Rim rim) {
+                 Parameter fill, const Inputs& offsets, Rim rim, Precision precision) {
   const View& output = step.output();
   expect(axis >= 0 && axis + 2 <= source.ndim && source.ndim == output.ndim, "two axes to warp");
   for (int a = 0; a < source.ndim; ++a)
@@ -250,16 +268,17 @@ STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpola
   double transform[9] = {0, 0, 0, 0, 0, 0, 0, 0, 1};
   for (int k = 0; k < matrix.size; ++k) transform[k] = matrix.real(k);
 
-  Sampler sampler(step, source, axis, interpolation, border, fill, rim);
+  Sampler sampler(step, source, axis, interpolation, border, fill, rim, precision);
   const int map_count = offsets.size() == 2 ? 2 : 0;
   View maps[2];
   for (int m = 0; m < map_count; ++m) maps[m] = broadcast_map(step, *offsets[m], axis);
 
   expect(rim != Rim::hard || (transform[8] == 1 && border == Border::constant),
          "a matrix that ends in 1 and a constant border, for a hard rim");
-  const auto project = warp_kernels().project;
   const auto project_exactly = exact_warp_kernels().project;
   const int64_t height = output.shape[axis], width = output.shape[axis + 1];
+  Projector projector(step, transform, precision, source.shape[axis], source.shape[axis + 1], width);
+  const bool rounds = precision.grid && (map_count || !projector.is_on_grid());
   const bool prefetches = !map_count && source.volume(axis) * item_size(source.dtype) > kCachedBytes;
   Positions positions;
   for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
@@ -274,11 +293,13 @@ STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpola
         if (rim == Rim::hard) {
           project_exactly(positions, transform, source.shape[axis], source.shape[axis + 1], x, y, count);
         } else {
-          project(positions, transform, x, y, count);
+          projector.project(positions, x, y, count);
         }
         for (int m = 0; m < map_count; ++m)
           add_offsets(m ? positions.y : positions.x, map_planes[m] + y * maps[m].strides[axis],
                       maps[m].strides[axis + 1] == 0, x, count);
+        if (rounds)
+          for (float* run : {positions.x, positions.y}) warp_kernels().round_to_grid(run, precision.grid, count);
         sampler.sample(pixels + y * output.strides[axis] + x * output.strides[axis + 1], positions, count);
       }
     }

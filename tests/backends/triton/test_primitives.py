@@ -80,7 +80,7 @@ CASES = {
     "summed nearest": resampled(lambda x: Filter.NEAREST_SUMMED, 0),
     "float nearest": resampled(by_height(Filter.NEAREST_FLOAT, Filter.NEAREST_FLOAT_SHIFTED), 0),
     "dimmed rim": lambda x: like(x, Warp(x, 0, MATRIX, Interpolation.LINEAR, fill=200, rim=Rim.DIMMED)),
-    "hard rim": lambda x: like(x, Warp(x, 0, MATRIX, max(Interpolation), fill=200, rim=Rim.HARD)),
+    "hard rim": lambda x: like(x, Warp(x, 0, MATRIX, Interpolation.SHARPER_CUBIC, fill=200, rim=Rim.HARD)),
     "hue": lambda x: like(x, ShiftHue(x, -0.3, False)),
     "quantized hue": lambda x: like(x, ShiftHue(x, 0.21, True)),
     "stepped table": lambda x: make(SteppedTable(make(Histogram(x), "u4", (1, 1, 3, 256))), "u1", (1, 1, 3, 256)),

@@ -110,6 +110,38 @@ class Interpolation(enum.IntEnum):
     LINEAR = 2
     CUBIC = 3  # Keys's, with a = -0.75
     SHARPER_CUBIC = 4  # Keys's, with a = -1
+    LANCZOS4 = 5  # sinc(d) * sinc(d / 4) over eight pixels, at the nearest 32nd of a pixel, and divided by their sum
+
+
+class Projection(enum.IntEnum):
+    """The arithmetic of a position `a * x + b * y + c`, which decides the pixel that is nearest where two almost are.
+
+    The last three need a grid, and the last two an affine matrix.
+    """
+
+    RUNS = 0  # in float64 for every 256th pixel, and from there in float32
+    FLOAT32 = 1  # fma(a, x, b * y + c), but fma(a, x, b * y) + c after a row's last whole group of 16 pixels
+    FLOAT64 = 2
+    # Whole pixels, from running sums in float64: of b down the rows, and of 8 * a along them. Halves round up, but the
+    # source's very edges are inside. The GPU multiplies instead, so an exact half may round the other way there.
+    SUMMED = 3
+    FIXED = 4  # a * x and b * y + c are each rounded to 10 bits of fraction, and halves of the grid round up
+
+
+class Precision(NamedTuple):
+    """How a warp rounds.
+
+    Attributes:
+        grid: If it is not 0, positions are rounded to multiples of 1 / grid, with halves to even.
+        byte_weights: Lets the CPU mix uint8 linearly with 8-bit weights, which is faster and adds up to half a level.
+    """
+
+    projection: Projection = Projection.RUNS
+    grid: int = 0
+    byte_weights: bool = False
+
+
+_PLAIN = Precision()
 
 
 class Rim(enum.IntEnum):
@@ -134,7 +166,7 @@ class Warp(Primitive):
 
     Attributes:
         matrix: 2 x 3, or 3 x 3, in which case the first two coordinates are divided by the third.
-        interpolation: An `Interpolation`.
+        interpolation: An `Interpolation`. LANCZOS4 is a constant, never a column.
         fill: One number, or one for each element of a pixel. It is saturated to the source's type, or, with
             nearest pixels, to the result's.
         offsets: None, or a map for x and one for y. They have the result's axes up to x, of which any may be 1 long.
@@ -149,6 +181,7 @@ class Warp(Primitive):
     fill: Planned = 0
     offsets: tuple[Tensor, ...] = ()
     rim: Rim = Rim.BLENDED
+    precision: Precision = _PLAIN
 
     def describe_options(self) -> str:
         return "by maps" if self.offsets else ""

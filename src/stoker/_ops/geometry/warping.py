@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from stoker._core.enums import DType
 from stoker._ir.columns import Computed, Planned
-from stoker._ir.primitives import Border, ExactWarp, Interpolation, Rim, Stride, Tensor, Warp, make
+from stoker._ir.primitives import Border, ExactWarp, Interpolation, Precision, Rim, Stride, Tensor, Warp, make
 from stoker._ir.tensors import slice_view
 from stoker._ops.geometry.sizes import replace_size
 
@@ -20,6 +20,7 @@ def warp(
     fill: Planned = 0,
     offsets: Sequence[Tensor] = (),
     rim: Rim = Rim.BLENDED,
+    precision: Precision = Warp.precision,
     dtype: DType | None = None,
     layout: str | None = None,
 ) -> Tensor:
@@ -28,7 +29,7 @@ def warp(
     Maps of offsets that lack the leading axes are repeated along them.
     """
     maps = tuple(_add_axes(offset, axis + 2) for offset in offsets)
-    primitive = Warp(source, axis, matrix, interpolation, border, fill, maps, rim)
+    primitive = Warp(source, axis, matrix, interpolation, border, fill, maps, rim, precision)
     shape = replace_size(source, axis, size)
     return make(primitive, source.dtype if dtype is None else dtype, shape, source.layout if layout is None else layout)
 

@@ -11,6 +11,7 @@ from stoker._backends.triton.kernels.code import (
     I32,
     Number,
     Value,
+    clamp,
     logical_and,
     minimum,
     round_to_even,
@@ -21,12 +22,13 @@ from stoker._backends.triton.kernels.emitters import Access, Cost, emits, get_tw
 from stoker._backends.triton.kernels.kernel import MAX_OFFSET, Index, Kernel, replace_pair
 from stoker._backends.triton.kernels.movement import apply_border, load_fill
 from stoker._core.batch import Array
-from stoker._ir.columns import Column
-from stoker._ir.primitives import Border, Interpolation, Rim, Tensor, Warp
+from stoker._ir.columns import Column, is_known
+from stoker._ir.primitives import Border, Interpolation, Precision, Projection, Rim, Tensor, Warp
 from stoker._ops.geometry.matrices import move_origin_to_center
 
 # The CPU computes positions in float32 from the start of each run of this many pixels.
 _RUN = 256
+_ON_EDGE = 1e-9
 
 
 def _get_matrix_entry(matrix: Array, at: int, from_corner: bool) -> Array:
@@ -36,6 +38,33 @@ def _get_matrix_entry(matrix: Array, at: int, from_corner: bool) -> Array:
     return flat[:, at] if at < flat.shape[1] else np.array([float(at == 8)])
 
 
+def _round_to_grid(position: Value, grid: int) -> Value:
+    """Halves go to the even point."""
+    scaled = position * grid
+    nearest = (scaled + 0.5).floor()
+    is_odd = nearest * 0.5 > (nearest * 0.5).floor()
+    rounded: Value = where((nearest - scaled >= 0.5) & is_odd, nearest - 1, nearest) * (1 / grid)
+    return rounded
+
+
+def _project(m: Sequence[Value], x: Value, y: Value, width: Number, precision: Precision) -> Value:
+    """One row of the matrix, by `Projection`'s definitions."""
+    a, b, c = m
+    if precision.projection == Projection.RUNS:
+        along = x & (_RUN - 1)
+        return (a * (x - along).to(F64) + b * y.to(F64) + c).to(F32) + a.to(F32) * along.to(F32)
+    if precision.projection == Projection.FLOAT32:
+        # Products of two float32 are exact in float64, and nothing can fuse with the rounding that follows.
+        across, down = a.to(F32).to(F64) * x.to(F64), (b.to(F32).to(F64) * y.to(F64)).to(F32).to(F64)
+        body = (across + (down + c.to(F32).to(F64)).to(F32).to(F64)).to(F32)
+        position: Value = where((x | 15) < width, body, (across + down).to(F32) + c.to(F32))
+        return position
+    across, down = a * x.to(F64), b * y.to(F64) + c
+    if precision.projection == Projection.FIXED:
+        across, down = _round_to_grid(across, 1024), _round_to_grid(down, 1024)
+    return across + down
+
+
 def _compute_positions(kernel: Kernel, tensor: Tensor, warp: Warp, index: Index) -> list[Value]:
     """The x and the y at which a pixel is read."""
     y, x = (kernel.constant(position, I32) for position in index[warp.axis : warp.axis + 2])
@@ -43,14 +72,27 @@ def _compute_positions(kernel: Kernel, tensor: Tensor, warp: Warp, index: Index)
     m = kernel.memoize(
         ("matrix", tensor), lambda: [kernel.scalar(F64, warp.matrix, function=entry) for entry in entries]
     )
-    along = x & (_RUN - 1)
-    rows = [(m[at] * (x - along).to(F64) + m[at + 1] * y.to(F64) + m[at + 2]).to(F32) for at in (0, 3, 6)]
-    *positions, divisor = (start + m[at].to(F32) * along.to(F32) for start, at in zip(rows, (0, 3, 6), strict=True))
+    precision, width = warp.precision, kernel.shape(tensor)[warp.axis + 1]
+    positions = [_project(m[at : at + 3], x, y, width, precision) for at in (0, 3)]
     if isinstance(warp.matrix, Column) or np.size(warp.matrix) == 9:
-        positions = [position / divisor for position in positions]
+        positions = [position / _project(m[6:], x, y, width, precision) for position in positions]
+    if precision.projection in (Projection.SUMMED, Projection.FIXED):
+        rounded = [(position * precision.grid + 0.5).floor() * (1 / precision.grid) for position in positions]
+        if precision.projection == Projection.SUMMED:
+            sizes = [kernel.constant(kernel.shape(warp.source)[warp.axis + at], I32).to(F64) for at in (1, 0)]
+            rounded = [
+                where(abs(exact + 0.5 - size * 0.5) <= size * 0.5 + _ON_EDGE, clamp(whole, 0, size - 1), whole)
+                for exact, whole, size in zip(positions, rounded, sizes, strict=True)
+            ]
+        positions = rounded
+    elif precision.projection == Projection.FLOAT64:
+        positions = [_round_to_grid(position, precision.grid) for position in positions]
+    positions = [position.to(F32) for position in positions]
     for side, offsets in enumerate(warp.offsets):
         at = [minimum(position, size - 1) for position, size in zip(index, kernel.shape(offsets), strict=False)]
         positions[side] = positions[side] + kernel.element(offsets, at).to(F32)
+    if precision.grid:
+        positions = [_round_to_grid(position, precision.grid) for position in positions]
     # Not-a-number counts as far to the left.
     return [where(position > -MAX_OFFSET, minimum(position, MAX_OFFSET), -MAX_OFFSET) for position in positions]
 
@@ -102,12 +144,18 @@ def _interpolate(kernel: Kernel, tensor: Tensor, warp: Warp, index: Index, inter
     return saturate(total, tensor.dtype)
 
 
-@emits(Warp, Cost.HIGH, make_access_rule(Access.MANY, Access.MOVED), axes=get_two_axes)
+def _has_few_taps(tensor: Tensor) -> bool:
+    """Taps are unrolled, and Lanczos has 64."""
+    assert isinstance(tensor.primitive, Warp)
+    return not is_known(tensor.primitive.interpolation, Interpolation.LANCZOS4)
+
+
+@emits(Warp, Cost.HIGH, make_access_rule(Access.MANY, Access.MOVED), axes=get_two_axes, takes=_has_few_taps)
 def _emit_warp(kernel: Kernel, tensor: Tensor, warp: Warp, pixel: Sequence[Index]) -> list[Value]:
     if not isinstance(warp.interpolation, Column):
         return [_interpolate(kernel, tensor, warp, index, Interpolation(int(warp.interpolation))) for index in pixel]
     chosen, values = kernel.scalar(I32, warp.interpolation), [kernel.variable(0, tensor.dtype) for _ in pixel]
-    for interpolation in Interpolation:
+    for interpolation in list(Interpolation)[: Interpolation.LANCZOS4]:
         is_chosen = chosen.equals(interpolation.value)
         for value, index in zip(values, pixel, strict=True):
             value.value = where(is_chosen, _interpolate(kernel, tensor, warp, index, interpolation), value.value)

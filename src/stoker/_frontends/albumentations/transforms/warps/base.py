@@ -1,0 +1,44 @@
+"""What all warps share: their settings for images and for masks, and the checks of ranges."""
+
+from typing import Any, Literal
+
+from stoker._frontends.albumentations import opencv
+from stoker._frontends.albumentations.arguments import Fill, Lone, to_choice, to_fill, to_range
+from stoker._frontends.albumentations.base import DualTransform, Params
+from stoker._frontends.albumentations.transforms.warps.pixels import INTERPOLATIONS, Settings
+from stoker._lazy.arrays.array import LazyArray
+
+Range = tuple[float, float]
+RotateMethod = Literal["largest_box", "ellipse"]
+
+_LIMIT = 1e30  # beyond it, products of a few arguments overflow
+
+
+def to_sorted_range(name: str, value: Any, lone: Lone, low: float = -_LIMIT, high: float = _LIMIT) -> Range:
+    """The ends may come in either order."""
+    ends = to_range(name, value, low, high, lone=lone, ordered=False)
+    return min(ends), max(ends)
+
+
+def to_rotate_method(value: Any) -> str:
+    return to_choice("rotate_method", value, ("largest_box", "ellipse"))
+
+
+class BaseWarp(DualTransform):
+    def __init__(
+        self, interpolation: int, mask_interpolation: int, border_mode: int, fill: Fill, fill_mask: Fill, p: float
+    ) -> None:
+        super().__init__(p)
+        self.interpolation = to_choice("interpolation", interpolation, INTERPOLATIONS)
+        self.mask_interpolation = to_choice("mask_interpolation", mask_interpolation, INTERPOLATIONS)
+        self.border_mode = to_choice("border_mode", border_mode, opencv.BORDERS)
+        self.fill, self.fill_mask = to_fill("fill", fill), to_fill("fill_mask", fill_mask)
+
+    def _warp(self, array: LazyArray, params: Params, settings: Settings) -> LazyArray:
+        raise NotImplementedError
+
+    def _apply(self, image: LazyArray, params: Params) -> LazyArray:
+        return self._warp(image, params, (self.interpolation, self.border_mode, self.fill, False))
+
+    def _apply_to_mask(self, mask: LazyArray, params: Params) -> LazyArray:
+        return self._warp(mask, params, (self.mask_interpolation, self.border_mode, self.fill_mask, True))
