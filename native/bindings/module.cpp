@@ -14,6 +14,7 @@
 #include "bindings/arrays.h"
 #include "bindings/calls.h"
 #include "bindings/codecs.h"
+#include "bindings/copies.h"
 #include "bindings/files.h"
 #include "bindings/workers.h"
 #include "kernels/kernels.h"
@@ -196,6 +197,7 @@ NB_MODULE(_native, module) {
   nb::class_<RowRunner>(module, "RowRunner").def("__call__", &RowRunner::run);
   module.def("run_sample", run_sample, "program"_a, "values"_a, "slots"_a, "output"_a, "counters"_a.none());
   bind_calls(module);
+  bind_copies(module);
   bind_codecs(module);
   bind_files(module, workers);
   bind_records(module, workers);

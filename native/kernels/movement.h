@@ -24,10 +24,11 @@ struct MovementKernels {
   void (*stream_run)(char* target, const char* source, int64_t bytes);
   // The same for several runs that are not in cache either, back to back. There is at least one, and none is empty.
   void (*stream_runs)(char* target, const ByteRun* runs, int64_t count);
-  // `source` is pixel 0, and the row runs down from it. `upcoming` is the lowest address of a row to prefetch.
-  void (*mirror_rgb)(uint8_t* target, const uint8_t* source, int64_t width, intptr_t upcoming);
-  // The same for items of 1, 2, 4 or 8 bytes.
+  // Items of any size. `source` is item 0, and the row runs down from it. `upcoming` is the lowest address of a row to
+  // prefetch.
   void (*mirror_items)(uint8_t* target, const uint8_t* source, int64_t item, int64_t width, intptr_t upcoming);
+  // Turns BGR into RGB.
+  void (*reverse_rgb)(uint8_t* target, const uint8_t* source, int64_t width);
   // From three-byte pixels that lie `step` bytes apart, which is 4 or -4.
   void (*pack_rgb)(uint8_t* target, const uint8_t* source, int64_t step, int64_t width);
   // The planes are `stride` bytes apart.
@@ -36,8 +37,7 @@ struct MovementKernels {
   // The same two for items of four bytes.
   void (*split_words)(uint8_t* planes, int64_t stride, const uint8_t* pixels, int64_t width);
   void (*join_words)(uint8_t* pixels, const uint8_t* planes, int64_t stride, int64_t width);
-  // Item j of the source's row i becomes item i of the target's row j, for i and j up to 16. Items have 1 or 4 bytes,
-  // and are aligned.
+  // Item j of the source's row i becomes item i of the target's row j, for i and j up to 16. Items have any size.
   void (*transpose_block)(uint8_t* target, int64_t target_pitch, const uint8_t* source, int64_t source_pitch,
                           int64_t item);
 };

@@ -151,22 +151,62 @@ inline void copy_reordered(uint8_t* target, const uint8_t* source, const uint8_t
 }
 #endif
 
-void mirror_rgb(uint8_t* target, const uint8_t* source, int64_t width, [[maybe_unused]] intptr_t upcoming) {
+// Calls `visit` with a function that copies an item of this size, and touches no other byte. Two moves of a constant
+// size, which may overlap, take less time than a call of memcpy.
+template <class Visit>
+[[gnu::always_inline]] inline void with_item_copier(int64_t item, const Visit& visit) {
+  const auto in_moves_of = [&]<int kMove>(std::integral_constant<int, kMove>) {
+    if (item == kMove) return visit([](uint8_t* to, const uint8_t* from) { std::memcpy(to, from, kMove); });
+    visit([last = item - kMove](uint8_t* to, const uint8_t* from) {
+      std::memcpy(to, from, kMove), std::memcpy(to + last, from + last, kMove);
+    });
+  };
+  if (item > 64 || item < 2) return visit([item](uint8_t* to, const uint8_t* from) { std::memcpy(to, from, item); });
+  if (item >= 32) return in_moves_of(std::integral_constant<int, 32>());
+  if (item >= 16) return in_moves_of(std::integral_constant<int, 16>());
+  if (item >= 8) return in_moves_of(std::integral_constant<int, 8>());
+  if (item >= 4) return in_moves_of(std::integral_constant<int, 4>());
+  in_moves_of(std::integral_constant<int, 2>());
+}
+
+// Mirrors the start of a row, with as many items as fit into 15 bytes at a time. Returns how many it did.
+// For three bytes: - e e e d d d c c c b b b a a a -> a a a b b b c c c d d d e e e -
+// The spare bytes that are read and written belong to the items that follow.
+template <int kItem>
+int64_t mirror_by_shuffles([[maybe_unused]] uint8_t* target, [[maybe_unused]] const uint8_t* source,
+                           [[maybe_unused]] int64_t width, [[maybe_unused]] intptr_t upcoming) {
   int64_t x = 0;
 #if defined(STOKER_TARGET_AVX2) || defined(STOKER_TARGET_NEON)
-  // - e e e d d d c c c b b b a a a -> a a a b b b c c c d d d e e e -, and the next store overwrites the spare byte.
-  static constexpr uint8_t kOrder[16] = {13, 14, 15, 10, 11, 12, 7, 8, 9, 4, 5, 6, 1, 2, 3, 0};
-  const auto five_pixels = [&] {
-    copy_reordered(target + 3 * x, source - 3 * x - 13, kOrder);
-    x += 5;
+  constexpr int kCount = 15 / kItem;
+  static constexpr auto kOrder = [] {
+    struct {
+      uint8_t bytes[16];
+    } order{};
+    for (int i = 0; i < kCount * kItem; ++i) order.bytes[i] = uint8_t(16 - (i / kItem + 1) * kItem + i % kItem);
+    return order;
+  }();
+  const auto shuffle = [&] {
+    copy_reordered(target + kItem * x, source - kItem * x + kItem - 16, kOrder.bytes);
+    x += kCount;
   };
-  while (x + 21 <= width) {
-    __builtin_prefetch(reinterpret_cast<const void*>(upcoming + 3 * x));
-    for (int i = 0; i < 4; ++i) five_pixels();
+  while (x + 4 * kCount < width) {
+    __builtin_prefetch(reinterpret_cast<const void*>(upcoming + kItem * x));
+    for (int i = 0; i < 4; ++i) shuffle();
   }
-  while (x + 6 <= width) five_pixels();
+  while (x + kCount < width) shuffle();
 #endif
-  for (; x < width; ++x) std::memcpy(target + 3 * x, source - 3 * x, 3);
+  return x;
+}
+
+void reverse_rgb(uint8_t* target, const uint8_t* source, int64_t width) {
+  int64_t x = 0;
+#if defined(STOKER_TARGET_AVX2) || defined(STOKER_TARGET_NEON)
+  static constexpr uint8_t kOrder[16] = {2, 1, 0, 5, 4, 3, 8, 7, 6, 11, 10, 9, 14, 13, 12};
+#pragma GCC unroll 4
+  for (; x + 5 < width; x += 5) copy_reordered(target + 3 * x, source + 3 * x, kOrder);
+#endif
+  for (; x < width; ++x)
+    for (int c = 0; c < 3; ++c) target[3 * x + c] = source[3 * x + 2 - c];
 }
 
 void pack_rgb(uint8_t* target, const uint8_t* source, int64_t step, int64_t width) {
@@ -197,10 +237,28 @@ void mirror_typed(uint8_t* __restrict target, const uint8_t* __restrict source, 
 }
 
 void mirror_items(uint8_t* target, const uint8_t* source, int64_t item, int64_t width, intptr_t upcoming) {
-  (item == 1   ? mirror_typed<uint8_t>
-   : item == 2 ? mirror_typed<uint16_t>
-   : item == 4 ? mirror_typed<uint32_t>
-               : mirror_typed<uint64_t>)(target, source, width, upcoming);
+  int64_t done = 0;
+  // clang-format off
+  switch (item) {
+    case 1: return mirror_typed<uint8_t>(target, source, width, upcoming);
+    case 2: return mirror_typed<uint16_t>(target, source, width, upcoming);
+    case 4: return mirror_typed<uint32_t>(target, source, width, upcoming);
+    case 8: return mirror_typed<uint64_t>(target, source, width, upcoming);
+    case 3: done = mirror_by_shuffles<3>(target, source, width, upcoming); break;
+    case 5: done = mirror_by_shuffles<5>(target, source, width, upcoming); break;
+    case 6: done = mirror_by_shuffles<6>(target, source, width, upcoming); break;
+    case 7: done = mirror_by_shuffles<7>(target, source, width, upcoming); break;
+    case 12: done = mirror_by_shuffles<12>(target, source, width, upcoming); break;
+  }
+  // clang-format on
+  with_item_copier(item, [=](const auto copy) {
+    int64_t at = done * item;
+    for (; at + 4 * item <= width * item; at += 4 * item) {
+      __builtin_prefetch(reinterpret_cast<const void*>(upcoming + at));
+      for (int i = 0; i < 4; ++i) copy(target + at + i * item, source - at - i * item);
+    }
+    for (; at < width * item; at += item) copy(target + at, source - at);
+  });
 }
 
 template <class T>
@@ -220,29 +278,102 @@ void join_planes(uint8_t* __restrict pixels, const uint8_t* planes, int64_t stri
     for (int c = 0; c < 3; ++c) ((Item*)pixels)[3 * x + c] = ((const Item*)(planes + c * stride))[x];
 }
 
+#if defined(STOKER_TARGET_AVX2)
+
+inline __m256i load_two_rows(const uint8_t* low, int64_t distance) {
+  return _mm256_loadu2_m128i((const __m128i*)(low + distance), (const __m128i*)low);
+}
+
+// Rows i and i + 8 share a vector, and each lane is transposed as 8 x 8 items.
+void transpose_halfwords(uint8_t* target, int64_t target_pitch, const uint8_t* source, int64_t source_pitch) {
+  for (int left = 0; left < 16; left += 8) {
+    __m256i rows[8], mixed[8];
+    for (int i = 0; i < 8; ++i) rows[i] = load_two_rows(source + i * source_pitch + 2 * left, 8 * source_pitch);
+#pragma GCC unroll 3
+    for (int round = 0; round < 3; ++round) {
+      for (int i = 0; i < 4; ++i) {
+        mixed[2 * i] = _mm256_unpacklo_epi16(rows[i], rows[i + 4]);
+        mixed[2 * i + 1] = _mm256_unpackhi_epi16(rows[i], rows[i + 4]);
+      }
+      for (int i = 0; i < 8; ++i) rows[i] = mixed[i];
+    }
+    for (int j = 0; j < 8; ++j) _mm256_storeu_si256((__m256i*)(target + (left + j) * target_pitch), rows[j]);
+  }
+}
+
+// Rows i and i + 4 share a vector. In each lane, four pixels are spread to words, transposed, and packed again.
+void transpose_rgb(uint8_t* target, int64_t target_pitch, const uint8_t* source, int64_t source_pitch) {
+  const __m256i spread = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 2, 0, 3, 4, 5, 0, 6, 7, 8, 0, 9, 10, 11, 0));
+  const __m256i pack = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0));
+  const __m256i join = _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 0, 0);
+#pragma GCC unroll 4
+  for (int left = 0; left < 16; left += 4) {
+    const int early = left == 12 ? 4 : 0;  // so that the last load ends with the block
+    const __m256i order = _mm256_add_epi8(spread, _mm256_set1_epi8(char(early)));
+#pragma GCC unroll 2
+    for (int top = 0; top < 16; top += 8) {
+      __m256i rows[4];
+      for (int i = 0; i < 4; ++i) {
+        const uint8_t* row = source + (top + i) * source_pitch + 3 * left - early;
+        rows[i] = _mm256_shuffle_epi8(load_two_rows(row, 4 * source_pitch), order);
+      }
+      const __m256i ab01 = _mm256_unpacklo_epi32(rows[0], rows[1]), ab23 = _mm256_unpackhi_epi32(rows[0], rows[1]);
+      const __m256i cd01 = _mm256_unpacklo_epi32(rows[2], rows[3]), cd23 = _mm256_unpackhi_epi32(rows[2], rows[3]);
+      const __m256i columns[4] = {_mm256_unpacklo_epi64(ab01, cd01), _mm256_unpackhi_epi64(ab01, cd01),
+                                  _mm256_unpacklo_epi64(ab23, cd23), _mm256_unpackhi_epi64(ab23, cd23)};
+      for (int j = 0; j < 4; ++j) {
+        const __m256i pixels = _mm256_permutevar8x32_epi32(_mm256_shuffle_epi8(columns[j], pack), join);
+        uint8_t* row = target + (left + j) * target_pitch + 3 * top;
+        if (top == 0) {
+          _mm256_storeu_si256((__m256i*)row, pixels);  // the second half overwrites the spare bytes
+        } else {
+          _mm_storeu_si128((__m128i*)row, _mm256_castsi256_si128(pixels));
+          _mm_storel_epi64((__m128i*)(row + 16), _mm256_extracti128_si256(pixels, 1));
+        }
+      }
+    }
+  }
+}
+
+#endif
+
 void transpose_block(uint8_t* target, int64_t target_pitch, const uint8_t* source, int64_t source_pitch, int64_t item) {
   if (item == 1) {
     // Every lane holds the same.
     return transpose_lanes([&](int i) { return load_lanes([&](int) { return source + i * source_pitch; }); },
                            [&](int j, Bytes bytes) { std::memcpy(target + j * target_pitch, &bytes, 16); });
   }
-#if defined(STOKER_TARGET_PORTABLE)
-  for (int j = 0; j < 16; ++j)
-    for (int i = 0; i < 16; ++i) std::memcpy(target + j * target_pitch + 4 * i, source + i * source_pitch + 4 * j, 4);
-#else
-  for (int left = 0; left < 16; left += 8) {
-    for (int top = 0; top < 16; top += 8) {
-      Floats block[8];
-      for (int i = 0; i < 8; ++i) block[i] = load((const float*)(source + (top + i) * source_pitch) + left);
-      transpose(block);
-      for (int j = 0; j < 8; ++j) store((float*)(target + (left + j) * target_pitch) + top, block[j]);
+#if defined(STOKER_TARGET_AVX2)
+  if (item == 2) return transpose_halfwords(target, target_pitch, source, source_pitch);
+  if (item == 3) return transpose_rgb(target, target_pitch, source, source_pitch);
+#endif
+#if !defined(STOKER_TARGET_PORTABLE)
+  if (item == 4) {
+    for (int left = 0; left < 16; left += 8) {
+      for (int top = 0; top < 16; top += 8) {
+        Floats block[8];
+        for (int i = 0; i < 8; ++i) block[i] = load((const float*)(source + (top + i) * source_pitch) + left);
+        transpose(block);
+        for (int j = 0; j < 8; ++j) store((float*)(target + (left + j) * target_pitch) + top, block[j]);
+      }
     }
+    return;
   }
 #endif
+  with_item_copier(item, [=](const auto copy) {
+    // Four rows at a time stay in the first-level cache, whatever their pitch.
+    for (int left = 0; left < 16; left += 4) {
+      for (int i = 0; i < 16; ++i) {
+#pragma GCC unroll 4
+        for (int j = left; j < left + 4; ++j)
+          copy(target + j * target_pitch + i * item, source + i * source_pitch + j * item);
+      }
+    }
+  });
 }
 
 STOKER_KERNEL_TABLE(MovementKernels, movement_kernels, copy_long_run, copy_in_parts, stream_run, stream_runs,
-                    mirror_rgb, mirror_items, pack_rgb, split_planes<uint8_t>, join_planes<uint8_t>,
+                    mirror_items, reverse_rgb, pack_rgb, split_planes<uint8_t>, join_planes<uint8_t>,
                     split_planes<uint32_t>, join_planes<uint32_t>, transpose_block);
 
 #include "kernels/isa_end.h"

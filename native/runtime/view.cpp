@@ -1,7 +1,6 @@
 #include "runtime/view.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -13,6 +12,7 @@ namespace {
 
 struct Loop {
   int64_t count, target_stride, source_stride;
+  bool operator==(const Loop&) const = default;
 };
 
 // Doubles what is written so far, until that would no longer stay in the first-level cache.
@@ -51,27 +51,27 @@ void for_each_row(char* target, const char* source, const Loop* loops, int first
     for_each_row(target + i * loop.target_stride, source + i * loop.source_stride, loops, first, count - 1, row);
 }
 
-// Mirroring items or pixels of three bytes, packing such pixels, and moving them to or from planes, have vector
-// kernels. Returns whether one applied.
+// Mirroring has vector kernels, and so have packing and reversing three channels, and moving them to or from planes.
+// Returns whether one applied.
 bool copy_rgb(char* target, const char* source, Loop* loops, int count, int64_t run) {
   const MovementKernels& kernel = movement_kernels();
   const Loop pixels = loops[0];
   // The hardware prefetcher misses rows that are read backwards.
   const int64_t ahead = loops[1].source_stride * (1 + 3072 / (run * pixels.count)) - run * pixels.count;
-  if (run == 3 && pixels.target_stride == 3 && pixels.source_stride == -3) {
-    for_each_row(target, source, loops, 1, count,
-                 [&](auto* to, auto* from) { kernel.mirror_rgb(to, from, pixels.count, intptr_t(from) + ahead); });
-    return true;
-  }
   if (run == 3 && pixels.target_stride == 3 && std::abs(pixels.source_stride) == 4) {
     for_each_row(target, source, loops, 1, count,
                  [&](auto* to, auto* from) { kernel.pack_rgb(to, from, pixels.source_stride, pixels.count); });
     return true;
   }
-  if (run <= 8 && std::has_single_bit(uint64_t(run)) && pixels.target_stride == run && pixels.source_stride == -run) {
+  if (run < kMinLongRun && pixels.target_stride == run && pixels.source_stride == -run) {
     for_each_row(target, source, loops, 1, count, [&](auto* to, auto* from) {
       kernel.mirror_items(to, from, run, pixels.count, intptr_t(from) + ahead);
     });
+    return true;
+  }
+  if (run == 1 && pixels.target_stride == 3 && pixels.source_stride == 3 && loops[1] == Loop{3, 1, -1}) {
+    for_each_row(target, source - 2, loops, 2, count,
+                 [&](auto* to, auto* from) { kernel.reverse_rgb(to, from, pixels.count); });
     return true;
   }
   const bool splits =
@@ -90,7 +90,8 @@ bool copy_rgb(char* target, const char* source, Loop* loops, int count, int64_t 
       uint8_t mirrored[3 * kPart];
       for (int64_t x = 0; x < pixels.count; x += kPart) {
         const int64_t width = std::min(kPart, pixels.count - x);
-        kernel.mirror_rgb(mirrored, from - 3 * x, width, intptr_t(from) + loops[2].source_stride - 3 * (x + width));
+        kernel.mirror_items(mirrored, from - 3 * x, 3, width,
+                            intptr_t(from) + loops[2].source_stride - 3 * (x + width));
         split(to + x, channels.target_stride, mirrored, width);
       }
     });
@@ -112,30 +113,65 @@ bool copy_long_runs(char* target, const char* source, const Loop* loops, int cou
   return true;
 }
 
+constexpr int64_t kBlock = 16, kMaxSplitPixel = 64;
+
+// Transposes a block of interleaved pixels into planes.
+void transpose_into_planes(uint8_t* target, int64_t target_pitch, const uint8_t* source, int64_t source_pitch,
+                           int64_t run, const Loop& channels) {
+  const auto transpose = movement_kernels().transpose_block;
+  const int64_t row = kBlock * run;
+  uint8_t turned[kBlock * kBlock * kMaxSplitPixel];
+  for (int64_t part = 0; part < channels.count; ++part)
+    transpose(turned + part * kBlock * row, row, source + part * row, source_pitch, run);
+  for (int64_t c = 0; c < channels.count; ++c) {
+    for (int64_t at = 0; at < row; at += kBlock) {
+      uint8_t* to = target + c * channels.target_stride + at;
+      const uint8_t* from = turned + c * row + at;
+      for (int64_t j = 0, pitch = channels.count * row; j < kBlock; ++j)
+        std::memcpy(to + j * target_pitch, from + j * pitch, kBlock);
+    }
+  }
+}
+
 // Where the target's rows run down the source's columns, blocks use all of each cache line that they touch.
 bool copy_transposed(char* target, const char* source, Loop* loops, int count, int64_t run) {
-  constexpr int64_t kBlock = 16, kTile = 64;
   const Loop down = loops[0];
-  if ((run != 1 && run != 4) || down.target_stride != run || down.count < kBlock) return false;
-  const auto along_rows = [&](const Loop& loop) { return loop.count >= kBlock && std::abs(loop.source_stride) == run; };
-  Loop* const found = std::find_if(loops + 1, loops + count, along_rows);
-  if (found == loops + count) return false;
-  Loop across = std::exchange(*found, loops[1]);
+  if (run >= kMinLongRun || down.target_stride != run || down.count < kBlock) return false;
+  const auto find_row = [&](int64_t item) {
+    return std::find_if(loops + 1, loops + count,
+                        [&](const Loop& loop) { return loop.count >= kBlock && std::abs(loop.source_stride) == item; });
+  };
+  Loop channels{1, 0, 0};
+  if (find_row(run) == loops + count) {
+    Loop* const found = std::find_if(loops + 1, loops + count, [&](const Loop& loop) {
+      return loop.source_stride == run && loop.count * run <= kMaxSplitPixel &&
+             find_row(loop.count * run) != loops + count;
+    });
+    if (found == loops + count) return false;
+    channels = std::exchange(*found, loops[--count]);
+  }
+  const int64_t pixel = channels.count * run, tile = pixel <= 4 ? 4 * kBlock : kBlock;
+  Loop across = std::exchange(*find_row(pixel), loops[1]);
   if (across.source_stride < 0) {
-    target += (across.count - 1) * across.target_stride, source -= (across.count - 1) * run;
+    target += (across.count - 1) * across.target_stride, source -= (across.count - 1) * pixel;
     across.target_stride *= -1;
   }
   const auto transpose = movement_kernels().transpose_block;
-  for_each_row(target, source, loops, 2, count, [&](uint8_t* to, const uint8_t* from) {
-    for (int64_t left = 0; left < across.count; left += kTile) {
+  for_each_row(target, source, loops, 2, count, [&](uint8_t* first_target, const uint8_t* first_source) {
+    for (int64_t left = 0; left < across.count; left += tile) {
       for (int64_t top = 0; top < down.count; top += kBlock) {
         for (int64_t y = top + 2 * kBlock; y < std::min(top + 3 * kBlock, down.count); ++y)
-          prefetch(from + y * down.source_stride + left * run, kTile * run + 1);
+          prefetch(first_source + y * down.source_stride + left * pixel, tile * pixel + 1);
         // The last blocks overlap those before them.
-        for (int64_t column = left; column < std::min(left + kTile, across.count); column += kBlock) {
+        for (int64_t column = left; column < std::min(left + tile, across.count); column += kBlock) {
           const int64_t y = std::min(top, down.count - kBlock), x = std::min(column, across.count - kBlock);
-          transpose(to + y * run + x * across.target_stride, across.target_stride,
-                    from + y * down.source_stride + x * run, down.source_stride, run);
+          uint8_t* to = first_target + y * run + x * across.target_stride;
+          const uint8_t* from = first_source + y * down.source_stride + x * pixel;
+          if (channels.count == 1) {
+            transpose(to, across.target_stride, from, down.source_stride, run);
+          } else {
+            transpose_into_planes(to, across.target_stride, from, down.source_stride, run, channels);
+          }
         }
       }
     }
@@ -166,7 +202,7 @@ void copy_elements(const View& target, const View& source) {
   // A loop over three channels costs more to enter than to run.
   if (count > 1 && loops[0].count < 8 && loops[1].count > loops[0].count) std::swap(loops[0], loops[1]);
   if (copy_rgb(target.data, source.data, loops, count, run)) return;
-  if (run == item_size(target.dtype) && copy_transposed(target.data, source.data, loops, count, run)) return;
+  if (count > 1 && copy_transposed(target.data, source.data, loops, count, run)) return;
   if (copy_long_runs(target.data, source.data, loops, count, run)) return;
 
   const auto copy = run == 1    ? copy_runs<1>

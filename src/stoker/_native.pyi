@@ -223,6 +223,9 @@ def decode_image(
     With `only_regular_png` it decodes as `png::decode_regular` does.
     """
 
+def copy_view(target: NDArray[Any], source: NDArray[Any]) -> None:
+    """Copies a strided array into a contiguous one of the same size."""
+
 def convert_frame(
     pixels: NDArray[Any],
     first: NDArray[Any],

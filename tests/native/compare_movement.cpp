@@ -16,23 +16,23 @@ int main() {
     for (int width = 1; width <= 80; ++width) {
       std::vector<uint8_t> pixels(3 * width), mirrored(pixels), planes(pixels), joined(pixels);
       std::iota(pixels.begin(), pixels.end(), 1);
-      kernels.mirror_rgb(mirrored.data(), &pixels[3 * width - 3], width, 0);
+      kernels.reverse_rgb(mirrored.data(), pixels.data(), width);
       kernels.split_planes(planes.data(), width, pixels.data(), width);
       kernels.join_planes(joined.data(), planes.data(), width, width);
       for (int i = 0; i < 3 * width; ++i)
-        failures += mirrored[3 * (width - 1 - i / 3) + i % 3] != pixels[i] ||
-                    planes[i % 3 * width + i / 3] != pixels[i] || joined[i] != pixels[i];
+        failures += mirrored[i / 3 * 3 + 2 - i % 3] != pixels[i] || planes[i % 3 * width + i / 3] != pixels[i] ||
+                    joined[i] != pixels[i];
       std::vector<uint8_t> words(12 * width), word_planes(words), joined_words(words);
       for (size_t i = 0; i < words.size(); ++i) words[i] = uint8_t(i % 251);
       kernels.split_words(word_planes.data(), 4 * width, words.data(), width);
       kernels.join_words(joined_words.data(), word_planes.data(), 4 * width, width);
       for (int i = 0; i < 12 * width; ++i)
         failures += word_planes[(i / 4 % 3 * width + i / 12) * 4 + i % 4] != words[i] || joined_words[i] != words[i];
-      for (const int item : {1, 2, 4, 8}) {
-        const int count = 3 * width / item;
-        if (count) kernels.mirror_items(mirrored.data(), &pixels[(count - 1) * item], item, count, 0);
-        for (int i = 0; i < count * item; ++i)
-          failures += mirrored[i] != pixels[(count - 1 - i / item) * item + i % item];
+      for (int item = 1; item <= 66; ++item) {
+        std::vector<uint8_t> row(width * item), reversed(row);
+        for (size_t i = 0; i < row.size(); ++i) row[i] = uint8_t(i % 251);
+        kernels.mirror_items(reversed.data(), &row[(width - 1) * item], item, width, 0);
+        for (int i = 0; i < width * item; ++i) failures += reversed[i] != row[(width - 1 - i / item) * item + i % item];
       }
       std::vector<uint8_t> spaced(4 * width - 1);
       for (int i = 0; i < 3 * width; ++i) spaced[i / 3 * 4 + i % 3] = pixels[i];
@@ -41,7 +41,7 @@ int main() {
       for (int i = 0; i < 3 * width; ++i)
         failures += joined[i] != pixels[i] || mirrored[3 * (width - 1 - i / 3) + i % 3] != pixels[i];
     }
-    for (const int item : {1, 4}) {
+    for (int item = 1; item <= 66; ++item) {
       const int pitch = 16 * item;
       std::vector<uint8_t> block(16 * pitch), turned(block);
       for (int i = 0; i < 16 * pitch; ++i) block[i] = uint8_t(i % 251);

@@ -11,6 +11,8 @@ from stoker._frontends.albumentations.base import Data, DualTransform, Params
 from stoker._ir.columns import Column
 from stoker._ir.primitives import Tensor
 from stoker._lazy.arrays.array import LazyArray
+from stoker._lazy.arrays.copying import copy_view
+from stoker._lazy.arrays.steps import direct_form
 from stoker._ops.geometry.windows import flip, transpose_if
 
 
@@ -38,14 +40,26 @@ SYMMETRIES = {
 _NAMES = tuple(SYMMETRIES)
 
 
+def _flip_array(image: Array, *, axis: int) -> Array:
+    return copy_view(image[:, ::-1] if axis else image[::-1])
+
+
+@direct_form(_flip_array)
 def _flip(image: Tensor, *, axis: int) -> Tensor:
     return flip(image, {axis: 1})
 
 
+@direct_form(lambda image: copy_view(image.swapaxes(0, 1)))
 def _transpose(image: Tensor) -> Tensor:
     return transpose_if(image, True)
 
 
+def _turn_array(image: Array, flips_x: bool, flips_y: bool, transposes: bool) -> Array:
+    flipped = image[:: 1 - 2 * flips_y, :: 1 - 2 * flips_x]
+    return copy_view(flipped.swapaxes(0, 1) if transposes else flipped)
+
+
+@direct_form(_turn_array)
 def _turn(image: Tensor, flips_x: Column, flips_y: Column, transposes: Column) -> Tensor:
     return transpose_if(flip(image, {0: flips_y, 1: flips_x}), transposes)
 

@@ -1,5 +1,7 @@
 """The steps that crop and pad. A crop is a view, which costs no pass of its own."""
 
+from typing import Any
+
 from stoker._core.batch import Array
 from stoker._frontends.albumentations.arguments import Fill
 from stoker._frontends.albumentations.opencv import BORDERS
@@ -28,13 +30,18 @@ def _pad(
     return copy_window(image, {0: (top, height), 1: (left, width)}, border, fill, 2)
 
 
+def _crop_unless_padded(image: Array, *values: Any, border: Border) -> Array | None:
+    return _crop_array(image, *values[:4]) if values[4:8] == (0, 0, *values[2:4]) else None
+
+
+@direct_form(_crop_unless_padded)
 def _crop_and_pad(image: Tensor, *values: Column, border: Border) -> Tensor:
     return _pad(_crop(image, *values[:4]), *values[4:], border=border)
 
 
 def _check_window(window: Window, size: Size) -> tuple[int, int, int, int]:
     """Returns its top, left, height and width."""
-    left, top, right, bottom = map(int, window)
+    left, top, right, bottom = int(window[0]), int(window[1]), int(window[2]), int(window[3])
     if not (0 <= left < right <= size[1] and 0 <= top < bottom <= size[0]):
         raise ValueError(
             f"a crop must have pixels and lie inside the image, which is {size[1]} wide and {size[0]} high, "

@@ -1,0 +1,27 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from stoker._lazy.arrays.copying import copy_view
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4", "i8"])
+def test_every_order_and_direction_of_three_axes(dtype):
+    for channels in 1, 3, 5, 17:
+        image = np.random.default_rng(0).integers(0, 256, (19, 70, channels)).astype(dtype)
+        for order, steps in itertools.product(itertools.permutations(range(3)), itertools.product((1, -1), repeat=3)):
+            view = image[:: steps[0], :: steps[1], :: steps[2]].transpose(order)
+            result = copy_view(view)
+            assert result.flags.c_contiguous and result.dtype == dtype
+            assert np.array_equal(result, view), (channels, order, steps)
+
+
+def test_objects_are_left_to_numpy():
+    assert copy_view(np.array([None, "a"])[::-1]).tolist() == ["a", None]
+
+
+def test_broadcast_sparse_and_empty_views():
+    image = np.arange(40 * 60 * 3, dtype=np.uint8).reshape(40, 60, 3)
+    for view in np.broadcast_to(image[:1, :, :1], image.shape), image[::2, ::3].swapaxes(0, 1), image[:0, ::-1]:
+        np.testing.assert_array_equal(copy_view(view), view, strict=True)
