@@ -29,7 +29,8 @@ void split_rgb(float* const* planes, const uint8_t* pixels, bool mirrored, const
 }
 
 template <class T>
-inline void mix_pixels(T* output, const T* input, const float* matrix, int inputs, int outputs, int64_t count) {
+inline void mix_pixels(T* __restrict output, const T* input, const float* matrix, int inputs, int outputs,
+                       int64_t count) {
   for (int64_t i = 0; i < count; ++i, input += inputs) {
     for (const float* row = matrix; row < matrix + outputs * (inputs + 1); row += inputs + 1) {
       float sum = row[inputs];
@@ -40,7 +41,8 @@ inline void mix_pixels(T* output, const T* input, const float* matrix, int input
 }
 
 void mix_channels(float* output, const float* input, const float* matrix, int inputs, int outputs, int64_t count) {
-  // Constant counts let the compiler unroll the common case.
+  // Constant counts let the compiler unroll the common cases.
+  if (inputs == 3 && outputs == 1) return mix_pixels(output, input, matrix, 3, 1, count);
   if (inputs == 3 && outputs == 3) return mix_pixels(output, input, matrix, 3, 3, count);
   mix_pixels(output, input, matrix, inputs, outputs, count);
 }

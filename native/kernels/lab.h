@@ -7,8 +7,8 @@ namespace stoker {
 
 struct LabKernels {
   // RGB is interleaved, and L*a*b* is three planes of `count` bytes.
-  void (*to_lab)(uint8_t* planes, const uint8_t* rgb, int64_t count);
-  void (*from_lab)(uint8_t* rgb, const uint8_t* planes, int64_t count);
+  void (*to_lab)(uint8_t* planes, const uint8_t* rgb, bool like_opencv, int64_t count);
+  void (*from_lab)(uint8_t* rgb, const uint8_t* planes, bool like_opencv, int64_t count);
 };
 
 STOKER_DECLARE_KERNELS(LabKernels, lab_kernels)

@@ -1,5 +1,6 @@
 // Compares the hue kernels of every supported instruction set with the portable ones.
 
+#include "kernels/hsv.h"
 #include "kernels/hue.h"
 #include "row_comparison.h"
 
@@ -30,11 +31,22 @@ Results bytes() {
   });
 }
 
+Results double_degrees() {
+  return run_shift<uint8_t>([](uint8_t* output, const uint8_t* input, double turn, int64_t pixels) {
+    const HsvShift shift = {int(turn * 180), int(turn * 255), int(turn * -60)};
+    const int64_t rows = pixels % 3 ? 1 : 3;
+    hsv_kernels().shift(output, input, shift, rows, pixels / rows);
+  });
+}
+
 Results floats() { return run_shift<float>(hue_kernels().shift_planes); }
 
 }  // namespace
 
 int main() {
-  const Case cases[] = {{"quantized bytes", bytes<true>}, {"bytes", bytes<false>}, {"floats", floats}};
+  const Case cases[] = {{"quantized bytes", bytes<true>},
+                        {"bytes", bytes<false>},
+                        {"double degrees", double_degrees},
+                        {"floats", floats}};
   return compare(cases);
 }

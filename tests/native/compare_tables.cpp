@@ -74,8 +74,12 @@ int main() {
       table_kernels().blend_tables(output, input.data(), pairs.data(), {left.data(), right.data(), weights.data()},
                                    0.3f, pixels);
     });
-    compare("to_lab", 3 * pixels, [&](uint8_t* output) { lab_kernels().to_lab(output, input.data(), pixels); });
-    compare("from_lab", 3 * pixels, [&](uint8_t* output) { lab_kernels().from_lab(output, input.data(), pixels); });
+    for (const bool like_opencv : {false, true}) {
+      compare("to_lab", 3 * pixels,
+              [&](uint8_t* output) { lab_kernels().to_lab(output, input.data(), like_opencv, pixels); });
+      compare("from_lab", 3 * pixels,
+              [&](uint8_t* output) { lab_kernels().from_lab(output, input.data(), like_opencv, pixels); });
+    }
   }
   return failures > 0;
 }

@@ -16,7 +16,9 @@ from stoker._ir.columns import Column, where
 from stoker._ir.primitives import (
     Filter,
     Histogram,
+    HueScale,
     Interpolation,
+    Lab,
     Resample,
     Rim,
     Sampling,
@@ -81,8 +83,13 @@ CASES = {
     "float nearest": resampled(by_height(Filter.NEAREST_FLOAT, Filter.NEAREST_FLOAT_SHIFTED), 0),
     "dimmed rim": lambda x: like(x, Warp(x, 0, MATRIX, Interpolation.LINEAR, fill=200, rim=Rim.DIMMED)),
     "hard rim": lambda x: like(x, Warp(x, 0, MATRIX, Interpolation.SHARPER_CUBIC, fill=200, rim=Rim.HARD)),
-    "hue": lambda x: like(x, ShiftHue(x, -0.3, False)),
-    "quantized hue": lambda x: like(x, ShiftHue(x, 0.21, True)),
+    "hue": lambda x: like(x, ShiftHue(x, -0.3, HueScale.CONTINUOUS)),
+    "quantized hue": lambda x: like(x, ShiftHue(x, 0.21, HueScale.BYTE)),
+    "double degrees": lambda x: like(x, ShiftHue(x, -0.3, HueScale.DOUBLE_DEGREES, 40, -25)),
+    "inclusive table": lambda x: make(
+        SteppedTable(make(Histogram(x), "u4", (1, 1, 3, 256)), True), "u1", (1, 1, 3, 256)
+    ),
+    "lab in integers": lambda x: like(x, Lab(transpose_view(x, (2, 0, 1)), inverse=True, like_opencv=True)),
     "stepped table": lambda x: make(SteppedTable(make(Histogram(x), "u4", (1, 1, 3, 256))), "u1", (1, 1, 3, 256)),
 }
 
@@ -92,13 +99,17 @@ def test_kernel_matches_the_cpu(name):
     batch = Batch.from_samples(pictures(), "HWC")
     got, expected = (run(CASES[name], batch, on_gpu) for on_gpu in (True, False))
     assert got.on_gpu and not expected.on_gpu
-    assert_close(to_tensor_list(got), to_tensor_list(expected), exact="nearest" in name or "table" in name)
+    assert_close(
+        to_tensor_list(got),
+        to_tensor_list(expected),
+        exact=any(word in name for word in ("nearest", "table", "integers")),
+    )
 
 
 def test_from_a_torch_tensor_to_one_and_to_the_host():
     def lower(x):
         planes = transpose_view(x, (2, 0, 1))
-        return like(planes, ShiftHue(planes, 0.4, False))
+        return like(planes, ShiftHue(planes, 0.4, HueScale.CONTINUOUS))
 
     images = np.stack(pictures(np.float32, shapes=[(9, 11)] * 2))
     batch = DeviceBatch.of_tensor(get_shared_device(), torch.tensor(images, device=DEVICE), "HWC")

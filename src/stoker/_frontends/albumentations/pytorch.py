@@ -42,6 +42,8 @@ class ToTensorV2(BasicTransform):
     def _change(self, sample: Sample, params: Params) -> None:
         data = sample.data
         for key, kind in sample.targets.items():
+            if sample.aliases.get(key, key) not in self._target_names:
+                continue
             array = data[key]
             if kind == "mask":
                 data[key] = _note_tensor(array, self.transpose_mask and array.ndim == 3)

@@ -22,7 +22,7 @@ from stoker._ir.primitives.detection import (
 from stoker._ir.primitives.filters import BoxBlur, Convolve, Correlate, Order, Rank
 from stoker._ir.primitives.movement import Border, Concatenate, Copy, Reshape, Select, Slice, Stride, Take
 from stoker._ir.primitives.painting import Collage, Figure, Font, Letter, Paint, Unit
-from stoker._ir.primitives.pointwise import ColorMatrix, Expression, Lab, Lookup, ShiftHue
+from stoker._ir.primitives.pointwise import HSV_BLOCK, ColorMatrix, Expression, HueScale, Lab, Lookup, ShiftHue
 from stoker._ir.primitives.random import (
     Random,
     RandomBeta,
@@ -58,6 +58,7 @@ from stoker._ir.primitives.statistics import (
 
 __all__ = [
     "BY_CENTRE",
+    "HSV_BLOCK",
     "LEVELS",
     "MAX_AXES",
     "BlendedLookup",
@@ -86,6 +87,7 @@ __all__ = [
     "GatherRuns",
     "Green",
     "Histogram",
+    "HueScale",
     "Inflate",
     "Intermediate",
     "Interpolation",

@@ -1,5 +1,6 @@
 """Primitives that compute each element or pixel from the same position in their inputs."""
 
+import enum
 from dataclasses import dataclass
 
 from stoker._ir.columns import Computed, Planned
@@ -37,10 +38,26 @@ class ColorMatrix(Primitive):
 
 @dataclass(frozen=True, eq=False)
 class Lab(Primitive):
-    """From sRGB as HWC to CIE L*a*b* as CHW, or back. Both are uint8: L* ends at 255, and a* and b* start at -128."""
+    """From sRGB as HWC to CIE L*a*b* as CHW, or back. Both are uint8: L* ends at 255, and a* and b* start at -128.
+
+    With `like_opencv`, every byte is OpenCV's. Otherwise the way back is in float32, and a few differ by a level.
+    """
 
     source: Tensor
     inverse: bool = False
+    like_opencv: bool = False
+
+
+class HueScale(enum.IntEnum):
+    """What the hue is rounded to. If it is rounded, so is the saturation, and the image must be uint8."""
+
+    CONTINUOUS = 0
+    BYTE = 1  # as in Pillow
+    DOUBLE_DEGREES = 2  # as in OpenCV
+
+
+# OpenCV converts this many pixels of a row at a time, and rounds those that are left over differently.
+HSV_BLOCK = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +72,18 @@ class ShiftHue(Primitive):
     A channel becomes `v - c * w`, where `w = clamp(min(k, 4 - k), 0, 1)` and `k = (n + h + 6 * turn) mod 6`. Floats
     are clamped to 0 to 1 where `w > 0`. Bytes are multiplied by 255.999 / 255 and rounded down.
 
-    With `quantized`, which needs bytes, hue and saturation pass through bytes, as in Pillow. Let `u` be `h / 6`, plus 1
-    if that is negative. Then `H = (floor(255 * u) + trunc(255 * turn)) mod 256`, with both products in float64, and
-    `S = floor(255 * c / v)`. A channel is `v - v * S * w / 255`, rounded, for `k = (n + 6 * H / 255) mod 6`.
+    For the scale BYTE, let `u` be `h / 6`, plus 1 if that is negative. Then
+    `H = (floor(255 * u) + trunc(255 * turn)) mod 256`, with both products in float64, and `S = floor(255 * c / v)`.
+    A channel is `v - v * S * w / 255`, rounded, for `k = (n + 6 * H / 255) mod 6`.
+
+    For DOUBLE_DEGREES, `H = (round(30 * h) + round(180 * turn)) mod 180` and `S = round(255 * c / v)`, where `30 / c`
+    and `255 / v` are first rounded to 12 binary places. Only this scale adds `saturation` to `S`, unless that is 0, and
+    `value` to `v`. Both sums are clamped to bytes. A channel is `v * (1 - S * w / 255)`, for `k = (n + H / 30) mod 6`.
+    It is rounded down in a row's whole blocks of HSV_BLOCK pixels, and to the nearest level after them.
     """
 
     source: Tensor
     turn: Planned
-    quantized: bool
+    scale: HueScale
+    saturation: Planned = 0
+    value: Planned = 0

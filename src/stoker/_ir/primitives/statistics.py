@@ -69,6 +69,8 @@ class SteppedTable(Primitive):
 
     Let `step` be the count of all levels but the brightest that occurs, // 255. Level `i` becomes
     `min((step // 2 + the count of the levels below i) // step, 255)`, or stays if `step` is 0.
+    With `inclusive`, the count takes in level `i` too.
     """
 
     counts: Tensor
+    inclusive: bool = False

@@ -13,6 +13,8 @@ from stoker._ops.tensor.shaping import repeat_axis
 
 # Pillow's weights for grey. Their sums over bytes are exact in float32.
 PILLOW_LUMA = (19595 / 2**16, 38470 / 2**16, 7471 / 2**16)
+# OpenCV's for integers. They are exact too.
+OPENCV_LUMA = (9798 / 2**15, 19235 / 2**15, 3735 / 2**15)
 # A colour matrix rounds to the nearest level. With this offset it rounds down.
 _ROUND_DOWN = -0.49999
 

@@ -7,7 +7,7 @@ rounded down. `axis` is that of the height, and the width's is the next.
 import numpy as np
 
 from stoker._ir.columns import Planned
-from stoker._ir.primitives import Reduction, ShiftHue, Tensor, make
+from stoker._ir.primitives import HueScale, Reduction, ShiftHue, Tensor, make
 from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term
 from stoker._ops.color.levels import floor_to_levels
 from stoker._ops.tensor.elementwise import combine, to_float
@@ -39,4 +39,12 @@ def shift_hue(images: Tensor, turn: Planned, *, quantized: bool) -> Tensor:
 
     With `quantized`, hue and saturation pass through bytes, as in Pillow.
     """
-    return make(ShiftHue(images, turn, quantized), images.dtype, images.shape, images.layout)
+    scale = HueScale.BYTE if quantized else HueScale.CONTINUOUS
+    return make(ShiftHue(images, turn, scale), images.dtype, images.shape, images.layout)
+
+
+def shift_hsv(images: Tensor, turn: Planned, saturation: Planned = 0, value: Planned = 0) -> Tensor:
+    """Turns the hue of uint8 HWC, and adds levels to its saturation and value, in OpenCV's HSV of bytes."""
+    return make(
+        ShiftHue(images, turn, HueScale.DOUBLE_DEGREES, saturation, value), np.uint8, images.shape, images.layout
+    )

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import numpy as np
 
-from stoker._ir.columns import Condition, equal, is_known, require, where
+from stoker._ir.columns import Column, Condition, Planned, equal, is_known, require, where
 from stoker._ir.primitives import (
     LEVELS,
     BlendedLookup,
@@ -71,15 +71,31 @@ def check_byte_layout(images: Tensor, allowed: tuple[str, ...]) -> str:
     return layout
 
 
-def equalize(images: Tensor, axis: int, layout: str, *, like_pillow: bool) -> Tensor:
-    """Makes the levels of uint8 images about equally frequent, with Pillow's table or else with OpenCV's."""
+def count_levels(images: Tensor, axis: int, mask: Tensor | None = None) -> Tensor:
+    """The histograms of uint8 images, along a new last axis. With a uint8 `mask`, only where that is not 0."""
     shape = (*collapse_axes(images, axis, axis + 1), LEVELS)
-    counts = make(Histogram(images), np.uint32, shape)
-    tables = make(SteppedTable(counts) if like_pillow else EqualizingTable(counts, from_darkest=True), np.uint8, shape)
+    if mask is None:
+        return make(Histogram(images), np.uint32, shape)
+    # The other pixels are counted as black, and then taken off again.
+    counts = count_levels(evaluate_term(term("multiply", images, combine("minimum", mask, 1))), axis)
+    others = crop_view(count_levels(mask, axis), {mask.ndim: (0, 1)})
+    is_black = tensor_of(np.eye(1, LEVELS), np.uint32, (LEVELS,))
+    return evaluate_term(term("subtract", counts, term("multiply", others, is_black)))
+
+
+def make_equalizing_tables(counts: Tensor, *, like_pillow: bool, inclusive: bool = False) -> Tensor:
+    """Pillow's table for each histogram, or else OpenCV's. `inclusive` is that of `SteppedTable`."""
+    tables = SteppedTable(counts, inclusive) if like_pillow else EqualizingTable(counts, from_darkest=True)
+    return make(tables, np.uint8, counts.shape)
+
+
+def equalize(images: Tensor, axis: int, layout: str, *, like_pillow: bool) -> Tensor:
+    """Makes the levels of uint8 images about equally frequent."""
+    tables = make_equalizing_tables(count_levels(images, axis), like_pillow=like_pillow)
     return make(Lookup(images, tables), np.uint8, images.shape, layout)
 
 
-def _equalize_tiles(image: Tensor, rows: int, columns: int, clip_limit: float) -> Tensor:
+def _equalize_tiles(image: Tensor, rows: int, columns: int, clip_limit: Planned) -> Tensor:
     if image.ndim == 4:
         # Channels are treated by themselves, so the frames can be passed as more channels.
         mixed = transpose_view(image, (1, 2, 0, 3))
@@ -98,37 +114,39 @@ def _equalize_tiles(image: Tensor, rows: int, columns: int, clip_limit: float) -
     return make(BlendedLookup(image, tables, (tile_height, tile_width)), np.uint8, image.shape, "HWC")
 
 
-def _equalize_lightness(image: Tensor, rows: int, columns: int, clip_limit: float) -> Tensor:
+def _equalize_lightness(image: Tensor, rows: int, columns: int, clip_limit: Planned, like_opencv: bool) -> Tensor:
     height, width = volume(image.shape[:-2]), image.shape[-2]  # the frames become one tall image
     tall = reshape_to(image, (height, width, 3), "HWC") if image.ndim == 4 else image
-    planes = make(Lab(tall), np.uint8, (3, height, width))
+    planes = make(Lab(tall, like_opencv=like_opencv), np.uint8, (3, height, width))
     lightness = reshape_to(crop_view(planes, {0: (0, 1)}), (*image.shape[:-1], 1), image.layout)
     lightness = reshape_to(_equalize_tiles(lightness, rows, columns, clip_limit), (1, height, width), "")
     planes = make(Concatenate((lightness, crop_view(planes, {0: (1, 2)})), 0), np.uint8, planes.shape)
-    tall = make(Lab(planes, inverse=True), np.uint8, tall.shape, "HWC")
+    tall = make(Lab(planes, inverse=True, like_opencv=like_opencv), np.uint8, tall.shape, "HWC")
     return reshape_to(tall, image.shape, "FHWC") if image.ndim == 4 else tall
 
 
-def equalize_adaptively(images: Tensor, rows: int, columns: int, clip_limit: float, *, luma_only: bool) -> Tensor:
+def equalize_adaptively(
+    images: Tensor, rows: int, columns: int, clip_limit: Planned, *, luma_only: bool, like_opencv: bool = False
+) -> Tensor:
     """CLAHE: equalizes each of `rows` by `columns` tiles of uint8 HWC or FHWC images, and blends between the tiles.
 
     A positive `clip_limit` cuts each level's count at that multiple of the mean count. With `luma_only`, only the
-    lightness of RGB (L* of CIE L*a*b*) is changed.
+    lightness of RGB (L* of CIE L*a*b*) is changed, and `like_opencv` is that of `Lab`.
     """
     layout = check_byte_layout(images, ("HWC", "FHWC"))
     height, width, channels = images.shape[-3:]
     require(height * width > 0, "the image is empty: {} x {}", height, width)
-    options = rows, columns, float(np.float32(clip_limit))
+    options = rows, columns, clip_limit if isinstance(clip_limit, Column) else float(np.float32(clip_limit))
     if not luma_only or is_known(channels, 1):
         return _equalize_tiles(images, *options)
     is_rgb: Condition = equal(channels, 3)
     require(is_rgb | equal(channels, 1), "with luma_only, the input must have 1 or 3 channels, but has {}", channels)
     if isinstance(channels, int):
-        return _equalize_lightness(images, *options)
+        return _equalize_lightness(images, *options, like_opencv)
     scope = current_scope()
     outer_guard = scope.guard
     scope.guard = outer_guard & is_rgb
-    colored = _equalize_lightness(images, *options)
+    colored = _equalize_lightness(images, *options, like_opencv)
     scope.guard = outer_guard & np.logical_not(is_rgb)
     grey = _equalize_tiles(images, *options)
     scope.guard = outer_guard

@@ -10,8 +10,8 @@ from stoker._core.enums import DType
 from stoker._ir.columns import Computed, Planned, calculate
 from stoker._ir.primitives import ColorMatrix, Tensor, make
 
-_LUMA = (0.299, 0.587, 0.114)
-_RGB_TO_YIQ = np.array([_LUMA, (0.596, -0.274, -0.321), (0.211, -0.523, 0.311)])
+LUMA = (0.299, 0.587, 0.114)
+_RGB_TO_YIQ = np.array([LUMA, (0.596, -0.274, -0.321), (0.211, -0.523, 0.311)])
 _GREY, _CHROMA, _TURNED_CHROMA, _OFFSET = range(4)
 
 
@@ -58,13 +58,23 @@ def _to_homogeneous(*rows: tuple[float, ...]) -> Array:
 
 
 def _make_rgb_to_ycbcr() -> Array:
-    luma, (red, _, blue) = np.array(_LUMA), np.eye(3)
+    luma, (red, _, blue) = np.array(LUMA), np.eye(3)
     cb, cr = (blue - luma) / (2 - 2 * luma[2]), (red - luma) / (2 - 2 * luma[0])
     return _to_homogeneous((*luma * 219 / 255, 16), (*cb * 224 / 255, 128), (*cr * 224 / 255, 128))
 
 
 RGB_TO_BGR = np.eye(4)[[2, 1, 0, 3]]
-RGB_TO_GREY = _to_homogeneous((*_LUMA, 0))
+RGB_TO_GREY = _to_homogeneous((*LUMA, 0))
 GREY_TO_RGB = _to_homogeneous((1, 0), (1, 0), (1, 0))
 # ITU-R BT.601, with luma from 16 to 235 and chroma from 16 to 240.
 RGB_TO_YCBCR = _make_rgb_to_ycbcr()
+
+# OpenCV's YCrCb of bytes, whose weights have 14 binary places, so float32 is exact. The chroma comes from the rounded
+# luma, so the way there takes two matrices.
+RGB_TO_YRB = _to_homogeneous((4899 / 2**14, 9617 / 2**14, 1868 / 2**14, 0), (1, 0, 0, 0), (0, 0, 1, 0))
+YRB_TO_YCRCB = _to_homogeneous(
+    (1, 0, 0, 0), (-11682 / 2**14, 11682 / 2**14, 0, 128), (-9241 / 2**14, 0, 9241 / 2**14, 128)
+)
+YCRCB_TO_RGB = _to_homogeneous(
+    *((1, cr / 2**14, cb / 2**14, -128 * (cr + cb) / 2**14) for cr, cb in ((22987, 0), (-11698, -5636), (0, 29049)))
+)

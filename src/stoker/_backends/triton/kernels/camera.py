@@ -19,6 +19,7 @@ _TO_XYZ = np.array([[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.07216
 _FROM_XYZ = np.array(
     [[3.240479, -1.53715, -0.498535], [-0.969256, 1.875991, 0.041556], [0.055648, -0.204043, 1.057311]]
 )
+_ONE_BITS = 14
 _KNEE, _FOOT = 6 / 29, 4 / 29
 
 
@@ -56,20 +57,22 @@ def _emit_demosaic(kernel: Kernel, tensor: Tensor, demosaic: Demosaic, index: In
 
 
 @functools.cache
-def _make_curves() -> tuple[Array, Array, Array]:
+def _make_curves(like_opencv: bool = False) -> tuple[Array, Array, Array]:
     """From a level to its linear value, from that to its cube root, and from a linear value to its level."""
     x = np.arange(256) / 255
     linear = np.where(x <= 0.04045, x / 12.92, ((x + 0.055) / 1.055) ** 2.4) * _LINEAR_WHITE
     x = np.arange(_LINEAR_WHITE + 2) / _LINEAR_WHITE
     root = np.where(x < _KNEE**3, x / (3 * _KNEE**2) + _FOOT, np.cbrt(x)) * 2**_ROOT_BITS
+    if like_opencv:
+        root[[49, 628]] += -0.5, 0.5
     x = np.arange(_OUTPUT_STEPS) / _OUTPUT_STEPS
     encoded = 255 * np.where(x <= 0.0031308, x * 12.92, 1.055 * x ** (1 / 2.4) - 0.055)
     first, second, third = (np.floor(curve + 0.5).astype(np.int32)[None] for curve in (linear, root, encoded))
     return first, second, third
 
 
-def _to_lab(kernel: Kernel, rgb: Sequence[Value]) -> list[Value]:
-    linear, root = (kernel.vector(None, curve, I32) for curve in _make_curves()[:2])
+def _to_lab(kernel: Kernel, rgb: Sequence[Value], like_opencv: bool) -> list[Value]:
+    linear, root = (kernel.vector(None, curve, I32) for curve in _make_curves(like_opencv)[:2])
     weights = np.floor(_TO_XYZ / _WHITE[:, None] * 2**_WEIGHT_BITS + 0.5).astype(int).tolist()
     sums = [
         sum(kernel.entry(linear, level) * weight for level, weight in zip(rgb, row, strict=True)) for row in weights
@@ -80,11 +83,31 @@ def _to_lab(kernel: Kernel, rgb: Sequence[Value]) -> list[Value]:
     return [clamp((value + 2 ** (_ROOT_BITS - 1)) >> _ROOT_BITS, 0, 255) for value in scaled]
 
 
-def _from_lab(kernel: Kernel, lab: Sequence[Value]) -> list[Value]:
+def _find_steps(lab: Sequence[Value]) -> list[Value]:
     middle = lab[0].to(F32) * (100 / 255 / 116) + _FOOT
     roots = middle + (lab[1] - 128).to(F32) * 0.002, middle, middle - (lab[2] - 128).to(F32) * 0.005
     x, y, z = (where(root > _KNEE, root * root * root, (root - _FOOT) * (3 * _KNEE**2)) for root in roots)
-    steps = [(x * a + y * b + z * c + 0.5).to(I32) for a, b, c in (_FROM_XYZ * _WHITE * _OUTPUT_STEPS).tolist()]
+    return [(x * a + y * b + z * c + 0.5).to(I32) for a, b, c in (_FROM_XYZ * _WHITE * _OUTPUT_STEPS).tolist()]
+
+
+@functools.cache
+def _make_lightness_curves() -> list[Array]:
+    """From L* to the cube root of Y, and to Y."""
+    root = np.arange(256) * (100 / 255 / 116) + _FOOT
+    y = np.where(root > _KNEE, root**3, (root - _FOOT) * (3 * _KNEE**2))
+    return [np.floor(curve * 2**_ONE_BITS + 0.5).astype(np.int32)[None] for curve in (root, y)]
+
+
+def _find_steps_in_integers(kernel: Kernel, lab: Sequence[Value]) -> list[Value]:
+    middle, y = (kernel.entry(kernel.vector(None, curve, I32), lab[0]) for curve in _make_lightness_curves())
+    roots = middle + ((lab[1] * 268435 + 128) >> 13) - 4194, middle - ((lab[2] * 41943 + 16) >> 9) + 10484
+    x, z = (where(r > 3390, (r * r >> _ONE_BITS) * r >> _ONE_BITS, r * 108 // 841 - 290) for r in roots)
+    weights = np.rint(_FROM_XYZ * _WHITE * _OUTPUT_STEPS).astype(int).tolist()
+    return [(x * a + y * b + z * c + 2 ** (_ONE_BITS - 1)) >> _ONE_BITS for a, b, c in weights]
+
+
+def _from_lab(kernel: Kernel, lab: Sequence[Value], like_opencv: bool) -> list[Value]:
+    steps = _find_steps_in_integers(kernel, lab) if like_opencv else _find_steps(lab)
     return [
         kernel.entry(kernel.vector(None, _make_curves()[2], I32), clamp(step, 0, _OUTPUT_STEPS - 1)) for step in steps
     ]
@@ -94,6 +117,6 @@ def _from_lab(kernel: Kernel, lab: Sequence[Value]) -> list[Value]:
 def _emit_lab(kernel: Kernel, tensor: Tensor, lab: Lab, index: Index) -> Value:
     if lab.inverse:
         channels = [kernel.element(lab.source, (channel, *index[:2])).to(I32) for channel in range(3)]
-        return pick(_from_lab(kernel, channels), index[2]).to(U8)
+        return pick(_from_lab(kernel, channels, lab.like_opencv), index[2]).to(U8)
     channels = [kernel.element(lab.source, (*index[1:], channel)).to(I32) for channel in range(3)]
-    return pick(_to_lab(kernel, channels), index[0]).to(U8)
+    return pick(_to_lab(kernel, channels, lab.like_opencv), index[0]).to(U8)

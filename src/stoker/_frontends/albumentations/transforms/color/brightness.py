@@ -8,7 +8,7 @@ import numpy as np
 from stoker._core.batch import Shape
 from stoker._frontends.albumentations.arguments import to_bool
 from stoker._frontends.albumentations.base import Data, ImageOnlyTransform, Params
-from stoker._frontends.albumentations.transforms.color.checks import FLOAT64, UINT8, check_type, to_shift_range
+from stoker._frontends.albumentations.transforms.color.checks import FLOAT64, UINT8, Limit, check_type, to_shift_range
 from stoker._frontends.albumentations.transforms.color.conversions import WHITES
 from stoker._ir.columns import Column, where
 from stoker._ir.primitives import Tensor
@@ -18,8 +18,6 @@ from stoker._lazy.arrays.array import LazyArray, as_lazy
 from stoker._ops.color.levels import map_linearly, shift_levels
 from stoker._ops.tensor.elementwise import clamp, combine
 from stoker._ops.tensor.reductions import measure_mean
-
-Limit = tuple[float, float] | float
 
 
 def _get_main_image(data: Data) -> LazyArray:

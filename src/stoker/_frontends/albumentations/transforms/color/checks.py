@@ -13,6 +13,8 @@ from stoker._lazy.arrays.array import LazyArray
 UINT8, FLOAT32, FLOAT64 = np.dtype(np.uint8), np.dtype(np.float32), np.dtype(np.float64)
 USUAL_TYPES = (UINT8, FLOAT32)
 
+Limit = tuple[float, float] | float
+
 
 def to_shift_range(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> tuple[float, float]:
     """A pair in either order, or `x` for the range from `-x` to `x`."""
@@ -33,8 +35,9 @@ def check_type(transform: object, image: LazyArray, allowed: Collection[DType] =
         )
 
 
-def check_grey_or_rgb(transform: object, image: LazyArray, error: type[Exception] = TypeError) -> None:
-    """Also checks that the image is uint8 or float32."""
+def check_grey_or_rgb(
+    transform: object, image: LazyArray, error: type[Exception] = TypeError, types: Collection[DType] = USUAL_TYPES
+) -> None:
     if image.channels not in (1, 3):
         raise error(f"{type(transform).__name__}: the image must have 1 or 3 channels, but has {image.channels}")
-    check_type(transform, image)
+    check_type(transform, image, types)

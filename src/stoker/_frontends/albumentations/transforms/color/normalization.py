@@ -47,7 +47,7 @@ def _normalize(image: Tensor, scale: Column, bias: Column) -> Tensor:
     return rescale(image, scale, bias)
 
 
-def _normalize_by_itself(image: Tensor, *, by_channel: bool, by_extremes: bool) -> Tensor:
+def normalize_by_itself(image: Tensor, *, by_channel: bool, by_extremes: bool) -> Tensor:
     is_bytes, by_channel = image.dtype == UINT8, by_channel and image.shape[2] != 1
     image = image if is_bytes else evaluate_term(saturate_cast(image, FLOAT32))
     origin, unit = (measure_extent if by_extremes else measure_spread)(image, (0, 1) if by_channel else (0, 1, 2))
@@ -102,7 +102,7 @@ class Normalize(ImageOnlyTransform):
             tall = self._apply_own_statistics(LazyArray(stack.reshape(-1, *stack.shape[2:])))
             return LazyArray(tall.compute().reshape(stack.shape), image.family, is_stack=True)
         return image.then(
-            _normalize_by_itself,
+            normalize_by_itself,
             dtype=FLOAT64 if image.dtype == UINT8 else FLOAT32,
             by_channel=self.normalization.endswith("per_channel"),
             by_extremes=self.normalization.startswith("min_max"),

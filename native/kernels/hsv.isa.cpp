@@ -1,0 +1,149 @@
+// clang-format off
+#include "kernels/hsv.h"
+#include "kernels/isa_begin.h"
+#include "kernels/bytes-inl.h"
+#include "kernels/rgb_bytes-inl.h"
+// clang-format on
+
+// Choices are made among bytes, and only the arithmetic is done in floats. Its order decides where a whole number comes
+// out just below itself, so it is OpenCV's.
+
+using Words = int16_t __attribute__((vector_size(kWidth)));
+using Whole = int32_t __attribute__((vector_size(kWidth)));
+using Unsigned = uint32_t __attribute__((vector_size(kWidth)));
+using Reals = float __attribute__((vector_size(kWidth)));
+
+template <class Vector>
+inline Vector least(Vector a, Vector b) {
+  return a < b ? a : b;
+}
+template <class Vector>
+inline Vector greatest(Vector a, Vector b) {
+  return a > b ? a : b;
+}
+inline Bytes all_bytes(int value) { return Bytes{} + uint8_t(value); }
+inline Reals to_reals(Whole values) { return __builtin_convertvector(values, Reals); }
+inline Whole cut(Reals values) { return __builtin_convertvector(values, Whole); }
+
+// Pixels need not stay in order while they are wide. Quarter `k` is every fourth byte, from byte `k` on.
+inline Reals widen_quarter(Bytes bytes, int k) { return to_reals(Whole(Unsigned(bytes) >> 8 * k & 255)); }
+inline Words widen_half(Bytes bytes, int k) { return Words(bytes) >> 8 * k & 255; }
+
+// Floats near 2^11 have 12 binary places, so the addition rounds to those. The products that follow are exact.
+inline Reals divide(float scale, Reals divisor) { return scale / divisor + 0x1p11f - 0x1p11f; }
+
+template <bool kToNearest>
+inline Whole to_level(Reals level) {
+  return cut(kToNearest ? level + 0x1p23f - 0x1p23f : level);
+}
+
+// 1 - a * b, rounded once.
+inline Reals subtract_product(Reals a, Reals b) {
+#if defined(STOKER_TARGET_AVX2)
+  return _mm256_fnmadd_ps(a, b, broadcast(1));
+#elif defined(STOKER_TARGET_NEON)
+  return vfmsq_f32(vdupq_n_f32(1), a, b);
+#else
+  for (int i = 0; i < 4; ++i) a[i] = float(1 - double(a[i]) * b[i]);
+  return a;
+#endif
+}
+
+// A pixel is a long chain of dependent steps. Short passes over several blocks let the processor overlap more of them.
+struct Block {
+  Bytes value, chroma, sector, middle, low;
+  Words angles[2];  // the hue in sixths of the circle, times the chroma
+  Whole hues[4], saturations[4];
+
+  void read(const uint8_t* pixels) {
+    Bytes rgb[3];
+    load_channels(pixels, rgb);
+    const Bytes r = rgb[0], g = rgb[1], b = rgb[2];
+    value = greatest(greatest(r, g), b), chroma = value - least(least(r, g), b);
+    const auto is_red = r == value, is_green = g == value;
+    const Bytes rising = is_red ? g : is_green ? b : r, falling = is_red ? b : is_green ? r : g;
+    const Bytes start = ~Bytes(is_red) & (4 + Bytes(is_green) + Bytes(is_green));  // true is -1
+    for (int k = 0; k < 2; ++k)
+      angles[k] = widen_half(rising, k) - widen_half(falling, k) + widen_half(start, k) * widen_half(chroma, k);
+  }
+
+  // `turn` is from 30 to 209, so that a hue from -30 to 150 ends within two turns.
+  void shift(float turn, float saturation, Bytes up, Bytes down) {
+    const Bytes values = greatest(value, all_bytes(1)), chromas = greatest(chroma, all_bytes(1));
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; ++k) {
+      const Reals c = widen_quarter(chromas, k);
+      const Reals angle = to_reals(Whole(Unsigned(angles[k % 2]) << (k < 2 ? 16 : 0)) >> 16);
+      const auto hue = Unsigned(cut(angle * divide(30, c) + (turn + 0.5f)));
+      hues[k] = Whole(least(hue, hue - kDoubleDegrees));
+      const Whole sum = cut(c * divide(255, widen_quarter(values, k)) + (saturation + 0.5f));
+      saturations[k] = least(greatest(sum, Whole{}), Whole{} + 255);
+    }
+    value = greatest(least(value, ~up) + up, down) - down;
+  }
+
+  template <bool kLeftOver>
+  void find_levels() {
+    Unsigned sectors = {}, middles = {}, lows = {};
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; ++k) {
+      const Reals sixths = to_reals(hues[k]) * (6.0f / kDoubleDegrees);
+      const Whole whole = cut(sixths);
+      const Reals part = sixths - to_reals(whole), depth = Whole(Unsigned(whole) << 31) < 0 ? part : 1 - part;
+      const Reals s = to_reals(saturations[k]) * (1.0f / 255), v = widen_quarter(value, k) * (1.0f / 255);
+      sectors |= Unsigned(whole) << 8 * k;
+      middles |= Unsigned(to_level<kLeftOver>(v * subtract_product(s, depth) * 255)) << 8 * k;
+      lows |= Unsigned(to_level<kLeftOver>(v * (1 - s) * 255)) << 8 * k;
+    }
+    sector = Bytes(sectors), middle = Bytes(middles), low = chroma == 0 ? value : Bytes(lows);
+  }
+
+  // A channel is the greatest in two sectors, from `first` on, and the least in the opposite two.
+  Bytes pick(int first) const {
+    const auto is_in_two = [&](int from) {
+      return Bytes(sector == uint8_t(from % 6)) | Bytes(sector == uint8_t((from + 1) % 6));
+    };
+    return greatest(greatest(value & is_in_two(first), middle & ~is_in_two(first + 3)), low);
+  }
+
+  void write(uint8_t* pixels) const { store_channels(pixels, {pick(5), pick(1), pick(3)}); }
+};
+
+constexpr int64_t kTile = 4 * kHsvBlock;
+
+// `count` is a multiple of kWidth. The output may be the input.
+template <bool kLeftOver>
+void shift_run(uint8_t* output, const uint8_t* input, HsvShift shift, int64_t count) {
+  const auto turn = float((shift.hue + 2 * kDoubleDegrees - 30) % kDoubleDegrees + 30);
+  const Bytes up = all_bytes(std::max(shift.value, 0)), down = all_bytes(std::max(-shift.value, 0));
+  Block blocks[kTile / kWidth];
+  for (; count > 0; count -= kTile, input += 3 * kTile, output += 3 * kTile) {
+    const int64_t size = std::min(count, kTile) / kWidth;
+    for (int64_t i = 0; i < size; ++i) blocks[i].read(input + 3 * kWidth * i);
+    for (int64_t i = 0; i < size; ++i) blocks[i].shift(turn, float(shift.saturation), up, down);
+    for (int64_t i = 0; i < size; ++i) blocks[i].template find_levels<kLeftOver>();
+    for (int64_t i = 0; i < size; ++i) blocks[i].write(output + 3 * kWidth * i);
+  }
+}
+
+void shift_rows(uint8_t* output, const uint8_t* input, HsvShift shift, int64_t rows, int64_t width) {
+  const int64_t pitch = 3 * width, rest = 3 * (width % kHsvBlock);
+  if (rest == 0) return shift_run<false>(output, input, shift, rows * width);
+  // What is left over of several rows is put together.
+  uint8_t ends[3 * kTile] = {};
+  const int64_t group = 3 * kTile / rest;
+  for (int64_t first = 0; first < rows; first += group) {
+    const int64_t count = std::min(group, rows - first);
+    for (int64_t y = first; y < first + count; ++y) {
+      shift_run<false>(output + y * pitch, input + y * pitch, shift, width - rest / 3);
+      std::memcpy(ends + (y - first) * rest, input + (y + 1) * pitch - rest, rest);
+    }
+    shift_run<true>(ends, ends, shift, (count * rest / 3 + kWidth - 1) / kWidth * kWidth);
+    for (int64_t y = first; y < first + count; ++y)
+      std::memcpy(output + (y + 1) * pitch - rest, ends + (y - first) * rest, rest);
+  }
+}
+
+STOKER_KERNEL_TABLE(HsvKernels, hsv_kernels, shift_rows);
+
+#include "kernels/isa_end.h"
