@@ -14,6 +14,10 @@ from stoker._runtime.planner import Runnable
 from stoker._runtime.steps.base import Attempt, Batches, Step
 
 
+class StaleProgramError(Exception):
+    """Planning has met a row that the program cannot serve, and lowering the stage again gives one that can."""
+
+
 class StageStep(Step):
     """Compiles its stage once for each combination of input types."""
 
@@ -40,15 +44,27 @@ class StageStep(Step):
             return self._latest
 
     def prepare(self, types: Sequence[TensorType]) -> Sequence[TensorType]:
-        self._declared = self._get_program(tuple(types))
+        self._declared_types = tuple(types)
+        self._declared = self._get_program(self._declared_types)
         return self._declared.program.output_types
 
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
-        runnable = self._declared
-        if runnable is None or None in inputs:
-            type_of = TensorType.of if self._device is None else TensorType.with_channels
-            runnable = self._get_program(tuple([None if batch is None else type_of(batch) for batch in inputs]))
-        return runnable(attempt.context, inputs)
+        while True:
+            runnable = self._declared
+            if runnable is None or None in inputs:
+                type_of = TensorType.of if self._device is None else TensorType.with_channels
+                runnable = self._get_program(tuple([None if batch is None else type_of(batch) for batch in inputs]))
+            try:
+                return runnable(attempt.context, inputs)
+            except StaleProgramError:
+                self._replace(runnable)
+
+    def _replace(self, stale: Runnable) -> None:
+        with self._lock:
+            if stale is self._latest:  # or else another thread has done it
+                self._programs = ProgramCache()
+                if self._declared is not None:
+                    self._declared = self._latest = self._compile(self._declared_types)
 
     def explain(self) -> Iterator[str]:
         if (latest := self._latest) is None:

@@ -14,10 +14,15 @@ from stoker._frontends.vision.loading.fusion import FusedDataset, TracedOutputs
 from stoker._frontends.vision.loading.requests import pin_batch
 from stoker._frontends.vision.loading.seeding import COLLATION, SAMPLE, seed_call
 from stoker._frontends.vision.tracing.outputs import stack_rows, to_torch, to_user_value
-from stoker._lazy.kinds import TENSORS
+from stoker._lazy.kinds import TENSORS, Kind
+from stoker._lazy.tracers import ImageTracer
 from stoker._lazy.trees import flatten, unflatten
 from stoker._runtime.evaluation import Result
 from stoker._runtime.schedule import BatchSpec
+
+
+def _to_collated(rows: Any, pixels: ImageTracer) -> torch.Tensor:
+    return torch.from_numpy(to_user_value(rows, pixels, None)) if pixels.kind is Kind.ARRAY else to_torch(rows, pixels)
 
 
 class Assembler:
@@ -80,13 +85,14 @@ class Assembler:
     def _collate_inputs(self, batches: Sequence[Batch]) -> Any:
         values, structure = self._outputs.values, self._outputs.structure
         wholes = [
-            stack_rows(batch) if value.kind in TENSORS else None for value, batch in zip(values, batches, strict=True)
+            stack_rows(batch) if value.kind in TENSORS | Kind.ARRAY else None
+            for value, batch in zip(values, batches, strict=True)
         ]
         if any(whole is None for whole in wholes):
             return default_collate(self._list_inputs(batches))
         # Collating the outputs' numbers shows what becomes of the structure around them.
         numbers, collated = flatten(default_collate([unflatten(range(len(wholes)), structure)]))
-        tensors = [*map(to_torch, wholes, values)]
+        tensors = [*map(_to_collated, wholes, values)]
         return unflatten([tensors[number] for number in numbers], collated)
 
     def _take_targets(self, result: Result, spec: BatchSpec | None) -> list[Any]:

@@ -17,6 +17,7 @@ from stoker._frontends.vision.loading.annotations import (
     split_transforms,
     trace_steps,
 )
+from stoker._frontends.vision.loading.array_pipelines import batch_pipeline, trace_pipeline
 from stoker._frontends.vision.loading.indices import list_members
 from stoker._frontends.vision.tracing.chains import (
     apply,
@@ -31,6 +32,7 @@ from stoker._ir.columns import Column
 from stoker._ir.primitives import Tensor
 from stoker._ir.scope import Scope, current_scope
 from stoker._ir.tensors import TensorType, load_batch, scalar_of
+from stoker._lazy.arrays.batches import BatchedPipeline
 from stoker._lazy.branches import switch
 from stoker._lazy.kinds import TENSORS
 from stoker._lazy.trace import Trace
@@ -45,6 +47,10 @@ def separate_transforms(dataset: Any) -> StandardTransform | JointTransform | st
     if isinstance(member := adapt_dataset(dataset), VisionDataset):
         return member._separate_transforms()
     return f"{type(dataset).__name__}.__getitem__ is not stoker's"
+
+
+def _trace_transform(transform: Any, image: Any) -> Any:
+    return (trace_pipeline if isinstance(transform, BatchedPipeline) else apply)(transform, image)
 
 
 class TracedOutputs(NamedTuple):
@@ -70,7 +76,7 @@ class FusedDataset:
     Attributes:
         transforms: The distinct transforms of the members.
         members: By the id of each member that `locate` gives: the number of its transform, and its `target_transform`.
-        has_twins: Whether some of the transforms stand for torchvision's, which may take what ours refuse.
+        has_twins: Whether some of the transforms stand for others, which may take what these refuse.
         rests: By a transform's number, the steps of it that the program leaves out, if any.
     """
 
@@ -80,6 +86,7 @@ class FusedDataset:
     size: int
     default_dtype: torch.dtype
     has_twins: bool
+    rank: int
 
     def __post_init__(self) -> None:
         self._snapshot = make_guard(*self.transforms)
@@ -99,7 +106,7 @@ class FusedDataset:
             if gpu is not None and not self.is_annotated:
                 trace.use_gpu(gpu)
                 sample = sample.replace(gpu=gpu)
-            call = trace_steps if self.is_annotated else apply
+            call = trace_steps if self.is_annotated else _trace_transform
             options = [(lambda: sample) if step is None else partial(call, step, sample) for step in self.transforms]
             leaves, structure = flatten(switch(number, options))
             results: list[ImageTracer] = []
@@ -125,8 +132,21 @@ class FusedDataset:
                 raise GraphBreak(f"stoker's own transforms refuse it: {error}") from None
 
 
-def fuse_dataset(dataset: Any) -> FusedDataset:
-    """Raises `GraphBreak`, with the reason, if the data set has to be called for each sample."""
+def _translate(transform: Any) -> Any:
+    translated = translate_for_engine(transform)
+    for step in flatten_steps([] if translated is None else [translated]):
+        if reason := find_nested_graph_break(step):
+            raise GraphBreak(f"the transform has {name_of(step)}: {reason}")
+    return translated
+
+
+def fuse_dataset(dataset: Any, rank: int = 0) -> FusedDataset:
+    """Raises `GraphBreak`, with the reason, if the data set has to be called for each sample.
+
+    Args:
+        rank: As in a `Place`.
+    """
+    pipelines: dict[tuple[int, Any], BatchedPipeline | None] = {}
     transforms: list[Any] = []
     numbered, media, has_twins = {}, [], False
     for member in map(adapt_dataset, list_members(dataset)):
@@ -136,12 +156,11 @@ def fuse_dataset(dataset: Any) -> FusedDataset:
             reader, transform, change = AnnotatedFiles(separate.keys), separate.transform, None
         else:
             reader, change = member._sample_reader, separate.target_transform
-            transform = translate_for_engine(separate.transform)
+            if (key := (id(separate.transform), type(member))) not in pipelines:
+                pipelines[key] = batch_pipeline(separate.transform, member, reader, rank)
+            transform = pipelines[key] or _translate(separate.transform)
             has_twins |= transform is not separate.transform
-            for step in flatten_steps([] if transform is None else [transform]):
-                if reason := find_nested_graph_break(step):
-                    raise GraphBreak(f"the transform has {name_of(step)}: {reason}")
-        if not any(transform is known for known in transforms):
+        if transform not in transforms:
             transforms.append(transform)
         numbered[id(member)] = transforms.index(transform), change
         media.append(reader)
@@ -149,4 +168,4 @@ def fuse_dataset(dataset: Any) -> FusedDataset:
         raise GraphBreak("the data set joins parts that are read in different ways")
     if len(transforms) > _MAX_TRANSFORMS:
         raise GraphBreak(f"the data set joins parts with more than {_MAX_TRANSFORMS} transforms")
-    return FusedDataset(media[0], transforms, numbered, len(dataset), torch.get_default_dtype(), has_twins)
+    return FusedDataset(media[0], transforms, numbered, len(dataset), torch.get_default_dtype(), has_twins, rank)

@@ -23,6 +23,7 @@ from stoker._frontends.vision.loading.iterator import LoaderIterator, SetEpochLi
 from stoker._frontends.vision.loading.options import OWN_OPTIONS, check_options
 from stoker._frontends.vision.loading.rebuilding import find_origin, hook_accelerate, inherit_options, mark_origin
 from stoker._frontends.vision.loading.resuming import apply_state, take_state
+from stoker._frontends.vision.loading.samplers import find_unkeyed_rank
 from stoker._frontends.vision.loading.sampling import Sampling, start_sampling
 from stoker._frontends.vision.loading.state import State, StateV1
 from stoker._frontends.vision.loading.streams import find_batching
@@ -178,7 +179,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         """Raises `GraphBreak` if the data set has to be called for each sample."""
         if isinstance(self.dataset, IterableDataset):
             raise GraphBreak("the data set is an IterableDataset")
-        fused_dataset = fuse_dataset(self.dataset)
+        fused_dataset = fuse_dataset(self.dataset, find_unkeyed_rank(self))
         if not self._auto_collation:
             raise GraphBreak("batch_size is None")
         threads = self.num_workers or count_usable_cores()

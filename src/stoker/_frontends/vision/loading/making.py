@@ -111,7 +111,7 @@ class BatchMaker:
             settings = Settings(1, 0, 1, 1, True, own.on_error, is_strict=own.is_strict)
             options = EngineOptions(settings, 0, own.max_pixels, own.decode_options, None, own.collate, seeds=own.seeds)
             try:
-                self._engine = Engine(self.dataset, fuse_dataset(self.dataset), options)
+                self._engine = Engine(self.dataset, fuse_dataset(self.dataset, own.rank), options)
             except GraphBreak:
                 self._engine = None
             self._may_fuse = False

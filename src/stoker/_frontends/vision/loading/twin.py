@@ -12,6 +12,7 @@ from stoker import _native
 from stoker._core.context import DEFAULT_MAX_PIXELS
 from stoker._frontends.vision.datasets.arrays import ArrayReader
 from stoker._frontends.vision.loading.adapters import serves_workers
+from stoker._frontends.vision.loading.array_pipelines import holds_pipeline
 from stoker._frontends.vision.loading.engine import Engine
 from stoker._frontends.vision.loading.fusion import fuse_dataset
 from stoker._frontends.vision.loading.loader import DataLoader
@@ -45,8 +46,10 @@ class _Twin(DataLoader[Any]):
     _index_sampler: Any = None
     multiprocessing_context: Any = None
     pin_memory_device: Any = ""
-    # torch promises no seed for each sample, and one costs ten times as much as a row of a table.
+    # torch promises no seed for each sample, and one costs ten times as much as a row of a table. Only stoker's
+    # own loaders and its Albumentations pipelines promise one.
     _seeds_samples = False
+    _is_rebuilt = False
     _key: int | None = None  # the last epoch's
     _begun: Sampling | None = None  # the next epoch's, if torch's own iterator has started it
 
@@ -101,8 +104,9 @@ def make_twin(
     origin = find_origin(twin.pin_memory_device)
     if earlier is None and origin is not None and origin.dataset is twin.dataset:
         twin._set_options(**get_own_options(origin))  # a trainer has rebuilt one of stoker's loaders as torch's
-        twin._seeds_samples = True
-    if not twin._seeds_samples:
+        twin._is_rebuilt = True
+    twin._seeds_samples = twin._is_rebuilt or holds_pipeline(twin.dataset)
+    if not twin._is_rebuilt:
         # Pillow refuses an image at twice its limit, which programs raise for huge images.
         limit = PIL.Image.MAX_IMAGE_PIXELS
         twin.max_pixels = int(min(sys.maxsize if limit is None else max(2 * limit, DEFAULT_MAX_PIXELS), sys.maxsize))

@@ -5,13 +5,19 @@ from typing import Any
 from stoker._frontends.vision.twins import names
 from stoker._frontends.vision.twins.plans import Translator, Twin, find_twin
 from stoker._frontends.vision.twins.translation import Untranslatable, check_own, describe, find_known, join
+from stoker._lazy.arrays.pipelines import call_pipeline, find_pipeline
 from stoker._lazy.tracers import GraphBreak
 
 _translator = Translator(draws=False)
 
 
 def call_transform(transform: Any, sample: Any) -> Any:
-    """Fuses the steps of torchvision's `Compose` that draw nothing. The others keep their numbers."""
+    """Fuses the steps of torchvision's `Compose` that draw nothing. The others keep their numbers.
+
+    A pipeline of arrays gets the sample as its image.
+    """
+    if (pipeline := find_pipeline(transform)) is not None:
+        return call_pipeline(pipeline, sample)
     cls = type(transform)
     if cls.__name__ != "Compose" or find_known(cls) is None:
         return transform(sample)

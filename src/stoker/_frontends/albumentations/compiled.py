@@ -1,0 +1,103 @@
+"""Lets data sets take a pipeline as it is, and the loader compile it."""
+
+import random
+from collections.abc import Iterator
+from typing import Any
+
+from stoker._frontends.albumentations.base import BasicTransform
+from stoker._frontends.albumentations.containers import Compose
+from stoker._frontends.albumentations.sample import Sample
+from stoker._lazy.arrays.array import LazyArray
+from stoker._lazy.arrays.pipelines import TRANSLATORS, Survey
+from stoker._lazy.arrays.steps import Slot, make_slots, merge_slots
+from stoker._lazy.tracers import GraphBreak
+
+_TRIALS = 12
+# A transform with more lists of steps in its trials has a step for each value that it draws.
+_MAX_VARIANTS = 8
+_IN_SEQUENCE = "Compose", "ReplayCompose", "Sequential"
+
+
+def _is_ours(value: object) -> bool:
+    return str(getattr(value, "__module__", "")).startswith("stoker.")
+
+
+def _list_leaves(part: Any, is_certain: bool) -> Iterator[tuple[Any, bool]]:
+    """The transforms in every order in which they may run, and whether each always does."""
+    name = type(part).__name__
+    if not _is_ours(type(part)) or name == "Lambda":
+        raise GraphBreak(f"the transform has {name}, which is not stoker's code")
+    is_certain = is_certain and part.p >= 1
+    if isinstance(part, BasicTransform):
+        yield part, is_certain
+        return
+    for _ in range(getattr(part, "n", 1)):
+        for child in part.transforms:
+            yield from _list_leaves(child, is_certain and name in _IN_SEQUENCE)
+
+
+def _describe_form(image: LazyArray) -> tuple[Any, ...]:
+    return image.dtype, image.shape[2:], image.deliver is None
+
+
+def _force(leaf: Any, image: LazyArray, rng: random.Random) -> LazyArray:
+    sample = Sample({"image": image}, {}, rng, None)
+    try:
+        leaf._run(sample, True)
+    except GraphBreak:
+        raise GraphBreak(f"the transform has {type(leaf).__name__}, which needs the pixels in Python") from None
+    result: LazyArray = sample.data["image"]
+    if result.source is not image.source:
+        raise GraphBreak(f"the transform has {type(leaf).__name__}, which replaces the image")
+    return result
+
+
+def _survey_leaf(leaf: Any, is_certain: bool, image: LazyArray, rng: random.Random) -> Survey:
+    name, start = type(leaf).__name__, len(image.steps)
+    results = [_force(leaf, image, rng) for _ in range(_TRIALS)]
+    variants = {result.steps[start:]: result.values[start:] for result in results}
+    if len(variants) > _MAX_VARIANTS:
+        raise GraphBreak(f"the transform has {name}, whose steps change with its draws")
+    if not is_certain:
+        variants[()] = ()
+        results.append(image)
+    if len(set(map(_describe_form, results))) > 1 and len(variants) > 1:
+        raise GraphBreak(f"the transform has {name}, which changes the type or the channels of only some images")
+    slots, *others = (make_slots(*variant) for variant in variants.items())
+    for other in others:
+        slots = merge_slots(slots, other)
+    return Survey(slots, results[-1])
+
+
+class Pipeline:
+    """A transform or a container of stoker's, as an `ArrayPipeline`."""
+
+    def __init__(self, transform: Any) -> None:
+        self._transform = transform
+
+    def __call__(self, image: Any) -> Any:
+        return self._transform(image=image)["image"]
+
+    def note(self, image: LazyArray) -> LazyArray:
+        noted: LazyArray = self._transform._note({"image": image}).data["image"]
+        return noted
+
+    def survey(self, image: LazyArray) -> Survey:
+        if not isinstance(self._transform, Compose):
+            raise GraphBreak(f"the transform is a {type(self._transform).__name__} outside a Compose")
+        slots: list[Slot] = []
+        result, rng = image, random.Random(0)
+        for leaf, is_certain in [*_list_leaves(self._transform, True)]:
+            added, result = _survey_leaf(leaf, is_certain, result, rng)
+            slots += added
+        self.note(image)  # for what the containers themselves need or refuse
+        return Survey(tuple(slots), result)
+
+
+def _translate(transform: Any) -> Pipeline | None:
+    """A subclass with a `__call__` of its own may take anything, so it is called like any other function."""
+    is_known = hasattr(type(transform), "_run") and hasattr(type(transform), "set_random_seed")
+    return Pipeline(transform) if is_known and _is_ours(type(transform).__call__) else None
+
+
+TRANSLATORS.append(_translate)
