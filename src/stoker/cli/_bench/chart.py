@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw, ImageFont
 from stoker.cli._bench.plan import RUNNERS
 from stoker.cli._bench.report import Document, describe_conditions
 
-_WIDTH, _MARGIN, _BARS_START, _LONGEST_BAR = 1400, 40, 280, 860
+_WIDTH, _MARGIN, _BARS_START, _LONGEST_BAR = 1400, 40, 300, 840
 _HEADING, _GROUP_HEADING, _ROW = 110, 64, 52
 _INK, _FAINT_INK = "#1c1c20", "#66666e"
 # For later epochs and for the first.

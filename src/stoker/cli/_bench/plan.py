@@ -23,14 +23,12 @@ class Runner(NamedTuple):
 
 
 _IN_TRANSFORMS = (*COMMON, "auto-augment")
+_LOADER = "stoker", "torch", "stoker.datasets", "stoker._frontends.vision.loading.loader"
 
 RUNNERS = {
     "stoker": Runner("stoker Pipeline", ("stoker",), tuple(RECIPES)),
-    "stoker-loader": Runner(
-        "stoker DataLoader",
-        ("stoker", "torch", "stoker.transforms.v2", "stoker.datasets", "stoker._frontends.vision.loading.loader"),
-        _IN_TRANSFORMS,
-    ),
+    "stoker-loader": Runner("stoker DataLoader", (*_LOADER, "stoker.transforms.v2"), _IN_TRANSFORMS),
+    "stoker-albumentations": Runner("stoker Albumentations", (*_LOADER, "stoker.albumentations.pytorch"), COMMON),
     "dali": Runner("DALI", ("nvidia.dali", "nvidia.dali.fn", "nvidia.dali.math"), tuple(RECIPES)),
     "torchvision": Runner("torchvision", ("torchvision", "torch", "torchvision.transforms.v2"), _IN_TRANSFORMS),
     "albumentations": Runner("Albumentations", ("albumentations", "torch", "cv2", "albumentations.pytorch"), COMMON),

@@ -2,14 +2,18 @@
 
 import random
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from stoker.cli._bench.plan import RUNNERS, Trial
 from stoker.cli._recipes import MEAN, SIZE, STD, make_pipeline
 
 _UNIT_MEAN, _UNIT_STD = ([value / 255 for value in values] for values in (MEAN, STD))
+_INTER_CUBIC = 2
 
 
 class _TwoViews:
@@ -53,26 +57,34 @@ def _make_transform(v2: Any, workload: str) -> Any:
     return _TwoViews(transform) if workload == "two-views" else transform
 
 
+def _make_compose(lib: Any, workload: str) -> Any:
+    """For Albumentations, or stoker's front end of that name."""
+    steps = {
+        "train": [lib.RandomResizedCrop((SIZE, SIZE)), lib.HorizontalFlip()],
+        "validate": [lib.SmallestMaxSize(256), lib.CenterCrop(SIZE, SIZE)],
+        "two-views": [
+            lib.RandomResizedCrop((SIZE, SIZE), (0.2, 1.0), interpolation=_INTER_CUBIC),
+            lib.ColorJitter(0.4, 0.4, 0.2, 0.1, p=0.8),
+            lib.ToGray(p=0.2),
+            lib.GaussianBlur((23, 23), (0.1, 2.0), p=0.5),
+            lib.Solarize(p=0.1),
+            lib.HorizontalFlip(),
+        ],
+    }
+    return lib.Compose([*steps[workload], lib.Normalize(_UNIT_MEAN, _UNIT_STD), lib.pytorch.ToTensorV2()])
+
+
+def _make_views(compose: Any, count: int, image: Any) -> list[Any]:
+    pixels = np.asarray(image)
+    return [compose(image=pixels)["image"] for _ in range(count)]
+
+
 class _AlbumentationsDataset:
     """A data set that decodes with OpenCV."""
 
     def __init__(self, files: list[str], workload: str) -> None:
-        lib, cv2 = import_module("albumentations"), import_module("cv2")
-        cv2.setNumThreads(0)
-        steps = {
-            "train": [lib.RandomResizedCrop((SIZE, SIZE)), lib.HorizontalFlip()],
-            "validate": [lib.SmallestMaxSize(256), lib.CenterCrop(SIZE, SIZE)],
-            "two-views": [
-                lib.RandomResizedCrop((SIZE, SIZE), (0.2, 1.0), interpolation=cv2.INTER_CUBIC),
-                lib.ColorJitter(0.4, 0.4, 0.2, 0.1, p=0.8),
-                lib.ToGray(p=0.2),
-                lib.GaussianBlur((23, 23), (0.1, 2.0), p=0.5),
-                lib.Solarize(p=0.1),
-                lib.HorizontalFlip(),
-            ],
-        }
-        finish = lib.Normalize(_UNIT_MEAN, _UNIT_STD), lib.pytorch.ToTensorV2()
-        self._files, self._transform = files, lib.Compose([*steps[workload], *finish])
+        import_module("cv2").setNumThreads(0)
+        self._files, self._transform = files, _make_compose(import_module("albumentations"), workload)
         self._views = 2 if workload == "two-views" else 1
 
     def __len__(self) -> int:
@@ -81,7 +93,15 @@ class _AlbumentationsDataset:
     def __getitem__(self, index: int) -> tuple[list[Any], int]:
         cv2 = import_module("cv2")
         image = cv2.imread(self._files[index], cv2.IMREAD_COLOR_RGB)
-        return [self._transform(image=image)["image"] for _ in range(self._views)], 0
+        return _make_views(self._transform, self._views, image), 0
+
+
+def _choose_transform(trial: Trial, library: str) -> Any:
+    """For the library's `ImageFolder`."""
+    if trial.runner != "stoker-albumentations":
+        return _make_transform(import_module(f"{library}.transforms.v2"), trial.workload)
+    compose = _make_compose(import_module("stoker.albumentations"), trial.workload)
+    return partial(_make_views, compose, 2) if trial.workload == "two-views" else compose
 
 
 def iterate_batches(trial: Trial, files: list[str]) -> Iterator[list[Any]]:
@@ -96,7 +116,7 @@ def iterate_batches(trial: Trial, files: list[str]) -> Iterator[list[Any]]:
     if library == "albumentations":
         dataset: Any = _AlbumentationsDataset(files, trial.workload)
     else:
-        transform = _make_transform(import_module(f"{library}.transforms.v2"), trial.workload)
+        transform = _choose_transform(trial, library)
         folder = import_module(f"{library}.datasets").ImageFolder
         dataset = folder(Path(trial.root), transform, is_valid_file=bool)
     loader = import_module("stoker" if library == "stoker" else "torch.utils.data").DataLoader
