@@ -55,12 +55,18 @@ def test_every_library_is_measured_on_the_good_files(bench):
     document = json.loads(Path("bench.json").read_text())
     assert (status, document["version"], document["not_measured"], document["settings"]["files"]) == (0, 1, [], 3)
     libraries = [row["library"] for row in document["results"]]
-    assert libraries == ["stoker", "stoker-loader", "stoker-albumentations", "dali", "torchvision", "albumentations"]
+    assert libraries == ["stoker", "stoker-loader", "dali", "torchvision", "albumentations"]
     assert all(row["memory_bytes"] > 2**20 and row["batches"] >= 4 for row in document["results"])
     assert "Skipped photos/broken.jpg: " in err
-    assert out.count("| two-views |") == 6
+    assert out.count("| two-views |") == 5
     with Image.open("bench.png", formats=["PNG"]) as chart:
         assert len(chart.getcolors(2**16)) > 4
+
+
+@pytest.mark.slow
+def test_the_albumentations_front_end_is_measured_on_request(bench):
+    status, out, _ = bench("--workloads", "train", "--libraries", "stoker-albumentations")
+    assert (status, "| train    | stoker Albumentations |" in out) == (0, True)
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import stoker
 from stoker.cli._bench.command import bench
-from stoker.cli._bench.plan import RUNNERS
+from stoker.cli._bench.plan import RUNNERS, USUAL_RUNNERS
 from stoker.cli._check import MAX_SHOWN, check
 from stoker.cli._recipes import COMMON, RECIPES
 from stoker.cli._run import MIN_IMAGES, run
@@ -94,7 +94,7 @@ def _make_parser() -> argparse.ArgumentParser:
     add("folder", nargs="?", type=Path, metavar="FOLDER", help="searched at any depth (default: generated pictures)")
     for flag, kind, default, metavar, meaning in (
         ("--workloads", _make_names_parser(RECIPES), ",".join(COMMON), "A,B", f"among {', '.join(RECIPES)}"),
-        ("--libraries", _make_names_parser(RUNNERS), ",".join(RUNNERS), "A,B", "which ones to measure"),
+        ("--libraries", _make_names_parser(RUNNERS), ",".join(USUAL_RUNNERS), "A,B", f"among {', '.join(RUNNERS)}"),
         ("--batch-size", _make_integer_parser(1, 4096), "32", "N", "images in a batch"),
         ("--seconds", _parse_seconds, "1.5", "S", "how long a turn goes on after its first epoch"),
         ("--rounds", _make_integer_parser(1, 1000), "2", "N", "turns for each library and workload"),

@@ -33,6 +33,7 @@ RUNNERS = {
     "torchvision": Runner("torchvision", ("torchvision", "torch", "torchvision.transforms.v2"), _IN_TRANSFORMS),
     "albumentations": Runner("Albumentations", ("albumentations", "torch", "cv2", "albumentations.pytorch"), COMMON),
 }
+USUAL_RUNNERS = "stoker", "stoker-loader", "dali", "torchvision", "albumentations"
 
 
 @dataclass(frozen=True)
