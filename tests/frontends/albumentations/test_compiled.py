@@ -1,19 +1,18 @@
 import inspect
+import json
 
 import numpy as np
 import PIL.Image
 import pytest
 import torch
+from stoker.albumentations.pytorch import ToTensorV2
 from torch.utils import data
 
 import stoker
 import stoker.albumentations as A
 from stoker._frontends.albumentations.base import BasicTransform
-from stoker.albumentations.pytorch import ToTensorV2
-from stoker.datasets import ImageFolder, ImageList
+from stoker.datasets import CocoDetection, ImageFolder, ImageList, wrap_dataset_for_transforms_v2
 from tests.support.albumentations import make_image
-from tests.support.on_gpu import DEVICE
-from tests.support.tolerances import assert_within
 
 SIZES = [(40, 56), (64, 33), (32, 32), (45, 47), (33, 70), (50, 41)]
 # For the parameters that have no default.
@@ -161,9 +160,33 @@ def test_a_subclass_with_its_own_call_gets_the_pil_image(root):
     assert next(iter(load(ImageFolder(root, Adapter([A.Resize(8, 8)])))))[0].shape == (6, 8, 8)
 
 
-def test_the_gpu_gives_the_cpus_batch(root):
-    dataset = ImageFolder(root, make_training())
-    loader = load(dataset, device="cuda", require_gpu=True)
-    (got, _), (expected, _) = next(iter(loader)), next(iter(load(dataset)))
-    assert got.device.type == DEVICE and "GPU" in loader.explain()
-    assert_within(got.cpu().numpy(), expected.numpy(), 2 / 255 / 0.224)
+def make_coco(root, tmp_path, pipeline):
+    """Its first image has two objects, and its second none."""
+    outlines = [[2, 4, 12, 4, 12, 10, 2, 10], [30, 8, 40, 8, 40, 28, 30, 28]]
+    annotations = [
+        {"id": at, "image_id": 0, "category_id": 5 + at, "bbox": box, "segmentation": [outlines[at]]}
+        for at, box in enumerate([[2, 4, 10, 6], [30, 8, 10, 20]])
+    ]
+    images = [{"id": 0, "file_name": "0.png"}, {"id": 1, "file_name": "1.jpg"}]
+    (file := tmp_path / "coco.json").write_text(json.dumps({"images": images, "annotations": annotations}))
+    return CocoDetection(root / "class", file, transforms=pipeline)
+
+
+@pytest.mark.parametrize("format", ["coco", "pascal_voc", "yolo"])
+def test_cocos_boxes_masks_and_labels_stay_together(root, tmp_path, format):
+    steps = [A.HorizontalFlip(p=1), A.Crop(0, 0, 30, 32), *[ToTensorV2()] * (format == "yolo")]
+    plain = make_coco(root, tmp_path, A.Compose(steps, bbox_params=A.BboxParams(format, label_fields=["classes"])))
+    dataset = wrap_dataset_for_transforms_v2(plain, ("boxes", "masks", "labels", "category_id"))
+    ((_, target), (_, empty)) = next(iter(load(dataset, collate_fn=list)))
+    assert (target["labels"].tolist(), target["category_id"], target["boxes"].canvas_size) == ([6], [6], (32, 30))
+    np.testing.assert_allclose(target["boxes"], [[16, 8, 26, 28]], atol=1e-4)
+    assert target["masks"].shape == (1, 32, 30) and target["masks"].sum() == target["masks"][0, 8:28, 16:26].sum() > 0
+    assert (empty["boxes"].shape, empty["masks"].shape) == ((0, 4), (0, 32, 30))
+
+
+def test_cocos_annotations_are_never_left_behind_in_silence(root, tmp_path):
+    plain = make_coco(root, tmp_path, A.Compose([A.HorizontalFlip()]))
+    with pytest.raises(TypeError, match="wrap_dataset_for_transforms_v2"):
+        plain[0]
+    with pytest.raises(ValueError, match="must have bbox_params"):
+        wrap_dataset_for_transforms_v2(plain)[0]

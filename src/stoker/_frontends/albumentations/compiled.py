@@ -4,11 +4,18 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from stoker._frontends.albumentations.base import BasicTransform
 from stoker._frontends.albumentations.containers import Compose
 from stoker._frontends.albumentations.sample import Sample
+from stoker._frontends.albumentations.targets.bboxes import (
+    convert_bboxes_from_albumentations,
+    convert_bboxes_to_albumentations,
+)
+from stoker._frontends.albumentations.targets.geometry import denormalize_bboxes, normalize_bboxes
 from stoker._lazy.arrays.array import LazyArray
-from stoker._lazy.arrays.pipelines import TRANSLATORS, Survey
+from stoker._lazy.arrays.pipelines import TRANSLATORS, Objects, Survey
 from stoker._lazy.arrays.steps import Slot, make_slots, merge_slots
 from stoker._lazy.tracers import GraphBreak
 
@@ -77,6 +84,29 @@ class Pipeline:
 
     def __call__(self, image: Any) -> Any:
         return self._transform(image=image)["image"]
+
+    def call_with_objects(self, image: Any, objects: Objects) -> tuple[Any, Objects]:
+        data: dict[str, Any] = {"image": image}
+        if objects.masks is not None and len(objects.masks):
+            data["masks"] = objects.masks
+        processor = getattr(self._transform, "processors", {}).get("bboxes")
+        if (objects.boxes is None) != (processor is None):
+            raise ValueError("the Compose must have bbox_params if the data set's targets have boxes, and only then")
+        if objects.boxes is not None:
+            numbers = np.arange(len(objects.boxes))
+            shares = normalize_bboxes(np.column_stack([objects.boxes, numbers]), objects.size)
+            data["bboxes"] = convert_bboxes_from_albumentations(shares, processor.params.format, objects.size)
+            data |= dict.fromkeys(processor.params.label_fields or (), numbers)
+        results = self._transform(**data)
+        image, masks, boxes, kept = results["image"], results.get("masks"), None, None
+        size = image.shape[:2] if isinstance(image, np.ndarray) else tuple(image.shape[-2:])
+        if objects.boxes is not None:
+            rows = np.reshape(results["bboxes"], (-1, 5))
+            shares = convert_bboxes_to_albumentations(rows, processor.params.format, size)
+            boxes, kept = denormalize_bboxes(shares, size)[:, :4], rows[:, 4].astype(int).tolist()
+        if masks is None and objects.masks is not None:
+            masks = np.zeros((0, *size), objects.masks.dtype)
+        return image, Objects(boxes, masks, size, kept)
 
     def note(self, image: LazyArray) -> LazyArray:
         noted: LazyArray = self._transform._note({"image": image}).data["image"]

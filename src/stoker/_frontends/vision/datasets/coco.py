@@ -16,10 +16,16 @@ from stoker._frontends.vision.datasets.folder import pil_loader
 from stoker._frontends.vision.peer import find_base
 from stoker._io.formats.coco_index import describe_wrong_size, judge_wrong_size
 from stoker._io.formats.coco_json import read_json, read_stated_size
+from stoker._lazy.arrays.pipelines import find_pipeline
 from stoker._lazy.contexts import report_suspect, warn_of_suspect
 
 
 def transform_with_target(transforms: Function | None, image: Any, target: Any) -> tuple[Any, Any]:
+    if find_pipeline(transforms) is not None:
+        raise TypeError(
+            "an Albumentations pipeline cannot move COCO's raw annotations. Pass the data set to "
+            "wrap_dataset_for_transforms_v2 for its boxes and masks, or give the pipeline as transform for images alone"
+        )
     if transforms is not None:
         image, target = transforms(image, target)
     return image, target

@@ -25,6 +25,7 @@ from stoker._frontends.vision.peer import find_base, import_torchvision
 from stoker._frontends.vision.queries import query_size
 from stoker._io.formats.coco_json import read_box, read_integer, read_outlines
 from stoker._io.formats.coco_runs import read_runs
+from stoker._lazy.arrays.pipelines import ArrayPipeline, Objects, find_pipeline, to_pixels
 
 _DEFAULT_KEYS = ("image_id", "boxes", "labels")
 _KEYS = (*_DEFAULT_KEYS, "masks", "segmentation", "area", "iscrowd", "bbox", "category_id")
@@ -68,6 +69,23 @@ def make_empty_target(keys: Collection[str]) -> dict[str, Any]:
     return _make_fields(keys, 0, [], (1, 1))
 
 
+def _call_pipeline(pipeline: ArrayPipeline, image: Any, target: dict[str, Any], size: Any) -> tuple[Any, Any]:
+    """An object whose box is dropped goes from every field."""
+    boxes, masks = (target[key].numpy() if key in target else None for key in ("boxes", "masks"))
+    image, objects = pipeline.call_with_objects(to_pixels(image), Objects(boxes, masks, size))
+    if masks is not None:
+        target["masks"] = torch.as_tensor(objects.masks)
+    if (kept := objects.kept) is not None:
+        for key, values in target.items():
+            if key not in ("image_id", "boxes"):
+                target[key] = [values[at] for at in kept] if isinstance(values, list) else values[kept]
+        corners = torch.tensor(objects.boxes, dtype=torch.float32)
+        target["boxes"] = tv_tensors.BoundingBoxes(corners, format="XYXY", canvas_size=objects.size)
+    if masks is not None:
+        target["masks"] = tv_tensors.Mask(target["masks"])
+    return image, target
+
+
 @stored_as("datasets/wrapped-coco")
 class _TypedCoco(CocoDetection):
     def __init__(self, dataset: CocoDetection, keys: Collection[str]) -> None:
@@ -87,6 +105,8 @@ class _TypedCoco(CocoDetection):
             return override
         if self.transforms is None or type(self.transforms) is StandardTransform:
             return "no transform takes the data set's annotations"
+        if find_pipeline(self.transforms) is not None:
+            return "an Albumentations pipeline filters each sample's annotations in Python"
         return JointTransform(self.transforms, tuple(self._keys))
 
     def _path(self, index: int) -> str:
@@ -105,7 +125,10 @@ class _TypedCoco(CocoDetection):
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         image, annotations = self._get_plain()[index]
-        return transform_with_target(self.transforms, image, self._make_target(index, annotations, query_size([image])))
+        target = self._make_target(index, annotations, size := query_size([image]))
+        if (pipeline := find_pipeline(self.transforms)) is not None:
+            return _call_pipeline(pipeline, image, target, size)
+        return transform_with_target(self.transforms, image, target)
 
 
 @functools.cache

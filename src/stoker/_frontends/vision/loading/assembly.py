@@ -22,7 +22,10 @@ from stoker._runtime.schedule import BatchSpec
 
 
 def _to_collated(rows: Any, pixels: ImageTracer) -> torch.Tensor:
-    return torch.from_numpy(to_user_value(rows, pixels, None)) if pixels.kind is Kind.ARRAY else to_torch(rows, pixels)
+    if pixels.kind is not Kind.ARRAY:
+        return to_torch(rows, pixels)
+    rows = to_user_value(rows, pixels, None)
+    return rows if isinstance(rows, torch.Tensor) else torch.from_numpy(rows)
 
 
 class Assembler:

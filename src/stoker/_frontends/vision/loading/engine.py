@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from torch.utils.data import default_collate
 
 from stoker._backends.triton.choice import DeviceChoice
 from stoker._core.batch import Array, Batch
@@ -174,13 +175,14 @@ class Engine:
         self.timeout = 0.0
         self._taken, self._is_waiting = 0, False
         self._get_request: GetRequest = _get_no_request
-        outputs = fused_dataset.infer_outputs(_NUMBER, options.gpu)
+        delivery = options.gpu, options.collate is default_collate
+        outputs = fused_dataset.infer_outputs(_NUMBER, *delivery)
         results, gpu = outputs.values, outputs.gpu
         source = _DatasetSource(dataset, fused_dataset)
         self._source = source
 
         def transform(choice: Tensor, *fetched: Tensor) -> list[Tensor]:
-            return [result.tensor for result in fused_dataset.trace_transforms(choice, fetched, options.gpu).values]
+            return [result.tensor for result in fused_dataset.trace_transforms(choice, fetched, *delivery).values]
 
         read = Operator("data set", lambda: Reader(source, Sharding(len(source))), hosted=True, is_source=True)
         reader = Node(read, (), {}, len(source.types))

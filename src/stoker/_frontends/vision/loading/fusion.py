@@ -34,7 +34,7 @@ from stoker._ir.scope import Scope, current_scope
 from stoker._ir.tensors import TensorType, load_batch, scalar_of
 from stoker._lazy.arrays.batches import BatchedPipeline
 from stoker._lazy.branches import switch
-from stoker._lazy.kinds import TENSORS
+from stoker._lazy.kinds import TENSORS, Kind
 from stoker._lazy.trace import Trace
 from stoker._lazy.tracers import GraphBreak, ImageTracer, PointsTracer, Tracer
 from stoker._lazy.trees import flatten
@@ -96,8 +96,15 @@ class FusedDataset:
     def matches(self, other: "FusedDataset") -> bool:
         return self == other and self._snapshot.holds()
 
-    def trace_transforms(self, choice: Tensor, fetched: Sequence[Tensor], gpu: int | None) -> TracedOutputs:
-        """Traces decoding and the transform that `choice` selects. With `gpu`, every transform runs there."""
+    def trace_transforms(
+        self, choice: Tensor, fetched: Sequence[Tensor], gpu: int | None, stacks: bool
+    ) -> TracedOutputs:
+        """Traces decoding and the transform that `choice` selects. With `gpu`, every transform runs there.
+
+        Args:
+            stacks: Whether `default_collate` will make tensors of arrays, which then need not leave the GPU.
+        """
+        on_gpu = TENSORS | Kind.ARRAY if stacks else TENSORS
         with Trace().enter() as trace:
             current_scope().on_gpu = False
             with trace.attribute_to("decoding"):
@@ -116,16 +123,16 @@ class FusedDataset:
                 if not isinstance(leaf, ImageTracer):
                     results += list_point_outputs(leaf) if isinstance(leaf, PointsTracer) else []
                     continue
-                leaf = leaf if leaf.kind in TENSORS else leaf.replace(gpu=None)
+                leaf = leaf if leaf.kind in on_gpu else leaf.replace(gpu=None)
                 results.append(prepare_output(leaf, leaf.kind not in TENSORS, [result.tensor for result in results]))
             return TracedOutputs(results, structure, trace.gpu, leaves)
 
-    def infer_outputs(self, choice: TensorType, gpu: int | None) -> TracedOutputs:
+    def infer_outputs(self, choice: TensorType, gpu: int | None, stacks: bool) -> TracedOutputs:
         """Traces the transforms on placeholders, to learn the outputs' types before there is a graph."""
         with Scope(share_tensors=False).enter():
             first, *fetched = (load_batch(Column(None), kind) for kind in (choice, *self.reader.types))
             try:
-                return self.trace_transforms(first, fetched, gpu)
+                return self.trace_transforms(first, fetched, gpu, stacks)
             except Exception as error:
                 if not self.has_twins or isinstance(error, GraphBreak) or is_machine_trouble(error):
                     raise

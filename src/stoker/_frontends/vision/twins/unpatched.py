@@ -5,7 +5,7 @@ from typing import Any
 from stoker._frontends.vision.twins import names
 from stoker._frontends.vision.twins.plans import Translator, Twin, find_twin
 from stoker._frontends.vision.twins.translation import Untranslatable, check_own, describe, find_known, join
-from stoker._lazy.arrays.pipelines import call_pipeline, find_pipeline
+from stoker._lazy.arrays.pipelines import find_pipeline, to_pixels
 from stoker._lazy.tracers import GraphBreak
 
 _translator = Translator(draws=False)
@@ -17,7 +17,7 @@ def call_transform(transform: Any, sample: Any) -> Any:
     A pipeline of arrays gets the sample as its image.
     """
     if (pipeline := find_pipeline(transform)) is not None:
-        return call_pipeline(pipeline, sample)
+        return pipeline(to_pixels(sample))
     cls = type(transform)
     if cls.__name__ != "Compose" or find_known(cls) is None:
         return transform(sample)
