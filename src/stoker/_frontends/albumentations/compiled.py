@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from stoker._frontends.albumentations.base import BasicTransform
-from stoker._frontends.albumentations.containers import Compose
+from stoker._frontends.albumentations.compose import Compose
+from stoker._frontends.albumentations.containers import Sequential
+from stoker._frontends.albumentations.parts import Part
 from stoker._frontends.albumentations.sample import Sample
 from stoker._frontends.albumentations.targets.bboxes import (
     convert_bboxes_from_albumentations,
@@ -22,17 +24,17 @@ from stoker._lazy.tracers import GraphBreak
 _TRIALS = 12
 # A transform with more lists of steps in its trials has a step for each value that it draws.
 _MAX_VARIANTS = 8
-_IN_SEQUENCE = "Compose", "ReplayCompose", "Sequential"
 
 
-def _is_ours(value: object) -> bool:
-    return str(getattr(value, "__module__", "")).startswith("stoker.")
+def _is_built_in(part: Any) -> bool:
+    is_fused = getattr(type(part), "_is_fused", False) and part._HOOKS.isdisjoint(vars(part))
+    return is_fused and type(part).__name__ != "Lambda"
 
 
 def _list_leaves(part: Any, is_certain: bool) -> Iterator[tuple[Any, bool]]:
     """The transforms in every order in which they may run, and whether each always does."""
-    name = type(part).__name__
-    if not _is_ours(type(part)) or name == "Lambda":
+    if not _is_built_in(part):
+        name = getattr(part, "__name__", type(part).__name__)
         raise GraphBreak(f"the transform has {name}, which is not stoker's code")
     is_certain = is_certain and part.p >= 1
     if isinstance(part, BasicTransform):
@@ -40,7 +42,7 @@ def _list_leaves(part: Any, is_certain: bool) -> Iterator[tuple[Any, bool]]:
         return
     for _ in range(getattr(part, "n", 1)):
         for child in part.transforms:
-            yield from _list_leaves(child, is_certain and name in _IN_SEQUENCE)
+            yield from _list_leaves(child, is_certain and isinstance(part, Compose | Sequential))
 
 
 def _describe_form(image: LazyArray) -> tuple[Any, ...]:
@@ -126,8 +128,7 @@ class Pipeline:
 
 def _translate(transform: Any) -> Pipeline | None:
     """A subclass with a `__call__` of its own may take anything, so it is called like any other function."""
-    is_known = hasattr(type(transform), "_run") and hasattr(type(transform), "set_random_seed")
-    return Pipeline(transform) if is_known and _is_ours(type(transform).__call__) else None
+    return Pipeline(transform) if Part in type(transform).__mro__ and not transform._has_own_call else None
 
 
 TRANSLATORS.append(_translate)

@@ -68,6 +68,6 @@ def holds_pipeline(dataset: Any) -> bool:
     level = [dataset] if TRANSLATORS else []
     for _ in range(_MAX_DEPTH):
         level = list({id(item): item for value in level for item in _list_held(value)}.values())
-        if any(type(item).__module__.startswith("stoker.") and find_pipeline(item) for item in level):
+        if any(map(find_pipeline, level)):
             return True
     return False
