@@ -1,5 +1,6 @@
 """The transforms of Albumentations 2.0.8, with no need for it or for OpenCV."""
 
+from stoker._frontends.albumentations import compiled as _compiled  # noqa: F401  (it lets data sets take pipelines)
 from stoker._frontends.albumentations.base import BasicTransform, DualTransform, ImageOnlyTransform  # noqa: F401
 from stoker._frontends.albumentations.compose import Compose as Compose
 from stoker._frontends.albumentations.containers import *  # noqa: F403

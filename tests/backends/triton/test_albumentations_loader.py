@@ -1,6 +1,6 @@
 import pytest
 import torch
-from stoker.albumentations.pytorch import ToTensorV2
+from stoker._frontends.albumentations.pytorch import ToTensorV2
 
 import stoker
 import stoker.albumentations as A

@@ -5,7 +5,7 @@ import numpy as np
 import PIL.Image
 import pytest
 import torch
-from stoker.albumentations.pytorch import ToTensorV2
+from stoker._frontends.albumentations.pytorch import ToTensorV2
 from torch.utils import data
 
 import stoker
