@@ -116,6 +116,13 @@ def test_steps_in_any_order_are_compiled(root):
     assert_compiled_as_called(ImageFolder(root, A.Compose(steps)), 2)
 
 
+def test_a_row_that_leaves_out_a_usual_step_has_the_program_compiled_again(root):
+    loader = load(ImageFolder(root, A.Compose([A.Resize(32, 32)])))
+    ((images, _),) = loader
+    np.testing.assert_array_equal(images[2], PIL.Image.open(loader.dataset.samples[2][0]))
+    assert "only in branch" in loader.explain()
+
+
 def test_a_change_counts_in_the_next_loop(root):
     loader = load(ImageFolder(root, pipeline := A.Compose([A.Resize(8, 8)])))
     assert next(iter(loader))[0].shape == (6, 8, 8, 3)
@@ -129,7 +136,7 @@ def test_a_row_that_the_pipeline_refuses_is_a_bad_sample(root):
     dataset = ImageFolder(root, A.Compose([A.RandomCrop(33, 33)]))
     with pytest.raises(stoker.DataError, match=r"2\.jpg.*CropSizeError"):
         list(load(dataset))
-    with pytest.warns(stoker.DataWarning):
+    with pytest.warns(UserWarning, match="Skipped"):
         assert next(iter(loader := load(dataset, on_error="skip")))[0].shape == (6, 33, 33, 3)
     assert loader.skipped == [dataset.samples[2][0]]
 

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -78,20 +79,20 @@ def _survey_leaf(leaf: Any, is_certain: bool, image: LazyArray, rng: random.Rand
     return Survey(slots, results[-1])
 
 
+@dataclass(frozen=True)
 class Pipeline:
     """A transform or a container of stoker's, as an `ArrayPipeline`."""
 
-    def __init__(self, transform: Any) -> None:
-        self._transform = transform
+    transform: Any
 
     def __call__(self, image: Any) -> Any:
-        return self._transform(image=image)["image"]
+        return self.transform(image=image)["image"]
 
     def call_with_objects(self, image: Any, objects: Objects) -> tuple[Any, Objects]:
         data: dict[str, Any] = {"image": image}
         if objects.masks is not None and len(objects.masks):
             data["masks"] = objects.masks
-        processor = getattr(self._transform, "processors", {}).get("bboxes")
+        processor = getattr(self.transform, "processors", {}).get("bboxes")
         if (objects.boxes is None) != (processor is None):
             raise ValueError("the Compose must have bbox_params if the data set's targets have boxes, and only then")
         if objects.boxes is not None:
@@ -99,7 +100,7 @@ class Pipeline:
             shares = normalize_bboxes(np.column_stack([objects.boxes, numbers]), objects.size)
             data["bboxes"] = convert_bboxes_from_albumentations(shares, processor.params.format, objects.size)
             data |= dict.fromkeys(processor.params.label_fields or (), numbers)
-        results = self._transform(**data)
+        results = self.transform(**data)
         image, masks, boxes, kept = results["image"], results.get("masks"), None, None
         size = image.shape[:2] if isinstance(image, np.ndarray) else tuple(image.shape[-2:])
         if objects.boxes is not None:
@@ -111,15 +112,15 @@ class Pipeline:
         return image, Objects(boxes, masks, size, kept)
 
     def note(self, image: LazyArray) -> LazyArray:
-        noted: LazyArray = self._transform._note({"image": image}).data["image"]
+        noted: LazyArray = self.transform._note({"image": image}).data["image"]
         return noted
 
     def survey(self, image: LazyArray) -> Survey:
-        if not isinstance(self._transform, Compose):
-            raise GraphBreak(f"the transform is a {type(self._transform).__name__} outside a Compose")
+        if not isinstance(self.transform, Compose):
+            raise GraphBreak(f"the transform is a {type(self.transform).__name__} outside a Compose")
         slots: list[Slot] = []
         result, rng = image, random.Random(0)
-        for leaf, is_certain in [*_list_leaves(self._transform, True)]:
+        for leaf, is_certain in [*_list_leaves(self.transform, True)]:
             added, result = _survey_leaf(leaf, is_certain, result, rng)
             slots += added
         self.note(image)  # for what the containers themselves need or refuse

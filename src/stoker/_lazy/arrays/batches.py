@@ -96,15 +96,14 @@ class BatchedPipeline:
         result: An example, which has the element type and the form of every row's.
     """
 
-    def __init__(self, transform: Any, pipeline: ArrayPipeline, channels: int, make_place: MakePlace) -> None:
+    def __init__(self, pipeline: ArrayPipeline, channels: int, make_place: MakePlace) -> None:
         self.pipeline, self.channels, self.make_place = pipeline, channels, make_place
         self.slots, self.result = _survey(pipeline, channels)
-        self._transform, self._lock = transform, threading.Lock()
-        self._outline = [slot.step for slot in self.slots], channels, _describe_result(self.result)
+        self._lock = threading.Lock()
+        self._outline = pipeline, [slot.step for slot in self.slots], channels, _describe_result(self.result)
 
     def __eq__(self, other: object) -> bool:
-        is_alike = isinstance(other, BatchedPipeline) and self._outline == other._outline
-        return is_alike and self._transform is other._transform  # type: ignore[attr-defined]
+        return isinstance(other, BatchedPipeline) and self._outline == other._outline
 
     def admit(self, noted: LazyArray) -> None:
         with self._lock:

@@ -36,6 +36,8 @@ class Objects(NamedTuple):
 
 
 class ArrayPipeline(Protocol):
+    """Two are equal if they will always do the same."""
+
     def __call__(self, image: Any) -> Any:
         """The result for an array, which may be lazy."""
 

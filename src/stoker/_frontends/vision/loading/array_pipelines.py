@@ -27,7 +27,7 @@ def batch_pipeline(transform: Any, member: Any, reader: Any, rank: int) -> Batch
     if isinstance(member, Adapter) or (pipeline := find_pipeline(transform)) is None:
         return None
     channels = reader.channels if isinstance(reader, ArrayReader) else 3
-    return BatchedPipeline(transform, pipeline, channels, partial(make_row_place, rank=rank))
+    return BatchedPipeline(pipeline, channels, partial(make_row_place, rank=rank))
 
 
 def trace_pipeline(pipeline: BatchedPipeline, image: ImageTracer) -> ImageTracer:
