@@ -116,11 +116,14 @@ def test_steps_in_any_order_are_compiled(root):
     assert_compiled_as_called(ImageFolder(root, A.Compose(steps)), 2)
 
 
-def test_a_row_that_leaves_out_a_usual_step_has_the_program_compiled_again(root):
-    loader = load(ImageFolder(root, A.Compose([A.Resize(32, 32)])))
-    ((images, _),) = loader
-    np.testing.assert_array_equal(images[2], PIL.Image.open(loader.dataset.samples[2][0]))
-    assert "only in branch" in loader.explain()
+def test_steps_that_the_survey_has_not_met_have_the_program_compiled_again(root):
+    class Rare(A.HorizontalFlip):
+        def _apply(self, image, params):
+            return super()._apply(image, params) if image.shape[0] == 32 else image
+
+    dataset = ImageFolder(root, A.Compose([Rare(p=1), A.CenterCrop(30, 30)]))
+    assert "flip" not in load(dataset).explain()
+    assert "flip" in assert_compiled_as_called(dataset, 2).explain()
 
 
 def test_a_change_counts_in_the_next_loop(root):
