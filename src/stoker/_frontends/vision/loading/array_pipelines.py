@@ -1,8 +1,10 @@
 """Takes a pipeline of arrays, such as an Albumentations `Compose`, into the loader's program."""
 
+import contextlib
 import inspect
 from collections.abc import Iterator
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ import torch
 from stoker._frontends.vision.datasets.arrays import ArrayReader
 from stoker._frontends.vision.datasets.installed import Adapter
 from stoker._frontends.vision.loading.attributes import has_type
+from stoker._frontends.vision.loading.indices import list_members
 from stoker._frontends.vision.loading.seeding import make_row_place
 from stoker._frontends.vision.tracing.dtypes import TORCH_TYPES, TorchImageTracer
 from stoker._lazy.arrays.batches import BatchedPipeline
@@ -50,24 +53,30 @@ def trace_pipeline(pipeline: BatchedPipeline, image: ImageTracer) -> ImageTracer
 
 
 def _list_held(value: Any) -> Iterator[Any]:
-    """Its items or attributes, and the globals that its code names. None of the user's code runs."""
-    if has_type(value, list | tuple | dict):
-        if type(value) in (list, tuple, dict) and len(value) <= _MAX_ITEMS:
-            yield from value.values() if type(value) is dict else value
-    elif inspect.isfunction(value):
-        yield from filter(lambda item: item is not None, map(value.__globals__.get, value.__code__.co_names))
+    """Its items or attributes, and the variables that its code names. None of the user's code runs."""
+    if type(value) in (list, tuple, dict):
+        yield from () if len(value) > _MAX_ITEMS else list(value.values() if type(value) is dict else value)
+    elif type(value) is FunctionType:
+        yield from map(value.__globals__.get, value.__code__.co_names)
+        for cell in value.__closure__ or ():
+            with contextlib.suppress(ValueError):  # it is empty
+                yield cell.cell_contents
     elif has_type(value, torch.utils.data.Dataset) or (callable(value) and not has_type(value, type)):
-        attributes = inspect.getattr_static(value, "__dict__", None) and object.__getattribute__(value, "__dict__")
-        yield from list((attributes or {}).values())
-        methods = (inspect.getattr_static(value, name, None) for name in ("__getitem__", "__iter__", "__call__"))
-        yield from filter(inspect.isfunction, methods)
+        with contextlib.suppress(AttributeError):
+            yield from list(object.__getattribute__(value, "__dict__").values())
+        yield from (inspect.getattr_static(type(value), name, None) for name in ("__getitem__", "__iter__", "__call__"))
 
 
-def holds_pipeline(dataset: Any) -> bool:
-    """Whether it seems to use a pipeline that draws from Python's global generator. The search is not deep."""
-    level = [dataset] if TRANSLATORS else []
+def list_pipelines(dataset: Any) -> Iterator[Any]:
+    """The pipelines that a data set seems to use. The search is not deep."""
+    level = list(list_members(dataset)) if TRANSLATORS else []
     for _ in range(_MAX_DEPTH):
-        level = list({id(item): item for value in level for item in _list_held(value)}.values())
-        if any(map(find_pipeline, level)):
-            return True
-    return False
+        found = {id(item): item for value in level for item in _list_held(value)}.values()
+        yield from filter(find_pipeline, found)
+        level = [item for item in found if not find_pipeline(item)]
+
+
+def holds_own_pipeline(dataset: Any) -> bool:
+    """Whether one of them is stoker's, and so may draw from Python's global generator."""
+    classes = (cls for pipeline in list_pipelines(dataset) for cls in type(pipeline).__mro__)
+    return any(cls.__module__.startswith("stoker.") for cls in classes)

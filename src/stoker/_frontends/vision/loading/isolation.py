@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from stoker._frontends.vision.loading.seeding import GeneratorStates
 from stoker._runtime.interrupts import call_with_cleanup
+from stoker._runtime.user_code.context import current
 
 T = TypeVar("T")
 
@@ -40,7 +41,7 @@ def call_apart(context: Context, seeds: bool, function: Callable[..., T], *argum
     """
     call = partial(context.run, _call_and_exit_blocks, function, *arguments)
     if not seeds:
-        return call()
+        return call_with_cleanup(call, partial(setattr, current, "place", current.place))
     generators, outer = GeneratorStates.capture(), _caller.generators
     try:
         _caller.generators = generators

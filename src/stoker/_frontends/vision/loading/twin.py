@@ -12,7 +12,7 @@ from stoker import _native
 from stoker._core.context import DEFAULT_MAX_PIXELS
 from stoker._frontends.vision.datasets.arrays import ArrayReader
 from stoker._frontends.vision.loading.adapters import serves_workers
-from stoker._frontends.vision.loading.array_pipelines import holds_pipeline
+from stoker._frontends.vision.loading.array_pipelines import holds_own_pipeline
 from stoker._frontends.vision.loading.engine import Engine
 from stoker._frontends.vision.loading.fusion import fuse_dataset
 from stoker._frontends.vision.loading.loader import DataLoader
@@ -105,7 +105,7 @@ def make_twin(
     if earlier is None and origin is not None and origin.dataset is twin.dataset:
         twin._set_options(**get_own_options(origin))  # a trainer has rebuilt one of stoker's loaders as torch's
         twin._is_rebuilt = True
-    twin._seeds_samples = twin._is_rebuilt or holds_pipeline(twin.dataset)
+    twin._seeds_samples = twin._is_rebuilt or holds_own_pipeline(twin.dataset)
     if not twin._is_rebuilt:
         # Pillow refuses an image at twice its limit, which programs raise for huge images.
         limit = PIL.Image.MAX_IMAGE_PIXELS
