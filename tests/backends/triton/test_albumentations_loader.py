@@ -1,9 +1,9 @@
 import pytest
 import torch
-from stoker._frontends.albumentations.pytorch import ToTensorV2
 
 import stoker
 import stoker.albumentations as A
+from stoker._frontends.albumentations.pytorch import ToTensorV2
 from tests.support.on_gpu import DEVICE
 from tests.support.tolerances import assert_within
 

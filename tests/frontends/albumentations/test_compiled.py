@@ -5,12 +5,12 @@ import numpy as np
 import PIL.Image
 import pytest
 import torch
-from stoker._frontends.albumentations.pytorch import ToTensorV2
 from torch.utils import data
 
 import stoker
 import stoker.albumentations as A
 from stoker._frontends.albumentations.base import BasicTransform
+from stoker._frontends.albumentations.pytorch import ToTensorV2
 from stoker.datasets import CocoDetection, ImageFolder, ImageList, wrap_dataset_for_transforms_v2
 from tests.support.albumentations import make_image
 
