@@ -6,10 +6,10 @@ that only notes steps on a `LazyArray`. The public methods of the same names are
 
 import functools
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from stoker._core.batch import Array
+from stoker._core.batch import Array, Shape
 from stoker._frontends.albumentations.arguments import to_float
 from stoker._frontends.albumentations.construction import draw_as_legacy, respell
 from stoker._frontends.albumentations.hooks import Data, DualHooks, Hooks, Params
@@ -42,6 +42,9 @@ class BasicTransform(Hooks):
     """
 
     always_apply = False
+    # An unknown argument is always an error here.
+    strict = False
+    invalid_args: Sequence[str] = ()
     _weight: float | None = None
 
     def __init__(self, p: float = 0.5) -> None:
@@ -54,7 +57,7 @@ class BasicTransform(Hooks):
             params = {"shape": sample.shape, **self._given_params}
         elif self.p > 0 and (force or self.p >= 1 or sample.rng.random() < self.p):
             image = sample.data.get(sample.main)
-            shape = image.shape if type(image) is LazyArray and image.deliver is None else self._explain(sample)
+            shape = image.shape if type(image) is LazyArray and image.deliver is None else self._find_odd_shape(sample)
             if self._legacy is None:
                 params = self._draw(sample.rng, shape, sample.data)
             else:
@@ -69,8 +72,8 @@ class BasicTransform(Hooks):
             sample.applied.append((type(self).__name__, self._complete(params)))
         self._change(sample, params)
 
-    def _explain(self, sample: Sample) -> Any:
-        """Raises for a sample whose image is missing, wrong or a tensor. A transform that minds no tensor returns."""
+    def _find_odd_shape(self, sample: Sample) -> Shape:
+        """For an image that is missing, wrong or a tensor. Only a transform that does not mind a tensor returns."""
         _ = sample.shape
         raise TypeError(f"{type(self).__name__}: {sample.main} must be a NumPy array, and ToTensorV2 must come last")
 

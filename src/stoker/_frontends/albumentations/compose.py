@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from stoker._core.callers import warn_user
-from stoker._frontends.albumentations.containers import BaseCompose, walk
+from stoker._frontends.albumentations.containers import BaseCompose
 from stoker._frontends.albumentations.parts import Part, refuse_positional
-from stoker._frontends.albumentations.peer import is_borrowed
-from stoker._frontends.albumentations.running import run_part
+from stoker._frontends.albumentations.peer import PeerProcessor, list_peer_classes
+from stoker._frontends.albumentations.running import run_part, walk
 from stoker._frontends.albumentations.sample import NOTHING, PIXELS, ROWS, Sample, calling_sample
 from stoker._frontends.albumentations.targets import BboxParams, BboxProcessor, KeypointParams, KeypointsProcessor
 
@@ -22,7 +22,7 @@ _STATES = "_processor_states"
 def _read_params(name: str, given: Any, cls: type) -> Any:
     if isinstance(given, cls):
         return given
-    if is_borrowed(given) and type(given).__name__ == cls.__name__:
+    if cls.__name__ in list_peer_classes(given):
         given = vars(given)
     if not isinstance(given, Mapping):
         raise ValueError(f"{name} must be a {cls.__name__} or a dictionary of its arguments, not {given!r}")
@@ -110,10 +110,10 @@ class Compose(BaseCompose):
     ) -> None:
         super().__init__(transforms, p, mask_interpolation, seed, save_applied_params)
         self.is_check_shapes = is_check_shapes
-        if bbox_params or keypoint_params:
-            self._make_processors(bbox_params, keypoint_params)
         if additional_targets:
             self.add_targets(additional_targets)
+        if bbox_params or keypoint_params:
+            self._make_processors(bbox_params, keypoint_params)
         if strict:
             self.strict = strict
 
@@ -127,14 +127,28 @@ class Compose(BaseCompose):
             )
         self.processors = processors
         for part in walk(self.transforms):
-            if hasattr(part, "set_processors"):
-                part.set_processors(processors)
-            elif isinstance(part, Compose):
+            if not isinstance(part, Part) and list_peer_classes(part):
+                self._prepare_borrowed(part, processors)
+        for part in walk(self.transforms):
+            if isinstance(part, Compose):
                 part._is_inside = True
             elif isinstance(part, Part):
-                part.processors = processors
-            elif hasattr(part, "disable_check_args_private"):
-                part.disable_check_args_private()
+                part.processors = self.processors
+
+    def _prepare_borrowed(self, part: Any, processors: Mapping[str, Any]) -> None:
+        """Gives an object of Albumentations' what its own `Compose` would."""
+        classes = list_peer_classes(part)
+        if self.processors is processors:
+            theirs = {kind: PeerProcessor.imitate(one, self._additional_targets) for kind, one in processors.items()}
+        else:
+            theirs = dict(self.processors)
+        if "Mosaic" in classes or "ConstrainedCoarseDropout" in classes:
+            self.processors = theirs  # these read and extend the processor's codes for labels
+        part.processors = {kind: one.real for kind, one in theirs.items()}
+        if "BaseCompose" in classes:
+            part.check_each_transform = tuple(one.real for one in theirs.values() if one.params.check_each_transform)
+        if "Compose" in classes:
+            part.disable_check_args_private()
 
     def add_targets(self, additional_targets: Mapping[str, str] | None) -> None:
         if additional_targets and not isinstance(additional_targets, Mapping):

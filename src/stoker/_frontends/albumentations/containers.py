@@ -10,17 +10,10 @@ import numpy as np
 from stoker._core.callers import warn_user
 from stoker._frontends.albumentations.arguments import to_bool, to_float, to_int
 from stoker._frontends.albumentations.parts import Part, format_arguments, refuse_positional
+from stoker._frontends.albumentations.peer import PeerProcessor
 from stoker._frontends.albumentations.randomness import RandomSource
-from stoker._frontends.albumentations.running import run_part
+from stoker._frontends.albumentations.running import run_part, walk
 from stoker._frontends.albumentations.sample import Sample, calling_sample
-
-
-def walk(parts: Iterable[Any]) -> Iterator[Any]:
-    """The parts at any depth, each container before what it holds."""
-    for part in parts:
-        yield part
-        if isinstance(inner := getattr(part, "transforms", None), list | tuple):
-            yield from walk(inner)
 
 
 def _check_parts(transforms: Any) -> Sequence[Any]:
@@ -45,16 +38,6 @@ def _describe(part: Any, method: str) -> dict[str, Any]:
         raise NotImplementedError(f"{part!r} cannot be saved or replayed: derive it from a transform's base class")
     description: dict[str, Any] = getattr(part, method)()
     return description
-
-
-class _PeerFilter:
-    """Lets a processor of Albumentations' own `Compose` filter for a container of ours inside it."""
-
-    def __init__(self, processor: Any) -> None:
-        self._processor, self.default_data_name = processor, processor.default_data_name
-
-    def filter(self, rows: Any, size: tuple[int, int]) -> Any:
-        return self._processor.filter(rows, {"height": size[0], "width": size[1]})
 
 
 class BaseCompose(Part):
@@ -112,8 +95,8 @@ class BaseCompose(Part):
         outer = calling_sample.get()
         if outer is not None and self.processors is outer.processors:
             sample.processors, sample.filters = outer.processors, outer.filters
-        elif self.check_each_transform and not hasattr(self.check_each_transform[0], "_inner_width"):
-            sample.filters = tuple(map(_PeerFilter, self.check_each_transform))
+        elif self.check_each_transform:  # one of Albumentations' has set this
+            sample.filters = tuple(map(PeerProcessor, self.check_each_transform))
         sample.applied = data.get("applied_transforms")
         return sample
 
@@ -154,7 +137,11 @@ class BaseCompose(Part):
 
     def _share_source(self, source: RandomSource) -> None:
         super()._share_source(source)
-        self._call_on_parts("_share_source", source)
+        for part in self.transforms:
+            if isinstance(part, Part):
+                part._share_source(source)
+            elif hasattr(part, "set_random_seed"):
+                part.set_random_seed(source.seed)
 
     def add_targets(self, additional_targets: Mapping[str, str] | None) -> None:
         super().add_targets(additional_targets)

@@ -27,43 +27,30 @@ Data = Mapping[str, Any]
 _SETTINGS = ("interpolation", "fill", "fill_mask")
 _OLD_HOOKS = ("get_params_dependent_on_targets", "update_params", "apply_to_bbox", "apply_to_keypoint")
 _METHODS = {name: "apply" if name == "image" else f"apply_to_{name}" for name in (*PIXELS, *ROWS)}
+# 1.x's method for one row, and the columns that it takes.
+_SINGLE_ROWS = {"bboxes": ("apply_to_bbox", [0, 1, 2, 3]), "keypoints": ("apply_to_keypoint", [0, 1, 3, 4])}
 # Their draws need no data, and come from `get_params`. Those of the others come from `get_params_dependent_on_data`.
-_DRAWN_WITHOUT_DATA = frozenset(
-    [
-        "Blur",
-        "CLAHE",
-        "ColorJitter",
-        "D4",
-        "Downscale",
-        "ImageCompression",
-        "MedianBlur",
-        "MotionBlur",
-        "Posterize",
-        "RandomRotate90",
-        "RandomScale",
-        "Sharpen",
-        "Solarize",
-    ]
-)
+_DRAWN_WITHOUT_DATA = {
+    *("Blur", "CLAHE", "ColorJitter", "D4", "Downscale", "HueSaturationValue", "ImageCompression", "MedianBlur"),
+    *("MotionBlur", "Posterize", "RandomRotate90", "RandomScale", "Sharpen", "Solarize", "SquareSymmetry"),
+}
 
 
 def to_real(value: Any) -> Any:
     return value.compute() if type(value) is LazyArray else value
 
 
-def _mentions_sides(function: Any) -> bool:
+def mentions_1x(function: Any) -> bool:
     code = getattr(getattr(function, "func", function), "__code__", None)
     words = (*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], *code.co_consts) if code else ()
     return any(word in ("rows", "cols", "always_apply") for word in words if isinstance(word, str))
 
 
 @functools.lru_cache(256)
-def is_written_for_1x(subject: Any) -> bool:
-    """Whether a class or a function expects what only 1.x gives: `rows` and `cols`, and `INTER_NEAREST` for masks."""
-    if not isinstance(subject, type):
-        return _mentions_sides(subject)
+def is_written_for_1x(subject: type) -> bool:
+    """Whether a class expects what only 1.x gives: `rows` and `cols`, and `INTER_NEAREST` for masks."""
     members = (member for base in subject.__mro__ if not is_built_in(base) for member in vars(base).values())
-    return any(is_overridden(subject, name) for name in _OLD_HOOKS) or any(map(_mentions_sides, members))
+    return any(is_overridden(subject, name) for name in _OLD_HOOKS) or any(map(mentions_1x, members))
 
 
 def add_sides(params: Params) -> Params:
@@ -77,10 +64,12 @@ def _make_contiguous(value: Any) -> Any:
 class Hooks(Part):
     _HOOKS = frozenset(
         {*_METHODS.values(), *_OLD_HOOKS, "get_params", "get_params_dependent_on_data", "update_transform_params"}
-        | {"apply_with_params", "should_apply", "targets"}
+        | {"apply_with_params", "should_apply", "targets", "targets_as_params"}
     )
     _target_names: ClassVar[tuple[str, ...]] = ("image", "images", "mask", "masks")
 
+    # As in 1.x: for a key, the other targets that its method gets among the parameters.
+    target_dependence: Mapping[str, Sequence[str]] = NOTHING
     deterministic = False
     save_key = "replay"
     _legacy: dict[str, Any] | None = None
@@ -224,19 +213,21 @@ class Hooks(Part):
             params = self.update_params(dict(params), **kwargs) | (
                 NOTHING if self._overrides("update_params") else params
             )
-        targets = self.targets
+        targets, results = self.targets, dict(kwargs)
         for key, value in kwargs.items():
             name = self._additional_targets.get(key, key)
             is_absent = value is None or (name in PIXELS and isinstance(value, list | tuple) and not value)
             if name in targets and not is_absent:
-                kwargs[key] = _make_contiguous(targets[name](_make_contiguous(value), **params))
-        return kwargs
+                others = {other: kwargs[other] for other in self.target_dependence.get(key, ())}
+                results[key] = _make_contiguous(targets[name](_make_contiguous(value), **params | others))
+        return results
 
     def _name_arguments(self, arguments: tuple[Any, ...], params: Params) -> Params:
-        """Positional arguments are the draws that are not given by name, in their order."""
+        """Positional arguments are the draws that are not given by name, in their order but with a matrix first."""
         shape = params.get("shape") or (1, 1)
         names = self._given_params or self._draw_for_user(random.Random(0), shape, {"image": np.zeros(shape, np.uint8)})
         missing = [name for name in names if name not in params and name != "shape" and name not in _SETTINGS]
+        missing.sort(key=lambda name: "matrix" not in name)
         if len(missing) < len(arguments):
             raise TypeError(
                 f"{type(self).__name__} takes the draws {missing} here, but got {len(arguments)}: name them"
@@ -245,8 +236,6 @@ class Hooks(Part):
 
     def _change_one(self, name: str, value: Any, arguments: tuple[Any, ...], params: Params) -> Any:
         cls, sample = self._find_built_in(), Sample({name: value}, NOTHING, self.py_random, None)
-        if cls._apply is Hooks._apply and cls.__name__.endswith("Transform") and name in PIXELS:
-            Hooks._apply(self, value, params)
         if name in PIXELS and name in sample.targets:
             sample.main = name
             params = {"shape": sample.shape} | params
@@ -295,10 +284,9 @@ class DualHooks(Hooks):
     def apply_to_masks3d(self, masks3d: Array, *args: Any, **params: Any) -> Any:
         return self._change_each(self.apply_to_mask3d, masks3d, args, params)
 
-    def _change_rows(
-        self, name: str, columns: list[int], rows: Array, arguments: tuple[Any, ...], params: Params
-    ) -> Any:
-        if not self._overrides(single := _METHODS[name].removesuffix("s").removesuffix("e" * (name == "bboxes"))):
+    def _change_rows(self, name: str, rows: Array, arguments: tuple[Any, ...], params: Params) -> Any:
+        single, columns = _SINGLE_ROWS[name]
+        if not self._overrides(single):
             return self._change_one(name, rows, arguments, params)
         changed, params = np.array(rows, np.float32), add_sides(params)
         for row in changed:
@@ -307,11 +295,11 @@ class DualHooks(Hooks):
 
     def apply_to_bboxes(self, bboxes: Array, *args: Any, **params: Any) -> Any:
         """Rows of x_min, y_min, x_max and y_max as shares of the sides. Further columns must be kept."""
-        return self._change_rows("bboxes", [0, 1, 2, 3], bboxes, args, params)
+        return self._change_rows("bboxes", bboxes, args, params)
 
     def apply_to_keypoints(self, keypoints: Array, *args: Any, **params: Any) -> Any:
         """Rows of x, y, z, the angle in radians and the scale. Further columns must be kept."""
-        return self._change_rows("keypoints", [0, 1, 3, 4], keypoints, args, params)
+        return self._change_rows("keypoints", keypoints, args, params)
 
     def _change_row(self, name: str, row: Sequence[float], params: Params) -> list[float]:
         shape = {"shape": (params["rows"], params["cols"])} if "rows" in params and "cols" in params else {}

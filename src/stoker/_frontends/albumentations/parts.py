@@ -1,8 +1,10 @@
 """What transforms and containers have in common: seeds, additional targets, names in files, and overridden methods."""
 
 import abc
+import functools
+import inspect
 import random
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,12 +12,13 @@ import numpy as np
 from stoker._core.callers import warn_user
 from stoker._frontends.albumentations.arguments import to_choice
 from stoker._frontends.albumentations.construction import wrap_constructor
-from stoker._frontends.albumentations.peer import VERSION, register_with_peer
+from stoker._frontends.albumentations.peer import VERSION, list_peer_classes, register_with_peer
 from stoker._frontends.albumentations.randomness import RandomSource
 from stoker._frontends.albumentations.sample import NOTHING, Sample, calling_sample
 
 # The user's subclasses, by the names that files have for them.
 USER_CLASSES: dict[str, type] = {}
+_SHARED_BASES = ("BasicTransform", "DualTransform", "ImageOnlyTransform", "BaseCompose")
 
 
 def is_built_in(cls: type) -> bool:
@@ -31,11 +34,26 @@ def is_overridden(cls: type, name: str) -> bool:
 
 
 def _find_overrides(cls: Any) -> None:
-    cls._has_hooks = any(is_overridden(cls, name) for name in cls._HOOKS)
-    cls._has_own_call = is_overridden(cls, "__call__")
+    cls._has_hooks = any(name in cls._UNFUSED or is_overridden(cls, name) for name in cls._HOOKS)
+    cls._has_own_call = "__call__" in cls._UNFUSED or is_overridden(cls, "__call__")
     cls._is_fused = not (cls._has_hooks or cls._has_own_call)
     for subclass in cls.__subclasses__():
         _find_overrides(subclass)
+
+
+def _validate_with(schema: Any, constructor: Callable[..., None]) -> Callable[..., None]:
+    """A subclass may declare a pydantic model, which checks and converts its constructor's arguments."""
+    signature = inspect.signature(constructor)
+
+    @functools.wraps(constructor)
+    def construct(*arguments: Any, strict: bool = False, **keywords: Any) -> None:
+        bound = signature.bind(*arguments, **keywords)
+        bound.apply_defaults()
+        checked = schema.model_validate({**bound.arguments, "strict": strict}).model_dump()
+        bound.arguments.update({name: checked[name] for name in bound.arguments if name in checked})
+        constructor(*bound.args, **bound.kwargs)
+
+    return construct
 
 
 class PartType(abc.ABCMeta):
@@ -51,6 +69,8 @@ class PartType(abc.ABCMeta):
             }
         else:
             USER_CLASSES[cls.get_class_fullname()] = cls
+            if "__init__" in vars(cls) and hasattr(schema := vars(cls).get("InitSchema"), "model_validate"):
+                cls.__init__ = _validate_with(schema, cls.__init__)
         _find_overrides(cls)
 
     def __setattr__(cls: Any, name: str, value: Any) -> None:
@@ -61,6 +81,12 @@ class PartType(abc.ABCMeta):
     def __delattr__(cls, name: str) -> None:
         super().__delattr__(name)
         _find_overrides(cls)
+
+    def __instancecheck__(cls, instance: Any) -> bool:
+        """Users tell spatial transforms from others by these bases, which must then also know the borrowed ones."""
+        if cls in type(instance).__mro__:
+            return True
+        return cls.__name__ in _SHARED_BASES and is_built_in(cls) and cls.__name__ in list_peer_classes(instance)
 
 
 def format_arguments(arguments: Mapping[str, Any]) -> str:
@@ -76,10 +102,12 @@ class Part(metaclass=PartType):
 
     Attributes:
         _HOOKS: The methods that make a part the user's code if they are overridden.
+        _UNFUSED: The methods of a built-in class that count as overridden.
         _has_own_seed: Whether it keeps to its own generator inside a pipeline.
     """
 
     _HOOKS: ClassVar[frozenset[str]] = frozenset()
+    _UNFUSED: ClassVar[tuple[str, ...]] = ()
     _has_hooks: ClassVar[bool]
     _has_own_call: ClassVar[bool]
     _is_fused: ClassVar[bool]
@@ -105,6 +133,7 @@ class Part(metaclass=PartType):
     def _share_source(self, source: RandomSource) -> None:
         """A container's seed replaces that of its parts."""
         self._random_source, self._has_own_seed, self.seed = source, False, source.seed
+        vars(self).pop("random_generator", None)
 
     def _own_source(self, source: RandomSource, is_seeded: bool) -> None:
         self._share_source(source)

@@ -2,19 +2,28 @@
 
 import functools
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 
 from stoker._core.profile import Activity, call_timed
+from stoker._frontends.albumentations.hooks import Hooks
 from stoker._frontends.albumentations.parts import Part
-from stoker._frontends.albumentations.peer import is_borrowed
+from stoker._frontends.albumentations.peer import list_peer_classes
 from stoker._frontends.albumentations.randomness import draw_seed
 from stoker._frontends.albumentations.sample import Sample, calling_sample
 from stoker._lazy.report import report_fallback
 
 T = TypeVar("T")
+
+
+def walk(parts: Iterable[Any]) -> Iterator[Any]:
+    """The parts at any depth, each container before what it holds."""
+    for part in parts:
+        yield part
+        if isinstance(inner := getattr(part, "transforms", None), list | tuple):
+            yield from walk(inner)
 
 
 def call_within(sample: Sample, function: Callable[..., T], *arguments: Any) -> T:
@@ -50,26 +59,37 @@ def _call(part: Any, force: bool, data: dict[str, Any]) -> Any:
     return part(force_apply=True, **data) if force and hasattr(part, "p") else part(**data)
 
 
-def _run_foreign(part: Any, sample: Sample, force: bool) -> None:
-    if is_borrowed(part):
-        report_fallback(type(part).__name__, "Albumentations", "the object is of its class")
-    if hasattr(part, "set_random_state"):
-        part.set_random_state(np.random.default_rng(draw_seed(sample.rng)), random.Random(draw_seed(sample.rng)))
+def _prepare_foreign(parts: Iterable[Any], sample: Sample) -> None:
+    """Albumentations' objects have generators of their own, which would repeat each other in a loader's workers."""
+    for part in parts:
+        if isinstance(part, Part):
+            _prepare_foreign(() if isinstance(part, Hooks) else getattr(part, "transforms", ()), sample)
+        elif classes := list_peer_classes(part):
+            report_fallback(type(part).__name__, "Albumentations", f"it is an instance of that package's {classes[0]}")
+            if hasattr(part, "set_random_state"):
+                seed = draw_seed(sample.rng)
+                part.set_random_state(np.random.default_rng(seed), random.Random(seed))
+
+
+def _run_by_call(part: Any, sample: Sample, force: bool) -> None:
+    _prepare_foreign([part], sample)
     _run_on_real_values(part, sample, functools.partial(_call, part, force))
 
 
 def _run_unusual(part: Any, sample: Sample, force: bool) -> None:
-    if not issubclass(type(part), Part):
-        _run_foreign(part, sample, force)
-    elif part._has_own_call or not part._additional_targets.items() <= sample.aliases.items():
-        _run_on_real_values(part, sample, functools.partial(_call, part, force))
+    if (
+        not isinstance(part, Part)
+        or part._has_own_call
+        or not part._additional_targets.items() <= sample.aliases.items()
+    ):
+        _run_by_call(part, sample, force)
     elif not part._has_hooks and part._HOOKS.isdisjoint(part.__dict__):
         outer = sample.rng
         sample.rng = part._random_source.begin_call() if part._has_own_seed else outer
         part._run(sample, force)
         sample.rng = outer
-    elif hasattr(part, "transforms"):
-        _run_on_real_values(part, sample, functools.partial(_call, part, force))
+    elif not isinstance(part, Hooks):
+        _run_by_call(part, sample, force)
     elif call_within(sample, part._decide, force):  # where it does not apply, it does not end a program
         _run_on_real_values(part, sample, part._call_hooks)
 

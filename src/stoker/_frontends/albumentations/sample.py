@@ -246,10 +246,13 @@ class Sample:
 
     def replace(self, data: Mapping[str, Any]) -> None:
         """Goes on with what user code has made of `compute`'s values."""
+        refused = {key: one for key, one in self.conversions.items() if type(one.made) is Unusable}
         self.conversions, self._filtered, self.main = NOTHING, NOTHING, "image"
         Sample.__init__(self, dict(data), self.aliases, self.rng, self.family)
         for key, kind in self.targets.items():
-            if kind in self.processors:
+            if key in refused and data[key] is refused[key].given:
+                self._convert(key, refused[key])
+            elif kind in self.processors:
                 self.data[key] = (
                     _convert_rows(key, kind, rows).made if isinstance(rows := data[key], list | tuple) else rows
                 )

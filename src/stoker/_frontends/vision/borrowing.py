@@ -4,12 +4,10 @@ Its source is searched before it is imported, so that a probe such as `hasattr` 
 """
 
 import contextlib
-import dis
 import functools
 import importlib
 import importlib.abc
 import pkgutil
-import re
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
@@ -17,6 +15,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from stoker._core.old_modules import is_old_module
+from stoker._core.peers import make_lookup_error, search_source
 from stoker._frontends.vision.patching import PublicModule
 from stoker._frontends.vision.peer import find_source, has_torchvision, import_torchvision
 
@@ -31,17 +30,14 @@ def _to_peer_path(public: str) -> str:
 
 @functools.cache
 def _search_source(public: str, pattern: str) -> frozenset[str]:
-    source = find_source(_to_peer_path(public))
-    return frozenset(re.findall(pattern, source.read_text("utf-8"), re.MULTILINE) if source else ())
+    return search_source(find_source(_to_peer_path(public)), pattern)
 
 
 def _explain_absence(public: str, name: str, caller: FrameType | None) -> Exception:
     problem = f"module {public!r} has no attribute {name!r}"
     if has_torchvision() or name.startswith("__") or f"{public}.{name}" in sys.modules:
         return AttributeError(problem)
-    # `hasattr` needs an AttributeError, but `from ... import` would replace that with a message of its own.
-    is_import = caller is not None and dis.opname[caller.f_code.co_code[caller.f_lasti]] == "IMPORT_FROM"
-    return (ImportError if is_import else AttributeError)(f"{problem}. {_ADVICE}")
+    return make_lookup_error(f"{problem}. {_ADVICE}", caller)
 
 
 def borrow(public: str, name: str) -> Any:

@@ -1,18 +1,17 @@
 """The one place that imports torchvision, which is optional."""
 
-import contextlib
-import functools
 import importlib
 import importlib.abc
 import importlib.util
 import inspect
-import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+from stoker._core import peers
 
 # The modules that `preload` can run without their package, each with those of torchvision's that it imports.
 _RETURN_TYPE, _TV_TENSOR = "tv_tensors._torch_function_helpers", "tv_tensors._tv_tensor"
@@ -27,23 +26,12 @@ _PRELOADABLE = {
 }
 
 
-@functools.cache
-def _find_folders() -> list[str]:
-    with contextlib.suppress(ImportError, ValueError):
-        if (spec := importlib.util.find_spec("torchvision")) is not None and spec.origin is not None:
-            return list(spec.submodule_search_locations or ())
-    return []
-
-
 def has_torchvision() -> bool:
-    return bool(_find_folders())
+    return bool(peers.find_folders("torchvision"))
 
 
 def find_source(module: str) -> Path | None:
-    """The file of a module below the package, or for "" of the package. Nothing is imported."""
-    paths = (Path(folder, *module.split(".")) for folder in _find_folders())
-    files = (file for path in paths for file in (path / "__init__.py", path.with_suffix(".py")))
-    return next(filter(os.path.isfile, files), None)
+    return peers.find_source("torchvision", module)
 
 
 def import_torchvision(module: str, wanted: str) -> ModuleType:

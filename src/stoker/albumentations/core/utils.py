@@ -1,0 +1,10 @@
+"""Tools for the constructors of subclasses."""
+
+from stoker._core.public import publish as _publish
+from stoker._frontends.albumentations.borrowing import borrow_missing_names as _borrow_missing_names
+from stoker._frontends.albumentations.custom import to_tuple
+
+__all__ = ["to_tuple"]
+
+_publish(__name__)
+_borrow_missing_names(__name__)
