@@ -6,13 +6,14 @@
 
 #include "kernels/tables.h"
 #include "primitives/byte_resample.h"
+#include "primitives/linear_resample.h"
 #include "primitives/resample_in_parts.h"
 #include "primitives/taps.h"
 
 namespace stoker::resampling {
 namespace {
 
-STOKER_ENUM(Intermediate, floats, bytes_across, bytes_down)
+STOKER_ENUM(Intermediate, floats, bytes_across, bytes_down, shorts, exact_shorts)
 
 struct Padding {
   Border border;
@@ -269,6 +270,9 @@ STOKER_PRIMITIVE(resample, const View& source, int axis, const std::array<Sampli
   if (intermediate == Intermediate::floats)
     return Resampler(step, source, axis, samplings, cut_at_edges, padding).run();
   expect(!padding, "floats between the passes of a padded resampling");
+  if (intermediate == Intermediate::shorts) return resample_linearly(step, source, axis, samplings, WeightBits::eleven);
+  if (intermediate == Intermediate::exact_shorts)
+    return resample_linearly(step, source, axis, samplings, WeightBits::eight);
   resample_bytes(step, source, axis, samplings, cut_at_edges, intermediate == Intermediate::bytes_down, short_weights);
 }
 

@@ -49,9 +49,8 @@ struct Sampling {
   // For Filter::area_pair: the first pixel, and the weight of the second.
   std::pair<int64_t, float> split_area(int64_t output) const {
     const int64_t pixel = floor_to_integer(start_of(output));
-    const float beyond =
-        std::clamp(float(double(first_output + output + 1) - (double(pixel + 1) - origin) / scale), 0.0f, 1.0f);
-    return {pixel, beyond < 1 ? beyond : 0};
+    const float beyond = float(double(first_output + output + 1) - (double(pixel + 1) - origin) / scale);
+    return {pixel, beyond > 0 && beyond < 1 ? beyond : 0};
   }
 
   Filter filter;

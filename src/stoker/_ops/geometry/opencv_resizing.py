@@ -28,6 +28,10 @@ _USUAL: dict[Method, Filtering] = {
     "cubic": _make_filtering(Filter.SHARP_CUBIC, 2.0),
     "lanczos4": _make_filtering(Filter.LANCZOS4, 4.0),
 }
+_FOR_BYTES: dict[Method, Filtering] = _USUAL | {
+    "linear": _make_filtering(Filter.TRIANGLE, 1.0, Intermediate.SHORTS),
+    "linear-exact": _make_filtering(Filter.TRIANGLE, 1.0, Intermediate.EXACT_SHORTS),
+}
 
 
 def compute_scales(
@@ -46,11 +50,14 @@ def compute_scales(
 
 def choose_filtering(method: Method, down: float, across: float, has_bytes: bool) -> Filtering:
     """Only that of "area" depends on the scales: it averages only if neither axis grows."""
+    usual = _FOR_BYTES if has_bytes else _USUAL
     if method != "area":
-        return _USUAL[method]
+        return usual[method]
+    if down == across == 2:
+        return usual["linear"]  # the same, and faster
     if down >= 1 and across >= 1:
         return Filtering(int(Filter.AREA), down / 2, across / 2)
-    return Filtering(int(Filter.AREA_PAIR), max(down / 2, 1.0), max(across / 2, 1.0))
+    return Filtering(int(Filter.AREA_PAIR), max(down / 2, 1.0), max(across / 2, 1.0), usual["linear"].intermediate)
 
 
 def resize_by_scales(

@@ -26,6 +26,7 @@ from stoker._ir.primitives import Intermediate, Resample, Tensor
 
 # One thread sums an output's taps, and must not keep the GPU for minutes.
 _MAX_TAPS = 2**28
+_IN_BYTES = 1 << Intermediate.BYTES_ACROSS | 1 << Intermediate.BYTES_DOWN
 
 
 def _has_few_taps(kind_y: Array, radius_y: Array, kind_x: Array, radius_x: Array) -> Array:
@@ -56,7 +57,8 @@ def _emit_resample(kernel: Kernel, tensor: Tensor, resample: Resample, pixel: Se
         return [saturate(read(index, {down: 0, across: 0}), tensor.dtype) for index in pixel]
 
     between = kernel.scalar(I32, kind_between) if isinstance(kind_between, Column) else int(kind_between)
-    starts_down, is_float = equal(between, Intermediate.BYTES_DOWN.value), equal(between, Intermediate.FLOATS.value)
+    starts_down = equal(between, Intermediate.BYTES_DOWN.value)
+    is_float = equal(_IN_BYTES >> between & 1, 0)
     sums, divisor = [kernel.variable(0, F32) for _ in pixel], kernel.variable(0, F32)
     for first, second, chosen in ((across, down, where(starts_down, 0, 1)), (down, across, where(starts_down, 1, 0))):
         if not isinstance(chosen, Value) and not chosen:
