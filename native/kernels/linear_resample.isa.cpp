@@ -1,6 +1,8 @@
 // clang-format off
 #include "kernels/linear_resample.h"
 
+#include <span>
+
 #include "kernels/isa_begin.h"
 // clang-format on
 
@@ -9,33 +11,15 @@ constexpr int kWindow = 16, kLongestRun = 8;
 // A weight's bits beyond the seven that a signed byte holds.
 constexpr int count_fine_bits(WeightBits bits) { return int(bits) - 7; }
 
-// Goes through a row's results. Past the last one, it stays there.
-struct Cursor {
-  int64_t first() const { return taps->first + channel; }
-  int64_t second() const { return taps->second + channel; }
-  void advance() {
-    if (channel + 1 < channels) {
-      ++channel;
-    } else if (taps != last) {
-      ++taps, channel = 0;
-    }
-  }
-
-  const TapPair *taps, *last;
-  int64_t channels, channel = 0;
-};
-
-Cursor start_of(const AcrossPlan& plan) { return {plan.taps, plan.taps + plan.pixels - 1, plan.channels}; }
-
 bool fits_windows(const AcrossPlan& plan, int64_t run) {
-  Cursor cursor = start_of(plan);
-  for (int64_t done = 0; done < plan.pixels * plan.channels; done += run) {
-    int64_t lowest = plan.length, highest = 0;
-    for (int64_t i = 0; i < run; ++i, cursor.advance()) {
-      lowest = std::min({lowest, cursor.first(), cursor.second()});
-      highest = std::max({highest, cursor.first(), cursor.second()});
+  int64_t lowest = plan.length, highest = 0, slot = 0;
+  for (const TapPair& taps : std::span(plan.taps, plan.pixels)) {
+    const auto [low, high] = std::minmax({taps.first, taps.second});
+    for (int64_t c = 0; c < plan.channels; ++c) {
+      lowest = std::min(lowest, low + c), highest = std::max(highest, high + c);
+      if (highest - lowest >= kWindow) return false;
+      if (++slot == run) lowest = plan.length, highest = slot = 0;
     }
-    if (highest - lowest >= kWindow) return false;
   }
   return true;
 }
@@ -47,28 +31,29 @@ int64_t choose_run(const AcrossPlan& plan) {
   return run;
 }
 
-void plan(PairBlock* blocks, const AcrossPlan& plan) {
-  const int64_t count = count_blocks(plan), run = plan.run, last_window = plan.length - kWindow;
+void plan(PairBlock* __restrict blocks, const AcrossPlan& whole) {
+  const AcrossPlan plan = whole;
   const int fine_bits = count_fine_bits(plan.bits), unit = 1 << int(plan.bits);
-  Cursor cursor = start_of(plan);
-  for (int64_t index = 0; index < 2 * count; ++index) {
-    PairBlock& block = blocks[index / 2];
-    const int64_t half = index % 2;
-    uint8_t places[kWindow] = {};
-    int16_t weights[kWindow] = {};
-    int64_t from = last_window;
-    for (int64_t i = 0; i < run; ++i, cursor.advance()) {
-      from = std::min({from, cursor.first(), cursor.second()});
-      places[2 * i] = uint8_t(cursor.first()), places[2 * i + 1] = uint8_t(cursor.second());
-      weights[2 * i] = int16_t(unit - cursor.taps->weight), weights[2 * i + 1] = int16_t(cursor.taps->weight);
-    }
-    block.from[half] = from;
-    for (int i = 0; i < kWindow; ++i) {
-      const int16_t coarse = std::min<int16_t>(int16_t(weights[i] >> fine_bits), 127);
-      block.order[half][i] = uint8_t(places[i] - from);
-      block.coarse[half][i] = int8_t(coarse), block.fine[half][i] = int8_t(weights[i] - (coarse << fine_bits));
+  const std::span all(blocks, count_blocks(plan));
+  std::ranges::fill(all, PairBlock{{}, {}, {}, {plan.length - kWindow, plan.length - kWindow}});
+  int64_t half = 0, slot = 0;
+  for (const auto [first, second, weight] : std::span(plan.taps, plan.pixels)) {
+    const int other = unit - weight, most[] = {std::min(other >> fine_bits, 127), std::min(weight >> fine_bits, 127)};
+    const int8_t coarse[] = {int8_t(most[0]), int8_t(most[1])};
+    const int8_t fine[] = {int8_t(other - (most[0] << fine_bits)), int8_t(weight - (most[1] << fine_bits))};
+    for (int64_t c = 0; c < plan.channels; ++c) {
+      blocks->from[half] = std::min(blocks->from[half], std::min(first, second) + c);
+      blocks->order[half][2 * slot] = uint8_t(first + c), blocks->order[half][2 * slot + 1] = uint8_t(second + c);
+      std::memcpy(&blocks->coarse[half][2 * slot], coarse, 2), std::memcpy(&blocks->fine[half][2 * slot], fine, 2);
+      if (++slot == plan.run) slot = 0, blocks += half, half ^= 1;
     }
   }
+  // Only now is each window known. The low bytes of the offsets suffice for the differences.
+  for (PairBlock& block : all)
+    for (half = 0; half < 2; ++half) {
+      const auto from = uint8_t(block.from[half]);
+      for (uint8_t& place : block.order[half]) place -= from;
+    }
 }
 
 template <WeightBits kBits>
@@ -85,36 +70,51 @@ void across_by_pixels(uint16_t* __restrict output, const uint8_t* __restrict row
 
 inline __m256i load_256(const void* source) { return _mm256_loadu_si256((const __m256i*)source); }
 
-// In each half: 16 bytes of the row -> a0 b0 a1 b1 ... a7 b7 -> eight sums.
-template <WeightBits kBits, bool kWholeRuns>
-inline void mix_block(uint16_t* output, const uint8_t* row, const PairBlock& block, int64_t run) {
-  const __m256i bytes =
-      _mm256_loadu2_m128i((const __m128i*)(row + block.from[1]), (const __m128i*)(row + block.from[0]));
-  const __m256i pairs = _mm256_shuffle_epi8(bytes, load_256(block.order));
-  const __m256i coarse = _mm256_maddubs_epi16(pairs, load_256(block.coarse));
-  const __m256i fine = _mm256_maddubs_epi16(pairs, load_256(block.fine));
-  const __m256i sums = kBits == WeightBits::eleven ? _mm256_add_epi16(coarse, _mm256_srli_epi16(fine, 4))
-                                                   : _mm256_add_epi16(_mm256_add_epi16(coarse, coarse), fine);
-  if constexpr (kWholeRuns) return _mm256_storeu_si256((__m256i*)output, sums);
-  _mm_storeu_si128((__m128i*)output, _mm256_castsi256_si128(sums));
-  _mm_storeu_si128((__m128i*)(output + run), _mm256_extracti128_si256(sums, 1));
-}
+// A block in registers, where it stays for both rows.
+struct Mixer {
+  explicit Mixer(const PairBlock& block)
+      : order(load_256(block.order)),
+        coarse(load_256(block.coarse)),
+        fine(load_256(block.fine)),
+        low(block.from[0]),
+        high(block.from[1]) {}
+
+  // In each half: 16 bytes of the row -> a0 b0 a1 b1 ... a7 b7 -> eight sums.
+  template <WeightBits kBits, bool kWholeRuns>
+  void mix(uint16_t* output, const uint8_t* row, int64_t run) const {
+    const __m256i pairs =
+        _mm256_shuffle_epi8(_mm256_loadu2_m128i((const __m128i*)(row + high), (const __m128i*)(row + low)), order);
+    const __m256i most = _mm256_maddubs_epi16(pairs, coarse), rest = _mm256_maddubs_epi16(pairs, fine);
+    const __m256i sums = kBits == WeightBits::eleven ? _mm256_add_epi16(most, _mm256_srli_epi16(rest, 4))
+                                                     : _mm256_add_epi16(_mm256_add_epi16(most, most), rest);
+    if constexpr (kWholeRuns) return _mm256_storeu_si256((__m256i*)output, sums);
+    _mm_storeu_si128((__m128i*)output, _mm256_castsi256_si128(sums));
+    _mm_storeu_si128((__m128i*)(output + run), _mm256_extracti128_si256(sums, 1));
+  }
+
+  __m256i order, coarse, fine;
+  int64_t low, high;
+};
 
 #elif defined(STOKER_TARGET_NEON)
 
-template <WeightBits kBits, bool>
-inline void mix_block(uint16_t* output, const uint8_t* row, const PairBlock& block, int64_t run) {
-  for (int half = 0; half < 2; ++half) {
-    const uint8x16_t pairs = vqtbl1q_u8(vld1q_u8(row + block.from[half]), vld1q_u8(block.order[half]));
-    const auto sum = [&](const int8_t* digits) {
-      const uint8x16_t weights = vreinterpretq_u8_s8(vld1q_s8(digits));
-      return vpaddq_u16(vmull_u8(vget_low_u8(pairs), vget_low_u8(weights)), vmull_high_u8(pairs, weights));
-    };
-    const uint16x8_t coarse = sum(block.coarse[half]), fine = sum(block.fine[half]);
-    vst1q_u16(output + half * run,
-              kBits == WeightBits::eleven ? vsraq_n_u16(coarse, fine, 4) : vmlaq_n_u16(fine, coarse, 2));
+struct Mixer {
+  template <WeightBits kBits, bool>
+  void mix(uint16_t* output, const uint8_t* row, int64_t run) const {
+    for (int half = 0; half < 2; ++half) {
+      const uint8x16_t pairs = vqtbl1q_u8(vld1q_u8(row + block.from[half]), vld1q_u8(block.order[half]));
+      const auto sum = [&](const int8_t* digits) {
+        const uint8x16_t weights = vreinterpretq_u8_s8(vld1q_s8(digits));
+        return vpaddq_u16(vmull_u8(vget_low_u8(pairs), vget_low_u8(weights)), vmull_high_u8(pairs, weights));
+      };
+      const uint16x8_t coarse = sum(block.coarse[half]), fine = sum(block.fine[half]);
+      vst1q_u16(output + half * run,
+                kBits == WeightBits::eleven ? vsraq_n_u16(coarse, fine, 4) : vmlaq_n_u16(fine, coarse, 2));
+    }
   }
-}
+
+  const PairBlock& block;
+};
 
 #endif
 
@@ -127,10 +127,10 @@ void across_by_blocks(uint16_t* __restrict upper, uint16_t* __restrict lower, co
   const int64_t run = kWholeRuns ? kLongestRun : plan.run, count = plan.pixels * plan.channels;
   const PairBlock* next = plan.blocks;
   for (int64_t at = 0; at < count; at += 2 * run, ++next) {
-    const PairBlock& __restrict block = *next;
-    __builtin_prefetch(third + block.from[0]), __builtin_prefetch(fourth + block.from[0]);
-    mix_block<kBits, kWholeRuns>(upper + at, first, block, run);
-    mix_block<kBits, kWholeRuns>(lower + at, second, block, run);
+    const Mixer mixer{*next};
+    __builtin_prefetch(third + next->from[0]), __builtin_prefetch(fourth + next->from[0]);
+    mixer.mix<kBits, kWholeRuns>(upper + at, first, run);
+    mixer.mix<kBits, kWholeRuns>(lower + at, second, run);
   }
 }
 
