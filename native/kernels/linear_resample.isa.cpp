@@ -11,33 +11,34 @@ constexpr int kWindow = 16, kLongestRun = 8;
 // A weight's bits beyond the seven that a signed byte holds.
 constexpr int count_fine_bits(WeightBits bits) { return int(bits) - 7; }
 
-bool fits_windows(const AcrossPlan& plan, int64_t run) {
-  int64_t lowest = plan.length, highest = 0, slot = 0;
-  for (const TapPair& taps : std::span(plan.taps, plan.pixels)) {
+bool fits_windows(const RowTaps& row, int64_t run) {
+  int64_t lowest = row.length, highest = 0, slot = 0;
+  for (const TapPair& taps : std::span(row.taps, row.pixels)) {
     const auto [low, high] = std::minmax({taps.first, taps.second});
-    for (int64_t c = 0; c < plan.channels; ++c) {
+    for (int64_t c = 0; c < row.channels; ++c) {
       lowest = std::min(lowest, low + c), highest = std::max(highest, high + c);
       if (highest - lowest >= kWindow) return false;
-      if (++slot == run) lowest = plan.length, highest = slot = 0;
+      if (++slot == run) lowest = row.length, highest = slot = 0;
     }
   }
   return true;
 }
 
-int64_t choose_run(const AcrossPlan& plan) {
-  if (InstructionSet::STOKER_ISA == InstructionSet::portable || plan.length < kWindow) return 0;
+int64_t choose_run(const RowTaps& row) {
+  if (InstructionSet::STOKER_ISA == InstructionSet::portable || row.length < kWindow || row.halves) return 0;
   int64_t run = kLongestRun;
-  while (run && !fits_windows(plan, run)) --run;
+  while (run && !fits_windows(row, run)) --run;
   return run;
 }
 
-void plan(PairBlock* __restrict blocks, const AcrossPlan& whole) {
-  const AcrossPlan plan = whole;
+void fill_blocks(const BytePlan& original) {
+  const BytePlan plan = original;  // which no store of bytes can change
+  PairBlock* blocks = plan.blocks;
   const int fine_bits = count_fine_bits(plan.bits), unit = 1 << int(plan.bits);
-  const std::span all(blocks, count_blocks(plan));
+  const std::span all(blocks, plan.count_blocks());
   std::ranges::fill(all, PairBlock{{}, {}, {}, {plan.length - kWindow, plan.length - kWindow}});
   int64_t half = 0, slot = 0;
-  for (const auto [first, second, weight] : std::span(plan.taps, plan.pixels)) {
+  for (const auto [first, second, weight, share] : std::span(plan.taps, plan.pixels)) {
     const int other = unit - weight, most[] = {std::min(other >> fine_bits, 127), std::min(weight >> fine_bits, 127)};
     const int8_t coarse[] = {int8_t(most[0]), int8_t(most[1])};
     const int8_t fine[] = {int8_t(other - (most[0] << fine_bits)), int8_t(weight - (most[1] << fine_bits))};
@@ -56,11 +57,20 @@ void plan(PairBlock* __restrict blocks, const AcrossPlan& whole) {
     }
 }
 
+template <class T, class Result, class Mean>
+void halve_rows(Result* const* outputs, const T* const* rows, const RowTaps row, Mean mean) {
+  for (int r = 0; r < 2; ++r) {
+    Result* __restrict output = outputs[r];
+    const T* __restrict pairs = rows[r] + row.taps->first;
+    for (int64_t x = 0; x < row.pixels; ++x) output[x] = mean(pairs + 2 * x);
+  }
+}
+
 template <WeightBits kBits>
-void across_by_pixels(uint16_t* __restrict output, const uint8_t* __restrict row, const AcrossPlan plan) {
+void across_by_pixels(uint16_t* __restrict output, const uint8_t* __restrict row, const BytePlan plan) {
   constexpr int kUnit = 1 << int(kBits), kShift = kBits == WeightBits::eleven ? 4 : 0;
   for (int64_t x = 0; x < plan.pixels; ++x, output += plan.channels) {
-    const auto [first, second, weight] = plan.taps[x];
+    const auto [first, second, weight, share] = plan.taps[x];
     for (int64_t c = 0; c < plan.channels; ++c)
       output[c] = uint16_t((row[first + c] * (kUnit - weight) + row[second + c] * weight) >> kShift);
   }
@@ -122,7 +132,7 @@ struct Mixer {
 
 template <WeightBits kBits, bool kWholeRuns>
 void across_by_blocks(uint16_t* __restrict upper, uint16_t* __restrict lower, const uint8_t* const* rows,
-                      const AcrossPlan plan) {
+                      const BytePlan plan) {
   const uint8_t *first = rows[0], *second = rows[1], *third = rows[2], *fourth = rows[3];
   const int64_t run = kWholeRuns ? kLongestRun : plan.run, count = plan.pixels * plan.channels;
   const PairBlock* next = plan.blocks;
@@ -137,7 +147,14 @@ void across_by_blocks(uint16_t* __restrict upper, uint16_t* __restrict lower, co
 #endif
 
 template <WeightBits kBits>
-void across_with(uint16_t* const* outputs, const uint8_t* const* rows, const AcrossPlan& plan) {
+void across_with(uint16_t* const* outputs, const uint8_t* const* rows, const BytePlan& plan) {
+  if (plan.halves) {
+    return halve_rows(outputs, rows, plan, [](const uint8_t* pair) {
+      uint16_t both;  // as one word, which vectorizes without a shuffle
+      std::memcpy(&both, pair, 2);
+      return uint16_t(((both & 255) + (both >> 8)) << (kBits == WeightBits::eleven ? 6 : 7));
+    });
+  }
 #if !defined(STOKER_TARGET_PORTABLE)
   if (plan.run == kLongestRun) return across_by_blocks<kBits, true>(outputs[0], outputs[1], rows, plan);
   if (plan.run) return across_by_blocks<kBits, false>(outputs[0], outputs[1], rows, plan);
@@ -145,13 +162,13 @@ void across_with(uint16_t* const* outputs, const uint8_t* const* rows, const Acr
   for (int r = 0; r < 2; ++r) across_by_pixels<kBits>(outputs[r], rows[r], plan);
 }
 
-void across(uint16_t* const* outputs, const uint8_t* const* rows, const AcrossPlan& plan) {
+void bytes_across(uint16_t* const* outputs, const uint8_t* const* rows, const BytePlan& plan) {
   (plan.bits == WeightBits::eleven ? across_with<WeightBits::eleven> : across_with<WeightBits::eight>)(outputs, rows,
                                                                                                        plan);
 }
 
-void down(uint8_t* __restrict output, const uint16_t* first, const uint16_t* second, int32_t weight, WeightBits bits,
-          int64_t count) {
+void bytes_down(uint8_t* __restrict output, const uint16_t* first, const uint16_t* second, int32_t weight,
+                WeightBits bits, int64_t count) {
   const uint16_t upper = uint16_t((1 << int(bits)) - weight), lower = uint16_t(weight);
   if (bits == WeightBits::eight) {
     // By bytes, so that all sums fit 16 bits.
@@ -185,6 +202,67 @@ void down(uint8_t* __restrict output, const uint16_t* first, const uint16_t* sec
     output[i] = uint8_t(uint16_t(high_half(first[i], upper) + high_half(second[i], lower) + 2) >> 2);
 }
 
-STOKER_KERNEL_TABLE(LinearResampleKernels, linear_resample_kernels, choose_run, plan, across, down);
+using Quad = float __attribute__((vector_size(16)));
+
+inline Quad load_quad(const float* source) {
+  Quad quad;
+  std::memcpy(&quad, source, sizeof(quad));
+  return quad;
+}
+inline void store_quad(float* target, Quad quad) { std::memcpy(target, &quad, sizeof(quad)); }
+
+template <class T, class Share>
+inline T blend(T first, T second, Share share) {
+  return first * (1 - share) + second * share;
+}
+
+// A vector has four pixels of one channel, or else four channels of a pixel. A kChannels of 0 is any number.
+template <int kChannels>
+void floats_across_with(float* upper, float* lower, const float* const* rows, const RowTaps row) {
+  const float *top = rows[0], *bottom = rows[1], *third = rows[2], *fourth = rows[3];
+  const int64_t channels = kChannels ? kChannels : row.channels, last_safe = row.length - (channels + 3) / 4 * 4;
+  const TapPair *taps = row.taps, *end = taps + row.pixels;
+  for (; kChannels == 1 && end - taps >= 4; taps += 4, upper += 4, lower += 4) {
+    const auto mix = [a = taps[0], b = taps[1], c = taps[2], d = taps[3]](const float* line) {
+      return blend(Quad{line[a.first], line[b.first], line[c.first], line[d.first]},
+                   Quad{line[a.second], line[b.second], line[c.second], line[d.second]},
+                   Quad{a.share, b.share, c.share, d.share});
+    };
+    __builtin_prefetch(third + taps->first), __builtin_prefetch(fourth + taps->first);
+    store_quad(upper, mix(top)), store_quad(lower, mix(bottom));
+  }
+  for (; taps < end; ++taps, upper += channels, lower += channels) {
+    const auto [first, second, weight, share] = *taps;
+    __builtin_prefetch(third + first), __builtin_prefetch(fourth + first);
+    if (std::max(first, second) <= last_safe) [[likely]] {
+      for (int64_t c = 0; c < channels; c += 4) {
+        store_quad(upper + c, blend(load_quad(top + first + c), load_quad(top + second + c), share));
+        store_quad(lower + c, blend(load_quad(bottom + first + c), load_quad(bottom + second + c), share));
+      }
+      continue;
+    }
+    for (int64_t c = 0; c < channels; ++c) {
+      upper[c] = blend(top[first + c], top[second + c], share);
+      lower[c] = blend(bottom[first + c], bottom[second + c], share);
+    }
+  }
+}
+
+void floats_across(float* const* outputs, const float* const* rows, const RowTaps& row) {
+  if (row.halves)
+    return halve_rows(outputs, rows, row, [](const float* pair) { return blend(pair[0], pair[1], 0.5f); });
+  const auto run = row.channels == 1   ? floats_across_with<1>
+                   : row.channels == 3 ? floats_across_with<3>
+                                       : floats_across_with<0>;
+  run(outputs[0], outputs[1], rows, row);
+}
+
+void floats_down(float* __restrict output, const float* first, const float* second, float share, int64_t count) {
+#pragma GCC unroll 2
+  for (int64_t i = 0; i < count; ++i) output[i] = blend(first[i], second[i], share);
+}
+
+STOKER_KERNEL_TABLE(LinearResampleKernels, linear_resample_kernels, choose_run, fill_blocks, bytes_across, bytes_down,
+                    floats_across, floats_down);
 
 #include "kernels/isa_end.h"

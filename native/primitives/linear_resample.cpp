@@ -1,22 +1,24 @@
-// Resampling of bytes with two taps on each axis, in the fixed point that gives the very results of OpenCV.
+// Resampling with two taps on each axis. Bytes go through the fixed point that gives the very results of OpenCV.
 
 #include "primitives/linear_resample.h"
 
 #include <algorithm>
 
+#include "kernels/linear_resample.h"
+
 namespace stoker::resampling {
 namespace {
 
 // The first pixel, and the weight of the second.
-std::pair<int64_t, double> locate(const Sampling& sampling, int64_t output, WeightBits bits) {
+std::pair<int64_t, double> locate(const Sampling& sampling, int64_t output, bool in_float) {
   if (sampling.filter == Filter::area_pair) return sampling.split_area(output);
-  const double exact = sampling.center_of(output) - 0.5, position = bits == WeightBits::eleven ? float(exact) : exact;
+  const double exact = sampling.center_of(output) - 0.5, position = in_float ? float(exact) : exact;
   const int64_t pixel = floor_to_integer(position);
-  return {pixel, bits == WeightBits::eleven ? float(position - double(pixel)) : position - double(pixel)};
+  return {pixel, in_float ? float(position - double(pixel)) : position - double(pixel)};
 }
 
 // Pixel `j` of the `size` that are stored is at `start + j * spacing`.
-const TapPair* make_taps(Step& step, const Sampling& sampling, int64_t outputs, int64_t size, WeightBits bits,
+const TapPair* make_taps(Step& step, const Sampling sampling, int64_t outputs, int64_t size, WeightBits bits,
                          int64_t start, int64_t spacing) {
   if (size == 0) throw SampleError("an empty image cannot be resized");
   sampling.check(outputs);
@@ -28,10 +30,17 @@ const TapPair* make_taps(Step& step, const Sampling& sampling, int64_t outputs, 
     return start + std::clamp<int64_t>(pixel - sampling.first_stored, 0, size - 1) * spacing;
   };
   for (int64_t i = 0; i < outputs; ++i) {
-    const auto [pixel, weight] = locate(sampling, i, bits);
-    taps[i] = {place(pixel), place(pixel + 1), int32_t(weight * (1 << int(bits)) + kRounder - kRounder)};
+    const auto [pixel, share] = locate(sampling, i, bits == WeightBits::eleven);
+    taps[i] = {place(pixel), place(pixel + 1), int32_t(share * (1 << int(bits)) + kRounder - kRounder), float(share)};
   }
   return taps;
+}
+
+bool averages_pairs(const RowTaps& row) {
+  int64_t next = row.taps->first;
+  return row.channels == 1 && std::all_of(row.taps, row.taps + row.pixels, [&](const TapPair& taps) {
+           return taps.first == next++ && taps.second == next++ && taps.share == 0.5f;
+         });
 }
 
 // The rows that the second pass reads, in its order, and for each result how many of them it needs to be ready.
@@ -52,50 +61,85 @@ struct RowSchedule {
   int64_t *rows, *ends;
 };
 
-}  // namespace
-
-void resample_linearly(Step& step, const View& stored, int axis, const std::array<Sampling, 2>& samplings,
-                       WeightBits bits) {
-  const View& output = step.output();
-  expect(stored.dtype == DType::u8 && output.dtype == DType::u8, "bytes");
-  const int64_t height = output.shape[axis], width = output.shape[axis + 1], channels = output.volume(axis + 2);
-  // Mirrored rows and RGBX are read as they lie.
-  const bool in_place = stored.is_dense(axis + 2) && std::abs(stored.strides[axis + 1]) <= channels + 1;
-  const View source = in_place ? stored : step.dense(stored, axis + 1);
-  const int64_t columns = source.shape[axis + 1], spacing = source.strides[axis + 1];
-  const int64_t lowest = std::min<int64_t>(0, (columns - 1) * spacing);
-
-  const LinearResampleKernels& kernel = linear_resample_kernels();
-  const TapPair* down = make_taps(step, samplings[0], height, source.shape[axis], bits, 0, 1);
-  const TapPair* across = make_taps(step, samplings[1], width, columns, bits, -lowest, spacing);
-  AcrossPlan plan{bits, across, width, channels, (columns - 1) * std::abs(spacing) + channels};
-  if ((plan.run = kernel.choose_run(plan))) {
-    PairBlock* blocks = step.scratch<PairBlock>(count_blocks(plan));
-    kernel.plan(blocks, plan);
-    plan.blocks = blocks;
+class LinearResampler {
+ public:
+  LinearResampler(Step& step, const View& source, int axis, const std::array<Sampling, 2>& samplings, WeightBits bits)
+      : step_(step), output_(step.output()), source_(source), axis_(axis), bits_(bits) {
+    const int64_t width = output_.shape[axis + 1], channels = output_.volume(axis + 2), item = item_size(source.dtype);
+    // Mirrored rows and RGBX are read as they lie.
+    if (!source.is_dense(axis + 2) || std::abs(source.strides[axis + 1]) > (channels + 1) * item)
+      source_ = step.dense(source, axis + 1);
+    const int64_t columns = source_.shape[axis + 1], spacing = source_.strides[axis + 1] / item;
+    const int64_t span = (columns - 1) * std::abs(spacing), start = spacing < 0 ? span : 0;
+    down_ = make_taps(step, samplings[0], output_.shape[axis], source_.shape[axis], bits, 0, 1);
+    across_ = {make_taps(step, samplings[1], width, columns, bits, start, spacing), width, channels, span + channels};
+    across_.halves = averages_pairs(across_);
+    source_.data -= start * item;
   }
 
-  constexpr int kRingRows = 4;
-  const RowSchedule schedule(step, down, height);
-  const int64_t length = width * channels, pitch = (length + kRowSlack + 31) / 32 * 32;
-  uint16_t* ring = step.scratch<uint16_t>(kRingRows * pitch);
-  const auto filtered = [&](int64_t index) { return ring + index % kRingRows * pitch; };
-  for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
-    const auto* pixels = reinterpret_cast<const uint8_t*>(source.block(plane, axis)) + lowest;
-    auto* target = reinterpret_cast<uint8_t*>(output.block(plane, axis));
-    for (int64_t y = 0, done = 0; y < height; ++y, target += length) {
-      const int64_t end = schedule.ends[y];
-      if (done < end) {
-        const uint8_t* rows[1 + RowSchedule::kAhead];
-        for (int r = 0; r <= RowSchedule::kAhead; ++r)
-          rows[r] = pixels + schedule.rows[done + r] * source.strides[axis];
-        uint16_t* const outputs[] = {filtered(done), filtered(done + 1)};
-        kernel.across(outputs, rows, plan);
-        done += 2;
+  void resample_bytes() {
+    BytePlan plan{across_, bits_, kernels_.choose_run(across_), nullptr};
+    if (plan.run) {
+      plan.blocks = step_.scratch<PairBlock>(plan.count_blocks());
+      kernels_.fill_blocks(plan);
+    }
+    run<uint8_t, uint16_t>([&](auto outputs, auto rows) { kernels_.bytes_across(outputs, rows, plan); },
+                           [&](auto output, auto first, auto second, const TapPair& taps, int64_t count) {
+                             kernels_.bytes_down(output, first, second, taps.weight, bits_, count);
+                           });
+  }
+
+  void resample_floats() {
+    run<float, float>([&](auto outputs, auto rows) { kernels_.floats_across(outputs, rows, across_); },
+                      [&](auto output, auto first, auto second, const TapPair& taps, int64_t count) {
+                        kernels_.floats_down(output, first, second, taps.share, count);
+                      });
+  }
+
+ private:
+  // The first pass writes to a ring of a few rows, which stays in cache.
+  template <class T, class Between>
+  void run(const auto& filter_across, const auto& filter_down) {
+    constexpr int kRingRows = 4;
+    const int64_t height = output_.shape[axis_], length = output_.volume(axis_ + 1);
+    const int64_t pitch = (length + kRowSlack + 31) / 32 * 32;
+    const RowSchedule schedule(step_, down_, height);
+    Between* ring = step_.scratch<Between>(kRingRows * pitch);
+    const auto filtered = [&](int64_t index) { return ring + index % kRingRows * pitch; };
+    for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane) {
+      const char* pixels = source_.block(plane, axis_);
+      T* target = reinterpret_cast<T*>(output_.block(plane, axis_));
+      for (int64_t y = 0, done = 0; y < height; ++y, target += length) {
+        const int64_t end = schedule.ends[y];
+        if (done < end) {
+          const T* rows[1 + RowSchedule::kAhead];
+          for (int r = 0; r <= RowSchedule::kAhead; ++r)
+            rows[r] = reinterpret_cast<const T*>(pixels + schedule.rows[done + r] * source_.strides[axis_]);
+          Between* const outputs[] = {filtered(done), filtered(done + 1)};
+          filter_across(outputs, rows);
+          done += 2;
+        }
+        filter_down(target, filtered(end - 2), filtered(end - 1), down_[y], length);
       }
-      kernel.down(target, filtered(end - 2), filtered(end - 1), down[y].weight, bits, length);
     }
   }
+
+  const LinearResampleKernels& kernels_ = linear_resample_kernels();
+  Step& step_;
+  View output_, source_;  // a row of the source starts at its lowest address
+  int axis_;
+  WeightBits bits_;
+  const TapPair* down_;
+  RowTaps across_;
+};
+
+}  // namespace
+
+void resample_linearly(Step& step, const View& source, int axis, const std::array<Sampling, 2>& samplings, bool exact) {
+  const bool has_bytes = source.dtype == DType::u8;
+  expect(source.dtype == step.expected().dtype && (has_bytes || source.dtype == DType::f32), "bytes or floats");
+  LinearResampler resampler(step, source, axis, samplings, exact ? WeightBits::eight : WeightBits::eleven);
+  has_bytes ? resampler.resample_bytes() : resampler.resample_floats();
 }
 
 }  // namespace stoker::resampling

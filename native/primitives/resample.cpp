@@ -1,6 +1,7 @@
 // Separable resampling of two adjacent axes: down the columns first, then along the rows, in float.
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -13,7 +14,7 @@
 namespace stoker::resampling {
 namespace {
 
-STOKER_ENUM(Intermediate, floats, bytes_across, bytes_down, shorts, exact_shorts)
+STOKER_ENUM(Intermediate, floats, bytes_across, bytes_down, pairs, exact_pairs)
 
 struct Padding {
   Border border;
@@ -122,17 +123,22 @@ class Resampler {
 
   void pick_pixels() {
     const int64_t* indices = across_.offsets;
-    const int64_t size = channels_ * item_size(output_.dtype), surplus = size == 3, columns = source_.shape[axis_ + 1];
-    const auto pick = size == 1             ? pick_run<1>
-                      : size == 2           ? pick_run<2>
-                      : size + surplus == 4 ? pick_run<4>
-                      : size == 8           ? pick_run<8>
-                                            : nullptr;
+    const int64_t size = channels_ * item_size(output_.dtype), columns = source_.shape[axis_ + 1];
+    static constexpr decltype(&pick_run<1>) kPickers[] = {pick_run<1>, pick_run<2>,  pick_run<4>,
+                                                          pick_run<8>, pick_run<16>, pick_run<32>};
+    const auto pick = size <= 32 ? kPickers[std::bit_width(uint64_t(size - 1))] : nullptr;
+    const int64_t surplus = !std::has_single_bit(uint64_t(size));
     const std::vector<Shuffle> shuffles = plan_shuffles(size);
     const auto shuffle_row = table_kernels().shuffle_row;
     const int64_t shuffled = shuffles.empty() ? 0 : (shuffles.back().to + shuffles.back().count) / size;
-    int64_t fast = shuffled;
-    while (pick && fast + surplus < width_ && indices[fast] != kFill && indices[fast] + surplus < columns) ++fast;
+    // The source's last pixel has no room for a surplus. In a mirrored row, it comes first.
+    const auto is_fast = [&](int64_t x) {
+      return pick && x + surplus < width_ && indices[x] != kFill && indices[x] + surplus < columns;
+    };
+    int64_t first_fast = shuffled;
+    while (first_fast < width_ && !is_fast(first_fast)) ++first_fast;
+    int64_t fast_end = first_fast;
+    while (fast_end < width_ && is_fast(fast_end)) ++fast_end;
 
     for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane) {
       const char* pixels = source_.volume() ? source_.block(plane, axis_) : nullptr;
@@ -145,9 +151,14 @@ class Resampler {
         const char* row = source_row(pixels, down_.offsets[y]);
         shuffle_row(reinterpret_cast<uint8_t*>(target), reinterpret_cast<const uint8_t*>(row), shuffles.data(),
                     std::ssize(shuffles));
-        if (pick) pick(target + shuffled * size, row, indices + shuffled, fast - shuffled, size, pixel_bytes_);
-        for (int64_t x = fast; x < width_; ++x)
-          std::memcpy(target + x * size, indices[x] == kFill ? fill_row_ : row + indices[x] * pixel_bytes_, size);
+        const auto pick_slowly = [&](int64_t start, int64_t end) {
+          for (int64_t x = start; x < end; ++x)
+            std::memcpy(target + x * size, indices[x] == kFill ? fill_row_ : row + indices[x] * pixel_bytes_, size);
+        };
+        pick_slowly(shuffled, first_fast);
+        if (pick)
+          pick(target + first_fast * size, row, indices + first_fast, fast_end - first_fast, size, pixel_bytes_);
+        pick_slowly(fast_end, width_);
       }
     }
   }
@@ -270,9 +281,8 @@ STOKER_PRIMITIVE(resample, const View& source, int axis, const std::array<Sampli
   if (intermediate == Intermediate::floats)
     return Resampler(step, source, axis, samplings, cut_at_edges, padding).run();
   expect(!padding, "floats between the passes of a padded resampling");
-  if (intermediate == Intermediate::shorts) return resample_linearly(step, source, axis, samplings, WeightBits::eleven);
-  if (intermediate == Intermediate::exact_shorts)
-    return resample_linearly(step, source, axis, samplings, WeightBits::eight);
+  if (intermediate == Intermediate::pairs || intermediate == Intermediate::exact_pairs)
+    return resample_linearly(step, source, axis, samplings, intermediate == Intermediate::exact_pairs);
   resample_bytes(step, source, axis, samplings, cut_at_edges, intermediate == Intermediate::bytes_down, short_weights);
 }
 

@@ -70,17 +70,18 @@ class Intermediate(enum.IntEnum):
     exactly, rounds half up and clamps. That takes uint8 on both sides, positive scales, no padding, and TRIANGLE or one
     of the filters from FINE_CUBIC to BOX.
 
-    Shorts are OpenCV's two forms of linear interpolation, which resize the second axis first. They take uint8 on both
-    sides, no padding or cut, and AREA_PAIR or a TRIANGLE of radius 1. The GPU uses floats instead, within a level.
+    Pairs are OpenCV's two forms of linear interpolation, which resize the second axis first. They take uint8 or float32
+    on both sides, no padding or cut, and AREA_PAIR or a TRIANGLE of radius 1. Bytes go through 16 bits of fixed point,
+    except on the GPU, which is within a level of that.
     """
 
     FLOATS = 0  # the passes may run in either order
     BYTES_ACROSS = 1  # the second axis is resized first
     BYTES_DOWN = 2  # the first axis is resized first
-    # Positions are float32, and weights have 11 bits of fraction. The first pass gives (w0 * a + w1 * b) >> 4, and the
-    # second ((w0 * a >> 16) + (w1 * b >> 16) + 2) >> 2.
-    SHORTS = 3
-    EXACT_SHORTS = 4  # weights have 8 bits of fraction, and only the result is rounded, half up
+    # Positions are float32. For bytes, weights have 11 bits of fraction, the first pass gives (w0 * a + w1 * b) >> 4,
+    # and the second ((w0 * a >> 16) + (w1 * b >> 16) + 2) >> 2.
+    PAIRS = 3
+    EXACT_PAIRS = 4  # for bytes, weights have 8 bits of fraction, and only the result is rounded, half up
 
 
 class Padding(NamedTuple):

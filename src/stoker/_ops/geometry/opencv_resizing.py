@@ -2,6 +2,9 @@
 
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from stoker._core.enums import DType
 from stoker._ir.columns import Planned
 from stoker._ir.primitives import Filter, Intermediate, Tensor, WholeSampling
 from stoker._ops.geometry.resampling import resample
@@ -28,9 +31,12 @@ _USUAL: dict[Method, Filtering] = {
     "cubic": _make_filtering(Filter.SHARP_CUBIC, 2.0),
     "lanczos4": _make_filtering(Filter.LANCZOS4, 4.0),
 }
-_FOR_BYTES: dict[Method, Filtering] = _USUAL | {
-    "linear": _make_filtering(Filter.TRIANGLE, 1.0, Intermediate.SHORTS),
-    "linear-exact": _make_filtering(Filter.TRIANGLE, 1.0, Intermediate.EXACT_SHORTS),
+_PAIRS, _EXACT_PAIRS = (
+    _make_filtering(Filter.TRIANGLE, 1.0, kind) for kind in (Intermediate.PAIRS, Intermediate.EXACT_PAIRS)
+)
+_BY_TYPE: dict[DType, dict[Method, Filtering]] = {
+    np.dtype(np.uint8): _USUAL | {"linear": _PAIRS, "linear-exact": _EXACT_PAIRS},
+    np.dtype(np.float32): _USUAL | {"linear": _EXACT_PAIRS, "linear-exact": _EXACT_PAIRS},
 }
 
 
@@ -48,9 +54,9 @@ def compute_scales(
     return 1 / (new[0] / old[0]), 1 / (new[1] / old[1])
 
 
-def choose_filtering(method: Method, down: float, across: float, has_bytes: bool) -> Filtering:
+def choose_filtering(method: Method, down: float, across: float, dtype: DType) -> Filtering:
     """Only that of "area" depends on the scales: it averages only if neither axis grows."""
-    usual = _FOR_BYTES if has_bytes else _USUAL
+    usual = _BY_TYPE.get(dtype, _USUAL)
     if method != "area":
         return usual[method]
     if down == across == 2:

@@ -33,6 +33,10 @@ CASES = [
     ("RandomSizedCrop", {"min_max_height": (45, 10), "size": (30, 24), "w2h_ratio": 1.4, "interpolation": 4}),
     ("RandomSizedCrop", {"min_max_height": 30, "size": (30, 24)}),
     ("BBoxSafeRandomCrop", {"erosion_rate": 0.3}),
+    ("Downscale", {}),
+    ("Downscale", {"scale_range": (0.995, 1), "interpolation_pair": {"downscale": 1, "upscale": 1}}),
+    ("Downscale", {"scale_range": (0.2, 0.9), "interpolation_pair": {"downscale": 3, "upscale": 1}}),
+    ("Downscale", {"scale_range": (0.2, 0.9), "interpolation_pair": {"downscale": 6, "upscale": 3}}),
     ("RandomSizedBBoxSafeCrop", {"height": 30, "width": 24, "interpolation": 2, "mask_interpolation": 6}),
 ]
 
@@ -52,7 +56,25 @@ def test_interpolations(interpolation, channels, dtype):
         for size in (18, 27), (12, 18), (25, 11), (50, 81), (20, 70), (1, 1):
             got, expected = (lib.Resize(*size, interpolation)(image=source)["image"] for lib in (A, real))
             if size != source.shape[:2]:
-                assert_same_image(got, expected, **{"allowed": 0} if interpolation in (0, 6) else {})
+                is_exact = interpolation in ((0, 1, 5, 6) if channels == 3 else (0, 6))
+                assert_same_image(got, expected, **{"allowed": 0} if is_exact else {})
+
+
+def test_downscale_rounds_floats_to_bytes():
+    image = np.random.default_rng(0).random((20, 30), np.float32)
+    assert_matches("Downscale", {"interpolation_pair": {"downscale": 1, "upscale": 5}}, {"image": image})
+    single, double = (A.Downscale(p=1)(image=image.astype(dtype))["image"] for dtype in (np.float32, np.float64))
+    assert_same_image(double, single)
+
+
+@pytest.mark.parametrize("interpolation", [0, 1, 3, 5])
+@pytest.mark.parametrize(("channels", "dtype"), [(3, np.uint8), (1, np.uint8), (3, np.float32), (1, np.float32)])
+def test_views_around_a_resize_change_no_bit(interpolation, channels, dtype):
+    image = make_image(40, 60, channels, dtype)
+    for size in (20, 30), (17, 23), (70, 95), (17, 95):
+        before, after = (A.HorizontalFlip(p=1), A.Resize(*size, interpolation)), A.Crop(3, 5, 21, 17)
+        whole = before[1](image=before[0](image=image)["image"])["image"]
+        np.testing.assert_array_equal(A.Compose([*before, after])(image=image)["image"], whole[5:17, 3:21])
 
 
 def test_area_leaves_out_slivers_as_opencv_does():
@@ -146,6 +168,8 @@ def test_a_window_is_never_empty():
         (lambda: A.RandomResizedCrop((5, 5), scale=(0.5, 2)), "scale must be between 0 and 1"),
         (lambda: A.RandomResizedCrop((5, 5), ratio=(0, 2)), "ratio must be above 0"),
         (lambda: A.RandomScale((-1, -1), p=1)(image=make_image()), "scale_limit .* leaves no pixel"),
+        (lambda: A.Downscale(interpolation_pair={"upscale": 1}), "interpolation_pair must be a dictionary"),
+        (lambda: A.Downscale(p=1)(image=make_image(1, 9)), "scale_range .* leaves no pixel"),
         (lambda: A.BBoxSafeRandomCrop()(image=make_image()), "needs bboxes"),
     ],
 )

@@ -1,6 +1,7 @@
 """Transforms that resize, and the crops that go with them."""
 
 from stoker._frontends.albumentations.transforms.resizing.crops import RandomResizedCrop, RandomSizedCrop
+from stoker._frontends.albumentations.transforms.resizing.downscale import Downscale
 from stoker._frontends.albumentations.transforms.resizing.safe_crops import BBoxSafeRandomCrop, RandomSizedBBoxSafeCrop
 from stoker._frontends.albumentations.transforms.resizing.sizes import (
     LongestMaxSize,
@@ -11,6 +12,7 @@ from stoker._frontends.albumentations.transforms.resizing.sizes import (
 
 __all__ = [
     "BBoxSafeRandomCrop",
+    "Downscale",
     "LongestMaxSize",
     "RandomResizedCrop",
     "RandomScale",

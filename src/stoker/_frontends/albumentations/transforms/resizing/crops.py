@@ -9,6 +9,7 @@ from stoker._frontends.albumentations.base import Data, Params
 from stoker._frontends.albumentations.opencv import INTER_AREA, INTER_LINEAR, INTER_NEAREST
 from stoker._frontends.albumentations.randomness import draw_int
 from stoker._frontends.albumentations.targets.geometry import Window, crop_bboxes, crop_keypoints, scale_keypoints
+from stoker._frontends.albumentations.transforms.moves.crops import draw_window
 from stoker._frontends.albumentations.transforms.moves.steps import crop
 from stoker._frontends.albumentations.transforms.resizing.base import AreaTargets, Resizing
 from stoker._frontends.albumentations.transforms.resizing.pixels import resize
@@ -19,9 +20,7 @@ _ATTEMPTS = 10
 
 def place_window(rng: random.Random, shape: Shape, height: int, width: int) -> Window:
     """Anywhere in the image. A side is cut to the image's, and is at least one pixel."""
-    height, width = min(height, shape[0]) or 1, min(width, shape[1]) or 1
-    top, left = draw_int(rng, 0, shape[0] - height), draw_int(rng, 0, shape[1] - width)
-    return left, top, left + width, top + height
+    return draw_window(rng, shape, min(height, shape[0]) or 1, min(width, shape[1]) or 1)
 
 
 def fit_keypoints(keypoints: Array, window: Window, height: int, width: int) -> Array:
@@ -93,7 +92,7 @@ class RandomResizedCrop(_ResizedCrop):
             ratio = narrowest * (widest / narrowest) ** rng.random()
             height, width = round(math.sqrt(area / ratio)), round(math.sqrt(area * ratio))
             if 0 < height <= rows and 0 < width <= columns:
-                return {"crop_coords": place_window(rng, shape, height, width)}
+                return {"crop_coords": draw_window(rng, shape, height, width)}
         height, width = min(rows, round(columns / narrowest) or 1), min(columns, round(rows * widest) or 1)
         top, left = (rows - height) // 2, (columns - width) // 2
         return {"crop_coords": (left, top, left + width, top + height)}

@@ -4,10 +4,10 @@ import random
 
 from stoker._core.batch import Array, Shape
 from stoker._frontends.albumentations.arguments import to_float, to_int
-from stoker._frontends.albumentations.base import Data, DualTransform, Params
+from stoker._frontends.albumentations.base import Data, Params
 from stoker._frontends.albumentations.opencv import INTER_LINEAR, INTER_NEAREST
 from stoker._frontends.albumentations.randomness import draw_int
-from stoker._frontends.albumentations.targets.geometry import crop_bboxes, crop_keypoints
+from stoker._frontends.albumentations.transforms.moves.crops import BaseCrop
 from stoker._frontends.albumentations.transforms.moves.steps import crop
 from stoker._frontends.albumentations.transforms.resizing.crops import fit_keypoints, place_window
 from stoker._frontends.albumentations.transforms.resizing.pixels import resize, to_interpolation
@@ -38,7 +38,7 @@ def _widen(rng: random.Random, span: Span, side: int) -> tuple[int, int]:
     return first, max(int((end + (1 - end) * rng.random()) * side), first + 1)
 
 
-class BBoxSafeRandomCrop(DualTransform):
+class BBoxSafeRandomCrop(BaseCrop):
     """Crops a random window around all the boxes. It needs `bboxes`, which may be empty.
 
     Args:
@@ -59,15 +59,6 @@ class BBoxSafeRandomCrop(DualTransform):
             return {"crop_coords": place_window(rng, shape, height, height * columns // rows)}
         (left, right), (top, bottom) = _widen(rng, spans[0], columns), _widen(rng, spans[1], rows)
         return {"crop_coords": (left, top, right, bottom)}
-
-    def _apply(self, image: LazyArray, params: Params) -> LazyArray:
-        return crop(image, params["crop_coords"])
-
-    def _apply_to_bboxes(self, bboxes: Array, params: Params) -> Array:
-        return crop_bboxes(bboxes, params["crop_coords"], params["shape"])
-
-    def _apply_to_keypoints(self, keypoints: Array, params: Params) -> Array:
-        return crop_keypoints(keypoints, params["crop_coords"])
 
 
 class RandomSizedBBoxSafeCrop(BBoxSafeRandomCrop):
