@@ -50,6 +50,7 @@ require_package "python$python_version-dev" test -f "$("$python" -c \
 # All checkouts share the dependencies, so stoker itself is never installed among them.
 dependencies=$(realpath -m "${STOKER_TEST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/stoker}/python$python_version")
 minio=${dependencies%/*}/minio
+export STOKER_ALBUMENTATIONS_1=$dependencies/albumentations-1
 mkdir -p "$dependencies"
 unset PYTHONPATH
 # The checks compile the same sources several times, and from fresh clones.
@@ -62,6 +63,7 @@ export CCACHE_DIR=${dependencies%/*}/ccache CCACHE_MAXSIZE=1G CCACHE_BASEDIR=$re
   wanted=$("$python" -c '
 import tomllib
 project = tomllib.load(open("pyproject.toml", "rb"))
+del project["dependency-groups"]["albumentations-1"]
 groups = project["build-system"]["requires"], project["project"]["dependencies"], *project["dependency-groups"].values()
 print(*sum(groups, []), sep="\n")')
   "$dependencies/bin/python" -c 'import pip' 2>/dev/null || "$python" -m venv --clear "$dependencies"
@@ -70,6 +72,15 @@ print(*sum(groups, []), sep="\n")')
     echo "$wanted" >"$dependencies/wanted.txt"
     "$dependencies/bin/python" -m pip install --quiet --requirement "$dependencies/wanted.txt"
     mv "$dependencies/wanted.txt" "$dependencies/installed.txt"
+  fi
+  wanted=$("$python" -c '
+import tomllib
+print(*tomllib.load(open("pyproject.toml", "rb"))["dependency-groups"]["albumentations-1"], sep="\n")')
+  if [ "$wanted" != "$(cat "$STOKER_ALBUMENTATIONS_1/installed.txt" 2>/dev/null)" ]; then
+    rm -rf "$STOKER_ALBUMENTATIONS_1"
+    "$dependencies/bin/python" -m pip install --quiet --no-deps --target "$STOKER_ALBUMENTATIONS_1" \
+      --requirement <(echo "$wanted")
+    echo "$wanted" >"$STOKER_ALBUMENTATIONS_1/installed.txt"
   fi
   # The S3 server that the readers are tested against. Debian has none that runs without a cluster.
   if ! command -v minio >/dev/null && [ ! -x "$minio/bin/minio" ]; then

@@ -3,7 +3,9 @@
 A call that 2.0.8 takes has its meaning, and costs nothing here. What 1.3.1 means is declared in `legacy`.
 """
 
+import contextlib
 import difflib
+import enum
 import functools
 import inspect
 from collections.abc import Callable, Collection, Mapping
@@ -28,7 +30,8 @@ class Reading(NamedTuple):
     Attributes:
         arguments: For the constructor.
         attributes: Set afterwards, since the constructor would refuse or change these values.
-        own: The arguments of `Spelling.draw` that 2.0.8 lacks. None if 2.0.8's draw is right.
+        own: The arguments of `Spelling.draw` that 2.0.8 lacks. The transform keeps them as `_legacy`. None if
+            2.0.8's transform is right as it is.
     """
 
     arguments: Arguments
@@ -71,8 +74,9 @@ def _find_spelling(cls: type) -> Spelling | None:
 def draw_as_legacy(transform: Any, *arguments: Any) -> dict[str, Any]:
     """`_draw`, for a transform whose `_legacy` is not None."""
     spelling = _find_spelling(type(transform))
-    assert spelling is not None and spelling.draw is not None
-    return spelling.draw(transform, *arguments, **transform._legacy)
+    assert spelling is not None
+    draw = spelling.draw or type(transform)._draw
+    return draw(transform, *arguments, **transform._legacy)
 
 
 def respell(transform: Any, arguments: Arguments) -> Arguments:
@@ -113,29 +117,36 @@ def _bind(spelling: Spelling, arguments: tuple[Any, ...], keywords: Arguments) -
     return given | keywords
 
 
-def _read(spelling: Spelling, given: Arguments) -> Reading:
-    """`given` may hold names of 2.0.8's too, which win over 1.3.1's defaults."""
-    new = {name: value for name, value in given.items() if name not in spelling.defaults}
-    old = {**spelling.defaults, **{name: value for name, value in given.items() if name not in new}}
-    for name, successor in spelling.successors.items():
-        if successor in new and given.get(name) is not None:
-            raise CallError(f"{name} is the old spelling of {successor}, so give only one of them")
-    if missing := [name for name in old if old[name] is REQUIRED and spelling.successors.get(name) not in new]:
+def _read(spelling: Spelling, names: Collection[str], given: Arguments) -> Reading:
+    """`given` may also hold names that only 2.0.8 has, which win over 1.3.1's defaults. `names` are all of 2.0.8's."""
+    old, new = dict(spelling.defaults), {}
+    for name, value in given.items():
+        (old if name in old else new)[name] = value
+    replaced = [name for name, successor in spelling.successors.items() if successor in new]
+    for name in replaced:
+        if given.get(name) is not None:
+            raise CallError(f"give either {name} or {spelling.successors[name]}, not both")
+    if missing := [name for name, value in old.items() if value is REQUIRED and name not in replaced]:
         raise CallError(f"it needs {' and '.join(missing)}")
     new["p"], _ = old.pop("p"), old.pop("always_apply")
-    if spelling.read is None:
-        return Reading({spelling.successors.get(name, name): value for name, value in old.items()} | new)
-    arguments, attributes, own = spelling.read(**old)
+    read, attributes, own = Reading(old) if spelling.read is None else spelling.read(**old)
+    arguments = {}
+    for name, value in read.items():
+        if name in names and name not in replaced:
+            arguments[name] = value
+        elif value is not None and name not in replaced:
+            arguments[spelling.successors[name]] = value
     if unread := new.keys() & spelling.unread:
-        if lost := [name for name in own or () if given.get(name) is not None and name not in arguments]:
-            raise CallError(f"{lost[0]} of 1.3.1 cannot be combined with {min(unread)}")
+        for name in own or ():
+            if given.get(name) is not None and spelling.successors.get(name) not in arguments:
+                raise CallError(f"{name} of 1.3.1 cannot be combined with {min(unread)}")
         own = None
-    return Reading(arguments | new, {name: value for name, value in attributes.items() if name not in new}, own)
+    return Reading(arguments | new, attributes, own)
 
 
 def _construct_as_legacy(self: Any, constructor: Callable[..., None], spelling: Spelling, given: Arguments) -> None:
     weight = given.pop("_weight", None)
-    arguments, attributes, own = _read(spelling, given)
+    arguments, attributes, own = _read(spelling, _list_parameters(constructor), given)
     constructor(self, **arguments)
     for name, value in attributes.items():
         setattr(self, name, value)
@@ -157,29 +168,28 @@ def _construct_again(
     names, spelling = _list_parameters(constructor), _find_spelling(type(self))
     if "strict" in keywords and "strict" not in names:
         # It turns warnings about arguments into errors, which they always are here.
-        return wrap_constructor(type(self), constructor)(self, *arguments, **_without(keywords, "strict"))
+        del keywords["strict"]
+        return wrap_constructor(type(self), constructor)(self, *arguments, **keywords)
     if spelling is None:
         _refuse_unknown(keywords, names)
         raise refusal
-    _refuse_unknown(_without(keywords, "_weight"), dict.fromkeys([*names, *spelling.defaults]))
-    is_old = not keywords.keys() <= {*names}
-    if not is_old and _is_surely_new(spelling, names[: len(arguments)], keywords):
-        raise refusal
+    foreign = [name for name in keywords if name not in names]
+    if any(name not in spelling.defaults and name != "_weight" for name in foreign):
+        _refuse_unknown(foreign, dict.fromkeys([*names, *spelling.defaults]))
+    is_old = bool(foreign) or any(isinstance(value, enum.Enum) for value in keywords.values())
+    same_order = names[: len(arguments)] == [*spelling.defaults][: len(arguments)]
+    if not is_old and same_order and not keywords.keys() <= spelling.defaults.keys():
+        raise refusal  # only 2.0.8's spelling is in the call
     try:
-        _construct_as_legacy(self, constructor, spelling, _bind(spelling, arguments, keywords))
+        return _construct_as_legacy(self, constructor, spelling, _bind(spelling, arguments, keywords))
     except (TypeError, ValueError) as error:
-        if is_old or len(arguments) > len(names):
-            raise error from None
-        raise refusal from None
-
-
-def _is_surely_new(spelling: Spelling, positional: list[str], keywords: Arguments) -> bool:
-    """Whether the call has a name that 1.3.1 lacks, and its positional arguments mean the same in both versions."""
-    return not keywords.keys() <= spelling.defaults.keys() and positional == [*spelling.defaults][: len(positional)]
-
-
-def _without(keywords: Arguments, name: str) -> Arguments:
-    return {key: value for key, value in keywords.items() if key != name}
+        refusal = error if is_old or len(arguments) > len(names) else refusal
+    # Code for 1.4 has old keywords after 2.0.8's positional arguments.
+    given = dict(zip(names, arguments, strict=False)) | keywords
+    if is_old and not same_order and len(given) == len(arguments) + len(keywords):
+        with contextlib.suppress(TypeError, ValueError):
+            return _construct_as_legacy(self, constructor, spelling, given)
+    raise refusal
 
 
 def wrap_constructor(owner: type, constructor: Callable[..., None]) -> Callable[..., None]:
