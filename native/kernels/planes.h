@@ -1,4 +1,4 @@
-// Normalized planes of floats, from interleaved floats or from planes.
+// Normalized floats: planes from interleaved floats or from planes, and interleaved pixels from their like.
 #pragma once
 
 #include "kernels/kernels.h"
@@ -11,6 +11,9 @@ struct PlaneKernels {
                     int64_t width);
   // output[i] = input[i] * scale + bias, from u8 or f32.
   void (*scale_plane)(float* output, const char* input, DType dtype, float scale, float bias, int64_t count);
+  // The same for interleaved channels, with scale[i % period] and bias[i % period]. The period is a multiple of 32.
+  void (*scale_pixels)(float* output, const char* input, DType dtype, const float* scale, const float* bias,
+                       int64_t period, int64_t count);
 };
 
 STOKER_DECLARE_KERNELS(PlaneKernels, plane_kernels)

@@ -37,6 +37,25 @@ void scale_plane(float* output, const char* input, DType dtype, float scale, flo
   scale_run(output, reinterpret_cast<const float*>(input), scale, bias, count);
 }
 
-STOKER_KERNEL_TABLE(PlaneKernels, plane_kernels, split_rgb, scale_plane);
+template <class T>
+void scale_periodically(float* output, const T* input, const float* scale, const float* bias, int64_t period,
+                        int64_t count) {
+  int64_t i = 0, phase = 0;
+  for (; i + 32 <= count; i += 32, phase = phase + 32 == period ? 0 : phase + 32) {
+    prefetch_ahead<32 * sizeof(T)>(input + i), prefetch_ahead<32 * sizeof(float)>(output + i);
+    for (int v = 0; v < 32; v += 8)
+      store(output + i + v, multiply_add(load(input + i + v), load(scale + phase + v), load(bias + phase + v)));
+  }
+  for (; i < count; ++i, ++phase) output[i] = multiply_add(float(input[i]), scale[phase], bias[phase]);
+}
+
+void scale_pixels(float* output, const char* input, DType dtype, const float* scale, const float* bias, int64_t period,
+                  int64_t count) {
+  if (dtype == DType::u8)
+    return scale_periodically(output, reinterpret_cast<const uint8_t*>(input), scale, bias, period, count);
+  scale_periodically(output, reinterpret_cast<const float*>(input), scale, bias, period, count);
+}
+
+STOKER_KERNEL_TABLE(PlaneKernels, plane_kernels, split_rgb, scale_plane, scale_pixels);
 
 #include "kernels/isa_end.h"

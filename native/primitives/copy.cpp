@@ -142,6 +142,10 @@ class Copier {
       if (source.dtype == DType::u8) return normalize_into_planes<uint8_t>(target, source, kernels());
       if (source.dtype == DType::f32) return normalize_into_planes<float>(target, source, plane_kernels());
     }
+    if (last > 0 && channel_axis_ == last && target.dtype == DType::f32 && target.is_dense(last - 1) &&
+        (source.dtype == DType::u8 || source.dtype == DType::f32) && source.shape[last - 1] >= kMinPlane) {
+      return normalize_pixels(target, step_.dense(source, last - 1));
+    }
     const View result = target.is_dense() ? target : step_.scratch_like(target);
     normalize_dense(result, step_.dense(source));
     if (result.data != target.data) copy_elements(target, result);
@@ -165,6 +169,17 @@ class Copier {
       for (int c = 0; floats && c < 3; ++c)
         convert_run(first_plane + c * plane_stride, target.dtype, planes[c], DType::f32, width);
     }
+  }
+
+  // Interleaved rows, which a crop leaves apart, go straight to floats.
+  void normalize_pixels(const View& target, const View& source) {
+    const int64_t channels = channels_of(source), period = 32 * channels;
+    const float *scale = coefficients(scale_, channels, period), *bias = coefficients(bias_, channels, period);
+    const int first = target.is_dense() && source.is_dense() ? 0 : target.ndim - 2;
+    const int64_t length = target.volume(first);
+    for (int64_t row = 0, count = target.volume(0, first); row < count; ++row)
+      plane_kernels().scale_pixels(reinterpret_cast<float*>(target.block(row, first)), source.block(row, first),
+                                   source.dtype, scale, bias, period, length);
   }
 
   void normalize_planes(const View& target, const View& source, int64_t plane) {

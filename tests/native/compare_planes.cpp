@@ -20,6 +20,15 @@ int main() {
       plane_kernels().scale_plane(from_bytes.data(), (char*)bytes.data(), DType::u8, 0.5f, -7, width);
       plane_kernels().scale_plane(from_floats.data(), (char*)floats.data(), DType::f32, 0.5f, -7, width);
       for (int x = 0; x < width; ++x) failures += from_bytes[x] != floats[x] / 2 - 7 || from_floats[x] != from_bytes[x];
+      std::vector<float> steps(64);
+      std::iota(steps.begin(), steps.end(), 1.f);
+      const float* ramp = steps.data();
+      plane_kernels().scale_pixels(from_bytes.data(), (char*)bytes.data(), DType::u8, ramp, ramp + 32, 32, width);
+      plane_kernels().scale_pixels(from_floats.data(), (char*)floats.data(), DType::f32, ramp, ramp, 64, width);
+      for (int x = 0; x < width; ++x) {
+        failures += from_bytes[x] != floats[x] * ramp[x % 32] + ramp[32 + x % 32];
+        failures += from_floats[x] != (floats[x] + 1) * ramp[x % 64];
+      }
       for (const bool mirrored : {false, true}) {
         std::vector<float> pixels(3 * width), got(3 * width), expected(3 * width);
         std::iota(pixels.begin(), pixels.end(), 1.f);

@@ -130,3 +130,14 @@ def test_a_crop_finds_the_one_marked_pixel_of_a_stack():
 def test_errors(make, error, message):
     with pytest.raises(error, match=message):
         make()(image=make_image())
+
+
+@pytest.mark.parametrize(("channels", "dtype"), [(3, np.uint8), (5, np.float32)])
+def test_moves_in_one_program_with_normalize(channels, dtype):
+    image, mean = make_image(45, 53, channels, dtype), np.linspace(0, 1, channels).tolist()
+    results = []
+    for lib in A, real:
+        moves = [lib.CenterCrop(33, 47, pad_if_needed=True), lib.Transpose(p=1), lib.VerticalFlip(p=1)]
+        pipelines = (lib.Compose([*chain, lib.Normalize(mean, mean[-1])]) for chain in (moves, [lib.CenterCrop(9, 40)]))
+        results.append({f"image{at}": pipeline(image=image)["image"] for at, pipeline in enumerate(pipelines)})
+    assert_same_results(*results)

@@ -129,33 +129,34 @@ def check_bboxes(bboxes: Array) -> None:
         raise ValueError(f"bboxes[{number}]: {_explain_invalid(bboxes[number, :4].tolist())}")
 
 
-def _is_large_enough(width: Any, height: Any, limits: BboxParams) -> Any:
-    """For the sides of one box, or arrays of them."""
-    is_kept = (width > 0) & (width * height >= max(limits.min_area - _EPSILON, _EPSILON))
-    if limits.min_width or limits.min_height:
-        is_kept &= (width >= limits.min_width - _EPSILON) & (height >= limits.min_height - _EPSILON)
-    if (ratio := limits.max_accept_ratio) is not None:
-        is_kept &= (width <= ratio * (height + _EPSILON)) & (height <= ratio * (width + _EPSILON))
-    return is_kept
+def _are_inside(rows: Array, least_share: float) -> bool:
+    """Whether each box lies in the image, and covers at least this share of it."""
+    for left, top, right, bottom in rows[:, :4].tolist():
+        if not (0.0 <= left < right <= 1.0 and top >= 0.0 and bottom <= 1.0):
+            return False
+        if (right - left) * (bottom - top) < least_share:
+            return False
+    return True
 
 
 def _filter(rows: Array, size: Size, limits: BboxParams) -> Array:
-    height, width = size[0], size[1]
-    if len(rows) <= FEW_ROWS and limits.min_visibility <= 1:
-        for row in rows.tolist():
-            left, top, right, bottom = row[:4]
-            is_inside = left >= 0 and top >= 0 and right <= 1 and bottom <= 1
-            if not (is_inside and _is_large_enough((right - left) * width, (bottom - top) * height, limits)):
-                break
-        else:
-            return rows.astype(np.float64, copy=False)
+    height, width, ratio, share = size[0], size[1], limits.max_accept_ratio, limits.min_visibility
+    least_area = max(limits.min_area - _EPSILON, _EPSILON)
+    is_simple = not (limits.min_width or limits.min_height or ratio or share > 1)
+    if not len(rows) or (is_simple and len(rows) <= FEW_ROWS and _are_inside(rows, least_area / (height * width))):
+        return rows.astype(np.float64, copy=False)
     clipped = rows.astype(np.float64)
     clipped[:, :4] = corners = np.minimum(np.maximum(clipped[:, :4], 0.0), 1.0)
     widths, heights = (corners[:, 2] - corners[:, 0]) * width, (corners[:, 3] - corners[:, 1]) * height
-    is_kept = _is_large_enough(widths, heights, limits)
-    if share := limits.min_visibility:
-        areas = (rows[:, 2] - rows[:, 0]) * (rows[:, 3] - rows[:, 1]) * (width * height)
-        is_kept &= widths * heights >= (areas + _EPSILON) * (_WHOLE if share == 1 else share)
+    areas = widths * heights
+    is_kept = (widths > 0.0) & (areas >= least_area)
+    if limits.min_width or limits.min_height:
+        is_kept &= (widths >= limits.min_width - _EPSILON) & (heights >= limits.min_height - _EPSILON)
+    if ratio:
+        is_kept &= (widths <= ratio * (heights + _EPSILON)) & (heights <= ratio * (widths + _EPSILON))
+    if share:
+        whole_areas = (rows[:, 2] - rows[:, 0]) * (rows[:, 3] - rows[:, 1]) * (width * height)
+        is_kept &= areas >= (whole_areas + _EPSILON) * (_WHOLE if share == 1 else share)
     return clipped.compress(is_kept, 0)
 
 
@@ -177,7 +178,7 @@ class BboxProcessor(Processor[BboxParams]):
         if params.clip:
             rows[:, :4] = np.minimum(np.maximum(rows[:, :4], 0), 1)
         if (number := _find_invalid(rows)) is not None:
-            box = f"{list(map(float, given[number][:4]))} in the {params.format} format"
+            box = f"{np.array(given[number][:4], float).tolist()} in the {params.format} format"
             rule = _explain_invalid(rows[number, :4].tolist())
             raise ValueError(f"{key}[{number}] is {box}, on an image {size[1]} wide and {size[0]} high: {rule}")
         return rows

@@ -110,11 +110,9 @@ class KeypointsProcessor(Processor[KeypointParams]):
         inner = _to_inner(rows, params.format, params.angle_in_degrees)
         if params.remove_invisible:
             _check_inside(key, inner, size)
-        if inner.shape[1] == 5 or not isinstance(given, np.ndarray):
-            return inner
         # The type that Albumentations gets by joining the columns.
-        is_narrow = np.can_cast(given.dtype, np.float32) and all(map(is_numeric, labels))
-        return inner if is_narrow else inner.astype(np.float64)
+        is_wide = inner.shape[1] > 5 and isinstance(given, np.ndarray) and not np.can_cast(given.dtype, np.float32)
+        return inner.astype(np.float64) if is_wide or not all(map(is_numeric, labels)) else inner
 
     def _convert_out(self, rows: Array, size: Size) -> Array:
         return _from_inner(rows, self.params.format, self.params.angle_in_degrees)

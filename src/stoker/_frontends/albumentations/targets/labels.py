@@ -15,10 +15,7 @@ MAX_EXACT = 2**24  # the integers that float32 holds
 Decode = Callable[[Array], Any]
 
 _PYTHON_NUMBERS = {int, float, bool}
-
-
-def _to_floats(column: Array) -> list[float]:
-    return column.tolist()  # type: ignore[no-any-return]
+_to_floats: Decode = np.ndarray.tolist
 
 
 def _to_array(dtype: np.dtype[Any], decode: Decode | None, column: Array) -> Array:
@@ -88,9 +85,10 @@ def encode_labels(name: str, labels: Any) -> tuple[Any, Decode]:
 
 
 def is_numeric(labels: Any) -> bool:
+    """Judging by the first label."""
     if isinstance(labels, np.ndarray):
         return labels.dtype.kind in "iuf"
-    return all(isinstance(label, int | float) for label in labels)
+    return isinstance(next(iter(labels)), (int, float))
 
 
 def encode_column(name: str, values: list[Any]) -> tuple[Any, Decode | None]:

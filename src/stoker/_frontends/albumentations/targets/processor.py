@@ -94,6 +94,8 @@ def _restore_columns(rows: Array, packing: Packing) -> Any:
 
 
 def _count(key: str, value: Any, items: str) -> int:
+    if type(value) is list:
+        return len(value)
     if isinstance(value, str | dict) or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0:
         raise TypeError(f"{key} must be a list or an array of {items}, not {type(value).__name__}")
     return len(value)
@@ -151,7 +153,7 @@ class Processor(Generic[P]):
         state = {}
         for key in keys if len(keys) == 1 else sorted(keys, key=main.__ne__):
             value = given = data[key]
-            is_list = isinstance(value, list | tuple) or (type(value) is not np.ndarray and isinstance(value, Sequence))
+            is_list = type(value) is list or (type(value) is not np.ndarray and isinstance(value, Sequence))
             if not _count(key, value, "rows") or _is_blank(value):
                 data[key], state[key] = np.empty((0, self._inner_width), np.float32), Packing(is_list, {}, [])
                 continue
@@ -166,6 +168,8 @@ class Processor(Generic[P]):
                     data.pop(name, None)
                 names = ()
             data[key] = self._convert_in(key, rows, size, given, labels)
+        if names and state:  # for the rows that a transform may add
+            next(iter(state.values())).fields.extend((name, np.ndarray.tolist) for name in names)
         return state
 
     def postprocess(self, data: dict[str, Any], keys: Sequence[str], size: Size, state: dict[str, Packing]) -> None:

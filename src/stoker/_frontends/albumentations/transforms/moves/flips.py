@@ -87,11 +87,14 @@ def _turn_keypoints(keypoints: Array, symmetry: Symmetry, shape: Shape) -> Array
     if flips_y:
         moved[:, 1] = shape[0] - 1 - keypoints[:, 1]
     angles = moved[:, 3]
-    angles[:] = (turn + angles if sign > 0 else turn - angles) % math.tau
+    if flips_x or flips_y:
+        angles[:] = turn + keypoints[:, 3] if sign > 0 else turn - keypoints[:, 3]
+        angles %= math.tau
     if transposes:
         moved[:, :2] = moved[:, 1::-1]
-        if flips_x == flips_y:  # a mirror image about a diagonal, where Albumentations folds angles into a half turn
-            angles[:] = (math.pi / 2 + math.pi * (angles > math.pi) - angles) % math.tau
+        if flips_x == flips_y:  # a mirror image about a diagonal, where Albumentations turns angles above 180 around
+            axes = np.where(angles > math.pi, 1.5 * math.pi, 0.5 * math.pi).astype(angles.dtype)
+            angles[:] = (axes - angles) % math.tau
     return moved
 
 

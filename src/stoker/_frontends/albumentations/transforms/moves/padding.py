@@ -76,7 +76,7 @@ def spread_fill(fill: Fill, border_mode: int, channels: int, dtype: DType) -> Ar
     """One number for each channel. The result is shared, and must not be changed."""
     if border_mode != BORDER_CONSTANT:
         fill = 0.0
-    elif not isinstance(fill, float | tuple) and is_sequence(fill):
+    elif type(fill) is not float and type(fill) is not tuple and is_sequence(fill):
         fill = tuple(fill)  # type: ignore[arg-type]
     return _spread_fill(fill, channels, dtype)
 

@@ -61,11 +61,15 @@ class Pad(DualTransform):
     def _apply_to_mask(self, mask: LazyArray, params: Params) -> LazyArray:
         return pad(mask, read_padding(params), self.border_mode, self.fill_mask)
 
+    def _get_border_of_rows(self) -> int:
+        """Albumentations 1.3.1 mirrors only the pixels."""
+        return self.border_mode if self._legacy is None else BORDER_CONSTANT
+
     def _apply_to_bboxes(self, bboxes: Array, params: Params) -> Array:
-        return pad_bboxes(bboxes, params["shape"], read_padding(params), self.border_mode)
+        return pad_bboxes(bboxes, params["shape"], read_padding(params), self._get_border_of_rows())
 
     def _apply_to_keypoints(self, keypoints: Array, params: Params) -> Array:
-        return pad_keypoints(keypoints, params["shape"], read_padding(params), self.border_mode)
+        return pad_keypoints(keypoints, params["shape"], read_padding(params), self._get_border_of_rows())
 
 
 def _to_goal(side: str, least: int | None, divisor: int | None) -> tuple[int | None, int | None]:

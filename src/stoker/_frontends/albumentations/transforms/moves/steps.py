@@ -59,9 +59,9 @@ def crop(image: LazyArray, window: Window) -> LazyArray:
 def pad(image: LazyArray, padding: Padding, border_mode: int, fill: Fill) -> LazyArray:
     if not any(padding):
         return image
-    size, values = grow_size(image.shape, padding), spread_fill(fill, border_mode, image.channels, image.dtype)
-    shape = (*size, *image.shape[2:])
-    return image.then(_pad, -padding[0], -padding[2], *size, values, shape=shape, border=BORDERS[border_mode])
+    height, width = size = grow_size(image.shape, padding)
+    filling, shape = spread_fill(fill, border_mode, image.channels, image.dtype), size + image.shape[2:]
+    return image.then(_pad, -padding[0], -padding[2], height, width, filling, shape=shape, border=BORDERS[border_mode])
 
 
 def _split_span(start: int, length: int, side: int) -> tuple[int, int, int]:
