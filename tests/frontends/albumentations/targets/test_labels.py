@@ -57,7 +57,8 @@ def test_labels_come_back_as_from_albumentations(labels):
 def test_labels_that_albumentations_changes_or_refuses_stay_exact(labels):
     got = run(A, labels)
     assert (type(got), getattr(got, "dtype", None)) == (type(labels), getattr(labels, "dtype", None))
-    np.testing.assert_equal(list(got), list(labels[::2]))
+    got, expected = (one if isinstance(one, list) else one.tolist() for one in (got, labels[::2]))
+    np.testing.assert_equal(got, expected)
 
 
 def test_rows_may_end_in_any_labels():
