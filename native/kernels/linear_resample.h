@@ -17,7 +17,8 @@ struct TapPair {
   float share;     // and for floats
 };
 
-// How a row is resampled. It has `length` elements, and a pixel's channels lie side by side.
+// How a row is resampled. It has `length` elements, and a pixel's channels lie side by side. The taps only
+// rise or only fall, and those of a pair are neighbours, or at the row's ends one pixel.
 struct RowTaps {
   const TapPair* taps;
   int64_t pixels, channels, length;

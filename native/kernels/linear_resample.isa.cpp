@@ -211,6 +211,23 @@ inline Quad load_quad(const float* source) {
 }
 inline void store_quad(float* target, Quad quad) { std::memcpy(target, &quad, sizeof(quad)); }
 
+inline Quad load_pairs(const float* first, const float* second) {
+  using Words = uint64_t __attribute__((vector_size(16)));
+  uint64_t low, high;
+  std::memcpy(&low, first, 8), std::memcpy(&high, second, 8);
+  return Quad(Words{low, high});
+}
+
+template <int kStart>
+inline Quad every_other(Quad low, Quad high) {
+#if defined(__clang__)
+  return __builtin_shufflevector(low, high, kStart, kStart + 2, kStart + 4, kStart + 6);
+#else
+  using Lanes = int32_t __attribute__((vector_size(16)));
+  return __builtin_shuffle(low, high, Lanes{kStart, kStart + 2, kStart + 4, kStart + 6});
+#endif
+}
+
 template <class T, class Share>
 inline T blend(T first, T second, Share share) {
   return first * (1 - share) + second * share;
@@ -223,10 +240,17 @@ void floats_across_with(float* upper, float* lower, const float* const* rows, co
   const int64_t channels = kChannels ? kChannels : row.channels, last_safe = row.length - (channels + 3) / 4 * 4;
   const TapPair *taps = row.taps, *end = taps + row.pixels;
   for (; kChannels == 1 && end - taps >= 4; taps += 4, upper += 4, lower += 4) {
-    const auto mix = [a = taps[0], b = taps[1], c = taps[2], d = taps[3]](const float* line) {
+    const TapPair a = taps[0], b = taps[1], c = taps[2], d = taps[3];
+    const Quad shares{a.share, b.share, c.share, d.share};
+    const bool side_by_side = a.second == a.first + 1 && d.second == d.first + 1;
+    const auto mix = [&](const float* line) __attribute__((always_inline)) {
+      if (side_by_side) {
+        // a0 a1 b0 b1 and c0 c1 d0 d1 -> a0 b0 c0 d0 and a1 b1 c1 d1
+        const Quad ab = load_pairs(line + a.first, line + b.first), cd = load_pairs(line + c.first, line + d.first);
+        return blend(every_other<0>(ab, cd), every_other<1>(ab, cd), shares);
+      }
       return blend(Quad{line[a.first], line[b.first], line[c.first], line[d.first]},
-                   Quad{line[a.second], line[b.second], line[c.second], line[d.second]},
-                   Quad{a.share, b.share, c.share, d.share});
+                   Quad{line[a.second], line[b.second], line[c.second], line[d.second]}, shares);
     };
     __builtin_prefetch(third + taps->first), __builtin_prefetch(fourth + taps->first);
     store_quad(upper, mix(top)), store_quad(lower, mix(bottom));

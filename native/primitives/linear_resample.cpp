@@ -18,8 +18,8 @@ std::pair<int64_t, double> locate(const Sampling& sampling, int64_t output, bool
 }
 
 // Pixel `j` of the `size` that are stored is at `start + j * spacing`.
-const TapPair* make_taps(Step& step, const Sampling sampling, int64_t outputs, int64_t size, WeightBits bits,
-                         int64_t start, int64_t spacing) {
+TapPair* make_taps(Step& step, const Sampling sampling, int64_t outputs, int64_t size, WeightBits bits, int64_t start,
+                   int64_t spacing) {
   if (size == 0) throw SampleError("an empty image cannot be resized");
   sampling.check(outputs);
   expect(sampling.filter == Filter::area_pair || (sampling.filter == Filter::triangle && sampling.radius == 1),
@@ -63,7 +63,8 @@ struct RowSchedule {
 
 class LinearResampler {
  public:
-  LinearResampler(Step& step, const View& source, int axis, const std::array<Sampling, 2>& samplings, WeightBits bits)
+  LinearResampler(Step& step, const View& source, int axis, const std::array<Sampling, 2>& samplings, WeightBits bits,
+                  bool mirrored)
       : step_(step), output_(step.output()), source_(source), axis_(axis), bits_(bits) {
     const int64_t width = output_.shape[axis + 1], channels = output_.volume(axis + 2), item = item_size(source.dtype);
     // Mirrored rows and RGBX are read as they lie.
@@ -72,7 +73,9 @@ class LinearResampler {
     const int64_t columns = source_.shape[axis + 1], spacing = source_.strides[axis + 1] / item;
     const int64_t span = (columns - 1) * std::abs(spacing), start = spacing < 0 ? span : 0;
     down_ = make_taps(step, samplings[0], output_.shape[axis], source_.shape[axis], bits, 0, 1);
-    across_ = {make_taps(step, samplings[1], width, columns, bits, start, spacing), width, channels, span + channels};
+    TapPair* taps = make_taps(step, samplings[1], width, columns, bits, start, spacing);
+    if (mirrored) std::reverse(taps, taps + width);
+    across_ = {taps, width, channels, span + channels};
     across_.halves = averages_pairs(across_);
     source_.data -= start * item;
   }
@@ -135,10 +138,11 @@ class LinearResampler {
 
 }  // namespace
 
-void resample_linearly(Step& step, const View& source, int axis, const std::array<Sampling, 2>& samplings, bool exact) {
+void resample_linearly(Step& step, const View& source, int axis, const std::array<Sampling, 2>& samplings, bool exact,
+                       bool mirrored) {
   const bool has_bytes = source.dtype == DType::u8;
   expect(source.dtype == step.expected().dtype && (has_bytes || source.dtype == DType::f32), "bytes or floats");
-  LinearResampler resampler(step, source, axis, samplings, exact ? WeightBits::eight : WeightBits::eleven);
+  LinearResampler resampler(step, source, axis, samplings, exact ? WeightBits::eight : WeightBits::eleven, mirrored);
   has_bytes ? resampler.resample_bytes() : resampler.resample_floats();
 }
 

@@ -26,7 +26,7 @@ struct Padding {
 class Resampler {
  public:
   Resampler(Step& step, const View& source, int axis, const std::array<Sampling, 2>& samplings, bool cut_at_edges,
-            const std::optional<Padding>& padding)
+            const std::optional<Padding>& padding, bool mirrored)
       : step_(step), output_(step.output()), source_(source), axis_(axis) {
     height_ = output_.shape[axis_], width_ = output_.shape[axis_ + 1], channels_ = output_.volume(axis_ + 2);
     Extent extents[2];
@@ -38,6 +38,7 @@ class Resampler {
     }
     down_ = samplings[0].taps(step, height_, extents[0], cut_at_edges);
     across_ = samplings[1].taps(step, width_, extents[1], cut_at_edges);
+    if (mirrored) across_.reverse(width_);
 
     picks_ = down_.nearest && across_.nearest && source_.dtype == output_.dtype;
     arrange_source();
@@ -270,19 +271,20 @@ class Resampler {
 
 STOKER_PRIMITIVE(resample, const View& source, int axis, const std::array<Sampling, 2>& samplings, bool cut_at_edges,
                  Intermediate intermediate, const std::optional<Padding>& padding,
-                 const std::optional<WholeSize>& short_weights) {
+                 const std::optional<WholeSize>& short_weights, bool mirrored) {
   const View& output = step.expected();
   expect(source.volume(0, axis) == output.volume(0, axis) && source.volume(axis + 2) == output.volume(axis + 2),
          "equal channels");
   const auto resample_part = [&](Step& part, const View& window, const std::array<Sampling, 2>& moved) {
-    resample_primitive(part, window, axis, moved, cut_at_edges, intermediate, padding, short_weights);
+    resample_primitive(part, window, axis, moved, cut_at_edges, intermediate, padding, short_weights, false);
   };
-  if (resample_in_parts(step, source, axis, samplings, padding.has_value(), std::ref(resample_part))) return;
+  if (resample_in_parts(step, source, axis, samplings, padding.has_value(), mirrored, std::ref(resample_part))) return;
   if (intermediate == Intermediate::floats)
-    return Resampler(step, source, axis, samplings, cut_at_edges, padding).run();
+    return Resampler(step, source, axis, samplings, cut_at_edges, padding, mirrored).run();
   expect(!padding, "floats between the passes of a padded resampling");
   if (intermediate == Intermediate::pairs || intermediate == Intermediate::exact_pairs)
-    return resample_linearly(step, source, axis, samplings, intermediate == Intermediate::exact_pairs);
+    return resample_linearly(step, source, axis, samplings, intermediate == Intermediate::exact_pairs, mirrored);
+  expect(!mirrored, "no bytes between the passes of a mirrored resampling");
   resample_bytes(step, source, axis, samplings, cut_at_edges, intermediate == Intermediate::bytes_down, short_weights);
 }
 

@@ -33,14 +33,16 @@ View cut_source(const View& source, int axis, Sampling& sampling, int64_t output
 }  // namespace
 
 bool resample_in_parts(Step& step, const View& source, int axis, const std::array<Sampling, 2>& samplings, bool padded,
-                       const ResamplePart& resample) {
+                       bool mirrored, const ResamplePart& resample) {
   for (const int side : {0, 1}) {
     const int along = axis + side;
     const int64_t outputs = step.expected().shape[along], count = count_outputs_of_part(samplings[side], outputs);
     if (count >= outputs || source.volume() == 0) continue;
     const auto scratch = std::make_shared<BufferPool>(1, BufferPool::Fit::kAny);
+    const int64_t width = step.expected().shape[axis + 1];
+    const View whole = mirrored ? step.output().slice(axis + 1, width - 1, width, -1) : step.output();
     for (int64_t start = 0; start < outputs; start += count) {
-      const View target = step.output().slice(along, start, std::min(count, outputs - start));
+      const View target = whole.slice(along, start, std::min(count, outputs - start));
       std::array<Sampling, 2> moved = samplings;
       moved[side].first_output += start;
       const View window = padded ? source : cut_source(source, along, moved[side], target.shape[along]);

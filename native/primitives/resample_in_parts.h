@@ -16,7 +16,8 @@ using ResamplePart = std::function<void(Step& step, const View& source, const st
 
 // Fills the step's output a few lines at a time, with the same result. Returns false, and does nothing, if the source
 // is short enough to be done at once. Unless it is `padded`, a part gets only the pixels that it reads.
+// The parts of a `mirrored` result are reversed here.
 bool resample_in_parts(Step& step, const View& source, int axis, const std::array<Sampling, 2>& samplings, bool padded,
-                       const ResamplePart& resample);
+                       bool mirrored, const ResamplePart& resample);
 
 }  // namespace stoker::resampling

@@ -1,6 +1,8 @@
 // Which source pixels each output of a resampling reads, and their weights.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/kernels.h"
 #include "primitives/border.h"
 #include "runtime/primitive.h"
@@ -35,6 +37,13 @@ struct AxisTaps {
   bool nearest;
 
   Taps from(int64_t output) const { return {offsets + output * support, weights + output * support, support}; }
+  // Each output's own taps keep their order, and so their sum its bits.
+  void reverse(int64_t outputs) const {
+    for (int64_t low = 0, high = (outputs - 1) * support; low < high; low += support, high -= support) {
+      std::swap_ranges(offsets + low, offsets + low + support, offsets + high);
+      std::swap_ranges(weights + low, weights + low + support, weights + high);
+    }
+  }
 };
 
 // One axis's parameters.

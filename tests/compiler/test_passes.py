@@ -135,3 +135,18 @@ def test_sixty_multiplications_are_one_pass(dtype, factor):
     for image, got in zip(images, run(lambda _, x: graph(x), images)[0].samples, strict=True):
         expected = multiplied(image, factor if factor == 3 else np.float32(factor))
         assert (got.dtype, got.tobytes()) == (expected.dtype, expected.tobytes())
+
+
+@pytest.mark.parametrize("size", [(9, 14), (1, 500)])
+def test_a_flip_moves_into_the_resize_before_it(size, photo_folder):
+    def mirror(image):
+        return fn.flip(fn.resize(image, size=size), horizontal=1, vertical=0)
+
+    text = explained(lambda files: mirror(fn.decoders.image(files)), photo_folder)
+    assert "mirrored" in text and "slice(" not in text
+    # The second is so long that it is resized in parts.
+    images = random_images(np.uint8, 1, [(20, 31), (1, 600_000)])
+    define = pipeline_def(lambda: mirror(fn.external_source([images], layout="HWC")))
+    (got,), (expected,) = (define(batch_size=2, optimize=optimize).run() for optimize in (True, False))
+    for row in range(2):
+        np.testing.assert_array_equal(got.at(row), expected.at(row))

@@ -22,7 +22,7 @@ def _describe_primitive(tensor: p.Tensor) -> str:
             return "one pass: " + ", ".join(name if n == 1 else f"{n} x {name}" for name, n in counts.items())
         case p.Resample(samplings=(sampling, _)) if not isinstance(sampling.filter, Column):
             name = p.Filter(int(sampling.filter)).name.lower()
-            return name + ", padded as it reads" * (primitive.padding is not None)
+            return name + ", padded as it reads" * (primitive.padding is not None) + ", mirrored" * primitive.mirrored
         case p.Random():
             return "normal" if primitive.normal else "uniform"
     return primitive.describe_options()

@@ -59,11 +59,11 @@ def run(lower, batch, on_gpu):
     return result
 
 
-def resampled(kind, reach, cut=False, between=lambda x: 0):
+def resampled(kind, reach, cut=False, between=lambda x: 0, **options):
     def lower(x):
         scales = [x.shape[0] / 12, x.shape[1] / 15]
         samplings = tuple(Sampling(kind(x), 0.0, scale, np.maximum(scale, 1.0) * reach) for scale in scales)
-        return make(Resample(x, 0, samplings, cut, between(x)), x.dtype, (12, 15, 3), "HWC")
+        return make(Resample(x, 0, samplings, cut, between(x), **options), x.dtype, (12, 15, 3), "HWC")
 
     return lower
 
@@ -81,7 +81,7 @@ CASES = {
     "hamming and box": resampled(by_height(Filter.HAMMING, Filter.BOX), 1, True),
     "summed nearest": resampled(lambda x: Filter.NEAREST_SUMMED, 0),
     "float nearest": resampled(by_height(Filter.NEAREST_FLOAT, Filter.NEAREST_FLOAT_SHIFTED), 0),
-    "nearest at the start": resampled(lambda x: Filter.NEAREST_START, 0),
+    "nearest at the start": resampled(lambda x: Filter.NEAREST_START, 0, mirrored=True),
     "area and lanczos4": resampled(by_height(Filter.LANCZOS4, Filter.AREA), 0.7),
     "area pairs": resampled(lambda x: Filter.AREA_PAIR, 1, False, by_height(0, 3)),
     "dimmed rim": lambda x: like(x, Warp(x, 0, MATRIX, Interpolation.LINEAR, fill=200, rim=Rim.DIMMED)),

@@ -2,6 +2,7 @@
 
 from stoker._compiler.passes.expressions import fuse_expressions, tabulate_byte_expressions
 from stoker._compiler.passes.memory import paint_in_place
+from stoker._compiler.passes.mirroring import mirror_while_resampling
 from stoker._compiler.passes.reduced_decoding import decode_no_finer_than_needed
 from stoker._compiler.passes.views import (
     merge_slices,
@@ -16,6 +17,7 @@ PASSES = (
     normalize_after_slicing,
     merge_slices,
     compute_only_what_is_read,
+    mirror_while_resampling,
     pad_while_resampling,
     decode_no_finer_than_needed,
     fuse_expressions,

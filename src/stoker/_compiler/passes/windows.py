@@ -9,9 +9,9 @@ import numpy as np
 
 from stoker._compiler.program import Graph
 from stoker._core.batch import Array
-from stoker._ir.columns import Column, Planned, calculate, entry, is_known, is_same
+from stoker._ir.columns import Column, Planned, calculate, entry, equal, is_known, is_same, where
 from stoker._ir.order import sort_topologically
-from stoker._ir.primitives import Clip, Decode, Load, Resample, Slice, Tensor, WholeSampling, sources_of
+from stoker._ir.primitives import Clip, Decode, Filter, Load, Resample, Slice, Tensor, WholeSampling, sources_of
 from stoker._ir.scalar_forms import scalar_form
 from stoker._ir.tensors import Excerpt, load_excerpt
 
@@ -43,6 +43,8 @@ def _find_read_span(reader: Tensor, source: Tensor, axis: int) -> Span | None:
             isinstance(sampling, WholeSampling) or is_same(sampling.scale, source.shape[axis] / reader.shape[axis])
         ):
             return None
+        if not is_known(at_start := equal(sampling.filter, int(Filter.NEAREST_START)), False):
+            sampling = sampling._replace(radius=where(at_start, abs(sampling.scale) / 2, sampling.radius))
         span = calculate(_compute_tap_span, *sampling[1:], reader.shape[axis])
         return entry(span, 0), entry(span, 1)
     if not isinstance(primitive, Slice):

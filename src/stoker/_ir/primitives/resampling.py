@@ -101,6 +101,8 @@ class Resample(Primitive):
 
     `short_weights` is the result's height and width before any pass cut a window from it. With it, an axis's
     fixed-point weights keep only as many bits of fraction as let the largest of them fit 16 bits, as in torch.
+
+    `mirrored` reverses the result's second axis. It is not for bytes between the passes.
     """
 
     source: Tensor
@@ -110,6 +112,7 @@ class Resample(Primitive):
     intermediate: Planned = Intermediate.FLOATS
     padding: Padding | None = None
     short_weights: tuple[Planned, Planned] | None = None
+    mirrored: bool = False
 
 
 class Interpolation(enum.IntEnum):

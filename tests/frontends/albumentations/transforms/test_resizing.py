@@ -72,9 +72,10 @@ def test_downscale_rounds_floats_to_bytes():
 def test_views_around_a_resize_change_no_bit(interpolation, channels, dtype):
     image = make_image(40, 60, channels, dtype)
     for size in (20, 30), (17, 23), (70, 95), (17, 95):
-        before, after = (A.HorizontalFlip(p=1), A.Resize(*size, interpolation)), A.Crop(3, 5, 21, 17)
-        whole = before[1](image=before[0](image=image)["image"])["image"]
-        np.testing.assert_array_equal(A.Compose([*before, after])(image=image)["image"], whole[5:17, 3:21])
+        flip, resize = A.HorizontalFlip(p=1), A.Resize(*size, interpolation)
+        whole = resize(image=image[:, ::-1].copy())["image"]
+        for after, expected in ([flip], whole[:, ::-1]), ([flip, A.Crop(3, 5, 21, 17)], whole[:, ::-1][5:17, 3:21]):
+            np.testing.assert_array_equal(A.Compose([flip, resize, *after])(image=image)["image"], expected)
 
 
 def test_area_leaves_out_slivers_as_opencv_does():

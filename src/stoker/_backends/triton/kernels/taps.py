@@ -118,6 +118,8 @@ class Taps:
 
         self.count = kernel.steps(tensor, kernel.scalar(I32, sampling.filter, sampling.radius, function=count_taps))
         self._origin, self._scale, self._radius = (kernel.scalar(F64, value) for value in sampling[1:4])
+        if side and resample.mirrored:
+            position = self._outputs - 1 - position
         self._number = kernel.constant(position + kernel.integer(sampling.first_output), I32)
         self._center = self._origin + (self._number.to(F64) + 0.5) * self._scale
         start = self._specialize(self._center - 0.5 - self._radius, self._round_gaussian_start, Filter.GAUSSIAN)
