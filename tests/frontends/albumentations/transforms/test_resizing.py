@@ -3,7 +3,9 @@ import cv2
 import numpy as np
 import pytest
 
+import stoker
 import stoker.albumentations as A
+from stoker.datasets import ImageFolder
 from tests.support.albumentations import (
     assert_matches,
     assert_same_draws,
@@ -177,3 +179,16 @@ def test_a_window_is_never_empty():
 def test_errors(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("interpolation", [0, 1, 3, 6])
+def test_crops_on_both_sides_move_into_the_decoder(interpolation, photo_folder):
+    steps = [A.CenterCrop(36, 60), A.Resize(5, 70, interpolation), A.Crop(9, 2, 50, 4), A.HorizontalFlip(p=1)]
+    loader = stoker.DataLoader(ImageFolder(photo_folder, A.Compose(steps)), batch_size=12)
+    assert "a window" in loader.explain()
+    ((images, _),) = loader
+    for image, (path, _) in zip(images, loader.dataset.samples, strict=True):
+        expected = np.array(loader.dataset.loader(path))
+        for step in steps:
+            expected = step(image=expected)["image"]
+        np.testing.assert_array_equal(image, expected)
