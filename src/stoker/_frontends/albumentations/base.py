@@ -12,9 +12,10 @@ from typing import Any, Self
 from stoker._core.batch import Array, Shape
 from stoker._frontends.albumentations.arguments import to_float
 from stoker._frontends.albumentations.construction import draw_as_legacy, respell
-from stoker._frontends.albumentations.hooks import Data, DualHooks, Hooks, Params
+from stoker._frontends.albumentations.dual_hooks import DualHooks
+from stoker._frontends.albumentations.hooks import Data, Hooks, Params
 from stoker._frontends.albumentations.parts import format_arguments, is_built_in, refuse_positional
-from stoker._frontends.albumentations.running import call_user_code, call_within
+from stoker._frontends.albumentations.running import call_as_user_code
 from stoker._frontends.albumentations.sample import NOTHING, Sample
 from stoker._lazy.arrays.array import LazyArray
 
@@ -81,11 +82,13 @@ class BasicTransform(Hooks):
         if args:
             raise refuse_positional(self)
         if self._has_hooks or not self._HOOKS.isdisjoint(self.__dict__):
-            context = Sample({}, NOTHING, self._begin_call(), None)
-            applies = call_within(context, self._decide, force_apply)
-            return call_user_code(self, context, self._call_hooks, kwargs) if applies else kwargs
-        sample = Sample(kwargs, self._additional_targets, self._begin_call(), None)
-        self._run(sample, force_apply)
+            return call_as_user_code(self, self._call_hooks, kwargs) if self._decide(force_apply) else kwargs
+        rng, p = self._begin_call(), self.p
+        if not (p >= 1 or (p > 0 and (force_apply or rng.random() < p)) or self.replay_mode):
+            self._params = NOTHING
+            return kwargs
+        sample = Sample(kwargs, self._additional_targets, rng, None)
+        self._run(sample, True)
         return sample.finish()
 
     def _list_keys(self) -> set[str]:
@@ -175,7 +178,7 @@ class DualTransform(BasicTransform, DualHooks):
         raise NotImplementedError(f"{type(self).__name__} cannot change keypoints, since it has no apply_to_keypoints")
 
     def _treats_masks_apart(self) -> bool:
-        cls = self._find_built_in()
+        cls = self._built_in
         return (cls._apply_to_mask, cls._change) != (DualTransform._apply_to_mask, DualTransform._change)
 
     def _change(self, sample: Sample, params: Params) -> None:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from stoker._core.callers import warn_user
-from stoker._frontends.albumentations.containers import BaseCompose
+from stoker._frontends.albumentations.base_compose import BaseCompose
+from stoker._frontends.albumentations.conversions import PIXELS, ROWS
 from stoker._frontends.albumentations.parts import Part, refuse_positional
 from stoker._frontends.albumentations.peer import PeerProcessor, list_peer_classes
 from stoker._frontends.albumentations.running import run_part, walk
-from stoker._frontends.albumentations.sample import NOTHING, PIXELS, ROWS, Sample, calling_sample
+from stoker._frontends.albumentations.sample import NOTHING, Sample, calling_sample
 from stoker._frontends.albumentations.targets import BboxParams, BboxProcessor, KeypointParams, KeypointsProcessor
 
 _ARGUMENTS = {"bboxes": "bbox_params", "keypoints": "keypoint_params"}
@@ -193,9 +194,6 @@ class Compose(BaseCompose):
             if name in ("image", "mask") and value is None:
                 raise TypeError(f"with strict=True, {key} must be a NumPy array, not None")
 
-    def _is_outermost(self) -> bool:
-        return self.main_compose and not (self._is_inside and calling_sample.get() is not None)
-
     def _start(self, data: dict[str, Any], rng: Any) -> Sample:
         if self._is_strict:
             self._check_keys(data)
@@ -253,7 +251,7 @@ class Compose(BaseCompose):
             raise refuse_positional(self)
         if force_apply is not False and not isinstance(force_apply, int):
             raise TypeError(f"force_apply must be a bool, not {force_apply!r}")
-        if not self._is_outermost():
+        if not self.main_compose or (self._is_inside and calling_sample.get() is not None):
             return super().__call__(force_apply=force_apply, **data)
         if self._has_hooks or not self._HOOKS.isdisjoint(self.__dict__):
             return self._call_hooks(data, force_apply)

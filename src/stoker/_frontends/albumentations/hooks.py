@@ -6,18 +6,20 @@ A transform that overrides one of them is the user's code. It runs as in Albumen
 
 import copy
 import functools
-import inspect
 import random
+import sys
 from collections.abc import Callable, Mapping, Sequence
+from types import CodeType
 from typing import Any, ClassVar
 
 import numpy as np
 
 from stoker._core.batch import Array, Shape
 from stoker._frontends.albumentations.construction import draw_as_legacy
+from stoker._frontends.albumentations.conversions import PIXELS, ROWS, MissingTargetError
 from stoker._frontends.albumentations.opencv import INTER_NEAREST
 from stoker._frontends.albumentations.parts import Part, is_built_in, is_overridden
-from stoker._frontends.albumentations.sample import NOTHING, PIXELS, ROWS, MissingTargetError, Sample
+from stoker._frontends.albumentations.sample import NOTHING, Sample
 from stoker._lazy.arrays.array import LazyArray
 
 # With Albumentations' keys, "shape" among them. A large array may be a `LazyArray`, until the user looks.
@@ -26,9 +28,8 @@ Data = Mapping[str, Any]
 
 _SETTINGS = ("interpolation", "fill", "fill_mask")
 _OLD_HOOKS = ("get_params_dependent_on_targets", "update_params", "apply_to_bbox", "apply_to_keypoint")
-_METHODS = {name: "apply" if name == "image" else f"apply_to_{name}" for name in (*PIXELS, *ROWS)}
-# 1.x's method for one row, and the columns that it takes.
-_SINGLE_ROWS = {"bboxes": ("apply_to_bbox", [0, 1, 2, 3]), "keypoints": ("apply_to_keypoint", [0, 1, 3, 4])}
+_OLD_WORDS = frozenset({"rows", "cols", "always_apply"})
+METHODS = {name: "apply" if name == "image" else f"apply_to_{name}" for name in (*PIXELS, *ROWS)}
 # Their draws need no data, and come from `get_params`. Those of the others come from `get_params_dependent_on_data`.
 _DRAWN_WITHOUT_DATA = {
     *("Blur", "CLAHE", "ColorJitter", "D4", "Downscale", "HueSaturationValue", "ImageCompression", "MedianBlur"),
@@ -37,13 +38,17 @@ _DRAWN_WITHOUT_DATA = {
 
 
 def to_real(value: Any) -> Any:
-    return value.compute() if type(value) is LazyArray else value
+    if type(value) is not LazyArray:
+        return value
+    return value.compute() if value.shape else value.compute().item()
 
 
 def mentions_1x(function: Any) -> bool:
+    """Whether it has an argument, or reads a parameter, that only 1.x gives."""
     code = getattr(getattr(function, "func", function), "__code__", None)
-    words = (*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], *code.co_consts) if code else ()
-    return any(word in ("rows", "cols", "always_apply") for word in words if isinstance(word, str))
+    if not isinstance(code, CodeType):
+        return False
+    return not _OLD_WORDS.isdisjoint(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount] + code.co_consts)
 
 
 @functools.lru_cache(256)
@@ -63,7 +68,7 @@ def _make_contiguous(value: Any) -> Any:
 
 class Hooks(Part):
     _HOOKS = frozenset(
-        {*_METHODS.values(), *_OLD_HOOKS, "get_params", "get_params_dependent_on_data", "update_transform_params"}
+        {*METHODS.values(), *_OLD_HOOKS, "get_params", "get_params_dependent_on_data", "update_transform_params"}
         | {"apply_with_params", "should_apply", "targets", "targets_as_params"}
     )
     _target_names: ClassVar[tuple[str, ...]] = ("image", "images", "mask", "masks")
@@ -86,15 +91,11 @@ class Hooks(Part):
     def _change(self, sample: Sample, params: Params) -> None:
         raise NotImplementedError(f"{type(self).__name__} must define targets")
 
-    @classmethod
-    def _find_built_in(cls) -> Any:
-        return next(filter(is_built_in, cls.__mro__))
-
     def _is_user_code(self) -> bool:
         return self._has_hooks or not self._HOOKS.isdisjoint(self.__dict__)
 
     def _overrides(self, name: str) -> bool:
-        return name in vars(self) or (self._has_hooks and is_overridden(type(self), name))
+        return name in self._overridden or name in self.__dict__
 
     def _complete(self, params: Mapping[str, Any]) -> Params:
         """Drawn parameters as the user sees them."""
@@ -118,7 +119,7 @@ class Hooks(Part):
     @property
     def targets(self) -> dict[str, Callable[..., Any]]:
         """The method for each target that it changes."""
-        return {name: getattr(self, _METHODS[name]) for name in self._target_names}
+        return {name: getattr(self, METHODS[name]) for name in self._target_names}
 
     @property
     def targets_as_params(self) -> Sequence[str]:
@@ -129,39 +130,41 @@ class Hooks(Part):
         return self.p > 0 and bool(force_apply or self.p >= 1 or self.py_random.random() < self.p)
 
     def _draw_for_user(self, rng: random.Random, shape: Shape, data: Data) -> Params:
-        # The user's class may have a `_draw` for a purpose of its own.
-        draw = self._find_built_in()._draw if self._legacy is None else draw_as_legacy
+        draw = self._built_in._draw if self._legacy is None else draw_as_legacy
         return {name: to_real(value) for name, value in draw(self, rng, shape, data).items()}
 
     def get_params(self) -> Params:
         """The draws that need no data."""
-        if self._find_built_in().__name__ not in _DRAWN_WITHOUT_DATA:
+        if self._built_in.__name__ not in _DRAWN_WITHOUT_DATA:
             return {}
         return self._draw_for_user(self.py_random, (1, 1, 3), {})
 
     def get_params_dependent_on_data(self, params: Params, data: Data) -> Params:
         """The draws that depend on the call's values. `params` has the image's "shape"."""
-        cls = self._find_built_in()
+        cls = self._built_in
         if cls._draw is Hooks._draw or cls.__name__ in _DRAWN_WITHOUT_DATA:
             return params
         sample = Sample(dict(data), self._additional_targets, self.py_random, None)
         drawn = self._draw_for_user(sample.rng, params.get("shape") or sample.shape, sample.data)
         # A subclass that is written for 1.x makes some of these draws in `get_params`.
-        return (
-            {name: params.get(name, value) for name, value in drawn.items()} if self._overrides("get_params") else drawn
-        )
+        given = params if self._overrides("get_params") else NOTHING
+        return {name: given.get(name, value) for name, value in drawn.items()}
 
     def update_transform_params(self, params: Params, data: Data) -> Params:
         """Adds the image's shape, and the transform's interpolation and fills."""
-        name = next((name for name in ("volume", "volumes", "image", "images") if data.get(name) is not None), None)
-        if name is None:
+        for name in "volume", "volumes", "image", "images":
+            if data.get(name) is not None:
+                break
+        else:
             raise MissingTargetError(f"the call must have image, images or a volume, but has only {[*data]}")
         image, axes = data[name], PIXELS[name][1]
         image, axes = (image[0], axes[1:]) if axes and isinstance(image, list | tuple) and image else (image, axes)
         if not hasattr(image, "shape"):
             raise TypeError(f"{name} must be a NumPy array, not {type(image).__name__}")
         params["shape"] = image.shape[len(axes) :]
-        params.update(self._complete(NOTHING))
+        for name in _SETTINGS:
+            if hasattr(self, name):
+                params[name] = getattr(self, name)
         return params
 
     def get_params_dependent_on_targets(self, params: Data) -> Params:
@@ -186,7 +189,7 @@ class Hooks(Part):
     def _decide(self, force: bool) -> bool:
         if self.replay_mode:
             return self.applied_in_replay
-        self.params = {}
+        self._given_params = {}
         return self.should_apply(force_apply=force)
 
     def _call_hooks(self, data: dict[str, Any]) -> dict[str, Any]:
@@ -198,7 +201,7 @@ class Hooks(Part):
             params.update(self.get_params_dependent_on_data(params=params, data=data))
             if self._overrides("get_params_dependent_on_targets"):
                 params.update(self.get_params_dependent_on_targets({key: data[key] for key in self.targets_as_params}))
-            self.params = params
+            self._given_params = params
         if self.deterministic:
             self._record(data, params)
         return self.apply_with_params(params, **data)
@@ -210,16 +213,20 @@ class Hooks(Part):
             self._change(sample, params if "shape" in params else {**params, "shape": sample.shape})
             return sample.finish()
         if is_written_for_1x(type(self)):
-            params = self.update_params(dict(params), **kwargs) | (
-                NOTHING if self._overrides("update_params") else params
-            )
-        targets, results = self.targets, dict(kwargs)
+            updated = self.update_params(dict(params), **kwargs)
+            params = updated if self._overrides("update_params") else updated | params
+        # Listing all methods takes longer than a quick transform does.
+        targets, results = self.targets if self._overrides("targets") else None, dict(kwargs)
         for key, value in kwargs.items():
             name = self._additional_targets.get(key, key)
-            is_absent = value is None or (name in PIXELS and isinstance(value, list | tuple) and not value)
-            if name in targets and not is_absent:
-                others = {other: kwargs[other] for other in self.target_dependence.get(key, ())}
-                results[key] = _make_contiguous(targets[name](_make_contiguous(value), **params | others))
+            if name not in (self._target_names if targets is None else targets) or value is None:
+                continue
+            if type(value) in (list, tuple) and name in PIXELS and not value:
+                continue
+            method, given = getattr(self, METHODS[name]) if targets is None else targets[name], params
+            if key in self.target_dependence:
+                given = params | {other: kwargs[other] for other in self.target_dependence[key]}
+            results[key] = _make_contiguous(method(_make_contiguous(value), **given))
         return results
 
     def _name_arguments(self, arguments: tuple[Any, ...], params: Params) -> Params:
@@ -235,7 +242,7 @@ class Hooks(Part):
         return dict(zip(missing, arguments, strict=False)) | params
 
     def _change_one(self, name: str, value: Any, arguments: tuple[Any, ...], params: Params) -> Any:
-        cls, sample = self._find_built_in(), Sample({name: value}, NOTHING, self.py_random, None)
+        cls, sample = self._built_in, Sample({name: value}, NOTHING, self.py_random, None)
         if name in PIXELS and name in sample.targets:
             sample.main = name
             params = {"shape": sample.shape} | params
@@ -245,7 +252,7 @@ class Hooks(Part):
     def _change_each(self, method: Callable[..., Any], stack: Any, arguments: tuple[Any, ...], params: Params) -> Any:
         results = [method(one, *arguments, **params) for one in stack]
         if results and type(results[0]).__name__ == "Tensor":
-            return inspect.getmodule(type(results[0])).stack(results)  # type: ignore[union-attr]
+            return sys.modules["torch"].stack(results)
         return np.stack(results) if results else stack
 
     def apply(self, img: Array, *args: Any, **params: Any) -> Any:
@@ -273,44 +280,3 @@ class Hooks(Part):
 
     def apply_to_masks(self, masks: Array, *args: Any, **params: Any) -> Any:
         return self._change_each(self.apply_to_mask, masks, args, params)
-
-
-class DualHooks(Hooks):
-    _target_names = tuple(_METHODS)
-
-    def apply_to_mask3d(self, mask3d: Array, *args: Any, **params: Any) -> Any:
-        return self._change_each(self.apply_to_mask, mask3d, args, params)
-
-    def apply_to_masks3d(self, masks3d: Array, *args: Any, **params: Any) -> Any:
-        return self._change_each(self.apply_to_mask3d, masks3d, args, params)
-
-    def _change_rows(self, name: str, rows: Array, arguments: tuple[Any, ...], params: Params) -> Any:
-        single, columns = _SINGLE_ROWS[name]
-        if not self._overrides(single):
-            return self._change_one(name, rows, arguments, params)
-        changed, params = np.array(rows, np.float32), add_sides(params)
-        for row in changed:
-            row[columns] = getattr(self, single)(tuple(row[columns].tolist()), *arguments, **params)[:4]
-        return changed
-
-    def apply_to_bboxes(self, bboxes: Array, *args: Any, **params: Any) -> Any:
-        """Rows of x_min, y_min, x_max and y_max as shares of the sides. Further columns must be kept."""
-        return self._change_rows("bboxes", bboxes, args, params)
-
-    def apply_to_keypoints(self, keypoints: Array, *args: Any, **params: Any) -> Any:
-        """Rows of x, y, z, the angle in radians and the scale. Further columns must be kept."""
-        return self._change_rows("keypoints", keypoints, args, params)
-
-    def _change_row(self, name: str, row: Sequence[float], params: Params) -> list[float]:
-        shape = {"shape": (params["rows"], params["cols"])} if "rows" in params and "cols" in params else {}
-        changed: list[float] = self._change_one(name, [row], (), shape | params)[0]
-        return changed
-
-    def apply_to_bbox(self, bbox: Sequence[float], **params: Any) -> tuple[float, ...]:
-        """1.x's method for one box."""
-        return tuple(self._change_row("bboxes", bbox[:4], params))
-
-    def apply_to_keypoint(self, keypoint: Sequence[float], **params: Any) -> tuple[float, ...]:
-        """1.x's method for one key point, which is x, y, the angle and the scale."""
-        x, y, _, angle, scale = self._change_row("keypoints", [*keypoint[:2], 0, *keypoint[2:4]], params)
-        return x, y, angle, scale

@@ -34,7 +34,8 @@ def is_overridden(cls: type, name: str) -> bool:
 
 
 def _find_overrides(cls: Any) -> None:
-    cls._has_hooks = any(name in cls._UNFUSED or is_overridden(cls, name) for name in cls._HOOKS)
+    cls._overridden = frozenset(name for name in cls._HOOKS if name in cls._UNFUSED or is_overridden(cls, name))
+    cls._has_hooks = bool(cls._overridden)
     cls._has_own_call = "__call__" in cls._UNFUSED or is_overridden(cls, "__call__")
     cls._is_fused = not (cls._has_hooks or cls._has_own_call)
     for subclass in cls.__subclasses__():
@@ -61,6 +62,7 @@ class PartType(abc.ABCMeta):
 
     def __init__(cls: Any, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
+        cls._built_in = next(filter(is_built_in, cls.__mro__))
         if is_built_in(cls):
             if "__init__" in vars(cls):
                 cls.__init__ = wrap_constructor(cls, cls.__init__)
@@ -103,11 +105,14 @@ class Part(metaclass=PartType):
     Attributes:
         _HOOKS: The methods that make a part the user's code if they are overridden.
         _UNFUSED: The methods of a built-in class that count as overridden.
+        _built_in: The nearest class of stoker's. A user's subclass may use our private names for purposes of its own.
         _has_own_seed: Whether it keeps to its own generator inside a pipeline.
     """
 
     _HOOKS: ClassVar[frozenset[str]] = frozenset()
     _UNFUSED: ClassVar[tuple[str, ...]] = ()
+    _built_in: ClassVar[Any]
+    _overridden: ClassVar[frozenset[str]]
     _has_hooks: ClassVar[bool]
     _has_own_call: ClassVar[bool]
     _is_fused: ClassVar[bool]
@@ -143,7 +148,7 @@ class Part(metaclass=PartType):
         """Starts the draws anew from a seed. With None they follow Python's `random`, which loaders seed."""
         self._own_source(RandomSource().restart(seed), seed is not None)
 
-    def set_random_state(self, random_generator: np.random.Generator, py_random: random.Random) -> None:
+    def set_random_state(self, random_generator: "np.random.Generator", py_random: random.Random) -> None:
         """Built-in transforms then draw from `py_random`, and subclasses have both."""
         self._own_source(RandomSource().adopt(py_random, random_generator), True)
 
@@ -160,7 +165,7 @@ class Part(metaclass=PartType):
         self._own_source(RandomSource().adopt(generator, vars(self).get("random_generator")), True)
 
     @property
-    def random_generator(self) -> np.random.Generator:
+    def random_generator(self) -> "np.random.Generator":
         generator: np.random.Generator | None = vars(self).get("random_generator")
         if generator is not None:
             return generator
@@ -171,7 +176,7 @@ class Part(metaclass=PartType):
         return outer.generator
 
     @random_generator.setter
-    def random_generator(self, generator: np.random.Generator) -> None:
+    def random_generator(self, generator: "np.random.Generator") -> None:
         vars(self)["random_generator"] = generator
 
     @property

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from stoker._core.profile import Activity, call_timed
+from stoker._core.profile import Activity, call_timed, this_thread
 from stoker._frontends.albumentations.hooks import Hooks
 from stoker._frontends.albumentations.parts import Part
 from stoker._frontends.albumentations.peer import list_peer_classes
 from stoker._frontends.albumentations.randomness import draw_seed
-from stoker._frontends.albumentations.sample import Sample, calling_sample
+from stoker._frontends.albumentations.sample import NOTHING, Sample, calling_sample
 from stoker._lazy.report import report_fallback
 
 T = TypeVar("T")
@@ -39,15 +39,20 @@ def _name_part(part: object) -> str:
     return getattr(part, "__name__", None) or type(part).__name__
 
 
+def call_as_user_code(part: object, function: Callable[..., T], *arguments: Any) -> T:
+    """Times it for `stats()`."""
+    if this_thread.profile is None:
+        return function(*arguments)
+    return call_timed(Activity("user code", _name_part(part), mode="data set"), function, *arguments)
+
+
 def call_user_code(part: object, sample: Sample, function: Callable[..., T], *arguments: Any) -> T:
-    return call_timed(
-        Activity("user code", _name_part(part), mode="data set"), call_within, sample, function, *arguments
-    )
+    return call_as_user_code(part, call_within, sample, function, *arguments)
 
 
 def _run_on_real_values(part: Any, sample: Sample, function: Callable[[dict[str, Any]], Any]) -> None:
     results = call_user_code(part, sample, function, sample.compute())
-    if not isinstance(results, Mapping):
+    if type(results) is not dict and not isinstance(results, Mapping):
         raise TypeError(f"{_name_part(part)} must return a dictionary of targets, not {type(results).__name__}")
     sample.replace(results)
     if sample.applied is not None and not hasattr(part, "transforms") and (params := getattr(part, "params", None)):
@@ -98,7 +103,7 @@ def run_part(part: Any, sample: Sample, force: bool = False) -> None:
     if (
         getattr(type(part), "_is_fused", False)
         and not part._has_own_seed
-        and (not part._additional_targets or part._additional_targets == sample.aliases)
+        and (part._additional_targets is NOTHING or part._additional_targets == sample.aliases)
         and part._HOOKS.isdisjoint(part.__dict__)
     ):
         part._run(sample, force)

@@ -1,117 +1,30 @@
 """The values of one call, while transforms work on them."""
 
 import random
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from contextvars import ContextVar
 from functools import partial
 from types import MappingProxyType
-from typing import Any, NamedTuple, NoReturn
+from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from stoker._core.batch import Array, Shape
-from stoker._core.enums import DALI_TYPES
-from stoker._core.stored import stored_as
+from stoker._frontends.albumentations.conversions import (
+    DTYPES,
+    PIXELS,
+    ROWS,
+    Conversion,
+    MissingTargetError,
+    Unusable,
+    check_pixels,
+    convert_rows,
+    split_volumes,
+)
 from stoker._lazy.arrays.array import LazyArray
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
-
-# For each target with pixels: its kind, and the axes in front of an image's.
-PIXELS = {
-    "image": ("image", ""),
-    "images": ("image", "N"),
-    "volume": ("image", "D"),
-    "volumes": ("image", "ND"),
-    "mask": ("mask", ""),
-    "masks": ("mask", "N"),
-    "mask3d": ("mask", "D"),
-    "masks3d": ("mask", "ND"),
-}
-# For the others, the columns that transforms work on.
-ROWS = {"bboxes": 4, "keypoints": 5}
-_DTYPES = frozenset(DALI_TYPES)
-
-
-@stored_as("albumentations/missing-target")
-class MissingTargetError(KeyError, ValueError):
-    """Albumentations raises either, depending on who notices."""
-
-    __str__ = Exception.__str__
-
-
-class Unusable:
-    """Stands in for a value that breaks a rule, and raises once a built-in transform wants it. User code gets it."""
-
-    def __init__(self, value: Any, error: Exception) -> None:
-        vars(self).update(value=value, error=error)
-
-    def __setattr__(self, name: str, value: Any) -> NoReturn:
-        raise self.error
-
-    def __getattr__(self, name: str) -> NoReturn:
-        raise self.error
-
-    def __len__(self) -> int:
-        raise self.error
-
-
-class Conversion(NamedTuple):
-    """A value that was `given` in another form than it is worked on, with the way back for a result."""
-
-    given: Any
-    made: Any
-    restore: Callable[[Any], Any] | None = None
-
-
-def _stack(key: str, arrays: Any) -> Array:
-    for number, array in enumerate(arrays):
-        if not isinstance(array, np.ndarray):
-            raise TypeError(f"{key}[{number}] must be a NumPy array, not {type(array).__name__}")
-        if array.shape != arrays[0].shape:
-            raise ValueError(f"all {key} must have one shape, but there are {arrays[0].shape} and {array.shape}")
-    return np.array(arrays)
-
-
-def _check_pixels(key: str, value: Any, axes: str) -> Array:
-    if len(axes) == 1 and isinstance(value, list | tuple):
-        value = _stack(key, value)
-    if not isinstance(value, np.ndarray):
-        advice = ", and ToTensorV2 must come last" if type(value).__name__ == "Tensor" else ""
-        raise TypeError(
-            f"{key} must be a NumPy array{' or a list of them' * (axes == 'N')}, not {type(value).__name__}{advice}"
-        )
-    if value.ndim - len(axes) not in (2, 3):
-        error = TypeError if axes else ValueError
-        raise error(f"{key} must have the axes {axes}HW or {axes}HWC, but its shape is {value.shape}")
-    if 0 in value.shape[len(axes) :]:
-        raise ValueError(f"{key} must have at least one row, column and channel, but its shape is {value.shape}")
-    if (dtype := value.dtype.newbyteorder("=")) not in _DTYPES:
-        raise TypeError(f"{key} must hold integers, floats of up to 64 bits or booleans, not {value.dtype}")
-    return np.asarray(value, dtype)
-
-
-def _split_volumes(counts: Shape, stack: Any) -> Any:
-    return stack.reshape(*counts, *stack.shape[1:])
-
-
-def _convert_rows(key: str, name: str, value: Any) -> Conversion:
-    """For rows that no processor has prepared. Key points get the columns that they lack."""
-    try:
-        rows = np.array(value, np.float32)
-    except (TypeError, ValueError):
-        rows = np.zeros(1)
-    width, least = ROWS[name], 4 if name == "bboxes" else 2
-    if rows.shape[:1] != (0,) and (rows.ndim != 2 or rows.shape[1] < least):
-        raise ValueError(f"{key} must be rows of at least {least} numbers, unless a Compose has parameters for them")
-    given = rows.shape[-1]
-    if len(rows) and given < width:
-        rows = np.pad(rows, ((0, 0), (0, width - given)))
-
-    def restore(result: Array) -> Any:
-        result = np.ascontiguousarray(result[:, :given]) if given < width else result
-        return result if isinstance(value, np.ndarray) else result.tolist()
-
-    return Conversion(value, rows, restore)
 
 
 class Sample:
@@ -123,16 +36,14 @@ class Sample:
         main: The key of the image that transforms draw for.
         processors: By kind, for the rows that a `Compose` has prepared.
         filters: The processors that drop rows after each transform.
+        generator: NumPy's, once user code has asked for it.
         applied: Where transforms list their parameters, if the user wants that.
     """
 
-    processors = NOTHING
-    filters: tuple[Any, ...] = ()
-    applied: list[tuple[str, dict[str, Any]]] | None = None
-    generator: "np.random.Generator | None" = None
-    main = "image"
-    conversions: Mapping[str, Conversion] = NOTHING
-    _filtered: Mapping[str, tuple[Array, Shape]] = NOTHING
+    __slots__ = (
+        *("_filtered", "aliases", "applied", "conversions", "data", "family"),
+        *("filters", "generator", "main", "processors", "rng", "targets"),
+    )
 
     def __init__(
         self,
@@ -140,21 +51,29 @@ class Sample:
         aliases: Mapping[str, str],
         rng: random.Random,
         family: Hashable,
-        processors: Mapping[str, Any] | None = None,
+        processors: Mapping[str, Any] = NOTHING,
     ) -> None:
-        self.data, self.aliases, self.rng, self.family = data, aliases, rng, family
-        if processors:
-            self.processors = processors
+        self.aliases, self.rng, self.family = aliases, rng, family
+        self.processors = processors
+        self.filters: tuple[Any, ...] = ()
+        self.applied: list[tuple[str, dict[str, Any]]] | None = None
+        self.generator: np.random.Generator | None = None
+        self._load(data)
+
+    def _load(self, data: dict[str, Any]) -> None:
         targets: dict[str, str] = {}
-        self.targets = targets
+        aliases, family = self.aliases, self.family
+        self.data, self.targets, self.main = data, targets, "image"
+        self.conversions: Mapping[str, Conversion] = NOTHING
+        self._filtered: Mapping[str, tuple[Array, Shape]] = NOTHING
         for key, value in data.items():
-            name = aliases.get(key, key) if aliases else key
+            name = key if aliases is NOTHING else aliases.get(key, key)
             if (
                 (name == "image" or name == "mask")
-                and type(value) is np.ndarray
+                and type(value) is ndarray
                 and 1 < value.ndim < 4
                 and value.size
-                and value.dtype in _DTYPES
+                and value.dtype in DTYPES
             ):
                 data[key], targets[key] = LazyArray(value, family and (family, name)), name
             elif (name in PIXELS or name in ROWS) and value is not None:
@@ -171,8 +90,8 @@ class Sample:
             if type(value) is LazyArray:
                 value.family = value.family or family
             elif name in PIXELS:
-                array = _check_pixels(key, value, axes)
-                restore = partial(_split_volumes, array.shape[:2]) if len(axes) == 2 else None
+                array = check_pixels(key, value, axes)
+                restore = partial(split_volumes, array.shape[:2]) if len(axes) == 2 else None
                 array = array.reshape(array.shape[0] * array.shape[1], *array.shape[2:]) if restore else array
                 self._convert(key, Conversion(value, LazyArray(array, family, bool(axes)), restore))
             elif name not in self.processors and not (
@@ -181,7 +100,7 @@ class Sample:
                 and value.shape[1] >= ROWS[name]
                 and value.dtype.kind == "f"
             ):
-                self._convert(key, _convert_rows(key, name, value))
+                self._convert(key, convert_rows(key, name, value))
         except (TypeError, ValueError) as error:
             self.refuse(key, error)
 
@@ -247,22 +166,19 @@ class Sample:
     def replace(self, data: Mapping[str, Any]) -> None:
         """Goes on with what user code has made of `compute`'s values."""
         refused = {key: one for key, one in self.conversions.items() if type(one.made) is Unusable}
-        self.conversions, self._filtered, self.main = NOTHING, NOTHING, "image"
-        Sample.__init__(self, dict(data), self.aliases, self.rng, self.family)
+        self._load(dict(data))
         for key, kind in self.targets.items():
             if key in refused and data[key] is refused[key].given:
                 self._convert(key, refused[key])
-            elif kind in self.processors:
-                self.data[key] = (
-                    _convert_rows(key, kind, rows).made if isinstance(rows := data[key], list | tuple) else rows
-                )
+            elif kind in self.processors and isinstance(data[key], list | tuple):
+                self.data[key] = convert_rows(key, kind, data[key]).made
 
     def finish(self) -> dict[str, Any]:
         """The call's results. A value that no transform has changed is the user's own object."""
         data, conversions = self.data, self.conversions
         for key in self.targets:
             value = data[key]
-            if conversions and key in conversions:
+            if conversions is not NOTHING and key in conversions:
                 given, made, restore = conversions[key]
                 is_lazy = type(value) is LazyArray
                 if value is made and not (is_lazy and value.deliver):
