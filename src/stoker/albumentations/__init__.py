@@ -11,9 +11,9 @@ from stoker._core.public import publish as _publish
 from stoker._frontends.albumentations import borrowing as _borrowing
 from stoker._frontends.albumentations import compiled as _compiled  # it lets data sets take a Compose
 from stoker._frontends.albumentations.base import BasicTransform, DualTransform, ImageOnlyTransform
+from stoker._frontends.albumentations.base_compose import BaseCompose
 from stoker._frontends.albumentations.compose import Compose
 from stoker._frontends.albumentations.containers import (
-    BaseCompose,
     OneOf,
     OneOrOther,
     RandomOrder,

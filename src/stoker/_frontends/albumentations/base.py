@@ -7,11 +7,12 @@ that only notes steps on a `LazyArray`. The public methods of the same names are
 import functools
 import inspect
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from stoker._core.batch import Array, Shape
 from stoker._frontends.albumentations.arguments import to_float
 from stoker._frontends.albumentations.construction import draw_as_legacy, respell
+from stoker._frontends.albumentations.conversions import is_plain
 from stoker._frontends.albumentations.dual_hooks import DualHooks
 from stoker._frontends.albumentations.hooks import Data, Hooks, Params
 from stoker._frontends.albumentations.parts import format_arguments, is_built_in, refuse_positional
@@ -20,6 +21,9 @@ from stoker._frontends.albumentations.sample import NOTHING, Sample
 from stoker._lazy.arrays.array import LazyArray
 
 __all__ = ["BasicTransform", "Data", "DualTransform", "ImageOnlyTransform", "Params"]
+
+# An instance has these attributes only if something has changed it.
+_UNUSUAL = Hooks._HOOKS | {"replay_mode", "deterministic", "_legacy", "_additional_targets"}
 
 
 @functools.lru_cache(256)
@@ -48,6 +52,13 @@ class BasicTransform(Hooks):
     invalid_args: Sequence[str] = ()
     _weight: float | None = None
 
+    _has_usual_change: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "_has_usual_change" not in vars(cls) and not vars(cls).keys().isdisjoint(["_change", "_run"]):
+            cls._has_usual_change = False
+
     def __init__(self, p: float = 0.5) -> None:
         self.p = p if type(p) is float and 0 <= p <= 1 else to_float("p", p, 0, 1)
 
@@ -73,6 +84,9 @@ class BasicTransform(Hooks):
             sample.applied.append((type(self).__name__, self._complete(params)))
         self._change(sample, params)
 
+    def _apply_to_mask(self, mask: LazyArray, params: Params) -> LazyArray:
+        return self._apply(mask, params)
+
     def _find_odd_shape(self, sample: Sample) -> Shape:
         """For an image that is missing, wrong or a tensor. Only a transform that does not mind a tensor returns."""
         _ = sample.shape
@@ -81,15 +95,27 @@ class BasicTransform(Hooks):
     def __call__(self, *args: Any, force_apply: bool = False, **kwargs: Any) -> dict[str, Any]:
         if args:
             raise refuse_positional(self)
-        if self._has_hooks or not self._HOOKS.isdisjoint(self.__dict__):
+        is_usual = not self._has_hooks and _UNUSUAL.isdisjoint(self.__dict__)
+        if not is_usual and self._is_user_code():
             return call_as_user_code(self, self._call_hooks, kwargs) if self._decide(force_apply) else kwargs
         rng, p = self._begin_call(), self.p
         if not (p >= 1 or (p > 0 and (force_apply or rng.random() < p)) or self.replay_mode):
             self._params = NOTHING
             return kwargs
-        sample = Sample(kwargs, self._additional_targets, rng, None)
-        self._run(sample, True)
-        return sample.finish()
+        image, mask = kwargs.get("image"), kwargs.get("mask")
+        is_pair = len(kwargs) == 2 and is_plain(mask)
+        if not (is_usual and self._has_usual_change and (is_pair or len(kwargs) == 1) and is_plain(image)):
+            sample = Sample(kwargs, self._additional_targets, rng, None)
+            self._run(sample, True)
+            return sample.finish()
+        # What `_run` does, for the commonest calls. A `Sample` would be a fifth of the time of a crop or a flip.
+        image = kwargs["image"] = LazyArray(image)
+        params = self._params = self._draw(rng, image.shape, kwargs)
+        params["shape"] = image.shape
+        kwargs["image"] = self._apply(image, params).finish()
+        if is_pair and "mask" in self._target_names:
+            kwargs["mask"] = self._apply_to_mask(LazyArray(mask), params).finish()
+        return kwargs
 
     def _list_keys(self) -> set[str]:
         keys = {*self.targets}
@@ -151,6 +177,7 @@ class ImageOnlyTransform(BasicTransform):
     """
 
     _target_names = ("image", "images", "volume", "volumes")
+    _has_usual_change = True
 
     def _change(self, sample: Sample, params: Params) -> None:
         data = sample.data
@@ -166,8 +193,7 @@ class DualTransform(BasicTransform, DualHooks):
     through `apply`, unless it has `apply_to_mask`.
     """
 
-    def _apply_to_mask(self, mask: LazyArray, params: Params) -> LazyArray:
-        return self._apply(mask, params)
+    _has_usual_change = True
 
     def _apply_to_bboxes(self, bboxes: Array, params: Params) -> Array:
         """Rows of x_min, y_min, x_max and y_max as shares of the sides, and other columns. There is at least one."""

@@ -1,9 +1,10 @@
 """Checks the values of a call, and gives them the forms that transforms work on."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, TypeGuard
 
 import numpy as np
+from numpy import ndarray
 
 from stoker._core.batch import Array, Shape
 from stoker._core.enums import DALI_TYPES
@@ -22,7 +23,7 @@ PIXELS = {
 }
 # For the others, the columns that transforms work on.
 ROWS = {"bboxes": 4, "keypoints": 5}
-DTYPES = frozenset(DALI_TYPES)
+_DTYPES = frozenset(DALI_TYPES)
 
 
 @stored_as("albumentations/missing-target")
@@ -56,6 +57,11 @@ class Conversion(NamedTuple):
     restore: Callable[[Any], Any] | None = None
 
 
+def is_plain(value: Any) -> TypeGuard[Array]:
+    """Whether it is one image or mask that needs no conversion."""
+    return type(value) is ndarray and 1 < value.ndim < 4 and value.size > 0 and value.dtype in _DTYPES
+
+
 def _stack(key: str, arrays: Any) -> Array:
     for number, array in enumerate(arrays):
         if not isinstance(array, np.ndarray):
@@ -78,7 +84,7 @@ def check_pixels(key: str, value: Any, axes: str) -> Array:
         raise error(f"{key} must have the axes {axes}HW or {axes}HWC, but its shape is {value.shape}")
     if 0 in value.shape[len(axes) :]:
         raise ValueError(f"{key} must have at least one row, column and channel, but its shape is {value.shape}")
-    if (dtype := value.dtype.newbyteorder("=")) not in DTYPES:
+    if (dtype := value.dtype.newbyteorder("=")) not in _DTYPES:
         raise TypeError(f"{key} must hold integers, floats of up to 64 bits or booleans, not {value.dtype}")
     return np.asarray(value, dtype)
 
@@ -92,7 +98,7 @@ def convert_rows(key: str, name: str, value: Any) -> Conversion:
     try:
         rows = np.array(value, np.float32)
     except (TypeError, ValueError):
-        rows = np.zeros(1)
+        rows = np.zeros(1, np.float32)
     width, least = ROWS[name], 4 if name == "bboxes" else 2
     if rows.shape[:1] != (0,) and (rows.ndim != 2 or rows.shape[1] < least):
         raise ValueError(f"{key} must be rows of at least {least} numbers, unless a Compose has parameters for them")

@@ -1,21 +1,28 @@
 """Transforms that do nothing or call the user's functions, and small tools for the user's subclasses."""
 
 import enum
-import numbers
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from stoker._core.batch import Array, Shape
 from stoker._frontends.albumentations.base import DualTransform, Params
 from stoker._frontends.albumentations.hooks import add_sides, mentions_1x
 from stoker._frontends.albumentations.parts import format_arguments
 from stoker._frontends.albumentations.sample import Sample
+from stoker._lazy.arrays.array import LazyArray
 
 Function = Callable[..., Any]
 
 
 class NoOp(DualTransform):
     """Changes nothing. In a `OneOf`, it is the choice to leave the sample alone."""
+
+    _has_usual_change = True
+
+    def _apply(self, image: LazyArray, params: Params) -> LazyArray:
+        return image
 
     def _find_odd_shape(self, sample: Sample) -> Shape:
         return sample.shape
@@ -105,7 +112,8 @@ def to_tuple(param: Any, low: float | None = None, bias: float | None = None) ->
     """
     if low is not None and bias is not None:
         raise ValueError("to_tuple takes low or bias, but not both")
-    if isinstance(param, numbers.Real):
+    ends: list[Any]
+    if isinstance(param, int | float | np.number):
         ends = [-param, param] if low is None else sorted([low, param])
     elif not isinstance(param, list | tuple):
         raise TypeError(f"param must be a number or a pair of numbers, not {param!r}")

@@ -47,7 +47,8 @@ def call_as_user_code(part: object, function: Callable[..., T], *arguments: Any)
 
 
 def call_user_code(part: object, sample: Sample, function: Callable[..., T], *arguments: Any) -> T:
-    return call_as_user_code(part, call_within, sample, function, *arguments)
+    result: T = call_as_user_code(part, call_within, sample, function, *arguments)
+    return result
 
 
 def _run_on_real_values(part: Any, sample: Sample, function: Callable[[dict[str, Any]], Any]) -> None:

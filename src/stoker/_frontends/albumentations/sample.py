@@ -8,11 +8,9 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from numpy import ndarray
 
 from stoker._core.batch import Array, Shape
 from stoker._frontends.albumentations.conversions import (
-    DTYPES,
     PIXELS,
     ROWS,
     Conversion,
@@ -20,6 +18,7 @@ from stoker._frontends.albumentations.conversions import (
     Unusable,
     check_pixels,
     convert_rows,
+    is_plain,
     split_volumes,
 )
 from stoker._lazy.arrays.array import LazyArray
@@ -68,13 +67,7 @@ class Sample:
         self._filtered: Mapping[str, tuple[Array, Shape]] = NOTHING
         for key, value in data.items():
             name = key if aliases is NOTHING else aliases.get(key, key)
-            if (
-                (name == "image" or name == "mask")
-                and type(value) is ndarray
-                and 1 < value.ndim < 4
-                and value.size
-                and value.dtype in DTYPES
-            ):
+            if (name == "image" or name == "mask") and is_plain(value):
                 data[key], targets[key] = LazyArray(value, family and (family, name)), name
             elif (name in PIXELS or name in ROWS) and value is not None:
                 self._admit(key, name, value)

@@ -105,11 +105,9 @@ def from_dict(transform_dict: Mapping[str, Any], nonserializable: Mapping[str, A
 
 def _import_yaml() -> ModuleType:
     try:
-        import yaml
+        return importlib.import_module("yaml")
     except ImportError as error:
         raise ImportError("stoker needs PyYAML for data_format='yaml': pip install pyyaml") from error
-    module: ModuleType = yaml
-    return module
 
 
 def _make_plain(value: Any) -> Any:
