@@ -37,7 +37,7 @@ Normalize ToFloat FromFloat RandomBrightnessContrast HueSaturationValue ColorJit
 Posterize Solarize InvertImg ToGray ChannelShuffle ChannelDropout Blur GaussianBlur MedianBlur MotionBlur Sharpen
 GaussNoise ISONoise MultiplicativeNoise SaltAndPepper ImageCompression Downscale CoarseDropout GridDropout PixelDropout
 Erasing CropNonEmptyMaskIfExists
-CropNonEmptyMaskIfExists """.split()  # noqa: SIM905
+""".split()  # noqa: SIM905
 
 
 def list_chains(A):
