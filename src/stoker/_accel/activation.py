@@ -7,14 +7,14 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from stoker._accel import decoders, images, loaders, twins
+from stoker._accel import albumentations, decoders, images, loaders, twins
 from stoker._accel.imports import patch_on_import
 from stoker._accel.patches import Patches
 from stoker._accel.record import record
 from stoker._accel.report import format_report
 from stoker._lazy.report import set_timer
 
-_PATCHERS = images.PATCHERS, loaders.PATCHERS, decoders.PATCHERS, twins.PATCHERS
+_PATCHERS = images.PATCHERS, loaders.PATCHERS, decoders.PATCHERS, twins.PATCHERS, albumentations.PATCHERS
 # A spawned process unpickles this before it has its parent's `sys.path`, and before it imports the main module.
 _JOIN = "import sys; sys.path[:] = path; from stoker._accel.activation import join_parent; join_parent(*settings)"
 
@@ -65,7 +65,7 @@ def _print_report() -> None:
 
 
 def install(*, report: bool = False, verify: bool = False) -> None:
-    """Runs torch's `DataLoader`, Pillow, OpenCV's decoders, torchvision and timm on stoker, from now on.
+    """Runs torch's `DataLoader`, Pillow, OpenCV's decoders, torchvision, timm and Albumentations on stoker, from now on.
 
     It imports none of them, and serves both those that have been imported and those that will be. A second call can
     turn an option on, and changes nothing else.
