@@ -63,8 +63,12 @@ def call(original: Function, part: Any, data: dict[str, Any]) -> Any:
         if not (record.reports or record.verifies):
             return _call_twin(translation, data)
         names = ", ".join(type(twin).__name__ for _, twin in translation.pairs)
-        run = functools.partial(record.call, Event("fused", names or "Compose", ""), _call_twin, translation, data)
-        return call_checked(part, names, run, data) if record.wants_check(names) else run()
+        event, run = Event("fused", names or "Compose", ""), functools.partial(_call_twin, translation, data)
+        if not record.wants_check(names):
+            return record.call(event, run)
+        results = call_checked(part, names, run, data)
+        record.count(event)
+        return results
     except Exception as error:
         if _is_from_user_code(error) or is_machine_trouble(error):
             raise
