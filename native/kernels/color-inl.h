@@ -54,7 +54,11 @@ void mix_channels(float* output, const float* input, const float* matrix, int in
 template <int kOutputs>
 void mix_rgb_to(uint8_t* output, const uint8_t* input, const float* matrix, int64_t count) {
 #if defined(STOKER_TARGET_AVX2)
-  if (RgbMixer<kOutputs>::takes(matrix)) return RgbMixer<kOutputs>(matrix).run(output, input, count);
+  if (RgbMixer<kOutputs>::takes(matrix)) {
+    const bool is_grey = std::equal(matrix + 4, matrix + 4 * kOutputs, matrix);
+    return is_grey ? RgbMixer<kOutputs, 1>(matrix).run(output, input, count)
+                   : RgbMixer<kOutputs>(matrix).run(output, input, count);
+  }
 #endif
   Floats weights[kOutputs][4];
   for (int i = 0; i < 4 * kOutputs; ++i) weights[i / 4][i % 4] = broadcast(matrix[i]);

@@ -1,15 +1,16 @@
 // mix_rgb in AVX2, for matrices whose sums fit 32-bit integers, so that packing them does all the clamping.
 
-template <int kOutputs>
+// With one row and three outputs, the channels of the result are equal.
+template <int kOutputs, int kRows = kOutputs>
 class RgbMixer {
  public:
   explicit RgbMixer(const float* matrix) {
     // With a half in the offset, truncating rounds.
-    for (int i = 0; i < 4 * kOutputs; ++i) weights_[i / 4][i % 4] = broadcast(matrix[i] + (i % 4 == 3 ? 0.5f : 0.0f));
+    for (int i = 0; i < 4 * kRows; ++i) weights_[i / 4][i % 4] = broadcast(matrix[i] + (i % 4 == 3 ? 0.5f : 0.0f));
   }
 
   static bool takes(const float* matrix) {
-    return std::all_of(matrix, matrix + 4 * kOutputs, [](float weight) { return std::fabs(weight) < 0x1p20f; });
+    return std::all_of(matrix, matrix + 4 * kRows, [](float weight) { return std::fabs(weight) < 0x1p20f; });
   }
 
   void run(uint8_t* output, const uint8_t* input, int64_t count) const {
@@ -33,14 +34,18 @@ class RgbMixer {
   // Eight pixels in bytes 4-27 become four in each half: RGB RGB RGB RGB ----, or one 32-bit sum each.
   __m256i mix(__m256i bytes) const {
     const __m256i red = _mm256_or_si256(_mm256_setr_epi32(4, 7, 10, 13, 0, 3, 6, 9), _mm256_set1_epi32(-256));
-    Floats sums[kOutputs];
-    for (int row = 0; row < kOutputs; ++row) sums[row] = weights_[row][3];
+    Floats sums[kRows];
+    for (int row = 0; row < kRows; ++row) sums[row] = weights_[row][3];
     for (int c = 0; c < 3; ++c) {
       const Floats values = _mm256_cvtepi32_ps(_mm256_shuffle_epi8(bytes, _mm256_add_epi32(red, _mm256_set1_epi32(c))));
-      for (int row = 0; row < kOutputs; ++row) sums[row] = multiply_add(values, weights_[row][c], sums[row]);
+      for (int row = 0; row < kRows; ++row) sums[row] = multiply_add(values, weights_[row][c], sums[row]);
     }
     if constexpr (kOutputs == 1) {
       return _mm256_cvttps_epi32(sums[0]);
+    } else if constexpr (kRows == 1) {
+      const __m256i grey = _mm256_cvttps_epi32(sums[0]), words = _mm256_packs_epi32(grey, grey);
+      const __m128i order = _mm_setr_epi8(0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3, -1, -1, -1, -1);
+      return _mm256_shuffle_epi8(_mm256_packus_epi16(words, words), _mm256_broadcastsi128_si256(order));
     } else {
       const __m256i blue = _mm256_cvttps_epi32(sums[2]);
       const __m256i red_green = _mm256_packs_epi32(_mm256_cvttps_epi32(sums[0]), _mm256_cvttps_epi32(sums[1]));
@@ -81,5 +86,5 @@ class RgbMixer {
       _mm256_storeu_si256((__m256i*)output, pack(results[0], results[1], results[2], results[3]));
   }
 
-  Floats weights_[kOutputs][4];
+  Floats weights_[kRows][4];
 };

@@ -1,36 +1,18 @@
 // clang-format off
+#include <numeric>
+#include <optional>
+
 #include "kernels/tables.h"
 #include "kernels/isa_begin.h"
+#include "kernels/bytes-inl.h"
+#include "kernels/rgb_bytes-inl.h"
 // clang-format on
 
 // Each look_up_vectors does a whole number of pixels from the start, and returns how many.
 
 #if defined(STOKER_TARGET_AVX2)
 
-// A shuffle reads a sixteenth of the table, and gives zero for a negative index. So if each part holds its difference
-// from the part before, and the index falls by 16 a part, the differences add up to the entry.
-int64_t look_up_by_shuffles(uint8_t* output, const uint8_t* input, const uint8_t* table, int64_t count) {
-  __m256i parts[16];
-  for (int i = 0; i < 16; ++i) parts[i] = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i*)table + i));
-  for (int i = 15; i > 0; --i)
-    if (i != 8) parts[i] = _mm256_xor_si256(parts[i], parts[i - 1]);
-  int64_t x = 0;
-  for (; x + 32 <= count; x += 32) {
-    const __m256i bytes = _mm256_loadu_si256((const __m256i*)(input + x));
-    __m256i index = _mm256_and_si256(bytes, _mm256_set1_epi8(127)), low = _mm256_setzero_si256(), high = low;
-    for (int i = 0; i < 8; ++i, index = _mm256_sub_epi8(index, _mm256_set1_epi8(16))) {
-      low = _mm256_xor_si256(low, _mm256_shuffle_epi8(parts[i], index));
-      high = _mm256_xor_si256(high, _mm256_shuffle_epi8(parts[i + 8], index));
-    }
-    _mm256_storeu_si256((__m256i*)(output + x), _mm256_blendv_epi8(low, high, bytes));
-  }
-  return x;
-}
-
-template <int kChannels>
-int64_t look_up_vectors(uint8_t* output, const uint8_t* input, const uint8_t* tables, int64_t pixels) {
-  return kChannels == 1 && pixels >= 32 ? look_up_by_shuffles(output, input, tables, pixels) : 0;
-}
+#include "kernels/tables_avx2-inl.h"
 
 inline void shuffle_16(uint8_t* output, const uint8_t* input, const uint8_t* order) {
   _mm_storeu_si128((__m128i*)output,

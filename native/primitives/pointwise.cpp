@@ -34,6 +34,11 @@ STOKER_PRIMITIVE(color_matrix, const View& source, Parameter matrix) {
       kernels().mix_rgb(reinterpret_cast<uint8_t*>(to), reinterpret_cast<uint8_t*>(from), weights, outputs, width);
       continue;
     }
+    if (image.dtype == DType::f32 && output.dtype == DType::f32) {
+      kernels().mix_channels(reinterpret_cast<float*>(to), reinterpret_cast<float*>(from), weights, inputs, outputs,
+                             width);
+      continue;
+    }
     for (int64_t x = 0; x < width; x += kTile) {
       const int64_t count = std::min(kTile, width - x);
       convert_run(before, DType::f32, from + x * inputs * item_size(image.dtype), image.dtype, count * inputs);

@@ -1,5 +1,6 @@
 // Compares the table kernels of every supported instruction set with the portable ones.
 
+#include <algorithm>
 #include <cstdio>
 #include <random>
 
@@ -35,9 +36,27 @@ void compare(const char* kernel, int64_t size, Run run) {
   }
 }
 
+// A long run is computed if its table is a clamped line. Every other table here is one entry away from that.
+void compare_lines() {
+  const Bytes input = noise(40001);
+  std::uniform_real_distribution<float> around_zero(-1, 1);
+  for (int trial = 0; trial < 400; ++trial) {
+    const float slope = trial < 40 ? float(trial / 2 - 5) / 5 : 3 * around_zero(generator);
+    const float offset = trial < 40 ? 0 : 128 + 400 * around_zero(generator);
+    Bytes table(kLevels);
+    for (int level = 0; level < kLevels; ++level)
+      table[level] = uint8_t(std::clamp(level * slope + offset, 0.0f, 255.0f));
+    table[generator() % kLevels] += trial % 2;
+    compare("look_up of a line", std::ssize(input), [&](uint8_t* output) {
+      table_kernels().look_up((char*)output, input.data(), (const char*)table.data(), 1, 1, std::ssize(input));
+    });
+  }
+}
+
 }  // namespace
 
 int main() {
+  compare_lines();
   for (int64_t pixels : {1, 5, 16, 21, 22, 31, 32, 63, 64, 65, 100, 1000, 5027}) {
     for (int channels = 1; channels <= 16; ++channels) {
       const Bytes input = noise(pixels * channels), order = noise(channels, channels);

@@ -67,17 +67,21 @@ def quantize(images: Tensor, white: Planned, dtype: DType) -> Tensor:
     return evaluate_term(saturate_cast(round_to_even(wide), dtype), images.layout)
 
 
-def _to_working(amount: Operand | Planned, working: DType) -> Tensor:
+def _to_working(amount: Operand | Planned, working: DType, images: Tensor) -> Operand:
     if isinstance(amount, Tensor | Term):
         return evaluate_term(saturate_cast(amount, working))
-    return tensor_of(amount, working)
+    # An expression of bytes becomes a table, which converts a number sooner than planning would.
+    is_tabulated = images.dtype == np.uint8
+    return saturate_cast(tensor_of(amount, np.float64 if is_tabulated else working), working)
 
 
-def map_linearly(images: Tensor, gain: Operand | Planned, offset: Operand | Planned) -> Tensor:
+def map_linearly(images: Tensor, gain: Operand | Planned, offset: Operand | Planned | None = None) -> Tensor:
     """Computes `images * gain + offset` between black and white. Integers are rounded down."""
     working = np.dtype(np.float32 if images.dtype in (np.uint8, np.float16, np.float32) else np.float64)
-    scaled = term("multiply", saturate_cast(images, working), _to_working(gain, working))
-    return floor_to_levels(term("add", scaled, _to_working(offset, working)), images)
+    values = term("multiply", saturate_cast(images, working), _to_working(gain, working, images))
+    return floor_to_levels(
+        values if offset is None else term("add", values, _to_working(offset, working, images)), images
+    )
 
 
 def shift_levels(images: Tensor, shifts: Tensor) -> Tensor:
@@ -85,7 +89,7 @@ def shift_levels(images: Tensor, shifts: Tensor) -> Tensor:
     if images.dtype == np.uint8:
         return evaluate_term(saturate_cast(term("add", saturate_cast(images, np.int16), shifts), np.uint8))
     working = promote_to_float(images.dtype)
-    return floor_to_levels(term("add", saturate_cast(images, working), _to_working(shifts, working)), images)
+    return floor_to_levels(term("add", saturate_cast(images, working), _to_working(shifts, working, images)), images)
 
 
 def apply_table(images: Tensor, table: Tensor) -> Tensor:

@@ -13,6 +13,12 @@ def test_brightness_and_contrast_match(channels, dtype):
     assert_matches("RandomBrightnessContrast", {}, data, **{"allowed": 0} if dtype == np.uint8 else {})
 
 
+def test_a_large_image_gets_the_same_bytes():
+    """Its table is computed as a line."""
+    data = {"image": np.resize(np.arange(256, dtype=np.uint8), (111, 101, 3))}
+    assert_matches("RandomBrightnessContrast", {"brightness_limit": 1, "contrast_limit": 2}, data, seeds=20, allowed=0)
+
+
 @pytest.mark.parametrize(("by_max", "safe"), [(False, False), (False, True), (True, True)])
 def test_the_mean_and_the_safe_range_match(by_max, safe):
     options = {"brightness_by_max": by_max, "ensure_safe_range": safe}

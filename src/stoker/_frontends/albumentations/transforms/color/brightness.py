@@ -11,7 +11,7 @@ from stoker._frontends.albumentations.base import Data, ImageOnlyTransform, Para
 from stoker._frontends.albumentations.transforms.color.checks import FLOAT64, UINT8, Limit, check_type, to_shift_range
 from stoker._frontends.albumentations.transforms.color.conversions import WHITES
 from stoker._ir.columns import Column, where
-from stoker._ir.primitives import Tensor
+from stoker._ir.primitives import Table, Tensor, make
 from stoker._ir.tensors import tensor_of
 from stoker._ir.terms import Operand, evaluate_term, term
 from stoker._lazy.arrays.array import LazyArray, as_lazy
@@ -125,7 +125,7 @@ class RandomBrightnessContrast(ImageOnlyTransform):
 
 def _shift_channels(image: Tensor, shifts: Column) -> Tensor:
     dtype = np.int16 if image.dtype == UINT8 else FLOAT64
-    return shift_levels(image, tensor_of(shifts, dtype, (image.shape[2],)))
+    return shift_levels(image, make(Table(shifts), dtype, (image.shape[2],)))
 
 
 class RGBShift(ImageOnlyTransform):

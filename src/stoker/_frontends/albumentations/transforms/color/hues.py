@@ -31,7 +31,7 @@ from stoker._ir.terms import evaluate_term, saturate_cast, term
 from stoker._lazy.arrays.array import LazyArray
 from stoker._lazy.branches import apply_if
 from stoker._lazy.tracers import ImageTracer
-from stoker._ops.color.enhancing import scale_brightness, shift_hsv, shift_hue
+from stoker._ops.color.enhancing import shift_hsv, shift_hue
 from stoker._ops.color.levels import floor_to_levels, map_linearly, shift_levels
 from stoker._ops.tensor.elementwise import combine, round_to_even
 from stoker._ops.tensor.reductions import measure_mean
@@ -126,7 +126,7 @@ def _turn_hue(image: Tensor, turn: Column) -> Tensor:
 
 
 _ADJUSTMENTS: tuple[Callable[[Tensor, Column], Tensor], ...] = (
-    scale_brightness,
+    map_linearly,
     _scale_contrast,
     _scale_saturation,
     _turn_hue,

@@ -14,8 +14,7 @@ from stoker._frontends.albumentations.randomness import draw_int
 from stoker._frontends.albumentations.transforms.color.checks import FLOAT64, UINT8, check_type, to_range_from_one
 from stoker._frontends.albumentations.transforms.color.conversions import WHITES, through_bytes
 from stoker._ir.columns import Column
-from stoker._ir.primitives import LEVELS, Tensor
-from stoker._ir.tensors import tensor_of
+from stoker._ir.primitives import LEVELS, Table, Tensor, make
 from stoker._ir.terms import evaluate_term, saturate_cast, term
 from stoker._lazy.arrays.array import LazyArray
 from stoker._lazy.arrays.steps import direct_form
@@ -28,7 +27,7 @@ Bits = tuple[int, int]
 
 
 def _look_up(image: Tensor, table: Column) -> Tensor:
-    return apply_table(image, tensor_of(table, UINT8, (LEVELS,)))
+    return apply_table(image, make(Table(table), UINT8, (LEVELS,)))
 
 
 def _raise_to_power(image: Tensor, exponent: Column) -> Tensor:
@@ -59,8 +58,10 @@ class RandomGamma(ImageOnlyTransform):
 
 
 def _invert_array(image: Array) -> Array:
-    inverted: Array = np.invert(image, order="C") if image.dtype == UINT8 else np.subtract(WHITES[image.dtype], image)
-    return np.ascontiguousarray(inverted)
+    inverted: Array = (
+        np.invert(image, order="C") if image.dtype == UINT8 else np.subtract(WHITES[image.dtype], image, order="C")
+    )
+    return inverted
 
 
 @direct_form(_invert_array)
@@ -110,7 +111,7 @@ def _to_bit_range(value: Any) -> Bits:
 
 @through_bytes
 def _posterize(image: Tensor, masks: Column, *, count: int) -> Tensor:
-    return evaluate_term(term("bit_and", image, tensor_of(masks, UINT8, (count,))))
+    return evaluate_term(term("bit_and", image, make(Table(masks), UINT8, (count,))))
 
 
 class Posterize(ImageOnlyTransform):

@@ -58,7 +58,7 @@ def normalize_by_itself(image: Tensor, *, by_channel: bool, by_extremes: bool) -
     dtype = FLOAT64 if is_bytes else FLOAT32
     origin, unit = (evaluate_term(saturate_cast(number, dtype)) for number in (origin, unit))
     result = term("divide", term("subtract", saturate_cast(image, dtype), origin), unit)
-    return evaluate_term(clamp(result, -_MAX_DEVIATIONS, _MAX_DEVIATIONS), image.layout)
+    return evaluate_term(result if by_extremes else clamp(result, -_MAX_DEVIATIONS, _MAX_DEVIATIONS), image.layout)
 
 
 class Normalize(ImageOnlyTransform):
