@@ -44,8 +44,13 @@ def test_interface_and_draws_match(name, argument, key):
 
 
 @pytest.mark.parametrize(
-    ("name", "argument"), [("RandomGamma", (0, 9)), ("Solarize", (0.6, 0.5)), ("Solarize", 0.5), ("Posterize", 8)]
+    ("name", "key", "value"),
+    [
+        ("RandomGamma", "gamma_limit", "steep"),
+        ("Solarize", "threshold_range", (0.6, 0.5)),
+        ("Posterize", "num_bits", 9),
+    ],
 )
-def test_bad_arguments_are_refused(name, argument):
-    with pytest.raises(ValueError, match=name):
-        getattr(A, name)(argument)
+def test_bad_arguments_are_refused(name, key, value):
+    with pytest.raises(ValueError, match=f"{name}: {key} must"):
+        getattr(A, name)(**{key: value})
