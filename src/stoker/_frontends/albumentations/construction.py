@@ -62,7 +62,6 @@ class Spelling:
 SPELLINGS: dict[str, Spelling] = {}
 
 
-@functools.lru_cache(1024)
 def _find_own_class(cls: type) -> type:
     return next(base for base in cls.__mro__ if base.__module__.startswith("stoker."))
 
@@ -100,7 +99,8 @@ def _refuse_unknown(keywords: Collection[str], names: Collection[str]) -> None:
 
 
 def _is_flag(value: Any) -> bool:
-    return isinstance(value, int | float | np.bool_) and value in (0, 1)
+    """A probability in that place, as in `Flip(0.5)`, is true for 1.3.1."""
+    return isinstance(value, int | float | np.bool_) and bool(0 <= value <= 1)
 
 
 def _bind(spelling: Spelling, arguments: tuple[Any, ...], keywords: Arguments) -> Arguments:
@@ -119,7 +119,8 @@ def _bind(spelling: Spelling, arguments: tuple[Any, ...], keywords: Arguments) -
 
 def _read(spelling: Spelling, names: Collection[str], given: Arguments) -> Reading:
     """`given` may also hold names that only 2.0.8 has, which win over 1.3.1's defaults. `names` are all of 2.0.8's."""
-    old, new = dict(spelling.defaults), {}
+    old = dict(spelling.defaults)
+    new: Arguments = {}
     for name, value in given.items():
         (old if name in old else new)[name] = value
     replaced = [name for name, successor in spelling.successors.items() if successor in new]

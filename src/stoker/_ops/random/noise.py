@@ -30,7 +30,7 @@ def _shape_of_draws(source: Tensor, shared_axis: int | None) -> Sequence[Planned
 def replace_masked(source: Tensor, *changes: tuple[Tensor, Operand]) -> Tensor:
     """Each change is a mask and the values to take where it is true. Later ones win."""
     # Arithmetic on the bits, unlike that on floats, leaves infinities and NaN as they are.
-    bits = np.dtype(f"u{source.dtype.itemsize}") if source.dtype.kind == "f" else source.dtype
+    bits = np.dtype(f"u{source.dtype.itemsize}") if source.dtype.kind in "fb" else source.dtype
 
     def to_bits(values: Operand) -> Operand:
         if values.dtype == bits:

@@ -88,6 +88,7 @@ def test_levels_are_those_of_the_type(call):
 @pytest.mark.parametrize(
     "call",
     [
+        "PadIfNeeded(90, 120, value=0)",
         "Lambda(bbox=lambda b, cols, **_: (b[0], b[1], b[2] + 5 / cols, b[3]), keypoint=lambda k, **_: (k[1], *k[:3]))",
     ],
 )
@@ -102,7 +103,7 @@ def test_boxes_and_key_points_move_and_are_not_mirrored(call):
 
 
 RANDOM = [
-    "Flip(p=0.7)",
+    "Flip(0.5)",
     "RandomRotate90(always_apply=False)",
     "RandomResizedCrop(height=12, width=16, scale=(0.5, 1.4))",
     "ShiftScaleRotate(0.1, 0.3, 10, value=0, p=1)",
@@ -148,6 +149,22 @@ def test_the_same_distribution(call):
     ]
     for ours, theirs in zip(*columns, strict=True):
         assert_same_distribution(ours, theirs)
+
+
+def test_each_box_is_eroded_on_each_side():
+    def draw_sizes(transform):
+        data = {"image": make_image(), "bboxes": [(0.1, 0.2, 0.9, 0.7, 1), (0.3, 0.3, 0.5, 0.9, 1)]}
+        return np.array([transform(**data)["image"].shape for _ in range(200)])
+
+    random.seed(0)
+    ours, theirs = map(draw_sizes, build_both("BBoxSafeRandomCrop(0.3, always_apply=True)"))
+    np.testing.assert_allclose(ours.mean(0), theirs.mean(0), atol=2)
+
+
+def test_hue_saturation_and_value_of_floats():
+    transforms = build_both("HueSaturationValue((40, 40), (-0.2, -0.2), (-0.1, -0.1), always_apply=True)")
+    got, expected = (transform(image=make_image(dtype=np.float32))["image"] for transform in transforms)
+    assert np.abs(got - expected).mean() < 1.5 / 255  # it goes through bytes, as in 2.0.8
 
 
 def test_a_motion_blur_has_the_lines_of_opencv():

@@ -19,9 +19,9 @@ from stoker._frontends.albumentations.transforms.resizing import Downscale
 
 __all__ = ["Cutout", "Flip", "JpegCompression", "RandomBrightness", "RandomContrast"]
 
-Downscale.Interpolation = filters.Interpolation  # type: ignore[attr-defined]
-ImageCompression.ImageCompressionType = filters.ImageCompressionType  # type: ignore[attr-defined]
-PadIfNeeded.PositionType = moves.PositionType  # type: ignore[attr-defined]
+Downscale.Interpolation = filters.Interpolation
+ImageCompression.ImageCompressionType = filters.ImageCompressionType
+PadIfNeeded.PositionType = moves.PositionType
 
 
 def translate(name: str, arguments: Mapping[str, Any]) -> BasicTransform | None:

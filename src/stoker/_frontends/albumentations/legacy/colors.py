@@ -27,10 +27,32 @@ declare("InvertImg ChannelShuffle ToGray")
 declare("ToTensorV2", {"transpose_mask": False, "always_apply": True}, p=1.0)
 declare("Normalize", {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225), "max_pixel_value": 255.0}, p=1.0)
 declare("ToFloat", {"max_value": None}, p=1.0)
-declare("HueSaturationValue", {"hue_shift_limit": 20, "sat_shift_limit": 30, "val_shift_limit": 20})
 declare("ColorJitter", dict.fromkeys(("brightness", "contrast", "saturation", "hue"), 0.2))
-declare("Equalize", {"mode": "cv", "by_channels": True, "mask": None, "mask_params": ()})
 declare("RandomBrightness RandomContrast", {"limit": 0.2})
+
+
+def _draw_hsv(transform: Any, rng: random.Random, shape: Shape, data: Data) -> Params:
+    """For floats, the hue is in degrees and the others are shares of white."""
+    params: Params = transform._draw(rng, shape, data)
+    if get_first_image(data).dtype.kind != "f":
+        return params
+    return {name: shift / 2 if name == "hue_shift" else shift * 255 for name, shift in params.items()}
+
+
+declare(
+    "HueSaturationValue",
+    {"hue_shift_limit": 20, "sat_shift_limit": 30, "val_shift_limit": 20},
+    read=keep_draw,
+    draw=_draw_hsv,
+)
+
+
+def _read_equalize(**arguments: Any) -> Reading:
+    """The mode "pil" has Pillow's own table, which the transform tells from `_legacy`."""
+    return Reading(arguments, own={} if arguments["mode"] == "pil" else None)
+
+
+declare("Equalize", {"mode": "cv", "by_channels": True, "mask": None, "mask_params": ()}, read=_read_equalize)
 
 
 def _read_from_float(dtype: Any, max_value: float | None) -> Reading:

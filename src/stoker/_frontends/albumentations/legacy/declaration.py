@@ -25,7 +25,7 @@ def declare(
 
 
 def keep_draw(**arguments: Any) -> Reading:
-    """For a transform that draws in its own way from the same arguments."""
+    """For a transform that works in its own way with the same arguments."""
     return Reading(arguments, own={})
 
 

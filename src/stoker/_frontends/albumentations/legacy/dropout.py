@@ -85,7 +85,8 @@ def _place_holes(transform: Any, rng: random.Random, length: int, cell: int, shi
     """A start and an end for each cell along one side."""
     side = min(max(int(cell * transform.ratio), 1), cell - 1)
     shift = draw_int(rng, 0, cell - side) if transform.random_offset else min(max(shift or 0, 0), cell - side)
-    return np.minimum(np.arange(shift, shift + length + 1, cell)[:, None] + (0, side), length)
+    ends: Array = np.minimum(np.arange(shift, shift + length + 1, cell)[:, None] + (0, side), length)
+    return ends
 
 
 def _draw_grid_dropout(transform: Any, rng: random.Random, shape: Shape, data: Data, **own: Any) -> Params:

@@ -14,7 +14,7 @@ from stoker._frontends.albumentations.arguments import is_sequence, to_choice, t
 from stoker._frontends.albumentations.base import Data, Params
 from stoker._frontends.albumentations.construction import Reading
 from stoker._frontends.albumentations.legacy.colors import get_first_image
-from stoker._frontends.albumentations.legacy.declaration import declare, to_range_from
+from stoker._frontends.albumentations.legacy.declaration import declare, keep_draw, to_range_from
 from stoker._frontends.albumentations.noise_maps import make_normal_noise
 from stoker._frontends.albumentations.opencv import INTER_NEAREST
 from stoker._frontends.albumentations.randomness import draw_int, draw_seed
@@ -31,7 +31,7 @@ _BINOMIAL_KERNELS = {
     9: (4, 13, 30, 51, 60, 51, 30, 13, 4),
 }
 
-declare("ISONoise", {"color_shift": (0.01, 0.05), "intensity": (0.1, 0.5)})
+declare("ISONoise", {"color_shift": (0.01, 0.05), "intensity": (0.1, 0.5)}, read=keep_draw)
 
 
 def _to_sizes(value: Any, end: int, least: int, must_be_odd: bool) -> tuple[int, int]:
@@ -181,7 +181,7 @@ class ImageCompressionType(enum.IntEnum):
 
 def _read_compression(quality_lower: Any, quality_upper: Any, compression_type: Any) -> Reading:
     if not isinstance(compression_type, str):
-        compression_type = to_choice("compression_type", compression_type, ImageCompressionType).name.lower()
+        compression_type = to_choice("compression_type", compression_type, [*ImageCompressionType]).name.lower()
     low, high = to_int("quality_lower", quality_lower, 0, 100), to_int("quality_upper", quality_upper, 0, 100)
     if low > high:
         raise ValueError(f"quality_lower must not exceed quality_upper, but they are {low} and {high}")

@@ -1,14 +1,16 @@
 """1.3.1's constructors of the base classes, and of flips, crops, resizing and padding."""
 
 import enum
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array
+from stoker._core.batch import Array, Shape
 from stoker._frontends.albumentations.arguments import is_sequence, to_int, to_range
+from stoker._frontends.albumentations.base import Data, Params
 from stoker._frontends.albumentations.construction import REQUIRED, Arguments, Reading
 from stoker._frontends.albumentations.legacy.declaration import declare
 from stoker._frontends.albumentations.opencv import BORDER_REFLECT, BORDER_REFLECT_101, INTER_LINEAR
@@ -23,11 +25,28 @@ declare("Flip HorizontalFlip VerticalFlip Transpose RandomRotate90")
 declare("Crop", {"x_min": 0, "y_min": 0, "x_max": 1024, "y_max": 1024}, p=1.0)
 declare("CenterCrop RandomCrop", _SIZE, p=1.0)
 declare("CropNonEmptyMaskIfExists", _SIZE | {"ignore_values": None, "ignore_channels": None}, p=1.0)
-declare("BBoxSafeRandomCrop", {"erosion_rate": 0.0}, p=1.0)
-declare("RandomSizedBBoxSafeCrop", _SIZE | {"erosion_rate": 0.0} | LINEAR, p=1.0)
 declare("Resize", _SIZE | LINEAR, p=1.0)
 declare("LongestMaxSize SmallestMaxSize", {"max_size": 1024} | LINEAR, {"max_size": "max_size_hw"}, p=1.0)
 declare("RandomScale", {"scale_limit": 0.1} | LINEAR)
+
+
+def _read_safe_crop(**arguments: Any) -> Reading:
+    return Reading(arguments, own={} if arguments["erosion_rate"] else None)
+
+
+def _draw_safe_crop(transform: Any, rng: random.Random, shape: Shape, data: Data) -> Params:
+    """Each box may lose `erosion_rate` on each of its sides."""
+    if (bboxes := data.get("bboxes")) is not None and len(bboxes):
+        starts, ends = bboxes[:, :2], bboxes[:, 2:4]
+        cuts = (ends - starts) * transform.erosion_rate
+        data = {"bboxes": np.concatenate([(starts + cuts).min(0), (ends - cuts).max(0)])[None]}
+    return transform._draw(rng, shape, data)  # type: ignore[no-any-return]
+
+
+_EROSION = {"erosion_rate": 0.0}
+
+declare("BBoxSafeRandomCrop", _EROSION, p=1.0, read=_read_safe_crop, draw=_draw_safe_crop)
+declare("RandomSizedBBoxSafeCrop", _SIZE | _EROSION | LINEAR, p=1.0, read=_read_safe_crop, draw=_draw_safe_crop)
 
 
 def _read_sized_crop(height: Any, width: Any, **others: Any) -> Reading:

@@ -41,7 +41,7 @@ def test_draws():
 
 def test_a_mask_loses_the_pixels_that_its_image_loses():
     ones = np.ones((20, 30, 3), np.uint8)
-    results = A.PixelDropout(0.3, mask_drop_value=0, p=1)(image=ones, mask=ones[..., 0])
+    results = A.PixelDropout(0.3, mask_drop_value=0, p=1)(image=ones, mask=ones[..., 0] > 0)
     assert 0 < results["mask"].mean() < 1
     np.testing.assert_array_equal(results["mask"], results["image"][..., 2])
 

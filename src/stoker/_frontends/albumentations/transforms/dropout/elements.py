@@ -2,6 +2,7 @@
 
 import math
 import random
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -37,15 +38,21 @@ def _drop_pixels(image: Tensor, chosen: Tensor, color: Column) -> Tensor:
     return replace_masked(image, (chosen, tensor_of(color, image.dtype, image.shape[2:])))
 
 
+@lru_cache(maxsize=64)
+def _make_row_masks(chosen: bytes, color: bytes, width: int) -> tuple[Array, Array | None]:
+    """The bits of a row that stay, and those that are set, if any."""
+    dropped = np.frombuffer(chosen, np.uint8).repeat(len(color) // len(chosen)) * np.uint8(255)
+    added = np.frombuffer(color, np.uint8) & dropped
+    return np.tile(~dropped, width), np.tile(added, width) if added.any() else None
+
+
 def _drop_channels_of_array(image: Array, chosen: Array, color: Array) -> Array:
     # On the bytes of whole rows, since NumPy is slow along a short axis.
-    height, width = image.shape[:2]
-    dropped = chosen.repeat(image.itemsize) * np.uint8(255)
-    kept, added = ~dropped, color.view(np.uint8) & dropped
-    rows = np.ascontiguousarray(image).reshape(height, -1).view(np.uint8) & np.frombuffer(kept.tobytes() * width, "u1")
-    if any(pixel := added.tobytes()):
-        rows |= np.frombuffer(pixel * width, "u1")
-    return rows.view(image.dtype).reshape(image.shape)
+    kept, added = _make_row_masks(chosen.tobytes(), color.tobytes(), image.shape[1])
+    rows = np.ndarray((len(image), len(kept)), np.uint8, np.ascontiguousarray(image)) & kept
+    if added is not None:
+        rows |= added
+    return np.ndarray(image.shape, image.dtype, rows)
 
 
 @direct_form(_drop_channels_of_array)

@@ -79,7 +79,7 @@ def _inpaint(image: LazyArray, holes: Array, fill: str) -> LazyArray:
     frames = levels.reshape(-1, *missing.shape, image.channels).repeat(3 // image.channels, -1)
     method = cv2.INPAINT_TELEA if fill == "inpaint_telea" else cv2.INPAINT_NS
     mended = np.array([cv2.inpaint(frame, missing, _INPAINT_RADIUS, method) for frame in frames], np.uint8)
-    result = np.ascontiguousarray(mended[..., : image.channels]).reshape(pixels.shape)
+    result: Array = np.ascontiguousarray(mended[..., : image.channels]).reshape(pixels.shape)
     result = result if image.dtype == np.uint8 else result / np.float32(255)
     return LazyArray(result, image.family, image.count is not None)
 

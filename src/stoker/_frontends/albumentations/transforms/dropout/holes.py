@@ -36,7 +36,7 @@ def _find_visible_part(box: list[int], holes: list[list[int]]) -> tuple[int, lis
         visible[max(top - y, 0) : bottom - y, max(left - x, 0) : right - x] = False
     if not (area := np.count_nonzero(visible)):
         return 0, box
-    columns, rows = visible.any(0).nonzero()[0], visible.any(1).nonzero()[0]
+    columns, rows = np.nonzero(visible.any(0))[0], np.nonzero(visible.any(1))[0]
     return int(area), [x + columns[0], y + rows[0], x + columns[-1] + 1, y + rows[-1] + 1]
 
 
@@ -64,7 +64,7 @@ class BaseDropout(DualTransform):
         height, width = size = params["shape"][:2]
         result = denormalize_bboxes(bboxes, size)
         corners = np.minimum(np.maximum(result[:, :4], 0), (width, height, width, height)).astype(np.int64)
-        overlaps = ((corners[:, None, :2] < holes[:, 2:]) & (corners[:, None, 2:] > holes[:, :2])).all(2)
+        overlaps: Any = ((corners[:, None, :2] < holes[:, 2:]) & (corners[:, None, 2:] > holes[:, :2])).all(2)
         kept, limits = [], processor.params
         for index, (box, is_touched) in enumerate(zip(corners.tolist(), overlaps.any(1).tolist(), strict=True)):
             area = whole = max(box[2] - box[0], 0) * max(box[3] - box[1], 0)
@@ -79,7 +79,8 @@ class BaseDropout(DualTransform):
         if processor is None or not processor.params.remove_invisible or not len(holes):
             return keypoints
         points = keypoints[:, None, :2]
-        visible: Array = keypoints[~((points >= holes[:, :2]) & (points < holes[:, 2:])).all(2).any(1)]
+        is_inside: Any = (points >= holes[:, :2]) & (points < holes[:, 2:])
+        visible: Array = keypoints[~is_inside.all(2).any(1)]
         return visible
 
 
@@ -221,7 +222,8 @@ class GridDropout(BaseDropout):
         if rest:
             cells.sort(key=lambda _: rng.random())
         sides = {cell: max(min(max(int(cell * self.ratio), 1), cell - 1), 0) for cell in (short, short + 1)}
-        entries, at = [], 0
+        entries: list[int] = []
+        at = 0
         for cell in cells:
             side = sides[cell]
             entries += (at, cell - side + 1, side) if self.random_offset else (min(at + shift, length - side), 1, side)
