@@ -101,7 +101,7 @@ struct Block {
   // A channel is the greatest in two sectors, from `first` on, and the least in the opposite two.
   Bytes pick(int first) const {
     const auto is_in_two = [&](int from) {
-      return Bytes(sector == uint8_t(from % 6)) | Bytes(sector == uint8_t((from + 1) % 6));
+      return Bytes(sector == all_bytes(from % 6)) | Bytes(sector == all_bytes((from + 1) % 6));
     };
     return greatest(greatest(value & is_in_two(first), middle & ~is_in_two(first + 3)), low);
   }
