@@ -1,7 +1,7 @@
 // Weighted sums of shifted runs of elements. The rules at the top of kernels.h hold here too.
 #pragma once
 
-#include <span>
+#include <array>
 
 #include "kernels/kernels.h"
 
@@ -30,16 +30,19 @@ struct SymmetricPasses {
 // Consecutive runs that have one weight. Their bytes are added in 16 bits.
 struct TapGroup {
   static constexpr int64_t kMaxTaps = 257;
+  static constexpr float kMaxWeight = 10000;  // so that a total fits 32 bits
   int64_t taps;
   float weight;
 };
+// Only the second may be empty.
+using TapGroups = std::array<TapGroup, 2>;
 
 struct ConvolutionKernels {
   // output[i] = sum of weights[k] * runs[k][i] over k < taps, as u8 or f32.
   void (*sum_weighted)(void* output, DType dtype, const float* const* runs, const float* weights, int64_t taps,
                        int64_t count);
   // The same for bytes, with a multiplication for each group and not for each run.
-  void (*sum_grouped)(uint8_t* output, const uint8_t* const* runs, std::span<const TapGroup> groups, int64_t count);
+  void (*sum_grouped)(uint8_t* output, const uint8_t* const* runs, const TapGroups& groups, int64_t count);
 
   SymmetricPasses<float, float> floats;
   // For a weighted mean. Weights are in 65536ths, and weights[0] is the total of those on one side.

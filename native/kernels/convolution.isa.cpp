@@ -54,52 +54,72 @@ void sum_weighted(void* output, DType dtype, const float* const* runs, const flo
   weigh_into(static_cast<float*>(output), runs, weights, taps, count);
 }
 
-template <int kCount>
-inline void sum_groups(uint8_t* output, const uint8_t* const* runs, std::span<const TapGroup> groups, int64_t at) {
-  float totals[kCount] = {};
-  for (const auto [taps, weight] : groups) {
+// Starting from a half makes the final truncation round.
+template <int kCount, int kGroups>
+inline void sum_groups(uint8_t* output, const uint8_t* const* runs, const TapGroups& groups, int64_t at) {
+  float totals[kCount];
+  for (int g = 0; g < kGroups; ++g) {
     uint16_t sums[kCount] = {};
-    for (int64_t k = 0; k < taps; ++k, ++runs)
+    for (int64_t k = 0; k < groups[g].taps; ++k, ++runs)
       for (int i = 0; i < kCount; ++i) sums[i] += (*runs)[at + i];
-    for (int i = 0; i < kCount; ++i) totals[i] = multiply_add(float(sums[i]), weight, totals[i]);
+    for (int i = 0; i < kCount; ++i) totals[i] = multiply_add(float(sums[i]), groups[g].weight, g ? totals[i] : 0.5f);
   }
-  for (int i = 0; i < kCount; ++i) output[at + i] = saturate<uint8_t>(totals[i]);
+  for (int i = 0; i < kCount; ++i) output[at + i] = uint8_t(std::clamp(int32_t(totals[i]), 0, 255));
 }
 
 #if defined(STOKER_TARGET_AVX2)
 // Bytes are added in pairs as words, without widening. Taking away the odd ones' sums then leaves the even ones'.
-template <>
-inline void sum_groups<64>(uint8_t* output, const uint8_t* const* runs, std::span<const TapGroup> groups, int64_t at) {
-  Floats totals[2][4] = {};  // of each byte of a 32-bit lane
-  for (const auto [taps, weight] : groups) {
-    __m256i pairs[2] = {}, odd[2] = {};
-    for (int64_t k = 0; k < taps; ++k, ++runs)
+template <int kGroups>
+[[gnu::always_inline]] inline void sum_64_bytes(uint8_t* output, const uint8_t* const* runs, const TapGroups& groups,
+                                                int64_t at) {
+  using Words = uint16_t __attribute__((vector_size(32)));
+  typedef uint16_t Stored __attribute__((vector_size(32), aligned(1), may_alias));
+  Words pairs[kGroups][2], odd[kGroups][2];
+#pragma GCC unroll 2
+  for (int g = 0; g < kGroups; runs += groups[g++].taps) {
+    for (int v = 0; v < 2; ++v)
+      pairs[g][v] = reinterpret_cast<const Stored*>(runs[0] + at)[v], odd[g][v] = pairs[g][v] >> 8;
+    for (int64_t k = 1; k < groups[g].taps; ++k)
       for (int v = 0; v < 2; ++v) {
-        const __m256i bytes = _mm256_loadu_si256((const __m256i*)(*runs + at) + v);
-        pairs[v] = _mm256_add_epi16(pairs[v], bytes), odd[v] = _mm256_add_epi16(odd[v], _mm256_srli_epi16(bytes, 8));
+        const Words bytes = reinterpret_cast<const Stored*>(runs[k] + at)[v];
+        pairs[g][v] += bytes, odd[g][v] += bytes >> 8;
       }
-    for (int v = 0; v < 2; ++v) {
-      const __m256i even = _mm256_sub_epi16(pairs[v], _mm256_slli_epi16(odd[v], 8)), low = _mm256_set1_epi32(0xffff);
-      const __m256i sums[4] = {even & low, odd[v] & low, _mm256_srli_epi32(even, 16), _mm256_srli_epi32(odd[v], 16)};
-      for (int b = 0; b < 4; ++b)
-        totals[v][b] = multiply_add(_mm256_cvtepi32_ps(sums[b]), broadcast(weight), totals[v][b]);
-    }
   }
-  const __m256i order =
-      _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
+#pragma GCC unroll 2
   for (int v = 0; v < 2; ++v) {
-    const __m256i bytes = pack_bytes(totals[v][0], totals[v][1], totals[v][2], totals[v][3]);
-    _mm256_storeu_si256((__m256i*)(output + at) + v, _mm256_shuffle_epi8(bytes, order));
+    // Byte b of each 32-bit lane.
+    const auto weigh = [&](int b) {
+      Floats total = broadcast(0.5f);
+      for (int g = 0; g < kGroups; ++g) {
+        const auto words = __m256i(b % 2 ? odd[g][v] : pairs[g][v] - (odd[g][v] << 8));
+        const __m256i sums = b < 2 ? words & _mm256_set1_epi32(0xffff) : _mm256_srli_epi32(words, 16);
+        total = multiply_add(_mm256_cvtepi32_ps(sums), broadcast(groups[g].weight), total);
+      }
+      return _mm256_cvttps_epi32(total);
+    };
+    const __m256i bytes =
+        _mm256_packus_epi16(_mm256_packs_epi32(weigh(0), weigh(1)), _mm256_packs_epi32(weigh(2), weigh(3)));
+    const __m128i order = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    _mm256_storeu_si256((__m256i*)(output + at) + v, _mm256_shuffle_epi8(bytes, _mm256_broadcastsi128_si256(order)));
   }
 }
+#else
+template <int kGroups>
+constexpr auto sum_64_bytes = sum_groups<64, kGroups>;
 #endif
 
-void sum_grouped(uint8_t* output, const uint8_t* const* runs, std::span<const TapGroup> groups, int64_t count) {
+template <int kGroups>
+[[gnu::flatten]] void sum_grouped_by(uint8_t* output, const uint8_t* const* runs, const TapGroups groups,
+                                     int64_t count) {
   if (count >= 64) {
-    for (int64_t at = 0; at < count; at += 64) sum_groups<64>(output, runs, groups, std::min(at, count - 64));
+    for (int64_t at = 0; at < count; at += 64) sum_64_bytes<kGroups>(output, runs, groups, std::min(at, count - 64));
   } else {
-    for (int64_t at = 0; at < count; ++at) sum_groups<1>(output, runs, groups, at);
+    for (int64_t at = 0; at < count; ++at) sum_groups<1, kGroups>(output, runs, groups, at);
   }
+}
+
+void sum_grouped(uint8_t* output, const uint8_t* const* runs, const TapGroups& groups, int64_t count) {
+  (groups[1].taps ? sum_grouped_by<2> : sum_grouped_by<1>)(output, runs, groups, count);
 }
 
 // The arithmetic of the symmetric passes, in float.

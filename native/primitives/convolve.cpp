@@ -1,6 +1,7 @@
 // Separable convolution of two adjacent axes with symmetric windows: down the columns first, then along the rows.
 
 #include "kernels/convolution.h"
+#include "primitives/box_mean.h"
 #include "primitives/padded_rows.h"
 
 namespace stoker::primitives {
@@ -37,6 +38,12 @@ bool fits_fixed_point(Symmetric<float> window) {
     sum += (k > 0 ? 2 : 1) * double(window.weights[k]);
   }
   return window.radius <= kMaxFixedPointRadius && std::fabs(sum - 1) < 2e-5 && window.weights[0] > 1e-3f;
+}
+
+bool is_box(Symmetric<float> window) {
+  const int64_t side = 2 * window.radius + 1;
+  return side <= kMaxBoxSide &&
+         std::count(window.weights, window.weights + window.radius + 1, float(1.0 / side)) > window.radius;
 }
 
 // The middle weight takes up the others' rounding, so that a flat area keeps its value.
@@ -88,6 +95,8 @@ STOKER_PRIMITIVE(convolve, const View& source, int axis, const std::array<Parame
   expect(axis >= 0 && axis + 1 < source.ndim, "two axes to filter");
   expect(source.shape == step.expected().shape && border != Border::constant,
          "the source's shape, and a border made of it");
+  if (of_bytes && down.radius + across.radius > 0 && is_box(down) && is_box(across))
+    return take_box_mean(step, source, axis, 2 * down.radius + 1, 2 * across.radius + 1, border);
   if (of_bytes && fits_fixed_point(down) && fits_fixed_point(across))
     return convolve(step, source, axis, kernel.bytes, to_fixed_point(step, down), to_fixed_point(step, across), border);
   convolve(step, source, axis, kernel.floats, down, across, border);

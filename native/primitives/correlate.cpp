@@ -12,12 +12,13 @@ struct Tap {
 };
 
 // Lines, boxes and Laplacians have no more than two weights. Their taps are put in the order of those.
-std::optional<std::array<TapGroup, 2>> group_taps(std::span<Tap> taps) {
+std::optional<TapGroups> group_taps(std::span<Tap> taps) {
   if (taps.empty() || std::ssize(taps) > TapGroup::kMaxTaps) return std::nullopt;
   std::array groups{TapGroup{0, taps[0].weight}, TapGroup{0, 0}};
   for (const Tap& tap : taps) {
     TapGroup& group = groups[tap.weight != groups[0].weight];
-    if (group.taps && tap.weight != group.weight) return std::nullopt;
+    if ((group.taps && tap.weight != group.weight) || !(std::fabs(tap.weight) <= TapGroup::kMaxWeight))
+      return std::nullopt;
     group = {group.taps + 1, tap.weight};
   }
   std::ranges::partition(taps, [&](const Tap& tap) { return tap.weight == groups[0].weight; });
@@ -82,9 +83,8 @@ STOKER_PRIMITIVE(correlate, const View& source, const View& weights, int axis, s
   const bool of_bytes = source.dtype == DType::u8 && output.dtype == DType::u8 && outside != Border::constant;
   if (const auto groups = of_bytes ? group_taps(taps) : std::nullopt) {
     PaddedRows<uint8_t> padded(step, image, axis, DType::u8, down, across, outside, 0);
-    const std::span used(groups->data(), (*groups)[1].taps ? 2 : 1);
     for_each_row(step, axis, padded, taps, [&](char* row, const uint8_t* const* runs) {
-      kernel.sum_grouped(reinterpret_cast<uint8_t*>(row), runs, used, length);
+      kernel.sum_grouped(reinterpret_cast<uint8_t*>(row), runs, *groups, length);
     });
   } else {
     PaddedRows<float> padded(step, image, axis, DType::f32, down, across, outside, fill);

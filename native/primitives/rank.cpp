@@ -2,6 +2,7 @@
 
 #include "kernels/rank.h"
 
+#include "kernels/sliding_median.h"
 #include "primitives/padded_rows.h"
 
 namespace stoker::primitives {
@@ -10,6 +11,8 @@ namespace {
 STOKER_ENUM(Order, minimum, median, maximum)
 
 constexpr int64_t kMaxSide = 1 << 16;
+// Up to this many bytes, going through the window for each bit of the median is faster than histograms.
+constexpr int64_t kMaxCountedTaps = 100;
 
 struct Window {
   int axis;
@@ -17,30 +20,6 @@ struct Window {
   Footprint down, across;
   Border border;
 };
-
-// For windows too large to go through for every pixel: a histogram follows the window along the row.
-void median_by_histogram(uint8_t* output, const uint8_t* const* rows, const Window& window, int64_t channels,
-                         int64_t length) {
-  const std::span column(rows, window.down.size);
-  const int64_t half = window.down.size * window.across.size / 2, span = (window.across.size - 1) * channels;
-  for (int64_t channel = 0; channel < channels; ++channel) {
-    int32_t counts[256] = {}, median = 0, below = 0;
-    const auto tally = [&](int64_t at, int change) {
-      for (const uint8_t* row : column) {
-        counts[row[at]] += change;
-        below += row[at] < median ? change : 0;
-      }
-    };
-    for (int64_t at = channel; at < span; at += channels) tally(at, 1);
-    for (int64_t at = channel; at < length; at += channels) {
-      tally(at + span, 1);
-      while (below > half) below -= counts[--median];
-      while (below + counts[median] <= half) below += counts[median++];
-      output[at] = uint8_t(median);
-      tally(at, -1);
-    }
-  }
-}
 
 // Calls `body` with each row of the result, and the rows under its window.
 template <class T, class Rows, class Body>
@@ -60,12 +39,34 @@ void any_median(Step& step, const View& source, const RankKernelsOf<T>& kernel, 
   PaddedRows<T> padded(step, source, window.axis, source.dtype, window.down, window.across, window.border, 0);
   const T** runs = step.scratch<const T*>(height * width);
   for_each_row<T>(step.output(), window.axis, padded, [&](T* output, const T* const* rows) {
-    if constexpr (sizeof(T) == 1)
-      if (height * width > 255) return median_by_histogram(output, rows, window, channels, length);
     for (int64_t r = 0; r < height; ++r)
       for (int64_t c = 0; c < width; ++c) runs[r * width + c] = rows[r] + c * channels;
     kernel.median(output, runs, height * width, length);
   });
+}
+
+// A channel at a time, so that its columns' histograms stay in cache.
+void median_by_histograms(Step& step, const View& source, const Window& window) {
+  const SlidingMedianKernels& kernel = sliding_median_kernels();
+  const View& output = step.output();
+  const int axis = window.axis;
+  const int64_t height = window.down.size, width = window.across.size, channels = source.volume(axis + 2);
+  const int64_t columns = source.shape[axis + 1] + width - 1;
+  const ColumnHistograms histograms{step.scratch<uint16_t>(ColumnHistograms::size(columns)), columns};
+  // The window starts a row early, with the one that leaves.
+  PaddedRows<uint8_t> padded(step, source, axis, DType::u8, {height + 1, window.down.anchor + 1}, window.across,
+                             window.border, 0);
+  for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane)
+    for (int64_t c = 0; c < channels; ++c) {
+      std::fill_n(histograms.counts, ColumnHistograms::size(columns), 0);
+      auto* row = reinterpret_cast<uint8_t*>(output.block(plane, axis)) + c;
+      for (int64_t y = 0; y < output.shape[axis]; ++y, row += output.strides[axis]) {
+        const uint8_t* const* rows = padded.at(plane, y);
+        for (int64_t r = 0; y == 0 && r < height; ++r) kernel.tally(histograms, rows[r] + c, nullptr, channels);
+        kernel.tally(histograms, rows[height] + c, rows[0] + c, channels);
+        kernel.find_medians(row, channels, histograms, width, uint16_t(height * width / 2));
+      }
+    }
 }
 
 template <class T>
@@ -93,6 +94,8 @@ void rank(Step& step, const View& input, const RankKernelsOf<T>& kernel, const W
   const View source = step.dense(input, axis + 1);
   const bool is_median = window.order == Order::median;
   if (is_median && down.size == 3 && across.size == 3) return median_of_nine(step, source, kernel, window);
+  if (is_median && sizeof(T) == 1 && down.size * across.size > kMaxCountedTaps)
+    return median_by_histograms(step, source, window);
   if (is_median && !(down.size == kSquareSide && across.size == kSquareSide))
     return any_median(step, source, kernel, window);
 

@@ -27,9 +27,9 @@ Results run_sum_weighted() {
 Results run_sum_grouped() {
   std::mt19937 random(3);
   Results results;
-  const TapGroup sharpening[] = {{8, -0.3f}, {1, 3.3f}}, longest[] = {{TapGroup::kMaxTaps, 1.f / 256}};
+  const TapGroups sharpening = {{{8, -0.3f}, {1, 3.3f}}}, longest = {{{TapGroup::kMaxTaps, 1.f / 256}}};
   for (const int64_t count : kCounts)
-    for (const auto groups : {std::span<const TapGroup>(sharpening), std::span<const TapGroup>(longest)}) {
+    for (const TapGroups& groups : {sharpening, longest}) {
       const Rows<uint8_t> runs(random, TapGroup::kMaxTaps, count);
       std::vector<uint8_t> output(count);
       convolution_kernels().sum_grouped(output.data(), runs.starts.data(), groups, count);

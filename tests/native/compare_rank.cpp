@@ -1,6 +1,7 @@
 // Compares the rank kernels of every supported instruction set with the portable ones.
 
 #include "kernels/rank.h"
+#include "kernels/sliding_median.h"
 #include "row_comparison.h"
 
 namespace {
@@ -34,7 +35,26 @@ Results run_rank() {
   return results;
 }
 
+Results run_sliding_median() {
+  std::mt19937 random(2);
+  Results results;
+  const SlidingMedianKernels& kernel = sliding_median_kernels();
+  for (const int64_t count : kCounts)
+    for (const int64_t width : {1, 11}) {
+      const int64_t columns = count + width - 1;
+      const Rows<uint8_t> rows(random, 8, 3 * columns - 2);
+      std::vector<uint16_t> counts(ColumnHistograms::size(columns));
+      for (int r = 0; r < 8; ++r)
+        kernel.tally({counts.data(), columns}, rows.starts[r], r == 7 ? rows.starts[0] : nullptr, 3);
+      std::vector<uint8_t> output(count);
+      kernel.find_medians(output.data(), 1, {counts.data(), columns}, width, uint16_t(7 * width / 2));
+      keep(results, output);
+    }
+  return results;
+}
+
 constexpr Case kCases[] = {
+    {"sliding median", run_sliding_median},
     {"uint8", run_rank<uint8_t, &RankKernels::u8>},
     {"uint16", run_rank<uint16_t, &RankKernels::u16>},
     {"int16", run_rank<int16_t, &RankKernels::i16>},

@@ -50,13 +50,13 @@ def test_a_stack_and_images_smaller_than_the_kernel(name):
 
 
 @pytest.mark.parametrize("name", ["Blur", "MedianBlur"])
-@pytest.mark.parametrize("size", [3, 5, 7, 9, 13, 15, 17, 41, 255])
-def test_means_and_medians_of_bytes_are_exact(name, size):
+@pytest.mark.parametrize("size", [3, 5, 7, 9, 13, 15, 17, 41, 127, 255])
+def test_medians_and_small_means_of_bytes_are_exact(name, size):
     noise = np.random.default_rng(size).integers(0, 256, (23, 47, 3), np.uint8)
-    for image in noise, noise // 128 * 255, make_image(50, 101):
+    for image in noise, noise // 128 * 255, make_image(50, 101), make_image(5, 4):
         expected = getattr(real, name)().apply(image, kernel=size)
         got = getattr(A, name)().apply_with_params({"kernel": size}, image=image)["image"]
-        assert_same_image(got, expected, allowed=int(name == "Blur"))
+        assert_same_image(got, expected, allowed=int(name == "Blur" and size > 15))
 
 
 def test_a_box_of_even_size_reaches_further_up_and_left():
