@@ -257,6 +257,8 @@ void across(typename Lanes::Pixel* output, const typename Lanes::Sum* row, int64
   int64_t at = 0;
   for (; at + kVectors * n <= count; at += kVectors * n)
     sum_across<Lanes, kVectors>(output + at, row + at, spacing, window);
+  for (; at + 4 * n <= count; at += 4 * n) sum_across<Lanes, 4>(output + at, row + at, spacing, window);
+  for (; at + 2 * n <= count; at += 2 * n) sum_across<Lanes, 2>(output + at, row + at, spacing, window);
   for (; at < count; at += n) {
     const int64_t start = std::min(at, count - n);
     sum_across<Lanes, 1>(output + start, row + start, spacing, window);

@@ -16,6 +16,10 @@ struct RandomKernels {
   // Box and Muller's transform: each pair of words gives a radius and an angle, and so two standard normal numbers.
   void (*normal)(float* output, const uint32_t* words, int64_t pairs);
 
+  // The same with one word for each pair, and shorter polynomials. Integers are rounded towards zero, and within 2^14.
+  void (*quick_normal)(float* output, const uint32_t* words, float mean, float stddev, int64_t pairs);
+  void (*quick_whole_normal)(int16_t* output, const uint32_t* words, float mean, float stddev, int64_t pairs);
+
   // Poisson counts: by inversion of `uniforms` for small rates, and of `normals` for large ones. A rate that is not
   // positive gives 0.
   void (*poisson)(float* output, const float* rates, const float* uniforms, const float* normals, int64_t count);

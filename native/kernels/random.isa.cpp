@@ -107,6 +107,45 @@ void normal(float* __restrict output, const uint32_t* words, int64_t pairs) {
   }
 }
 
+// A word's top 20 bits give the radius, the next 11 an angle within half a turn, and the last the sign.
+template <class T>
+void quick_normal(T* __restrict output, const uint32_t* words, float mean, float stddev, int64_t pairs) {
+  constexpr int64_t kRun = 256;
+  constexpr int32_t kRootOfHalf = 0x3f3504f3;
+  constexpr float kStep = std::numbers::pi_v<float> / 2048, kLimit = 1 << 14;
+  float radii[kRun];
+  for (; pairs > 0; pairs -= kRun, words += kRun, output += 2 * kRun) {
+    const int64_t count = pairs < kRun ? pairs : kRun;
+    for (int64_t i = 0; i < count; ++i) {
+      const int32_t bits = __builtin_bit_cast(int32_t, float(int32_t(words[i] >> 11 | 1))) - (kRootOfHalf + (21 << 23));
+      const float t = __builtin_bit_cast(float, (bits & 0x7fffff) + kRootOfHalf) - 1;
+      const float rest = t * polynomial(t, -1.999934f, 0.9988817f, -0.6726506f, 0.5422228f, -0.3544372f);
+      radii[i] = multiply_add(float(bits >> 23), -2 * std::numbers::ln2_v<float>, rest);
+    }
+    for (int64_t i = 0; i < count; ++i)
+      radii[i] =
+          __builtin_bit_cast(float, __builtin_bit_cast(uint32_t, __builtin_sqrtf(radii[i]) * stddev) ^ words[i] << 31);
+    for (int64_t i = 0; i < count; ++i) {
+      const float x = multiply_add(float(int32_t(words[i] & 0xffe)), kStep / 2, -1023.5f * kStep), square = x * x;
+      const float first = multiply_add(radii[i], x * polynomial(square, 0.9996948f, -0.1656698f, 0.007513279f), mean);
+      const float second =
+          multiply_add(radii[i], polynomial(square, 0.9999932f, -0.4999121f, 0.04148734f, -0.001271096f), mean);
+      if constexpr (std::is_same_v<T, float>) {
+        output[2 * i] = first, output[2 * i + 1] = second;
+      } else {
+        const auto whole = [](float value) {
+          value = value > -kLimit ? value : -kLimit;
+          return uint32_t(int32_t(value < kLimit ? value : kLimit));
+        };
+        const uint32_t a = whole(first), b = whole(second);
+        const uint32_t pair =
+            std::endian::native == std::endian::little ? (a & 0xffff) | b << 16 : (b & 0xffff) | a << 16;
+        std::memcpy(output + 2 * i, &pair, 4);
+      }
+    }
+  }
+}
+
 // Below this rate, no count up to the mean has a probability below kNegligible.
 constexpr float kLargeRate = 16, kNegligible = 0x1p-26f;
 
@@ -162,6 +201,7 @@ void poisson(float* __restrict output, const float* rates, const float* uniforms
   }
 }
 
-STOKER_KERNEL_TABLE(RandomKernels, random_kernels, words, uniform, normal, poisson);
+STOKER_KERNEL_TABLE(RandomKernels, random_kernels, words, uniform, normal, quick_normal<float>, quick_normal<int16_t>,
+                    poisson);
 
 #include "kernels/isa_end.h"

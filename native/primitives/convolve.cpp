@@ -14,10 +14,10 @@ constexpr int64_t kMaxFixedPointRadius = 24;
 // hundredth of a level for bytes, and by less than float's own rounding otherwise.
 double negligible_weight(bool of_bytes) { return of_bytes ? 1e-5 : 1e-8; }
 
-Symmetric<float> read_window(Step& step, const Parameter& taps, double negligible) {
-  expect(taps.size % 2 == 1, "an odd number of taps");
-  const int64_t middle = taps.size / 2;
-  int64_t radius = middle;
+Symmetric<float> read_window(Step& step, const Parameter& taps, bool from_middle, double negligible) {
+  expect(from_middle ? taps.size > 0 : taps.size % 2 == 1, "an odd number of taps");
+  const int64_t middle = from_middle ? 0 : taps.size / 2;
+  int64_t radius = taps.size - 1 - middle;
   for (double dropped = 0; radius > 0; --radius) {
     dropped += 2 * std::fabs(taps.real(middle + radius));
     if (!(dropped < negligible)) break;
@@ -25,7 +25,7 @@ Symmetric<float> read_window(Step& step, const Parameter& taps, double negligibl
   float* weights = step.scratch<float>(radius + 1);
   for (int64_t k = 0; k <= radius; ++k) {
     weights[k] = float(taps.real(middle + k));
-    expect(weights[k] == float(taps.real(middle - k)), "a symmetric window");
+    expect(from_middle || weights[k] == float(taps.real(middle - k)), "a symmetric window");
   }
   return {weights, radius};
 }
@@ -87,11 +87,12 @@ void convolve(Step& step, const View& input, int axis, SymmetricPasses<Pixel, Su
 
 }  // namespace
 
-STOKER_PRIMITIVE(convolve, const View& source, int axis, const std::array<Parameter, 2>& windows, Border border) {
+STOKER_PRIMITIVE(convolve, const View& source, int axis, const std::array<Parameter, 2>& windows, Border border,
+                 bool from_middle) {
   const ConvolutionKernels& kernel = convolution_kernels();
   const bool of_bytes = source.dtype == DType::u8 && step.expected().dtype == DType::u8;
-  const auto down = read_window(step, windows[0], negligible_weight(of_bytes)),
-             across = read_window(step, windows[1], negligible_weight(of_bytes));
+  const auto down = read_window(step, windows[0], from_middle, negligible_weight(of_bytes)),
+             across = read_window(step, windows[1], from_middle, negligible_weight(of_bytes));
   expect(axis >= 0 && axis + 1 < source.ndim, "two axes to filter");
   expect(source.shape == step.expected().shape && border != Border::constant,
          "the source's shape, and a border made of it");

@@ -16,24 +16,32 @@ struct Footprint {
 class Margins {
  public:
   Margins(Step& step, int64_t width, int64_t channels, int64_t before, int64_t after, Border border)
-      : count_((before + after) * channels), pairs_(step.scratch<Pair>(count_ + 1)) {
+      : is_constant_(border == Border::constant),
+        count_((before + after) * channels),
+        pairs_(step.scratch<Pair>(count_ + 1)) {
     Pair* pair = pairs_;
     for (int64_t k = -before; k < after; ++k) {
       const int64_t x = k < 0 ? k : width + k, inside = index_within(x, width, border);
-      for (int64_t c = 0; c < channels; ++c) *pair++ = {x * channels + c, inside < 0 ? -1 : inside * channels + c};
+      for (int64_t c = 0; c < channels; ++c) *pair++ = {x * channels + c, inside * channels + c};
     }
   }
 
   // `row` is the first pixel inside.
   template <class T>
   void fill(T* row, T constant = T()) const {
-    for (const Pair& pair : std::span(pairs_, count_)) row[pair.to] = pair.from < 0 ? constant : row[pair.from];
+    if (is_constant_) {
+      for (const Pair& pair : std::span(pairs_, count_)) row[pair.to] = constant;
+    } else {
+#pragma GCC unroll 2
+      for (const Pair& pair : std::span(pairs_, count_)) row[pair.to] = row[pair.from];
+    }
   }
 
  private:
   struct Pair {
     int64_t to, from;
   };
+  bool is_constant_;
   int64_t count_;
   Pair* pairs_;
 };

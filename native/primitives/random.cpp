@@ -45,6 +45,21 @@ void draw(Stream& stream, bool normal, double* values, int64_t total) {
   }
 }
 
+template <class T, class Kernel>
+void draw_quickly(Stream& stream, Kernel kernel, float mean, float stddev, T* values, int64_t total) {
+  alignas(64) uint32_t words[kTile];
+  for (int64_t start = 0; start < total; start += 2 * kTile) {
+    const int64_t count = std::min(2 * kTile, total - start);
+    stream.fill(words, (count + 1) / 2);
+    kernel(values + start, words, mean, stddev, count / 2);
+    if (count % 2) {
+      T pair[2];
+      kernel(pair, words + count / 2, mean, stddev, 1);
+      values[total - 1] = pair[0];
+    }
+  }
+}
+
 // Marsaglia and Tsang's method. As a logarithm, because small shapes give numbers too small for a double.
 double log_of_gamma_draw(Stream& stream, double shape) {
   if (shape < 1) {
@@ -68,6 +83,17 @@ STOKER_PRIMITIVE(random, Stream stream, bool normal) {
   if (output.dtype == DType::f32) return draw(stream, normal, reinterpret_cast<float*>(output.data), output.volume());
   expect(output.dtype == DType::f64, "random numbers to be floats");
   draw(stream, normal, reinterpret_cast<double*>(output.data), output.volume());
+}
+
+STOKER_PRIMITIVE(quick_normal, Stream stream, float mean, float stddev) {
+  const View& output = step.output();
+  const RandomKernels& kernel = random_kernels();
+  if (output.dtype == DType::f32)
+    return draw_quickly(stream, kernel.quick_normal, mean, stddev, reinterpret_cast<float*>(output.data),
+                        output.volume());
+  expect(output.dtype == DType::i16, "float32 or int16");
+  draw_quickly(stream, kernel.quick_whole_normal, mean, stddev, reinterpret_cast<int16_t*>(output.data),
+               output.volume());
 }
 
 STOKER_PRIMITIVE(random_poisson, const View& rates, Stream stream) {

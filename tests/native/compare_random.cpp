@@ -36,6 +36,14 @@ int main() {
       for (int i = 0; i < count; ++i) different += !(std::fabs(got[i] - normals[i]) < 2e-6f);
       check(different == 0, "normal");
 
+      std::vector<int16_t> whole(count);
+      plain.quick_normal(expected.data(), words.data(), 3, 40, count / 2);
+      random_kernels().quick_normal(got.data(), words.data(), 3, 40, count / 2);
+      random_kernels().quick_whole_normal(whole.data(), words.data(), 3, 40, count / 2);
+      for (int i = 0; i < count; ++i)
+        different += !(std::fabs(got[i] - expected[i]) < 1e-4f) || whole[i] != int(got[i]);
+      check(different == 0, "quick_normal");
+
       // Rounding can move a draw across the boundary between two counts.
       for (int i = 0; i < count; ++i) rates[i] = float(i % 301) / 7 - 1;
       plain.poisson(expected.data(), rates.data(), uniforms.data(), normals.data(), count - 1);

@@ -7,7 +7,7 @@ from stoker._ir.columns import Column
 from stoker._ir.primitives import Stream, Tensor
 from stoker._ir.terms import evaluate_term
 from stoker._lazy.arrays.array import LazyArray
-from stoker._ops.random.distributions import draw_normal, draw_uniform
+from stoker._ops.random.distributions import draw_quick_normal, draw_uniform
 
 _FLOAT = np.dtype(np.float32)
 
@@ -22,7 +22,7 @@ def _uniform_noise(seed: Column, height: Column, width: Column, low: Column, hig
 
 
 def _normal_noise(seed: Column, height: Column, width: Column, mean: Column, std: Column, channels: int) -> Tensor:
-    return evaluate_term(draw_normal(make_stream(seed), (height, width, channels), _FLOAT, mean, std), "HWC")
+    return draw_quick_normal(make_stream(seed), (height, width, channels), mean, std, "HWC")
 
 
 def make_uniform_noise(seed: int, shape: Shape, low: float = 0.0, high: float = 1.0) -> LazyArray:

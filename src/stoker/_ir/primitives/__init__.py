@@ -24,6 +24,7 @@ from stoker._ir.primitives.movement import Border, Concatenate, Copy, Reshape, S
 from stoker._ir.primitives.painting import Collage, Figure, Font, Letter, Paint, Unit
 from stoker._ir.primitives.pointwise import HSV_BLOCK, ColorMatrix, Expression, HueScale, Lab, Lookup, ShiftHue
 from stoker._ir.primitives.random import (
+    QuickNormal,
     Random,
     RandomBeta,
     RandomIndex,
@@ -104,6 +105,7 @@ __all__ = [
     "Precision",
     "Primitive",
     "Projection",
+    "QuickNormal",
     "Random",
     "RandomBeta",
     "RandomBoxWindow",

@@ -13,13 +13,15 @@ class Convolve(Primitive):
     """Correlates `axis` and the one after it with symmetric windows of odd length, in float32, and saturates.
 
     Tails with negligible weights are skipped, so the rows' windows can be padded with zeros to one length. A weighted
-    mean from uint8 to uint8 may be summed in fixed point, to within a fraction of a level.
+    mean from uint8 to uint8 may be summed in fixed point, to within a fraction of a level. With
+    `from_middle`, only each window's middle and what follows it are given.
     """
 
     source: Tensor
     axis: int
     windows: tuple[Computed, Computed]
     border: Border = Border.REFLECT_101
+    from_middle: bool = False
 
 
 @dataclass(frozen=True, eq=False)

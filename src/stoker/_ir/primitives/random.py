@@ -27,6 +27,20 @@ class Random(Primitive):
 
 
 @dataclass(frozen=True, eq=False)
+class QuickNormal(Primitive):
+    """Normal noise for pixels: from 16 random bits a number, so it is coarser than `Random`, and ends at 5.4 sigmas.
+
+    It is float32, or int16 that holds the same numbers, rounded towards zero and clamped to 2^14 either way.
+    """
+
+    shareable = False
+
+    stream: Stream
+    mean: Planned
+    stddev: Planned
+
+
+@dataclass(frozen=True, eq=False)
 class RandomWindow(Primitive):
     """Four int64: the top, left, height and width of a random crop, by rejection sampling."""
 

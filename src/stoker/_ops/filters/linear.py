@@ -9,7 +9,7 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._core.enums import DType
 from stoker._ir.columns import Column, Computed, Planned, calculate, expect_int, expect_rows
-from stoker._ir.primitives import Border, Convolve, Copy, Correlate, Stride, Tensor, make
+from stoker._ir.primitives import Border, Convolve, Copy, Correlate, Stride, Table, Tensor, make
 from stoker._ir.tensors import slice_view, tensor_of
 from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term
 from stoker._ops.arguments import Rule
@@ -44,21 +44,16 @@ def convolve(source: Tensor, axis: int, windows: Sequence[Computed], dtype: DTyp
     return make(Convolve(source, axis, pair), dtype, source.shape, source.layout)
 
 
-def _mirror_halves(halves: Array) -> Array:
-    return np.concatenate([halves[:, :0:-1], halves], axis=1)
-
-
 def convolve_both_ways(image: Tensor, half: Computed, dtype: DType) -> Tensor:
     """Filters the rows and the columns of an HWC image with one window, which is given from its middle outwards."""
-    window = calculate(_mirror_halves, half)
-    return convolve(image, 0, (window, window), dtype)
+    return make(Convolve(image, 0, (half, half), from_middle=True), dtype, image.shape, image.layout)
 
 
 def correlate_mirrored(
     image: Tensor, weights: Computed, size: tuple[Planned, Planned], anchor: tuple[Planned, Planned]
 ) -> Tensor:
-    """Slides a planned matrix, whose rows are joined in `weights`, over an HWC image that is mirrored at its edges."""
-    primitive = Correlate(image, tensor_of(weights, _FLOAT, size), 0, anchor, Border.REFLECT_101)
+    """Slides a planned matrix, whose float32 rows are joined in `weights`, over a mirrored HWC image."""
+    primitive = Correlate(image, make(Table(weights), _FLOAT, size), 0, anchor, Border.REFLECT_101)
     return make(primitive, image.dtype, image.shape, image.layout)
 
 

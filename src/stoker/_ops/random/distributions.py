@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stoker._ir.columns import Planned
-from stoker._ir.primitives import Random, RandomBeta, RandomSubset, Stream, Tensor, make
+from stoker._ir.primitives import QuickNormal, Random, RandomBeta, RandomSubset, Stream, Tensor, make
 from stoker._ir.terms import Operand
 from stoker._ops.tensor.elementwise import combine
 
@@ -30,6 +30,13 @@ def draw_normal(
     stream: Stream, shape: Sequence[Planned], dtype: Any, mean: Planned, stddev: Planned, layout: str = ""
 ) -> Operand:
     return combine("add", combine("multiply", draw_standard_normal(stream, shape, dtype, layout), stddev), mean)
+
+
+def draw_quick_normal(
+    stream: Stream, shape: Sequence[Planned], mean: Planned, stddev: Planned, layout: str = ""
+) -> Tensor:
+    """Draws float32 in half the time of `draw_normal`, and fine enough for pixels."""
+    return make(QuickNormal(stream, mean, stddev), np.float32, shape, layout)
 
 
 def draw_bernoulli(stream: Stream, shape: Sequence[Planned], probability: Planned) -> Operand:

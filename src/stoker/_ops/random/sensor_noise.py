@@ -6,7 +6,7 @@ from stoker._ir.columns import Planned
 from stoker._ir.primitives import RandomPoisson, Stream, Stride, Tensor, make
 from stoker._ir.tensors import crop_view, slice_view, tensor_of
 from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term
-from stoker._ops.random.distributions import draw_standard_normal
+from stoker._ops.random.distributions import draw_quick_normal
 from stoker._ops.tensor.elementwise import clamp, combine
 from stoker._ops.tensor.reductions import measure_spread
 
@@ -57,7 +57,7 @@ def add_sensor_noise(planes: Tensor, streams: tuple[Stream, Stream], hue_stddev:
     gain = term("multiply", combine("multiply", events, strength), _subtract_from(1, lightness))
     lighter = evaluate_term(clamp(term("add", gain, lightness), 0, 1))
 
-    turn = combine("multiply", draw_standard_normal(streams[1], shape, _FLOAT), 6 * hue_stddev)
+    turn = draw_quick_normal(streams[1], shape, 0.0, 6 * hue_stddev)
     hue = term("add", _compute_hue(red, green, blue, least, chroma), turn)
     scale = term("divide", _compute_half_range(lighter), combine("maximum", _compute_half_range(lightness), _TINY))
     return clamp(_mix_planes(evaluate_term(hue), evaluate_term(term("multiply", chroma, scale)), lighter), 0, 1)

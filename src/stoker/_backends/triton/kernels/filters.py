@@ -35,11 +35,13 @@ class ConvolveAxis(Primitive):
     window: Planned
     border: Border
     negligible: float
+    from_middle: bool
 
 
-def _compute_radius(window: Array, negligible: Array) -> Array:
+def _compute_radius(window: Array, negligible: Array, from_middle: Array) -> Array:
     taps = window.reshape(len(window), -1)
-    return np.asarray((2 * np.abs(taps[:, : taps.shape[1] // 2]).cumsum(axis=1) >= negligible).sum(axis=1))
+    tail = taps[:, :0:-1] if from_middle[0] else taps[:, : taps.shape[1] // 2]
+    return np.asarray((2 * np.abs(tail).cumsum(axis=1) >= negligible).sum(axis=1))
 
 
 # A `Convolve` is split into its two passes before kernels are written.
@@ -47,11 +49,13 @@ def _compute_radius(window: Array, negligible: Array) -> Array:
 @emits(ConvolveAxis, Cost.HIGH, Access.MANY, axes=lambda half: (half.axis,))
 def _emit_convolve_axis(kernel: Kernel, tensor: Tensor, half: ConvolveAxis, pixel: Sequence[Index]) -> list[Value]:
     window = kernel.vector(tensor, half.window, F32)
-    radius = kernel.scalar(I32, half.window, half.negligible, function=_compute_radius)
+    radius = kernel.scalar(I32, half.window, half.negligible, half.from_middle, function=_compute_radius)
     sums = [WeightedSum(kernel, half.source.dtype) for _ in pixel]
     cursor = Cursor(kernel, pixel[0][half.axis] - radius, kernel.shape(tensor)[half.axis], half.border)
     with kernel.loop(kernel.steps(tensor, 2 * radius + 1)) as tap:
-        weight = kernel.entry(window, kernel.volume(window) // 2 - radius + tap)
+        weight = kernel.entry(
+            window, abs(tap - radius) if half.from_middle else kernel.volume(window) // 2 - radius + tap
+        )
         at = cursor.advance()
         for total, index in zip(sums, pixel, strict=True):
             total.add(kernel.element(half.source, replace_item(index, half.axis, at)), weight)

@@ -20,10 +20,11 @@ _MAX_CHAIN = 64
 
 def _split_convolution(tensor: Tensor, whole: Convolve) -> list[Tensor]:
     negligible = 1e-5 if whole.source.dtype == tensor.dtype == U8 else 1e-8
+    options = whole.border, negligible, whole.from_middle
     down, across = copy.copy(tensor), copy.copy(tensor)
-    down.primitive = ConvolveAxis(whole.source, whole.axis, whole.windows[0], whole.border, negligible)
+    down.primitive = ConvolveAxis(whole.source, whole.axis, whole.windows[0], *options)
     down.dtype = F32
-    across.primitive = ConvolveAxis(down, whole.axis + 1, whole.windows[1], whole.border, negligible)
+    across.primitive = ConvolveAxis(down, whole.axis + 1, whole.windows[1], *options)
     return [down, across]
 
 

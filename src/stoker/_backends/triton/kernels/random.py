@@ -5,17 +5,18 @@ import math
 import numpy as np
 
 from stoker import _native
-from stoker._backends.triton.kernels.code import F32, F64, I32, U32, U64, Number, Value, minimum, pick, where
+from stoker._backends.triton.kernels.code import F32, F64, I32, U32, U64, Number, Value, clamp, minimum, pick, where
 from stoker._backends.triton.kernels.emitters import Access, Cost, emits
 from stoker._backends.triton.kernels.kernel import Index, Kernel, offset_of, product
 from stoker._core.batch import Array
-from stoker._ir.primitives import Random, RandomPoisson, Stream, Tensor
+from stoker._ir.primitives import QuickNormal, Random, RandomPoisson, Stream, Tensor
 
 # The CPU draws this many uniform numbers for Poisson counts, and then as many normal ones.
 _POISSON_RUN = 960
 _LARGE_RATE, _NEGLIGIBLE = 16, 2.0**-26
 # Below the large rate, no count's chance is above the negligible one after this many.
 _MAX_EVENTS = 48
+_ROOT_OF_HALF = 0x3F3504F3
 
 
 def _derive_keys(seeds: Array, key: Array) -> Array:
@@ -44,15 +45,17 @@ class _Words:
             key = [key[0] + 0x9E3779B9, key[1] + 0xBB67AE85]
         return words
 
+    def word(self, number: Value) -> Value:
+        return pick(self.block(number >> 2), number & 3)
+
     def uniform(self, number: Value) -> Value:
-        return _to_fraction(pick(self.block(number >> 2), number & 3))
+        return _to_fraction(self.word(number))
 
     def normal(self, number: Value) -> Value:
         words, is_later = self.block(number >> 2), (number & 2).differs(0)
         radial, angular = where(is_later, words[2], words[0]), where(is_later, words[3], words[1])
-        root_of_half = 0x3F3504F3
-        bits = (1 - _to_fraction(radial)).bits_as(I32) - root_of_half
-        mantissa = ((bits & 0x7FFFFF) + root_of_half).bits_as(F32)
+        bits = (1 - _to_fraction(radial)).bits_as(I32) - _ROOT_OF_HALF
+        mantissa = ((bits & 0x7FFFFF) + _ROOT_OF_HALF).bits_as(F32)
         s = (1 - mantissa) / (1 + mantissa)
         square = (bits >> 23).to(F32).fma(-2 * math.log(2), s * _polynomial(s * s, 4, 4 / 3, 4 / 5, 4 / 7))
         radius = (square.sqrt().bits_as(U32) ^ (angular & 0x80000000)).bits_as(F32)
@@ -94,6 +97,22 @@ def _emit_random(kernel: Kernel, tensor: Tensor, random: Random, index: Index) -
     if tensor.dtype == F64:
         return words.wide(number, random.normal)
     return words.normal(number) if random.normal else words.uniform(number)
+
+
+@emits(QuickNormal, Cost.HIGH, Access.SAME)
+def _emit_quick_normal(kernel: Kernel, tensor: Tensor, noise: QuickNormal, index: Index) -> Number:
+    number = _flatten_index(kernel, tensor, index)
+    word = _Words(kernel, noise.stream).word(number >> 1)
+    bits = ((word >> 11) | 1).to(I32).to(F32).bits_as(I32) - (_ROOT_OF_HALF + (21 << 23))
+    t = ((bits & 0x7FFFFF) + _ROOT_OF_HALF).bits_as(F32) - 1
+    rest = t * _polynomial(t, -1.999934, 0.9988817, -0.6726506, 0.5422228, -0.3544372)
+    radius = (bits >> 23).to(F32).fma(-2 * math.log(2), rest).sqrt() * kernel.scalar(F32, noise.stddev)
+    x = (word & 0xFFE).to(I32).to(F32).fma(math.pi / 4096, -1023.5 * math.pi / 2048)
+    sine = x * _polynomial(x * x, 0.9996948, -0.1656698, 0.007513279)
+    cosine = _polynomial(x * x, 0.9999932, -0.4999121, 0.04148734, -0.001271096)
+    signed = (radius.bits_as(U32) ^ (word << 31)).bits_as(F32)
+    value = signed.fma(where((number & 1).equals(0), sine, cosine), kernel.scalar(F32, noise.mean))
+    return value if tensor.dtype == F32 else clamp(value, -(2**14), 2**14).to(I32).to(tensor.dtype)
 
 
 def _draw_small_poisson(kernel: Kernel, rate: Value, uniform: Value) -> Number:

@@ -16,7 +16,7 @@ from stoker._frontends.albumentations.transforms.color.checks import FLOAT32, FL
 from stoker._frontends.albumentations.transforms.color.conversions import WHITES
 from stoker._frontends.albumentations.transforms.resizing.pixels import resize
 from stoker._ir.columns import Column
-from stoker._ir.primitives import Tensor
+from stoker._ir.primitives import Copy, QuickNormal, Slice, Stride, Tensor, make
 from stoker._ir.tensors import tensor_of, transpose_view
 from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term
 from stoker._lazy.arrays.array import LazyArray
@@ -47,12 +47,19 @@ def _widen(noise: LazyArray, shape: Shape) -> LazyArray:
     return noise if noise.shape == shape else noise.then(_share_among_channels, shape=shape, channels=shape[2])
 
 
-def _add_noise(image: Tensor, noise: Tensor) -> Tensor:
-    if image.dtype != UINT8:
-        return shift_levels(image, noise)
+def _truncate_noise(noise: Tensor) -> Operand:
+    """Rounds towards zero, to int16 that a byte can be added to. Where it can, it spares making or widening floats."""
+    match noise.primitive:
+        case QuickNormal():
+            return make(noise.primitive, np.int16, noise.shape)
+        case Copy(Tensor(primitive=Slice(shared, _, (Stride(0), Stride(1), Stride(None))))):
+            return evaluate_term(_truncate_noise(shared))
     # Half a level less, and then rounded, is rounded towards zero.
-    whole = saturate_cast(clamp(term("subtract", noise, clamp(noise, -0.5, 0.5)), -255, 255), np.int16)
-    return evaluate_term(saturate_cast(term("add", saturate_cast(image, np.int16), whole), UINT8), image.layout)
+    return saturate_cast(clamp(term("subtract", noise, clamp(noise, -0.5, 0.5)), -255, 255), np.int16)
+
+
+def _add_noise(image: Tensor, noise: Tensor) -> Tensor:
+    return shift_levels(image, evaluate_term(_truncate_noise(noise)) if image.dtype == UINT8 else noise)
 
 
 class GaussNoise(ImageOnlyTransform):
@@ -182,7 +189,7 @@ class MultiplicativeNoise(ImageOnlyTransform):
                 factors = factors.reshape(image.shape)  # Albumentations drops the axes of extent 1
             elif not self.elementwise:
                 # The factors are drawn for the main image. For another one with more channels, the first serves all.
-                count = channels if factors.size >= channels else 1
+                count = channels if self.per_channel and factors.size >= channels else 1
                 return image.then(_multiply_channels, factors.ravel()[:count], count=count)
         return image.then(_multiply, using=[_fit_map("MultiplicativeNoise: multiplier", factors, FLOAT32, image)])
 

@@ -83,7 +83,8 @@ class Sharpen(ImageOnlyTransform):
         alpha = rng.uniform(*self.alpha)
         if self.method != "kernel":
             return {"alpha": alpha, "sharpening_matrix": None}
-        matrix = np.full((3, 3), -alpha, FLOAT32)
+        matrix = np.empty((3, 3), FLOAT32)
+        matrix.fill(-alpha)
         matrix[1, 1] = 1 + alpha * (7 + rng.uniform(*self.lightness))
         return {"alpha": alpha, "sharpening_matrix": matrix}
 
