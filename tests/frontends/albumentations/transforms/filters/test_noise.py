@@ -41,6 +41,16 @@ def test_a_stack_shares_its_noise(name, keywords):
     assert_matches(name, keywords, {"images": np.stack([make_image(seed=seed) for seed in range(2)])})
 
 
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_noise_far_beyond_the_levels_saturates(per_channel):
+    image = make_image()
+    for mean, level in (1e6, 255), (-1e6, 0):
+        transform = A.GaussNoise(per_channel=per_channel, p=1)
+        transform.mean_range = mean, mean
+        assert (transform(image=image)["image"] == level).all()
+        assert (transform.apply_with_params(transform.params, image=image)["image"] == level).all()
+
+
 def _measure_change(_, results):
     change = results["image"].astype(float) - 100
     return change.mean(), change.std(), np.diff(change, axis=1).std(), np.diff(change, axis=2).std(), change[3, 4, 1]

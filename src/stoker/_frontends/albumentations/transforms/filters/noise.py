@@ -1,5 +1,6 @@
 """Transforms that add noise. All images of a call get the same."""
 
+import math
 import random
 from typing import Any
 
@@ -147,8 +148,12 @@ def _multiply(image: Tensor, factors: Operand) -> Tensor:
     return floor_to_levels(term("multiply", saturate_cast(image, working), saturate_cast(factors, working)), image)
 
 
-def _multiply_channels(image: Tensor, factors: Column, *, count: int) -> Tensor:
-    return _multiply(image, tensor_of(factors, FLOAT32, (count,)))
+def _multiply_all(image: Tensor, factor: Column) -> Tensor:
+    return _multiply(image, tensor_of(factor, FLOAT32))
+
+
+def _multiply_channels(image: Tensor, factors: Column) -> Tensor:
+    return _multiply(image, tensor_of(factors, FLOAT32, (image.shape[2],)))
 
 
 class MultiplicativeNoise(ImageOnlyTransform):
@@ -176,21 +181,24 @@ class MultiplicativeNoise(ImageOnlyTransform):
         if self.elementwise:
             noise = make_uniform_noise(draw_seed(rng), shape if self.per_channel else shape[:2], *self.multiplier)
             return {"multiplier": _widen(noise, shape)}
-        channels, factors = shape[2] if len(shape) > 2 else 1, [rng.uniform(*self.multiplier)]
-        factors += [rng.uniform(*self.multiplier) if self.per_channel else factors[0] for _ in range(channels - 1)]
-        return {"multiplier": np.array(factors if channels > 1 else factors[0], FLOAT32)}
+        if len(shape) == 2 or shape[2] == 1:
+            return {"multiplier": np.array(rng.uniform(*self.multiplier), FLOAT32)}
+        if self.per_channel:
+            return {"multiplier": np.array([rng.uniform(*self.multiplier) for _ in range(shape[2])], FLOAT32)}
+        return {"multiplier": np.array([rng.uniform(*self.multiplier)] * shape[2], FLOAT32)}
 
     def _apply(self, image: LazyArray, params: Params) -> LazyArray:
         check_type(self, image, WHITES)
-        factors, channels = params["multiplier"], image.channels
+        factors = params["multiplier"]
         if not isinstance(factors, LazyArray):
             factors = np.asarray(factors, FLOAT32)
-            if self.elementwise and factors.ndim < image.ndim and factors.size == np.prod(image.shape):
-                factors = factors.reshape(image.shape)  # Albumentations drops the axes of extent 1
-            elif not self.elementwise:
+            if not self.elementwise:
                 # The factors are drawn for the main image. For another one with more channels, the first serves all.
-                count = channels if self.per_channel and factors.size >= channels else 1
-                return image.then(_multiply_channels, factors.ravel()[:count], count=count)
+                if self.per_channel and 1 < image.channels <= factors.size:
+                    return image.then(_multiply_channels, factors.ravel()[: image.channels])
+                return image.then(_multiply_all, factors.item(0))
+            if factors.ndim < image.ndim and factors.size == math.prod(image.shape):
+                factors = factors.reshape(image.shape)  # Albumentations drops the axes of extent 1
         return image.then(_multiply, using=[_fit_map("MultiplicativeNoise: multiplier", factors, FLOAT32, image)])
 
 
