@@ -15,12 +15,13 @@ inline Counts& counts_of(ColumnHistograms histograms, int kind, int64_t column) 
   return *reinterpret_cast<Counts*>(histograms.at(kind, column));
 }
 
+// The counts rise, and the last is above the limit.
 inline int count_at_most(const Counts& counts, uint16_t limit) {
 #if defined(STOKER_TARGET_AVX2)
   return __builtin_popcount(_mm256_movemask_epi8(__m256i(counts <= limit))) / 2;
 #else
-  uint16_t count = 0;
-  for (int i = 0; i < 16; ++i) count += counts[i] <= limit;
+  int count = 0;
+  for (int stride = 8; stride; stride /= 2) count += counts[count + stride - 1] <= limit ? stride : 0;
   return count;
 #endif
 }

@@ -41,20 +41,22 @@ def _mix_planes(hue: Tensor, chroma: Tensor, lightness: Tensor) -> Operand:
     return term("add", term("multiply", clamp(_subtract_from(1.5, distance), -0.5, 0.5), chroma), lightness)
 
 
-def add_sensor_noise(planes: Tensor, streams: tuple[Stream, Stream], hue_stddev: Planned, strength: Planned) -> Operand:
+def add_sensor_noise(
+    planes: Tensor, streams: tuple[Stream, Stream], hue_stddev: Planned, rate: Planned, step: Planned
+) -> Operand:
     """Changes float32 RGB as CHW, from 0 to 1, and keeps each pixel's saturation.
 
-    The hue gets normal noise, in shares of the circle. The lightness goes `strength` of the way to white for each event
-    of a Poisson process, whose rate is `strength` times the deviation of the image's lightness.
+    The hue gets normal noise, in shares of the circle. The lightness goes `step` of the way to white for each event
+    of a Poisson process, whose mean is `rate` times the deviation of the image's lightness.
     """
     red, green, blue = (crop_view(planes, {0: (channel, 1)}) for channel in range(3))
     greatest, least = (term(extreme, term(extreme, red, green), blue) for extreme in ("maximum", "minimum"))
     lightness = evaluate_term(combine("multiply", term("add", greatest, least), 0.5))
     chroma, shape = term("subtract", greatest, least), lightness.shape
 
-    rate = evaluate_term(saturate_cast(combine("multiply", measure_spread(lightness, (0, 1, 2))[1], strength), _FLOAT))
-    events = make(RandomPoisson(slice_view(rate, (0, 0, 0), [Stride(None)] * 3, shape, ""), streams[0]), _FLOAT, shape)
-    gain = term("multiply", combine("multiply", events, strength), _subtract_from(1, lightness))
+    mean = evaluate_term(saturate_cast(combine("multiply", measure_spread(lightness, (0, 1, 2))[1], rate), _FLOAT))
+    events = make(RandomPoisson(slice_view(mean, (0, 0, 0), [Stride(None)] * 3, shape, ""), streams[0]), _FLOAT, shape)
+    gain = term("multiply", combine("multiply", events, step), _subtract_from(1, lightness))
     lighter = evaluate_term(clamp(term("add", gain, lightness), 0, 1))
 
     turn = draw_quick_normal(streams[1], shape, 0.0, 6 * hue_stddev)

@@ -103,10 +103,10 @@ class GaussNoise(ImageOnlyTransform):
         return image.then(_add_noise, using=[_fit_map("GaussNoise: noise_map", params["noise_map"], FLOAT32, image)])
 
 
-def _add_iso_noise(image: Tensor, seed: Column, hue_std: Column, intensity: Column) -> Tensor:
+def _add_iso_noise(image: Tensor, seed: Column, *amounts: Column) -> Tensor:
     white = WHITES[image.dtype]
     levels = combine("multiply", saturate_cast(transpose_view(image, (2, 0, 1)), FLOAT32), 1 / white)
-    noisy = add_sensor_noise(evaluate_term(levels), (make_stream(seed), make_stream(seed, 1)), hue_std, intensity)
+    noisy = add_sensor_noise(evaluate_term(levels), (make_stream(seed), make_stream(seed, 1)), *amounts)
     dtype = FLOAT32 if image.dtype == FLOAT64 else image.dtype
     planes = evaluate_term(saturate_cast(combine("multiply", noisy, white), dtype))
     return transpose_view(planes, (1, 2, 0), image.layout)
@@ -139,8 +139,10 @@ class ISONoise(ImageOnlyTransform):
             raise ValueError(f"ISONoise: the image must have 3 channels, but has {image.channels}")
         check_type(self, image, WHITES)
         intensity, dtype = float(params["intensity"]), FLOAT32 if image.dtype == FLOAT64 else image.dtype
-        hue_std = float(params["color_shift"]) * intensity / 360
-        return image.then(_add_iso_noise, int(params["random_seed"]), hue_std, intensity, dtype=dtype)
+        hue_std = float(params["color_shift"]) * intensity
+        # 1.3.1 has the hue in turns, not degrees, and counts events in levels of bytes.
+        amounts = (hue_std / 360, intensity, intensity) if self._legacy is None else (hue_std, intensity * 255, 1 / 255)
+        return image.then(_add_iso_noise, int(params["random_seed"]), *amounts, dtype=dtype)
 
 
 def _multiply(image: Tensor, factors: Operand) -> Tensor:
