@@ -41,6 +41,7 @@ class Resampler {
     if (mirrored) across_.reverse(width_);
 
     picks_ = down_.nearest && across_.nearest && source_.dtype == output_.dtype;
+    rounds_to_even_ = samplings[0].filter == Filter::area && output_.dtype == DType::u8;
     arrange_source();
     if (padding) make_fill_row(padding->fill, source.dtype);
   }
@@ -215,7 +216,7 @@ class Resampler {
     Taps downs[kStripRows];
     for (int64_t r = 0; r < count; ++r) downs[r] = {row_offsets_ + r * support, down_.from(top + r).weights, support};
     // Rows past the image's last, and types that the kernel does not write, go to the spare rows.
-    const bool direct = output_.dtype == DType::u8 || output_.dtype == DType::f32;
+    const bool direct = (output_.dtype == DType::u8 && !rounds_to_even_) || output_.dtype == DType::f32;
 
     const auto [lowest, highest] = rows_of_strip(top);
     const auto [next_lowest, next_highest] = rows_of_strip(top + kStripRows);
@@ -246,6 +247,8 @@ class Resampler {
       }
       kernel.resample_strip(targets, direct ? output_.dtype : DType::f32, strip_, pitch, across_.from(tile.start),
                             tile.count, channels_, work_);
+      if (rounds_to_even_)
+        for (float& level : std::span(spare_, count * length)) level = level + kRounder - kRounder;
       for (int64_t r = 0; !direct && r < count; ++r)
         convert_run(target(r), output_.dtype, targets[r], DType::f32, length);
     }
@@ -253,6 +256,7 @@ class Resampler {
 
   // A tile's outputs times its taps. Its width is a multiple of kMinTileWidth, so that its stores are whole vectors.
   static constexpr int64_t kTileElements = 1536, kMinTileWidth = 16;
+  static constexpr float kRounder = 0x1.8p23f;
 
   Step& step_;
   View output_, source_;
@@ -260,7 +264,7 @@ class Resampler {
   int64_t height_, width_, channels_;
   int64_t spacing_, pixel_bytes_;  // from one source pixel to the next, in elements and in bytes
   AxisTaps down_, across_;
-  bool picks_;
+  bool picks_, rounds_to_even_;
   char* fill_row_ = nullptr;
   std::vector<Tile> tiles_;
   float *strip_, *work_, *spare_;

@@ -128,6 +128,7 @@ AxisTaps make_table_taps(Step& step, const Sampling& sampling, int64_t outputs) 
   const float end = float(table.size() - 2), entries_a_pixel = float(double(table.size() - 4) / (2 * radius));
   for (int64_t i = 0; i < outputs; ++i) {
     double start = sampling.center_of(i) - 0.5 - radius;
+    if (sampling.filter == Filter::lanczos4) start = float(sampling.center_of(i) - 0.5) - radius;
     if (cut) start = cut->start(sampling.first_output + i, start);
     const int64_t first = int64_t(start) + (double(int64_t(start)) < start);
     const float phase = float(double(first) - start);

@@ -34,9 +34,9 @@ class Filter(enum.IntEnum):
     NEAREST_FLOAT = 11  # pixel floor(float32(c))
     NEAREST_FLOAT_SHIFTED = 12  # pixel floor(float32(float32(c - 0.5) + 0.5))
     NEAREST_START = 13  # pixel floor(origin + (first_output + i) * scale), which is under the output's start
-    LANCZOS4 = 14  # sinc(4t) * sinc(t)
+    LANCZOS4 = 14  # sinc(4t) * sinc(t), with c - 0.5 rounded to float32
     # How much of the pixel lies within `radius` of c, and 0 beyond the source's ends. A pixel of which that is 1e-3 at
-    # most counts in the sum of the weights, but is then left out, as in OpenCV.
+    # most counts in the sum of weights, but is then left out, as in OpenCV. On the CPU, bytes round half to even.
     AREA = 15
     # The pixel that NEAREST_START takes, and the next. That one's weight is the fractional part of the share of the
     # output that lies beyond the first, in float32. It is the same as AREA if the scale is at most 1.

@@ -80,11 +80,17 @@ def test_views_around_a_resize_change_no_bit(interpolation, channels, dtype):
             np.testing.assert_array_equal(A.Compose([flip, resize, *after])(image=image)["image"], expected)
 
 
-def test_area_leaves_out_slivers_as_opencv_does():
-    image = np.random.default_rng(0).random((2, 1501), np.float32)
-    assert_same_image(
-        A.Resize(1, 1333, cv2.INTER_AREA)(image=image)["image"], cv2.resize(image, (1333, 1), None, 0, 0, 3)
-    )
+def test_area_rounds_halves_to_even():
+    image = np.random.default_rng(0).integers(0, 256, (32, 48, 3), np.uint8)
+    got = A.Resize(8, 24, cv2.INTER_AREA)(image=image)["image"]
+    np.testing.assert_array_equal(got, cv2.resize(image, (24, 8), interpolation=cv2.INTER_AREA))
+
+
+@pytest.mark.parametrize("interpolation", [cv2.INTER_AREA, cv2.INTER_LANCZOS4])
+def test_long_rows_lose_slivers_and_precision_as_in_opencv(interpolation):
+    image = np.random.default_rng(0).random((2, 6001), np.float32)
+    got = A.Resize(1, 3333, interpolation)(image=image)["image"]
+    assert_same_image(got, cv2.resize(image, (3333, 1), interpolation=interpolation))
 
 
 @pytest.mark.parametrize("interpolation", [cv2.INTER_NEAREST, cv2.INTER_NEAREST_EXACT])

@@ -123,6 +123,7 @@ class Taps:
         self._number = kernel.constant(position + kernel.integer(sampling.first_output), I32)
         self._center = self._origin + (self._number.to(F64) + 0.5) * self._scale
         start = self._specialize(self._center - 0.5 - self._radius, self._round_gaussian_start, Filter.GAUSSIAN)
+        start = self._specialize(start, lambda _: (self._center - 0.5).to(F32).to(F64) - self._radius, Filter.LANCZOS4)
         first = self._specialize(
             start.call("tl.ceil"), lambda _: (self._center - self._radius + 0.5).floor(), Filter.BOX
         )
