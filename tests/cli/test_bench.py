@@ -14,6 +14,7 @@ from stoker.cli import main
 from stoker.cli._bench import command, usage
 from stoker.cli._bench.plan import Timings, Trial
 from stoker.cli._bench.report import format_table, make_report
+from stoker.cli._bench.trial import measure
 
 SHORT = ["--batch-size", "2", "--threads", "1", "--seconds", "0.01", "--rounds", "1"]
 
@@ -63,10 +64,10 @@ def test_every_library_is_measured_on_the_good_files(bench):
         assert len(chart.getcolors(2**16)) > 4
 
 
-@pytest.mark.slow
-def test_the_albumentations_front_end_is_measured_on_request(bench):
-    status, out, _ = bench("--workloads", "train", "--libraries", "stoker-albumentations")
-    assert (status, "| train    | stoker Albumentations |" in out) == (0, True)
+@pytest.mark.parametrize("workload", ["train", "validate", pytest.param("two-views", marks=pytest.mark.slow)])
+def test_the_albumentations_front_end_runs_its_workloads(workload, tmp_path):
+    timings = measure(Trial("stoker-albumentations", workload, str(tmp_path), 2, 1, 0.01))
+    assert timings.first_epoch_images == 4 and len(timings.batches) >= 4
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@ import torch
 
 import stoker
 import stoker.albumentations as A
-from stoker._frontends.albumentations.pytorch import ToTensorV2
+from stoker.albumentations.pytorch import ToTensorV2
 from tests.support.on_gpu import DEVICE
 from tests.support.tolerances import assert_within
 

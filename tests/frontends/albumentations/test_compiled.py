@@ -10,7 +10,7 @@ from torch.utils import data
 import stoker
 import stoker.albumentations as A
 from stoker._frontends.albumentations.base import BasicTransform
-from stoker._frontends.albumentations.pytorch import ToTensorV2
+from stoker.albumentations.pytorch import ToTensorV2
 from stoker.datasets import CocoDetection, ImageFolder, ImageList, wrap_dataset_for_transforms_v2
 from tests.support.albumentations import make_image
 

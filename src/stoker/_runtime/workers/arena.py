@@ -27,7 +27,7 @@ HEADER = 64
 _MAX_UNSENT = 256
 # Left for sending the blocks, and for reading the samples.
 _SPARE_DESCRIPTORS = 16
-# What a block costs beyond its creation: the receiver maps it, and a small one gets its pages only when written.
+# What a block costs beyond its creation: the receiver maps it.
 _HANDOVER_SECONDS = 0.001
 # The share of a process's work that may go into getting memory again which it has given up.
 _REGAINING_SHARE = 0.02
@@ -76,6 +76,8 @@ class Block:
                 raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))  # a new descriptor is the lowest that is free
             self.file.truncate(HEADER + capacity)
             memory = _native.map_file(self.file.fileno(), HEADER + capacity)
+            # A small mapping gets its pages only when they are written, which is most of its cost.
+            np.frombuffer(memory, np.uint8)[:: resource.getpagesize()] = 0
         else:
             memory = np.empty(2 * HEADER + capacity, np.uint8)
             memory = memory[-_native.address_of(memory) % HEADER :]
