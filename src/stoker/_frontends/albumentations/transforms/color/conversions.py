@@ -17,7 +17,7 @@ from stoker._ops.color.levels import quantize, rescale, white_of
 Step = Callable[..., Tensor]
 
 # The types that have a level for white.
-WHITES = {dtype: white_of(dtype) for dtype in map(np.dtype, ("u1", "u2", "u4", "i4", "f2", "f4", "f8"))}
+WHITES = {dtype: white_of(dtype) for dtype in map(np.dtype, ("u1", "u2", "u4", "f2", "f4", "f8"))}
 
 
 def through_bytes(step: Step) -> Step:

@@ -26,10 +26,10 @@ def _convert(image: Tensor, matrix: Array, channels: int = 3) -> Tensor:
 
 
 @through_bytes
-def _equalize(image: Tensor, mask: Tensor | None = None, *, mode: str, by_channels: bool) -> Tensor:
+def _equalize(image: Tensor, mask: Tensor | None = None, *, mode: str, by_channels: bool, inclusive: bool) -> Tensor:
     by_luma = not by_channels and image.shape[2] == 3
     counts = count_levels(_convert(image, RGB_TO_YRB, 1) if by_luma else image, 0, mask)
-    tables = make_equalizing_tables(counts, like_pillow=mode == "pil", inclusive=True)
+    tables = make_equalizing_tables(counts, like_pillow=mode == "pil", inclusive=inclusive)
     if by_luma:
         image = _convert(_convert(image, RGB_TO_YRB), YRB_TO_YCRCB)
         others = tensor_of(_UNCHANGED_CHROMA, UINT8, (1, 1, 2, LEVELS))
@@ -92,7 +92,8 @@ class Equalize(ImageOnlyTransform):
     def _apply(self, image: LazyArray, params: Params) -> LazyArray:
         check_grey_or_rgb(self, image, ValueError)
         masks = () if params["mask"] is None else (self._load_mask(params["mask"], image),)
-        return image.then(_equalize, using=masks, mode=self.mode, by_channels=self.by_channels)
+        inclusive = self._legacy is None  # 1.3.1 has Pillow's own table
+        return image.then(_equalize, using=masks, mode=self.mode, by_channels=self.by_channels, inclusive=inclusive)
 
 
 @through_bytes
