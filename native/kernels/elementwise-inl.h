@@ -80,6 +80,18 @@ bool operation_loop(void* output, const void* left, const void* right, int64_t c
 template <class T>
 constexpr bool kHasVectorForm = std::is_same_v<T, uint8_t> || std::is_same_v<T, float> || std::is_same_v<T, Half>;
 
+template <class To, class From>
+inline void convert_32(To* result, const From* values) {
+#if defined(STOKER_TARGET_AVX2)
+  if constexpr (std::is_same_v<To, uint8_t>) {
+    const __m256i bytes = pack_bytes(load(values), load(values + 8), load(values + 16), load(values + 24));
+    return _mm256_storeu_si256((__m256i*)result,
+                               _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  }
+#endif
+  for (int v = 0; v < 32; v += 8) store(result + v, load(values + v));
+}
+
 template <class To, class From, bool wraps>
 bool conversion_loop(void* output, const void* input, const void*, int64_t count) {
   To* __restrict result = static_cast<To*>(output);
@@ -88,7 +100,7 @@ bool conversion_loop(void* output, const void* input, const void*, int64_t count
   if constexpr (kHasVectorForm<To> && kHasVectorForm<From> && !std::is_same_v<To, From>) {
     for (; i + 64 <= count; i += 64) {
       prefetch_ahead<64 * sizeof(From)>(values + i), prefetch_ahead<64 * sizeof(To)>(result + i);
-      for (int v = 0; v < 64; v += 8) store(result + i + v, load(values + i + v));
+      for (int v = 0; v < 64; v += 32) convert_32(result + i + v, values + i + v);
     }
     for (; i + 8 <= count; i += 8) store(result + i, load(values + i));
   }
