@@ -1,9 +1,10 @@
-"""Compares stoker with the installed DALI and torchvision, and writes docs/operators.md and docs/transform-list.md."""
+"""Compares stoker with the installed DALI, torchvision and Albumentations, and writes a page of docs/ for each."""
 
 import enum
 import functools
 import importlib
 import inspect
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
@@ -30,6 +31,16 @@ TRANSFORMS_INTRODUCTION = """\
 This page compares names, arguments and defaults with those of torchvision {version}. `help()` describes each.
 """
 VISION_MODULES = ("transforms.v2", "transforms.v2.functional", "transforms", "transforms.functional")
+ALBUMENTATIONS_PAGE = PAGE.with_name("albumentations-list.md")
+ALBUMENTATIONS_INTRODUCTION = """\
+# List of Albumentations' transforms
+
+<!-- Written by scripts/write_support_table.py. Do not edit. -->
+
+This page lists each transform and container of Albumentations {version}, and who runs it in `stoker.albumentations`.
+stoker's own have the same arguments and defaults, and need neither Albumentations nor OpenCV. A borrowed one is the
+installed Albumentations' class. It works inside stoker's containers at its own speed, and `explain()` reports it.
+"""
 
 
 def _list_functions(module: ModuleType, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -151,6 +162,28 @@ def make_transforms_page() -> str:
     return "\n".join(lines)
 
 
+def list_parts(package: ModuleType) -> dict[str, Any]:
+    """The transforms and containers that the package itself has."""
+    values = vars(package) | {"ToTensorV2": package.ToTensorV2}
+    return {name: v for name, v in sorted(values.items()) if isinstance(v, type) and hasattr(v, "get_dict_with_id")}
+
+
+def make_albumentations_page() -> str:
+    os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")
+    peer = importlib.import_module("albumentations")
+    ours, theirs = list_parts(stoker.albumentations), list_parts(peer)
+    lines = [ALBUMENTATIONS_INTRODUCTION.format(version=peer.__version__)]
+    lines += ["| family | stoker's own | borrowed |", "| --- | --- | --- |"]
+    families = {name: cls.__module__.replace(".augmentations", "").split(".")[1] for name, cls in theirs.items()}
+    for family in sorted(set(families.values())):
+        names = [name for name in theirs if families[name] == family]
+        own, borrowed = ([name for name in names if (name in ours) == is_own] for is_own in (True, False))
+        lines.append(f"| {family} | {_format_names(own)} | {_format_names(borrowed)} |")
+    lines.append(f"\nstoker also has these of version 1.3.1: {_format_names(n for n in ours if n not in theirs)}.")
+    return "\n".join(lines) + "\n"
+
+
 if __name__ == "__main__":
     PAGE.write_text(make_operators_page())
     TRANSFORMS_PAGE.write_text(make_transforms_page())
+    ALBUMENTATIONS_PAGE.write_text(make_albumentations_page())

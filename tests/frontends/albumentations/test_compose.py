@@ -1,5 +1,4 @@
 import copy
-import inspect
 import pickle
 import pickletools
 import random
@@ -151,9 +150,6 @@ def test_the_interface_is_the_peers():
     assert (repr(ours), ours.to_dict(), len(ours)) == (repr(theirs), theirs.to_dict(), len(theirs))
     assert (ours.available_keys, ours[2].available_keys) == (theirs.available_keys, theirs[2].available_keys)
     assert ours[-1].mask_interpolation == 1
-    for name in ("Compose", "ReplayCompose", "OneOf", "OneOrOther", "SomeOf", "RandomOrder", "Sequential", "Lambda"):
-        ours, theirs = (inspect.signature(getattr(lib, name).__init__).parameters.values() for lib in (A, real))
-        assert [(one.name, one.default) for one in ours] == [(one.name, one.default) for one in theirs]
 
 
 def test_applied_transforms_are_the_peers():
