@@ -120,6 +120,10 @@ def test_errors_name_the_target_the_row_and_the_rule(params, rows, message):
         run(A, {option: params}, **{key: rows}, ids=[1, 2])
 
 
+def test_key_points_in_the_form_that_transforms_see():
+    assert_same({"keypoint_params": {"format": "albumentations"}}, keypoints=[[20, 9, 1, 2, 3, 4]])
+
+
 def test_params_are_saved_as_albumentations_saves_them():
     for name, arguments in ("BboxParams", ("coco", ["ids"], 1, 0.5)), ("KeypointParams", ("xy", None, False)):
         assert getattr(A, name)(*arguments).to_dict_private() == getattr(real, name)(*arguments).to_dict_private()

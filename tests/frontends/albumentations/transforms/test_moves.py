@@ -120,7 +120,7 @@ def test_a_crop_finds_the_one_marked_pixel_of_a_stack():
         (lambda: A.RandomCrop(38, 10), ValueError, r"\(38, 10\), which exceeds the image's \(37, 53\)"),
         (lambda: A.Crop(0, 0, 54, 10), ValueError, "lie inside the image"),
         (lambda: A.Crop(5, 0, 5, 10), ValueError, "x_max must be greater than x_min"),
-        (lambda: A.CenterCrop(0, 10), ValueError, "height must be at least 1"),
+        (lambda: A.CenterCrop(0, 10), ValueError, "height must be between 1 and"),
         (lambda: A.CropNonEmptyMaskIfExists(3, 3), RuntimeError, "needs a mask"),
         (lambda: A.Pad((1, 2, 3)), ValueError, "one, two or four"),
         (lambda: A.Pad(1, fill=(1, 2, 3, 4, 5)), ValueError, "each of the 3 channels"),

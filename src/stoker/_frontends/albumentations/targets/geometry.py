@@ -33,7 +33,7 @@ def normalize_bboxes(bboxes: Array, shape: Size | Mapping[str, int]) -> Array:
     if not len(bboxes):
         return bboxes
     size = shape if type(shape) is tuple else to_size(shape)
-    return bboxes / make_factors(size[0], size[1], bboxes.shape[1])  # type: ignore[no-any-return]
+    return bboxes / make_factors(size[0], size[1], bboxes.shape[1])
 
 
 def denormalize_bboxes(bboxes: Array, shape: Size | Mapping[str, int]) -> Array:
@@ -41,7 +41,7 @@ def denormalize_bboxes(bboxes: Array, shape: Size | Mapping[str, int]) -> Array:
     if not len(bboxes):
         return bboxes
     size = shape if type(shape) is tuple else to_size(shape)
-    return bboxes * make_factors(size[0], size[1], bboxes.shape[1])  # type: ignore[no-any-return]
+    return bboxes * make_factors(size[0], size[1], bboxes.shape[1])
 
 
 def move_into_window(bboxes: Array, window: Window) -> Array:

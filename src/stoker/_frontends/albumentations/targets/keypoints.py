@@ -19,6 +19,7 @@ _INNER = "xyzas"
 _ANGLE = _INNER.index("a")
 # For each format, where transforms see its columns.
 _PLACES = {name: [*map(_INNER.index, name)] for name in ("xy", "yx", "xya", "xys", "xyas", "xysa", "xyz")}
+_PLACES["albumentations"] = [0, 1, 2, 3, 4]  # as transforms see them, so always in radians
 
 
 class KeypointParams(TargetParams):
@@ -62,7 +63,8 @@ def _to_inner(rows: Array, format: str, in_degrees: bool) -> Array:
     if rows.shape[1] > len(places):
         inner[:, 5:] = rows[:, len(places) :]
     if _ANGLE in places:
-        inner[:, _ANGLE] = (np.radians(inner[:, _ANGLE]) if in_degrees else inner[:, _ANGLE]) % math.tau
+        angles = inner[:, _ANGLE]
+        inner[:, _ANGLE] = (np.radians(angles) if in_degrees and len(places) < 5 else angles) % math.tau
     return inner
 
 
@@ -71,7 +73,7 @@ def _from_inner(inner: Array, format: str, in_degrees: bool) -> Array:
     rows = inner.take([*places, *range(5, inner.shape[1])], 1)
     if _ANGLE in places:
         angles = inner[:, _ANGLE] % math.tau
-        rows[:, places.index(_ANGLE)] = np.degrees(angles) if in_degrees else angles
+        rows[:, places.index(_ANGLE)] = np.degrees(angles) if in_degrees and len(places) < 5 else angles
     return rows
 
 
@@ -132,7 +134,7 @@ def convert_keypoints_to_albumentations(
     inner = _to_inner(keypoints, source_format, angle_in_degrees)
     if check_validity:
         _check_inside("keypoints", inner, to_size(shape))
-    return np.hstack([inner[:, :5], keypoints[:, len(source_format) :]]) if inner.shape[1] > 5 else inner
+    return np.hstack([inner[:, :5], keypoints[:, len(_PLACES[source_format]) :]]) if inner.shape[1] > 5 else inner
 
 
 def convert_keypoints_from_albumentations(

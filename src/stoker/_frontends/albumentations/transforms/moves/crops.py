@@ -13,6 +13,7 @@ from stoker._frontends.albumentations.opencv import BORDER_CONSTANT, BORDERS
 from stoker._frontends.albumentations.randomness import draw_int
 from stoker._frontends.albumentations.targets.geometry import Size, Window, crop_bboxes, crop_keypoints
 from stoker._frontends.albumentations.transforms.moves.padding import (
+    MAX_SIDE,
     POSITIONS,
     draw_padding,
     grow_size,
@@ -29,10 +30,11 @@ class CropSizeError(ValueError):
     """The crop is larger than the image."""
 
 
-def _check_size(height: int, width: int, size: Size, remedy: str) -> None:
+def _check_size(crop: "_SizedCrop | CropNonEmptyMaskIfExists", size: Size, remedy: str) -> None:
+    name, height, width = type(crop).__name__, crop.height, crop.width
     if height > size[0] or width > size[1]:
         raise CropSizeError(
-            f"the crop's (height, width) is {(height, width)}, which exceeds the image's {tuple(size[:2])}: {remedy}"
+            f"{name}: (height, width) is {(height, width)}, which exceeds the image's {tuple(size[:2])}: {remedy}"
         )
 
 
@@ -106,7 +108,7 @@ class _SizedCrop(BaseCropAndPad):
         p: float = 1.0,
     ) -> None:
         super().__init__(pad_if_needed, border_mode, fill, fill_mask, pad_position, p)
-        self.height, self.width = to_int("height", height, 1), to_int("width", width, 1)
+        self.height, self.width = to_int("height", height, 1, MAX_SIDE), to_int("width", width, 1, MAX_SIDE)
 
     def _place(self, rng: random.Random, size: Size) -> Window:
         raise NotImplementedError
@@ -116,7 +118,7 @@ class _SizedCrop(BaseCropAndPad):
         if rows <= 0 and columns <= 0:
             return {"crop_coords": self._place(rng, shape), "pad_params": None}
         if not self.pad_if_needed:
-            _check_size(self.height, self.width, shape, "pass pad_if_needed=True to pad it")
+            _check_size(self, shape, "pass pad_if_needed=True to pad it")
         padding = draw_padding(rng, max(rows, 0), max(columns, 0), self.pad_position)
         return {"crop_coords": self._place(rng, grow_size(shape, padding)), "pad_params": write_padding(padding)}
 
@@ -165,7 +167,7 @@ class Crop(BaseCropAndPad):
     ) -> None:
         super().__init__(pad_if_needed, border_mode, fill, fill_mask, pad_position, p)
         self.x_min, self.y_min = to_int("x_min", x_min, 0), to_int("y_min", y_min, 0)
-        self.x_max, self.y_max = to_int("x_max", x_max), to_int("y_max", y_max)
+        self.x_max, self.y_max = to_int("x_max", x_max, 1, MAX_SIDE), to_int("y_max", y_max, 1, MAX_SIDE)
         for axis, low, high in ("x", self.x_min, self.x_max), ("y", self.y_min, self.y_max):
             if high <= low:
                 raise ValueError(f"{axis}_max must be greater than {axis}_min, but they are {high} and {low}")
@@ -202,7 +204,7 @@ class CropNonEmptyMaskIfExists(BaseCrop):
         p: float = 1.0,
     ) -> None:
         super().__init__(p)
-        self.height, self.width = to_int("height", height, 1), to_int("width", width, 1)
+        self.height, self.width = to_int("height", height, 1, MAX_SIDE), to_int("width", width, 1, MAX_SIDE)
         self.ignore_values = _to_int_list("ignore_values", ignore_values)
         self.ignore_channels = _to_int_list("ignore_channels", ignore_channels)
 
@@ -224,7 +226,7 @@ class CropNonEmptyMaskIfExists(BaseCrop):
         if masks.ndim < 3 or not len(masks):
             raise RuntimeError("CropNonEmptyMaskIfExists needs a mask: pass mask or masks in the call")
         height, width, size = self.height, self.width, masks.shape[1:3]
-        _check_size(height, width, size, "put PadIfNeeded before this transform")
+        _check_size(self, size, "put PadIfNeeded before this transform")
         marked = np.flatnonzero(self._find_marked(masks))
         if not len(marked):
             return {"crop_coords": draw_window(rng, size, height, width)}

@@ -25,6 +25,7 @@ Padding = tuple[int, int, int, int]  # top, bottom, left and right
 # Where the image goes, as the halves of the padding that come above it and to its left.
 _HALVES = {"center": (1, 1), "top_left": (0, 0), "top_right": (0, 2), "bottom_left": (2, 0), "bottom_right": (2, 2)}
 POSITIONS = (*_HALVES, "random")
+MAX_SIDE = 2**24  # far beyond any image, and no count of bytes overflows
 _MIRRORS = (BORDER_REFLECT, BORDER_REFLECT_101)
 
 

@@ -8,6 +8,7 @@ from stoker._frontends.albumentations.arguments import Fill, is_sequence, to_cho
 from stoker._frontends.albumentations.base import Data, DualTransform, Params
 from stoker._frontends.albumentations.opencv import BORDER_CONSTANT, BORDERS
 from stoker._frontends.albumentations.transforms.moves.padding import (
+    MAX_SIDE,
     POSITIONS,
     draw_padding,
     pad_bboxes,
@@ -21,10 +22,10 @@ from stoker._lazy.arrays.array import LazyArray
 
 def _to_padding(value: Any) -> int | tuple[int, ...]:
     if not is_sequence(value):
-        return to_int("padding", value, 0)
+        return to_int("padding", value, 0, MAX_SIDE)
     if len(value) not in (2, 4):
         raise ValueError(f"padding must be one, two or four numbers, not {value!r}")
-    return tuple(to_int("padding", side, 0) for side in value)
+    return tuple(to_int("padding", side, 0, MAX_SIDE) for side in value)
 
 
 class Pad(DualTransform):
@@ -76,7 +77,8 @@ def _to_goal(side: str, least: int | None, divisor: int | None) -> tuple[int | N
     names = f"min_{side}", f"pad_{side}_divisor"
     if (least is None) == (divisor is None):
         raise ValueError(f"exactly one of {names[0]} and {names[1]} must be None, but they are {least} and {divisor}")
-    return (to_int(names[0], least, 1), None) if divisor is None else (None, to_int(names[1], divisor, 1))
+    goal = to_int(names[least is None], divisor if least is None else least, 1, MAX_SIDE)
+    return (None, goal) if least is None else (goal, None)
 
 
 def _count_missing(side: int, least: int | None, divisor: int | None) -> int:
