@@ -33,11 +33,10 @@ _BOOL = np.dtype(bool)
 
 def _fit_map(name: str, values: Any, dtype: DType, image: LazyArray) -> LazyArray:
     """A parameter with a number for each element of the image, or for each pixel."""
-    if not isinstance(values, LazyArray):
-        values = LazyArray(np.asarray(values, dtype))
-    if values.shape[:2] != image.shape[:2] or values.ndim > 3 or values.channels not in (1, image.channels):
-        raise ValueError(f"{name} has the shape {values.shape}, which does not fit an image of the shape {image.shape}")
-    return values
+    array = values if isinstance(values, LazyArray) else LazyArray(np.asarray(values, dtype))
+    if array.shape[:2] != image.shape[:2] or array.ndim > 3 or array.channels not in (1, image.channels):
+        raise ValueError(f"{name} has the shape {array.shape}, which does not fit an image of the shape {image.shape}")
+    return array
 
 
 def _share_among_channels(noise: Tensor, *, channels: int) -> Tensor:
