@@ -18,6 +18,11 @@ struct Positions {
   alignas(32) float x[kWarpRun], y[kWarpRun];
 };
 
+// Positions in 16.16 fixed point: a run's first, and the step from one group of eight to the next.
+struct Line {
+  int32_t x, y, right, down;
+};
+
 STOKER_ENUM(Rim, blended, dimmed, hard)
 
 // At least 2 x 2 pixels of `channels` bytes, with sides under 2^23, in under 2^31 bytes. The pitch is at least a
@@ -100,6 +105,7 @@ struct WarpKernels {
   void (*sample_linear)(uint8_t* output, const BytePlane& plane, const Positions& positions, int count);
   // Faster, and within a level of that. For a small plane of one, three or four channels, whose rim is blended.
   void (*sample_with_byte_weights)(uint8_t* output, const BytePlane& plane, const Positions& positions, int count);
+  void (*sample_line)(uint8_t* output, const BytePlane& plane, const Line& line, int count);  // likewise
   // Mixes `taps` x `taps` pixels, along the rows first. Pixels near or beyond an edge, and the run's last ones, are
   // left to the caller: it lists them in `skipped`, and returns how many there are.
   int (*sample_interior)(float* output, const MixedPlane& plane, const Positions& positions, int taps, int count,

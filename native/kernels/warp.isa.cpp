@@ -185,6 +185,12 @@ int mix_interior(float* __restrict output, const MixedPlane plane, const Positio
   }
   int skips = 0;
   for (int i = 0; i < count; ++i, output += channels) {
+#if defined(STOKER_TARGET_AVX2)
+    if constexpr (std::is_same_v<T, float> && kTaps == 2 && kChannels == 1) {
+      for (; i % 8 == 0 && i + 8 < count && !_mm256_movemask_ps(Floats(load_group(offsets + i))); i += 8, output += 8)
+        mix_floats(output, plane, offsets + i, across + i, down + i);
+    }
+#endif
     if (offsets[i] < 0) {
       skipped[skips++] = i;
       continue;
@@ -205,6 +211,7 @@ int mix_interior(float* __restrict output, const MixedPlane plane, const Positio
 
 template <class T, int kTaps>
 auto interior_mixer(int32_t channels) {
+  if (channels == 1) return mix_interior<T, kTaps, 1>;
   return channels == 3 ? mix_interior<T, kTaps, 3> : mix_interior<T, kTaps, 0>;
 }
 
@@ -223,6 +230,6 @@ int sample_interior(float* output, const MixedPlane& plane, const Positions& pos
 
 STOKER_KERNEL_TABLE(WarpKernels, warp_kernels, project, project_float32, project_float64, shift_down_to_grid,
                     continue_sums, round_to_grid, reflect, wrap, sample_nearest, sample_linear,
-                    sample_with_byte_weights, sample_interior);
+                    sample_with_byte_weights<Positions>, sample_with_byte_weights<Line>, sample_interior);
 
 #include "kernels/isa_end.h"

@@ -1,24 +1,30 @@
 // The second pass of warping, on groups of eight pixels. `mix_groups` and `copy_groups` return how many pixels they
-// did. Broadcasts and blends stand in for the gather instructions, which are slow on many processors.
+// did. Single loads stand in for the gather instructions, which are slow on many processors.
 
 inline __m256i load_group(const void* values) { return _mm256_load_si256(static_cast<const __m256i*>(values)); }
 inline void store_lanes(void* values, __m256i lanes) { _mm256_store_si256(static_cast<__m256i*>(values), lanes); }
 
-template <class T>
 inline __m256i load_broadcast(const uint8_t* at) {
-  T value;
+  int32_t value;
   std::memcpy(&value, at, sizeof value);
-  if constexpr (sizeof(T) == 8) return _mm256_set1_epi64x(value);
-  return _mm256_set1_epi32(int32_t(value));
+  return _mm256_set1_epi32(value);
 }
 
 // Four bytes at each of eight offsets.
 inline __m256i gather_words(const uint8_t* base, const int32_t* offsets) {
   const auto two = [&](int i) {
-    return _mm256_blend_epi32(load_broadcast<int32_t>(base + offsets[i]),
-                              load_broadcast<int32_t>(base + offsets[i + 1]), 0xaa);
+    return _mm256_blend_epi32(load_broadcast(base + offsets[i]), load_broadcast(base + offsets[i + 1]), 0xaa);
   };
   return _mm256_blend_epi32(_mm256_blend_epi32(two(0), two(2), 0xcc), _mm256_blend_epi32(two(4), two(6), 0xcc), 0xf0);
+}
+
+// Eight bytes at each of the offsets 0, 1, 4 and 5.
+inline __m256i gather_four(const uint8_t* base, const int32_t* offsets) {
+  const auto two = [&](int i) {
+    const __m128 first = _mm_castsi128_ps(_mm_loadu_si64(base + offsets[i]));
+    return _mm_loadh_pi(first, reinterpret_cast<const __m64*>(base + offsets[i + 1]));
+  };
+  return _mm256_castps_si256(_mm256_set_m128(two(4), two(0)));
 }
 
 // For each channel, the pixels at eight offsets in the low halves, and their right neighbours in the high halves.
@@ -34,15 +40,11 @@ inline void gather_pairs(__m256i (&pairs)[kChannels], const uint8_t* base, const
   if constexpr (kChannels == 1) {
     pairs[0] = pick(gather_words(base, offsets), kBack ? 2 : 0, kBack ? 3 : 1);
   } else {
-    const auto two = [&](int i) {
-      return _mm256_blend_epi32(load_broadcast<int64_t>(base + offsets[i]),
-                                load_broadcast<int64_t>(base + offsets[i + 1]), 0xcc);
-    };
     // R R G G of two pixels and then their B B, in each half.
     const __m128i order =
         _mm_add_epi8(_mm_setr_epi8(0, 3, 1, 4, 8, 11, 9, 12, 2, 5, 2, 5, 10, 13, 10, 13), _mm_set1_epi8(kBack ? 2 : 0));
     const auto four = [&](int i) {
-      return _mm256_shuffle_epi8(_mm256_blend_epi32(two(i), two(i + 4), 0xf0), _mm256_broadcastsi128_si256(order));
+      return _mm256_shuffle_epi8(gather_four(base, offsets + i), _mm256_broadcastsi128_si256(order));
     };
     const __m256i first = four(0), second = four(2), red_green = _mm256_unpacklo_epi64(first, second);
     pairs[0] = pick(red_green, 0, 1);
@@ -75,9 +77,9 @@ inline void store_pixels(uint8_t* output, __m256i pixels) {
 
 template <int kChannels>
 inline __m256i fill_pixels(const BytePlane& plane) {
-  int32_t pixel = 0;
-  if (plane.fill) std::memcpy(&pixel, plane.fill, kChannels);
-  return _mm256_set1_epi32(pixel);
+  uint32_t pixel = 0;
+  for (int c = 0; c < kChannels && plane.fill; ++c) pixel |= uint32_t(plane.fill[c]) << 8 * c;
+  return _mm256_set1_epi32(int32_t(pixel));
 }
 
 template <int kChannels, bool kFills>
@@ -153,7 +155,15 @@ inline int copy_groups(uint8_t* __restrict output, const BytePlane& plane, const
   int i = 0;
   for (; i + 8 <= count; i += 8, output += 8 * kChannels) {
     const __m256i wanted = load_group(offsets + i), readable = _mm256_min_epu32(wanted, last);
-    if (_mm256_movemask_epi8(_mm256_cmpeq_epi32(wanted, readable)) == -1) [[likely]] {
+    if (kChannels == 1 && !_mm256_movemask_ps(_mm256_castsi256_ps(wanted))) [[likely]] {
+      __m128i bytes = _mm_setzero_si128();
+      [&]<int... k>(std::integer_sequence<int, k...>) {
+        ((bytes = _mm_insert_epi8(bytes, plane.pixels[offsets[i + k]], k)), ...);
+      }(std::make_integer_sequence<int, 8>());
+      _mm_storeu_si64(output, bytes);
+      continue;
+    }
+    if (kChannels > 1 && _mm256_movemask_epi8(_mm256_cmpeq_epi32(wanted, readable)) == -1) [[likely]] {
       store_pixels<kChannels>(output, gather_words(plane.pixels, offsets + i));
       continue;
     }
@@ -168,4 +178,17 @@ inline int copy_groups(uint8_t* __restrict output, const BytePlane& plane, const
     store_pixels<kChannels>(output, _mm256_blendv_epi8(pixels, filled, _mm256_srai_epi32(wanted, 31)));
   }
   return i;
+}
+
+// Mixes eight single floats linearly, with the weights laid out as mix_interior has them.
+inline void mix_floats(float* output, const MixedPlane& plane, const int32_t* offsets, const float* across,
+                       const float* down) {
+  Floats sum = {};
+  for (int j = 0; j < 2; ++j) {
+    const auto* row = reinterpret_cast<const uint8_t*>(plane.pixels) + j * plane.pitch;
+    const Floats first = Floats(gather_four(row, offsets)), second = Floats(gather_four(row, offsets + 2));
+    sum += load(down + j * kWarpRun) * (load(across) * _mm256_shuffle_ps(first, second, 0x88) +
+                                        load(across + kWarpRun) * _mm256_shuffle_ps(first, second, 0xdd));
+  }
+  store(output, sum);
 }

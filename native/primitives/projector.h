@@ -15,6 +15,20 @@ struct Precision {
   STOKER_FIELDS(projection, grid, byte_weights)
 };
 
+// Whether an affine matrix keeps the positions of a result of this size, and eight steps, within a Line's range.
+inline bool fits_lines(const double* m, int64_t height, int64_t width) {
+  const auto fits = [&](const double* row) {
+    return std::fabs(row[0]) * double(width + 64) + std::fabs(row[1]) * double(height) + std::fabs(row[2]) < 32000;
+  };
+  return m[6] == 0 && m[7] == 0 && m[8] == 1 && fits(m) && fits(m + 3);
+}
+
+inline Line make_line(const double* m, int64_t x, int64_t y) {
+  const auto fix = [](double value) { return int32_t(value * 0x1p16 + std::copysign(0.5, value)); };
+  const auto first = [&](const double* row) { return fix(row[0] * double(x) + row[1] * double(y) + row[2]); };
+  return {first(m), first(m + 3), fix(8 * m[0]), fix(8 * m[3])};
+}
+
 // Takes the runs of a plane in order.
 class Projector {
  public:

@@ -66,18 +66,20 @@ struct AxisTaps {
 };
 
 // Does the listed pixels of a run as WarpKernels::sample_interior would, wherever they lie.
-template <class T, int kTaps>
+// With kChannels of 0, the plane has any number.
+template <class T, int kTaps, int kChannels = 0>
 void interpolate(float* __restrict run, const Plane plane, const Positions& positions, std::span<const int> listed) {
   const Border border = plane.rim == Rim::hard ? Border::clamp : plane.border;
   const auto reaches = [&](float position, int64_t size) {
     if (plane.rim == Rim::hard) return position >= -0.5f && position < float(size) - 0.5f;
     return position > -kTaps / 2 && position < float(size + kTaps / 2);
   };
+  const int64_t channels = kChannels ? kChannels : plane.channels;
   for (const int i : listed) {
-    float* output = run + i * plane.channels;
+    float* output = run + i * channels;
     if (plane.border == Border::constant &&
         !(reaches(positions.x[i], plane.width) && reaches(positions.y[i], plane.height))) {
-      for (int64_t c = 0; c < plane.channels; ++c) output[c] = float(reinterpret_cast<const T*>(plane.fill)[c]);
+      for (int64_t c = 0; c < channels; ++c) output[c] = float(reinterpret_cast<const T*>(plane.fill)[c]);
       continue;
     }
     const AxisTaps<kTaps> x(positions.x[i], plane.width, border, plane.keys),
@@ -85,7 +87,7 @@ void interpolate(float* __restrict run, const Plane plane, const Positions& posi
     const T* pixels[kTaps][kTaps];
     for (int j = 0; j < kTaps; ++j)
       for (int k = 0; k < kTaps; ++k) pixels[j][k] = reinterpret_cast<const T*>(plane.at(y.index[j], x.index[k]));
-    for (int64_t c = 0; c < plane.channels; ++c) {
+    for (int64_t c = 0; c < channels; ++c) {
       float sum = 0;
       for (int j = 0; j < kTaps; ++j) {
         float row = x.weight[0] * float(pixels[j][0][c]);
@@ -96,7 +98,7 @@ void interpolate(float* __restrict run, const Plane plane, const Positions& posi
     }
     if (plane.rim != Rim::dimmed) continue;
     const float covered = x.coverage() * y.coverage();
-    for (int64_t c = 0; c < plane.channels; ++c) {
+    for (int64_t c = 0; c < channels; ++c) {
       const float filled = (1 - covered) * float(reinterpret_cast<const T*>(plane.fill)[c]);
       output[c] = (output[c] - filled) * covered + filled;
     }
@@ -104,7 +106,8 @@ void interpolate(float* __restrict run, const Plane plane, const Positions& posi
 }
 
 template <class T>
-auto interpolator(int taps) {
+auto interpolator(int taps, int64_t channels) {
+  if (taps == 2 && (channels == 1 || channels == 3)) return channels == 1 ? interpolate<T, 2, 1> : interpolate<T, 2, 3>;
   return taps == 2 ? interpolate<T, 2> : taps == 4 ? interpolate<T, 4> : interpolate<T, 8>;
 }
 
@@ -178,6 +181,14 @@ class Sampler {
         __builtin_prefetch(plane_.at(int64_t(ahead.y[i]), int64_t(ahead.x[i])));
   }
 
+  bool takes_lines() const { return byte_weights_ && !mirrors_; }
+  // Whether sampling gives the same with positions that are rounded to whole pixels as without.
+  bool rounds_by_itself() const { return to_even() && !mirrors_ && !wraps_; }
+
+  void sample(char* output, const Line& line, int count) const {
+    kernels_.sample_line(reinterpret_cast<uint8_t*>(output), bytes_, line, count);
+  }
+
   void sample(char* output, Positions& positions, int count) const {
     if (mirrors_) {
       const float margin = plane_.border == Border::reflect_1001 ? 0.5f : 0;
@@ -218,7 +229,8 @@ class Sampler {
     } else {
       std::iota(left, left + count, 0);
     }
-    const auto mix = source_.dtype == DType::u8 ? interpolator<uint8_t>(taps) : interpolator<float>(taps);
+    const auto mix = source_.dtype == DType::u8 ? interpolator<uint8_t>(taps, plane_.channels)
+                                                : interpolator<float>(taps, plane_.channels);
     mix(output, plane_, positions, {left, size_t(count)});
   }
 
@@ -278,8 +290,11 @@ STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpola
   const auto project_exactly = exact_warp_kernels().project;
   const int64_t height = output.shape[axis], width = output.shape[axis + 1];
   Projector projector(step, transform, precision, source.shape[axis], source.shape[axis + 1], width);
-  const bool rounds = precision.grid && (map_count || !projector.is_on_grid());
-  const bool prefetches = !map_count && source.volume(axis) * item_size(source.dtype) > kCachedBytes;
+  const bool rounds =
+      precision.grid && (map_count || !projector.is_on_grid()) && !(precision.grid == 1 && sampler.rounds_by_itself());
+  const bool by_lines = sampler.takes_lines() && !map_count && !precision.grid && fits_lines(transform, height, width);
+  const bool prefetches =
+      !map_count && source.volume(axis) * item_size(source.dtype) > kCachedBytes * (by_lines ? 8 : 1);
   Positions positions;
   for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
     sampler.select_plane(plane, axis);
@@ -290,6 +305,11 @@ STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpola
       for (int64_t x = 0; x < width; x += kWarpRun) {
         const int count = int(std::min<int64_t>(kWarpRun, width - x));
         if (prefetches && y + kLookAhead < height) sampler.prefetch(transform, x, y + kLookAhead, count);
+        char* run = pixels + y * output.strides[axis] + x * output.strides[axis + 1];
+        if (by_lines) {
+          sampler.sample(run, make_line(transform, x, y), count);
+          continue;
+        }
         if (rim == Rim::hard) {
           project_exactly(positions, transform, source.shape[axis], source.shape[axis + 1], x, y, count);
         } else {
@@ -299,8 +319,8 @@ STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpola
           add_offsets(m ? positions.y : positions.x, map_planes[m] + y * maps[m].strides[axis],
                       maps[m].strides[axis + 1] == 0, x, count);
         if (rounds)
-          for (float* run : {positions.x, positions.y}) warp_kernels().round_to_grid(run, precision.grid, count);
-        sampler.sample(pixels + y * output.strides[axis] + x * output.strides[axis + 1], positions, count);
+          for (float* side : {positions.x, positions.y}) warp_kernels().round_to_grid(side, precision.grid, count);
+        sampler.sample(run, positions, count);
       }
     }
   }

@@ -37,30 +37,47 @@ std::vector<uint8_t> results_of(const WarpKernels& kernel, int seed) {
   append(results, positions.y, count);
   kernel.reflect(positions.x, -0.5f, float(width) - 0.5f, count);
   append(results, positions.x, count);
+  kernel.project_float32(positions, matrix, between(0, 9), between(0, 9), count);
+  kernel.round_to_grid(positions.y, 32, count);
+  append(results, positions.x, count);
+  append(results, positions.y, count);
+  double sums[8];
+  for (int k = 0; k < 8; ++k) sums[k] = matrix[0] * k + matrix[2];
+  kernel.continue_sums(positions.x, sums, 8 * matrix[0], count);
+  kernel.wrap(positions.x, float(width), count);
+  append(results, positions.x, count);
+  append(results, sums, 8);
+  kernel.project_float64(positions, matrix, between(0, 9), between(0, 9), count, 32);
+  append(results, positions.x, count);
+  kernel.shift_down_to_grid(positions.x, positions.y, 0.3f, 32, count);
+  append(results, positions.x, count);
 
   const float wild[] = {NAN, INFINITY, -INFINITY, 3e9f, -3e9f};
   for (int i = count / 2; i < count; ++i) {
     positions.x[i] = between(0, 20) ? float(between(-16, 8 * width + 8)) / 8 : wild[between(0, 4)];
     positions.y[i] = between(0, 20) ? float(between(-16, 8 * height + 8)) / 8 : wild[between(0, 4)];
   }
-  if (channels == 1 || channels == 3) {
-    for (const bool fills : {false, true}) {
-      const BytePlane plane{pixels.data(), height, width, pitch, channels, fills ? fill.data() : nullptr};
-      std::vector<uint8_t> output(count * channels);
-      kernel.sample_linear(output.data(), plane, positions, count);
-      append(results, output.data(), output.size());
-      kernel.sample_nearest(output.data(), plane, positions, between(0, 1), count);
-      append(results, output.data(), output.size());
-    }
+  const auto fixed = [&](int reach) { return seed % 11 ? between(-reach << 16, reach << 16) : int32_t(generator()); };
+  const Line line{fixed(20), fixed(8), fixed(3), fixed(1)};
+  for (const bool fills : {false, true}) {
+    const BytePlane plane{pixels.data(), height, width, pitch, channels, fills ? fill.data() : nullptr};
+    std::vector<uint8_t> output(count * channels);
+    const auto record = [&] { append(results, output.data(), output.size()); };
+    kernel.sample_nearest(output.data(), plane, positions, between(0, 1), count), record();
+    if (channels == 1 || channels == 3) kernel.sample_linear(output.data(), plane, positions, count), record();
+    if (channels == 2 || channels > 4) continue;
+    kernel.sample_with_byte_weights(output.data(), plane, positions, count), record();
+    kernel.sample_line(output.data(), plane, line, count), record();
   }
   for (const MixedPlane plane :
        {MixedPlane{reinterpret_cast<const char*>(pixels.data()), DType::u8, height, width, pitch, channels},
         MixedPlane{reinterpret_cast<const char*>(floats.data()), DType::f32, height, width, 4 * pitch, channels}}) {
-    for (const int taps : {2, 4}) {
+    for (const int taps : {2, 4, 8}) {
       std::vector<float> output(count * channels);
       std::vector<int> skipped(count);
-      append(results, skipped.data(),
-             kernel.sample_interior(output.data(), plane, positions, taps, count, skipped.data()));
+      skipped.resize(kernel.sample_interior(output.data(), plane, positions, taps, count, skipped.data()));
+      for (const int i : skipped) std::fill_n(output.begin() + i * channels, channels, 0.0f);
+      append(results, skipped.data(), skipped.size());
       append(results, output.data(), output.size());
     }
   }
