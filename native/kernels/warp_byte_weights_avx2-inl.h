@@ -25,8 +25,8 @@ inline __m256i start_lanes(int32_t first, int32_t step) {
 inline auto start_reading(const Line& line) {
   return [xs = start_lanes(line.x, line.right), ys = start_lanes(line.y, line.down),
           right = _mm256_set1_epi32(line.right), down = _mm256_set1_epi32(line.down)](__m256i& x, __m256i& y) mutable {
-    x = std::exchange(xs, _mm256_add_epi32(xs, right));
-    y = std::exchange(ys, _mm256_add_epi32(ys, down));
+    x = xs, y = ys;
+    xs = _mm256_add_epi32(xs, right), ys = _mm256_add_epi32(ys, down);
   };
 }
 
@@ -146,7 +146,8 @@ template <int kChannels>
 void mix_run(uint8_t* __restrict output, const BytePlane& plane, const Cells& __restrict cells, int count) {
   const __m256i filled = fill_pixels<kChannels>(plane);
   const __m128i centred = _mm256_castsi256_si128(filled ^ each_word(0x8080));
-  const __m256i fill = _mm256_slli_epi16(_mm256_cvtepi8_epi16(centred), 7);
+  const __m256i fill =
+      _mm256_slli_epi16(_mm256_cvtepi8_epi16(kChannels == 1 ? _mm_broadcastb_epi8(centred) : centred), 7);
   const uint8_t *pixels = plane.pixels, *next_row = pixels + plane.pitch;
   const uint64_t special = cells.fading | cells.filled;
   const int64_t loose_end = (count - 2) & ~7;
