@@ -19,6 +19,8 @@ from stoker._ir.primitives import (
     HueScale,
     Interpolation,
     Lab,
+    Precision,
+    Projection,
     Resample,
     Rim,
     Sampling,
@@ -76,6 +78,11 @@ def like(x, primitive):
     return make(primitive, x.dtype, x.shape, x.layout)
 
 
+def warped(interpolation, projection, grid):
+    return lambda x: like(x, Warp(x, 0, TURN, interpolation, fill=200, precision=Precision(projection, grid)))
+
+
+TURN = np.array([[[0.91234, 0.41371, -3.3], [-0.40719, 0.88813, 5.1]]])
 CASES = {
     "sharp cubic": resampled(lambda x: Filter.SHARP_CUBIC, 2, True, by_height(1, 2)),
     "hamming and box": resampled(by_height(Filter.HAMMING, Filter.BOX), 1, True),
@@ -86,6 +93,10 @@ CASES = {
     "area pairs": resampled(lambda x: Filter.AREA_PAIR, 1, False, by_height(0, 3)),
     "dimmed rim": lambda x: like(x, Warp(x, 0, MATRIX, Interpolation.LINEAR, fill=200, rim=Rim.DIMMED)),
     "hard rim": lambda x: like(x, Warp(x, 0, MATRIX, Interpolation.SHARPER_CUBIC, fill=200, rim=Rim.HARD)),
+    "nearest by float32": warped(Interpolation.NEAREST_EVEN, Projection.FLOAT32, 1),
+    "nearest by sums": warped(Interpolation.NEAREST_EVEN, Projection.SUMMED, 1),
+    "linear in fixed point": warped(Interpolation.LINEAR, Projection.FIXED, 32),
+    "linear by float64": warped(Interpolation.LINEAR, Projection.FLOAT64, 32),
     "hue": lambda x: like(x, ShiftHue(x, -0.3, HueScale.CONTINUOUS)),
     "quantized hue": lambda x: like(x, ShiftHue(x, 0.21, HueScale.BYTE)),
     "double degrees": lambda x: like(x, ShiftHue(x, -0.3, HueScale.DOUBLE_DEGREES, 40, -25)),

@@ -26,7 +26,7 @@ from stoker._frontends.albumentations.transforms.warps.matrices import (
     place,
     to_array,
 )
-from stoker._frontends.albumentations.transforms.warps.perspective import _fit
+from stoker._frontends.albumentations.transforms.warps.perspective import fit_into_view
 from stoker._ir.primitives import Border
 
 _BOXES = {"rotate_method": "largest_box"}
@@ -142,7 +142,7 @@ def _draw_perspective(transform: Any, rng: random.Random, shape: Shape, data: Da
     inverse = invert_perspective(fit_perspective(new_width, new_height, corners))
     entries: Entries = [entry / (inverse[8] or 1) for entry in inverse]
     if transform.fit_output:
-        entries, new_height, new_width = _fit(entries, height, width)
+        entries, new_height, new_width = fit_into_view(entries, height, width)
     matrix = to_array(entries)
     return {"matrix": matrix, "max_height": new_height, "max_width": new_width, "matrix_bbox": matrix}
 

@@ -151,11 +151,11 @@ class Affine(BaseWarp):
 
     def _apply_to_bboxes(self, bboxes: Array, params: Params) -> Array:
         entries, sizes = to_entries(params["bbox_matrix"]), (params["shape"], params["output_shape"])
-        return move_bboxes(bboxes, entries, *sizes, self.border_mode, self.rotate_method)
+        return move_bboxes(bboxes, entries, *sizes, self._copies_targets, self.rotate_method)
 
     def _apply_to_keypoints(self, keypoints: Array, params: Params) -> Array:
         entries, scale = to_entries(params["matrix"]), max(params["scale"].values())
-        return move_keypoints(keypoints, entries, params["shape"], scale, self.border_mode)
+        return move_keypoints(keypoints, entries, params["shape"], scale, self._copies_targets)
 
 
 class ShiftScaleRotate(Affine):

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._frontends.albumentations import opencv
 from stoker._frontends.albumentations.targets.geometry import (
     Padding,
     Size,
@@ -22,7 +21,6 @@ from stoker._frontends.albumentations.transforms.warps.matrices import (
     map_corners,
 )
 
-_MIRRORS = (opencv.BORDER_REFLECT, opencv.BORDER_REFLECT_101)
 _MAX_COPIES = 1 << 16
 
 
@@ -54,12 +52,12 @@ def _enclose_ellipses(corners: Array, linear: Entries) -> Array:
     return np.hstack([centers - reach, centers + reach])
 
 
-def move_bboxes(bboxes: Array, entries: Entries, size: Size, new_size: Size, border_mode: int, method: str) -> Array:
+def move_bboxes(bboxes: Array, entries: Entries, size: Size, new_size: Size, copies: bool, method: str) -> Array:
     """From shares of one size to shares of the other, with `entries` in pixels. Boxes that leave are dropped."""
     if is_identity(entries):
         return bboxes
     moved = denormalize_bboxes(bboxes, size)
-    if border_mode in _MIRRORS:
+    if copies:
         moved = reflect_bboxes(moved, size, _measure_reach(entries, size))
     (a, b, c, d, e, f), (height, width) = entries[:6], new_size[:2]
     linear = a / width, b / width, d / height, e / height
@@ -69,10 +67,10 @@ def move_bboxes(bboxes: Array, entries: Entries, size: Size, new_size: Size, bor
     return moved if all(stays) else moved[stays]
 
 
-def move_keypoints(keypoints: Array, entries: Entries, size: Size, scale: float, border_mode: int) -> Array:
+def move_keypoints(keypoints: Array, entries: Entries, size: Size, scale: float, copies: bool) -> Array:
     moved = keypoints.astype(np.float32)
     if not is_identity(entries):
-        if border_mode in _MIRRORS:
+        if copies:
             moved = reflect_keypoints(moved, size, _measure_reach(entries, size))
         a, b, c, d, e, f = entries[:6]
         moved[:, :2] = moved[:, :2].dot(np.array(((a, d), (b, e)))) + np.array((c, f))

@@ -34,6 +34,11 @@ class BaseWarp(DualTransform):
         self.border_mode = to_choice("border_mode", border_mode, opencv.BORDERS)
         self.fill, self.fill_mask = to_fill("fill", fill), to_fill("fill_mask", fill_mask)
 
+    @property
+    def _copies_targets(self) -> bool:
+        """Whether mirror images of boxes and key points count. In 1.3.1 they never do."""
+        return self.border_mode in (opencv.BORDER_REFLECT, opencv.BORDER_REFLECT_101) and self._legacy is None
+
     def _warp(self, array: LazyArray, params: Params, settings: Settings) -> LazyArray:
         raise NotImplementedError
 

@@ -34,7 +34,7 @@ def _map_points(points: Array, matrix: Array) -> Array:
     return mapped[..., :2] / mapped[..., 2:]  # type: ignore[no-any-return]
 
 
-def _fit(entries: Entries, height: int, width: int) -> tuple[Entries, int, int]:
+def fit_into_view(entries: Entries, height: int, width: int) -> tuple[Entries, int, int]:
     """Shifts the whole image into view, with its corners on whole pixels. Returns that map, and the size."""
     corners = map_corners(entries, 0, 0, width, height)
     left, top, right, bottom = enclose(corners)
@@ -82,7 +82,7 @@ class Perspective(BaseWarp):
         inverse = invert_perspective(fit_perspective(width, height, corners))
         entries: Entries = [entry / inverse[8] for entry in inverse]
         if self.fit_output:
-            entries, new_height, new_width = _fit(entries, height, width)
+            entries, new_height, new_width = fit_into_view(entries, height, width)
         else:
             top, right, bottom, left = map(math.dist, corners, corners[1:] + corners[:1])
             new_height, new_width = int(max(left, right, 2)), int(max(top, bottom, 2))

@@ -1,6 +1,5 @@
 """Warps lazy arrays as `cv2.warpAffine`, `cv2.warpPerspective` and `cv2.remap` of OpenCV 5 do."""
 
-import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 from stoker._core.enums import DType
 from stoker._frontends.albumentations import opencv
 from stoker._frontends.albumentations.arguments import Fill, to_choice, to_fill
+from stoker._frontends.albumentations.transforms.moves.padding import spread_fill
 from stoker._frontends.albumentations.transforms.warps.matrices import Entries, invert_affine, invert_perspective
 from stoker._ir.columns import Column, Computed, Planned
 from stoker._ir.primitives import Border, Interpolation, Precision, Projection, Stride, Tensor
@@ -60,17 +60,6 @@ def _choose_precision(kind: Kind, dtype: DType, channels: int, how: Interpolatio
     return Precision(new if is_new else old, 1)
 
 
-def _spread_fill(kind: Kind, fill: Fill, dtype: DType, channels: int) -> tuple[float, ...]:
-    """OpenCV takes four channels at a time, or a last two singly, and pads a short fill with zeros."""
-    values = fill if isinstance(fill, tuple) else (fill,) * (channels if kind == "affine" else 1)
-    if len(values) != channels:
-        if len(values) > 4:
-            raise ValueError(f"a fill has {len(values)} values, but the array has {channels} channels")
-        singles = channels - 2 if channels > 4 and channels % 4 == 2 else channels
-        values = tuple((*values, 0.0, 0.0, 0.0, 0.0)[c % 4 if c < singles else 0] for c in range(channels))
-    return values if dtype.kind == "f" else tuple(round(value) if math.isfinite(value) else 0 for value in values)
-
-
 @lru_cache(maxsize=256)
 def _make_sampler(kind: Kind, dtype: DType, channels: int, settings: Settings) -> _Sampler:
     interpolation, border_mode, fill, is_mask = settings
@@ -79,7 +68,9 @@ def _make_sampler(kind: Kind, dtype: DType, channels: int, settings: Settings) -
     precision = _choose_precision(kind, dtype, channels, how, border)
     if dtype == np.uint8 and not (precision.grid or is_mask):
         precision = Precision(byte_weights=True)
-    return _Sampler(how, border, _spread_fill(kind, fill, dtype, channels), precision)
+    if kind != "affine" and not isinstance(fill, tuple):
+        fill = (fill,)  # Albumentations repeats one number only for affine warps
+    return _Sampler(how, border, tuple(spread_fill(fill, border_mode, channels, dtype).tolist()), precision)
 
 
 def _find_sampler(kind: Kind, array: LazyArray, settings: Settings) -> _Sampler:

@@ -89,11 +89,11 @@ class Rotate(BaseWarp):
 
     def _apply_to_bboxes(self, bboxes: Array, params: Params) -> Array:
         entries, size = to_entries(params["bbox_matrix"]), params["shape"]
-        moved = move_bboxes(bboxes, entries, size, size, self.border_mode, self.rotate_method)
+        moved = move_bboxes(bboxes, entries, size, size, self._copies_targets, self.rotate_method)
         return crop_bboxes(moved, _get_window(params), size) if self.crop_border else moved
 
     def _apply_to_keypoints(self, keypoints: Array, params: Params) -> Array:
-        moved = move_keypoints(keypoints, to_entries(params["matrix"]), params["shape"], 1.0, self.border_mode)
+        moved = move_keypoints(keypoints, to_entries(params["matrix"]), params["shape"], 1.0, self._copies_targets)
         return crop_keypoints(moved, _get_window(params)) if self.crop_border else moved
 
 
