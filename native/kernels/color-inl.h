@@ -40,9 +40,30 @@ inline void mix_pixels(T* __restrict output, const T* input, const float* matrix
   }
 }
 
+// Whether the rows of a matrix for three inputs are equal.
+inline bool gives_grey(const float* matrix, int outputs) {
+  return std::equal(matrix + 4, matrix + 4 * outputs, matrix);
+}
+
+template <int kOutputs>
+void mix_grey(float* __restrict output, const float* __restrict input, const float* row, int64_t count) {
+  const auto mix = [&, r = row[0], g = row[1], b = row[2], offset = row[3]](int64_t i) {
+    const float sum =
+        multiply_add(input[3 * i + 2], b, multiply_add(input[3 * i + 1], g, multiply_add(input[3 * i], r, offset)));
+    for (int c = 0; c < kOutputs; ++c) output[kOutputs * i + c] = sum;
+  };
+  int64_t x = 0;
+  for (; x + 32 <= count; x += 32) {
+    prefetch_ahead<384>(input + 3 * x), prefetch_ahead<128 * kOutputs>(output + kOutputs * x);
+    for (int i = 0; i < 32; ++i) mix(x + i);
+  }
+  for (; x < count; ++x) mix(x);
+}
+
 void mix_channels(float* output, const float* input, const float* matrix, int inputs, int outputs, int64_t count) {
   // Constant counts let the compiler unroll the common cases.
-  if (inputs == 3 && outputs == 1) return mix_pixels(output, input, matrix, 3, 1, count);
+  if (inputs == 3 && (outputs == 1 || outputs == 3) && gives_grey(matrix, outputs))
+    return (outputs == 1 ? mix_grey<1> : mix_grey<3>)(output, input, matrix, count);
   if (inputs == 3 && outputs == 3) return mix_pixels(output, input, matrix, 3, 3, count);
   mix_pixels(output, input, matrix, inputs, outputs, count);
 }
@@ -55,7 +76,7 @@ template <int kOutputs>
 void mix_rgb_to(uint8_t* output, const uint8_t* input, const float* matrix, int64_t count) {
 #if defined(STOKER_TARGET_AVX2)
   if (RgbMixer<kOutputs>::takes(matrix)) {
-    const bool is_grey = std::equal(matrix + 4, matrix + 4 * kOutputs, matrix);
+    const bool is_grey = gives_grey(matrix, kOutputs);
     return is_grey ? RgbMixer<kOutputs, 1>(matrix).run(output, input, count)
                    : RgbMixer<kOutputs>(matrix).run(output, input, count);
   }

@@ -202,8 +202,16 @@ struct Comparison {
     });
   }
 
+  // For odd lengths the rows are equal, as for grey.
+  Floats color_matrix(int inputs, int outputs) const {
+    Floats matrix = weights(outputs * (inputs + 1), exact);
+    for (int i = inputs + 1; length % 2 && i < std::ssize(matrix); ++i) matrix[i] = matrix[i - inputs - 1];
+    return matrix;
+  }
+
   void mix_channels(int inputs, int outputs) const {
-    const Floats pixels = float_pixels(inputs * length), matrix = weights(outputs * (inputs + 1), exact);
+    const Floats pixels = float_pixels(inputs * length);
+    const Floats matrix = color_matrix(inputs, outputs);
     sums("mix_channels", DType::f32, outputs * length, [&](const Kernels& kernels, Bytes& output) {
       kernels.mix_channels(floats_in(output), pixels.data(), matrix.data(), inputs, outputs, length);
     });
@@ -211,9 +219,7 @@ struct Comparison {
 
   void mix_rgb(int outputs) const {
     const Bytes pixels = byte_pixels(3 * length);
-    Floats matrix = weights(4 * outputs, exact);
-    // Equal rows, as for grey.
-    for (int i = 4; length % 2 && i < 4 * outputs; ++i) matrix[i] = matrix[i - 4];
+    const Floats matrix = color_matrix(3, outputs);
     sums("mix_rgb", DType::u8, outputs * length, [&](const Kernels& kernels, Bytes& output) {
       kernels.mix_rgb(output.data(), pixels.data(), matrix.data(), outputs, length);
     });
