@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from stoker._core.batch import Array
 from stoker._frontends.albumentations.arguments import Fill
 from stoker._frontends.albumentations.opencv import BORDERS
@@ -14,6 +16,8 @@ from stoker._lazy.arrays.array import LazyArray
 from stoker._lazy.arrays.steps import direct_form
 from stoker._ops.geometry.windows import copy_window
 
+_MAX_CLEARED_BYTES = 1 << 19
+
 
 def _crop_array(image: Array, top: int, left: int, height: int, width: int) -> Array:
     return image[top : top + height, left : left + width].copy()
@@ -24,6 +28,19 @@ def _crop(image: Tensor, top: Column, left: Column, height: Column, width: Colum
     return crop_view(image, {0: (top, height), 1: (left, width)})
 
 
+def _pad_array(
+    image: Array, top: int, left: int, height: int, width: int, fill: Array, *, border: Border
+) -> Array | None:
+    """Clearing all of a small result, which stays in cache, takes less time than starting a program."""
+    shape = image.shape
+    if border or any(fill.tobytes()) or height * width * len(fill) * image.itemsize > _MAX_CLEARED_BYTES:
+        return None
+    padded = np.zeros((height, width, *shape[2:]), image.dtype)
+    padded[-top : shape[0] - top, -left : shape[1] - left] = image
+    return padded
+
+
+@direct_form(_pad_array)
 def _pad(
     image: Tensor, top: Column, left: Column, height: Column, width: Column, fill: Column, *, border: Border
 ) -> Tensor:
@@ -59,6 +76,8 @@ def crop(image: LazyArray, window: Window) -> LazyArray:
 def pad(image: LazyArray, padding: Padding, border_mode: int, fill: Fill) -> LazyArray:
     if not any(padding):
         return image
+    if min(padding) < 0:
+        raise ValueError(f"padding must not be negative, but (top, bottom, left, right) is {padding}")
     height, width = size = grow_size(image.shape, padding)
     filling, shape = spread_fill(fill, border_mode, image.channels, image.dtype), size + image.shape[2:]
     return image.then(_pad, -padding[0], -padding[2], height, width, filling, shape=shape, border=BORDERS[border_mode])
