@@ -8,6 +8,7 @@ import numpy as np
 from stoker._core.batch import Array, Batch, Shape
 from stoker._core.enums import DType
 from stoker._ir.primitives import Tensor
+from stoker._lazy.arrays.copying import make_contiguous
 from stoker._lazy.arrays.programs import prepare_call
 from stoker._lazy.arrays.steps import DIRECT_FORMS, Chain, Step
 from stoker._lazy.image.recipes import CHANNELS, Recipe
@@ -98,7 +99,7 @@ class LazyArray:
         """
         chains: tuple[Chain, ...] = ()
         count = len(values)
-        for other in reversed(using):
+        for other in using and using[::-1]:
             chain, inputs = other._describe()
             chains, values = (chain, *chains), (*inputs, *values)
         new = _new(LazyArray)
@@ -110,7 +111,7 @@ class LazyArray:
         return new
 
     def _load(self) -> tuple[tuple[DType, int], Batch]:
-        array = np.ascontiguousarray(self.source)
+        array = make_contiguous(self.source)
         array = array[None] if self.count is None else array
         array = array[..., None] if array.ndim == 3 else array
         return (array.dtype, array.shape[3]), Batch.from_array(array)
@@ -123,45 +124,50 @@ class LazyArray:
         details, batch = self._load()
         return (details, self.steps), [batch, *values]
 
-    def _run(self, is_result: bool) -> Array:
-        source, steps, count, shape, path = self.source, self.steps, self.count, self.shape, None
+    def _run_on_array(self, is_result: bool) -> Array:
+        source, steps = self.source, self.steps
+        if len(steps) == 1 and steps[0][0] in DIRECT_FORMS:
+            form, options, values = DIRECT_FORMS[steps[0][0]], steps[0][1], self.values[0]
+            result: Array | None = form(source, *values, **dict(options)) if options else form(source, *values)
+            if result is not None:
+                return result
+        source = make_contiguous(source)
+        size = source.shape
+        inputs = [source, address_of(source), size[0], size[1]]
+        details = source.dtype, size[2] if len(size) > 2 else 1
+        program = prepare_call(self.family, ("array", details), steps, self.values, inputs)
+        return program(inputs, self.shape, self.dtype, is_result)
+
+    def _run_on_other(self, is_result: bool) -> Array:
+        source, count, shape, path = self.source, self.count, self.shape, None
         details: Any
-        inputs: list[Any]
+        first: Any
         if isinstance(source, Placeholder):
             raise GraphBreak("a transform needs the pixels to draw its parameters")
+        if count == 0:
+            return np.empty((0, *shape), self.dtype)
         if count is not None:
-            if not count:
-                return np.empty((0, *shape), self.dtype)
-            details, batch = self._load()
-            kind, inputs, shape = "stack", [batch], (count, *shape)
+            kind, (details, first), shape = "stack", self._load(), (count, *shape)
         elif source is None:
-            kind, details, inputs = "array", None, [None]
-        elif isinstance(source, Recipe):
-            details, first = source.linearize()
-            kind, inputs, path = "recipe", [first], source.path
+            kind, details, first = "array", None, None
         else:
-            if len(steps) == 1 and (form := DIRECT_FORMS.get(steps[0][0])) is not None:
-                result: Array | None = form(source, *self.values[0], **dict(steps[0][1]))
-                if result is not None:
-                    return result
-            source = np.ascontiguousarray(source)
-            size = source.shape
-            kind, details = "array", (source.dtype, size[2] if len(size) > 2 else 1)
-            inputs = [source, address_of(source), size[0], size[1]]
-        program = prepare_call(self.family, (kind, details), steps, self.values, inputs)
+            kind, (details, first), path = "recipe", source.linearize(), source.path
+        program = prepare_call(self.family, (kind, details), self.steps, self.values, inputs := [first])
         return program(inputs, shape, self.dtype, is_result, path)
 
-    def compute(self, is_result: bool = False) -> Array:
+    def compute(self) -> Array:
         """The pixels, which are kept. Without steps, they are the source itself."""
-        if self.steps or not isinstance(self.source, np.ndarray):
-            self.source, self.steps, self.values = self._run(is_result), (), ()
-        array: Array = self.source
+        array: Array = self.finish(is_result=False)
         return array
 
-    def finish(self) -> Any:
+    def finish(self, is_result: bool = True) -> Any:
         """What the user gets."""
-        array = self.compute(is_result=True)
-        return array if self.deliver is None else self.deliver(array)
+        if not isinstance(array := self.source, np.ndarray):
+            array = self._run_on_other(is_result)
+        elif self.steps:
+            array = self._run_on_array(is_result) if self.count is None else self._run_on_other(is_result)
+        self.source, self.steps, self.values = array, (), ()
+        return array if self.deliver is None or not is_result else self.deliver(array)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.compute(), dtype, copy=copy)
