@@ -17,7 +17,7 @@ from tests.support.albumentations import make_image, make_mask, make_targets
 
 IMAGE = make_image()
 SIZED = {
-    **{name: (24, 28) for name in ("Resize", "CenterCrop", "RandomCrop", "CropNonEmptyMaskIfExists")},
+    **dict.fromkeys(("Resize", "CenterCrop", "RandomCrop", "CropNonEmptyMaskIfExists"), (24, 28)),
     "RandomSizedBBoxSafeCrop": (24, 28),
     "RandomResizedCrop": ((24, 28),),
     "RandomSizedCrop": ((10, 30), (24, 28)),
@@ -91,7 +91,8 @@ def test_objects_keep_their_parameters_and_pickles():
     result = transform(image=IMAGE)["image"]
     noise, gamma, blur = (part.get_applied_params() for part in transform)
     assert noise["noise_map"].shape == IMAGE.shape and 0.8 <= gamma["gamma"] <= 1.2 and blur == {}
-    assert b"stoker" not in (stored := pickle.dumps(transform))
+    stored = pickle.dumps(transform)
+    assert b"stoker" not in stored
     accel.uninstall()
     image = IMAGE
     for part in pickle.loads(stored)[:2]:
@@ -123,7 +124,7 @@ def test_what_has_no_twin_runs_as_itself_and_is_reported(monkeypatch):
 
 def test_errors_are_the_originals_and_user_code_runs_once():
     transform, brighten = real.Compose([real.RandomCrop(99, 99)]), Brighten(p=1)
-    with pytest.raises(Exception) as expected:  # noqa: B017
+    with pytest.raises(Exception) as expected:
         transform(image=IMAGE)
     accel.install()
     with pytest.raises(expected.type) as got:
@@ -165,7 +166,7 @@ class Augmented(torch.utils.data.Dataset):
 def test_a_loaders_draws_differ_by_sample_and_epoch_but_not_by_workers():
     accel.install()
     dataset, runs = Augmented(lambda index: make_chain(seed=5)), []
-    for workers in 1, 2:
+    for workers in 0, 2:
         loader = torch.utils.data.DataLoader(copy.deepcopy(dataset), 2, num_workers=workers)
         torch.manual_seed(0)
         runs.append(torch.cat([*loader, *loader]))

@@ -65,7 +65,7 @@ def _print_report() -> None:
 
 
 def install(*, report: bool = False, verify: bool = False) -> None:
-    """Runs torch's `DataLoader`, Pillow, OpenCV's decoders, torchvision, timm and Albumentations on stoker, from now on.
+    """Runs torch's `DataLoader`, Pillow, OpenCV's decoders, torchvision, timm and Albumentations on stoker.
 
     It imports none of them, and serves both those that have been imported and those that will be. A second call can
     turn an option on, and changes nothing else.

@@ -171,6 +171,7 @@ def _patch_loader(data: ModuleType, patches: Patches) -> None:
         from stoker._accel.fetcher import Fetcher
         from stoker._accel.inline import protect
         from stoker._frontends.vision.loading.adapters import serves_workers
+        from stoker._frontends.vision.loading.array_pipelines import list_pipelines
         from stoker._frontends.vision.loading.loader import DataLoader
         from stoker._frontends.vision.loading.twin import make_twin
 
@@ -187,11 +188,13 @@ def _patch_loader(data: ModuleType, patches: Patches) -> None:
         slot.twin = twin
         twin.lazy_images &= has_tested_pillow(patches)
         reason = _find_graph_break(twin) if record.reports or not twin.num_workers else None
-        if reason and not twin.num_workers and not twin._seeds_samples:
+        # The draws of an Albumentations pipeline follow a sample's place, which only stoker's loop tells it.
+        is_ours = twin.num_workers or twin._seeds_samples or (reason and any(list_pipelines(twin.dataset)))
+        if reason and not is_ours:
             # The engine would only add to the cost of a small batch. Images are lazy and transforms fused all the same.
             return fall_back(self, f"there are no workers, and {reason}")
         take = _count_batches(self, twin, reason) if record.reports else _take
-        if not (twin.num_workers or twin._seeds_samples):
+        if not is_ours:
             iterator = protect(original(self))
             iterator._dataset_fetcher = Fetcher(iterator, twin, take, _name_loader(self))
             return iterator
