@@ -33,6 +33,7 @@ FIXED = [
     "GridDistortion(4, (0.2, 0.2), value=0, p=1)",
     "OpticalDistortion((0.5, 0.5), shift_limit=(4, 4), p=1)",
     "Solarize(100, p=1)",
+    "Equalize('pil', always_apply=True)",
     "Posterize(8, p=1)",
     "Posterize([(0, 0), (2, 2), (5, 5)], always_apply=True)",
     "RandomBrightness((0.1, 0.1), True)",
@@ -89,11 +90,15 @@ def test_levels_are_those_of_the_type(call):
     "call",
     [
         "PadIfNeeded(90, 120, value=0)",
+        "Rotate((30, 30), always_apply=True)",
+        "SafeRotate((30, 30), value=0, p=1)",
+        "ShiftScaleRotate((0.1, 0.1), (-0.6, -0.6), (25, 25), mask_value=0, p=1)",
+        "Affine(0.4, rotate=20, shear=5, mode=4, p=1)",
         "Lambda(bbox=lambda b, cols, **_: (b[0], b[1], b[2] + 5 / cols, b[3]), keypoint=lambda k, **_: (k[1], *k[:3]))",
     ],
 )
 def test_boxes_and_key_points_move_and_are_not_mirrored(call):
-    data = {"image": make_image(), "bboxes": [(10, 8, 30, 20, 1)], "keypoints": [(20, 15), (31, 22)]}
+    data = {"image": make_image(), "bboxes": [(10, 8, 30, 20, 1)], "keypoints": [(20.0, 15.0), (31.5, 22.0)]}
     got, expected = (
         library.Compose([transform], {"format": "pascal_voc"}, {"format": "xy"})(**data)
         for library, transform in zip((A, albumentations_1.load()), build_both(call), strict=True)
@@ -121,6 +126,7 @@ RANDOM = [
     "GaussNoise(var_limit=(1, 300), p=1)",
     "GaussNoise((1, 9), 2, False, p=1)",
     "Solarize(threshold=(50, 200))",
+    "ISONoise(intensity=(0.3, 0.9), always_apply=True)",
     "ChannelDropout((1, 2), fill_value=9, p=1)",
     "CoarseDropout(max_holes=4, min_holes=1, max_height=9, min_height=2, p=1)",
     "CoarseDropout(3, 0.5, 0.3, min_width=0.1, p=1)",
