@@ -152,7 +152,7 @@ class Darken(A.ImageOnlyTransform):
 @pytest.mark.parametrize(
     ("make", "reason"),
     [
-        (lambda: A.OneOf([Darken()], p=0.01), "Darken, which is not stoker's code"),
+        (lambda: A.OneOf([Darken()], p=0.01), "Darken, which needs the pixels"),
         (lambda: A.Normalize(p=0.5), "Normalize, which changes the type"),
     ],
 )
@@ -160,6 +160,11 @@ def test_what_cannot_be_compiled_is_called_and_explained(root, make, reason):
     loader = load(ImageFolder(root, A.Compose([A.Resize(8, 8), make()])), collate_fn=list)
     assert [image.shape for image, _ in next(iter(loader))] == [(8, 8, 3)] * 6
     assert reason in loader.explain()
+
+
+@pytest.mark.parametrize("make", [lambda: A.Resize(8, 8), lambda: A.ReplayCompose([A.Resize(8, 8)])])
+def test_what_is_no_plain_compose_is_called(root, make):
+    assert next(iter(load(ImageFolder(root, make()))))[0].shape == (6, 8, 8, 3)
 
 
 def test_a_subclass_with_its_own_call_gets_the_pil_image(root):

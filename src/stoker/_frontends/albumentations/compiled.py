@@ -10,7 +10,7 @@ import numpy as np
 from stoker._frontends.albumentations.base import BasicTransform
 from stoker._frontends.albumentations.compose import Compose
 from stoker._frontends.albumentations.containers import Sequential
-from stoker._frontends.albumentations.parts import Part
+from stoker._frontends.albumentations.parts import Part, is_overridden
 from stoker._frontends.albumentations.sample import Sample
 from stoker._frontends.albumentations.targets.bboxes import (
     convert_bboxes_from_albumentations,
@@ -27,16 +27,16 @@ _TRIALS = 12
 _MAX_VARIANTS = 8
 
 
-def _is_built_in(part: Any) -> bool:
+def _only_notes_steps(part: Any) -> bool:
     is_fused = getattr(type(part), "_is_fused", False) and part._HOOKS.isdisjoint(vars(part))
     return is_fused and type(part).__name__ != "Lambda"
 
 
 def _list_leaves(part: Any, is_certain: bool) -> Iterator[tuple[Any, bool]]:
     """The transforms in every order in which they may run, and whether each always does."""
-    if not _is_built_in(part):
+    if not _only_notes_steps(part):
         name = getattr(part, "__name__", type(part).__name__)
-        raise GraphBreak(f"the transform has {name}, which is not stoker's code")
+        raise GraphBreak(f"the transform has {name}, which needs the pixels in Python")
     is_certain = is_certain and part.p >= 1
     if isinstance(part, BasicTransform):
         yield part, is_certain
@@ -92,7 +92,7 @@ class Pipeline:
         data: dict[str, Any] = {"image": image}
         if objects.masks is not None and len(objects.masks):
             data["masks"] = objects.masks
-        processor = getattr(self.transform, "processors", {}).get("bboxes")
+        processor: Any = getattr(self.transform, "processors", {}).get("bboxes")
         if (objects.boxes is None) != (processor is None):
             raise ValueError("the Compose must have bbox_params if the data set's targets have boxes, and only then")
         if objects.boxes is not None:
@@ -129,7 +129,9 @@ class Pipeline:
 
 def _translate(transform: Any) -> Pipeline | None:
     """A subclass with a `__call__` of its own may take anything, so it is called like any other function."""
-    return Pipeline(transform) if Part in type(transform).__mro__ and not transform._has_own_call else None
+    cls = type(transform)
+    is_known = Part in cls.__mro__ and not (cls._has_own_call and is_overridden(cls, "__call__"))
+    return Pipeline(transform) if is_known else None
 
 
 TRANSLATORS.append(_translate)

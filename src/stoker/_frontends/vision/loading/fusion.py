@@ -153,6 +153,7 @@ def fuse_dataset(dataset: Any, rank: int = 0) -> FusedDataset:
     Args:
         rank: As in a `Place`.
     """
+    transform: Any
     pipelines: dict[tuple[int, Any], BatchedPipeline | None] = {}
     transforms: list[Any] = []
     numbered, media, has_twins = {}, [], False

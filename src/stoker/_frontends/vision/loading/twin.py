@@ -98,7 +98,7 @@ def make_twin(
         return None
     if isinstance(original.dataset, torch.utils.data.IterableDataset) and find_batching(original) is None:
         return None
-    twin = _Twin([]) if earlier is None else earlier  # type: ignore[arg-type]
+    twin: _Twin = _Twin([]) if earlier is None else earlier  # type: ignore[arg-type, assignment]
     names = [*_READ_BY_TORCH.split(), "multiprocessing_context"]
     vars(twin).update({name: getattr(original, name) for name in names if hasattr(original, name)})
     origin = find_origin(twin.pin_memory_device)
