@@ -79,6 +79,10 @@ def get_decode_options() -> DecodeOptions:
     return options
 
 
+def is_in_loader() -> bool:
+    return _options.get() is not None
+
+
 def allocate_result(shape: Shape, dtype: DType, is_for_batch: bool) -> Array:
     """For a program's output. `is_for_batch` lets the calling loader give a row of its batch."""
     leave_if_exiting()
