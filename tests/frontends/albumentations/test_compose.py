@@ -136,6 +136,17 @@ def test_what_no_transform_wants_may_be_anything():
     assert A.Compose([A.InvertImg(p=1)], p=0)(**data)["image"] is IMAGE
 
 
+def test_user_code_may_take_other_shapes():
+    pipeline = A.Compose([A.Lambda(lambda clip, **params: clip[0]), A.HorizontalFlip(p=1)])
+    assert_same(pipeline(image=IMAGE[None]), {"image": IMAGE[:, ::-1]})
+
+
+def test_a_mask_may_have_no_channels():
+    data = {"image": IMAGE, "mask": np.zeros((37, 53, 0), bool)}
+    assert make_pipeline(A)(**data)["mask"].shape == (30, 40, 0)
+    assert make_pipeline(A, A.ToTensorV2(transpose_mask=True))(**data)["mask"].shape == (0, 30, 40)
+
+
 def test_strict_and_is_check_shapes():
     with pytest.raises(ValueError, match="the key 'label' must be one of"):
         make_pipeline(A, strict=True)(image=IMAGE, label=1)

@@ -73,6 +73,10 @@ def test_a_file_of_1x():
     group = {"__class_fullname__": "Sequential", "p": 0, "transforms": [flip]}
     loaded = A.from_dict({"__version__": "1.3.1", "transform": group})
     np.testing.assert_array_equal(loaded(image=IMAGE)["image"], IMAGE[:, ::-1])
+    rare = flip | {"always_apply": False, "p": 1e-9}
+    some = {"__class_fullname__": "SomeOf", "p": 1, "n": 3, "replace": True, "transforms": [rare]}
+    loaded = A.from_dict({"__version__": "1.3.1", "transform": some})
+    np.testing.assert_array_equal(loaded(image=IMAGE)["image"], IMAGE[:, ::-1])
 
 
 @pytest.mark.parametrize(
@@ -82,7 +86,7 @@ def test_a_file_of_1x():
         ("transform: !!python/name:builtins.abs", "yaml", "not valid YAML"),
         ("", "yaml", "dictionary with the key 'transform'"),
         ("transform: {p: 1}", "yaml", "with a __class_fullname__"),
-        ("transform: {__class_fullname__: Blurr, p: 1}", "yaml", "Blurr is unknown"),
+        ("transform: {__class_fullname__: Blurr, p: 1}", "yaml", "'Blurr' is unknown"),
         ("transform: {__class_fullname__: mine.Blur, p: 1}", "yaml", "import the module that defines it"),
         ("transform: {__class_fullname__: save, p: 1}", "yaml", "save is not a transform"),
         ("transform: {__class_fullname__: NoOp, p: 2}", "yaml", "NoOp: p must be between 0 and 1"),

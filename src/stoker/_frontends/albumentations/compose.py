@@ -8,7 +8,7 @@ import numpy as np
 
 from stoker._core.callers import warn_user
 from stoker._frontends.albumentations.base_compose import BaseCompose
-from stoker._frontends.albumentations.conversions import PIXELS, ROWS
+from stoker._frontends.albumentations.conversions import PIXELS, ROWS, Unusable
 from stoker._frontends.albumentations.parts import Part, refuse_positional
 from stoker._frontends.albumentations.peer import PeerProcessor, list_peer_classes
 from stoker._frontends.albumentations.running import run_part, walk
@@ -30,12 +30,18 @@ def _read_params(name: str, given: Any, cls: type) -> Any:
     return cls(**given)
 
 
-def _check_sizes(sample: Sample) -> None:
+def _has_user_code(parts: Sequence[Any]) -> bool:
+    return not all(getattr(type(part), "_is_fused", False) for part in walk(parts))
+
+
+def _check_sizes(sample: Sample, parts: Sequence[Any]) -> None:
     data, first, depth = sample.data, None, None
     for key, kind in sample.targets.items():
         if kind in ROWS:
             continue
-        size = data[key].shape[:2]
+        if type(value := data[key]) is Unusable and isinstance(value.value, np.ndarray) and _has_user_code(parts):
+            continue  # that may take other shapes and types
+        size = value.shape[:2]
         if first is None:
             first = key, size
         elif size != first[1]:
@@ -199,7 +205,7 @@ class Compose(BaseCompose):
             self._check_keys(data)
         sample = Sample(data, self._additional_targets, rng, self._family, self.processors)
         if self.is_check_shapes and (sample.conversions or len(sample.targets) > 1):
-            _check_sizes(sample)
+            _check_sizes(sample, self.transforms)
         if "bboxes" in data and "bboxes" not in self.processors and calling_sample.get() is None:
             _refuse_pixel_boxes(sample)
         sample.applied = data.get("applied_transforms")

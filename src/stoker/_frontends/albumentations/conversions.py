@@ -93,6 +93,11 @@ def split_volumes(counts: Shape, stack: Any) -> Any:
     return stack.reshape(*counts, *stack.shape[1:])
 
 
+def drop_channel(mask: Any) -> Any:
+    """Its only one, which is first in a transposed tensor."""
+    return mask[..., :0] if mask.shape[-1] == 1 else mask[:0]
+
+
 def convert_rows(key: str, name: str, value: Any) -> Conversion:
     """For rows that no processor has prepared. Key points get the columns that they lack."""
     try:

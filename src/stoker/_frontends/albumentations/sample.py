@@ -18,6 +18,7 @@ from stoker._frontends.albumentations.conversions import (
     Unusable,
     check_pixels,
     convert_rows,
+    drop_channel,
     is_plain,
     split_volumes,
 )
@@ -82,6 +83,9 @@ class Sample:
         try:
             if type(value) is LazyArray:
                 value.family = value.family or family
+            elif name == "mask" and isinstance(value, np.ndarray) and value.shape[2:] == (0,):  # one for each object
+                blank = check_pixels(key, np.zeros((*value.shape[:2], 1), value.dtype), axes)
+                self._convert(key, Conversion(value, LazyArray(blank, family), drop_channel))
             elif name in PIXELS:
                 array = check_pixels(key, value, axes)
                 restore = partial(split_volumes, array.shape[:2]) if len(axes) == 2 else None

@@ -14,6 +14,7 @@ import numpy as np
 from stoker._core.callers import warn_user
 from stoker._frontends.albumentations.arguments import to_choice
 from stoker._frontends.albumentations.borrowing import PUBLIC
+from stoker._frontends.albumentations.containers import OneOf, Sequential
 from stoker._frontends.albumentations.parts import USER_CLASSES
 from stoker._frontends.albumentations.peer import PACKAGE, get_imported
 
@@ -38,12 +39,12 @@ def _find_class(name: str) -> Any:
         theirs = get_imported("core.serialization")
         found = theirs and (theirs.SERIALIZABLE_REGISTRY.get(name) or theirs.NON_SERIALIZABLE_REGISTRY.get(name))
         if found is None:
-            raise ValueError(f"the transform {name} is unknown: import the module that defines it first")
+            raise ValueError(f"the transform {name!r} is unknown: import the module that defines it first")
         return found
     try:
         found = getattr(importlib.import_module(PUBLIC), short)
     except AttributeError as error:
-        raise ValueError(f"the transform {name} is unknown: {error}") from None
+        raise ValueError(f"the transform {name!r} is unknown: {error}") from None
     if not (isinstance(found, type) and hasattr(found, "get_dict_with_id")):
         raise ValueError(f"{name} is not a transform")
     return found
@@ -69,6 +70,17 @@ def build_part(description: Any, build_inner: Callable[[Any], Any], nonserializa
     return cls(**arguments)
 
 
+def _build_old_container(name: str, container: Any) -> Any:
+    """In 1.3.1, `Sequential` ignores its `p`, and `SomeOf` chooses and applies as `OneOf` does."""
+    if name == "Sequential":
+        container.p = 1.0
+    elif container.replace:
+        return Sequential([OneOf(container.transforms, p=1.0)] * container.n, container.p)
+    else:
+        warn_user("A SomeOf of 1.3.1 without replace gets 2.0.8's meaning: equal chances, and then each transform's p")
+    return container
+
+
 def to_dict(transform: Any, on_not_implemented_error: str = "raise") -> dict[str, Any]:
     """Describes a transform or a pipeline, as `save` writes it."""
     if not hasattr(transform, "to_dict"):
@@ -90,9 +102,9 @@ def from_dict(transform_dict: Mapping[str, Any], nonserializable: Mapping[str, A
     def build(description: Any) -> Any:
         if isinstance(description, Mapping) and "__name__" not in description:
             name = str(description.get("__class_fullname__")).rpartition(".")[2]
-            if name == "Sequential" and is_old:  # its `p` had no effect
-                description = {**description, "p": 1.0}
-            elif "p" not in description and name not in ("Compose", "Sequential", "None"):
+            if is_old and name in ("Sequential", "SomeOf"):
+                return _build_old_container(name, build_part(description, build, nonserializable))
+            if "p" not in description and name not in ("Compose", "Sequential", "None"):
                 warn_user(f"The saved {name} has no p, so it gets 0.5")
                 description = {**description, "p": 0.5}
         return build_part(description, build, nonserializable)
