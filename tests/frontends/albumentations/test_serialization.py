@@ -64,6 +64,16 @@ def test_user_classes_lambdas_and_borrowed_transforms(tmp_path):
     assert path.read_text() == before
 
 
+class Old(A.ImageOnlyTransform):
+    def __init__(self, always_apply=False, p=0.5):
+        super().__init__(always_apply, p)
+
+
+def test_a_user_class_gets_back_only_its_own_arguments():
+    loaded = A.from_dict(A.to_dict(Old(True, 0.2)))
+    assert (loaded.p, A.OneOf([loaded, Old(p=0.6)]).transforms_ps[0]) == (1, pytest.approx(0.25))
+
+
 def test_a_file_of_1x():
     flip = {
         "__class_fullname__": "albumentations.augmentations.transforms.HorizontalFlip",

@@ -102,7 +102,8 @@ class BasicTransform(Hooks):
         if not (p >= 1 or (p > 0 and (force_apply or rng.random() < p)) or self.replay_mode):
             self._params = NOTHING
             return kwargs
-        image, mask = kwargs.get("image"), kwargs.get("mask")
+        image: Any = kwargs.get("image")
+        mask: Any = kwargs.get("mask")
         is_pair = len(kwargs) == 2 and is_plain(mask)
         if not (is_usual and self._has_usual_change and (is_pair or len(kwargs) == 1) and is_plain(image)):
             sample = Sample(kwargs, self._additional_targets, rng, None)
@@ -150,7 +151,12 @@ class BasicTransform(Hooks):
         }
 
     def _describe_arguments(self) -> dict[str, Any]:
-        arguments: dict[str, Any] = respell(self, self.get_base_init_args() | self.get_transform_init_args())
+        arguments = self.get_base_init_args() | self.get_transform_init_args()
+        if type(self).__init__ is self._built_in.__init__:
+            return respell(self, arguments)
+        # The user's constructor takes only its own names.
+        if self._weight is not None and "always_apply" in _list_arguments(type(self)):
+            arguments |= {"always_apply": True, "p": self._weight}
         return arguments
 
     def to_dict_private(self) -> dict[str, Any]:
