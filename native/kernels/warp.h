@@ -23,6 +23,13 @@ struct Line {
   int32_t x, y, right, down;
 };
 
+// One coordinate along a row. It is `start + slope * (x - first)` before the pixel `first` + 8, and from there on that
+// of the pixel eight to the left, plus eight slopes.
+struct RunningSums {
+  double start, slope, first;
+  double latest[8];
+};
+
 STOKER_ENUM(Rim, blended, dimmed, hard)
 
 // At least 2 x 2 pixels of `channels` bytes, with sides under 2^23, in under 2^31 bytes. The pitch is at least a
@@ -91,8 +98,8 @@ struct WarpKernels {
   void (*project_float32)(Positions& positions, const double* matrix, int64_t x, int64_t y, int count);
   void (*project_float64)(Positions& positions, const double* matrix, int64_t x, int64_t y, int count, int grid);
   void (*shift_down_to_grid)(float* positions, const float* terms, float shift, int grid, int count);
-  // Each group of positions is the floor of eight sums, to which `step` is then added.
-  void (*continue_sums)(float* positions, double* sums, double step, int count);
+  // The floors of a row's next sums, from pixel `x` on.
+  void (*continue_sums)(float* positions, RunningSums& sums, int64_t x, int count);
   void (*round_to_grid)(float* positions, int grid, int count);
   // Mirrors positions at `low` and `high`, again and again, until they lie between the two.
   void (*reflect)(float* positions, float low, float high, int count);

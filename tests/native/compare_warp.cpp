@@ -41,12 +41,11 @@ std::vector<uint8_t> results_of(const WarpKernels& kernel, int seed) {
   kernel.round_to_grid(positions.y, 32, count);
   append(results, positions.x, count);
   append(results, positions.y, count);
-  double sums[8];
-  for (int k = 0; k < 8; ++k) sums[k] = matrix[0] * k + matrix[2];
-  kernel.continue_sums(positions.x, sums, 8 * matrix[0], count);
+  RunningSums sums{matrix[2], matrix[0], double(between(8, 40)), {}};
+  kernel.continue_sums(positions.x, sums, 0, count);
   kernel.wrap(positions.x, float(width), count);
   append(results, positions.x, count);
-  append(results, sums, 8);
+  append(results, sums.latest, 8);
   kernel.project_float64(positions, matrix, between(0, 9), between(0, 9), count, 32);
   append(results, positions.x, count);
   kernel.shift_down_to_grid(positions.x, positions.y, 0.3f, 32, count);

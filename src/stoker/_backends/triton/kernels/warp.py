@@ -47,7 +47,7 @@ def _round_to_grid(position: Value, grid: int) -> Value:
     return rounded
 
 
-def _project(m: Sequence[Value], x: Value, y: Value, width: Number, precision: Precision) -> Value:
+def _project(m: Sequence[Value], x: Value, y: Value, width: Number, precision: Precision) -> Number:
     """One row of the matrix, by `Projection`'s definitions."""
     a, b, c = m
     if precision.projection == Projection.RUNS:
@@ -57,8 +57,7 @@ def _project(m: Sequence[Value], x: Value, y: Value, width: Number, precision: P
         # Products of two float32 are exact in float64, and nothing can fuse with the rounding that follows.
         across, down = a.to(F32).to(F64) * x.to(F64), (b.to(F32).to(F64) * y.to(F64)).to(F32).to(F64)
         body = (across + (down + c.to(F32).to(F64)).to(F32).to(F64)).to(F32)
-        position: Value = where((x | 15) < width, body, (across + down).to(F32) + c.to(F32))
-        return position
+        return where((x | 15) < width, body, (across + down).to(F32) + c.to(F32))
     across, down = a * x.to(F64), b * y.to(F64) + c
     if precision.projection == Projection.FIXED:
         across, down = _round_to_grid(across, 1024), _round_to_grid(down, 1024)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import stoker.albumentations as A
+from stoker._lazy.arrays.array import LazyArray
 from tests.support.albumentations import (
     assert_matches,
     assert_same_draws,
@@ -124,6 +125,16 @@ def test_draws(name, keywords):
         return [*params["matrix"].round(6).flat[:8], params.get("max_width", 0), params.get("max_height", 0)]
 
     assert_same_draws(name, keywords, measure, {"image": make_image(24, 32)}, count=200)
+
+
+def test_affine_and_perspective_warps_are_different_steps():
+    """A batch would pad the shorter matrix with zeros."""
+    image = make_image()
+    transforms = A.Rotate(p=1), A.Perspective(fill=(0, 0, 0), p=1)
+    for transform in transforms:
+        transform(image=image)
+    first, second = (transform._apply(LazyArray(image), transform.params).steps for transform in transforms)
+    assert first != second
 
 
 def test_stacks_match():

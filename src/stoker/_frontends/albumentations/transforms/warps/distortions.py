@@ -156,7 +156,7 @@ class GridDistortion(BaseDistortion):
         for index, length in enumerate([strip] * count + [rest] * (rest > 0)):
             pixels += [index * strip, index * strip + length - 1][:length]
             places += edges[index : index + 2][:length]
-        return np.interp(np.arange(size), pixels, places)  # type: ignore[no-any-return]
+        return np.interp(np.arange(size), pixels, places)
 
     def _draw(self, rng: random.Random, shape: Shape, data: Data) -> Params:
         return make_separable_maps(self._draw_line(rng, shape[1]), self._draw_line(rng, shape[0]))

@@ -43,7 +43,7 @@ def follow_bboxes(bboxes: Array, search: Search, size: Size) -> Array:
 def _gather(keypoints: Array, places: list[tuple[int, int] | None]) -> Array:
     moved = keypoints[[place is not None for place in places]]
     moved[:, :2] = np.reshape([place for place in places if place is not None], (-1, 2))
-    return moved  # type: ignore[no-any-return]
+    return moved
 
 
 def follow_marks(keypoints: Array, search: Search, size: Size) -> Array:

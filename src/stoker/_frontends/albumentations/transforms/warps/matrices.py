@@ -40,10 +40,16 @@ def make_linear(angle: float, scale_x: float, scale_y: float, shear_x: float = 0
     )
 
 
+def _dot(a: float, b: float, x: float, y: float) -> float:
+    """Rounds as NumPy's fused matrix product does, since the last bit decides between two equally near pixels."""
+    upper = (scaled := b * (2**27 + 1)) - (scaled - b)  # half of b's bits, so that both products are exact
+    return math.fsum((a * x, upper * y, (b - upper) * y))
+
+
 def place(linear: Entries, x: float, y: float, to_x: float, to_y: float) -> Entries:
     """The affine map with this linear part that takes one point to another."""
     a, b, d, e = linear
-    return a, b, to_x - (a * x + b * y), d, e, to_y - (d * x + e * y)
+    return a, b, to_x - _dot(a, b, x, y), d, e, to_y - _dot(d, e, x, y)
 
 
 def invert_affine(entries: Entries) -> Entries:

@@ -33,6 +33,7 @@ Settings = tuple[int, int, Fill, bool]
 
 
 class _Sampler(NamedTuple):
+    kind: Kind  # so that matrices of different lengths never share a step
     interpolation: Interpolation
     border: Border
     fill: tuple[float, ...]
@@ -70,7 +71,7 @@ def _make_sampler(kind: Kind, dtype: DType, channels: int, settings: Settings) -
         precision = Precision(byte_weights=True)
     if kind != "affine" and not isinstance(fill, tuple):
         fill = (fill,)  # Albumentations repeats one number only for affine warps
-    return _Sampler(how, border, tuple(spread_fill(fill, border_mode, channels, dtype).tolist()), precision)
+    return _Sampler(kind, how, border, tuple(spread_fill(fill, border_mode, channels, dtype).tolist()), precision)
 
 
 def _find_sampler(kind: Kind, array: LazyArray, settings: Settings) -> _Sampler:
