@@ -205,3 +205,8 @@ def test_cocos_annotations_are_never_left_behind_in_silence(root, tmp_path):
         plain[0]
     with pytest.raises(ValueError, match="must have bbox_params"):
         wrap_dataset_for_transforms_v2(plain)[0]
+
+
+def test_affine_and_perspective_matrices_do_not_share_a_step(root):
+    steps = [A.Resize(32, 32), A.Rotate(), A.Perspective(), A.Rotate()]
+    assert_compiled_as_called(ImageFolder(root, A.Compose(steps)), 2)
