@@ -186,9 +186,10 @@ int mix_interior(float* __restrict output, const MixedPlane plane, const Positio
   int skips = 0;
   for (int i = 0; i < count; ++i, output += channels) {
 #if defined(STOKER_TARGET_AVX2)
-    if constexpr (std::is_same_v<T, float> && kTaps == 2 && kChannels == 1) {
+    if constexpr (kChannels == 1 && kTaps == (std::is_same_v<T, float> ? 2 : 4)) {
+      constexpr auto mix_group = kTaps == 2 ? mix_floats : mix_bytes_cubically;
       for (; i % 8 == 0 && i + 8 < count && !_mm256_movemask_ps(Floats(load_group(offsets + i))); i += 8, output += 8)
-        mix_floats(output, plane, offsets + i, across + i, down + i);
+        mix_group(output, plane, offsets + i, across + i, down + i);
     }
 #endif
     if (offsets[i] < 0) {

@@ -192,3 +192,17 @@ inline void mix_floats(float* output, const MixedPlane& plane, const int32_t* of
   }
   store(output, sum);
 }
+
+// The same for single bytes and four taps on each axis.
+inline void mix_bytes_cubically(float* output, const MixedPlane& plane, const int32_t* offsets, const float* across,
+                                const float* down) {
+  Floats sum = {};
+  for (int j = 0; j < 4; ++j) {
+    const __m256i taps = gather_words(reinterpret_cast<const uint8_t*>(plane.pixels) + j * plane.pitch, offsets);
+    const auto weigh = [&](int k) {
+      return load(across + k * kWarpRun) * _mm256_cvtepi32_ps(_mm256_srli_epi32(taps, 8 * k) & _mm256_set1_epi32(255));
+    };
+    sum += load(down + j * kWarpRun) * (weigh(0) + weigh(1) + weigh(2) + weigh(3));
+  }
+  store(output, sum);
+}
