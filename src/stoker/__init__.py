@@ -1,4 +1,4 @@
-"""Fast loading and augmentation of training data. It runs code written for NVIDIA DALI or for torchvision."""
+"""Fast loading and augmentation of training data. It runs code for torchvision, Albumentations or NVIDIA DALI."""
 
 import importlib as _importlib
 import typing as _typing
