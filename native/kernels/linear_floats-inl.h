@@ -31,14 +31,11 @@ inline T blend(T first, T second, Share share) {
   return first * (1 - share) + second * share;
 }
 
-// Four pixels of one channel at a time, while each one's taps are side by side. Returns how many it has done, which
-// is less than `count`.
-[[gnu::noinline]] int64_t blend_quads(float* upper, float* lower, const float* const* rows, const TapPair* taps,
-                                      int64_t count) {
+// Four pixels of one channel at a time, each with its taps side by side. Returns where it stops.
+const TapPair* blend_grey(float* upper, float* lower, const float* const* rows, const TapPair* taps,
+                          const TapPair* end) {
   const float *top = rows[0], *bottom = rows[1], *third = rows[2], *fourth = rows[3];
-  int64_t x = 0;
-  for (; x + 4 < count && taps[0].second == taps[0].first + 1 && taps[3].second == taps[3].first + 1;
-       x += 4, taps += 4) {
+  for (; end - taps >= 4; taps += 4, upper += 4, lower += 4) {
     const Quad shares{taps[0].share, taps[1].share, taps[2].share, taps[3].share};
     const auto mix = [&](const float* line) {
       // a0 a1 b0 b1 and c0 c1 d0 d1 -> a0 b0 c0 d0 and a1 b1 c1 d1
@@ -48,48 +45,87 @@ inline T blend(T first, T second, Share share) {
     };
     const Quad above = mix(top), below = mix(bottom);
     __builtin_prefetch(third + taps->first), __builtin_prefetch(fourth + taps->first);
-    store_quad(upper + x, above), store_quad(lower + x, below);
+    store_quad(upper, above), store_quad(lower, below);
   }
-  return x;
+  return taps;
 }
 
-// A vector has four channels of a pixel. A kChannels of 0 is any number.
+// Likewise, with four channels of a pixel in a vector. A kChannels of 0 is any number.
 template <int kChannels>
-void floats_across_with(float* upper, float* lower, const float* const* rows, const RowTaps row) {
+const TapPair* blend_colors(float* upper, float* lower, const float* const* rows, const TapPair* taps,
+                            const TapPair* end, int64_t any_channels) {
   const float *top = rows[0], *bottom = rows[1], *third = rows[2], *fourth = rows[3];
-  const int64_t channels = kChannels ? kChannels : row.channels, last_safe = row.length - (channels + 3) / 4 * 4;
-  for (const TapPair *taps = row.taps, *end = taps + row.pixels; taps < end;
-       ++taps, upper += channels, lower += channels) {
-    if (kChannels == 1 && taps->second == taps->first + 1) {
-      const int64_t done = blend_quads(upper, lower, rows, taps, end - taps);
-      taps += done, upper += done, lower += done;
-    }
-    const auto [first, second, weight, share] = *taps;
-    __builtin_prefetch(third + first), __builtin_prefetch(fourth + first);
-    if (kChannels != 1 && std::max(first, second) <= last_safe) [[likely]] {
+  const int64_t channels = kChannels ? kChannels : any_channels;
+  while (end - taps >= 4) {
+    for (int64_t c = 0; c < channels; c += 4)
+      __builtin_prefetch(third + taps->first + 4 * c), __builtin_prefetch(fourth + taps->first + 4 * c);
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i, ++taps, upper += channels, lower += channels) {
+      const int64_t first = taps->first, second = taps->second;
+      const Quad share{taps->share, taps->share, taps->share, taps->share};
       for (int64_t c = 0; c < channels; c += 4) {
         store_quad(upper + c, blend(load_quad(top + first + c), load_quad(top + second + c), share));
         store_quad(lower + c, blend(load_quad(bottom + first + c), load_quad(bottom + second + c), share));
       }
-      continue;
-    }
-    for (int64_t c = 0; c < channels; ++c) {
-      upper[c] = blend(top[first + c], top[second + c], share);
-      lower[c] = blend(bottom[first + c], bottom[second + c], share);
     }
   }
+  return taps;
 }
 
 void floats_across(float* const* outputs, const float* const* rows, const RowTaps& row) {
-  if (row.halves)
-    return halve_rows(outputs, rows, row, [](const float* pair) { return blend(pair[0], pair[1], 0.5f); });
-  const auto run = row.channels == 1   ? floats_across_with<1>
-                   : row.channels == 3 ? floats_across_with<3>
-                                       : floats_across_with<0>;
-  run(outputs[0], outputs[1], rows, row);
+  const int64_t channels = row.channels, last_safe = row.length - (channels + 3) / 4 * 4;
+  const auto blend_singly = [&](const TapPair* taps, const TapPair* end) {
+    for (int64_t at = (taps - row.taps) * channels; taps < end; ++taps, at += channels)
+      for (int r = 0; r < 2; ++r)
+        for (int64_t c = 0; c < channels; ++c)
+          outputs[r][at + c] = blend(rows[r][taps->first + c], rows[r][taps->second + c], taps->share);
+  };
+  // Since the taps only rise or only fall, vectors suit all pixels between two that they suit.
+  const auto suits = [&](const TapPair& taps) {
+    return channels == 1 ? taps.second == taps.first + 1 : std::max(taps.first, taps.second) <= last_safe;
+  };
+  const TapPair *const row_end = row.taps + row.pixels, *start = row.taps, *end = row_end;
+  while (start < end && !suits(*start)) ++start;
+  while (start < end && !suits(end[-1])) --end;
+  blend_singly(row.taps, start);
+  const int64_t at = (start - row.taps) * channels;
+  float *upper = outputs[0] + at, *lower = outputs[1] + at;
+  const auto colors = channels == 3 ? blend_colors<3> : channels == 4 ? blend_colors<4> : blend_colors<0>;
+  blend_singly(
+      channels == 1 ? blend_grey(upper, lower, rows, start, end) : colors(upper, lower, rows, start, end, channels),
+      row_end);
 }
 
 void floats_down(float* __restrict output, const float* first, const float* second, float share, int64_t count) {
 #pragma GCC unroll 2
   for (int64_t i = 0; i < count; ++i) output[i] = blend(first[i], second[i], share);
+}
+
+template <class T>
+inline T average_square(T a, T b, T c, T d) {
+  return blend(blend(a, b, 0.5f), blend(c, d, 0.5f), 0.5f);
+}
+
+// A kChannels of 0 is any number.
+template <int kChannels>
+void halve_floats_with(float* __restrict output, const float* top, const float* bottom, int64_t pixels,
+                       int64_t any_channels) {
+  const int64_t channels = kChannels ? kChannels : any_channels;
+  int64_t at = 0;
+  // What a vector has to spare belongs to the next pixel, so the row's end is done singly.
+  for (; kChannels != 1 && at + channels + 3 <= pixels * channels; at += channels) {
+    for (int64_t c = 0; c < channels; c += 4) {
+      const float *above = top + 2 * at + c, *below = bottom + 2 * at + c;
+      store_quad(output + at + c, average_square(load_quad(above), load_quad(above + channels), load_quad(below),
+                                                 load_quad(below + channels)));
+    }
+  }
+  for (; at < pixels * channels; at += channels)
+    for (int64_t c = 0, from = 2 * at; c < channels; ++c, ++from)
+      output[at + c] = average_square(top[from], top[from + channels], bottom[from], bottom[from + channels]);
+}
+
+void halve_floats(float* output, const float* top, const float* bottom, int64_t pixels, int64_t channels) {
+  const auto halve = channels == 1 ? halve_floats_with<1> : channels == 3 ? halve_floats_with<3> : halve_floats_with<0>;
+  halve(output, top, bottom, pixels, channels);
 }

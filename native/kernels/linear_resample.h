@@ -22,7 +22,6 @@ struct TapPair {
 struct RowTaps {
   const TapPair* taps;
   int64_t pixels, channels, length;
-  bool halves = false;  // whether there is one channel, and the results are the means of one pair after another
 };
 
 // Two runs of up to eight results. Each run is made from the 16 bytes at its entry of `from`.
@@ -54,6 +53,9 @@ struct LinearResampleKernels {
                      int64_t count);
   void (*floats_across)(float* const* outputs, const float* const* rows, const RowTaps& row);
   void (*floats_down)(float* output, const float* first, const float* second, float share, int64_t count);
+  // Both passes at once, with their bits, where each result is the mean of a square of four pixels. Bytes are grey.
+  void (*halve_bytes)(uint8_t* output, const uint8_t* top, const uint8_t* bottom, int64_t pixels);
+  void (*halve_floats)(float* output, const float* top, const float* bottom, int64_t pixels, int64_t channels);
 };
 
 STOKER_DECLARE_KERNELS(LinearResampleKernels, linear_resample_kernels)

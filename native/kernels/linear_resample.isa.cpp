@@ -25,7 +25,7 @@ bool fits_windows(const RowTaps& row, int64_t run) {
 }
 
 int64_t choose_run(const RowTaps& row) {
-  if (InstructionSet::STOKER_ISA == InstructionSet::portable || row.length < kWindow || row.halves) return 0;
+  if (InstructionSet::STOKER_ISA == InstructionSet::portable || row.length < kWindow) return 0;
   int64_t run = kLongestRun;
   while (run && !fits_windows(row, run)) --run;
   return run;
@@ -55,15 +55,6 @@ void fill_blocks(const BytePlan& original) {
       const auto from = uint8_t(block.from[half]);
       for (uint8_t& place : block.order[half]) place -= from;
     }
-}
-
-template <class T, class Result, class Mean>
-void halve_rows(Result* const* outputs, const T* const* rows, const RowTaps row, Mean mean) {
-  for (int r = 0; r < 2; ++r) {
-    Result* __restrict output = outputs[r];
-    const T* __restrict pairs = rows[r] + row.taps->first;
-    for (int64_t x = 0; x < row.pixels; ++x) output[x] = mean(pairs + 2 * x);
-  }
 }
 
 template <WeightBits kBits>
@@ -148,13 +139,6 @@ void across_by_blocks(uint16_t* __restrict upper, uint16_t* __restrict lower, co
 
 template <WeightBits kBits>
 void across_with(uint16_t* const* outputs, const uint8_t* const* rows, const BytePlan& plan) {
-  if (plan.halves) {
-    return halve_rows(outputs, rows, plan, [](const uint8_t* pair) {
-      uint16_t both;  // as one word, which vectorizes without a shuffle
-      std::memcpy(&both, pair, 2);
-      return uint16_t(((both & 255) + (both >> 8)) << (kBits == WeightBits::eleven ? 6 : 7));
-    });
-  }
 #if !defined(STOKER_TARGET_PORTABLE)
   if (plan.run == kLongestRun) return across_by_blocks<kBits, true>(outputs[0], outputs[1], rows, plan);
   if (plan.run) return across_by_blocks<kBits, false>(outputs[0], outputs[1], rows, plan);
@@ -202,9 +186,19 @@ void bytes_down(uint8_t* __restrict output, const uint16_t* first, const uint16_
     output[i] = uint8_t(uint16_t(high_half(first[i], upper) + high_half(second[i], lower) + 2) >> 2);
 }
 
+void halve_bytes(uint8_t* __restrict output, const uint8_t* top, const uint8_t* bottom, int64_t pixels) {
+  const auto add_pair = [](const uint8_t* pair) {
+    uint16_t both;  // as one word, which vectorizes without a shuffle
+    std::memcpy(&both, pair, 2);
+    return uint16_t((both & 255) + (both >> 8));
+  };
+  for (int64_t x = 0; x < pixels; ++x)
+    output[x] = uint8_t(uint16_t(add_pair(top + 2 * x) + add_pair(bottom + 2 * x) + 2) >> 2);
+}
+
 #include "kernels/linear_floats-inl.h"
 
 STOKER_KERNEL_TABLE(LinearResampleKernels, linear_resample_kernels, choose_run, fill_blocks, bytes_across, bytes_down,
-                    floats_across, floats_down);
+                    floats_across, floats_down, halve_bytes, halve_floats);
 
 #include "kernels/isa_end.h"

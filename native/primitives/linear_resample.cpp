@@ -36,11 +36,33 @@ TapPair* make_taps(Step& step, const Sampling sampling, int64_t outputs, int64_t
   return taps;
 }
 
-bool averages_pairs(const RowTaps& row) {
-  int64_t next = row.taps->first;
-  return row.channels == 1 && std::all_of(row.taps, row.taps + row.pixels, [&](const TapPair& taps) {
-           return taps.first == next++ && taps.second == next++ && taps.share == 0.5f;
-         });
+// Halves both sides in one pass, without taps, if the samplings do that and a kernel suits. Returns whether it did.
+bool halve(Step& step, View source, int axis, const std::array<Sampling, 2>& samplings) {
+  const View& output = step.output();
+  const int64_t width = output.shape[axis + 1], channels = output.volume(axis + 2);
+  if (!source.is_dense(axis + 1) || (source.dtype == DType::u8 && channels > 1)) return false;
+  for (const int side : {0, 1}) {
+    const auto [filter, origin, scale, radius, first_output, first_stored] = samplings[side];
+    if (filter != Filter::triangle || origin != 0 || scale != 2 || radius != 1) return false;
+    const int64_t first = 2 * first_output - first_stored, count = 2 * output.shape[axis + side];
+    // Further out, float32 has no room for a position's half.
+    if (first < 0 || first + count > source.shape[axis + side] || 2 * first_output + count > 1 << 23) return false;
+    source = source.slice(axis + side, first, count);
+  }
+  const LinearResampleKernels& kernels = linear_resample_kernels();
+  const int64_t pitch = source.strides[axis];
+  for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
+    char *target = output.block(plane, axis), *pixels = source.block(plane, axis);
+    for (int64_t y = 0; y < output.shape[axis]; ++y, target += output.strides[axis]) {
+      const char *top = pixels + 2 * y * pitch, *bottom = top + pitch;
+      if (source.dtype == DType::u8) {
+        kernels.halve_bytes((uint8_t*)target, (const uint8_t*)top, (const uint8_t*)bottom, width);
+      } else {
+        kernels.halve_floats((float*)target, (const float*)top, (const float*)bottom, width, channels);
+      }
+    }
+  }
+  return true;
 }
 
 // The rows that the second pass reads, in its order, and for each result how many of them it needs to be ready.
@@ -76,7 +98,6 @@ class LinearResampler {
     TapPair* taps = make_taps(step, samplings[1], width, columns, bits, start, spacing);
     if (mirrored) std::reverse(taps, taps + width);
     across_ = {taps, width, channels, span + channels};
-    across_.halves = averages_pairs(across_);
     source_.data -= start * item;
   }
 
@@ -142,6 +163,7 @@ void resample_linearly(Step& step, const View& source, int axis, const std::arra
                        bool mirrored) {
   const bool has_bytes = source.dtype == DType::u8;
   expect(source.dtype == step.expected().dtype && (has_bytes || source.dtype == DType::f32), "bytes or floats");
+  if (!mirrored && halve(step, source, axis, samplings)) return;
   LinearResampler resampler(step, source, axis, samplings, exact ? WeightBits::eight : WeightBits::eleven, mirrored);
   has_bytes ? resampler.resample_bytes() : resampler.resample_floats();
 }

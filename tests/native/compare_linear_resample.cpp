@@ -30,13 +30,10 @@ Results across(WeightBits bits, const auto& resample, const auto& define) {
   std::mt19937 random(0);
   Results results;
   for (int round = 0; round < 300; ++round) {
-    const bool halves = round % 10 == 0;
-    const int64_t channels = halves ? 1 : 1 + random() % (round % 3 ? 4 : 18), spacing = channels + (round % 7 == 1);
-    const int64_t outputs = 1 + random() % 70, width = halves ? 2 * outputs + 1 : 1 + random() % (round % 2 ? 9 : 200);
-    const int unit = 1 << int(bits);
-    std::vector<TapPair> taps = make_taps(random, width, spacing, outputs, unit);
-    for (int64_t i = 0; halves && i < outputs; ++i) taps[i] = {2 * i + 1, 2 * i + 2, unit / 2, 0.5f};
-    const RowTaps row{taps.data(), outputs, channels, (width - 1) * spacing + channels, halves};
+    const int64_t channels = 1 + random() % (round % 3 ? 4 : 18), spacing = channels + (round % 7 == 1);
+    const int64_t outputs = 1 + random() % 70, width = 1 + random() % (round % 2 ? 9 : 200);
+    const std::vector<TapPair> taps = make_taps(random, width, spacing, outputs, 1 << int(bits));
+    const RowTaps row{taps.data(), outputs, channels, (width - 1) * spacing + channels};
     const Rows<T> source(random, 4, row.length);
     const Rows<Between> target(random, 2, outputs * channels + kRowSlack);
     resample(target.starts.data(), source.starts.data(), row);
@@ -95,15 +92,55 @@ Results bytes_down() {
   return results;
 }
 
+float average(float first, float second) { return first * 0.5f + second * 0.5f; }
+
+Results floats_down() {
+  std::mt19937 random(0);
+  Results results;
+  for (int64_t count = 1; count < 70; ++count) {
+    const Rows<float> source(random, 2, count);
+    std::vector<float> output(count);
+    linear_resample_kernels().floats_down(output.data(), source.starts[0], source.starts[1], 0.3f, count);
+    for (int64_t i = 0; i < count; ++i) wrong += output[i] != source.rows[0][i] * (1 - 0.3f) + source.rows[1][i] * 0.3f;
+    keep(results, output);
+  }
+  return results;
+}
+
+template <class T>
+Results halving() {
+  constexpr bool kBytes = std::is_same_v<T, uint8_t>;
+  std::mt19937 random(0);
+  Results results;
+  for (int64_t channels = 1; channels <= (kBytes ? 1 : 9); ++channels) {
+    for (int64_t pixels = 1; pixels < 70; ++pixels) {
+      const Rows<T> source(random, 2, 2 * pixels * channels);
+      const T *top = source.starts[0], *bottom = source.starts[1];
+      std::vector<T> output(pixels * channels);
+      if constexpr (kBytes) {
+        linear_resample_kernels().halve_bytes(output.data(), top, bottom, pixels);
+      } else {
+        linear_resample_kernels().halve_floats(output.data(), top, bottom, pixels, channels);
+      }
+      for (int64_t at = 0; at < pixels * channels; ++at) {
+        const int64_t left = 2 * at - at % channels, right = left + channels;
+        const float mean = average(average(top[left], top[right]), average(bottom[left], bottom[right]));
+        wrong += output[at] != (kBytes ? T(mean + 0.5f) : T(mean));
+      }
+      keep(results, output);
+    }
+  }
+  return results;
+}
+
 }  // namespace
 
 int main() {
   using enum WeightBits;
-  const Case cases[] = {{"bytes across", bytes_across<eleven>},
-                        {"exact bytes across", bytes_across<eight>},
-                        {"floats across", floats_across},
-                        {"bytes down", bytes_down<eleven>},
-                        {"exact bytes down", bytes_down<eight>}};
+  const Case cases[] = {{"bytes across", bytes_across<eleven>},  {"exact bytes across", bytes_across<eight>},
+                        {"floats across", floats_across},        {"bytes down", bytes_down<eleven>},
+                        {"exact bytes down", bytes_down<eight>}, {"floats down", floats_down},
+                        {"halving bytes", halving<uint8_t>},     {"halving floats", halving<float>}};
   const int status = compare(cases);
   std::printf("%lld results differ from the definition\n", (long long)wrong);
   return status || wrong;
