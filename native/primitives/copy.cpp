@@ -1,11 +1,12 @@
 // A strided copy that also pads, normalizes and converts.
 
+#include "primitives/copy.h"
+
 #include <cstring>
 
 #include "kernels/kernels.h"
 #include "kernels/movement.h"
 #include "kernels/planes.h"
-#include "primitives/border.h"
 #include "runtime/primitive.h"
 
 namespace stoker::primitives {
@@ -19,7 +20,7 @@ using Affine = std::array<Parameter, 2>;  // scale and bias
 
 class Copier {
  public:
-  Copier(Step& step, const List<int64_t>& origin, Border border, const Parameter& fill, int channel_axis,
+  Copier(Step& step, const auto& origin, Border border, const Parameter& fill, int channel_axis,
          const std::optional<Affine>& affine)
       : step_(step),
         target_(step.output()),
@@ -230,6 +231,11 @@ class Copier {
 };
 
 }  // namespace
+
+void copy_window(Step& step, const View& source, std::span<const int64_t> origin, Border border, const Parameter& fill,
+                 int channel_axis) {
+  Copier(step, origin, border, fill, channel_axis, std::nullopt).run(source);
+}
 
 STOKER_PRIMITIVE(copy, const View& source, const List<int64_t>& origin, Border border, Parameter fill,
                  std::optional<int> channel_axis, const std::optional<Affine>& affine) {

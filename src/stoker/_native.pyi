@@ -226,6 +226,20 @@ def decode_image(
 def copy_view(target: NDArray[Any], source: NDArray[Any]) -> None:
     """Copies a strided array into a contiguous one of the same size."""
 
+def copy_window(
+    target: NDArray[Any],
+    source: NDArray[Any],
+    source_height: int,
+    source_width: int,
+    top: int,
+    left: int,
+    height: int,
+    width: int,
+    border: int,
+    fill: NDArray[Any],
+) -> None:
+    """Runs the Copy primitive on an HW or HWC array. `fill` has one row, with a number for each channel."""
+
 def convert_frame(
     pixels: NDArray[Any],
     first: NDArray[Any],

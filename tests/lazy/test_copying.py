@@ -3,7 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
-from stoker._lazy.arrays.copying import copy_view
+from stoker._ir.primitives import Border
+from stoker._lazy.arrays.copying import copy_view, pad_array
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u2", "f4", "i8"])
@@ -25,3 +26,15 @@ def test_broadcast_sparse_and_empty_views():
     image = np.arange(40 * 60 * 3, dtype=np.uint8).reshape(40, 60, 3)
     for view in np.broadcast_to(image[:1, :, :1], image.shape), image[::2, ::3].swapaxes(0, 1), image[:0, ::-1]:
         np.testing.assert_array_equal(copy_view(view), view, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "i8", "?"])
+@pytest.mark.parametrize("border", Border)
+def test_a_padded_window_is_that_of_numpy(border, dtype):
+    mode = ["constant", "edge", "symmetric", "reflect", "wrap"][border]
+    for shape in (1, 1), (9, 70), (5, 1, 1), (7, 40, 3), (3, 2, 5):
+        image = np.random.default_rng(0).integers(0, 3, shape).astype(dtype)[::-1]
+        padded = np.pad(image, [(8, 8), (90, 90), (0, 0)][: image.ndim], mode)
+        for top, left, height, width in (-8, -90, *padded.shape[:2]), (0, -3, 4, 80), (-2, 1, 5, 1):
+            result = pad_array(image, top, left, height, width, np.zeros(1), border=border)
+            np.testing.assert_array_equal(result, padded[top + 8 :, left + 90 :][:height, :width], strict=True)

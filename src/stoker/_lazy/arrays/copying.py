@@ -1,9 +1,10 @@
-"""Makes NumPy's views dense. NumPy itself moves the channels of a mirrored or transposed image one at a time."""
+"""Copies and pads arrays without a program. NumPy itself moves a mirrored image's channels one at a time."""
 
 import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array
+from stoker._ir.primitives import Border
 from stoker._runtime.exits import leave_if_exiting
 
 
@@ -14,6 +15,17 @@ def copy_view(view: Array) -> Array:
     leave_if_exiting()
     result = np.empty(view.shape, view.dtype)
     _native.copy_view(result, view)
+    return result
+
+
+def pad_array(image: Array, top: int, left: int, height: int, width: int, fill: Array, *, border: Border) -> Array:
+    """A window of an HW or HWC array that may reach outside it, as from the Copy primitive."""
+    leave_if_exiting()
+    shape = image.shape
+    result = np.empty((height, width, *shape[2:]), image.dtype)
+    _native.copy_window(
+        result, make_contiguous(image), shape[0], shape[1], top, left, height, width, border, fill[None]
+    )
     return result
 
 

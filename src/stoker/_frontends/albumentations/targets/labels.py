@@ -87,7 +87,7 @@ def encode_labels(name: str, labels: Any) -> tuple[Any, Decode]:
 def is_numeric(labels: Any) -> bool:
     """Judging by the first label."""
     if isinstance(labels, np.ndarray):
-        return labels.dtype.kind in "iuf"
+        return labels.dtype.kind in "biuf"
     return isinstance(next(iter(labels)), (int, float))
 
 

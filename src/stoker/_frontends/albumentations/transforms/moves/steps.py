@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from stoker._core.batch import Array
 from stoker._frontends.albumentations.arguments import Fill
 from stoker._frontends.albumentations.opencv import BORDERS
@@ -13,10 +11,9 @@ from stoker._ir.columns import Column
 from stoker._ir.primitives import Border, Tensor
 from stoker._ir.tensors import crop_view
 from stoker._lazy.arrays.array import LazyArray
+from stoker._lazy.arrays.copying import pad_array
 from stoker._lazy.arrays.steps import direct_form
 from stoker._ops.geometry.windows import copy_window
-
-_MAX_CLEARED_BYTES = 1 << 19
 
 
 def _crop_array(image: Array, top: int, left: int, height: int, width: int) -> Array:
@@ -28,30 +25,21 @@ def _crop(image: Tensor, top: Column, left: Column, height: Column, width: Colum
     return crop_view(image, {0: (top, height), 1: (left, width)})
 
 
-def _pad_array(
-    image: Array, top: int, left: int, height: int, width: int, fill: Array, *, border: Border
-) -> Array | None:
-    """Clearing all of a small result, which stays in cache, takes less time than starting a program."""
-    shape = image.shape
-    if border or any(fill.tobytes()) or height * width * len(fill) * image.itemsize > _MAX_CLEARED_BYTES:
-        return None
-    padded = np.zeros((height, width, *shape[2:]), image.dtype)
-    padded[-top : shape[0] - top, -left : shape[1] - left] = image
-    return padded
-
-
-@direct_form(_pad_array)
+@direct_form(pad_array)
 def _pad(
     image: Tensor, top: Column, left: Column, height: Column, width: Column, fill: Column, *, border: Border
 ) -> Tensor:
     return copy_window(image, {0: (top, height), 1: (left, width)}, border, fill, 2)
 
 
-def _crop_unless_padded(image: Array, *values: Any, border: Border) -> Array | None:
-    return _crop_array(image, *values[:4]) if values[4:8] == (0, 0, *values[2:4]) else None
+def _crop_and_pad_array(
+    image: Array, top: int, left: int, height: int, width: int, *rest: Any, border: Border
+) -> Array:
+    window = image[top : top + height, left : left + width]
+    return window.copy() if rest[:4] == (0, 0, height, width) else pad_array(window, *rest, border=border)
 
 
-@direct_form(_crop_unless_padded)
+@direct_form(_crop_and_pad_array)
 def _crop_and_pad(image: Tensor, *values: Column, border: Border) -> Tensor:
     return _pad(_crop(image, *values[:4]), *values[4:], border=border)
 
