@@ -14,10 +14,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stoker._core.callers import warn_user
 from stoker._lazy.trace import prefix_errors
 
 Arguments = dict[str, Any]
+Constructor = Callable[..., None]
 REQUIRED = inspect.Parameter.empty
+_NUMBERS = int, float, np.integer, np.bool_
 
 
 class CallError(TypeError, ValueError):
@@ -49,6 +52,8 @@ class Spelling:
         read: Gets all arguments but `p` and `always_apply`. Without it, they are only renamed.
         draw: Stands in for the transform's `_draw`, and gives the same keys.
         unread: The arguments of 2.0.8's that `draw` has no use for. A call with one of them gets 2.0.8's draw.
+        is_mistake: Gets the arguments of a call that has only 2.0.8's names. True if 1.3.1 would take values that
+            were hardly meant for it.
     """
 
     defaults: Mapping[str, Any]
@@ -56,34 +61,24 @@ class Spelling:
     read: Callable[..., Reading] | None = None
     draw: Callable[..., dict[str, Any]] | None = None
     unread: Collection[str] = ()
+    is_mistake: Callable[[Arguments], bool] | None = None
 
 
 # By the name of the class. `legacy` fills it, since that imports the classes which import this module.
 SPELLINGS: dict[str, Spelling] = {}
 
 
-def _find_own_class(cls: type) -> type:
-    return next(base for base in cls.__mro__ if base.__module__.startswith("stoker."))
-
-
-def _find_spelling(cls: type) -> Spelling | None:
-    return SPELLINGS.get(_find_own_class(cls).__name__)
-
-
 def draw_as_legacy(transform: Any, *arguments: Any) -> dict[str, Any]:
     """`_draw`, for a transform whose `_legacy` is not None."""
-    spelling = _find_spelling(type(transform))
-    assert spelling is not None
-    draw = spelling.draw or type(transform)._draw
+    draw = SPELLINGS[transform._built_in.__name__].draw or transform._built_in._draw
     return draw(transform, *arguments, **transform._legacy)
 
 
 def respell(transform: Any, arguments: Arguments) -> Arguments:
     """The arguments that make the transform again, given those that 2.0.8 would store, with `p`."""
     if transform._legacy is not None:
-        spelling = _find_spelling(type(transform))
-        assert spelling is not None
-        kept = {name: value for name, value in arguments.items() if name not in spelling.unread}
+        unread = SPELLINGS[transform._built_in.__name__].unread
+        kept = {name: value for name, value in arguments.items() if name not in unread}
         arguments = {"always_apply": False} | kept | transform._legacy
     if transform._weight is not None:
         arguments = arguments | {"always_apply": True, "_weight": transform._weight}
@@ -99,8 +94,7 @@ def _refuse_unknown(keywords: Collection[str], names: Collection[str]) -> None:
 
 
 def _is_flag(value: Any) -> bool:
-    """A probability in that place, as in `Flip(0.5)`, is true for 1.3.1."""
-    return isinstance(value, int | float | np.bool_) and bool(0 <= value <= 1)
+    return value is None or (isinstance(value, _NUMBERS) and value in (0, 1))
 
 
 def _bind(spelling: Spelling, arguments: tuple[Any, ...], keywords: Arguments) -> Arguments:
@@ -109,11 +103,8 @@ def _bind(spelling: Spelling, arguments: tuple[Any, ...], keywords: Arguments) -
     given = dict(zip(spelling.defaults, arguments, strict=False))
     if twice := given.keys() & keywords:
         raise CallError(f"{min(twice)} is given twice")
-    flag = given.get("always_apply", False)
-    if "p" in given and type(flag) is not bool and isinstance(given["p"], bool | None):
-        given["p"], given["always_apply"] = flag, given["p"]  # the order of 1.4
-    elif not (_is_flag(flag) or (flag is None and "p" in given)):
-        raise CallError(f"always_apply must be True or False, not {flag!r}")
+    if "p" in given and type(given["always_apply"]) is not bool and isinstance(given["p"], bool | None):
+        given["p"], given["always_apply"] = given["always_apply"], given["p"]  # the order of 1.4
     return given | keywords
 
 
@@ -123,10 +114,11 @@ def _read(spelling: Spelling, names: Collection[str], given: Arguments) -> Readi
     new: Arguments = {}
     for name, value in given.items():
         (old if name in old else new)[name] = value
-    replaced = [name for name, successor in spelling.successors.items() if successor in new]
+    replaced = [name for name, successor in spelling.successors.items() if successor in new] if new else []
     for name in replaced:
         if given.get(name) is not None:
             raise CallError(f"give either {name} or {spelling.successors[name]}, not both")
+        old[name] = spelling.defaults[name]  # 1.4 has None for the names that it has replaced
     if missing := [name for name, value in old.items() if value is REQUIRED and name not in replaced]:
         raise CallError(f"it needs {' and '.join(missing)}")
     new["p"], _ = old.pop("p"), old.pop("always_apply")
@@ -145,55 +137,89 @@ def _read(spelling: Spelling, names: Collection[str], given: Arguments) -> Readi
     return Reading(arguments | new, attributes, own)
 
 
-def _construct_as_legacy(self: Any, constructor: Callable[..., None], spelling: Spelling, given: Arguments) -> None:
-    weight = given.pop("_weight", None)
+def _construct_as_legacy(self: Any, constructor: Constructor, spelling: Spelling, given: Arguments) -> None:
+    weight, flag = given.pop("_weight", None), given.get("always_apply", spelling.defaults["always_apply"])
+    is_probability = isinstance(flag, float) and 0 < flag < 1
+    if not (is_probability or _is_flag(flag)):
+        raise CallError(f"always_apply must be True or False, not {flag!r}")
     arguments, attributes, own = _read(spelling, _list_parameters(constructor), given)
-    constructor(self, **arguments)
+    try:
+        constructor(self, **arguments)
+    except ValueError as error:
+        new_name, _, rule = str(error).partition(" ")
+        used = [name for name in given if spelling.successors.get(name) == new_name]
+        raise ValueError(f"{' and '.join(used) or new_name} {rule}") from None
     for name, value in attributes.items():
         setattr(self, name, value)
     if own is not None:
         self._legacy = own
-    if given.get("always_apply", spelling.defaults["always_apply"]):
+    if flag:
         # Its `p` still counts where a container chooses among transforms.
         self.always_apply, self._weight, self.p = True, self.p if weight is None else float(weight), 1.0
+    if is_probability:
+        warn_user(f"{type(self).__name__} always applies, since {flag} stands for always_apply. Did you mean p={flag}?")
 
 
 @functools.cache
-def _list_parameters(constructor: Callable[..., None]) -> list[str]:
-    return list(inspect.signature(constructor).parameters)[1:]
+def _list_parameters(constructor: Constructor) -> dict[str, bool]:
+    """For each name, whether it may be positional."""
+    _, *parameters = inspect.signature(constructor).parameters.values()
+    return {one.name: one.kind is not one.KEYWORD_ONLY for one in parameters}
 
 
-def _construct_again(
-    self: Any, constructor: Callable[..., None], arguments: tuple[Any, ...], keywords: Arguments, refusal: Exception
+def _construct_from_old_call(
+    self: Any, constructor: Constructor, spelling: Spelling, arguments: tuple[Any, ...], keywords: Arguments
 ) -> None:
-    names, spelling = _list_parameters(constructor), _find_spelling(type(self))
-    if "strict" in keywords and "strict" not in names:
-        # It turns warnings about arguments into errors, which they always are here.
-        del keywords["strict"]
-        return wrap_constructor(type(self), constructor)(self, *arguments, **keywords)
-    if spelling is None:
-        _refuse_unknown(keywords, names)
-        raise refusal
-    foreign = [name for name in keywords if name not in names]
-    if any(name not in spelling.defaults and name != "_weight" for name in foreign):
-        _refuse_unknown(foreign, dict.fromkeys([*names, *spelling.defaults]))
-    is_old = bool(foreign) or any(isinstance(value, enum.Enum) for value in keywords.values())
-    same_order = names[: len(arguments)] == [*spelling.defaults][: len(arguments)]
-    if not is_old and same_order and not keywords.keys() <= spelling.defaults.keys():
-        raise refusal  # only 2.0.8's spelling is in the call
+    """For a call that cannot be meant for 2.0.8."""
     try:
         return _construct_as_legacy(self, constructor, spelling, _bind(spelling, arguments, keywords))
     except (TypeError, ValueError) as error:
-        refusal = error if is_old or len(arguments) > len(names) else refusal
+        refusal = error
     # Code for 1.4 has old keywords after 2.0.8's positional arguments.
-    given = dict(zip(names, arguments, strict=False)) | keywords
-    if is_old and not same_order and len(given) == len(arguments) + len(keywords):
+    given = dict(zip(_list_parameters(constructor), arguments, strict=False)) | keywords
+    if arguments and len(given) == len(arguments) + len(keywords):
         with contextlib.suppress(TypeError, ValueError):
             return _construct_as_legacy(self, constructor, spelling, given)
     raise refusal
 
 
-def wrap_constructor(owner: type, constructor: Callable[..., None]) -> Callable[..., None]:
+def _construct_again(
+    self: Any, constructor: Constructor, arguments: tuple[Any, ...], keywords: Arguments, refusal: Exception
+) -> None:
+    names, spelling = _list_parameters(constructor), SPELLINGS.get(self._built_in.__name__)
+    if spelling is None:
+        _refuse_unknown(keywords, names)
+        raise refusal
+    foreign = keywords.keys() - names
+    if unknown := foreign - spelling.defaults.keys() - ({"_weight"} if "always_apply" in foreign else set()):
+        _refuse_unknown(sorted(unknown), {**names, **spelling.defaults})
+    is_old = foreign or len(arguments) > sum(names.values())
+    if is_old or any(isinstance(value, enum.Enum) for value in keywords.values()):
+        return _construct_from_old_call(self, constructor, spelling, arguments, keywords)
+    # The names do not tell the version, so this may as well be a mistake in a call of 2.0.8's.
+    if not keywords.keys() <= spelling.defaults.keys():
+        raise refusal
+    try:
+        given = _bind(spelling, arguments, keywords)
+        if not _is_flag(flag := given.get("always_apply", False)) or (flag is None and "p" not in given):
+            raise CallError(f"always_apply must be True or False, not {flag!r}")
+        _construct_as_legacy(self, constructor, spelling, given)
+        if not (spelling.is_mistake and spelling.is_mistake(given)):
+            return None
+        remark = "For the meaning that this call has in 1.3.1, add always_apply=False"
+    except (TypeError, ValueError) as error:
+        if [*names][: len(arguments)] == [*spelling.defaults][: len(arguments)]:
+            raise refusal from None
+        remark = f"In the order of arguments of 1.3.1, {error}"
+    raise CallError(f"{refusal}. {remark}")
+
+
+@functools.cache
+def _find_constructor_class(cls: type) -> type:
+    return next(base for base in cls.__mro__ if "__init__" in vars(base))
+
+
+def wrap_constructor(owner: type, constructor: Constructor) -> Constructor:
     """Adds 1.3.1's spellings and `strict`, and names the transform in errors."""
 
     @functools.wraps(constructor)
@@ -201,10 +227,20 @@ def wrap_constructor(owner: type, constructor: Callable[..., None]) -> Callable[
         try:
             return constructor(self, *arguments, **keywords)
         except (TypeError, ValueError) as error:
-            refusal = error
-        with prefix_errors(type(self).__name__):
-            if inspect.unwrap(_find_own_class(type(self)).__init__) is not constructor:  # type: ignore[misc]
-                raise refusal  # the caller is a constructor of stoker's
+            if _find_constructor_class(self._built_in) is not owner:
+                raise  # the caller is a constructor of stoker's
+            # With the traceback, this frame and the transform would wait for the garbage collector.
+            refusal = error.with_traceback(None)
+        if "strict" in keywords and "strict" not in _list_parameters(constructor):
+            # It turns warnings about arguments into errors, which they always are here.
+            del keywords["strict"]
+            return construct(self, *arguments, **keywords)
+        if (text := str(refusal)).startswith(prefix := f"{constructor.__qualname__}() "):
+            refusal = CallError(text.removeprefix(prefix))  # Python's message may name a private base
+        try:
             _construct_again(self, constructor, arguments, keywords, refusal)
+        except (TypeError, ValueError):
+            with prefix_errors(type(self).__name__):
+                raise
 
     return construct

@@ -108,7 +108,7 @@ def test_boxes_and_key_points_move_and_are_not_mirrored(call):
 
 
 RANDOM = [
-    "Flip(0.5)",
+    "Flip(True)",
     "RandomRotate90(always_apply=False)",
     "RandomResizedCrop(height=12, width=16, scale=(0.5, 1.4))",
     "ShiftScaleRotate(0.1, 0.3, 10, value=0, p=1)",

@@ -10,7 +10,6 @@ import pytest
 
 import stoker.albumentations as A
 from stoker._frontends.albumentations.construction import SPELLINGS
-from stoker._frontends.albumentations.legacy import translate
 from tests.frontends.albumentations.legacy.test_results import FIXED, RANDOM
 from tests.support import albumentations_1
 from tests.support.albumentations import make_image
@@ -55,6 +54,8 @@ def test_each_transform_that_both_have_has_the_old_signature():
             "ImageCompression('webp', (5, 9))",
         ),
         ("Blur(5, strict=True)", "Blur(5)"),
+        ("RandomResizedCrop(size=(8, 9), height=None, width=None)", "RandomResizedCrop((8, 9))"),
+        ("ImageCompression(quality_lower=None, quality_range=(5, 9))", "ImageCompression('jpeg', (5, 9))"),
     ],
 )
 def test_what_2_0_8_can_say_becomes_its_arguments(call, meaning):
@@ -77,11 +78,31 @@ def test_what_2_0_8_can_say_becomes_its_arguments(call, meaning):
         ("HorizontalFlip(1.5)", "p must be between"),
         ("Blur(p=None)", "p must be a number"),
         ("Blur(3, False, 0.5, 1)", "at most 3 positional"),
+        ("Blur(always_apply='no')", "always_apply must be True or False"),
+        ("Blur(_weight=3)", "no argument '_weight'"),
+        ("Affine(mode=17)", "Affine: mode must be"),
+        ("RandomCrop(8)", "^RandomCrop: missing .* 'width'$"),
+        ("RandomResizedCrop(224)", "size must be a pair.*1.3.1, it needs width"),
+        ("RandomResizedCrop(8, 8, scale=3)", "1.3.1, scale must be a pair"),
+        ("ImageCompression(90, 60)", "1.3.1, quality_lower must not exceed"),
+        # 1.3.1 takes these, with a meaning that their authors would not expect.
+        ("Solarize(0.5)", "threshold_range must be a pair.*add always_apply=False"),
+        ("GaussNoise((0.3, 0.1))", "std_range must not decrease"),
+        ("RandomGamma(80, 120)", "p must be between"),
+        ("ElasticTransform(sigma=0.5)", "sigma must be"),
+        ("ElasticTransform(alpha=-1)", "alpha must be [^.]*$"),
+        ("ToGray(0.2)", "num_output_channels"),
+        ("CenterCrop(8, 8, 0.5)", "pad_if_needed.*always_apply must be True or False"),
     ],
 )
 def test_errors_name_the_argument(call, message):
     with pytest.raises(ValueError, match=message):
         eval(f"A.{call}")
+
+
+def test_a_probability_in_the_place_of_always_apply_is_true_with_a_warning():
+    with pytest.warns(UserWarning, match="Did you mean p=0.5"):
+        assert A.Flip(0.5).p == 1
 
 
 @pytest.mark.parametrize(("arguments", "p"), [((False, 0.3), 0.3), ((True, 0.3), 1), ((0.3, None), 0.3), ((0.3,), 0.3)])
@@ -108,8 +129,3 @@ def test_the_meaning_survives(call):
     recorded = A.ReplayCompose([transform])(image=make_image())
     replayed = A.ReplayCompose.replay(recorded["replay"], image=make_image())
     np.testing.assert_array_equal(replayed["image"], recorded["image"])
-
-
-def test_translating_an_object_gives_the_old_meaning_to_any_arguments():
-    assert translate("Rotate", {"limit": 5}).border_mode == 4
-    assert translate("RandomFog", {}) is None

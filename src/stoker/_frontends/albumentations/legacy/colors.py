@@ -10,7 +10,7 @@ from stoker._core.batch import Shape
 from stoker._frontends.albumentations.arguments import is_sequence, to_range
 from stoker._frontends.albumentations.base import Data, Params
 from stoker._frontends.albumentations.construction import Reading
-from stoker._frontends.albumentations.legacy.declaration import declare, keep_draw, to_range_from
+from stoker._frontends.albumentations.legacy.declaration import declare, has_share, keep_draw, to_range_from
 from stoker._frontends.albumentations.transforms.color.conversions import WHITES
 from stoker._lazy.arrays.array import LazyArray, as_lazy
 
@@ -70,7 +70,12 @@ def _read_gamma(gamma_limit: Any, eps: Any) -> Reading:
     return Reading({"gamma_limit": gamma_limit})
 
 
-declare("RandomGamma", {"gamma_limit": (80, 120), "eps": None}, read=_read_gamma)
+declare(
+    "RandomGamma",
+    {"gamma_limit": (80, 120), "eps": None},
+    read=_read_gamma,
+    is_mistake=lambda given: given.get("eps") is not None,  # as in RandomGamma(80, 120)
+)
 
 
 def _read_clahe(clip_limit: Any, tile_grid_size: Any) -> Reading:
@@ -110,6 +115,7 @@ declare(
     read=_read_solarize,
     draw=_draw_solarize,
     unread=["threshold_range"],
+    is_mistake=has_share("threshold"),
 )
 
 

@@ -14,7 +14,7 @@ from stoker._frontends.albumentations.arguments import is_sequence, to_choice, t
 from stoker._frontends.albumentations.base import Data, Params
 from stoker._frontends.albumentations.construction import Reading
 from stoker._frontends.albumentations.legacy.colors import get_first_image
-from stoker._frontends.albumentations.legacy.declaration import declare, keep_draw, to_range_from
+from stoker._frontends.albumentations.legacy.declaration import declare, has_share, keep_draw, to_range_from
 from stoker._frontends.albumentations.noise_maps import make_normal_noise
 from stoker._frontends.albumentations.opencv import INTER_NEAREST
 from stoker._frontends.albumentations.randomness import draw_int, draw_seed
@@ -160,6 +160,7 @@ declare(
     read=_read_gauss_noise,
     draw=_draw_gauss_noise,
     unread=["std_range", "mean_range", "noise_scale_factor"],
+    is_mistake=has_share("var_limit"),
 )
 
 

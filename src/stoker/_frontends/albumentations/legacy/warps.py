@@ -195,6 +195,8 @@ declare(
     read=_read_elastic,
     draw=_draw_elastic,
     unread=["noise_distribution"],
+    # A sigma that is too small must not bring 1.3.1's strong affine map with it.
+    is_mistake=lambda given: "alpha_affine" not in given,
 )
 
 
