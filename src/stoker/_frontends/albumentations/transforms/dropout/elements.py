@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import Array, Shape
+from stoker._core.enums import DType
 from stoker._frontends.albumentations.arguments import Fill, to_bool, to_fill, to_float, to_int_range
 from stoker._frontends.albumentations.base import Data, DualTransform, ImageOnlyTransform, Params
 from stoker._frontends.albumentations.noise_maps import make_stream
@@ -15,9 +16,9 @@ from stoker._frontends.albumentations.randomness import draw_int, draw_seed
 from stoker._frontends.albumentations.targets.geometry import denormalize_bboxes
 from stoker._frontends.albumentations.transforms.dropout.fills import to_color
 from stoker._ir.columns import Column
-from stoker._ir.primitives import Stride, Tensor
+from stoker._ir.primitives import Expression, Reshape, Stride, Tensor, make
 from stoker._ir.tensors import slice_view, tensor_of
-from stoker._ir.terms import evaluate_term
+from stoker._ir.terms import evaluate_term, term
 from stoker._lazy.arrays.array import LazyArray, as_lazy
 from stoker._lazy.arrays.steps import direct_form
 from stoker._ops.color.levels import white_of
@@ -38,27 +39,38 @@ def _drop_pixels(image: Tensor, chosen: Tensor, color: Column) -> Tensor:
     return replace_masked(image, (chosen, tensor_of(color, image.dtype, image.shape[2:])))
 
 
+@lru_cache(maxsize=256)
+def _make_bit_masks(dropped: tuple[int, ...], fill: float, dtype: DType, channels: int) -> tuple[Array, Array]:
+    """For each channel, the bits that stay and those that are set."""
+    chosen, bits = np.isin(np.arange(channels), dropped), np.dtype(f"u{dtype.itemsize}")
+    return ~np.zeros(channels, bits) * ~chosen, to_color("fill", fill, dtype, channels).view(bits) * chosen
+
+
 @lru_cache(maxsize=64)
-def _make_row_masks(chosen: bytes, color: bytes, width: int) -> tuple[Array, Array | None]:
-    """The bits of a row that stay, and those that are set, if any."""
-    dropped = np.frombuffer(chosen, np.uint8).repeat(len(color) // len(chosen)) * np.uint8(255)
-    added = np.frombuffer(color, np.uint8) & dropped
-    return np.tile(~dropped, width), np.tile(added, width) if added.any() else None
+def _repeat_bytes(pixel: bytes, width: int) -> Array:
+    return np.frombuffer(pixel * width, np.uint8)
 
 
-def _drop_channels_of_array(image: Array, chosen: Array, color: Array) -> Array:
+def _drop_channels_of_array(image: Array, kept: Array, added: Array) -> Array:
     # On the bytes of whole rows, since NumPy is slow along a short axis.
-    kept, added = _make_row_masks(chosen.tobytes(), color.tobytes(), image.shape[1])
-    rows = np.ndarray((len(image), len(kept)), np.uint8, np.ascontiguousarray(image)) & kept
-    if added is not None:
-        rows |= added
+    height, width = image.shape[:2]
+    rows = np.ndarray((height, width * kept.nbytes), np.uint8, np.ascontiguousarray(image))
+    rows = rows & _repeat_bytes(kept.tobytes(), width)
+    if any(color := added.tobytes()):
+        rows |= _repeat_bytes(color, width)
     return np.ndarray(image.shape, image.dtype, rows)
 
 
 @direct_form(_drop_channels_of_array)
-def _drop_channels(image: Tensor, chosen: Column, color: Column) -> Tensor:
-    channels = image.shape[2:]
-    return replace_masked(image, (tensor_of(chosen, _BOOL, channels), tensor_of(color, image.dtype, channels)))
+def _drop_channels(image: Tensor, kept: Column, added: Column) -> Tensor:
+    bits = np.dtype(f"u{image.dtype.itemsize}")
+    masks = [tensor_of(mask, bits, image.shape[2:]) for mask in (kept, added)]
+    changed = term("bit_or", term("bit_and", _reinterpret(image, bits), masks[0]), masks[1])
+    return _reinterpret(make(Expression(changed), bits, image.shape, image.layout), image.dtype)
+
+
+def _reinterpret(image: Tensor, dtype: DType) -> Tensor:
+    return image if image.dtype == dtype else make(Reshape(image), dtype, image.shape, image.layout)
 
 
 def _count_channels(shape: Shape) -> int:
@@ -188,9 +200,7 @@ class ChannelDropout(ImageOnlyTransform):
         }
 
     def _apply(self, image: LazyArray, params: Params) -> LazyArray:
-        chosen, channels = np.zeros(image.channels, bool), params["channels_to_drop"]
-        if len(chosen) <= max(1, *channels):
-            raise ValueError(f"each image must have the channels of the first, but one has {len(chosen)}")
-        for channel in channels:
-            chosen[channel] = True
-        return image.then(_drop_channels, chosen, to_color("fill", self.fill, image.dtype, image.channels))
+        channels, dropped = image.channels, tuple(params["channels_to_drop"])
+        if channels <= max(1, *dropped):
+            raise ValueError(f"each image must have the channels of the first, but one has {channels}")
+        return image.then(_drop_channels, *_make_bit_masks(dropped, float(self.fill), image.dtype, channels))
