@@ -40,12 +40,6 @@ bool fits_fixed_point(Symmetric<float> window) {
   return window.radius <= kMaxFixedPointRadius && std::fabs(sum - 1) < 2e-5 && window.weights[0] > 1e-3f;
 }
 
-bool is_box(Symmetric<float> window) {
-  const int64_t side = 2 * window.radius + 1;
-  return side <= kMaxBoxSide &&
-         std::count(window.weights, window.weights + window.radius + 1, float(1.0 / side)) > window.radius;
-}
-
 // The middle weight takes up the others' rounding, so that a flat area keeps its value.
 Symmetric<int16_t> to_fixed_point(Step& step, Symmetric<float> window) {
   int16_t* weights = step.scratch<int16_t>(window.radius + 1);
@@ -88,7 +82,7 @@ void convolve(Step& step, const View& input, int axis, SymmetricPasses<Pixel, Su
 }  // namespace
 
 STOKER_PRIMITIVE(convolve, const View& source, int axis, const std::array<Parameter, 2>& windows, Border border,
-                 bool from_middle) {
+                 bool from_middle, bool is_box) {
   const ConvolutionKernels& kernel = convolution_kernels();
   const bool of_bytes = source.dtype == DType::u8 && step.expected().dtype == DType::u8;
   const auto down = read_window(step, windows[0], from_middle, negligible_weight(of_bytes)),
@@ -96,8 +90,11 @@ STOKER_PRIMITIVE(convolve, const View& source, int axis, const std::array<Parame
   expect(axis >= 0 && axis + 1 < source.ndim, "two axes to filter");
   expect(source.shape == step.expected().shape && border != Border::constant,
          "the source's shape, and a border made of it");
-  if (of_bytes && down.radius + across.radius > 0 && is_box(down) && is_box(across))
-    return take_box_mean(step, source, axis, 2 * down.radius + 1, 2 * across.radius + 1, border);
+  const int64_t height = 2 * down.radius + 1, width = 2 * across.radius + 1;
+  if (is_box && of_bytes && height * width > 1 && std::max(height, width) <= kMaxByteBoxSide)
+    return take_box_mean_of_bytes(step, source, axis, height, width, border);
+  if (is_box && std::min(height, width) >= kMinFloatBoxSide)
+    return take_box_mean_of_floats(step, source, axis, height, width, border);
   if (of_bytes && fits_fixed_point(down) && fits_fixed_point(across))
     return convolve(step, source, axis, kernel.bytes, to_fixed_point(step, down), to_fixed_point(step, across), border);
   convolve(step, source, axis, kernel.floats, down, across, border);

@@ -56,7 +56,7 @@ void restore_edges(const View& output, const View& source, int axis, Footprint r
 }  // namespace
 
 STOKER_PRIMITIVE(correlate, const View& source, const View& weights, int axis, std::array<int64_t, 2> anchor,
-                 std::optional<Border> border, float fill) {
+                 std::optional<Border> border, float fill, bool may_regroup) {
   const View& output = step.output();
   expect(axis >= 0 && axis + 1 < output.ndim && weights.ndim == 2, "two axes to filter, and a matrix");
   const View image = step.dense(source, axis + 1), matrix = step.dense_as(weights, DType::f32);
@@ -81,7 +81,7 @@ STOKER_PRIMITIVE(correlate, const View& source, const View& weights, int axis, s
   const ConvolutionKernels& kernel = convolution_kernels();
   const Border outside = border.value_or(Border::clamp);
   const bool of_bytes = source.dtype == DType::u8 && output.dtype == DType::u8 && outside != Border::constant;
-  if (const auto groups = of_bytes ? group_taps(taps) : std::nullopt) {
+  if (const auto groups = may_regroup && of_bytes ? group_taps(taps) : std::nullopt) {
     PaddedRows<uint8_t> padded(step, image, axis, DType::u8, down, across, outside, 0);
     for_each_row(step, axis, padded, taps, [&](char* row, const uint8_t* const* runs) {
       kernel.sum_grouped(reinterpret_cast<uint8_t*>(row), runs, *groups, length);

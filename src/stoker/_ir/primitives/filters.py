@@ -13,8 +13,10 @@ class Convolve(Primitive):
     """Correlates `axis` and the one after it with symmetric windows of odd length, in float32, and saturates.
 
     Tails with negligible weights are skipped, so the rows' windows can be padded with zeros to one length. A weighted
-    mean from uint8 to uint8 may be summed in fixed point, to within a fraction of a level. With
-    `from_middle`, only each window's middle and what follows it are given.
+    mean from uint8 to uint8 may be summed in fixed point, to within a fraction of a level.
+
+    With `from_middle`, only each window's middle and what follows it are given. `is_box` promises that they take plain
+    means. Then the time hardly grows with their size, and bytes are exact up to 15 x 15 and else within a level.
     """
 
     source: Tensor
@@ -22,6 +24,7 @@ class Convolve(Primitive):
     windows: tuple[Computed, Computed]
     border: Border = Border.REFLECT_101
     from_middle: bool = False
+    is_box: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,8 @@ class Correlate(Primitive):
 
     `y` runs along `axis` and `x` along the next; the result may be shorter than the source in both. Weights of zero are
     skipped. Without a border, a pixel whose window leaves the source is the source's own.
+
+    With `may_regroup`, bytes of one weight may be added first. That is faster, but can round a half the other way.
     """
 
     source: Tensor
@@ -38,6 +43,7 @@ class Correlate(Primitive):
     anchor: tuple[Planned, Planned]
     border: Border | None
     fill: Planned = 0
+    may_regroup: bool = False
 
 
 class Order(enum.IntEnum):

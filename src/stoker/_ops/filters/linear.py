@@ -44,16 +44,16 @@ def convolve(source: Tensor, axis: int, windows: Sequence[Computed], dtype: DTyp
     return make(Convolve(source, axis, pair), dtype, source.shape, source.layout)
 
 
-def convolve_both_ways(image: Tensor, half: Computed, dtype: DType) -> Tensor:
+def convolve_both_ways(image: Tensor, half: Computed, dtype: DType, *, is_box: bool = False) -> Tensor:
     """Filters the rows and the columns of an HWC image with one window, which is given from its middle outwards."""
-    return make(Convolve(image, 0, (half, half), from_middle=True), dtype, image.shape, image.layout)
+    return make(Convolve(image, 0, (half, half), from_middle=True, is_box=is_box), dtype, image.shape, image.layout)
 
 
 def correlate_mirrored(
     image: Tensor, weights: Computed, size: tuple[Planned, Planned], anchor: tuple[Planned, Planned]
 ) -> Tensor:
     """Slides a planned matrix, whose float32 rows are joined in `weights`, over a mirrored HWC image."""
-    primitive = Correlate(image, make(Table(weights), _FLOAT, size), 0, anchor, Border.REFLECT_101)
+    primitive = Correlate(image, make(Table(weights), _FLOAT, size), 0, anchor, Border.REFLECT_101, may_regroup=True)
     return make(primitive, image.dtype, image.shape, image.layout)
 
 

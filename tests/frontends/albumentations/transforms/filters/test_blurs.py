@@ -59,6 +59,20 @@ def test_medians_and_small_means_of_bytes_are_exact(name, size):
         assert_same_image(got, expected, allowed=int(name == "Blur" and size > 15))
 
 
+@pytest.mark.parametrize("size", [13, 23, 129])
+def test_wide_boxes_of_other_types(size):
+    for image in make_image(dtype=np.float32), make_image(2, 1, dtype=np.float32), make_image().astype(np.uint16) * 257:
+        assert_matches("Blur", {"blur_limit": (size, size)}, {"images": np.stack([image, image[::-1]])}, seeds=1)
+
+
+def test_a_nan_spoils_only_the_boxes_that_hold_it():
+    image = make_image(dtype=np.float32)
+    image[10, 20, 1] = np.nan
+    expected = np.zeros(image.shape, bool)
+    expected[4:17, 14:27, 1] = True
+    np.testing.assert_array_equal(np.isnan(A.Blur((13, 13), p=1)(image=image)["image"]), expected)
+
+
 def test_a_box_of_even_size_reaches_further_up_and_left():
     image = make_image()
     assert_same_image(A.Blur().apply_with_params({"kernel": 4}, image=image)["image"], real.Blur().apply(image, 4))

@@ -41,6 +41,21 @@ def test_filter_takes_an_anchor_and_a_fill_value_for_each_sample(channels):
     assert_matches_dali(graph, random_images(channels=channels), random_filters(), anchors, fills)
 
 
+def test_filter_rounds_halves_as_a_sum_in_order_does():
+    """Adding the bytes of one weight first would move some of them."""
+    weights, [image] = np.float32([[0.3, 0.2, 0.3, 0.2]]), noise((20, 70, 1))
+    [got] = run(lambda lib, x: lib.fn.filter(x, weights, mode="valid"), [image])
+    [sums] = run(lambda lib, x: lib.fn.filter(x, weights, mode="valid", dtype=lib.types.FLOAT), [image])
+    np.testing.assert_array_equal(got.samples[0], np.floor(sums.samples[0] + 0.5))
+
+
+def test_a_wide_box_blur_of_bytes_rounds_to_the_nearest_level():
+    [image] = noise((70, 90, 1))
+    [got] = run(lambda lib, x: lib.fn.box_blur(x, window_size=51), [image])
+    windows = np.lib.stride_tricks.sliding_window_view(image, (51, 51), axis=(0, 1))
+    np.testing.assert_array_equal(got.samples[0][25:-25, 25:-25], np.rint(windows.mean((-2, -1))))
+
+
 def test_filter_fills_every_channel():
     """On the CPU, DALI fills only the first three."""
     [got] = run(

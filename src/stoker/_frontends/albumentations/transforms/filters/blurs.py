@@ -52,7 +52,7 @@ def _make_half_box(size: int) -> Array:
 
 
 def _blur(image: Tensor, half: Column) -> Tensor:
-    return convolve_both_ways(image, half, image.dtype)
+    return convolve_both_ways(image, half, image.dtype, is_box=True)
 
 
 class Blur(ImageOnlyTransform):
