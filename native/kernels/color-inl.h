@@ -45,6 +45,23 @@ inline bool gives_grey(const float* matrix, int outputs) {
   return std::equal(matrix + 4, matrix + 4 * outputs, matrix);
 }
 
+#if defined(STOKER_TARGET_AVX2)
+// A lane takes four pixels, RGBR GBRG BRGB. Two blends collect a channel, and a shuffle puts it in order.
+template <int kOutputs>
+inline void mix_eight_greys(float* output, const float* input, const Floats (&row)[4]) {
+  const auto part = [&](int at) { return _mm256_loadu2_m128(input + 12 + at, input + at); };
+  const Floats x = part(0), y = part(4), z = part(8);
+  const Floats r = _mm256_permute_ps(_mm256_blend_ps(_mm256_blend_ps(x, y, 0x44), z, 0x22), _MM_SHUFFLE(1, 2, 3, 0));
+  const Floats g = _mm256_permute_ps(_mm256_blend_ps(_mm256_blend_ps(y, z, 0x44), x, 0x22), _MM_SHUFFLE(2, 3, 0, 1));
+  const Floats b = _mm256_permute_ps(_mm256_blend_ps(_mm256_blend_ps(z, x, 0x44), y, 0x22), _MM_SHUFFLE(3, 0, 1, 2));
+  const Floats sum = multiply_add(b, row[2], multiply_add(g, row[1], multiply_add(r, row[0], row[3])));
+  if constexpr (kOutputs == 1) return store(output, sum);
+  _mm256_storeu2_m128(output + 12, output, _mm256_permute_ps(sum, _MM_SHUFFLE(1, 0, 0, 0)));
+  _mm256_storeu2_m128(output + 16, output + 4, _mm256_permute_ps(sum, _MM_SHUFFLE(2, 2, 1, 1)));
+  _mm256_storeu2_m128(output + 20, output + 8, _mm256_permute_ps(sum, _MM_SHUFFLE(3, 3, 3, 2)));
+}
+#endif
+
 template <int kOutputs>
 void mix_grey(float* __restrict output, const float* __restrict input, const float* row, int64_t count) {
   const auto mix = [&, r = row[0], g = row[1], b = row[2], offset = row[3]](int64_t i) {
@@ -53,10 +70,13 @@ void mix_grey(float* __restrict output, const float* __restrict input, const flo
     for (int c = 0; c < kOutputs; ++c) output[kOutputs * i + c] = sum;
   };
   int64_t x = 0;
-  for (; x + 32 <= count; x += 32) {
-    prefetch_ahead<384>(input + 3 * x), prefetch_ahead<128 * kOutputs>(output + kOutputs * x);
-    for (int i = 0; i < 32; ++i) mix(x + i);
+#if defined(STOKER_TARGET_AVX2)
+  const Floats weights[] = {broadcast(row[0]), broadcast(row[1]), broadcast(row[2]), broadcast(row[3])};
+  for (; x + 16 <= count; x += 16) {
+    prefetch_ahead<192>(input + 3 * x), prefetch_ahead<64 * kOutputs>(output + kOutputs * x);
+    for (int64_t at : {x, x + 8}) mix_eight_greys<kOutputs>(output + kOutputs * at, input + 3 * at, weights);
   }
+#endif
   for (; x < count; ++x) mix(x);
 }
 

@@ -1,4 +1,5 @@
-// Shifts in OpenCV's HSV of bytes. ShiftHue, in stoker._ir.primitives.pointwise, defines the results.
+// OpenCV's changes of hue and saturation, on bytes. ShiftHue and ColorMatrix, in stoker._ir.primitives.pointwise,
+// define the results.
 #pragma once
 
 #include "kernels/kernels.h"
@@ -14,6 +15,9 @@ struct HsvShift {
 
 struct HsvKernels {
   void (*shift)(uint8_t* output, const uint8_t* input, HsvShift shift, int64_t rows, int64_t width);
+  // `row` has three weights and an offset. They give a grey between 0 and 255, and the shares are within 2^20.
+  void (*blend_with_grey)(uint8_t* output, const uint8_t* input, const float* row, float share, float grey_share,
+                          int64_t pixels);
 };
 
 STOKER_DECLARE_KERNELS(HsvKernels, hsv_kernels)

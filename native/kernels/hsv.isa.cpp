@@ -22,6 +22,7 @@ inline Vector greatest(Vector a, Vector b) {
   return a > b ? a : b;
 }
 inline Bytes all_bytes(int value) { return Bytes{} + uint8_t(value); }
+inline Reals all_reals(float value) { return value - Reals{}; }
 inline Reals to_reals(Whole values) { return __builtin_convertvector(values, Reals); }
 inline Whole cut(Reals values) { return __builtin_convertvector(values, Whole); }
 
@@ -37,15 +38,31 @@ inline Whole to_level(Reals level) {
   return cut(kToNearest ? level + 0x1p23f - 0x1p23f : level);
 }
 
-// 1 - a * b, rounded once.
-inline Reals subtract_product(Reals a, Reals b) {
+// a * b + c, rounded once.
+inline Reals add_product(Reals a, Reals b, Reals c) {
 #if defined(STOKER_TARGET_AVX2)
-  return _mm256_fnmadd_ps(a, b, broadcast(1));
+  return _mm256_fmadd_ps(a, b, c);
 #elif defined(STOKER_TARGET_NEON)
-  return vfmsq_f32(vdupq_n_f32(1), a, b);
+  return vfmaq_f32(c, a, b);
 #else
-  for (int i = 0; i < 4; ++i) a[i] = float(1 - double(a[i]) * b[i]);
+  for (int i = 0; i < 4; ++i) a[i] = float(double(a[i]) * b[i] + c[i]);
   return a;
+#endif
+}
+
+// The reverse of widen_quarter. It clamps, and rounds halves to even.
+inline Bytes narrow_quarters(const Reals (&quarters)[4]) {
+#if defined(STOKER_TARGET_AVX2)
+  const auto pack = [&](int k) {
+    return _mm256_packs_epi32(_mm256_cvtps_epi32(quarters[k]), _mm256_cvtps_epi32(quarters[k + 1]));
+  };
+  const Bytes order = make_lanes([](int i) { return i % 4 * 4 + i / 4; });
+  return shuffle_lanes(Bytes(_mm256_packus_epi16(pack(0), pack(2))), order);
+#else
+  Unsigned bytes = {};
+  for (int k = 0; k < 4; ++k)
+    bytes |= Unsigned(to_level<true>(least(greatest(quarters[k], Reals{}), all_reals(255)))) << 8 * k;
+  return Bytes(bytes);
 #endif
 }
 
@@ -92,7 +109,7 @@ struct Block {
       const Reals part = sixths - to_reals(whole), depth = Whole(Unsigned(whole) << 31) < 0 ? part : 1 - part;
       const Reals s = to_reals(saturations[k]) * (1.0f / 255), v = widen_quarter(value, k) * (1.0f / 255);
       sectors |= Unsigned(whole) << 8 * k;
-      middles |= Unsigned(to_level<kLeftOver>(v * subtract_product(s, depth) * 255)) << 8 * k;
+      middles |= Unsigned(to_level<kLeftOver>(v * add_product(-s, depth, all_reals(1)) * 255)) << 8 * k;
       lows |= Unsigned(to_level<kLeftOver>(v * (1 - s) * 255)) << 8 * k;
     }
     sector = Bytes(sectors), middle = Bytes(middles), low = chroma == 0 ? value : Bytes(lows);
@@ -144,6 +161,29 @@ void shift_rows(uint8_t* output, const uint8_t* input, HsvShift shift, int64_t r
   }
 }
 
-STOKER_KERNEL_TABLE(HsvKernels, hsv_kernels, shift_rows);
+[[gnu::flatten]] void blend_with_grey(uint8_t* output, const uint8_t* input, const float* row, float share,
+                                      float grey_share, int64_t pixels) {
+  const Reals weights[3] = {all_reals(row[0]), all_reals(row[1]), all_reals(row[2])}, offset = all_reals(row[3] + 0.5f);
+  const auto blend = [&](uint8_t* to, const uint8_t* from) {
+    Bytes rgb[3];
+    Reals grey[4] = {offset, offset, offset, offset}, mixed[3][4];
+    load_channels(from, rgb);
+#pragma GCC unroll 3
+    for (int c = 0; c < 3; ++c)
+      for (int k = 0; k < 4; ++k) grey[k] = add_product(mixed[c][k] = widen_quarter(rgb[c], k), weights[c], grey[k]);
+    for (Reals& level : grey) level = to_reals(cut(level)) * grey_share;
+#pragma GCC unroll 3
+    for (int c = 0; c < 3; ++c)
+      for (int k = 0; k < 4; ++k) mixed[c][k] = add_product(mixed[c][k], all_reals(share), grey[k]);
+    store_channels(to, {narrow_quarters(mixed[0]), narrow_quarters(mixed[1]), narrow_quarters(mixed[2])});
+  };
+  for (; pixels >= kWidth; pixels -= kWidth, input += 3 * kWidth, output += 3 * kWidth) blend(output, input);
+  uint8_t rest[3 * kWidth] = {};
+  std::copy_n(input, 3 * pixels, rest);
+  blend(rest, rest);
+  std::copy_n(rest, 3 * pixels, output);
+}
+
+STOKER_KERNEL_TABLE(HsvKernels, hsv_kernels, shift_rows, blend_with_grey);
 
 #include "kernels/isa_end.h"

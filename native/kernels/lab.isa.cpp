@@ -68,12 +68,15 @@ void to_lab(uint8_t* planes, const uint8_t* rgb, bool like_opencv, int64_t count
   uint16_t roots[3][kTile];
   for (int64_t start = 0; start < count; start += kTile) {
     const int64_t size = std::min(kTile, count - start);
+#pragma GCC unroll 4
     for (int64_t i = 0; i < size; ++i, rgb += 3) {
       const Curves::Shares sum = tables.shares[0][rgb[0]] + tables.shares[1][rgb[1]] + tables.shares[2][rgb[2]];
       xyz[i] = (sum + (1 << (kWeightBits - 1))) >> kWeightBits;
     }
-    for (int64_t i = 0; i < size; ++i)
-      for (int k = 0; k < 3; ++k) roots[k][i] = root[xyz[i][k]];
+    // A channel at a time, since stores to one cache line go faster.
+    for (int k = 0; k < 3; ++k)
+#pragma GCC unroll 8
+      for (int64_t i = 0; i < size; ++i) roots[k][i] = root[uint32_t(xyz[i][k])];
     uint8_t *lightness = planes + start, *a = lightness + count, *b = a + count;
     for (int64_t i = 0; i < size; ++i) lightness[i] = to_byte(kGain * roots[1][i] - kOffset);
     for (int64_t i = 0; i < size; ++i) a[i] = to_byte(500 * (roots[0][i] - roots[1][i]) + (128 << kRootBits));
@@ -112,6 +115,7 @@ void find_steps_in_integers(Steps& linear, const uint8_t* lightness, const uint8
   const auto weight = [](int c, int k) { return int32_t(weight_of(c, k) + (weight_of(c, k) < 0 ? -0.5 : 0.5)); };
   const int32_t* table = curves().luminance;
   int32_t luminance[kTile];
+#pragma GCC unroll 8
   for (int64_t i = 0; i < size; ++i) luminance[i] = table[lightness[i]];
   for (int64_t i = 0; i < size; ++i) {
     // (a - 128) / 500 and (b - 128) / 200, with OpenCV's rounding
@@ -135,6 +139,7 @@ void from_lab(uint8_t* rgb, const uint8_t* planes, bool like_opencv, int64_t cou
     } else {
       find_steps(linear, lightness, a, b, size);
     }
+#pragma GCC unroll 4
     for (int64_t i = 0; i < size; ++i)
       for (int c = 0; c < 3; ++c) *rgb++ = encoded[linear[c][i]];
   }

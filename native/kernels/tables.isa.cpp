@@ -106,19 +106,19 @@ void shuffle_row(uint8_t* __restrict output, const uint8_t* input, const Shuffle
 void blend_tables(uint8_t* __restrict output, const uint8_t* input, const uint16_t* pairs, TableBlend across,
                   float down, int64_t count) {
   constexpr int64_t kTile = 256;
-  uint16_t left[kTile], right[kTile];
+  uint32_t corners[kTile];
   for (int64_t start = 0; start < count; start += kTile) {
     const int64_t size = std::min(kTile, count - start);
 #pragma GCC unroll 4
     for (int64_t i = 0; i < size; ++i) {
       const uint16_t* entries = pairs + input[start + i];
-      left[i] = entries[across.left[start + i]];
-      right[i] = entries[across.right[start + i]];
+      corners[i] = entries[across.left[start + i]] | uint32_t(entries[across.right[start + i]]) << 16;
     }
     for (int64_t i = 0; i < size; ++i) {
       const float weight = across.weight[start + i];
-      const float upper = float(left[i] & 255) * (1 - weight) + float(right[i] & 255) * weight;
-      const float lower = float(left[i] >> 8) * (1 - weight) + float(right[i] >> 8) * weight;
+      const auto corner = [&](int k) { return float(int32_t(corners[i] >> 8 * k & 255)); };
+      const float upper = corner(0) * (1 - weight) + corner(2) * weight;
+      const float lower = corner(1) * (1 - weight) + corner(3) * weight;
       // Floats near 2^23 are whole numbers, so the addition rounds.
       output[start + i] = uint8_t(std::bit_cast<uint32_t>(upper * (1 - down) + lower * down + 0x1p23f));
     }

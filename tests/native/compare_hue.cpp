@@ -39,6 +39,13 @@ Results double_degrees() {
   });
 }
 
+Results saturation() {
+  return run_shift<uint8_t>([](uint8_t* output, const uint8_t* input, double turn, int64_t pixels) {
+    const float row[] = {0.25f, 0.625f, 0.125f, 0}, share = float(1 + 3 * turn);
+    hsv_kernels().blend_with_grey(output, input, row, share, 1 - share, pixels);
+  });
+}
+
 Results floats() { return run_shift<float>(hue_kernels().shift_planes); }
 
 }  // namespace
@@ -47,6 +54,7 @@ int main() {
   const Case cases[] = {{"quantized bytes", bytes<true>},
                         {"bytes", bytes<false>},
                         {"double degrees", double_degrees},
+                        {"saturation", saturation},
                         {"floats", floats}};
   return compare(cases);
 }

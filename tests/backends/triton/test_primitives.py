@@ -14,6 +14,7 @@ from stoker._core.batch import Batch
 from stoker._core.context import BatchContext
 from stoker._ir.columns import Column, where
 from stoker._ir.primitives import (
+    ColorMatrix,
     Filter,
     Histogram,
     HueScale,
@@ -100,6 +101,7 @@ CASES = {
     "hue": lambda x: like(x, ShiftHue(x, -0.3, HueScale.CONTINUOUS)),
     "quantized hue": lambda x: like(x, ShiftHue(x, 0.21, HueScale.BYTE)),
     "double degrees": lambda x: like(x, ShiftHue(x, -0.3, HueScale.DOUBLE_DEGREES, 40, -25)),
+    "blend with grey": lambda x: like(x, ColorMatrix(x, np.array([[0.25, 0.625, 0.125, 0]]), 1.5)),
     "inclusive table": lambda x: make(
         SteppedTable(make(Histogram(x), "u4", (1, 1, 3, 256)), True), "u1", (1, 1, 3, 256)
     ),

@@ -30,10 +30,14 @@ class ColorMatrix(Primitive):
     """Mixes the last axis in float32, and saturates to the result's type.
 
     `matrix` has a row for each channel of the result: a weight for each channel of the source, and then an offset.
+
+    With `source_share`, the source is uint8 RGB, and the one row is a weighted mean that gives a level of grey. The
+    result is `source * source_share + grey * (1 - source_share)`, with halves rounded to even.
     """
 
     source: Tensor
     matrix: Computed
+    source_share: Planned | None = None
 
 
 @dataclass(frozen=True, eq=False)

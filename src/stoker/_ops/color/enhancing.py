@@ -4,10 +4,12 @@ A factor of 0 gives the dull copy, and 1 the image. Results are clamped between 
 rounded down. `axis` is that of the height, and the width's is the next.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from stoker._ir.columns import Planned
-from stoker._ir.primitives import HueScale, Reduction, ShiftHue, Tensor, make
+from stoker._ir.primitives import ColorMatrix, HueScale, Reduction, ShiftHue, Tensor, make
 from stoker._ir.terms import Operand, evaluate_term, saturate_cast, term
 from stoker._ops.color.levels import floor_to_levels
 from stoker._ops.tensor.elementwise import combine, to_float
@@ -19,6 +21,12 @@ def blend(images: Tensor, dull: Operand, factor: Planned) -> Tensor:
     values = to_float(images)
     dull = saturate_cast(dull, values.dtype)
     return floor_to_levels(term("add", dull, combine("multiply", term("subtract", values, dull), factor)), images)
+
+
+def blend_with_grey(images: Tensor, weights: Sequence[float], factor: Planned) -> Tensor:
+    """Scales the saturation of uint8 RGB as HWC in one pass. Unlike the others, it rounds to the nearest level."""
+    matrix = ColorMatrix(images, np.array([(*weights, 0)], np.float32), factor)
+    return make(matrix, np.uint8, images.shape, images.layout)
 
 
 def scale_brightness(images: Tensor, factor: Planned) -> Tensor:

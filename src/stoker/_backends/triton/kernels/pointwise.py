@@ -5,9 +5,23 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from stoker._backends.triton.kernels.code import BOOL, F32, I32, U64, Number, Value, Variable, minimum, saturate, where
+from stoker._backends.triton.kernels.code import (
+    BOOL,
+    F32,
+    I32,
+    U64,
+    Number,
+    Value,
+    Variable,
+    clamp,
+    minimum,
+    round_to_even,
+    saturate,
+    where,
+)
 from stoker._backends.triton.kernels.emitters import Access, Cost, emits
 from stoker._backends.triton.kernels.kernel import Index, Kernel
+from stoker._core.batch import Array
 from stoker._ir.columns import Column, expect_int, is_known, is_same
 from stoker._ir.primitives import ColorMatrix, Expression, Lookup, Table, Tensor, Term
 
@@ -144,11 +158,25 @@ def _is_unrolled(tensor: Tensor) -> bool:
     return isinstance(inputs, int) and inputs <= _MAX_UNROLLED
 
 
+def _to_complement(share: Array) -> Array:
+    return 1 - share
+
+
+def _blend_with_source(kernel: Kernel, tensor: Tensor, mix: ColorMatrix, index: Index, grey: Value) -> Value:
+    given = mix.source_share
+    assert given is not None
+    share, grey_share = kernel.memoize(
+        ("shares", tensor), lambda: (kernel.scalar(F32, given), kernel.scalar(F32, given, function=_to_complement))
+    )
+    blend = kernel.element(mix.source, index).to(F32).fma(share, grey.to(F32) * grey_share)
+    return saturate(round_to_even(clamp(blend, 0, 255)), tensor.dtype)
+
+
 @emits(ColorMatrix, Cost.POINT, lambda tensor: [Access.SAME if _is_unrolled(tensor) else Access.MANY])
 def _emit_color_matrix(kernel: Kernel, tensor: Tensor, mix: ColorMatrix, index: Index) -> Value:
     matrix = kernel.vector(tensor, mix.matrix, F32)
     inputs = mix.source.shape[-1] if _is_unrolled(tensor) else kernel.shape(mix.source)[-1]
-    start = index[-1] * (inputs + 1)
+    start = index[-1] * (inputs + 1) if mix.source_share is None else 0
 
     def accumulate(total: Value, channel: Number) -> Value:
         level = kernel.element(mix.source, (*index[:-1], channel)).to(F32)
@@ -158,7 +186,8 @@ def _emit_color_matrix(kernel: Kernel, tensor: Tensor, mix: ColorMatrix, index: 
     if _is_unrolled(tensor):
         for channel in range(expect_int(mix.source.shape[-1])):
             total = accumulate(total, channel)
-        return saturate(total, tensor.dtype)
+        level = saturate(total, tensor.dtype)
+        return level if mix.source_share is None else _blend_with_source(kernel, tensor, mix, index, level)
     running: Variable = kernel.variable(total, F32)
     with kernel.loop(kernel.steps(tensor, inputs)) as position:
         running.value = accumulate(running.value, position)

@@ -39,6 +39,12 @@ def test_jitter_matches_in_every_order(image):
         np.testing.assert_allclose(got, expected, rtol=0, atol=1e-4, strict=True)
 
 
+@pytest.mark.parametrize("factor", [0, 0.5, 0.8371, 1.1, 300])
+def test_the_saturation_of_bytes_is_exact(factor):
+    keywords = {"brightness": 0, "contrast": 0, "hue": 0, "saturation": (factor, factor)}
+    assert_matches("ColorJitter", keywords, {"image": NOISE}, seeds=1, allowed=0)
+
+
 def test_jitter_leaves_out_what_is_neutral():
     assert_matches("ColorJitter", {"brightness": 0, "hue": 0, "contrast": (0, 0)}, {"image": NOISE}, allowed=0)
     assert_matches("ColorJitter", {"contrast": 0, "hue": 0, "saturation": 0}, {"image": NOISE}, allowed=0)

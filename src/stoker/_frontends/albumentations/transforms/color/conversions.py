@@ -1,4 +1,4 @@
-"""Conversions between element types: the transforms, and wrappers for steps that work on only one type."""
+"""Conversions between element types: the transforms, and a wrapper for steps that work only on bytes."""
 
 import functools
 import math
@@ -28,19 +28,6 @@ def through_bytes(step: Step) -> Step:
         if image.dtype == UINT8:
             return step(image, *arguments, **options)
         return rescale(step(quantize(image, 255, UINT8), *arguments, **options), 1 / 255)
-
-    return run
-
-
-def through_floats(step: Step) -> Step:
-    """Lets a step for float32 from 0 to 1 take integers, to which its result is rounded."""
-
-    @functools.wraps(step)
-    def run(image: Tensor, *arguments: Any, **options: Any) -> Tensor:
-        if image.dtype == FLOAT32:
-            return step(image, *arguments, **options)
-        white = white_of(image.dtype)
-        return quantize(step(rescale(image, 1 / white), *arguments, **options), white, image.dtype)
 
     return run
 

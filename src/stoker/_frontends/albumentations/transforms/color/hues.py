@@ -15,7 +15,6 @@ from stoker._frontends.albumentations.arguments import is_sequence, to_float, to
 from stoker._frontends.albumentations.base import Data, ImageOnlyTransform, Params
 from stoker._frontends.albumentations.transforms.color.channels import compute_luma
 from stoker._frontends.albumentations.transforms.color.checks import (
-    FLOAT32,
     FLOAT64,
     UINT8,
     USUAL_TYPES,
@@ -27,21 +26,23 @@ from stoker._frontends.albumentations.transforms.color.conversions import throug
 from stoker._ir.columns import Column, equal, where
 from stoker._ir.primitives import Tensor
 from stoker._ir.tensors import tensor_of, transpose_view
-from stoker._ir.terms import evaluate_term, saturate_cast, term
+from stoker._ir.terms import evaluate_term, term
 from stoker._lazy.arrays.array import LazyArray
 from stoker._lazy.branches import apply_if
 from stoker._lazy.tracers import ImageTracer
-from stoker._ops.color.enhancing import shift_hsv, shift_hue
+from stoker._ops.color.channels import OPENCV_LUMA
+from stoker._ops.color.enhancing import blend_with_grey, shift_hsv, shift_hue
 from stoker._ops.color.levels import floor_to_levels, map_linearly, shift_levels
-from stoker._ops.tensor.elementwise import combine, round_to_even
+from stoker._ops.tensor.elementwise import combine
 from stoker._ops.tensor.reductions import measure_mean
 
 _NAMES = ("brightness", "contrast", "saturation", "hue")
 _NEUTRAL = (1, 1, 1, 0)
 _GREY_TYPES = (*USUAL_TYPES, np.dtype(np.uint16), FLOAT64)
 _ORDERS = list(itertools.permutations(range(4)))
-# One program serves all orders: each is a subsequence of this, and a sample leaves out the rest.
-_SEQUENCES = {3: (0, 1, 2, 3, 0, 1, 2, 0, 3, 1, 0, 2), 1: (0, 1, 0)}  # by the number of channels
+# One program serves all orders: each is a subsequence of this, and a sample leaves out the rest. The contrast
+# takes the most instructions, so it comes up least often.
+_SEQUENCES = {3: (3, 0, 2, 1, 3, 0, 2, 3, 1, 0, 3, 2), 1: (0, 1, 0)}  # by the number of channels
 
 
 def _to_turn(double_degrees: float) -> float:
@@ -112,11 +113,10 @@ def _scale_contrast(image: Tensor, factor: Column) -> Tensor:
 
 
 def _scale_saturation(image: Tensor, factor: Column) -> Tensor:
-    grey = evaluate_term(combine("multiply", saturate_cast(compute_luma(image), FLOAT32), 1 - factor))
-    mixed = term("add", combine("multiply", saturate_cast(image, FLOAT32), factor), grey)
     if image.dtype == UINT8:
-        return evaluate_term(saturate_cast(round_to_even(mixed), UINT8), image.layout)
-    return floor_to_levels(mixed, image)
+        return blend_with_grey(image, OPENCV_LUMA, factor)
+    grey = evaluate_term(combine("multiply", compute_luma(image), 1 - factor))
+    return floor_to_levels(term("add", combine("multiply", image, factor), grey), image)
 
 
 def _turn_hue(image: Tensor, turn: Column) -> Tensor:
