@@ -12,10 +12,10 @@ from typing import Any, ClassVar, Self
 from stoker._core.batch import Array, Shape
 from stoker._frontends.albumentations.arguments import to_float
 from stoker._frontends.albumentations.construction import draw_as_legacy, respell
-from stoker._frontends.albumentations.conversions import is_plain
+from stoker._frontends.albumentations.conversions import is_plain_call
 from stoker._frontends.albumentations.dual_hooks import DualHooks
 from stoker._frontends.albumentations.hooks import Data, Hooks, Params
-from stoker._frontends.albumentations.parts import format_arguments, is_built_in, refuse_positional
+from stoker._frontends.albumentations.parts import Part, format_arguments, is_built_in, refuse_positional
 from stoker._frontends.albumentations.running import call_as_user_code
 from stoker._frontends.albumentations.sample import NOTHING, Sample
 from stoker._lazy.arrays.array import LazyArray
@@ -23,7 +23,7 @@ from stoker._lazy.arrays.array import LazyArray
 __all__ = ["BasicTransform", "Data", "DualTransform", "ImageOnlyTransform", "Params"]
 
 # An instance has these attributes only if something has changed it.
-_UNUSUAL = Hooks._HOOKS | {"replay_mode", "deterministic", "_legacy", "_additional_targets"}
+UNUSUAL = Hooks._HOOKS | {"replay_mode", "deterministic", "_legacy", "_additional_targets"}
 
 
 @functools.lru_cache(256)
@@ -82,6 +82,7 @@ class BasicTransform(Hooks):
             self._record(sample.data, self._complete(params))
         if sample.applied is not None:
             sample.applied.append((type(self).__name__, self._complete(params)))
+        sample.is_touched = True
         self._change(sample, params)
 
     def _apply_to_mask(self, mask: LazyArray, params: Params) -> LazyArray:
@@ -92,31 +93,38 @@ class BasicTransform(Hooks):
         _ = sample.shape
         raise TypeError(f"{type(self).__name__}: {sample.main} must be a NumPy array, and ToTensorV2 must come last")
 
+    def _call_quickly(self, data: dict[str, Any], owner: Part, force: bool) -> bool:
+        """What `_run` does, without a `Sample`, which would be a fifth of the time of a crop or a flip."""
+        if self._has_hooks or not (self._has_usual_change and UNUSUAL.isdisjoint(self.__dict__)):
+            return False
+        if not is_plain_call(data, owner is not self):
+            return False
+        rng, p = owner._begin_call(), self.p
+        if not (p >= 1 or (p > 0 and (force or rng.random() < p))):
+            self._params = NOTHING
+            return True
+        image = data["image"] = LazyArray(data["image"])
+        params = self._params = self._draw(rng, image.shape, data)
+        params["shape"] = image.shape
+        data["image"] = self._apply(image, params).finish()
+        if len(data) > 1 and "mask" in self._target_names:
+            data["mask"] = self._apply_to_mask(LazyArray(data["mask"]), params).finish()
+        return True
+
     def __call__(self, *args: Any, force_apply: bool = False, **kwargs: Any) -> dict[str, Any]:
         if args:
             raise refuse_positional(self)
-        is_usual = not self._has_hooks and _UNUSUAL.isdisjoint(self.__dict__)
-        if not is_usual and self._is_user_code():
+        if self._call_quickly(kwargs, self, force_apply):
+            return kwargs
+        if self._is_user_code():
             return call_as_user_code(self, self._call_hooks, kwargs) if self._decide(force_apply) else kwargs
         rng, p = self._begin_call(), self.p
         if not (p >= 1 or (p > 0 and (force_apply or rng.random() < p)) or self.replay_mode):
             self._params = NOTHING
             return kwargs
-        image: Any = kwargs.get("image")
-        mask: Any = kwargs.get("mask")
-        is_pair = len(kwargs) == 2 and is_plain(mask)
-        if not (is_usual and self._has_usual_change and (is_pair or len(kwargs) == 1) and is_plain(image)):
-            sample = Sample(kwargs, self._additional_targets, rng, None)
-            self._run(sample, True)
-            return sample.finish()
-        # What `_run` does, for the commonest calls. A `Sample` would be a fifth of the time of a crop or a flip.
-        image = kwargs["image"] = LazyArray(image)
-        params = self._params = self._draw(rng, image.shape, kwargs)
-        params["shape"] = image.shape
-        kwargs["image"] = self._apply(image, params).finish()
-        if is_pair and "mask" in self._target_names:
-            kwargs["mask"] = self._apply_to_mask(LazyArray(mask), params).finish()
-        return kwargs
+        sample = Sample(kwargs, self._additional_targets, rng, None)
+        self._run(sample, True)
+        return sample.finish()
 
     def _list_keys(self) -> set[str]:
         keys = {*self.targets}

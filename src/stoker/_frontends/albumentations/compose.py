@@ -75,7 +75,7 @@ def _close_rows(sample: Sample, processors: Mapping[str, Any], states: dict[str,
         processors[kind].postprocess(sample.data, [key for key in state if key in sample.targets], size, state)
 
 
-def _split_stacks(results: dict[str, Any], keys: list[str]) -> dict[str, Any]:
+def _split_stacks(results: dict[str, Any], keys: Sequence[str]) -> dict[str, Any]:
     for key in keys:
         if results.get(key) is not None:
             results[key] = list(results[key])
@@ -244,9 +244,11 @@ class Compose(BaseCompose):
             data["applied_transforms"] = []
         applies = force or self.p >= 1 or rng.random() < self.p
         if not applies and not any(getattr(part, "always_apply", False) for part in walk(self.transforms)):
-            return Sample(data, self._additional_targets, rng, self._family)
+            sample = Sample(data, self._additional_targets, rng, self._family)
+            sample.lists = ()
+            return sample
         sample = self._start(data, rng)
-        states = _open_rows(sample, self.processors) if self.processors else None
+        states = _open_rows(sample, self.processors) if sample.processors else None
         self._run_parts(sample, applies)
         if states:
             _close_rows(sample, self.processors, states)
@@ -261,13 +263,17 @@ class Compose(BaseCompose):
             return super().__call__(force_apply=force_apply, **data)
         if self._has_hooks or not self._HOOKS.isdisjoint(self.__dict__):
             return self._call_hooks(data, force_apply)
-        lists = self._find_lists(data) if len(data) > 1 or "image" not in data else None
-        results = self._note(data, force_apply).finish()
-        return _split_stacks(results, lists) if lists else results
+        if len(self.transforms) == 1 and self._hand_over(self.transforms[0], data):
+            return data
+        sample = self._note(data, force_apply)
+        return _split_stacks(sample.finish(), sample.lists) if sample.lists else sample.finish()
 
-    def _find_lists(self, data: Mapping[str, Any]) -> list[str]:
-        aliases = self._additional_targets
-        return [key for key, value in data.items() if type(value) in (list, tuple) and aliases.get(key, key) in PIXELS]
+    def _hand_over(self, part: Any, data: dict[str, Any]) -> bool:
+        """Whether its only part has done the whole call, which it may if the `Compose` has nothing to add."""
+        if self.processors or self._additional_targets is not NOTHING or self.save_applied_params or self.p < 1:
+            return False
+        is_ours = not getattr(type(part), "_has_own_call", True)
+        return is_ours and not part._has_own_seed and part._call_quickly(data, self, False)
 
     def _call_hooks(self, data: dict[str, Any], force: bool) -> dict[str, Any]:
         if self.save_applied_params:
@@ -293,10 +299,10 @@ class Compose(BaseCompose):
 
     def preprocess(self, data: dict[str, Any]) -> None:
         """For a subclass: checks the targets, and gives them the form that transforms work on, in place."""
-        lists, sample = self._find_lists(data), self._start(dict(data), self._begin_call())
+        sample = self._start(dict(data), self._begin_call())
         states = _open_rows(sample, self.processors) if self.processors else {}
         data.clear()
-        data.update(sample.compute(), **{_STATES: (states, lists)})
+        data.update(sample.compute(), **{_STATES: (states, sample.lists)})
 
     def postprocess(self, data: dict[str, Any]) -> dict[str, Any]:
         """For a subclass: gives the targets the form that they had before `preprocess`."""

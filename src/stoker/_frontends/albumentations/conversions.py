@@ -59,7 +59,20 @@ class Conversion(NamedTuple):
 
 def is_plain(value: Any) -> TypeGuard[Array]:
     """Whether it is one image or mask that needs no conversion."""
-    return type(value) is ndarray and 1 < value.ndim < 4 and value.size > 0 and value.dtype in _DTYPES
+    if type(value) is not ndarray:
+        return False
+    return 1 < value.ndim < 4 and value.size > 0 and value.dtype in _DTYPES and value.flags.c_contiguous
+
+
+def is_plain_call(data: dict[str, Any], checks_sizes: bool) -> bool:
+    """Whether it has a plain image, and besides that at most a plain mask."""
+    if not is_plain(image := data.get("image")):
+        return False
+    if len(data) == 1:
+        return True
+    if len(data) > 2 or not is_plain(mask := data.get("mask")):
+        return False
+    return not checks_sizes or mask.shape[:2] == image.shape[:2]
 
 
 def _stack(key: str, arrays: Any) -> Array:

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from stoker._core.batch import Array, Shape
-from stoker._frontends.albumentations.base import DualTransform, Params
-from stoker._frontends.albumentations.hooks import add_sides, mentions_1x
-from stoker._frontends.albumentations.parts import format_arguments
+from stoker._core.profile import this_thread
+from stoker._frontends.albumentations.base import UNUSUAL, DualTransform, Params
+from stoker._frontends.albumentations.conversions import is_plain_call
+from stoker._frontends.albumentations.hooks import add_sides, copy_if_strided, mentions_1x
+from stoker._frontends.albumentations.parts import Part, format_arguments
 from stoker._frontends.albumentations.sample import Sample
 from stoker._lazy.arrays.array import LazyArray
 
@@ -42,7 +44,8 @@ class Lambda(NoOp):
         name: Stands for it in a saved file. `load` then needs `nonserializable={name: transform}`.
     """
 
-    _UNFUSED = ("apply",)
+    _HOOKS = NoOp._HOOKS | {"_call_function"}
+    _UNFUSED = ("_call_function",)
 
     def __init__(
         self,
@@ -64,6 +67,17 @@ class Lambda(NoOp):
         if (function := self.custom_apply_fns[target]) is None:
             return value
         return function(value, **(add_sides(params) if mentions_1x(function) else params))
+
+    def _call_quickly(self, data: dict[str, Any], owner: Part, force: bool) -> bool:
+        """Only without a seed, which transforms that the functions call would have to get from a `Sample`."""
+        if len(self._overridden) > 1 or owner._has_own_seed or this_thread.profile is not None or self.p < 1:
+            return False
+        if not (UNUSUAL.isdisjoint(self.__dict__) and is_plain_call(data, owner is not self)):
+            return False
+        params = self._given_params = {"shape": data["image"].shape}
+        for key, value in data.items():
+            data[key] = copy_if_strided(self._call_function(key, value, params))
+        return True
 
     def apply(self, img: Array, *args: Any, **params: Any) -> Any:
         return self._call_function("image", img, params)

@@ -21,6 +21,7 @@ from stoker._frontends.albumentations.opencv import INTER_NEAREST
 from stoker._frontends.albumentations.parts import Part, is_built_in, is_overridden
 from stoker._frontends.albumentations.sample import NOTHING, Sample
 from stoker._lazy.arrays.array import LazyArray
+from stoker._lazy.arrays.copying import copy_view
 
 # With Albumentations' keys, "shape" among them. A large array may be a `LazyArray`, until the user looks.
 Params = dict[str, Any]
@@ -43,12 +44,15 @@ def to_real(value: Any) -> Any:
     return value.compute() if value.shape else value.compute().item()
 
 
+@functools.lru_cache(256)
+def _has_old_words(code: CodeType) -> bool:
+    return not _OLD_WORDS.isdisjoint(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount] + code.co_consts)
+
+
 def mentions_1x(function: Any) -> bool:
     """Whether it has an argument, or reads a parameter, that only 1.x gives."""
     code = getattr(getattr(function, "func", function), "__code__", None)
-    if not isinstance(code, CodeType):
-        return False
-    return not _OLD_WORDS.isdisjoint(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount] + code.co_consts)
+    return type(code) is CodeType and _has_old_words(code)
 
 
 @functools.lru_cache(256)
@@ -62,8 +66,8 @@ def add_sides(params: Params) -> Params:
     return {"rows": params["shape"][0], "cols": params["shape"][1], **params} if "shape" in params else params
 
 
-def _make_contiguous(value: Any) -> Any:
-    return np.ascontiguousarray(value) if isinstance(value, np.ndarray) and not value.flags.c_contiguous else value
+def copy_if_strided(value: Any) -> Any:
+    return copy_view(value) if isinstance(value, np.ndarray) and not value.flags.c_contiguous else value
 
 
 class Hooks(Part):
@@ -226,7 +230,7 @@ class Hooks(Part):
             method, given = getattr(self, METHODS[name]) if targets is None else targets[name], params
             if key in self.target_dependence:
                 given = params | {other: kwargs[other] for other in self.target_dependence[key]}
-            results[key] = _make_contiguous(method(_make_contiguous(value), **given))
+            results[key] = copy_if_strided(method(copy_if_strided(value), **given))
         return results
 
     def _name_arguments(self, arguments: tuple[Any, ...], params: Params) -> Params:

@@ -129,6 +129,10 @@ class Part(metaclass=PartType):
     def _run(self, sample: Sample, force: bool = False) -> None:
         raise NotImplementedError
 
+    def _call_quickly(self, data: dict[str, Any], owner: "Part", force: bool) -> bool:
+        """Puts a call's results into `data`, if it is a plain one. `owner` is this part, or a `Compose` of only it."""
+        return False
+
     def _list_keys(self) -> set[str]:
         raise NotImplementedError
 

@@ -23,6 +23,7 @@ from stoker._frontends.albumentations.conversions import (
     split_volumes,
 )
 from stoker._lazy.arrays.array import LazyArray
+from stoker._lazy.arrays.copying import make_contiguous
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
 
@@ -38,11 +39,13 @@ class Sample:
         filters: The processors that drop rows after each transform.
         generator: NumPy's, once user code has asked for it.
         applied: Where transforms list their parameters, if the user wants that.
+        lists: The keys of the stacks that were given as lists.
+        is_touched: Whether a built-in transform has been applied.
     """
 
     __slots__ = (
         *("_filtered", "aliases", "applied", "conversions", "data", "family"),
-        *("filters", "generator", "main", "processors", "rng", "targets"),
+        *("filters", "generator", "is_touched", "lists", "main", "processors", "rng", "targets"),
     )
 
     def __init__(
@@ -58,6 +61,8 @@ class Sample:
         self.filters: tuple[Any, ...] = ()
         self.applied: list[tuple[str, dict[str, Any]]] | None = None
         self.generator: np.random.Generator | None = None
+        self.lists: tuple[str, ...] = ()
+        self.is_touched = False
         self._load(data)
 
     def _load(self, data: dict[str, Any]) -> None:
@@ -77,8 +82,10 @@ class Sample:
 
     def _admit(self, key: str, name: str, value: Any) -> None:
         kind, axes = PIXELS.get(name, (name, ""))
-        if len(axes) == 1 and isinstance(value, list | tuple) and not value:
-            return
+        if len(axes) == 1 and isinstance(value, list | tuple):
+            self.lists += (key,)
+            if not value:
+                return
         self.targets[key], family = kind, self.family and (self.family, kind)
         try:
             if type(value) is LazyArray:
@@ -171,7 +178,10 @@ class Sample:
                 self.data[key] = convert_rows(key, kind, data[key]).made
 
     def finish(self) -> dict[str, Any]:
-        """The call's results. A value that no transform has changed is the user's own object."""
+        """The call's results. A value that no transform has changed is the user's own object.
+
+        But a view is copied once any transform is applied, since `torch.from_numpy` refuses one that is reversed.
+        """
         data, conversions = self.data, self.conversions
         for key in self.targets:
             value = data[key]
@@ -179,7 +189,7 @@ class Sample:
                 given, made, restore = conversions[key]
                 is_lazy = type(value) is LazyArray
                 if value is made and not (is_lazy and value.deliver):
-                    data[key] = given
+                    data[key] = make_contiguous(given) if self.is_touched and type(given) is np.ndarray else given
                 else:
                     value = value.finish() if is_lazy else value
                     data[key] = value if restore is None else restore(value)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from stoker._core.batch import Array, Batch, Shape
 from stoker._core.enums import DType
@@ -99,15 +100,18 @@ class LazyArray:
         """
         chains: tuple[Chain, ...] = ()
         count = len(values)
-        for other in using and using[::-1]:
-            chain, inputs = other._describe()
-            chains, values = (chain, *chains), (*inputs, *values)
+        if using:
+            for other in using[::-1]:
+                chain, inputs = other._describe()
+                chains, values = (chain, *chains), (*inputs, *values)
         new = _new(LazyArray)
-        new.steps = (*self.steps, (function, tuple(options.items()) if options else (), chains, count))
-        new.values = (*self.values, values)
+        step = function, tuple(options.items()) if options else (), chains, count
+        new.steps = self.steps + (step,)  # noqa: RUF005 (unpacking goes by way of a list)
+        new.values = self.values + (values,)  # noqa: RUF005
         new.shape = self.shape if shape is None else shape
         new.dtype = self.dtype if dtype is None else dtype
-        new.source, new.count, new.family, new.deliver = self.source, self.count, self.family, None
+        new.source, new.count = self.source, self.count
+        new.family, new.deliver = self.family, None
         return new
 
     def _load(self) -> tuple[tuple[DType, int], Batch]:
@@ -125,17 +129,11 @@ class LazyArray:
         return (details, self.steps), [batch, *values]
 
     def _run_on_array(self, is_result: bool) -> Array:
-        source, steps = self.source, self.steps
-        if len(steps) == 1 and steps[0][0] in DIRECT_FORMS:
-            form, options, values = DIRECT_FORMS[steps[0][0]], steps[0][1], self.values[0]
-            result: Array | None = form(source, *values, **dict(options)) if options else form(source, *values)
-            if result is not None:
-                return result
-        source = make_contiguous(source)
+        source = make_contiguous(self.source)
         size = source.shape
         inputs = [source, address_of(source), size[0], size[1]]
         details = source.dtype, size[2] if len(size) > 2 else 1
-        program = prepare_call(self.family, ("array", details), steps, self.values, inputs)
+        program = prepare_call(self.family, ("array", details), self.steps, self.values, inputs)
         return program(inputs, self.shape, self.dtype, is_result)
 
     def _run_on_other(self, is_result: bool) -> Array:
@@ -162,10 +160,19 @@ class LazyArray:
 
     def finish(self, is_result: bool = True) -> Any:
         """What the user gets."""
-        if not isinstance(array := self.source, np.ndarray):
+        array, steps = self.source, self.steps
+        if not isinstance(array, ndarray) or (steps and self.count is not None):
             array = self._run_on_other(is_result)
-        elif self.steps:
-            array = self._run_on_array(is_result) if self.count is None else self._run_on_other(is_result)
+        elif steps:
+            function, options, _, _ = steps[0]
+            if len(steps) > 1 or function not in DIRECT_FORMS:
+                array = None
+            elif options:
+                array = DIRECT_FORMS[function](array, *self.values[0], **dict(options))
+            else:
+                array = DIRECT_FORMS[function](array, *self.values[0])
+            if array is None:
+                array = self._run_on_array(is_result)
         self.source, self.steps, self.values = array, (), ()
         return array if self.deliver is None or not is_result else self.deliver(array)
 

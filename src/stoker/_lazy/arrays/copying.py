@@ -9,11 +9,11 @@ from stoker._runtime.exits import leave_if_exiting
 
 
 def copy_view(view: Array) -> Array:
-    """A new contiguous array. The view has at most seven axes."""
-    if view.dtype.kind not in "biuf":
+    """A new contiguous array."""
+    if (dtype := view.dtype).kind not in "biuf" or view.ndim > 7:
         return view.copy()
     leave_if_exiting()
-    result = np.empty(view.shape, view.dtype)
+    result = np.empty(view.shape, dtype)
     _native.copy_view(result, view)
     return result
 

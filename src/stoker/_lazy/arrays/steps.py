@@ -31,7 +31,7 @@ DIRECT_FORMS: dict[Callable[..., Tensor], Callable[..., Any]] = {}
 def direct_form(form: Callable[..., Any]) -> Callable[[F], F]:
     """Declares how NumPy does the decorated step where it is the only one, if that beats starting a program.
 
-    The form gets the array, HW or HWC, and the values and options. It returns a new contiguous array, or None to pass.
+    The form gets the array, HW or HWC, and the values and options. It returns a contiguous array, or None to pass.
     """
 
     def decorate(function: F) -> F:

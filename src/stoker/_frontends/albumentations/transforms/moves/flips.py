@@ -40,13 +40,14 @@ SYMMETRIES = {
 _NAMES = tuple(SYMMETRIES)
 
 
-def _flip_array(image: Array, *, axis: int) -> Array:
-    return copy_view(image[:, ::-1] if axis else image[::-1])
+@direct_form(lambda image: copy_view(image[:, ::-1]))
+def _flip_horizontally(image: Tensor) -> Tensor:
+    return flip(image, {1: 1})
 
 
-@direct_form(_flip_array)
-def _flip(image: Tensor, *, axis: int) -> Tensor:
-    return flip(image, {axis: 1})
+@direct_form(lambda image: image[::-1].copy())
+def _flip_vertically(image: Tensor) -> Tensor:
+    return flip(image, {0: 1})
 
 
 @direct_form(lambda image: copy_view(image.swapaxes(0, 1)))
@@ -123,7 +124,7 @@ class HorizontalFlip(BaseSymmetry):
         return "h"
 
     def _apply(self, image: LazyArray, params: Params) -> LazyArray:
-        return image.then(_flip, axis=1)
+        return image.then(_flip_horizontally)
 
 
 class VerticalFlip(BaseSymmetry):
@@ -133,7 +134,7 @@ class VerticalFlip(BaseSymmetry):
         return "v"
 
     def _apply(self, image: LazyArray, params: Params) -> LazyArray:
-        return image.then(_flip, axis=0)
+        return image.then(_flip_vertically)
 
 
 class Transpose(BaseSymmetry):

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from stoker._core.batch import Array
 from stoker._frontends.albumentations.arguments import Fill
 from stoker._frontends.albumentations.opencv import BORDERS
@@ -17,7 +19,8 @@ from stoker._ops.geometry.windows import copy_window
 
 
 def _crop_array(image: Array, top: int, left: int, height: int, width: int) -> Array:
-    return image[top : top + height, left : left + width].copy()
+    """Whole rows stay a view, as in Albumentations."""
+    return np.ascontiguousarray(image[top : top + height, left : left + width])
 
 
 @direct_form(_crop_array)
@@ -36,7 +39,9 @@ def _crop_and_pad_array(
     image: Array, top: int, left: int, height: int, width: int, *rest: Any, border: Border
 ) -> Array:
     window = image[top : top + height, left : left + width]
-    return window.copy() if rest[:4] == (0, 0, height, width) else pad_array(window, *rest, border=border)
+    return (
+        np.ascontiguousarray(window) if rest[:4] == (0, 0, height, width) else pad_array(window, *rest, border=border)
+    )
 
 
 @direct_form(_crop_and_pad_array)
@@ -46,7 +51,9 @@ def _crop_and_pad(image: Tensor, *values: Column, border: Border) -> Tensor:
 
 def _check_window(window: Window, size: Size) -> tuple[int, int, int, int]:
     """Returns its top, left, height and width."""
-    left, top, right, bottom = int(window[0]), int(window[1]), int(window[2]), int(window[3])
+    left, top, right, bottom = window
+    if type(left + top + right + bottom) is not int:  # as from a record
+        left, top, right, bottom = map(int, window)
     if not (0 <= left < right <= size[1] and 0 <= top < bottom <= size[0]):
         raise ValueError(
             f"a crop must have pixels and lie inside the image, which is {size[1]} wide and {size[0]} high, "
@@ -58,7 +65,7 @@ def _check_window(window: Window, size: Size) -> tuple[int, int, int, int]:
 def crop(image: LazyArray, window: Window) -> LazyArray:
     """Notes a crop to (x_min, y_min, x_max, y_max), which must have pixels and lie inside the image."""
     top, left, height, width = _check_window(window, shape := image.shape)
-    return image.then(_crop, top, left, height, width, shape=(height, width, *shape[2:]))
+    return image.then(_crop, top, left, height, width, shape=(height, width) + shape[2:])  # noqa: RUF005 (quicker)
 
 
 def pad(image: LazyArray, padding: Padding, border_mode: int, fill: Fill) -> LazyArray:
