@@ -210,3 +210,27 @@ def test_threads_keep_masks_and_labels_with_their_images():
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(is_paired, range(200)))
+
+
+@pytest.mark.parametrize("wrap", [lambda part: part, lambda part: A.Compose([part, A.NoOp()])])
+def test_a_reversed_view_is_contiguous_after_a_transform_with_nothing_to_do(wrap):
+    view = np.arange(36, dtype=np.uint8).reshape(3, 4, 3)[..., ::-1]
+    result = wrap(A.PadIfNeeded(2, 2))(image=view)["image"]
+    assert result.flags.c_contiguous
+    np.testing.assert_array_equal(result, view)
+    assert A.Compose([A.HorizontalFlip(p=0)])(image=view)["image"] is view
+
+
+@pytest.mark.parametrize("make", [lambda: A.RandomCrop(2, 2, p=0.5), lambda: A.Lambda(image=lambda x, **_: x[::-1])])
+def test_a_compose_of_one_transform_draws_and_checks_as_any_other(make):
+    image = np.arange(90, dtype=np.uint8).reshape(5, 6, 3)
+    quick, usual = A.Compose([make()]), A.Compose([make()])
+    for seed in range(8):
+        random.seed(seed)
+        result = quick(image=image, mask=image[..., 0].copy())
+        random.seed(seed)
+        for key, expected in usual(image=image, mask=image[..., 0].copy(), label=1).items():
+            np.testing.assert_array_equal(result.get(key, 1), expected)
+        assert quick[0].params == usual[0].params
+    with pytest.raises(ValueError, match="mask must have the height and width of image"):
+        quick(image=image, mask=image[1:])

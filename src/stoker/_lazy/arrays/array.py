@@ -40,7 +40,9 @@ class LazyArray:
         deliver: Turns the computed array into what the user gets.
     """
 
-    __slots__ = ("count", "deliver", "dtype", "family", "shape", "source", "steps", "values")
+    __slots__ = ("_before", "count", "deliver", "dtype", "family", "shape", "source", "steps", "values")
+
+    _before: "LazyArray"  # the array that the last step was noted on
 
     def __init__(self, source: Array | Placeholder, family: Hashable = None, is_stack: bool = False) -> None:
         self.source: Any = source
@@ -111,7 +113,7 @@ class LazyArray:
         new.shape = self.shape if shape is None else shape
         new.dtype = self.dtype if dtype is None else dtype
         new.source, new.count = self.source, self.count
-        new.family, new.deliver = self.family, None
+        new.family, new.deliver, new._before = self.family, None, self
         return new
 
     def _load(self) -> tuple[tuple[DType, int], Batch]:
@@ -134,7 +136,7 @@ class LazyArray:
         inputs = [source, address_of(source), size[0], size[1]]
         details = source.dtype, size[2] if len(size) > 2 else 1
         program = prepare_call(self.family, ("array", details), self.steps, self.values, inputs)
-        return program(inputs, self.shape, self.dtype, is_result)
+        return self._run_apart(is_result) if program is None else program(inputs, self.shape, self.dtype, is_result)
 
     def _run_on_other(self, is_result: bool) -> Array:
         source, count, shape, path = self.source, self.count, self.shape, None
@@ -151,7 +153,22 @@ class LazyArray:
         else:
             kind, (details, first), path = "recipe", source.linearize(), source.path
         program = prepare_call(self.family, (kind, details), self.steps, self.values, inputs := [first])
-        return program(inputs, shape, self.dtype, is_result, path)
+        return self._run_apart(is_result) if program is None else program(inputs, shape, self.dtype, is_result, path)
+
+    def _run_apart(self, is_result: bool) -> Array:
+        """Each step as a program of its own, for a list of them that is too rare to be compiled."""
+        stages = [self]
+        while len(stages) < len(self.steps):
+            stages.append(stages[-1]._before)
+        array = self.source
+        for step, values, stage in zip(self.steps, self.values, reversed(stages), strict=True):
+            one = _new(LazyArray)
+            one.source, one.steps, one.values = array, (step,), (values,)
+            one.shape, one.dtype, one.count = stage.shape, stage.dtype, self.count
+            one.family = one.deliver = None
+            array = one.finish(is_result and stage is self)
+        result: Array = array
+        return result
 
     def compute(self) -> Array:
         """The pixels, which are kept. Without steps, they are the source itself."""

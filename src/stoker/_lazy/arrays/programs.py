@@ -1,5 +1,6 @@
 """Compiles and caches the programs of lazy arrays."""
 
+import itertools
 from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
@@ -40,6 +41,12 @@ from stoker._runtime.single_launch import SingleLaunch
 _MAX_OWN_PROGRAMS = 32
 _MAX_SLOTS = 96
 _MAX_REMEMBERED = 4096
+# Lists that still do not fit in after this many refusals run one step at a time.
+_MAX_REFUSALS = 3
+# A data set that puts a new pipeline together for each sample would compile in every call. So after this many families,
+# a new one runs a step at a time until it has shown that it lasts.
+_MAX_TRUSTED_FAMILIES = 512
+_TRIAL_CALLS = 8
 
 Places = tuple[int | None, ...]
 
@@ -107,6 +114,9 @@ class ArrayProgram:
 _programs: ProgramCache[ArrayProgram] = ProgramCache()
 
 
+_family_numbers = itertools.count()
+
+
 class _Family:
     """The programs of one pipeline for one kind of source."""
 
@@ -114,12 +124,17 @@ class _Family:
         self._source = source
         self._own: dict[tuple[Step, ...], ArrayProgram] = {}
         self._slots: tuple[Slot, ...] = ()
+        self._trials = 0 if next(_family_numbers) < _MAX_TRUSTED_FAMILIES else _TRIAL_CALLS
+        self._refusals = 0
         # One attribute, since places belong to their program and threads may be at work here.
         self._shared: tuple[ArrayProgram | None, dict[tuple[Step, ...], Places | None]] = None, {}
 
-    def find(self, steps: tuple[Step, ...], values: Sequence[Any]) -> tuple[ArrayProgram, Places | None]:
+    def find(self, steps: tuple[Step, ...], values: Sequence[Any]) -> tuple[ArrayProgram | None, Places | None]:
         if (program := self._own.get(steps)) is not None:
             return program, None
+        if self._trials > 0 and current_report() is None:  # a report shows how a lasting pipeline runs
+            self._trials -= 1
+            return None, None
         if len(self._own) < _MAX_OWN_PROGRAMS:
             program = self._own[steps] = ArrayProgram(self._source, make_slots(steps, values))
             self._slots = merge_slots(self._slots, program.slots) if self._slots else program.slots
@@ -127,29 +142,28 @@ class _Family:
         if steps not in self._shared[1]:
             self._admit(steps, values)
         shared, known = self._shared
-        if shared is None or (places := known.get(steps)) is None:
-            return _find_lone_program(self._source, steps, values), None
-        return shared, places
+        return (None, None) if (places := known.get(steps)) is None else (shared, places)
 
     def _admit(self, steps: tuple[Step, ...], values: Sequence[Any]) -> None:
         shared, known = self._shared
         if len(known) >= _MAX_REMEMBERED:
             known.clear()
-        if (places := shared and match_slots(shared.slots, steps)) is None:
+        if (places := shared and match_slots(shared.slots, steps)) is None and self._refusals < _MAX_REFUSALS:
             slots = merge_slots(self._slots, make_slots(steps, values))
             try:
                 if len(slots) <= _MAX_SLOTS:
                     self._shared = _, known = ArrayProgram(self._source, slots), {}
                     self._slots, places = slots, match_slots(slots, steps)
             except GraphBreak:
-                pass  # these steps keep a program of their own
+                pass  # a step that changes the type cannot be optional
+            self._refusals += places is None
         known[steps] = places
 
 
 _families: ProgramCache[_Family] = ProgramCache()
 
 
-def _find_lone_program(source: tuple[str, Any], steps: tuple[Step, ...], values: Sequence[Any]) -> ArrayProgram:
+def _compile_lone_program(source: tuple[str, Any], steps: tuple[Step, ...], values: Sequence[Any]) -> ArrayProgram:
     return _programs.get((source, steps), lambda: ArrayProgram(source, make_slots(steps, values)))
 
 
@@ -159,14 +173,15 @@ def prepare_call(
     steps: tuple[Step, ...],
     values: Sequence[tuple[Any, ...]],
     inputs: list[Any],
-) -> ArrayProgram:
-    """Finds the program for these steps, and adds its other inputs to those for the source."""
-    if family is None:
-        program = _programs.find((source, steps)) or _find_lone_program(source, steps, values)
+) -> ArrayProgram | None:
+    """Finds the program for these steps, and adds its other inputs to those for the source. None if they run apart."""
+    program: ArrayProgram | None
+    if family is None or not steps:
+        program = _programs.find((source, steps)) or _compile_lone_program(source, steps, values)
     else:
         key = family, source
         program, places = (_families.find(key) or _families.get(key, partial(_Family, source))).find(steps, values)
-        if places is not None:
+        if program is not None and places is not None:
             inputs += list_values(program.slots, places, values)
             return program
     for group in values:
