@@ -58,7 +58,7 @@ def test_every_library_is_measured_on_the_good_files(bench):
     libraries = [row["library"] for row in document["results"]]
     assert libraries == ["stoker", "stoker-loader", "dali", "torchvision", "albumentations"]
     assert all(row["memory_bytes"] > 2**20 and row["batches"] >= 4 for row in document["results"])
-    assert "Skipped photos/broken.jpg: " in err
+    assert "Skipped photos/broken.jpg: " in err and "--libraries stoker-albumentations," in err
     assert out.count("| two-views |") == 5
     with Image.open("bench.png", formats=["PNG"]) as chart:
         assert len(chart.getcolors(2**16)) > 4

@@ -72,6 +72,8 @@ def bench(
     with report_write_errors(chart_file):
         draw_chart(document).save(chart_file, "PNG")
     say(f"Wrote {json_file} and {chart_file}", sys.stderr)
+    if "albumentations" in libraries and "stoker-albumentations" not in libraries:
+        say("To measure stoker.albumentations too: --libraries stoker-albumentations,albumentations", sys.stderr)
     failed = [trial for trial, problem in problems.items() if not isinstance(problem, NotInstalledError)]
     return int(any(not RUNNERS[trial.runner].is_peer for trial in failed))
 

@@ -33,6 +33,7 @@ RUNNERS = {
     "torchvision": Runner("torchvision", ("torchvision", "torch", "torchvision.transforms.v2"), _IN_TRANSFORMS),
     "albumentations": Runner("Albumentations", ("albumentations", "torch", "cv2", "albumentations.pytorch"), COMMON),
 }
+# Scripts read the rows of a run without --libraries, so later runners are not added here.
 USUAL_RUNNERS = "stoker", "stoker-loader", "dali", "torchvision", "albumentations"
 
 
