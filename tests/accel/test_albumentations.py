@@ -1,6 +1,8 @@
 import copy
 import pickle
+import random
 import warnings
+import weakref
 
 import albumentations as real
 import numpy as np
@@ -72,6 +74,42 @@ def test_verify_compares_a_fused_run_and_finds_a_wrong_twin(monkeypatch):
     with reporting(verify=True) as report:
         real.Compose([real.HorizontalFlip(p=1), real.InvertImg()])(image=IMAGE)
     assert "values of image differ by more than 1" in report.text
+
+
+def test_verify_allows_for_wide_and_blended_masks():
+    transform = real.Compose([real.OpticalDistortion(p=1), real.Resize(30, 40)], seed=0)
+    with reporting(verify=True) as report:
+        transform(image=IMAGE, mask=make_mask().astype(np.int64))
+        transform.set_mask_interpolation(1)
+        transform(image=IMAGE, mask=IMAGE[..., 0])
+    assert "of which none differed" in report.text
+
+
+def test_a_lone_container_is_fused_and_a_lone_flip_is_left():
+    with reporting() as report:
+        real.Sequential([real.Resize(8, 8), real.RandomGamma()], p=1)(image=IMAGE)
+        real.HorizontalFlip(p=1)(image=IMAGE)
+    assert report.count("Fused", "Resize, RandomGamma") == report.count("Fell back", "HorizontalFlip: alone") == 1
+
+
+def test_originals_inside_can_read_and_add_labels():
+    accel.install()
+    boxes = real.BboxParams("pascal_voc", ["labels"])
+    data = {"image": np.zeros((40, 40, 3), np.uint8), "bboxes": [[0, 0, 40, 40]], "labels": ["cat"]}
+    mosaic = real.Compose([real.Mosaic((2, 2), (40, 40), (40, 40), p=1), real.HorizontalFlip()], boxes)
+    others = [{**data, "labels": ["dog"]}] * 3
+    assert sorted(mosaic(**data, mosaic_metadata=others)["labels"]) == ["cat", "dog", "dog", "dog"]
+    holes = real.ConstrainedCoarseDropout(fill=9, bbox_labels=["cat"], p=1)
+    assert real.Compose([holes], boxes)(**data)["image"].max() == 9
+
+
+def test_a_call_does_not_keep_the_one_before_alive():
+    accel.install()
+    transform = real.GaussNoise(p=1)
+    transform(image=IMAGE)
+    first = weakref.ref(transform.params)
+    transform(image=IMAGE)
+    assert first() is None
 
 
 def test_a_seed_repeats_and_changes_to_attributes_are_followed():
@@ -171,6 +209,44 @@ def test_a_loaders_draws_differ_by_sample_and_epoch_but_not_by_workers():
         torch.manual_seed(0)
         runs.append(torch.cat([*loader, *loader]))
     assert torch.equal(*runs) and len(runs[0].unique(dim=0)) == 12
+
+
+class Derived(real.Compose):
+    pass
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: real.ReplayCompose([real.RandomCrop(9, 9)]),
+        lambda: Derived([real.RandomCrop(9, 9)], p=0.99),
+        lambda: real.Emboss(p=1),
+        lambda: real.RandomCrop(9, 9),
+    ],
+)
+def test_originals_draw_by_the_samples_place_too(make):
+    accel.install()
+    runs = []
+    for dataset in Augmented(lambda index: make()), Augmented(lambda index: make()):
+        torch.manual_seed(0)
+        runs.append(torch.cat([*stoker.DataLoader(dataset, 2)]))
+    assert torch.equal(*runs) and len(runs[0].unique(dim=0)) == 6
+
+
+def test_an_object_that_was_given_the_global_generator_keeps_to_it():
+    accel.install()
+    (transform := make_chain()).set_random_state(np.random.default_rng(), random)
+    dataset = Augmented(lambda index: random.seed(index) or transform)
+    dataset.transform = None
+    assert torch.equal(torch.cat([*stoker.DataLoader(dataset, 2)]), torch.stack([dataset[at] for at in range(6)]))
+
+
+def test_our_data_sets_leave_an_original_without_a_twin_as_it_is(large_jpegs):
+    accel.install()
+    transform = Derived([real.Resize(8, 8)], real.BboxParams("coco"), strict=True)
+    loader = stoker.DataLoader(ImageFolder(large_jpegs, transform), 2)
+    assert next(iter(loader))[0].shape == (2, 8, 8, 3) and "subclass of Compose" in loader.explain()
+    assert transform.main_compose and transform.strict and transform.processors
 
 
 def test_an_object_that_a_sample_seeds_draws_from_that_seed():

@@ -25,16 +25,16 @@ def draw(pipeline):
 
 
 class Drawing(data.Dataset):
-    """Each sample calls a pipeline twice, and then one that is new."""
+    """Each sample calls a pipeline twice, then one with another seed, and then one that is new."""
 
     def __init__(self, seed):
-        self.seed, self.pipeline = seed, make(seed)
+        self.pipeline, self.other = make(seed), make(seed and seed + 1)
 
     def __len__(self):
         return 6
 
     def __getitem__(self, index):
-        return torch.tensor([draw(self.pipeline), draw(self.pipeline), draw(make(self.seed and self.seed + 1))])
+        return torch.tensor([draw(self.pipeline), draw(self.pipeline), draw(self.other), draw(make())])
 
 
 class Streaming(data.IterableDataset):
@@ -112,9 +112,11 @@ def test_a_resumed_loader_draws_what_an_unbroken_one_would(seed):
 
 @pytest.mark.parametrize("rank", [0, 1])
 def test_the_ways_to_draw_alike_for_an_image_and_its_mask_hold_in_a_loader(rank):
+    alike = make(5), make(5)
+
     class Pairs(Drawing):
         def __getitem__(self, index):
-            draws, seed = [draw(make(5)), draw(make(5))], random.random()
+            draws, seed = [draw(pipeline) for pipeline in alike], random.random()
             for _ in range(2):
                 random.seed(seed)
                 draws.append(draw(self.pipeline))
@@ -125,13 +127,26 @@ def test_the_ways_to_draw_alike_for_an_image_and_its_mask_hold_in_a_loader(rank)
     assert_all_differ(draws[:, ::2])
 
 
-def test_seeding_inside_a_sample_counts_as_it_is():
+@pytest.mark.parametrize(
+    "options", [{}, pytest.param({"loader": data.DataLoader, "num_workers": 1}, marks=pytest.mark.slow)]
+)
+def test_seeding_inside_a_sample_counts_as_it_is(options):
     class Fixed(Drawing):
         def __getitem__(self, index):
             self.pipeline.set_random_seed(index)
-            return draw(self.pipeline)
+            return torch.tensor([draw(self.pipeline), draw(make(index))])
 
-    assert run(load(Fixed(None))).tolist() == [draw(make(index)) for index in range(6)] * 2
+    assert run(load(Fixed(None), **options)).tolist() == [[draw(make(index))] * 2 for index in range(6)] * 2
+
+
+def test_one_seed_in_sample_after_sample_is_warned_of():
+    class Repeating(Drawing):
+        def __getitem__(self, index):
+            return draw(make(42))
+
+    with pytest.warns(UserWarning, match="64 samples in a row have seeded a pipeline with 42") as caught:
+        assert len(run(load(Repeating(None)), 12).unique()) == 1
+    assert len(caught) == 1
 
 
 @pytest.mark.slow
@@ -157,4 +172,4 @@ def test_under_accel_draws_differ_by_rank_and_not_by_workers(seed):
 
 @pytest.mark.slow
 def test_torchs_workers_and_epochs_do_not_repeat_a_seeds_draws():
-    assert_all_differ(run(load(Drawing(7), data.DataLoader, num_workers=2))[:, :2])
+    assert_all_differ(run(load(Drawing(7), data.DataLoader, num_workers=2)))

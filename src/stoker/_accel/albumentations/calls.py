@@ -1,6 +1,8 @@
 """What the replacements in Albumentations do."""
 
+import contextlib
 import functools
+import random
 import sys
 import traceback
 from collections import UserDict
@@ -8,14 +10,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from stoker._accel.albumentations.translation import Translation, Untranslatable
 from stoker._accel.albumentations.verification import call_checked
 from stoker._accel.record import record
 from stoker._accel.twins.modes import mode
 from stoker._core.trouble import is_machine_trouble
 from stoker._frontends.albumentations.compiled import Pipeline
-from stoker._frontends.albumentations.compose import Compose
-from stoker._frontends.albumentations.randomness import RandomSource
+from stoker._frontends.albumentations.randomness import RandomSource, draw_seed, is_replaced, pin
 from stoker._frontends.albumentations.running import call_user_code
 from stoker._lazy.arrays.array import LazyArray
 from stoker._lazy.arrays.pipelines import Objects, Survey
@@ -23,6 +26,12 @@ from stoker._lazy.report import Event
 from stoker._lazy.tracers import GraphBreak
 
 Function = Callable[..., Any]
+
+# Alone, each only copies its pixels or looks them up, which takes less time than a twin could save.
+_QUICK = frozenset(
+    {"CenterCrop", "Crop", "RandomCrop", "Pad", "PadIfNeeded", "HorizontalFlip", "VerticalFlip", "RandomRotate90"}
+    | {"InvertImg", "NoOp", "ToTensorV2"}
+)
 
 
 class _LateParams(UserDict[str, Any]):
@@ -55,13 +64,40 @@ def _is_from_user_code(error: Exception) -> bool:
     return any(frame.f_code is call_user_code.__code__ for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
-def call(original: Function, part: Any, data: dict[str, Any]) -> Any:
-    if mode.get() or not getattr(part, "main_compose", True):
+def _call_original(original: Function, part: Any, data: dict[str, Any]) -> Any:
+    """In a loader it gets generators for this sample, since all workers and epochs have copies of its own."""
+    if is_replaced(part.py_random):
+        seed = draw_seed(RandomSource(part.seed, part.py_random).begin_call())
+        part.set_random_state(np.random.default_rng(seed), random.Random(seed))
+    return original(part, **data)
+
+
+def _is_quick(part: Any) -> bool:
+    return type(part).__name__ in _QUICK and not (record.verifies or is_replaced(part.py_random))
+
+
+def call_transform(original: Function, part: Any, data: dict[str, Any]) -> Any:
+    return original(part, **data) if _is_quick(part) and not record.reports else _call(original, part, data)
+
+
+def call_compose(original: Function, part: Any, data: dict[str, Any]) -> Any:
+    return (_call if part.main_compose else _call_original)(original, part, data)
+
+
+def call_container(original: Function, part: Any, data: dict[str, Any]) -> Any:
+    """If it filters the boxes or key points of a `Compose` that has fallen back, only its parts are translated."""
+    return (_call_original if part.check_each_transform else _call)(original, part, data)
+
+
+def _call(original: Function, part: Any, data: dict[str, Any]) -> Any:
+    if mode.get():
         return original(part, **data)
     try:
         translation = Translation(part)
         if not (record.reports or record.verifies):
             return _call_twin(translation, data)
+        if _is_quick(part):
+            raise Untranslatable("alone, it is as quick as stoker's")
         names = ", ".join(type(twin).__name__ for _, twin in translation.pairs)
         event, run = Event("fused", names or "Compose", ""), functools.partial(_call_twin, translation, data)
         if not record.wants_check(names):
@@ -74,13 +110,13 @@ def call(original: Function, part: Any, data: dict[str, Any]) -> Any:
             raise
         # The original then raises its own error, or shows that there is none.
         reason = str(error) if isinstance(error, Untranslatable) else f"stoker's own refuses it: {error}"
-    return record.call(Event("fallback", type(part).__name__, "", reason), original, part, **data)
+    return record.call(Event("fallback", type(part).__name__, "", reason), _call_original, original, part, data)
 
 
 def keep_generator(part: Any, is_given: bool) -> None:
     """An object that a loader's sample has just seeded must draw from that seed, and not from the sample's place."""
     if is_given or part.seed is not None:
-        RandomSource().adopt(part.py_random)
+        pin(part.py_random, None if is_given else part.seed)
 
 
 @dataclass(frozen=True)
@@ -92,16 +128,23 @@ class _OriginalPipeline:
     def _translate(self) -> Pipeline:
         try:
             return Pipeline(Translation(self.original).twin)
-        except Untranslatable:
-            return Pipeline(Compose([self.original]))
+        except Untranslatable as error:
+            raise GraphBreak(f"the transform is a {type(self.original).__name__}, and {error}") from None
+
+    def _choose(self, image: Any) -> tuple[Pipeline, Any]:
+        """The twin takes a lazy image. The original's own call counts for the report, and falls back."""
+        if not (record.reports or record.verifies):
+            with contextlib.suppress(GraphBreak):
+                return self._translate(), image
+        return Pipeline(self.original), image.compute() if isinstance(image, LazyArray) else image
 
     def __call__(self, image: Any) -> Any:
-        if record.reports or record.verifies:
-            return self.original(image=image.compute() if isinstance(image, LazyArray) else image)["image"]
-        return self._translate()(image)
+        pipeline, image = self._choose(image)
+        return pipeline(image)
 
     def call_with_objects(self, image: Any, objects: Objects) -> tuple[Any, Objects]:
-        return self._translate().call_with_objects(image, objects)
+        pipeline, image = self._choose(image)
+        return pipeline.call_with_objects(image, objects)
 
     def note(self, image: LazyArray) -> LazyArray:
         return self._translate().note(image)

@@ -36,9 +36,12 @@ def _patch(albumentations: ModuleType, patches: Patches) -> None:
     if not patches.check_version("Albumentations", version, (VERSION,), "it is left as it is"):
         return
     calls = importlib.import_module("stoker._accel.albumentations.calls")
-    for cls in albumentations.BasicTransform, albumentations.Compose:
+    replacements = {"BasicTransform": calls.call_transform, "Compose": calls.call_compose}
+    replacements |= dict.fromkeys(["OneOf", "OneOrOther", "Sequential", "SomeOf"], calls.call_container)
+    for name, call in replacements.items():
+        cls = getattr(albumentations, name)
         if get_home(original := vars(cls)["__call__"]) == "albumentations":
-            patches.set(cls, "__call__", _replace_call(original, calls.call))
+            patches.set(cls, "__call__", _replace_call(original, call))
     for cls in albumentations.BasicTransform, albumentations.BaseCompose:
         for name in "set_random_seed", "set_random_state":
             patches.set(cls, name, _replace_seeding(vars(cls)[name], calls.keep_generator))

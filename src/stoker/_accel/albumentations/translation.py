@@ -9,6 +9,7 @@ import sys
 from typing import Any, NamedTuple
 
 from stoker._frontends.albumentations.compose import Compose
+from stoker._frontends.albumentations.peer import PeerProcessor, list_peer_classes
 from stoker._frontends.albumentations.randomness import RandomSource
 from stoker._frontends.albumentations.targets import BboxParams, BboxProcessor, KeypointParams, KeypointsProcessor
 from stoker._frontends.vision.twins.names import get_home
@@ -72,6 +73,7 @@ class Translation:
     def __init__(self, original: Any) -> None:
         self.pairs: list[tuple[Any, Any]] = []
         self.is_whole = True
+        self._needs_real_processors = False
         self.twin = self._translate(original)
         self.twin._random_source = RandomSource(original.seed, original.py_random)
 
@@ -88,6 +90,9 @@ class Translation:
         if original.replay_mode or settings.get("deterministic"):
             raise Untranslatable("it records or replays its draws")
         twin = _copy_as(known.twin, original)
+        twin.__dict__.pop("params", None)  # they may hold the last twin, and that the one before
+        if not settings["_additional_targets"]:
+            del twin._additional_targets  # which opens the short way through a call
         if known.is_container:
             self._fill(twin, original)
         else:
@@ -102,10 +107,15 @@ class Translation:
             except Untranslatable:
                 twin.transforms.append(part)
                 self.is_whole = False
+                # Like Mosaic, it may read and extend a processor's codes for labels.
+                self._needs_real_processors |= "ImageOnlyTransform" not in list_peer_classes(part)
         if type(twin) is Compose and original.main_compose:
             twin._is_strict = original.strict
             for kind, processor in original.processors.items():
                 processor_class, params_class = _PROCESSORS[kind]
                 if not type(processor).__module__.startswith("albumentations."):
                     raise Untranslatable(f"its processor for {kind} is the user's code")
-                twin.processors[kind] = processor_class(_copy_as(params_class, processor.params))
+                if self._needs_real_processors:
+                    twin.processors[kind] = PeerProcessor(processor)
+                else:
+                    twin.processors[kind] = processor_class(_copy_as(params_class, processor.params))

@@ -20,10 +20,12 @@ from stoker._frontends.albumentations.sample import PIXELS, ROWS
 _LEVELS, _OF_RANGE, _OF_COORDINATES, _OUTLIERS = 1, 1e-4, 1e-3, 0.001
 
 
-def _compare_target(key: str, name: str, ours: Any, theirs: Any, is_exact: bool) -> str | None:
+def _compare_target(key: str, name: str, ours: Any, theirs: Any, is_exact: bool, blends: bool) -> str | None:
     got, expected = np.asarray(ours), np.asarray(theirs)
     if not got.size and not expected.size:
         return None
+    if (got.dtype, expected.dtype) == (np.int64, np.int32):
+        expected = expected.astype(np.int64)  # OpenCV has narrowed it
     if got.shape != expected.shape or (name in PIXELS and got.dtype != expected.dtype):
         return f"{key} is {got.dtype} {got.shape}, and the original's {expected.dtype} {expected.shape}"
     if is_exact or expected.dtype.kind not in "iuf":
@@ -32,7 +34,7 @@ def _compare_target(key: str, name: str, ours: Any, theirs: Any, is_exact: bool)
         largest = float(np.abs(expected[np.isfinite(expected)]).max(initial=1))
         allowed = _OF_COORDINATES if name in ROWS else _OF_RANGE * largest
     else:
-        allowed = _LEVELS * name.startswith(("image", "volume"))
+        allowed = _LEVELS * (blends or name.startswith(("image", "volume")))
     beyond = ~np.isclose(got.astype(float), expected.astype(float), rtol=0, atol=allowed, equal_nan=True)
     if (count := np.count_nonzero(beyond)) <= (name in PIXELS) * _OUTLIERS * expected.size:
         return None
@@ -46,10 +48,11 @@ def _list_targets(part: Any, data: dict[str, Any]) -> dict[str, str]:
 
 
 def _find_difference(part: Any, ours: dict[str, Any], theirs: dict[str, Any], is_exact: bool = False) -> str | None:
-    targets = _list_targets(part, theirs).items()
-    return next(
-        filter(None, (_compare_target(key, name, ours[key], theirs[key], is_exact) for key, name in targets)), None
-    )
+    blends_masks = bool(getattr(part, "mask_interpolation", 0))
+    for key, name in _list_targets(part, theirs).items():
+        if difference := _compare_target(key, name, ours[key], theirs[key], is_exact, blends_masks):
+            return difference
+    return None
 
 
 def _has_own_noise(twin: Any) -> bool:

@@ -68,7 +68,7 @@ class BaseCompose(Part):
         if mask_interpolation is not None:
             self.set_mask_interpolation(mask_interpolation)
         if seed is not None:
-            self._own_source(RandomSource(seed), True)
+            self._own_source(RandomSource().restart(seed), True)
         if save_applied_params:
             self.save_applied_params = True
 

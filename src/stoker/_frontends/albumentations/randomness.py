@@ -8,10 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from stoker._core.callers import warn_user
 from stoker._core.stored import stored_as
-from stoker._runtime.user_code.context import GLOBAL_RANDOM, Place, current
+from stoker._runtime.user_code.context import GLOBAL_RANDOM, Place, SampleKey, current
 
 _WORD = 2**64 - 1
+_SUSPICIOUS_REPEATS = 64
 
 # In one of torch's workers: what is drawn from in place of each generator, which all workers have a copy of.
 _worker_streams: weakref.WeakKeyDictionary[random.Random, random.Random | None] = weakref.WeakKeyDictionary()
@@ -34,13 +36,55 @@ def _find_rank() -> int:
     return distributed.get_rank() if distributed and distributed.is_available() and distributed.is_initialized() else 0
 
 
+class _SeedWatch:
+    """Warns if sample after sample starts from one seed, which is seldom meant."""
+
+    def __init__(self) -> None:
+        self._seed: int | None = None
+        self._samples: set[tuple[SampleKey, int]] = set()
+
+    def note(self, seed: int, place: Place) -> None:
+        if seed != self._seed:
+            self._seed, self._samples = seed, set()
+        if len(self._samples) < _SUSPICIOUS_REPEATS:
+            self._samples.add((place.key, place.item))
+            if len(self._samples) == _SUSPICIOUS_REPEATS:
+                warn_user(
+                    f"{_SUSPICIOUS_REPEATS} samples in a row have seeded a pipeline with {seed}, so they all get the "
+                    "same draws. If that is not meant, make the Compose outside __getitem__, or give it no seed"
+                )
+
+
+_seed_watch = _SeedWatch()
+
+
+def pin(generator: random.Random, seed: int | None) -> None:
+    """For a generator that the user has just seeded. It counts as it is for the rest of the sample, or the worker."""
+    if (place := current.place) is not None:
+        place.streams[generator] = generator
+        if seed is not None:
+            _seed_watch.note(seed, place)
+    elif _find_worker() is not None:
+        _worker_streams[generator] = None
+
+
+def is_replaced(generator: random.Random) -> bool:
+    """Whether a pipeline that has this generator would now draw from another. See `RandomSource`."""
+    if generator is GLOBAL_RANDOM:
+        return False
+    if (place := current.place) is not None:
+        return place.streams.get(generator) is not generator
+    return _find_worker() is not None and _worker_streams.get(generator, generator) is not None
+
+
 @stored_as("albumentations/random-source")
 class RandomSource:
     """One pipeline's generator.
 
     Without arguments it is Python's global one, which loaders seed. Otherwise it is one stream, except where copies of
     it would repeat each other: a sample of stoker's loader starts a stream from the seed and its place, and each of
-    torch's workers starts one from the worker's seed. Pipelines with one seed draw alike everywhere.
+    torch's workers starts one from the worker's seed. Pipelines with one seed draw alike everywhere. A seed
+    that is given inside a sample or a worker is pinned instead.
 
     Args:
         generator: The stream, if it exists already.
@@ -51,17 +95,19 @@ class RandomSource:
             raise ValueError(f"seed must be None or an integer that is not negative, not {seed!r}")
         self.seed = seed
         self._key = None if seed is None else operator.index(seed)
-        self._own = random.Random(self._key) if generator is None and seed is not None else generator
+        if generator is None and seed is not None:
+            generator = random.Random(self._key)
+        self._own = None if generator is GLOBAL_RANDOM else generator
         self._numpy: np.random.Generator | None = None
 
     def restart(self, seed: int | None) -> Self:
-        """For the user's own act of seeding, which counts as it is for the rest of the present sample or worker."""
+        """For the user's own act of seeding, which is pinned."""
         RandomSource.__init__(self, seed)
         return self._pin()
 
     def adopt(self, generator: random.Random, numpy: "np.random.Generator | None" = None) -> Self:
         """Like `restart`, with the user's generators."""
-        RandomSource.__init__(self, None, None if generator is GLOBAL_RANDOM else generator)
+        RandomSource.__init__(self, None, generator)
         self._numpy = numpy
         if self._own is not None and not isinstance(generator, random.SystemRandom):
             self._key = hash(generator.getstate()[1]) & _WORD
@@ -69,10 +115,7 @@ class RandomSource:
 
     def _pin(self) -> Self:
         if self._own is not None:
-            if current.place is not None:
-                current.place.streams[self._own] = self._own
-            elif _find_worker() is not None:
-                _worker_streams[self._own] = None
+            pin(self._own, self.seed)
         return self
 
     def begin_call(self) -> random.Random:
