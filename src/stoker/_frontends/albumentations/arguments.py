@@ -15,6 +15,8 @@ Lone = Literal["symmetric", "same"]
 
 
 def is_sequence(value: object) -> bool:
+    if (kind := type(value)) in (tuple, list, int, float):  # the general tests are ten times slower
+        return kind in (tuple, list)
     return (isinstance(value, Sequence) and not isinstance(value, str)) or np.ndim(value) == 1  # type: ignore[arg-type]
 
 
@@ -32,7 +34,7 @@ def to_float(name: str, value: Any, low: float = -math.inf, high: float = math.i
 def to_int(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> int:
     if not (number := to_float(name, value, low, high)).is_integer():
         raise ValueError(f"{name} must be a whole number, not {value!r}")
-    return int(value) if isinstance(value, numbers.Integral) else int(number)
+    return int(value) if type(value) is int or isinstance(value, numbers.Integral) else int(number)
 
 
 def to_bool(name: str, value: Any) -> bool:
@@ -40,9 +42,10 @@ def to_bool(name: str, value: Any) -> bool:
 
 
 def to_choice(name: str, value: Any, choices: Collection[T]) -> T:
-    for choice in choices:
-        if np.ndim(value) == 0 and value == choice:
-            return choice
+    if type(value) in (int, bool, str) or np.ndim(value) == 0:
+        for choice in choices:
+            if value == choice:
+                return choice
     raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 

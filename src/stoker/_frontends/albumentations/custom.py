@@ -86,9 +86,13 @@ class Lambda(NoOp):
         return self._call_function("mask", mask, params)
 
     def apply_to_bboxes(self, bboxes: Array, *args: Any, **params: Any) -> Any:
+        if self._overrides("apply_to_bbox"):  # 1.x's argument `bbox`
+            return super().apply_to_bboxes(bboxes, *args, **params)
         return self._call_function("bboxes", bboxes, params)
 
     def apply_to_keypoints(self, keypoints: Array, *args: Any, **params: Any) -> Any:
+        if self._overrides("apply_to_keypoint"):
+            return super().apply_to_keypoints(keypoints, *args, **params)
         return self._call_function("keypoints", keypoints, params)
 
     @classmethod

@@ -148,7 +148,8 @@ class _Family:
         shared, known = self._shared
         if len(known) >= _MAX_REMEMBERED:
             known.clear()
-        if (places := shared and match_slots(shared.slots, steps)) is None and self._refusals < _MAX_REFUSALS:
+        places = None if shared is None else match_slots(shared.slots, steps)
+        if places is None and self._refusals < _MAX_REFUSALS:
             slots = merge_slots(self._slots, make_slots(steps, values))
             try:
                 if len(slots) <= _MAX_SLOTS:

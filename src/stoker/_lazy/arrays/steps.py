@@ -63,7 +63,7 @@ def make_slots(steps: Sequence[Step], values: Sequence[tuple[Any, ...]]) -> tupl
 
 def merge_slots(first: Sequence[Slot], second: Sequence[Slot]) -> tuple[Slot, ...]:
     """Slots that hold both lists in their order. What only one of them has is optional."""
-    matcher = difflib.SequenceMatcher(None, *([slot.step for slot in slots] for slots in (first, second)), False)
+    matcher = difflib.SequenceMatcher(None, [slot.step for slot in first], [slot.step for slot in second], False)
     merged: list[Slot] = []
     for change, start, end, other_start, other_end in matcher.get_opcodes():
         ours, theirs = first[start:end], second[other_start:other_end]
