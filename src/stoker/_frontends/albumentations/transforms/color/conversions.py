@@ -44,9 +44,11 @@ class ToFloat(ImageOnlyTransform):
         self.max_value = None if max_value is None else to_float("max_value", max_value)
 
     def _apply(self, image: LazyArray, params: Params) -> LazyArray:
-        if image.dtype == FLOAT32:
-            return image
-        white = 1 if image.dtype == FLOAT64 else self.max_value
+        white = self.max_value
+        if self._legacy is None and image.dtype in (FLOAT32, FLOAT64):  # 1.3.1 divides these too
+            if image.dtype == FLOAT32:
+                return image
+            white = 1
         if white is None:
             if image.dtype not in WHITES:
                 raise RuntimeError(f"ToFloat: max_value must be given for an image of {image.dtype}")
