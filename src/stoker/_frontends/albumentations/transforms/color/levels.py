@@ -58,9 +58,9 @@ class RandomGamma(ImageOnlyTransform):
 
 
 def _invert_array(image: Array) -> Array:
-    inverted: Array = (
-        np.invert(image, order="C") if image.dtype == UINT8 else np.subtract(WHITES[image.dtype], image, order="C")
-    )
+    if image.dtype is UINT8 and image.flags.c_contiguous:
+        return ~image
+    inverted: Array = np.subtract(WHITES[image.dtype], image, order="C")
     return inverted
 
 
