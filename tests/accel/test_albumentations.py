@@ -88,8 +88,10 @@ def test_verify_allows_for_wide_and_blended_masks():
 def test_a_lone_container_is_fused_and_a_lone_flip_is_left():
     with reporting() as report:
         real.Sequential([real.Resize(8, 8), real.RandomGamma()], p=1)(image=IMAGE)
-        real.HorizontalFlip(p=1)(image=IMAGE)
-    assert report.count("Fused", "Resize, RandomGamma") == report.count("Fell back", "HorizontalFlip: alone") == 1
+        for seed in None, 1:
+            real.Compose([real.HorizontalFlip(p=1)], seed=seed)(image=IMAGE)
+    assert report.count("Fused", "Resize, RandomGamma") == report.count("Fused", "HorizontalFlip") == 1
+    assert report.count("Fell back", "Compose: so little work") == 1
 
 
 def test_originals_inside_can_read_and_add_labels():

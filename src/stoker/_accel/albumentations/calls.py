@@ -73,7 +73,11 @@ def _call_original(original: Function, part: Any, data: dict[str, Any]) -> Any:
 
 
 def _is_quick(part: Any) -> bool:
-    return type(part).__name__ in _QUICK and not (record.verifies or is_replaced(part.py_random))
+    """A seeded `Compose` never is, since it may have to draw like a longer one with the same seed."""
+    if (name := type(part).__name__) == "Compose":
+        is_short = 0 < len(part.transforms) <= 2 and part.seed is None and not part.processors
+        return is_short and all(map(_is_quick, part.transforms))
+    return name in _QUICK and not (record.verifies or is_replaced(part.py_random))
 
 
 def call_transform(original: Function, part: Any, data: dict[str, Any]) -> Any:
@@ -81,7 +85,7 @@ def call_transform(original: Function, part: Any, data: dict[str, Any]) -> Any:
 
 
 def call_compose(original: Function, part: Any, data: dict[str, Any]) -> Any:
-    return (_call if part.main_compose else _call_original)(original, part, data)
+    return (call_transform if part.main_compose else _call_original)(original, part, data)
 
 
 def call_container(original: Function, part: Any, data: dict[str, Any]) -> Any:
@@ -97,7 +101,7 @@ def _call(original: Function, part: Any, data: dict[str, Any]) -> Any:
         if not (record.reports or record.verifies):
             return _call_twin(translation, data)
         if _is_quick(part):
-            raise Untranslatable("alone, it is as quick as stoker's")
+            raise Untranslatable("so little work is done as quickly by the original")
         names = ", ".join(type(twin).__name__ for _, twin in translation.pairs)
         event, run = Event("fused", names or "Compose", ""), functools.partial(_call_twin, translation, data)
         if not record.wants_check(names):
