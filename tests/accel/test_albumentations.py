@@ -13,7 +13,7 @@ from albumentations.pytorch import ToTensorV2
 import stoker
 from stoker import accel
 from stoker._frontends.albumentations.transforms.moves import flips
-from stoker.datasets import ImageFolder
+from stoker.datasets import ImageFolder, ImageList
 from tests.accel.support import reporting
 from tests.support.albumentations import make_image, make_mask, make_targets
 
@@ -203,14 +203,17 @@ class Augmented(torch.utils.data.Dataset):
 
 
 @pytest.mark.slow
-def test_a_loaders_draws_differ_by_sample_and_epoch_but_not_by_workers():
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_a_loaders_draws_differ_by_sample_and_epoch_but_not_by_workers(is_compiled):
     accel.install()
     dataset, runs = Augmented(lambda index: make_chain(seed=5)), []
+    if is_compiled:
+        dataset = ImageList(np.stack([IMAGE] * 8), transform=dataset.transform)
     for workers in 0, 2:
-        loader = torch.utils.data.DataLoader(copy.deepcopy(dataset), 2, num_workers=workers)
+        loader = torch.utils.data.DataLoader(copy.deepcopy(dataset), 8 if is_compiled else 2, num_workers=workers)
         torch.manual_seed(0)
-        runs.append(torch.cat([*loader, *loader]))
-    assert torch.equal(*runs) and len(runs[0].unique(dim=0)) == 12
+        runs.append(torch.cat([batch[0] if isinstance(batch, list) else batch for batch in [*loader, *loader]]))
+    assert torch.equal(*runs) and len(runs[0].unique(dim=0)) == 2 * len(dataset)
 
 
 class Derived(real.Compose):

@@ -189,7 +189,7 @@ def _patch_loader(data: ModuleType, patches: Patches) -> None:
         twin.lazy_images &= has_tested_pillow(patches)
         reason = _find_graph_break(twin) if record.reports or not twin.num_workers else None
         # The draws of an Albumentations pipeline follow a sample's place, which only stoker's loop tells it.
-        is_ours = twin.num_workers or twin._seeds_samples or (reason and any(list_pipelines(twin.dataset)))
+        is_ours = twin.num_workers or twin._seeds_samples or any(list_pipelines(twin.dataset))
         if reason and not is_ours:
             # The engine would only add to the cost of a small batch. Images are lazy and transforms fused all the same.
             return fall_back(self, f"there are no workers, and {reason}")

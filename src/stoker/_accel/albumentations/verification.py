@@ -13,8 +13,8 @@ import numpy as np
 from stoker._accel.albumentations.translation import Translation
 from stoker._accel.record import record
 from stoker._accel.twins.modes import Mode, call_in_mode
-from stoker._frontends.albumentations.containers import BaseCompose
-from stoker._frontends.albumentations.sample import PIXELS, ROWS
+from stoker._frontends.albumentations.base_compose import BaseCompose
+from stoker._frontends.albumentations.conversions import PIXELS, ROWS
 
 # The bounds of docs/albumentations.md.
 _LEVELS, _OF_RANGE, _OF_COORDINATES, _OUTLIERS = 1, 1e-4, 1e-3, 0.001
@@ -24,7 +24,7 @@ def _compare_target(key: str, name: str, ours: Any, theirs: Any, is_exact: bool,
     got, expected = np.asarray(ours), np.asarray(theirs)
     if not got.size and not expected.size:
         return None
-    if (got.dtype, expected.dtype) == (np.int64, np.int32):
+    if got.dtype == np.int64 and expected.dtype == np.int32:
         expected = expected.astype(np.int64)  # OpenCV has narrowed it
     if got.shape != expected.shape or (name in PIXELS and got.dtype != expected.dtype):
         return f"{key} is {got.dtype} {got.shape}, and the original's {expected.dtype} {expected.shape}"
