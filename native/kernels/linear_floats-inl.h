@@ -84,7 +84,8 @@ void floats_across(float* const* outputs, const float* const* rows, const RowTap
   const auto suits = [&](const TapPair& taps) {
     return channels == 1 ? taps.second == taps.first + 1 : std::max(taps.first, taps.second) <= last_safe;
   };
-  const TapPair *const row_end = row.taps + row.pixels, *start = row.taps, *end = row_end;
+  const TapPair *const row_end = row.taps + row.pixels, *start = row.taps;
+  const TapPair* end = row_end - (channels > 1 && channels % 4);  // a vector's spare lanes go to the next pixel
   while (start < end && !suits(*start)) ++start;
   while (start < end && !suits(end[-1])) --end;
   blend_singly(row.taps, start);
@@ -103,7 +104,7 @@ void floats_down(float* __restrict output, const float* first, const float* seco
 
 template <class T>
 inline T average_square(T a, T b, T c, T d) {
-  return blend(blend(a, b, 0.5f), blend(c, d, 0.5f), 0.5f);
+  return blend(blend(a, c, 0.5f), blend(b, d, 0.5f), 0.5f);
 }
 
 // A kChannels of 0 is any number.
@@ -112,6 +113,11 @@ void halve_floats_with(float* __restrict output, const float* top, const float* 
                        int64_t any_channels) {
   const int64_t channels = kChannels ? kChannels : any_channels;
   int64_t at = 0;
+  for (; kChannels == 1 && at + 4 <= pixels; at += 4) {
+    const Quad left = blend(load_quad(top + 2 * at), load_quad(bottom + 2 * at), 0.5f);
+    const Quad right = blend(load_quad(top + 2 * at + 4), load_quad(bottom + 2 * at + 4), 0.5f);
+    store_quad(output + at, blend(every_other<0>(left, right), every_other<1>(left, right), 0.5f));
+  }
   // What a vector has to spare belongs to the next pixel, so the row's end is done singly.
   for (; kChannels != 1 && at + channels + 3 <= pixels * channels; at += channels) {
     for (int64_t c = 0; c < channels; c += 4) {

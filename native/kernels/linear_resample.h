@@ -1,4 +1,4 @@
-// Linear interpolation of bytes and of floats, along the rows and then down. All instruction sets give the same bits.
+// Linear interpolation of bytes and of floats, along the rows and down. All instruction sets give the same bits.
 #pragma once
 
 #include "kernels/kernels.h"
@@ -40,7 +40,7 @@ struct BytePlan : RowTaps {
   PairBlock* blocks;
 };
 
-// A pass across may write this many values past the end of a row.
+// A pass across may write this many of the bytes' sums past the end of a row.
 constexpr int kRowSlack = 16;
 
 // A pass across makes two rows from the first two of `rows`, and meanwhile prefetches the next two.
@@ -53,7 +53,8 @@ struct LinearResampleKernels {
                      int64_t count);
   void (*floats_across)(float* const* outputs, const float* const* rows, const RowTaps& row);
   void (*floats_down)(float* output, const float* first, const float* second, float share, int64_t count);
-  // Both passes at once, with their bits, where each result is the mean of a square of four pixels. Bytes are grey.
+  // Both passes at once, with their bits, where each result is the mean of a square of four pixels. Bytes are grey,
+  // and floats go down first.
   void (*halve_bytes)(uint8_t* output, const uint8_t* top, const uint8_t* bottom, int64_t pixels);
   void (*halve_floats)(float* output, const float* top, const float* bottom, int64_t pixels, int64_t channels);
 };

@@ -227,13 +227,18 @@ void pack_rgb(uint8_t* target, const uint8_t* source, int64_t step, int64_t widt
 template <class T>
 void mirror_typed(uint8_t* __restrict target, const uint8_t* __restrict source, int64_t width, intptr_t upcoming) {
   typedef T Item __attribute__((aligned(1), may_alias));
-  constexpr int64_t kPart = 256 / sizeof(T);
+  constexpr int64_t kPart = 256 / sizeof(T), kVector = 32 / sizeof(T);
+  const auto mirror = [&](int64_t start, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) ((Item*)target)[start + i] = ((const Item*)source)[-start - i];
+  };
+  if (width < kVector) return mirror(0, width);
   int64_t x = 0;
   for (; x + kPart <= width; x += kPart) {
     prefetch_ahead<256>(reinterpret_cast<const void*>(upcoming), x * sizeof(T)), prefetch_ahead<256>((Item*)target + x);
-    for (int64_t i = 0; i < kPart; ++i) ((Item*)target)[x + i] = ((const Item*)source)[-x - i];
+    mirror(x, kPart);
   }
-  for (; x < width; ++x) ((Item*)target)[x] = ((const Item*)source)[-x];
+  mirror(x, (width - x) / kVector * kVector);
+  mirror(width - kVector, kVector);  // which overlaps the one before
 }
 
 void mirror_items(uint8_t* target, const uint8_t* source, int64_t item, int64_t width, intptr_t upcoming) {

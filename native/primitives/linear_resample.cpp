@@ -113,6 +113,32 @@ class LinearResampler {
                            });
   }
 
+  // Where the height shrinks, this order leaves fewer rows for the slower pass, which goes across.
+  void resample_floats_down_first() {
+    const TapPair &left = across_.taps[0], &right = across_.taps[across_.pixels - 1];
+    const auto [lowest, highest] = std::minmax({left.first, left.second, right.first, right.second});
+    const int64_t height = output_.shape[axis_], length = output_.volume(axis_ + 1);
+    float* const between[] = {step_.scratch<float>(across_.length), step_.scratch<float>(across_.length)};
+    for (float* row : between) std::fill_n(row, across_.length, 0.0f);
+    const float* const rows[] = {between[0], between[1], between[0], between[1]};
+    float* spare = step_.scratch<float>(length);
+    for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane) {
+      const auto read = [&, pixels = source_.block(plane, axis_)](int64_t y) {
+        return reinterpret_cast<const float*>(pixels + y * source_.strides[axis_]) + lowest;
+      };
+      float* target = reinterpret_cast<float*>(output_.block(plane, axis_));
+      for (int64_t y = 0; y < height; y += 2, target += 2 * length) {
+        for (int64_t r = 0; r < std::min<int64_t>(2, height - y); ++r) {
+          const TapPair& taps = down_[y + r];
+          kernels_.floats_down(between[r] + lowest, read(taps.first), read(taps.second), taps.share,
+                               highest - lowest + across_.channels);
+        }
+        float* const outputs[] = {target, y + 1 < height ? target + length : spare};
+        kernels_.floats_across(outputs, rows, across_);
+      }
+    }
+  }
+
   void resample_floats() {
     run<float, float>([&](auto outputs, auto rows) { kernels_.floats_across(outputs, rows, across_); },
                       [&](auto output, auto first, auto second, const TapPair& taps, int64_t count) {
@@ -165,7 +191,10 @@ void resample_linearly(Step& step, const View& source, int axis, const std::arra
   expect(source.dtype == step.expected().dtype && (has_bytes || source.dtype == DType::f32), "bytes or floats");
   if (!mirrored && halve(step, source, axis, samplings)) return;
   LinearResampler resampler(step, source, axis, samplings, exact ? WeightBits::eight : WeightBits::eleven, mirrored);
-  has_bytes ? resampler.resample_bytes() : resampler.resample_floats();
+  if (has_bytes) return resampler.resample_bytes();
+  // The order depends on nothing that a window changes. Much narrower rows are cheaper to make than to read whole.
+  const bool starts_down = samplings[0].scale > 1 && samplings[1].scale < 4;
+  starts_down ? resampler.resample_floats_down_first() : resampler.resample_floats();
 }
 
 }  // namespace stoker::resampling

@@ -96,8 +96,12 @@ class Resampler {
   template <int kBytes>
   static void pick_run(char* target, const char* row, const int64_t* indices, int64_t count, int64_t size,
                        int64_t spacing) {
+    const auto pick = [&](auto to_next, auto from_next) {
 #pragma GCC unroll 4
-    for (int64_t x = 0; x < count; ++x) std::memcpy(target + x * size, row + indices[x] * spacing, kBytes);
+      for (int64_t x = 0; x < count; ++x) std::memcpy(target + x * to_next, row + indices[x] * from_next, kBytes);
+    };
+    constexpr std::integral_constant<int64_t, kBytes> kDense;  // which saves a multiplication
+    size == kBytes&& spacing == kBytes ? pick(kDense, kDense) : pick(size, spacing);
   }
 
   // Covers a row's first pixels with shuffles, as far as each of them moves several.

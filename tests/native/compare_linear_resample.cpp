@@ -35,7 +35,7 @@ Results across(WeightBits bits, const auto& resample, const auto& define) {
     const std::vector<TapPair> taps = make_taps(random, width, spacing, outputs, 1 << int(bits));
     const RowTaps row{taps.data(), outputs, channels, (width - 1) * spacing + channels};
     const Rows<T> source(random, 4, row.length);
-    const Rows<Between> target(random, 2, outputs * channels + kRowSlack);
+    const Rows<Between> target(random, 2, outputs * channels + std::is_integral_v<T> * kRowSlack);
     resample(target.starts.data(), source.starts.data(), row);
     for (int r = 0; r < 2; ++r) {
       for (int64_t at = 0; at < outputs * channels; ++at) {
@@ -124,7 +124,7 @@ Results halving() {
       }
       for (int64_t at = 0; at < pixels * channels; ++at) {
         const int64_t left = 2 * at - at % channels, right = left + channels;
-        const float mean = average(average(top[left], top[right]), average(bottom[left], bottom[right]));
+        const float mean = average(average(top[left], bottom[left]), average(top[right], bottom[right]));
         wrong += output[at] != (kBytes ? T(mean + 0.5f) : T(mean));
       }
       keep(results, output);

@@ -70,9 +70,9 @@ class Intermediate(enum.IntEnum):
     exactly, rounds half up and clamps. That takes uint8 on both sides, positive scales, no padding, and TRIANGLE or one
     of the filters from FINE_CUBIC to BOX.
 
-    Pairs are OpenCV's two forms of linear interpolation, which resize the second axis first. They take uint8 or float32
-    on both sides, no padding or cut, and AREA_PAIR or a TRIANGLE of radius 1. Bytes go through 16 bits of fixed point,
-    except on the GPU, which is within a level of that.
+    Pairs are OpenCV's two forms of linear interpolation, which take uint8 or float32 on both sides, no padding or cut,
+    and AREA_PAIR or a TRIANGLE of radius 1. Bytes have their second axis resized first and go through 16 bits of fixed
+    point, except on the GPU, which is within a level of that.
     """
 
     FLOATS = 0  # the passes may run in either order
