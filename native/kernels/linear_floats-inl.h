@@ -72,7 +72,7 @@ const TapPair* blend_colors(float* upper, float* lower, const float* const* rows
   return taps;
 }
 
-void floats_across(float* const* outputs, const float* const* rows, const RowTaps& row) {
+void blend_by_taps(float* const* outputs, const float* const* rows, const RowTaps& row) {
   const int64_t channels = row.channels, last_safe = row.length - (channels + 3) / 4 * 4;
   const auto blend_singly = [&](const TapPair* taps, const TapPair* end) {
     for (int64_t at = (taps - row.taps) * channels; taps < end; ++taps, at += channels)
@@ -97,9 +97,66 @@ void floats_across(float* const* outputs, const float* const* rows, const RowTap
       row_end);
 }
 
+bool fill_float_blocks(const FloatPlan& original) {
+  const FloatPlan plan = original;  // which no store of bytes can change
+  const int64_t count = plan.pixels * plan.channels;
+  if (InstructionSet::STOKER_ISA != InstructionSet::avx2 || count < 8 || plan.length < 8) return false;
+  const TapPair* taps = plan.taps;
+  FloatBlock* block = plan.blocks;
+  for (int64_t at = 0, c = 0; at < count; at += 8, ++block) {
+    if (at > count - 8) taps = plan.taps + (count - 8) / plan.channels, c = (count - 8) % plan.channels;
+    int64_t places[2][8];
+    for (int i = 0; i < 8; ++i) {
+      places[0][i] = taps->first + c, places[1][i] = taps->second + c, block->shares[i] = taps->share;
+      if (++c == plan.channels) c = 0, ++taps;
+    }
+    for (int side = 0; side < 2; ++side) {
+      int64_t from = plan.length - 8, beyond = 0;
+      for (const int64_t place : places[side]) from = std::min(from, place);
+      for (int i = 0; i < 8; ++i)
+        beyond |= places[side][i] - from, block->order[side][i] = uint8_t(places[side][i] - from);
+      if (beyond >= 8) return false;
+      block->from[side] = from;
+    }
+  }
+  return true;
+}
+
+#if defined(STOKER_TARGET_AVX2)
+void blend_by_blocks(float* upper, float* lower, const float* const* rows, const FloatBlock* block, int64_t count) {
+  const float *top = rows[0], *bottom = rows[1], *third = rows[2], *fourth = rows[3];
+  const auto widen = [&](const uint8_t* bytes) { return _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i*)bytes)); };
+  const auto blend_block = [&](int64_t at) {
+    const __m256i first = widen(block->order[0]), second = widen(block->order[1]);
+    const auto mix = [&](const float* row) {
+      return blend(_mm256_permutevar8x32_ps(_mm256_loadu_ps(row + block->from[0]), first),
+                   _mm256_permutevar8x32_ps(_mm256_loadu_ps(row + block->from[1]), second),
+                   _mm256_load_ps(block->shares));
+    };
+    const __m256 above = mix(top), below = mix(bottom);
+    __builtin_prefetch(third + block->from[0]), __builtin_prefetch(fourth + block->from[0]);
+    _mm256_storeu_ps(upper + at, above), _mm256_storeu_ps(lower + at, below);
+  };
+  for (int64_t at = 0; at < count - 8; at += 8, ++block) blend_block(at);
+  blend_block(count - 8);
+}
+#endif
+
+void floats_across(float* const* outputs, const float* const* rows, const FloatPlan& plan) {
+#if defined(STOKER_TARGET_AVX2)
+  if (plan.blocks) return blend_by_blocks(outputs[0], outputs[1], rows, plan.blocks, plan.pixels * plan.channels);
+#endif
+  blend_by_taps(outputs, rows, plan);
+}
+
 void floats_down(float* __restrict output, const float* first, const float* second, float share, int64_t count) {
-#pragma GCC unroll 2
-  for (int64_t i = 0; i < count; ++i) output[i] = blend(first[i], second[i], share);
+  constexpr int64_t kPart = 32;
+  int64_t at = 0;
+  for (; at + kPart <= count; at += kPart) {
+    prefetch_ahead<kPart * sizeof(float)>(output + at);
+    for (int64_t i = 0; i < kPart; ++i) output[at + i] = blend(first[at + i], second[at + i], share);
+  }
+  for (; at < count; ++at) output[at] = blend(first[at], second[at], share);
 }
 
 template <class T>

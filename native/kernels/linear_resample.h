@@ -40,6 +40,20 @@ struct BytePlan : RowTaps {
   PairBlock* blocks;
 };
 
+// Eight floats of a result. Their first taps lie among the eight at from[0], and their second among those at from[1].
+struct alignas(32) FloatBlock {
+  float shares[8];
+  uint8_t order[2][8];
+  int64_t from[2];
+};
+
+// The last block ends with the row. Without blocks, the taps are used.
+struct FloatPlan : RowTaps {
+  int64_t count_blocks() const { return (pixels * channels + 7) / 8; }
+
+  FloatBlock* blocks;
+};
+
 // A pass across may write this many of the bytes' sums past the end of a row.
 constexpr int kRowSlack = 16;
 
@@ -51,7 +65,9 @@ struct LinearResampleKernels {
   void (*bytes_across)(uint16_t* const* outputs, const uint8_t* const* rows, const BytePlan& plan);
   void (*bytes_down)(uint8_t* output, const uint16_t* first, const uint16_t* second, int32_t weight, WeightBits bits,
                      int64_t count);
-  void (*floats_across)(float* const* outputs, const float* const* rows, const RowTaps& row);
+  // Returns whether the blocks are of use, which they are on AVX2 for most rows that grow.
+  bool (*fill_float_blocks)(const FloatPlan& plan);
+  void (*floats_across)(float* const* outputs, const float* const* rows, const FloatPlan& plan);
   void (*floats_down)(float* output, const float* first, const float* second, float share, int64_t count);
   // Both passes at once, with their bits, where each result is the mean of a square of four pixels. Bytes are grey,
   // and floats go down first.

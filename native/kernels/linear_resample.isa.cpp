@@ -199,6 +199,6 @@ void halve_bytes(uint8_t* __restrict output, const uint8_t* top, const uint8_t* 
 #include "kernels/linear_floats-inl.h"
 
 STOKER_KERNEL_TABLE(LinearResampleKernels, linear_resample_kernels, choose_run, fill_blocks, bytes_across, bytes_down,
-                    floats_across, floats_down, halve_bytes, halve_floats);
+                    fill_float_blocks, floats_across, floats_down, halve_bytes, halve_floats);
 
 #include "kernels/isa_end.h"

@@ -120,6 +120,7 @@ class LinearResampler {
     const int64_t height = output_.shape[axis_], length = output_.volume(axis_ + 1);
     float* const between[] = {step_.scratch<float>(across_.length), step_.scratch<float>(across_.length)};
     for (float* row : between) std::fill_n(row, across_.length, 0.0f);
+    const FloatPlan plan = plan_floats();
     const float* const rows[] = {between[0], between[1], between[0], between[1]};
     float* spare = step_.scratch<float>(length);
     for (int64_t plane = 0, planes = output_.volume(0, axis_); plane < planes; ++plane) {
@@ -134,19 +135,26 @@ class LinearResampler {
                                highest - lowest + across_.channels);
         }
         float* const outputs[] = {target, y + 1 < height ? target + length : spare};
-        kernels_.floats_across(outputs, rows, across_);
+        kernels_.floats_across(outputs, rows, plan);
       }
     }
   }
 
   void resample_floats() {
-    run<float, float>([&](auto outputs, auto rows) { kernels_.floats_across(outputs, rows, across_); },
+    const FloatPlan plan = plan_floats();
+    run<float, float>([&](auto outputs, auto rows) { kernels_.floats_across(outputs, rows, plan); },
                       [&](auto output, auto first, auto second, const TapPair& taps, int64_t count) {
                         kernels_.floats_down(output, first, second, taps.share, count);
                       });
   }
 
  private:
+  FloatPlan plan_floats() {
+    FloatPlan plan{across_, nullptr};
+    plan.blocks = step_.scratch<FloatBlock>(plan.count_blocks());
+    return kernels_.fill_float_blocks(plan) ? plan : FloatPlan{across_, nullptr};
+  }
+
   // The first pass writes to a ring of a few rows, which stays in cache.
   template <class T, class Between>
   void run(const auto& filter_across, const auto& filter_down) {

@@ -64,9 +64,16 @@ Results bytes_across() {
 }
 
 Results floats_across() {
-  return across<float, float>(
-      WeightBits::eleven, linear_resample_kernels().floats_across,
-      [](float a, float b, const TapPair& pair) { return a * (1 - pair.share) + b * pair.share; });
+  const auto resample = [](float* const* outputs, const float* const* rows, const RowTaps& row) {
+    FloatPlan plan{row, nullptr};
+    std::vector<FloatBlock> blocks(plan.count_blocks());
+    plan.blocks = blocks.data();
+    if (!linear_resample_kernels().fill_float_blocks(plan)) plan.blocks = nullptr;
+    linear_resample_kernels().floats_across(outputs, rows, plan);
+  };
+  return across<float, float>(WeightBits::eleven, resample, [](float a, float b, const TapPair& pair) {
+    return a * (1 - pair.share) + b * pair.share;
+  });
 }
 
 template <WeightBits kBits>

@@ -74,10 +74,15 @@ def test_downscale_rounds_floats_to_bytes():
 def test_views_around_a_resize_change_no_bit(interpolation, channels, dtype):
     image = make_image(40, 60, channels, dtype)
     for size in (20, 30), (17, 23), (70, 95), (17, 95):
-        flip, resize = A.HorizontalFlip(p=1), A.Resize(*size, interpolation)
-        whole = resize(image=image[:, ::-1].copy())["image"]
-        for after, expected in ([flip], whole[:, ::-1]), ([flip, A.Crop(3, 5, 21, 17)], whole[:, ::-1][5:17, 3:21]):
-            np.testing.assert_array_equal(A.Compose([flip, resize, *after])(image=image)["image"], expected)
+        flip, resize, crop = A.HorizontalFlip(p=1), A.Resize(*size, interpolation), A.Crop(3, 5, 21, 17)
+        mirrored = image[:, ::-1].copy()
+        whole = resize(image=mirrored)["image"]
+        for source, steps, expected in (
+            (image, [flip, resize, flip], whole[:, ::-1]),
+            (image, [flip, resize, flip, crop], whole[:, ::-1][5:17, 3:21]),
+            (mirrored, [resize, crop], whole[5:17, 3:21]),
+        ):
+            np.testing.assert_array_equal(A.Compose(steps)(image=source)["image"], expected)
 
 
 def test_area_rounds_halves_to_even():
