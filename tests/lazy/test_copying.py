@@ -38,3 +38,9 @@ def test_a_padded_window_is_that_of_numpy(border, dtype):
         for top, left, height, width in (-8, -90, *padded.shape[:2]), (0, -3, 4, 80), (-2, 1, 5, 1):
             result = pad_array(image, top, left, height, width, np.zeros(1), border=border)
             np.testing.assert_array_equal(result, padded[top + 8 :, left + 90 :][:height, :width], strict=True)
+
+
+def test_padding_an_array_that_is_not_aligned():
+    image = np.frombuffer(bytes(range(25)), np.float32, offset=1).reshape(2, 3)
+    result = pad_array(image, -1, -1, 4, 5, np.full(1, 7.0), border=Border.CONSTANT)
+    np.testing.assert_array_equal(result, np.pad(image, 1, constant_values=7), strict=True)

@@ -30,4 +30,5 @@ def pad_array(image: Array, top: int, left: int, height: int, width: int, fill: 
 
 
 def make_contiguous(array: Array) -> Array:
-    return array if array.flags.c_contiguous else copy_view(array)
+    flags = array.flags
+    return array if flags.c_contiguous and flags.aligned else copy_view(array)

@@ -104,3 +104,13 @@ def test_user_code_may_add_the_first_box():
     paste = ChangeRows(lambda rows: np.array([[0, 0, 1, 1, 7.0]]))
     got = A.Compose([paste], A.BboxParams("coco", ["ids"]))(image=IMAGE, bboxes=[], ids=[])
     assert (got["bboxes"], got["ids"]) == ([[0, 0, 53, 37]], [7])
+
+
+@pytest.mark.parametrize("labels", [np.array([True]), np.array([3]), np.array(["a"]), [np.int64(3)]])
+def test_labels_widen_key_points_as_in_albumentations(labels):
+    data = {"image": np.zeros((9, 9), np.uint8), "keypoints": np.float32([[1, 2]]), "labels": labels}
+    got, expected = (
+        lib.Compose([lib.Resize(4, 4)], keypoint_params=lib.KeypointParams("xy", ["labels"]))(**data)["keypoints"]
+        for lib in (A, real)
+    )
+    assert got.dtype == expected.dtype
