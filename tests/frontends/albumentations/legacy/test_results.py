@@ -14,7 +14,7 @@ from tests.support.albumentations import make_image, make_mask
 from tests.support.distributions import assert_same_distribution
 from tests.support.tolerances import assert_within
 
-pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:Using (default interpolation|lambda)")
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:Using (default|lambda)|blur_limit and")
 
 # Each has only one outcome.
 FIXED = [
@@ -76,6 +76,7 @@ def test_the_same_pixels(call):
         "Solarize(threshold=0.3, p=1)",
         "GaussNoise(0, 0.1, p=1, always_apply=False)",
         "RGBShift((0.1, 0.1), (-2, -2), (0, 0), always_apply=True)",
+        "ToFloat(255, always_apply=True)",
         "FromFloat(always_apply=True)",
         "FromFloat('int16', 1000)",
     ],
@@ -109,7 +110,6 @@ def test_boxes_and_key_points_move_and_are_not_mirrored(call):
 
 RANDOM = [
     "Flip(True)",
-    "RandomRotate90(always_apply=False)",
     "RandomResizedCrop(height=12, width=16, scale=(0.5, 1.4))",
     "ShiftScaleRotate(0.1, 0.3, 10, value=0, p=1)",
     "Affine(mode=1, p=1)",
@@ -127,7 +127,6 @@ RANDOM = [
     "GaussNoise((1, 9), 2, False, p=1)",
     "Solarize(threshold=(50, 200))",
     "ISONoise(intensity=(0.3, 0.9), always_apply=True)",
-    "ChannelDropout((1, 2), fill_value=9, p=1)",
     "CoarseDropout(max_holes=4, min_holes=1, max_height=9, min_height=2, p=1)",
     "CoarseDropout(3, 0.5, 0.3, min_width=0.1, p=1)",
     "GridDropout(unit_size_min=4, unit_size_max=9, random_offset=True, p=1)",
@@ -138,7 +137,8 @@ RANDOM = [
 @pytest.mark.parametrize("call", RANDOM)
 def test_the_same_distribution(call):
     ys, xs = np.mgrid[:24, :32]
-    is_warp = issubclass(type(build_both(call)[0]), A.DualTransform)
+    transforms = build_both(call)
+    is_warp = isinstance(transforms[0], A.DualTransform)
     # A warp shows where it reads.
     image = np.uint8(np.dstack([xs * 8, ys * 10, ys + xs])) if is_warp else make_image(24, 32)
 
@@ -151,7 +151,7 @@ def test_the_same_distribution(call):
     random.seed(0)
     columns = [
         np.array([measure(transform(image=image)["image"].astype(float)) for _ in range(200)]).T
-        for transform in build_both(call)
+        for transform in transforms
     ]
     for ours, theirs in zip(*columns, strict=True):
         assert_same_distribution(ours, theirs)

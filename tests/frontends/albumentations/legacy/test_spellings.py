@@ -54,6 +54,7 @@ def test_each_transform_that_both_have_has_the_old_signature():
             "ImageCompression('webp', (5, 9))",
         ),
         ("Blur(5, strict=True)", "Blur(5)"),
+        ("ChannelDropout((1, 2), fill_value=9)", "ChannelDropout((1, 2), 9)"),
         ("RandomResizedCrop(size=(8, 9), height=None, width=None)", "RandomResizedCrop((8, 9))"),
         ("ImageCompression(quality_lower=None, quality_range=(5, 9))", "ImageCompression('jpeg', (5, 9))"),
     ],
@@ -80,6 +81,7 @@ def test_what_2_0_8_can_say_becomes_its_arguments(call, meaning):
         ("Blur(3, False, 0.5, 1)", "at most 3 positional"),
         ("Blur(always_apply='no')", "always_apply must be True or False"),
         ("Blur(_weight=3)", "no argument '_weight'"),
+        ("Lambda(bbox=3)", "bbox must be a function"),
         ("Affine(mode=17)", "Affine: mode must be"),
         ("RandomCrop(8)", "^RandomCrop: missing .* 'width'$"),
         ("RandomResizedCrop(224)", "size must be a pair.*1.3.1, it needs width"),
@@ -112,6 +114,17 @@ def test_a_subclass_may_pass_always_apply_on(arguments, p):
             super().__init__(*arguments)
 
     assert (Own().p, Own().always_apply) == (p, p == 1)
+
+
+def _swap_axes(bbox, **params):
+    return bbox[1], bbox[0], bbox[3], bbox[2]
+
+
+def test_a_lambda_for_single_boxes_is_pickled_without_private_names():
+    stored = pickle.dumps(A.Lambda(bbox=_swap_axes))
+    assert b"stoker._" not in stored
+    bboxes = pickle.loads(stored)(image=make_image(), bboxes=np.array([[0, 0.25, 0.5, 1, 7]]))["bboxes"]
+    np.testing.assert_array_equal(bboxes, [[0.25, 0, 1, 0.5, 7]])
 
 
 def _run(transform):

@@ -26,7 +26,6 @@ def get_first_image(data: Data) -> LazyArray:
 declare("InvertImg ChannelShuffle ToGray")
 declare("ToTensorV2", {"transpose_mask": False, "always_apply": True}, p=1.0)
 declare("Normalize", {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225), "max_pixel_value": 255.0}, p=1.0)
-declare("ToFloat", {"max_value": None}, p=1.0)
 declare("ColorJitter", dict.fromkeys(("brightness", "contrast", "saturation", "hue"), 0.2))
 declare("RandomBrightness RandomContrast", {"limit": 0.2})
 
@@ -53,6 +52,14 @@ def _read_equalize(**arguments: Any) -> Reading:
 
 
 declare("Equalize", {"mode": "cv", "by_channels": True, "mask": None, "mask_params": ()}, read=_read_equalize)
+
+
+def _read_to_float(max_value: Any) -> Reading:
+    """Floats are divided too, which the transform tells from `_legacy`."""
+    return Reading({"max_value": max_value}, own=None if max_value is None else {})
+
+
+declare("ToFloat", {"max_value": None}, p=1.0, read=_read_to_float)
 
 
 def _read_from_float(dtype: Any, max_value: float | None) -> Reading:

@@ -34,7 +34,7 @@ def keep_draw(**arguments: Any) -> Reading:
 
 def has_share(name: str) -> Callable[[Arguments], bool]:
     """For an argument that is in levels in 1.3.1, where 2.0.8 has shares of white in its place."""
-    return lambda given: any(isinstance(end, float) and 0 < end < 1 for end in np.ravel(given.get(name)).tolist())
+    return lambda given: any(isinstance(end, float) and 0 < end < 1 for end in np.ravel(given.get(name, 0)).tolist())
 
 
 def to_range_from(name: str, value: Any, end: float | None, low: float = -math.inf) -> tuple[float, float]:

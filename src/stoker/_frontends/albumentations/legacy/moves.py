@@ -2,16 +2,14 @@
 
 import enum
 import random
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from stoker._core.batch import Array, Shape
+from stoker._core.batch import Shape
 from stoker._frontends.albumentations.arguments import is_sequence, to_int, to_range
 from stoker._frontends.albumentations.base import Data, Params
-from stoker._frontends.albumentations.construction import REQUIRED, Arguments, Reading
+from stoker._frontends.albumentations.construction import REQUIRED, Arguments, CallError, Reading
 from stoker._frontends.albumentations.legacy.declaration import declare
 from stoker._frontends.albumentations.opencv import BORDER_REFLECT, BORDER_REFLECT_101, INTER_LINEAR
 
@@ -111,24 +109,13 @@ declare(
 )
 
 
-@dataclass(frozen=True)
-class _ForEachRow:
-    """Calls a function with four numbers of each box or key point, which are in `columns`."""
-
-    function: Callable[..., Any]
-    columns: tuple[int, ...]
-
-    def __call__(self, rows: Array, **params: Any) -> Array:
-        changed, (height, width) = np.array(rows), params["shape"][:2]
-        for row in changed:
-            numbers = tuple(row[[*self.columns]].tolist())
-            row[[*self.columns]] = self.function(numbers, **params | {"rows": height, "cols": width})[:4]
-        return changed
-
-
 def _read_lambda(keypoint: Any, bbox: Any, **others: Any) -> Reading:
-    keypoints, bboxes = keypoint and _ForEachRow(keypoint, (0, 1, 3, 4)), bbox and _ForEachRow(bbox, (0, 1, 2, 3))
-    return Reading({"keypoints": keypoints, "bboxes": bboxes} | others)
+    """These two functions get one row at a time, as the methods of a subclass for 1.x do."""
+    functions = {name: one for name, one in (("keypoint", keypoint), ("bbox", bbox)) if one is not None}
+    for name, function in functions.items():
+        if not callable(function):
+            raise CallError(f"{name} must be a function, not {function!r}")
+    return Reading(others, {f"apply_to_{name}": function for name, function in functions.items()})
 
 
 declare(
