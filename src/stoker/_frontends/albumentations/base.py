@@ -24,6 +24,7 @@ __all__ = ["BasicTransform", "Data", "DualTransform", "ImageOnlyTransform", "Par
 
 # An instance has these attributes only if something has changed it.
 UNUSUAL = Hooks._HOOKS | {"replay_mode", "deterministic", "_legacy", "_additional_targets"}
+_DRAW_NOTHING = Hooks._draw
 
 
 @functools.lru_cache(256)
@@ -99,13 +100,17 @@ class BasicTransform(Hooks):
             return False
         if not is_plain_call(data, owner is not self):
             return False
-        rng, p = owner._begin_call(), self.p
-        if not (p >= 1 or (p > 0 and (force or rng.random() < p))):
-            self._params = NOTHING
-            return True
-        image = data["image"] = LazyArray(data["image"])
-        params = self._params = self._draw(rng, image.shape, data)
-        params["shape"] = image.shape
+        if (p := self.p) >= 1 and type(self)._draw is _DRAW_NOTHING:
+            image = LazyArray(data["image"])
+            params = self._params = {"shape": image.shape}
+        else:
+            rng = owner._begin_call()
+            if not (p >= 1 or (p > 0 and (force or rng.random() < p))):
+                self._params = NOTHING
+                return True
+            image = data["image"] = LazyArray(data["image"])
+            params = self._params = self._draw(rng, image.shape, data)
+            params["shape"] = image.shape
         data["image"] = self._apply(image, params).finish()
         if len(data) > 1 and "mask" in self._target_names:
             data["mask"] = self._apply_to_mask(LazyArray(data["mask"]), params).finish()

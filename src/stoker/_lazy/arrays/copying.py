@@ -18,7 +18,9 @@ def copy_view(view: Array) -> Array:
     return result
 
 
-def pad_array(image: Array, top: int, left: int, height: int, width: int, fill: Array, *, border: Border) -> Array:
+def pad_array(
+    image: Array, top: int, left: int, height: int, width: int, fill: Array, *, border: Border = Border.CONSTANT
+) -> Array:
     """A window of an HW or HWC array that may reach outside it, as from the Copy primitive."""
     leave_if_exiting()
     shape = image.shape

@@ -6,7 +6,7 @@ import numpy as np
 
 from stoker._core.batch import Array
 from stoker._frontends.albumentations.arguments import Fill
-from stoker._frontends.albumentations.opencv import BORDERS
+from stoker._frontends.albumentations.opencv import BORDER_CONSTANT, BORDERS
 from stoker._frontends.albumentations.targets.geometry import Size, Window
 from stoker._frontends.albumentations.transforms.moves.padding import Padding, grow_size, spread_fill
 from stoker._ir.columns import Column
@@ -35,6 +35,12 @@ def _pad(
     return copy_window(image, {0: (top, height), 1: (left, width)}, border, fill, 2)
 
 
+@direct_form(pad_array)
+def _pad_with_color(image: Tensor, *values: Column) -> Tensor:
+    """The commonest border has a step without an option, which is quicker to note and to run alone."""
+    return _pad(image, *values, border=Border.CONSTANT)
+
+
 def _crop_and_pad_array(
     image: Array, top: int, left: int, height: int, width: int, *rest: Any, border: Border
 ) -> Array:
@@ -51,9 +57,7 @@ def _crop_and_pad(image: Tensor, *values: Column, border: Border) -> Tensor:
 
 def _check_window(window: Window, size: Size) -> tuple[int, int, int, int]:
     """Returns its top, left, height and width."""
-    left, top, right, bottom = window
-    if type(left + top + right + bottom) is not int:  # as from a record
-        left, top, right, bottom = map(int, window)
+    left, top, right, bottom = int(window[0]), int(window[1]), int(window[2]), int(window[3])
     if not (0 <= left < right <= size[1] and 0 <= top < bottom <= size[0]):
         raise ValueError(
             f"a crop must have pixels and lie inside the image, which is {size[1]} wide and {size[0]} high, "
@@ -64,7 +68,10 @@ def _check_window(window: Window, size: Size) -> tuple[int, int, int, int]:
 
 def crop(image: LazyArray, window: Window) -> LazyArray:
     """Notes a crop to (x_min, y_min, x_max, y_max), which must have pixels and lie inside the image."""
-    top, left, height, width = _check_window(window, shape := image.shape)
+    (left, top, right, bottom), shape = window, image.shape
+    height, width = bottom - top, right - left
+    if not (type(height + width) is int and 0 <= left < right <= shape[1] and 0 <= top < bottom <= shape[0]):
+        top, left, height, width = _check_window(window, shape)
     return image.then(_crop, top, left, height, width, shape=(height, width) + shape[2:])  # noqa: RUF005 (quicker)
 
 
@@ -75,6 +82,8 @@ def pad(image: LazyArray, padding: Padding, border_mode: int, fill: Fill) -> Laz
         raise ValueError(f"padding must not be negative, but (top, bottom, left, right) is {padding}")
     height, width = size = grow_size(image.shape, padding)
     filling, shape = spread_fill(fill, border_mode, image.channels, image.dtype), size + image.shape[2:]
+    if border_mode == BORDER_CONSTANT:
+        return image.then(_pad_with_color, -padding[0], -padding[2], height, width, filling, shape=shape)
     return image.then(_pad, -padding[0], -padding[2], height, width, filling, shape=shape, border=BORDERS[border_mode])
 
 
