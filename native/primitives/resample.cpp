@@ -101,7 +101,8 @@ class Resampler {
       for (int64_t x = 0; x < count; ++x) std::memcpy(target + x * to_next, row + indices[x] * from_next, kBytes);
     };
     constexpr std::integral_constant<int64_t, kBytes> kDense;  // which saves a multiplication
-    size == kBytes&& spacing == kBytes ? pick(kDense, kDense) : pick(size, spacing);
+    if (size == kDense && spacing == kDense) return pick(kDense, kDense);
+    pick(size, spacing);
   }
 
   // Covers a row's first pixels with shuffles, as far as each of them moves several.

@@ -141,8 +141,12 @@ bool copy_transposed(char* target, const char* source, Loop* loops, int count, i
     return std::find_if(loops + 1, loops + count,
                         [&](const Loop& loop) { return loop.count >= kBlock && std::abs(loop.source_stride) == item; });
   };
+  // `copy_runs` moves these sizes faster, unless all of a column's pixels compete for one set of the cache.
+  const bool prefers_runs = (run == 6 || run == 8 || run == 12) && down.source_stride % 4096;
+  const bool has_row = find_row(run) != loops + count;
+  if (has_row && prefers_runs) return false;
   Loop channels{1, 0, 0};
-  if (find_row(run) == loops + count) {
+  if (!has_row) {
     Loop* const found = std::find_if(loops + 1, loops + count, [&](const Loop& loop) {
       return loop.source_stride == run && loop.count * run <= kMaxSplitPixel &&
              find_row(loop.count * run) != loops + count;

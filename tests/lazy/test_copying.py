@@ -18,6 +18,13 @@ def test_every_order_and_direction_of_three_axes(dtype):
             assert np.array_equal(result, view), (channels, order, steps)
 
 
+@pytest.mark.parametrize("size", [6, 8, 12])
+def test_transposing_rows_that_are_a_page_apart(size):
+    rows = np.random.default_rng(0).integers(0, 256, (19, 4096), np.uint8)
+    view = rows[:, : 21 * size].reshape(19, 21, size).swapaxes(0, 1)
+    np.testing.assert_array_equal(copy_view(view), view)
+
+
 def test_objects_are_left_to_numpy():
     assert copy_view(np.array([None, "a"])[::-1]).tolist() == ["a", None]
 
