@@ -75,6 +75,15 @@ def test_a_seed_gives_one_stream_that_copies_go_on_with():
     assert random.getstate() == state
 
 
+@pytest.mark.parametrize("shared", [1, 2])
+def test_pipelines_with_one_seed_stay_in_step_if_one_has_more_parts(shared):
+    image = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    moves = [lambda: A.RandomCrop(5, 5), A.HorizontalFlip][:shared]
+    short, long = (A.Compose([make() for make in moves + more], seed=1) for more in ([], [A.RandomGamma, A.Blur]))
+    for _ in range(9):
+        np.testing.assert_array_equal(short(image=image)["image"], long(image=image, mask=image)["mask"])
+
+
 @pytest.mark.parametrize("seed", [-1, 0.5, "1"])
 def test_a_wrong_seed_is_named(seed):
     with pytest.raises(ValueError, match="seed must be"):

@@ -1,6 +1,7 @@
 """The container at the top of a pipeline, which checks a call's targets and prepares its boxes and key points."""
 
 import functools
+import random
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from stoker._frontends.albumentations.base_compose import BaseCompose
 from stoker._frontends.albumentations.conversions import PIXELS, ROWS, Unusable
 from stoker._frontends.albumentations.parts import Part, refuse_positional
 from stoker._frontends.albumentations.peer import PeerProcessor, list_peer_classes
+from stoker._frontends.albumentations.randomness import draw_seed
 from stoker._frontends.albumentations.running import run_part, walk
 from stoker._frontends.albumentations.sample import NOTHING, Sample, calling_sample
 from stoker._frontends.albumentations.targets import BboxParams, BboxProcessor, KeypointParams, KeypointsProcessor
@@ -95,7 +97,8 @@ class Compose(BaseCompose):
         is_check_shapes: Whether images and masks must have one height and width.
         strict: Whether a key that no transform knows is an error.
         mask_interpolation: Replaces that of every transform inside.
-        seed: Makes the draws repeatable. They still differ by a loader's sample, epoch and rank.
+        seed: Makes the draws repeatable. They still differ by a loader's sample, epoch and rank, unless the
+            `Compose` is made inside `__getitem__`.
         save_applied_params: Adds "applied_transforms" to the results: pairs of a transform's name and its draws.
     """
 
@@ -220,8 +223,24 @@ class Compose(BaseCompose):
     def _run_parts(self, sample: Sample, applies: bool) -> None:
         if not applies:
             return self._run_forced_only(sample)
+        if (self._has_own_seed or self.seed is not None) and self.transforms:
+            return self._run_in_step(sample)
         for part in self.transforms:
             run_part(part, sample)
+
+    def _run_in_step(self, sample: Sample) -> None:
+        """Two pipelines with one seed must keep an image and its mask together, even if one has more parts at its end.
+
+        So only the first part draws from the seed's stream. The others get a generator that serves for this call.
+        """
+        (first, *others), stream = self.transforms, sample.rng
+        run_part(first, sample)
+        seed = draw_seed(stream)
+        if others:
+            sample.rng = random.Random(seed)
+            for part in others:
+                run_part(part, sample)
+            sample.rng = stream
 
     def _run(self, sample: Sample, force: bool = False) -> None:
         """Inside another container. Its own parameters count for the rows that nobody has prepared."""
@@ -264,6 +283,8 @@ class Compose(BaseCompose):
         if self._has_hooks or not self._HOOKS.isdisjoint(self.__dict__):
             return self._call_hooks(data, force_apply)
         if len(self.transforms) == 1 and self._hand_over(self.transforms[0], data):
+            if self._has_own_seed or self.seed is not None:
+                draw_seed(self._begin_call())  # as `_run_in_step` does
             return data
         sample = self._note(data, force_apply)
         return _split_stacks(sample.finish(), sample.lists) if sample.lists else sample.finish()
