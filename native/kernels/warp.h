@@ -10,7 +10,7 @@
 
 namespace stoker {
 
-// The most pixels in one call.
+// The most pixels in one call that takes positions or a line.
 constexpr int kWarpRun = 256;
 
 // Where a run of output pixels reads. Any float is safe. The arrays are worked on in whole groups of eight.
@@ -23,11 +23,11 @@ struct Line {
   int32_t x, y, right, down;
 };
 
-// One coordinate along a row. It is `start + slope * (x - first)` before the pixel `first` + 8, and from there on that
-// of the pixel eight to the left, plus eight slopes.
+// Positions along part of a row, plus a half. The first two pixels' are given. Those of a group of 2 or 8 pixels follow
+// by doubling, and each group's from the group before. What is left at the end is taken in groups of half the size.
 struct RunningSums {
-  double start, slope, first;
-  double latest[8];
+  double x[2], y[2], right, down;
+  bool is_inside;  // whether all lie in the plane, which makes the groups 8 long
 };
 
 STOKER_ENUM(Rim, blended, dimmed, hard)
@@ -98,8 +98,6 @@ struct WarpKernels {
   void (*project_float32)(Positions& positions, const double* matrix, int64_t x, int64_t y, int count);
   void (*project_float64)(Positions& positions, const double* matrix, int64_t x, int64_t y, int count, int grid);
   void (*shift_down_to_grid)(float* positions, const float* terms, float shift, int grid, int count);
-  // The floors of a row's next sums, from pixel `x` on.
-  void (*continue_sums)(float* positions, RunningSums& sums, int64_t x, int count);
   void (*round_to_grid)(float* positions, int grid, int count);
   // Mirrors positions at `low` and `high`, again and again, until they lie between the two.
   void (*reflect)(float* positions, float low, float high, int count);
@@ -108,6 +106,11 @@ struct WarpKernels {
 
   // Halves round up, or to the even pixel.
   void (*sample_nearest)(uint8_t* output, const BytePlane& plane, const Positions& positions, bool to_even, int count);
+  // These two take any count. The first gives the offsets of the pixels that the sums fall in, or of the plane's
+  // nearest.
+  void (*find_summed_pixels)(int32_t* offsets, const BytePlane& plane, const RunningSums& sums, int count);
+  // `offsets` is aligned to 32 bytes, and -1 stands for the fill.
+  void (*copy_found_pixels)(uint8_t* output, const BytePlane& plane, const int32_t* offsets, int count);
   // For one or three channels.
   void (*sample_linear)(uint8_t* output, const BytePlane& plane, const Positions& positions, int count);
   // Faster, and within a level of that. For a small plane of one, three or four channels, whose rim is blended.

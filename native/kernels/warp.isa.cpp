@@ -78,6 +78,7 @@ void find_pixels(int32_t* __restrict offsets, const BytePlane plane, const Posit
 #include "kernels/warp_avx2-inl.h"
 #endif
 #include "kernels/warp_byte_weights-inl.h"
+#include "kernels/warp_sums-inl.h"
 
 template <int kChannels, bool kFills>
 void mix_blocks(uint8_t* __restrict output, const BytePlane plane, const Positions& positions, int count) {
@@ -113,13 +114,7 @@ void copy_pixels(uint8_t* __restrict output, const BytePlane plane, const int32_
     std::memcpy(output + i * bytes, offsets[i] < 0 ? plane.fill : plane.pixels + offsets[i], bytes);
 }
 
-void sample_nearest(uint8_t* output, const BytePlane& plane, const Positions& positions, bool to_even, int count) {
-  alignas(32) int32_t offsets[kWarpRun];
-  auto find = to_even ? find_pixels<true> : find_pixels<false>;
-#if defined(STOKER_TARGET_AVX2)
-  if (to_even && plane.is_small()) find = find_in_small_plane;
-#endif
-  find(offsets, plane, positions, in_groups(count));
+void copy_found_pixels(uint8_t* output, const BytePlane& plane, const int32_t* offsets, int count) {
   switch (plane.channels) {
     case 1:
       return copy_pixels<1>(output, plane, offsets, count);
@@ -136,6 +131,16 @@ void sample_nearest(uint8_t* output, const BytePlane& plane, const Positions& po
     default:
       return copy_pixels<0>(output, plane, offsets, count);
   }
+}
+
+void sample_nearest(uint8_t* output, const BytePlane& plane, const Positions& positions, bool to_even, int count) {
+  alignas(32) int32_t offsets[kWarpRun];
+  auto find = to_even ? find_pixels<true> : find_pixels<false>;
+#if defined(STOKER_TARGET_AVX2)
+  if (to_even && plane.is_small()) find = find_in_small_plane;
+#endif
+  find(offsets, plane, positions, in_groups(count));
+  copy_found_pixels(output, plane, offsets, count);
 }
 
 void sample_linear(uint8_t* output, const BytePlane& plane, const Positions& positions, int count) {
@@ -230,7 +235,7 @@ int sample_interior(float* output, const MixedPlane& plane, const Positions& pos
 }
 
 STOKER_KERNEL_TABLE(WarpKernels, warp_kernels, project, project_float32, project_float64, shift_down_to_grid,
-                    continue_sums, round_to_grid, reflect, wrap, sample_nearest, sample_linear,
+                    round_to_grid, reflect, wrap, sample_nearest, find_summed_pixels, copy_found_pixels, sample_linear,
                     sample_with_byte_weights<Positions>, sample_with_byte_weights<Line>, sample_interior);
 
 #include "kernels/isa_end.h"

@@ -54,37 +54,6 @@ void shift_down_to_grid(float* __restrict positions, const float* terms, float s
   for (int i = 0; i < in_groups(count); ++i) positions[i] = __builtin_floorf((terms[i] + shift) * scale) * spacing;
 }
 
-void continue_sums(float* __restrict positions, RunningSums& __restrict sums, int64_t x, int count) {
-  const double step = 8 * sums.slope;
-#if defined(STOKER_TARGET_AVX2)
-  __m256d low = _mm256_loadu_pd(sums.latest), high = _mm256_loadu_pd(sums.latest + 4);
-  const auto advance = [&](int i) {
-    _mm_store_ps(positions + i, _mm256_cvtpd_ps(_mm256_floor_pd(low)));
-    _mm_store_ps(positions + i + 4, _mm256_cvtpd_ps(_mm256_floor_pd(high)));
-    low += step, high += step;
-  };
-  const auto restart = [&](__m256d& latest, __m256d past) {
-    latest = past < 8 ? sums.start + sums.slope * past : latest;
-  };
-  int i = 0;
-  for (__m256d past = _mm256_setr_pd(0, 1, 2, 3) + (double(x) - sums.first); i < count && past[0] < 8;
-       i += 8, past += 8) {
-    restart(low, past), restart(high, past + 4);
-    advance(i);
-  }
-  for (; i < count; i += 8) advance(i);
-  _mm256_storeu_pd(sums.latest, low);
-  _mm256_storeu_pd(sums.latest + 4, high);
-#else
-  for (int i = 0; i < in_groups(count); ++i) {
-    double& latest = sums.latest[i % 8];
-    if (const double past = double(x + i) - sums.first; past < 8) latest = sums.start + sums.slope * past;
-    positions[i] = float(__builtin_floor(latest));
-    latest += step;
-  }
-#endif
-}
-
 void round_to_grid(float* positions, int grid, int count) {
   const float scale = float(grid), spacing = 1 / scale;
   for (int i = 0; i < in_groups(count); ++i) positions[i] = __builtin_rintf(positions[i] * scale) * spacing;

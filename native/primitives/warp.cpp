@@ -4,10 +4,12 @@
 
 #include <cstring>
 #include <numeric>
+#include <optional>
 
 #include "kernels/exact_warp.h"
 #include "primitives/border.h"
 #include "primitives/projector.h"
+#include "primitives/summed_warp.h"
 #include "runtime/primitive.h"
 
 namespace stoker::primitives {
@@ -181,6 +183,8 @@ class Sampler {
         __builtin_prefetch(plane_.at(int64_t(ahead.y[i]), int64_t(ahead.x[i])));
   }
 
+  const BytePlane& bytes() const { return bytes_; }
+  bool takes_sums() const { return is_nearest() && in_bytes_ && !mirrors_ && !wraps_; }
   bool takes_lines() const { return byte_weights_ && !mirrors_; }
   // Whether sampling gives the same with positions that are rounded to whole pixels as without.
   bool rounds_by_itself() const { return to_even() && !mirrors_ && !wraps_; }
@@ -289,7 +293,11 @@ STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpola
          "a matrix that ends in 1 and a constant border, for a hard rim");
   const auto project_exactly = exact_warp_kernels().project;
   const int64_t height = output.shape[axis], width = output.shape[axis + 1];
-  Projector projector(step, transform, precision, source.shape[axis], source.shape[axis + 1], width);
+  Projector projector(step, transform, precision, width);
+  std::optional<SummedWarp> summed;
+  if (precision.projection == Projection::summed && sampler.takes_sums() && !map_count &&
+      SummedWarp::takes(transform, width))
+    summed.emplace(step, transform, sampler.bytes(), int(width));
   const bool rounds =
       precision.grid && (map_count || !projector.is_on_grid()) && !(precision.grid == 1 && sampler.rounds_by_itself());
   const bool by_lines = sampler.takes_lines() && !map_count && !precision.grid && fits_lines(transform, height, width);
@@ -302,9 +310,11 @@ STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpola
     const char* map_planes[2];
     for (int m = 0; m < map_count; ++m) map_planes[m] = maps[m].block(plane, axis);
     for (int64_t y = 0; y < height; ++y) {
+      if (summed) summed->sample_row(reinterpret_cast<uint8_t*>(pixels + y * output.strides[axis]), y);
       for (int64_t x = 0; x < width; x += kWarpRun) {
         const int count = int(std::min<int64_t>(kWarpRun, width - x));
         if (prefetches && y + kLookAhead < height) sampler.prefetch(transform, x, y + kLookAhead, count);
+        if (summed) continue;
         char* run = pixels + y * output.strides[axis] + x * output.strides[axis + 1];
         if (by_lines) {
           sampler.sample(run, make_line(transform, x, y), count);

@@ -41,11 +41,8 @@ std::vector<uint8_t> results_of(const WarpKernels& kernel, int seed) {
   kernel.round_to_grid(positions.y, 32, count);
   append(results, positions.x, count);
   append(results, positions.y, count);
-  RunningSums sums{matrix[2], matrix[0], double(between(8, 40)), {}};
-  kernel.continue_sums(positions.x, sums, 0, count);
   kernel.wrap(positions.x, float(width), count);
   append(results, positions.x, count);
-  append(results, sums.latest, 8);
   kernel.project_float64(positions, matrix, between(0, 9), between(0, 9), count, 32);
   append(results, positions.x, count);
   kernel.shift_down_to_grid(positions.x, positions.y, 0.3f, 32, count);
@@ -63,6 +60,15 @@ std::vector<uint8_t> results_of(const WarpKernels& kernel, int seed) {
     std::vector<uint8_t> output(count * channels);
     const auto record = [&] { append(results, output.data(), output.size()); };
     kernel.sample_nearest(output.data(), plane, positions, between(0, 1), count), record();
+    for (const bool is_inside : {false, true}) {
+      const double x = between(3, 3 * width) / 3.0, y = between(3, 3 * height) / 3.0;
+      const double right = between(is_inside ? 0 : -9, 9) / 30.0, down = between(is_inside ? 0 : -9, 9) / 90.0;
+      const RunningSums sums{
+          {x, x + right}, {y, y + down}, !is_inside && seed % 13 == 0 ? wild[seed % 5] : right, down, is_inside};
+      alignas(32) int32_t offsets[kWarpRun];
+      kernel.find_summed_pixels(offsets, plane, sums, count);
+      kernel.copy_found_pixels(output.data(), plane, offsets, count), record();
+    }
     if (channels == 1 || channels == 3) kernel.sample_linear(output.data(), plane, positions, count), record();
     if (channels == 2 || channels > 4) continue;
     kernel.sample_with_byte_weights(output.data(), plane, positions, count), record();

@@ -132,14 +132,23 @@ class SafeRotate(Affine):
 
     def _draw(self, rng: random.Random, shape: Shape, data: Data) -> Params:
         height, width, angle = shape[0], shape[1], rng.uniform(*self.limit)
-        cos, sin, x, y = math.cos(math.radians(angle)), math.sin(math.radians(angle)), width / 2, height / 2
-        scale_x = width / max(int(height * abs(sin) + width * abs(cos)), 1)
-        scale_y = height / max(int(height * abs(cos) + width * abs(sin)), 1)
-        linear = cos * scale_x, sin * scale_x, -sin * scale_y, cos * scale_y
+        cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
+        turned_width = max(int(height * abs(sin) + width * abs(cos)), 1)
+        turned_height = max(int(height * abs(cos) + width * abs(sin)), 1)
+        scale_x, scale_y = width / turned_width, height / turned_height
+
+        def turn_about(x: float, y: float) -> Array:
+            # The order of these sums is OpenCV's, since the last bit decides between two equally near pixels.
+            right = (1 - cos) * x - sin * y + (turned_width / 2 - x)
+            down = sin * x + (1 - cos) * y + (turned_height / 2 - y)
+            return to_array(
+                (cos * scale_x, sin * scale_x, right * scale_x, -sin * scale_y, cos * scale_y, down * scale_y)
+            )
+
         return {
             "rotate": angle,
             "scale": {"x": scale_x, "y": scale_y},
-            "matrix": to_array(place(linear, x - 0.5, y - 0.5, x, y)),
-            "bbox_matrix": to_array(place(linear, x, y, x, y)),
+            "matrix": turn_about(width / 2 - 0.5, height / 2 - 0.5),
+            "bbox_matrix": turn_about(width / 2, height / 2),
             "output_shape": (height, width),
         }

@@ -1,0 +1,108 @@
+// Takes the nearest pixels under an affine matrix by `Projection.SUMMED`, which Python defines.
+#pragma once
+
+#include "kernels/warp.h"
+#include "runtime/primitive.h"
+
+namespace stoker::primitives {
+
+// Where a rectangle of the source lies in the result.
+class Outline {
+ public:
+  // The rectangle reaches `margin` beyond the centres of the source's outer pixels.
+  Outline(const double* m, const BytePlane& source, double margin) {
+    const double scale = 1 / (m[0] * m[4] - m[1] * m[3]);
+    const auto to_result = [&](double x, double y) {
+      return Point{std::fma(m[4] * scale, x, -m[1] * scale * y) + (m[1] * m[5] - m[2] * m[4]) * scale,
+                   std::fma(-m[3] * scale, x, m[0] * scale * y) + (m[2] * m[3] - m[0] * m[5]) * scale};
+    };
+    const double right = source.width - 1 + margin, bottom = source.height - 1 + margin;
+    const Point corners[] = {to_result(-margin, -margin), to_result(right, -margin), to_result(right, bottom),
+                             to_result(-margin, bottom)};
+    for (int k = 0; k < 4; ++k) {
+      Point upper = corners[k], lower = corners[(k + 1) % 4];
+      if (lower.y < upper.y) std::swap(upper, lower);
+      // A level edge takes no row, since its neighbours end where it does.
+      edges_[k] = {upper, lower.y > upper.y ? lower.y : -INFINITY, (lower.x - upper.x) / (lower.y - upper.y)};
+    }
+  }
+
+  // The first pixel of a row that is inside, and the end. They lie from `low` to `high`, and are both `high` for none.
+  std::pair<int, int> cut(double y, int low, int high) const {
+    double left = INFINITY, right = -INFINITY;
+    for (const Edge& edge : edges_) {
+      if (!(edge.upper.y <= y && y <= edge.bottom)) continue;
+      const double x = edge.upper.x + (y - edge.upper.y) * edge.slope;
+      left = std::min(left, x), right = std::max(right, x);
+    }
+    left = std::max(std::ceil(left - kSlack), double(low)),
+    right = std::min(std::floor(right + kSlack) + 1, double(high));
+    return left < right ? std::pair(int(left), int(right)) : std::pair(high, high);
+  }
+
+ private:
+  static constexpr double kSlack = 1e-9;
+
+  struct Point {
+    double x, y;
+  };
+  struct Edge {
+    Point upper;
+    double bottom, slope;
+  } edges_[4];
+};
+
+// Takes the rows of each plane in order.
+class SummedWarp {
+ public:
+  static bool takes(const double* m, int64_t result_width) {
+    return m[6] == 0 && m[7] == 0 && m[8] == 1 && std::isnormal(m[0] * m[4] - m[1] * m[3]) && result_width < 1 << 30;
+  }
+
+  // It keeps reading `source`, whose pixels may change between planes.
+  SummedWarp(Step& step, const double* matrix, const BytePlane& source, int result_width)
+      : m_(matrix),
+        source_(source),
+        width_(result_width),
+        covered_(matrix, source, 0.5),
+        inner_(matrix, source, 0),
+        offsets_(step.scratch<int32_t>(result_width)) {}
+
+  void sample_row(uint8_t* output, int64_t y) {
+    has_entered_ &= y > 0;
+    row_x_ = has_entered_ ? row_x_ + m_[1] : std::fma(m_[1], double(y), m_[2]);
+    row_y_ = has_entered_ ? row_y_ + m_[4] : std::fma(m_[4], double(y), m_[5]);
+    const auto [first, end] = source_.fill ? covered_.cut(double(y), 0, width_) : std::pair(0, width_);
+    const auto [inner_first, inner_end] = inner_.cut(double(y), first, end);
+    has_entered_ |= first < end;
+    std::fill(offsets_, offsets_ + first, -1);
+    find(first, inner_first, false);
+    find(inner_first, inner_end, true);
+    find(inner_end, end, false);
+    std::fill(offsets_ + end, offsets_ + width_, -1);
+    kernels_.copy_found_pixels(output, source_, offsets_, width_);
+  }
+
+ private:
+  void find(int first, int end, bool is_inside) const {
+    if (first == end) return;
+    const auto start = [&](double* pair, double slope, double row) {
+      pair[0] = std::fma(slope, first, row) + 0.5;
+      pair[1] = is_inside ? std::fma(slope, first + 1, row) + 0.5 : pair[0] + slope;
+    };
+    RunningSums sums{{}, {}, m_[0], m_[3], is_inside};
+    start(sums.x, m_[0], row_x_), start(sums.y, m_[3], row_y_);
+    kernels_.find_summed_pixels(offsets_ + first, source_, sums, end - first);
+  }
+
+  const WarpKernels& kernels_ = warp_kernels();
+  const double* m_;
+  const BytePlane& source_;
+  int width_;
+  Outline covered_, inner_;
+  int32_t* offsets_;
+  double row_x_ = 0, row_y_ = 0;  // the position of the row's pixel 0
+  bool has_entered_ = false;
+};
+
+}  // namespace stoker::primitives
