@@ -23,11 +23,12 @@ struct Line {
   int32_t x, y, right, down;
 };
 
-// Positions along part of a row, plus a half. The first two pixels' are given. Those of a group of 2 or 8 pixels follow
-// by doubling, and each group's from the group before. What is left at the end is taken in groups of half the size.
+// Positions along a row, from the pixel `first` on. They are found for a group of two pixels, or of eight by doubling,
+// and each group's are summed from the one before. What is left at the end is taken in groups of half the size.
 struct RunningSums {
-  double x[2], y[2], right, down;
-  bool is_inside;  // whether all lie in the plane, which makes the groups 8 long
+  double x, y, right, down;  // the position of the row's pixel 0, and the step to the next
+  int first;
+  bool is_inside;  // whether all lie in the plane, which makes the groups eight long
 };
 
 STOKER_ENUM(Rim, blended, dimmed, hard)
@@ -106,8 +107,7 @@ struct WarpKernels {
 
   // Halves round up, or to the even pixel.
   void (*sample_nearest)(uint8_t* output, const BytePlane& plane, const Positions& positions, bool to_even, int count);
-  // These two take any count. The first gives the offsets of the pixels that the sums fall in, or of the plane's
-  // nearest.
+  // These two take any count. The first gives the offsets of the plane's nearest pixels. Halves round up.
   void (*find_summed_pixels)(int32_t* offsets, const BytePlane& plane, const RunningSums& sums, int count);
   // `offsets` is aligned to 32 bytes, and -1 stands for the fill.
   void (*copy_found_pixels)(uint8_t* output, const BytePlane& plane, const int32_t* offsets, int count);

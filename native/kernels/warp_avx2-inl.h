@@ -18,6 +18,16 @@ inline __m256i gather_words(const uint8_t* base, const int32_t* offsets) {
   return _mm256_blend_epi32(_mm256_blend_epi32(two(0), two(2), 0xcc), _mm256_blend_epi32(two(4), two(6), 0xcc), 0xf0);
 }
 
+// One byte at each of eight offsets. Loads are what limits this, so each takes two offsets.
+template <int kFirst = 0>
+inline __m128i insert_bytes(__m128i bytes, const uint8_t* base, const int32_t* offsets) {
+  uint64_t two;
+  std::memcpy(&two, offsets + kFirst, sizeof two);
+  bytes = _mm_insert_epi8(_mm_insert_epi8(bytes, base[uint32_t(two)], kFirst), base[two >> 32], kFirst + 1);
+  if constexpr (kFirst < 6) return insert_bytes<kFirst + 2>(bytes, base, offsets);
+  return bytes;
+}
+
 // Eight bytes at each of the offsets 0, 1, 4 and 5.
 inline __m256i gather_four(const uint8_t* base, const int32_t* offsets) {
   const auto two = [&](int i) {
@@ -156,11 +166,7 @@ inline int copy_groups(uint8_t* __restrict output, const BytePlane& plane, const
   for (; i + 8 <= count; i += 8, output += 8 * kChannels) {
     const __m256i wanted = load_group(offsets + i), readable = _mm256_min_epu32(wanted, last);
     if (kChannels == 1 && !_mm256_movemask_ps(_mm256_castsi256_ps(wanted))) [[likely]] {
-      __m128i bytes = _mm_setzero_si128();
-      [&]<int... k>(std::integer_sequence<int, k...>) {
-        ((bytes = _mm_insert_epi8(bytes, plane.pixels[offsets[i + k]], k)), ...);
-      }(std::make_integer_sequence<int, 8>());
-      _mm_storeu_si64(output, bytes);
+      _mm_storeu_si64(output, insert_bytes(_mm_setzero_si128(), plane.pixels, offsets + i));
       continue;
     }
     if (kChannels > 1 && _mm256_movemask_epi8(_mm256_cmpeq_epi32(wanted, readable)) == -1) [[likely]] {

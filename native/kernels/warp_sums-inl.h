@@ -1,4 +1,4 @@
-// Finds nearest pixels from running sums.
+// Finds nearest pixels from running sums. These are half a pixel ahead, so that their floors are the pixels.
 
 // The sums of `kSize` pixels.
 template <int kSize>
@@ -37,40 +37,62 @@ inline void walk_groups(int32_t* offsets, const BytePlane plane, SumGroup<kHeld>
 }
 
 #if defined(STOKER_TARGET_AVX2)
-// Both coordinates of a pixel share a 32-bit lane. Returns how many pixels it did.
-inline int walk_in_small_plane(int32_t* offsets, const BytePlane plane, SumGroup<8>& group, double right, double down,
-                               int count) {
-  const __m256i strides = _mm256_set1_epi32(plane.pitch << 16 | plane.channels);
-  const __m256i last = _mm256_set1_epi32((plane.height - 1) << 16 | (plane.width - 1));
-  // Pixels 0, 1, 4 and 5 are in the first vector of each axis, so that `wholes` brings all eight in order.
+// These two do as walk_groups does, but only whole groups. They return how many pixels that is.
+inline int walk_vectors(int32_t* offsets, const BytePlane plane, SumGroup<8>& group, double right, double down,
+                        int count) {
+  const __m256d pitch = _mm256_set1_pd(plane.pitch), channels = _mm256_set1_pd(plane.channels);
+  const __m256i last = _mm256_set1_epi32((plane.height - 1) * plane.pitch + (plane.width - 1) * plane.channels);
+  // Adding 2^52 puts an offset in the low bits.
+  const auto find = [&](__m256d x, __m256d y) {
+    const __m256d across = _mm256_fmadd_pd(_mm256_floor_pd(x), channels, _mm256_set1_pd(0x1p52));
+    return Floats(_mm256_fmadd_pd(_mm256_floor_pd(y), pitch, across));
+  };
+  // Pixels 0, 1, 4 and 5 share a vector, so that one shuffle brings all eight in order.
   const auto load_apart = [&](const double* at) { return _mm256_loadu2_m128d(at + 4, at); };
   __m256d x0 = load_apart(group.x), x1 = load_apart(group.x + 2), y0 = load_apart(group.y),
           y1 = load_apart(group.y + 2);
-  // Adding 2^52 to a whole number puts it in the low bits.
-  const auto wholes = [&](__m256d first, __m256d second) {
-    return __m256i(
-        _mm256_shuffle_ps(Floats(_mm256_floor_pd(first) + 0x1p52), Floats(_mm256_floor_pd(second) + 0x1p52), 0x88));
-  };
   int i = 0;
   for (; i + 8 <= count; i += 8) {
-    const __m256i cell = _mm256_blend_epi16(wholes(x0, x1), _mm256_slli_epi32(wholes(y0, y1), 16), 0xaa);
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(offsets + i),
-                        _mm256_madd_epi16(_mm256_min_epu16(cell, last), strides));
+    const __m256i found = __m256i(_mm256_shuffle_ps(find(x0, y0), find(x1, y1), 0x88));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(offsets + i), _mm256_min_epu32(found, last));
     x0 += 8 * right, x1 += 8 * right, y0 += 8 * down, y1 += 8 * down;
   }
   const auto store_apart = [&](double* at, __m256d sums) { _mm256_storeu2_m128d(at + 4, at, sums); };
   store_apart(group.x, x0), store_apart(group.x + 2, x1), store_apart(group.y, y0), store_apart(group.y + 2, y1);
   return i;
 }
+
+inline int walk_vectors(int32_t* offsets, const BytePlane plane, SumGroup<2>& group, double right, double down,
+                        int count) {
+  const auto by_axis = [&](double x, double y) { return _mm256_setr_pd(x, x, y, y); };
+  const __m256d step = by_axis(2 * right, 2 * down), last = by_axis(plane.width - 1, plane.height - 1);
+  const __m128i strides = _mm_setr_epi32(plane.channels, plane.channels, plane.pitch, plane.pitch);
+  __m256d sums = _mm256_loadu2_m128d(group.y, group.x);
+  int i = 0;
+  for (; i + 2 <= count; i += 2, sums += step) {
+    const __m256d within = _mm256_min_pd(_mm256_max_pd(sums, _mm256_setzero_pd()), last);
+    const __m128i parts = _mm_mullo_epi32(_mm256_cvttpd_epi32(within), strides);
+    _mm_storeu_si64(offsets + i, _mm_add_epi32(parts, _mm_unpackhi_epi64(parts, parts)));
+  }
+  _mm256_storeu2_m128d(group.y, group.x, sums);
+  return i;
+}
 #endif
 
-void find_summed_pixels(int32_t* offsets, const BytePlane& plane, const RunningSums& sums, int count) {
-  const SumGroup<2> pair{{sums.x[0], sums.x[1]}, {sums.y[0], sums.y[1]}};
-  if (!sums.is_inside) return walk_groups<2>(offsets, plane, pair, sums.right, sums.down, count);
-  SumGroup<8> group = double_group(double_group(pair, sums), sums);
+template <int kSize>
+inline void walk(int32_t* offsets, const BytePlane& plane, SumGroup<kSize> group, const RunningSums& sums, int count) {
   int done = 0;
 #if defined(STOKER_TARGET_AVX2)
-  if (plane.is_small()) done = walk_in_small_plane(offsets, plane, group, sums.right, sums.down, count);
+  done = walk_vectors(offsets, plane, group, sums.right, sums.down, count);
 #endif
-  walk_groups<8>(offsets + done, plane, group, sums.right, sums.down, count - done);
+  walk_groups<kSize>(offsets + done, plane, group, sums.right, sums.down, count - done);
+}
+
+void find_summed_pixels(int32_t* offsets, const BytePlane& plane, const RunningSums& sums, int count) {
+  const auto x_at = [&](int i) { return __builtin_fma(sums.right, sums.first + i, sums.x) + 0.5; };
+  const auto y_at = [&](int i) { return __builtin_fma(sums.down, sums.first + i, sums.y) + 0.5; };
+  const double x = x_at(0), y = y_at(0);
+  if (!sums.is_inside) return walk(offsets, plane, SumGroup<2>{{x, x + sums.right}, {y, y + sums.down}}, sums, count);
+  const SumGroup<2> pair{{x, x_at(1)}, {y, y_at(1)}};
+  walk(offsets, plane, double_group(double_group(pair, sums), sums), sums, count);
 }

@@ -85,14 +85,8 @@ class SummedWarp {
 
  private:
   void find(int first, int end, bool is_inside) const {
-    if (first == end) return;
-    const auto start = [&](double* pair, double slope, double row) {
-      pair[0] = std::fma(slope, first, row) + 0.5;
-      pair[1] = is_inside ? std::fma(slope, first + 1, row) + 0.5 : pair[0] + slope;
-    };
-    RunningSums sums{{}, {}, m_[0], m_[3], is_inside};
-    start(sums.x, m_[0], row_x_), start(sums.y, m_[3], row_y_);
-    kernels_.find_summed_pixels(offsets_ + first, source_, sums, end - first);
+    const RunningSums sums{row_x_, row_y_, m_[0], m_[3], first, is_inside};
+    if (first < end) kernels_.find_summed_pixels(offsets_ + first, source_, sums, end - first);
   }
 
   const WarpKernels& kernels_ = warp_kernels();

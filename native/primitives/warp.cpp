@@ -302,7 +302,7 @@ STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpola
       precision.grid && (map_count || !projector.is_on_grid()) && !(precision.grid == 1 && sampler.rounds_by_itself());
   const bool by_lines = sampler.takes_lines() && !map_count && !precision.grid && fits_lines(transform, height, width);
   const bool prefetches =
-      !map_count && source.volume(axis) * item_size(source.dtype) > kCachedBytes * (by_lines ? 8 : 1);
+      !map_count && source.volume(axis) * item_size(source.dtype) > kCachedBytes * (by_lines || summed ? 8 : 1);
   Positions positions;
   for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
     sampler.select_plane(plane, axis);

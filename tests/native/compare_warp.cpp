@@ -61,10 +61,10 @@ std::vector<uint8_t> results_of(const WarpKernels& kernel, int seed) {
     const auto record = [&] { append(results, output.data(), output.size()); };
     kernel.sample_nearest(output.data(), plane, positions, between(0, 1), count), record();
     for (const bool is_inside : {false, true}) {
-      const double x = between(3, 3 * width) / 3.0, y = between(3, 3 * height) / 3.0;
-      const double right = between(is_inside ? 0 : -9, 9) / 30.0, down = between(is_inside ? 0 : -9, 9) / 90.0;
-      const RunningSums sums{
-          {x, x + right}, {y, y + down}, !is_inside && seed % 13 == 0 ? wild[seed % 5] : right, down, is_inside};
+      // Inside, the positions go back from the last pixel by at most the plane's size.
+      const double reach = is_inside ? between(1, 4) * -0.25 / (count + 8) : between(-9, 9) / 150.0;
+      const double right = !is_inside && seed % 13 == 0 ? wild[seed % 5] : reach * (width - 1);
+      const RunningSums sums{width - 1.0, height - 1.0, right, reach * (height - 1), between(0, 8), is_inside};
       alignas(32) int32_t offsets[kWarpRun];
       kernel.find_summed_pixels(offsets, plane, sums, count);
       kernel.copy_found_pixels(output.data(), plane, offsets, count), record();
