@@ -1,29 +1,32 @@
 // Takes the nearest pixels under an affine matrix by `Projection.SUMMED`, which Python defines.
 #pragma once
 
+#include <vector>
+
 #include "kernels/warp.h"
 #include "runtime/primitive.h"
 
 namespace stoker::primitives {
 
-// Where a rectangle of the source lies in the result.
+// Where a rectangle of the source lies in the result. The last bits of its corners decide about a row on its edge.
 class Outline {
  public:
   // The rectangle reaches `margin` beyond the centres of the source's outer pixels.
-  Outline(const double* m, const BytePlane& source, double margin) {
-    const double scale = 1 / (m[0] * m[4] - m[1] * m[3]);
+  Outline(const double* m, const BytePlane& source, double margin, int result_width) {
+    const auto cross = [](double a, double b, double c, double d) { return std::fma(a, b, -c * d); };
+    const double area = cross(m[0], m[4], m[1], m[3]);
     const auto to_result = [&](double x, double y) {
-      return Point{std::fma(m[4] * scale, x, -m[1] * scale * y) + (m[1] * m[5] - m[2] * m[4]) * scale,
-                   std::fma(-m[3] * scale, x, m[0] * scale * y) + (m[2] * m[3] - m[0] * m[5]) * scale};
+      return Point{cross(m[4] / area, x, m[1] / area, y) + cross(m[1], m[5], m[2], m[4]) / area,
+                   cross(-m[3] / area, x, -m[0] / area, y) + cross(m[2], m[3], m[0], m[5]) / area};
     };
     const double right = source.width - 1 + margin, bottom = source.height - 1 + margin;
-    const Point corners[] = {to_result(-margin, -margin), to_result(right, -margin), to_result(right, bottom),
-                             to_result(-margin, bottom)};
-    for (int k = 0; k < 4; ++k) {
-      Point upper = corners[k], lower = corners[(k + 1) % 4];
+    Polygon corners{to_result(-margin, -margin), to_result(right, -margin), to_result(right, bottom),
+                    to_result(-margin, bottom)};
+    corners = clip(clip(corners, 0, 1), result_width - 1, -1);
+    for (size_t k = 0; k < corners.size(); ++k) {
+      Point upper = corners[k], lower = corners[(k + 1) % corners.size()];
       if (lower.y < upper.y) std::swap(upper, lower);
-      // A level edge takes no row, since its neighbours end where it does.
-      edges_[k] = {upper, lower.y > upper.y ? lower.y : -INFINITY, (lower.x - upper.x) / (lower.y - upper.y)};
+      if (lower.y > upper.y) edges_.push_back({upper, lower.y, (lower.x - upper.x) / (lower.y - upper.y)});
     }
   }
 
@@ -49,7 +52,23 @@ class Outline {
   struct Edge {
     Point upper;
     double bottom, slope;
-  } edges_[4];
+  };
+  using Polygon = std::vector<Point>;
+
+  // Keeps what is right of `x` for a side of 1, and left of it for -1.
+  static Polygon clip(const Polygon& corners, double x, int side) {
+    Polygon kept;
+    for (size_t k = 0; k < corners.size(); ++k) {
+      const Point from = corners[k], to = corners[(k + 1) % corners.size()];
+      const bool stays = side * (from.x - x) >= 0;
+      if (stays) kept.push_back(from);
+      if (stays != (side * (to.x - x) >= 0))
+        kept.push_back({x, from.y + (x - from.x) * (to.y - from.y) / (to.x - from.x)});
+    }
+    return kept;
+  }
+
+  std::vector<Edge> edges_;
 };
 
 // Takes the rows of each plane in order.
@@ -64,8 +83,8 @@ class SummedWarp {
       : m_(matrix),
         source_(source),
         width_(result_width),
-        covered_(matrix, source, 0.5),
-        inner_(matrix, source, 0),
+        covered_(matrix, source, 0.5, result_width),
+        inner_(matrix, source, 0, result_width),
         offsets_(step.scratch<int32_t>(result_width)) {}
 
   void sample_row(uint8_t* output, int64_t y) {

@@ -134,8 +134,9 @@ class Projection(enum.IntEnum):
     FLOAT32 = 1  # fma(a, x, b * y + c), but fma(a, x, b * y) + c after a row's last whole group of 16 pixels
     FLOAT64 = 2
     # Whole pixels, from running sums in float64 that start where the result first reads the source: of b down the rows,
-    # and of 8 * a along them. Halves round up, but the source's very edges are inside. The GPU multiplies instead, so
-    # an exact half may round the other way there.
+    # and of a along them (native/primitives/summed_warp.h). Halves round up, but the source's very edges are inside.
+    # It is for the nearest pixel with a constant or clamped border. The GPU multiplies instead, so an exact half may
+    # round the other way there.
     SUMMED = 3
     FIXED = 4  # a * x and b * y + c are each rounded to 10 bits of fraction, and halves of the grid round up
 

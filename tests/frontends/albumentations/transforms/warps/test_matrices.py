@@ -94,6 +94,18 @@ def test_masks_take_opencvs_very_pixels(name, dtype, border):
     np.testing.assert_array_equal(ours.apply_with_params(theirs.params, mask=mask)["mask"], expected)
 
 
+@pytest.mark.parametrize("border", [cv2.BORDER_CONSTANT, cv2.BORDER_REPLICATE])
+def test_masks_take_opencvs_pixel_at_exact_halves(border):
+    cases = [(name, {"limit": (angle, angle)}) for name in ("Rotate", "SafeRotate") for angle in (90, -90, 180, 45)]
+    cases += [("Affine", {"scale": scale, "rotate": angle}) for scale in (0.75, 1.2, 1.5) for angle in (0, 90)]
+    for name, keywords in cases:
+        ours, theirs = (getattr(lib, name)(**keywords, border_mode=border, p=1) for lib in (A, real))
+        for size in (75, 100), (100, 75), (64, 64), (139, 76), (29, 246):
+            mask = make_labels(size, np.uint8)
+            got, expected = (transform(image=mask, mask=mask)["mask"] for transform in (ours, theirs))
+            np.testing.assert_array_equal(got, expected, err_msg=f"{name} {keywords} {size}")
+
+
 @pytest.mark.parametrize(
     ("name", "keywords"),
     [
