@@ -44,7 +44,7 @@ class Outline {
   }
 
  private:
-  static constexpr double kSlack = 1e-9;
+  static constexpr double kSlack = 1e-13;
 
   struct Point {
     double x, y;

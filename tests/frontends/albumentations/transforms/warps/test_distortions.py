@@ -97,6 +97,7 @@ def test_key_points_are_lost_only_where_they_leave(method):
     keypoints = np.float32([[20, 10, 0, 0, 0, 1], [20, 10, 0, 0, 0, 2], [2, 10, 0, 0, 0, 3]])
     moved = shift(A.GridDistortion(keypoint_remapping_method=method), 8, keypoints=keypoints)["keypoints"]
     assert moved[:, 5].tolist() == [1, 2]
+    assert moved.dtype == (np.float64 if method == "mask" else np.float32)
     assert np.abs(moved[:, :2] - (12, 10)).max() <= 1
 
 

@@ -68,8 +68,9 @@ def follow_marks(keypoints: Array, search: Search, size: Size) -> Array:
             for row, column in np.argwhere(abs(xs - x) + abs(ys - y) <= 1).tolist()
             if (pixel := (xs.item(row, column), ys.item(row, column))) in cross
         ]
-        places.append(min(shown)[:0:-1] if shown else None)
-    return _gather(keypoints, places)
+        first = min(shown, default=None)
+        places.append(None if first is None else (first[2], first[1]))
+    return _gather(keypoints, places).astype(np.float64)  # Albumentations' type, for this method alone
 
 
 def _find_reader(search: Search, x: int, y: int, size: Size) -> tuple[int, int] | None:
