@@ -77,6 +77,44 @@ bool operation_loop(void* output, const void* left, const void* right, int64_t c
   return true;
 }
 
+// The lowest power's coefficient comes first. Nothing is fused, so that all instruction sets agree.
+template <size_t kCount>
+inline float sum_powers(float x, const float (&coefficients)[kCount]) {
+  float sum = coefficients[kCount - 1];
+  for (size_t k = kCount - 1; k-- > 0;) sum = sum * x + coefficients[k];
+  return sum;
+}
+
+// 2^(b log2 a) by polynomials, for a positive normal `a` and a result well within float's range. Otherwise it is NaN.
+inline float estimate_power(float a, float b) {
+  constexpr uint32_t kRootOfHalf = 0x3f3504f3;
+  constexpr float kRounder = 0x1.8p23f;  // adding it leaves the nearest whole number in the lowest bits
+  const uint32_t bits = __builtin_bit_cast(uint32_t, a) - kRootOfHalf;
+  const float t = __builtin_bit_cast(float, (bits & 0x7fffff) + kRootOfHalf) - 1;
+  const float log =
+      b * (float(int32_t(bits) >> 23) + t * sum_powers(t, {1.4426966f, -0.7213602f, 0.4806131f, -0.35952446f,
+                                                           0.29611957f, -0.26796386f, 0.16818659f}));
+  const float shifted = log + kRounder, rest = log - (shifted - kRounder);
+  const float factor = 1 + rest * sum_powers(rest, {0.6931471f, 0.2402235f, 0.05550518f, 0.009666368f, 0.0013337515f});
+  const uint32_t power = __builtin_bit_cast(uint32_t, factor) + (__builtin_bit_cast(uint32_t, shifted) << 23);
+  const bool is_plain = (a >= 0x1p-126f) & (a < 0x1p127f) & (__builtin_fabsf(log) < 125);
+  return is_plain ? __builtin_bit_cast(float, power) : __builtin_nanf("");
+}
+
+// Like power, for float32 only, and within a few millionths for pixels' levels and exponents.
+bool quick_power_loop(void* output, const void* left, const void* right, int64_t count) {
+  float* __restrict result = static_cast<float*>(output);
+  const float *a = static_cast<const float*>(left), *b = static_cast<const float*>(right);
+  int32_t has_gaps = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const float estimate = estimate_power(a[i], b[i]), power = (a[i] == 0) & (b[i] > 0) ? 0 : estimate;
+    result[i] = power, has_gaps |= power != power;
+  }
+  for (int64_t i = 0; has_gaps && i < count; ++i)
+    if (result[i] != result[i]) result[i] = std::pow(a[i], b[i]);
+  return true;
+}
+
 template <class T>
 constexpr bool kHasVectorForm = std::is_same_v<T, uint8_t> || std::is_same_v<T, float> || std::is_same_v<T, Half>;
 
@@ -137,6 +175,8 @@ struct FindOperation {
       // The compiler does not vectorize a loop over bool, whose bytes are 0 or 1 too.
       using From = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
       return visit_type(result, FindConversion<From>{op == Operation::convert_});
+    } else if constexpr (op == Operation::quick_power_) {
+      return std::is_same_v<T, float> ? quick_power_loop : nullptr;
     } else if constexpr (std::is_same_v<T, Half>) {
       return nullptr;
     } else if constexpr (std::is_void_v<decltype(apply<op>(T{}, T{}))>) {

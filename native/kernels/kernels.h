@@ -17,7 +17,7 @@ namespace stoker {
 #define STOKER_OPERATIONS(X) \
   X(convert) X(saturate) X(add) X(subtract) X(multiply) X(divide) X(remainder) X(power) X(minimum) X(maximum) \
   X(atan2) X(bit_and) X(bit_or) X(bit_xor) X(shift_left) X(shift_right) X(equal) X(not_equal) X(less) \
-  X(less_equal) X(negate) X(absolute) STOKER_FLOAT_FUNCTIONS(X)
+  X(less_equal) X(negate) X(absolute) X(quick_power) STOKER_FLOAT_FUNCTIONS(X)
 // clang-format on
 
 enum class Operation : uint8_t {

@@ -49,7 +49,7 @@ _FLOAT_OPERATIONS: dict[str, Callable[..., Value]] = {
     "floor": Value.floor,
     "ceil": lambda value: value.call("tl.ceil"),
 }
-_LIBRARY_NAMES = {"remainder": "fmod", "power": "pow"}
+_LIBRARY_NAMES = {"remainder": "fmod", "power": "pow", "quick_power": "pow"}
 
 
 def broadcast_index(kernel: Kernel, operand: Tensor, tensor: Tensor, index: Index, own_axes: int = 0) -> list[Number]:

@@ -54,3 +54,12 @@ def test_interface_and_draws_match(name, argument, key):
 def test_bad_arguments_are_refused(name, key, value):
     with pytest.raises(ValueError, match=f"{name}: {key} must"):
         getattr(A, name)(**{key: value})
+
+
+@pytest.mark.parametrize("gamma", [0.01, 0.8, 1, 2, 7.3])
+def test_gamma_of_floats_is_their_power_over_the_whole_range(gamma):
+    odd = [0, 1, -0.5, 1e-42, 1e-30, 3e38, np.inf, -np.inf, np.nan]
+    image = np.float32([[*np.geomspace(1e-4, 7e4, 500), *odd]])
+    got = A.RandomGamma().apply_with_params({"gamma": gamma}, image=image)["image"]
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(got, image ** np.float32(gamma), rtol=1e-5, strict=True)

@@ -11,7 +11,13 @@ from stoker._core.batch import Array, Shape
 from stoker._frontends.albumentations.arguments import is_sequence, to_int, to_int_range, to_range
 from stoker._frontends.albumentations.base import Data, ImageOnlyTransform, Params
 from stoker._frontends.albumentations.randomness import draw_int
-from stoker._frontends.albumentations.transforms.color.checks import FLOAT64, UINT8, check_type, to_range_from_one
+from stoker._frontends.albumentations.transforms.color.checks import (
+    FLOAT32,
+    FLOAT64,
+    UINT8,
+    check_type,
+    to_range_from_one,
+)
 from stoker._frontends.albumentations.transforms.color.conversions import WHITES, through_bytes
 from stoker._ir.columns import Column
 from stoker._ir.primitives import LEVELS, Table, Tensor, make
@@ -32,7 +38,8 @@ def _look_up(image: Tensor, table: Column) -> Tensor:
 
 def _raise_to_power(image: Tensor, exponent: Column) -> Tensor:
     dtype = image.dtype if image.dtype.kind == "f" else FLOAT64
-    powers = combine("power", saturate_cast(image, promote_to_float(dtype)), exponent)
+    levels = saturate_cast(image, promote_to_float(dtype))
+    powers = combine("quick_power" if levels.dtype == FLOAT32 else "power", levels, exponent)
     return evaluate_term(saturate_cast(powers, dtype))
 
 
@@ -79,7 +86,7 @@ class InvertImg(ImageOnlyTransform):
 
 def _solarize(image: Tensor, threshold: Column) -> Tensor:
     result = solarize(image, threshold)
-    return floor_to_levels(result, image) if image.dtype in (np.float32, FLOAT64) else result
+    return floor_to_levels(result, image) if image.dtype in (FLOAT32, FLOAT64) else result
 
 
 class Solarize(ImageOnlyTransform):
