@@ -18,8 +18,9 @@ if(NOT APPLE)
   target_link_options(stoker_codecs INTERFACE "LINKER:--exclude-libs,libwebp.a:libsharpyuv.a")
 endif()
 
-# From version 1.3 on, the encoder needs this library.
-find_library(STOKER_SHARPYUV_LIBRARY NAMES libsharpyuv.a sharpyuv)
+# From version 1.3 on, the encoder's archive needs this library. One from another installation would not be its own.
+get_filename_component(webp_folder "${STOKER_WEBP_LIBRARY}" DIRECTORY)
+find_library(STOKER_SHARPYUV_LIBRARY NAMES libsharpyuv.a sharpyuv PATHS "${webp_folder}" NO_DEFAULT_PATH)
 if(STOKER_SHARPYUV_LIBRARY AND STOKER_WEBP_LIBRARY MATCHES "\\.a$")
   target_link_libraries(stoker_codecs PUBLIC ${STOKER_SHARPYUV_LIBRARY})
 endif()

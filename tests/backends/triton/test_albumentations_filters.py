@@ -10,9 +10,10 @@ from tests.support.tolerances import assert_within
     "transform",
     [
         A.GaussianBlur(sigma_limit=(0.3, 1.2), p=1),
+        A.ColorJitter(0, 0, 0.9, 0, p=1),
         A.MotionBlur((3, 5), p=1),
         A.GaussNoise(mean_range=(0.1, 0.2), p=1),
-        A.Compose([A.ToFloat(), A.GaussNoise(per_channel=False, p=1)]),
+        A.Compose([A.ToFloat(), A.RandomGamma(p=1), A.GaussNoise(per_channel=False, p=1)]),
     ],
 )
 def test_filters_and_noise_give_the_cpus_batch(photo_folder, launches, transform):
