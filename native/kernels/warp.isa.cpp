@@ -191,8 +191,8 @@ int mix_interior(float* __restrict output, const MixedPlane plane, const Positio
   int skips = 0;
   for (int i = 0; i < count; ++i, output += channels) {
 #if defined(STOKER_TARGET_AVX2)
-    if constexpr (kChannels == 1 && kTaps == (std::is_same_v<T, float> ? 2 : 4)) {
-      constexpr auto mix_group = kTaps == 2 ? mix_floats : mix_bytes_cubically;
+    if constexpr (kChannels == 1 && std::is_same_v<T, float> == (kTaps == 2)) {
+      constexpr auto mix_group = kTaps == 2 ? mix_floats : mix_bytes<kTaps>;
       for (; i % 8 == 0 && i + 8 < count && !_mm256_movemask_ps(Floats(load_group(offsets + i))); i += 8, output += 8)
         mix_group(output, plane, offsets + i, across + i, down + i);
     }
@@ -223,7 +223,7 @@ auto interior_mixer(int32_t channels) {
 
 template <class T>
 auto interior_mixer(int taps, int32_t channels) {
-  if (taps == 8) return mix_interior<T, 8, 0>;
+  if (taps == 8) return channels == 1 ? mix_interior<T, 8, 1> : mix_interior<T, 8, 0>;
   return taps == 2 ? interior_mixer<T, 2>(channels) : interior_mixer<T, 4>(channels);
 }
 

@@ -199,16 +199,23 @@ inline void mix_floats(float* output, const MixedPlane& plane, const int32_t* of
   store(output, sum);
 }
 
-// The same for single bytes and four taps on each axis.
-inline void mix_bytes_cubically(float* output, const MixedPlane& plane, const int32_t* offsets, const float* across,
-                                const float* down) {
+// The same for single bytes, and four or eight taps on each axis.
+template <int kTaps>
+inline void mix_bytes(float* output, const MixedPlane& plane, const int32_t* offsets, const float* across,
+                      const float* down) {
   Floats sum = {};
-  for (int j = 0; j < 4; ++j) {
-    const __m256i taps = gather_words(reinterpret_cast<const uint8_t*>(plane.pixels) + j * plane.pitch, offsets);
-    const auto weigh = [&](int k) {
-      return load(across + k * kWarpRun) * _mm256_cvtepi32_ps(_mm256_srli_epi32(taps, 8 * k) & _mm256_set1_epi32(255));
-    };
-    sum += load(down + j * kWarpRun) * (weigh(0) + weigh(1) + weigh(2) + weigh(3));
+  for (int j = 0; j < kTaps; ++j) {
+    const uint8_t* pixels = reinterpret_cast<const uint8_t*>(plane.pixels) + j * plane.pitch;
+    Floats row = {};
+    for (int first = 0; first < kTaps; first += 4) {
+      const __m256i taps = gather_words(pixels + first, offsets);
+      const auto weigh = [&](int k) {
+        const __m256i tap = _mm256_srli_epi32(taps, 8 * k) & _mm256_set1_epi32(255);
+        return load(across + (first + k) * kWarpRun) * _mm256_cvtepi32_ps(tap);
+      };
+      row = (first ? row + weigh(0) : weigh(0)) + weigh(1) + weigh(2) + weigh(3);
+    }
+    sum += load(down + j * kWarpRun) * row;
   }
   store(output, sum);
 }

@@ -153,9 +153,9 @@ class Sampler {
     const bool is_linear = interpolation == Interpolation::linear, is_whole = is_nearest() && precision.grid == 1;
     const bool reflects = border == Border::reflect_101 || border == Border::reflect_1001;
     mirrors_ = fits_kernels_ && reflects && (is_linear || is_whole);
-    wraps_ = fits_kernels_ && border == Border::wrap && is_whole;
+    wraps_ = fits_kernels_ && border == Border::wrap && (is_whole || precision.byte_weights);
     const bool is_plain =
-        fits_kernels_ && (border == Border::constant || border == Border::clamp || mirrors_ || wraps_);
+        fits_kernels_ && (border == Border::constant || border == Border::clamp || mirrors_ || (wraps_ && is_whole));
     const bool mixes_bytes = is_plain && is_linear && type == DType::u8 && result_type_ == type;
     byte_weights_ = mixes_bytes && precision.byte_weights && channels <= 4 && channels != 2 && bytes_.is_small() &&
                     plane_.rim == Rim::blended;
@@ -188,6 +188,15 @@ class Sampler {
   bool takes_lines() const { return byte_weights_ && !mirrors_; }
   // Whether sampling gives the same with positions that are rounded to whole pixels as without.
   bool rounds_by_itself() const { return to_even() && !mirrors_ && !wraps_; }
+
+  // Copies what lies in the source's columns, of a row that reads from (x, y) on. Returns the first pixel and the end.
+  std::pair<int64_t, int64_t> copy_row(char* output, int64_t x, int64_t y, int64_t width) const {
+    const int64_t row = index_within(y, plane_.height, plane_.border), bytes = plane_.pixel_bytes;
+    const int64_t first = std::max<int64_t>(-x, 0), end = std::min(plane_.width - x, width);
+    if (row < 0 || first >= end) return {0, 0};
+    std::memcpy(output + first * bytes, plane_.at(row, x + first), (end - first) * bytes);
+    return {first, end};
+  }
 
   void sample(char* output, const Line& line, int count) const {
     kernels_.sample_line(reinterpret_cast<uint8_t*>(output), bytes_, line, count);
@@ -248,6 +257,12 @@ class Sampler {
   float* floats_ = nullptr;  // for a run that is mixed in float and then converted
 };
 
+bool is_whole_shift(const double* m) {
+  const auto is_whole = [](double value) { return std::fabs(value) < 0x1p22 && value == std::floor(value); };
+  return m[0] == 1 && m[1] == 0 && is_whole(m[2]) && m[3] == 0 && m[4] == 1 && is_whole(m[5]) && m[6] == 0 &&
+         m[7] == 0 && m[8] == 1;
+}
+
 // A map with the result's axes up to its width, where those of length 1 have become repeats.
 View broadcast_map(Step& step, const View& map, int axis) {
   expect(map.ndim == axis + 2, "offsets with the result's axes up to its width");
@@ -284,8 +299,12 @@ STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpola
   double transform[9] = {0, 0, 0, 0, 0, 0, 0, 0, 1};
   for (int k = 0; k < matrix.size; ++k) transform[k] = matrix.real(k);
 
-  Sampler sampler(step, source, axis, interpolation, border, fill, rim, precision);
   const int map_count = offsets.size() == 2 ? 2 : 0;
+  const bool is_plain = precision.projection == Projection::runs && !precision.byte_weights;
+  const bool shifts = !is_plain && !map_count && rim != Rim::hard && is_whole_shift(transform);
+  if (shifts) interpolation = Interpolation::nearest_even, precision = {Projection::runs, 1, false};
+
+  Sampler sampler(step, source, axis, interpolation, border, fill, rim, precision);
   View maps[2];
   for (int m = 0; m < map_count; ++m) maps[m] = broadcast_map(step, *offsets[m], axis);
 
@@ -302,35 +321,45 @@ STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpola
       precision.grid && (map_count || !projector.is_on_grid()) && !(precision.grid == 1 && sampler.rounds_by_itself());
   const bool by_lines = sampler.takes_lines() && !map_count && !precision.grid && fits_lines(transform, height, width);
   const bool prefetches =
-      !map_count && source.volume(axis) * item_size(source.dtype) > kCachedBytes * (by_lines || summed ? 8 : 1);
+      !map_count && !shifts && source.volume(axis) * item_size(source.dtype) > kCachedBytes * (by_lines ? 8 : 1);
   Positions positions;
+  const char* map_planes[2];
+  const auto sample_runs = [&](char* row, int64_t y, int64_t first, int64_t end) {
+    for (int64_t x = first; x < end; x += kWarpRun) {
+      const int count = int(std::min<int64_t>(kWarpRun, end - x));
+      if (prefetches && y + kLookAhead < height) sampler.prefetch(transform, x, y + kLookAhead, count);
+      char* run = row + x * output.strides[axis + 1];
+      if (by_lines) {
+        sampler.sample(run, make_line(transform, x, y), count);
+        continue;
+      }
+      if (rim == Rim::hard) {
+        project_exactly(positions, transform, source.shape[axis], source.shape[axis + 1], x, y, count);
+      } else {
+        projector.project(positions, x, y, count);
+      }
+      for (int m = 0; m < map_count; ++m)
+        add_offsets(m ? positions.y : positions.x, map_planes[m] + y * maps[m].strides[axis],
+                    maps[m].strides[axis + 1] == 0, x, count);
+      if (rounds)
+        for (float* side : {positions.x, positions.y}) warp_kernels().round_to_grid(side, precision.grid, count);
+      sampler.sample(run, positions, count);
+    }
+  };
   for (int64_t plane = 0, planes = output.volume(0, axis); plane < planes; ++plane) {
     sampler.select_plane(plane, axis);
     char* pixels = output.block(plane, axis);
-    const char* map_planes[2];
     for (int m = 0; m < map_count; ++m) map_planes[m] = maps[m].block(plane, axis);
     for (int64_t y = 0; y < height; ++y) {
-      if (summed) summed->sample_row(reinterpret_cast<uint8_t*>(pixels + y * output.strides[axis]), y);
-      for (int64_t x = 0; x < width; x += kWarpRun) {
-        const int count = int(std::min<int64_t>(kWarpRun, width - x));
-        if (prefetches && y + kLookAhead < height) sampler.prefetch(transform, x, y + kLookAhead, count);
-        if (summed) continue;
-        char* run = pixels + y * output.strides[axis] + x * output.strides[axis + 1];
-        if (by_lines) {
-          sampler.sample(run, make_line(transform, x, y), count);
-          continue;
-        }
-        if (rim == Rim::hard) {
-          project_exactly(positions, transform, source.shape[axis], source.shape[axis + 1], x, y, count);
-        } else {
-          projector.project(positions, x, y, count);
-        }
-        for (int m = 0; m < map_count; ++m)
-          add_offsets(m ? positions.y : positions.x, map_planes[m] + y * maps[m].strides[axis],
-                      maps[m].strides[axis + 1] == 0, x, count);
-        if (rounds)
-          for (float* side : {positions.x, positions.y}) warp_kernels().round_to_grid(side, precision.grid, count);
-        sampler.sample(run, positions, count);
+      char* row = pixels + y * output.strides[axis];
+      if (summed) {
+        summed->sample_row(reinterpret_cast<uint8_t*>(row), y);
+      } else if (shifts) {
+        const auto [first, end] = sampler.copy_row(row, int64_t(transform[2]), y + int64_t(transform[5]), width);
+        sample_runs(row, y, 0, first);
+        sample_runs(row, y, end, width);
+      } else {
+        sample_runs(row, y, 0, width);
       }
     }
   }

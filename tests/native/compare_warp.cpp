@@ -21,7 +21,7 @@ void append(std::vector<uint8_t>& bytes, const T* values, size_t count) {
 std::vector<uint8_t> results_of(const WarpKernels& kernel, int seed) {
   std::mt19937 generator(seed);
   const auto between = [&](int low, int high) { return low + int(generator() % (high - low + 1)); };
-  const int height = between(2, 12), width = between(2, 40), count = between(1, kWarpRun);
+  const int height = between(2, seed % 5 ? 12 : 60), width = between(2, 40), count = between(1, kWarpRun);
   const int channels = seed % 2 ? 3 : seed % 4 ? 1 : between(2, 6), pitch = width * channels + between(0, 2);
   std::vector<uint8_t> pixels((height - 1) * pitch + width * channels), fill(channels), results;
   for (auto* bytes : {&pixels, &fill})
@@ -74,6 +74,11 @@ std::vector<uint8_t> results_of(const WarpKernels& kernel, int seed) {
     kernel.sample_with_byte_weights(output.data(), plane, positions, count), record();
     kernel.sample_line(output.data(), plane, line, count), record();
   }
+  // Whole groups inside, which the widest filter needs for its vectors.
+  if (seed % 5 == 0 && std::min(height, width) > 12)
+    for (int i = 0; i < count; ++i)
+      positions.x[i] = float(between(24, 8 * (width - 8))) / 8,
+      positions.y[i] = float(between(24, 8 * (height - 5))) / 8;
   for (const MixedPlane plane :
        {MixedPlane{reinterpret_cast<const char*>(pixels.data()), DType::u8, height, width, pitch, channels},
         MixedPlane{reinterpret_cast<const char*>(floats.data()), DType::f32, height, width, 4 * pitch, channels}}) {

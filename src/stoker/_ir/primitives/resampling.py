@@ -142,7 +142,7 @@ class Projection(enum.IntEnum):
 
 
 class Precision(NamedTuple):
-    """How a warp rounds.
+    """How a warp rounds. With any but the default projection and weights, the CPU just copies for a whole shift.
 
     Attributes:
         grid: If it is not 0, positions are rounded to multiples of 1 / grid, with halves to even.

@@ -139,6 +139,14 @@ def test_draws(name, keywords):
     assert_same_draws(name, keywords, measure, {"image": make_image(24, 32)}, count=200)
 
 
+@pytest.mark.parametrize(("border", "dtype"), [(0, "u1"), (1, "f4"), (2, "u1"), (3, "u2"), (4, "f4")])
+def test_whole_shifts_copy_the_pixels(border, dtype):
+    data = {"image": make_labels((20, 300, 3), dtype), "mask": make_labels((20, 300), np.int32)}
+    for x, y in (5, -3), (-270, 0), (0, 25), (400, 1):
+        keywords = {"translate_px": {"x": x, "y": y}, "border_mode": border, "fill": 7, "fill_mask": 2, "p": 1}
+        assert_same_results(*(lib.Affine(**keywords)(**data) for lib in (A, real)), allowed=0)
+
+
 def test_affine_and_perspective_warps_are_different_steps():
     """A batch would pad the shorter matrix with zeros."""
     image = make_image()
