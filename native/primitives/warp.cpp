@@ -9,6 +9,7 @@
 #include "kernels/exact_warp.h"
 #include "primitives/border.h"
 #include "primitives/projector.h"
+#include "primitives/separable_warp.h"
 #include "primitives/summed_warp.h"
 #include "runtime/primitive.h"
 
@@ -185,6 +186,10 @@ class Sampler {
 
   const BytePlane& bytes() const { return bytes_; }
   bool takes_sums() const { return is_nearest() && in_bytes_ && !mirrors_ && !wraps_; }
+  bool mixes_floats_linearly() const {
+    return fits_kernels_ && interpolation_ == Interpolation::linear && source_.dtype == DType::f32 &&
+           result_type_ == DType::f32 && plane_.rim == Rim::blended;
+  }
   bool takes_lines() const { return byte_weights_ && !mirrors_; }
   // Whether sampling gives the same with positions that are rounded to whole pixels as without.
   bool rounds_by_itself() const { return to_even() && !mirrors_ && !wraps_; }
@@ -317,11 +322,15 @@ STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpola
   if (precision.projection == Projection::summed && sampler.takes_sums() && !map_count &&
       SummedWarp::takes(transform, width))
     summed.emplace(step, transform, sampler.bytes(), int(width));
+  std::optional<SeparableWarp> separable;
+  if (precision.projection == Projection::float32 && !precision.grid && sampler.mixes_floats_linearly() && !map_count &&
+      rim != Rim::hard && SeparableWarp::takes(transform))
+    separable.emplace(step, projector, sampler.bytes(), width);
   const bool rounds =
       precision.grid && (map_count || !projector.is_on_grid()) && !(precision.grid == 1 && sampler.rounds_by_itself());
   const bool by_lines = sampler.takes_lines() && !map_count && !precision.grid && fits_lines(transform, height, width);
-  const bool prefetches =
-      !map_count && !shifts && source.volume(axis) * item_size(source.dtype) > kCachedBytes * (by_lines ? 8 : 1);
+  const bool prefetches = !map_count && !shifts && !separable &&
+                          source.volume(axis) * item_size(source.dtype) > kCachedBytes * (by_lines ? 8 : 1);
   Positions positions;
   const char* map_planes[2];
   const auto sample_runs = [&](char* row, int64_t y, int64_t first, int64_t end) {
@@ -354,6 +363,8 @@ STOKER_PRIMITIVE(warp, const View& source, int axis, Parameter matrix, Interpola
       char* row = pixels + y * output.strides[axis];
       if (summed) {
         summed->sample_row(reinterpret_cast<uint8_t*>(row), y);
+      } else if (separable) {
+        separable->sample_row(row, y, [&](int64_t first, int64_t end) { sample_runs(row, y, first, end); });
       } else if (shifts) {
         const auto [first, end] = sampler.copy_row(row, int64_t(transform[2]), y + int64_t(transform[5]), width);
         sample_runs(row, y, 0, first);
