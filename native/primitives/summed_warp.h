@@ -1,6 +1,7 @@
 // Takes the nearest pixels under an affine matrix by `Projection.SUMMED`, which Python defines.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "kernels/warp.h"
@@ -28,6 +29,11 @@ class Outline {
       if (lower.y < upper.y) std::swap(upper, lower);
       if (lower.y > upper.y) edges_.push_back({upper, lower.y, (lower.x - upper.x) / (lower.y - upper.y)});
     }
+  }
+
+  // Whether it starts in this row or an earlier one.
+  bool has_started(double y) const {
+    return std::ranges::any_of(edges_, [&](const Edge& edge) { return edge.upper.y <= y; });
   }
 
   // The first pixel of a row that is inside, and the end. They lie from `low` to `high`, and are both `high` for none.
@@ -93,7 +99,7 @@ class SummedWarp {
     row_y_ = has_entered_ ? row_y_ + m_[4] : std::fma(m_[4], double(y), m_[5]);
     const auto [first, end] = source_.fill ? covered_.cut(double(y), 0, width_) : std::pair(0, width_);
     const auto [inner_first, inner_end] = inner_.cut(double(y), first, end);
-    has_entered_ |= first < end;
+    has_entered_ = has_entered_ || !source_.fill || covered_.has_started(double(y));
     std::fill(offsets_, offsets_ + first, -1);
     find(first, inner_first, false);
     find(inner_first, inner_end, true);

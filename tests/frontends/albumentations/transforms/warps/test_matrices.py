@@ -147,6 +147,14 @@ def test_whole_shifts_copy_the_pixels(border, dtype):
         assert_same_results(*(lib.Affine(**keywords)(**data) for lib in (A, real)), allowed=0)
 
 
+@pytest.mark.parametrize(("border", "channels"), [(0, 1), (0, 3), (1, 4), (4, 1)])
+def test_floats_that_are_only_scaled_match(border, channels):
+    images = np.stack([make_noise((21, 300, channels), np.float32)] * 2) * np.float32([1, 0.5]).reshape(2, 1, 1, 1)
+    for scale in 0.3, 1.7, {"x": -1.2, "y": -0.9}:
+        keywords = {"scale": scale, "translate_px": 3, "border_mode": border, "fill": 0.25, "p": 1}
+        assert_same_results(*(lib.Affine(**keywords)(images=images) for lib in (A, real)))
+
+
 def test_affine_and_perspective_warps_are_different_steps():
     """A batch would pad the shorter matrix with zeros."""
     image = make_image()
@@ -157,9 +165,18 @@ def test_affine_and_perspective_warps_are_different_steps():
     assert first != second
 
 
-def test_stacks_match():
-    images = np.stack([make_image(seed=seed) for seed in range(3)])
-    assert_matches("Rotate", {}, {"images": images, "masks": make_labels((2, 37, 53), np.uint8)}, seeds=1)
+@pytest.mark.parametrize("name", ["Rotate", "SafeRotate"])
+@pytest.mark.parametrize("shape", [(3, 37, 53, 3), (2, 37, 53), (2, 37, 53, 2)])
+def test_stacks_match(name, shape):
+    assert_matches(
+        name, {}, {"images": make_labels(shape, np.uint8) * 2, "masks": make_labels(shape, np.uint8)}, seeds=1
+    )
+
+
+def test_safe_rotate_takes_opencvs_middle_pixel():
+    """On even sides, it always lies half-way between pixels."""
+    mask = make_labels((40, 54), np.uint8)
+    assert_matches("SafeRotate", {}, {"image": mask, "mask": mask}, seeds=20)
 
 
 @pytest.mark.parametrize("name", ["Rotate", "SafeRotate", "ShiftScaleRotate", "Perspective"])

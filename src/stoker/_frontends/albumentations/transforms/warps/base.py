@@ -5,7 +5,7 @@ from typing import Any, Literal
 from stoker._frontends.albumentations import opencv
 from stoker._frontends.albumentations.arguments import Fill, Lone, to_choice, to_fill, to_range
 from stoker._frontends.albumentations.base import DualTransform, Params
-from stoker._frontends.albumentations.transforms.warps.pixels import INTERPOLATIONS, Settings
+from stoker._frontends.albumentations.transforms.warps.pixels import INTERPOLATIONS, Settings, Target
 from stoker._lazy.arrays.array import LazyArray
 
 Range = tuple[float, float]
@@ -25,6 +25,8 @@ def to_rotate_method(value: Any) -> str:
 
 
 class BaseWarp(DualTransform):
+    _image_target: Target = "joined images"
+
     def __init__(
         self, interpolation: int, mask_interpolation: int, border_mode: int, fill: Fill, fill_mask: Fill, p: float
     ) -> None:
@@ -43,7 +45,7 @@ class BaseWarp(DualTransform):
         raise NotImplementedError
 
     def _apply(self, image: LazyArray, params: Params) -> LazyArray:
-        return self._warp(image, params, (self.interpolation, self.border_mode, self.fill, False))
+        return self._warp(image, params, (self.interpolation, self.border_mode, self.fill, self._image_target))
 
     def _apply_to_mask(self, mask: LazyArray, params: Params) -> LazyArray:
-        return self._warp(mask, params, (self.mask_interpolation, self.border_mode, self.fill_mask, True))
+        return self._warp(mask, params, (self.mask_interpolation, self.border_mode, self.fill_mask, "mask"))

@@ -28,8 +28,10 @@ INTERPOLATIONS = {
 }
 _NO_MATRIX = np.zeros((1, 6))
 
-# A transform's interpolation, border and fill for one target, and whether that is a mask.
-Settings = tuple[int, int, Fill, bool]
+# Albumentations warps most stacks of images as the channels of one image, which decides how OpenCV rounds.
+Target = Literal["mask", "image", "joined images"]
+# A transform's interpolation, border and fill for one target.
+Settings = tuple[int, int, Fill, Target]
 
 
 class _Sampler(NamedTuple):
@@ -62,12 +64,12 @@ def _choose_precision(kind: Kind, dtype: DType, channels: int, how: Interpolatio
 
 
 @lru_cache(maxsize=256)
-def _make_sampler(kind: Kind, dtype: DType, channels: int, settings: Settings) -> _Sampler:
-    interpolation, border_mode, fill, is_mask = settings
+def _make_sampler(kind: Kind, dtype: DType, channels: int, count: int, settings: Settings) -> _Sampler:
+    interpolation, border_mode, fill, target = settings
     how = INTERPOLATIONS[to_choice("an interpolation", interpolation, INTERPOLATIONS)]
     border = opencv.BORDERS[to_choice("border_mode", border_mode, opencv.BORDERS)]
-    precision = _choose_precision(kind, dtype, channels, how, border)
-    if dtype == np.uint8 and not (precision.grid or is_mask):
+    precision = _choose_precision(kind, dtype, channels * count, how, border)
+    if dtype == np.uint8 and not (precision.grid or target == "mask"):
         precision = Precision(byte_weights=True)
     if kind != "affine" and not isinstance(fill, tuple):
         fill = (fill,)  # Albumentations repeats one number only for affine warps
@@ -79,7 +81,8 @@ def _find_sampler(kind: Kind, array: LazyArray, settings: Settings) -> _Sampler:
         raise ValueError(f"an empty image or mask cannot be warped, and this one has the shape {array.shape}")
     if type(settings[2]) is not float:  # it may have been set to a list
         settings = (*settings[:2], to_fill("fill", settings[2]), settings[3])
-    return _make_sampler(kind, array.dtype, array.channels, settings)
+    count = array.count if array.count and settings[3] == "joined images" else 1
+    return _make_sampler(kind, array.dtype, array.channels, count, settings)
 
 
 def _warp(image: Tensor, matrix: Column, height: Column, width: Column, *, sampler: _Sampler) -> Tensor:

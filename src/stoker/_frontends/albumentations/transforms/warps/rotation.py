@@ -52,6 +52,8 @@ class Rotate(BaseWarp):
     The other arguments are `Affine`'s.
     """
 
+    _image_target = "image"
+
     def __init__(
         self,
         limit: Range | float = (-90, 90),
