@@ -13,7 +13,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array, Shape
-from stoker._core.context import BatchContext
+from stoker._core.context import DEFAULT_MAX_PIXELS, BatchContext
 from stoker._core.decode_options import DEFAULT_DECODE_OPTIONS, DecodeOptions
 from stoker._core.enums import DType
 from stoker._core.errors import DataWarning, UnreadableImageError
@@ -81,6 +81,11 @@ def get_decode_options() -> DecodeOptions:
 
 def is_in_loader() -> bool:
     return _options.get() is not None
+
+
+def get_max_pixels() -> int:
+    most: int = (_options.get() or {}).get("max_pixels", DEFAULT_MAX_PIXELS)
+    return most
 
 
 def allocate_result(shape: Shape, dtype: DType, is_for_batch: bool) -> Array:

@@ -12,7 +12,7 @@ SIGNATURE_BYTES = 3
 
 # With the KiB below which the original has finished before stoker's call has paid for itself. A whole WebP takes as
 # long either way, since all decode it with libwebp.
-_FORMATS = {b"\xff\xd8\xff": ("JPEG", 32), b"\x89PN": ("PNG", 4)}
+_FORMATS = {b"\xff\xd8\xff": ("JPEG", 16), b"\x89PN": ("PNG", 4)}
 _UNUSUAL_JPEG = "a JPEG that is CMYK, damaged or otherwise outside the seek index"
 _UNUSUAL_PNG = "a PNG with under 8 bits, or with chunks that could change the result"
 _MAX_TINY_PIXELS = 64 * 64

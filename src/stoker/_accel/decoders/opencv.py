@@ -31,13 +31,19 @@ def _bind(name: str, flags: int | None, arguments: tuple[Any, ...], options: dic
 
 
 def _read_file(path: Any) -> Array:
-    name = os.fspath(path) if isinstance(path, os.PathLike) else path
+    name = path if type(path) is str or not isinstance(path, os.PathLike) else os.fspath(path)
     # Reading a pipe would use it up.
     if not (isinstance(name, str) and name.isprintable() and stat.S_ISREG((status := os.stat(name)).st_mode)):
         raise Declined(ARGUMENTS)
-    with open(name, "rb", buffering=0) as file:
-        find_format(os.pread(file.fileno(), SIGNATURE_BYTES, 0), status.st_size)
-        return np.frombuffer(file.readall(), np.uint8)
+    descriptor = os.open(name, os.O_RDONLY)
+    try:
+        find_format(os.pread(descriptor, SIGNATURE_BYTES, 0), status.st_size)
+        content = os.read(descriptor, status.st_size + 1)
+    finally:
+        os.close(descriptor)
+    if len(content) != status.st_size:
+        raise Declined("the file is being changed, or was not read in one go")
+    return np.frombuffer(content, np.uint8)
 
 
 def _decode(content: Array, request: Request) -> Array:

@@ -5,18 +5,19 @@ from typing import Literal, NamedTuple
 import numpy as np
 from PIL import JpegImagePlugin
 
+from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.errors import BadSampleError, DataWarning
 from stoker._core.profile import PYTHON_DECODING, call_timed
 from stoker._core.trouble import raise_if_machine_trouble
 from stoker._frontends.vision.io.chunks import walk_jpeg
-from stoker._frontends.vision.io.pixels import REVERSE_CHANNELS, check_size
+from stoker._frontends.vision.io.pixels import NATIVE_DECODING, REVERSE_CHANNELS, check_size
 from stoker._io.codecs import images, native
 from stoker._io.codecs.jpeg import END_OF_IMAGE, has_end_marker
 from stoker._io.codecs.memory_file import MemoryFile
 from stoker._io.codecs.opened import expose_trouble
 from stoker._io.codecs.pixels import apply_orientation
-from stoker._lazy.contexts import collect_suspects, report_suspect, warn_of_suspect
+from stoker._lazy.contexts import allocate_result, collect_suspects, get_decode_options, report_suspect, warn_of_suspect
 from stoker._lazy.image.encoded import make_decoding
 from stoker._lazy.image.recipes import Recipe
 from stoker._lazy.report import report_forced
@@ -48,19 +49,18 @@ class Jpeg(NamedTuple):
 
     def decode(self, color: Color, reduction: int = 1, orientation: int = 1, fill: bool = False) -> Array:
         """Contiguous HWC, which the caller owns. With `fill`, what a truncated file lacks is grey, and not an error."""
-        cause, suspects = None, list[DataWarning]()
+        cause = None
         if self.is_native:
             try:
-                with collect_suspects(suspects, is_strict=False):
-                    pixels = self._decode_natively(color, reduction, orientation)
-            except OSError as error:
+                pixels, warnings = self._decode_natively(color, reduction, orientation)
+            except (OSError, BadSampleError) as error:
                 raise_if_machine_trouble(error)
                 cause = getattr(error, "cause", str(error))
                 if not fill and not has_end_marker(self.content):
                     raise BadSampleError(cause) from None
             else:
-                for suspect in suspects:
-                    report_suspect(self.name, suspect.cause)
+                for warning in warnings:
+                    report_suspect(self.name, warning)
                 return pixels
         pixels = self._decode_with_pillow("L" if color == "L" else "RGB", reduction, fill, cause)
         return np.array(apply_orientation(pixels[..., ::-1] if color == "BGR" else pixels, orientation), order="C")
@@ -69,7 +69,18 @@ class Jpeg(NamedTuple):
         """The four channels of a CMYK file as they are stored, where 255 is no ink."""
         return ~self._decode_with_pillow("CMYK", reduction, fill, None)
 
-    def _decode_natively(self, color: Color, reduction: int, orientation: int) -> Array:
+    def _decode_natively(self, color: Color, reduction: int, orientation: int) -> tuple[Array, list[str]]:
+        """The pixels, and any signs of damage. Only a program can reduce and cache, but starting one takes longer."""
+        if reduction > 1 or get_decode_options().image_cache is not None:
+            with collect_suspects(suspects := list[DataWarning](), is_strict=False):
+                return self._decode_in_program(color, reduction, orientation), [one.cause for one in suspects]
+        pixels, warning = call_timed(NATIVE_DECODING, native.decode, self.content, "gray" if color == "L" else "rgb")
+        pixels = pixels[..., ::-1] if color == "BGR" else pixels
+        pixels = pixels if orientation == 1 else apply_orientation(pixels, orientation)
+        _native.copy_view(result := allocate_result(pixels.shape, pixels.dtype, is_for_batch=False), pixels)
+        return result, [warning] if warning else []
+
+    def _decode_in_program(self, color: Color, reduction: int, orientation: int) -> Array:
         height, width = -(-self.height // reduction), -(-self.width // reduction)
         if orientation >= 5:
             height, width = width, height

@@ -1,5 +1,6 @@
 """OpenCV's `imread`."""
 
+import functools
 import operator
 import os
 import re
@@ -62,6 +63,7 @@ class Request(NamedTuple):
     upright: bool = False
 
     @classmethod
+    @functools.cache
     def parse(cls, flags: int) -> "Request":
         if flags == IMREAD_UNCHANGED:
             return cls(None, alpha=True, deep=True)

@@ -10,12 +10,12 @@ from stoker._core.errors import TooManyPixelsError
 from stoker._core.profile import PYTHON_DECODING, READING, Activity, call_timed
 from stoker._core.trouble import raise_if_machine_trouble, retry_briefly
 from stoker._io.codecs import images, native
-from stoker._lazy.contexts import make_sample_context, report_suspect
+from stoker._lazy.contexts import get_max_pixels, report_suspect
 from stoker._lazy.image.recipes import DECODING, Recipe, Step
 from stoker._ops.geometry.windows import flip
 
 REVERSE_CHANNELS = Step("", lambda pixels: flip(pixels, {2: True}), is_cheap=True)
-_NATIVE_DECODING = Activity("decoding", DECODING)
+NATIVE_DECODING = Activity("decoding", DECODING)
 _MIN_PROGRAM_BYTES = 2**17  # below, NumPy has finished before a program has started
 
 
@@ -32,7 +32,7 @@ def read_content(path: str | bytes) -> Array:
 
 
 def check_size(height: int, width: int) -> None:
-    if height * width > (most := make_sample_context().max_pixels):
+    if height * width > (most := get_max_pixels()):
         raise TooManyPixelsError(width, height, most)
 
 
@@ -40,7 +40,7 @@ def decode_natively(content: Array, name: str, color: native.Color, *, only_regu
     """A whole PNG or WebP, which the caller owns. `name` is for warnings."""
     if (header := native.read_header(content)) is not None:
         check_size(header.height, header.width)
-    pixels, warning = call_timed(_NATIVE_DECODING, partial(native.decode, only_regular=only_regular), content, color)
+    pixels, warning = call_timed(NATIVE_DECODING, partial(native.decode, only_regular=only_regular), content, color)
     if warning:
         report_suspect(name, warning)
     return pixels
@@ -48,7 +48,7 @@ def decode_natively(content: Array, name: str, color: native.Color, *, only_regu
 
 def decode_stored(content: Array) -> Array:
     """The first frame, with its own depth and channels. It may be read-only."""
-    most = make_sample_context().max_pixels
+    most = get_max_pixels()
     decode = partial(images.decode, color="stored", adjust_orientation=False, max_pixels=most)
     return call_timed(PYTHON_DECODING, decode, content)
 
