@@ -55,8 +55,10 @@ class _LateParams(UserDict[str, Any]):
 def _call_twin(translation: Translation, data: dict[str, Any]) -> Any:
     results = translation.twin(**data)
     for original, twin in translation.pairs:
-        is_late = LazyArray in map(type, twin._params.values())
-        original.params = _LateParams(twin) if is_late else twin.params
+        if LazyArray in map(type, (drawn := twin._params).values()):
+            original.params = _LateParams(twin)
+        else:
+            original.params = twin._list_settings() | drawn if drawn else {}
     return results
 
 

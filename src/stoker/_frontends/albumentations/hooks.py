@@ -101,10 +101,12 @@ class Hooks(Part):
     def _overrides(self, name: str) -> bool:
         return name in self._overridden or name in self.__dict__
 
+    def _list_settings(self) -> Params:
+        return {name: getattr(self, name) for name in _SETTINGS if hasattr(self, name)}
+
     def _complete(self, params: Mapping[str, Any]) -> Params:
         """Drawn parameters as the user sees them."""
-        settings = {name: getattr(self, name) for name in _SETTINGS if hasattr(self, name)}
-        return settings | {name: to_real(value) for name, value in params.items()}
+        return self._list_settings() | {name: to_real(value) for name, value in params.items()}
 
     @property
     def params(self) -> Params:
