@@ -3,6 +3,8 @@
 import itertools
 import signal
 import threading
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +12,8 @@ from PIL import Image
 
 import stoker
 from stoker import DataError, fn
+from stoker._runtime.user_code.replay import Replay
+from stoker._runtime.user_code.sources import Iteration
 from stoker.plugin.pytorch import DALIGenericIterator, LastBatchPolicy
 from tests.support.interrupts import count_points, interrupt_at
 from tests.support.numbered import label_pipeline, numbers, pipeline_of, write_files
@@ -152,6 +156,21 @@ GRAPHS = {
 def test_external_sources(graph, options):
     expected = assert_survives(lambda call: run_epochs(pipeline_of(graph, 2, **options), call, 6))
     assert len({str(batch) for batch in expected}) > 2
+
+
+@pytest.mark.parametrize(("cycle", "expected"), [("raise", "StopIteration"), ("quiet", 0)])
+def test_an_iteration_loses_no_item_and_no_error(cycle, expected):
+    def script(call):
+        iteration = Iteration(Counting(False), cycle)
+        source = SimpleNamespace(callback=iteration, import_outputs=lambda item: int(item[0]))
+
+        def pull(replay):
+            replay.rewind()
+            return replay()
+
+        return [call(partial(pull, Replay(source))) for _ in range(6)]
+
+    assert assert_survives(script, points=1000) == [0, 1, 2, "ZeroDivisionError", 4, expected]
 
 
 def test_debug_mode(files):

@@ -33,21 +33,22 @@ class Iteration:
             )
             self._was_killed = False
             raise report
-        fresh = self._iterator is None
-        if self._iterator is None:
-            self._iterator = iter(self.func() if inspect.isgeneratorfunction(self.func) else self.func)
-        items = map(next, [self._iterator])
-        try:
-            for item in items:  # unlike a call, a loop hands over its value before an interrupt can land
-                return item
-        except BaseException as error:
-            self._was_killed = inspect.isgenerator(self._iterator) and is_interrupt(error)
-            raise
-        if self._cycle != "no":
-            self._iterator = None
-        if self._cycle != "quiet" or fresh:
-            raise StopIteration
-        return self()
+        while True:
+            fresh = self._iterator is None
+            if self._iterator is None:
+                self._iterator = iter(self.func() if inspect.isgeneratorfunction(self.func) else self.func)
+            # Not in the handler below, where an interrupt could land in the call and replace the source's own error.
+            items, is_generator = map(next, [self._iterator]), inspect.isgenerator(self._iterator)
+            try:
+                for item in items:  # unlike a call, a loop hands over its value before an interrupt can land
+                    return item
+            except BaseException as error:
+                self._was_killed = is_generator and is_interrupt(error)
+                raise
+            if self._cycle != "no":
+                self._iterator = None
+            if self._cycle != "quiet" or fresh:
+                raise StopIteration
 
 
 @dataclass(frozen=True)
