@@ -70,7 +70,8 @@ def _is_in_stoker(thread: threading.Thread) -> bool:
 
 def wait_for_users_daemons(deadline: float) -> None:
     """Until none is in stoker's code, which they cannot enter again once `exiting` is set."""
-    daemons = [*filter(_is_users_daemon, threading.enumerate())]
+    if daemons := [*filter(_is_users_daemon, threading.enumerate())]:
+        time.sleep(_POLL_SECONDS)  # one that is between two calls gets to the next, which ends it
     while (busy := [*filter(_is_in_stoker, daemons)]) and time.monotonic() < deadline:
         if isinstance(busy[0], threading._DummyThread):  # one that C code has started cannot be joined
             time.sleep(_POLL_SECONDS)

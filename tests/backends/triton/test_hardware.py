@@ -20,6 +20,7 @@ from nvidia import nvimgcodec
 
 from stoker import fn
 from stoker._backends.triton import choice, cuda, jit
+from stoker._runtime.workers import threads
 from stoker.plugin.pytorch.fn import torch_python_function
 from stoker.tensors import TensorListGPU
 from tests.support.images import encode, picture
@@ -93,6 +94,7 @@ class FakeCuda(threading.local):
 
 @pytest.fixture
 def hardware(monkeypatch, launches):
+    threads._finish_before_fork()  # batches that an earlier test has prefetched would be recorded here
     FakeCuda.streams, FakeCuda.awaited = {}, set()
     FakeCuda.default = Stream()
     fake = FakeCuda()
