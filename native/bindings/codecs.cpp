@@ -62,7 +62,7 @@ bool passes(int64_t address, size_t size) {
 }
 
 nb::tuple decode_image(int64_t address, size_t size, int color, bool allow_truncated, bool only_regular_png) {
-  constexpr int64_t kIdleTicks = 16;  // images
+  constexpr int64_t kIdleTicks = 128;  // images, of which few may be of one size
   // Other threads reach a pool only under the GIL, so a fork never inherits its lock held.
   thread_local const auto pool = std::make_shared<BufferPool>(kIdleTicks);
   std::vector<Buffer> buffers;
