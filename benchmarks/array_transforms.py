@@ -57,7 +57,7 @@ def list_chains(A):
         "Resize, crop, flip, RGB shift, contrast, normalize": (
             [A.SmallestMaxSize(256), A.RandomCrop(224, 224), flip(), A.RGBShift(), levels()],
         ),
-        "Fifteen, with a choice of blurs and of distortions": (
+        "Sixteen, with a choice of blurs and of distortions": (
             [A.Resize(384, 384), *moves, levels(), blurs, warps, A.CLAHE(), A.HueSaturationValue(), A.Rotate(15)],
         ),
         "With a mask: crop, flips, turn, gamma, normalize": (
