@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import random
 import sys
 import traceback
 from collections import UserDict
@@ -10,15 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from stoker._accel.albumentations.translation import Translation, Untranslatable
 from stoker._accel.albumentations.verification import call_checked
 from stoker._accel.record import record
 from stoker._accel.twins.modes import mode
 from stoker._core.trouble import is_machine_trouble
 from stoker._frontends.albumentations.compiled import Pipeline
-from stoker._frontends.albumentations.randomness import RandomSource, draw_seed, is_replaced, pin
+from stoker._frontends.albumentations.randomness import RandomSource, is_replaced, pin, seed_peer_part
 from stoker._frontends.albumentations.running import call_user_code
 from stoker._lazy.arrays.array import LazyArray
 from stoker._lazy.arrays.pipelines import Objects, Survey
@@ -69,8 +66,7 @@ def _is_from_user_code(error: Exception) -> bool:
 def _call_original(original: Function, part: Any, data: dict[str, Any]) -> Any:
     """In a loader it gets generators for this sample, since all workers and epochs have copies of its own."""
     if is_replaced(part.py_random):
-        seed = draw_seed(RandomSource(part.seed, part.py_random).begin_call())
-        part.set_random_state(np.random.default_rng(seed), random.Random(seed))
+        seed_peer_part(part, RandomSource(part.seed, part.py_random).begin_call())
     return original(part, **data)
 
 

@@ -31,7 +31,7 @@ def _bind(name: str, flags: int | None, arguments: tuple[Any, ...], options: dic
 
 
 def _read_file(path: Any) -> Array:
-    name = path if type(path) is str or not isinstance(path, os.PathLike) else os.fspath(path)
+    name = os.fspath(path) if isinstance(path, os.PathLike) else path
     # Reading a pipe would use it up.
     if not (isinstance(name, str) and name.isprintable() and stat.S_ISREG((status := os.stat(name)).st_mode)):
         raise Declined(ARGUMENTS)

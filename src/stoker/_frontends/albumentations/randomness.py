@@ -161,3 +161,9 @@ def draw_int(rng: random.Random, low: int, high: int) -> int:
 def draw_seed(rng: random.Random) -> int:
     """For a step that makes many random numbers."""
     return rng.getrandbits(53)
+
+
+def seed_peer_part(part: Any, rng: random.Random) -> None:
+    """Gives a transform or container of Albumentations itself new generators, drawn from `rng`."""
+    seed = draw_seed(rng)
+    part.set_random_state(np.random.default_rng(seed), random.Random(seed))

@@ -1,17 +1,14 @@
 """Runs one part of a container: fused if it is stoker's own, and otherwise on real values, between programs."""
 
 import functools
-import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
-
-import numpy as np
 
 from stoker._core.profile import Activity, call_timed, this_thread
 from stoker._frontends.albumentations.hooks import Hooks
 from stoker._frontends.albumentations.parts import Part
 from stoker._frontends.albumentations.peer import list_peer_classes
-from stoker._frontends.albumentations.randomness import draw_seed
+from stoker._frontends.albumentations.randomness import seed_peer_part
 from stoker._frontends.albumentations.sample import NOTHING, Sample, calling_sample
 from stoker._lazy.report import report_fallback
 
@@ -73,8 +70,7 @@ def _prepare_foreign(parts: Iterable[Any], sample: Sample) -> None:
         elif classes := list_peer_classes(part):
             report_fallback(type(part).__name__, "Albumentations", f"it is an instance of that package's {classes[0]}")
             if hasattr(part, "set_random_state"):
-                seed = draw_seed(sample.rng)
-                part.set_random_state(np.random.default_rng(seed), random.Random(seed))
+                seed_peer_part(part, sample.rng)
 
 
 def _run_by_call(part: Any, sample: Sample, force: bool) -> None:

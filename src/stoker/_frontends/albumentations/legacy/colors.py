@@ -11,17 +11,8 @@ from stoker._frontends.albumentations.arguments import is_sequence, to_range
 from stoker._frontends.albumentations.base import Data, Params
 from stoker._frontends.albumentations.construction import Reading
 from stoker._frontends.albumentations.legacy.declaration import declare, has_share, keep_draw, to_range_from
+from stoker._frontends.albumentations.transforms.color.brightness import get_first_image
 from stoker._frontends.albumentations.transforms.color.conversions import WHITES
-from stoker._lazy.arrays.array import LazyArray, as_lazy
-
-
-def get_first_image(data: Data) -> LazyArray:
-    """The image, or else the stack."""
-    if "image" in data:
-        return as_lazy(data["image"])
-    stack = data["images"]
-    return stack if isinstance(stack, LazyArray) else LazyArray(np.asarray(stack), is_stack=True)
-
 
 declare("InvertImg ChannelShuffle ToGray")
 declare("ToTensorV2", {"transpose_mask": False, "always_apply": True}, p=1.0)

@@ -13,11 +13,11 @@ from stoker._core.batch import Array, Shape
 from stoker._frontends.albumentations.arguments import is_sequence, to_choice, to_float, to_int, to_int_range, to_range
 from stoker._frontends.albumentations.base import Data, Params
 from stoker._frontends.albumentations.construction import Reading
-from stoker._frontends.albumentations.legacy.colors import get_first_image
 from stoker._frontends.albumentations.legacy.declaration import declare, has_share, keep_draw, to_range_from
 from stoker._frontends.albumentations.noise_maps import make_normal_noise
 from stoker._frontends.albumentations.opencv import INTER_NEAREST
 from stoker._frontends.albumentations.randomness import draw_int, draw_seed
+from stoker._frontends.albumentations.transforms.color.brightness import get_first_image
 from stoker._frontends.albumentations.transforms.filters.kernels import compute_gaussian
 from stoker._ir.primitives import Tensor
 from stoker._ir.terms import evaluate_term, term

@@ -20,7 +20,7 @@ from stoker._ops.tensor.elementwise import clamp, combine
 from stoker._ops.tensor.reductions import measure_mean
 
 
-def _get_main_image(data: Data) -> LazyArray:
+def get_first_image(data: Data) -> LazyArray:
     """The image, or else the stack."""
     if "image" in data:
         return as_lazy(data["image"])
@@ -95,7 +95,7 @@ class RandomBrightnessContrast(ImageOnlyTransform):
 
     def _draw(self, rng: random.Random, shape: Shape, data: Data) -> Params:
         gain, share = 1.0 + rng.uniform(*self.contrast_limit), rng.uniform(*self.brightness_limit)
-        image = _get_main_image(data)
+        image = get_first_image(data)
         check_type(self, image, WHITES)
         if not self.brightness_by_max:
             return self._measure(image, gain, share)
@@ -151,7 +151,7 @@ class RGBShift(ImageOnlyTransform):
         self.b_shift_limit = to_shift_range("b_shift_limit", b_shift_limit, -255, 255)
 
     def _draw(self, rng: random.Random, shape: Shape, data: Data) -> Params:
-        image = _get_main_image(data)
+        image = get_first_image(data)
         check_type(self, image, WHITES)
         if image.channels > 3:
             raise ValueError(f"RGBShift: the image must have at most 3 channels, but has {image.channels}")
