@@ -37,6 +37,7 @@ class BatchContext:
         is_strict: Whether a sign of damage fails its row.
         suspicions: Otherwise, the signs, each with its row. A row may have several files.
         short_of_memory: The node and the row that a `MemoryError` is about, for whoever knows the sample's name.
+        image_shape: The height and the width that a bucket sampler has chosen for the batch.
         active: A mask of the rows that have not failed.
     """
 
@@ -56,6 +57,7 @@ class BatchContext:
     is_strict: bool = False
     suspicions: list[tuple[int, Failure]] = field(default_factory=list)
     short_of_memory: tuple[Any, int] | None = None
+    image_shape: tuple[int, int] | None = None
     active: Array = field(init=False)
 
     def __post_init__(self) -> None:
