@@ -4,17 +4,15 @@ The data set is put in an order that all ranks agree on, and cut into shards. A 
 in an order of its own. A *slot* is a position in that order.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from stoker import _native
-from stoker._core.batch import Array, as_int64
-
-
-def permute(key: int, indices: Array, count: int) -> Array:
-    return as_int64(_native.permute(key, indices, count))
+from stoker._core.batch import Array
+from stoker._io.readers.blocks import Blocks
+from stoker._io.readers.blocks import permute as permute
 
 
 class BatchIndices(NamedTuple):
@@ -33,6 +31,7 @@ class Sharding:
         shared_seed: Shuffles the samples before they are cut into shards. It never follows the pipeline's seed,
             because ranks usually pass different ones and their shards must not overlap.
         reshuffles: Whether that happens anew for each epoch.
+        blocks: If the source has them, shards are made of whole blocks, and are shuffled within windows.
     """
 
     size: int
@@ -42,6 +41,7 @@ class Sharding:
     pad_last_batch: bool = False
     shared_seed: int | None = None
     reshuffles: bool = False
+    blocks: Blocks | None = field(default=None, compare=False)
 
     @property
     def smallest_shard(self) -> int:
@@ -81,12 +81,16 @@ class Sharding:
             indices = slots % length
         else:
             indices = slots.copy()
-        if self.shared_seed is not None:
-            inside = indices < length
-            indices[inside] = permute(_native.derive_key(order_key, epoch), indices[inside], length)
         samples = (start + indices) % self.size
         if self.shared_seed is not None:
-            samples = permute(_native.derive_key(self.shared_seed, epoch * self.reshuffles), samples, self.size)
+            own_key = _native.derive_key(order_key, epoch)
+            shared_key = _native.derive_key(self.shared_seed, epoch * self.reshuffles)
+            if self.blocks is not None and length:
+                samples = self.blocks.deal(shared_key, start, start + length).permute(own_key, indices)
+            else:
+                if length:
+                    samples = start + permute(own_key, indices, length)
+                samples = permute(shared_key, samples, self.size)
         positions = np.where(padding, self.size + slots * self.num_shards + shard, start + slots)
         return BatchIndices(np.full(rows, epoch), positions, samples)
 

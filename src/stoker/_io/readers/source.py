@@ -10,6 +10,15 @@ from stoker._ir.tensors import TensorType
 
 
 class Source(Protocol):
+    """A source may also have these, which are looked for by name.
+
+    Attributes:
+        remote: Whether fetching waits for a network.
+        blocks: `Blocks`, if it is cheap to read only in their order. Otherwise None.
+        read_ahead: Comes with `blocks`. It takes samples that will be fetched soon, and returns at once.
+        explain: Yields lines that say how it reads.
+    """
+
     @property
     def types(self) -> tuple[TensorType, ...]: ...
 

@@ -63,6 +63,7 @@ class Order:
             pad_last_batch=self.pad_last_batch,
             shared_seed=dealing_seed if shuffled else None,
             reshuffles=self.shuffle_after_epoch,
+            blocks=getattr(source, "blocks", None),
         )
         return Reader(source, sharding)
 
