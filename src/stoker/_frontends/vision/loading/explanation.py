@@ -89,6 +89,8 @@ def _explain_calls(loader: Any, events: Iterable[Event] | None) -> list[str]:
     lines = [] if loader.lazy_images else ["lazy_images=False leaves PIL.Image.open as it is."]
     if events is not None:
         return [*lines, *_format_events(events)]
+    if getattr(loader, "_cluster", None) is not None:  # the data may not be on this machine
+        return [*lines, f"{_LATER}."]
     try:
         if not (_can_probe(loader) and (indices := _choose_probes(loader))):
             return [*lines, f"{_LATER}, since a trial could disturb this data set or its sampler."]
@@ -102,13 +104,15 @@ def explain_loader(loader: Any) -> str:
     if bypass := loader._bypass:
         return f"{bypass}, so nothing is fused across its steps."
     where = f"in {loader.num_workers} worker process(es)" if loader.num_workers else "on the caller's thread"
+    if (cluster := getattr(loader, "_cluster", None)) is not None:
+        where = cluster.describe()
     try:
         engine = loader._get_engine()
     except GraphBreak as reason:
         first = f"The data set is called for each sample, {where}, because {reason}."
         return "\n".join(map(escape_controls, [first, *_explain_calls(loader, loader._events)]))
     first = f"Everything is compiled, and runs on {engine.executor.settings.threads} thread(s)."
-    if loader._needs_processes(engine):
+    if cluster is not None or loader._needs_processes(engine):
         first = f"Everything is compiled, and runs {where}, as does your own code."
     elif engine.has_users_code:
         first += " Your collate_fn or target_transform runs on the caller's thread."

@@ -59,17 +59,24 @@ class MakerOptions(NamedTuple):
     seeds: bool
     is_strict: bool
     rank: int
+    threads: int = 1  # for a compiled data set
 
 
 class BatchMaker:
     """One process's means of making batches. With the number of a `Receiver`, it is a worker's.
 
+    Args:
+        is_worker: For a worker on another machine, which has no receiver.
+
     Attributes:
         placer: Whoever calls the data set tells it the row.
     """
 
-    def __init__(self, dataset: Any, options: MakerOptions, receiver: int | None = None) -> None:
+    def __init__(
+        self, dataset: Any, options: MakerOptions, receiver: int | None = None, *, is_worker: bool = False
+    ) -> None:
         self.dataset, self.options = dataset, options
+        is_worker |= receiver is not None
         self._arena = Arena(shared=receiver is not None, patience=options.prefetch + _HELD_BATCHES)
         self._sender = None if receiver is None else Sender(self._arena, receiver)
         stacks = options.collate is default_collate and options.batched
@@ -78,9 +85,9 @@ class BatchMaker:
         self._result_sizes: set[int] = set()
         self._sends_results = False  # whether the last batch held transforms' results as they were
         self._engine: Engine | None = None
-        if self._sender is not None:
+        if is_worker:
             stack_into(self._arena)
-        self._may_fuse = self._sender is not None and options.batched
+        self._may_fuse = is_worker and options.batched
 
     def _allocate_in_arena(self, number: int, size: int) -> Array | None:
         return self._arena.offer(size)
@@ -108,7 +115,7 @@ class BatchMaker:
             self._engine, self._may_fuse = None, True
         if self._may_fuse:
             own = self.options
-            settings = Settings(1, 0, 1, 1, True, own.on_error, is_strict=own.is_strict)
+            settings = Settings(1, 0, own.threads, 1, True, own.on_error, is_strict=own.is_strict)
             options = EngineOptions(settings, 0, own.max_pixels, own.decode_options, None, own.collate, seeds=own.seeds)
             try:
                 self._engine = Engine(self.dataset, fuse_dataset(self.dataset, own.rank), options)
