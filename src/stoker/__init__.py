@@ -24,6 +24,7 @@ if _typing.TYPE_CHECKING:
     from stoker import datasets as datasets
     from stoker import external_source, fn, ops
     from stoker import io as io
+    from stoker import samplers as samplers
     from stoker import transforms as transforms
     from stoker import tv_tensors as tv_tensors
     from stoker._frontends.vision.loading.loader import DataLoader as DataLoader
@@ -36,7 +37,7 @@ else:
             return _publish_as(
                 __name__, name, _importlib.import_module("stoker._frontends.vision.loading.loader").DataLoader
             )
-        if name in ("accel", "albumentations", "datasets", "io", "transforms", "tv_tensors", *_OPERATORS):
+        if name in ("accel", "albumentations", "datasets", "io", "samplers", "transforms", "tv_tensors", *_OPERATORS):
             return _importlib.import_module(f"stoker.{name}")
         return _borrowing.borrow(__name__, name)
 

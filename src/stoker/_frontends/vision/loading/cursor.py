@@ -200,6 +200,9 @@ class Cursor:
         self._reach = next(reach for reach in _REACHES if reach > self._reach)
         return True
 
+    def note_progress(self, steps: int) -> None:
+        """For when the loop is about to have had so many batches. The sampler has been asked for them already."""
+
     def note_start(self) -> None:
         """Ends what `undo` takes back. It is for when the first batches have been asked for."""
         self._after = self._pass.find_variables().read()

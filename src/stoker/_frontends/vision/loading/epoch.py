@@ -15,6 +15,7 @@ from stoker._core.trouble import RepeatPolicy, is_machine_trouble
 from stoker._frontends.vision.loading.cursor import Cursor
 from stoker._frontends.vision.loading.delivery import Answer, move_batch
 from stoker._frontends.vision.loading.engine import Engine
+from stoker._frontends.vision.loading.planned import PlannedCursor
 from stoker._frontends.vision.loading.requests import Request
 from stoker._frontends.vision.loading.seeding import draw_seed
 from stoker._frontends.vision.loading.workers import TorchWorkers
@@ -50,11 +51,11 @@ class _Numbering:
             number += delivered <= number
         return number
 
-    def get_request(self, cursor: Cursor, place: int) -> Request | None:
+    def get_request(self, cursor: Cursor | PlannedCursor, place: int) -> Request | None:
         return cursor.get_request(self.find(place))
 
 
-def _make_seeder(cursor: Cursor, delivered: int) -> torch.Generator:
+def _make_seeder(cursor: Cursor | PlannedCursor, delivered: int) -> torch.Generator:
     """Workers that join later get other seeds, or the generators that are not seeded anew would repeat their draws."""
     seeder = cursor.seeder.clone_state()
     return seeder.manual_seed(_native.derive_key(draw_seed(seeder), delivered) >> 1) if delivered else seeder
@@ -67,7 +68,7 @@ class Epoch:
     An `IterableDataset` has no cursor, and its producer never needs that.
     """
 
-    def __init__(self, loader: Any, cursor: Cursor | None, producer: Engine | TorchWorkers) -> None:
+    def __init__(self, loader: Any, cursor: Cursor | PlannedCursor | None, producer: Engine | TorchWorkers) -> None:
         self._loader, self.cursor = loader, cursor
         self._producer: Engine | TorchWorkers | None = producer
         self._is_in_step = self._has_ended = self._is_complete = False
@@ -121,6 +122,8 @@ class Epoch:
         return self.cursor is not None and self.cursor.get_request(self.cursor.delivered) is not None
 
     def _end(self) -> None:
+        if self.cursor is not None:
+            self.cursor.note_progress(self.cursor.delivered)
         self._has_ended = self._is_complete = True
 
     def _gives_up(self, error: BaseException, workers: TorchWorkers) -> bool:
@@ -175,6 +178,7 @@ class Epoch:
                 del self._early[passed]
             while position == number or position in self._early:
                 position += 1
+            self.cursor.note_progress(position)
         if self._answer is not None:
             self._answer.response.error = None  # torch's frames, which a traceback keeps, may hold the response
         self._ready, self._answer = (batch, error, number, position), None

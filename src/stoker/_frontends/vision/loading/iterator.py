@@ -13,6 +13,7 @@ from stoker._frontends.vision.loading.changes import review_dataset
 from stoker._frontends.vision.loading.cursor import Cursor
 from stoker._frontends.vision.loading.engine import Engine
 from stoker._frontends.vision.loading.epoch import Epoch
+from stoker._frontends.vision.loading.planned import PlannedCursor, find_planner
 from stoker._frontends.vision.loading.samplers import get_sampler_epoch, list_samplers
 from stoker._frontends.vision.loading.workers import TorchWorkers
 from stoker._runtime.exits import leaves_at_exit
@@ -44,6 +45,17 @@ class SetEpochListener:
         return len(self.wrapped)
 
 
+def _open_cursor(loader: Any) -> Cursor | PlannedCursor:
+    planner = find_planner(loader)
+    return Cursor(loader, loader._restored) if planner is None else PlannedCursor(loader, planner)
+
+
+def _find_sampler_start(loader: Any) -> object:
+    """What `set_epoch` changes."""
+    planner = find_planner(loader)
+    return get_sampler_epoch(loader) if planner is None else planner._elastic_sampler._find_start()
+
+
 class _Iterator:
     """After a batch's own error, the next call goes on with the next batch. After any other, it gives the same one."""
 
@@ -68,7 +80,7 @@ class _Iterator:
         if self._epoch is not None:
             self._epoch.close()
 
-    def _open_epoch(self, cursor: Cursor | None, producer: Engine | TorchWorkers) -> None:
+    def _open_epoch(self, cursor: Cursor | PlannedCursor | None, producer: Engine | TorchWorkers) -> None:
         loader = self._loader
         self._epoch, loader._idle = Epoch(loader, cursor, producer), None
         loader._watch.pause()
@@ -113,10 +125,15 @@ class LoaderIterator(_Iterator):
     def __init__(self, loader: Any) -> None:
         self._restored, self._earlier_cursor = loader._restored, loader._cursor
         self._listener: SetEpochListener | None = None
-        self._cursors: list[Cursor] = []  # the one whose start can still be taken back
-        self._sampler_epoch: int | None = None
+        self._cursors: list[Cursor | PlannedCursor] = []  # the one whose start can still be taken back
+        self._sampler_start: object = None
         super().__init__(loader)
         self._is_unread = True
+
+    def __len__(self) -> int:
+        """With one of stoker's samplers, it leaves out the batches before a state that the loop goes on from."""
+        cursor = self._cursors[0] if self._cursors else None
+        return cursor.steps if isinstance(cursor, PlannedCursor) else super().__len__()
 
     @leaves_at_exit
     def _begin(self) -> None:
@@ -142,11 +159,11 @@ class LoaderIterator(_Iterator):
         review_dataset(loader.dataset)
         producer, self._restored = loader._choose_producer(), loader._restored
         try:
-            self._cursors += map(Cursor, [loader], [loader._restored])  # a plain call could lose it to an interrupt
+            self._cursors += map(_open_cursor, [loader])  # a plain call could lose it to an interrupt
             vars(loader).update(_restored=None, _cursor=self._cursors[0])  # for a state saved while workers start
             self._open_epoch(self._cursors[0], producer)
             self._cursors[0].note_start()
-            self._sampler_epoch = get_sampler_epoch(loader)
+            self._sampler_start = _find_sampler_start(loader)
         except BaseException:
             self._undo_start()
             raise
@@ -163,7 +180,7 @@ class LoaderIterator(_Iterator):
 
     def _prepare_first_batch(self) -> None:
         self._stop_listening()
-        if self._epoch is not None and get_sampler_epoch(self._loader) != self._sampler_epoch:
+        if self._epoch is not None and _find_sampler_start(self._loader) != self._sampler_start:
             self._undo_start()
         if self._epoch is None:
             self._start_epoch()

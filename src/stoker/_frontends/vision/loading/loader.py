@@ -21,14 +21,16 @@ from stoker._frontends.vision.loading.fusion import fuse_dataset
 from stoker._frontends.vision.loading.isolation import call_as_caller
 from stoker._frontends.vision.loading.iterator import LoaderIterator, SetEpochListener, StreamIterator
 from stoker._frontends.vision.loading.options import OWN_OPTIONS, check_options
+from stoker._frontends.vision.loading.planned import PlannedCursor, find_planner, plan_batches
 from stoker._frontends.vision.loading.rebuilding import find_origin, hook_accelerate, inherit_options, mark_origin
-from stoker._frontends.vision.loading.resuming import apply_state, take_state
+from stoker._frontends.vision.loading.resuming import apply_planned_state, apply_state, take_planned_state, take_state
 from stoker._frontends.vision.loading.samplers import find_unkeyed_rank
 from stoker._frontends.vision.loading.sampling import Sampling, start_sampling
 from stoker._frontends.vision.loading.state import State, StateV1
 from stoker._frontends.vision.loading.streams import find_batching
 from stoker._frontends.vision.loading.variables import History
 from stoker._frontends.vision.loading.workers import TorchWorkers
+from stoker._frontends.vision.samplers.base import PlannedBatches
 from stoker._frontends.vision.tracing.devices import choose_gpu
 from stoker._lazy.report import Event
 from stoker._lazy.tracers import GraphBreak
@@ -77,7 +79,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
     _bypass: str | None = None  # why torch's own loop has served a subclass
     _seeds_samples = True
     # They are never pickled, and a loader from a pickle may lack them.
-    _cursor: Cursor | None = None
+    _cursor: Cursor | PlannedCursor | None = None
     _listener: SetEpochListener | None = None
     _events: dict[Event, None] | None = None
 
@@ -118,9 +120,16 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             pin_memory_device=pin_memory_device,
             in_order=in_order,
         )
+        self._adopt_sampler()
         given = on_error, max_pixels, device, require_gpu, image_cache_bytes, scaled_decoding, lazy_images
         own = dict(zip(OWN_OPTIONS, (*given, strict_decoding), strict=True))
         self._set_options(**inherit_options(self, find_origin(pin_memory_device), own))
+
+    def _adopt_sampler(self) -> None:
+        """Trainers look for a `DistributedSampler` in `sampler`, so stoker's batch samplers are there too."""
+        vars(self)["batch_sampler"] = batches = plan_batches(self.batch_sampler)
+        if isinstance(batches, PlannedBatches):
+            vars(self)["sampler"] = batches._elastic_sampler
 
     def _set_options(self, **own: Any) -> None:
         """What `__init__` adds to torch's."""
@@ -254,11 +263,15 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last batch that was delivered, as plain values: up to 14 KB for each generator."""
+        if (planner := find_planner(self)) is not None:
+            return call_as_caller(partial(take_planned_state, self, planner)).as_dict()
         return call_as_caller(partial(take_state, self)).as_dict()
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """The next loop goes on from that state. This sets the generators that the loader and its sampler draw from,
         which by default is torch's own, and the sampler's epoch."""
+        if (planner := find_planner(self)) is not None:
+            return apply_planned_state(state_dict, self, planner)
         state = State.parse(state_dict, self)
         if isinstance(self.dataset, IterableDataset):
             warn_user("DataLoader: an IterableDataset has no indices to go on from, so it starts at its beginning")

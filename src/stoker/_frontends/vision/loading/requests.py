@@ -21,6 +21,7 @@ class Request(NamedTuple):
         item: What the batch sampler gave, for `__getitems__`, if that was not a list or an iterator.
         is_seeded: False lets the generators of a data set that is called run on, as they do in torch's workers.
         rank: As in a `Place`.
+        image_shape: The height and width that the sampler has chosen for this batch's images, if it does that.
     """
 
     indices: list[Any]
@@ -30,6 +31,7 @@ class Request(NamedTuple):
     item: Any = None
     is_seeded: bool = True
     rank: int = 0
+    image_shape: tuple[int, int] | None = None
 
     def seed(self, purpose: int, row: int = 0) -> None:
         (seed_call if self.is_seeded else announce_call)(purpose, self.epoch, self.position + row, self.rank)

@@ -14,8 +14,9 @@ from stoker._frontends.vision.loading.samplers import (
     list_samplers,
 )
 from stoker._frontends.vision.loading.sampling import SamplerPass
-from stoker._frontends.vision.loading.state import State, compute_fingerprint
+from stoker._frontends.vision.loading.state import PlannedState, State, compute_fingerprint, describe_planned
 from stoker._frontends.vision.loading.variables import ABSENT, History, Variables, is_generator_text, is_whole_number
+from stoker._frontends.vision.samplers.base import PlannedBatches
 from stoker._runtime.checkpoints import compute_digest
 
 _GLOBAL_NAMES = {"torch": "torch's global generator", "random": "the module random", "numpy": "numpy.random"}
@@ -101,10 +102,29 @@ def check_other_rank(state: State, start: Mapping[str, str], loader: Any) -> Non
         raise ValueError(describe_other_order(state, loader))
 
 
+def _check_order(loader: Any) -> None:
+    if loader._restored is None and loader._cursor is not None and not loader.in_order and loader.num_workers:
+        raise RuntimeError("DataLoader: with in_order=False, there is no state in the middle of an epoch")
+
+
+def take_planned_state(loader: Any, planner: PlannedBatches) -> PlannedState:
+    _check_order(loader)
+    sampler, cursor = planner._elastic_sampler, loader._cursor
+    # After `set_epoch`, the next loop does not go on from one that was left.
+    is_in_epoch = cursor is not None and cursor.epoch == sampler.epoch
+    epoch, place = (cursor.epoch, cursor.place) if is_in_epoch else sampler._find_start()
+    return PlannedState(describe_planned(loader, planner), epoch, list(place))
+
+
+def apply_planned_state(stored: Any, loader: Any, planner: PlannedBatches) -> None:
+    state = PlannedState.parse(stored, loader, planner)
+    planner._elastic_sampler._move_to(state.epoch, tuple(state.place))
+    loader._cursor = None
+
+
 def take_state(loader: Any) -> State:
     history, cursor, state = loader._history, loader._cursor, State()
-    if loader._restored is None and cursor is not None and not loader.in_order and loader.num_workers:
-        raise RuntimeError("DataLoader: with in_order=False, there is no state in the middle of an epoch")
+    _check_order(loader)
     restored: State | None = loader._restored or (cursor and cursor.get_unread_state())
     if restored is not None:
         return replace(restored, identity=compute_fingerprint(loader))

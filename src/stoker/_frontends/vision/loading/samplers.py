@@ -8,6 +8,8 @@ import torch
 import torch.distributed
 from torch.utils.data import BatchSampler, DistributedSampler, IterableDataset, RandomSampler, SequentialSampler
 
+from stoker._frontends.vision.loading.planned import find_planner
+
 _SEQUENCES = list, tuple, range, np.ndarray, torch.Tensor
 _ACCELERATES_WRAPPERS = "accelerate.data_loader.BatchSamplerShard", "accelerate.data_loader.SkipBatchSampler"
 
@@ -88,9 +90,9 @@ def get_rank(loader: Any) -> int:
 
 
 def find_unkeyed_rank(loader: Any) -> int:
-    """The rank, or 0 if the keys of the loader's epochs depend on it already."""
+    """The rank, or 0 if the keys of the loader's epochs, or the positions in them, depend on it already."""
     is_keyed = loader._seeds_samples and not isinstance(loader.dataset, IterableDataset)
-    return 0 if is_keyed and get_process_rank() is not None else get_rank(loader)
+    return 0 if is_keyed and (get_process_rank() is not None or find_planner(loader) is not None) else get_rank(loader)
 
 
 def find_all_indices(loader: Any) -> Any:

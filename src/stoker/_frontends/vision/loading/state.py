@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from stoker._frontends.vision.datasets.video import VideoFolder
 from stoker._frontends.vision.loading.indices import find_path, list_members
 from stoker._frontends.vision.loading.samplers import has_unknown_samplers, list_generators, list_samplers
 from stoker._frontends.vision.loading.variables import History, Variables
+from stoker._frontends.vision.samplers.base import PlannedBatches
 from stoker._runtime.checkpoints import Envelope, compute_digest
 
 _ENVELOPE = Envelope(
@@ -22,6 +23,7 @@ _ENVELOPE = Envelope(
     owner="a loader",
     expected="what a stoker DataLoader's state_dict() returned",
 )
+_PLANNED_ENVELOPE = replace(_ENVELOPE, format="stoker elastic loader state", version=1)
 _FINGERPRINTED_SAMPLES = 16
 
 
@@ -47,17 +49,23 @@ def _describe_transforms(dataset: Any) -> list[str]:
     return re.findall(r"\b[A-Z]\w*(?=\()|(?<![\w.])\d+(?:\.\d+)?(?![\w.])", " ".join(shown))
 
 
+def _describe_data(dataset: Any) -> dict[str, str]:
+    return {"data set": _digest(_describe_dataset(dataset)), "transform": _digest(_describe_transforms(dataset))}
+
+
+def describe_planned(loader: Any, planner: PlannedBatches) -> dict[str, Any]:
+    """A fingerprint without the number of ranks and the batch size. The sampler's settings can be read in it."""
+    return _describe_data(loader.dataset) | planner._elastic_sampler._describe()
+
+
 def compute_fingerprint(loader: Any, version: int = _ENVELOPE.version) -> dict[str, str]:
     """It is the same on all ranks, since a trainer may keep only the first one's state."""
     distributed = (sampler for sampler in list_samplers(loader) if isinstance(sampler, DistributedSampler))
     shards = [tuple(getattr(s, name, None) for name in ("num_replicas", "seed", "shuffle")) for s in distributed]
     # Other samplers than torch's may make their generators only when they are first asked.
     generators = None if version > 1 and has_unknown_samplers(loader) else len(list_generators(loader))
-    return {
-        "data set": _digest(_describe_dataset(loader.dataset)),
-        "transform": _digest(_describe_transforms(loader.dataset)),
-        "batch size or sampler": _digest([loader.batch_size, loader.drop_last, shards, generators]),
-    }
+    sampling = _digest([loader.batch_size, loader.drop_last, shards, generators])
+    return _describe_data(loader.dataset) | {"batch size or sampler": sampling}
 
 
 def _is_count(value: Any) -> bool:
@@ -66,6 +74,11 @@ def _is_count(value: Any) -> bool:
 
 def _is_texts(value: Any) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
+
+
+def _refuse_format(stored: Any, envelope: Envelope, sampler: str) -> None:
+    if isinstance(stored, Mapping) and stored.get("format") == envelope.format:
+        raise ValueError(f"{envelope.subject} was taken from a loader with {sampler}")
 
 
 def _read_fields(cls: Any, stored: Any, loader: Any, version: int) -> Any:
@@ -127,6 +140,7 @@ class State:
     @classmethod
     def parse(cls, stored: Any, loader: Any) -> "State":
         """Raises `ValueError` if it is damaged, or was taken from another loader."""
+        _refuse_format(stored, _PLANNED_ENVELOPE, "a sampler from stoker.samplers, which this one does not follow")
         if isinstance(stored, Mapping) and stored.get("version") == 1:
             state: State = _read_fields(StateV1, stored, loader, 1).upgrade(loader)
         else:
@@ -144,6 +158,47 @@ class State:
         for name in "unused", "in_place", "carried", "shared":
             _ENVELOPE.check_field(name, _is_texts(getattr(state, name)))
         return state
+
+
+@dataclass(frozen=True)
+class PlannedState:
+    """The state of a loader with one of stoker's samplers. It is stored like a `State`, and is the same on all ranks.
+
+    Attributes:
+        identity: What must be the same when it is loaded.
+        place: How far all ranks have come in `epoch`, in the sampler's terms.
+    """
+
+    identity: dict[str, Any]
+    epoch: int
+    place: list[int]
+
+    def as_dict(self) -> dict[str, Any]:
+        return _PLANNED_ENVELOPE.wrap(dataclasses.asdict(self))
+
+    @classmethod
+    def parse(cls, stored: Any, loader: Any, planner: PlannedBatches) -> "PlannedState":
+        """Raises `ValueError` if it is damaged, or was taken from another loader."""
+        _refuse_format(stored, _ENVELOPE, "another kind of sampler, whose order this one cannot go on with")
+        envelope, own = _PLANNED_ENVELOPE, describe_planned(loader, planner)
+        identity, epoch, place = map(envelope.unwrap(stored).get, ("identity", "epoch", "place"))
+        envelope.check_field("identity", isinstance(identity, Mapping))
+        envelope.check_fingerprint(_compare(identity or {}, own))
+        envelope.check_field("epoch", _is_count(epoch))
+        envelope.check_field("place", isinstance(place, list | tuple) and all(map(_is_count, place)))
+        state = cls(own, int(epoch or 0), list(place or ()))
+        try:
+            planner._plan(state.epoch, tuple(state.place))
+        except ValueError as error:
+            raise ValueError(f"{envelope.subject} is damaged: {error}") from None
+        return state
+
+
+def _compare(stored: Mapping[str, Any], own: Mapping[str, Any]) -> Iterator[tuple[object, object, str]]:
+    yield stored.keys(), own.keys(), "another kind of sampler"
+    for name, value in own.items():
+        is_digest = isinstance(value, str)
+        yield stored[name], value, f"another {name}" if is_digest else f"{name} {stored[name]}, and this has {value}"
 
 
 @stored_as("DataLoader/state")
