@@ -99,7 +99,7 @@ class Epoch:
         else:
             self._numbering = _Numbering(cursor.delivered, list(self._early))
             get_request = partial(self._numbering.get_request, cursor)
-            if isinstance(producer, Engine):
+            if not isinstance(producer, TorchWorkers):
                 producer.timeout = self._loader.timeout
                 producer.start(get_request)
             else:

@@ -42,6 +42,7 @@ from stoker._runtime.workers.threads import count_usable_cores
 T = TypeVar("T", covariant=True)
 
 _DEPTH = 2
+_USUAL_BATCH_SIZE = 64
 
 
 class DataLoader(torch.utils.data.DataLoader[T]):
@@ -78,6 +79,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     _bypass: str | None = None  # why torch's own loop has served a subclass
     _seeds_samples = True
+    _cluster: Any = None  # what `plugin.ray.distribute` has given it, to make its batches
     # They are never pickled, and a loader from a pickle may lack them.
     _cursor: Cursor | PlannedCursor | None = None
     _listener: SetEpochListener | None = None
@@ -123,7 +125,10 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         self._adopt_sampler()
         given = on_error, max_pixels, device, require_gpu, image_cache_bytes, scaled_decoding, lazy_images
         own = dict(zip(OWN_OPTIONS, (*given, strict_decoding), strict=True))
-        self._set_options(**inherit_options(self, find_origin(pin_memory_device), own))
+        origin = find_origin(pin_memory_device)
+        self._set_options(**inherit_options(self, origin, own))
+        if origin is not None and origin._cluster is not None and origin.dataset is dataset:
+            self._cluster = origin._cluster  # a trainer has rebuilt that loader
 
     def _adopt_sampler(self) -> None:
         """Trainers look for a `DistributedSampler` in `sampler`, so stoker's batch samplers are there too."""
@@ -184,6 +189,11 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         """The files that `on_error="skip"` has replaced so far, each once."""
         return list(self._skipped)
 
+    def _guess_batch_size(self) -> int:
+        """It decides how many batches of remote data are fetched at once."""
+        size = self.batch_size or getattr(self.batch_sampler, "batch_size", None)
+        return size if type(size) is int and size > 0 else _USUAL_BATCH_SIZE
+
     def _get_engine(self) -> Engine:
         """Raises `GraphBreak` if the data set has to be called for each sample."""
         if isinstance(self.dataset, IterableDataset):
@@ -193,7 +203,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
             raise GraphBreak("batch_size is None")
         threads = self.num_workers or count_usable_cores()
         is_strict = options.is_strict(self.on_error, self.strict_decoding)
-        settings = Settings(self.batch_size or 1, 0, threads, 1, True, self.on_error, is_strict=is_strict)
+        settings = Settings(self._guess_batch_size(), 0, threads, 1, True, self.on_error, is_strict=is_strict)
         depth = max(_DEPTH, self.prefetch_factor or 0)
         pin_device = find_pin_device() if self.pin_memory else None
         wanted = EngineOptions(
@@ -242,6 +252,8 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         return (StreamIterator if is_stream else LoaderIterator)(self).start()
 
     def _choose_producer(self) -> Engine | TorchWorkers:
+        if self._cluster is not None:
+            return self._cluster.get_producer(self)  # type: ignore[no-any-return]
         if not (self.persistent_workers and isinstance(self._idle, TorchWorkers)):
             with contextlib.suppress(GraphBreak):
                 if not self._needs_processes(engine := self._get_engine()):

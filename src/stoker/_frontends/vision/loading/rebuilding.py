@@ -60,6 +60,7 @@ def _convert(rebuilt: Any, origin: Any) -> Any:
     loader = base.__new__(base)
     vars(loader).update(vars(rebuilt))
     loader._set_options(**get_own_options(origin))
+    loader._cluster = origin._cluster
     loader._history.has_warned = True  # accelerate takes a state after each batch, wanted or not
     return loader
 

@@ -29,7 +29,8 @@ ANOTHER_READ_AHEAD = (
 
 
 def describe_read_ahead(loader: Any) -> str:
-    return compute_digest(repr([loader.num_workers, loader.prefetch_factor, loader.on_error]))
+    actors = [] if loader._cluster is None else [loader._cluster.count]
+    return compute_digest(repr([loader.num_workers, loader.prefetch_factor, loader.on_error, *actors]))
 
 
 def _describe_sharing(state: State) -> str:

@@ -37,6 +37,7 @@ def _describe_dataset(dataset: Any) -> list[Any]:
     size = len(dataset)
     paths = (find_path(dataset, index) for index in range(0, size, max(1, size // _FINGERPRINTED_SAMPLES)))
     cuts = [member._clip_settings() for member in list_members(dataset) if isinstance(member, VideoFolder)]
+    cuts += [member._describe_files() for member in list_members(dataset) if hasattr(type(member), "_describe_files")]
     return [size, *cuts, *(path and path.rpartition("/")[2] for path in paths)]  # the folder may move
 
 

@@ -104,7 +104,7 @@ def make_twin(
     origin = find_origin(twin.pin_memory_device)
     if earlier is None and origin is not None and origin.dataset is twin.dataset:
         twin._set_options(**get_own_options(origin))  # a trainer has rebuilt one of stoker's loaders as torch's
-        twin._is_rebuilt = True
+        twin._is_rebuilt, twin._cluster = True, origin._cluster
     twin._seeds_samples = twin._is_rebuilt or holds_own_pipeline(twin.dataset)
     if not twin._is_rebuilt:
         # Pillow refuses an image at twice its limit, which programs raise for huge images.
