@@ -19,6 +19,7 @@ class BatchSpec(NamedTuple):
         offset: How many samples come before it. Readers other than `leader` find their position from this.
         leader: The sharding whose epochs are followed, if any. `slot` is then where in `epoch` the batch starts.
         samples: The samples to read, if a sampler has chosen them. Substitutes then come from `substitute_pool`.
+        image_shape: As in a `BatchContext`.
     """
 
     rows: int
@@ -28,6 +29,7 @@ class BatchSpec(NamedTuple):
     leader: Sharding | None = None
     samples: Array | None = None
     substitute_pool: Array | None = None
+    image_shape: tuple[int, int] | None = None
 
 
 class SourcePosition(NamedTuple):

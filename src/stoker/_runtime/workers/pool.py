@@ -178,6 +178,7 @@ class BatchTask:
         context = BatchContext(rows, seed, epochs, positions, pool.workers)
         context.max_pixels, context.decode_options = self.max_pixels, self.decode_options
         context.allocate, context.is_strict = self.allocate, is_strict
+        context.image_shape = self.spec.image_shape
         # Handing the work to a single other thread would only add the wait for it to wake.
         if not (self.on_caller and 1 in (rows, pool.thread_count)):
             context.priority, context.poll, context.map = self.number, self.poll, pool.parallel.map
