@@ -1,8 +1,14 @@
-"""The shape that a bucket sampler has chosen for the batch, as the user's code sees it."""
+"""The shapes of aspect-ratio buckets, and the one that has been chosen for the batch that is being made."""
 
-from collections.abc import Iterator
+import math
+import operator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+
+import numpy as np
+
+from stoker._core.batch import Array
 
 ImageShape = tuple[int, int]  # a height and a width
 
@@ -25,3 +31,56 @@ def get_batch_shape() -> ImageShape | None:
     has called that. Anywhere else, and with any other sampler, it gives None.
     """
     return _current.get()
+
+
+def make_bucket_shapes(resolution: int, *, step: int = 64, max_ratio: float = 4.0) -> list[ImageShape]:
+    """Heights and widths with about the pixels of a square, from the widest to the tallest.
+
+    Each shorter side gets the longest other side that keeps the area within `resolution` squared. The largest square
+    is always among them, and so is each shape's transpose.
+
+    Args:
+        resolution: The side of that square, such as 512 or 1024.
+        step: Every side is a multiple of it.
+        max_ratio: The longer side is at most so many times the shorter.
+    """
+    for name, value in (("resolution", resolution), ("step", step)):
+        if not hasattr(value, "__index__"):
+            raise TypeError(f"make_bucket_shapes: {name} must be an integer, not {value!r}")
+    if not 0 < step <= resolution < 2**16:
+        raise ValueError(
+            "make_bucket_shapes: resolution is a side's length, which must be below 65536, and step must be from 1 to "
+            f"that, but they are {resolution} and {step}"
+        )
+    if not max_ratio >= 1:
+        raise ValueError(f"make_bucket_shapes: max_ratio must be at least 1, not {max_ratio!r}")
+    area, step = int(resolution) ** 2, int(step)
+    sides = range(step, math.isqrt(area) + 1, step)
+    wide = {(side, area // side // step * step) for side in sides} | {(sides[-1], sides[-1])}
+    wide = {(height, width) for height, width in wide if width <= height * max_ratio}
+    return sorted(wide | {(width, height) for height, width in wide}, key=lambda shape: shape[0] / shape[1])
+
+
+def parse_shapes(shapes: Iterable[Sequence[int]]) -> list[ImageShape]:
+    """Raises unless they are pairs of positive integers, each with an aspect ratio of its own."""
+    try:
+        parsed = [(operator.index(height), operator.index(width)) for height, width in shapes]
+    except (TypeError, ValueError):
+        raise TypeError(f"shapes must be a list of (height, width) pairs of integers, not {shapes!r}") from None
+    if not parsed or not all(0 < side < 2**31 for shape in parsed for side in shape):
+        raise ValueError(f"shapes must hold at least one shape, and all sides must be positive, but it is {parsed}")
+    by_ratio: dict[float, ImageShape] = {}
+    for shape in parsed:
+        if (other := by_ratio.setdefault(shape[0] / shape[1], shape)) != shape:
+            raise ValueError(f"shapes has {other} and {shape}, but no image could choose between equal aspect ratios")
+    return list(by_ratio.values())
+
+
+def find_nearest_shapes(heights: Array, widths: Array, shapes: Sequence[ImageShape]) -> Array:
+    """For each image, the index of the shape that cuts the least off it. Of two such shapes, it takes the taller."""
+    ratios = np.array([height / width for height, width in shapes])
+    order = ratios.argsort()
+    # Unlike a logarithm, these operations round alike on all machines, so ranks agree.
+    borders = ratios[order[:-1]] * ratios[order[1:]]
+    nearest: Array = order[borders.searchsorted(np.square(heights / widths), "right")]
+    return nearest

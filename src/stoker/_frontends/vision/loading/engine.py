@@ -20,6 +20,7 @@ from stoker._core.decode_options import DecodeOptions
 from stoker._core.errors import DataError
 from stoker._core.profile import PLANNING, Activity, Profile, Totals, add_time, call_timed, record_into
 from stoker._core.trouble import mark_as_user_error
+from stoker._frontends.vision.batch_shape import use_batch_shape
 from stoker._frontends.vision.datasets.errors import classify_error
 from stoker._frontends.vision.loading.annotations import AnnotatedFiles
 from stoker._frontends.vision.loading.assembly import Assembler
@@ -137,7 +138,8 @@ class _Specs:
         if request.substitute_pool is not self._pool[0]:
             self._pool = request.substitute_pool, _to_index_array(request.substitute_pool or ())
         samples = _to_index_array(request.indices)
-        return BatchSpec(len(samples), request.position, request.epoch, samples=samples, substitute_pool=self._pool[1])
+        spec = BatchSpec(len(samples), request.position, request.epoch, samples=samples, substitute_pool=self._pool[1])
+        return spec._replace(image_shape=request.image_shape)
 
     def get(self, place: int) -> BatchSpec | None:
         """Also None for a request that is unfit, whose error must wait for its turn."""
@@ -228,7 +230,7 @@ class Engine:
         return self._is_waiting
 
     def _call_users_code(self, spec: BatchSpec, result: Result) -> tuple[Any, Totals]:
-        with record_into(Profile(shares_gil=False)) as profile:
+        with use_batch_shape(spec.image_shape), record_into(Profile(shares_gil=False)) as profile:
             batch = call_timed(_USERS_CODE[not self.options.depth], self._assembler.assemble, result, spec)
         return batch, profile.totals()
 

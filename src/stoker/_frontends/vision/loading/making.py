@@ -13,6 +13,7 @@ from stoker._core.decode_options import DecodeOptions
 from stoker._core.errors import DataError
 from stoker._core.profile import Activity, Profile, add_time, call_timed, record_into
 from stoker._core.trouble import mark_as_user_error
+from stoker._frontends.vision.batch_shape import use_batch_shape
 from stoker._frontends.vision.loading.collation import collate_in_place, stack_into
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
 from stoker._frontends.vision.loading.fusion import fuse_dataset
@@ -135,9 +136,10 @@ class BatchMaker:
             response.suspects += made.suspects
             return
         arguments = self.dataset, request, self.options.batched, self.placer, response.skipped
-        samples = self.call_dataset(rows, load_samples, *arguments)
-        request.seed(COLLATION)
-        response.batch = self.collate(samples)
+        with use_batch_shape(request.image_shape):
+            samples = self.call_dataset(rows, load_samples, *arguments)
+            request.seed(COLLATION)
+            response.batch = self.collate(samples)
 
     def make(self, request: Request) -> Response:
         return self.respond(partial(self._fill, request))
