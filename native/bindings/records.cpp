@@ -29,7 +29,7 @@ struct RecordContents {
 std::unique_ptr<Format> tfrecord_format(const std::vector<std::pair<std::string, int>>& features) {
   std::vector<records::WantedFeature> wanted;
   for (const auto& [name, type] : features) {
-    expect(0 <= type && type <= int(records::FeatureType::float32), "a feature's type");
+    expect(0 <= type && type <= int(records::FeatureType::summary), "a feature's type");
     wanted.push_back({name, records::FeatureType(type)});
   }
   return records::tfrecord_format(std::move(wanted));

@@ -92,7 +92,9 @@ class Format {
 [[noreturn]] void fail_on_header();
 [[noreturn]] void fail_on_length(int64_t in_header, int64_t in_index);
 
-enum class FeatureType { int64, bytes, float32 };
+// `strings` gives any number of them, each after its length as an int64. `summary` is no one feature: it gives three
+// such strings for each that holds values: its name, its type and count as in "1 3", and the start of its first value.
+enum class FeatureType { int64, bytes, float32, strings, summary };
 struct WantedFeature {
   std::string name;
   FeatureType type;

@@ -11,6 +11,7 @@ namespace stoker::records {
 namespace {
 
 constexpr int64_t kHeader = 12, kFooter = 4;
+constexpr size_t kSummarizedBytes = 256;
 constexpr uint64_t kLongest = uint64_t{1} << 48;
 
 bool is_followed_by_checksum(const char* data, size_t size) {
@@ -71,6 +72,18 @@ std::optional<Entry> take_entry(std::string_view& message) {
   return entry;
 }
 
+void append(Field& field, const void* data, size_t size) {
+  field.decoded.insert(field.decoded.end(), static_cast<const char*>(data), static_cast<const char*>(data) + size);
+  field.data = field.decoded.data();
+  field.size = std::ssize(field.decoded);
+}
+
+void append_string(Field& field, std::string_view text) {
+  const int64_t length = std::ssize(text);
+  append(field, &length, sizeof length);
+  append(field, text.data(), text.size());
+}
+
 // Numbers come packed or one to an entry, and look alike either way.
 void add_values(const WantedFeature& wanted, Entry values, Field& field) {
   if (wanted.type == FeatureType::bytes) {
@@ -81,36 +94,64 @@ void add_values(const WantedFeature& wanted, Entry values, Field& field) {
     field.size = std::ssize(values.bytes);
     return;
   }
-  if (wanted.type == FeatureType::float32) {
+  if (wanted.type == FeatureType::strings) {
+    if (values.wire != kDelimited) fail_on_message();
+    append_string(field, values.bytes);
+  } else if (wanted.type == FeatureType::float32) {
     if ((values.wire != kDelimited && values.wire != kFixed32) || values.bytes.size() % 4) fail_on_message();
-    field.decoded.insert(field.decoded.end(), values.bytes.begin(), values.bytes.end());
+    append(field, values.bytes.data(), values.bytes.size());
   } else {
     if (values.wire != kDelimited && values.wire != kVarint) fail_on_message();
+    field.size = std::ssize(field.decoded);
     while (!values.bytes.empty()) {
       const uint64_t value = take_varint(values.bytes);
-      const char* bytes = reinterpret_cast<const char*>(&value);
-      field.decoded.insert(field.decoded.end(), bytes, bytes + sizeof value);
+      append(field, &value, sizeof value);
     }
   }
-  field.data = field.decoded.data();
-  field.size = std::ssize(field.decoded);
+}
+
+// Calls `visit` with the type and each entry of a feature's values.
+template <typename Visit>
+void visit_values(std::string_view feature, Visit visit) {
+  constexpr FeatureType kTypeOfList[] = {FeatureType::bytes, FeatureType::float32, FeatureType::int64};
+  while (auto list = take_entry(feature)) {
+    if (list->wire != kDelimited || list->number > std::size(kTypeOfList)) continue;
+    while (const auto values = take_entry(list->bytes)) {
+      if (values->number == 1) visit(kTypeOfList[list->number - 1], *values);
+    }
+  }
 }
 
 void read_feature(const WantedFeature& wanted, std::string_view feature, Field& field) {
-  constexpr FeatureType kTypeOfList[] = {FeatureType::bytes, FeatureType::float32, FeatureType::int64};
   constexpr const char* kTypeNames[] = {"int64", "string", "float32"};
+  const FeatureType declared = wanted.type == FeatureType::strings ? FeatureType::bytes : wanted.type;
   field = {};  // of two features with one name, the last counts
-  while (auto list = take_entry(feature)) {
-    if (list->wire != kDelimited || list->number > std::size(kTypeOfList)) continue;
-    const FeatureType type = kTypeOfList[list->number - 1];
-    while (const auto values = take_entry(list->bytes)) {
-      if (values->number != 1) continue;
-      if (type != wanted.type)
-        throw SampleError("the feature '" + wanted.name + "' is declared as " + kTypeNames[int(wanted.type)] +
-                          ", but holds " + kTypeNames[int(type)]);
-      add_values(wanted, *values, field);
+  visit_values(feature, [&](FeatureType type, Entry values) {
+    if (type != declared)
+      throw SampleError("the feature '" + wanted.name + "' is declared as " + kTypeNames[int(declared)] +
+                        ", but holds " + kTypeNames[int(type)]);
+    add_values(wanted, values, field);
+  });
+}
+
+void summarize_feature(std::string_view name, std::string_view feature, Field& field) {
+  FeatureType found{};
+  int64_t count = 0;
+  std::string_view first;
+  visit_values(feature, [&](FeatureType type, Entry values) {
+    found = type;
+    if (type == FeatureType::bytes) {
+      if (count++ == 0) first = values.bytes.substr(0, kSummarizedBytes);
+    } else {
+      Field numbers;
+      add_values({"", type}, values, numbers);
+      count += numbers.size / (type == FeatureType::int64 ? 8 : 4);
     }
-  }
+  });
+  if (count == 0) return;
+  append_string(field, name);
+  append_string(field, std::to_string(int(found)) + " " + std::to_string(count));
+  append_string(field, first);
 }
 
 class TFRecord : public Format {
@@ -145,7 +186,10 @@ class TFRecord : public Format {
       if (entry->is_message(2)) feature = entry->bytes;
     }
     for (size_t i = 0; i < wanted_.size(); ++i) {
-      if (wanted_[i].name == name) read_feature(wanted_[i], feature, fields[i]);
+      if (wanted_[i].type == FeatureType::summary)
+        summarize_feature(name, feature, fields[i]);
+      else if (wanted_[i].name == name)
+        read_feature(wanted_[i], feature, fields[i]);
     }
   }
 

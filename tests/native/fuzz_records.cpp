@@ -152,8 +152,11 @@ void fuzz_format(const char* name, const Format& format, string (*write)(const s
 }  // namespace
 
 int main() {
-  const auto examples =
-      tfrecord_format({{"b", FeatureType::bytes}, {"f", FeatureType::float32}, {"i", FeatureType::int64}});
+  const auto examples = tfrecord_format({{"b", FeatureType::bytes},
+                                         {"f", FeatureType::float32},
+                                         {"i", FeatureType::int64},
+                                         {"b", FeatureType::strings},
+                                         {"", FeatureType::summary}});
   fuzz_format("TFRecord", *examples, tfrecord);
   fuzz_format("RecordIO", *recordio_format(), recordio);
   fuzz_format("tar", *tar_format(), tar, 1024);

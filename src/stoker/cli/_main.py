@@ -12,6 +12,7 @@ import stoker
 from stoker.cli._bench.command import bench
 from stoker.cli._bench.plan import RUNNERS, USUAL_RUNNERS
 from stoker.cli._check import MAX_SHOWN, check
+from stoker.cli._index import index
 from stoker.cli._recipes import COMMON, RECIPES
 from stoker.cli._run import MIN_IMAGES, run
 from stoker.cli._terminal import say
@@ -89,6 +90,10 @@ def _make_parser() -> argparse.ArgumentParser:
     add("folder", type=Path, metavar="FOLDER", help="searched at any depth")
     add("--all", action="store_true", dest="in_full", help=f"list more than {MAX_SHOWN} of each kind of oddity")
     add("--threads", type=_make_integer_parser(1, 1024), metavar="N", help="default: one for each core")
+
+    add = add_command(index, "Write index files for tar shards or TFRecord files, so that they need not be scanned.")
+    add("files", nargs="+", metavar="FILES", help="paths, URLs, folders, or patterns such as 'train-{000..127}.tar'")
+    add("--output", type=Path, metavar="FOLDER", help="default: beside each file, which must then be local")
 
     add = add_command(bench, "Measure stoker beside whichever of DALI, torchvision and Albumentations are installed.")
     add("folder", nargs="?", type=Path, metavar="FOLDER", help="searched at any depth (default: generated pictures)")

@@ -12,6 +12,8 @@ from stoker._frontends.vision.datasets.base import VisionDataset
 from stoker._frontends.vision.datasets.coco import CocoCaptions, CocoDetection
 from stoker._frontends.vision.datasets.folder import DatasetFolder, ImageFolder
 from stoker._frontends.vision.datasets.image_list import ImageList
+from stoker._frontends.vision.datasets.records.tfrecord import TFRecord
+from stoker._frontends.vision.datasets.records.webdataset import WebDataset
 from stoker._frontends.vision.datasets.video import VideoFolder
 from stoker._frontends.vision.datasets.wrapping import wrap_dataset_for_transforms_v2
 from stoker.datasets import folder
@@ -22,8 +24,10 @@ __all__ = [
     "DatasetFolder",
     "ImageFolder",
     "ImageList",
+    "TFRecord",
     "VideoFolder",
     "VisionDataset",
+    "WebDataset",
     "folder",
     "wrap_dataset_for_transforms_v2",
 ]

@@ -14,6 +14,7 @@ from stoker import _native
 from stoker._core.batch import Array, as_int64
 from stoker._core.callers import warn_user
 from stoker._core.errors import DataWarning
+from stoker._core.stored import stored_as
 from stoker._core.trouble import raise_if_machine_trouble, retry_briefly
 from stoker._io.listing.file_index import index_files
 from stoker._io.locations import is_url, map_concurrently
@@ -29,6 +30,12 @@ _COMPRESSIONS = {
     "zstd": rb"\x28\xb5\x2f\xfd",
     "lz4": rb"\x04\x22\x4d\x18",
     "zip": rb"PK\x03\x04",
+}
+# With the number at whose multiples records start.
+_FORMATS = {
+    "tar": (_native.RecordFormat.tar(), 512),
+    "TFRecord": (_native.RecordFormat.tfrecord([]), 1),
+    "RecordIO": (_native.RecordFormat.recordio(), 4),
 }
 DAMAGED = -2  # in place of a length
 _FILES_SHOWN = 3
@@ -71,26 +78,25 @@ class Status(NamedTuple):
     access: tuple[int, ...] = ()  # its mode, owner, group and number of links
 
 
+@stored_as("datasets/record-files")
 class RecordFiles:
     """The data files of a reader.
 
     Args:
         argument: The name under which the user gave `paths`.
-        kind: What the format is called in errors.
-        alignment: Records start at its multiples.
+        kind: The format: "tar", "TFRecord" or "RecordIO".
 
     Attributes:
+        format: Finds the records.
         versions: For each file, a number that changes with it, from before it was indexed. 0 if there is none.
         has_index: Whether the records were taken from index files.
     """
 
-    def __init__(
-        self, argument: str, paths: Sequence[str], kind: str, record_format: _native.RecordFormat, alignment: int = 1
-    ) -> None:
+    def __init__(self, argument: str, paths: Sequence[str], kind: str) -> None:
         if not paths or not all(paths) or any("\0" in path for path in paths):
             raise ValueError(f"{argument} must name at least one file, and only files, but {argument}={list(paths)!r}")
-        self.argument, self.paths, self.kind, self.format = argument, paths, kind, record_format
-        self._alignment = alignment
+        self.argument, self.paths, self.kind = argument, paths, kind
+        self.format, self._alignment = _FORMATS[kind]
         self.has_index = False
         self.index = index_files(paths, None, None)
         self._locations = [self.index.path(file) for file in range(len(paths))]
@@ -99,6 +105,12 @@ class RecordFiles:
         self.versions = np.zeros(len(paths), np.int64)
         for _ in self.map(self._check_start):
             pass
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"format": None, "statuses": [*map(tuple, self.statuses)]}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, format=_FORMATS[state["kind"]][0], statuses=[*map(Status._make, state["statuses"])])
 
     def map(self, function: Callable[[int], T]) -> Iterator[T]:
         """Calls the function with each file's number, concurrently if remote, and yields the results in order."""

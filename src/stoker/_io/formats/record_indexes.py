@@ -15,7 +15,7 @@ _NUMBER_PAIR = re.compile(r"(-?[0-9]{1,20})[ \t]+([0-9]{1,15})")
 _PROBES = 6
 # Walking a file of this size costs no more than probing it, and gives the digests of all its records.
 _MAX_WALKED_BYTES = 1 << 20
-_ADVICE = "Make it again, or leave it out to have the file indexed when the pipeline is built"
+_ADVICE = "Make it again, or do without it, so that the file itself is scanned"
 
 
 def check_index(
@@ -105,7 +105,7 @@ def report_unlisted(files: RecordFiles, file: int, index_path: str, unlisted: Un
     )
 
 
-def check_index_count(argument: str, index_paths: Sequence[str], files: RecordFiles) -> None:
+def check_index_count(argument: str, index_paths: Sequence[str | None], files: RecordFiles) -> None:
     if len(index_paths) != len(files.paths):
         raise ValueError(
             f"{argument} has {len(index_paths)} entries, but {files.argument} has {len(files.paths)}. "

@@ -3,9 +3,11 @@
 import re
 from array import array
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
+from stoker._core.batch import Array
 from stoker._io.formats.record_files import Listing, RecordFiles
 from stoker._io.formats.record_indexes import (
     check_index,
@@ -26,7 +28,18 @@ _MEMBER_BY_VERSION = {
 }
 
 
-def list_indexed_members(files: RecordFiles, file: int, path: str, is_wanted: Callable[[bytes], bool]) -> Members:
+class _Entries(NamedTuple):
+    """As in `Members`."""
+
+    names: list[bytes]
+    extensions: list[bytes]
+    offsets: Array
+    lengths: Array
+    runs: Array
+    keys: list[bytes] | None
+
+
+def read_index(path: str) -> _Entries:
     """Reads what `wds2idx` writes: a version and a count, then a line for each sample."""
     lines = read_index_lines(path)
     number, line = next(lines, (1, ""))
@@ -54,6 +67,13 @@ def list_indexed_members(files: RecordFiles, file: int, path: str, is_wanted: Ca
     if len(firsts) != int(first[2]):
         raise ValueError(f"the index {path!r} announces {first[2]} samples, but lists {len(firsts)}. Make it again")
     offsets, lengths = np.array(starts, np.int64) - BLOCK, np.array(sizes, np.int64) + BLOCK
+    runs = np.arange(len(firsts)).repeat(np.diff(firsts, append=len(names)).astype(np.int64))
+    keys = [split_name(names[member])[0] for member in firsts] if first[1] == "2" else None
+    return _Entries(names, extensions, offsets, lengths, runs, keys)
+
+
+def list_indexed_members(files: RecordFiles, file: int, path: str, is_wanted: Callable[[bytes], bool]) -> Members:
+    names, extensions, offsets, lengths, runs, keys = read_index(path)
     digests, rest = check_index(files, file, path, Listing(offsets, lengths, names=b"\0".join(extensions)))
     unlisted = find_unlisted(files, file, offsets, files.round_up(offsets + lengths), is_wanted)
     if unlisted and unlisted.is_link:
@@ -62,8 +82,6 @@ def list_indexed_members(files: RecordFiles, file: int, path: str, is_wanted: Ca
         if np.array_equal(walked.places[walked.places == walked.offsets], offsets):
             return walked
     report_unlisted(files, file, path, unlisted)
-    runs = np.arange(len(firsts)).repeat(np.diff(firsts, append=len(names)).astype(np.int64))
-    keys = [split_name(names[member])[0] for member in firsts] if first[1] == "2" else None
     members = Members(names, extensions, offsets, offsets, lengths, digests, runs, keys)
     # The index may have been made after the tail was lost.
     if rest.offsets.tolist() == [offsets.max(initial=-1)]:

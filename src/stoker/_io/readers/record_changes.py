@@ -25,7 +25,7 @@ _CHANGED = "the file has changed since it was indexed"
 _MAY_DIFFER = (
     "it was modified or touched after it had been indexed, so its samples may now differ, or be paired with wrong "
     "labels. The parts that were compared are the same, and reading goes on. Unless it was only touched or copied, "
-    "build the pipeline again"
+    "build the pipeline or data set again"
 )
 
 
@@ -115,7 +115,7 @@ class ChangeDetector:
                 is_wrong |= rows & is_doubtful & ~is_sound & (digests == 0)
         for row in np.flatnonzero(is_wrong).tolist():
             detail = f" ({failures[row]})" if row in failures else ""
-            failures[row] = f"{_CHANGED}{detail}. Put it back, or build the pipeline again"
+            failures[row] = f"{_CHANGED}{detail}. Put it back, or build the pipeline or data set again"
         learnt = (known == 0) & is_sound & ~is_wrong
         self._records.digests[records[learnt]] = digests[learnt]
 

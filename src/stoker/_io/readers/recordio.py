@@ -26,7 +26,7 @@ class RecordIOSource(RecordSource):
     types = (TensorType(np.dtype(np.uint8), (None,), ""), TensorType(np.dtype(np.float32), (None,), ""))
 
     def __init__(self, paths: Sequence[str], index_paths: Sequence[str] | None) -> None:
-        files = RecordFiles("path", paths, "RecordIO", _native.RecordFormat.recordio(), _ALIGNMENT)
+        files = RecordFiles("path", paths, "RecordIO")
         if not index_paths:
             listings = list(files.map(files.walk))
         elif len(index_paths) == 1:

@@ -1,8 +1,9 @@
 """What the sources of all record formats share."""
 
+import ctypes
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -28,6 +29,11 @@ class Fields(NamedTuple):
         counts = np.maximum(self.sizes[output], 0) // dtype.itemsize
         return Batch.from_addresses(dtype, "", counts[:, None], self.addresses[output], self.owner)
 
+    def copy_out(self, output: int) -> list[bytes | None]:
+        """None where there is nothing."""
+        pairs = zip(self.addresses[output].tolist(), self.sizes[output].tolist(), strict=True)
+        return [ctypes.string_at(address, size) if size > 0 else None if size else b"" for address, size in pairs]
+
     def pack(self, output: int, dtype: DType, shapes: Array, context: BatchContext) -> Batch:
         """Copies an output, so that it is aligned, is one array if its shapes agree, and frees the records."""
         return Batch.from_memory(
@@ -41,7 +47,7 @@ class RecordSource:
     def __init__(
         self, files: RecordFiles, listings: Sequence[Listing], width: int = 1, *, has_checksums: bool = False
     ) -> None:
-        self._files, self.remote = files, files.index.remote
+        self._files, self.remote, self._has_checksums = files, files.index.remote, has_checksums
         self._file_sizes = np.array(files.sizes)
         self._offsets = np.concatenate([listing.offsets for listing in listings]).reshape(-1, width)
         self._lengths = np.concatenate([listing.lengths for listing in listings]).reshape(-1, width)
@@ -49,10 +55,22 @@ class RecordSource:
         if len(self) == 0:
             raise ValueError(f"there are no samples in {files.argument}={list(files.paths[:3])!r}")
         files.report_empty()
-        digests = np.concatenate([listing.digests for listing in listings], dtype=np.uint32, casting="unsafe")
-        records = Records(self._offsets.ravel(), self._lengths.ravel(), digests, np.append(0, self._ends) * width)
-        self._changes = ChangeDetector(files, records, width, has_checksums=has_checksums)
-        self.contents = summarize(files, records)
+        self._digests = np.concatenate([listing.digests for listing in listings], dtype=np.uint32, casting="unsafe")
+        self.contents = summarize(files, self._watch_records())
+
+    def _watch_records(self) -> Records:
+        width = self._offsets.shape[1]
+        records = Records(self._offsets.ravel(), self._lengths.ravel(), self._digests, np.append(0, self._ends) * width)
+        self._changes = ChangeDetector(self._files, records, width, has_checksums=self._has_checksums)
+        return records
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With the listings, so that a worker process need not scan the files again."""
+        return vars(self) | {"_changes": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _digests=state["_digests"].copy())  # Ray's arrays are read-only
+        self._watch_records()
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -67,15 +85,32 @@ class RecordSource:
         """Warns if a file differs from what a checkpoint has kept of `contents`."""
         compare_summaries(self._files, saved, self.contents)
 
+    def locate(self, sample: int) -> tuple[int, int]:
+        """The number of the sample's file, and its own number there."""
+        file = self._file_of(sample)
+        return file, sample - int(self._ends[file - 1] if file else 0)
+
     def _file_of(self, sample: int) -> int:
         return int(self._ends.searchsorted(sample, "right"))
 
-    def _read(self, context: BatchContext, samples: Array) -> tuple[Fields, dict[int, str]]:
-        """Reads the samples' records. Failures are keyed by the record's index among all those read."""
+    def _read(
+        self,
+        context: BatchContext,
+        samples: Array,
+        parser: _native.RecordFormat | None = None,
+        wanted: Array | bool = True,
+    ) -> tuple[Fields, dict[int, str]]:
+        """Reads the samples' records. Failures are keyed by the record's index among all those read.
+
+        Args:
+            parser: Takes the records apart, if not the files' own format.
+            wanted: For each of a sample's records, whether to read it.
+        """
         files = self._ends.searchsorted(samples, "right").repeat(self._offsets.shape[1])
         served = np.zeros(len(files), np.int64)  # the versions of remote files
-        ranges = self._offsets[samples].ravel(), self._lengths[samples].ravel(), self._file_sizes[files], served
-        read = partial(context.workers.read_records, self._files.format, self._files.has_index)
+        lengths = self._lengths[samples] * wanted
+        ranges = self._offsets[samples].ravel(), lengths.ravel(), self._file_sizes[files], served
+        read = partial(context.workers.read_records, parser or self._files.format, self._files.has_index)
         owner, addresses, sizes, failures = read_rows(read, context, self._files.index, files, ranges)
         found = cast(_native.RecordContents, owner)
         self._check_surroundings(ranges[0], files, found, failures)

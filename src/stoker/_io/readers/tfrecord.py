@@ -11,6 +11,7 @@ from stoker import _native
 from stoker._core.batch import Array, Batch
 from stoker._core.context import BatchContext
 from stoker._core.enums import DType
+from stoker._core.stored import stored_as
 from stoker._io.formats.record_files import Listing, RecordFiles
 from stoker._io.formats.record_indexes import (
     check_index,
@@ -23,7 +24,8 @@ from stoker._io.formats.record_indexes import (
 from stoker._io.readers.records import Fields, RecordSource
 from stoker._ir.tensors import TensorType
 
-INT64, STRING, FLOAT32 = range(3)
+# The last two are for `read_features` only. native/records/format.h says what they give.
+INT64, STRING, FLOAT32, STRINGS, SUMMARY = range(5)
 DTYPES: tuple[DType, ...] = (np.dtype(np.int64), np.dtype(np.uint8), np.dtype(np.float32))
 
 _FRAMING = 16
@@ -39,23 +41,36 @@ class Feature:
     _default: bytes | None  # the bytes to use for a missing feature; None if it is required
 
 
+@stored_as("datasets/tfrecord-source")
 class TFRecordSource(RecordSource):
     def __init__(
-        self, paths: Sequence[str], index_paths: Sequence[str] | None, features: Mapping[str, Feature]
+        self,
+        paths: Sequence[str] | RecordFiles,
+        index_paths: Sequence[str | None] | None,
+        features: Mapping[str, Feature],
     ) -> None:
-        wanted = [(name, feature._type) for name, feature in features.items()]
-        files = RecordFiles("path", paths, "TFRecord", _native.RecordFormat.tfrecord(wanted))
-        if index_paths:
-            check_index_count("index_path", index_paths, files)
-            listings = list(files.map(lambda file: _read_index(files, file, index_paths[file])))
-        else:
-            listings = list(files.map(files.walk))
-        super().__init__(files, listings, has_checksums=True)
+        files = paths if isinstance(paths, RecordFiles) else RecordFiles("path", paths, "TFRecord")
+        check_index_count("index_path", indexes := index_paths or [None] * len(files.paths), files)
+
+        def list_file(file: int) -> Listing:
+            return _read_index(files, file, index) if (index := indexes[file]) else files.walk(file)
+
+        super().__init__(files, list(files.map(list_file)), has_checksums=True)
         self._features = features
-        self.types = tuple(TensorType(DTYPES[feature._type], feature._shape, "") for feature in features.values())
+
+    @property
+    def types(self) -> tuple[TensorType, ...]:
+        return tuple(TensorType(DTYPES[feature._type], feature._shape, "") for feature in self._features.values())
+
+    def read_features(
+        self, context: BatchContext, samples: Array, wanted: Sequence[tuple[str, int]]
+    ) -> tuple[Fields, dict[int, str]]:
+        """The bytes of any features, each given by its name and its type."""
+        return self._read(context, samples, _native.RecordFormat.tfrecord(wanted))
 
     def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
-        fields, failures = self._read(context, samples)
+        wanted = [(name, feature._type) for name, feature in self._features.items()]
+        fields, failures = self.read_features(context, samples, wanted)
         features = enumerate(self._features.items())
         return [
             _make_feature_batch(name, feature, fields, i, context, failures) for i, (name, feature) in features

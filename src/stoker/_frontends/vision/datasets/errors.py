@@ -66,7 +66,7 @@ def add_pillows_class(error: UnreadableImageError, content: Array) -> Unreadable
     return error
 
 
-def classify_error(error: DataError, read: Callable[[], None]) -> DataError:
+def classify_error(error: DataError, read: Callable[[], object]) -> DataError:
     """For the engine's error, which has no class of its own. If `read` can read the sample, the transform failed."""
     cls: type[DataError] = UnfitSampleError
     if is_url(error.source):  # it is not fetched again, which could take as long as the failure did

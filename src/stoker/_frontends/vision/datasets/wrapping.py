@@ -21,6 +21,7 @@ from stoker._frontends.vision.datasets.coco import CocoCaptions, CocoDetection, 
 from stoker._frontends.vision.datasets.folder import DatasetFolder
 from stoker._frontends.vision.datasets.image_list import ImageList
 from stoker._frontends.vision.datasets.installed import has_class_numbers
+from stoker._frontends.vision.datasets.records.base import RecordDataset
 from stoker._frontends.vision.peer import find_base, import_torchvision
 from stoker._frontends.vision.queries import query_size
 from stoker._io.formats.coco_json import read_box, read_integer, read_outlines
@@ -166,9 +167,9 @@ def wrap_dataset_for_transforms_v2(dataset: Any, target_keys: Collection[str] | 
         target_keys: "all", or some of image_id, boxes, labels, masks, segmentation, area, iscrowd, bbox and
             category_id. The first three are the default.
     """
-    if not isinstance(dataset, CocoDetection | DatasetFolder | ImageList):
+    if not isinstance(dataset, CocoDetection | DatasetFolder | ImageList | RecordDataset):
         return _wrap_torchvisions(dataset, target_keys)
-    if isinstance(dataset, DatasetFolder | ImageList | CocoCaptions):
+    if isinstance(dataset, DatasetFolder | ImageList | RecordDataset | CocoCaptions):
         if target_keys is not None:
             raise ValueError(f"target_keys has no meaning for {type(dataset).__name__}")
         return dataset

@@ -47,6 +47,9 @@ class Assembler:
         self._outputs, self._targets, self._collate, self._pin_device = outputs, targets, collate, pin_device
         self._seed = seed_call if seeds else lambda *_: None
         self._is_annotated = fused_dataset.is_annotated
+        # Strings are collated to whatever holds them, which in torch's loader is a tuple. Other data sets were
+        # released with a list.
+        self._column = tuple if fused_dataset.has_records else list
         self._stacks = self._can_stack()
         changes_targets = any(change is not None for _, change in fused_dataset.members.values())
         self.has_users_code = changes_targets or not self._stacks
@@ -98,7 +101,7 @@ class Assembler:
         tensors = [*map(_to_collated, wholes, values)]
         return unflatten([tensors[number] for number in numbers], collated)
 
-    def _take_targets(self, result: Result, spec: BatchSpec | None) -> list[Any]:
+    def _take_targets(self, result: Result, spec: BatchSpec | None) -> Any:
         targets = []
         for row, key in enumerate(result.batches[0].dense().tolist()):
             target, change = self._targets.pop(key)
@@ -107,7 +110,7 @@ class Assembler:
                 self._seed(SAMPLE, spec.epoch, spec.offset + row)
                 target = change(target)
             targets.append(target)
-        return targets
+        return self._column(targets)
 
     def prepare(self, result: Result) -> None:
         """Pins all that does not wait for the user's code. It runs on the thread that has made the batch."""

@@ -1,40 +1,33 @@
 """Makes whole batches with the engine: one program a sample, on native threads."""
 
-import itertools
 import math
 import operator
 import time
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from torch.utils.data import default_collate
 
 from stoker._backends.triton.choice import DeviceChoice
-from stoker._core.batch import Array, Batch
-from stoker._core.context import BatchContext
+from stoker._core.batch import Array
 from stoker._core.decode_options import DecodeOptions
 from stoker._core.errors import DataError
 from stoker._core.profile import PLANNING, Activity, Profile, Totals, add_time, call_timed, record_into
 from stoker._core.trouble import mark_as_user_error
 from stoker._frontends.vision.batch_shape import use_batch_shape
-from stoker._frontends.vision.datasets.errors import classify_error
-from stoker._frontends.vision.loading.annotations import AnnotatedFiles
 from stoker._frontends.vision.loading.assembly import Assembler
 from stoker._frontends.vision.loading.delivery import Answer
 from stoker._frontends.vision.loading.fusion import FusedDataset
-from stoker._frontends.vision.loading.indices import locate
 from stoker._frontends.vision.loading.isolation import call_apart
 from stoker._frontends.vision.loading.requests import Request, Response
+from stoker._frontends.vision.loading.source import NUMBER, DatasetSource
 from stoker._io.readers.sampling import Sharding
 from stoker._io.readers.source import Reader
 from stoker._ir.nodes import Node, RandomKey
 from stoker._ir.primitives import Tensor
-from stoker._ir.tensors import TensorType
-from stoker._lazy.contexts import collect_suspects, use_context_options
 from stoker._ops.declaration import Operator
 from stoker._runtime.evaluation import Result, Settings
 from stoker._runtime.executor import Executor
@@ -46,75 +39,10 @@ from stoker._runtime.schedule import BatchSpec
 # The request at a place, from 0, or None past the end. It may be asked again.
 GetRequest = Callable[[int], Request | None]
 
-_NUMBER = TensorType(np.dtype(np.int64), (), "")
 _USERS_CODE = {
     False: Activity("user code", "collate_fn and target_transform", mode="caller"),
     True: Activity("user code", "collate_fn and target_transform", mode="data set"),
 }
-
-
-class _DatasetSource:
-    """A data set as a source. For each row it gives a target's id, the number of a transform, and the file's data.
-
-    Attributes:
-        targets: By id, each with its `target_transform`, or with the rest of its sample's transform. They are looked
-            up together with the files, so that they still belong to those if the data set is changed during a loop.
-    """
-
-    def __init__(self, dataset: Any, fused_dataset: FusedDataset) -> None:
-        self._dataset, self._fused_dataset = dataset, fused_dataset
-        self.types = (_NUMBER, _NUMBER, *fused_dataset.reader.types)
-        self.targets: dict[int, tuple[Any, Any]] = {}
-        self._target_ids = itertools.count()
-        self._fetches: dict[int, tuple[int, list[int]]] = {}  # by the first id: a row's position, and the ids
-
-    def __len__(self) -> int:
-        return len(self._dataset)
-
-    def fetch(self, context: BatchContext, samples: Array) -> tuple[list[Batch], dict[int, str]]:
-        dataset, members = self._dataset, self._fused_dataset.members
-        if id(dataset) in members:
-            locations = [(dataset, index) for index in samples.tolist()]
-        else:
-            locations = [locate(dataset, index) for index in samples.tolist()]
-        choices, changes = zip(*[members[id(member)] for member, _ in locations], strict=True)
-        if isinstance(reader := self._fused_dataset.reader, AnnotatedFiles):
-            fetched, failures, targets = reader.fetch(context, locations)
-            changes = tuple(self._fused_dataset.rests[choice] for choice in choices)
-        else:
-            targets = [member._target(index) for member, index in locations]
-            fetched, failures = reader.fetch(context, locations)
-        target_ids = list(itertools.islice(self._target_ids, len(locations)))
-        self.targets.update(zip(target_ids, zip(targets, changes, strict=True), strict=True))
-        self._fetches[target_ids[0]] = int(context.positions[0]), target_ids
-        numbers = np.array([target_ids, choices], np.int64)
-        return [*(Batch.from_array(row, private=True) for row in numbers), *fetched], failures
-
-    def forget_before(self, position: float) -> None:
-        """Drops what earlier batches have left: the targets of their bad samples, or all if they failed."""
-        for key, (start, target_ids) in self._fetches.copy().items():
-            if start < position:
-                del self._fetches[key]
-                for target_id in self.targets.keys() & target_ids:
-                    del self.targets[target_id]
-
-    def path(self, sample: int) -> str:
-        member, index = locate(self._dataset, sample)
-        return str(member._path(index))
-
-    name = path
-
-    def classify(self, error: DataError, spec: BatchSpec, options: "EngineOptions") -> DataError:
-        """The engine's error for a bad sample, with the class that the data set's own would have."""
-        for sample in () if spec.samples is None else spec.samples.tolist():
-            if self.path(sample) == error.source:
-                check = partial(self._fused_dataset.reader.check, *locate(self._dataset, sample))
-                with (
-                    use_context_options({"max_pixels": options.max_pixels}),
-                    collect_suspects([], options.settings.is_strict),
-                ):
-                    return classify_error(error, check)
-        return error
 
 
 def _device(gpu: int | None) -> str:
@@ -178,9 +106,9 @@ class Engine:
         self._taken, self._is_waiting = 0, False
         self._get_request: GetRequest = _get_no_request
         delivery = options.gpu, options.collate is default_collate
-        outputs = fused_dataset.infer_outputs(_NUMBER, *delivery)
+        outputs = fused_dataset.infer_outputs(NUMBER, *delivery)
         results, gpu = outputs.values, outputs.gpu
-        source = _DatasetSource(dataset, fused_dataset)
+        source = DatasetSource(dataset, fused_dataset)
         self._source = source
 
         def transform(choice: Tensor, *fetched: Tensor) -> list[Tensor]:
@@ -229,6 +157,9 @@ class Engine:
     def survives(self, error: BaseException) -> bool:
         return self._is_waiting
 
+    def _classify(self, error: DataError, spec: BatchSpec) -> DataError:
+        return self._source.classify(error, spec, self.options.max_pixels, self.options.settings.is_strict)
+
     def _call_users_code(self, spec: BatchSpec, result: Result) -> tuple[Any, Totals]:
         with use_batch_shape(spec.image_shape), record_into(Profile(shares_gil=False)) as profile:
             batch = call_timed(_USERS_CODE[not self.options.depth], self._assembler.assemble, result, spec)
@@ -257,7 +188,7 @@ class Engine:
             try:
                 result = self._prefetcher.make(spec, None, allocate)
             except DataError as error:
-                raise self._source.classify(error, spec, self.options) from None
+                raise self._classify(error, spec) from None
             assert result is not None
             return self._respond(spec, result)
         finally:
@@ -293,7 +224,7 @@ class Engine:
         self._is_waiting, self._taken = False, place + 1  # assembling takes the targets, so it cannot be repeated
         prefetcher.consume()
         if isinstance(result, BaseException):
-            error = self._source.classify(result, spec, self.options) if isinstance(result, DataError) else result
+            error = self._classify(result, spec) if isinstance(result, DataError) else result
             return Answer(place, Response(), error, is_final=True)
         try:
             return Answer(place, self._respond(spec, result))

@@ -1,5 +1,6 @@
 """Fuses a data set's reading, decoding and transforms into one program, or says why that cannot be done."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +12,8 @@ from stoker._core.trouble import is_machine_trouble
 from stoker._frontends.vision.datasets.base import JointTransform, StandardTransform, VisionDataset
 from stoker._frontends.vision.datasets.files import SampleReader
 from stoker._frontends.vision.datasets.installed import adapt_dataset
+from stoker._frontends.vision.datasets.records.base import RecordDataset
+from stoker._frontends.vision.datasets.video import VideoFolder
 from stoker._frontends.vision.loading.annotations import (
     AnnotatedFiles,
     list_point_outputs,
@@ -28,6 +31,7 @@ from stoker._frontends.vision.tracing.chains import (
 )
 from stoker._frontends.vision.tracing.outputs import prepare_output
 from stoker._frontends.vision.twins.unpatched import translate_for_engine
+from stoker._io.locations import is_url
 from stoker._ir.columns import Column
 from stoker._ir.primitives import Tensor
 from stoker._ir.scope import Scope, current_scope
@@ -41,6 +45,7 @@ from stoker._lazy.trees import flatten
 
 # Each is a branch of one program.
 _MAX_TRANSFORMS = 16
+_PATHS_PROBED = 64
 
 
 def separate_transforms(dataset: Any) -> StandardTransform | JointTransform | str:
@@ -77,6 +82,8 @@ class FusedDataset:
         transforms: The distinct transforms of the members.
         members: By the id of each member that `locate` gives: the number of its transform, and its `target_transform`.
         has_twins: Whether some of the transforms stand for others, which may take what these refuse.
+        has_records: Whether any member is a `RecordDataset`, whose targets come with its images.
+        is_remote: Whether images seem to lie behind URLs.
         rests: By a transform's number, the steps of it that the program leaves out, if any.
     """
 
@@ -87,6 +94,8 @@ class FusedDataset:
     default_dtype: torch.dtype
     has_twins: bool
     rank: int
+    has_records: bool
+    is_remote: bool
 
     def __post_init__(self) -> None:
         self._snapshot = make_guard(*self.transforms)
@@ -147,6 +156,19 @@ def _translate(transform: Any) -> Any:
     return translated
 
 
+def _is_remote(members: list[Any]) -> bool:
+    """Judged by a few paths of each. Videos are left out, since many batches of clips would take too much memory."""
+    for member in members:
+        if isinstance(member, RecordDataset) and member._is_remote:
+            return True
+        if not isinstance(member, RecordDataset | VideoFolder):
+            step = max(1, len(member) // max(2, _PATHS_PROBED // len(members)))
+            with contextlib.suppress(TypeError, ValueError, LookupError):  # an odd sample fails in its turn
+                if any(is_url(member._path(index)) for index in range(len(member) - 1, -1, -step)):
+                    return True
+    return False
+
+
 def fuse_dataset(dataset: Any, rank: int = 0) -> FusedDataset:
     """Raises `GraphBreak`, with the reason, if the data set has to be called for each sample.
 
@@ -157,7 +179,7 @@ def fuse_dataset(dataset: Any, rank: int = 0) -> FusedDataset:
     pipelines: dict[tuple[int, Any], BatchedPipeline | None] = {}
     transforms: list[Any] = []
     numbered, media, has_twins = {}, [], False
-    for member in map(adapt_dataset, list_members(dataset)):
+    for member in (members := [*map(adapt_dataset, list_members(dataset))]):
         if isinstance(separate := separate_transforms(member), str):
             raise GraphBreak(separate)
         if isinstance(separate, JointTransform):
@@ -176,4 +198,7 @@ def fuse_dataset(dataset: Any, rank: int = 0) -> FusedDataset:
         raise GraphBreak("the data set joins parts that are read in different ways")
     if len(transforms) > _MAX_TRANSFORMS:
         raise GraphBreak(f"the data set joins parts with more than {_MAX_TRANSFORMS} transforms")
-    return FusedDataset(media[0], transforms, numbered, len(dataset), torch.get_default_dtype(), has_twins, rank)
+    has_records, dtype = any(isinstance(member, RecordDataset) for member in members), torch.get_default_dtype()
+    return FusedDataset(
+        media[0], transforms, numbered, len(dataset), dtype, has_twins, rank, has_records, _is_remote(members)
+    )

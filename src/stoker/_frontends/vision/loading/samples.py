@@ -1,6 +1,8 @@
 """Gets a request's samples from a data set with indices, each with random numbers of its own."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,10 @@ from torch.utils.data import Subset
 
 from stoker._core.errors import DataError
 from stoker._core.trouble import is_machine_trouble
-from stoker._frontends.vision.loading.indices import find_path
+from stoker._frontends.vision.datasets.base import VisionDataset
+from stoker._frontends.vision.datasets.records.base import RecordDataset
+from stoker._frontends.vision.datasets.records.lookahead import look_ahead
+from stoker._frontends.vision.loading.indices import find_path, locate
 from stoker._frontends.vision.loading.placement import RowPlacer
 from stoker._frontends.vision.loading.requests import Request
 from stoker._frontends.vision.loading.seeding import SAMPLE
@@ -36,12 +41,22 @@ def to_data_error(error: Exception, source: str) -> DataError:
 
 
 def _takes_batches(dataset: Any) -> bool:
-    """A `Subset` has `__getitems__` whatever it wraps."""
+    """A `Subset` has `__getitems__` whatever it wraps. Records are read together without it, by `look_ahead`."""
     while isinstance(dataset, Subset) and all(
         getattr(type(dataset), name) is getattr(Subset, name) for name in ("__getitem__", "__getitems__")
     ):
         dataset = dataset.dataset
-    return bool(getattr(dataset, "__getitems__", None))
+    method = getattr(dataset, "__getitems__", None)
+    return bool(method) and getattr(method, "__func__", None) is not RecordDataset.__getitems__
+
+
+def _forecast(dataset: Any, indices: list[Any], asked: RecordDataset) -> Iterator[Any]:
+    """A data set of the user's usually passes its indices on to the records that it wraps."""
+    for index in indices:
+        with contextlib.suppress(TypeError, LookupError):  # it fails in its turn
+            member, inner = locate(dataset, index)
+            if member is asked or (asked._is_remote and not isinstance(member, VisionDataset)):
+                yield inner
 
 
 def _load_or_substitute(
@@ -81,7 +96,8 @@ def load_samples(dataset: Any, request: Request, batched: bool, placer: RowPlace
     if batched and _takes_batches(dataset):
         return _load_together(dataset, request, skipped)
     load, samples = dataset.__getitem__, []
-    for row in range(len(request.indices)):
-        placer.row = row
-        samples.append(placer.place(_load_or_substitute(dataset, load, request, row, skipped)[1]))
+    with look_ahead(partial(_forecast, dataset, request.indices)):
+        for row in range(len(request.indices)):
+            placer.row = row
+            samples.append(placer.place(_load_or_substitute(dataset, load, request, row, skipped)[1]))
     return samples if batched else samples[0]

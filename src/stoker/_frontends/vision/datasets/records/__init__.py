@@ -1,0 +1,1 @@
+"""Data sets over files that hold many samples each: WebDataset shards, TFRecord and Parquet."""
