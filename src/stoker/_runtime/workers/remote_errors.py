@@ -3,6 +3,7 @@
 import contextlib
 import pickle
 import traceback
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cloudpickle
@@ -40,7 +41,7 @@ class PickledError(NamedTuple):
     traceback: str
 
     @classmethod
-    def from_error(cls, error: BaseException) -> "PickledError":
+    def from_error(cls, error: BaseException, dumps: Callable[[object], bytes] = cloudpickle.dumps) -> "PickledError":
         text = "".join(traceback.format_exception(error))
         kind = type(error)
         names = _SYSTEM_FIELDS if isinstance(error, OSError) else ()
@@ -51,7 +52,7 @@ class PickledError(NamedTuple):
             _ErrorWithoutInit(kind, (str(error),), system),
         ):
             with contextlib.suppress(Exception):
-                pickled = cloudpickle.dumps(form)
+                pickled = dumps(form)
                 if str(pickle.loads(pickled)) == str(error):
                     return cls(pickled, text)
         return cls(pickle.dumps(RuntimeError(f"{kind.__qualname__}: {error}")), text)

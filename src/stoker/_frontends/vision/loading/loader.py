@@ -13,6 +13,7 @@ from torch.utils.data.dataloader import _BaseDataLoaderIter
 from stoker._core.callers import annotate_call, warn_user
 from stoker._core.context import DEFAULT_MAX_PIXELS
 from stoker._core.display import Text
+from stoker._frontends.vision.loading.cluster import Cluster
 from stoker._frontends.vision.loading.cursor import Cursor
 from stoker._frontends.vision.loading.delivery import find_pin_device, move_batch
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
@@ -79,7 +80,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     _bypass: str | None = None  # why torch's own loop has served a subclass
     _seeds_samples = True
-    _cluster: Any = None  # what `plugin.ray.distribute` has given it, to make its batches
+    _cluster: Cluster | None = None  # what `plugin.ray.distribute` has given it, to make its batches
     # They are never pickled, and a loader from a pickle may lack them.
     _cursor: Cursor | PlannedCursor | None = None
     _listener: SetEpochListener | None = None
@@ -253,7 +254,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     def _choose_producer(self) -> Engine | TorchWorkers:
         if self._cluster is not None:
-            return self._cluster.get_producer(self)  # type: ignore[no-any-return]
+            return self._cluster.get_producer(self)  # type: ignore[return-value]
         if not (self.persistent_workers and isinstance(self._idle, TorchWorkers)):
             with contextlib.suppress(GraphBreak):
                 if not self._needs_processes(engine := self._get_engine()):

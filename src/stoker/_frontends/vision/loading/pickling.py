@@ -9,7 +9,7 @@ import torch
 from stoker import _native
 from stoker._frontends.vision.tracing.inputs import as_plain_tensor
 from stoker._lazy.kinds import Kind, kind_of_class
-from stoker._runtime.workers.parcels import pickle_apart
+from stoker._runtime.workers.parcels import Reducer, pickle_apart
 
 
 def is_ordinary(tensor: Any) -> bool:
@@ -71,19 +71,22 @@ class _SharedBytes:
 class _TensorReducer:
     """A `Reducer`. Other kinds of tensor pickle themselves, which comes down to their storage.
 
+    Args:
+        reduce_other: Gets all else.
+
     Attributes:
         spans: The addresses at which each tensor so far starts and ends, and the tensor.
     """
 
-    def __init__(self, shared: Sequence[_SharedBytes] = ()) -> None:
-        self._shared = shared
+    def __init__(self, reduce_other: Reducer | None, shared: Sequence[_SharedBytes] = ()) -> None:
+        self._reduce_other, self._shared = reduce_other, shared
         self.spans: list[tuple[int, int, torch.Tensor]] = []
 
     def __call__(self, value: Any) -> Any:
         if type(value) is torch.UntypedStorage and value.device.type == "cpu":
             return _rebuild_storage, (_expose(value.data_ptr(), value.nbytes(), value),)
         if not is_ordinary(value):
-            return NotImplemented
+            return NotImplemented if self._reduce_other is None else self._reduce_other(value)
         tensor = as_plain_tensor(value)
         start, count = tensor.data_ptr(), _count_spanned(tensor)
         self.spans.append((start, start + count * tensor.itemsize, tensor))
@@ -113,8 +116,8 @@ def _merge_overlaps(spans: list[tuple[int, int, torch.Tensor]]) -> list[_SharedB
     ]
 
 
-def pickle_batch(batch: object) -> tuple[bytes, list[Any]]:
+def pickle_batch(batch: object, reduce_other: Reducer | None = None) -> tuple[bytes, list[Any]]:
     """As `pickle_apart`. A tensor and its views go on sharing their memory, as they do with torch's loader."""
-    pickled = pickle_apart(batch, reducer := _TensorReducer())
+    pickled = pickle_apart(batch, reducer := _TensorReducer(reduce_other))
     shared = _merge_overlaps(reducer.spans)
-    return pickle_apart(batch, _TensorReducer(shared)) if shared else pickled
+    return pickle_apart(batch, _TensorReducer(reduce_other, shared)) if shared else pickled

@@ -35,6 +35,17 @@ _SHARED_WITH_TORCH = (
 _MIN_SHRINKING_SECONDS = 0.5
 
 
+def get_maker_options(loader: Any, workers: int) -> MakerOptions:
+    return MakerOptions(
+        *(loader.collate_fn, loader._auto_collation, loader.on_error, loader.lazy_images),
+        *(loader.max_pixels, loader._decode_options.divide_among(workers), loader.prefetch_factor or 0),
+        pins=False,
+        seeds=loader._seeds_samples,
+        is_strict=is_strict(loader.on_error, loader.strict_decoding),
+        rank=find_unkeyed_rank(loader),
+    )
+
+
 def _to_answer(place: int, result: Response | ExceptionWrapper) -> Answer:
     if isinstance(result, ExceptionWrapper):
         try:
@@ -81,14 +92,8 @@ class TorchWorkers:
     def __init__(self, loader: Any, **overrides: Any) -> None:
         arguments = {name: getattr(loader, name) for name in _SHARED_WITH_TORCH.split() if hasattr(loader, name)}
         arguments |= overrides
-        options = MakerOptions(
-            *(loader.collate_fn, loader._auto_collation, loader.on_error, loader.lazy_images),
-            *(loader.max_pixels, loader._decode_options.divide_among(loader.num_workers), loader.prefetch_factor or 0),
-            pins=bool(arguments["pin_memory"] and not arguments["num_workers"]) and find_pin_device() is not None,
-            seeds=loader._seeds_samples,
-            is_strict=is_strict(loader.on_error, loader.strict_decoding),
-            rank=find_unkeyed_rank(loader),
-        )
+        pins = bool(arguments["pin_memory"] and not arguments["num_workers"]) and find_pin_device() is not None
+        options = get_maker_options(loader, loader.num_workers)._replace(pins=pins)
         self._sampler = _RequestSampler()
         self._adapter: Any
         init = loader.worker_init_fn if loader.num_workers else None

@@ -1,4 +1,4 @@
-"""The actor that runs on the cluster. It keeps no position in the data, so any actor can make any batch."""
+"""A pipeline inside an actor, and the form in which its batches travel."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from stoker._frontends.dali.pipeline.fingerprint import Fingerprint, compute_fin
 from stoker._frontends.dali.pipeline.pipeline import Pipeline
 from stoker._io.readers.sampling import Sharding
 from stoker._ir.tensors import TensorType
+from stoker._runtime.actors.actor import Identity
 from stoker._runtime.evaluation import Result
 from stoker._runtime.schedule import BatchSpec, SourcePosition
 from stoker._runtime.user_code.arrays import copy_to_pool
@@ -56,37 +57,26 @@ class SerializedResult(NamedTuple):
         )
 
 
-class PipelineActor:
-    """Makes batches on request. Its methods return their exceptions, since Ray would wrap raised ones."""
+class PipelineServer:
+    """Makes any batch of a pipeline, and several at once."""
 
-    def __init__(self, make_pipeline: Callable[[], Pipeline], seed: int) -> None:
-        self._info: PipelineInfo | Exception
-        try:
-            self._pipe = make_pipeline()._clone(seed=seed)
-            runner = self._pipe._get_runner()
-            self._prefetcher = runner.build()
-            self._prefetcher.get_pool()
-            executor = self._prefetcher.executor
-            readers = executor.readers.items()
-            self._info = PipelineInfo(
-                compute_fingerprint(executor, runner.graph.builder.keys),
-                {executor.nodes.index(node): (step.sharding, list_sample_names(step)) for node, step in readers},
-                [executor.types.get(port) for port in executor.outputs],
-                executor.explain(),
-                max(self._pipe.prefetch_queue_depth, *(step.batches_at_once for step in executor.steps)),
-            )
-        except Exception as error:
-            self._info = error
+    def __init__(self, make_pipeline: Callable[[], Pipeline], seed: int, identity: Identity) -> None:
+        self._pipe = make_pipeline()._clone(seed=seed)
+        runner = self._pipe._get_runner()
+        self._prefetcher = runner.build()
+        self._prefetcher.get_pool()
+        executor = self._prefetcher.executor
+        readers = executor.readers.items()
+        self.info = PipelineInfo(
+            compute_fingerprint(executor, runner.graph.builder.keys),
+            {executor.nodes.index(node): (step.sharding, list_sample_names(step)) for node, step in readers},
+            [executor.types.get(port) for port in executor.outputs],
+            executor.explain(),
+            max(self._pipe.prefetch_queue_depth, *(step.batches_at_once for step in executor.steps)),
+        )
 
-    def get_info(self) -> PipelineInfo | Exception:
-        return self._info
-
-    def make(self, spec: BatchSpec, position: SourcePosition | None) -> SerializedResult | Exception | None:
-        try:
-            result = self._prefetcher.make(spec, position)
-        except Exception as error:
-            return error
-        if result is None:
+    def make(self, spec: BatchSpec, position: SourcePosition | None) -> SerializedResult | None:
+        if (result := self._prefetcher.make(spec, position)) is None:
             return None
         batches = [*map(_SerializedBatch.from_batch, result.batches)]
         return SerializedResult(batches, result.skipped, result.cut_short, result.suspects)

@@ -1,0 +1,1 @@
+"""Runs a `DataLoader` on Ray actors."""

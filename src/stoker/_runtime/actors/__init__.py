@@ -1,0 +1,1 @@
+"""Ray actors that make batches for either front end."""
