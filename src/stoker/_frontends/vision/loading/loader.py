@@ -22,6 +22,7 @@ from stoker._frontends.vision.loading.fusion import fuse_dataset
 from stoker._frontends.vision.loading.isolation import call_as_caller
 from stoker._frontends.vision.loading.iterator import LoaderIterator, SetEpochListener, StreamIterator
 from stoker._frontends.vision.loading.options import OWN_OPTIONS, check_options
+from stoker._frontends.vision.loading.ordering import explain_order
 from stoker._frontends.vision.loading.planned import PlannedCursor, find_planner, plan_batches
 from stoker._frontends.vision.loading.rebuilding import find_origin, hook_accelerate, inherit_options, mark_origin
 from stoker._frontends.vision.loading.resuming import apply_planned_state, apply_state, take_planned_state, take_state
@@ -29,9 +30,11 @@ from stoker._frontends.vision.loading.samplers import find_unkeyed_rank
 from stoker._frontends.vision.loading.sampling import Sampling, start_sampling
 from stoker._frontends.vision.loading.state import State, StateV1
 from stoker._frontends.vision.loading.streams import find_batching
+from stoker._frontends.vision.loading.trainers import recount_lightnings_steps
 from stoker._frontends.vision.loading.variables import History
 from stoker._frontends.vision.loading.workers import TorchWorkers
 from stoker._frontends.vision.samplers.base import PlannedBatches
+from stoker._frontends.vision.samplers.windows import WindowedSampler, find_layout
 from stoker._frontends.vision.tracing.devices import choose_gpu
 from stoker._lazy.report import Event
 from stoker._lazy.tracers import GraphBreak
@@ -115,6 +118,8 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         lazy_images: bool = True,
         strict_decoding: bool = False,
     ) -> None:
+        if shuffle and sampler is None and batch_sampler is None and find_layout(dataset) is not None:
+            shuffle, sampler = False, WindowedSampler(dataset, generator)  # type: ignore[arg-type]
         super().__init__(
             *(dataset, batch_size, shuffle, sampler, batch_sampler, num_workers, collate_fn, pin_memory, drop_last),
             *(timeout, worker_init_fn, multiprocessing_context, generator),
@@ -266,7 +271,7 @@ class DataLoader(torch.utils.data.DataLoader[T]):
 
     def explain(self) -> str:
         """What is fused, what forces pixels and what would help, as text to read. Its form may change."""
-        return Text(explain_loader(self))
+        return Text("\n".join([explain_loader(self), *explain_order(self)]))
 
     def stats(self, *, reset: bool = False) -> Stats:
         """Where the time of the batches so far went, and what holds the loop back. `reset` starts the count again."""
@@ -284,7 +289,8 @@ class DataLoader(torch.utils.data.DataLoader[T]):
         """The next loop goes on from that state. This sets the generators that the loader and its sampler draw from,
         which by default is torch's own, and the sampler's epoch."""
         if (planner := find_planner(self)) is not None:
-            return apply_planned_state(state_dict, self, planner)
+            apply_planned_state(state_dict, self, planner)
+            return recount_lightnings_steps(self, planner)
         state = State.parse(state_dict, self)
         if isinstance(self.dataset, IterableDataset):
             warn_user("DataLoader: an IterableDataset has no indices to go on from, so it starts at its beginning")

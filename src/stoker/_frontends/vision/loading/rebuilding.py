@@ -10,6 +10,7 @@ import torch.utils.data
 
 from stoker._core.callers import warn_user
 from stoker._frontends.vision.loading.options import OWN_OPTIONS, get_own_options
+from stoker._frontends.vision.loading.trainers import follow_sampler, unwrap_batches
 
 _OVERRIDABLE = "__iter__", "__len__", "_get_iterator", "_index_sampler", "_auto_collation"
 
@@ -78,6 +79,8 @@ def _wrap_adapter_init(init: Callable[..., None]) -> Callable[..., None]:
             )
             return
         adapter.base_dataloader = loader = _convert(adapter.base_dataloader, origin)
+        vars(loader)["batch_sampler"] = unwrap_batches(loader.batch_sampler, adapter)
+        loader._adopt_sampler()
         if loader.num_workers and not loader.in_order:
             # accelerate asks for the state after each batch, and this loader has none in the middle of an epoch.
             adapter._update_state_dict, adapter.state_dict = lambda: None, loader.state_dict
@@ -107,7 +110,7 @@ def _keep_iteration(cls: Any) -> None:
         load(adapter, state_dict)
         if _has_state(adapter):
             adapter.dl_state_dict = dict(state_dict)
-            if isinstance(iteration := state_dict.get("_iteration", state_dict["sampler_epoch"]), int):
+            if isinstance(iteration := state_dict.get("_iteration", state_dict.get("sampler_epoch")), int):
                 adapter.iteration = iteration
 
     cls._update_state_dict, cls.load_state_dict = update_with_iteration, load_with_iteration
@@ -118,8 +121,10 @@ def hook_accelerate() -> None:
 
     It is called when the mark is read, so nothing is patched until a library takes one of stoker's loaders apart.
     """
-    adapter = getattr(sys.modules.get("accelerate.data_loader"), "DataLoaderAdapter", None)
+    module = sys.modules.get("accelerate.data_loader")
+    adapter = getattr(module, "DataLoaderAdapter", None)
     if adapter is not None and not hasattr(adapter.__init__, "keeps_engine"):
         adapter.__init__ = _wrap_adapter_init(adapter.__init__)
         if not hasattr(adapter.load_state_dict, "__wrapped__"):
             _keep_iteration(adapter)
+            follow_sampler(vars(module)["DataLoaderStateMixin"])

@@ -1,5 +1,6 @@
 """An epoch's batches as requests: the sampler's indices, and all that their random numbers depend on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -9,6 +10,13 @@ from stoker._core.errors import DataError, DataWarning
 from stoker._core.profile import Totals
 from stoker._frontends.vision.loading.seeding import announce_call, draw_seed, seed_call
 from stoker._lazy.report import Event
+
+_MAX_UPCOMING = 64
+
+
+def thin_out(indices: list[int]) -> list[int]:
+    """Enough of a later batch's indices to tell which blocks it needs."""
+    return indices[:: max(1, -(-len(indices) // _MAX_UPCOMING))]
 
 
 class Request(NamedTuple):
@@ -22,6 +30,7 @@ class Request(NamedTuple):
         is_seeded: False lets the generators of a data set that is called run on, as they do in torch's workers.
         rank: As in a `Place`.
         image_shape: The height and width that the sampler has chosen for this batch's images, if it does that.
+        upcoming: Some indices that will be asked for soon, if the data set has blocks to read ahead.
     """
 
     indices: list[Any]
@@ -32,6 +41,7 @@ class Request(NamedTuple):
     is_seeded: bool = True
     rank: int = 0
     image_shape: tuple[int, int] | None = None
+    upcoming: Sequence[int] = ()
 
     def seed(self, purpose: int, row: int = 0) -> None:
         (seed_call if self.is_seeded else announce_call)(purpose, self.epoch, self.position + row, self.rank)

@@ -112,14 +112,16 @@ def take_planned_state(loader: Any, planner: PlannedBatches) -> PlannedState:
     _check_order(loader)
     sampler, cursor = planner._elastic_sampler, loader._cursor
     # After `set_epoch`, the next loop does not go on from one that was left.
-    is_in_epoch = cursor is not None and cursor.epoch == sampler.epoch
-    epoch, place = (cursor.epoch, cursor.place) if is_in_epoch else sampler._find_start()
-    return PlannedState(describe_planned(loader, planner), epoch, list(place))
+    if cursor is None or cursor.epoch != sampler.epoch:
+        epoch, place = sampler._find_start()
+        return PlannedState(describe_planned(loader, planner), epoch, list(place))
+    cursor.identity = cursor.identity or describe_planned(loader, planner)  # accelerate asks after each batch
+    return PlannedState(cursor.identity, cursor.epoch, list(cursor.place))
 
 
 def apply_planned_state(stored: Any, loader: Any, planner: PlannedBatches) -> None:
     state = PlannedState.parse(stored, loader, planner)
-    planner._elastic_sampler._move_to(state.epoch, tuple(state.place))
+    planner._elastic_sampler._move_to(state.epoch, tuple(state.place), is_loaded=True)
     loader._cursor = None
 
 

@@ -9,6 +9,7 @@ import torch.distributed
 from torch.utils.data import BatchSampler, DistributedSampler, IterableDataset, RandomSampler, SequentialSampler
 
 from stoker._frontends.vision.loading.planned import find_planner
+from stoker._frontends.vision.samplers.windows import WindowedSampler
 
 _SEQUENCES = list, tuple, range, np.ndarray, torch.Tensor
 _ACCELERATES_WRAPPERS = "accelerate.data_loader.BatchSamplerShard", "accelerate.data_loader.SkipBatchSampler"
@@ -45,7 +46,8 @@ def get_sampler_epoch(loader: Any) -> int | None:
 
 
 def _is_torchs(sampler: Any) -> bool:
-    return type(sampler).__module__.startswith("torch.utils.data.")
+    """Or is the one that stands in for torch's, and draws as that does."""
+    return type(sampler) is WindowedSampler or type(sampler).__module__.startswith("torch.utils.data.")
 
 
 def has_plain_samplers(loader: Any) -> bool:

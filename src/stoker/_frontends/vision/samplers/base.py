@@ -4,6 +4,8 @@ A sampler lays an epoch out as *global batches*, which all ranks agree on, and e
 *place* is a few whole numbers that say how far all ranks together have come. It is empty at an epoch's start.
 """
 
+import inspect
+import math
 import operator
 import os
 from collections.abc import Iterator, Sized
@@ -51,6 +53,33 @@ class EpochPlan(Protocol):
         """Where all ranks are after so many steps."""
 
 
+def is_named(value: object, package: str, name: str) -> bool:
+    """Whether it is an instance of a class from a library that stoker does not import."""
+    return any(cls.__name__ == name and cls.__module__.startswith(f"{package}.") for cls in type(value).__mro__)
+
+
+def find_caller(package: str, name: str) -> Any:
+    """The instance of such a class whose method has led to this call, or None."""
+    frame = inspect.currentframe()
+    while frame is not None:
+        is_there = str(frame.f_globals.get("__name__")).startswith(f"{package}.")
+        if is_there and is_named(owner := frame.f_locals.get("self"), package, name):
+            return owner
+        frame = frame.f_back
+    return None
+
+
+def check_whole_number(name: str, value: Any, least: float = -math.inf) -> int:
+    """NumPy's and torch's integers count, as a checkpoint or a broadcast gives them."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be a whole number, but is {value!r}") from None
+    if number < least:
+        raise ValueError(f"{name} must be at least {least}, but is {number}")
+    return number
+
+
 def _read_variable(name: str) -> int:
     if not (text := os.environ[name].strip()).isdecimal():
         raise ValueError(f"the environment variable {name} must be a whole number, but is {text!r}")
@@ -78,9 +107,9 @@ class BaseElasticSampler(DistributedSampler[Any]):
         with annotate_call(type(self).__name__):
             if isinstance(dataset, IterableDataset) or not isinstance(dataset, Sized):
                 raise TypeError(f"the data set must have indices and a length, but is a {type(dataset).__name__}")
-            self._num_replicas = options.check("num_replicas", num_replicas, options.Count)
-            self._rank = options.check("rank", rank, options.Size)
-            self.seed = operator.index(options.check("seed", seed, int))
+            self._num_replicas = None if num_replicas is None else check_whole_number("num_replicas", num_replicas, least=1)
+            self._rank = None if rank is None else check_whole_number("rank", rank, least=0)
+            self.seed = check_whole_number("seed", seed)
             self.shuffle = bool(options.check("shuffle", shuffle, bool))
             self.drop_last = bool(options.check("drop_last", drop_last, bool))
             if num_replicas is not None and rank is not None:
@@ -89,7 +118,7 @@ class BaseElasticSampler(DistributedSampler[Any]):
         self.epoch = 0
         self._place: Place = ()  # where loops over this epoch start
         self._steps = 0  # how far the last loop since `set_epoch` has come
-        self._has_ended = False
+        self._has_ended = self._is_loaded = False
 
     def _find_ranks(self) -> tuple[int, int]:
         count, rank = self._num_replicas, self._rank
@@ -121,17 +150,17 @@ class BaseElasticSampler(DistributedSampler[Any]):
         If a state from that epoch has been loaded, the loop still goes on from there.
         """
         with annotate_call(f"{type(self).__name__}.set_epoch"):
-            epoch = operator.index(options.check("epoch", epoch, options.Size))
+            epoch = check_whole_number("epoch", epoch, least=0)
         next_epoch, place = self._find_start()
-        if place and epoch < next_epoch:
+        if self._is_loaded and epoch < next_epoch:
             warn_user(
                 f"{type(self).__name__}: set_epoch({epoch}) drops the state that was loaded, which is from epoch "
                 f"{next_epoch}. To resume, start the loop over epochs at sampler.epoch"
             )
         self._move_to(epoch, place if epoch == next_epoch else ())
 
-    def _move_to(self, epoch: int, place: Place) -> None:
-        vars(self).update(epoch=epoch, _place=place, _steps=0, _has_ended=False)
+    def _move_to(self, epoch: int, place: Place, *, is_loaded: bool = False) -> None:
+        vars(self).update(epoch=epoch, _place=place, _steps=0, _has_ended=False, _is_loaded=is_loaded)
 
     def _find_start(self) -> tuple[int, Place]:
         """Where the next loop starts."""
@@ -146,6 +175,15 @@ class BaseElasticSampler(DistributedSampler[Any]):
             )
         self._move_to(*(start := self._find_start()))
         return start
+
+    def _begin_plain_loop(self) -> tuple[int, Place]:
+        """For a loader that iterates over the sampler."""
+        if self.num_replicas > 1 and getattr(find_caller("accelerate", "BatchSamplerShard"), "num_processes", 1) > 1:
+            raise ValueError(
+                f"{type(self).__name__} gives each rank its own samples, and accelerate would share those out again. "
+                "Use stoker.DataLoader, or do not pass this loader to prepare()"
+            )
+        return self._begin_loop()
 
     def _note_progress(self, epoch: int, steps: int, has_ended: bool) -> None:
         if epoch == self.epoch:
@@ -169,6 +207,11 @@ class PlannedBatches:
         assert isinstance(self, BaseElasticSampler)
         return self
 
+    @property
+    def num_processes(self) -> int:
+        """The number of ranks, under the name by which accelerate finds the global batch size."""
+        return self._elastic_sampler.num_replicas
+
     def _plan(self, epoch: int, place: Place) -> EpochPlan:
         """Raises `ValueError` for a place that none of its plans could have given."""
         raise NotImplementedError
@@ -179,7 +222,7 @@ class PlannedBatches:
 
     def __iter__(self) -> Iterator[list[int]]:
         sampler = self._elastic_sampler
-        epoch, place = sampler._begin_loop()
+        epoch, place = sampler._begin_plain_loop()
         plan = self._plan(epoch, place)
         for step in range(len(plan)):
             indices = plan.get_batch(step).indices

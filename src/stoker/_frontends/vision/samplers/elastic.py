@@ -2,8 +2,8 @@
 
 import math
 import numbers
-from collections.abc import Iterator, Sequence, Sized
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence, Sized
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,15 @@ from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.callers import annotate_call
 from stoker._core.stored import stored_as
-from stoker._frontends.vision.samplers.base import BaseElasticSampler, Place, PlannedBatches, RankBatch
+from stoker._frontends.vision.samplers.base import BaseElasticSampler, Place, PlannedBatches, RankBatch, check_whole_number
 from stoker._frontends.vision.samplers.mixture import Mixture
 from stoker._frontends.vision.samplers.steps import Steps
-from stoker._io.readers.sampling import permute
+from stoker._frontends.vision.samplers.windows import Layout, find_layout, shuffle_pass
 from stoker._runtime import options
 
 _CHUNK = 256  # so many indices are looked up at once for a loader that takes them one by one
 _POOL_SIZE = 512
+_NEIGHBOURS = 128
 _POOL_SPAN = 1024  # global batches that start within so many positions share their substitutes
 
 
@@ -44,8 +45,8 @@ def _list_sizes(dataset: ConcatDataset[Any]) -> list[int]:
     return np.diff(dataset.cumulative_sizes, prepend=0).tolist()  # type: ignore[no-any-return]
 
 
-def _pick_shuffled(key: int, size: int, number: int, slots: Array) -> Array:
-    return permute(_native.derive_key(key, number), slots, size)
+def _pick_shuffled(shuffle: Callable[[int, Array], Array], key: int, number: int, slots: Array) -> Array:
+    return shuffle(_native.derive_key(key, number), slots)
 
 
 def _pick_in_order(number: int, slots: Array) -> Array:
@@ -89,7 +90,7 @@ class ElasticSampler(BaseElasticSampler):
         with annotate_call(type(self).__name__):
             self.pad = bool(options.check("pad", pad, bool))
             self.weights = None if weights is None else _check_weights(weights, dataset)
-            self.epoch_size: int | None = options.check("epoch_size", epoch_size, options.Count)
+            self.epoch_size = None if epoch_size is None else check_whole_number("epoch_size", epoch_size, least=1)
             if epoch_size and not len(dataset):
                 raise ValueError(f"epoch_size is {epoch_size}, but the data set is empty")
 
@@ -102,9 +103,9 @@ class ElasticSampler(BaseElasticSampler):
         """
         if start is not None:
             with annotate_call(f"{type(self).__name__}.set_epoch"):
-                if (start := options.check("start", start, options.Size)) > self._size:
+                if (start := check_whole_number("start", start, least=0)) > self._size:
                     raise ValueError(f"start is {start}, but an epoch has only {self._size} samples")
-                self._move_to(options.check("epoch", epoch, options.Size), (start,) if start else ())
+                self._move_to(check_whole_number("epoch", epoch, least=0), (start,) if start else ())
         super().set_epoch(epoch)
 
     @property
@@ -124,24 +125,35 @@ class ElasticSampler(BaseElasticSampler):
     def _describe(self) -> dict[str, Any]:
         shares = self.weights and [float(f"{weight / sum(self.weights):.12g}") for weight in self.weights]
         parts = self.weights and _list_sizes(self.dataset)
-        return super()._describe() | {"weights": shares, "sizes of parts": parts, "epoch_size": self._size}
+        windows = " ".join(layout.describe() for layout in self._find_layouts() if layout)
+        own = {"weights": shares, "sizes of parts": parts, "epoch_size": self._size}
+        return super()._describe() | own | {"window_bytes or other row groups": windows}
 
-    def _make_order(self) -> Mixture:
+    def _find_layouts(self) -> list[Layout | None]:
+        parts = self.dataset.datasets if self.weights else [self.dataset]
+        return [find_layout(part) if self.shuffle else None for part in parts]
+
+    @property
+    def _has_streams(self) -> bool:
+        """Streams follow the global batch size. That may change between epochs, so a pass must not outlast one."""
+        return not self.weights and self._size == len(self.dataset)
+
+    def _make_order(self, layouts: list[Layout | None], width: int) -> Mixture:
         sizes = _list_sizes(self.dataset) if self.weights else [len(self.dataset)]
         keys = (_native.derive_key(self._derive_key("order"), part) for part in range(len(sizes)))
         picks = [
-            partial(_pick_shuffled, key, size) if self.shuffle else _pick_in_order
-            for key, size in zip(keys, sizes, strict=True)
+            partial(_pick_shuffled, shuffle_pass(size, layout, width), key) if self.shuffle else _pick_in_order
+            for key, size, layout in zip(keys, sizes, layouts, strict=True)
         ]
         return Mixture(sizes, self.weights or [1], picks, self._size, self._derive_key("turns"))
 
     def __len__(self) -> int:
         """How many indices iterating over a whole epoch gives on this rank."""
-        return len(_Plan(self, self.epoch, (), 1, False))
+        return len(_Plan(self, self.epoch, (), None, False))
 
     def __iter__(self) -> Iterator[int]:
-        epoch, place = self._begin_loop()
-        plan = _Plan(self, epoch, place, 1, False)
+        epoch, place = self._begin_plain_loop()
+        plan = _Plan(self, epoch, place, None, False)
         for first in range(0, count := len(plan), _CHUNK):
             steps = np.arange(first, min(first + _CHUNK, count))
             indices = plan.pick(plan.start + steps * plan.steps.num_replicas + plan.rank)
@@ -155,17 +167,35 @@ class ElasticSampler(BaseElasticSampler):
 
 
 class _Plan:
-    """An `EpochPlan` whose place is the number of positions that have been delivered."""
+    """An `EpochPlan` whose place is the number of positions that have been delivered.
 
-    def __init__(self, sampler: ElasticSampler, epoch: int, place: Place, batch_size: int, drop_last: bool) -> None:
-        self.start, self._size, self._epoch = sum(place), sampler._size, epoch
-        if len(place) > 1 or self.start > self._size:
+    If the order has streams, a second number is the global batch size for which the epoch was laid out.
+
+    Args:
+        batch_size: None for a loader that takes single indices, and does not tell its batch size.
+    """
+
+    def __init__(
+        self, sampler: ElasticSampler, epoch: int, place: Place, batch_size: int | None, drop_last: bool
+    ) -> None:
+        self._sampler, self._size, self._epoch = sampler, sampler._size, epoch
+        self.start, *width = place or (0,)
+        if self.start > self._size or len(width) > 1 or 0 in width:
             raise ValueError(f"an epoch of {self._size} samples has no place {list(place)}")
         count, self.rank = sampler._find_ranks()
-        self.steps = Steps(self._size - self.start, count, batch_size, drop_last or sampler.drop_last, sampler.pad)
-        self._order = sampler._make_order()
+        drop_last = drop_last or sampler.drop_last
+        self.steps = Steps(self._size - self.start, count, batch_size or 1, drop_last, sampler.pad)
+        self._width = (width or [self.steps.global_size if batch_size else 1])[0] if sampler._has_streams else 1
         self._pool_key = _native.derive_key(sampler._derive_key("pools"), epoch)
-        self._pool: tuple[int, list[int]] = -1, []
+        self._pool: tuple[object, list[int]] = None, []
+
+    @cached_property
+    def _layouts(self) -> list[Layout | None]:
+        return self._sampler._find_layouts()
+
+    @cached_property
+    def _order(self) -> Mixture:
+        return self._sampler._make_order(self._layouts, self._width)
 
     def __len__(self) -> int:
         return self.steps.count_steps(self.rank)
@@ -180,13 +210,17 @@ class _Plan:
         return RankBatch(self.pick(np.arange(first, first + len(positions))), first)
 
     def list_substitutes(self, step: int, widely: bool) -> list[int]:
-        if (span := (self.start + self.steps.find_start(step)) // _POOL_SPAN) != self._pool[0]:
+        position = self.start + self.steps.find_start(step)
+        if not widely and any(self._layouts):  # their blocks have been read already, at least by some rank
+            return self.pick(np.arange(position, min(position + _NEIGHBOURS, self._size)))
+        if (span := position // _POOL_SPAN) != self._pool[0]:
             self._pool = span, self._order.draw(_POOL_SIZE, _native.derive_key(self._pool_key, span)).tolist()
         return self._pool[1]
 
     def find_place(self, steps: int) -> Place:
-        position = self.start + self.steps.find_start(steps)
-        return (position,) if position else ()
+        if not (position := self.start + self.steps.find_start(steps)):
+            return ()
+        return (position, self._width) if self._width > 1 and any(self._layouts) else (position,)
 
 
 @stored_as("samplers/global batches")
