@@ -107,7 +107,9 @@ class BaseElasticSampler(DistributedSampler[Any]):
         with annotate_call(type(self).__name__):
             if isinstance(dataset, IterableDataset) or not isinstance(dataset, Sized):
                 raise TypeError(f"the data set must have indices and a length, but is a {type(dataset).__name__}")
-            self._num_replicas = None if num_replicas is None else check_whole_number("num_replicas", num_replicas, least=1)
+            self._num_replicas = (
+                None if num_replicas is None else check_whole_number("num_replicas", num_replicas, least=1)
+            )
             self._rank = None if rank is None else check_whole_number("rank", rank, least=0)
             self.seed = check_whole_number("seed", seed)
             self.shuffle = bool(options.check("shuffle", shuffle, bool))

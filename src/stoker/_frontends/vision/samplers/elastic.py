@@ -13,7 +13,13 @@ from stoker import _native
 from stoker._core.batch import Array
 from stoker._core.callers import annotate_call
 from stoker._core.stored import stored_as
-from stoker._frontends.vision.samplers.base import BaseElasticSampler, Place, PlannedBatches, RankBatch, check_whole_number
+from stoker._frontends.vision.samplers.base import (
+    BaseElasticSampler,
+    Place,
+    PlannedBatches,
+    RankBatch,
+    check_whole_number,
+)
 from stoker._frontends.vision.samplers.mixture import Mixture
 from stoker._frontends.vision.samplers.steps import Steps
 from stoker._frontends.vision.samplers.windows import Layout, find_layout, shuffle_pass
