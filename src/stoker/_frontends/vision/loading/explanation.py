@@ -20,13 +20,18 @@ from stoker._frontends.vision.loading.indices import list_members
 from stoker._frontends.vision.loading.requests import Request
 from stoker._frontends.vision.loading.samplers import list_samplers
 from stoker._frontends.vision.loading.workers import TorchWorkers
+from stoker._frontends.vision.samplers.elastic import ElasticSampler, GlobalBatchSampler
+from stoker._frontends.vision.samplers.windows import WindowedSampler
 from stoker._lazy.report import Event
 from stoker._lazy.tracers import GraphBreak
 
 _PROBED_SAMPLES = 8
 _PROBE_TIMEOUT = 60
 # These give positions in the data set. Asking a sampler for its indices could change it.
-_PLAIN_SAMPLERS = (BatchSampler, DistributedSampler, RandomSampler, SequentialSampler, WeightedRandomSampler)
+_PLAIN_SAMPLERS = (
+    *(BatchSampler, DistributedSampler, RandomSampler, SequentialSampler, WeightedRandomSampler),
+    *(ElasticSampler, GlobalBatchSampler, WindowedSampler),
+)
 _TITLES = {
     "fused": "Fused into one program each:",
     "forced": "Forced pixels to be computed:",

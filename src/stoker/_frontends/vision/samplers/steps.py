@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
+from stoker._core.batch import Array
+
 
 @dataclass(frozen=True)
 class Steps:
@@ -45,6 +49,12 @@ class Steps:
         """How many positions the steps before it have covered."""
         full, sizes = self._tail
         return min(step, full) * self.global_size + sum(sizes[: max(0, step - full)])
+
+    def list_starts(self) -> Array:
+        """`find_start` of each step, and then the end."""
+        full, sizes = self._tail
+        starts = np.arange(full + 1) * self.global_size
+        return np.append(starts, starts[-1] + np.cumsum(sizes, dtype=np.int64))
 
     def find_positions(self, step: int, rank: int) -> range:
         start = self.find_start(step)
