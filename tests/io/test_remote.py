@@ -150,9 +150,9 @@ def test_what_is_missing_is_named(store, request, folder):
 
 
 @pytest.mark.slow
-def test_s3_takes_the_direct_requests_and_wrong_credentials_are_no_bad_sample(s3, monkeypatch):
+def test_s3_needs_no_fsspec_and_wrong_credentials_are_no_bad_sample(s3, monkeypatch):
     def refuse(*arguments, **options):
-        raise AssertionError("the direct request was not accepted")
+        raise AssertionError("the request went through fsspec")
 
     def read():
         return everything(pipeline("file", options={"on_error": "skip"}, file_root=f"{s3}/loose", files=[ODD_NAME]))
@@ -163,21 +163,6 @@ def test_s3_takes_the_direct_requests_and_wrong_credentials_are_no_bad_sample(s3
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "another-dummy")
     with pytest.raises(ConnectionError, match="SignatureDoesNotMatch"):
         read()
-
-
-@pytest.mark.parametrize("token", [None, "a-session"])
-def test_signatures_are_botocores(token):
-    from stoker._io.remote.fast_paths import sign_headers
-
-    credentials = require("botocore.credentials").Credentials("user", "password", token)
-    ours = dict(line.split(":", 1) for line in sign_headers("h:1", "/a%20b", "eu-west-1", credentials).splitlines())
-    proof = ours.pop("Authorization")
-    request = require("botocore.awsrequest").AWSRequest("GET", "https://h:1/a%20b", ours)
-    request.context["timestamp"] = ours["x-amz-date"]
-    signer = require("botocore.auth").S3SigV4Auth(credentials, "s3", "eu-west-1")
-    expected = signer.signature(signer.string_to_sign(request, signer.canonical_request(request)), request)
-    assert proof.endswith(f"Signature={expected}")
-    assert ours.get("x-amz-security-token") == token
 
 
 @pytest.mark.slow
@@ -227,7 +212,7 @@ def one_file(web, **options):
 def test_faults_are_retried_and_never_skipped(web, fault, monkeypatch):
     monkeypatch.setenv("STOKER_REMOTE_TIMEOUT", "1" if fault == "stall" else "60")
     monkeypatch.setenv("STOKER_REMOTE_ATTEMPTS", "2")
-    faulty = 1 if fault == "stall" else 2  # a direct request that fails is made again through fsspec
+    faulty = 1
     web.interfere = lambda handler: len(web.requests) <= faulty and not FAULTS[fault](handler)
     pipe = one_file(web, on_error="skip")
     assert pipe.run()[0].at(0).tobytes() == b"\1" * 30_000

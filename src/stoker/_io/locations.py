@@ -3,8 +3,9 @@
 import collections
 import os
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -12,7 +13,11 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+_URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;="
+_PASSWORD = re.compile(r"(?<=://)[^/\s]+@")
+_SECRET_PARAMETER = re.compile(r"([?&][\w-]*(?:sig|signature|token|credential|key|secret|password)=)[^&\s'\"]+", re.I)
 _MAX_CONCURRENT_CALLS = 16
+_this_thread = threading.local()
 
 
 def is_url(location: str | bytes) -> bool:
@@ -21,6 +26,20 @@ def is_url(location: str | bytes) -> bool:
 
 def is_web_url(location: str) -> bool:
     return location.startswith(("http://", "https://"))
+
+
+def get_origin(url: str) -> str:
+    return "/".join(url.split("/", 3)[:3])
+
+
+def quote_web_url(url: str | bytes) -> str:
+    """Quotes spaces and the like. What is quoted already stays as it is."""
+    return quote(os.fsencode(url), _URL_PUNCTUATION)
+
+
+def hide_credentials(text: str) -> str:
+    """For messages: blanks out the user, the password and the signature in each URL."""
+    return _SECRET_PARAMETER.sub(r"\1***", _PASSWORD.sub("***@", text)) if "://" in text else text
 
 
 def join_location(folder: str | bytes, name: str | bytes) -> str:
@@ -40,7 +59,8 @@ def map_concurrently(function: Callable[[T], R], items: Iterable[T], remote: boo
     if not remote:
         yield from map(function, items)
         return
-    threads = ThreadPoolExecutor(_MAX_CONCURRENT_CALLS, "stoker-index")
+    abandoned = threading.Event()
+    threads = ThreadPoolExecutor(_MAX_CONCURRENT_CALLS, "stoker-index", setattr, (_this_thread, "abandoned", abandoned))
     started: collections.deque[Future[R]] = collections.deque()
     try:
         for item in items:
@@ -50,4 +70,11 @@ def map_concurrently(function: Callable[[T], R], items: Iterable[T], remote: boo
         while started:
             yield started.popleft().result()
     finally:
+        abandoned.set()
         threads.shutdown(wait=False, cancel_futures=True)
+
+
+def raise_if_abandoned() -> None:
+    """Ends a call of `map_concurrently` whose result nobody awaits, as after Ctrl-C. The exit would wait for it."""
+    if (abandoned := getattr(_this_thread, "abandoned", None)) and abandoned.is_set():
+        raise CancelledError

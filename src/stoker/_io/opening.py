@@ -12,7 +12,7 @@ def open_binary(location: str) -> io.BufferedReader:
         return retry_briefly(lambda: open(location, "rb"))
     from stoker._io.remote import files
 
-    return io.BufferedReader(files.RemoteFile(location))
+    return io.BufferedReader(files.RemoteDocument(location))
 
 
 def exists(location: str) -> bool:

@@ -1,6 +1,5 @@
 """Fetches the remote rows of a batch, all at once."""
 
-import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -8,10 +7,8 @@ import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array
-from stoker._core.trouble import raise_if_machine_trouble
-from stoker._io.remote.direct import get_version
-from stoker._io.remote.faults import UnreachableError
-from stoker._io.remote.store import Store, get_origin, get_store, run_on_loop
+from stoker._io.remote.fetching import fetch
+from stoker._io.remote.store import Read
 
 # Ranges this close share a request: the members of one sample, or the records of a reader that does not shuffle.
 _MAX_GAP = 1 << 14
@@ -25,6 +22,7 @@ class _Request:
     rows: list[int]
     start: int | None = None
     end: int | None = None
+    is_loose: bool = False
 
 
 @dataclass
@@ -52,7 +50,9 @@ def _plan_range_requests(urls: Mapping[int, str], offsets: list[int], sizes: Arr
         if (length := int(result.lengths[row])) <= 0:
             continue
         end, last = start + length, requests[-1] if requests else _Request("", [])
-        if end > sizes[row]:
+        if sizes[row] < 0:
+            requests.append(_Request(url, [row], start, end, is_loose=True))
+        elif end > sizes[row]:
             needed = f"{length} are needed from offset {start}"
             result.fail(row, f"the file is truncated: it has {sizes[row]} bytes, but {needed}")
         elif last.url == url and start <= (last.end or 0) + _MAX_GAP and end - (last.start or 0) <= _MAX_REQUEST_BYTES:
@@ -63,31 +63,13 @@ def _plan_range_requests(urls: Mapping[int, str], offsets: list[int], sizes: Arr
     return requests
 
 
-async def _fetch(store: Store, request: _Request) -> Array | str:
-    try:
-        return await store.read(request.url, request.start, request.end)
-    except UnreachableError:
-        raise
-    except OSError as error:
-        raise_if_machine_trouble(error, request.url)
-        return f"the file cannot be read: {error.strerror}"
-
-
-async def _fetch_all(stores: list[Store], requests: list[_Request]) -> list[Array | str]:
-    tasks = [asyncio.ensure_future(_fetch(*pair)) for pair in zip(stores, requests, strict=True)]
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()
-
-
 def download(
     urls: Mapping[int, str], rows: int, poll: Callable[[], None], ranges: tuple[Array, ...] | None = None
 ) -> Download:
     """Fetches the rows in `urls`. Without `ranges`, it fetches whole files.
 
     `ranges` are offsets, lengths, the files' sizes, and an array that receives the versions that come with the answers.
+    A size of -1 is unknown. Such a range is cut where its file ends, and the result has the length that came.
     """
     offsets, lengths, sizes, versions = ranges or (np.zeros(rows, np.int64), np.full(rows, -1), _NOTHING, _NOTHING)
     result, starts = Download(np.zeros(rows, np.int64), offsets.copy(), lengths.copy()), offsets.tolist()
@@ -96,18 +78,21 @@ def download(
         requests = _plan_range_requests(urls, starts, sizes, result)
     else:
         requests = [_Request(url, [row]) for row, url in urls.items()]
-    origins = [get_origin(request.url) for request in requests]
-    stores = {origin: get_store(origin) for origin in set(origins)}
-    responses = run_on_loop(_fetch_all([stores[origin] for origin in origins], requests), poll) if requests else []
+    responses = fetch([Read(each.url, each.start, each.end, each.is_loose) for each in requests], poll)
     for request, response in zip(requests, responses, strict=True):
+        if isinstance(response, OSError):
+            for row in request.rows:
+                result.fail(row, f"the file cannot be read: {response.strerror}")
+            continue
+        data, start, status = response
+        result.owners.append(data)
         for row in request.rows:
-            if isinstance(response, str):
-                result.fail(row, response)
-            elif len(response):
-                result.owners.append(response)
-                if ranges:
-                    versions[row] = get_version(response)
-                result.fetched[row] = _native.address_of(response) + starts[row] - (request.start or 0)
-            if request.start is None and not isinstance(response, str):
-                result.lengths[row] = len(response)
+            skipped = starts[row] - start
+            if ranges:
+                versions[row] = status.digest()
+                result.lengths[row] = min(lengths[row], max(len(data) - skipped, 0))
+            else:
+                result.lengths[row] = len(data)
+            if skipped < len(data):
+                result.fetched[row] = _native.address_of(data) + skipped
     return result

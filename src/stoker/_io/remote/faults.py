@@ -1,27 +1,37 @@
-"""Tells a file's own faults from those of the network, which must never pass for a bad sample."""
+"""Tells a file's own faults from those of the network, which must never pass for a bad sample, and retries those."""
 
+import email.utils
 import errno
 import math
 import os
+import random
+import time
 from typing import NamedTuple
 
 from stoker._core.display import escape_controls
+from stoker._core.trouble import raise_if_machine_trouble
+from stoker._io.locations import hide_credentials
 
+ERRNO_OF_STATUS = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
+# S3 gives 403 or 400 for these too, but they hold for every file.
+BAD_CREDENTIALS = {
+    "InvalidAccessKeyId",
+    "SignatureDoesNotMatch",
+    "RequestTimeTooSkewed",
+    "AuthorizationHeaderMalformed",
+}
+BAD_CREDENTIALS |= {"ExpiredToken", "InvalidToken", "InvalidTokenId", "InvalidClientTokenId", "TokenRefreshRequired"}
+BAD_CREDENTIALS |= {"InvalidSecurity", "AccountProblem", "NotSignedUp", "AllAccessDisabled"}
+IGNORES_RANGES = "it cannot be read in parts: its server ignores range requests"
+
+_SHORTAGES = {errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS}
 # By name, so that no client library has to be imported.
 _NETWORK_ERRORS = {"OSError", "ClientError", "HTTPClientError", "ConnectionError", "IncompleteReadError", "HttpError"}
-_NETWORK_ERRORS |= {"ReadTimeoutError", "ResponseStreamingError"}
-_ERRNO_OF_STATUS = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
-_ERRNO_OF_KIND: dict[type, int] = {
-    FileNotFoundError: errno.ENOENT,
-    PermissionError: errno.EACCES,
-    IsADirectoryError: errno.EISDIR,
-    NotADirectoryError: errno.ENOTDIR,
-}
-# S3 gives 403 or 400 for these too, but they hold for every file.
-_BAD_CREDENTIALS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "RequestTimeTooSkewed", "ExpiredToken"}
-_SHORTAGES = {errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS}
+_NETWORK_ERRORS |= {"ReadTimeoutError", "ResponseStreamingError", "TransportError", "CredentialRetrievalError"}
+_NETWORK_ERRORS |= {"ServiceRequestError", "ServiceResponseError", "DecodingError"}
 _MAX_WRAPPERS = 8
-TRUNCATED = "it was truncated after it had been indexed"
+_FIRST_PAUSE, _MAX_PAUSE, _MAX_RETRY_AFTER = 0.2, 20.0, 300.0
+_JITTER = random.SystemRandom()  # forked workers must not retry in step
 
 
 class UnreachableError(ConnectionError):
@@ -31,13 +41,23 @@ class UnreachableError(ConnectionError):
         return str(self.strerror or self.args[0])
 
 
-class RetryPolicy(NamedTuple):
-    seconds: float
+class AttemptError(Exception):
+    """One attempt has failed, and not by the file's fault. `retry_after` is the header of that name."""
+
+    def __init__(self, cause: str, *, may_pass: bool = True, retry_after: str = "") -> None:
+        super().__init__(cause)
+        self.may_pass, self.retry_after = may_pass, retry_after
+
+
+class Limits(NamedTuple):
+    seconds: float  # of silence
     attempts: int
+    requests: int  # at once, to one origin
 
     @classmethod
-    def from_environment(cls) -> "RetryPolicy":
-        return cls(_read_positive("STOKER_REMOTE_TIMEOUT", 60), math.ceil(_read_positive("STOKER_REMOTE_ATTEMPTS", 8)))
+    def from_environment(cls) -> "Limits":
+        counts = _read_positive("STOKER_REMOTE_ATTEMPTS", 8), _read_positive("STOKER_REMOTE_REQUESTS", 96)
+        return cls(_read_positive("STOKER_REMOTE_TIMEOUT", 60), *map(math.ceil, counts))
 
 
 def _read_positive(name: str, default: float) -> float:
@@ -49,37 +69,46 @@ def _read_positive(name: str, default: float) -> float:
     raise ValueError(f"the environment variable {name} must be a positive number, not {os.environ[name]!r}")
 
 
-def _unwrap(error: BaseException) -> BaseException:
-    """fsspec's HTTP back end reports whatever fails as a missing file, and s3fs wraps botocore's errors."""
-    return error.__cause__ or error if type(error) in (FileNotFoundError, PermissionError, OSError) else error
+def choose_pause(url: str, error: AttemptError, attempt: int, limits: Limits) -> float:
+    """The seconds to wait after a failed attempt, of which the first is 1. Raises if there is to be no other."""
+    if attempt < limits.attempts and error.may_pass:
+        pause = min(_FIRST_PAUSE * 2.0 ** min(attempt - 1, 20), _MAX_PAUSE) * _JITTER.uniform(0.5, 1)
+        return pause + min(_parse_retry_after(error.retry_after), _MAX_RETRY_AFTER)
+    if shortage := find_shortage(error.__cause__):
+        raise_if_machine_trouble(shortage, hide_credentials(url))
+    raise make_unreachable_error(url, str(error), attempt) from None
 
 
-def _get_status(error: BaseException) -> int | None:
-    if isinstance(response := getattr(error, "response", None), dict):
-        status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
-    else:
-        status = getattr(error, "status", None) or getattr(error, "code", None)
-    return status if isinstance(status, int) else None
+def make_unreachable_error(url: str, cause: str, attempts: int = 1) -> UnreachableError:
+    tries = f" in {attempts} attempts" if attempts > 1 else ""
+    return UnreachableError(errno.EIO, escape_controls(hide_credentials(f"{url} could not be fetched{tries}: {cause}")))
 
 
-def _get_s3_code(error: BaseException) -> str | None:
-    response = getattr(error, "response", None)
-    return response.get("Error", {}).get("Code") if isinstance(response, dict) else None
+def make_file_error(number: int) -> OSError:
+    return OSError(number, "it is a folder" if number == errno.EISDIR else os.strerror(number))
 
 
-def to_file_error(error: Exception, package: str | None) -> OSError | None:
-    """The error that a local file would raise for this fault, if any. `package` is the library that raised it."""
-    origin = _unwrap(error)
-    if _get_s3_code(origin) in _BAD_CREDENTIALS:
-        return None
-    status = _get_status(origin)
-    if status == 416:
-        return OSError(errno.EINVAL, TRUNCATED)
-    number = _ERRNO_OF_STATUS.get(status or 0)
-    if package == "gcsfs" and type(origin) is OSError and origin.errno is None and origin.__context__ is None:
-        number = errno.EACCES  # it gives 403 as a bare OSError, while one from the network has a number or a context
-    number = number or _ERRNO_OF_KIND.get(type(origin))
-    return OSError(number, os.strerror(number)) if number else None
+def make_truncation_error() -> OSError:
+    return OSError(errno.EINVAL, "it was truncated after it had been indexed")
+
+
+def _parse_retry_after(value: str) -> float:
+    try:
+        return max(0.0, float(value))
+    except ValueError:
+        return max(0.0, parse_date(value) - time.time())
+
+
+def parse_date(value: str) -> float:
+    """An HTTP date in seconds since 1970, or 0."""
+    try:
+        return email.utils.parsedate_to_datetime(value).timestamp()
+    except (ValueError, OverflowError):
+        return 0.0
+
+
+def is_transient_status(status: int) -> bool:
+    return status in (408, 429) or status >= 500
 
 
 def find_shortage(error: BaseException | None) -> BaseException | None:
@@ -91,18 +120,41 @@ def find_shortage(error: BaseException | None) -> BaseException | None:
     return None
 
 
-def is_transient(error: Exception) -> bool:
-    origin = _unwrap(error)
-    if (status := _get_status(origin)) and status >= 400:
-        return status in (408, 429) or status >= 500 or _get_s3_code(origin) == "RequestTimeout"
-    names = {kind.__name__ for kind in type(origin).__mro__}
-    return bool(names & _NETWORK_ERRORS) and "SSLCertVerificationError" not in names
+def unwrap(error: BaseException) -> BaseException:
+    """fsspec's HTTP and Hugging Face back ends report much as a missing file, and s3fs wraps botocore's errors."""
+    for _ in range(_MAX_WRAPPERS):
+        if error.__cause__ is None or type(error) not in (FileNotFoundError, PermissionError, OSError):
+            break
+        error = error.__cause__
+    return error
 
 
-def make_unreachable_error(url: str, error: Exception, attempts: int, seconds: float) -> UnreachableError:
-    origin = _unwrap(error)
-    cause = str(origin) or (f"no answer within {seconds:g} s" if isinstance(origin, TimeoutError) else "")
-    tries = f" in {attempts} attempts" if attempts > 1 else ""
-    return UnreachableError(
-        errno.EIO, escape_controls(f"{url} could not be fetched{tries}: {type(origin).__name__}: {cause}")
-    )
+def get_status(error: BaseException) -> int:
+    """The HTTP status in a library's exception, or 0."""
+    if isinstance(response := getattr(error, "response", None), dict):
+        found = [response.get("ResponseMetadata", {}).get("HTTPStatusCode")]
+    else:
+        found = [
+            getattr(owner, name, None) for owner in (error, response) for name in ("status", "status_code", "code")
+        ]
+    return next((status for status in found if isinstance(status, int)), 0)
+
+
+def get_s3_code(error: BaseException) -> str | None:
+    response = getattr(error, "response", None)
+    return response.get("Error", {}).get("Code") if isinstance(response, dict) else None
+
+
+def to_attempt_error(error: BaseException) -> AttemptError:
+    """For what a vendor's library has raised."""
+    origin = unwrap(error)
+    if (status := get_status(origin)) >= 400:
+        may_pass = is_transient_status(status) or get_s3_code(origin) == "RequestTimeout"
+    else:
+        names = {kind.__name__ for kind in type(origin).__mro__}
+        may_pass = bool(names & _NETWORK_ERRORS or find_shortage(error)) and "CERTIFICATE_VERIFY" not in str(origin)
+    headers = getattr(origin, "headers", None) or getattr(getattr(origin, "response", None), "headers", None) or {}
+    cause = f"{type(origin).__name__}: {origin}"
+    result = AttemptError(cause, may_pass=may_pass, retry_after=headers.get("Retry-After", ""))
+    result.__cause__ = error
+    return result

@@ -1,16 +1,19 @@
 """Remote files and folders, for making indexes. Each call waits for its answer."""
 
 import io
-from collections.abc import Callable
-from typing import Any, NamedTuple
-from urllib.parse import unquote
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from stoker._core.batch import Array
-from stoker._io.locations import is_web_url, join_location
-from stoker._io.remote.direct import get_version
-from stoker._io.remote.store import get_origin, get_store, run_on_loop
+from stoker._io.locations import join_location
+from stoker._io.remote.faults import make_unreachable_error
+from stoker._io.remote.fetching import examine, fetch
+from stoker._io.remote.registry import get_store
+from stoker._io.remote.store import Content, Read, Status
+
+T = TypeVar("T")
 
 _FIRST_BLOCK, _MAX_BLOCK = 1 << 16, 1 << 23
 # Downloading this many bytes takes about as long as one more request.
@@ -20,39 +23,50 @@ _WORTH_A_REQUEST = 1 << 20
 class Entry(NamedTuple):
     """The remote counterpart of `os.DirEntry`."""
 
+    parent: str
     name: str
-    path: str
     folder: bool
+
+    @property
+    def path(self) -> str:
+        return join_location(self.parent, self.name)
 
     def is_dir(self) -> bool:
         return self.folder
 
 
-def list_entries(folder: str) -> list[Entry]:
-    found = run_on_loop(get_store(get_origin(folder)).list_entries(folder))
-    if is_web_url(folder):
-        found = [(unquote(name, errors="surrogateescape"), is_folder) for name, is_folder in found]
-    return [
-        Entry(name, join_location(folder, name), is_folder) for name, is_folder in found if not {"/", "\0"} & set(name)
-    ]
+def list_entries(folder: str) -> Iterator[Entry]:
+    """Fetches each page of the listing when it is needed."""
+    for name, is_folder in get_store(folder).list_entries(folder):
+        if name and "/" not in name and "\0" not in name:
+            yield Entry(folder, name, is_folder)
+
+
+def _get_only(results: list[T | OSError]) -> T:
+    if isinstance(results[0], OSError):
+        raise results[0]
+    return results[0]
 
 
 class RemoteFile(io.RawIOBase):
-    """A file at a URL. It reads ahead in growing blocks for as long as access is sequential."""
+    """A file at a URL. It reads ahead in growing blocks for as long as access is sequential.
+
+    Attributes:
+        version: A string that changes with the content, or "". It is asked for only along with the size.
+        served_version: A number for the version that came with the last block, or 0.
+    """
 
     def __init__(self, url: str, size: int | None = None, poll: Callable[[], None] = lambda: None) -> None:
-        self._url, self._store, self._poll = url, get_store(get_origin(url)), poll
+        self._url, self._poll = url, poll
         self._block: Array = np.empty(0, np.uint8)
-        self._start = self._position = 0
-        size, self.version = run_on_loop(self._store.fetch_size_and_version(url), poll) if size is None else (size, "")
+        self._start = self._position = self.served_version = 0
+        size, self.version = _get_only(examine([url], poll)) if size is None else Status(size)
         if size is None:
-            self._block = run_on_loop(self._store.read(url), poll)
+            self._block = _get_only(fetch([Read(url)], poll)).data
         self.size = len(self._block) if size is None else size
 
-    @property
-    def served_version(self) -> int:
-        """The version that came with the last range, or 0."""
-        return get_version(self._block)
+    def _fetch(self, start: int, end: int) -> Content:
+        return _get_only(fetch([Read(self._url, start, end)], self._poll))
 
     def at(self, offset: int, length: int) -> Array:
         """Reads a range of bytes. The result is shorter if the file ends sooner. Native code calls it by name."""
@@ -61,8 +75,8 @@ class RemoteFile(io.RawIOBase):
             goes_on = self._start <= offset <= block_end + _WORTH_A_REQUEST
             ahead = min(max(_FIRST_BLOCK, 4 * len(self._block) * goes_on), _MAX_BLOCK)
             stop = min(max(end, offset + ahead), self.size)
-            self._block = run_on_loop(self._store.read(self._url, offset, stop), self._poll)
-            self._start = offset
+            self._block, self._start, status = self._fetch(offset, stop)
+            self.served_version = status.digest()
         return self._block[offset - self._start : max(offset, end) - self._start]
 
     def readable(self) -> bool:
@@ -76,3 +90,15 @@ class RemoteFile(io.RawIOBase):
         buffer[: len(part)] = part.data
         self._position += len(part)
         return len(part)
+
+
+class RemoteDocument(RemoteFile):
+    """A list, an index or the like, which is read from its start. So a server that ignores ranges will do."""
+
+    def _fetch(self, start: int, end: int) -> Content:
+        content = _get_only(fetch([Read(self._url, start, end, is_loose=True)], self._poll))
+        size = self.size if content.status.size is None else content.status.size
+        if start and (size != self.size or self.served_version not in (0, content.status.digest())):
+            raise make_unreachable_error(self._url, "it was replaced while it was being read")
+        self.size = size
+        return content

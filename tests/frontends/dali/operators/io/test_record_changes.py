@@ -1,8 +1,8 @@
 """Record files that change after they were indexed, and indexes that cover only part of a file."""
 
-import asyncio
 import errno
 import os
+import resource
 import shutil
 
 import pytest
@@ -205,13 +205,12 @@ def test_a_lack_of_sockets_is_neither_a_missing_file_nor_the_network(tmp_path, m
         server.interfere = lambda handler: setattr(handler, "close_connection", True)
         options = {"exec_async": False, "exec_pipelined": False, "on_error": "skip"}
         pipe = pipeline("mxnet", options=options, path=f"{server.url}/{data.path.name}")
-        with monkeypatch.context() as patch:
-
-            def refuse(*arguments, **options):
-                raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
-
-            patch.setattr(asyncio.BaseEventLoop, "create_connection", refuse)
+        limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
+        try:
             with pytest.raises(OSError, match="/data") as caught:
                 pipe.run()
+        finally:
+            resource.setrlimit(resource.RLIMIT_NOFILE, limits)
         assert (caught.value.errno, pipe.skipped) == (errno.EMFILE, [])
         assert pipe.run()[0].at(0).tobytes() in (content(0), content(1))

@@ -1,0 +1,35 @@
+"""The one way by which the bytes of remote files are fetched."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from stoker._core.trouble import raise_if_machine_trouble
+from stoker._io.locations import hide_credentials
+from stoker._io.remote.faults import UnreachableError
+from stoker._io.remote.registry import get_stores
+from stoker._io.remote.store import Content, Read, Status
+from stoker._io.remote.tasks import Task, run_all
+
+T = TypeVar("T")
+
+
+def _return_file_error(task: Task[T], url: str) -> Task[T | OSError]:
+    try:
+        return (yield from task)
+    except UnreachableError:
+        raise
+    except OSError as error:
+        raise_if_machine_trouble(error, hide_credentials(url))
+        return error.with_traceback(None)
+
+
+def fetch(reads: Sequence[Read], poll: Callable[[], None]) -> list[Content | OSError]:
+    """Gives each read's bytes, or its file's own fault. The network's and the machine's trouble is raised."""
+    pairs = zip(get_stores([read.url for read in reads]), reads, strict=True)
+    return run_all([_return_file_error(store.read(read), read.url) for store, read in pairs], poll)
+
+
+def examine(urls: Sequence[str], poll: Callable[[], None]) -> list[Status | OSError]:
+    """Like `fetch`, for the files' sizes and versions."""
+    pairs = zip(get_stores(urls), urls, strict=True)
+    return run_all([_return_file_error(store.examine(url), url) for store, url in pairs], poll)
