@@ -37,6 +37,18 @@ nb::tuple read_files(Workers& workers, const nb::bytes& root, nb::handle names, 
   return nb::make_tuple(FileContents{std::move(job.contents)}, to_bytes(addresses), to_bytes(job.sizes), failures);
 }
 
+nb::bytes query_versions(const nb::bytes& root, nb::handle names, nb::handle starts, nb::handle ends) {
+  using platform::FileHandle;
+  const std::vector<FileRange> files = file_ranges(root, names, starts, ends, nb::none(), nb::none());
+  std::vector<int64_t> versions;
+  {
+    const nb::gil_scoped_release released;
+    for (const FileRange& file : files)
+      versions.push_back(FileHandle(file.path, FileHandle::Mode::read, FileHandle::Links::follow).get_opened_version());
+  }
+  return to_bytes(versions);
+}
+
 }  // namespace
 
 std::vector<FileRange> file_ranges(const nb::bytes& root, nb::handle names, nb::handle starts, nb::handle ends,
@@ -63,6 +75,7 @@ std::vector<FileRange> file_ranges(const nb::bytes& root, nb::handle names, nb::
 void bind_files(nb::module_& module, nb::class_<Workers>& workers) {
   using namespace nb::literals;
   nb::class_<FileContents>(module, "FileContents");
+  module.def("query_versions", query_versions);
   workers.def("read_files", read_files, "root"_a, "names"_a, "starts"_a, "ends"_a, "priority"_a.none(), "poll"_a,
               "offsets"_a = nb::none(), "lengths"_a = nb::none(), "fetched"_a = nb::none(), "limit"_a = 0);
 }

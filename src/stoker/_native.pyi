@@ -290,6 +290,9 @@ def take_errno() -> int:
 def work_clock() -> float:
     """Seconds, which count the time that this thread's jobs took on all threads instead of its wait for them."""
 
+def query_versions(root: bytes, names: _Column, starts: _Column, ends: _Column) -> bytes:
+    """For files as in `read_files`, a number that changes when one is written or touched. 0 if it cannot be opened."""
+
 def derive_key(key: int, number: int) -> int: ...
 def permute(key: int, indices: _Column, count: int) -> bytes: ...
 def instruction_sets() -> list[str]: ...

@@ -4,6 +4,7 @@ from stoker._frontends.dali.graph.calls import make_function
 from stoker._frontends.dali.graph.exports import export_functions
 from stoker._frontends.dali.operators.io import coco as _coco
 from stoker._frontends.dali.operators.io import numpy_files as _numpy_files
+from stoker._frontends.dali.operators.io import parquet as _parquet
 from stoker._frontends.dali.operators.io import readers as _readers
 from stoker._frontends.dali.operators.io import records as _records
 from stoker._frontends.dali.operators.video import readers as _video_readers
@@ -14,6 +15,7 @@ coco = make_function(_coco.coco)
 tfrecord = make_function(_records.tfrecord)
 webdataset = make_function(_records.webdataset)
 mxnet = make_function(_records.mxnet)
+parquet = make_function(_parquet.parquet)
 numpy = make_function(_numpy_files.numpy)
 video = make_function(_video_readers.video)
 video_resize = make_function(_video_readers.video_resize)

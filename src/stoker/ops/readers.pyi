@@ -296,6 +296,55 @@ class MXNet(OperatorObject):
         bytes_per_sample_hint: int | _Sequence[int] = (0,),
     ) -> list[DataNode]: ...
 
+class Parquet(OperatorObject):
+    """Reads the rows of Parquet files, and gives an output for each entry of `columns`. It needs the `parquet` extra.
+
+    An image of Hugging Face's or a binary cell gives its bytes, for a decoder, and a string its UTF-8. Numbers and
+    booleans keep their type, and have an axis for each list around them. Other cells give JSON. A null is a bad sample.
+
+    Args:
+        paths: Files, folders or patterns such as "data/train-*.parquet", on a disk or as URLs.
+        columns: The names of columns, or of nested fields, as in "objects.bbox".
+        window_bytes: Uncompressed images are fetched one by one, and all else by row groups, which are held in memory.
+            If those take more than this, a shuffle mixes the row groups, and then the rows within a window of this
+            size. The reader holds two such windows.
+        random_shuffle: Shuffles the whole data set, anew in each epoch. The order follows the seed, but which samples
+            a shard holds does not.
+        shuffle_after_epoch: Also deals the samples out to the shards anew for each epoch. Readers of one length in
+            one pipeline stay aligned.
+        shuffle_after_epoch_seed: Seeds that dealing. It must be the same on all ranks.
+        num_shards: How many parts the data set is cut into.
+        shard_id: The part to read in the first epoch. Each later epoch reads the next one.
+        stick_to_shard: Reads the same part in every epoch.
+        pad_last_batch: Repeats a shard's last sample, until all shards have the same whole number of batches.
+        seed: Replaces the pipeline's seed for this operator. Equal seeds give equal draws.
+        device: 'cpu'.
+
+    Without effect: dont_use_mmap, initial_fill, lazy_init, prefetch_queue_depth, read_ahead, skip_cached_images,
+    tensor_init_bytes.
+    """
+
+    def __init__(
+        self, *, paths: str | PathLike[str] | _Sequence[str | PathLike[str]] | None = None,
+        columns: str | _Sequence[str] | None = None, window_bytes: int = 536870912, random_shuffle: bool = False,
+        shuffle_after_epoch: bool = False, shuffle_after_epoch_seed: int | None = None, num_shards: int = 1,
+        shard_id: int = 0, stick_to_shard: bool = False, pad_last_batch: bool = False, dont_use_mmap: bool = False,
+        initial_fill: int = 1024, lazy_init: bool = False, prefetch_queue_depth: int = 1, read_ahead: bool = False,
+        skip_cached_images: bool = False, tensor_init_bytes: int = 1048576, device: str | None = None,
+        name: str | None = None, seed: int = -1, preserve: bool = False,
+        bytes_per_sample_hint: int | _Sequence[int] = (0,),
+    ) -> None: ...
+    def __call__(
+        self, *, paths: str | PathLike[str] | _Sequence[str | PathLike[str]] | None = None,
+        columns: str | _Sequence[str] | None = None, window_bytes: int = 536870912, random_shuffle: bool = False,
+        shuffle_after_epoch: bool = False, shuffle_after_epoch_seed: int | None = None, num_shards: int = 1,
+        shard_id: int = 0, stick_to_shard: bool = False, pad_last_batch: bool = False, dont_use_mmap: bool = False,
+        initial_fill: int = 1024, lazy_init: bool = False, prefetch_queue_depth: int = 1, read_ahead: bool = False,
+        skip_cached_images: bool = False, tensor_init_bytes: int = 1048576, device: str | None = None,
+        name: str | None = None, seed: int = -1, preserve: bool = False,
+        bytes_per_sample_hint: int | _Sequence[int] = (0,),
+    ) -> Any: ...
+
 class Numpy(OperatorObject):
     """Reads arrays of numbers from .npy files, or a region of each.
 
@@ -613,4 +662,4 @@ class Sequence(OperatorObject):
 
 # fmt: on
 
-__all__ = ["COCO", "File", "MXNet", "Numpy", "Sequence", "TFRecord", "Video", "VideoResize", "Webdataset"]
+__all__ = ["COCO", "File", "MXNet", "Numpy", "Parquet", "Sequence", "TFRecord", "Video", "VideoResize", "Webdataset"]

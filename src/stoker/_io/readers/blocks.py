@@ -12,8 +12,8 @@ import numpy as np
 from stoker import _native
 from stoker._core.batch import Array, as_int64
 
-# Orders are kept for the epochs on both sides of a batch, and for the shards that go with them.
-_KEPT_ORDERS = 6
+# A batch may span epochs, and after ranks have left, the shards of several.
+_KEPT_ORDERS, _KEPT_SHARDS = 4, 64
 # After so many substitutes from a bad sample's own block, the whole block is taken to be damaged.
 _TRIES_IN_OWN_BLOCK = 3
 
@@ -129,7 +129,10 @@ class Blocks:
 
     def _keep(self, key: tuple[int, ...], value: object) -> None:
         # Replaced and not changed, so that threads need no lock.
-        self._kept = dict([*self._kept.items()][1 - _KEPT_ORDERS :]) | {key: value}
+        kept, most = self._kept | {key: value}, _KEPT_ORDERS if len(key) == 1 else _KEPT_SHARDS
+        for old in [other for other in kept if len(other) == len(key)][:-most]:
+            del kept[old]
+        self._kept = kept
 
 
 def _draw(key: int, turn: int, count: int) -> int:

@@ -16,6 +16,7 @@ class Source(Protocol):
         remote: Whether fetching waits for a network.
         blocks: `Blocks`, if it is cheap to read only in their order. Otherwise None.
         read_ahead: Comes with `blocks`. It takes samples that will be fetched soon, and returns at once.
+        hold_windows: Comes with `blocks`. It takes the number of shards that are read side by side.
         explain: Yields lines that say how it reads.
     """
 

@@ -1,0 +1,233 @@
+"""The rows of Parquet files, as a source."""
+
+import os
+import weakref
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from stoker import _native
+from stoker._core.batch import Array, Batch
+from stoker._core.callers import warn_user
+from stoker._core.context import BatchContext
+from stoker._core.errors import BadSampleError, DataWarning, UnreadableFileError
+from stoker._io.formats.parquet import Reading
+from stoker._io.formats.parquet.arrays import read_array
+from stoker._io.formats.parquet.cells import NULL, describe_damage
+from stoker._io.formats.parquet.columns import UINT8
+from stoker._io.formats.parquet.footers import Footer
+from stoker._io.readers.blocks import Blocks
+from stoker._io.readers.parquet import DEFAULT_WINDOW_BYTES
+from stoker._io.readers.parquet.files import ParquetFiles, make_context
+from stoker._io.readers.parquet.gathering import Gathered, Gathering
+from stoker._io.readers.parquet.layout import Layout
+from stoker._io.readers.parquet.window import MakeThreads, Window
+from stoker._ir.tensors import TensorType
+
+_TRIES = 3
+_SCATTERED = (
+    "the samples of a batch lie in more row groups than window_bytes holds, so each sample costs the decompression of "
+    "a whole group. Shuffle with stoker's own order, or raise window_bytes"
+)
+
+
+def _format_size(size: int) -> str:
+    return f"{size / 2**20:.0f} MiB" if size >= 10 << 20 else f"{size / 2**10:.0f} KiB"
+
+
+class ParquetSource:
+    """Threads may share it, and a forked or unpickled copy starts with an empty window.
+
+    Args:
+        columns: Those that become batches. A dotted name is a nested field.
+        values: Those that `fetch_values` gives by default.
+        make_threads: Makes the threads on which it reads ahead, given their number and name.
+
+    Attributes:
+        blocks: None if all that must be held fits the window, so that any order is cheap.
+        layout: A digest of `blocks`, on which a shuffled order depends.
+        contents: A digest of the files' ends.
+    """
+
+    def __init__(
+        self,
+        files: ParquetFiles,
+        columns: Sequence[str],
+        values: Sequence[str] = (),
+        window_bytes: int = DEFAULT_WINDOW_BYTES,
+        make_threads: MakeThreads | None = None,
+    ) -> None:
+        self._files, self._columns, self._values = files, tuple(columns), tuple(values)
+        self._window_bytes, self._make_threads = window_bytes, make_threads
+        self.remote, self.sizes = files.remote, files.sizes
+        self._layout = layout = Layout(make_context(), files, [*dict.fromkeys([*columns, *values])], window_bytes)
+        self.types = tuple(map(self._get_type, columns))
+        self.blocks, self.layout = None, ""
+        if layout.costs.sum() > window_bytes:
+            self.blocks = Blocks(np.diff(layout.starts), layout.costs, window_bytes)
+            self.layout = f"{zlib.crc32(np.concatenate([layout.starts, layout.costs, [window_bytes]]).data):08x}"
+        self._file_starts = layout.starts[layout.files.searchsorted(np.arange(len(files.paths)))]
+        self.contents = f"parquet:{zlib.crc32(files.digests.data):08x}"
+        self._windows: dict[int, Window] = {}  # by process
+        self._has_warned = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_windows": {}}
+
+    def __len__(self) -> int:
+        return int(self._layout.starts[-1])
+
+    def name(self, sample: int) -> str:
+        file = self._file_starts.searchsorted(sample, "right") - 1
+        return f"{self._files.show(file)} at row {sample - self._file_starts[file]}"
+
+    path = name
+
+    def compare_contents(self, saved: str) -> None:
+        """Warns if the files differ from what a checkpoint has kept of `contents`."""
+        if saved.startswith("parquet:") and saved != self.contents:
+            which = "the file" if len(self.sizes) == 1 else f"this file or one of the next {len(self.sizes) - 1}"
+            cause = f"{which} has changed since the checkpoint was taken, so this epoch may repeat or miss samples"
+            warn_user(DataWarning(self._files.show(0), cause))
+
+    def explain(self) -> Iterator[str]:
+        for name, ways in self._layout.ways.items():
+            yield f"  column {name!r}: {', or '.join(ways)}"
+        window, held = _format_size(self._window_bytes), _format_size(int(self._layout.costs.sum()))
+        if (blocks := self.blocks) is None:
+            yield f"  a shuffle mixes all rows, since what is held ({held}) fits the window of {window}"
+        else:
+            count = len(blocks.sizes)
+            yield (
+                f"  a shuffle mixes {count} row groups or parts of them, and then rows within a window of {window}: "
+                f"about {blocks.window_samples} rows, of {count * blocks.window_samples / len(self):.0f} groups"
+            )
+
+    def fetch(
+        self, context: BatchContext, samples: Array, columns: Sequence[str] | None = None
+    ) -> tuple[list[Batch], dict[int, str]]:
+        gathered = self._gather(context, samples, self._columns if columns is None else columns)
+        return [self._make_batch(context, column) for column in gathered], _merge_failures(gathered)
+
+    def fetch_starts(
+        self, context: BatchContext, samples: Array, column: str, length: int
+    ) -> tuple[Batch, dict[int, str]]:
+        """At least the first bytes of the cells of a column of bytes."""
+        gathered = self._gather(context, samples, [column], limit=length)
+        return self._make_batch(context, gathered[0]), _merge_failures(gathered)
+
+    def fetch_values(
+        self, context: BatchContext, samples: Array, columns: Sequence[str] | None = None
+    ) -> tuple[list[list[Any]], dict[int, str]]:
+        """A list of Python's values for each column. A null is None, and an image is its bytes."""
+        gathered = self._gather(context, samples, self._values if columns is None else columns, as_values=True)
+        return [column.values or self._make_strings(column) for column in gathered], _merge_failures(gathered)
+
+    def read_ahead(self, samples: Array) -> None:
+        window = self._get_window()
+        gathering = Gathering(self._files, self._layout, window, samples)
+        columns = [(name, False) for name in self._columns] + [(name, self._is_array(name)) for name in self._values]
+        pieces = zip(*(gathering.list_pieces(*column) for column in columns), strict=True)
+        window.load_ahead(list(dict.fromkeys(piece for row in pieces for piece in row)))
+
+    def hold_windows(self, count: int) -> None:
+        """For a reader that goes through several shards side by side."""
+        self._get_window().widen(count)
+
+    def read_column(self, name: str) -> pa.ChunkedArray:
+        """Any column, of all rows. It is null in a row group that is damaged."""
+        files, context, arrays = self._files, make_context(), []
+        for some in files.list_footers(context, np.unique(self._layout.files).tolist()):
+            groups = [(file, footer, *group) for file, footer in some for group in enumerate(footer.count_rows())]
+            groups = [group for group in groups if group[-1]]
+            results = files.run(context, [(group[0], self._read_group(context, name, *group)) for group in groups])
+            for (file, *_, rows), result in zip(groups, results, strict=True):
+                if isinstance(result, UnreadableFileError):
+                    raise files.refuse(file, result)
+                if isinstance(result, BadSampleError):
+                    self._files.warn(file, f"column {name!r}: {describe_damage(result)}")
+                arrays.append(pa.nulls(rows) if isinstance(result, BadSampleError) else result)
+        tables = [pa.table([array], [name]) for array in arrays]
+        return pa.concat_tables(tables, promote_options="permissive").column(0)
+
+    def _read_group(
+        self, context: BatchContext, name: str, file: int, footer: Footer, group: int, rows: int
+    ) -> Reading[pa.Array]:
+        column = self._files.find_column(file, footer, name)
+        return read_array(footer, group, column, 0, rows, lambda *part: self._files.read_range(context, file, *part))
+
+    def _get_type(self, name: str) -> TensorType:
+        if (form := self._layout.forms[name]).kind == "objects":
+            raise ValueError(
+                f"the column {name!r} holds bytes inside a list, a map or a struct, which make no array. "
+                f"Choose fields of it, as in {name + '.field'!r}"
+            )
+        return TensorType(form.dtype or UINT8, form.shape, "")
+
+    def _is_array(self, name: str) -> bool:
+        """Whether its Python values come from pyarrow."""
+        return not self._layout.forms[name].is_bytes
+
+    def _get_window(self) -> Window:
+        if (window := self._windows.get(process := os.getpid())) is None:
+            made = Window(self._files, self._layout, self._window_bytes, self._make_threads)
+            weakref.finalize(self, (window := self._windows.setdefault(process, made)).close)
+            for parent in self._windows.keys() - {process}:
+                self._windows.pop(parent, None)
+        return window
+
+    def _gather(
+        self,
+        context: BatchContext,
+        samples: Array,
+        names: Sequence[str],
+        *,
+        as_values: bool = False,
+        limit: int | None = None,
+    ) -> list[Gathered]:
+        forms = self._layout.forms
+        for _ in range(_TRIES):
+            gathering = Gathering(self._files, self._layout, self._get_window(), samples, limit)
+            columns = [
+                Gathered(name, len(samples), forms[name].axes, as_values=as_values and self._is_array(name))
+                for name in names
+            ]
+            for turn, rows in enumerate(gathering.split() if self.blocks else [np.arange(len(samples))]):
+                if turn and not self._has_warned:
+                    self._has_warned = True
+                    warn_user(f"{self._files.show(0)}: {_SCATTERED}")
+                gathering.gather(context, rows, columns)
+            if not gathering.is_stale:
+                break
+        return columns
+
+    def _make_batch(self, context: BatchContext, column: Gathered) -> Batch:
+        kind, table = self._get_type(column.name), column.table
+        if len(bad := np.flatnonzero(table[:, 1] < 0)):
+            for row in bad[table[bad, 1] == NULL]:
+                column.fail(row, "it is null")
+            # Rows that fail must have their declared shape too.
+            column.owners.append(filler := np.zeros([extent or 0 for extent in kind.shape], kind.dtype))
+            table[bad] = [_native.address_of(filler), filler.nbytes, *filler.shape][: table.shape[1]]
+        addresses, sizes = table.T[:2].copy()
+        if self._layout.forms[column.name].kind != "numbers":
+            return Batch.from_addresses(UINT8, "", sizes[:, None], addresses, tuple(column.owners))
+        return Batch.from_memory(kind.dtype, "", table[:, 2:].copy(), context.workers.concatenate(addresses, sizes))
+
+    def _make_strings(self, column: Gathered) -> list[Any]:
+        strings: list[Any] = [*map(column.get_bytes, range(len(column.table)))]
+        for row, data in enumerate(strings if self._layout.forms[column.name].kind == "text" else ()):
+            try:
+                strings[row] = None if data is None else data.decode()
+            except UnicodeDecodeError:
+                strings[row] = None
+                column.fail(row, describe_damage("its text is not UTF-8"))
+        return strings
+
+
+def _merge_failures(columns: Sequence[Gathered]) -> dict[int, str]:
+    """The first column's cause for each row."""
+    return {row: f"column {c.name!r}: {cause}" for c in reversed(columns) for row, cause in c.failures.items()}
