@@ -300,6 +300,15 @@ def test_loose_results_and_a_collations_cross_in_place():
         assert all(locate(tensor) == place for tensor, place in batch)
 
 
+def test_batches_that_take_turns_at_a_few_sizes_are_written_in_place():
+    def make(index):
+        image = TO_FLOAT(torch.zeros(3, 96, 96 + index // 4 % 3, dtype=torch.uint8))
+        return image, image.data_ptr()
+
+    placed = [images.data_ptr() == addresses[0] for images, addresses in DataLoader(Made(make, 36), 4)]
+    assert all(placed[3:])
+
+
 def test_results_that_miss_the_batch_leave_the_arena():
     dataset = Made(lambda index: ((image := transformed(index)) + 0, locate(image)[0]), 80)
     assert sum(bool(inodes.any()) for _, inodes in DataLoader(dataset, 4, num_workers=1)) <= 4

@@ -15,6 +15,8 @@ from stoker._runtime.workers.arena import MIN_BLOCK_BYTES, Arena, alias_memory
 # A sample has few results that end up in the batch.
 _MAX_SLOTS = 16
 _BACKOFF = 4
+# Batches from aspect-ratio buckets take turns at a few dozen sizes.
+_MAX_SIZES = 64
 
 # A result's size in bytes, and how many results of that size the sample has had before it.
 _Key = tuple[int, int]
@@ -66,7 +68,7 @@ class RowPlacer:
         self.blocks, self._count, self._thread, self._batches = blocks, 0, 0, 0
         self._slots: dict[int, list[_Slot]] = {}
         self._row_sizes: set[int] = set()
-        self._earlier_sizes: set[int] | None = None  # those of the rows that the last batch stacked
+        self._earlier_sizes: list[int] | None = None  # those of the rows that batches have stacked, the latest first
         self._misses: dict[_Key, tuple[int, int]] = {}  # how many in a row, and the batch at which to try again
 
     def begin(self, count: int) -> None:
@@ -148,7 +150,8 @@ class RowPlacer:
                 slot.stacked.data = slot.stacked.clone()
             misses = self._misses.get(slot.key, (0, 0))[0] + 1
             self._misses[slot.key] = misses, self._batches + _BACKOFF ** (misses - 1) - 1
-        self._slots, self._earlier_sizes, self._row_sizes = {}, self._row_sizes, set()
+        self._earlier_sizes = [*dict.fromkeys([*self._row_sizes, *(self._earlier_sizes or ())])][:_MAX_SIZES]
+        self._slots, self._row_sizes = {}, set()
 
 
 def view_as_stack(memory: Any, count: int, like: torch.Tensor) -> torch.Tensor:
