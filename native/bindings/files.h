@@ -11,5 +11,6 @@ std::vector<FileRange> file_ranges(const nb::bytes& root, nb::handle names, nb::
 void bind_files(nb::module_& module, nb::class_<Workers>& workers);
 void bind_records(nb::module_& module, nb::class_<Workers>& workers);
 void bind_video(nb::module_& module);
+void bind_cache_entries(nb::module_& module);
 
 }  // namespace stoker::bindings

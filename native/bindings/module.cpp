@@ -202,6 +202,7 @@ NB_MODULE(_native, module) {
   bind_files(module, workers);
   bind_records(module, workers);
   bind_video(module);
+  bind_cache_entries(module);
 
   module.def("list_primitives", list_primitives);
   module.def("describe_primitive",

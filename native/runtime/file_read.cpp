@@ -54,7 +54,7 @@ const std::string& check_path(const std::string& path) {
 
 OpenFile::OpenFile(const std::string& path)
     : handle_(check_path(path), FileHandle::Mode::read, FileHandle::Links::follow) {
-  const auto [error, kind, size] = handle_.query_status();
+  const auto [error, kind, size, disk_bytes, modified] = handle_.query_status();
   if (error) fail_with(error);
   opened_files.fetch_add(1, std::memory_order_relaxed);
   if (kind == FileHandle::Kind::folder) throw FolderError();
