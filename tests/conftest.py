@@ -7,7 +7,7 @@ import pytest
 from stoker import _native
 from tests.support import images, interrupts
 from tests.support.paths import SHARED
-from tests.support.seek_index import use_index
+from tests.support.seek_index import make_group, use_index
 
 # JAX reads it once, in whichever test comes first.
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"
@@ -15,6 +15,9 @@ os.environ["JAX_NUM_CPU_DEVICES"] = "4"
 os.environ["RES_OPTIONS"] = "attempts:0"
 # These libraries would ask their servers for news.
 os.environ.update(HF_HUB_OFFLINE="1", LIGHTLY_DID_VERSION_CHECK="True", NO_ALBUMENTATIONS_UPDATE="1")
+# Tests count the seek index's hits, so neither they nor their programs may find the entries of other processes.
+os.environ["STOKER_SEEK_INDEX_GROUP"] = make_group()
+use_index(os.environ.get("STOKER_SEEK_INDEX_MIB", ""))
 
 
 def pytest_addoption(parser):

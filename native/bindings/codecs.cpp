@@ -1,5 +1,6 @@
 #include "bindings/codecs.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
 #include <algorithm>
@@ -141,16 +142,24 @@ void bind_codecs(nb::module_& module) {
              nb::arg("slot") = jpeg::kDecodeMcuSlot);
   module.def(
       "start_seek_index",
-      [](uint64_t budget, const nb::bytes& folder, int descriptor) {
-        jpeg::set_process_seek_index(budget, std::string(folder.c_str(), folder.size()), descriptor);
+      [](uint64_t budget, const nb::bytes& folder, int descriptor, std::optional<std::string> group) {
+        jpeg::set_process_seek_index(budget, std::string(folder.c_str(), folder.size()), descriptor, std::move(group));
       },
-      nb::arg("budget"), nb::arg("folder"), nb::arg("descriptor") = -1);
+      nb::arg("budget"), nb::arg("folder"), nb::arg("descriptor") = -1, nb::arg("group") = nb::none());
   module.def("describe_seek_index", [] {
     const jpeg::SeekIndex* index = jpeg::process_seek_index();
-    if (!index) return nb::make_tuple(0, nb::bytes(""), -1);
+    if (!index) return nb::make_tuple(0, nb::bytes(""), -1, nb::none());
     const nb::bytes folder(index->folder().data(), index->folder().size());
-    return nb::make_tuple(index->store().budget(), folder, index->store().find_descriptor());
+    return nb::make_tuple(index->store().budget(), folder, index->store().find_descriptor(), index->group());
   });
+  module.def(
+      "join_seek_group",
+      [](bool looks_again) {
+        const jpeg::SeekIndex* index = jpeg::process_seek_index();
+        const auto status = index && index->peers() ? index->peers()->join(looks_again) : PeerGroup::Status{};
+        return nb::make_tuple(status.peers, status.problem);
+      },
+      nb::arg("looks_again") = false);
   module.def("seek_index_counts", [] {
     const jpeg::SeekIndex* index = jpeg::process_seek_index();
     return to_dict(index ? index->counts() : ContentStore::Counts{});

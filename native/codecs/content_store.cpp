@@ -56,16 +56,16 @@ struct ContentStore::Entry {
   static uint64_t footprint(uint64_t size) { return sizeof(Entry) + (size + 7) / 8 * 8; }
 };
 
-ContentStore::ContentStore(uint64_t budget, int descriptor)
+ContentStore::ContentStore(uint64_t budget, int descriptor, const char* label)
     : budget_(budget),
       bucket_count_(std::clamp<uint64_t>(budget / kBytesPerBucket, 1, kMaxBuckets)),
-      shared_(std::max(budget, sizeof(Counts) + bucket_count_ * sizeof(uint64_t)), descriptor),
+      shared_(std::max(budget, sizeof(Header) + bucket_count_ * sizeof(uint64_t)), descriptor, label),
       memory_(shared_.data()) {
-  if (descriptor < 0) shared_counts().bytes = sizeof(Counts) + bucket_count_ * sizeof(uint64_t);
+  if (descriptor < 0) shared_counts().bytes = sizeof(Header) + bucket_count_ * sizeof(uint64_t);
 }
 
 uint64_t& ContentStore::find_bucket(uint64_t key) const {
-  return reinterpret_cast<uint64_t*>(memory_ + sizeof(Counts))[key % bucket_count_];
+  return reinterpret_cast<uint64_t*>(memory_ + sizeof(Header))[key % bucket_count_];
 }
 
 std::optional<std::span<const uint8_t>> ContentStore::find(uint64_t key) const {

@@ -50,11 +50,11 @@ void populate([[maybe_unused]] char* memory, [[maybe_unused]] size_t size) {
 
 int duplicate(int descriptor) { return fcntl(descriptor, F_DUPFD_CLOEXEC, kFirstOwnDescriptor); }
 
-int create_memory_file([[maybe_unused]] size_t size) {
+int create_memory_file([[maybe_unused]] size_t size, [[maybe_unused]] const char* label) {
 #ifdef MFD_CLOEXEC
   rlimit limit;
   if (getrlimit(RLIMIT_FSIZE, &limit) || size > limit.rlim_cur) return -1;  // growing it would raise a signal
-  const int first = memfd_create("cache of stoker", MFD_CLOEXEC);
+  const int first = memfd_create(label, MFD_CLOEXEC);
   if (first < 0) return -1;
   const int descriptor = ftruncate(first, off_t(size)) ? -1 : duplicate(first);
   close(first);
@@ -83,8 +83,8 @@ void* map_file(int descriptor, size_t size) {
 
 void unmap(void* memory, size_t size) { munmap(memory, size); }
 
-SharedMemory::SharedMemory(size_t size, int descriptor)
-    : size_(size), descriptor_(descriptor < 0 ? create_memory_file(size) : duplicate(descriptor)) {
+SharedMemory::SharedMemory(size_t size, int descriptor, const char* label)
+    : size_(size), descriptor_(descriptor < 0 ? create_memory_file(size, label) : duplicate(descriptor)) {
   const int file = descriptor < 0 ? descriptor_ : descriptor;
   try {
     data_ = static_cast<uint8_t*>(map(size, MAP_SHARED | MAP_NORESERVE | (file < 0 ? MAP_ANONYMOUS : 0), file));

@@ -19,7 +19,8 @@ void unmap(void* memory, size_t size);
 class SharedMemory {
  public:
   // With a `descriptor`, it is the memory of the same size that another process has made. That is duplicated.
-  explicit SharedMemory(size_t size, int descriptor = -1);
+  // Otherwise it is new, and /proc shows its `label`.
+  SharedMemory(size_t size, int descriptor, const char* label);
   ~SharedMemory();
   SharedMemory(const SharedMemory&) = delete;
   SharedMemory& operator=(const SharedMemory&) = delete;
@@ -27,6 +28,8 @@ class SharedMemory {
   uint8_t* data() const { return data_; }
   // -1 if the system has no files in memory, or the program has closed this one.
   int find_descriptor() const;
+  // The same in all processes that have it.
+  uint64_t inode() const { return inode_; }
 
  private:
   const size_t size_;

@@ -11,6 +11,7 @@ _Failure = tuple[int, int, str, int]
 _Field = tuple[str, str, list[_Field]]  # name, kind, members
 
 OPERATIONS: list[str]
+CACHE_BLOCK_BYTES: int
 
 class Memory:
     """Bytes at an address, with the buffer protocol. `owner` keeps them alive."""
@@ -255,17 +256,36 @@ def convert_frame(
 def check_entropy_hook(version: int = ..., slot: int = ...) -> str:
     """Why the seek index cannot work with this libjpeg-turbo, or else "". Tests describe other libraries."""
 
-def start_seek_index(budget: int, folder: bytes, descriptor: int = -1) -> None:
+def start_seek_index(budget: int, folder: bytes, descriptor: int = -1, group: str | None = None) -> None:
     """Replaces the process's index. A budget of 0 bytes means none, and an empty path no folder.
 
-    There may be one only if `check_entropy_hook` has passed.
+    With a group, it also finds the entries of this user's other processes that have the same group and folder.
+    There may be an index only if `check_entropy_hook` has passed.
     """
 
-def describe_seek_index() -> tuple[int, bytes, int]:
+def describe_seek_index() -> tuple[int, bytes, int, str | None]:
     """The arguments with which another process can join this one's index."""
+
+def join_seek_group(looks_again: bool = False) -> tuple[int, str]:
+    """Meets the group, as any lookup does. Returns the number of other members, and why any are left out, or ""."""
 
 def seek_index_counts() -> dict[str, int]:
     """As `ContentStore.counts`."""
+
+def read_cache_entries(
+    requests: Sequence[tuple[bytes, int, int]], oldest_check: float
+) -> list[tuple[Any, int, str, float, float] | None]:
+    """For each path, start and end: the bytes or None, and the entry's size, version, last check and last use.
+
+    native/runtime/cache_entries.h describes this and the next.
+    """
+
+def write_cache_entries(
+    requests: Sequence[tuple[bytes, int, str, float, int, int, int, bool]], oldest_check: float
+) -> list[tuple[int, int, int]]:
+    """A request is a path, the object's size, version and time of check, a start, an address, a length, and whether
+    the entry may grow. A result is the bytes added, the bytes freed, and an errno.
+    """
 
 def allocate_scratch(size: int) -> Any:
     """Like `allocate`, from the pool of the calling thread's intermediates, for memory that it soon drops."""

@@ -1,6 +1,14 @@
+import os
+
 from stoker._io.codecs.seek_index import start_seek_index
 
 
-def use_index(mib=8, folder=""):
-    """Replaces the process's seek index by an empty one."""
-    start_seek_index({"STOKER_SEEK_INDEX_MIB": str(mib), "STOKER_SEEK_INDEX_DIR": str(folder)})
+def make_group():
+    """A name that no other process has."""
+    return os.urandom(8).hex()
+
+
+def use_index(mib=8, folder="", group=None):
+    """Replaces the process's seek index by an empty one, which by default no other process shares."""
+    settings = {"MIB": str(mib), "DIR": str(folder), "GROUP": group or make_group()}
+    start_seek_index({f"STOKER_SEEK_INDEX_{name}": value for name, value in settings.items()})

@@ -31,27 +31,15 @@ struct LogEntry {
   uint64_t fingerprint, checksum;
 };
 
-// Inserts the sound entries, and returns how many bytes need not be read again. That leaves out an incomplete entry at
-// the end, which somebody may be writing.
-size_t import_entries(Bytes log, ContentStore& memory) {
-  size_t done = 0, at = 0;
-  std::optional<size_t> incomplete;
-  for (LogEntry entry; at + sizeof entry <= log.size();) {
-    std::memcpy(&entry, log.data() + at, sizeof entry);
-    const Bytes rest = log.subspan(at + sizeof entry);
-    if (entry.magic == kMagic && entry.size <= kMaxTableBytes) {
-      if (entry.size > rest.size()) {
-        incomplete = incomplete.value_or(at);
-      } else if (fingerprint(rest.first(entry.size), entry.fingerprint) == entry.checksum) {
-        memory.insert(entry.fingerprint, rest.first(entry.size));
-        done = at += sizeof entry + entry.size;
-        incomplete.reset();
-        continue;
-      }
-    }
-    ++at;
-  }
-  return std::max(done, incomplete.value_or(at));
+// Processes share their entries if their labels are equal. Those with different folders do not, since an entry that is
+// found in memory is never written to the folder.
+std::string make_label(const std::string& folder, const std::optional<std::string>& group) {
+  const std::string settings = folder + '\0' + group.value_or("");
+  char label[64];
+  std::snprintf(label, sizeof label, "stoker-seek-%d.%d-%016llx", kVersion, ContentStore::kLayoutVersion,
+                (unsigned long long)fingerprint({reinterpret_cast<const uint8_t*>(settings.data()), settings.size()},
+                                                group.has_value()));
+  return label;
 }
 
 std::atomic<SeekIndex*> process_index;
@@ -60,12 +48,18 @@ std::atomic<SeekIndex*> process_index;
 
 SeekIndex* process_seek_index() { return process_index.load(); }
 
-void set_process_seek_index(uint64_t budget, std::string folder, int descriptor) {
-  process_index.store(budget ? new SeekIndex(budget, std::move(folder), descriptor) : nullptr);
+void set_process_seek_index(uint64_t budget, std::string folder, int descriptor, std::optional<std::string> group) {
+  const SeekIndex* earlier =
+      process_index.exchange(budget ? new SeekIndex(budget, std::move(folder), descriptor, std::move(group)) : nullptr);
+  if (earlier && earlier->peers()) earlier->peers()->leave();
 }
 
-SeekIndex::SeekIndex(uint64_t budget, std::string folder, int descriptor)
-    : memory_(budget, descriptor), folder_(std::move(folder)) {
+SeekIndex::SeekIndex(uint64_t budget, std::string folder, int descriptor, std::optional<std::string> group)
+    : folder_(std::move(folder)),
+      group_(std::move(group)),
+      label_(make_label(folder_, group_)),
+      memory_(budget, descriptor, label_.c_str()),
+      peers_(group_ ? std::make_unique<PeerGroup>(memory_, label_) : nullptr) {
   if (folder_.empty()) return;
   memory_.insert(kPositionsKey, kLogs * sizeof(uint64_t), [](uint8_t*) {});  // new memory is zero
   if (const auto offsets = memory_.find(kPositionsKey))
@@ -76,6 +70,29 @@ std::string SeekIndex::make_log_path(uint64_t fingerprint) const {
   char name[32];
   std::snprintf(name, sizeof name, "/seek-v%d-%02x", kVersion, unsigned(fingerprint >> (64 - kLogBits)));
   return folder_ + name;
+}
+
+// Inserts the sound entries, and returns how many bytes need not be read again. That leaves out an incomplete entry at
+// the end, which somebody may be writing.
+size_t SeekIndex::import_entries(Bytes log) {
+  size_t done = 0, at = 0;
+  std::optional<size_t> incomplete;
+  for (LogEntry entry; at + sizeof entry <= log.size();) {
+    std::memcpy(&entry, log.data() + at, sizeof entry);
+    const Bytes rest = log.subspan(at + sizeof entry);
+    if (entry.magic == kMagic && entry.size <= kMaxTableBytes) {
+      if (entry.size > rest.size()) {
+        incomplete = incomplete.value_or(at);
+      } else if (fingerprint(rest.first(entry.size), entry.fingerprint) == entry.checksum) {
+        if (!find_in_memory(entry.fingerprint)) memory_.insert(entry.fingerprint, rest.first(entry.size));
+        done = at += sizeof entry + entry.size;
+        incomplete.reset();
+        continue;
+      }
+    }
+    ++at;
+  }
+  return std::max(done, incomplete.value_or(at));
 }
 
 // Threads that do this at once read the same bytes twice, which is harmless.
@@ -90,19 +107,23 @@ void SeekIndex::read_new_entries(uint64_t fingerprint) {
   for (std::vector<uint8_t> bytes; at < size;) {
     bytes.resize(std::min<uint64_t>(size - at, kMaxReadBytes));
     const int64_t got = log.read_at(int64_t(at), std::ssize(bytes), bytes.data());
-    const size_t done = got > 0 ? import_entries(Bytes(bytes).first(got), memory_) : 0;
+    const size_t done = got > 0 ? import_entries(Bytes(bytes).first(got)) : 0;
     if (done == 0) break;
     at += done;
   }
   position.store(at);
 }
 
+std::optional<Bytes> SeekIndex::find_in_memory(uint64_t fingerprint) {
+  return peers_ ? peers_->find(fingerprint) : memory_.find(fingerprint);
+}
+
 std::optional<Bytes> SeekIndex::find(uint64_t fingerprint) {
   if (fingerprint == kPositionsKey) return std::nullopt;
-  auto seek_table = memory_.find(fingerprint);
+  auto seek_table = find_in_memory(fingerprint);
   if (!seek_table && log_offsets_) {
     read_new_entries(fingerprint);
-    seek_table = memory_.find(fingerprint);
+    seek_table = find_in_memory(fingerprint);
   }
   memory_.count_lookup(seek_table.has_value());
   return seek_table;

@@ -3,12 +3,13 @@
 import textwrap
 import time
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import get_args
+from dataclasses import dataclass, field
+from typing import Any, get_args
 
 from stoker._core.display import Printable
 from stoker._core.profile import Activity, Category, Totals, add_time
 from stoker._core.stored import stored_as
+from stoker._io.codecs.seek_index import count_lookups, report_lookups
 from stoker._runtime.profiling.advice import Capacity, diagnose, find_serial_bottleneck
 
 _MAX_LINES = 16
@@ -29,6 +30,8 @@ class Stats(Printable):
         parts: The same for each operator, transform and function, the largest first. The names may change.
         bottleneck: A key of `seconds`, or "model" if the caller hardly waits, or "unknown".
         advice: What to do about it.
+        seek_index: Its "hits" and "misses" in this process and its workers, with how many "peers" it is shared, any
+            "problem" in sharing it or else "", and whether this process's part "is_full".
     """
 
     batches: int
@@ -40,6 +43,10 @@ class Stats(Printable):
     parts: dict[str, float]
     bottleneck: str
     advice: str
+    seek_index: dict[str, Any] = field(default_factory=report_lookups)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"seek_index": report_lookups()} | state)
 
     def __str__(self) -> str:
         lines = [f"{self.samples:,} samples in {self.batches:,} batch{'es' * (self.batches != 1)}."]
@@ -54,7 +61,21 @@ class Stats(Printable):
                 rows[_MAX_LINES:] = [(f"{len(rest)} others", sum(seconds for _, seconds in rest))]
             lines += ["", "ms a sample  share"]
             lines += (f"{1000 * cost / self.samples:11.3f}  {cost / total:5.0%}  {name}" for name, cost in rows)
+        if self.seek_index["hits"] or self.seek_index["misses"]:
+            lines += ["", *textwrap.wrap(_describe_seek_index(self.seek_index), 100)]
         return "\n".join([*lines, "", *textwrap.wrap(f"Bottleneck: {self.bottleneck}. {self.advice}", 100)])
+
+
+def _describe_seek_index(index: dict[str, Any]) -> str:
+    hits, lookups, peers = index["hits"], index["hits"] + index["misses"], index["peers"]
+    text = f"The seek index answered {hits:,} of {lookups:,} lookups."
+    if peers:
+        text += f" It is shared with {peers} other process{'es' * (peers != 1)}."
+    if index["is_full"]:
+        text += " This process's part is full: raise STOKER_SEEK_INDEX_MIB."
+    if index["problem"]:
+        text += f" It cannot be shared with all of this machine's ranks: {index['problem']}."
+    return text
 
 
 def _format_title(activity: Activity) -> str:
@@ -80,6 +101,13 @@ class StatsCollector:
         self._batches = self._samples = 0
         self._first = self._elapsed = self._waiting = 0.0
         self._delivered: float | None = None
+        self._earlier_lookups = count_lookups()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_earlier_lookups"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _earlier_lookups=count_lookups())  # each process has its own count
 
     def pause(self) -> None:
         """Excludes the time until the next batch is requested."""
@@ -118,8 +146,9 @@ class StatsCollector:
             parts[_format_title(activity)] += spent
         ranked = dict(sorted(parts.items(), key=lambda item: -item[1]))
         verdict = diagnose(totals, self.capacity, self._elapsed, self._waiting)
+        index = report_lookups(*(now - then for now, then in zip(count_lookups(), self._earlier_lookups, strict=True)))
         stats = Stats(
-            self._batches, self._samples, self._first, self._elapsed, self._waiting, seconds, ranked, *verdict
+            self._batches, self._samples, self._first, self._elapsed, self._waiting, seconds, ranked, *verdict, index
         )
         if reset:
             self._clear()

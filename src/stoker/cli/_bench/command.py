@@ -123,8 +123,9 @@ def _run_rounds(
 
 def _run_in_subprocess(trial: Trial, answer: Path, timeout: float) -> Timings:
     answer.unlink(missing_ok=True)
-    # A seek index that was kept on disk would make the first epoch a later one.
+    # A seek index that was kept on disk, or another process's, would make the first epoch a later one.
     environment = {name: value for name, value in os.environ.items() if name != "STOKER_SEEK_INDEX_DIR"}
+    environment["STOKER_SEEK_INDEX_GROUP"] = os.urandom(8).hex()
     environment |= {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)), "NO_ALBUMENTATIONS_UPDATE": "1"}
     command = [sys.executable, "-P", "-m", f"{__package__}.trial", json.dumps(asdict(trial)), str(answer)]
     with tempfile.TemporaryFile() as log:
