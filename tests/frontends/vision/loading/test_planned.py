@@ -3,6 +3,7 @@
 import itertools
 import random
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from torch.utils import data
 import stoker
 from stoker import DataLoader
 from stoker import albumentations as A
+from tests.frontends.vision.loading.test_interrupts import list_points, run_interrupted
 from tests.support.clusters import Cluster, flatten
 from tests.support.loading import numbered_set, write_numbered
 
@@ -112,6 +114,20 @@ def test_ten_billion_samples_resume_at_a_late_step_in_little_memory(weights):
     finally:
         tracemalloc.stop()
     assert second.save()["place"] == [9 * 10**9 + 16] and len(second.loaders[1]) == 10**10 // 8
+
+
+def test_an_interrupt_neither_loses_a_batch_nor_an_epoch():
+    whole = Cluster(range(6), 1, 2)
+    expected = whole.join() + whole.join()
+
+    for before in 2, 3:
+        _, probed, _ = run_interrupted(Cluster(range(6), 1, 2).loaders[0], before - 1, 10**9)
+        for point in list_points(partial(next, probed, None)):
+            cluster = Cluster(range(6), 1, 2)
+            batches, rest, _ = run_interrupted(cluster.loaders[0], before, point)
+            done, resumed = [batch.tolist() for batch in batches], Cluster(range(6), 2, 1, cluster.save())
+            assert done + [batch.tolist() for batch in rest] + cluster.join() == expected
+            assert (done + resumed.join() + resumed.join())[:6] == expected
 
 
 MIXED = data.ConcatDataset([range(5), range(7)])

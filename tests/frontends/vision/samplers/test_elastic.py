@@ -85,6 +85,14 @@ def test_a_finished_loop_moves_to_the_next_epoch_and_one_that_was_left_warns():
     batches = iter(loader)
     sampler.set_epoch(0, start=12)
     assert indices_of(batches) == epochs[0][12:]
+    sampler.epoch = 2
+    assert indices_of(loader) == epochs[2]
+
+
+def test_a_plain_loop_that_was_left_warns():
+    next(iter(loader := data.DataLoader(range(20), 4, sampler=ElasticSampler(range(20)))))
+    with pytest.warns(UserWarning, match="repeats epoch 0"):
+        list(loader)
 
 
 def test_ranks_are_looked_up_when_they_are_used(monkeypatch):
@@ -112,6 +120,9 @@ def test_other_ways_of_batching_and_a_subclass():
 
     loader = DataLoader(range(9), 4, sampler=Reversed(range(9)))
     assert indices_of(loader) == order[::-1] and "used as a plain sampler" in loader.explain()
+    next(batches := iter(loader))
+    (resumed := DataLoader(range(9), 4, sampler=Reversed(range(9)))).load_state_dict(loader.state_dict())
+    assert [indices_of(resumed), indices_of(resumed)] == [indices_of(batches), indices_of(loader)]
 
 
 SIZES = 7, 0, 300, 45, 20

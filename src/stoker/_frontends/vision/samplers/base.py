@@ -118,6 +118,7 @@ class BaseElasticSampler(DistributedSampler[Any]):
                 self._find_ranks()
         self.dataset: Any = dataset
         self.epoch = 0
+        self._known_epoch = 0  # the one that the next three are about, in case `epoch` is assigned to
         self._place: Place = ()  # where loops over this epoch start
         self._steps = 0  # how far the last loop since `set_epoch` has come
         self._has_ended = self._is_loaded = False
@@ -162,20 +163,25 @@ class BaseElasticSampler(DistributedSampler[Any]):
         self._move_to(epoch, place if epoch == next_epoch else ())
 
     def _move_to(self, epoch: int, place: Place, *, is_loaded: bool = False) -> None:
-        vars(self).update(epoch=epoch, _place=place, _steps=0, _has_ended=False, _is_loaded=is_loaded)
+        vars(self).update(
+            epoch=epoch, _known_epoch=epoch, _place=place, _steps=0, _has_ended=False, _is_loaded=is_loaded
+        )
 
     def _find_start(self) -> tuple[int, Place]:
         """Where the next loop starts."""
+        if self.epoch != self._known_epoch:
+            return self.epoch, ()
         return (self.epoch + 1, ()) if self._has_ended else (self.epoch, self._place)
 
     def _begin_loop(self) -> tuple[int, Place]:
         # Only a finished loop moves on, or a look at a batch on one rank would put that rank into another epoch.
-        if self.shuffle and self._steps > 1 and not self._has_ended:
+        start = self._find_start()
+        if self.shuffle and self._steps > 1 and start[0] == self._known_epoch:
             warn_user(
                 f"{type(self).__name__}: the last loop was left early, so this one repeats epoch {self.epoch}. Call "
                 "set_epoch() before each loop"
             )
-        self._move_to(*(start := self._find_start()))
+        self._move_to(*start)
         return start
 
     def _begin_plain_loop(self) -> tuple[int, Place]:

@@ -128,11 +128,16 @@ class ElasticSampler(BaseElasticSampler):
         """The sum of all ranks' `len()`."""
         return len(self) * self.num_replicas if self.pad or self.drop_last else self._size
 
+    @property
+    def _shares(self) -> list[float] | None:
+        """Rounded, so that weights in the same proportions give the same order."""
+        total = sum(self.weights or ())
+        return [float(f"{weight / total:.12g}") for weight in self.weights] if self.weights else None
+
     def _describe(self) -> dict[str, Any]:
-        shares = self.weights and [float(f"{weight / sum(self.weights):.12g}") for weight in self.weights]
         parts = self.weights and _list_sizes(self.dataset)
         windows = " ".join(layout.describe() for layout in self._find_layouts() if layout)
-        own = {"weights": shares, "sizes of parts": parts, "epoch_size": self._size}
+        own = {"weights": self._shares, "sizes of parts": parts, "epoch_size": self._size}
         return super()._describe() | own | {"window_bytes or other row groups": windows}
 
     def _find_layouts(self) -> list[Layout | None]:
@@ -151,7 +156,7 @@ class ElasticSampler(BaseElasticSampler):
             partial(_pick_shuffled, shuffle_pass(size, layout, width), key) if self.shuffle else _pick_in_order
             for key, size, layout in zip(keys, sizes, layouts, strict=True)
         ]
-        return Mixture(sizes, self.weights or [1], picks, self._size, self._derive_key("turns"))
+        return Mixture(sizes, self._shares or [1], picks, self._size, self._derive_key("turns"))
 
     def __len__(self) -> int:
         """How many indices iterating over a whole epoch gives on this rank."""
@@ -164,9 +169,8 @@ class ElasticSampler(BaseElasticSampler):
             steps = np.arange(first, min(first + _CHUNK, count))
             indices = plan.pick(plan.start + steps * plan.steps.num_replicas + plan.rank)
             for given, index in enumerate(indices, first + 1):
-                # Loaders read ahead, so it cannot tell a loop that was left early from a look at one batch.
-                if given == count:
-                    self._note_progress(epoch, 0, True)
+                if given in (2, count):  # nothing in between makes a difference
+                    self._note_progress(epoch, given, given == count)
                 yield index
         if not count:
             self._note_progress(epoch, 0, True)

@@ -88,12 +88,11 @@ class Mixture:
         return self._pick_turns(*self._find_turns(epoch, positions))
 
     def draw(self, count: int, key: int) -> Array:
-        """About `count` indices from all over the parts, each of which has its share."""
-        drawn = []
-        for part, share in enumerate(self._count_turns(count).tolist()):
-            size = self._sizes[part]
-            chosen = permute(_native.derive_key(key, part), np.arange(share) % max(1, size), size) if share else []
-            drawn.append(self._first_indices[part] + np.array(chosen, np.int64))
+        """So many indices from all over the parts, each of which has its share."""
+        drawn, shares = [], self._count_turns(count)
+        for part in np.flatnonzero(shares).tolist():
+            slots = np.arange(shares[part]) % (size := self._sizes[part])
+            drawn.append(self._first_indices[part] + permute(_native.derive_key(key, part), slots, size))
         return np.concatenate(drawn)
 
 
