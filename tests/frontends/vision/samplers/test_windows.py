@@ -82,6 +82,12 @@ def test_ranks_read_blocks_of_their_own_and_resume_with_another_batch_size():
         Cluster(Grouped(window=4), 1, 48, first.save())
 
 
+def test_a_large_cluster_gets_more_streams_than_fit_in_a_window():
+    by_rank = [torch.cat(batches).tolist() for batches in Cluster(Grouped(4000, window=2), 16, 10).run()]
+    assert sorted(flatten(by_rank)) == list(range(4000))
+    assert sum(count_loads(samples, 4) for samples in by_rank) < 1.2 * 400
+
+
 def test_each_part_of_a_mixture_keeps_its_window():
     cluster = Cluster(data.ConcatDataset([Grouped(400), range(-9, 0)]), 1, 200, weights=[2, 1], epoch_size=600)
     assert count_loads(flatten(cluster.join()), 10) == 40

@@ -36,22 +36,31 @@ class Layout(NamedTuple):
         numbers = np.concatenate([blocks.sizes, blocks.costs, [blocks.window_bytes]], dtype=np.int64, casting="unsafe")
         return f"{zlib.crc32(numbers.tobytes()):08x}"
 
+    @property
+    def room(self) -> int:
+        """How many blocks surely fit in a window."""
+        return max(1, self.blocks.window_bytes // max(1, int(self.blocks.costs.max())))
+
     def count_streams(self, width: int) -> int:
-        """As many as have room for a block each in one window, and can share `width` columns evenly."""
-        room = max(1, self.blocks.window_bytes // max(1, int(self.blocks.costs.max())))
-        return next(count for count in range(min(room, width), 0, -1) if width % count == 0)
+        """As many as fit in a window and can share `width` columns evenly.
+
+        A larger cluster gets more, but none so narrow that a batch takes less than half a block from it. Even a rank
+        that cannot hold all its streams then reads a block only about twice.
+        """
+        most = max(self.room, 2 * width * self.room // self.blocks.window_samples)
+        return next(count for count in range(min(most, width), 0, -1) if width % count == 0)
 
 
 class WindowedOrder:
     """A shuffle that is read in rows of `width` positions, whose columns are cut into *streams*.
 
-    Each stream goes through blocks of its own, in windows of its own, and all of these together fit in one window of
-    the data set. So ranks that take different columns read different blocks, and one rank can still hold them all.
+    Each stream goes through blocks of its own, in windows that are a share of the data set's. So ranks that take
+    different columns read different blocks, in an order that does not depend on the number of ranks.
     """
 
     def __init__(self, layout: Layout, width: int = 1) -> None:
         blocks, streams = layout.blocks, layout.count_streams(width)
-        self._blocks = Blocks(blocks.sizes, blocks.costs, blocks.window_bytes // streams)
+        self._blocks = Blocks(blocks.sizes, blocks.costs, blocks.window_bytes // min(streams, layout.room))
         self._find_indices, self._width, self._stream_width = layout.find_indices, width, width // streams
 
     def pick(self, key: int, positions: Array) -> Array:
