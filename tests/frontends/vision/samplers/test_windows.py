@@ -113,7 +113,8 @@ def test_requests_announce_later_samples_and_take_substitutes_from_nearby(is_ela
 
     cursor = _open_cursor(make(Grouped()))
     request = cursor.get_request(3)
-    assert request.upcoming == cursor.get_request(8).indices
+    assert request.upcoming == cursor.get_request(7).indices
+    assert not _open_cursor(make(Grouped(window=1))).get_request(3).upcoming  # a batch is more than half a window
     assert len({index // 10 for index in request.substitute_pool}) <= 24
     samples = torch.cat(list(make(Grouped(200, window=1, bad=range(100))))).tolist()
     assert len(samples) == 200 and min(samples) >= 100

@@ -9,7 +9,7 @@ from typing import Any
 from stoker._core.callers import warn_user
 from stoker._frontends.vision.loading.digests import digest_indices_v1
 from stoker._frontends.vision.loading.ordering import describe_scattering
-from stoker._frontends.vision.loading.requests import Request, thin_out
+from stoker._frontends.vision.loading.requests import Request, count_steps_ahead, thin_out
 from stoker._frontends.vision.loading.resuming import (
     ANOTHER_READ_AHEAD,
     check_carried,
@@ -204,8 +204,8 @@ class Cursor:
         )
 
     def _list_upcoming(self, sampled: Sampled) -> list[int]:
-        later = sampled.batches - 1 + -(-self._lookahead // max(1, len(sampled.indices)))
-        return thin_out(self._batches[later].indices) if self._reach_batch(later) else []
+        later = sampled.batches - 1 + (ahead := count_steps_ahead(self._lookahead, len(sampled.indices)))
+        return thin_out(self._batches[later].indices) if ahead and self._reach_batch(later) else []
 
     def widen_substitutes(self, error: BaseException, number: int | None = None) -> bool:
         """Whether a batch that has given up skipping is worth another try, with substitutes from further ahead.

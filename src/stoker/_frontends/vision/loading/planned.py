@@ -6,7 +6,7 @@ import torch
 from torch.utils.data import BatchSampler
 
 from stoker import _native
-from stoker._frontends.vision.loading.requests import Request, thin_out
+from stoker._frontends.vision.loading.requests import Request, count_steps_ahead, thin_out
 from stoker._frontends.vision.loading.seeding import draw_seed
 from stoker._frontends.vision.samplers.base import Place, PlannedBatches
 from stoker._frontends.vision.samplers.elastic import ElasticSampler, GlobalBatchSampler
@@ -72,8 +72,8 @@ class PlannedCursor:
         )
 
     def _list_upcoming(self, number: int, rows: int) -> list[int]:
-        later = number + -(-self._lookahead // (rows * self._sampler.num_replicas))
-        return thin_out(self._plan.get_batch(later).indices) if later < self.steps else []
+        later = number + count_steps_ahead(self._lookahead, rows, self._sampler.num_replicas)
+        return thin_out(self._plan.get_batch(later).indices) if number < later < self.steps else []
 
     def widen_substitutes(self, error: BaseException, number: int) -> bool:
         """Whether a batch that has given up skipping is worth another try, with other substitutes."""

@@ -14,6 +14,11 @@ from stoker._lazy.report import Event
 _MAX_UPCOMING = 64
 
 
+def count_steps_ahead(lookahead: int, rows: int, ranks: int = 1) -> int:
+    """How early a batch is announced. It is 0 if its blocks would push out those that are being read."""
+    return max(1, lookahead // (rows * ranks)) if 0 < rows <= lookahead else 0
+
+
 def thin_out(indices: list[int]) -> list[int]:
     """Enough of a later batch's indices to tell which blocks it needs."""
     return indices[:: max(1, -(-len(indices) // _MAX_UPCOMING))]

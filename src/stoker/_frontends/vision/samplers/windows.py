@@ -45,7 +45,7 @@ class Layout(NamedTuple):
         """As many as fit in a window and can share `width` columns evenly.
 
         A larger cluster gets more, but none so narrow that a batch takes less than half a block from it. Even a rank
-        that cannot hold all its streams then reads a block only about twice.
+        that cannot hold all its streams then reads a block only two or three times.
         """
         most = max(self.room, 2 * width * self.room // self.blocks.window_samples)
         return next(count for count in range(min(most, width), 0, -1) if width % count == 0)
