@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import pickle
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -40,6 +41,23 @@ def test_cells_come_as_pythons_values_and_as_whole_columns(tmp_path):
     assert source.fetch_values(make_context(), np.array([1]), ["image"]) == ([[content(1)]], {})
     assert source.fetch_starts(make_context(), np.array([1]), "image", 5)[0].sample(0).tobytes() == content(1)[:5]
     assert open_source(tmp_path, ["image"]).read_column("width").to_pylist() == [None, 5]
+
+
+def test_only_lent_outputs_share_the_windows_memory(tmp_path):
+    source = open_source(write(tmp_path / "a.parquet", make_table(range(4))))
+
+    def fetch_address():
+        (images, _), _ = source.fetch(make_context(), np.array([2]))
+        kept.append(images)
+        return images.addresses[0]
+
+    kept = []
+    assert fetch_address() != fetch_address()
+    source.lend([0])
+    assert fetch_address() == fetch_address()
+    source.release(0)
+    assert fetch_address() != kept[2].addresses[0]
+    assert {images.sample(0).tobytes() for images in kept} == {content(2)}
 
 
 def find_bad(numbers, cause="column 'image': the file is damaged"):
@@ -147,6 +165,18 @@ def test_a_plain_remote_cell_is_fetched_by_its_range(tmp_path, server, options):
     assert fetch_numbers(source, [43], LARGE) == [43]
     assert server.lengths == [4 + len(content(43, LARGE))]
     assert source.path(43) == f"{server.url}/a.parquet at row 43"
+
+
+def test_announced_cells_are_found_in_the_background(tmp_path, server):
+    write(tmp_path / "a.parquet", make_table(range(12), LARGE), **INDEXED)
+    source = open_source(f"{server.url}/a.parquet")
+    source.read_ahead(np.array([6]))
+    deadline = time.monotonic() + 30
+    while server.lengths.count(4) < 3:  # the page's first length comes with its header
+        assert time.monotonic() < deadline
+        time.sleep(0.001)
+    assert fetch_numbers(source, [6], LARGE) == [6]
+    assert server.lengths.count(4) == 3
 
 
 def test_a_long_remote_page_is_downloaded_once_with_a_warning(tmp_path, server, monkeypatch):

@@ -15,8 +15,10 @@ class Source(Protocol):
     Attributes:
         remote: Whether fetching waits for a network.
         blocks: `Blocks`, if it is cheap to read only in their order. Otherwise None.
-        read_ahead: Comes with `blocks`. It takes samples that will be fetched soon, and returns at once.
+        lookahead: Without `blocks`, how many positions ahead it wants to be told of samples.
+        read_ahead: Comes with either. It takes samples that will be fetched soon, and returns at once.
         hold_windows: Comes with `blocks`. It takes the number of shards that are read side by side.
+        lend: Takes the outputs that only decoders look at, which may then be views of its own memory.
         explain: Yields lines that say how it reads.
     """
 

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 from stoker._core.errors import UnreadableFileError
@@ -65,6 +65,11 @@ class Cache(Generic[K]):
             if missing := [key for key in missing if key not in found]:
                 poll()
         return found if waits else {}
+
+    def discard(self, keys: Iterable[K]) -> None:
+        with self._lock:
+            for key in keys:
+                self._size -= self._entries.pop(key, (None, 0))[1]
 
     def _claim(self, keys: list[K], costs: Mapping[K, int], claim: threading.Lock) -> list[K]:
         own, size = [], 0

@@ -18,7 +18,7 @@ from stoker._io.formats.parquet.columns import Column, describe_columns, find_fe
 from stoker._io.formats.parquet.footers import Footer, read_tail
 from stoker._io.formats.record_files import get_file_size
 from stoker._io.listing.file_index import index_files
-from stoker._io.locations import is_url, is_web_url, join_location, map_concurrently
+from stoker._io.locations import hide_credentials, is_url, is_web_url, join_location
 from stoker._io.readers.files import read_rows
 from stoker._io.readers.patterns import expand_files
 
@@ -41,6 +41,21 @@ def make_context(workers: _native.Workers | None = None) -> BatchContext:
     return BatchContext(1, zero, zero, zero, workers or _native.Workers(0))
 
 
+def _strip_query(location: str) -> str:
+    return location.partition("?")[0] if is_web_url(location) else location
+
+
+def _measure_files(argument: str, locations: list[str]) -> list[int]:
+    sizes: dict[str, int | None] = {}
+    if urls := [*filter(is_url, locations)]:
+        from stoker._io.remote.fetching import examine
+
+        for start in range(0, len(urls), _FILES_AT_ONCE):
+            found = examine(some := urls[start : start + _FILES_AT_ONCE], lambda: None)
+            sizes |= {url: getattr(status, "size", None) for url, status in zip(some, found, strict=True)}
+    return [sizes.get(location) or get_file_size(argument, location) for location in locations]
+
+
 class ParquetFiles:
     """Finds the files, and reads the footer of the first.
 
@@ -57,9 +72,8 @@ class ParquetFiles:
         self.argument, self.paths = argument, expand_files(argument, paths, _NAMES)
         self._index = index_files(self.paths, None, None)
         self.remote = self._index.remote
-        locations = [*map(self.locate, range(len(self.paths)))]
-        self.is_remote = np.array([*map(is_url, locations)])
-        self.sizes = np.array([*map_concurrently(lambda path: get_file_size(argument, path), locations, self.remote)])
+        self.is_remote = np.array([*map(is_url, self.paths)])
+        self.sizes = np.array(_measure_files(argument, self.paths))
         self._versions, self.digests, self.revisions = np.zeros((3, len(self.paths)), np.int64)
         self._is_same: dict[tuple[int, int], bool] = {}  # for a file and another version of it
         self._named: set[str] = set()
@@ -90,12 +104,9 @@ class ParquetFiles:
         names = find_feature(self.schema, column).get("names")
         return [*map(str, names)] if isinstance(names, list) else None
 
-    def locate(self, file: int) -> str:
-        return self._index.path(file)
-
     def show(self, file: int) -> str:
         """For messages: without a web address's query, which may be a signature."""
-        return self.paths[file].partition("?")[0] if is_web_url(self.paths[file]) else self.paths[file]
+        return hide_credentials(_strip_query(self.paths[file]))
 
     def warn(self, file: int, cause: str) -> None:
         """Once for each file."""
@@ -152,7 +163,8 @@ class ParquetFiles:
         """
         served = np.zeros(len(files), np.int64)
         ranges = offsets, lengths, self.sizes[files], served
-        owner, addresses, _, failures = read_rows(context.workers.read_files, context, self._index, files, ranges)
+        owner, addresses, sizes, failures = read_rows(context.workers.read_files, context, self._index, files, ranges)
+        failures = dict.fromkeys(np.flatnonzero(as_int64(sizes) != lengths).tolist(), CHANGED) | failures
         if checks:
             failures |= dict.fromkeys(self._find_changed(context, files, served), CHANGED)
         return owner, as_int64(addresses), failures, served
@@ -235,6 +247,6 @@ class ParquetFiles:
 
     def resolve_link(self, file: int, link: bytes) -> str:
         """Where the image is whose cell has only a path: from the Parquet file's folder, or else the working one."""
-        location = join_location(os.path.dirname(self.show(file)), link)
+        location = join_location(os.path.dirname(_strip_query(self.paths[file])), link)
         is_elsewhere = not is_url(location) and not os.path.lexists(location) and os.path.lexists(link)
         return os.fsdecode(link) if is_elsewhere else location

@@ -13,6 +13,7 @@ from stoker._io.formats.parquet.arrays import convert_to_values
 from stoker._io.formats.parquet.cells import NULL, UNKNOWN, Cells, RangedCells
 from stoker._io.formats.parquet.pages import PREFIX
 from stoker._io.listing.file_index import index_files
+from stoker._io.locations import hide_credentials
 from stoker._io.readers.files import read_rows
 from stoker._io.readers.parquet.files import CHANGED, ParquetFiles
 from stoker._io.readers.parquet.layout import Layout
@@ -25,11 +26,13 @@ class Gathered:
     Attributes:
         table: As in `Cells`. A row that is null or has failed has a negative size.
         values: In its place, for a column of Python's values.
+        is_lent: Whether its cells may stay in the window's memory.
     """
 
     def __init__(self, name: str, rows: int, axes: int, *, as_values: bool = False) -> None:
         self.name, self.table = name, Cells(rows, axes).table
         self.values: list[Any] | None = [None] * rows if as_values else None
+        self.is_lent = False
         self.owners: list[object] = []
         self.failures: dict[int, str] = {}
 
@@ -126,7 +129,9 @@ class Gathering:
                     held.append(row)
             elif size != NULL:
                 column.fail(row, cells.get_cause(size))
-        if held:  # a batch that kept its blocks alive could hold many windows
+        if column.is_lent:
+            column.owners += {cells for cells in pieces if isinstance(cells, Cells)}
+        elif held:  # whoever holds the batch may write to it, and would keep its blocks alive
             sizes = table[held, 1] = table[held, 1].clip(max=self._limit)
             column.owners.append(memory := context.workers.concatenate(table[held, 0], sizes))
             table[held, 0] = _native.address_of(memory) + sizes.cumsum() - sizes
@@ -166,4 +171,4 @@ class Gathering:
             column.owners.append(owner)
             column.table[rows, 0], column.table[rows, 1] = as_int64(addresses), as_int64(sizes)
             for number, cause in failures.items():
-                column.fail(rows[number], f"it has only the path {index.path(number).partition('?')[0]!r}: {cause}")
+                column.fail(rows[number], f"it has only the path {hide_credentials(index.path(number))!r}: {cause}")

@@ -26,6 +26,7 @@ _WHOLE_SHARE, _CUT_SHARE = 4, 16
 # pyarrow reaches a block by decoding all before it, so a group that it decodes is cut into about this many.
 _PASSES = 8
 _WALKS_AT_ONCE = 128
+BY_RANGE, BY_PATH = "fetched by range", "read from the files that its cells name"
 
 
 def is_ranged(column: Column, chunk: Chunk) -> bool:
@@ -90,8 +91,9 @@ class Layout:
                 group.cost += _PIECE_BYTES + group.rows * (ROW_BYTES + 8 * column.form.axes)
                 if column.link and chunks[0].size < group.rows * ROW_BYTES:  # the cells have only paths
                     group.cost += footer.list_chunks(group.number, footer.columns[column.link])[0].size
+                    self.ways[name][BY_PATH] = None
                 if is_ranged(column, chunks[0]):
-                    self.ways[name]["fetched by range"] = None
+                    self.ways[name][BY_RANGE] = None
                 else:
                     self.ways[name][_describe_holding(chunks[0])] = None
                     group.held += [(name, chunk) for chunk in chunks]

@@ -3,7 +3,10 @@
 import os
 import weakref
 import zlib
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,11 +26,13 @@ from stoker._io.readers.blocks import Blocks
 from stoker._io.readers.parquet import DEFAULT_WINDOW_BYTES
 from stoker._io.readers.parquet.files import ParquetFiles, make_context
 from stoker._io.readers.parquet.gathering import Gathered, Gathering
-from stoker._io.readers.parquet.layout import Layout
-from stoker._io.readers.parquet.window import MakeThreads, Window
+from stoker._io.readers.parquet.layout import BY_PATH, BY_RANGE, Layout
+from stoker._io.readers.parquet.window import MakeThreads, Piece, Window
 from stoker._ir.tensors import TensorType
 
 _TRIES = 3
+# Finding a cell in a remote page takes a dozen round trips, one after the other.
+_LOOKAHEAD = 2048
 _SCATTERED = (
     "the samples of a batch lie in more row groups than window_bytes holds, so each sample costs the decompression of "
     "a whole group. Shuffle with stoker's own order, or raise window_bytes"
@@ -48,7 +53,7 @@ class ParquetSource:
 
     Attributes:
         blocks: None if all that must be held fits the window, so that any order is cheap.
-        layout: A digest of `blocks`, on which a shuffled order depends.
+        lookahead: Without `blocks`, how many positions ahead `read_ahead` should be told of samples. 0 if never.
         contents: A digest of the files' ends.
     """
 
@@ -65,24 +70,30 @@ class ParquetSource:
         self.remote, self.sizes = files.remote, files.sizes
         self._layout = layout = Layout(make_context(), files, [*dict.fromkeys([*columns, *values])], window_bytes)
         self.types = tuple(map(self._get_type, columns))
-        self.blocks, self.layout = None, ""
-        if layout.costs.sum() > window_bytes:
-            self.blocks = Blocks(np.diff(layout.starts), layout.costs, window_bytes)
-            self.layout = f"{zlib.crc32(np.concatenate([layout.starts, layout.costs, [window_bytes]]).data):08x}"
+        self._all_blocks = Blocks(np.diff(layout.starts), layout.costs, window_bytes)
+        self.blocks = self._all_blocks if layout.costs.sum() > window_bytes else None
+        self.lookahead = _LOOKAHEAD * self.remote
+        self._lent: set[str] = set()
+        self._announced: deque[Array] = deque(maxlen=_LOOKAHEAD)
         self._file_starts = layout.starts[layout.files.searchsorted(np.arange(len(files.paths)))]
         self.contents = f"parquet:{zlib.crc32(files.digests.data):08x}"
         self._windows: dict[int, Window] = {}  # by process
         self._has_warned = False
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_windows": {}}
+        return vars(self) | {"_windows": {}, "_announced": deque(maxlen=_LOOKAHEAD)}
 
     def __len__(self) -> int:
         return int(self._layout.starts[-1])
 
+    def locate(self, sample: int) -> tuple[int, int]:
+        """The number of its file, and its row in that."""
+        file = int(self._file_starts.searchsorted(sample, "right")) - 1
+        return file, int(sample - self._file_starts[file])
+
     def name(self, sample: int) -> str:
-        file = self._file_starts.searchsorted(sample, "right") - 1
-        return f"{self._files.show(file)} at row {sample - self._file_starts[file]}"
+        file, row = self.locate(sample)
+        return f"{self._files.show(file)} at row {row}"
 
     path = name
 
@@ -127,11 +138,29 @@ class ParquetSource:
         return [column.values or self._make_strings(column) for column in gathered], _merge_failures(gathered)
 
     def read_ahead(self, samples: Array) -> None:
-        window = self._get_window()
-        gathering = Gathering(self._files, self._layout, window, samples)
-        columns = [(name, False) for name in self._columns] + [(name, self._is_array(name)) for name in self._values]
-        pieces = zip(*(gathering.list_pieces(*column) for column in columns), strict=True)
-        window.load_ahead(list(dict.fromkeys(piece for row in pieces for piece in row)))
+        window, columns = self._get_window(), self._list_loads()
+        start = partial(Gathering, self._files, self._layout, window)
+        if self.remote and any(BY_RANGE in ways for ways in self._layout.ways.values()):
+            self._announced.append(samples)
+            window.run_ahead(partial(_find_announced, self._announced, start, columns))
+        else:
+            gathering = start(samples)
+            pieces = zip(*(gathering.list_pieces(*column) for column in columns), strict=True)
+            window.load_ahead(list(dict.fromkeys(piece for row in pieces for piece in row)))
+
+    def lend(self, outputs: Sequence[int]) -> None:
+        """From now on, these outputs may be views of the window. It is for those that only a decoder looks at."""
+        kept = {name for output, name in enumerate(self._columns) if output not in outputs}
+        self._lent = set(self._columns) - kept
+
+    def find_held_blocks(self, column: str) -> Blocks | None:
+        """The blocks, even if all fit the window. None if any of the column's cells are fetched one by one."""
+        return None if self._layout.ways[column].keys() & {BY_RANGE, BY_PATH} else self._all_blocks
+
+    def release(self, block: int) -> None:
+        """Drops a block from this process's window."""
+        revision = int(self._files.revisions[self._layout.files[block]])
+        self._get_window().release(Piece(block, name, revision, as_array) for name, as_array in self._list_loads())
 
     def hold_windows(self, count: int) -> None:
         """For a reader that goes through several shards side by side."""
@@ -171,6 +200,10 @@ class ParquetSource:
         """Whether its Python values come from pyarrow."""
         return not self._layout.forms[name].is_bytes
 
+    def _list_loads(self) -> list[tuple[str, bool]]:
+        """Each column, with whether it is held as pyarrow's array."""
+        return [(name, False) for name in self._columns] + [(name, self._is_array(name)) for name in self._values]
+
     def _get_window(self) -> Window:
         if (window := self._windows.get(process := os.getpid())) is None:
             made = Window(self._files, self._layout, self._window_bytes, self._make_threads)
@@ -195,10 +228,13 @@ class ParquetSource:
                 Gathered(name, len(samples), forms[name].axes, as_values=as_values and self._is_array(name))
                 for name in names
             ]
-            for turn, rows in enumerate(gathering.split() if self.blocks else [np.arange(len(samples))]):
-                if turn and not self._has_warned:
-                    self._has_warned = True
-                    warn_user(f"{self._files.show(0)}: {_SCATTERED}")
+            turns = [*gathering.split()] if self.blocks else [np.arange(len(samples))]
+            if len(turns) > 1 and not self._has_warned:
+                self._has_warned = True
+                warn_user(f"{self._files.show(0)}: {_SCATTERED}")
+            for column in columns:
+                column.is_lent = len(turns) == 1 and limit is None and column.name in self._lent
+            for rows in turns:
                 gathering.gather(context, rows, columns)
             if not gathering.is_stale:
                 break
@@ -226,6 +262,22 @@ class ParquetSource:
                 strings[row] = None
                 column.fail(row, describe_damage("its text is not UTF-8"))
         return strings
+
+
+def _find_announced(
+    announced: deque[Array],
+    start: Callable[[Array], Gathering],
+    columns: list[tuple[str, bool]],
+    context: BatchContext,
+) -> None:
+    """Takes all that has been announced by now, so that it shares the round trips."""
+    batches = []
+    with suppress(IndexError):
+        while True:
+            batches.append(announced.popleft())
+    if batches:
+        gathering = start(np.concatenate(batches))
+        gathering.load(context, next(gathering.split()), columns)
 
 
 def _merge_failures(columns: Sequence[Gathered]) -> dict[int, str]:

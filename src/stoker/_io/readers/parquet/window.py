@@ -68,6 +68,9 @@ class Window:
         costs = {piece: int(layout.costs[piece.block]) // len(layout.forms) for piece in pieces}
         return self._pieces.get(costs, partial(self._load, context), context.poll, waits=waits)
 
+    def release(self, pieces: Iterable[Piece]) -> None:
+        self._pieces.discard(pieces)
+
     def widen(self, count: int) -> None:
         """From now on, it may hold as much as that many readers."""
         self._pieces.budget = max(self._pieces.budget, count * self._budget)
