@@ -62,25 +62,27 @@ def make_bucket_shapes(resolution: int, *, step: int = 64, max_ratio: float = 4.
 
 
 def parse_shapes(shapes: Iterable[Sequence[int]]) -> list[ImageShape]:
-    """Raises unless they are pairs of positive integers, each with an aspect ratio of its own."""
+    """The distinct ones. Raises unless they are pairs of positive integers."""
     try:
         parsed = [(operator.index(height), operator.index(width)) for height, width in shapes]
     except (TypeError, ValueError):
         raise TypeError(f"shapes must be a list of (height, width) pairs of integers, not {shapes!r}") from None
     if not parsed or not all(0 < side < 2**31 for shape in parsed for side in shape):
         raise ValueError(f"shapes must hold at least one shape, and all sides must be positive, but it is {parsed}")
-    by_ratio: dict[float, ImageShape] = {}
-    for shape in parsed:
-        if (other := by_ratio.setdefault(shape[0] / shape[1], shape)) != shape:
-            raise ValueError(f"shapes has {other} and {shape}, but no image could choose between equal aspect ratios")
-    return list(by_ratio.values())
+    return list(dict.fromkeys(parsed))
 
 
 def find_nearest_shapes(heights: Array, widths: Array, shapes: Sequence[ImageShape]) -> Array:
-    """For each image, the index of the shape that cuts the least off it. Of two such shapes, it takes the taller."""
-    ratios = np.array([height / width for height, width in shapes])
-    order = ratios.argsort()
+    """For each image, the index of the shape that cuts the least off it.
+
+    Of shapes with one aspect ratio, it takes the largest for which the image is not enlarged, or else the smallest.
+    """
+    order = np.array(sorted(range(len(shapes)), key=shapes.__getitem__))
+    ratios, smallest, groups = np.unique(np.divide(*np.array(shapes)[order].T), return_index=True, return_inverse=True)
     # Unlike a logarithm, these operations round alike on all machines, so ranks agree.
-    borders = ratios[order[:-1]] * ratios[order[1:]]
-    nearest: Array = order[borders.searchsorted(np.square(heights / widths), "right")]
+    chosen = (ratios[:-1] * ratios[1:]).searchsorted(np.square(heights / widths), "right")
+    nearest: Array = order[smallest[chosen]]
+    for larger in np.setdiff1d(np.arange(len(shapes)), smallest):
+        height, width = shapes[order[larger]]
+        nearest[(chosen == groups[larger]) & (heights >= height) & (widths >= width)] = order[larger]
     return nearest

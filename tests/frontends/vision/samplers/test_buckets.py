@@ -81,6 +81,14 @@ def test_an_image_takes_the_shape_that_cuts_the_least():
     assert BucketSampler(range(500), shapes, 1, sizes=sizes).buckets == expected
 
 
+def test_of_equal_aspect_ratios_it_takes_the_largest_that_it_covers():
+    shapes, sizes = (
+        [(32, 32), (8, 16), (8, 8), (16, 16), (8, 8)],
+        [(4, 4), (15, 17), (16, 17), (33, 31), (32, 32), (50, 99)],
+    )
+    assert BucketSampler(sizes, shapes, 1, sizes=sizes).buckets == {(8, 8): 2, (16, 16): 2, (32, 32): 1, (8, 16): 1}
+
+
 @pytest.mark.parametrize(("ranks", "batch_size"), [(1, 1), (1, 8), (3, 4), (7, 2), (2, 50)])
 @pytest.mark.parametrize("shuffle", [True, False])
 def test_an_epoch_has_every_sample_once(ranks, batch_size, shuffle):

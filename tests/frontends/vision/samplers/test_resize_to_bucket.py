@@ -78,5 +78,3 @@ def test_what_it_refuses():
         ResizeToBucket(crop="centre")
     with pytest.raises(TypeError, match=r"shapes must be a list of \(height, width\) pairs"):
         ResizeToBucket(shapes=(512, 512))
-    with pytest.raises(ValueError, match=r"\(8, 8\) and \(16, 16\)"):
-        ResizeToBucket(shapes=[(8, 8), (16, 16)])
