@@ -8,7 +8,7 @@ from stoker import datasets
 from tests.support.images import encode
 from tests.support.records import example, int64s, strings, tar, tfrecord
 
-FORMATS = ["WebDataset", "TFRecord"]
+FORMATS = ["WebDataset", "TFRecord", "Parquet"]
 SUFFIXES = {"WebDataset": "tar", "TFRecord": "tfrecord", "Parquet": "parquet"}
 
 

@@ -12,6 +12,7 @@ from stoker._frontends.vision.datasets.base import VisionDataset
 from stoker._frontends.vision.datasets.coco import CocoCaptions, CocoDetection
 from stoker._frontends.vision.datasets.folder import DatasetFolder, ImageFolder
 from stoker._frontends.vision.datasets.image_list import ImageList
+from stoker._frontends.vision.datasets.records.parquet import Parquet
 from stoker._frontends.vision.datasets.records.tfrecord import TFRecord
 from stoker._frontends.vision.datasets.records.webdataset import WebDataset
 from stoker._frontends.vision.datasets.video import VideoFolder
@@ -24,6 +25,7 @@ __all__ = [
     "DatasetFolder",
     "ImageFolder",
     "ImageList",
+    "Parquet",
     "TFRecord",
     "VideoFolder",
     "VisionDataset",

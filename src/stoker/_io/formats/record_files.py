@@ -17,7 +17,7 @@ from stoker._core.errors import DataWarning
 from stoker._core.stored import stored_as
 from stoker._core.trouble import raise_if_machine_trouble, retry_briefly
 from stoker._io.listing.file_index import index_files
-from stoker._io.locations import is_url, map_concurrently
+from stoker._io.locations import hide_credentials, is_url, map_concurrently
 from stoker._io.opening import open_binary
 
 T = TypeVar("T")
@@ -87,6 +87,7 @@ class RecordFiles:
         kind: The format: "tar", "TFRecord" or "RecordIO".
 
     Attributes:
+        names: The paths as they were given. `paths` has them for messages, without credentials.
         format: Finds the records.
         versions: For each file, a number that changes with it, from before it was indexed. 0 if there is none.
         has_index: Whether the records were taken from index files.
@@ -95,7 +96,8 @@ class RecordFiles:
     def __init__(self, argument: str, paths: Sequence[str], kind: str) -> None:
         if not paths or not all(paths) or any("\0" in path for path in paths):
             raise ValueError(f"{argument} must name at least one file, and only files, but {argument}={list(paths)!r}")
-        self.argument, self.paths, self.kind = argument, paths, kind
+        self.argument, self.names, self.kind = argument, paths, kind
+        self.paths = [*map(hide_credentials, paths)]
         self.format, self._alignment = _FORMATS[kind]
         self.has_index = False
         self.index = index_files(paths, None, None)
@@ -188,7 +190,7 @@ def _name_errors(argument: str, path: str, advice: str = "") -> Iterator[None]:
         if not isinstance(error, ConnectionError):
             raise_if_machine_trouble(error, path)
         cause = str(getattr(error, "strerror", None) or error).removeprefix("the file cannot be read: ")
-        raise type(error)(f"{argument} {path!r} cannot be read: {cause}{advice}") from None
+        raise type(error)(f"{argument} {hide_credentials(path)!r} cannot be read: {cause}{advice}") from None
 
 
 def _examine(argument: str, path: str, shown: str) -> Status:

@@ -9,6 +9,7 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._io.formats.record_files import LINKS, Listing, RecordFiles, get_file_size
 from stoker._io.listing.lines import read_numbered_lines
+from stoker._io.locations import hide_credentials
 
 _MAX_LINE_LENGTH = 1 << 20
 _NUMBER_PAIR = re.compile(r"(-?[0-9]{1,20})[ \t]+([0-9]{1,15})")
@@ -45,7 +46,7 @@ def check_index(
             contradicted = True
         else:
             digests[entry] = found.digests[0]
-    subject = f"the index {index_path!r} is out of date, or is not that of {files.paths[file]!r}"
+    subject = f"the index {hide_credentials(index_path)!r} is out of date, or is not that of {files.paths[file]!r}"
     if contradicted or 2 * len(wrong) > len(probes):
         subject += "" if contradicted else ", or that file is damaged"
         raise ValueError(f"{subject}: the record that it puts at offset {wrong[0]} is not there. {_ADVICE}")
@@ -100,8 +101,8 @@ def report_unlisted(files: RecordFiles, file: int, index_path: str, unlisted: Un
     what = f"the member {name.decode(errors='replace')!r}" if name else "the record"
     files.warn(
         file,
-        f"its index {index_path!r} covers only part of it: {what} at offset {offset} is not listed, so it is not read. "
-        "Without an index, all of the file is read",
+        f"its index {hide_credentials(index_path)!r} covers only part of it: {what} at offset {offset} is not listed, "
+        "so it is not read. Without an index, all of the file is read",
     )
 
 
@@ -122,7 +123,8 @@ def read_index_lines(path: str) -> Iterator[tuple[int, str]]:
 
 
 def make_line_error(path: str, number: int, line: str, expected: str) -> ValueError:
-    return ValueError(f"the index {path!r}, line {number}: expected {expected}, got {line[:100]!r}")
+    shown = hide_credentials(path)
+    return ValueError(f"the index {shown!r}, line {number}: expected {expected}, got {line[:100]!r}")
 
 
 def read_number_pairs(path: str, expected: str) -> Iterator[tuple[int, int, int]]:

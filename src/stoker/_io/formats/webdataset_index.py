@@ -18,6 +18,7 @@ from stoker._io.formats.record_indexes import (
 )
 from stoker._io.formats.tar_members import Members, examine_zeros, list_members, split_name
 from stoker._io.formats.tar_padding import BLOCK
+from stoker._io.locations import hide_credentials
 
 _FIRST_LINE = re.compile(r"v1\.([12])[ \t]+([0-9]{1,15})")
 _MEMBER = rb"(\S+)\s+([0-9]{1,15})\s+([0-9]{1,15})"
@@ -65,7 +66,8 @@ def read_index(path: str) -> _Entries:
             sizes.append(int(found[3]))
             names.append(found[4])
     if len(firsts) != int(first[2]):
-        raise ValueError(f"the index {path!r} announces {first[2]} samples, but lists {len(firsts)}. Make it again")
+        shown = hide_credentials(path)
+        raise ValueError(f"the index {shown!r} announces {first[2]} samples, but lists {len(firsts)}. Make it again")
     offsets, lengths = np.array(starts, np.int64) - BLOCK, np.array(sizes, np.int64) + BLOCK
     runs = np.arange(len(firsts)).repeat(np.diff(firsts, append=len(names)).astype(np.int64))
     keys = [split_name(names[member])[0] for member in firsts] if first[1] == "2" else None

@@ -51,7 +51,8 @@ def find_index_files(paths: Sequence[str], index: Any) -> Sequence[str | None] |
     if all(named) and len(by_name) == len(found):
         return named
     if len(found) != len(paths):
-        lacking = f"none is named after {paths[named.index(None)]!r}" if None in named else "their names repeat"
+        unnamed = get_file_name(paths[named.index(None)]) if None in named else None
+        lacking = f"none is named after {unnamed!r}" if unnamed else "their names repeat"
         raise ValueError(f"index names {len(found)} index file(s) for {len(paths)} data file(s), and {lacking}")
     return found
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from stoker._core.callers import warn_user
-from stoker._io.locations import is_url, is_web_url, map_concurrently
+from stoker._io.locations import hide_credentials, is_url, is_web_url, map_concurrently
 from stoker._io.opening import exists, open_binary
 
 _BRACES = re.compile(r"\{(?:([0-9]+)\.\.([0-9]+)|([^{}]*,[^{}]*))\}")
@@ -26,7 +26,7 @@ def expand_braces(pattern: str) -> list[str]:
     for found in _BRACES.finditer(pattern):
         first, last, choices = found.groups()
         if (count := count * (choices.count(",") + 1 if choices else abs(int(last) - int(first)) + 1)) > _MAX_NAMES:
-            raise ValueError(f"{pattern!r} stands for more than {_MAX_NAMES} files")
+            raise ValueError(f"{hide_credentials(pattern)!r} stands for more than {_MAX_NAMES} files")
         parts += [pattern[end : found.start()]], choices.split(",") if choices else _count(first, last)
         end = found.end()
     names = ["".join(chosen) for chosen in itertools.product(*parts, [pattern[end:]])]
@@ -101,6 +101,7 @@ def list_folder(folder: str, names: re.Pattern[str]) -> list[str]:
 def _warn_of_splits(argument: str, folder: str, paths: Iterable[str]) -> None:
     splits = {found[0] for path in paths if (found := _SPLIT.search(path[len(folder.rstrip("/")) :]))}
     if len(splits) > 1:
+        folder = hide_credentials(folder)
         warn_user(
             f"{argument}={folder!r} holds files of {' and '.join(sorted(splits))}, and all of them are read. "
             f"Choose with a pattern, such as {os.path.join(folder, '**', f'*{min(splits)}*')!r}"
@@ -116,7 +117,7 @@ def list_patterns(argument: str, given: Any) -> list[str]:
             raise TypeError(f"{argument} must be a path, a URL or a pattern, or a list of them, not {item!r}")
     patterns = [*map(os.fsdecode, sorted(items) if isinstance(given, set | frozenset) else items)]
     if not patterns or not all(patterns):
-        raise ValueError(f"{argument} must name at least one file, and only files, but {argument}={given!r}")
+        raise ValueError(f"{argument} must name at least one file, but it has an empty name or none")
     if any(pattern.startswith("pipe:") for pattern in patterns):
         raise ValueError(f"{argument}: a command's output cannot be read in any order. Give the URLs, without 'pipe:'")
     names = (name for one in patterns for name in ([one] if os.path.lexists(one) else expand_braces(one)))
@@ -132,16 +133,17 @@ def expand_files(argument: str, given: Any, names: re.Pattern[str]) -> list[str]
     """
 
     def expand(location: str) -> list[str]:
+        shown = hide_credentials(location)
         if _is_glob(location):
             found = _match(location)
             # `train-*` also matches the index files that lie beside the data.
             if found := [path for path in found if not _INDEX.fullmatch(path)] or found:
                 return found
-            raise FileNotFoundError(f"{argument}: no file matches {location!r}")
+            raise FileNotFoundError(f"{argument}: no file matches {shown!r}")
         if not _is_folder(location, names):
             return [location]
         if not (found := list_folder(location, names)):
-            raise FileNotFoundError(f"{argument}: {location!r} is no file, and no folder with files of this format")
+            raise FileNotFoundError(f"{argument}: {shown!r} is no file, and no folder with files of this format")
         _warn_of_splits(argument, location, found)
         return found
 

@@ -12,6 +12,7 @@ from stoker._core.batch import Array, Batch, as_int64
 from stoker._core.context import BatchContext
 from stoker._core.enums import DType
 from stoker._io.formats.record_files import Listing, RecordFiles
+from stoker._io.locations import hide_credentials
 from stoker._io.readers.files import read_rows
 from stoker._io.readers.record_changes import ChangeDetector, Records, compare_summaries, summarize
 
@@ -76,10 +77,10 @@ class RecordSource:
         return len(self._offsets)
 
     def name(self, sample: int) -> str:
-        return f"{self._files.paths[self._file_of(sample)]} at index {self._offsets[sample, 0]}"
+        return f"{self._files.names[self._file_of(sample)]} at index {self._offsets[sample, 0]}"
 
     def path(self, sample: int) -> str:
-        return f"{self._files.index.path(self._file_of(sample))} at offset {self._offsets[sample, 0]}"
+        return f"{self._show_file(sample)} at offset {self._offsets[sample, 0]}"
 
     def compare_contents(self, saved: str) -> None:
         """Warns if a file differs from what a checkpoint has kept of `contents`."""
@@ -89,6 +90,9 @@ class RecordSource:
         """The number of the sample's file, and its own number there."""
         file = self._file_of(sample)
         return file, sample - int(self._ends[file - 1] if file else 0)
+
+    def _show_file(self, sample: int) -> str:
+        return hide_credentials(self._files.index.path(self._file_of(sample)))
 
     def _file_of(self, sample: int) -> int:
         return int(self._ends.searchsorted(sample, "right"))

@@ -114,10 +114,10 @@ class WebdatasetSource(RecordSource):
         return [fields.view(output, wanted.dtype) for output, wanted in enumerate(self.types)], failures
 
     def name(self, sample: int) -> str:
-        return f"{self._files.paths[self._file_of(sample)]}:{self._places[sample]}:{self._get_member_name(sample)}"
+        return f"{self._files.names[self._file_of(sample)]}:{self._places[sample]}:{self._get_member_name(sample)}"
 
     def path(self, sample: int) -> str:
-        place = f"{self._files.index.path(self._file_of(sample))} at offset {self._places[sample]}"
+        place = f"{self._show_file(sample)} at offset {self._places[sample]}"
         return f"{place} ({name})" if (name := self._get_member_name(sample)) else place
 
     def get_key(self, sample: int) -> str:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from stoker._frontends.vision.batch_shape import use_batch_shape
 from stoker._frontends.vision.loading.assembly import Assembler
 from stoker._frontends.vision.loading.delivery import Answer
 from stoker._frontends.vision.loading.fusion import FusedDataset
+from stoker._frontends.vision.loading.indices import read_ahead
 from stoker._frontends.vision.loading.isolation import call_apart
 from stoker._frontends.vision.loading.requests import Request, Response
 from stoker._frontends.vision.loading.source import NUMBER, DatasetSource
@@ -78,6 +80,12 @@ class _Specs:
             if is_interrupt(error):
                 raise
             return None
+
+
+def _announce_request(dataset: Any, get_request: GetRequest, place: int) -> Request | None:
+    if (request := get_request(place)) is not None:
+        read_ahead(dataset, request.upcoming)
+    return request
 
 
 def _get_no_request(place: int) -> None:
@@ -144,7 +152,7 @@ class Engine:
 
     def start(self, get_request: GetRequest) -> None:
         self._get_request, self._taken, self._is_waiting = get_request, 0, False
-        self._prefetcher.restart(_Specs(get_request).get)
+        self._prefetcher.restart(_Specs(partial(_announce_request, self._dataset, get_request)).get)
         self._prefetcher.fill(None)
 
     def stop(self) -> None:

@@ -16,6 +16,7 @@ from torch.utils.data import (
 )
 
 from stoker._core.display import escape_controls
+from stoker._frontends.vision.datasets.records.base import RecordDataset
 from stoker._frontends.vision.loading.indices import list_members
 from stoker._frontends.vision.loading.requests import Request
 from stoker._frontends.vision.loading.samplers import list_samplers
@@ -94,7 +95,7 @@ def _explain_calls(loader: Any, events: Iterable[Event] | None) -> list[str]:
     lines = [] if loader.lazy_images else ["lazy_images=False leaves PIL.Image.open as it is."]
     if events is not None:
         return [*lines, *_format_events(events)]
-    if getattr(loader, "_cluster", None) is not None:  # the data may not be on this machine
+    if loader._cluster is not None:  # the data may not be on this machine
         return [*lines, f"{_LATER}."]
     try:
         if not (_can_probe(loader) and (indices := _choose_probes(loader))):
@@ -105,17 +106,23 @@ def _explain_calls(loader: Any, events: Iterable[Event] | None) -> list[str]:
         return [*lines, f"{_LATER}, since a trial failed with {type(error).__name__}: {cause}"]
 
 
+def _explain_records(dataset: Any) -> list[str]:
+    members = (member for member in list_members(dataset) if isinstance(member, RecordDataset))
+    return [*dict.fromkeys(escape_controls(line) for member in members for line in member._explain())]
+
+
 def explain_loader(loader: Any) -> str:
     if bypass := loader._bypass:
         return f"{bypass}, so nothing is fused across its steps."
     where = f"in {loader.num_workers} worker process(es)" if loader.num_workers else "on the caller's thread"
-    if (cluster := getattr(loader, "_cluster", None)) is not None:
+    if (cluster := loader._cluster) is not None:
         where = cluster.describe()
+    records = _explain_records(loader.dataset)
     try:
         engine = loader._get_engine()
     except GraphBreak as reason:
         first = f"The data set is called for each sample, {where}, because {reason}."
-        return "\n".join(map(escape_controls, [first, *_explain_calls(loader, loader._events)]))
+        return "\n".join(map(escape_controls, [first, *records, *_explain_calls(loader, loader._events)]))
     first = f"Everything is compiled, and runs on {engine.executor.settings.threads} thread(s)."
     if cluster is not None or loader._needs_processes(engine):
         first = f"Everything is compiled, and runs {where}, as does your own code."
@@ -124,4 +131,4 @@ def explain_loader(loader: Any) -> str:
     if any(rest is not None for rest in engine.fused_dataset.rests):
         first = first.replace("Everything", "Everything before SanitizeBoundingBoxes", 1)
         first += " So does the rest of the transform, for each sample."
-    return f"{first}\n{engine.executor.explain()}"
+    return "\n".join([first, *records, engine.executor.explain()])

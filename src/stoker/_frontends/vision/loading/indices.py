@@ -1,13 +1,17 @@
 """Follows an index through `Subset` and `ConcatDataset` to the data set that holds the sample."""
 
 import bisect
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Iterable, Iterator, Sized
 from typing import Any
 
-from torch.utils.data import ConcatDataset, Subset
+from torch.utils.data import ConcatDataset, Dataset, Subset
 
 from stoker._frontends.vision.datasets.base import VisionDataset, describe_override
 from stoker._frontends.vision.datasets.installed import Adapter, get_adapter
+from stoker._frontends.vision.datasets.records.base import RecordDataset
+
+_MAX_WRAPPERS = 8
 
 
 def _is_plain(dataset: object, base: type) -> bool:
@@ -48,6 +52,27 @@ def locate(dataset: Any, index: Any) -> tuple[Any, Any]:
         else:
             break
     return dataset, index
+
+
+def _find_wrapped(dataset: Any) -> Any:
+    """The data set to which one of the user's probably passes its indices on."""
+    held = (value for value in getattr(dataset, "__dict__", {}).values() if Dataset in type(value).__mro__)
+    sized = (inner for inner in held if isinstance(inner, Sized) and isinstance(dataset, Sized))
+    return next((inner for inner in sized if len(inner) == len(dataset)), None)
+
+
+def read_ahead(dataset: Any, indices: Iterable[Any], depth: int = 0) -> None:
+    """Tells the data sets of records that these samples will be asked for soon."""
+    parts: dict[int, tuple[Any, list[Any]]] = {}
+    for index in indices:
+        with contextlib.suppress(TypeError, LookupError):  # it fails in its turn
+            member, inner = locate(dataset, index)
+            parts.setdefault(id(member), (member, []))[1].append(inner)
+    for member, inners in parts.values():
+        if isinstance(member, RecordDataset):
+            member._read_ahead(inners)
+        elif depth < _MAX_WRAPPERS and (wrapped := _find_wrapped(member)) is not None:
+            read_ahead(wrapped, inners, depth + 1)
 
 
 def find_path(dataset: Any, index: Any) -> str | None:

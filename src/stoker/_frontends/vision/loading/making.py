@@ -17,6 +17,7 @@ from stoker._frontends.vision.batch_shape import use_batch_shape
 from stoker._frontends.vision.loading.collation import collate_in_place, stack_into
 from stoker._frontends.vision.loading.engine import Engine, EngineOptions
 from stoker._frontends.vision.loading.fusion import fuse_dataset
+from stoker._frontends.vision.loading.indices import read_ahead
 from stoker._frontends.vision.loading.pickling import pickle_batch
 from stoker._frontends.vision.loading.placement import PinnedBlocks, RowPlacer
 from stoker._frontends.vision.loading.requests import Request, Response
@@ -128,6 +129,7 @@ class BatchMaker:
     def _fill(self, request: Request, response: Response) -> None:
         response.samples = rows = len(request.indices)
         request = request._replace(rank=self.options.rank)
+        read_ahead(self.dataset, request.upcoming)
         if (engine := self._get_engine()) is not None:
             # A `collate_fn` gets rows, which would be copied out of a block.
             allocate = self._allocate_in_arena if self.options.collate is default_collate else None

@@ -36,12 +36,7 @@ _SAMPLES_AT_ONCE = 256
 
 
 class RecordDataset(VisionDataset):
-    """Pairs of an image and a target, from files that hold many samples each.
-
-    Attributes:
-        files: Their paths or URLs, in the order of the samples.
-        fields: The names that `image` and `target` may use.
-    """
+    """Pairs of an image and a target, from files that hold many samples each."""
 
     def __init__(
         self,
@@ -52,6 +47,9 @@ class RecordDataset(VisionDataset):
         transform: Function | None,
         target_transform: Function | None,
     ) -> None:
+        for name, function in ("transform", transform), ("target_transform", target_transform):
+            if function is not None and not callable(function):
+                raise TypeError(f"{name} must be callable, not {function!r}. Fields are named with image= and target=")
         super().__init__(transform=transform, target_transform=target_transform)
         self._record_files, self._record_table = tuple(files), table
         self._image_field = fields.choose_image(table, image)
@@ -74,8 +72,20 @@ class RecordDataset(VisionDataset):
         return getattr(self._record_table.source, "blocks", None)
 
     @property
+    def _lookahead(self) -> int:
+        """Without blocks, how many positions before their turn `_read_ahead` wants to be told of all samples."""
+        return int(getattr(self._record_table.source, "lookahead", 0))
+
+    @property
     def _is_remote(self) -> bool:
         return bool(self._record_table.source.remote)
+
+    def _read_ahead(self, indices: Sequence[Any]) -> None:
+        """Starts to load the blocks of samples that will be asked for soon."""
+
+    def _explain(self) -> Iterable[str]:
+        """How the files are read, if there is a choice."""
+        return ()
 
     def __len__(self) -> int:
         return len(self._record_table.source)

@@ -51,6 +51,7 @@ def _survey(files: RecordFiles, indexes: Sequence[str | None] | None) -> list[li
                 samples.setdefault((file, key), []).append(os.fsdecode(extension.lower()))
     if not samples:
         files.walk(filled[0])  # it says if that is no tar file
+        raise ValueError(f"there are no samples in {files.paths[filled[0]]!r}: no member has an extension")
     return list(samples.values())
 
 

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from stoker import datasets
+from stoker.cli import main
+from tests.support.record_sets import make_samples, write_records
+from tests.support.records import tar, tfrecord
+from tests.support.stores import WebServer
+
+SAMPLES = make_samples(4)
+each_format = pytest.mark.parametrize("format", ["WebDataset", "TFRecord"])
+
+
+def test_the_formats_are_dalis(tmp_path):
+    (tmp_path / "a.tar").write_bytes(tar([("k.jpg", b"abc"), ("k.cls", b"1"), ("l.jpg", b"")]))
+    (tmp_path / "b").write_bytes(tfrecord(b"abc") + tfrecord(b""))
+    assert main(["index", str(tmp_path / "a.tar"), str(tmp_path / "b")]) == 0
+    assert (tmp_path / "a.tar.idx").read_text() == "v1.2 2\njpg 512 3 k.jpg cls 1536 1 k.cls\njpg 2560 0 l.jpg\n"
+    assert (tmp_path / "b.idx").read_text() == "0 19\n19 16\n"
+
+
+@each_format
+def test_indexes_beside_the_files_are_found(format, tmp_path, capsys):
+    assert main(["index", str(write_records(tmp_path, format, SAMPLES))]) == 0
+    assert capsys.readouterr().out == "Wrote 2 index files beside the data.\n"
+    first, second = sorted(tmp_path.glob("*.idx"))
+    second.unlink()
+    dataset = getattr(datasets, format)(tmp_path / "part-*", target="json.width")
+    assert [width for _, width in dataset] == [32, 33, 34, 35]
+    first.write_text("nonsense")
+    with pytest.raises(ValueError, match=f"{first.name}', line 1"):
+        getattr(datasets, format)(tmp_path)
+    assert len(getattr(datasets, format)(tmp_path, index=False)) == 4
+
+
+def test_with_an_index_a_remote_shard_is_not_downloaded(tmp_path):
+    image = SAMPLES[0]["png"] + np.random.default_rng(0).bytes(100000)
+    members = [(f"my key {n}.{name}", data) for n in range(100) for name, data in [("png", image), ("cls", b"%d" % n)]]
+    (tmp_path / "a.tar").write_bytes(tar([("README", b"a"), *members]))
+    sent = []
+
+    def count(handler):
+        first, _, last = handler.headers.get("Range", "bytes=0-0").removeprefix("bytes=").partition("-")
+        sent.append(int(last) - int(first))
+
+    with WebServer(tmp_path) as server:
+        assert main(["index", f"{server.url}/a.tar"]) == 1
+        assert main(["index", f"{server.url}/a.tar", "--output", str(tmp_path / "indexes")]) == 0
+        server.interfere = count
+        for index in tmp_path / "indexes", f"{server.url}/indexes/{{a,a}}.tar.idx":
+            sent.clear()
+            dataset = datasets.WebDataset([f"{server.url}/a.tar"] * 2, target=["__key__", "cls"], index=index)
+            assert sum(sent) < 5e6 and len(dataset) == 200 and dataset[57][1] == ("my key 57", 57)
+
+
+@each_format
+def test_a_cut_file_gets_no_index(format, tmp_path, capsys):
+    first, second = sorted(write_records(tmp_path, format, SAMPLES).iterdir())
+    first.write_bytes(first.read_bytes()[:1500])
+    assert main(["index", str(tmp_path)]) == 1
+    assert f"{first.name}' is damaged or cut at offset 0" in capsys.readouterr().out
+    assert [path.name for path in tmp_path.glob("*.idx")] == [f"{second.name}.idx"]
