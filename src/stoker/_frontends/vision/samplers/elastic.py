@@ -48,7 +48,7 @@ def _check_weights(weights: Any, dataset: Any) -> tuple[float, ...]:
 
 
 def _list_sizes(dataset: ConcatDataset[Any]) -> list[int]:
-    return np.diff(dataset.cumulative_sizes, prepend=0).tolist()  # type: ignore[no-any-return]
+    return np.diff(dataset.cumulative_sizes, prepend=0).tolist()
 
 
 def _pick_shuffled(shuffle: Callable[[int, Array], Array], key: int, number: int, slots: Array) -> Array:
