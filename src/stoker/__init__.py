@@ -5,6 +5,7 @@ import typing as _typing
 
 from stoker import backend, data_node, math, pickling, pipeline, plugin_manager, tensors, tfrecord, types
 from stoker._core import old_modules as _old_modules
+from stoker._core import run_start as _run_start  # noqa: F401 (it notes the time)
 from stoker._core.errors import DataError, DataWarning
 from stoker._core.public import publish as _publish
 from stoker._core.public import publish_as as _publish_as

@@ -7,8 +7,8 @@ import numpy as np
 
 from stoker import _native
 from stoker._core.batch import Array
-from stoker._io.remote.fetching import fetch
-from stoker._io.remote.store import Read
+from stoker._io.remote.fetching import fetch, find_cached
+from stoker._io.remote.store import Content, Read
 
 # Ranges this close share a request: the members of one sample, or the records of a reader that does not shuffle.
 _MAX_GAP = 1 << 14
@@ -23,6 +23,7 @@ class _Request:
     start: int | None = None
     end: int | None = None
     is_loose: bool = False
+    size: int | None = None
 
 
 @dataclass
@@ -59,7 +60,7 @@ def _plan_range_requests(urls: Mapping[int, str], offsets: list[int], sizes: Arr
             last.rows.append(row)
             last.end = max(end, last.end or 0)
         else:
-            requests.append(_Request(url, [row], start, end))
+            requests.append(_Request(url, [row], start, end, size=int(sizes[row])))
     return requests
 
 
@@ -74,19 +75,11 @@ def download(
     offsets, lengths, sizes, versions = ranges or (np.zeros(rows, np.int64), np.full(rows, -1), _NOTHING, _NOTHING)
     result, starts = Download(np.zeros(rows, np.int64), offsets.copy(), lengths.copy()), offsets.tolist()
     result.fetched[list(urls)], result.offsets[list(urls)] = _native.address_of(_NOTHING), 0
-    if ranges:
-        requests = _plan_range_requests(urls, starts, sizes, result)
-    else:
-        requests = [_Request(url, [row]) for row, url in urls.items()]
-    responses = fetch([Read(each.url, each.start, each.end, each.is_loose) for each in requests], poll)
-    for request, response in zip(requests, responses, strict=True):
-        if isinstance(response, OSError):
-            for row in request.rows:
-                result.fail(row, f"the file cannot be read: {response.strerror}")
-            continue
-        data, start, status = response
+
+    def deliver(served: list[int], content: Content) -> None:
+        data, start, status = content
         result.owners.append(data)
-        for row in request.rows:
+        for row in served:
             skipped = starts[row] - start
             if ranges:
                 versions[row] = status.digest()
@@ -95,4 +88,25 @@ def download(
                 result.lengths[row] = len(data)
             if skipped < len(data):
                 result.fetched[row] = _native.address_of(data) + skipped
+
+    def make_read(row: int) -> Read:
+        span = (starts[row], starts[row] + int(lengths[row]), bool(sizes[row] < 0)) if ranges else (None, None, False)
+        return Read(urls[row], *span)
+
+    wanted = [row for row in urls if lengths[row] > 0] if ranges else [*urls]
+    if cached := {wanted[number]: content for number, content in find_cached(map(make_read, wanted), poll).items()}:
+        urls = {row: url for row, url in urls.items() if row not in cached}
+        for row, content in cached.items():
+            deliver([row], content)
+    if ranges:
+        requests = _plan_range_requests(urls, starts, sizes, result)
+    else:
+        requests = [_Request(url, [row]) for row, url in urls.items()]
+    responses = fetch([Read(each.url, each.start, each.end, each.is_loose, each.size) for each in requests], poll)
+    for request, response in zip(requests, responses, strict=True):
+        if isinstance(response, OSError):
+            for row in request.rows:
+                result.fail(row, f"the file cannot be read: {response.strerror}")
+        else:
+            deliver(request.rows, response)
     return result

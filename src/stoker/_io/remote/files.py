@@ -9,7 +9,7 @@ import numpy as np
 from stoker._core.batch import Array
 from stoker._io.locations import join_location
 from stoker._io.remote.faults import make_unreachable_error
-from stoker._io.remote.fetching import examine, fetch
+from stoker._io.remote.fetching import examine, fetch, find_cached, find_cached_status
 from stoker._io.remote.registry import get_store
 from stoker._io.remote.store import Content, Read, Status
 
@@ -56,17 +56,28 @@ class RemoteFile(io.RawIOBase):
         served_version: A number for the version that came with the last block, or 0.
     """
 
+    _is_loose = False
+    _is_reopened = False  # in each epoch, so that its status may come from the disk cache
+
     def __init__(self, url: str, size: int | None = None, poll: Callable[[], None] = lambda: None) -> None:
         self._url, self._poll = url, poll
         self._block: Array = np.empty(0, np.uint8)
         self._start = self._position = self.served_version = 0
-        size, self.version = _get_only(examine([url], poll)) if size is None else Status(size)
+        known = Status(size) if size is not None else find_cached_status(url) if self._is_reopened else None
+        size, self.version = known or _get_only(examine([url], poll))
         if size is None:
-            self._block = _get_only(fetch([Read(url)], poll)).data
+            self._block = self._read_any([Read(url)]).data
         self.size = len(self._block) if size is None else size
 
-    def _fetch(self, start: int, end: int) -> Content:
-        return _get_only(fetch([Read(self._url, start, end)], self._poll))
+    def _read_any(self, reads: list[Read]) -> Content:
+        """The first that the disk cache has, or else the first."""
+        cached = find_cached(reads, self._poll)
+        return cached[min(cached)] if cached else _get_only(fetch(reads[:1], self._poll))
+
+    def _fetch(self, start: int, end: int, stop: int) -> Content:
+        """Up to `end` at least, and if it can up to `stop`."""
+        ends = dict.fromkeys((stop, end))
+        return self._read_any([Read(self._url, start, each, self._is_loose, self.size) for each in ends])
 
     def at(self, offset: int, length: int) -> Array:
         """Reads a range of bytes. The result is shorter if the file ends sooner. Native code calls it by name."""
@@ -75,7 +86,7 @@ class RemoteFile(io.RawIOBase):
             goes_on = self._start <= offset <= block_end + _WORTH_A_REQUEST
             ahead = min(max(_FIRST_BLOCK, 4 * len(self._block) * goes_on), _MAX_BLOCK)
             stop = min(max(end, offset + ahead), self.size)
-            self._block, self._start, status = self._fetch(offset, stop)
+            self._block, self._start, status = self._fetch(offset, end, stop)
             self.served_version = status.digest()
         return self._block[offset - self._start : max(offset, end) - self._start]
 
@@ -95,8 +106,10 @@ class RemoteFile(io.RawIOBase):
 class RemoteDocument(RemoteFile):
     """A list, an index or the like, which is read from its start. So a server that ignores ranges will do."""
 
-    def _fetch(self, start: int, end: int) -> Content:
-        content = _get_only(fetch([Read(self._url, start, end, is_loose=True)], self._poll))
+    _is_loose = True
+
+    def _fetch(self, start: int, end: int, stop: int) -> Content:
+        content = super()._fetch(start, end, stop)
         size = self.size if content.status.size is None else content.status.size
         if start and (size != self.size or self.served_version not in (0, content.status.digest())):
             raise make_unreachable_error(self._url, "it was replaced while it was being read")

@@ -99,7 +99,7 @@ async def _call_in_thread(function: Callable[[], T]) -> T:
 class FsspecStore:
     """`package` is the library behind the file system, for the schemes that libcurl usually reads."""
 
-    endpoint = ""
+    endpoint, versions_reads = "", False
 
     def __init__(self, kind: Any, package: str | None, limits: faults.Limits) -> None:
         options = _choose_options(kind, package, limits)
@@ -143,7 +143,7 @@ class FsspecStore:
             yield pause
 
     def _read_once(self, read: Read, seconds: float) -> Task[Content]:
-        url, start, end, is_loose = read
+        url, start, end, is_loose, _ = read
         try:
             data = yield from self._call("cat_file", url, seconds, start=start, end=end, **self._reading)
         except AttemptError as error:

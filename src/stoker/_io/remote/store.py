@@ -13,12 +13,14 @@ class Read(NamedTuple):
 
     Attributes:
         is_loose: Whether the file may end within the range, and a server that ignores it may send the whole file.
+        size: The file's, if it is known. The disk cache widens a range only as far as that.
     """
 
     url: str
     start: int | None = None
     end: int | None = None
     is_loose: bool = False
+    size: int | None = None
 
 
 class Status(NamedTuple):
@@ -45,9 +47,11 @@ class Store(Protocol):
 
     Attributes:
         endpoint: Tells apart the servers that have a bucket of one name. It is "" for the web and for fsspec.
+        versions_reads: Whether the answer to a read has the file's version, if `examine` gives one.
     """
 
     endpoint: str
+    versions_reads: bool
 
     def read(self, read: Read) -> Task[Content]: ...
 

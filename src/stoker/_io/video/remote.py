@@ -15,6 +15,8 @@ _KEPT_BLOCKS, _KEPT_BYTES = 32, 32 << 20
 class RemoteVideo(RemoteFile):
     """FFmpeg may swallow a read error or blame the video, so after one the file just ends and `check` raises it."""
 
+    _is_reopened = True
+
     def __init__(self, url: str, poll: Callable[[], None]) -> None:
         super().__init__(url, poll=poll)
         self._fault: BaseException | None = None

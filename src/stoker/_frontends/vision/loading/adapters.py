@@ -8,6 +8,7 @@ from typing import Any
 from torch.utils.data import IterableDataset, IterDataPipe, get_worker_info
 
 from stoker import _native
+from stoker._core.run_start import RunStartHandover
 from stoker._core.trouble import is_repeatable
 from stoker._frontends.vision.loading.isolation import call_apart
 from stoker._frontends.vision.loading.making import BatchMaker, MakerOptions
@@ -23,7 +24,7 @@ class Adapter:
     """Stands between torch's loader and the user's data set. It is what a worker inherits or unpickles."""
 
     def __init__(self, dataset: Any, options: MakerOptions, init: Callable[[int], None] | None) -> None:
-        self._seek_index, self._pillow = SeekIndexHandover(), PillowHandover()
+        self._handovers = SeekIndexHandover(), PillowHandover(), RunStartHandover()
         self._dataset, self._options, self._init = dataset, options, init
         self.receiver: int | None = None
         self.maker: BatchMaker | None = None

@@ -53,7 +53,7 @@ def _is_same_site(origin: str, other: str) -> bool:
 
 class CurlStore:
     def __init__(self, service: Service) -> None:
-        self._service, self.endpoint = service, service.endpoint
+        self._service, self.endpoint, self.versions_reads = service, service.endpoint, True
         self._get_redirected = functools.lru_cache(16)(self._make_redirected)
 
     def _make_redirected(self, origin: str, own: Settings) -> Settings:
