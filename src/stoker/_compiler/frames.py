@@ -69,6 +69,7 @@ class ByFrame:
         frame_context = replace(
             context, rows=len(clips), epochs=context.epochs[clips], positions=positions, clips=clips, failures={}
         )
+        frame_context.seed, frame_context.operator_seeds = context.take_seeds(clips)
         results = run(
             frame_context, [_split_frames(*pair, clips, numbers) for pair in zip(batches, self.inputs, strict=True)]
         )

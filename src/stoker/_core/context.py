@@ -1,6 +1,6 @@
 """The state that all steps share while they process one batch."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -28,7 +28,8 @@ class BatchContext:
     """One batch's execution context. It records the rows that have failed, which later steps skip.
 
     Attributes:
-        seed: One uint64. With `epochs` and `positions`, which have an entry for each row, it fixes all draws.
+        seed: One uint64, or one for each row. With each row's entries in `epochs` and `positions`, it fixes all draws.
+        operator_seeds: In a resized run, each row's seeds for the operators that have their own.
         priority: The batch's priority in the thread pool, where lower goes first. None runs it on the calling thread.
         poll: Raises if the batch has been cancelled.
         map: Like the built-in, but perhaps on several threads, for Python code that releases the GIL.
@@ -58,11 +59,23 @@ class BatchContext:
     suspicions: list[tuple[int, Failure]] = field(default_factory=list)
     short_of_memory: tuple[Any, int] | None = None
     image_shape: tuple[int, int] | None = None
+    operator_seeds: Mapping[int, Array] = field(default_factory=dict)
     active: Array = field(init=False)
 
     def __post_init__(self) -> None:
         self.active = np.empty(self.rows, bool)
         self.active.fill(True)
+
+    def get_seeds(self, key: Any) -> Array:
+        """The seeds of the operator with this `RandomKey`: one for all rows, or one for each."""
+        if key.seed is None:
+            return self.seed
+        return self.operator_seeds[key.call] if self.operator_seeds else np.array([key.seed], np.uint64)
+
+    def take_seeds(self, rows: Array) -> tuple[Array, Mapping[int, Array]]:
+        """The `seed` and `operator_seeds` for a batch of some of the rows."""
+        seed = self.seed if len(self.seed) == 1 else self.seed[rows]
+        return seed, {call: seeds[rows] for call, seeds in self.operator_seeds.items()}
 
     def fail(self, row: int, failure: Failure) -> None:
         """Marks a row as failed. Only its first failure is recorded, since later ones are consequences of it."""

@@ -115,3 +115,4 @@ class RandomKey(NamedTuple):
 
     seed: int | None  # overrides the pipeline's seed
     number: int
+    call: int = 0  # changes no draw, but tells apart the operators that have a seed

@@ -172,5 +172,5 @@ def get_random_stream() -> Stream:
     """The random stream of the operator that is being lowered."""
     key = current_scope().random_key
     assert key is not None, "the operator is not declared as random"
-    seed = attribute(CONTEXT, "seed") if key.seed is None else np.uint64(key.seed)
+    seed = attribute(CONTEXT, "seed") if key.seed is None else Column(lambda context: context.get_seeds(key), CONTEXT)
     return Stream(seed, key.number, attribute(CONTEXT, "epochs"), attribute(CONTEXT, "positions"))

@@ -16,7 +16,7 @@ from stoker._ir.nodes import Node, Port
 from stoker._runtime.provenance import Provenance
 from stoker._runtime.schedule import BatchSpec
 from stoker._runtime.steps.base import Attempt, Step
-from stoker._runtime.steps.reader import ReaderStep
+from stoker._runtime.steps.reader import ReaderStep, align_readers
 from stoker._runtime.workers.pool import BatchTask, SourceBatch
 
 # Skipping gives up on a batch after this many failures for each row, and some more so that small batches are not
@@ -109,6 +109,8 @@ class Evaluation:
         else:
             epochs, positions = np.zeros(spec.rows, np.int64), np.arange(spec.offset, spec.offset + spec.rows)
         context = task.make_context(self._seed, epochs, positions, self._settings.is_strict)
+        if spec.parts:
+            context.seed, context.operator_seeds = _list_seeds(spec)
         return Attempt(task, context, samples, self._received, self._provenance)
 
     def _pick(self, spec: BatchSpec) -> dict[Node, BatchIndices]:
@@ -118,9 +120,12 @@ class Evaluation:
         return dict.fromkeys(self._readers, chosen)
 
     def notice_new_source(self) -> None:
-        """For debug mode, which finds sources one by one. Reruns the earlier steps if epochs or positions changed."""
-        old, new = self.first, self._begin(self.first.task)
-        if not all(np.array_equal(getattr(old.context, n), getattr(new.context, n)) for n in ("epochs", "positions")):
+        """For debug mode, which finds sources one by one. Reruns the earlier steps if their rows have changed."""
+        align_readers(self._readers.values())
+        old, picked_before, new = self.first, self._picked, self._begin(self.first.task)
+        pairs = [(old.context.epochs, new.context.epochs), (old.context.positions, new.context.positions)]
+        pairs += [(samples, self._picked[node]) for node, samples in picked_before.items() if node in self._picked]
+        if not all(np.array_equal(*pair) for pair in pairs):
             self.first, self._tries, self._steps, steps = new, None, [], self._steps
             for step in steps:
                 self.advance(step)
@@ -176,10 +181,18 @@ class Evaluation:
         if self._received:
             # Nothing more can be drawn from an external source, so all sources repeat another row of this batch.
             return {node: samples[(slots + 1 + tries) % context.rows] for node, samples in self._picked.items()}
-        slot = self._settings.seed, context.epochs[slots], context.positions[slots], tries
-        if (substitute_pool := self.first.task.spec.substitute_pool) is not None:
-            return dict.fromkeys(self._readers, substitute_pool[draw_substitutes(len(substitute_pool), *slot)])
-        return {node: draw_substitutes(reader.sharding.size, *slot) for node, reader in self._readers.items()}
+        if (pool := self.first.task.spec.substitute_pool) is not None:
+            slot = self._settings.seed, context.epochs[slots], context.positions[slots], tries
+            return dict.fromkeys(self._readers, pool[draw_substitutes(len(pool), *slot)])
+        seeds = np.broadcast_to(context.seed, context.rows)[slots]
+        substitutes = {node: np.empty(len(slots), np.int64) for node in self._readers}
+        for seed in np.unique(seeds).tolist():
+            rows, attempts = slots[seeds == seed], tries[seeds == seed]
+            for node, reader in self._readers.items():
+                substitutes[node][seeds == seed] = reader.draw_substitutes(
+                    self._picked[node][rows], seed, context.epochs[rows], context.positions[rows], attempts
+                )
+        return substitutes
 
     def replace_bad_samples(self) -> None:
         """Raises for failed rows or, when skipping, runs substitute samples through the steps so far."""
@@ -202,6 +215,7 @@ class Evaluation:
             small = first.task.make_context(
                 self._seed, context.epochs[slots], context.positions[slots], context.is_strict
             )
+            small.seed, small.operator_seeds = context.take_seeds(slots)
             attempt = Attempt(first.task, small, samples, first.received, first.provenance, {}, (first, slots))
             for step in self._steps:
                 _run_step(step, attempt)
@@ -223,6 +237,13 @@ class Evaluation:
                 first.batches[port] = whole.replace_rows(list(replacements), arrays)
         context.failures.clear()
         context.active.fill(True)
+
+
+def _list_seeds(spec: BatchSpec) -> tuple[Array, dict[int, Array]]:
+    """Each row's seeds in a resized run: the pipeline's, and those of the operators that have their own."""
+    table = np.array([[shard.seed, *shard.operator_seeds.values()] for shard, _ in spec.parts], np.uint64)
+    seed, *others = table.T.repeat([part.rows for _, part in spec.parts], axis=1)
+    return seed, dict(zip(spec.parts[0][0].operator_seeds, others, strict=True))
 
 
 def _run_step(step: Step, attempt: Attempt) -> None:

@@ -19,7 +19,7 @@ from stoker._runtime.steps.base import Step
 from stoker._runtime.steps.external import ExternalStep, SourceResults
 from stoker._runtime.steps.function import FunctionStep
 from stoker._runtime.steps.hosted import BatchStep
-from stoker._runtime.steps.reader import ReaderStep
+from stoker._runtime.steps.reader import ReaderStep, align_readers
 from stoker._runtime.steps.stage import StageStep
 from stoker._runtime.user_code.on_gpu import adapt_to_gpu
 from stoker._runtime.user_code.sources import UserSource
@@ -30,7 +30,7 @@ def make_hosted_step(node: Node, key: RandomKey, settings: Settings, *, inline: 
     """With `inline`, user code runs on the thread that makes the batch, whatever it asked for."""
     hosted = lower_node(node, node.inputs, node.arguments)
     if isinstance(hosted, BatchOperation):
-        return BatchStep(node, hosted, key, settings.seed)
+        return BatchStep(node, hosted, key)
     if isinstance(hosted, Reader):
         return ReaderStep(node, hosted, key, settings.seed, settings.batch_size)
     if inline:
@@ -40,7 +40,7 @@ def make_hosted_step(node: Node, key: RandomKey, settings: Settings, *, inline: 
     if isinstance(hosted, UserSource):
         return ExternalStep(node, hosted, key, settings.seed, settings.batch_size, settings.py_num_workers)
     processes = settings.py_num_workers if settings.py_num_workers > 1 else settings.threads
-    return FunctionStep(node, hosted, key, settings.seed, settings.threads, processes)
+    return FunctionStep(node, hosted, key, settings.threads, processes)
 
 
 class Executor:
@@ -68,6 +68,7 @@ class Executor:
             for part in split_into_stages(nodes, outputs)
         ]
         self.readers = {step.node: step for step in self.steps if isinstance(step, ReaderStep)}
+        align_readers(self.readers.values())
         self._provenance.sources = {node: step.source for node, step in self.readers.items()}
         for node, reader in self.readers.items():
             if isinstance(reader.source, LooseFiles) and is_only_decoded(Port(node), nodes, outputs):

@@ -2,7 +2,7 @@
 
 import bisect
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -10,6 +10,22 @@ from stoker._core.batch import Array
 from stoker._io.readers.sampling import Sharding
 
 LastBatch = Literal["fill", "drop", "partial"]
+
+
+class LogicalShard(NamedTuple):
+    """One of the pipelines that a run began with, whose samples others may now make.
+
+    Attributes:
+        operator_seeds: Those of the operators that have their own, by `RandomKey.call`.
+        unsharded: Likewise, the readers that have only one shard.
+    """
+
+    shard_id: int
+    num_shards: int
+    batch_size: int
+    seed: int
+    operator_seeds: Mapping[int, int]
+    unsharded: frozenset[int]
 
 
 class BatchSpec(NamedTuple):
@@ -20,6 +36,7 @@ class BatchSpec(NamedTuple):
         leader: The sharding whose epochs are followed, if any. `slot` is then where in `epoch` the batch starts.
         samples: The samples to read, if a sampler has chosen them. Substitutes then come from `substitute_pool`.
         image_shape: As in a `BatchContext`.
+        parts: In a resized run, the rows are these runs of the logical shards, and `offset` is over all ranks.
     """
 
     rows: int
@@ -30,6 +47,7 @@ class BatchSpec(NamedTuple):
     samples: Array | None = None
     substitute_pool: Array | None = None
     image_shape: tuple[int, int] | None = None
+    parts: "tuple[tuple[LogicalShard, BatchSpec], ...]" = ()
 
 
 class SourcePosition(NamedTuple):
@@ -51,8 +69,36 @@ def schedule_stream(batch_size: int, first_offset: int = 0) -> Schedule:
     return lambda index: BatchSpec(batch_size, first_offset + index * batch_size)
 
 
+def count_steps(samples: int, global_batch_size: int, last_batch: LastBatch) -> int:
+    """The steps in which all ranks together deliver so many samples."""
+    return samples // global_batch_size if last_batch == "drop" else -(-samples // global_batch_size)
+
+
+def walk_epochs(
+    steps: Callable[[int], int], make_spec: Callable[[int, int], BatchSpec], epoch: int, slots: range, period: int
+) -> Schedule:
+    """The batches at some slots of an epoch, and then all later ones. They never end, unless every epoch is empty.
+
+    `make_spec` takes an epoch and a slot. After `period` epochs, their `steps` repeat.
+    """
+    starts = [0, *itertools.accumulate(steps(epoch + 1 + later) for later in range(period))]
+
+    def find_spec(index: int) -> BatchSpec | None:
+        if index < len(slots):
+            return make_spec(epoch, slots[index])
+        if not starts[-1]:
+            return None
+        periods, step = divmod(index - len(slots), starts[-1])
+        later = bisect.bisect_right(starts, step) - 1
+        return make_spec(epoch + 1 + periods * period + later, (step - starts[later]) * slots.step)
+
+    return find_spec
+
+
 @dataclass(frozen=True)
 class Epochs:
+    """The epochs of one shard."""
+
     sharding: Sharding
     batch_size: int
     last_batch: LastBatch
@@ -68,23 +114,21 @@ class Epochs:
     def steps(self, epoch: int) -> int:
         return -(-self.samples(epoch) // self.batch_size)
 
+    def rows(self, epoch: int, slot: int) -> int:
+        """The size of the batch that starts at a slot."""
+        return min(max(self.samples(epoch) - slot, 0), self.batch_size)
+
+    def count_delivered(self, epoch: int, slot: int) -> int:
+        """The samples that all ranks have delivered before a slot. After the last step, the dropped ones count too."""
+        size, shards = self.sharding.size, self.sharding.num_shards
+        has_steps = slot < count_steps(size, shards * self.batch_size, self.last_batch) * self.batch_size
+        return slot * shards if has_steps or not slot else size
+
+    def make_spec(self, epoch: int, slot: int, rows: int | None = None) -> BatchSpec:
+        before = self.sharding.samples_before(epoch) if self.last_batch == "partial" else epoch * self.samples(epoch)
+        return BatchSpec(rows or self.rows(epoch, slot), before + slot, epoch, slot, self.sharding)
+
     def schedule(self, first_epoch: int, first_slot: int = 0) -> Schedule:
-        """The batches from that sample on. They never end, unless every epoch is empty."""
-        is_partial, size = self.last_batch == "partial", self.batch_size
-        period = self.sharding.num_shards if is_partial else 1  # after so many epochs, their lengths repeat
-        starts = [0, *itertools.accumulate(self.steps(first_epoch + later) for later in range(period))]
-        first_steps = len(range(first_slot, self.samples(first_epoch), size))
-
-        def find_spec(index: int) -> BatchSpec | None:
-            epoch, slot = first_epoch, first_slot + index * size
-            if index >= first_steps:
-                if not starts[-1]:
-                    return None
-                periods, step = divmod(index - first_steps + starts[1], starts[-1])
-                later = bisect.bisect_right(starts, step) - 1
-                epoch, slot = first_epoch + periods * period + later, (step - starts[later]) * size
-            total = self.samples(epoch)
-            before = self.sharding.samples_before(epoch) if is_partial else epoch * total
-            return BatchSpec(min(size, total - slot), before + slot, epoch, slot, self.sharding)
-
-        return find_spec
+        slots = range(first_slot, self.samples(first_epoch), self.batch_size)
+        period = self.sharding.num_shards if self.last_batch == "partial" else 1
+        return walk_epochs(self.steps, self.make_spec, first_epoch, slots, period)

@@ -4,6 +4,7 @@ The data set is put in an order that all ranks agree on, and cut into shards. A 
 in an order of its own. A *slot* is a position in that order.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -21,6 +22,10 @@ class BatchIndices(NamedTuple):
     epochs: Array
     positions: Array
     samples: Array
+
+
+def join_indices(parts: Sequence[BatchIndices]) -> BatchIndices:
+    return parts[0] if len(parts) == 1 else BatchIndices(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,11 @@ class Sharding:
     def shard_size(self, epoch: int) -> int:
         shard = self._shard(epoch)
         return self._start(shard + 1) - self._start(shard)
+
+    def list_shard_sizes(self, epoch: int) -> Array:
+        """The `shard_size` of the reader with each `shard_id`."""
+        sizes = np.diff(self.size * np.arange(self.num_shards + 1) // self.num_shards)
+        return np.roll(sizes, self.shard_id - self._shard(epoch))
 
     def samples_before(self, epoch: int) -> int:
         """The total size of this reader's shards in all earlier epochs."""
@@ -110,7 +120,7 @@ class Sharding:
             count = min(rows, length - slot)
             parts.append(self.pick(epoch, slot, count, order_key))
             offset, rows = offset + count, rows - count
-        return parts[0] if len(parts) == 1 else BatchIndices(*map(np.concatenate, zip(*parts, strict=True)))
+        return join_indices(parts)
 
 
 def draw_substitutes(count: int, seed: int, epochs: Array, positions: Array, attempts: Array) -> Array:

@@ -51,7 +51,7 @@ class FunctionStep(Step):
         spared: The sources whose data it must not write into, since a batch that is made again needs that.
     """
 
-    def __init__(self, node: Node, function: UserFunction, key: RandomKey, seed: int, threads: int, processes: int):
+    def __init__(self, node: Node, function: UserFunction, key: RandomKey, threads: int, processes: int):
         self.node, self.name = node, name_of(function.function)
         self.inputs, self.outputs = node.ports_read(), node.ports()
         self.mixes_samples = function.batched
@@ -59,7 +59,7 @@ class FunctionStep(Step):
         self.spared: Sequence[Node] = ()
         self._function = function
         self._call = function.call_on_batch if function.batched else function.call_on_sample
-        self._seed, self._key = seed if key.seed is None else key.seed, key.number
+        self._key = key
         self._processes = processes
         self._pickled_function = (
             pickle_for_workers(node, self._call, self.name) if function.parallel == "processes" else None
@@ -103,7 +103,8 @@ class FunctionStep(Step):
             spared = []  # it gets copies anyway
         columns = [_get_input_samples(attempt, port, rows, self._function, spared) for port in self.node.inputs]
         epochs, positions = context.epochs.tolist(), context.positions.tolist()
-        identities = [SampleKey(self._seed, self._key, epochs[row], positions[row]) for row in rows]
+        seeds, number = context.get_seeds(self._key).tolist(), self._key.number
+        identities = [SampleKey(seeds[row % len(seeds)], number, epochs[row], positions[row]) for row in rows]
         calls: list[Call] = [(identities[0], tuple(columns))]
         if not batched:
             calls = list(zip(identities, zip(*columns, strict=True) if columns else [()] * len(rows), strict=True))

@@ -12,10 +12,9 @@ from stoker._runtime.steps.base import Attempt, Batches, Step, describe_transfer
 
 
 class BatchStep(Step):
-    def __init__(self, node: Node, operation: BatchOperation, key: RandomKey, seed: int) -> None:
+    def __init__(self, node: Node, operation: BatchOperation, key: RandomKey) -> None:
         self.inputs, self.outputs, self.mixes_samples = node.ports_read(), node.ports(), operation.mixes_samples
-        self._node, self._operation = node, operation
-        self._seed, self._key = seed if key.seed is None else key.seed, key.number
+        self._node, self._operation, self._key = node, operation, key
 
     def run(self, attempt: Attempt, inputs: Batches) -> Batches:
         sources, node, provenance = np.arange(attempt.context.rows), self._node, attempt.provenance
@@ -32,7 +31,8 @@ class BatchStep(Step):
         if attempt.replaces and self.mixes_samples:
             first, slots = attempt.replaces
             replaced = [batch.take(slots) for port in self.outputs if (batch := first.batches[port]) is not None]
-        call = BatchCall(self._node, attempt.context, rows, batches, self._seed, self._key, sources, replaced)
+        seed = int(attempt.context.get_seeds(self._key)[0])
+        call = BatchCall(self._node, attempt.context, rows, batches, seed, self._key.number, sources, replaced)
         return self._operation.compute(call)
 
     def prepare(self, types: Sequence[TensorType]) -> Sequence[TensorType] | None:

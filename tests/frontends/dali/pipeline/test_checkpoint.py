@@ -91,7 +91,7 @@ def test_a_stored_checkpoint_still_opens(photo_folder):
         ({"reader_seed": 4}, "other seeds"),
         ({"num_shards": 2}, "other operators or arguments"),
         ({"checkpoint": b"\x08\x01"}, "DALI's cannot be read"),
-        ({"checkpoint": json.dumps(json.loads(STORED) | {"version": 2})}, "format version 2"),
+        ({"checkpoint": json.dumps(json.loads(STORED) | {"version": 3})}, "format version 3"),
         ({"checkpoint": json.dumps(json.loads(STORED) | {"offset": -5})}, "damaged: its offset"),
     ],
 )

@@ -103,7 +103,7 @@ def test_mistakes_are_named(jax, plugin, files):
         ("batch_size=6 is that of all 4 shards", labels, {}, {"batch_size": 6}),
         ("shard_id cannot be given", labels, {}, {"shard_id": 1}),
         ("must take shard_id and num_shards", lambda files: 0, {}, {}),
-        ("one for each of 4", labels, {}, {"checkpoints": []}),
+        ("pass checkpoints=", labels, {}, {"checkpoints": b"{}"}),
         ("cannot both be given", labels, {"devices": jax.devices()}, {}),
         ("FILL or DROP", labels, {"last_batch_policy": partial}, {}),
     ]:

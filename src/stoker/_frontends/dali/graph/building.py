@@ -40,7 +40,7 @@ class GraphBuilder:
             if new not in self.keys:
                 name = new.operator.name
                 number = (zlib.crc32(name.encode()) >> 1 << 32) + self._calls[name]
-                self.keys[new] = RandomKey(new.seed, number if new.seed is None else 0)
+                self.keys[new] = RandomKey(new.seed, number if new.seed is None else 0, number)
                 self._calls[name] += 1
                 self.unobserved += [new] if self.observer else []
 

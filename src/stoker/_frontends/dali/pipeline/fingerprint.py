@@ -34,29 +34,50 @@ class Fingerprint(NamedTuple):
 
     Attributes:
         graph: The operators, their arguments and how they are connected. Python functions count by their names.
-        data: Each reader's size, and the names of up to 2048 of its samples without the folder that they share.
+        data: Each reader's size, and the names of up to 2048 of its samples without the folder that they share. If
+            it shuffles within windows, also what decides those.
         shard: Each reader's `shard_id`.
         draws: The operators' own seeds, and whatever else tells their random numbers apart.
+        operators: `graph` and `draws` without `num_shards` and the seeds' values: what a resized run must keep.
     """
 
     graph: str
     data: str
     shard: str
     draws: str
+    operators: str
 
 
 def compute_fingerprint(executor: Executor, keys: Mapping[Node, RandomKey]) -> Fingerprint:
     numbers = {node: number for number, node in enumerate(executor.nodes)}
+    outputs, readers = _to_plain(list(executor.outputs), numbers), executor.readers.values()
     graph = [_describe_node(node, numbers) for node in executor.nodes]
-    readers = executor.readers.values()
+    unsharded = [
+        (name, inputs, [argument for argument in arguments if argument[0] != "num_shards"])
+        for name, inputs, arguments in graph
+    ]
+    draws = [(keys[node].seed, keys[node].number) for node in executor.nodes if node.operator.random]
+    seeded = [numbers[node] for node in list_seeded_nodes(executor)]
     return Fingerprint(
-        _digest([graph, _to_plain(list(executor.outputs), numbers)]),
-        _digest(
-            [(reader.sharding.size, _strip_folder(list(list_sample_names(reader).values()))) for reader in readers]
-        ),
+        _digest([graph, outputs]),
+        _digest([_describe_data(reader) for reader in readers]),
         _digest([reader.sharding.shard_id for reader in readers]),
-        _digest([tuple(keys[node]) for node in executor.nodes if node.operator.random]),
+        _digest(draws),
+        _digest([unsharded, outputs, [number for _, number in draws], seeded]),
     )
+
+
+def list_seeded_nodes(executor: Executor) -> list[Node]:
+    """The operators that have a seed of their own."""
+    return [node for node in executor.nodes if node.seed is not None and (node.operator.random or node.operator.hosted)]
+
+
+def _describe_data(reader: ReaderStep) -> tuple[object, ...]:
+    sharding, blocks = reader.sharding, reader.sharding.blocks
+    described = sharding.size, _strip_folder(list(list_sample_names(reader).values()))
+    if blocks is None or sharding.shared_seed is None:
+        return described
+    return *described, _to_plain([blocks.sizes, blocks.costs, blocks.window_bytes], {})
 
 
 def list_sample_names(reader: ReaderStep) -> dict[int, str]:
@@ -69,7 +90,7 @@ def _strip_folder(names: list[str]) -> list[str]:
     return [name[start:].partition("?")[0] for name in names]  # a URL's signature expires
 
 
-def _describe_node(node: Node, numbers: Mapping[Node, int]) -> object:
+def _describe_node(node: Node, numbers: Mapping[Node, int]) -> tuple[str, Any, list[tuple[str, Any]]]:
     operator, arguments = cast(Operator, node.operator), []
     for name, value in sorted(node.arguments.items()):
         kind, default = operator.arguments[name]

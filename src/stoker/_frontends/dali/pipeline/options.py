@@ -66,6 +66,7 @@ class Config:
 
     Attributes:
         has_seed: Whether `seed` comes from the user or a checkpoint, and was not drawn.
+        given_seed: The user's argument, which a checkpoint may have replaced.
     """
 
     batch_size: int | None
@@ -73,6 +74,7 @@ class Config:
     device_id: int | None
     seed: int
     has_seed: bool
+    given_seed: int | None
     depth: int
     asynchronous: bool
     pipelined: bool

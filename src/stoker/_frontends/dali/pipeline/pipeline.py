@@ -3,7 +3,7 @@
 import copy
 import os
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -17,8 +17,9 @@ from stoker._frontends.dali.pipeline import options
 from stoker._frontends.dali.pipeline.checkpoint import NOT_RESUMABLE, Checkpoint
 from stoker._frontends.dali.pipeline.graph import Graph
 from stoker._frontends.dali.pipeline.readers import describe_sharding, find_sharding, list_shardings
-from stoker._frontends.dali.pipeline.resuming import check_resumable
+from stoker._frontends.dali.pipeline.resuming import check_resumable, list_states
 from stoker._frontends.dali.pipeline.runner import Runner
+from stoker._frontends.dali.pipeline.seeds import check_seeds
 from stoker._runtime.exits import leaves_at_exit
 from stoker._runtime.options import Count, OnError, Size, check, check_decode_options
 from stoker._runtime.prefetcher import Setup
@@ -38,7 +39,8 @@ class Pipeline:
         prefetch_queue_depth: How many batches are made ahead.
         exec_async: False turns prefetching off.
         checkpoint: What `checkpoint`, `state_dict` or an iterator's `checkpoints` returned. The pipeline goes on from
-            there, with that seed. Taking one does not need `enable_checkpointing`.
+            there, with that seed. It may be a list of all ranks', and `num_shards` and `batch_size` may have changed,
+            as for `load_state_dict`. Taking one does not need `enable_checkpointing`.
         py_num_workers: Processes for parallel external sources. If it is above 1, also for Python operators, which
             otherwise get `num_threads` of them.
         output_dtype: The type that each output must have: one for all, or a list.
@@ -94,14 +96,15 @@ class Pipeline:
         strict_decoding: bool = False,
     ) -> None:
         with annotate_errors("Pipeline"):
-            restored = None if checkpoint is None else Checkpoint.parse(checkpoint)
-            chosen_seed = restored.seed if restored else options.choose_seed(seed)
+            restored = [] if checkpoint is None else Checkpoint.parse_all(checkpoint)
+            own_seed = options.choose_seed(seed)
             config = options.Config(
                 batch_size=options.check_optional_count("batch_size", batch_size),
                 threads=options.check_thread_count(num_threads),
                 device_id=options.check_device_id(device_id),
-                seed=chosen_seed,
-                has_seed=restored is not None or chosen_seed == seed,
+                seed=restored[0].seed if restored else own_seed,
+                has_seed=bool(restored) or own_seed == seed,
+                given_seed=own_seed if own_seed == seed else None,
                 depth=options.check_queue_depth(prefetch_queue_depth),
                 asynchronous=bool(exec_async),
                 pipelined=bool(exec_pipelined),
@@ -241,7 +244,9 @@ class Pipeline:
 
     def explain(self) -> str:
         """The compiled program, as text to read. Its form may change."""
-        return Text(self._get_runner().executor.explain())
+        runner = self._get_runner()
+        program = runner.executor.explain()
+        return Text(f"{runner.resizing.explain()}\n{program}" if runner.resizing else program)
 
     def stats(self, *, reset: bool = False) -> Stats:
         """Where the time of the batches so far went, and what holds the loop back. `reset` starts the count again."""
@@ -285,15 +290,23 @@ class Pipeline:
         runner = self._get_runner()
         return runner.take_checkpoint().to_dict() if check_resumable(runner.executor) else dict(NOT_RESUMABLE)
 
-    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any] | Sequence[Mapping[str, Any]], *, seeds: Iterable[int] | None = None
+    ) -> None:
         """Goes on from where a pipeline of the same graph and data was, with its seed. It can be called at any time.
 
-        The state of another rank gives this rank's batches from the same step on, with this pipeline's seed.
+        The state of another rank gives this rank's batches from the same step on, with this pipeline's seed. If
+        `num_shards` or `batch_size` has changed, the new ranks share the samples that the old ones had yet to deliver.
+
+        Args:
+            state_dict: One rank's state, or a list of all ranks'.
+            seeds: The seed that has ordered each of the shards that the run began with: the reader's, or else the
+                pipeline's. An error asks for them if a resized run cannot tell them from the state.
         """
         self.__check_not_iterated("load_state_dict")
-        runner = self._get_runner()
-        if state_dict != NOT_RESUMABLE or check_resumable(runner.executor):
-            runner.restore(runner.read_checkpoint(state_dict))
+        runner, states = self._get_runner(), list_states(state_dict)
+        if states[0] != NOT_RESUMABLE or check_resumable(runner.executor):
+            runner.restore(runner.adapt_checkpoint(Checkpoint.parse_all(states), check_seeds(seeds)))
 
     def checkpoint(self, filename: str | os.PathLike[str] | None = None) -> bytes:
         """The position after the last batch that was delivered, for `Pipeline(checkpoint=...)`. It can be saved."""

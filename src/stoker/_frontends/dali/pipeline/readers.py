@@ -23,6 +23,16 @@ def find_sharding(executor: Executor, name: str) -> Sharding:
     return shardings[name]
 
 
+def find_shard(executor: Executor) -> tuple[int, int, str]:
+    """The pipeline's `shard_id` and `num_shards`, which are those of the reader with the most shards.
+
+    The third value has a letter for each reader: "s" if it has those, "u" if it is unsharded, and otherwise "?".
+    """
+    found = [(reader.sharding.shard_id, reader.sharding.num_shards) for reader in executor.readers.values()]
+    shard = max(found, key=lambda pair: pair[1], default=(0, 1))
+    return *shard, "".join("u" if pair == (0, 1) else "s" if pair == shard else "?" for pair in found)
+
+
 def describe_sharding(sharding: Sharding) -> dict[str, Any]:
     padded = sharding.largest_shard * sharding.num_shards if sharding.pad_last_batch else sharding.size
     return {

@@ -3,7 +3,7 @@
 import copy
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -26,6 +26,7 @@ from stoker._runtime.exits import leave_if_exiting, leaves_at_exit
 from stoker._runtime.interrupts import CommitLock, is_final
 from stoker._runtime.prefetcher import Prefetcher, Setup
 from stoker._runtime.profiling.stats import StatsCollector
+from stoker._runtime.resizing import Resizing
 from stoker._runtime.schedule import Schedule, schedule_stream
 from stoker._runtime.steps.feeding import NotFedError
 from stoker._runtime.tracebacks import clear_our_frames
@@ -33,28 +34,27 @@ from stoker._runtime.tracebacks import clear_our_frames
 Outputs = tuple[Any, ...]
 
 
-def _move_to(prefetcher: Prefetcher, saved: Checkpoint) -> None:
-    prefetcher.restart(schedule_stream(saved.batch_size, saved.offset), (saved.source_position, saved.source_ended))
-
-
 class Runner:
     """The running state of one `Pipeline`. It has no reference to it, so dropping the pipeline ends its threads.
 
     Attributes:
         restored: The checkpoint that was last restored, or that the first batch starts from.
+        resizing: How the batches are made, if the run has changed its size.
         has_iterator: Whether a framework's iterator takes the batches.
         cut_short: Whether an external source ran out during the last batch.
         make_executor: The class of the executor, or a function with its arguments.
     """
 
-    def __init__(self, config: Config, graph: Graph, restored: Checkpoint | None) -> None:
-        self.config, self.graph, self.restored = config, graph, restored
+    def __init__(self, config: Config, graph: Graph, checkpoints: Sequence[Checkpoint]) -> None:
+        self.config, self.graph = config, graph
+        self.restored, self._of_other_ranks = next(iter(checkpoints), None), checkpoints[1:]
+        self.resizing: Resizing | None = None
         self.has_iterator = self.cut_short = False
         self.make_executor: Callable[..., Executor] = Executor
         self.skipped: dict[str, None] = {}
         self._suspects: set[str] = set()
         self.stats_collector = StatsCollector()
-        self._checkpointer = Checkpointer(graph.builder.keys, config.has_seed)
+        self._checkpointer = Checkpointer(graph.builder.keys, config)
         self._prefetcher: Prefetcher | None = None
         self._output_specs: list[Any] = []
         self._locks: dict[int, CommitLock] = {}
@@ -84,15 +84,29 @@ class Runner:
                 executor = self.make_executor(ports, graph.builder.sinks, graph.builder.keys, settings)
                 executor.deliver_on([node.device for node in graph.outputs])
             if self.restored is not None:
-                self._checkpointer.check(self.restored, executor)
+                saved = self._checkpointer.adapt([self.restored, *self._of_other_ranks], executor, is_strict=True)
+                self.restored, self._of_other_ranks, self.config = saved, (), replace(config, seed=saved.seed)
+                if saved.seed != config.seed:  # only the readers could tell which checkpoint is this rank's
+                    return self.build()
             depth = config.depth if config.asynchronous and config.pipelined and graph.debug is None else 0
             prefetcher = Prefetcher(
                 executor, schedule_stream(settings.batch_size), depth, config.max_pixels, config.decode_options
             )
             if self.restored is not None:
-                _move_to(prefetcher, self.restored)
+                self._move_to(prefetcher, self.restored)
             self.stats_collector, self._prefetcher = StatsCollector(prefetcher.capacity()), prefetcher
         return self._prefetcher
+
+    def _move_to(self, prefetcher: Prefetcher, saved: Checkpoint) -> None:
+        self.resizing = self._checkpointer.make_resizing(saved, prefetcher.executor)
+        self._checkpointer.start_from(saved)
+        schedule = self.schedule_stream(saved.delivered if self.resizing else saved.offset)
+        prefetcher.restart(schedule, (saved.source_position, saved.source_ended))
+
+    def schedule_stream(self, offset: int = 0) -> Schedule:
+        if self.resizing is not None:
+            return self.resizing.schedule_stream(offset)
+        return schedule_stream(self.config.require_batch_size(), offset)
 
     def _check_outputs(self, outputs: list[DataNode]) -> None:
         check_devices(outputs, self.config.require_gpu)
@@ -139,6 +153,7 @@ class Runner:
     def peek_outputs(self, setup: Setup) -> Outputs | BaseException:
         """As `Prefetcher.peek`. The caller holds the lock."""
         prefetcher, began = self.build(), time.perf_counter()
+        self._checkpointer.announce_seeds(prefetcher.executor)
         result = prefetcher.peek(setup)
         if isinstance(result, BaseException):
             leave_if_exiting()
@@ -204,13 +219,16 @@ class Runner:
     def take_checkpoint(self, *, in_stream: bool = True, waits: bool = True) -> Checkpoint:
         return self._checkpointer.capture(self.build(), in_stream, waits and self.may_wait)
 
-    def read_checkpoint(self, stored: Any) -> Checkpoint:
-        """Parses a stored checkpoint and checks it against this pipeline, without restoring it."""
-        return self._checkpointer.adapt(Checkpoint.parse(stored), self.executor)
+    def adapt_checkpoint(self, checkpoints: Sequence[Checkpoint], seeds: Sequence[int] | None) -> Checkpoint:
+        """Makes this pipeline's checkpoint of those of one rank or more, without restoring it."""
+        return self._checkpointer.adapt(checkpoints, self.executor, seeds=seeds)
+
+    def make_resizing(self, saved: Checkpoint) -> Resizing | None:
+        return self._checkpointer.make_resizing(saved, self.executor)
 
     def restore(self, saved: Checkpoint) -> None:
         if saved.seed == self.config.seed and self._prefetcher is not None:
-            _move_to(self._prefetcher, saved)
+            self._move_to(self._prefetcher, saved)
         else:
             self.config, self._prefetcher = replace(self.config, seed=saved.seed), None  # the seed is compiled in
         self.restored, self.has_iterator = saved, False
@@ -220,7 +238,7 @@ class Runner:
         """Makes an unbuilt runner, with changes to its `Config`. The two share the list of skipped files."""
         other = copy.copy(self)
         other.config = replace(self.config, **changes)
-        other._checkpointer = Checkpointer(self.graph.builder.keys, self.config.has_seed)
-        other._prefetcher = None
+        other._checkpointer = Checkpointer(self.graph.builder.keys, self.config)
+        other._prefetcher = other.resizing = None
         other.has_iterator, other.restored = False, None if "seed" in changes else self.restored
         return other

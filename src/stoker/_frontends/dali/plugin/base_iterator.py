@@ -1,9 +1,8 @@
 """What the iterators of all frameworks share: counting steps and epochs over one or more pipelines."""
 
-import dataclasses
 import enum
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, NamedTuple, Self
@@ -11,14 +10,15 @@ from typing import Any, NamedTuple, Self
 from stoker._core.batch import Batch
 from stoker._core.callers import warn_user
 from stoker._frontends.dali.graph.building import annotate_errors
-from stoker._frontends.dali.pipeline.checkpoint import NOT_RESUMABLE, Checkpoint
+from stoker._frontends.dali.pipeline.checkpoint import NOT_RESUMABLE
 from stoker._frontends.dali.pipeline.pipeline import Pipeline
-from stoker._frontends.dali.pipeline.resuming import check_resumable
+from stoker._frontends.dali.pipeline.resuming import check_resumable, list_states
 from stoker._frontends.dali.pipeline.runner import Runner
+from stoker._frontends.dali.pipeline.seeds import check_seeds
 from stoker._frontends.dali.plugin import options
 from stoker._frontends.dali.plugin.epochs import EpochTracker
 from stoker._frontends.dali.plugin.position import Events, Position
-from stoker._runtime.checkpoints import Envelope
+from stoker._frontends.dali.plugin.states import check_checkpoints, read_states, write_state
 from stoker._runtime.interrupts import is_final
 from stoker._runtime.prefetcher import Prefetcher
 from stoker._runtime.schedule import LastBatch
@@ -41,13 +41,6 @@ class LastBatchPolicy(enum.Enum):
 
 _FILL, _DROP, _PARTIAL = LastBatchPolicy
 _LAST_BATCH: dict[LastBatchPolicy, LastBatch] = {_FILL: "fill", _DROP: "drop", _PARTIAL: "partial"}
-_ENVELOPE = Envelope(
-    "stoker iterator",
-    version=1,
-    subject="the state",
-    owner="an iterator",
-    expected="what an iterator's state_dict() returned",
-)
 
 
 class _Step(NamedTuple):
@@ -105,8 +98,8 @@ class _DaliBaseIterator:
             self.__warn_of_useless_drop()
         # Only the first iterator over a restored pipeline goes to its checkpoint.
         restored = [None if runner.has_iterator else runner.restored for runner in self.__runners]
-        self.__check_checkpoints(restored)
-        self.__position.start(restored[0])
+        check_checkpoints(type(self).__name__, restored, self.__position)
+        self.__position.start(restored)
         self.__prepare()
 
     def __make_tracker(self, reader_name: str) -> EpochTracker:
@@ -134,15 +127,6 @@ class _DaliBaseIterator:
     def _counter(self, samples: int) -> None:
         self.__position.counter = samples
 
-    def __check_checkpoints(self, checkpoints: Iterable[Checkpoint | None]) -> None:
-        found = {saved and (saved.counting, saved.epoch, saved.counter, saved.events) for saved in checkpoints}
-        if len(found) > 1:
-            raise ValueError(f"{type(self).__name__}: the pipelines must be restored from one call of checkpoints()")
-        counting = self.__position.counting
-        if (checkpoint := found.pop()) and checkpoint[0] != counting and (checkpoint[0] or self.__tracker):
-            how = f"with {checkpoint[0]}" if checkpoint[0] else "without an iterator"
-            raise ValueError(f"{type(self).__name__}: the checkpoint was taken {how}, but this has {counting}")
-
     def __get_position(self) -> Position:
         self.__position.size = self._size  # which a subclass may have changed
         self.__position.settle()
@@ -158,26 +142,25 @@ class _DaliBaseIterator:
         """The position after the last step, as a few numbers and strings."""
         if not all(check_resumable(runner.executor) for runner in self.__runners):
             return dict(NOT_RESUMABLE)
-        checkpoints = self.__get_position().take_checkpoints()
-        return _ENVELOPE.wrap({"pipelines": [checkpoint.to_dict() for checkpoint in checkpoints]})
+        return write_state(self.__get_position().take_checkpoints())
 
-    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any] | Sequence[Mapping[str, Any]], *, seeds: Iterable[int] | None = None
+    ) -> None:
         """Goes on from where an iterator like this one was. It can be called at any time.
 
-        The state of another rank gives this rank's batches from the same step on, with its own pipelines' seeds.
+        The state of another rank gives this rank's batches from the same step on, with its own pipelines' seeds. If
+        `num_shards` or `batch_size` has changed, the new ranks share the samples that the old ones had yet to deliver.
+        The arguments are as for `Pipeline.load_state_dict`.
         """
-        if state_dict == NOT_RESUMABLE and not all(check_resumable(runner.executor) for runner in self.__runners):
+        states, name = list_states(state_dict), type(self).__name__
+        if states[0] == NOT_RESUMABLE and not all(check_resumable(runner.executor) for runner in self.__runners):
             return
-        envelope = dataclasses.replace(_ENVELOPE, subject=f"{type(self).__name__}: the state")
-        states: Any = envelope.unwrap(state_dict).get("pipelines")
-        envelope.check_field("list of pipelines", isinstance(states, list))
-        counts = f"{len(states)} pipeline(s), but this has {self._num_gpus} pipeline(s)"
-        envelope.check_fingerprint([(len(states), self._num_gpus, counts)])
-        checkpoints = [runner.read_checkpoint(state) for runner, state in zip(self.__runners, states, strict=True)]
-        self.__check_checkpoints(checkpoints)
+        checkpoints = read_states(name, states, self.__runners, check_seeds(seeds))
+        check_checkpoints(name, checkpoints, self.__position)
         restores = [partial(runner.restore, saved) for runner, saved in zip(self.__runners, checkpoints, strict=True)]
         with self.__position.lock():
-            self.__position.start(checkpoints[0], restores)
+            self.__position.start(checkpoints, restores)
         self.__prepare()
 
     def __warn_of_useless_drop(self) -> None:
@@ -226,16 +209,17 @@ class _DaliBaseIterator:
         position = self.__get_position()
         if position.just_restored or (epoch == tracker.epoch and not tracker.begun):
             return
+        position.warn_if_cut_short(epoch)
         if epoch == tracker.epoch + 1 and tracker.begun:
             return self.reset()  # which keeps the prefetched batches
         position.go_to_epoch(int(epoch))
         self.__prepare()
 
     def __len__(self) -> int:
-        """The steps of this epoch or, once it has ended, of the next."""
+        """The steps of this epoch or, once it has ended, of the next. A resumed epoch counts as a whole one."""
         position = self.__position
         if self.__tracker:
-            return -(-max(self.__tracker.count_samples(epochs_ahead=position.events.ended)) // self.batch_size)
+            return self.__tracker.count_steps(epochs_ahead=position.events.ended)
         if self._size < 0:
             raise TypeError(f"{type(self).__name__} has no length without reader_name or size")
         return self._size // position.stride if self._last_batch_policy is _DROP else -(-self._size // position.stride)
@@ -250,7 +234,8 @@ class _DaliBaseIterator:
         position.size = self._size  # which a subclass may have changed
         with position.lock():
             events = position.events
-            is_over = events.ended or (events.stepped and not events.failed and not any(position.count_rows_due()))
+            goes_on = events.failed or position.awaits_other_ranks or any(position.count_rows_due())
+            is_over = events.ended or (events.stepped and not goes_on)
             if is_over and not events.owes_stop:
                 self.reset()
         return self

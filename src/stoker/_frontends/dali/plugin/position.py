@@ -1,17 +1,22 @@
 """Where an iterator is in its epoch, and how it gets its pipelines to the next one."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stoker._core.callers import warn_user
 from stoker._core.errors import DataError
 from stoker._frontends.dali.pipeline.checkpoint import Checkpoint
 from stoker._frontends.dali.pipeline.pipeline import Pipeline
+from stoker._frontends.dali.pipeline.readers import find_shard
 from stoker._frontends.dali.plugin.epochs import EpochTracker, follow_stream
 from stoker._runtime.prefetcher import Prefetcher, consume_together
+from stoker._runtime.resizing import ResizedEpochs
 from stoker._runtime.schedule import LastBatch
+
+_COUNTING = re.compile(r"(reader_name|size=-?)\d*, (\w+) and ([1-9]\d*) pipeline\(s\)")
 
 
 class Events(NamedTuple):
@@ -54,12 +59,46 @@ class Position:
         self.events = Events()
         self.just_restored = False
         self._runs_on = last_batch == "fill" and not padded
+        self._grown_in: int | None = None  # an epoch
         self._moves: list[Callable[[], object]] = []
 
     @property
     def counting(self) -> str:
         length = "reader_name" if self.tracker else f"size={self.size}"
         return f"{length}, {self.last_batch.upper()} and {len(self.pipes)} pipeline(s)"
+
+    def convert_counter(self, saved: Checkpoint) -> int:
+        """The checkpoint's `counter` for this iterator. Raises if it was taken by one that counts in another way.
+
+        With other shards or another number of pipelines for them, `size` may have changed.
+        """
+        old, new = _COUNTING.fullmatch(saved.counting), _COUNTING.fullmatch(self.counting)
+        if old and new and saved.operators and old.group(1, 2) == new.group(1, 2):
+            shards, pipes, old_pipes = find_shard(self.pipes[0]._get_runner().executor)[1], len(self.pipes), int(old[3])
+            if max(saved.num_shards, shards) > 1 and (saved.num_shards, old_pipes) != (shards, pipes):
+                return (
+                    saved.counter if self.tracker else saved.counter * saved.num_shards * pipes // (old_pipes * shards)
+                )
+        if saved.counting != self.counting and (saved.counting or self.tracker):
+            how = f"with {saved.counting}" if saved.counting else "without an iterator"
+            raise ValueError(f"the checkpoint was taken {how}, but this has {self.counting}")
+        return saved.counter
+
+    @property
+    def awaits_other_ranks(self) -> bool:
+        """Whether a resized run has just been restored to an epoch that is not over, at least for some ranks."""
+        tracker = self.tracker
+        if not self.just_restored or tracker is None or not isinstance(tracker.plans[0], ResizedEpochs):
+            return False
+        return tracker.plans[0].resumed != (tracker.epoch, tracker.sharding.size)
+
+    def warn_if_cut_short(self, next_epoch: int) -> None:
+        """Lightning ends an epoch by its own count of steps, which is too early once the global batch has grown."""
+        if self.tracker and self._grown_in == self.tracker.epoch < next_epoch and any(self.count_rows_due()):
+            warn_user(
+                "set_epoch() leaves the rest of the epoch in which the global batch size grew, so its samples are not "
+                "delivered. Keep num_shards * batch_size, or change it between epochs"
+            )
 
     def settle(self) -> None:
         while moves := self._moves:
@@ -72,37 +111,45 @@ class Position:
     def count_rows_due(self) -> list[int]:
         """How many samples each pipeline adds to the next step. All are 0 at the epoch's end."""
         if self.tracker:
-            left = [samples - self.counter for samples in self.tracker.count_samples()]
+            return self.tracker.count_rows(self.counter)
+        in_all = self.size - self.counter if self.size >= 0 else self.stride
+        if self.last_batch == "partial":
+            left = [in_all - index * self.batch_size for index in range(len(self.pipes))]
         else:
-            in_all = self.size - self.counter if self.size >= 0 else self.stride
-            if self.last_batch == "partial":
-                left = [in_all - index * self.batch_size for index in range(len(self.pipes))]
-            else:
-                needed = self.stride if self.last_batch == "drop" else 1
-                left = [self.batch_size if in_all >= needed else 0] * len(self.pipes)
+            needed = self.stride if self.last_batch == "drop" else 1
+            left = [self.batch_size if in_all >= needed else 0] * len(self.pipes)
         return [min(max(rows, 0), self.batch_size) for rows in left]
 
     def take_checkpoints(self) -> list[Checkpoint]:
         events = " ".join(name for name, happened in self.events._asdict().items() if happened)
-        epoch = self.tracker.epoch if self.tracker else None
+        fields: dict[str, Any] = {"counting": self.counting, "counter": self.counter, "events": events}
+        if tracker := self.tracker:
+            delivered = tracker.sharding.size if self.events.ended else tracker.count_delivered(self.counter)
+            fields |= {"epoch": tracker.epoch, "delivered": delivered, "is_rank_done": not any(self.count_rows_due())}
+            fields["is_epoch_done"] = delivered == tracker.sharding.size
         runners = [pipe._get_runner() for pipe in self.pipes]
         waits = all(runner.may_wait for runner in runners)
         return [
-            dataclasses.replace(checkpoint, counting=self.counting, epoch=epoch, counter=self.counter, events=events)
-            for checkpoint in (runner.take_checkpoint(in_stream=epoch is None, waits=waits) for runner in runners)
+            dataclasses.replace(runner.take_checkpoint(in_stream=not tracker, waits=waits), **fields)
+            for runner in runners
         ]
 
-    def start(self, saved: Checkpoint | None, restores: Sequence[Callable[[], object]] = ()) -> None:
-        """Takes over the pipelines. They are at `saved` already, or `restores` gets them there."""
-        tracker, counter = self.tracker, saved.counter if saved else 0
+    def start(self, checkpoints: Sequence[Checkpoint | None], restores: Sequence[Callable[[], object]] = ()) -> None:
+        """Takes over the pipelines. They are at their checkpoints already, or `restores` gets them there."""
+        tracker, saved = self.tracker, checkpoints[0]
+        counter = self.convert_counter(saved) if saved else 0
         events = Events(*(name in saved.events.split() for name in Events._fields)) if saved else Events()
         moves = [*restores]
         if tracker is None:
             moves += (partial(follow_stream, pipe, restored=saved is not None) for pipe in self.pipes)
         else:
+            plans = tracker.plan(self.pipes, checkpoints)
+            if saved is not None and isinstance(plans[0], ResizedEpochs):
+                counter = plans[0].find_first_slot(saved.epoch or 0)
+                self._grown_in = saved.epoch if counter // self.batch_size < saved.counter // saved.batch_size else None
             moves.append(partial(tracker.seek, self.pipes, counter))
             if saved is not None:
-                tracker.epoch, tracker.begun = saved.epoch or 0, events.stepped or events.ended
+                tracker.epoch, tracker.begun, tracker.plans = saved.epoch or 0, events.stepped or events.ended, plans
         self.counter, self.events, self.just_restored, self._moves = counter, events, saved is not None, moves
         self.settle()
 
@@ -137,7 +184,7 @@ class Position:
     def go_to_epoch(self, epoch: int) -> None:
         assert self.tracker is not None
         events, moves = Events(was_reset=self.events.was_reset), self._list_rewinds(exhausted=self.events.exhausted)
-        self.tracker.epoch, self.tracker.begun = epoch, False
+        self.tracker.epoch, self.tracker.begun, self.tracker.plans = epoch, False, self.tracker.plan_whole_epochs()
         self.counter, self.events, self._moves = 0, events, moves
         self.settle()
 

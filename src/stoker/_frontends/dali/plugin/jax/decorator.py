@@ -13,6 +13,7 @@ from stoker._frontends.dali.pipeline.definition import pipeline_def
 from stoker._frontends.dali.plugin.base_iterator import LastBatchPolicy
 from stoker._frontends.dali.plugin.jax.iterator import DALIGenericIterator
 from stoker._frontends.dali.plugin.jax.placement import Shards
+from stoker._frontends.dali.plugin.states import put_first
 from stoker._runtime.workers.threads import count_usable_cores
 
 
@@ -47,8 +48,8 @@ def data_iterator(
     """Turns a function that returns nodes into one that returns a `DALIGenericIterator`, whose arguments it shares.
 
     The new function takes the old one's arguments, `pipeline_def`'s by keyword, and `checkpoints`, as the iterator's
-    `checkpoints()` gave them. With `sharding` or `devices` there is a pipeline for each shard of this process. The old
-    function then gets `shard_id` and `num_shards`, and `batch_size` is that of all shards together.
+    `checkpoints()` gave them, perhaps on other devices. With `sharding` or `devices` there is a pipeline for each shard
+    of this process. The old function then gets `shard_id` and `num_shards`, and `batch_size` is that of all shards.
 
     Args:
         pipeline_fn: The function that defines the graph.
@@ -72,10 +73,12 @@ def data_iterator(
         def create(*args: Any, checkpoints: Sequence[Any] | None = None, **kwargs: Any) -> DALIGenericIterator:
             with annotate_errors("data_iterator"):
                 each = _make_shard_options(shards, define, kwargs) if shards else [kwargs]
-                if "checkpoint" in kwargs or (checkpoints is not None and len(checkpoints) != len(each)):
-                    raise ValueError(f"to resume, pass checkpoints=, with one for each of {len(each)} pipeline(s)")
-            saved = zip(each, checkpoints or [None] * len(each), strict=True)
-            pipes = [pipeline_def(define, checkpoint=checkpoint)(*args, **options) for options, checkpoint in saved]
+                if "checkpoint" in kwargs or not (checkpoints is None or isinstance(checkpoints, list | tuple)):
+                    raise ValueError("to resume, pass checkpoints=, as the iterator's checkpoints() gave them")
+            saved = [None if checkpoints is None else put_first(checkpoints, index) for index in range(len(each))]
+            pipes = [
+                pipeline_def(define, checkpoint=own)(*args, **options) for options, own in zip(each, saved, strict=True)
+            ]
             iterator = DALIGenericIterator(
                 pipes, output_map, size, reader_name, *ending, prepare_first_batch, sharding, stacks
             )
